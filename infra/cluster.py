@@ -1,0 +1,91 @@
+"""The Dask cluster: the one at DASK_SCHEDULER_ADDRESS, or else one on this machine."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec
+from typing import Any
+
+import dask
+from dask.system import CPU_COUNT
+from distributed import Client, Nanny, Scheduler, SpecCluster
+
+from silversmith.errors import SilversmithError
+from silversmith.infra import settings
+
+GPU = {"GPU": 1}
+
+_LOOPBACK = "127.0.0.1"
+_LOCAL_CONFIG = {
+    # Dask's default hands freed memory back at once, and torch then spends its time on page faults.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 256 * 2**20,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 * 2**20,
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+}
+
+
+@contextmanager
+def _unimported_main() -> Iterator[None]:
+    """Keep new workers from importing the caller's script, which then needs no `__main__` guard."""
+    main = sys.modules["__main__"]
+    before = getattr(main, "__spec__", None)
+    main.__spec__ = ModuleSpec("__main__", None)
+    try:
+        yield
+    finally:
+        main.__spec__ = before
+
+
+def _local_cluster(workers: int, gpu: bool) -> SpecCluster:
+    options = {
+        "host": _LOOPBACK,
+        "dashboard_address": f"{_LOOPBACK}:0",
+        "nthreads": 1,
+        # Training takes most of a machine, so an equal share for each worker would kill it.
+        "memory_limit": 0,
+        "local_directory": str(settings.home_folder("dask")),
+        "silence_logs": logging.CRITICAL,
+    }
+    nannies = {
+        number: {"cls": Nanny, "options": {**options, "resources": GPU if gpu and number == 0 else None}}
+        for number in range(workers)
+    }
+    scheduler = {"host": _LOOPBACK, "port": 0, "dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
+    return SpecCluster(nannies, {"cls": Scheduler, "options": scheduler}, silence_logs=logging.CRITICAL)
+
+
+@contextmanager
+def connect(workers: int | None = None, gpu: bool = False) -> Iterator[Client]:
+    """A client. A local cluster has a worker per core, and with `gpu` its first one is a GPU worker."""
+    if address := settings.scheduler_address():
+        try:
+            client = Client(address, timeout=15)
+        except (OSError, ValueError) as error:
+            raise SilversmithError(
+                f"No Dask scheduler answers at {address}. Start it, or unset DASK_SCHEDULER_ADDRESS."
+            ) from error
+        with client:
+            yield client
+        return
+    with (
+        dask.config.set(_LOCAL_CONFIG),
+        _unimported_main(),
+        _local_cluster(workers or CPU_COUNT, gpu) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+def resources_for(client: Client, device: str) -> dict[str, Any] | None:
+    """What a neural job asks of its worker. Dask waits for ever on a resource that none has."""
+    workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    if device != "cpu" and any(worker["resources"].get("GPU") for worker in workers):
+        return GPU
+    if device == "cuda":
+        raise SilversmithError(
+            "The device is cuda, but no Dask worker has a GPU. "
+            "Use --device cpu, or start one with `dask worker --resources GPU=1`."
+        )
+    return None

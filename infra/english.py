@@ -1,0 +1,72 @@
+"""spaCy's English pipeline, which is not on PyPI and so is fetched into the home on first use."""
+
+import importlib.util
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from silversmith.errors import SilversmithError
+from silversmith.infra.settings import home_folder
+
+NAME, VERSION = "en_core_web_sm", "3.8.0"
+
+_FOLDER = f"{NAME}-{VERSION}"
+_TIMEOUT_SECONDS = 600
+
+
+def _downloads(target: Path) -> Iterator[list[str]]:
+    for program in ("micromamba", "mamba", "conda"):
+        if shutil.which(program):
+            channel = ["--override-channels", "-c", "conda-forge", f"spacy-model-{NAME}={VERSION}"]
+            yield [program, "create", "-y", "--no-deps", "-p", str(target / program), *channel]
+    spacy_download = [sys.executable, "-m", "spacy", "download", "--direct", _FOLDER]
+    yield [*spacy_download, "--no-deps", "--target", str(target / "pip")]
+
+
+def _fetch(folder: Path) -> None:
+    failures = []
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        for command in _downloads(Path(scratch)):
+            try:
+                done = subprocess.run(command, capture_output=True, text=True, timeout=_TIMEOUT_SECONDS)
+                cause = (done.stderr or done.stdout).strip().rpartition("\n")[2]
+            except subprocess.TimeoutExpired:
+                cause = f"no answer in {_TIMEOUT_SECONDS} s"
+            else:
+                fetched = next(Path(scratch).rglob(f"{_FOLDER}/config.cfg"), None)
+                if fetched and done.returncode == 0:
+                    try:
+                        fetched.parent.rename(folder)
+                    except OSError:
+                        if not folder.exists():  # Otherwise another process was quicker.
+                            raise
+                    return
+            failures.append(f"  {Path(command[0]).name}: {cause[:200]}")
+    raise SilversmithError(
+        "\n".join([f"Could not download spaCy's English model, {NAME}.", *failures])
+        + f"\nWith a connection, run: {sys.executable} -m spacy download {NAME}"
+    )
+
+
+def english_folder() -> Path:
+    """The model's folder: that of the installed package if there is one, or else the home's copy."""
+    package = importlib.util.find_spec(NAME)
+    if package and package.origin and (installed := Path(package.origin).parent / _FOLDER).exists():
+        return installed
+    folder = home_folder("spacy") / _FOLDER
+    if not folder.exists():
+        _fetch(folder)
+    return folder
+
+
+@cache
+def english(*excluded: str) -> Any:
+    """The pipeline without these components, loaded once in each process."""
+    import spacy
+
+    return spacy.load(english_folder(), exclude=["senter", *excluded])

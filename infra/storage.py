@@ -1,0 +1,94 @@
+"""Read and write whole files, locally or on any fsspec store."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, Any
+
+import fsspec
+
+from silversmith.errors import SilversmithError
+from silversmith.infra.urls import absolute, is_remote, redact
+
+
+def locate(url: str) -> tuple[Any, str]:
+    """The file system of a URL, and the path on it."""
+    if not is_remote(url):
+        return fsspec.filesystem("file"), absolute(url)
+    # A cached listing would hide what other workers have written.
+    options = {"use_listings_cache": False} if url.startswith("s3://") else {}
+    try:
+        return fsspec.url_to_fs(url, **options)
+    except (ImportError, ValueError) as error:
+        raise SilversmithError(
+            f"Cannot open {redact(url)}: {error}. Use a local path, or an s3://, https:// or hf:// URL."
+        ) from error
+
+
+def exists(url: str) -> bool:
+    filesystem, path = locate(url)
+    return filesystem.exists(path)
+
+
+def sizes(folder: str) -> dict[str, int]:
+    """The size of each file beneath a folder, by its path from there."""
+    filesystem, path = locate(folder)
+    found = filesystem.find(path, detail=True)
+    return {name.removeprefix(f"{path}/"): details["size"] for name, details in found.items()}
+
+
+def read_bytes(url: str) -> bytes:
+    filesystem, path = locate(url)
+    return filesystem.cat_file(path)
+
+
+def remove(url: str) -> None:
+    filesystem, path = locate(url)
+    with suppress(FileNotFoundError):
+        filesystem.rm_file(path)
+
+
+@contextmanager
+def writing(url: str) -> Iterator[IO[bytes]]:
+    """Write under a temporary name and then move, so that a file is whole or absent."""
+    filesystem, path = locate(url)
+    if not is_remote(url):
+        path = os.path.realpath(path)
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise SilversmithError(f"Cannot write {url}: it is a folder or a device. Give a file's name.")
+    folder = path.rpartition("/")[0]
+    temporary = f"{folder}/.{uuid.uuid4().hex}.tmp"
+    try:
+        if not is_remote(url):
+            filesystem.makedirs(folder or "/", exist_ok=True)
+        with filesystem.open(temporary, "wb") as stream:
+            yield stream
+        filesystem.mv(temporary, path)
+    except BaseException as error:
+        with suppress(OSError):
+            filesystem.rm_file(temporary)
+        if isinstance(error, OSError):
+            raise SilversmithError(
+                f"Cannot write {redact(url)}: {error.strerror or error}. "
+                "Check the folder, its permissions and the free space."
+            ) from error
+        raise
+
+
+def write_bytes(url: str, content: bytes) -> None:
+    with writing(url) as stream:
+        stream.write(content)
+
+
+def write_json(url: str, value: Any) -> None:
+    write_bytes(url, json.dumps(value, indent=1).encode())
+
+
+def json_line(value: Any) -> bytes:
+    line = json.dumps(value, ensure_ascii=False)
+    # JSON allows these three raw, but many readers end a line at them.
+    for separator in "\x85\u2028\u2029":
+        line = line.replace(separator, f"\\u{ord(separator):04x}")
+    return f"{line}\n".encode()

@@ -1,0 +1,99 @@
+"""MLflow runs: parameters, metrics and reports."""
+
+import json
+import logging
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import mlflow
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param
+from mlflow.exceptions import MlflowException
+
+from silversmith import __version__
+from silversmith.errors import SilversmithError
+from silversmith.infra import settings
+from silversmith.infra.urls import redact
+
+_MAX_PARAM_LENGTH = 6000
+
+
+def connect() -> MlflowClient:
+    """A client for the configured store, at which MLflow's own functions then point too."""
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "4")
+    uri, chosen = settings.tracking_uri(), os.environ.get("MLFLOW_TRACKING_URI")
+    mlflow.set_tracking_uri(uri)
+    if not chosen:
+        # MLflow exports the URI, which would pass for the user's choice from here on.
+        os.environ.pop("MLFLOW_TRACKING_URI", None)
+    try:
+        # Two processes must not both create a new SQLite store's tables.
+        with FileLock(settings.home_folder("mlflow") / "setup.lock"):
+            client = MlflowClient(uri)
+            client.search_registered_models(max_results=1)
+    except MlflowException as error:
+        raise SilversmithError(
+            f"Cannot use MLflow at {redact(uri)}: {redact(str(error))[:200]}\n"
+            "Start that server, or unset MLFLOW_TRACKING_URI to use the embedded store."
+        ) from error
+    return client
+
+
+def _experiment(client: MlflowClient, name: str) -> str:
+    with FileLock(settings.home_folder("mlflow") / "setup.lock"):
+        if experiment := client.get_experiment_by_name(name):
+            if experiment.lifecycle_stage == "deleted":
+                client.restore_experiment(experiment.experiment_id)
+            return experiment.experiment_id
+        # A server knows where its artifacts go; a bare store would put them in the working folder.
+        served = settings.tracking_uri().startswith(("http", "databricks"))
+        return client.create_experiment(name, None if served else f"{settings.storage_root()}/mlflow/{name}")
+
+
+@dataclass(frozen=True)
+class Run:
+    client: MlflowClient
+    id: str
+
+    def log_metrics(self, metrics: Mapping[str, float]) -> None:
+        self.log_curves({name: [(0, value)] for name, value in metrics.items()})
+
+    def log_curves(self, curves: Mapping[str, Sequence[tuple[int, float]]]) -> None:
+        now = int(time.time() * 1000)
+        points = [Metric(name, value, now, step) for name, curve in curves.items() for step, value in curve]
+        self.client.log_batch(self.id, metrics=points)
+
+    def log_report(self, html: str) -> str:
+        """Store the run's report, and say where it is."""
+        self.client.log_text(self.id, html, "report.html")
+        return redact(f"{self.client.get_run(self.id).info.artifact_uri}/report.html")
+
+
+@contextmanager
+def start_run(
+    experiment: str, name: str, params: Mapping[str, Any], tags: Mapping[str, str]
+) -> Iterator[Run]:
+    client = connect()
+    tags = {**tags, "silversmith.version": __version__}
+    run = Run(
+        client, client.create_run(_experiment(client, experiment), run_name=name, tags=tags).info.run_id
+    )
+    status = "FAILED"
+    try:
+        texts = {key: value if isinstance(value, str) else json.dumps(value) for key, value in params.items()}
+        client.log_batch(run.id, params=[Param(key, text[:_MAX_PARAM_LENGTH]) for key, text in texts.items()])
+        yield run
+        status = "FINISHED"
+    except KeyboardInterrupt:
+        status = "KILLED"
+        raise
+    finally:
+        client.set_terminated(run.id, status)

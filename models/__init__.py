@@ -1,0 +1,1 @@
+"""Networks and predictors. Nothing here imports Prefect, Dask or MLflow."""

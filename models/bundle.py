@@ -1,0 +1,48 @@
+"""The card that marks a folder as a saved model, and says which pipeline and format it has."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from silversmith.errors import SilversmithError
+
+CARD = "silversmith.json"
+
+
+def write_card(folder: Path, pipeline: str, format_version: int, **fields: Any) -> None:
+    card = {"pipeline": pipeline, "format_version": format_version, **fields}
+    (folder / CARD).write_text(json.dumps(card, indent=2), encoding="utf-8")
+
+
+def _read(folder: Path) -> dict[str, Any]:
+    try:
+        card = json.loads((folder / CARD).read_bytes())
+        return {"pipeline": card["pipeline"], "format_version": card["format_version"], **card}
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise SilversmithError(
+            f"{folder} is not a Silversmith model: it has no readable {CARD}. "
+            "`silversmith models export NAME --out DIR` writes one."
+        ) from error
+
+
+def amend_card(folder: Path, **fields: Any) -> None:
+    write_card(folder, **_read(folder) | fields)
+
+
+def pipeline_of(folder: Path) -> str:
+    return _read(folder)["pipeline"]
+
+
+def read_card(folder: Path, pipeline: str, newest_format: int) -> dict[str, Any]:
+    card = _read(folder)
+    if card["pipeline"] != pipeline:
+        raise SilversmithError(
+            f"That is a {card['pipeline']} model, and this command needs a {pipeline} model. "
+            "`silversmith models list` shows the choices for --model."
+        )
+    if card["format_version"] > newest_format:
+        raise SilversmithError(
+            f"The model in {folder} has format {card['format_version']}, and this release reads up to "
+            f"{newest_format}. Upgrade Silversmith."
+        )
+    return card

@@ -1,0 +1,1 @@
+"""The fact checker: evidence selection, encoding, the network and the predictor."""

@@ -1,0 +1,153 @@
+"""Turn a source and one claim sentence into word pieces that remember where they came from."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from silversmith.models.factcheck.evidence import index_source, rank_sentences
+from silversmith.models.sentences import split_sentences
+from silversmith.models.spans import Span, halve, overlaps
+
+SPECIAL, SOURCE, CLAIM = 0, 1, 2
+
+_PLAIN = str.maketrans("‘’`“”–—", "'''\"\"--")
+_CHUNK = re.compile(r"\S+")
+# What a tokeniser would have split from the word before it.
+_CLINGS = re.compile(r"(?:[.,;:!?%)]+|n't|'(?:s|re|ve|ll|d|m))$")
+_WORD = re.compile(r"\w+")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How much of a source the network reads for each claim sentence."""
+
+    evidence_sentences: int
+    max_length: int
+    case: str = "lower"
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """One network input. `offsets` index the source or the claim, as `sides` says."""
+
+    input_ids: list[int]
+    sides: list[int]
+    matches: list[int]
+    offsets: list[Span]
+    context: list[Span]
+
+    def pieces(self, side: int, span: Span | None) -> list[int]:
+        """The positions of the word pieces that a character span touches."""
+        if span is None:
+            return []
+        return [i for i, at in enumerate(self.offsets) if self.sides[i] == side and overlaps(at, span)]
+
+    def features(self) -> dict[str, Any]:
+        return {"input_ids": self.input_ids, "sides": self.sides, "matches": self.matches}
+
+
+def _normalise(text: str, spans: Sequence[Span], lower: bool = True) -> tuple[str, list[int]]:
+    """Lower-cased, detokenised text, and each of its characters' offset in the original."""
+    parts: list[str] = []
+    origins: list[int] = []
+    for start, end in spans:
+        for match in _CHUNK.finditer(text, start, end):
+            chunk = match[0].translate(_PLAIN)
+            # One letter, İ, grows when it is lower-cased.
+            if lower:
+                chunk = chunk.replace("İ", "i").lower()
+            if parts and not _CLINGS.match(chunk):
+                parts.append(" ")
+                origins.append(match.start())
+            parts.append(chunk)
+            origins.extend(range(*match.span()))
+    return "".join(parts), origins
+
+
+def _match_codes(text: str, other: str) -> tuple[list[int], list[int]]:
+    """Each word's start, and how it recurs in `other`: not (1), alone (2), or with the word before (3),
+    the word after (4) or both (5)."""
+    found = list(_WORD.finditer(text.lower()))
+    theirs = ["^", *_WORD.findall(other.lower()), "$"]
+    unigrams, bigrams = set(theirs), set(pairwise(theirs))
+    ours = ["^", *(match[0] for match in found), "$"]
+    codes = [
+        2 + ((before, word) in bigrams) + 2 * ((word, after) in bigrams) if word in unigrams else 1
+        for before, word, after in zip(ours, ours[1:], ours[2:], strict=False)
+    ]
+    return [match.start() for match in found], codes
+
+
+class Encoder:
+    def __init__(self, tokenizer: Any, reading: Reading) -> None:
+        self.tokenizer = tokenizer
+        self.reading = reading
+        # A tokenizer may have been saved with either switched on.
+        tokenizer.backend_tokenizer.no_truncation()
+        tokenizer.backend_tokenizer.no_padding()
+        # Users' text stays text, even if it spells "[SEP]".
+        tokenizer.backend_tokenizer.encode_special_tokens = True
+        self._room = reading.max_length - tokenizer.num_special_tokens_to_add(pair=True)
+
+    def _length(self, text: str, span: Span) -> int:
+        plain, _ = _normalise(text, [span])
+        return len(self.tokenizer.backend_tokenizer.encode(f" {plain}", add_special_tokens=False))
+
+    def fits(self, text: str, span: Span) -> bool:
+        """Whether the span takes at most half of the input."""
+        return span[1] - span[0] < 2 or self._length(text, span) <= self._room // 2
+
+    def _fit(self, text: str, span: Span) -> list[Span]:
+        if self.fits(text, span):
+            return [span]
+        return [part for half in halve(text, span) for part in self._fit(text, half)]
+
+    def claim_sentences(self, claim: str) -> list[Span]:
+        """The units of a summary that are judged one by one."""
+        spans = split_sentences(claim)
+        # A list number or a stray quotation mark states nothing.
+        stating = [(start, end) for start, end in spans if any(map(str.isalpha, claim[start:end]))]
+        return [part for span in stating or spans for part in self._fit(claim, span)]
+
+    def _context(self, text: str, claim: str, room: int, known: Span | None) -> list[Span]:
+        source = index_source(text)
+        context: list[Span] = []
+        for index in rank_sentences(source, claim, self.reading.evidence_sentences, known):
+            for span in self._fit(text, source.sentences[index]):
+                room -= self._length(text, span)
+                if room < 0:
+                    return sorted(context)
+                context.append(span)
+        return sorted(context)
+
+    def encode(self, text: str, claim: str, sentence: Span, known: Span | None = None) -> Encoded:
+        """Encode `claim[sentence]` with its context, which includes the `known` evidence."""
+        room = self._room - self._length(claim, sentence)
+        context = self._context(text, claim[sentence[0] : sentence[1]], room, known)
+        (premise, premise_origins) = _normalise(text, context, self.reading.case == "lower")
+        (hypothesis, hypothesis_origins) = _normalise(claim, [sentence])
+        if self.reading.case != "lower":
+            forms = {w.lower(): w for w in sorted(set(_WORD.findall(text))) if len(w.lower()) == len(w)}
+            hypothesis = _WORD.sub(lambda m: forms.get(m[0], m[0]), hypothesis)
+            premise = _WORD.sub(lambda m: forms.get(m[0].lower(), m[0]), premise)
+        pair = self.tokenizer.backend_tokenizer.encode(premise, hypothesis)
+        segments = (
+            (premise, premise_origins, *_match_codes(premise, hypothesis)),
+            (hypothesis, hypothesis_origins, *_match_codes(hypothesis, premise)),
+        )
+        sides, matches, offsets = [], [], []
+        for segment, (start, end) in zip(pair.sequence_ids, pair.offsets, strict=True):
+            if segment is None:
+                sides.append(SPECIAL)
+                matches.append(0)
+                offsets.append((0, 0))
+                continue
+            plain, origins, word_starts, codes = segments[segment]
+            last = max(end - 1, 0)
+            sides.append(SOURCE + segment)
+            matches.append(codes[bisect_right(word_starts, last) - 1] if plain[last].isalnum() else 0)
+            offsets.append((origins[min(start, last)], origins[last] + 1))
+        return Encoded(pair.ids, sides, matches, offsets, context)

@@ -1,0 +1,69 @@
+"""Where a network runs, and how its pretrained parts are fetched."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_model
+from transformers.utils import logging as transformers_logging
+
+from silversmith.errors import SilversmithError
+
+
+def pick_device(device: str) -> torch.device:
+    """Resolve `auto`, `cpu` or `cuda`."""
+    if device not in ("auto", "cpu", "cuda"):
+        raise SilversmithError(f"There is no device {device!r}. Choose auto, cpu or cuda.")
+    if device == "cuda" and not torch.cuda.is_available():
+        raise SilversmithError("The device is cuda, but torch finds no GPU here. Use --device cpu or auto.")
+    return torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    """Let torch use this many cores for a while. Dask workers start with one."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Hide transformers' progress bars and load reports."""
+    verbosity, bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
+    transformers_logging.set_verbosity_error()
+    transformers_logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        transformers_logging.set_verbosity(verbosity)
+        if bars:
+            transformers_logging.enable_progress_bar()
+
+
+def pretrained(loader: Any, name: str, **options: Any) -> Any:
+    """`loader.from_pretrained`, with an error that says what to do."""
+    try:
+        with quiet_transformers():
+            return loader.from_pretrained(name, **options)
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise SilversmithError(
+            f"Could not load the model {name!r}: {cause}\n"
+            "Check the name and the connection to huggingface.co, or give a folder that holds the model."
+        ) from error
+
+
+def load_weights(network: torch.nn.Module, file: Path) -> None:
+    try:
+        load_model(network, file)
+    except (OSError, SafetensorError, RuntimeError) as error:
+        raise SilversmithError(
+            f"The weights in {file} are missing or damaged. Export the model again."
+        ) from error

@@ -1,0 +1,27 @@
+"""Half-open character spans."""
+
+Span = tuple[int, int]
+
+
+def overlaps(a: Span, b: Span) -> bool:
+    return a[0] < b[1] and b[0] < a[1]
+
+
+def trim(text: str, span: Span) -> Span:
+    """The span without the white space at its ends."""
+    piece = text[span[0] : span[1]]
+    start = span[0] + len(piece) - len(piece.lstrip())
+    return start, start + len(piece.strip())
+
+
+def halve(text: str, span: Span) -> tuple[Span, Span]:
+    """Cut a trimmed span near its middle: after a clause if possible, else between words."""
+    start, end = span
+    quarter = (end - start) // 4
+    cut = (start + end) // 2
+    for mark in ("; ", ", ", " "):
+        found = text.find(mark, start + quarter, end - quarter)
+        if found > start:
+            cut = found + len(mark)
+            break
+    return trim(text, (start, cut)), trim(text, (cut, end))

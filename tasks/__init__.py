@@ -1,0 +1,1 @@
+"""Stages, as plain functions over shards, and the one training path."""

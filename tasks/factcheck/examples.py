@@ -1,0 +1,76 @@
+"""Encode synthesised claims as the network's inputs and targets."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import pyarrow as pa
+from transformers import AutoConfig, AutoTokenizer
+
+from silversmith.errors import SilversmithError
+from silversmith.models.factcheck.encoding import CLAIM, SOURCE, Encoder, Reading
+from silversmith.models.factcheck.network import NO_TARGET
+from silversmith.models.runtime import pretrained
+from silversmith.tasks.shards import Row
+from silversmith.tasks.stages import RowStage
+
+
+@dataclass(frozen=True)
+class Encoding:
+    encoder: str
+    reading: Reading
+
+
+@lru_cache(maxsize=1)
+def load_encoder(encoding: Encoding) -> Encoder:
+    tokenizer = pretrained(AutoTokenizer, encoding.encoder)
+    positions = getattr(pretrained(AutoConfig, encoding.encoder), "max_position_embeddings", float("inf"))
+    if encoding.reading.max_length > (limit := min(tokenizer.model_max_length, positions)):
+        raise SilversmithError(
+            f"{encoding.encoder} reads at most {limit} word pieces. Lower --max-length to that."
+        )
+    return Encoder(tokenizer, encoding.reading)
+
+
+def encode_example(encoder: Encoder, claim: Row) -> Row | None:
+    """None if the claim and all of its evidence do not fit, for its label would then be unfounded."""
+    text, whole, (start, end) = claim["text"], (0, len(claim["claim"])), claim["evidence_span"]
+    if not encoder.fits(claim["claim"], whole):
+        return None
+    encoded = encoder.encode(text, claim["claim"], whole, known=(start, end))
+    if not all(any(first <= at < last for first, last in encoded.context) for at in (start, end - 1)):
+        return None
+    pointers = []
+    for pieces in (encoded.pieces(SOURCE, (start, end)), encoded.pieces(CLAIM, claim["error_span"])):
+        pointers += [pieces[0], pieces[-1]] if pieces else [NO_TARGET, NO_TARGET]
+    targets = {"consistent": claim["label"] == "CORRECT", "pointers": pointers}
+    return {**encoded.features(), **targets, "length": len(encoded.input_ids)}
+
+
+def encode_examples(claims: list[Row], encoding: Encoding, dropped: Counter[str]) -> Iterator[Row]:
+    encoder = load_encoder(encoding)
+    for claim in claims:
+        if claim["split"] != "train":
+            dropped["held back for validation"] += 1
+        elif example := encode_example(encoder, claim):
+            yield example
+        else:
+            dropped["claim and evidence exceed --max-length"] += 1
+
+
+ENCODE = RowStage(
+    "encode",
+    1,
+    encode_examples,
+    pa.schema(
+        {
+            "input_ids": pa.list_(pa.int32()),
+            "sides": pa.list_(pa.int8()),
+            "matches": pa.list_(pa.int8()),
+            "consistent": pa.bool_(),
+            "pointers": pa.list_(pa.int16()),
+            "length": pa.int16(),
+        }
+    ),
+)

@@ -1,0 +1,81 @@
+"""Pick the sentences of an article that become claims."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from silversmith.models.factcheck.evidence import words
+from silversmith.models.sentences import split_sentences
+from silversmith.models.spans import Span
+from silversmith.tasks.seeds import fingerprint, seeded
+from silversmith.tasks.shards import SPAN, Row
+from silversmith.tasks.stages import RowStage
+
+MIN_TOKENS, MAX_TOKENS = 8, 60
+
+_DATELINE = re.compile(
+    r"(?:[^.!?()]{0,60}\((?:CNN|AP|AFP|Reuters|\w+\.com)[^()]{0,20}\)\s*(?:--|[-–—])?\s*)", re.I
+)
+_BOILERPLATE = re.compile(
+    r"""\b(?:published|updated)\s?:|\blast\ updated\b|\bcontributed\ to\ this\b|\be-?mail\ to\ a\ friend
+      |\bscroll\ down\b|\bclick\ here\b|\ball\ rights\ reserved|\bcopyright\ \d|©|»|\||https?://|www\.
+      |\bmay\ not\ be\ published|\bopinions\ expressed\b|\bdaily\ mail\ reporter|\bfor\ (?:the\ )?mail\ ?online
+      |\bfollow\ (?:us|@)|\bsign\ up\ for\ our|\b\d\d:\d\d\ (?:EST|GMT|BST)
+      |^(?:editor['’]s\ note|read(?:\ more)?|watch|related|photos?|opinion|video|source)\s?:
+      |^(?-i:Watch\ )|^(?-i:By\ (?:\.\ )?[A-Z]\w+\ (?:[A-Z]\.\ )?[A-Z][\w'’-]+(?:\ [A-Z.]|\ and\ [A-Z]|,\ [A-Z]))""",
+    re.I | re.VERBOSE,
+)
+_COMPLETE = re.compile(r"""(?<!\.)[.!][\s"'”’)]*$""")
+
+
+@dataclass(frozen=True)
+class Sampling:
+    sentences_per_article: int
+    seed: int
+
+
+def usable_sentences(text: str) -> list[Span]:
+    """The complete statements of an article, without datelines, bylines and boilerplate."""
+    cased = text != text.lower()
+    usable = []
+    for start, end in split_sentences(text):
+        if dateline := _DATELINE.match(text, start, end):
+            start = dateline.end()
+        tokens = text[start:end].split()
+        sentence = " ".join(tokens)
+        if (
+            MIN_TOKENS <= sum(any(map(str.isalnum, token)) for token in tokens) <= MAX_TOKENS
+            and _COMPLETE.search(sentence)
+            and not (cased and sentence[0].islower())
+            and not _BOILERPLATE.search(sentence)
+        ):
+            usable.append((start, end))
+    return usable
+
+
+def sample_sentences(articles: list[Row], settings: Sampling, dropped: Counter[str]) -> Iterator[Row]:
+    for article in articles:
+        usable = usable_sentences(article["text"])
+        if not usable:
+            dropped["no usable sentence"] += 1
+            continue
+        # Copies that differ only in case, spacing or punctuation are one article.
+        key = fingerprint(" ".join(words(article["text"])))
+        count = min(settings.sentences_per_article, len(usable))
+        sampled = sorted(seeded(settings.seed, key).sample(usable, count))
+        yield {**article, "article": key, "sentences": sampled, "paraphrases": [None] * count}
+
+
+SAMPLED = pa.schema(
+    {
+        "id": pa.string(),
+        "text": pa.string(),
+        "article": pa.string(),
+        "sentences": pa.list_(SPAN),
+        "paraphrases": pa.list_(pa.string()),
+    }
+)
+SAMPLE = RowStage("sample", 1, sample_sentences, SAMPLED)

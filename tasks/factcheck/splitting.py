@@ -1,0 +1,73 @@
+"""Drop duplicate articles, hold some back for validation, and balance the classes."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+import pyarrow as pa
+
+from silversmith.tasks.factcheck.mentions import NEGATION
+from silversmith.tasks.factcheck.synthesis import CLAIM
+from silversmith.tasks.seeds import draw
+from silversmith.tasks.selection import Selection, first_of_each
+from silversmith.tasks.shards import Output, Row
+from silversmith.tasks.stages import RowStage
+
+_LENGTH_STEP, _LONGEST = 4, 40
+
+
+@dataclass(frozen=True)
+class Split:
+    """An article is held back if its draw is at most `cut`."""
+
+    cut: float
+    seed: int
+
+
+def plan_split(articles: Output, share: float, seed: int) -> Split:
+    """The share by hash, moved just enough to leave a small corpus an article on each side."""
+    lowest, highest = 1.0, 0.0
+    for row in articles.rows(["article"]):
+        value = draw(seed, row["article"])
+        lowest, highest = min(lowest, value), max(highest, value)
+        if lowest <= share < highest:
+            return Split(share, seed)
+    return Split(lowest if lowest < highest else -1.0, seed)
+
+
+def split_claims(articles: list[Row], split: Split, dropped: Counter[str]) -> Iterator[Row]:
+    for article in articles:
+        side = "validation" if draw(split.seed, article["article"]) <= split.cut else "train"
+        for claim in article["claims"]:
+            negated = bool(NEGATION.search(claim["claim"]))
+            length = min(len(claim["claim"].split()), _LONGEST) // _LENGTH_STEP
+            yield {
+                **article,
+                **claim,
+                "split": side,
+                "stratum": f"{side} {'negated' if negated else 'plain'} {length}",
+                "draw": draw(split.seed, article["article"], claim["claim"]),
+            }
+
+
+def balanced(claims: pd.DataFrame) -> pd.Series:
+    """As many of one class as of the other in each stratum, so that neither "not" nor length is a clue."""
+    correct = (claims["label"] == "CORRECT").groupby(claims["stratum"])
+    wanted = correct.transform("sum").clip(upper=correct.transform("size") - correct.transform("sum"))
+    return claims.groupby(["stratum", "label"])["draw"].rank(method="first") <= wanted
+
+
+CLAIMS = pa.schema(
+    [
+        ("id", pa.string()),
+        ("text", pa.string()),
+        *CLAIM,
+        ("split", pa.string()),
+        ("stratum", pa.string()),
+        ("draw", pa.float64()),
+    ]
+)
+DEDUPLICATE = Selection("deduplicate", 1, ("article",), first_of_each, "duplicate article")
+SPLIT = RowStage("split", 1, split_claims, CLAIMS)
+BALANCE = Selection("balance", 1, ("stratum", "label", "draw"), balanced, "surplus of its class")

@@ -1,0 +1,164 @@
+"""Make labelled claims from an article's sampled sentences."""
+
+import random
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+import pyarrow as pa
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.tokens import Span as Mention
+
+from silversmith.models.factcheck.evidence import words
+from silversmith.models.sentences import split_sentences
+from silversmith.models.spans import Span, overlaps
+from silversmith.tasks.factcheck import rewrites, swaps
+from silversmith.tasks.factcheck.mentions import GROUPS, keeps_facts, mentions
+from silversmith.tasks.factcheck.noise import add_noise
+from silversmith.tasks.factcheck.sampling import usable_sentences
+from silversmith.tasks.factcheck.wording import Wording, verbatim
+from silversmith.tasks.seeds import seeded
+from silversmith.tasks.shards import SPAN, Row
+from silversmith.tasks.stages import RowStage
+from silversmith.infra.english import english
+from itertools import pairwise
+
+
+@dataclass(frozen=True)
+class Recipe:
+    transformations: tuple[str, ...]
+    same_type_swaps: bool
+    whole_article: bool
+    noise: float
+    seed: int
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """A sampled sentence, with the parts of its article that edits draw on."""
+
+    doc: Doc
+    before: Doc | None
+    paraphrase: Doc | None
+    others: list[Doc]
+    pool: list[Mention]
+
+
+def _true_claims(sentence: Sentence, recipe: Recipe, rng: random.Random) -> dict[str, Wording]:
+    doc = sentence.doc
+    makers: dict[str, Callable[[], Wording | None]] = {
+        "clause_deletion": partial(rewrites.delete_clauses, doc, rng),
+        "attribution_move": partial(rewrites.move_attribution, doc, rng),
+        "subject_naming": partial(rewrites.name_subject, doc, sentence.before, sentence.pool, rng),
+    }
+    claims = {"none": verbatim(list(doc))}
+    if sentence.paraphrase is not None:
+        claims["backtranslation"] = verbatim(list(sentence.paraphrase))
+    for name, make in makers.items():
+        if name in recipe.transformations and (claim := make()):
+            claims[name] = claim
+    return claims
+
+
+def _false_claim(
+    name: str, claim: Wording, sentence: Sentence, recipe: Recipe, rng: random.Random
+) -> swaps.Edited | None:
+    if name in GROUPS:
+        return swaps.swap_mention(claim, sentence.pool, GROUPS[name], recipe.same_type_swaps, rng)
+    if name == "pronoun_swap":
+        return swaps.swap_pronoun(claim, rng)
+    if name == "negation":
+        return swaps.negate(claim, rng)
+    if name == "fusion":
+        return rewrites.fuse(sentence.doc, sentence.others, rng)
+    if name == "splice":
+        return rewrites.splice(sentence.doc, rng)
+    return None
+
+
+def make_claims(sentence: Sentence, recipe: Recipe, rng: random.Random) -> Iterator[Row]:
+    """Each transformation that applies, once. A swap starts from any of the true claims."""
+    true = _true_claims(sentence, recipe, rng)
+    for name, claim in true.items():
+        yield {
+            "claim": claim.text,
+            "label": "CORRECT",
+            "transformation": name,
+            "error_span": None,
+            "paraphrased": name == "backtranslation",
+        }
+    for name in recipe.transformations:
+        base = rng.choice(list(true))
+        if edited := _false_claim(name, true[base], sentence, recipe, rng):
+            paraphrased = base == "backtranslation" and name not in ("fusion", "splice")
+            yield {
+                "claim": edited[0],
+                "label": "INCORRECT",
+                "transformation": name,
+                "error_span": edited[1],
+                "paraphrased": paraphrased,
+            }
+
+
+def _spans_to_parse(article: Row, recipe: Recipe) -> tuple[list[Span], dict[Span, Span]]:
+    """The sentences worth parsing, and for each sampled one the usable sentence just before it."""
+    text, usable = article["text"], usable_sentences(article["text"])
+    sampled = [(start, end) for start, end in article["sentences"]]
+    before = {b: a for a, b in pairwise(usable) if b in sampled and not text[a[1] : b[0]].strip()}
+    return (usable if recipe.whole_article else sorted({usable[0], *sampled, *before.values()})), before
+
+
+def _article_claims(article: Row, nlp: Language, recipe: Recipe, dropped: Counter[str]) -> list[Row]:
+    text = article["text"]
+    spans, before = _spans_to_parse(article, recipe)
+    docs = dict(zip(spans, nlp.pipe(" ".join(text[start:end].split()) for start, end in spans), strict=True))
+    pool = [mention for doc in docs.values() for mention in mentions(doc)]
+    rng = seeded(recipe.seed, article["article"], "claims")
+    source = f" {' '.join(words(text))} "
+    claims: dict[str, Row] = {}
+    for (start, end), translated in zip(article["sentences"], article["paraphrases"], strict=True):
+        doc = docs[start, end]
+        paraphrase = nlp(translated) if translated else None
+        if paraphrase is not None and not keeps_facts(doc, paraphrase):
+            dropped["paraphrase changed a number, name or negation"] += 1
+            paraphrase = None
+        previous = docs[before[start, end]] if (start, end) in before else None
+        others = [other for other in docs.values() if other is not doc]
+        for claim in make_claims(Sentence(doc, previous, paraphrase, others, pool), recipe, rng):
+            if claim["error_span"] and f" {' '.join(words(claim['claim']))} " in source:
+                dropped["edited claim is in the article"] += 1
+                continue
+            noisy, error = add_noise(claim["claim"], claim["error_span"], recipe.noise, rng)
+            claims.setdefault(
+                noisy, claim | {"claim": noisy, "error_span": error, "evidence_span": (start, end)}
+            )
+    return list(claims.values())
+
+
+def transform(articles: list[Row], recipe: Recipe, dropped: Counter[str]) -> Iterator[Row]:
+    nlp = english("lemmatizer")
+    for article in articles:
+        yield {**article, "claims": _article_claims(article, nlp, recipe, dropped)}
+
+
+CLAIM = pa.schema(
+    {
+        "claim": pa.string(),
+        "label": pa.string(),
+        "transformation": pa.string(),
+        "paraphrased": pa.bool_(),
+        "evidence_span": SPAN,
+        "error_span": SPAN,
+    }
+)
+TRANSFORM = RowStage(
+    "transform",
+    1,
+    transform,
+    pa.schema(
+        {"id": pa.string(), "text": pa.string(), "article": pa.string(), "claims": pa.list_(pa.struct(CLAIM))}
+    ),
+)

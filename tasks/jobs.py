@@ -1,0 +1,105 @@
+"""A job is the unit of resume: a function that runs on a worker and leaves a receipt when it is done."""
+
+import json
+import shutil
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from silversmith.infra import storage
+from silversmith.tasks.shards import FORMAT_VERSION, Output, Shard, write_shard
+
+Progress = Callable[[float], None]
+
+
+def unwatched(share: float) -> None:
+    """Progress that nobody follows."""
+
+
+@dataclass
+class Desk:
+    """Where a job puts its output and its counts. Its files' names begin with its key."""
+
+    folder: str
+    key: str
+    progress: Progress = unwatched
+    rows_in: int = 0
+    dropped: Counter[str] = field(default_factory=Counter)
+    _shards: list[tuple[str, str, int]] = field(default_factory=list)
+    _files: list[str] = field(default_factory=list)
+
+    def url(self, name: str) -> str:
+        return f"{self.folder}/{self.key}/{name}"
+
+    def write(self, table: pa.Table) -> None:
+        if table.num_rows:
+            name = f"{self.key}-{len(self._shards):05}.parquet"
+            shard = write_shard(f"{self.folder}/{name}", table)
+            self._shards.append((name, shard.digest, shard.rows))
+
+    def keep(self, local: Path) -> None:
+        """Store the files beneath a local folder as output."""
+        for file in sorted(path for path in local.rglob("*") if path.is_file()):
+            name = file.relative_to(local).as_posix()
+            with file.open("rb") as source, storage.writing(self.url(name)) as target:
+                shutil.copyfileobj(source, target)
+            self._files.append(name)
+
+    def receipt(self, value: Any) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            "rows_in": self.rows_in,
+            "dropped": self.dropped,
+            "shards": self._shards,
+            "files": self._files,
+            "value": value,
+        }
+
+
+@dataclass(frozen=True)
+class Job:
+    """`function(desk, *args)` returns JSON. `inputs` is all that its result depends on."""
+
+    inputs: Any
+    function: Callable[..., Any]
+    args: tuple[Any, ...]
+
+
+def perform(job: Job, desk: Desk) -> dict[str, Any]:
+    receipt = json.dumps(desk.receipt(job.function(desk, *job.args)))
+    storage.write_bytes(f"{desk.folder}/{desk.key}.json", receipt.encode())
+    return json.loads(receipt)
+
+
+def stored_receipt(folder: str, key: str, present: Mapping[str, int]) -> dict[str, Any] | None:
+    """A finished job's receipt, provided that all it lists is still there."""
+    if f"{key}.json" not in present:
+        return None
+    try:
+        receipt = json.loads(storage.read_bytes(f"{folder}/{key}.json"))
+    except ValueError:
+        return None
+    names = [name for name, _, _ in receipt["shards"]] + [f"{key}/{name}" for name in receipt["files"]]
+    return receipt if all(name in present for name in names) else None
+
+
+def add_receipt(output: Output, folder: str, key: str, receipt: Mapping[str, Any]) -> None:
+    output.keys.append(key)
+    output.values.append(receipt["value"])
+    output.shards += [Shard(f"{folder}/{name}", digest, rows) for name, digest, rows in receipt["shards"]]
+    output.files |= {name: f"{folder}/{key}/{name}" for name in receipt["files"]}
+    output.rows_in += receipt["rows_in"]
+    output.dropped.update(receipt["dropped"])
+
+
+def download(files: Mapping[str, str], local: Path) -> Path:
+    """Fetch the files that a job kept."""
+    for name, url in files.items():
+        (local / name).parent.mkdir(parents=True, exist_ok=True)
+        filesystem, path = storage.locate(url)
+        filesystem.get_file(path, str(local / name))
+    return local

@@ -1,0 +1,113 @@
+"""Which column holds what, and the values that it may have."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from silversmith.errors import SilversmithError
+
+MAX_CHARACTERS = 16 * 2**20
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Unusable(ValueError):
+    """Why one record cannot be used."""
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, list) and all(isinstance(part, str) for part in value):
+        value = "\n".join(value)
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        value = str(value)
+    if not isinstance(value, str):
+        raise Unusable(f"is a {type(value).__name__}, not text")
+    if len(value) > MAX_CHARACTERS:
+        raise Unusable(f"is longer than {MAX_CHARACTERS:,} characters: split it")
+    if not value.strip():
+        raise Unusable("is empty")
+    # JSON can spell half a character, which no file can hold.
+    return _SURROGATE.sub("\ufffd", value)
+
+
+def as_id(value: Any) -> str | int:
+    return value if type(value) is int else as_text(str(value))
+
+
+@dataclass(frozen=True)
+class Field:
+    """A value of each record. Of the tiers of `aliases`, the first with a match names its column."""
+
+    name: str
+    aliases: tuple[tuple[str, ...], ...] = ()
+    convert: Callable[[Any], Any] = as_text
+    required: bool = True
+    column: str | None = None
+
+    @property
+    def flag(self) -> str:
+        return f"--{self.name}-field"
+
+    def matches(self, columns: Sequence[str]) -> list[str]:
+        if self.column in columns:
+            return [column for column in columns if column == self.column]
+        tiers = [(self.column,)] if self.column else [(self.name,), *self.aliases]
+        found = ([column for column in columns if _plain(column) in map(_plain, tier)] for tier in tiers)
+        return next(filter(None, found), [])
+
+
+ID = Field("id", (("doc_id", "document_id", "article_id", "uid", "guid"),), as_id, required=False)
+TEXT = Field(
+    "text",
+    (
+        (
+            "article",
+            "document",
+            "doc",
+            "body",
+            "content",
+            "story",
+            "full_text",
+            "article_text",
+            "source_text",
+        ),
+        ("context", "passage", "premise", "abstract"),
+        ("source",),
+    ),
+)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name).casefold() or name
+
+
+def listed(columns: Iterable[str]) -> str:
+    names = [repr(column[:40]) for column in columns]
+    return ", ".join(names[:15]) + (", …" if len(names) > 15 else "") if names else "none"
+
+
+def missing_column(fields: Sequence[Field], columns: Sequence[str]) -> str | None:
+    """What to tell the user if a column that is needed is not there."""
+    for field in fields:
+        if (field.required or field.column) and not field.matches(columns):
+            wanted = repr(field.column) if field.column else f"for the {field.name}"
+            return f"no column {wanted} among {listed(columns)}: name the right one with {field.flag}"
+    return None
+
+
+def choose_columns(fields: Sequence[Field], columns: Sequence[str], place: str) -> dict[str, str]:
+    """The column of each field that has one."""
+    if problem := missing_column(fields, columns):
+        raise Unusable(problem)
+    chosen = {}
+    for field in fields:
+        found = field.matches(columns)
+        if len(found) > 1:
+            raise SilversmithError(
+                f"{place}: the {field.name} could be in any of {listed(found)}. "
+                + (f"Choose with {field.flag}." if len(set(found)) > 1 else "Rename all but one.")
+            )
+        if found:
+            chosen[field.name] = found[0]
+    return chosen

@@ -1,0 +1,132 @@
+"""Read any supported file as records with the fields that a pipeline asks for."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from silversmith.errors import SilversmithError
+from silversmith.tasks.reading import formats
+from silversmith.tasks.reading.fields import Field, Unusable, as_text, choose_columns
+from silversmith.tasks.reading.files import File, find_files, open_text
+
+JSON, TABLES, PARQUET = (".json", ".jsonl", ".ndjson"), (".csv", ".tsv"), (".parquet", ".pq")
+SUFFIXES = (*JSON, *TABLES, *PARQUET, ".txt", ".text", ".md", ".story")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to read from each file. With `per_line`, each line of a plain text file is a document."""
+
+    fields: tuple[Field, ...]
+    encoding: str | None = None
+    per_line: bool = False
+
+
+@dataclass(frozen=True)
+class Reject:
+    """`line` is the record's number where a format has no lines."""
+
+    file: str
+    line: int
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}: {self.cause}"
+
+
+def _is_plain(file: File) -> bool:
+    return file.suffix not in (*JSON, *TABLES, *PARQUET)
+
+
+def _parse(file: File, request: Request) -> formats.Parsed:
+    if file.suffix in PARQUET:
+        yield from formats.parse_parquet(file, request.fields)
+        return
+    with open_text(file, request.encoding) as stream:
+        if file.suffix in JSON:
+            yield from formats.parse_json(stream, file, request.fields)
+        elif file.suffix in TABLES:
+            yield from formats.parse_table(stream, file, request.fields)
+        elif request.per_line:
+            lines = enumerate(formats.bounded_lines(stream, file), 1)
+            yield from ((number, line.rstrip("\r\n")) for number, line in lines if line.strip())
+        else:
+            yield 1, formats.whole_text(stream, file)
+
+
+def _values(raw: dict[str, Any], fields: Sequence[Field], columns: dict[str, str]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for field in fields:
+        value = raw[columns[field.name]] if field.name in columns else None
+        try:
+            if value is not None and (not isinstance(value, str) or value.strip()):
+                values[field.name] = field.convert(value)
+            elif field.required:
+                raise Unusable("is empty")
+            else:
+                values[field.name] = None
+        except Unusable as error:
+            raise Unusable(f"the {field.name} {error}") from None
+    return values
+
+
+def read_records(file: File, request: Request) -> Iterator[dict[str, Any] | Reject]:
+    """A record with no id gets the file's name, and its line where a file has many."""
+    others = [field.name for field in request.fields if field.required and field.name != "text"]
+    if others and _is_plain(file):
+        raise SilversmithError(
+            f"{file.shown} is read as plain text, which has no {others[0]}. "
+            "Give a .jsonl, .json, .csv, .tsv or .parquet file."
+        )
+    columns_among = lru_cache(64)(lambda names: choose_columns(request.fields, names, file.shown))
+    for line, raw in _parse(file, request):
+        try:
+            if isinstance(raw, Unusable):
+                raise raw
+            if isinstance(raw, str) and not others:
+                values = _values({"text": raw}, request.fields, {"text": "text"})
+            elif isinstance(raw, dict):
+                values = _values(raw, request.fields, columns_among(tuple(raw)))
+            else:
+                raise Unusable("not a JSON object with named fields")
+        except Unusable as error:
+            yield Reject(file.shown, line, str(error))
+            continue
+        if values.get("id") is None:
+            values["id"] = as_text(
+                file.name if _is_plain(file) and not request.per_line else f"{file.name}:{line}"
+            )
+        yield values
+
+
+def describe_rejects(first: Sequence[Any], rejected: int, total: int) -> str:
+    more = [f"  and {rejected - 3:,} more"] if rejected > 3 else []
+    heading = f"{rejected:,} of {total:,} records cannot be used:"
+    return "\n".join([heading, *(f"  {reject}" for reject in first[:3]), *more])
+
+
+def read_all(inputs: Sequence[str], request: Request) -> list[dict[str, Any]]:
+    """Every record, for commands that owe an answer to each."""
+    files = find_files(inputs, SUFFIXES)
+    records = [record for file in files for record in read_records(file, request)]
+    if rejects := [record for record in records if isinstance(record, Reject)]:
+        raise SilversmithError(
+            f"{describe_rejects(rejects, len(rejects), len(records))}\nMend or remove them."
+        )
+    if not records:
+        raise SilversmithError(f"{files[0].shown} has no records. Check that it is the file you meant.")
+    return [record for record in records if isinstance(record, dict)]
+
+
+def preview(inputs: Sequence[str], request: Request) -> None:
+    """Raise at once what a flow would raise after starting up: a wrong path, format or column."""
+    files = find_files(inputs, SUFFIXES)
+    rejects: list[Reject] = []
+    for record in (record for file in files for record in read_records(file, request)):
+        if not isinstance(record, Reject) or len(rejects) == 1000:
+            return
+        rejects.append(record)
+    if rejects:
+        raise SilversmithError(describe_rejects(rejects, len(rejects), len(rejects)))
+    raise SilversmithError(f"{files[0].shown} has no records. Check that it is the file you meant.")
