@@ -4,14 +4,13 @@ import importlib.util
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from silversmith.errors import SilversmithError
-from silversmith.infra.settings import home_folder
+from silversmith.infra.settings import cached_folder
 
 NAME, VERSION = "en_core_web_sm", "3.8.0"
 
@@ -28,25 +27,18 @@ def _downloads(target: Path) -> Iterator[list[str]]:
     yield [*spacy_download, "--no-deps", "--target", str(target / "pip")]
 
 
-def _fetch(folder: Path) -> None:
+def _fetch(scratch: Path) -> Path:
     failures = []
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        for command in _downloads(Path(scratch)):
-            try:
-                done = subprocess.run(command, capture_output=True, text=True, timeout=_TIMEOUT_SECONDS)
-                cause = (done.stderr or done.stdout).strip().rpartition("\n")[2]
-            except subprocess.TimeoutExpired:
-                cause = f"no answer in {_TIMEOUT_SECONDS} s"
-            else:
-                fetched = next(Path(scratch).rglob(f"{_FOLDER}/config.cfg"), None)
-                if fetched and done.returncode == 0:
-                    try:
-                        fetched.parent.rename(folder)
-                    except OSError:
-                        if not folder.exists():  # Otherwise another process was quicker.
-                            raise
-                    return
-            failures.append(f"  {Path(command[0]).name}: {cause[:200]}")
+    for command in _downloads(scratch):
+        try:
+            done = subprocess.run(command, capture_output=True, text=True, timeout=_TIMEOUT_SECONDS)
+        except subprocess.TimeoutExpired:
+            cause = f"no answer in {_TIMEOUT_SECONDS} s"
+        else:
+            if done.returncode == 0 and (config := next(scratch.rglob(f"{_FOLDER}/config.cfg"), None)):
+                return config.parent
+            cause = (done.stderr or done.stdout).strip().rpartition("\n")[2]
+        failures.append(f"  {Path(command[0]).name}: {cause[:200]}")
     raise SilversmithError(
         "\n".join([f"Could not download spaCy's English model, {NAME}.", *failures])
         + f"\nWith a connection, run: {sys.executable} -m spacy download {NAME}"
@@ -58,10 +50,7 @@ def english_folder() -> Path:
     package = importlib.util.find_spec(NAME)
     if package and package.origin and (installed := Path(package.origin).parent / _FOLDER).exists():
         return installed
-    folder = home_folder("spacy") / _FOLDER
-    if not folder.exists():
-        _fetch(folder)
-    return folder
+    return cached_folder("spacy", _FOLDER, _fetch)
 
 
 @cache

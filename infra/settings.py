@@ -1,6 +1,8 @@
 """Where state lives. Each environment variable swaps an embedded part for a real service."""
 
 import os
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -23,6 +25,20 @@ def home_folder(name: str) -> Path:
             f"Cannot write in {home()}: {error.strerror}. Set SILVERSMITH_HOME to a folder of yours."
         ) from error
     return home() / name
+
+
+def cached_folder(kind: str, name: str, fetch: Callable[[Path], Path]) -> Path:
+    """A folder in the home, which `fetch` makes somewhere in a scratch folder if it is not there yet."""
+    folder = home_folder(kind) / name
+    if not folder.exists():
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            fetched = fetch(Path(scratch))
+            try:
+                fetched.rename(folder)
+            except OSError:
+                if not folder.exists():  # Otherwise another process was quicker.
+                    raise
+    return folder
 
 
 def storage_root() -> str:

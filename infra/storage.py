@@ -1,16 +1,23 @@
 """Read and write whole files, locally or on any fsspec store."""
 
+import hashlib
 import json
 import os
+import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import IO, Any
 
 import fsspec
 
 from silversmith.errors import SilversmithError
 from silversmith.infra.urls import absolute, is_remote, redact
+
+
+class _Probe(Exception):
+    """Abandons a trial write."""
 
 
 def locate(url: str) -> tuple[Any, str]:
@@ -77,6 +84,12 @@ def writing(url: str) -> Iterator[IO[bytes]]:
         raise
 
 
+def check_writable(url: str) -> None:
+    """Fail now, and not after the work, if a file could not be written."""
+    with suppress(_Probe), writing(url):
+        raise _Probe
+
+
 def write_bytes(url: str, content: bytes) -> None:
     with writing(url) as stream:
         stream.write(content)
@@ -92,3 +105,31 @@ def json_line(value: Any) -> bytes:
     for separator in "\x85\u2028\u2029":
         line = line.replace(separator, f"\\u{ord(separator):04x}")
     return f"{line}\n".encode()
+
+
+def folder_digest(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for file in sorted(path for path in folder.rglob("*") if path.is_file()):
+        with file.open("rb") as stream:
+            digest.update(
+                file.relative_to(folder).as_posix().encode() + hashlib.file_digest(stream, "sha256").digest()
+            )
+    return digest.hexdigest()[:24]
+
+
+def upload(local: Path, folder: str) -> list[str]:
+    """Copy the files beneath a local folder, and give their paths from there."""
+    names = sorted(path.relative_to(local).as_posix() for path in local.rglob("*") if path.is_file())
+    for name in names:
+        with (local / name).open("rb") as source, writing(f"{folder}/{name}") as target:
+            shutil.copyfileobj(source, target)
+    return names
+
+
+def download(files: Mapping[str, str], local: Path) -> Path:
+    """Copy each URL to its path beneath a local folder."""
+    for name, url in files.items():
+        (local / name).parent.mkdir(parents=True, exist_ok=True)
+        filesystem, path = locate(url)
+        filesystem.get_file(path, str(local / name))
+    return local

@@ -1,7 +1,6 @@
 """A job is the unit of resume: a function that runs on a worker and leaves a receipt when it is done."""
 
 import json
-import shutil
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -43,11 +42,7 @@ class Desk:
 
     def keep(self, local: Path) -> None:
         """Store the files beneath a local folder as output."""
-        for file in sorted(path for path in local.rglob("*") if path.is_file()):
-            name = file.relative_to(local).as_posix()
-            with file.open("rb") as source, storage.writing(self.url(name)) as target:
-                shutil.copyfileobj(source, target)
-            self._files.append(name)
+        self._files += storage.upload(local, f"{self.folder}/{self.key}")
 
     def receipt(self, value: Any) -> dict[str, Any]:
         return {
@@ -94,12 +89,3 @@ def add_receipt(output: Output, folder: str, key: str, receipt: Mapping[str, Any
     output.files |= {name: f"{folder}/{key}/{name}" for name in receipt["files"]}
     output.rows_in += receipt["rows_in"]
     output.dropped.update(receipt["dropped"])
-
-
-def download(files: Mapping[str, str], local: Path) -> Path:
-    """Fetch the files that a job kept."""
-    for name, url in files.items():
-        (local / name).parent.mkdir(parents=True, exist_ok=True)
-        filesystem, path = storage.locate(url)
-        filesystem.get_file(path, str(local / name))
-    return local

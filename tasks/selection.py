@@ -5,6 +5,7 @@ filtered by itself, so one whose rows all keep their fate is reused.
 """
 
 import json
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -72,3 +73,21 @@ def select(runner: Runner, selection: Selection, data: Output) -> Output:
         return filled(runner.complete(selection, jobs, progress))
 
     return runner.stage(selection.name, work)
+
+
+def limit(runner: Runner, data: Output, most: int | None, reason: str) -> Output:
+    """The first `most` rows."""
+    if most is None or data.rows_out <= most:
+        return data
+    jobs, room = [], most
+    for shard in data.shards:
+        if room > 0:
+            jobs.append(Job((shard.digest, room), _drop, (shard, list(range(room, shard.rows)), reason)))
+        room -= shard.rows
+
+    def work(progress: Progress) -> Output:
+        output = runner.complete(Stage("limit", 1), jobs, progress)
+        output.rows_in, output.dropped = data.rows_out, Counter({reason: data.rows_out - most})
+        return output
+
+    return runner.stage("limit", work)

@@ -1,7 +1,7 @@
 """The predictor: judge a summary against its source, sentence by sentence."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ FORMAT_VERSION = 1
 CORRECT, INCORRECT = "CORRECT", "INCORRECT"
 
 _PAIRS_AT_ONCE = 256
-_BATCH_PIECES = {"cpu": 1024, "cuda": 32768}
+_BATCH_PIECES = {"cpu": 1024, "cuda": 16384}
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,18 @@ class Verdict:
     evidence_span: Span | None
     error_span: Span | None
     sentences: list[SentenceVerdict]
+
+
+def _whole(sentences: list[SentenceVerdict]) -> Verdict:
+    worst = min(sentences, key=lambda sentence: sentence.score)
+    return Verdict(worst.label, worst.score, worst.evidence_span, worst.error_span, sentences)
+
+
+def relaxed(verdict: Verdict, threshold: float) -> Verdict:
+    """The verdict under a lower threshold."""
+    return _whole(
+        [replace(s, label=CORRECT, error_span=None) if s.score >= threshold else s for s in verdict.sentences]
+    )
 
 
 @dataclass(frozen=True)
@@ -138,8 +150,7 @@ class Checker:
         judged = iter(judge(self._network, [one.features() for each in encoded for one in each.values()]))
         for (_, (_, claim)), each in zip(chunk, encoded, strict=True):
             sentences = [self._verdict(claim, span, one, next(judged)) for span, one in each.items()]
-            worst = min(sentences, key=lambda sentence: sentence.score)
-            yield Verdict(worst.label, worst.score, worst.evidence_span, worst.error_span, sentences)
+            yield _whole(sentences)
 
     def _verdict(self, claim: str, span: Span, encoded: Encoded, judged: Judgement) -> SentenceVerdict:
         label, error = CORRECT if judged.score >= self.threshold else INCORRECT, None

@@ -18,8 +18,8 @@ class RoundTrip:
     """`{language}` in a model's name stands for the language's code."""
 
     languages: tuple[str, ...]
-    model_out: str
-    model_back: str
+    translator_out: str
+    translator_back: str
     device: str
     seed: int
 
@@ -32,7 +32,7 @@ def _translator(name: str, device: str) -> Translator:
 def _round_trip(sentences: list[str], language: str, trip: RoundTrip) -> list[str | None]:
     out, back = (
         _translator(name.replace("{language}", language), trip.device)
-        for name in (trip.model_out, trip.model_back)
+        for name in (trip.translator_out, trip.translator_back)
     )
     foreign = out.translate(sentences, "en", language)
     returned = iter(back.translate([sentence for sentence in foreign if sentence], language, "en"))

@@ -18,7 +18,10 @@ from silversmith.tasks.stages import RowStage
 
 @dataclass(frozen=True)
 class Encoding:
+    """`key` changes when the content of a local `encoder` does."""
+
     encoder: str
+    key: str
     reading: Reading
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 RESAMPLES = 1000
-NAMES = {"balanced_accuracy": "Balanced accuracy", "f1": "F1, inconsistent", "auc": "ROC-AUC"}
+NAMES = ("balanced_accuracy", "f1", "auc")
 
 
 def roc_auc(consistent: Sequence[bool] | np.ndarray, scores: Sequence[float] | np.ndarray) -> float:
@@ -50,7 +50,7 @@ def measure(consistent: Sequence[bool], scores: Sequence[float], threshold: floa
     classes = np.flatnonzero(truth), np.flatnonzero(~truth)
     samples = (np.concatenate([rng.choice(rows, len(rows)) for rows in classes]) for _ in range(RESAMPLES))
     resampled = [_measures(truth[rows], values[rows], threshold) for rows in samples]
-    return _with_intervals(list(NAMES), _measures(truth, values, threshold), resampled)
+    return _with_intervals(NAMES, _measures(truth, values, threshold), resampled)
 
 
 def ranked_right(correct: Sequence[float], incorrect: Sequence[float]) -> dict[str, float]:

@@ -1,17 +1,18 @@
 """Drop duplicate articles, hold some back for validation, and balance the classes."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from silversmith.tasks.factcheck.mentions import NEGATION
 from silversmith.tasks.factcheck.synthesis import CLAIM
 from silversmith.tasks.seeds import draw
 from silversmith.tasks.selection import Selection, first_of_each
-from silversmith.tasks.shards import Output, Row
+from silversmith.tasks.shards import Output, Row, Shard
 from silversmith.tasks.stages import RowStage
 
 _LENGTH_STEP, _LONGEST = 4, 40
@@ -56,6 +57,11 @@ def balanced(claims: pd.DataFrame) -> pd.Series:
     correct = (claims["label"] == "CORRECT").groupby(claims["stratum"])
     wanted = correct.transform("sum").clip(upper=correct.transform("size") - correct.transform("sum"))
     return claims.groupby(["stratum", "label"])["draw"].rank(method="first") <= wanted
+
+
+def claims_in(shards: Sequence[Shard], side: str) -> Iterator[Row]:
+    for shard in shards:
+        yield from shard.table().filter(pc.field("split") == side).to_pylist()
 
 
 CLAIMS = pa.schema(

@@ -4,17 +4,17 @@ import random
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any
+from functools import partial
+from itertools import pairwise
 
 import pyarrow as pa
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.tokens import Span as Mention
 
+from silversmith.infra.english import english
 from silversmith.models.factcheck.evidence import words
-from silversmith.models.sentences import split_sentences
-from silversmith.models.spans import Span, overlaps
+from silversmith.models.spans import Span
 from silversmith.tasks.factcheck import rewrites, swaps
 from silversmith.tasks.factcheck.mentions import GROUPS, keeps_facts, mentions
 from silversmith.tasks.factcheck.noise import add_noise
@@ -23,8 +23,6 @@ from silversmith.tasks.factcheck.wording import Wording, verbatim
 from silversmith.tasks.seeds import seeded
 from silversmith.tasks.shards import SPAN, Row
 from silversmith.tasks.stages import RowStage
-from silversmith.infra.english import english
-from itertools import pairwise
 
 
 @dataclass(frozen=True)
@@ -132,9 +130,8 @@ def _article_claims(article: Row, nlp: Language, recipe: Recipe, dropped: Counte
                 dropped["edited claim is in the article"] += 1
                 continue
             noisy, error = add_noise(claim["claim"], claim["error_span"], recipe.noise, rng)
-            claims.setdefault(
-                noisy, claim | {"claim": noisy, "error_span": error, "evidence_span": (start, end)}
-            )
+            changes = {"claim": noisy, "noised": noisy != claim["claim"], "error_span": error}
+            claims.setdefault(noisy, claim | changes | {"evidence_span": (start, end)})
     return list(claims.values())
 
 
@@ -150,6 +147,7 @@ CLAIM = pa.schema(
         "label": pa.string(),
         "transformation": pa.string(),
         "paraphrased": pa.bool_(),
+        "noised": pa.bool_(),
         "evidence_span": SPAN,
         "error_span": SPAN,
     }

@@ -7,7 +7,7 @@ from typing import Any
 
 from silversmith.errors import SilversmithError
 from silversmith.tasks.reading import formats
-from silversmith.tasks.reading.fields import Field, Unusable, as_text, choose_columns
+from silversmith.tasks.reading.fields import Field, Unusable, choose_columns
 from silversmith.tasks.reading.files import File, find_files, open_text
 
 JSON, TABLES, PARQUET = (".json", ".jsonl", ".ndjson"), (".csv", ".tsv"), (".parquet", ".pq")
@@ -79,6 +79,7 @@ def read_records(file: File, request: Request) -> Iterator[dict[str, Any] | Reje
             f"{file.shown} is read as plain text, which has no {others[0]}. "
             "Give a .jsonl, .json, .csv, .tsv or .parquet file."
         )
+    identifier = next(field for field in request.fields if field.name == "id")
     columns_among = lru_cache(64)(lambda names: choose_columns(request.fields, names, file.shown))
     for line, raw in _parse(file, request):
         try:
@@ -93,10 +94,9 @@ def read_records(file: File, request: Request) -> Iterator[dict[str, Any] | Reje
         except Unusable as error:
             yield Reject(file.shown, line, str(error))
             continue
-        if values.get("id") is None:
-            values["id"] = as_text(
-                file.name if _is_plain(file) and not request.per_line else f"{file.name}:{line}"
-            )
+        if values["id"] is None:
+            whole = _is_plain(file) and not request.per_line
+            values["id"] = identifier.convert(file.name if whole else f"{file.name}:{line}")
         yield values
 
 

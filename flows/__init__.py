@@ -1,0 +1,11 @@
+"""Prefect flows, one module for each pipeline. With no server named, Prefect's state lies in the home."""
+
+import os
+
+from silversmith.infra import settings
+
+if not os.environ.get("PREFECT_API_URL"):
+    os.environ.setdefault("PREFECT_HOME", str(settings.home() / "prefect"))
+    os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_ENABLED", "true")
+    # The embedded server takes over ten seconds to start on an idle machine.
+    os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")

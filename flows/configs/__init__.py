@@ -1,0 +1,1 @@
+"""Each flow's settings. These import little, so that `--help` is quick."""

@@ -1,0 +1,114 @@
+"""What every flow stands on: a cluster, an MLflow run, and stages that show as Prefect tasks."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+
+from distributed import Client
+from prefect import get_run_logger, task
+from prefect.artifacts import create_progress_artifact, create_table_artifact, update_progress_artifact
+from prefect.cache_policies import NO_CACHE
+from prefect.runtime import flow_run
+
+from silversmith.flows.configs.base import Distributed
+from silversmith.infra import cluster, settings, tracking
+from silversmith.infra.registry import Registration
+from silversmith.models.runtime import pick_device
+from silversmith.tasks import terminal
+from silversmith.tasks.reports import Report, Table, stage_table
+from silversmith.tasks.shards import Output
+from silversmith.tasks.stages import Runner, Work
+
+_ARTIFACT_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a flow returns. `run_id` is MLflow's, and `report` is where the HTML report lies."""
+
+    run_id: str
+    report: str
+    metrics: dict[str, float]
+    stages: list[dict[str, Any]]
+    model: Registration | None = None
+    _tables: list[Table] = field(default_factory=list, repr=False)
+
+
+def _as_task(name: str, work: Work) -> Output:
+    @task(name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)
+    def stage() -> Output:
+        artifact: Any = create_progress_artifact(0, description=name)
+        started = updated = time.monotonic()
+        with terminal.progress_bar(name) as advance:
+
+            def progress(share: float) -> None:
+                nonlocal updated
+                advance(share)
+                if time.monotonic() - updated > _ARTIFACT_SECONDS:
+                    update_progress_artifact(artifact, 100 * share, description=name)
+                    updated = time.monotonic()
+
+            output = work(progress)
+        update_progress_artifact(artifact, 100, description=name)
+        rows = f"{output.rows_out:,} rows, " if output.shards else ""
+        took = f"{time.monotonic() - started:.0f} s" if output.computed else "reused"
+        terminal.say(f"{name}: {rows}{took}", stderr=True)
+        get_run_logger().info("%s%s; dropped: %s", rows, took, json.dumps(output.dropped))
+        return output
+
+    return stage()
+
+
+@dataclass(frozen=True)
+class Session:
+    runner: Runner
+    run: tracking.Run
+    config: Distributed
+
+    def finish(
+        self, report: Report, metrics: Mapping[str, float], model: Registration | None = None
+    ) -> Outcome:
+        """Log the metrics and the report to MLflow, and the report's tables to Prefect."""
+        stages = [output.counts() for output in self.runner.outputs]
+        tables = [stage_table(stages), *report.tables]
+        values = self.config.model_dump(mode="json").items()
+        used = Table(
+            "Settings",
+            ["Setting", "Value"],
+            [[k, json.dumps(v, ensure_ascii=False)] for k, v in values],
+            words=(0, 1),
+        )
+        counts = {
+            f"{stage['stage']}_{name}": stage[name]
+            for stage in stages
+            for name in ("rows_in", "rows_out", "computed")
+        }
+        self.run.log_metrics({**counts, **metrics})
+        page = replace(report, tables=[*report.tables, tables[0]], details=[used])
+        location = self.run.log_report(page.html())
+        for table in tables:
+            create_table_artifact(
+                [dict(zip(table.columns, row, strict=True)) for row in table.rows], description=table.title
+            )
+        return Outcome(self.run.id, location, dict(metrics), stages, model, tables)
+
+
+@contextmanager
+def open_session(pipeline: str, command: str, config: Distributed, device: str = "cpu") -> Iterator[Session]:
+    """The cluster starts when a stage first has something to compute."""
+    with ExitStack() as stack:
+        gpu = not settings.scheduler_address() and pick_device(device).type == "cuda"
+
+        @cache
+        def client() -> Client:
+            return stack.enter_context(cluster.connect(config.workers, gpu))
+
+        if device == "cuda":
+            cluster.resources_for(client(), device)
+        params, tags = config.model_dump(mode="json"), {"prefect.flow_run_id": str(flow_run.id)}
+        run = stack.enter_context(tracking.start_run(pipeline, f"{command} {flow_run.name}", params, tags))
+        yield Session(Runner(settings.storage_root(), client, _as_task), run, config)

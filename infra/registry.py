@@ -1,0 +1,199 @@
+"""The MLflow model registry. A version's artifacts hold the model's own folder, its bundle."""
+
+import json
+import shutil
+import tempfile
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import mlflow
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+
+from silversmith.errors import SilversmithError
+from silversmith.infra import settings, tracking
+from silversmith.infra.urls import absolute, is_remote
+
+CHAMPION = "champion"
+
+_BUNDLE = "bundle"
+_RUNTIME = ("mlflow", "torch", "transformers", "tokenizers", "safetensors")
+
+
+@dataclass(frozen=True)
+class Serving:
+    """`code` is the file that MLflow stores and runs, so it may use only the public API."""
+
+    pipeline: str
+    code: Path
+    example: list[dict[str, str]]
+
+
+@dataclass(frozen=True)
+class Registration:
+    name: str
+    version: int
+    is_new: bool
+    champion: int
+
+
+def requirements() -> list[str]:
+    """Silversmith is not on PyPI, where its bare name could be anybody's: name where it came from."""
+    pins = [f"{name}=={metadata.version(name).partition('+')[0]}" for name in _RUNTIME]
+    records = (found.read_text("direct_url.json") for found in metadata.distributions(name="silversmith"))
+    if not (record := next(filter(None, records), None)):
+        return pins
+    origin = json.loads(record)
+    url = origin["url"]
+    if control := origin.get("vcs_info"):
+        url = f"{control['vcs']}+{url}@{control['commit_id']}"
+    return [*pins, f"silversmith @ {url}"]
+
+
+def _registered(client: MlflowClient, name: str) -> Any:
+    try:
+        return client.get_registered_model(name)
+    except MlflowException as error:
+        if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+            return None
+        raise SilversmithError(f"Cannot look up the model {name!r}: {error.message}") from error
+
+
+def _versions(client: MlflowClient, name: str) -> list[Any]:
+    found = client.search_model_versions(f'name = "{name}"')
+    return sorted(found, key=lambda version: -int(version.version))
+
+
+def _log_model(run: tracking.Run, serving: Serving, build: Callable[[Path], Any]) -> str:
+    with (
+        tempfile.TemporaryDirectory(dir=settings.home_folder("scratch")) as scratch,
+        warnings.catch_warnings(),
+    ):
+        warnings.simplefilter("ignore")
+        build(Path(scratch, _BUNDLE))
+        mlflow.pyfunc.save_model(
+            f"{scratch}/model",
+            python_model=str(serving.code),
+            artifacts={_BUNDLE: f"{scratch}/{_BUNDLE}"},
+            input_example=serving.example,
+            pip_requirements=requirements(),
+        )
+        run.client.log_artifacts(run.id, f"{scratch}/model", "model")
+    return f"{run.client.get_run(run.id).info.artifact_uri}/model"
+
+
+def check_name(name: str, pipeline: str) -> None:
+    """Refuse, before any work is done, a name that another pipeline's models have."""
+    model = _registered(tracking.connect(), name)
+    if model and (owner := model.tags.get("pipeline", "other")) != pipeline:
+        raise SilversmithError(f"The name {name!r} holds {owner} models. Choose another --name.")
+
+
+def register(
+    run: tracking.Run, name: str, serving: Serving, build: Callable[[Path], Any], tags: Mapping[str, str]
+) -> Registration:
+    """Register the bundle that `build` writes, unless a version has the same `fingerprint` tag.
+
+    A new version becomes the champion, except that a `quick` one never replaces a real one.
+    """
+    client = run.client
+    with FileLock(settings.home_folder("mlflow") / "register.lock"):
+        model = _registered(client, name) or client.create_registered_model(
+            name, {"pipeline": serving.pipeline}
+        )
+        versions = {int(version.version): version for version in _versions(client, name)}
+        same = [
+            n for n, version in versions.items() if version.tags.get("fingerprint") == tags["fingerprint"]
+        ]
+        number = (
+            same[0]
+            if same
+            else int(
+                client.create_model_version(name, _log_model(run, serving, build), run.id, dict(tags)).version
+            )
+        )
+        champion = int(model.aliases.get(CHAMPION, 0))
+        if not champion or not (
+            same or (tags["profile"] == "quick" != versions[champion].tags.get("profile"))
+        ):
+            client.set_registered_model_alias(name, CHAMPION, str(champion := number))
+    return Registration(name, number, not same, champion)
+
+
+def find_version(reference: str) -> Any:
+    """The version that `name`, `name@alias`, `name/3` or one of those after `models:/` means."""
+    client, wanted = tracking.connect(), reference.removeprefix("models:/")
+    name, _, choice = wanted.replace("@", "/").partition("/")
+    model = _registered(client, name) if name else None
+    if model is None:
+        known = ", ".join(other.name for other in client.search_registered_models())
+        raise SilversmithError(
+            f"There is no registered model or exported folder {reference!r}. "
+            + (f"The registered models are: {known}." if known else "Nothing has been trained here yet.")
+            + " A pipeline's `train` command makes one, and so does `silversmith demo`."
+        )
+    versions = {str(version.version): version for version in _versions(client, name)}
+    choice = choice or CHAMPION
+    number = next(iter(versions), "") if choice == "latest" else str(model.aliases.get(choice, choice))
+    if number not in versions:
+        choices = ", ".join([*model.aliases, *versions]) or "none"
+        raise SilversmithError(f"The model {name!r} has no version or alias {choice!r}. It has: {choices}.")
+    return versions[number]
+
+
+def bundle_of(version: Any) -> Path:
+    """A version's own folder. One in a remote store is downloaded once."""
+    source = f"{version.source}/artifacts/{_BUNDLE}"
+    if not is_remote(source) and not source.startswith(("mlflow-artifacts:", "dbfs:", "runs:", "models:")):
+        return Path(absolute(source))
+    name = f"{version.run_id}-{version.version}"
+    return settings.cached_folder(
+        "models", name, lambda to: Path(mlflow.artifacts.download_artifacts(source, dst_path=str(to)))
+    )
+
+
+def list_versions() -> list[dict[str, Any]]:
+    client = tracking.connect()
+    return [
+        {
+            "name": model.name,
+            "version": int(version.version),
+            "aliases": [
+                alias for alias, number in model.aliases.items() if int(number) == int(version.version)
+            ],
+            "pipeline": model.tags["pipeline"],
+            "profile": version.tags.get("profile"),
+            "created": datetime.fromtimestamp(version.creation_timestamp / 1000, UTC).isoformat(
+                timespec="seconds"
+            ),
+            "run_id": version.run_id,
+        }
+        for model in client.search_registered_models(max_results=1000)
+        if "pipeline" in model.tags
+        for version in _versions(client, model.name)
+    ]
+
+
+def promote(reference: str) -> Any:
+    version = find_version(reference)
+    tracking.connect().set_registered_model_alias(version.name, CHAMPION, str(version.version))
+    return version
+
+
+def export(reference: str, folder: Path) -> Any:
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise SilversmithError(f"{folder} already holds something. Give --out a new or empty folder.")
+    version = find_version(reference)
+    try:
+        shutil.copytree(bundle_of(version), folder, dirs_exist_ok=True)
+    except OSError as error:
+        raise SilversmithError(
+            f"Cannot export to {folder}: {error}. Check the folder and the free space."
+        ) from error
+    return version

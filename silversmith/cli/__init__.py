@@ -1,0 +1,52 @@
+"""The `silversmith` command. Each command imports what it needs when it runs, so `--help` is quick."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from silversmith import __version__
+from silversmith.errors import SilversmithError
+
+app = App(
+    name="silversmith",
+    help="Train NLP models from corpora that nobody labelled.\n\nExample: silversmith demo",
+    version=__version__,
+    help_format="plaintext",
+    default_parameter=Parameter(negative_iterable="", negative_none=""),
+    result_action="return_value",
+)
+app.command("silversmith.cli.demo:demo", help="Train quick models on sample data, and show what they do.")
+app.command("silversmith.cli.factcheck:app", name="factcheck", help="Check summaries against their sources.")
+app.command("silversmith.cli.models:app", name="models", help="List, promote and export registered models.")
+
+
+def _explain(error: CycloptsError) -> str:
+    """pydantic's complaints come through the parser, and are put in terms of flags."""
+    if not (problems := getattr(error.__cause__, "errors", None)):
+        return str(error)
+    lines = []
+    for problem in problems():
+        flag = f"--{str(problem['loc'][0]).replace('_', '-')}"
+        if problem["type"] == "missing":
+            lines.append(f"{flag} is required. --help has an example.")
+        elif problem["type"] != "default_factory_not_called":
+            lines.append(f"{flag} is {problem['input']!r}: {problem['msg']}.")
+    return "\n".join(lines)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    # Prefect's own log goes to its UI. The terminal gets progress, results and short errors.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+    except (SilversmithError, CycloptsError) as error:
+        from silversmith.tasks.terminal import say
+
+        say(f"error: {_explain(error) if isinstance(error, CycloptsError) else error}", stderr=True)
+        sys.exit(2)
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python must not flush to it on the way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)

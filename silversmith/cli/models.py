@@ -1,0 +1,79 @@
+"""`silversmith models`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from silversmith.cli.options import AsJson
+from silversmith.cli.output import print_json
+
+app = App(
+    name="models", help="List, promote and export registered models.\n\nExample: silversmith models list"
+)
+
+
+@app.command(name="list")
+def list_models(*, json: AsJson = False) -> None:
+    """List every registered version.
+
+    Example: silversmith models list --json
+    """
+    from silversmith.infra import registry
+    from silversmith.tasks import terminal
+    from silversmith.tasks.reports import Table
+
+    versions = registry.list_versions()
+    if json:
+        print_json(versions)
+    elif not versions:
+        terminal.say(
+            "No model is registered yet. A pipeline's `train` command makes one, and so does `silversmith demo`."
+        )
+    else:
+        rows = [
+            [
+                v["name"],
+                str(v["version"]),
+                ", ".join(v["aliases"]),
+                v["pipeline"],
+                v["profile"] or "",
+                v["created"][:16],
+            ]
+            for v in versions
+        ]
+        columns = ["Name", "Version", "Aliases", "Pipeline", "Profile", "Created (UTC)"]
+        terminal.show_table(Table("Registered models", columns, rows, words=(0, 2, 3, 4, 5)))
+
+
+@app.command
+def promote(
+    name: Annotated[str, Parameter(help="The registered model.")],
+    version: Annotated[int, Parameter(help="The version to make champion; an older one rolls back.")],
+    /,
+) -> None:
+    """Make a version the champion, which is what the model's bare name means.
+
+    Example: silversmith models promote factcheck 2
+    """
+    from silversmith.infra import registry
+
+    promoted = registry.promote(f"{name}/{version}")
+    print(f"Version {promoted.version} of {promoted.name} is the champion.")
+
+
+@app.command
+def export(
+    model: Annotated[str, Parameter(help="A registered name or a models:/ URI.")],
+    /,
+    *,
+    out: Annotated[Path, Parameter(help="A new or empty folder.")],
+) -> None:
+    """Write a model as a folder, which --model loads with no MLflow.
+
+    Example: silversmith models export factcheck --out my-checker
+    """
+    from silversmith.infra import registry
+
+    exported = registry.export(model, out)
+    print(f"Exported version {exported.version} of {exported.name} to {out}")

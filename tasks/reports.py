@@ -1,0 +1,129 @@
+"""What a run shows of itself: tables and highlighted passages, as data and as one HTML page."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from silversmith.models.spans import Span
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("silversmith.tasks"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_AROUND = 90
+_PLOT_WIDTH, _PLOT_HEIGHT = 380, 150
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns whose numbers are in `words` hold text, and the rest figures."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+    words: Sequence[int] = (0,)
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Text in pieces, each with the kind of its highlight (`good`, `bad`, `evidence`) or with none."""
+
+    caption: str
+    pieces: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Example:
+    """`tone` is `good` or `bad`."""
+
+    heading: str
+    tone: str
+    detail: str
+    passages: Sequence[Passage]
+
+
+@dataclass(frozen=True)
+class Curve:
+    title: str
+    points: Sequence[tuple[int, float]]
+
+    def plot(self) -> dict[str, Any]:
+        steps, values = zip(*self.points, strict=True)
+        low, high = min(values), max(values)
+        places = [
+            (
+                round(_PLOT_WIDTH * step / max(*steps, 1), 1),
+                round(_PLOT_HEIGHT * (high - value) / (high - low or 1), 1),
+            )
+            for step, value in self.points
+        ]
+        return {
+            "places": places,
+            "low": low,
+            "high": high,
+            "steps": max(steps),
+            "width": _PLOT_WIDTH,
+            "height": _PLOT_HEIGHT,
+        }
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    tables: Sequence[Table] = ()
+    curves: Sequence[Curve] = ()
+    examples: Mapping[str, Sequence[Example]] = field(default_factory=dict)
+    details: Sequence[Table] = ()
+
+    def html(self) -> str:
+        return _TEMPLATES.get_template("report.html").render(report=self)
+
+
+def marked(caption: str, text: str, span: Span | None, kind: str, within: Span | None = None) -> Passage:
+    """The part `within` of a text, with a span highlighted."""
+    first, last = within or (0, len(text))
+    start, end = span or (last, last)
+    pieces = [(text[first:start], ""), (text[start:end], kind), (text[end:last], "")]
+    return Passage(caption, [piece for piece in pieces if piece[0]])
+
+
+def excerpt(caption: str, text: str, span: Span, kind: str) -> Passage:
+    """A highlighted span with a few words on each side."""
+    first = text.find(" ", span[0] - _AROUND, span[0]) + 1 or span[0] if span[0] > _AROUND else 0
+    last = (
+        max(text.rfind(" ", span[1], span[1] + _AROUND), span[1])
+        if span[1] + _AROUND < len(text)
+        else len(text)
+    )
+    pieces = marked(caption, text, span, kind, (first, last)).pieces
+    return Passage(caption, [*[("… ", "")] * (first > 0), *pieces, *[(" …", "")] * (last < len(text))])
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.1f}"
+
+
+def stage_table(stages: Sequence[Mapping[str, Any]]) -> Table:
+    rows = [
+        [
+            stage["stage"],
+            *(
+                f"{stage[name]:,}" if stage[name] else "–"
+                for name in ("rows_in", "rows_out", "computed", "reused")
+            ),
+            f"{stage['seconds']:.1f}",
+            "; ".join(f"{reason}: {count:,}" for reason, count in stage["dropped"].items()),
+        ]
+        for stage in stages
+    ]
+    columns = ["Stage", "Rows in", "Rows out", "Computed", "Reused", "Seconds", "Dropped"]
+    note = " ".join(
+        f"Unreadable records are listed in {stage['rejects']}" for stage in stages if stage["rejects"]
+    )
+    return Table("Stages", columns, rows, note, words=(0, 6))
