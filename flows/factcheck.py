@@ -73,7 +73,9 @@ def train(config: TrainConfig) -> Outcome:
         # Whatever can be refused is refused before the long work.
         registry.check_name(config.name, "factcheck")
         labelled = read_labelled(config.eval, Request((ID, TEXT), config.encoding)) if config.eval else None
-        encoding = Encoding(config.encoder, pretrained_key(config.encoder), settings_for(Reading, config, case="t"))
+        encoding = Encoding(
+            config.encoder, pretrained_key(config.encoder), settings_for(Reading, config, case="t")
+        )
         load_encoder(encoding)
 
         claims = _claims(runner, config)

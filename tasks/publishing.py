@@ -26,7 +26,7 @@ def own_parts(folder: str) -> set[str]:
     parts = {name for name in names if name.endswith(".parquet")}
     if foreign := sorted(name for name in parts if not _PART.fullmatch(name)):
         raise SilversmithError(
-            f"{redact(folder)} holds {foreign[0]}, which Silversmith did not write. Give --out another folder."
+            f"{redact(folder)} holds {foreign[0]}, which Silversmith did not write. Choose another --out."
         )
     return parts
 

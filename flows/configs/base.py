@@ -49,7 +49,7 @@ class Config(BaseModel):
 class Profiled(Config):
     profile: Profile = setting(
         "standard",
-        "quick takes a minute or two, standard under an hour on two cores, and paper is the published method.",
+        "quick takes minutes, standard under an hour on two cores, and paper is the published method.",
     )
     seed: int = setting(0, "The seed of all random choices.", ge=0, lt=2**31)
 

@@ -117,7 +117,7 @@ class Checks(Reads):
 
 
 class _Pairs(Config):
-    pairs: list[Url] = Field([], description="Files, folders, globs or URLs of rows with a text and a claim.")
+    pairs: list[Url] = Field(default=[], description="Files, folders, globs or URLs of rows with a text and a claim.")
 
 
 class CheckConfig(Distributed, Checks, _Pairs):

@@ -89,7 +89,8 @@ def judge(network: Network, inputs: Sequence[Mapping[str, Any]]) -> list[Judgeme
         order, chosen = order[:-size], order[-size:]
         batch = {name: values.to(device) for name, values in collate([inputs[i] for i in chosen]).items()}
         odds, pointers = network.score(batch)
-        evidence = error = [None] * len(chosen)
+        evidence: Sequence[tuple[int, int] | None] = [None] * len(chosen)
+        error = evidence
         if pointers is not None:
             evidence, error = _best_pairs(*pointers[:, :2].unbind(1)), _best_pairs(*pointers[:, 2:].unbind(1))
         judgements.update(
@@ -134,7 +135,7 @@ class Checker:
 
     def check_many(self, pairs: Iterable[tuple[str, str]]) -> list[Verdict]:
         """A verdict for each `(text, claim)`, in order. This is faster than `check` in a loop."""
-        numbered, verdicts = enumerate(pairs, 1), []
+        numbered, verdicts = enumerate(pairs, 1), list[Verdict]()
         while chunk := list(islice(numbered, _PAIRS_AT_ONCE)):
             verdicts += self._check_chunk(chunk)
         return verdicts

@@ -11,7 +11,7 @@ from silversmith.cli.output import announce_start, print_outcome
 
 # Model-written, and about nothing real.
 _SOURCE = (
-    "The council of Port Arden voted on Tuesday to rebuild the harbour wall, which a storm breached in March. "
+    "The council of Port Arden voted on Tuesday to rebuild the harbour wall, which a storm broke in March. "
     "Mayor Ilse Brandt said the work would cost 4 million dollars and take two years. "
     "Fishing crews, who have been landing their catch at Kelby, welcomed the decision."
 )

@@ -28,7 +28,7 @@ def list_models(*, json: AsJson = False) -> None:
         print_json(versions)
     elif not versions:
         terminal.say(
-            "No model is registered yet. A pipeline's `train` command makes one, and so does `silversmith demo`."
+            "There are no models yet. A pipeline's `train` command makes one, as does `silversmith demo`."
         )
     else:
         rows = [

@@ -18,7 +18,8 @@ NEGATION = re.compile(r"\b(?:not|no|never|nor|neither|none|nobody|nothing|cannot
 _DATE_SHAPE = re.compile(
     r"""(?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day)
       | (?P<month>\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec(?!ade)))
-      | (?P<year>^\d{4}$) | (?P<age>^\d+$|old$) | (?P<past>ago$|^last) | (?P<length>(?:day|week|month|year)s)""",
+      | (?P<year>^\d{4}$) | (?P<age>^\d+$|old$) | (?P<past>ago$|^last)
+      | (?P<length>(?:day|week|month|year)s)""",
     re.I | re.VERBOSE,
 )
 _SMALL = (

@@ -1,4 +1,4 @@
-"""Look for giveaways in the claims: a classifier that never sees the source should do little better than chance."""
+"""Look for giveaways: a classifier that sees only the claims should do little better than chance."""
 
 from collections import Counter
 from itertools import islice

@@ -22,10 +22,11 @@ _DATELINE = re.compile(
 _BOILERPLATE = re.compile(
     r"""\b(?:published|updated)\s?:|\blast\ updated\b|\bcontributed\ to\ this\b|\be-?mail\ to\ a\ friend
       |\bscroll\ down\b|\bclick\ here\b|\ball\ rights\ reserved|\bcopyright\ \d|©|»|\||https?://|www\.
-      |\bmay\ not\ be\ published|\bopinions\ expressed\b|\bdaily\ mail\ reporter|\bfor\ (?:the\ )?mail\ ?online
-      |\bfollow\ (?:us|@)|\bsign\ up\ for\ our|\b\d\d:\d\d\ (?:EST|GMT|BST)
+      |\bmay\ not\ be\ published|\bopinions\ expressed\b|\bdaily\ mail\ reporter
+      |\bfor\ (?:the\ )?mail\ ?online|\bfollow\ (?:us|@)|\bsign\ up\ for\ our|\b\d\d:\d\d\ (?:EST|GMT|BST)
       |^(?:editor['’]s\ note|read(?:\ more)?|watch|related|photos?|opinion|video|source)\s?:
-      |^(?-i:Watch\ )|^(?-i:By\ (?:\.\ )?[A-Z]\w+\ (?:[A-Z]\.\ )?[A-Z][\w'’-]+(?:\ [A-Z.]|\ and\ [A-Z]|,\ [A-Z]))""",
+      |^(?-i:Watch\ )
+      |^(?-i:By\ (?:\.\ )?[A-Z]\w+\ (?:[A-Z]\.\ )?[A-Z][\w'’-]+(?:\ [A-Z.]|\ and\ [A-Z]|,\ [A-Z]))""",
     re.I | re.VERBOSE,
 )
 _COMPLETE = re.compile(r"""(?<!\.)[.!][\s"'”’)]*$""")

@@ -1,5 +1,6 @@
 """Drop duplicate articles, hold some back for validation, and balance the classes."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +16,14 @@ from silversmith.tasks.selection import Selection, first_of_each
 from silversmith.tasks.shards import Output, Row, Shard
 from silversmith.tasks.stages import RowStage
 
-_LENGTH_STEP, _LONGEST = 4, 40
+_LENGTH_STEP, _LONGEST = 8, 32
+# What the edits would otherwise leave more of in one class than in the other.
+_CLUES = {
+    "negated": NEGATION,
+    "not": re.compile(r"\b(?:is|are|was|were|has|have|had|will|would|could|should) ?(?:not|n['’]t)\b", re.I),
+    "she": re.compile(r"\b(?:she|her)\b", re.I),
+    "comma": re.compile(", "),
+}
 
 
 @dataclass(frozen=True)
@@ -37,17 +45,20 @@ def plan_split(articles: Output, share: float, seed: int) -> Split:
     return Split(lowest if lowest < highest else -1.0, seed)
 
 
+def _surface(claim: str) -> str:
+    length = min(len(claim.split()), _LONGEST) // _LENGTH_STEP
+    return " ".join([str(length), *(name for name, clue in _CLUES.items() if clue.search(claim))])
+
+
 def split_claims(articles: list[Row], split: Split, dropped: Counter[str]) -> Iterator[Row]:
     for article in articles:
         side = "validation" if draw(split.seed, article["article"]) <= split.cut else "train"
         for claim in article["claims"]:
-            negated = bool(NEGATION.search(claim["claim"]))
-            length = min(len(claim["claim"].split()), _LONGEST) // _LENGTH_STEP
             yield {
                 **article,
                 **claim,
                 "split": side,
-                "stratum": f"{side} {'negated' if negated else 'plain'} {length}",
+                "stratum": f"{side} {_surface(claim['claim'])}",
                 "draw": draw(split.seed, article["article"], claim["claim"]),
             }
 

@@ -109,6 +109,8 @@ def negate(claim: Wording, rng: random.Random) -> Edited | None:
     for at, (token, span) in enumerate(zip(claim.tokens, claim.spans, strict=True)):
         if token.pos_ != "AUX" and token.lower_ not in ("do", "does", "did", "has", "have", "had"):
             continue
+        if at and claim.tokens[at - 1].lower_ in ("a", "the"):
+            continue  # The tagger can take the noun in "the will" for an auxiliary.
         following = [after.lower_.replace("’", "'") for after in claim.tokens[at + 1 : at + 3]]
         word = claim.text[span[0] : span[1]]
         if following[:1] in (["not"], ["n't"]):

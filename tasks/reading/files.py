@@ -168,7 +168,7 @@ def _open_raw(file: File) -> Iterator[Any]:
 
 
 @contextmanager
-def open_bytes(file: File) -> Iterator[io.BufferedReader]:
+def open_bytes(file: File) -> Iterator[Any]:
     """The file's content, decompressed if its first bytes call for it."""
     with _open_raw(file) as raw:
         stream = io.BufferedReader(_Stream(raw), 2**16)

@@ -44,7 +44,8 @@ def _ingest(desk: Desk, files: list[File], request: Request) -> list[str]:
     """Write shards of strings, and a rejects file if need be. Returns the first few rejects."""
     schema = pa.schema([(field.name, pa.string()) for field in request.fields])
     rows: list[Row] = []
-    characters, first = 0, []
+    first: list[str] = []
+    characters = 0
     with tempfile.TemporaryDirectory() as scratch:
         with Path(scratch, f"rejects-{desk.key}.jsonl").open("wb") as rejects:
             for record in (record for file in files for record in read_records(file, request)):

@@ -1,0 +1,86 @@
+"""Measure claim synthesis: its speed beside the obvious way, its scaling, and its workers' memory.
+
+python benchmarks/synthesis.py DATA [speed] [scaling] [memory]
+"""
+
+import argparse
+import json
+import resource
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+from silversmith.flows.configs.factcheck import TrainConfig
+from silversmith.flows.factcheck import _claims
+from silversmith.flows.inputs import request_for, settings_for
+from silversmith.infra import cluster
+from silversmith.infra.english import english
+from silversmith.tasks.factcheck.sampling import Sampling, sample_sentences
+from silversmith.tasks.factcheck.synthesis import Recipe, transform
+from silversmith.tasks.reading.records import read_all
+from silversmith.tasks.stages import Runner
+
+
+def speed(config, articles):
+    """The baseline only parses: each article, then each claim that was edited. It makes no edits."""
+    articles, dropped, whole_pipeline = articles[::10], Counter(), english()
+    english("lemmatizer")
+    started = time.process_time()
+    sampled = sample_sentences(articles, settings_for(Sampling, config), dropped)
+    made = list(transform(sampled, settings_for(Recipe, config), dropped))
+    ours, started = len(articles) / (time.process_time() - started), time.process_time()
+    for article in made:
+        whole_pipeline(article["text"])
+        for claim in article["claims"]:
+            if claim["transformation"] != "none":
+                whole_pipeline(claim["claim"])
+    theirs = len(articles) / (time.process_time() - started)
+    print(f"articles per core-second: {ours:.1f}; baseline: {theirs:.1f}; {ours / theirs:.1f} times as fast")
+
+
+def warm_up():
+    import dask.dataframe  # noqa: F401
+
+    import silversmith.tasks.factcheck.splitting  # noqa: F401
+
+    english("lemmatizer")
+
+
+def run(config, articles, workers):
+    """The seconds that all the stages take on started workers, and the largest worker's peak in MB."""
+    with tempfile.TemporaryDirectory() as scratch, cluster.connect(workers) as client:
+        file = Path(scratch, "articles.jsonl")
+        file.write_text("".join(json.dumps(article) + "\n" for article in articles))
+        client.run(warm_up)
+        started = time.perf_counter()
+        _claims(Runner(scratch, lambda: client), config.model_copy(update={"articles": [str(file)]}))
+        seconds = time.perf_counter() - started
+        return seconds, max(
+            client.run(lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss).values()
+        ) / 1024
+
+
+def scaling(config, articles):
+    one, two = (run(config, articles[:2000], workers)[0] for workers in (1, 2))
+    print(f"2,000 articles: {one:.0f} s on one worker, {two:.0f} s on two; {one / two:.2f} times as fast")
+
+
+def memory(config, articles):
+    small, large = (run(config, part, 2)[1] for part in (articles[::10], articles))
+    print(
+        f"a worker's peak: {small:.0f} MB, and {large:.0f} MB at ten times the input ({large / small - 1:+.0%})"
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", default=["speed", "scaling", "memory"])
+    arguments = parser.parse_args()
+    names = ("cnn_train", "mixed_train", "cnn_val")
+    config = TrainConfig(articles=[str(arguments.data / "news" / f"{name}.jsonl.gz") for name in names])
+    for part in arguments.parts:
+        {"speed": speed, "scaling": scaling, "memory": memory}[part](
+            config, read_all(config.articles, request_for(config))
+        )

@@ -1,0 +1,80 @@
+from collections import Counter
+
+import torch
+from transformers import MarianConfig, MarianMTModel
+
+import tiny
+from silversmith.models.factcheck.paraphraser import Translator
+from silversmith.models.runtime import pick_device
+from silversmith.tasks.factcheck.backtranslation import RoundTrip, backtranslate
+from silversmith.tasks.factcheck.sampling import Sampling, sample_sentences
+from silversmith.tasks.factcheck.synthesis import Recipe, transform
+
+TEXT = (
+    "The city council has purchased 12 new buses for the schools in Boston. "
+    "The mayor of Chicago said that the repairs will start in the autumn."
+)
+
+
+def sampled():
+    return list(sample_sentences([{"id": "a", "text": TEXT}], Sampling(2, 0), Counter()))
+
+
+def test_t5_translates_there_and_back():
+    trip = RoundTrip(("de",), "google-t5/t5-small", "google/flan-t5-small", "auto", 0)
+    (article,) = backtranslate(sampled(), trip, Counter())
+    first, second = article["paraphrases"]
+    assert "12 new" in first
+    assert "Chicago" in second
+    assert first not in TEXT
+
+
+def test_true_and_false_claims_come_from_a_paraphrase_unless_it_changed_a_fact():
+    (article,), dropped = sampled(), Counter()
+    article["paraphrases"] = [
+        "The council has bought 12 new buses for schools in Boston.",
+        "The mayor of Denver spoke.",
+    ]
+    claims = [
+        claim
+        for seed in range(8)
+        for row in transform([article], Recipe(("negation",), False, True, 0, seed), dropped)
+        for claim in row["claims"]
+        if claim["paraphrased"]
+    ]
+    assert {claim["transformation"] for claim in claims} == {"backtranslation", "negation"}
+    assert all("bought 12" in claim["claim"] for claim in claims)
+    assert dropped == {"paraphrase changed a number, name or negation": 8}
+
+
+def test_a_marian_model_translates_batches_in_order(tmp_path):
+    words, pairs = tiny.tokenizer("$A [SEP]"), {"the new bridge opened": "boston", "school": "denver market"}
+    sizes = {
+        f"{side}_{name}": size
+        for side in ("encoder", "decoder")
+        for name, size in (("layers", 1), ("attention_heads", 2), ("ffn_dim", 32))
+    }
+    torch.manual_seed(0)
+    model = MarianMTModel(
+        MarianConfig(
+            vocab_size=len(words),
+            d_model=32,
+            scale_embedding=True,
+            pad_token_id=0,
+            decoder_start_token_id=0,
+            eos_token_id=3,
+            forced_eos_token_id=3,
+            **sizes,
+        )
+    )
+    batch, labels = (words(list(side), padding=True, return_tensors="pt") for side in (pairs, pairs.values()))
+    optimizer = torch.optim.Adam(model.parameters(), 0.01)
+    for _ in range(150):
+        optimizer.zero_grad()
+        model(batch["input_ids"], batch["attention_mask"], labels=labels["input_ids"]).loss.backward()
+        optimizer.step()
+    model.save_pretrained(tmp_path)
+    words.save_pretrained(tmp_path)
+    assert Translator(str(tmp_path), pick_device("auto")).translate(list(pairs), "en", "fr") == list(
+        pairs.values()
+    )

@@ -1,0 +1,185 @@
+import json
+
+import pyarrow as pa
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics as reference
+
+import samples
+import silversmith
+from silversmith import SilversmithError
+from silversmith.models.factcheck.checker import Checker, save_checker
+from silversmith.models.factcheck.encoding import CLAIM, SOURCE, Reading
+from silversmith.models.factcheck.network import Network, collate
+from silversmith.tasks.factcheck import metrics
+from silversmith.tasks.factcheck.examples import ENCODE, Encoding, encode_example, load_encoder
+from silversmith.tasks.shards import write_shard
+from silversmith.tasks.training import Objective, Schedule, fit
+
+FILLER = "The market was closed for the winter. " * 300
+
+
+def encoder_of(folder, evidence_sentences=2, max_length=128):
+    return load_encoder(Encoding(folder, "", Reading(evidence_sentences, max_length)))
+
+
+def claims():
+    for row in samples.labelled(6):
+        at = row["claim"].find("did not")
+        spans = {
+            "evidence_span": (0, row["text"].index(".") + 1),
+            "error_span": (at, at + 7) if at > 0 else None,
+        }
+        yield row | spans
+
+
+@pytest.fixture(scope="module")
+def checker(tiny_encoder, tmp_path_factory):
+    """Overfitted on a dozen claims."""
+    folder, encoder = tmp_path_factory.mktemp("overfit"), encoder_of(tiny_encoder)
+    examples = pa.Table.from_pylist([encode_example(encoder, row) for row in claims()], ENCODE.schema)
+    torch.manual_seed(0)
+    network, later = Network.start_from(tiny_encoder, 1.0, True), iter(range(9))
+    schedule = Schedule(150, None, None, 12, 1, 3e-3, 1e-2, 0)
+    fit(
+        Objective(network, collate, later.__next__),
+        [write_shard(f"{folder}/a", examples)],
+        schedule,
+        f"{folder}/b",
+    )
+    return Checker(network, encoder, 0.5, 0.5)
+
+
+def test_a_checker_overfits_saves_reloads_and_batches(checker, tmp_path):
+    save_checker(checker, tmp_path)
+    loaded, rows = silversmith.load(str(tmp_path)), list(claims())
+    for row, verdict in zip(
+        rows, loaded.check_many((row["text"], row["claim"]) for row in rows), strict=True
+    ):
+        assert (verdict.label, verdict.evidence_span, verdict.error_span) == (
+            row["label"],
+            row["evidence_span"],
+            row["error_span"],
+        )
+        assert verdict.score == pytest.approx(checker.check(row["text"], row["claim"]).score, abs=1e-4)
+
+
+def test_a_summary_is_as_good_as_its_worst_sentence(checker):
+    true, false = list(claims())[:2]
+    summary = f"{true['claim']}\r\n{false['claim']}"
+    verdict = checker.check(true["text"], summary)
+    assert [sentence.label for sentence in verdict.sentences] == ["CORRECT", "INCORRECT"]
+    assert (verdict.label, verdict.score) == ("INCORRECT", verdict.sentences[1].score)
+    assert summary[slice(*verdict.error_span)] == "did not"
+
+
+def test_evidence_is_read_from_the_far_end_of_a_long_source(checker):
+    row = next(claims())
+    context = checker.check(FILLER + row["text"], row["claim"]).sentences[0].context
+    assert tuple(len(FILLER) + at for at in row["evidence_span"]) in context
+
+
+def test_no_part_of_an_overlong_claim_is_cut_off(checker):
+    claim = "the bridge and " * 200 + "the end"
+    parts = checker.check(FILLER, claim).sentences
+    assert " ".join(claim[slice(*part.span)] for part in parts) == claim
+
+
+@pytest.mark.parametrize(("text", "claim"), [(" ", "A claim."), ("A source.", "\n"), (None, "A claim.")])
+def test_an_empty_source_or_claim_is_an_error(checker, text, claim):
+    with pytest.raises(SilversmithError, match="of pair 2 is empty"):
+        checker.check_many([("Fine.", "Fine."), (text, claim)])
+
+
+TEXTS = st.lists(
+    st.sampled_from(["Boston", " ", ". ", "İ", "ß", "\u200b", "😀", "\r\n", "[SEP]", "n't", "’", "x" * 300])
+    | st.text(max_size=3)
+)
+
+
+@given(TEXTS.map("".join).filter(str.strip), TEXTS.map("".join).filter(str.strip))
+def test_spans_lie_within_any_text(checker, text, claim):
+    strict = Checker(checker._network, checker._encoder, 2.0, 0.5)
+    for sentence in strict.check(text, claim).sentences:
+        assert (
+            sentence.span[0]
+            <= sentence.error_span[0]
+            < sentence.error_span[1]
+            <= sentence.span[1]
+            <= len(claim)
+        )
+        assert 0 <= sentence.evidence_span[0] < sentence.evidence_span[1] <= len(text)
+
+
+def test_pointer_targets_are_word_pieces_not_words(tiny_encoder):
+    encoder, text = encoder_of(tiny_encoder), "Xylophones aside, it rained. Quixotic Zed opened the bridge."
+    row = {"text": text, "claim": "Quixotic Zed opened the qwerty.", "label": "INCORRECT"}
+    example = encode_example(encoder, row | {"evidence_span": (29, len(text)), "error_span": (24, 30)})
+    first, last, start, end = example["pointers"]
+    assert encoder.tokenizer.decode(example["input_ids"][first : last + 1]).startswith("quixotic zed opened")
+    assert encoder.tokenizer.decode(example["input_ids"][start : end + 1]) == "qwerty"
+    assert (example["sides"][last], example["sides"][start]) == (SOURCE, CLAIM)
+
+
+def test_the_papers_512_pieces_never_cut_the_evidence_off(tiny_encoder):
+    encoder, row = encoder_of(tiny_encoder, 0, 512), next(claims())
+    moved = {"text": FILLER + row["text"], "evidence_span": [len(FILLER) + at for at in row["evidence_span"]]}
+    example = encode_example(encoder, row | moved)
+    first, last = example["pointers"][:2]
+    assert 480 < example["length"] <= 512
+    assert "a long dispute with the council" in encoder.tokenizer.decode(
+        example["input_ids"][first : last + 1]
+    )
+
+
+def test_an_example_whose_evidence_cannot_fit_is_dropped(tiny_encoder):
+    text = "the bridge and " * 30 + "the end."
+    row = {
+        "text": text,
+        "claim": "the end.",
+        "label": "CORRECT",
+        "evidence_span": (0, len(text)),
+        "error_span": None,
+    }
+    assert encode_example(encoder_of(tiny_encoder, max_length=32), row) is None
+
+
+def test_plain_factcc_gives_no_spans(tiny_encoder):
+    verdict = Checker(Network.start_from(tiny_encoder, 0, False), encoder_of(tiny_encoder), 2.0, 0.5).check(
+        "A.", "B."
+    )
+    assert (verdict.label, verdict.evidence_span, verdict.error_span) == ("INCORRECT", None, None)
+
+
+def test_a_damaged_or_newer_model_is_refused(checker, tmp_path):
+    save_checker(checker, tmp_path)
+    (tmp_path / "network.safetensors").write_bytes(b"cut")
+    with pytest.raises(SilversmithError, match="missing or damaged"):
+        silversmith.load(str(tmp_path))
+    (tmp_path / "silversmith.json").write_text(json.dumps({"pipeline": "factcheck", "format_version": 99}))
+    with pytest.raises(SilversmithError, match="Upgrade"):
+        silversmith.load(str(tmp_path))
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 9)), max_size=30))
+def test_metrics_agree_with_scikit_learn(pairs):
+    truth, scores = zip((True, 3), (False, 6), *pairs, strict=True)
+
+    def accuracy(cut):
+        return reference.balanced_accuracy_score(truth, [score >= cut for score in scores])
+
+    threshold = metrics.best_threshold(truth, scores)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(metrics, "RESAMPLES", 5)
+        measured = metrics.measure(truth, scores, threshold)
+    assert measured["balanced_accuracy"] == pytest.approx(max(map(accuracy, sorted(set(scores))[1:])))
+    assert measured["auc"] == pytest.approx(reference.roc_auc_score(truth, scores))
+    assert measured["f1"] == pytest.approx(
+        reference.f1_score(truth, [s >= threshold for s in scores], pos_label=False)
+    )
+
+
+def test_a_tied_pair_is_ranked_wrong():
+    assert metrics.ranked_right([0.9, 0.5, 0.1, 0.7], [0.1, 0.5, 0.9, 0.6])["ranked_right"] == 0.5

@@ -1,0 +1,76 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from silversmith import SilversmithError
+from silversmith.flows.configs.factcheck import CheckConfig, EvaluateConfig, SynthesizeConfig, TrainConfig
+from silversmith.infra import english
+
+
+def test_help_imports_nothing_heavy():
+    code = (
+        "import sys; from silversmith.cli import main; main(['factcheck', 'train', '--help']);"
+        "print({'torch', 'prefect', 'dask', 'mlflow', 'spacy', 'pandas'} & set(sys.modules))"
+    )
+    out = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert "Example:" in out
+    assert out.endswith("set()\n")
+
+
+@pytest.mark.parametrize("config", [SynthesizeConfig, TrainConfig, CheckConfig, EvaluateConfig])
+def test_every_setting_is_described(config):
+    assert all(field.description for field in config.model_fields.values())
+
+
+def test_flags_override_the_config_file_which_overrides_the_profile(cli, tmp_path):
+    (tmp_path / "c.toml").write_text('profile = "paper"\nepochs = 3\nmax_minutes = 5\n', encoding="utf-8-sig")
+    out = cli("factcheck", "train", "a", "b", "--config", tmp_path / "c.toml", "--epochs", 4, "--dry-run").out
+    resolved = json.loads(out)
+    assert [resolved[name] for name in ("articles", "epochs", "max_minutes", "batch_size")] == [
+        ["a", "b"],
+        4,
+        5,
+        12,
+    ]
+    (tmp_path / "c.json").write_text(out)
+    assert cli("factcheck", "train", "--config", tmp_path / "c.json", "--dry-run").out == out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("factcheck train missing.jsonl", "no file or folder"),
+        ("factcheck train a --noise 3", "--noise is '3'"),
+        ("factcheck train a --profile fast", "'quick', 'standard' or 'paper'"),
+        ("factcheck train a --config missing.toml", "missing.toml"),
+        ("factcheck synthesize a", "--out is required"),
+        ("factcheck check", "--source FILE and --claim TEXT"),
+        ("factcheck check a.jsonl --out a.jsonl", "also the input"),
+        ("models promote nothing 1", "no registered model"),
+    ],
+)
+def test_a_mistake_gets_a_short_message_and_status_2(cli, arguments, message):
+    result = cli(*arguments.split(), status=2)
+    assert message in result.err
+    assert (result.out, len(result.err.splitlines())) == ("", 1)
+
+
+def test_an_unknown_setting_in_a_config_file_is_refused(cli, tmp_path):
+    (tmp_path / "c.yaml").write_text("epocs: 3")
+    assert "epocs" in cli("factcheck", "train", "a", "--config", tmp_path / "c.yaml", status=2).err
+
+
+def test_a_config_keeps_credentials_out_of_its_json():
+    config = TrainConfig(articles=["https://me:hunter2@example.org/a.csv?token=hunter2"])
+    assert config.model_dump(mode="json")["articles"] == ["https://example.org/a.csv"]
+
+
+def test_a_failed_spacy_download_gives_the_command_to_run(monkeypatch, tmp_path):
+    monkeypatch.setenv("SILVERSMITH_HOME", str(tmp_path))
+    monkeypatch.setattr(english, "NAME", "en_absent")
+    monkeypatch.setattr(english, "_downloads", lambda target: [[sys.executable, "-c", "exit('no route')"]])
+    with pytest.raises(SilversmithError, match=r"(?s)no route.*-m spacy download"):
+        english.english_folder()
+    assert not list((tmp_path / "spacy").iterdir())

@@ -1,0 +1,168 @@
+import csv
+import gzip
+import io
+import json
+import threading
+from dataclasses import replace
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import zstandard
+from hypothesis import given
+from hypothesis import strategies as st
+
+from silversmith import SilversmithError
+from silversmith.infra import storage
+from silversmith.tasks.reading.fields import ID, MAX_CHARACTERS, TEXT
+from silversmith.tasks.reading.files import File
+from silversmith.tasks.reading.records import Reject, Request, read_all, read_records
+
+REQUEST = Request((ID, TEXT))
+ROWS = [{"id": "a", "text": 'The café said "no"; it’s shut,\nfor now.'}, {"id": "b", "text": "NA"}]
+JSONL = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
+
+
+def table(rows=ROWS, header=("id", "text"), **dialect):
+    stream = io.StringIO()
+    csv.writer(stream, **dialect).writerows([header, *(row.values() for row in rows)])
+    return stream.getvalue()
+
+
+def parquet():
+    sink = io.BytesIO()
+    pq.write_table(pa.Table.from_pylist(ROWS).rename_columns(["id", "article"]), sink)
+    return sink.getvalue()
+
+
+def read(folder, name, content, request=REQUEST):
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_all([str(folder / name)], request)
+
+
+SAVED_AS = {
+    "plain.jsonl": JSONL,
+    "windows.jsonl": ("\n" + JSONL + "\n").replace("\n", "\r\n").encode("utf-8-sig"),
+    "lines.json": JSONL,
+    "list.json": json.dumps(ROWS, indent=2),
+    "list.jsonl": json.dumps(ROWS),
+    "wrapped.json": json.dumps({"version": 1, "data": ROWS}),
+    "packed.jsonl.gz": gzip.compress(JSONL.encode()),
+    "frames.jsonl.zst": b"".join(zstandard.compress(line.encode()) for line in JSONL.splitlines(True)),
+    "hub.parquet": parquet(),
+    "plain.csv": table(),
+    "EXCEL.CSV": table(delimiter=";").encode("cp1252"),
+    "unicode.tsv": table(delimiter="\t").encode("utf-16"),
+    "titled.csv": "Export of text, March\n\n" + table() + ",\n\n",
+    "hinted.csv": "sep=;\n" + table(delimiter=";"),
+    "renamed.csv": table(header=(" ID", "Article Text")),
+}
+
+
+@pytest.mark.parametrize("name", SAVED_AS)
+def test_a_file_reads_the_same_however_it_was_saved(tmp_path, name):
+    assert read(tmp_path, name, SAVED_AS[name]) == ROWS
+
+
+@given(
+    st.lists(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0")), max_size=5),
+    st.sampled_from(",;\t"),
+)
+def test_any_text_survives_a_spreadsheet(tmp_path_factory, texts, delimiter):
+    rows = [{"id": str(number), "text": f"x{text}"} for number, text in enumerate(["", *texts])]
+    assert read(tmp_path_factory.mktemp("csv"), "a.csv", table(rows, delimiter=delimiter)) == rows
+
+
+def test_a_folder_gives_its_documents_and_stories_lose_their_highlights(tmp_path):
+    (tmp_path / "sub [1]").mkdir()
+    (tmp_path / "sub [1]" / "b.story").write_text("The story.\n\n@highlight\n\nA highlight")
+    (tmp_path / "a.txt").write_bytes(b"One\r\ntwo")
+    for other in ("README.TXT", ".hidden.txt", "photo.png"):
+        (tmp_path / other).write_text("not a document")
+    first, story = {"id": "a.txt", "text": "One\r\ntwo"}, {"id": "sub [1]/b.story", "text": "The story.\n\n"}
+    assert read_all([str(tmp_path), str(tmp_path / "a.txt")], REQUEST) == [first, story]
+    assert read_all([f"{tmp_path}/**/*.story"], REQUEST) == [story]
+    assert len(read_all([str(tmp_path / "sub [1]")], REQUEST)) == 1
+
+
+def test_each_line_can_be_a_document(tmp_path):
+    rows = read(tmp_path, "a.cor", "One\r\n\r\nTwo", replace(REQUEST, per_line=True))
+    assert rows == [{"id": "a.cor:1", "text": "One"}, {"id": "a.cor:3", "text": "Two"}]
+
+
+def test_a_chosen_column_and_encoding_are_used(tmp_path):
+    request = Request((ID, replace(TEXT, column="Текст")), encoding="cp1251")
+    assert read(tmp_path, "a.csv", "text,текст\nno,Привет".encode("cp1251"), request)[0]["text"] == "Привет"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.jsonl", '{"text": "one"}\n{"text": \n{"text": "three"}', "not valid JSON"),
+        ("a.jsonl", '{"text": "one"}\n{"text": " "}\n{"text": "three"}', "the text is empty"),
+        ("a.jsonl", '{"text": "one"}\n{"text": {}}\n{"text": "three"}', "is a dict"),
+        ("a.jsonl", '{"text": "one"}\n' + "[" * 100_000 + '\n{"text": "three"}', "nested"),
+        ("a.csv", 'id,text\n1,"open\n2,one\n3,three', "broken quoting"),
+        ("a.csv", "id,text\n1,un,quoted\n2,one\n3,three", "3 cells under 2 columns"),
+    ],
+    ids=range(6),
+)
+def test_a_bad_record_is_rejected_by_line_and_its_neighbours_are_kept(tmp_path, name, content, cause):
+    (tmp_path / name).write_text(content)
+    records = list(read_records(File(str(tmp_path / name), name), REQUEST))
+    (reject,) = [record for record in records if isinstance(record, Reject)]
+    assert (reject.line, cause in reject.cause) == (2, True)
+    assert [record["text"] for record in records if record is not reject] == ["one", "three"]
+
+
+def test_an_unquoted_tsv_keeps_its_quotation_marks(tmp_path):
+    rows = read(tmp_path, "a.tsv", 'id\ttext\n1\t"Stop," she said.\n2\t"Open\n3\tplain')
+    assert [row["text"] for row in rows] == ['"Stop," she said.', '"Open', "plain"]
+
+
+REFUSED = {
+    "column.csv": ("id,words\n1,hello", "among 'id', 'words'.*--text-field"),
+    "column.jsonl": ('{"words": "hello"}', "line 1.*--text-field"),
+    "two.csv": ("article,body\na,b", "any of 'article', 'body'.*--text-field"),
+    "twice.csv": ("text,text\na,b", "two columns"),
+    "empty.jsonl": ("", "no records"),
+    "cut.jsonl.gz": (gzip.compress(JSONL.encode())[:-12], "Check that it is whole"),
+    "cut.jsonl.zst": (zstandard.compress(JSONL.encode())[:-5], "ends too early"),
+    "cut.parquet": (parquet()[:-20], "not a whole Parquet file"),
+    "cut.json": (json.dumps(ROWS, indent=1)[:-5], "not valid JSON .* line"),
+    "russian.txt": ("Привет, мир".encode("cp1251"), "--encoding"),
+    "book.xlsx": (b"PK\x03\x04\x00\x00", "not a text file"),
+    "huge.txt": ("x" * (MAX_CHARACTERS + 1), "longer than"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_bad_file_is_refused_with_its_name_and_the_fix(tmp_path, name):
+    content, message = REFUSED[name]
+    with pytest.raises(SilversmithError, match=f"{name}.*{message}"):
+        read(tmp_path, name, content)
+
+
+def test_files_and_folders_are_read_from_s3(s3):
+    storage.write_bytes(f"{s3}/reading/a.jsonl.gz", SAVED_AS["packed.jsonl.gz"])
+    storage.write_bytes(f"{s3}/reading/b.parquet", parquet())
+    assert read_all([f"{s3}/reading"], REQUEST) == ROWS * 2
+    assert read_all([f"{s3}/reading/*.parquet"], REQUEST) == ROWS
+
+
+def test_a_url_is_read_and_its_credentials_are_never_shown(tmp_path):
+    (tmp_path / "a.parquet").write_bytes(parquet())
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    ) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        base = f"http://me:hunter2@127.0.0.1:{server.server_port}"
+        try:
+            assert read_all([f"{base}/a.parquet?token=hunter2"], REQUEST) == ROWS
+            with pytest.raises(SilversmithError, match=r"gone\.csv") as refusal:
+                read_all([f"{base}/gone.csv?token=hunter2"], REQUEST)
+        finally:
+            server.shutdown()
+    assert "hunter2" not in str(refusal.value)

@@ -1,0 +1,54 @@
+"""Tiny random models, saved so that they load as pretrained ones do."""
+
+import string
+
+import torch
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
+from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
+
+import samples
+
+
+def tokenizer(template="[CLS] $A [SEP]"):
+    splitter = pre_tokenizers.BertPreTokenizer()
+    words = {
+        word
+        for n in range(60)
+        for word, _ in splitter.pre_tokenize_str(samples.article(n).lower())
+        if word.isalpha()
+    }
+    letters = string.ascii_lowercase + string.digits
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *sorted({*words, *letters, *string.punctuation})]
+    pieces += [f"##{letter}" for letter in letters]
+    backend = Tokenizer(models.WordPiece({piece: n for n, piece in enumerate(pieces)}, unk_token="[UNK]"))
+    backend.normalizer, backend.pre_tokenizer, backend.decoder = (
+        normalizers.BertNormalizer(),
+        splitter,
+        decoders.WordPiece(),
+    )
+    backend.post_processor = processors.TemplateProcessing(
+        template, "[CLS] $A [SEP] $B:1 [SEP]:1", [("[CLS]", 2), ("[SEP]", 3)]
+    )
+    return PreTrainedTokenizerFast(
+        tokenizer_object=backend,
+        pad_token="[PAD]",
+        unk_token="[UNK]",
+        cls_token="[CLS]",
+        sep_token="[SEP]",
+        eos_token="[SEP]",
+    )
+
+
+def save_encoder(folder):
+    torch.manual_seed(0)
+    words = tokenizer()
+    words.save_pretrained(folder)
+    config = BertConfig(
+        vocab_size=len(words),
+        hidden_size=32,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=64,
+    )
+    BertModel(config).save_pretrained(folder)
+    return str(folder)
