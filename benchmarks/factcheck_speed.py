@@ -47,6 +47,5 @@ if __name__ == "__main__":
     print(f"check: {ours:.1f} claims/s; BERT-base: {theirs:.2f} passes/s; {ours / theirs:.1f} times as fast")
 
     command = [Path(sys.executable).with_name("silversmith"), "--help"]
-    print(
-        f"--help: {seconds(lambda: subprocess.run(command, capture_output=True, check=True), repeats=11):.2f} s"
-    )
+    startup = seconds(lambda: subprocess.run(command, capture_output=True, check=True), repeats=11)
+    print(f"--help: {startup:.2f} s")

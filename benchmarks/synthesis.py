@@ -68,9 +68,7 @@ def scaling(config, articles):
 
 def memory(config, articles):
     small, large = (run(config, part, 2)[1] for part in (articles[::10], articles))
-    print(
-        f"a worker's peak: {small:.0f} MB, and {large:.0f} MB at ten times the input ({large / small - 1:+.0%})"
-    )
+    print(f"worker's peak: {small:.0f} MB; {large:.0f} MB at ten times the input ({large / small - 1:+.0%})")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from prefect import flow
 
 from silversmith.errors import SilversmithError
 from silversmith.flows.configs.factcheck import CheckConfig, Synthesis, SynthesizeConfig, TrainConfig
-from silversmith.flows.inputs import request_for, settings_for
+from silversmith.flows.inputs import read_eval, request_for, settings_for
 from silversmith.flows.session import Outcome, open_session
 from silversmith.infra import registry, settings
 from silversmith.infra.english import english_folder
@@ -24,10 +24,10 @@ from silversmith.tasks.factcheck.sampling import SAMPLE, Sampling
 from silversmith.tasks.factcheck.splitting import BALANCE, DEDUPLICATE, SPLIT, plan_split
 from silversmith.tasks.factcheck.synthesis import TRANSFORM, Recipe
 from silversmith.tasks.loading import pretrained_key, share_model
-from silversmith.tasks.publishing import own_parts, publish
-from silversmith.tasks.reading.fields import ID, TEXT
+from silversmith.tasks.publishing import check_folder, publish
+from silversmith.tasks.reading.files import check_outputs, find_files
 from silversmith.tasks.reading.ingest import read
-from silversmith.tasks.reading.records import Request
+from silversmith.tasks.reading.records import SUFFIXES
 from silversmith.tasks.reports import Report
 from silversmith.tasks.seeds import fingerprint
 from silversmith.tasks.selection import limit, select
@@ -58,7 +58,7 @@ def synthesize(config: SynthesizeConfig) -> Outcome:
     with open_session(
         "factcheck", "synthesize", config, config.device if config.backtranslate else "cpu"
     ) as session:
-        own_parts(absolute(config.out))
+        check_folder(absolute(config.out))
         claims = _claims(session.runner, config)
         probed = probe(session.runner, claims)
         publish(claims, absolute(config.out), session.runner.outputs)
@@ -72,10 +72,8 @@ def train(config: TrainConfig) -> Outcome:
         runner, device = session.runner, config.device
         # Whatever can be refused is refused before the long work.
         registry.check_name(config.name, "factcheck")
-        labelled = read_labelled(config.eval, Request((ID, TEXT), config.encoding)) if config.eval else None
-        encoding = Encoding(
-            config.encoder, pretrained_key(config.encoder), settings_for(Reading, config, case="t")
-        )
+        labelled = read_eval(config.eval, config, read_labelled) if config.eval else None
+        encoding = Encoding(config.encoder, pretrained_key(config.encoder), settings_for(Reading, config))
         load_encoder(encoding)
 
         claims = _claims(runner, config)
@@ -106,6 +104,7 @@ def check(config: CheckConfig) -> Outcome:
     if not (config.pairs and config.out):
         raise SilversmithError("A distributed check needs files of pairs, and --out for the verdicts.")
     with open_session("factcheck", "check", config, config.device) as session:
+        check_outputs([config.out], find_files(config.pairs, SUFFIXES))
         model = share_model(config.model, session.runner.root)
         request = keeping_id_types(request_for(config, replace(CLAIM, column=config.claim_field)))
         pairs = read(session.runner, config.pairs, request, max_rejects=0)

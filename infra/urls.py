@@ -3,7 +3,7 @@
 import os
 import re
 
-_USERINFO = re.compile(r"(?<=://)[^/\s]*@")
+_USERINFO = re.compile(r"(?<=://)(?:[^/\s:]*:(?!\d+/)\S*|[^/\s]*)@")
 _QUERY = re.compile(r"(https?://[^\s?]*)\?[^\s'\"]*")
 
 

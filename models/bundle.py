@@ -33,6 +33,11 @@ def pipeline_of(folder: Path) -> str:
     return _read(folder)["pipeline"]
 
 
+class _Card(dict[str, Any]):
+    def __missing__(self, name: str) -> Any:
+        raise SilversmithError(f"The model's {CARD} lacks {name!r}. Export the model again.")
+
+
 def read_card(folder: Path, pipeline: str, newest_format: int) -> dict[str, Any]:
     card = _read(folder)
     if card["pipeline"] != pipeline:
@@ -45,4 +50,4 @@ def read_card(folder: Path, pipeline: str, newest_format: int) -> dict[str, Any]
             f"The model in {folder} has format {card['format_version']}, and this release reads up to "
             f"{newest_format}. Upgrade Silversmith."
         )
-    return card
+    return _Card(card)

@@ -16,8 +16,8 @@ _TITLES = frozenset(
     "rev sen sens sgt spc st supt v vs".split()
 )
 _ABBREVIATIONS = frozenset(
-    "ala approx apr ariz aug ave blvd bros calif co colo conn corp dec dept etc feb fla ft inc jan jr "
-    "lb lbs ltd mich minn nov oct okla oz sep sept sr tenn".split()
+    "al ala approx apr ariz aug ave blvd bros calif co colo conn corp dec dept etc feb fig fla ft inc jan jr "
+    "jul jun lb lbs ltd mar mich minn nov oct okla oz sep sept sr tenn".split()
 )
 _OPENERS = frozenset(
     "A After And As At But He Her His However I If In It On She That The Their There These They This "
@@ -61,7 +61,8 @@ def _ends_sentence(text: str, stop: re.Match[str], cased: bool) -> bool:
         return False
     if word in _ABBREVIATIONS or _INITIALS.fullmatch(word):
         return following in _OPENERS and following not in ("A", "I")
-    return True
+    # An abbreviation that is in no list: "in Boston, Mass. and elsewhere".
+    return not (following.islower() and before[0].istitle() and len(word) <= 5)
 
 
 def _parts(text: str, span: Span) -> list[Span]:

@@ -13,7 +13,7 @@ MANIFEST, REJECTS = "_manifest.json", "_rejects.jsonl"
 _PART = re.compile(r"part-\d{5,}-[0-9a-f]{24}\.parquet")
 
 
-def own_parts(folder: str) -> set[str]:
+def _own_parts(folder: str) -> set[str]:
     """The folder's Parquet files. Any that Silversmith did not write would pass for its result."""
     filesystem, path = storage.locate(folder)
     if filesystem.isfile(path):
@@ -31,8 +31,14 @@ def own_parts(folder: str) -> set[str]:
     return parts
 
 
+def check_folder(folder: str) -> None:
+    """Raise, before the work, what `publish` would raise after it."""
+    _own_parts(folder)
+    storage.check_writable(f"{folder}/{MANIFEST}")
+
+
 def publish(data: Output, folder: str, history: list[Output]) -> None:
-    stale = own_parts(folder)
+    stale = _own_parts(folder)
     parts = {f"part-{number:05}-{shard.digest}.parquet": shard for number, shard in enumerate(data.shards)}
     # While the folder is a mix of two results, it has no manifest.
     storage.remove(f"{folder}/{MANIFEST}")

@@ -127,3 +127,9 @@ def stage_table(stages: Sequence[Mapping[str, Any]]) -> Table:
         f"Unreadable records are listed in {stage['rejects']}" for stage in stages if stage["rejects"]
     )
     return Table("Stages", columns, rows, note, words=(0, 6))
+
+
+def history_table(history: Mapping[str, Any]) -> Table:
+    counts = (f"{history[name]:,}" for name in ("examples", "steps", "best_step"))
+    row = [history["device"], f"{history['seconds'] / 60:.1f}", *counts]
+    return Table("Training", ["Device", "Minutes", "Examples", "Steps", "Step kept"], [row])

@@ -24,7 +24,6 @@ from silversmith.tasks.jobs import Progress, unwatched
 from silversmith.tasks.shards import Row, Shard
 
 WARMUP_SHARE = 0.06
-VALIDATIONS = 4
 
 _CHECKPOINT_SECONDS = 300
 _TRIAL_STEPS = 8
@@ -60,6 +59,7 @@ class Objective:
 @dataclass
 class History:
     planned_steps: int = 0
+    planned_validations: int = 4
     steps: int = 0
     examples: int = 0
     seconds: float = 0.0
@@ -172,7 +172,9 @@ class _Training:
             if sum(times) > budget / 10:
                 break
         self.optimizer.state.clear()
-        left = budget - self.elapsed() - VALIDATIONS * self.validation_seconds
+        if self.validation_seconds > budget / 10:
+            self.history.planned_validations = 1
+        left = budget - self.elapsed() - self.history.planned_validations * self.validation_seconds
         return max(min(steps, int(_SAFETY * left / fmean(times[1:] or times))), 1)
 
     def out_of_time(self) -> bool:
@@ -219,8 +221,8 @@ def fit(
         training.validate()
         training.history.planned_steps = training.plan()
     history, saved = training.history, training.elapsed()
-    planned = history.planned_steps
-    milestones = {math.ceil(planned * n / VALIDATIONS) for n in range(1, VALIDATIONS + 1)}
+    planned, checks = history.planned_steps, history.planned_validations
+    milestones = {math.ceil(planned * n / checks) for n in range(1, checks + 1)}
     for batches in islice(training.batches(), planned - history.steps):
         history.losses.append(training.step(batches, learning_rate_factor(history.steps, planned)))
         history.steps += 1

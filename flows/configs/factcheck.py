@@ -98,16 +98,22 @@ class TrainConfig(Synthesis):
         True, True, False, "Tell the network which words recur on the other side."
     )
     freeze_embeddings: bool = by_profile(True, True, False, "Leave the word embeddings as they are.")
+    label_smoothing: float = by_profile(
+        0.1, 0.1, 0, "Soften the labels, some of which are wrong.", ge=0, lt=1
+    )
+    novelty_penalty: float = by_profile(
+        6, 6, 0, "Log-odds lost for words and bigrams new to the source.", ge=0
+    )
     epochs: float = by_profile(1, 1, 10, "The most passes over the claims.", gt=0)
     max_steps: int | None = setting(None, "The most optimiser steps.", ge=1)
-    max_minutes: float | None = by_profile(1, 25, None, "The most minutes of training.", gt=0)
+    max_minutes: float | None = by_profile(1, 15, None, "The most minutes of training.", gt=0)
     batch_size: int = by_profile(8, 16, 12, "Claims in a batch.", ge=1)
     accumulation: int = setting(1, "Batches in an optimiser step.", ge=1)
     learning_rate: float = by_profile(5e-5, 3e-5, 2e-5, "The encoder's peak learning rate.", gt=0)
     head_learning_rate: float = by_profile(
         3e-3, 1e-3, 2e-5, "The peak learning rate of the added layers.", gt=0
     )
-    validation_claims: int = by_profile(40, 400, 5000, "Held-back claims scored at each validation.", ge=20)
+    validation_claims: int = by_profile(40, 400, 5000, "The most held-back claims to validate on.", ge=20)
 
 
 class Checks(Reads):
@@ -117,7 +123,9 @@ class Checks(Reads):
 
 
 class _Pairs(Config):
-    pairs: list[Url] = Field(default=[], description="Files, folders, globs or URLs of rows with a text and a claim.")
+    pairs: list[Url] = Field(
+        default=[], description="Files, folders, globs or URLs of rows with a text and a claim."
+    )
 
 
 class CheckConfig(Distributed, Checks, _Pairs):

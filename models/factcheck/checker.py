@@ -1,5 +1,6 @@
 """The predictor: judge a summary against its source, sentence by sentence."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
@@ -15,6 +16,7 @@ from transformers.initialization import no_init_weights
 from silversmith.errors import SilversmithError
 from silversmith.models.bundle import read_card, write_card
 from silversmith.models.factcheck.encoding import Encoded, Encoder, Reading
+from silversmith.models.factcheck.evidence import Source, index_source
 from silversmith.models.factcheck.network import Network, collate
 from silversmith.models.runtime import load_weights, pick_device, pretrained
 from silversmith.models.spans import Span, overlaps, trim
@@ -65,7 +67,7 @@ def relaxed(verdict: Verdict, threshold: float) -> Verdict:
 class Judgement:
     """The network's answer for one input. The pointers are pairs of word-piece positions."""
 
-    score: float
+    odds: float
     evidence: tuple[int, int] | None
     error: tuple[int, int] | None
 
@@ -93,9 +95,7 @@ def judge(network: Network, inputs: Sequence[Mapping[str, Any]]) -> list[Judgeme
         error = evidence
         if pointers is not None:
             evidence, error = _best_pairs(*pointers[:, :2].unbind(1)), _best_pairs(*pointers[:, 2:].unbind(1))
-        judgements.update(
-            zip(chosen, map(Judgement, odds.double().sigmoid().tolist(), evidence, error), strict=True)
-        )
+        judgements.update(zip(chosen, map(Judgement, odds.tolist(), evidence, error), strict=True))
     return [judgements[i] for i in range(len(inputs))]
 
 
@@ -121,13 +121,22 @@ def _evidence(encoded: Encoded, pieces: tuple[int, int] | None) -> Span | None:
 
 
 class Checker:
-    """A trained fact checker. A claim whose score is at least `threshold` is CORRECT."""
+    """A trained fact checker. A claim whose score is at least `threshold` is CORRECT.
+
+    Synthetic claims all reuse their source's words, so the network learns little about those that
+    do not. `novelty_penalty` lowers its log-odds by the share of a claim that is new.
+    """
 
     def __init__(
-        self, network: Network, encoder: Encoder, threshold: float, baseline_threshold: float
+        self,
+        network: Network,
+        encoder: Encoder,
+        novelty_penalty: float = 0.0,
+        threshold: float = 0.5,
+        baseline_threshold: float = 0.5,
     ) -> None:
-        self._network, self._encoder = network, encoder
-        self.threshold, self.baseline_threshold = threshold, baseline_threshold
+        self._network, self._encoder, self._novelty_penalty = network, encoder, novelty_penalty
+        self.threshold, self._baseline_threshold = threshold, baseline_threshold
 
     def check(self, text: str, claim: str) -> Verdict:
         """Judge a claim, or a summary of several sentences, against the source `text`."""
@@ -146,21 +155,29 @@ class Checker:
             for name, value in (("source text", text), ("claim", claim)):
                 if not isinstance(value, str) or not value.strip():
                     raise SilversmithError(f"The {name} of pair {number} is empty. Give both as text.")
-            spans = self._encoder.claim_sentences(claim)
-            encoded.append({span: self._encoder.encode(text, claim, span) for span in spans})
-        judged = iter(judge(self._network, [one.features() for each in encoded for one in each.values()]))
-        for (_, (_, claim)), each in zip(chunk, encoded, strict=True):
-            sentences = [self._verdict(claim, span, one, next(judged)) for span, one in each.items()]
-            yield _whole(sentences)
+            source = index_source(text)
+            spans = self._encoder.claim_sentences(source, claim)
+            encoded.append(
+                (source, claim, {span: self._encoder.encode(source, claim, span) for span in spans})
+            )
+        judged = iter(judge(self._network, [one.features() for *_, each in encoded for one in each.values()]))
+        for source, claim, each in encoded:
+            yield _whole(
+                [self._verdict(source, claim, span, one, next(judged)) for span, one in each.items()]
+            )
 
-    def _verdict(self, claim: str, span: Span, encoded: Encoded, judged: Judgement) -> SentenceVerdict:
-        label, error = CORRECT if judged.score >= self.threshold else INCORRECT, None
+    def _verdict(
+        self, source: Source, claim: str, span: Span, encoded: Encoded, judged: Judgement
+    ) -> SentenceVerdict:
+        odds = judged.odds - self._novelty_penalty * source.novelty(claim[span[0] : span[1]])
+        score = 1 / (1 + math.exp(min(-odds, 700)))
+        label, error = CORRECT if score >= self.threshold else INCORRECT, None
         if label == INCORRECT and judged.error is not None:
             error = _whole_words(claim, _characters(encoded, judged.error), span)
             # A sentence of nothing but characters that the tokenizer drops has no piece to point at.
             error = error if error[0] < error[1] and overlaps(error, span) else span
         return SentenceVerdict(
-            span, label, judged.score, _evidence(encoded, judged.evidence), error, encoded.context
+            span, label, score, _evidence(encoded, judged.evidence), error, encoded.context
         )
 
 
@@ -177,8 +194,9 @@ def save_checker(checker: Checker, folder: Path) -> None:
         reading=asdict(encoder.reading),
         pointer_weight=network.pointer_weight,
         match_features=network.matches is not None,
+        novelty_penalty=checker._novelty_penalty,
         threshold=checker.threshold,
-        baseline_threshold=checker.baseline_threshold,
+        baseline_threshold=checker._baseline_threshold,
     )
 
 
@@ -190,5 +208,9 @@ def load_checker(folder: Path, device: str = "auto") -> Checker:
     load_weights(network, folder / "network.safetensors")
     encoder = Encoder(pretrained(AutoTokenizer, str(folder)), Reading(**card["reading"]))
     return Checker(
-        network.to(pick_device(device)).eval(), encoder, card["threshold"], card["baseline_threshold"]
+        network.to(pick_device(device)).eval(),
+        encoder,
+        card["novelty_penalty"],
+        card["threshold"],
+        card["baseline_threshold"],
     )

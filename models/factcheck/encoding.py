@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from silversmith.models.factcheck.evidence import index_source, rank_sentences
+from silversmith.models.factcheck.evidence import WORD, Source, lower, rank_sentences
 from silversmith.models.sentences import split_sentences
 from silversmith.models.spans import Span, halve, overlaps
 
@@ -17,7 +17,7 @@ _PLAIN = str.maketrans("‘’`“”–—", "'''\"\"--")
 _CHUNK = re.compile(r"\S+")
 # What a tokeniser would have split from the word before it.
 _CLINGS = re.compile(r"(?:[.,;:!?%)]+|n't|'(?:s|re|ve|ll|d|m))$")
-_WORD = re.compile(r"\w+")
+_MARKER = re.compile(r"\W*+(?:\d{1,2}[.)])?")
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,6 @@ class Reading:
 
     evidence_sentences: int
     max_length: int
-    case: str = "lower"
 
 
 @dataclass(frozen=True)
@@ -49,29 +48,29 @@ class Encoded:
         return {"input_ids": self.input_ids, "sides": self.sides, "matches": self.matches}
 
 
-def _normalise(text: str, spans: Sequence[Span], lower: bool = True) -> tuple[str, list[int]]:
-    """Lower-cased, detokenised text, and each of its characters' offset in the original."""
+def _normalise(source: Source, text: str, spans: Sequence[Span]) -> tuple[str, list[int]]:
+    """Detokenised text with the source's capitals, and each of its characters' offset in the original.
+
+    Summarisers often write in lower case, which must not look like a difference.
+    """
     parts: list[str] = []
     origins: list[int] = []
     for start, end in spans:
         for match in _CHUNK.finditer(text, start, end):
-            chunk = match[0].translate(_PLAIN)
-            # One letter, İ, grows when it is lower-cased.
-            if lower:
-                chunk = chunk.replace("İ", "i").lower()
+            chunk = lower(match[0].translate(_PLAIN))
             if parts and not _CLINGS.match(chunk):
                 parts.append(" ")
                 origins.append(match.start())
             parts.append(chunk)
             origins.extend(range(*match.span()))
-    return "".join(parts), origins
+    return WORD.sub(lambda word: source.spellings.get(word[0], word[0]), "".join(parts)), origins
 
 
 def _match_codes(text: str, other: str) -> tuple[list[int], list[int]]:
     """Each word's start, and how it recurs in `other`: not (1), alone (2), or with the word before (3),
     the word after (4) or both (5)."""
-    found = list(_WORD.finditer(text.lower()))
-    theirs = ["^", *_WORD.findall(other.lower()), "$"]
+    found = list(WORD.finditer(lower(text)))
+    theirs = ["^", *WORD.findall(lower(other)), "$"]
     unigrams, bigrams = set(theirs), set(pairwise(theirs))
     ours = ["^", *(match[0] for match in found), "$"]
     codes = [
@@ -92,47 +91,42 @@ class Encoder:
         tokenizer.backend_tokenizer.encode_special_tokens = True
         self._room = reading.max_length - tokenizer.num_special_tokens_to_add(pair=True)
 
-    def _length(self, text: str, span: Span) -> int:
-        plain, _ = _normalise(text, [span])
+    def _length(self, source: Source, text: str, span: Span) -> int:
+        plain, _ = _normalise(source, text, [span])
         return len(self.tokenizer.backend_tokenizer.encode(f" {plain}", add_special_tokens=False))
 
-    def fits(self, text: str, span: Span) -> bool:
-        """Whether the span takes at most half of the input."""
-        return span[1] - span[0] < 2 or self._length(text, span) <= self._room // 2
+    def fits(self, source: Source, text: str, span: Span) -> bool:
+        """Whether a span of the claim, or of the source itself, takes at most half of the input."""
+        return span[1] - span[0] < 2 or self._length(source, text, span) <= self._room // 2
 
-    def _fit(self, text: str, span: Span) -> list[Span]:
-        if self.fits(text, span):
+    def _fit(self, source: Source, text: str, span: Span) -> list[Span]:
+        if self.fits(source, text, span):
             return [span]
-        return [part for half in halve(text, span) for part in self._fit(text, half)]
+        return [part for half in halve(text, span) for part in self._fit(source, text, half)]
 
-    def claim_sentences(self, claim: str) -> list[Span]:
+    def claim_sentences(self, source: Source, claim: str) -> list[Span]:
         """The units of a summary that are judged one by one."""
         spans = split_sentences(claim)
         # A list number or a stray quotation mark states nothing.
-        stating = [(start, end) for start, end in spans if any(map(str.isalpha, claim[start:end]))]
-        return [part for span in stating or spans for part in self._fit(claim, span)]
+        stating = [(start, end) for start, end in spans if not _MARKER.fullmatch(claim, start, end)]
+        return [part for span in stating or spans for part in self._fit(source, claim, span)]
 
-    def _context(self, text: str, claim: str, room: int, known: Span | None) -> list[Span]:
-        source = index_source(text)
+    def _context(self, source: Source, claim: str, room: int, known: Span | None) -> list[Span]:
         context: list[Span] = []
         for index in rank_sentences(source, claim, self.reading.evidence_sentences, known):
-            for span in self._fit(text, source.sentences[index]):
-                room -= self._length(text, span)
+            for span in self._fit(source, source.text, source.sentences[index]):
+                room -= self._length(source, source.text, span)
                 if room < 0:
                     return sorted(context)
                 context.append(span)
         return sorted(context)
 
-    def encode(self, text: str, claim: str, sentence: Span, known: Span | None = None) -> Encoded:
+    def encode(self, source: Source, claim: str, sentence: Span, known: Span | None = None) -> Encoded:
         """Encode `claim[sentence]` with its context, which includes the `known` evidence."""
-        room = self._room - self._length(claim, sentence)
-        context = self._context(text, claim[sentence[0] : sentence[1]], room, known)
-        (premise, premise_origins) = _normalise(text, context, self.reading.case == "lower")
-        (hypothesis, hypothesis_origins) = _normalise(claim, [sentence])
-        if self.reading.case != "lower":
-            forms = {w.lower(): w for w in sorted(set(_WORD.findall(text))) if len(w.lower()) == len(w)}
-            hypothesis = _WORD.sub(lambda m: forms.get(m[0], m[0]), hypothesis)
-            premise = _WORD.sub(lambda m: forms.get(m[0].lower(), m[0]), premise)
+        room = self._room - self._length(source, claim, sentence)
+        context = self._context(source, claim[sentence[0] : sentence[1]], room, known)
+        premise, premise_origins = _normalise(source, source.text, context)
+        hypothesis, hypothesis_origins = _normalise(source, claim, [sentence])
         pair = self.tokenizer.backend_tokenizer.encode(premise, hypothesis)
         segments = (
             (premise, premise_origins, *_match_codes(premise, hypothesis)),

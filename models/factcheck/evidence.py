@@ -8,11 +8,16 @@ from itertools import pairwise
 from silversmith.models.sentences import split_sentences
 from silversmith.models.spans import Span, overlaps
 
-_WORD = re.compile(r"\w+")
+WORD = re.compile(r"\w+")
+
+
+def lower(text: str) -> str:
+    """Lower case of the same length. One letter, İ, would otherwise grow."""
+    return text.replace("İ", "i").lower()
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(text.lower())
+    return WORD.findall(lower(text))
 
 
 def bigram_overlap(text: str, claim: str) -> float:
@@ -29,16 +34,27 @@ def _terms(text: str) -> frozenset[str]:
 
 @dataclass(frozen=True)
 class Source:
+    """`spellings` gives each word's usual form: lower case if it ever is so written."""
+
     text: str
     sentences: list[Span]
     terms: list[frozenset[str]]
+    spellings: dict[str, str]
+
+    def novelty(self, claim: str) -> float:
+        """The share of the claim's words that the source lacks, plus that of its bigrams."""
+        found = words(claim)
+        kinds = found, [" ".join(pair) for pair in pairwise(found)]
+        unseen = set(_terms(claim)).difference(*self.terms)
+        return sum(sum(term in unseen for term in kind) / len(kind) for kind in kinds if kind)
 
 
 @lru_cache(maxsize=8)
 def index_source(text: str) -> Source:
     """Split a source once for all the claims about it, which tend to come together."""
     sentences = split_sentences(text)
-    return Source(text, sentences, [_terms(text[start:end]) for start, end in sentences])
+    spellings = {lower(word): word for word in sorted(set(WORD.findall(text)))}
+    return Source(text, sentences, [_terms(text[start:end]) for start, end in sentences], spellings)
 
 
 def rank_sentences(source: Source, claim: str, count: int, known: Span | None = None) -> list[int]:

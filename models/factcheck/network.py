@@ -38,6 +38,7 @@ class Network(nn.Module):
         super().__init__()
         self.classifier = classifier
         self.pointer_weight = pointer_weight
+        self.label_smoothing = 0.0
         width = classifier.get_input_embeddings().embedding_dim
         self.matches = nn.Embedding(_MATCH_CODES, width) if match_features else None
         if self.matches:
@@ -85,7 +86,8 @@ class Network(nn.Module):
     def forward(self, batch: Mapping[str, Tensor]) -> Tensor:
         """The training loss."""
         odds, pointers = self.score(batch)
-        loss = functional.binary_cross_entropy_with_logits(odds, batch["consistent"].float())
+        wanted = batch["consistent"].float() * (1 - self.label_smoothing) + self.label_smoothing / 2
+        loss = functional.binary_cross_entropy_with_logits(odds, wanted)
         if pointers is None:
             return loss
         targets = batch["pointers"]

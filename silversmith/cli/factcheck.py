@@ -15,7 +15,7 @@ from silversmith.flows.configs.factcheck import (
     SynthesizeConfig,
     TrainConfig,
 )
-from silversmith.infra.urls import absolute, redact
+from silversmith.infra.urls import redact
 
 app = App(
     name="factcheck",
@@ -25,10 +25,13 @@ app = App(
 
 
 def _preview(config: Synthesis) -> None:
-    from silversmith.flows.inputs import request_for
+    from silversmith.flows.inputs import read_eval, request_for
+    from silversmith.tasks.factcheck.pairs import read_labelled
     from silversmith.tasks.reading.records import preview
 
     preview(config.articles, request_for(config))
+    if isinstance(config, TrainConfig) and config.eval:
+        read_eval(config.eval, config, read_labelled)
     announce_start()
 
 
@@ -113,13 +116,15 @@ def check(
 
     Example: silversmith factcheck check pairs.jsonl --out verdicts.jsonl
     """
+    from silversmith.tasks.reading.files import check_outputs, find_files
+    from silversmith.tasks.reading.records import SUFFIXES
+
     settings = settings or CheckConfig()
-    if settings.out and any(
-        absolute(settings.out) == absolute(url) for url in [*settings.pairs, source or "."]
-    ):
-        raise SilversmithError(f"--out {redact(settings.out)} is also the input. Give another file.")
     if not distributed:
-        return _check_here(settings, _pairs(settings, source, claim), html, json)
+        pairs = _pairs(settings, source, claim)
+        inputs = find_files(settings.pairs or [str(source)], SUFFIXES)
+        check_outputs([url for url in (settings.out, html) if url], inputs)
+        return _check_here(settings, pairs, html, json)
     if html or source or claim:
         raise SilversmithError(
             "--distributed takes files of pairs and --out, but not --source, --claim or --html."
@@ -138,8 +143,6 @@ def _check_here(settings: CheckConfig, pairs: list[dict[str, Any]], html: str | 
     from silversmith.tasks.loading import load_model
     from silversmith.tasks.reports import Report
 
-    for url in filter(None, (settings.out, html)):
-        storage.check_writable(url)
     checker = load_model(settings.model, settings.device, "factcheck")
     with terminal.progress_bar("check") as progress:
         results = list(map(result_row, pairs, check_rows(checker, pairs, progress)))

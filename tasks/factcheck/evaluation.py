@@ -74,12 +74,12 @@ def evaluate(
     baseline = [bigram_overlap(row["text"], row["claim"]) for row in rows]
     if tune:
         checker.threshold = best_threshold(truth, scores)
-        checker.baseline_threshold = best_threshold(truth, baseline)
+        checker._baseline_threshold = best_threshold(truth, baseline)
         verdicts = [relaxed(verdict, checker.threshold) for verdict in verdicts]
     result: dict[str, Any] = {"claims": len(rows), "inconsistent": truth.count(False)}
     for name, values, threshold in (
         ("model", scores, checker.threshold),
-        ("baseline", baseline, checker.baseline_threshold),
+        ("baseline", baseline, checker._baseline_threshold),
     ):
         result[name] = measure(truth, values, threshold) | {"threshold": threshold}
         if labelled.paired:

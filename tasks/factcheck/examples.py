@@ -10,6 +10,7 @@ from transformers import AutoConfig, AutoTokenizer
 
 from silversmith.errors import SilversmithError
 from silversmith.models.factcheck.encoding import CLAIM, SOURCE, Encoder, Reading
+from silversmith.models.factcheck.evidence import index_source
 from silversmith.models.factcheck.network import NO_TARGET
 from silversmith.models.runtime import pretrained
 from silversmith.tasks.shards import Row
@@ -38,10 +39,11 @@ def load_encoder(encoding: Encoding) -> Encoder:
 
 def encode_example(encoder: Encoder, claim: Row) -> Row | None:
     """None if the claim and all of its evidence do not fit, for its label would then be unfounded."""
-    text, whole, (start, end) = claim["text"], (0, len(claim["claim"])), claim["evidence_span"]
-    if not encoder.fits(claim["claim"], whole):
+    source, whole = index_source(claim["text"]), (0, len(claim["claim"]))
+    start, end = claim["evidence_span"]
+    if not encoder.fits(source, claim["claim"], whole):
         return None
-    encoded = encoder.encode(text, claim["claim"], whole, known=(start, end))
+    encoded = encoder.encode(source, claim["claim"], whole, known=(start, end))
     if not all(any(first <= at < last for first, last in encoded.context) for at in (start, end - 1)):
         return None
     pointers = []

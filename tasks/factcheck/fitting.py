@@ -28,6 +28,9 @@ from silversmith.tasks.shards import Output, Shard
 from silversmith.tasks.stages import Runner, Stage
 from silversmith.tasks.training import Objective, Schedule, fit
 
+# At this rate, validation takes about a fifth of --max-minutes on two cores.
+_VALIDATION_CLAIMS_A_MINUTE = 30
+
 SERVING = Serving(
     "factcheck",
     Path(__file__).with_name("served.py"),
@@ -46,6 +49,8 @@ class Design:
     pointer_weight: float
     match_features: bool
     freeze_embeddings: bool
+    label_smoothing: float
+    novelty_penalty: float
     validation_claims: int
 
 
@@ -64,11 +69,13 @@ def _train(
     desk: Desk, examples: list[Shard], claims: list[Shard], design: Design, schedule: Schedule, device: str
 ) -> dict[str, Any]:
     desk.rows_in = sum(shard.rows for shard in examples)
-    held_back = _held_back(claims, design.validation_claims)
+    affordable = max(int(_VALIDATION_CLAIMS_A_MINUTE * (schedule.max_minutes or 1e6)), 40)
+    held_back = _held_back(claims, min(design.validation_claims, affordable))
     torch.manual_seed(schedule.seed)
     network = Network.start_from(design.encoding.encoder, design.pointer_weight, design.match_features)
     network.classifier.get_input_embeddings().requires_grad_(not design.freeze_embeddings)
-    checker = Checker(network, load_encoder(design.encoding), threshold=0.5, baseline_threshold=0.5)
+    network.label_smoothing = design.label_smoothing
+    checker = Checker(network, load_encoder(design.encoding), design.novelty_penalty)
 
     def validate() -> float:
         scores = [verdict.score for verdict in check_rows(checker, held_back.rows)]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from silversmith.tasks.reports import Curve, Example, Report, Table, excerpt, marked, percent
+from silversmith.tasks.reports import Curve, Example, Report, Table, excerpt, history_table, marked, percent
 
 _MEASURES = {
     "ranked_right": "Pairs ranked right",
@@ -111,13 +111,13 @@ def training_report(
     history, synthesis = trained["history"], synthesis_report(probed)
     tables = [
         *synthesis.tables,
+        history_table(history),
         evaluation_table("Held-back synthetic claims", trained["synthetic"], tuned=True),
     ]
     if real:
         tables.append(evaluation_table("Labelled claims (--eval)", real, tuned=True))
-    seen = f"{history['examples']:,} examples in {history['seconds'] / 60:.1f} minutes on {history['device']}"
     curves = [
-        Curve(f"Loss, over {seen}", history["losses"]),
+        Curve("Loss", history["losses"]),
         Curve(f"ROC-AUC on held-back claims; step {history['best_step']} was kept", history["validation"]),
     ]
     verdicts = [

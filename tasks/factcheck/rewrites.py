@@ -39,15 +39,15 @@ def _set_off(token: Token) -> bool:
     return first.text in (",", "(") or (first.i > 0 and first.nbor(-1).text in (",", "(", "--", "–", "-"))
 
 
-def _is_optional(token: Token, root: Token, negated: bool) -> bool:
+def _is_optional(token: Token, root: Token, fragile: bool) -> bool:
     """Whether the sentence still holds without this token's subtree."""
     if any(part.lower_ in _CONDITIONS for part in token.subtree):
         return False
     if token.dep_ in ("appos", "relcl", "acl"):
         # "A man who ..." is still a man; "the way that ..." is nothing without its clause.
         indefinite = any(child.lower_ in ("a", "an") for child in token.head.lefts)
-        return _set_off(token) or (not negated and indefinite and token.dep_ != "appos" and token.i > root.i)
-    if negated:
+        return _set_off(token) or (not fragile and indefinite and token.dep_ != "appos" and token.i > root.i)
+    if fragile:
         return False
     if token.dep_ == "conj":
         joined = any(child.lower_ in ("and", "but") for child in token.head.rights)
@@ -67,7 +67,12 @@ def _is_optional(token: Token, root: Token, negated: bool) -> bool:
 def _reported_clause(root: Token) -> Token | None:
     if root.lower_ not in _REPORTING:
         return None
-    return next((c for c in root.children if c.dep_ == "ccomp" and _subject(c) is not None), None)
+    clause = next((c for c in root.children if c.dep_ == "ccomp" and _subject(c) is not None), None)
+    if clause is None or any(child.lower_ in _CONDITIONS for child in clause.lefts):
+        return None
+    # "Nobody said that it rained" does not assert that it did.
+    outside = root.doc[: clause.left_edge.i].text + " " + root.doc[clause.right_edge.i + 1 :].text
+    return None if NEGATION.search(outside) or any(c.tag_ == "MD" for c in root.lefts) else clause
 
 
 def _clause_tokens(verb: Token) -> list[Token]:
@@ -75,10 +80,13 @@ def _clause_tokens(verb: Token) -> list[Token]:
 
 
 def _shortened(tokens: list[Token], root: Token, rng: random.Random) -> list[Token]:
-    negated = bool(NEGATION.search(root.doc.text))
+    # Under a negation or a superlative, saying less claims more: "the highest peak (in Wales)".
+    fragile = bool(NEGATION.search(root.doc.text)) or any(
+        token.tag_ in ("JJS", "RBS") or token.lower_ in ("first", "only") for token in tokens
+    )
     gone: set[int] = set()
     for token in tokens:
-        if token != root and _is_optional(token, root, negated) and rng.random() < 0.6:
+        if token != root and _is_optional(token, root, fragile) and rng.random() < 0.6:
             first, last = token.left_edge.i, token.right_edge.i
             gone.update(range(first, last + 1))
             if token.dep_ == "conj":

@@ -72,7 +72,7 @@ TEXT = Field(
             "article_text",
             "source_text",
         ),
-        ("context", "passage", "premise", "abstract"),
+        ("context", "passage", "premise", "abstract", "news"),
         ("source",),
     ),
 )

@@ -5,6 +5,7 @@ import glob
 import gzip
 import hashlib
 import io
+import os
 import re
 import zlib
 from collections.abc import Collection, Iterator, Sequence
@@ -22,7 +23,9 @@ from silversmith.infra import storage
 from silversmith.infra.urls import absolute, is_remote, name_of, redact
 
 _COMPRESSED = re.compile(r"\.(?:gz|gzip|zst|zstd)$")
-_NOT_DATA = re.compile(r"(?:^|/)(?:[._]|~\$|(?:readme|licen[cs]e)(?:\.\w+)?$)", re.I)
+_NOT_DATA = re.compile(
+    r"(?:^|/)(?:\.|_(?:manifest|rejects)\.|__MACOSX/|~\$|(?:readme|licen[cs]e)(?:\.\w+)?$)", re.I
+)
 _UNREADABLE = (OSError, EOFError, zlib.error, zstandard.ZstdError, ClientError, BotoCoreError)
 _BOMS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -200,7 +203,7 @@ codecs.register_error("silversmith-cp1252", _as_cp1252)
 
 
 @contextmanager
-def open_text(file: File, encoding: str | None = None) -> Iterator[IO[str]]:
+def open_text(file: File, encoding: str | None = None) -> Iterator[Any]:
     """The file's text without its BOM. Line ends stay as they are, because spans count them."""
     with open_bytes(file) as stream:
         head = stream.peek()[:1024]
@@ -211,6 +214,7 @@ def open_text(file: File, encoding: str | None = None) -> Iterator[IO[str]]:
                 "Save it as UTF-8 text, CSV or JSONL, or give its --encoding."
             )
         try:
+            "a".encode(encoding or "utf-8")
             codec = "utf-8-sig" if codecs.lookup(encoding or "utf-8").name == "utf-8" else encoding
         except LookupError as error:
             raise SilversmithError(f"There is no --encoding {encoding!r}. Try utf-8 or cp1252.") from error
@@ -221,3 +225,15 @@ def open_text(file: File, encoding: str | None = None) -> Iterator[IO[str]]:
                 f"{file.shown} is not in {encoding or 'UTF-8 or Windows-1252'}. "
                 "Save it as UTF-8, or give its --encoding."
             ) from error
+
+
+def check_outputs(outputs: Sequence[str], inputs: Sequence[File]) -> None:
+    """Refuse, before the work, an output that cannot be written or would replace an input."""
+    taken = {os.path.realpath(file.url) for file in inputs}
+    for url in outputs:
+        if (path := os.path.realpath(absolute(url))) in taken:
+            raise SilversmithError(
+                f"{redact(url)} is also an input or another output. Write to another file."
+            )
+        taken.add(path)
+        storage.check_writable(url)

@@ -6,11 +6,11 @@ from functools import lru_cache
 from typing import Any
 
 from silversmith.errors import SilversmithError
-from silversmith.tasks.reading import formats
+from silversmith.tasks.reading import formats, tables
 from silversmith.tasks.reading.fields import Field, Unusable, choose_columns
 from silversmith.tasks.reading.files import File, find_files, open_text
 
-JSON, TABLES, PARQUET = (".json", ".jsonl", ".ndjson"), (".csv", ".tsv"), (".parquet", ".pq")
+JSON, TABLES, PARQUET = (".json", ".jsonl", ".jsonlines", ".ndjson"), (".csv", ".tsv"), (".parquet", ".pq")
 SUFFIXES = (*JSON, *TABLES, *PARQUET, ".txt", ".text", ".md", ".story")
 
 
@@ -47,7 +47,11 @@ def _parse(file: File, request: Request) -> formats.Parsed:
         if file.suffix in JSON:
             yield from formats.parse_json(stream, file, request.fields)
         elif file.suffix in TABLES:
-            yield from formats.parse_table(stream, file, request.fields)
+            yield from tables.parse_table(stream, file, request.fields)
+        elif file.suffix not in SUFFIXES and stream.buffer.peek().lstrip().startswith((b'{"', b'[{"')):
+            raise SilversmithError(
+                f"{file.shown} looks like JSON. Give it a name that ends in .json or .jsonl."
+            )
         elif request.per_line:
             lines = enumerate(formats.bounded_lines(stream, file), 1)
             yield from ((number, line.rstrip("\r\n")) for number, line in lines if line.strip())
@@ -58,7 +62,7 @@ def _parse(file: File, request: Request) -> formats.Parsed:
 def _values(raw: dict[str, Any], fields: Sequence[Field], columns: dict[str, str]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for field in fields:
-        value = raw[columns[field.name]] if field.name in columns else None
+        value = raw.get(columns[field.name]) if field.name in columns else None
         try:
             if value is not None and (not isinstance(value, str) or value.strip()):
                 values[field.name] = field.convert(value)
@@ -80,6 +84,8 @@ def read_records(file: File, request: Request) -> Iterator[dict[str, Any] | Reje
             "Give a .jsonl, .json, .csv, .tsv or .parquet file."
         )
     identifier = next(field for field in request.fields if field.name == "id")
+    explicit = any(field.column for field in request.fields if field.name == "text")
+    seen: dict[str, str] = {}
     columns_among = lru_cache(64)(lambda names: choose_columns(request.fields, names, file.shown))
     for line, raw in _parse(file, request):
         try:
@@ -88,7 +94,18 @@ def read_records(file: File, request: Request) -> Iterator[dict[str, Any] | Reje
             if isinstance(raw, str) and not others:
                 values = _values({"text": raw}, request.fields, {"text": "text"})
             elif isinstance(raw, dict):
-                values = _values(raw, request.fields, columns_among(tuple(raw)))
+                # Once a file has shown where a field lies, a record without it has no stand-in.
+                seen = columns_among(tuple(raw)) | seen
+                values = _values(raw, request.fields, seen)
+                if (
+                    values.get("text")
+                    and len(values["text"].split()) < 4
+                    and not explicit
+                    and seen["text"].lower() == "source"
+                ):
+                    raise Unusable(
+                        f"its source, {values['text']!r}, is no text: name the column with --text-field"
+                    )
             else:
                 raise Unusable("not a JSON object with named fields")
         except Unusable as error:

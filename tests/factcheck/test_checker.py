@@ -49,7 +49,7 @@ def checker(tiny_encoder, tmp_path_factory):
         schedule,
         f"{folder}/b",
     )
-    return Checker(network, encoder, 0.5, 0.5)
+    return Checker(network, encoder)
 
 
 def test_a_checker_overfits_saves_reloads_and_batches(checker, tmp_path):
@@ -73,6 +73,21 @@ def test_a_summary_is_as_good_as_its_worst_sentence(checker):
     assert [sentence.label for sentence in verdict.sentences] == ["CORRECT", "INCORRECT"]
     assert (verdict.label, verdict.score) == ("INCORRECT", verdict.sentences[1].score)
     assert summary[slice(*verdict.error_span)] == "did not"
+
+
+def test_capitals_and_tokenisation_do_not_change_a_score(checker):
+    row = next(claims())
+    plain, written = (checker.check(row["text"], c) for c in (row["claim"].lower()[:-1] + " .", row["claim"]))
+    assert plain.score == written.score
+
+
+def test_only_words_new_to_the_source_are_penalised(checker):
+    text, wary = (
+        "The ferry left Oban at noon.",
+        Checker(checker._network, checker._encoder, novelty_penalty=6),
+    )
+    assert wary.check(text, "The ferry left.").score == checker.check(text, "The ferry left.").score
+    assert wary.check(text, "The ferry sank.").score < checker.check(text, "The ferry sank.").score
 
 
 def test_evidence_is_read_from_the_far_end_of_a_long_source(checker):
@@ -101,7 +116,7 @@ TEXTS = st.lists(
 
 @given(TEXTS.map("".join).filter(str.strip), TEXTS.map("".join).filter(str.strip))
 def test_spans_lie_within_any_text(checker, text, claim):
-    strict = Checker(checker._network, checker._encoder, 2.0, 0.5)
+    strict = Checker(checker._network, checker._encoder, threshold=2.0)
     for sentence in strict.check(text, claim).sentences:
         assert (
             sentence.span[0]
@@ -147,9 +162,9 @@ def test_an_example_whose_evidence_cannot_fit_is_dropped(tiny_encoder):
 
 
 def test_plain_factcc_gives_no_spans(tiny_encoder):
-    verdict = Checker(Network.start_from(tiny_encoder, 0, False), encoder_of(tiny_encoder), 2.0, 0.5).check(
-        "A.", "B."
-    )
+    verdict = Checker(
+        Network.start_from(tiny_encoder, 0, False), encoder_of(tiny_encoder), threshold=2.0
+    ).check("A.", "B.")
     assert (verdict.label, verdict.evidence_span, verdict.error_span) == ("INCORRECT", None, None)
 
 

@@ -129,6 +129,18 @@ def test_asides_are_deleted_and_conditions_are_not():
     assert shortenings("The mayor will close the bridge if the river rises.") == set()
 
 
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Police did not say whether the man was armed that night.",
+        "Nobody said that the bridge was safe for trucks.",
+        "Ben Nevis is the highest mountain in Scotland.",
+    ],
+)
+def test_nothing_is_deleted_that_the_truth_depends_on(sentence):
+    assert shortenings(sentence) == set()
+
+
 def test_fusion_gives_one_sentence_the_end_of_another():
     first, second = parse("The mayor opened the new bridge."), parse("A storm destroyed the old harbour.")
     fused = outcomes(lambda rng: rewrites.fuse(first, [second], rng))

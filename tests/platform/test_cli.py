@@ -47,7 +47,6 @@ def test_flags_override_the_config_file_which_overrides_the_profile(cli, tmp_pat
         ("factcheck train a --config missing.toml", "missing.toml"),
         ("factcheck synthesize a", "--out is required"),
         ("factcheck check", "--source FILE and --claim TEXT"),
-        ("factcheck check a.jsonl --out a.jsonl", "also the input"),
         ("models promote nothing 1", "no registered model"),
     ],
 )
@@ -57,13 +56,25 @@ def test_a_mistake_gets_a_short_message_and_status_2(cli, arguments, message):
     assert (result.out, len(result.err.splitlines())) == ("", 1)
 
 
+@pytest.mark.parametrize("flag", ["--out", "--html"])
+def test_no_output_replaces_an_input(cli, tmp_path, flag):
+    (tmp_path / "pairs.csv").write_text(content := "text,claim\na,b")
+    assert "also an input" in cli("factcheck", "check", tmp_path, flag, tmp_path / "pairs.csv", status=2).err
+    assert (tmp_path / "pairs.csv").read_text() == content
+
+
+def test_a_bad_eval_file_gets_advice_that_train_can_follow(cli, tmp_path):
+    (file := tmp_path / "a.csv").write_text("text,output,label\na,b,1")
+    assert "call the right one 'claim'" in cli("factcheck", "train", file, "--eval", file, status=2).err
+
+
 def test_an_unknown_setting_in_a_config_file_is_refused(cli, tmp_path):
     (tmp_path / "c.yaml").write_text("epocs: 3")
     assert "epocs" in cli("factcheck", "train", "a", "--config", tmp_path / "c.yaml", status=2).err
 
 
 def test_a_config_keeps_credentials_out_of_its_json():
-    config = TrainConfig(articles=["https://me:hunter2@example.org/a.csv?token=hunter2"])
+    config = TrainConfig(articles=["https://me:hun/ter2@example.org/a.csv?token=hunter2"])
     assert config.model_dump(mode="json")["articles"] == ["https://example.org/a.csv"]
 
 

@@ -48,7 +48,7 @@ SAVED_AS = {
     "lines.json": JSONL,
     "list.json": json.dumps(ROWS, indent=2),
     "list.jsonl": json.dumps(ROWS),
-    "wrapped.json": json.dumps({"version": 1, "data": ROWS}),
+    "wrapped.json": json.dumps({"source": "Oban", "data": ROWS}),
     "packed.jsonl.gz": gzip.compress(JSONL.encode()),
     "frames.jsonl.zst": b"".join(zstandard.compress(line.encode()) for line in JSONL.splitlines(True)),
     "hub.parquet": parquet(),
@@ -71,7 +71,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, name):
     st.sampled_from(",;\t"),
 )
 def test_any_text_survives_a_spreadsheet(tmp_path_factory, texts, delimiter):
-    rows = [{"id": str(number), "text": f"x{text}"} for number, text in enumerate(["", *texts])]
+    rows = [{"id": str(number), "text": f" x{text}"} for number, text in enumerate(["", *texts])]
     assert read(tmp_path_factory.mktemp("csv"), "a.csv", table(rows, delimiter=delimiter)) == rows
 
 
@@ -106,8 +106,10 @@ def test_a_chosen_column_and_encoding_are_used(tmp_path):
         ("a.jsonl", '{"text": "one"}\n' + "[" * 100_000 + '\n{"text": "three"}', "nested"),
         ("a.csv", 'id,text\n1,"open\n2,one\n3,three', "broken quoting"),
         ("a.csv", "id,text\n1,un,quoted\n2,one\n3,three", "3 cells under 2 columns"),
+        ("a.csv", 'id,text\n1,"A "b" c.\nMore, of it.\nThe, end."\n2,one\n3,three', "broken quoting"),
+        ("a.jsonl", '{"text": "one"}\n{"source": "a b c d e"}\n{"text": "three"}', "the text is empty"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_a_bad_record_is_rejected_by_line_and_its_neighbours_are_kept(tmp_path, name, content, cause):
     (tmp_path / name).write_text(content)
@@ -118,8 +120,8 @@ def test_a_bad_record_is_rejected_by_line_and_its_neighbours_are_kept(tmp_path, 
 
 
 def test_an_unquoted_tsv_keeps_its_quotation_marks(tmp_path):
-    rows = read(tmp_path, "a.tsv", 'id\ttext\n1\t"Stop," she said.\n2\t"Open\n3\tplain')
-    assert [row["text"] for row in rows] == ['"Stop," she said.', '"Open', "plain"]
+    rows = read(tmp_path, "a.tsv", 'id\ttext\n1\t"Stop," she said.\n2\t"Open\n3\tshut"')
+    assert [row["text"] for row in rows] == ['"Stop," she said.', '"Open', 'shut"']
 
 
 REFUSED = {
@@ -127,6 +129,9 @@ REFUSED = {
     "column.jsonl": ('{"words": "hello"}', "line 1.*--text-field"),
     "two.csv": ("article,body\na,b", "any of 'article', 'body'.*--text-field"),
     "twice.csv": ("text,text\na,b", "two columns"),
+    "kind.csv": ("kind,copy\narticle,It rained.\nblog,It snowed.", "line 1.*--text-field"),
+    "source.csv": ("source,words\nCNN,It rained.", "--text-field"),
+    "data": (JSONL, "looks like JSON"),
     "empty.jsonl": ("", "no records"),
     "cut.jsonl.gz": (gzip.compress(JSONL.encode())[:-12], "Check that it is whole"),
     "cut.jsonl.zst": (zstandard.compress(JSONL.encode())[:-5], "ends too early"),

@@ -12,6 +12,7 @@ from silversmith.models.sentences import MAX_CHARACTERS, split_sentences
     [
         ["Dr. Lee met Gov. Ames in the U.S. on Jan. 5.", "They paid $3.50 each."],
         ['"Why?" she asked.', '"It is late."', "He left."],
+        ["It opens on Mar. 3 in Boston, Mass. and lasts a week.", "Lee et al. agree."],
         ["the ferry left at noon .", "it was full ."],
         ["A line that was\nwrapped by hand.", "Another one."],
     ],
