@@ -19,6 +19,12 @@ def test_help_imports_nothing_heavy():
     assert out.endswith("set()\n")
 
 
+def test_a_new_home_is_made_for_prefect_which_would_not_make_it(tmp_path):
+    environment = {"SILVERSMITH_HOME": str(tmp_path / "new" / "home")}
+    subprocess.run([sys.executable, "-c", "import silversmith.flows"], env=environment, check=True)
+    assert (tmp_path / "new" / "home" / "prefect").is_dir()
+
+
 @pytest.mark.parametrize("config", [SynthesizeConfig, TrainConfig, CheckConfig, EvaluateConfig])
 def test_every_setting_is_described(config):
     assert all(field.description for field in config.model_fields.values())
