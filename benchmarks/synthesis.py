@@ -1,11 +1,10 @@
 """Measure claim synthesis: its speed beside the obvious way, its scaling, and its workers' memory.
 
-python benchmarks/synthesis.py DATA [speed] [scaling] [memory]
+python benchmarks/synthesis.py DATA [speed] [scaling]
 """
 
 import argparse
 import json
-import resource
 import tempfile
 import time
 from collections import Counter
@@ -47,6 +46,11 @@ def warm_up():
     english("lemmatizer")
 
 
+def peak_megabytes():
+    # getrusage would count the peak of the process that started the worker.
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+
+
 def run(config, articles, workers):
     """The seconds that all the stages take on started workers, and the largest worker's peak in MB."""
     with tempfile.TemporaryDirectory() as scratch, cluster.connect(workers) as client:
@@ -56,29 +60,24 @@ def run(config, articles, workers):
         started = time.perf_counter()
         _claims(Runner(scratch, lambda: client), config.model_copy(update={"articles": [str(file)]}))
         seconds = time.perf_counter() - started
-        return seconds, max(
-            client.run(lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss).values()
-        ) / 1024
+        return seconds, max(client.run(peak_megabytes).values())
 
 
 def scaling(config, articles):
-    one, two = (run(config, articles[:2000], workers)[0] for workers in (1, 2))
-    print(f"2,000 articles: {one:.0f} s on one worker, {two:.0f} s on two; {one / two:.2f} times as fast")
-
-
-def memory(config, articles):
-    small, large = (run(config, part, 2)[1] for part in (articles[::10], articles))
-    print(f"worker's peak: {small:.0f} MB; {large:.0f} MB at ten times the input ({large / small - 1:+.0%})")
+    (one, _), (two, large) = (run(config, articles[:1000], workers) for workers in (1, 2))
+    print(f"1,000 articles: {one:.0f} s on one worker, {two:.0f} s on two; {one / two:.2f} times as fast")
+    _, small = run(config, articles[:100], 2)
+    print(
+        f"worker's peak: {small:.0f} MB at 100 articles, {large:.0f} MB at 1,000 ({large / small - 1:+.0%})"
+    )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", default=["speed", "scaling", "memory"])
+    parser.add_argument("parts", nargs="*", default=["speed", "scaling"])
     arguments = parser.parse_args()
     names = ("cnn_train", "mixed_train", "cnn_val")
     config = TrainConfig(articles=[str(arguments.data / "news" / f"{name}.jsonl.gz") for name in names])
     for part in arguments.parts:
-        {"speed": speed, "scaling": scaling, "memory": memory}[part](
-            config, read_all(config.articles, request_for(config))
-        )
+        {"speed": speed, "scaling": scaling}[part](config, read_all(config.articles, request_for(config)))

@@ -17,7 +17,6 @@ from prefect.runtime import flow_run
 from silversmith.flows.configs.base import Distributed
 from silversmith.infra import cluster, settings, tracking
 from silversmith.infra.registry import Registration
-from silversmith.models.runtime import pick_device
 from silversmith.tasks import terminal
 from silversmith.tasks.reports import Report, Table, stage_table
 from silversmith.tasks.shards import Output
@@ -88,7 +87,7 @@ class Session:
             for name in ("rows_in", "rows_out", "computed")
         }
         self.run.log_metrics({**counts, **metrics})
-        page = replace(report, tables=[*report.tables, tables[0]], details=[used])
+        page = replace(report, tables=[*report.tables, tables[0]], details=[*report.details, used])
         location = self.run.log_report(page.html())
         for table in tables:
             create_table_artifact(
@@ -97,11 +96,18 @@ class Session:
         return Outcome(self.run.id, location, dict(metrics), stages, model, tables)
 
 
+def _has_gpu(device: str) -> bool:
+    # Not at the top, because some flows need no torch.
+    from silversmith.models.runtime import pick_device
+
+    return pick_device(device).type == "cuda"
+
+
 @contextmanager
 def open_session(pipeline: str, command: str, config: Distributed, device: str = "cpu") -> Iterator[Session]:
     """The cluster starts when a stage first has something to compute."""
     with ExitStack() as stack:
-        gpu = not settings.scheduler_address() and pick_device(device).type == "cuda"
+        gpu = device != "cpu" and not settings.scheduler_address() and _has_gpu(device)
 
         @cache
         def client() -> Client:

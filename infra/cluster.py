@@ -59,6 +59,8 @@ def _local_cluster(workers: int, gpu: bool) -> SpecCluster:
 @contextmanager
 def connect(workers: int | None = None, gpu: bool = False) -> Iterator[Client]:
     """A client. A local cluster has a worker per core, and with `gpu` its first one is a GPU worker."""
+    # Prefect's log handler would print every step of the cluster's life.
+    logging.getLogger("distributed").setLevel(logging.ERROR)
     if address := settings.scheduler_address():
         try:
             client = Client(address, timeout=15)

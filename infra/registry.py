@@ -23,7 +23,6 @@ from silversmith.infra.urls import absolute, is_remote
 CHAMPION = "champion"
 
 _BUNDLE = "bundle"
-_RUNTIME = ("mlflow", "torch", "transformers", "tokenizers", "safetensors")
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,7 @@ class Serving:
     pipeline: str
     code: Path
     example: list[dict[str, str]]
+    packages: tuple[str, ...] = ("torch", "transformers", "tokenizers")
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,9 @@ class Registration:
     champion: int
 
 
-def requirements() -> list[str]:
+def requirements(packages: tuple[str, ...]) -> list[str]:
     """Silversmith is not on PyPI, where its bare name could be anybody's: name where it came from."""
-    pins = [f"{name}=={metadata.version(name).partition('+')[0]}" for name in _RUNTIME]
+    pins = [f"{name}=={metadata.version(name).partition('+')[0]}" for name in ("mlflow", *packages)]
     records = (found.read_text("direct_url.json") for found in metadata.distributions(name="silversmith"))
     if not (record := next(filter(None, records), None)):
         return pins
@@ -82,7 +82,7 @@ def _log_model(run: tracking.Run, serving: Serving, build: Callable[[Path], Any]
             python_model=str(serving.code),
             artifacts={_BUNDLE: f"{scratch}/{_BUNDLE}"},
             input_example=serving.example,
-            pip_requirements=requirements(),
+            pip_requirements=requirements(serving.packages),
         )
         run.client.log_artifacts(run.id, f"{scratch}/model", "model")
     return f"{run.client.get_run(run.id).info.artifact_uri}/model"

@@ -71,10 +71,10 @@ class Run:
         points = [Metric(name, value, now, step) for name, curve in curves.items() for step, value in curve]
         self.client.log_batch(self.id, metrics=points)
 
-    def log_report(self, html: str) -> str:
+    def log_report(self, html: str, name: str = "report.html") -> str:
         """Store the run's report, and say where it is."""
-        self.client.log_text(self.id, html, "report.html")
-        return redact(f"{self.client.get_run(self.id).info.artifact_uri}/report.html")
+        self.client.log_text(self.id, html, name)
+        return redact(f"{self.client.get_run(self.id).info.artifact_uri}/{name}")
 
 
 @contextmanager

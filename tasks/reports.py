@@ -19,6 +19,10 @@ _AROUND = 90
 _PLOT_WIDTH, _PLOT_HEIGHT = 380, 150
 
 
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(**values)
+
+
 @dataclass(frozen=True)
 class Table:
     """Columns whose numbers are in `words` hold text, and the rest figures."""
@@ -82,7 +86,7 @@ class Report:
     details: Sequence[Table] = ()
 
     def html(self) -> str:
-        return _TEMPLATES.get_template("report.html").render(report=self)
+        return render("report.html", report=self)
 
 
 def marked(caption: str, text: str, span: Span | None, kind: str, within: Span | None = None) -> Passage:

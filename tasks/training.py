@@ -164,18 +164,22 @@ class _Training:
         steps = min(steps, schedule.max_steps or steps)
         if schedule.max_minutes is None:
             return steps
-        budget, times = schedule.max_minutes * 60, []
+        budget, times, lengths = schedule.max_minutes * 60, [], []
         for batches in islice(self.batches(), min(_TRIAL_STEPS, steps)):
             started = time.monotonic()
             self.step(batches, factor=0.0)
             times.append(time.monotonic() - started)
+            lengths.append(fmean(row["length"] for rows in batches for row in rows))
             if sum(times) > budget / 10:
                 break
         self.optimizer.state.clear()
         if self.validation_seconds > budget / 10:
             self.history.planned_validations = 1
         left = budget - self.elapsed() - self.history.planned_validations * self.validation_seconds
-        return max(min(steps, int(_SAFETY * left / fmean(times[1:] or times))), 1)
+        # The first step is slow, and batches of like length may by chance all be short ones.
+        usual = self.shards[0].table(["length"])["length"].to_numpy().mean()
+        seconds = usual * sum(times[1:] or times) / sum(lengths[1:] or lengths)
+        return max(min(steps, int(_SAFETY * left / seconds)), 1)
 
     def out_of_time(self) -> bool:
         minutes = self.schedule.max_minutes

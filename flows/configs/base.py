@@ -54,10 +54,13 @@ class Profiled(Config):
     seed: int = setting(0, "The seed of all random choices.", ge=0, lt=2**31)
 
 
-class Reads(Config):
+class Decodes(Config):
+    encoding: str | None = setting(None, "The files' encoding, if not UTF-8, UTF-16 or Windows-1252.")
+
+
+class Reads(Decodes):
     text_field: str | None = setting(None, "The column of the text, if it has none of the usual names.")
     id_field: str | None = setting(None, "The column of the id. Without one, ids are made of file and line.")
-    encoding: str | None = setting(None, "The files' encoding, if not UTF-8, UTF-16 or Windows-1252.")
 
 
 class ReadsCorpus(Reads):

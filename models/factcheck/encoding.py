@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
+from unicodedata import normalize
 
 from silversmith.models.factcheck.evidence import WORD, Source, lower, rank_sentences
 from silversmith.models.sentences import split_sentences
@@ -57,12 +58,14 @@ def _normalise(source: Source, text: str, spans: Sequence[Span]) -> tuple[str, l
     origins: list[int] = []
     for start, end in spans:
         for match in _CHUNK.finditer(text, start, end):
-            chunk = lower(match[0].translate(_PLAIN))
+            chunk = lower(normalize("NFC", match[0]).translate(_PLAIN))
             if parts and not _CLINGS.match(chunk):
                 parts.append(" ")
                 origins.append(match.start())
             parts.append(chunk)
-            origins.extend(range(*match.span()))
+            # Composing accents changes a chunk's length, but not its two ends.
+            last = match.end() - 1
+            origins += [*(min(match.start() + at, last) for at in range(len(chunk) - 1)), last]
     return WORD.sub(lambda word: source.spellings.get(word[0], word[0]), "".join(parts)), origins
 
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
+from unicodedata import normalize
 
 from silversmith.models.sentences import split_sentences
 from silversmith.models.spans import Span, overlaps
@@ -17,7 +18,7 @@ def lower(text: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    return WORD.findall(lower(text))
+    return WORD.findall(lower(normalize("NFC", text)))
 
 
 def bigram_overlap(text: str, claim: str) -> float:
@@ -53,7 +54,7 @@ class Source:
 def index_source(text: str) -> Source:
     """Split a source once for all the claims about it, which tend to come together."""
     sentences = split_sentences(text)
-    spellings = {lower(word): word for word in sorted(set(WORD.findall(text)))}
+    spellings = {lower(word): word for word in sorted(set(WORD.findall(normalize("NFC", text))))}
     return Source(text, sentences, [_terms(text[start:end]) for start, end in sentences], spellings)
 
 

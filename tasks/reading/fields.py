@@ -44,6 +44,7 @@ class Field:
     convert: Callable[[Any], Any] = as_text
     required: bool = True
     column: str | None = None
+    has_flag: bool = True
 
     @property
     def flag(self) -> str:
@@ -92,7 +93,8 @@ def missing_column(fields: Sequence[Field], columns: Sequence[str]) -> str | Non
     for field in fields:
         if (field.required or field.column) and not field.matches(columns):
             wanted = repr(field.column) if field.column else f"for the {field.name}"
-            return f"no column {wanted} among {listed(columns)}: name the right one with {field.flag}"
+            fix = f"name the right one with {field.flag}" if field.has_flag else f"call one {field.name!r}"
+            return f"no column {wanted} among {listed(columns)}: {fix}"
     return None
 
 
@@ -106,7 +108,11 @@ def choose_columns(fields: Sequence[Field], columns: Sequence[str], place: str) 
         if len(found) > 1:
             raise SilversmithError(
                 f"{place}: the {field.name} could be in any of {listed(found)}. "
-                + (f"Choose with {field.flag}." if len(set(found)) > 1 else "Rename all but one.")
+                + (
+                    f"Choose with {field.flag}."
+                    if len(set(found)) > 1 and field.has_flag
+                    else "Rename all but one."
+                )
             )
         if found:
             chosen[field.name] = found[0]

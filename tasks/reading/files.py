@@ -27,7 +27,7 @@ _NOT_DATA = re.compile(
     r"(?:^|/)(?:\.|_(?:manifest|rejects)\.|__MACOSX/|~\$|(?:readme|licen[cs]e)(?:\.\w+)?$)", re.I
 )
 _UNREADABLE = (OSError, EOFError, zlib.error, zstandard.ZstdError, ClientError, BotoCoreError)
-_BOMS = {
+BOMS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
     codecs.BOM_UTF16_LE: "utf-16",
@@ -207,7 +207,7 @@ def open_text(file: File, encoding: str | None = None) -> Iterator[Any]:
     """The file's text without its BOM. Line ends stay as they are, because spans count them."""
     with open_bytes(file) as stream:
         head = stream.peek()[:1024]
-        encoding = encoding or next((name for bom, name in _BOMS.items() if head.startswith(bom)), None)
+        encoding = encoding or next((name for bom, name in BOMS.items() if head.startswith(bom)), None)
         if not encoding and (b"\0" in head or head.startswith(b"%PDF")):
             raise SilversmithError(
                 f"{file.shown} is not a text file, or is UTF-16 with no BOM. "

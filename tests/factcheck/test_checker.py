@@ -81,6 +81,14 @@ def test_capitals_and_tokenisation_do_not_change_a_score(checker):
     assert plain.score == written.score
 
 
+def test_accents_match_however_they_are_stored(checker):
+    wary = Checker(checker._network, checker._encoder, novelty_penalty=6)
+    assert (
+        len({wary.check(f"The caf{e} shut.", "The caf\u00e9 shut.").score for e in ("\u00e9", "e\u0301")})
+        == 1
+    )
+
+
 def test_only_words_new_to_the_source_are_penalised(checker):
     text, wary = (
         "The ferry left Oban at noon.",
@@ -109,7 +117,24 @@ def test_an_empty_source_or_claim_is_an_error(checker, text, claim):
 
 
 TEXTS = st.lists(
-    st.sampled_from(["Boston", " ", ". ", "İ", "ß", "\u200b", "😀", "\r\n", "[SEP]", "n't", "’", "x" * 300])
+    st.sampled_from(
+        [
+            "Boston",
+            " ",
+            ". ",
+            "İ",
+            "e\u0301",
+            "\u0958",
+            "ß",
+            "\u200b",
+            "😀",
+            "\r\n",
+            "[SEP]",
+            "n't",
+            "’",
+            "x" * 300,
+        ]
+    )
     | st.text(max_size=3)
 )
 

@@ -44,6 +44,11 @@ def test_flags_override_the_config_file_which_overrides_the_profile(cli, tmp_pat
     assert cli("factcheck", "train", "--config", tmp_path / "c.json", "--dry-run").out == out
 
 
+def test_a_list_flag_takes_several_values(cli):
+    resolved = json.loads(cli("factcheck", "train", "a", "--languages", "de", "fr", "--dry-run").out)
+    assert (resolved["articles"], resolved["languages"]) == (["a"], ["de", "fr"])
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

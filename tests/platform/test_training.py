@@ -95,7 +95,9 @@ def test_a_resumed_run_ends_as_an_undisturbed_one(shards, checkpoint):
 
 def test_max_minutes_becomes_a_step_count_that_ends_in_time(shards, checkpoint, monkeypatch):
     line, clock = Line(), [0.0]
-    line.register_forward_hook(lambda *_: clock.append(clock[-1] + 1))
+    line.register_forward_hook(
+        lambda _, inputs, __: clock.append(clock[-1] + 2 * inputs[0]["x"].mean().item())
+    )
     monkeypatch.setattr(time, "monotonic", lambda: clock[-1])
     history = fit(objective(line), shards, replace(SCHEDULE, epochs=100, max_minutes=2), checkpoint)
     assert 90 < history.steps == history.planned_steps
