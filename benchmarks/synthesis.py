@@ -64,11 +64,11 @@ def run(config, articles, workers):
 
 
 def scaling(config, articles):
-    (one, _), (two, large) = (run(config, articles[:1000], workers) for workers in (1, 2))
-    print(f"1,000 articles: {one:.0f} s on one worker, {two:.0f} s on two; {one / two:.2f} times as fast")
-    _, small = run(config, articles[:100], 2)
+    (one, _), (two, large) = (run(config, articles[:2000], workers) for workers in (1, 2))
+    print(f"2,000 articles: {one:.0f} s on one worker, {two:.0f} s on two; {one / two:.2f} times as fast")
+    _, small = run(config, articles[:200], 2)
     print(
-        f"worker's peak: {small:.0f} MB at 100 articles, {large:.0f} MB at 1,000 ({large / small - 1:+.0%})"
+        f"worker's peak: {small:.0f} MB at 200 articles, {large:.0f} MB at 2,000 ({large / small - 1:+.0%})"
     )
 
 

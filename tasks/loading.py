@@ -11,7 +11,7 @@ from silversmith.infra import settings, storage
 from silversmith.infra.urls import is_remote
 from silversmith.models.bundle import CARD, pipeline_of
 
-_LOADERS = {"factcheck": ("checker", "load_checker")}
+_LOADERS = {"factcheck": ("checker", "load_checker"), "treebank": ("auditor", "load_auditor")}
 
 
 def model_folder(model: str | os.PathLike[str]) -> Path:

@@ -14,11 +14,12 @@ app = App(
     help="Train NLP models from corpora that nobody labelled.\n\nExample: silversmith demo",
     version=__version__,
     help_format="plaintext",
-    default_parameter=Parameter(negative_iterable="", negative_none=""),
+    default_parameter=Parameter(negative_iterable="", negative_none="", consume_multiple=True),
     result_action="return_value",
 )
 app.command("silversmith.cli.demo:demo", help="Train quick models on sample data, and show what they do.")
 app.command("silversmith.cli.factcheck:app", name="factcheck", help="Check summaries against their sources.")
+app.command("silversmith.cli.treebank:app", name="treebank", help="Find and correct annotation errors.")
 app.command("silversmith.cli.models:app", name="models", help="List, promote and export registered models.")
 
 

@@ -44,11 +44,32 @@ def _factcheck() -> str:
     return 'silversmith factcheck check --source article.txt --claim "..."'
 
 
-_DEMOS: dict[str, Callable[[], str]] = {"factcheck": _factcheck}
+def _treebank() -> str:
+    from silversmith.flows.treebank import AuditConfig, audit
+    from silversmith.infra.settings import home_folder
+    from silversmith.tasks.terminal import say, show_table
+    from silversmith.tasks.treebank.evaluation import evaluate, evaluation_table
+    from silversmith.tasks.treebank.planting import plant_errors
+
+    folder, articles = home_folder("demo"), Path(_news()).read_text("utf-8").splitlines()[:150]
+    treebank, corrections, out = folder / "news.conllu", folder / "planted.tsv", str(folder / "audit")
+    planted = plant_errors(articles, treebank, corrections)
+    say(f"\nspaCy parsed {len(articles)} articles, and the demo planted {planted} errors in its trees.")
+    print_outcome(audit(AuditConfig(files=[str(treebank)], out=out, profile="quick")), False)
+    result = evaluate(out, str(corrections))
+    show_table(evaluation_table(result))
+    say(f"The candidates hold {round(result['all']['recall'] * planted)} of the {planted} planted errors.")
+    say(f"To review them, open {out}/report.html")
+    return "silversmith treebank audit train.conllu --out audit"
+
+
+_DEMOS: dict[str, Callable[[], str]] = {"factcheck": _factcheck, "treebank": _treebank}
 
 
 def demo(
-    *pipelines: Annotated[Literal["factcheck"], Parameter(help="The pipelines to show. The default is all.")],
+    *pipelines: Annotated[
+        Literal["factcheck", "treebank"], Parameter(help="The pipelines to show. The default is all.")
+    ],
 ) -> None:
     """Train quick models on sample data, and show what they do.
 

@@ -21,7 +21,6 @@ app = App(
     name="factcheck",
     help="Check summaries against their sources.\n\nExample: silversmith factcheck train articles.jsonl",
     config=from_config_file,
-    default_parameter=Parameter(consume_multiple=True),
 )
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from silversmith import SilversmithError
 from silversmith.flows.configs.factcheck import CheckConfig, EvaluateConfig, SynthesizeConfig, TrainConfig
+from silversmith.flows.configs.treebank import ApplyConfig, AuditConfig
 from silversmith.infra import english
 
 
@@ -25,7 +26,9 @@ def test_a_new_home_is_made_for_prefect_which_would_not_make_it(tmp_path):
     assert (tmp_path / "new" / "home" / "prefect").is_dir()
 
 
-@pytest.mark.parametrize("config", [SynthesizeConfig, TrainConfig, CheckConfig, EvaluateConfig])
+@pytest.mark.parametrize(
+    "config", [SynthesizeConfig, TrainConfig, CheckConfig, EvaluateConfig, AuditConfig, ApplyConfig]
+)
 def test_every_setting_is_described(config):
     assert all(field.description for field in config.model_fields.values())
 

@@ -1,0 +1,55 @@
+"""Error detection by cross-validation: a word is suspect where models of the other folds disagree with it."""
+
+from functools import partial
+
+from prefect import flow
+
+from silversmith.flows.configs.treebank import AuditConfig
+from silversmith.flows.inputs import settings_for
+from silversmith.flows.session import Outcome, open_session
+from silversmith.infra import registry, storage
+from silversmith.infra.urls import absolute
+from silversmith.models.treebank.detector import Method
+from silversmith.models.treebank.ranking import Rules
+from silversmith.tasks.loading import share_model
+from silversmith.tasks.reading.files import check_outputs
+from silversmith.tasks.seeds import fingerprint
+from silversmith.tasks.treebank import folds, results
+from silversmith.tasks.treebank.decisions import read_decisions
+from silversmith.tasks.treebank.reading import find_treebanks, read_treebanks
+from silversmith.tasks.treebank.reporting import audit_report
+
+__all__ = ["AuditConfig", "audit"]
+
+
+@flow(name="treebank-audit", persist_result=False)
+def audit(config: AuditConfig) -> Outcome:
+    """Rank a treebank's words by how likely their annotation is to be wrong, and write a page to review them."""
+    with open_session("treebank", "audit", config) as session:
+        runner, out, rules = session.runner, absolute(config.out), settings_for(Rules, config)
+        files, decisions = find_treebanks(config.files), read_decisions(config.decisions)
+        results.check_folder(out, files)
+        if model := config.model and share_model(config.model, runner.root):
+            model.load("cpu", "treebank")
+        else:
+            registry.check_name(config.name, "treebank")
+
+        words, broken = read_treebanks(runner, files, config.encoding)
+        if model:
+            scores = folds.score_with(runner, words, model)
+        else:
+            lexicon = folds.embed(runner, words, config.vector_size, config.seed)
+            scores = folds.cross_validate(
+                runner, words, lexicon, settings_for(folds.Folding, config), settings_for(Method, config)
+            )
+        ranked = results.rank(runner, scores, rules, settings_for(results.Listing, config), decisions, broken)
+        results.publish(ranked, out)
+
+        registered, summary = None, ranked.values[0]
+        if not model:
+            tags = {"fingerprint": fingerprint(scores.keys, rules), "profile": config.profile}
+            registered = registry.register(
+                session.run, config.name, folds.SERVING, partial(folds.bundle, scores, rules), tags
+            )
+        session.run.log_report(storage.read_bytes(ranked.files["report.html"]).decode(), "review.html")
+        return session.finish(audit_report(summary, broken), summary["metrics"], registered)

@@ -1,0 +1,1 @@
+"""The treebank auditor: formats, features, and the models of labels and heads."""

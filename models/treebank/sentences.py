@@ -1,0 +1,73 @@
+"""A dependency tree as any format gives it. Words count from 1, and the root's head is 0."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from silversmith.models.spans import Span
+
+
+class Word(NamedTuple):
+    """`place` is where the word's entry lies in the file's text."""
+
+    line: int
+    form: str
+    lemma: str
+    upos: str
+    xpos: str
+    feats: str
+    head: int
+    label: str
+    place: Span
+
+
+class Sentence(NamedTuple):
+    sent_id: str
+    words: list[Word]
+
+
+class Broken(NamedTuple):
+    line: int
+    sent_id: str
+    cause: str
+
+
+# The new head and label of some of a sentence's words, by id; and a piece of text to replace.
+Changes = Mapping[int, tuple[int, str]]
+Edit = tuple[Span, str]
+
+
+def tree_fault(heads: Sequence[int]) -> tuple[int, str] | None:
+    """The id of a word that keeps these heads from being a tree, and why."""
+    for word, head in enumerate(heads, 1):
+        if not 0 <= head <= len(heads):
+            return word, f"word {word} has the head {head}, but the sentence has {len(heads)} words"
+    rooted = {0}
+    for word in range(1, len(heads) + 1):
+        path: dict[int, None] = {}
+        while word not in rooted:
+            if word in path:
+                cycle = [*list(path)[list(path).index(word) :], word]
+                return word, f"the heads form a cycle: {' → '.join(map(str, cycle[:12]))}"
+            path[word] = None
+            word = heads[word - 1]
+        rooted.update(path)
+    return None
+
+
+def checked(sent_id: str, words: list[Word]) -> Sentence | Broken:
+    for number, word in enumerate(words, 1):
+        if word.label in ("", "_"):
+            return Broken(word.line, sent_id, f"word {number} has no label")
+    if fault := tree_fault([word.head for word in words]):
+        return Broken(words[fault[0] - 1].line, sent_id, fault[1])
+    return Sentence(sent_id, words)
+
+
+def word_frame(sentences: Iterable[Sentence]) -> pd.DataFrame:
+    """A row for each word. A sentence begins wherever `token_id` is 1."""
+    rows = [
+        (sent_id, number, *word[:-1]) for sent_id, words in sentences for number, word in enumerate(words, 1)
+    ]
+    return pd.DataFrame(rows, columns=["sent_id", "token_id", *Word._fields[:-1]])

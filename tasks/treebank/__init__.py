@@ -1,0 +1,1 @@
+"""Find the errors of a treebank by cross-validation, review them, and write the fixes back."""

@@ -1,0 +1,109 @@
+"""A decisions file: candidates' rows, each with a `decision` of accept, reject or edit."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from silversmith.errors import SilversmithError
+from silversmith.tasks.reading.fields import ID, Field, Unusable, as_text
+from silversmith.tasks.reading.files import find_files
+from silversmith.tasks.reading.records import JSON, TABLES, Reject, Request, describe_rejects, read_records
+
+FORMAT_VERSION = 1
+
+
+def as_number(value: Any) -> int:
+    if not (number := re.fullmatch(r"\s*([0-9]{1,9})(?:[.,]0+)?\s*", str(value))):
+        raise Unusable(f"is {str(value)[:20]!r}, not a whole number")
+    return int(number[1])
+
+
+def as_cell(value: Any) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running a cell."""
+    return re.sub(r"^'(?=[-=+@])", "", as_text(value))
+
+
+def _as_label(value: Any) -> str:
+    if (label := as_cell(value).strip()) == "_" or re.search(r"[\s|]", label) or not label.isprintable():
+        raise Unusable(f"is {label[:20]!r}, which no treebank can hold")
+    return label
+
+
+def _as_decision(value: Any) -> str:
+    if (word := str(value).strip().lower()) not in ("accept", "reject", "edit"):
+        raise Unusable(f"is {word[:20]!r}: use accept, reject or edit")
+    return word
+
+
+def _as_version(value: Any) -> int:
+    if as_number(value) > FORMAT_VERSION:
+        raise Unusable(f"is {value}, and this release reads up to {FORMAT_VERSION}: upgrade Silversmith")
+    return as_number(value)
+
+
+def _field(name: str, convert: Callable[[Any], Any], required: bool = True) -> Field:
+    return Field(name, convert=convert, required=required, has_flag=False)
+
+
+_REQUEST = Request(
+    (
+        ID,
+        *(_field(name, as_cell) for name in ("file", "sent_id", "label")),
+        *(_field(name, as_number) for name in ("token_id", "head")),
+        *(_field(name, as_number, False) for name in ("line", "suggested_head", "new_head")),
+        *(_field(name, _as_label, False) for name in ("suggested_label", "new_label")),
+        _field("form", as_text),
+        _field("decision", _as_decision, False),
+        _field("format_version", _as_version, False),
+    )
+)
+
+
+@dataclass(frozen=True)
+class Decision:
+    """`head` and `label` are as they were in the audit. `arc` is the new pair, or None for a rejection."""
+
+    place: str
+    file: str
+    sent_id: str
+    token_id: int
+    line: int | None
+    form: str
+    head: int
+    label: str
+    arc: tuple[int, str] | None
+
+    def is_about(self, form: str, head: int, label: str) -> bool:
+        return self.form in (form, f"'{form}") and (head, label) == (self.head, self.label)
+
+    def row(self) -> dict[str, Any]:
+        """A rejection, as a decisions file has it."""
+        fields = {name: value for name, value in vars(self).items() if name not in ("place", "arc")}
+        return {"format_version": FORMAT_VERSION, **fields, "decision": "reject"}
+
+
+def _decision(row: dict[str, Any]) -> Decision:
+    place, arc = ", line ".join(str(row["id"]).rsplit(":", 1)), None
+    if row["decision"] != "reject":
+        names = (
+            ("suggested_head", "suggested_label")
+            if row["decision"] == "accept"
+            else ("new_head", "new_label")
+        )
+        head, label = (row[name] for name in names)
+        if head is None and label is None:
+            raise SilversmithError(f"{place}: to {row['decision']}, give {' or '.join(names)}.")
+        arc = (row["head"] if head is None else head, label or row["label"])
+    return Decision(place, *(row[name] for name in "file sent_id token_id line form head label".split()), arc)  # type: ignore[call-arg]
+
+
+def read_decisions(urls: Sequence[str]) -> list[Decision]:
+    """A row whose decision is blank is undecided. An empty file has no decisions."""
+    files = find_files(urls, (*JSON, *TABLES))
+    records = [record for file in files if file.size for record in read_records(file, _REQUEST)]
+    if rejects := [record for record in records if isinstance(record, Reject)]:
+        raise SilversmithError(
+            f"{describe_rejects(rejects, len(rejects), len(records))}\nMend or remove them."
+        )
+    return [_decision(record) for record in records if isinstance(record, dict) and record["decision"]]

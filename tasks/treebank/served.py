@@ -1,0 +1,43 @@
+"""The MLflow model. A copy of this file is stored with each version, so it uses only the public API."""
+
+from dataclasses import asdict
+from typing import Any
+
+from mlflow.models import set_model
+from mlflow.pyfunc import PythonModel
+from pydantic import BaseModel
+
+import silversmith
+
+
+class Annotated(BaseModel):
+    text: str
+
+
+class Finding(BaseModel):
+    sent_id: str
+    token_id: int
+    form: str
+    kind: str
+    annotated: str
+    suggested: str
+    suggested_label: str
+    score: float
+    flagged: bool
+
+
+class Audit(BaseModel):
+    findings: list[Finding]
+
+
+class TreebankAuditor(PythonModel):
+    def load_context(self, context: Any) -> None:
+        self.auditor = silversmith.load(context.artifacts["bundle"])
+
+    def predict(self, model_input: list[Annotated], params: dict[str, Any] | None = None) -> list[Audit]:
+        audits = ([Finding(**asdict(found)) for found in self.auditor.audit(row.text)] for row in model_input)
+        # Plain dictionaries suit both Python callers and the scoring server.
+        return [Audit(findings=findings).model_dump() for findings in audits]  # type: ignore[misc]
+
+
+set_model(TreebankAuditor())

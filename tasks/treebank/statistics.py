@@ -1,0 +1,67 @@
+"""What the folds and flags add up to, with the paper's check of a sample against the whole."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def divergence(first: np.ndarray, second: np.ndarray) -> float:
+    """KL(first ‖ second) in nats, each normalised to sum to 1. A term with a zero in it counts as zero."""
+    both = (first > 0) & (second > 0)
+    p, q = first[both] / (first.sum() or 1), second[both] / (second.sum() or 1)
+    return float((p * np.log(p / q)).sum())
+
+
+def _fold_metrics(words: pd.DataFrame) -> dict[str, float]:
+    choosing = words[words["rival_head_label"].notna()]
+    heads = (
+        {"head_accuracy": (choosing["head_probability"] >= choosing["head_p1"]).mean()}
+        if len(choosing)
+        else {}
+    )
+    return {
+        "words": len(words),
+        "label_accuracy": (words["label_probability"] >= words["label_p1"]).mean(),
+        **heads,
+        "flag_rate": words["flagged"].mean(),
+    }
+
+
+def summarise(judged: pd.DataFrame, sample_sentences: int, seed: int) -> dict[str, Any]:
+    sentence = np.cumsum(judged["token_id"].to_numpy() == 1)
+    sampled = np.random.default_rng(seed).permutation(sentence[-1])[:sample_sentences] + 1
+    labels = (
+        judged.groupby("label")["flagged"]
+        .agg(["size", "sum", "mean"])
+        .sort_values("size", ascending=False, kind="stable")
+    )
+    whole = labels["mean"].to_numpy()
+    sample = (
+        judged[np.isin(sentence, sampled)]
+        .groupby("label")["flagged"]
+        .mean()
+        .reindex(labels.index, fill_value=0)
+        .to_numpy()
+    )
+    metrics = _fold_metrics(judged) | {
+        "sentences": sentence[-1],
+        "flags": judged["flagged"].sum(),
+        "sample_sentences": len(sampled),
+        "kl_sample_to_whole": divergence(sample, whole),
+        "kl_whole_to_sample": divergence(whole, sample),
+    }
+    folds = {int(fold): _fold_metrics(words) for fold, words in judged[judged["fold"] >= 0].groupby("fold")}
+    metrics |= {
+        f"fold_{fold + 1}_{name}": value for fold, each in folds.items() for name, value in each.items()
+    }
+    return {
+        "metrics": {name: np.asarray(value).item() for name, value in metrics.items()},
+        "folds": [fold + 1 for fold in folds],
+        "labels": [
+            [label, int(size), int(flags), sampled_rate]
+            for (label, size, flags, _), sampled_rate in zip(
+                labels.itertuples(), sample.tolist(), strict=True
+            )
+        ],
+    }

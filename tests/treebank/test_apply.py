@@ -1,0 +1,132 @@
+import gzip
+import json
+
+import pytest
+
+import samples
+import trees
+
+ROWS = [
+    ["Cafés", "NOUN", 2, "nsubj"],
+    ["serve", "VERB", 0, "root"],
+    ["tea", "NOUN", 2, "obj"],
+    ["daily", "ADV", 3, "amod"],
+]
+FIXED = [*ROWS[:3], ["daily", "ADV", 2, "advmod"]]
+
+
+def decision(token_id=4, **fields):
+    form, _, head, label = ROWS[token_id - 1]
+    about = {
+        "file": "a.conllu",
+        "sent_id": "s0",
+        "token_id": token_id,
+        "form": form,
+        "head": head,
+        "label": label,
+    }
+    return about | {"decision": "accept", "suggested_head": 2, "suggested_label": "advmod"} | fields
+
+
+@pytest.fixture
+def apply(cli, tmp_path):
+    def run(content, decisions, status=0):
+        (tmp_path / "a.conllu").write_bytes(content if isinstance(content, bytes) else content.encode())
+        file = samples.write_jsonl(tmp_path / "d.jsonl", decisions)
+        result = cli(
+            "treebank",
+            "apply",
+            tmp_path / "a.conllu",
+            "--decisions",
+            file,
+            "--out",
+            tmp_path / "out",
+            status=status,
+        )
+        copy = tmp_path / "out" / "a.conllu"
+        assert copy.exists() == (status == 0)
+        return result.err if status else copy.read_bytes()
+
+    return run
+
+
+SAVED_AS = {
+    "conllu": lambda s: trees.conllu(s).encode(),
+    "windows": lambda s: (trees.conllu(s) + "1\tbroken").replace("\n", "\r\n").encode("utf-8-sig"),
+    "utf-16": lambda s: trees.conllu(s).encode("utf-16"),
+    "cp1252": lambda s: trees.conllu(s).rstrip().encode("cp1252"),
+    "gzip": lambda s: gzip.compress(trees.conllu(s).encode(), mtime=0),
+    "klue": lambda s: trees.klue(s).encode(),
+    "nikl": lambda s: trees.nikl(s, None).encode(),
+    "nikl indented": lambda s: trees.nikl(s).encode(),
+}
+
+
+@pytest.mark.parametrize("name", SAVED_AS)
+def test_only_the_decided_arc_changes(apply, name):
+    save = SAVED_AS[name]
+    assert apply(save([ROWS, ROWS]), [decision(), decision(1, decision="reject")]) == save([FIXED, ROWS])
+    assert apply(save([ROWS, ROWS]), []) == save([ROWS, ROWS])
+
+
+@pytest.mark.parametrize(
+    ("deps", "edit", "expected"),
+    [
+        ("1:dep|3:amod:in", {"new_head": 2}, "1:dep|2:amod:in"),
+        ("3:amod:in", {"new_label": "nmod"}, "3:nmod"),
+        ("2.1:dep|3:amod", {"new_head": 1}, "1:amod|2.1:dep"),
+        ("_", {"new_head": 1}, "_"),
+    ],
+)
+def test_deps_follows_a_changed_arc(apply, deps, edit, expected):
+    corrected = apply(trees.conllu([ROWS]).replace("3:amod", deps), [decision(decision="edit", **edit)])
+    assert corrected.decode().splitlines()[4].split("\t")[8] == expected
+
+
+def test_a_sentences_decisions_are_judged_together(apply):
+    swap = [
+        decision(2, decision="edit", new_head=3, new_label="acl"),
+        decision(3, decision="edit", new_head=0, new_label="root"),
+    ]
+    corrected = json.loads(apply(trees.nikl([ROWS]), swap))["document"][0]["sentence"][0]["DP"]
+    assert [(arc["head"], arc["dependent"]) for arc in corrected] == [
+        (2, []),
+        (3, [1]),
+        (-1, [2, 4]),
+        (3, []),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("decisions", "message"),
+    [
+        ([decision(form="weekly")], "line 5 now has 'daily'"),
+        ([decision(head=1)], "now has"),
+        ([decision(sent_id="gone")], "no sound sentence gone"),
+        ([decision(file="b.conllu")], "not among the files"),
+        ([decision(3, suggested_head=4)], "cycle"),
+        ([decision(1, suggested_head=3), decision(3, suggested_head=1)], "cycle"),
+        ([decision(suggested_head=0)], "2 roots"),
+        ([decision(suggested_label="root")], "the label root"),
+        ([decision(suggested_head=9)], "has 4 words"),
+        ([decision(), decision(suggested_head=1)], "contradicts"),
+        ([decision(suggested_label="a\tb")], "no treebank can hold"),
+        ([decision(decision="maybe")], "accept, reject or edit"),
+        ([decision(format_version=2)], "upgrade"),
+    ],
+)
+def test_a_stale_or_harmful_decision_is_refused_by_line(apply, decisions, message):
+    error = apply(trees.conllu([ROWS]), decisions, status=2)
+    assert message in error
+    assert "d.jsonl, line 1" in error
+
+
+def test_the_original_is_never_overwritten(cli, tmp_path):
+    (tmp_path / "a.conllu").write_text(trees.conllu([ROWS]))
+    file = samples.write_jsonl(tmp_path / "d.jsonl", [decision()])
+    assert (
+        "also an input"
+        in cli(
+            "treebank", "apply", tmp_path / "a.conllu", "--decisions", file, "--out", tmp_path, status=2
+        ).err
+    )

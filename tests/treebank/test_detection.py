@@ -1,0 +1,123 @@
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import entropy
+
+import silversmith
+import trees
+from silversmith.models.treebank.auditor import Auditor, save_auditor
+from silversmith.models.treebank.detector import Detector, Method
+from silversmith.models.treebank.features import Context
+from silversmith.models.treebank.formats import parse
+from silversmith.models.treebank.lexicon import Lexicon
+from silversmith.models.treebank.ranking import Rules, judge
+from silversmith.models.treebank.sentences import tree_fault, word_frame
+from silversmith.models.treebank.trees import Trees
+from silversmith.tasks.treebank.statistics import divergence
+
+
+def frame(sentences):
+    return word_frame(parse(trees.conllu(sentences)).sentences())
+
+
+@pytest.fixture(scope="module")
+def auditor():
+    words = frame(map(trees.sentence, range(200)))
+    detector = Detector.fit(words, Lexicon.learn(words, words, 4, 0), Method(True, True, 20, 30, 0))
+    return Auditor(detector, Rules("combined", 0.015, 0.005))
+
+
+@st.composite
+def random_trees(draw):
+    order = draw(st.permutations(range(1, draw(st.integers(1, 9)) + 1)))
+    heads = {word: draw(st.sampled_from(order[:at] or [0])) for at, word in enumerate(order)}
+    return [
+        ["dog", draw(st.sampled_from(["NOUN", "NOUN", "PUNCT"])), heads[word], "obj"]
+        for word in sorted(heads)
+    ]
+
+
+@given(st.lists(random_trees(), min_size=1, max_size=3))
+def test_no_possible_head_makes_a_cycle(sentences):
+    forest = Trees(frame(sentences))
+    for word, head in zip(*forest.attachments(), strict=True):
+        heads, first = [row[2] for row in sentences[forest.sentence[word]]], forest.first[word]
+        assert forest.sentence[head] == forest.sentence[word]
+        heads[word - first] = head - first + 1
+        assert tree_fault(heads) is None
+
+
+@pytest.mark.parametrize("rich", [False, True])
+def test_no_feature_leaks_a_words_own_label(auditor, rich):
+    words, lexicon = frame([trees.sentence(1)]), auditor._detector.lexicon
+    for row in words.index:
+        contexts = [
+            Context(words.assign(label=words["label"].mask(words.index == row, label)), lexicon, rich)
+            for label in ("det", "obl")
+        ]
+        first, second = (c.features(np.array([row]), c.trees.head[[row]]).array() for c in contexts)
+        assert np.array_equal(first, second)
+
+
+def test_no_feature_tells_which_head_is_annotated(auditor):
+    low, high = trees.sentence(1), trees.sentence(1)
+    verb, thing = (next(at for at, row in enumerate(low) if row[3] == label) for label in ("root", "obj"))
+    low[-2][2], high[-2][2] = thing + 1, verb + 1
+    word, heads = np.full(2, len(low) - 2), np.array([verb, thing])
+    contexts = [Context(frame([rows]), auditor._detector.lexicon, True) for rows in (low, high)]
+    assert np.array_equal(*(context.features(word, heads).array() for context in contexts))
+
+
+def test_an_auditor_learns_saves_reloads_and_batches(auditor, tmp_path):
+    save_auditor(auditor, tmp_path)
+    mislabelled, misattached = trees.sentence(900), trees.sentence(901)
+    mislabelled[0][3] = "never-seen"
+    misattached[-2][2:] = [true_head := misattached[-2][2], misattached[-2][3]]
+    misattached[-2][2] = next(
+        at for at, row in enumerate(misattached, 1) if row[3] in ("root", "obj") and at != true_head
+    )
+    found = silversmith.load(str(tmp_path)).audit(
+        trees.conllu([mislabelled, misattached, trees.sentence(902)])
+    )
+    assert {(f.sent_id, f.kind, f.suggested) for f in found[:2]} == {
+        ("s0", "label", "det"),
+        ("s1", "head", str(true_head)),
+    }
+    assert [finding.flagged for finding in found[:3]] == [True, True, False]
+    assert asdict(auditor.audit(trees.conllu([mislabelled]))[0]) == asdict(
+        next(f for f in found if f.sent_id == "s0")
+    )
+
+
+def test_a_one_word_sentence_of_an_unknown_word_is_scored(auditor):
+    assert auditor.audit(trees.conllu([[["Zyx", "INTJ", 0, "root"]]])) == []
+
+
+def test_the_papers_two_rules():
+    labels = {
+        "label_probability": [0.40, 0.490, 0.498, 0.9],
+        "label_p1": [0.6, 0.5, 0.5, 0.9],
+        "label_p2": [0.4, 0.49, 0.498, 0.1],
+    }
+    rest = {
+        "head_probability": 1.0,
+        "head_p1": 1.0,
+        "head_p2": 0.0,
+        "head": 1,
+        "rival_head": 1,
+        "rival_head_label": None,
+        "rival_label": "obj",
+    }
+    judged = judge(pd.DataFrame(labels | rest), Rules("margin", 0.015, 0.005))
+    assert list(judged["rule"].fillna("")) == ["disagreement", "", "close_call", ""]
+    assert judged["score"].is_monotonic_decreasing
+
+
+def test_divergence_normalises_and_skips_zero_terms():
+    first, second = np.array([0.1, 0.3, 0.0]), np.array([0.2, 0.1, 0.2])
+    assert divergence(first, second) == pytest.approx(entropy(first, second))
+    assert divergence(second, first) == pytest.approx(0.4 * np.log(0.4 / 0.25) + 0.2 * np.log(0.2 / 0.75))

@@ -1,0 +1,74 @@
+"""A model-written toy treebank, in each format."""
+
+import json
+import random
+
+NOUNS = "dog cat bird farmer teacher child".split()
+PLACES = "garden barn school river".split()
+VERBS = "sees likes finds follows".split()
+
+
+def sentence(number):
+    """Rows of form, tag, head and label. "Of" attaches to the object, and "in" to the verb."""
+    rng, rows = random.Random(number), []
+
+    def phrase(nouns, head, label, marker=None):
+        words = [(marker, "ADP", "case")] * bool(marker) + [(rng.choice(["the", "a"]), "DET", "det")]
+        words += [(rng.choice(["old", "small", "happy"]), "ADJ", "amod")] * rng.randint(0, 1)
+        noun = len(rows) + len(words) + 1
+        rows.extend([form, tag, noun, relation] for form, tag, relation in words)
+        rows.append([rng.choice(nouns), "NOUN", head or noun + 1, label])
+        return noun
+
+    verb = phrase(NOUNS, None, "nsubj") + 1
+    rows.append([rng.choice(VERBS), "VERB", 0, "root"])
+    thing = phrase(NOUNS, verb, "obj")
+    phrase(*rng.choice([(PLACES, verb, "obl", "in"), (NOUNS, thing, "nmod", "of")]))
+    return [*rows, [".", "PUNCT", verb, "punct"]]
+
+
+def conllu(sentences):
+    return "".join(
+        f"# sent_id = s{number}\n"
+        + "".join(
+            f"{at}\t{form}\t{form}\t{tag}\t_\t_\t{head}\t{label}\t{head}:{label}\t_\n"
+            for at, (form, tag, head, label) in enumerate(rows, 1)
+        )
+        + "\n"
+        for number, rows in enumerate(sentences)
+    )
+
+
+def klue(sentences):
+    return "## columns : INDEX\tWORD_FORM\tLEMMA\tPOS\tHEAD\tDEPREL\n" + "".join(
+        f"## s{number}\tThe text.\n"
+        + "".join(
+            f"{at}\t{form}\t{form}\t{tag}\t{head}\t{label}\n"
+            for at, (form, tag, head, label) in enumerate(rows, 1)
+        )
+        + "\n"
+        for number, rows in enumerate(sentences)
+    )
+
+
+def nikl(sentences, indent=2):
+    def entry(number, rows):
+        words = [{"id": at, "form": row[0], "begin": 0, "end": 1} for at, row in enumerate(rows, 1)]
+        arcs = [
+            {
+                "word_id": at,
+                "word_form": form,
+                "head": head or -1,
+                "label": label,
+                "dependent": [n for n, row in enumerate(rows, 1) if row[2] == at],
+            }
+            for at, (form, _, head, label) in enumerate(rows, 1)
+        ]
+        return {"id": f"s{number}", "form": '{"word_id": 1}', "word": words, "DP": arcs}
+
+    document = {
+        "id": "d",
+        "metadata": {},
+        "sentence": [entry(*numbered) for numbered in enumerate(sentences)],
+    }
+    return json.dumps({"id": "c", "metadata": {}, "document": [document]}, indent=indent, ensure_ascii=False)
