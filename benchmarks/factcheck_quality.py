@@ -16,8 +16,9 @@ from silversmith.tasks.factcheck.evaluation import evaluate
 from silversmith.tasks.factcheck.pairs import Labelled, read_labelled
 from silversmith.tasks.factcheck.reporting import evaluation_table
 from silversmith.tasks.factcheck.sampling import Sampling, sample_sentences
-from silversmith.tasks.factcheck.splitting import Split, balanced, split_claims
+from silversmith.tasks.factcheck.splitting import balanced, split_claims
 from silversmith.tasks.factcheck.synthesis import Recipe, transform
+from silversmith.tasks.holdout import Split
 from silversmith.tasks.reading.records import read_all
 from silversmith.tasks.terminal import show_table
 

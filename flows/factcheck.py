@@ -1,5 +1,6 @@
 """FactCC: make true and false claims from articles, and train a checker to tell them apart."""
 
+import json
 from dataclasses import replace
 from functools import partial
 
@@ -13,23 +14,25 @@ from silversmith.infra import registry, settings
 from silversmith.infra.english import english_folder
 from silversmith.infra.urls import absolute
 from silversmith.models.factcheck.encoding import Reading
+from silversmith.tasks.contest import Merit
 from silversmith.tasks.factcheck import reporting
 from silversmith.tasks.factcheck.backtranslation import BACKTRANSLATE, RoundTrip
-from silversmith.tasks.factcheck.checking import check_shards, keeping_id_types
-from silversmith.tasks.factcheck.examples import ENCODE, Encoding, load_encoder
-from silversmith.tasks.factcheck.fitting import SERVING, Design, bundle, train_checker, tune_checker
+from silversmith.tasks.factcheck.evaluation import result_rows
+from silversmith.tasks.factcheck.examples import ENCODE, Encoding
+from silversmith.tasks.factcheck.fitting import SERVING, Design, bundle, merit, train_checker, tune_checker
 from silversmith.tasks.factcheck.pairs import CLAIM, read_labelled
 from silversmith.tasks.factcheck.probing import probe
 from silversmith.tasks.factcheck.sampling import SAMPLE, Sampling
-from silversmith.tasks.factcheck.splitting import BALANCE, DEDUPLICATE, SPLIT, plan_split
+from silversmith.tasks.factcheck.splitting import BALANCE, DEDUPLICATE, SPLIT
 from silversmith.tasks.factcheck.synthesis import TRANSFORM, Recipe
-from silversmith.tasks.loading import pretrained_key, share_model
+from silversmith.tasks.holdout import plan_split
+from silversmith.tasks.loading import Pretrained, share_model
+from silversmith.tasks.predicting import keeping_id_types, predict
 from silversmith.tasks.publishing import check_folder, publish
 from silversmith.tasks.reading.files import check_outputs, find_files
 from silversmith.tasks.reading.ingest import read
 from silversmith.tasks.reading.records import SUFFIXES
 from silversmith.tasks.reports import Report
-from silversmith.tasks.seeds import fingerprint
 from silversmith.tasks.selection import limit, select
 from silversmith.tasks.shards import Output
 from silversmith.tasks.stages import Runner
@@ -48,7 +51,9 @@ def _claims(runner: Runner, config: Synthesis) -> Output:
         articles = runner.map(BACKTRANSLATE, articles, settings_for(RoundTrip, config), config.device)
     articles = runner.map(TRANSFORM, articles, settings_for(Recipe, config))
     articles = select(runner, DEDUPLICATE, articles)
-    claims = runner.map(SPLIT, articles, plan_split(articles, config.validation_share, config.seed))
+    claims = runner.map(
+        SPLIT, articles, plan_split(articles, "article", config.validation_share, config.seed)
+    )
     return select(runner, BALANCE, claims)
 
 
@@ -73,8 +78,9 @@ def train(config: TrainConfig) -> Outcome:
         # Whatever can be refused is refused before the long work.
         registry.check_name(config.name, "factcheck")
         labelled = read_eval(config.eval, config, read_labelled) if config.eval else None
-        encoding = Encoding(config.encoder, pretrained_key(config.encoder), settings_for(Reading, config))
-        load_encoder(encoding)
+        encoding = Encoding(
+            Pretrained.named(config.encoder, config.max_length), settings_for(Reading, config)
+        )
 
         claims = _claims(runner, config)
         probed = probe(runner, claims)
@@ -84,18 +90,16 @@ def train(config: TrainConfig) -> Outcome:
         fitted = trained.values[0]
         real = tune_checker(runner, trained, labelled, device).values[0] if labelled else None
 
-        tags = {"fingerprint": fingerprint(trained.keys, fitted, real), "profile": config.profile}
-        model = registry.register(
-            session.run, config.name, SERVING, partial(bundle, trained, real or fitted["synthetic"]), tags
+        metrics = reporting.training_metrics(probed, fitted, real)
+        model = session.register(
+            SERVING,
+            partial(bundle, trained, real or fitted["synthetic"]),
+            (trained.keys, fitted, real),
+            Merit("ROC-AUC", merit, (labelled, claims.shards, config.validation_claims), device),
+            metrics,
         )
-        session.run.log_curves(
-            {"loss": fitted["history"]["losses"], "validation_auc": fitted["history"]["validation"]}
-        )
-        return session.finish(
-            reporting.training_report(probed, fitted, real),
-            reporting.training_metrics(probed, fitted, real),
-            model,
-        )
+        session.log_training(fitted["history"], "validation_auc")
+        return session.finish(reporting.training_report(probed, fitted, real), metrics, model)
 
 
 @flow(name="factcheck-check", persist_result=False)
@@ -105,8 +109,9 @@ def check(config: CheckConfig) -> Outcome:
         raise SilversmithError("A distributed check needs files of pairs, and --out for the verdicts.")
     with open_session("factcheck", "check", config, config.device) as session:
         check_outputs([config.out], find_files(config.pairs, SUFFIXES))
-        model = share_model(config.model, session.runner.root)
+        model = share_model(config.model, session.runner.root, "factcheck", config.device)
         request = keeping_id_types(request_for(config, replace(CLAIM, column=config.claim_field)))
         pairs = read(session.runner, config.pairs, request, max_rejects=0)
-        counts = check_shards(session.runner, pairs, model, config.device, config.out)
+        verdicts = predict(session.runner, pairs, model, config.out, result_rows)
+        counts = reporting.count_verdicts(json.loads(row["line"]) for row in verdicts.rows())
         return session.finish(Report("Fact check", [reporting.count_table(counts)]), counts)

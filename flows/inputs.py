@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 from silversmith.errors import SilversmithError
-from silversmith.flows.configs.base import Config, Reads, ReadsCorpus
+from silversmith.flows.configs.base import Config, Reads, ReadsLines
 from silversmith.tasks.reading.fields import ID, TEXT, Field
 from silversmith.tasks.reading.records import Request
 
@@ -22,7 +22,7 @@ def settings_for(kind: type[Result], config: Config, **given: Any) -> Result:
 
 def request_for(config: Reads, *more: Field) -> Request:
     wanted = (replace(ID, column=config.id_field), replace(TEXT, column=config.text_field), *more)
-    return Request(wanted, config.encoding, isinstance(config, ReadsCorpus) and config.per_line)
+    return Request(wanted, config.encoding, isinstance(config, ReadsLines) and config.per_line)
 
 
 def read_eval(url: str, config: Reads, read: Callable[[str, Request], Result]) -> Result:

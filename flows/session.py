@@ -2,27 +2,33 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from distributed import Client
+from filelock import FileLock, Timeout
 from prefect import get_run_logger, task
 from prefect.artifacts import create_progress_artifact, create_table_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.runtime import flow_run
 
+from silversmith import __version__
 from silversmith.flows.configs.base import Distributed
-from silversmith.infra import cluster, settings, tracking
-from silversmith.infra.registry import Registration
+from silversmith.infra import cluster, registry, settings, tracking
+from silversmith.infra.registry import Registration, Serving
 from silversmith.tasks import terminal
+from silversmith.tasks.contest import Merit, contest
 from silversmith.tasks.reports import Report, Table, stage_table
+from silversmith.tasks.seeds import fingerprint
 from silversmith.tasks.shards import Output
 from silversmith.tasks.stages import Runner, Work
 
 _ARTIFACT_SECONDS = 3
+_MAX_TAG = 5000
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,42 @@ class Session:
     run: tracking.Run
     config: Distributed
 
+    def register(
+        self,
+        serving: Serving,
+        build: Callable[[Path], Any],
+        made_from: Any,
+        merit: Merit,
+        metrics: Mapping[str, float],
+    ) -> Registration:
+        """Register what `build` writes, unless a version is `made_from` the same, and settle its alias."""
+        values = self.config.model_dump(mode="json")
+        inputs = [key for output in self.runner.outputs if output.stage == "read" for key in output.digests]
+        tags = {
+            "fingerprint": fingerprint(made_from),
+            "input_fingerprint": fingerprint(inputs),
+            "profile": values["profile"],
+            "seed": str(values["seed"]),
+            "silversmith.version": __version__,
+            **{
+                name: json.dumps(value)[:_MAX_TAG]
+                for name, value in (("config", values), ("metrics", metrics))
+            },
+        }
+        version, is_new = registry.add_version(self.run, values["name"], serving, build, tags)
+        if not (reason := version.tags.get("reason")):
+            alias, reason = contest(self.runner, version, serving.pipeline, merit)
+            registry.settle(version, alias, reason)
+            get_run_logger().info("Version %s is the %s: %s.", version.version, alias, reason)
+        champion = registry.champion_of(version.name)
+        return Registration(
+            version.name, int(version.version), is_new, int(champion.version) if champion else 0, reason
+        )
+
+    def log_training(self, history: Mapping[str, Any], validation: str, prefix: str = "") -> None:
+        self.run.log_curves({f"{prefix}loss": history["losses"], prefix + validation: history["validation"]})
+        self.run.log_metrics({f"{prefix}training_{n}": history[n] for n in ("steps", "examples", "seconds")})
+
     def finish(
         self, report: Report, metrics: Mapping[str, float], model: Registration | None = None
     ) -> Outcome:
@@ -82,7 +124,7 @@ class Session:
             words=(0, 1),
         )
         counts = {
-            f"{stage['stage']}_{name}": stage[name]
+            f"{stage['stage'].replace(' ', '_')}_{name}": stage[name]
             for stage in stages
             for name in ("rows_in", "rows_out", "computed")
         }
@@ -104,9 +146,25 @@ def _has_gpu(device: str) -> bool:
 
 
 @contextmanager
+def _turn(pipeline: str) -> Iterator[None]:
+    """Runs of a pipeline take turns, and the later one reuses what the earlier one made."""
+    lock = FileLock(settings.home_folder("locks") / f"{pipeline}.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        terminal.say(f"Waiting for another {pipeline} run to end …", stderr=True)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
 def open_session(pipeline: str, command: str, config: Distributed, device: str = "cpu") -> Iterator[Session]:
     """The cluster starts when a stage first has something to compute."""
     with ExitStack() as stack:
+        stack.enter_context(_turn(pipeline))
         gpu = device != "cpu" and not settings.scheduler_address() and _has_gpu(device)
 
         @cache

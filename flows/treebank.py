@@ -11,9 +11,8 @@ from silversmith.infra import registry, storage
 from silversmith.infra.urls import absolute
 from silversmith.models.treebank.detector import Method
 from silversmith.models.treebank.ranking import Rules
+from silversmith.tasks.contest import Merit
 from silversmith.tasks.loading import share_model
-from silversmith.tasks.reading.files import check_outputs
-from silversmith.tasks.seeds import fingerprint
 from silversmith.tasks.treebank import folds, results
 from silversmith.tasks.treebank.decisions import read_decisions
 from silversmith.tasks.treebank.reading import find_treebanks, read_treebanks
@@ -29,8 +28,8 @@ def audit(config: AuditConfig) -> Outcome:
         runner, out, rules = session.runner, absolute(config.out), settings_for(Rules, config)
         files, decisions = find_treebanks(config.files), read_decisions(config.decisions)
         results.check_folder(out, files)
-        if model := config.model and share_model(config.model, runner.root):
-            model.load("cpu", "treebank")
+        if model := config.model and share_model(config.model, runner.root, "treebank"):
+            model.load()
         else:
             registry.check_name(config.name, "treebank")
 
@@ -47,9 +46,10 @@ def audit(config: AuditConfig) -> Outcome:
 
         registered, summary = None, ranked.values[0]
         if not model:
-            tags = {"fingerprint": fingerprint(scores.keys, rules), "profile": config.profile}
-            registered = registry.register(
-                session.run, config.name, folds.SERVING, partial(folds.bundle, scores, rules), tags
+            merit = Merit("label accuracy", folds.merit, (words.shards,))
+            build = partial(folds.bundle, scores, rules)
+            registered = session.register(
+                folds.SERVING, build, (scores.keys, rules), merit, summary["metrics"]
             )
         session.run.log_report(storage.read_bytes(ranked.files["report.html"]).decode(), "review.html")
         return session.finish(audit_report(summary, broken), summary["metrics"], registered)

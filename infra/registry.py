@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import mlflow
-from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
@@ -20,7 +19,7 @@ from silversmith.errors import SilversmithError
 from silversmith.infra import settings, tracking
 from silversmith.infra.urls import absolute, is_remote
 
-CHAMPION = "champion"
+CHAMPION, CHALLENGER = "champion", "challenger"
 
 _BUNDLE = "bundle"
 
@@ -41,6 +40,7 @@ class Registration:
     version: int
     is_new: bool
     champion: int
+    reason: str
 
 
 def requirements(packages: tuple[str, ...]) -> list[str]:
@@ -95,35 +95,30 @@ def check_name(name: str, pipeline: str) -> None:
         raise SilversmithError(f"The name {name!r} holds {owner} models. Choose another --name.")
 
 
-def register(
+def add_version(
     run: tracking.Run, name: str, serving: Serving, build: Callable[[Path], Any], tags: Mapping[str, str]
-) -> Registration:
-    """Register the bundle that `build` writes, unless a version has the same `fingerprint` tag.
-
-    A new version becomes the champion, except that a `quick` one never replaces a real one.
-    """
+) -> tuple[Any, bool]:
+    """The version with this `fingerprint` tag, and whether it had to be made from what `build` writes."""
     client = run.client
-    with FileLock(settings.home_folder("mlflow") / "register.lock"):
-        model = _registered(client, name) or client.create_registered_model(
-            name, {"pipeline": serving.pipeline}
-        )
-        versions = {int(version.version): version for version in _versions(client, name)}
-        same = [
-            n for n, version in versions.items() if version.tags.get("fingerprint") == tags["fingerprint"]
-        ]
-        number = (
-            same[0]
-            if same
-            else int(
-                client.create_model_version(name, _log_model(run, serving, build), run.id, dict(tags)).version
-            )
-        )
-        champion = int(model.aliases.get(CHAMPION, 0))
-        if not champion or not (
-            same or (tags["profile"] == "quick" != versions[champion].tags.get("profile"))
-        ):
-            client.set_registered_model_alias(name, CHAMPION, str(champion := number))
-    return Registration(name, number, not same, champion)
+    if not _registered(client, name):
+        client.create_registered_model(name, {"pipeline": serving.pipeline})
+    for version in _versions(client, name):
+        if version.tags.get("fingerprint") == tags["fingerprint"]:
+            return version, False
+    return client.create_model_version(name, _log_model(run, serving, build), run.id, dict(tags)), True
+
+
+def champion_of(name: str) -> Any:
+    client = tracking.connect()
+    number = _registered(client, name).aliases.get(CHAMPION)
+    return client.get_model_version(name, str(number)) if number else None
+
+
+def settle(version: Any, alias: str, reason: str) -> None:
+    """The reason goes in last: a version without one is still to be judged."""
+    client = tracking.connect()
+    client.set_registered_model_alias(version.name, alias, str(version.version))
+    client.set_model_version_tag(version.name, str(version.version), "reason", reason)
 
 
 def find_version(reference: str) -> Any:
@@ -181,8 +176,10 @@ def list_versions() -> list[dict[str, Any]]:
 
 
 def promote(reference: str) -> Any:
-    version = find_version(reference)
-    tracking.connect().set_registered_model_alias(version.name, CHAMPION, str(version.version))
+    client, version = tracking.connect(), find_version(reference)
+    settle(version, CHAMPION, "it was promoted")
+    if str(_registered(client, version.name).aliases.get(CHALLENGER)) == str(version.version):
+        client.delete_registered_model_alias(version.name, CHALLENGER)
     return version
 
 

@@ -13,6 +13,7 @@ from typing import IO, Any
 import fsspec
 
 from silversmith.errors import SilversmithError
+from silversmith.infra.settings import cached_folder
 from silversmith.infra.urls import absolute, is_remote, redact
 
 
@@ -133,3 +134,14 @@ def download(files: Mapping[str, str], local: Path) -> Path:
         filesystem, path = locate(url)
         filesystem.get_file(path, str(local / name))
     return local
+
+
+def local_copy(folder: str, kind: str, name: str) -> Path:
+    """The folder itself if it is local. A remote one is copied into the home once, under this name."""
+    if not is_remote(folder):
+        return Path(absolute(folder))
+    return cached_folder(
+        kind,
+        name,
+        lambda scratch: download({file: f"{folder}/{file}" for file in sizes(folder)}, scratch / name),
+    )

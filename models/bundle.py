@@ -38,16 +38,31 @@ class _Card(dict[str, Any]):
         raise SilversmithError(f"The model's {CARD} lacks {name!r}. Export the model again.")
 
 
-def read_card(folder: Path, pipeline: str, newest_format: int) -> dict[str, Any]:
-    card = _read(folder)
-    if card["pipeline"] != pipeline:
+def check_pipeline(folder: Path, pipeline: str) -> None:
+    if (found := pipeline_of(folder)) != pipeline:
         raise SilversmithError(
-            f"That is a {card['pipeline']} model, and this command needs a {pipeline} model. "
+            f"That is a {found} model, and this command needs a {pipeline} model. "
             "`silversmith models list` shows the choices for --model."
         )
+
+
+def read_card(folder: Path, pipeline: str, newest_format: int) -> dict[str, Any]:
+    check_pipeline(folder, pipeline)
+    card = _read(folder)
     if card["format_version"] > newest_format:
         raise SilversmithError(
             f"The model in {folder} has format {card['format_version']}, and this release reads up to "
             f"{newest_format}. Upgrade Silversmith."
         )
     return _Card(card)
+
+
+def load_spacy(folder: Path) -> Any:
+    import spacy
+
+    try:
+        return spacy.load(folder / "spacy")
+    except (OSError, ValueError) as error:
+        raise SilversmithError(
+            f"{folder / 'spacy'} is missing or damaged. Export the model again."
+        ) from error

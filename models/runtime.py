@@ -23,17 +23,6 @@ def pick_device(device: str) -> torch.device:
 
 
 @contextmanager
-def threads(count: int) -> Iterator[None]:
-    """Let torch use this many cores for a while. Dask workers start with one."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
-
-
-@contextmanager
 def quiet_transformers() -> Iterator[None]:
     """Hide transformers' progress bars and load reports."""
     verbosity, bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()

@@ -1,11 +1,13 @@
 """A job is the unit of resume: a function that runs on a worker and leaves a receipt when it is done."""
 
 import json
+import tempfile
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
@@ -13,10 +15,18 @@ from silversmith.infra import storage
 from silversmith.tasks.shards import FORMAT_VERSION, Output, Shard, write_shard
 
 Progress = Callable[[float], None]
+Item = TypeVar("Item")
 
 
 def unwatched(share: float) -> None:
     """Progress that nobody follows."""
+
+
+def watched(items: Iterable[Item], count: int, progress: Progress) -> Iterator[Item]:
+    for done, item in enumerate(items, 1):
+        if done % max(count // 100, 1) == 0:
+            progress(done / count)
+        yield item
 
 
 @dataclass
@@ -30,9 +40,13 @@ class Desk:
     dropped: Counter[str] = field(default_factory=Counter)
     _shards: list[tuple[str, str, int]] = field(default_factory=list)
     _files: list[str] = field(default_factory=list)
+    _trains: bool = False
 
-    def url(self, name: str) -> str:
-        return f"{self.folder}/{self.key}/{name}"
+    @property
+    def checkpoint(self) -> str:
+        """Where training saves its state. The file goes once the job is done."""
+        self._trains = True
+        return f"{self.folder}/{self.key}.checkpoint"
 
     def write(self, table: pa.Table) -> None:
         if table.num_rows:
@@ -43,6 +57,13 @@ class Desk:
     def keep(self, local: Path) -> None:
         """Store the files beneath a local folder as output."""
         self._files += storage.upload(local, f"{self.folder}/{self.key}")
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A local folder, whose files are kept if all goes well."""
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder)
+            self.keep(Path(folder))
 
     def receipt(self, value: Any) -> dict[str, Any]:
         return {
@@ -67,6 +88,8 @@ class Job:
 def perform(job: Job, desk: Desk) -> dict[str, Any]:
     receipt = json.dumps(desk.receipt(job.function(desk, *job.args)))
     storage.write_bytes(f"{desk.folder}/{desk.key}.json", receipt.encode())
+    if desk._trains:
+        storage.remove(desk.checkpoint)
     return json.loads(receipt)
 
 

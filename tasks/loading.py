@@ -2,16 +2,22 @@
 
 import os
 from dataclasses import dataclass, field
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from silversmith.errors import SilversmithError
-from silversmith.infra import settings, storage
+from silversmith.infra import storage
 from silversmith.infra.urls import is_remote
-from silversmith.models.bundle import CARD, pipeline_of
+from silversmith.models.bundle import CARD, check_pipeline, pipeline_of
 
-_LOADERS = {"factcheck": ("checker", "load_checker"), "treebank": ("auditor", "load_auditor")}
+_LOADERS = {
+    "factcheck": ("checker", "load_checker"),
+    "treebank": ("auditor", "load_auditor"),
+    "keyphrases": ("extractor", "load_extractor"),
+    "retrieval": ("encoder", "load_encoder"),
+}
 
 
 def model_folder(model: str | os.PathLike[str]) -> Path:
@@ -39,32 +45,67 @@ class SharedModel:
     """A model's folder, somewhere that workers can reach."""
 
     digest: str
+    pipeline: str
     url: str = field(compare=False)
+    device: str = field(compare=False)
 
-    def load(self, device: str, pipeline: str) -> Any:
-        def fetch(scratch: Path) -> Path:
-            return storage.download(
-                {name: f"{self.url}/{name}" for name in storage.sizes(self.url)}, scratch / "model"
-            )
-
-        folder = (
-            settings.cached_folder("models", self.digest, fetch) if is_remote(self.url) else Path(self.url)
-        )
-        return load_model(folder, device, pipeline)
+    def load(self) -> Any:
+        return _load_shared(self.digest, self.pipeline, self.url, self.device)
 
 
-def share_model(model: str, root: str) -> SharedModel:
+@lru_cache(maxsize=1)
+def _load_shared(digest: str, pipeline: str, url: str, device: str) -> Any:
+    return load_model(storage.local_copy(url, "models", digest), device, pipeline)
+
+
+def share_model(model: str, root: str, pipeline: str, device: str = "cpu") -> SharedModel:
     folder = model_folder(model)
-    pipeline_of(folder)
+    check_pipeline(folder, pipeline)
     digest = storage.folder_digest(folder)
     if not is_remote(root):
-        return SharedModel(digest, str(folder))
+        return SharedModel(digest, pipeline, str(folder), device)
     url = f"{root}/models/{digest}"
     if storage.sizes(url) != storage.sizes(str(folder)):
         storage.upload(folder, url)
-    return SharedModel(digest, url)
+    return SharedModel(digest, pipeline, url, device)
 
 
-def pretrained_key(name: str) -> str:
-    """What stands for a pretrained model in a fingerprint: a hub name, or a folder's content."""
-    return storage.folder_digest(Path(name)) if os.path.isdir(name) else name
+@dataclass(frozen=True)
+class Pretrained:
+    """A model to start from. `key` stands for it in fingerprints: its hub name, or its folder's content."""
+
+    key: str
+    name: str = field(compare=False)
+    device: str = field(compare=False, default="cpu")
+
+    @classmethod
+    def named(cls, name: str, max_length: int, device: str = "cpu") -> "Pretrained":
+        """Refuses, before any work, a model that is missing or cannot read that many pieces."""
+        from transformers import AutoConfig
+
+        from silversmith.models.runtime import pretrained
+
+        local = os.path.isdir(name)
+        model = (
+            cls(storage.folder_digest(Path(name)), os.path.abspath(name), device)
+            if local
+            else cls(name, name, device)
+        )
+        positions = getattr(pretrained(AutoConfig, model.name), "max_position_embeddings", float("inf"))
+        if max_length > (limit := min(model.tokenizer().model_max_length, positions)):
+            raise SilversmithError(f"{name} reads at most {limit} word pieces. Lower --max-length to that.")
+        if None in (model.tokenizer().cls_token_id, model.tokenizer().sep_token_id):
+            raise SilversmithError(f"{name} is no BERT-like encoder. Choose another --encoder.")
+        return model
+
+    def tokenizer(self) -> Any:
+        return _tokenizer(self.key, self.name)
+
+
+@lru_cache(maxsize=2)
+def _tokenizer(key: str, name: str) -> Any:
+    from transformers import AutoTokenizer
+
+    from silversmith.models.runtime import pretrained
+
+    return pretrained(AutoTokenizer, name)

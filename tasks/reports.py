@@ -1,6 +1,6 @@
 """What a run shows of itself: tables and highlighted passages, as data and as one HTML page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -107,6 +107,29 @@ def excerpt(caption: str, text: str, span: Span, kind: str) -> Passage:
     )
     pieces = marked(caption, text, span, kind, (first, last)).pieces
     return Passage(caption, [*[("… ", "")] * (first > 0), *pieces, *[(" …", "")] * (last < len(text))])
+
+
+def highlighted(caption: str, text: str, spans: Iterable[Span], kind: str = "evidence") -> Passage:
+    """A whole text with many highlights, which may overlap."""
+    pieces, done = [], 0
+    for start, end in sorted(spans):
+        if end > done:
+            pieces += [(text[done:start], ""), (text[max(start, done) : end], kind)]
+            done = end
+    return Passage(caption, [piece for piece in (*pieces, (text[done:], "")) if piece[0]])
+
+
+def phrase_example(text: str, result: Mapping[str, Any]) -> Example:
+    """A document with its keyphrases marked and listed."""
+    phrases = result["keyphrases"]
+    passages = [highlighted("text", text, (tuple(span) for one in phrases for span in one["spans"]))]
+    for caption, listed in (("keyphrases", phrases), ("absent", result.get("absent"))):
+        if listed:
+            passages.append(
+                Passage(caption, [(" · ".join(f"{one['text']} {one['score']:.2f}" for one in listed), "")])
+            )
+    topics = "; ".join(dict.fromkeys(f"topic {one['topic']}" for one in phrases if "topic" in one))
+    return Example(str(result["id"]), "good", topics, passages)
 
 
 def percent(share: float) -> str:

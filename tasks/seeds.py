@@ -9,14 +9,16 @@ from typing import Any
 
 def _plain(value: Any) -> Any:
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return dataclasses.asdict(value)
+        return {
+            field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.compare
+        }
     if callable(value):
         return value.__name__
     raise TypeError(f"cannot fingerprint {type(value).__name__}")
 
 
 def fingerprint(*parts: Any) -> str:
-    """A name for JSON values, functions and dataclasses of them."""
+    """A name for JSON values, functions and dataclasses of them, less the fields that they do not compare."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=_plain).encode()).hexdigest()[:24]
 
 

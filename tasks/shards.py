@@ -25,7 +25,7 @@ def digest_of(content: bytes) -> str:
 
 @dataclass(frozen=True)
 class Shard:
-    url: str
+    url: str = field(compare=False)
     digest: str
     rows: int
 

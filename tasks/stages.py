@@ -73,12 +73,12 @@ class Runner:
         """Time and record one stage's work."""
         started = time.monotonic()
         output = self._watch(name, work)
-        output.seconds = time.monotonic() - started
+        output.stage, output.seconds = name, time.monotonic() - started
         self.outputs.append(output)
         return output
 
-    def run(self, stage: Stage, jobs: Sequence[Job], device: str = "cpu") -> Output:
-        return self.stage(stage.name, partial(self.complete, stage, jobs, device=device))
+    def run(self, stage: Stage, jobs: Sequence[Job], device: str = "cpu", name: str | None = None) -> Output:
+        return self.stage(name or stage.name, partial(self.complete, stage, jobs, device=device))
 
     def map(self, stage: RowStage, data: Output, settings: Any, device: str = "cpu") -> Output:
         jobs = [Job((shard.digest, settings), _map_shard, (stage, shard, settings)) for shard in data.shards]

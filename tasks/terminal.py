@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import rich.progress
 import rich.table
@@ -32,7 +33,10 @@ def say(text: str, stderr: bool = False) -> None:
 def show_table(table: Table) -> None:
     grid = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for number, column in enumerate(table.columns):
-        grid.add_column(column, justify="left" if number in table.words else "right", overflow="fold")
+        # A narrow terminal should squeeze the longest column, and not the names or the figures.
+        short = all(len(row[number]) <= 20 for row in table.rows)
+        justify: Any = "left" if number in table.words else "right"
+        grid.add_column(column, justify=justify, overflow="fold", no_wrap=short and len(column) <= 10)
     for row in table.rows:
         grid.add_row(*(Text(printable(cell)) for cell in row))
     out = console()

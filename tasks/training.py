@@ -5,6 +5,7 @@ import math
 import pickle
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from itertools import islice
 from statistics import fmean
@@ -13,6 +14,7 @@ from typing import Any
 import torch
 from accelerate import Accelerator
 from accelerate.state import AcceleratorState
+from dask.system import CPU_COUNT
 from torch import Tensor, nn
 
 from silversmith.errors import SilversmithError
@@ -74,6 +76,17 @@ class History:
         starts = range(0, self.steps, width)
         curve = [(min(at + width, self.steps), fmean(self.losses[at : at + width])) for at in starts]
         return asdict(self) | {"losses": curve}
+
+
+@contextmanager
+def all_cores() -> Iterator[None]:
+    """Let torch use the whole machine for a while. Dask workers start with one thread."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(CPU_COUNT)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def learning_rate_factor(step: int, steps: int) -> float:

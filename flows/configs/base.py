@@ -12,6 +12,7 @@ Device = Literal["auto", "cpu", "cuda"]
 Profile = Literal["quick", "standard", "paper"]
 
 DEVICE = "Where neural models run; auto takes a GPU if there is one."
+ENCODER = "The model to start from: a name or folder."
 
 
 def setting(default: Any, description: str, **limits: Any) -> Any:
@@ -63,8 +64,11 @@ class Reads(Decodes):
     id_field: str | None = setting(None, "The column of the id. Without one, ids are made of file and line.")
 
 
-class ReadsCorpus(Reads):
+class ReadsLines(Reads):
     per_line: bool = setting(False, "Read each line of a plain text file as a document.")
+
+
+class ReadsCorpus(ReadsLines):
     max_rejects: float = setting(
         0.1, "Fail if more than this share of the records is unreadable.", ge=0, le=1
     )
@@ -72,6 +76,18 @@ class ReadsCorpus(Reads):
 
 class Distributed(Config):
     workers: int | None = setting(None, "Local Dask workers. The default is one for each core.", ge=1)
+
+
+class Trains(Profiled):
+    """What every neural training has. A pipeline adds the settings whose defaults are its own."""
+
+    device: Device = setting("auto", DEVICE)
+    max_steps: int | None = setting(None, "The most optimiser steps.", ge=1)
+    accumulation: int = setting(1, "Batches in an optimiser step.", ge=1)
+
+
+def model_choice(default: str) -> Any:
+    return setting(default, "A registered name, a models:/ URI or an exported folder.")
 
 
 def model_name(default: str) -> Any:

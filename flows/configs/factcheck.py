@@ -6,14 +6,17 @@ from pydantic import Field
 
 from silversmith.flows.configs.base import (
     DEVICE,
+    ENCODER,
     Config,
     Device,
     Distributed,
     Profiled,
     Reads,
     ReadsCorpus,
+    Trains,
     Url,
     by_profile,
+    model_choice,
     model_name,
     setting,
 )
@@ -79,16 +82,14 @@ class SynthesizeConfig(Synthesis):
     out: Url = setting(..., "The folder for the claims, as Parquet.")
 
 
-class TrainConfig(Synthesis):
+class TrainConfig(Trains, Synthesis):
     """Make labelled claims from articles, train a checker on them, and register it."""
 
     eval: Url | None = setting(
         None, "Labelled claims (text, claim, label) that measure the model and set its threshold."
     )
     name: str = model_name("factcheck")
-    encoder: str = by_profile(
-        _NLI, _NLI, "google-bert/bert-base-uncased", "The model to start from: a name or folder."
-    )
+    encoder: str = by_profile(_NLI, _NLI, "google-bert/bert-base-uncased", ENCODER)
     evidence_sentences: int = by_profile(
         2, 2, 0, "Source sentences picked for a claim; 0 reads all that fits.", ge=0
     )
@@ -105,10 +106,8 @@ class TrainConfig(Synthesis):
         6, 6, 0, "Log-odds lost for words and bigrams new to the source.", ge=0
     )
     epochs: float = by_profile(1, 1, 10, "The most passes over the claims.", gt=0)
-    max_steps: int | None = setting(None, "The most optimiser steps.", ge=1)
     max_minutes: float | None = by_profile(1, 15, None, "The most minutes of training.", gt=0)
     batch_size: int = by_profile(8, 16, 12, "Claims in a batch.", ge=1)
-    accumulation: int = setting(1, "Batches in an optimiser step.", ge=1)
     learning_rate: float = by_profile(5e-5, 3e-5, 2e-5, "The encoder's peak learning rate.", gt=0)
     head_learning_rate: float = by_profile(
         3e-3, 1e-3, 2e-5, "The peak learning rate of the added layers.", gt=0
@@ -117,7 +116,7 @@ class TrainConfig(Synthesis):
 
 
 class Checks(Reads):
-    model: str = setting("factcheck", "A registered name, a models:/ URI or an exported folder.")
+    model: str = model_choice("factcheck")
     device: Device = setting("auto", DEVICE)
     claim_field: str | None = setting(None, "The column of the claim, if it has none of the usual names.")
 

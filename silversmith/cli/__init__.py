@@ -20,6 +20,9 @@ app = App(
 app.command("silversmith.cli.demo:demo", help="Train quick models on sample data, and show what they do.")
 app.command("silversmith.cli.factcheck:app", name="factcheck", help="Check summaries against their sources.")
 app.command("silversmith.cli.treebank:app", name="treebank", help="Find and correct annotation errors.")
+app.command(
+    "silversmith.cli.keyphrases:app", name="keyphrases", help="Find the phrases that documents are about."
+)
 app.command("silversmith.cli.models:app", name="models", help="List, promote and export registered models.")
 
 
@@ -29,6 +32,9 @@ def _explain(error: CycloptsError) -> str:
         return str(error)
     lines = []
     for problem in problems():
+        if not problem["loc"]:
+            lines.append(f"{problem['msg'].removeprefix('Value error, ')}.")
+            continue
         flag = f"--{str(problem['loc'][0]).replace('_', '-')}"
         if problem["type"] == "missing":
             lines.append(f"{flag} is required. --help has an example.")

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
-from silversmith.cli.options import SETTINGS, AsJson, ConfigFile, DryRun, Html, from_config_file
+from silversmith.cli.options import SETTINGS, AsJson, ConfigFile, DryRun, Html, OnCluster, from_config_file
 from silversmith.cli.output import announce_start, print_json, print_outcome, print_settings
 from silversmith.errors import SilversmithError
 from silversmith.flows.configs.factcheck import (
@@ -104,9 +104,7 @@ def check(
         str | None, Parameter(help="The claim or summary to check against it.", allow_leading_hyphen=True)
     ] = None,
     html: Html = None,
-    distributed: Annotated[
-        bool, Parameter(negative="", help="Run as a flow on the cluster, for a large input.")
-    ] = False,
+    distributed: OnCluster = False,
     config: ConfigFile = None,
     json: AsJson = False,
 ) -> None:
@@ -138,18 +136,15 @@ def check(
 def _check_here(settings: CheckConfig, pairs: list[dict[str, Any]], html: str | None, as_json: bool) -> None:
     from silversmith.infra import storage
     from silversmith.tasks import terminal
-    from silversmith.tasks.factcheck.evaluation import check_rows, result_row
-    from silversmith.tasks.factcheck.reporting import count_table, verdict_example
+    from silversmith.tasks.factcheck.evaluation import result_rows
+    from silversmith.tasks.factcheck.reporting import count_table, count_verdicts, verdict_example
     from silversmith.tasks.loading import load_model
     from silversmith.tasks.reports import Report
 
     checker = load_model(settings.model, settings.device, "factcheck")
     with terminal.progress_bar("check") as progress:
-        results = list(map(result_row, pairs, check_rows(checker, pairs, progress)))
-    counts = {
-        "claims": len(results),
-        "inconsistent": sum(result["label"] == "INCORRECT" for result in results),
-    }
+        results = result_rows(checker, pairs, progress)
+    counts = count_verdicts(results)
     examples = [verdict_example(pair["text"], result) for pair, result in zip(pairs, results, strict=True)]
     if settings.out:
         storage.write_bytes(settings.out, b"".join(map(storage.json_line, results)))

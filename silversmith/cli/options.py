@@ -14,6 +14,7 @@ SETTINGS = Parameter(name="*")
 
 AsJson = Annotated[bool, Parameter(name="--json", negative="", help="Print the result as JSON.")]
 DryRun = Annotated[bool, Parameter(negative="", help="Print the resolved settings, and do nothing.")]
+OnCluster = Annotated[bool, Parameter(negative="", help="Run as a flow on the cluster, for a large input.")]
 Html = Annotated[str | None, Parameter(help="Also write the highlighted results to this HTML file.")]
 ConfigFile = Annotated[
     Path | None, Parameter(name="--config", help="A TOML, YAML or JSON file of settings. Flags override it.")

@@ -1,8 +1,11 @@
 """Results go to stdout, as tables or as JSON."""
 
 import json
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
+
+from silversmith.infra.urls import redact
 
 if TYPE_CHECKING:
     from silversmith.flows.configs.base import Config
@@ -33,11 +36,44 @@ def print_outcome(outcome: "Outcome", as_json: bool, *last_lines: str) -> None:
         show_table(table)
     say(f"\nReport: {outcome.report}")
     if model := outcome.model:
-        state = "Registered" if model.is_new else "Nothing changed since"
-        role = "the champion."
+        if not model.is_new:
+            say(f"Nothing changed since {model.name} version {model.version}.")
+        else:
+            role = "champion" if model.champion == model.version else "challenger"
+            say(f"Registered {model.name} version {model.version} as the {role}: {model.reason}.")
         if model.champion != model.version:
-            promote = f"silversmith models promote {model.name} {model.version}"
-            role = f"but version {model.champion} stays the champion. To change that: {promote}"
-        say(f"{state} {model.name} version {model.version}, {role}")
+            say(
+                f"To use it in place of version {model.champion}: silversmith models promote {model.name} {model.version}"
+            )
     for line in last_lines:
         say(line)
+
+
+def print_phrases(
+    documents: Sequence[dict[str, Any]],
+    found: Iterable[dict[str, Any]],
+    out: str | None,
+    html: str | None,
+    as_json: bool,
+) -> None:
+    """Each document's keyphrases go to the files that were named, or else to the terminal."""
+    from silversmith.infra import storage
+    from silversmith.tasks import terminal
+    from silversmith.tasks.jobs import watched
+    from silversmith.tasks.reports import Report, phrase_example
+
+    with terminal.progress_bar("extract") as progress:
+        results = list(watched(found, len(documents), progress))
+    examples = [phrase_example(row["text"], result) for row, result in zip(documents, results, strict=True)]
+    counts = {"documents": len(results), "keyphrases": sum(len(result["keyphrases"]) for result in results)}
+    if out:
+        storage.write_bytes(out, b"".join(map(storage.json_line, results)))
+    if html:
+        storage.write_bytes(html, Report("Keyphrases", examples={"Documents": examples}).html().encode())
+    if as_json:
+        print_json(counts if out else results)
+    elif out:
+        terminal.say(f"{counts['keyphrases']:,} keyphrases of {len(results):,} documents: {redact(out)}")
+    else:
+        for example in examples:
+            terminal.show_example(example)

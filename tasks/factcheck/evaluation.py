@@ -25,8 +25,13 @@ def check_rows(
     return verdicts
 
 
-def result_row(pair: dict[str, Any], verdict: Verdict) -> dict[str, Any]:
-    return {"id": pair["id"], "claim": pair["claim"], **asdict(verdict)}
+def result_rows(
+    checker: Checker, pairs: Sequence[dict[str, Any]], progress: Progress = unwatched
+) -> list[dict[str, Any]]:
+    verdicts = check_rows(checker, pairs, progress)
+    return [
+        {"id": p["id"], "claim": p["claim"], **asdict(one)} for p, one in zip(pairs, verdicts, strict=True)
+    ]
 
 
 def _pointer_metrics(rows: Sequence[dict[str, Any]], verdicts: Sequence[Verdict]) -> dict[str, float]:

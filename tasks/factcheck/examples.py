@@ -3,38 +3,25 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 
 import pyarrow as pa
-from transformers import AutoConfig, AutoTokenizer
 
-from silversmith.errors import SilversmithError
 from silversmith.models.factcheck.encoding import CLAIM, SOURCE, Encoder, Reading
 from silversmith.models.factcheck.evidence import index_source
 from silversmith.models.factcheck.network import NO_TARGET
-from silversmith.models.runtime import pretrained
+from silversmith.tasks.loading import Pretrained
 from silversmith.tasks.shards import Row
 from silversmith.tasks.stages import RowStage
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """`key` changes when the content of a local `encoder` does."""
-
-    encoder: str
-    key: str
+    encoder: Pretrained
     reading: Reading
 
 
-@lru_cache(maxsize=1)
 def load_encoder(encoding: Encoding) -> Encoder:
-    tokenizer = pretrained(AutoTokenizer, encoding.encoder)
-    positions = getattr(pretrained(AutoConfig, encoding.encoder), "max_position_embeddings", float("inf"))
-    if encoding.reading.max_length > (limit := min(tokenizer.model_max_length, positions)):
-        raise SilversmithError(
-            f"{encoding.encoder} reads at most {limit} word pieces. Lower --max-length to that."
-        )
-    return Encoder(tokenizer, encoding.reading)
+    return Encoder(encoding.encoder.tokenizer(), encoding.reading)
 
 
 def encode_example(encoder: Encoder, claim: Row) -> Row | None:

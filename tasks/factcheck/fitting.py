@@ -1,6 +1,5 @@
 """The jobs that fit a checker, tune it on labelled claims, and bundle it for the registry."""
 
-import heapq
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from dask.system import CPU_COUNT
 
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
@@ -16,17 +14,15 @@ from silversmith.infra.registry import Serving
 from silversmith.models.bundle import amend_card
 from silversmith.models.factcheck.checker import Checker, load_checker, save_checker
 from silversmith.models.factcheck.network import Network, collate
-from silversmith.models.runtime import threads
 from silversmith.tasks.factcheck.evaluation import check_rows, evaluate
 from silversmith.tasks.factcheck.examples import Encoding, load_encoder
 from silversmith.tasks.factcheck.metrics import roc_auc
 from silversmith.tasks.factcheck.pairs import Labelled
-from silversmith.tasks.factcheck.splitting import claims_in
+from silversmith.tasks.holdout import rows_of, sample
 from silversmith.tasks.jobs import Desk, Job
-from silversmith.tasks.seeds import draw
 from silversmith.tasks.shards import Output, Shard
 from silversmith.tasks.stages import Runner, Stage
-from silversmith.tasks.training import Objective, Schedule, fit
+from silversmith.tasks.training import Objective, Schedule, all_cores, fit
 
 # At this rate, validation takes about a fifth of --max-minutes on two cores.
 _VALIDATION_CLAIMS_A_MINUTE = 30
@@ -55,7 +51,7 @@ class Design:
 
 
 def _held_back(claims: Sequence[Shard], most: int) -> Labelled:
-    rows = heapq.nsmallest(most, claims_in(claims, "validation"), key=lambda row: draw(row["claim"]))
+    rows = sample(rows_of(claims, "validation"), most, "claim")
     if len({row["label"] for row in rows}) < 2:
         raise SilversmithError(
             "Too few claims are left to validate on. Training takes at least two articles of several "
@@ -65,6 +61,15 @@ def _held_back(claims: Sequence[Shard], most: int) -> Labelled:
     return Labelled([row | {"label": row["label"] == "CORRECT"} for row in by_article])
 
 
+def _auc(checker: Checker, labelled: Labelled) -> float:
+    scores = [verdict.score for verdict in check_rows(checker, labelled.rows)]
+    return roc_auc([row["label"] for row in labelled.rows], scores)
+
+
+def merit(checker: Checker, labelled: Labelled | None, claims: list[Shard], most: int) -> float:
+    return _auc(checker, labelled or _held_back(claims, most))
+
+
 def _train(
     desk: Desk, examples: list[Shard], claims: list[Shard], design: Design, schedule: Schedule, device: str
 ) -> dict[str, Any]:
@@ -72,25 +77,21 @@ def _train(
     affordable = max(int(_VALIDATION_CLAIMS_A_MINUTE * (schedule.max_minutes or 1e6)), 40)
     held_back = _held_back(claims, min(design.validation_claims, affordable))
     torch.manual_seed(schedule.seed)
-    network = Network.start_from(design.encoding.encoder, design.pointer_weight, design.match_features)
+    network = Network.start_from(design.encoding.encoder.name, design.pointer_weight, design.match_features)
     network.classifier.get_input_embeddings().requires_grad_(not design.freeze_embeddings)
     network.label_smoothing = design.label_smoothing
     checker = Checker(network, load_encoder(design.encoding), design.novelty_penalty)
 
     def validate() -> float:
-        scores = [verdict.score for verdict in check_rows(checker, held_back.rows)]
-        return roc_auc([row["label"] for row in held_back.rows], scores)
+        return _auc(checker, held_back)
 
     objective = Objective(
         network, collate, validate, heads=[head for head in (network.matches, network.pointers) if head]
     )
-    checkpoint = desk.url("checkpoint.pt")
-    with threads(CPU_COUNT), tempfile.TemporaryDirectory() as scratch:
-        history = fit(objective, examples, schedule, checkpoint, device, desk.progress)
+    with all_cores(), desk.scratch() as folder:
+        history = fit(objective, examples, schedule, desk.checkpoint, device, desk.progress)
         synthetic = evaluate(checker, held_back, tune=True)
-        save_checker(checker, Path(scratch))
-        desk.keep(Path(scratch))
-    storage.remove(checkpoint)
+        save_checker(checker, folder)
     return {"history": history.summary(), "synthetic": synthetic}
 
 
@@ -104,7 +105,7 @@ def train_checker(
 
 def _tune(desk: Desk, files: Mapping[str, str], labelled: Labelled, device: str) -> dict[str, Any]:
     desk.rows_in = len(labelled.rows)
-    with threads(CPU_COUNT), tempfile.TemporaryDirectory() as scratch:
+    with all_cores(), tempfile.TemporaryDirectory() as scratch:
         checker = load_checker(storage.download(files, Path(scratch)), device)
         return evaluate(checker, labelled, tune=True, progress=desk.progress)
 

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.pipeline import make_pipeline
 
-from silversmith.tasks.factcheck.splitting import claims_in
+from silversmith.tasks.holdout import rows_of
 from silversmith.tasks.jobs import Desk, Job
 from silversmith.tasks.shards import Output, Shard
 from silversmith.tasks.stages import Runner, Stage
@@ -19,7 +19,7 @@ _MOST_CLAIMS = 50_000
 
 def _claim_only_score(shards: list[Shard]) -> float | None:
     sides = [
-        [(row["claim"], row["label"]) for row in islice(claims_in(shards, side), _MOST_CLAIMS)]
+        [(row["claim"], row["label"]) for row in islice(rows_of(shards, side), _MOST_CLAIMS)]
         for side in ("train", "validation")
     ]
     if not all(sides):

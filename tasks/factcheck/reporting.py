@@ -1,6 +1,7 @@
 """The fact checker's results as tables and highlighted examples."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from silversmith.tasks.reports import Curve, Example, Report, Table, excerpt, history_table, marked, percent
@@ -69,11 +70,15 @@ def claim_metrics(probed: Mapping[str, Any]) -> dict[str, float]:
 def training_metrics(
     probed: Mapping[str, Any], trained: Mapping[str, Any], real: Mapping[str, Any] | None
 ) -> dict[str, float]:
-    spent = {f"training_{name}": trained["history"][name] for name in ("steps", "examples", "seconds")}
     measured = _evaluation_metrics("synthetic", trained["synthetic"]) | (
         _evaluation_metrics("eval", real) if real else {}
     )
-    return claim_metrics(probed) | spent | measured
+    return claim_metrics(probed) | measured
+
+
+def count_verdicts(results: Iterable[Mapping[str, Any]]) -> dict[str, float]:
+    labels = Counter(result["label"] for result in results)
+    return {"claims": labels.total(), "inconsistent": labels["INCORRECT"]}
 
 
 def count_table(counts: Mapping[str, float]) -> Table:

@@ -2,18 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from silversmith.tasks.factcheck.mentions import NEGATION
 from silversmith.tasks.factcheck.synthesis import CLAIM
+from silversmith.tasks.holdout import Split
 from silversmith.tasks.seeds import draw
 from silversmith.tasks.selection import Selection, first_of_each
-from silversmith.tasks.shards import Output, Row, Shard
+from silversmith.tasks.shards import Row
 from silversmith.tasks.stages import RowStage
 
 _LENGTH_STEP, _LONGEST = 8, 32
@@ -26,25 +25,6 @@ _CLUES = {
 }
 
 
-@dataclass(frozen=True)
-class Split:
-    """An article is held back if its draw is at most `cut`."""
-
-    cut: float
-    seed: int
-
-
-def plan_split(articles: Output, share: float, seed: int) -> Split:
-    """The share by hash, moved just enough to leave a small corpus an article on each side."""
-    lowest, highest = 1.0, 0.0
-    for row in articles.rows(["article"]):
-        value = draw(seed, row["article"])
-        lowest, highest = min(lowest, value), max(highest, value)
-        if lowest <= share < highest:
-            return Split(share, seed)
-    return Split(lowest if lowest < highest else -1.0, seed)
-
-
 def _surface(claim: str) -> str:
     length = min(len(claim.split()), _LONGEST) // _LENGTH_STEP
     return " ".join([str(length), *(name for name, clue in _CLUES.items() if clue.search(claim))])
@@ -52,7 +32,7 @@ def _surface(claim: str) -> str:
 
 def split_claims(articles: list[Row], split: Split, dropped: Counter[str]) -> Iterator[Row]:
     for article in articles:
-        side = "validation" if draw(split.seed, article["article"]) <= split.cut else "train"
+        side = split.side(article["article"])
         for claim in article["claims"]:
             yield {
                 **article,
@@ -68,11 +48,6 @@ def balanced(claims: pd.DataFrame) -> pd.Series:
     correct = (claims["label"] == "CORRECT").groupby(claims["stratum"])
     wanted = correct.transform("sum").clip(upper=correct.transform("size") - correct.transform("sum"))
     return claims.groupby(["stratum", "label"])["draw"].rank(method="first") <= wanted
-
-
-def claims_in(shards: Sequence[Shard], side: str) -> Iterator[Row]:
-    for shard in shards:
-        yield from shard.table().filter(pc.field("split") == side).to_pylist()
 
 
 CLAIMS = pa.schema(

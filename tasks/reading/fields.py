@@ -1,5 +1,6 @@
 """Which column holds what, and the values that it may have."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -33,6 +34,22 @@ def as_text(value: Any) -> str:
 
 def as_id(value: Any) -> str | int:
     return value if type(value) is int else as_text(str(value))
+
+
+def as_phrases(value: Any) -> str:
+    """A list, or one cell that holds a list in any usual way. Shards hold strings, so it comes as JSON."""
+    if isinstance(value, str):
+        if value.strip().startswith(("['", '["', "[]")):
+            value = [quoted[1] for quoted in re.findall(r"""(['"])(.*?)\1(?=\s*[,\]])""", _unescaped(value))]
+        else:
+            value = value.split(next((mark for mark in ";|\n" if mark in value.strip()), ","))
+    if not isinstance(value, list) or not all(isinstance(phrase, str) for phrase in value):
+        raise Unusable("are not a list of phrases")
+    return json.dumps([as_text(" ".join(phrase.split())) for phrase in value if phrase.strip()])
+
+
+def _unescaped(cell: str) -> str:
+    return re.sub(r"\\u([0-9a-f]{4})", lambda escape: chr(int(escape[1], 16)), cell)
 
 
 @dataclass(frozen=True)
@@ -76,6 +93,9 @@ TEXT = Field(
         ("context", "passage", "premise", "abstract", "news"),
         ("source",),
     ),
+)
+KEYPHRASES = Field(
+    "keyphrases", (("keywords", "keyphrase", "author_keywords", "gold"),), as_phrases, required=False
 )
 
 

@@ -1,6 +1,6 @@
 """Read any supported file as records with the fields that a pipeline asks for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from silversmith.errors import SilversmithError
 from silversmith.tasks.reading import formats, tables
 from silversmith.tasks.reading.fields import Field, Unusable, choose_columns
-from silversmith.tasks.reading.files import File, find_files, open_text
+from silversmith.tasks.reading.files import File, check_outputs, find_files, open_text
 
 JSON, TABLES, PARQUET = (".json", ".jsonl", ".jsonlines", ".ndjson"), (".csv", ".tsv"), (".parquet", ".pq")
 SUFFIXES = (*JSON, *TABLES, *PARQUET, ".txt", ".text", ".md", ".story")
@@ -16,11 +16,15 @@ SUFFIXES = (*JSON, *TABLES, *PARQUET, ".txt", ".text", ".md", ".story")
 
 @dataclass(frozen=True)
 class Request:
-    """What to read from each file. With `per_line`, each line of a plain text file is a document."""
+    """What to read from each file. With `per_line`, each line of a plain text file is a document.
+
+    `adapt(file, raw)` turns a pipeline's own formats into plain records, before the columns are chosen.
+    """
 
     fields: tuple[Field, ...]
     encoding: str | None = None
     per_line: bool = False
+    adapt: Callable[[File, Any], Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,8 @@ def read_records(file: File, request: Request) -> Iterator[dict[str, Any] | Reje
         try:
             if isinstance(raw, Unusable):
                 raise raw
+            if request.adapt:
+                raw = request.adapt(file, raw)
             if isinstance(raw, str) and not others:
                 values = _values({"text": raw}, request.fields, {"text": "text"})
             elif isinstance(raw, dict):
@@ -134,6 +140,12 @@ def read_all(inputs: Sequence[str], request: Request) -> list[dict[str, Any]]:
     if not records:
         raise SilversmithError(f"{files[0].shown} has no records. Check that it is the file you meant.")
     return [record for record in records if isinstance(record, dict)]
+
+
+def read_for_outputs(inputs: Sequence[str], request: Request, *outputs: str | None) -> list[dict[str, Any]]:
+    """Every record, once it is sure that the outputs can be written and replace no input."""
+    check_outputs([url for url in outputs if url], find_files(inputs, SUFFIXES))
+    return read_all(inputs, request)
 
 
 def preview(inputs: Sequence[str], request: Request) -> None:

@@ -1,4 +1,4 @@
-"""Cross-validation: each fold is scored by models that never saw it. One more job trains on everything."""
+"""Cross-validation: each fold is scored by models that never saw it. One more job trains the model to register."""
 
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -32,6 +32,7 @@ SERVING = Serving(
 
 _LEXICON_WORDS = 500_000
 _LABELS_AT_MOST = 1000
+_HELD_BACK = 0.03
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,18 @@ def _sample(shards: Sequence[Shard], share: float, *parts: object) -> pd.DataFra
     return pd.concat([words[_draws(words, *parts) < share] for words in frames], ignore_index=True)
 
 
+def _held_back(words: pd.DataFrame) -> np.ndarray:
+    return _draws(words, "held back") < _HELD_BACK
+
+
+def merit(auditor: Auditor, shards: list[Shard]) -> float | None:
+    """Label accuracy on the few sentences that no registered model trains on."""
+    if (words := _sample(shards, _HELD_BACK, "held back")).empty:
+        return None
+    scored = auditor._detector.probabilities(words)
+    return float((scored["label_probability"] >= scored["label_p1"]).mean())
+
+
 def _embed(desk: Desk, shards: list[Shard], size: int, seed: int) -> None:
     desk.rows_in = sum(shard.rows for shard in shards)
     labels = pd.concat(shard.table(["head", "label"]).to_pandas() for shard in shards)
@@ -64,9 +77,8 @@ def _embed(desk: Desk, shards: list[Shard], size: int, seed: int) -> None:
     lexicon = Lexicon.learn(
         _sample(shards, _LEXICON_WORDS / desk.rows_in, seed, "lexicon"), labels, size, seed
     )
-    with tempfile.TemporaryDirectory() as scratch:
-        lexicon.save(Path(scratch))
-        desk.keep(Path(scratch))
+    with desk.scratch() as folder:
+        lexicon.save(folder)
 
 
 def embed(runner: Runner, words: Output, size: int, seed: int) -> Output:
@@ -82,7 +94,7 @@ def _fit(
     words = _sample(
         shards, (folding.training_words or np.inf) / available, folding.seed, "training", held_out
     )
-    words = words[folding.fold_of(words) != held_out] if len(words) else words
+    words = words[~_held_back(words) if held_out is None else folding.fold_of(words) != held_out]
     if words.empty:
         raise SilversmithError(
             f"There are too few different sentences for {folding.folds} folds. An audit takes hundreds; "
@@ -112,18 +124,15 @@ def _score_fold(
 def _train_on_all(
     desk: Desk, shards: list[Shard], lexicon: Mapping[str, str], folding: Folding, method: Method
 ) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
+    with desk.scratch() as folder:
         # `bundle` puts the run's own rules in, so that changing them retrains nothing.
-        save_auditor(
-            Auditor(_fit(shards, lexicon, folding, method, None), Rules("margin", 0, 0)), Path(scratch)
-        )
-        desk.keep(Path(scratch))
+        save_auditor(Auditor(_fit(shards, lexicon, folding, method, None), Rules("margin", 0, 0)), folder)
 
 
 def cross_validate(
     runner: Runner, words: Output, lexicon: Output, folding: Folding, method: Method
 ) -> Output:
-    """Its shards hold every word's probabilities, and its files the model that was trained on everything."""
+    """Its shards hold every word's probabilities, and its files the model that was trained on all folds."""
     inputs, shared = (
         (words.digests, lexicon.keys, folding, method),
         (words.shards, lexicon.files, folding, method),
@@ -138,7 +147,7 @@ def bundle(validated: Output, rules: Rules, folder: Path) -> None:
 
 def _score_shard(desk: Desk, shard: Shard, number: int, model: SharedModel) -> None:
     words = shard.table().to_pandas().assign(shard=number, row=np.arange(shard.rows), fold=-1)
-    _write_scores(desk, model.load("cpu", "treebank")._detector, words)
+    _write_scores(desk, model.load()._detector, words)
 
 
 def score_with(runner: Runner, words: Output, model: SharedModel) -> Output:

@@ -15,6 +15,7 @@ from silversmith.models.factcheck.encoding import CLAIM, SOURCE, Reading
 from silversmith.models.factcheck.network import Network, collate
 from silversmith.tasks.factcheck import metrics
 from silversmith.tasks.factcheck.examples import ENCODE, Encoding, encode_example, load_encoder
+from silversmith.tasks.loading import Pretrained
 from silversmith.tasks.shards import write_shard
 from silversmith.tasks.training import Objective, Schedule, fit
 
@@ -22,7 +23,9 @@ FILLER = "The market was closed for the winter. " * 300
 
 
 def encoder_of(folder, evidence_sentences=2, max_length=128):
-    return load_encoder(Encoding(folder, "", Reading(evidence_sentences, max_length)))
+    return load_encoder(
+        Encoding(Pretrained.named(folder, max_length), Reading(evidence_sentences, max_length))
+    )
 
 
 def claims():

@@ -1,0 +1,1 @@
+"""The keyphrase extractor: candidates, blocks, the INSPECT network and the ranking."""

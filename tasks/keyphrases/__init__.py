@@ -1,0 +1,1 @@
+"""Learn keyphrases from topics: label documents, fit INSPECT, and measure it."""

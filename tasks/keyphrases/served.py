@@ -1,0 +1,38 @@
+"""The MLflow model. A copy of this file is stored with each version, so it uses only the public API."""
+
+from dataclasses import asdict
+from typing import Any
+
+from mlflow.models import set_model
+from mlflow.pyfunc import PythonModel
+from pydantic import BaseModel
+
+import silversmith
+
+
+class Document(BaseModel):
+    text: str
+
+
+class Keyphrase(BaseModel):
+    text: str
+    score: float
+    topic: str
+    spans: list[list[int]]
+
+
+class Extraction(BaseModel):
+    keyphrases: list[Keyphrase]
+
+
+class KeyphraseExtractor(PythonModel):
+    def load_context(self, context: Any) -> None:
+        self.extractor = silversmith.load(context.artifacts["bundle"])
+
+    def predict(self, model_input: list[Document], params: dict[str, Any] | None = None) -> list[Extraction]:
+        found = self.extractor.extract_many(row.text for row in model_input)
+        extractions = (Extraction(keyphrases=[Keyphrase(**asdict(one)) for one in each]) for each in found)
+        return [extraction.model_dump() for extraction in extractions]  # type: ignore[misc]
+
+
+set_model(KeyphraseExtractor())
