@@ -5,7 +5,8 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -15,6 +16,9 @@ import fsspec
 from silversmith.errors import SilversmithError
 from silversmith.infra.settings import cached_folder
 from silversmith.infra.urls import absolute, is_remote, redact
+
+
+_CLIENTS = ("botocore", "aiobotocore", "aiohttp", "boto3")
 
 
 class _Probe(Exception):
@@ -35,26 +39,53 @@ def locate(url: str) -> tuple[Any, str]:
         ) from error
 
 
+@contextmanager
+def explained(action: str) -> Iterator[None]:
+    """A store that is full, gone or closed to us gets a message, and no traceback."""
+    try:
+        yield
+    except Exception as error:
+        if not isinstance(error, OSError) and type(error).__module__.partition(".")[0] not in _CLIENTS:
+            raise
+        raise SilversmithError(
+            f"Cannot {action}: {redact(str(error) or type(error).__name__)}. Check the place, its permissions "
+            "and its free space, and that its server is up. Another run will keep what was finished."
+        ) from error
+
+
 def exists(url: str) -> bool:
     filesystem, path = locate(url)
-    return filesystem.exists(path)
+    with explained(f"reach {redact(url)}"):
+        return filesystem.exists(path)
+
+
+def is_folder(url: str) -> bool:
+    filesystem, path = locate(url)
+    return not url.startswith(("http://", "https://")) and filesystem.isdir(path)
 
 
 def sizes(folder: str) -> dict[str, int]:
     """The size of each file beneath a folder, by its path from there."""
     filesystem, path = locate(folder)
-    found = filesystem.find(path, detail=True)
+    with explained(f"list {redact(folder)}"):
+        found = filesystem.find(path, detail=True)
     return {name.removeprefix(f"{path}/"): details["size"] for name, details in found.items()}
 
 
 def read_bytes(url: str) -> bytes:
     filesystem, path = locate(url)
-    return filesystem.cat_file(path)
+    with explained(f"read {redact(url)}"):
+        return filesystem.cat_file(path)
+
+
+def read_many(urls: Sequence[str]) -> list[bytes]:
+    with ThreadPoolExecutor(16 if urls and is_remote(urls[0]) else 1) as pool:
+        return list(pool.map(read_bytes, urls))
 
 
 def remove(url: str) -> None:
     filesystem, path = locate(url)
-    with suppress(FileNotFoundError):
+    with explained(f"remove {redact(url)}"), suppress(FileNotFoundError):
         filesystem.rm_file(path)
 
 
@@ -68,21 +99,17 @@ def writing(url: str) -> Iterator[IO[bytes]]:
             raise SilversmithError(f"Cannot write {url}: it is a folder or a device. Give a file's name.")
     folder = path.rpartition("/")[0]
     temporary = f"{folder}/.{uuid.uuid4().hex}.tmp"
-    try:
-        if not is_remote(url):
-            filesystem.makedirs(folder or "/", exist_ok=True)
-        with filesystem.open(temporary, "wb") as stream:
-            yield stream
-        filesystem.mv(temporary, path)
-    except BaseException as error:
-        with suppress(OSError):
-            filesystem.rm_file(temporary)
-        if isinstance(error, OSError):
-            raise SilversmithError(
-                f"Cannot write {redact(url)}: {error.strerror or error}. "
-                "Check the folder, its permissions and the free space."
-            ) from error
-        raise
+    with explained(f"write {redact(url)}"):
+        try:
+            if not is_remote(url):
+                filesystem.makedirs(folder or "/", exist_ok=True)
+            with filesystem.open(temporary, "wb") as stream:
+                yield stream
+            filesystem.mv(temporary, path)
+        except BaseException:
+            with suppress(Exception):
+                filesystem.rm_file(temporary)
+            raise
 
 
 def check_writable(url: str) -> None:
@@ -132,7 +159,8 @@ def download(files: Mapping[str, str], local: Path) -> Path:
     for name, url in files.items():
         (local / name).parent.mkdir(parents=True, exist_ok=True)
         filesystem, path = locate(url)
-        filesystem.get_file(path, str(local / name))
+        with explained(f"fetch {redact(url)}"):
+            filesystem.get_file(path, str(local / name))
     return local
 
 

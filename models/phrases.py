@@ -135,14 +135,18 @@ def _role(word: list[Any], before: Any) -> str:
     return "A" if last.pos_ == "ADJ" or participle or len(word) > 1 else "."
 
 
+def word_roles(doc: Any) -> list[tuple[list[Any], str]]:
+    return [(word, _role(word, doc[word[0].i - 1] if word[0].i else None)) for word in _words(doc)]
+
+
 def noun_phrases(nlp: Any, texts: list[str]) -> list[list[Span]]:
     """Each text's longest runs of adjectives and nouns that end in a noun."""
     found: list[list[Span]] = [[] for _ in texts]
     for number, offset, doc in analysed(nlp, texts):
-        words = list(_words(doc))
-        roles = "".join(_role(word, doc[word[0].i - 1] if word[0].i else None) for word in words)
+        words = word_roles(doc)
+        roles = "".join(role for _, role in words)
         for match in re.finditer(rf"(?:[AN] ?){{0,{_LONGEST - 1}}}N", roles):
-            first, last = words[match.start()][0], words[match.end() - 1][-1]
+            first, last = words[match.start()][0][0], words[match.end() - 1][0][-1]
             if (end := last.idx + len(last)) - first.idx > 1:
                 found[number].append((offset + first.idx, offset + end))
     return found

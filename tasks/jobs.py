@@ -1,17 +1,18 @@
 """A job is the unit of resume: a function that runs on a worker and leaves a receipt when it is done."""
 
 import json
-import tempfile
+import shutil
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from silversmith.infra import storage
+from silversmith.infra import settings, storage
+from silversmith.tasks.seeds import fingerprint
 from silversmith.tasks.shards import FORMAT_VERSION, Output, Shard, write_shard
 
 Progress = Callable[[float], None]
@@ -39,13 +40,11 @@ class Desk:
     rows_in: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
     _shards: list[tuple[str, str, int]] = field(default_factory=list)
-    _files: list[str] = field(default_factory=list)
-    _trains: bool = False
+    _has_files: bool = False
 
     @property
     def checkpoint(self) -> str:
         """Where training saves its state. The file goes once the job is done."""
-        self._trains = True
         return f"{self.folder}/{self.key}.checkpoint"
 
     def write(self, table: pa.Table) -> None:
@@ -54,16 +53,22 @@ class Desk:
             shard = write_shard(f"{self.folder}/{name}", table)
             self._shards.append((name, shard.digest, shard.rows))
 
-    def keep(self, local: Path) -> None:
-        """Store the files beneath a local folder as output."""
-        self._files += storage.upload(local, f"{self.folder}/{self.key}")
+    @property
+    def outbox(self) -> Path:
+        """On the worker's own disk, where finished files outlast a failed upload."""
+        return settings.home_folder("outbox") / fingerprint(self.folder, self.key)
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        """A local folder, whose files are kept if all goes well."""
-        with tempfile.TemporaryDirectory() as folder:
-            yield Path(folder)
-            self.keep(Path(folder))
+        """A local folder, whose files become the job's output."""
+        shutil.rmtree(self.outbox, ignore_errors=True)
+        (self.outbox / "files").mkdir(parents=True)
+        try:
+            yield self.outbox / "files"
+        except BaseException:
+            shutil.rmtree(self.outbox, ignore_errors=True)
+            raise
+        self._has_files = True
 
     def receipt(self, value: Any) -> dict[str, Any]:
         return {
@@ -71,7 +76,7 @@ class Desk:
             "rows_in": self.rows_in,
             "dropped": self.dropped,
             "shards": self._shards,
-            "files": self._files,
+            "files": [],
             "value": value,
         }
 
@@ -85,24 +90,34 @@ class Job:
     args: tuple[Any, ...]
 
 
-def perform(job: Job, desk: Desk) -> dict[str, Any]:
-    receipt = json.dumps(desk.receipt(job.function(desk, *job.args)))
-    storage.write_bytes(f"{desk.folder}/{desk.key}.json", receipt.encode())
-    if desk._trains:
+def perform(job: Job, desk: Desk, *fed: Any) -> dict[str, Any]:
+    """A job whose files still wait in the outbox is not run again: they are only sent."""
+    waiting = desk.outbox / "receipt.json"
+    if waiting.exists():
+        receipt = json.loads(waiting.read_bytes())
+    else:
+        receipt = json.loads(json.dumps(desk.receipt(job.function(desk, *job.args, *fed))))
+        if desk._has_files:
+            storage.write_json(str(waiting), receipt)
+    if has_files := waiting.exists():
+        receipt["files"] = storage.upload(desk.outbox / "files", f"{desk.folder}/{desk.key}")
+    storage.write_bytes(f"{desk.folder}/{desk.key}.json", json.dumps(receipt).encode())
+    if has_files:
         storage.remove(desk.checkpoint)
-    return json.loads(receipt)
+        shutil.rmtree(desk.outbox, ignore_errors=True)
+    return receipt
 
 
-def stored_receipt(folder: str, key: str, present: Mapping[str, int]) -> dict[str, Any] | None:
-    """A finished job's receipt, provided that all it lists is still there."""
-    if f"{key}.json" not in present:
-        return None
-    try:
-        receipt = json.loads(storage.read_bytes(f"{folder}/{key}.json"))
-    except ValueError:
-        return None
-    names = [name for name, _, _ in receipt["shards"]] + [f"{key}/{name}" for name in receipt["files"]]
-    return receipt if all(name in present for name in names) else None
+def stored_receipts(folder: str, keys: Sequence[str], present: Mapping[str, int]) -> dict[str, dict[str, Any]]:
+    """The finished jobs' receipts, provided that all they list is still there."""
+    receipts, done = {}, [key for key in keys if f"{key}.json" in present]
+    for key, content in zip(done, storage.read_many([f"{folder}/{key}.json" for key in done]), strict=True):
+        with suppress(ValueError):
+            receipt = json.loads(content)
+            names = [name for name, _, _ in receipt["shards"]] + [f"{key}/{name}" for name in receipt["files"]]
+            if all(name in present for name in names):
+                receipts[key] = receipt
+    return receipts
 
 
 def add_receipt(output: Output, folder: str, key: str, receipt: Mapping[str, Any]) -> None:

@@ -15,6 +15,8 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+Points = Sequence[tuple[float, float]]
+
 _AROUND = 90
 _PLOT_WIDTH, _PLOT_HEIGHT = 380, 150
 
@@ -54,27 +56,25 @@ class Example:
 
 @dataclass(frozen=True)
 class Curve:
+    """A chart of one line, or of several by name. `axis` says what runs along it."""
+
     title: str
-    points: Sequence[tuple[int, float]]
+    lines: Points | Mapping[str, Points]
+    axis: str = "step"
 
     def plot(self) -> dict[str, Any]:
-        steps, values = zip(*self.points, strict=True)
-        low, high = min(values), max(values)
-        places = [
-            (
-                round(_PLOT_WIDTH * step / max(*steps, 1), 1),
-                round(_PLOT_HEIGHT * (high - value) / (high - low or 1), 1),
-            )
-            for step, value in self.points
-        ]
-        return {
-            "places": places,
-            "low": low,
-            "high": high,
-            "steps": max(steps),
-            "width": _PLOT_WIDTH,
-            "height": _PLOT_HEIGHT,
+        lines = self.lines if isinstance(self.lines, Mapping) else {"": self.lines}
+        xs, ys = zip(*(point for points in lines.values() for point in points), strict=True)
+        low, high, end = min(ys), max(ys), max(xs) or 1
+        places = {
+            name: [
+                (round(_PLOT_WIDTH * x / end, 1), round(_PLOT_HEIGHT * (high - y) / (high - low or 1), 1))
+                for x, y in points
+            ]
+            for name, points in lines.items()
         }
+        shown = f"{end:,.0f}" if end >= 100 else f"{end:.3g}"
+        return {"lines": places, "low": low, "high": high, "end": shown, "width": _PLOT_WIDTH, "height": _PLOT_HEIGHT}
 
 
 @dataclass(frozen=True)
@@ -130,6 +130,10 @@ def phrase_example(text: str, result: Mapping[str, Any]) -> Example:
             )
     topics = "; ".join(dict.fromkeys(f"topic {one['topic']}" for one in phrases if "topic" in one))
     return Example(str(result["id"]), "good", topics, passages)
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most].rsplit(' ', 1)[0]} …"
 
 
 def percent(share: float) -> str:

@@ -9,15 +9,18 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
+from dask import delayed
 from distributed import Client, KilledWorker, get_worker, wait
 
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.infra.cluster import resources_for
-from silversmith.tasks.jobs import Desk, Job, Progress, add_receipt, perform, stored_receipt, unwatched
+from silversmith.infra.urls import redact
+from silversmith.tasks.jobs import Desk, Job, Progress, add_receipt, perform, stored_receipts, unwatched
 from silversmith.tasks.seeds import fingerprint
 from silversmith.tasks.shards import FORMAT_VERSION, Output, Row, Shard
 
+Feed = Callable[[], Sequence[Any]]
 Work = Callable[[Progress], Output]
 
 _POLL_SECONDS = 0.5
@@ -46,12 +49,17 @@ def _map_shard(desk: Desk, stage: RowStage, shard: Shard, settings: Any) -> None
 
 
 def _announce(topic: str, key: str, share: float) -> None:
-    get_worker().log_event(topic, [key, share])
+    worker = get_worker()
+    # Dask cannot stop a running task, and a training would go on for hours after its flow had gone.
+    if getattr(worker.state.tasks.get(f"{topic}-{key}"), "state", "cancelled") == "cancelled":
+        raise SilversmithError("The run was stopped.")
+    worker.log_event(topic, [key, share])
 
 
-def _perform(job: Job, desk: Desk) -> dict[str, Any] | SilversmithError:
+def _perform(job: Job, desk: Desk, *fed: Any) -> dict[str, Any] | SilversmithError:
     try:
-        return perform(job, desk)
+        with storage.explained("use the storage"):
+            return perform(job, desk, *fed)
     except SilversmithError as error:
         # Raised on the worker, a user's mistake would be logged there as a crash.
         return error
@@ -87,27 +95,38 @@ class Runner:
     def folder(self, stage: Stage) -> str:
         return f"{self.root}/stages/{stage.name}"
 
-    def complete(self, stage: Stage, jobs: Sequence[Job], progress: Progress, device: str = "cpu") -> Output:
-        """The jobs' joint output, from their receipts or by running them."""
+    def complete(
+        self, stage: Stage, jobs: Sequence[Job], progress: Progress, device: str = "cpu", feed: Feed | None = None
+    ) -> Output:
+        """The jobs' joint output, from their receipts or by running them.
+
+        `feed()` gives a dask.delayed for each job, whose result becomes the job's last argument.
+        """
         folder = self.folder(stage)
         keys = [fingerprint(FORMAT_VERSION, stage.version, job.function, job.inputs) for job in jobs]
         present = storage.sizes(folder)
-        receipts = {key: receipt for key in keys if (receipt := stored_receipt(folder, key, present))}
+        receipts = stored_receipts(folder, keys, present)
         missing = {key: job for key, job in zip(keys, jobs, strict=True) if key not in receipts}
         if missing:
-            receipts |= self._compute(stage, missing, progress, device)
+            fed = dict(zip(keys, feed(), strict=True)) if feed else {}
+            receipts |= self._compute(stage, missing, fed, progress, device)
         output = Output(stage.name, computed=len(missing))
         for key in keys:
             add_receipt(output, folder, key, receipts[key])
         return output
 
-    def _compute(self, stage: Stage, jobs: dict[str, Job], progress: Progress, device: str) -> dict[str, Any]:
+    def _compute(self, stage: Stage, jobs: dict[str, Job], fed: dict[str, Any], progress: Progress, device: str) -> dict[str, Any]:
         client, topic = self.client(), f"{stage.name}-{uuid.uuid4().hex[:8]}"
         desks = [Desk(self.folder(stage), key, partial(_announce, topic, key)) for key in jobs]
         names = [f"{topic}-{key}" for key in jobs]
-        futures = client.map(
-            _perform, list(jobs.values()), desks, key=names, resources=resources_for(client, device)
-        )
+        if fed:
+            calls = zip(jobs.items(), desks, names, strict=True)
+            futures = client.compute(
+                [delayed(partial(_perform, job, desk))(fed[key], dask_key_name=name) for (key, job), desk, name in calls]
+            )
+        else:
+            resources = resources_for(client, device)
+            futures = client.map(_perform, list(jobs.values()), desks, key=names, resources=resources)
         pending, receipts = dict(zip(futures, jobs, strict=True)), {}
         try:
             while pending:
@@ -121,8 +140,9 @@ class Runner:
                 partly = {key: share for _, (key, share) in client.get_events(topic) if key not in receipts}
                 progress((len(receipts) + sum(partly.values())) / len(jobs))
         except KilledWorker as error:
-            job = jobs[str(error.task).rpartition("-")[2]]
-            shards = ", ".join(arg.url for arg in job.args if isinstance(arg, Shard)) or "one of its jobs"
+            args = getattr(jobs.get(str(error.task).rpartition("-")[2]), "args", ())
+            given = [one for arg in args for one in (arg if isinstance(arg, list) else [arg])]
+            shards = ", ".join([redact(one.url) for one in given if hasattr(one, "url")][:3]) or "one of its jobs"
             raise SilversmithError(
                 f"The {stage.name} stage killed its worker every time, on {shards}. "
                 "The likely cause is too little memory: try fewer --workers."

@@ -8,6 +8,7 @@ from typing import Any
 import rich.progress
 import rich.table
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
@@ -30,13 +31,20 @@ def say(text: str, stderr: bool = False) -> None:
     console(stderr).print(printable(text), soft_wrap=True)
 
 
+def _widths(table: Table, room: int) -> list[int]:
+    """A narrow terminal takes its room from the widest column, and leaves names and figures whole."""
+    widths = [max(map(cell_len, cells)) for cells in zip(table.columns, *table.rows, strict=True)]
+    while sum(widths) + 3 * (len(widths) - 1) > room and max(widths) > 4:
+        widths[len(widths) - 1 - widths[::-1].index(max(widths))] -= 1
+    return widths
+
+
 def show_table(table: Table) -> None:
+    widths = _widths(table, console().width)
     grid = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for number, column in enumerate(table.columns):
-        # A narrow terminal should squeeze the longest column, and not the names or the figures.
-        short = all(len(row[number]) <= 20 for row in table.rows)
         justify: Any = "left" if number in table.words else "right"
-        grid.add_column(column, justify=justify, overflow="fold", no_wrap=short and len(column) <= 10)
+        grid.add_column(column, justify=justify, overflow="fold", width=widths[number])
     for row in table.rows:
         grid.add_row(*(Text(printable(cell)) for cell in row))
     out = console()

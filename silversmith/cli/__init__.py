@@ -23,6 +23,7 @@ app.command("silversmith.cli.treebank:app", name="treebank", help="Find and corr
 app.command(
     "silversmith.cli.keyphrases:app", name="keyphrases", help="Find the phrases that documents are about."
 )
+app.command("silversmith.cli.retrieval:app", name="retrieval", help="Search papers by word and by concept.")
 app.command("silversmith.cli.models:app", name="models", help="List, promote and export registered models.")
 
 

@@ -76,8 +76,8 @@ def members(model: dict[str, Any], documents: Sequence[Row]) -> np.ndarray:
 
 def _telling_words(words: Any, marks: np.ndarray, vocabulary: np.ndarray) -> list[list[str]]:
     """For each topic, the words that are much commoner inside it than outside."""
-    inside, outside = ((words.T @ side.astype(float) + 0.1) / (side.sum(0) + 1) for side in (marks, ~marks))
-    order = np.argsort(-inside * np.log(inside / outside), axis=0, kind="stable")
+    inside, outside = ((words.T @ side.astype(float) + 1) / (side.sum(0) + 2) for side in (marks, ~marks))
+    order = np.argsort(-(words.T @ marks.astype(float)) * np.log(inside / outside), axis=0, kind="stable")
     return vocabulary[order[:_WORDS_SHOWN].T].tolist()
 
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from silversmith.errors import SilversmithError
@@ -54,7 +55,10 @@ def _unescaped(cell: str) -> str:
 
 @dataclass(frozen=True)
 class Field:
-    """A value of each record. Of the tiers of `aliases`, the first with a match names its column."""
+    """A value of each record. Of the tiers of `aliases`, the first with a match names its column.
+
+    The field's own name is the first tier, unless it is one of the others.
+    """
 
     name: str
     aliases: tuple[tuple[str, ...], ...] = ()
@@ -70,7 +74,8 @@ class Field:
     def matches(self, columns: Sequence[str]) -> list[str]:
         if self.column in columns:
             return [column for column in columns if column == self.column]
-        tiers = [(self.column,)] if self.column else [(self.name,), *self.aliases]
+        own = [] if (self.name,) in self.aliases else [(self.name,)]
+        tiers = [(self.column,)] if self.column else [*own, *self.aliases]
         found = ([column for column in columns if _plain(column) in map(_plain, tier)] for tier in tiers)
         return next(filter(None, found), [])
 
@@ -99,6 +104,7 @@ KEYPHRASES = Field(
 )
 
 
+@lru_cache(maxsize=4096)
 def _plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold() or name
 

@@ -24,7 +24,7 @@ from silversmith.infra.urls import absolute, is_remote, name_of, redact
 
 _COMPRESSED = re.compile(r"\.(?:gz|gzip|zst|zstd)$")
 _NOT_DATA = re.compile(
-    r"(?:^|/)(?:\.|_(?:manifest|rejects)\.|__MACOSX/|~\$|(?:readme|licen[cs]e)(?:\.\w+)?$)", re.I
+    r"(?:^|/)(?:\.|_(?:manifest|rejects)\.|__MACOSX/|~\$|(?:(?:\w+-)?readme|licen[cs]e)(?:\.\w+)?$)", re.I
 )
 _UNREADABLE = (OSError, EOFError, zlib.error, zstandard.ZstdError, ClientError, BotoCoreError)
 BOMS = {

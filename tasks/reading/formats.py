@@ -74,7 +74,8 @@ def parse_json(stream: IO[str], file: File, fields: Sequence[Field]) -> Parsed:
     yield from enumerate(value if isinstance(value, list) else [value], 1)
 
 
-def parse_parquet(file: File, fields: Sequence[Field]) -> Parsed:
+def parse_parquet(file: File, fields: Sequence[Field], whole: bool = False) -> Parsed:
+    """Only the fields' columns, unless `whole`."""
     with open_seekable(file) as stream:
         try:
             parquet = pq.ParquetFile(stream)
@@ -82,7 +83,7 @@ def parse_parquet(file: File, fields: Sequence[Field]) -> Parsed:
             if problem := missing_column(fields, names):
                 raise SilversmithError(f"{file.shown}: {problem}.")
             wanted = list(dict.fromkeys(column for field in fields for column in field.matches(names)))
-            batches = parquet.iter_batches(256, columns=wanted, use_threads=False)
+            batches = parquet.iter_batches(256, columns=None if whole else wanted, use_threads=False)
             yield from enumerate(chain.from_iterable(batch.to_pylist() for batch in batches), 1)
         except pa.ArrowException as error:
             raise SilversmithError(

@@ -1,6 +1,6 @@
 """The first stage of every flow: cut the user's files into shards."""
 
-import tempfile
+import io
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -18,9 +18,9 @@ from silversmith.tasks.shards import Output, Row
 from silversmith.tasks.stages import Runner, Stage, filled
 
 READ = Stage("read", 1)
-SHARD_ROWS, SHARD_CHARACTERS = 100, 2**22
+SHARD_CHARACTERS = 2**22
 
-_SMALL_FILE_BYTES = 2**16
+_SMALL_FILE_BYTES, _SMALL_FILES_A_JOB = 2**16, 100
 _UNREADABLE = "unreadable record"
 
 
@@ -33,7 +33,7 @@ def _groups(files: Sequence[File]) -> Iterator[list[File]]:
             group = []
             continue
         group.append(file)
-        if draw(file.name) < 1 / SHARD_ROWS:
+        if draw(file.name) < 1 / _SMALL_FILES_A_JOB:
             yield group
             group = []
     if group:
@@ -46,27 +46,27 @@ def _ingest(desk: Desk, files: list[File], request: Request) -> list[str]:
     rows: list[Row] = []
     first: list[str] = []
     characters = 0
-    with tempfile.TemporaryDirectory() as scratch:
-        with Path(scratch, f"rejects-{desk.key}.jsonl").open("wb") as rejects:
-            for record in (record for file in files for record in read_records(file, request)):
-                desk.rows_in += 1
-                if isinstance(record, Reject):
-                    desk.dropped[_UNREADABLE] += 1
-                    rejects.write(storage.json_line(asdict(record)))
-                    first = [*first, str(record)][:3]
-                    continue
-                rows.append({name: None if value is None else str(value) for name, value in record.items()})
-                characters += sum(len(value or "") for value in rows[-1].values())
-                if len(rows) == SHARD_ROWS or characters > SHARD_CHARACTERS:
-                    desk.write(pa.Table.from_pylist(rows, schema))
-                    rows, characters = [], 0
-        desk.write(pa.Table.from_pylist(rows, schema))
-        if first:
-            desk.keep(Path(scratch))
+    rejects = io.BytesIO()
+    for record in (record for file in files for record in read_records(file, request)):
+        desk.rows_in += 1
+        if isinstance(record, Reject):
+            desk.dropped[_UNREADABLE] += 1
+            rejects.write(storage.json_line(asdict(record)))
+            first = [*first, str(record)][:3]
+            continue
+        rows.append({name: None if value is None else str(value) for name, value in record.items()})
+        characters += sum(len(value or "") for value in rows[-1].values())
+        if len(rows) == request.shard_rows or characters > SHARD_CHARACTERS:
+            desk.write(pa.Table.from_pylist(rows, schema))
+            rows, characters = [], 0
+    desk.write(pa.Table.from_pylist(rows, schema))
+    if first:
+        with desk.scratch() as folder:
+            (folder / f"rejects-{desk.key}.jsonl").write_bytes(rejects.getvalue())
     return first
 
 
-def read(runner: Runner, inputs: Sequence[str], request: Request, max_rejects: float) -> Output:
+def read(runner: Runner, inputs: Sequence[str], request: Request, max_rejects: float, name: str = READ.name) -> Output:
     """Fails if more than a share `max_rejects` of the records is unreadable."""
 
     def work(progress: Progress) -> Output:
@@ -91,4 +91,4 @@ def read(runner: Runner, inputs: Sequence[str], request: Request, max_rejects: f
                 )
         return filled(output)
 
-    return runner.stage(READ.name, work)
+    return runner.stage(name, work)

@@ -25,6 +25,7 @@ class Request:
     encoding: str | None = None
     per_line: bool = False
     adapt: Callable[[File, Any], Any] | None = None
+    shard_rows: int = 100
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def _is_plain(file: File) -> bool:
 
 def _parse(file: File, request: Request) -> formats.Parsed:
     if file.suffix in PARQUET:
-        yield from formats.parse_parquet(file, request.fields)
+        yield from formats.parse_parquet(file, request.fields, whole=bool(request.adapt))
         return
     with open_text(file, request.encoding) as stream:
         if file.suffix in JSON:
@@ -53,9 +54,8 @@ def _parse(file: File, request: Request) -> formats.Parsed:
         elif file.suffix in TABLES:
             yield from tables.parse_table(stream, file, request.fields)
         elif file.suffix not in SUFFIXES and stream.buffer.peek().lstrip().startswith((b'{"', b'[{"')):
-            raise SilversmithError(
-                f"{file.shown} looks like JSON. Give it a name that ends in .json or .jsonl."
-            )
+            # Semantic Scholar's dumps have no extension but .gz.
+            yield from formats.parse_json(stream, file, request.fields)
         elif request.per_line:
             lines = enumerate(formats.bounded_lines(stream, file), 1)
             yield from ((number, line.rstrip("\r\n")) for number, line in lines if line.strip())
@@ -92,6 +92,7 @@ def read_records(file: File, request: Request) -> Iterator[dict[str, Any] | Reje
     seen: dict[str, str] = {}
     columns_among = lru_cache(64)(lambda names: choose_columns(request.fields, names, file.shown))
     for line, raw in _parse(file, request):
+        whole = isinstance(raw, str) and _is_plain(file) and not request.per_line
         try:
             if isinstance(raw, Unusable):
                 raise raw
@@ -118,7 +119,6 @@ def read_records(file: File, request: Request) -> Iterator[dict[str, Any] | Reje
             yield Reject(file.shown, line, str(error))
             continue
         if values["id"] is None:
-            whole = _is_plain(file) and not request.per_line
             values["id"] = identifier.convert(file.name if whole else f"{file.name}:{line}")
         yield values
 

@@ -113,7 +113,7 @@ def _rank(
         reporting.label_table(summary),
     ]
     page = render("review.html", names=names, data=data, tables=tables, metrics=summary["metrics"])
-    with tempfile.TemporaryDirectory() as scratch:
+    with desk.scratch() as scratch:
         Path(scratch, "candidates.jsonl").write_bytes(b"".join(map(storage.json_line, rows)))
         Path(scratch, "candidates.csv").write_bytes(
             _spreadsheet(rows, [*columns, "decision", "new_head", "new_label"])
@@ -121,7 +121,6 @@ def _rank(
         Path(scratch, "broken.jsonl").write_bytes(b"".join(map(storage.json_line, broken)))
         Path(scratch, "report.html").write_bytes(page.encode())
         write_shard(f"{scratch}/scores.parquet", pa.Table.from_pandas(judged[_SCORES], preserve_index=False))
-        desk.keep(Path(scratch))
     return summary | {"worst": rows[:8]}
 
 

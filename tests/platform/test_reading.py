@@ -131,7 +131,6 @@ REFUSED = {
     "twice.csv": ("text,text\na,b", "two columns"),
     "kind.csv": ("kind,copy\narticle,It rained.\nblog,It snowed.", "line 1.*--text-field"),
     "source.csv": ("source,words\nCNN,It rained.", "--text-field"),
-    "data": (JSONL, "looks like JSON"),
     "empty.jsonl": ("", "no records"),
     "cut.jsonl.gz": (gzip.compress(JSONL.encode())[:-12], "Check that it is whole"),
     "cut.jsonl.zst": (zstandard.compress(JSONL.encode())[:-5], "ends too early"),

@@ -1,0 +1,1 @@
+"""CASPER: sparse vectors of tokens and concepts, and the index that searches them."""

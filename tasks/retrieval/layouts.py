@@ -1,0 +1,160 @@
+"""Tell each record's layout from its fields, and bring it to one shape.
+
+A record may be only part of a paper: its metadata, its parse, its abstract or one of its citations.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from silversmith.infra import storage
+from silversmith.infra.urls import absolute
+from silversmith.tasks.reading.fields import ID, KEYPHRASES, TEXT, Field, Unusable, as_phrases, listed
+from silversmith.tasks.reading.files import File
+from silversmith.tasks.reading.records import Request
+
+Raw = dict[str, Any]
+
+
+def as_name(value: Any) -> str:
+    """An id, which is a number in some files and a string in others."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def _as_year(value: Any) -> str | None:
+    return year[0] if (year := re.search(r"\b\d{4}\b", str(value))) else None
+
+
+def _as_fields(value: Any) -> str:
+    if isinstance(value, list):
+        value = [field.get("category") or "" if isinstance(field, dict) else field for field in value]
+    return as_phrases(value)
+
+
+TITLE = Field("title", (("paper_title", "article_title", "document_title"),), required=False)
+_ABSTRACT = Field("text", (("abstract",), ("text",), *TEXT.aliases[:2], ("summary", "contents")), required=False)
+_ID = replace(ID, aliases=(("corpusid", "paper_id", "docno", "pmid"), *ID.aliases), convert=as_name)
+_FIELDS = ("mag_field_of_study", "s2fieldsofstudy", "fields_of_study", "field_of_study")
+_MORE = (
+    KEYPHRASES,
+    Field("year", (("publication_year",),), _as_year, required=False),
+    Field("fields", (_FIELDS,), _as_fields, required=False),
+    # What a paper says of others: its `references`, and `passages` with `marks` or ready `groups`.
+    Field("citing", convert=json.dumps, required=False),
+)
+
+
+def _passage(text: str, marks: Sequence[tuple[Any, Any, Any]], offset: int = 0) -> Raw:
+    """A mark is a citation's span, and the id of the cited paper if that is known."""
+    return {
+        "text": text,
+        "marks": [(int(a) - offset, int(b) - offset, None if to is None else as_name(to)) for a, b, to in marks],
+    }
+
+
+def _pdf_parse(raw: Raw) -> Raw:
+    entries = (raw.get("bib_entries") or {}).items()
+    links = {name: entry.get("link") or entry.get("links") for name, entry in entries}
+    passages = [
+        _passage(one["text"], [(s["start"], s["end"], links.get(s.get("ref_id"))) for s in one["cite_spans"]])
+        for one in raw.get("body_text") or []
+        if one.get("cite_spans")
+    ]
+    return {
+        "abstract": " ".join(paragraph["text"] for paragraph in raw.get("abstract") or []),
+        "citing": {"references": list(filter(None, links.values())), "passages": passages, "parsed": True},
+    }
+
+
+def _annotations(part: Mapping[str, Any], name: str) -> list[tuple[int, int, Raw]]:
+    value = (part.get("annotations") or {}).get(name) or []
+    spans = json.loads(value) if isinstance(value, str) else value
+    return [(int(span["start"]), int(span["end"]), span.get("attributes") or {}) for span in spans or []]
+
+
+def _annotated(body: Raw, bibliography: Raw, reference: str, entry: str) -> Raw:
+    text = body.get("text") or ""
+    links = {about.get("id"): about.get("matched_paper_id") for *_, about in _annotations(bibliography, entry)}
+    links.pop(None, None)
+    marks = [
+        (start, end, links.get(about.get("ref_id")) or about.get("matched_paper_id"))
+        for start, end, about in _annotations(body, reference)
+    ]
+    paragraphs = sorted({span[:2] for span in _annotations(body, "paragraph")}) or [(0, len(text))]
+    passages = [
+        _passage(text[start:end], inside, start)
+        for start, end in paragraphs
+        if (inside := [mark for mark in marks if start <= mark[0] < end])
+    ]
+    titles, abstracts = (sorted({one[:2] for one in _annotations(body, name)}) for name in ("title", "abstract"))
+    return {
+        "title": text[slice(*titles[0])] if titles else None,
+        "abstract": " ".join(text[start:end] for start, end in abstracts),
+        "citing": {"references": list(filter(None, links.values())), "passages": passages, "parsed": True},
+    }
+
+
+def _citation(raw: Raw) -> Raw:
+    cited = [] if raw.get("citedcorpusid") is None else [raw["citedcorpusid"]]
+    contexts = [{"text": text, "cites": as_name(to)} for to in cited for text in raw.get("contexts") or []]
+    return {"id": raw["citingcorpusid"], "citing": {"references": cited, "passages": contexts}}
+
+
+def _brought(raw: Raw) -> Raw:
+    if "citingcorpusid" in raw:
+        return _citation(raw)
+    if "corpusid" in raw and isinstance(raw.get("content"), dict):
+        return {"id": raw["corpusid"], **_annotated(raw["content"], raw["content"], "bibref", "bibentry")}
+    if "corpusid" in raw and "bibliography" in raw:
+        parts = _annotated(raw.get("body") or {}, raw["bibliography"] or {}, "bib_ref", "bib_entry")
+        return {"id": raw["corpusid"], **parts, "title": raw.get("title")}
+    if "paper_id" in raw and "grobid_parse" in raw:
+        parts, about = _pdf_parse(raw["grobid_parse"] or raw.get("latex_parse") or {}), raw.get("metadata") or {}
+        return {"id": raw["paper_id"], **parts, **{n: about[n] for n in ("title", "abstract", "year") if about.get(n)}}
+    if "paper_id" in raw and ("body_text" in raw or "bib_entries" in raw):
+        return {"id": raw["paper_id"], "title": raw.get("title"), **_pdf_parse(raw)}
+    own = {name: raw[name] for name in ("groups", "sampled") if "groups" in raw and name in raw}
+    references = raw.get("outbound_citations") or raw.get("references")
+    plain = [one for one in references if isinstance(one, str | int)] if isinstance(references, list) else []
+    return raw | {"citing": {"references": plain, **own}}
+
+
+def _as_paper(file: File, raw: Any) -> Any:
+    if not isinstance(raw, dict):
+        return raw
+    try:
+        return _brought(raw)
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise Unusable(f"is not laid out as S2ORC's records are ({type(error).__name__}: {error})") from None
+
+
+def _as_paper_with_text(file: File, raw: Any) -> Any:
+    paper = _as_paper(file, raw)
+    if isinstance(paper, dict) and "citingcorpusid" not in raw and not any(
+        field.matches(list(paper)) for field in (TITLE, _ABSTRACT)
+    ):
+        raise Unusable(f"no title or abstract among {listed(raw)}: name the column with --text-field")
+    return paper
+
+
+def papers_of(request: Request, title_field: str | None = None, citations: bool = True) -> Request:
+    """The request's own choices of column, for papers."""
+    chosen = {field.name: field.column for field in request.fields} | {"title": title_field}
+    fields = tuple(replace(field, column=chosen[field.name]) for field in (_ID, TITLE, _ABSTRACT))
+    adapt = _as_paper if chosen["text"] or title_field else _as_paper_with_text
+    return replace(request, fields=fields + (_MORE if citations else ()), adapt=adapt, shard_rows=2000)
+
+
+def beir_file(folder: str, name: str) -> str | None:
+    """A BEIR folder's `corpus` or `queries`, compressed or not."""
+    urls = (f"{absolute(folder)}/{name}.jsonl{ending}" for ending in ("", ".gz", ".zst"))
+    return next(filter(storage.exists, urls), None)
+
+
+def corpora(inputs: Sequence[str]) -> Iterator[str]:
+    """The inputs, with each BEIR folder standing for its corpus alone."""
+    for url in inputs:
+        corpus = beir_file(url, "corpus") if storage.is_folder(url) else None
+        yield corpus if corpus and beir_file(url, "queries") else url
