@@ -6,6 +6,9 @@ from silversmith.infra import settings
 
 if not os.environ.get("PREFECT_API_URL"):
     os.environ.setdefault("PREFECT_HOME", str(settings.home_folder("prefect")))
+if _url := settings.prefect_api_url():
+    os.environ["PREFECT_API_URL"] = _url
+else:
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_ENABLED", "true")
     # The embedded server takes over ten seconds to start on an idle machine.
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")

@@ -4,12 +4,10 @@ import json
 from dataclasses import replace
 from functools import partial
 
-from prefect import flow
-
 from silversmith.errors import SilversmithError
 from silversmith.flows.configs.factcheck import CheckConfig, Synthesis, SynthesizeConfig, TrainConfig
 from silversmith.flows.inputs import read_eval, request_for, settings_for
-from silversmith.flows.session import Outcome, open_session
+from silversmith.flows.session import Outcome, open_session, pipeline_flow
 from silversmith.infra import registry, settings
 from silversmith.infra.english import english_folder
 from silversmith.infra.urls import absolute
@@ -42,8 +40,6 @@ __all__ = ["CheckConfig", "SynthesizeConfig", "TrainConfig", "check", "synthesiz
 
 
 def _claims(runner: Runner, config: Synthesis) -> Output:
-    if not settings.scheduler_address():
-        english_folder()  # Fetched once here, and not by each worker.
     articles = read(runner, config.articles, request_for(config), config.max_rejects)
     articles = limit(runner, articles, config.max_articles, "beyond --max-articles")
     articles = runner.map(SAMPLE, articles, settings_for(Sampling, config))
@@ -57,11 +53,10 @@ def _claims(runner: Runner, config: Synthesis) -> Output:
     return select(runner, BALANCE, claims)
 
 
-@flow(name="factcheck-synthesize", persist_result=False)
+@pipeline_flow("factcheck-synthesize")
 def synthesize(config: SynthesizeConfig) -> Outcome:
     """Make labelled claims from articles, and write them to a folder as Parquet."""
-    with open_session(
-        "factcheck", "synthesize", config, config.device if config.backtranslate else "cpu"
+    with open_session("factcheck", config, config.device if config.backtranslate else "cpu"
     ) as session:
         check_folder(absolute(config.out))
         claims = _claims(session.runner, config)
@@ -70,10 +65,10 @@ def synthesize(config: SynthesizeConfig) -> Outcome:
         return session.finish(reporting.synthesis_report(probed), reporting.claim_metrics(probed))
 
 
-@flow(name="factcheck-train", persist_result=False)
+@pipeline_flow("factcheck-train")
 def train(config: TrainConfig) -> Outcome:
     """Make labelled claims from articles, train a checker on them, and register it."""
-    with open_session("factcheck", "train", config, config.device) as session:
+    with open_session("factcheck", config, config.device) as session:
         runner, device = session.runner, config.device
         # Whatever can be refused is refused before the long work.
         registry.check_name(config.name, "factcheck")
@@ -102,12 +97,12 @@ def train(config: TrainConfig) -> Outcome:
         return session.finish(reporting.training_report(probed, fitted, real), metrics, model)
 
 
-@flow(name="factcheck-check", persist_result=False)
+@pipeline_flow("factcheck-check")
 def check(config: CheckConfig) -> Outcome:
     """Check a large input on the cluster, and write a verdict for each row."""
     if not (config.pairs and config.out):
         raise SilversmithError("A distributed check needs files of pairs, and --out for the verdicts.")
-    with open_session("factcheck", "check", config, config.device) as session:
+    with open_session("factcheck", config, config.device) as session:
         check_outputs([config.out], find_files(config.pairs, SUFFIXES))
         model = share_model(config.model, session.runner.root, "factcheck", config.device)
         request = keeping_id_types(request_for(config, replace(CLAIM, column=config.claim_field)))

@@ -3,12 +3,10 @@
 from dataclasses import replace
 from functools import partial
 
-from prefect import flow
-
 from silversmith.errors import SilversmithError
 from silversmith.flows.configs.keyphrases import ExtractConfig, TrainConfig
 from silversmith.flows.inputs import read_eval, request_for, settings_for
-from silversmith.flows.session import Outcome, open_session
+from silversmith.flows.session import Outcome, open_session, pipeline_flow
 from silversmith.infra import registry
 from silversmith.models.keyphrases.blocks import Cutter
 from silversmith.models.keyphrases.candidates import Finder
@@ -32,10 +30,10 @@ from silversmith.tasks.training import Schedule
 __all__ = ["ExtractConfig", "TrainConfig", "extract", "train"]
 
 
-@flow(name="keyphrases-train", persist_result=False)
+@pipeline_flow("keyphrases-train")
 def train(config: TrainConfig) -> Outcome:
     """Find the documents' topics, train a keyphrase extractor on them, and register it."""
-    with open_session("keyphrases", "train", config, config.device) as session:
+    with open_session("keyphrases", config, config.device) as session:
         runner, finder = session.runner, settings_for(Finder, config)
         # Whatever can be refused is refused before the long work.
         registry.check_name(config.name, "keyphrases")
@@ -96,12 +94,12 @@ def train(config: TrainConfig) -> Outcome:
         return session.finish(reporting.training_report(topics, fitted, calibrated), metrics, model)
 
 
-@flow(name="keyphrases-extract", persist_result=False)
+@pipeline_flow("keyphrases-extract")
 def extract(config: ExtractConfig) -> Outcome:
     """Extract the keyphrases of a large input on the cluster, and write a row for each document."""
     if not config.out:
         raise SilversmithError("A distributed extraction needs --out for the keyphrases.")
-    with open_session("keyphrases", "extract", config, config.device) as session:
+    with open_session("keyphrases", config, config.device) as session:
         check_outputs([config.out], find_files(config.documents, SUFFIXES))
         model = share_model(config.model, session.runner.root, "keyphrases", config.device)
         request = keeping_id_types(documents_of(request_for(config)))

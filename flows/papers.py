@@ -1,10 +1,8 @@
 """The data of the retrieval pipeline: a sample of papers, a vocabulary of concepts, and FRIEREN's triplets."""
 
-from prefect import flow
-
 from silversmith.flows.configs.retrieval import MineConfig, SampleConfig, Sampling, Triplets, VocabConfig, Vocabulary
 from silversmith.flows.inputs import request_for, settings_for
-from silversmith.flows.session import Outcome, open_session
+from silversmith.flows.session import Outcome, open_session, pipeline_flow
 from silversmith.infra.urls import absolute
 from silversmith.tasks.grouping import regroup
 from silversmith.tasks.loading import Pretrained, share_model
@@ -53,10 +51,10 @@ def mined_triplets(runner: Runner, papers: Output, config: Triplets) -> Output:
     return mine_triplets(runner, papers, searches, settings_for(Mining, config, others=()), config.per_source)
 
 
-@flow(name="retrieval-sample", persist_result=False)
+@pipeline_flow("retrieval-sample")
 def sample(config: SampleConfig) -> Outcome:
     """Bring papers to one schema, and write a sample of them as Parquet."""
-    with open_session("retrieval", "sample", config) as session:
+    with open_session("retrieval", config) as session:
         runner, out = session.runner, absolute(config.out)
         check_folder(out)
         papers = sampled_papers(runner, config)
@@ -68,21 +66,21 @@ def sample(config: SampleConfig) -> Outcome:
         return session.finish(data_reports.sample_report(counts), counts)
 
 
-@flow(name="retrieval-vocab", persist_result=False)
+@pipeline_flow("retrieval-vocab")
 def vocab(config: VocabConfig) -> Outcome:
     """Choose the phrases that together cover most papers, and write them as Parquet."""
     device = "cpu" if config.extractor in ("nouns", "authors") else config.device
-    with open_session("retrieval", "vocab", config, device) as session:
+    with open_session("retrieval", config, device) as session:
         check_folder(absolute(config.out))
         phrases = chosen_phrases(session.runner, sampled_papers(session.runner, config), config)
         publish(phrases, absolute(config.out), session.runner.outputs)
         return session.finish(*data_reports.vocabulary_report(phrases))
 
 
-@flow(name="retrieval-mine", persist_result=False)
+@pipeline_flow("retrieval-mine")
 def mine(config: MineConfig) -> Outcome:
     """Mine triplets from titles, citations, keyphrases and searches, and write them as Parquet."""
-    with open_session("retrieval", "mine", config) as session:
+    with open_session("retrieval", config) as session:
         runner = session.runner
         check_folder(absolute(config.out))
         triplets = mined_triplets(runner, sampled_papers(runner, config), config)

@@ -1,25 +1,30 @@
 """What every flow stands on: a cluster, an MLflow run, and stages that show as Prefect tasks."""
 
 import json
+import os
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from distributed import Client
 from filelock import FileLock, Timeout
-from prefect import get_run_logger, task
-from prefect.artifacts import create_progress_artifact, create_table_artifact, update_progress_artifact
+from prefect import flow, get_run_logger, task
+from prefect.artifacts import create_link_artifact, create_progress_artifact, create_table_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.runtime import flow_run
 
 from silversmith import __version__
 from silversmith.flows.configs.base import Distributed
-from silversmith.infra import cluster, registry, settings, tracking
+from silversmith.infra import cluster, registry, settings, storage, tracking
 from silversmith.infra.registry import Registration, Serving
+from silversmith.infra.processes import guard_embedded_server
+from silversmith.infra.urls import absolute, is_remote, name_of, redact
+from silversmith.tasks.reading.files import holds_data
 from silversmith.tasks import terminal
 from silversmith.tasks.contest import Merit, contest
 from silversmith.tasks.reports import Report, Table, stage_table
@@ -29,6 +34,9 @@ from silversmith.tasks.stages import Runner, Work
 
 _ARTIFACT_SECONDS = 3
 _MAX_TAG = 5000
+_ALSO_READ = ("encoder", "parser", "exclude", "queries", "vocabulary", "triplets")
+
+Settings = TypeVar("Settings", bound=Distributed)
 
 
 @dataclass(frozen=True)
@@ -160,19 +168,66 @@ def _turn(pipeline: str) -> Iterator[None]:
         lock.release()
 
 
+def _inputs(config: Distributed) -> list[str]:
+    first = getattr(config, next(iter(type(config).model_fields)))
+    return [first] if isinstance(first, str) else first
+
+
+def _local_paths(config: Distributed) -> list[str]:
+    """What workers will read."""
+    others = [getattr(config, name, None) for name in _ALSO_READ]
+    urls = [*_inputs(config), *(url for one in others if one for url in ([one] if isinstance(one, str) else one))]
+    paths = (absolute(url) for url in (settings.storage_root(), *urls) if not is_remote(url))
+    return [path if os.path.exists(path) else re.split(r"/[^/]*[*?\[]", path)[0] for path in paths]
+
+
 @contextmanager
-def open_session(pipeline: str, command: str, config: Distributed, device: str = "cpu") -> Iterator[Session]:
-    """The cluster starts when a stage first has something to compute."""
+def open_session(pipeline: str, config: Distributed, device: str = "cpu") -> Iterator[Session]:
+    """A local cluster starts when a stage first has something to compute."""
     with ExitStack() as stack:
+        if not settings.prefect_api_url():
+            guard_embedded_server()
         stack.enter_context(_turn(pipeline))
-        gpu = device != "cpu" and not settings.scheduler_address() and _has_gpu(device)
+        stack.enter_context(storage.explained("use the storage"))
+        external = settings.scheduler_address()
+        gpu = device != "cpu" and not external and _has_gpu(device)
 
         @cache
         def client() -> Client:
             return stack.enter_context(cluster.connect(config.workers, gpu))
 
+        if external:
+            cluster.check_visible(client(), _local_paths(config))
         if device == "cuda":
             cluster.resources_for(client(), device)
-        params, tags = config.model_dump(mode="json"), {"prefect.flow_run_id": str(flow_run.id)}
-        run = stack.enter_context(tracking.start_run(pipeline, f"{command} {flow_run.name}", params, tags))
+        tags = {"prefect.flow_run_id": str(flow_run.id)}
+        if settings.prefect_api_url():
+            tags["mlflow.note.content"] = f"[This run in Prefect]({redact(str(flow_run.ui_url))})"
+        run = stack.enter_context(tracking.start_run(pipeline, str(flow_run.name), config.model_dump(mode="json"), tags))
+        if run.url:
+            create_link_artifact(run.url, "This run in MLflow", description="MLflow")
         yield Session(Runner(settings.storage_root(), client, _as_task), run, config)
+
+
+def pipeline_flow(name: str) -> Callable[[Callable[[Settings], Outcome]], Callable[[Settings], Outcome]]:
+    """Make a Prefect flow whose runs are named after their input, and which idles on an empty inputs folder."""
+
+    def run_name() -> str:
+        config = flow_run.parameters["config"]
+        first = re.sub(r"[^\w. -]", "_", name_of(_inputs(config)[0].rstrip("/"))) if _inputs(config) else "an index"
+        return f"{name} on {first}, {time.strftime('%Y-%m-%d %H:%M')}"
+
+    def decorate(function: Callable[[Settings], Outcome]) -> Any:
+        @wraps(function)
+        def run(config: Settings) -> Outcome:
+            inputs, inbox = _inputs(config), f"{settings.storage_root()}/inputs/"
+            if inputs and all(re.fullmatch(rf"{re.escape(inbox)}\w+", url) and not holds_data(url) for url in inputs):
+                message = f"There is nothing to do: {redact(inputs[0])} is empty. Put the input there."
+                get_run_logger().warning(message)
+                terminal.say(message, stderr=True)
+                return Outcome("", "", {}, [])
+            return function(config)
+
+        return flow(run, name=name, flow_run_name=run_name, persist_result=False)
+
+    return decorate

@@ -2,11 +2,9 @@
 
 from functools import partial
 
-from prefect import flow
-
 from silversmith.flows.configs.treebank import AuditConfig
 from silversmith.flows.inputs import settings_for
-from silversmith.flows.session import Outcome, open_session
+from silversmith.flows.session import Outcome, open_session, pipeline_flow
 from silversmith.infra import registry, storage
 from silversmith.infra.urls import absolute
 from silversmith.models.treebank.detector import Method
@@ -21,10 +19,10 @@ from silversmith.tasks.treebank.reporting import audit_report
 __all__ = ["AuditConfig", "audit"]
 
 
-@flow(name="treebank-audit", persist_result=False)
+@pipeline_flow("treebank-audit")
 def audit(config: AuditConfig) -> Outcome:
     """Rank a treebank's words by how likely their annotation is to be wrong, and write a page to review them."""
-    with open_session("treebank", "audit", config) as session:
+    with open_session("treebank", config) as session:
         runner, out, rules = session.runner, absolute(config.out), settings_for(Rules, config)
         files, decisions = find_treebanks(config.files), read_decisions(config.decisions)
         results.check_folder(out, files)

@@ -1,9 +1,11 @@
 """The Dask cluster: the one at DASK_SCHEDULER_ADDRESS, or else one on this machine."""
 
 import logging
+import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib.machinery import ModuleSpec
 from typing import Any
 
@@ -21,6 +23,8 @@ _LOCAL_CONFIG = {
     # Dask's default hands freed memory back at once, and torch then spends its time on page faults.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 256 * 2**20,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 * 2**20,
+    # Spinning threads starve each other when two jobs both use all cores.
+    "distributed.nanny.pre-spawn-environ.GOMP_SPINCOUNT": 10_000,
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
 }
@@ -38,7 +42,7 @@ def _unimported_main() -> Iterator[None]:
         main.__spec__ = before
 
 
-def _local_cluster(workers: int, gpu: bool) -> SpecCluster:
+def _local_cluster(workers: int, gpu: bool, port: int = 0) -> SpecCluster:
     options = {
         "host": _LOOPBACK,
         "dashboard_address": f"{_LOOPBACK}:0",
@@ -52,7 +56,7 @@ def _local_cluster(workers: int, gpu: bool) -> SpecCluster:
         number: {"cls": Nanny, "options": {**options, "resources": GPU if gpu and number == 0 else None}}
         for number in range(workers)
     }
-    scheduler = {"host": _LOOPBACK, "port": 0, "dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
+    scheduler = {"host": _LOOPBACK, "port": port, "dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
     return SpecCluster(nannies, {"cls": Scheduler, "options": scheduler}, silence_logs=logging.CRITICAL)
 
 
@@ -91,3 +95,37 @@ def resources_for(client: Client, device: str) -> dict[str, Any] | None:
             "Use --device cpu, or start one with `dask worker --resources GPU=1`."
         )
     return None
+
+
+def check_visible(client: Client, paths: Sequence[str], seconds: int = 120) -> None:
+    """Refuse local paths that this process sees and some worker does not."""
+    if not client.scheduler_info(n_workers=1)["workers"]:
+        try:
+            client.wait_for_workers(1, timeout=seconds)
+        except TimeoutError as error:
+            raise SilversmithError(
+                f"The Dask scheduler at {client.scheduler.address} has no workers. Start one with `dask worker`."
+            ) from error
+    for path in filter(os.path.exists, paths):
+        if blind := [worker for worker, sees in client.run(os.path.exists, path).items() if not sees]:
+            raise SilversmithError(
+                f"The Dask worker {blind[0]} cannot see {path}. Put the inputs and SILVERSMITH_STORAGE on S3 "
+                "or on a folder that all workers share."
+            )
+
+
+def _serve(port: int, workers: int) -> None:
+    """The cluster of `silversmith up`."""
+    from torch.cuda import is_available
+
+    with (
+        suppress(KeyboardInterrupt),
+        dask.config.set(_LOCAL_CONFIG),
+        _unimported_main(),
+        _local_cluster(workers or CPU_COUNT, is_available(), port),
+    ):
+        threading.Event().wait()
+
+
+if __name__ == "__main__":
+    _serve(*map(int, sys.argv[1:]))

@@ -1,14 +1,18 @@
 """Where state lives. Each environment variable swaps an embedded part for a real service."""
 
+import json
 import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_data_path
 
 from silversmith.errors import SilversmithError
 from silversmith.infra.urls import absolute
+
+SERVICES = "services.json"
 
 
 def home() -> Path:
@@ -31,13 +35,11 @@ def cached_folder(kind: str, name: str, fetch: Callable[[Path], Path]) -> Path:
     """A folder in the home, which `fetch` makes somewhere in a scratch folder if it is not there yet."""
     folder = home_folder(kind) / name
     if not folder.exists():
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            fetched = fetch(Path(scratch))
-            try:
-                fetched.rename(folder)
-            except OSError:
-                if not folder.exists():  # Otherwise another process was quicker.
-                    raise
+        from filelock import FileLock
+
+        with FileLock(home_folder("locks") / f"{kind}.lock"), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            if not folder.exists():  # Another process may have been quicker.
+                fetch(Path(scratch)).rename(folder)
     return folder
 
 
@@ -45,9 +47,39 @@ def storage_root() -> str:
     return absolute(os.environ.get("SILVERSMITH_STORAGE") or str(home_folder("storage")))
 
 
+def resolved(url: str) -> str:
+    """`storage://inputs` is a folder in the storage, wherever that is when the run starts."""
+    return f"{storage_root()}/{url.removeprefix('storage://')}" if url.startswith("storage://") else url
+
+
+def embedded_store() -> str:
+    return f"sqlite:///{home_folder('mlflow') / 'mlflow.db'}"
+
+
+def started_services() -> dict[str, Any]:
+    """What `silversmith up` started: each service's `process`, and its `address` if it has one."""
+    file = home() / SERVICES
+    return json.loads(file.read_bytes())["services"] if file.exists() else {}
+
+
+def _address(variable: str, service: str) -> str | None:
+    """The user's own choice, or else the service that `up` started, while it runs."""
+    if chosen := os.environ.get(variable):
+        return chosen
+    if started := started_services().get(service):
+        from silversmith.infra.processes import running
+
+        return started["address"] if running(started["process"]) else None
+    return None
+
+
 def tracking_uri() -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{home_folder('mlflow') / 'mlflow.db'}"
+    return _address("MLFLOW_TRACKING_URI", "mlflow") or embedded_store()
 
 
 def scheduler_address() -> str | None:
-    return os.environ.get("DASK_SCHEDULER_ADDRESS") or None
+    return _address("DASK_SCHEDULER_ADDRESS", "dask-scheduler")
+
+
+def prefect_api_url() -> str | None:
+    return _address("PREFECT_API_URL", "prefect-server")

@@ -145,12 +145,23 @@ def folder_digest(folder: Path) -> str:
     return digest.hexdigest()[:24]
 
 
+def copy(source: str, target: str) -> None:
+    filesystem, path = locate(source)
+    with writing(target) as stream, filesystem.open(path, "rb") as content:
+        shutil.copyfileobj(content, stream, 2**22)
+
+
+def remove_folder(url: str) -> None:
+    filesystem, path = locate(url)
+    with explained(f"remove {redact(url)}"), suppress(FileNotFoundError):
+        filesystem.rm(path, recursive=True)
+
+
 def upload(local: Path, folder: str) -> list[str]:
     """Copy the files beneath a local folder, and give their paths from there."""
     names = sorted(path.relative_to(local).as_posix() for path in local.rglob("*") if path.is_file())
     for name in names:
-        with (local / name).open("rb") as source, writing(f"{folder}/{name}") as target:
-            shutil.copyfileobj(source, target)
+        copy(str(local / name), f"{folder}/{name}")
     return names
 
 

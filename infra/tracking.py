@@ -1,11 +1,13 @@
 """MLflow runs: parameters, metrics and reports."""
 
+import hashlib
 import json
 import logging
 import os
+import socket
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,7 +56,7 @@ def _experiment(client: MlflowClient, name: str) -> str:
                 client.restore_experiment(experiment.experiment_id)
             return experiment.experiment_id
         # A server knows where its artifacts go; a bare store would put them in the working folder.
-        served = settings.tracking_uri().startswith(("http", "databricks"))
+        served = os.environ.get("MLFLOW_TRACKING_URI", "").startswith(("http", "databricks"))
         return client.create_experiment(name, None if served else f"{settings.storage_root()}/mlflow/{name}")
 
 
@@ -62,6 +64,12 @@ def _experiment(client: MlflowClient, name: str) -> str:
 class Run:
     client: MlflowClient
     id: str
+
+    @property
+    def url(self) -> str | None:
+        """The run's page, if MLflow is a server."""
+        uri, experiment = settings.tracking_uri(), self.client.get_run(self.id).info.experiment_id
+        return f"{redact(uri).rstrip('/')}/#/experiments/{experiment}/runs/{self.id}" if uri.startswith("http") else None
 
     def log_metrics(self, metrics: Mapping[str, float]) -> None:
         self.log_curves({name: [(0, value)] for name, value in metrics.items()})
@@ -78,22 +86,32 @@ class Run:
 
 
 @contextmanager
-def start_run(
-    experiment: str, name: str, params: Mapping[str, Any], tags: Mapping[str, str]
-) -> Iterator[Run]:
-    client = connect()
-    tags = {**tags, "silversmith.version": __version__}
-    run = Run(
-        client, client.create_run(_experiment(client, experiment), run_name=name, tags=tags).info.run_id
-    )
-    status = "FAILED"
+def _explained() -> Iterator[None]:
     try:
-        texts = {key: value if isinstance(value, str) else json.dumps(value) for key, value in params.items()}
-        client.log_batch(run.id, params=[Param(key, text[:_MAX_PARAM_LENGTH]) for key, text in texts.items()])
-        yield run
-        status = "FINISHED"
-    except KeyboardInterrupt:
-        status = "KILLED"
-        raise
-    finally:
-        client.set_terminated(run.id, status)
+        yield
+    except MlflowException as error:
+        raise SilversmithError(
+            f"MLflow at {redact(settings.tracking_uri())} failed: {redact(error.message)[:200]}\n"
+            "Check that it is up, and run again. Finished stages and trainings are kept."
+        ) from error
+
+
+@contextmanager
+def start_run(experiment: str, name: str, params: Mapping[str, Any], tags: Mapping[str, str]) -> Iterator[Run]:
+    """Call this in the pipeline's turn: any other run from this home that is still open was killed."""
+    with _explained():
+        client, home = connect(), hashlib.sha256(f"{socket.gethostname()}{settings.home()}".encode()).hexdigest()[:16]
+        number = _experiment(client, experiment)
+        for stale in client.search_runs([number], f"attributes.status = 'RUNNING' and tags.home = '{home}'"):
+            client.set_terminated(stale.info.run_id, "KILLED")
+        tags = {**tags, "silversmith.version": __version__, "home": home}
+        run = Run(client, client.create_run(number, run_name=name, tags=tags).info.run_id)
+        try:
+            texts = {key: value if isinstance(value, str) else json.dumps(value) for key, value in params.items()}
+            client.log_batch(run.id, params=[Param(key, text[:_MAX_PARAM_LENGTH]) for key, text in texts.items()])
+            yield run
+        except BaseException as error:
+            with suppress(MlflowException):
+                client.set_terminated(run.id, "FAILED" if isinstance(error, Exception) else "KILLED")
+            raise
+        client.set_terminated(run.id, "FINISHED")

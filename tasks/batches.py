@@ -1,7 +1,7 @@
 """Stream training batches from shards, each of rows of like length, in an order fixed by the seed."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import chain, count, islice, repeat, takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -30,11 +30,31 @@ def _grouped(lengths: np.ndarray, size: int, rng: np.random.Generator) -> list[n
     return [batches[i] for i in rng.permutation(len(batches))]
 
 
+def _without_repeats(batches: list[np.ndarray], keys: np.ndarray, size: int) -> list[np.ndarray]:
+    """A row whose key is already in its batch waits for a later one."""
+    mended: list[np.ndarray] = []
+    waiting: dict[int, list[int]] = {}
+    for batch in chain(batches, takewhile(lambda _: waiting, repeat([]))):
+        for row in batch:
+            waiting.setdefault(keys[row], []).append(row)
+        chosen = list(islice(waiting, size))
+        mended.append(np.array([waiting[key].pop() for key in chosen]))
+        for key in chosen:
+            if rest := waiting.pop(key):
+                waiting[key] = rest
+    return mended
+
+
 def stream_batches(shards: Sequence[Shard], size: int, seed: int, skip: int = 0) -> Iterator[list[Row]]:
-    """Batches without end, after the first `skip`. The shards have a `length` column."""
+    """Batches without end, after the first `skip`. The shards have a `length` column.
+
+    If they have a `distinct` column too, no two rows of a batch agree on it.
+    """
     for epoch in count():
         rng = np.random.default_rng([abs(seed), epoch])
         for table in _windows(shards, rng):
             batches = _grouped(table["length"].to_numpy(), size, rng)
+            if "distinct" in table.column_names:
+                batches = _without_repeats(batches, table["distinct"].to_numpy(), size)
             yield from (table.take(rows).to_pylist() for rows in batches[skip:])
             skip = max(skip - len(batches), 0)

@@ -33,6 +33,7 @@ class Grouping(Stage):
     emits: tuple[Emit, ...]
     function: Callable[..., Iterable[Row]]
     schema: pa.Schema
+    shard_rows: int = 5000
 
 
 def _frame(pairs: Sequence[tuple[str, Any]], side: int) -> pd.DataFrame:
@@ -53,7 +54,7 @@ def _combine(desk: Desk, grouping: Grouping, settings: Any, partition: pd.DataFr
         for _, side, value in group:
             values[side].append(json.loads(value))
         rows += grouping.function(key, values, settings, desk.dropped)
-        if len(rows) >= PARTITION_ROWS // 4:
+        if len(rows) >= grouping.shard_rows:
             desk.write(pa.Table.from_pylist(rows, grouping.schema))
             rows = []
     desk.write(pa.Table.from_pylist(rows, grouping.schema))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from silversmith.errors import SilversmithError
-from silversmith.infra import storage
+from silversmith.infra import settings, storage
 from silversmith.infra.urls import is_remote
 from silversmith.models.bundle import CARD, check_pipeline, pipeline_of
 
@@ -62,7 +62,7 @@ def share_model(model: str, root: str, pipeline: str, device: str = "cpu") -> Sh
     folder = model_folder(model)
     check_pipeline(folder, pipeline)
     digest = storage.folder_digest(folder)
-    if not is_remote(root):
+    if str(folder).startswith(f"{root}/") or not (is_remote(root) or settings.scheduler_address()):
         return SharedModel(digest, pipeline, str(folder), device)
     url = f"{root}/models/{digest}"
     if storage.sizes(url) != storage.sizes(str(folder)):

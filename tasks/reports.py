@@ -140,6 +140,12 @@ def percent(share: float) -> str:
     return f"{100 * share:.1f}"
 
 
+def _reasons(dropped: Mapping[str, int]) -> str:
+    if len(dropped) > 5:
+        return f"{sum(dropped.values()):,}, for {len(dropped)} reasons"
+    return "; ".join(f"{reason}: {count:,}" for reason, count in dropped.items())
+
+
 def stage_table(stages: Sequence[Mapping[str, Any]]) -> Table:
     rows = [
         [
@@ -149,7 +155,7 @@ def stage_table(stages: Sequence[Mapping[str, Any]]) -> Table:
                 for name in ("rows_in", "rows_out", "computed", "reused")
             ),
             f"{stage['seconds']:.1f}",
-            "; ".join(f"{reason}: {count:,}" for reason, count in stage["dropped"].items()),
+            _reasons(stage["dropped"]),
         ]
         for stage in stages
     ]

@@ -12,6 +12,8 @@ def _plain(value: Any) -> Any:
         return {
             field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.compare
         }
+    if isinstance(value, frozenset):
+        return sorted(value)
     if callable(value):
         return value.__name__
     raise TypeError(f"cannot fingerprint {type(value).__name__}")

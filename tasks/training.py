@@ -23,6 +23,7 @@ from silversmith.infra.urls import redact
 from silversmith.models.runtime import pick_device
 from silversmith.tasks.batches import stream_batches
 from silversmith.tasks.jobs import Progress, unwatched
+from silversmith.tasks.parallel import Learner, Share, team
 from silversmith.tasks.shards import Row, Shard
 
 WARMUP_SHARE = 0.06
@@ -46,11 +47,13 @@ class Schedule:
     learning_rate: float
     head_learning_rate: float
     seed: int
+    processes: int | None = None
+    warmup: float = WARMUP_SHARE
 
 
 @dataclass(frozen=True)
 class Objective:
-    """`network(batch)` is the loss, and `validate()` a score to maximise. `heads` start untrained."""
+    """`network(batch)` is the loss, where `batch["progress"]` runs from 0 to 1, and `validate()` a score to maximise. `heads` start untrained."""
 
     network: nn.Module
     collate: Callable[[Sequence[Row]], Mapping[str, Tensor]]
@@ -89,9 +92,9 @@ def all_cores() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def learning_rate_factor(step: int, steps: int) -> float:
+def learning_rate_factor(step: int, steps: int, warmup_share: float = WARMUP_SHARE) -> float:
     """Up in a line through the warm-up, then down in a line."""
-    warmup = max(round(WARMUP_SHARE * steps), 1)
+    warmup = max(round(warmup_share * steps), 1)
     return min((step + 1) / warmup, (steps - step) / max(steps - warmup, 1))
 
 
@@ -101,6 +104,14 @@ def _accelerator(device: torch.device) -> Accelerator:
     if device.type == "cpu":
         return Accelerator(cpu=True, mixed_precision="no")
     return Accelerator(mixed_precision="bf16" if torch.cuda.is_bf16_supported() else "fp16")
+
+
+def _processes(schedule: Schedule, device: torch.device) -> int:
+    if device.type == "cpu":
+        return schedule.processes or 1
+    if (schedule.processes or 0) > (gpus := torch.cuda.device_count()):
+        raise SilversmithError(f"--processes is {schedule.processes}, but the worker has {gpus} GPUs. Lower it.")
+    return schedule.processes or gpus
 
 
 class _Training:
@@ -119,6 +130,9 @@ class _Training:
             for is_head, rate in ((False, schedule.learning_rate), (True, schedule.head_learning_rate))
         ]
         self.optimizer = self.accelerator.prepare(torch.optim.AdamW(groups, weight_decay=0.01, fused=True))
+        half = {"bf16": torch.bfloat16, "fp16": torch.float16}.get(self.accelerator.mixed_precision)
+        self.learner = Learner(self.network, objective.collate, half)
+        self.processes, self.backward = _processes(schedule, self.accelerator.device), self.learner.backward
         self.best: dict[str, Tensor] = {}
         self.validation_seconds = 0.0
 
@@ -130,25 +144,18 @@ class _Training:
 
     def batches(self) -> Iterator[list[list[Row]]]:
         """The batches of each step to come."""
-        size, per_step = self.schedule.batch_size, self.schedule.accumulation
+        size, per_step = self.schedule.batch_size, self.schedule.accumulation * self.processes
         stream = stream_batches(self.shards, size, self.schedule.seed, skip=self.history.steps * per_step)
         while True:
             yield list(islice(stream, per_step))
 
     def step(self, batches: list[list[Row]], factor: float) -> float:
-        # Seeded by step, dropout is the same after a resume.
-        torch.manual_seed(abs(self.schedule.seed) * 1_000_003 + self.history.steps)
-        self.network.train()
-        total = 0.0
-        for rows in batches:
-            batch = {
-                name: value.to(self.accelerator.device)
-                for name, value in self.objective.collate(rows).items()
-            }
-            with self.accelerator.autocast():
-                loss = self.network(batch) * len(rows) / sum(map(len, batches))
-            self.accelerator.backward(loss)
-            total += loss.item()
+        # Seeded by batch, dropout is the same after a resume, and in whichever process.
+        steps, rows = self.history.steps, sum(map(len, batches))
+        first, progress = self.schedule.seed * 1_000_003 + steps * len(batches), steps / (self.history.planned_steps or 1)
+        shares = [Share(batch, first + at, len(batch) / rows, progress) for at, batch in enumerate(batches)]
+        scaler = self.accelerator.scaler
+        total = self.backward(shares, scaler.scale(torch.ones((), device="cuda")).item() if scaler else 1.0)
         if not math.isfinite(total):
             raise SilversmithError(
                 f"The loss is {total} at step {self.history.steps + 1}. Lower --learning-rate."
@@ -173,7 +180,7 @@ class _Training:
     def plan(self) -> int:
         """Turn the limits into a number of steps, to which the learning rate is then fitted."""
         schedule, rows = self.schedule, sum(shard.rows for shard in self.shards)
-        steps = math.ceil(schedule.epochs * rows / (schedule.batch_size * schedule.accumulation))
+        steps = math.ceil(schedule.epochs * rows / (schedule.batch_size * schedule.accumulation * self.processes))
         steps = min(steps, schedule.max_steps or steps)
         if schedule.max_minutes is None:
             return steps
@@ -232,16 +239,23 @@ def fit(
 ) -> History:
     """Train, going on from the file `checkpoint` if it exists, and leave the network at its best."""
     training = _Training(objective, shards, schedule, device)
+    with team(training.learner, training.processes) as training.backward:  # type: ignore[assignment]
+        return _run(training, checkpoint, progress)
+
+
+def _run(training: _Training, checkpoint: str, progress: Progress) -> History:
     if storage.exists(checkpoint):
         training.resume(checkpoint)
     else:
         training.validate()
         training.history.planned_steps = training.plan()
+        if training.schedule.max_minutes is not None:
+            training.save(checkpoint)  # A resumed run must not time itself into another number of steps.
     history, saved = training.history, training.elapsed()
     planned, checks = history.planned_steps, history.planned_validations
     milestones = {math.ceil(planned * n / checks) for n in range(1, checks + 1)}
     for batches in islice(training.batches(), planned - history.steps):
-        history.losses.append(training.step(batches, learning_rate_factor(history.steps, planned)))
+        history.losses.append(training.step(batches, learning_rate_factor(history.steps, planned, training.schedule.warmup)))
         history.steps += 1
         history.examples += sum(map(len, batches))
         last = history.steps == planned or training.out_of_time()

@@ -2,12 +2,13 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainSerializer, StringConstraints
 
+from silversmith.infra.settings import resolved
 from silversmith.infra.urls import redact
 
 # Prefect and MLflow store a config's JSON, which must hold no credentials.
-Url = Annotated[str, StringConstraints(min_length=1), PlainSerializer(redact, when_used="json")]
+Url = Annotated[str, StringConstraints(min_length=1), AfterValidator(resolved), PlainSerializer(redact, when_used="json")]
 Device = Literal["auto", "cpu", "cuda"]
 Profile = Literal["quick", "standard", "paper"]
 
@@ -75,6 +76,8 @@ class ReadsCorpus(ReadsLines):
 
 
 class Distributed(Config):
+    """The settings of a flow. The first of them lists its inputs."""
+
     workers: int | None = setting(None, "Local Dask workers. The default is one for each core.", ge=1)
 
 
@@ -83,7 +86,8 @@ class Trains(Profiled):
 
     device: Device = setting("auto", DEVICE)
     max_steps: int | None = setting(None, "The most optimiser steps.", ge=1)
-    accumulation: int = setting(1, "Batches in an optimiser step.", ge=1)
+    accumulation: int = setting(1, "Batches in an optimiser step, for each process.", ge=1)
+    processes: int | None = setting(None, "Processes that train data-parallel. The default is one for each GPU.", ge=1)
 
 
 def model_choice(default: str) -> Any:

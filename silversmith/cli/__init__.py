@@ -16,6 +16,7 @@ app = App(
     help_format="plaintext",
     default_parameter=Parameter(negative_iterable="", negative_none="", consume_multiple=True),
     result_action="return_value",
+    suppress_keyboard_interrupt=False,
 )
 app.command("silversmith.cli.demo:demo", help="Train quick models on sample data, and show what they do.")
 app.command("silversmith.cli.factcheck:app", name="factcheck", help="Check summaries against their sources.")
@@ -25,6 +26,10 @@ app.command(
 )
 app.command("silversmith.cli.retrieval:app", name="retrieval", help="Search papers by word and by concept.")
 app.command("silversmith.cli.models:app", name="models", help="List, promote and export registered models.")
+app.command("silversmith.cli.services:up", help="Start Prefect, MLflow and Dask, with their UIs and schedules.")
+app.command("silversmith.cli.services:down", help="End what `up` started.")
+app.command("silversmith.cli.services:status", help="Say which services are in use.")
+app.command("silversmith.cli.services:doctor", help="Check the set-up, and say how to mend it.")
 
 
 def _explain(error: CycloptsError) -> str:
@@ -54,6 +59,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
         say(f"error: {_explain(error) if isinstance(error, CycloptsError) else error}", stderr=True)
         sys.exit(2)
+    except KeyboardInterrupt:
+        print("Stopped. The same command goes on from what was finished.", file=sys.stderr)
+        sys.exit(130)
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough. Python must not flush to it on the way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

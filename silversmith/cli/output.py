@@ -21,8 +21,12 @@ def print_settings(config: "Config") -> None:
 
 
 def announce_start() -> None:
+    from silversmith.infra import settings
+    from silversmith.infra.processes import guard_embedded_server
     from silversmith.tasks.terminal import say
 
+    if not settings.prefect_api_url():
+        guard_embedded_server()
     say("Starting the flow …", stderr=True)
 
 
@@ -34,6 +38,8 @@ def print_outcome(outcome: "Outcome", as_json: bool, *last_lines: str) -> None:
         return
     for table in outcome._tables:
         show_table(table)
+    if not outcome.report:
+        return
     say(f"\nReport: {outcome.report}")
     if model := outcome.model:
         if not model.is_new:

@@ -109,6 +109,10 @@ def find_files(inputs: Sequence[str], suffixes: Collection[str]) -> list[File]:
     return list(files.values())
 
 
+def holds_data(folder: str) -> bool:
+    return any(name and not _NOT_DATA.search(name) for name in storage.sizes(folder))
+
+
 def content_key(file: File) -> str:
     """Changes whenever the file does: the store's own checksum, or else a hash of the bytes."""
     filesystem, path = storage.locate(file.url)

@@ -1,5 +1,6 @@
 """Find a passage's citation groups, and the sentences around them without their markers."""
 
+import html
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -28,17 +29,20 @@ _ASIDE = (
     r"|and|in|pp?|ch|chapter|\d+)\b)*+"
 )
 _BRACKETED = re.compile(rf"[(\[]{_ASIDE}{_PLACE}{_ASIDE}[)\]]", re.I)
+_DANGLING = re.compile(rf"\b(?:by|in|of|from|see) ?{_PLACE}(?= ?[.,;])")
+_ENTITY = re.compile(r"&(?:[a-z]{2,8}|#\d{2,5});")
 _BROKEN_WORD = re.compile(r"(?<=[a-z]{2})- (?!(?:and|or|to|vs)\b)(?=[a-z]{2})")
 _LEFTOVERS = [
     (re.compile(r"[(\[][\s,;]*[)\]]"), ""),
-    (re.compile(r"\s+(?=[,;:.!?)\]](?!\w))|(?<=[(\[])[\s,;]+"), ""),
+    (re.compile(r"(?<=[(\[])[\s,;]+"), ""),
+    (re.compile(r"\s+(?=[,;:.!?)\]](?!\w))"), ""),
     (re.compile(r"[,;:]+(?=[,;.)\]])|^[\s,;:.)\]]+"), ""),
 ]
 
 
 def tidy(text: str | None, from_pdf: bool = False) -> str:
     """On one line. A PDF's words that were broken at a line's end are joined again."""
-    text = " ".join((text or "").split())
+    text = " ".join(_ENTITY.sub(lambda entity: html.unescape(entity[0]), text or "").split())
     return _BROKEN_WORD.sub("", text) if from_pdf else text
 
 
@@ -64,14 +68,15 @@ def _masked(marker: str) -> str:
 def _query(sentence: str) -> str | None:
     for _ in range(3):
         sentence = _BRACKETED.sub(_PLACE, sentence)
-    query = sentence.replace(_PLACE, " ")
+    query = _DANGLING.sub(" ", sentence).replace(_PLACE, " ")
     for pattern, replacement in _LEFTOVERS:
         query = pattern.sub(replacement, query)
     query = tidy(query, from_pdf=True)
     words = [word for word in query.split() if WORD.search(word)]
     # Rows of tables and formulas are mostly not words.
     wordy = sum(bool(re.search(r"[^\W\d_]{2}", word)) for word in words) >= 0.7 * len(words)
-    return query if len(words) >= CONTEXT_WORDS and wordy else None
+    whole = query.count("(") == query.count(")")
+    return query if len(words) >= CONTEXT_WORDS and wordy and whole else None
 
 
 def citation_groups(text: str, marks: Sequence[Mark]) -> Iterator[dict[str, Any]]:

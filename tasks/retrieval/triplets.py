@@ -13,7 +13,8 @@ from silversmith.tasks.retrieval.papers import DOCUMENT_WORDS
 from silversmith.tasks.seeds import seeded
 from silversmith.tasks.shards import Row
 
-_TITLE_WORDS = 2
+# A longer title is a parser's mistake: the whole head of the first page.
+_TITLE_WORDS = range(2, 36)
 _TRIES = 20
 
 
@@ -21,7 +22,7 @@ def qualities(paper: Row) -> dict[str, bool]:
     """Whether the paper can stand as a `title`, as an `abstract` alone, and as a whole `document`."""
     title, abstract = len(paper["title"].split()), len(paper["abstract"].split())
     return {
-        "title": title >= _TITLE_WORDS,
+        "title": title in _TITLE_WORDS and "@" not in paper["title"],
         "abstract": abstract >= DOCUMENT_WORDS,
         "document": bool(abstract) and title + abstract >= DOCUMENT_WORDS,
     }
@@ -72,13 +73,13 @@ def _title(citing: _Citing) -> Mined:
     if paper["title"] and paper["abstract"]:
         negative = citing.reference("abstract") or citing.another()
         usable = paper["qualities"]["title"] and paper["qualities"]["abstract"]
-        yield _triplet(paper["title"], paper["id"], negative) if usable else "title or abstract too short"
+        yield _triplet(paper["title"], paper["id"], negative) if usable else "unusable title, or short abstract"
 
 
 def _citation_context(citing: _Citing) -> Mined:
     for group in citing.paper["groups"]:
         if not group["context"]:
-            yield "sentence too short, or with several groups"
+            yield "sentence is short, broken or has several groups"
         elif positives := citing.having("document", group["cited"]):
             negative = citing.reference("document", group["cited"])
             yield _triplet(group["context"], citing.rng.choice(positives), negative)

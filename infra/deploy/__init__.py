@@ -1,0 +1,1 @@
+"""Manifests for Docker and Kubernetes, and the deployments that `silversmith up` registers."""

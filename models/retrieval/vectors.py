@@ -1,0 +1,39 @@
+"""Sparse vectors, and how their scores are weighed."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+METHODS = ("bm25", "casper", "casper++")
+
+
+class Vector(NamedTuple):
+    """The active dimensions, in order. The tokens' come before the concepts'."""
+
+    dimensions: np.ndarray
+    weights: np.ndarray
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """CASPER's score is the tokens' plus `beta` times the concepts'. CASPER++ adds BM25's.
+
+    If `fusion` is normalised, each is first divided by its best for the query, and CASPER's share is `mix`.
+    """
+
+    beta: float
+    fusion: str
+    mix: float
+
+
+def pruned(vector: Vector, share: float, tokens: int) -> Vector:
+    """The fewest of the largest weights that make up this share of the total, for tokens and concepts apart."""
+    if share >= 1:
+        return vector
+    kept = np.zeros(len(vector.weights), bool)
+    for part in np.split(np.arange(len(kept)), [np.searchsorted(vector.dimensions, tokens)]):
+        order = part[np.argsort(-vector.weights[part], kind="stable")]
+        weights = vector.weights[order].astype(float)
+        kept[order] = weights.cumsum() - weights < share * weights.sum()
+    return Vector(vector.dimensions[kept], vector.weights[kept])

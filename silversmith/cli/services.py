@@ -1,0 +1,94 @@
+"""`silversmith up`, `down`, `status` and `doctor`."""
+
+import sys
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from silversmith.cli.options import AsJson
+from silversmith.cli.output import print_json
+from silversmith.infra import settings
+from silversmith.infra.urls import redact
+
+
+def _status() -> dict[str, Any]:
+    from silversmith.infra import services
+
+    places = {
+        "home": str(settings.home()),
+        "storage": settings.storage_root(),
+        "prefect_api_url": settings.prefect_api_url(),
+        "mlflow_tracking_uri": settings.tracking_uri(),
+        "dask_scheduler_address": settings.scheduler_address(),
+    }
+    return {name: place and redact(place) for name, place in places.items()} | {"services": services.states()}
+
+
+def status(*, json: AsJson = False) -> None:
+    """Say where the state lies, and which services are in use.
+
+    Example: silversmith status --json
+    """
+    state = _status()
+    if json:
+        return print_json(state)
+    print(f"Prefect  {(state['prefect_api_url'] or 'embedded').removesuffix('/api')}")
+    print(f"MLflow   {state['mlflow_tracking_uri']}")
+    print(f"Dask     {state['dask_scheduler_address'] or 'embedded'}")
+    print(f"Storage  {state['storage']}")
+    for name in (name for name, running in state["services"].items() if not running):
+        print(f"{name} has ended. `silversmith up` starts everything again.")
+    return None
+
+
+def up(
+    *,
+    prefect_port: Annotated[int, Parameter(help="The port of Prefect's UI and API.")] = 4200,
+    mlflow_port: Annotated[int, Parameter(help="The port of MLflow's UI and API.")] = 5000,
+    dask_port: Annotated[int, Parameter(help="The port of Dask's scheduler.")] = 8786,
+    workers: Annotated[int | None, Parameter(help="Dask workers. The default is one for each core.")] = None,
+    json: AsJson = False,
+) -> None:
+    """Start Prefect with a worker, MLflow and Dask on 127.0.0.1, and schedule each pipeline.
+
+    Example: silversmith up --mlflow-port 5050
+    """
+    from silversmith.infra import services
+
+    print("Starting the services, which takes about a minute …", file=sys.stderr)
+    if not services.up(services.Ports(prefect_port, mlflow_port, dask_port), workers):
+        print("They are running already.", file=sys.stderr)
+    status(json=json)
+    if not json:
+        print(f"\nEach pipeline runs nightly on its folder in {redact(settings.storage_root())}/inputs.")
+        print("`silversmith down` ends the services.")
+
+
+def down() -> None:
+    """End the services that `up` started, and nothing else.
+
+    Example: silversmith down
+    """
+    from silversmith.infra import services
+
+    ended = services.down()
+    print(f"Ended {', '.join(ended)}. None of their processes is left." if ended else "Nothing was running.")
+
+
+def doctor(*, json: AsJson = False) -> None:
+    """Check the storage, the servers, the workers, the GPU and the models. A fault gives status 1.
+
+    Example: silversmith doctor
+    """
+    from silversmith.tasks.diagnosis import diagnose
+    from silversmith.tasks.terminal import say
+
+    findings = []
+    for finding in diagnose():
+        findings.append(finding)
+        if not json:
+            say(f"{'ok   ' if finding['ok'] else 'FAULT'} {finding['check']:<9} {finding['finding']}")
+    if json:
+        print_json(findings)
+    if not all(finding["ok"] for finding in findings):
+        sys.exit(1)
