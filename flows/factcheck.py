@@ -12,7 +12,7 @@ from silversmith.infra import registry, settings
 from silversmith.infra.english import english_folder
 from silversmith.infra.urls import absolute
 from silversmith.models.factcheck.encoding import Reading
-from silversmith.tasks.contest import Merit
+from silversmith.tasks.contest import Merit, on_a_worker
 from silversmith.tasks.factcheck import reporting
 from silversmith.tasks.factcheck.backtranslation import BACKTRANSLATE, RoundTrip
 from silversmith.tasks.factcheck.evaluation import result_rows
@@ -90,7 +90,7 @@ def train(config: TrainConfig) -> Outcome:
             SERVING,
             partial(bundle, trained, real or fitted["synthetic"]),
             (trained.keys, fitted, real),
-            Merit("ROC-AUC", merit, (labelled, claims.shards, config.validation_claims), device),
+            Merit("ROC-AUC", on_a_worker(runner, merit, labelled, claims.shards, config.validation_claims), device),
             metrics,
         )
         session.log_training(fitted["history"], "validation_auc")

@@ -12,7 +12,7 @@ from silversmith.models.keyphrases.blocks import Cutter
 from silversmith.models.keyphrases.candidates import Finder
 from silversmith.models.keyphrases.constituents import constituent_parser
 from silversmith.models.keyphrases.network import Architecture
-from silversmith.tasks.contest import Merit
+from silversmith.tasks.contest import Merit, on_a_worker
 from silversmith.tasks.holdout import plan_split
 from silversmith.tasks.keyphrases import corpus, fitting, reporting
 from silversmith.tasks.keyphrases.documents import TOPIC, documents_of, read_gold
@@ -87,7 +87,7 @@ def train(config: TrainConfig) -> Outcome:
             fitting.SERVING,
             partial(fitting.bundle, trained, calibrated),
             (trained.keys, fitted, calibrated["ranker"]),
-            Merit(measure, fitting.merit, (gold, documents.shards, topics.names), config.device),
+            Merit(measure, on_a_worker(runner, fitting.merit, gold, documents.shards, topics.names), config.device),
             metrics,
         )
         session.log_training(fitted["history"], "validation_topic_f1")

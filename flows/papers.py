@@ -12,7 +12,7 @@ from silversmith.tasks.reading.ingest import read
 from silversmith.tasks.reading.records import Request
 from silversmith.tasks.retrieval import data_reports
 from silversmith.tasks.retrieval.benchmarks import LOG, SEARCHES, as_logs
-from silversmith.tasks.retrieval.layouts import corpora, papers_of
+from silversmith.tasks.retrieval.layouts import corpora, documents_of, papers_of
 from silversmith.tasks.retrieval.mining import mine_triplets, summarise
 from silversmith.tasks.retrieval.papers import CITED, JOIN, PARSE, SAMPLED, Filters, sample_papers
 from silversmith.tasks.retrieval.triplets import Mining
@@ -27,7 +27,7 @@ def sampled_papers(runner: Runner, config: Sampling) -> Output:
     papers = filled(regroup(runner, JOIN, [runner.map(PARSE, records, None)]))
     excluded = Output("excluded")
     if config.exclude:
-        request = papers_of(Request((ID, TEXT), config.encoding), citations=False)
+        request = documents_of(Request((ID, TEXT), config.encoding))
         excluded = read(runner, list(corpora(config.exclude)), request, 0, "read excluded")
     filters = settings_for(Filters, config, excluded=tuple(excluded.shards))
     return sample_papers(runner, papers, filters, config.size, config.fraction)

@@ -9,7 +9,7 @@ from silversmith.infra import registry, storage
 from silversmith.infra.urls import absolute
 from silversmith.models.treebank.detector import Method
 from silversmith.models.treebank.ranking import Rules
-from silversmith.tasks.contest import Merit
+from silversmith.tasks.contest import Merit, on_a_worker
 from silversmith.tasks.loading import share_model
 from silversmith.tasks.treebank import folds, results
 from silversmith.tasks.treebank.decisions import read_decisions
@@ -44,7 +44,7 @@ def audit(config: AuditConfig) -> Outcome:
 
         registered, summary = None, ranked.values[0]
         if not model:
-            merit = Merit("label accuracy", folds.merit, (words.shards,))
+            merit = Merit("label accuracy", on_a_worker(runner, folds.merit, words.shards))
             build = partial(folds.bundle, scores, rules)
             registered = session.register(
                 folds.SERVING, build, (scores.keys, rules), merit, summary["metrics"]

@@ -1,9 +1,12 @@
 """Run a network over many inputs with little padding."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 _BATCH_PIECES = {"cpu": 2048, "cuda": 32_768}
@@ -25,3 +28,19 @@ def padded(sequences: Sequence[Sequence[int]], pad: int) -> tuple[Tensor, Tensor
     """The ids, and the mask of the real ones."""
     ids = pad_sequence([torch.tensor(one) for one in sequences], batch_first=True, padding_value=pad)
     return ids, torch.arange(ids.shape[1]) < torch.tensor([len(one) for one in sequences])[:, None]
+
+
+def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
+    return (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
+
+
+@torch.no_grad()
+def embed(encoder: Any, sequences: Sequence[Sequence[int]]) -> np.ndarray:
+    """The mean of each sequence's token states, at length 1."""
+    vectors = np.zeros((len(sequences), encoder.config.hidden_size), np.float32)
+    for numbers in by_length([len(ids) for ids in sequences], encoder.device):
+        inputs = padded([sequences[number] for number in numbers], encoder.config.pad_token_id or 0)
+        ids, mask = (tensor.to(encoder.device) for tensor in inputs)
+        states = encoder(input_ids=ids, attention_mask=mask).last_hidden_state
+        vectors[numbers] = functional.normalize(masked_mean(states, mask), dim=-1).cpu().numpy()
+    return vectors

@@ -67,19 +67,27 @@ def phrase_key(phrase: str) -> str:
     return "".join(word_keys(phrase))
 
 
+class PhraseFinder:
+    def __init__(self, keys: Collection[str]) -> None:
+        self._keys, self._starts = keys, {key[:length] for key in keys for length in range(len(key))}
+
+    def find(self, text: str) -> Iterator[tuple[str, Span]]:
+        """Every run of whole words that has one of the keys."""
+        words = list(WORD.finditer(text))
+        each = [word_key(word[0]) for word in words]
+        for first in range(len(words)):
+            key = ""
+            for last in range(first, len(words)):
+                if last > first and not _GAP.fullmatch(text, words[last - 1].end(), words[last].start()):
+                    break
+                if (key := key + each[last]) in self._keys:
+                    yield key, (words[first].start(), words[last].end())
+                if key not in self._starts:
+                    break
+
+
 def occurrences(text: str, keys: Collection[str]) -> Iterator[tuple[str, Span]]:
-    """Every run of whole words that has one of these keys."""
-    words = list(WORD.finditer(text))
-    each, starts = [word_key(word[0]) for word in words], {key[:n] for key in keys for n in range(len(key))}
-    for first in range(len(words)):
-        key = ""
-        for last in range(first, len(words)):
-            if last > first and not _GAP.fullmatch(text, words[last - 1].end(), words[last].start()):
-                break
-            if (key := key + each[last]) in keys:
-                yield key, (words[first].start(), words[last].end())
-            if key not in starts:
-                break
+    return PhraseFinder(keys).find(text)
 
 
 def _stretches(text: str) -> Iterator[Span]:

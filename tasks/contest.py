@@ -13,20 +13,29 @@ from silversmith.tasks.stages import Runner, Stage
 
 @dataclass(frozen=True)
 class Merit:
-    """`score(predictor, *data)` is higher for a better model, and None for one that the data cannot judge."""
+    """`score(model)` is higher for a better model, and None for one that the data cannot judge."""
 
     name: str
-    score: Callable[..., float | None]
-    data: tuple[Any, ...]
+    score: Callable[[SharedModel], float | None]
     device: str = "cpu"
 
 
-def _score(desk: Desk, model: SharedModel, merit: Merit) -> float | None:
+def _score(desk: Desk, model: SharedModel, function: Callable[..., float | None], data: tuple[Any, ...]) -> float | None:
     # Not at the top, because some flows need no torch.
     from silversmith.tasks.training import all_cores
 
     with all_cores():
-        return merit.score(model.load(), *merit.data)
+        return function(model.load(), *data)
+
+
+def on_a_worker(runner: Runner, function: Callable[..., float | None], *data: Any) -> Callable[[SharedModel], float | None]:
+    """Score by `function(predictor, *data)`, as a stage."""
+
+    def score(model: SharedModel) -> float | None:
+        job = Job((model, function, data), _score, (model, function, data))
+        return runner.run(Stage("compare", 1), [job], model.device).values[0]
+
+    return score
 
 
 def contest(runner: Runner, new: Any, pipeline: str, merit: Merit) -> tuple[str, str]:
@@ -40,13 +49,10 @@ def contest(runner: Runner, new: Any, pipeline: str, merit: Merit) -> tuple[str,
     models = [
         share_model(f"{one.name}/{one.version}", runner.root, pipeline, merit.device) for one in (new, old)
     ]
-    scores = []
-    for model, whose in zip(models, ("new version", "champion"), strict=True):
-        job = Job((model, merit.score, merit.data), _score, (model, merit))
-        scores += runner.run(Stage("score", 1), [job], merit.device, f"score {whose}").values
-    if None in scores:
+    ours, theirs = map(merit.score, models)
+    if ours is None or theirs is None:
         if old_is_quick and not new_is_quick:
             return CHAMPION, f"version {old.version} is only a quick model, and the two cannot be compared"
         return CHALLENGER, f"it cannot be compared with version {old.version} by {merit.name}"
-    figures = f"its {merit.name} is {scores[0]:.4f}, and that of version {old.version} is {scores[1]:.4f}"
-    return CHAMPION if scores[0] >= scores[1] else CHALLENGER, figures
+    figures = f"its {merit.name} is {ours:.4f}, and that of version {old.version} is {theirs:.4f}"
+    return CHAMPION if ours >= theirs else CHALLENGER, figures

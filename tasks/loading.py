@@ -11,6 +11,8 @@ from silversmith.errors import SilversmithError
 from silversmith.infra import settings, storage
 from silversmith.infra.urls import is_remote
 from silversmith.models.bundle import CARD, check_pipeline, pipeline_of
+from silversmith.tasks.seeds import fingerprint
+from silversmith.tasks.shards import Output
 
 _LOADERS = {
     "factcheck": ("checker", "load_checker"),
@@ -20,14 +22,28 @@ _LOADERS = {
 }
 
 
-def model_folder(model: str | os.PathLike[str]) -> Path:
-    """An exported folder, which needs no MLflow, or else that of a registered version."""
-    reference, folder = os.fspath(model), Path(model).expanduser()
-    if (folder / CARD).exists() or folder.is_absolute() or reference.startswith("."):
-        return folder.absolute()
+def _is_exported(model: str | os.PathLike[str]) -> bool:
+    folder = Path(model).expanduser()
+    return (folder / CARD).exists() or folder.is_absolute() or os.fspath(model).startswith(".")
+
+
+def pinned(model: str) -> str:
+    """A reference that will always mean what this one means now."""
+    if _is_exported(model):
+        return str(model_folder(model))
     from silversmith.infra import registry
 
-    return registry.bundle_of(registry.find_version(reference))
+    version = registry.find_version(model)
+    return f"models:/{version.name}/{version.version}"
+
+
+def model_folder(model: str | os.PathLike[str]) -> Path:
+    """An exported folder, which needs no MLflow, or else that of a registered version."""
+    if _is_exported(model):
+        return Path(model).expanduser().absolute()
+    from silversmith.infra import registry
+
+    return registry.bundle_of(registry.find_version(os.fspath(model)))
 
 
 def load_model(model: str | os.PathLike[str], device: str = "auto", pipeline: str | None = None) -> Any:
@@ -56,6 +72,12 @@ class SharedModel:
 @lru_cache(maxsize=1)
 def _load_shared(digest: str, pipeline: str, url: str, device: str) -> Any:
     return load_model(storage.local_copy(url, "models", digest), device, pipeline)
+
+
+def trained_model(trained: Output, pipeline: str, device: str) -> SharedModel:
+    """The folder that a training job kept."""
+    url = trained.files[CARD].removesuffix(f"/{CARD}")
+    return SharedModel(fingerprint(trained.keys, trained.values), pipeline, url, device)
 
 
 def share_model(model: str, root: str, pipeline: str, device: str = "cpu") -> SharedModel:

@@ -166,7 +166,7 @@ def stage_table(stages: Sequence[Mapping[str, Any]]) -> Table:
     return Table("Stages", columns, rows, note, words=(0, 6))
 
 
-def history_table(history: Mapping[str, Any]) -> Table:
+def history_table(history: Mapping[str, Any], note: str = "") -> Table:
     counts = (f"{history[name]:,}" for name in ("examples", "steps", "best_step"))
     row = [history["device"], f"{history['seconds'] / 60:.1f}", *counts]
-    return Table("Training", ["Device", "Minutes", "Examples", "Steps", "Step kept"], [row])
+    return Table("Training", ["Device", "Minutes", "Examples", "Steps", "Step kept"], [row], note)

@@ -12,12 +12,12 @@ from safetensors.torch import save_model
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.initialization import no_init_weights
 
-from silversmith.models.batching import by_length
+from silversmith.models.batching import by_length, embed
 from silversmith.models.bundle import load_spacy, read_card, write_card
 from silversmith.models.idf import Idf
 from silversmith.models.keyphrases.blocks import Cutter
 from silversmith.models.keyphrases.candidates import Finder
-from silversmith.models.keyphrases.network import Architecture, Network, embed
+from silversmith.models.keyphrases.network import Architecture, Network
 from silversmith.models.keyphrases.ranking import Analysis, Keyphrase, Ranker
 from silversmith.models.phrases import phrase_key
 from silversmith.models.requests import check_top_k, in_chunks

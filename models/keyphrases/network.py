@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from silversmith.models.batching import by_length, padded
+from silversmith.models.batching import masked_mean, padded
 
 _WIDTH = 64
 _SHARPNESS = 12.0
@@ -47,22 +47,6 @@ class CentroidHead(nn.Module):
             self.bias.copy_(-((inside + outside) * self(vectors)).sum(0) / 2)
 
 
-def _mean(states: Tensor, mask: Tensor) -> Tensor:
-    return (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
-
-
-@torch.no_grad()
-def embed(encoder: Any, sequences: Sequence[Sequence[int]]) -> np.ndarray:
-    """The mean of each sequence's token states, at length 1."""
-    vectors = np.zeros((len(sequences), encoder.config.hidden_size), np.float32)
-    for numbers in by_length([len(ids) for ids in sequences], encoder.device):
-        inputs = padded([sequences[number] for number in numbers], encoder.config.pad_token_id or 0)
-        ids, mask = (tensor.to(encoder.device) for tensor in inputs)
-        states = encoder(input_ids=ids, attention_mask=mask).last_hidden_state
-        vectors[numbers] = functional.normalize(_mean(states, mask), dim=-1).cpu().numpy()
-    return vectors
-
-
 class Network(nn.Module):
     def __init__(self, encoder: Any, architecture: Architecture) -> None:
         super().__init__()
@@ -91,7 +75,7 @@ class Network(nn.Module):
         states = self.encoder(input_ids=batch["ids"], attention_mask=batch["mask"]).last_hidden_state
         positions = torch.arange(states.shape[1], device=states.device)
         inside = (batch["pieces"][..., :1] <= positions) & (positions < batch["pieces"][..., 1:])
-        phrases, whole = inside.to(states.dtype) @ states, _mean(states, batch["mask"])
+        phrases, whole = inside.to(states.dtype) @ states, masked_mean(states, batch["mask"])
         if self.architecture.pooling == "mean":
             phrases = phrases / inside.sum(-1, keepdim=True).clamp(min=1)
         if self.architecture.head == "centroids":
@@ -109,5 +93,5 @@ class Network(nn.Module):
         real = batch["pieces"][..., 1] > 0
         # A block with no candidate has only its own loss.
         alpha = self.architecture.alpha * real.any(1)
-        own, pooled = (self._losses(chances, batch["topics"]) for chances in (overall, _mean(local, real)))
+        own, pooled = (self._losses(chances, batch["topics"]) for chances in (overall, masked_mean(local, real)))
         return ((1 - alpha) * own + alpha * pooled).mean()

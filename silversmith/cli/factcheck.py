@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 from silversmith.cli.options import SETTINGS, AsJson, ConfigFile, DryRun, Html, OnCluster, from_config_file
-from silversmith.cli.output import announce_start, print_json, print_outcome, print_settings
+from silversmith.cli.output import announce_start, print_json, run_flow, print_settings
 from silversmith.errors import SilversmithError
 from silversmith.flows.configs.factcheck import (
     CheckConfig,
@@ -32,7 +32,6 @@ def _preview(config: Synthesis) -> None:
     preview(config.articles, request_for(config))
     if isinstance(config, TrainConfig) and config.eval:
         read_eval(config.eval, config, read_labelled)
-    announce_start()
 
 
 @app.command
@@ -50,9 +49,7 @@ def synthesize(
     if dry_run:
         return print_settings(settings)
     _preview(settings)
-    from silversmith.flows import factcheck
-
-    return print_outcome(factcheck.synthesize(settings), json, f"Claims: {redact(settings.out)}")
+    return run_flow("factcheck", "synthesize", settings, json, f"Claims: {redact(settings.out)}")
 
 
 @app.command
@@ -70,9 +67,7 @@ def train(
     if dry_run:
         return print_settings(settings)
     _preview(settings)
-    from silversmith.flows import factcheck
-
-    return print_outcome(factcheck.train(settings), json)
+    return run_flow("factcheck", "train", settings, json)
 
 
 def _pairs(settings: CheckConfig, source: str | None, claim: str | None) -> list[dict[str, Any]]:
@@ -127,10 +122,7 @@ def check(
         raise SilversmithError(
             "--distributed takes files of pairs and --out, but not --source, --claim or --html."
         )
-    announce_start()
-    from silversmith.flows import factcheck
-
-    return print_outcome(factcheck.check(settings), json, f"Verdicts: {redact(settings.out or '')}")
+    return run_flow("factcheck", "check", settings, json, f"Verdicts: {redact(settings.out or '')}")
 
 
 def _check_here(settings: CheckConfig, pairs: list[dict[str, Any]], html: str | None, as_json: bool) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import App
 
 from silversmith.cli.options import SETTINGS, AsJson, ConfigFile, DryRun, Html, OnCluster, from_config_file
-from silversmith.cli.output import announce_start, print_json, print_outcome, print_phrases, print_settings
+from silversmith.cli.output import announce_start, print_json, run_flow, print_phrases, print_settings
 from silversmith.errors import SilversmithError
 from silversmith.flows.configs.keyphrases import EvaluateConfig, ExtractConfig, TrainConfig
 from silversmith.infra.urls import redact
@@ -36,10 +36,7 @@ def train(
     from silversmith.tasks.reading.records import preview
 
     preview(settings.documents, documents_of(request_for(settings)))
-    announce_start()
-    from silversmith.flows import keyphrases
-
-    return print_outcome(keyphrases.train(settings), json)
+    return run_flow("keyphrases", "train", settings, json)
 
 
 @app.command
@@ -58,10 +55,7 @@ def extract(
     if distributed:
         if html:
             raise SilversmithError("--distributed writes to --out alone. Leave --html out.")
-        announce_start()
-        from silversmith.flows import keyphrases
-
-        return print_outcome(keyphrases.extract(settings), json, f"Keyphrases: {redact(settings.out or '')}")
+        return run_flow("keyphrases", "extract", settings, json, f"Keyphrases: {redact(settings.out or '')}")
     from silversmith.flows.inputs import request_for
     from silversmith.tasks.keyphrases.documents import documents_of
     from silversmith.tasks.reading.records import read_for_outputs

@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from silversmith.cli.options import SETTINGS, AsJson, ConfigFile, DryRun, from_config_file
-from silversmith.cli.output import announce_start, print_json, print_outcome, print_settings
+from silversmith.cli.output import announce_start, print_json, run_flow, print_settings
 from silversmith.flows.configs.treebank import ApplyConfig, AuditConfig
 from silversmith.infra.urls import redact
 
@@ -35,11 +35,7 @@ def audit(
 
     find_treebanks(settings.files)
     read_decisions(settings.decisions)
-    announce_start()
-    from silversmith.flows import treebank
-
-    return print_outcome(
-        treebank.audit(settings),
+    return run_flow("treebank", "audit", settings,
         json,
         f"To review the candidates, open {redact(settings.out).rstrip('/')}/report.html",
     )

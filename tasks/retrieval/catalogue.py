@@ -13,7 +13,8 @@ from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.infra.urls import absolute, redact
 from silversmith.models.retrieval.index import Index
-from silversmith.tasks.shards import Shard
+from silversmith.tasks.loading import SharedModel, pinned, share_model
+from silversmith.tasks.shards import Output, Shard
 
 CARD = "index.json"
 FORMAT_VERSION = 1
@@ -70,11 +71,31 @@ def open_index(folder: str, device: str = "auto") -> Index:
     return Index(data, model, device)
 
 
-def publish_index(folder: str, card: Card, files: Mapping[str, str]) -> None:
-    """`files` gives the source of each path in the folder."""
-    for name, url in files.items():
-        storage.copy(url, f"{folder}/{name}")
-    storage.write_json(f"{folder}/{CARD}", asdict(card))
-    present = {match[0] for name in storage.sizes(folder) if (match := _OWN.match(name))}
-    for name in present - {card.data, card.model_folder}:
-        storage.remove_folder(f"{folder}/{name}")
+def choose_model(
+    wanted: str | None, old: Card | None, folder: str, root: str, device: str
+) -> tuple[str, SharedModel | None]:
+    """The model's name for the card, and its files. An index keeps its own model unless it is told otherwise."""
+    if wanted is None and old:
+        own = old.model_folder and str(storage.local_copy(f"{folder}/{old.model_folder}", "indexes", old.model_folder))
+        return old.model, share_model(own, root, "retrieval", device) if own else None
+    if wanted == "bm25":
+        return wanted, None
+    name = pinned(wanted or "retrieval")
+    return name, share_model(name, root, "retrieval", device)
+
+
+def publish_index(
+    folder: str, entries: Output, built: Output, name: str, model: SharedModel | None, prune: float
+) -> None:
+    data, own = f"data-{built.keys[0]}", f"model-{model.digest}" if model else None
+    parts = {f"part-{number:05}.parquet": shard for number, shard in enumerate(entries.shards)}
+    sources = {f"{data}/{file}": url for file, url in (built.files | {n: s.url for n, s in parts.items()}).items()}
+    if model:
+        sources |= {f"{own}/{file}": f"{model.url}/{file}" for file in storage.sizes(model.url)}
+    present = storage.sizes(folder)
+    for path in sources.keys() - present.keys():
+        storage.copy(sources[path], f"{folder}/{path}")
+    listed = [(file, shard.digest, shard.rows) for file, shard in parts.items()]
+    storage.write_json(f"{folder}/{CARD}", asdict(Card(entries.rows_out, data, listed, name, own, prune)))
+    for stale in {match[0] for path in present if (match := _OWN.match(path))} - {data, own}:
+        storage.remove_folder(f"{folder}/{stale}")

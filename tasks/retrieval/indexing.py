@@ -16,7 +16,8 @@ from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.models.retrieval import bm25
 from silversmith.models.retrieval.postings import write_postings
-from silversmith.models.retrieval.vectors import Vector, pruned
+from silversmith.models.retrieval.vectors import Scoring, Vector, pruned
+from silversmith.models.bundle import CARD
 from silversmith.tasks.grouping import Grouping, regroup
 from silversmith.tasks.jobs import Desk, Job
 from silversmith.tasks.loading import SharedModel
@@ -41,6 +42,14 @@ ENTRY = pa.schema(
 )
 
 
+def _card(model: SharedModel) -> dict[str, Any]:
+    return json.loads(storage.read_bytes(f"{model.url}/{CARD}"))
+
+
+def scoring_of(model: SharedModel) -> Scoring:
+    return Scoring(**_card(model)["scoring"])
+
+
 @dataclass(frozen=True)
 class Vectoriser:
     """`key` names a model's weights, so that a change of beta or of the mix encodes nothing again."""
@@ -53,7 +62,7 @@ class Vectoriser:
 
     @classmethod
     def of(cls, model: SharedModel, precision: str) -> "Vectoriser":
-        card = json.loads(storage.read_bytes(f"{model.url}/silversmith.json"))
+        card = _card(model)
         return cls(card["weights"], card["tokens"], card["tokens"] + len(card["concepts"]), model, precision)
 
 

@@ -139,12 +139,18 @@ def _as_paper_with_text(file: File, raw: Any) -> Any:
     return paper
 
 
-def papers_of(request: Request, title_field: str | None = None, citations: bool = True) -> Request:
+def papers_of(request: Request, title_field: str | None = None) -> Request:
     """The request's own choices of column, for papers."""
     chosen = {field.name: field.column for field in request.fields} | {"title": title_field}
     fields = tuple(replace(field, column=chosen[field.name]) for field in (_ID, TITLE, _ABSTRACT))
     adapt = _as_paper if chosen["text"] or title_field else _as_paper_with_text
-    return replace(request, fields=fields + (_MORE if citations else ()), adapt=adapt, shard_rows=2000)
+    return replace(request, fields=fields + _MORE, adapt=adapt, shard_rows=2000)
+
+
+def documents_of(request: Request, title_field: str | None = None, neural: bool = False) -> Request:
+    """Ids, titles and texts alone. A network takes so long over a shard that its shards are small."""
+    papers = papers_of(request, title_field)
+    return replace(papers, fields=papers.fields[: -len(_MORE)], shard_rows=100 if neural else 5000)
 
 
 def beir_file(folder: str, name: str) -> str | None:
