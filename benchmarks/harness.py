@@ -5,20 +5,20 @@ import tempfile
 import time
 from contextlib import contextmanager
 
-from silversmith.infra import cluster
 from silversmith.tasks.reports import Table
 from silversmith.tasks.terminal import show_table
 
 
 @contextmanager
-def platform(workers=None):
+def platform():
     """Import flows inside this, because Prefect reads its home once. SILVERSMITH_HOME keeps the models."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         os.environ.setdefault("SILVERSMITH_HOME", scratch)
         os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-        with cluster.connect(workers) as client:
-            os.environ["DASK_SCHEDULER_ADDRESS"] = client.scheduler.address
-            yield client
+        from silversmith.flows.session import one_cluster
+
+        with one_cluster():
+            yield
 
 
 def timed(function, *arguments, **options):

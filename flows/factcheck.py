@@ -8,8 +8,7 @@ from silversmith.errors import SilversmithError
 from silversmith.flows.configs.factcheck import CheckConfig, Synthesis, SynthesizeConfig, TrainConfig
 from silversmith.flows.inputs import read_eval, request_for, settings_for
 from silversmith.flows.session import Outcome, open_session, pipeline_flow
-from silversmith.infra import registry, settings
-from silversmith.infra.english import english_folder
+from silversmith.infra import registry
 from silversmith.infra.urls import absolute
 from silversmith.models.factcheck.encoding import Reading
 from silversmith.tasks.contest import Merit, on_a_worker
@@ -56,8 +55,7 @@ def _claims(runner: Runner, config: Synthesis) -> Output:
 @pipeline_flow("factcheck-synthesize")
 def synthesize(config: SynthesizeConfig) -> Outcome:
     """Make labelled claims from articles, and write them to a folder as Parquet."""
-    with open_session("factcheck", config, config.device if config.backtranslate else "cpu"
-    ) as session:
+    with open_session("factcheck", config, config.device if config.backtranslate else "cpu") as session:
         check_folder(absolute(config.out))
         claims = _claims(session.runner, config)
         probed = probe(session.runner, claims)
@@ -90,7 +88,11 @@ def train(config: TrainConfig) -> Outcome:
             SERVING,
             partial(bundle, trained, real or fitted["synthetic"]),
             (trained.keys, fitted, real),
-            Merit("ROC-AUC", on_a_worker(runner, merit, labelled, claims.shards, config.validation_claims), device),
+            Merit(
+                "ROC-AUC",
+                on_a_worker(runner, merit, labelled, claims.shards, config.validation_claims),
+                device,
+            ),
             metrics,
         )
         session.log_training(fitted["history"], "validation_auc")

@@ -15,7 +15,11 @@ Result = TypeVar("Result")
 
 def settings_for(kind: type[Result], config: Config, **given: Any) -> Result:
     """A stage's dataclass of settings, each taken from the config's setting of that name, unless it has a default."""
-    names = [field.name for field in fields(kind) if field.name not in given and (field.default is MISSING or hasattr(config, field.name))]  # type: ignore[arg-type]
+    names = [
+        field.name
+        for field in fields(kind)
+        if field.name not in given and (field.default is MISSING or hasattr(config, field.name))
+    ]  # type: ignore[arg-type]
     values = {name: getattr(config, name) for name in names}
     return kind(**{name: tuple(v) if isinstance(v, list) else v for name, v in values.items()}, **given)
 

@@ -87,7 +87,11 @@ def train(config: TrainConfig) -> Outcome:
             fitting.SERVING,
             partial(fitting.bundle, trained, calibrated),
             (trained.keys, fitted, calibrated["ranker"]),
-            Merit(measure, on_a_worker(runner, fitting.merit, gold, documents.shards, topics.names), config.device),
+            Merit(
+                measure,
+                on_a_worker(runner, fitting.merit, gold, documents.shards, topics.names),
+                config.device,
+            ),
             metrics,
         )
         session.log_training(fitted["history"], "validation_topic_f1")

@@ -1,6 +1,13 @@
 """The data of the retrieval pipeline: a sample of papers, a vocabulary of concepts, and FRIEREN's triplets."""
 
-from silversmith.flows.configs.retrieval import MineConfig, SampleConfig, Sampling, Triplets, VocabConfig, Vocabulary
+from silversmith.flows.configs.retrieval import (
+    MineConfig,
+    SampleConfig,
+    Sampling,
+    Triplets,
+    VocabConfig,
+    Vocabulary,
+)
 from silversmith.flows.inputs import request_for, settings_for
 from silversmith.flows.session import Outcome, open_session, pipeline_flow
 from silversmith.infra.urls import absolute
@@ -40,13 +47,17 @@ def chosen_phrases(runner: Runner, papers: Output, config: Vocabulary) -> Output
     elif config.extractor != "authors":
         model = share_model(config.extractor, runner.root, "keyphrases", config.device)
     extraction = Extraction(config.phrases_per_document, lexicon, model)
-    return build_vocabulary(runner, papers, extraction, config.min_documents, encoder, settings_for(Choice, config))
+    return build_vocabulary(
+        runner, papers, extraction, config.min_documents, encoder, settings_for(Choice, config)
+    )
 
 
 def mined_triplets(runner: Runner, papers: Output, config: Triplets) -> Output:
     searches = Output("searches")
     if config.queries:
-        log = read(runner, list(as_logs(config.queries, runner.root)), LOG, config.max_rejects, "read queries")
+        log = read(
+            runner, list(as_logs(config.queries, runner.root)), LOG, config.max_rejects, "read queries"
+        )
         searches = regroup(runner, SEARCHES, [log])
     return mine_triplets(runner, papers, searches, settings_for(Mining, config, others=()), config.per_source)
 
@@ -85,4 +96,6 @@ def mine(config: MineConfig) -> Outcome:
         check_folder(absolute(config.out))
         triplets = mined_triplets(runner, sampled_papers(runner, config), config)
         publish(triplets, absolute(config.out), runner.outputs)
-        return session.finish(*data_reports.triplet_report(summarise(runner, triplets), config.sources, runner.outputs))
+        return session.finish(
+            *data_reports.triplet_report(summarise(runner, triplets), config.sources, runner.outputs)
+        )

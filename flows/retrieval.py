@@ -26,7 +26,15 @@ from silversmith.tasks.loading import Pretrained, SharedModel, share_model, trai
 from silversmith.tasks.reading.fields import ID, TEXT
 from silversmith.tasks.reading.records import Request
 from silversmith.tasks.reports import Report, Table
-from silversmith.tasks.retrieval import catalogue, data_reports, evaluation, fitting, handover, indexing, reporting
+from silversmith.tasks.retrieval import (
+    catalogue,
+    data_reports,
+    evaluation,
+    fitting,
+    handover,
+    indexing,
+    reporting,
+)
 from silversmith.tasks.retrieval.benchmarks import Benchmark, read_benchmark
 from silversmith.tasks.retrieval.indexing import Vectoriser, scoring_of
 from silversmith.tasks.retrieval.layouts import documents_of
@@ -35,18 +43,35 @@ from silversmith.tasks.shards import Output
 from silversmith.tasks.stages import Runner
 from silversmith.tasks.training import Schedule
 
-__all__ = ["EvaluateConfig", "IndexConfig", "MineConfig", "SampleConfig", "TrainConfig", "VocabConfig", "evaluate", "index", "mine", "sample", "train", "vocab"]
+__all__ = [
+    "EvaluateConfig",
+    "IndexConfig",
+    "MineConfig",
+    "SampleConfig",
+    "TrainConfig",
+    "VocabConfig",
+    "evaluate",
+    "index",
+    "mine",
+    "sample",
+    "train",
+    "vocab",
+]
 
 _MIX = 0.6
 
 
-def _training_data(runner: Runner, config: TrainConfig) -> tuple[Output | None, list[str], Output, list[Report]]:
+def _training_data(
+    runner: Runner, config: TrainConfig
+) -> tuple[Output | None, list[str], Output, list[Report]]:
     """The papers, the concepts and the triplets, each made here unless it was given."""
     given, reports = handover.sort_inputs(config.papers, config.vocabulary, config.triplets), []
     papers = None
     if not (given.vocabulary and given.triplets) or config.pretraining_steps:
         if not given.papers:
-            raise SilversmithError("Give papers too, or else the folders of both `vocab` and `mine`, and no pretraining.")
+            raise SilversmithError(
+                "Give papers too, or else the folders of both `vocab` and `mine`, and no pretraining."
+            )
         papers = sampled_papers(runner, config.model_copy(update={"papers": given.papers}))
     if papers and not given.vocabulary:
         phrases = chosen_phrases(runner, papers, config)
@@ -56,7 +81,9 @@ def _training_data(runner: Runner, config: TrainConfig) -> tuple[Output | None, 
         concepts = handover.read_concepts(str(given.vocabulary))
     if papers and not given.triplets:
         triplets = mined_triplets(runner, papers, config)
-        reports.append(data_reports.triplet_report(summarise(runner, triplets), config.sources, runner.outputs)[0])
+        reports.append(
+            data_reports.triplet_report(summarise(runner, triplets), config.sources, runner.outputs)[0]
+        )
     else:
         triplets = handover.read_triplets(runner, str(given.triplets), config.max_rejects)
     return papers, concepts, triplets, reports
@@ -64,12 +91,16 @@ def _training_data(runner: Runner, config: TrainConfig) -> tuple[Output | None, 
 
 def _encoded(runner: Runner, benchmark: Benchmark, vectoriser: Vectoriser | None) -> Output:
     request = documents_of(Request((ID, TEXT)), neural=bool(vectoriser))
-    return indexing.encoded(runner, indexing.read_corpus(runner, [benchmark.corpus], request, 0, "read benchmark"), vectoriser)
+    return indexing.encoded(
+        runner, indexing.read_corpus(runner, [benchmark.corpus], request, 0, "read benchmark"), vectoriser
+    )
 
 
 def _search_merit(runner: Runner, benchmark: Benchmark, model: SharedModel) -> float:
     vectoriser, judged = Vectoriser.of(model, "int8"), benchmark.tuning or benchmark.test
-    result = evaluation.evaluate(runner, _encoded(runner, benchmark, vectoriser), vectoriser, judged, scoring_of(model))
+    result = evaluation.evaluate(
+        runner, _encoded(runner, benchmark, vectoriser), vectoriser, judged, scoring_of(model)
+    )
     return result["methods"]["casper++"]["ndcg_at_10"]
 
 
@@ -84,17 +115,28 @@ def train(config: TrainConfig) -> Outcome:
         encoder = Pretrained.named(config.encoder, config.max_length, device)
 
         papers, concepts, triplets, reports = _training_data(runner, config)
-        design = fitting.Design(encoder, handover.distinct(concepts), settings_for(Architecture, config), config.seed)
+        design = fitting.Design(
+            encoder, handover.distinct(concepts), settings_for(Architecture, config), config.seed
+        )
         model, pretraining = fitting.start(runner, triplets, design), None
         if papers and config.pretraining_steps:
-            texts, rate = runner.map(fitting.TOKENISE_PAPERS, papers, design), config.pretraining_learning_rate
-            steps = {"epochs": 1e6, "max_steps": config.pretraining_steps, "batch_size": config.pretraining_batch_size}
+            texts, rate = (
+                runner.map(fitting.TOKENISE_PAPERS, papers, design),
+                config.pretraining_learning_rate,
+            )
+            steps = {
+                "epochs": 1e6,
+                "max_steps": config.pretraining_steps,
+                "batch_size": config.pretraining_batch_size,
+            }
             masked = replace(schedule, **steps, learning_rate=rate, head_learning_rate=rate)  # type: ignore[arg-type]
             model = fitting.pretrain(runner, model, texts, config.freeze_embeddings, masked, device)
             session.log_training(pretraining := model.values[0], "validation_score", "masked_")
         split = plan_split(triplets, "positive_id", config.validation_share, config.seed)
         held_back = fitting.HeldBack(triplets.shards, split, config.validation_triplets)
-        recipe = fitting.Recipe(settings_for(LossWeights, config), config.freeze_embeddings, held_back, schedule)
+        recipe = fitting.Recipe(
+            settings_for(LossWeights, config), config.freeze_embeddings, held_back, schedule
+        )
         examples = runner.map(fitting.TOKENISE_TRIPLETS, triplets, (design, split))
         model = fitting.train_encoder(runner, model, examples, recipe, device)
         session.log_training(model.values[0], "validation_mrr")
@@ -114,7 +156,9 @@ def train(config: TrainConfig) -> Outcome:
 
         build, made_from = partial(fitting.bundle, model, scoring), (model.keys, model.values, scoring)
         registered = session.register(fitting.SERVING, build, made_from, merit, metrics)
-        return session.finish(reporting.joined("Sparse encoder training", *reports, report), metrics, registered)
+        return session.finish(
+            reporting.joined("Sparse encoder training", *reports, report), metrics, registered
+        )
 
 
 @pipeline_flow("retrieval-index")
@@ -124,7 +168,9 @@ def index(config: IndexConfig) -> Outcome:
         runner, out = session.runner, absolute(config.out)
         old = catalogue.read_card(out) if config.add or config.remove else catalogue.stored_card(out)
         if not (config.corpus or old):
-            raise SilversmithError("Give the corpus to index: a BEIR folder, or records with ids, titles and texts.")
+            raise SilversmithError(
+                "Give the corpus to index: a BEIR folder, or records with ids, titles and texts."
+            )
         storage.check_writable(f"{out}/{catalogue.CARD}")
         name, model = catalogue.choose_model(config.model, old, out, runner.root, config.device)
         vectoriser = Vectoriser.of(model, config.precision) if model else None
@@ -141,7 +187,12 @@ def index(config: IndexConfig) -> Outcome:
         built = indexing.build(runner, entries, vectoriser, prune)
         catalogue.publish_index(out, entries, built, name, model, prune)
 
-        row = [name, f"{old.documents if old else 0:,}", f"{entries.rows_out:,}", f"{built.values[0] / 1e6:.1f}"]
+        row = [
+            name,
+            f"{old.documents if old else 0:,}",
+            f"{entries.rows_out:,}",
+            f"{built.values[0] / 1e6:.1f}",
+        ]
         table = Table("Index", ["Model", "Documents before", "Documents now", "Postings MB"], [row])
         return session.finish(Report("Indexing", [table]), {"documents": entries.rows_out})
 
@@ -151,7 +202,15 @@ def evaluate(config: EvaluateConfig) -> Outcome:
     """Measure BM25, CASPER and CASPER++ on a benchmark, and sweep beta and the pruning."""
     with open_session("retrieval", config, "cpu" if config.model == "bm25" else config.device) as session:
         runner, benchmark = session.runner, read_benchmark(config.benchmark, config.split)
-        model = None if config.model == "bm25" else share_model(config.model, runner.root, "retrieval", config.device)
-        vectoriser, scoring = (Vectoriser.of(model, config.precision), scoring_of(model)) if model else (None, None)
-        result = evaluation.evaluate(runner, _encoded(runner, benchmark, vectoriser), vectoriser, benchmark.test, scoring)
+        model = (
+            None
+            if config.model == "bm25"
+            else share_model(config.model, runner.root, "retrieval", config.device)
+        )
+        vectoriser, scoring = (
+            (Vectoriser.of(model, config.precision), scoring_of(model)) if model else (None, None)
+        )
+        result = evaluation.evaluate(
+            runner, _encoded(runner, benchmark, vectoriser), vectoriser, benchmark.test, scoring
+        )
         return session.finish(*reporting.evaluation_report(result))

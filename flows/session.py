@@ -14,19 +14,24 @@ from typing import Any, TypeVar
 from distributed import Client
 from filelock import FileLock, Timeout
 from prefect import flow, get_run_logger, task
-from prefect.artifacts import create_link_artifact, create_progress_artifact, create_table_artifact, update_progress_artifact
+from prefect.artifacts import (
+    create_link_artifact,
+    create_progress_artifact,
+    create_table_artifact,
+    update_progress_artifact,
+)
 from prefect.cache_policies import NO_CACHE
 from prefect.runtime import flow_run
 
 from silversmith import __version__
 from silversmith.flows.configs.base import Distributed
 from silversmith.infra import cluster, registry, settings, storage, tracking
-from silversmith.infra.registry import Registration, Serving
 from silversmith.infra.processes import guard_embedded_server
+from silversmith.infra.registry import Registration, Serving
 from silversmith.infra.urls import absolute, is_remote, name_of, redact
-from silversmith.tasks.reading.files import holds_data
 from silversmith.tasks import terminal
 from silversmith.tasks.contest import Merit, contest
+from silversmith.tasks.reading.files import holds_data
 from silversmith.tasks.reports import Report, Table, stage_table
 from silversmith.tasks.seeds import fingerprint
 from silversmith.tasks.shards import Output
@@ -176,7 +181,10 @@ def _inputs(config: Distributed) -> list[str]:
 def _local_paths(config: Distributed) -> list[str]:
     """What workers will read."""
     others = [getattr(config, name, None) for name in _ALSO_READ]
-    urls = [*_inputs(config), *(url for one in others if one for url in ([one] if isinstance(one, str) else one))]
+    urls = [
+        *_inputs(config),
+        *(url for one in others if one for url in ([one] if isinstance(one, str) else one)),
+    ]
     paths = (absolute(url) for url in (settings.storage_root(), *urls) if not is_remote(url))
     return [path if os.path.exists(path) else re.split(r"/[^/]*[*?\[]", path)[0] for path in paths]
 
@@ -203,10 +211,26 @@ def open_session(pipeline: str, config: Distributed, device: str = "cpu") -> Ite
         tags = {"prefect.flow_run_id": str(flow_run.id)}
         if settings.prefect_api_url():
             tags["mlflow.note.content"] = f"[This run in Prefect]({redact(str(flow_run.ui_url))})"
-        run = stack.enter_context(tracking.start_run(pipeline, str(flow_run.name), config.model_dump(mode="json"), tags))
+        run = stack.enter_context(
+            tracking.start_run(pipeline, str(flow_run.name), config.model_dump(mode="json"), tags)
+        )
         if run.url:
             create_link_artifact(run.url, "This run in MLflow", description="MLflow")
         yield Session(Runner(settings.storage_root(), client, _as_task), run, config)
+
+
+@contextmanager
+def one_cluster() -> Iterator[None]:
+    """Let all the flows within share a cluster, in place of each starting its own."""
+    if settings.scheduler_address():
+        yield
+        return
+    with cluster.connect(gpu=_has_gpu("auto")) as client:
+        os.environ["DASK_SCHEDULER_ADDRESS"] = client.scheduler.address
+        try:
+            yield
+        finally:
+            del os.environ["DASK_SCHEDULER_ADDRESS"]
 
 
 def pipeline_flow(name: str) -> Callable[[Callable[[Settings], Outcome]], Callable[[Settings], Outcome]]:
@@ -214,14 +238,20 @@ def pipeline_flow(name: str) -> Callable[[Callable[[Settings], Outcome]], Callab
 
     def run_name() -> str:
         config = flow_run.parameters["config"]
-        first = re.sub(r"[^\w. -]", "_", name_of(_inputs(config)[0].rstrip("/"))) if _inputs(config) else "an index"
+        first = (
+            re.sub(r"[^\w. -]", "_", name_of(_inputs(config)[0].rstrip("/")))
+            if _inputs(config)
+            else "an index"
+        )
         return f"{name} on {first}, {time.strftime('%Y-%m-%d %H:%M')}"
 
     def decorate(function: Callable[[Settings], Outcome]) -> Any:
         @wraps(function)
         def run(config: Settings) -> Outcome:
             inputs, inbox = _inputs(config), f"{settings.storage_root()}/inputs/"
-            if inputs and all(re.fullmatch(rf"{re.escape(inbox)}\w+", url) and not holds_data(url) for url in inputs):
+            if inputs and all(
+                re.fullmatch(rf"{re.escape(inbox)}\w+", url) and not holds_data(url) for url in inputs
+            ):
                 message = f"There is nothing to do: {redact(inputs[0])} is empty. Put the input there."
                 get_run_logger().warning(message)
                 terminal.say(message, stderr=True)

@@ -44,7 +44,11 @@ def end(processes: Sequence[psutil.Process]) -> list[psutil.Process]:
     for process in processes:
         with suppress(psutil.Error):
             family += process.children(recursive=True)
-    for sent, whom, seconds in ((signal.SIGINT, processes, 8), (signal.SIGTERM, family, 3), (signal.SIGKILL, family, 5)):
+    for sent, whom, seconds in (
+        (signal.SIGINT, processes, 8),
+        (signal.SIGTERM, family, 3),
+        (signal.SIGKILL, family, 5),
+    ):
         for process in whom:
             with suppress(psutil.Error):
                 process.send_signal(sent)
@@ -56,7 +60,9 @@ def end(processes: Sequence[psutil.Process]) -> list[psutil.Process]:
 def guard_embedded_server() -> subprocess.Popen[bytes]:
     """Prefect's embedded server would outlive this process if it were killed. A small watcher ends it then."""
     quiet = subprocess.DEVNULL
-    return subprocess.Popen([sys.executable, "-m", __name__], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet)
+    return subprocess.Popen(
+        [sys.executable, "-m", __name__], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet
+    )
 
 
 def _guard(parent: psutil.Process) -> None:
@@ -64,7 +70,9 @@ def _guard(parent: psutil.Process) -> None:
     servers: set[psutil.Process] = set()
     while not select.select([sys.stdin], [], [], 5 if servers else 0.3)[0]:
         with suppress(psutil.Error):
-            servers.update(child for child in parent.children() if "prefect.server" in " ".join(child.cmdline()))
+            servers.update(
+                child for child in parent.children() if "prefect.server" in " ".join(child.cmdline())
+            )
     end(list(servers))
 
 

@@ -1,6 +1,5 @@
 """Start and end local Prefect, MLflow and Dask services, which share their state with the embedded ones."""
 
-import json
 import os
 import socket
 import subprocess
@@ -38,10 +37,14 @@ def _answers(port: int) -> bool:
 
 def _check_free(ports: Ports) -> None:
     if chosen := [name for name in _VARIABLES if os.environ.get(name)]:
-        raise SilversmithError(f"{chosen[0]} names a service of your own, which would be used in place of ours. Unset it.")
+        raise SilversmithError(
+            f"{chosen[0]} names a service of your own, which would be used in place of ours. Unset it."
+        )
     for name, port in vars(ports).items():
         if not 0 < port < 65536 or _answers(port) or list(vars(ports).values()).count(port) > 1:
-            raise SilversmithError(f"Port {port} is in use, or is no port. Choose another with --{name}-port.")
+            raise SilversmithError(
+                f"Port {port} is in use, or is no port. Choose another with --{name}-port."
+            )
 
 
 class _Starter:
@@ -76,8 +79,13 @@ class _Starter:
 
     def start(self, name: str, command: list[Any], address: str | None = None) -> None:
         """Each is on record at once, so that `down` finds it whatever happens next."""
-        self.services[name] = {"process": processes.identity(self._spawn(name, command).pid), "address": address}
-        storage.write_json(str(settings.home() / settings.SERVICES), {"format_version": 1, "services": self.services})
+        self.services[name] = {
+            "process": processes.identity(self._spawn(name, command).pid),
+            "address": address,
+        }
+        storage.write_json(
+            str(settings.home() / settings.SERVICES), {"format_version": 1, "services": self.services}
+        )
 
     def wait(self, name: str, ready: Callable[[], bool]) -> None:
         deadline = time.monotonic() + _START_SECONDS
@@ -96,14 +104,30 @@ def _start_all(ports: Ports, workers: int | None) -> None:
 
     starter, api = _Starter(), f"http://{_HOST}:{ports.prefect}/api"
     starter.environment |= {"PREFECT_API_URL": api}
-    starter.start("prefect-server", ["prefect", "server", "start", "--host", _HOST, "--port", ports.prefect], api)
+    starter.start(
+        "prefect-server", ["prefect", "server", "start", "--host", _HOST, "--port", ports.prefect], api
+    )
     tracking.connect()  # Makes the store's tables, for which the server and a command could otherwise race.
     store = ["--backend-store-uri", settings.embedded_store(), "--no-serve-artifacts", "--workers", 1]
-    store += ["--default-artifact-root", f"{settings.storage_root()}/mlflow", "--host", _HOST, "--port", ports.mlflow]
+    store += [
+        "--default-artifact-root",
+        f"{settings.storage_root()}/mlflow",
+        "--host",
+        _HOST,
+        "--port",
+        ports.mlflow,
+    ]
     starter.start("mlflow", ["mlflow", "server", *store], f"http://{_HOST}:{ports.mlflow}")
-    starter.start("dask-scheduler", ["silversmith.infra.cluster", ports.dask, workers or 0], f"tcp://{_HOST}:{ports.dask}")
+    starter.start(
+        "dask-scheduler",
+        ["silversmith.infra.cluster", ports.dask, workers or 0],
+        f"tcp://{_HOST}:{ports.dask}",
+    )
     starter.wait("prefect-server", lambda: _answers(ports.prefect))
-    starter.run("work-pool", ["prefect", "--no-prompt", "work-pool", "create", POOL, "--type", "process", "--overwrite"])
+    starter.run(
+        "work-pool",
+        ["prefect", "--no-prompt", "work-pool", "create", POOL, "--type", "process", "--overwrite"],
+    )
     if not (registered := settings.home_folder("prefect") / "deployed").exists():
         # Only once, because registering again would undo what the user has changed in the UI.
         deployments = Path(__file__).with_name("deploy") / "prefect.yaml"
@@ -111,13 +135,21 @@ def _start_all(ports: Ports, workers: int | None) -> None:
         registered.touch()
     starter.wait("mlflow", lambda: _answers(ports.mlflow))
     starter.wait("dask-scheduler", lambda: _answers(ports.dask))
-    starter.start("prefect-worker", ["prefect", "worker", "start", "--pool", POOL, "--limit", 1, "--install-policy", "never"])
-    starter.wait("prefect-worker", lambda: "started" in (starter.logs / "prefect-worker.log").read_text(errors="replace"))
+    starter.start(
+        "prefect-worker",
+        ["prefect", "worker", "start", "--pool", POOL, "--limit", 1, "--install-policy", "never"],
+    )
+    starter.wait(
+        "prefect-worker",
+        lambda: "started" in (starter.logs / "prefect-worker.log").read_text(errors="replace"),
+    )
 
 
 def states() -> dict[str, bool]:
     """Whether each service that `up` started is still running."""
-    return {name: bool(processes.running(one["process"])) for name, one in settings.started_services().items()}
+    return {
+        name: bool(processes.running(one["process"])) for name, one in settings.started_services().items()
+    }
 
 
 def up(ports: Ports, workers: int | None) -> bool:
@@ -143,7 +175,9 @@ def _end_all() -> list[str]:
     # The worker goes first, so that its runs can still tell the servers that they were stopped.
     for names in (["prefect-worker"], list(running)):
         if left := processes.end([process for name in names if (process := running.get(name))]):
-            raise SilversmithError(f"Process {left[0].pid} would not end. Kill it, and run `silversmith down` again.")
+            raise SilversmithError(
+                f"Process {left[0].pid} would not end. Kill it, and run `silversmith down` again."
+            )
     (settings.home() / settings.SERVICES).unlink(missing_ok=True)
     return [name for name, process in running.items() if process]
 

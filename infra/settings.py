@@ -37,7 +37,10 @@ def cached_folder(kind: str, name: str, fetch: Callable[[Path], Path]) -> Path:
     if not folder.exists():
         from filelock import FileLock
 
-        with FileLock(home_folder("locks") / f"{kind}.lock"), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        with (
+            FileLock(home_folder("locks") / f"{kind}.lock"),
+            tempfile.TemporaryDirectory(dir=folder.parent) as scratch,
+        ):
             if not folder.exists():  # Another process may have been quicker.
                 fetch(Path(scratch)).rename(folder)
     return folder

@@ -17,7 +17,6 @@ from silversmith.errors import SilversmithError
 from silversmith.infra.settings import cached_folder
 from silversmith.infra.urls import absolute, is_remote, redact
 
-
 _CLIENTS = ("botocore", "aiobotocore", "aiohttp", "boto3")
 
 

@@ -69,7 +69,11 @@ class Run:
     def url(self) -> str | None:
         """The run's page, if MLflow is a server."""
         uri, experiment = settings.tracking_uri(), self.client.get_run(self.id).info.experiment_id
-        return f"{redact(uri).rstrip('/')}/#/experiments/{experiment}/runs/{self.id}" if uri.startswith("http") else None
+        return (
+            f"{redact(uri).rstrip('/')}/#/experiments/{experiment}/runs/{self.id}"
+            if uri.startswith("http")
+            else None
+        )
 
     def log_metrics(self, metrics: Mapping[str, float]) -> None:
         self.log_curves({name: [(0, value)] for name, value in metrics.items()})
@@ -97,18 +101,27 @@ def _explained() -> Iterator[None]:
 
 
 @contextmanager
-def start_run(experiment: str, name: str, params: Mapping[str, Any], tags: Mapping[str, str]) -> Iterator[Run]:
+def start_run(
+    experiment: str, name: str, params: Mapping[str, Any], tags: Mapping[str, str]
+) -> Iterator[Run]:
     """Call this in the pipeline's turn: any other run from this home that is still open was killed."""
     with _explained():
-        client, home = connect(), hashlib.sha256(f"{socket.gethostname()}{settings.home()}".encode()).hexdigest()[:16]
+        client, home = (
+            connect(),
+            hashlib.sha256(f"{socket.gethostname()}{settings.home()}".encode()).hexdigest()[:16],
+        )
         number = _experiment(client, experiment)
         for stale in client.search_runs([number], f"attributes.status = 'RUNNING' and tags.home = '{home}'"):
             client.set_terminated(stale.info.run_id, "KILLED")
         tags = {**tags, "silversmith.version": __version__, "home": home}
         run = Run(client, client.create_run(number, run_name=name, tags=tags).info.run_id)
         try:
-            texts = {key: value if isinstance(value, str) else json.dumps(value) for key, value in params.items()}
-            client.log_batch(run.id, params=[Param(key, text[:_MAX_PARAM_LENGTH]) for key, text in texts.items()])
+            texts = {
+                key: value if isinstance(value, str) else json.dumps(value) for key, value in params.items()
+            }
+            client.log_batch(
+                run.id, params=[Param(key, text[:_MAX_PARAM_LENGTH]) for key, text in texts.items()]
+            )
             yield run
         except BaseException as error:
             with suppress(MlflowException):

@@ -20,7 +20,9 @@ class Merit:
     device: str = "cpu"
 
 
-def _score(desk: Desk, model: SharedModel, function: Callable[..., float | None], data: tuple[Any, ...]) -> float | None:
+def _score(
+    desk: Desk, model: SharedModel, function: Callable[..., float | None], data: tuple[Any, ...]
+) -> float | None:
     # Not at the top, because some flows need no torch.
     from silversmith.tasks.training import all_cores
 
@@ -28,7 +30,9 @@ def _score(desk: Desk, model: SharedModel, function: Callable[..., float | None]
         return function(model.load(), *data)
 
 
-def on_a_worker(runner: Runner, function: Callable[..., float | None], *data: Any) -> Callable[[SharedModel], float | None]:
+def on_a_worker(
+    runner: Runner, function: Callable[..., float | None], *data: Any
+) -> Callable[[SharedModel], float | None]:
     """Score by `function(predictor, *data)`, as a stage."""
 
     def score(model: SharedModel) -> float | None:

@@ -16,7 +16,17 @@ from silversmith.infra import cluster, registry, services, settings, storage, tr
 from silversmith.infra.urls import is_remote, redact
 from silversmith.models.bundle import pipeline_of
 
-_MATCHED = ("silversmith", "dask", "distributed", "torch", "transformers", "spacy", "pyarrow", "pandas", "numpy")
+_MATCHED = (
+    "silversmith",
+    "dask",
+    "distributed",
+    "torch",
+    "transformers",
+    "spacy",
+    "pyarrow",
+    "pandas",
+    "numpy",
+)
 _LEAST_FREE_BYTES = 2 * 10**9
 
 
@@ -25,13 +35,17 @@ def _storage() -> str:
     storage.check_writable(f"{root}/doctor")
     free = shutil.disk_usage(settings.home_folder("scratch") if is_remote(root) else root).free
     if free < _LEAST_FREE_BYTES:
-        raise SilversmithError(f"Only {free / 1e9:.1f} GB is free. Make room, or delete `stages` in {redact(root)}.")
+        raise SilversmithError(
+            f"Only {free / 1e9:.1f} GB is free. Make room, or delete `stages` in {redact(root)}."
+        )
     return f"{redact(root)} is writable, and the disk has {free / 1e9:.0f} GB free"
 
 
 def _services() -> str:
     if ended := [name for name, running in services.states().items() if not running]:
-        raise SilversmithError(f"{', '.join(ended)} ended. See {settings.home() / 'logs'}, and run `silversmith up`.")
+        raise SilversmithError(
+            f"{', '.join(ended)} ended. See {settings.home() / 'logs'}, and run `silversmith up`."
+        )
     return "all running" if services.states() else "none started"
 
 
@@ -54,7 +68,9 @@ def _mlflow() -> str:
 
 def _versions() -> dict[str, str]:
     found = {one.name.lower(): one.version.partition("+")[0] for one in metadata.distributions()}
-    return {"python": ".".join(platform.python_version_tuple()[:2])} | {n: found.get(n, "missing") for n in _MATCHED}
+    return {"python": ".".join(platform.python_version_tuple()[:2])} | {
+        n: found.get(n, "missing") for n in _MATCHED
+    }
 
 
 def _dask() -> str:
@@ -65,18 +81,28 @@ def _dask() -> str:
         try:
             theirs = client.run(_versions)
         except ImportError as error:
-            raise SilversmithError(f"A worker lacks {error.name}. Install this release on every worker.") from error
+            raise SilversmithError(
+                f"A worker lacks {error.name}. Install this release on every worker."
+            ) from error
         for worker, versions in theirs.items():
-            if other := [f"{n} {versions[n]} (here {ours})" for n, ours in _versions().items() if versions[n] != ours]:
-                raise SilversmithError(f"The worker {worker} has {', '.join(other)}. Install the same versions there.")
+            if other := [
+                f"{n} {versions[n]} (here {ours})" for n, ours in _versions().items() if versions[n] != ours
+            ]:
+                raise SilversmithError(
+                    f"The worker {worker} has {', '.join(other)}. Install the same versions there."
+                )
         storage.write_bytes(probe := f"{settings.storage_root()}/.{uuid.uuid4().hex}", b"probe")
         try:
             blind = [worker for worker, sees in client.run(storage.exists, probe).items() if not sees]
         finally:
             storage.remove(probe)
         if blind:
-            raise SilversmithError(f"The worker {blind[0]} cannot see the storage. Set SILVERSMITH_STORAGE to S3.")
-        gpus = sum(bool(w["resources"].get("GPU")) for w in client.scheduler_info(n_workers=-1)["workers"].values())
+            raise SilversmithError(
+                f"The worker {blind[0]} cannot see the storage. Set SILVERSMITH_STORAGE to S3."
+            )
+        gpus = sum(
+            bool(w["resources"].get("GPU")) for w in client.scheduler_info(n_workers=-1)["workers"].values()
+        )
     return f"{address}: {len(theirs)} workers with matching versions, {gpus} with a GPU"
 
 
@@ -85,8 +111,13 @@ def _gpu() -> str:
 
     if torch.cuda.is_available():
         return ", ".join(torch.cuda.get_device_name(number) for number in range(torch.cuda.device_count()))
-    if shutil.which("nvidia-smi") and subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode == 0:
-        raise SilversmithError(f"torch cannot use this machine's GPU. Install its CUDA build for {sys.executable}.")
+    if (
+        shutil.which("nvidia-smi")
+        and subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode == 0
+    ):
+        raise SilversmithError(
+            f"torch cannot use this machine's GPU. Install its CUDA build for {sys.executable}."
+        )
     return "none here, so neural models run on the CPU"
 
 
@@ -96,7 +127,9 @@ def _models() -> str:
         try:
             pipeline_of(registry.bundle_of(registry.find_version(name)))
         except SilversmithError as error:
-            raise SilversmithError(f"The files of {name} are gone. Train it again, or promote another version.") from error
+            raise SilversmithError(
+                f"The files of {name} are gone. Train it again, or promote another version."
+            ) from error
     return f"champions: {', '.join(champions)}" if champions else "none yet; `silversmith demo` trains some"
 
 

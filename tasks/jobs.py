@@ -108,13 +108,17 @@ def perform(job: Job, desk: Desk, *fed: Any) -> dict[str, Any]:
     return receipt
 
 
-def stored_receipts(folder: str, keys: Sequence[str], present: Mapping[str, int]) -> dict[str, dict[str, Any]]:
+def stored_receipts(
+    folder: str, keys: Sequence[str], present: Mapping[str, int]
+) -> dict[str, dict[str, Any]]:
     """The finished jobs' receipts, provided that all they list is still there."""
     receipts, done = {}, [key for key in keys if f"{key}.json" in present]
     for key, content in zip(done, storage.read_many([f"{folder}/{key}.json" for key in done]), strict=True):
         with suppress(ValueError):
             receipt = json.loads(content)
-            names = [name for name, _, _ in receipt["shards"]] + [f"{key}/{name}" for name in receipt["files"]]
+            names = [name for name, _, _ in receipt["shards"]] + [
+                f"{key}/{name}" for name in receipt["files"]
+            ]
             if all(name in present for name in names):
                 receipts[key] = receipt
     return receipts

@@ -95,7 +95,9 @@ def team(learner: Learner, size: int) -> Iterator[Callable[[Sequence[Share], flo
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(threads)
         command = [sys.executable, "-m", __name__]
-        helpers = [stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE)) for _ in range(size - 1)]
+        helpers = [
+            stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE)) for _ in range(size - 1)
+        ]
         for rank, helper in enumerate(helpers, 1):
             stack.callback(helper.kill)
             _send(helper, (sys.path, store, rank, size, device, threads))

@@ -74,7 +74,14 @@ class Curve:
             for name, points in lines.items()
         }
         shown = f"{end:,.0f}" if end >= 100 else f"{end:.3g}"
-        return {"lines": places, "low": low, "high": high, "end": shown, "width": _PLOT_WIDTH, "height": _PLOT_HEIGHT}
+        return {
+            "lines": places,
+            "low": low,
+            "high": high,
+            "end": shown,
+            "width": _PLOT_WIDTH,
+            "height": _PLOT_HEIGHT,
+        }
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,12 @@ class Runner:
         return f"{self.root}/stages/{stage.name}"
 
     def complete(
-        self, stage: Stage, jobs: Sequence[Job], progress: Progress, device: str = "cpu", feed: Feed | None = None
+        self,
+        stage: Stage,
+        jobs: Sequence[Job],
+        progress: Progress,
+        device: str = "cpu",
+        feed: Feed | None = None,
     ) -> Output:
         """The jobs' joint output, from their receipts or by running them.
 
@@ -115,14 +120,19 @@ class Runner:
             add_receipt(output, folder, key, receipts[key])
         return output
 
-    def _compute(self, stage: Stage, jobs: dict[str, Job], fed: dict[str, Any], progress: Progress, device: str) -> dict[str, Any]:
+    def _compute(
+        self, stage: Stage, jobs: dict[str, Job], fed: dict[str, Any], progress: Progress, device: str
+    ) -> dict[str, Any]:
         client, topic = self.client(), f"{stage.name}-{uuid.uuid4().hex[:8]}"
         desks = [Desk(self.folder(stage), key, partial(_announce, topic, key)) for key in jobs]
         names = [f"{topic}-{key}" for key in jobs]
         if fed:
             calls = zip(jobs.items(), desks, names, strict=True)
             futures = client.compute(
-                [delayed(partial(_perform, job, desk))(fed[key], dask_key_name=name) for (key, job), desk, name in calls]
+                [
+                    delayed(partial(_perform, job, desk))(fed[key], dask_key_name=name)
+                    for (key, job), desk, name in calls
+                ]
             )
         else:
             resources = resources_for(client, device)
@@ -142,7 +152,9 @@ class Runner:
         except KilledWorker as error:
             args = getattr(jobs.get(str(error.task).rpartition("-")[2]), "args", ())
             given = [one for arg in args for one in (arg if isinstance(arg, list) else [arg])]
-            shards = ", ".join([redact(one.url) for one in given if hasattr(one, "url")][:3]) or "one of its jobs"
+            shards = (
+                ", ".join([redact(one.url) for one in given if hasattr(one, "url")][:3]) or "one of its jobs"
+            )
             raise SilversmithError(
                 f"The {stage.name} stage killed its worker every time, on {shards}. "
                 "The likely cause is too little memory: try fewer --workers."

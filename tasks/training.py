@@ -110,7 +110,9 @@ def _processes(schedule: Schedule, device: torch.device) -> int:
     if device.type == "cpu":
         return schedule.processes or 1
     if (schedule.processes or 0) > (gpus := torch.cuda.device_count()):
-        raise SilversmithError(f"--processes is {schedule.processes}, but the worker has {gpus} GPUs. Lower it.")
+        raise SilversmithError(
+            f"--processes is {schedule.processes}, but the worker has {gpus} GPUs. Lower it."
+        )
     return schedule.processes or gpus
 
 
@@ -152,7 +154,10 @@ class _Training:
     def step(self, batches: list[list[Row]], factor: float) -> float:
         # Seeded by batch, dropout is the same after a resume, and in whichever process.
         steps, rows = self.history.steps, sum(map(len, batches))
-        first, progress = self.schedule.seed * 1_000_003 + steps * len(batches), steps / (self.history.planned_steps or 1)
+        first, progress = (
+            self.schedule.seed * 1_000_003 + steps * len(batches),
+            steps / (self.history.planned_steps or 1),
+        )
         shares = [Share(batch, first + at, len(batch) / rows, progress) for at, batch in enumerate(batches)]
         scaler = self.accelerator.scaler
         total = self.backward(shares, scaler.scale(torch.ones((), device="cuda")).item() if scaler else 1.0)
@@ -180,7 +185,9 @@ class _Training:
     def plan(self) -> int:
         """Turn the limits into a number of steps, to which the learning rate is then fitted."""
         schedule, rows = self.schedule, sum(shard.rows for shard in self.shards)
-        steps = math.ceil(schedule.epochs * rows / (schedule.batch_size * schedule.accumulation * self.processes))
+        steps = math.ceil(
+            schedule.epochs * rows / (schedule.batch_size * schedule.accumulation * self.processes)
+        )
         steps = min(steps, schedule.max_steps or steps)
         if schedule.max_minutes is None:
             return steps
@@ -255,7 +262,9 @@ def _run(training: _Training, checkpoint: str, progress: Progress) -> History:
     planned, checks = history.planned_steps, history.planned_validations
     milestones = {math.ceil(planned * n / checks) for n in range(1, checks + 1)}
     for batches in islice(training.batches(), planned - history.steps):
-        history.losses.append(training.step(batches, learning_rate_factor(history.steps, planned, training.schedule.warmup)))
+        history.losses.append(
+            training.step(batches, learning_rate_factor(history.steps, planned, training.schedule.warmup))
+        )
         history.steps += 1
         history.examples += sum(map(len, batches))
         last = history.steps == planned or training.out_of_time()

@@ -12,6 +12,8 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["trained"]
+
 TOOLS = Path(__file__).parents[1] / ".tools"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

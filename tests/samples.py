@@ -53,3 +53,17 @@ def write_jsonl(path, rows):
 
 def read_jsonl(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+SUBJECTS = {
+    "sport": ["football match", "new stadium", "young goalkeeper", "ticket price", "winter league"],
+    "health": ["city hospital", "night nurse", "heart surgery", "waiting list", "blood test"],
+}
+
+
+def document(number):
+    """A record with a topic, and with the phrases that it was made of."""
+    topic = list(SUBJECTS)[number % 2]
+    first, second, third = random.Random(number).sample(SUBJECTS[topic], 3)
+    text = f"The {first} was on the agenda for {number} days. They argued about the {second}, and then about the {third}."
+    return {"id": number, "text": text, "topic": topic, "keyphrases": [first, second, third]}

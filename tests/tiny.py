@@ -4,7 +4,7 @@ import string
 
 import torch
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
-from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
+from transformers import BertConfig, BertForMaskedLM, PreTrainedTokenizerFast
 
 import samples
 
@@ -18,7 +18,7 @@ def tokenizer(template="[CLS] $A [SEP]"):
         if word.isalpha()
     }
     letters = string.ascii_lowercase + string.digits
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *sorted({*words, *letters, *string.punctuation})]
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted({*words, *letters, *string.punctuation})]
     pieces += [f"##{letter}" for letter in letters]
     backend = Tokenizer(models.WordPiece({piece: n for n, piece in enumerate(pieces)}, unk_token="[UNK]"))
     backend.normalizer, backend.pre_tokenizer, backend.decoder = (
@@ -35,6 +35,7 @@ def tokenizer(template="[CLS] $A [SEP]"):
         unk_token="[UNK]",
         cls_token="[CLS]",
         sep_token="[SEP]",
+        mask_token="[MASK]",
         eos_token="[SEP]",
     )
 
@@ -50,5 +51,5 @@ def save_encoder(folder):
         num_attention_heads=2,
         intermediate_size=64,
     )
-    BertModel(config).save_pretrained(folder)
+    BertForMaskedLM(config).save_pretrained(folder)
     return str(folder)

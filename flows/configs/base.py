@@ -8,7 +8,9 @@ from silversmith.infra.settings import resolved
 from silversmith.infra.urls import redact
 
 # Prefect and MLflow store a config's JSON, which must hold no credentials.
-Url = Annotated[str, StringConstraints(min_length=1), AfterValidator(resolved), PlainSerializer(redact, when_used="json")]
+Url = Annotated[
+    str, StringConstraints(min_length=1), AfterValidator(resolved), PlainSerializer(redact, when_used="json")
+]
 Device = Literal["auto", "cpu", "cuda"]
 Profile = Literal["quick", "standard", "paper"]
 
@@ -87,7 +89,9 @@ class Trains(Profiled):
     device: Device = setting("auto", DEVICE)
     max_steps: int | None = setting(None, "The most optimiser steps.", ge=1)
     accumulation: int = setting(1, "Batches in an optimiser step, for each process.", ge=1)
-    processes: int | None = setting(None, "Processes that train data-parallel. The default is one for each GPU.", ge=1)
+    processes: int | None = setting(
+        None, "Processes that train data-parallel. The default is one for each GPU.", ge=1
+    )
 
 
 def model_choice(default: str) -> Any:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -93,5 +92,7 @@ class Network(nn.Module):
         real = batch["pieces"][..., 1] > 0
         # A block with no candidate has only its own loss.
         alpha = self.architecture.alpha * real.any(1)
-        own, pooled = (self._losses(chances, batch["topics"]) for chances in (overall, masked_mean(local, real)))
+        own, pooled = (
+            self._losses(chances, batch["topics"]) for chances in (overall, masked_mean(local, real))
+        )
         return ((1 - alpha) * own + alpha * pooled).mean()

@@ -18,7 +18,9 @@ _own = threading.local()
 
 
 def words(text: str) -> list[str]:
-    return [word for word in _WORD.findall(unicodedata.normalize("NFKC", text).lower()) if word not in _STOP_WORDS]
+    return [
+        word for word in _WORD.findall(unicodedata.normalize("NFKC", text).lower()) if word not in _STOP_WORDS
+    ]
 
 
 def stems(text: str) -> list[str]:

@@ -48,15 +48,25 @@ class Index:
             self._table = pq.read_table(data / "documents.parquet").combine_chunks()
             self._terms = {term: at for at, term in enumerate(json.loads((data / "terms.json").read_bytes()))}
             self._words = Postings.open(data, "words")
-            self._vectors = Postings.open(data, "vectors") if (data / "vectors-starts.npy").exists() or model else None
+            self._vectors = (
+                Postings.open(data, "vectors") if (data / "vectors-starts.npy").exists() or model else None
+            )
         except (OSError, ValueError, EOFError) as error:
-            raise SilversmithError(f"The index in {data.parent} is damaged. Make it again in a new folder.") from error
+            raise SilversmithError(
+                f"The index in {data.parent} is damaged. Make it again in a new folder."
+            ) from error
 
     def __len__(self) -> int:
         return self._table.num_rows
 
     def search(
-        self, text: str, top_k: int = 10, *, method: str | None = None, beta: float | None = None, mix: float | None = None
+        self,
+        text: str,
+        top_k: int = 10,
+        *,
+        method: str | None = None,
+        beta: float | None = None,
+        mix: float | None = None,
     ) -> list[Hit]:
         """`method` is bm25, casper or casper++. What is not given is the model's own choice."""
         if not text.strip():
@@ -102,13 +112,17 @@ class Index:
             choices = ", ".join(METHODS) if self._model else "bm25, or index the corpus again with a --model"
             raise SilversmithError(f"This index has no method {method!r}. Choose {choices}.")
         if not (0 <= (mix or 0) <= 1 and 0 <= (beta or 0) < np.inf):
-            raise SilversmithError(f"beta is {beta} and mix is {mix}. beta must be 0 or more, and mix from 0 to 1.")
+            raise SilversmithError(
+                f"beta is {beta} and mix is {mix}. beta must be 0 or more, and mix from 0 to 1."
+            )
         for chunk in in_chunks(texts):
             if method == "bm25":
                 yield from ((None, self._rank(text, None, None, top_k)) for text in chunk)
                 continue
             given = {name: value for name, value in (("beta", beta), ("mix", mix)) if value is not None}
-            scoring = replace(self._encoder._scoring, **given, **{"fusion": "normalised"} if mix is not None else {})  # type: ignore[arg-type]
+            scoring = replace(
+                self._encoder._scoring, **given, **{"fusion": "normalised"} if mix is not None else {}
+            )  # type: ignore[arg-type]
             for text, vector in zip(chunk, self._encoder._vectors(chunk), strict=True):
                 vector = self._encoder._as_query(vector, scoring.beta)
                 yield vector, self._rank(text if method == "casper++" else None, vector, scoring, top_k)
@@ -116,14 +130,19 @@ class Index:
     def _rank(self, text: str | None, vector: Vector | None, scoring: Scoring | None, top_k: int) -> Ranked:
         parts, factors = [], (float(text is not None), float(vector is not None))
         if text is not None:
-            terms = np.array([self._terms[stem] for stem in bm25.stems(text) if stem in self._terms], np.int32)
+            terms = np.array(
+                [self._terms[stem] for stem in bm25.stems(text) if stem in self._terms], np.int32
+            )
             parts.append(self._words.scores(terms, np.ones(len(terms), np.float32), len(self)))
         if vector is not None and self._vectors:
             parts.append(self._vectors.scores(*vector, len(self)))
         scores = parts[0]
         if len(parts) == 2 and scoring:
             if scoring.fusion == "normalised":
-                factors = ((1 - scoring.mix) / float(parts[0].max() or 1), scoring.mix / float(parts[1].max() or 1))
+                factors = (
+                    (1 - scoring.mix) / float(parts[0].max() or 1),
+                    scoring.mix / float(parts[1].max() or 1),
+                )
             scores = factors[0] * parts[0] + factors[1] * parts[1]
         documents = best(scores, min(top_k, len(self)))
         return Ranked(documents, scores[documents], factors)
@@ -139,7 +158,9 @@ class Index:
         if vector is not None and self._vectors:
             for dimension, weight in zip(*(array.tolist() for array in vector), strict=True):
                 kind = words if dimension < self._encoder._tokens else concepts
-                kind[self._encoder._names[dimension]] += factors[1] * weight * self._vectors.weight(dimension, document)
+                kind[self._encoder._names[dimension]] += (
+                    factors[1] * weight * self._vectors.weight(dimension, document)
+                )
         return [
             {name: part for name, part in sorted(kind.items(), key=lambda item: -item[1]) if part > 0}
             for kind in (words, concepts)

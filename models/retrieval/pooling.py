@@ -34,7 +34,9 @@ class _Pool(torch.autograd.Function):
             for start in range(0, len(table), size):
                 logits = (own @ table[start : start + size].T).float()
                 rows, columns = _active(logits, how)
-                found.append((torch.full_like(rows, text), rows + first, columns + start, logits[rows, columns]))
+                found.append(
+                    (torch.full_like(rows, text), rows + first, columns + start, logits[rows, columns])
+                )
             first += len(own)
         texts, rows, columns, values = (torch.cat(parts) for parts in zip(*found, strict=True))
         context.save_for_backward(features, table, texts, rows, columns, values)

@@ -15,7 +15,12 @@ _BLOCK = 64
 
 @njit(cache=True, nogil=True)
 def _accumulate(
-    starts: np.ndarray, documents: np.ndarray, weights: np.ndarray, terms: np.ndarray, asked: np.ndarray, total: int
+    starts: np.ndarray,
+    documents: np.ndarray,
+    weights: np.ndarray,
+    terms: np.ndarray,
+    asked: np.ndarray,
+    total: int,
 ) -> np.ndarray:
     scores = np.zeros(total, np.float32)
     for at in range(len(terms)):
@@ -71,7 +76,9 @@ class Postings:
 
 def write_postings(folder: Path, name: str, terms: int, batches: Callable[[], Iterable[csr_array]]) -> None:
     """Invert batches of documents' rows. It reads them twice, and holds one at a time."""
-    counts = sum((np.bincount(batch.indices, minlength=terms) for batch in batches()), np.zeros(terms, np.int64))
+    counts = sum(
+        (np.bincount(batch.indices, minlength=terms) for batch in batches()), np.zeros(terms, np.int64)
+    )
     np.save(folder / f"{name}-starts.npy", starts := np.append(0, counts.cumsum()))
     documents, weights = (
         open_memmap(folder / f"{name}-{array}.npy", "w+", kind, (int(starts[-1]),))

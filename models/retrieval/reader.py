@@ -27,7 +27,11 @@ class Reader:
         # No word piece is this long, and a huge text need not be read to its end.
         text = text[: 40 * self.max_length]
         encoded = self.tokenizer(
-            text, add_special_tokens=False, return_offsets_mapping=True, split_special_tokens=True, verbose=False
+            text,
+            add_special_tokens=False,
+            return_offsets_mapping=True,
+            split_special_tokens=True,
+            verbose=False,
         )
         ids, waiting, last = [], self.phrases(text)[::-1] if self._ids else [], None
         for piece, (start, end) in zip(encoded["input_ids"], encoded["offset_mapping"], strict=True):

@@ -1,9 +1,11 @@
 """Sparse vectors, and how their scores are weighed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 METHODS = ("bm25", "casper", "casper++")
 
@@ -25,6 +27,12 @@ class Scoring:
     beta: float
     fusion: str
     mix: float
+
+
+def stacked(vectors: Sequence[Vector], width: int) -> csr_array:
+    dimensions, weights = zip(*vectors, strict=True)
+    starts = np.cumsum([0, *map(len, dimensions)])
+    return csr_array((np.concatenate(weights), np.concatenate(dimensions), starts), (len(vectors), width))
 
 
 def pruned(vector: Vector, share: float, tokens: int) -> Vector:

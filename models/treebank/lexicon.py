@@ -1,5 +1,6 @@
 """What a treebank's words and labels are turned into: category codes and FastText vectors."""
 
+import itertools
 import json
 import re
 import unicodedata
@@ -65,7 +66,7 @@ def _commonest(values: pd.Series) -> list[str]:
 
 def _fasttext(words: pd.DataFrame, items: list[str], size: int, seed: int) -> FastText:
     starts = [*np.flatnonzero(words["token_id"] == 1), len(items)]
-    sentences = [items[start:end] for start, end in zip(starts, starts[1:], strict=False)]
+    sentences = [items[start:end] for start, end in itertools.pairwise(starts)]
     return FastText(
         sentences,
         vector_size=size,

@@ -26,7 +26,9 @@ app.command(
 )
 app.command("silversmith.cli.retrieval:app", name="retrieval", help="Search papers by word and by concept.")
 app.command("silversmith.cli.models:app", name="models", help="List, promote and export registered models.")
-app.command("silversmith.cli.services:up", help="Start Prefect, MLflow and Dask, with their UIs and schedules.")
+app.command(
+    "silversmith.cli.services:up", help="Start Prefect, MLflow and Dask, with their UIs and schedules."
+)
 app.command("silversmith.cli.services:down", help="End what `up` started.")
 app.command("silversmith.cli.services:status", help="Say which services are in use.")
 app.command("silversmith.cli.services:doctor", help="Check the set-up, and say how to mend it.")

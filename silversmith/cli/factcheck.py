@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 from silversmith.cli.options import SETTINGS, AsJson, ConfigFile, DryRun, Html, OnCluster, from_config_file
-from silversmith.cli.output import announce_start, print_json, run_flow, print_settings
+from silversmith.cli.output import print_json, print_settings, run_flow
 from silversmith.errors import SilversmithError
 from silversmith.flows.configs.factcheck import (
     CheckConfig,

@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import App
 
 from silversmith.cli.options import SETTINGS, AsJson, ConfigFile, DryRun, Html, OnCluster, from_config_file
-from silversmith.cli.output import announce_start, print_json, run_flow, print_phrases, print_settings
+from silversmith.cli.output import print_json, print_phrases, print_settings, run_flow
 from silversmith.errors import SilversmithError
 from silversmith.flows.configs.keyphrases import EvaluateConfig, ExtractConfig, TrainConfig
 from silversmith.infra.urls import redact

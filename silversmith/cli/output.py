@@ -35,7 +35,9 @@ def announce_start() -> None:
 
 def run_flow(pipeline: str, name: str, settings: "Config", as_json: bool, *last_lines: str) -> None:
     announce_start()
-    print_outcome(getattr(import_module(f"silversmith.flows.{pipeline}"), name)(settings), as_json, *last_lines)
+    print_outcome(
+        getattr(import_module(f"silversmith.flows.{pipeline}"), name)(settings), as_json, *last_lines
+    )
 
 
 def print_outcome(outcome: "Outcome", as_json: bool, *last_lines: str) -> None:
@@ -63,7 +65,9 @@ def print_outcome(outcome: "Outcome", as_json: bool, *last_lines: str) -> None:
         say(line)
 
 
-def write_phrases(documents: Sequence[Row], found: Iterable[Row], out: str | None, html: str | None) -> list[Row]:
+def write_phrases(
+    documents: Sequence[Row], found: Iterable[Row], out: str | None, html: str | None
+) -> list[Row]:
     from silversmith.infra import storage
     from silversmith.tasks import terminal
     from silversmith.tasks.jobs import watched
@@ -79,7 +83,9 @@ def write_phrases(documents: Sequence[Row], found: Iterable[Row], out: str | Non
     return results
 
 
-def print_phrases(documents: Sequence[Row], found: Iterable[Row], out: str | None, html: str | None, as_json: bool) -> None:
+def print_phrases(
+    documents: Sequence[Row], found: Iterable[Row], out: str | None, html: str | None, as_json: bool
+) -> None:
     """Each document's keyphrases go to the files that were named, or else to the terminal."""
     from silversmith.tasks import terminal
     from silversmith.tasks.reports import phrase_example

@@ -27,13 +27,15 @@ for _command in (searching.search, searching.keyphrases, searching.export):
     app.command(_command)
 
 
-def _run(name: str, settings: Sampling | IndexConfig, dry_run: bool, as_json: bool, last_line: str = "") -> None:
+def _run(
+    name: str, settings: Sampling | IndexConfig, dry_run: bool, as_json: bool, last_line: str = ""
+) -> None:
     if dry_run:
         return print_settings(settings)
     from silversmith.flows.inputs import request_for
     from silversmith.tasks.reading.records import preview
-    from silversmith.tasks.retrieval.layouts import corpora, papers_of
     from silversmith.tasks.retrieval.handover import sort_inputs
+    from silversmith.tasks.retrieval.layouts import corpora, papers_of
 
     inputs = settings.corpus if isinstance(settings, IndexConfig) else settings.papers
     if papers := sort_inputs(inputs, None, None).papers if name == "train" else inputs:
@@ -43,7 +45,11 @@ def _run(name: str, settings: Sampling | IndexConfig, dry_run: bool, as_json: bo
 
 @app.command
 def sample(
-    settings: Annotated[SampleConfig, SETTINGS], *, config: ConfigFile = None, dry_run: DryRun = False, json: AsJson = False
+    settings: Annotated[SampleConfig, SETTINGS],
+    *,
+    config: ConfigFile = None,
+    dry_run: DryRun = False,
+    json: AsJson = False,
 ) -> None:
     """Bring papers of any layout to one schema, and sample them.
 
@@ -54,7 +60,11 @@ def sample(
 
 @app.command
 def vocab(
-    settings: Annotated[VocabConfig, SETTINGS], *, config: ConfigFile = None, dry_run: DryRun = False, json: AsJson = False
+    settings: Annotated[VocabConfig, SETTINGS],
+    *,
+    config: ConfigFile = None,
+    dry_run: DryRun = False,
+    json: AsJson = False,
 ) -> None:
     """Choose the phrases that together cover most papers.
 
@@ -65,7 +75,11 @@ def vocab(
 
 @app.command
 def mine(
-    settings: Annotated[MineConfig, SETTINGS], *, config: ConfigFile = None, dry_run: DryRun = False, json: AsJson = False
+    settings: Annotated[MineConfig, SETTINGS],
+    *,
+    config: ConfigFile = None,
+    dry_run: DryRun = False,
+    json: AsJson = False,
 ) -> None:
     """Mine triplets from titles, citations, authors' keyphrases and searches.
 
@@ -76,7 +90,11 @@ def mine(
 
 @app.command
 def train(
-    settings: Annotated[TrainConfig, SETTINGS], *, config: ConfigFile = None, dry_run: DryRun = False, json: AsJson = False
+    settings: Annotated[TrainConfig, SETTINGS],
+    *,
+    config: ConfigFile = None,
+    dry_run: DryRun = False,
+    json: AsJson = False,
 ) -> None:
     """Train a sparse encoder of words and concepts on papers, and register it.
 
@@ -87,7 +105,11 @@ def train(
 
 @app.command
 def index(
-    settings: Annotated[IndexConfig, SETTINGS], *, config: ConfigFile = None, dry_run: DryRun = False, json: AsJson = False
+    settings: Annotated[IndexConfig, SETTINGS],
+    *,
+    config: ConfigFile = None,
+    dry_run: DryRun = False,
+    json: AsJson = False,
 ) -> None:
     """Index a corpus. An index that exists is brought in line with it, unless --add keeps the rest.
 
@@ -99,7 +121,9 @@ def index(
 
 
 @app.command
-def evaluate(settings: Annotated[EvaluateConfig, SETTINGS], *, config: ConfigFile = None, json: AsJson = False) -> None:
+def evaluate(
+    settings: Annotated[EvaluateConfig, SETTINGS], *, config: ConfigFile = None, json: AsJson = False
+) -> None:
     """Measure BM25, CASPER and CASPER++ on a benchmark, and sweep beta and the pruning.
 
     Example: silversmith retrieval evaluate scifact

@@ -13,7 +13,9 @@ from silversmith.flows.configs.retrieval import KeyphrasesConfig
 from silversmith.infra.urls import redact
 
 Folder = Annotated[str, Parameter(help="An index's folder.")]
-Queries = Annotated[str | None, Parameter(help="A file of queries: records with an id and a text, or one on each line.")]
+Queries = Annotated[
+    str | None, Parameter(help="A file of queries: records with an id and a text, or one on each line.")
+]
 
 
 def _read_queries(file: str, out: str) -> list[dict[str, Any]]:
@@ -32,12 +34,19 @@ def search(
     *,
     queries: Queries = None,
     out: Annotated[str | None, Parameter(help="The TREC run to write for them.")] = None,
-    top_k: Annotated[int | None, Parameter(help="Hits for a query. The default is 10, and 1000 in a run.")] = None,
-    method: Annotated[
-        Literal["bm25", "casper", "casper++"] | None, Parameter(help="The default is casper++, if there is a model.")
+    top_k: Annotated[
+        int | None, Parameter(help="Hits for a query. The default is 10, and 1000 in a run.")
     ] = None,
-    beta: Annotated[float | None, Parameter(help="The weight of the concepts. The default is the model's.")] = None,
-    mix: Annotated[float | None, Parameter(help="CASPER's share beside BM25. The default is the model's.")] = None,
+    method: Annotated[
+        Literal["bm25", "casper", "casper++"] | None,
+        Parameter(help="The default is casper++, if there is a model."),
+    ] = None,
+    beta: Annotated[
+        float | None, Parameter(help="The weight of the concepts. The default is the model's.")
+    ] = None,
+    mix: Annotated[
+        float | None, Parameter(help="CASPER's share beside BM25. The default is the model's.")
+    ] = None,
     device: Annotated[Device, Parameter(help=DEVICE)] = "auto",
     html: Html = None,
     json: AsJson = False,
@@ -49,7 +58,9 @@ def search(
     Example: silversmith retrieval search my-index --queries queries.jsonl --out run.trec
     """
     if (text is None) == (queries is None) or bool(queries) != bool(out) or (queries and html):
-        raise SilversmithError("Give either a text in quotes, or both --queries FILE and --out RUN, with no --html.")
+        raise SilversmithError(
+            "Give either a text in quotes, or both --queries FILE and --out RUN, with no --html."
+        )
     from silversmith.infra import storage
     from silversmith.tasks import terminal
     from silversmith.tasks.jobs import watched
@@ -64,7 +75,11 @@ def search(
         rankings = index.rank([query["text"] for query in asked], 1000 if top_k is None else top_k, **options)  # type: ignore[arg-type]
         with terminal.progress_bar("search") as progress:
             write_run(out, asked, watched(rankings, len(asked), progress))
-        return print_json({"queries": len(asked)}) if json else terminal.say(f"{len(asked):,} queries: {redact(out)}")
+        return (
+            print_json({"queries": len(asked)})
+            if json
+            else terminal.say(f"{len(asked):,} queries: {redact(out)}")
+        )
     hits = [asdict(hit) for hit in index.search(str(text), 10 if top_k is None else top_k, **options)]  # type: ignore[arg-type]
     examples = [hit_example(rank, hit) for rank, hit in enumerate(hits, 1)]
     if html:
@@ -91,13 +106,17 @@ def export(
     from silversmith.tasks.retrieval.runs import export_vectors
 
     asked = _read_queries(queries, out) if queries else None
-    print(f"{export_vectors(open_index(folder), read_card(folder), folder, asked, out):,} vectors: {redact(out)}")
+    print(
+        f"{export_vectors(open_index(folder), read_card(folder), folder, asked, out):,} vectors: {redact(out)}"
+    )
 
 
 def keyphrases(
     settings: Annotated[KeyphrasesConfig, SETTINGS],
     *,
-    evaluate: Annotated[bool, Parameter(negative="", help="Measure them against the documents' gold phrases.")] = False,
+    evaluate: Annotated[
+        bool, Parameter(negative="", help="Measure them against the documents' gold phrases.")
+    ] = False,
     html: Html = None,
     config: ConfigFile = None,
     json: AsJson = False,
@@ -117,14 +136,19 @@ def keyphrases(
     documents = read_for_outputs(list(corpora(settings.documents)), request, settings.out, html)
     gold = [loads(document.get("keyphrases") or "[]") for document in documents]
     if evaluate and not any(gold):
-        raise SilversmithError("--evaluate needs gold phrases, in a column `keyphrases` or that of --keyphrases-field.")
+        raise SilversmithError(
+            "--evaluate needs gold phrases, in a column `keyphrases` or that of --keyphrases-field."
+        )
 
     from silversmith.tasks import terminal
     from silversmith.tasks.loading import load_model
     from silversmith.tasks.retrieval import phrase_quality
 
     encoder = load_model(settings.model, settings.device, "retrieval")
-    found = ({"id": one["id"], **asdict(encoder.keyphrases(one["text"], settings.top_k, settings.gamma))} for one in documents)
+    found = (
+        {"id": one["id"], **asdict(encoder.keyphrases(one["text"], settings.top_k, settings.gamma))}
+        for one in documents
+    )
     if not evaluate:
         return print_phrases(documents, found, settings.out, html, json)
     results = write_phrases(documents, found, settings.out, html)

@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from silversmith.cli.options import SETTINGS, AsJson, ConfigFile, DryRun, from_config_file
-from silversmith.cli.output import announce_start, print_json, run_flow, print_settings
+from silversmith.cli.output import print_json, print_settings, run_flow
 from silversmith.flows.configs.treebank import ApplyConfig, AuditConfig
 from silversmith.infra.urls import redact
 
@@ -35,7 +35,10 @@ def audit(
 
     find_treebanks(settings.files)
     read_decisions(settings.decisions)
-    return run_flow("treebank", "audit", settings,
+    return run_flow(
+        "treebank",
+        "audit",
+        settings,
         json,
         f"To review the candidates, open {redact(settings.out).rstrip('/')}/report.html",
     )

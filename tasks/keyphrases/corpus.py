@@ -10,10 +10,10 @@ import pyarrow as pa
 from transformers import AutoModel
 
 from silversmith.infra.english import english
+from silversmith.models.batching import embed
 from silversmith.models.idf import Idf
 from silversmith.models.keyphrases.blocks import Cutter
 from silversmith.models.keyphrases.candidates import Finder
-from silversmith.models.batching import embed
 from silversmith.models.phrases import word_keys
 from silversmith.models.runtime import pick_device, pretrained
 from silversmith.tasks.holdout import rows_of, text_key

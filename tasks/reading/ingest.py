@@ -3,7 +3,6 @@
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from pathlib import Path
 
 import pyarrow as pa
 
@@ -66,7 +65,9 @@ def _ingest(desk: Desk, files: list[File], request: Request) -> list[str]:
     return first
 
 
-def read(runner: Runner, inputs: Sequence[str], request: Request, max_rejects: float, name: str = READ.name) -> Output:
+def read(
+    runner: Runner, inputs: Sequence[str], request: Request, max_rejects: float, name: str = READ.name
+) -> Output:
     """Fails if more than a share `max_rejects` of the records is unreadable."""
 
     def work(progress: Progress) -> Output:

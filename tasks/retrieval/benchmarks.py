@@ -29,7 +29,9 @@ def _as_grade(value: Any) -> float:
 
 
 _ROW = replace(ID, aliases=())
-_PAPER = Field("paper_id", (("corpus_id", "doc_id", "document_id", "result_id", "result"),), as_name, has_flag=False)
+_PAPER = Field(
+    "paper_id", (("corpus_id", "doc_id", "document_id", "result_id", "result"),), as_name, has_flag=False
+)
 _GRADE = Field("relevance", (("score", "clicked", "relevant", "label"),), _as_grade, required=False)
 LOG = Request((_ROW, Field("query", has_flag=False), _PAPER, _GRADE), shard_rows=10_000)
 QUERIES = Request(
@@ -73,7 +75,9 @@ def read_judged(folder: str, split: str) -> Judged:
     texts, qrels = {row["id"]: row["text"] for row in read_all([file], QUERIES)}, defaultdict[str, Any](dict)
     for row in read_all([_qrels_file(folder, split)], _QRELS):
         if row["query_id"] not in texts:
-            raise SilversmithError(f"qrels/{row['id']}: the query {row['query_id']} is not in {redact(file)}. Add it.")
+            raise SilversmithError(
+                f"qrels/{row['id']}: the query {row['query_id']} is not in {redact(file)}. Add it."
+            )
         qrels[row["query_id"]][row["paper_id"]] = 1 if row["relevance"] is None else int(row["relevance"])
     return Judged(split, {query: texts[query] for query in qrels}, dict(qrels))
 
@@ -122,5 +126,7 @@ SEARCHES = Grouping(
     1,
     (_by_query,),
     _search,
-    pa.schema({"id": pa.string(), "query": pa.string(), "references": _IDS, "relevant": _IDS, "sampled": pa.bool_()}),
+    pa.schema(
+        {"id": pa.string(), "query": pa.string(), "references": _IDS, "relevant": _IDS, "sampled": pa.bool_()}
+    ),
 )

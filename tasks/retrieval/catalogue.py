@@ -5,7 +5,6 @@ An update writes new data beside the old and replaces the card last, so a reader
 
 import json
 import re
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -35,7 +34,9 @@ class Card:
     format_version: int = FORMAT_VERSION
 
     def shards(self, folder: str) -> list[Shard]:
-        return [Shard(f"{absolute(folder)}/{self.data}/{name}", digest, rows) for name, digest, rows in self.parts]
+        return [
+            Shard(f"{absolute(folder)}/{self.data}/{name}", digest, rows) for name, digest, rows in self.parts
+        ]
 
 
 def stored_card(folder: str) -> Card | None:
@@ -50,7 +51,9 @@ def stored_card(folder: str) -> Card | None:
             )
         return Card(**fields)
     except (ValueError, KeyError, TypeError) as error:
-        raise SilversmithError(f"{redact(url)} is damaged, or is not Silversmith's. Use another folder.") from error
+        raise SilversmithError(
+            f"{redact(url)} is damaged, or is not Silversmith's. Use another folder."
+        ) from error
 
 
 def read_card(folder: str) -> Card:
@@ -76,7 +79,9 @@ def choose_model(
 ) -> tuple[str, SharedModel | None]:
     """The model's name for the card, and its files. An index keeps its own model unless it is told otherwise."""
     if wanted is None and old:
-        own = old.model_folder and str(storage.local_copy(f"{folder}/{old.model_folder}", "indexes", old.model_folder))
+        own = old.model_folder and str(
+            storage.local_copy(f"{folder}/{old.model_folder}", "indexes", old.model_folder)
+        )
         return old.model, share_model(own, root, "retrieval", device) if own else None
     if wanted == "bm25":
         return wanted, None
@@ -89,7 +94,9 @@ def publish_index(
 ) -> None:
     data, own = f"data-{built.keys[0]}", f"model-{model.digest}" if model else None
     parts = {f"part-{number:05}.parquet": shard for number, shard in enumerate(entries.shards)}
-    sources = {f"{data}/{file}": url for file, url in (built.files | {n: s.url for n, s in parts.items()}).items()}
+    sources = {
+        f"{data}/{file}": url for file, url in (built.files | {n: s.url for n, s in parts.items()}).items()
+    }
     if model:
         sources |= {f"{own}/{file}": f"{model.url}/{file}" for file in storage.sizes(model.url)}
     present = storage.sizes(folder)

@@ -55,7 +55,7 @@ def _groups(text: str, marks: Sequence[Mark]) -> list[tuple[int, int, list[str]]
         if not groups or (start > groups[-1][1] and not _BETWEEN.fullmatch(text, groups[-1][1], start)):
             groups.append((start, end, []))
         first, last, papers = groups[-1]
-        groups[-1] = (first, max(last, end), papers + [cited] if cited and cited not in papers else papers)
+        groups[-1] = (first, max(last, end), [*papers, cited] if cited and cited not in papers else papers)
     return groups
 
 

@@ -29,7 +29,9 @@ _ALPHAS = (1.0, 0.9, 0.7, 0.5, 0.3)
 class _Trial:
     """An index in a scratch folder, and the queries, which are encoded once for all settings."""
 
-    def __init__(self, folder: Path, shards: list[Shard], vectoriser: Vectoriser | None, judged: Judged) -> None:
+    def __init__(
+        self, folder: Path, shards: list[Shard], vectoriser: Vectoriser | None, judged: Judged
+    ) -> None:
         invert(shards, vectoriser, 1, folder)
         self.folder, self.judged, self.index = folder, judged, Index(folder, None)
         self.encoder = vectoriser.model.load() if vectoriser else None
@@ -40,14 +42,23 @@ class _Trial:
         """`milliseconds` is for a query that is already encoded."""
         run, seconds = {}, 0.0
         for (query, text), vector in zip(self.judged.queries.items(), self.vectors, strict=True):
-            asked = self.encoder._as_query(vector, scoring.beta) if self.encoder and scoring and method != "bm25" else None
+            asked = (
+                self.encoder._as_query(vector, scoring.beta)
+                if self.encoder and scoring and method != "bm25"
+                else None
+            )
             started = time.perf_counter()
             ranked = self.index._rank(None if method == "casper" else text, asked, scoring, depth)
             seconds += time.perf_counter() - started
-            run[query] = dict(zip(self.index._ids[ranked.documents].tolist(), ranked.scores.tolist(), strict=True))
+            run[query] = dict(
+                zip(self.index._ids[ranked.documents].tolist(), ranked.scores.tolist(), strict=True)
+            )
         scored = RelevanceEvaluator(self.judged.qrels, {"ndcg_cut.10", "recall.100,1000"}).evaluate(run)
         # A query with no hits counts as zero.
-        means = {ours: fmean(scored.get(query, {}).get(name, 0) for query in run) for name, ours in MEASURES.items()}
+        means = {
+            ours: fmean(scored.get(query, {}).get(name, 0) for query in run)
+            for name, ours in MEASURES.items()
+        }
         return means | {"milliseconds": 1000 * seconds / len(run)}
 
     def megabytes(self, name: str) -> float:
@@ -55,20 +66,26 @@ class _Trial:
 
 
 @contextmanager
-def _trial(desk: Desk, shards: list[Shard], vectoriser: Vectoriser | None, judged: Judged) -> Iterator[_Trial]:
+def _trial(
+    desk: Desk, shards: list[Shard], vectoriser: Vectoriser | None, judged: Judged
+) -> Iterator[_Trial]:
     desk.rows_in = len(judged.queries)
     with tempfile.TemporaryDirectory() as scratch:
         yield _Trial(Path(scratch), shards, vectoriser, judged)
 
 
-def _tune(desk: Desk, shards: list[Shard], vectoriser: Vectoriser, judged: Judged, scoring: Scoring) -> dict[str, Any]:
+def _tune(
+    desk: Desk, shards: list[Shard], vectoriser: Vectoriser, judged: Judged, scoring: Scoring
+) -> dict[str, Any]:
     mixes = _MIXES if scoring.fusion == "normalised" else (scoring.mix,)
     choices = [scoring, *(replace(scoring, beta=beta, mix=mix) for beta in _BETAS for mix in mixes)]
     with _trial(desk, shards, vectoriser, judged) as trial:
         return asdict(max(choices, key=lambda one: trial.measure("casper++", one, 10)["ndcg_at_10"]))
 
 
-def tune(runner: Runner, entries: Output, vectoriser: Vectoriser, judged: Judged, scoring: Scoring) -> Scoring:
+def tune(
+    runner: Runner, entries: Output, vectoriser: Vectoriser, judged: Judged, scoring: Scoring
+) -> Scoring:
     """The beta and the mix with CASPER++'s best nDCG@10."""
     arguments = (entries.shards, vectoriser, judged, scoring)
     return Scoring(**runner.run(Stage("tune", 1), [Job(arguments, _tune, arguments)]).values[0])
@@ -79,8 +96,15 @@ def _evaluate(
 ) -> dict[str, Any]:
     with _trial(desk, shards, vectoriser, judged) as trial:
         trial.measure("bm25", None, 10)  # Compiles the kernels, which is not to be timed.
-        methods = {method: trial.measure(method, scoring) for method in (METHODS if vectoriser else METHODS[:1])}
-        result = {"split": judged.split, "queries": desk.rows_in, "documents": len(trial.index), "methods": methods}
+        methods = {
+            method: trial.measure(method, scoring) for method in (METHODS if vectoriser else METHODS[:1])
+        }
+        result = {
+            "split": judged.split,
+            "queries": desk.rows_in,
+            "documents": len(trial.index),
+            "methods": methods,
+        }
         if not (vectoriser and scoring):
             return result
 
@@ -100,4 +124,6 @@ def evaluate(
     runner: Runner, entries: Output, vectoriser: Vectoriser | None, judged: Judged, scoring: Scoring | None
 ) -> dict[str, Any]:
     arguments = (entries.shards, vectoriser, judged, scoring)
-    return runner.run(Stage("evaluate-search", 1), [Job(arguments, _evaluate, arguments)], name="evaluate").values[0]
+    return runner.run(
+        Stage("evaluate-search", 1), [Job(arguments, _evaluate, arguments)], name="evaluate"
+    ).values[0]

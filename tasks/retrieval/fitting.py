@@ -1,6 +1,5 @@
 """The jobs that start a network, pretrain it, train it on triplets, and bundle it for the registry."""
 
-import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -64,14 +63,19 @@ def _reader(design: Design) -> Reader:
     return Reader(design.encoder.tokenizer(), tokens, phrases, design.architecture.max_length)
 
 
-def _tokenise_triplets(triplets: list[Row], settings: tuple[Design, Split], dropped: Counter[str]) -> Iterator[Row]:
+def _tokenise_triplets(
+    triplets: list[Row], settings: tuple[Design, Split], dropped: Counter[str]
+) -> Iterator[Row]:
     design, split = settings
     for triplet in triplets:
         if split.side(triplet["positive_id"]) == "validation":
             dropped["held back"] += 1
             continue
         ids = {role: _reader(design).ids(triplet[role]) for role in _ROLES}
-        yield ids | {"length": len(ids["positive"]), "distinct": int(fingerprint(triplet["positive_id"])[:15], 16)}
+        yield ids | {
+            "length": len(ids["positive"]),
+            "distinct": int(fingerprint(triplet["positive_id"])[:15], 16),
+        }
 
 
 def _tokenise_papers(papers: list[Row], design: Design, dropped: Counter[str]) -> Iterator[Row]:
@@ -88,27 +92,36 @@ TOKENISE_TRIPLETS = RowStage(
     _tokenise_triplets,
     pa.schema(dict.fromkeys(_ROLES, _IDS) | {"length": pa.int32(), "distinct": pa.int64()}),
 )
-TOKENISE_PAPERS = RowStage("tokenise-papers", 1, _tokenise_papers, pa.schema({"ids": _IDS, "length": pa.int32()}))
+TOKENISE_PAPERS = RowStage(
+    "tokenise-papers", 1, _tokenise_papers, pa.schema({"ids": _IDS, "length": pa.int32()})
+)
 
 
 def _start(desk: Desk, triplets: list[Shard], design: Design) -> None:
     desk.rows_in = sum(shard.rows for shard in triplets)
-    texts = list({row["positive_id"]: row["positive"] for row in sample(rows_of(triplets), _IDF_DOCUMENTS, "query")}.values())
+    sampled = sample(rows_of(triplets), _IDF_DOCUMENTS, "query")
+    pairs = list({row["positive_id"]: (row["query"], row["positive"]) for row in sampled}.values())
     torch.manual_seed(design.seed)
     with all_cores(), desk.scratch() as folder:
         reader = _reader(design)
-        network = start_network(design.encoder.name, design.architecture, design.concepts, reader, texts)
+        network = start_network(design.encoder.name, design.architecture, design.concepts, reader, pairs)
         # `bundle` puts the run's own scoring in, so that changing it retrains nothing.
         save_encoder(Encoder(network, reader, list(design.concepts), Scoring(0, "sum", 0)), folder)
         english(*BEYOND_TAGS).to_disk(folder / "spacy")
 
 
 def start(runner: Runner, triplets: Output, design: Design) -> Output:
-    return runner.run(Stage("start-encoder", 1), [Job((triplets.shards, design), _start, (triplets.shards, design))], name="start")
+    return runner.run(
+        Stage("start-encoder", 1),
+        [Job((triplets.shards, design), _start, (triplets.shards, design))],
+        name="start",
+    )
 
 
 @contextmanager
-def _continued(desk: Desk, files: Mapping[str, str], freeze_embeddings: bool, device: str) -> Iterator[Encoder]:
+def _continued(
+    desk: Desk, files: Mapping[str, str], freeze_embeddings: bool, device: str
+) -> Iterator[Encoder]:
     """An earlier job's model, which is saved as this job's."""
     with all_cores(), desk.scratch() as folder:
         encoder = load_encoder(storage.download(files, folder), device)
@@ -124,13 +137,17 @@ def _pretrain(
     with _continued(desk, files, freeze, device) as encoder:
         loss = MaskedLanguage(encoder._network, encoder._reader.tokenizer)
         watched = papers[0].table().slice(0, _VALIDATION_DOCUMENTS).to_pylist()
-        objective = Objective(loss, loss.collate, lambda: -loss.measure(watched), encoder._network.fresh)
+        objective = Objective(loss, loss.collate, lambda: -loss.measure(watched), [encoder._network.head])
         return fit(objective, papers, schedule, desk.checkpoint, device, desk.progress).summary()
 
 
-def pretrain(runner: Runner, model: Output, papers: Output, freeze: bool, schedule: Schedule, device: str) -> Output:
+def pretrain(
+    runner: Runner, model: Output, papers: Output, freeze: bool, schedule: Schedule, device: str
+) -> Output:
     rest = (papers.shards, freeze, schedule)
-    return runner.run(Stage("pretrain", 1), [Job((model.keys, rest), _pretrain, (model.files, *rest, device))], device)
+    return runner.run(
+        Stage("pretrain", 1), [Job((model.keys, rest), _pretrain, (model.files, *rest, device))], device
+    )
 
 
 @dataclass(frozen=True)
@@ -142,7 +159,9 @@ class HeldBack:
     def rows(self) -> list[Row]:
         rows = (row for row in rows_of(self.triplets) if self.split.side(row["positive_id"]) == "validation")
         if not (chosen := sample(rows, self.most, "query")):
-            raise SilversmithError("All the triplets have one positive, so none can be held back. Give more papers.")
+            raise SilversmithError(
+                "All the triplets have one positive, so none can be held back. Give more papers."
+            )
         return chosen
 
 
@@ -166,18 +185,27 @@ class Recipe:
     schedule: Schedule
 
 
-def _train(desk: Desk, files: Mapping[str, str], triplets: list[Shard], recipe: Recipe, device: str) -> dict[str, Any]:
+def _train(
+    desk: Desk, files: Mapping[str, str], triplets: list[Shard], recipe: Recipe, device: str
+) -> dict[str, Any]:
     desk.rows_in, held_back = sum(shard.rows for shard in triplets), recipe.held_back.rows()
     with _continued(desk, files, recipe.freeze_embeddings, device) as encoder:
         loss = Contrastive(encoder._network, recipe.weights)
         objective = Objective(
-            loss, loss.collate, lambda: reciprocal_rank(encoder, held_back, _VALIDATION_BETA), encoder._network.fresh
+            loss,
+            loss.collate,
+            lambda: reciprocal_rank(encoder, held_back, _VALIDATION_BETA),
+            [encoder._network.head],
         )
         return fit(objective, triplets, recipe.schedule, desk.checkpoint, device, desk.progress).summary()
 
 
 def train_encoder(runner: Runner, model: Output, triplets: Output, recipe: Recipe, device: str) -> Output:
-    job = Job((model.keys, model.values, triplets.shards, recipe), _train, (model.files, triplets.shards, recipe, device))
+    job = Job(
+        (model.keys, model.values, triplets.shards, recipe),
+        _train,
+        (model.files, triplets.shards, recipe, device),
+    )
     return runner.run(Stage("train", 1), [job], device)
 
 

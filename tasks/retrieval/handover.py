@@ -18,7 +18,9 @@ from silversmith.tasks.shards import Output, Row
 from silversmith.tasks.stages import RowStage, Runner
 
 _ROW = replace(ID, aliases=())
-_PHRASES = Request((_ROW, Field("text", (("phrase", "keyphrase", "concept"),), has_flag=False)), per_line=True)
+_PHRASES = Request(
+    (_ROW, Field("text", (("phrase", "keyphrase", "concept"),), has_flag=False)), per_line=True
+)
 _TRIPLETS = Request(
     (
         _ROW,
@@ -62,13 +64,22 @@ def read_concepts(url: str) -> list[str]:
 
 def distinct(phrases: Sequence[str]) -> tuple[str, ...]:
     keyed = {phrase_key(phrase): phrase for phrase in reversed(phrases)}
-    return tuple(phrase for phrase in dict.fromkeys(phrases) if phrase_key(phrase) and keyed[phrase_key(phrase)] == phrase)
+    return tuple(
+        phrase
+        for phrase in dict.fromkeys(phrases)
+        if phrase_key(phrase) and keyed[phrase_key(phrase)] == phrase
+    )
 
 
 def _with_ids(triplets: list[Row], settings: None, dropped: Counter[str]) -> Iterator[Row]:
     for triplet in triplets:
-        yield triplet | {f"{role}_id": triplet[f"{role}_id"] or text_key(triplet[role]) for role in ("positive", "negative")}
+        yield triplet | {
+            f"{role}_id": triplet[f"{role}_id"] or text_key(triplet[role])
+            for role in ("positive", "negative")
+        }
 
 
 def read_triplets(runner: Runner, url: str, max_rejects: float) -> Output:
-    return runner.map(RowStage("name-triplets", 1, _with_ids, TRIPLET), read(runner, [url], _TRIPLETS, max_rejects), None)
+    return runner.map(
+        RowStage("name-triplets", 1, _with_ids, TRIPLET), read(runner, [url], _TRIPLETS, max_rejects), None
+    )

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,10 @@ from scipy.sparse import csr_array
 
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
+from silversmith.models.bundle import CARD
 from silversmith.models.retrieval import bm25
 from silversmith.models.retrieval.postings import write_postings
-from silversmith.models.retrieval.vectors import Scoring, Vector, pruned
-from silversmith.models.bundle import CARD
+from silversmith.models.retrieval.vectors import Scoring, Vector, pruned, stacked
 from silversmith.tasks.grouping import Grouping, regroup
 from silversmith.tasks.jobs import Desk, Job
 from silversmith.tasks.loading import SharedModel
@@ -90,12 +90,16 @@ def _encode(entries: list[Row], vectoriser: Vectoriser, dropped: Counter[str]) -
     return entries
 
 
-def _merge(key: str, values: list[list[Row]], update: tuple[bool, frozenset[str]], dropped: Counter[str]) -> list[Row]:
+def _merge(
+    key: str, values: list[list[Row]], update: tuple[bool, frozenset[str]], dropped: Counter[str]
+) -> list[Row]:
     (new, old), (keep_others, removed) = values, update
     if key in removed or not (new or keep_others):
         dropped["removed" if key in removed else "no longer in the corpus"] += 1
         return []
-    return old if not new or (old and all(old[0][name] == new[0][name] for name in ("title", "text"))) else new
+    return (
+        old if not new or (old and all(old[0][name] == new[0][name] for name in ("title", "text"))) else new
+    )
 
 
 _ENTRIES = RowStage("stem", 1, _entries, ENTRY)
@@ -144,7 +148,9 @@ def _invert_words(shards: Sequence[Shard], folder: Path) -> None:
             table = shard.table(["stems", "counts"])
             (stems, starts), (counts, _) = _flat(table, "stems"), _flat(table, "counts")
             terms = np.array([numbers[stem] for stem in stems.to_pylist()], np.int32)
-            rows = csr_array((counts.to_numpy().astype(float), terms, starts), (shard.rows, max(len(numbers), 1)))
+            rows = csr_array(
+                (counts.to_numpy().astype(float), terms, starts), (shard.rows, max(len(numbers), 1))
+            )
             lengths = np.repeat(rows.sum(1), np.diff(starts)) * total / max(length, 1)
             rows.data = idf[terms] * bm25.saturated(rows.data, lengths)
             yield rows
@@ -162,16 +168,17 @@ def vectors_in(shard: Shard, tokens: int, prune: float) -> list[Vector]:
 
 def invert_vectors(shards: Sequence[Shard], vectoriser: Vectoriser, prune: float, folder: Path) -> None:
     def batches() -> Iterator[csr_array]:
-        for shard in shards:
-            dimensions, weights = zip(*vectors_in(shard, vectoriser.tokens, prune), strict=True)
-            starts = np.cumsum([0, *map(len, dimensions)])
-            yield csr_array((np.concatenate(weights), np.concatenate(dimensions), starts), (shard.rows, vectoriser.dimensions))
+        return (
+            stacked(vectors_in(shard, vectoriser.tokens, prune), vectoriser.dimensions) for shard in shards
+        )
 
     write_postings(folder, "vectors", vectoriser.dimensions, batches)
 
 
 def invert(shards: Sequence[Shard], vectoriser: Vectoriser | None, prune: float, folder: Path) -> None:
-    pq.write_table(pa.concat_tables(shard.table(["id", "title"]) for shard in shards), folder / "documents.parquet")
+    pq.write_table(
+        pa.concat_tables(shard.table(["id", "title"]) for shard in shards), folder / "documents.parquet"
+    )
     _invert_words(shards, folder)
     if vectoriser:
         invert_vectors(shards, vectoriser, prune, folder)

@@ -34,7 +34,9 @@ def _as_fields(value: Any) -> str:
 
 
 TITLE = Field("title", (("paper_title", "article_title", "document_title"),), required=False)
-_ABSTRACT = Field("text", (("abstract",), ("text",), *TEXT.aliases[:2], ("summary", "contents")), required=False)
+_ABSTRACT = Field(
+    "text", (("abstract",), ("text",), *TEXT.aliases[:2], ("summary", "contents")), required=False
+)
 _ID = replace(ID, aliases=(("corpusid", "paper_id", "docno", "pmid"), *ID.aliases), convert=as_name)
 _FIELDS = ("mag_field_of_study", "s2fieldsofstudy", "fields_of_study", "field_of_study")
 _MORE = (
@@ -50,7 +52,9 @@ def _passage(text: str, marks: Sequence[tuple[Any, Any, Any]], offset: int = 0) 
     """A mark is a citation's span, and the id of the cited paper if that is known."""
     return {
         "text": text,
-        "marks": [(int(a) - offset, int(b) - offset, None if to is None else as_name(to)) for a, b, to in marks],
+        "marks": [
+            (int(a) - offset, int(b) - offset, None if to is None else as_name(to)) for a, b, to in marks
+        ],
     }
 
 
@@ -76,7 +80,9 @@ def _annotations(part: Mapping[str, Any], name: str) -> list[tuple[int, int, Raw
 
 def _annotated(body: Raw, bibliography: Raw, reference: str, entry: str) -> Raw:
     text = body.get("text") or ""
-    links = {about.get("id"): about.get("matched_paper_id") for *_, about in _annotations(bibliography, entry)}
+    links = {
+        about.get("id"): about.get("matched_paper_id") for *_, about in _annotations(bibliography, entry)
+    }
     links.pop(None, None)
     marks = [
         (start, end, links.get(about.get("ref_id")) or about.get("matched_paper_id"))
@@ -88,7 +94,9 @@ def _annotated(body: Raw, bibliography: Raw, reference: str, entry: str) -> Raw:
         for start, end in paragraphs
         if (inside := [mark for mark in marks if start <= mark[0] < end])
     ]
-    titles, abstracts = (sorted({one[:2] for one in _annotations(body, name)}) for name in ("title", "abstract"))
+    titles, abstracts = (
+        sorted({one[:2] for one in _annotations(body, name)}) for name in ("title", "abstract")
+    )
     return {
         "title": text[slice(*titles[0])] if titles else None,
         "abstract": " ".join(text[start:end] for start, end in abstracts),
@@ -111,8 +119,15 @@ def _brought(raw: Raw) -> Raw:
         parts = _annotated(raw.get("body") or {}, raw["bibliography"] or {}, "bib_ref", "bib_entry")
         return {"id": raw["corpusid"], **parts, "title": raw.get("title")}
     if "paper_id" in raw and "grobid_parse" in raw:
-        parts, about = _pdf_parse(raw["grobid_parse"] or raw.get("latex_parse") or {}), raw.get("metadata") or {}
-        return {"id": raw["paper_id"], **parts, **{n: about[n] for n in ("title", "abstract", "year") if about.get(n)}}
+        parts, about = (
+            _pdf_parse(raw["grobid_parse"] or raw.get("latex_parse") or {}),
+            raw.get("metadata") or {},
+        )
+        return {
+            "id": raw["paper_id"],
+            **parts,
+            **{n: about[n] for n in ("title", "abstract", "year") if about.get(n)},
+        }
     if "paper_id" in raw and ("body_text" in raw or "bib_entries" in raw):
         return {"id": raw["paper_id"], "title": raw.get("title"), **_pdf_parse(raw)}
     own = {name: raw[name] for name in ("groups", "sampled") if "groups" in raw and name in raw}
@@ -132,8 +147,10 @@ def _as_paper(file: File, raw: Any) -> Any:
 
 def _as_paper_with_text(file: File, raw: Any) -> Any:
     paper = _as_paper(file, raw)
-    if isinstance(paper, dict) and "citingcorpusid" not in raw and not any(
-        field.matches(list(paper)) for field in (TITLE, _ABSTRACT)
+    if (
+        isinstance(paper, dict)
+        and "citingcorpusid" not in raw
+        and not any(field.matches(list(paper)) for field in (TITLE, _ABSTRACT))
     ):
         raise Unusable(f"no title or abstract among {listed(raw)}: name the column with --text-field")
     return paper

@@ -47,7 +47,11 @@ def _look_up(key: str, values: list[list[Any]], settings: None, dropped: Counter
 def _citing(papers: list[Row]) -> Pairs:
     for paper in papers:
         if paper["sampled"]:
-            brief = {} if "query" in paper else {"qualities": qualities(paper), "abstract": bool(paper["abstract"])}
+            brief = (
+                {}
+                if "query" in paper
+                else {"qualities": qualities(paper), "abstract": bool(paper["abstract"])}
+            )
             yield paper["id"], paper | brief
 
 
@@ -60,7 +64,9 @@ def _texts(papers: list[Row]) -> Pairs:
 
 
 def _needs(plans: list[Row]) -> Pairs:
-    return ((plan[f"{role}_id"], (plan["key"], role)) for plan in plans for role in _ROLES if plan[f"{role}_id"])
+    return (
+        (plan[f"{role}_id"], (plan["key"], role)) for plan in plans for role in _ROLES if plan[f"{role}_id"]
+    )
 
 
 def _fetch(key: str, values: list[list[Any]], settings: None, dropped: Counter[str]) -> Iterator[Row]:
@@ -100,10 +106,14 @@ class _Cap:
 
 
 _FLAGS = pa.struct(dict.fromkeys(("title", "abstract", "document"), pa.bool_()))
-_PLAN = _strings("source", "query", "positive_id", "negative_id", "query_id", "citing_id", "key", draw=pa.float64())
+_PLAN = _strings(
+    "source", "query", "positive_id", "negative_id", "query_id", "citing_id", "key", draw=pa.float64()
+)
 TRIPLET = _strings("source", *_ROLES, "positive_id", "negative_id", "citing_id", "key", draw=pa.float64())
 
-_LOOK_UP = Grouping("look-up", 1, (_qualities, _citations), _look_up, _strings("citing", "cited", qualities=_FLAGS))
+_LOOK_UP = Grouping(
+    "look-up", 1, (_qualities, _citations), _look_up, _strings("citing", "cited", qualities=_FLAGS)
+)
 _CHOOSE = Grouping("choose", 1, (_citing, _references), choose, _PLAN)
 _FETCH = Grouping("fetch", 1, (_texts, _needs), _fetch, _strings("key", "role", "title", "abstract"))
 _ASSEMBLE = Grouping("assemble", 1, (_by_key, _by_key), _assemble, TRIPLET)
@@ -117,7 +127,9 @@ def _others(desk: Desk, shards: list[Shard], seed: int) -> list[str]:
     return heapq.nsmallest(_OTHERS, ids, key=lambda one: draw(seed, "others", one))
 
 
-def mine_triplets(runner: Runner, papers: Output, searches: Output, mining: Mining, per_source: int) -> Output:
+def mine_triplets(
+    runner: Runner, papers: Output, searches: Output, mining: Mining, per_source: int
+) -> Output:
     job = Job((papers.digests, mining.seed), _others, (papers.shards, mining.seed))
     mining = replace(mining, others=tuple(runner.run(Stage("negatives", 1), [job]).values[0]))
     citing = Output("citing", papers.shards + searches.shards)
@@ -127,7 +139,9 @@ def mine_triplets(runner: Runner, papers: Output, searches: Output, mining: Mini
     triplets = select(runner, _DEDUPLICATE, filled(regroup(runner, _ASSEMBLE, [plans, texts])))
     if triplets.rows_out <= per_source:
         return triplets
-    return select(runner, Selection("cap", 1, ("source", "draw"), _Cap(per_source), "over --per-source"), triplets)
+    return select(
+        runner, Selection("cap", 1, ("source", "draw"), _Cap(per_source), "over --per-source"), triplets
+    )
 
 
 def _summarise(desk: Desk, shards: list[Shard]) -> dict[str, Any]:
@@ -136,10 +150,14 @@ def _summarise(desk: Desk, shards: list[Shard]) -> dict[str, Any]:
         desk.rows_in += 1
         source = sources.setdefault(triplet["source"], {"count": 0, "examples": []})
         source["count"] += 1
-        source["examples"] = heapq.nsmallest(_EXAMPLES, [*source["examples"], triplet], lambda one: one["key"])
+        source["examples"] = heapq.nsmallest(
+            _EXAMPLES, [*source["examples"], triplet], lambda one: one["key"]
+        )
     return sources
 
 
 def summarise(runner: Runner, triplets: Output) -> dict[str, Any]:
     """Each source's count, and a few of its triplets."""
-    return runner.run(Stage("summarise", 1), [Job(triplets.digests, _summarise, (triplets.shards,))]).values[0]
+    return runner.run(Stage("summarise", 1), [Job(triplets.digests, _summarise, (triplets.shards,))]).values[
+        0
+    ]

@@ -39,7 +39,9 @@ class Lexicon:
     def _role(self, word: str) -> str:
         if len(word) < 2 or not re.search(r"[^\W\d]", word) or word.endswith("ly"):
             return self.roles.get(word, ".") if len(word) > 1 else "."
-        return self.roles.get(word) or ("A" if word.endswith(("ed", "al", "ive", "ic", "ous", "able")) else "N")
+        return self.roles.get(word) or (
+            "A" if word.endswith(("ed", "al", "ive", "ic", "ous", "able")) else "N"
+        )
 
     def keyphrases(self, text: str, count: int) -> list[str]:
         """A longer run gives its last three words, and its last two."""

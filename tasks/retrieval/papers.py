@@ -46,7 +46,9 @@ def document(title: str, abstract: str) -> str:
 def without_title(title: str, abstract: str) -> str:
     """Some corpora repeat the title as the text's first sentence."""
     stem = title.rstrip(" .")
-    if stem and (match := re.match(rf"{re.escape(stem)}(?:\s*[.:]|(?<=[?!])|$|(?-i:(?= [A-Z])))\s*", abstract, re.I)):
+    if stem and (
+        match := re.match(rf"{re.escape(stem)}(?:\s*[.:]|(?<=[?!])|$|(?-i:(?= [A-Z])))\s*", abstract, re.I)
+    ):
         return abstract[match.end() :]
     return abstract
 
@@ -99,12 +101,22 @@ def join(key: str, values: list[list[Row]], settings: None, dropped: Counter[str
         name: next((part[name] for part in parts if part[name]), parts[0][name])
         for name in ("title", "abstract", "year", "fields", "keyphrases", "sampled")
     }
-    dropped.update(["another abstract with the same id"] * (len({p["abstract"] for p in parts if p["abstract"] and not p["parsed"]}) - 1))
+    dropped.update(
+        ["another abstract with the same id"]
+        * (len({p["abstract"] for p in parts if p["abstract"] and not p["parsed"]}) - 1)
+    )
     groups = _merged_groups(key, parts, dropped)
-    references = {cited for part in parts for cited in part["references"]}.union(*(g["cited"] for g in groups))
+    references = {cited for part in parts for cited in part["references"]}.union(
+        *(g["cited"] for g in groups)
+    )
     if paper["title"] or paper["abstract"] or groups:
         abstract = without_title(paper["title"], paper["abstract"])
-        yield paper | {"id": key, "abstract": abstract, "references": sorted(references - {key}), "groups": groups}
+        yield paper | {
+            "id": key,
+            "abstract": abstract,
+            "references": sorted(references - {key}),
+            "groups": groups,
+        }
     else:
         dropped["no title, abstract or citation"] += 1
 
@@ -127,7 +139,9 @@ class Filters:
         if self.min_year or self.max_year:
             if year is None or not (self.min_year or year) <= year <= (self.max_year or year):
                 return False
-        return paper["sampled"] and (not wanted or any(field.casefold() in wanted for field in paper["fields"]))
+        return paper["sampled"] and (
+            not wanted or any(field.casefold() in wanted for field in paper["fields"])
+        )
 
 
 def _keys(record: Row, text: str) -> list[str]:
@@ -139,14 +153,18 @@ def _keys(record: Row, text: str) -> list[str]:
 
 @lru_cache(maxsize=1)
 def _excluded_keys(shards: tuple[Shard, ...]) -> frozenset[str]:
-    return frozenset(key for shard in shards for row in shard.table().to_pylist() for key in _keys(row, "text"))
+    return frozenset(
+        key for shard in shards for row in shard.table().to_pylist() for key in _keys(row, "text")
+    )
 
 
 def _cut(desk: Desk, shards: list[Shard], filters: Filters, size: int) -> float:
     desk.rows_in = sum(shard.rows for shard in shards)
     columns = ["id", "year", "fields", "sampled", *(["title", "abstract"] if filters.excluded else [])]
     papers = (paper for shard in shards for paper in shard.table(columns).to_pylist())
-    draws = (draw(filters.seed, one["id"]) for one in papers if filters.admits(one) and not filters.excludes(one))
+    draws = (
+        draw(filters.seed, one["id"]) for one in papers if filters.admits(one) and not filters.excludes(one)
+    )
     lowest = heapq.nsmallest(size, draws)
     return lowest[-1] if len(lowest) == size else 1.0
 
@@ -157,12 +175,16 @@ def _mark(desk: Desk, shard: Shard, filters: Filters, cut: float) -> int:
         if filters.excludes(paper):
             desk.dropped["in --exclude"] += 1
         else:
-            papers.append(paper | {"sampled": filters.admits(paper) and draw(filters.seed, paper["id"]) <= cut})
+            papers.append(
+                paper | {"sampled": filters.admits(paper) and draw(filters.seed, paper["id"]) <= cut}
+            )
     desk.write(pa.Table.from_pylist(papers, PAPER))
     return sum(paper["sampled"] for paper in papers)
 
 
-def sample_papers(runner: Runner, papers: Output, filters: Filters, size: int | None, fraction: float) -> Output:
+def sample_papers(
+    runner: Runner, papers: Output, filters: Filters, size: int | None, fraction: float
+) -> Output:
     """All the papers, for looking up, with `sampled` true for those of the sample. `values` counts these."""
     if size is not None and size < papers.rows_out:
         job = Job((papers.digests, filters, size), _cut, (papers.shards, filters, size))
@@ -183,7 +205,10 @@ def only_sampled(papers: list[Row], settings: None, dropped: Counter[str]) -> li
 
 
 def _wanted(papers: list[Row]) -> Iterator[tuple[str, Any]]:
-    return ((cited, 1) for cited in sorted({c for paper in papers if paper["sampled"] for c in paper["references"]}))
+    return (
+        (cited, 1)
+        for cited in sorted({c for paper in papers if paper["sampled"] for c in paper["references"]})
+    )
 
 
 def _unsampled(papers: list[Row]) -> Iterator[tuple[str, Any]]:

@@ -26,7 +26,9 @@ def judge_phrases(
 ) -> dict[str, dict[str, float | None]]:
     """The means over the documents that have gold phrases."""
     kinds = {"present": ["keyphrases"], "absent": ["absent"], "both": ["keyphrases", "absent"]}
-    systems = {name: [[p["text"] for key in keys for p in row[key]] for row in found] for name, keys in kinds.items()}
+    systems = {
+        name: [[p["text"] for key in keys for p in row[key]] for row in found] for name, keys in kinds.items()
+    }
     phrases = sorted({phrase for lists in (*systems.values(), gold) for each in lists for phrase in each})
     ids = pretrained(AutoTokenizer, judge)(phrases, truncation=True, max_length=64)["input_ids"]
     vectors = embed(pretrained(AutoModel, judge).to(pick_device(device)).eval(), ids)
@@ -34,13 +36,19 @@ def judge_phrases(
     results: dict[str, dict[str, float | None]] = {}
     for name, lists in systems.items():
         pairs = (pair for pair in zip(lists, gold, strict=True) if pair[1])
-        scores = np.array([semantic_scores(*(vectors[[numbers[p] for p in side]] for side in pair)) for pair in pairs])
+        scores = np.array(
+            [semantic_scores(*(vectors[[numbers[p] for p in side]] for side in pair)) for pair in pairs]
+        )
         means = [float(np.nanmean(column)) if np.isfinite(column).any() else None for column in scores.T]
         results[name] = dict(zip(("semantic_f1", "semantic_recall", "pairwise_cosine"), means, strict=True))
     return results
 
 
 def quality_table(results: dict[str, dict[str, float | None]]) -> Table:
-    rows = [[name, *("–" if v is None else f"{v:.3f}" for v in each.values())] for name, each in results.items()]
+    rows = [
+        [name, *("–" if v is None else f"{v:.3f}" for v in each.values())] for name, each in results.items()
+    ]
     columns = ["Phrases", "Semantic F1", "Semantic recall", "Pairwise cosine"]
-    return Table("Keyphrases against the gold ones", columns, rows, "A lower pairwise cosine is more diverse.")
+    return Table(
+        "Keyphrases against the gold ones", columns, rows, "A lower pairwise cosine is more diverse."
+    )

@@ -30,7 +30,9 @@ def write_run(url: str, queries: Sequence[Row], rankings: Iterable[Sequence[tupl
     with storage.writing(url) as stream:
         for query, hits in zip(queries, rankings, strict=True):
             for rank, (document, score) in enumerate(hits, 1):
-                stream.write(f"{_cell(query['id'])} Q0 {_cell(document)} {rank} {score:.7g} silversmith\n".encode())
+                stream.write(
+                    f"{_cell(query['id'])} Q0 {_cell(document)} {rank} {score:.7g} silversmith\n".encode()
+                )
 
 
 def export_vectors(index: Index, card: Card, folder: str, queries: Sequence[Row] | None, out: str) -> int:
@@ -45,12 +47,18 @@ def export_vectors(index: Index, card: Card, folder: str, queries: Sequence[Row]
     entries: Iterable[tuple[Row, Vector]]
     if queries:
         vectors = encoder._vectors([query["text"] for query in queries])
-        entries = zip(queries, (encoder._as_query(one, encoder._scoring.beta) for one in vectors), strict=True)
+        entries = zip(
+            queries, (encoder._as_query(one, encoder._scoring.beta) for one in vectors), strict=True
+        )
     else:
         entries = (
             pair
             for shard in card.shards(folder)
-            for pair in zip(shard.table(["id", "text"]).to_pylist(), vectors_in(shard, encoder._tokens, card.prune), strict=True)
+            for pair in zip(
+                shard.table(["id", "text"]).to_pylist(),
+                vectors_in(shard, encoder._tokens, card.prune),
+                strict=True,
+            )
         )
     with storage.writing(out) as stream:
         for row, (dimensions, weights) in entries:

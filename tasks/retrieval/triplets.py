@@ -63,7 +63,9 @@ class _Citing:
 Mined = Iterator[Row | str]
 
 
-def _triplet(query: str | None, positive: str, negative: str | None, query_id: str | None = None) -> Row | str:
+def _triplet(
+    query: str | None, positive: str, negative: str | None, query_id: str | None = None
+) -> Row | str:
     plan = {"query": query, "query_id": query_id, "positive_id": positive, "negative_id": negative}
     return plan if negative else "no negative"
 
@@ -73,7 +75,9 @@ def _title(citing: _Citing) -> Mined:
     if paper["title"] and paper["abstract"]:
         negative = citing.reference("abstract") or citing.another()
         usable = paper["qualities"]["title"] and paper["qualities"]["abstract"]
-        yield _triplet(paper["title"], paper["id"], negative) if usable else "unusable title, or short abstract"
+        yield (
+            _triplet(paper["title"], paper["id"], negative) if usable else "unusable title, or short abstract"
+        )
 
 
 def _citation_context(citing: _Citing) -> Mined:
@@ -88,7 +92,9 @@ def _citation_context(citing: _Citing) -> Mined:
 
 
 def _co_citation(citing: _Citing) -> Mined:
-    for cited in sorted({tuple(group["cited"]) for group in citing.paper["groups"] if len(group["cited"]) > 1}):
+    for cited in sorted(
+        {tuple(group["cited"]) for group in citing.paper["groups"] if len(group["cited"]) > 1}
+    ):
         pairs = [(a, b) for a in citing.having("title", cited) for b in citing.having("document", cited, [a])]
         if pairs:
             query, positive = citing.rng.choice(pairs)
@@ -132,7 +138,14 @@ def choose(key: str, values: list[list[Any]], mining: Mining, dropped: Counter[s
             mined = list(MINERS[source](_Citing(paper, dict(references), mining.others, rng)))
             plans = [one for one in mined if isinstance(one, dict)]
             rng.shuffle(plans)
-            reasons = [one for one in mined if isinstance(one, str)] + ["over --per-paper"] * len(plans[mining.per_paper :])
+            reasons = [one for one in mined if isinstance(one, str)] + ["over --per-paper"] * len(
+                plans[mining.per_paper :]
+            )
             dropped.update(f"{source}: {reason}" for reason in reasons)
             for number, plan in enumerate(plans[: mining.per_paper]):
-                yield plan | {"key": f"{source} {number} {key}", "source": source, "citing_id": key, "draw": rng.random()}
+                yield plan | {
+                    "key": f"{source} {number} {key}",
+                    "source": source,
+                    "citing_id": key,
+                    "draw": rng.random(),
+                }

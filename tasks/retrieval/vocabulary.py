@@ -92,7 +92,9 @@ def _by_phrase(rows: list[Row]) -> Iterator[tuple[str, Any]]:
     return ((" ".join(word_keys(phrase)), (phrase, documents)) for phrase, documents in postings.items())
 
 
-def _postings(key: str, values: list[list[Any]], wanted: tuple[int, Pretrained], dropped: Counter[str]) -> Iterator[Row]:
+def _postings(
+    key: str, values: list[list[Any]], wanted: tuple[int, Pretrained], dropped: Counter[str]
+) -> Iterator[Row]:
     (fewest, encoder), spellings = wanted, Counter[str]()
     for spelling, found in values[0]:
         spellings[spelling] += len(found)
@@ -110,10 +112,15 @@ def _postings(key: str, values: list[list[Any]], wanted: tuple[int, Pretrained],
 
 def _choose(desk: Desk, shards: list[Shard], choice: Choice) -> dict[str, Any]:
     """Ties go to the phrase in more documents, and then to the first in the alphabet."""
-    table = pa.concat_tables(shard.table() for shard in shards).sort_by([("count", "descending"), ("phrase", "ascending")])
+    table = pa.concat_tables(shard.table() for shard in shards).sort_by(
+        [("count", "descending"), ("phrase", "ascending")]
+    )
     desk.rows_in, starts = table.num_rows, np.append(0, np.cumsum(table["count"].to_numpy()))
     numbered = pc.list_flatten(table["documents"]).combine_chunks().dictionary_encode()
-    postings, count = (starts, numbered.indices.to_numpy(), len(numbered.dictionary)), min(choice.vocabulary_size, len(table))
+    postings, count = (
+        (starts, numbered.indices.to_numpy(), len(numbered.dictionary)),
+        min(choice.vocabulary_size, len(table)),
+    )
     picks = {"coverage": greedy(*postings, count), "frequency": np.arange(count)}
     covered = {name: coverage(*postings, chosen) for name, chosen in picks.items()}
     chosen = table.take(picks[choice.selection])
@@ -123,7 +130,9 @@ def _choose(desk: Desk, shards: list[Shard], choice: Choice) -> dict[str, Any]:
     return {name: [(k, int(counts[k - 1])) for k in sizes] for name, counts in covered.items()}
 
 
-_PHRASES = RowStage("phrases", 1, top_phrases, pa.schema({"document": pa.int64(), "phrases": pa.list_(pa.string())}))
+_PHRASES = RowStage(
+    "phrases", 1, top_phrases, pa.schema({"document": pa.int64(), "phrases": pa.list_(pa.string())})
+)
 _POSTINGS = Grouping(
     "postings",
     1,
@@ -134,7 +143,12 @@ _POSTINGS = Grouping(
 
 
 def build_vocabulary(
-    runner: Runner, papers: Output, extraction: Extraction, min_documents: int, encoder: Pretrained, choice: Choice
+    runner: Runner,
+    papers: Output,
+    extraction: Extraction,
+    min_documents: int,
+    encoder: Pretrained,
+    choice: Choice,
 ) -> Output:
     """Its one shard lists the phrases, and its value has the curves of coverage against their number."""
     phrases = runner.map(_PHRASES, papers, extraction, extraction.model.device if extraction.model else "cpu")
@@ -144,6 +158,8 @@ def build_vocabulary(
             f"No phrase is a keyphrase of {min_documents} of the {phrases.rows_out:,} documents. "
             "Give more papers, or lower --min-documents."
         )
-    vocabulary = runner.run(Stage("vocabulary", 1), [Job((postings.digests, choice), _choose, (postings.shards, choice))])
+    vocabulary = runner.run(
+        Stage("vocabulary", 1), [Job((postings.digests, choice), _choose, (postings.shards, choice))]
+    )
     vocabulary.values = [{"documents": phrases.rows_out, "curves": vocabulary.values[0]}]
     return vocabulary

@@ -3,7 +3,6 @@
 import csv
 import io
 import math
-import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass

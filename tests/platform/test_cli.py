@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from silversmith import SilversmithError
-from silversmith.flows.configs.factcheck import CheckConfig, EvaluateConfig, SynthesizeConfig, TrainConfig
-from silversmith.flows.configs.treebank import ApplyConfig, AuditConfig
+from silversmith.flows.configs import factcheck, keyphrases, retrieval, treebank
+from silversmith.flows.configs.factcheck import TrainConfig
 from silversmith.infra import english
 
 
@@ -26,11 +26,30 @@ def test_a_new_home_is_made_for_prefect_which_would_not_make_it(tmp_path):
     assert (tmp_path / "new" / "home" / "prefect").is_dir()
 
 
-@pytest.mark.parametrize(
-    "config", [SynthesizeConfig, TrainConfig, CheckConfig, EvaluateConfig, AuditConfig, ApplyConfig]
-)
-def test_every_setting_is_described(config):
-    assert all(field.description for field in config.model_fields.values())
+@pytest.mark.parametrize("module", [factcheck, treebank, keyphrases, retrieval])
+def test_every_setting_is_described(module):
+    configs = [value for name, value in vars(module).items() if name.endswith("Config") and name != "Config"]
+    assert configs
+    assert all(field.description for config in configs for field in config.model_fields.values())
+
+
+COMMANDS = {
+    "": "demo up down status doctor factcheck treebank keyphrases retrieval models",
+    "factcheck": "synthesize train check evaluate",
+    "treebank": "audit apply evaluate",
+    "keyphrases": "train extract evaluate",
+    "retrieval": "sample vocab mine train index search export keyphrases evaluate",
+    "models": "list promote export",
+}
+
+
+@pytest.mark.parametrize("group", COMMANDS)
+def test_every_help_has_an_example(cli, group):
+    for command in COMMANDS[group].split():
+        assert (
+            f"Example: silversmith {group} {command}".replace("  ", " ")
+            in cli(*group.split(), command, "--help").out
+        )
 
 
 def test_flags_override_the_config_file_which_overrides_the_profile(cli, tmp_path):

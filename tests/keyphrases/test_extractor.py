@@ -1,0 +1,115 @@
+"""The commands, through real Prefect, Dask and MLflow."""
+
+import json
+from pathlib import Path
+
+import pytest
+import torch
+from transformers import AutoModel
+
+import samples
+import silversmith
+from silversmith.flows.keyphrases import TrainConfig, train
+from silversmith.models.keyphrases.network import Architecture, Network
+
+pytestmark = pytest.mark.usefixtures("client")
+
+
+def test_the_model_learns_the_folders_topics(keyphrases, page):
+    assert keyphrases.outcome.metrics["topic_f1"] == 1
+    assert (
+        keyphrases.outcome.metrics["eval_mean_f1"]
+        >= keyphrases.outcome.metrics["eval_all_candidates_mean_f1"]
+    )
+    page.goto(Path(keyphrases.outcome.report).as_uri())
+    assert "own labels" in page.inner_text("body")
+    assert page.locator("mark").count() > 0
+
+
+def test_batched_and_single_predictions_agree(keyphrases):
+    extractor, texts = (
+        silversmith.load("keyphrases"),
+        [samples.document(1)["text"] * 9, "", samples.document(2)["text"]],
+    )
+    for text, batched in zip(texts, extractor.extract_many(texts), strict=True):
+        single = extractor.extract(text)
+        assert [(one.text, one.spans) for one in single] == [(one.text, one.spans) for one in batched]
+        assert [one.score for one in single] == pytest.approx([one.score for one in batched], abs=1e-4)
+    (phrase,) = [one for one in extractor.extract(texts[0], 50) if one.text == "agenda"]
+    assert (phrase.topic, len(phrase.spans)) == ("health", 9)
+
+
+def test_extract_gives_a_row_for_each_document_here_and_on_the_cluster(keyphrases, cli, page, tmp_path):
+    rows = [
+        samples.document(3),
+        samples.document(3),
+        {"id": "<b>", "text": "The <i>harbour</i> walls. A harbour wall."},
+    ]
+    file = samples.write_jsonl(tmp_path / "in.jsonl", rows)
+    cli(
+        "keyphrases",
+        "extract",
+        file,
+        "--out",
+        tmp_path / "a.jsonl",
+        "--top-k",
+        2,
+        "--html",
+        tmp_path / "a.html",
+    )
+    cli("keyphrases", "extract", file, "--out", tmp_path / "b.jsonl", "--top-k", 2, "--distributed")
+    here, there = (samples.read_jsonl(tmp_path / name) for name in ("a.jsonl", "b.jsonl"))
+    assert [(row["id"], len(row["keyphrases"])) for row in here] == [(3, 2), (3, 2), ("<b>", 2)]
+    assert [[p["spans"] for p in row["keyphrases"]] for row in there] == [
+        [p["spans"] for p in row["keyphrases"]] for row in here
+    ]
+    page.goto((tmp_path / "a.html").as_uri())
+    assert rows[2]["text"] in page.inner_text("body")
+
+
+def test_evaluate_has_the_baselines_and_the_topics(keyphrases, cli):
+    result = json.loads(cli("keyphrases", "evaluate", keyphrases.config.eval, "--json").out)
+    assert result["topic_f1"] == 1
+    assert result["model"]["mean_f1"] == pytest.approx(keyphrases.outcome.metrics["eval_mean_f1"])
+    assert result["all_candidates"]["phrases"] >= result["tf_idf"]["phrases"] > 0
+
+
+def test_the_papers_method_drops_a_topic_and_other_topics_make_a_challenger(keyphrases):
+    settings = {"profile": "paper", "candidates": "chunks", "max_steps": 3, "use_labels": False, "topics": 3}
+    config = TrainConfig(
+        documents=keyphrases.config.documents,
+        encoder=keyphrases.config.encoder,
+        drop_topics=["3"],
+        **settings,
+    )
+    model = train(config).model
+    assert (model.champion, "cannot be compared" in model.reason) == (1, True)
+    assert [name[0] for name in silversmith.load("keyphrases@challenger").topics] == ["1", "2"]
+
+
+def test_three_documents_are_too_few(cli, tiny_encoder, tmp_path):
+    file = samples.write_jsonl(tmp_path / "few.jsonl", map(samples.document, range(3)))
+    assert "at least 10" in cli("keyphrases", "train", file, "--encoder", tiny_encoder, status=2).err
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_the_loss_is_the_papers_and_ignores_padding(tiny_encoder, multi_label):
+    network = Network(
+        AutoModel.from_pretrained(tiny_encoder), Architecture(3, multi_label, "random", "sum", 0.5)
+    ).eval()
+    short = {"ids": [2, 20, 21, 22, 3], "pieces": [(1, 3), (3, 4)], "topics": [1]}
+    long = {"ids": [2, *range(30, 40), 3], "pieces": [(1, 2), (2, 3), (4, 8)], "topics": [0]}
+    states = network.encoder(torch.tensor([short["ids"]])).last_hidden_state[0]
+    logits = network.head(
+        torch.stack([states[0], *(states[a:b].sum(0).relu() - states[0].relu() for a, b in short["pieces"])])
+    )
+    chances = logits.sigmoid() if multi_label else logits.softmax(1)
+    losses = [
+        torch.nn.functional.binary_cross_entropy(one, torch.tensor([0.0, 1, 0]))
+        if multi_label
+        else -one[1].log()
+        for one in (chances[0], chances[1:].mean(0))
+    ]
+    alone, other, both = (network(network.collate(rows)).item() for rows in ([short], [long], [short, long]))
+    assert alone == pytest.approx(sum(losses).item() / 2, abs=1e-5)
+    assert both == pytest.approx((alone + other) / 2, abs=1e-5)

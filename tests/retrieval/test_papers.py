@@ -1,0 +1,193 @@
+"""Reading papers, and mining triplets from them."""
+
+import gzip
+import json
+from collections import Counter
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import samples
+from silversmith.flows.papers import mined_triplets, sampled_papers
+from silversmith.flows.retrieval import MineConfig, SampleConfig, mine, sample
+from silversmith.tasks import grouping
+from silversmith.tasks.retrieval.citations import citation_groups
+
+SENTENCE = "Tidal turbines have been tried in many narrow straits before"
+TEXT = f"{SENTENCE} [1, 2]."
+MARKS = [(len(SENTENCE) + 1, len(SENTENCE) + 4, "B0"), (len(SENTENCE) + 5, len(SENTENCE) + 7, "B1")]
+LINKS = {"B0": 7, "B1": 8, "B2": None}
+GROUP = {"cited": ["7", "8"], "context": f"{SENTENCE}."}
+
+
+def annotations(reference, entry):
+    spans = [{"start": str(a), "end": str(b), "attributes": {"ref_id": ref}} for a, b, ref in MARKS * 2]
+    entries = [
+        {"start": 0, "end": 1, "attributes": {"id": ref, "matched_paper_id": to}} for ref, to in LINKS.items()
+    ]
+    return {
+        "paragraph": json.dumps([{"start": 0, "end": len(TEXT)}]),
+        "abstract": None,
+        reference: json.dumps([*spans, {"start": MARKS[0][0], "end": MARKS[0][1]}]),
+        entry: json.dumps([*entries, {"start": 0, "end": 1}]),
+    }
+
+
+PARSE = {
+    "body_text": [
+        {"text": TEXT, "cite_spans": [{"start": a, "end": b, "ref_id": ref} for a, b, ref in MARKS]}
+    ],
+    "bib_entries": {ref: {"link": to and str(to)} for ref, to in LINKS.items()},
+}
+V2 = {"text": TEXT, "annotations": annotations("bib_ref", "bib_entry")}
+LAYOUTS = {
+    "2020": [
+        {"paper_id": "1", **PARSE},
+        {"paper_id": "9", "body_text": [], "bib_entries": {}, "abstract": []},
+    ],
+    "2019": [{"paper_id": "1", "metadata": {"year": "2001"}, "grobid_parse": PARSE}],
+    "s2orc": [{"corpusid": 1, "content": {"text": TEXT, "annotations": annotations("bibref", "bibentry")}}],
+    "s2orc_v2": [{"corpusid": 1, "title": "Parsed badly", "body": V2, "bibliography": V2}],
+    "citations": [
+        {"citingcorpusid": "1", "citedcorpusid": to, "contexts": [TEXT]} for to in ("7", "8", None)
+    ],
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_each_layout_joins_into_the_same_paper(runner, tmp_path, layout):
+    parts = [
+        {"corpusid": 1, "title": "Tides", "year": 2001},
+        {"corpusid": "1", "abstract": "On\ttides\nand straits."},
+    ]
+    (tmp_path / "dump.gz").write_bytes(gzip.compress("\n".join(map(json.dumps, LAYOUTS[layout])).encode()))
+    inputs = [str(tmp_path / "dump.gz"), samples.write_jsonl(tmp_path / "parts.jsonl", parts)]
+    (paper,) = sampled_papers(runner, SampleConfig(papers=inputs, out="unused", max_rejects=0)).rows()
+    assert (paper["id"], paper["title"], paper["abstract"], paper["year"]) == (
+        "1",
+        "Tides",
+        "On tides and straits.",
+        2001,
+    )
+    assert (paper["references"], paper["groups"]) == (["7", "8"], [GROUP])
+
+
+@pytest.mark.parametrize(
+    ("marked", "contexts"),
+    [
+        ("{S} <(Ode, 1999;> <Ek et al. 2001)>.", [f"{SENTENCE}."]),
+        ("{S} (see e.g., <Ode, 1999>; Ek and Li, 2001).", [f"{SENTENCE}."]),
+        ("{S}.<12> {S} <[3]>", [f"{SENTENCE}.", SENTENCE]),
+        ("{S} <[1]>, and on rivers (Ek, 2001).", [None, None]),
+        ("Too short <[1]>.", [None]),
+        ("{S}, as shown by <Ode (1999)>.", [f"{SENTENCE}, as shown."]),
+    ],
+)
+def test_a_context_has_one_group_and_no_markers(marked, contexts):
+    text, marks = "", []
+    for at, piece in enumerate(marked.format(S=SENTENCE).replace(">", "<").split("<")):
+        marks += [(len(text), len(text + piece), str(at))] * (at % 2)
+        text += piece
+    assert [group["context"] for group in citation_groups(text, marks)] == contexts
+
+
+@given(
+    st.text("ab. ([)];,\n\ue000", max_size=60),
+    st.lists(st.tuples(st.integers(-2, 62), st.integers(-2, 62)), max_size=5),
+)
+def test_every_sound_mark_lands_in_one_group(text, spans):
+    marks = [(start, end, str(at)) for at, (start, end) in enumerate(spans)]
+    cited = [paper for group in citation_groups(text, marks) for paper in group["cited"]]
+    assert sorted(cited) == [at for start, end, at in marks if max(start, 0) < end <= len(text)]
+
+
+@pytest.fixture(scope="module")
+def triplets(client, papers, tmp_path_factory):
+    out = tmp_path_factory.mktemp("triplets")
+    mine(MineConfig(papers=[str(papers)], out=str(out)))
+    return pd.read_parquet(out)
+
+
+def test_triplets_keep_frierens_rules(triplets, papers):
+    known = {row["paper_id"]: row for row in samples.read_jsonl(papers / "metadata.jsonl")}
+    parses = samples.read_jsonl(papers / "pdf_parses.jsonl")
+    cites = {row["paper_id"]: [entry["link"] for entry in row["bib_entries"].values()] for row in parses}
+    assert set(triplets["source"]) == {"title", "citation_context", "co_citation"}
+    assert triplets["query"].str.contains("was proposed").any(), "the last group of each paper is lost"
+    assert not triplets.duplicated(["query", "positive"]).any()
+    for row in triplets.itertuples():
+        together, alone = cites[row.citing_id][:2], cites[row.citing_id][2]
+        for text, paper in ((row.positive, known[row.positive_id]), (row.negative, known[row.negative_id])):
+            assert text == (
+                paper["abstract"] if row.source == "title" else f"{paper['title']}. {paper['abstract']}"
+            )
+        assert row.negative_id in cites[row.citing_id]
+        assert "[" not in row.query
+        if row.source != "title":
+            assert (row.positive_id == alone) == (row.negative_id in together)
+
+
+def mined(runner, *inputs, **settings):
+    config = MineConfig(papers=list(map(str, inputs)), out="unused", **settings)
+    return pd.DataFrame(mined_triplets(runner, sampled_papers(runner, config), config).rows())
+
+
+def test_triplets_depend_on_the_seed_and_not_on_shards(triplets, papers, runner, tmp_path, monkeypatch):
+    rows = [row for file in sorted(papers.iterdir()) for row in samples.read_jsonl(file)][::-1]
+    files = [samples.write_jsonl(tmp_path / f"{part}.jsonl", rows[part::3]) for part in range(3)]
+    assert mined(runner, *files).equals(triplets)
+    assert not mined(runner, *files, seed=1).equals(triplets)
+    monkeypatch.setattr(grouping, "PARTITION_ROWS", 200)
+    runner.root += "-partitioned"
+    assert sorted(mined(runner, *files).values.tolist()) == sorted(triplets.values.tolist())
+
+
+def test_caps_exclusion_self_citation_keyphrases_and_searches(papers, beir, runner, tmp_path):
+    own = {"paper_id": "invented-2", **PARSE, "bib_entries": {"B0": {"link": "invented-2"}}}
+    extra = samples.write_jsonl(
+        tmp_path / "more.jsonl", [own, {"id": "invented-3", "title": "", "keywords": "a; b"}]
+    )
+    (tmp_path / "log.csv").write_text("query,doc_id,clicked\nreefs,invented-5,1\nreefs,invented-6,0\n")
+    found = mined(
+        runner,
+        papers,
+        extra,
+        exclude=[str(beir)],
+        queries=[str(tmp_path / "log.csv")],
+        per_paper=1,
+        per_source=20,
+    )
+    excluded = {row["_id"] for row in samples.read_jsonl(beir / "corpus.jsonl")}
+    assert excluded.isdisjoint({*found["positive_id"], *found["negative_id"], *found["citing_id"]})
+    assert (found["source"].value_counts().max(), found.value_counts(["source", "citing_id"]).max()) == (
+        20,
+        1,
+    )
+    assert sum((output.dropped for output in runner.outputs), Counter())["self-citation"] == 1
+    by_source = found.set_index("source")
+    assert by_source.loc["author_keyphrases", "query"] == "a, b"
+    assert list(by_source.loc["user_query", ["query", "positive_id", "negative_id"]]) == [
+        "reefs",
+        "invented-5",
+        "invented-6",
+    ]
+
+
+def test_a_sample_has_its_size_and_filters_and_still_finds_what_it_cites(papers, runner, tmp_path):
+    filters = {"size": 9, "min_year": 2015, "fields": ["medicine"]}
+    sample(SampleConfig(papers=[str(papers)], out=str(tmp_path / "out"), **filters))
+    chosen = pd.read_parquet(tmp_path / "out")
+    assert (len(chosen), chosen["year"].min() >= 2015, set(chosen["fields"].explode())) == (
+        9,
+        True,
+        {"Medicine"},
+    )
+    columns, sources = ["query", "positive", "negative"], ["citation_context"]
+    later, direct = (
+        mined(runner, tmp_path / "out", sources=sources),
+        mined(runner, papers, sources=sources, **filters),
+    )
+    assert later[columns].equals(direct[columns])
+    assert set(later["positive_id"]) - set(chosen["id"])
