@@ -15,10 +15,10 @@ from pathlib import Path
 
 import numpy as np
 import yake
-from harness import platform, show, timed
 from keybert import KeyBERT
 
 import silversmith
+from harness import platform, show, timed
 from silversmith.models.phrases import occurrences, phrase_key
 from silversmith.tasks.holdout import text_key
 from silversmith.tasks.keyphrases import evaluation
@@ -61,11 +61,11 @@ def split(data, name, scratch):
     return str(scratch / f"{name}.jsonl"), [d for d, out in zip(gold, held, strict=True) if out]
 
 
-def trained(name, documents, **settings):
+def trained(name, *documents, **settings):
     from silversmith.flows.keyphrases import TrainConfig, train
 
     name = re.sub(r"\W+", "-", name)
-    outcome, seconds = timed(train, TrainConfig(documents=[documents], name=name, **settings))
+    outcome, seconds = timed(train, TrainConfig(documents=documents, name=name, **settings))
     print(f"{name}: {seconds:.0f} s; topic F1 in validation {outcome.metrics['topic_f1']:.3f}", flush=True)
     return silversmith.load(f"{name}/{outcome.model.version}")
 
@@ -115,7 +115,7 @@ def peer(name, gold, found, count):
 
 
 def compare(name, documents, gold):
-    extractor = trained(name, documents, **{"max_minutes": 2} if name in ("bbc", "kpcrowd") else {})
+    extractor = trained(name, documents, **{"max_minutes": 1} if name in ("bbc", "kpcrowd") else {})
     analyses = evaluation.analyse(extractor, gold)
     result = evaluation.evaluate(extractor, analyses, gold)
     if "topic_f1" in result:
@@ -127,11 +127,12 @@ def compare(name, documents, gold):
     count, texts = round(result["model"]["phrases"]), [document.text for document in gold]
     finder = yake.KeywordExtractor(top=max(count, 15))
     rows.append(peer("YAKE", gold, list(map(finder.extract_keywords, texts)), count))
-    if name != "inspec":
+    if name in ("scierc", "semeval"):
         found, theirs = timed(keybert, KeyBERT(MINILM), texts, max(count, 15))
         _, ours = timed(extractor.extract_many, texts)
         print(f"{name}: {len(texts) / ours:.1f} documents a second; KeyBERT {len(texts) / theirs:.1f}")
         rows.append(peer("KeyBERT", gold, found, count))
+    if name != "inspec":
         rows += both_signs("the paper's method", trained(f"{name} paper", documents, **SMALL_PAPER), gold)
     show(name, COLUMNS, rows)
 
@@ -146,8 +147,9 @@ def variants(data, scratch):
 
 def generalise(data, scratch):
     for source, targets in (("iclr2021.tsv", ["scierc", "semeval"]), ("bbc", ["kpcrowd"])):
-        most = {"max_documents": 1000} if source != "bbc" else {}
-        extractor = trained(f"gen {source}", str(data / source), **SMALL_PAPER, **most)
+        every_sixth = [str(file) for file in sorted(data.glob("bbc/*/*.txt"))[::6]]
+        documents = every_sixth if source == "bbc" else [str(data / source)]
+        extractor = trained(f"gen {source}", *documents, **SMALL_PAPER, max_documents=400)
         for name in targets:
             show(
                 name, COLUMNS, both_signs(f"INSPECT-Gen, {source}", extractor, split(data, name, scratch)[1])

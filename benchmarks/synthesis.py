@@ -5,11 +5,13 @@ python benchmarks/synthesis.py DATA [speed] [scaling]
 
 import argparse
 import json
+import os
 import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 
+from harness import peak_megabytes
 from silversmith.flows.configs.factcheck import TrainConfig
 from silversmith.flows.factcheck import _claims
 from silversmith.flows.inputs import request_for, settings_for
@@ -46,11 +48,6 @@ def warm_up():
     english("lemmatizer")
 
 
-def peak_megabytes():
-    # getrusage would count the peak of the process that started the worker.
-    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
-
-
 def run(config, articles, workers):
     """The seconds that all the stages take on started workers, and the largest worker's peak in MB."""
     with tempfile.TemporaryDirectory() as scratch, cluster.connect(workers) as client:
@@ -60,7 +57,7 @@ def run(config, articles, workers):
         started = time.perf_counter()
         _claims(Runner(scratch, lambda: client), config.model_copy(update={"articles": [str(file)]}))
         seconds = time.perf_counter() - started
-        return seconds, max(client.run(peak_megabytes).values())
+        return seconds, max(map(peak_megabytes, client.run(os.getpid).values()))
 
 
 def scaling(config, articles):

@@ -72,6 +72,7 @@ def train(config: TrainConfig) -> Outcome:
             finder=finder,
             architecture=architecture,
             topic_names=topics.names,
+            own_labels=bool(topics.model["labels"]),
         )
         trained = fitting.train_extractor(
             runner, blocks, documents, idf, design, settings_for(Schedule, config)

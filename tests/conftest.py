@@ -12,18 +12,14 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
+from ports import free_port
+
 pytest_plugins = ["trained"]
 
 TOOLS = Path(__file__).parents[1] / ".tools"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def pytest_configure(config):

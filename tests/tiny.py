@@ -40,16 +40,17 @@ def tokenizer(template="[CLS] $A [SEP]"):
     )
 
 
-def save_encoder(folder):
+def save_encoder(folder, width=32, positions=512):
     torch.manual_seed(0)
     words = tokenizer()
     words.save_pretrained(folder)
     config = BertConfig(
         vocab_size=len(words),
-        hidden_size=32,
+        hidden_size=width,
+        max_position_embeddings=positions,
         num_hidden_layers=2,
         num_attention_heads=2,
-        intermediate_size=64,
+        intermediate_size=2 * width,
     )
     BertForMaskedLM(config).save_pretrained(folder)
     return str(folder)

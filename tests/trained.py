@@ -1,10 +1,12 @@
 """A tiny trained model of each pipeline, which the tests of operations share with the pipelines' own."""
 
+import json
 from types import SimpleNamespace
 
 import pytest
 
 import samples
+import trees
 
 
 @pytest.fixture(scope="session")
@@ -59,3 +61,53 @@ def retrieval(client, tiny_encoder, papers, beir):
         papers=[str(papers)], eval=str(beir), encoder=tiny_encoder, max_steps=8, validation_triplets=16
     )
     return SimpleNamespace(config=config, outcome=train(config))
+
+
+@pytest.fixture(scope="session")
+def trained(client, tiny_encoder, tmp_path_factory):
+    from silversmith.flows.factcheck import TrainConfig, train
+
+    folder = tmp_path_factory.mktemp("factcheck")
+    rows = [
+        *samples.articles(110),
+        {"id": "copy", "text": samples.article(3).upper()},
+        {"id": "blank", "text": ""},
+    ]
+    config = TrainConfig(
+        articles=[samples.write_jsonl(folder / "articles.jsonl", rows)],
+        eval=samples.write_jsonl(folder / "labelled.jsonl", samples.labelled(10)),
+        encoder=tiny_encoder,
+        max_steps=60,
+        learning_rate=3e-3,
+        validation_claims=40,
+    )
+    return SimpleNamespace(config=config, outcome=train(config))
+
+
+@pytest.fixture(scope="session")
+def audited(client, tmp_path_factory):
+    """Three wrong labels of one pattern, a wrong head, a duplicate sentence and a broken one."""
+    from silversmith.flows.treebank import AuditConfig, audit
+
+    folder, clean = tmp_path_factory.mktemp("treebank"), [trees.sentence(n) for n in [*range(400), 10]]
+    clean[0][-2][0] = trees.HOSTILE
+    spoiled = json.loads(json.dumps(clean))
+    mislabelled = [n for n in range(20, 60) if clean[n][0][0] == "the"][:3]
+    for number in mislabelled:
+        spoiled[number][0][3] = "obj"
+    spoiled[0][-2][2] = next(
+        at for at, row in enumerate(clean[0], 1) if row[3] in ("root", "obj") and at != clean[0][-2][2]
+    )
+    (folder / "toy.conllu").write_text(trees.conllu(spoiled) + "1\tbroken\n")
+    errors = {("s0", len(clean[0]) - 1, "head"), *((f"s{number}", 1, "label") for number in mislabelled)}
+    config = AuditConfig(
+        files=[str(folder / "toy.conllu")], out=str(folder / "out"), label_rounds=15, head_rounds=30
+    )
+    return SimpleNamespace(
+        outcome=audit(config),
+        config=config,
+        file=folder / "toy.conllu",
+        out=folder / "out",
+        errors=errors,
+        clean=trees.conllu(clean) + "1\tbroken\n",
+    )

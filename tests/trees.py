@@ -3,6 +3,7 @@
 import json
 import random
 
+HOSTILE = "=1+1</script><img/src=x/onerror=alert(1)>"
 NOUNS = "dog cat bird farmer teacher child".split()
 PLACES = "garden barn school river".split()
 VERBS = "sees likes finds follows".split()

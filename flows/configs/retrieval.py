@@ -128,7 +128,7 @@ class TrainConfig(Trains, Triplets, Vocabulary):
     freeze_embeddings: bool = by_profile(True, True, False, "Leave the word embeddings as they are.")
     epochs: float = by_profile(1, 1, 1000, "The most passes over the triplets.", gt=0)
     max_steps: int | None = by_profile(None, None, 150_000, "The most optimiser steps.", ge=1)
-    max_minutes: float | None = by_profile(0.3, 10, None, "The most minutes of each training.", gt=0)
+    max_minutes: float | None = by_profile(0.3, 4, None, "The most minutes of each training.", gt=0)
     batch_size: int = by_profile(8, 16, 16, "Triplets in a batch.", ge=1)
     learning_rate: float = setting(2e-5, "The encoder's peak learning rate.", gt=0)
     head_learning_rate: float = by_profile(

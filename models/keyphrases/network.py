@@ -12,6 +12,7 @@ from silversmith.models.batching import masked_mean, padded
 
 _WIDTH = 64
 _SHARPNESS = 12.0
+_REFINING_STEPS, _REFINING_RATE = 60, 3e-3
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,14 @@ class CentroidHead(nn.Module):
         self.centroids.copy_(functional.normalize(inside.T @ (vectors - self.centre), dim=-1))
         if multi_label:
             self.bias.copy_(-((inside + outside) * self(vectors)).sum(0) / 2)
+
+    def refine(self, vectors: Tensor, members: Tensor) -> None:
+        """People's topics are not round clusters, so a centroid is only a first guess at each."""
+        optimizer = torch.optim.Adam([self.centroids, self.bias], _REFINING_RATE)
+        for _ in range(_REFINING_STEPS):
+            functional.cross_entropy(self(vectors), members).backward()
+            optimizer.step()
+            self.zero_grad()
 
 
 class Network(nn.Module):

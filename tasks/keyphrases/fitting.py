@@ -47,6 +47,7 @@ class Design:
     finder: Finder
     architecture: Architecture
     topic_names: list[str]
+    own_labels: bool
     freeze_embeddings: bool
     validation_documents: int
 
@@ -72,6 +73,8 @@ def _network(design: Design, documents: Sequence[Shard]) -> Network:
         marks = [[topic in row["topics"] for topic in range(design.architecture.topics)] for row in known]
         vectors = torch.tensor([row["vector"] for row in known])
         network.head.start_from(vectors, torch.tensor(marks).float(), design.architecture.multi_label)
+        if design.own_labels:
+            network.head.refine(vectors, torch.tensor(marks).float())
     return network
 
 

@@ -19,6 +19,7 @@ class Request:
     """What to read from each file. With `per_line`, each line of a plain text file is a document.
 
     `adapt(file, raw)` turns a pipeline's own formats into plain records, before the columns are chosen.
+    With `mixed`, the records of one file may have different layouts.
     """
 
     fields: tuple[Field, ...]
@@ -26,6 +27,7 @@ class Request:
     per_line: bool = False
     adapt: Callable[[File, Any], Any] | None = None
     shard_rows: int = 100
+    mixed: bool = False
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ def read_records(file: File, request: Request) -> Iterator[dict[str, Any] | Reje
                 values = _values({"text": raw}, request.fields, {"text": "text"})
             elif isinstance(raw, dict):
                 # Once a file has shown where a field lies, a record without it has no stand-in.
-                seen = columns_among(tuple(raw)) | seen
+                seen = columns_among(tuple(raw)) | ({} if request.mixed else seen)
                 values = _values(raw, request.fields, seen)
                 if (
                     values.get("text")

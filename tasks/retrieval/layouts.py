@@ -161,7 +161,7 @@ def papers_of(request: Request, title_field: str | None = None) -> Request:
     chosen = {field.name: field.column for field in request.fields} | {"title": title_field}
     fields = tuple(replace(field, column=chosen[field.name]) for field in (_ID, TITLE, _ABSTRACT))
     adapt = _as_paper if chosen["text"] or title_field else _as_paper_with_text
-    return replace(request, fields=fields + _MORE, adapt=adapt, shard_rows=2000)
+    return replace(request, fields=fields + _MORE, adapt=adapt, shard_rows=2000, mixed=True)
 
 
 def documents_of(request: Request, title_field: str | None = None, neural: bool = False) -> Request:

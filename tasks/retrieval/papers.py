@@ -136,9 +136,9 @@ class Filters:
 
     def admits(self, paper: Row) -> bool:
         year, wanted = paper["year"], {field.casefold() for field in self.fields}
-        if self.min_year or self.max_year:
-            if year is None or not (self.min_year or year) <= year <= (self.max_year or year):
-                return False
+        in_time = year is not None and (self.min_year or year) <= year <= (self.max_year or year)
+        if (self.min_year or self.max_year) and not in_time:
+            return False
         return paper["sampled"] and (
             not wanted or any(field.casefold() in wanted for field in paper["fields"])
         )

@@ -92,7 +92,7 @@ def _encoder(file: File, text: str, encoding: str | None) -> Callable[[str], byt
         None, (encoding, "utf-8", "cp1252", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
     ):
         if bom + text.encode(codec, "replace") == content:
-            return lambda edited: bom + edited.encode(codec)  # noqa: B023
+            return lambda edited: bom + edited.encode(codec)
     raise SilversmithError(
         f"{file.shown} mixes encodings, so it cannot be edited in place. Save it as UTF-8."
     )

@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -13,30 +12,11 @@ from prefect import get_client
 
 import samples
 import silversmith
-from silversmith.flows.factcheck import SynthesizeConfig, TrainConfig, synthesize, train
+from silversmith.flows.factcheck import SynthesizeConfig, synthesize, train
 from silversmith.infra import tracking
 from silversmith.tasks.factcheck.mentions import NEGATION
 
 pytestmark = pytest.mark.usefixtures("client")
-
-
-@pytest.fixture(scope="module")
-def trained(client, tiny_encoder, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("factcheck")
-    rows = [
-        *samples.articles(110),
-        {"id": "copy", "text": samples.article(3).upper()},
-        {"id": "blank", "text": ""},
-    ]
-    config = TrainConfig(
-        articles=[samples.write_jsonl(folder / "articles.jsonl", rows)],
-        eval=samples.write_jsonl(folder / "labelled.jsonl", samples.labelled(10)),
-        encoder=tiny_encoder,
-        max_steps=60,
-        learning_rate=3e-3,
-        validation_claims=40,
-    )
-    return SimpleNamespace(config=config, outcome=train(config))
 
 
 @pytest.fixture(scope="module")

@@ -36,7 +36,8 @@ def test_batched_and_single_predictions_agree(keyphrases):
         assert [(one.text, one.spans) for one in single] == [(one.text, one.spans) for one in batched]
         assert [one.score for one in single] == pytest.approx([one.score for one in batched], abs=1e-4)
     (phrase,) = [one for one in extractor.extract(texts[0], 50) if one.text == "agenda"]
-    assert (phrase.topic, len(phrase.spans)) == ("health", 9)
+    assert len(phrase.spans) == 9
+    assert [extractor.extract(samples.document(n)["text"])[0].topic for n in (2, 3)] == ["sport", "health"]
 
 
 def test_extract_gives_a_row_for_each_document_here_and_on_the_cluster(keyphrases, cli, page, tmp_path):

@@ -1,7 +1,9 @@
+import sys
 import time
 from dataclasses import replace
 from itertools import islice
 
+import cloudpickle
 import pyarrow as pa
 import pytest
 import torch
@@ -115,3 +117,12 @@ def test_the_learning_rate_rises_then_falls_over_any_number_of_steps():
 def test_a_diverging_loss_is_an_error(shards, checkpoint):
     with pytest.raises(SilversmithError, match="--learning-rate"):
         fit(objective(Line()), shards, replace(SCHEDULE, learning_rate=1e30), checkpoint)
+
+
+def test_two_processes_train_as_one_that_accumulates(shards, checkpoint):
+    cloudpickle.register_pickle_by_value(sys.modules[__name__])
+    short = replace(SCHEDULE, max_steps=6)
+    alone = fit(objective(one := Line(0.2)), shards, replace(short, accumulation=2), f"{checkpoint}.other")
+    together = fit(objective(two := Line(0.2)), shards, replace(short, processes=2), checkpoint)
+    assert (together.examples, together.losses) == (alone.examples, pytest.approx(alone.losses))
+    assert two.slope.item() == pytest.approx(one.slope.item())

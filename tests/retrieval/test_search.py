@@ -162,6 +162,9 @@ def test_a_model_batches_as_it_encodes_singly_and_overfits(retrieval, paper, nam
         )
         for word, other in zip(words, samples.CITIES, strict=False)
     ]
+    if name == "retrieval":
+        # A dimension that is never active has no gradient, and a random encoder knows no related words.
+        encoder._network.head["bias"].data.zero_()
     loss = Contrastive(encoder._network, LossWeights(1, 0, 0, 0))
     optimizer, batch = (
         torch.optim.Adam(loss.parameters(), 3e-3),

@@ -3,7 +3,6 @@
 import csv
 import json
 import shutil
-from types import SimpleNamespace
 
 import mlflow
 import pandas as pd
@@ -11,39 +10,11 @@ import pytest
 
 import samples
 import trees
-from silversmith.flows.treebank import AuditConfig, audit
+from silversmith.flows.treebank import audit
 from silversmith.infra import tracking
+from trees import HOSTILE
 
 pytestmark = pytest.mark.usefixtures("client")
-
-HOSTILE = "=1+1</script><img/src=x/onerror=alert(1)>"
-
-
-@pytest.fixture(scope="module")
-def audited(client, tmp_path_factory):
-    """Three wrong labels of one pattern, a wrong head, a duplicate sentence and a broken one."""
-    folder, clean = tmp_path_factory.mktemp("treebank"), [trees.sentence(n) for n in [*range(400), 10]]
-    clean[0][-2][0] = HOSTILE
-    spoiled = json.loads(json.dumps(clean))
-    mislabelled = [n for n in range(20, 60) if clean[n][0][0] == "the"][:3]
-    for number in mislabelled:
-        spoiled[number][0][3] = "obj"
-    spoiled[0][-2][2] = next(
-        at for at, row in enumerate(clean[0], 1) if row[3] in ("root", "obj") and at != clean[0][-2][2]
-    )
-    (folder / "toy.conllu").write_text(trees.conllu(spoiled) + "1\tbroken\n")
-    errors = {("s0", len(clean[0]) - 1, "head"), *((f"s{number}", 1, "label") for number in mislabelled)}
-    config = AuditConfig(
-        files=[str(folder / "toy.conllu")], out=str(folder / "out"), label_rounds=15, head_rounds=30
-    )
-    return SimpleNamespace(
-        outcome=audit(config),
-        config=config,
-        file=folder / "toy.conllu",
-        out=folder / "out",
-        errors=errors,
-        clean=trees.conllu(clean) + "1\tbroken\n",
-    )
 
 
 def places(rows):

@@ -1,0 +1,107 @@
+"""Measure the retrieval pipeline's data stages.
+
+python benchmarks/retrieval_data.py DATA [greedy] [vocab] [mine] [--copies 1 10 100]
+"""
+
+import argparse
+import gzip
+import heapq
+import re
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import psutil
+from scipy.sparse import csr_matrix
+
+from harness import peak_megabytes, platform, timed
+from silversmith.tasks.retrieval.coverage import greedy
+
+
+def generated(documents):
+    """Five phrases for each document, of skewed frequency. Gives the postings' starts and documents."""
+    rng, phrases = np.random.default_rng(0), documents // 20
+    chosen = (phrases * rng.random(5 * documents, np.float32) ** 3).astype(np.int32)
+    by_document = csr_matrix(
+        (np.ones(len(chosen), bool), chosen, np.arange(0, len(chosen) + 1, 5)), (documents, phrases)
+    )
+    by_document.sum_duplicates()
+    by_phrase = by_document.tocsc()
+    return by_phrase.indptr.astype(np.int64), by_phrase.indices
+
+
+def with_sets(sets, count):
+    heap, covered, picks = sorted((-len(one), at) for at, one in enumerate(sets)), set(), []
+    while len(picks) < count:
+        claimed, phrase = heapq.heappop(heap)
+        if (gain := len(sets[phrase] - covered)) == -claimed:
+            covered |= sets[phrase]
+            picks.append(phrase)
+        else:
+            heapq.heappush(heap, (-gain, phrase))
+    return picks
+
+
+def greedy_speed(data, copies):
+    greedy(*generated(1000), 1000, 5)
+    large = generated(10_000_000)
+    _, seconds = timed(greedy, *large, 10_000_000, 30_000)
+    print(
+        f"10 million documents, 30,000 picks: {seconds:.1f} s, {peak_megabytes() / 1000:.1f} GB with making them"
+    )
+    starts, documents = generated(1_000_000)
+    ours, fast = timed(greedy, starts, documents, 1_000_000, 3000)
+    theirs, slow = timed(with_sets, [set(one.tolist()) for one in np.split(documents, starts[1:-1])], 3000)
+    print(
+        f"1 million, 3,000 picks: {fast:.2f} s; sets {slow:.2f} s; same picks: {ours.tolist() == theirs}",
+        flush=True,
+    )
+    from apricot import MaxCoverageSelection
+
+    matrix = csr_matrix((np.ones(len(documents)), documents, starts.astype(np.int32)))
+    _, seconds = timed(MaxCoverageSelection(3000, optimizer="lazy").fit, matrix)
+    print(f"apricot, with its compilation: {seconds:.1f} s")
+
+
+def vocabulary(data, copies):
+    from silversmith.flows.retrieval import VocabConfig, vocab
+
+    with tempfile.TemporaryDirectory() as out:
+        outcome, seconds = timed(vocab, VocabConfig(papers=[str(data / "retrieval" / "acm-cr")], out=out))
+    print(f"vocab on acm-cr: {seconds:.0f} s; {outcome.metrics}", flush=True)
+
+
+def mining(data, copies):
+    """Each copy gives its papers new ids. Its triplets are duplicates, which are dropped at the very end."""
+    from silversmith.flows.retrieval import MineConfig, mine
+
+    ids = re.compile(r'("(?:paper_id|link)": "[^"]*)"')
+    texts = {
+        file.name: gzip.decompress(file.read_bytes()).decode() for file in (data / "papers" / "acl").iterdir()
+    }
+    for count in copies:
+        with tempfile.TemporaryDirectory() as scratch:
+            for copy in range(count):
+                for name, text in texts.items():
+                    renamed = ids.sub(rf'\1-{count}-{copy}"', text).encode()
+                    Path(scratch, f"{copy}-{name}").write_bytes(gzip.compress(renamed, 1))
+            outcome, seconds = timed(mine, MineConfig(papers=[scratch], out=f"{scratch}/out"))
+        peak = max(peak_megabytes(child.pid) for child in psutil.Process().children())
+        mined = next(stage["rows_out"] for stage in outcome.stages if stage["stage"] == "assemble")
+        print(
+            f"mine, {count} copies: {seconds:.0f} s, {mined:,} triplets; a worker's peak {peak:.0f} MB",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", default=["greedy", "vocab", "mine"])
+    parser.add_argument("--copies", type=int, nargs="+", default=[1, 10, 100])
+    arguments = parser.parse_args()
+    with platform():
+        for part in arguments.parts:
+            {"greedy": greedy_speed, "vocab": vocabulary, "mine": mining}[part](
+                arguments.data, arguments.copies
+            )

@@ -1,0 +1,162 @@
+"""Measure training, encoding and search beside their peers, with the registered model `retrieval`.
+
+python benchmarks/retrieval_speed.py DATA [step] [encode] [bm25] [learned]
+"""
+
+import argparse
+import multiprocessing
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import bm25s
+import numpy as np
+import Stemmer
+import torch
+from scipy.sparse import csr_array
+
+import silversmith
+from harness import peak_megabytes, platform, timed
+from silversmith.models.retrieval.losses import Contrastive, LossWeights
+from silversmith.models.retrieval.postings import best
+from silversmith.models.retrieval.vectors import stacked
+from silversmith.tasks.reading.fields import ID, TEXT
+from silversmith.tasks.reading.records import Request, read_all
+from silversmith.tasks.retrieval.benchmarks import read_benchmark
+from silversmith.tasks.retrieval.layouts import documents_of
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def corpus(folder):
+    benchmark = read_benchmark(str(folder))
+    rows = read_all([benchmark.corpus], documents_of(Request((ID, TEXT))))
+    return [(row["title"] or "", row["text"] or "") for row in rows], list(benchmark.test.queries.values())
+
+
+def splade():
+    """Its head is untrained, which costs what a trained one does."""
+    from sentence_transformers import SparseEncoder
+    from sentence_transformers.sparse_encoder.models import MLMTransformer, SpladePooling
+
+    return SparseEncoder(
+        modules=[MLMTransformer(MINILM, max_seq_length=256), SpladePooling("max")], device="cpu"
+    )
+
+
+def steps(whose, columns):
+    """Runs in a process of its own. Gives the seconds of its second step, and its peak memory."""
+    if whose == "ours":
+        encoder = silversmith.load("retrieval")
+        loss = Contrastive(encoder._network, LossWeights(1, 2, 3e-4, 1e-4))
+        encoder._network.freeze_embeddings(True)
+        roles = ("query", "positive", "negative")
+        rows = [
+            dict(zip(roles, map(encoder._reader.ids, row), strict=True)) for row in zip(*columns, strict=True)
+        ]
+        arguments = (loss.collate(rows) | {"progress": torch.ones(())},)
+    else:
+        from sentence_transformers.sparse_encoder.losses import SparseMultipleNegativesRankingLoss, SpladeLoss
+
+        model = splade()
+        loss = SpladeLoss(model, SparseMultipleNegativesRankingLoss(model), 1e-4, 3e-4)
+        arguments = ([model.tokenize(column) for column in columns], None)
+    optimizer = torch.optim.AdamW(
+        [one for one in loss.train().parameters() if one.requires_grad], 2e-5, fused=True
+    )
+
+    def step():
+        value = loss(*arguments)
+        (sum(value.values()) if isinstance(value, dict) else value).backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+    step()
+    return timed(step)[1], peak_megabytes()
+
+
+def training(data):
+    titles, abstracts = zip(*corpus(data / "scifact")[0][:32], strict=True)
+    for whose in ("ours", "SparseEncoder"):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            columns = [list(column) for column in (titles[:16], abstracts[:16], abstracts[16:])]
+            print(
+                "{}: {:.1f} s a step, {:.0f} MB".format(whose, *pool.submit(steps, whose, columns).result()),
+                flush=True,
+            )
+
+
+def encoding(data):
+    texts = [" ".join(document) for document in corpus(data / "scifact")[0][:128]]
+    encoder, peer = silversmith.load("retrieval"), splade()
+    ways = {
+        "int8": lambda some: encoder._vectors(some, "int8"),
+        "float32": encoder._vectors,
+        "SparseEncoder": lambda some: peer.encode(some, batch_size=16, max_active_dims=512),
+    }
+    for name, encode in ways.items():
+        encode(texts[:4])
+        print(f"{name}: {len(texts) / timed(encode, texts)[1]:.1f} documents a second", flush=True)
+
+
+def indexed(folder, model, out):
+    with platform(keep_home=True):
+        from silversmith.flows.retrieval import IndexConfig, index
+
+        index(IndexConfig(corpus=[str(folder)], model=model, out=out))
+    return silversmith.open_index(out)
+
+
+def rates(ways, queries):
+    for name, search in ways.items():
+        search()
+        print(
+            f"{name}: {queries / min(timed(search)[1] for _ in range(5)):,.0f} queries a second", flush=True
+        )
+
+
+def lexical(data):
+    """One thread and the top 10, from the queries' text."""
+    (documents, queries), options = (
+        corpus(data / "acm-cr"),
+        {"stemmer": Stemmer.Stemmer("english"), "show_progress": False},
+    )
+    peer = bm25s.BM25(k1=1.5, b=0.75, backend="numba")
+    peer.index(bm25s.tokenize([" ".join(document) for document in documents], **options), show_progress=False)
+    with tempfile.TemporaryDirectory() as out:
+        index = indexed(data / "acm-cr", "bm25", out)
+        ways = {
+            "ours": lambda: list(index.rank(queries)),
+            "bm25s, numba": lambda: peer.retrieve(
+                bm25s.tokenize(queries, **options), n_threads=1, show_progress=False
+            ),
+        }
+        rates(ways, len(queries))
+
+
+def learned(data):
+    """The top 10, from queries that are already encoded."""
+    with tempfile.TemporaryDirectory() as out:
+        index = indexed(data / "scifact", "retrieval", out)
+        postings, encoder = index._vectors, index._encoder
+        vectors = [encoder._as_query(one, 0.25) for one in encoder._vectors(corpus(data / "scifact")[1])]
+        matrix = csr_array(
+            (postings.weights, postings.documents.astype(np.int32), postings.starts),
+            (len(encoder._names), len(index)),
+        )
+        asked = stacked(vectors, matrix.shape[0])
+        ways = {
+            "ours": lambda: [best(postings.scores(*vector, len(index)), 10) for vector in vectors],
+            "SciPy": lambda: np.argpartition(-(asked @ matrix).toarray(), 10)[:, :10],
+        }
+        rates(ways, len(vectors))
+
+
+if __name__ == "__main__":
+    parts = {"step": training, "encode": encoding, "bm25": lexical, "learned": learned}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    arguments = parser.parse_args()
+    for part in arguments.parts:
+        parts[part](arguments.data / "retrieval")

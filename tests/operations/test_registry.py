@@ -1,0 +1,97 @@
+"""Which version becomes the champion, and pulling all four models through plain MLflow."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import psutil
+import pytest
+
+import samples
+import trees
+from ports import free_port
+from silversmith.flows.treebank import AuditConfig, audit
+from silversmith.infra import processes, tracking
+
+ROWS = {
+    "factcheck": ({"text": samples.article(1), "claim": "The bridge opened."}, "score"),
+    "treebank": ({"text": trees.conllu([trees.sentence(1)])}, "findings"),
+    "keyphrases": ({"text": samples.article(1)}, "keyphrases"),
+    "retrieval": ({"text": samples.article(1)}, "tokens"),
+}
+
+
+@pytest.fixture
+def offline(trained, audited, keyphrases, retrieval):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return os.environ | {
+        "MLFLOW_TRACKING_URI": tracking.connect().tracking_uri,
+        "HF_HUB_OFFLINE": "1",
+        "PATH": path,
+    }
+
+
+def test_the_manuals_examples_run_and_all_four_models_load_in_one_process(offline, tmp_path, beir, cli):
+    manual = (Path(__file__).parents[2] / "docs" / "python.md").read_text().partition("## Flows")[0]
+    (tmp_path / "new.conllu").write_text(ROWS["treebank"][0]["text"])
+    cli("retrieval", "index", beir, "--out", tmp_path / "my-index")
+    code = (
+        "\n".join(re.findall(r"(?s)```python\n(.*?)```", manual))
+        + f"""
+models = {{name: mlflow.pyfunc.load_model(f"models:/{{name}}@champion") for name in {list(ROWS)}}}
+print(sum(bool(models[name].predict([row])[0][key]) for name, (row, key) in {ROWS}.items()))
+"""
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, env=offline, capture_output=True, text=True
+    )
+    assert done.stdout.endswith("\n4\n"), done.stderr
+
+
+@pytest.mark.parametrize("name", ROWS)
+def test_a_model_answers_through_mlflow_serve(offline, tmp_path, name):
+    (row, key), port, answer = ROWS[name], free_port(), None
+    command = f"mlflow models serve -m models:/{name}@champion --env-manager local --port {port}".split()
+    with psutil.Popen(command, env=offline, cwd=tmp_path) as server:
+        try:
+            while answer is None and server.poll() is None:
+                time.sleep(0.5)
+                with suppress(httpx.ConnectError):
+                    answer = httpx.post(
+                        f"http://127.0.0.1:{port}/invocations", json={"inputs": [row]}, timeout=90
+                    )
+        finally:
+            for process in server.children(recursive=True):
+                process.kill()
+            processes.end([server])
+    assert answer.json()["predictions"][0][key]
+
+
+def test_a_worse_version_is_the_challenger_and_a_no_worse_one_the_champion(client, cli, tmp_path):
+    sentences = list(map(trees.sentence, range(300)))
+    (tmp_path / "good.conllu").write_text(trees.conllu(sentences))
+
+    def version(file, **settings):
+        settings |= {"name": "contested", "heads": False, "label_rounds": 4, "vector_size": 2}
+        return audit(AuditConfig(files=[str(tmp_path / file)], out=str(tmp_path / "out"), **settings)).model
+
+    assert version("good.conllu").champion == 1
+    assert version("good.conllu", disagreement=0.1).champion == 2
+    worse = version("good.conllu", rich_features=False, training_words=1000)
+    assert (worse.version, worse.champion) == (3, 2)
+    assert "label accuracy" in worse.reason
+    tags = tracking.connect().get_model_version_by_alias("contested", "challenger").tags
+    assert {"input_fingerprint", "config", "seed", "silversmith.version", "metrics"} <= set(tags)
+    cli("models", "promote", "contested", 3)
+    listed = [
+        one["aliases"]
+        for one in json.loads(cli("models", "list", "--json").out)
+        if one["name"] == "contested"
+    ]
+    assert listed == [["champion"], [], []]

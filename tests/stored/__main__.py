@@ -1,0 +1,64 @@
+import json
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+import samples
+import stored
+import tiny
+import trees
+
+
+def make(scratch, out):
+    from silversmith.flows import factcheck, keyphrases, retrieval, treebank
+    from silversmith.infra import registry
+
+    articles = [samples.write_jsonl(scratch / "articles.jsonl", samples.articles(24))]
+    small = {
+        "encoder": tiny.save_encoder(scratch / "encoder", width=8, positions=64),
+        "max_length": 64,
+        "max_steps": 2,
+    }
+    (out / "a.conllu").write_text(trees.conllu(map(trees.sentence, range(20))))
+    factcheck.train(factcheck.TrainConfig(articles=articles, **small))
+    keyphrases.train(keyphrases.TrainConfig(documents=articles, **small))
+    retrieval.train(retrieval.TrainConfig(papers=[titled(scratch)], vocabulary_size=5, **small))
+    rounds = {"label_rounds": 2, "head_rounds": 2, "vector_size": 2}
+    treebank.audit(treebank.AuditConfig(files=[str(out / "a.conllu")], out=str(scratch / "audit"), **rounds))
+    for name in ("factcheck", "treebank", "keyphrases", "retrieval"):
+        registry.export(name, out / name)
+    retrieval.sample(retrieval.SampleConfig(papers=[titled(scratch)], size=3, out=str(out / "papers")))
+    retrieval.index(retrieval.IndexConfig(corpus=[titled(scratch)], out=str(out / "index")))
+    first = samples.read_jsonl(scratch / "audit" / "candidates.jsonl")[0]
+    samples.write_jsonl(
+        out / "decisions.jsonl", [first | {"format_version": 1, "decision": "edit", "new_label": "dep"}]
+    )
+    # Only unknown words use this large table, which packs to nothing as zeros.
+    vectors = load_file(file := out / "treebank" / "fasttext.safetensors")
+    save_file(vectors | {"ngrams": np.zeros_like(vectors["ngrams"])}, file)
+    (out / "answers.json").write_text(json.dumps(stored.answers(out), indent=1))
+    for folder in [out / "out", *out.rglob("spacy")]:
+        shutil.rmtree(folder)
+
+
+def titled(scratch):
+    rows = [row | {"title": f"Report {row['id']} of the council"} for row in samples.articles(12)]
+    return samples.write_jsonl(scratch / "papers.jsonl", rows)
+
+
+if __name__ == "__main__":
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+        tempfile.TemporaryDirectory() as out,
+    ):
+        os.environ["SILVERSMITH_HOME"] = scratch
+        from silversmith.flows.session import one_cluster
+
+        with one_cluster():
+            make(Path(scratch), Path(out))
+        shutil.make_archive(str(Path(__file__).with_name(sys.argv[1])), "xztar", out)
