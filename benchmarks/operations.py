@@ -56,7 +56,10 @@ def prepare(stack):
     samples.write_jsonl(inputs / "factcheck" / "a.jsonl", samples.articles(60))
     samples.write_jsonl(inputs / "keyphrases" / "a.jsonl", map(samples.document, range(250)))
     (inputs / "treebank" / "a.conllu").write_text(trees.conllu(map(trees.sentence, range(400))))
-    upload = "import sys, pathlib; from silversmith.infra import storage; storage.upload(pathlib.Path(sys.argv[1]), sys.argv[2])"
+    upload = (
+        "import sys, pathlib; from silversmith.infra import storage; "
+        "storage.upload(pathlib.Path(sys.argv[1]), sys.argv[2])"
+    )
     stack.run(sys.executable, "-c", upload, inputs, "s3://silversmith/inputs")
     neural = {
         "encoder": tiny.save_encoder(stack.folder / "encoder"),
@@ -102,7 +105,8 @@ def cron(stack, settings):
     for run in ended(4):
         print(f"{run['name']}: {run['state_name']}, {run['state']['message']}")
     print("versions:", {name: versions(stack, name) for name in COMMANDS}, flush=True)
-    again = f"/deployments/{api.get('/deployments/name/keyphrases-train/keyphrases').json()['id']}/create_flow_run"
+    deployment = api.get("/deployments/name/keyphrases-train/keyphrases").json()
+    again = f"/deployments/{deployment['id']}/create_flow_run"
     api.post(again, json={})
     print(f"unchanged: {ended(5)[-1]['total_run_time']:.0f} s; versions: {versions(stack, 'keyphrases')}")
     long = {
@@ -159,7 +163,7 @@ def disturbed(stack, settings, pipeline, tag, faults):
 
 
 def compare(stack, tag):
-    """Beside the undisturbed runs' storage: the shards that differ, and the largest difference in a weight."""
+    """The shards that differ from the undisturbed runs', and the largest difference in a weight."""
     calm, stages = stack.folder / "s3/silversmith/stages", stack.folder / "s3/silversmith" / tag / "stages"
     known = {hashlib.sha256(file.read_bytes()).digest() for file in calm.rglob("*.parquet")}
     shards = [hashlib.sha256(file.read_bytes()).digest() in known for file in stages.rglob("*.parquet")]

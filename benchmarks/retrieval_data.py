@@ -47,7 +47,8 @@ def greedy_speed(data, copies):
     large = generated(10_000_000)
     _, seconds = timed(greedy, *large, 10_000_000, 30_000)
     print(
-        f"10 million documents, 30,000 picks: {seconds:.1f} s, {peak_megabytes() / 1000:.1f} GB with making them"
+        f"10 million documents, 30,000 picks: {seconds:.1f} s, "
+        f"{peak_megabytes() / 1000:.1f} GB with making them"
     )
     starts, documents = generated(1_000_000)
     ours, fast = timed(greedy, starts, documents, 1_000_000, 3000)

@@ -14,12 +14,12 @@ Result = TypeVar("Result")
 
 
 def settings_for(kind: type[Result], config: Config, **given: Any) -> Result:
-    """A stage's dataclass of settings, each taken from the config's setting of that name, unless it has a default."""
+    """A stage's dataclass of settings, filled in from the config's settings of the same names."""
     names = [
         field.name
-        for field in fields(kind)
+        for field in fields(kind)  # type: ignore[arg-type]
         if field.name not in given and (field.default is MISSING or hasattr(config, field.name))
-    ]  # type: ignore[arg-type]
+    ]
     values = {name: getattr(config, name) for name in names}
     return kind(**{name: tuple(v) if isinstance(v, list) else v for name, v in values.items()}, **given)
 

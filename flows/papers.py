@@ -1,4 +1,4 @@
-"""The data of the retrieval pipeline: a sample of papers, a vocabulary of concepts, and FRIEREN's triplets."""
+"""The retrieval pipeline's data: a sample of papers, a vocabulary of concepts, and FRIEREN's triplets."""
 
 from silversmith.flows.configs.retrieval import (
     MineConfig,

@@ -234,7 +234,7 @@ def one_cluster() -> Iterator[None]:
 
 
 def pipeline_flow(name: str) -> Callable[[Callable[[Settings], Outcome]], Callable[[Settings], Outcome]]:
-    """Make a Prefect flow whose runs are named after their input, and which idles on an empty inputs folder."""
+    """A Prefect flow whose runs are named after their input, and which idles on an empty inputs folder."""
 
     def run_name() -> str:
         config = flow_run.parameters["config"]
@@ -258,6 +258,6 @@ def pipeline_flow(name: str) -> Callable[[Callable[[Settings], Outcome]], Callab
                 return Outcome("", "", {}, [])
             return function(config)
 
-        return flow(run, name=name, flow_run_name=run_name, persist_result=False)
+        return flow(name=name, flow_run_name=run_name, persist_result=False)(run)
 
     return decorate

@@ -21,7 +21,7 @@ __all__ = ["AuditConfig", "audit"]
 
 @pipeline_flow("treebank-audit")
 def audit(config: AuditConfig) -> Outcome:
-    """Rank a treebank's words by how likely their annotation is to be wrong, and write a page to review them."""
+    """Rank a treebank's words by how likely they are to be wrongly annotated, for review."""
     with open_session("treebank", config) as session:
         runner, out, rules = session.runner, absolute(config.out), settings_for(Rules, config)
         files, decisions = find_treebanks(config.files), read_decisions(config.decisions)

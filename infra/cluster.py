@@ -104,7 +104,8 @@ def check_visible(client: Client, paths: Sequence[str], seconds: int = 120) -> N
             client.wait_for_workers(1, timeout=seconds)
         except TimeoutError as error:
             raise SilversmithError(
-                f"The Dask scheduler at {client.scheduler.address} has no workers. Start one with `dask worker`."
+                f"The Dask scheduler at {client.scheduler.address} has no workers. "
+                "Start one with `dask worker`."
             ) from error
     for path in filter(os.path.exists, paths):
         if blind := [worker for worker, sees in client.run(os.path.exists, path).items() if not sees]:

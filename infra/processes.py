@@ -58,7 +58,10 @@ def end(processes: Sequence[psutil.Process]) -> list[psutil.Process]:
 
 @cache
 def guard_embedded_server() -> subprocess.Popen[bytes]:
-    """Prefect's embedded server would outlive this process if it were killed. A small watcher ends it then."""
+    """Prefect's embedded server would outlive this process if it were killed.
+
+    A small watcher ends it then.
+    """
     quiet = subprocess.DEVNULL
     return subprocess.Popen(
         [sys.executable, "-m", __name__], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet

@@ -47,7 +47,8 @@ def explained(action: str) -> Iterator[None]:
         if not isinstance(error, OSError) and type(error).__module__.partition(".")[0] not in _CLIENTS:
             raise
         raise SilversmithError(
-            f"Cannot {action}: {redact(str(error) or type(error).__name__)}. Check the place, its permissions "
+            f"Cannot {action}: {redact(str(error) or type(error).__name__)}. Check the place, "
+            "its permissions "
             "and its free space, and that its server is up. Another run will keep what was finished."
         ) from error
 

@@ -34,7 +34,7 @@ def _without_repeats(batches: list[np.ndarray], keys: np.ndarray, size: int) -> 
     """A row whose key is already in its batch waits for a later one."""
     mended: list[np.ndarray] = []
     waiting: dict[int, list[int]] = {}
-    for batch in chain(batches, takewhile(lambda _: waiting, repeat([]))):
+    for batch in chain(batches, takewhile(lambda _: waiting, repeat(np.empty(0, int)))):
         for row in batch:
             waiting.setdefault(keys[row], []).append(row)
         chosen = list(islice(waiting, size))

@@ -56,7 +56,8 @@ def _prefect() -> str:
         httpx.get(f"{url.rstrip('/')}/health", timeout=10).raise_for_status()
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise SilversmithError(
-            f"No Prefect API answers at {redact(url)}. Start it, end the URL in /api, or unset PREFECT_API_URL."
+            f"No Prefect API answers at {redact(url)}. Start it, end the URL in /api, "
+            "or unset PREFECT_API_URL."
         ) from error
     return redact(url)
 

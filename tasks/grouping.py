@@ -27,7 +27,8 @@ Emit = Callable[[list[Row]], Iterable[tuple[str, Any]]]
 class Grouping(Stage):
     """Each of `emits` turns the rows of one input into pairs of a key and a JSON value.
 
-    `function(key, values, settings, dropped)` gets a list of values from each input, and gives rows of `schema`.
+    `function(key, values, settings, dropped)` gets a list of values from each input.
+    It gives rows of `schema`.
     """
 
     emits: tuple[Emit, ...]
@@ -47,7 +48,7 @@ def _pairs(source: tuple[int, Shard], emits: tuple[Emit, ...]) -> pd.DataFrame:
 
 
 def _combine(desk: Desk, grouping: Grouping, settings: Any, partition: pd.DataFrame) -> None:
-    ordered, rows = partition.sort_values(["key", "value"]), []
+    ordered, rows = partition.sort_values(["key", "value"]), list[Row]()
     entries = zip(*(ordered[name].tolist() for name in ("key", "side", "value")), strict=True)
     for key, group in groupby(entries, lambda entry: entry[0]):
         values: list[list[Any]] = [[] for _ in grouping.emits]

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -120,8 +120,8 @@ def _help() -> None:
     if device == "cuda":
         torch.cuda.set_device(rank)
         learner.network.to(f"cuda:{rank}")
-    with _group(store, rank, size, device):
-        while sys.stdin.buffer.peek(1):
+    with _group(store, rank, size, device), suppress(EOFError):
+        while True:
             learner.network.zero_grad()
             learner.in_step(*pickle.load(sys.stdin.buffer))
 

@@ -53,7 +53,10 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Objective:
-    """`network(batch)` is the loss, where `batch["progress"]` runs from 0 to 1, and `validate()` a score to maximise. `heads` start untrained."""
+    """`network(batch)` is the loss, and `validate()` a score to maximise. `heads` start untrained.
+
+    Each batch has a `progress`, which runs from 0 to 1 over the training.
+    """
 
     network: nn.Module
     collate: Callable[[Sequence[Row]], Mapping[str, Tensor]]

@@ -65,5 +65,8 @@ def document(number):
     """A record with a topic, and with the phrases that it was made of."""
     topic = list(SUBJECTS)[number % 2]
     first, second, third = random.Random(number).sample(SUBJECTS[topic], 3)
-    text = f"The {first} was on the agenda for {number} days. They argued about the {second}, and then about the {third}."
+    text = (
+        f"The {first} was on the agenda for {number} days. They argued about the {second}, "
+        f"and then about the {third}."
+    )
     return {"id": number, "text": text, "topic": topic, "keyphrases": [first, second, third]}

@@ -161,7 +161,8 @@ class IndexConfig(Distributed, _Titled, ReadsCorpus, _Encodes, _Corpus):
     out: Url = setting(..., "The index's folder. The documents that it has already are not encoded again.")
     model: str | None = setting(  # type: ignore[assignment]
         None,
-        "A registered name, a models:/ URI, an exported folder, or bm25. The default is the index's own, else retrieval.",
+        "A registered name, a models:/ URI, an exported folder, or bm25. The default is the index's own, "
+        "else retrieval.",
     )
     add: bool = setting(False, "Keep the index's other documents too.")
     remove: list[str] = setting([], "The ids of documents to take out.")

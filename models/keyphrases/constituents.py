@@ -58,7 +58,7 @@ class _Parser:
     def _sentences(self, doc: Any) -> Iterator[list[Any]]:
         """benepar fails on a word with no pieces, and on a sentence with too many."""
         for span in split_sentences(doc.text):
-            words, size = [], 0
+            words, size = list[Any](), 0
             for token in doc.char_span(*span, alignment_mode="expand"):
                 if 0 < (pieces := self._pieces(token)) <= _MAX_PIECES:
                     if size + pieces > _MAX_PIECES:

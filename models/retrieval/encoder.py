@@ -117,7 +117,7 @@ class Encoder:
         sequences, device = [self._reader.ids(text) for text in texts], self._network.scale.device
         if precision == "int8" and device.type == "cpu":
             return [_sparse(self._quantised(ids)) for ids in sequences]
-        vectors, tables = {}, self._network.tables()
+        vectors, tables = dict[int, Vector](), self._network.tables()
         for numbers in by_length([len(ids) for ids in sequences], device):
             ids, mask = (tensor.to(device) for tensor in padded([sequences[number] for number in numbers], 0))
             vectors.update(zip(numbers, map(_sparse, self._network(ids, mask, tables).cpu()), strict=True))

@@ -119,10 +119,8 @@ class Index:
             if method == "bm25":
                 yield from ((None, self._rank(text, None, None, top_k)) for text in chunk)
                 continue
-            given = {name: value for name, value in (("beta", beta), ("mix", mix)) if value is not None}
-            scoring = replace(
-                self._encoder._scoring, **given, **{"fusion": "normalised"} if mix is not None else {}
-            )  # type: ignore[arg-type]
+            scoring = self._encoder._scoring if beta is None else replace(self._encoder._scoring, beta=beta)
+            scoring = scoring if mix is None else replace(scoring, mix=mix, fusion="normalised")
             for text, vector in zip(chunk, self._encoder._vectors(chunk), strict=True):
                 vector = self._encoder._as_query(vector, scoring.beta)
                 yield vector, self._rank(text if method == "casper++" else None, vector, scoring, top_k)

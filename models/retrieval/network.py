@@ -17,7 +17,8 @@ from silversmith.models.retrieval.pooling import pool
 
 Pair = tuple[Tensor, Tensor]
 
-# Chosen on SciFact's train queries: the cosines above which a token and a concept are active, and their slope.
+# Chosen on SciFact's train queries: the cosines above which a token and a concept are active, and their
+# slope.
 _TOKEN_FLOOR, _CONCEPT_FLOOR, _SLOPE = 0.45, 0.15, 3.0
 _CONTEXT = 3.0
 

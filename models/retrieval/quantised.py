@@ -3,6 +3,7 @@
 import copy
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -26,7 +27,7 @@ class Quantised:
     @torch.no_grad()
     def __init__(self, network: Network) -> None:
         self.network = copy.deepcopy(network)
-        self.tables = nn.ModuleList(
+        self.tables: Any = nn.ModuleList(
             nn.ModuleList(map(_layer, table.split(_CHUNK))) for table in network.tables()
         )
         with warnings.catch_warnings(action="ignore"):
@@ -43,5 +44,5 @@ class Quantised:
             *(
                 torch.cat([reduced(layer(features), how) for layer in layers])
                 for features, layers, how in parts
-            )  # type: ignore[attr-defined]
+            )
         )

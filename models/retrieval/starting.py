@@ -16,7 +16,8 @@ from silversmith.models.runtime import pretrained
 _RIDGE_TEXTS, _RIDGE = 128, 0.01
 _CALIBRATION_PAIRS = 32
 _IDF_POWER = 0.75
-# What a query and its positive score at the start, by tokens and by concepts. Their ratio suits a beta of 0.25.
+# What a query and its positive score at the start, by tokens and by concepts. Their ratio suits a beta of
+# 0.25.
 _START_SCORES = (12.0, 26.0)
 
 

@@ -36,7 +36,7 @@ def stacked(vectors: Sequence[Vector], width: int) -> csr_array:
 
 
 def pruned(vector: Vector, share: float, tokens: int) -> Vector:
-    """The fewest of the largest weights that make up this share of the total, for tokens and concepts apart."""
+    """The largest weights, until they make up this share of the total, for tokens and concepts apart."""
     if share >= 1:
         return vector
     kept = np.zeros(len(vector.weights), bool)

@@ -54,7 +54,7 @@ class Detector:
     def _best_label(self, chances: np.ndarray, allowed: np.ndarray) -> np.ndarray:
         """Null where no label is allowed."""
         names = np.array(self.lexicon.labels, object)[np.where(allowed, chances, -1).argmax(1)]
-        return np.where(allowed.any(1), names, None)
+        return np.where(allowed.any(1), names, np.array(None))
 
     def _of_labels(self, context: Context) -> dict[str, np.ndarray]:
         trees, names = context.trees, self.lexicon.labels

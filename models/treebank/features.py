@@ -1,6 +1,7 @@
 """Describe an arc from a word to a head, without the word's own label or annotated head."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,10 +25,10 @@ class Features:
             + [values.astype(np.float32) for values in self.numbers]
         )
 
-    def matrix(self, **targets: np.ndarray) -> xgboost.DMatrix:
+    def matrix(self, **targets: Any) -> xgboost.DMatrix:
         array = self.array()
         types = ["c"] * len(self.categories) + ["q"] * (array.shape[1] - len(self.categories))
-        return xgboost.DMatrix(array, feature_types=types, enable_categorical=True, nthread=1, **targets)  # type: ignore[arg-type]
+        return xgboost.DMatrix(array, feature_types=types, enable_categorical=True, nthread=1, **targets)
 
 
 def _padded(values: np.ndarray, none: float) -> np.ndarray:

@@ -1,4 +1,7 @@
-"""How often a treebank does what an arc does. Plain counts notice a rare habit that boosted trees have learned."""
+"""How often a treebank does what an arc does.
+
+Plain counts notice a rare habit that boosted trees have learned.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,4 +1,7 @@
-"""The National Institute of Korean Language's JSON. Its root has the head -1, and `head` outranks `dependent`."""
+"""The National Institute of Korean Language's JSON.
+
+Its root has the head -1, and `head` outranks `dependent`.
+"""
 
 import json
 import re

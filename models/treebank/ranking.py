@@ -102,7 +102,10 @@ def findings(judged: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-FINDING = "line sent_id token_id form kind annotated suggested score flagged rule head label suggested_head suggested_label".split()
+FINDING = (
+    "line sent_id token_id form kind annotated suggested score flagged rule head label suggested_head "
+    "suggested_label"
+).split()
 
 
 def records(frame: pd.DataFrame, columns: list[str]) -> list[dict]:

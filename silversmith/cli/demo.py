@@ -1,4 +1,4 @@
-"""`silversmith demo`: each pipeline with its quick profile, on gensim's news articles or on invented papers."""
+"""`silversmith demo`: each pipeline with its quick profile, on gensim's news or on invented papers."""
 
 from collections.abc import Callable
 from dataclasses import asdict

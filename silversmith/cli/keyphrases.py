@@ -12,7 +12,8 @@ from silversmith.infra.urls import redact
 
 app = App(
     name="keyphrases",
-    help="Find the phrases that documents are about.\n\nExample: silversmith keyphrases train abstracts.jsonl",
+    help="Find the phrases that documents are about.\n\nExample: "
+    "silversmith keyphrases train abstracts.jsonl",
     config=from_config_file,
 )
 

@@ -59,7 +59,8 @@ def print_outcome(outcome: "Outcome", as_json: bool, *last_lines: str) -> None:
             say(f"Registered {model.name} version {model.version} as the {role}: {model.reason}.")
         if model.champion != model.version:
             say(
-                f"To use it in place of version {model.champion}: silversmith models promote {model.name} {model.version}"
+                f"To use it in place of version {model.champion}: "
+                f"silversmith models promote {model.name} {model.version}"
             )
     for line in last_lines:
         say(line)

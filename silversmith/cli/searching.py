@@ -106,9 +106,8 @@ def export(
     from silversmith.tasks.retrieval.runs import export_vectors
 
     asked = _read_queries(queries, out) if queries else None
-    print(
-        f"{export_vectors(open_index(folder), read_card(folder), folder, asked, out):,} vectors: {redact(out)}"
-    )
+    count = export_vectors(open_index(folder), read_card(folder), folder, asked, out)
+    print(f"{count:,} vectors: {redact(out)}")
 
 
 def keyphrases(

@@ -11,7 +11,8 @@ from silversmith.infra.urls import redact
 
 app = App(
     name="treebank",
-    help="Find and correct annotation errors.\n\nExample: silversmith treebank audit train.conllu --out audit",
+    help="Find and correct annotation errors.\n\nExample: "
+    "silversmith treebank audit train.conllu --out audit",
     config=from_config_file,
 )
 

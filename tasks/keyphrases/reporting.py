@@ -42,7 +42,10 @@ def _topic_table(labelling: Labelling, topic_f1: float) -> Table:
         ]
         for number, (share, words) in enumerate(zip(model["shares"], model["words"], strict=True))
     ]
-    note = f"Weighted topic F1 on held-back documents: {percent(topic_f1)}. --drop-topics leaves junk topics out."
+    note = (
+        f"Weighted topic F1 on held-back documents: {percent(topic_f1)}. "
+        "--drop-topics leaves junk topics out."
+    )
     return Table(
         f"Topics, from {_SOURCES[model['method']]}", ["Topic", "Documents %", "Words"], rows, note, (0, 2)
     )

@@ -87,13 +87,15 @@ def _fit(desk: Desk, shards: list[Shard], modelling: TopicModelling) -> dict[str
     if len(documents) < _FEWEST_DOCUMENTS:
         raise SilversmithError(
             f"There are {len(documents)} different documents. Finding topics takes at least "
-            f"{_FEWEST_DOCUMENTS}, and hundreds to be of use. Give more; --per-line reads a document from each line."
+            f"{_FEWEST_DOCUMENTS}, and hundreds to be of use. Give more; "
+            "--per-line reads a document from each line."
         )
     try:
         words = counter.fit_transform(document["text"] for document in documents)
     except ValueError as error:
         raise SilversmithError(
-            "No word sets some of these documents apart from the others. Check --text-field, or give longer texts."
+            "No word sets some of these documents apart from the others. Check --text-field, "
+            "or give longer texts."
         ) from error
     vocabulary = counter.get_feature_names_out()
     count = max(min(modelling.topics, len(documents) // _DOCUMENTS_A_TOPIC), 2)

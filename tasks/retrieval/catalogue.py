@@ -23,7 +23,10 @@ _OWN = re.compile(r"(?:data|model)-[0-9a-f]{24}(?=/)")
 
 @dataclass(frozen=True)
 class Card:
-    """`model` is what --model resolved to. `parts` are the documents with their vectors: name, digest and rows."""
+    """`model` is what --model resolved to.
+
+    `parts` are the documents with their vectors: name, digest and rows.
+    """
 
     documents: int
     data: str
@@ -46,7 +49,8 @@ def stored_card(folder: str) -> Card | None:
         fields: dict[str, Any] = json.loads(storage.read_bytes(url))
         if fields["format_version"] > FORMAT_VERSION:
             raise SilversmithError(
-                f"The index in {redact(folder)} has format {fields['format_version']}, and this release reads "
+                f"The index in {redact(folder)} has format {fields['format_version']}, "
+                "and this release reads "
                 f"up to {FORMAT_VERSION}. Upgrade Silversmith."
             )
         return Card(**fields)
@@ -77,7 +81,10 @@ def open_index(folder: str, device: str = "auto") -> Index:
 def choose_model(
     wanted: str | None, old: Card | None, folder: str, root: str, device: str
 ) -> tuple[str, SharedModel | None]:
-    """The model's name for the card, and its files. An index keeps its own model unless it is told otherwise."""
+    """The model's name for the card, and its files.
+
+    An index keeps its own model unless it is told otherwise.
+    """
     if wanted is None and old:
         own = old.model_folder and str(
             storage.local_copy(f"{folder}/{old.model_folder}", "indexes", old.model_folder)

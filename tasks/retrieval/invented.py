@@ -39,7 +39,8 @@ _SENTENCES = (
     ),
     (
         "Compared with {other}, our approach explains more of the variation in {problem} at a lower cost.",
-        "The results agree with those from {other}, and reveal patterns of {problem} that had gone unnoticed.",
+        "The results agree with those from {other}, and reveal patterns of {problem} that had gone "
+        "unnoticed.",
     ),
     (
         "We discuss what {method} can offer to future work in {place}.",
@@ -68,7 +69,7 @@ def _parse(paper: dict[str, Any], cited: list[dict[str, Any]]) -> dict[str, Any]
 def write_papers(folder: Path) -> int:
     rng, papers, parses = seeded("invented papers"), list[dict[str, Any]](), []
     for field, (methods, problems, places) in _FIELDS.items():
-        own = []
+        own: list[dict[str, Any]] = []
         for method, problem in product(methods, problems):
             for place in rng.sample(places, 2):
                 words = {"method": method, "problem": problem, "place": place}

@@ -123,11 +123,11 @@ def _brought(raw: Raw) -> Raw:
             _pdf_parse(raw["grobid_parse"] or raw.get("latex_parse") or {}),
             raw.get("metadata") or {},
         )
-        return {
-            "id": raw["paper_id"],
-            **parts,
-            **{n: about[n] for n in ("title", "abstract", "year") if about.get(n)},
-        }
+        return (
+            {"id": raw["paper_id"]}
+            | parts
+            | {n: about[n] for n in ("title", "abstract", "year") if about.get(n)}
+        )
     if "paper_id" in raw and ("body_text" in raw or "bib_entries" in raw):
         return {"id": raw["paper_id"], "title": raw.get("title"), **_pdf_parse(raw)}
     own = {name: raw[name] for name in ("groups", "sampled") if "groups" in raw and name in raw}

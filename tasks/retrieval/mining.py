@@ -89,8 +89,8 @@ def _assemble(key: str, values: list[list[Row]], settings: None, dropped: Counte
     elif plan["query_id"] and text_key(query) in [text_key(side["title"]) for side in sides]:
         dropped[f"{plan['source']}: one paper under two ids"] += 1
     else:
-        texts = {"query": query, "positive": positive, "negative": negative}
-        yield plan | texts | {"key": text_key(f"{query} {sides[0]['abstract']}")}
+        filled_in = {"query": query, "positive": positive, "negative": negative}
+        yield plan | filled_in | {"key": text_key(f"{query} {sides[0]['abstract']}")}
 
 
 def _lowest_draw(frame: pd.DataFrame) -> pd.Series:

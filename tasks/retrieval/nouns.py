@@ -47,7 +47,7 @@ class Lexicon:
         """A longer run gives its last three words, and its last two."""
         words = _TOKEN.findall(text.lower())
         scores: dict[tuple[str, ...], float] = defaultdict(float)
-        spelled = {}
+        spelled: dict[tuple[str, ...], str] = {}
         for match in _PHRASE.finditer("".join(map(self._role, words))):
             start, end = match.span()
             for first in {max(start, end - _LONGEST), max(start, end - 2)}:

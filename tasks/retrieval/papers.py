@@ -193,7 +193,8 @@ def sample_papers(
     marked = runner.run(Stage("sample-papers", 1), jobs, name="sample")
     if not sum(marked.values):
         raise SilversmithError(
-            f"None of the {papers.rows_out:,} papers is in the sample. Loosen --fraction, --exclude, or the filters "
+            f"None of the {papers.rows_out:,} papers is in the sample. Loosen --fraction, --exclude, "
+            "or the filters "
             "on year and field of study, which a paper without a year or a field never passes."
         )
     return marked

@@ -12,7 +12,7 @@ from silversmith.tasks.shards import Row
 
 
 def semantic_scores(predicted: np.ndarray, gold: np.ndarray) -> tuple[float, float, float]:
-    """F1 and recall from each phrase's best cosine on the other side, and the predictions' mean pairwise cosine."""
+    """F1 and recall from each phrase's best cosine, and the predictions' mean pairwise cosine."""
     if not len(predicted):
         return 0.0, 0.0, np.nan
     cosines, count = (predicted @ gold.T).clip(min=0), len(predicted)

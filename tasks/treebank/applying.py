@@ -144,7 +144,8 @@ def apply_decisions(
         more = [f"and {len(refusals) - 20:,} more"] if len(refusals) > 20 else []
         listed = "".join(f"\n  {refusal}" for refusal in refusals[:20] + more)
         raise SilversmithError(
-            f"Nothing was written, because of these decisions:{listed}\nMend or remove them, or audit the files again."
+            f"Nothing was written, because of these decisions:{listed}\nMend or remove them, "
+            "or audit the files again."
         )
     for target, content in zip(targets, copies, strict=True):
         storage.write_bytes(target, content)

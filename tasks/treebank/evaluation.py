@@ -77,7 +77,8 @@ def evaluate(folder: str, corrections: str) -> dict[str, Any]:
         )
     if (shared := found[found.duplicated("id")]).size:
         raise SilversmithError(
-            f"Several audited sentences are called {shared['sent_id'].iat[0]}. Give the corrections a `file` column, "
+            f"Several audited sentences are called {shared['sent_id'].iat[0]}. "
+            "Give the corrections a `file` column, "
             "or the sentences ids of their own."
         )
     label, head = (scores.index.isin(found["index"][found["kind"] != other]) for other in ("head", "label"))

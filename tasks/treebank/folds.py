@@ -1,4 +1,7 @@
-"""Cross-validation: each fold is scored by models that never saw it. One more job trains the model to register."""
+"""Cross-validation: each fold is scored by models that never saw it.
+
+One more job trains the model to register.
+"""
 
 import tempfile
 from collections.abc import Mapping, Sequence

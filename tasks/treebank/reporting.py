@@ -16,8 +16,10 @@ def fold_table(summary: dict[str, Any]) -> Table:
         for name, prefix in [*((str(fold), f"fold_{fold}_") for fold in summary["folds"]), ("all", "")]
     ]
     note = (
-        f"KL divergence between the normalised flag rates of the labels in {metrics['sample_sentences']} random "
-        f"sentences and in the whole: {metrics['kl_sample_to_whole']:.3f}, and {metrics['kl_whole_to_sample']:.3f} "
+        f"KL divergence between the normalised flag rates of the labels in {metrics['sample_sentences']} "
+        "random "
+        f"sentences and in the whole: {metrics['kl_sample_to_whole']:.3f}, "
+        f"and {metrics['kl_whole_to_sample']:.3f} "
         "the other way."
     )
     return Table(

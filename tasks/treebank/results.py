@@ -28,7 +28,10 @@ from silversmith.tasks.treebank.review import Review
 
 FILES = ("candidates.jsonl", "candidates.csv", "broken.jsonl", "report.html", "scores.parquet")
 
-_SCORES = "file line sent_id token_id form head label fold score label_score head_score label_probability head_probability kind suggested_head suggested_label flagged rule candidate".split()
+_SCORES = (
+    "file line sent_id token_id form head label fold score label_score head_score label_probability "
+    "head_probability kind suggested_head suggested_label flagged rule candidate"
+).split()
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The review page's data: candidates with their sentences, patterns, and like cases annotated the other way."""
+"""The review page's data: candidates, their sentences and patterns, and like cases annotated otherwise."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -61,7 +61,7 @@ class Review:
         ]
 
     def _similar(self, candidates: pd.DataFrame) -> list[list[int]]:
-        """For each candidate, trusted words elsewhere that have the arc suggested for it, most alike first."""
+        """For each candidate, trusted words that have the arc suggested for it, most alike first."""
 
         def described(rows: np.ndarray, heads: np.ndarray, labels: pd.Series) -> pd.DataFrame:
             sides = {

@@ -1,6 +1,7 @@
-"""Tiny examples of each stored format, one archive for each release that changed one. Never remake an old one.
+"""Tiny examples of each stored format, in one archive for each release that changed one.
 
-The texts in them are model-written. To add one: cd tests && python -m stored VERSION
+Never remake an old archive. The texts in them are model-written.
+To add one: cd tests && python -m stored VERSION
 """
 
 import json
