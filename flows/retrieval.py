@@ -66,6 +66,8 @@ def _training_data(
 ) -> tuple[Output | None, list[str], Output, list[Report]]:
     """The papers, the concepts and the triplets, each made here unless it was given."""
     given, reports = handover.sort_inputs(config.papers, config.vocabulary, config.triplets), []
+    if given.triplets and config.exclude:
+        raise SilversmithError("--exclude cannot act on triplets that are already mined. Give it to `mine`.")
     papers = None
     if not (given.vocabulary and given.triplets) or config.pretraining_steps:
         if not given.papers:
@@ -173,7 +175,8 @@ def index(config: IndexConfig) -> Outcome:
             )
         storage.check_writable(f"{out}/{catalogue.CARD}")
         name, model = catalogue.choose_model(config.model, old, out, runner.root, config.device)
-        vectoriser = Vectoriser.of(model, config.precision) if model else None
+        precision = config.precision or (old.precision if old else "int8")
+        vectoriser = Vectoriser.of(model, precision) if model else None
 
         entries = Output("no documents")
         if config.corpus:
@@ -185,7 +188,7 @@ def index(config: IndexConfig) -> Outcome:
         entries = indexing.encoded(runner, entries, vectoriser)
         prune = config.prune or (old.prune if old else 1.0)
         built = indexing.build(runner, entries, vectoriser, prune)
-        catalogue.publish_index(out, entries, built, name, model, prune)
+        catalogue.publish_index(out, entries, built, name, model, prune, precision)
 
         row = [
             name,

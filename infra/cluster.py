@@ -25,6 +25,8 @@ _LOCAL_CONFIG = {
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 * 2**20,
     # Spinning threads starve each other when two jobs both use all cores.
     "distributed.nanny.pre-spawn-environ.GOMP_SPINCOUNT": 10_000,
+    # Dask gives up on a worker that its nanny has not brought back in 15 seconds.
+    "distributed.deploy.lost-worker-timeout": "1h",
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
 }

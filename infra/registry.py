@@ -17,7 +17,7 @@ from mlflow.exceptions import MlflowException
 
 from silversmith.errors import SilversmithError
 from silversmith.infra import settings, tracking
-from silversmith.infra.urls import absolute, is_remote
+from silversmith.infra.urls import absolute, is_remote, redact
 
 CHAMPION, CHALLENGER = "champion", "challenger"
 
@@ -148,9 +148,14 @@ def bundle_of(version: Any) -> Path:
     if not is_remote(source) and not source.startswith(("mlflow-artifacts:", "dbfs:", "runs:", "models:")):
         return Path(absolute(source))
     name = f"{version.run_id}-{version.version}"
-    return settings.cached_folder(
-        "models", name, lambda to: Path(mlflow.artifacts.download_artifacts(source, dst_path=str(to)))
-    )
+    try:
+        return settings.cached_folder(
+            "models", name, lambda to: Path(mlflow.artifacts.download_artifacts(source, dst_path=str(to)))
+        )
+    except MlflowException as error:
+        raise SilversmithError(
+            f"Cannot fetch the model from {redact(source)}. Check its store and your keys."
+        ) from error
 
 
 def list_versions() -> list[dict[str, Any]]:

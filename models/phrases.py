@@ -29,6 +29,8 @@ _EMPTY = frozenset(
 _NO_NOUNS = frozenset("al e.g. eg et etc etc. fig fig. i.e. ie mr mr. mrs mrs. ms ms.".split())
 _PLURALS = {
     "analyses": "analysis",
+    "bias": "bias",
+    "biases": "bias",
     "children": "child",
     "corpora": "corpus",
     "criteria": "criterion",
@@ -40,6 +42,7 @@ _PLURALS = {
     "news": "news",
     "phenomena": "phenomenon",
     "vertices": "vertex",
+    "viruses": "virus",
     "women": "woman",
 }
 
@@ -48,14 +51,14 @@ _PLURALS = {
 def word_key(word: str) -> str:
     """The same for a word's singular and plural, in any case, and in British or American spelling."""
     word = unicodedata.normalize("NFKC", word)
-    if re.fullmatch(r"[A-Z0-9]{2,}s?", word):
+    if re.fullmatch(r"[A-Z0-9]{2,}s|[A-Z0-9]{2,4}", word):
         return word.removesuffix("s").lower()
     word = word.casefold()
     if word in _PLURALS or len(word) < 4:
         return _PLURALS.get(word, word)
     word = re.sub(r"(?<=..)ies$|(?<=...)ie$", "y", word)
     word = re.sub(r"(?<=ch|sh|ss|.x)es?$|(?<![siu])s$", "", word)
-    return re.sub(r"(?<=...)our$", "or", re.sub(r"(?<=..)is(?=ation|ed$|ing$)", "iz", word))
+    return re.sub(r"(?<=...)our$", "or", re.sub(r"(?<=..)is(?=ation|e[dr]?$|ing$)", "iz", word))
 
 
 def word_keys(text: str) -> list[str]:

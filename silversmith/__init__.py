@@ -1,6 +1,6 @@
 """Silversmith trains NLP models from corpora that nobody labelled.
 
-The public API is what `docs/python.md` lists: the names below, and each pipeline's flows and
+The public API is what `docs/python.md` lists: the names below, their results, and each pipeline's flows and
 configs in `silversmith.flows.<pipeline>`. Everything else is internal.
 """
 

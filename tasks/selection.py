@@ -5,13 +5,14 @@ filtered by itself, so one whose rows all keep their fate is reused.
 """
 
 import json
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from distributed import KilledWorker
 
+from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.tasks.jobs import Desk, Job, Progress
 from silversmith.tasks.seeds import fingerprint
@@ -54,7 +55,13 @@ def _plan(runner: Runner, selection: Selection, data: Output) -> list[list[int]]
     frame = dd.from_map(_narrow, numbered, wanted=selection.columns, meta=meta)
     grouped = frame.shuffle(selection.columns[0], npartitions=1 + data.rows_out // 1_000_000)
     unwanted = grouped.map_partitions(_unwanted, selection, meta=meta[["_shard", "_row"]])
-    by_shard = unwanted.compute(scheduler=client).groupby("_shard")["_row"].agg(list)
+    try:
+        unwanted = unwanted.compute(scheduler=client)
+    except KilledWorker as error:
+        raise SilversmithError(
+            f"The {selection.name} stage killed its worker every time. Try fewer --workers."
+        ) from error
+    by_shard = unwanted.groupby("_shard")["_row"].agg(list)
     plan = [sorted(map(int, by_shard.get(number, []))) for number, _ in numbered]
     storage.write_bytes(url, json.dumps(plan).encode())
     return plan
@@ -76,18 +83,14 @@ def select(runner: Runner, selection: Selection, data: Output) -> Output:
 
 
 def limit(runner: Runner, data: Output, most: int | None, reason: str) -> Output:
-    """The first `most` rows."""
+    """At most `most` rows, spread evenly over the input, which may be sorted by topic or by date."""
     if most is None or data.rows_out <= most:
         return data
-    jobs, room = [], most
+    jobs, first = [], 0
     for shard in data.shards:
-        if room > 0:
-            jobs.append(Job((shard.digest, room), _drop, (shard, list(range(room, shard.rows)), reason)))
-        room -= shard.rows
+        numbers = first + np.arange(shard.rows)
+        unwanted = np.flatnonzero(numbers * most % data.rows_out >= most).tolist()
+        jobs.append(Job((shard.digest, unwanted), _drop, (shard, unwanted, reason)))
+        first += shard.rows
 
-    def work(progress: Progress) -> Output:
-        output = runner.complete(Stage("limit", 1), jobs, progress)
-        output.rows_in, output.dropped = data.rows_out, Counter({reason: data.rows_out - most})
-        return output
-
-    return runner.stage("limit", work)
+    return runner.run(Stage("limit", 1), jobs)

@@ -32,6 +32,10 @@ class Shard:
     def content(self) -> bytes:
         content = storage.read_bytes(self.url)
         if digest_of(content) != self.digest:
+            if "/stages/" not in self.url:
+                raise SilversmithError(
+                    f"{redact(self.url)} is damaged. Make its folder again, under a new name."
+                )
             storage.remove(self.url)
             raise SilversmithError(
                 f"The shard {redact(self.url)} was damaged, and has been removed. Run again to recompute it."

@@ -24,6 +24,7 @@ Feed = Callable[[], Sequence[Any]]
 Work = Callable[[Progress], Output]
 
 _POLL_SECONDS = 0.5
+_UNSTAFFED_SECONDS = 180
 
 
 @dataclass(frozen=True)
@@ -139,7 +140,14 @@ class Runner:
             futures = client.map(_perform, list(jobs.values()), desks, key=names, resources=resources)
         pending, receipts = dict(zip(futures, jobs, strict=True)), {}
         try:
+            staffed = time.monotonic()
             while pending:
+                if client.scheduler_info(n_workers=1)["workers"]:
+                    staffed = time.monotonic()
+                elif time.monotonic() - staffed > _UNSTAFFED_SECONDS:
+                    raise SilversmithError(
+                        f"The cluster lost all its workers in the {stage.name} stage. Run again."
+                    )
                 with suppress(TimeoutError):
                     wait(list(pending), timeout=_POLL_SECONDS)
                 done = [future for future in pending if future.done()]

@@ -179,7 +179,7 @@ class _Training:
         started, history = time.monotonic(), self.history
         self.network.eval()
         score = self.objective.validate()
-        # The score before training is for comparison only: its heads are random.
+        # The score before training is for comparison only: its heads may be random.
         if history.steps and all(score >= other for step, other in history.validation if step):
             self.best, history.best_step = self.weights(), history.steps
         history.validation.append((history.steps, score))

@@ -48,7 +48,9 @@ class _Articles(Config):
 
 class Synthesis(Distributed, ReadsCorpus, Profiled, _Articles):
     device: Device = setting("auto", DEVICE)
-    max_articles: int | None = by_profile(300, None, None, "Use only the first this many articles.", ge=1)
+    max_articles: int | None = by_profile(
+        300, None, None, "Use only this many articles, evenly spread.", ge=1
+    )
     sentences_per_article: int = by_profile(2, 4, 1, "Sentences sampled from each article.", ge=1)
     transformations: list[Transformation] = by_profile(
         _ALL, _ALL, _ALL[:5], "The edits that make claims.", min_length=1

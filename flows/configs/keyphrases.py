@@ -41,7 +41,9 @@ class TrainConfig(Distributed, Trains, ReadsCorpus, _Documents):
         None, "Documents with gold phrases, which measure the model and set its threshold."
     )
     name: str = model_name("keyphrases")
-    max_documents: int | None = by_profile(300, 20_000, None, "Use only the first this many documents.", ge=1)
+    max_documents: int | None = by_profile(
+        300, 20_000, None, "Use only this many documents, evenly spread.", ge=1
+    )
     topic_field: str | None = setting(None, _TOPIC_FIELD)
     use_labels: bool = setting(
         True, "Take the documents' own topics, from a column or their folders, if they have any."

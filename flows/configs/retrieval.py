@@ -164,6 +164,10 @@ class IndexConfig(Distributed, _Titled, ReadsCorpus, _Encodes, _Corpus):
         "A registered name, a models:/ URI, an exported folder, or bm25. The default is the index's own, "
         "else retrieval.",
     )
+    precision: Literal["int8", "float32"] | None = setting(  # type: ignore[assignment]
+        None,
+        "How documents are encoded on a CPU. The default is the index's own, else int8, which is faster.",
+    )
     add: bool = setting(False, "Keep the index's other documents too.")
     remove: list[str] = setting([], "The ids of documents to take out.")
     prune: float | None = setting(None, f"{_PRUNE} The default is the index's own, else 1.", gt=0, le=1)

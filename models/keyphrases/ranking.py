@@ -36,11 +36,13 @@ class Analysis:
         """Some of the phrases, each with every place where it occurs, except inside another of them."""
         names = {number: " ".join(self.text[slice(*self.spans[number][0])].split()) for number in numbers}
         places = {phrase_key(names[number]): list(self.spans[number]) for number in numbers}
+        # The WHO is not every "who".
+        acronyms = {phrase_key(name) for name in names.values() if name.isupper() and " " not in name}
         taken = bytearray(len(self.text))
         for start, end in (span for spans in places.values() for span in spans):
             taken[start:end] = b"\1" * (end - start)
         for key, (start, end) in occurrences(self.text, places):
-            if not any(taken[start:end]):
+            if not any(taken[start:end]) and (key not in acronyms or self.text[start:end][:2].isupper()):
                 places[key].append((start, end))
         return [
             Keyphrase(name, float(scores[n]), self.topics[topics[n]], sorted(places[phrase_key(name)]))

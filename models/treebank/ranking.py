@@ -57,6 +57,12 @@ def _combined(words: pd.DataFrame) -> list[np.ndarray]:
     return [expit((signals * weights).sum(axis=1).to_numpy()) for _, weights in _WEIGHTS.iterrows()]
 
 
+def _rule(words: pd.DataFrame, kind: str, rules: Rules) -> np.ndarray:
+    own, first, second = (words[f"{kind}_{name}"] for name in ("probability", "p1", "p2"))
+    fired = [first - own > rules.disagreement, first - second < rules.close_call]
+    return np.select(fired, ["disagreement", "close_call"], "")
+
+
 def judge(words: pd.DataFrame, rules: Rules) -> pd.DataFrame:
     """Whole sentences with their probabilities, and now their scores too. A higher score is more suspect."""
     if rules.ranking == "margin":
@@ -70,23 +76,19 @@ def judge(words: pd.DataFrame, rules: Rules) -> pd.DataFrame:
         score, label_score, head_score = _combined(words)
 
     movable = words["rival_head_label"].notna()
-    label_chance, head_chance = (words[f"{kind}_probability"] for kind in ("label", "head"))
-    of_head = movable & ((head_chance < label_chance) | words["rival_label"].isna())
-    own, first, second = (
-        words[f"head_{n}"].where(of_head, words[f"label_{n}"]) for n in ("probability", "p1", "p2")
-    )
-    rule = np.select(
-        [first - own > rules.disagreement, first - second < rules.close_call],
-        ["disagreement", "close_call"],
-        "",
-    )
+    of_label, of_head = (_rule(words, kind, rules) for kind in ("label", "head"))
+    # The kind whose rule fired, or else the less probable one.
+    by_chance = words["head_probability"] < words["label_probability"]
+    doubted = np.where((of_head != "") == (of_label != ""), by_chance, of_head != "")
+    moves = movable & (doubted | words["rival_label"].isna())
+    rule = np.where(moves, of_head, of_label)
     return words.assign(
         score=score,
         label_score=label_score,
         head_score=head_score,
-        kind=np.where(of_head, "head", "label"),
-        suggested_head=words["rival_head"].where(of_head, words["head"]),
-        suggested_label=words["rival_head_label"].where(of_head, words["rival_label"]),
+        kind=np.where(moves, "head", "label"),
+        suggested_head=words["rival_head"].where(moves, words["head"]),
+        suggested_label=words["rival_head_label"].where(moves, words["rival_label"]),
         flagged=rule != "",
         rule=pd.Series(rule, words.index).where(rule != ""),
     )

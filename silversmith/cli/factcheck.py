@@ -130,9 +130,11 @@ def _check_here(settings: CheckConfig, pairs: list[dict[str, Any]], html: str | 
     from silversmith.tasks import terminal
     from silversmith.tasks.factcheck.evaluation import result_rows
     from silversmith.tasks.factcheck.reporting import count_table, count_verdicts, verdict_example
+    from silversmith.tasks.language import check_english
     from silversmith.tasks.loading import load_model
     from silversmith.tasks.reports import Report
 
+    check_english([pair["text"] for pair in pairs])
     checker = load_model(settings.model, settings.device, "factcheck")
     with terminal.progress_bar("check") as progress:
         results = result_rows(checker, pairs, progress)

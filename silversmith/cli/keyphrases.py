@@ -64,8 +64,10 @@ def extract(
     documents = read_for_outputs(settings.documents, documents_of(request_for(settings)), settings.out, html)
 
     from silversmith.tasks.keyphrases.extracting import extract_rows
+    from silversmith.tasks.language import check_english
     from silversmith.tasks.loading import load_model
 
+    check_english([document["text"] for document in documents])
     extractor = load_model(settings.model, settings.device, "keyphrases")
     return print_phrases(
         documents, extract_rows(extractor, documents, settings.top_k), settings.out, html, json

@@ -19,11 +19,13 @@ _SPLITS = re.compile(r"(?i)train(?:ing)?|dev|test|val(?:id(?:ation)?)?")
 _BRAT_SPAN = re.compile(r"T\S*\t\S+ (\d+ \d+(?:;\d+ \d+)*)\t(.*)")
 
 
-def _as_topic(value: Any) -> str:
-    return as_text(value[0] if isinstance(value, list) and len(value) == 1 else value).strip()
+def _as_topic(value: Any) -> str | None:
+    """Several labels at once are no topic that a softmax could learn."""
+    value = value[0] if isinstance(value, list) and len(value) == 1 else value
+    return None if isinstance(value, list | dict) else as_text(str(value)).strip()
 
 
-TOPIC = Field("topic", (("category", "label", "class", "section"),), _as_topic, required=False)
+TOPIC = Field("topic", (("category",), ("label",), ("class",), ("section",)), _as_topic, required=False)
 _SPANS = Field("gold_spans", convert=list, required=False)
 
 

@@ -49,10 +49,15 @@ def measure_ranker(ranker: Ranker, analyses: Sequence[Analysis], gold: Sequence[
     return measure(gold, selected, best)
 
 
+def _annotated(analyses: Sequence[Analysis], gold: Sequence[Gold]) -> tuple[list[Analysis], list[Gold]]:
+    """A document with no gold phrase at all has not been annotated."""
+    return [one for one, d in zip(analyses, gold, strict=True) if d.phrases], [d for d in gold if d.phrases]
+
+
 def tuned(ranker: Ranker, analyses: Sequence[Analysis], gold: Sequence[Gold]) -> Ranker:
     """The ranker, with the threshold that gives the best mean span F1."""
-    sums = np.concatenate([ranker.sums(analysis) for analysis in analyses])
-    if not (len(sums) and any(document.phrases for document in gold)):
+    analyses, gold = _annotated(analyses, gold)
+    if not len(sums := np.concatenate([[], *map(ranker.sums, analyses)])):
         return ranker
     choices = [replace(ranker, threshold=float(cut) - 1e-9) for cut in np.quantile(sums, 1 - _SHARES)]
     return max(choices, key=lambda one: span_f1(gold, [_plain(one.select(a)) for a in analyses])["mean_f1"])
@@ -64,7 +69,10 @@ def analyse(extractor: Extractor, gold: Sequence[Gold], progress: Progress = unw
 
 def evaluate(extractor: Extractor, analyses: Sequence[Analysis], gold: Sequence[Gold]) -> dict[str, Any]:
     result: dict[str, Any] = {"documents": len(gold)}
-    if any(document.phrases for document in gold):
+    labelled = [([d.topic], one.topics) for d, one in zip(gold, analyses, strict=True) if d.topic is not None]
+    analyses, gold = _annotated(analyses, gold)
+    if gold:
+        result["annotated"] = len(gold)
         result["model"] = ours = measure_ranker(extractor._ranker, analyses, gold)
         every = [_ranked_by(one, np.zeros(len(one.spans)), None) for one in analyses]
         tf_idf = [(one, one.idf * [len(spans) for spans in one.spans]) for one in analyses]
@@ -72,7 +80,6 @@ def evaluate(extractor: Extractor, analyses: Sequence[Analysis], gold: Sequence[
         result["all_candidates"] = measure(gold, every, every)
         result["tf_idf"] = measure(gold, *([_ranked_by(*scored, k) for scored in tf_idf] for k in counts))
         result["kept"] = ours["phrases"] / (result["all_candidates"]["phrases"] or 1)
-    labelled = [([d.topic], one.topics) for d, one in zip(gold, analyses, strict=True) if d.topic is not None]
     if any(truth[0] in extractor.topics for truth, _ in labelled):
         result["topic_f1"] = topic_f1(*zip(*labelled, strict=True))
     elif "model" not in result:

@@ -10,7 +10,7 @@ import re
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import IO, Any
 
@@ -106,7 +106,12 @@ def find_files(inputs: Sequence[str], suffixes: Collection[str]) -> list[File]:
     for url in map(absolute, inputs):
         with _explained(url):
             files |= {file.url: file for file in _expand(url, suffixes) if file.url not in files}
-    return list(files.values())
+    if len({file.name for file in files.values()}) == len(files):
+        return list(files.values())
+    # Ids and decisions know a file by its name, so files that share one keep the folders that tell them
+    # apart.
+    base = os.path.commonprefix([file.shown for file in files.values()]).rpartition("/")[0]
+    return [replace(file, name=file.shown[len(base) + 1 :]) for file in files.values()]
 
 
 def holds_data(folder: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from silversmith.errors import SilversmithError
 from silversmith.tasks.reading import formats, tables
-from silversmith.tasks.reading.fields import Field, Unusable, choose_columns
+from silversmith.tasks.reading.fields import Field, Unusable, choose_columns, missing_column
 from silversmith.tasks.reading.files import File, check_outputs, find_files, open_text
 
 JSON, TABLES, PARQUET = (".json", ".jsonl", ".jsonlines", ".ndjson"), (".csv", ".tsv"), (".parquet", ".pq")
@@ -46,6 +46,12 @@ def _is_plain(file: File) -> bool:
     return file.suffix not in (*JSON, *TABLES, *PARQUET)
 
 
+def _has_tabbed_header(stream: Any, fields: Sequence[Field]) -> bool:
+    """Excel saves tab-separated text as .txt."""
+    head = stream.buffer.peek()[:2000].decode(stream.encoding, "ignore").partition("\n")[0].split("\t")
+    return len(head) > 1 and not missing_column(fields, head) and any(field.matches(head) for field in fields)
+
+
 def _parse(file: File, request: Request) -> formats.Parsed:
     if file.suffix in PARQUET:
         yield from formats.parse_parquet(file, request.fields, whole=bool(request.adapt))
@@ -53,7 +59,7 @@ def _parse(file: File, request: Request) -> formats.Parsed:
     with open_text(file, request.encoding) as stream:
         if file.suffix in JSON:
             yield from formats.parse_json(stream, file, request.fields)
-        elif file.suffix in TABLES:
+        elif file.suffix in TABLES or _has_tabbed_header(stream, request.fields):
             yield from tables.parse_table(stream, file, request.fields)
         elif file.suffix not in SUFFIXES and stream.buffer.peek().lstrip().startswith((b'{"', b'[{"')):
             # Semantic Scholar's dumps have no extension but .gz.
@@ -84,16 +90,16 @@ def _values(raw: dict[str, Any], fields: Sequence[Field], columns: dict[str, str
 def read_records(file: File, request: Request) -> Iterator[dict[str, Any] | Reject]:
     """A record with no id gets the file's name, and its line where a file has many."""
     others = [field.name for field in request.fields if field.required and field.name != "text"]
-    if others and _is_plain(file):
-        raise SilversmithError(
-            f"{file.shown} is read as plain text, which has no {others[0]}. "
-            "Give a .jsonl, .json, .csv, .tsv or .parquet file."
-        )
     identifier = next(field for field in request.fields if field.name == "id")
     explicit = any(field.column for field in request.fields if field.name == "text")
     seen: dict[str, str] = {}
     columns_among = lru_cache(64)(lambda names: choose_columns(request.fields, names, file.shown))
     for line, raw in _parse(file, request):
+        if others and _is_plain(file) and isinstance(raw, str):
+            raise SilversmithError(
+                f"{file.shown} is read as plain text, which has no {others[0]}. "
+                "Give a .jsonl, .json, .csv, .tsv or .parquet file."
+            )
         whole = isinstance(raw, str) and _is_plain(file) and not request.per_line
         try:
             if isinstance(raw, Unusable):

@@ -65,7 +65,7 @@ def _take_rest_of_cell(take: Callable[[], str | None], taken: list[str], again: 
 def _layout(head: list[str], file: File, fields: Sequence[Field]) -> tuple[str, int, list[str]]:
     """The delimiter, and the header's line and names: the reading with most columns that we know."""
     readings = []
-    for delimiter in "\t,;|" if file.suffix == ".tsv" else ",;\t|":
+    for delimiter in "\t,;|" if file.suffix != ".csv" else ",;\t|":
         rows = [(line, row) for line, row in _cells(head, delimiter) if isinstance(row, list)]
         widest = 0
         for at, (line, row) in enumerate(rows):

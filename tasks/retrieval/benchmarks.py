@@ -12,6 +12,7 @@ from silversmith.infra import storage
 from silversmith.infra.urls import absolute, redact
 from silversmith.tasks.grouping import Grouping
 from silversmith.tasks.reading.fields import ID, TEXT, Field, Unusable
+from silversmith.tasks.reading.files import File
 from silversmith.tasks.reading.records import Request, read_all
 from silversmith.tasks.retrieval.citations import tidy
 from silversmith.tasks.retrieval.layouts import as_name, beir_file
@@ -33,7 +34,17 @@ _PAPER = Field(
     "paper_id", (("corpus_id", "doc_id", "document_id", "result_id", "result"),), as_name, has_flag=False
 )
 _GRADE = Field("relevance", (("score", "clicked", "relevant", "label"),), _as_grade, required=False)
-LOG = Request((_ROW, Field("query", has_flag=False), _PAPER, _GRADE), shard_rows=10_000)
+
+
+def _blank_is_irrelevant(file: File, raw: Any) -> Any:
+    """Only a log with no such column at all lists nothing but relevant results."""
+    columns = _GRADE.matches(list(raw)) if isinstance(raw, dict) else []
+    return raw | {name: 0 for name in columns if not str(raw[name] or "").strip()} if columns else raw
+
+
+LOG = Request(
+    (_ROW, Field("query", has_flag=False), _PAPER, _GRADE), adapt=_blank_is_irrelevant, shard_rows=10_000
+)
 QUERIES = Request(
     (
         replace(ID, aliases=(("query_id", "qid"),), convert=as_name),

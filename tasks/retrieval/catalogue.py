@@ -34,6 +34,7 @@ class Card:
     model: str
     model_folder: str | None
     prune: float
+    precision: str
     format_version: int = FORMAT_VERSION
 
     def shards(self, folder: str) -> list[Shard]:
@@ -97,7 +98,13 @@ def choose_model(
 
 
 def publish_index(
-    folder: str, entries: Output, built: Output, name: str, model: SharedModel | None, prune: float
+    folder: str,
+    entries: Output,
+    built: Output,
+    name: str,
+    model: SharedModel | None,
+    prune: float,
+    precision: str,
 ) -> None:
     data, own = f"data-{built.keys[0]}", f"model-{model.digest}" if model else None
     parts = {f"part-{number:05}.parquet": shard for number, shard in enumerate(entries.shards)}
@@ -110,6 +117,8 @@ def publish_index(
     for path in sources.keys() - present.keys():
         storage.copy(sources[path], f"{folder}/{path}")
     listed = [(file, shard.digest, shard.rows) for file, shard in parts.items()]
-    storage.write_json(f"{folder}/{CARD}", asdict(Card(entries.rows_out, data, listed, name, own, prune)))
+    storage.write_json(
+        f"{folder}/{CARD}", asdict(Card(entries.rows_out, data, listed, name, own, prune, precision))
+    )
     for stale in {match[0] for path in present if (match := _OWN.match(path))} - {data, own}:
         storage.remove_folder(f"{folder}/{stale}")

@@ -88,7 +88,9 @@ def tune(
 ) -> Scoring:
     """The beta and the mix with CASPER++'s best nDCG@10."""
     arguments = (entries.shards, vectoriser, judged, scoring)
-    return Scoring(**runner.run(Stage("tune", 1), [Job(arguments, _tune, arguments)]).values[0])
+    return Scoring(
+        **runner.run(Stage("tune", 1), [Job(arguments, _tune, arguments)], vectoriser.model.device).values[0]
+    )
 
 
 def _evaluate(
@@ -124,6 +126,5 @@ def evaluate(
     runner: Runner, entries: Output, vectoriser: Vectoriser | None, judged: Judged, scoring: Scoring | None
 ) -> dict[str, Any]:
     arguments = (entries.shards, vectoriser, judged, scoring)
-    return runner.run(
-        Stage("evaluate-search", 1), [Job(arguments, _evaluate, arguments)], name="evaluate"
-    ).values[0]
+    job, device = Job(arguments, _evaluate, arguments), vectoriser.model.device if vectoriser else "cpu"
+    return runner.run(Stage("evaluate-search", 1), [job], device, "evaluate").values[0]

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,6 @@ from silversmith.tasks.reports import shortened
 from silversmith.tasks.retrieval.citations import tidy
 from silversmith.tasks.retrieval.layouts import corpora
 from silversmith.tasks.retrieval.papers import by_id, document, without_title
-from silversmith.tasks.selection import Selection, first_of_each, select
 from silversmith.tasks.shards import Output, Row, Shard
 from silversmith.tasks.stages import RowStage, Runner, Stage, filled
 
@@ -63,7 +62,23 @@ class Vectoriser:
     @classmethod
     def of(cls, model: SharedModel, precision: str) -> "Vectoriser":
         card = _card(model)
-        return cls(card["weights"], card["tokens"], card["tokens"] + len(card["concepts"]), model, precision)
+        return cls(
+            f"{card['weights']} {precision}",
+            card["tokens"],
+            card["tokens"] + len(card["concepts"]),
+            model,
+            precision,
+        )
+
+
+def _join(key: str, values: list[list[Row]], settings: int, dropped: Counter[str]) -> Iterator[Row]:
+    """A paper's title and abstract may come in different records. Of two, the longer is kept."""
+    if all(part["sampled"] == "False" for part in values[0]):
+        dropped["only cited by the sample"] += 1
+        return
+    texts = {name: {part[name] for part in values[0] if part[name]} for name in ("title", "text")}
+    dropped.update(["another text with the same id"] * (len(texts["text"]) - 1))
+    yield {"id": key} | {name: max(sorted(found), key=len, default="") for name, found in texts.items()}
 
 
 def _entries(records: list[Row], settings: None, dropped: Counter[str]) -> Iterator[Row]:
@@ -103,7 +118,9 @@ def _merge(
 
 
 _ENTRIES = RowStage("stem", 1, _entries, ENTRY)
-_ONE_EACH = Selection("deduplicate", 1, ("id",), first_of_each, "repeats an earlier id")
+_JOIN = Grouping(
+    "join-documents", 1, (by_id,), _join, pa.schema(dict.fromkeys(("id", "title", "text"), pa.string()))
+)
 _MERGE = Grouping("merge", 1, (by_id, by_id), _merge, ENTRY, shard_rows=100)
 _ENCODE = RowStage("encode-documents", 1, _encode, ENTRY)
 
@@ -112,7 +129,8 @@ def read_corpus(
     runner: Runner, inputs: Sequence[str], request: Request, max_rejects: float, name: str = "read"
 ) -> Output:
     records = read(runner, list(corpora(inputs)), request, max_rejects, name)
-    return select(runner, _ONE_EACH, runner.map(_ENTRIES, records, None))
+    joined = regroup(runner, replace(_JOIN, shard_rows=request.shard_rows), [records], request.shard_rows)
+    return runner.map(_ENTRIES, joined, None)
 
 
 def merged(runner: Runner, new: Output, old: list[Shard], keep_others: bool, remove: Sequence[str]) -> Output:

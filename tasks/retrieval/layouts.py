@@ -42,7 +42,7 @@ _FIELDS = ("mag_field_of_study", "s2fieldsofstudy", "fields_of_study", "field_of
 _MORE = (
     KEYPHRASES,
     Field("year", (("publication_year",),), _as_year, required=False),
-    Field("fields", (_FIELDS,), _as_fields, required=False),
+    Field("fields", tuple((name,) for name in _FIELDS), _as_fields, required=False, has_flag=False),
     # What a paper says of others: its `references`, and `passages` with `marks` or ready `groups`.
     Field("citing", convert=json.dumps, required=False),
 )
@@ -128,10 +128,12 @@ def _brought(raw: Raw) -> Raw:
             | parts
             | {n: about[n] for n in ("title", "abstract", "year") if about.get(n)}
         )
-    if "paper_id" in raw and ("body_text" in raw or "bib_entries" in raw):
+    if "paper_id" in raw and (isinstance(raw.get("body_text"), list) or "bib_entries" in raw):
         return {"id": raw["paper_id"], "title": raw.get("title"), **_pdf_parse(raw)}
     own = {name: raw[name] for name in ("groups", "sampled") if "groups" in raw and name in raw}
     references = raw.get("outbound_citations") or raw.get("references")
+    if isinstance(references, str):
+        references = json.loads(as_phrases(references))
     plain = [one for one in references if isinstance(one, str | int)] if isinstance(references, list) else []
     return raw | {"citing": {"references": plain, **own}}
 
@@ -167,7 +169,11 @@ def papers_of(request: Request, title_field: str | None = None) -> Request:
 def documents_of(request: Request, title_field: str | None = None, neural: bool = False) -> Request:
     """Ids, titles and texts alone. A network takes so long over a shard that its shards are small."""
     papers = papers_of(request, title_field)
-    return replace(papers, fields=papers.fields[: -len(_MORE)], shard_rows=100 if neural else 5000)
+    return replace(
+        papers,
+        fields=(*papers.fields[: -len(_MORE)], Field("sampled", convert=str, required=False)),
+        shard_rows=100 if neural else 5000,
+    )
 
 
 def beir_file(folder: str, name: str) -> str | None:

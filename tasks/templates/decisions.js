@@ -35,7 +35,7 @@ function record(entries) {
 
 function decisionRow(candidate, decision, more = {}) {
   const names = decision === "accept" ? [...KNOWN_BY, "suggested_head", "suggested_label"] : KNOWN_BY;
-  return { ...Object.fromEntries(names.map(name => [name, candidate[name]])), decision, ...more };
+  return { ...Object.fromEntries(names.map(name => [name, candidate[name]])), decision, arcs: data.arcs, ...more };
 }
 
 // Why a sentence's heads would be no tree with these rows as well as those decided already.
@@ -52,11 +52,13 @@ function treeFault(candidate, pending) {
   return word ? "make a cycle" : null;
 }
 
-// Rows for words that have been corrected since are left out, and earlier rejections are carried on.
+// Earlier rejections are carried on. A change that was made to other trees than these is left out.
 function exportedRows() {
   const current = new Set(data.candidates.map(candidate => candidate.key));
   const rows = new Map(data.rejections.map(row => [keyOf(row), row]));
-  for (const [key, row] of decisions) if (current.has(key) || row.decision === "reject") rows.set(key, row);
+  for (const [key, row] of decisions) {
+    if (current.has(key) || row.decision === "reject" || row.arcs === data.arcs) rows.set(key, row);
+  }
   return [...rows.values()].map(row => ({ format_version: data.format_version, ...row }));
 }
 

@@ -86,24 +86,27 @@ class Decision:
 def _decision(row: dict[str, Any]) -> Decision:
     place, arc = ", line ".join(str(row["id"]).rsplit(":", 1)), None
     if row["decision"] != "reject":
-        names = (
-            ("suggested_head", "suggested_label")
-            if row["decision"] == "accept"
-            else ("new_head", "new_label")
+        # What someone typed outranks the suggestion.
+        sources = ("new", "suggested") if row["decision"] == "accept" else ("new",)
+        head, label = (
+            next((value for source in sources if (value := row[f"{source}_{part}"]) is not None), None)
+            for part in ("head", "label")
         )
-        head, label = (row[name] for name in names)
         if head is None and label is None:
-            raise SilversmithError(f"{place}: to {row['decision']}, give {' or '.join(names)}.")
+            raise SilversmithError(f"{place}: to {row['decision']}, give new_head or new_label.")
         arc = (row["head"] if head is None else head, label or row["label"])
     return Decision(place, *(row[name] for name in "file sent_id token_id line form head label".split()), arc)  # type: ignore[call-arg]
 
 
 def read_decisions(urls: Sequence[str]) -> list[Decision]:
-    """A row whose decision is blank is undecided. An empty file has no decisions."""
+    """A blank decision is an edit if a new value is filled in. An empty file has no decisions."""
     files = find_files(urls, (*JSON, *TABLES))
     records = [record for file in files if file.size for record in read_records(file, _REQUEST)]
     if rejects := [record for record in records if isinstance(record, Reject)]:
         raise SilversmithError(
             f"{describe_rejects(rejects, len(rejects), len(records))}\nMend or remove them."
         )
-    return [_decision(record) for record in records if isinstance(record, dict) and record["decision"]]
+    rows = (record for record in records if isinstance(record, dict))
+    return [
+        _decision(row) for row in rows if row["decision"] or row["new_label"] or row["new_head"] is not None
+    ]

@@ -1,8 +1,6 @@
 """Read treebank files into shards with a row for each word."""
 
-import os
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import pyarrow as pa
 
@@ -22,12 +20,7 @@ _SHARD_WORDS = 50_000
 
 
 def find_treebanks(inputs: Sequence[str]) -> list[File]:
-    """Decisions know a file by its name, so files that share one keep the folders that tell them apart."""
-    files = find_files(inputs, SUFFIXES)
-    if len({file.name for file in files}) == len(files):
-        return files
-    base = os.path.commonprefix([file.shown for file in files]).rpartition("/")[0]
-    return [replace(file, name=file.shown[len(base) + 1 :]) for file in files]
+    return find_files(inputs, SUFFIXES)
 
 
 def sentences_of(file: File, text: str) -> Iterator[Sentence | Broken]:

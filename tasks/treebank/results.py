@@ -107,6 +107,7 @@ def _rank(
     data |= {
         "format_version": FORMAT_VERSION,
         "treebank": fingerprint(names, int(judged["key"].sum())),
+        "arcs": fingerprint(int(pd.util.hash_pandas_object(judged[["head", "label"]]).sum())),
         "rejections": [decision.row() for decision in rejections],
     }
     tables = [

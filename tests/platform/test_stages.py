@@ -132,7 +132,9 @@ def test_a_selection_sees_across_shards(runner, tmp_path):
     unique = select(runner, UNIQUE, data)
     assert [row["id"] for row in unique.rows()] == [f"a.jsonl:{line}" for line in range(1, 131)]
     assert unique.dropped == {"duplicate": 200}
-    assert list(limit(runner, data, 130, "too many").rows()) == list(unique.rows())
+    assert [row["id"] for row in limit(runner, data, 3, "too many").rows()] == [
+        f"a.jsonl:{n}" for n in (1, 111, 221)
+    ]
 
 
 def test_a_gpu_job_fails_at_once_where_no_worker_has_one(runner):
