@@ -1,7 +1,6 @@
 """The quick faults. The slow ones are in benchmarks/faults.py."""
 
 import gzip
-import os
 import resource
 import shutil
 import subprocess
@@ -10,12 +9,11 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 
-import cloudpickle
 import pyarrow as pa
 import pytest
-import torch
 
 import samples
+from mortal import COPY, fit_mortal
 from silversmith import SilversmithError
 from silversmith.flows.retrieval import SampleConfig, sample
 from silversmith.infra import cluster, storage, tracking
@@ -24,31 +22,9 @@ from silversmith.tasks.reading.fields import ID, TEXT
 from silversmith.tasks.reading.ingest import read
 from silversmith.tasks.reading.records import Request
 from silversmith.tasks.shards import write_shard
-from silversmith.tasks.stages import RowStage, Stage
-from silversmith.tasks.training import Objective, Schedule, fit
+from silversmith.tasks.stages import Stage
 
 REQUEST = Request((ID, TEXT), shard_rows=5)
-
-
-@pytest.fixture(autouse=True)
-def _by_value():
-    """Workers cannot import this file."""
-    cloudpickle.register_pickle_by_value(sys.modules[__name__])
-
-
-def die_once(marker):
-    if not os.path.exists(marker):
-        Path(marker).touch()
-        os._exit(1)
-
-
-def copy_rows(rows, marker, dropped):
-    if any(row["id"] == "a12" for row in rows):
-        die_once(marker) if marker else os._exit(1)
-    return rows
-
-
-COPY = RowStage("copy", 1, copy_rows, pa.schema({"id": pa.string()}))
 
 
 def test_a_killed_worker_loses_no_row_and_a_poisonous_record_is_named_by_shard(runner, client, tmp_path):
@@ -60,27 +36,6 @@ def test_a_killed_worker_loses_no_row_and_a_poisonous_record_is_named_by_shard(r
     with pytest.raises(SilversmithError, match=Path(data.shards[2].url).name):
         runner.map(COPY, replace(data, shards=data.shards[2:3]), None)
     client.wait_for_workers(2)
-
-
-class Mortal(torch.nn.Module):
-    def __init__(self, marker):
-        super().__init__()
-        self.slope, self.marker, self.steps = torch.nn.Parameter(torch.zeros(1)), marker, 0
-
-    def forward(self, batch):
-        self.steps += 1
-        if batch["progress"] > 0.6:
-            die_once(self.marker)
-        return (torch.nn.functional.dropout(self.slope * batch["x"], 0.2) - 3).square().mean()
-
-
-def fit_mortal(desk, shard, marker):
-    network = Mortal(marker)
-    objective = Objective(
-        network, lambda rows: {"x": torch.tensor([row["x"] for row in rows])}, network.slope.item
-    )
-    fit(objective, [shard], Schedule(1, None, None, 4, 1, 0.1, 0.1, 0), desk.checkpoint, "cpu")
-    return network.slope.item(), network.steps
 
 
 def test_training_resumes_from_its_checkpoint_when_its_worker_is_killed(runner, client, tmp_path):
