@@ -137,9 +137,9 @@ def lexical(data):
 def learned(data):
     """The top 10, from queries that are already encoded."""
     with tempfile.TemporaryDirectory() as out:
-        index = indexed(data / "scifact", "retrieval", out)
+        index = indexed(data / "cranfield", "retrieval", out)
         postings, encoder = index._vectors, index._encoder
-        vectors = [encoder._as_query(one, 0.25) for one in encoder._vectors(corpus(data / "scifact")[1])]
+        vectors = [encoder._as_query(one, 0.25) for one in encoder._vectors(corpus(data / "cranfield")[1])]
         matrix = csr_array(
             (postings.weights, postings.documents.astype(np.int32), postings.starts),
             (len(encoder._names), len(index)),

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from silversmith import __version__
+from silversmith.cli.demo import demo
+from silversmith.cli.services import doctor, down, status, up
 from silversmith.errors import SilversmithError
 
 app = App(
@@ -18,7 +20,6 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-app.command("silversmith.cli.demo:demo", help="Train quick models on sample data, and show what they do.")
 app.command("silversmith.cli.factcheck:app", name="factcheck", help="Check summaries against their sources.")
 app.command("silversmith.cli.treebank:app", name="treebank", help="Find and correct annotation errors.")
 app.command(
@@ -26,12 +27,8 @@ app.command(
 )
 app.command("silversmith.cli.retrieval:app", name="retrieval", help="Search papers by word and by concept.")
 app.command("silversmith.cli.models:app", name="models", help="List, promote and export registered models.")
-app.command(
-    "silversmith.cli.services:up", help="Start Prefect, MLflow and Dask, with their UIs and schedules."
-)
-app.command("silversmith.cli.services:down", help="End what `up` started.")
-app.command("silversmith.cli.services:status", help="Say which services are in use.")
-app.command("silversmith.cli.services:doctor", help="Check the set-up, and say how to mend it.")
+for _command in (demo, up, down, status, doctor):
+    app.command(_command)
 
 
 def _explain(error: CycloptsError) -> str:

@@ -180,9 +180,9 @@ def test_an_edit_is_drawn_and_a_cycle_is_refused(audited, review, tmp_path):
     review.keyboard.type(f"e{own}\n")
     assert "cycle" in review.inner_text("#warning")
     review.keyboard.press("Escape")
-    review.keyboard.type("e2\tdep")
-    review.click("#editor button")
-    review.keyboard.press("k")
+    review.keyboard.type("e2")
+    review.keyboard.press("Tab")
+    review.keyboard.type("dep\nk")
     assert review.locator("#tree .edited").count() == 1
     (row,) = exported(review, tmp_path / "d.jsonl")
     assert (row["decision"], row["new_head"], row["new_label"]) == ("edit", 2, "dep")
