@@ -24,8 +24,10 @@ _WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 
 def _as_grade(value: Any) -> float:
     try:
-        return float(_WORDS.get(word := str(value).strip().lower(), word.replace(",", ".")))
-    except ValueError:
+        grade = float(_WORDS.get(word := str(value).strip().lower(), word.replace(",", ".")))
+        int(grade)  # Refuses NaN and infinity.
+        return grade
+    except (ValueError, OverflowError):
         raise Unusable(f"is {str(value)[:20]!r}: use a number, where 0 is irrelevant") from None
 
 

@@ -20,7 +20,8 @@ Raw = dict[str, Any]
 
 def as_name(value: Any) -> str:
     """An id, which is a number in some files and a string in others."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    # A spreadsheet or pandas may have written 12 as 12.0.
+    return re.sub(r"^(\d+)\.0$", r"\1", str(value).strip())
 
 
 def _as_year(value: Any) -> str | None:
