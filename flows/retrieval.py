@@ -134,7 +134,8 @@ def train(config: TrainConfig) -> Outcome:
             masked = replace(schedule, **steps, learning_rate=rate, head_learning_rate=rate)  # type: ignore[arg-type]
             model = fitting.pretrain(runner, model, texts, config.freeze_embeddings, masked, device)
             session.log_training(pretraining := model.values[0], "validation_score", "masked_")
-        split = plan_split(triplets, "positive_id", config.validation_share, config.seed)
+        # With the sample's own seed, the papers that it chose would be the very ones held back.
+        split = plan_split(triplets, "positive_id", config.validation_share, -1 - config.seed)
         held_back = fitting.HeldBack(triplets.shards, split, config.validation_triplets)
         recipe = fitting.Recipe(
             settings_for(LossWeights, config), config.freeze_embeddings, held_back, schedule

@@ -42,6 +42,19 @@ def test_training_measures_three_methods_and_plots_the_sweeps(retrieval, page):
     )
 
 
+def test_a_small_sample_is_not_all_held_back(retrieval):
+    settings = {
+        "size": 20,
+        "sources": ["title"],
+        "validation_share": 0.2,
+        "eval": None,
+        "name": "few",
+        "max_steps": 1,
+    }
+    stages = {stage["stage"]: stage for stage in train(retrieval.config.model_copy(update=settings)).stages}
+    assert stages["tokenise-triplets"]["rows_out"] > 10
+
+
 def test_a_run_scores_as_evaluate_says(retrieval, folder, beir, cli, tmp_path):
     cli("retrieval", "search", folder, "--queries", beir / "queries.jsonl", "--out", tmp_path / "run.trec")
     run = pytrec_eval.parse_run((tmp_path / "run.trec").read_text().splitlines())
