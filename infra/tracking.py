@@ -57,7 +57,9 @@ def _experiment(client: MlflowClient, name: str) -> str:
             return experiment.experiment_id
         # A server knows where its artifacts go; a bare store would put them in the working folder.
         served = os.environ.get("MLFLOW_TRACKING_URI", "").startswith(("http", "databricks"))
-        return client.create_experiment(name, None if served else f"{settings.storage_root()}/mlflow/{name}")
+        location = None if served else f"{settings.storage_root()}/mlflow/{name}"
+        # Without this tag, the UI opens on its pages for LLM applications.
+        return client.create_experiment(name, location, {"mlflow.experimentKind": "custom_model_development"})
 
 
 @dataclass(frozen=True)
