@@ -58,7 +58,8 @@ __all__ = [
     "vocab",
 ]
 
-_MIX = 0.6
+# The best on SciFact's train queries.
+_MIX = 0.5
 
 
 def _training_data(
