@@ -87,7 +87,7 @@ def training(data):
 
 
 def encoding(data):
-    texts = [" ".join(document) for document in corpus(data / "scifact")[0][:128]]
+    texts = [" ".join(document) for document in corpus(data / "scifact")[0][:48]]
     encoder, peer = silversmith.load("retrieval"), splade()
     ways = {
         "int8": lambda some: encoder._vectors(some, "int8"),
