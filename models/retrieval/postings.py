@@ -45,7 +45,8 @@ def best(scores: np.ndarray, count: int) -> np.ndarray:
     floor = max(np.partition(peaks, len(peaks) - count)[len(peaks) - count], 1) if count < len(peaks) else 1
     blocks = np.flatnonzero(peaks >= floor)
     found, size = np.empty(len(blocks) * _BLOCK, np.int64), 0
-    for start in blocks * _BLOCK:
+    for at in range(len(blocks)):
+        start = int(blocks[at]) * _BLOCK
         for document in range(start, min(start + _BLOCK, len(bits))):
             if bits[document] >= floor:
                 found[size] = document

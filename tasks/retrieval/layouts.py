@@ -131,7 +131,7 @@ def _brought(raw: Raw) -> Raw:
         )
     if "paper_id" in raw and (isinstance(raw.get("body_text"), list) or "bib_entries" in raw):
         return {"id": raw["paper_id"], "title": raw.get("title"), **_pdf_parse(raw)}
-    own = {name: raw[name] for name in ("groups", "sampled") if "groups" in raw and name in raw}
+    own: Raw = {name: raw[name] for name in ("groups", "sampled") if "groups" in raw and name in raw}
     references = raw.get("outbound_citations") or raw.get("references")
     if isinstance(references, str):
         references = json.loads(as_phrases(references))
