@@ -20,13 +20,16 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-app.command("silversmith.cli.factcheck:app", name="factcheck", help="Check summaries against their sources.")
-app.command("silversmith.cli.treebank:app", name="treebank", help="Find and correct annotation errors.")
-app.command(
-    "silversmith.cli.keyphrases:app", name="keyphrases", help="Find the phrases that documents are about."
-)
-app.command("silversmith.cli.retrieval:app", name="retrieval", help="Search papers by word and by concept.")
-app.command("silversmith.cli.models:app", name="models", help="List, promote and export registered models.")
+_GROUPS = {
+    "factcheck": ("Check summaries against their sources.", "train articles.jsonl"),
+    "treebank": ("Find and correct annotation errors.", "audit train.conllu --out audit"),
+    "keyphrases": ("Find the phrases that documents are about.", "train abstracts.jsonl"),
+    "retrieval": ("Search papers by word and by concept.", "train papers.jsonl"),
+    "models": ("List, promote and export registered models.", "list"),
+}
+for _name, (_purpose, _example) in _GROUPS.items():
+    _help = f"{_purpose}\n\nExample: silversmith {_name} {_example}"
+    app.command(f"silversmith.cli.{_name}:app", name=_name, help=_help)
 for _command in (demo, up, down, status, doctor):
     app.command(_command)
 

@@ -17,11 +17,7 @@ from silversmith.flows.configs.factcheck import (
 )
 from silversmith.infra.urls import redact
 
-app = App(
-    name="factcheck",
-    help="Check summaries against their sources.\n\nExample: silversmith factcheck train articles.jsonl",
-    config=from_config_file,
-)
+app = App(name="factcheck", config=from_config_file)
 
 
 def _preview(config: Synthesis) -> None:

@@ -10,12 +10,7 @@ from silversmith.errors import SilversmithError
 from silversmith.flows.configs.keyphrases import EvaluateConfig, ExtractConfig, TrainConfig
 from silversmith.infra.urls import redact
 
-app = App(
-    name="keyphrases",
-    help="Find the phrases that documents are about.\n\nExample: "
-    "silversmith keyphrases train abstracts.jsonl",
-    config=from_config_file,
-)
+app = App(name="keyphrases", config=from_config_file)
 
 
 @app.command

@@ -8,9 +8,7 @@ from cyclopts import App, Parameter
 from silversmith.cli.options import AsJson
 from silversmith.cli.output import print_json
 
-app = App(
-    name="models", help="List, promote and export registered models.\n\nExample: silversmith models list"
-)
+app = App(name="models")
 
 
 @app.command(name="list")

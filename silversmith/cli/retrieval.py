@@ -18,11 +18,7 @@ from silversmith.flows.configs.retrieval import (
 )
 from silversmith.infra.urls import redact
 
-app = App(
-    name="retrieval",
-    help="Search papers by word and by concept.\n\nExample: silversmith retrieval train papers.jsonl",
-    config=from_config_file,
-)
+app = App(name="retrieval", config=from_config_file)
 for _command in (searching.search, searching.keyphrases, searching.export):
     app.command(_command)
 

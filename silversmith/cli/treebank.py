@@ -9,12 +9,7 @@ from silversmith.cli.output import print_json, print_settings, run_flow
 from silversmith.flows.configs.treebank import ApplyConfig, AuditConfig
 from silversmith.infra.urls import redact
 
-app = App(
-    name="treebank",
-    help="Find and correct annotation errors.\n\nExample: "
-    "silversmith treebank audit train.conllu --out audit",
-    config=from_config_file,
-)
+app = App(name="treebank", config=from_config_file)
 
 
 @app.command
