@@ -17,6 +17,9 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+prefect.yaml: silversmith/pipelines.py infra/deploy/schedules.py install
+	$(BIN)/python -m silversmith.infra.deploy.schedules > $@
+
 # An old pip takes very long to reconcile s3fs with boto3.
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

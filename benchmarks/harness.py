@@ -4,25 +4,45 @@ import os
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 
-from silversmith.tasks.reports import Table
-from silversmith.tasks.terminal import show_table
+from silversmith.tasks.common.reporting import terminal
+from silversmith.tasks.common.reporting.reports import Table
 
 
 @contextmanager
-def platform(keep_home=False):
+def own_home(keep_home=False):
     """Import flows inside this, because Prefect reads its home once. SILVERSMITH_HOME keeps the models."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         if not keep_home:
             os.environ.setdefault("SILVERSMITH_HOME", scratch)
         os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+        yield
+
+
+@contextmanager
+def platform(keep_home=False):
+    with own_home(keep_home):
         from silversmith.flows.session import one_cluster
 
         with one_cluster():
             yield
+
+
+def in_flow(root, client, work):
+    """What `work()` gives when its steps run on this cluster. Call it inside `own_home()`."""
+    from prefect import flow
+
+    from silversmith.infra.engine.runner import Runner
+
+    @flow(persist_result=False)
+    def benchmark():
+        with Runner(root, lambda gpu: nullcontext(client)):
+            return work()
+
+    return benchmark()
 
 
 def from_tests(name):
@@ -43,4 +63,4 @@ def peak_megabytes(pid="self"):
 
 
 def show(title, columns, rows):
-    show_table(Table(title, columns, [[str(cell) for cell in row] for row in rows]))
+    terminal.show(Table(title, columns, [[str(cell) for cell in row] for row in rows]))

@@ -19,13 +19,12 @@ from keybert import KeyBERT
 
 import silversmith
 from harness import platform, show, timed
+from silversmith.infra.engine.hashing import draw
 from silversmith.models.phrases import occurrences, phrase_key
-from silversmith.tasks.holdout import text_key
+from silversmith.tasks.common.reading.records import Request
+from silversmith.tasks.common.training.holdout import text_key
 from silversmith.tasks.keyphrases import evaluation
 from silversmith.tasks.keyphrases.documents import read_gold
-from silversmith.tasks.reading.fields import ID, TEXT
-from silversmith.tasks.reading.records import Request
-from silversmith.tasks.seeds import draw
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 SMALL_PAPER = {
@@ -52,7 +51,7 @@ COLUMNS = ["System", "Exact", "Partial", "Mean", "F1@10", "Phrases"]
 def split(data, name, scratch):
     """The training input, and the gold documents to test on."""
     train, test = SETS[name]
-    gold = read_gold([str(data / (test or train))], Request((ID, TEXT)))
+    gold = read_gold([str(data / (test or train))], Request())
     if test:
         return str(data / train), gold
     held = [draw("test", text_key(document.text)) < 0.15 for document in gold]
@@ -80,7 +79,7 @@ def both_signs(name, extractor, gold):
     return [
         row(
             f"{name}, {sign}",
-            evaluation.measure_ranker(replace(extractor._ranker, relevance=sign), analyses, gold),
+            evaluation.measure_ranker(replace(extractor.ranker, relevance=sign), analyses, gold),
         )
         for sign in ("document-minus-phrase", "phrase-minus-document")
     ]
@@ -122,7 +121,7 @@ def compare(name, documents, gold):
         print(f"{name}: topic F1 on {len(gold)} test documents {result['topic_f1']:.3f}")
     if "model" not in result:
         return
-    rows = [row("standard", result["model"]), *ablations(extractor._ranker, analyses, gold)]
+    rows = [row("standard", result["model"]), *ablations(extractor.ranker, analyses, gold)]
     rows += [row("all candidates", result["all_candidates"]), row("TF-IDF", result["tf_idf"])]
     count, texts = round(result["model"]["phrases"]), [document.text for document in gold]
     finder = yake.KeywordExtractor(top=max(count, 15))

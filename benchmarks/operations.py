@@ -19,14 +19,13 @@ import httpx
 import numpy as np
 import pyarrow as pa
 import yaml
+from idle_step import copy_rows
 from safetensors.numpy import load_file
 from stack import Stack
 
-from harness import from_tests, timed
-from silversmith.infra import cluster
+from harness import from_tests, in_flow, own_home, timed
+from silversmith.infra.engine.shards import Shards, write_shard
 from silversmith.tasks.retrieval.invented import write_papers
-from silversmith.tasks.shards import Output, write_shard
-from silversmith.tasks.stages import RowStage, Runner
 
 samples, tiny, trees = map(from_tests, ("samples", "tiny", "trees"))
 
@@ -34,17 +33,20 @@ COMMANDS = {"factcheck": "train", "treebank": "audit", "keyphrases": "train", "r
 
 
 def overhead():
-    """A stage that only copies one row, so that all its time is the platform's."""
-    stage = RowStage("copy", 1, lambda rows, settings, dropped: rows, pa.schema({"n": pa.int64()}))
-    with tempfile.TemporaryDirectory() as scratch, cluster.connect(2) as client:
+    """A step that only copies one row, so that all its time is the platform's."""
+    with own_home(), tempfile.TemporaryDirectory() as scratch:
+        from silversmith.infra.engine import cluster
+
         shards = [write_shard(f"{scratch}/in/{n}.parquet", pa.table({"n": [n]})) for n in range(5001)]
-        runner = Runner(scratch, lambda: client)
-        runner.map(stage, Output("warm-up", shards[:1]), None)
-        for run in ("computed", "reused"):
-            print(
-                f"{run}: {timed(runner.map, stage, Output('in', shards[1:]), None)[1] / 5:.1f} ms a shard",
-                flush=True,
-            )
+
+        def measure():
+            copy_rows(Shards(tuple(shards[:1])))
+            for run in ("computed", "reused"):
+                _, seconds = timed(copy_rows, Shards(tuple(shards[1:])))
+                print(f"{run}: {seconds / 5:.1f} ms a shard", flush=True)
+
+        with cluster.connect(2) as client:
+            in_flow(scratch, client, measure)
 
 
 def prepare(stack):
@@ -56,10 +58,7 @@ def prepare(stack):
     samples.write_jsonl(inputs / "factcheck" / "a.jsonl", samples.articles(60))
     samples.write_jsonl(inputs / "keyphrases" / "a.jsonl", map(samples.document, range(250)))
     (inputs / "treebank" / "a.conllu").write_text(trees.conllu(map(trees.sentence, range(400))))
-    upload = (
-        "import sys, pathlib; from silversmith.infra import storage; "
-        "storage.upload(pathlib.Path(sys.argv[1]), sys.argv[2])"
-    )
+    upload = "import sys; from silversmith.infra import storage; storage.copy_folder(*sys.argv[1:])"
     stack.run(sys.executable, "-c", upload, inputs, "s3://silversmith/inputs")
     neural = {
         "encoder": tiny.save_encoder(stack.folder / "encoder"),

@@ -20,8 +20,7 @@ from harness import peak_megabytes, platform, timed
 from silversmith.models.retrieval.losses import Contrastive, LossWeights
 from silversmith.models.retrieval.postings import best
 from silversmith.models.retrieval.vectors import stacked
-from silversmith.tasks.reading.fields import ID, TEXT
-from silversmith.tasks.reading.records import Request, read_all
+from silversmith.tasks.common.reading.records import Request, read_all
 from silversmith.tasks.retrieval.benchmarks import read_benchmark
 from silversmith.tasks.retrieval.layouts import documents_of
 
@@ -30,7 +29,7 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 def corpus(folder):
     benchmark = read_benchmark(str(folder))
-    rows = read_all([benchmark.corpus], documents_of(Request((ID, TEXT))))
+    rows = read_all([benchmark.corpus], documents_of(Request()))
     return [(row["title"] or "", row["text"] or "") for row in rows], list(benchmark.test.queries.values())
 
 
@@ -48,11 +47,11 @@ def steps(whose, columns):
     """Runs in a process of its own. Gives the seconds of its second step, and its peak memory."""
     if whose == "ours":
         encoder = silversmith.load("retrieval")
-        loss = Contrastive(encoder._network, LossWeights(1, 2, 3e-4, 1e-4))
-        encoder._network.freeze_embeddings(True)
+        loss = Contrastive(encoder.network, LossWeights(1, 2, 3e-4, 1e-4))
+        encoder.network.freeze_embeddings(True)
         roles = ("query", "positive", "negative")
         rows = [
-            dict(zip(roles, map(encoder._reader.ids, row), strict=True)) for row in zip(*columns, strict=True)
+            dict(zip(roles, map(encoder.reader.ids, row), strict=True)) for row in zip(*columns, strict=True)
         ]
         arguments = (loss.collate(rows) | {"progress": torch.ones(())},)
     else:
@@ -90,8 +89,8 @@ def encoding(data):
     texts = [" ".join(document) for document in corpus(data / "scifact")[0][:48]]
     encoder, peer = silversmith.load("retrieval"), splade()
     ways = {
-        "int8": lambda some: encoder._vectors(some, "int8"),
-        "float32": encoder._vectors,
+        "int8": lambda some: encoder.vectors(some, "int8"),
+        "float32": encoder.vectors,
         "SparseEncoder": lambda some: peer.encode(some, batch_size=16, max_active_dims=512),
     }
     for name, encode in ways.items():
@@ -138,11 +137,11 @@ def learned(data):
     """The top 10, from queries that are already encoded."""
     with tempfile.TemporaryDirectory() as out:
         index = indexed(data / "cranfield", "retrieval", out)
-        postings, encoder = index._vectors, index._encoder
-        vectors = [encoder._as_query(one, 0.25) for one in encoder._vectors(corpus(data / "cranfield")[1])]
+        postings, encoder = index.vector_postings, index.encoder
+        vectors = [encoder.as_query(one, 0.25) for one in encoder.vectors(corpus(data / "cranfield")[1])]
         matrix = csr_array(
             (postings.weights, postings.documents.astype(np.int32), postings.starts),
-            (len(encoder._names), len(index)),
+            (len(encoder.names), len(index)),
         )
         asked = stacked(vectors, matrix.shape[0])
         ways = {

@@ -13,7 +13,7 @@ import time
 import psutil
 
 from harness import from_tests
-from silversmith.infra import processes
+from silversmith.infra.services import processes
 
 
 class Stack:

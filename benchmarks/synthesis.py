@@ -8,28 +8,24 @@ import json
 import os
 import tempfile
 import time
-from collections import Counter
 from pathlib import Path
 
-from harness import peak_megabytes
+from harness import in_flow, own_home, peak_megabytes, timed
 from silversmith.flows.configs.factcheck import TrainConfig
-from silversmith.flows.factcheck import _claims
-from silversmith.flows.inputs import request_for, settings_for
-from silversmith.infra import cluster
+from silversmith.infra.engine import Device
 from silversmith.infra.english import english
-from silversmith.tasks.factcheck.sampling import Sampling, sample_sentences
-from silversmith.tasks.factcheck.synthesis import Recipe, transform
-from silversmith.tasks.reading.records import read_all
-from silversmith.tasks.stages import Runner
+from silversmith.tasks.common.reading.records import read_all, request_for
+from silversmith.tasks.factcheck.sampling import sample
+from silversmith.tasks.factcheck.synthesis import transform
 
 
 def speed(config, articles):
     """The baseline only parses: each article, then each claim that was edited. It makes no edits."""
-    articles, dropped, whole_pipeline = articles[::10], Counter(), english()
+    articles, whole_pipeline = articles[::10], english()
     english("lemmatizer")
     started = time.process_time()
-    sampled = sample_sentences(articles, settings_for(Sampling, config), dropped)
-    made = list(transform(sampled, settings_for(Recipe, config), dropped))
+    sampled = sample.function(articles, config.sentences_per_article, config.seed)
+    made = list(transform.function(sampled, config))
     ours, started = len(articles) / (time.process_time() - started), time.process_time()
     for article in made:
         whole_pipeline(article["text"])
@@ -50,13 +46,15 @@ def warm_up():
 
 def run(config, articles, workers):
     """The seconds that all the stages take on started workers, and the largest worker's peak in MB."""
+    from silversmith.flows.factcheck import make_claims
+    from silversmith.infra.engine import cluster
+
     with tempfile.TemporaryDirectory() as scratch, cluster.connect(workers) as client:
         file = Path(scratch, "articles.jsonl")
         file.write_text("".join(json.dumps(article) + "\n" for article in articles))
         client.run(warm_up)
-        started = time.perf_counter()
-        _claims(Runner(scratch, lambda: client), config.model_copy(update={"articles": [str(file)]}))
-        seconds = time.perf_counter() - started
+        config = config.model_copy(update={"articles": [str(file)]})
+        seconds = in_flow(scratch, client, lambda: timed(make_claims, config, Device())[1])
         return seconds, max(map(peak_megabytes, client.run(os.getpid).values()))
 
 
@@ -76,5 +74,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     names = ("cnn_train", "mixed_train", "cnn_val")
     config = TrainConfig(articles=[str(arguments.data / "news" / f"{name}.jsonl.gz") for name in names])
-    for part in arguments.parts:
-        {"speed": speed, "scaling": scaling}[part](config, read_all(config.articles, request_for(config)))
+    articles = read_all(config.articles, request_for(config))
+    with own_home():
+        for part in arguments.parts:
+            {"speed": speed, "scaling": scaling}[part](config, articles)

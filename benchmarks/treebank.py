@@ -18,7 +18,7 @@ from pathlib import Path
 
 import psutil
 
-from silversmith.tasks.terminal import show_table
+from silversmith.tasks.common.reporting.terminal import show
 from silversmith.tasks.treebank.evaluation import evaluate, evaluation_table
 
 
@@ -76,4 +76,4 @@ if __name__ == "__main__":
             )
             print(f"\n{part}: {seconds:.0f} s, {peak:.1f} GB", flush=True)
             if part != "scale":
-                show_table(evaluation_table(evaluate(str(out), str(folder / "corrections.tsv"))))
+                show(evaluation_table(evaluate(str(out), str(folder / "corrections.tsv"))))

@@ -1,7 +1,6 @@
-"""CASPER: train a sparse encoder of words and concepts, index a corpus with it, and measure the search."""
+"""CASPER and FRIEREN: choose concepts and mine triplets from papers, train a sparse encoder, and index."""
 
-from dataclasses import replace
-from functools import partial
+from typing import Any
 
 from silversmith.errors import SilversmithError
 from silversmith.flows.configs.retrieval import (
@@ -9,39 +8,35 @@ from silversmith.flows.configs.retrieval import (
     IndexConfig,
     MineConfig,
     SampleConfig,
+    Sampling,
     TrainConfig,
+    Triplets,
     VocabConfig,
+    Vocabulary,
 )
-from silversmith.flows.inputs import request_for, settings_for
-from silversmith.flows.papers import chosen_phrases, mine, mined_triplets, sample, sampled_papers, vocab
-from silversmith.flows.session import Outcome, open_session, pipeline_flow
-from silversmith.infra import registry, storage
-from silversmith.infra.urls import absolute
-from silversmith.models.retrieval.losses import LossWeights
-from silversmith.models.retrieval.network import Architecture
-from silversmith.models.retrieval.vectors import Scoring
-from silversmith.tasks.contest import Merit, on_a_worker
-from silversmith.tasks.holdout import plan_split
-from silversmith.tasks.loading import Pretrained, SharedModel, share_model, trained_model
-from silversmith.tasks.reading.fields import ID, TEXT
-from silversmith.tasks.reading.records import Request
-from silversmith.tasks.reports import Report, Table
+from silversmith.flows.session import Outcome, find_device, finish, pipeline_flow
+from silversmith.infra.engine import Device, Shards
+from silversmith.infra.tracking.registry import check_name
+from silversmith.tasks.common.promotion.loading import share_model
+from silversmith.tasks.common.promotion.registering import register
+from silversmith.tasks.common.reading.records import request_for
+from silversmith.tasks.common.training.pinning import pin_encoder
+from silversmith.tasks.common.writing.publishing import publish
 from silversmith.tasks.retrieval import (
+    benchmarks,
     catalogue,
     data_reports,
     evaluation,
     fitting,
     handover,
     indexing,
+    inverting,
+    judging,
+    mining,
+    papers,
     reporting,
+    vocabulary,
 )
-from silversmith.tasks.retrieval.benchmarks import Benchmark, read_benchmark
-from silversmith.tasks.retrieval.indexing import Vectoriser, scoring_of
-from silversmith.tasks.retrieval.layouts import documents_of
-from silversmith.tasks.retrieval.mining import summarise
-from silversmith.tasks.shards import Output
-from silversmith.tasks.stages import Runner
-from silversmith.tasks.training import Schedule
 
 __all__ = [
     "EvaluateConfig",
@@ -58,164 +53,144 @@ __all__ = [
     "vocab",
 ]
 
-# The best on SciFact's train queries.
-_MIX = 0.5
+
+def sampled_papers(inputs: list[str], config: Sampling) -> Shards:
+    """All the papers, for looking up, with `sampled` true for those of the sample."""
+    joined = papers.read_papers(inputs, request_for(config), config.title_field, config.max_rejects)
+    excluded = papers.read_excluded(config.exclude, config.encoding)
+    return papers.sample(joined, excluded, config, config.size, config.fraction)
 
 
-def _training_data(
-    runner: Runner, config: TrainConfig
-) -> tuple[Output | None, list[str], Output, list[Report]]:
-    """The papers, the concepts and the triplets, each made here unless it was given."""
-    given, reports = handover.sort_inputs(config.papers, config.vocabulary, config.triplets), []
-    if given.triplets and config.exclude:
-        raise SilversmithError("--exclude cannot act on triplets that are already mined. Give it to `mine`.")
-    papers = None
-    if not (given.vocabulary and given.triplets) or config.pretraining_steps:
-        if not given.papers:
-            raise SilversmithError(
-                "Give papers too, or else the folders of both `vocab` and `mine`, and no pretraining."
-            )
-        papers = sampled_papers(runner, config.model_copy(update={"papers": given.papers}))
-    if papers and not given.vocabulary:
-        phrases = chosen_phrases(runner, papers, config)
-        concepts = [row["phrase"] for row in phrases.rows(["phrase"])]
-        reports.append(data_reports.vocabulary_report(phrases)[0])
-    else:
-        concepts = handover.read_concepts(str(given.vocabulary))
-    if papers and not given.triplets:
-        triplets = mined_triplets(runner, papers, config)
-        reports.append(
-            data_reports.triplet_report(summarise(runner, triplets), config.sources, runner.outputs)[0]
-        )
-    else:
-        triplets = handover.read_triplets(runner, str(given.triplets), config.max_rejects)
-    return papers, concepts, triplets, reports
+def chosen_concepts(sampled: Shards, config: Vocabulary, device: Device) -> vocabulary.Concepts:
+    """Take each paper's keyphrases, and choose those that together cover most papers."""
+    encoder = pin_encoder(config.encoder)
+    extractor: Any = None
+    if config.extractor == "nouns":
+        extractor = vocabulary.learn_roles(sampled, 200 if config.profile == "quick" else 1000)
+    elif config.extractor != "authors":
+        extractor = share_model(config.extractor, "keyphrases")
+    phrases = vocabulary.top_phrases(sampled, extractor, config.phrases_per_document, device)
+    postings = vocabulary.postings(phrases, config.min_documents, encoder)
+    return vocabulary.choose(postings, phrases.count, config)
 
 
-def _encoded(runner: Runner, benchmark: Benchmark, vectoriser: Vectoriser | None) -> Output:
-    request = documents_of(Request((ID, TEXT)), neural=bool(vectoriser))
-    return indexing.encoded(
-        runner, indexing.read_corpus(runner, [benchmark.corpus], request, 0, "read benchmark"), vectoriser
-    )
+def mined_triplets(sampled: Shards, config: Triplets) -> Shards:
+    searches = benchmarks.read_searches(config.queries, config.max_rejects)
+    return mining.mine_triplets(sampled, searches, config, config.per_source)
 
 
-def _search_merit(runner: Runner, benchmark: Benchmark, model: SharedModel) -> float:
-    vectoriser, judged = Vectoriser.of(model, "int8"), benchmark.tuning or benchmark.test
-    result = evaluation.evaluate(
-        runner, _encoded(runner, benchmark, vectoriser), vectoriser, judged, scoring_of(model)
-    )
-    return result["methods"]["casper++"]["ndcg_at_10"]
+@pipeline_flow("retrieval")
+def sample(config: SampleConfig) -> Outcome:
+    """Bring papers to one schema, and write a sample of them as Parquet."""
+    sampled = sampled_papers(config.papers, config)
+    # The papers that the sample cites go with it, so that mining it later finds them.
+    keeping = papers.keep_sample.submit(sampled)
+    cited, chosen = papers.cited_papers(sampled, sampled), keeping.result()
+    publish(chosen, config.out, cited)
+    return finish(data_reports.sample_report(chosen.count, cited.count))
 
 
-@pipeline_flow("retrieval-train")
+@pipeline_flow("retrieval")
+def vocab(config: VocabConfig) -> Outcome:
+    """Choose the phrases that together cover most papers, and write them as Parquet."""
+    device = find_device("cpu" if config.extractor in ("nouns", "authors") else config.device)
+    concepts = chosen_concepts(sampled_papers(config.papers, config), config, device)
+    publish(concepts.phrases, config.out)
+    return finish(data_reports.vocabulary_report(concepts))
+
+
+@pipeline_flow("retrieval")
+def mine(config: MineConfig) -> Outcome:
+    """Mine triplets from titles, citations, keyphrases and searches, and write them as Parquet."""
+    triplets = mined_triplets(sampled_papers(config.papers, config), config)
+    publish(triplets, config.out)
+    return finish(data_reports.triplet_report(mining.summarise(triplets), config.sources))
+
+
+@pipeline_flow("retrieval")
 def train(config: TrainConfig) -> Outcome:
     """Choose concepts and mine triplets from papers, train a sparse encoder on them, and register it."""
-    with open_session("retrieval", config, config.device) as session:
-        runner, device, schedule = session.runner, config.device, settings_for(Schedule, config)
-        # Whatever can be refused is refused before the long work.
-        registry.check_name(config.name, "retrieval")
-        benchmark = read_benchmark(config.eval) if config.eval else None
-        encoder = Pretrained.named(config.encoder, config.max_length, device)
+    # Whatever can be refused is refused before the long work.
+    check_name(config.name)
+    device, pretrained = find_device(config.device), pin_encoder(config.encoder, config.max_length)
+    benchmark = benchmarks.read_benchmark(config.eval) if config.eval else None
+    given = handover.sort_inputs(config.papers, config.vocabulary, config.triplets)
+    needs_papers = given.needs_papers(bool(config.exclude), bool(config.pretraining_steps))
 
-        papers, concepts, triplets, reports = _training_data(runner, config)
-        design = fitting.Design(
-            encoder, handover.distinct(concepts), settings_for(Architecture, config), config.seed
-        )
-        model, pretraining = fitting.start(runner, triplets, design), None
-        if papers and config.pretraining_steps:
-            texts, rate = (
-                runner.map(fitting.TOKENISE_PAPERS, papers, design),
-                config.pretraining_learning_rate,
-            )
-            steps = {
-                "epochs": 1e6,
-                "max_steps": config.pretraining_steps,
-                "batch_size": config.pretraining_batch_size,
-            }
-            masked = replace(schedule, **steps, learning_rate=rate, head_learning_rate=rate)  # type: ignore[arg-type]
-            model = fitting.pretrain(runner, model, texts, config.freeze_embeddings, masked, device)
-            session.log_training(pretraining := model.values[0], "validation_score", "masked_")
-        # With the sample's own seed, the papers that it chose would be the very ones held back.
-        split = plan_split(triplets, "positive_id", config.validation_share, -1 - config.seed)
-        held_back = fitting.HeldBack(triplets.shards, split, config.validation_triplets)
-        recipe = fitting.Recipe(
-            settings_for(LossWeights, config), config.freeze_embeddings, held_back, schedule
-        )
-        examples = runner.map(fitting.TOKENISE_TRIPLETS, triplets, (design, split))
-        model = fitting.train_encoder(runner, model, examples, recipe, device)
-        session.log_training(model.values[0], "validation_mrr")
-        report, metrics = reporting.training_report(model.values[0], pretraining)
+    sampled = sampled_papers(given.papers, config) if needs_papers else Shards()
+    chosen = None if given.vocabulary else chosen_concepts(sampled, config, device)
+    triplets = (
+        handover.read_triplets(given.triplets, config.max_rejects)
+        if given.triplets
+        else mined_triplets(sampled, config)
+    )
+    mined = None if given.triplets else mining.summarise(triplets)
+    blueprint = fitting.Blueprint.of(pretrained, handover.concept_names(given.vocabulary, chosen), config)
 
-        scoring = Scoring(config.beta, config.fusion, _MIX)
-        merit = Merit("MRR", on_a_worker(runner, fitting.merit, held_back), device)
-        if benchmark:
-            vectoriser = Vectoriser.of(trained_model(model, "retrieval", device), "int8")
-            corpus = _encoded(runner, benchmark, vectoriser)
-            if benchmark.tuning:
-                scoring = evaluation.tune(runner, corpus, vectoriser, benchmark.tuning, scoring)
-            result = evaluation.evaluate(runner, corpus, vectoriser, benchmark.test, scoring)
-            measured, figures = reporting.evaluation_report(result, "eval_")
-            report, metrics = reporting.joined("", report, measured), metrics | figures
-            merit = Merit("nDCG@10", partial(_search_merit, runner, benchmark), device)
+    split = fitting.hold_back(triplets, config.validation_share)
+    examples = fitting.tokenise_triplets.submit(triplets, split, blueprint)
+    model, masked = fitting.start(triplets, split, blueprint, config.seed), None
+    if config.pretraining_steps:
+        texts = fitting.tokenise_papers(sampled, split, blueprint)
+        model = (
+            masked := fitting.pretrain(texts, model, triplets, split, config.for_pretraining(), device)
+        ).model
+    trained = fitting.train(examples.result(), model, triplets, split, config, device)
+    scoring, quality = judging.tuned(trained.model, benchmark, config.beta, config.fusion, device)
 
-        build, made_from = partial(fitting.bundle, model, scoring), (model.keys, model.values, scoring)
-        registered = session.register(fitting.SERVING, build, made_from, merit, metrics)
-        return session.finish(
-            reporting.joined("Sparse encoder training", *reports, report), metrics, registered
-        )
+    report = reporting.training_report(
+        data_reports.of_training(chosen, mined, config.sources), masked, trained, quality
+    )
+    comparison = judging.comparison(benchmark, triplets, config.validation_triplets, device)
+    return finish(
+        report, register(trained.model, {"scoring": vars(scoring)}, comparison, report.metrics, split)
+    )
 
 
-@pipeline_flow("retrieval-index")
+@pipeline_flow("retrieval")
 def index(config: IndexConfig) -> Outcome:
     """Make an index of a corpus, or update one, encoding only the documents that it lacks."""
-    with open_session("retrieval", config, "cpu" if config.model == "bm25" else config.device) as session:
-        runner, out = session.runner, absolute(config.out)
-        old = catalogue.read_card(out) if config.add or config.remove else catalogue.stored_card(out)
-        if not (config.corpus or old):
-            raise SilversmithError(
-                "Give the corpus to index: a BEIR folder, or records with ids, titles and texts."
-            )
-        storage.check_writable(f"{out}/{catalogue.CARD}")
-        name, model = catalogue.choose_model(config.model, old, out, runner.root, config.device)
-        precision = config.precision or (old.precision if old else "int8")
-        vectoriser = Vectoriser.of(model, precision) if model else None
+    old = (
+        catalogue.read_card(config.out) if config.add or config.remove else catalogue.stored_card(config.out)
+    )
+    if not (config.corpus or old):
+        raise SilversmithError(
+            "Give the corpus to index: a BEIR folder, or records with ids, titles and texts."
+        )
+    name, model = catalogue.choose_model(config.model, old, config.out)
+    precision, prune = (
+        config.precision or (old.precision if old else "int8"),
+        config.prune or (old.prune if old else 1.0),
+    )
+    device, encoder = (
+        find_device(config.device if model else "cpu"),
+        indexing.encoder_of(model, precision) if model else None,
+    )
 
-        entries = Output("no documents")
-        if config.corpus:
-            request = documents_of(request_for(config), config.title_field, neural=bool(model))
-            entries = indexing.read_corpus(runner, config.corpus, request, config.max_rejects)
-        if old:
-            keep_others = config.add or not config.corpus
-            entries = indexing.merged(runner, entries, old.shards(out), keep_others, config.remove)
-        entries = indexing.encoded(runner, entries, vectoriser)
-        prune = config.prune or (old.prune if old else 1.0)
-        built = indexing.build(runner, entries, vectoriser, prune)
-        catalogue.publish_index(out, entries, built, name, model, prune, precision)
-
-        row = [
-            name,
-            f"{old.documents if old else 0:,}",
-            f"{entries.rows_out:,}",
-            f"{built.values[0] / 1e6:.1f}",
-        ]
-        table = Table("Index", ["Model", "Documents before", "Documents now", "Postings MB"], [row])
-        return session.finish(Report("Indexing", [table]), {"documents": entries.rows_out})
+    entries = indexing.read_corpus(
+        config.corpus, request_for(config), config.title_field, bool(model), config.max_rejects
+    )
+    if old:
+        entries = indexing.merged(
+            entries, old.shards(config.out), config.add or not config.corpus, config.remove
+        )
+    entries = indexing.encoded(entries, encoder, device)
+    postings = inverting.invert(entries, encoder, prune)
+    card = catalogue.publish_index(config.out, entries, postings, name, model, prune, precision)
+    return finish(reporting.index_report(old, card, postings))
 
 
-@pipeline_flow("retrieval-evaluate")
+@pipeline_flow("retrieval")
 def evaluate(config: EvaluateConfig) -> Outcome:
     """Measure BM25, CASPER and CASPER++ on a benchmark, and sweep beta and the pruning."""
-    with open_session("retrieval", config, "cpu" if config.model == "bm25" else config.device) as session:
-        runner, benchmark = session.runner, read_benchmark(config.benchmark, config.split)
-        model = (
-            None
-            if config.model == "bm25"
-            else share_model(config.model, runner.root, "retrieval", config.device)
-        )
-        vectoriser, scoring = (
-            (Vectoriser.of(model, config.precision), scoring_of(model)) if model else (None, None)
-        )
-        result = evaluation.evaluate(
-            runner, _encoded(runner, benchmark, vectoriser), vectoriser, benchmark.test, scoring
-        )
-        return session.finish(*reporting.evaluation_report(result))
+    benchmark = benchmarks.read_benchmark(config.benchmark, config.split)
+    model = None if config.model == "bm25" else share_model(config.model, "retrieval")
+    device, encoder = (
+        find_device(config.device if model else "cpu"),
+        indexing.encoder_of(model, config.precision) if model else None,
+    )
+    entries = evaluation.encoded_corpus(benchmark.corpus, encoder, device)
+    scoring = indexing.scoring_of(model) if model else None
+    return finish(
+        reporting.evaluation_report(evaluation.evaluate(benchmark.test, entries, encoder, scoring, device))
+    )

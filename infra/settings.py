@@ -70,7 +70,7 @@ def _address(variable: str, service: str) -> str | None:
     if chosen := os.environ.get(variable):
         return chosen
     if started := started_services().get(service):
-        from silversmith.infra.processes import running
+        from silversmith.infra.services.processes import running
 
         return started["address"] if running(started["process"]) else None
     return None

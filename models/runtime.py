@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_model
+from transformers import AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
 from silversmith.errors import SilversmithError
@@ -36,17 +39,38 @@ def quiet_transformers() -> Iterator[None]:
             transformers_logging.enable_progress_bar()
 
 
-def pretrained(loader: Any, name: str, **options: Any) -> Any:
-    """`loader.from_pretrained`, with an error that says what to do."""
+@contextmanager
+def fetching(name: str) -> Iterator[None]:
+    """A model that cannot be had gets an error that says what to do."""
     try:
         with quiet_transformers():
-            return loader.from_pretrained(name, **options)
+            yield
     except (OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise SilversmithError(
             f"Could not load the model {name!r}: {cause}\n"
             "Check the name and the connection to huggingface.co, or give a folder that holds the model."
         ) from error
+
+
+def pretrained(loader: Any, name: str, **options: Any) -> Any:
+    with fetching(name):
+        return loader.from_pretrained(name, **options)
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """A model to start from. `revision` is its commit on the hub, or the digest of its folder."""
+
+    name: str
+    revision: str
+
+    def load(self, loader: Any, **options: Any) -> Any:
+        return pretrained(loader, self.name, revision=self.revision, **options)
+
+    @lru_cache(maxsize=2)  # noqa: B019
+    def tokenizer(self) -> Any:
+        return self.load(AutoTokenizer)
 
 
 def load_weights(network: torch.nn.Module, file: Path) -> None:

@@ -5,22 +5,39 @@ configs in `silversmith.flows.<pipeline>`. Everything else is internal.
 """
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from silversmith.errors import SilversmithError
+
+if TYPE_CHECKING:
+    from silversmith.models.factcheck.checker import Checker
+    from silversmith.models.keyphrases.extractor import Extractor
+    from silversmith.models.retrieval.encoder import CasperEncoder
+    from silversmith.models.retrieval.index import Index
+    from silversmith.models.treebank.auditor import Auditor
 
 __all__ = ["SilversmithError", "__version__", "load", "open_index"]
 __version__ = "0.1.0"
 
 
-def load(model: str, *, device: str = "auto") -> Any:
+@overload
+def load(model: Literal["factcheck"], *, device: str = "auto") -> "Checker": ...
+@overload
+def load(model: Literal["treebank"], *, device: str = "auto") -> "Auditor": ...
+@overload
+def load(model: Literal["keyphrases"], *, device: str = "auto") -> "Extractor": ...
+@overload
+def load(model: Literal["retrieval"], *, device: str = "auto") -> "CasperEncoder": ...
+@overload
+def load(model: str | os.PathLike[str], *, device: str = "auto") -> Any: ...
+def load(model: str | os.PathLike[str], *, device: str = "auto") -> Any:
     """Load a model by registered name (its champion), `models:/` URI or exported folder."""
-    from silversmith.tasks.loading import load_model
+    from silversmith.tasks.common.promotion.loading import load_model
 
     return load_model(model, device=device)
 
 
-def open_index(folder: str, *, device: str = "auto") -> Any:
+def open_index(folder: str | os.PathLike[str], *, device: str = "auto") -> "Index":
     """Open the folder that `silversmith retrieval index` wrote, to search it."""
     from silversmith.tasks.retrieval import catalogue
 

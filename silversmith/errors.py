@@ -1,5 +1,13 @@
-"""The one exception that users are meant to see."""
+"""The exceptions that users are meant to see."""
 
 
 class SilversmithError(Exception):
     """A problem that the user can mend. The message names the value, the place and the fix."""
+
+
+class StorageUnavailable(SilversmithError):
+    """A store did not answer. It may well answer in a moment, so a step that meets this is tried again."""
+
+
+class StepFailed(SilversmithError):
+    """A step raised an error that nobody foresaw. A note holds its traceback."""

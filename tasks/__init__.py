@@ -1,1 +1,1 @@
-"""Stages, as plain functions over shards, and the one training path."""
+"""The steps of each pipeline, and those that they share."""

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -53,7 +54,7 @@ def program(name):
 
 @pytest.fixture(scope="session")
 def client():
-    from silversmith.infra import cluster
+    from silversmith.infra.engine import cluster
 
     with cluster.connect(workers=2) as shared, pytest.MonkeyPatch.context() as patch:
         patch.setenv("DASK_SCHEDULER_ADDRESS", shared.scheduler.address)
@@ -62,9 +63,10 @@ def client():
 
 @pytest.fixture
 def runner(client, tmp_path):
-    from silversmith.tasks.stages import Runner
+    from silversmith.infra.engine.runner import Runner
 
-    return Runner(str(tmp_path / "storage"), lambda: client)
+    with Runner(str(tmp_path / "storage"), lambda gpu: nullcontext(client)) as entered:
+        yield entered
 
 
 @pytest.fixture(scope="session")

@@ -1,1 +1,1 @@
-"""Manifests for Docker and Kubernetes, and the deployments that `silversmith up` registers."""
+"""Manifests for Docker and Kubernetes, and Prefect's deployments."""

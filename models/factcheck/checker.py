@@ -15,9 +15,9 @@ from transformers.initialization import no_init_weights
 
 from silversmith.errors import SilversmithError
 from silversmith.models.bundle import read_card, write_card
-from silversmith.models.factcheck.encoding import Encoded, Encoder, Reading
+from silversmith.models.factcheck.encoding import Encoded, PairEncoder, Window
 from silversmith.models.factcheck.evidence import Source, index_source
-from silversmith.models.factcheck.network import Network, collate
+from silversmith.models.factcheck.network import CheckerNetwork, collate
 from silversmith.models.runtime import load_weights, pick_device, pretrained
 from silversmith.models.spans import Span, overlaps, trim
 
@@ -80,7 +80,7 @@ def _best_pairs(starts: Tensor, ends: Tensor) -> list[tuple[int, int]]:
 
 
 @torch.inference_mode()
-def judge(network: Network, inputs: Sequence[Mapping[str, Any]]) -> list[Judgement]:
+def judge(network: CheckerNetwork, inputs: Sequence[Mapping[str, Any]]) -> list[Judgement]:
     """Run the network over encoded inputs, batched by length."""
     network.eval()
     device = next(network.parameters()).device
@@ -129,14 +129,14 @@ class Checker:
 
     def __init__(
         self,
-        network: Network,
-        encoder: Encoder,
+        network: CheckerNetwork,
+        encoder: PairEncoder,
         novelty_penalty: float = 0.0,
         threshold: float = 0.5,
         baseline_threshold: float = 0.5,
     ) -> None:
-        self._network, self._encoder, self._novelty_penalty = network, encoder, novelty_penalty
-        self.threshold, self._baseline_threshold = threshold, baseline_threshold
+        self.network, self.encoder, self.novelty_penalty = network, encoder, novelty_penalty
+        self.threshold, self.baseline_threshold = threshold, baseline_threshold
 
     def check(self, text: str, claim: str) -> Verdict:
         """Judge a claim, or a summary of several sentences, against the source `text`."""
@@ -156,11 +156,11 @@ class Checker:
                 if not isinstance(value, str) or not value.strip():
                     raise SilversmithError(f"The {name} of pair {number} is empty. Give both as text.")
             source = index_source(text)
-            spans = self._encoder.claim_sentences(source, claim)
+            spans = self.encoder.claim_sentences(source, claim)
             encoded.append(
-                (source, claim, {span: self._encoder.encode(source, claim, span) for span in spans})
+                (source, claim, {span: self.encoder.encode(source, claim, span) for span in spans})
             )
-        judged = iter(judge(self._network, [one.features() for *_, each in encoded for one in each.values()]))
+        judged = iter(judge(self.network, [one.features() for *_, each in encoded for one in each.values()]))
         for source, claim, each in encoded:
             yield _whole(
                 [self._verdict(source, claim, span, one, next(judged)) for span, one in each.items()]
@@ -169,7 +169,7 @@ class Checker:
     def _verdict(
         self, source: Source, claim: str, span: Span, encoded: Encoded, judged: Judgement
     ) -> SentenceVerdict:
-        odds = judged.odds - self._novelty_penalty * source.novelty(claim[span[0] : span[1]])
+        odds = judged.odds - self.novelty_penalty * source.novelty(claim[span[0] : span[1]])
         score = 1 / (1 + math.exp(min(-odds, 700)))
         label, error = CORRECT if score >= self.threshold else INCORRECT, None
         if label == INCORRECT and judged.error is not None:
@@ -182,7 +182,7 @@ class Checker:
 
 
 def save_checker(checker: Checker, folder: Path) -> None:
-    network, encoder = checker._network, checker._encoder
+    network, encoder = checker.network, checker.encoder
     folder.mkdir(parents=True, exist_ok=True)
     network.classifier.config.save_pretrained(folder)
     encoder.tokenizer.save_pretrained(folder)
@@ -191,12 +191,12 @@ def save_checker(checker: Checker, folder: Path) -> None:
         folder,
         "factcheck",
         FORMAT_VERSION,
-        reading=asdict(encoder.reading),
+        reading=asdict(encoder.window),
         pointer_weight=network.pointer_weight,
         match_features=network.matches is not None,
-        novelty_penalty=checker._novelty_penalty,
+        novelty_penalty=checker.novelty_penalty,
         threshold=checker.threshold,
-        baseline_threshold=checker._baseline_threshold,
+        baseline_threshold=checker.baseline_threshold,
     )
 
 
@@ -204,9 +204,9 @@ def load_checker(folder: Path, device: str = "auto") -> Checker:
     card = read_card(folder, "factcheck", FORMAT_VERSION)
     with no_init_weights():
         classifier = AutoModelForSequenceClassification.from_config(pretrained(AutoConfig, str(folder)))
-    network = Network(classifier, card["pointer_weight"], card["match_features"])
+    network = CheckerNetwork(classifier, card["pointer_weight"], card["match_features"])
     load_weights(network, folder / "network.safetensors")
-    encoder = Encoder(pretrained(AutoTokenizer, str(folder)), Reading(**card["reading"]))
+    encoder = PairEncoder(pretrained(AutoTokenizer, str(folder)), Window(**card["reading"]))
     return Checker(
         network.to(pick_device(device)).eval(),
         encoder,

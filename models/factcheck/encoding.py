@@ -22,7 +22,7 @@ _MARKER = re.compile(r"\W*+(?:\d{1,2}[.)])?")
 
 
 @dataclass(frozen=True)
-class Reading:
+class Window:
     """How much of a source the network reads for each claim sentence."""
 
     evidence_sentences: int
@@ -83,16 +83,20 @@ def _match_codes(text: str, other: str) -> tuple[list[int], list[int]]:
     return [match.start() for match in found], codes
 
 
-class Encoder:
-    def __init__(self, tokenizer: Any, reading: Reading) -> None:
+class PairEncoder:
+    def __init__(self, tokenizer: Any, window: Window) -> None:
         self.tokenizer = tokenizer
-        self.reading = reading
+        self.window = window
         # A tokenizer may have been saved with either switched on.
         tokenizer.backend_tokenizer.no_truncation()
         tokenizer.backend_tokenizer.no_padding()
         # Users' text stays text, even if it spells "[SEP]".
         tokenizer.backend_tokenizer.encode_special_tokens = True
-        self._room = reading.max_length - tokenizer.num_special_tokens_to_add(pair=True)
+        self._room = window.max_length - tokenizer.num_special_tokens_to_add(pair=True)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickled tokenizer forgets `encode_special_tokens`, so a copy is set up again."""
+        return PairEncoder, (self.tokenizer, self.window)
 
     def _length(self, source: Source, text: str, span: Span) -> int:
         plain, _ = _normalise(source, text, [span])
@@ -116,7 +120,7 @@ class Encoder:
 
     def _context(self, source: Source, claim: str, room: int, known: Span | None) -> list[Span]:
         context: list[Span] = []
-        for index in rank_sentences(source, claim, self.reading.evidence_sentences, known):
+        for index in rank_sentences(source, claim, self.window.evidence_sentences, known):
             for span in self._fit(source, source.text, source.sentences[index]):
                 room -= self._length(source, source.text, span)
                 if room < 0:

@@ -9,7 +9,7 @@ from torch.nn import functional
 from transformers import AutoConfig, AutoModelForSequenceClassification
 
 from silversmith.models.factcheck.encoding import CLAIM, SOURCE
-from silversmith.models.runtime import pretrained
+from silversmith.models.runtime import Pretrained
 
 NO_TARGET = -100
 _MATCH_CODES = 6
@@ -33,7 +33,7 @@ def _entailment_index(config: Any) -> int | None:
     return next((int(i) for i, name in config.id2label.items() if name.lower() == "entailment"), None)
 
 
-class Network(nn.Module):
+class CheckerNetwork(nn.Module):
     def __init__(self, classifier: Any, pointer_weight: float, match_features: bool) -> None:
         super().__init__()
         self.classifier = classifier
@@ -48,15 +48,14 @@ class Network(nn.Module):
         self.pointers = nn.Linear(classifier.config.hidden_size, 4) if pointer_weight else None
 
     @classmethod
-    def start_from(cls, encoder: str, pointer_weight: float, match_features: bool) -> "Network":
+    def start_from(cls, encoder: Pretrained, pointer_weight: float, match_features: bool) -> "CheckerNetwork":
         """Keep an NLI model's own head; give any other encoder a new one."""
-        config = pretrained(AutoConfig, encoder)
+        config = encoder.load(AutoConfig)
         if _entailment_index(config) is None:
             config.id2label = {0: "not_entailment", 1: "entailment"}
             config.label2id = {name: index for index, name in config.id2label.items()}
-        classifier = pretrained(
+        classifier = encoder.load(
             AutoModelForSequenceClassification,
-            encoder,
             config=config,
             ignore_mismatched_sizes=True,
             dtype=torch.float32,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from silversmith.models.runtime import pretrained, quiet_transformers
+from silversmith.models.runtime import Pretrained, quiet_transformers
 
 LANGUAGES = {
     "en": "English",
@@ -20,9 +20,9 @@ LANGUAGES = {
 class Translator:
     """A Marian model, which knows one direction, or a T5 model, which is told it."""
 
-    def __init__(self, name: str, device: torch.device) -> None:
-        self.tokenizer = pretrained(AutoTokenizer, name)
-        self.model = pretrained(AutoModelForSeq2SeqLM, name).to(device).eval()
+    def __init__(self, model: Pretrained, device: torch.device) -> None:
+        self.tokenizer = model.load(AutoTokenizer)
+        self.model = model.load(AutoModelForSeq2SeqLM).to(device).eval()
 
     def translate(self, sentences: Sequence[str], source: str, target: str) -> list[str | None]:
         """None stands for a translation that ran on, or that held a letter the model cannot write."""

@@ -11,10 +11,14 @@ from silversmith.models.spans import Span
 
 @dataclass(frozen=True)
 class Finder:
-    """`parser` is benepar's model, which only that kind of `candidates` uses."""
+    """`parser` is benepar's model, which only that kind of `candidates` uses.
+
+    Its `parser_revision` tells one download of it from another, for the key of a step.
+    """
 
     candidates: str
     parser: str
+    parser_revision: str = ""
 
     @property
     def unneeded(self) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -39,8 +40,10 @@ class _Parser:
         try:
             with tolerant_of_benepar():
                 import benepar
+                from benepar.integrations.downloader import locate_model
 
                 self.parser, self.sentence = benepar.Parser(name), benepar.InputSentence
+                self.files = Path(locate_model(name))
         except ImportError as error:
             raise SilversmithError(
                 "These candidates need benepar. Run: pip install benepar==0.2.0"
@@ -50,7 +53,7 @@ class _Parser:
                 f"benepar cannot load its model {name!r}. Give --parser its folder, use --candidates chunks, "
                 """or run: python -c "import benepar; benepar.download('benepar_en3')\""""
             ) from error
-        self.tokenizer = self.parser._parser.retokenizer.tokenizer
+        self.tokenizer = self.parser._parser.retokenizer.tokenizer  # noqa: SLF001
 
     def _pieces(self, token: Any) -> int:
         return 0 if token.is_space else len(self.tokenizer.tokenize(token.text))

@@ -17,7 +17,7 @@ from silversmith.models.bundle import load_spacy, read_card, write_card
 from silversmith.models.idf import Idf
 from silversmith.models.keyphrases.blocks import Cutter
 from silversmith.models.keyphrases.candidates import Finder
-from silversmith.models.keyphrases.network import Architecture, Network
+from silversmith.models.keyphrases.network import InspectArchitecture, InspectNetwork
 from silversmith.models.keyphrases.ranking import Analysis, Keyphrase, Ranker
 from silversmith.models.phrases import phrase_key
 from silversmith.models.requests import check_top_k, in_chunks
@@ -30,7 +30,7 @@ _PHRASE_PIECES = 64
 
 
 @dataclass(frozen=True)
-class Reading:
+class TopicScores:
     """A document's vector and topic probabilities, and those of each candidate by its number."""
 
     vector: np.ndarray
@@ -41,13 +41,13 @@ class Reading:
 @dataclass(repr=False)
 class Extractor:
     topics: list[str]
-    _network: Network
-    _tokenizer: Any
-    _nlp: Any
-    _finder: Finder
-    _cutter: Cutter
-    _idf: Idf
-    _ranker: Ranker
+    network: InspectNetwork
+    tokenizer: Any
+    nlp: Any
+    finder: Finder
+    cutter: Cutter
+    idf: Idf
+    ranker: Ranker
 
     def extract(self, text: str, top_k: int | None = None) -> list[Keyphrase]:
         """The selected phrases, or else the `top_k` best. The best comes first."""
@@ -55,34 +55,36 @@ class Extractor:
 
     def extract_many(self, texts: Iterable[str], top_k: int | None = None) -> list[list[Keyphrase]]:
         check_top_k(top_k)
-        return [self._ranker.select(analysis, top_k) for analysis in self._analyse(texts)]
+        return [self.ranker.select(analysis, top_k) for analysis in self.analyse(texts)]
 
-    def _analyse(self, texts: Iterable[str]) -> Iterator[Analysis]:
+    def analyse(self, texts: Iterable[str]) -> Iterator[Analysis]:
         for chunk in in_chunks(texts):
-            candidates = self._finder.find(self._nlp, chunk)
+            candidates = self.finder.find(self.nlp, chunk)
             names = (
                 text[slice(*span)] for text, spans in zip(chunk, candidates, strict=True) for span in spans
             )
-            alone = self._vectors(sorted(set(names)) if "similarity" in self._ranker.weights else [])
-            for text, spans, reading in zip(chunk, candidates, self._read(chunk, candidates), strict=True):
-                yield self._analysis(text, spans, reading, alone)
+            alone = self._vectors(sorted(set(names)) if "similarity" in self.ranker.weights else [])
+            for text, spans, scores in zip(
+                chunk, candidates, self.topic_scores(chunk, candidates), strict=True
+            ):
+                yield self._analysis(text, spans, scores, alone)
 
     def _vectors(self, phrases: list[str]) -> dict[str, np.ndarray]:
         """Out of context, a phrase's likeness to its document says more than it does in place."""
-        length = min(_PHRASE_PIECES, self._cutter.max_length)
-        pieces = self._tokenizer(phrases, truncation=True, max_length=length)["input_ids"] if phrases else []
-        return dict(zip(phrases, embed(self._network.encoder, pieces), strict=True))
+        length = min(_PHRASE_PIECES, self.cutter.max_length)
+        pieces = self.tokenizer(phrases, truncation=True, max_length=length)["input_ids"] if phrases else []
+        return dict(zip(phrases, embed(self.network.encoder, pieces), strict=True))
 
     @torch.no_grad()
-    def _read(self, texts: Sequence[str], candidates: Sequence[Sequence[Span]]) -> list[Reading]:
+    def topic_scores(self, texts: Sequence[str], candidates: Sequence[Sequence[Span]]) -> list[TopicScores]:
         """A document's values are the mean of its blocks', weighted by their lengths."""
-        network, size = self._network, self._network.encoder.config.hidden_size
+        network, size = self.network, self.network.encoder.config.hidden_size
         blocks = [
             (number, block)
             for number, text in enumerate(texts)
-            for block in self._cutter.blocks(self._tokenizer, text, candidates[number])
+            for block in self.cutter.blocks(self.tokenizer, text, candidates[number])
         ]
-        readings = [Reading(np.zeros(size), np.zeros(len(self.topics)), {}) for _ in texts]
+        scored = [TopicScores(np.zeros(size), np.zeros(len(self.topics)), {}) for _ in texts]
         lengths = [len(block["ids"]) for _, block in blocks]
         totals = np.bincount([number for number, _ in blocks], lengths)
         for rows in by_length(lengths, device := network.encoder.device):
@@ -92,51 +94,49 @@ class Extractor:
                 rows, *(one.cpu().numpy() for one in outputs), strict=True
             ):
                 number, block = blocks[row]
-                readings[number].vector[:] += vector * lengths[row] / totals[number]
-                readings[number].chances[:] += chances * lengths[row] / totals[number]
-                readings[number].local.update(zip(block["candidates"], local, strict=False))
-        return readings
+                scored[number].vector[:] += vector * lengths[row] / totals[number]
+                scored[number].chances[:] += chances * lengths[row] / totals[number]
+                scored[number].local.update(zip(block["candidates"], local, strict=False))
+        return scored
 
-    def _topics_of(self, reading: Reading) -> np.ndarray:
+    def topics_of(self, scores: TopicScores) -> np.ndarray:
         """The likeliest topic, and any other that is more likely than not."""
-        return np.union1d(reading.chances.argmax(), np.flatnonzero(reading.chances > 0.5))
+        return np.union1d(scores.chances.argmax(), np.flatnonzero(scores.chances > 0.5))
 
     def _analysis(
-        self, text: str, spans: list[Span], reading: Reading, alone: dict[str, np.ndarray]
+        self, text: str, spans: list[Span], scores: TopicScores, alone: dict[str, np.ndarray]
     ) -> Analysis:
-        mentions, topics = defaultdict(list), self._topics_of(reading)
-        for number in sorted(reading.local):
+        mentions, topics = defaultdict(list), self.topics_of(scores)
+        for number in sorted(scores.local):
             mentions[phrase_key(text[slice(*spans[number])])].append(number)
         names = [text[slice(*spans[numbers[0]])] for numbers in mentions.values()]
-        local = [
-            np.mean([reading.local[n][topics] for n in numbers], axis=0) for numbers in mentions.values()
-        ]
-        direction = reading.vector / np.linalg.norm(reading.vector)
+        local = [np.mean([scores.local[n][topics] for n in numbers], axis=0) for numbers in mentions.values()]
+        direction = scores.vector / np.linalg.norm(scores.vector)
         return Analysis(
             text,
             [self.topics[topic] for topic in topics],
             [[spans[number] for number in numbers] for numbers in mentions.values()],
-            reading.chances[topics] - np.reshape(local, (-1, len(topics))),
+            scores.chances[topics] - np.reshape(local, (-1, len(topics))),
             np.array([alone[name] @ direction if alone else np.nan for name in names]),
-            np.array([self._idf.of(name) for name in names]),
+            np.array([self.idf.of(name) for name in names]),
         )
 
 
 def save_extractor(extractor: Extractor, folder: Path) -> None:
-    extractor._network.encoder.config.save_pretrained(folder)
-    extractor._tokenizer.save_pretrained(folder)
-    extractor._nlp.to_disk(folder / "spacy")
-    extractor._idf.save(folder)
-    save_model(extractor._network, str(folder / "network.safetensors"))
+    extractor.network.encoder.config.save_pretrained(folder)
+    extractor.tokenizer.save_pretrained(folder)
+    extractor.nlp.to_disk(folder / "spacy")
+    extractor.idf.save(folder)
+    save_model(extractor.network, str(folder / "network.safetensors"))
     write_card(
         folder,
         "keyphrases",
         FORMAT_VERSION,
         topics=extractor.topics,
-        architecture=asdict(extractor._network.architecture),
-        finder=asdict(extractor._finder),
-        cutter=asdict(extractor._cutter),
-        ranker=asdict(extractor._ranker),
+        architecture=asdict(extractor.network.architecture),
+        finder={"candidates": extractor.finder.candidates, "parser": extractor.finder.parser},
+        cutter=asdict(extractor.cutter),
+        ranker=asdict(extractor.ranker),
     )
 
 
@@ -144,7 +144,7 @@ def load_extractor(folder: Path, device: str = "auto") -> Extractor:
     card = read_card(folder, "keyphrases", FORMAT_VERSION)
     with no_init_weights():
         encoder = AutoModel.from_config(pretrained(AutoConfig, str(folder)))
-    network = Network(encoder, Architecture(**card["architecture"]))
+    network = InspectNetwork(encoder, InspectArchitecture(**card["architecture"]))
     load_weights(network, folder / "network.safetensors")
     return Extractor(
         card["topics"],

@@ -16,7 +16,7 @@ _REFINING_STEPS, _REFINING_RATE = 60, 3e-3
 
 
 @dataclass(frozen=True)
-class Architecture:
+class InspectArchitecture:
     topics: int
     multi_label: bool
     head: str
@@ -55,8 +55,8 @@ class CentroidHead(nn.Module):
             self.zero_grad()
 
 
-class Network(nn.Module):
-    def __init__(self, encoder: Any, architecture: Architecture) -> None:
+class InspectNetwork(nn.Module):
+    def __init__(self, encoder: Any, architecture: InspectArchitecture) -> None:
         super().__init__()
         self.encoder, self.architecture, size = encoder, architecture, encoder.config.hidden_size
         self.head = (

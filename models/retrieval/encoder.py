@@ -19,9 +19,9 @@ from silversmith.models.batching import by_length, padded
 from silversmith.models.bundle import load_spacy, read_card, write_card
 from silversmith.models.phrases import PhraseFinder, noun_phrases, phrase_key
 from silversmith.models.requests import check_top_k, in_chunks
-from silversmith.models.retrieval.network import Architecture, Network, network_for
+from silversmith.models.retrieval.network import CasperArchitecture, CasperNetwork, network_for
 from silversmith.models.retrieval.quantised import Quantised
-from silversmith.models.retrieval.reader import Reader
+from silversmith.models.retrieval.tokenizer import PhraseTokenizer
 from silversmith.models.retrieval.vectors import Scoring, Vector, stacked
 from silversmith.models.runtime import load_weights, pick_device, pretrained
 from silversmith.models.spans import Span
@@ -55,37 +55,37 @@ def _sparse(weights: Tensor) -> Vector:
     return Vector(dimensions := np.flatnonzero(dense).astype(np.int32), dense[dimensions])
 
 
-class Encoder:
+class CasperEncoder:
     def __init__(
         self,
-        network: Network,
-        reader: Reader,
+        network: CasperNetwork,
+        reader: PhraseTokenizer,
         concepts: list[str],
         scoring: Scoring,
         folder: Path | None = None,
     ) -> None:
-        self._network, self._reader, self._scoring, self._folder = network, reader, scoring, folder
-        self._tokens, self.concepts = network.tokens, concepts
+        self.network, self.reader, self.scoring, self._folder = network, reader, scoring, folder
+        self.tokens, self.concepts = network.tokens, concepts
         names = {number: token for token, number in reader.tokenizer.get_vocab().items()}
-        self._names = [names.get(number, "") for number in range(self._tokens)] + concepts
+        self.names = [names.get(number, "") for number in range(self.tokens)] + concepts
 
     def encode(self, text: str) -> Weights:
         return self.encode_many([text])[0]
 
     def encode_many(self, texts: Iterable[str]) -> list[Weights]:
-        return [self._named(vector) for chunk in in_chunks(texts) for vector in self._vectors(chunk)]
+        return [self._named(vector) for chunk in in_chunks(texts) for vector in self.vectors(chunk)]
 
     def keyphrases(self, text: str, top_k: int = 10, gamma: float = 0.75) -> Phrases:
         """The text's best noun phrases, and its strongest concepts that it does not name."""
         check_top_k(top_k)
         (text,) = next(in_chunks([text]))
-        (vector,), places = self._vectors([text]), dict[str, list[Span]]()
+        (vector,), places = self.vectors([text]), dict[str, list[Span]]()
         for span in noun_phrases(self._nlp, [text])[0]:
             places.setdefault(phrase_key(text[slice(*span)]), []).append(span)
-        weights, idf, present = dict(zip(*vector, strict=True)), self._network.idf.cpu().numpy(), []
+        weights, idf, present = dict(zip(*vector, strict=True)), self.network.idf.cpu().numpy(), []
         for spans in places.values():
             name = " ".join(text[slice(*spans[0])].split())
-            terms = self._reader.tokenizer(f" {name}", add_special_tokens=False)["input_ids"]
+            terms = self.reader.tokenizer(f" {name}", add_special_tokens=False)["input_ids"]
             early = 1 + 1 / math.log2(2 + text.count(" ", 0, spans[0][0]))
             total = sum(idf[term] * weights.get(term, 0) for term in terms)
             present.append(Phrase(name, float(early * total / max(len(terms), 1) ** gamma), spans))
@@ -103,40 +103,40 @@ class Encoder:
 
     @cached_property
     def _quantised(self) -> Quantised:
-        return Quantised(self._network)
+        return Quantised(self.network)
 
     def _named(self, vector: Vector) -> Weights:
         weights = Weights({}, {})
         for at in np.argsort(-vector.weights, kind="stable"):
-            kind = weights.tokens if vector.dimensions[at] < self._tokens else weights.concepts
-            kind[self._names[vector.dimensions[at]]] = float(vector.weights[at])
+            kind = weights.tokens if vector.dimensions[at] < self.tokens else weights.concepts
+            kind[self.names[vector.dimensions[at]]] = float(vector.weights[at])
         return weights
 
     @torch.no_grad()
-    def _vectors(self, texts: Sequence[str], precision: str = "float32") -> list[Vector]:
-        sequences, device = [self._reader.ids(text) for text in texts], self._network.scale.device
+    def vectors(self, texts: Sequence[str], precision: str = "float32") -> list[Vector]:
+        sequences, device = [self.reader.ids(text) for text in texts], self.network.scale.device
         if precision == "int8" and device.type == "cpu":
             return [_sparse(self._quantised(ids)) for ids in sequences]
-        vectors, tables = dict[int, Vector](), self._network.tables()
+        vectors, tables = dict[int, Vector](), self.network.tables()
         for numbers in by_length([len(ids) for ids in sequences], device):
             ids, mask = (tensor.to(device) for tensor in padded([sequences[number] for number in numbers], 0))
-            vectors.update(zip(numbers, map(_sparse, self._network(ids, mask, tables).cpu()), strict=True))
+            vectors.update(zip(numbers, map(_sparse, self.network(ids, mask, tables).cpu()), strict=True))
         return [vectors[number] for number in range(len(texts))]
 
-    def _as_query(self, vector: Vector, beta: float) -> Vector:
-        weights = np.where(vector.dimensions < self._tokens, 1, np.float32(beta)) * vector.weights
+    def as_query(self, vector: Vector, beta: float) -> Vector:
+        weights = np.where(vector.dimensions < self.tokens, 1, np.float32(beta)) * vector.weights
         return Vector(vector.dimensions[weights > 0], weights[weights > 0].astype(np.float32))
 
-    def _scores(self, queries: Sequence[str], documents: Sequence[str], beta: float) -> np.ndarray:
-        asked = stacked([self._as_query(vector, beta) for vector in self._vectors(queries)], len(self._names))
-        return (asked @ stacked(self._vectors(documents), len(self._names)).T).toarray()
+    def scores(self, queries: Sequence[str], documents: Sequence[str], beta: float) -> np.ndarray:
+        asked = stacked([self.as_query(vector, beta) for vector in self.vectors(queries)], len(self.names))
+        return (asked @ stacked(self.vectors(documents), len(self.names)).T).toarray()
 
 
-def save_encoder(encoder: Encoder, folder: Path) -> None:
+def save_encoder(encoder: CasperEncoder, folder: Path) -> None:
     """spaCy's pipeline, which `keyphrases` needs, is the caller's to put in `folder/spacy`."""
-    network, weights = encoder._network, folder / "network.safetensors"
+    network, weights = encoder.network, folder / "network.safetensors"
     network.backbone.config.save_pretrained(folder)
-    encoder._reader.tokenizer.save_pretrained(folder)
+    encoder.reader.tokenizer.save_pretrained(folder)
     weights.unlink(missing_ok=True)  # The network may still be mapped from it.
     save_model(network, str(weights))
     write_card(
@@ -145,21 +145,23 @@ def save_encoder(encoder: Encoder, folder: Path) -> None:
         FORMAT_VERSION,
         weights=hashlib.sha256(weights.read_bytes() + repr(network.architecture).encode()).hexdigest()[:24],
         architecture=asdict(network.architecture),
-        scoring=asdict(encoder._scoring),
+        scoring=asdict(encoder.scoring),
         tokens=network.tokens,
         concepts=encoder.concepts,
     )
 
 
-def load_encoder(folder: Path, device: str = "auto") -> Encoder:
+def load_encoder(folder: Path, device: str = "auto") -> CasperEncoder:
     card = read_card(folder, "retrieval", FORMAT_VERSION)
-    architecture, concepts = Architecture(**card["architecture"]), card["concepts"]
+    architecture, concepts = CasperArchitecture(**card["architecture"]), card["concepts"]
     with no_init_weights():
         backbone = architecture.backbone.from_config(pretrained(AutoConfig, str(folder)))
     network = network_for(backbone, len(concepts), architecture)
     load_weights(network, folder / "network.safetensors")
     phrases = concepts if architecture.phrase_inputs else ()
-    reader = Reader(pretrained(AutoTokenizer, str(folder)), network.tokens, phrases, architecture.max_length)
-    return Encoder(
+    reader = PhraseTokenizer(
+        pretrained(AutoTokenizer, str(folder)), network.tokens, phrases, architecture.max_length
+    )
+    return CasperEncoder(
         network.to(pick_device(device)).eval(), reader, concepts, Scoring(**card["scoring"]), folder
     )

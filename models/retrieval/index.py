@@ -18,7 +18,7 @@ from silversmith.models.retrieval.postings import Postings, best
 from silversmith.models.retrieval.vectors import METHODS, Scoring, Vector
 
 if TYPE_CHECKING:
-    from silversmith.models.retrieval.encoder import Encoder
+    from silversmith.models.retrieval.encoder import CasperEncoder
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Index:
             self._table = pq.read_table(data / "documents.parquet").combine_chunks()
             self._terms = {term: at for at, term in enumerate(json.loads((data / "terms.json").read_bytes()))}
             self._words = Postings.open(data, "words")
-            self._vectors = (
+            self.vector_postings = (
                 Postings.open(data, "vectors") if (data / "vectors-starts.npy").exists() or model else None
             )
         except (OSError, ValueError, EOFError) as error:
@@ -89,14 +89,14 @@ class Index:
     ) -> Iterator[list[tuple[str, float]]]:
         """Each query's hits as ids and scores alone, which is much faster."""
         for _, ranked in self._search(texts, top_k, method, beta, mix):
-            yield list(zip(self._ids[ranked.documents].tolist(), ranked.scores.tolist(), strict=True))
+            yield list(zip(self.ids[ranked.documents].tolist(), ranked.scores.tolist(), strict=True))
 
     @cached_property
-    def _ids(self) -> np.ndarray:
+    def ids(self) -> np.ndarray:
         return self._table["id"].to_numpy()
 
     @cached_property
-    def _encoder(self) -> "Encoder":
+    def encoder(self) -> "CasperEncoder":
         # A search by BM25 alone never waits for torch.
         from silversmith.models.retrieval.encoder import load_encoder
 
@@ -117,23 +117,28 @@ class Index:
             )
         for chunk in in_chunks(texts):
             if method == "bm25":
-                yield from ((None, self._rank(text, None, None, top_k)) for text in chunk)
+                yield from ((None, self.best_documents(text, None, None, top_k)) for text in chunk)
                 continue
-            scoring = self._encoder._scoring if beta is None else replace(self._encoder._scoring, beta=beta)
+            scoring = self.encoder.scoring if beta is None else replace(self.encoder.scoring, beta=beta)
             scoring = scoring if mix is None else replace(scoring, mix=mix, fusion="normalised")
-            for text, vector in zip(chunk, self._encoder._vectors(chunk), strict=True):
-                vector = self._encoder._as_query(vector, scoring.beta)
-                yield vector, self._rank(text if method == "casper++" else None, vector, scoring, top_k)
+            for text, vector in zip(chunk, self.encoder.vectors(chunk), strict=True):
+                vector = self.encoder.as_query(vector, scoring.beta)
+                yield (
+                    vector,
+                    self.best_documents(text if method == "casper++" else None, vector, scoring, top_k),
+                )
 
-    def _rank(self, text: str | None, vector: Vector | None, scoring: Scoring | None, top_k: int) -> Ranked:
+    def best_documents(
+        self, text: str | None, vector: Vector | None, scoring: Scoring | None, top_k: int
+    ) -> Ranked:
         parts, factors = [], (float(text is not None), float(vector is not None))
         if text is not None:
             terms = np.array(
                 [self._terms[stem] for stem in bm25.stems(text) if stem in self._terms], np.int32
             )
             parts.append(self._words.scores(terms, np.ones(len(terms), np.float32), len(self)))
-        if vector is not None and self._vectors:
-            parts.append(self._vectors.scores(*vector, len(self)))
+        if vector is not None and self.vector_postings:
+            parts.append(self.vector_postings.scores(*vector, len(self)))
         scores = parts[0]
         if len(parts) == 2 and scoring:
             if scoring.fusion == "normalised":
@@ -153,11 +158,11 @@ class Index:
         for word, stem in zip(bm25.words(text), bm25.stems(text), strict=True):
             if stem in self._terms:
                 words[word] += factors[0] * self._words.weight(self._terms[stem], document)
-        if vector is not None and self._vectors:
+        if vector is not None and self.vector_postings:
             for dimension, weight in zip(*(array.tolist() for array in vector), strict=True):
-                kind = words if dimension < self._encoder._tokens else concepts
-                kind[self._encoder._names[dimension]] += (
-                    factors[1] * weight * self._vectors.weight(dimension, document)
+                kind = words if dimension < self.encoder.tokens else concepts
+                kind[self.encoder.names[dimension]] += (
+                    factors[1] * weight * self.vector_postings.weight(dimension, document)
                 )
         return [
             {name: part for name, part in sorted(kind.items(), key=lambda item: -item[1]) if part > 0}

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from silversmith.models.batching import padded
-from silversmith.models.retrieval.network import Network
+from silversmith.models.retrieval.network import CasperNetwork
 
 PHRASE_MASKING, TOKEN_MASKING = 0.85, 0.15
 
@@ -17,7 +17,7 @@ Rows = Sequence[Mapping[str, Any]]
 
 
 class MaskedLanguage(nn.Module):
-    def __init__(self, network: Network, tokenizer: Any) -> None:
+    def __init__(self, network: CasperNetwork, tokenizer: Any) -> None:
         super().__init__()
         self.network, self.mask_id, self.special = network, tokenizer.mask_token_id, tokenizer.all_special_ids
 
@@ -79,7 +79,7 @@ def ranking_loss(
 
 
 class Contrastive(nn.Module):
-    def __init__(self, network: Network, weights: LossWeights) -> None:
+    def __init__(self, network: CasperNetwork, weights: LossWeights) -> None:
         super().__init__()
         self.network, self.weights = network, weights
 

@@ -24,7 +24,7 @@ _CONTEXT = 3.0
 
 
 @dataclass(frozen=True)
-class Architecture:
+class CasperArchitecture:
     head: str
     phrase_inputs: bool
     phrase_pooling: str
@@ -43,13 +43,13 @@ def _with_one(features: Tensor) -> Tensor:
     return functional.pad(features, (0, 1), value=1.0)
 
 
-class Network(nn.Module):
+class CasperNetwork(nn.Module):
     """`scale` multiplies each dimension's weight. It is 0 for the special tokens."""
 
     idf: Tensor
     scale: Tensor
 
-    def __init__(self, backbone: Any, concepts: int, architecture: Architecture) -> None:
+    def __init__(self, backbone: Any, concepts: int, architecture: CasperArchitecture) -> None:
         super().__init__()
         self.backbone, self.architecture = backbone, architecture
         self.tokens, size = backbone.get_input_embeddings().weight.shape
@@ -93,10 +93,10 @@ class Network(nn.Module):
         )
 
 
-class MaskedLanguageNetwork(Network):
+class MaskedLanguageNetwork(CasperNetwork):
     """The paper's: the masked-language head, whose rows are the input embeddings."""
 
-    def __init__(self, backbone: Any, concepts: int, architecture: Architecture) -> None:
+    def __init__(self, backbone: Any, concepts: int, architecture: CasperArchitecture) -> None:
         super().__init__(backbone, concepts, architecture)
         decoder = backbone.get_output_embeddings()
         if decoder.bias is not None:
@@ -116,13 +116,13 @@ class MaskedLanguageNetwork(Network):
         return self.backbone.get_input_embeddings().weight, self.phrases
 
 
-class Matcher(Network):
+class Matcher(CasperNetwork):
     """Starts as a matcher. A position lights the tokens near its own, and the concepts near its meaning."""
 
     centre: Tensor
     typical_length: Tensor
 
-    def __init__(self, backbone: Any, concepts: int, architecture: Architecture) -> None:
+    def __init__(self, backbone: Any, concepts: int, architecture: CasperArchitecture) -> None:
         super().__init__(backbone, concepts, architecture)
         size = self.phrases.shape[1]
         self.head.update({"projection": torch.eye(size), "meanings": torch.zeros(concepts, size)})
@@ -154,7 +154,7 @@ class Matcher(Network):
         return torch.cat([tokens, unit(concepts) * self.scale[self.tokens :]], -1)
 
 
-def network_for(backbone: Any, concepts: int, architecture: Architecture) -> Network:
+def network_for(backbone: Any, concepts: int, architecture: CasperArchitecture) -> CasperNetwork:
     return (Matcher if architecture.head == "matcher" else MaskedLanguageNetwork)(
         backbone, concepts, architecture
     )

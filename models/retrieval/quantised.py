@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from silversmith.models.batching import padded
-from silversmith.models.retrieval.network import Network
+from silversmith.models.retrieval.network import CasperNetwork
 from silversmith.models.retrieval.pooling import reduced
 
 _CHUNK = 4096
@@ -25,7 +25,7 @@ class Quantised:
     """It takes one text at a time, because the rounding depends on everything in a batch."""
 
     @torch.no_grad()
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: CasperNetwork) -> None:
         self.network = copy.deepcopy(network)
         self.tables: Any = nn.ModuleList(
             nn.ModuleList(map(_layer, table.split(_CHUNK))) for table in network.tables()

@@ -9,9 +9,9 @@ import torch
 from silversmith.errors import SilversmithError
 from silversmith.models.batching import by_length, embed, masked_mean, padded
 from silversmith.models.retrieval import bm25
-from silversmith.models.retrieval.network import Architecture, Matcher, Network, network_for, unit
-from silversmith.models.retrieval.reader import Reader
-from silversmith.models.runtime import pretrained
+from silversmith.models.retrieval.network import CasperArchitecture, CasperNetwork, Matcher, network_for, unit
+from silversmith.models.retrieval.tokenizer import PhraseTokenizer
+from silversmith.models.runtime import Pretrained
 
 _RIDGE_TEXTS, _RIDGE = 128, 0.01
 _CALIBRATION_PAIRS = 32
@@ -50,17 +50,17 @@ def _calibrate(network: Matcher, pairs: Sequence[Sequence[Sequence[int]]]) -> No
 
 @torch.no_grad()
 def start_network(
-    name: str,
-    architecture: Architecture,
+    start: Pretrained,
+    architecture: CasperArchitecture,
     concepts: Sequence[str],
-    reader: Reader,
+    reader: PhraseTokenizer,
     pairs: Sequence[tuple[str, str]],
-) -> Network:
+) -> CasperNetwork:
     """`pairs` are queries with their positives, which stand for the corpus."""
-    backbone, report = pretrained(architecture.backbone, name, dtype=torch.float32, output_loading_info=True)
+    backbone, report = start.load(architecture.backbone, dtype=torch.float32, output_loading_info=True)
     if architecture.head == "mlm" and report["missing_keys"]:
         raise SilversmithError(
-            f"{name} has no masked-language head. Choose another --encoder, or --head matcher."
+            f"{start.name} has no masked-language head. Choose another --encoder, or --head matcher."
         )
     network, tokenizer = network_for(backbone, len(concepts), architecture).eval(), reader.tokenizer
     pieces = tokenizer([f" {concept}" for concept in concepts], truncation=True, max_length=16)["input_ids"]

@@ -38,7 +38,7 @@ class Finding:
 
 class Auditor:
     def __init__(self, detector: Detector, rules: Rules) -> None:
-        self._detector, self._rules = detector, rules
+        self.detector, self.rules = detector, rules
 
     def audit(self, text: str) -> list[Finding]:
         """The words of some annotated sentences, in any of the treebank formats, most suspect first."""
@@ -51,12 +51,12 @@ class Auditor:
             sentences.append(sentence)
         if not sentences:
             raise SilversmithError("The text has no sentences. Give it as CoNLL-U, for instance.")
-        judged = judge(self._detector.probabilities(word_frame(sentences)), self._rules)
+        judged = judge(self.detector.probabilities(word_frame(sentences)), self.rules)
         return [Finding(**record) for record in records(findings(judged), FINDING)]
 
 
 def save_auditor(auditor: Auditor, folder: Path) -> None:
-    detector = auditor._detector
+    detector = auditor.detector
     folder.mkdir(parents=True, exist_ok=True)
     detector.lexicon.save(folder)
     detector.habits.save(folder)
@@ -66,7 +66,7 @@ def save_auditor(auditor: Auditor, folder: Path) -> None:
     card = {
         "rich_features": detector.rich_features,
         "heads": detector.heads is not None,
-        "rules": asdict(auditor._rules),
+        "rules": asdict(auditor.rules),
     }
     write_card(folder, "treebank", FORMAT_VERSION, **card)
 

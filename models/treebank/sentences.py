@@ -1,11 +1,16 @@
 """A dependency tree as any format gives it. Words count from 1, and the root's head is 0."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
 from typing import NamedTuple
 
 import pandas as pd
 
 from silversmith.models.spans import Span
+
+# A word's possible heads lie along a path, so the work grows with the square of a tree's depth.
+# The deepest trees in the public treebanks that we measure on have 19 levels.
+MAX_DEPTH = 64
 
 
 class Word(NamedTuple):
@@ -43,16 +48,18 @@ def tree_fault(heads: Sequence[int]) -> tuple[int, str] | None:
     for word, head in enumerate(heads, 1):
         if not 0 <= head <= len(heads):
             return word, f"word {word} has the head {head}, but the sentence has {len(heads)} words"
-    rooted = {0}
+    depths = {0: 0}
     for word in range(1, len(heads) + 1):
         path: dict[int, None] = {}
-        while word not in rooted:
+        while word not in depths:
             if word in path:
                 cycle = [*list(path)[list(path).index(word) :], word]
                 return word, f"the heads form a cycle: {' → '.join(map(str, cycle[:12]))}"
             path[word] = None
             word = heads[word - 1]
-        rooted.update(path)
+        depths.update(zip(reversed(path), count(depths[word] + 1)))
+    if depths[deepest := max(depths, key=depths.__getitem__)] > MAX_DEPTH:
+        return deepest, f"word {deepest} lies {depths[deepest]:,} levels deep, and the limit is {MAX_DEPTH}"
     return None
 
 

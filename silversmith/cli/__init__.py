@@ -7,9 +7,12 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from silversmith import __version__
+from silversmith.cli.commands import HelpLayout
 from silversmith.cli.demo import demo
 from silversmith.cli.services import doctor, down, status, up
-from silversmith.errors import SilversmithError
+from silversmith.errors import SilversmithError, StepFailed
+from silversmith.infra.terminal import say
+from silversmith.pipelines import PIPELINES
 
 app = App(
     name="silversmith",
@@ -20,16 +23,14 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-_GROUPS = {
-    "factcheck": ("Check summaries against their sources.", "train articles.jsonl"),
-    "treebank": ("Find and correct annotation errors.", "audit train.conllu --out audit"),
-    "keyphrases": ("Find the phrases that documents are about.", "train abstracts.jsonl"),
-    "retrieval": ("Search papers by word and by concept.", "train papers.jsonl"),
-    "models": ("List, promote and export registered models.", "list"),
-}
-for _name, (_purpose, _example) in _GROUPS.items():
-    _help = f"{_purpose}\n\nExample: silversmith {_name} {_example}"
-    app.command(f"silversmith.cli.{_name}:app", name=_name, help=_help)
+for _name, _pipeline in PIPELINES.items():
+    _help = f"{_pipeline.purpose}\n\nExample: silversmith {_name} {_pipeline.example}"
+    app.command(_pipeline.commands, name=_name, help=_help)
+app.command(
+    "silversmith.cli.models:app",
+    name="models",
+    help="List, promote and export registered models.\n\nExample: silversmith models list",
+)
 for _command in (demo, up, down, status, doctor):
     app.command(_command)
 
@@ -54,13 +55,17 @@ def _explain(error: CycloptsError) -> str:
 def main(arguments: Sequence[str] | None = None) -> None:
     # Prefect's own log goes to its UI. The terminal gets progress, results and short errors.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    HelpLayout.everything = "--help-all" in words
     try:
-        app(arguments, exit_on_error=False, print_error=False)
+        app(
+            ["--help" if word == "--help-all" else word for word in words],
+            exit_on_error=False,
+            print_error=False,
+        )
     except (SilversmithError, CycloptsError) as error:
-        from silversmith.tasks.terminal import say
-
         say(f"error: {_explain(error) if isinstance(error, CycloptsError) else error}", stderr=True)
-        sys.exit(2)
+        sys.exit(1 if isinstance(error, StepFailed) else 2)
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from what was finished.", file=sys.stderr)
         sys.exit(130)

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from silversmith.cli.options import AsJson
-from silversmith.cli.output import print_json
+from silversmith.cli.commands import AsJson, LazyModule
+from silversmith.cli.output import print_result
 
-app = App(name="models")
+app, registry = App(name="models"), LazyModule("silversmith.infra.tracking.registry")
 
 
 @app.command(name="list")
@@ -17,31 +17,25 @@ def list_models(*, json: AsJson = False) -> None:
 
     Example: silversmith models list --json
     """
-    from silversmith.infra import registry
-    from silversmith.tasks import terminal
-    from silversmith.tasks.reports import Table
+    from silversmith.tasks.common.reporting.reports import Table
 
     versions = registry.list_versions()
-    if json:
-        print_json(versions)
-    elif not versions:
-        terminal.say(
-            "There are no models yet. A pipeline's `train` command makes one, as does `silversmith demo`."
-        )
-    else:
-        rows = [
-            [
-                v["name"],
-                str(v["version"]),
-                ", ".join(v["aliases"]),
-                v["pipeline"],
-                v["profile"] or "",
-                v["created"][:16],
-            ]
-            for v in versions
+    rows = [
+        [
+            v["name"],
+            str(v["version"]),
+            ", ".join(v["aliases"]),
+            v["pipeline"],
+            v["profile"] or "",
+            v["created"][:16],
         ]
-        columns = ["Name", "Version", "Aliases", "Pipeline", "Profile", "Created (UTC)"]
-        terminal.show_table(Table("Registered models", columns, rows, words=(0, 2, 3, 4, 5)))
+        for v in versions
+    ]
+    columns = ["Name", "Version", "Aliases", "Pipeline", "Profile", "Created (UTC)"]
+    none = "There are no models yet. A pipeline's `train` command makes one, as does `silversmith demo`."
+    print_result(
+        (versions, Table("Registered models", columns, rows, words=(0, 2, 3, 4, 5)) if rows else none), json
+    )
 
 
 @app.command
@@ -54,9 +48,8 @@ def promote(
 
     Example: silversmith models promote factcheck 2
     """
-    from silversmith.infra import registry
-
-    promoted = registry.promote(f"{name}/{version}")
+    promoted = registry.find_version(f"{name}/{version}")
+    registry.set_alias(promoted, registry.CHAMPION, "it was promoted")
     print(f"Version {promoted.version} of {promoted.name} is the champion.")
 
 
@@ -71,7 +64,5 @@ def export(
 
     Example: silversmith models export factcheck --out my-checker
     """
-    from silversmith.infra import registry
-
     exported = registry.export(model, out)
     print(f"Exported version {exported.version} of {exported.name} to {out}")

@@ -1,102 +1,58 @@
 """Results go to stdout, as tables or as JSON."""
 
 import json
-from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from pkgutil import resolve_name
+from typing import Any, get_type_hints
 
+from silversmith.infra import settings
+from silversmith.infra.services.processes import guard_embedded_server
+from silversmith.infra.terminal import say
 from silversmith.infra.urls import redact
+from silversmith.tasks.common.settings import Settings
 
-if TYPE_CHECKING:
-    from silversmith.flows.configs.base import Config
-    from silversmith.flows.session import Outcome
-
-Row = dict[str, Any]
+# A value for --json, and then the lines, tables and examples that show it.
+Result = tuple[Any, ...] | None
 
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
 
 
-def print_settings(config: "Config") -> None:
-    print_json(config.model_dump(mode="json"))
+def print_result(result: Result, as_json: bool) -> None:
+    if result and as_json:
+        print_json(result[0])
+    elif result:
+        from silversmith.tasks.common.reporting.terminal import show
+
+        show(*result[1:])
 
 
 def announce_start() -> None:
-    from silversmith.infra import settings
-    from silversmith.infra.processes import guard_embedded_server
-    from silversmith.tasks.terminal import say
-
     if not settings.prefect_api_url():
         guard_embedded_server()
     say("Starting the flow …", stderr=True)
 
 
-def run_flow(pipeline: str, name: str, settings: "Config", as_json: bool, *last_lines: str) -> None:
-    announce_start()
-    print_outcome(
-        getattr(import_module(f"silversmith.flows.{pipeline}"), name)(settings), as_json, *last_lines
+def _registration_lines(model: Any) -> list[str]:
+    role = "champion" if model.champion == model.version else "challenger"
+    if model.is_new:
+        told = f"Registered {model.name} version {model.version} as the {role}: {model.reason}."
+    elif model.is_judged:
+        told = f"{model.name} version {model.version} was compared again, and is the {role}: {model.reason}."
+    else:
+        told = f"Nothing changed since {model.name} version {model.version}."
+    promote = f"silversmith models promote {model.name} {model.version}"
+    return (
+        [told] if role == "champion" else [told, f"To use it in place of version {model.champion}: {promote}"]
     )
 
 
-def print_outcome(outcome: "Outcome", as_json: bool, *last_lines: str) -> None:
-    from silversmith.tasks.terminal import say, show_table
-
-    if as_json:
-        print_json({name: value for name, value in asdict(outcome).items() if not name.startswith("_")})
-        return
-    for table in outcome._tables:
-        show_table(table)
-    if not outcome.report:
-        return
-    say(f"\nReport: {outcome.report}")
-    if model := outcome.model:
-        if not model.is_new:
-            say(f"Nothing changed since {model.name} version {model.version}.")
-        else:
-            role = "champion" if model.champion == model.version else "challenger"
-            say(f"Registered {model.name} version {model.version} as the {role}: {model.reason}.")
-        if model.champion != model.version:
-            say(
-                f"To use it in place of version {model.champion}: "
-                f"silversmith models promote {model.name} {model.version}"
-            )
-    for line in last_lines:
-        say(line)
-
-
-def write_phrases(
-    documents: Sequence[Row], found: Iterable[Row], out: str | None, html: str | None
-) -> list[Row]:
-    from silversmith.infra import storage
-    from silversmith.tasks import terminal
-    from silversmith.tasks.jobs import watched
-    from silversmith.tasks.reports import Report, phrase_example
-
-    with terminal.progress_bar("keyphrases") as progress:
-        results = list(watched(found, len(documents), progress))
-    if out:
-        storage.write_bytes(out, b"".join(map(storage.json_line, results)))
-    if html:
-        examples = list(map(phrase_example, (document["text"] for document in documents), results))
-        storage.write_bytes(html, Report("Keyphrases", examples={"Documents": examples}).html().encode())
-    return results
-
-
-def print_phrases(
-    documents: Sequence[Row], found: Iterable[Row], out: str | None, html: str | None, as_json: bool
-) -> None:
-    """Each document's keyphrases go to the files that were named, or else to the terminal."""
-    from silversmith.tasks import terminal
-    from silversmith.tasks.reports import phrase_example
-
-    results = write_phrases(documents, found, out, html)
-    counts = {"documents": len(results), "keyphrases": sum(len(result["keyphrases"]) for result in results)}
-    if as_json:
-        print_json(counts if out else results)
-    elif out:
-        terminal.say(f"{counts['keyphrases']:,} keyphrases of {len(results):,} documents: {redact(out)}")
-    else:
-        for document, result in zip(documents, results, strict=True):
-            terminal.show_example(phrase_example(document["text"], result))
+def run_flow(name: str, config: Settings, *last_lines: str) -> Result:
+    """Run the flow `silversmith.flows.<name>`, with those of the command's settings that it takes."""
+    announce_start()
+    flow = resolve_name(f"silversmith.flows.{name}")
+    outcome = flow(config.narrowed(get_type_hints(flow.fn)["config"]))
+    lines = [f"\nReport: {outcome.report}", *(_registration_lines(outcome.model) if outcome.model else [])]
+    fields = {name: value for name, value in asdict(outcome).items() if name != "tables"}
+    return fields, *outcome.tables, *([*lines, *map(redact, last_lines)] if outcome.report else [])

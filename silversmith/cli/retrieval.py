@@ -1,130 +1,110 @@
-"""`silversmith retrieval`: the commands that are flows."""
-
-from typing import Annotated
+"""`silversmith retrieval`."""
 
 from cyclopts import App
 
-from silversmith.cli import searching
-from silversmith.cli.options import SETTINGS, AsJson, ConfigFile, DryRun, from_config_file
-from silversmith.cli.output import print_settings, run_flow
+from silversmith.cli.commands import LazyModule, command
+from silversmith.cli.output import Result, run_flow
 from silversmith.flows.configs.retrieval import (
     EvaluateConfig,
     IndexConfig,
     MineConfig,
     SampleConfig,
-    Sampling,
     TrainConfig,
     VocabConfig,
 )
-from silversmith.infra.urls import redact
+from silversmith.tasks.retrieval.settings import Exporting, Phrasing, Searching
 
-app = App(name="retrieval", config=from_config_file)
-for _command in (searching.search, searching.keyphrases, searching.export):
-    app.command(_command)
+app, here = App(name="retrieval"), LazyModule("silversmith.tasks.retrieval.commands")
 
 
-def _run(
-    name: str, settings: Sampling | IndexConfig, dry_run: bool, as_json: bool, last_line: str = ""
-) -> None:
-    if dry_run:
-        return print_settings(settings)
-    from silversmith.flows.inputs import request_for
-    from silversmith.tasks.reading.records import preview
-    from silversmith.tasks.retrieval.handover import sort_inputs
-    from silversmith.tasks.retrieval.layouts import corpora, papers_of
-
-    inputs = settings.corpus if isinstance(settings, IndexConfig) else settings.papers
-    if papers := sort_inputs(inputs, None, None).papers if name == "train" else inputs:
-        preview(list(corpora(papers)), papers_of(request_for(settings), settings.title_field))
-    return run_flow("retrieval", name, settings, as_json, *filter(None, [redact(last_line)]))
-
-
-@app.command
-def sample(
-    settings: Annotated[SampleConfig, SETTINGS],
-    *,
-    config: ConfigFile = None,
-    dry_run: DryRun = False,
-    json: AsJson = False,
-) -> None:
+@command(app, Input="papers", Sample="size min-year max-year fields", Output="out")
+def sample(config: SampleConfig) -> Result:
     """Bring papers of any layout to one schema, and sample them.
 
-    Example: silversmith retrieval sample s2orc --size 100000 --min-year 2015 --out papers
+    Example: silversmith retrieval sample s2orc --size 100000 --out papers
     """
-    _run("sample", settings, dry_run, json, f"Papers: {settings.out}")
+    here.preview_papers(config.papers, config, config.title_field)
+    return run_flow("retrieval:sample", config, f"Papers: {config.out}")
 
 
-@app.command
-def vocab(
-    settings: Annotated[VocabConfig, SETTINGS],
-    *,
-    config: ConfigFile = None,
-    dry_run: DryRun = False,
-    json: AsJson = False,
-) -> None:
+@command(app, Input="papers size", Concepts="vocabulary-size extractor", Output="out")
+def vocab(config: VocabConfig) -> Result:
     """Choose the phrases that together cover most papers.
 
-    Example: silversmith retrieval vocab papers --vocabulary-size 5000 --out concepts
+    Example: silversmith retrieval vocab papers --out concepts
     """
-    _run("vocab", settings, dry_run, json, f"Phrases: {settings.out}")
+    here.preview_papers(config.papers, config, config.title_field)
+    return run_flow("retrieval:vocab", config, f"Phrases: {config.out}")
 
 
-@app.command
-def mine(
-    settings: Annotated[MineConfig, SETTINGS],
-    *,
-    config: ConfigFile = None,
-    dry_run: DryRun = False,
-    json: AsJson = False,
-) -> None:
+@command(app, Input="papers queries exclude", Triplets="sources per-paper", Output="out")
+def mine(config: MineConfig) -> Result:
     """Mine triplets from titles, citations, authors' keyphrases and searches.
 
     Example: silversmith retrieval mine papers --exclude scifact --out triplets
     """
-    _run("mine", settings, dry_run, json, f"Triplets: {settings.out}")
+    here.preview_papers(config.papers, config, config.title_field)
+    return run_flow("retrieval:mine", config, f"Triplets: {config.out}")
 
 
-@app.command
-def train(
-    settings: Annotated[TrainConfig, SETTINGS],
-    *,
-    config: ConfigFile = None,
-    dry_run: DryRun = False,
-    json: AsJson = False,
-) -> None:
+@command(app, Input="papers eval", Training="profile max-minutes", Output="name")
+def train(config: TrainConfig) -> Result:
     """Train a sparse encoder of words and concepts on papers, and register it.
 
     Example: silversmith retrieval train papers.jsonl --eval scifact
     """
-    _run("train", settings, dry_run, json)
+    here.preview_papers(config.papers, config, config.title_field, training=True)
+    return run_flow("retrieval:train", config)
 
 
-@app.command
-def index(
-    settings: Annotated[IndexConfig, SETTINGS],
-    *,
-    config: ConfigFile = None,
-    dry_run: DryRun = False,
-    json: AsJson = False,
-) -> None:
-    """Index a corpus. An index that exists is brought in line with it, unless --add keeps the rest.
+@command(app, Input="corpus model", Index="out add remove")
+def index(config: IndexConfig) -> Result:
+    """Index a corpus, or bring an index in line with it.
 
     Example: silversmith retrieval index papers.jsonl --out my-index
 
-    Example: silversmith retrieval index new.jsonl --add --remove 17 42 --out my-index
+    Example: silversmith retrieval index new.jsonl --add --remove 17 --out my-index
     """
-    _run("index", settings, dry_run, json, f'To search it: silversmith retrieval search {settings.out} "..."')
+    here.preview_papers(config.corpus, config, config.title_field)
+    return run_flow(
+        "retrieval:index", config, f'To search it: silversmith retrieval search {config.out} "..."'
+    )
 
 
-@app.command
-def evaluate(
-    settings: Annotated[EvaluateConfig, SETTINGS], *, config: ConfigFile = None, json: AsJson = False
-) -> None:
-    """Measure BM25, CASPER and CASPER++ on a benchmark, and sweep beta and the pruning.
+@command(app, Input="benchmark split model", Output="json")
+def evaluate(config: EvaluateConfig) -> Result:
+    """Measure BM25, CASPER and CASPER++ on a benchmark, and sweep their settings.
 
     Example: silversmith retrieval evaluate scifact
     """
-    from silversmith.tasks.retrieval.benchmarks import read_benchmark
+    here.preview_benchmark(config.benchmark, config.split)
+    return run_flow("retrieval:evaluate", config)
 
-    read_benchmark(settings.benchmark, settings.split)
-    run_flow("retrieval", "evaluate", settings, json)
+
+@command(app, Input="folder text queries", Output="top-k out html json")
+def search(config: Searching) -> Result:
+    """Search an index, and show the words and concepts that made each score.
+
+    Example: silversmith retrieval search my-index "does sleep help memory"
+
+    Example: silversmith retrieval search my-index --queries q.tsv --out run.trec
+    """
+    return here.search(config)
+
+
+@command(app, Input="folder queries", Output="out")
+def export(config: Exporting) -> Result:
+    """Write the documents' or some queries' vectors for Anserini and Seismic.
+
+    Example: silversmith retrieval export my-index --out vectors.jsonl
+    """
+    return here.export(config)
+
+
+@command(app, Input="documents model", Output="top-k out html json")
+def keyphrases(config: Phrasing, as_json: bool) -> Result:
+    """Find each document's keyphrases, and the concepts that it only implies.
+
+    Example: silversmith retrieval keyphrases abstracts.jsonl --out phrases.jsonl
+    """
+    return here.keyphrases(config, as_json)

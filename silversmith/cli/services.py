@@ -5,15 +5,16 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from silversmith.cli.options import AsJson
+from silversmith.cli.commands import AsJson, LazyModule
 from silversmith.cli.output import print_json
 from silversmith.infra import settings
+from silversmith.infra.terminal import say
 from silversmith.infra.urls import redact
+
+services = LazyModule("silversmith.infra.services.local")
 
 
 def _status() -> dict[str, Any]:
-    from silversmith.infra import services
-
     places = {
         "home": str(settings.home()),
         "storage": settings.storage_root(),
@@ -53,8 +54,6 @@ def up(
 
     Example: silversmith up --mlflow-port 5050
     """
-    from silversmith.infra import services
-
     print("Starting the services, which takes about a minute …", file=sys.stderr)
     if not services.up(services.Ports(prefect_port, mlflow_port, dask_port), workers):
         print("They are running already.", file=sys.stderr)
@@ -69,8 +68,6 @@ def down() -> None:
 
     Example: silversmith down
     """
-    from silversmith.infra import services
-
     ended = services.down()
     print(f"Ended {', '.join(ended)}. None of their processes is left." if ended else "Nothing was running.")
 
@@ -80,8 +77,7 @@ def doctor(*, json: AsJson = False) -> None:
 
     Example: silversmith doctor
     """
-    from silversmith.tasks.diagnosis import diagnose
-    from silversmith.tasks.terminal import say
+    from silversmith.cli.diagnosis import diagnose
 
     findings = []
     for finding in diagnose():

@@ -1,61 +1,61 @@
 """Paraphrase the sampled sentences. The next stage rejects those whose facts changed."""
 
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from silversmith.infra.engine import Device, Row, drop, step
+from silversmith.infra.engine.hashing import seeded
 from silversmith.models.factcheck.evidence import words
 from silversmith.models.factcheck.paraphraser import Translator
-from silversmith.models.runtime import pick_device
+from silversmith.models.runtime import Pretrained, pick_device
+from silversmith.tasks.common.training.pinning import pin
 from silversmith.tasks.factcheck.sampling import SAMPLED
-from silversmith.tasks.seeds import seeded
-from silversmith.tasks.shards import Row
-from silversmith.tasks.stages import RowStage
 
 
 @dataclass(frozen=True)
 class RoundTrip:
-    """`{language}` in a model's name stands for the language's code."""
+    language: str
+    out: Pretrained
+    back: Pretrained
 
-    languages: tuple[str, ...]
-    translator_out: str
-    translator_back: str
-    device: str
-    seed: int
+
+def round_trips(languages: Sequence[str], out: str, back: str) -> list[RoundTrip]:
+    """`{language}` in a model's name stands for the language's code."""
+    return [
+        RoundTrip(language, *(pin(name.replace("{language}", language)) for name in (out, back)))
+        for language in languages
+    ]
 
 
 @lru_cache(maxsize=10)
-def _translator(name: str, device: str) -> Translator:
-    return Translator(name, pick_device(device))
+def _translator(model: Pretrained, device: str) -> Translator:
+    return Translator(model, pick_device(device))
 
 
-def _round_trip(sentences: list[str], language: str, trip: RoundTrip) -> list[str | None]:
-    out, back = (
-        _translator(name.replace("{language}", language), trip.device)
-        for name in (trip.translator_out, trip.translator_back)
-    )
-    foreign = out.translate(sentences, "en", language)
-    returned = iter(back.translate([sentence for sentence in foreign if sentence], language, "en"))
+def _round_trip(sentences: list[str], trip: RoundTrip, device: Device) -> list[str | None]:
+    out, back = _translator(trip.out, device.type), _translator(trip.back, device.type)
+    foreign = out.translate(sentences, "en", trip.language)
+    returned = iter(back.translate([sentence for sentence in foreign if sentence], trip.language, "en"))
     return [next(returned) if sentence else None for sentence in foreign]
 
 
-def backtranslate(articles: list[Row], trip: RoundTrip, dropped: Counter[str]) -> list[Row]:
-    by_language: dict[str, list[tuple[Row, int, str]]] = {}
+@step.per_shard(SAMPLED)
+def backtranslate(articles: list[Row], trips: list[RoundTrip], seed: int, device: Device) -> list[Row]:
+    """Translate each sampled sentence into a language and back."""
+    by_trip: dict[RoundTrip, list[tuple[Row, int, str]]] = {}
     for article in articles:
         for number, (start, end) in enumerate(article["sentences"]):
-            language = seeded(trip.seed, article["article"], start).choice(trip.languages)
+            trip = seeded(seed, article["article"], start).choice(trips)
             sentence = " ".join(article["text"][start:end].split())
-            by_language.setdefault(language, []).append((article, number, sentence))
-    for language, places in by_language.items():
-        paraphrases = _round_trip([sentence for _, _, sentence in places], language, trip)
+            by_trip.setdefault(trip, []).append((article, number, sentence))
+    for trip, places in by_trip.items():
+        paraphrases = _round_trip([sentence for _, _, sentence in places], trip, device)
         for (article, number, sentence), paraphrase in zip(places, paraphrases, strict=True):
             if paraphrase is None or not words(paraphrase):
-                dropped["translation failed"] += 1
+                drop("translation failed")
             elif words(paraphrase) == words(sentence):
-                dropped["paraphrase is the sentence itself"] += 1
+                drop("paraphrase is the sentence itself")
             else:
                 article["paraphrases"][number] = " ".join(paraphrase.split())
     return articles
-
-
-BACKTRANSLATE = RowStage("backtranslate", 1, backtranslate, SAMPLED)

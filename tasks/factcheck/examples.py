@@ -1,30 +1,45 @@
 """Encode synthesised claims as the network's inputs and targets."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pyarrow as pa
 
-from silversmith.models.factcheck.encoding import CLAIM, SOURCE, Encoder, Reading
+from silversmith.infra.engine import Row, drop, step
+from silversmith.models.factcheck.encoding import CLAIM, SOURCE, PairEncoder, Window
 from silversmith.models.factcheck.evidence import index_source
 from silversmith.models.factcheck.network import NO_TARGET
-from silversmith.tasks.loading import Pretrained
-from silversmith.tasks.shards import Row
-from silversmith.tasks.stages import RowStage
+from silversmith.models.runtime import Pretrained
+from silversmith.tasks.common.training.pinning import pin_encoder
+
+EXAMPLE = pa.schema(
+    {
+        "input_ids": pa.list_(pa.int32()),
+        "sides": pa.list_(pa.int8()),
+        "matches": pa.list_(pa.int8()),
+        "consistent": pa.bool_(),
+        "pointers": pa.list_(pa.int16()),
+        "length": pa.int16(),
+    }
+)
 
 
 @dataclass(frozen=True)
-class Encoding:
-    encoder: Pretrained
-    reading: Reading
+class Start:
+    """The model that a checker starts from, and how much of a source it reads."""
+
+    model: Pretrained
+    window: Window
+
+    @classmethod
+    def pinned(cls, name: str, evidence_sentences: int, max_length: int) -> "Start":
+        return cls(pin_encoder(name, max_length), Window(evidence_sentences, max_length))
+
+    def encoder(self) -> PairEncoder:
+        return PairEncoder(self.model.tokenizer(), self.window)
 
 
-def load_encoder(encoding: Encoding) -> Encoder:
-    return Encoder(encoding.encoder.tokenizer(), encoding.reading)
-
-
-def encode_example(encoder: Encoder, claim: Row) -> Row | None:
+def encode_example(encoder: PairEncoder, claim: Row) -> Row | None:
     """None if the claim and all of its evidence do not fit, for its label would then be unfounded."""
     source, whole = index_source(claim["text"]), (0, len(claim["claim"]))
     start, end = claim["evidence_span"]
@@ -40,29 +55,14 @@ def encode_example(encoder: Encoder, claim: Row) -> Row | None:
     return {**encoded.features(), **targets, "length": len(encoded.input_ids)}
 
 
-def encode_examples(claims: list[Row], encoding: Encoding, dropped: Counter[str]) -> Iterator[Row]:
-    encoder = load_encoder(encoding)
+@step.per_shard(EXAMPLE)
+def encode(claims: list[Row], start: Start) -> Iterator[Row]:
+    """Turn the training claims into word pieces and targets."""
+    encoder = start.encoder()
     for claim in claims:
         if claim["split"] != "train":
-            dropped["held back for validation"] += 1
+            drop("held back for validation")
         elif example := encode_example(encoder, claim):
             yield example
         else:
-            dropped["claim and evidence exceed --max-length"] += 1
-
-
-ENCODE = RowStage(
-    "encode",
-    1,
-    encode_examples,
-    pa.schema(
-        {
-            "input_ids": pa.list_(pa.int32()),
-            "sides": pa.list_(pa.int8()),
-            "matches": pa.list_(pa.int8()),
-            "consistent": pa.bool_(),
-            "pointers": pa.list_(pa.int16()),
-            "length": pa.int16(),
-        }
-    ),
-)
+            drop("claim and evidence exceed --max-length")

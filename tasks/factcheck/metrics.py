@@ -3,58 +3,52 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.stats import rankdata
+from scipy.stats import mannwhitneyu
+from sklearn.metrics import balanced_accuracy_score, f1_score, roc_auc_score, roc_curve
 
 RESAMPLES = 1000
-NAMES = ("balanced_accuracy", "f1", "auc")
-
-
-def roc_auc(consistent: Sequence[bool] | np.ndarray, scores: Sequence[float] | np.ndarray) -> float:
-    truth = np.asarray(consistent, bool)
-    positives, negatives = truth.sum(), (~truth).sum()
-    return float((rankdata(scores)[truth].sum() - positives * (positives + 1) / 2) / (positives * negatives))
 
 
 def best_threshold(consistent: Sequence[bool], scores: Sequence[float]) -> float:
-    """The cut with the best balanced accuracy, halfway between the scores on its two sides."""
-    truth = np.asarray(consistent, bool)
-    values, at = np.unique(scores, return_inverse=True)
-    if len(values) == 1:
-        return float(values[0])
-    gains = np.bincount(at, np.where(truth, -1 / truth.sum(), 1 / (~truth).sum()))
-    best = int(gains.cumsum()[:-1].argmax())
-    return float((values[best] + values[best + 1]) / 2)
+    """The lowest cut with the best balanced accuracy, halfway between the scores on its two sides."""
+    false_rate, true_rate, cuts = roc_curve(consistent, scores, drop_intermediate=False)
+    # The first cut passes no claim, and the last passes all.
+    if len(cuts) == 2:
+        return float(cuts[1])
+    gains = (true_rate - false_rate)[1:-1]
+    best = 1 + np.flatnonzero(np.isclose(gains, gains.max(), rtol=0, atol=1e-12))[-1]
+    return float(cuts[best : best + 2].mean())
 
 
-def _measures(truth: np.ndarray, scores: np.ndarray, threshold: float) -> list[float]:
-    flagged = scores < threshold
-    caught = (flagged & ~truth).sum()
-    balanced_accuracy = (caught / (~truth).sum() + (~flagged & truth).sum() / truth.sum()) / 2
-    return [balanced_accuracy, 2 * caught / (flagged.sum() + (~truth).sum()), roc_auc(truth, scores)]
-
-
-def _with_intervals(
-    names: Sequence[str], values: Sequence[float], resampled: Sequence[Sequence[float]]
-) -> dict[str, float]:
-    lows, highs = np.percentile(resampled, [2.5, 97.5], axis=0)
-    return {
-        name + suffix: float(number)
-        for name, *numbers in zip(names, values, lows, highs, strict=True)
-        for suffix, number in zip(("", "_low", "_high"), numbers, strict=True)
-    }
+def _interval(name: str, resampled: Sequence[float] | np.ndarray) -> dict[str, float]:
+    low, high = np.percentile(resampled, [2.5, 97.5])
+    return {f"{name}_low": float(low), f"{name}_high": float(high)}
 
 
 def measure(consistent: Sequence[bool], scores: Sequence[float], threshold: float) -> dict[str, float]:
-    """Each of `NAMES`, with its 95% bootstrap interval. Each class is resampled by itself."""
+    """Balanced accuracy, F1 and ROC-AUC, with 95% bootstrap intervals. Each class is resampled by itself."""
     truth, values, rng = np.asarray(consistent, bool), np.asarray(scores), np.random.default_rng(0)
-    classes = np.flatnonzero(truth), np.flatnonzero(~truth)
-    samples = (np.concatenate([rng.choice(rows, len(rows)) for rows in classes]) for _ in range(RESAMPLES))
-    resampled = [_measures(truth[rows], values[rows], threshold) for rows in samples]
-    return _with_intervals(NAMES, _measures(truth, values, threshold), resampled)
+    resampled = []
+    # scikit-learn's checks of its input would take fifteen seconds over all the resamples.
+    for _ in range(RESAMPLES):
+        true, false = (rng.choice(side, len(side)) for side in (values[truth], values[~truth]))
+        alarms, caught = (true < threshold).sum(), (false < threshold).sum()
+        accuracy = (caught / len(false) + 1 - alarms / len(true)) / 2
+        auc = mannwhitneyu(true, false, method="asymptotic").statistic / (len(true) * len(false))
+        resampled.append((accuracy, 2 * caught / (alarms + caught + len(false)), auc))
+    measured = {
+        "balanced_accuracy": balanced_accuracy_score(truth, values >= threshold),
+        "f1": f1_score(truth, values >= threshold, pos_label=False),
+        "auc": roc_auc_score(truth, values),
+    }
+    figures: dict[str, float] = {}
+    for (name, value), others in zip(measured.items(), np.transpose(resampled), strict=True):
+        figures |= {name: float(value), **_interval(name, others)}
+    return figures
 
 
 def ranked_right(correct: Sequence[float], incorrect: Sequence[float]) -> dict[str, float]:
     """The share of pairs in which the correct claim scores higher. A tie is wrong."""
     right, rng = np.greater(correct, incorrect), np.random.default_rng(0)
-    resampled = [[rng.choice(right, len(right)).mean()] for _ in range(RESAMPLES)]
-    return _with_intervals(["ranked_right"], [right.mean()], resampled)
+    resampled = [rng.choice(right, len(right)).mean() for _ in range(RESAMPLES)]
+    return {"ranked_right": float(right.mean()), **_interval("ranked_right", resampled)}

@@ -5,8 +5,8 @@ from typing import Any
 
 from silversmith.errors import SilversmithError
 from silversmith.infra.urls import redact
-from silversmith.tasks.reading.fields import Field, Unusable
-from silversmith.tasks.reading.records import Request, preview, read_all
+from silversmith.tasks.common.reading.fields import Field, Unusable
+from silversmith.tasks.common.reading.records import Request, preview, read_all
 
 _CONSISTENT = "correct consistent factual faithful supported supports entailment true yes 1 1.0".split()
 _INCONSISTENT = "incorrect inconsistent unfaithful unsupported refutes contradiction false no 0 0.0".split()
@@ -40,17 +40,17 @@ def _is_ranking(url: str, request: Request) -> bool:
     return True
 
 
-def read_labelled(url: str, request: Request, claim: str | None = None, label: str | None = None) -> Labelled:
+def read_labelled(url: str, request: Request, claim: Field = CLAIM, label: Field = LABEL) -> Labelled:
     """Labelled claims, or else Falke's layout of `text`, `correct` and `incorrect`."""
     ranking = replace(request, fields=(*request.fields, *_RANKED))
-    if not (claim or label) and _is_ranking(url, ranking):
+    if not (claim.column or label.column) and _is_ranking(url, ranking):
         rows = [
             {"text": row["text"], "claim": row[name], "label": name == "correct"}
             for row in read_all([url], ranking)
             for name in ("correct", "incorrect")
         ]
         return Labelled(rows, paired=True)
-    fields = (*request.fields, replace(CLAIM, column=claim), replace(LABEL, column=label))
+    fields = (*request.fields, claim, label)
     rows = [
         {name: row[name] for name in ("text", "claim", "label")}
         for row in read_all([url], replace(request, fields=fields))

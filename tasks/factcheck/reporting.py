@@ -2,9 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from silversmith.tasks.reports import Curve, Example, Report, Table, excerpt, history_table, marked, percent
+from silversmith.tasks.common.reporting.reports import (
+    Example,
+    Report,
+    Table,
+    excerpt,
+    history_curves,
+    history_table,
+    marked,
+    percent,
+)
+
+if TYPE_CHECKING:
+    from silversmith.tasks.factcheck.evaluation import Evaluation
+    from silversmith.tasks.factcheck.fitting import TrainedChecker
+    from silversmith.tasks.factcheck.probing import Probed
 
 _MEASURES = {
     "ranked_right": "Pairs ranked right",
@@ -44,56 +58,39 @@ def _figure(measures: Mapping[str, float], name: str) -> str:
     )
 
 
-def evaluation_table(title: str, result: Mapping[str, Any], tuned: bool = False) -> Table:
+def evaluation_table(title: str, result: "Evaluation", tuned: bool = False) -> Table:
     rows = [
-        [label, _figure(result["model"], name), _figure(result["baseline"], name)]
+        [label, _figure(result.model, name), _figure(result.baseline, name)]
         for name, label in _MEASURES.items()
-        if name in result["model"]
+        if name in result.model
     ]
-    rows.append(["Threshold", *(f"{result[who]['threshold']:.3f}" for who in ("model", "baseline"))])
-    note = (
-        f"{result['claims']:,} claims, {result['inconsistent']:,} inconsistent. Brackets hold 95% intervals."
-    )
+    rows.append(["Threshold", *(f"{threshold:.3f}" for threshold in result.thresholds().values())])
+    note = f"{result.claims:,} claims, {result.inconsistent:,} inconsistent. Brackets hold 95% intervals."
     return Table(title, ["Measure", "Model", "Bigram baseline"], rows, f"{note} {_TUNED}" if tuned else note)
 
 
-def _evaluation_metrics(prefix: str, result: Mapping[str, Any]) -> dict[str, float]:
-    named = {"model": prefix, "baseline": f"{prefix}_baseline"}
-    return {f"{start}_{name}": value for who, start in named.items() for name, value in result[who].items()}
+def _evaluation_metrics(prefix: str, result: "Evaluation") -> dict[str, float]:
+    named = {prefix: result.model, f"{prefix}_baseline": result.baseline}
+    return {f"{start}_{name}": value for start, figures in named.items() for name, value in figures.items()}
 
 
-def claim_metrics(probed: Mapping[str, Any]) -> dict[str, float]:
-    score = {} if probed["claim_only"] is None else {"claim_only_balanced_accuracy": probed["claim_only"]}
-    return {"claims": sum(count for _, _, count in probed["counts"]), **score}
-
-
-def training_metrics(
-    probed: Mapping[str, Any], trained: Mapping[str, Any], real: Mapping[str, Any] | None
-) -> dict[str, float]:
-    measured = _evaluation_metrics("synthetic", trained["synthetic"]) | (
-        _evaluation_metrics("eval", real) if real else {}
-    )
-    return claim_metrics(probed) | measured
-
-
-def count_verdicts(results: Iterable[Mapping[str, Any]]) -> dict[str, float]:
+def verdict_report(results: Iterable[Mapping[str, Any]]) -> Report:
     labels = Counter(result["label"] for result in results)
-    return {"claims": labels.total(), "inconsistent": labels["INCORRECT"]}
+    table = Table(
+        "Verdicts", ["Label", "Claims"], [[name, f"{labels[name]:,}"] for name in ("CORRECT", "INCORRECT")]
+    )
+    return Report(
+        "Fact check", [table], metrics={"claims": labels.total(), "inconsistent": labels["INCORRECT"]}
+    )
 
 
-def count_table(counts: Mapping[str, float]) -> Table:
-    rows = [
-        ["CORRECT", f"{counts['claims'] - counts['inconsistent']:,}"],
-        ["INCORRECT", f"{counts['inconsistent']:,}"],
-    ]
-    return Table("Verdicts", ["Label", "Claims"], rows)
-
-
-def synthesis_report(probed: Mapping[str, Any]) -> Report:
+def synthesis_report(probed: "Probed") -> Report:
+    metrics: dict[str, float] = {"claims": sum(count for _, _, count in probed.counts)}
     note = "There are too few articles to measure a claim-only score."
-    if probed["claim_only"] is not None:
-        note = f"A classifier that sees only the claim scores {percent(probed['claim_only'])}; chance is 50."
-    rows = [[name, label, f"{count:,}"] for name, label, count in probed["counts"]]
+    if probed.claim_only is not None:
+        metrics["claim_only_balanced_accuracy"] = probed.claim_only
+        note = f"A classifier that sees only the claim scores {percent(probed.claim_only)}; chance is 50."
+    rows = [[name, label, f"{count:,}"] for name, label, count in probed.counts]
     examples = [
         Example(
             row["label"],
@@ -104,30 +101,31 @@ def synthesis_report(probed: Mapping[str, Any]) -> Report:
                 excerpt("source", row["text"], row["evidence_span"], "evidence"),
             ],
         )
-        for row in probed["examples"]
+        for row in probed.examples
     ]
     table = Table("Synthesised claims", ["Transformation", "Label", "Claims"], rows, note, words=(0, 1))
-    return Report("Claim synthesis", [table], examples={"A claim from each transformation": examples})
+    return Report(
+        "Claim synthesis", [table], examples={"A claim from each transformation": examples}, metrics=metrics
+    )
 
 
-def training_report(
-    probed: Mapping[str, Any], trained: Mapping[str, Any], real: Mapping[str, Any] | None
-) -> Report:
-    history, synthesis = trained["history"], synthesis_report(probed)
+def training_report(probed: "Probed", trained: "TrainedChecker", real: "Evaluation | None") -> Report:
+    synthesis = synthesis_report(probed)
     tables = [
         *synthesis.tables,
-        history_table(history),
-        evaluation_table("Held-back synthetic claims", trained["synthetic"], tuned=True),
+        history_table(trained.history),
+        evaluation_table("Held-back synthetic claims", trained.synthetic, tuned=True),
     ]
+    metrics = {**synthesis.metrics, **_evaluation_metrics("synthetic", trained.synthetic)}
     if real:
         tables.append(evaluation_table("Labelled claims (--eval)", real, tuned=True))
-    curves = [
-        Curve("Loss", history["losses"]),
-        Curve(f"ROC-AUC on held-back claims; step {history['best_step']} was kept", history["validation"]),
-    ]
-    verdicts = [
-        verdict_example(example["text"], example) for example in (real or trained["synthetic"])["examples"]
-    ]
+        metrics |= _evaluation_metrics("eval", real)
+    verdicts = [verdict_example(example["text"], example) for example in (real or trained.synthetic).examples]
     return Report(
-        "Fact checker training", tables, curves, {"Verdicts, right and wrong": verdicts, **synthesis.examples}
+        "Fact checker training",
+        tables,
+        history_curves(trained.history, "ROC-AUC on held-back claims"),
+        {"Verdicts, right and wrong": verdicts, **synthesis.examples},
+        metrics=metrics,
+        histories={("", "validation_auc"): trained.history},
     )

@@ -1,18 +1,15 @@
 """Pick the sentences of an article that become claims."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import pyarrow as pa
 
+from silversmith.infra.engine import SPAN, Row, drop, step
+from silversmith.infra.engine.hashing import fingerprint, seeded
 from silversmith.models.factcheck.evidence import words
 from silversmith.models.sentences import split_sentences
 from silversmith.models.spans import Span
-from silversmith.tasks.seeds import fingerprint, seeded
-from silversmith.tasks.shards import SPAN, Row
-from silversmith.tasks.stages import RowStage
 
 MIN_TOKENS, MAX_TOKENS = 8, 60
 
@@ -32,10 +29,20 @@ _BOILERPLATE = re.compile(
 _COMPLETE = re.compile(r"""(?<!\.)[.!][\s"'”’)]*$""")
 
 
-@dataclass(frozen=True)
-class Sampling:
-    sentences_per_article: int
-    seed: int
+SAMPLED = pa.schema(
+    {
+        "id": pa.string(),
+        "text": pa.string(),
+        "article": pa.string(),
+        "sentences": pa.list_(SPAN),
+        "paraphrases": pa.list_(pa.string()),
+    }
+)
+
+
+def article_key(text: str) -> str:
+    """Copies that differ only in case, spacing or punctuation are one article."""
+    return fingerprint(" ".join(words(text)))
 
 
 def usable_sentences(text: str) -> list[Span]:
@@ -57,26 +64,15 @@ def usable_sentences(text: str) -> list[Span]:
     return usable
 
 
-def sample_sentences(articles: list[Row], settings: Sampling, dropped: Counter[str]) -> Iterator[Row]:
+@step.per_shard(SAMPLED)
+def sample(articles: list[Row], sentences_per_article: int, seed: int) -> Iterator[Row]:
+    """Pick the sentences of each article that become claims."""
     for article in articles:
         usable = usable_sentences(article["text"])
         if not usable:
-            dropped["no usable sentence"] += 1
+            drop("no usable sentence")
             continue
-        # Copies that differ only in case, spacing or punctuation are one article.
-        key = fingerprint(" ".join(words(article["text"])))
-        count = min(settings.sentences_per_article, len(usable))
-        sampled = sorted(seeded(settings.seed, key).sample(usable, count))
+        key = article_key(article["text"])
+        count = min(sentences_per_article, len(usable))
+        sampled = sorted(seeded(seed, key).sample(usable, count))
         yield {**article, "article": key, "sentences": sampled, "paraphrases": [None] * count}
-
-
-SAMPLED = pa.schema(
-    {
-        "id": pa.string(),
-        "text": pa.string(),
-        "article": pa.string(),
-        "sentences": pa.list_(SPAN),
-        "paraphrases": pa.list_(pa.string()),
-    }
-)
-SAMPLE = RowStage("sample", 1, sample_sentences, SAMPLED)

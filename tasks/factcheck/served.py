@@ -9,6 +9,13 @@ from pydantic import BaseModel
 
 import silversmith
 
+EXAMPLE = [
+    {
+        "text": "The ferry left Oban at noon. It reached Mull an hour later.",
+        "claim": "The ferry left Mull at noon.",
+    }
+]
+
 
 class Pair(BaseModel):
     text: str

@@ -1,7 +1,6 @@
 """Make labelled claims from an article's sampled sentences."""
 
 import random
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +11,8 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.tokens import Span as Mention
 
+from silversmith.infra.engine import SPAN, Row, drop, step
+from silversmith.infra.engine.hashing import seeded
 from silversmith.infra.english import english
 from silversmith.models.factcheck.evidence import words
 from silversmith.models.spans import Span
@@ -19,23 +20,27 @@ from silversmith.tasks.factcheck import rewrites, swaps
 from silversmith.tasks.factcheck.mentions import GROUPS, keeps_facts, mentions
 from silversmith.tasks.factcheck.noise import add_noise
 from silversmith.tasks.factcheck.sampling import usable_sentences
+from silversmith.tasks.factcheck.settings import Recipe
 from silversmith.tasks.factcheck.wording import Wording, verbatim
-from silversmith.tasks.seeds import seeded
-from silversmith.tasks.shards import SPAN, Row
-from silversmith.tasks.stages import RowStage
+
+CLAIM = pa.schema(
+    {
+        "claim": pa.string(),
+        "label": pa.string(),
+        "transformation": pa.string(),
+        "paraphrased": pa.bool_(),
+        "noised": pa.bool_(),
+        "evidence_span": SPAN,
+        "error_span": SPAN,
+    }
+)
+TRANSFORMED = pa.schema(
+    {"id": pa.string(), "text": pa.string(), "article": pa.string(), "claims": pa.list_(pa.struct(CLAIM))}
+)
 
 
 @dataclass(frozen=True)
-class Recipe:
-    transformations: tuple[str, ...]
-    same_type_swaps: bool
-    whole_article: bool
-    noise: float
-    seed: int
-
-
-@dataclass(frozen=True)
-class Sentence:
+class SampledSentence:
     """A sampled sentence, with the parts of its article that edits draw on."""
 
     doc: Doc
@@ -45,7 +50,7 @@ class Sentence:
     pool: list[Mention]
 
 
-def _true_claims(sentence: Sentence, recipe: Recipe, rng: random.Random) -> dict[str, Wording]:
+def _true_claims(sentence: SampledSentence, recipe: Recipe, rng: random.Random) -> dict[str, Wording]:
     doc = sentence.doc
     makers: dict[str, Callable[[], Wording | None]] = {
         "clause_deletion": partial(rewrites.delete_clauses, doc, rng),
@@ -62,7 +67,7 @@ def _true_claims(sentence: Sentence, recipe: Recipe, rng: random.Random) -> dict
 
 
 def _false_claim(
-    name: str, claim: Wording, sentence: Sentence, recipe: Recipe, rng: random.Random
+    name: str, claim: Wording, sentence: SampledSentence, recipe: Recipe, rng: random.Random
 ) -> swaps.Edited | None:
     if name in GROUPS:
         return swaps.swap_mention(claim, sentence.pool, GROUPS[name], recipe.same_type_swaps, rng)
@@ -77,7 +82,7 @@ def _false_claim(
     return None
 
 
-def make_claims(sentence: Sentence, recipe: Recipe, rng: random.Random) -> Iterator[Row]:
+def make_claims(sentence: SampledSentence, recipe: Recipe, rng: random.Random) -> Iterator[Row]:
     """Each transformation that applies, once. A swap starts from any of the true claims."""
     true = _true_claims(sentence, recipe, rng)
     for name, claim in true.items():
@@ -109,7 +114,7 @@ def _spans_to_parse(article: Row, recipe: Recipe) -> tuple[list[Span], dict[Span
     return (usable if recipe.whole_article else sorted({usable[0], *sampled, *before.values()})), before
 
 
-def _article_claims(article: Row, nlp: Language, recipe: Recipe, dropped: Counter[str]) -> list[Row]:
+def _article_claims(article: Row, nlp: Language, recipe: Recipe) -> list[Row]:
     text = article["text"]
     spans, before = _spans_to_parse(article, recipe)
     docs = dict(zip(spans, nlp.pipe(" ".join(text[start:end].split()) for start, end in spans), strict=True))
@@ -121,13 +126,13 @@ def _article_claims(article: Row, nlp: Language, recipe: Recipe, dropped: Counte
         doc = docs[start, end]
         paraphrase = nlp(translated) if translated else None
         if paraphrase is not None and not keeps_facts(doc, paraphrase):
-            dropped["paraphrase changed a number, name or negation"] += 1
+            drop("paraphrase changed a number, name or negation")
             paraphrase = None
         previous = docs[before[start, end]] if (start, end) in before else None
         others = [other for other in docs.values() if other is not doc]
-        for claim in make_claims(Sentence(doc, previous, paraphrase, others, pool), recipe, rng):
+        for claim in make_claims(SampledSentence(doc, previous, paraphrase, others, pool), recipe, rng):
             if claim["error_span"] and f" {' '.join(words(claim['claim']))} " in source:
-                dropped["edited claim is in the article"] += 1
+                drop("edited claim is in the article")
                 continue
             noisy, error = add_noise(claim["claim"], claim["error_span"], recipe.noise, rng)
             changes = {"claim": noisy, "noised": noisy != claim["claim"], "error_span": error}
@@ -135,28 +140,9 @@ def _article_claims(article: Row, nlp: Language, recipe: Recipe, dropped: Counte
     return list(claims.values())
 
 
-def transform(articles: list[Row], recipe: Recipe, dropped: Counter[str]) -> Iterator[Row]:
+@step.per_shard(TRANSFORMED)
+def transform(articles: list[Row], recipe: Recipe) -> Iterator[Row]:
+    """Edit each sampled sentence into true and false claims."""
     nlp = english("lemmatizer")
     for article in articles:
-        yield {**article, "claims": _article_claims(article, nlp, recipe, dropped)}
-
-
-CLAIM = pa.schema(
-    {
-        "claim": pa.string(),
-        "label": pa.string(),
-        "transformation": pa.string(),
-        "paraphrased": pa.bool_(),
-        "noised": pa.bool_(),
-        "evidence_span": SPAN,
-        "error_span": SPAN,
-    }
-)
-TRANSFORM = RowStage(
-    "transform",
-    1,
-    transform,
-    pa.schema(
-        {"id": pa.string(), "text": pa.string(), "article": pa.string(), "claims": pa.list_(pa.struct(CLAIM))}
-    ),
-)
+        yield {**article, "claims": _article_claims(article, nlp, recipe)}

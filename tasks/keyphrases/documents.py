@@ -10,9 +10,10 @@ from typing import Any
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.models.spans import Span, trim
-from silversmith.tasks.reading.fields import KEYPHRASES, Field, Unusable, as_text
-from silversmith.tasks.reading.files import File, open_text
-from silversmith.tasks.reading.records import Request, read_all
+from silversmith.tasks.common.reading.fields import KEYPHRASES, Field, Unusable, as_text
+from silversmith.tasks.common.reading.files import File, open_text
+from silversmith.tasks.common.reading.formats import bounded_lines
+from silversmith.tasks.common.reading.records import Request, read_all
 
 _ESCAPES = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _SPLITS = re.compile(r"(?i)train(?:ing)?|dev|test|val(?:id(?:ation)?)?")
@@ -62,7 +63,11 @@ def _brat(file: File, text: str) -> list[Span] | None:
     if notes.url == file.url or not storage.exists(notes.url):
         return None
     with open_text(notes) as stream:
-        lines = [(n, line.rstrip("\r\n")) for n, line in enumerate(stream, 1) if line.startswith("T")]
+        lines = [
+            (n, line.rstrip("\r\n"))
+            for n, line in enumerate(bounded_lines(stream, notes), 1)
+            if line.startswith("T")
+        ]
     parsed = []
     for number, line in lines:
         match = _BRAT_SPAN.fullmatch(line)
@@ -108,10 +113,10 @@ def documents_of(request: Request) -> Request:
 
 
 def read_gold(
-    inputs: Sequence[str], request: Request, topic_field: str | None = None, gold_field: str | None = None
+    inputs: Sequence[str], request: Request, topic: Field = TOPIC, keyphrases: Field = KEYPHRASES
 ) -> list[Gold]:
     """Documents that have gold phrases, topics, or both."""
-    more = (replace(TOPIC, column=topic_field), replace(KEYPHRASES, column=gold_field), _SPANS)
+    more = (topic, keyphrases, _SPANS)
     gold = []
     for row in read_all(inputs, replace(request, fields=request.fields + more, adapt=_as_annotated)):
         spans = row["gold_spans"] and sorted({(start, end) for start, end in row["gold_spans"]})

@@ -1,6 +1,6 @@
 """Measure an extractor against gold phrases and topics, beside two baselines that share its candidates."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,9 +9,9 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from silversmith.errors import SilversmithError
+from silversmith.infra.engine import report_progress
 from silversmith.models.keyphrases.extractor import Extractor
 from silversmith.models.keyphrases.ranking import Analysis, Keyphrase, Ranker
-from silversmith.tasks.jobs import Progress, unwatched, watched
 from silversmith.tasks.keyphrases.documents import Gold
 from silversmith.tasks.keyphrases.metrics import CUTS, Ranking, phrase_f1, span_f1
 
@@ -63,8 +63,15 @@ def tuned(ranker: Ranker, analyses: Sequence[Analysis], gold: Sequence[Gold]) ->
     return max(choices, key=lambda one: span_f1(gold, [_plain(one.select(a)) for a in analyses])["mean_f1"])
 
 
-def analyse(extractor: Extractor, gold: Sequence[Gold], progress: Progress = unwatched) -> list[Analysis]:
-    return list(watched(extractor._analyse(document.text for document in gold), len(gold), progress))
+def analyse(
+    extractor: Extractor, gold: Sequence[Gold], progress: Callable[[float], None] = report_progress
+) -> list[Analysis]:
+    analyses = []
+    for analysis in extractor.analyse(document.text for document in gold):
+        analyses.append(analysis)
+        if len(analyses) % 16 == 0:
+            progress(len(analyses) / len(gold))
+    return analyses
 
 
 def evaluate(extractor: Extractor, analyses: Sequence[Analysis], gold: Sequence[Gold]) -> dict[str, Any]:
@@ -73,7 +80,7 @@ def evaluate(extractor: Extractor, analyses: Sequence[Analysis], gold: Sequence[
     analyses, gold = _annotated(analyses, gold)
     if gold:
         result["annotated"] = len(gold)
-        result["model"] = ours = measure_ranker(extractor._ranker, analyses, gold)
+        result["model"] = ours = measure_ranker(extractor.ranker, analyses, gold)
         every = [_ranked_by(one, np.zeros(len(one.spans)), None) for one in analyses]
         tf_idf = [(one, one.idf * [len(spans) for spans in one.spans]) for one in analyses]
         counts = (max(round(ours["phrases"]), 1), 2 * max(CUTS))

@@ -1,10 +1,21 @@
 """The extractor's results as tables and highlighted examples."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from silversmith.tasks.keyphrases.topics import Labelling
-from silversmith.tasks.reports import Curve, Report, Table, history_table, percent, phrase_example
+from silversmith.models.training.plan import History
+from silversmith.tasks.common.reporting.reports import (
+    Report,
+    Table,
+    history_curves,
+    history_table,
+    percent,
+    phrase_example,
+)
+
+if TYPE_CHECKING:
+    from silversmith.tasks.keyphrases.fitting import Calibrated
+    from silversmith.tasks.keyphrases.topics import Topics
 
 _SYSTEMS = {"model": "Model", "all_candidates": "All candidates", "tf_idf": "TF-IDF"}
 _MEASURES = {
@@ -34,52 +45,42 @@ def evaluation_table(title: str, result: Mapping[str, Any], note: str = "") -> T
     return Table(title, ["Measure", *_SYSTEMS.values()], rows, note)
 
 
-def _topic_table(labelling: Labelling, topic_f1: float) -> Table:
-    model = labelling.model
+def _topic_table(topics: "Topics", kept: list[int], topic_f1: float) -> Table:
     rows = [
-        [
-            (model["labels"][number] if model["labels"] else str(number + 1))
-            + " (dropped)" * (number not in labelling.kept),
-            percent(share),
-            ", ".join(words),
-        ]
-        for number, (share, words) in enumerate(zip(model["shares"], model["words"], strict=True))
+        [name + " (dropped)" * (number not in kept), percent(share), ", ".join(words)]
+        for number, (name, share, words) in enumerate(
+            zip(topics.choices, topics.shares, topics.words, strict=True)
+        )
     ]
     note = (
         f"Weighted topic F1 on held-back documents: {percent(topic_f1)}. "
         "--drop-topics leaves junk topics out."
     )
     return Table(
-        f"Topics, from {_SOURCES[model['method']]}", ["Topic", "Documents %", "Words"], rows, note, (0, 2)
+        f"Topics, from {_SOURCES[topics.method]}", ["Topic", "Documents %", "Words"], rows, note, (0, 2)
     )
 
 
-def training_report(
-    labelling: Labelling, trained: Mapping[str, Any], calibrated: Mapping[str, Any]
-) -> Report:
-    history = trained["history"]
-    tables = [_topic_table(labelling, trained["topic_f1"]), history_table(history)]
-    if result := calibrated["evaluation"]:
-        note = "The threshold was chosen on them, which flatters span F1." * bool(
-            calibrated["ranker"]["at_least"]
-        )
-        tables.append(evaluation_table("Gold phrases (--eval)", result, note))
-    curves = [
-        Curve("Loss", history["losses"]),
-        Curve(
-            f"Topic F1 on held-back documents; step {history['best_step']} was kept", history["validation"]
-        ),
-    ]
-    examples = [phrase_example(example["text"], example) for example in calibrated["examples"]]
-    return Report("Keyphrase extractor training", tables, curves, {"Documents from the corpus": examples})
-
-
-def training_metrics(trained: Mapping[str, Any], calibrated: Mapping[str, Any]) -> dict[str, float]:
-    result, metrics = calibrated["evaluation"] or {}, {"topic_f1": trained["topic_f1"]}
-    for who, prefix in {
-        "model": "eval",
-        "all_candidates": "eval_all_candidates",
-        "tf_idf": "eval_tf_idf",
-    }.items():
-        metrics |= {f"{prefix}_{name}": value for name, value in result.get(who, {}).items()}
+def _evaluation_metrics(result: Mapping[str, Any]) -> dict[str, float]:
+    prefixes = {"model": "eval", "all_candidates": "eval_all_candidates", "tf_idf": "eval_tf_idf"}
+    metrics = {
+        f"{prefix}_{name}": value
+        for who, prefix in prefixes.items()
+        for name, value in result.get(who, {}).items()
+    }
     return metrics | {f"eval_{name}": result[name] for name in ("kept", "topic_f1") if name in result}
+
+
+def training_report(topics: "Topics", kept: list[int], history: History, calibrated: "Calibrated") -> Report:
+    tables = [_topic_table(topics, kept, history.best_score), history_table(history)]
+    if calibrated.evaluation:
+        note = "The threshold was chosen on them, which flatters span F1." * bool(calibrated.ranker.at_least)
+        tables.append(evaluation_table("Gold phrases (--eval)", calibrated.evaluation, note))
+    return Report(
+        "Keyphrase extractor training",
+        tables,
+        history_curves(history, "Topic F1 on held-back documents"),
+        {"Documents from the corpus": [phrase_example(one["text"], one) for one in calibrated.examples]},
+        metrics={"topic_f1": history.best_score, **_evaluation_metrics(calibrated.evaluation or {})},
+        histories={("", "validation_topic_f1"): history},
+    )

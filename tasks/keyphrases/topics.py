@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +13,10 @@ from sklearn.feature_extraction.text import CountVectorizer
 from threadpoolctl import threadpool_limits
 
 from silversmith.errors import SilversmithError
-from silversmith.tasks.holdout import Split, rows_of, sample
-from silversmith.tasks.jobs import Desk, Job
+from silversmith.infra.engine import Folder, Row, Shards, drop, keep_folder, new_folder, step
+from silversmith.tasks.common.training.holdout import Split, sample
 from silversmith.tasks.keyphrases.corpus import DOCUMENT
-from silversmith.tasks.shards import Output, Row, Shard
-from silversmith.tasks.stages import RowStage, Runner, Stage
+from silversmith.tasks.keyphrases.settings import TopicModelling
 
 SAMPLE = 10_000
 
@@ -30,20 +29,41 @@ _WORD = r"\b[^\W\d_]{3,}\b"
 
 
 @dataclass(frozen=True)
-class TopicModelling:
-    use_labels: bool
-    topic_model: str
-    topics: int
-    seed: int
+class Topics:
+    """`method` is labels, kmeans or corex. The last two label linearly, by the arrays in `model`."""
+
+    method: str
+    names: list[str]
+    words: list[list[str]]
+    shares: list[float]
+    model: Folder
+
+    @property
+    def choices(self) -> list[str]:
+        """What --drop-topics calls each."""
+        return self.names if self.method == "labels" else [str(at + 1) for at in range(len(self.names))]
+
+    def without(self, dropped: Sequence[str]) -> list[int]:
+        """The numbers of the topics that are kept."""
+        kept = [number for number, name in enumerate(self.choices) if name not in dropped]
+        if set(dropped) - set(self.choices) or len(kept) < 2:
+            raise SilversmithError(
+                f"--drop-topics is {' '.join(dropped)}. "
+                f"It must leave two or more of these: {', '.join(self.choices)}."
+            )
+        return kept
+
+    def names_of(self, kept: Sequence[int]) -> list[str]:
+        return [self.names[number] for number in kept]
 
 
 def _counter(**options: Any) -> CountVectorizer:
     return CountVectorizer(binary=True, token_pattern=_WORD, stop_words="english", **options)
 
 
-def _own_labels(shards: Sequence[Shard]) -> list[str]:
+def _own_labels(documents: Shards) -> list[str]:
     """The labels, if most documents have one and they are neither all the same nor all different."""
-    counts = Counter(topic for shard in shards for topic in shard.table(["topic"])["topic"].to_pylist())
+    counts = Counter(row["topic"] for row in documents.rows(["topic"]))
     missing = counts.pop(None, 0)
     usable = missing < counts.total() and 1 < len(counts) <= min(_MOST_LABELS, counts.total() / 2)
     return sorted(counts) if usable else []
@@ -62,12 +82,12 @@ def fit_corex(words: Any, count: int, seed: int) -> tuple[np.ndarray, np.ndarray
     return weights, prior + (corex.alpha.T * (absent_on - absent_off)).sum(0)
 
 
-def members(model: dict[str, Any], documents: Sequence[Row]) -> np.ndarray:
+def _members(method: str, model: Mapping[str, Any], documents: Sequence[Row]) -> np.ndarray:
     """Marks the topics of each document."""
-    if model["method"] == "labels":
+    if method == "labels":
         return np.array([document["topic"] for document in documents], object)[:, None] == model["labels"]
-    weights, bias = np.array(model["weights"]), np.array(model["bias"])
-    if model["method"] == "corex":
+    weights, bias = model["weights"], model["bias"]
+    if method == "corex":
         words = _counter(vocabulary=model["vocabulary"]).transform(document["text"] for document in documents)
         return words @ weights + bias > 0
     nearness = np.array([document["vector"] for document in documents]) @ weights + bias
@@ -81,9 +101,13 @@ def _telling_words(words: Any, marks: np.ndarray, vocabulary: np.ndarray) -> lis
     return vocabulary[order[:_WORDS_SHOWN].T].tolist()
 
 
-def _fit(desk: Desk, shards: list[Shard], modelling: TopicModelling) -> dict[str, Any]:
-    documents = sample(rows_of(shards), SAMPLE)
-    desk.rows_in, counter = len(documents), _counter(max_features=_VOCABULARY, min_df=2, max_df=0.6)
+@step("topics")
+def find_topics(corpus: Shards, modelling: TopicModelling) -> Topics:
+    """Take the documents' own labels for topics, or else fit topics on a bounded sample."""
+    documents, counter = (
+        sample(corpus.rows(), SAMPLE),
+        _counter(max_features=_VOCABULARY, min_df=2, max_df=0.6),
+    )
     if len(documents) < _FEWEST_DOCUMENTS:
         raise SilversmithError(
             f"There are {len(documents)} different documents. Finding topics takes at least "
@@ -99,66 +123,31 @@ def _fit(desk: Desk, shards: list[Shard], modelling: TopicModelling) -> dict[str
         ) from error
     vocabulary = counter.get_feature_names_out()
     count = max(min(modelling.topics, len(documents) // _DOCUMENTS_A_TOPIC), 2)
-    model: dict[str, Any] = {"method": modelling.topic_model, "labels": []}
-    if modelling.use_labels and (labels := _own_labels(shards)):
-        model = {"method": "labels", "labels": labels}
-    elif modelling.topic_model == "corex":
+    labels = _own_labels(corpus) if modelling.use_labels else []
+    model: dict[str, Any]
+    if (method := "labels" if labels else modelling.topic_model) == "labels":
+        model = {"labels": np.array(labels)}
+    elif method == "corex":
         weights, bias = fit_corex(words, count, modelling.seed)
-        model |= {
-            "vocabulary": vocabulary.tolist(),
-            "weights": weights.round(5).tolist(),
-            "bias": bias.tolist(),
-        }
+        model = {"vocabulary": vocabulary.astype(str), "weights": weights.round(5), "bias": bias}
     else:
         with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
             means = KMeans(count, n_init=3, random_state=modelling.seed).fit([d["vector"] for d in documents])
-        centres = means.cluster_centers_
-        model |= {"weights": centres.T.tolist(), "bias": (-(centres**2).sum(1) / 2).tolist()}
-    marks = members(model, documents)
+        model = {"weights": means.cluster_centers_.T, "bias": -(means.cluster_centers_**2).sum(1) / 2}
+    folder, marks = new_folder(), _members(method, model, documents)
+    for name, array in model.items():
+        np.save(folder / name, array, allow_pickle=False)
     shown = _telling_words(words, marks, vocabulary)
-    names = model["labels"] or [f"{number}: {', '.join(top[:3])}" for number, top in enumerate(shown, 1)]
-    return model | {"names": names, "words": shown, "shares": marks.mean(0).tolist()}
+    names = labels or [f"{number}: {', '.join(top[:3])}" for number, top in enumerate(shown, 1)]
+    return Topics(method, names, shown, marks.mean(0).tolist(), keep_folder(folder))
 
 
-@dataclass(frozen=True)
-class Labelling:
-    """`kept` numbers the model's topics that the user did not drop."""
-
-    model: dict[str, Any]
-    kept: list[int]
-    split: Split
-
-    @property
-    def names(self) -> list[str]:
-        return [self.model["names"][topic] for topic in self.kept]
-
-    @property
-    def multi_label(self) -> bool:
-        return self.model["method"] == "corex"
-
-
-def find_topics(
-    runner: Runner, documents: Output, modelling: TopicModelling, drop: Sequence[str], split: Split
-) -> Labelling:
-    job = Job((documents.digests, modelling), _fit, (documents.shards, modelling))
-    model = runner.run(Stage("topics", 1), [job]).values[0]
-    known = model["labels"] or [str(number + 1) for number in range(len(model["names"]))]
-    kept = [number for number, name in enumerate(known) if name not in drop]
-    if set(drop) - set(known) or len(kept) < 2:
-        raise SilversmithError(
-            f"--drop-topics is {' '.join(drop)}. It must leave two or more of these: {', '.join(known)}."
-        )
-    return Labelling(model, kept, split)
-
-
-def label(documents: list[Row], labelling: Labelling, dropped: Counter[str]) -> Iterator[Row]:
-    for document, marks in zip(
-        documents, members(labelling.model, documents)[:, labelling.kept], strict=True
-    ):
-        if marks.any() or labelling.multi_label:
-            yield document | {"topics": np.flatnonzero(marks), "split": labelling.split.side(document["key"])}
+@step.per_shard(DOCUMENT)
+def label(documents: list[Row], topics: Topics, kept: list[int], split: Split) -> Iterator[Row]:
+    """Give each document its topics, and its side of the split."""
+    model = {file.stem: np.load(file) for file in topics.model.local().iterdir()}
+    for document, marks in zip(documents, _members(topics.method, model, documents)[:, kept], strict=True):
+        if marks.any() or topics.method == "corex":
+            yield document | {"topics": np.flatnonzero(marks), "split": split.side(document["key"])}
         else:
-            dropped["no topic, or a dropped one"] += 1
-
-
-LABEL = RowStage("label", 1, label, DOCUMENT)
+            drop("no topic, or a dropped one")

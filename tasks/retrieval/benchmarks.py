@@ -1,6 +1,6 @@
 """Read a benchmark in BEIR's layout, and search logs."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,16 +8,16 @@ from typing import Any
 import pyarrow as pa
 
 from silversmith.errors import SilversmithError
-from silversmith.infra import storage
+from silversmith.infra import settings, storage
+from silversmith.infra.engine import Row, Shards, step
+from silversmith.infra.engine.hashing import fingerprint
 from silversmith.infra.urls import absolute, redact
-from silversmith.tasks.grouping import Grouping
-from silversmith.tasks.reading.fields import ID, TEXT, Field, Unusable
-from silversmith.tasks.reading.files import File
-from silversmith.tasks.reading.records import Request, read_all
+from silversmith.tasks.common.reading.fields import ID, TEXT, Field, Unusable
+from silversmith.tasks.common.reading.files import File
+from silversmith.tasks.common.reading.ingest import read
+from silversmith.tasks.common.reading.records import Request, read_all
 from silversmith.tasks.retrieval.citations import tidy
 from silversmith.tasks.retrieval.layouts import as_name, beir_file
-from silversmith.tasks.seeds import fingerprint
-from silversmith.tasks.shards import Row
 
 _WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 
@@ -32,9 +32,7 @@ def _as_grade(value: Any) -> float:
 
 
 _ROW = replace(ID, aliases=())
-_PAPER = Field(
-    "paper_id", (("corpus_id", "doc_id", "document_id", "result_id", "result"),), as_name, has_flag=False
-)
+_PAPER = Field("paper_id", (("corpus_id", "doc_id", "document_id", "result_id", "result"),), as_name)
 _GRADE = Field("relevance", (("score", "clicked", "relevant", "label"),), _as_grade, required=False)
 
 
@@ -44,17 +42,16 @@ def _blank_is_irrelevant(file: File, raw: Any) -> Any:
     return raw | {name: 0 for name in columns if not str(raw[name] or "").strip()} if columns else raw
 
 
-LOG = Request(
-    (_ROW, Field("query", has_flag=False), _PAPER, _GRADE), adapt=_blank_is_irrelevant, shard_rows=10_000
-)
+LOG = Request((_ROW, Field("query"), _PAPER, _GRADE), adapt=_blank_is_irrelevant, shard_rows=10_000)
 QUERIES = Request(
     (
         replace(ID, aliases=(("query_id", "qid"),), convert=as_name),
         replace(TEXT, aliases=(("query", "question"), ("title",))),
     ),
     per_line=True,
+    bare_ids=True,
 )
-_QRELS = Request((_ROW, Field("query_id", (("qid",),), as_name, has_flag=False), _PAPER, _GRADE))
+_QRELS = Request((_ROW, Field("query_id", (("qid",),), as_name), _PAPER, _GRADE))
 
 
 @dataclass(frozen=True)
@@ -103,7 +100,7 @@ def read_benchmark(folder: str, split: str = "test") -> Benchmark:
     return Benchmark(corpus, test, read_judged(folder, others[0]) if others else None)
 
 
-def as_logs(inputs: Sequence[str], root: str) -> Iterator[str]:
+def _as_logs(inputs: Sequence[str]) -> Iterator[str]:
     """The inputs, with each BEIR folder's train split written out as a search log."""
     for url in inputs:
         if storage.is_folder(url) and beir_file(url, "queries"):
@@ -113,33 +110,34 @@ def as_logs(inputs: Sequence[str], root: str) -> Iterator[str]:
                 for query, grades in judged.qrels.items()
                 for paper, grade in grades.items()
             )
-            url = f"{root}/queries/{fingerprint(judged)}.jsonl"
+            url = f"{settings.storage_root()}/queries/{fingerprint(judged)}.jsonl"
             storage.write_bytes(url, b"".join(map(storage.json_line, rows)))
         yield url
 
 
-def _by_query(rows: list[Row]) -> Iterator[tuple[str, Any]]:
-    return ((tidy(row["query"]), (row["paper_id"], float(row["relevance"] or 1) > 0)) for row in rows)
+def _by_query(log: pa.Table) -> pa.Table:
+    return log.append_column("key", pa.array(map(tidy, log["query"].to_pylist()), pa.string()))
 
 
-def _search(query: str, values: list[list[Any]], settings: None, dropped: Counter[str]) -> Iterator[Row]:
-    """A search is like a paper, which cites its results."""
+_IDS = pa.list_(pa.string())
+_SEARCH = pa.schema(
+    {"id": pa.string(), "query": pa.string(), "references": _IDS, "relevant": _IDS, "sampled": pa.bool_()}
+)
+
+
+@step.map_reduce(_SEARCH, _by_query)
+def searches(query: str, results: list[Row]) -> Iterator[Row]:
+    """Make each search like a paper, which cites its results."""
     yield {
         "id": f"query:{fingerprint(query)}",
         "query": query,
-        "references": sorted({paper for paper, _ in values[0]}),
-        "relevant": sorted({paper for paper, relevant in values[0] if relevant}),
+        "references": sorted({row["paper_id"] for row in results}),
+        "relevant": sorted({row["paper_id"] for row in results if float(row["relevance"] or 1) > 0}),
         "sampled": True,
     }
 
 
-_IDS = pa.list_(pa.string())
-SEARCHES = Grouping(
-    "searches",
-    1,
-    (_by_query,),
-    _search,
-    pa.schema(
-        {"id": pa.string(), "query": pa.string(), "references": _IDS, "relevant": _IDS, "sampled": pa.bool_()}
-    ),
-)
+def read_searches(inputs: Sequence[str], max_rejects: float) -> Shards:
+    return (
+        searches(read.named("read queries")(list(_as_logs(inputs)), LOG, max_rejects)) if inputs else Shards()
+    )

@@ -10,10 +10,12 @@ from typing import Any
 
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
+from silversmith.infra.engine import Folder, Shard, Shards, step
+from silversmith.infra.engine.hashing import fingerprint
 from silversmith.infra.urls import absolute, redact
 from silversmith.models.retrieval.index import Index
-from silversmith.tasks.loading import SharedModel, pinned, share_model
-from silversmith.tasks.shards import Output, Shard
+from silversmith.tasks.common.promotion.loading import pinned, share_model
+from silversmith.tasks.common.promotion.sharing import SharedModel
 
 CARD = "index.json"
 FORMAT_VERSION = 1
@@ -22,7 +24,7 @@ _OWN = re.compile(r"(?:data|model)-[0-9a-f]{24}(?=/)")
 
 
 @dataclass(frozen=True)
-class Card:
+class IndexCard:
     """`model` is what --model resolved to.
 
     `parts` are the documents with their vectors: name, digest and rows.
@@ -37,13 +39,12 @@ class Card:
     precision: str
     format_version: int = FORMAT_VERSION
 
-    def shards(self, folder: str) -> list[Shard]:
-        return [
-            Shard(f"{absolute(folder)}/{self.data}/{name}", digest, rows) for name, digest, rows in self.parts
-        ]
+    def shards(self, folder: str) -> Shards:
+        place = f"{absolute(folder)}/{self.data}"
+        return Shards(tuple(Shard(f"{place}/{name}", digest, rows) for name, digest, rows in self.parts))
 
 
-def stored_card(folder: str) -> Card | None:
+def stored_card(folder: str) -> IndexCard | None:
     if not storage.exists(url := f"{absolute(folder)}/{CARD}"):
         return None
     try:
@@ -54,14 +55,14 @@ def stored_card(folder: str) -> Card | None:
                 "and this release reads "
                 f"up to {FORMAT_VERSION}. Upgrade Silversmith."
             )
-        return Card(**fields)
+        return IndexCard(**fields)
     except (ValueError, KeyError, TypeError) as error:
         raise SilversmithError(
             f"{redact(url)} is damaged, or is not Silversmith's. Use another folder."
         ) from error
 
 
-def read_card(folder: str) -> Card:
+def read_card(folder: str) -> IndexCard:
     if card := stored_card(folder):
         return card
     raise SilversmithError(
@@ -79,46 +80,42 @@ def open_index(folder: str, device: str = "auto") -> Index:
     return Index(data, model, device)
 
 
-def choose_model(
-    wanted: str | None, old: Card | None, folder: str, root: str, device: str
-) -> tuple[str, SharedModel | None]:
-    """The model's name for the card, and its files.
-
-    An index keeps its own model unless it is told otherwise.
-    """
+def choose_model(wanted: str | None, old: IndexCard | None, folder: str) -> tuple[str, SharedModel | None]:
+    """The model's name for the card, and its files. An index keeps its own unless it is told otherwise."""
     if wanted is None and old:
-        own = old.model_folder and str(
-            storage.local_copy(f"{folder}/{old.model_folder}", "indexes", old.model_folder)
-        )
-        return old.model, share_model(own, root, "retrieval", device) if own else None
+        if not old.model_folder:
+            return old.model, None
+        own = storage.local_copy(f"{absolute(folder)}/{old.model_folder}", "indexes", old.model_folder)
+        return old.model, share_model(str(own), "retrieval")
     if wanted == "bm25":
         return wanted, None
-    name = pinned(wanted or "retrieval")
-    return name, share_model(name, root, "retrieval", device)
+    name, _ = pinned(wanted or "retrieval")
+    return name, share_model(name, "retrieval")
 
 
+@step.coordinator("publish")
 def publish_index(
     folder: str,
-    entries: Output,
-    built: Output,
+    entries: Shards,
+    postings: Folder,
     name: str,
     model: SharedModel | None,
     prune: float,
     precision: str,
-) -> None:
-    data, own = f"data-{built.keys[0]}", f"model-{model.digest}" if model else None
-    parts = {f"part-{number:05}.parquet": shard for number, shard in enumerate(entries.shards)}
-    sources = {
-        f"{data}/{file}": url for file, url in (built.files | {n: s.url for n, s in parts.items()}).items()
-    }
-    if model:
-        sources |= {f"{own}/{file}": f"{model.url}/{file}" for file in storage.sizes(model.url)}
+) -> IndexCard:
+    """Copy the index into the user's folder, and replace its card last."""
+    folder, data = absolute(folder), f"data-{fingerprint(entries, postings)}"
+    own = f"model-{model.folder.digest}" if model else None
+    parts = {f"part-{number:05}.parquet": shard for number, shard in enumerate(entries.parts)}
+    sources = {f"{data}/{file}": shard.url for file, shard in parts.items()}
+    for target, source in [(data, postings), *([(str(own), model.folder)] if model else [])]:
+        sources |= {f"{target}/{file}": f"{source.url}/{file}" for file in storage.sizes(source.url)}
     present = storage.sizes(folder)
     for path in sources.keys() - present.keys():
         storage.copy(sources[path], f"{folder}/{path}")
-    listed = [(file, shard.digest, shard.rows) for file, shard in parts.items()]
-    storage.write_json(
-        f"{folder}/{CARD}", asdict(Card(entries.rows_out, data, listed, name, own, prune, precision))
-    )
+    listed = [(file, shard.digest, shard.count) for file, shard in parts.items()]
+    card = IndexCard(entries.count, data, listed, name, own, prune, precision)
+    storage.write_json(f"{folder}/{CARD}", asdict(card))
     for stale in {match[0] for path in present if (match := _OWN.match(path))} - {data, own}:
         storage.remove_folder(f"{folder}/{stale}")
+    return card

@@ -2,31 +2,39 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
-from silversmith.tasks.reports import Curve, Example, Passage, Report, Table, percent, shortened
-from silversmith.tasks.shards import Output
+from silversmith.infra.engine.steps import RUNNER
+from silversmith.tasks.common.reporting.reports import (
+    Curve,
+    Example,
+    Passage,
+    Report,
+    Table,
+    percent,
+    shortened,
+)
 
-Summary = tuple[Report, dict[str, float]]
+if TYPE_CHECKING:
+    from silversmith.tasks.retrieval.mining import SourceSummary
+    from silversmith.tasks.retrieval.vocabulary import Concepts
 
 
-def sample_report(counts: Mapping[str, int]) -> Report:
-    rows = [
-        ["In the sample", f"{counts['papers']:,}"],
-        ["Others that it cites, in _cited", f"{counts['cited_papers']:,}"],
-    ]
-    return Report("Paper sample", [Table("Papers", ["Which", "Papers"], rows)])
+def sample_report(papers: int, cited: int) -> Report:
+    rows = [["In the sample", f"{papers:,}"], ["Others that it cites, in _cited", f"{cited:,}"]]
+    metrics = {"papers": papers, "cited_papers": cited}
+    return Report("Paper sample", [Table("Papers", ["Which", "Papers"], rows)], metrics=metrics)
 
 
-def vocabulary_report(phrases: Output) -> Summary:
-    total, curves = phrases.values[0]["documents"], phrases.values[0]["curves"]
+def vocabulary_report(concepts: "Concepts") -> Report:
+    phrases, total, curves = concepts.phrases, concepts.documents, concepts.curves
     covered = {name: dict(points) for name, points in curves.items()}
-    sizes = sorted({k for k in (1000, 5000, 30_000) if k in covered["coverage"]} | {phrases.rows_out})
+    sizes = sorted({k for k in (1000, 5000, 30_000) if k in covered["coverage"]} | {phrases.count})
     rows = [
         [f"{k:,}", *(f"{each[k]:,} ({percent(each[k] / total)}%)" for each in covered.values())]
         for k in sizes
     ]
-    first = ", ".join(phrases.shards[0].table(["phrase"])["phrase"].to_pylist()[:15])
+    first = ", ".join(phrases.table(["phrase"])["phrase"].to_pylist()[:15])
     table = Table(
         f"Documents covered, of {total:,}",
         ["Phrases", "By coverage", "By frequency"],
@@ -35,13 +43,13 @@ def vocabulary_report(phrases: Output) -> Summary:
     )
     lines = {f"by {name}": [(k, count / total) for k, count in points] for name, points in curves.items()}
     metrics = {f"covered_by_{name}_at_{k}": each[k] for name, each in covered.items() for k in sizes}
-    report = Report("Concept vocabulary", [table], [Curve("Share of the documents covered", lines, "k =")])
-    return report, {"phrases": phrases.rows_out, **metrics}
+    curve = Curve("Share of the documents covered", lines, "k =")
+    return Report("Concept vocabulary", [table], [curve], metrics={"phrases": phrases.count, **metrics})
 
 
-def triplet_report(mined: Mapping[str, Any], sources: Sequence[str], stages: Sequence[Output]) -> Summary:
-    dropped = sum((stage.dropped for stage in stages), Counter[str]())
-    counts = {source: mined[source]["count"] if source in mined else 0 for source in sources}
+def triplet_report(mined: Mapping[str, "SourceSummary"], sources: Sequence[str]) -> Report:
+    dropped = sum((stage.dropped for stage in RUNNER.get().stages), Counter[str]())
+    counts = {source: mined[source].count if source in mined else 0 for source in sources}
     rows = [
         [
             source,
@@ -65,8 +73,19 @@ def triplet_report(mined: Mapping[str, Any], sources: Sequence[str], stages: Seq
             ],
         )
         for source in sources
-        for triplet in mined.get(source, {}).get("examples", [])
+        if source in mined
+        for triplet in mined[source].examples
     ]
     table = Table("Triplets", ["Source", "Triplets", "Dropped"], rows, words=(0, 2))
     metrics = {"triplets": sum(counts.values())} | {f"{source}_triplets": n for source, n in counts.items()}
-    return Report("Triplet mining", [table], examples={"Triplets from each source": examples}), metrics
+    return Report(
+        "Triplet mining", [table], examples={"Triplets from each source": examples}, metrics=metrics
+    )
+
+
+def of_training(
+    concepts: "Concepts | None", mined: Mapping[str, "SourceSummary"] | None, sources: Sequence[str]
+) -> list[Report]:
+    """The reports of the vocabulary and of the triplets, where the run made them itself."""
+    reports = [vocabulary_report(concepts)] if concepts else []
+    return [*reports, triplet_report(mined, sources)] if mined else reports

@@ -1,213 +1,187 @@
-"""The jobs that start a network, pretrain it, train it on triplets, and bundle it for the registry."""
+"""Start a network, pretrain it, and train it on triplets."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
-from functools import lru_cache
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import torch
+from sklearn.metrics import label_ranking_average_precision_score
 from transformers import AutoConfig
 
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
+from silversmith.infra.engine import Device, Folder, Row, Shards, drop, keep_folder, new_folder, step
+from silversmith.infra.engine.hashing import fingerprint
 from silversmith.infra.english import english
-from silversmith.infra.registry import Serving
-from silversmith.models.bundle import amend_card
 from silversmith.models.phrases import BEYOND_TAGS
-from silversmith.models.retrieval.encoder import Encoder, load_encoder, save_encoder
+from silversmith.models.retrieval.encoder import CasperEncoder, load_encoder, save_encoder
 from silversmith.models.retrieval.losses import Contrastive, LossWeights, MaskedLanguage
-from silversmith.models.retrieval.network import Architecture
-from silversmith.models.retrieval.reader import Reader
+from silversmith.models.retrieval.network import CasperArchitecture
 from silversmith.models.retrieval.starting import start_network
+from silversmith.models.retrieval.tokenizer import PhraseTokenizer
 from silversmith.models.retrieval.vectors import Scoring
-from silversmith.models.runtime import pretrained
-from silversmith.tasks.holdout import Split, rows_of, sample
-from silversmith.tasks.jobs import Desk, Job
-from silversmith.tasks.loading import Pretrained
+from silversmith.models.runtime import Pretrained
+from silversmith.models.training.plan import Objective
+from silversmith.tasks.common.promotion.sharing import SharedModel
+from silversmith.tasks.common.settings import Training
+from silversmith.tasks.common.training.fitting import Trained, all_cores, train_network
+from silversmith.tasks.common.training.holdout import Split, plan_split, sample
 from silversmith.tasks.retrieval.papers import document
-from silversmith.tasks.seeds import fingerprint
-from silversmith.tasks.shards import Output, Row, Shard
-from silversmith.tasks.stages import RowStage, Runner, Stage
-from silversmith.tasks.training import Objective, Schedule, all_cores, fit
-
-SERVING = Serving(
-    "retrieval",
-    Path(__file__).with_name("served.py"),
-    [{"text": "Tidal turbines turn the currents of narrow straits into electric power."}],
-    ("torch", "transformers", "tokenizers", "spacy"),
-)
+from silversmith.tasks.retrieval.settings import CasperShape, CasperTraining
 
 _ROLES = ("query", "positive", "negative")
+_IDS = pa.list_(pa.int32())
 _IDF_DOCUMENTS = 20_000
 _VALIDATION_DOCUMENTS = 64
 _VALIDATION_BETA = 0.25
+# A sample's draws are salted with its seed, which is never negative. With the same salt, the papers that
+# the sample chose would be the very ones held back.
+_SPLIT_SALT = -1
 
 
 @dataclass(frozen=True)
-class Design:
-    encoder: Pretrained
+class Blueprint:
+    """What a network is made of: a pretrained encoder, the concepts, and the shape of its head."""
+
+    model: Pretrained
     concepts: tuple[str, ...]
-    architecture: Architecture
-    seed: int
+    architecture: CasperArchitecture
+
+    @classmethod
+    def of(cls, model: Pretrained, concepts: tuple[str, ...], shape: CasperShape) -> "Blueprint":
+        architecture = CasperArchitecture(
+            shape.head, shape.phrase_inputs, shape.phrase_pooling, shape.max_length
+        )
+        return cls(model, concepts, architecture)
 
 
 @lru_cache(maxsize=1)
-def _reader(design: Design) -> Reader:
-    tokens = pretrained(AutoConfig, design.encoder.name).vocab_size
-    phrases = design.concepts if design.architecture.phrase_inputs else ()
-    return Reader(design.encoder.tokenizer(), tokens, phrases, design.architecture.max_length)
+def _tokenizer(blueprint: Blueprint) -> PhraseTokenizer:
+    model, shape = blueprint.model, blueprint.architecture
+    phrases = blueprint.concepts if shape.phrase_inputs else ()
+    return PhraseTokenizer(model.tokenizer(), model.load(AutoConfig).vocab_size, phrases, shape.max_length)
 
 
-def _tokenise_triplets(
-    triplets: list[Row], settings: tuple[Design, Split], dropped: Counter[str]
-) -> Iterator[Row]:
-    design, split = settings
+def hold_back(triplets: Shards, share: float) -> Split:
+    """Papers are held back by their id: as positives, and from pretraining."""
+    return plan_split(triplets, "positive_id", share, _SPLIT_SALT)
+
+
+def _held_back(triplets: Shards, split: Split, most: int) -> list[Row]:
+    return sample((row for row in triplets.rows() if split.holds_back(row["positive_id"])), most, "query")
+
+
+@step()
+def start(triplets: Shards, split: Split, blueprint: Blueprint, seed: int) -> Folder:
+    """Make the pretrained encoder into a network that is ready to train."""
+    rows = (row for row in triplets.rows() if not split.holds_back(row["positive_id"]))
+    sampled, tokenizer = sample(rows, _IDF_DOCUMENTS, "query"), _tokenizer(blueprint)
+    pairs = list({row["positive_id"]: (row["query"], row["positive"]) for row in sampled}.values())
+    torch.manual_seed(seed)
+    with all_cores():
+        network = start_network(blueprint.model, blueprint.architecture, blueprint.concepts, tokenizer, pairs)
+    # The run's own scoring goes in at registration, so that changing it retrains nothing.
+    save_encoder(
+        CasperEncoder(network, tokenizer, list(blueprint.concepts), Scoring(0, "sum", 0)),
+        folder := new_folder(),
+    )
+    english(*BEYOND_TAGS).to_disk(folder / "spacy")
+    return keep_folder(folder)
+
+
+@step.per_shard(pa.schema(dict.fromkeys(_ROLES, _IDS) | {"length": pa.int32(), "distinct": pa.int64()}))
+def tokenise_triplets(triplets: list[Row], split: Split, blueprint: Blueprint) -> Iterator[Row]:
+    tokenizer = _tokenizer(blueprint)
     for triplet in triplets:
-        if split.side(triplet["positive_id"]) == "validation":
-            dropped["held back"] += 1
+        if split.holds_back(triplet["positive_id"]):
+            drop("held back")
             continue
-        ids = {role: _reader(design).ids(triplet[role]) for role in _ROLES}
+        ids = {role: tokenizer.ids(triplet[role]) for role in _ROLES}
         yield ids | {
             "length": len(ids["positive"]),
             "distinct": int(fingerprint(triplet["positive_id"])[:15], 16),
         }
 
 
-def _tokenise_papers(papers: list[Row], design: Design, dropped: Counter[str]) -> Iterator[Row]:
-    for paper in papers:
-        if paper["sampled"] and paper["abstract"]:
-            ids = _reader(design).ids(document(paper["title"], paper["abstract"]))
-            yield {"ids": ids, "length": len(ids)}
+@step.per_shard(pa.schema({"ids": _IDS, "length": pa.int32()}))
+def tokenise_papers(papers: list[Row], split: Split, blueprint: Blueprint) -> Iterator[Row]:
+    tokenizer = _tokenizer(blueprint)
+    for paper in (paper for paper in papers if paper["sampled"] and paper["abstract"]):
+        if split.holds_back(paper["id"]):
+            drop("held back")
+            continue
+        ids = tokenizer.ids(document(paper["title"], paper["abstract"]))
+        yield {"ids": ids, "length": len(ids)}
 
 
-_IDS = pa.list_(pa.int32())
-TOKENISE_TRIPLETS = RowStage(
-    "tokenise-triplets",
-    1,
-    _tokenise_triplets,
-    pa.schema(dict.fromkeys(_ROLES, _IDS) | {"length": pa.int32(), "distinct": pa.int64()}),
-)
-TOKENISE_PAPERS = RowStage(
-    "tokenise-papers", 1, _tokenise_papers, pa.schema({"ids": _IDS, "length": pa.int32()})
-)
+def _continued(model: Folder, settings: Training, device: Device) -> tuple[CasperEncoder, Path]:
+    """An earlier step's model, and the copy of its folder that this step saves into."""
+    encoder = load_encoder(folder := storage.copy_folder(model.url, new_folder()), device.type)
+    encoder.network.freeze_embeddings(settings.freeze_embeddings)
+    return encoder, folder
 
 
-def _start(desk: Desk, triplets: list[Shard], design: Design) -> None:
-    desk.rows_in = sum(shard.rows for shard in triplets)
-    sampled = sample(rows_of(triplets), _IDF_DOCUMENTS, "query")
-    pairs = list({row["positive_id"]: (row["query"], row["positive"]) for row in sampled}.values())
-    torch.manual_seed(design.seed)
-    with all_cores(), desk.scratch() as folder:
-        reader = _reader(design)
-        network = start_network(design.encoder.name, design.architecture, design.concepts, reader, pairs)
-        # `bundle` puts the run's own scoring in, so that changing it retrains nothing.
-        save_encoder(Encoder(network, reader, list(design.concepts), Scoring(0, "sum", 0)), folder)
-        english(*BEYOND_TAGS).to_disk(folder / "spacy")
+def _validation_triplets(triplets: Shards, split: Split, most: int) -> list[Row]:
+    if not (rows := _held_back(triplets, split, most)):
+        raise SilversmithError(
+            "All the triplets have one positive, so none can be held back. Give more papers."
+        )
+    return rows
 
 
-def start(runner: Runner, triplets: Output, design: Design) -> Output:
-    return runner.run(
-        Stage("start-encoder", 1),
-        [Job((triplets.shards, design), _start, (triplets.shards, design))],
-        name="start",
-    )
-
-
-@contextmanager
-def _continued(
-    desk: Desk, files: Mapping[str, str], freeze_embeddings: bool, device: str
-) -> Iterator[Encoder]:
-    """An earlier job's model, which is saved as this job's."""
-    with all_cores(), desk.scratch() as folder:
-        encoder = load_encoder(storage.download(files, folder), device)
-        encoder._network.freeze_embeddings(freeze_embeddings)
-        yield encoder
-        save_encoder(encoder, folder)
-
-
-def _pretrain(
-    desk: Desk, files: Mapping[str, str], papers: list[Shard], freeze: bool, schedule: Schedule, device: str
-) -> dict[str, Any]:
-    desk.rows_in = sum(shard.rows for shard in papers)
-    with _continued(desk, files, freeze, device) as encoder:
-        loss = MaskedLanguage(encoder._network, encoder._reader.tokenizer)
-        watched = papers[0].table().slice(0, _VALIDATION_DOCUMENTS).to_pylist()
-        objective = Objective(loss, loss.collate, lambda: -loss.measure(watched), [encoder._network.head])
-        return fit(objective, papers, schedule, desk.checkpoint, device, desk.progress).summary()
-
-
+@step()
 def pretrain(
-    runner: Runner, model: Output, papers: Output, freeze: bool, schedule: Schedule, device: str
-) -> Output:
-    rest = (papers.shards, freeze, schedule)
-    return runner.run(
-        Stage("pretrain", 1), [Job((model.keys, rest), _pretrain, (model.files, *rest, device))], device
-    )
+    papers: Shards, model: Folder, triplets: Shards, split: Split, settings: Training, device: Device
+) -> Trained:
+    """Train on masked words and phrases, and validate on the positives that are held back."""
+    encoder, folder = _continued(model, settings, device)
+    held_back = _validation_triplets(triplets, split, _VALIDATION_DOCUMENTS)
+    unseen = [{"ids": encoder.reader.ids(row["positive"])} for row in held_back]
+    loss = MaskedLanguage(encoder.network, encoder.reader.tokenizer)
+    objective = Objective(loss, loss.collate, lambda: -loss.measure(unseen), [encoder.network.head])
+    with all_cores():
+        history = train_network(objective, papers, settings, device)
+    save_encoder(encoder, folder)
+    return Trained(keep_folder(folder), history)
 
 
-@dataclass(frozen=True)
-class HeldBack:
-    triplets: list[Shard]
-    split: Split
-    most: int
-
-    def rows(self) -> list[Row]:
-        rows = (row for row in rows_of(self.triplets) if self.split.side(row["positive_id"]) == "validation")
-        if not (chosen := sample(rows, self.most, "query")):
-            raise SilversmithError(
-                "All the triplets have one positive, so none can be held back. Give more papers."
-            )
-        return chosen
-
-
-def reciprocal_rank(encoder: Encoder, triplets: list[Row], beta: float) -> float:
+def reciprocal_rank(encoder: CasperEncoder, triplets: list[Row], beta: float) -> float:
     """The mean reciprocal rank of each query's positive among all the triplets' documents."""
     texts = {row[f"{role}_id"]: row[role] for role in ("negative", "positive") for row in triplets}
-    scores = encoder._scores([row["query"] for row in triplets], list(texts.values()), beta)
-    own = scores[np.arange(len(triplets)), [list(texts).index(row["positive_id"]) for row in triplets]]
-    return float(np.mean(1 / (scores >= own[:, None]).sum(1)))
+    scores = encoder.scores([row["query"] for row in triplets], list(texts.values()), beta)
+    relevant = [[int(paper == row["positive_id"]) for paper in texts] for row in triplets]
+    # With one relevant document for each query, average precision is the reciprocal rank.
+    return float(label_ranking_average_precision_score(relevant, scores))
 
 
-def merit(encoder: Encoder, held_back: HeldBack) -> float:
-    return reciprocal_rank(encoder, held_back.rows(), encoder._scoring.beta)
-
-
-@dataclass(frozen=True)
-class Recipe:
-    weights: LossWeights
-    freeze_embeddings: bool
-    held_back: HeldBack
-    schedule: Schedule
-
-
-def _train(
-    desk: Desk, files: Mapping[str, str], triplets: list[Shard], recipe: Recipe, device: str
-) -> dict[str, Any]:
-    desk.rows_in, held_back = sum(shard.rows for shard in triplets), recipe.held_back.rows()
-    with _continued(desk, files, recipe.freeze_embeddings, device) as encoder:
-        loss = Contrastive(encoder._network, recipe.weights)
-        objective = Objective(
-            loss,
-            loss.collate,
-            lambda: reciprocal_rank(encoder, held_back, _VALIDATION_BETA),
-            [encoder._network.head],
-        )
-        return fit(objective, triplets, recipe.schedule, desk.checkpoint, device, desk.progress).summary()
-
-
-def train_encoder(runner: Runner, model: Output, triplets: Output, recipe: Recipe, device: str) -> Output:
-    job = Job(
-        (model.keys, model.values, triplets.shards, recipe),
-        _train,
-        (model.files, triplets.shards, recipe, device),
+@step()
+def train(
+    examples: Shards, model: Folder, triplets: Shards, split: Split, settings: CasperTraining, device: Device
+) -> Trained:
+    """Train on the triplets, with a ranking loss for the tokens and another for the concepts."""
+    held_back = _validation_triplets(triplets, split, settings.validation_triplets)
+    encoder, folder = _continued(model, settings, device)
+    weights = LossWeights(
+        settings.token_weight, settings.phrase_weight, settings.query_flops, settings.document_flops
     )
-    return runner.run(Stage("train", 1), [job], device)
+    loss, validate = (
+        Contrastive(encoder.network, weights),
+        partial(reciprocal_rank, encoder, held_back, _VALIDATION_BETA),
+    )
+    with all_cores():
+        history = train_network(
+            Objective(loss, loss.collate, validate, [encoder.network.head]), examples, settings, device
+        )
+    save_encoder(encoder, folder)
+    return Trained(keep_folder(folder), history)
 
 
-def bundle(trained: Output, scoring: Scoring, folder: Path) -> None:
-    amend_card(storage.download(trained.files, folder), scoring=asdict(scoring))
+@step("compare")
+def held_back_mrr(
+    triplets: Shards, most: int, unseen: Split, model: SharedModel, device: Device
+) -> float | None:
+    encoder, rows = model.load(device), _held_back(triplets, unseen, most)
+    with all_cores():
+        return reciprocal_rank(encoder, rows, encoder.scoring.beta) if rows else None

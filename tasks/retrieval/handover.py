@@ -1,30 +1,29 @@
 """Take what `vocab` and `mine` wrote, or a user's own phrases and triplets, as input to training."""
 
-import json
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from silversmith.infra import storage
-from silversmith.infra.urls import absolute
+from silversmith.errors import SilversmithError
+from silversmith.infra.engine import (
+    Row,
+    Shards,
+    step,
+)
 from silversmith.models.phrases import phrase_key
-from silversmith.tasks.holdout import text_key
-from silversmith.tasks.publishing import MANIFEST
-from silversmith.tasks.reading.fields import ID, Field
-from silversmith.tasks.reading.ingest import read
-from silversmith.tasks.reading.records import Request, read_all
+from silversmith.tasks.common.reading.fields import ID, Field
+from silversmith.tasks.common.reading.ingest import read
+from silversmith.tasks.common.reading.records import Request, read_all
+from silversmith.tasks.common.training.holdout import text_key
+from silversmith.tasks.retrieval.layouts import made_by
 from silversmith.tasks.retrieval.mining import TRIPLET
-from silversmith.tasks.shards import Output, Row
-from silversmith.tasks.stages import RowStage, Runner
+from silversmith.tasks.retrieval.vocabulary import Concepts
 
 _ROW = replace(ID, aliases=())
-_PHRASES = Request(
-    (_ROW, Field("text", (("phrase", "keyphrase", "concept"),), has_flag=False)), per_line=True
-)
+_PHRASES = Request((_ROW, Field("text", (("phrase", "keyphrase", "concept"),))), per_line=True)
 _TRIPLETS = Request(
     (
         _ROW,
-        *(Field(role, has_flag=False) for role in ("query", "positive", "negative")),
+        *(Field(role) for role in ("query", "positive", "negative")),
         *(Field(name, required=False) for name in ("source", "positive_id", "negative_id")),
     ),
     shard_rows=5000,
@@ -32,37 +31,43 @@ _TRIPLETS = Request(
 
 
 @dataclass(frozen=True)
-class Given:
+class TrainingInputs:
     papers: list[str]
     vocabulary: str | None
     triplets: str | None
 
+    def needs_papers(self, excluding: bool, pretraining: bool) -> bool:
+        """Refuses inputs that do not add up to a training."""
+        if self.triplets and excluding:
+            raise SilversmithError(
+                "--exclude cannot act on triplets that are already mined. Give it to `mine`."
+            )
+        if (needed := pretraining or not (self.vocabulary and self.triplets)) and not self.papers:
+            raise SilversmithError(
+                "Give papers too, or else the folders of both `vocab` and `mine`, and no pretraining."
+            )
+        return needed
 
-def _last_stages(url: str) -> set[str]:
-    if not (storage.is_folder(url) and storage.exists(manifest := f"{absolute(url)}/{MANIFEST}")):
-        return set()
-    return {stage["stage"] for stage in json.loads(storage.read_bytes(manifest))["stages"]}
 
-
-def sort_inputs(papers: Sequence[str], vocabulary: str | None, triplets: str | None) -> Given:
+def sort_inputs(papers: Sequence[str], vocabulary: str | None, triplets: str | None) -> TrainingInputs:
     """A folder among the papers is known for `vocab`'s or `mine`'s by its manifest."""
     rest = []
     for url in papers:
-        stages = _last_stages(url)
-        if "vocabulary" in stages and not vocabulary:
+        command = made_by(url)
+        if command == "vocab" and not vocabulary:
             vocabulary = url
-        elif "assemble" in stages and not triplets:
+        elif command == "mine" and not triplets:
             triplets = url
         else:
             rest.append(url)
-    return Given(rest, vocabulary, triplets)
+    return TrainingInputs(rest, vocabulary, triplets)
 
 
-def read_concepts(url: str) -> list[str]:
-    return [" ".join(row["text"].lower().split()) for row in read_all([url], _PHRASES)]
-
-
-def distinct(phrases: Sequence[str]) -> tuple[str, ...]:
+def concept_names(vocabulary: str | None, chosen: Concepts | None) -> tuple[str, ...]:
+    """The phrases of a given vocabulary, or else the chosen ones, with one spelling of each."""
+    phrases = [row["phrase"] for row in chosen.phrases.rows(["phrase"])] if chosen else []
+    if vocabulary:
+        phrases = [" ".join(row["text"].lower().split()) for row in read_all([vocabulary], _PHRASES)]
     keyed = {phrase_key(phrase): phrase for phrase in reversed(phrases)}
     return tuple(
         phrase
@@ -71,7 +76,9 @@ def distinct(phrases: Sequence[str]) -> tuple[str, ...]:
     )
 
 
-def _with_ids(triplets: list[Row], settings: None, dropped: Counter[str]) -> Iterator[Row]:
+@step.per_shard(TRIPLET)
+def name_triplets(triplets: list[Row]) -> Iterator[Row]:
+    """Give each document that has no id one that is made of its text."""
     for triplet in triplets:
         yield triplet | {
             f"{role}_id": triplet[f"{role}_id"] or text_key(triplet[role])
@@ -79,7 +86,5 @@ def _with_ids(triplets: list[Row], settings: None, dropped: Counter[str]) -> Ite
         }
 
 
-def read_triplets(runner: Runner, url: str, max_rejects: float) -> Output:
-    return runner.map(
-        RowStage("name-triplets", 1, _with_ids, TRIPLET), read(runner, [url], _TRIPLETS, max_rejects), None
-    )
+def read_triplets(url: str, max_rejects: float) -> Shards:
+    return name_triplets(read([url], _TRIPLETS, max_rejects))

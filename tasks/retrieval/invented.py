@@ -5,7 +5,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from silversmith.tasks.seeds import seeded
+from silversmith.infra.engine.hashing import seeded
 
 # For each field: its methods, its problems, and where they are studied.
 _FIELDS = {

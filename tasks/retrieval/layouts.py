@@ -11,9 +11,10 @@ from typing import Any
 
 from silversmith.infra import storage
 from silversmith.infra.urls import absolute
-from silversmith.tasks.reading.fields import ID, KEYPHRASES, TEXT, Field, Unusable, as_phrases, listed
-from silversmith.tasks.reading.files import File
-from silversmith.tasks.reading.records import Request
+from silversmith.tasks.common.reading.fields import ID, KEYPHRASES, TEXT, Field, Unusable, as_phrases, listed
+from silversmith.tasks.common.reading.files import File
+from silversmith.tasks.common.reading.records import Request
+from silversmith.tasks.common.writing.folders import MANIFEST
 
 Raw = dict[str, Any]
 
@@ -43,7 +44,7 @@ _FIELDS = ("mag_field_of_study", "s2fieldsofstudy", "fields_of_study", "field_of
 _MORE = (
     KEYPHRASES,
     Field("year", (("publication_year",),), _as_year, required=False),
-    Field("fields", tuple((name,) for name in _FIELDS), _as_fields, required=False, has_flag=False),
+    Field("fields", tuple((name,) for name in _FIELDS), _as_fields, required=False),
     # What a paper says of others: its `references`, and `passages` with `marks` or ready `groups`.
     Field("citing", convert=json.dumps, required=False),
 )
@@ -148,22 +149,33 @@ def _as_paper(file: File, raw: Any) -> Any:
         raise Unusable(f"is not laid out as S2ORC's records are ({type(error).__name__}: {error})") from None
 
 
-def _as_paper_with_text(file: File, raw: Any) -> Any:
+def _as_paper_with_text(file: File, raw: Any, fix: str = "name the column with --text-field") -> Any:
     paper = _as_paper(file, raw)
     if (
         isinstance(paper, dict)
         and "citingcorpusid" not in raw
         and not any(field.matches(list(paper)) for field in (TITLE, _ABSTRACT))
     ):
-        raise Unusable(f"no title or abstract among {listed(raw)}: name the column with --text-field")
+        raise Unusable(f"no title or abstract among {listed(raw)}: {fix}")
     return paper
+
+
+def _as_benchmark_paper(file: File, raw: Any) -> Any:
+    """No flag names the columns of a benchmark."""
+    return _as_paper_with_text(file, raw, "call one 'text'")
 
 
 def papers_of(request: Request, title_field: str | None = None) -> Request:
     """The request's own choices of column, for papers."""
-    chosen = {field.name: field.column for field in request.fields} | {"title": title_field}
-    fields = tuple(replace(field, column=chosen[field.name]) for field in (_ID, TITLE, _ABSTRACT))
-    adapt = _as_paper if chosen["text"] or title_field else _as_paper_with_text
+    identifier, text = request.fields[:2]
+    fields = (
+        replace(_ID, column=identifier.column, flag=identifier.flag),
+        TITLE.chosen(title_field) if text.flag else TITLE,
+        replace(_ABSTRACT, column=text.column, flag=text.flag),
+    )
+    adapt = (
+        _as_paper if text.column or title_field else _as_paper_with_text if text.flag else _as_benchmark_paper
+    )
     return replace(request, fields=fields + _MORE, adapt=adapt, shard_rows=2000, mixed=True)
 
 
@@ -188,3 +200,11 @@ def corpora(inputs: Sequence[str]) -> Iterator[str]:
     for url in inputs:
         corpus = beir_file(url, "corpus") if storage.is_folder(url) else None
         yield corpus if corpus and beir_file(url, "queries") else url
+
+
+def made_by(url: str) -> str | None:
+    """Whether a folder is `vocab`'s or `mine`'s, by the stages that its manifest lists."""
+    if not (storage.is_folder(url) and storage.exists(manifest := f"{absolute(url)}/{MANIFEST}")):
+        return None
+    stages = {stage["stage"] for stage in json.loads(storage.read_bytes(manifest))["stages"]}
+    return "vocab" if "vocabulary" in stages else "mine" if "assemble" in stages else None

@@ -20,14 +20,14 @@ _POSITION_WORDS = 30
 
 
 @dataclass(frozen=True)
-class Lexicon:
+class WordRoles:
     """`roles` has N for a noun, A for what can go before one, and a dot for the rest."""
 
     roles: dict[str, str]
     idf: Idf
 
     @classmethod
-    def learn(cls, nlp: Any, texts: list[str]) -> "Lexicon":
+    def learn(cls, nlp: Any, texts: list[str]) -> "WordRoles":
         seen: dict[str, Counter[str]] = defaultdict(Counter)
         for *_, doc in analysed(nlp, texts):
             for word, role in word_roles(doc):

@@ -3,23 +3,22 @@
 import heapq
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from silversmith.errors import SilversmithError
-from silversmith.tasks.grouping import Grouping
-from silversmith.tasks.holdout import text_key
-from silversmith.tasks.jobs import Desk, Job
+from silversmith.infra.engine import Row, Shards, drop, step
+from silversmith.infra.engine.hashing import draw
+from silversmith.tasks.common.reading.ingest import read
+from silversmith.tasks.common.reading.records import Request
+from silversmith.tasks.common.training.holdout import text_key
 from silversmith.tasks.retrieval.citations import citation_groups, tidy
-from silversmith.tasks.retrieval.layouts import as_name
-from silversmith.tasks.seeds import draw
-from silversmith.tasks.shards import Output, Row, Shard
-from silversmith.tasks.stages import RowStage, Runner, Stage
+from silversmith.tasks.retrieval.layouts import as_name, corpora, documents_of, papers_of
+from silversmith.tasks.retrieval.settings import PaperFilters
 
 DOCUMENT_WORDS = 30
 
@@ -61,7 +60,9 @@ def _groups(passage: Row) -> list[Row]:
     return [group for group in groups if group["cited"]]
 
 
-def parse(records: list[Row], settings: None, dropped: Counter[str]) -> Iterator[Row]:
+@step.per_shard(PAPER.append(pa.field("parsed", pa.bool_())))
+def parse_papers(records: list[Row]) -> Iterator[Row]:
+    """Tidy each record, and find the citations in its passages."""
     for record in records:
         citing = json.loads(record["citing"] or "{}")
         parsed = citing.get("parsed", False)
@@ -79,33 +80,30 @@ def parse(records: list[Row], settings: None, dropped: Counter[str]) -> Iterator
         }
 
 
-def by_id(rows: list[Row]) -> Iterator[tuple[str, Any]]:
-    return ((row["id"], row) for row in rows)
-
-
-def _merged_groups(key: str, parts: Sequence[Row], dropped: Counter[str]) -> list[Row]:
+def _merged_groups(key: str, parts: Sequence[Row]) -> list[Row]:
     """Groups with the same sentence are one: the `citations` files have a row for each cited paper."""
     groups: dict[Any, Row] = {}
     for group in (group for part in parts for group in part["groups"]):
-        dropped.update(["self-citation"] * (key in group["cited"]))
+        drop("self-citation", int(key in group["cited"]))
         if cited := sorted(set(group["cited"]) - {key}):
             same = groups.setdefault(group["context"] or tuple(cited), {**group, "cited": []})
             same["cited"] = sorted({*same["cited"], *cited})
     return list(groups.values())
 
 
-def join(key: str, values: list[list[Row]], settings: None, dropped: Counter[str]) -> Iterator[Row]:
-    """The publisher's metadata outranks what was parsed from a PDF."""
-    parts = sorted(values[0], key=lambda part: part["parsed"])
+@step.map_reduce(PAPER, "id")
+def join(key: str, parts: list[Row]) -> Iterator[Row]:
+    """Make one paper of the records with an id. The publisher's metadata outranks a parse of the PDF."""
+    if len(parts) > 1:
+        # They come in no particular order, so their content breaks ties.
+        parts.sort(key=lambda part: (part["parsed"], json.dumps(part)))
     paper = {
         name: next((part[name] for part in parts if part[name]), parts[0][name])
         for name in ("title", "abstract", "year", "fields", "keyphrases", "sampled")
     }
-    dropped.update(
-        ["another abstract with the same id"]
-        * (len({p["abstract"] for p in parts if p["abstract"] and not p["parsed"]}) - 1)
-    )
-    groups = _merged_groups(key, parts, dropped)
+    abstracts = {part["abstract"] for part in parts if part["abstract"] and not part["parsed"]}
+    drop("another abstract with the same id", len(abstracts) - 1)
+    groups = _merged_groups(key, parts)
     references = {cited for part in parts for cited in part["references"]}.union(
         *(g["cited"] for g in groups)
     )
@@ -118,30 +116,27 @@ def join(key: str, values: list[list[Row]], settings: None, dropped: Counter[str
             "groups": groups,
         }
     else:
-        dropped["no title, abstract or citation"] += 1
+        drop("no title, abstract or citation")
 
 
-@dataclass(frozen=True)
-class Filters:
-    """`excluded` holds the records of a benchmark's documents."""
+def read_papers(
+    inputs: Sequence[str], request: Request, title_field: str | None, max_rejects: float
+) -> Shards:
+    return join(parse_papers(read(list(corpora(inputs)), papers_of(request, title_field), max_rejects)))
 
-    min_year: int | None
-    max_year: int | None
-    fields: tuple[str, ...]
-    excluded: tuple[Shard, ...]
-    seed: int
 
-    def excludes(self, paper: Row) -> bool:
-        return bool(self.excluded) and not _excluded_keys(self.excluded).isdisjoint(_keys(paper, "abstract"))
+def read_excluded(inputs: Sequence[str], encoding: str | None) -> Shards:
+    """The documents of the benchmarks that are to be left out."""
+    request = documents_of(Request(encoding=encoding))
+    return read.named("read excluded")(list(corpora(inputs)), request, 0) if inputs else Shards()
 
-    def admits(self, paper: Row) -> bool:
-        year, wanted = paper["year"], {field.casefold() for field in self.fields}
-        in_time = year is not None and (self.min_year or year) <= year <= (self.max_year or year)
-        if (self.min_year or self.max_year) and not in_time:
-            return False
-        return paper["sampled"] and (
-            not wanted or any(field.casefold() in wanted for field in paper["fields"])
-        )
+
+def _admitted(paper: Row, filters: PaperFilters) -> bool:
+    year, wanted = paper["year"], {field.casefold() for field in filters.fields}
+    in_time = year is not None and (filters.min_year or year) <= year <= (filters.max_year or year)
+    if (filters.min_year or filters.max_year) and not in_time:
+        return False
+    return paper["sampled"] and (not wanted or any(field.casefold() in wanted for field in paper["fields"]))
 
 
 def _keys(record: Row, text: str) -> list[str]:
@@ -152,75 +147,66 @@ def _keys(record: Row, text: str) -> list[str]:
 
 
 @lru_cache(maxsize=1)
-def _excluded_keys(shards: tuple[Shard, ...]) -> frozenset[str]:
-    return frozenset(
-        key for shard in shards for row in shard.table().to_pylist() for key in _keys(row, "text")
-    )
+def _excluded_keys(excluded: Shards) -> frozenset[str]:
+    return frozenset(key for row in excluded.rows() for key in _keys(row, "text"))
 
 
-def _cut(desk: Desk, shards: list[Shard], filters: Filters, size: int) -> float:
-    desk.rows_in = sum(shard.rows for shard in shards)
-    columns = ["id", "year", "fields", "sampled", *(["title", "abstract"] if filters.excluded else [])]
-    papers = (paper for shard in shards for paper in shard.table(columns).to_pylist())
-    draws = (
-        draw(filters.seed, one["id"]) for one in papers if filters.admits(one) and not filters.excludes(one)
+def _is_excluded(paper: Row, excluded: Shards) -> bool:
+    return bool(excluded.parts) and not _excluded_keys(excluded).isdisjoint(_keys(paper, "abstract"))
+
+
+@step()
+def sample_size(papers: Shards, excluded: Shards, filters: PaperFilters, size: int) -> float:
+    """The share of the admitted papers that makes a sample of this size."""
+    columns = ["id", "year", "fields", "sampled", *(["title", "abstract"] if excluded.parts else [])]
+    admitted = (
+        one for one in papers.rows(columns) if _admitted(one, filters) and not _is_excluded(one, excluded)
     )
-    lowest = heapq.nsmallest(size, draws)
+    lowest = heapq.nsmallest(size, (draw(filters.seed, paper["id"]) for paper in admitted))
     return lowest[-1] if len(lowest) == size else 1.0
 
 
-def _mark(desk: Desk, shard: Shard, filters: Filters, cut: float) -> int:
-    desk.rows_in, papers = shard.rows, []
-    for paper in shard.table().to_pylist():
-        if filters.excludes(paper):
-            desk.dropped["in --exclude"] += 1
+@step.per_shard(PAPER, "sample")
+def mark_sample(papers: list[Row], excluded: Shards, filters: PaperFilters, share: float) -> Iterator[Row]:
+    """Keep all papers but the excluded, for looking up, with `sampled` true for those of the sample."""
+    for paper in papers:
+        if _is_excluded(paper, excluded):
+            drop("in --exclude")
         else:
-            papers.append(
-                paper | {"sampled": filters.admits(paper) and draw(filters.seed, paper["id"]) <= cut}
-            )
-    desk.write(pa.Table.from_pylist(papers, PAPER))
-    return sum(paper["sampled"] for paper in papers)
+            yield paper | {"sampled": _admitted(paper, filters) and draw(filters.seed, paper["id"]) <= share}
 
 
-def sample_papers(
-    runner: Runner, papers: Output, filters: Filters, size: int | None, fraction: float
-) -> Output:
-    """All the papers, for looking up, with `sampled` true for those of the sample. `values` counts these."""
-    if size is not None and size < papers.rows_out:
-        job = Job((papers.digests, filters, size), _cut, (papers.shards, filters, size))
-        fraction = min(fraction, runner.run(Stage("sample-size", 1), [job]).values[0])
-    jobs = [Job((shard, filters, fraction), _mark, (shard, filters, fraction)) for shard in papers.shards]
-    marked = runner.run(Stage("sample-papers", 1), jobs, name="sample")
-    if not sum(marked.values):
+def sample(papers: Shards, excluded: Shards, filters: PaperFilters, size: int | None, share: float) -> Shards:
+    if size is not None and size < papers.count:
+        share = min(share, sample_size(papers, excluded, filters, size))
+    marked = mark_sample(papers, excluded, filters, share)
+    if not any(paper["sampled"] for paper in marked.rows(["sampled"])):
         raise SilversmithError(
-            f"None of the {papers.rows_out:,} papers is in the sample. Loosen --fraction, --exclude, "
-            "or the filters "
-            "on year and field of study, which a paper without a year or a field never passes."
+            f"None of the {papers.count:,} papers is in the sample. Loosen --fraction, --exclude, or the "
+            "filters on year and field of study, which a paper without a year or a field never passes."
         )
     return marked
 
 
-def only_sampled(papers: list[Row], settings: None, dropped: Counter[str]) -> list[Row]:
-    dropped.update("outside the sample" for paper in papers if not paper["sampled"])
+@step.per_shard(PAPER)
+def keep_sample(papers: list[Row]) -> list[Row]:
+    drop("outside the sample", sum(not paper["sampled"] for paper in papers))
     return [paper for paper in papers if paper["sampled"]]
 
 
-def _wanted(papers: list[Row]) -> Iterator[tuple[str, Any]]:
-    return (
-        (cited, 1)
-        for cited in sorted({c for paper in papers if paper["sampled"] for c in paper["references"]})
-    )
+def citations(papers: pa.Table) -> pa.Table:
+    """A row for each reference of a sampled paper, with the cited paper as its key."""
+    sampled = papers.filter(papers["sampled"]).combine_chunks()
+    citing = sampled["id"].take(pc.list_parent_indices(sampled["references"]))
+    return pa.table({"key": pc.list_flatten(sampled["references"]), "citing": citing})
 
 
-def _unsampled(papers: list[Row]) -> Iterator[tuple[str, Any]]:
-    return ((p["id"], p | {"references": [], "groups": []}) for p in papers if not p["sampled"])
+def _unsampled(papers: pa.Table) -> pa.Table:
+    others = papers.filter(pc.invert(papers["sampled"])).drop_columns(["references", "groups"])
+    return others.append_column("key", others["id"])
 
 
-def _if_wanted(key: str, values: list[list[Any]], settings: None, dropped: Counter[str]) -> list[Row]:
-    return values[0] if values[1] else []
-
-
-PARSE = RowStage("parse-papers", 1, parse, PAPER.append(pa.field("parsed", pa.bool_())))
-JOIN = Grouping("join", 1, (by_id,), join, PAPER)
-SAMPLED = RowStage("keep-sample", 1, only_sampled, PAPER)
-CITED = Grouping("cited-papers", 1, (_unsampled, _wanted), _if_wanted, PAPER)
+@step.map_reduce(PAPER, _unsampled, citations, may_be_empty=True)
+def cited_papers(key: str, unsampled: list[Row], citing: list[Row]) -> list[Row]:
+    """The papers outside the sample that it cites, without citations of their own."""
+    return [paper | {"references": [], "groups": []} for paper in unsampled if citing]

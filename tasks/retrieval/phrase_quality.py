@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from transformers import AutoModel, AutoTokenizer
 
+from silversmith.infra.engine import Row
 from silversmith.models.batching import embed
 from silversmith.models.runtime import pick_device, pretrained
-from silversmith.tasks.reports import Table
-from silversmith.tasks.shards import Row
+from silversmith.tasks.common.reporting.reports import Table
 
 
 def semantic_scores(predicted: np.ndarray, gold: np.ndarray) -> tuple[float, float, float]:

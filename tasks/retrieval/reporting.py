@@ -1,102 +1,104 @@
-"""Training, evaluation and hits as tables, charts and examples."""
+"""Training, evaluation and indexing as tables and charts."""
 
-from collections.abc import Mapping
-from itertools import islice
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
-from silversmith.tasks.reports import Curve, Example, Passage, Report, Table, history_table
-from silversmith.tasks.retrieval.evaluation import MEASURES
+from silversmith.infra import storage
+from silversmith.infra.engine import Folder
+from silversmith.tasks.common.reporting.reports import Curve, Report, Table, history_curves, history_table
+from silversmith.tasks.retrieval.catalogue import IndexCard
+from silversmith.tasks.retrieval.evaluation import MEASURES, Figures, SearchQuality
+
+if TYPE_CHECKING:
+    from silversmith.tasks.common.training.fitting import Trained
 
 _NAMES = {"bm25": "BM25", "casper": "CASPER", "casper++": "CASPER++"}
 _LEARNED = ("casper", "casper++")
-_PARTS_SHOWN = 8
-
-
-def joined(title: str, *reports: Report) -> Report:
-    return Report(
-        title,
-        [table for report in reports for table in report.tables],
-        [curve for report in reports for curve in report.curves],
-        {name: examples for report in reports for name, examples in report.examples.items()},
-    )
 
 
 def training_report(
-    history: Mapping[str, Any], pretraining: Mapping[str, Any] | None
-) -> tuple[Report, dict[str, float]]:
-    scores = dict(history["validation"])
-    metrics = {"mrr": scores[history["best_step"]], "mrr_before_training": scores[0]}
-    note = f"MRR on held-back triplets went from {scores[0]:.3f} to {metrics['mrr']:.3f}."
-    curves = [Curve("Loss", history["losses"]), Curve("MRR on held-back triplets", history["validation"])]
-    if pretraining:
-        curves.insert(0, Curve("Masked-language loss", pretraining["losses"]))
-    return Report("", [history_table(history, note)], curves), metrics
+    data: Sequence[Report], masked: "Trained | None", trained: "Trained", quality: SearchQuality | None
+) -> Report:
+    """`data` has the reports of the vocabulary and the triplets, where the run made them."""
+    history = trained.history
+    metrics = {"mrr": history.best_score, "mrr_before_training": history.validation[0]}
+    note = f"MRR on held-back triplets went from {history.validation[0]:.3f} to {history.best_score:.3f}."
+    curves, histories = (
+        history_curves(history, "MRR on held-back triplets"),
+        {("", "validation_mrr"): history},
+    )
+    if masked:
+        curves.insert(0, Curve("Masked-language loss", masked.history.loss_curve()))
+        histories["masked_", "validation_score"] = masked.history
+    measured = evaluation_report(quality, "eval_") if quality else Report("")
+    parts = [*data, Report("", [history_table(history, note)], curves), measured]
+    return Report(
+        "Sparse encoder training",
+        [table for part in parts for table in part.tables],
+        [curve for part in parts for curve in part.curves],
+        {name: examples for part in parts for name, examples in part.examples.items()},
+        metrics={**metrics, **measured.metrics},
+        histories=histories,
+    )
 
 
-def evaluation_report(result: Mapping[str, Any], prefix: str = "") -> tuple[Report, dict[str, float]]:
-    methods = result["methods"]
+def _sweeps(quality: SearchQuality) -> tuple[list[Table], list[Curve]]:
+    def ndcgs(figures: Figures) -> list[str]:
+        return [f"{figures[method]['ndcg_at_10']:.3f}" for method in _LEARNED]
+
+    def curve(title: str, axis: str, place: Callable[[float, str], float]) -> Curve:
+        lines = {
+            _NAMES[method]: [
+                (place(alpha, method), figures[method]["ndcg_at_10"])
+                for alpha, figures in quality.alphas.items()
+            ]
+            for method in _LEARNED
+        }
+        return Curve(f"nDCG@10 against {title}", lines, axis)
+
+    betas = [[f"{beta:g}", *ndcgs(figures)] for beta, figures in quality.betas.items()]
+    alphas = [
+        [
+            f"{alpha:g}",
+            *ndcgs(figures),
+            f"{quality.megabytes[alpha]:.1f}",
+            f"{figures['casper']['milliseconds']:.2f}",
+        ]
+        for alpha, figures in quality.alphas.items()
+    ]
+    columns = ["Alpha (--prune)", "CASPER", "CASPER++", "Index MB", "ms a query"]
+    tables = [
+        Table("nDCG@10 by the concepts' weight", ["Beta", "CASPER", "CASPER++"], betas),
+        Table("nDCG@10 by pruning", columns, alphas, "The times are CASPER's, for an encoded query."),
+    ]
+    return tables, [
+        curve("latency", "ms", lambda alpha, method: quality.alphas[alpha][method]["milliseconds"]),
+        curve("index size", "MB", lambda alpha, method: quality.megabytes[alpha]),
+    ]
+
+
+def evaluation_report(quality: SearchQuality, prefix: str = "") -> Report:
     rows = [
         [_NAMES[method], *(f"{each[name]:.3f}" for name in MEASURES.values())]
-        for method, each in methods.items()
+        for method, each in quality.methods.items()
     ]
-    note = f"{result['queries']:,} {result['split']} queries over {result['documents']:,} documents."
-    if scoring := result.get("scoring"):
-        note += f" Beta is {scoring['beta']:g}" + (
-            f", and the mix {scoring['mix']:g}." if scoring["fusion"] != "sum" else "."
+    note = f"{quality.queries:,} {quality.split} queries over {quality.documents:,} documents."
+    if scoring := quality.scoring:
+        note += f" Beta is {scoring.beta:g}" + (
+            f", and the mix {scoring.mix:g}." if scoring.fusion != "sum" else "."
         )
-    tables, curves = (
-        [Table("Search quality", ["Method", "nDCG@10", "Recall@100", "Recall@1000"], rows, note)],
-        [],
-    )
+    table = Table("Search quality", ["Method", "nDCG@10", "Recall@100", "Recall@1000"], rows, note)
     metrics = {
         f"{prefix}{method.replace('++', '_plus')}_{name}": each[name]
-        for method, each in methods.items()
+        for method, each in quality.methods.items()
         for name in MEASURES.values()
     }
-    if scoring:
-
-        def quality(point: Mapping[str, Any]) -> list[str]:
-            return [f"{point[method]['ndcg_at_10']:.3f}" for method in _LEARNED]
-
-        betas = [[f"{point['beta']:g}", *quality(point)] for point in result["betas"]]
-        alphas = [
-            [
-                f"{one['alpha']:g}",
-                *quality(one),
-                f"{one['megabytes']:.1f}",
-                f"{one['casper']['milliseconds']:.2f}",
-            ]
-            for one in result["alphas"]
-        ]
-        tables.append(Table("nDCG@10 by the concepts' weight", ["Beta", "CASPER", "CASPER++"], betas))
-        columns = ["Alpha (--prune)", "CASPER", "CASPER++", "Index MB", "ms a query"]
-        tables.append(
-            Table("nDCG@10 by pruning", columns, alphas, "The times are CASPER's, for an encoded query.")
-        )
-        points = {_NAMES[method]: [(one, one[method]) for one in result["alphas"]] for method in _LEARNED}
-        latency = {
-            name: [(own["milliseconds"], own["ndcg_at_10"]) for _, own in each]
-            for name, each in points.items()
-        }
-        size = {
-            name: [(one["megabytes"], own["ndcg_at_10"]) for one, own in each]
-            for name, each in points.items()
-        }
-        curves = [
-            Curve("nDCG@10 against latency", latency, "ms"),
-            Curve("nDCG@10 against index size", size, "MB"),
-        ]
-    return Report("Search evaluation", tables, curves), metrics
+    tables, curves = _sweeps(quality) if scoring else ([], [])
+    return Report("Search evaluation", [table, *tables], curves, metrics=metrics)
 
 
-def hit_example(rank: int, hit: Mapping[str, Any]) -> Example:
-    passages = []
-    for kind in ("words", "concepts"):
-        if parts := [
-            f"{name} {part:.2f}" for name, part in islice(hit[kind].items(), _PARTS_SHOWN) if part >= 0.005
-        ]:
-            rest = sum(list(hit[kind].values())[len(parts) :])
-            passages.append(
-                Passage(kind, [(" · ".join(parts + [f"others {rest:.2f}"] * (rest >= 0.005)), "")])
-            )
-    return Example(f"{rank}. {hit['title']}", "good", f"score {hit['score']:.3f} · id {hit['id']}", passages)
+def index_report(old: IndexCard | None, new: IndexCard, postings: Folder) -> Report:
+    megabytes = sum(storage.sizes(postings.url).values()) / 1e6
+    row = [new.model, f"{old.documents if old else 0:,}", f"{new.documents:,}", f"{megabytes:.1f}"]
+    table = Table("Index", ["Model", "Documents before", "Documents now", "Postings MB"], [row])
+    return Report("Indexing", [table], metrics={"documents": new.documents})

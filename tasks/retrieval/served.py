@@ -9,6 +9,8 @@ from pydantic import BaseModel
 
 import silversmith
 
+EXAMPLE = [{"text": "Tidal turbines turn the currents of narrow straits into electric power."}]
+
 
 class Text(BaseModel):
     text: str

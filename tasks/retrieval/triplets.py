@@ -1,17 +1,13 @@
-"""FRIEREN: choose each paper's triplets by id, and then fetch their texts.
-
-Choosing first means that an abstract travels once for each triplet, and not once for each citation.
-"""
+"""FRIEREN's sources of triplets."""
 
 import random
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from silversmith.infra.engine import Row, drop
+from silversmith.infra.engine.hashing import seeded
 from silversmith.tasks.retrieval.papers import DOCUMENT_WORDS
-from silversmith.tasks.seeds import seeded
-from silversmith.tasks.shards import Row
+from silversmith.tasks.retrieval.settings import Mining
 
 # A longer title is a parser's mistake: the whole head of the first page.
 _TITLE_WORDS = range(2, 36)
@@ -26,16 +22,6 @@ def qualities(paper: Row) -> dict[str, bool]:
         "abstract": abstract >= DOCUMENT_WORDS,
         "document": bool(abstract) and title + abstract >= DOCUMENT_WORDS,
     }
-
-
-@dataclass(frozen=True)
-class Mining:
-    """`others` is a bounded sample of the papers with abstracts, for triplets that have no hard negative."""
-
-    sources: tuple[str, ...]
-    per_paper: int
-    others: tuple[str, ...]
-    seed: int
 
 
 @dataclass(frozen=True)
@@ -127,25 +113,27 @@ MINERS: dict[str, Callable[[_Citing], Mined]] = {
 }
 
 
-def choose(key: str, values: list[list[Any]], mining: Mining, dropped: Counter[str]) -> Iterator[Row]:
-    """Each source has its own random numbers, so switching one off changes no other."""
-    papers, references = values
-    for paper in papers:
-        for source in mining.sources:
-            if (source == "user_query") != ("query" in paper):
-                continue
-            rng = seeded(mining.seed, key, source)
-            mined = list(MINERS[source](_Citing(paper, dict(references), mining.others, rng)))
-            plans = [one for one in mined if isinstance(one, dict)]
-            rng.shuffle(plans)
-            reasons = [one for one in mined if isinstance(one, str)] + ["over --per-paper"] * len(
-                plans[mining.per_paper :]
-            )
-            dropped.update(f"{source}: {reason}" for reason in reasons)
-            for number, plan in enumerate(plans[: mining.per_paper]):
-                yield plan | {
-                    "key": f"{source} {number} {key}",
-                    "source": source,
-                    "citing_id": key,
-                    "draw": rng.random(),
-                }
+def plan_triplets(
+    paper: Row, found: dict[str, dict[str, bool]], others: Sequence[str], mining: Mining
+) -> Iterator[Row]:
+    """The triplets of a paper or a search, by id. `others` stand in where there is no hard negative.
+
+    Each source has its own random numbers, so switching one off changes no other.
+    """
+    for source in mining.sources:
+        if (source == "user_query") != ("query" in paper):
+            continue
+        rng = seeded(mining.seed, paper["id"], source)
+        mined = list(MINERS[source](_Citing(paper, found, others, rng)))
+        plans = [one for one in mined if isinstance(one, dict)]
+        rng.shuffle(plans)
+        for reason in (one for one in mined if isinstance(one, str)):
+            drop(f"{source}: {reason}")
+        drop(f"{source}: over --per-paper", len(plans) - mining.per_paper)
+        for number, plan in enumerate(plans[: mining.per_paper]):
+            yield plan | {
+                "key": f"{source} {number} {paper['id']}",
+                "source": source,
+                "citing_id": paper["id"],
+                "draw": rng.random(),
+            }

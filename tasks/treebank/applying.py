@@ -1,21 +1,20 @@
 """Write corrected copies of treebank files, in which every byte without a decision stays as it was."""
 
-import codecs
 import gzip
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-
-import zstandard
+from functools import partial
 
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.infra.urls import absolute
 from silversmith.models.treebank.formats import parse
 from silversmith.models.treebank.sentences import Changes, Sentence, tree_fault
-from silversmith.tasks.reading.files import BOMS, File, check_outputs, open_bytes, open_text
+from silversmith.tasks.common.reading.files import File, compression_of, open_bytes, zstd
+from silversmith.tasks.common.writing.folders import write_folder
 from silversmith.tasks.treebank.decisions import Decision
-from silversmith.tasks.treebank.reading import sentences_of
+from silversmith.tasks.treebank.reading import sentences_of, text_of
 
 
 @dataclass
@@ -87,12 +86,12 @@ def _encoder(file: File, text: str, encoding: str | None) -> Callable[[str], byt
     """What turns this text back into the file's very bytes, and so an edited text into an edited file."""
     with open_bytes(file) as stream:
         content = stream.read()
-    bom = next((mark for mark in (codecs.BOM_UTF8, *BOMS) if content.startswith(mark)), b"")
     for codec in filter(
         None, (encoding, "utf-8", "cp1252", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
     ):
-        if bom + text.encode(codec, "replace") == content:
-            return lambda edited: bom + edited.encode(codec)
+        for bom in ("", "\ufeff"):
+            if (bom + text).encode(codec, "replace") == content:
+                return lambda edited: (bom + edited).encode(codec)
     raise SilversmithError(
         f"{file.shown} mixes encodings, so it cannot be edited in place. Save it as UTF-8."
     )
@@ -117,26 +116,24 @@ def _corrected(file: File, text: str, plan: _Plan, encoding: str | None) -> byte
         raise SilversmithError(
             f"{file.shown}'s encoding cannot hold a new label. Save it as UTF-8."
         ) from error
-    if original.startswith(b"\x1f\x8b"):
-        return gzip.compress(content, mtime=0)
-    return zstandard.compress(content) if original.startswith(zstandard.FRAME_HEADER) else content
+    if not (compression := compression_of(original)):
+        return content
+    # With no date in it, a copy is the same on every run.
+    return gzip.compress(content, mtime=0) if compression == "gzip" else zstd.compress(content)
 
 
 def apply_decisions(
     files: Sequence[File], decisions: Sequence[Decision], out: str, encoding: str | None = None
 ) -> dict[str, int]:
     """Write all the copies, or none if any decision is refused. Gives the words changed in each file."""
-    targets = [f"{absolute(out)}/{file.name}" for file in files]
-    check_outputs(targets, files)
     names, changing = {file.name for file in files}, [decision for decision in decisions if decision.arc]
     refusals = [f"{d.place}: {d.file} is not among the files given" for d in changing if d.file not in names]
-    copies, counts = [], {}
+    copies, counts = {}, {}
     for file in files:
-        with open_text(file, encoding) as stream:
-            text = stream.read()
+        text = text_of(file, encoding)
         plan = _plan(file, text, [decision for decision in changing if decision.file == file.name])
         refusals += plan.refusals
-        copies.append(b"" if refusals else _corrected(file, text, plan, encoding))
+        copies[file.name] = partial(_corrected, file, text, plan, encoding)
         counts[file.name] = sum(
             d.arc != (d.head, d.label) for _, settled in plan.changes.values() for d in settled.values()
         )
@@ -147,6 +144,5 @@ def apply_decisions(
             f"Nothing was written, because of these decisions:{listed}\nMend or remove them, "
             "or audit the files again."
         )
-    for target, content in zip(targets, copies, strict=True):
-        storage.write_bytes(target, content)
+    write_folder(absolute(out), copies)
     return counts

@@ -3,12 +3,19 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any
 
 from silversmith.errors import SilversmithError
-from silversmith.tasks.reading.fields import ID, Field, Unusable, as_text
-from silversmith.tasks.reading.files import find_files
-from silversmith.tasks.reading.records import JSON, TABLES, Reject, Request, describe_rejects, read_records
+from silversmith.tasks.common.reading.fields import ID, Field, Unusable, as_text
+from silversmith.tasks.common.reading.files import File, find_files
+from silversmith.tasks.common.reading.records import (
+    JSON,
+    TABLES,
+    Request,
+    sound_records,
+)
 
 FORMAT_VERSION = 1
 
@@ -43,21 +50,42 @@ def _as_version(value: Any) -> int:
 
 
 def _field(name: str, convert: Callable[[Any], Any], required: bool = True) -> Field:
-    return Field(name, convert=convert, required=required, has_flag=False)
+    return Field(name, convert=convert, required=required)
 
 
-_REQUEST = Request(
-    (
-        ID,
-        *(_field(name, as_cell) for name in ("file", "sent_id", "label")),
-        *(_field(name, as_number) for name in ("token_id", "head")),
-        *(_field(name, as_number, False) for name in ("line", "suggested_head", "new_head")),
-        *(_field(name, _as_label, False) for name in ("suggested_label", "new_label")),
-        _field("form", as_text),
-        _field("decision", _as_decision, False),
-        _field("format_version", _as_version, False),
-    )
+def _noting_columns(file: File, raw: Any) -> Any:
+    """A row whose decision is in a misspelt column must not pass for an undecided one."""
+    if not isinstance(raw, dict):
+        return raw
+    return raw | {_HAS_DECISION.name: _has_decision_column(file, tuple(raw))}
+
+
+@lru_cache(maxsize=64)
+def _has_decision_column(file: File, columns: tuple[str, ...]) -> bool:
+    unknown = {
+        name.strip().lower(): name for name in columns if not any(one.matches([name]) for one in _FIELDS)
+    }
+    for field in _FIELDS:
+        if field.name in ("decision", "new_head", "new_label") and not field.matches(columns):
+            for near in get_close_matches(field.name, unknown, 1, 0.75):
+                raise SilversmithError(
+                    f"{file.shown} has a column {unknown[near]!r}. Call it {field.name!r}."
+                )
+    return any(one.matches(columns) for one in _FIELDS if one.name == "decision")
+
+
+_FIELDS = (
+    ID,
+    *(_field(name, as_cell) for name in ("file", "sent_id", "label")),
+    *(_field(name, as_number) for name in ("token_id", "head")),
+    *(_field(name, as_number, False) for name in ("line", "suggested_head", "new_head")),
+    *(_field(name, _as_label, False) for name in ("suggested_label", "new_label")),
+    _field("form", as_text),
+    _field("decision", _as_decision, False),
+    _field("format_version", _as_version, False),
 )
+_HAS_DECISION = _field("has_decision_column", bool, False)
+_REQUEST = Request((*_FIELDS, _HAS_DECISION), adapt=_noting_columns)
 
 
 @dataclass(frozen=True)
@@ -100,13 +128,13 @@ def _decision(row: dict[str, Any]) -> Decision:
 
 def read_decisions(urls: Sequence[str]) -> list[Decision]:
     """A blank decision is an edit if a new value is filled in. An empty file has no decisions."""
-    files = find_files(urls, (*JSON, *TABLES))
-    records = [record for file in files if file.size for record in read_records(file, _REQUEST)]
-    if rejects := [record for record in records if isinstance(record, Reject)]:
-        raise SilversmithError(
-            f"{describe_rejects(rejects, len(rejects), len(records))}\nMend or remove them."
-        )
-    rows = (record for record in records if isinstance(record, dict))
-    return [
-        _decision(row) for row in rows if row["decision"] or row["new_label"] or row["new_head"] is not None
-    ]
+    decisions: list[Decision] = []
+    for file in find_files(urls, (*JSON, *TABLES)):
+        rows = list(sound_records([file], _REQUEST)) if file.size else []
+        decided = [row for row in rows if row["decision"] or row["new_label"] or row["new_head"] is not None]
+        if len(decided) < len(rows) and not any(row[_HAS_DECISION.name] for row in rows):
+            raise SilversmithError(
+                f"{file.shown} has no column 'decision'. Give it one that says accept, reject or edit."
+            )
+        decisions += map(_decision, decided)
+    return decisions

@@ -10,10 +10,10 @@ from sklearn.metrics import average_precision_score
 
 from silversmith.errors import SilversmithError
 from silversmith.infra.urls import absolute, redact
-from silversmith.tasks.reading.fields import ID, Field, Unusable, as_text
-from silversmith.tasks.reading.files import File, open_seekable
-from silversmith.tasks.reading.records import Request, read_all
-from silversmith.tasks.reports import Table
+from silversmith.tasks.common.reading.fields import ID, Field, Unusable, as_text
+from silversmith.tasks.common.reading.files import File, open_seekable
+from silversmith.tasks.common.reading.records import Request, read_all
+from silversmith.tasks.common.reporting.reports import Table
 from silversmith.tasks.treebank.decisions import as_number
 
 _RANKINGS = {
@@ -37,9 +37,9 @@ def _as_name(value: Any) -> str:
 _REQUEST = Request(
     (
         ID,
-        Field("sent_id", convert=_as_name, has_flag=False),
-        Field("token_id", convert=as_number, has_flag=False),
-        Field("kind", convert=_as_kind, has_flag=False),
+        Field("sent_id", convert=_as_name),
+        Field("token_id", convert=as_number),
+        Field("kind", convert=_as_kind),
         Field("file", convert=_as_name, required=False),
     )
 )

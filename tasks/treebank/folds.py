@@ -3,49 +3,35 @@
 One more job trains the model to register.
 """
 
-import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from silversmith.errors import SilversmithError
-from silversmith.infra import storage
-from silversmith.infra.registry import Serving
-from silversmith.models.bundle import amend_card
+from silversmith.infra.engine import (
+    Device,
+    Folder,
+    Shard,
+    Shards,
+    count_input,
+    keep_folder,
+    new_folder,
+    report_progress,
+    run_jobs,
+    step,
+    write_shards,
+)
+from silversmith.infra.engine.hashing import draw
 from silversmith.models.treebank.auditor import Auditor, save_auditor
 from silversmith.models.treebank.detector import Detector, Method
 from silversmith.models.treebank.lexicon import Lexicon
 from silversmith.models.treebank.ranking import Rules
-from silversmith.tasks.jobs import Desk, Job
-from silversmith.tasks.loading import SharedModel
-from silversmith.tasks.seeds import draw
-from silversmith.tasks.shards import Output, Shard
-from silversmith.tasks.stages import Runner, Stage
-
-SERVING = Serving(
-    "treebank",
-    Path(__file__).with_name("served.py"),
-    [{"text": "1\tBirds\tbird\tNOUN\t_\t_\t2\tnsubj\t_\t_\n2\tsing\tsing\tVERB\t_\t_\t0\troot\t_\t_\n"}],
-    ("gensim", "pandas"),
-)
+from silversmith.tasks.common.promotion.sharing import Comparison, SharedModel
+from silversmith.tasks.treebank.settings import Folding
 
 _LEXICON_WORDS = 500_000
 _LABELS_AT_MOST = 1000
 _HELD_BACK = 0.03
-
-
-@dataclass(frozen=True)
-class Folding:
-    folds: int
-    training_words: int | None
-    seed: int
-
-    def fold_of(self, words: pd.DataFrame) -> np.ndarray:
-        return (_draws(words, self.seed, "fold") * self.folds).astype(int)
 
 
 def _draws(words: pd.DataFrame, *parts: object) -> np.ndarray:
@@ -53,109 +39,102 @@ def _draws(words: pd.DataFrame, *parts: object) -> np.ndarray:
     return np.array([draw(*parts, int(key)) for key in keys])[codes]
 
 
-def _sample(shards: Sequence[Shard], share: float, *parts: object) -> pd.DataFrame:
-    frames = (shard.table().to_pandas() for shard in shards)
+def _fold_of(words: pd.DataFrame, folding: Folding) -> np.ndarray:
+    return (_draws(words, folding.seed, "fold") * folding.folds).astype(int)
+
+
+def _sample(treebank: Shards, share: float, *parts: object) -> pd.DataFrame:
+    frames = (shard.table().to_pandas() for shard in treebank.parts)
     return pd.concat([words[_draws(words, *parts) < share] for words in frames], ignore_index=True)
 
 
-def _held_back(words: pd.DataFrame) -> np.ndarray:
-    return _draws(words, "held back") < _HELD_BACK
-
-
-def merit(auditor: Auditor, shards: list[Shard]) -> float | None:
-    """Label accuracy on the few sentences that no registered model trains on."""
-    if (words := _sample(shards, _HELD_BACK, "held back")).empty:
-        return None
-    scored = auditor._detector.probabilities(words)
-    return float((scored["label_probability"] >= scored["label_p1"]).mean())
-
-
-def _embed(desk: Desk, shards: list[Shard], size: int, seed: int) -> None:
-    desk.rows_in = sum(shard.rows for shard in shards)
-    labels = pd.concat(shard.table(["head", "label"]).to_pandas() for shard in shards)
+@step()
+def embed(treebank: Shards, size: int, seed: int) -> Folder:
+    """Learn the lexicon: codes for the tags and labels, and FastText vectors."""
+    labels = treebank.table(["head", "label"]).to_pandas()
     if (count := labels["label"].nunique()) > _LABELS_AT_MOST:
         raise SilversmithError(
             f"The treebank has {count:,} different labels. Check that its columns are in order."
         )
-    lexicon = Lexicon.learn(
-        _sample(shards, _LEXICON_WORDS / desk.rows_in, seed, "lexicon"), labels, size, seed
-    )
-    with desk.scratch() as folder:
-        lexicon.save(folder)
+    words = _sample(treebank, _LEXICON_WORDS / treebank.count, seed, "lexicon")
+    Lexicon.learn(words, labels, size, seed).save(folder := new_folder())
+    return keep_folder(folder)
 
 
-def embed(runner: Runner, words: Output, size: int, seed: int) -> Output:
-    return runner.run(
-        Stage("embed", 1), [Job((words.digests, size, seed), _embed, (words.shards, size, seed))]
-    )
-
-
-def _fit(
-    shards: list[Shard], lexicon: Mapping[str, str], folding: Folding, method: Method, held_out: int | None
-) -> Detector:
-    available = sum(shard.rows for shard in shards) * (1 if held_out is None else 1 - 1 / folding.folds)
-    words = _sample(
-        shards, (folding.training_words or np.inf) / available, folding.seed, "training", held_out
-    )
-    words = words[~_held_back(words) if held_out is None else folding.fold_of(words) != held_out]
+def _fit(treebank: Shards, lexicon: Folder, folding: Folding, fold: int | None) -> Detector:
+    """On all but one fold, or else on all but the few sentences that versions are compared on."""
+    available = treebank.count * (1 if fold is None else 1 - 1 / folding.folds)
+    words = _sample(treebank, (folding.training_words or np.inf) / available, folding.seed, "training", fold)
+    words = words[
+        _draws(words, "held back") >= _HELD_BACK if fold is None else _fold_of(words, folding) != fold
+    ]
     if words.empty:
         raise SilversmithError(
             f"There are too few different sentences for {folding.folds} folds. An audit takes hundreds; "
             "to score a few, give the --model that a larger audit registered."
         )
-    with tempfile.TemporaryDirectory() as scratch:
-        return Detector.fit(words, Lexicon.load(storage.download(lexicon, Path(scratch))), method)
-
-
-def _write_scores(desk: Desk, detector: Detector, words: pd.DataFrame) -> None:
-    if len(words):
-        desk.rows_in += len(words)
-        scored = detector.probabilities(words).astype({"rival_label": "str", "rival_head_label": "str"})
-        desk.write(pa.Table.from_pandas(scored, preserve_index=False))
-
-
-def _score_fold(
-    desk: Desk, shards: list[Shard], lexicon: Mapping[str, str], folding: Folding, method: Method, fold: int
-) -> None:
-    detector = _fit(shards, lexicon, folding, method, fold)
-    for number, shard in enumerate(shards):
-        desk.progress(0.7 + 0.3 * number / len(shards))
-        words = shard.table().to_pandas().assign(shard=number, row=np.arange(shard.rows), fold=fold)
-        _write_scores(desk, detector, words[folding.fold_of(words) == fold])
-
-
-def _train_on_all(
-    desk: Desk, shards: list[Shard], lexicon: Mapping[str, str], folding: Folding, method: Method
-) -> None:
-    with desk.scratch() as folder:
-        # `bundle` puts the run's own rules in, so that changing them retrains nothing.
-        save_auditor(Auditor(_fit(shards, lexicon, folding, method, None), Rules("margin", 0, 0)), folder)
-
-
-def cross_validate(
-    runner: Runner, words: Output, lexicon: Output, folding: Folding, method: Method
-) -> Output:
-    """Its shards hold every word's probabilities, and its files the model that was trained on all folds."""
-    inputs, shared = (
-        (words.digests, lexicon.keys, folding, method),
-        (words.shards, lexicon.files, folding, method),
+    method = Method(
+        folding.rich_features, folding.heads, folding.label_rounds, folding.head_rounds, folding.seed
     )
-    folds = [Job((inputs, fold), _score_fold, (*shared, fold)) for fold in range(folding.folds)]
-    return runner.run(Stage("cross-validate", 1), [Job(inputs, _train_on_all, shared), *folds])
+    return Detector.fit(words, Lexicon.load(lexicon.local()), method)
 
 
-def bundle(validated: Output, rules: Rules, folder: Path) -> None:
-    amend_card(storage.download(validated.files, folder), rules=asdict(rules))
+def _numbered(shard: Shard, number: int, fold: int) -> pd.DataFrame:
+    return shard.table().to_pandas().assign(shard=number, row=np.arange(shard.count), fold=fold)
 
 
-def _score_shard(desk: Desk, shard: Shard, number: int, model: SharedModel) -> None:
-    words = shard.table().to_pandas().assign(shard=number, row=np.arange(shard.rows), fold=-1)
-    _write_scores(desk, model.load()._detector, words)
+def _scored(detector: Detector, words: pd.DataFrame) -> Shards:
+    if words.empty:
+        return Shards()
+    count_input(len(words))
+    scored = detector.probabilities(words).astype({"rival_label": "str", "rival_head_label": "str"})
+    return write_shards(pa.Table.from_pandas(scored, preserve_index=False))
 
 
-def score_with(runner: Runner, words: Output, model: SharedModel) -> Output:
-    jobs = [
-        Job((shard.digest, at, model.digest), _score_shard, (shard, at, model))
-        for at, shard in enumerate(words.shards)
-    ]
-    return runner.run(Stage("score", 1), jobs)
+def _validate(
+    fold: int | None, treebank: Shards, lexicon: Folder, folding: Folding
+) -> tuple[Shards, Folder | None]:
+    """A fold's scores. With no fold, the model to register."""
+    detector, scores = _fit(treebank, lexicon, folding, fold), []
+    if fold is None:
+        # The run's own rules go in at registration, so that changing them retrains nothing.
+        save_auditor(Auditor(detector, Rules("margin", 0, 0)), folder := new_folder())
+        return Shards(), keep_folder(folder)
+    for number, shard in enumerate(treebank.parts):
+        report_progress(0.7 + 0.3 * number / len(treebank.parts))
+        words = _numbered(shard, number, fold)
+        scores.append(_scored(detector, words[_fold_of(words, folding) == fold]))
+    return Shards.joined(scores), None
+
+
+@step.coordinator()
+def cross_validate(treebank: Shards, lexicon: Folder, folding: Folding) -> tuple[Shards, Folder | None]:
+    """Every word's probabilities from the models of the other folds, and a model that trained on all."""
+    each = [(fold,) for fold in (None, *range(folding.folds))]
+    (_, model), *folds = run_jobs(_validate, each, treebank, lexicon, folding)
+    return Shards.joined(scores for scores, _ in folds), model
+
+
+def _score_shard(shard: Shard, number: int, model: SharedModel) -> Shards:
+    return _scored(model.load(Device()).detector, _numbered(shard, number, fold=-1))
+
+
+@step.coordinator()
+def score(treebank: Shards, model: SharedModel) -> Shards:
+    """Every word's probabilities from a model that was trained before."""
+    return Shards.joined(
+        run_jobs(_score_shard, [(shard, at) for at, shard in enumerate(treebank.parts)], model)
+    )
+
+
+@step("compare")
+def label_accuracy(treebank: Shards, model: SharedModel, device: Device) -> float | None:
+    """Label accuracy on the few sentences that no registered model trains on."""
+    if (words := _sample(treebank, _HELD_BACK, "held back")).empty:
+        return None
+    scored = model.load(device).detector.probabilities(words)
+    return float((scored["label_probability"] >= scored["label_p1"]).mean())
+
+
+def comparison(treebank: Shards) -> Comparison:
+    return Comparison("label accuracy", label_accuracy, (treebank,), Device())

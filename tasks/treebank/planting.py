@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from silversmith.infra.engine.hashing import seeded
 from silversmith.infra.english import english
 from silversmith.models.treebank.sentences import tree_fault
-from silversmith.tasks.seeds import seeded
 
 _SHARE = 0.02
 _LABELS = "nsubj dobj pobj amod advmod compound det prep conj aux".split()

@@ -2,18 +2,19 @@
 
 from typing import Any
 
-from silversmith.tasks.reports import Report, Table, percent
+from silversmith.tasks.common.reporting.reports import Report, Table, percent
+from silversmith.tasks.treebank.statistics import Summary
 
 
-def fold_table(summary: dict[str, Any]) -> Table:
-    metrics = summary["metrics"]
+def fold_table(summary: Summary) -> Table:
+    metrics = summary.metrics
     rows = [
         [name, f"{metrics[f'{prefix}words']:,}"]
         + [
             percent(metrics[prefix + n]) if prefix + n in metrics else "–"
             for n in ("label_accuracy", "head_accuracy", "flag_rate")
         ]
-        for name, prefix in [*((str(fold), f"fold_{fold}_") for fold in summary["folds"]), ("all", "")]
+        for name, prefix in [*((str(fold), f"fold_{fold}_") for fold in summary.folds), ("all", "")]
     ]
     note = (
         f"KL divergence between the normalised flag rates of the labels in {metrics['sample_sentences']} "
@@ -27,10 +28,10 @@ def fold_table(summary: dict[str, Any]) -> Table:
     )
 
 
-def label_table(summary: dict[str, Any]) -> Table:
+def label_table(summary: Summary) -> Table:
     rows = [
         [label, f"{size:,}", f"{flags:,}", percent(flags / size), percent(rate)]
-        for label, size, flags, rate in summary["labels"]
+        for label, size, flags, rate in summary.labels
     ]
     return Table("Flags by label", ["Label", "Words", "Flags", "Flagged %", "In the sample %"], rows)
 
@@ -43,7 +44,7 @@ def broken_table(broken: list[dict[str, Any]], most: int) -> list[Table]:
     ] * bool(broken)
 
 
-def audit_report(summary: dict[str, Any], broken: list[dict[str, Any]]) -> Report:
+def audit_report(summary: Summary, broken: list[dict[str, Any]]) -> Report:
     rows = [
         [
             f"{row['file']}:{row['line']}",
@@ -53,12 +54,13 @@ def audit_report(summary: dict[str, Any], broken: list[dict[str, Any]]) -> Repor
             row["suggested"],
             f"{row['score']:.3f}",
         ]
-        for row in summary["worst"]
+        for row in summary.worst
     ]
-    title = f"The worst of {summary['metrics']['candidates']:,} candidates"
+    title = f"The worst of {summary.metrics['candidates']:,} candidates"
     worst = Table(title, ["Place", "Word", "Kind", "Annotated", "Suggested", "Score"], rows, words=range(5))
     return Report(
         "Treebank audit",
         [*broken_table(broken, 10), fold_table(summary), worst],
         details=[label_table(summary)],
+        metrics=summary.metrics,
     )

@@ -1,32 +1,27 @@
-"""Merge the folds' scores into one ranking, and write an audit's folder."""
+"""Merge the folds' scores into one ranking, and make an audit's files."""
 
 import csv
 import io
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
-from silversmith.errors import SilversmithError
 from silversmith.infra import storage
-from silversmith.infra.urls import redact
+from silversmith.infra.engine import Folder, Row, Shards, drop, keep_folder, new_folder, step
+from silversmith.infra.engine.hashing import fingerprint
+from silversmith.infra.engine.shards import write_shard
 from silversmith.models.treebank.ranking import FINDING, Rules, findings, judge, records
-from silversmith.tasks.jobs import Desk, Job
-from silversmith.tasks.reading.files import File, check_outputs
-from silversmith.tasks.reports import render
-from silversmith.tasks.seeds import fingerprint
-from silversmith.tasks.shards import Output, Row, Shard, write_shard
-from silversmith.tasks.stages import Runner, Stage
+from silversmith.tasks.common.reporting.reports import render
 from silversmith.tasks.treebank import reporting, statistics
-from silversmith.tasks.treebank.decisions import FORMAT_VERSION, Decision, read_decisions
+from silversmith.tasks.treebank.decisions import FORMAT_VERSION, Decision
 from silversmith.tasks.treebank.review import Review
-
-FILES = ("candidates.jsonl", "candidates.csv", "broken.jsonl", "report.html", "scores.parquet")
+from silversmith.tasks.treebank.settings import Listing
 
 _SCORES = (
     "file line sent_id token_id form head label fold score label_score head_score label_probability "
@@ -35,11 +30,18 @@ _SCORES = (
 
 
 @dataclass(frozen=True)
-class Listing:
-    top: float
-    review_limit: int
-    sample_sentences: int
-    seed: int
+class Ranking:
+    files: Folder
+    summary: statistics.Summary
+
+
+def _rules(listing: Listing) -> Rules:
+    return Rules(listing.ranking, listing.disagreement, listing.close_call)
+
+
+def card_fields(listing: Listing) -> dict[str, Any]:
+    """A registered model ranks and flags as its audit did."""
+    return {"rules": asdict(_rules(listing))}
 
 
 def _rejected(judged: pd.DataFrame, rejections: Sequence[Decision]) -> list[int]:
@@ -72,20 +74,12 @@ def _spreadsheet(rows: Sequence[Row], columns: Sequence[str]) -> bytes:
     return stream.getvalue().encode("utf-8-sig")
 
 
-def _rank(
-    desk: Desk,
-    shards: list[Shard],
-    rules: Rules,
-    listing: Listing,
-    rejections: list[Decision],
-    broken: list[Row],
-) -> dict[str, Any]:
-    table = pa.concat_tables(shard.table() for shard in shards).sort_by(
-        [("shard", "ascending"), ("row", "ascending")]
-    )
-    judged = judge(table.to_pandas(), rules)
-    desk.rows_in, rejected = len(judged), _rejected(judged, rejections)
-    desk.dropped.update(["rejected before"] * len(rejected))
+@step()
+def rank(scores: Shards, listing: Listing, rejections: list[Decision], broken: list[Row]) -> Ranking:
+    """Rank the words, worst first, and make the list of candidates and the review page."""
+    table = scores.table().sort_by([("shard", "ascending"), ("row", "ascending")])
+    judged = judge(table.to_pandas(), _rules(listing))
+    drop("rejected before", len(rejected := _rejected(judged, rejections)))
     judged.loc[rejected, ["score", "label_score", "head_score", "flagged", "rule"]] = [
         0.0,
         0.0,
@@ -100,10 +94,10 @@ def _rank(
     candidates = candidates.assign(
         pattern=review.patterns(candidates), sentence=review.sentence_texts(candidates)
     )
-    summary["metrics"] |= {"candidates": len(candidates), "broken_sentences": len(broken)}
+    summary.metrics.update(candidates=len(candidates), broken_sentences=len(broken))
     rows = records(candidates, columns := ["file", *FINDING, "pattern", "sentence"])
     names = list(judged["file"].unique())
-    data = review.page_data(candidates.head(listing.review_limit), [label for label, *_ in summary["labels"]])
+    data = review.page_data(candidates.head(listing.review_limit), [label for label, *_ in summary.labels])
     data |= {
         "format_version": FORMAT_VERSION,
         "treebank": fingerprint(names, int(judged["key"].sum())),
@@ -115,44 +109,19 @@ def _rank(
         reporting.fold_table(summary),
         reporting.label_table(summary),
     ]
-    page = render("review.html", names=names, data=data, tables=tables, metrics=summary["metrics"])
-    with desk.scratch() as scratch:
-        Path(scratch, "candidates.jsonl").write_bytes(b"".join(map(storage.json_line, rows)))
-        Path(scratch, "candidates.csv").write_bytes(
-            _spreadsheet(rows, [*columns, "decision", "new_head", "new_label"])
-        )
-        Path(scratch, "broken.jsonl").write_bytes(b"".join(map(storage.json_line, broken)))
-        Path(scratch, "report.html").write_bytes(page.encode())
-        write_shard(f"{scratch}/scores.parquet", pa.Table.from_pandas(judged[_SCORES], preserve_index=False))
-    return summary | {"worst": rows[:8]}
-
-
-def rank(
-    runner: Runner,
-    scores: Output,
-    rules: Rules,
-    listing: Listing,
-    decisions: Sequence[Decision],
-    broken: list[Row],
-) -> Output:
-    settings = (rules, listing, [decision for decision in decisions if not decision.arc], broken)
-    return runner.run(Stage("rank", 1), [Job((scores.digests, settings), _rank, (scores.shards, *settings))])
-
-
-def check_folder(folder: str, inputs: Sequence[File]) -> None:
-    """Refuse, before the work, to replace an input, or a spreadsheet in which someone has been deciding."""
-    check_outputs([f"{folder}/{name}" for name in FILES], inputs)
-    if storage.exists(sheet := f"{folder}/candidates.csv"):
-        try:
-            worked_on = bool(read_decisions([sheet]))
-        except SilversmithError:
-            worked_on = True
-        if worked_on:
-            raise SilversmithError(
-                f"{redact(sheet)} has been edited. Rename it to keep your decisions, or choose another --out."
-            )
-
-
-def publish(ranked: Output, folder: str) -> None:
-    for name in FILES:
-        storage.write_bytes(f"{folder}/{name}", storage.read_bytes(ranked.files[name]))
+    page = render(
+        Path(__file__).with_name("templates") / "review.html",
+        names=names,
+        data=data,
+        tables=tables,
+        metrics=summary.metrics,
+    )
+    folder = new_folder()
+    (folder / "candidates.jsonl").write_bytes(b"".join(map(storage.json_line, rows)))
+    (folder / "candidates.csv").write_bytes(
+        _spreadsheet(rows, [*columns, "decision", "new_head", "new_label"])
+    )
+    (folder / "broken.jsonl").write_bytes(b"".join(map(storage.json_line, broken)))
+    (folder / "report.html").write_bytes(page.encode())
+    write_shard(f"{folder}/scores.parquet", pa.Table.from_pandas(judged[_SCORES], preserve_index=False))
+    return Ranking(keep_folder(folder), replace(summary, worst=rows[:8]))

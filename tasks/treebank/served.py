@@ -9,6 +9,8 @@ from pydantic import BaseModel
 
 import silversmith
 
+EXAMPLE = [{"text": "1\tBirds\tbird\tNOUN\t_\t_\t2\tnsubj\t_\t_\n2\tsing\tsing\tVERB\t_\t_\t0\troot\t_\t_\n"}]
+
 
 class Annotated(BaseModel):
     text: str

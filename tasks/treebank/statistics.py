@@ -1,16 +1,26 @@
 """What the folds and flags add up to, with the paper's check of a sample against the whole."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import rel_entr
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`labels` has each label with its words, its flags, and its flag rate in the sample."""
+
+    metrics: dict[str, int | float]
+    folds: list[int]
+    labels: list[tuple[str, int, int, float]]
+    worst: list[dict[str, Any]] = field(default_factory=list)
 
 
 def divergence(first: np.ndarray, second: np.ndarray) -> float:
     """KL(first ‖ second) in nats, each normalised to sum to 1. A term with a zero in it counts as zero."""
-    both = (first > 0) & (second > 0)
-    p, q = first[both] / (first.sum() or 1), second[both] / (second.sum() or 1)
-    return float((p * np.log(p / q)).sum())
+    return float(rel_entr(first / (first.sum() or 1), second / (second.sum() or 1))[second > 0].sum())
 
 
 def _fold_metrics(words: pd.DataFrame) -> dict[str, float]:
@@ -28,7 +38,7 @@ def _fold_metrics(words: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def summarise(judged: pd.DataFrame, sample_sentences: int, seed: int) -> dict[str, Any]:
+def summarise(judged: pd.DataFrame, sample_sentences: int, seed: int) -> Summary:
     sentence = np.cumsum(judged["token_id"].to_numpy() == 1)
     sampled = np.random.default_rng(seed).permutation(sentence[-1])[:sample_sentences] + 1
     labels = (
@@ -55,13 +65,9 @@ def summarise(judged: pd.DataFrame, sample_sentences: int, seed: int) -> dict[st
     metrics |= {
         f"fold_{fold + 1}_{name}": value for fold, each in folds.items() for name, value in each.items()
     }
-    return {
-        "metrics": {name: np.asarray(value).item() for name, value in metrics.items()},
-        "folds": [fold + 1 for fold in folds],
-        "labels": [
-            [label, int(size), int(flags), sampled_rate]
-            for (label, size, flags, _), sampled_rate in zip(
-                labels.itertuples(), sample.tolist(), strict=True
-            )
-        ],
-    }
+    rates = zip(labels.itertuples(), sample.tolist(), strict=True)
+    return Summary(
+        {name: np.asarray(value).item() for name, value in metrics.items()},
+        [fold + 1 for fold in folds],
+        [(label, int(size), int(flags), rate) for (label, size, flags, _), rate in rates],
+    )

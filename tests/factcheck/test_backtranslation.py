@@ -1,14 +1,16 @@
-from collections import Counter
-
 import torch
 from transformers import MarianConfig, MarianMTModel
 
 import tiny
+from silversmith.infra.engine import Device
+from silversmith.infra.engine.jobs import COUNTS, Counts, holding
 from silversmith.models.factcheck.paraphraser import Translator
 from silversmith.models.runtime import pick_device
-from silversmith.tasks.factcheck.backtranslation import RoundTrip, backtranslate
-from silversmith.tasks.factcheck.sampling import Sampling, sample_sentences
-from silversmith.tasks.factcheck.synthesis import Recipe, transform
+from silversmith.tasks.common.training.pinning import pin
+from silversmith.tasks.factcheck.backtranslation import backtranslate, round_trips
+from silversmith.tasks.factcheck.sampling import sample
+from silversmith.tasks.factcheck.settings import Recipe
+from silversmith.tasks.factcheck.synthesis import transform
 
 TEXT = (
     "The city council has purchased 12 new buses for the schools in Boston. "
@@ -17,12 +19,12 @@ TEXT = (
 
 
 def sampled():
-    return list(sample_sentences([{"id": "a", "text": TEXT}], Sampling(2, 0), Counter()))
+    return list(sample.function([{"id": "a", "text": TEXT}], 2, 0))
 
 
 def test_t5_translates_there_and_back():
-    trip = RoundTrip(("de",), "google-t5/t5-small", "google/flan-t5-small", "auto", 0)
-    (article,) = backtranslate(sampled(), trip, Counter())
+    trips = round_trips(["de"], "google-t5/t5-small", "google/flan-t5-small")
+    (article,) = backtranslate.function(sampled(), trips, 0, Device())
     first, second = article["paraphrases"]
     assert "12 new" in first
     assert "Chicago" in second
@@ -30,21 +32,20 @@ def test_t5_translates_there_and_back():
 
 
 def test_true_and_false_claims_come_from_a_paraphrase_unless_it_changed_a_fact():
-    (article,), dropped = sampled(), Counter()
+    (article,) = sampled()
     article["paraphrases"] = [
         "The council has bought 12 new buses for schools in Boston.",
         "The mayor of Denver spoke.",
     ]
-    claims = [
-        claim
-        for seed in range(8)
-        for row in transform([article], Recipe(("negation",), False, True, 0, seed), dropped)
-        for claim in row["claims"]
-        if claim["paraphrased"]
+    recipes = [
+        Recipe(transformations=["negation"], whole_article=True, noise=0, seed=seed) for seed in range(8)
     ]
+    with holding(COUNTS, Counts()) as counts:
+        rows = [row for recipe in recipes for row in transform.function([article], recipe)]
+    claims = [claim for row in rows for claim in row["claims"] if claim["paraphrased"]]
     assert {claim["transformation"] for claim in claims} == {"backtranslation", "negation"}
     assert all("bought 12" in claim["claim"] for claim in claims)
-    assert dropped == {"paraphrase changed a number, name or negation": 8}
+    assert counts.dropped == {"paraphrase changed a number, name or negation": 8}
 
 
 def test_a_marian_model_translates_batches_in_order(tmp_path):
@@ -75,6 +76,6 @@ def test_a_marian_model_translates_batches_in_order(tmp_path):
         optimizer.step()
     model.save_pretrained(tmp_path)
     words.save_pretrained(tmp_path)
-    assert Translator(str(tmp_path), pick_device("auto")).translate(list(pairs), "en", "fr") == list(
+    assert Translator(pin(str(tmp_path)), pick_device("auto")).translate(list(pairs), "en", "fr") == list(
         pairs.values()
     )

@@ -9,23 +9,23 @@ from sklearn import metrics as reference
 
 import samples
 import silversmith
+import steps
 from silversmith import SilversmithError
+from silversmith.infra.engine.shards import write_shard
 from silversmith.models.factcheck.checker import Checker, save_checker
-from silversmith.models.factcheck.encoding import CLAIM, SOURCE, Reading
-from silversmith.models.factcheck.network import Network, collate
+from silversmith.models.factcheck.encoding import CLAIM, SOURCE
+from silversmith.models.factcheck.network import CheckerNetwork, collate
+from silversmith.models.training.launch import fit
+from silversmith.models.training.plan import Objective
+from silversmith.tasks.common.training.pinning import pin
 from silversmith.tasks.factcheck import metrics
-from silversmith.tasks.factcheck.examples import ENCODE, Encoding, encode_example, load_encoder
-from silversmith.tasks.loading import Pretrained
-from silversmith.tasks.shards import write_shard
-from silversmith.tasks.training import Objective, Schedule, fit
+from silversmith.tasks.factcheck.examples import EXAMPLE, Start, encode_example
 
 FILLER = "The market was closed for the winter. " * 300
 
 
 def encoder_of(folder, evidence_sentences=2, max_length=128):
-    return load_encoder(
-        Encoding(Pretrained.named(folder, max_length), Reading(evidence_sentences, max_length))
-    )
+    return Start.pinned(folder, evidence_sentences, max_length).encoder()
 
 
 def claims():
@@ -42,10 +42,10 @@ def claims():
 def checker(tiny_encoder, tmp_path_factory):
     """Overfitted on a dozen claims."""
     folder, encoder = tmp_path_factory.mktemp("overfit"), encoder_of(tiny_encoder)
-    examples = pa.Table.from_pylist([encode_example(encoder, row) for row in claims()], ENCODE.schema)
+    examples = pa.Table.from_pylist([encode_example(encoder, row) for row in claims()], EXAMPLE)
     torch.manual_seed(0)
-    network, later = Network.start_from(tiny_encoder, 1.0, True), iter(range(9))
-    schedule = Schedule(150, None, None, 12, 1, 3e-3, 1e-2, 0)
+    network, later = CheckerNetwork.start_from(pin(tiny_encoder), 1.0, True), iter(range(9))
+    schedule = steps.schedule(epochs=150, batch_size=12, learning_rate=3e-3, head_learning_rate=1e-2)
     fit(
         Objective(network, collate, later.__next__),
         [write_shard(f"{folder}/a", examples)],
@@ -85,7 +85,7 @@ def test_capitals_and_tokenisation_do_not_change_a_score(checker):
 
 
 def test_accents_match_however_they_are_stored(checker):
-    wary = Checker(checker._network, checker._encoder, novelty_penalty=6)
+    wary = Checker(checker.network, checker.encoder, novelty_penalty=6)
     assert (
         len({wary.check(f"The caf{e} shut.", "The caf\u00e9 shut.").score for e in ("\u00e9", "e\u0301")})
         == 1
@@ -95,7 +95,7 @@ def test_accents_match_however_they_are_stored(checker):
 def test_only_words_new_to_the_source_are_penalised(checker):
     text, wary = (
         "The ferry left Oban at noon.",
-        Checker(checker._network, checker._encoder, novelty_penalty=6),
+        Checker(checker.network, checker.encoder, novelty_penalty=6),
     )
     assert wary.check(text, "The ferry left.").score == checker.check(text, "The ferry left.").score
     assert wary.check(text, "The ferry sank.").score < checker.check(text, "The ferry sank.").score
@@ -144,7 +144,7 @@ TEXTS = st.lists(
 
 @given(TEXTS.map("".join).filter(str.strip), TEXTS.map("".join).filter(str.strip))
 def test_spans_lie_within_any_text(checker, text, claim):
-    strict = Checker(checker._network, checker._encoder, threshold=2.0)
+    strict = Checker(checker.network, checker.encoder, threshold=2.0)
     for sentence in strict.check(text, claim).sentences:
         assert (
             sentence.span[0]
@@ -191,7 +191,7 @@ def test_an_example_whose_evidence_cannot_fit_is_dropped(tiny_encoder):
 
 def test_plain_factcc_gives_no_spans(tiny_encoder):
     verdict = Checker(
-        Network.start_from(tiny_encoder, 0, False), encoder_of(tiny_encoder), threshold=2.0
+        CheckerNetwork.start_from(pin(tiny_encoder), 0, False), encoder_of(tiny_encoder), threshold=2.0
     ).check("A.", "B.")
     assert (verdict.label, verdict.evidence_span, verdict.error_span) == ("INCORRECT", None, None)
 

@@ -13,7 +13,7 @@ from prefect import get_client
 import samples
 import silversmith
 from silversmith.flows.factcheck import SynthesizeConfig, synthesize, train
-from silversmith.infra import tracking
+from silversmith.infra.tracking import runs
 from silversmith.tasks.factcheck.mentions import NEGATION
 
 pytestmark = pytest.mark.usefixtures("client")
@@ -59,8 +59,21 @@ def test_claims_do_not_depend_on_how_the_input_is_cut(claims, cli, tmp_path):
     assert sorted(again[columns].values.tolist()) == sorted(claims[columns].values.tolist())
 
 
+def test_the_seed_does_not_change_which_articles_are_held_back(claims, trained, tmp_path):
+    synthesize(
+        SynthesizeConfig(articles=trained.config.articles, out=str(tmp_path), seed=1, sentences_per_article=1)
+    )
+    again = pd.read_parquet(tmp_path)
+    sides = pd.concat([claims, again]).groupby("id")["split"].nunique()
+    assert (sides.max(), set(again["split"]), set(again["claim"]) <= set(claims["claim"])) == (
+        1,
+        {"train", "validation"},
+        False,
+    )
+
+
 def test_a_run_is_in_mlflow_and_prefect(trained):
-    mlflow = tracking.connect()
+    mlflow = runs.connect()
     run = mlflow.get_run(trained.outcome.run_id)
     assert (run.info.status, run.data.params["max_steps"]) == ("FINISHED", "60")
     assert {"eval_auc", "eval_baseline_auc", "claim_only_balanced_accuracy", "loss"} <= set(run.data.metrics)
@@ -110,11 +123,9 @@ def test_a_quick_model_never_replaces_a_real_champion_until_promoted(trained, cl
 def test_a_failed_flow_says_why_and_marks_its_run(cli, tiny_encoder, tmp_path):
     file = samples.write_jsonl(tmp_path / "one.jsonl", samples.articles(1))
     assert "at least two articles" in cli("factcheck", "train", file, "--encoder", tiny_encoder, status=2).err
-    mlflow = tracking.connect()
-    assert (
-        mlflow.search_runs([mlflow.get_experiment_by_name("factcheck").experiment_id])[0].info.status
-        == "FAILED"
-    )
+    mlflow = runs.connect()
+    run = mlflow.search_runs([mlflow.get_experiment_by_name("factcheck").experiment_id])[0]
+    assert (run.info.status, "at least two articles" in run.data.tags["error"]) == ("FAILED", True)
 
 
 def test_check_writes_a_row_for_each_row_here_or_distributed(trained, cli, tmp_path):
@@ -186,7 +197,7 @@ import mlflow, pandas
 model = mlflow.pyfunc.load_model("models:/factcheck@champion")
 print(json.dumps([exported, *(model.predict(rows)[0]["score"] for rows in ([row], pandas.DataFrame([row])))]))
 """
-    environment = os.environ | {"MLFLOW_TRACKING_URI": tracking.connect().tracking_uri, "HF_HUB_OFFLINE": "1"}
+    environment = os.environ | {"MLFLOW_TRACKING_URI": runs.connect().tracking_uri, "HF_HUB_OFFLINE": "1"}
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True
     )

@@ -1,6 +1,7 @@
 """The commands, through real Prefect, Dask and MLflow."""
 
 import json
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -10,17 +11,17 @@ from transformers import AutoModel
 import samples
 import silversmith
 from silversmith.flows.keyphrases import TrainConfig, train
-from silversmith.models.keyphrases.network import Architecture, Network
+from silversmith.models.keyphrases.extractor import Extractor
+from silversmith.models.keyphrases.network import InspectArchitecture, InspectNetwork
 
 pytestmark = pytest.mark.usefixtures("client")
 
 
 def test_the_model_learns_the_folders_topics(keyphrases, page):
     assert keyphrases.outcome.metrics["topic_f1"] == 1
-    assert (
-        keyphrases.outcome.metrics["eval_mean_f1"]
-        >= keyphrases.outcome.metrics["eval_all_candidates_mean_f1"]
-    )
+    # The gold phrases are three of each document's five noun phrases, and "agenda" and "days" are not.
+    assert keyphrases.outcome.metrics["eval_all_candidates_mean_f1"] < 0.85
+    assert keyphrases.outcome.metrics["eval_mean_f1"] > 0.95
     page.goto(Path(keyphrases.outcome.report).as_uri())
     assert "own labels" in page.inner_text("body")
     assert page.locator("mark").count() > 0
@@ -68,6 +69,21 @@ def test_extract_gives_a_row_for_each_document_here_and_on_the_cluster(keyphrase
     assert rows[2]["text"] in page.inner_text("body")
 
 
+def test_extract_holds_only_a_few_documents_at_a_time(keyphrases, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(Extractor, "extract_many", lambda self, texts, top_k=None: [[] for _ in texts])
+    text = samples.article(1) * 20
+    file = samples.write_jsonl(tmp_path / "many.jsonl", [{"text": text}] * 4000)
+    cli("keyphrases", "extract", keyphrases.config.eval, "--out", tmp_path / "few.jsonl")
+    tracemalloc.start()
+    try:
+        cli("keyphrases", "extract", file, "--out", tmp_path / "found.jsonl")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert len(samples.read_jsonl(tmp_path / "found.jsonl")) == 4000
+    assert peak < 4000 * len(text) / 2
+
+
 def test_evaluate_has_the_baselines_and_the_topics(keyphrases, cli):
     result = json.loads(cli("keyphrases", "evaluate", keyphrases.config.eval, "--json").out)
     assert result["topic_f1"] == 1
@@ -95,8 +111,8 @@ def test_three_documents_are_too_few(cli, tiny_encoder, tmp_path):
 
 @pytest.mark.parametrize("multi_label", [False, True])
 def test_the_loss_is_the_papers_and_ignores_padding(tiny_encoder, multi_label):
-    network = Network(
-        AutoModel.from_pretrained(tiny_encoder), Architecture(3, multi_label, "random", "sum", 0.5)
+    network = InspectNetwork(
+        AutoModel.from_pretrained(tiny_encoder), InspectArchitecture(3, multi_label, "random", "sum", 0.5)
     ).eval()
     short = {"ids": [2, 20, 21, 22, 3], "pieces": [(1, 3), (3, 4)], "topics": [1]}
     long = {"ids": [2, *range(30, 40), 3], "pieces": [(1, 2), (2, 3), (4, 8)], "topics": [0]}

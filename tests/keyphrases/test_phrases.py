@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -16,12 +17,12 @@ from silversmith.models.keyphrases.candidates import Finder
 from silversmith.models.keyphrases.constituents import tolerant_of_benepar
 from silversmith.models.keyphrases.ranking import Analysis, Ranker
 from silversmith.models.phrases import occurrences, phrase_key
+from silversmith.tasks.common.language import is_english
+from silversmith.tasks.common.reading.records import Request
+from silversmith.tasks.keyphrases.corpus import pinned_finder
 from silversmith.tasks.keyphrases.documents import Gold, read_gold
 from silversmith.tasks.keyphrases.metrics import phrase_f1, span_f1
 from silversmith.tasks.keyphrases.topics import fit_corex
-from silversmith.tasks.language import is_english
-from silversmith.tasks.reading.fields import ID, TEXT
-from silversmith.tasks.reading.records import Request
 
 TOKENIZER = tiny.tokenizer()
 
@@ -131,7 +132,7 @@ def test_each_format_gives_its_gold(tmp_path, name, content):
     (tmp_path / "a.ann").write_text(
         "T1\tX 4 7;8 12\tsea wall\nT2\tY 4 12\tsea wall\nR1\tOf Arg1:T1 Arg2:T2\n"
     )
-    (document,) = read_gold([str(tmp_path)], Request((ID, TEXT)))
+    (document,) = read_gold([str(tmp_path)], Request())
     assert (document.text.split(), document.phrases) == (["A", "(", "sea", "wall"], ["sea wall"])
 
 
@@ -139,7 +140,7 @@ def test_a_bad_brat_line_is_named(tmp_path):
     (tmp_path / "a.txt").write_text("Short.")
     (tmp_path / "a.ann").write_text("#1\tnote\nT1\tX 4 70\tsea\n")
     with pytest.raises(SilversmithError, match=r"a\.ann, line 2"):
-        read_gold([str(tmp_path)], Request((ID, TEXT)))
+        read_gold([str(tmp_path)], Request())
 
 
 def test_other_languages_are_told_from_english():
@@ -190,6 +191,13 @@ def parser(tiny_encoder, tmp_path_factory):
     file = tmp_path_factory.mktemp("parser") / "parser.pt"
     torch.save({"config": model.config, "state_dict": model.state_dict()}, file)
     return str(file)
+
+
+def test_a_parser_is_pinned_to_its_files(parser, tmp_path):
+    copy = shutil.copytree(parser, tmp_path / "parser")
+    before = pinned_finder("benepar", str(copy))
+    (copy / "config.json").write_text((copy / "config.json").read_text() + "\n")
+    assert pinned_finder("benepar", str(copy)) != before
 
 
 def test_benepar_gives_noun_phrases_where_it_used_to_fail(parser):

@@ -17,7 +17,8 @@ import samples
 import trees
 from ports import free_port
 from silversmith.flows.treebank import AuditConfig, audit
-from silversmith.infra import processes, tracking
+from silversmith.infra.services import processes
+from silversmith.infra.tracking import runs
 
 ROWS = {
     "factcheck": ({"text": samples.article(1), "claim": "The bridge opened."}, "score"),
@@ -31,7 +32,7 @@ ROWS = {
 def offline(trained, audited, keyphrases, retrieval):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     return os.environ | {
-        "MLFLOW_TRACKING_URI": tracking.connect().tracking_uri,
+        "MLFLOW_TRACKING_URI": runs.connect().tracking_uri,
         "HF_HUB_OFFLINE": "1",
         "PATH": path,
     }
@@ -86,7 +87,7 @@ def test_a_worse_version_is_the_challenger_and_a_no_worse_one_the_champion(clien
     worse = version("good.conllu", rich_features=False, training_words=1000)
     assert (worse.version, worse.champion) == (3, 2)
     assert "label accuracy" in worse.reason
-    tags = tracking.connect().get_model_version_by_alias("contested", "challenger").tags
+    tags = runs.connect().get_model_version_by_alias("contested", "challenger").tags
     assert {"input_fingerprint", "config", "seed", "silversmith.version", "metrics"} <= set(tags)
     cli("models", "promote", "contested", 3)
     listed = [

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ import yaml
 
 import stored
 from silversmith.cli import app
+from silversmith.infra.deploy.schedules import project_file
 
 ROOT = Path(__file__).parents[2]
 
@@ -64,3 +66,14 @@ def test_what_a_release_stored_still_opens(archive, tmp_path):
     expected = json.loads((tmp_path / "answers.json").read_text())
     for name, answer in stored.answers(tmp_path).items():
         assert answer == pytest.approx(expected[name], rel=1e-3), name
+
+
+def test_prefects_file_follows_the_pipelines():
+    assert (ROOT / "prefect.yaml").read_text() == project_file(), "Run `make prefect.yaml`."
+
+
+def test_a_class_name_has_one_meaning():
+    files = (file for name in ("tasks", "models", "infra") for file in (ROOT / name).rglob("*.py"))
+    names = Counter(name for file in files for name in re.findall(r"(?m)^class (\w+)", file.read_text()))
+    assert len(names) > 100
+    assert [name for name, count in names.items() if count > 1] == []

@@ -1,10 +1,15 @@
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
+from rich.console import Console
 
 from silversmith import SilversmithError
+from silversmith.cli import app
 from silversmith.flows.configs import factcheck, keyphrases, retrieval, treebank
 from silversmith.flows.configs.factcheck import TrainConfig
 from silversmith.infra import english
@@ -28,7 +33,7 @@ def test_a_new_home_is_made_for_prefect_which_would_not_make_it(tmp_path):
 
 @pytest.mark.parametrize("module", [factcheck, treebank, keyphrases, retrieval])
 def test_every_setting_is_described(module):
-    configs = [value for name, value in vars(module).items() if name.endswith("Config") and name != "Config"]
+    configs = [value for name, value in vars(module).items() if name.endswith("Config")]
     assert configs
     assert all(field.description for config in configs for field in config.model_fields.values())
 
@@ -50,6 +55,30 @@ def test_every_help_has_an_example(cli, group):
             f"Example: silversmith {group} {command}".replace("  ", " ")
             in cli(*group.split(), command, "--help").out
         )
+
+
+@pytest.mark.parametrize("group", [name for name in COMMANDS if name])
+def test_every_help_fits_a_screen(cli, group, monkeypatch):
+    monkeypatch.setattr(app, "console", Console(width=80))
+    for command in COMMANDS[group].split():
+        assert len(cli(group, command, "--help").out.splitlines()) <= 24, command
+
+
+def test_every_flag_and_default_of_the_first_release_is_still_there(cli):
+    released = json.loads((Path(__file__).parents[1] / "stored" / "0.1.0-interface.json").read_text())
+    for command, flags in released["flags"].items():
+        assert set(flags.split()) <= set(re.findall(r"--[\w-]+", cli(*command.split(), "--help-all").out)), (
+            command
+        )
+    for name, profiles in released["configs"].items():
+        config = resolve_name(f"silversmith.flows.{name}")
+        for defaults in profiles:
+            needed = {
+                key: value
+                for key, value in defaults.items()
+                if key == "profile" or config.model_fields[key].is_required()
+            }
+            assert config(**needed).model_dump(mode="json").items() >= defaults.items(), name
 
 
 def test_flags_override_the_config_file_which_overrides_the_profile(cli, tmp_path):
@@ -98,7 +127,7 @@ def test_no_output_replaces_an_input(cli, tmp_path, flag):
 
 def test_a_bad_eval_file_gets_advice_that_train_can_follow(cli, tmp_path):
     (file := tmp_path / "a.csv").write_text("text,output,label\na,b,1")
-    assert "call the right one 'claim'" in cli("factcheck", "train", file, "--eval", file, status=2).err
+    assert "call one 'claim'" in cli("factcheck", "train", file, "--eval", file, status=2).err
 
 
 def test_an_unknown_setting_in_a_config_file_is_refused(cli, tmp_path):

@@ -7,20 +7,23 @@ from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import zstandard
+from backports import zstd
 from hypothesis import given
 from hypothesis import strategies as st
 
 from silversmith import SilversmithError
 from silversmith.infra import storage
-from silversmith.tasks.reading.fields import ID, MAX_CHARACTERS, TEXT
-from silversmith.tasks.reading.files import File
-from silversmith.tasks.reading.records import Reject, Request, read_all, read_records
+from silversmith.tasks.common.reading.fields import ID, MAX_CHARACTERS, TEXT
+from silversmith.tasks.common.reading.files import File
+from silversmith.tasks.common.reading.records import Reject, Request, read_all, read_records, request_for
+from silversmith.tasks.common.settings import ReadsRows
+from silversmith.tasks.retrieval.benchmarks import QUERIES
 
-REQUEST = Request((ID, TEXT))
+REQUEST = request_for(ReadsRows())
 ROWS = [{"id": "a", "text": 'The café said "no"; it’s shut,\nfor now.'}, {"id": "b", "text": "NA"}]
 JSONL = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
 
@@ -49,8 +52,20 @@ SAVED_AS = {
     "list.json": json.dumps(ROWS, indent=2),
     "list.jsonl": json.dumps(ROWS),
     "wrapped.json": json.dumps({"source": "Oban", "data": ROWS}),
+    "columns.json": json.dumps(pd.DataFrame(ROWS).to_dict("list")),
+    **{
+        f"pandas-{orient}.json": pd.DataFrame(ROWS).to_json(orient=orient)
+        for orient in ("columns", "index", "split", "table")
+    },
+    "unpacked.jsonl.gz": JSONL,
+    "unnamed.jsonl": gzip.compress(JSONL.encode()),
+    "stray.jsonl": JSONL.encode().replace("é".encode(), b"\xe9"),
+    "wide.jsonl": JSONL.encode("utf-32"),
+    "trailing.csv": table(header=("id", "text", "")),
+    "priced.csv": table(header=("id", "text", "Price, EUR"), delimiter=";"),
+    "padded.csv": 'id, text\na, "The café said ""no""; it’s shut,\nfor now."\nb, NA',
     "packed.jsonl.gz": gzip.compress(JSONL.encode()),
-    "frames.jsonl.zst": b"".join(zstandard.compress(line.encode()) for line in JSONL.splitlines(True)),
+    "frames.jsonl.zst": b"".join(zstd.compress(line.encode()) for line in JSONL.splitlines(True)),
     "hub.parquet": parquet(),
     "plain.csv": table(),
     "EXCEL.CSV": table(delimiter=";").encode("cp1252"),
@@ -108,8 +123,9 @@ def test_a_chosen_column_and_encoding_are_used(tmp_path):
         ("a.csv", "id,text\n1,un,quoted\n2,one\n3,three", "3 cells under 2 columns"),
         ("a.csv", 'id,text\n1,"A "b" c.\nMore, of it.\nThe, end."\n2,one\n3,three', "broken quoting"),
         ("a.jsonl", '{"text": "one"}\n{"source": "a b c d e"}\n{"text": "three"}', "the text is empty"),
+        ("a.csv", "id,text,\n1,cut, short\n2,one,\n3,three", "3 cells under 2 columns"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_record_is_rejected_by_line_and_its_neighbours_are_kept(tmp_path, name, content, cause):
     (tmp_path / name).write_text(content)
@@ -124,6 +140,43 @@ def test_an_unquoted_tsv_keeps_its_quotation_marks(tmp_path):
     assert [row["text"] for row in rows] == ['"Stop," she said.', '"Open', 'shut"']
 
 
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_quoted_cell_may_hold_what_looks_like_rows(tmp_path, delimiter):
+    rows = [{"id": "1", "text": "Totals\nMay\t12\nJune\t14"}, {"id": "2", "text": "a\tb\nc\td"}]
+    assert read(tmp_path, "a.csv", table(rows, delimiter=delimiter)) == rows
+
+
+def test_one_column_keeps_its_commas(tmp_path):
+    assert [row["text"] for row in read(tmp_path, "a.csv", "text\nYes, it is.\nNo; never.")] == [
+        "Yes, it is.",
+        "No; never.",
+    ]
+
+
+def test_one_records_text_may_be_a_list_of_sentences(tmp_path):
+    assert read(tmp_path, "a.json", '{"id": 1, "text": ["One.", "Two."]}') == [
+        {"id": 1, "text": "One.\nTwo."}
+    ]
+
+
+@pytest.mark.parametrize("name", ["q.txt", "q.tsv", "topics"])
+@pytest.mark.parametrize("header", ["", "qid\tquery\n"])
+def test_queries_keep_the_ids_before_their_tabs(tmp_path, name, header):
+    rows = read(tmp_path, name, f'{header}901\ttidal power, in straits\r\nq2\t"red" tides\r\n', QUERIES)
+    assert rows == [{"id": "901", "text": "tidal power, in straits"}, {"id": "q2", "text": '"red" tides'}]
+
+
+def test_advice_names_no_flag_that_the_command_lacks(tmp_path):
+    with pytest.raises(SilversmithError, match=r"'topic', 'need': call one 'text'"):
+        read(tmp_path, "q.tsv", "topic\tneed\n901\ttidal power\n", QUERIES)
+
+
+def test_a_parquet_file_with_a_huge_text_is_refused_unread(tmp_path):
+    pq.write_table(pa.table({"text": ["a" * 5 * MAX_CHARACTERS]}), tmp_path / "a.parquet", compression="zstd")
+    with pytest.raises(SilversmithError, match="row group 1: longer than"):
+        read_all([str(tmp_path)], REQUEST)
+
+
 REFUSED = {
     "column.csv": ("id,words\n1,hello", "among 'id', 'words'.*--text-field"),
     "column.jsonl": ('{"words": "hello"}', "line 1.*--text-field"),
@@ -133,7 +186,7 @@ REFUSED = {
     "source.csv": ("source,words\nCNN,It rained.", "--text-field"),
     "empty.jsonl": ("", "no records"),
     "cut.jsonl.gz": (gzip.compress(JSONL.encode())[:-12], "Check that it is whole"),
-    "cut.jsonl.zst": (zstandard.compress(JSONL.encode())[:-5], "ends too early"),
+    "cut.jsonl.zst": (zstd.compress(JSONL.encode())[:-5], "Check that it is whole"),
     "cut.parquet": (parquet()[:-20], "not a whole Parquet file"),
     "cut.json": (json.dumps(ROWS, indent=1)[:-5], "not valid JSON .* line"),
     "russian.txt": ("Привет, мир".encode("cp1251"), "--encoding"),

@@ -1,46 +1,26 @@
+import subprocess
 import sys
 import time
-from dataclasses import replace
+from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 
-import cloudpickle
+import psutil
 import pyarrow as pa
 import pytest
-import torch
 
 from silversmith import SilversmithError
-from silversmith.tasks.batches import stream_batches
-from silversmith.tasks.shards import write_shard
-from silversmith.tasks.training import Objective, Schedule, fit, learning_rate_factor
+from silversmith.infra.engine.shards import write_shard
+from silversmith.models.training.batches import stream_batches
+from silversmith.models.training.launch import fit
+from silversmith.models.training.loop import learning_rate_factor
+from steps import Line, schedule
 
-SCHEDULE = Schedule(
-    epochs=2,
-    max_steps=None,
-    max_minutes=None,
-    batch_size=8,
-    accumulation=1,
-    learning_rate=0.1,
-    head_learning_rate=0.1,
-    seed=0,
-)
+SCHEDULE = schedule()
 
 
-class Line(torch.nn.Module):
-    """Learns y = 3x."""
-
-    def __init__(self, dropout=0.0):
-        super().__init__()
-        self.slope, self.dropout = torch.nn.Parameter(torch.zeros(1)), torch.nn.Dropout(dropout)
-
-    def forward(self, batch):
-        return ((self.slope * self.dropout(batch["x"]) - 3 * batch["x"]) ** 2).mean()
-
-
-def objective(network, validate=None):
-    def collate(rows):
-        return {"x": torch.tensor([row["x"] for row in rows])}
-
-    return Objective(network, collate, validate or (lambda: -abs(network.slope.item() - 3)))
+def objective(line, validate=None):
+    return line.objective(validate)
 
 
 @pytest.fixture
@@ -69,16 +49,22 @@ def test_training_learns(shards, checkpoint):
 
 
 def test_accumulation_takes_fewer_steps_over_the_same_examples(shards, checkpoint):
-    history = fit(objective(Line()), shards, replace(SCHEDULE, accumulation=4), checkpoint)
+    history = fit(objective(Line()), shards, schedule(accumulation=4), checkpoint)
     assert (history.steps, history.examples) == (20, 640)
 
 
-def test_the_best_checkpoint_is_kept(shards, checkpoint):
-    line, seen, scores = Line(), [], iter([9, 1, 5, 2, 3])
+@pytest.mark.parametrize(
+    ("scores", "best"), [([0, 1, 5, 2, 3], 2), ([9, 1, 5, 2, 3], 0), ([5, 1, 5, 2, 3], 2)]
+)
+def test_the_best_checkpoint_is_kept_even_if_it_is_the_untrained_start(shards, checkpoint, scores, best):
+    line, seen = Line(), []
     history = fit(
-        objective(line, lambda: seen.append(line.slope.item()) or next(scores)), shards, SCHEDULE, checkpoint
+        objective(line, lambda: seen.append(line.slope.item()) or scores[len(seen) - 1]),
+        shards,
+        SCHEDULE,
+        checkpoint,
     )
-    assert (history.best_step, line.slope.item()) == (40, seen[2])
+    assert (history.best_step, line.slope.item()) == (20 * best, seen[best])
 
 
 def test_a_resumed_run_ends_as_an_undisturbed_one(shards, checkpoint):
@@ -101,14 +87,14 @@ def test_max_minutes_becomes_a_step_count_that_ends_in_time(shards, checkpoint, 
         lambda _, inputs, __: clock.append(clock[-1] + 2 * inputs[0]["x"].mean().item())
     )
     monkeypatch.setattr(time, "monotonic", lambda: clock[-1])
-    history = fit(objective(line), shards, replace(SCHEDULE, epochs=100, max_minutes=2), checkpoint)
+    history = fit(objective(line), shards, schedule(epochs=100, max_minutes=2), checkpoint)
     assert 90 < history.steps == history.planned_steps
     assert history.seconds <= 120
 
 
 def test_the_learning_rate_rises_then_falls_over_any_number_of_steps():
     for steps in (1, 2, 100):
-        factors = [learning_rate_factor(step, steps) for step in range(steps)]
+        factors = [learning_rate_factor(step, steps, 0.06) for step in range(steps)]
         assert 0 < min(factors) <= max(factors) == 1
     assert factors[0] < 0.2
     assert factors[-1] < 0.02
@@ -116,13 +102,48 @@ def test_the_learning_rate_rises_then_falls_over_any_number_of_steps():
 
 def test_a_diverging_loss_is_an_error(shards, checkpoint):
     with pytest.raises(SilversmithError, match="--learning-rate"):
-        fit(objective(Line()), shards, replace(SCHEDULE, learning_rate=1e30), checkpoint)
+        fit(objective(Line()), shards, schedule(learning_rate=1e30), checkpoint)
 
 
-def test_two_processes_train_as_one_that_accumulates(shards, checkpoint):
-    cloudpickle.register_pickle_by_value(sys.modules[__name__])
-    short = replace(SCHEDULE, max_steps=6)
-    alone = fit(objective(one := Line(0.2)), shards, replace(short, accumulation=2), f"{checkpoint}.other")
-    together = fit(objective(two := Line(0.2)), shards, replace(short, processes=2), checkpoint)
-    assert (together.examples, together.losses) == (alone.examples, pytest.approx(alone.losses))
+def test_a_damaged_checkpoint_is_named(shards, checkpoint):
+    fit(objective(Line()), shards, SCHEDULE, checkpoint)
+    Path(checkpoint).write_bytes(Path(checkpoint).read_bytes()[:3000])
+    with pytest.raises(SilversmithError, match=r"checkpoint\.pt is damaged"):
+        fit(objective(Line()), shards, SCHEDULE, checkpoint)
+
+
+def test_two_processes_train_and_resume_as_one_that_accumulates_and_listen_only_on_loopback(
+    shards, checkpoint, tmp_path
+):
+    addresses, shares = set(), []
+
+    def watch(share):
+        shares.append(share)
+        for process in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error):
+                if "accelerate" in (command := " ".join(process.cmdline())) or "training.launch" in command:
+                    addresses.update(
+                        one.laddr.ip for one in process.net_connections() if one.status == "LISTEN"
+                    )
+
+    alone = fit(
+        objective(one := Line(0.2)), shards, schedule(accumulation=4, epochs=8), f"{checkpoint}.other"
+    )
+    together, marker = schedule(accumulation=2, epochs=8), str(tmp_path / "died")
+    with pytest.raises(RuntimeError):
+        fit(objective(Line(0.2, marker)), shards, together, checkpoint, processes=2, progress=watch)
+    shares.clear()
+    resumed = fit(objective(two := Line(0.2)), shards, together, checkpoint, processes=2, progress=watch)
+    assert (shares[0], resumed.examples, resumed.losses) == (
+        41 / 80,
+        alone.examples,
+        pytest.approx(alone.losses, rel=1e-4),
+    )
     assert two.slope.item() == pytest.approx(one.slope.item())
+    assert addresses == {"127.0.0.1"}
+
+
+def test_training_needs_no_part_of_the_platform():
+    code = "import sys, silversmith.models.training.launch\n"
+    code += "print({'prefect', 'dask', 'mlflow'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -1,7 +1,6 @@
 """The fast paths, each against its plain formula or an independent implementation."""
 
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 import bm25s
@@ -16,17 +15,17 @@ from scipy.sparse import csr_array
 
 import samples
 import tiny
+from silversmith.infra.engine.shards import write_shard
 from silversmith.models.retrieval import pooling
 from silversmith.models.retrieval.index import Index
 from silversmith.models.retrieval.losses import LossWeights, ranking_loss
 from silversmith.models.retrieval.postings import Postings, best, write_postings
-from silversmith.models.retrieval.reader import Reader
+from silversmith.models.retrieval.tokenizer import PhraseTokenizer
 from silversmith.models.retrieval.vectors import Vector, pruned
-from silversmith.tasks.batches import stream_batches
-from silversmith.tasks.retrieval import indexing
+from silversmith.models.training.batches import stream_batches
+from silversmith.tasks.retrieval import indexing, inverting
 from silversmith.tasks.retrieval.coverage import greedy
 from silversmith.tasks.retrieval.phrase_quality import semantic_scores
-from silversmith.tasks.shards import write_shard
 
 
 @given(st.lists(st.sets(st.integers(0, 11), min_size=1), min_size=1, max_size=14), st.integers(1, 16))
@@ -60,10 +59,8 @@ def test_bm25_scores_as_bm25s_does(tmp_path):
         [samples.article(n)[: 60 + 9 * n] for n in range(40)],
         "Who opened the new bridges in Boston, Boston?",
     )
-    rows = indexing._entries(
-        [{"id": str(n), "title": "", "text": t} for n, t in enumerate(texts)], None, Counter()
-    )
-    indexing.invert(
+    rows = indexing.stem.function([{"id": str(n), "title": "", "text": t} for n, t in enumerate(texts)])
+    inverting.write_index(
         [write_shard(f"{tmp_path}/a.parquet", pa.Table.from_pylist(list(rows), indexing.ENTRY))],
         None,
         1,
@@ -118,7 +115,7 @@ def test_the_concept_loss_ignores_hard_negatives_and_flops_ramps_up():
 
 def test_a_phrase_is_one_token_only_as_whole_words():
     tokenizer = tiny.tokenizer()
-    reader = Reader(tokenizer, 1000, ["phage", "new bridge", "new bridge market"], 64)
+    reader = PhraseTokenizer(tokenizer, 1000, ["phage", "new bridge", "new bridge market"], 64)
     assert reader.ids("macrophage")[1:-1] == tokenizer("macrophage", add_special_tokens=False)["input_ids"]
     assert reader.ids("Phages, New-bridge market new bridges")[1:-1] == [
         1000,

@@ -10,10 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import samples
-from silversmith.flows.papers import mined_triplets, sampled_papers
-from silversmith.flows.retrieval import MineConfig, SampleConfig, mine, sample
-from silversmith.tasks import grouping
+from silversmith.flows.retrieval import MineConfig, SampleConfig, mine, mined_triplets, sample, sampled_papers
 from silversmith.tasks.retrieval.citations import citation_groups
+from steps import in_flow
 
 SENTENCE = "Tidal turbines have been tried in many narrow straits before"
 TEXT = f"{SENTENCE} [1, 2]."
@@ -64,7 +63,7 @@ def test_each_layout_joins_into_the_same_paper(runner, tmp_path, layout):
     ]
     (tmp_path / "dump.gz").write_bytes(gzip.compress("\n".join(map(json.dumps, LAYOUTS[layout])).encode()))
     inputs = [str(tmp_path / "dump.gz"), samples.write_jsonl(tmp_path / "parts.jsonl", parts)]
-    (paper,) = sampled_papers(runner, SampleConfig(papers=inputs, out="unused", max_rejects=0)).rows()
+    (paper,) = sampled_papers(inputs, SampleConfig(papers=inputs, out="unused", max_rejects=0)).rows()
     assert (paper["id"], paper["title"], paper["abstract"], paper["year"]) == (
         "1",
         "Tides",
@@ -129,19 +128,18 @@ def test_triplets_keep_frierens_rules(triplets, papers):
             assert (row.positive_id == alone) == (row.negative_id in together)
 
 
-def mined(runner, *inputs, **settings):
+def mined(*inputs, **settings):
     config = MineConfig(papers=list(map(str, inputs)), out="unused", **settings)
-    return pd.DataFrame(mined_triplets(runner, sampled_papers(runner, config), config).rows())
+    return pd.DataFrame(in_flow(mined_triplets, sampled_papers(config.papers, config), config).rows())
 
 
 def test_triplets_depend_on_the_seed_and_not_on_shards(triplets, papers, runner, tmp_path, monkeypatch):
     rows = [row for file in sorted(papers.iterdir()) for row in samples.read_jsonl(file)][::-1]
     files = [samples.write_jsonl(tmp_path / f"{part}.jsonl", rows[part::3]) for part in range(3)]
-    assert mined(runner, *files).equals(triplets)
-    assert not mined(runner, *files, seed=1).equals(triplets)
-    monkeypatch.setattr(grouping, "PARTITION_ROWS", 200)
-    runner.root += "-partitioned"
-    assert sorted(mined(runner, *files).values.tolist()) == sorted(triplets.values.tolist())
+    assert mined(*files).equals(triplets)
+    assert not mined(*files, seed=1).equals(triplets)
+    monkeypatch.setattr("silversmith.infra.engine.steps.PARTITION_ROWS", 200)
+    assert sorted(mined(*files).values.tolist()) == sorted(triplets.values.tolist())
 
 
 def test_caps_exclusion_self_citation_keyphrases_and_searches(papers, beir, runner, tmp_path):
@@ -151,7 +149,6 @@ def test_caps_exclusion_self_citation_keyphrases_and_searches(papers, beir, runn
     )
     (tmp_path / "log.csv").write_text("query,doc_id,clicked\nreefs,invented-5,1\nreefs,invented-6,0\n")
     found = mined(
-        runner,
         papers,
         extra,
         exclude=[str(beir)],
@@ -165,7 +162,7 @@ def test_caps_exclusion_self_citation_keyphrases_and_searches(papers, beir, runn
         20,
         1,
     )
-    assert sum((output.dropped for output in runner.outputs), Counter())["self-citation"] == 1
+    assert sum((stage.dropped for stage in runner.stages), Counter())["self-citation"] == 1
     by_source = found.set_index("source")
     assert by_source.loc["author_keyphrases", "query"] == "a, b"
     assert list(by_source.loc["user_query", ["query", "positive_id", "negative_id"]]) == [
@@ -186,8 +183,8 @@ def test_a_sample_has_its_size_and_filters_and_still_finds_what_it_cites(papers,
     )
     columns, sources = ["query", "positive", "negative"], ["citation_context"]
     later, direct = (
-        mined(runner, tmp_path / "out", sources=sources),
-        mined(runner, papers, sources=sources, **filters),
+        mined(tmp_path / "out", sources=sources),
+        mined(papers, sources=sources, **filters),
     )
     assert later[columns].equals(direct[columns])
     assert set(later["positive_id"]) - set(chosen["id"])

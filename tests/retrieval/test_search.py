@@ -21,8 +21,8 @@ from silversmith.flows.retrieval import (
     train,
     vocab,
 )
+from silversmith.infra.engine.shards import write_shard
 from silversmith.models.retrieval.losses import Contrastive, LossWeights, MaskedLanguage
-from silversmith.tasks.shards import write_shard
 
 pytestmark = pytest.mark.usefixtures("client")
 
@@ -34,8 +34,11 @@ def folder(retrieval, beir, tmp_path_factory):
 
 
 def test_training_measures_three_methods_and_plots_the_sweeps(retrieval, page):
-    assert retrieval.outcome.metrics["eval_bm25_ndcg_at_10"] > 0.9
-    assert retrieval.outcome.metrics["eval_casper_plus_ndcg_at_10"] > 0.8
+    bm25, alone, both = (
+        retrieval.outcome.metrics[f"eval_{name}_ndcg_at_10"] for name in ("bm25", "casper", "casper_plus")
+    )
+    assert both >= max(bm25, alone) > 0.9
+    assert alone > 0.5
     page.goto(Path(retrieval.outcome.report).as_uri())
     assert all(
         words in page.inner_text("body") for words in ("against latency", "against index size", "by coverage")
@@ -157,6 +160,13 @@ def paper(client, papers, tiny_encoder, tmp_path_factory):
     outcome = train(TrainConfig(papers=inputs, profile="paper", encoder=tiny_encoder, name="casper", **small))
     assert {"pretrain", "name-triplets"} <= {stage["stage"] for stage in outcome.stages}
     assert silversmith.load("casper").concepts == list(pd.read_parquet(out / "vocab")["phrase"])
+    return outcome
+
+
+def test_pretraining_leaves_out_the_papers_that_it_validates_on(paper):
+    dropped = {stage["stage"]: stage["dropped"] for stage in paper.stages}
+    assert dropped["tokenise-papers"]["held back"] > 0
+    assert dropped["tokenise-triplets"]["held back"] >= dropped["tokenise-papers"]["held back"]
 
 
 @pytest.mark.parametrize("name", ["retrieval", "casper"])
@@ -169,7 +179,7 @@ def test_a_model_batches_as_it_encodes_singly_and_overfits(retrieval, paper, nam
         dict(
             zip(
                 ("query", "positive", "negative"),
-                map(encoder._reader.ids, (word, other, "council")),
+                map(encoder.reader.ids, (word, other, "council")),
                 strict=True,
             )
         )
@@ -177,8 +187,8 @@ def test_a_model_batches_as_it_encodes_singly_and_overfits(retrieval, paper, nam
     ]
     if name == "retrieval":
         # A dimension that is never active has no gradient, and a random encoder knows no related words.
-        encoder._network.head["bias"].data.zero_()
-    loss = Contrastive(encoder._network, LossWeights(1, 0, 0, 0))
+        encoder.network.head["bias"].data.zero_()
+    loss = Contrastive(encoder.network, LossWeights(1, 0, 0, 0))
     optimizer, batch = (
         torch.optim.Adam(loss.parameters(), 3e-3),
         loss.collate(rows) | {"progress": torch.ones(())},
@@ -187,15 +197,15 @@ def test_a_model_batches_as_it_encodes_singly_and_overfits(retrieval, paper, nam
         optimizer.zero_grad()
         loss(batch).backward()
         optimizer.step()
-    assert encoder._scores(words, samples.CITIES[:4], 0).argmax(1).tolist() == [0, 1, 2, 3]
+    assert encoder.scores(words, samples.CITIES[:4], 0).argmax(1).tolist() == [0, 1, 2, 3]
 
 
 def test_phrases_are_masked_far_more_often_than_tokens(paper):
     encoder = silversmith.load("casper")
     torch.manual_seed(0)
-    ids = [2, *[20, encoder._tokens] * 100, 3]
+    ids = [2, *[20, encoder.tokens] * 100, 3]
     chosen = (
-        MaskedLanguage(encoder._network, encoder._reader.tokenizer)
+        MaskedLanguage(encoder.network, encoder.reader.tokenizer)
         .collate([{"ids": ids}] * 50)["chosen"]
         .float()
     )

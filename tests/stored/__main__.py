@@ -16,7 +16,7 @@ import trees
 
 def make(scratch, out):
     from silversmith.flows import factcheck, keyphrases, retrieval, treebank
-    from silversmith.infra import registry
+    from silversmith.infra.tracking import registry
 
     articles = [samples.write_jsonl(scratch / "articles.jsonl", samples.articles(24))]
     small = {

@@ -130,3 +130,12 @@ def test_the_original_is_never_overwritten(cli, tmp_path):
             "treebank", "apply", tmp_path / "a.conllu", "--decisions", file, "--out", tmp_path, status=2
         ).err
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("decison", "Call it 'decision'"), ("verdict", "has no column 'decision'")]
+)
+def test_a_decision_in_a_column_of_another_name_is_refused(apply, name, message):
+    row = decision()
+    row[name] = row.pop("decision")
+    assert message in apply(trees.conllu([ROWS]), [row], status=2)

@@ -11,7 +11,7 @@ import pytest
 import samples
 import trees
 from silversmith.flows.treebank import audit
-from silversmith.infra import tracking
+from silversmith.infra.tracking import runs
 from trees import HOSTILE
 
 pytestmark = pytest.mark.usefixtures("client")
@@ -47,7 +47,7 @@ def test_duplicate_sentences_share_a_fold(audited):
 
 
 def test_mlflow_has_the_folds_and_a_model_that_scores_new_sentences(audited, cli, tmp_path):
-    assert tracking.connect().get_run(audited.outcome.run_id).data.metrics["fold_3_label_accuracy"] > 0.95
+    assert runs.connect().get_run(audited.outcome.run_id).data.metrics["fold_3_label_accuracy"] > 0.95
     rows = trees.sentence(999)
     rows[0][3] = "obl"
     (result,) = mlflow.pyfunc.load_model("models:/treebank@champion").predict(

@@ -53,7 +53,7 @@ def test_no_possible_head_makes_a_cycle(sentences):
 
 @pytest.mark.parametrize("rich", [False, True])
 def test_no_feature_leaks_a_words_own_label(auditor, rich):
-    words, lexicon = frame([trees.sentence(1)]), auditor._detector.lexicon
+    words, lexicon = frame([trees.sentence(1)]), auditor.detector.lexicon
     for row in words.index:
         contexts = [
             Context(words.assign(label=words["label"].mask(words.index == row, label)), lexicon, rich)
@@ -68,7 +68,7 @@ def test_no_feature_tells_which_head_is_annotated(auditor):
     verb, thing = (next(at for at, row in enumerate(low) if row[3] == label) for label in ("root", "obj"))
     low[-2][2], high[-2][2] = thing + 1, verb + 1
     word, heads = np.full(2, len(low) - 2), np.array([verb, thing])
-    contexts = [Context(frame([rows]), auditor._detector.lexicon, True) for rows in (low, high)]
+    contexts = [Context(frame([rows]), auditor.detector.lexicon, True) for rows in (low, high)]
     assert np.array_equal(*(context.features(word, heads).array() for context in contexts))
 
 

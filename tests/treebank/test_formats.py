@@ -100,3 +100,13 @@ def test_no_damage_crashes_a_parser(text, data):
         return
     for result in results:
         assert isinstance(result, Broken) or any(word.head == 0 for word in result.words)
+
+
+def test_a_tree_past_the_limit_of_depth_is_a_broken_sentence():
+    chains = [[["w", "X", head, "dep"] for head in range(length)] for length in (64, 65, 2000)]
+    sound, *broken = parse(trees.conllu(chains)).sentences()
+    assert type(sound) is Sentence
+    assert [one.cause for one in broken] == [
+        "word 65 lies 65 levels deep, and the limit is 64",
+        "word 2000 lies 2,000 levels deep, and the limit is 64",
+    ]

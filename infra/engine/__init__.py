@@ -1,0 +1,33 @@
+"""Steps, their keys, their shards and the cluster that runs them.
+
+These are the names that a step uses. Importing them starts neither Prefect nor Dask.
+"""
+
+from silversmith.infra.engine.jobs import (
+    Device,
+    count_input,
+    drop,
+    keep_folder,
+    new_folder,
+    report_progress,
+    write_shards,
+)
+from silversmith.infra.engine.shards import SPAN, Folder, Row, Shard, Shards
+from silversmith.infra.engine.steps import run_jobs, step
+
+__all__ = [
+    "SPAN",
+    "Device",
+    "Folder",
+    "Row",
+    "Shard",
+    "Shards",
+    "count_input",
+    "drop",
+    "keep_folder",
+    "new_folder",
+    "report_progress",
+    "run_jobs",
+    "step",
+    "write_shards",
+]

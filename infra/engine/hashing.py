@@ -1,0 +1,30 @@
+"""Hashes and randomness that depend on content alone, never on workers, shards or order."""
+
+import dataclasses
+import hashlib
+import json
+import random
+from typing import Any
+
+
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:24]
+
+
+def content_of(record: Any) -> dict[str, Any]:
+    """A dataclass's fields, except those that only say where something lies (`compare=False`)."""
+    return {field.name: getattr(record, field.name) for field in dataclasses.fields(record) if field.compare}
+
+
+def fingerprint(*parts: Any) -> str:
+    """A hash of JSON values, and of dataclasses of them."""
+    return digest_of(json.dumps(parts, sort_keys=True, default=content_of).encode())
+
+
+def draw(*parts: Any) -> float:
+    """A number in [0, 1) that looks random and is fixed by the parts."""
+    return int(fingerprint(*parts)[:13], 16) / 16**13
+
+
+def seeded(*parts: Any) -> random.Random:
+    return random.Random(fingerprint(*parts))

@@ -1,0 +1,92 @@
+"""A job writes its receipt last, and a job that has one is not run again."""
+
+import inspect
+import json
+import shutil
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from typing import Any, get_type_hints
+
+from pydantic import TypeAdapter
+
+from silversmith.errors import SilversmithError, StepFailed
+from silversmith.infra import storage
+from silversmith.infra.engine.jobs import COUNTS, Counts, checkpoint_url, holding, outbox
+from silversmith.infra.engine.keys import read_module
+
+Receipt = dict[str, Any]
+
+
+@cache
+def result_type(function: Callable[..., Any]) -> TypeAdapter[Any]:
+    return TypeAdapter(get_type_hints(inspect.unwrap(function))["return"])
+
+
+def as_failure(error: Exception, place: str) -> SilversmithError:
+    """An error that can be shown in a few lines. A fault in the code keeps its traceback as a note."""
+    if known := error if isinstance(error, SilversmithError) else storage.failure(error, "use the storage"):
+        return known
+    failed = StepFailed(f"{place} failed: {traceback.format_exception_only(error)[0].strip()[:500]}")
+    failed.add_note("".join(traceback.format_exception(error)))
+    return failed
+
+
+def _check_code(digests: Mapping[str, str]) -> None:
+    """A worker that imported a module before it was edited would store an old result under a new key."""
+    if changed := [module for module, digest in digests.items() if read_module(module)[0] != digest]:
+        raise SilversmithError(
+            f"The workers run another version of {changed[0]} than this process does. Start both again, "
+            "with the same code. For the local services: `silversmith down`, then `silversmith up`."
+        )
+
+
+def _run(function: Callable[..., Any], arguments: Sequence[Any], job: Counts) -> Receipt:
+    shutil.rmtree(outbox(), ignore_errors=True)
+    try:
+        result = inspect.unwrap(function)(*arguments)
+    except BaseException:
+        shutil.rmtree(outbox(), ignore_errors=True)
+        raise
+    return {
+        "prefix": job.prefix,
+        "result": result_type(function).dump_python(result),
+        "rows_in": job.rows_in,
+        "dropped": job.dropped,
+        "shards": [vars(shard) for shard in job.written],
+        "files": list(storage.sizes(f"{outbox()}/files")) if outbox().exists() else [],
+    }
+
+
+def perform(
+    function: Callable[..., Any], arguments: Sequence[Any], job: Counts, digests: Mapping[str, str]
+) -> Receipt:
+    """Run a job on this worker. One whose files still wait in the outbox is not run again, but only sent."""
+    _check_code(digests)
+    with holding(COUNTS, job):
+        waiting = outbox() / "receipt.json"
+        receipt = json.loads(waiting.read_bytes()) if waiting.exists() else _run(function, arguments, job)
+        if receipt["files"]:
+            storage.write_json(str(waiting), receipt)
+            storage.copy_folder(f"{outbox()}/files", job.prefix)
+        storage.write_bytes(f"{job.prefix}.json", stored := json.dumps(receipt).encode())
+        if receipt["files"]:
+            storage.remove(checkpoint_url())
+            shutil.rmtree(outbox(), ignore_errors=True)
+    return json.loads(stored)
+
+
+def stored_receipts(folder: str, keys: Sequence[str]) -> dict[str, Receipt]:
+    """The receipts of the finished jobs, provided that all they list is still there."""
+    present, receipts = storage.sizes(folder), {}
+    done = [key for key in keys if f"{key}.json" in present]
+    for key, content in zip(done, storage.read_many([f"{folder}/{key}.json" for key in done]), strict=True):
+        with suppress(ValueError):
+            # The storage may have been moved since, and the receipt's URLs move with it.
+            then, now = (json.dumps(url)[:-1] for url in (json.loads(content)["prefix"], f"{folder}/{key}"))
+            receipt = json.loads(content.decode().replace(then, now))
+            shards = [shard["url"].removeprefix(f"{folder}/") for shard in receipt["shards"]]
+            if present.keys() >= {*shards, *(f"{key}/{name}" for name in receipt["files"])}:
+                receipts[key] = receipt
+    return receipts

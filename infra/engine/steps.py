@@ -1,0 +1,177 @@
+"""`@step` makes a typed function into a Prefect task whose work runs on Dask and is cached.
+
+Only jobs are cached, and a job's key is derived from its function and all of its arguments (`keys.py`).
+The forms of a step differ only in how they cut their work into jobs.
+"""
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
+from functools import update_wrapper
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, get_type_hints
+
+import pyarrow as pa
+from pydantic import BaseModel
+
+from silversmith.errors import SilversmithError
+from silversmith.infra.engine.jobs import COUNTS, count_input, write_shards
+from silversmith.infra.engine.keys import derive_keys
+from silversmith.infra.engine.shards import Row, Shard, Shards
+from silversmith.infra.engine.shuffle import Map, Shuffle, groups
+
+if TYPE_CHECKING:
+    from prefect.futures import PrefectFuture
+
+    from silversmith.infra.engine.runner import Runner
+
+Given = ParamSpec("Given")
+Result = TypeVar("Result")
+
+RUNNER: ContextVar["Runner"] = ContextVar("runner")
+PARTITION_ROWS = 20_000
+
+
+def run_jobs(
+    function: Callable[..., Result], each: Sequence[tuple[Any, ...]] | Shuffle, *shared: Any
+) -> list[Result]:
+    """`function(*own, *shared)` on the workers, for each job's own arguments or each shuffled partition."""
+    return RUNNER.get().run_jobs(function, each, shared)
+
+
+def job_keys(
+    function: Callable[..., Any], each: Sequence[tuple[Any, ...]] | Shuffle, shared: tuple[Any, ...]
+) -> tuple[list[str], dict[str, str]]:
+    if isinstance(each, Shuffle):
+        return derive_keys([function, shared, each], range(each.partitions))
+    return derive_keys([function, shared], each)
+
+
+class Step(Generic[Given, Result]):
+    """`plan(step, *arguments)` runs in the flow's process, and hands the function to the workers."""
+
+    def __init__(
+        self, function: Callable[..., Any], plan: Callable[..., Result], name: str = "", **options: Any
+    ) -> None:
+        update_wrapper(self, function)
+        self.function, self.plan, self.options = function, plan, options
+        self.name = self.cache_name = name or function.__name__.replace("_", "-")
+        parameters = list(inspect.signature(function).parameters.values())
+        # A map-reduce's first parameter is the key of a group, which its caller does not give.
+        self.signature = inspect.Signature(parameters["maps" in options :])
+
+    def __call__(self, *arguments: Given.args, **named: Given.kwargs) -> Result:
+        return RUNNER.get().task(self)(*self.bind(*arguments, **named))
+
+    def submit(self, *arguments: Given.args, **named: Given.kwargs) -> "PrefectFuture[Result]":
+        """Start the step beside whatever the flow does next."""
+        return RUNNER.get().task(self).submit(*self.bind(*arguments, **named))
+
+    def named(self, name: str, **options: Any) -> Self:
+        """The same step, shown under another name."""
+        other = type(self)(self.function, self.plan, self.cache_name, **self.options | options)
+        other.name = name
+        return other
+
+    def bind(self, *arguments: Any, **named: Any) -> list[Any]:
+        """A parameter whose type is a group of settings gets that group, and not the flow's whole config."""
+        bound, types = self.signature.bind(*arguments, **named), get_type_hints(self.function)
+        bound.apply_defaults()
+        return [
+            value.narrowed(types[name]) if isinstance(value, BaseModel) else value  # type: ignore[attr-defined]
+            for name, value in bound.arguments.items()
+        ]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Workers import a step by its name."""
+        return resolve_name, (f"{self.function.__module__}:{self.function.__name__}",)
+
+
+def not_empty(output: Shards) -> Shards:
+    if output.count:
+        return output
+    counts = COUNTS.get()
+    reasons = "; ".join(f"{reason}: {count}" for reason, count in counts.dropped.most_common())
+    raise SilversmithError(
+        f"The {counts.name} stage left nothing of its {counts.rows_in} rows ({reasons or 'none dropped'}). "
+        "Check that the input is the text you meant, or give more of it."
+    )
+
+
+def _plan_one_job(step: Step[..., Result], *arguments: Any) -> Result:
+    count_input(arguments[0].count if isinstance(arguments[0], Shards) else 0)
+    return run_jobs(step, [()], *arguments)[0]
+
+
+def _map_shard(shard: Shard, step: Step[..., Shards], *arguments: Any) -> Shards:
+    rows = step.function(shard.table().to_pylist(), *arguments)
+    return write_shards(pa.Table.from_pylist(list(rows), step.options["schema"]))
+
+
+def _plan_per_shard(step: Step[..., Shards], data: Shards, *arguments: Any) -> Shards:
+    count_input(data.count)
+    parts = run_jobs(_map_shard, [(shard,) for shard in data.parts], step, *arguments)
+    return not_empty(Shards.joined(parts))
+
+
+def _map_side(shard: Shard, side: int, number: int, step: Step[..., Shards]) -> pa.Table:
+    table, mapper = shard.table(), step.options["maps"][side]
+    if not isinstance(mapper, str):
+        return mapper(table)
+    return table if mapper == "key" else table.append_column("key", table[mapper])
+
+
+def _reduce(sides: list[Any], step: Step[..., Shards], shard_rows: int, *arguments: Any) -> Shards:
+    parts, rows = [], list[Row]()
+    for key, group in groups(sides):
+        rows += step.function(key, *group, *arguments)
+        if len(rows) >= shard_rows:
+            parts.append(write_shards(pa.Table.from_pylist(rows, step.options["schema"])))
+            rows = []
+    return Shards.joined([*parts, write_shards(pa.Table.from_pylist(rows, step.options["schema"]))])
+
+
+def _plan_map_reduce(step: Step[..., Shards], *arguments: Any) -> Shards:
+    inputs, others = arguments[: len(step.options["maps"])], arguments[len(step.options["maps"]) :]
+    count_input(rows := sum(data.count for data in inputs))
+    # The number of partitions follows the rows alone, so neither shards nor workers change the output.
+    shuffle = Shuffle(inputs, 1 + rows // PARTITION_ROWS, _map_side, step)
+    output = Shards.joined(run_jobs(_reduce, shuffle, step, step.options["shard_rows"], *others))
+    return output if step.options["may_be_empty"] else not_empty(output)
+
+
+def _plan_itself(step: Step[..., Result], *arguments: Any) -> Result:
+    return step.function(*arguments)
+
+
+class _Forms:
+    """The decorators. A step is named after its function, unless it is given a `name`."""
+
+    def __call__(self, name: str = "") -> Callable[[Callable[Given, Result]], Step[Given, Result]]:
+        """The function runs once, on a worker, and returns any record that its annotation describes."""
+        return lambda function: Step(function, _plan_one_job, name)
+
+    def per_shard(
+        self, schema: pa.Schema, name: str = ""
+    ) -> Callable[
+        [Callable[Concatenate[list[Row], Given], Iterable[Row]]], Step[Concatenate[Shards, Given], Shards]
+    ]:
+        """The function gets the rows of one shard, and gives rows of `schema`."""
+        return lambda function: Step(function, _plan_per_shard, name, schema=schema)
+
+    def map_reduce(
+        self, schema: pa.Schema, *maps: Map, name: str = "", may_be_empty: bool = False
+    ) -> Callable[[Callable[..., Iterable[Row]]], Step[..., Shards]]:
+        """A join or a group-by. The function gets a key, and from each input the rows that have it.
+
+        Each input has a map: the name of its key's column, or a function from a table to one with a `key`.
+        """
+        options = {"schema": schema, "maps": maps, "may_be_empty": may_be_empty, "shard_rows": 5000}
+        return lambda function: Step(function, _plan_map_reduce, name, **options)
+
+    def coordinator(self, name: str = "") -> Callable[[Callable[Given, Result]], Step[Given, Result]]:
+        """The function runs in the flow's process, every time, and cuts its own work with `run_jobs`."""
+        return lambda function: Step(function, _plan_itself, name)
+
+
+step = _Forms()

@@ -1,0 +1,1 @@
+"""The local services that `silversmith up` starts."""

@@ -1,0 +1,188 @@
+"""Start and end local Prefect, MLflow and Dask services, which share their state with the embedded ones."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from silversmith.errors import SilversmithError
+from silversmith.infra import settings, storage
+from silversmith.infra.deploy.schedules import POOL, project_file
+from silversmith.infra.services import processes
+from silversmith.pipelines import PIPELINES
+
+_HOST = "127.0.0.1"
+_START_SECONDS = 240
+_VARIABLES = ("PREFECT_API_URL", "MLFLOW_TRACKING_URI", "DASK_SCHEDULER_ADDRESS")
+
+
+@dataclass(frozen=True)
+class Ports:
+    prefect: int
+    mlflow: int
+    dask: int
+
+
+def _answers(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((_HOST, port)) == 0
+
+
+def _check_free(ports: Ports) -> None:
+    if chosen := [name for name in _VARIABLES if os.environ.get(name)]:
+        raise SilversmithError(
+            f"{chosen[0]} names a service of your own, which would be used in place of ours. Unset it."
+        )
+    for name, port in vars(ports).items():
+        if not 0 < port < 65536 or _answers(port) or list(vars(ports).values()).count(port) > 1:
+            raise SilversmithError(
+                f"Port {port} is in use, or is no port. Choose another with --{name}-port."
+            )
+
+
+class _Starter:
+    def __init__(self) -> None:
+        self.services: dict[str, Any] = {}
+        self.logs = settings.home_folder("logs")
+        self.environment = os.environ | {
+            "SILVERSMITH_HOME": str(settings.home()),
+            "PREFECT_HOME": str(settings.home_folder("prefect")),
+            "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}",
+        }
+        if os.environ.get("SILVERSMITH_STORAGE"):
+            self.environment["SILVERSMITH_STORAGE"] = settings.storage_root()
+        self.environment.pop("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", None)
+
+    def _spawn(self, name: str, command: list[Any]) -> subprocess.Popen[bytes]:
+        with (self.logs / f"{name}.log").open("wb") as log:
+            return subprocess.Popen(
+                [sys.executable, "-m", *map(str, command)],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=self.environment,
+                cwd=self.logs,
+                start_new_session=True,
+            )
+
+    def _failed(self, name: str) -> SilversmithError:
+        last = (self.logs / f"{name}.log").read_text(errors="replace").strip().rpartition("\n")[2]
+        return SilversmithError(f"{name} did not start: {last[:200]}\nIts log is {self.logs / name}.log")
+
+    def start(self, name: str, command: list[Any], address: str | None = None) -> None:
+        """Each is on record at once, so that `down` finds it whatever happens next."""
+        self.services[name] = {
+            "process": processes.identity(self._spawn(name, command).pid),
+            "address": address,
+        }
+        storage.write_json(
+            str(settings.home() / settings.SERVICES), {"format_version": 1, "services": self.services}
+        )
+
+    def wait(self, name: str, ready: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + _START_SECONDS
+        while not ready():
+            if not processes.running(self.services[name]["process"]) or time.monotonic() > deadline:
+                raise self._failed(name)
+            time.sleep(0.3)
+
+    def run(self, name: str, command: list[Any]) -> None:
+        if self._spawn(name, command).wait():
+            raise self._failed(name)
+
+
+def _start_all(ports: Ports, workers: int | None) -> None:
+    from silversmith.infra.tracking.runs import connect
+
+    starter, api = _Starter(), f"http://{_HOST}:{ports.prefect}/api"
+    starter.environment |= {"PREFECT_API_URL": api}
+    starter.start(
+        "prefect-server", ["prefect", "server", "start", "--host", _HOST, "--port", ports.prefect], api
+    )
+    connect()  # Makes the store's tables, for which the server and a command could otherwise race.
+    store = ["--backend-store-uri", settings.embedded_store(), "--no-serve-artifacts", "--workers", 1]
+    store += [
+        "--default-artifact-root",
+        f"{settings.storage_root()}/mlflow",
+        "--host",
+        _HOST,
+        "--port",
+        ports.mlflow,
+    ]
+    starter.start("mlflow", ["mlflow", "server", *store], f"http://{_HOST}:{ports.mlflow}")
+    starter.start(
+        "dask-scheduler",
+        ["silversmith.infra.engine.cluster", ports.dask, workers or 0],
+        f"tcp://{_HOST}:{ports.dask}",
+    )
+    starter.wait("prefect-server", lambda: _answers(ports.prefect))
+    starter.run(
+        "work-pool",
+        ["prefect", "--no-prompt", "work-pool", "create", POOL, "--type", "process", "--overwrite"],
+    )
+    if not (registered := settings.home_folder("prefect") / "deployed").exists():
+        # Only once, because registering again would undo what the user has changed in the UI.
+        (deployments := registered.with_name("prefect.yaml")).write_text(project_file())
+        starter.run("deploy", ["prefect", "--no-prompt", "deploy", "--all", "--prefect-file", deployments])
+        registered.touch()
+    starter.wait("mlflow", lambda: _answers(ports.mlflow))
+    starter.wait("dask-scheduler", lambda: _answers(ports.dask))
+    starter.start(
+        "prefect-worker",
+        ["prefect", "worker", "start", "--pool", POOL, "--limit", 1, "--install-policy", "never"],
+    )
+    starter.wait(
+        "prefect-worker",
+        lambda: "started" in (starter.logs / "prefect-worker.log").read_text(errors="replace"),
+    )
+
+
+def states() -> dict[str, bool]:
+    """Whether each service that `up` started is still running."""
+    return {
+        name: bool(processes.running(one["process"])) for name, one in settings.started_services().items()
+    }
+
+
+def up(ports: Ports, workers: int | None) -> bool:
+    """False if everything was running already."""
+    with FileLock(settings.home_folder("locks") / "services.lock"):
+        if states().get("prefect-worker") and all(states().values()):
+            return False
+        _end_all()
+        _check_free(ports)
+        try:
+            _start_all(ports, workers)
+        except BaseException:
+            _end_all()
+            raise
+        for pipeline in PIPELINES:
+            filesystem, path = storage.locate(f"{settings.storage_root()}/inputs/{pipeline}")
+            filesystem.makedirs(path, exist_ok=True)
+        return True
+
+
+def _end_all() -> list[str]:
+    running = {name: processes.running(one["process"]) for name, one in settings.started_services().items()}
+    # The worker goes first, so that its runs can still tell the servers that they were stopped.
+    for names in (["prefect-worker"], list(running)):
+        if left := processes.end([process for name in names if (process := running.get(name))]):
+            raise SilversmithError(
+                f"Process {left[0].pid} would not end. Kill it, and run `silversmith down` again."
+            )
+    (settings.home() / settings.SERVICES).unlink(missing_ok=True)
+    return [name for name, process in running.items() if process]
+
+
+def down() -> list[str]:
+    """The names of the services that were ended."""
+    with FileLock(settings.home_folder("locks") / "services.lock"):
+        return _end_all()

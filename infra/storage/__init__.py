@@ -1,0 +1,198 @@
+"""Read and write whole files, locally or on any fsspec store."""
+
+import errno
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+import fsspec
+
+from silversmith.errors import SilversmithError, StorageUnavailable
+from silversmith.infra.settings import cached_folder
+from silversmith.infra.urls import absolute, is_remote, redact
+
+_CLIENTS = ("botocore", "aiobotocore", "aiohttp", "boto3")
+# s3fs reports a busy server as EBUSY, and a server's own fault as 121, which Linux calls EREMOTEIO.
+_PASSING = (errno.EIO, errno.EBUSY, errno.ESTALE, 121)
+
+
+def locate(url: str) -> tuple[Any, str]:
+    """The file system of a URL, and the path on it."""
+    if not is_remote(url):
+        return fsspec.filesystem("file"), absolute(url)
+    # A cached listing would hide what other workers have written.
+    options = {"use_listings_cache": False} if url.startswith("s3://") else {}
+    try:
+        return fsspec.url_to_fs(url, **options)
+    except (ImportError, ValueError) as error:
+        raise SilversmithError(
+            f"Cannot open {redact(url)}: {error}. Use a local path, or an s3://, https:// or hf:// URL."
+        ) from error
+
+
+def failure(error: BaseException | None, action: str) -> SilversmithError | None:
+    """What to tell the user, if the error or one behind it says that a store is full, gone or closed."""
+    if error is None or isinstance(error, SilversmithError):
+        return error
+    of_client = type(error).__module__.partition(".")[0] in _CLIENTS
+    if not (of_client or isinstance(error, OSError)):
+        return failure(error.__cause__, action)
+    passing = isinstance(error, ConnectionError | TimeoutError) or getattr(error, "errno", 0) in _PASSING
+    return (StorageUnavailable if passing or of_client else SilversmithError)(
+        f"Cannot {action}: {redact(str(error) or type(error).__name__)}. Check the place, its permissions "
+        "and its free space, and that its server is up. Another run will keep what was finished."
+    )
+
+
+@contextmanager
+def explained(action: str) -> Iterator[None]:
+    try:
+        yield
+    except SilversmithError:
+        raise
+    except Exception as error:
+        if explanation := failure(error, action):
+            raise explanation from error
+        raise
+
+
+def exists(url: str) -> bool:
+    filesystem, path = locate(url)
+    with explained(f"reach {redact(url)}"):
+        return filesystem.exists(path)
+
+
+def is_folder(url: str) -> bool:
+    filesystem, path = locate(url)
+    return not url.startswith(("http://", "https://")) and filesystem.isdir(path)
+
+
+def sizes(folder: str) -> dict[str, int]:
+    """The size of each file beneath a folder, by its path from there."""
+    filesystem, path = locate(folder)
+    with explained(f"list {redact(folder)}"):
+        found = filesystem.find(path, detail=True)
+    return {name.removeprefix(f"{path}/"): details["size"] for name, details in found.items()}
+
+
+def read_bytes(url: str) -> bytes:
+    filesystem, path = locate(url)
+    with explained(f"read {redact(url)}"):
+        return filesystem.cat_file(path)
+
+
+def read_many(urls: Sequence[str]) -> list[bytes]:
+    with ThreadPoolExecutor(16 if urls and is_remote(urls[0]) else 1) as pool:
+        return list(pool.map(read_bytes, urls))
+
+
+def remove(url: str) -> None:
+    filesystem, path = locate(url)
+    with explained(f"remove {redact(url)}"), suppress(FileNotFoundError):
+        filesystem.rm_file(path)
+
+
+def remove_folder(url: str) -> None:
+    filesystem, path = locate(url)
+    with explained(f"remove {redact(url)}"), suppress(FileNotFoundError):
+        filesystem.rm(path, recursive=True)
+
+
+class Batch(dict[str, str]):
+    """Files that are written under temporary names, and moved into place only when all are whole."""
+
+    @contextmanager
+    def open(self, url: str) -> Iterator[IO[bytes]]:
+        url = url if is_remote(url) else os.path.realpath(absolute(url))
+        if os.path.exists(url) and not os.path.isfile(url):
+            raise SilversmithError(f"Cannot write {url}: it is a folder or a device. Give a file's name.")
+        self[url] = f"{url.rpartition('/')[0]}/.{uuid.uuid4().hex}.tmp"
+        filesystem, path = locate(self[url])
+        with explained(f"write {redact(url)}"):
+            if not is_remote(url):
+                os.makedirs(os.path.dirname(path), exist_ok=True)
+            with filesystem.open(path, "wb") as stream:
+                yield stream
+
+    def commit(self) -> None:
+        for url in list(self):
+            filesystem, path = locate(url)
+            with explained(f"write {redact(url)}"):
+                filesystem.mv(locate(self[url])[1], path)
+            del self[url]
+
+    def __enter__(self) -> "Batch":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for temporary in self.values():
+            with suppress(SilversmithError):
+                remove(temporary)
+
+
+@contextmanager
+def writing(url: str) -> Iterator[IO[bytes]]:
+    """Write a file so that it is whole or absent."""
+    with Batch() as batch:
+        with batch.open(url) as stream:
+            yield stream
+        batch.commit()
+
+
+def check_writable(url: str) -> None:
+    """Fail now, and not after the work, if a file could not be written."""
+    with Batch() as batch, batch.open(url):
+        pass
+
+
+def write_bytes(url: str, content: bytes) -> None:
+    with writing(url) as stream:
+        stream.write(content)
+
+
+def write_json(url: str, value: Any) -> None:
+    write_bytes(url, json.dumps(value, indent=1).encode())
+
+
+def json_line(value: Any) -> bytes:
+    line = json.dumps(value, ensure_ascii=False)
+    # JSON allows these three raw, but many readers end a line at them.
+    for separator in "\x85\u2028\u2029":
+        line = line.replace(separator, f"\\u{ord(separator):04x}")
+    return f"{line}\n".encode()
+
+
+def folder_digest(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for file in sorted(filter(Path.is_file, folder.rglob("*")) if folder.is_dir() else [folder]):
+        with file.open("rb") as stream:
+            digest.update(
+                file.relative_to(folder).as_posix().encode() + hashlib.file_digest(stream, "sha256").digest()
+            )
+    return digest.hexdigest()[:24]
+
+
+def copy(source: str, target: str) -> None:
+    filesystem, path = locate(source)
+    with writing(target) as stream, filesystem.open(path, "rb") as content:
+        shutil.copyfileobj(content, stream, 2**22)
+
+
+def copy_folder(source: str, target: str | Path) -> Path:
+    for name in sizes(source):
+        copy(f"{source}/{name}", f"{target}/{name}")
+    return Path(target)
+
+
+def local_copy(folder: str, kind: str, name: str) -> Path:
+    """The folder itself if it is local. A remote one is copied into the home once, under this name."""
+    if not is_remote(folder):
+        return Path(absolute(folder))
+    return cached_folder(kind, name, lambda scratch: copy_folder(folder, scratch / name))

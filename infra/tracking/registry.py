@@ -1,0 +1,183 @@
+"""The MLflow model registry. A version's artifacts hold the model's own folder, its bundle."""
+
+import json
+import shutil
+import tempfile
+import warnings
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from importlib import import_module, metadata
+from pathlib import Path
+from typing import Any
+
+import mlflow
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+
+from silversmith.errors import SilversmithError
+from silversmith.infra import settings
+from silversmith.infra.tracking.runs import RUN, Run, connect
+from silversmith.infra.urls import absolute, is_remote, redact
+from silversmith.pipelines import PIPELINES
+
+CHAMPION, CHALLENGER = "champion", "challenger"
+
+_BUNDLE = "bundle"
+
+
+def requirements(packages: tuple[str, ...]) -> list[str]:
+    """Silversmith is not on PyPI, where its bare name could be anybody's: name where it came from."""
+    pins = [f"{name}=={metadata.version(name).partition('+')[0]}" for name in ("mlflow", *packages)]
+    records = (found.read_text("direct_url.json") for found in metadata.distributions(name="silversmith"))
+    if not (record := next(filter(None, records), None)):
+        return pins
+    origin = json.loads(record)
+    url = origin["url"]
+    if control := origin.get("vcs_info"):
+        url = f"{control['vcs']}+{url}@{control['commit_id']}"
+    return [*pins, f"silversmith @ {url}"]
+
+
+def _registered(client: MlflowClient, name: str) -> Any:
+    try:
+        return client.get_registered_model(name)
+    except MlflowException as error:
+        if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+            return None
+        raise SilversmithError(f"Cannot look up the model {name!r}: {error.message}") from error
+
+
+def _versions(client: MlflowClient, name: str) -> list[Any]:
+    found = client.search_model_versions(f'name = "{name}"')
+    return sorted(found, key=lambda version: -int(version.version))
+
+
+def _log_model(run: Run, build: Callable[[Path], Any]) -> str:
+    with (
+        tempfile.TemporaryDirectory(dir=settings.home_folder("scratch")) as scratch,
+        warnings.catch_warnings(),
+    ):
+        warnings.simplefilter("ignore")
+        build(Path(scratch, _BUNDLE))
+        pipeline = PIPELINES[run.pipeline]
+        served = import_module(pipeline.served)
+        mlflow.pyfunc.save_model(
+            f"{scratch}/model",
+            python_model=served.__file__,
+            artifacts={_BUNDLE: f"{scratch}/{_BUNDLE}"},
+            input_example=served.EXAMPLE,
+            pip_requirements=requirements(pipeline.packages),
+        )
+        run.client.log_artifacts(run.id, f"{scratch}/model", "model")
+    return f"{run.client.get_run(run.id).info.artifact_uri}/model"
+
+
+def check_name(name: str) -> None:
+    """Refuse, before any work is done, a name that another pipeline's models have."""
+    model = _registered(connect(), name)
+    if model and (owner := model.tags.get("pipeline", "other")) != RUN.get().pipeline:
+        raise SilversmithError(f"The name {name!r} holds {owner} models. Choose another --name.")
+
+
+def add_version(
+    run: Run, name: str, build: Callable[[Path], Any], tags: Mapping[str, str]
+) -> tuple[Any, bool]:
+    """The version with this `fingerprint` tag, and whether it had to be made from what `build` writes."""
+    client = run.client
+    if not _registered(client, name):
+        client.create_registered_model(name, {"pipeline": run.pipeline})
+    for version in _versions(client, name):
+        if version.tags.get("fingerprint") == tags["fingerprint"]:
+            return version, False
+    return client.create_model_version(name, _log_model(run, build), run.id, dict(tags)), True
+
+
+def champion_of(name: str) -> Any:
+    client = connect()
+    number = _registered(client, name).aliases.get(CHAMPION)
+    return client.get_model_version(name, str(number)) if number else None
+
+
+def set_tag(version: Any, name: str, value: str) -> None:
+    connect().set_model_version_tag(version.name, str(version.version), name, value)
+
+
+def set_alias(version: Any, alias: str, reason: str) -> None:
+    """The reason goes in last: a version without one is still to be judged."""
+    client, number = connect(), str(version.version)
+    client.set_registered_model_alias(version.name, alias, number)
+    if alias == CHAMPION and str(_registered(client, version.name).aliases.get(CHALLENGER)) == number:
+        client.delete_registered_model_alias(version.name, CHALLENGER)
+    set_tag(version, "reason", reason)
+
+
+def find_version(reference: str) -> Any:
+    """The version that `name`, `name@alias`, `name/3` or one of those after `models:/` means."""
+    client, wanted = connect(), reference.removeprefix("models:/")
+    name, _, choice = wanted.replace("@", "/").partition("/")
+    model = _registered(client, name) if name else None
+    if model is None:
+        known = ", ".join(other.name for other in client.search_registered_models())
+        raise SilversmithError(
+            f"There is no registered model or exported folder {reference!r}. "
+            + (f"The registered models are: {known}." if known else "Nothing has been trained here yet.")
+            + " A pipeline's `train` command makes one, and so does `silversmith demo`."
+        )
+    versions = {str(version.version): version for version in _versions(client, name)}
+    choice = choice or CHAMPION
+    number = next(iter(versions), "") if choice == "latest" else str(model.aliases.get(choice, choice))
+    if number not in versions:
+        choices = ", ".join([*model.aliases, *versions]) or "none"
+        raise SilversmithError(f"The model {name!r} has no version or alias {choice!r}. It has: {choices}.")
+    return versions[number]
+
+
+def bundle_of(version: Any) -> Path:
+    """A version's own folder. One in a remote store is downloaded once."""
+    source = f"{version.source}/artifacts/{_BUNDLE}"
+    if not is_remote(source) and not source.startswith(("mlflow-artifacts:", "dbfs:", "runs:", "models:")):
+        return Path(absolute(source))
+    name = f"{version.run_id}-{version.version}"
+    try:
+        return settings.cached_folder(
+            "models", name, lambda to: Path(mlflow.artifacts.download_artifacts(source, dst_path=str(to)))
+        )
+    except MlflowException as error:
+        raise SilversmithError(
+            f"Cannot fetch the model from {redact(source)}. Check its store and your keys."
+        ) from error
+
+
+def list_versions() -> list[dict[str, Any]]:
+    client = connect()
+    return [
+        {
+            "name": model.name,
+            "version": int(version.version),
+            "aliases": [
+                alias for alias, number in model.aliases.items() if int(number) == int(version.version)
+            ],
+            "pipeline": model.tags["pipeline"],
+            "profile": version.tags.get("profile"),
+            "created": datetime.fromtimestamp(version.creation_timestamp / 1000, UTC).isoformat(
+                timespec="seconds"
+            ),
+            "run_id": version.run_id,
+        }
+        for model in client.search_registered_models(max_results=1000)
+        if "pipeline" in model.tags
+        for version in _versions(client, model.name)
+    ]
+
+
+def export(reference: str, folder: Path) -> Any:
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise SilversmithError(f"{folder} already holds something. Give --out a new or empty folder.")
+    version = find_version(reference)
+    try:
+        shutil.copytree(bundle_of(version), folder, dirs_exist_ok=True)
+    except OSError as error:
+        raise SilversmithError(
+            f"Cannot export to {folder}: {error}. Check the folder and the free space."
+        ) from error
+    return version

@@ -1,0 +1,156 @@
+"""MLflow runs: parameters, metrics and reports."""
+
+import hashlib
+import json
+import logging
+import os
+import socket
+import textwrap
+import time
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+import mlflow
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param
+from mlflow.exceptions import MlflowException
+
+from silversmith import __version__
+from silversmith.errors import SilversmithError, StepFailed
+from silversmith.infra import settings
+from silversmith.infra.urls import redact
+
+_MAX_PARAM_LENGTH, _MAX_CAUSE_LENGTH = 6000, 3000
+_NOTE = "mlflow.note.content"
+
+
+def connect() -> MlflowClient:
+    """A client for the configured store, at which MLflow's own functions then point too."""
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "4")
+    uri, chosen = settings.tracking_uri(), os.environ.get("MLFLOW_TRACKING_URI")
+    mlflow.set_tracking_uri(uri)
+    if not chosen:
+        # MLflow exports the URI, which would pass for the user's choice from here on.
+        os.environ.pop("MLFLOW_TRACKING_URI", None)
+    try:
+        # Two processes must not both create a new SQLite store's tables.
+        with FileLock(settings.home_folder("mlflow") / "setup.lock"):
+            client = MlflowClient(uri)
+            client.search_registered_models(max_results=1)
+    except MlflowException as error:
+        raise SilversmithError(
+            f"Cannot use MLflow at {redact(uri)}: {redact(str(error))[:200]}\n"
+            "Start that server, or unset MLFLOW_TRACKING_URI to use the embedded store."
+        ) from error
+    return client
+
+
+def _experiment(client: MlflowClient, name: str) -> str:
+    with FileLock(settings.home_folder("mlflow") / "setup.lock"):
+        if experiment := client.get_experiment_by_name(name):
+            if experiment.lifecycle_stage == "deleted":
+                client.restore_experiment(experiment.experiment_id)
+            return experiment.experiment_id
+        # A server knows where its artifacts go; a bare store would put them in the working folder.
+        served = os.environ.get("MLFLOW_TRACKING_URI", "").startswith(("http", "databricks"))
+        location = None if served else f"{settings.storage_root()}/mlflow/{name}"
+        # Without this tag, the UI opens on its pages for LLM applications.
+        return client.create_experiment(name, location, {"mlflow.experimentKind": "custom_model_development"})
+
+
+@dataclass(frozen=True)
+class Run:
+    client: MlflowClient
+    id: str
+    pipeline: str
+    config: Mapping[str, Any]
+
+    @property
+    def url(self) -> str | None:
+        """The run's page, if MLflow is a server."""
+        uri, experiment = settings.tracking_uri(), self.client.get_run(self.id).info.experiment_id
+        return (
+            f"{redact(uri).rstrip('/')}/#/experiments/{experiment}/runs/{self.id}"
+            if uri.startswith("http")
+            else None
+        )
+
+    def log_metrics(self, metrics: Mapping[str, float]) -> None:
+        self.log_curves({name: [(0, value)] for name, value in metrics.items()})
+
+    def log_curves(self, curves: Mapping[str, Sequence[tuple[int, float]]]) -> None:
+        now = int(time.time() * 1000)
+        points = [Metric(name, value, now, step) for name, curve in curves.items() for step, value in curve]
+        self.client.log_batch(self.id, metrics=points)
+
+    def log_report(self, text: str, name: str = "report.html") -> str:
+        """Store a page or a text with the run, and say where it is."""
+        self.client.log_text(self.id, text, name)
+        return redact(f"{self.client.get_run(self.id).info.artifact_uri}/{name}")
+
+
+RUN = ContextVar[Run]("run")
+
+
+def _record_failure(run: Run, error: BaseException) -> None:
+    """The run's tags and description say why it ended, and an artifact has the traceback."""
+    cause = redact(str(error) or type(error).__name__)[:_MAX_CAUSE_LENGTH]
+    run.client.set_terminated(run.id, "FAILED" if isinstance(error, Exception) else "KILLED")
+    run.client.set_tag(run.id, "error", cause)
+    note = run.client.get_run(run.id).data.tags.get(_NOTE, "")
+    run.client.set_tag(
+        run.id, _NOTE, f"{note}\n\nThe run failed:\n\n{textwrap.indent(cause, '    ')}".lstrip()
+    )
+    location = run.log_report(redact("".join(traceback.format_exception(error))), "error.txt")
+    if isinstance(error, StepFailed):
+        error.args = (f"{error}\nThis is a fault in the code. Its traceback is in {location}",)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except MlflowException as error:
+        raise SilversmithError(
+            f"MLflow at {redact(settings.tracking_uri())} failed: {redact(error.message)[:200]}\n"
+            "Check that it is up, and run again. Finished stages and trainings are kept."
+        ) from error
+
+
+@contextmanager
+def start_run(
+    experiment: str, name: str, params: Mapping[str, Any], tags: Mapping[str, str]
+) -> Iterator[Run]:
+    """Call this in the pipeline's turn: any other run from this home that is still open was killed."""
+    with _explained():
+        client, home = (
+            connect(),
+            hashlib.sha256(f"{socket.gethostname()}{settings.home()}".encode()).hexdigest()[:16],
+        )
+        number = _experiment(client, experiment)
+        for stale in client.search_runs([number], f"attributes.status = 'RUNNING' and tags.home = '{home}'"):
+            client.set_terminated(stale.info.run_id, "KILLED")
+        tags = {**tags, "silversmith.version": __version__, "home": home}
+        run = Run(client, client.create_run(number, run_name=name, tags=tags).info.run_id, experiment, params)
+        try:
+            texts = {
+                key: value if isinstance(value, str) else json.dumps(value) for key, value in params.items()
+            }
+            client.log_batch(
+                run.id, params=[Param(key, text[:_MAX_PARAM_LENGTH]) for key, text in texts.items()]
+            )
+            yield run
+        except BaseException as error:
+            # The cause may be that MLflow or its store is gone.
+            with suppress(Exception):
+                _record_failure(run, error)
+            raise
+        client.set_terminated(run.id, "FINISHED")

@@ -1,0 +1,45 @@
+"""From text to a network's input, in which a phrase of the vocabulary may be one token."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from silversmith.models.phrases import PhraseFinder, phrase_key
+from silversmith.models.spans import Span
+
+
+class PhraseTokenizer:
+    """Phrase n has the id `tokens + n`. With no `phrases`, this is the plain tokenizer."""
+
+    def __init__(self, tokenizer: Any, tokens: int, phrases: Sequence[str], max_length: int) -> None:
+        self.tokenizer, self.max_length = tokenizer, max_length
+        self._ids = {phrase_key(phrase): tokens + number for number, phrase in enumerate(phrases)}
+        self._finder = PhraseFinder(self._ids)
+
+    def phrases(self, text: str) -> list[tuple[int, Span]]:
+        """Whole words only, so "phage" is not found in "macrophage". The leftmost wins, then the longest."""
+        found: list[tuple[int, Span]] = []
+        for key, span in sorted(self._finder.find(text), key=lambda one: (one[1][0], -one[1][1])):
+            if not found or span[0] >= found[-1][1][1]:
+                found.append((self._ids[key], span))
+        return found
+
+    def ids(self, text: str) -> list[int]:
+        # No word piece is this long, and a huge text need not be read to its end.
+        text = text[: 40 * self.max_length]
+        encoded = self.tokenizer(
+            text,
+            add_special_tokens=False,
+            return_offsets_mapping=True,
+            split_special_tokens=True,
+            verbose=False,
+        )
+        ids, waiting, last = [], self.phrases(text)[::-1] if self._ids else [], None
+        for piece, (start, end) in zip(encoded["input_ids"], encoded["offset_mapping"], strict=True):
+            while waiting and waiting[-1][1][1] <= start:
+                waiting.pop()
+            if not waiting or end <= waiting[-1][1][0]:
+                ids.append(piece)
+            elif waiting[-1] is not last:
+                last = waiting[-1]
+                ids.append(last[0])
+        return [self.tokenizer.cls_token_id, *ids[: self.max_length - 2], self.tokenizer.sep_token_id]

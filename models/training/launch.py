@@ -1,0 +1,104 @@
+"""Start a training: in this process if it takes one CPU process, and else through Accelerate's launcher.
+
+Accelerate fixes a process's device and precision for good, and a worker goes on to other jobs.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
+
+from silversmith.models.training.loop import Loop
+from silversmith.models.training.plan import History, Objective, Schedule
+
+_PROGRESS = "silversmith progress "
+
+
+def fit(
+    objective: Objective,
+    shards: Sequence[Any],
+    schedule: Schedule,
+    checkpoint: str,
+    device: str = "cpu",
+    processes: int = 1,
+    progress: Callable[[float], None] = lambda share: None,
+) -> History:
+    """Train, going on from `checkpoint` if that file exists, and leave the network at its best."""
+    if device == "cpu" and processes == 1:
+        accelerator = Accelerator(cpu=True, mixed_precision="no")
+        return Loop(accelerator, objective, shards, schedule, checkpoint).run(progress)
+    objective.network.cpu()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "given").write_bytes(
+            cloudpickle.dumps((device, objective, shards, schedule, checkpoint))
+        )
+        output = _launch(folder, processes, progress)
+        if not Path(folder, "result").exists():
+            raise RuntimeError(f"The training's processes died. Their last output was:\n{output[-3000:]}")
+        result = pickle.loads(Path(folder, "result").read_bytes())
+    if isinstance(result, Exception):
+        raise result
+    objective.network.to(device).eval().load_state_dict(result[1], strict=False)
+    return result[0]
+
+
+def _launch(folder: str, processes: int, progress: Callable[[float], None]) -> str:
+    """Run this module in each process, pass their progress on, and give the rest of their output."""
+    # The processes meet through files, because torch's own store would listen on every address.
+    several = ["--multi_gpu", "--rdzv_backend", "c10d", "--rdzv_conf", "store_type=file"] * (processes > 1)
+    launcher = [sys.executable, "-m", "accelerate.commands.launch", "--num_processes", str(processes)]
+    loopback = "lo0" if sys.platform == "darwin" else "lo"
+    environment = {"GLOO_SOCKET_IFNAME": loopback, "NCCL_SOCKET_IFNAME": loopback, **os.environ} | {
+        "TORCH_DISABLE_SHARE_RDZV_TCP_STORE": "1",
+        "OMP_NUM_THREADS": str(max(torch.get_num_threads() // processes, 1)),
+        "PYTHONPATH": os.pathsep.join(sys.path),
+    }
+    # A config of our own keeps the user's defaults for Accelerate out.
+    Path(folder, "config.yaml").write_text("compute_environment: LOCAL_MACHINE\ndistributed_type: 'NO'\n")
+    command = [*launcher, "--config_file", f"{folder}/config.yaml", *several, "--module", __name__, folder]
+    output = ""
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=environment, text=True
+    ) as process:
+        # If this process dies or stops reading, their next line of progress fails, and they end.
+        for line in process.stdout or ():
+            if line.startswith(_PROGRESS):
+                progress(float(line.removeprefix(_PROGRESS)))
+            else:
+                output += line
+    return output
+
+
+def _train_here(folder: Path) -> None:
+    device, *given = pickle.loads((folder / "given").read_bytes())
+    half = "no" if device == "cpu" else "bf16" if torch.cuda.is_bf16_supported() else "fp16"
+    place = f"file://{folder}/store?rank={os.getenv('RANK')}&world_size={os.getenv('WORLD_SIZE')}"
+    handlers = [
+        InitProcessGroupKwargs("gloo" if device == "cpu" else "nccl", place, timedelta(hours=1)),
+        DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False),
+    ]
+    accelerator = Accelerator(cpu=device == "cpu", mixed_precision=half, kwargs_handlers=handlers)
+    try:
+        loop = Loop(accelerator, *given)
+        history = loop.run(lambda share: accelerator.print(f"\n{_PROGRESS}{share}", flush=True))
+    except Exception as error:
+        # The first error is the cause of the others. The launcher ends the rest when one process fails.
+        with (folder / "result").open("ab") as file:
+            file.write(cloudpickle.dumps(error))
+        raise
+    if accelerator.is_main_process:
+        (folder / "result").write_bytes(cloudpickle.dumps((history, loop.best)))
+    accelerator.end_training()
+
+
+if __name__ == "__main__":
+    _train_here(Path(sys.argv[1]))

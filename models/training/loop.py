@@ -1,0 +1,201 @@
+"""The training loop, as each of its processes runs it."""
+
+import math
+import tarfile
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from itertools import islice
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import fsspec
+import torch
+from accelerate import Accelerator
+from accelerate.utils import broadcast_object_list, send_to_device
+from pydantic import TypeAdapter
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+
+from silversmith.errors import SilversmithError
+from silversmith.models.training.batches import Batch, stream_batches
+from silversmith.models.training.plan import History, Objective, Schedule
+
+_CHECKPOINT_SECONDS = 300
+_TRIAL_STEPS = 8
+# Steps run a little slower over a long stretch than in a short trial.
+_SAFETY = 0.92
+
+
+def learning_rate_factor(step: int, steps: int, warmup_share: float) -> float:
+    """Up in a line through the warm-up, then down in a line."""
+    warmup = max(round(warmup_share * steps), 1)
+    return min((step + 1) / warmup, (steps - step) / max(steps - warmup, 1))
+
+
+class Loop:
+    """`shards` have a `count` and a `table()`. `checkpoint` is the path or URL of one file."""
+
+    def __init__(
+        self,
+        accelerator: Accelerator,
+        objective: Objective,
+        shards: Sequence[Any],
+        schedule: Schedule,
+        checkpoint: str,
+    ) -> None:
+        self.accelerator, self.objective, self.shards, self.schedule = (
+            accelerator,
+            objective,
+            shards,
+            schedule,
+        )
+        self.filesystem, self.checkpoint = fsspec.url_to_fs(checkpoint, use_listings_cache=False)
+        self.history, self.started = History(device=accelerator.device.type), time.monotonic()
+        self.batches_a_step = schedule.accumulation * accelerator.num_processes
+        self.best: dict[str, torch.Tensor] = {}
+        network = objective.network.to(accelerator.device)
+        self.trained = {name: p for name, p in network.named_parameters() if p.requires_grad}
+        fresh = {id(p) for head in objective.heads for p in head.parameters()}
+        groups = [
+            {"params": [p for p in self.trained.values() if (id(p) in fresh) == is_head], "peak": rate}
+            for is_head, rate in ((False, schedule.learning_rate), (True, schedule.head_learning_rate))
+        ]
+        self.adam = torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
+        self.network, self.optimizer = accelerator.prepare(network, self.adam)
+
+    def run(self, progress: Callable[[float], None]) -> History:
+        """Train, going on from the checkpoint if there is one, and leave the network at its best."""
+        if agreed(self.filesystem.exists(self.checkpoint)):
+            self.resume()
+        else:
+            self.validate()
+            self.history.planned_steps, self.history.planned_validations = agreed(self.plan())
+            if self.schedule.max_minutes is not None:
+                self.save()  # A resumed run must not time itself into another number of steps.
+        history, saved = self.history, self.elapsed()
+        planned, checks = history.planned_steps, history.planned_validations
+        milestones = {math.ceil(planned * n / checks) for n in range(1, checks + 1)}
+        limit = 60 * (self.schedule.max_minutes or math.inf)
+        for batches in islice(self.batches(), planned - history.steps):
+            factor = learning_rate_factor(history.steps, planned, self.schedule.warmup)
+            history.losses.append(self.step(batches, factor))
+            history.examples += sum(map(len, batches))
+            last = history.steps == planned or agreed(self.elapsed() + history.validation_seconds > limit)
+            if last or history.steps in milestones:
+                self.validate()
+            if last:
+                break
+            if history.steps in milestones or self.elapsed() - saved > _CHECKPOINT_SECONDS:
+                self.save()
+                saved = self.elapsed()
+            progress(history.steps / planned)
+        self.objective.network.load_state_dict(self.best, strict=False)
+        history.seconds = self.elapsed()
+        return history
+
+    def elapsed(self) -> float:
+        return time.monotonic() - self.started
+
+    def batches(self) -> Iterator[list[Batch]]:
+        """The batches of each step to come. Every process draws the same ones."""
+        done = self.history.steps * self.batches_a_step
+        stream = stream_batches(self.shards, self.schedule.batch_size, self.schedule.seed, skip=done)
+        return iter(lambda: list(islice(stream, self.batches_a_step)), None)
+
+    def step(self, batches: list[Batch], factor: float) -> float:
+        accelerator, steps = self.accelerator, self.history.steps
+        own = range(accelerator.process_index, len(batches), accelerator.num_processes)
+        progress = torch.tensor(steps / (self.history.planned_steps or 1))
+        total = torch.zeros((), device=accelerator.device)
+        self.network.train()
+        for number in own:
+            # Seeded by the batch, dropout is the same after a resume, and in whichever process.
+            torch.manual_seed(self.schedule.seed * 1_000_003 + steps * len(batches) + number)
+            batch = {**self.objective.collate(batches[number]), "progress": progress}
+            with nullcontext() if number == own[-1] else accelerator.no_sync(self.network):
+                share = len(batches[number]) / sum(map(len, batches))
+                loss = self.network(send_to_device(batch, accelerator.device)) * share
+                # The processes' gradients are averaged, and the shares call for their sum.
+                accelerator.backward(loss * accelerator.num_processes)
+            total += loss.detach()
+        if not math.isfinite(loss := accelerator.reduce(total, "sum").item()):
+            raise SilversmithError(f"The loss is {loss} at step {steps + 1}. Lower --learning-rate.")
+        accelerator.clip_grad_norm_(self.trained.values(), 1.0)
+        for group in self.optimizer.param_groups:
+            group["lr"] = group["peak"] * factor
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        return loss
+
+    def validate(self) -> None:
+        """The best weights are kept. The untrained start is a candidate, and loses only a tie."""
+        started, history = time.monotonic(), self.history
+        self.network.eval()
+        score = history.validation[history.steps] = self.objective.validate()
+        if not score < history.best_score:
+            self.best = {name: p.detach().to("cpu", copy=True) for name, p in self.trained.items()}
+            history.best_step = history.steps
+        history.validation_seconds = time.monotonic() - started
+
+    def plan(self) -> tuple[int, int]:
+        """Turn the limits into numbers of steps and of validations. The learning rate follows the steps."""
+        schedule, rows = self.schedule, sum(shard.count for shard in self.shards)
+        steps = math.ceil(schedule.epochs * rows / (schedule.batch_size * self.batches_a_step))
+        steps, validations = min(steps, schedule.max_steps or steps), self.history.planned_validations
+        if schedule.max_minutes is None:
+            return steps, validations
+        budget, times, lengths = schedule.max_minutes * 60, [], []
+        for batches in islice(self.batches(), min(_TRIAL_STEPS, steps)):
+            started = time.monotonic()
+            self.step(batches, factor=0.0)
+            times.append(time.monotonic() - started)
+            lengths.append(fmean(row["length"] for rows in batches for row in rows))
+            if agreed(sum(times) > budget / 10):
+                break
+        self.adam.state.clear()
+        validations = 1 if self.history.validation_seconds > budget / 10 else validations
+        left = budget - self.elapsed() - validations * self.history.validation_seconds
+        # The first step is slow, and batches of like length may by chance all be short ones.
+        usual = self.shards[0].table()["length"].to_numpy().mean()
+        seconds = usual * sum(times[1:] or times) / sum(lengths[1:] or lengths)
+        return max(min(steps, int(_SAFETY * left / seconds)), 1), validations
+
+    def save(self) -> None:
+        """Accelerate's state, the history and the best weights, as one archive that is whole or absent."""
+        if not self.accelerator.is_main_process:
+            return
+        self.history.seconds = self.elapsed()
+        with tempfile.TemporaryDirectory() as folder:
+            self.accelerator.save_state(folder, safe_serialization=False)
+            # Accelerate would load state of our own as an unrestricted pickle.
+            Path(folder, "history.json").write_bytes(TypeAdapter(History).dump_json(self.history))
+            save_file(self.best, f"{folder}/best.safetensors")
+            self.filesystem.makedirs(self.checkpoint.rpartition("/")[0], exist_ok=True)
+            with (
+                self.filesystem.open(f"{self.checkpoint}.tmp", "wb") as file,
+                tarfile.open(None, "w|", file) as tar,
+            ):
+                tar.add(folder, ".")
+        self.filesystem.mv(f"{self.checkpoint}.tmp", self.checkpoint)
+
+    def resume(self) -> None:
+        try:
+            with tempfile.TemporaryDirectory() as folder, self.filesystem.open(self.checkpoint) as file:
+                with tarfile.open(None, "r|", file) as tar:
+                    tar.extractall(folder, filter="data")
+                self.accelerator.load_state(folder)
+                self.history = TypeAdapter(History).validate_json(Path(folder, "history.json").read_bytes())
+                self.best = load_file(f"{folder}/best.safetensors")
+        except (tarfile.TarError, FileNotFoundError, SafetensorError, RuntimeError, ValueError) as error:
+            raise SilversmithError(
+                f"The checkpoint {self.checkpoint} is damaged. Delete it to train afresh."
+            ) from error
+        self.started = time.monotonic() - self.history.seconds
+
+
+def agreed(value: Any) -> Any:
+    """The first process's value. The processes' clocks differ, and all must decide alike."""
+    return broadcast_object_list([value])[0]

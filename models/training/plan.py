@@ -1,0 +1,65 @@
+"""What a training is given, and what it reports."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any, Protocol
+
+_CURVE_POINTS = 100
+
+
+class Schedule(Protocol):
+    """Training ends after `epochs`, or sooner if `max_steps` or `max_minutes` says so."""
+
+    epochs: float
+    max_steps: int | None
+    max_minutes: float | None
+    batch_size: int
+    accumulation: int
+    learning_rate: float
+    head_learning_rate: float
+    warmup: float
+    seed: int
+
+
+@dataclass(frozen=True)
+class Objective:
+    """`network(batch)` is the loss, and `validate()` a score to maximise. `heads` start untrained.
+
+    Each batch has a `progress`, which runs from 0 to 1 over the training.
+    """
+
+    network: Any
+    collate: Callable[[Sequence[dict[str, Any]]], Mapping[str, Any]]
+    validate: Callable[[], float]
+    heads: Sequence[Any] = ()
+
+
+@dataclass
+class History:
+    """`validation` has a score for each step at which one was taken. Step 0 is the untrained start."""
+
+    planned_steps: int = 0
+    planned_validations: int = 4
+    validation_seconds: float = 0.0
+    examples: int = 0
+    seconds: float = 0.0
+    device: str = "cpu"
+    best_step: int = 0
+    losses: list[float] = field(default_factory=list)
+    validation: dict[int, float] = field(default_factory=dict)
+
+    @property
+    def steps(self) -> int:
+        return len(self.losses)
+
+    @property
+    def best_score(self) -> float:
+        return self.validation[self.best_step]
+
+    def loss_curve(self) -> list[tuple[int, float]]:
+        """The losses, averaged into a hundred points at most."""
+        width = max(math.ceil(self.steps / _CURVE_POINTS), 1)
+        starts = range(0, self.steps, width)
+        return [(min(at + width, self.steps), fmean(self.losses[at : at + width])) for at in starts]

@@ -1,0 +1,87 @@
+"""Each pipeline with its quick profile, on gensim's news or on invented papers.
+
+A demo trains, and gives the lines, tables and examples that show its result.
+"""
+
+from dataclasses import asdict
+from importlib.resources import files
+from typing import Any
+
+import silversmith
+from silversmith.flows import factcheck, keyphrases, retrieval, treebank
+from silversmith.infra.settings import home_folder
+from silversmith.tasks.common.reporting.reports import phrase_example
+from silversmith.tasks.factcheck.reporting import verdict_example
+from silversmith.tasks.retrieval.commands import hit_example
+from silversmith.tasks.retrieval.invented import write_papers
+from silversmith.tasks.treebank.evaluation import evaluate, evaluation_table
+from silversmith.tasks.treebank.planting import plant_errors
+
+# Model-written, and about nothing real.
+_SOURCE = (
+    "The council of Port Arden voted on Tuesday to rebuild the harbour wall, which a storm broke in March. "
+    "Mayor Ilse Brandt said the work would cost 4 million dollars and take two years. "
+    "Fishing crews, who have been landing their catch at Kelby, welcomed the decision."
+)
+_CLAIMS = (
+    "The council of Port Arden voted to rebuild the harbour wall.",
+    "Mayor Ilse Brandt said the work would cost 9 million dollars.",
+)
+_QUERY = "tired nurses on night duty"
+_NEWS = files("gensim") / "test" / "test_data" / "lee_background.cor"
+
+
+def _version(outcome: Any) -> str:
+    return f"{outcome.model.name}/{outcome.model.version}"
+
+
+def check_claims() -> list[Any]:
+    small: Any = {"per_line": True, "profile": "quick", "max_articles": 100, "max_minutes": 0.6}
+    outcome = factcheck.train(factcheck.TrainConfig(articles=[str(_NEWS)], **small))
+    checker = silversmith.load(_version(outcome))
+    return [
+        *(
+            verdict_example(_SOURCE, {"claim": claim, **asdict(checker.check(_SOURCE, claim))})
+            for claim in _CLAIMS
+        ),
+        f'\nOpen {outcome.report}\nTry  silversmith factcheck check --source article.txt --claim "..."',
+    ]
+
+
+def find_planted_errors() -> list[Any]:
+    folder, articles = home_folder("demo"), _NEWS.read_text("utf-8").splitlines()[:70]
+    trees, corrections, out = folder / "news.conllu", folder / "planted.tsv", str(folder / "audit")
+    planted = plant_errors(articles, trees, corrections)
+    treebank.audit(treebank.AuditConfig(files=[str(trees)], out=out, profile="quick"))
+    result = evaluate(out, str(corrections))
+    return [
+        f"spaCy parsed {len(articles)} articles, and the demo planted {planted} errors in its trees.",
+        evaluation_table(result),
+        f"The candidates hold {round(result['all']['recall'] * planted)} of the {planted} planted errors.",
+        f"\nOpen {out}/report.html\nTry  silversmith treebank audit train.conllu --out audit",
+    ]
+
+
+def extract_phrases() -> list[Any]:
+    config = keyphrases.TrainConfig(documents=[str(_NEWS)], per_line=True, profile="quick", max_documents=100)
+    outcome = keyphrases.train(config)
+    phrases = silversmith.load(_version(outcome)).extract(_SOURCE, top_k=5)
+    return [
+        phrase_example(_SOURCE, {"id": "A news item", "keyphrases": list(map(asdict, phrases))}),
+        f"\nOpen {outcome.report}\nTry  silversmith keyphrases extract article.txt",
+    ]
+
+
+def search_papers() -> list[Any]:
+    papers, out = home_folder("demo") / "invented-papers", str(home_folder("demo") / "index")
+    count = write_papers(papers)
+    outcome = retrieval.train(retrieval.TrainConfig(papers=[str(papers)], profile="quick"))
+    retrieval.index(
+        retrieval.IndexConfig(corpus=[str(papers / "metadata.jsonl")], out=out, model=_version(outcome))
+    )
+    hits = silversmith.open_index(out).search(_QUERY, 2)
+    return [
+        f'A search of {count} invented, model-written papers for "{_QUERY}":',
+        *(hit_example(rank, asdict(hit)) for rank, hit in enumerate(hits, 1)),
+        f'\nOpen {outcome.report}\nTry  silversmith retrieval search {out} "dying reefs"',
+    ]

@@ -1,0 +1,85 @@
+"""The pipelines. A new one is added here, and in no other shared file.
+
+Code is named as `module:attribute`, so that reading this imports none of it.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """`flow` is what its deployment runs at `hour` UTC, on the work `queue`, with the config `nightly`.
+
+    `served` is the module that MLflow stores with each version, and `packages` are pinned beside it.
+    """
+
+    purpose: str
+    example: str
+    commands: str
+    demo: str
+    loader: str
+    served: str
+    packages: tuple[str, ...]
+    flow: str
+    hour: int
+    queue: str
+    nightly: dict[str, Any]
+
+
+_NEURAL = ("torch", "transformers", "tokenizers")
+
+PIPELINES = {
+    "factcheck": Pipeline(
+        purpose="Check summaries against their sources.",
+        example="train articles.jsonl",
+        commands="silversmith.cli.factcheck:app",
+        demo="silversmith.cli.demos:check_claims",
+        loader="silversmith.models.factcheck.checker:load_checker",
+        served="silversmith.tasks.factcheck.served",
+        packages=_NEURAL,
+        flow="silversmith.flows.factcheck:train",
+        hour=1,
+        queue="gpu",
+        nightly={"articles": ["storage://inputs/factcheck"]},
+    ),
+    "treebank": Pipeline(
+        purpose="Find and correct annotation errors.",
+        example="audit train.conllu --out audit",
+        commands="silversmith.cli.treebank:app",
+        demo="silversmith.cli.demos:find_planted_errors",
+        loader="silversmith.models.treebank.auditor:load_auditor",
+        served="silversmith.tasks.treebank.served",
+        packages=("gensim", "pandas"),
+        flow="silversmith.flows.treebank:audit",
+        hour=2,
+        queue="cpu",
+        nightly={"files": ["storage://inputs/treebank"], "out": "storage://outputs/treebank"},
+    ),
+    "keyphrases": Pipeline(
+        purpose="Find the phrases that documents are about.",
+        example="train abstracts.jsonl",
+        commands="silversmith.cli.keyphrases:app",
+        demo="silversmith.cli.demos:extract_phrases",
+        loader="silversmith.models.keyphrases.extractor:load_extractor",
+        served="silversmith.tasks.keyphrases.served",
+        packages=(*_NEURAL, "spacy"),
+        flow="silversmith.flows.keyphrases:train",
+        hour=3,
+        queue="gpu",
+        nightly={"documents": ["storage://inputs/keyphrases"]},
+    ),
+    "retrieval": Pipeline(
+        purpose="Search papers by word and by concept.",
+        example="train papers.jsonl",
+        commands="silversmith.cli.retrieval:app",
+        demo="silversmith.cli.demos:search_papers",
+        loader="silversmith.models.retrieval.encoder:load_encoder",
+        served="silversmith.tasks.retrieval.served",
+        packages=(*_NEURAL, "spacy"),
+        flow="silversmith.flows.retrieval:train",
+        hour=4,
+        queue="gpu",
+        nightly={"papers": ["storage://inputs/retrieval"]},
+    ),
+}

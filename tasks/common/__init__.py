@@ -1,0 +1,1 @@
+"""Steps and parts that several pipelines use."""

@@ -1,0 +1,105 @@
+"""Answer each row of an input, here or on the cluster, without holding the input in memory."""
+
+import json
+import textwrap
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+
+from silversmith.infra import storage, terminal
+from silversmith.infra.engine import Device, Row, Shards, step
+from silversmith.infra.urls import redact
+from silversmith.tasks.common.promotion.sharing import SharedModel
+from silversmith.tasks.common.reading.fields import as_id
+from silversmith.tasks.common.reading.ingest import read
+from silversmith.tasks.common.reading.records import Request
+from silversmith.tasks.common.reporting.reports import Example, Report
+from silversmith.tasks.common.reporting.terminal import show
+
+# `answer(predictor, rows, *options)` gives a result for each row.
+Answer = Callable[..., Iterable[Row]]
+
+_CHUNK = 128
+
+
+def _as_json_id(value: Any) -> str:
+    return json.dumps(as_id(value))
+
+
+@step.per_shard(pa.schema({"line": pa.binary()}))
+def predict(
+    rows: list[Row], model: SharedModel, device: Device, answer: Answer, options: tuple[Any, ...]
+) -> Iterator[Row]:
+    """Answer each row with a line of JSON."""
+    rows = [row | {"id": json.loads(row["id"])} for row in rows]
+    return ({"line": storage.json_line(result)} for result in answer(model.load(device), rows, *options))
+
+
+def read_to_answer(inputs: list[str], request: Request) -> Shards:
+    """Shards hold strings, so an id travels as JSON, and a number comes back a number."""
+    fields = (replace(one, convert=_as_json_id) if one.name == "id" else one for one in request.fields)
+    return read(inputs, replace(request, fields=tuple(fields)), 0)
+
+
+def written(lines: Shards, out: str) -> Iterator[Row]:
+    """Pass the results on while they are written. The file appears once the last has been taken."""
+    with storage.writing(out) as stream:
+        for row in lines.rows():
+            stream.write(row["line"])
+            yield json.loads(row["line"])
+
+
+def answer_here(
+    rows: Iterator[Row],
+    count: int,
+    answer: Callable[[list[Row]], Iterable[Row]],
+    example: Callable[[str, Row], Example],
+    summarise: Callable[[Iterable[Row]], Report],
+    out: str | None,
+    html: str | None,
+    printed: str | None,
+) -> Report:
+    """Answer `count` rows a chunk at a time. Results go to `out`, or are `printed` as json or examples."""
+    page: list[Example] = []
+
+    def results(
+        write: Callable[[bytes], Any] | None, progress: Callable[[float], None] | None
+    ) -> Iterator[Row]:
+        chunks = iter(lambda: list(islice(rows, _CHUNK)), [])
+        pairs = (pair for chunk in chunks for pair in zip(chunk, answer(chunk), strict=True))
+        for number, (row, result) in enumerate(pairs, 1):
+            if write:
+                write(storage.json_line(result))
+            if html:
+                page.append(example(row["text"], result))
+            if progress:
+                progress(number / count)
+            elif printed == "json":
+                item = textwrap.indent(json.dumps(result, indent=2), "  ")
+                print("[\n" * (number == 1) + item + ("\n]" if number == count else ","))
+            else:
+                show(example(row["text"], result))
+            yield result
+
+    with (
+        storage.writing(out) if out else nullcontext() as stream,
+        terminal.progress_bar("answers") if out or not printed else nullcontext() as progress,
+    ):
+        report = summarise(results(stream.write if stream else None, progress))
+    if html:
+        storage.write_bytes(html, replace(report, examples={"Results": page}).html().encode())
+    return report
+
+
+def phrases_report(results: Iterable[Row]) -> Report:
+    counts = Counter(len(result["keyphrases"]) for result in results)
+    return Report("Keyphrases", metrics={"documents": counts.total(), "keyphrases": sum(counts.elements())})
+
+
+def phrases_line(report: Report, out: str) -> str:
+    return "{keyphrases:,} keyphrases of {documents:,} documents: ".format(**report.metrics) + redact(out)

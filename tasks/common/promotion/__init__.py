@@ -1,0 +1,1 @@
+"""Registered models: finding, loading, registering and comparing them."""

@@ -1,0 +1,184 @@
+"""Read any supported file as records with the fields that a pipeline asks for."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain, islice, takewhile
+from typing import Any
+
+from silversmith.errors import SilversmithError
+from silversmith.tasks.common.reading import formats, tables
+from silversmith.tasks.common.reading.fields import ID, TEXT, Field, Unusable, choose_columns, has_columns
+from silversmith.tasks.common.reading.files import File, find_files, open_text, start_of
+from silversmith.tasks.common.settings import ReadsLines, ReadsRows
+
+JSON, TABLES, PARQUET = (".json", ".jsonl", ".jsonlines", ".ndjson"), (".csv", ".tsv"), (".parquet", ".pq")
+SUFFIXES = (*JSON, *TABLES, *PARQUET, ".txt", ".text", ".md", ".story")
+TREEBANKS = (".conllu", ".conllup", ".conll", ".conllx", ".tsv", ".json")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to read from each file. With `per_line`, each line of a plain text file is a document.
+
+    `adapt(file, raw)` turns a pipeline's own formats into plain records, before the columns are chosen.
+    With `mixed`, the records of one file may have different layouts.
+    With `bare_ids`, a file with no header may hold lines of an id, a tab and a text.
+    """
+
+    fields: tuple[Field, ...] = (ID, TEXT)
+    encoding: str | None = None
+    per_line: bool = False
+    adapt: Callable[[File, Any], Any] | None = None
+    shard_rows: int = 100
+    mixed: bool = False
+    bare_ids: bool = False
+
+
+def request_for(settings: ReadsRows, *more: Field) -> Request:
+    """What a command's own flags say of its input."""
+    fields = (ID.chosen(settings.id_field), TEXT.chosen(settings.text_field), *more)
+    return Request(fields, settings.encoding, isinstance(settings, ReadsLines) and settings.per_line)
+
+
+@dataclass(frozen=True)
+class Reject:
+    """`line` is the record's number where a format has no lines."""
+
+    file: str
+    line: int
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}: {self.cause}"
+
+
+def _is_plain(file: File) -> bool:
+    return file.suffix not in (*JSON, *TABLES, *PARQUET)
+
+
+def _are_bare_ids(lines: list[str]) -> bool:
+    """A first line that alone has no digit in its id is a header whose names we do not know."""
+    ids = [re.match(r"(\S+) *\t[^\t]*\s*$", line) for line in lines if line.strip()]
+    digits = [bool(re.search(r"\d", match[1])) for match in ids if match]
+    return len(digits) == len(ids) > 0 and (digits[0] or not digits[-1])
+
+
+def _parse(file: File, request: Request) -> formats.Parsed:
+    if file.suffix in PARQUET:
+        yield from formats.parse_parquet(file, request.fields, whole=bool(request.adapt))
+        return
+    with open_text(file, request.encoding) as stream:
+        start = start_of(stream)
+        lines = re.split(r"[\r\n]", start)
+        # Excel saves tab-separated text as .txt, and Semantic Scholar's dumps have no extension but .gz.
+        has_header = "\t" in lines[0] and has_columns(request.fields, lines[0].split("\t"))
+        looks_like_json = file.suffix not in SUFFIXES and start.lstrip().startswith(('{"', '[{"'))
+        if file.suffix in JSON or (looks_like_json and not has_header):
+            yield from formats.parse_json(stream, file, request.fields)
+        elif request.bare_ids and not has_header and _are_bare_ids(lines[:-1] or lines):
+            yield from tables.parse_table(stream, file, request.fields, ("id", "text"))
+        elif file.suffix in TABLES or has_header:
+            yield from tables.parse_table(stream, file, request.fields)
+        elif request.per_line:
+            numbered = enumerate(formats.bounded_lines(stream, file), 1)
+            yield from ((number, line.rstrip("\r\n")) for number, line in numbered if line.strip())
+        else:
+            yield 1, formats.plain_document(stream, file)
+
+
+def _values(raw: dict[str, Any], fields: Sequence[Field], columns: dict[str, str]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for field in fields:
+        value = raw.get(columns[field.name]) if field.name in columns else None
+        try:
+            if value is not None and (not isinstance(value, str) or value.strip()):
+                values[field.name] = field.convert(value)
+            elif field.required:
+                raise Unusable("is empty")
+            else:
+                values[field.name] = None
+        except Unusable as error:
+            raise Unusable(f"the {field.name} {error}") from None
+    return values
+
+
+def read_records(file: File, request: Request) -> Iterator[dict[str, Any] | Reject]:
+    """A record with no id gets the file's name, and its line where a file has many."""
+    others = [field.name for field in request.fields if field.required and field.name != "text"]
+    identifier = next(field for field in request.fields if field.name == "id")
+    explicit = any(field.column for field in request.fields if field.name == "text")
+    seen: dict[str, str] = {}
+    columns_among = lru_cache(64)(lambda names: choose_columns(request.fields, names, file.shown))
+    for line, raw in _parse(file, request):
+        if others and _is_plain(file) and isinstance(raw, str):
+            raise SilversmithError(
+                f"{file.shown} is read as plain text, which has no {others[0]}. "
+                "Give a .jsonl, .json, .csv, .tsv or .parquet file."
+            )
+        whole = isinstance(raw, str) and _is_plain(file) and not request.per_line
+        try:
+            if isinstance(raw, Unusable):
+                raise raw
+            if request.adapt:
+                raw = request.adapt(file, raw)
+            if isinstance(raw, str) and not others:
+                values = _values({"text": raw}, request.fields, {"text": "text"})
+            elif isinstance(raw, dict):
+                # Once a file has shown where a field lies, a record without it has no stand-in.
+                seen = columns_among(tuple(raw)) | ({} if request.mixed else seen)
+                values = _values(raw, request.fields, seen)
+                if (
+                    values.get("text")
+                    and len(values["text"].split()) < 4
+                    and not explicit
+                    and seen["text"].lower() == "source"
+                ):
+                    raise Unusable(
+                        f"its source, {values['text']!r}, is no text: name the column with --text-field"
+                    )
+            else:
+                raise Unusable("not a JSON object with named fields")
+        except Unusable as error:
+            yield Reject(file.shown, line, str(error))
+            continue
+        if values["id"] is None:
+            values["id"] = identifier.convert(file.name if whole else f"{file.name}:{line}")
+        yield values
+
+
+def describe_rejects(first: Sequence[Any], rejected: int, total: int) -> str:
+    more = [f"  and {rejected - 3:,} more"] if rejected > 3 else []
+    heading = f"{rejected:,} of {total:,} records cannot be used:"
+    return "\n".join([heading, *(f"  {reject}" for reject in first[:3]), *more])
+
+
+def sound_records(files: Sequence[File], request: Request) -> Iterator[dict[str, Any]]:
+    """The records one by one, for commands that owe an answer to each. Any that is bad raises, at the end."""
+    total, rejected, first = 0, 0, list[Reject]()
+    for total, record in enumerate((one for file in files for one in read_records(file, request)), 1):  # noqa: B007
+        if isinstance(record, Reject):
+            rejected, first = rejected + 1, [*first, record][:3]
+        else:
+            yield record
+    if rejected:
+        raise SilversmithError(f"{describe_rejects(first, rejected, total)}\nMend or remove them.")
+
+
+def stream_all(inputs: Sequence[str], request: Request) -> Iterator[dict[str, Any]]:
+    records = sound_records(files := find_files(inputs, SUFFIXES), request)
+    if (first := next(records, None)) is None:
+        raise SilversmithError(f"{files[0].shown} has no records. Check that it is the file you meant.")
+    return chain([first], records)
+
+
+def read_all(inputs: Sequence[str], request: Request) -> list[dict[str, Any]]:
+    return list(stream_all(inputs, request))
+
+
+def preview(inputs: Sequence[str], request: Request) -> None:
+    """Raise at once what a flow would raise after starting up: a wrong path, format or column."""
+    records = (record for file in find_files(inputs, SUFFIXES) for record in read_records(file, request))
+    if sum(1 for _ in takewhile(lambda one: isinstance(one, Reject), islice(records, 1000))) < 1000:
+        stream_all(inputs, request)

@@ -1,0 +1,135 @@
+"""CSV and TSV as people and spreadsheets save them."""
+
+import csv
+import re
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from typing import IO, Any
+
+from silversmith.errors import SilversmithError
+from silversmith.tasks.common.reading.fields import MAX_CHARACTERS, Field, Unusable, missing_column
+from silversmith.tasks.common.reading.files import File
+from silversmith.tasks.common.reading.formats import Parsed, bounded_lines
+
+_HEADER_SEARCH_LINES = 30
+_SAMPLE_CHARACTERS = 2**20
+_BROKEN_CELL_LINES = 500
+# A name may hold a comma where cells are parted by tabs or semicolons. The last stands for a single column.
+_DELIMITERS = "\t;,|\x1f"
+_BARE_QUOTE = re.compile(r'(?:^|\t)(?:[^\t"][^\t]*"[^\t\r\n"]|"[^\t"]*"[^\t\r\n"])')
+
+
+def _dialect(line: str) -> Any:
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_DELIMITERS)
+    return sniffer.sniff(f"{line.rstrip()[:4096]}\x1f", _DELIMITERS)
+
+
+def _cells(lines: Iterable[str], delimiter: str, padded: bool = False, unquoted: bool = False) -> Parsed:
+    """The rows that are not blank. A stray quote spoils its own row, and not those after it.
+
+    Tab-separated files are often written `unquoted`. Two quotes in such a file do not join whole rows.
+    """
+    source, again, taken, number = iter(lines), deque[str](), list[str](), 1
+
+    def take() -> str | None:
+        line = again.popleft() if again else next(source, None)
+        taken.extend([] if line is None else [line])
+        return line
+
+    while True:
+        row: Any
+        try:
+            row = next(
+                csv.reader(iter(take, None), delimiter=delimiter, strict=True, skipinitialspace=padded)
+            )
+            if unquoted and len(taken) > 1 and all(line.count("\t") == len(row) - 1 > 0 for line in taken):
+                raise csv.Error("quotes that join whole rows")
+        except StopIteration:
+            return
+        except csv.Error as error:
+            again.extendleft(reversed(taken[1:]))
+            del taken[1:]
+            row, unquoted = taken[0].rstrip("\r\n").split("\t"), delimiter == "\t"
+            if not unquoted:
+                row = Unusable(f"broken quoting ({error}): double each inner quote")
+                _take_rest_of_cell(take, taken, again)
+        if isinstance(row, Unusable) or any(map(str.strip, row)):
+            yield number, row
+        number += len(taken)
+        taken.clear()
+
+
+def _take_rest_of_cell(take: Callable[[], str | None], taken: list[str], again: deque[str]) -> None:
+    """The later paragraphs of a broken cell are not rows. They end at a line with a closing quote."""
+    if taken[0].count('"') % 2 == 0:
+        return
+    while len(taken) < _BROKEN_CELL_LINES and (line := take()) is not None:
+        if line.count('"') % 2:
+            if re.search(r'[^,;|"]"\s*(?:[,;|][^"]*)?$', line):
+                return
+            break
+    again.extendleft(reversed(taken[1:]))
+    del taken[1:]
+
+
+def _find_header(head: list[str], file: File, fields: Sequence[Field]) -> tuple[int, list[str], str]:
+    """The line, names and delimiter of the row that names most of our columns. Titles may stand above it."""
+    choices, widest = [], Counter[str]()
+    for at, line in enumerate(head):
+        delimiter = _dialect(line).delimiter
+        number, row = next(_cells(head[at:], delimiter), (0, None))
+        if number != 1 or not isinstance(row, list):
+            continue
+        # A title fills fewer cells than the header, or stands apart from it.
+        filled, apart = (
+            sum(bool(cell.strip()) for cell in row),
+            at and not head[at - 1].strip(f"{delimiter} \r\n"),
+        )
+        if filled > widest[delimiter] or widest[delimiter] == 1 or apart:
+            known = sum(bool(field.matches(row)) for field in fields)
+            rank = (not missing_column(fields, row), known, filled if known else filled > 1, -at)
+            choices.append((rank, at + 1, row, delimiter))
+        widest[delimiter] = max(widest[delimiter], filled)
+    if not choices:
+        raise SilversmithError(f"{file.shown} has no rows. Check that it is the file you meant.")
+    _, number, header, delimiter = max(choices)
+    if problem := missing_column(fields, header):
+        raise SilversmithError(f"{file.shown}, line {number}: {problem}.")
+    for field in fields:
+        if any(header.count(column) > 1 for column in field.matches(header)):
+            raise SilversmithError(
+                f"{file.shown}, line {number}: two columns hold the {field.name}. Rename one."
+            )
+    return number, header, delimiter
+
+
+def parse_table(stream: IO[str], file: File, fields: Sequence[Field], names: Sequence[str] = ()) -> Parsed:
+    """CSV or TSV. With the `names` of its columns, it is tab-separated and has no header."""
+    csv.field_size_limit(MAX_CHARACTERS)
+    lines, head, size = bounded_lines(stream, file), [], 0
+    while size < _SAMPLE_CHARACTERS and (line := next(lines, "")):
+        head.append(line)
+        size += len(line)
+    top, header, delimiter = (
+        (0, list(names), "\t") if names else _find_header(head[:_HEADER_SEARCH_LINES], file, fields)
+    )
+    # A delimiter at the header's end makes no column, and must not hide a row's extra cell.
+    width = max(at for at, name in enumerate(header, 1) if name.strip())
+    padded = width > 1 and all(name.startswith(" ") for name in header[1:width])
+    unquoted = delimiter == "\t" and any(map(_BARE_QUOTE.search, head))
+    for number, row in _cells(chain(head, lines), delimiter, padded, unquoted):
+        if number <= top or row == header:
+            continue
+        if isinstance(row, list) and any(map(str.strip, row[width:])):
+            row = Unusable(
+                f"{len(row)} cells under {width} columns: "
+                f"quote cells that hold {delimiter!r}, or name each column"
+            )
+        yield (
+            number,
+            row
+            if isinstance(row, Unusable)
+            else dict.fromkeys(header) | dict(zip(header, row, strict=False)),
+        )

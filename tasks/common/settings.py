@@ -1,0 +1,165 @@
+"""The settings that pipelines share, and the means to declare more.
+
+A step declares the group of settings that it uses, and a flow's config inherits from its steps' groups.
+This imports little, so that `--help` is quick.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainSerializer, StringConstraints
+
+from silversmith.infra.settings import resolved
+from silversmith.infra.urls import redact
+
+
+@dataclass(frozen=True)
+class Reads:
+    """Marks a setting that names something to read. A flow's `main` input gives its runs their name."""
+
+    kind: Literal["data", "model", "index"] = "data"
+    on_workers: bool = False
+    main: bool = False
+
+
+@dataclass(frozen=True)
+class Writes:
+    """Marks a setting that names a file to write, or a folder in which the command owns the `names`."""
+
+    names: str | None = None
+
+
+# Prefect and MLflow store a config's JSON, which must hold no credentials.
+Url = Annotated[
+    str, StringConstraints(min_length=1), AfterValidator(resolved), PlainSerializer(redact, when_used="json")
+]
+MAIN = Reads(on_workers=True, main=True)
+SHARD_FILES = Writes(r"(?:_cited/)?(?:[^/]*\.parquet|_manifest\.json|_rejects\.jsonl)")
+PretrainedName = Annotated[str, Reads("model", on_workers=True)]
+ModelName = Annotated[str, Reads("model")]
+OutFile = Annotated[Url | None, Writes()]
+
+
+def setting(default: Any, description: str, **limits: Any) -> Any:
+    return Field(default, description=description, kw_only=True, **limits)
+
+
+def by_profile(quick: Any, standard: Any, paper: Any, description: str, **limits: Any) -> Any:
+    """A setting whose default the profile decides. A config with one has `Profiled` as its last base."""
+    values = {"quick": quick, "standard": standard, "paper": paper}
+    sharing: dict[str, list[str]] = {}
+    for profile, value in values.items():
+        words = (
+            value if isinstance(value, list) else [value if isinstance(value, str) else str(value).lower()]
+        )
+        sharing.setdefault(" ".join(words), []).append(profile)
+    defaults = "; ".join(f"{', '.join(profiles)}: {shown}" for shown, profiles in sharing.items())
+    return Field(
+        default_factory=lambda data: values[data.get("profile", "standard")],
+        description=f"{description} ({defaults})",
+        kw_only=True,
+        **limits,
+    )
+
+
+def column(what: str) -> Any:
+    return setting(None, f"The column of the {what}, if it has none of the usual names.")
+
+
+def model_choice(default: str) -> Any:
+    return setting(default, "A registered name, a models:/ URI or an exported folder.")
+
+
+def model_name(default: str) -> Any:
+    return setting(default, "The name to register the model under.", pattern=r"^\w[\w. -]*$", max_length=200)
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, validate_default=True, allow_inf_nan=False, defer_build=True
+    )
+
+    @classmethod
+    def __pydantic_init_subclass__(cls) -> None:
+        """Whatever the order of the bases, the settings that are given without a flag come first."""
+        fields = cls.model_fields
+        for name in [name for name, field in fields.items() if field.kw_only]:
+            fields[name] = fields.pop(name)
+
+    def narrowed(self, group: type["Settings"]) -> Any:
+        """Only the settings that a base class declares."""
+        return group.model_construct(**{name: getattr(self, name) for name in group.model_fields})
+
+    def places(self, mark: type[Any]) -> list[tuple[Any, str]]:
+        """Each path or URL in the settings that are marked `Reads` or `Writes`, after its mark."""
+        return [
+            (found, url)
+            for name, value in self
+            for found in type(self).model_fields[name].metadata
+            if value and isinstance(found, mark)
+            for url in (value if isinstance(value, list) else [value])
+        ]
+
+
+class Profiled(Settings):
+    profile: Literal["quick", "standard", "paper"] = setting(
+        "standard", "quick takes minutes, standard under an hour on two cores, and paper is as published."
+    )
+
+
+class Seeded(Settings):
+    seed: int = setting(0, "The seed of all random choices.", ge=0, lt=2**31)
+
+
+class Decodes(Settings):
+    encoding: str | None = setting(None, "The files' encoding, if not UTF-8, UTF-16 or Windows-1252.")
+
+
+class ReadsRows(Decodes):
+    text_field: str | None = column("text")
+    id_field: str | None = setting(None, "The column of the id. Without one, ids are made of file and line.")
+
+
+class ReadsLines(ReadsRows):
+    per_line: bool = setting(False, "Read each line of a plain text file as a document.")
+
+
+class ReadsCorpus(ReadsLines):
+    max_rejects: float = setting(
+        0.1, "Fail if more than this share of the records is unreadable.", ge=0, le=1
+    )
+
+
+class OnDevice(Settings):
+    device: Literal["auto", "cpu", "cuda"] = setting(
+        "auto", "Where networks run; auto takes a GPU if it can."
+    )
+
+
+class WritesPage(Settings):
+    html: OutFile = setting(None, "Also write the highlighted results to this HTML file.")
+
+
+class MayDistribute(WritesPage):
+    distributed: bool = setting(False, "Run as a flow on the cluster, for a large input.")
+
+
+class FlowConfig(Settings):
+    workers: int | None = setting(None, "Local Dask workers. The default is one for each core.", ge=1)
+
+
+class Training(Seeded):
+    """What every neural training has. Each pipeline gives defaults to the settings that have none."""
+
+    epochs: float
+    max_minutes: float | None
+    batch_size: int
+    learning_rate: float
+    head_learning_rate: float
+    max_steps: int | None = setting(None, "The most optimiser steps.", ge=1)
+    warmup: float = setting(0.06, "The share of the steps over which the learning rate rises.", ge=0, le=1)
+    accumulation: int = setting(1, "Batches in an optimiser step, for each process.", ge=1)
+    processes: int | None = setting(
+        None, "Processes that train data-parallel. The default is one for each GPU.", ge=1
+    )
+    freeze_embeddings: bool = by_profile(True, True, False, "Leave the word embeddings as they are.")

@@ -1,0 +1,44 @@
+"""Set a trained encoder's scoring, measure it, and say how it is compared with the champion."""
+
+from silversmith.infra.engine import Device, Folder, Shards
+from silversmith.infra.engine.keys import Function
+from silversmith.models.retrieval.vectors import Scoring
+from silversmith.pipelines import PIPELINES
+from silversmith.tasks.common.promotion.sharing import Comparison, SharedModel
+from silversmith.tasks.common.reading.files import File, content_key
+from silversmith.tasks.retrieval import evaluation
+from silversmith.tasks.retrieval.benchmarks import Benchmark, Judged
+from silversmith.tasks.retrieval.fitting import held_back_mrr
+from silversmith.tasks.retrieval.indexing import encoder_of, scoring_of
+
+# The best on SciFact's train queries.
+_MIX = 0.5
+
+
+def tuned(
+    model: Folder, benchmark: Benchmark | None, beta: float, fusion: str, device: Device
+) -> tuple[Scoring, evaluation.SearchQuality | None]:
+    """The scoring that suits the benchmark's tuning split, and the quality on its test split."""
+    scoring = Scoring(beta, fusion, _MIX)
+    if not benchmark:
+        return scoring, None
+    encoder = encoder_of(SharedModel(model, Function(PIPELINES["retrieval"].loader)), "int8")
+    entries = evaluation.encoded_corpus(benchmark.corpus, encoder, device)
+    if benchmark.tuning:
+        scoring = evaluation.tune(benchmark.tuning, entries, encoder, scoring, device)
+    return scoring, evaluation.evaluate(benchmark.test, entries, encoder, scoring, device)
+
+
+def _benchmark_ndcg(judged: Judged, corpus: File, checksum: str, model: SharedModel, device: Device) -> float:
+    """The corpus's `checksum` makes a change in it a reason to compare again."""
+    encoder = encoder_of(model, "int8")
+    entries = evaluation.encoded_corpus(corpus.url, encoder, device)
+    return evaluation.ndcg(judged, entries, encoder, scoring_of(model), device)
+
+
+def comparison(benchmark: Benchmark | None, triplets: Shards, most: int, device: Device) -> Comparison:
+    if not benchmark:
+        return Comparison("MRR", held_back_mrr, (triplets, most), device, held_back=True)
+    corpus = File(benchmark.corpus, "corpus")
+    data = (benchmark.tuning or benchmark.test, corpus, content_key(corpus))
+    return Comparison("nDCG@10", _benchmark_ndcg, data, device)

@@ -1,0 +1,67 @@
+"""The settings of the treebank steps, and of the commands that run no flow."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from silversmith.tasks.common.settings import (
+    MAIN,
+    Decodes,
+    Reads,
+    Seeded,
+    Settings,
+    Url,
+    Writes,
+    by_profile,
+    setting,
+)
+
+AUDIT_FILES = Writes(r"candidates\.(?:jsonl|csv)|broken\.jsonl|report\.html|scores\.parquet")
+
+
+class Folding(Seeded):
+    """How the treebank is cut into folds, and what each fold's models learn."""
+
+    folds: int = setting(3, "Folds of cross-validation.", ge=2, le=100)
+    training_words: int | None = by_profile(
+        20_000, 120_000, None, "The most words that one model trains on.", ge=1000
+    )
+    rich_features: bool = by_profile(
+        True, True, False, "Add tags, distances and neighbouring labels to the paper's vectors."
+    )
+    heads: bool = by_profile(True, True, False, "Look for wrong heads as well as wrong labels.")
+    label_rounds: int = by_profile(15, 30, 50, "Boosting rounds of the label model.", ge=1)
+    head_rounds: int = by_profile(40, 120, 120, "Boosting rounds of the head model.", ge=1)
+
+
+class Listing(Seeded):
+    """How words are ranked and flagged, and how many of them are listed."""
+
+    ranking: Literal["combined", "margin"] = by_profile(
+        "combined", "combined", "margin", "Rank by all the signs of an error together, or by p1 - pa."
+    )
+    disagreement: float = setting(0.015, "Flag a word if p1 - pa exceeds this.", ge=0, le=1)
+    close_call: float = setting(0.005, "Otherwise flag it if p1 - p2 is under this.", ge=0, le=1)
+    top: float = setting(0.1, "The share of the words to list as candidates.", gt=0, le=1)
+    review_limit: int = setting(10_000, "The most candidates on the review page.", ge=1)
+    sample_sentences: int = setting(
+        200, "The size of the sample whose flag rates are compared with the whole.", ge=1
+    )
+
+
+class Treebanks(Decodes):
+    files: Annotated[list[Url], MAIN] = Field(
+        min_length=1, description="CoNLL-U, CoNLL-X, KLUE-DP or NIKL files, or folders of them."
+    )
+
+
+class Applying(Treebanks):
+    decisions: Annotated[list[Url], Reads()] = setting(
+        ..., "The decisions: exported from the review page, or candidates.csv filled in.", min_length=1
+    )
+    out: Url = setting(..., "The folder for the copies.")
+
+
+class KnownErrors(Settings):
+    folder: Url = Field(description="An audit's --out folder.")
+    corrections: Url = setting(..., "Known errors: rows of sent_id, token_id and kind (label, head or both).")

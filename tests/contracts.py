@@ -1,0 +1,25 @@
+"""An import-linter contract: no pipeline imports another, and no shared module imports one."""
+
+from importlinter import Contract, ContractCheck, output
+
+from silversmith.pipelines import PIPELINES
+
+
+def pipeline_of(module):
+    return next((part for part in module.split(".") if part in PIPELINES), None)
+
+
+class PipelinesApart(Contract):
+    def check(self, graph, verbose):
+        crossings = [
+            f"{importer} -> {imported}"
+            for importer in sorted(graph.modules)
+            if importer.startswith("silversmith.") and importer != "silversmith.cli.demos"
+            for imported in graph.find_modules_directly_imported_by(importer)
+            if pipeline_of(imported) not in (None, pipeline_of(importer))
+        ]
+        return ContractCheck(kept=not crossings, metadata={"crossings": crossings})
+
+    def render_broken_contract(self, check):
+        for crossing in check.metadata["crossings"]:
+            output.print_error(crossing)

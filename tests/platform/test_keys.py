@@ -1,0 +1,256 @@
+"""A key changes with all that shapes a result, and with nothing else."""
+
+import collections.abc
+import dataclasses
+import json
+import pkgutil
+import shutil
+import subprocess
+import sys
+import types
+import typing
+from importlib import import_module
+from pathlib import Path
+
+import huggingface_hub.constants
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydantic import BaseModel
+
+import samples
+import silversmith.tasks
+import steps
+from silversmith import SilversmithError
+from silversmith.infra.engine import Device, Shards, keys
+from silversmith.infra.engine.jobs import holding
+from silversmith.infra.engine.steps import RUNNER, Step, job_keys
+from silversmith.pipelines import PIPELINES
+from silversmith.tasks.common.reading.ingest import read
+from silversmith.tasks.common.reading.records import Request
+from silversmith.tasks.common.training.pinning import pin
+from silversmith.tasks.factcheck.backtranslation import round_trips
+from silversmith.tasks.factcheck.synthesis import transform
+
+ROOT = Path(__file__).parents[2]
+MODULES = [
+    one.name
+    for one in pkgutil.walk_packages(silversmith.tasks.__path__, "silversmith.tasks.")
+    if not one.name.endswith("served")
+]
+ALL_STEPS = {
+    f"{name.removeprefix('silversmith.tasks.')}.{attribute}": value
+    for name in MODULES
+    for attribute, value in vars(import_module(name)).items()
+    if isinstance(value, Step) and value.__module__ == name
+}
+# These only copy results out, or decide on an alias. They have no jobs, and so nothing that is cached.
+WITHOUT_JOBS = {
+    name for name in ALL_STEPS if name.rpartition(".")[2] in ("publish", "publish_index", "register")
+}
+# These take paths. Their jobs are given the files, and other tests change those.
+READERS = {name for name in ALL_STEPS if name.endswith(".read")}
+# The only fields that no key holds: each says where something lies, and not what it is.
+PLACES = {("Shard", "url"), ("Folder", "url"), ("Device", "labelled"), ("DocumentEncoder", "folder")}
+
+
+def values_of(kind):
+    """Values with something in every collection, so that each leaf of the type can be changed."""
+    origin, inner = typing.get_origin(kind) or kind, typing.get_args(kind)
+    if origin in (typing.Union, types.UnionType):
+        return st.one_of(values_of(one) for one in inner if one is not type(None))
+    if origin is collections.abc.Callable:
+        return st.just(samples.article)
+    if origin is dict:
+        return st.dictionaries(*map(values_of, inner), min_size=1, max_size=2)
+    if origin is tuple and inner[-1] is not ...:
+        return st.tuples(*map(values_of, inner))
+    if origin in (list, tuple, frozenset):
+        return st.lists(values_of(inner[0]), min_size=1, max_size=2).map(origin)
+    if dataclasses.is_dataclass(kind):
+        return st.builds(kind, **{name: values_of(one) for name, one in typing.get_type_hints(kind).items()})
+    if isinstance(kind, type) and issubclass(kind, BaseModel):
+        fields = {name: values_of(field.annotation) for name, field in kind.model_fields.items()}
+        return st.builds(kind.model_construct, **fields)
+    simple = {int: st.integers(1, 50), float: st.floats(0, 1), bool: st.booleans()}
+    return st.sampled_from(inner) if origin is typing.Literal else simple.get(kind, st.text("ab", max_size=3))
+
+
+def changes_of(value):
+    """The value with each of its leaves changed in turn."""
+    if dataclasses.is_dataclass(value):
+        for name, field in vars(value).items():
+            if (type(value).__name__, name) not in PLACES:
+                yield from (dataclasses.replace(value, **{name: other}) for other in changes_of(field))
+    elif isinstance(value, BaseModel):
+        yield from (
+            value.model_copy(update={name: other}) for name, one in value for other in changes_of(one)
+        )
+    elif isinstance(value, dict):
+        yield from (value | {name: other} for name, one in value.items() for other in changes_of(one))
+    elif isinstance(value, list | tuple):
+        for at, one in enumerate(value):
+            yield from (type(value)([*value[:at], other, *value[at + 1 :]]) for other in changes_of(one))
+    elif isinstance(value, frozenset):
+        yield value | {"another"}
+    elif callable(value):
+        yield samples.document
+    else:
+        yield (not value) if isinstance(value, bool) else value + ("x" if isinstance(value, str) else 1)
+
+
+class KeyRecorder:
+    """Stands in for the runner, and stops a step once it has asked for its last jobs."""
+
+    class Recorded(Exception):
+        pass
+
+    def __init__(self):
+        self.keys = []
+
+    def run_jobs(self, function, each, shared):
+        self.keys += job_keys(function, each, shared)[0]
+        if function.__name__ != "_unwanted":
+            raise self.Recorded
+        return []
+
+
+def keys_of(step, arguments):
+    with holding(RUNNER, KeyRecorder()) as recorder, pytest.raises(KeyRecorder.Recorded):
+        step.plan(step, *step.bind(*arguments))
+    return recorder.keys
+
+
+@pytest.mark.parametrize("name", sorted(ALL_STEPS.keys() - WITHOUT_JOBS - READERS))
+@settings(max_examples=4)
+@given(data=st.data())
+def test_every_argument_of_every_step_is_in_its_key(name, data):
+    step, hints = ALL_STEPS[name], typing.get_type_hints(ALL_STEPS[name].function)
+    given_shards = len(step.options.get("maps", "1")) if "schema" in step.options else 0
+    kinds = [Shards if at < given_shards else hints[one] for at, one in enumerate(step.signature.parameters)]
+    arguments = [data.draw(values_of(kind)) for kind in kinds]
+    if step.name == "limit":
+        arguments[:2] = Shards((dataclasses.replace(arguments[0].parts[0], count=9),)), 3
+    key, others = keys_of(step, arguments), list(changes_of(arguments))
+    assert keys_of(step, arguments) == key
+    assert len(others) >= len(arguments)
+    for other in others:
+        assert keys_of(step, other) != key, other
+
+
+@pytest.mark.parametrize("name", sorted(READERS))
+def test_a_readers_key_holds_its_files_names_and_content_and_its_settings(name, tmp_path):
+    (file := tmp_path / "a.tsv").write_text("one")
+    options = [Request(encoding="utf-8", adapt=samples.article), 0] if "common" in name else ["utf-8"]
+    seen = [keys_of(ALL_STEPS[name], [[str(file)], *options])]
+    requests = [dataclasses.replace(options[0], fields=options[0].fields[:1])] if "common" in name else []
+    changed = list(changes_of(dataclasses.replace(options[0], fields=()))) if requests else ["cp1252"]
+    seen += [keys_of(ALL_STEPS[name], [[str(file)], other, *options[1:]]) for other in (*requests, *changed)]
+    file.write_text("two")
+    seen.append(keys_of(ALL_STEPS[name], [[str(file)], *options]))
+    seen.append(keys_of(ALL_STEPS[name], [[str(file.rename(tmp_path / "b.tsv"))], *options]))
+    assert len(set(map(tuple, seen))) == len(seen)
+
+
+def test_the_tests_above_find_the_steps_and_every_step_that_runs_a_network_is_given_the_device():
+    assert len(ALL_STEPS) > 50
+    trainings = [
+        step for name, step in ALL_STEPS.items() if name.endswith(("fitting.train", "fitting.pretrain"))
+    ]
+    assert [typing.get_type_hints(step.function)["device"] for step in trainings] == [Device] * 4
+
+
+def test_a_closure_has_no_key():
+    with pytest.raises(TypeError, match="top level of a module"):
+        keys.derive_keys(lambda: None, [()])
+
+
+def test_a_new_version_of_a_library_changes_the_keys_of_the_steps_that_use_it(monkeypatch):
+    def both():
+        return [keys.derive_keys(one, [()])[0] for one in (transform, ALL_STEPS["treebank.folds.embed"])]
+
+    before, installed = both(), keys._installed
+    # spaCy's own networks are thinc's, which no module of ours imports.
+    monkeypatch.setattr(keys, "_installed", lambda name: ("99", []) if name == "thinc" else installed(name))
+    assert [old == new for old, new in zip(before, both(), strict=True)] == [False, True]
+
+
+def test_a_hub_model_is_pinned_to_its_commit_and_a_folder_to_its_content(tiny_encoder, tmp_path):
+    (trip,) = round_trips(["de"], "google-t5/t5-small", tiny_encoder)
+    commit = Path(
+        huggingface_hub.constants.HF_HUB_CACHE, "models--google-t5--t5-small", "refs", "main"
+    ).read_text()
+    assert trip.out.revision == commit
+    shutil.copytree(tiny_encoder, tmp_path / "copy")
+    assert pin(str(tmp_path / "copy")).revision == trip.back.revision
+    (tmp_path / "copy" / "model.safetensors").write_bytes(b"other weights")
+    assert pin(str(tmp_path / "copy")).revision != trip.back.revision
+
+
+def test_no_step_depends_on_the_code_of_another_pipeline():
+    for name in ALL_STEPS.keys() - WITHOUT_JOBS:
+        digests, _ = keys.code_of([ALL_STEPS[name].__module__])
+        used = {part for module in digests for part in module.split(".") if part in PIPELINES}
+        assert used <= {name.partition(".")[0]}, name
+        assert "silversmith.pipelines" not in digests, name
+
+
+EDITS = {
+    "a helper": ("tasks/factcheck/noise.py", "DROP_SHARE = 0.8", "DROP_SHARE = 0.7", {"transform"}),
+    "a helper's helper": ("models/sentences.py", "MAX_CHARACTERS = 600", "MAX_CHARACTERS = 6", {"transform"}),
+    "a template": ("tasks/treebank/templates/review.js", "const", "let", {"rank"}),
+    "a model's loader": ("models/keyphrases/ranking.py", "np.log1p", "np.sqrt", {"predict"}),
+    "a docstring": ("tasks/factcheck/noise.py", "The noisy claim", "The claim with its noise", set()),
+    "a comment": ("tasks/factcheck/noise.py", "    # From the right", "\n    # Backwards", set()),
+    "another pipeline": ("tasks/retrieval/citations.py", "CONTEXT_WORDS = 9", "CONTEXT_WORDS = 5", set()),
+    "the list of pipelines": ("silversmith/pipelines.py", "hour=1", "hour=5", set()),
+}
+PRINT_KEYS = """
+import json
+from silversmith.infra.engine.keys import Function, derive_keys
+paths = {
+    "transform": "tasks.factcheck.synthesis:transform",
+    "rank": "tasks.treebank.results:rank",
+    "predict": "models.keyphrases.extractor:load_extractor",
+}
+keys = {name: derive_keys(Function(f"silversmith.{path}"), [()])[0] for name, path in paths.items()}
+print(json.dumps(keys))
+"""
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("checkout")
+    for name in ("silversmith", "flows", "tasks", "models", "infra"):
+        shutil.copytree(
+            ROOT / name, folder / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__")
+        )
+
+    def keys_now():
+        return json.loads(subprocess.check_output([sys.executable, "-B", "-c", PRINT_KEYS], cwd=folder))
+
+    return folder, keys_now, keys_now()
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edit_changes_the_keys_of_the_steps_that_it_can_affect(checkout, edit):
+    (folder, keys_now, before), (path, old, new, expected) = checkout, EDITS[edit]
+    source = (folder / path).read_text()
+    assert old in source
+    (folder / path).write_text(source.replace(old, new))
+    after = keys_now()
+    (folder / path).write_text(source)
+    affected = expected | ({"predict"} if path == "models/sentences.py" else set())
+    assert {name for name in before if before[name] != after[name]} == affected
+
+
+def test_workers_with_other_code_than_the_flow_refuse_its_jobs(runner, tmp_path, monkeypatch):
+    data, real = (
+        read([samples.write_jsonl(tmp_path / "a.jsonl", [{"text": "a"}])], Request(), 0),
+        keys.read_module,
+    )
+    monkeypatch.setattr(
+        keys, "read_module", lambda name: ("edited", real(name)[1]) if name == "steps" else real(name)
+    )
+    with pytest.raises(SilversmithError, match=r"another version of steps.*silversmith down"):
+        steps.shout(data, "!")
