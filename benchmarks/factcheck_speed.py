@@ -37,10 +37,8 @@ if __name__ == "__main__":
     rows = read_labelled(str(arguments.data / "factcheck" / "factcc_test.jsonl.gz"), Request()).rows
     checker = silversmith.load(arguments.model, device="cpu")
     ours = len(rows) / seconds(lambda: checker.check_many((row["text"], row["claim"]) for row in rows))
-    bert, pieces = (
-        pretrained(AutoModel, "google-bert/bert-base-uncased"),
-        torch.randint(1000, 20000, (1, 512)),
-    )
+    bert = pretrained(AutoModel, "google-bert/bert-base-uncased")
+    pieces = torch.randint(1000, 20000, (1, 512))
     with torch.inference_mode():
         theirs = 1 / seconds(lambda: bert(pieces), repeats=15)
     print(f"check: {ours:.1f} claims/s; BERT-base: {theirs:.2f} passes/s; {ours / theirs:.1f} times as fast")

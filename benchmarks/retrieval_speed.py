@@ -116,10 +116,8 @@ def rates(ways, queries):
 
 def lexical(data):
     """One thread and the top 10, from the queries' text."""
-    (documents, queries), options = (
-        corpus(data / "acm-cr"),
-        {"stemmer": Stemmer.Stemmer("english"), "show_progress": False},
-    )
+    (documents, queries) = corpus(data / "acm-cr")
+    options = {"stemmer": Stemmer.Stemmer("english"), "show_progress": False}
     peer = bm25s.BM25(k1=1.5, b=0.75, backend="numba")
     peer.index(bm25s.tokenize([" ".join(document) for document in documents], **options), show_progress=False)
     with tempfile.TemporaryDirectory() as out:

@@ -78,8 +78,7 @@ def check(config: CheckConfig) -> Outcome:
     if not (config.pairs and config.out):
         raise SilversmithError("A distributed check needs files of pairs, and --out for the verdicts.")
     device, model = find_device(config.device), share_model(config.model, "factcheck")
-    rows = predicting.read_to_answer(
-        config.pairs, request_for(config, pairs.CLAIM.chosen(config.claim_field))
-    )
+    request = request_for(config, pairs.CLAIM.chosen(config.claim_field))
+    rows = predicting.read_to_answer(config.pairs, request)
     verdicts = predicting.predict(rows, model, device, evaluation.result_rows, ())
     return finish(reporting.verdict_report(predicting.written(verdicts, config.out)))

@@ -45,9 +45,8 @@ def train(config: TrainConfig) -> Outcome:
 
     report = reporting.training_report(found, kept, trained.history, calibrated)
     comparison = fitting.comparison(gold, documents, found.names_of(kept), device)
-    return finish(
-        report, register(trained.model, calibrated.card_fields(), comparison, report.metrics, split)
-    )
+    registered = register(trained.model, calibrated.card_fields(), comparison, report.metrics, split)
+    return finish(report, registered)
 
 
 @pipeline_flow("keyphrases")

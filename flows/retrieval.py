@@ -119,12 +119,11 @@ def train(config: TrainConfig) -> Outcome:
 
     sampled = sampled_papers(given.papers, config) if needs_papers else Shards()
     chosen = None if given.vocabulary else chosen_concepts(sampled, config, device)
-    triplets = (
-        handover.read_triplets(given.triplets, config.max_rejects)
-        if given.triplets
-        else mined_triplets(sampled, config)
-    )
-    mined = None if given.triplets else mining.summarise(triplets)
+    if given.triplets:
+        triplets, mined = handover.read_triplets(given.triplets, config.max_rejects), None
+    else:
+        triplets = mined_triplets(sampled, config)
+        mined = mining.summarise(triplets)
     blueprint = fitting.Blueprint.of(pretrained, handover.concept_names(given.vocabulary, chosen), config)
 
     split = fitting.hold_back(triplets, config.validation_share)
@@ -132,48 +131,40 @@ def train(config: TrainConfig) -> Outcome:
     model, masked = fitting.start(triplets, split, blueprint, config.seed), None
     if config.pretraining_steps:
         texts = fitting.tokenise_papers(sampled, split, blueprint)
-        model = (
-            masked := fitting.pretrain(texts, model, triplets, split, config.for_pretraining(), device)
-        ).model
+        masked = fitting.pretrain(texts, model, triplets, split, config.for_pretraining(), device)
+        model = masked.model
     trained = fitting.train(examples.result(), model, triplets, split, config, device)
     scoring, quality = judging.tuned(trained.model, benchmark, config.beta, config.fusion, device)
 
-    report = reporting.training_report(
-        data_reports.of_training(chosen, mined, config.sources), masked, trained, quality
-    )
+    data = data_reports.of_training(chosen, mined, config.sources)
+    report = reporting.training_report(data, masked, trained, quality)
     comparison = judging.comparison(benchmark, triplets, config.validation_triplets, device)
-    return finish(
-        report, register(trained.model, {"scoring": vars(scoring)}, comparison, report.metrics, split)
-    )
+    registered = register(trained.model, {"scoring": vars(scoring)}, comparison, report.metrics, split)
+    return finish(report, registered)
 
 
 @pipeline_flow("retrieval")
 def index(config: IndexConfig) -> Outcome:
     """Make an index of a corpus, or update one, encoding only the documents that it lacks."""
-    old = (
-        catalogue.read_card(config.out) if config.add or config.remove else catalogue.stored_card(config.out)
-    )
+    updating = config.add or config.remove
+    old = catalogue.read_card(config.out) if updating else catalogue.stored_card(config.out)
     if not (config.corpus or old):
         raise SilversmithError(
             "Give the corpus to index: a BEIR folder, or records with ids, titles and texts."
         )
     name, model = catalogue.choose_model(config.model, old, config.out)
-    precision, prune = (
-        config.precision or (old.precision if old else "int8"),
-        config.prune or (old.prune if old else 1.0),
-    )
-    device, encoder = (
-        find_device(config.device if model else "cpu"),
-        indexing.encoder_of(model, precision) if model else None,
-    )
+    precision = config.precision or (old.precision if old else "int8")
+    prune = config.prune or (old.prune if old else 1.0)
+    device = find_device(config.device if model else "cpu")
+    encoder = indexing.encoder_of(model, precision) if model else None
 
+    request = request_for(config)
     entries = indexing.read_corpus(
-        config.corpus, request_for(config), config.title_field, bool(model), config.max_rejects
+        config.corpus, request, config.title_field, bool(model), config.max_rejects
     )
     if old:
-        entries = indexing.merged(
-            entries, old.shards(config.out), config.add or not config.corpus, config.remove
-        )
+        keep_others = config.add or not config.corpus
+        entries = indexing.merged(entries, old.shards(config.out), keep_others, config.remove)
     entries = indexing.encoded(entries, encoder, device)
     postings = inverting.invert(entries, encoder, prune)
     card = catalogue.publish_index(config.out, entries, postings, name, model, prune, precision)
@@ -185,12 +176,10 @@ def evaluate(config: EvaluateConfig) -> Outcome:
     """Measure BM25, CASPER and CASPER++ on a benchmark, and sweep beta and the pruning."""
     benchmark = benchmarks.read_benchmark(config.benchmark, config.split)
     model = None if config.model == "bm25" else share_model(config.model, "retrieval")
-    device, encoder = (
-        find_device(config.device if model else "cpu"),
-        indexing.encoder_of(model, config.precision) if model else None,
-    )
-    entries = evaluation.encoded_corpus(benchmark.corpus, encoder, device)
+    device = find_device(config.device if model else "cpu")
+    encoder = indexing.encoder_of(model, config.precision) if model else None
     scoring = indexing.scoring_of(model) if model else None
-    return finish(
-        reporting.evaluation_report(evaluation.evaluate(benchmark.test, entries, encoder, scoring, device))
-    )
+
+    entries = evaluation.encoded_corpus(benchmark.corpus, encoder, device)
+    quality = evaluation.evaluate(benchmark.test, entries, encoder, scoring, device)
+    return finish(reporting.evaluation_report(quality))

@@ -31,6 +31,5 @@ def audit(config: AuditConfig) -> Outcome:
     report = reporting.audit_report(ranked.summary, treebank.broken)
     if not model:
         return finish(report)
-    return finish(
-        report, register(model, results.card_fields(config), folds.comparison(treebank.words), report.metrics)
-    )
+    comparison = folds.comparison(treebank.words)
+    return finish(report, register(model, results.card_fields(config), comparison, report.metrics))

@@ -9,23 +9,17 @@ from transformers import BertConfig, BertForMaskedLM, PreTrainedTokenizerFast
 import samples
 
 
-def tokenizer(template="[CLS] $A [SEP]"):
+def tokenizer(template="[CLS] $A [SEP]", texts=()):
     splitter = pre_tokenizers.BertPreTokenizer()
-    words = {
-        word
-        for n in range(60)
-        for word, _ in splitter.pre_tokenize_str(samples.article(n).lower())
-        if word.isalpha()
-    }
+    texts = [*map(samples.article, range(60)), *texts]
+    words = {word for text in texts for word, _ in splitter.pre_tokenize_str(text.lower()) if word.isalpha()}
     letters = string.ascii_lowercase + string.digits
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted({*words, *letters, *string.punctuation})]
     pieces += [f"##{letter}" for letter in letters]
     backend = Tokenizer(models.WordPiece({piece: n for n, piece in enumerate(pieces)}, unk_token="[UNK]"))
-    backend.normalizer, backend.pre_tokenizer, backend.decoder = (
-        normalizers.BertNormalizer(),
-        splitter,
-        decoders.WordPiece(),
-    )
+    backend.normalizer = normalizers.BertNormalizer()
+    backend.pre_tokenizer = splitter
+    backend.decoder = decoders.WordPiece()
     backend.post_processor = processors.TemplateProcessing(
         template, "[CLS] $A [SEP] $B:1 [SEP]:1", [("[CLS]", 2), ("[SEP]", 3)]
     )
@@ -40,9 +34,9 @@ def tokenizer(template="[CLS] $A [SEP]"):
     )
 
 
-def save_encoder(folder, width=32, positions=512):
+def save_encoder(folder, width=32, positions=512, texts=()):
     torch.manual_seed(0)
-    words = tokenizer()
+    words = tokenizer(texts=texts)
     words.save_pretrained(folder)
     config = BertConfig(
         vocab_size=len(words),

@@ -1,6 +1,7 @@
 """A tiny trained model of each pipeline, which the tests of operations share with the pipelines' own."""
 
 import json
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -38,14 +39,18 @@ def papers(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def beir(papers, tmp_path_factory):
-    """Each query is the title of its one relevant paper, which has only its abstract."""
+    """Each query is the title of its one relevant paper, which has only its abstract.
+
+    In every third, each word has a stray letter, which defeats stems and not word pieces.
+    """
     folder, rows = tmp_path_factory.mktemp("beir"), samples.read_jsonl(papers / "metadata.jsonl")[::3]
     samples.write_jsonl(
         folder / "corpus.jsonl", [{"_id": r["paper_id"], "title": "", "text": r["abstract"]} for r in rows]
     )
-    samples.write_jsonl(
-        folder / "queries.jsonl", [{"_id": n, "text": row["title"]} for n, row in enumerate(rows)]
-    )
+    titles = [
+        row["title"] if n % 3 else re.sub(r"\w+", r"\g<0>q", row["title"]) for n, row in enumerate(rows)
+    ]
+    samples.write_jsonl(folder / "queries.jsonl", [{"_id": n, "text": text} for n, text in enumerate(titles)])
     (folder / "qrels").mkdir()
     for first, split in enumerate(("train", "test")):
         lines = [f"{n}\t{rows[n]['paper_id']}\t1\n" for n in range(first, len(rows), 2)]
@@ -54,11 +59,15 @@ def beir(papers, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def retrieval(client, tiny_encoder, papers, beir):
+def retrieval(client, papers, beir, tmp_path_factory):
+    """Its encoder knows the papers' words, and is wide enough for random vectors to tell them apart."""
+    import tiny
     from silversmith.flows.retrieval import TrainConfig, train
 
+    texts = [f"{row['title']} {row['abstract']}" for row in samples.read_jsonl(papers / "metadata.jsonl")]
+    encoder = tiny.save_encoder(tmp_path_factory.mktemp("encoder"), width=128, texts=texts)
     config = TrainConfig(
-        papers=[str(papers)], eval=str(beir), encoder=tiny_encoder, max_steps=8, validation_triplets=16
+        papers=[str(papers)], eval=str(beir), encoder=encoder, max_steps=8, validation_triplets=16
     )
     return SimpleNamespace(config=config, outcome=train(config))
 

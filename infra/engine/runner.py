@@ -75,8 +75,8 @@ def _shown(stage: Stage) -> Iterator[None]:
     if stage.computed or stage.reused:
         rows = f"{stage.summary()['rows_out']:,} rows, " if stage.written else ""
         took = f"{stage.seconds:.0f} s" if stage.computed else "reused"
-        terminal.say(f"{stage.name}: {rows}{took}", stderr=True)
-        prefect.get_run_logger().info("%s%s; dropped: %s", rows, took, json.dumps(stage.dropped))
+        terminal.say(line := f"{stage.name}: {rows}{took}", stderr=True)
+        prefect.get_run_logger().info("%s; dropped: %s", line, json.dumps(stage.dropped))
 
 
 def _send_progress(topic: str, key: str, share: float) -> None:

@@ -131,10 +131,8 @@ def start_run(
 ) -> Iterator[Run]:
     """Call this in the pipeline's turn: any other run from this home that is still open was killed."""
     with _explained():
-        client, home = (
-            connect(),
-            hashlib.sha256(f"{socket.gethostname()}{settings.home()}".encode()).hexdigest()[:16],
-        )
+        client = connect()
+        home = hashlib.sha256(f"{socket.gethostname()}{settings.home()}".encode()).hexdigest()[:16]
         number = _experiment(client, experiment)
         for stale in client.search_runs([number], f"attributes.status = 'RUNNING' and tags.home = '{home}'"):
             client.set_terminated(stale.info.run_id, "KILLED")

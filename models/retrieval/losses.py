@@ -25,10 +25,8 @@ class MaskedLanguage(nn.Module):
         """As in BERT, 80% of the chosen are masked, 10% become a random token and 10% stay."""
         ids, mask = padded([row["ids"] for row in rows], 0)
         rates = torch.where(ids >= self.network.tokens, PHRASE_MASKING, TOKEN_MASKING)
-        chosen, fate = (
-            (torch.rand(ids.shape) < rates) & mask & ~torch.isin(ids, torch.tensor(self.special)),
-            torch.rand(ids.shape),
-        )
+        chosen = (torch.rand(ids.shape) < rates) & mask & ~torch.isin(ids, torch.tensor(self.special))
+        fate = torch.rand(ids.shape)
         shown = torch.where(chosen & (fate < 0.9), torch.randint(self.network.tokens, ids.shape), ids)
         return {
             "ids": shown.masked_fill(chosen & (fate < 0.8), self.mask_id),

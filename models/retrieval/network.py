@@ -62,10 +62,8 @@ class CasperNetwork(nn.Module):
         self.backbone.get_input_embeddings().requires_grad_(not frozen)
 
     def _embedded(self, ids: Tensor) -> Tensor:
-        embeddings, is_phrase = (
-            self.backbone.get_input_embeddings()(ids.clamp(max=self.tokens - 1)),
-            ids >= self.tokens,
-        )
+        embeddings = self.backbone.get_input_embeddings()(ids.clamp(max=self.tokens - 1))
+        is_phrase = ids >= self.tokens
         if not self.architecture.phrase_inputs:
             return embeddings
         return torch.where(is_phrase[..., None], self.phrases[(ids - self.tokens).clamp(min=0)], embeddings)

@@ -81,7 +81,10 @@ def _launch(folder: str, processes: int, progress: Callable[[float], None]) -> s
 def _train_here(folder: Path) -> None:
     device, *given = pickle.loads((folder / "given").read_bytes())
     half = "no" if device == "cpu" else "bf16" if torch.cuda.is_bf16_supported() else "fp16"
-    place = f"file://{folder}/store?rank={os.getenv('RANK')}&world_size={os.getenv('WORLD_SIZE')}"
+    place = f"file://{folder}/store"
+    if device != "cpu":
+        # Accelerate tells torch a process's rank only on a CPU.
+        place += f"?rank={os.getenv('RANK')}&world_size={os.getenv('WORLD_SIZE')}"
     handlers = [
         InitProcessGroupKwargs("gloo" if device == "cpu" else "nccl", place, timedelta(hours=1)),
         DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False),

@@ -46,12 +46,8 @@ class Loop:
         schedule: Schedule,
         checkpoint: str,
     ) -> None:
-        self.accelerator, self.objective, self.shards, self.schedule = (
-            accelerator,
-            objective,
-            shards,
-            schedule,
-        )
+        self.accelerator, self.objective = accelerator, objective
+        self.shards, self.schedule = shards, schedule
         self.filesystem, self.checkpoint = fsspec.url_to_fs(checkpoint, use_listings_cache=False)
         self.history, self.started = History(device=accelerator.device.type), time.monotonic()
         self.batches_a_step = schedule.accumulation * accelerator.num_processes

@@ -78,10 +78,8 @@ class Trees:
             climbs = self.depth[before] >= self.depth[after]
             found.append(np.stack([words, np.where(climbs, before, after)]))
             going = before != after
-            before, after = (
-                np.where(climbs, self.head[before], before),
-                np.where(climbs, after, self.head[after]),
-            )
+            before = np.where(climbs, self.head[before], before)
+            after = np.where(climbs, after, self.head[after])
             words, before, after = words[going], before[going], after[going]
         word, head = np.concatenate(found, axis=1)
         # Punctuation that has dependents can bring a descendant onto the path.

@@ -64,10 +64,8 @@ class HelpLayout(DefaultFormatter):
         if self.everything:
             super().__call__(console, options, panel)
         elif panel.format == "parameter":
-            entries, grid = (
-                {entry.positive_names[0]: entry for entry in panel.entries},
-                Table.grid(padding=(0, 2)),
-            )
+            entries = {entry.positive_names[0]: entry for entry in panel.entries}
+            grid = Table.grid(padding=(0, 2))
             for title, names in self.groups.items():
                 grid.add_row(f"[bold]{title}")
                 for entry in (entries.pop(f"--{name}") for name in names.split()):

@@ -50,10 +50,8 @@ def select(
 
     The frame has the `columns`, of which the first is called `key`. It has all rows of a key, in order.
     """
-    shuffle, unwanted = (
-        Shuffle([data], 1 + data.count // _PARTITION_ROWS, _narrow, columns),
-        defaultdict(list),
-    )
+    shuffle = Shuffle([data], 1 + data.count // _PARTITION_ROWS, _narrow, columns)
+    unwanted = defaultdict(list)
     for partition in run_jobs(_unwanted, shuffle, keep, *arguments):
         for shard, row in partition:
             unwanted[shard].append(row)

@@ -22,7 +22,7 @@ class Pair(BaseModel):
     claim: str
 
 
-class Sentence(BaseModel):
+class ServedSentence(BaseModel):
     span: list[int]
     label: str
     score: float
@@ -30,22 +30,22 @@ class Sentence(BaseModel):
     error_span: list[int] | None = None
 
 
-class Verdict(BaseModel):
+class ServedVerdict(BaseModel):
     label: str
     score: float
     evidence_span: list[int] | None = None
     error_span: list[int] | None = None
-    sentences: list[Sentence]
+    sentences: list[ServedSentence]
 
 
 class FactChecker(PythonModel):
     def load_context(self, context: Any) -> None:
         self.checker = silversmith.load(context.artifacts["bundle"])
 
-    def predict(self, model_input: list[Pair], params: dict[str, Any] | None = None) -> list[Verdict]:
+    def predict(self, model_input: list[Pair], params: dict[str, Any] | None = None) -> list[ServedVerdict]:
         verdicts = self.checker.check_many((pair.text, pair.claim) for pair in model_input)
         # Plain dictionaries suit both Python callers and the scoring server.
-        return [Verdict(**asdict(verdict)).model_dump() for verdict in verdicts]  # type: ignore[misc]
+        return [ServedVerdict(**asdict(verdict)).model_dump() for verdict in verdicts]  # type: ignore[misc]
 
 
 set_model(FactChecker())

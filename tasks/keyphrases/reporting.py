@@ -30,10 +30,8 @@ _SOURCES = {"labels": "the documents' own labels", "kmeans": "k-means", "corex":
 
 
 def evaluation_table(title: str, result: Mapping[str, Any], note: str = "") -> Table:
-    rows, note = (
-        [],
-        f"{result['documents']:,} documents, {result.get('annotated', 0):,} annotated. {note}".strip(),
-    )
+    rows = []
+    note = f"{result['documents']:,} documents, {result.get('annotated', 0):,} annotated. {note}".strip()
     if "model" in result:
         rows += [
             [label, *(percent(result[who][name]) for who in _SYSTEMS)] for name, label in _MEASURES.items()

@@ -16,24 +16,28 @@ class Document(BaseModel):
     text: str
 
 
-class Keyphrase(BaseModel):
+class ServedKeyphrase(BaseModel):
     text: str
     score: float
     topic: str
     spans: list[list[int]]
 
 
-class Extraction(BaseModel):
-    keyphrases: list[Keyphrase]
+class ServedExtraction(BaseModel):
+    keyphrases: list[ServedKeyphrase]
 
 
 class KeyphraseExtractor(PythonModel):
     def load_context(self, context: Any) -> None:
         self.extractor = silversmith.load(context.artifacts["bundle"])
 
-    def predict(self, model_input: list[Document], params: dict[str, Any] | None = None) -> list[Extraction]:
+    def predict(
+        self, model_input: list[Document], params: dict[str, Any] | None = None
+    ) -> list[ServedExtraction]:
         found = self.extractor.extract_many(row.text for row in model_input)
-        extractions = (Extraction(keyphrases=[Keyphrase(**asdict(one)) for one in each]) for each in found)
+        extractions = (
+            ServedExtraction(keyphrases=[ServedKeyphrase(**asdict(one)) for one in each]) for each in found
+        )
         return [extraction.model_dump() for extraction in extractions]  # type: ignore[misc]
 
 

@@ -104,10 +104,8 @@ def _telling_words(words: Any, marks: np.ndarray, vocabulary: np.ndarray) -> lis
 @step("topics")
 def find_topics(corpus: Shards, modelling: TopicModelling) -> Topics:
     """Take the documents' own labels for topics, or else fit topics on a bounded sample."""
-    documents, counter = (
-        sample(corpus.rows(), SAMPLE),
-        _counter(max_features=_VOCABULARY, min_df=2, max_df=0.6),
-    )
+    documents = sample(corpus.rows(), SAMPLE)
+    counter = _counter(max_features=_VOCABULARY, min_df=2, max_df=0.6)
     if len(documents) < _FEWEST_DOCUMENTS:
         raise SilversmithError(
             f"There are {len(documents)} different documents. Finding topics takes at least "

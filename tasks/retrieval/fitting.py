@@ -166,14 +166,11 @@ def train(
     weights = LossWeights(
         settings.token_weight, settings.phrase_weight, settings.query_flops, settings.document_flops
     )
-    loss, validate = (
-        Contrastive(encoder.network, weights),
-        partial(reciprocal_rank, encoder, held_back, _VALIDATION_BETA),
-    )
+    loss = Contrastive(encoder.network, weights)
+    validate = partial(reciprocal_rank, encoder, held_back, _VALIDATION_BETA)
+    objective = Objective(loss, loss.collate, validate, [encoder.network.head])
     with all_cores():
-        history = train_network(
-            Objective(loss, loss.collate, validate, [encoder.network.head]), examples, settings, device
-        )
+        history = train_network(objective, examples, settings, device)
     save_encoder(encoder, folder)
     return Trained(keep_folder(folder), history)
 

@@ -63,6 +63,7 @@ def sort_inputs(papers: Sequence[str], vocabulary: str | None, triplets: str | N
     return TrainingInputs(rest, vocabulary, triplets)
 
 
+@step.coordinator("concepts")
 def concept_names(vocabulary: str | None, chosen: Concepts | None) -> tuple[str, ...]:
     """The phrases of a given vocabulary, or else the chosen ones, with one spelling of each."""
     phrases = [row["phrase"] for row in chosen.phrases.rows(["phrase"])] if chosen else []

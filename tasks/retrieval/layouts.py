@@ -121,10 +121,8 @@ def _brought(raw: Raw) -> Raw:
         parts = _annotated(raw.get("body") or {}, raw["bibliography"] or {}, "bib_ref", "bib_entry")
         return {"id": raw["corpusid"], **parts, "title": raw.get("title")}
     if "paper_id" in raw and "grobid_parse" in raw:
-        parts, about = (
-            _pdf_parse(raw["grobid_parse"] or raw.get("latex_parse") or {}),
-            raw.get("metadata") or {},
-        )
+        parts = _pdf_parse(raw["grobid_parse"] or raw.get("latex_parse") or {})
+        about = raw.get("metadata") or {}
         return (
             {"id": raw["paper_id"]}
             | parts

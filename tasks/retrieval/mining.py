@@ -62,10 +62,8 @@ def look_up(cited: str, found: list[Row], by_papers: list[Row], by_searches: lis
 def _sampled(papers: pa.Table) -> pa.Table:
     """An abstract need not travel: it is enough to know that there is one."""
     sampled = papers.filter(papers["sampled"])
-    brief, has_abstract = (
-        _with_qualities(sampled),
-        pa.array(map(bool, sampled["abstract"].to_pylist()), pa.bool_()),
-    )
+    brief = _with_qualities(sampled)
+    has_abstract = pa.array(map(bool, sampled["abstract"].to_pylist()), pa.bool_())
     kept = {name: sampled[name] for name in ("id", "title", "keyphrases", "references", "groups")}
     return pa.table({**kept, "abstract": has_abstract, "key": brief["key"], "qualities": brief["qualities"]})
 

@@ -23,10 +23,8 @@ def training_report(
     history = trained.history
     metrics = {"mrr": history.best_score, "mrr_before_training": history.validation[0]}
     note = f"MRR on held-back triplets went from {history.validation[0]:.3f} to {history.best_score:.3f}."
-    curves, histories = (
-        history_curves(history, "MRR on held-back triplets"),
-        {("", "validation_mrr"): history},
-    )
+    curves = history_curves(history, "MRR on held-back triplets")
+    histories = {("", "validation_mrr"): history}
     if masked:
         curves.insert(0, Curve("Masked-language loss", masked.history.loss_curve()))
         histories["masked_", "validation_score"] = masked.history

@@ -16,7 +16,7 @@ class Text(BaseModel):
     text: str
 
 
-class Weights(BaseModel):
+class ServedWeights(BaseModel):
     tokens: dict[str, float]
     concepts: dict[str, float]
 
@@ -25,7 +25,7 @@ class SparseEncoder(PythonModel):
     def load_context(self, context: Any) -> None:
         self.encoder = silversmith.load(context.artifacts["bundle"])
 
-    def predict(self, model_input: list[Text], params: dict[str, Any] | None = None) -> list[Weights]:
+    def predict(self, model_input: list[Text], params: dict[str, Any] | None = None) -> list[ServedWeights]:
         return [asdict(weights) for weights in self.encoder.encode_many(row.text for row in model_input)]  # type: ignore[misc]
 
 

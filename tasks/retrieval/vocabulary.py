@@ -134,10 +134,8 @@ def choose(postings: Shards, documents: int, choice: ConceptChoice) -> Concepts:
     """Choose the concepts. Ties go to the phrase in more documents, and then to the first in the alphabet."""
     table = postings.table().sort_by([("count", "descending"), ("phrase", "ascending")])
     numbered = pc.list_flatten(table["documents"]).combine_chunks().dictionary_encode()
-    starts, count = (
-        np.append(0, np.cumsum(table["count"].to_numpy())),
-        min(choice.vocabulary_size, len(table)),
-    )
+    starts = np.append(0, np.cumsum(table["count"].to_numpy()))
+    count = min(choice.vocabulary_size, len(table))
     arrays = (starts, numbered.indices.to_numpy(), len(numbered.dictionary))
     picks = {"coverage": greedy(*arrays, count), "frequency": np.arange(count)}
     covered = {name: coverage(*arrays, chosen) for name, chosen in picks.items()}

@@ -77,10 +77,8 @@ def read(inputs: Sequence[str], encoding: str | None) -> Treebank:
     """Cut treebank files into shards with a row for each word."""
     files = find_treebanks(inputs)
     parts = run_jobs(_read, [(file, content_key(file)) for file in files], encoding)
-    words, broken = (
-        Shards.joined(part.words for part in parts),
-        [one for part in parts for one in part.broken],
-    )
+    words = Shards.joined(part.words for part in parts)
+    broken = [one for part in parts for one in part.broken]
     if not words.count:
         causes = "".join(f"\n  {describe(sentence)}" for sentence in broken[:3])
         raise SilversmithError(

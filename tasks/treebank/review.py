@@ -104,11 +104,9 @@ class Review:
 
     def page_data(self, candidates: pd.DataFrame, labels: Sequence[str]) -> dict[str, Any]:
         rows, similar = records(candidates, ["file", *FINDING, "pattern"]), self._similar(candidates)
-        heads, relations, sentences = (
-            self.judged["head"].to_numpy(),
-            self.judged["label"].to_numpy(object),
-            {},
-        )
+        heads = self.judged["head"].to_numpy()
+        relations = self.judged["label"].to_numpy(object)
+        sentences = {}
         for record, row, others in zip(rows, candidates.index, similar, strict=True):
             within = slice(first := int(self.trees.first[row]), self.trees.last[row] + 1)
             record.update(tree=first, similar=others, score=round(record["score"], 4))

@@ -16,7 +16,7 @@ class Annotated(BaseModel):
     text: str
 
 
-class Finding(BaseModel):
+class ServedFinding(BaseModel):
     sent_id: str
     token_id: int
     form: str
@@ -29,7 +29,7 @@ class Finding(BaseModel):
 
 
 class Audit(BaseModel):
-    findings: list[Finding]
+    findings: list[ServedFinding]
 
 
 class TreebankAuditor(PythonModel):
@@ -37,7 +37,9 @@ class TreebankAuditor(PythonModel):
         self.auditor = silversmith.load(context.artifacts["bundle"])
 
     def predict(self, model_input: list[Annotated], params: dict[str, Any] | None = None) -> list[Audit]:
-        audits = ([Finding(**asdict(found)) for found in self.auditor.audit(row.text)] for row in model_input)
+        audits = (
+            [ServedFinding(**asdict(found)) for found in self.auditor.audit(row.text)] for row in model_input
+        )
         # Plain dictionaries suit both Python callers and the scoring server.
         return [Audit(findings=findings).model_dump() for findings in audits]  # type: ignore[misc]
 

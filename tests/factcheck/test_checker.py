@@ -93,10 +93,8 @@ def test_accents_match_however_they_are_stored(checker):
 
 
 def test_only_words_new_to_the_source_are_penalised(checker):
-    text, wary = (
-        "The ferry left Oban at noon.",
-        Checker(checker.network, checker.encoder, novelty_penalty=6),
-    )
+    text = "The ferry left Oban at noon."
+    wary = Checker(checker.network, checker.encoder, novelty_penalty=6)
     assert wary.check(text, "The ferry left.").score == checker.check(text, "The ferry left.").score
     assert wary.check(text, "The ferry sank.").score < checker.check(text, "The ferry sank.").score
 

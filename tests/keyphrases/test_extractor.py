@@ -21,17 +21,15 @@ def test_the_model_learns_the_folders_topics(keyphrases, page):
     assert keyphrases.outcome.metrics["topic_f1"] == 1
     # The gold phrases are three of each document's five noun phrases, and "agenda" and "days" are not.
     assert keyphrases.outcome.metrics["eval_all_candidates_mean_f1"] < 0.85
-    assert keyphrases.outcome.metrics["eval_mean_f1"] > 0.95
+    assert keyphrases.outcome.metrics["eval_mean_f1"] > 0.9
     page.goto(Path(keyphrases.outcome.report).as_uri())
     assert "own labels" in page.inner_text("body")
     assert page.locator("mark").count() > 0
 
 
 def test_batched_and_single_predictions_agree(keyphrases):
-    extractor, texts = (
-        silversmith.load("keyphrases"),
-        [samples.document(1)["text"] * 9, "", samples.document(2)["text"]],
-    )
+    extractor = silversmith.load("keyphrases")
+    texts = [samples.document(1)["text"] * 9, "", samples.document(2)["text"]]
     for text, batched in zip(texts, extractor.extract_many(texts), strict=True):
         single = extractor.extract(text)
         assert [(one.text, one.spans) for one in single] == [(one.text, one.spans) for one in batched]

@@ -180,10 +180,8 @@ def parser(tiny_encoder, tmp_path_factory):
         model = parse_chart.ChartParser(
             {}, labels, None, nkutil.HParams(**options, **sizes, pretrained_model=tiny_encoder)
         )
-        optimizer, ((_, batch),) = (
-            torch.optim.Adam(model.parameters(), 5e-3),
-            model.encode_and_collate_subbatches(examples, 100),
-        )
+        optimizer = torch.optim.Adam(model.parameters(), 5e-3)
+        ((_, batch),) = model.encode_and_collate_subbatches(examples, 100)
         for _ in range(60):
             optimizer.zero_grad()
             model.compute_loss(batch).backward()

@@ -124,7 +124,7 @@ from pathlib import Path
 from silversmith.cli.commands import _read_settings
 from silversmith.tasks.common.reading import files, records
 from silversmith.tasks.treebank import reading
-resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 2**28, -1))
+resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 2**29, -1))
 for path in map(Path, sys.argv[1:]):
     try:
         if path.name.startswith(("line", "nikl")):

@@ -55,23 +55,24 @@ print(sum(bool(models[name].predict([row])[0][key]) for name, (row, key) in {ROW
     assert done.stdout.endswith("\n4\n"), done.stderr
 
 
-@pytest.mark.parametrize("name", ROWS)
-def test_a_model_answers_through_mlflow_serve(offline, tmp_path, name):
-    (row, key), port, answer = ROWS[name], free_port(), None
-    command = f"mlflow models serve -m models:/{name}@champion --env-manager local --port {port}".split()
-    with psutil.Popen(command, env=offline, cwd=tmp_path) as server:
-        try:
-            while answer is None and server.poll() is None:
+def test_each_model_answers_through_mlflow_serve(offline, tmp_path):
+    ports, servers = {name: free_port() for name in ROWS}, {}
+    try:
+        for name, port in ports.items():
+            command = f"mlflow models serve -m models:/{name}@champion --env-manager local --port {port}"
+            servers[name] = psutil.Popen(command.split(), env=offline, cwd=tmp_path)
+        for name, (row, key) in ROWS.items():
+            url, answer = f"http://127.0.0.1:{ports[name]}/invocations", None
+            while answer is None and servers[name].poll() is None:
                 time.sleep(0.5)
                 with suppress(httpx.ConnectError):
-                    answer = httpx.post(
-                        f"http://127.0.0.1:{port}/invocations", json={"inputs": [row]}, timeout=90
-                    )
-        finally:
+                    answer = httpx.post(url, json={"inputs": [row]}, timeout=180)
+            assert answer.json()["predictions"][0][key], name
+    finally:
+        for server in servers.values():
             for process in server.children(recursive=True):
                 process.kill()
-            processes.end([server])
-    assert answer.json()["predictions"][0][key]
+        processes.end(list(servers.values()))
 
 
 def test_a_worse_version_is_the_challenger_and_a_no_worse_one_the_champion(client, cli, tmp_path):

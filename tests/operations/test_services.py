@@ -69,14 +69,14 @@ def test_a_worker_runs_the_deployments_and_down_ends_everything(command, tmp_pat
         return run, {"flow_run_id": {"any_": [run["id"]]}}
 
     _, of_run = finished("treebank")
-    assert any(
-        "nothing to do" in log["message"] for log in api.post("/logs/filter", json={"logs": of_run}).json()
-    )
+    idle = {"logs": of_run}
     (tmp_path / "home/storage/inputs/treebank/a.conllu").write_text(
         trees.conllu(map(trees.sentence, range(60)))
     )
     run, of_run = finished("treebank")
     assert run["name"].startswith("treebank-audit on treebank")
+    # A run's logs arrive a little after its end.
+    assert any("nothing to do" in log["message"] for log in api.post("/logs/filter", json=idle).json())
     (version,) = json.loads(command("models", "list", "--json"))
     assert any(
         version["run_id"] in str(one["data"])

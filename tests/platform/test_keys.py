@@ -31,6 +31,7 @@ from silversmith.tasks.common.reading.records import Request
 from silversmith.tasks.common.training.pinning import pin
 from silversmith.tasks.factcheck.backtranslation import round_trips
 from silversmith.tasks.factcheck.synthesis import transform
+from silversmith.tasks.treebank import reading as treebank_reading
 
 ROOT = Path(__file__).parents[2]
 MODULES = [
@@ -167,7 +168,7 @@ def test_a_closure_has_no_key():
 
 def test_a_new_version_of_a_library_changes_the_keys_of_the_steps_that_use_it(monkeypatch):
     def both():
-        return [keys.derive_keys(one, [()])[0] for one in (transform, ALL_STEPS["treebank.folds.embed"])]
+        return [keys.derive_keys(one, [()])[0] for one in (transform, treebank_reading.read)]
 
     before, installed = both(), keys._installed
     # spaCy's own networks are thinc's, which no module of ours imports.
@@ -245,10 +246,8 @@ def test_an_edit_changes_the_keys_of_the_steps_that_it_can_affect(checkout, edit
 
 
 def test_workers_with_other_code_than_the_flow_refuse_its_jobs(runner, tmp_path, monkeypatch):
-    data, real = (
-        read([samples.write_jsonl(tmp_path / "a.jsonl", [{"text": "a"}])], Request(), 0),
-        keys.read_module,
-    )
+    data = read([samples.write_jsonl(tmp_path / "a.jsonl", [{"text": "a"}])], Request(), 0)
+    real = keys.read_module
     monkeypatch.setattr(
         keys, "read_module", lambda name: ("edited", real(name)[1]) if name == "steps" else real(name)
     )

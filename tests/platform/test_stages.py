@@ -221,10 +221,8 @@ def test_neural_jobs_go_to_the_gpu_worker(runner, client, tmp_path):
     async def label(count, dask_worker):
         await dask_worker.set_resources(GPU=count)
 
-    chosen, data = (
-        max(client.nthreads()),
-        read([corpus(tmp_path, "a.jsonl", "abcdef")], Request(shard_rows=1), 0),
-    )
+    chosen = max(client.nthreads())
+    data = read([corpus(tmp_path, "a.jsonl", "abcdef")], Request(shard_rows=1), 0)
     client.run(label, 1, workers=[chosen])
     try:
         assert [row["text"] for row in steps.locate(data, runner.device("auto")).rows()] == [chosen] * 6

@@ -55,10 +55,8 @@ def test_search_gives_the_top_k_of_brute_force(seed, documents, count):
 
 
 def test_bm25_scores_as_bm25s_does(tmp_path):
-    texts, query = (
-        [samples.article(n)[: 60 + 9 * n] for n in range(40)],
-        "Who opened the new bridges in Boston, Boston?",
-    )
+    texts = [samples.article(n)[: 60 + 9 * n] for n in range(40)]
+    query = "Who opened the new bridges in Boston, Boston?"
     rows = indexing.stem.function([{"id": str(n), "title": "", "text": t} for n, t in enumerate(texts)])
     inverting.write_index(
         [write_shard(f"{tmp_path}/a.parquet", pa.Table.from_pylist(list(rows), indexing.ENTRY))],
@@ -68,10 +66,8 @@ def test_bm25_scores_as_bm25s_does(tmp_path):
     )
     peer, options = bm25s.BM25(k1=1.5, b=0.75), {"stopwords": "en", "stemmer": Stemmer.Stemmer("english")}
     peer.index(bm25s.tokenize(texts, **options))
-    theirs, hits = (
-        peer.get_scores(bm25s.tokenize(query, return_ids=False, **options)[0]),
-        Index(tmp_path, None).search(query, 99),
-    )
+    theirs = peer.get_scores(bm25s.tokenize(query, return_ids=False, **options)[0])
+    hits = Index(tmp_path, None).search(query, 99)
     assert {int(hit.id): hit.score for hit in hits} == pytest.approx(
         {n: s for n, s in enumerate(theirs) if s}, rel=1e-5
     )
@@ -82,11 +78,9 @@ def test_bm25_scores_as_bm25s_does(tmp_path):
 def test_pooling_has_the_plain_formulas_values_and_gradients(how, monkeypatch):
     monkeypatch.setitem(pooling._CHUNK, "cpu", 7)
     torch.manual_seed(0)
-    features, table, upstream = (
-        torch.randn(9, 5, requires_grad=True),
-        torch.randn(30, 5, requires_grad=True),
-        torch.randn(3, 30),
-    )
+    features = torch.randn(9, 5, requires_grad=True)
+    table = torch.randn(30, 5, requires_grad=True)
+    upstream = torch.randn(3, 30)
     each = (features @ table.T).relu().log1p().split([4, 1, 4])
     plain = torch.stack([one.amax(0) if how == "max" else one.sum(0) for one in each])
     ours = pooling.pool(features, table, [4, 1, 4], how)

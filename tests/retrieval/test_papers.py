@@ -182,9 +182,7 @@ def test_a_sample_has_its_size_and_filters_and_still_finds_what_it_cites(papers,
         {"Medicine"},
     )
     columns, sources = ["query", "positive", "negative"], ["citation_context"]
-    later, direct = (
-        mined(tmp_path / "out", sources=sources),
-        mined(papers, sources=sources, **filters),
-    )
+    later = mined(tmp_path / "out", sources=sources)
+    direct = mined(papers, sources=sources, **filters)
     assert later[columns].equals(direct[columns])
     assert set(later["positive_id"]) - set(chosen["id"])

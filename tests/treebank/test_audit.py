@@ -22,10 +22,8 @@ def places(rows):
 
 
 def test_the_errors_come_first_in_the_top_tenth(audited):
-    rows, scores = (
-        samples.read_jsonl(audited.out / "candidates.jsonl"),
-        pd.read_parquet(audited.out / "scores.parquet"),
-    )
+    rows = samples.read_jsonl(audited.out / "candidates.jsonl")
+    scores = pd.read_parquet(audited.out / "scores.parquet")
     assert places(rows[:4]) == audited.errors
     assert len(rows) == -(-len(scores) // 10)
     assert [row["score"] for row in rows] == sorted((row["score"] for row in rows), reverse=True)

@@ -119,8 +119,7 @@ def find_files(inputs: Sequence[str], suffixes: Collection[str]) -> list[File]:
             files |= {file.url: file for file in _expand(url, suffixes) if file.url not in files}
     if len({file.name for file in files.values()}) == len(files):
         return list(files.values())
-    # Ids and decisions know a file by its name, so files that share one keep the folders that tell them
-    # apart.
+    # Ids and decisions know a file by its name. Files that share one keep the folders that differ.
     base = os.path.commonprefix([file.shown for file in files.values()]).rpartition("/")[0]
     return [replace(file, name=file.shown[len(base) + 1 :]) for file in files.values()]
 

@@ -83,10 +83,8 @@ def _find_header(head: list[str], file: File, fields: Sequence[Field]) -> tuple[
         if number != 1 or not isinstance(row, list):
             continue
         # A title fills fewer cells than the header, or stands apart from it.
-        filled, apart = (
-            sum(bool(cell.strip()) for cell in row),
-            at and not head[at - 1].strip(f"{delimiter} \r\n"),
-        )
+        filled = sum(bool(cell.strip()) for cell in row)
+        apart = at and not head[at - 1].strip(f"{delimiter} \r\n")
         if filled > widest[delimiter] or widest[delimiter] == 1 or apart:
             known = sum(bool(field.matches(row)) for field in fields)
             rank = (not missing_column(fields, row), known, filled if known else filled > 1, -at)
