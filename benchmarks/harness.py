@@ -19,6 +19,7 @@ def own_home(keep_home=False):
         if not keep_home:
             os.environ.setdefault("SILVERSMITH_HOME", scratch)
         os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+        import_module("silversmith.flows")
         yield
 
 

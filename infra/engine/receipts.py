@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, get_type_hints
 
 from pydantic import TypeAdapter
@@ -42,12 +43,12 @@ def _check_code(digests: Mapping[str, str]) -> None:
         )
 
 
-def _run(function: Callable[..., Any], arguments: Sequence[Any], job: Counts) -> Receipt:
-    shutil.rmtree(outbox(), ignore_errors=True)
+def _run(function: Callable[..., Any], arguments: Sequence[Any], job: Counts, box: Path) -> Receipt:
+    shutil.rmtree(box, ignore_errors=True)
     try:
         result = inspect.unwrap(function)(*arguments)
     except BaseException:
-        shutil.rmtree(outbox(), ignore_errors=True)
+        shutil.rmtree(box, ignore_errors=True)
         raise
     return {
         "prefix": job.prefix,
@@ -55,7 +56,7 @@ def _run(function: Callable[..., Any], arguments: Sequence[Any], job: Counts) ->
         "rows_in": job.rows_in,
         "dropped": job.dropped,
         "shards": [vars(shard) for shard in job.written],
-        "files": list(storage.sizes(f"{outbox()}/files")) if outbox().exists() else [],
+        "files": list(storage.sizes(f"{box}/files")) if box.exists() else [],
     }
 
 
@@ -65,15 +66,18 @@ def perform(
     """Run a job on this worker. One whose files still wait in the outbox is not run again, but only sent."""
     _check_code(digests)
     with holding(COUNTS, job):
-        waiting = outbox() / "receipt.json"
-        receipt = json.loads(waiting.read_bytes()) if waiting.exists() else _run(function, arguments, job)
+        box = outbox()
+        waiting = box / "receipt.json"
+        receipt = (
+            json.loads(waiting.read_bytes()) if waiting.exists() else _run(function, arguments, job, box)
+        )
         if receipt["files"]:
             storage.write_json(str(waiting), receipt)
-            storage.copy_folder(f"{outbox()}/files", job.prefix)
+            storage.copy_folder(f"{box}/files", job.prefix)
         storage.write_bytes(f"{job.prefix}.json", stored := json.dumps(receipt).encode())
         if receipt["files"]:
             storage.remove(checkpoint_url())
-            shutil.rmtree(outbox(), ignore_errors=True)
+            shutil.rmtree(box, ignore_errors=True)
     return json.loads(stored)
 
 

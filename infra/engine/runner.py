@@ -12,7 +12,7 @@ from typing import Any
 
 import dask
 import prefect
-from distributed import Client, KilledWorker, get_worker, wait
+from distributed import Client, Future, KilledWorker, get_worker, wait
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
 
@@ -179,15 +179,15 @@ class Runner(ExitStack):
         keys, digests = job_keys(function, each, shared)
         receipts, topic = stored_receipts(stage.prefix, keys), f"{stage.name}-{uuid.uuid4().hex[:8]}"
         missing = {key: number for number, key in enumerate(keys) if key not in receipts}
-        partitions, jobs, calls = shuffle.delayed() if shuffle and missing else [], {}, []
+        jobs = {}
         for key, number in missing.items():
             counts = Counts(f"{stage.prefix}/{key}", partial(_send_progress, topic, key), stage.name)
             jobs[key] = _Job(function, own[number], shared, counts, digests)
-            call = dask.delayed(partial(_Job.run, jobs[key]), name=f"job-{topic}-{key}")
-            calls.append(call(*partitions[number : number + 1], dask_key_name=f"{topic}-{key}"))
-        if calls:
+        if jobs:
             labelled = any(isinstance(value, Device) and value.labelled for value in shared)
-            receipts |= self._compute(calls, jobs, topic, cluster.GPU if labelled else {})
+            partitions = shuffle.delayed() if shuffle else []
+            given = [partitions[number] for number in missing.values()] if shuffle else None
+            receipts |= self._compute(jobs, given, topic, cluster.GPU if labelled else {})
         stage.computed += len(missing)
         stage.reused += len(keys) - len(missing)
         for key in keys:
@@ -196,12 +196,28 @@ class Runner(ExitStack):
             stage.written += [Shard(**shard) for shard in receipts[key]["shards"]]
         return [result_type(function).validate_python(receipts[key]["result"]) for key in keys]
 
+    def _submit(
+        self,
+        jobs: dict[str, _Job],
+        partitions: list[Any] | None,
+        topic: str,
+        resources: dict[str, int] | None,
+    ) -> list[Future[Any]]:
+        names = [f"{topic}-{key}" for key in jobs]
+        if partitions is None:
+            # Delayed calls would do here too, but cost more for each shard.
+            return self.client().map(_Job.run, list(jobs.values()), key=names, resources=resources)
+        calls = [
+            dask.delayed(partial(_Job.run, job), name=f"job-{name}")(partition, dask_key_name=name)
+            for job, partition, name in zip(jobs.values(), partitions, names, strict=True)
+        ]
+        return self.client().compute(calls, resources=resources, optimize_graph=False)
+
     def _compute(
-        self, calls: list[Any], jobs: dict[str, _Job], topic: str, resources: dict[str, int]
+        self, jobs: dict[str, _Job], partitions: list[Any] | None, topic: str, resources: dict[str, int]
     ) -> dict[str, Receipt]:
         client, receipts, staffed = self.client(), {}, time.monotonic()
-        futures = client.compute(calls, resources=resources or None, optimize_graph=False)
-        pending = dict(zip(futures, jobs, strict=True))
+        pending = dict(zip(self._submit(jobs, partitions, topic, resources or None), jobs, strict=True))
         try:
             while pending:
                 if cluster.workers_with(client, resources):
@@ -210,7 +226,8 @@ class Runner(ExitStack):
                     kind = "GPU workers" if resources else "workers"
                     raise SilversmithError(f"The cluster has lost all its {kind}. Start some, and run again.")
                 with suppress(TimeoutError), client.as_current():
-                    wait(list(pending), timeout=_POLL_SECONDS)
+                    # Each future that is waited for costs the scheduler's thread a task of its own.
+                    wait(list(pending)[-64:], timeout=_POLL_SECONDS)
                 done = [future for future in pending if future.done()]
                 for future, receipt in zip(done, client.gather(done), strict=True):
                     if isinstance(receipt, SilversmithError):

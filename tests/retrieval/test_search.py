@@ -37,7 +37,6 @@ def test_training_measures_three_methods_and_plots_the_sweeps(retrieval, page):
     bm25, alone, both = (
         retrieval.outcome.metrics[f"eval_{name}_ndcg_at_10"] for name in ("bm25", "casper", "casper_plus")
     )
-    print("FIG", bm25, alone, both, retrieval.outcome.metrics)
     assert 0.6 < bm25 < 0.7
     assert both >= alone > 0.85
     page.goto(Path(retrieval.outcome.report).as_uri())
