@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from backports import zstd
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from silversmith import SilversmithError
@@ -223,3 +223,20 @@ def test_a_url_is_read_and_its_credentials_are_never_shown(tmp_path):
         finally:
             server.shutdown()
     assert "hunter2" not in str(refusal.value)
+
+
+CELLS = st.lists(st.sampled_from(["a b", "é", ",", ";", "|", '"', '"q"', "\t", "\n", " "]), max_size=5)
+
+
+@settings(max_examples=300)
+@given(
+    st.sampled_from(",;|\t"),
+    st.permutations(["id", "text", "note, more", "a;b"]),
+    st.lists(st.lists(CELLS.map(lambda bits: "x" + "".join(bits) + "x"), min_size=4, max_size=4), min_size=1),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_whatever_a_csv_writer_writes_is_read_back(tmp_path_factory, delimiter, names, rows, quoting):
+    with (file := tmp_path_factory.getbasetemp() / "written.csv").open("w", newline="") as stream:
+        csv.writer(stream, delimiter=delimiter, quoting=quoting).writerows([names, *rows])
+    texts = [record["text"] for record in read_all([str(file)], Request())]
+    assert texts == [row[names.index("text")] for row in rows]

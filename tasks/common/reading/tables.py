@@ -15,15 +15,21 @@ from silversmith.tasks.common.reading.formats import Parsed, bounded_lines
 _HEADER_SEARCH_LINES = 30
 _SAMPLE_CHARACTERS = 2**20
 _BROKEN_CELL_LINES = 500
-# A name may hold a comma where cells are parted by tabs or semicolons. The last stands for a single column.
+# The last stands for a single column.
 _DELIMITERS = "\t;,|\x1f"
+_QUOTED_CELL = re.compile(r'(?<![^\t\r\n])"(?:[^"]|"")*+"(?![^\t\r\n])')
 _BARE_QUOTE = re.compile(r'(?:^|\t)(?:[^\t"][^\t]*"[^\t\r\n"]|"[^\t"]*"[^\t\r\n"])')
 
 
-def _dialect(line: str) -> Any:
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(_DELIMITERS)
-    return sniffer.sniff(f"{line.rstrip()[:4096]}\x1f", _DELIMITERS)
+def _known(fields: Sequence[Field], names: list[str]) -> int:
+    return sum(bool(field.matches(names)) for field in fields)
+
+
+def _dialect(line: str, fields: Sequence[Field]) -> Any:
+    """A name may hold a comma or a semicolon, so a delimiter that parts names of ours is preferred."""
+    sniffer, line = csv.Sniffer(), line.rstrip()[:4096]
+    sniffer.preferred = sorted(_DELIMITERS, key=lambda one: -_known(fields, line.split(one)))
+    return sniffer.sniff(f"{line}\x1f", _DELIMITERS)
 
 
 def _cells(lines: Iterable[str], delimiter: str, padded: bool = False, unquoted: bool = False) -> Parsed:
@@ -78,7 +84,7 @@ def _find_header(head: list[str], file: File, fields: Sequence[Field]) -> tuple[
     """The line, names and delimiter of the row that names most of our columns. Titles may stand above it."""
     choices, widest = [], Counter[str]()
     for at, line in enumerate(head):
-        delimiter = _dialect(line).delimiter
+        delimiter = _dialect(line, fields).delimiter
         number, row = next(_cells(head[at:], delimiter), (0, None))
         if number != 1 or not isinstance(row, list):
             continue
@@ -86,7 +92,7 @@ def _find_header(head: list[str], file: File, fields: Sequence[Field]) -> tuple[
         filled = sum(bool(cell.strip()) for cell in row)
         apart = at and not head[at - 1].strip(f"{delimiter} \r\n")
         if filled > widest[delimiter] or widest[delimiter] == 1 or apart:
-            known = sum(bool(field.matches(row)) for field in fields)
+            known = _known(fields, row)
             rank = (not missing_column(fields, row), known, filled if known else filled > 1, -at)
             choices.append((rank, at + 1, row, delimiter))
         widest[delimiter] = max(widest[delimiter], filled)
@@ -116,7 +122,9 @@ def parse_table(stream: IO[str], file: File, fields: Sequence[Field], names: Seq
     # A delimiter at the header's end makes no column, and must not hide a row's extra cell.
     width = max(at for at, name in enumerate(header, 1) if name.strip())
     padded = width > 1 and all(name.startswith(" ") for name in header[1:width])
-    unquoted = delimiter == "\t" and any(map(_BARE_QUOTE.search, head))
+    unquoted = delimiter == "\t" and any(
+        map(_BARE_QUOTE.search, _QUOTED_CELL.sub("", "".join(head)).splitlines())
+    )
     for number, row in _cells(chain(head, lines), delimiter, padded, unquoted):
         if number <= top or row == header:
             continue
