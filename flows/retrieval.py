@@ -131,7 +131,7 @@ def train(config: TrainConfig) -> Outcome:
     model, masked = fitting.start(triplets, split, blueprint, config.seed), None
     if config.pretraining_steps:
         texts = fitting.tokenise_papers(sampled, split, blueprint)
-        masked = fitting.pretrain(texts, model, triplets, split, config.for_pretraining(), device)
+        masked = fitting.pretrain(texts, model, sampled, split, config.for_pretraining(), device)
         model = masked.model
     trained = fitting.train(examples.result(), model, triplets, split, config, device)
     scoring, quality = judging.tuned(trained.model, benchmark, config.beta, config.fusion, device)

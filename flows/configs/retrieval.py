@@ -115,7 +115,7 @@ class IndexConfig(FlowConfig, OnDevice, ReadsCorpus):
     )
     title_field: str | None = column("title")
     out: Annotated[Url, INDEX_FILES] = setting(
-        ..., "The index's folder. The documents that it has are not encoded again."
+        ..., "The index's folder. Unchanged documents are not encoded again."
     )
     model: Annotated[str | None, Reads("model")] = setting(
         None, f"{_MODELS} The default is the index's own, else retrieval."

@@ -5,6 +5,7 @@ import dataclasses
 import json
 import platform
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import metadata
@@ -18,6 +19,7 @@ from pydantic import BaseModel
 
 from silversmith.infra.engine.hashing import content_of, digest_of, fingerprint
 
+_PARSER_LOCK = threading.Lock()
 _distributions = cache(metadata.packages_distributions)
 
 
@@ -59,19 +61,33 @@ def _imports(node: ast.AST) -> Iterator[tuple[str, str]]:
 
 
 @cache
-def read_module(module: str) -> tuple[str, list[tuple[str, str]]]:
-    """The digest of a module's code and of the templates beside it, and the module's imports.
-
-    Comments, docstrings and layout do not count. A process reads a module once, as Python imports it once.
-    """
-    if not (file := _source_file(module)):
-        return "not installed", []
-    tree = ast.parse(file.read_bytes())
+def _parse(source: bytes) -> tuple[str, list[tuple[str, str]]]:
+    # Steps run side by side, and Python 3.11's parser fails at random in two threads at once.
+    with _PARSER_LOCK:
+        tree = ast.parse(source)
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
             del node.body[0]
+    return fingerprint(ast.dump(tree)), list(_imports(tree))
+
+
+@cache
+def read_module(module: str) -> tuple[str, list[tuple[str, str]]]:
+    """The digest of a module's code and of the templates beside it, and the module's imports.
+
+    Comments, docstrings and layout do not count. A worker reads a module once, as Python imports it once.
+    """
+    if not (file := _source_file(module)):
+        return "not installed", []
+    code, imports = _parse(file.read_bytes())
     templates = [digest_of(one.read_bytes()) for one in sorted(file.parent.glob("templates/*"))]
-    return fingerprint(ast.dump(tree), templates), list(_imports(tree))
+    return fingerprint(code, templates), imports
+
+
+def forget_code() -> None:
+    """A flow's process may outlive an edit, as a notebook does, so each run reads the code afresh."""
+    read_module.cache_clear()
+    _imported_modules.cache_clear()
 
 
 @cache

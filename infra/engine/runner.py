@@ -20,6 +20,7 @@ from silversmith.errors import SilversmithError, StorageUnavailable
 from silversmith.infra import terminal
 from silversmith.infra.engine import cluster
 from silversmith.infra.engine.jobs import COUNTS, Counts, Device, holding
+from silversmith.infra.engine.keys import forget_code
 from silversmith.infra.engine.receipts import Receipt, as_failure, perform, result_type, stored_receipts
 from silversmith.infra.engine.shards import Shard
 from silversmith.infra.engine.shuffle import Shuffle
@@ -120,6 +121,7 @@ class Runner(ExitStack):
         self._gpu = self._closed = False
 
     def __enter__(self) -> "Runner":
+        forget_code()
         self.enter_context(holding(RUNNER, self))
         # Dask would turn a column of lists into strings.
         self.enter_context(dask.config.set({"dataframe.convert-string": False}))

@@ -18,7 +18,7 @@ from silversmith.errors import SilversmithError, StorageUnavailable
 from silversmith.infra.settings import cached_folder
 from silversmith.infra.urls import absolute, is_remote, redact
 
-_CLIENTS = ("botocore", "aiobotocore", "aiohttp", "boto3")
+_CLIENTS = ("botocore", "aiobotocore", "aiohttp", "boto3", "httpx")
 # s3fs reports a busy server as EBUSY, and a server's own fault as 121, which Linux calls EREMOTEIO.
 _PASSING = (errno.EIO, errno.EBUSY, errno.ESTALE, 121)
 
@@ -41,7 +41,7 @@ def failure(error: BaseException | None, action: str) -> SilversmithError | None
     """What to tell the user, if the error or one behind it says that a store is full, gone or closed."""
     if error is None or isinstance(error, SilversmithError):
         return error
-    of_client = type(error).__module__.partition(".")[0] in _CLIENTS
+    of_client = any(kind.__module__.partition(".")[0] in _CLIENTS for kind in type(error).__mro__)
     if not (of_client or isinstance(error, OSError)):
         return failure(error.__cause__, action)
     passing = isinstance(error, ConnectionError | TimeoutError) or getattr(error, "errno", 0) in _PASSING

@@ -80,7 +80,13 @@ def _launch(folder: str, processes: int, progress: Callable[[float], None]) -> s
 
 def _train_here(folder: Path) -> None:
     device, *given = pickle.loads((folder / "given").read_bytes())
-    half = "no" if device == "cpu" else "bf16" if torch.cuda.is_bf16_supported() else "fp16"
+    half = (
+        "no"
+        if device == "cpu"
+        else "bf16"
+        if torch.cuda.is_bf16_supported(including_emulation=False)
+        else "fp16"
+    )
     place = f"file://{folder}/store"
     if device != "cpu":
         # Accelerate tells torch a process's rank only on a CPU.

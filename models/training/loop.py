@@ -131,7 +131,7 @@ class Loop:
         started, history = time.monotonic(), self.history
         self.network.eval()
         score = history.validation[history.steps] = self.objective.validate()
-        if not score < history.best_score:
+        if score >= history.best_score or math.isnan(history.best_score):
             self.best = {name: p.detach().to("cpu", copy=True) for name, p in self.trained.items()}
             history.best_step = history.steps
         history.validation_seconds = time.monotonic() - started
@@ -185,6 +185,8 @@ class Loop:
                 self.accelerator.load_state(folder)
                 self.history = TypeAdapter(History).validate_json(Path(folder, "history.json").read_bytes())
                 self.best = load_file(f"{folder}/best.safetensors")
+        except torch.OutOfMemoryError:
+            raise
         except (tarfile.TarError, FileNotFoundError, SafetensorError, RuntimeError, ValueError) as error:
             raise SilversmithError(
                 f"The checkpoint {self.checkpoint} is damaged. Delete it to train afresh."

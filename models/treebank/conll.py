@@ -8,6 +8,8 @@ from itertools import islice
 from silversmith.errors import SilversmithError
 from silversmith.models.treebank.sentences import Broken, Changes, Edit, Sentence, Word, checked
 
+MAX_LINES = 100_000
+
 _CONLLU = "ID FORM LEMMA UPOS XPOS FEATS HEAD DEPREL DEPS MISC".split()
 # CoNLL-X has the same first eight columns, and sometimes no others.
 _LAYOUTS = {10: _CONLLU, 8: _CONLLU[:8], 6: "ID FORM LEMMA XPOS HEAD DEPREL".split()}
@@ -67,6 +69,11 @@ class Conll:
                     entries, sent_id = [], None
             elif line[0] != "#" or (self.columns[0] != "ID" and line.count("\t") == len(self.columns) - 1):
                 entries.append((number, match))
+                if len(entries) > MAX_LINES:
+                    raise SilversmithError(
+                        f"line {entries[0][0]}: a sentence has over {MAX_LINES:,} lines. "
+                        "End each sentence with a blank line."
+                    )
             elif not entries and (named := _SENT_ID.match(line)):
                 sent_id = named[1] or named[2]
 

@@ -73,3 +73,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # The reader, such as `head`, has seen enough. Python must not flush to it on the way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
+    except Exception as error:
+        from silversmith.infra import storage
+
+        # Prefect's own records need a disk and a server too.
+        if not (failure := storage.failure(error, "finish")):
+            raise
+        say(f"error: {failure}", stderr=True)
+        sys.exit(2)

@@ -73,7 +73,9 @@ class HelpLayout(DefaultFormatter):
                         entry.positional_label
                         or " ".join(entry.display_labels_with_metavar).partition(" --no-")[0]
                     )
-                    grid.add_row(f"  [cyan]{label}", entry.description)
+                    grid.add_row(
+                        f"  [cyan]{label.replace('CHOICE', '|'.join(entry.choices or ()))}", entry.description
+                    )
             console.print(grid, f"\n--help-all has {len(entries)} more flags, and all defaults and choices.")
 
 

@@ -80,7 +80,7 @@ class Settings(BaseModel):
     )
 
     @classmethod
-    def __pydantic_init_subclass__(cls) -> None:
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
         """Whatever the order of the bases, the settings that are given without a flag come first."""
         fields = cls.model_fields
         for name in [name for name, field in fields.items() if field.kw_only]:

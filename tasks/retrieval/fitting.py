@@ -123,26 +123,23 @@ def _continued(model: Folder, settings: Training, device: Device) -> tuple[Caspe
     return encoder, folder
 
 
-def _validation_triplets(triplets: Shards, split: Split, most: int) -> list[Row]:
-    if not (rows := _held_back(triplets, split, most)):
-        raise SilversmithError(
-            "All the triplets have one positive, so none can be held back. Give more papers."
-        )
-    return rows
-
-
 @step()
 def pretrain(
-    papers: Shards, model: Folder, triplets: Shards, split: Split, settings: Training, device: Device
+    texts: Shards, model: Folder, papers: Shards, split: Split, settings: Training, device: Device
 ) -> Trained:
-    """Train on masked words and phrases, and validate on the positives that are held back."""
+    """Train on masked words and phrases, and validate on the papers that are held back."""
+    rows = (row for row in papers.rows(["id", "title", "abstract"]) if row["abstract"])
+    held_back = sample((row for row in rows if split.holds_back(row["id"])), _VALIDATION_DOCUMENTS, "id")
+    if not held_back:
+        raise SilversmithError(
+            "No paper is held back from pretraining. Give more, or raise --validation-share."
+        )
     encoder, folder = _continued(model, settings, device)
-    held_back = _validation_triplets(triplets, split, _VALIDATION_DOCUMENTS)
-    unseen = [{"ids": encoder.reader.ids(row["positive"])} for row in held_back]
+    unseen = [{"ids": encoder.reader.ids(document(row["title"], row["abstract"]))} for row in held_back]
     loss = MaskedLanguage(encoder.network, encoder.reader.tokenizer)
     objective = Objective(loss, loss.collate, lambda: -loss.measure(unseen), [encoder.network.head])
     with all_cores():
-        history = train_network(objective, papers, settings, device)
+        history = train_network(objective, texts, settings, device)
     save_encoder(encoder, folder)
     return Trained(keep_folder(folder), history)
 
@@ -161,7 +158,8 @@ def train(
     examples: Shards, model: Folder, triplets: Shards, split: Split, settings: CasperTraining, device: Device
 ) -> Trained:
     """Train on the triplets, with a ranking loss for the tokens and another for the concepts."""
-    held_back = _validation_triplets(triplets, split, settings.validation_triplets)
+    if not (held_back := _held_back(triplets, split, settings.validation_triplets)):
+        raise SilversmithError("All the triplets have one positive, so none is held back. Give more papers.")
     encoder, folder = _continued(model, settings, device)
     weights = LossWeights(
         settings.token_weight, settings.phrase_weight, settings.query_flops, settings.document_flops

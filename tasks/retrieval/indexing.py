@@ -116,8 +116,9 @@ def merge(key: str, new: list[Row], old: list[Row], keep_others: bool, removed: 
     if key in removed or not (new or keep_others):
         drop("removed" if key in removed else "no longer in the corpus")
         return []
-    unchanged = new and old and all(old[0][name] == new[0][name] for name in ("title", "text"))
-    return old if unchanged or not new else new
+    if new and old and old[0]["text"] == new[0]["text"]:
+        return [new[0] | {name: old[0][name] for name in ("encoded_by", "dimensions", "weights")}]
+    return new or old
 
 
 def merged(new: Shards, old: Shards, keep_others: bool, remove: Sequence[str]) -> Shards:

@@ -107,7 +107,7 @@ class _OpensIndex(Settings):
 
 class Searching(WritesPage, OnDevice, _OpensIndex):
     text: str | None = Field(None, description="What to search for.")
-    out: OutFile = setting(None, "The TREC run to write for them.")
+    out: OutFile = setting(None, "The TREC run to write for --queries.")
     top_k: int | None = setting(None, "Hits for a query. The default is 10, and 1000 in a run.")
     method: Literal["bm25", "casper", "casper++"] | None = setting(
         None, "bm25, casper, or both: casper++, the default if there is a model."

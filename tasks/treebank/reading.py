@@ -11,7 +11,7 @@ from silversmith.infra.engine.hashing import fingerprint
 from silversmith.models.treebank.formats import parse
 from silversmith.models.treebank.lexicon import plain
 from silversmith.models.treebank.sentences import Broken, Sentence, word_frame
-from silversmith.tasks.common.reading.files import File, content_key, find_files, open_text
+from silversmith.tasks.common.reading.files import File, check_unchanged, content_key, find_files, open_text
 from silversmith.tasks.common.reading.formats import whole_text
 from silversmith.tasks.common.reading.records import TREEBANKS
 
@@ -52,7 +52,7 @@ def _write(file: File, sentences: list[Sentence]) -> Shards:
 
 
 def _read(file: File, checksum: str, encoding: str | None) -> Treebank:
-    """Counts sentences in and words out. The `checksum` is there for the job's key."""
+    """Counts sentences in and words out."""
     parts, broken, batch, words = [], [], [], 0
     for sentence in sentences_of(file, text_of(file, encoding)):
         count_input(1)
@@ -64,6 +64,7 @@ def _read(file: File, checksum: str, encoding: str | None) -> Treebank:
         if words >= _SHARD_WORDS:
             parts.append(_write(file, batch))
             batch, words = [], 0
+    check_unchanged(file, checksum)
     drop("broken sentence", len(broken))
     return Treebank(Shards.joined([*parts, _write(file, batch)]), broken)
 

@@ -12,8 +12,9 @@ import silversmith
 import steps
 from silversmith import SilversmithError
 from silversmith.infra.engine.shards import write_shard
-from silversmith.models.factcheck.checker import Checker, save_checker
+from silversmith.models.factcheck.checker import Checker, _best_pairs, save_checker
 from silversmith.models.factcheck.encoding import CLAIM, SOURCE
+from silversmith.models.factcheck.evidence import index_source, rank_sentences
 from silversmith.models.factcheck.network import CheckerNetwork, collate
 from silversmith.models.training.launch import fit
 from silversmith.models.training.plan import Objective
@@ -224,3 +225,19 @@ def test_metrics_agree_with_scikit_learn(pairs):
 
 def test_a_tied_pair_is_ranked_wrong():
     assert metrics.ranked_right([0.9, 0.5, 0.1, 0.7], [0.1, 0.5, 0.9, 0.6])["ranked_right"] == 0.5
+
+
+def test_evidence_covers_what_the_first_pick_left_and_takes_the_sentence_before_it():
+    source = index_source(
+        "It was Monday. The red ferry left Oban. The red ferry left late. Nothing happened. Ann waved."
+    )
+    assert rank_sentences(source, "The red ferry left Oban and Ann waved.", 2) == [1, 4, 0]
+
+
+def test_a_pointers_start_is_the_likeliest_before_its_end():
+    starts, ends = torch.tensor([[[0.0, 3, 1, 0, 4]], [[0.0, 0, 0, 5, 0]]])
+    assert _best_pairs(starts, ends) == [(1, 3)]
+
+
+def test_the_threshold_lies_halfway_between_the_classes():
+    assert metrics.best_threshold([False, False, True, True], [0.1, 0.2, 0.6, 0.9]) == pytest.approx(0.4)

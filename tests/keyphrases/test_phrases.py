@@ -211,3 +211,24 @@ def test_benepar_gives_noun_phrases_where_it_used_to_fail(parser):
 def test_a_missing_parser_says_how_to_get_it():
     with pytest.raises(SilversmithError, match=r"benepar\.download"):
         candidates("benepar", "A wall.", "benepar_absent")
+
+
+def test_calibration_keeps_the_share_that_is_asked_for():
+    spans = [[(2 * n, 2 * n + 1)] for n in range(10)]
+    analysis = Analysis("a,b,c,d,e,f,g,h,i,j", ["topic"], spans, np.arange(10.0)[:, None], *np.ones((2, 10)))
+    ranker = Ranker("document-minus-phrase", {"relevance": 1}).calibrated([analysis], 0.2)
+    assert [phrase.text for phrase in ranker.select(analysis)] == ["j", "i"]
+
+
+def test_an_acronym_is_not_found_in_the_word_that_it_spells():
+    analysis = Analysis(
+        "WHO asked who left, WHO said", ["topic"], [[(0, 3)]], np.ones((1, 1)), *np.ones((2, 1))
+    )
+    (phrase,) = Ranker("document-minus-phrase", {"relevance": 1}).select(analysis)
+    assert phrase.spans == [(0, 3), (20, 23)]
+
+
+def test_a_phrase_past_the_cut_does_not_count():
+    ranking = [(word, []) for word in "one two three four five tide".split()]
+    measured = phrase_f1([Gold(1, "tide", None, ["tide"], None)], [ranking])
+    assert (measured["f1_at_5"], measured["f1_at_10"]) == (0, pytest.approx(2 / 7))

@@ -7,8 +7,10 @@ import pkgutil
 import shutil
 import subprocess
 import sys
+import time
 import types
 import typing
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
 
@@ -24,6 +26,7 @@ import steps
 from silversmith import SilversmithError
 from silversmith.infra.engine import Device, Shards, keys
 from silversmith.infra.engine.jobs import holding
+from silversmith.infra.engine.runner import Runner
 from silversmith.infra.engine.steps import RUNNER, Step, job_keys
 from silversmith.pipelines import PIPELINES
 from silversmith.tasks.common.reading.ingest import read
@@ -253,3 +256,31 @@ def test_workers_with_other_code_than_the_flow_refuse_its_jobs(runner, tmp_path,
     )
     with pytest.raises(SilversmithError, match=r"another version of steps.*silversmith down"):
         steps.shout(data, "!")
+
+
+def test_keys_can_be_derived_in_several_threads_at_once():
+    class Cycle:
+        """Collecting one runs Python code, which lets another thread in while the parser works."""
+
+        def __init__(self):
+            self.itself = self
+
+        def __del__(self):
+            time.sleep(0.001)
+
+    def digest(number):
+        Cycle()
+        return keys._parse.__wrapped__(Path(keys.__file__).read_bytes())[0]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(digest, range(60)))) == 1
+
+
+def test_each_run_reads_the_code_afresh(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    found = set()
+    for code in ("VALUE = 1", "VALUE = 2"):
+        (tmp_path / "edited_between_runs.py").write_text(code)
+        with Runner(str(tmp_path), None):
+            found.update(keys.derive_keys(keys.Function("edited_between_runs:VALUE"), [()])[0])
+    assert len(found) == 2

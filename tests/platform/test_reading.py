@@ -231,7 +231,7 @@ CELLS = st.lists(st.sampled_from(["a b", "é", ",", ";", "|", '"', '"q"', "\t", 
 @settings(max_examples=300)
 @given(
     st.sampled_from(",;|\t"),
-    st.permutations(["id", "text", "note, more", "a;b"]),
+    st.permutations(["id", "text", 'note "x", "y", z', "a;b"]),
     st.lists(st.lists(CELLS.map(lambda bits: "x" + "".join(bits) + "x"), min_size=4, max_size=4), min_size=1),
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
@@ -240,3 +240,9 @@ def test_whatever_a_csv_writer_writes_is_read_back(tmp_path_factory, delimiter, 
         csv.writer(stream, delimiter=delimiter, quoting=quoting).writerows([names, *rows])
     texts = [record["text"] for record in read_all([str(file)], Request())]
     assert texts == [row[names.index("text")] for row in rows]
+
+
+@pytest.mark.parametrize("key", ["data", "news", "document"])
+def test_an_object_around_records_may_have_the_name_of_a_column(tmp_path, key):
+    (file := tmp_path / "a.json").write_text(json.dumps({key: [{"text": "one"}, {"text": "two"}]}))
+    assert [record["text"] for record in read_all([str(file)], Request())] == ["one", "two"]

@@ -13,6 +13,7 @@ from prefect.runtime import flow_run
 
 import samples
 import steps
+import trees
 from silversmith import SilversmithError
 from silversmith.flows.configs.factcheck import TrainConfig
 from silversmith.infra import storage
@@ -21,10 +22,13 @@ from silversmith.infra.engine import runner as runner_module
 from silversmith.infra.engine import steps as engine_steps
 from silversmith.infra.engine.runner import Runner
 from silversmith.infra.engine.shards import write_shard
+from silversmith.tasks.common.reading import ingest
+from silversmith.tasks.common.reading.files import content_key
 from silversmith.tasks.common.reading.ingest import read
 from silversmith.tasks.common.reading.records import Request
 from silversmith.tasks.common.selection import first_of_each, limit, select
 from silversmith.tasks.common.writing.publishing import publish
+from silversmith.tasks.treebank import reading as treebank_reading
 
 pytestmark = pytest.mark.usefixtures("runner")
 
@@ -254,3 +258,17 @@ def test_stages_run_and_resume_on_s3(runner, s3, tmp_path):
         "_manifest.json",
         ".silversmith-files.json",
     }
+
+
+@pytest.mark.parametrize("module", [ingest, treebank_reading])
+def test_a_file_that_changes_before_its_job_reads_it_is_refused(runner, tmp_path, monkeypatch, module):
+    (file := tmp_path / "a.txt").write_text(trees.conllu([trees.sentence(0)]))
+
+    def then_edited(given):
+        checksum = content_key(given)
+        file.write_text(trees.conllu([trees.sentence(1)]))
+        return checksum
+
+    monkeypatch.setattr(module, "content_key", then_edited)
+    with pytest.raises(SilversmithError, match="changed while it was being read"):
+        module.read([str(file)], *((Request(), 0) if module is ingest else (None,)))

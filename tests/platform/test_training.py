@@ -1,3 +1,4 @@
+import math
 import subprocess
 import sys
 import time
@@ -54,7 +55,14 @@ def test_accumulation_takes_fewer_steps_over_the_same_examples(shards, checkpoin
 
 
 @pytest.mark.parametrize(
-    ("scores", "best"), [([0, 1, 5, 2, 3], 2), ([9, 1, 5, 2, 3], 0), ([5, 1, 5, 2, 3], 2)]
+    ("scores", "best"),
+    [
+        ([0, 1, 5, 2, 3], 2),
+        ([9, 1, 5, 2, 3], 0),
+        ([5, 1, 5, 2, 3], 2),
+        ([5, 9, math.nan, 2, 3], 1),
+        ([math.nan, 1, 5, 2, 3], 2),
+    ],
 )
 def test_the_best_checkpoint_is_kept_even_if_it_is_the_untrained_start(shards, checkpoint, scores, best):
     line, seen = Line(), []

@@ -25,6 +25,7 @@ from silversmith.models.retrieval.vectors import Vector, pruned
 from silversmith.models.training.batches import stream_batches
 from silversmith.tasks.retrieval import indexing, inverting
 from silversmith.tasks.retrieval.coverage import greedy
+from silversmith.tasks.retrieval.indexing import merge
 from silversmith.tasks.retrieval.phrase_quality import semantic_scores
 
 
@@ -141,3 +142,12 @@ def test_no_batch_has_a_positive_twice_and_none_is_lost(tmp_path):
 
 def test_semantic_scores_by_hand():
     assert semantic_scores(np.eye(2), np.array([[0.6, 0.8]])) == pytest.approx((2 * 0.7 * 0.8 / 1.5, 0.8, 0))
+
+
+def test_only_a_document_whose_text_is_unchanged_keeps_its_vector():
+    vector = {"encoded_by": "model", "dimensions": [1], "weights": [0.5]}
+    new = {"id": "a", "title": "Tides", "text": "Tides. Two a day.", "stems": ["tide"]}
+    new |= dict.fromkeys(vector)
+    for text, expected in ((new["text"], new | vector), ("Tides. One a day.", new)):
+        old = new | vector | {"text": text, "stems": ["tides"]}
+        assert merge.function("a", [new], [old], False, frozenset()) == [expected]

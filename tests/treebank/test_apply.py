@@ -139,3 +139,8 @@ def test_a_decision_in_a_column_of_another_name_is_refused(apply, name, message)
     row = decision()
     row[name] = row.pop("decision")
     assert message in apply(trees.conllu([ROWS]), [row], status=2)
+
+
+def test_a_typed_value_outranks_the_suggestion_that_is_accepted(apply):
+    expected = [*ROWS[:3], ["daily", "ADV", 2, "obl"]]
+    assert apply(trees.conllu([ROWS]), [decision(new_label="obl")]) == trees.conllu([expected]).encode()

@@ -121,3 +121,21 @@ def test_divergence_normalises_and_skips_zero_terms():
     first, second = np.array([0.1, 0.3, 0.0]), np.array([0.2, 0.1, 0.2])
     assert divergence(first, second) == pytest.approx(entropy(first, second))
     assert divergence(second, first) == pytest.approx(0.4 * np.log(0.4 / 0.25) + 0.2 * np.log(0.2 / 0.75))
+
+
+def judged_pair(**probabilities):
+    """A dependent and its head, of which the models are sure unless told otherwise."""
+    sure = {f"{kind}_{name}": 0.99 for kind in ("label", "head") for name in ("probability", "p1")}
+    words = {"form": "w", "upos": "X", "token_id": [1, 2], "head": [2, 0], "relation_probability": 0.99}
+    rest = {"label_p2": 0.0, "head_p2": 0.0, "place_rarity": 0.0, "use_rarity": 0.0}
+    rivals = {"rival_head": 1, "rival_head_label": "obj", "rival_label": "obl"}
+    return judge(pd.DataFrame(sure | words | rest | rivals | probabilities), Rules("combined", 0.015, 0.005))
+
+
+def test_doubt_about_a_dependent_makes_its_head_suspect():
+    assert judged_pair(relation_probability=[0.01, 0.99])["score"][1] > judged_pair()["score"][1]
+
+
+def test_where_both_rules_fire_the_less_probable_kind_is_suggested():
+    judged = judged_pair(label_probability=[0.1, 0.3], head_probability=[0.3, 0.1])
+    assert list(judged["kind"]) == ["label", "head"]

@@ -110,3 +110,8 @@ def test_a_tree_past_the_limit_of_depth_is_a_broken_sentence():
         "word 65 lies 65 levels deep, and the limit is 64",
         "word 2000 lies 2,000 levels deep, and the limit is 64",
     ]
+
+
+def test_an_endless_sentence_is_refused():
+    with pytest.raises(SilversmithError, match="line 2: a sentence has over 100,000 lines"):
+        list(parse("# one\n" + "1\n" * 1_000_000).sentences())

@@ -139,6 +139,12 @@ def content_key(file: File) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def check_unchanged(file: File, checksum: str) -> None:
+    """What was read must be what a job's key says was read."""
+    if content_key(file) != checksum:
+        raise SilversmithError(f"{file.shown} changed while it was being read. Run again once it is whole.")
+
+
 @contextmanager
 def _open_raw(file: File) -> Iterator[Any]:
     filesystem, path = storage.locate(file.url)

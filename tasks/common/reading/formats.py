@@ -70,6 +70,11 @@ def _json(text: str) -> Any:
 def _records_in(value: dict[str, Any], fields: Sequence[Field]) -> list[Any]:
     """An object may be a table in one of pandas' layouts, or lie around a list of records, or be one."""
     inner, lists = list(value.values()), [one for one in value.values() if isinstance(one, list)]
+    wrapped = [
+        one for one in lists if one and isinstance(one[0], dict) and not missing_column(fields, list(one[0]))
+    ]
+    if len(wrapped) == 1 and "text" not in value:
+        return wrapped[0]
     if has_columns(fields, list(value)):
         if len(lists) == len(inner) and len(set(map(len, lists))) == 1:
             return [dict(zip(value, cells, strict=True)) for cells in zip(*lists, strict=True)]
@@ -84,10 +89,7 @@ def _records_in(value: dict[str, Any], fields: Sequence[Field]) -> list[Any]:
         return [
             dict(zip(names, row, strict=False)) if isinstance(row, list) else row for row in value["data"]
         ]
-    wrapped = [
-        one for one in lists if one and isinstance(one[0], dict) and not missing_column(fields, list(one[0]))
-    ]
-    return wrapped[0] if len(wrapped) == 1 else [value]
+    return [value]
 
 
 def parse_json(stream: IO[str], file: File, fields: Sequence[Field]) -> Parsed:
@@ -96,6 +98,8 @@ def parse_json(stream: IO[str], file: File, fields: Sequence[Field]) -> Parsed:
     while len(filled) < 2 and (line := stream.readline(MAX_CHARACTERS + 1)):
         start.append(line if line.strip() else "\n")
         filled += [line.strip()] if line.strip() else []
+        if len(start) > MAX_CHARACTERS:
+            raise _too_long(file, "the blank lines at its start")
     if not filled:
         return
     if file.suffix == ".json":

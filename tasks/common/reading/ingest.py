@@ -12,7 +12,7 @@ from silversmith.infra.engine.hashing import digest_of, draw
 from silversmith.infra.engine.jobs import COUNTS
 from silversmith.infra.engine.steps import not_empty
 from silversmith.infra.urls import redact
-from silversmith.tasks.common.reading.files import File, content_key, find_files
+from silversmith.tasks.common.reading.files import File, check_unchanged, content_key, find_files
 from silversmith.tasks.common.reading.records import SUFFIXES, Reject, Request, describe_rejects, read_records
 
 SHARD_CHARACTERS = 2**22
@@ -37,7 +37,7 @@ def _groups(files: Sequence[File]) -> Iterator[list[File]]:
 
 
 def _ingest(files: list[File], checksums: list[str], request: Request) -> tuple[Shards, list[Reject]]:
-    """Shards of strings, and the rejects. The `checksums` are there for the job's key."""
+    """Shards of strings, and the rejects."""
     schema = pa.schema([(field.name, pa.string()) for field in request.fields])
     parts, rejects, rows, characters = [], [], list[Row](), 0
     for record in (record for file in files for record in read_records(file, request)):
@@ -50,6 +50,8 @@ def _ingest(files: list[File], checksums: list[str], request: Request) -> tuple[
         if len(rows) == request.shard_rows or characters > SHARD_CHARACTERS:
             parts.append(write_shards(pa.Table.from_pylist(rows, schema)))
             rows, characters = [], 0
+    for file, checksum in zip(files, checksums, strict=True):
+        check_unchanged(file, checksum)
     drop("unreadable record", len(rejects))
     return Shards.joined([*parts, write_shards(pa.Table.from_pylist(rows, schema))]), rejects
 

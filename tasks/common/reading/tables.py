@@ -27,7 +27,7 @@ def _known(fields: Sequence[Field], names: list[str]) -> int:
 
 def _dialect(line: str, fields: Sequence[Field]) -> Any:
     """A name may hold a comma or a semicolon, so a delimiter that parts names of ours is preferred."""
-    sniffer, line = csv.Sniffer(), line.rstrip()[:4096]
+    sniffer, line = csv.Sniffer(), re.sub("[\"']", "", line.rstrip()[:4096])
     sniffer.preferred = sorted(_DELIMITERS, key=lambda one: -_known(fields, line.split(one)))
     return sniffer.sniff(f"{line}\x1f", _DELIMITERS)
 

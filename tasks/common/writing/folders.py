@@ -18,6 +18,7 @@ from silversmith.infra.urls import redact
 LEDGER, MANIFEST = ".silversmith-files.json", "_manifest.json"
 FORMAT_VERSION = 1
 
+_REVIEW_PAGE = b"<title>Review: "
 # A part's name holds its own digest.
 _PART = re.compile(r"(?:_cited/)?part-\d{5,}-[0-9a-f]{24}\.parquet")
 
@@ -44,6 +45,11 @@ def _from_first_release(folder: str, name: str) -> bool:
             rejected = any(stage["rejects"] for stage in manifest["stages"])
             return manifest["silversmith"] == "0.1.0" and (rejected or name.endswith(MANIFEST))
         if re.fullmatch(r"candidates\.(?:jsonl|csv)|broken\.jsonl|report\.html|scores\.parquet", name):
+            content = storage.read_bytes(f"{folder}/{name}")
+            if name == "report.html" and _REVIEW_PAGE not in content:
+                return False
+            if name == "candidates.jsonl" and re.search(rb'"(?:decision|new_head|new_label)" *:', content):
+                return False
             filesystem, path = storage.locate(f"{folder}/scores.parquet")
             return filesystem.exists(path) and bool(
                 pq.read_schema(path, filesystem=filesystem).metadata[b"silversmith.format_version"]
@@ -75,7 +81,7 @@ def check_own(folder: str, names: Iterable[str], coming: Mapping[str, str] | Non
             )
         if not _from_first_release(folder, name):
             raise SilversmithError(
-                f"{redact(url)} was not written by Silversmith. Move it, or choose another --out."
+                f"{redact(url)} is not on record as a run's output. Move it, or choose another --out."
             )
     return present
 
