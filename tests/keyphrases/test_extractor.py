@@ -1,7 +1,7 @@
 """The commands, through real Prefect, Dask and MLflow."""
 
 import json
-import tracemalloc
+import weakref
 from pathlib import Path
 
 import pytest
@@ -13,6 +13,7 @@ import silversmith
 from silversmith.flows.keyphrases import TrainConfig, train
 from silversmith.models.keyphrases.extractor import Extractor
 from silversmith.models.keyphrases.network import InspectArchitecture, InspectNetwork
+from silversmith.tasks.common.reading import records
 
 pytestmark = pytest.mark.usefixtures("client")
 
@@ -68,18 +69,26 @@ def test_extract_gives_a_row_for_each_document_here_and_on_the_cluster(keyphrase
 
 
 def test_extract_holds_only_a_few_documents_at_a_time(keyphrases, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(Extractor, "extract_many", lambda self, texts, top_k=None: [[] for _ in texts])
-    text = samples.article(1) * 20
-    file = samples.write_jsonl(tmp_path / "many.jsonl", [{"text": text}] * 4000)
-    cli("keyphrases", "extract", keyphrases.config.eval, "--out", tmp_path / "few.jsonl")
-    tracemalloc.start()
-    try:
-        cli("keyphrases", "extract", file, "--out", tmp_path / "found.jsonl")
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    assert len(samples.read_jsonl(tmp_path / "found.jsonl")) == 4000
-    assert peak < 4000 * len(text) / 2
+    class Record(dict):
+        """A plain dict cannot be watched by a weak reference."""
+
+    alive, held, read_records = weakref.WeakValueDictionary(), [], records.read_records
+
+    def watched(*arguments):
+        for record in map(Record, read_records(*arguments)):
+            alive[id(record)] = record
+            yield record
+
+    def extract_many(self, texts, top_k=None):
+        held.append(len(alive))
+        return [[] for _ in texts]
+
+    monkeypatch.setattr(records, "read_records", watched)
+    monkeypatch.setattr(Extractor, "extract_many", extract_many)
+    file = samples.write_jsonl(tmp_path / "many.jsonl", samples.articles(1000))
+    cli("keyphrases", "extract", file, "--out", tmp_path / "found.jsonl")
+    assert len(samples.read_jsonl(tmp_path / "found.jsonl")) == 1000
+    assert 0 < max(held) < 300
 
 
 def test_evaluate_has_the_baselines_and_the_topics(keyphrases, cli):

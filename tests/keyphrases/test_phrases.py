@@ -1,5 +1,5 @@
 import json
-import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -192,10 +192,11 @@ def parser(tiny_encoder, tmp_path_factory):
 
 
 def test_a_parser_is_pinned_to_its_files(parser, tmp_path):
-    copy = shutil.copytree(parser, tmp_path / "parser")
-    before = pinned_finder("benepar", str(copy))
-    (copy / "config.json").write_text((copy / "config.json").read_text() + "\n")
-    assert pinned_finder("benepar", str(copy)) != before
+    before = pinned_finder("benepar", parser)
+    other = torch.load(parser, weights_only=False)
+    next(one for one in other["state_dict"].values() if one.is_floating_point()).add_(1)
+    torch.save(other, tmp_path / "other.pt")
+    assert replace(pinned_finder("benepar", str(tmp_path / "other.pt")), parser=parser) != before
 
 
 def test_benepar_gives_noun_phrases_where_it_used_to_fail(parser):

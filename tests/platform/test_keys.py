@@ -48,9 +48,11 @@ ALL_STEPS = {
     for attribute, value in vars(import_module(name)).items()
     if isinstance(value, Step) and value.__module__ == name
 }
-# These only copy results out, or decide on an alias. They have no jobs, and so nothing that is cached.
+# These only list or copy results, or decide on an alias. They have no jobs, and so nothing that is cached.
 WITHOUT_JOBS = {
-    name for name in ALL_STEPS if name.rpartition(".")[2] in ("publish", "publish_index", "register")
+    name
+    for name in ALL_STEPS
+    if name.rpartition(".")[2] in ("publish", "publish_index", "register", "concept_names")
 }
 # These take paths. Their jobs are given the files, and other tests change those.
 READERS = {name for name in ALL_STEPS if name.endswith(".read")}

@@ -46,7 +46,8 @@ def whole_text(stream: IO[str], file: File, start: str = "") -> str:
     is_json = blocks[0].lstrip().startswith(("{", "["))
     end, limit = (r'"(?<!\\")', _JSON_LIMIT) if is_json else (r"[\r\n]", MAX_CHARACTERS)
     while block := stream.read(_BLOCK):
-        unbroken = 0 if re.search(end, block) else unbroken + len(block)
+        # A quote may be escaped by the last character of the block before.
+        unbroken = 0 if re.compile(end).search(blocks[-1][-1] + block, 1) else unbroken + len(block)
         if unbroken > limit:
             raise _too_long(file, "one text" if is_json else "one line")
         if len(blocks) * _BLOCK >= MAX_WHOLE_CHARACTERS:
