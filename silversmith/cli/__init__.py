@@ -52,6 +52,13 @@ def _explain(error: CycloptsError) -> str:
     return "\n".join(lines)
 
 
+def _earlier_error(error: BaseException | None) -> SilversmithError | None:
+    """Our error, if this one arose while it was being handled."""
+    if error is None or isinstance(error, SilversmithError):
+        return error
+    return _earlier_error(error.__context__)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     # Prefect's own log goes to its UI. The terminal gets progress, results and short errors.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
@@ -76,8 +83,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except Exception as error:
         from silversmith.infra import storage
 
-        # Prefect's own records need a disk and a server too.
-        if not (failure := storage.failure(error, "finish")):
+        # On a full disk, Prefect cannot record a run's failure, and its own error hides the run's.
+        if not (failure := _earlier_error(error) or storage.failure(error, "finish")):
             raise
         say(f"error: {failure}", stderr=True)
         sys.exit(2)

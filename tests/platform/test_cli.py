@@ -147,3 +147,14 @@ def test_a_failed_spacy_download_gives_the_command_to_run(monkeypatch, tmp_path)
     with pytest.raises(SilversmithError, match=r"(?s)no route.*-m spacy download"):
         english.english_folder()
     assert not list((tmp_path / "spacy").iterdir())
+
+
+def test_an_error_in_recording_a_failure_does_not_hide_its_cause(cli, monkeypatch):
+    def fail_twice(*arguments, **options):
+        try:
+            raise SilversmithError("The disk is full.")
+        finally:
+            raise RuntimeError("Internal Server Error")
+
+    monkeypatch.setattr("silversmith.cli.app", fail_twice)
+    assert cli("status", status=2).err == "error: The disk is full.\n"
