@@ -59,6 +59,16 @@ def _earlier_error(error: BaseException | None) -> SilversmithError | None:
     return _earlier_error(error.__context__)
 
 
+def _for_the_user(error: Exception) -> SilversmithError | None:
+    """The error in a few lines, unless it is a fault that nobody foresaw."""
+    if isinstance(error, CycloptsError):
+        return SilversmithError(_explain(error))
+    from silversmith.infra import storage
+
+    # On a full disk, Prefect cannot record a run's failure, and its own error hides the run's.
+    return _earlier_error(error) or storage.failure(error, "finish")
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     # Prefect's own log goes to its UI. The terminal gets progress, results and short errors.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
@@ -70,9 +80,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
             exit_on_error=False,
             print_error=False,
         )
-    except (SilversmithError, CycloptsError) as error:
-        say(f"error: {_explain(error) if isinstance(error, CycloptsError) else error}", stderr=True)
-        sys.exit(1 if isinstance(error, StepFailed) else 2)
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from what was finished.", file=sys.stderr)
         sys.exit(130)
@@ -81,10 +88,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except Exception as error:
-        from silversmith.infra import storage
-
-        # On a full disk, Prefect cannot record a run's failure, and its own error hides the run's.
-        if not (failure := _earlier_error(error) or storage.failure(error, "finish")):
+        if not (failure := _for_the_user(error)):
             raise
         say(f"error: {failure}", stderr=True)
-        sys.exit(2)
+        sys.exit(1 if isinstance(failure, StepFailed) else 2)

@@ -92,7 +92,10 @@ def keyphrases(settings: Phrasing, as_json: bool) -> tuple[Any, ...] | None:
     """The input is read twice: once to refuse a bad record before any work, and once to answer it."""
     request = request_for(settings, *[KEYPHRASES.chosen(settings.keyphrases_field)] * settings.evaluate)
     documents = partial(stream_all, list(corpora(settings.documents)), request)
-    gold = [json.loads(document.get("keyphrases") or "[]") for document in documents()]
+    gold = (
+        [json.loads(document["keyphrases"] or "[]") for document in documents()] if settings.evaluate else []
+    )
+    count = len(gold) or sum(1 for _ in documents())
     if settings.evaluate and not any(gold):
         raise SilversmithError(
             "--evaluate needs gold phrases, in a column `keyphrases` or that of --keyphrases-field."
@@ -109,7 +112,7 @@ def keyphrases(settings: Phrasing, as_json: bool) -> tuple[Any, ...] | None:
 
     out, printed = settings.out, None if settings.evaluate else "json" if as_json else "examples"
     report = answer_here(
-        documents(), len(gold), answer, phrase_example, phrases_report, out, settings.html, printed
+        documents(), count, answer, phrase_example, phrases_report, out, settings.html, printed
     )
     if not settings.evaluate:
         return (report.metrics, phrases_line(report, out)) if out else None
