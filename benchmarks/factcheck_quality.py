@@ -1,45 +1,65 @@
-"""Score a trained checker on claims that people labelled, and on fresh synthetic ones.
+"""Score a trained checker on claims that people labelled.
 
-python benchmarks/factcheck_quality.py DATA [--model factcheck]
+python benchmarks/factcheck_quality.py DATA [dev|test] [--model factcheck]
+
+`dev` is for choosing a recipe. `test` is for the figures, and is run once.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
-
-import pandas as pd
+from statistics import fmean
 
 import silversmith
-from silversmith.flows.configs.factcheck import TrainConfig
-from silversmith.tasks.common.reading.records import read_all, request_for
-from silversmith.tasks.common.reporting.terminal import show
-from silversmith.tasks.common.training.holdout import Split
+from harness import show
+from silversmith.tasks.common.reporting import terminal
 from silversmith.tasks.factcheck.evaluation import evaluate
-from silversmith.tasks.factcheck.pairs import Labelled, read_labelled
-from silversmith.tasks.factcheck.reporting import evaluation_table
-from silversmith.tasks.factcheck.sampling import sample
-from silversmith.tasks.factcheck.splitting import balanced, split_claims
-from silversmith.tasks.factcheck.synthesis import transform
+from silversmith.tasks.factcheck.pairs import read_labelled
+from silversmith.tasks.factcheck.reporting import evaluation_tables
 
-SETS = ("factcc_test", "aggrefact_cnndm_val", "aggrefact_xsum_val", "falke_pairs")
+SETS = {
+    "dev": ("ragtruth_dev", "wice_dev", "factcc_val", "aggrefact_xsum_val", "aggrefact_cnndm_val"),
+    "test": ("ragtruth_test", "wice_test", "factcc_test", "falke_pairs"),
+}
 
 
-def synthetic(config):
-    """Claims from articles that played no part in training or validation."""
-    articles = read_all(config.articles, request_for(config))
-    sampled = sample.function(articles, config.sentences_per_article, config.seed)
-    claims = list(split_claims.function(transform.function(sampled, config), Split(1), config.seed))
-    kept = zip(claims, balanced(pd.DataFrame(claims).rename(columns={"stratum": "key"})), strict=True)
-    return Labelled([claim | {"label": claim["label"] == "CORRECT"} for claim, keep in kept if keep])
+def labelled(data, name):
+    return read_labelled(str(data / f"{name}.jsonl.gz"), by="task" if name.startswith("ragtruth") else None)
+
+
+def means_of_tasks(result):
+    scorers = [name for name in ("model", "start", "new_words", "baseline") if getattr(result, name)]
+    rows = [
+        [
+            measure,
+            *(
+                f"{100 * fmean(task[name][measure] for task in result.groups.values()):.1f}"
+                for name in scorers
+            ),
+        ]
+        for measure in ("auc", "balanced_accuracy", "f1")
+    ]
+    show("The mean of the tasks", ["Measure", *scorers], rows)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("split", choices=SETS, nargs="?", default="dev")
     parser.add_argument("--model", default="factcheck")
+    parser.add_argument("--only", help="The sets whose name has this.", default="")
+    parser.add_argument(
+        "--no-start", action="store_true", help="Leave out the untrained start, which takes as long."
+    )
     arguments = parser.parse_args()
-    checker = silversmith.load(arguments.model)
-    config = TrainConfig(articles=[str(arguments.data / "news" / "kaggle_train.jsonl.gz")])
-    for name in SETS:
-        labelled = read_labelled(str(arguments.data / "factcheck" / f"{name}.jsonl.gz"), request_for(config))
-        show(evaluation_table(name, evaluate(checker, labelled)))
-    show(evaluation_table("synthetic, from unseen articles", evaluate(checker, synthetic(config))))
+    data, checker = arguments.data / "factcheck", silversmith.load(arguments.model)
+    for name in (name for name in SETS[arguments.split] if arguments.only in name):
+        result = evaluate(checker, labelled(data, name), start=not arguments.no_start)
+        terminal.show(*evaluation_tables(name, result, by="task" if result.groups else None))
+        if result.groups:
+            means_of_tasks(result)
+        if name == "factcc_test":
+            calibrated = replace(checker)
+            evaluate(calibrated, labelled(data, "factcc_val"), tune=True, calibrate=True, start=False)
+            result = evaluate(calibrated, labelled(data, name), start=False)
+            terminal.show(*evaluation_tables(f"{name}, calibrated on factcc_val", result))

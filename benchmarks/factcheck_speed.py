@@ -15,7 +15,6 @@ from transformers import AutoModel
 
 import silversmith
 from silversmith.models.runtime import pretrained
-from silversmith.tasks.common.reading.records import Request
 from silversmith.tasks.factcheck.pairs import read_labelled
 
 
@@ -34,7 +33,7 @@ if __name__ == "__main__":
     parser.add_argument("--model", default="factcheck")
     arguments = parser.parse_args()
 
-    rows = read_labelled(str(arguments.data / "factcheck" / "factcc_test.jsonl.gz"), Request()).rows
+    rows = read_labelled(str(arguments.data / "factcheck" / "factcc_test.jsonl.gz")).rows
     checker = silversmith.load(arguments.model, device="cpu")
     ours = len(rows) / seconds(lambda: checker.check_many((row["text"], row["claim"]) for row in rows))
     bert = pretrained(AutoModel, "google-bert/bert-base-uncased")

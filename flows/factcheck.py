@@ -1,51 +1,114 @@
-"""FactCC: make true and false claims from articles, and train a checker to tell them apart."""
+"""FactCC: make true and false claims from articles and responses, and train a checker to tell them apart."""
 
 from silversmith.errors import SilversmithError
-from silversmith.flows.configs.factcheck import CheckConfig, Synthesis, SynthesizeConfig, TrainConfig
+from silversmith.flows.configs.factcheck import (
+    CalibrateConfig,
+    CheckConfig,
+    Synthesis,
+    SynthesizeConfig,
+    TrainConfig,
+)
 from silversmith.flows.session import Outcome, find_device, finish, pipeline_flow
 from silversmith.infra.engine import Device, Shards
 from silversmith.infra.tracking.registry import check_name
+from silversmith.models.factcheck.copying import CopyRates
+from silversmith.models.runtime import Pretrained
 from silversmith.tasks.common import predicting
-from silversmith.tasks.common.promotion.loading import share_model
-from silversmith.tasks.common.promotion.registering import register
+from silversmith.tasks.common.promotion.loading import pinned, share_model
+from silversmith.tasks.common.promotion.registering import register, register_amended
 from silversmith.tasks.common.reading.ingest import read
-from silversmith.tasks.common.reading.records import Request, request_for
 from silversmith.tasks.common.selection import limit
 from silversmith.tasks.common.training.holdout import Split, plan_split
 from silversmith.tasks.common.writing.publishing import publish
 from silversmith.tasks.factcheck import (
+    answering,
     backtranslation,
-    evaluation,
+    calibrating,
+    commands,
+    comparing,
+    corruption,
     examples,
     fitting,
+    invented,
     pairs,
     probing,
     reporting,
+    responses,
+    restatements,
     sampling,
     splitting,
+    supervision,
     synthesis,
+    teaching,
+    weighing,
 )
 
-__all__ = ["CheckConfig", "SynthesizeConfig", "TrainConfig", "check", "synthesize", "train"]
+__all__ = [
+    "CalibrateConfig",
+    "CheckConfig",
+    "SynthesizeConfig",
+    "TrainConfig",
+    "calibrate",
+    "check",
+    "synthesize",
+    "train",
+]
 
 
-def make_claims(config: Synthesis, device: Device) -> tuple[Shards, Split]:
-    """Sample sentences, paraphrase them, edit them into true and false claims, and balance the two."""
-    articles = read(config.articles, request_for(config), config.max_rejects)
-    articles = limit(articles, config.max_articles, "beyond --max-articles")
-    articles = sampling.sample(articles, config.sentences_per_article, config.seed)
+def edit_articles(articles: Shards, config: Synthesis, split: Split, device: Device) -> Shards:
+    """FactCC's claims: paraphrase the sampled sentences, and edit them into true and false ones."""
     if config.backtranslate:
         trips = backtranslation.round_trips(config.languages, config.translator_out, config.translator_back)
         articles = backtranslation.backtranslate(articles, trips, config.seed, device)
-    articles = splitting.deduplicate(synthesis.transform(articles, config))
-    split = plan_split(articles, "article", config.validation_share)
-    return splitting.balance(splitting.split_claims(articles, split, config.seed)), split
+    return splitting.split_claims(synthesis.transform(articles, config), split, config.seed)
+
+
+def find_supported(rows: Shards, config: Synthesis) -> Shards:
+    """The sentences of the responses that are very likely true, by source."""
+    if not (config.free_wording and responses.has_responses(rows)):
+        return Shards()
+    answered = limit(responses.keep_responses(rows), config.max_responses, "beyond --max-responses")
+    agree = responses.agree.named("agree", shard_rows=100)
+    return agree(responses.compare(answered), config.sentences_per_source, config.seed)
+
+
+def make_claims(
+    config: Synthesis, device: Device, start: Pretrained | None = None, invented_records: int = 0
+) -> tuple[Shards, CopyRates, Split]:
+    """Balanced claims that copy their articles, and freely worded ones; and which words responses copy."""
+    teacher = teaching.pin_teacher(config.teacher) if config.teacher else None
+    rows = read(config.articles, pairs.corpus_request(config), config.max_rejects)
+    supported, articles = (
+        find_supported(rows, config),
+        limit(rows, config.max_articles, "beyond --max-articles"),
+    )
+    sample = sampling.sample.named("sample", may_be_empty=bool(supported.count))
+    articles = sample(articles, config.sentences_per_article, config.seed)
+    articles = splitting.deduplicate(articles) if articles.count else articles
+    split = plan_split(Shards.joined([articles, supported]), "article", config.validation_share)
+    claims = edit_articles(articles, config, split, device) if articles.count else Shards()
+
+    rates = responses.count_copying(supported, split) if supported.count else CopyRates()
+    if config.free_wording and not supported.count and (teacher := teacher or teaching.if_nli(start)):
+        supported = limit(
+            restatements.find_restatements(articles), config.max_restatements, "beyond --max-restatements"
+        )
+    if teacher and supported.count:
+        supported = teaching.teach(supported, teacher, device)
+    if config.free_wording and invented_records:
+        supported = Shards.joined([supported, invented.invent_records(invented_records, config.seed)])
+    if supported.count:
+        free = corruption.corrupt(supported, corruption.collect_details(supported), config, split)
+        claims = Shards.joined([claims, free])
+    return splitting.balance(claims), rates, split
 
 
 @pipeline_flow("factcheck")
 def synthesize(config: SynthesizeConfig) -> Outcome:
-    """Make labelled claims from articles, and write them to a folder as Parquet."""
-    claims, _ = make_claims(config, find_device(config.device if config.backtranslate else "cpu"))
+    """Make labelled claims from articles and responses, and write them to a folder as Parquet."""
+    claims, _, _ = make_claims(
+        config, find_device(config.device if config.backtranslate or config.teacher else "cpu")
+    )
     probed = probing.probe(claims)
     publish(claims, config.out)
     return finish(reporting.synthesis_report(probed))
@@ -53,23 +116,41 @@ def synthesize(config: SynthesizeConfig) -> Outcome:
 
 @pipeline_flow("factcheck")
 def train(config: TrainConfig) -> Outcome:
-    """Make labelled claims from articles, train a checker on them, and register it."""
+    """Make labelled claims from articles and responses, train a checker on them, and register it."""
     # Whatever can be refused is refused before the long work.
     check_name(config.name)
-    device = find_device(config.device)
-    labelled = pairs.read_labelled(config.eval, Request(encoding=config.encoding)) if config.eval else None
-    start = examples.Start.pinned(config.encoder, config.evidence_sentences, config.max_length)
+    device, start = find_device(config.device), examples.Start.pinned(config)
+    gold, labelled = (
+        pairs.read_labelled(url, encoding=config.encoding) if url else None
+        for url in (config.eval, config.labelled)
+    )
+    sides = supervision.split_labelled(labelled, config.validation_share) if labelled else None
 
-    claims, split = make_claims(config, device)
+    claims, rates, split = make_claims(config, device, start.model, config.invented_records)
     probing_claims = probing.probe.submit(claims)
-    encoded, probed = examples.encode(claims, start), probing_claims.result()
-    trained = fitting.train(encoded, claims, start, config, device)
-    real = fitting.tune(trained.model, labelled, device) if labelled else None
+    encoded, probed = examples.encode(examples.choose(claims, config, device), start), probing_claims.result()
+    trained = fitting.train(encoded, claims, start, rates, config, device)
+    silver = weighing.weigh(claims, trained.model, config.weighing_claims, config.validation_claims, device)
+    fine_tuned = supervision.fine_tune(sides, silver, config, device) if sides else None
+    tuned = weighing.tune(gold, fine_tuned or silver, bool(config.weighing_claims), device) if gold else None
 
-    report = reporting.training_report(probed, trained, real)
-    comparison = fitting.comparison(labelled, claims, config.validation_claims, device)
-    thresholds = (real or trained.synthetic).thresholds()
-    return finish(report, register(trained.model, thresholds, comparison, report.metrics, split))
+    report, final = (
+        reporting.training_report(probed, trained.history, silver, fine_tuned, tuned),
+        tuned or fine_tuned or silver,
+    )
+    comparison = comparing.comparison(
+        gold or (sides[1] if sides else None), claims, config.validation_claims, device
+    )
+    return finish(report, register(final.model, final.best_card(), comparison, report.metrics, split))
+
+
+@pipeline_flow("factcheck")
+def calibrate(config: CalibrateConfig) -> Outcome:
+    """Refit a checker's scores and threshold to labelled claims, and register it as a new version."""
+    model, labelled = pinned(config.model)[0], commands.labelled_claims(config)
+    card, result = calibrating.calibrate(labelled, model, config.device)
+    reason = f"it is {model.removeprefix('models:/')}, calibrated on {result.claims:,} claims"
+    return finish(reporting.calibration_report(result), register_amended(model, card, config.name, reason))
 
 
 @pipeline_flow("factcheck")
@@ -78,7 +159,6 @@ def check(config: CheckConfig) -> Outcome:
     if not (config.pairs and config.out):
         raise SilversmithError("A distributed check needs files of pairs, and --out for the verdicts.")
     device, model = find_device(config.device), share_model(config.model, "factcheck")
-    request = request_for(config, pairs.CLAIM.chosen(config.claim_field))
-    rows = predicting.read_to_answer(config.pairs, request)
-    verdicts = predicting.predict(rows, model, device, evaluation.result_rows, ())
+    rows = predicting.read_to_answer(config.pairs, pairs.check_request(config))
+    verdicts = predicting.predict(rows, model, device, answering.result_rows, (config.threshold,))
     return finish(reporting.verdict_report(predicting.written(verdicts, config.out)))

@@ -25,6 +25,11 @@ def pick_device(device: str) -> torch.device:
     return torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
 
 
+def cpu_has_bfloat16() -> bool:
+    """Without such instructions, bfloat16 is slower than float32."""
+    return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+
+
 @contextmanager
 def quiet_transformers() -> Iterator[None]:
     """Hide transformers' progress bars and load reports."""

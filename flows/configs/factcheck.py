@@ -18,16 +18,22 @@ from silversmith.tasks.common.settings import (
     model_name,
     setting,
 )
-from silversmith.tasks.factcheck.settings import CheckerTraining, Checking, Recipe
+from silversmith.tasks.factcheck.settings import (
+    Checking,
+    Corruptions,
+    FineTuning,
+    LabelledFile,
+    Reading,
+    ReadsResponses,
+    Recipe,
+)
 
 Language = Literal["fr", "de", "zh", "es", "ru"]
 
-_NLI = "cross-encoder/nli-deberta-v3-xsmall"
 
-
-class Synthesis(Recipe, FlowConfig, OnDevice, ReadsCorpus, Profiled):
+class Synthesis(Recipe, Corruptions, FlowConfig, OnDevice, ReadsResponses, ReadsCorpus, Profiled):
     articles: Annotated[list[Url], MAIN] = Field(
-        min_length=1, description="Files, folders, globs or URLs of English articles."
+        min_length=1, description="English articles, or logs of sources with responses."
     )
     max_articles: int | None = by_profile(
         300, None, None, "Use only this many articles, evenly spread.", ge=1
@@ -46,6 +52,21 @@ class Synthesis(Recipe, FlowConfig, OnDevice, ReadsCorpus, Profiled):
         "Helsinki-NLP/opus-mt-{language}-en", "The Marian or T5 model into English."
     )
     validation_share: float = setting(0.05, "The share of articles held back from training.", gt=0, lt=1)
+    free_wording: bool = by_profile(True, True, False, "Also make claims from responses and highlights.")
+    max_responses: int | None = by_profile(
+        300, 30_000, None, "Use only this many responses, evenly spread.", ge=1
+    )
+    sentences_per_source: int = setting(60, "The most sentences taken from one source's responses.", ge=1)
+    teacher: Annotated[str | None, Reads("model", on_workers=True)] = setting(
+        None, "An NLI model that must find a freely worded sentence supported."
+    )
+    max_restatements: int = by_profile(
+        150,
+        4000,
+        4000,
+        "With no responses, the most of the articles' repeated sentences to show the teacher.",
+        ge=1,
+    )
 
 
 class SynthesizeConfig(Synthesis):
@@ -54,20 +75,34 @@ class SynthesizeConfig(Synthesis):
     out: Annotated[Url, SHARD_FILES] = setting(..., "The folder for the claims, as Parquet.")
 
 
-class TrainConfig(CheckerTraining, Synthesis):
-    """Make labelled claims from articles, train a checker on them, and register it."""
+class TrainConfig(FineTuning, Reading, Synthesis):
+    """Make labelled claims from articles and responses, train a checker on them, and register it."""
 
     eval: Annotated[Url | None, Reads()] = setting(
         None, "Labelled claims (text, claim, label) that measure the model and set its threshold."
     )
+    labelled: Annotated[Url | None, Reads()] = setting(
+        None, "Labelled claims to fine-tune on, with any error_spans."
+    )
     name: str = model_name("factcheck")
-    encoder: PretrainedName = by_profile(
-        _NLI, _NLI, "google-bert/bert-base-uncased", "The model to start from: a name or folder."
+    validation_share: float = by_profile(
+        0.2, 0.2, 0.05, "The share of sources held back from training.", gt=0, lt=1
     )
-    evidence_sentences: int = by_profile(
-        2, 2, 0, "Source sentences picked for a claim; 0 reads all that fits.", ge=0
+    invented_records: int = by_profile(60, 200, 0, "JSON records to make up, beside any in the input.", ge=0)
+    weighing_claims: int = by_profile(
+        300, 3000, 0, "Held-back claims on which the signals' weights are learned; 0 learns none.", ge=0
     )
-    max_length: int = by_profile(256, 256, 512, "Word pieces in one input.", ge=32, le=8192)
+
+
+class CalibrateConfig(FlowConfig, LabelledFile):
+    """Refit a checker's scores and threshold to labelled claims, and register it as a new version."""
+
+    name: str | None = setting(
+        None,
+        "The name to register it under. The default is the model's own.",
+        pattern=r"^\w[\w. -]*$",
+        max_length=200,
+    )
 
 
 class CheckConfig(FlowConfig, Checking):

@@ -111,7 +111,7 @@ def _map_shard(shard: Shard, step: Step[..., Shards], *arguments: Any) -> Shards
 def _plan_per_shard(step: Step[..., Shards], data: Shards, *arguments: Any) -> Shards:
     count_input(data.count)
     parts = run_jobs(_map_shard, [(shard,) for shard in data.parts], step, *arguments)
-    return not_empty(Shards.joined(parts))
+    return Shards.joined(parts) if step.options["may_be_empty"] else not_empty(Shards.joined(parts))
 
 
 def _map_side(shard: Shard, side: int, number: int, step: Step[..., Shards]) -> pa.Table:
@@ -152,12 +152,14 @@ class _Forms:
         return lambda function: Step(function, _plan_one_job, name)
 
     def per_shard(
-        self, schema: pa.Schema, name: str = ""
+        self, schema: pa.Schema, name: str = "", may_be_empty: bool = False
     ) -> Callable[
         [Callable[Concatenate[list[Row], Given], Iterable[Row]]], Step[Concatenate[Shards, Given], Shards]
     ]:
         """The function gets the rows of one shard, and gives rows of `schema`."""
-        return lambda function: Step(function, _plan_per_shard, name, schema=schema)
+        return lambda function: Step(
+            function, _plan_per_shard, name, schema=schema, may_be_empty=may_be_empty
+        )
 
     def map_reduce(
         self, schema: pa.Schema, *maps: Map, name: str = "", may_be_empty: bool = False

@@ -1,6 +1,8 @@
 """FactCCX: a sequence classifier with pointers to the evidence and to the error."""
 
 from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -8,88 +10,138 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoConfig, AutoModelForSequenceClassification
 
+from silversmith.models.factcheck.attention import shorten_attention
 from silversmith.models.factcheck.encoding import CLAIM, SOURCE
 from silversmith.models.runtime import Pretrained
 
 NO_TARGET = -100
-_MATCH_CODES = 6
+_MATCH_CODES, _FLAG_BITS = 6, 12
+_TARGETS = ("consistent", "pointers", "contradicted", "gain", "offset")
+# What is added to the states at the layer that gets the flags. Two threads may share one network.
+_ADDED: ContextVar[Tensor | None] = ContextVar("added", default=None)
+
+
+@dataclass(frozen=True)
+class Additions:
+    """What is added to the pretrained classifier.
+
+    With `match_features`, each piece is told how its word recurs on the other side: as a code at the input,
+    or as flags at the `flag_layer`, so that the layers below need no gradient.
+    """
+
+    pointer_weight: float = 0.0
+    match_features: bool = False
+    flag_layer: int | None = None
+    error_types: bool = False
 
 
 def collate(rows: Sequence[Mapping[str, Any]]) -> dict[str, Tensor]:
-    """Pad encoded rows into a batch. Training rows also have `consistent` and `pointers`."""
+    """Pad encoded rows into a batch. Training rows also have targets."""
 
     def padded(values: Any) -> Tensor:
         return nn.utils.rnn.pad_sequence([torch.tensor(value) for value in values], batch_first=True)
 
     batch = {name: padded(row[name] for row in rows) for name in ("input_ids", "sides", "matches")}
     batch["attention_mask"] = padded([1] * len(row["input_ids"]) for row in rows)
-    for name in ("consistent", "pointers"):
-        if name in rows[0]:
-            batch[name] = torch.tensor([row[name] for row in rows])
-    return batch
+    return batch | {name: torch.tensor([row[name] for row in rows]) for name in _TARGETS if name in rows[0]}
 
 
-def _entailment_index(config: Any) -> int | None:
+def entailment_index(config: Any) -> int | None:
     return next((int(i) for i, name in config.id2label.items() if name.lower() == "entailment"), None)
 
 
+def load_classifier(encoder: Pretrained) -> Any:
+    """Keep an NLI model's own head; give any other encoder a new one."""
+    config = encoder.load(AutoConfig)
+    if entailment_index(config) is None:
+        config.id2label = {0: "not_entailment", 1: "entailment"}
+        config.label2id = {name: index for index, name in config.id2label.items()}
+    options = {"config": config, "ignore_mismatched_sizes": True, "dtype": torch.float32}
+    return encoder.load(AutoModelForSequenceClassification, **options)
+
+
+def layers_of(classifier: Any) -> nn.ModuleList:
+    return next(module for module in classifier.base_model.modules() if isinstance(module, nn.ModuleList))
+
+
+def _add_flags(layer: nn.Module, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    return arguments if (added := _ADDED.get()) is None else (arguments[0] + added, *arguments[1:])
+
+
 class CheckerNetwork(nn.Module):
-    def __init__(self, classifier: Any, pointer_weight: float, match_features: bool) -> None:
+    def __init__(self, classifier: Any, additions: Additions) -> None:
         super().__init__()
-        self.classifier = classifier
-        self.pointer_weight = pointer_weight
-        self.label_smoothing = 0.0
-        width = classifier.get_input_embeddings().embedding_dim
-        self.matches = nn.Embedding(_MATCH_CODES, width) if match_features else None
-        if self.matches:
+        shorten_attention(classifier)
+        self.classifier, self.additions, self.label_smoothing = classifier, additions, 0.0
+        hidden = classifier.config.hidden_size
+        self.matches: nn.Embedding | nn.Linear | None = None
+        if additions.match_features:
+            if additions.flag_layer is None:
+                self.matches = nn.Embedding(_MATCH_CODES, classifier.get_input_embeddings().embedding_dim)
+            else:
+                self.matches = nn.Linear(_FLAG_BITS, hidden, bias=False)
+                layers_of(classifier)[additions.flag_layer].register_forward_pre_hook(_add_flags)
             # Starting from zero leaves the pretrained model as it was.
             nn.init.zeros_(self.matches.weight)
         # The start and end of the evidence, then those of the error.
-        self.pointers = nn.Linear(classifier.config.hidden_size, 4) if pointer_weight else None
+        self.pointers = nn.Linear(hidden, 4) if additions.pointer_weight else None
+        self.contradiction = nn.Linear(2 * hidden, 1) if additions.error_types else None
 
-    @classmethod
-    def start_from(cls, encoder: Pretrained, pointer_weight: float, match_features: bool) -> "CheckerNetwork":
-        """Keep an NLI model's own head; give any other encoder a new one."""
-        config = encoder.load(AutoConfig)
-        if _entailment_index(config) is None:
-            config.id2label = {0: "not_entailment", 1: "entailment"}
-            config.label2id = {name: index for index, name in config.id2label.items()}
-        classifier = encoder.load(
-            AutoModelForSequenceClassification,
-            config=config,
-            ignore_mismatched_sizes=True,
-            dtype=torch.float32,
-        )
-        return cls(classifier, pointer_weight, match_features)
+    def heads(self) -> list[nn.Module]:
+        return [head for head in (self.matches, self.pointers, self.contradiction) if head]
 
-    def score(self, batch: Mapping[str, Tensor]) -> tuple[Tensor, Tensor | None]:
-        """The log-odds of being consistent, and the pointers' logits as batch × 4 × length."""
-        config, sides, mask = self.classifier.config, batch["sides"], batch["attention_mask"]
+    def _encode(self, batch: Mapping[str, Tensor]) -> Any:
+        mask, codes, flags = batch["attention_mask"], batch["matches"], None
         embeddings = self.classifier.get_input_embeddings()(batch["input_ids"])
-        if self.matches:
-            embeddings = embeddings + self.matches(batch["matches"])
+        if isinstance(self.matches, nn.Embedding):
+            embeddings = embeddings + self.matches(codes)
+        elif self.matches:
+            flags = self.matches(
+                (codes[..., None] >> torch.arange(_FLAG_BITS, device=codes.device) & 1).float()
+            )
         inputs = {"inputs_embeds": embeddings, "attention_mask": mask}
-        if getattr(config, "type_vocab_size", 0) > 1:
-            inputs["token_type_ids"] = ((sides == CLAIM).cumsum(1) > 0) * mask
-        output = self.classifier(**inputs, output_hidden_states=self.pointers is not None)
+        if getattr(self.classifier.config, "type_vocab_size", 0) > 1:
+            inputs["token_type_ids"] = ((batch["sides"] == CLAIM).cumsum(1) > 0) * mask
+        token = _ADDED.set(flags)
+        try:
+            return self.classifier(**inputs, output_hidden_states=bool(self.pointers or self.contradiction))
+        finally:
+            _ADDED.reset(token)
 
-        logits = output.logits.float()
-        entails = torch.arange(logits.shape[1], device=logits.device) == _entailment_index(config)
+    def score(self, batch: Mapping[str, Tensor]) -> tuple[Tensor, Tensor | None, Tensor | None]:
+        """The log-odds of being consistent, the pointers' logits as batch × 4 × length, and the log-odds that
+        an error is a contradiction."""
+        output, sides = self._encode(batch), batch["sides"]
+        logits, pointers, contradiction = output.logits.float(), None, None
+        entails = torch.arange(logits.shape[1], device=logits.device) == entailment_index(
+            self.classifier.config
+        )
         odds = logits[:, entails].squeeze(1) - logits[:, ~entails].logsumexp(1)
-        if self.pointers is None:
-            return odds, None
-        allowed = torch.stack([sides == SOURCE, sides == SOURCE, sides == CLAIM, sides == CLAIM], dim=1)
-        pointers = self.pointers(output.hidden_states[-1]).float().transpose(1, 2)
-        return odds, pointers.masked_fill(~allowed, -1e4)
+        if self.pointers:
+            allowed = torch.stack([sides == SOURCE, sides == SOURCE, sides == CLAIM, sides == CLAIM], dim=1)
+            pointers = (
+                self.pointers(output.hidden_states[-1]).float().transpose(1, 2).masked_fill(~allowed, -1e4)
+            )
+        if self.contradiction:
+            states = output.hidden_states[-1]
+            peaks = states.masked_fill((sides != CLAIM)[..., None], -10).amax(1)
+            contradiction = self.contradiction(torch.cat([states[:, 0], peaks], 1)).float().squeeze(1)
+        return odds, pointers, contradiction
 
     def forward(self, batch: Mapping[str, Tensor]) -> Tensor:
-        """The training loss."""
-        odds, pointers = self.score(batch)
+        """The training loss. With a `gain` and an `offset`, it learns only what the other signals leave."""
+        odds, pointers, contradiction = self.score(batch)
         wanted = batch["consistent"].float() * (1 - self.label_smoothing) + self.label_smoothing / 2
-        loss = functional.binary_cross_entropy_with_logits(odds, wanted)
-        if pointers is None:
-            return loss
-        targets = batch["pointers"]
-        each = functional.cross_entropy(pointers.transpose(1, 2), targets, reduction="none")
-        per_head = each.sum(0) / (targets != NO_TARGET).sum(0).clamp(min=1)
-        return loss + self.pointer_weight * per_head.mean()
+        loss = functional.binary_cross_entropy_with_logits(batch["gain"] * odds + batch["offset"], wanted)
+        if pointers is not None:
+            targets = batch["pointers"]
+            each = functional.cross_entropy(pointers.transpose(1, 2), targets, reduction="none")
+            per_head = each.sum(0) / (targets != NO_TARGET).sum(0).clamp(min=1)
+            loss = loss + self.additions.pointer_weight * per_head.mean()
+        if contradiction is not None:
+            known = batch["contradicted"] != NO_TARGET
+            each = functional.binary_cross_entropy_with_logits(
+                contradiction, (batch["contradicted"] == 1).float(), known.float(), reduction="sum"
+            )
+            loss = loss + each / len(known) / 2
+        return loss

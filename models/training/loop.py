@@ -5,7 +5,7 @@ import tarfile
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
@@ -20,6 +20,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
 from silversmith.errors import SilversmithError
+from silversmith.models.runtime import cpu_has_bfloat16
 from silversmith.models.training.batches import Batch, stream_batches
 from silversmith.models.training.plan import History, Objective, Schedule
 
@@ -95,6 +96,11 @@ class Loop:
     def elapsed(self) -> float:
         return time.monotonic() - self.started
 
+    def precision(self) -> AbstractContextManager[Any]:
+        """Accelerate sees to a GPU's precision. It could not change a CPU's from one job to the next."""
+        is_halved = self.schedule.bfloat16 and self.accelerator.device.type == "cpu" and cpu_has_bfloat16()
+        return torch.autocast("cpu", torch.bfloat16) if is_halved else nullcontext()
+
     def batches(self) -> Iterator[list[Batch]]:
         """The batches of each step to come. Every process draws the same ones."""
         done = self.history.steps * self.batches_a_step
@@ -113,7 +119,8 @@ class Loop:
             batch = {**self.objective.collate(batches[number]), "progress": progress}
             with nullcontext() if number == own[-1] else accelerator.no_sync(self.network):
                 share = len(batches[number]) / sum(map(len, batches))
-                loss = self.network(send_to_device(batch, accelerator.device)) * share
+                with self.precision():
+                    loss = self.network(send_to_device(batch, accelerator.device)) * share
                 # The processes' gradients are averaged, and the shares call for their sum.
                 accelerator.backward(loss * accelerator.num_processes)
             total += loss.detach()

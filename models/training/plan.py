@@ -20,6 +20,7 @@ class Schedule(Protocol):
     learning_rate: float
     head_learning_rate: float
     warmup: float
+    bfloat16: bool
     seed: int
 
 

@@ -1,13 +1,16 @@
 """`silversmith factcheck`."""
 
+import sys
 from typing import Annotated
 
 from cyclopts import App, Parameter
 
 from silversmith.cli.commands import LazyModule, command
-from silversmith.cli.output import Result, run_flow
+from silversmith.cli.output import Result, print_result, run_flow
 from silversmith.errors import SilversmithError
-from silversmith.flows.configs.factcheck import CheckConfig, SynthesizeConfig, TrainConfig
+from silversmith.flows.configs.factcheck import CalibrateConfig, CheckConfig, SynthesizeConfig, TrainConfig
+from silversmith.infra.terminal import say
+from silversmith.infra.urls import redact
 from silversmith.tasks.common.settings import setting
 from silversmith.tasks.factcheck.settings import LabelledCheck, LocalCheck
 
@@ -22,25 +25,25 @@ class CheckCommand(LocalCheck, CheckConfig):
 
 @command(app, Input="articles text-field", Recipe="profile max-articles", Output="out")
 def synthesize(config: SynthesizeConfig) -> Result:
-    """Make labelled claims from articles.
+    """Make labelled claims from articles and responses.
 
     Example: silversmith factcheck synthesize articles.jsonl --out claims
     """
-    here.preview_inputs(config.articles, None, config)
+    here.preview_inputs(config.articles, config)
     return run_flow("factcheck:synthesize", config, f"Claims: {config.out}")
 
 
-@command(app, Input="articles eval", Training="profile max-minutes device", Output="name")
+@command(app, Input="articles eval labelled", Training="profile max-minutes device", Output="name")
 def train(config: TrainConfig) -> Result:
-    """Train a checker on claims made from articles, and register it.
+    """Train a checker on articles and unlabelled responses, and register it.
 
-    Example: silversmith factcheck train articles.jsonl --eval labelled.jsonl
+    Example: silversmith factcheck train articles.jsonl logs.jsonl
     """
-    here.preview_inputs(config.articles, config.eval, config)
+    here.preview_inputs(config.articles, config, config.eval, config.labelled)
     return run_flow("factcheck:train", config)
 
 
-@command(app, Input="pairs source claim model", Output="out html json")
+@command(app, Input="pairs source claim model", Output="out html keep fail-under json")
 def check(config: CheckCommand, as_json: bool) -> Result:
     """Judge claims against their sources, and point to the evidence and the error.
 
@@ -49,18 +52,43 @@ def check(config: CheckCommand, as_json: bool) -> Result:
     Example: silversmith factcheck check pairs.jsonl --out verdicts.jsonl
     """
     if not config.distributed:
-        return here.check(config, as_json)
-    if config.html or config.source or config.claim:
-        raise SilversmithError(
-            "--distributed takes files of pairs and --out, but not --source, --claim or --html."
+        report = here.check(config, as_json)
+        counts = report.metrics
+        print_result(
+            (counts, *report.tables, f"\nVerdicts: {redact(config.out)}") if config.out else None, as_json
         )
-    return run_flow("factcheck:check", config, f"Verdicts: {config.out}")
+    elif config.html or config.source or config.claim or config.question:
+        raise SilversmithError(
+            "--distributed takes files of pairs and --out, but not --source, --claim, --question or --html."
+        )
+    else:
+        print_result(result := run_flow("factcheck:check", config, f"Verdicts: {config.out}"), as_json)
+        counts = result[0]["metrics"] if result else {}
+    if counts and (share := (counts["claims"] - counts["inconsistent"]) / counts["claims"]) < (
+        config.fail_under or 0
+    ):
+        say(
+            f"{share:.1%} of the claims are CORRECT, and --fail-under asks for {config.fail_under:.1%}.",
+            stderr=True,
+        )
+        sys.exit(1)
+    return None
 
 
-@command(app, Input="file model", Output="json")
+@command(app, Input="file model", Output="by json")
 def evaluate(config: LabelledCheck) -> Result:
-    """Measure a checker on labelled claims, beside the bigram baseline.
+    """Measure a checker on labelled claims, beside three baselines.
 
-    Example: silversmith factcheck evaluate labelled.jsonl
+    Example: silversmith factcheck evaluate labelled.jsonl --by model
     """
     return here.evaluate(config)
+
+
+@command(app, Input="file model", Output="name")
+def calibrate(config: CalibrateConfig) -> Result:
+    """Fit a checker's scores and threshold to your labels, as a new version.
+
+    Example: silversmith factcheck calibrate labelled.jsonl
+    """
+    here.labelled_claims(config)
+    return run_flow("factcheck:calibrate", config)

@@ -5,7 +5,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -15,7 +15,6 @@ from silversmith.infra import storage, terminal
 from silversmith.infra.engine import Device, Row, Shards, step
 from silversmith.infra.urls import redact
 from silversmith.tasks.common.promotion.sharing import SharedModel
-from silversmith.tasks.common.reading.fields import as_id
 from silversmith.tasks.common.reading.ingest import read
 from silversmith.tasks.common.reading.records import Request
 from silversmith.tasks.common.reporting.reports import Example, Report
@@ -27,8 +26,12 @@ Answer = Callable[..., Iterable[Row]]
 _CHUNK = 128
 
 
-def _as_json_id(value: Any) -> str:
-    return json.dumps(as_id(value))
+@dataclass(frozen=True)
+class _AsJson:
+    convert: Callable[[Any], Any]
+
+    def __call__(self, value: Any) -> str:
+        return json.dumps(self.convert(value))
 
 
 @step.per_shard(pa.schema({"line": pa.binary()}))
@@ -36,13 +39,13 @@ def predict(
     rows: list[Row], model: SharedModel, device: Device, answer: Answer, options: tuple[Any, ...]
 ) -> Iterator[Row]:
     """Answer each row with a line of JSON."""
-    rows = [row | {"id": json.loads(row["id"])} for row in rows]
+    rows = [{name: value and json.loads(value) for name, value in row.items()} for row in rows]
     return ({"line": storage.json_line(result)} for result in answer(model.load(device), rows, *options))
 
 
 def read_to_answer(inputs: list[str], request: Request) -> Shards:
-    """Shards hold strings, so an id travels as JSON, and a number comes back a number."""
-    fields = (replace(one, convert=_as_json_id) if one.name == "id" else one for one in request.fields)
+    """Shards hold strings, so values travel as JSON, and a number or a list comes back as one."""
+    fields = (replace(one, convert=_AsJson(one.convert)) for one in request.fields)
     return read(inputs, replace(request, fields=tuple(fields)), 0)
 
 
@@ -58,7 +61,7 @@ def answer_here(
     rows: Iterator[Row],
     count: int,
     answer: Callable[[list[Row]], Iterable[Row]],
-    example: Callable[[str, Row], Example],
+    example: Callable[[Any, Row], Example],
     summarise: Callable[[Iterable[Row]], Report],
     out: str | None,
     html: str | None,

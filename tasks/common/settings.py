@@ -136,6 +136,10 @@ class OnDevice(Settings):
     )
 
 
+class KeepsColumns(Settings):
+    keep: list[str] = setting([], "Columns of the input to copy into the output.")
+
+
 class WritesPage(Settings):
     html: OutFile = setting(None, "Also write the highlighted results to this HTML file.")
 
@@ -146,6 +150,9 @@ class MayDistribute(WritesPage):
 
 class FlowConfig(Settings):
     workers: int | None = setting(None, "Local Dask workers. The default is one for each core.", ge=1)
+
+
+BFLOAT16 = "Train in bfloat16 on a CPU that has instructions for it."
 
 
 class Training(Seeded):
@@ -162,4 +169,5 @@ class Training(Seeded):
     processes: int | None = setting(
         None, "Processes that train data-parallel. The default is one for each GPU.", ge=1
     )
+    bfloat16: bool = setting(False, BFLOAT16)
     freeze_embeddings: bool = by_profile(True, True, False, "Leave the word embeddings as they are.")

@@ -9,39 +9,85 @@ from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Row
 from silversmith.infra.terminal import progress_bar
 from silversmith.infra.urls import redact
-from silversmith.tasks.common.language import check_english
+from silversmith.models.factcheck.inputs import Pair
+from silversmith.models.factcheck.records import parse_json, read_lines
+from silversmith.tasks.common.language import check_english, is_english
 from silversmith.tasks.common.predicting import answer_here
 from silversmith.tasks.common.promotion.loading import load_model
+from silversmith.tasks.common.reading import files, formats
 from silversmith.tasks.common.reading.fields import as_text
-from silversmith.tasks.common.reading.records import Request, preview, request_for, stream_all
-from silversmith.tasks.common.reporting.reports import Report, Table
-from silversmith.tasks.common.settings import ReadsRows
-from silversmith.tasks.factcheck.pairs import CLAIM, LABEL, read_labelled
-from silversmith.tasks.factcheck.reporting import evaluation_table, verdict_example, verdict_report
-from silversmith.tasks.factcheck.settings import LabelledCheck, LocalCheck
+from silversmith.tasks.common.reading.records import SUFFIXES, preview, stream_all
+from silversmith.tasks.common.reporting.reports import Report
+from silversmith.tasks.factcheck import pairs
+from silversmith.tasks.factcheck.reporting import evaluation_tables, verdict_example, verdict_report
+from silversmith.tasks.factcheck.settings import LabelledCheck, LabelledFile, LocalCheck, ReadsResponses
 
 
-def preview_inputs(articles: list[str], labelled: str | None, settings: ReadsRows) -> None:
+def preview_inputs(articles: list[str], settings: ReadsResponses, *labelled: str | None) -> None:
     """Raise at once what a flow would raise after starting up."""
-    preview(articles, request_for(settings))
-    if labelled:
-        read_labelled(labelled, Request(encoding=settings.encoding))
+    preview(articles, pairs.corpus_request(settings))
+    for url in filter(None, labelled):
+        pairs.read_labelled(url, encoding=settings.encoding)
+
+
+def labelled_claims(settings: LabelledFile, by: str | None = None) -> pairs.Labelled:
+    label = pairs.LABEL.chosen(settings.label_field)
+    return pairs.read_labelled(settings.file, pairs.pairs_request(settings), label, by)
+
+
+def _data_file(url: str, encoding: str | None) -> Row | None:
+    """The whole of one JSON, CSV or TSV file as a source."""
+    found = files.find_files([url], SUFFIXES)
+    if len(found) > 1 or found[0].suffix not in (".json", ".csv", ".tsv"):
+        return None
+    with files.open_text(found[0], encoding) as stream:
+        text = formats.whole_text(stream, found[0])
+    is_data = (
+        parse_json(text) is not None
+        if found[0].suffix == ".json"
+        else any(one.is_field for one in read_lines(text))
+    )
+    return {"id": found[0].name, "text": text} if is_data else None
+
+
+def _source(url: str, settings: LocalCheck) -> Row:
+    """A file with no column of text is data, and is the source as it stands."""
+    try:
+        documents = stream_all([url], pairs.source_request(settings))
+        first, others = next(documents), sum(1 for _ in documents)
+    except SilversmithError:
+        if not settings.text_field and (data := _data_file(url, settings.encoding)):
+            return data
+        raise
+    if others:
+        raise SilversmithError(
+            f"--source {redact(url)} holds {others + 1:,} documents. Give a file with one."
+        )
+    return first
 
 
 def _pairs(settings: LocalCheck) -> Iterator[Row]:
-    if settings.pairs and settings.source is None and settings.claim is None:
-        return stream_all(settings.pairs, request_for(settings, CLAIM.chosen(settings.claim_field)))
+    if settings.pairs and settings.source is settings.claim is settings.question is None:
+        return stream_all(settings.pairs, pairs.check_request(settings))
     if settings.pairs or settings.source is None or settings.claim is None:
         raise SilversmithError("Give either a file of pairs, or both --source FILE and --claim TEXT.")
     if not settings.claim.strip():
         raise SilversmithError("--claim is empty. Give the sentence or summary to check.")
-    documents = stream_all([settings.source], request_for(settings))
-    first, others = next(documents), sum(1 for _ in documents)
-    if others:
-        raise SilversmithError(
-            f"--source {redact(settings.source)} holds {others + 1:,} documents. Give a file with one."
-        )
-    return iter([first | {"claim": as_text(settings.claim)}])
+    return iter(
+        [
+            _source(settings.source, settings)
+            | {"claim": as_text(settings.claim), "question": settings.question}
+        ]
+    )
+
+
+def _prose_of(row: Row) -> str:
+    """The language of JSON or of a table cannot be told, so that of its claim is."""
+    pair = Pair.of(row)
+    is_data = not is_english(pair.text) and any(
+        line.is_field for one in pair.passages for line in read_lines(one)
+    )
+    return pair.claim if is_data else pair.text
 
 
 def _print_the_one(results: Iterable[Row]) -> Report:
@@ -50,37 +96,35 @@ def _print_the_one(results: Iterable[Row]) -> Report:
     return verdict_report([result])
 
 
-def check(settings: LocalCheck, as_json: bool) -> tuple[Any, ...] | None:
-    """With --out, gives the counts as JSON and as a table.
-
-    The input is read twice: once to refuse a bad record before any work, and once to answer it.
-    """
-    count = check_english(pair["text"] for pair in _pairs(settings))
+def check(settings: LocalCheck, as_json: bool) -> Report:
+    """The input is read twice: once to refuse a bad record before any work, and once to answer it."""
+    count = check_english(map(_prose_of, _pairs(settings)))
     checker = load_model(settings.model, settings.device, "factcheck")
-    from silversmith.tasks.factcheck.evaluation import result_rows
+    from silversmith.tasks.factcheck.answering import result_rows
 
     single = as_json and not (settings.pairs or settings.out)
-    report = answer_here(
+    return answer_here(
         _pairs(settings),
         count,
-        partial(result_rows, checker),
+        partial(result_rows, checker, threshold=settings.threshold),
         verdict_example,
         _print_the_one if single else verdict_report,
         settings.out,
         settings.html,
         None if single else "json" if as_json else "examples",
     )
-    return (report.metrics, *report.tables, f"\nVerdicts: {redact(settings.out)}") if settings.out else None
 
 
-def evaluate(settings: LabelledCheck) -> tuple[dict[str, Any], Table]:
-    """The figures with the checker's stored threshold, as JSON and as a table."""
-    claim, label = CLAIM.chosen(settings.claim_field), LABEL.chosen(settings.label_field)
-    labelled = read_labelled(settings.file, request_for(settings), claim, label)
+def evaluate(settings: LabelledCheck) -> tuple[Any, ...]:
+    """The figures as JSON and as tables."""
+    labelled = labelled_claims(settings, settings.by)
     checker = load_model(settings.model, settings.device, "factcheck")
     from silversmith.tasks.factcheck import evaluation
 
+    if settings.threshold is not None:
+        checker.threshold = settings.threshold
     with progress_bar("evaluate") as progress:
         result = evaluation.evaluate(checker, labelled, progress=progress)
-    figures = {name: value for name, value in vars(result).items() if name != "examples"}
-    return figures, evaluation_table(f"{settings.model} on {redact(settings.file)}", result)
+    return result.figures(), *evaluation_tables(
+        f"{settings.model} on {redact(settings.file)}", result, by=settings.by
+    )

@@ -7,13 +7,13 @@ from spacy.tokens import Doc
 from spacy.tokens import Span as Mention
 
 from silversmith.models.factcheck.evidence import words
+from silversmith.models.factcheck.terms import NEGATION
 
 GROUPS = {
     "entity_swap": {"PERSON", "ORG", "NORP", "FAC", "GPE", "LOC", "PRODUCT", "WORK_OF_ART", "EVENT"},
     "number_swap": {"PERCENT", "MONEY", "QUANTITY", "CARDINAL"},
     "date_swap": {"DATE", "TIME"},
 }
-NEGATION = re.compile(r"\b(?:not|no|never|nor|neither|none|nobody|nothing|cannot|without)\b|n['’]t\b", re.I)
 
 _DATE_SHAPE = re.compile(
     r"""(?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day)

@@ -25,8 +25,20 @@ def _interval(name: str, resampled: Sequence[float] | np.ndarray) -> dict[str, f
     return {f"{name}_low": float(low), f"{name}_high": float(high)}
 
 
+def point_measures(consistent: Sequence[bool], scores: Sequence[float], threshold: float) -> dict[str, float]:
+    """Balanced accuracy, F1 and ROC-AUC. Claims of one kind have none of them."""
+    if len(set(consistent)) < 2:
+        return {}
+    passed = np.asarray(scores) >= threshold
+    return {
+        "balanced_accuracy": float(balanced_accuracy_score(consistent, passed)),
+        "f1": float(f1_score(consistent, passed, pos_label=False)),
+        "auc": float(roc_auc_score(consistent, scores)),
+    }
+
+
 def measure(consistent: Sequence[bool], scores: Sequence[float], threshold: float) -> dict[str, float]:
-    """Balanced accuracy, F1 and ROC-AUC, with 95% bootstrap intervals. Each class is resampled by itself."""
+    """The point measures, with 95% bootstrap intervals. Each class is resampled by itself."""
     truth, values, rng = np.asarray(consistent, bool), np.asarray(scores), np.random.default_rng(0)
     resampled = []
     # scikit-learn's checks of its input would take fifteen seconds over all the resamples.
@@ -36,14 +48,10 @@ def measure(consistent: Sequence[bool], scores: Sequence[float], threshold: floa
         accuracy = (caught / len(false) + 1 - alarms / len(true)) / 2
         auc = mannwhitneyu(true, false, method="asymptotic").statistic / (len(true) * len(false))
         resampled.append((accuracy, 2 * caught / (alarms + caught + len(false)), auc))
-    measured = {
-        "balanced_accuracy": balanced_accuracy_score(truth, values >= threshold),
-        "f1": f1_score(truth, values >= threshold, pos_label=False),
-        "auc": roc_auc_score(truth, values),
-    }
+    measured = point_measures(consistent, scores, threshold)
     figures: dict[str, float] = {}
     for (name, value), others in zip(measured.items(), np.transpose(resampled), strict=True):
-        figures |= {name: float(value), **_interval(name, others)}
+        figures |= {name: value, **_interval(name, others)}
     return figures
 
 

@@ -3,8 +3,9 @@
 import random
 import re
 
+from silversmith.models.factcheck.terms import NEGATION
 from silversmith.models.spans import Span, overlaps
-from silversmith.tasks.factcheck.mentions import NEGATION, numbers
+from silversmith.tasks.factcheck.mentions import numbers
 
 DROP_SHARE = 0.8
 

@@ -1,12 +1,17 @@
 """Read pairs of a source and a claim, with or without labels."""
 
+import json
 from dataclasses import dataclass, replace
 from typing import Any
 
 from silversmith.errors import SilversmithError
 from silversmith.infra.urls import redact
-from silversmith.tasks.common.reading.fields import Field, Unusable
+from silversmith.models.factcheck.inputs import PASSAGES_NAMES, QUESTION_NAMES, RESPONSE_NAMES, as_source
+from silversmith.models.factcheck.records import parse_json
+from silversmith.tasks.common.reading.fields import ID, TEXT, Field, Unusable, as_text, kept_fields
 from silversmith.tasks.common.reading.records import Request, preview, read_all
+from silversmith.tasks.common.settings import ReadsLines
+from silversmith.tasks.factcheck.settings import Checking, ReadsPairs
 
 _CONSISTENT = "correct consistent factual faithful supported supports entailment true yes 1 1.0".split()
 _INCONSISTENT = "incorrect inconsistent unfaithful unsupported refutes contradiction false no 0 0.0".split()
@@ -19,14 +24,92 @@ def as_consistent(value: Any) -> bool:
     return word in _CONSISTENT
 
 
-CLAIM = Field("claim", (("summary", "hypothesis", "statement"), ("sentence", "highlights")))
+def as_passages(value: Any) -> str | list[str]:
+    try:
+        source = as_source(as_text(value) if isinstance(value, int | float) else value)
+    except TypeError as error:
+        raise Unusable(str(error)) from None
+    if isinstance(source, str):
+        return as_text(source)
+    as_text("\n".join([*source, "."]))  # The limit on length holds for all the passages together.
+    return [(passage.strip() and as_text(passage)) or passage for passage in source]
+
+
+def as_one_text(value: Any) -> str:
+    """Training needs no passage's number. JSON among other passages is put on a line of its own."""
+    if isinstance(source := as_passages(value), str):
+        return source
+    parsed = ((passage, parse_json(passage)) for passage in source)
+    return as_text(
+        "\n".join(text if data is None else json.dumps(data, ensure_ascii=False) for text, data in parsed)
+    )
+
+
+def _if_text(value: Any) -> str | None:
+    """A column with a usual name may hold something else, such as a chat's messages."""
+    try:
+        return as_text(value)
+    except Unusable:
+        return None
+
+
+def as_spans(value: Any) -> list[list[int]]:
+    try:
+        spans = json.loads(value) if isinstance(value, str) else value
+        pairs = [(span["start"], span["end"]) if isinstance(span, dict) else span for span in spans]
+        return [[int(start), int(end)] for start, end in pairs]
+    except (ValueError, TypeError, KeyError) as error:
+        raise Unusable("are not a list of [start, end]") from error
+
+
+def _each(names: tuple[str, ...]) -> tuple[tuple[str], ...]:
+    return tuple((name,) for name in names)
+
+
+SOURCE = Field(
+    "text", (TEXT.aliases[0], *_each(PASSAGES_NAMES), *TEXT.aliases[1:]), as_passages, may_be_blank=True
+)
+CLAIM = Field(
+    "claim", (("summary", "hypothesis", "statement"), ("sentence", "highlights"), *_each(RESPONSE_NAMES))
+)
+QUESTION = Field("question", _each(QUESTION_NAMES[1:]), _if_text, required=False)
 LABEL = Field("label", (("gold", "gold_label", "consistent", "is_correct", "verdict"),), as_consistent)
+_RESPONSE = Field("claim", _each(("summary", "highlights", *RESPONSE_NAMES)), _if_text, required=False)
+_ERROR_SPANS = Field("error_spans", (), as_spans, required=False)
 _RANKED = (Field("correct", (("correct_sent",),)), Field("incorrect", (("incorrect_sent",),)))
+
+
+def _request(settings: Any, source: Field, *more: Field) -> Request:
+    fields = (ID.chosen(settings.id_field), source.chosen(settings.text_field), *more)
+    return Request(fields, settings.encoding, isinstance(settings, ReadsLines) and settings.per_line)
+
+
+def corpus_request(settings: Any) -> Request:
+    """Sources, each with a response or highlights if it has any."""
+    more = _RESPONSE.chosen(settings.claim_field), QUESTION.chosen(settings.question_field)
+    return _request(settings, replace(SOURCE, convert=as_one_text, may_be_blank=False), *more)
+
+
+def pairs_request(settings: ReadsPairs) -> Request:
+    return _request(
+        settings, SOURCE, CLAIM.chosen(settings.claim_field), QUESTION.chosen(settings.question_field)
+    )
+
+
+def check_request(settings: Checking) -> Request:
+    return replace(request := pairs_request(settings), fields=(*request.fields, *kept_fields(settings.keep)))
+
+
+def source_request(settings: Checking) -> Request:
+    return _request(settings, SOURCE)
 
 
 @dataclass(frozen=True)
 class Labelled:
-    """Rows of `text`, `claim` and a boolean `label`. If `paired`, each correct claim's rival follows it."""
+    """Rows of `text`, `claim` and a boolean `label`. If `paired`, each correct claim's rival follows it.
+
+    They may have a `question`, `error_spans` and a `group`.
+    """
 
     rows: list[dict[str, Any]]
     paired: bool = False
@@ -40,24 +123,42 @@ def _is_ranking(url: str, request: Request) -> bool:
     return True
 
 
-def read_labelled(url: str, request: Request, claim: Field = CLAIM, label: Field = LABEL) -> Labelled:
+def read_labelled(
+    url: str,
+    request: Request | None = None,
+    label: Field = LABEL,
+    by: str | None = None,
+    encoding: str | None = None,
+) -> Labelled:
     """Labelled claims, or else Falke's layout of `text`, `correct` and `incorrect`."""
-    ranking = replace(request, fields=(*request.fields, *_RANKED))
-    if not (claim.column or label.column) and _is_ranking(url, ranking):
+    request = request or Request((ID, SOURCE, CLAIM, QUESTION), encoding)
+    group = [Field("group", (), str, required=False, column=by, flag="--by")] if by else []
+    identifier, source, claim, question = request.fields
+    ranking = replace(request, fields=(identifier, source, question, *_RANKED, *group))
+    rows: list[dict[str, Any]]
+    if paired := not (claim.column or label.column) and _is_ranking(url, ranking):
         rows = [
-            {"text": row["text"], "claim": row[name], "label": name == "correct"}
+            row | {"claim": row[name], "label": name == "correct"}
             for row in read_all([url], ranking)
             for name in ("correct", "incorrect")
         ]
-        return Labelled(rows, paired=True)
-    fields = (*request.fields, claim, label)
-    rows = [
-        {name: row[name] for name in ("text", "claim", "label")}
-        for row in read_all([url], replace(request, fields=fields))
-    ]
+    else:
+        rows = read_all([url], replace(request, fields=(*request.fields, label, _ERROR_SPANS, *group)))
     if len({row["label"] for row in rows}) < 2:
         raise SilversmithError(
             f"Every claim in {redact(url)} is {'CORRECT' if rows[0]['label'] else 'INCORRECT'}. "
             "Measuring a checker takes claims of both kinds."
         )
-    return Labelled(rows)
+    for row in rows:
+        if any(not 0 <= start <= end <= len(row["claim"]) for start, end in row.get("error_spans") or ()):
+            raise SilversmithError(
+                f"{redact(url)}, id {row['id']}: an error span lies outside the claim. Mend it."
+            )
+    names = ("text", "claim", "question", "label", "error_spans")
+    return Labelled(
+        [
+            {name: row.get(name) for name in names} | ({"group": row["group"] or ""} if by else {})
+            for row in rows
+        ],
+        paired,
+    )

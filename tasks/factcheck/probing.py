@@ -1,8 +1,7 @@
 """Look for giveaways: a classifier that sees only the claims should do little better than chance."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
-from itertools import islice
 
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -10,42 +9,48 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.pipeline import make_pipeline
 
 from silversmith.infra.engine import Row, Shards, step
-from silversmith.tasks.common.training.holdout import on_side
+from silversmith.tasks.common.training.holdout import sample
 
 _MOST_CLAIMS = 50_000
 
 
 @dataclass(frozen=True)
 class Probed:
-    """`counts` has each transformation with its label and its number of claims, and `examples` one claim."""
+    """`claim_only` has a score for all claims and for each origin. `counts` has each transformation with its
+    label and its numbers of claims by origin, and `examples` a claim of each."""
 
-    claim_only: float | None
-    counts: list[tuple[str, str, int]]
+    claim_only: dict[str, float]
+    counts: list[tuple[str, str, dict[str, int]]]
     examples: list[Row]
 
 
-def _claim_only_score(claims: Shards) -> float | None:
-    sides = [
-        [(row["claim"], row["label"]) for row in islice(on_side(claims, side), _MOST_CLAIMS)]
-        for side in ("train", "validation")
-    ]
-    if not all(sides):
-        return None
-    (seen, labels), (unseen, truth) = (zip(*side, strict=True) for side in sides)
+def _claim_only_scores(claims: Shards) -> dict[str, float]:
+    rows = sample(claims.rows(["claim", "label", "split", "origin"]), _MOST_CLAIMS, "claim")
+    seen, unseen = ([row for row in rows if row["split"] == side] for side in ("train", "validation"))
+    if len({row["label"] for row in seen}) < 2 or not unseen:
+        return {}
     features = TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|[^\w\s]", sublinear_tf=True)
     classifier = make_pipeline(features, LogisticRegression(solver="liblinear", random_state=0))
-    return float(balanced_accuracy_score(truth, classifier.fit(seen, labels).predict(unseen)))
+    classifier.fit([row["claim"] for row in seen], [row["label"] for row in seen])
+    outcomes = defaultdict(list)
+    for row, guess in zip(unseen, classifier.predict([row["claim"] for row in unseen]), strict=True):
+        for origin in ("all", row["origin"]):
+            outcomes[origin].append((row["label"], guess))
+    return {
+        origin: float(balanced_accuracy_score(*zip(*pairs, strict=True)))
+        for origin, pairs in sorted(outcomes.items())
+    }
 
 
 @step()
 def probe(claims: Shards) -> Probed:
     """Score a classifier that sees only the claims, and count the claims of each transformation."""
-    counts = Counter(
-        (row["label"], row["transformation"]) for row in claims.rows(["label", "transformation"])
-    )
-    examples = {row["transformation"]: row for row in claims.parts[0].table().slice(0, 1000).to_pylist()}
+    counts, examples = defaultdict[tuple[str, str], Counter[str]](Counter), dict[tuple[str, str], Row]()
+    for row in claims.rows():
+        counts[row["label"], row["transformation"]][row["origin"]] += 1
+        examples.setdefault((row["label"], row["transformation"]), row)
     return Probed(
-        _claim_only_score(claims),
-        [(name, label, count) for (label, name), count in sorted(counts.items())],
-        sorted(examples.values(), key=lambda row: (row["label"], row["transformation"])),
+        _claim_only_scores(claims),
+        [(name, label, dict(origins)) for (label, name), origins in sorted(counts.items())],
+        [examples[kind] for kind in sorted(examples)],
     )

@@ -7,8 +7,9 @@ from spacy.tokens import Doc, Token
 from spacy.tokens import Span as Mention
 
 from silversmith.models.factcheck.evidence import words
+from silversmith.models.factcheck.terms import NEGATION
 from silversmith.models.spans import Span
-from silversmith.tasks.factcheck.mentions import NEGATION, may_be_same, mentions
+from silversmith.tasks.factcheck.mentions import may_be_same, mentions
 from silversmith.tasks.factcheck.wording import Wording, spell
 
 MIN_WORDS = 5

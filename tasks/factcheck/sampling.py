@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 import pyarrow as pa
 
 from silversmith.infra.engine import SPAN, Row, drop, step
 from silversmith.infra.engine.hashing import fingerprint, seeded
 from silversmith.models.factcheck.evidence import words
+from silversmith.models.factcheck.records import parse_json
 from silversmith.models.sentences import split_sentences
 from silversmith.models.spans import Span
 
@@ -40,6 +42,7 @@ SAMPLED = pa.schema(
 )
 
 
+@lru_cache(maxsize=16)
 def article_key(text: str) -> str:
     """Copies that differ only in case, spacing or punctuation are one article."""
     return fingerprint(" ".join(words(text)))
@@ -67,8 +70,10 @@ def usable_sentences(text: str) -> list[Span]:
 @step.per_shard(SAMPLED)
 def sample(articles: list[Row], sentences_per_article: int, seed: int) -> Iterator[Row]:
     """Pick the sentences of each article that become claims."""
+    # A log repeats each source for every response to it.
+    usable_in = lru_cache(16)(lambda text: usable_sentences(text) if parse_json(text) is None else [])
     for article in articles:
-        usable = usable_sentences(article["text"])
+        usable = usable_in(article["text"])
         if not usable:
             drop("no usable sentence")
             continue

@@ -18,23 +18,38 @@ EXAMPLE = [
 
 
 class Pair(BaseModel):
-    text: str
-    claim: str
+    """A source is a `text` or a list of passages. The other names are those of ragas and DeepEval."""
+
+    text: str | None = None
+    claim: str | None = None
+    question: str | None = None
+    contexts: list[str] | None = None
+    answer: str | None = None
+    user_input: str | None = None
+    retrieved_contexts: list[str] | None = None
+    response: str | None = None
+    input: str | None = None
+    retrieval_context: list[str] | None = None
+    actual_output: str | None = None
 
 
-class ServedSentence(BaseModel):
+class Judged(BaseModel):
+    label: str
+    score: float
+    evidence_span: list[int] | None = None
+    error_span: list[int] | None = None
+    error_type: str | None = None
+    evidence: str | None = None
+    passage: int | None = None
+    passage_span: list[int] | None = None
+
+
+class ServedSentence(Judged):
     span: list[int]
-    label: str
-    score: float
-    evidence_span: list[int] | None = None
-    error_span: list[int] | None = None
+    skipped: bool
 
 
-class ServedVerdict(BaseModel):
-    label: str
-    score: float
-    evidence_span: list[int] | None = None
-    error_span: list[int] | None = None
+class ServedVerdict(Judged):
     sentences: list[ServedSentence]
 
 
@@ -43,7 +58,7 @@ class FactChecker(PythonModel):
         self.checker = silversmith.load(context.artifacts["bundle"])
 
     def predict(self, model_input: list[Pair], params: dict[str, Any] | None = None) -> list[ServedVerdict]:
-        verdicts = self.checker.check_many((pair.text, pair.claim) for pair in model_input)
+        verdicts = self.checker.check_many(pair.model_dump(exclude_unset=True) for pair in model_input)
         # Plain dictionaries suit both Python callers and the scoring server.
         return [ServedVerdict(**asdict(verdict)).model_dump() for verdict in verdicts]  # type: ignore[misc]
 

@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from silversmith.infra.engine import Row, Shards, step
 from silversmith.infra.engine.hashing import draw
+from silversmith.models.factcheck.terms import NEGATION
 from silversmith.tasks.common.selection import first_of_each, select
 from silversmith.tasks.common.training.holdout import Split
-from silversmith.tasks.factcheck.mentions import NEGATION
 from silversmith.tasks.factcheck.synthesis import CLAIM
 
 _LENGTH_STEP, _LONGEST = 8, 32
@@ -26,6 +26,8 @@ CLAIMS = pa.schema(
         ("id", pa.string()),
         ("text", pa.string()),
         *CLAIM,
+        ("origin", pa.string()),
+        ("article", pa.string()),
         ("split", pa.string()),
         ("stratum", pa.string()),
         ("draw", pa.float64()),
@@ -38,19 +40,23 @@ def _surface(claim: str) -> str:
     return " ".join([str(length), *(name for name, clue in _CLUES.items() if clue.search(claim))])
 
 
+def placed(claim: Row, split: Split, seed: int) -> Row:
+    """The claim with its side of the split, and with what the balancer needs."""
+    side, is_copied = split.side(claim["article"]), claim["origin"] == "article"
+    return claim | {
+        "split": side,
+        "stratum": f"{side} {_surface(claim['claim'])}" + f" {claim['origin']}" * (not is_copied),
+        "draw": draw(seed, claim["article"], claim["claim"], *[claim["label"]] * (not is_copied)),
+    }
+
+
 @step.per_shard(CLAIMS, "split")
 def split_claims(articles: list[Row], split: Split, seed: int) -> Iterator[Row]:
     """Give each claim a row, with its article's side of the split."""
     for article in articles:
-        side = split.side(article["article"])
-        for claim in article["claims"]:
-            yield {
-                **article,
-                **claim,
-                "split": side,
-                "stratum": f"{side} {_surface(claim['claim'])}",
-                "draw": draw(seed, article["article"], claim["claim"]),
-            }
+        yield from (
+            placed(article | claim | {"origin": "article"}, split, seed) for claim in article["claims"]
+        )
 
 
 def balanced(claims: pd.DataFrame) -> pd.Series:

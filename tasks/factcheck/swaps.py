@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from spacy.tokens import Span as Mention
 from spacy.tokens import Token
 
+from silversmith.models.factcheck.terms import NEGATION
 from silversmith.models.spans import Span
-from silversmith.tasks.factcheck.mentions import NEGATION, kind_of, may_be_same, mentions
+from silversmith.tasks.factcheck.mentions import kind_of, may_be_same, mentions
 from silversmith.tasks.factcheck.wording import Wording
 
 Edited = tuple[str, Span]

@@ -15,8 +15,9 @@ from silversmith.infra.engine import SPAN, Row, drop, step
 from silversmith.infra.engine.hashing import seeded
 from silversmith.infra.english import english
 from silversmith.models.factcheck.evidence import words
+from silversmith.models.factcheck.sources import index_passages
 from silversmith.models.spans import Span
-from silversmith.tasks.factcheck import rewrites, swaps
+from silversmith.tasks.factcheck import additions, rewrites, swaps
 from silversmith.tasks.factcheck.mentions import GROUPS, keeps_facts, mentions
 from silversmith.tasks.factcheck.noise import add_noise
 from silversmith.tasks.factcheck.sampling import usable_sentences
@@ -48,6 +49,7 @@ class SampledSentence:
     paraphrase: Doc | None
     others: list[Doc]
     pool: list[Mention]
+    article: str
 
 
 def _true_claims(sentence: SampledSentence, recipe: Recipe, rng: random.Random) -> dict[str, Wording]:
@@ -79,6 +81,8 @@ def _false_claim(
         return rewrites.fuse(sentence.doc, sentence.others, rng)
     if name == "splice":
         return rewrites.splice(sentence.doc, rng)
+    if name == "quantity_error":
+        return additions.misquote(claim.text, index_passages((sentence.article,)), rng)
     return None
 
 
@@ -130,7 +134,7 @@ def _article_claims(article: Row, nlp: Language, recipe: Recipe) -> list[Row]:
             paraphrase = None
         previous = docs[before[start, end]] if (start, end) in before else None
         others = [other for other in docs.values() if other is not doc]
-        for claim in make_claims(SampledSentence(doc, previous, paraphrase, others, pool), recipe, rng):
+        for claim in make_claims(SampledSentence(doc, previous, paraphrase, others, pool, text), recipe, rng):
             if claim["error_span"] and f" {' '.join(words(claim['claim']))} " in source:
                 drop("edited claim is in the article")
                 continue

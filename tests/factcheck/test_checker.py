@@ -12,10 +12,12 @@ import silversmith
 import steps
 from silversmith import SilversmithError
 from silversmith.infra.engine.shards import write_shard
-from silversmith.models.factcheck.checker import Checker, _best_pairs, save_checker
-from silversmith.models.factcheck.encoding import CLAIM, SOURCE
+from silversmith.models.factcheck.checker import Checker, save_checker
+from silversmith.models.factcheck.encoding import CLAIM, SOURCE, Window
 from silversmith.models.factcheck.evidence import index_source, rank_sentences
-from silversmith.models.factcheck.network import CheckerNetwork, collate
+from silversmith.models.factcheck.judging import _best_pairs
+from silversmith.models.factcheck.network import Additions, CheckerNetwork, collate, load_classifier
+from silversmith.models.factcheck.scoring import Scoring
 from silversmith.models.training.launch import fit
 from silversmith.models.training.plan import Objective
 from silversmith.tasks.common.training.pinning import pin
@@ -26,7 +28,7 @@ FILLER = "The market was closed for the winter. " * 300
 
 
 def encoder_of(folder, evidence_sentences=2, max_length=128):
-    return Start.pinned(folder, evidence_sentences, max_length).encoder()
+    return Start(pin(folder), Window(evidence_sentences, max_length), reads_responses=False).reader()
 
 
 def claims():
@@ -36,16 +38,18 @@ def claims():
             "evidence_span": (0, row["text"].index(".") + 1),
             "error_span": (at, at + 7) if at > 0 else None,
         }
-        yield row | spans
+        yield row | spans | {"transformation": "negation" if at > 0 else "none"}
 
 
-@pytest.fixture(scope="module")
-def checker(tiny_encoder, tmp_path_factory):
+@pytest.fixture(scope="module", params=["factcc", "responses"])
+def checker(tiny_encoder, tmp_path_factory, request):
     """Overfitted on a dozen claims."""
-    folder, encoder = tmp_path_factory.mktemp("overfit"), encoder_of(tiny_encoder)
+    folder, free = tmp_path_factory.mktemp("overfit"), request.param == "responses"
+    encoder = Start(pin(tiny_encoder), Window(2, 128), free).reader()
     examples = pa.Table.from_pylist([encode_example(encoder, row) for row in claims()], EXAMPLE)
     torch.manual_seed(0)
-    network, later = CheckerNetwork.start_from(pin(tiny_encoder), 1.0, True), iter(range(9))
+    additions = Additions(1.0, True, 1 if free else None, free)
+    network, later = CheckerNetwork(load_classifier(pin(tiny_encoder)), additions), iter(range(9))
     schedule = steps.schedule(epochs=150, batch_size=12, learning_rate=3e-3, head_learning_rate=1e-2)
     fit(
         Objective(network, collate, later.__next__),
@@ -77,6 +81,8 @@ def test_a_summary_is_as_good_as_its_worst_sentence(checker):
     assert [sentence.label for sentence in verdict.sentences] == ["CORRECT", "INCORRECT"]
     assert (verdict.label, verdict.score) == ("INCORRECT", verdict.sentences[1].score)
     assert summary[slice(*verdict.error_span)] == "did not"
+    assert verdict.error_type == ("contradicted" if checker.reader.name == "responses" else None)
+    assert checker.check(true["text"], summary, threshold=0).label == "CORRECT"
 
 
 def test_capitals_and_tokenisation_do_not_change_a_score(checker):
@@ -86,7 +92,7 @@ def test_capitals_and_tokenisation_do_not_change_a_score(checker):
 
 
 def test_accents_match_however_they_are_stored(checker):
-    wary = Checker(checker.network, checker.encoder, novelty_penalty=6)
+    wary = Checker(checker.network, checker.reader, Scoring({"network": 1, "novelty": -6}))
     assert (
         len({wary.check(f"The caf{e} shut.", "The caf\u00e9 shut.").score for e in ("\u00e9", "e\u0301")})
         == 1
@@ -95,7 +101,7 @@ def test_accents_match_however_they_are_stored(checker):
 
 def test_only_words_new_to_the_source_are_penalised(checker):
     text = "The ferry left Oban at noon."
-    wary = Checker(checker.network, checker.encoder, novelty_penalty=6)
+    wary = Checker(checker.network, checker.reader, Scoring({"network": 1, "novelty": -6}))
     assert wary.check(text, "The ferry left.").score == checker.check(text, "The ferry left.").score
     assert wary.check(text, "The ferry sank.").score < checker.check(text, "The ferry sank.").score
 
@@ -112,10 +118,37 @@ def test_no_part_of_an_overlong_claim_is_cut_off(checker):
     assert " ".join(claim[slice(*part.span)] for part in parts) == claim
 
 
-@pytest.mark.parametrize(("text", "claim"), [(" ", "A claim."), ("A source.", "\n"), (None, "A claim.")])
-def test_an_empty_source_or_claim_is_an_error(checker, text, claim):
+@pytest.mark.parametrize(("text", "claim"), [("A source.", "\n"), (None, "A claim.")])
+def test_a_missing_source_or_an_empty_claim_is_an_error(checker, text, claim):
     with pytest.raises(SilversmithError, match="of pair 2 is empty"):
         checker.check_many([("Fine.", "Fine."), (text, claim)])
+
+
+@pytest.mark.parametrize("nothing", ["", " ", [], ["", " "], "[]"])
+def test_an_empty_source_supports_nothing(checker, nothing):
+    verdict = checker.check(nothing, "The ferry left.")
+    assert (verdict.label, verdict.score, verdict.error_type, verdict.evidence) == (
+        "INCORRECT",
+        0,
+        "unsupported",
+        None,
+    )
+
+
+@pytest.mark.parametrize(
+    "names",
+    [("contexts", "answer"), ("retrieved_contexts", "response"), ("retrieval_context", "actual_output")],
+)
+def test_evidence_names_its_passage(checker, names):
+    row = next(claims())
+    # The tiny network that points out FactCC's evidence has seen no other text.
+    other = "The market was closed." if checker.reader.name == "responses" else "   "
+    passages = ["", other, {"page_content": row["text"]}]
+    (verdict,) = checker.check_many([dict(zip(names, (passages, row["claim"]), strict=True))])
+    assert (verdict.passage, verdict.passage_span) == (2, row["evidence_span"])
+    assert verdict.evidence == row["text"][slice(*verdict.passage_span)]
+    assert verdict.evidence == f"\n{other}\n{row['text']}"[slice(*verdict.evidence_span)]
+    assert checker.check(row["text"], row["claim"]).passage is None
 
 
 TEXTS = st.lists(
@@ -135,6 +168,15 @@ TEXTS = st.lists(
             "n't",
             "’",
             "x" * 300,
+            "**",
+            "<t>",
+            "[1]",
+            "\n- ",
+            "12",
+            "|a|b|\n",
+            '{"a": null}',
+            "Here is:",
+            "The text does not say ",
         ]
     )
     | st.text(max_size=3)
@@ -143,8 +185,11 @@ TEXTS = st.lists(
 
 @given(TEXTS.map("".join).filter(str.strip), TEXTS.map("".join).filter(str.strip))
 def test_spans_lie_within_any_text(checker, text, claim):
-    strict = Checker(checker.network, checker.encoder, threshold=2.0)
-    for sentence in strict.check(text, claim).sentences:
+    strict = Checker(checker.network, checker.reader, threshold=2.0)
+    for sentence in strict.check(text, claim, "Who is it?").sentences:
+        if sentence.skipped:
+            assert 0 <= sentence.span[0] < sentence.span[1] <= len(claim)
+            continue
         assert (
             sentence.span[0]
             <= sentence.error_span[0]
@@ -152,12 +197,20 @@ def test_spans_lie_within_any_text(checker, text, claim):
             <= sentence.span[1]
             <= len(claim)
         )
-        assert 0 <= sentence.evidence_span[0] < sentence.evidence_span[1] <= len(text)
+        assert sentence.evidence_span or not any(map(str.isalnum, text.replace("\u0958", "")))
+        assert not sentence.evidence_span or 0 <= sentence.evidence_span[0] < sentence.evidence_span[
+            1
+        ] <= len(text)
 
 
 def test_pointer_targets_are_word_pieces_not_words(tiny_encoder):
     encoder, text = encoder_of(tiny_encoder), "Xylophones aside, it rained. Quixotic Zed opened the bridge."
-    row = {"text": text, "claim": "Quixotic Zed opened the qwerty.", "label": "INCORRECT"}
+    row = {
+        "text": text,
+        "claim": "Quixotic Zed opened the qwerty.",
+        "label": "INCORRECT",
+        "transformation": "fusion",
+    }
     example = encode_example(encoder, row | {"evidence_span": (29, len(text)), "error_span": (24, 30)})
     first, last, start, end = example["pointers"]
     assert encoder.tokenizer.decode(example["input_ids"][first : last + 1]).startswith("quixotic zed opened")
@@ -190,7 +243,9 @@ def test_an_example_whose_evidence_cannot_fit_is_dropped(tiny_encoder):
 
 def test_plain_factcc_gives_no_spans(tiny_encoder):
     verdict = Checker(
-        CheckerNetwork.start_from(pin(tiny_encoder), 0, False), encoder_of(tiny_encoder), threshold=2.0
+        CheckerNetwork(load_classifier(pin(tiny_encoder)), Additions()),
+        encoder_of(tiny_encoder),
+        threshold=2.0,
     ).check("A.", "B.")
     assert (verdict.label, verdict.evidence_span, verdict.error_span) == ("INCORRECT", None, None)
 

@@ -14,7 +14,7 @@ import samples
 import silversmith
 from silversmith.flows.factcheck import SynthesizeConfig, synthesize, train
 from silversmith.infra.tracking import runs
-from silversmith.tasks.factcheck.mentions import NEGATION
+from silversmith.models.factcheck.terms import NEGATION
 
 pytestmark = pytest.mark.usefixtures("client")
 

@@ -40,7 +40,7 @@ def test_every_setting_is_described(module):
 
 COMMANDS = {
     "": "demo up down status doctor factcheck treebank keyphrases retrieval models",
-    "factcheck": "synthesize train check evaluate",
+    "factcheck": "synthesize train check evaluate calibrate",
     "treebank": "audit apply evaluate",
     "keyphrases": "train extract evaluate",
     "retrieval": "sample vocab mine train index search export keyphrases evaluate",
@@ -64,6 +64,16 @@ def test_every_help_fits_a_screen(cli, group, monkeypatch):
         assert len(cli(group, command, "--help").out.splitlines()) <= 24, command
 
 
+# `quick` and `standard` follow the best recipe that is known, and `paper` never changes.
+RECIPES = {
+    "factcheck:SynthesizeConfig": {"transformations"},
+    "factcheck:TrainConfig": {
+        *("transformations", "encoder", "evidence_sentences", "novelty_penalty", "validation_share"),
+        *("max_minutes", "learning_rate", "head_learning_rate"),
+    },
+}
+
+
 def test_every_flag_and_default_of_the_first_release_is_still_there(cli):
     released = json.loads((Path(__file__).parents[1] / "stored" / "0.1.0-interface.json").read_text())
     for command, flags in released["flags"].items():
@@ -78,7 +88,9 @@ def test_every_flag_and_default_of_the_first_release_is_still_there(cli):
                 for key, value in defaults.items()
                 if key == "profile" or config.model_fields[key].is_required()
             }
-            assert config(**needed).model_dump(mode="json").items() >= defaults.items(), name
+            now = config(**needed).model_dump(mode="json")
+            changed = {key for key, value in defaults.items() if now[key] != value}
+            assert changed <= (set() if needed.get("profile") == "paper" else RECIPES.get(name, set())), name
 
 
 def test_flags_override_the_config_file_which_overrides_the_profile(cli, tmp_path):

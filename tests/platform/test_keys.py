@@ -52,7 +52,9 @@ ALL_STEPS = {
 WITHOUT_JOBS = {
     name
     for name in ALL_STEPS
-    if name.rpartition(".")[2] in ("publish", "publish_index", "register", "concept_names")
+    if name.rpartition(".")[2]
+    in ("publish", "publish_index", "register", "register_amended", "concept_names")
+    or name == "factcheck.calibrating.calibrate"
 }
 # These take paths. Their jobs are given the files, and other tests change those.
 READERS = {name for name in ALL_STEPS if name.endswith(".read")}

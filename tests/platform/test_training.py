@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 import pyarrow as pa
 import pytest
+import torch
 
 from silversmith import SilversmithError
 from silversmith.infra.engine.shards import write_shard
@@ -47,6 +48,18 @@ def test_training_learns(shards, checkpoint):
     history = fit(objective(line := Line()), shards, SCHEDULE, checkpoint)
     assert (history.steps, history.examples) == (80, 640)
     assert line.slope.item() == pytest.approx(3, abs=0.2)
+
+
+@pytest.mark.parametrize("wanted", [True, False])
+@pytest.mark.parametrize("is_native", [True, False])
+def test_a_cpu_trains_in_bfloat16_only_if_it_is_quick_at_it(
+    shards, checkpoint, monkeypatch, wanted, is_native
+):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": is_native})
+    line, halved = Line(), set()
+    line.register_forward_hook(lambda *_: halved.add(torch.is_autocast_enabled("cpu")))
+    fit(objective(line), shards, schedule(bfloat16=wanted, max_steps=2), checkpoint)
+    assert halved == {wanted and is_native}
 
 
 def test_accumulation_takes_fewer_steps_over_the_same_examples(shards, checkpoint):

@@ -15,8 +15,8 @@ from silversmith.infra.engine.steps import RUNNER
 from silversmith.infra.tracking import registry
 from silversmith.infra.tracking.registry import CHALLENGER, CHAMPION
 from silversmith.infra.tracking.runs import RUN
-from silversmith.models.bundle import amend_card
-from silversmith.tasks.common.promotion.loading import share_model
+from silversmith.models.bundle import CARD, amend_card
+from silversmith.tasks.common.promotion.loading import pinned, share_model
 from silversmith.tasks.common.promotion.sharing import Comparison
 from silversmith.tasks.common.training.holdout import Split
 
@@ -106,3 +106,30 @@ def register(
     # The champion's tag follows the data too, or else the next run would undo a rollback.
     registry.set_tag(version, "judged_on", judged_on)
     return Registration(version.name, int(version.version), is_new, int(champion.version), reason, is_judged)
+
+
+@step.coordinator("register")
+def register_amended(model: str, card: Mapping[str, Any], name: str | None, reason: str) -> Registration:
+    """Register a copy of a model with these fields in its card. A champion's copy is the champion."""
+    run, (reference, folder) = RUN.get(), pinned(model)
+    original = registry.find_version(reference) if reference.startswith("models:/") else None
+    registry.check_name(name := name or (original.name if original else run.pipeline))
+    # The copy has trained on the same records, with the same profile.
+    tags = (
+        {key: value for key, value in original.tags.items() if key not in ("reason", "metrics")}
+        if original
+        else {}
+    )
+    files = [storage.folder_digest(file) for file in sorted(folder.iterdir()) if file.name != CARD]
+    tags |= {"fingerprint": fingerprint(files, card), "silversmith.version": __version__}
+
+    def write(target: Path) -> None:
+        amend_card(storage.copy_folder(str(folder), target), **card)
+
+    version, is_new = registry.add_version(run, name, write, tags)
+    champion = registry.champion_of(name)
+    if not champion or reference == f"models:/{name}/{champion.version}":
+        registry.set_alias(champion := version, CHAMPION, reason)
+    elif champion.version != version.version:
+        registry.set_alias(version, CHALLENGER, reason)
+    return Registration(name, int(version.version), is_new, int(champion.version), reason)

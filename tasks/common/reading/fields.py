@@ -11,6 +11,7 @@ from silversmith.errors import SilversmithError
 
 MAX_CHARACTERS = 16 * 2**20
 
+_KEPT = "kept column "
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -57,7 +58,8 @@ def _unescaped(cell: str) -> str:
 class Field:
     """A value of each record. Of the tiers of `aliases`, the first with a match names its column.
 
-    The field's own name is the first tier, unless it is one of the others.
+    The field's own name is the first tier, unless it is one of the others. One that `may_be_blank` needs its
+    column, and an empty cell gives "".
     """
 
     name: str
@@ -66,6 +68,7 @@ class Field:
     required: bool = True
     column: str | None = None
     flag: str | None = None
+    may_be_blank: bool = False
 
     def chosen(self, column: str | None) -> "Field":
         """The field in a command that has a flag for its column. Only then does advice name that flag."""
@@ -102,6 +105,24 @@ TEXT = Field(
 KEYPHRASES = Field(
     "keyphrases", (("keywords", "keyphrase", "author_keywords", "gold"),), as_phrases, required=False
 )
+
+
+def _as_json(value: Any) -> Any:
+    """Parquet has dates, decimals and NaN, which JSON lacks."""
+    return json.loads(
+        _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False, default=str)),
+        parse_constant=lambda name: None,
+    )
+
+
+def kept_fields(columns: Sequence[str]) -> list[Field]:
+    return [Field(_KEPT + name, (), _as_json, False, name, "--keep") for name in dict.fromkeys(columns)]
+
+
+def with_kept(result: dict[str, Any], record: dict[str, Any]) -> dict[str, Any]:
+    """The result with the record's kept columns. A name that the result has too gets `input_` before it."""
+    kept = {name.removeprefix(_KEPT): value for name, value in record.items() if name.startswith(_KEPT)}
+    return result | {f"input_{name}" if name in result else name: value for name, value in kept.items()}
 
 
 @lru_cache(maxsize=4096)

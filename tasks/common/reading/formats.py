@@ -141,7 +141,14 @@ def parse_parquet(file: File, fields: Sequence[Field], whole: bool = False) -> P
             ) from error
 
 
-def plain_document(stream: IO[str], file: File) -> str:
-    """The highlights after a CNN/DailyMail story are not part of it."""
+def plain_document(stream: IO[str], file: File, fields: Sequence[Field]) -> str | dict[str, str]:
+    """The highlights after a CNN/DailyMail story are not part of it. They go to a field that wants them."""
     text = stream.read(MAX_CHARACTERS + 1)
-    return re.split(r"(?m)^@highlight\s*$", text, maxsplit=1)[0] if file.suffix == ".story" else text
+    if file.suffix != ".story":
+        return text
+    story, *highlights = re.split(r"(?m)^@highlight\s*$", text)
+    columns = {"text": story, "highlights": "\n".join(map(str.strip, highlights))}
+    is_wanted = any(field.matches(["highlights"]) for field in fields) and not missing_column(
+        fields, list(columns)
+    )
+    return columns if is_wanted else story

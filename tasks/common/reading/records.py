@@ -85,7 +85,7 @@ def _parse(file: File, request: Request) -> formats.Parsed:
             numbered = enumerate(formats.bounded_lines(stream, file), 1)
             yield from ((number, line.rstrip("\r\n")) for number, line in numbered if line.strip())
         else:
-            yield 1, formats.plain_document(stream, file)
+            yield 1, formats.plain_document(stream, file, request.fields)
 
 
 def _values(raw: dict[str, Any], fields: Sequence[Field], columns: dict[str, str]) -> dict[str, Any]:
@@ -95,6 +95,8 @@ def _values(raw: dict[str, Any], fields: Sequence[Field], columns: dict[str, str
         try:
             if value is not None and (not isinstance(value, str) or value.strip()):
                 values[field.name] = field.convert(value)
+            elif field.may_be_blank:
+                values[field.name] = ""
             elif field.required:
                 raise Unusable("is empty")
             else:
@@ -117,7 +119,7 @@ def read_records(file: File, request: Request) -> Iterator[dict[str, Any] | Reje
                 f"{file.shown} is read as plain text, which has no {others[0]}. "
                 "Give a .jsonl, .json, .csv, .tsv or .parquet file."
             )
-        whole = isinstance(raw, str) and _is_plain(file) and not request.per_line
+        whole = (isinstance(raw, str) or file.suffix == ".story") and _is_plain(file) and not request.per_line
         try:
             if isinstance(raw, Unusable):
                 raise raw
@@ -130,7 +132,8 @@ def read_records(file: File, request: Request) -> Iterator[dict[str, Any] | Reje
                 seen = columns_among(tuple(raw)) | ({} if request.mixed else seen)
                 values = _values(raw, request.fields, seen)
                 if (
-                    values.get("text")
+                    isinstance(values.get("text"), str)
+                    and values["text"]
                     and len(values["text"].split()) < 4
                     and not explicit
                     and seen["text"].lower() == "source"

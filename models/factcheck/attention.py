@@ -1,0 +1,53 @@
+"""DeBERTa's attention, computed for only the distances that a batch has.
+
+transformers scores each piece against all 512 relative positions, and copies them for each row. Claims and
+their evidence are short, so that is a third of the work. The weights and the results are the same.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers.models.deberta_v2.modeling_deberta_v2 import DisentangledSelfAttention
+
+
+def _by_distance(vectors: Tensor, positions: Tensor) -> Tensor:
+    """Entry (i, j) is vector i's product with position j - i + length - 1."""
+    batch, heads, length, _ = vectors.shape
+    scores = torch.bmm(vectors.transpose(0, 1).flatten(1, 2), positions).view(heads, batch, length, -1)
+    # Reading each row one place further to the left turns distances into columns.
+    strides = (scores.stride(1), scores.stride(0), scores.stride(2) - 1, 1)
+    return scores.as_strided((batch, heads, length, length), strides, length - 1)
+
+
+class ShortAttention(DisentangledSelfAttention):
+    def forward(
+        self, states: Tensor, mask: Tensor, *_: Any, relative_pos: Tensor, rel_embeddings: Tensor, **__: Any
+    ) -> tuple[Tensor, None]:
+        def heads(vectors: Tensor) -> Tensor:
+            return vectors.unflatten(-1, (self.num_attention_heads, -1)).transpose(-3, -2)
+
+        query, key, value = (
+            heads(part(states)) for part in (self.query_proj, self.key_proj, self.value_proj)
+        )
+        scale = (3 * query.shape[-1]) ** -0.5
+        # From the first piece's distance to the last, up to the last's distance to the first.
+        distances = torch.cat([relative_pos[0, 0].flip(0), relative_pos[0, 1:, 0]])
+        positions = rel_embeddings[(distances + self.pos_ebd_size).clamp(0, 2 * self.pos_ebd_size - 1)]
+        to_keys = _by_distance(query, scale * heads(self.key_proj(positions.flip(0))).mT)
+        to_queries = _by_distance(key, scale * heads(self.query_proj(positions)).mT)
+        # The first piece is never padding, so its row of the mask says which keys are.
+        bias = (to_keys + to_queries.mT).masked_fill_(mask[:, :, :1] == 0, torch.finfo(to_keys.dtype).min)
+        dropout = self.dropout.p * self.training
+        attended = functional.scaled_dot_product_attention(query, key, value, bias, dropout, scale=scale)
+        return attended.transpose(1, 2).flatten(2), None
+
+
+def shorten_attention(model: nn.Module) -> None:
+    """Models of another design are left as they are."""
+    module: Any
+    for module in model.modules():
+        is_deberta = type(module) is DisentangledSelfAttention and module.relative_attention
+        if is_deberta and module.share_att_key and set(module.pos_att_type) == {"c2p", "p2c"}:
+            module.__class__ = ShortAttention

@@ -1,0 +1,169 @@
+"""Reword a sentence so that it stands alone, and spells what it shares with its source as the source does."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from silversmith.models.factcheck.quantities import find_quantities
+from silversmith.models.factcheck.sources import IndexedSource
+from silversmith.models.factcheck.statements import Statement, split_statements
+from silversmith.models.factcheck.terms import FUNCTION_WORDS, WORD, stem, tidy
+from silversmith.models.factcheck.traced import Traced
+from silversmith.models.spans import Span
+
+_NAME = re.compile(r"\b[A-Z][\w-]+(?: [A-Z][\w-]+)*")
+_PLACE_OR_TIME = re.compile(r"\b(?:in|at|on|near|from|since|until|of|the) $", re.I)
+_PERSON = re.compile(
+    r"(?:(?:But|And|Then|Later|However|Additionally),? )?(?P<pronoun>[Hh]e|[Ss]he|His|Her)\b"
+)
+_PAIR = re.compile(r"\b(?=(?P<pair>([^\W\d_]+)[- ]([^\W\d_]+))\b)")
+
+_SHORT_ANSWER_WORDS = 6
+_AUXILIARY = "do|does|did|is|are|was|were|has|have|had|can|could|will|would|should|may|must"
+_YES_OR_NO = re.compile(
+    r"(?:(?P<no>no|false)|yes|true)\W*"
+    rf"(?:(?:it|he|she|they|there|you) (?:{_AUXILIARY})(?: ?n[o']t)?\W*)?",
+    re.I,
+)
+_POLAR = re.compile(rf"(?P<verb>{_AUXILIARY}) (?P<rest>.+)", re.I)
+_OPEN = re.compile(
+    r"(?P<before>(?:in|on|at|to|from|by|for) )?"
+    r"(?P<asks>what|which|whom?|whose|when|where|why|how(?: many| much)?) "
+    rf"(?:(?P<noun>(?:\w+ ){{0,3}}?)(?P<verb>{_AUXILIARY}) )?(?P<rest>.+)",
+    re.I,
+)
+_SUBJECT = re.compile(r"(?:(?i:the|an?|this|that|these|those|my|our|its|his|her|their) )?\S+(?: [A-Z]\S*)*")
+_PARTICIPLE = re.compile(r" (?=(?:\w+ed|born|built|made|held|sold|found|\w+[kstv]en|\w*own)\b)")
+_LINKS = {"when": "in", "where": "in", "why": "because"}
+
+
+def _names(sentence: str) -> list[re.Match[str]]:
+    return [
+        name
+        for name in _NAME.finditer(sentence)
+        if name[0].split()[0].lower() not in FUNCTION_WORDS
+        and not _PLACE_OR_TIME.search(sentence, max(name.start() - 7, 0), name.start())
+    ]
+
+
+def with_antecedent(sentence: Traced, earlier: Sequence[str], source: IndexedSource) -> Traced:
+    """Makes "She won" into "She (Ann Lee) won", if the last sentence with names opens with hers alone."""
+    if not (person := _PERSON.match(sentence.text)):
+        return sentence
+    for before in reversed(earlier):
+        names = _names(before)
+        if not names and _PERSON.match(before):
+            continue
+        # Any sentence begins with a capital. A name has one in the source too.
+        is_name = len(names) == 1 and names[0][0].split()[0].lower() in source.names
+        if is_name and names[0].start() == 0:
+            return sentence.replaced([(person.span("pronoun"), f"{person['pronoun']} ({names[0][0]})")])
+        break
+    return sentence
+
+
+def _in_order(verb: str, rest: str, negated: bool = False) -> str:
+    """Put the auxiliary of a question back after its subject."""
+    verb = verb.lower() + " not" * negated
+    if verb in ("do", "does", "did"):
+        return rest
+    split = _PARTICIPLE.search(rest) if not verb.startswith(("do", "did")) else None
+    end = split.start() if split else _SUBJECT.match(rest).end()  # type: ignore[union-attr]
+    return f"{rest[:end]} {verb}{rest[end:]}"
+
+
+def _declared(question: str, answer: str) -> str:
+    reply, polar, open_ended = (
+        _YES_OR_NO.fullmatch(answer),
+        _POLAR.fullmatch(question),
+        _OPEN.fullmatch(question),
+    )
+    if reply and polar:
+        return _in_order(polar["verb"], polar["rest"], bool(reply["no"]))
+    if reply:
+        return f"It is {'false' if reply['no'] else 'true'} that {question}"
+    if not open_ended:
+        return f"{question}: {answer}"
+    asks, verb, rest = open_ended["asks"].lower(), open_ended["verb"], open_ended["rest"]
+    noun = open_ended["noun"] or ""
+    if not verb:
+        # The question asks for its subject: "Who wrote it?", "How many people came?"
+        return f"{answer} {rest}"
+    if _PARTICIPLE.match(f" {rest}"):
+        return f"{answer} {noun * asks.startswith('how ')}{verb} {rest}"
+    has_link = answer.split()[0].lower() in FUNCTION_WORDS - {"a", "an", "the"}
+    link = "" if has_link else (open_ended["before"] or "").lower() or _LINKS.get(asks, "")
+    counted = noun if asks == "how many" and stem(noun) != stem(answer.split()[-1]) else ""
+    is_copula = verb.lower() in ("is", "are", "was", "were") and not _PARTICIPLE.search(rest)
+    return " ".join(
+        f"{f'{rest} {verb}' if is_copula else _in_order(verb, rest)} {link} {answer} {counted}".split()
+    )
+
+
+def with_question(answer: Traced, question: str) -> Traced:
+    """A short answer becomes a statement: "When did it close?" and "1901" give "it close in 1901"."""
+    asked, text = tidy(question).rstrip("? "), answer.text.rstrip(".! ")
+    words = [word.lower() for word in WORD.findall(text)]
+    restates = (
+        len(
+            {*map(stem, words)}
+            & {stem(one) for one in WORD.findall(asked) if one.lower() not in FUNCTION_WORDS}
+        )
+        > 1
+    )
+    is_fragment = (
+        len(words) <= _SHORT_ANSWER_WORDS and not restates and not set(words) & set(_AUXILIARY.split("|"))
+    )
+    if not (words and asked and (is_fragment or _YES_OR_NO.fullmatch(text))):
+        return answer
+    declared = _declared(asked, text)
+    return answer.replaced([((0, len(answer.text)), f"{declared[0].upper()}{declared[1:]}.")])
+
+
+def _joined_words(text: str, source: IndexedSource) -> list[tuple[Span, str]]:
+    """Edits that join "Wi-Fi" and "take out" where the source has "wifi" and "takeout"."""
+    edits, done = [], 0
+    for match in _PAIR.finditer(text):
+        joined, apart = stem(match[2] + match[3]), f"{stem(match[2])} {stem(match[3])}"
+        is_compound = "-" in match["pair"] or joined in source.flags
+        is_known = joined in source.flags or (joined in source.postings and apart not in source.postings)
+        if is_compound and is_known and match.start() >= done:
+            edits.append((match.span("pair"), match[2] + match[3].lower()))
+            done = match.end("pair")
+    return edits
+
+
+def _respelled_numbers(text: str, source: IndexedSource) -> list[tuple[Span, str]]:
+    """A quantity that the source bears out takes the spelling of the line that shares most with the claim."""
+    edits, stems = [], set(map(stem, WORD.findall(text)))
+    for ours in find_quantities(text):
+        if fitting := source.bearing_out(ours):
+            line, theirs = max(
+                fitting, key=lambda one: (one[1].value == ours.value, len(stems & source.terms[one[0]]))
+            )
+            if ours.kind == theirs.kind:
+                edits.append((ours.span, source.lines[line].text[theirs.span[0] : theirs.span[1]].lower()))
+    return edits
+
+
+def as_in_source(sentence: Traced, source: IndexedSource) -> Traced:
+    """Summarisers often write in lower case, or spell a number another way. Neither is a difference."""
+    sentence = sentence.replaced(_joined_words(sentence.text, source))
+    sentence = sentence.replaced(_respelled_numbers(sentence.text, source))
+    sentence = sentence.sub(
+        WORD, lambda word: word[0] if word[0] in FUNCTION_WORDS else source.names.get(word[0], word[0])
+    )
+    return sentence.replaced([((0, 1), sentence.text[0].upper())])
+
+
+def standalone_statements(claim: str, question: str, source: IndexedSource) -> Iterator[Statement]:
+    """A claim's sentences, each reworded to be judged alone."""
+    earlier: list[str] = []
+    for statement in split_statements(claim):
+        if claimed := statement.claimed:
+            claimed = with_question(claimed, question) if not earlier else claimed
+            statement = replace(
+                statement, claimed=as_in_source(with_antecedent(claimed, earlier, source), source)
+            )
+            earlier = [*earlier[-3:], claimed.text]
+        yield statement

@@ -1,0 +1,73 @@
+"""The two small logistic regressions behind a score: the signals' weights, and the calibration."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from silversmith.models.factcheck.scoring import Scoring, Signals
+
+_LEAST_SLOPE = 0.05
+_SIMULATED_CLAIMS, _MOST_SENTENCES = 4000, 8
+
+
+def _logistic(
+    inputs: np.ndarray,
+    truth: Sequence[bool],
+    prior: Sequence[float],
+    pull: float,
+    bounds: Sequence[tuple[float | None, float | None]],
+) -> list[float]:
+    """scikit-learn can neither pull weights towards a prior other than 0, nor keep their signs."""
+    wanted = np.asarray(truth, float)
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        odds, away = inputs @ weights, weights - prior
+        value = (np.logaddexp(0, odds) - wanted * odds).sum() + pull * away @ away / 2
+        return value, inputs.T @ (expit(odds) - wanted) + pull * away
+
+    return minimize(loss, prior, jac=True, bounds=bounds).x.round(6).tolist()
+
+
+def fit_weights(
+    sentences: Sequence[Signals], consistent: Sequence[bool], prior: Mapping[str, float], pull: float = 1.0
+) -> dict[str, float]:
+    """A signal only ever counts against a sentence. The weight of `novelty` is a setting, and stays."""
+    names = sorted({"bias", *prior, *(name for signals in sentences for name in signals)})
+    inputs = np.array([[signals.get(name, name == "bias") for name in names] for signals in sentences], float)
+    fixed = prior.get("novelty", 0.0)
+    limits = {"bias": (None, None), "network": (_LEAST_SLOPE, None), "novelty": (fixed, fixed)}
+    bounds = [limits.get(name, (None, 0.0)) for name in names]
+    weights = _logistic(
+        inputs.reshape(-1, len(names)), consistent, [prior.get(name, 0.0) for name in names], pull, bounds
+    )
+    return dict(zip(names, weights, strict=True))
+
+
+def calibrated(scoring: Scoring, claims: Sequence[Sequence[Signals]], consistent: Sequence[bool]) -> Scoring:
+    """Platt's scaling of the claims' log-odds. It never changes their order."""
+    rows = [
+        (scoring.odds(claim).min(), truth) for claim, truth in zip(claims, consistent, strict=True) if claim
+    ]
+    inputs = np.array([[odds, 1.0] for odds, _ in rows]).reshape(-1, 2)
+    bounds = [(_LEAST_SLOPE, None), (None, None)]
+    slope, intercept = _logistic(inputs, [truth for _, truth in rows], [1.0, 0.0], 0.1, bounds)
+    return replace(scoring, slope=slope, intercept=intercept)
+
+
+def calibrated_on_sentences(
+    scoring: Scoring, sentences: Sequence[Signals], consistent: Sequence[bool]
+) -> Scoring:
+    """On claims of one to eight true sentences, in half of which one is replaced by a false one."""
+    rng, truth = np.random.default_rng(0), np.asarray(consistent)
+    if truth.all() or not truth.any():
+        return scoring
+    true, false = np.flatnonzero(truth), np.flatnonzero(~truth)
+    labels = [number % 2 == 0 for number in range(_SIMULATED_CLAIMS)]
+    drawn = [
+        [rng.choice(true if label else false), *rng.choice(true, rng.integers(_MOST_SENTENCES))]
+        for label in labels
+    ]
+    return calibrated(scoring, [[sentences[at] for at in claim] for claim in drawn], labels)

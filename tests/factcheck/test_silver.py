@@ -1,0 +1,141 @@
+"""Freely worded claims, their false twins, and the weights that are learned from them."""
+
+import json
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from silversmith.infra.engine import Device
+from silversmith.infra.english import english
+from silversmith.models.factcheck.scoring import Scoring
+from silversmith.models.factcheck.signals import compare_words
+from silversmith.models.factcheck.sources import index_passages
+from silversmith.models.factcheck.verdicts import Assessment
+from silversmith.tasks.factcheck import (
+    additions,
+    corruption,
+    regression,
+    responses,
+    restatements,
+    supervision,
+    teaching,
+)
+from silversmith.tasks.factcheck.examples import equal_shares
+
+SOURCE = "The mill reopened on Monday. It employs 46 people from Kelby. A storm had wrecked the wheel."
+RECORD = json.dumps({"name": "Alder Inn", "sauna": True, "gym": False})
+
+
+def falsified(name, claim, text=SOURCE, seed=0):
+    nlp = english("lemmatizer")
+    details = additions.collect_details(nlp.pipe(["The zoo bought lions and tigers after a long appeal."]))
+    return corruption.falsify(nlp(claim), text, [], details, [name], random.Random(seed))
+
+
+def supported(*claims):
+    rows = [{"id": "a", "text": SOURCE, "claim": claim, "question": None} for claim in claims]
+    (row,) = responses.agree.function("a", list(responses.compare.function(rows)), 60, 0)
+    return set(row["sentences"])
+
+
+def test_a_new_name_or_number_is_trusted_only_if_other_responses_have_it():
+    plain, invented = "The mill is working again.", "The mill employs 90 people."
+    assert supported(f"Here is a summary:\n{plain} {invented}") == {plain}
+    assert supported(invented, invented) == set()
+    assert invented in supported(invented, "In all, 90 people work there.")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_removing_evidence_leaves_the_claim_and_takes_its_words_from_the_source(seed):
+    claim = "Some 46 people work at the mill, whose wheel a storm ruined."
+    _, text, same, error = falsified("evidence_removal", claim, seed=seed)
+    lost = [word for word in compare_words(claim, index_passages((text,)), ()) if word.is_new]
+    assert (same, len(text) < len(SOURCE)) == (claim, True)
+    assert {error[0], error[1]} <= {at for word in lost for at in word.span}
+
+
+@pytest.mark.parametrize(("name", "value"), [("field_flip", False), ("field_removal", None)])
+def test_a_field_that_the_claim_reports_is_changed(name, value):
+    _, text, claim, error = falsified(name, "The inn has a sauna.", RECORD)
+    assert (json.loads(text), claim[slice(*error)]) == (json.loads(RECORD) | {"sauna": value}, "sauna")
+
+
+@pytest.mark.parametrize("name", ["added_detail", "word_swap", "quantity_error"])
+def test_an_edit_to_the_claim_brings_in_what_the_source_lacks(name):
+    edits = list(
+        filter(None, (falsified(name, "The mill employs 46 people.", seed=seed) for seed in range(12)))
+    )
+    assert edits
+    for _, text, claim, (start, end) in edits:
+        new = [word.span for word in compare_words(claim, index_passages((text,)), ()) if word.is_new]
+        assert text == SOURCE
+        assert new
+        assert all(start <= first and last <= end for first, last in new)
+
+
+def test_a_sentence_that_an_article_repeats_is_taken_out_of_it_and_a_teacher_judges_it():
+    article = (
+        "The council closed the old bridge on Monday after the flood. "
+        "Shops nearby stayed open all through the long day. "
+        "After the flood, the old bridge was shut by the council on Monday."
+    )
+    rows = list(restatements.find_restatements.function([{"text": article}]))
+    assert [row["sentences"][0] in row["text"] or "Shops" in row["sentences"][0] for row in rows] == [
+        False
+    ] * 2
+    teacher = teaching.pin_teacher("cross-encoder/nli-deberta-v3-xsmall")
+    rows[0]["sentences"].append("The council never closed any bridge.")
+    assert [row["sentences"] for row in teaching.teach.function(rows[:1], teacher, Device())] == [
+        rows[0]["sentences"][:1]
+    ]
+
+
+def test_kinds_get_equal_shares_and_a_small_one_leaves_the_rest_to_the_others():
+    assert equal_shares(Counter(a=100, b=10, c=50), 90) == {"a": 40, "b": 10, "c": 40}
+
+
+def test_weights_are_recovered_and_no_signal_counts_in_a_sentences_favour():
+    rng = np.random.default_rng(0)
+    rows = [
+        {"network": rng.normal(), "new_words": rng.random(), "odd": rng.random(), "novelty": 0.5}
+        for _ in range(6000)
+    ]
+    truth = [rng.logistic() < 2 * row["network"] - 3 * row["new_words"] + row["odd"] + 1 for row in rows]
+    weights = regression.fit_weights(rows, truth, {"network": 1, "novelty": -1})
+    assert weights == pytest.approx(
+        {"network": 2, "new_words": -3, "odd": 0, "novelty": -1, "bias": 2}, abs=0.25
+    )
+
+
+def test_calibration_makes_scores_probabilities():
+    rng = np.random.default_rng(0)
+    odds = rng.normal(size=4000)
+    claims, truth = [[{"network": 4 * one + 6}] for one in odds], rng.logistic(size=4000) < odds
+    assert regression.calibrated(Scoring(), claims, truth).scores([{"network": 6}]) == pytest.approx(
+        [0.5], abs=0.03
+    )
+
+
+def test_length_alone_does_not_lower_a_pooled_score_and_one_error_does():
+    pooled, fair, wrong = Scoring(pooled=True), {"network": 2}, {"network": -5}
+    assert pooled.scores([fair] * 12) == pytest.approx(pooled.scores([fair]) * 12)
+    assert [score < 0.1 for score in pooled.scores([wrong, *[fair] * 11])] == [True] + [False] * 11
+
+
+@pytest.mark.parametrize(
+    ("row", "labels"),
+    [
+        ({"label": True}, [(0, True, None), (2, True, None)]),
+        ({"label": False}, [(2, False, None)]),
+        ({"label": False, "error_spans": [[2, 4]]}, [(0, False, (2, 4)), (2, True, None)]),
+    ],
+)
+def test_a_claims_label_becomes_its_sentences(row, labels):
+    sentences = [
+        Assessment((0, 9), {"network": 1}),
+        Assessment((10, 19)),
+        Assessment((20, 29), {"network": -1}),
+    ]
+    assert list(supervision.sentence_labels(row, sentences, Scoring())) == labels

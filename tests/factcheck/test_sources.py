@@ -1,0 +1,154 @@
+"""Quantities, JSON, tables, and the signals that compare a claim with them. The texts are model-written."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from silversmith.models.factcheck.copying import CopyRates
+from silversmith.models.factcheck.inputs import as_source
+from silversmith.models.factcheck.quantities import find_quantities
+from silversmith.models.factcheck.records import leaves, read_lines
+from silversmith.models.factcheck.signals import compare_words, signals_of
+from silversmith.models.factcheck.sources import index_passages
+
+SAME = """
+    1200 = 1,200; 12 = twelve; twenty-one = 21; 305 = three hundred and five; $2.5 million = $2,500,000;
+    $48m = 48 million dollars; 64% = 64 per cent; about 50 = 48; nearly 100 = 97; over 300 = 340; 4 = 4.0;
+    1.2 million = 1,234,000; 5 pm = 17:00; 9:30 a.m. = 9:30; noon = 12:00;
+    2 kg = 2,000 g; 3 million = 3-5 million;
+    minus 7 = -7; a dozen = 12; half a million = 500,000; 2 hours = 120 minutes;
+    about 10 miles = 16 km; 3rd = 3; 34 = 34 years; 3-5 days = three to five days"""
+DIFFERENT = """
+    12 = -12; -12 = 12; 3.5 = 3-5; $48 = $48 million; 50 g = 50 mg; 5.2% = 2.5%; 50 = 48; about 90 = 48;
+    over 300 = 280; under 300 = 340; $5 = £5; 5 pm = 5 am; 5 km = 5 kg; 2 billion = 2 million; 120 = 1,200;
+    over 20 = under 20; around 2019 = 2020; 3 weeks = 3 days; 4 = 4.5"""
+
+
+def borne_out(pair):
+    claim, source = pair.split("=")
+    known, claimed = find_quantities(source), find_quantities(claim)
+    assert known
+    assert claimed
+    return all(any(one.fits(other) for other in known) for one in claimed)
+
+
+@pytest.mark.parametrize("pair", [one.strip() for one in SAME.split(";")])
+def test_one_quantity_in_two_spellings(pair):
+    assert borne_out(pair)
+
+
+@pytest.mark.parametrize("pair", [one.strip() for one in DIFFERENT.split(";")])
+def test_another_quantity_in_like_spelling(pair):
+    assert not borne_out(pair)
+
+
+@given(st.integers(-(10**12), 10**12))
+def test_a_whole_number_is_read_with_or_without_commas(number):
+    assert [one.value for one in find_quantities(f"From {number:,} up to {number}.")] == [number] * 2
+
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=4), inner, max_size=3),
+)
+
+
+def flattened(value):
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else None
+    return [value] if inner is None else [leaf for one in inner for leaf in flattened(one)]
+
+
+@given(st.lists(VALUES, max_size=3), st.sampled_from([None, 2]), st.booleans())
+def test_each_value_of_any_json_is_found_in_its_place(value, indent, ascii_only):
+    text = json.dumps(value, indent=indent, ensure_ascii=ascii_only)
+    assert [json.loads(text[slice(*leaf.value)]) for leaf in leaves(text)] == flattened(value)
+    assert all(0 <= line.span[0] < line.span[1] <= len(text) for line in read_lines(text))
+
+
+def test_json_becomes_lines_that_point_into_it():
+    review = 'We said "wow" at the view.\nThe rooms were small but very clean, and the staff were kind.'
+    text = json.dumps({"petsAllowed": None, "rooms": [{"name": "Loft", "beds": 2}], "review": review})
+    assert [(line.text, text[slice(*line.span)]) for line in read_lines(text)][:3] == [
+        ("pets allowed: unknown.", '"petsAllowed": null'),
+        ("name: Loft, beds: 2.", '"name": "Loft", "beds": 2'),
+        ('We said "wow" at the view.', r"We said \"wow\" at the view."),
+    ]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "| Port | Berths |\n|---|--:|\n| Oban | 4 |\n| Mull | 2 |",
+        "Port,Berths\r\nOban,4\r\nMull,2\r\n",
+        "Port\tBerths\nOban\t4\nMull\t2",
+        '{"Port": "Oban", "Berths": 4}\n{"Port": "Mull", "Berths": 2}',
+    ],
+)
+def test_a_row_of_a_table_keeps_its_cells_together(table):
+    lines = [line.text for line in read_lines(f"Two ports, both small.\n{table}\nThey are busy.")]
+    assert lines == [
+        "Two ports, both small.",
+        "port: Oban, berths: 4.",
+        "port: Mull, berths: 2.",
+        "They are busy.",
+    ]
+
+
+@pytest.mark.parametrize("prose", ["First, we left.\nThen, it rained.", "Home | News\nSport | Weather"])
+def test_prose_and_menus_are_no_tables(prose):
+    assert not any(line.is_field for line in read_lines(prose))
+
+
+@pytest.mark.parametrize(
+    ("given_as", "source"),
+    [
+        ("['One.', \"It's two.\"]", ["One.", "It's two."]),
+        ('["One.", "Two."]', ["One.", "Two."]),
+        ("['Tis the season]", "['Tis the season]"),
+        ([{"text": "One.", "score": 0.9}], ["One."]),
+        ([{"port": "Oban"}], '[{"port": "Oban"}]'),
+        ({"open": False}, '{"open": false}'),
+    ],
+)
+def test_sources_as_tools_write_them(given_as, source):
+    assert as_source(given_as) == source
+
+
+def signals(claim, text, rates=None):
+    source = index_passages((text,))
+    return signals_of(compare_words(claim, source, source.evidence(claim, 4)), rates or CopyRates())
+
+
+@pytest.mark.parametrize(
+    ("claim", "doubts"),
+    [
+        ("It has a sauna.", set()),
+        ("It has no gym.", set()),
+        ("A gym is not available.", set()),
+        ("Although it has no gym, guests can use the sauna.", set()),
+        ("It has a gym.", {"opposed_field"}),
+        ("It offers neither a gym nor a sauna.", {"opposed_field"}),
+        ("It has a lift.", {"unknown_field"}),
+        ("It has no lift.", {"unknown_field"}),
+    ],
+)
+def test_a_claim_is_compared_with_the_flags_that_it_names(claim, doubts):
+    found = signals(claim, '{"hasSauna": true, "gym": false, "lift": null}')
+    assert {name for name, value in found.items() if value and name.endswith("field")} == doubts
+
+
+def test_a_word_that_responses_always_bring_themselves_is_no_surprise():
+    rates = CopyRates({"report": (100, 95), "burst": (100, 1)})
+    claims = ["The dam held.", "The dam reportedly held.", "The dam creaked.", "The dam burst."]
+    doubts = [signals(claim, "The dam held.", rates)["new_words"] for claim in claims]
+    assert 0 == doubts[0] < doubts[1] < doubts[2] < doubts[3]
+
+
+def test_evidence_gathers_support_from_several_sentences_and_stops_when_it_has_all():
+    source = index_passages(
+        ("Ann joined the club. She rows daily. It rained.", "The club is in Kelby. Rain fell.")
+    )
+    assert source.evidence("Someone rows daily in Kelby.", 4) == [1, 3, 0]
+    assert source.evidence("The club is in Kelby.", 4) == [3]

@@ -1,0 +1,173 @@
+"""What a response claims, and how a sentence is reworded to stand alone. The texts are model-written."""
+
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from silversmith.models.factcheck.reading import line_that_tells
+from silversmith.models.factcheck.rewording import standalone_statements
+from silversmith.models.factcheck.sources import index_passages
+from silversmith.models.factcheck.statements import split_statements
+
+
+def claimed(text):
+    return [one.claimed.text for one in split_statements(text) if one.claimed]
+
+
+def reworded(claim, question="", source="Nothing."):
+    statements = standalone_statements(claim, question, index_passages((source,)))
+    return [one.claimed.text for one in statements if one.claimed]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Here is a short summary of the report:\n\nThe dam held.",
+        "Certainly! Here's what I found: The dam held.",
+        "## What happened\nThe dam held.",
+        "**Main findings**\n\n* The dam held.",
+        "Outcome:\n1. The dam held.",
+        "**TL;DR:** The dam held.",
+        "According to the provided documents, The dam held.",
+        "Passage 2 states that The dam held.",
+        "The dam held [4].",
+        "The dam held.[^note] I hope that helps!",
+        "The dam held [1, 2][7].",
+        "The dam held (see Document 3).",
+        "The dam held [Source: survey.pdf].",
+        "The dam held【4:0†source】.",
+        "<t> The dam held . </t>",
+        "<ul><li>The <b>dam</b> held.</li></ul>",
+        "The dam held. Feel free to ask if anything is unclear.",
+        "The dam held. The report's sequel is not mentioned in the text.",
+        "The dam held. The context doesn't specify its height.",
+        "The dam held. There is no information about casualties.",
+        "The passage does not give its age, but The dam held.",
+        "The dam held.\n\n---\n\nI don't know the rest.",
+    ],
+)
+def test_markup_and_talk_are_no_claims(text):
+    assert claimed(text) == ["The dam held."]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "No data was lost in the outage.",
+        "The data did not change.",
+        "Police have no information about the driver.",
+        "The minister did not say who had resigned.",
+        "Three people were hurt in the crash at the bridge on the coast road:",
+        "It costs 12 euros (page 4 of the menu).",
+        "There is no lift.",
+        "3.5 million people came.",
+        "-12 degrees was the low.",
+        "No.",
+    ],
+)
+def test_a_claim_that_only_looks_like_talk_is_kept(text):
+    assert claimed(text) == [text]
+
+
+def test_a_response_that_is_all_in_bold_is_no_heading():
+    assert claimed("**The dam burst**") == ["The dam burst"]
+
+
+PIECES = [
+    "<t>",
+    "**",
+    "[1]",
+    "\n",
+    "- ",
+    "Here is",
+    ":",
+    "The text does not say",
+    " but ",
+    "Ann",
+    ".",
+    " ",
+    "é",
+    "# ",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3)).map("".join).filter(str.strip))
+def test_statements_are_in_order_and_their_words_come_from_within_them(text):
+    done = 0
+    for one in split_statements(text):
+        assert done <= one.span[0] < one.span[1] <= len(text)
+        done = one.span[1]
+        if one.claimed:
+            start, end = one.claimed.origin((0, len(one.claimed.text)))
+            assert one.span[0] <= start < end <= one.span[1]
+
+
+@pytest.mark.parametrize(
+    "piece", [" ", "\n", "- ", "(", "**", "one ", "1,", "<p ", "the text ", "a|", '{"a":']
+)
+def test_no_pattern_is_slow_on_a_long_run(piece):
+    """Quadratic time would take minutes."""
+    text, started = f"A {piece * 20_000} b.", time.process_time()
+    reworded(text, source=text[:3000])
+    index_passages((text,)).quantities  # noqa: B018
+    assert time.process_time() - started < 20
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "statement"),
+    [
+        ("Who painted the mural?", "Edda Roos", "Edda Roos painted the mural."),
+        ("When was the pier built?", "1887.", "The pier was built in 1887."),
+        ("Where does the choir rehearse?", "At the school", "The choir rehearse At the school."),
+        ("What is the largest lake?", "Lough Gar", "The largest lake is Lough Gar."),
+        ("How many goats does she keep?", "Nine", "She keep Nine goats."),
+        ("How many people attended?", "300", "300 people attended."),
+        ("Which team won the cup?", "Kelby", "Kelby team won the cup."),
+        ("Can visitors park here?", "No.", "Visitors can not park here."),
+        ("Did the bill pass?", "Yes, it did.", "The bill pass."),
+        ("Is the museum open on Sundays?", "No, it isn't", "The museum is not open on Sundays."),
+        ("pier length", "40 m", "Pier length: 40 m."),
+        ("When was the pier built?", "The pier was built in 1887.", "The pier was built in 1887."),
+    ],
+)
+def test_a_short_answer_is_joined_to_its_question(question, answer, statement):
+    assert reworded(answer, question) == [statement]
+
+
+@pytest.mark.parametrize(
+    ("response", "last"),
+    [
+        ("Edda Roos won in Malmo. She retired.", "She (Edda Roos) retired."),
+        ("Edda Roos won. She wept. Later, she retired.", "Later, she (Edda Roos) retired."),
+        ("Edda Roos beat Mia Lund. She retired.", "She retired."),
+        ("Fans cheered. She retired.", "She retired."),
+    ],
+)
+def test_a_pronoun_gets_its_name_only_if_there_is_no_doubt(response, last):
+    assert reworded(response, source="Edda Roos beat Mia Lund in Malmo. Fans cheered.")[-1] == last
+
+
+def test_a_claim_takes_the_sources_spelling():
+    source = 'Food was free. A ferry from Oban carried twelve cars.\n{"WiFi": true}'
+    assert reworded("the oban ferry carried 12 cars , food and Wi-Fi .", source=source) == [
+        "The Oban ferry carried twelve cars, food and Wifi."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("topic", "line"),
+    [
+        ("the price", 0),
+        ("who the owner is", 1),
+        ("the owner's age", None),
+        ("the date", None),
+        ("why it is sold", None),
+    ],
+)
+def test_a_silence_is_false_only_if_the_source_plainly_tells(topic, line):
+    source = index_passages(
+        ("The price is $40. Its owner was Tom Hale. The date was not announced. It is sold.",)
+    )
+    assert line_that_tells(topic, source) == line
