@@ -130,7 +130,9 @@ def train(config: TrainConfig) -> Outcome:
     probing_claims = probing.probe.submit(claims)
     encoded, probed = examples.encode(examples.choose(claims, config, device), start), probing_claims.result()
     trained = fitting.train(encoded, claims, start, rates, config, device)
-    silver = weighing.weigh(claims, trained.model, config.weighing_claims, config.validation_claims, device)
+    silver = weighing.weigh(
+        claims, trained.model, config.weighing_claims, config.validation_claims, config.int8, device
+    )
     fine_tuned = supervision.fine_tune(sides, silver, config, device) if sides else None
     tuned = weighing.tune(gold, fine_tuned or silver, bool(config.weighing_claims), device) if gold else None
 

@@ -1,6 +1,7 @@
 """Run a network over many inputs with little padding."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,13 @@ def by_length(lengths: Sequence[int], device: torch.device) -> Iterator[list[int
         batch.append(number)
     if batch:
         yield batch
+
+
+def by_width(widths: Sequence[int], pieces: int) -> Iterator[list[int]]:
+    """The inputs' numbers, in batches of one width and at most so many pieces."""
+    for width, group in groupby(sorted(range(len(widths)), key=widths.__getitem__), widths.__getitem__):
+        numbers, size = list(group), max(pieces // width, 1)
+        yield from (numbers[first : first + size] for first in range(0, len(numbers), size))
 
 
 def padded(sequences: Sequence[Sequence[int]], pad: int) -> tuple[Tensor, Tensor]:

@@ -92,6 +92,9 @@ class TrainConfig(FineTuning, Reading, Synthesis):
     weighing_claims: int = by_profile(
         300, 3000, 0, "Held-back claims on which the signals' weights are learned; 0 learns none.", ge=0
     )
+    int8: bool = by_profile(
+        True, True, False, "Have the model check in 8 bits on an x86 CPU, which is faster."
+    )
 
 
 class CalibrateConfig(FlowConfig, LabelledFile):

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from silversmith.models.factcheck.factcc import FactccReader
 from silversmith.models.factcheck.inputs import Pair
 from silversmith.models.factcheck.judging import judge, with_judgement
 from silversmith.models.factcheck.network import Additions, CheckerNetwork
+from silversmith.models.factcheck.quantised import has_int8, quantised
 from silversmith.models.factcheck.reading import ResponseReader
 from silversmith.models.factcheck.scoring import Scoring
 from silversmith.models.factcheck.verdicts import Assessment, Verdict, verdict_of
@@ -36,7 +38,8 @@ _PAIRS_AT_ONCE = 256
 class Checker:
     """A trained fact checker. A claim whose score is at least `threshold` is CORRECT.
 
-    `start` holds the weights that training changed, as they were before it.
+    `start` holds the weights that training changed, as they were before it. With `int8`, an x86 CPU runs a
+    copy of the network in 8 bits. That is made once, so it must be off while the network is trained.
     """
 
     network: CheckerNetwork
@@ -45,6 +48,11 @@ class Checker:
     threshold: float = 0.5
     baseline_threshold: float = 0.5
     start: Mapping[str, Tensor] | None = None
+    int8: bool = False
+
+    @cached_property
+    def _quantised(self) -> CheckerNetwork:
+        return quantised(self.network)
 
     def check(
         self, text: Any, claim: str, question: str | None = None, *, threshold: float | None = None
@@ -65,9 +73,10 @@ class Checker:
     def assess(self, pairs: Iterable[Any]) -> Iterator[tuple[Pair, list[Assessment]]]:
         """The costly half of checking, which no weight and no threshold changes."""
         numbered = (Pair.of(given, number) for number, given in enumerate(pairs, 1))
+        network = self._quantised if self.int8 and has_int8(self.network.device) else self.network
         while chunk := [(pair, list(self.reader.read(pair))) for pair in islice(numbered, _PAIRS_AT_ONCE)]:
             inputs = [one.encoded.features() for _, sentences in chunk for one in sentences if one.encoded]
-            judged = iter(judge(self.network, inputs))
+            judged = iter(judge(network, inputs))
             for pair, sentences in chunk:
                 yield (
                     pair,
@@ -84,12 +93,18 @@ class Checker:
         classifier = copy.deepcopy(self.network.classifier)
         classifier.load_state_dict(self.start, strict=False)
         scoring = Scoring(pooled=self.scoring.pooled)
-        return Checker(CheckerNetwork(classifier, Additions()), self.reader, scoring, start={})
+        return Checker(
+            CheckerNetwork(classifier, Additions()), self.reader, scoring, start={}, int8=self.int8
+        )
 
     def card_fields(self) -> dict[str, Any]:
         """What tuning and calibration change."""
         thresholds = {"threshold": self.threshold, "baseline_threshold": self.baseline_threshold}
-        return {"scoring": asdict(self.scoring), **thresholds}
+        return {"scoring": asdict(self.scoring), **thresholds, "int8": self.int8}
+
+    def apply_card(self, card: Mapping[str, Any]) -> None:
+        self.scoring, self.int8 = Scoring(**card["scoring"]), card["int8"]
+        self.threshold, self.baseline_threshold = card["threshold"], card["baseline_threshold"]
 
 
 def save_checker(checker: Checker, folder: Path) -> None:
@@ -123,6 +138,7 @@ def upgraded_card(folder: Path) -> dict[str, Any]:
             additions={"pointer_weight": card["pointer_weight"], "match_features": card["match_features"]},
             scoring={"weights": {"network": 1.0, "novelty": -card["novelty_penalty"]}},
             untrained=False,
+            int8=False,
         )
     return card
 
@@ -144,6 +160,5 @@ def load_checker(folder: Path, device: str = "auto") -> Checker:
         if not (start := checker.untrained()):
             raise SilversmithError(f"{folder / _START} is missing. Export the model again.")
         checker = start
-    checker.scoring = Scoring(**card["scoring"])
-    checker.threshold, checker.baseline_threshold = card["threshold"], card["baseline_threshold"]
+    checker.apply_card(card)
     return checker

@@ -1,17 +1,20 @@
 """Run the network over encoded sentences, and turn what it points at into spans of text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from silversmith.models.batching import by_length
+from silversmith.models.batching import by_length, by_width
 from silversmith.models.factcheck.encoding import Encoded, Prepared
 from silversmith.models.factcheck.network import CheckerNetwork, collate
+from silversmith.models.factcheck.quantised import is_quantised
 from silversmith.models.factcheck.verdicts import CONTRADICTED, UNSUPPORTED, Assessment
 from silversmith.models.spans import Span, overlaps, trim
+
+_WIDTH_STEP, _INT8_BATCH_PIECES = 8, 1024
 
 
 @dataclass(frozen=True)
@@ -31,13 +34,27 @@ def _best_pairs(starts: Tensor, ends: Tensor) -> list[tuple[int, int]]:
     return [(first, last) for first, last in torch.cat([start_at.gather(1, end), end], 1).tolist()]
 
 
+def _batches(network: CheckerNetwork, lengths: list[int]) -> Iterator[tuple[list[int], int | None]]:
+    """The inputs' numbers, and the width to pad them to.
+
+    Rounding to 8 bits magnifies the last digits of a sum, which the padding changes. So there an input's own
+    length decides its width, and its score does not depend on the inputs beside it.
+    """
+    if not is_quantised(network):
+        return ((chosen, None) for chosen in by_length(lengths, network.device))
+    widths = [length + -length % _WIDTH_STEP for length in lengths]
+    return ((chosen, widths[chosen[0]]) for chosen in by_width(widths, _INT8_BATCH_PIECES))
+
+
 @torch.inference_mode()
 def judge(network: CheckerNetwork, inputs: Sequence[Mapping[str, Any]]) -> list[Judgement]:
     network.eval()
-    device, judgements = next(network.parameters()).device, dict[int, Judgement]()
-    for chosen in by_length([len(one["input_ids"]) for one in inputs], device):
-        batch = {name: values.to(device) for name, values in collate([inputs[i] for i in chosen]).items()}
-        odds, pointers, contradiction = network.score(batch)
+    judgements = dict[int, Judgement]()
+    for chosen, width in _batches(network, [len(one["input_ids"]) for one in inputs]):
+        batch = collate([inputs[i] for i in chosen], width)
+        odds, pointers, contradiction = network.score(
+            {name: batch[name].to(network.device) for name in batch}
+        )
         nothing: list[Any] = [None] * len(chosen)
         evidence = nothing if pointers is None else _best_pairs(*pointers[:, :2].unbind(1))
         error = nothing if pointers is None else _best_pairs(*pointers[:, 2:].unbind(1))

@@ -35,11 +35,12 @@ class Additions:
     error_types: bool = False
 
 
-def collate(rows: Sequence[Mapping[str, Any]]) -> dict[str, Tensor]:
-    """Pad encoded rows into a batch. Training rows also have targets."""
+def collate(rows: Sequence[Mapping[str, Any]], width: int | None = None) -> dict[str, Tensor]:
+    """Pad encoded rows into a batch, by default as wide as the longest. Training rows also have targets."""
+    width = width or max(len(row["input_ids"]) for row in rows)
 
     def padded(values: Any) -> Tensor:
-        return nn.utils.rnn.pad_sequence([torch.tensor(value) for value in values], batch_first=True)
+        return torch.tensor([[*value, *[0] * (width - len(value))] for value in values])
 
     batch = {name: padded(row[name] for row in rows) for name in ("input_ids", "sides", "matches")}
     batch["attention_mask"] = padded([1] * len(row["input_ids"]) for row in rows)
@@ -86,6 +87,10 @@ class CheckerNetwork(nn.Module):
         # The start and end of the evidence, then those of the error.
         self.pointers = nn.Linear(hidden, 4) if additions.pointer_weight else None
         self.contradiction = nn.Linear(2 * hidden, 1) if additions.error_types else None
+
+    @property
+    def device(self) -> torch.device:
+        return self.classifier.device
 
     def heads(self) -> list[nn.Module]:
         return [head for head in (self.matches, self.pointers, self.contradiction) if head]

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
@@ -20,17 +20,36 @@ _BIGRAM_WEIGHT = 0.5
 _FIELDS_A_SENTENCE = 2
 
 
+class Postings(Mapping[str, list[int]]):
+    """The lines that have each term. Claims need few of the terms, so each is found on demand."""
+
+    def __init__(self, lines: list[frozenset[str]]) -> None:
+        self._lines, self._terms, self._found = lines, frozenset[str]().union(*lines), dict[str, list[int]]()
+
+    def __contains__(self, term: object) -> bool:
+        return term in self._terms
+
+    def __getitem__(self, term: str) -> list[int]:
+        if term not in self._terms:
+            raise KeyError(term)
+        if term not in self._found:
+            self._found[term] = [number for number, terms in enumerate(self._lines) if term in terms]
+        return self._found[term]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._terms)
+
+    def __len__(self) -> int:
+        return len(self._terms)
+
+
 class IndexedSource:
     """`lines` have tidy text, and their spans index the passages joined by line breaks."""
 
     def __init__(self, lines: Iterable[Line]) -> None:
         self.lines = list(lines)
         self.terms = [terms_of(line.text) for line in self.lines]
-        self.postings: dict[str, list[int]] = defaultdict(list)
-        for number, terms in enumerate(self.terms):
-            for term in terms:
-                self.postings[term].append(number)
-        self.postings = dict(self.postings)
+        self.postings = Postings(self.terms)
 
     @cached_property
     def names(self) -> dict[str, str]:
@@ -98,7 +117,7 @@ class IndexedSource:
         return gains
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def index_passages(passages: tuple[str, ...]) -> IndexedSource:
     lines, start = [], 0
     for passage in passages:

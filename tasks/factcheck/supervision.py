@@ -98,10 +98,12 @@ def fine_tune(
     make_trainable(checker.network, schedule)
     with all_cores():
         examples = write_shards(pa.Table.from_pylist(_relearn(checker, training.rows), EXAMPLE))
+        changing = replace(checker, int8=False)
         objective = Objective(
-            checker.network, collate, partial(auc, checker, validation.rows), checker.network.heads()
+            checker.network, collate, partial(auc, changing, validation.rows), checker.network.heads()
         )
         history = train_network(objective, examples, schedule, device)
+        checker = replace(changing, int8=checker.int8)
         result = evaluate(checker, validation, tune=True, calibrate=True)
     save_checker(checker, folder := new_folder())
     return FineTuned(keep_folder(folder), checker.card_fields(), result, history)

@@ -27,8 +27,7 @@ class Candidate:
 
     def load(self, device: Device) -> Checker:
         checker = load_checker(self.model.local(), device.type)
-        checker.scoring, checker.threshold = Scoring(**self.card["scoring"]), self.card["threshold"]
-        checker.baseline_threshold = self.card["baseline_threshold"]
+        checker.apply_card(self.card)
         return checker
 
     def best_card(self) -> dict[str, Any]:
@@ -51,13 +50,13 @@ def learn_scoring(checker: Checker, rows: list[dict[str, Any]]) -> Scoring:
 
 @step()
 def weigh(
-    claims: Shards, model: Folder, weighing_claims: int, validation_claims: int, device: Device
+    claims: Shards, model: Folder, weighing_claims: int, validation_claims: int, int8: bool, device: Device
 ) -> Candidate:
     """Fit the weights and the calibration on claims that the network has not seen, and measure the result.
 
     With no `weighing_claims`, the network's own probability stands, and only the threshold is chosen.
     """
-    checker = load_checker(model.local(), device.type)
+    checker = replace(load_checker(model.local(), device.type), int8=int8)
     with all_cores():
         if weighing_claims:
             rows = sampled(

@@ -52,9 +52,7 @@ def test_training_learns(shards, checkpoint):
 
 @pytest.mark.parametrize("wanted", [True, False])
 @pytest.mark.parametrize("is_native", [True, False])
-def test_a_cpu_trains_in_bfloat16_only_if_it_is_native(
-    shards, checkpoint, monkeypatch, wanted, is_native
-):
+def test_a_cpu_trains_in_bfloat16_only_if_it_is_native(shards, checkpoint, monkeypatch, wanted, is_native):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": is_native})
     line, halved = Line(), set()
     line.register_forward_hook(lambda *_: halved.add(torch.is_autocast_enabled("cpu")))
