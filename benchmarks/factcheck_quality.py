@@ -51,8 +51,10 @@ if __name__ == "__main__":
     parser.add_argument(
         "--no-start", action="store_true", help="Leave out the untrained start, which takes as long."
     )
+    parser.add_argument("--float32", action="store_true", help="Do not run the network in 8 bits.")
     arguments = parser.parse_args()
     data, checker = arguments.data / "factcheck", silversmith.load(arguments.model)
+    checker.int8 &= not arguments.float32
     for name in (name for name in SETS[arguments.split] if arguments.only in name):
         result = evaluate(checker, labelled(data, name), start=not arguments.no_start)
         terminal.show(*evaluation_tables(name, result, by="task" if result.groups else None))

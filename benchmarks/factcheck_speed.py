@@ -8,12 +8,14 @@ import statistics
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 from transformers import AutoModel
 
 import silversmith
+from silversmith.models.factcheck.sources import index_passages
 from silversmith.models.runtime import pretrained
 from silversmith.tasks.factcheck.pairs import read_labelled
 
@@ -27,6 +29,17 @@ def seconds(work, repeats=1):
     return statistics.median(times)
 
 
+def check_rate(checker, rows):
+    index_passages.cache_clear()
+    return len(rows) / seconds(lambda: checker.check_many((row["text"], row["claim"]) for row in rows))
+
+
+@torch.inference_mode()
+def bert_rate(bert):
+    pieces = torch.randint(1000, 20000, (1, 512))
+    return 1 / seconds(lambda: bert(pieces), repeats=9)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -35,12 +48,14 @@ if __name__ == "__main__":
 
     rows = read_labelled(str(arguments.data / "factcheck" / "factcc_test.jsonl.gz")).rows
     checker = silversmith.load(arguments.model, device="cpu")
-    ours = len(rows) / seconds(lambda: checker.check_many((row["text"], row["claim"]) for row in rows))
     bert = pretrained(AutoModel, "google-bert/bert-base-uncased")
-    pieces = torch.randint(1000, 20000, (1, 512))
-    with torch.inference_mode():
-        theirs = 1 / seconds(lambda: bert(pieces), repeats=15)
-    print(f"check: {ours:.1f} claims/s; BERT-base: {theirs:.2f} passes/s; {ours / theirs:.1f} times as fast")
+    for name, int8 in (("int8", True), ("float32", False)):
+        # The machine's speed wanders, so the two are timed in turn, and the middle round is shown.
+        rounds = [(check_rate(replace(checker, int8=int8), rows), bert_rate(bert)) for _ in range(3)]
+        ours, theirs = sorted(rounds, key=lambda rates: rates[0] / rates[1])[1]
+        print(
+            f"{name}: {ours:.1f} claims/s; BERT-base: {theirs:.2f} passes/s; {ours / theirs:.1f} times as fast"
+        )
 
     command = [Path(sys.executable).with_name("silversmith"), "--help"]
     startup = seconds(lambda: subprocess.run(command, capture_output=True, check=True), repeats=11)

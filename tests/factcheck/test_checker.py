@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pyarrow as pa
 import pytest
@@ -12,11 +13,13 @@ import silversmith
 import steps
 from silversmith import SilversmithError
 from silversmith.infra.engine.shards import write_shard
+from silversmith.models.batching import by_width
 from silversmith.models.factcheck.checker import Checker, save_checker
 from silversmith.models.factcheck.encoding import CLAIM, SOURCE, Window
 from silversmith.models.factcheck.evidence import index_source, rank_sentences
 from silversmith.models.factcheck.judging import _best_pairs
 from silversmith.models.factcheck.network import Additions, CheckerNetwork, collate, load_classifier
+from silversmith.models.factcheck.quantised import has_int8
 from silversmith.models.factcheck.scoring import Scoring
 from silversmith.models.training.launch import fit
 from silversmith.models.training.plan import Objective
@@ -72,6 +75,32 @@ def test_a_checker_overfits_saves_reloads_and_batches(checker, tmp_path):
             row["error_span"],
         )
         assert verdict.score == pytest.approx(checker.check(row["text"], row["claim"]).score, abs=1e-4)
+
+
+def test_8_bits_give_nearly_the_same_scores_whatever_else_is_in_the_batch(checker, tmp_path):
+    save_checker(replace(checker, int8=True), tmp_path)
+    loaded, rows = silversmith.load(str(tmp_path), "cpu"), list(claims())
+    rounded, exact = ([verdict.score for verdict in one.check_many(rows)] for one in (loaded, checker))
+    assert rounded == pytest.approx(exact, abs=0.02)
+    assert (rounded != exact) == has_int8(torch.device("cpu"))
+    assert rounded == pytest.approx([loaded.check_many([row])[0].score for row in rows], abs=1e-6)
+
+
+def test_a_checker_that_has_run_in_8_bits_keeps_its_weights_whole(checker, tmp_path):
+    rounded, rows = replace(checker, int8=True), list(claims())
+    before = checker.check_many(rows)
+    rounded.check_many(rows)
+    save_checker(rounded, tmp_path)
+    assert replace(silversmith.load(str(tmp_path), "cpu"), int8=False).check_many(rows) == before
+
+
+@given(st.lists(st.integers(1, 9), max_size=30), st.integers(1, 20))
+def test_batches_of_one_width_hold_every_input_once(widths, pieces):
+    batches = list(by_width(widths, pieces))
+    assert sorted(number for batch in batches for number in batch) == list(range(len(widths)))
+    for batch in batches:
+        (width,) = {widths[number] for number in batch}
+        assert len(batch) == 1 or len(batch) * width <= pieces
 
 
 def test_a_summary_is_as_good_as_its_worst_sentence(checker):
