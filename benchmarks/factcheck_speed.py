@@ -53,9 +53,7 @@ if __name__ == "__main__":
         # The machine's speed wanders, so the two are timed in turn, and the middle round is shown.
         rounds = [(check_rate(replace(checker, int8=int8), rows), bert_rate(bert)) for _ in range(3)]
         ours, theirs = sorted(rounds, key=lambda rates: rates[0] / rates[1])[1]
-        print(
-            f"{name}: {ours:.1f} claims/s; BERT-base: {theirs:.2f} passes/s; {ours / theirs:.1f} times as fast"
-        )
+        print(f"{name}: {ours:.1f} claims/s; BERT-base: {theirs:.2f} passes/s; {ours / theirs:.1f} times")
 
     command = [Path(sys.executable).with_name("silversmith"), "--help"]
     startup = seconds(lambda: subprocess.run(command, capture_output=True, check=True), repeats=11)

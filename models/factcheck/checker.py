@@ -24,7 +24,7 @@ from silversmith.models.factcheck.judging import judge, with_judgement
 from silversmith.models.factcheck.network import Additions, CheckerNetwork
 from silversmith.models.factcheck.quantised import has_int8, quantised
 from silversmith.models.factcheck.reading import ResponseReader
-from silversmith.models.factcheck.scoring import Scoring
+from silversmith.models.factcheck.scoring import Weighting
 from silversmith.models.factcheck.verdicts import Assessment, Verdict, verdict_of
 from silversmith.models.runtime import load_weights, pick_device, pretrained
 
@@ -44,7 +44,7 @@ class Checker:
 
     network: CheckerNetwork
     reader: Reader
-    scoring: Scoring = field(default_factory=Scoring)
+    scoring: Weighting = field(default_factory=Weighting)
     threshold: float = 0.5
     baseline_threshold: float = 0.5
     start: Mapping[str, Tensor] | None = None
@@ -92,7 +92,7 @@ class Checker:
             return None
         classifier = copy.deepcopy(self.network.classifier)
         classifier.load_state_dict(self.start, strict=False)
-        scoring = Scoring(pooled=self.scoring.pooled)
+        scoring = Weighting(pooled=self.scoring.pooled)
         return Checker(
             CheckerNetwork(classifier, Additions()), self.reader, scoring, start={}, int8=self.int8
         )
@@ -103,7 +103,7 @@ class Checker:
         return {"scoring": asdict(self.scoring), **thresholds, "int8": self.int8}
 
     def apply_card(self, card: Mapping[str, Any]) -> None:
-        self.scoring, self.int8 = Scoring(**card["scoring"]), card["int8"]
+        self.scoring, self.int8 = Weighting(**card["scoring"]), card["int8"]
         self.threshold, self.baseline_threshold = card["threshold"], card["baseline_threshold"]
 
 

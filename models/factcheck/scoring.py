@@ -10,7 +10,7 @@ Signals = Mapping[str, float]
 
 
 @dataclass(frozen=True)
-class Scoring:
+class Weighting:
     """`weights` give a sentence's log-odds of being consistent. `slope` and `intercept` calibrate them.
 
     The worst of many sentences looks bad by chance. If `pooled`, a claim's odds of an error are therefore

@@ -20,7 +20,7 @@ _BIGRAM_WEIGHT = 0.5
 _FIELDS_A_SENTENCE = 2
 
 
-class Postings(Mapping[str, list[int]]):
+class TermLines(Mapping[str, list[int]]):
     """The lines that have each term. Claims need few of the terms, so each is found on demand."""
 
     def __init__(self, lines: list[frozenset[str]]) -> None:
@@ -49,7 +49,7 @@ class IndexedSource:
     def __init__(self, lines: Iterable[Line]) -> None:
         self.lines = list(lines)
         self.terms = [terms_of(line.text) for line in self.lines]
-        self.postings = Postings(self.terms)
+        self.postings = TermLines(self.terms)
 
     @cached_property
     def names(self) -> dict[str, str]:

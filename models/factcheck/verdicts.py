@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from silversmith.models.factcheck.inputs import Pair
-from silversmith.models.factcheck.scoring import Scoring, Signals
+from silversmith.models.factcheck.scoring import Signals, Weighting
 from silversmith.models.spans import Span
 
 CORRECT, INCORRECT = "CORRECT", "INCORRECT"
@@ -67,7 +67,7 @@ def _in_passage(pair: Pair, span: Span | None) -> tuple[int | None, Span | None]
     return None, None
 
 
-def verdict_of(pair: Pair, assessments: list[Assessment], scoring: Scoring, threshold: float) -> Verdict:
+def verdict_of(pair: Pair, assessments: list[Assessment], scoring: Weighting, threshold: float) -> Verdict:
     scores = iter(scoring.scores([one.signals for one in assessments if one.signals]))
     text, sentences = pair.text, []
     for one in assessments:

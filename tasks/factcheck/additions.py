@@ -17,6 +17,7 @@ Details = dict[str, list[str]]
 
 _CLAUSES = ("prep", "advcl", "relcl")
 _LONGEST_PHRASE = 14
+_RANGE = re.compile(r"(\d{1,2})-(\d{1,2})(?![\d-]|[.,:]\d)")
 _OTHER_UNITS = {"million": "billion", "billion": "million", "mg": "g", "kg": "g", "km": "m", "miles": "feet"}
 _OTHER_UNITS |= {"minutes": "hours", "hours": "days", "days": "weeks", "weeks": "months", "months": "years"}
 
@@ -105,6 +106,9 @@ def _misquoted(quantity: str) -> list[str]:
     """Its digits, sign, size or unit, gone wrong."""
     options = [re.sub(rf"\b{old}\b", new, quantity) for old, new in _OTHER_UNITS.items()]
     options += [re.sub(r" (?:[mb]illion|thousand)", "", quantity), quantity.removeprefix("-")]
+    # The same digits in another number: 3.5 becomes 35 or 3-5, and 48 becomes 4.8.
+    options += [re.sub(r"(?<=\d)\.(?=\d)", mark, quantity) for mark in ("", "-")]
+    options.append(re.sub(r"(?<![\d.,:])(\d)(\d)(?![\d.,:]|st|nd|rd|th)", r"\1.\2", quantity))
     if digits := re.search(r"\d+", quantity):
         number = int(digits[0][:12])
         for other in (number + 1, number + 3, abs(number - 2), number * 2 if number < 1500 else number - 7):
@@ -118,7 +122,11 @@ def misquote(claim: str, source: IndexedSource, rng: random.Random) -> Edited | 
     if not quantities:
         return None
     start, end = rng.choice(quantities).span
-    options = _misquoted(claim[start:end])
+    if whole := _RANGE.match(claim, start):
+        # A range is two quantities, and may be run together into one.
+        end, options = whole.end(), [f"{whole[1]}.{whole[2]}", whole[1] + whole[2]]
+    else:
+        options = _misquoted(claim[start:end])
     for new in rng.sample(options, len(options)):
         edited = claim[:start] + new + claim[end:]
         changed = [one for one in find_quantities(edited) if one.span[0] == start]

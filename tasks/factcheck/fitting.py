@@ -19,7 +19,7 @@ from silversmith.models.factcheck.network import (
     layers_of,
     load_classifier,
 )
-from silversmith.models.factcheck.scoring import Scoring
+from silversmith.models.factcheck.scoring import Weighting
 from silversmith.models.training.plan import Objective
 from silversmith.tasks.common.training.fitting import Trained, all_cores, train_network
 from silversmith.tasks.common.training.holdout import on_side, sample
@@ -90,7 +90,7 @@ def new_checker(start: Start, rates: CopyRates, settings: CheckerTraining) -> Ch
     before = {
         name: value.detach().clone() for name, value in classifier.named_parameters() if value.requires_grad
     }
-    scoring = Scoring({"network": 1.0, "novelty": -settings.novelty_penalty}, pooled=free)
+    scoring = Weighting({"network": 1.0, "novelty": -settings.novelty_penalty}, pooled=free)
     return Checker(network, start.reader(rates), scoring, start=before)
 
 

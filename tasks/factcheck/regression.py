@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from silversmith.models.factcheck.scoring import Scoring, Signals
+from silversmith.models.factcheck.scoring import Signals, Weighting
 
 _LEAST_SLOPE = 0.05
 _SIMULATED_CLAIMS, _MOST_SENTENCES = 4000, 8
@@ -46,7 +46,22 @@ def fit_weights(
     return dict(zip(names, weights, strict=True))
 
 
-def calibrated(scoring: Scoring, claims: Sequence[Sequence[Signals]], consistent: Sequence[bool]) -> Scoring:
+def fit_weights_apart(
+    sentences: Sequence[Signals], consistent: Sequence[bool], prior: Mapping[str, float]
+) -> dict[str, float]:
+    """The mean of two fits: of the network alone, and of the other signals alone.
+
+    On claims like those that it trained on, the network leaves the signals nothing to explain. Fitted
+    together, they would count for too little on real text.
+    """
+    network = fit_weights([{"network": one["network"]} for one in sentences], consistent, prior)
+    others = fit_weights([{**one, "network": 0.0} for one in sentences], consistent, prior) | {"network": 0.0}
+    return {name: round((network.get(name, 0.0) + weight) / 2, 6) for name, weight in others.items()}
+
+
+def calibrated(
+    scoring: Weighting, claims: Sequence[Sequence[Signals]], consistent: Sequence[bool]
+) -> Weighting:
     """Platt's scaling of the claims' log-odds. It never changes their order."""
     rows = [
         (scoring.odds(claim).min(), truth) for claim, truth in zip(claims, consistent, strict=True) if claim
@@ -58,8 +73,8 @@ def calibrated(scoring: Scoring, claims: Sequence[Sequence[Signals]], consistent
 
 
 def calibrated_on_sentences(
-    scoring: Scoring, sentences: Sequence[Signals], consistent: Sequence[bool]
-) -> Scoring:
+    scoring: Weighting, sentences: Sequence[Signals], consistent: Sequence[bool]
+) -> Weighting:
     """On claims of one to eight true sentences, in half of which one is replaced by a false one."""
     rng, truth = np.random.default_rng(0), np.asarray(consistent)
     if truth.all() or not truth.any():

@@ -17,7 +17,7 @@ EXAMPLE = [
 ]
 
 
-class Pair(BaseModel):
+class ServedPair(BaseModel):
     """A source is a `text` or a list of passages. The other names are those of ragas and DeepEval."""
 
     text: str | None = None
@@ -33,7 +33,7 @@ class Pair(BaseModel):
     actual_output: str | None = None
 
 
-class Judged(BaseModel):
+class ServedJudgement(BaseModel):
     label: str
     score: float
     evidence_span: list[int] | None = None
@@ -44,12 +44,12 @@ class Judged(BaseModel):
     passage_span: list[int] | None = None
 
 
-class ServedSentence(Judged):
+class ServedSentence(ServedJudgement):
     span: list[int]
     skipped: bool
 
 
-class ServedVerdict(Judged):
+class ServedVerdict(ServedJudgement):
     sentences: list[ServedSentence]
 
 
@@ -57,7 +57,9 @@ class FactChecker(PythonModel):
     def load_context(self, context: Any) -> None:
         self.checker = silversmith.load(context.artifacts["bundle"])
 
-    def predict(self, model_input: list[Pair], params: dict[str, Any] | None = None) -> list[ServedVerdict]:
+    def predict(
+        self, model_input: list[ServedPair], params: dict[str, Any] | None = None
+    ) -> list[ServedVerdict]:
         verdicts = self.checker.check_many(pair.model_dump(exclude_unset=True) for pair in model_input)
         # Plain dictionaries suit both Python callers and the scoring server.
         return [ServedVerdict(**asdict(verdict)).model_dump() for verdict in verdicts]  # type: ignore[misc]

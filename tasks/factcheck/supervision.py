@@ -11,7 +11,7 @@ from silversmith.infra.engine import Device, Row, count_input, keep_folder, new_
 from silversmith.models.factcheck.checker import Checker, save_checker
 from silversmith.models.factcheck.inputs import Pair
 from silversmith.models.factcheck.network import collate
-from silversmith.models.factcheck.scoring import Scoring
+from silversmith.models.factcheck.scoring import Weighting
 from silversmith.models.factcheck.verdicts import Assessment
 from silversmith.models.spans import Span, overlaps
 from silversmith.models.training.plan import History, Objective
@@ -51,7 +51,7 @@ def split_labelled(labelled: Labelled, share: float) -> tuple[Labelled, Labelled
 
 
 def sentence_labels(
-    row: Row, sentences: list[Assessment], scoring: Scoring
+    row: Row, sentences: list[Assessment], scoring: Weighting
 ) -> Iterator[tuple[int, bool, Span | None]]:
     """Each sentence's number, truth and error. A wrong claim with no spans blames its worst sentence."""
     judged = {number: one for number, one in enumerate(sentences) if one.signals}

@@ -5,13 +5,13 @@ from typing import Any
 
 from silversmith.infra.engine import Device, Folder, Shards, count_input, report_progress, step
 from silversmith.models.factcheck.checker import Checker, load_checker
-from silversmith.models.factcheck.scoring import Scoring
+from silversmith.models.factcheck.scoring import Weighting
 from silversmith.tasks.common.training.fitting import all_cores
 from silversmith.tasks.common.training.holdout import on_side
 from silversmith.tasks.factcheck.evaluation import Evaluation, assess_rows, evaluate
 from silversmith.tasks.factcheck.fitting import held_back_claims, sampled
 from silversmith.tasks.factcheck.pairs import Labelled
-from silversmith.tasks.factcheck.regression import calibrated_on_sentences, fit_weights
+from silversmith.tasks.factcheck.regression import calibrated_on_sentences, fit_weights_apart
 
 # With fewer freely worded claims than this, the weights would be noise, and the articles' claims join in.
 _ENOUGH_FREE_CLAIMS = 400
@@ -35,7 +35,7 @@ class Candidate:
         return self.evaluation.start_card if self.evaluation.lost_to_start else self.card
 
 
-def learn_scoring(checker: Checker, rows: list[dict[str, Any]]) -> Scoring:
+def learn_scoring(checker: Checker, rows: list[dict[str, Any]]) -> Weighting:
     assessed = zip(rows, assess_rows(checker, rows, report_progress), strict=True)
     # Each silver claim is one sentence, unless the splitter thinks otherwise.
     single = [
@@ -44,7 +44,7 @@ def learn_scoring(checker: Checker, rows: list[dict[str, Any]]) -> Scoring:
         if len(found) == 1 and found[0].signals
     ]
     sentences, truth = [signals for signals, _ in single], [label for _, label in single]
-    scoring = replace(checker.scoring, weights=fit_weights(sentences, truth, checker.scoring.weights))
+    scoring = replace(checker.scoring, weights=fit_weights_apart(sentences, truth, checker.scoring.weights))
     return calibrated_on_sentences(scoring, sentences, truth)
 
 

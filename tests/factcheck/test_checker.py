@@ -20,7 +20,7 @@ from silversmith.models.factcheck.evidence import index_source, rank_sentences
 from silversmith.models.factcheck.judging import _best_pairs
 from silversmith.models.factcheck.network import Additions, CheckerNetwork, collate, load_classifier
 from silversmith.models.factcheck.quantised import has_int8
-from silversmith.models.factcheck.scoring import Scoring
+from silversmith.models.factcheck.scoring import Weighting
 from silversmith.models.training.launch import fit
 from silversmith.models.training.plan import Objective
 from silversmith.tasks.common.training.pinning import pin
@@ -79,7 +79,7 @@ def test_a_checker_overfits_saves_reloads_and_batches(checker, tmp_path):
 
 def test_8_bits_give_nearly_the_same_scores_whatever_else_is_in_the_batch(checker, tmp_path):
     save_checker(replace(checker, int8=True), tmp_path)
-    loaded, rows = silversmith.load(str(tmp_path), "cpu"), list(claims())
+    loaded, rows = silversmith.load(tmp_path, device="cpu"), list(claims())
     rounded, exact = ([verdict.score for verdict in one.check_many(rows)] for one in (loaded, checker))
     assert rounded == pytest.approx(exact, abs=0.02)
     assert (rounded != exact) == has_int8(torch.device("cpu"))
@@ -91,7 +91,7 @@ def test_a_checker_that_has_run_in_8_bits_keeps_its_weights_whole(checker, tmp_p
     before = checker.check_many(rows)
     rounded.check_many(rows)
     save_checker(rounded, tmp_path)
-    assert replace(silversmith.load(str(tmp_path), "cpu"), int8=False).check_many(rows) == before
+    assert replace(silversmith.load(tmp_path, device="cpu"), int8=False).check_many(rows) == before
 
 
 @given(st.lists(st.integers(1, 9), max_size=30), st.integers(1, 20))
@@ -121,7 +121,7 @@ def test_capitals_and_tokenisation_do_not_change_a_score(checker):
 
 
 def test_accents_match_however_they_are_stored(checker):
-    wary = Checker(checker.network, checker.reader, Scoring({"network": 1, "novelty": -6}))
+    wary = Checker(checker.network, checker.reader, Weighting({"network": 1, "novelty": -6}))
     assert (
         len({wary.check(f"The caf{e} shut.", "The caf\u00e9 shut.").score for e in ("\u00e9", "e\u0301")})
         == 1
@@ -130,7 +130,7 @@ def test_accents_match_however_they_are_stored(checker):
 
 def test_only_words_new_to_the_source_are_penalised(checker):
     text = "The ferry left Oban at noon."
-    wary = Checker(checker.network, checker.reader, Scoring({"network": 1, "novelty": -6}))
+    wary = Checker(checker.network, checker.reader, Weighting({"network": 1, "novelty": -6}))
     assert wary.check(text, "The ferry left.").score == checker.check(text, "The ferry left.").score
     assert wary.check(text, "The ferry sank.").score < checker.check(text, "The ferry sank.").score
 

@@ -9,7 +9,7 @@ import pytest
 
 from silversmith.infra.engine import Device
 from silversmith.infra.english import english
-from silversmith.models.factcheck.scoring import Scoring
+from silversmith.models.factcheck.scoring import Weighting
 from silversmith.models.factcheck.signals import compare_words
 from silversmith.models.factcheck.sources import index_passages
 from silversmith.models.factcheck.verdicts import Assessment
@@ -109,17 +109,28 @@ def test_weights_are_recovered_and_no_signal_counts_in_a_sentences_favour():
     )
 
 
+def test_a_network_that_knows_the_labels_does_not_crowd_out_the_signals():
+    rng = np.random.default_rng(0)
+    odds = 3 - 6 * (new := rng.random(3000)) + rng.normal(size=3000)
+    rows = [{"network": one, "new_words": words} for one, words in zip(odds, new, strict=True)]
+    truth, prior = rng.logistic(size=3000) < odds, {"network": 1, "novelty": -1}
+    assert regression.fit_weights(rows, truth, prior)["new_words"] > -0.5
+    apart = regression.fit_weights_apart(rows, truth, prior)
+    assert (apart["network"], apart["novelty"]) == pytest.approx((0.5, -1), abs=0.05)
+    assert apart["new_words"] < -2
+
+
 def test_calibration_makes_scores_probabilities():
     rng = np.random.default_rng(0)
     odds = rng.normal(size=4000)
     claims, truth = [[{"network": 4 * one + 6}] for one in odds], rng.logistic(size=4000) < odds
-    assert regression.calibrated(Scoring(), claims, truth).scores([{"network": 6}]) == pytest.approx(
+    assert regression.calibrated(Weighting(), claims, truth).scores([{"network": 6}]) == pytest.approx(
         [0.5], abs=0.03
     )
 
 
 def test_length_alone_does_not_lower_a_pooled_score_and_one_error_does():
-    pooled, fair, wrong = Scoring(pooled=True), {"network": 2}, {"network": -5}
+    pooled, fair, wrong = Weighting(pooled=True), {"network": 2}, {"network": -5}
     assert pooled.scores([fair] * 12) == pytest.approx(pooled.scores([fair]) * 12)
     assert [score < 0.1 for score in pooled.scores([wrong, *[fair] * 11])] == [True] + [False] * 11
 
@@ -138,4 +149,15 @@ def test_a_claims_label_becomes_its_sentences(row, labels):
         Assessment((10, 19)),
         Assessment((20, 29), {"network": -1}),
     ]
-    assert list(supervision.sentence_labels(row, sentences, Scoring())) == labels
+    assert list(supervision.sentence_labels(row, sentences, Weighting())) == labels
+
+
+@pytest.mark.parametrize(
+    ("said", "wanted"),
+    [("3-5", {"3.5", "35"}), ("2.5", {"25", "2-5", "3.5"}), ("48", {"4.8", "49"})],
+)
+def test_a_quantity_is_misquoted_with_its_own_digits_too(said, wanted):
+    claim = f"Refunds take {said} working days."
+    source = index_passages((claim,))
+    edits = filter(None, (additions.misquote(claim, source, random.Random(seed)) for seed in range(60)))
+    assert wanted <= {edited[slice(*span)] for edited, span in edits}
