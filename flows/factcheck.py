@@ -120,10 +120,7 @@ def train(config: TrainConfig) -> Outcome:
     # Whatever can be refused is refused before the long work.
     check_name(config.name)
     device, start = find_device(config.device), examples.Start.pinned(config)
-    gold, labelled = (
-        pairs.read_labelled(url, encoding=config.encoding) if url else None
-        for url in (config.eval, config.labelled)
-    )
+    gold, labelled = pairs.read_for_training(config.eval, config.labelled, config.encoding)
     sides = supervision.split_labelled(labelled, config.validation_share) if labelled else None
 
     claims, rates, split = make_claims(config, device, start.model, config.invented_records)

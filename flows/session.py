@@ -65,13 +65,14 @@ def finish(report: Report, model: Registration | None = None) -> Outcome:
             f"{prefix}training_{name}": getattr(history, name) for name in ("steps", "examples", "seconds")
         }
     run.log_metrics({**counts, **report.metrics})
-    tables = [stage_table(stages), *report.tables]
+    of_stages = [stage_table(stages)] if stages else []
+    tables = [*of_stages, *report.tables]
     for table in tables:
         rows = [dict(zip(table.columns, row, strict=True)) for row in table.rows]
         create_table_artifact(rows, description=table.title)
     values = [[name, json.dumps(value, ensure_ascii=False)] for name, value in run.config.items()]
     used = Table("Settings", ["Setting", "Value"], values, words=(0, 1))
-    page = replace(report, tables=[*report.tables, tables[0]], details=[*report.details, used])
+    page = replace(report, tables=[*report.tables, *of_stages], details=[*report.details, used])
     return Outcome(run.id, run.log_report(page.html()), dict(report.metrics), stages, model, tables)
 
 

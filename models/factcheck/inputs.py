@@ -1,13 +1,14 @@
 """What a checker is given, in the shapes and under the names that RAG tools use."""
 
-import ast
 import json
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import math
+import re
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from silversmith.errors import SilversmithError
+from silversmith.models.factcheck.terms import whole_characters
 
 # ragas's and DeepEval's names are among these. The first that a row has is used.
 PASSAGES_NAMES = ("contexts", "retrieved_contexts", "retrieval_context", "passages")
@@ -15,43 +16,34 @@ RESPONSE_NAMES = ("response", "actual_output", "answer")
 QUESTION_NAMES = ("question", "user_input", "query", "input")
 
 _TEXT_OF_A_PASSAGE = ("page_content", "text", "content")
-
-
-def _listed(cell: str) -> Any:
-    """A CSV cell holds a list as JSON or as Python prints it."""
-    if cell.startswith(("['", '["', "[]")) and cell.endswith("]"):
-        with suppress(ValueError, SyntaxError, RecursionError, MemoryError):
-            value = (
-                json.loads(cell) if cell.startswith('["') and "', " not in cell else ast.literal_eval(cell)
-            )
-            if isinstance(value, list) and all(isinstance(part, str) for part in value):
-                return value
-    return cell
+# What a retriever says about a passage. A record with any other field is data.
+_ABOUT_A_PASSAGE = re.compile(
+    r"title|meta|id$|score|rank|index|distance|similar|embed|source|ur[il]|file|path|page|chunk|type", re.I
+)
 
 
 def _passage(value: Any) -> str | None:
-    if isinstance(value, Mapping):
-        value = next((value[name] for name in _TEXT_OF_A_PASSAGE if name in value), None)
-    return value if isinstance(value, str) else None
+    """A title goes after the text, so that offsets into the text stay true."""
+    if not isinstance(value, Mapping):
+        texts = (value, *(getattr(value, name, None) for name in _TEXT_OF_A_PASSAGE))
+        return next((text for text in texts if isinstance(text, str)), None)
+    text = next((value[name] for name in _TEXT_OF_A_PASSAGE if name in value), None)
+    is_passage = all(name in _TEXT_OF_A_PASSAGE or _ABOUT_A_PASSAGE.search(str(name)) for name in value)
+    if not (is_passage and isinstance(text, str)):
+        return None
+    return f"{text}\n\n{title}" if (title := value.get("title")) else text
 
 
 def as_source(value: Any) -> str | list[str]:
     """One text, or a list of passages. Any other object or list is data, and is read as its JSON."""
-    value = (
-        _listed(value) if isinstance(value, str) else value.tolist() if hasattr(value, "tolist") else value
-    )
     if isinstance(value, str):
-        return value
+        return str(value)
+    value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, Sequence) and None not in (passages := list(map(_passage, value))):
         return passages  # type: ignore[return-value]
     if not isinstance(value, Mapping | Sequence):
         raise TypeError(f"is a {type(value).__name__}, not text, passages or JSON")
     return json.dumps(value, ensure_ascii=False, default=str)
-
-
-def _whole(text: str) -> str:
-    """Half a character, which JSON can spell, would stop the tokenizer."""
-    return text.encode(errors="replace").decode()
 
 
 @dataclass(frozen=True)
@@ -76,9 +68,10 @@ class Pair:
                 raise SilversmithError(f"Pair {number} has no source. Give it one of {', '.join(names[0])}.")
             values = [next((given[n] for n in group if given.get(n) is not None), None) for group in names]
             given = ("" if values[0] is None else values[0], *values[1:])
-        if isinstance(given, str) or len(given) not in (2, 3):
+        if isinstance(given, str) or not isinstance(given, Sized) or len(given) not in (2, 3):
             raise SilversmithError(f"Pair {number} is not (text, claim) or (text, claim, question).")
-        text, claim, question = (*given, None)[:3]
+        text, claim, question = (*cast(Any, given), None)[:3]
+        claim = str(claim) if type(claim) in (int, float) and not math.isnan(claim) else claim
         for name, is_missing in (
             ("source text", text is None),
             ("claim", not isinstance(claim, str) or not claim.strip()),
@@ -92,5 +85,8 @@ class Pair:
         passages = (source,) if isinstance(source, str) else source
         asked = question if isinstance(question, str) else ""
         return cls(
-            tuple(map(_whole, passages)), _whole(str(claim)), _whole(asked), not isinstance(source, str)
+            tuple(map(whole_characters, passages)),
+            whole_characters(str(claim)),
+            whole_characters(asked),
+            not isinstance(source, str),
         )

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import lru_cache
 from itertools import pairwise
 
@@ -12,7 +13,10 @@ from silversmith.models.spans import Span
 
 _SCALES = {"hundred": 1e2, "thousand": 1e3, "k": 1e3, "million": 1e6, "mn": 1e6, "billion": 1e9, "bn": 1e9}
 _SCALES |= {"trillion": 1e12, "tn": 1e12, "dozen": 12}
-_MONEY_SCALES = {"m": 1e6, "b": 1e9}
+# Joined to the digits, as in 2B or $5m. A small m with no currency is metres.
+_LETTER_SCALES = {"m": 1e6, "b": 1e9}
+# Rounding explains no larger error: 510 million is not "1 billion".
+_MOST_ROUNDING = 0.05
 # Each unit's spellings, and its size in the first unit of its kind.
 _KINDS: dict[str, dict[str, float]] = {
     "share": {"%|percent|per cent|pct": 1},
@@ -59,16 +63,19 @@ _UNITS = {
 _HEDGES = {
     "about": "about|around|approximately|roughly|some|circa|estimated|close to|~",
     "nearly": "nearly|almost|just under",
-    "over": "over|more than|at least|above|upwards of|exceeding",
-    "under": "under|less than|fewer than|below|up to|at most",
+    "over": "over|more than|at least|above|upwards of|exceeding|not? (?:less than|fewer than|under|below)",
+    "under": "under|less than|fewer than|below|up to|at most|not? (?:more than|over|above|exceeding)",
 }
+# What the true value may be, as a share of the hedged one.
+_LEEWAY = {"": (1, 1), "about": (0.9, 1.1), "nearly": (0.85, 1), "over": (1, 1.5), "under": (0.67, 1)}
+_BOUNDS = {"over", "under"}
 _SPELLED = (
-    "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen"
-    "|seventeen|eighteen|nineteen|twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
+    "(?a:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen"
+    "|seventeen|eighteen|nineteen|twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety)"
 )
-_IN_DIGITS = r"(?<!\d)(?:\d{1,3}(?:,\d{3})++(?!\d)(?:\.\d+)?|\d++(?:\.\d+)?|(?<![\w.])\.\d+)"
-_HUNDREDS = rf"(?:hundred|thousand)(?:\ and(?=\ (?:{_SPELLED})))?"
-_IN_WORDS = rf"(?:{_SPELLED})(?:[ -](?:{_SPELLED}|{_HUNDREDS})\b){{0,8}}"
+_IN_DIGITS = r"(?<!\d)(?:\d{1,3}(?:,\d{3})++(?!\d)(?:\.\d+)?|\d++(?:\.\d+)?(?:e[-+]\d\d?\b)?|(?<![\w.])\.\d+)"
+_HUNDREDS = rf"(?a:hundred|thousand|[mb]illion(?=\ {_SPELLED}\b))(?:\ and(?=\ {_SPELLED}))?"
+_IN_WORDS = rf"(?:{_SPELLED})(?:[ -](?:{_SPELLED}|{_HUNDREDS})\b){{0,12}}"
 _QUANTITY = re.compile(
     rf"""(?=[-$£€.\da-z])(?:
       (?<![\w.:])(?P<hour>[012]?\d)(?::(?P<minute>[0-5]?\d)(?::\d\d)?)?\ ?(?P<half>[ap])(?:\.m\.?|m\b)
@@ -77,7 +84,7 @@ _QUANTITY = re.compile(
     | (?P<sign>(?<![^\s(\[=])(?<!\d\ )-(?=[$£€]?\.?\d)|\bminus\ )?(?P<currency>[$£€]\ ?)?
       (?: (?P<digits>{_IN_DIGITS})(?:st|nd|rd|th)? | \b(?P<spelled>{_IN_WORDS})\b
         | \b(?P<article>a|half\ a)(?=\ (?:hundred|thousand|[mb]illion|trillion|dozen)\b) )
-      (?:[ -]?(?P<scale>{"|".join(_SCALES)})\b)?
+      (?:[ -]?(?P<scale>{"|".join(_SCALES)})\b | (?<=\d)(?P<letter>(?-i:[MBb]))\b)?
       (?:[ -]?(?P<unit>{"|".join(map(re.escape, sorted(_UNITS, key=len, reverse=True)))})(?![\w']))?
     )""",
     re.I | re.VERBOSE,
@@ -90,7 +97,8 @@ _RANGE = re.compile(r" ?(?:-|to|and|or) ?")
 class Quantity:
     """`value` is in the first unit of its `kind`, and `written` without its unit.
 
-    `step` is how coarsely it may have been rounded: 100,000 for "2.5 million".
+    `step` is how coarsely it may have been rounded: 100,000 for "2.5 million". The words of its `hedge` take
+    the `hedge_length` characters before its span.
     """
 
     span: Span = field(compare=False)
@@ -99,22 +107,32 @@ class Quantity:
     kind: str = ""
     step: float = 0.0
     hedge: str = ""
+    hedge_length: int = field(default=0, compare=False)
+
+    @property
+    def hedged_span(self) -> Span:
+        return self.span[0] - self.hedge_length, self.span[1]
 
     def fits(self, known: "Quantity") -> bool:
         """Whether a source that gives `known` bears this out."""
         if self.kind != known.kind:
             # "$48" restates "48", and "5 pm" restates "5", but no length restates a mass.
-            return not (self.kind and known.kind) and math.isclose(self.written, known.written)
-        ours, theirs = self.value, known.value
-        if math.isclose(ours, theirs):
-            return {self.hedge, known.hedge} != {"over", "under"}
+            return not (self.kind and known.kind) and is_same(self.written, known.written)
+        ours, theirs, hedges = self.value, known.value, {self.hedge, known.hedge}
+        if is_same(ours, theirs):
+            return hedges != _BOUNDS
         if self.kind == "time":
             return ours % 720 == theirs % 720 and bool(self.step or known.step)
-        ratio = theirs / ours if ours else 0
-        low, high = {"about": (0.9, 1.1), "nearly": (0.85, 1), "over": (1, 1.5), "under": (0.67, 1)}.get(
-            self.hedge, (1, 1)
-        )
-        return low <= ratio <= high or abs(ours - theirs) <= self.step / 2
+        if hedges <= _BOUNDS:
+            return False  # One limit is not another: "up to 4 tablets" does not allow "up to 5".
+        low, high = _LEEWAY[self.hedge]
+        is_rounded = abs(ours - theirs) < min(self.step / 2, _MOST_ROUNDING * abs(ours))
+        return is_rounded or low <= (theirs / ours if ours else 0) <= high
+
+
+def is_same(first: float, second: float) -> bool:
+    """Long order and telephone numbers differ in their last digit."""
+    return math.isclose(first, second, rel_tol=1e-15)
 
 
 def _time(match: re.Match[str]) -> Quantity:
@@ -123,7 +141,7 @@ def _time(match: re.Match[str]) -> Quantity:
         return Quantity(match.span(), 0 if named.lower() == "midnight" else 720, 12, "time")
     hour, minute = int(match["hour"] or match["hour24"]), int(match["minute"] or match["minute24"] or 0)
     full = hour % 12 + 12 * (match["half"].lower() == "p") if match["half"] else hour % 24
-    either = not match["half"] and 0 < hour <= 12
+    either = not match["half"] and 0 < hour <= 12 and not match["hour24"].startswith("0")
     return Quantity(match.span(), 60 * full + minute, hour + minute / 100, "time", float(either))
 
 
@@ -136,29 +154,37 @@ def _spelled(words: str) -> int:
         return _spelled(re.split("[ -]", words)[0])
 
 
+def _scale(match: re.Match[str]) -> float:
+    return (_SCALES | _LETTER_SCALES).get((match["scale"] or match["letter"] or "").lower(), 1)
+
+
 def _amount(match: re.Match[str]) -> Quantity:
     digits, unit = (match["digits"] or "").replace(",", ""), (match["unit"] or "").lower()
     if digits:
         number = float(digits)
     else:
         number = _spelled(match["spelled"]) if match["spelled"] else 1 if len(match["article"]) == 1 else 0.5
-    scale = _SCALES.get((match["scale"] or "").lower(), 1)
+    scale = _scale(match)
     if currency := match["currency"]:
-        scale, unit = scale * _MONEY_SCALES.get(unit, 1), currency.strip()
+        scale, unit = scale * _LETTER_SCALES.get(unit, 1), currency.strip()
     kind, size = _UNITS.get(unit, ("", 1))
     number *= -scale if match["sign"] else scale
-    decimals = len(digits.partition(".")[2])
-    step = scale / 10**decimals if decimals or scale > 12 else float(len(digits) > 4)
-    hedge = _HEDGE.search(match.string, max(match.start() - 16, 0), match.start())
+    last_place = int(Decimal(digits or 1).as_tuple().exponent)
+    step = (1 if scale == _SCALES["dozen"] else scale) * 10.0**last_place
+    hedge = _HEDGE.search(match.string, max(match.start() - 20, 0), match.start())
     # "Over 2019" and "around 2019" are about a year, not an amount.
     is_year = not kind and bool(re.fullmatch(r"(?:1[5-9]|20)\d\d", match[0]))
-    name = "" if is_year or not hedge else str(hedge.lastgroup)
-    return Quantity(match.span(), number * size, number, kind, step * size, name)
+    exact = Quantity(match.span(), number * size, number, kind, step * size)
+    return (
+        exact
+        if is_year or not hedge
+        else replace(exact, hedge=hedge.lastgroup or "", hedge_length=len(hedge[0]))
+    )
 
 
 def _range_start(first: Quantity, last: Quantity, match: re.Match[str]) -> Quantity:
     """In "3-5 million tonnes", the 3 has the scale and the unit of the 5."""
-    scale = _SCALES.get((match["scale"] or "").lower(), 1)
+    scale = _scale(match)
     if last.kind == "time" or not last.written or first.written * scale > last.written:
         return first
     written = first.written * scale
@@ -170,7 +196,11 @@ def find_quantities(text: str) -> list[Quantity]:
     matches = list(_QUANTITY.finditer(text))
     found = [_time(m) if m["hour"] or m["hour24"] or m["named"] else _amount(m) for m in matches]
     for at, (first, last) in enumerate(pairwise(matches)):
-        is_bare = not (first["unit"] or first["scale"] or found[at].kind == "time")
-        if is_bare and (last["unit"] or last["scale"]) and _RANGE.fullmatch(text, first.end(), last.start()):
+        is_bare = not (first["unit"] or _scale(first) > 1 or found[at].kind == "time")
+        if (
+            is_bare
+            and (last["unit"] or _scale(last) > 1)
+            and _RANGE.fullmatch(text, first.end(), last.start())
+        ):
             found[at] = _range_start(found[at], found[at + 1], last)
     return found

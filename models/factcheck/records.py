@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
+from silversmith.models.factcheck.terms import whole_characters
 from silversmith.models.factcheck.traced import Traced
 from silversmith.models.sentences import split_sentences
 from silversmith.models.spans import Span, trim
@@ -20,8 +21,9 @@ _ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})+|\\.")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[\W_]+")
 # Not every hump parts two words: TakeOut, CheckIn, WiFi.
 _ONE_WORD = re.compile(r" (?=(?:out|in|up|off)$)|(?<=\b[a-z]{2}) (?=[a-z]{2}$)")
+_THOUSANDS = re.compile(r"\d,\d{3}\b")
 _RULE = re.compile(r"[\s|:+-]+")
-_PROSE_WORDS, _RECORD_CHARACTERS, _HEADER_WORDS = 12, 300, 5
+_PROSE_WORDS, _RECORD_CHARACTERS, _HEADER_WORDS, _MOST_KEYS = 12, 300, 5, 5
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ def leaves(text: str) -> Iterator[Leaf]:
                 opened.append(token.start())
             else:
                 is_item = key and len(opened) > 1 and text[opened[-2]] == "["
-                names = tuple(filter(None, [*path[-2:], name]))
+                names = tuple(filter(None, [*path[-_MOST_KEYS:], name]))
                 yield Leaf(names, (key or token).start(), token.span(), opened[-1] if is_item else None)
             key = None
 
@@ -84,12 +86,12 @@ def _value(text: str, leaf: Leaf) -> Traced:
     value = Traced.of(text[leaf.value[0] : leaf.value[1]])
     if not value.text.startswith('"'):
         return value
-    return value.cut((1, -1)).sub(_ESCAPE, lambda escape: json.loads(f'"{escape[0]}"'))
+    return value.cut((1, -1)).sub(_ESCAPE, lambda escape: whole_characters(json.loads(f'"{escape[0]}"')))
 
 
 def _field(span: Span, path: tuple[str, ...], value: str) -> Line:
     truth = _TRUTHS.get(value.strip().lower(), "")
-    text = f"{' '.join(path[-2:])}: {truth or value}." if path else f"{value}."
+    text = f"{' '.join(path)}: {truth or value}." if path else f"{value}."
     return Line(span, text, True, path[-1] if path and truth else "", truth if path else "")
 
 
@@ -118,6 +120,8 @@ def json_lines(text: str) -> list[Line]:
                 lines.append(Line((start, end), value.cut(span).text))
         if record is not None and len(short) > 1:
             cells = [("".join(leaf.path[-1:]), value) for leaf, value in short]
+            if len(path := short[0][0].path) > 2:
+                cells[0] = (" ".join(path), cells[0][1])  # The first cell says whose list this is.
             lines += _row((short[0][0].start, short[-1][0].value[1]), cells)
         else:
             lines += [_field((leaf.start, leaf.value[1]), leaf.path, value) for leaf, value in short]
@@ -141,24 +145,30 @@ def _json_rows(line: re.Match[str]) -> list[Line]:
     return [replace(row, span=(shift + row.span[0], shift + row.span[1])) for row in rows]
 
 
+def _header(line: str, following: str, delimiter: str) -> list[str]:
+    """The names of the columns, if the line can be a table's first."""
+    if delimiter not in line or _RULE.fullmatch(line):
+        return []
+    if delimiter in ",;" and (f"{delimiter} " in line or _THOUSANDS.search(line)):
+        return []  # That is how prose uses them.
+    # Menus on web pages have bars too. A table of bars has a rule under its header, or bars at its edges.
+    if delimiter == "|" and not (line.lstrip()[0] == "|" or _RULE.fullmatch(following)):
+        return []
+    names = _cells(line, delimiter)
+    is_prose = any(len(name.split()) > _HEADER_WORDS or name.endswith(".") for name in names)
+    return [] if is_prose or len(names) < 2 else list(map(key_words, names))
+
+
 def _table_rows(lines: list[re.Match[str]], first: int) -> tuple[list[Line], int]:
     """The rows of the table whose header is the line `first`, if it is one, and the line after them."""
-    for delimiter in "|\t,;":
-        header = _cells(lines[first][0], delimiter) if delimiter in lines[first][0] else []
-        if len(header) < 2 or any(len(name.split()) > _HEADER_WORDS or name[-1:] == "." for name in header):
-            continue
-        if delimiter in ",;" and f"{delimiter} " in lines[first][0]:
-            continue  # That is how prose uses them.
-        rows, end = list[Line](), first + 1
-        while end < len(lines) and len(cells := _cells(lines[end][0], delimiter)) == len(header):
+    for delimiter in "|\t,;" if first + 1 < len(lines) else "":
+        header, rows, end = _header(lines[first][0], lines[first + 1][0], delimiter), list[Line](), first + 1
+        while header and end < len(lines) and len(cells := _cells(lines[end][0], delimiter)) == len(header):
             if not _RULE.fullmatch(lines[end][0]):
                 span = trim(lines[end].string, lines[end].span())
-                rows += _row(span, list(zip(map(key_words, header), cells, strict=True)))
+                rows += _row(span, list(zip(header, cells, strict=True)))
             end += 1
-        # Menus on web pages have bars too. A table of bars has a rule under its header, or bars at its edges.
-        if rows and (
-            delimiter != "|" or lines[first][0].lstrip()[0] == "|" or _RULE.fullmatch(lines[first + 1][0])
-        ):
+        if rows:
             return rows, end
     return [], first + 1
 

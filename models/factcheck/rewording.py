@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from silversmith.models.factcheck.quantities import find_quantities
+from silversmith.models.factcheck.quantities import find_quantities, is_same
 from silversmith.models.factcheck.sources import IndexedSource
 from silversmith.models.factcheck.statements import Statement, split_statements
-from silversmith.models.factcheck.terms import FUNCTION_WORDS, WORD, stem, tidy
+from silversmith.models.factcheck.terms import FUNCTION_WORDS, WORD, content_stems, stem, tidy
 from silversmith.models.factcheck.traced import Traced
+from silversmith.models.sentences import split_sentences
 from silversmith.models.spans import Span
 
 _NAME = re.compile(r"\b[A-Z][\w-]+(?: [A-Z][\w-]+)*")
@@ -25,6 +26,11 @@ _YES_OR_NO = re.compile(
     rf"(?:(?:it|he|she|they|there|you) (?:{_AUXILIARY})(?: ?n[o']t)?\W*)?",
     re.I,
 )
+_ASSENT = re.compile(r"\s*(?P<word>sure|certainly|of course|absolutely)\W*", re.I)
+# "It was Ann Lee" says no more than "Ann Lee".
+_CLEFT = re.compile(r"(?i:the answer is:? )|(?i:it|that|this)(?:'s| is| was) (?=[A-Z\d$£€])")
+# An answer with a subject and a verb of its own. "Will Smith" and "May" have neither.
+_CLAUSE = re.compile(rf"^(?i:it|he|she|they|there|we|you)\b.|\b(?:{_AUXILIARY})\b| (?:it|them)$")
 _POLAR = re.compile(rf"(?P<verb>{_AUXILIARY}) (?P<rest>.+)", re.I)
 _OPEN = re.compile(
     r"(?P<before>(?:in|on|at|to|from|by|for) )?"
@@ -100,21 +106,28 @@ def _declared(question: str, answer: str) -> str:
     )
 
 
+def _asked(question: str) -> str:
+    """The last sentence that asks something. What a user says around it is no part of the answer."""
+    text = tidy(question)
+    sentences = [text[start:end] for start, end in split_sentences(text)]
+    return ([one for one in sentences if one.endswith("?")] or sentences or [""])[-1].rstrip("? ")
+
+
+def _completes(answer: str, question: str) -> bool:
+    """Whether the answer is a fragment that fills the gap in an open question, or in a few keywords."""
+    words = WORD.findall(answer)
+    restates = len({*map(stem, words)} & {*content_stems(question)}) > 1
+    is_keywords = len(question.split()) <= _SHORT_ANSWER_WORDS and not _POLAR.fullmatch(question)
+    is_fragment = 0 < len(words) <= _SHORT_ANSWER_WORDS and not restates and not _CLAUSE.search(answer)
+    return is_fragment and bool(is_keywords or _OPEN.fullmatch(question))
+
+
 def with_question(answer: Traced, question: str) -> Traced:
     """A short answer becomes a statement: "When did it close?" and "1901" give "it close in 1901"."""
-    asked, text = tidy(question).rstrip("? "), answer.text.rstrip(".! ")
-    words = [word.lower() for word in WORD.findall(text)]
-    restates = (
-        len(
-            {*map(stem, words)}
-            & {stem(one) for one in WORD.findall(asked) if one.lower() not in FUNCTION_WORDS}
-        )
-        > 1
-    )
-    is_fragment = (
-        len(words) <= _SHORT_ANSWER_WORDS and not restates and not set(words) & set(_AUXILIARY.split("|"))
-    )
-    if not (words and asked and (is_fragment or _YES_OR_NO.fullmatch(text))):
+    asked, text = _asked(question), answer.text.rstrip(".! ")
+    if _OPEN.fullmatch(asked) and (cleft := _CLEFT.match(text)):
+        text = text[cleft.end() :]
+    if not (asked and (_YES_OR_NO.fullmatch(text) or _completes(text, asked))):
         return answer
     declared = _declared(asked, text)
     return answer.replaced([((0, len(answer.text)), f"{declared[0].upper()}{declared[1:]}.")])
@@ -135,14 +148,17 @@ def _joined_words(text: str, source: IndexedSource) -> list[tuple[Span, str]]:
 
 def _respelled_numbers(text: str, source: IndexedSource) -> list[tuple[Span, str]]:
     """A quantity that the source bears out takes the spelling of the line that shares most with the claim."""
-    edits, stems = [], set(map(stem, WORD.findall(text)))
+    edits, stems = list[tuple[Span, str]](), set(map(stem, WORD.findall(text)))
     for ours in find_quantities(text):
         if fitting := source.bearing_out(ours):
             line, theirs = max(
                 fitting, key=lambda one: (one[1].value == ours.value, len(stems & source.terms[one[0]]))
             )
-            if ours.kind == theirs.kind:
-                edits.append((ours.span, source.lines[line].text[theirs.span[0] : theirs.span[1]].lower()))
+            # "More than 40" for 48 must not become "more than 48".
+            is_exact = is_same(ours.value, theirs.value)
+            old, new = (one.span if is_exact else one.hedged_span for one in (ours, theirs))
+            if ours.kind == theirs.kind and old[0] >= (edits[-1][0][1] if edits else 0):
+                edits.append((old, source.lines[line].text[slice(*new)].lower()))
     return edits
 
 
@@ -159,7 +175,10 @@ def as_in_source(sentence: Traced, source: IndexedSource) -> Traced:
 def standalone_statements(claim: str, question: str, source: IndexedSource) -> Iterator[Statement]:
     """A claim's sentences, each reworded to be judged alone."""
     earlier: list[str] = []
-    for statement in split_statements(claim):
+    statements = split_statements(claim)
+    if (assent := _ASSENT.fullmatch(claim)) and _POLAR.fullmatch(_asked(question)):
+        statements = [Statement(statements[0].span, Traced("Yes", (assent.span("word"),) * 3))]
+    for statement in statements:
         if claimed := statement.claimed:
             claimed = with_question(claimed, question) if not earlier else claimed
             statement = replace(

@@ -1,7 +1,6 @@
 """What a checker answers."""
 
 from dataclasses import dataclass, fields
-from typing import Any
 
 from silversmith.models.factcheck.inputs import Pair
 from silversmith.models.factcheck.scoring import Signals, Weighting
@@ -87,7 +86,8 @@ def verdict_of(pair: Pair, assessments: list[Assessment], scoring: Weighting, th
             *_in_passage(pair, evidence),
         )
         sentences.append(sentence)
-    worst: dict[str, Any] = vars(min(sentences, key=lambda one: (one.skipped, one.score))) | {
-        "sentences": sentences
+    worst = min(sentences, key=lambda one: (one.skipped, one.score))
+    shared = {
+        field.name: getattr(worst, field.name) for field in fields(Verdict) if field.name != "sentences"
     }
-    return Verdict(*(worst[field.name] for field in fields(Verdict)))
+    return Verdict(sentences=sentences, **shared)

@@ -43,6 +43,12 @@ def train(config: TrainConfig) -> Result:
     return run_flow("factcheck:train", config)
 
 
+def _fail_under(wanted: float, share: float) -> None:
+    if share < wanted:
+        say(f"{share:.1%} of the claims are CORRECT, and --fail-under asks for {wanted:.1%}.", stderr=True)
+        sys.exit(1)
+
+
 @command(app, Input="pairs source claim model", Output="out html keep fail-under json")
 def check(config: CheckCommand, as_json: bool) -> Result:
     """Judge claims against their sources, and point to the evidence and the error.
@@ -64,14 +70,8 @@ def check(config: CheckCommand, as_json: bool) -> Result:
     else:
         print_result(result := run_flow("factcheck:check", config, f"Verdicts: {config.out}"), as_json)
         counts = result[0]["metrics"] if result else {}
-    if counts and (share := (counts["claims"] - counts["inconsistent"]) / counts["claims"]) < (
-        config.fail_under or 0
-    ):
-        say(
-            f"{share:.1%} of the claims are CORRECT, and --fail-under asks for {config.fail_under:.1%}.",
-            stderr=True,
-        )
-        sys.exit(1)
+    if counts and config.fail_under:
+        _fail_under(config.fail_under, (counts["claims"] - counts["inconsistent"]) / counts["claims"])
     return None
 
 

@@ -79,14 +79,14 @@ def answer_here(
             if write:
                 write(storage.json_line(result))
             if html:
-                page.append(example(row["text"], result))
+                page.append(example(row["text"], row | result))
             if progress:
                 progress(number / count)
             elif printed == "json":
                 item = textwrap.indent(json.dumps(result, indent=2), "  ")
                 print("[\n" * (number == 1) + item + ("\n]" if number == count else ","))
             else:
-                show(example(row["text"], result))
+                show(example(row["text"], row | result))
             yield result
 
     with (

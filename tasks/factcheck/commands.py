@@ -1,6 +1,7 @@
 """What the commands do in their own process. A bad input is refused before torch is imported."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
@@ -9,7 +10,7 @@ from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Row
 from silversmith.infra.terminal import progress_bar
 from silversmith.infra.urls import redact
-from silversmith.models.factcheck.inputs import Pair
+from silversmith.models.factcheck.inputs import Pair, as_source
 from silversmith.models.factcheck.records import parse_json, read_lines
 from silversmith.tasks.common.language import check_english, is_english
 from silversmith.tasks.common.predicting import answer_here
@@ -23,11 +24,12 @@ from silversmith.tasks.factcheck.reporting import evaluation_tables, verdict_exa
 from silversmith.tasks.factcheck.settings import LabelledCheck, LabelledFile, LocalCheck, ReadsResponses
 
 
-def preview_inputs(articles: list[str], settings: ReadsResponses, *labelled: str | None) -> None:
+def preview_inputs(
+    articles: list[str], settings: ReadsResponses, gold: str | None = None, labelled: str | None = None
+) -> None:
     """Raise at once what a flow would raise after starting up."""
     preview(articles, pairs.corpus_request(settings))
-    for url in filter(None, labelled):
-        pairs.read_labelled(url, encoding=settings.encoding)
+    pairs.read_for_training(gold, labelled, settings.encoding)
 
 
 def labelled_claims(settings: LabelledFile, by: str | None = None) -> pairs.Labelled:
@@ -35,30 +37,33 @@ def labelled_claims(settings: LabelledFile, by: str | None = None) -> pairs.Labe
     return pairs.read_labelled(settings.file, pairs.pairs_request(settings), label, by)
 
 
+def _is_document(data: Any) -> bool:
+    """Whether JSON is one record with a column of text, as opposed to data that may have texts in it."""
+    record = data[0] if isinstance(data, list) and len(data) == 1 else data
+    return isinstance(record, dict) and bool(pairs.SOURCE.matches(list(record)))
+
+
 def _data_file(url: str, encoding: str | None) -> Row | None:
-    """The whole of one JSON, CSV or TSV file as a source."""
+    """The whole of one JSON, CSV or TSV file as a source, unless it has a column for the source."""
     found = files.find_files([url], SUFFIXES)
-    if len(found) > 1 or found[0].suffix not in (".json", ".csv", ".tsv"):
+    if len(found) > 1 or (file := found[0]).suffix not in (".json", ".csv", ".tsv"):
         return None
-    with files.open_text(found[0], encoding) as stream:
-        text = formats.whole_text(stream, found[0])
-    is_data = (
-        parse_json(text) is not None
-        if found[0].suffix == ".json"
-        else any(one.is_field for one in read_lines(text))
-    )
-    return {"id": found[0].name, "text": text} if is_data else None
+    with files.open_text(file, encoding) as stream:
+        text = formats.whole_text(stream, file)
+    if file.suffix != ".json":
+        header = re.split(r"[,;\t]", text.partition("\n")[0])
+        is_data = not pairs.SOURCE.matches(header) and any(line.is_field for line in read_lines(text))
+        return {"id": file.name, "text": text} if is_data else None
+    if (data := parse_json(text)) is None or _is_document(data):
+        return None
+    return {"id": file.name, "text": passages if isinstance(passages := as_source(data), list) else text}
 
 
 def _source(url: str, settings: LocalCheck) -> Row:
-    """A file with no column of text is data, and is the source as it stands."""
-    try:
-        documents = stream_all([url], pairs.source_request(settings))
-        first, others = next(documents), sum(1 for _ in documents)
-    except SilversmithError:
-        if not settings.text_field and (data := _data_file(url, settings.encoding)):
-            return data
-        raise
+    if not settings.text_field and (data := _data_file(url, settings.encoding)):
+        return data
+    documents = stream_all([url], pairs.source_request(settings))
+    first, others = next(documents), sum(1 for _ in documents)
     if others:
         raise SilversmithError(
             f"--source {redact(url)} holds {others + 1:,} documents. Give a file with one."

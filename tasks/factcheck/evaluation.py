@@ -134,7 +134,8 @@ def _examples(rows: Sequence[Row], verdicts: Sequence[Verdict]) -> list[Row]:
         ]
         for row, verdict in like[:: max(len(like) // _EXAMPLES_OF_A_KIND, 1)][:_EXAMPLES_OF_A_KIND]:
             truly = CORRECT if truth else INCORRECT
-            chosen.append({"text": row["text"], "claim": row["claim"], "truth": truly, **asdict(verdict)})
+            given = {name: row.get(name) for name in ("text", "claim", "question")}
+            chosen.append({**given, "truth": truly, **asdict(verdict)})
     return chosen
 
 

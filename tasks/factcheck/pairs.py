@@ -1,6 +1,9 @@
 """Read pairs of a source and a claim, with or without labels."""
 
+import ast
 import json
+import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,12 +12,17 @@ from silversmith.infra.urls import redact
 from silversmith.models.factcheck.inputs import PASSAGES_NAMES, QUESTION_NAMES, RESPONSE_NAMES, as_source
 from silversmith.models.factcheck.records import parse_json
 from silversmith.tasks.common.reading.fields import ID, TEXT, Field, Unusable, as_text, kept_fields
+from silversmith.tasks.common.reading.files import File
 from silversmith.tasks.common.reading.records import Request, preview, read_all
 from silversmith.tasks.common.settings import ReadsLines
 from silversmith.tasks.factcheck.settings import Checking, ReadsPairs
 
 _CONSISTENT = "correct consistent factual faithful supported supports entailment true yes 1 1.0".split()
 _INCONSISTENT = "incorrect inconsistent unfaithful unsupported refutes contradiction false no 0 0.0".split()
+_QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
+_LIST = re.compile(rf"\[\s*+(?:(?:{_QUOTED})[\s,]*+)*+\]")
+# The bars of a Markdown table have spaces or dashes beside them.
+_BAR = re.compile(r"(?<=[^\s:-])\|(?=[^\s:-])")
 
 
 def as_consistent(value: Any) -> bool:
@@ -24,9 +32,34 @@ def as_consistent(value: Any) -> bool:
     return word in _CONSISTENT
 
 
+def _unquoted(literal: str) -> str:
+    with suppress(ValueError):
+        return json.loads(literal)
+    return ast.literal_eval(literal)
+
+
+def _listed(cell: str) -> str | list[str]:
+    """A CSV cell holds a list as JSON, or as Python or NumPy prints it."""
+    if _LIST.fullmatch(cell):
+        with suppress(ValueError, SyntaxError):
+            return list(map(_unquoted, re.findall(_QUOTED, cell)))
+    return cell
+
+
+def _as_deepeval_means(file: File, raw: Any) -> Any:
+    """DeepEval writes both `retrieval_context` and `context`, and joins their passages by bars in a CSV."""
+    if not (isinstance(raw, dict) and "retrieval_context" in raw):
+        return raw
+    retrieved = raw["retrieval_context"]
+    source = raw.get("context") if retrieved is None or retrieved == "" else retrieved
+    if file.suffix == ".csv" and source and not _LIST.fullmatch(source):
+        source = _BAR.split(source)
+    return raw | {"retrieval_context": source}
+
+
 def as_passages(value: Any) -> str | list[str]:
     try:
-        source = as_source(as_text(value) if isinstance(value, int | float) else value)
+        source = as_source(_listed(as_text(value)) if isinstance(value, int | float | str) else value)
     except TypeError as error:
         raise Unusable(str(error)) from None
     if isinstance(source, str):
@@ -62,26 +95,41 @@ def as_spans(value: Any) -> list[list[int]]:
         raise Unusable("are not a list of [start, end]") from error
 
 
+def _if_spans(value: Any) -> list[list[int]] | None:
+    """A column of that name may hold something else, such as the words. Measuring can do without it."""
+    try:
+        return as_spans(value)
+    except Unusable:
+        return None
+
+
 def _each(names: tuple[str, ...]) -> tuple[tuple[str], ...]:
     return tuple((name,) for name in names)
 
 
-SOURCE = Field(
-    "text", (TEXT.aliases[0], *_each(PASSAGES_NAMES), *TEXT.aliases[1:]), as_passages, may_be_blank=True
+# A column that release 0.1.0 took for the source comes before these, but for DeepEval's `context`.
+_SOURCE_NAMES = (
+    TEXT.aliases[0],
+    ("retrieval_context",),
+    TEXT.aliases[1],
+    *_each(PASSAGES_NAMES),
+    *TEXT.aliases[2:],
 )
+SOURCE = Field("text", _SOURCE_NAMES, as_passages, may_be_blank=True)
 CLAIM = Field(
     "claim", (("summary", "hypothesis", "statement"), ("sentence", "highlights"), *_each(RESPONSE_NAMES))
 )
 QUESTION = Field("question", _each(QUESTION_NAMES[1:]), _if_text, required=False)
 LABEL = Field("label", (("gold", "gold_label", "consistent", "is_correct", "verdict"),), as_consistent)
 _RESPONSE = Field("claim", _each(("summary", "highlights", *RESPONSE_NAMES)), _if_text, required=False)
-_ERROR_SPANS = Field("error_spans", (), as_spans, required=False)
 _RANKED = (Field("correct", (("correct_sent",),)), Field("incorrect", (("incorrect_sent",),)))
 
 
 def _request(settings: Any, source: Field, *more: Field) -> Request:
     fields = (ID.chosen(settings.id_field), source.chosen(settings.text_field), *more)
-    return Request(fields, settings.encoding, isinstance(settings, ReadsLines) and settings.per_line)
+    return Request(
+        fields, settings.encoding, isinstance(settings, ReadsLines) and settings.per_line, _as_deepeval_means
+    )
 
 
 def corpus_request(settings: Any) -> Request:
@@ -129,9 +177,10 @@ def read_labelled(
     label: Field = LABEL,
     by: str | None = None,
     encoding: str | None = None,
+    to_train: bool = False,
 ) -> Labelled:
     """Labelled claims, or else Falke's layout of `text`, `correct` and `incorrect`."""
-    request = request or Request((ID, SOURCE, CLAIM, QUESTION), encoding)
+    request = request or Request((ID, SOURCE, CLAIM, QUESTION), encoding, adapt=_as_deepeval_means)
     group = [Field("group", (), str, required=False, column=by, flag="--by")] if by else []
     identifier, source, claim, question = request.fields
     ranking = replace(request, fields=(identifier, source, question, *_RANKED, *group))
@@ -143,13 +192,14 @@ def read_labelled(
             for name in ("correct", "incorrect")
         ]
     else:
-        rows = read_all([url], replace(request, fields=(*request.fields, label, _ERROR_SPANS, *group)))
+        spans = Field("error_spans", (), as_spans if to_train else _if_spans, required=False)
+        rows = read_all([url], replace(request, fields=(*request.fields, label, spans, *group)))
     if len({row["label"] for row in rows}) < 2:
         raise SilversmithError(
             f"Every claim in {redact(url)} is {'CORRECT' if rows[0]['label'] else 'INCORRECT'}. "
             "Measuring a checker takes claims of both kinds."
         )
-    for row in rows:
+    for row in rows if to_train else ():
         if any(not 0 <= start <= end <= len(row["claim"]) for start, end in row.get("error_spans") or ()):
             raise SilversmithError(
                 f"{redact(url)}, id {row['id']}: an error span lies outside the claim. Mend it."
@@ -161,4 +211,14 @@ def read_labelled(
             for row in rows
         ],
         paired,
+    )
+
+
+def read_for_training(
+    gold: str | None, labelled: str | None, encoding: str | None
+) -> tuple[Labelled | None, Labelled | None]:
+    """The claims of --eval, and those of --labelled."""
+    return (
+        read_labelled(gold, encoding=encoding) if gold else None,
+        read_labelled(labelled, encoding=encoding, to_train=True) if labelled else None,
     )

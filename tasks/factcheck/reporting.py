@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from silversmith.tasks.common.reporting.reports import (
     Example,
+    Passage,
     Report,
     Table,
     excerpt,
@@ -54,6 +55,8 @@ def verdict_example(source: str | list[str], result: Mapping[str, Any]) -> Examp
     """One checked claim: each of its sentences, with the evidence for it."""
     passages, several = [], len(result["sentences"]) > 1
     text = source if isinstance(source, str) else "\n".join(source)
+    if question := result.get("question"):
+        passages.append(Passage("question", [(str(question), "")]))
     for sentence in result["sentences"]:
         caption = (
             f"{sentence['error_type'] or sentence['label']} {sentence['score']:.2f}" if several else "claim"

@@ -30,6 +30,7 @@ class ServedPair(BaseModel):
     response: str | None = None
     input: str | None = None
     retrieval_context: list[str] | None = None
+    context: list[str] | None = None
     actual_output: str | None = None
 
 

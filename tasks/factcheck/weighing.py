@@ -44,7 +44,11 @@ def learn_scoring(checker: Checker, rows: list[dict[str, Any]]) -> Weighting:
         if len(found) == 1 and found[0].signals
     ]
     sentences, truth = [signals for signals, _ in single], [label for _, label in single]
-    scoring = replace(checker.scoring, weights=fit_weights_apart(sentences, truth, checker.scoring.weights))
+    scoring = replace(
+        checker.scoring,
+        weights=fit_weights_apart(sentences, truth, checker.scoring.weights),
+        strict_numbers=True,
+    )
     return calibrated_on_sentences(scoring, sentences, truth)
 
 

@@ -120,6 +120,12 @@ def test_a_network_that_knows_the_labels_does_not_crowd_out_the_signals():
     assert apart["new_words"] < -2
 
 
+def test_the_network_cannot_speak_for_a_wrong_number():
+    strict = Weighting({"network": 1, "wrong_number": -1}, strict_numbers=True)
+    cases = [(3, 0), (3, 1), (-2, 1)]
+    assert [strict.weighed({"network": odds, "wrong_number": wrong}) for odds, wrong in cases] == [3, -1, -3]
+
+
 def test_calibration_makes_scores_probabilities():
     rng = np.random.default_rng(0)
     odds = rng.normal(size=4000)

@@ -1,17 +1,22 @@
 """Quantities, JSON, tables, and the signals that compare a claim with them. The texts are model-written."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import samples
+from silversmith import SilversmithError
 from silversmith.models.factcheck.copying import CopyRates
-from silversmith.models.factcheck.inputs import as_source
 from silversmith.models.factcheck.quantities import find_quantities
 from silversmith.models.factcheck.records import leaves, read_lines
 from silversmith.models.factcheck.signals import compare_words, signals_of
 from silversmith.models.factcheck.sources import index_passages
+from silversmith.tasks.factcheck.commands import _source
+from silversmith.tasks.factcheck.pairs import as_passages, read_labelled
+from silversmith.tasks.factcheck.settings import LocalCheck
 
 SAME = """
     1200 = 1,200; 12 = twelve; twenty-one = 21; 305 = three hundred and five; $2.5 million = $2,500,000;
@@ -19,11 +24,15 @@ SAME = """
     1.2 million = 1,234,000; 5 pm = 17:00; 9:30 a.m. = 9:30; noon = 12:00;
     2 kg = 2,000 g; 3 million = 3-5 million;
     minus 7 = -7; a dozen = 12; half a million = 500,000; 2 hours = 120 minutes;
-    about 10 miles = 16 km; 3rd = 3; 34 = 34 years; 3-5 days = three to five days"""
+    about 10 miles = 16 km; 3rd = 3; 34 = 34 years; 3-5 days = three to five days;
+    $2B = $2 billion; 3M = 3,000,000; one million two hundred thousand = 1,200,000; 0.00002 = 2e-05;
+    7% = 6.96%; no more than 50 = 48; at least 21 = over 21; 09:00 = 9 am"""
 DIFFERENT = """
     12 = -12; -12 = 12; 3.5 = 3-5; $48 = $48 million; 50 g = 50 mg; 5.2% = 2.5%; 50 = 48; about 90 = 48;
     over 300 = 280; under 300 = 340; $5 = £5; 5 pm = 5 am; 5 km = 5 kg; 2 billion = 2 million; 120 = 1,200;
-    over 20 = under 20; around 2019 = 2020; 3 weeks = 3 days; 4 = 4.5"""
+    over 20 = under 20; around 2019 = 2020; 3 weeks = 3 days; 4 = 4.5;
+    up to 7 = up to 6; at least 16 = at least 18; no more than 40 = 48; no fewer than 60 = 48;
+    $2 billion = $1,600 million; 2025550143 = 2025550144; 9 pm = 09:00; 08:00 = 20:00"""
 
 
 def borne_out(pair):
@@ -42,6 +51,11 @@ def test_one_quantity_in_two_spellings(pair):
 @pytest.mark.parametrize("pair", [one.strip() for one in DIFFERENT.split(";")])
 def test_another_quantity_in_like_spelling(pair):
     assert not borne_out(pair)
+
+
+@pytest.mark.parametrize("word", ["fİve", "ſix"])
+def test_a_word_that_only_folds_to_a_number_is_none(word):
+    assert find_quantities(f"{word} rooms") == []
 
 
 @given(st.integers(-(10**12), 10**12))
@@ -96,7 +110,10 @@ def test_a_row_of_a_table_keeps_its_cells_together(table):
     ]
 
 
-@pytest.mark.parametrize("prose", ["First, we left.\nThen, it rained.", "Home | News\nSport | Weather"])
+@pytest.mark.parametrize(
+    "prose",
+    ["First, we left.\nThen, it rained.", "Home | News\nSport | Weather", "Rent: $1,200\nFood: $3,400"],
+)
 def test_prose_and_menus_are_no_tables(prose):
     assert not any(line.is_field for line in read_lines(prose))
 
@@ -105,6 +122,10 @@ def test_prose_and_menus_are_no_tables(prose):
     ("given_as", "source"),
     [
         ("['One.', \"It's two.\"]", ["One.", "It's two."]),
+        ("['One.'\n 'Two.']", ["One.", "Two."]),
+        ([{"title": "Ports", "text": "One.", "chunk_id": 3}], ["One.\n\nPorts"]),
+        ([SimpleNamespace(page_content="One.")], ["One."]),
+        ([{"stars": 5, "text": "Good."}], '[{"stars": 5, "text": "Good."}]'),
         ('["One.", "Two."]', ["One.", "Two."]),
         ("['Tis the season]", "['Tis the season]"),
         ([{"text": "One.", "score": 0.9}], ["One."]),
@@ -113,7 +134,58 @@ def test_prose_and_menus_are_no_tables(prose):
     ],
 )
 def test_sources_as_tools_write_them(given_as, source):
-    assert as_source(given_as) == source
+    assert as_passages(given_as) == source
+
+
+def test_a_field_keeps_the_keys_above_it():
+    plans = {"pro": {"limits": {"seats": 9}, "extras": [{"name": "Backup", "price": 4}]}, "note": "\ud83d"}
+    lines = [line.text for line in read_lines(json.dumps(plans))]
+    assert lines == ["pro limits seats: 9.", "pro extras name: Backup, price: 4.", "note: ?."]
+
+
+def test_deepevals_context_stands_in_only_if_nothing_was_asked_of_the_retriever(tmp_path):
+    row = {"input": "When?", "actual_output": "1887", "context": ["Known."], "label": 1}
+    rows = [row | {"retrieval_context": found} for found in (None, [], ["Found."])] + [
+        row | {"label": 0, "retrieval_context": None}
+    ]
+    read = read_labelled(samples.write_jsonl(tmp_path / "a.jsonl", rows)).rows
+    assert [one["text"] for one in read] == [["Known."], [], ["Found."], ["Known."]]
+    (tmp_path / "a.csv").write_text(
+        "actual_output,retrieval_context,context,label\n7,One.|Two.,,1\n8,,Known.,0\n"
+    )
+    assert [one["text"] for one in read_labelled(str(tmp_path / "a.csv")).rows] == [
+        ["One.", "Two."],
+        ["Known."],
+    ]
+
+
+def test_a_row_with_its_source_in_another_column_is_refused(tmp_path):
+    rows = [{"contexts": ["One."], "answer": "A", "label": 1}, {"context": "Two.", "answer": "B", "label": 0}]
+    with pytest.raises(SilversmithError, match="line 2: the text is empty"):
+        read_labelled(samples.write_jsonl(tmp_path / "a.jsonl", rows))
+
+
+def test_only_training_needs_error_spans_to_be_offsets(tmp_path):
+    rows = [{"text": "One.", "claim": "Two.", "label": label, "error_spans": ["Two"]} for label in (0, 1)]
+    file = samples.write_jsonl(tmp_path / "a.jsonl", rows)
+    assert len(read_labelled(file).rows) == 2
+    with pytest.raises(SilversmithError, match="not a list of"):
+        read_labelled(file, to_train=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "source"),
+    [
+        ("a.json", '{"city": "Oban", "reviews": [{"text": "Good food."}]}', None),
+        ("a.json", '["One.", "Two."]', ["One.", "Two."]),
+        ("a.json", '{"id": 3, "text": "One."}', "One."),
+        ("a.csv", "port,berths\nOban,4\n", None),
+        ("a.csv", "id,text\n3,One.\n", "One."),
+    ],
+)
+def test_a_source_file_is_data_unless_it_has_a_column_of_text(tmp_path, name, content, source):
+    (file := tmp_path / name).write_text(content)
+    assert _source(str(file), LocalCheck())["text"] == (source or content)
 
 
 def signals(claim, text, rates=None):

@@ -28,6 +28,7 @@ def reworded(claim, question="", source="Nothing."):
         "Certainly! Here's what I found: The dam held.",
         "## What happened\nThe dam held.",
         "**Main findings**\n\n* The dam held.",
+        "Option 1:\nThe dam held.",
         "Outcome:\n1. The dam held.",
         "**TL;DR:** The dam held.",
         "According to the provided documents, The dam held.",
@@ -46,6 +47,14 @@ def reworded(claim, question="", source="Nothing."):
         "The dam held. There is no information about casualties.",
         "The passage does not give its age, but The dam held.",
         "The dam held.\n\n---\n\nI don't know the rest.",
+        "I apologise for the mix-up, The dam held.",
+        "Sure, I can help with that. Let me summarise the report. The dam held.",
+        "I'm glad to tell you that The dam held.",
+        "The dam held.²\n\nSources:\n[1] survey.pdf\n[2] The county's report",
+        "| Finding |\n|---|\n The dam held.",
+        "1. **Outcome**\n   - The dam held.\n2.",
+        "The text does not give its age, yet The dam held.",
+        "The dam held and its builder is not mentioned.",
     ],
 )
 def test_markup_and_talk_are_no_claims(text):
@@ -65,6 +74,12 @@ def test_markup_and_talk_are_no_claims(text):
         "3.5 million people came.",
         "-12 degrees was the low.",
         "No.",
+        "7.",
+        "It covers 5 km².",
+        "For children, the vaccine is not indicated.",
+        "Feel free to park on the quay at night.",
+        "Here are the two sluices that Ann built in 1950.",
+        "The dam was raised by the army and its parts are:",
     ],
 )
 def test_a_claim_that_only_looks_like_talk_is_kept(text):
@@ -73,6 +88,41 @@ def test_a_claim_that_only_looks_like_talk_is_kept(text):
 
 def test_a_response_that_is_all_in_bold_is_no_heading():
     assert claimed("**The dam burst**") == ["The dam burst"]
+    assert claimed("**1962**\n\nI hope this helps.") == ["1962"]
+
+
+def test_items_in_bold_are_claims():
+    assert claimed("- **Built of clay**\n- **Burst twice**\n- Mended") == [
+        "Built of clay",
+        "Burst twice",
+        "Mended",
+    ]
+
+
+@pytest.mark.parametrize("joint", [", and the dam burst", ", it burst in May", "; the dam burst"])
+def test_a_claim_after_a_silence_is_kept(joint):
+    (rest,) = claimed(f"The text does not give the date{joint}.")
+    assert "burst" in rest
+    assert "date" not in rest
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "I didn't find anything on that.",
+        "I was not able to locate it.",
+        "Unfortunately, I was unable to find its age.",
+        "No matching passages were retrieved.",
+        "This cannot be answered from the documents.",
+        "None of the sources mention its height.",
+        "I'm sorry, but I can't help with this.",
+        "The text does not give its age, and there is no information about its height.",
+        "Without more information, it cannot be determined how old it is.",
+        "N/A",
+    ],
+)
+def test_a_refusal_claims_nothing(refusal):
+    assert claimed(refusal) == []
 
 
 PIECES = [
@@ -105,12 +155,14 @@ def test_statements_are_in_order_and_their_words_come_from_within_them(text):
 
 
 @pytest.mark.parametrize(
-    "piece", [" ", "\n", "- ", "(", "**", "one ", "1,", "<p ", "the text ", "a|", '{"a":']
+    "piece",
+    [" ", "\n", "- ", "(", "**", "one ", "1,", "<p ", "the text ", "a|", '{"a":', "a | b\n", "|-|-|\n"],
 )
 def test_no_pattern_is_slow_on_a_long_run(piece):
     """Quadratic time would take minutes."""
     text, started = f"A {piece * 20_000} b.", time.process_time()
     reworded(text, source=text[:3000])
+    reworded(f"# {text}")
     index_passages((text,)).quantities  # noqa: B018
     assert time.process_time() - started < 20
 
@@ -128,6 +180,12 @@ def test_no_pattern_is_slow_on_a_long_run(piece):
         ("Can visitors park here?", "No.", "Visitors can not park here."),
         ("Did the bill pass?", "Yes, it did.", "The bill pass."),
         ("Is the museum open on Sundays?", "No, it isn't", "The museum is not open on Sundays."),
+        ("Who painted the mural?", "It was Edda Roos.", "Edda Roos painted the mural."),
+        ("Who painted the mural?", "The answer is Will Roos", "Will Roos painted the mural."),
+        ("I was there in 2019. When was the pier built? Thanks!", "1887", "The pier was built in 1887."),
+        ("Was the pier built in 1900?", "It opened in 1887.", "It opened in 1887."),
+        ("Was it 1887 or 1900?", "1887", "1887"),
+        ("Is parking free?", "Of course!", "Parking is free."),
         ("pier length", "40 m", "Pier length: 40 m."),
         ("When was the pier built?", "The pier was built in 1887.", "The pier was built in 1887."),
     ],
@@ -154,6 +212,19 @@ def test_a_claim_takes_the_sources_spelling():
     assert reworded("the oban ferry carried 12 cars , food and Wi-Fi .", source=source) == [
         "The Oban ferry carried twelve cars, food and Wifi."
     ]
+
+
+@pytest.mark.parametrize(
+    ("said", "read"),
+    [
+        ("about 60", "57"),
+        ("more than 50", "57"),
+        ("over fifty-seven", "over 57"),
+        ("no more than 50", "no more than 50"),
+    ],
+)
+def test_a_rough_number_gives_way_to_the_sources_with_its_hedge(said, read):
+    assert reworded(f"It has {said} boats.", source="It has 57 boats.") == [f"It has {read} boats."]
 
 
 @pytest.mark.parametrize(

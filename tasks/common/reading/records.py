@@ -95,7 +95,7 @@ def _values(raw: dict[str, Any], fields: Sequence[Field], columns: dict[str, str
         try:
             if value is not None and (not isinstance(value, str) or value.strip()):
                 values[field.name] = field.convert(value)
-            elif field.may_be_blank:
+            elif field.may_be_blank and columns.get(field.name) in raw:
                 values[field.name] = ""
             elif field.required:
                 raise Unusable("is empty")
