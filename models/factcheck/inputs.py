@@ -71,7 +71,7 @@ class Pair:
         if isinstance(given, str) or not isinstance(given, Sized) or len(given) not in (2, 3):
             raise SilversmithError(f"Pair {number} is not (text, claim) or (text, claim, question).")
         text, claim, question = (*cast(Any, given), None)[:3]
-        claim = str(claim) if type(claim) in (int, float) and not math.isnan(claim) else claim
+        claim = str(claim) if isinstance(claim, int | float) and not math.isnan(claim) else claim
         for name, is_missing in (
             ("source text", text is None),
             ("claim", not isinstance(claim, str) or not claim.strip()),

@@ -34,8 +34,8 @@ def as_consistent(value: Any) -> bool:
 
 def _unquoted(literal: str) -> str:
     with suppress(ValueError):
-        return json.loads(literal)
-    return ast.literal_eval(literal)
+        return json.loads(literal, strict=False)
+    return ast.literal_eval(literal.replace("\r", "\\r").replace("\n", "\\n"))
 
 
 def _listed(cell: str) -> str | list[str]:

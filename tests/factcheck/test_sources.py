@@ -123,6 +123,7 @@ def test_prose_and_menus_are_no_tables(prose):
     [
         ("['One.', \"It's two.\"]", ["One.", "It's two."]),
         ("['One.'\n 'Two.']", ["One.", "Two."]),
+        ("['One.\nTwo.']", ["One.\nTwo."]),
         ([{"title": "Ports", "text": "One.", "chunk_id": 3}], ["One.\n\nPorts"]),
         ([SimpleNamespace(page_content="One.")], ["One."]),
         ([{"stars": 5, "text": "Good."}], '[{"stars": 5, "text": "Good."}]'),
