@@ -166,6 +166,12 @@ def test_a_row_with_its_source_in_another_column_is_refused(tmp_path):
         read_labelled(samples.write_jsonl(tmp_path / "a.jsonl", rows))
 
 
+def test_a_long_labelled_file_is_not_taken_for_ranked_pairs(tmp_path):
+    rows = [{"text": "One.", "claim": "Two.", "label": number % 2} for number in range(1500)]
+    labelled = read_labelled(samples.write_jsonl(tmp_path / "a.jsonl", rows))
+    assert (len(labelled.rows), labelled.paired) == (1500, False)
+
+
 def test_only_training_needs_error_spans_to_be_offsets(tmp_path):
     rows = [{"text": "One.", "claim": "Two.", "label": label, "error_spans": ["Two"]} for label in (0, 1)]
     file = samples.write_jsonl(tmp_path / "a.jsonl", rows)
