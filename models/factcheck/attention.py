@@ -22,6 +22,21 @@ def _by_distance(vectors: Tensor, positions: Tensor) -> Tensor:
 
 
 class ShortAttention(DisentangledSelfAttention):
+    """Once it `is_fixed`, so that no weight changes again, the positions are projected only once."""
+
+    is_fixed = False
+    _projected: tuple[Tensor, Tensor] | None = None
+
+    def _positions(self, embeddings: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """Those rows of the embeddings as keys, in reverse order, and as queries."""
+        if not self.is_fixed:
+            return self.key_proj(embeddings[rows.flip(0)]), self.query_proj(embeddings[rows])
+        keys, queries = self._projected = self._projected or (
+            self.key_proj(embeddings),
+            self.query_proj(embeddings),
+        )
+        return keys[rows.flip(0)], queries[rows]
+
     def forward(
         self, states: Tensor, mask: Tensor, *_: Any, relative_pos: Tensor, rel_embeddings: Tensor, **__: Any
     ) -> tuple[Tensor, None]:
@@ -34,9 +49,10 @@ class ShortAttention(DisentangledSelfAttention):
         scale = (3 * query.shape[-1]) ** -0.5
         # From the first piece's distance to the last, up to the last's distance to the first.
         distances = torch.cat([relative_pos[0, 0].flip(0), relative_pos[0, 1:, 0]])
-        positions = rel_embeddings[(distances + self.pos_ebd_size).clamp(0, 2 * self.pos_ebd_size - 1)]
-        to_keys = _by_distance(query, scale * heads(self.key_proj(positions.flip(0))).mT)
-        to_queries = _by_distance(key, scale * heads(self.query_proj(positions)).mT)
+        rows = (distances + self.pos_ebd_size).clamp(0, 2 * self.pos_ebd_size - 1)
+        as_keys, as_queries = self._positions(rel_embeddings, rows)
+        to_keys = _by_distance(query, scale * heads(as_keys).mT)
+        to_queries = _by_distance(key, scale * heads(as_queries).mT)
         # The first piece is never padding, so its row of the mask says which keys are.
         bias = (to_keys + to_queries.mT).masked_fill_(mask[:, :, :1] == 0, torch.finfo(to_keys.dtype).min)
         dropout = self.dropout.p * self.training

@@ -6,6 +6,7 @@ import warnings
 import torch
 from torch import Tensor, nn
 
+from silversmith.models.factcheck.attention import ShortAttention
 from silversmith.models.factcheck.network import CheckerNetwork, layers_of
 
 # Without VNNI, the sums of products overflow unless the inputs keep to seven bits.
@@ -42,6 +43,8 @@ def quantised(network: CheckerNetwork) -> CheckerNetwork:
     """A copy for inference. It shares the weights that stay in float32."""
     network = copy.deepcopy(network, {id(weight): weight for weight in network.parameters()})
     for module in list(layers_of(network.classifier).modules()):
+        if isinstance(module, ShortAttention):
+            module.is_fixed = True
         for name, child in module.named_children():
             if isinstance(child, nn.Linear):
                 setattr(module, name, Int8Linear(child))

@@ -11,14 +11,16 @@ from sklearn.metrics import brier_score_loss
 from silversmith.infra.engine import Row
 from silversmith.models.factcheck.checker import Checker
 from silversmith.models.factcheck.inputs import Pair
+from silversmith.models.factcheck.scoring import Weighting
 from silversmith.models.factcheck.verdicts import CORRECT, INCORRECT, Assessment, Verdict, verdict_of
 from silversmith.models.spans import overlaps
 from silversmith.tasks.factcheck import baselines
 from silversmith.tasks.factcheck.metrics import best_threshold, measure, point_measures, ranked_right
 from silversmith.tasks.factcheck.pairs import Labelled
-from silversmith.tasks.factcheck.regression import calibrated
+from silversmith.tasks.factcheck.regression import calibrated, calibrated_on_labels
 
 Progress = Callable[[float], None] | None
+Calibration = Callable[..., Weighting] | None
 Figures = dict[str, float]
 
 _EXAMPLES_OF_A_KIND = 3
@@ -64,7 +66,7 @@ def assess_rows(
 
 
 def verdicts_on(
-    checker: Checker, rows: Sequence[Row], tune: bool, calibrate: bool, progress: Progress = None
+    checker: Checker, rows: Sequence[Row], tune: bool, calibrate: Calibration, progress: Progress = None
 ) -> list[Verdict]:
     """The checker is changed: `calibrate` refits its scores to the rows' labels, and `tune` its threshold."""
     assessed, truth = assess_rows(checker, rows, progress), [row["label"] for row in rows]
@@ -74,7 +76,7 @@ def verdicts_on(
 
     if calibrate:
         claims = [[one.signals for one in found if one.signals] for _, found in assessed]
-        checker.scoring = calibrated(checker.scoring, claims, truth)
+        checker.scoring = calibrate(checker.scoring, claims, truth)
     if tune:
         checker.threshold = best_threshold(truth, [verdict.score for verdict in verdicts()])
     return verdicts()
@@ -154,7 +156,8 @@ def evaluate(
     rows, truth = labelled.rows, [row["label"] for row in labelled.rows]
     untrained, report = checker.untrained() if start else None, progress or (lambda share: None)
     passes = 2 if untrained else 1
-    verdicts = verdicts_on(checker, rows, tune, calibrate, lambda share: report(share / passes))
+    calibration = calibrated_on_labels if calibrate else None
+    verdicts = verdicts_on(checker, rows, tune, calibration, lambda share: report(share / passes))
     pairs = list(map(Pair.of, rows))
     overlap, new_words = list(map(baselines.bigrams, pairs)), list(map(baselines.new_words, pairs))
     if tune:
@@ -165,7 +168,7 @@ def evaluate(
         "new_words": (new_words, best_threshold(truth, new_words)),
     }
     if untrained:
-        its = verdicts_on(untrained, rows, True, True, lambda share: report((1 + share) / passes))
+        its = verdicts_on(untrained, rows, True, calibrated, lambda share: report((1 + share) / passes))
         scored["start"] = [verdict.score for verdict in its], untrained.threshold
         untrained.baseline_threshold = checker.baseline_threshold
     figures = {

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from silversmith.models.factcheck.scoring import Signals, Weighting
+from silversmith.models.factcheck.scoring import Signals, Weighting, verbatim
 
 _LEAST_SLOPE = 0.05
 _SIMULATED_CLAIMS, _MOST_SENTENCES = 4000, 8
@@ -70,6 +70,19 @@ def calibrated(
     bounds = [(_LEAST_SLOPE, None), (None, None)]
     slope, intercept = _logistic(inputs, [truth for _, truth in rows], [1.0, 0.0], 0.1, bounds)
     return replace(scoring, slope=slope, intercept=intercept)
+
+
+def calibrated_on_labels(
+    scoring: Weighting, claims: Sequence[Sequence[Signals]], consistent: Sequence[bool]
+) -> Weighting:
+    """Learn what copying the source is worth in claims like these, and then scale."""
+    scoring = replace(scoring, verbatim_weight=0.0)
+    judged = [(claim, truth) for claim, truth in zip(claims, consistent, strict=True) if claim]
+    inputs = np.array([[scoring.odds(claim).min(), min(map(verbatim, claim)), 1.0] for claim, _ in judged])
+    bounds = [(_LEAST_SLOPE, None), (0.0, None), (None, None)]
+    truths = [truth for _, truth in judged]
+    slope, gain, _ = _logistic(inputs.reshape(-1, 3), truths, [1.0, 0.0, 0.0], 1.0, bounds)
+    return calibrated(replace(scoring, verbatim_weight=round(gain / slope, 6)), claims, consistent)
 
 
 def calibrated_on_sentences(

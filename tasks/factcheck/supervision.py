@@ -77,7 +77,7 @@ def _relearn(checker: Checker, rows: list[Row]) -> list[Row]:
                 labelled.append((signals, example_of(encoded, truth, error)))
     truths = [example["consistent"] for _, example in labelled]
     weights = fit_weights([one for one, _ in labelled], truths, checker.scoring.weights, _PULL)
-    checker.scoring = replace(checker.scoring, weights=weights, slope=1.0, intercept=0.0)
+    checker.scoring = replace(checker.scoring, weights=weights, slope=1.0, intercept=0.0, verbatim_weight=0.0)
     return [
         example | {"gain": weights["network"], "offset": checker.scoring.weighed({**one, "network": 0.0})}
         for one, example in labelled

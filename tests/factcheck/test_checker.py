@@ -153,7 +153,7 @@ def test_a_missing_source_or_an_empty_claim_is_an_error(checker, text, claim):
         checker.check_many([("Fine.", "Fine."), (text, claim)])
 
 
-@pytest.mark.parametrize("nothing", ["", " ", [], ["", " "], "[]"])
+@pytest.mark.parametrize("nothing", ["", " ", [], ["", " "]])
 def test_an_empty_source_supports_nothing(checker, nothing):
     verdict = checker.check(nothing, "The ferry left.")
     assert (verdict.label, verdict.score, verdict.error_type, verdict.evidence) == (

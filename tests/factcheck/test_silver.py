@@ -135,6 +135,20 @@ def test_calibration_makes_scores_probabilities():
     )
 
 
+@pytest.mark.parametrize(("copy_gain", "learned"), [(2, 2), (0, 0), (-2, 0)])
+def test_labels_tell_what_a_copy_of_the_source_gains(copy_gain, learned):
+    rng = np.random.default_rng(0)
+    odds, copied = rng.normal(size=4000), rng.random(4000) < 0.5
+    claims = [
+        [{"network": one, "novelty": 0.0 if copy else 0.6}] for one, copy in zip(odds, copied, strict=True)
+    ]
+    scoring = regression.calibrated_on_labels(
+        Weighting(), claims, rng.logistic(size=4000) < odds + copy_gain * copied
+    )
+    assert scoring.verbatim_weight == pytest.approx(learned, abs=0.3)
+    assert scoring.weighed({"network": 1, "novelty": 0.3}) == scoring.weighed({"network": 1, "novelty": 1})
+
+
 def test_length_alone_does_not_lower_a_pooled_score_and_one_error_does():
     pooled, fair, wrong = Weighting(pooled=True), {"network": 2}, {"network": -5}
     assert pooled.scores([fair] * 12) == pytest.approx(pooled.scores([fair]) * 12)
