@@ -1,8 +1,7 @@
-"""CASPER and FRIEREN: choose concepts and mine triplets from papers, train a sparse encoder, and index."""
+"""CASPER and FRIEREN: choose concepts and mine triplets from papers, train an encoder, and index."""
 
 from typing import Any
 
-from silversmith.errors import SilversmithError
 from silversmith.flows.configs.retrieval import (
     EvaluateConfig,
     IndexConfig,
@@ -14,29 +13,35 @@ from silversmith.flows.configs.retrieval import (
     VocabConfig,
     Vocabulary,
 )
+from silversmith.flows.retrieval_search import evaluate, index
 from silversmith.flows.session import Outcome, find_device, finish, pipeline_flow
 from silversmith.infra.engine import Device, Shards
 from silversmith.infra.tracking.registry import check_name
+from silversmith.models.runtime import Pretrained
 from silversmith.tasks.common.promotion.loading import share_model
 from silversmith.tasks.common.promotion.registering import register
+from silversmith.tasks.common.promotion.sharing import SharedModel
 from silversmith.tasks.common.reading.records import request_for
+from silversmith.tasks.common.training.fitting import Trained
+from silversmith.tasks.common.training.holdout import Split
 from silversmith.tasks.common.training.pinning import pin_encoder
 from silversmith.tasks.common.writing.publishing import publish
 from silversmith.tasks.retrieval import (
     benchmarks,
-    catalogue,
     data_reports,
-    evaluation,
     fitting,
     handover,
-    indexing,
-    inverting,
+    held_back,
     judging,
     mining,
     papers,
     reporting,
+    searches,
+    table_examples,
+    table_fitting,
     vocabulary,
 )
+from silversmith.tasks.retrieval.settings import DENSE_HEADS
 
 __all__ = [
     "EvaluateConfig",
@@ -61,9 +66,10 @@ def sampled_papers(inputs: list[str], config: Sampling) -> Shards:
     return papers.sample(joined, excluded, config, config.size, config.fraction)
 
 
-def chosen_concepts(sampled: Shards, config: Vocabulary, device: Device) -> vocabulary.Concepts:
-    """Take each paper's keyphrases, and choose those that together cover most papers."""
-    encoder = pin_encoder(config.encoder)
+def chosen_concepts(
+    sampled: Shards, config: Vocabulary, encoder: Pretrained | None, device: Device
+) -> vocabulary.Concepts:
+    """Choose the keyphrases that together cover most papers, and are no tokens of the `encoder`."""
     extractor: Any = None
     if config.extractor == "nouns":
         extractor = vocabulary.learn_roles(sampled, 200 if config.profile == "quick" else 1000)
@@ -75,8 +81,8 @@ def chosen_concepts(sampled: Shards, config: Vocabulary, device: Device) -> voca
 
 
 def mined_triplets(sampled: Shards, config: Triplets) -> Shards:
-    searches = benchmarks.read_searches(config.queries, config.max_rejects)
-    return mining.mine_triplets(sampled, searches, config, config.per_source)
+    logged = searches.read_searches(config.queries, config.max_rejects)
+    return mining.mine_triplets(sampled, logged, config, config.per_source)
 
 
 @pipeline_flow("retrieval")
@@ -94,7 +100,8 @@ def sample(config: SampleConfig) -> Outcome:
 def vocab(config: VocabConfig) -> Outcome:
     """Choose the phrases that together cover most papers, and write them as Parquet."""
     device = find_device("cpu" if config.extractor in ("nouns", "authors") else config.device)
-    concepts = chosen_concepts(sampled_papers(config.papers, config), config, device)
+    encoder = pin_encoder(config.encoder)
+    concepts = chosen_concepts(sampled_papers(config.papers, config), config, encoder, device)
     publish(concepts.phrases, config.out)
     return finish(data_reports.vocabulary_report(concepts))
 
@@ -107,33 +114,80 @@ def mine(config: MineConfig) -> Outcome:
     return finish(data_reports.triplet_report(mining.summarise(triplets), config.sources))
 
 
-@pipeline_flow("retrieval")
-def train(config: TrainConfig) -> Outcome:
-    """Choose concepts and mine triplets from papers, train a sparse encoder on them, and register it."""
-    # Whatever can be refused is refused before the long work.
-    check_name(config.name)
-    device, pretrained = find_device(config.device), pin_encoder(config.encoder, config.max_length)
-    benchmark = benchmarks.read_benchmark(config.eval) if config.eval else None
-    given = handover.sort_inputs(config.papers, config.vocabulary, config.triplets)
-    needs_papers = given.needs_papers(bool(config.exclude), bool(config.pretraining_steps))
-
-    sampled = sampled_papers(given.papers, config) if needs_papers else Shards()
-    chosen = None if given.vocabulary else chosen_concepts(sampled, config, device)
-    if given.triplets:
-        triplets, mined = handover.read_triplets(given.triplets, config.max_rejects), None
-    else:
-        triplets = mined_triplets(sampled, config)
-        mined = mining.summarise(triplets)
-    blueprint = fitting.Blueprint.of(pretrained, handover.concept_names(given.vocabulary, chosen), config)
-
-    split = fitting.hold_back(triplets, config.validation_share)
+def trained_sparse(
+    blueprint: fitting.Blueprint,
+    sampled: Shards,
+    triplets: Shards,
+    split: Split,
+    config: TrainConfig,
+    device: Device,
+) -> tuple[Trained | None, Trained]:
+    """The pretraining, if there is one, and the training."""
     examples = fitting.tokenise_triplets.submit(triplets, split, blueprint)
     model, masked = fitting.start(triplets, split, blueprint, config.seed), None
     if config.pretraining_steps:
         texts = fitting.tokenise_papers(sampled, split, blueprint)
         masked = fitting.pretrain(texts, model, sampled, split, config.for_pretraining(), device)
         model = masked.model
-    trained = fitting.train(examples.result(), model, triplets, split, config, device)
+    return masked, fitting.train(examples.result(), model, triplets, split, config, device)
+
+
+def trained_table(
+    grown: SharedModel | None,
+    sampled: Shards,
+    triplets: Shards,
+    split: Split,
+    config: TrainConfig,
+    device: Device,
+) -> Trained:
+    mined = table_examples.stem_triplets.submit(triplets, split)
+    examples = Shards.joined(
+        [table_examples.crop_papers(sampled, split, config.crops, False), mined.result()]
+    )
+    start = table_fitting.TableStart(config.table_width, grown)
+    validation = table_fitting.Validation(triplets, split, config.validation_triplets)
+    schedule = config.model_copy(update={"head_learning_rate": config.table_learning_rate})
+    return table_fitting.train_table(examples, start, validation, schedule, device)
+
+
+@pipeline_flow("retrieval")
+def train(config: TrainConfig) -> Outcome:
+    """Choose concepts and mine triplets from papers, train an encoder on them, and register it."""
+    # Whatever can be refused is refused before the long work.
+    check_name(config.name)
+    device, is_dense = find_device(config.device), config.head in DENSE_HEADS
+    pretrained = None if config.head == "table" else pin_encoder(config.encoder, config.max_length)
+    grown = share_model(config.grow, "retrieval") if config.grow else None
+    old_concepts = table_fitting.grown_concepts(grown) if grown else ()
+    benchmark = benchmarks.read_benchmark(config.eval) if config.eval else None
+    given = handover.sort_inputs(config.papers, config.vocabulary, config.triplets)
+    needs_papers = given.needs_papers(bool(config.exclude), bool(config.pretraining_steps))
+
+    sampled = (
+        sampled_papers(given.papers, config) if needs_papers or (is_dense and given.papers) else Shards()
+    )
+    chosen = (
+        None
+        if given.vocabulary
+        else chosen_concepts(sampled, config, None if is_dense else pretrained, device)
+    )
+    if given.triplets:
+        triplets, mined = handover.read_triplets(given.triplets, config.max_rejects), None
+    else:
+        triplets = mined_triplets(sampled, config)
+        mined = mining.summarise(triplets)
+    concepts = handover.concept_names(given.vocabulary, chosen, old_concepts)
+
+    split, masked = held_back.hold_back(triplets, config.validation_share), None
+    if pretrained and not is_dense:
+        blueprint = fitting.Blueprint.of(pretrained, concepts, config)
+        masked, trained = trained_sparse(blueprint, sampled, triplets, split, config, device)
+    else:
+        table = trained_table(grown, sampled, triplets, split, config, device)
+        shape = table_fitting.DenseParts(table.model, concepts, pretrained, config.max_length)
+        trained = Trained(
+            table_fitting.make_encoder(triplets, "positive", shape, True, device), table.history
+        )
     scoring, quality = judging.tuned(trained.model, benchmark, config.beta, config.fusion, device)
 
     data = data_reports.of_training(chosen, mined, config.sources)
@@ -141,45 +195,3 @@ def train(config: TrainConfig) -> Outcome:
     comparison = judging.comparison(benchmark, triplets, config.validation_triplets, device)
     registered = register(trained.model, {"scoring": vars(scoring)}, comparison, report.metrics, split)
     return finish(report, registered)
-
-
-@pipeline_flow("retrieval")
-def index(config: IndexConfig) -> Outcome:
-    """Make an index of a corpus, or update one, encoding only the documents that it lacks."""
-    updating = config.add or config.remove
-    old = catalogue.read_card(config.out) if updating else catalogue.stored_card(config.out)
-    if not (config.corpus or old):
-        raise SilversmithError(
-            "Give the corpus to index: a BEIR folder, or records with ids, titles and texts."
-        )
-    name, model = catalogue.choose_model(config.model, old, config.out)
-    precision = config.precision or (old.precision if old else "int8")
-    prune = config.prune or (old.prune if old else 1.0)
-    device = find_device(config.device if model else "cpu")
-    encoder = indexing.encoder_of(model, precision) if model else None
-
-    request = request_for(config)
-    entries = indexing.read_corpus(
-        config.corpus, request, config.title_field, bool(model), config.max_rejects
-    )
-    if old:
-        keep_others = config.add or not config.corpus
-        entries = indexing.merged(entries, old.shards(config.out), keep_others, config.remove)
-    entries = indexing.encoded(entries, encoder, device)
-    postings = inverting.invert(entries, encoder, prune)
-    card = catalogue.publish_index(config.out, entries, postings, name, model, prune, precision)
-    return finish(reporting.index_report(old, card, postings))
-
-
-@pipeline_flow("retrieval")
-def evaluate(config: EvaluateConfig) -> Outcome:
-    """Measure BM25, CASPER and CASPER++ on a benchmark, and sweep beta and the pruning."""
-    benchmark = benchmarks.read_benchmark(config.benchmark, config.split)
-    model = None if config.model == "bm25" else share_model(config.model, "retrieval")
-    device = find_device(config.device if model else "cpu")
-    encoder = indexing.encoder_of(model, config.precision) if model else None
-    scoring = indexing.scoring_of(model) if model else None
-
-    entries = evaluation.encoded_corpus(benchmark.corpus, encoder, device)
-    quality = evaluation.evaluate(benchmark.test, entries, encoder, scoring, device)
-    return finish(reporting.evaluation_report(quality))

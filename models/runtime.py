@@ -1,23 +1,25 @@
-"""Where a network runs, and how its pretrained parts are fetched."""
+"""Where a network runs, and how its pretrained parts are fetched.
+
+Flows that run no network name these too, so torch and transformers are imported where they are used.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
-
-import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_model
-from transformers import AutoTokenizer
-from transformers.utils import logging as transformers_logging
+from typing import TYPE_CHECKING, Any
 
 from silversmith.errors import SilversmithError
 
+if TYPE_CHECKING:
+    import torch
 
-def pick_device(device: str) -> torch.device:
+
+def pick_device(device: str) -> "torch.device":
     """Resolve `auto`, `cpu` or `cuda`."""
+    import torch
+
     if device not in ("auto", "cpu", "cuda"):
         raise SilversmithError(f"There is no device {device!r}. Choose auto, cpu or cuda.")
     if device == "cuda" and not torch.cuda.is_available():
@@ -27,12 +29,16 @@ def pick_device(device: str) -> torch.device:
 
 def cpu_has_bfloat16() -> bool:
     """Without such instructions, bfloat16 is slower than float32."""
+    import torch
+
     return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
 
 
 @contextmanager
 def quiet_transformers() -> Iterator[None]:
     """Hide transformers' progress bars and load reports."""
+    from transformers.utils import logging as transformers_logging
+
     verbosity, bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
     transformers_logging.set_verbosity_error()
     transformers_logging.disable_progress_bar()
@@ -75,10 +81,15 @@ class Pretrained:
 
     @lru_cache(maxsize=2)  # noqa: B019
     def tokenizer(self) -> Any:
+        from transformers import AutoTokenizer
+
         return self.load(AutoTokenizer)
 
 
-def load_weights(network: torch.nn.Module, file: Path) -> None:
+def load_weights(network: "torch.nn.Module", file: Path) -> None:
+    from safetensors import SafetensorError
+    from safetensors.torch import load_model
+
     try:
         load_model(network, file)
     except (OSError, SafetensorError, RuntimeError) as error:

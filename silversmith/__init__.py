@@ -12,7 +12,7 @@ from silversmith.errors import SilversmithError
 if TYPE_CHECKING:
     from silversmith.models.factcheck.checker import Checker
     from silversmith.models.keyphrases.extractor import Extractor
-    from silversmith.models.retrieval.encoder import CasperEncoder
+    from silversmith.models.retrieval.encoder import Encoder
     from silversmith.models.retrieval.index import Index
     from silversmith.models.treebank.auditor import Auditor
 
@@ -27,7 +27,7 @@ def load(model: Literal["treebank"], *, device: str = "auto") -> "Auditor": ...
 @overload
 def load(model: Literal["keyphrases"], *, device: str = "auto") -> "Extractor": ...
 @overload
-def load(model: Literal["retrieval"], *, device: str = "auto") -> "CasperEncoder": ...
+def load(model: Literal["retrieval"], *, device: str = "auto") -> "Encoder": ...
 @overload
 def load(model: str | os.PathLike[str], *, device: str = "auto") -> Any: ...
 def load(model: str | os.PathLike[str], *, device: str = "auto") -> Any:

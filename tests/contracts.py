@@ -1,12 +1,14 @@
 """An import-linter contract: no pipeline imports another, and no shared module imports one."""
 
+import re
+
 from importlinter import Contract, ContractCheck, output
 
 from silversmith.pipelines import PIPELINES
 
 
 def pipeline_of(module):
-    return next((part for part in module.split(".") if part in PIPELINES), None)
+    return next((part for part in re.split(r"[._]", module) if part in PIPELINES), None)
 
 
 class PipelinesApart(Contract):

@@ -1,8 +1,8 @@
 """The configs of the retrieval flows."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from silversmith.tasks.common.settings import (
     MAIN,
@@ -21,18 +21,28 @@ from silversmith.tasks.common.settings import (
     setting,
 )
 from silversmith.tasks.retrieval.settings import (
+    CROPS,
+    DENSE_BETA,
+    DENSE_HEADS,
     INDEX_FILES,
     MINILM,
+    TABLE_RATE,
+    TABLE_WIDTH,
     CasperShape,
     CasperTraining,
     ConceptChoice,
     Mining,
     PaperFilters,
     Pretraining,
+    by_head,
 )
 
 _FOR_WORKERS = Reads(on_workers=True)
-_MODELS = "A registered name, a models:/ URI, an exported folder, or bm25 for no model."
+_MODELS = "best or fast, which adapt to the corpus; bm25; or a trained model's name, URI or folder."
+_SPARSE_ONLY = frozenset(
+    "phrase_inputs phrase_pooling pretraining_steps learning_rate head_learning_rate freeze_embeddings "
+    "token_weight phrase_weight query_flops document_flops".split()
+)
 
 
 class Sampling(PaperFilters, FlowConfig, ReadsCorpus, Profiled):
@@ -87,7 +97,7 @@ class MineConfig(Triplets):
 
 
 class TrainConfig(CasperTraining, Pretraining, CasperShape, Triplets, Vocabulary):
-    """Train a sparse encoder of words and concepts on papers, and register it."""
+    """Train an encoder of words and concepts on papers, and register it."""
 
     eval: Annotated[Url | None, _FOR_WORKERS] = setting(
         None, "A BEIR folder. Its dev or train split tunes the mix, and its test split measures."
@@ -100,14 +110,43 @@ class TrainConfig(CasperTraining, Pretraining, CasperShape, Triplets, Vocabulary
     triplets: Annotated[Url | None, _FOR_WORKERS] = setting(
         None, "The --out of `mine`, or rows of query, positive and negative."
     )
-    beta: float = setting(0.25, "The weight of the concept score in a search.", ge=0)
+    beta: float = by_head(DENSE_BETA, (0.25, 0.25, 0.25), "The weight of the concepts in a search.", ge=0)
     fusion: Literal["normalised", "sum"] = by_profile(
         "normalised", "normalised", "sum", "Add BM25's score after dividing both by their best, or as it is."
     )
     validation_share: float = setting(0.05, "The share of the positives held back from training.", gt=0, lt=1)
+    crops: int = setting(CROPS, "Examples for a word table that are cropped from each paper.", ge=0)
+    table_learning_rate: float = setting(TABLE_RATE, "A word table's peak learning rate.", gt=0)
+    table_width: int = setting(TABLE_WIDTH, "The length of a word table's rows.", ge=1, le=4096)
+    grow: Annotated[str | None, Reads("model")] = setting(
+        None, "A model to add these papers' words and concepts to. Its own stay as they are."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _head_that_suits(cls, given: Any) -> Any:
+        """A setting that only the sparse heads have chooses one."""
+        if not isinstance(given, dict) or given.get("profile") == "paper":
+            return given
+        is_sparse = any(given[name] != cls.model_fields[name].default for name in _SPARSE_ONLY & given.keys())
+        return {"head": "matcher"} | given if is_sparse else given
+
+    @model_validator(mode="after")
+    def _check_head(self) -> Self:
+        if self.head in DENSE_HEADS and (self.phrase_inputs or self.pretraining_steps):
+            raise ValueError("--phrase-inputs and --pretraining-steps need --head matcher or --head mlm")
+        if self.grow and self.head not in DENSE_HEADS:
+            raise ValueError("--grow needs --head blend or --head table")
+        return self
 
 
-class IndexConfig(FlowConfig, OnDevice, ReadsCorpus):
+class Adapts(OnDevice):
+    encoder: Annotated[str | None, Reads("model", on_workers=True)] = setting(
+        None, f"The sentence encoder of --model best. The default is the index's own, else {MINILM}."
+    )
+
+
+class IndexConfig(FlowConfig, Adapts, ReadsCorpus):
     """Make or update an index."""
 
     corpus: Annotated[list[Url], MAIN] = Field(
@@ -118,7 +157,11 @@ class IndexConfig(FlowConfig, OnDevice, ReadsCorpus):
         ..., "The index's folder. Unchanged documents are not encoded again."
     )
     model: Annotated[str | None, Reads("model")] = setting(
-        None, f"{_MODELS} The default is the index's own, else retrieval."
+        None, f"{_MODELS} The default is the index's own, else retrieval if it is registered, else best."
+    )
+    adapt: bool = setting(False, "Adapt the index's best or fast model to the corpus again.")
+    analyser: Literal["scientific", "basic"] | None = setting(
+        None, "How text becomes stems. The default is the index's own, else scientific."
     )
     precision: Literal["int8", "float32"] | None = setting(
         None,
@@ -135,12 +178,20 @@ class IndexConfig(FlowConfig, OnDevice, ReadsCorpus):
     )
 
 
-class EvaluateConfig(FlowConfig, OnDevice):
+class EvaluateConfig(FlowConfig, Adapts):
     """Measure BM25, CASPER and CASPER++ on a benchmark."""
 
-    benchmark: Annotated[Url, MAIN] = Field(description="A folder in BEIR's layout.")
+    benchmark: Annotated[Url, MAIN] = Field(
+        description="A folder in BEIR's layout, or any corpus with --queries and --qrels."
+    )
+    queries: Annotated[Url | None, Reads()] = setting(
+        None, "TREC topics or other queries, in place of the folder's."
+    )
+    qrels: Annotated[Url | None, Reads()] = setting(None, "Relevance judgements, in place of the folder's.")
     split: str = setting("test", "The file in its qrels folder to measure on.")
-    model: ModelName = setting("retrieval", _MODELS)
+    model: Annotated[str | None, Reads("model")] = setting(
+        None, f"{_MODELS} The default is retrieval if it is registered, else best."
+    )
     precision: Literal["int8", "float32"] = setting(
         "int8", "How documents are encoded on a CPU; int8 is faster."
     )

@@ -92,6 +92,10 @@ def add_version(
     return client.create_model_version(name, _log_model(run, build), run.id, dict(tags)), True
 
 
+def is_registered(name: str) -> bool:
+    return _registered(connect(), name) is not None
+
+
 def champion_of(name: str) -> Any:
     client = connect()
     number = _registered(client, name).aliases.get(CHAMPION)

@@ -1,32 +1,28 @@
-"""The predictor: a text's weights for tokens and concepts, and the keyphrases that follow from them."""
+"""What every encoder gives: a text's weights for tokens and concepts, and the keyphrases that follow."""
 
-import hashlib
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from safetensors.torch import save_model
-from torch import Tensor
-from transformers import AutoConfig, AutoTokenizer
-from transformers.initialization import no_init_weights
 
-from silversmith.models.batching import by_length, padded
-from silversmith.models.bundle import load_spacy, read_card, write_card
+from silversmith.models.bundle import load_spacy, read_card
 from silversmith.models.phrases import PhraseFinder, noun_phrases, phrase_key
 from silversmith.models.requests import check_top_k, in_chunks
-from silversmith.models.retrieval.network import CasperArchitecture, CasperNetwork, network_for
-from silversmith.models.retrieval.quantised import Quantised
-from silversmith.models.retrieval.tokenizer import PhraseTokenizer
-from silversmith.models.retrieval.vectors import Scoring, Vector, stacked
-from silversmith.models.runtime import load_weights, pick_device, pretrained
+from silversmith.models.retrieval.concepts import concept_keys
+from silversmith.models.retrieval.passages import document
+from silversmith.models.retrieval.probes import Probe
+from silversmith.models.retrieval.vectors import Scoring
 from silversmith.models.spans import Span
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+# What a keyphrase gains by being a text's strongest concept, as a share of the best score by tokens.
+_CONCEPT_GAIN = 0.25
 
 
 @dataclass(frozen=True)
@@ -50,118 +46,86 @@ class Phrases:
     absent: list[Phrase]
 
 
-def _sparse(weights: Tensor) -> Vector:
-    dense = weights.float().cpu().numpy()
-    return Vector(dimensions := np.flatnonzero(dense).astype(np.int32), dense[dimensions])
+class Encoder(ABC):
+    def __init__(self, concepts: list[str], scoring: Scoring, folder: Path | None) -> None:
+        self.concepts, self.scoring, self._folder = concepts, scoring, folder
 
+    @abstractmethod
+    def weights(self, texts: Sequence[str]) -> list[Weights]: ...
 
-class CasperEncoder:
-    def __init__(
-        self,
-        network: CasperNetwork,
-        reader: PhraseTokenizer,
-        concepts: list[str],
-        scoring: Scoring,
-        folder: Path | None = None,
-    ) -> None:
-        self.network, self.reader, self.scoring, self._folder = network, reader, scoring, folder
-        self.tokens, self.concepts = network.tokens, concepts
-        names = {number: token for token, number in reader.tokenizer.get_vocab().items()}
-        self.names = [names.get(number, "") for number in range(self.tokens)] + concepts
+    @abstractmethod
+    def terms(self, phrase: str) -> list[tuple[str, float]]:
+        """A phrase's tokens, each with its IDF."""
+
+    @abstractmethod
+    def passage_vectors(self, texts: Sequence[str], precision: str) -> list[bytes]:
+        """As an index stores them."""
+
+    @abstractmethod
+    def stored_weights(self, text: str, vectors: Sequence[bytes]) -> Weights:
+        """An indexed document's weights. Each is the highest among its passages."""
+
+    @abstractmethod
+    def probes(self, queries: Sequence[str]) -> list[Probe]:
+        """The queries as they are scored."""
+
+    @abstractmethod
+    def concept_probe(self, concept: str) -> tuple[Probe, float]:
+        """A passage has the concept if the probe gives it more than the number."""
+
+    @abstractmethod
+    def scores(self, queries: Sequence[str], documents: Sequence[str], beta: float) -> np.ndarray:
+        """Each query's score for each of a few short documents, with no index."""
 
     def encode(self, text: str) -> Weights:
         return self.encode_many([text])[0]
 
     def encode_many(self, texts: Iterable[str]) -> list[Weights]:
-        return [self._named(vector) for chunk in in_chunks(texts) for vector in self.vectors(chunk)]
+        return [weights for chunk in in_chunks(texts) for weights in self.weights(chunk)]
 
-    def keyphrases(self, text: str, top_k: int = 10, gamma: float = 0.75) -> Phrases:
-        """The text's best noun phrases, and its strongest concepts that it does not name."""
+    def keyphrases(self, text: str, top_k: int = 10, gamma: float = 0.75, title: str = "") -> Phrases:
+        """The best noun phrases, and the strongest concepts that go unnamed. Spans are those in `text`."""
         check_top_k(top_k)
-        (text,) = next(in_chunks([text]))
-        (vector,), places = self.vectors([text]), dict[str, list[Span]]()
-        for span in noun_phrases(self._nlp, [text])[0]:
-            places.setdefault(phrase_key(text[slice(*span)]), []).append(span)
-        weights, idf, present = dict(zip(*vector, strict=True)), self.network.idf.cpu().numpy(), []
-        for spans in places.values():
-            name = " ".join(text[slice(*spans[0])].split())
-            terms = self.reader.tokenizer(f" {name}", add_special_tokens=False)["input_ids"]
-            early = 1 + 1 / math.log2(2 + text.count(" ", 0, spans[0][0]))
-            total = sum(idf[term] * weights.get(term, 0) for term in terms)
-            present.append(Phrase(name, float(early * total / max(len(terms), 1) ** gamma), spans))
-        concepts = self._named(vector).concepts
-        named = {key for key, _ in PhraseFinder(set(map(phrase_key, concepts))).find(text)}
+        title, text = next(in_chunks([title, text]))
+        whole = document(title.strip(), text)
+        weights, places = self.encode(whole), dict[str, list[Span]]()
+        for span in noun_phrases(self._nlp, [whole])[0]:
+            places.setdefault(phrase_key(whole[slice(*span)]), []).append(span)
+        names = {key: " ".join(whole[slice(*spans[0])].split()) for key, spans in places.items()}
+        by_tokens = {key: self._by_tokens(name, weights, gamma) for key, name in names.items()}
+        by_concept = {key: weight for name, weight in weights.concepts.items() for key in concept_keys(name)}
+        gain = _CONCEPT_GAIN * max(by_tokens.values(), default=0) / max(by_concept.values(), default=1)
+        present, shift = [], len(whole) - len(text)
+        for key, spans in places.items():
+            early = 1 + 1 / math.log2(2 + whole.count(" ", 0, spans[0][0]))
+            in_text = [(start - shift, end - shift) for start, end in spans if start >= shift]
+            present.append(
+                Phrase(names[key], early * (by_tokens[key] + gain * by_concept.get(key, 0)), in_text)
+            )
+        named = {key for key, _ in PhraseFinder(by_concept).find(whole)}
         absent = [
-            Phrase(name, weight, []) for name, weight in concepts.items() if phrase_key(name) not in named
+            Phrase(name, weight, [])
+            for name, weight in weights.concepts.items()
+            if named.isdisjoint(concept_keys(name))
         ]
         return Phrases(sorted(present, key=lambda phrase: -phrase.score)[:top_k], absent[:top_k])
+
+    def _by_tokens(self, phrase: str, weights: Weights, gamma: float) -> float:
+        terms = self.terms(phrase)
+        return sum(idf * weights.tokens.get(term, 0) for term, idf in terms) / max(len(terms), 1) ** gamma
 
     @cached_property
     def _nlp(self) -> Any:
         assert self._folder is not None
         return load_spacy(self._folder)
 
-    @cached_property
-    def _quantised(self) -> Quantised:
-        return Quantised(self.network)
 
-    def _named(self, vector: Vector) -> Weights:
-        weights = Weights({}, {})
-        for at in np.argsort(-vector.weights, kind="stable"):
-            kind = weights.tokens if vector.dimensions[at] < self.tokens else weights.concepts
-            kind[self.names[vector.dimensions[at]]] = float(vector.weights[at])
-        return weights
+def load_encoder(folder: Path, device: str = "auto") -> Encoder:
+    # Only one of the kinds is imported, because a word table must not wait for torch.
+    if "dense" in (card := read_card(folder, "retrieval", FORMAT_VERSION)):
+        from silversmith.models.retrieval.dense import load_dense
 
-    @torch.no_grad()
-    def vectors(self, texts: Sequence[str], precision: str = "float32") -> list[Vector]:
-        sequences, device = [self.reader.ids(text) for text in texts], self.network.scale.device
-        if precision == "int8" and device.type == "cpu":
-            return [_sparse(self._quantised(ids)) for ids in sequences]
-        vectors, tables = dict[int, Vector](), self.network.tables()
-        for numbers in by_length([len(ids) for ids in sequences], device):
-            ids, mask = (tensor.to(device) for tensor in padded([sequences[number] for number in numbers], 0))
-            vectors.update(zip(numbers, map(_sparse, self.network(ids, mask, tables).cpu()), strict=True))
-        return [vectors[number] for number in range(len(texts))]
+        return load_dense(folder, card, device)
+    from silversmith.models.retrieval.casper import load_casper
 
-    def as_query(self, vector: Vector, beta: float) -> Vector:
-        weights = np.where(vector.dimensions < self.tokens, 1, np.float32(beta)) * vector.weights
-        return Vector(vector.dimensions[weights > 0], weights[weights > 0].astype(np.float32))
-
-    def scores(self, queries: Sequence[str], documents: Sequence[str], beta: float) -> np.ndarray:
-        asked = stacked([self.as_query(vector, beta) for vector in self.vectors(queries)], len(self.names))
-        return (asked @ stacked(self.vectors(documents), len(self.names)).T).toarray()
-
-
-def save_encoder(encoder: CasperEncoder, folder: Path) -> None:
-    """spaCy's pipeline, which `keyphrases` needs, is the caller's to put in `folder/spacy`."""
-    network, weights = encoder.network, folder / "network.safetensors"
-    network.backbone.config.save_pretrained(folder)
-    encoder.reader.tokenizer.save_pretrained(folder)
-    weights.unlink(missing_ok=True)  # The network may still be mapped from it.
-    save_model(network, str(weights))
-    write_card(
-        folder,
-        "retrieval",
-        FORMAT_VERSION,
-        weights=hashlib.sha256(weights.read_bytes() + repr(network.architecture).encode()).hexdigest()[:24],
-        architecture=asdict(network.architecture),
-        scoring=asdict(encoder.scoring),
-        tokens=network.tokens,
-        concepts=encoder.concepts,
-    )
-
-
-def load_encoder(folder: Path, device: str = "auto") -> CasperEncoder:
-    card = read_card(folder, "retrieval", FORMAT_VERSION)
-    architecture, concepts = CasperArchitecture(**card["architecture"]), card["concepts"]
-    with no_init_weights():
-        backbone = architecture.backbone.from_config(pretrained(AutoConfig, str(folder)))
-    network = network_for(backbone, len(concepts), architecture)
-    load_weights(network, folder / "network.safetensors")
-    phrases = concepts if architecture.phrase_inputs else ()
-    reader = PhraseTokenizer(
-        pretrained(AutoTokenizer, str(folder)), network.tokens, phrases, architecture.max_length
-    )
-    return CasperEncoder(
-        network.to(pick_device(device)).eval(), reader, concepts, Scoring(**card["scoring"]), folder
-    )
+    return load_casper(folder, card, device)

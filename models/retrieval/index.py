@@ -1,63 +1,56 @@
-"""Search an index, and say what made each score."""
+"""Search an index."""
 
-import json
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
+from operator import methodcaller
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow.parquet as pq
 
 from silversmith.errors import SilversmithError
 from silversmith.models.requests import check_top_k, in_chunks
-from silversmith.models.retrieval import bm25
-from silversmith.models.retrieval.postings import Postings, best
-from silversmith.models.retrieval.vectors import METHODS, Scoring, Vector
+from silversmith.models.retrieval.analysis import BASIC, Analyser, analyser_named
+from silversmith.models.retrieval.collection import Collection
+from silversmith.models.retrieval.encoder import Encoder, load_encoder
+from silversmith.models.retrieval.hits import Explainer, Hit
+from silversmith.models.retrieval.passages import PASSAGE_WORDS, document, split_passages
+from silversmith.models.retrieval.query import Query
+from silversmith.models.retrieval.ranking import Asked, Numbers, best_documents
+from silversmith.models.retrieval.vectors import METHODS
 
 if TYPE_CHECKING:
-    from silversmith.models.retrieval.encoder import CasperEncoder
+    from silversmith.models.retrieval.filters import Where
 
-
-@dataclass(frozen=True)
-class Hit:
-    """`words` and `concepts` hold each one's part of the score, largest first."""
-
-    id: str
-    title: str
-    score: float
-    words: dict[str, float]
-    concepts: dict[str, float]
-
-
-@dataclass(frozen=True)
-class Ranked:
-    """A query's best documents by number, and what its BM25 and CASPER scores were multiplied by."""
-
-    documents: np.ndarray
-    scores: np.ndarray
-    factors: tuple[float, float]
+# How much of a document stands for it as a query.
+_LIKE_WORDS = 2 * PASSAGE_WORDS
 
 
 class Index:
-    def __init__(self, data: Path, model: Path | None, device: str = "auto") -> None:
-        self._model, self._device = model, device
-        try:
-            self._table = pq.read_table(data / "documents.parquet").combine_chunks()
-            self._terms = {term: at for at, term in enumerate(json.loads((data / "terms.json").read_bytes()))}
-            self._words = Postings.open(data, "words")
-            self.vector_postings = (
-                Postings.open(data, "vectors") if (data / "vectors-starts.npy").exists() or model else None
-            )
-        except (OSError, ValueError, EOFError) as error:
-            raise SilversmithError(
-                f"The index in {data.parent} is damaged. Make it again in a new folder."
-            ) from error
+    """`held` is whatever keeps the model's folder from being deleted while the index is open."""
+
+    def __init__(
+        self,
+        collection: Collection,
+        analyser: Analyser,
+        model: Path | None,
+        device: str = "auto",
+        held: Any = None,
+    ) -> None:
+        self.collection, self.analyser = collection, analyser
+        self._model, self._device, self._held = model, device, held
 
     def __len__(self) -> int:
-        return self._table.num_rows
+        return self.collection.count
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        if not self._model:
+            raise SilversmithError(
+                "This index has no model, and so no vectors. Index the corpus again with a --model."
+            )
+        return load_encoder(self._model, self._device)
 
     def search(
         self,
@@ -67,16 +60,44 @@ class Index:
         method: str | None = None,
         beta: float | None = None,
         mix: float | None = None,
+        where: "Where" = (),
+        concepts: Iterable[str] = (),
+        operators: bool | None = None,
     ) -> list[Hit]:
-        """`method` is bm25, casper or casper++. What is not given is the model's own choice."""
-        if not text.strip():
+        """`method` is bm25, casper or casper++. What is not given is the model's own choice.
+
+        Release 0.1.0 had no `operators`, so they are off by default where the index has its analyser.
+        """
+        operators = self.analyser is not analyser_named(BASIC) if operators is None else operators
+        ((text,),) = in_chunks([text])
+        query = Query.parse(text) if operators else Query(text)
+        if not query.text.strip():
             raise SilversmithError("The query is empty. Give some words to search for.")
-        ((vector, ranked),) = self._search([text], top_k, method, beta, mix)
-        rows = self._table.take(ranked.documents).to_pylist()
-        return [
-            Hit(row["id"], row["title"], float(score), *self._parts(text, vector, ranked.factors, document))
-            for row, document, score in zip(rows, ranked.documents, ranked.scores, strict=True)
-        ]
+        check_top_k(top_k)
+        (asked,) = self._asked([query.text], method, beta, mix)
+        barred = self._barred(self._allowed(where, concepts), query)
+        return self._hits(query.text, asked, top_k, barred, [])
+
+    def like(
+        self,
+        id: str | int,
+        top_k: int = 10,
+        *,
+        method: str | None = None,
+        beta: float | None = None,
+        mix: float | None = None,
+        where: "Where" = (),
+        concepts: Iterable[str] = (),
+    ) -> list[Hit]:
+        """The other documents that best match this one's title and the start of its text."""
+        check_top_k(top_k)
+        if (number := self.collection.number_of(str(id))) is None:
+            raise SilversmithError(f"The index has no document {str(id)!r}. Check the id.")
+        row = self.collection.row(number)
+        text = document(row["title"], row["text"][slice(*split_passages(row["text"], _LIKE_WORDS)[0])])
+        (asked,) = self._asked([text], method, beta, mix)
+        barred = self._barred(self._allowed(where, concepts), Query(text))
+        return self._hits(text, asked, top_k, barred, [number])
 
     def rank(
         self,
@@ -86,27 +107,25 @@ class Index:
         method: str | None = None,
         beta: float | None = None,
         mix: float | None = None,
+        where: "Where" = (),
+        concepts: Iterable[str] = (),
+        operators: bool = False,
     ) -> Iterator[list[tuple[str, float]]]:
         """Each query's hits as ids and scores alone, which is much faster."""
-        for _, ranked in self._search(texts, top_k, method, beta, mix):
-            yield list(zip(self.ids[ranked.documents].tolist(), ranked.scores.tolist(), strict=True))
-
-    @cached_property
-    def ids(self) -> np.ndarray:
-        return self._table["id"].to_numpy()
-
-    @cached_property
-    def encoder(self) -> "CasperEncoder":
-        # A search by BM25 alone never waits for torch.
-        from silversmith.models.retrieval.encoder import load_encoder
-
-        assert self._model is not None
-        return load_encoder(self._model, self._device)
-
-    def _search(
-        self, texts: Iterable[str], top_k: int, method: str | None, beta: float | None, mix: float | None
-    ) -> Iterator[tuple[Vector | None, Ranked]]:
         check_top_k(top_k)
+        allowed = self._allowed(where, concepts)
+        for chunk in in_chunks(texts):
+            queries = [Query.parse(text) if operators else Query(text) for text in chunk]
+            each = self._asked([query.text for query in queries], method, beta, mix)
+            for query, asked in zip(queries, each, strict=True):
+                ranked = best_documents(self.collection, asked, top_k, self._barred(allowed, query), [])
+                yield list(
+                    zip(self.collection.ids[ranked.documents].tolist(), ranked.scores.tolist(), strict=True)
+                )
+
+    def _asked(
+        self, texts: Sequence[str], method: str | None, beta: float | None, mix: float | None
+    ) -> list[Asked]:
         method = method or ("casper++" if self._model else "bm25")
         if method not in (METHODS if self._model else METHODS[:1]):
             choices = ", ".join(METHODS) if self._model else "bm25, or index the corpus again with a --model"
@@ -115,56 +134,49 @@ class Index:
             raise SilversmithError(
                 f"beta is {beta} and mix is {mix}. beta must be 0 or more, and mix from 0 to 1."
             )
-        for chunk in in_chunks(texts):
-            if method == "bm25":
-                yield from ((None, self.best_documents(text, None, None, top_k)) for text in chunk)
-                continue
-            scoring = self.encoder.scoring if beta is None else replace(self.encoder.scoring, beta=beta)
-            scoring = scoring if mix is None else replace(scoring, mix=mix, fusion="normalised")
-            for text, vector in zip(chunk, self.encoder.vectors(chunk), strict=True):
-                vector = self.encoder.as_query(vector, scoring.beta)
-                yield (
-                    vector,
-                    self.best_documents(text if method == "casper++" else None, vector, scoring, top_k),
-                )
-
-    def best_documents(
-        self, text: str | None, vector: Vector | None, scoring: Scoring | None, top_k: int
-    ) -> Ranked:
-        parts, factors = [], (float(text is not None), float(vector is not None))
-        if text is not None:
-            terms = np.array(
-                [self._terms[stem] for stem in bm25.stems(text) if stem in self._terms], np.int32
-            )
-            parts.append(self._words.scores(terms, np.ones(len(terms), np.float32), len(self)))
-        if vector is not None and self.vector_postings:
-            parts.append(self.vector_postings.scores(*vector, len(self)))
-        scores = parts[0]
-        if len(parts) == 2 and scoring:
-            if scoring.fusion == "normalised":
-                factors = (
-                    (1 - scoring.mix) / float(parts[0].max() or 1),
-                    scoring.mix / float(parts[1].max() or 1),
-                )
-            scores = factors[0] * parts[0] + factors[1] * parts[1]
-        documents = best(scores, min(top_k, len(self)))
-        return Ranked(documents, scores[documents], factors)
-
-    def _parts(
-        self, text: str, vector: Vector | None, factors: tuple[float, float], document: int
-    ) -> list[dict[str, float]]:
-        words: dict[str, float] = Counter()  # type: ignore[assignment]
-        concepts: dict[str, float] = Counter()  # type: ignore[assignment]
-        for word, stem in zip(bm25.words(text), bm25.stems(text), strict=True):
-            if stem in self._terms:
-                words[word] += factors[0] * self._words.weight(self._terms[stem], document)
-        if vector is not None and self.vector_postings:
-            for dimension, weight in zip(*(array.tolist() for array in vector), strict=True):
-                kind = words if dimension < self.encoder.tokens else concepts
-                kind[self.encoder.names[dimension]] += (
-                    factors[1] * weight * self.vector_postings.weight(dimension, document)
-                )
-        return [
-            {name: part for name, part in sorted(kind.items(), key=lambda item: -item[1]) if part > 0}
-            for kind in (words, concepts)
+        words = [
+            None if method == "casper" else self.collection.words(self.analyser.stems(text)) for text in texts
         ]
+        if method == "bm25":
+            return list(map(Asked, words))
+        scoring = self.encoder.scoring if beta is None else replace(self.encoder.scoring, beta=beta)
+        scoring = scoring if mix is None else replace(scoring, mix=mix, fusion="normalised")
+        return [Asked(*pair, scoring) for pair in zip(words, self.encoder.probes(texts), strict=True)]
+
+    def _containing(self, phrase: str) -> np.ndarray | None:
+        """None for a phrase that has only stop words, which are not indexed."""
+        if not (stems := self.analyser.phrase(phrase)):
+            return None
+        # AIDS has the stem of "aid", and a variant in capitals besides.
+        runs = [stems, *filter(str.isupper, self.analyser.stems(phrase).split())]
+        return np.logical_and.reduce(
+            [self.collection.joined(methodcaller("containing", one)) for one in runs]
+        )
+
+    def _having(self, concept: str) -> np.ndarray:
+        """The documents that name a concept, or whose vector has it."""
+        named = self._containing(concept)
+        having = np.zeros_like(self.collection.live) if named is None else named
+        if self._model:
+            probe, floor = self.encoder.concept_probe(concept)
+            having |= self.collection.document_scores(self.collection.passage_scores(probe, 1)) > floor
+        return having
+
+    def _allowed(self, where: "Where", concepts: Iterable[str]) -> list[np.ndarray]:
+        masks = [self._having(concept) for concept in ([concepts] if isinstance(concepts, str) else concepts)]
+        if where:
+            # Arrow's compute functions take as long to import as a search does.
+            from silversmith.models.retrieval.filters import conditions
+
+            masks += [condition.met_in(self.collection.segments) for condition in conditions(where)]
+        return masks
+
+    def _barred(self, allowed: list[np.ndarray], query: Query) -> Numbers:
+        required = [mask for mask in map(self._containing, query.required) if mask is not None]
+        excluded = [~mask for mask in map(self._containing, query.excluded) if mask is not None]
+        masks = [*allowed, *required, *excluded]
+        return np.flatnonzero(~np.logical_and.reduce(masks)) if masks else []
+
+    def _hits(self, text: str, asked: Asked, top_k: int, barred: Numbers, without: Numbers) -> list[Hit]:
+        ranked = best_documents(self.collection, asked, top_k, barred, without)
+        return Explainer(self.collection, self.analyser, text, asked, ranked).hits()

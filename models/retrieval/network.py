@@ -17,18 +17,23 @@ from silversmith.models.retrieval.pooling import pool
 
 Pair = tuple[Tensor, Tensor]
 
-# Chosen on SciFact's train queries: the cosines above which a token and a concept are active, and their
-# slope.
-_TOKEN_FLOOR, _CONCEPT_FLOOR, _SLOPE = 0.45, 0.15, 3.0
-_CONTEXT = 3.0
-
 
 @dataclass(frozen=True)
 class CasperArchitecture:
+    """The fields with defaults shape a `Matcher`. `benchmarks/retrieval_constants.py` refits them.
+
+    A model of format 1 stores none of those, and was made with these values.
+    """
+
     head: str
     phrase_inputs: bool
     phrase_pooling: str
     max_length: int
+    token_floor: float = 0.45
+    concept_floor: float = 0.15
+    slope: float = 3.0
+    context: float = 3.0
+    idf_power: float = 0.75
 
     @property
     def backbone(self) -> Any:
@@ -124,7 +129,8 @@ class Matcher(CasperNetwork):
         super().__init__(backbone, concepts, architecture)
         size = self.phrases.shape[1]
         self.head.update({"projection": torch.eye(size), "meanings": torch.zeros(concepts, size)})
-        self.head["bias"].data = -torch.tensor([_TOKEN_FLOOR] * self.tokens + [_CONCEPT_FLOOR] * concepts)
+        floors = [architecture.token_floor] * self.tokens + [architecture.concept_floor] * concepts
+        self.head["bias"].data = -torch.tensor(floors)
         self.register_buffer("centre", torch.zeros(size))
         self.register_buffer("typical_length", torch.ones(()))
 
@@ -133,12 +139,13 @@ class Matcher(CasperNetwork):
 
     def features(self, ids: Tensor, mask: Tensor) -> Pair:
         states, positions = self.states(ids, mask), torch.arange(ids.shape[1], device=ids.device)
-        slope = _SLOPE * ((positions > 0) & (positions < mask.sum(1, keepdim=True) - 1))[..., None]
+        shape = self.architecture
+        slope = shape.slope * ((positions > 0) & (positions < mask.sum(1, keepdim=True) - 1))[..., None]
         # A sentence encoder gives longer states to the words that matter.
         salience = states.norm(dim=-1, keepdim=True) / self.typical_length
         tokens = slope * salience * _with_one(unit(states @ self.head["projection"]))
-        context = _CONTEXT * unit(masked_mean(states, mask))[:, None]
-        concepts = slope * _with_one(unit(unit(states) + context - (_CONTEXT + 0.5) / 2 * self.centre))
+        context = shape.context * unit(masked_mean(states, mask))[:, None]
+        concepts = slope * _with_one(unit(unit(states) + context - (shape.context + 0.5) / 2 * self.centre))
         return tokens[mask], concepts[mask]
 
     def rows(self) -> Pair:

@@ -1,97 +1,93 @@
 """An inverted index as three arrays on disk, and exact top-k over it."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
+from typing import Any, ClassVar
 
 import numpy as np
-from numba import njit
-from numpy.lib.format import open_memmap
-from scipy.sparse import csr_array
 
 _ARRAYS = ("starts", "documents", "weights")
-_BLOCK = 64
 
 
-@njit(cache=True, nogil=True)
-def _accumulate(
-    starts: np.ndarray,
-    documents: np.ndarray,
-    weights: np.ndarray,
-    terms: np.ndarray,
-    asked: np.ndarray,
-    total: int,
-) -> np.ndarray:
-    scores = np.zeros(total, np.float32)
-    for at in range(len(terms)):
-        span, factor = slice(starts[terms[at]], starts[terms[at] + 1]), asked[at]
-        holders, held = documents[span], weights[span]
-        for posting in range(len(holders)):
-            scores[holders[posting]] += factor * held[posting]
-    return scores
+def mapped(file: Path) -> np.ndarray:
+    return np.asarray(np.load(file, mmap_mode="r"))
 
 
-@njit(cache=True, nogil=True)
 def best(scores: np.ndarray, count: int) -> np.ndarray:
-    """The documents with the highest positive scores, best first. Of equals, the earlier wins."""
-    # Positive floats are ordered as their bits are, and a maximum of integers is vectorised.
-    bits, peaks = scores.view(np.int32), np.zeros(-(-len(scores) // _BLOCK), np.int32)
-    for block in range(len(peaks)):
-        part, peak = bits[block * _BLOCK : (block + 1) * _BLOCK], np.int32(0)
-        for at in range(len(part)):
-            peak = max(peak, part[at])
-        peaks[block] = peak
-    # That many blocks have a score of `floor` or more, so no lower one can be among the best.
-    floor = max(np.partition(peaks, len(peaks) - count)[len(peaks) - count], 1) if count < len(peaks) else 1
-    blocks = np.flatnonzero(peaks >= floor)
-    found, size = np.empty(len(blocks) * _BLOCK, np.int64), 0
-    for at in range(len(blocks)):
-        start = int(blocks[at]) * _BLOCK
-        for document in range(start, min(start + _BLOCK, len(bits))):
-            if bits[document] >= floor:
-                found[size] = document
-                size += 1
-    return found[np.argsort(-scores[found[:size]], kind="mergesort")[:count]]
+    """The places of the highest positive scores, best first. Of equals, the earlier wins."""
+    floor = np.partition(scores, -count)[-count] if count < len(scores) else 0
+    found = np.flatnonzero(scores >= floor if floor > 0 else scores > 0)
+    return found[np.argsort(-scores[found], kind="stable")[:count]]
 
 
 @dataclass(frozen=True)
 class Postings:
-    """Term t is in `documents[starts[t]:starts[t + 1]]`, in order, with those `weights`."""
+    """Term t is in `documents[starts[t]:starts[t + 1]]`, in order, with those `weights`.
+
+    A query is its `terms`, each with a factor. With BM25's `norms`, the weights are counts, which saturate.
+    """
 
     starts: np.ndarray
     documents: np.ndarray
     weights: np.ndarray
 
+    # Loading the compiled loops takes about as long as NumPy takes over this many postings.
+    left_to_numpy: ClassVar[int] = 50_000_000
+
     @classmethod
     def open(cls, folder: Path, name: str) -> "Postings":
-        return cls(*(np.asarray(np.load(folder / f"{name}-{array}.npy", mmap_mode="r")) for array in _ARRAYS))
+        return cls(*(mapped(folder / f"{name}-{array}.npy") for array in _ARRAYS))
 
-    def scores(self, terms: np.ndarray, asked: np.ndarray, total: int) -> np.ndarray:
-        return _accumulate(self.starts, self.documents, self.weights, terms, asked, total)
+    @classmethod
+    def of(cls, matrix: Any) -> "Postings":
+        """From a SciPy matrix with a row for each document."""
+        columns = matrix.tocsc()
+        return cls(columns.indptr.astype(np.int64), columns.indices.astype(np.uint32), columns.data)
+
+    def save(self, folder: Path, name: str) -> None:
+        for array in _ARRAYS:
+            np.save(folder / f"{name}-{array}.npy", getattr(self, array))
+
+    def sizes(self, terms: np.ndarray) -> np.ndarray:
+        return self.starts[terms + 1] - self.starts[terms]
+
+    def holders(self, term: int) -> np.ndarray:
+        return self.documents[self.starts[term] : self.starts[term + 1]]
 
     def weight(self, term: int, document: int) -> float:
-        start, end = self.starts[term : term + 2]
-        at = start + np.searchsorted(self.documents[start:end], np.uint32(document))
-        return float(self.weights[at]) if at < end and self.documents[at] == document else 0.0
+        holders = self.holders(term)
+        at = holders.searchsorted(np.uint32(document))
+        return float(self.weights[self.starts[term] + at]) if document in holders[at : at + 1] else 0.0
 
+    def _kernels(self, terms: np.ndarray) -> ModuleType | None:
+        """The compiled loops, once this process has searched enough to repay them. Results are the same."""
+        if Postings.left_to_numpy > 0:
+            Postings.left_to_numpy -= int(self.sizes(terms).sum())
+            return None
+        from silversmith.models.retrieval import kernels
 
-def write_postings(folder: Path, name: str, terms: int, batches: Callable[[], Iterable[csr_array]]) -> None:
-    """Invert batches of documents' rows. It reads them twice, and holds one at a time."""
-    counts = sum(
-        (np.bincount(batch.indices, minlength=terms) for batch in batches()), np.zeros(terms, np.int64)
-    )
-    np.save(folder / f"{name}-starts.npy", starts := np.append(0, counts.cumsum()))
-    documents, weights = (
-        open_memmap(folder / f"{name}-{array}.npy", "w+", kind, (int(starts[-1]),))
-        for array, kind in (("documents", np.uint32), ("weights", np.float32))
-    )
-    ends, first = starts[:-1].copy(), 0
-    for batch in batches():
-        columns = batch.tocsc()
-        sizes = np.diff(columns.indptr)
-        places = np.repeat(ends - columns.indptr[:-1], sizes) + np.arange(columns.nnz)
-        documents[places], weights[places] = columns.indices + first, columns.data
-        ends += sizes
-        first += batch.shape[0]
-    documents.flush()
-    weights.flush()
+        return kernels
+
+    def add(
+        self, scores: np.ndarray, terms: np.ndarray, factors: np.ndarray, norms: np.ndarray | None = None
+    ) -> None:
+        """Add the query's score to each document's."""
+        if kernels := self._kernels(terms):
+            kernels.add(self.starts, self.documents, self.weights, terms, factors, norms, scores)
+            return
+        for start, end, factor in zip(self.starts[terms], self.starts[terms + 1], factors, strict=True):
+            holders, weights = self.documents[start:end], self.weights[start:end]
+            scores[holders] += (
+                factor * weights if norms is None else factor * weights / (weights + norms[holders])
+            )
+
+    def contenders(
+        self, scores: np.ndarray, terms: np.ndarray, factors: np.ndarray, norms: np.ndarray, count: int
+    ) -> np.ndarray:
+        """Documents that include BM25's best `count`. Only their scores are sure to be added in full."""
+        if kernels := self._kernels(terms):
+            arrays = (self.starts, self.documents, self.weights)
+            return kernels.max_score(*arrays, terms, factors, norms, scores, count)
+        self.add(scores, terms, factors, norms)
+        return np.sort(best(scores, count))

@@ -1,6 +1,5 @@
 """Encode on a CPU with 8-bit matrix products."""
 
-import copy
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -21,20 +20,21 @@ def _layer(rows: Tensor) -> nn.Linear:
     return layer
 
 
+def in_eight_bits(network: nn.Module) -> Any:
+    """A copy."""
+    with warnings.catch_warnings(action="ignore"):
+        from torch.ao.quantization import per_channel_dynamic_qconfig, quantize_dynamic
+
+        return quantize_dynamic(network, {nn.Linear: per_channel_dynamic_qconfig})
+
+
 class Quantised:
     """It takes one text at a time, because the rounding depends on everything in a batch."""
 
     @torch.no_grad()
     def __init__(self, network: CasperNetwork) -> None:
-        self.network = copy.deepcopy(network)
-        self.tables: Any = nn.ModuleList(
-            nn.ModuleList(map(_layer, table.split(_CHUNK))) for table in network.tables()
-        )
-        with warnings.catch_warnings(action="ignore"):
-            from torch.ao.quantization import per_channel_dynamic_qconfig, quantize_dynamic
-
-            for part in (self.network, self.tables):
-                quantize_dynamic(part, {nn.Linear: per_channel_dynamic_qconfig}, inplace=True)
+        tables = nn.ModuleList(nn.ModuleList(map(_layer, table.split(_CHUNK))) for table in network.tables())
+        self.network, self.tables = in_eight_bits(network), in_eight_bits(tables)
 
     @torch.no_grad()
     def __call__(self, ids: Sequence[int]) -> Tensor:

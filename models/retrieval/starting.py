@@ -15,7 +15,6 @@ from silversmith.models.runtime import Pretrained
 
 _RIDGE_TEXTS, _RIDGE = 128, 0.01
 _CALIBRATION_PAIRS = 32
-_IDF_POWER = 0.75
 # What a query and its positive score at the start, by tokens and by concepts. Their ratio suits a beta of
 # 0.25.
 _START_SCORES = (12.0, 26.0)
@@ -80,6 +79,6 @@ def start_network(
         _regress(network, texts[:_RIDGE_TEXTS])
         meanings = torch.from_numpy(embed(backbone, pieces))
         network.head["meanings"].copy_(unit(meanings - meanings.mean(0)))
-        network.scale[: network.tokens] *= network.idf**_IDF_POWER
+        network.scale[: network.tokens] *= network.idf**architecture.idf_power
         _calibrate(network, [[reader.ids(text) for text in pair] for pair in pairs[:_CALIBRATION_PAIRS]])
     return network

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from silversmith.models.phrases import PhraseFinder, phrase_key
+from silversmith.models.phrases import PhraseFinder
+from silversmith.models.retrieval.concepts import concept_keys
 from silversmith.models.spans import Span
 
 
@@ -12,7 +13,7 @@ class PhraseTokenizer:
 
     def __init__(self, tokenizer: Any, tokens: int, phrases: Sequence[str], max_length: int) -> None:
         self.tokenizer, self.max_length = tokenizer, max_length
-        self._ids = {phrase_key(phrase): tokens + number for number, phrase in enumerate(phrases)}
+        self._ids = {key: tokens + at for at, phrase in enumerate(phrases) for key in concept_keys(phrase)}
         self._finder = PhraseFinder(self._ids)
 
     def phrases(self, text: str) -> list[tuple[int, Span]]:

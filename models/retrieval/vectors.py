@@ -1,20 +1,12 @@
-"""Sparse vectors, and how their scores are weighed."""
+"""Sparse and dense vectors as an index stores them, and how their scores are weighed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 METHODS = ("bm25", "casper", "casper++")
-
-
-class Vector(NamedTuple):
-    """The active dimensions, in order. The tokens' come before the concepts'."""
-
-    dimensions: np.ndarray
-    weights: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -29,19 +21,48 @@ class Scoring:
     mix: float
 
 
-def stacked(vectors: Sequence[Vector], width: int) -> csr_array:
+class Vector(NamedTuple):
+    """A sparse one: the active dimensions, in order. The tokens' come before the concepts'."""
+
+    dimensions: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def unpacked(cls, packed: bytes) -> "Vector":
+        half = len(packed) // 2
+        return cls(np.frombuffer(packed[:half], "<i4"), np.frombuffer(packed[half:], "<f4"))
+
+    def packed(self) -> bytes:
+        return np.asarray(self.dimensions, "<i4").tobytes() + np.asarray(self.weights, "<f4").tobytes()
+
+
+def stacked(vectors: Sequence[Vector], width: int) -> Any:
+    """As the rows of a SciPy matrix."""
+    from scipy.sparse import csr_array  # A search does not need it.
+
     dimensions, weights = zip(*vectors, strict=True)
     starts = np.cumsum([0, *map(len, dimensions)])
     return csr_array((np.concatenate(weights), np.concatenate(dimensions), starts), (len(vectors), width))
 
 
+def within_share(weights: np.ndarray, share: float) -> np.ndarray:
+    """Which are the largest weights, until they make up this share of the total."""
+    kept, order = np.ones(len(weights), bool), np.argsort(-weights, kind="stable")
+    if share < 1:
+        largest = weights[order].astype(float)
+        kept[order] = largest.cumsum() - largest < share * largest.sum()
+    return kept
+
+
 def pruned(vector: Vector, share: float, tokens: int) -> Vector:
-    """The largest weights, until they make up this share of the total, for tokens and concepts apart."""
+    """The tokens and the concepts are pruned apart."""
     if share >= 1:
         return vector
-    kept = np.zeros(len(vector.weights), bool)
-    for part in np.split(np.arange(len(kept)), [np.searchsorted(vector.dimensions, tokens)]):
-        order = part[np.argsort(-vector.weights[part], kind="stable")]
-        weights = vector.weights[order].astype(float)
-        kept[order] = weights.cumsum() - weights < share * weights.sum()
+    parts = np.split(vector.weights, [np.searchsorted(vector.dimensions, tokens)])
+    kept = np.concatenate([within_share(part, share) for part in parts])
     return Vector(vector.dimensions[kept], vector.weights[kept])
+
+
+def largest_first(weights: dict[str, float]) -> dict[str, float]:
+    """Those that are positive."""
+    return {name: weight for name, weight in sorted(weights.items(), key=lambda item: -item[1]) if weight > 0}

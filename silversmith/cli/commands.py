@@ -15,7 +15,7 @@ from rich.table import Table
 
 from silversmith.cli.output import Result, print_json, print_result
 from silversmith.errors import SilversmithError
-from silversmith.tasks.common.settings import Settings
+from silversmith.tasks.common.settings import Settings, Writes
 
 AsJson = Annotated[bool, Parameter(name="--json", negative="", help="Print the result as JSON.")]
 _DryRun = Annotated[bool, Parameter(negative="", help="Print the resolved settings, and do nothing.")]
@@ -94,9 +94,10 @@ def command(app: App, **groups: str) -> Callable[[Callable[..., Result]], None]:
             settings = settings or kind()
             if dry_run:
                 return print_json(settings.model_dump(mode="json"))
-            from silversmith.tasks.common.writing.guard import check_outputs
+            if settings.places(Writes):
+                from silversmith.tasks.common.writing.guard import check_outputs
 
-            check_outputs(settings, also_read=[str(config)] if config else [])
+                check_outputs(settings, also_read=[str(config)] if config else [])
             streams = "as_json" in get_type_hints(function)
             return print_result(function(settings, json) if streams else function(settings), json)
 

@@ -12,8 +12,8 @@ from silversmith.flows import factcheck, keyphrases, retrieval, treebank
 from silversmith.infra.settings import home_folder
 from silversmith.tasks.common.reporting.reports import phrase_example
 from silversmith.tasks.factcheck.reporting import verdict_example
-from silversmith.tasks.retrieval.commands import hit_example
 from silversmith.tasks.retrieval.invented import write_papers
+from silversmith.tasks.retrieval.searching import hit_example
 from silversmith.tasks.treebank.evaluation import evaluate, evaluation_table
 from silversmith.tasks.treebank.planting import plant_errors
 

@@ -6,7 +6,6 @@ from pkgutil import resolve_name
 from typing import Any, get_type_hints
 
 from silversmith.infra import settings
-from silversmith.infra.services.processes import guard_embedded_server
 from silversmith.infra.terminal import say
 from silversmith.infra.urls import redact
 from silversmith.tasks.common.settings import Settings
@@ -29,6 +28,8 @@ def print_result(result: Result, as_json: bool) -> None:
 
 
 def announce_start() -> None:
+    from silversmith.infra.services.processes import guard_embedded_server
+
     if not settings.prefect_api_url():
         guard_embedded_server()
     say("Starting the flow …", stderr=True)

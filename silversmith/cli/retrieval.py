@@ -15,6 +15,7 @@ from silversmith.flows.configs.retrieval import (
 from silversmith.tasks.retrieval.settings import Exporting, Phrasing, Searching
 
 app, here = App(name="retrieval"), LazyModule("silversmith.tasks.retrieval.commands")
+searching = LazyModule("silversmith.tasks.retrieval.searching")
 
 
 @command(app, Input="papers", Sample="size min-year max-year fields", Output="out")
@@ -49,7 +50,7 @@ def mine(config: MineConfig) -> Result:
 
 @command(app, Input="papers eval", Training="profile max-minutes", Output="name")
 def train(config: TrainConfig) -> Result:
-    """Train a sparse encoder of words and concepts on papers, and register it.
+    """Train an encoder of words and concepts on papers, and register it.
 
     Example: silversmith retrieval train papers.jsonl --eval scifact
     """
@@ -67,21 +68,21 @@ def index(config: IndexConfig) -> Result:
     """
     here.preview_papers(config.corpus, config, config.title_field)
     return run_flow(
-        "retrieval:index", config, f'To search it: silversmith retrieval search {config.out} "..."'
+        "retrieval_search:index", config, f'To search it: silversmith retrieval search {config.out} "..."'
     )
 
 
-@command(app, Input="benchmark split model", Output="json")
+@command(app, Input="benchmark split queries qrels model", Output="json")
 def evaluate(config: EvaluateConfig) -> Result:
     """Measure BM25, CASPER and CASPER++ on a benchmark, and sweep their settings.
 
     Example: silversmith retrieval evaluate scifact
     """
-    here.preview_benchmark(config.benchmark, config.split)
-    return run_flow("retrieval:evaluate", config)
+    here.preview_benchmark(config.benchmark, config.split, config.queries, config.qrels)
+    return run_flow("retrieval_search:evaluate", config)
 
 
-@command(app, Input="folder text queries", Output="top-k out html json")
+@command(app, Input="folder text like queries where", Output="top-k out html json")
 def search(config: Searching) -> Result:
     """Search an index, and show the words and concepts that made each score.
 
@@ -89,10 +90,10 @@ def search(config: Searching) -> Result:
 
     Example: silversmith retrieval search my-index --queries q.tsv --out run.trec
     """
-    return here.search(config)
+    return searching.search(config)
 
 
-@command(app, Input="folder queries", Output="out")
+@command(app, Input="folder queries", Output="out layout")
 def export(config: Exporting) -> Result:
     """Write the documents' or some queries' vectors for Anserini and Seismic.
 

@@ -45,7 +45,10 @@ def setting(default: Any, description: str, **limits: Any) -> Any:
 
 
 def by_profile(quick: Any, standard: Any, paper: Any, description: str, **limits: Any) -> Any:
-    """A setting whose default the profile decides. A config with one has `Profiled` as its last base."""
+    """A setting whose default the profile decides. A config with one has `Profiled` as its last base.
+
+    A value may be a function of the earlier settings, whose `str` is for the help.
+    """
     values = {"quick": quick, "standard": standard, "paper": paper}
     sharing: dict[str, list[str]] = {}
     for profile, value in values.items():
@@ -55,7 +58,9 @@ def by_profile(quick: Any, standard: Any, paper: Any, description: str, **limits
         sharing.setdefault(" ".join(words), []).append(profile)
     defaults = "; ".join(f"{', '.join(profiles)}: {shown}" for shown, profiles in sharing.items())
     return Field(
-        default_factory=lambda data: values[data.get("profile", "standard")],
+        default_factory=lambda data: (
+            one(data) if callable(one := values[data.get("profile", "standard")]) else one
+        ),
         description=f"{description} ({defaults})",
         kw_only=True,
         **limits,

@@ -1,24 +1,20 @@
-"""Read a benchmark in BEIR's layout, and search logs."""
+"""Read a benchmark: a folder in BEIR's layout, or a corpus with its queries and qrels."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import pyarrow as pa
-
 from silversmith.errors import SilversmithError
-from silversmith.infra import settings, storage
-from silversmith.infra.engine import Row, Shards, step
-from silversmith.infra.engine.hashing import fingerprint
-from silversmith.infra.urls import absolute, redact
+from silversmith.infra import storage
+from silversmith.infra.engine import Row
+from silversmith.infra.urls import absolute, name_of, redact
 from silversmith.tasks.common.reading.fields import ID, TEXT, Field, Unusable
-from silversmith.tasks.common.reading.files import File
-from silversmith.tasks.common.reading.ingest import read
 from silversmith.tasks.common.reading.records import Request, read_all
-from silversmith.tasks.retrieval.citations import tidy
+from silversmith.tasks.retrieval import trec
 from silversmith.tasks.retrieval.layouts import as_name, beir_file
 
+_GRADE_STEPS = 1000
 _WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 
 
@@ -31,36 +27,41 @@ def _as_grade(value: Any) -> float:
         raise Unusable(f"is {str(value)[:20]!r}: use a number, where 0 is irrelevant") from None
 
 
-_ROW = replace(ID, aliases=())
-_PAPER = Field("paper_id", (("corpus_id", "doc_id", "document_id", "result_id", "result"),), as_name)
-_GRADE = Field("relevance", (("score", "clicked", "relevant", "label"),), _as_grade, required=False)
+def _as_own_paper(metadata: Any) -> str | None:
+    return as_name(metadata["paper_id"]) if isinstance(metadata, dict) and metadata.get("paper_id") else None
 
 
-def _blank_is_irrelevant(file: File, raw: Any) -> Any:
-    """Only a log with no such column at all lists nothing but relevant results."""
-    columns = _GRADE.matches(list(raw)) if isinstance(raw, dict) else []
-    return raw | {name: 0 for name in columns if not str(raw[name] or "").strip()} if columns else raw
+ROW = replace(ID, aliases=())
+PAPER_ID = Field(
+    "paper_id", (("corpus_id", "doc_id", "document_id", "docno", "result_id", "result"),), as_name
+)
+GRADE = Field(
+    "relevance", (("score", "clicked", "relevant", "label", "rel", "grade"),), _as_grade, required=False
+)
 
-
-LOG = Request((_ROW, Field("query"), _PAPER, _GRADE), adapt=_blank_is_irrelevant, shard_rows=10_000)
 QUERIES = Request(
     (
         replace(ID, aliases=(("query_id", "qid"),), convert=as_name),
         replace(TEXT, aliases=(("query", "question"), ("title",))),
+        Field("metadata", convert=_as_own_paper, required=False),
     ),
     per_line=True,
     bare_ids=True,
+    own_format=trec.parse_topics,
 )
-_QRELS = Request((_ROW, Field("query_id", (("qid",),), as_name), _PAPER, _GRADE))
+_QRELS = Request(
+    (ROW, Field("query_id", (("qid", "topic"),), as_name), PAPER_ID, GRADE), own_format=trec.parse_qrels
+)
 
 
 @dataclass(frozen=True)
 class Judged:
-    """Queries' texts by id, and each one's grades by document."""
+    """Queries' texts by id, each one's grades by document, and the `own` document that is no hit for it."""
 
     split: str
     queries: dict[str, str]
     qrels: dict[str, dict[str, int]]
+    own: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -72,72 +73,72 @@ class Benchmark:
     tuning: Judged | None
 
 
-def _qrels_file(folder: str, split: str) -> str:
-    return f"{absolute(folder)}/qrels/{split}.tsv"
+def read_queries(file: str) -> list[Row]:
+    queries = read_all([file], QUERIES)
+    if repeated := [name for name, count in Counter(query["id"] for query in queries).items() if count > 1]:
+        raise SilversmithError(
+            f"{redact(file)}: several queries have the id {repeated[0]!r}. Give each its own."
+        )
+    return queries
 
 
-def read_judged(folder: str, split: str) -> Judged:
-    if not (file := beir_file(folder, "queries")) or not storage.exists(_qrels_file(folder, split)):
+def _whole(grades: dict[str, float]) -> dict[str, int]:
+    """trec_eval takes small whole numbers. Multiplying a query's grades changes none of its measures."""
+    top = max([*grades.values(), 0])
+    are_whole = top <= _GRADE_STEPS and all(grade.is_integer() for grade in grades.values())
+    scale = 1 if are_whole or not top else _GRADE_STEPS / top
+    return {name: max(round(scale * grade), math.ceil(min(grade, 1)), 0) for name, grade in grades.items()}
+
+
+def read_judged(queries_file: str, qrels_file: str, split: str) -> Judged:
+    """A query's own document is the one that its metadata names, or that has its id and is not judged."""
+    queries = {row["id"]: row for row in read_all([queries_file], QUERIES)}
+    grades = defaultdict[str, dict[str, float]](dict)
+    for row in read_all([qrels_file], _QRELS):
+        if row["query_id"] not in queries and row["query_id"].lstrip("0") in queries:
+            row["query_id"] = row["query_id"].lstrip("0")  # As TREC's topics are read.
+        if row["query_id"] not in queries:
+            raise SilversmithError(
+                f"{row['id']}: the query {row['query_id']} is not in {redact(queries_file)}. Add it."
+            )
+        grades[row["query_id"]][row["paper_id"]] = 1.0 if row["relevance"] is None else row["relevance"]
+    own = {
+        query: queries[query]["metadata"] or query
+        for query, judged in grades.items()
+        if queries[query]["metadata"] or judged.get(query, 0) <= 0
+    }
+    qrels = {
+        query: _whole({name: grade for name, grade in judged.items() if name != own.get(query)})
+        for query, judged in grades.items()
+    }
+    return Judged(split, {query: queries[query]["text"] for query in qrels}, qrels, own)
+
+
+def _qrels_file(folder: str, split: str) -> str | None:
+    urls = (f"{absolute(folder)}/qrels/{split}.{ending}" for ending in ("tsv", "txt", "trec", "qrels"))
+    return next(filter(storage.exists, urls), None)
+
+
+def read_split(folder: str, split: str, queries: str | None = None, qrels: str | None = None) -> Judged:
+    """The files that are not given are the BEIR folder's."""
+    name = name_of(qrels) if qrels else split
+    queries, qrels = queries or beir_file(folder, "queries"), qrels or _qrels_file(folder, split)
+    if not (queries and qrels):
         raise SilversmithError(
             f"{redact(folder)} is no BEIR folder with a {split} split. "
             f"It needs corpus.jsonl, queries.jsonl and qrels/{split}.tsv."
         )
-    texts, qrels = {row["id"]: row["text"] for row in read_all([file], QUERIES)}, defaultdict[str, Any](dict)
-    for row in read_all([_qrels_file(folder, split)], _QRELS):
-        if row["query_id"] not in texts:
-            raise SilversmithError(
-                f"qrels/{row['id']}: the query {row['query_id']} is not in {redact(file)}. Add it."
-            )
-        qrels[row["query_id"]][row["paper_id"]] = 1 if row["relevance"] is None else int(row["relevance"])
-    return Judged(split, {query: texts[query] for query in qrels}, dict(qrels))
+    return read_judged(queries, qrels, name)
 
 
-def read_benchmark(folder: str, split: str = "test") -> Benchmark:
-    test, corpus = read_judged(folder, split), beir_file(folder, "corpus")
+def read_benchmark(
+    folder: str, split: str = "test", queries: str | None = None, qrels: str | None = None
+) -> Benchmark:
+    """With both `queries` and `qrels`, the `folder` may be any corpus."""
+    test, corpus = read_split(folder, split, queries, qrels), beir_file(folder, "corpus")
+    if queries or qrels:
+        return Benchmark(corpus or folder, test, None)
     if not corpus:
         raise SilversmithError(f"{redact(folder)} has no corpus.jsonl. Give a folder in BEIR's layout.")
-    others = [one for one in ("dev", "train") if one != split and storage.exists(_qrels_file(folder, one))]
-    return Benchmark(corpus, test, read_judged(folder, others[0]) if others else None)
-
-
-def _as_logs(inputs: Sequence[str]) -> Iterator[str]:
-    """The inputs, with each BEIR folder's train split written out as a search log."""
-    for url in inputs:
-        if storage.is_folder(url) and beir_file(url, "queries"):
-            judged = read_judged(url, "train")
-            rows = (
-                {"query": judged.queries[query], "paper_id": paper, "relevance": grade}
-                for query, grades in judged.qrels.items()
-                for paper, grade in grades.items()
-            )
-            url = f"{settings.storage_root()}/queries/{fingerprint(judged)}.jsonl"
-            storage.write_bytes(url, b"".join(map(storage.json_line, rows)))
-        yield url
-
-
-def _by_query(log: pa.Table) -> pa.Table:
-    return log.append_column("key", pa.array(map(tidy, log["query"].to_pylist()), pa.string()))
-
-
-_IDS = pa.list_(pa.string())
-_SEARCH = pa.schema(
-    {"id": pa.string(), "query": pa.string(), "references": _IDS, "relevant": _IDS, "sampled": pa.bool_()}
-)
-
-
-@step.map_reduce(_SEARCH, _by_query)
-def searches(query: str, results: list[Row]) -> Iterator[Row]:
-    """Make each search like a paper, which cites its results."""
-    yield {
-        "id": f"query:{fingerprint(query)}",
-        "query": query,
-        "references": sorted({row["paper_id"] for row in results}),
-        "relevant": sorted({row["paper_id"] for row in results if float(row["relevance"] or 1) > 0}),
-        "sampled": True,
-    }
-
-
-def read_searches(inputs: Sequence[str], max_rejects: float) -> Shards:
-    return (
-        searches(read.named("read queries")(list(_as_logs(inputs)), LOG, max_rejects)) if inputs else Shards()
-    )
+    others = [one for one in ("dev", "train") if one != split and _qrels_file(folder, one)]
+    return Benchmark(corpus, test, read_split(folder, others[0]) if others else None)

@@ -1,47 +1,58 @@
-"""An index's folder: a card that names its current data and its own copy of the model.
+"""An index's folder: a card that names its current segments and its own copy of the model.
 
-An update writes new data beside the old and replaces the card last, so a reader sees one whole index.
+An update writes new segments beside the old and replaces the card last, so a reader sees one whole index.
 """
 
+import fcntl
 import json
-import re
-from dataclasses import asdict, dataclass
+import os
+import weakref
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
-from silversmith.infra.engine import Folder, Shard, Shards, step
-from silversmith.infra.engine.hashing import fingerprint
 from silversmith.infra.urls import absolute, redact
+from silversmith.models.retrieval.analysis import BASIC, analyser_named
+from silversmith.models.retrieval.collection import Collection
 from silversmith.models.retrieval.index import Index
-from silversmith.tasks.common.promotion.loading import pinned, share_model
-from silversmith.tasks.common.promotion.sharing import SharedModel
+from silversmith.models.retrieval.segment import Segment
 
 CARD = "index.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-_OWN = re.compile(r"(?:data|model)-[0-9a-f]{24}(?=/)")
+
+@dataclass(frozen=True)
+class Listed:
+    """A segment's folder, how many documents it was written with, and the numbers of those removed since."""
+
+    name: str
+    documents: int
+    removed: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
 class IndexCard:
-    """`model` is what --model resolved to.
+    """`model` is what --model resolved to. `unseen` counts the documents added since it was adapted.
+    `encoder` is the --encoder that was given for it.
 
-    `parts` are the documents with their vectors: name, digest and rows.
+    Format 1 has no segments, but one folder of `data`, in which `parts` are shards: name, digest and rows.
     """
 
     documents: int
-    data: str
-    parts: list[tuple[str, str, int]]
     model: str
     model_folder: str | None
     prune: float
     precision: str
+    segments: list[Listed] = field(default_factory=list)
+    analyser: str = BASIC
+    unseen: int = 0
+    encoder: str | None = None
     format_version: int = FORMAT_VERSION
-
-    def shards(self, folder: str) -> Shards:
-        place = f"{absolute(folder)}/{self.data}"
-        return Shards(tuple(Shard(f"{place}/{name}", digest, rows) for name, digest, rows in self.parts))
+    data: str = ""
+    parts: list[tuple[str, str, int]] = field(default_factory=list)
 
 
 def stored_card(folder: str) -> IndexCard | None:
@@ -52,9 +63,10 @@ def stored_card(folder: str) -> IndexCard | None:
         if fields["format_version"] > FORMAT_VERSION:
             raise SilversmithError(
                 f"The index in {redact(folder)} has format {fields['format_version']}, "
-                "and this release reads "
-                f"up to {FORMAT_VERSION}. Upgrade Silversmith."
+                f"and this release reads up to {FORMAT_VERSION}. Upgrade Silversmith."
             )
+        listed = [] if fields["format_version"] == 1 and fields["parts"] else fields["segments"]
+        fields["segments"] = [Listed(one["name"], one["documents"], tuple(one["removed"])) for one in listed]
         return IndexCard(**fields)
     except (ValueError, KeyError, TypeError) as error:
         raise SilversmithError(
@@ -70,52 +82,52 @@ def read_card(folder: str) -> IndexCard:
     )
 
 
+def local_part(folder: str, name: str) -> Path:
+    """A segment's or the model's folder on this machine."""
+    return storage.local_copy(f"{absolute(folder)}/{name}", "indexes", name)
+
+
+class Hold:
+    """A lock on a folder while this object lives. Readers share one, and an update needs it alone."""
+
+    def __init__(self, folder: Path, alone: bool = False) -> None:
+        descriptor = os.open(folder, os.O_RDONLY)
+        weakref.finalize(self, os.close, descriptor)
+        self.is_refused = False
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if alone else fcntl.LOCK_SH)
+        except OSError as error:
+            # Any other error is a file system's that has no locks, and so no holders.
+            self.is_refused = isinstance(error, BlockingIOError)
+
+
+def _opened(folder: str, card: IndexCard, device: str) -> Index:
+    model, held = local_part(folder, card.model_folder) if card.model_folder else None, None
+    # A model is read only when a search needs it, which may be long after an update has replaced it.
+    with suppress(FileNotFoundError):
+        held = Hold(model) if model else None
+    if card.format_version == 1:
+        from silversmith.tasks.retrieval.upgrading import upgraded_copy
+
+        segments = list(map(Segment, upgraded_copy(folder, card)))
+    else:
+        segments = [Segment(local_part(folder, one.name), one.removed) for one in card.segments]
+    return Index(Collection(segments), analyser_named(card.analyser), model, device, held)
+
+
+def open_with_card(folder: str, device: str = "auto") -> tuple[Index, IndexCard]:
+    """An update that ends meanwhile may delete what its card no longer names, so the opening starts again."""
+    while True:
+        card = read_card(folder)
+        try:
+            index = _opened(folder, card, device)
+        except (SilversmithError, OSError):
+            if read_card(folder) == card:
+                raise
+        else:
+            if read_card(folder) == card:
+                return index, card
+
+
 def open_index(folder: str, device: str = "auto") -> Index:
-    card = read_card(folder)
-    data, model = (
-        storage.local_copy(f"{absolute(folder)}/{name}", "indexes", name) if name else None
-        for name in (card.data, card.model_folder)
-    )
-    assert data is not None
-    return Index(data, model, device)
-
-
-def choose_model(wanted: str | None, old: IndexCard | None, folder: str) -> tuple[str, SharedModel | None]:
-    """The model's name for the card, and its files. An index keeps its own unless it is told otherwise."""
-    if wanted is None and old:
-        if not old.model_folder:
-            return old.model, None
-        own = storage.local_copy(f"{absolute(folder)}/{old.model_folder}", "indexes", old.model_folder)
-        return old.model, share_model(str(own), "retrieval")
-    if wanted == "bm25":
-        return wanted, None
-    name, _ = pinned(wanted or "retrieval")
-    return name, share_model(name, "retrieval")
-
-
-@step.coordinator("publish")
-def publish_index(
-    folder: str,
-    entries: Shards,
-    postings: Folder,
-    name: str,
-    model: SharedModel | None,
-    prune: float,
-    precision: str,
-) -> IndexCard:
-    """Copy the index into the user's folder, and replace its card last."""
-    folder, data = absolute(folder), f"data-{fingerprint(entries, postings)}"
-    own = f"model-{model.folder.digest}" if model else None
-    parts = {f"part-{number:05}.parquet": shard for number, shard in enumerate(entries.parts)}
-    sources = {f"{data}/{file}": shard.url for file, shard in parts.items()}
-    for target, source in [(data, postings), *([(str(own), model.folder)] if model else [])]:
-        sources |= {f"{target}/{file}": f"{source.url}/{file}" for file in storage.sizes(source.url)}
-    present = storage.sizes(folder)
-    for path in sources.keys() - present.keys():
-        storage.copy(sources[path], f"{folder}/{path}")
-    listed = [(file, shard.digest, shard.count) for file, shard in parts.items()]
-    card = IndexCard(entries.count, data, listed, name, own, prune, precision)
-    storage.write_json(f"{folder}/{CARD}", asdict(card))
-    for stale in {match[0] for path in present if (match := _OWN.match(path))} - {data, own}:
-        storage.remove_folder(f"{folder}/{stale}")
-    return card
+    return open_with_card(folder, device)[0]

@@ -1,11 +1,11 @@
 """Find a passage's citation groups, and the sentences around them without their markers."""
 
-import html
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from silversmith.models.phrases import WORD
+from silversmith.models.retrieval.plaintext import unescaped
 from silversmith.models.sentences import split_sentences
 
 CONTEXT_WORDS = 9
@@ -30,7 +30,6 @@ _ASIDE = (
 )
 _BRACKETED = re.compile(rf"[(\[]{_ASIDE}{_PLACE}{_ASIDE}[)\]]", re.I)
 _DANGLING = re.compile(rf"\b(?:by|in|of|from|see) ?{_PLACE}(?= ?[.,;])")
-_ENTITY = re.compile(r"&(?:[a-z]{2,8}|#\d{2,5});")
 _BROKEN_WORD = re.compile(r"(?<=[a-z]{2})- (?!(?:and|or|to|vs)\b)(?=[a-z]{2})")
 _LEFTOVERS = [
     (re.compile(r"[(\[][\s,;]*[)\]]"), ""),
@@ -42,7 +41,7 @@ _LEFTOVERS = [
 
 def tidy(text: str | None, from_pdf: bool = False) -> str:
     """On one line. A PDF's words that were broken at a line's end are joined again."""
-    text = " ".join(_ENTITY.sub(lambda entity: html.unescape(entity[0]), text or "").split())
+    text = " ".join(unescaped(text or "").split())
     return _BROKEN_WORD.sub("", text) if from_pdf else text
 
 

@@ -7,16 +7,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from pytrec_eval import RelevanceEvaluator
 
 from silversmith.infra.engine import Device, Shards, count_input, step
-from silversmith.models.retrieval.index import Index
+from silversmith.models.retrieval.analysis import SCIENTIFIC, analyser_named
+from silversmith.models.retrieval.collection import Collection
+from silversmith.models.retrieval.ranking import Asked, best_documents
+from silversmith.models.retrieval.segment import Segment
 from silversmith.models.retrieval.vectors import METHODS, Scoring
 from silversmith.tasks.common.reading.records import Request
+from silversmith.tasks.retrieval import indexing
 from silversmith.tasks.retrieval.benchmarks import Judged
-from silversmith.tasks.retrieval.indexing import DocumentEncoder, encoded, read_corpus
-from silversmith.tasks.retrieval.inverting import invert_vectors, write_index
+from silversmith.tasks.retrieval.entries import DocumentEncoder
+from silversmith.tasks.retrieval.inverting import in_segments, write_segment, write_vectors
 
 MEASURES = {"ndcg_cut_10": "ndcg_at_10", "recall_100": "recall_at_100", "recall_1000": "recall_at_1000"}
 
@@ -30,41 +35,52 @@ Figures = dict[str, dict[str, float]]
 
 @dataclass(frozen=True)
 class SearchQuality:
-    """`betas` and `alphas` sweep the concepts' weight and the pruning. `megabytes` goes by alpha."""
+    """`betas` and `alphas` sweep the concepts' weight and the pruning. `megabytes` goes by alpha.
+
+    `unknown` has the relevant documents that the corpus lacks.
+    """
 
     split: str
     queries: int
     documents: int
     methods: Figures
     scoring: Scoring | None = None
+    unknown: list[str] = field(default_factory=list)
     betas: dict[float, Figures] = field(default_factory=dict)
     alphas: dict[float, Figures] = field(default_factory=dict)
     megabytes: dict[float, float] = field(default_factory=dict)
 
 
-class _Trial:
-    """An index in a scratch folder, and the queries, which are encoded once for all settings."""
+class Trial:
+    """An index in scratch folders, and the queries, which are encoded once for all settings."""
 
-    def __init__(self, folder: Path, judged: Judged, encoder: DocumentEncoder | None, device: Device) -> None:
-        self.folder, self.judged, self.index = folder, judged, Index(folder, None)
-        self.encoder = encoder.load(device) if encoder else None
-        texts = list(judged.queries.values())
-        self.vectors = self.encoder.vectors(texts) if self.encoder else [None] * len(texts)
+    def __init__(self, folders: list[Path], judged: Judged, encoder: Any) -> None:
+        self.folders, self.judged, self.collection = folders, judged, Collection(list(map(Segment, folders)))
+        texts, stems = list(judged.queries.values()), analyser_named(SCIENTIFIC).stems
+        self.words = [self.collection.words(stems(text)) for text in texts]
+        self.probes = encoder.probes(texts) if encoder else [None] * len(texts)
+        numbers = {name: number for number, name in enumerate(self.collection.ids)}
+        self.own = {query: [numbers[name]] for query, name in judged.own.items() if name in numbers}
+        relevant = {name for grades in judged.qrels.values() for name, grade in grades.items() if grade}
+        self.unknown = sorted(relevant - numbers.keys())
+
+    def prune(self, encoder: DocumentEncoder, share: float) -> None:
+        for folder, segment in zip(self.folders, self.collection.segments, strict=True):
+            write_vectors(segment.table, encoder, share, folder)
+        self.collection = Collection(list(map(Segment, self.folders)))
 
     def measure(self, method: str, scoring: Scoring | None, depth: int = 1000) -> dict[str, float]:
         """`milliseconds` is for a query that is already encoded."""
         run, seconds = {}, 0.0
-        for (query, text), vector in zip(self.judged.queries.items(), self.vectors, strict=True):
-            asked = (
-                self.encoder.as_query(vector, scoring.beta)
-                if self.encoder and scoring and method != "bm25"
-                else None
-            )
+        for query, words, probe in zip(self.judged.queries, self.words, self.probes, strict=True):
+            asked = Asked(words)
+            if scoring and method != "bm25":
+                asked = Asked(None if method == "casper" else words, probe, scoring)
             started = time.perf_counter()
-            ranked = self.index.best_documents(None if method == "casper" else text, asked, scoring, depth)
+            ranked = best_documents(self.collection, asked, depth, [], self.own.get(query, []))
             seconds += time.perf_counter() - started
             run[query] = dict(
-                zip(self.index.ids[ranked.documents].tolist(), ranked.scores.tolist(), strict=True)
+                zip(self.collection.ids[ranked.documents].tolist(), ranked.scores.tolist(), strict=True)
             )
         scored = RelevanceEvaluator(self.judged.qrels, {"ndcg_cut.10", "recall.100,1000"}).evaluate(run)
         # A query with no hits counts as zero.
@@ -84,17 +100,21 @@ class _Trial:
 @contextmanager
 def _trial(
     judged: Judged, entries: Shards, encoder: DocumentEncoder | None, device: Device
-) -> Iterator[_Trial]:
+) -> Iterator[Trial]:
     count_input(len(judged.queries))
     with tempfile.TemporaryDirectory() as scratch:
-        write_index(entries.parts, encoder, 1, Path(scratch))
-        yield _Trial(Path(scratch), judged, encoder, device)
+        groups = {Path(scratch, str(at)): shards for at, shards in enumerate(in_segments(entries, encoder))}
+        for folder, shards in groups.items():
+            write_segment(shards, encoder, 1, folder)
+        yield Trial(list(groups), judged, encoder.load(device) if encoder else None)
 
 
-def encoded_corpus(corpus: str, encoder: DocumentEncoder | None, device: Device) -> Shards:
-    return encoded(
-        read_corpus([corpus], Request(), None, bool(encoder), 0, "read benchmark"), encoder, device
-    )
+def read_corpus(corpus: str, is_neural: bool) -> Shards:
+    return indexing.read_corpus([corpus], Request(), None, SCIENTIFIC, is_neural, 0, "read benchmark")
+
+
+def encoded_corpus(corpus: str, encoder: DocumentEncoder, device: Device) -> Shards:
+    return indexing.encoded(read_corpus(corpus, encoder.is_neural), encoder, device)
 
 
 @step()
@@ -120,18 +140,17 @@ def ndcg(
 def evaluate(
     judged: Judged, entries: Shards, encoder: DocumentEncoder | None, scoring: Scoring | None, device: Device
 ) -> SearchQuality:
-    """Measure each method, and sweep beta and the pruning."""
+    """Measure each method, and sweep beta and a sparse model's pruning."""
     with _trial(judged, entries, encoder, device) as trial:
-        trial.measure("bm25", None, 10)  # Compiles the kernels, which is not to be timed.
         methods = {method: trial.measure(method, scoring) for method in (METHODS if encoder else METHODS[:1])}
-        quality = SearchQuality(judged.split, len(judged.queries), entries.count, methods, scoring)
+        quality = SearchQuality(
+            judged.split, len(judged.queries), entries.count, methods, scoring, trial.unknown
+        )
         if encoder and scoring:
             quality.betas.update({beta: trial.learned(replace(scoring, beta=beta)) for beta in _BETAS})
-            for alpha in _ALPHAS:
-                invert_vectors(entries.parts, encoder, alpha, trial.folder)
-                trial.index = Index(trial.folder, None)
+            for alpha in _ALPHAS if encoder.tokens else ():
+                trial.prune(encoder, alpha)
                 quality.alphas[alpha] = trial.learned(scoring)
-                quality.megabytes[alpha] = (
-                    sum(file.stat().st_size for file in trial.folder.glob("vectors-*")) / 1e6
-                )
+                files = (file for folder in trial.folders for file in folder.glob("vectors-*"))
+                quality.megabytes[alpha] = sum(file.stat().st_size for file in files) / 1e6
     return quality

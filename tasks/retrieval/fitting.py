@@ -1,4 +1,4 @@
-"""Start a network, pretrain it, and train it on triplets."""
+"""Start a sparse encoder's network, pretrain it, and train it on triplets."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pyarrow as pa
 import torch
-from sklearn.metrics import label_ranking_average_precision_score
 from transformers import AutoConfig
 
 from silversmith.errors import SilversmithError
@@ -16,19 +15,20 @@ from silversmith.infra.engine import Device, Folder, Row, Shards, drop, keep_fol
 from silversmith.infra.engine.hashing import fingerprint
 from silversmith.infra.english import english
 from silversmith.models.phrases import BEYOND_TAGS
-from silversmith.models.retrieval.encoder import CasperEncoder, load_encoder, save_encoder
+from silversmith.models.retrieval.casper import CasperEncoder, save_encoder
+from silversmith.models.retrieval.encoder import load_encoder
 from silversmith.models.retrieval.losses import Contrastive, LossWeights, MaskedLanguage
 from silversmith.models.retrieval.network import CasperArchitecture
+from silversmith.models.retrieval.passages import document
 from silversmith.models.retrieval.starting import start_network
 from silversmith.models.retrieval.tokenizer import PhraseTokenizer
 from silversmith.models.retrieval.vectors import Scoring
 from silversmith.models.runtime import Pretrained
 from silversmith.models.training.plan import Objective
-from silversmith.tasks.common.promotion.sharing import SharedModel
 from silversmith.tasks.common.settings import Training
 from silversmith.tasks.common.training.fitting import Trained, all_cores, train_network
-from silversmith.tasks.common.training.holdout import Split, plan_split, sample
-from silversmith.tasks.retrieval.papers import document
+from silversmith.tasks.common.training.holdout import Split, sample
+from silversmith.tasks.retrieval.held_back import held_back_triplets, reciprocal_rank
 from silversmith.tasks.retrieval.settings import CasperShape, CasperTraining
 
 _ROLES = ("query", "positive", "negative")
@@ -36,9 +36,8 @@ _IDS = pa.list_(pa.int32())
 _IDF_DOCUMENTS = 20_000
 _VALIDATION_DOCUMENTS = 64
 _VALIDATION_BETA = 0.25
-# A sample's draws are salted with its seed, which is never negative. With the same salt, the papers that
-# the sample chose would be the very ones held back.
-_SPLIT_SALT = -1
+# `benchmarks/retrieval_constants.py` refits it, and so does `train --eval`.
+_MIX = 0.5
 
 
 @dataclass(frozen=True)
@@ -64,15 +63,6 @@ def _tokenizer(blueprint: Blueprint) -> PhraseTokenizer:
     return PhraseTokenizer(model.tokenizer(), model.load(AutoConfig).vocab_size, phrases, shape.max_length)
 
 
-def hold_back(triplets: Shards, share: float) -> Split:
-    """Papers are held back by their id: as positives, and from pretraining."""
-    return plan_split(triplets, "positive_id", share, _SPLIT_SALT)
-
-
-def _held_back(triplets: Shards, split: Split, most: int) -> list[Row]:
-    return sample((row for row in triplets.rows() if split.holds_back(row["positive_id"])), most, "query")
-
-
 @step()
 def start(triplets: Shards, split: Split, blueprint: Blueprint, seed: int) -> Folder:
     """Make the pretrained encoder into a network that is ready to train."""
@@ -82,9 +72,9 @@ def start(triplets: Shards, split: Split, blueprint: Blueprint, seed: int) -> Fo
     torch.manual_seed(seed)
     with all_cores():
         network = start_network(blueprint.model, blueprint.architecture, blueprint.concepts, tokenizer, pairs)
-    # The run's own scoring goes in at registration, so that changing it retrains nothing.
+    # The run's own beta and fusion go in at registration, so that changing them retrains nothing.
     save_encoder(
-        CasperEncoder(network, tokenizer, list(blueprint.concepts), Scoring(0, "sum", 0)),
+        CasperEncoder(network, tokenizer, list(blueprint.concepts), Scoring(0, "sum", _MIX)),
         folder := new_folder(),
     )
     english(*BEYOND_TAGS).to_disk(folder / "spacy")
@@ -119,6 +109,7 @@ def tokenise_papers(papers: list[Row], split: Split, blueprint: Blueprint) -> It
 def _continued(model: Folder, settings: Training, device: Device) -> tuple[CasperEncoder, Path]:
     """An earlier step's model, and the copy of its folder that this step saves into."""
     encoder = load_encoder(folder := storage.copy_folder(model.url, new_folder()), device.type)
+    assert isinstance(encoder, CasperEncoder)
     encoder.network.freeze_embeddings(settings.freeze_embeddings)
     return encoder, folder
 
@@ -144,39 +135,20 @@ def pretrain(
     return Trained(keep_folder(folder), history)
 
 
-def reciprocal_rank(encoder: CasperEncoder, triplets: list[Row], beta: float) -> float:
-    """The mean reciprocal rank of each query's positive among all the triplets' documents."""
-    texts = {row[f"{role}_id"]: row[role] for role in ("negative", "positive") for row in triplets}
-    scores = encoder.scores([row["query"] for row in triplets], list(texts.values()), beta)
-    relevant = [[int(paper == row["positive_id"]) for paper in texts] for row in triplets]
-    # With one relevant document for each query, average precision is the reciprocal rank.
-    return float(label_ranking_average_precision_score(relevant, scores))
-
-
 @step()
 def train(
     examples: Shards, model: Folder, triplets: Shards, split: Split, settings: CasperTraining, device: Device
 ) -> Trained:
     """Train on the triplets, with a ranking loss for the tokens and another for the concepts."""
-    if not (held_back := _held_back(triplets, split, settings.validation_triplets)):
-        raise SilversmithError("All the triplets have one positive, so none is held back. Give more papers.")
+    held_back = held_back_triplets(triplets, split, settings.validation_triplets)
     encoder, folder = _continued(model, settings, device)
     weights = LossWeights(
         settings.token_weight, settings.phrase_weight, settings.query_flops, settings.document_flops
     )
     loss = Contrastive(encoder.network, weights)
-    validate = partial(reciprocal_rank, encoder, held_back, _VALIDATION_BETA)
+    validate = partial(reciprocal_rank, partial(encoder.scores, beta=_VALIDATION_BETA), held_back)
     objective = Objective(loss, loss.collate, validate, [encoder.network.head])
     with all_cores():
         history = train_network(objective, examples, settings, device)
     save_encoder(encoder, folder)
     return Trained(keep_folder(folder), history)
-
-
-@step("compare")
-def held_back_mrr(
-    triplets: Shards, most: int, unseen: Split, model: SharedModel, device: Device
-) -> float | None:
-    encoder, rows = model.load(device), _held_back(triplets, unseen, most)
-    with all_cores():
-        return reciprocal_rank(encoder, rows, encoder.scoring.beta) if rows else None

@@ -64,11 +64,14 @@ def sort_inputs(papers: Sequence[str], vocabulary: str | None, triplets: str | N
 
 
 @step.coordinator("concepts")
-def concept_names(vocabulary: str | None, chosen: Concepts | None) -> tuple[str, ...]:
-    """The phrases of a given vocabulary, or else the chosen ones, with one spelling of each."""
+def concept_names(
+    vocabulary: str | None, chosen: Concepts | None, grown: tuple[str, ...] = ()
+) -> tuple[str, ...]:
+    """A `grown` model's phrases, then a given vocabulary's or else the chosen, with one spelling of each."""
     phrases = [row["phrase"] for row in chosen.phrases.rows(["phrase"])] if chosen else []
     if vocabulary:
         phrases = [" ".join(row["text"].lower().split()) for row in read_all([vocabulary], _PHRASES)]
+    phrases = [*grown, *phrases]
     keyed = {phrase_key(phrase): phrase for phrase in reversed(phrases)}
     return tuple(
         phrase

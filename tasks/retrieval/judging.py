@@ -1,28 +1,25 @@
 """Set a trained encoder's scoring, measure it, and say how it is compared with the champion."""
 
 from silversmith.infra.engine import Device, Folder, Shards
-from silversmith.infra.engine.keys import Function
 from silversmith.models.retrieval.vectors import Scoring
-from silversmith.pipelines import PIPELINES
+from silversmith.tasks.common.promotion.loading import trained_model
 from silversmith.tasks.common.promotion.sharing import Comparison, SharedModel
 from silversmith.tasks.common.reading.files import File, content_key
 from silversmith.tasks.retrieval import evaluation
 from silversmith.tasks.retrieval.benchmarks import Benchmark, Judged
-from silversmith.tasks.retrieval.fitting import held_back_mrr
-from silversmith.tasks.retrieval.indexing import encoder_of, scoring_of
-
-# The best on SciFact's train queries.
-_MIX = 0.5
+from silversmith.tasks.retrieval.entries import encoder_of, scoring_of
+from silversmith.tasks.retrieval.held_back import held_back_mrr
 
 
 def tuned(
     model: Folder, benchmark: Benchmark | None, beta: float, fusion: str, device: Device
 ) -> tuple[Scoring, evaluation.SearchQuality | None]:
     """The scoring that suits the benchmark's tuning split, and the quality on its test split."""
-    scoring = Scoring(beta, fusion, _MIX)
+    shared = trained_model(model, "retrieval")
+    scoring = Scoring(beta, fusion, scoring_of(shared).mix)
     if not benchmark:
         return scoring, None
-    encoder = encoder_of(SharedModel(model, Function(PIPELINES["retrieval"].loader)), "int8")
+    encoder = encoder_of(shared, "int8")
     entries = evaluation.encoded_corpus(benchmark.corpus, encoder, device)
     if benchmark.tuning:
         scoring = evaluation.tune(benchmark.tuning, entries, encoder, scoring, device)

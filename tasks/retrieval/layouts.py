@@ -18,11 +18,18 @@ from silversmith.tasks.common.writing.folders import MANIFEST
 
 Raw = dict[str, Any]
 
+# How R, pandas, spreadsheets and databases write a missing value.
+_MISSING = frozenset(r"NA N/A n/a #N/A <NA> NaN nan NULL null None \N".split())
+
 
 def as_name(value: Any) -> str:
     """An id, which is a number in some files and a string in others."""
     # A spreadsheet or pandas may have written 12 as 12.0.
     return re.sub(r"^(\d+)\.0$", r"\1", str(value).strip())
+
+
+def _as_paper_id(value: Any) -> str | None:
+    return None if (name := as_name(value)) in _MISSING else name
 
 
 def _as_year(value: Any) -> str | None:
@@ -39,7 +46,7 @@ TITLE = Field("title", (("paper_title", "article_title", "document_title"),), re
 _ABSTRACT = Field(
     "text", (("abstract",), ("text",), *TEXT.aliases[:2], ("summary", "contents")), required=False
 )
-_ID = replace(ID, aliases=(("corpusid", "paper_id", "docno", "pmid"), *ID.aliases), convert=as_name)
+_ID = replace(ID, aliases=(("corpusid", "paper_id", "docno", "pmid"), *ID.aliases), convert=_as_paper_id)
 _FIELDS = ("mag_field_of_study", "s2fieldsofstudy", "fields_of_study", "field_of_study")
 _MORE = (
     KEYPHRASES,
@@ -135,7 +142,8 @@ def _brought(raw: Raw) -> Raw:
     if isinstance(references, str):
         references = json.loads(as_phrases(references))
     plain = [one for one in references if isinstance(one, str | int)] if isinstance(references, list) else []
-    return raw | {"citing": {"references": plain, **own}}
+    rest = {name: raw[name] for name in raw if name != "groups" or "sampled" not in raw}
+    return rest | {"citing": {"references": plain, **own}}
 
 
 def _as_paper(file: File, raw: Any) -> Any:
@@ -177,14 +185,19 @@ def papers_of(request: Request, title_field: str | None = None) -> Request:
     return replace(request, fields=fields + _MORE, adapt=adapt, shard_rows=2000, mixed=True)
 
 
-def documents_of(request: Request, title_field: str | None = None, neural: bool = False) -> Request:
-    """Ids, titles and texts alone. A network takes so long over a shard that its shards are small."""
+def shard_rows(is_neural: bool) -> int:
+    """A transformer takes so long over a shard that its shards are small."""
+    return 100 if is_neural else 5000
+
+
+def documents_of(
+    request: Request, title_field: str | None = None, is_neural: bool = False, *more: Field
+) -> Request:
+    """Ids, titles and texts. What a paper cites is read only so that it is no column of the user's."""
     papers = papers_of(request, title_field)
-    return replace(
-        papers,
-        fields=(*papers.fields[: -len(_MORE)], Field("sampled", convert=str, required=False)),
-        shard_rows=100 if neural else 5000,
-    )
+    own = Field("citing", convert=bool, required=False)
+    fields = (*papers.fields[: -len(_MORE)], Field("sampled", convert=str, required=False), own, *more)
+    return replace(papers, fields=fields, shard_rows=shard_rows(is_neural))
 
 
 def beir_file(folder: str, name: str) -> str | None:

@@ -9,9 +9,10 @@ import pyarrow as pa
 
 from silversmith.infra.engine import Row, Shards, drop, step
 from silversmith.infra.engine.hashing import draw
+from silversmith.models.retrieval.passages import document
 from silversmith.tasks.common.selection import select
 from silversmith.tasks.common.training.holdout import text_key
-from silversmith.tasks.retrieval.papers import citations, document
+from silversmith.tasks.retrieval.papers import citations
 from silversmith.tasks.retrieval.settings import Mining
 from silversmith.tasks.retrieval.triplets import plan_triplets, qualities
 

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Row, Shards, drop, step
 from silversmith.infra.engine.hashing import draw
+from silversmith.models.retrieval.passages import without_title
 from silversmith.tasks.common.reading.ingest import read
 from silversmith.tasks.common.reading.records import Request
 from silversmith.tasks.common.training.holdout import text_key
@@ -33,23 +34,6 @@ PAPER = pa.schema(
     }
 )
 _HEADING = re.compile(r"^(?:Abstract|ABSTRACT)[\s.:—-]*(?=[A-Z])")
-
-
-def document(title: str, abstract: str) -> str:
-    """The one way in which a title and an abstract are joined, in training and in an index."""
-    if not (title and abstract):
-        return title or abstract
-    return f"{title}{'' if title[-1] in '.?!' else '.'} {abstract}"
-
-
-def without_title(title: str, abstract: str) -> str:
-    """Some corpora repeat the title as the text's first sentence."""
-    stem = title.rstrip(" .")
-    if stem and (
-        match := re.match(rf"{re.escape(stem)}(?:\s*[.:]|(?<=[?!])|$|(?-i:(?= [A-Z])))\s*", abstract, re.I)
-    ):
-        return abstract[match.end() :]
-    return abstract
 
 
 def _groups(passage: Row) -> list[Row]:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from silversmith.infra import storage
-from silversmith.infra.engine import Folder
 from silversmith.tasks.common.reporting.reports import Curve, Report, Table, history_curves, history_table
 from silversmith.tasks.retrieval.catalogue import IndexCard
 from silversmith.tasks.retrieval.evaluation import MEASURES, Figures, SearchQuality
@@ -31,7 +30,7 @@ def training_report(
     measured = evaluation_report(quality, "eval_") if quality else Report("")
     parts = [*data, Report("", [history_table(history, note)], curves), measured]
     return Report(
-        "Sparse encoder training",
+        "Search encoder training",
         [table for part in parts for table in part.tables],
         [curve for part in parts for curve in part.curves],
         {name: examples for part in parts for name, examples in part.examples.items()},
@@ -69,6 +68,8 @@ def _sweeps(quality: SearchQuality) -> tuple[list[Table], list[Curve]]:
         Table("nDCG@10 by the concepts' weight", ["Beta", "CASPER", "CASPER++"], betas),
         Table("nDCG@10 by pruning", columns, alphas, "The times are CASPER's, for an encoded query."),
     ]
+    if not alphas:
+        return tables[:1], []
     return tables, [
         curve("latency", "ms", lambda alpha, method: quality.alphas[alpha][method]["milliseconds"]),
         curve("index size", "MB", lambda alpha, method: quality.megabytes[alpha]),
@@ -85,18 +86,26 @@ def evaluation_report(quality: SearchQuality, prefix: str = "") -> Report:
         note += f" Beta is {scoring.beta:g}" + (
             f", and the mix {scoring.mix:g}." if scoring.fusion != "sum" else "."
         )
+    if unknown := quality.unknown:
+        note += (
+            f" Warning: the corpus lacks {len(unknown):,} of the relevant documents: "
+            f"{', '.join(unknown[:5])}{', …' * (len(unknown) > 5)}."
+        )
     table = Table("Search quality", ["Method", "nDCG@10", "Recall@100", "Recall@1000"], rows, note)
     metrics = {
         f"{prefix}{method.replace('++', '_plus')}_{name}": each[name]
         for method, each in quality.methods.items()
         for name in MEASURES.values()
     }
+    metrics[f"{prefix}unknown_documents"] = len(unknown)
     tables, curves = _sweeps(quality) if scoring else ([], [])
     return Report("Search evaluation", [table, *tables], curves, metrics=metrics)
 
 
-def index_report(old: IndexCard | None, new: IndexCard, postings: Folder) -> Report:
-    megabytes = sum(storage.sizes(postings.url).values()) / 1e6
-    row = [new.model, f"{old.documents if old else 0:,}", f"{new.documents:,}", f"{megabytes:.1f}"]
-    table = Table("Index", ["Model", "Documents before", "Documents now", "Postings MB"], [row])
-    return Report("Indexing", [table], metrics={"documents": new.documents})
+def index_report(folder: str, old: IndexCard | None, new: IndexCard, written: int, adapted: bool) -> Report:
+    sizes = (size for one in new.segments for size in storage.sizes(f"{folder}/{one.name}").values())
+    counts = (old.documents if old else 0, new.documents, written, len(new.segments))
+    row = [new.model, *(f"{count:,}" for count in counts), f"{sum(sizes) / 1e6:.1f}"]
+    note = "The model was adapted to this corpus." * adapted
+    table = Table("Index", ["Model", "Documents before", "Now", "Written", "Segments", "MB"], [row], note)
+    return Report("Indexing", [table], metrics={"documents": new.documents, "documents_written": written})

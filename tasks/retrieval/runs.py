@@ -1,31 +1,29 @@
-"""What other tools read: TREC runs, and vectors as the JSONL of Anserini and Seismic."""
+"""What other tools read: TREC runs, and vectors for Anserini and Seismic."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import compress
 from urllib.parse import quote
 
-from silversmith.errors import SilversmithError
+import numpy as np
+
 from silversmith.infra import storage
-from silversmith.infra.engine import (
-    Row,
-)
+from silversmith.infra.engine import Row
+from silversmith.models.retrieval.embeddings import Embeddings
+from silversmith.models.retrieval.encoder import Weights
 from silversmith.models.retrieval.index import Index
-from silversmith.models.retrieval.vectors import Vector
-from silversmith.tasks.retrieval.catalogue import IndexCard
-from silversmith.tasks.retrieval.inverting import vectors_in
+from silversmith.models.retrieval.passages import document, without_title
+from silversmith.models.retrieval.probes import DenseProbe
+from silversmith.models.retrieval.vectors import within_share
 
 _QUANTA = 100
+# Some releases of Seismic cut a query's terms to this length.
+_SEISMIC_CHARACTERS = 30
 
 
 def _cell(name: str) -> str:
     """A run's columns are split at white space."""
     return re.sub(r"\s", lambda space: quote(space[0]), name)
-
-
-def check_ids(queries: Sequence[Row]) -> None:
-    if repeated := [name for name, count in Counter(query["id"] for query in queries).items() if count > 1]:
-        raise SilversmithError(f"Several queries have the id {repeated[0]!r}. Give each its own.")
 
 
 def write_run(
@@ -37,40 +35,58 @@ def write_run(
     with storage.writing(url) as stream:
         for done, (query, hits) in enumerate(zip(queries, rankings, strict=True)):
             progress(done / len(queries))
-            for rank, (document, score) in enumerate(hits, 1):
+            for rank, (paper, score) in enumerate(hits, 1):
                 stream.write(
-                    f"{_cell(query['id'])} Q0 {_cell(document)} {rank} {score:.7g} silversmith\n".encode()
+                    f"{_cell(query['id'])} Q0 {_cell(paper)} {rank} {score:.7g} silversmith\n".encode()
                 )
 
 
-def export_vectors(
-    index: Index, card: IndexCard, folder: str, queries: Sequence[Row] | None, out: str
-) -> int:
-    """The documents' vectors, or else the queries' with beta applied. Weights are whole hundredths."""
-    if not card.model_folder:
-        raise SilversmithError("This index has no vectors. Index the corpus again with a --model.")
-    encoder = index.encoder
-    terms = [
-        _cell(name) if at < encoder.tokens else f"concept:{'_'.join(name.split())}"
-        for at, name in enumerate(encoder.names)
-    ]
-    entries: Iterable[tuple[Row, Vector]]
-    if queries:
-        vectors = encoder.vectors([query["text"] for query in queries])
-        entries = zip(queries, (encoder.as_query(one, encoder.scoring.beta) for one in vectors), strict=True)
-    else:
-        entries = (
-            pair
-            for shard in card.shards(folder).parts
-            for pair in zip(
-                shard.table(["id", "text"]).to_pylist(),
-                vectors_in(shard, encoder.tokens, card.prune),
-                strict=True,
-            )
-        )
-    with storage.writing(out) as stream:
-        for row, (dimensions, weights) in entries:
-            quantised = zip(dimensions, (weights * _QUANTA).round().astype(int).tolist(), strict=True)
-            vector = {terms[dimension]: weight for dimension, weight in quantised if weight}
-            stream.write(storage.json_line({"id": row["id"], "contents": row["text"], "vector": vector}))
-    return len(queries) if queries else card.documents
+def _impacts(weights: Weights, beta: float, prune: float) -> dict[str, int]:
+    """Weights as whole hundredths, under names without spaces."""
+    tokens = {_cell(name): weight for name, weight in weights.tokens.items()}
+    concepts = {
+        f"concept:{'_'.join(name.split())}": beta * weight for name, weight in weights.concepts.items()
+    }
+    kept = (
+        compress(kind.items(), within_share(np.array([*kind.values()]), prune)) for kind in (tokens, concepts)
+    )
+    return {name: whole for kind in kept for name, weight in kind if (whole := round(_QUANTA * weight))}
+
+
+def _rounded(vectors: np.ndarray) -> list[float]:
+    return vectors.astype(float).round(5).tolist()
+
+
+def document_vectors(index: Index, prune: float, embeddings: bool) -> Iterator[Row]:
+    encoder, clean = index.encoder, index.analyser.cleaned
+    for segment in index.collection.segments:
+        for batch in segment.table.filter(segment.live).to_batches(1000):
+            for entry in batch.to_pylist():
+                text = document(title := clean(entry["title"]), without_title(title, clean(entry["text"])))
+                vector = _impacts(encoder.stored_weights(text, entry["vectors"]), 1, prune)
+                dense = (
+                    {"embeddings": _rounded(Embeddings.unpacked(entry["vectors"]).rows())}
+                    if embeddings
+                    else {}
+                )
+                yield {"id": entry["id"], "contents": text, "vector": vector} | dense
+
+
+def query_vectors(index: Index, queries: Sequence[Row], embeddings: bool) -> Iterator[Row]:
+    """With beta applied."""
+    encoder, beta = index.encoder, index.encoder.scoring.beta
+    for query, weights in zip(queries, encoder.encode_many(query["text"] for query in queries), strict=True):
+        probe = encoder.probes([query["text"]])[0] if embeddings else None
+        dense = {"embeddings": _rounded(probe.weighted(beta)[None])} if isinstance(probe, DenseProbe) else {}
+        yield {"id": query["id"], "contents": query["text"], "vector": _impacts(weights, beta, 1)} | dense
+
+
+def as_line(row: Row, layout: str, is_query: bool) -> bytes:
+    """Anserini weighs a query's term by how often it is repeated."""
+    if layout == "anserini" and is_query:
+        terms = " ".join(term for term, count in row["vector"].items() for _ in range(count))
+        return f"{_cell(row['id'])}\t{terms}\n".encode() if terms else b""
+    if layout == "seismic":
+        vector = {term[:_SEISMIC_CHARACTERS]: weight for term, weight in reversed(row["vector"].items())}
+        row = {"id": row["id"], "content": row["contents"], "vector": vector}
+    return storage.json_line(row if layout == "jsonl" else row | {"id": _cell(row["id"])})

@@ -1,6 +1,7 @@
 """The settings of the retrieval steps, and of the commands that run no flow."""
 
-from typing import Annotated, Literal, get_args
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field
 
@@ -28,6 +29,31 @@ TripletSource = Literal["title", "citation_context", "co_citation", "author_keyp
 # An index's card is checked when it is read, which `index` does before any work.
 INDEX_FILES = Writes(r"data-[0-9a-f]{24}/.*")
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+DENSE_HEADS = ("blend", "table")
+TABLE_WIDTH, TABLE_RATE, CROPS, DENSE_BETA = 256, 0.02, 1, 0.1
+
+_TABLE_BATCH, _TABLE_EPOCHS = 512, 30
+
+
+@dataclass(frozen=True)
+class _ByHead:
+    """A default that follows the head."""
+
+    dense: Any
+    sparse: Any
+
+    def __call__(self, earlier: dict[str, Any]) -> Any:
+        return self.dense if earlier.get("head") in DENSE_HEADS else self.sparse
+
+    def __str__(self) -> str:
+        return f"{self.dense}, or {self.sparse} for a sparse head"
+
+
+def by_head(dense: Any, sparse: tuple[Any, Any, Any], description: str, **limits: Any) -> Any:
+    """The sparse heads' default follows the profile. A dense head's may too."""
+    pairs = zip(dense if isinstance(dense, tuple) else [dense] * 3, sparse, strict=True)
+    quick, standard, paper = (_ByHead(*pair) for pair in pairs)
+    return by_profile(quick, standard, paper, description, **limits)
 
 
 class PaperFilters(Seeded):
@@ -51,11 +77,11 @@ class Mining(Seeded):
 
 
 class CasperShape(Settings):
-    head: Literal["matcher", "mlm"] = by_profile(
-        "matcher",
-        "matcher",
+    head: Literal["blend", "table", "matcher", "mlm"] = by_profile(
+        "blend",
+        "blend",
         "mlm",
-        "Start as a matcher of words and meanings, or from the masked-language head.",
+        "A word table with the frozen --encoder, or alone. The sparse matcher and mlm train the --encoder.",
     )
     phrase_inputs: bool = by_profile(
         False, False, True, "Read a phrase as one token, in place of its word pieces."
@@ -84,29 +110,51 @@ class CasperTraining(Training):
     phrase_weight: float = setting(2, "The weight of the concept dimensions' ranking loss.", ge=0)
     query_flops: float = setting(3e-4, "The weight of the FLOPS regulariser on queries.", ge=0)
     document_flops: float = setting(1e-4, "The weight of the FLOPS regulariser on documents.", ge=0)
-    epochs: float = by_profile(1, 1, 1000, "The most passes over the triplets.", gt=0)
-    max_steps: int | None = by_profile(None, None, 150_000, "The most optimiser steps.", ge=1)
-    max_minutes: float | None = by_profile(0.3, 4, None, "The most minutes of each training.", gt=0)
-    batch_size: int = by_profile(8, 16, 16, "Triplets in a batch.", ge=1)
-    learning_rate: float = setting(2e-5, "The encoder's peak learning rate.", gt=0)
+    epochs: float = by_head(_TABLE_EPOCHS, (1, 1, 1000), "The most passes over the triplets.", gt=0)
+    max_steps: int | None = by_head(
+        (100, 600, 150_000), (None, None, 150_000), "The most optimiser steps.", ge=1
+    )
+    max_minutes: float | None = by_head(None, (0.3, 4, None), "The most minutes of each training.", gt=0)
+    batch_size: int = by_head(_TABLE_BATCH, (8, 16, 16), "Triplets in a batch.", ge=1)
+    learning_rate: float = setting(2e-5, "The encoder's peak learning rate, under a sparse head.", gt=0)
     head_learning_rate: float = by_profile(
-        1e-4, 1e-4, 2e-5, "The peak learning rate of the added layers.", gt=0
+        1e-4, 1e-4, 2e-5, "The peak learning rate of a sparse head's added layers.", gt=0
     )
     warmup: float = by_profile(
         0.06, 0.06, 0.04, "The share of the steps over which the learning rate rises.", ge=0, le=1
     )
-    validation_triplets: int = by_profile(16, 64, 2000, "The most held-back triplets to validate on.", ge=1)
+    validation_triplets: int = by_head(
+        (100, 500, 2000), (16, 64, 2000), "The most held-back triplets to validate on.", ge=1
+    )
+
+
+def adapting(is_blended: bool) -> Training:
+    """How a table trains on an index's corpus. Beside a transformer's work, more steps cost little."""
+    return Training(
+        epochs=_TABLE_EPOCHS,
+        max_steps=600 if is_blended else 300,
+        max_minutes=None,
+        batch_size=_TABLE_BATCH,
+        learning_rate=TABLE_RATE,
+        head_learning_rate=TABLE_RATE,
+    )
 
 
 class _OpensIndex(Settings):
     folder: Annotated[Url, Reads("index")] = Field(description="An index's folder.")
     queries: Annotated[Url | None, Reads()] = setting(
-        None, "A file of queries: records with an id and a text, or one on each line."
+        None, "A file of queries: TREC topics, records, or one on each line."
     )
 
 
 class Searching(WritesPage, OnDevice, _OpensIndex):
     text: str | None = Field(None, description="What to search for.")
+    like: str | None = setting(None, "Find the papers that are like the one with this id.")
+    where: list[str] = setting([], 'Conditions on the fields, such as "year>=2020".')
+    concept: list[str] = setting([], "Concepts that a hit must have.")
+    operators: bool | None = setting(
+        None, 'Require a "phrase" and exclude a -word. The default is to, except in --queries.'
+    )
     out: OutFile = setting(None, "The TREC run to write for --queries.")
     top_k: int | None = setting(None, "Hits for a query. The default is 10, and 1000 in a run.")
     method: Literal["bm25", "casper", "casper++"] | None = setting(
@@ -117,7 +165,9 @@ class Searching(WritesPage, OnDevice, _OpensIndex):
 
 
 class Exporting(_OpensIndex):
-    out: Annotated[Url, Writes()] = setting(..., "The JSONL file to write.")
+    out: Annotated[Url, Writes()] = setting(..., "The file to write.")
+    layout: Literal["jsonl", "anserini", "seismic"] = setting("jsonl", "Who is to read it.")
+    embeddings: bool = setting(False, "Add a dense model's own vectors.")
 
 
 class Phrasing(WritesPage, OnDevice, ReadsLines):
@@ -129,5 +179,6 @@ class Phrasing(WritesPage, OnDevice, ReadsLines):
     top_k: int = setting(10, "The most present phrases, and the most absent ones.", ge=1)
     gamma: float = setting(0.75, "A phrase's weight is divided by its length to this power.", ge=0)
     evaluate: bool = setting(False, "Measure them against the documents' gold phrases.")
+    title_field: str | None = column("title")
     keyphrases_field: str | None = column("gold phrases")
     judge: PretrainedName = setting(MINILM, "The sentence encoder that --evaluate compares phrases with.")

@@ -26,12 +26,12 @@ from silversmith.infra.engine.hashing import fingerprint
 from silversmith.infra.english import english
 from silversmith.models.idf import Idf
 from silversmith.models.phrases import BEYOND_TAGS, WORD, word_keys
+from silversmith.models.retrieval.passages import document
 from silversmith.models.runtime import Pretrained
 from silversmith.tasks.common.promotion.sharing import SharedModel
 from silversmith.tasks.common.training.holdout import sample
 from silversmith.tasks.retrieval.coverage import coverage, greedy
 from silversmith.tasks.retrieval.nouns import WordRoles
-from silversmith.tasks.retrieval.papers import document
 from silversmith.tasks.retrieval.settings import ConceptChoice
 
 _CURVE_POINTS = 100
@@ -70,7 +70,9 @@ def _roles(folder: Folder) -> WordRoles:
     return WordRoles(stored["roles"], Idf(**stored["idf"]))
 
 
-@step.per_shard(pa.schema({"document": pa.int64(), "phrases": pa.list_(pa.string())}), "phrases")
+@step.per_shard(
+    pa.schema({"document": pa.int64(), "phrases": pa.list_(pa.string())}), "phrases", may_be_empty=True
+)
 def top_phrases(
     papers: list[Row], extractor: SharedModel | Folder | None, count: int, device: Device
 ) -> Iterator[Row]:
@@ -104,8 +106,13 @@ def _by_phrase(papers: pa.Table) -> pa.Table:
     )
 
 
+def _is_one_token(phrase: str, encoder: Pretrained | None) -> bool:
+    """A word table, which has no `encoder`, has whole words."""
+    return len(encoder.tokenizer().tokenize(f" {phrase}") if encoder else WORD.findall(phrase)) == 1
+
+
 @step.map_reduce(_POSTING, _by_phrase, name="postings", may_be_empty=True)
-def _postings(key: str, mentions: list[Row], fewest: int, encoder: Pretrained) -> Iterator[Row]:
+def find_postings(key: str, mentions: list[Row], fewest: int, encoder: Pretrained | None) -> Iterator[Row]:
     """The documents of each phrase that could be a concept, under its commonest spelling."""
     spellings = Counter(mention["spelling"] for mention in mentions)
     documents = sorted({mention["document"] for mention in mentions})
@@ -114,14 +121,14 @@ def _postings(key: str, mentions: list[Row], fewest: int, encoder: Pretrained) -
         drop("in fewer than --min-documents")
     elif not 0 < len(WORD.findall(phrase)) <= _LONGEST:
         drop(f"no words, or over {_LONGEST}")
-    elif any(len(encoder.tokenizer().tokenize(f" {one}")) == 1 for one in (phrase, key)):
+    elif any(_is_one_token(one, encoder) for one in (phrase, key)):
         drop("already a token")
     else:
         yield {"phrase": phrase, "count": len(documents), "documents": documents}
 
 
-def postings(phrases: Shards, min_documents: int, encoder: Pretrained) -> Shards:
-    if not (found := _postings(phrases, min_documents, encoder)).count:
+def postings(phrases: Shards, min_documents: int, encoder: Pretrained | None) -> Shards:
+    if not (found := find_postings(phrases, min_documents, encoder)).count:
         raise SilversmithError(
             f"No phrase is a keyphrase of {min_documents} of the {phrases.count:,} documents. "
             "Give more papers, or lower --min-documents."

@@ -71,6 +71,19 @@ RECIPES = {
         *("transformations", "encoder", "evidence_sentences", "novelty_penalty", "validation_share"),
         *("max_minutes", "learning_rate", "head_learning_rate"),
     },
+    "retrieval:TrainConfig": {
+        *(
+            "head",
+            "beta",
+            "epochs",
+            "max_steps",
+            "max_minutes",
+            "batch_size",
+            "validation_triplets",
+        )
+    },
+    # Left open, it is still the model named retrieval wherever there is one.
+    "retrieval:EvaluateConfig": {"model"},
 }
 
 

@@ -56,6 +56,8 @@ WITHOUT_JOBS = {
     in ("publish", "publish_index", "register", "register_amended", "concept_names")
     or name == "factcheck.calibrating.calibrate"
 }
+# These read their input before they cut it into jobs. The retrieval tests change what they are given.
+CUTTERS = {f"retrieval.{name}" for name in ("inverting.invert", "updating.find_changes")}
 # These take paths. Their jobs are given the files, and other tests change those.
 READERS = {name for name in ALL_STEPS if name.endswith(".read")}
 # The only fields that no key holds: each says where something lies, and not what it is.
@@ -129,7 +131,7 @@ def keys_of(step, arguments):
     return recorder.keys
 
 
-@pytest.mark.parametrize("name", sorted(ALL_STEPS.keys() - WITHOUT_JOBS - READERS))
+@pytest.mark.parametrize("name", sorted(ALL_STEPS.keys() - WITHOUT_JOBS - READERS - CUTTERS))
 @settings(max_examples=4)
 @given(data=st.data())
 def test_every_argument_of_every_step_is_in_its_key(name, data):

@@ -60,7 +60,7 @@ def work(client, trained, retrieval, papers, tmp_path_factory):
 )
 def test_an_output_that_the_command_reads_is_refused(cli, work, monkeypatch, command):
     monkeypatch.chdir(work)
-    before, files = contents(work), {"postings": "ix/data-*/terms.json", "part": "ix/data-*/part-*"}
+    before, files = contents(work), {"postings": "ix/data-*/terms.npy", "part": "ix/data-*/documents.arrow"}
     command = command.format(**{name: next(work.glob(pattern)) for name, pattern in files.items()})
     assert "also an input or another output" in cli(*command.split(), status=2).err
     assert contents(work) == before

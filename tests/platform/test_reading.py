@@ -163,7 +163,10 @@ def test_one_records_text_may_be_a_list_of_sentences(tmp_path):
 @pytest.mark.parametrize("header", ["", "qid\tquery\n"])
 def test_queries_keep_the_ids_before_their_tabs(tmp_path, name, header):
     rows = read(tmp_path, name, f'{header}901\ttidal power, in straits\r\nq2\t"red" tides\r\n', QUERIES)
-    assert rows == [{"id": "901", "text": "tidal power, in straits"}, {"id": "q2", "text": '"red" tides'}]
+    assert [(row["id"], row["text"]) for row in rows] == [
+        ("901", "tidal power, in straits"),
+        ("q2", '"red" tides'),
+    ]
 
 
 def test_advice_names_no_flag_that_the_command_lacks(tmp_path):

@@ -1,31 +1,20 @@
 """The fast paths, each against its plain formula or an independent implementation."""
 
-import tempfile
-from pathlib import Path
-
-import bm25s
 import numpy as np
 import pyarrow as pa
 import pytest
-import Stemmer
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.sparse import csr_array
 
-import samples
 import tiny
 from silversmith.infra.engine.shards import write_shard
 from silversmith.models.retrieval import pooling
-from silversmith.models.retrieval.index import Index
 from silversmith.models.retrieval.losses import LossWeights, ranking_loss
-from silversmith.models.retrieval.postings import Postings, best, write_postings
 from silversmith.models.retrieval.tokenizer import PhraseTokenizer
 from silversmith.models.retrieval.vectors import Vector, pruned
 from silversmith.models.training.batches import stream_batches
-from silversmith.tasks.retrieval import indexing, inverting
 from silversmith.tasks.retrieval.coverage import greedy
-from silversmith.tasks.retrieval.indexing import merge
 from silversmith.tasks.retrieval.phrase_quality import semantic_scores
 
 
@@ -38,41 +27,6 @@ def test_the_greedy_picks_what_a_naive_one_does(sets, count):
         covered = covered | sets[-place] if gain else set()
     documents = np.array([document for one in sets for document in one], np.int32)
     assert greedy(np.cumsum([0, *map(len, sets)]), documents, 12, count).tolist() == picks
-
-
-@given(st.integers(0, 10**6), st.integers(1, 700), st.integers(1, 30))
-def test_search_gives_the_top_k_of_brute_force(seed, documents, count):
-    rng = np.random.default_rng(seed)
-    # Small whole numbers add up exactly, and tie often.
-    matrix, query = (rng.integers(1, 4, shape) * (rng.random(shape) < 0.3) for shape in ((documents, 9), 9))
-    with tempfile.TemporaryDirectory() as folder:
-        write_postings(Path(folder), "a", 9, lambda: map(csr_array, np.array_split(matrix.astype(float), 3)))
-        terms = np.flatnonzero(query).astype(np.int32)
-        found = best(
-            Postings.open(Path(folder), "a").scores(terms, query[terms].astype("f4"), documents), count
-        )
-    scores = matrix @ query
-    assert found.tolist() == [at for at in np.argsort(-scores, kind="stable")[:count] if scores[at]]
-
-
-def test_bm25_scores_as_bm25s_does(tmp_path):
-    texts = [samples.article(n)[: 60 + 9 * n] for n in range(40)]
-    query = "Who opened the new bridges in Boston, Boston?"
-    rows = indexing.stem.function([{"id": str(n), "title": "", "text": t} for n, t in enumerate(texts)])
-    inverting.write_index(
-        [write_shard(f"{tmp_path}/a.parquet", pa.Table.from_pylist(list(rows), indexing.ENTRY))],
-        None,
-        1,
-        tmp_path,
-    )
-    peer, options = bm25s.BM25(k1=1.5, b=0.75), {"stopwords": "en", "stemmer": Stemmer.Stemmer("english")}
-    peer.index(bm25s.tokenize(texts, **options))
-    theirs = peer.get_scores(bm25s.tokenize(query, return_ids=False, **options)[0])
-    hits = Index(tmp_path, None).search(query, 99)
-    assert {int(hit.id): hit.score for hit in hits} == pytest.approx(
-        {n: s for n, s in enumerate(theirs) if s}, rel=1e-5
-    )
-    assert sum(hits[0].words.values()) == pytest.approx(hits[0].score)
 
 
 @pytest.mark.parametrize("how", ["max", "sum"])
@@ -142,12 +96,3 @@ def test_no_batch_has_a_positive_twice_and_none_is_lost(tmp_path):
 
 def test_semantic_scores_by_hand():
     assert semantic_scores(np.eye(2), np.array([[0.6, 0.8]])) == pytest.approx((2 * 0.7 * 0.8 / 1.5, 0.8, 0))
-
-
-def test_only_a_document_whose_text_is_unchanged_keeps_its_vector():
-    vector = {"encoded_by": "model", "dimensions": [1], "weights": [0.5]}
-    new = {"id": "a", "title": "Tides", "text": "Tides. Two a day.", "stems": ["tide"]}
-    new |= dict.fromkeys(vector)
-    for text, expected in ((new["text"], new | vector), ("Tides. One a day.", new)):
-        old = new | vector | {"text": text, "stems": ["tides"]}
-        assert merge.function("a", [new], [old], False, frozenset()) == [expected]

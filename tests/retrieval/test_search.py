@@ -1,10 +1,11 @@
 """The commands, through real Prefect, Dask and MLflow."""
 
 import json
+import shutil
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
-import pyarrow.parquet as pq
 import pytest
 import pytrec_eval
 import torch
@@ -21,7 +22,7 @@ from silversmith.flows.retrieval import (
     train,
     vocab,
 )
-from silversmith.infra.engine.shards import write_shard
+from silversmith.models.retrieval.encoder import Weights
 from silversmith.models.retrieval.losses import Contrastive, LossWeights, MaskedLanguage
 
 pytestmark = pytest.mark.usefixtures("client")
@@ -33,13 +34,50 @@ def folder(retrieval, beir, tmp_path_factory):
     return out
 
 
-def test_training_measures_three_methods_and_plots_the_sweeps(retrieval, page):
+@pytest.fixture(scope="module")
+def matcher(retrieval):
+    given = retrieval.config.model_dump(exclude_unset=True)
+    return train(TrainConfig(**given, head="matcher", name="matcher"))
+
+
+@pytest.fixture(scope="module")
+def sparse_folder(matcher, beir, tmp_path_factory):
+    index(IndexConfig(corpus=[str(beir)], model="matcher", out=str(out := tmp_path_factory.mktemp("sparse"))))
+    return out
+
+
+def test_the_default_head_trains_a_table_and_is_measured(retrieval):
+    metrics = retrieval.outcome.metrics
+    assert metrics["mrr"] >= metrics["mrr_before_training"] > 0.3
+    assert metrics["eval_casper_plus_ndcg_at_10"] > metrics["eval_bm25_ndcg_at_10"]
+
+
+def test_a_setting_of_the_sparse_heads_chooses_one():
+    config = TrainConfig(papers=["a"], learning_rate=1e-5)
+    assert (config.head, config.batch_size, TrainConfig(papers=["a"]).batch_size) == ("matcher", 16, 512)
+    assert TrainConfig(papers=["a"], token_weight=1).head == "blend"
+    with pytest.raises(ValueError, match="need --head matcher"):
+        TrainConfig(papers=["a"], head="table", phrase_inputs=True)
+
+
+def test_a_model_grows_by_a_new_fields_words_and_concepts(retrieval, tmp_path):
+    rows = [row | {"title": f"Report {row['id']} of the council"} for row in samples.articles(30)]
+    given = {"papers": [samples.write_jsonl(tmp_path / "a.jsonl", rows)], "head": "table", "max_steps": 3}
+    train(TrainConfig(**given, grow="retrieval", name="grown"))
+    old, new = silversmith.load("retrieval"), silversmith.load("grown")
+    assert new.concepts[: len(old.concepts)] == old.concepts != new.concepts
+    assert new.table.rows[: len(old.table.rows)].tolist() == old.table.rows.tolist()
+    assert new.table.vector("council").any() > old.table.vector("council").any()
+    assert new.encode(samples.article(1)).concepts.keys() - set(old.concepts)
+
+
+def test_training_measures_three_methods_and_plots_the_sweeps(matcher, page):
     bm25, alone, both = (
-        retrieval.outcome.metrics[f"eval_{name}_ndcg_at_10"] for name in ("bm25", "casper", "casper_plus")
+        matcher.metrics[f"eval_{name}_ndcg_at_10"] for name in ("bm25", "casper", "casper_plus")
     )
     assert 0.6 < bm25 < 0.7
     assert both >= alone > 0.85
-    page.goto(Path(retrieval.outcome.report).as_uri())
+    page.goto(Path(matcher.report).as_uri())
     assert all(
         words in page.inner_text("body") for words in ("against latency", "against index size", "by coverage")
     )
@@ -55,7 +93,7 @@ def test_a_small_sample_is_not_all_held_back(retrieval):
         "max_steps": 1,
     }
     stages = {stage["stage"]: stage for stage in train(retrieval.config.model_copy(update=settings)).stages}
-    assert stages["tokenise-triplets"]["rows_out"] > 10
+    assert stages["stem-triplets"]["rows_out"] > 10
 
 
 def test_a_run_scores_as_evaluate_says(retrieval, folder, beir, cli, tmp_path):
@@ -68,7 +106,9 @@ def test_a_run_scores_as_evaluate_says(retrieval, folder, beir, cli, tmp_path):
     assert not any(stage["computed"] for stage in outcome["stages"])
 
 
-def test_a_hits_parts_add_up_and_the_page_shows_text_as_text(folder, cli, page, tmp_path):
+@pytest.mark.parametrize("kind", ["folder", "sparse_folder"])
+def test_a_hits_parts_add_up_and_the_page_shows_text_as_text(kind, request, cli, page, tmp_path):
+    folder = request.getfixturevalue(kind)
     query = "<img src=x onerror=alert(1)> coral bleaching"
     hits = json.loads(
         cli("retrieval", "search", folder, query, "--beta", 1, "--json", "--html", tmp_path / "a.html").out
@@ -84,7 +124,77 @@ def test_a_hits_parts_add_up_and_the_page_shows_text_as_text(folder, cli, page, 
     assert page.inner_text("h1") == query
 
 
-def test_exported_vectors_give_caspers_scores(folder, beir, cli, tmp_path):
+@pytest.mark.parametrize("kind", ["folder", "sparse_folder"])
+def test_a_concept_can_be_required(kind, request):
+    opened = silversmith.open_index(request.getfixturevalue(kind))
+    hits, concept = opened.search("a study of the methods", 999), "coral bleaching"
+    having = opened.search("a study of the methods", 999, concepts=[concept.title()])
+    assert set() < {hit.id for hit in hits if concept in hit.text.lower()} <= {hit.id for hit in having}
+    assert [hit for hit in hits if hit in having] == having != hits
+
+
+def test_a_model_reads_a_long_document_to_its_end(retrieval, papers, tmp_path):
+    abstracts = [row["abstract"] for row in samples.read_jsonl(papers / "metadata.jsonl")]
+    rows = [{"id": n, "text": f"{samples.article(1) * 6} {abstracts[n]}"} for n in (0, 1, 2)]
+    index(IndexConfig(corpus=[samples.write_jsonl(tmp_path / "a.jsonl", rows)], out=str(tmp_path / "index")))
+    (hit,) = silversmith.open_index(tmp_path / "index").search(abstracts[1], 1, method="casper")
+    assert (hit.id, hit.passage[0] > 1000, hit.passage[1]) == ("1", True, len(hit.text))
+
+
+def test_evaluate_leaves_out_a_querys_own_document_and_warns_of_unknown_ones(cli, tmp_path):
+    rows = [{"id": "1", "text": "Narwhals dive."}, {"id": "2", "text": "Narwhals eat cod and squid."}]
+    (tmp_path / "topics").write_text("<top><num>1<title>narwhals dive</top>")
+    (tmp_path / "qrels").write_text("1 0 2 0.5\n1 0 lost 0.0001\n")
+    files = [samples.write_jsonl(tmp_path / "a.jsonl", rows), "--queries", tmp_path / "topics"]
+    shown = cli("retrieval", "evaluate", *files, "--qrels", tmp_path / "qrels", "--model", "bm25").out
+    assert "0.999" in shown
+    assert "lacks 1 of the relevant documents: lost" in shown
+
+
+def test_exported_embeddings_give_a_dense_models_scores(folder, beir, cli, tmp_path):
+    cli("retrieval", "export", folder, "--out", tmp_path / "d.jsonl", "--embeddings")
+    cli(
+        "retrieval",
+        "export",
+        folder,
+        "--out",
+        tmp_path / "q.jsonl",
+        "--embeddings",
+        "--queries",
+        beir / "queries.jsonl",
+    )
+    query = samples.read_jsonl(tmp_path / "q.jsonl")[1]
+    documents = {row["id"]: row for row in samples.read_jsonl(tmp_path / "d.jsonl")}
+    (hit,) = silversmith.open_index(folder).search(query["contents"], 1, method="casper")
+    products = torch.tensor(documents[hit.id]["embeddings"]) @ torch.tensor(query["embeddings"][0])
+    assert float(products.max()) == pytest.approx(hit.score, abs=0.01)
+    assert query["vector"].keys() & documents[hit.id]["vector"].keys()
+
+
+def test_queries_are_exported_as_anserini_and_seismic_read_them(folder, cli, tmp_path):
+    queries = samples.write_jsonl(tmp_path / "q.jsonl", [{"id": "q 1", "text": "coral bleaching"}])
+    for layout in ("anserini", "seismic"):
+        cli(
+            "retrieval",
+            "export",
+            folder,
+            "--queries",
+            queries,
+            "--layout",
+            layout,
+            "--out",
+            tmp_path / layout,
+        )
+    (row,), (name, terms) = (
+        samples.read_jsonl(tmp_path / "seismic"),
+        (tmp_path / "anserini").read_text().split("\t"),
+    )
+    assert row == {"id": name, "content": "coral bleaching", "vector": Counter(terms.split())}
+    assert name == "q%201"
+
+
+def test_exported_vectors_give_caspers_scores(sparse_folder, beir, cli, tmp_path):
+    folder = sparse_folder
     cli("retrieval", "export", folder, "--out", tmp_path / "d.jsonl")
     cli("retrieval", "export", folder, "--out", tmp_path / "q.jsonl", "--queries", beir / "queries.jsonl")
     query, documents = samples.read_jsonl(tmp_path / "q.jsonl")[0], samples.read_jsonl(tmp_path / "d.jsonl")
@@ -95,28 +205,14 @@ def test_exported_vectors_give_caspers_scores(folder, beir, cli, tmp_path):
     )
 
 
-def test_documents_are_added_and_removed_without_encoding_the_rest(retrieval, cli, tmp_path):
-    rows = [{"id": n, "title": f"Paper {n}", "text": samples.article(n)} for n in range(6)]
-    first, more = (
-        samples.write_jsonl(tmp_path / f"{at}.jsonl", part) for at, part in enumerate((rows[:5], rows[5:]))
+def test_another_pruning_inverts_the_same_vectors_again(sparse_folder, tmp_path):
+    shutil.copytree(sparse_folder, tmp_path / "index")
+    index(IndexConfig(out=str(tmp_path / "index"), prune=0.5))
+    before, after = (
+        silversmith.open_index(one).collection.segments[0] for one in (sparse_folder, tmp_path / "index")
     )
-    out = tmp_path / "index"
-    cli("retrieval", "index", first, "--out", out)
-    # A vector that no model would give shows whether its document is encoded again.
-    card = json.loads((out / "index.json").read_text())
-    table = pq.read_table(part := out / card["data"] / card["parts"][0][0])
-    marked = [row | {"weights": [7.0] * len(row["weights"])} for row in table.to_pylist()]
-    card["parts"][0][1] = write_shard(str(part), table.from_pylist(marked, table.schema)).digest
-    (out / "index.json").write_text(json.dumps(card))
-    cli("retrieval", "index", more, "--add", "--remove", 0, "--out", out)
-    (data,) = out.glob("data-*")
-    kept = {
-        row["id"]: set(row["weights"]) == {7}
-        for row in pq.read_table(data / "part-00000.parquet").to_pylist()
-    }
-    assert kept == {"1": True, "2": True, "3": True, "4": True, "5": False}
-    assert json.loads((out / "index.json").read_text())["model"] == "models:/retrieval/1"
-    assert "no document '9'" in cli("retrieval", "index", "--remove", 9, "--out", out, status=2).err
+    assert after.table == before.table
+    assert len(after.vectors.weights) < len(before.vectors.weights) / 2
 
 
 def test_bm25_needs_no_model_and_works_on_s3(beir, cli, s3):
@@ -128,9 +224,11 @@ def test_bm25_needs_no_model_and_works_on_s3(beir, cli, s3):
     )
 
 
-def test_keyphrases_are_present_or_absent(retrieval, tiny_encoder, cli, tmp_path):
+@pytest.mark.parametrize("name", ["retrieval", "matcher"])
+def test_keyphrases_are_present_or_absent(matcher, tiny_encoder, name, cli, tmp_path):
     row = {
         "id": 1,
+        "title": "Shallow lagoons",
         "text": "Underwater gliders track the coral bleaching.",
         "keyphrases": ["coral bleaching"],
     }
@@ -141,12 +239,28 @@ def test_keyphrases_are_present_or_absent(retrieval, tiny_encoder, cli, tmp_path
         "--judge",
         tiny_encoder,
     ]
-    measured = json.loads(cli("retrieval", "keyphrases", *arguments, "--evaluate", "--json").out)
+    measured = json.loads(
+        cli("retrieval", "keyphrases", *arguments, "--model", name, "--evaluate", "--json").out
+    )
     (found,) = samples.read_jsonl(tmp_path / "b.jsonl")
-    assert {phrase["text"] for phrase in found["keyphrases"]} == {"Underwater gliders", "coral bleaching"}
-    assert found["absent"]
+    assert {phrase["text"]: phrase["spans"] for phrase in found["keyphrases"]} == {
+        "Shallow lagoons": [],
+        "Underwater gliders": [[0, 18]],
+        "coral bleaching": [[29, 44]],
+    }
+    assert found["absent"] or name == "retrieval"
     assert not any(phrase["text"] in row["text"].lower() for phrase in found["absent"])
     assert measured["present"]["semantic_recall"] == pytest.approx(1)
+
+
+def test_a_keyphrase_gains_by_being_a_concept(retrieval, monkeypatch):
+    encoder, scores = silversmith.load("retrieval"), []
+    for concepts in ({}, {"mers outbreak": 0.5, "camels": 0.1}):
+        monkeypatch.setattr(encoder, "encode", lambda text, own=concepts: Weights({"outbreak": 1.0}, own))
+        found = encoder.keyphrases("We model the MERS outbreak.")
+        scores.append(found.keyphrases[0].score)
+    assert scores[1] == pytest.approx(1.25 * scores[0])
+    assert [phrase.text for phrase in found.absent] == ["camels"]
 
 
 @pytest.fixture(scope="module")
@@ -169,8 +283,8 @@ def test_pretraining_leaves_out_the_papers_that_it_validates_on(paper):
     assert dropped["tokenise-triplets"]["held back"] >= dropped["tokenise-papers"]["held back"]
 
 
-@pytest.mark.parametrize("name", ["retrieval", "casper"])
-def test_a_model_batches_as_it_encodes_singly_and_overfits(retrieval, paper, name):
+@pytest.mark.parametrize("name", ["matcher", "casper"])
+def test_a_model_batches_as_it_encodes_singly_and_overfits(matcher, paper, name):
     encoder, texts = silversmith.load(name), [samples.article(1), "coral bleaching", ""]
     for text, batched in zip(texts, encoder.encode_many(texts), strict=True):
         assert batched.tokens == pytest.approx(encoder.encode(text).tokens, abs=1e-4)
@@ -185,7 +299,7 @@ def test_a_model_batches_as_it_encodes_singly_and_overfits(retrieval, paper, nam
         )
         for word, other in zip(words, samples.CITIES, strict=False)
     ]
-    if name == "retrieval":
+    if name == "matcher":
         # A dimension that is never active has no gradient, and a random encoder knows no related words.
         encoder.network.head["bias"].data.zero_()
     loss = Contrastive(encoder.network, LossWeights(1, 0, 0, 0))

@@ -12,7 +12,6 @@ import silversmith
 from silversmith.infra.english import english
 from silversmith.models.phrases import BEYOND_TAGS
 from silversmith.tasks.common.reading.files import File
-from silversmith.tasks.retrieval.catalogue import read_card
 from silversmith.tasks.treebank.applying import apply_decisions
 from silversmith.tasks.treebank.decisions import read_decisions
 
@@ -36,7 +35,7 @@ def answers(folder):
         "keyphrases": {phrase.text: phrase.score for phrase in models["keyphrases"].extract(TEXT, 3)},
         "retrieval": sum(models["retrieval"].encode(TEXT).tokens.values()),
         "index": {hit.id: hit.score for hit in silversmith.open_index(index).search(TEXT, 3)},
-        "index parts": read_card(index).shards(index).table().num_rows,
+        "index parts": len(silversmith.open_index(index)),
         "shards": [manifest["rows"], len(pd.read_parquet(folder / "papers"))],
         "decisions": apply_decisions(
             [treebank], read_decisions([str(folder / "decisions.jsonl")]), str(folder / "out")

@@ -15,14 +15,14 @@ from silversmith.pipelines import PIPELINES
 from silversmith.tasks.common.promotion.sharing import SharedModel
 
 
-def _is_exported(model: str | os.PathLike[str]) -> bool:
+def is_exported(model: str | os.PathLike[str]) -> bool:
     folder = Path(model).expanduser()
     return (folder / CARD).exists() or folder.is_absolute() or os.fspath(model).startswith(".")
 
 
 def pinned(model: str | os.PathLike[str]) -> tuple[str, Path]:
     """A reference that will always mean what this one means now, and the model's folder."""
-    if _is_exported(model):
+    if is_exported(model):
         return str(folder := Path(model).expanduser().absolute()), folder
     # An exported folder needs no MLflow.
     from silversmith.infra.tracking import registry
@@ -48,4 +48,8 @@ def share_model(model: str, pipeline: str) -> SharedModel:
         url = f"{root}/models/{digest}"
         if storage.sizes(url) != storage.sizes(str(folder)):
             storage.copy_folder(str(folder), url)
-    return SharedModel(Folder(url, digest), Function(PIPELINES[pipeline].loader))
+    return trained_model(Folder(url, digest), pipeline)
+
+
+def trained_model(folder: Folder, pipeline: str) -> SharedModel:
+    return SharedModel(folder, Function(PIPELINES[pipeline].loader))

@@ -115,6 +115,18 @@ def _as_json(value: Any) -> Any:
     )
 
 
+def _as_others(columns: dict[str, Any]) -> str:
+    """Blank cells are left out."""
+    return json.dumps(
+        {name: value for name, value in _as_json(columns).items() if value not in (None, "", [], {})},
+        ensure_ascii=False,
+    )
+
+
+# All the columns that no other field has, as a JSON object.
+OTHERS = Field("other columns", (), _as_others, required=False)
+
+
 def kept_fields(columns: Sequence[str]) -> list[Field]:
     return [Field(_KEPT + name, (), _as_json, False, name, "--keep") for name in dict.fromkeys(columns)]
 

@@ -5,11 +5,19 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, islice, takewhile
-from typing import Any
+from typing import IO, Any
 
 from silversmith.errors import SilversmithError
 from silversmith.tasks.common.reading import formats, tables
-from silversmith.tasks.common.reading.fields import ID, TEXT, Field, Unusable, choose_columns, has_columns
+from silversmith.tasks.common.reading.fields import (
+    ID,
+    OTHERS,
+    TEXT,
+    Field,
+    Unusable,
+    choose_columns,
+    has_columns,
+)
 from silversmith.tasks.common.reading.files import File, find_files, open_text, start_of
 from silversmith.tasks.common.settings import ReadsLines, ReadsRows
 
@@ -25,6 +33,7 @@ class Request:
     `adapt(file, raw)` turns a pipeline's own formats into plain records, before the columns are chosen.
     With `mixed`, the records of one file may have different layouts.
     With `bare_ids`, a file with no header may hold lines of an id, a tab and a text.
+    `own_format(stream, file)` parses a text file that is in a format of the pipeline's, and else gives None.
     """
 
     fields: tuple[Field, ...] = (ID, TEXT)
@@ -34,6 +43,7 @@ class Request:
     shard_rows: int = 100
     mixed: bool = False
     bare_ids: bool = False
+    own_format: Callable[[IO[str], File], formats.Parsed | None] | None = None
 
 
 def request_for(settings: ReadsRows, *more: Field) -> Request:
@@ -77,6 +87,8 @@ def _parse(file: File, request: Request) -> formats.Parsed:
         looks_like_json = file.suffix not in SUFFIXES and start.lstrip().startswith(('{"', '[{"'))
         if file.suffix in JSON or (looks_like_json and not has_header):
             yield from formats.parse_json(stream, file, request.fields)
+        elif request.own_format and (parsed := request.own_format(stream, file)):
+            yield from parsed
         elif request.bare_ids and not has_header and _are_bare_ids(lines[:-1] or lines):
             yield from tables.parse_table(stream, file, request.fields, ("id", "text"))
         elif file.suffix in TABLES or has_header:
@@ -92,6 +104,8 @@ def _values(raw: dict[str, Any], fields: Sequence[Field], columns: dict[str, str
     values: dict[str, Any] = {}
     for field in fields:
         value = raw.get(columns[field.name]) if field.name in columns else None
+        if field.name == OTHERS.name:
+            value = {name: raw[name] for name in raw if name not in columns.values()} or None
         try:
             if value is not None and (not isinstance(value, str) or value.strip()):
                 values[field.name] = field.convert(value)

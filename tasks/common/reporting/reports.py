@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from silversmith.models.spans import Span
 from silversmith.models.training.plan import History
 
@@ -19,6 +17,8 @@ _PLOT_WIDTH, _PLOT_HEIGHT = 380, 150
 
 def render(template: Path, **values: Any) -> str:
     """A template may include those beside it, and the shared ones."""
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
     loader = FileSystemLoader([template.parent, _TEMPLATES])
     options: Any = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     return Environment(loader=loader, autoescape=True, **options).get_template(template.name).render(**values)

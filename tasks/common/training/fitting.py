@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-import torch
-
 from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Device, Folder, Shards, report_progress
 from silversmith.infra.engine.jobs import checkpoint_url
@@ -22,6 +20,7 @@ class Trained:
 @contextmanager
 def all_cores() -> Iterator[None]:
     """Let torch use the whole machine for a while. Dask's workers start with one thread."""
+    import torch
     from dask.system import CPU_COUNT
 
     before = torch.get_num_threads()

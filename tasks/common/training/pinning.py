@@ -3,15 +3,14 @@
 import os
 from pathlib import Path
 
-from transformers import AutoConfig
-from transformers.utils import cached_file
-
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.models.runtime import Pretrained, fetching
 
 
 def pin(name: str) -> Pretrained:
+    from transformers.utils import cached_file
+
     if os.path.isdir(name):
         return Pretrained(os.path.abspath(name), storage.folder_digest(Path(name)))
     with fetching(name):
@@ -21,6 +20,8 @@ def pin(name: str) -> Pretrained:
 
 def pin_encoder(name: str, max_length: int = 0) -> Pretrained:
     """Refuses, before any work, a model that is missing or cannot read that many pieces."""
+    from transformers import AutoConfig
+
     model = pin(name)
     positions = getattr(model.load(AutoConfig), "max_position_embeddings", float("inf"))
     if max_length > (limit := min(model.tokenizer().model_max_length, positions)):

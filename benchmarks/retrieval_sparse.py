@@ -1,25 +1,19 @@
-"""Measure training, encoding and search beside their peers, with the registered model `retrieval`.
+"""Measure the sparse head's training and encoding beside a peer's. It needs a registered model `matcher`.
 
-python benchmarks/retrieval_speed.py DATA [step] [encode] [bm25] [learned]
+silversmith retrieval train DATA/retrieval/scifact --head matcher --name matcher
+python benchmarks/retrieval_sparse.py DATA [step] [encode]
 """
 
 import argparse
 import multiprocessing
-import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import bm25s
-import numpy as np
-import Stemmer
 import torch
-from scipy.sparse import csr_array
 
 import silversmith
-from harness import peak_megabytes, platform, timed
+from harness import peak_megabytes, timed
 from silversmith.models.retrieval.losses import Contrastive, LossWeights
-from silversmith.models.retrieval.postings import best
-from silversmith.models.retrieval.vectors import stacked
 from silversmith.tasks.common.reading.records import Request, read_all
 from silversmith.tasks.retrieval.benchmarks import read_benchmark
 from silversmith.tasks.retrieval.layouts import documents_of
@@ -46,7 +40,7 @@ def splade():
 def steps(whose, columns):
     """Runs in a process of its own. Gives the seconds of its second step, and its peak memory."""
     if whose == "ours":
-        encoder = silversmith.load("retrieval")
+        encoder = silversmith.load("matcher")
         loss = Contrastive(encoder.network, LossWeights(1, 2, 3e-4, 1e-4))
         encoder.network.freeze_embeddings(True)
         roles = ("query", "positive", "negative")
@@ -87,7 +81,7 @@ def training(data):
 
 def encoding(data):
     texts = [" ".join(document) for document in corpus(data / "scifact")[0][:48]]
-    encoder, peer = silversmith.load("retrieval"), splade()
+    encoder, peer = silversmith.load("matcher"), splade()
     ways = {
         "int8": lambda some: encoder.vectors(some, "int8"),
         "float32": encoder.vectors,
@@ -98,59 +92,8 @@ def encoding(data):
         print(f"{name}: {len(texts) / timed(encode, texts)[1]:.1f} documents a second", flush=True)
 
 
-def indexed(folder, model, out):
-    with platform(keep_home=True):
-        from silversmith.flows.retrieval import IndexConfig, index
-
-        index(IndexConfig(corpus=[str(folder)], model=model, out=out))
-    return silversmith.open_index(out)
-
-
-def rates(ways, queries):
-    for name, search in ways.items():
-        search()
-        print(
-            f"{name}: {queries / min(timed(search)[1] for _ in range(5)):,.0f} queries a second", flush=True
-        )
-
-
-def lexical(data):
-    """One thread and the top 10, from the queries' text."""
-    (documents, queries) = corpus(data / "acm-cr")
-    options = {"stemmer": Stemmer.Stemmer("english"), "show_progress": False}
-    peer = bm25s.BM25(k1=1.5, b=0.75, backend="numba")
-    peer.index(bm25s.tokenize([" ".join(document) for document in documents], **options), show_progress=False)
-    with tempfile.TemporaryDirectory() as out:
-        index = indexed(data / "acm-cr", "bm25", out)
-        ways = {
-            "ours": lambda: list(index.rank(queries)),
-            "bm25s, numba": lambda: peer.retrieve(
-                bm25s.tokenize(queries, **options), n_threads=1, show_progress=False
-            ),
-        }
-        rates(ways, len(queries))
-
-
-def learned(data):
-    """The top 10, from queries that are already encoded."""
-    with tempfile.TemporaryDirectory() as out:
-        index = indexed(data / "cranfield", "retrieval", out)
-        postings, encoder = index.vector_postings, index.encoder
-        vectors = [encoder.as_query(one, 0.25) for one in encoder.vectors(corpus(data / "cranfield")[1])]
-        matrix = csr_array(
-            (postings.weights, postings.documents.astype(np.int32), postings.starts),
-            (len(encoder.names), len(index)),
-        )
-        asked = stacked(vectors, matrix.shape[0])
-        ways = {
-            "ours": lambda: [best(postings.scores(*vector, len(index)), 10) for vector in vectors],
-            "SciPy": lambda: np.argpartition(-(asked @ matrix).toarray(), 10)[:, :10],
-        }
-        rates(ways, len(vectors))
-
-
 if __name__ == "__main__":
-    parts = {"step": training, "encode": encoding, "bm25": lexical, "learned": learned}
+    parts = {"step": training, "encode": encoding}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))

@@ -1,0 +1,114 @@
+"""Refit the constants that a model stores, one at a time, on SciFact's train and NFCorpus's dev queries.
+
+python benchmarks/retrieval_constants.py DATA [fast] [best] [matcher]
+
+Each line is one constant: its present value is starred. The matcher is measured on a small part of SciFact.
+"""
+
+import argparse
+import tempfile
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+
+import bm25s
+import numpy as np
+from retrieval_parts import Parts, by_best, indexed, ndcg
+
+from harness import platform
+from silversmith.models.retrieval.casper import CasperEncoder
+from silversmith.models.retrieval.network import CasperArchitecture
+from silversmith.models.retrieval.passages import document
+from silversmith.models.retrieval.starting import start_network
+from silversmith.models.retrieval.tokenizer import PhraseTokenizer
+from silversmith.tasks.common.reading.records import Request, read_all
+from silversmith.tasks.common.training.pinning import pin
+from silversmith.tasks.retrieval.benchmarks import read_benchmark
+from silversmith.tasks.retrieval.layouts import documents_of
+from silversmith.tasks.retrieval.settings import MINILM
+from silversmith.tasks.retrieval.table_examples import stems_of
+
+TUNING = {"scifact": "train", "nfcorpus": "dev"}
+SCORING = {"mix": (0.3, 0.4, 0.5, 0.65, 0.8), "beta": (0, 0.1, 0.25, 0.5)}
+TABLE = {"query_concepts": (2, 5, 10)}
+BLEND = {"table_share": (0.2, 0.3, 0.4, 0.5, 0.6)}
+MATCHER = {
+    "token_floor": (0.35, 0.45, 0.55),
+    "concept_floor": (0.05, 0.15, 0.25),
+    "slope": (1.5, 3, 6),
+    "context": (1, 3, 6),
+    "idf_power": (0.5, 0.75, 1),
+}
+
+
+def sweep(measure, present, choices):
+    for name, values in choices.items():
+        figures = {value: measure(**present | {name: value}) for value in values}
+        cells = (
+            f"{value:g}{'*' * (value == present[name])}: {figure:.4f}" for value, figure in figures.items()
+        )
+        print(f"{name:16}", *cells, sep="   ", flush=True)
+
+
+def dense(data, scratch, model):
+    each = [
+        Parts(indexed(data / name, model, scratch / f"{name}-{model}"), data / name, split)
+        for name, split in TUNING.items()
+    ]
+    choices = SCORING | TABLE | (BLEND if model == "best" else {})
+    stored = asdict(each[0].blend) | asdict(each[0].encoder.scoring)
+    sweep(
+        lambda **given: fmean(one.ndcg(**given) for one in each),
+        {name: stored[name] for name in choices},
+        choices,
+    )
+
+
+def matcher(data, scratch):
+    """Untrained, on 150 queries. Each has its relevant papers and BM25's best two to choose among."""
+    benchmark = read_benchmark(str(data / "scifact"))
+    judged = replace(benchmark.tuning, queries=dict(list(benchmark.tuning.queries.items())[:150]))
+    queries, rows = list(judged.queries.values()), read_all([benchmark.corpus], documents_of(Request()))
+    texts, peer = [document(row["title"], row["text"]) for row in rows], bm25s.BM25()
+    peer.index([stems_of(text).split() for text in texts], show_progress=False)
+    by_words = np.stack([peer.get_scores(stems_of(query).split()) for query in queries])
+    relevant = {paper for query in judged.queries for paper in judged.qrels[query]}
+    chosen = sorted(
+        {at for at, row in enumerate(rows) if row["id"] in relevant}.union(
+            *np.argsort(-by_words)[:, :2].tolist()
+        )
+    )
+    concepts, start = (
+        indexed(data / "scifact", "fast", scratch / "scifact-fast").encoder.concepts,
+        pin(MINILM),
+    )
+    reader, known = PhraseTokenizer(start.tokenizer(), len(start.tokenizer()), (), 256), {}
+    usual = CasperArchitecture("matcher", False, "sum", 256)
+
+    def measure(mix, beta, **constants):
+        if (key := (shape := replace(usual, **constants), beta)) not in known:
+            network = start_network(
+                start, shape, concepts, reader, [(row["title"], row["text"]) for row in rows]
+            )
+            known[key] = CasperEncoder(network, reader, concepts, None).scores(
+                queries, [texts[at] for at in chosen], beta
+            )
+        scores = mix * by_best(known[key]) + (1 - mix) * by_best(by_words[:, chosen])
+        return ndcg(judged, [rows[at]["id"] for at in chosen], scores)
+
+    present = {"mix": 0.5, "beta": 0.25} | {name: getattr(usual, name) for name in MATCHER}
+    sweep(measure, present, {"mix": SCORING["mix"]} | MATCHER)
+
+
+if __name__ == "__main__":
+    parts = {"fast": partial(dense, model="fast"), "best": partial(dense, model="best"), "matcher": matcher}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--indexes", type=Path, help="Keep the indexes in this folder, for the next run.")
+    arguments = parser.parse_args()
+    with platform(), tempfile.TemporaryDirectory() as temporary:
+        for part in arguments.parts:
+            print(part)
+            parts[part](arguments.data / "retrieval", arguments.indexes or Path(temporary))

@@ -1,0 +1,83 @@
+"""A dense index taken apart, so that its table and its constants can be varied without encoding it again."""
+
+from dataclasses import replace
+from statistics import fmean
+
+import numpy as np
+from pytrec_eval import RelevanceEvaluator
+
+import silversmith
+from silversmith.models.retrieval.embeddings import unit_rows
+from silversmith.models.retrieval.table_loss import random_rows
+from silversmith.tasks.retrieval.benchmarks import read_split
+from silversmith.tasks.retrieval.entries import passage_texts
+
+
+def indexed(corpus, model, out, **settings):
+    """Call it inside `platform()`."""
+    from silversmith.flows.retrieval import IndexConfig, index
+
+    index(IndexConfig(corpus=[str(corpus)], model=model, out=str(out), **settings))
+    return silversmith.open_index(out)
+
+
+def by_best(scores):
+    return scores.clip(min=0) / scores.max(1, keepdims=True).clip(min=1e-9)
+
+
+def ndcg(judged, ids, scores):
+    """`scores` has a row for each query, and a column for each of the `ids`."""
+    run = {
+        query: {
+            ids[at]: float(row[at])
+            for at in np.argsort(-row)[:11]
+            if row[at] > 0 and ids[at] != judged.own.get(query)
+        }
+        for query, row in zip(judged.queries, scores, strict=True)
+    }
+    measured = RelevanceEvaluator(judged.qrels, {"ndcg_cut.10"}).evaluate(run)
+    return fmean(measured.get(query, {}).get("ndcg_cut_10", 0) for query in run)
+
+
+class Parts:
+    def __init__(self, index, folder, split):
+        self.encoder, collection = index.encoder, index.collection
+        (self.segment,), self.ids = collection.segments, collection.ids
+        self.judged, self.blend = read_split(str(folder), split), self.encoder.blend
+        self.queries, self.width = list(self.judged.queries.values()), self.encoder.table.rows.shape[1]
+        self.by_words = by_best(
+            np.stack(
+                [collection.word_scores(collection.words(index.analyser.stems(one))) for one in self.queries]
+            )
+        )
+        self.texts = [text for entry in self.segment.table.to_pylist() for text in passage_texts(entry)]
+        every = (
+            self.segment.vectors.rows(),
+            self.encoder.vectors(self.queries),
+            self.encoder.concept_vectors,
+        )
+        self.by_transformer = [unit_rows(vectors[:, self.width :]) for vectors in every]
+        self.use_table(self.encoder.table.rows)
+
+    def use_table(self, rows):
+        self.encoder.table.rows = rows
+        self.by_table = [
+            self.encoder.by_table(texts) for texts in (self.texts, self.queries, self.encoder.concepts)
+        ]
+
+    def use_untrained_table(self):
+        """An index's model trains with the seed 0."""
+        self.use_table(random_rows(*self.encoder.table.rows.shape, 0))
+
+    def scores(self, beta, **constants):
+        self.encoder.blend = blend = replace(self.blend, **constants)
+        firsts = self.segment.first_passages
+        passages, queries, self.encoder.concept_vectors = (
+            np.hstack([blend.table_share**0.5 * table, (1 - blend.table_share) ** 0.5 * transformer])
+            for table, transformer in zip(self.by_table, self.by_transformer, strict=True)
+        )
+        asked = np.stack([probe.weighted(beta) for probe in map(self.encoder.probe, self.queries, queries)])
+        return by_best(np.maximum.reduceat(asked @ passages.T, firsts[:-1], axis=1))
+
+    def ndcg(self, mix, beta, **constants):
+        return ndcg(self.judged, self.ids, mix * self.scores(beta, **constants) + (1 - mix) * self.by_words)

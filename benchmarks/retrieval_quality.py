@@ -1,0 +1,109 @@
+"""nDCG@10 on the test queries of the five collections, and what training and each of its sources add.
+
+python benchmarks/retrieval_quality.py DATA [fast] [best] [training] [sources] [growth]
+"""
+
+import argparse
+import tempfile
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+
+from pytrec_eval import RelevanceEvaluator
+from retrieval_parts import Parts, indexed
+
+from harness import platform, show
+from silversmith.models.retrieval.vectors import METHODS
+from silversmith.tasks.retrieval.benchmarks import read_split
+
+COLLECTIONS = ("scifact", "nfcorpus", "cranfield", "csfcube", "acm-cr")
+SOURCES = {
+    "titles": {"sources": ["title"], "crops": 0},
+    "titles and citing sentences": {"sources": ["title", "citation_context"], "crops": 0},
+    "titles and co-citations": {"sources": ["title", "co_citation"], "crops": 0},
+    "all three": {"crops": 0},
+    "all three, and crops": {},
+}
+
+
+def measured(index, folder, split="test"):
+    """Each method's nDCG@10 and Recall@100."""
+    judged, cells = read_split(str(folder), split), []
+    for method in METHODS:
+        rankings = zip(judged.queries, index.rank(judged.queries.values(), 101, method=method), strict=True)
+        run = {
+            query: {one: score for one, score in hits if one != judged.own.get(query)}
+            for query, hits in rankings
+        }
+        scored = RelevanceEvaluator(judged.qrels, {"ndcg_cut.10", "recall.100"}).evaluate(run)
+        means = (
+            fmean(scored.get(query, {}).get(name, 0) for query in run)
+            for name in ("ndcg_cut_10", "recall_100")
+        )
+        cells.append(", ".join(f"{mean:.3f}" for mean in means))
+    return cells
+
+
+def adapted(data, scratch, model):
+    """A transformer takes hours over ACM-CR, so `best` leaves it out."""
+    for name in COLLECTIONS[: None if model == "fast" else -1]:
+        folder = data / "retrieval" / name
+        print(
+            model,
+            name,
+            *measured(indexed(folder, model, scratch / f"{name}-{model}"), folder),
+            sep="   ",
+            flush=True,
+        )
+
+
+def training(data, scratch):
+    """The encoders alone, before and after training."""
+    rows = []
+    for name in COLLECTIONS[:2]:
+        folder = data / "retrieval" / name
+        parts = Parts(indexed(folder, "best", scratch / f"{name}-best"), folder, "test")
+        alone = partial(parts.ndcg, 1, parts.encoder.scoring.beta)
+        figures = [alone(table_share=0), alone(table_share=1), alone()]
+        parts.use_untrained_table()
+        rows.append([name, *(f"{one:.3f}" for one in (*figures, alone(table_share=1), alone()))])
+    show("nDCG@10", ["", "Transformer", "Table", "Blend", "Table at step 0", "Blend at step 0"], rows)
+
+
+def trained(name, papers, **settings):
+    from silversmith.flows.retrieval import TrainConfig, train
+
+    outcome = train(TrainConfig(papers=[str(papers)], head="table", name=name, **settings))
+    return f"{name}/{outcome.model.version}"
+
+
+def sources(data, scratch):
+    """A table that trains on ScisummNet, and searches ACM-CR."""
+    folder = data / "retrieval" / "acm-cr"
+    for name, settings in SOURCES.items():
+        model = trained("sources", data / "papers" / "acl", **settings)
+        print(name, *measured(indexed(folder, model, scratch / "sources"), folder), sep="   ", flush=True)
+
+
+def growth(data, scratch):
+    """A table that trains on ScisummNet, and then on NFCorpus's papers. The queries are dev's."""
+    folder, old = data / "retrieval" / "nfcorpus", trained("sources", data / "papers" / "acl")
+    models = {"old": old, "grown": trained("grown", folder, grow=old), "new": trained("new", folder)}
+    for name, model in models.items():
+        print(
+            name, *measured(indexed(folder, model, scratch / "growth"), folder, "dev"), sep="   ", flush=True
+        )
+
+
+if __name__ == "__main__":
+    parts = {model: partial(adapted, model=model) for model in ("fast", "best")}
+    parts |= {"training": training, "sources": sources, "growth": growth}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--indexes", type=Path, help="Keep the indexes in this folder, for the next run.")
+    arguments = parser.parse_args()
+    print("The columns are", *METHODS)
+    with platform(), tempfile.TemporaryDirectory() as temporary:
+        for part in arguments.parts:
+            parts[part](arguments.data, arguments.indexes or Path(temporary))

@@ -1,0 +1,133 @@
+"""The retrieval flows that search a corpus: `index` and `evaluate`. Each may first adapt a model to it."""
+
+from dataclasses import replace
+
+from silversmith.errors import SilversmithError
+from silversmith.flows.configs.retrieval import EvaluateConfig, IndexConfig
+from silversmith.flows.session import Outcome, find_device, finish, pipeline_flow
+from silversmith.infra.engine import Device, Shards
+from silversmith.infra.terminal import say
+from silversmith.models.retrieval.analysis import SCIENTIFIC
+from silversmith.tasks.common.promotion.loading import trained_model
+from silversmith.tasks.common.promotion.sharing import SharedModel
+from silversmith.tasks.common.reading.records import request_for
+from silversmith.tasks.common.training.pinning import pin_encoder
+from silversmith.tasks.retrieval import (
+    benchmarks,
+    catalogue,
+    choosing,
+    evaluation,
+    handover,
+    held_back,
+    indexing,
+    inverting,
+    publishing,
+    reporting,
+    settings,
+    table_examples,
+    table_fitting,
+    updating,
+    vocabulary,
+)
+from silversmith.tasks.retrieval.catalogue import IndexCard
+from silversmith.tasks.retrieval.choosing import ModelChoice
+from silversmith.tasks.retrieval.entries import encoder_of, scoring_of
+
+_TRAINING_PAPERS, _CONCEPT_PAPERS, _TAGGED_PAPERS = 20_000, 5000, 200
+_MANY_FOR_A_TRANSFORMER = 20_000
+
+
+def adapted(entries: Shards, choice: ModelChoice, encoder: str | None, device: Device) -> SharedModel:
+    """A dense encoder that has learned from the corpus's own titles, keyphrases and sentences."""
+    max_length = table_fitting.BLEND.max_length
+    transformer = pin_encoder(encoder or settings.MINILM, max_length) if choice.is_neural else None
+    if transformer and not device.gpus and entries.count > _MANY_FOR_A_TRANSFORMER:
+        say("--model best takes hours over so many papers on a CPU. --model fast takes minutes.", stderr=True)
+    papers = table_examples.as_papers(entries, _TRAINING_PAPERS)
+    examples = table_examples.crop_papers(papers, held_back.NOTHING, settings.CROPS, True)
+    start, schedule = table_fitting.TableStart(settings.TABLE_WIDTH), settings.adapting(bool(transformer))
+    training = table_fitting.train_table.submit(examples, start, None, schedule, device)
+
+    few = table_examples.as_papers.named("sample for concepts")(entries, _CONCEPT_PAPERS)
+    phrases = vocabulary.top_phrases(few, vocabulary.learn_roles(few, _TAGGED_PAPERS), 5, Device())
+    postings = vocabulary.find_postings(phrases, 2, None)
+    chosen = vocabulary.choose(postings, phrases.count, settings.ConceptChoice()) if postings.count else None
+
+    parts = table_fitting.DenseParts(
+        training.result().model, handover.concept_names(None, chosen), transformer
+    )
+    return trained_model(table_fitting.make_encoder(few, "abstract", parts, False, device), "retrieval")
+
+
+def old_card(config: IndexConfig) -> IndexCard | None:
+    old = (
+        catalogue.read_card(config.out) if config.add or config.remove else catalogue.stored_card(config.out)
+    )
+    if not (config.corpus or old):
+        raise SilversmithError(
+            "Give the corpus to index: a BEIR folder, or records with ids, titles and texts."
+        )
+    return old
+
+
+def new_card(config: IndexConfig, old: IndexCard | None, choice: ModelChoice) -> IndexCard:
+    """Each setting is the config's, else the index's own, else the default."""
+    if config.adapt and not choice.is_adapted:
+        raise SilversmithError("--adapt needs --model fast or --model best.")
+    given = config.model_dump(include={"prune", "precision", "analyser", "encoder"}, exclude_none=True)
+    card = old or IndexCard(0, choice.name, None, prune=1.0, precision="int8", analyser=SCIENTIFIC)
+    return replace(card, model=choice.name, **given)
+
+
+@pipeline_flow("retrieval")
+def index(config: IndexConfig) -> Outcome:
+    """Make an index of a corpus, or update one, encoding and inverting only the documents that it lacks."""
+    old = old_card(config)
+    own = choosing.own_model(old, config.out)
+    choice = choosing.choose_model(config.model, old, own)
+    card, device = new_card(config, old, choice), find_device(choice.device(config.device))
+
+    request, keep_others = request_for(config), config.add or not config.corpus
+    entries = indexing.read_corpus(
+        config.corpus, request, config.title_field, card.analyser, choice.is_neural, config.max_rejects
+    )
+    old_encoder = encoder_of(own, old.precision) if old and own else None
+    stored = updating.stored_segments(config.out, old, old_encoder)
+    changes = updating.find_changes(entries, stored, keep_others, config.remove)
+    card = replace(card, documents=changes.documents, unseen=card.unseen + changes.added)
+
+    adapting = config.adapt or choice.needs_adapting(old, card)
+    model = None if adapting else choice.model
+    encoder = encoder_of(model, card.precision) if model else None
+    is_alike = old is not None and (old_encoder, old.prune, old.analyser) == (
+        encoder,
+        card.prune,
+        card.analyser,
+    )
+    kept, others = updating.dissolve(changes.segments, adapting or not is_alike, choice.shard_rows)
+    if others.count and old and old.analyser != card.analyser:
+        others = indexing.stem_again(others, card.analyser)
+    entries = Shards.joined([others, updating.fresh_entries(changes, encoder, choice.shard_rows)])
+    if adapting:
+        model, card = adapted(entries, choice, card.encoder, device), replace(card, unseen=0)
+        encoder = encoder_of(model, card.precision)
+
+    written = inverting.invert(indexing.encoded(entries, encoder, device), encoder, card.prune)
+    card = publishing.publish_index(config.out, old, card, [*kept, *written], model.folder if model else None)
+    return finish(reporting.index_report(config.out, old, card, entries.count, adapting))
+
+
+@pipeline_flow("retrieval")
+def evaluate(config: EvaluateConfig) -> Outcome:
+    """Measure BM25, CASPER and CASPER++ on a benchmark, and sweep beta and the pruning."""
+    benchmark = benchmarks.read_benchmark(config.benchmark, config.split, config.queries, config.qrels)
+    choice = choosing.choose_model(config.model)
+    device = find_device(choice.device(config.device))
+
+    entries = evaluation.read_corpus(benchmark.corpus, choice.is_neural)
+    model = adapted(entries, choice, config.encoder, device) if choice.is_adapted else choice.model
+    encoder, scoring = (encoder_of(model, config.precision), scoring_of(model)) if model else (None, None)
+    quality = evaluation.evaluate(
+        benchmark.test, indexing.encoded(entries, encoder, device), encoder, scoring, device
+    )
+    return finish(reporting.evaluation_report(quality))

@@ -1,0 +1,53 @@
+"""Hold papers back from training, and measure how well an encoder finds them."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from silversmith.errors import SilversmithError
+from silversmith.infra.engine import Device, Row, Shards, step
+from silversmith.tasks.common.promotion.sharing import SharedModel
+from silversmith.tasks.common.training.fitting import all_cores
+from silversmith.tasks.common.training.holdout import Split, plan_split, sample
+
+NOTHING = Split(-1)
+
+# A sample's draws are salted with its seed, which is never negative. With the same salt, the papers that
+# the sample chose would be the very ones held back.
+_SPLIT_SALT = -1
+
+
+def hold_back(triplets: Shards, share: float) -> Split:
+    """Papers are held back by their id: as positives, from crops, and from pretraining."""
+    return plan_split(triplets, "positive_id", share, _SPLIT_SALT)
+
+
+def _sampled(triplets: Shards, split: Split, most: int) -> list[Row]:
+    return sample((row for row in triplets.rows() if split.holds_back(row["positive_id"])), most, "query")
+
+
+def held_back_triplets(triplets: Shards, split: Split, most: int) -> list[Row]:
+    if not (rows := _sampled(triplets, split, most)):
+        raise SilversmithError("All the triplets have one positive, so none is held back. Give more papers.")
+    return rows
+
+
+def reciprocal_rank(
+    score: Callable[[Sequence[str], Sequence[str]], np.ndarray], triplets: list[Row]
+) -> float:
+    """The mean reciprocal rank of each query's positive among all the documents. It loses a tie."""
+    texts = {row[f"{role}_id"]: row[role] for role in ("negative", "positive") for row in triplets}
+    scores = score([row["query"] for row in triplets], list(texts.values()))
+    columns = {one: at for at, one in enumerate(texts)}
+    own = scores[np.arange(len(triplets)), [columns[row["positive_id"]] for row in triplets]]
+    return float(np.mean(1 / (scores >= own[:, None]).sum(1)))
+
+
+@step("compare")
+def held_back_mrr(
+    triplets: Shards, most: int, unseen: Split, model: SharedModel, device: Device
+) -> float | None:
+    encoder, rows = model.load(device), _sampled(triplets, unseen, most)
+    with all_cores():
+        return reciprocal_rank(partial(encoder.scores, beta=encoder.scoring.beta), rows) if rows else None

@@ -1,0 +1,118 @@
+"""From text to stems, passages and snippets."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tiny
+from silversmith.models.retrieval.analysis import BASIC, SCIENTIFIC, analyser_named
+from silversmith.models.retrieval.passages import snippet, split_passages, without_title
+from silversmith.models.retrieval.plaintext import plain
+from silversmith.models.retrieval.query import Query
+from silversmith.models.retrieval.tokenizer import PhraseTokenizer
+
+ANALYSER = analyser_named(SCIENTIFIC)
+TEXTS = st.lists(
+    st.sampled_from(
+        [*"tide Tides. ΔΦ İ ﬁ <i> </i> &amp; - . , ( $ x^2 NO A 7 é".split(), " ", " ", "\n", "-\n"]
+    ),
+    max_size=120,
+).map("".join)
+
+
+def stems(text):
+    return set(ANALYSER.stems(text).split())
+
+
+@pytest.mark.parametrize(
+    ("asked", "written"),
+    [
+        ("Guillain-Barre", "Guillain–Barré"),
+        ("Schrodinger", r"Schr\"{o}dinger"),
+        ("Bronsted", "Brønsted"),
+        ("CD19", "CD-19"),
+        ("BRCA-2", "BRCA2"),
+        ("IFN-gamma", "IFN-γ"),
+        ("TGFβ", "TGF-beta"),
+        ("beta-catenin", r"$\beta$-catenin"),
+        ("H2O2", "H<sub>2</sub>O<sub>2</sub>"),
+        ("NH3", "NH₃"),
+        ("hibernation", "hiber\u00adnation"),
+        ("hibernation", "hiber-\n  nation"),
+        ("cold water", "cold-\nwater"),
+        ("Crohn", "Crohn’s"),
+        ("R&D", "R&amp;D"),
+    ],
+)
+def test_a_text_has_every_stem_of_another_spelling(asked, written):
+    assert stems(asked)
+    assert stems(asked) <= stems(written)
+
+
+@pytest.mark.parametrize(
+    ("asked", "other"),
+    [
+        ("influenza A", "a influenza"),
+        ("stage 3", "stage 4"),
+        ("F#", "F"),
+        ("C++", "C#"),
+        ("AS lesions", "lesions as such"),
+        ("AIDS", "hearing aids"),
+    ],
+)
+def test_a_letter_a_digit_or_an_acronym_sets_a_text_apart(asked, other):
+    assert stems(asked) - stems(other)
+
+
+def test_capitals_that_mark_no_acronym_leave_stop_words_out():
+    assert stems("A study of tides. A second one") == stems("study tides second one")
+    assert stems("SALINITY AT LOW TIDE") == stems("salinity low tide")
+
+
+def test_the_basic_analyser_is_the_first_releases():
+    assert (
+        analyser_named(BASIC).stems("The IL-6 levels of Sjögren's &amp; NO <i>rats</i>")
+        == "il level sjögren rat"
+    )
+
+
+def test_what_only_looks_like_markup_stays():
+    text = "List<String> costs $5 or $7, if a <b and c> d"
+    assert plain(text) == text
+
+
+def test_an_acronym_that_ends_in_s_is_its_concept():
+    reader = PhraseTokenizer(tiny.tokenizer(), 1000, ["mers outbreak", "gpu"], 64)
+    assert [number for number, _ in reader.phrases("MERS outbreaks on GPUs")] == [1000, 1001]
+
+
+def test_a_querys_operators():
+    query = Query.parse('“sea ice” -albedo -"model output" co-located -5 a 3" pipe')
+    assert (query.required, query.excluded) == (("sea ice",), ("albedo", "model output"))
+    assert query.text.split() == ["sea", "ice", "co-located", "-5", "a", '3"', "pipe"]
+
+
+def test_only_a_repeated_title_is_cut_from_a_text():
+    assert without_title("Tides.", "TIDES: two a day") == "two a day"
+    assert without_title("Tides", "Tides turn twice a day") == "Tides turn twice a day"
+
+
+@given(TEXTS, st.integers(1, 30))
+def test_passages_are_short_in_order_and_lose_nothing(text, most):
+    spans = split_passages(text, most)
+    assert "".join("".join(text[slice(*span)].split()) for span in spans) == "".join(text.split())
+    assert all(len(text[slice(*span)].split()) <= most for span in spans)
+
+
+@given(TEXTS)
+def test_a_snippet_marks_only_matches(text):
+    shown, matches = snippet(text, {"tide": 1.0}, ANALYSER)
+    assert bool(matches) <= ("tide" in stems(text))
+    assert all("tide" in shown[slice(*span)].lower().replace("‐", "") for span in matches)
+
+
+def test_a_snippet_goes_to_where_the_rarer_words_are():
+    text = f"Tides rise. {'Nothing more is known. ' * 30}The <i>estuary</i> (tides) floods. {'So on. ' * 60}"
+    shown, matches = snippet(text, {"tide": 1.0, "estuari": 3.0}, ANALYSER)
+    assert [shown[slice(*span)] for span in matches] == ["estuary", "tides"]
+    assert shown[0] == shown[-1] == "…"

@@ -1,0 +1,144 @@
+"""Making an index and keeping it in line with its corpus, through real Prefect and Dask."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import samples
+import silversmith
+import stored
+from silversmith.flows.retrieval import IndexConfig, index
+from silversmith.tasks.retrieval import publishing, updating
+from silversmith.tasks.retrieval.catalogue import read_card
+
+pytestmark = pytest.mark.usefixtures("client")
+
+
+def paper(number, **more):
+    return {"id": number, "title": f"Paper {number}", "text": samples.article(number)} | more
+
+
+def indexed(folder, rows, **settings):
+    corpus = [samples.write_jsonl(folder / "corpus.jsonl", rows)] if rows else []
+    outcome = index(IndexConfig(corpus=corpus, out=str(folder / "index"), **settings))
+    return {stage["stage"]: stage for stage in outcome.stages}
+
+
+def ranking(folder, method=None):
+    (hits,) = silversmith.open_index(folder / "index").rank([samples.article(3)], 99, method=method)
+    return dict(hits)
+
+
+def test_an_update_writes_only_what_changed_and_answers_as_a_new_index_does(retrieval, tmp_path):
+    indexed(tmp_path, list(map(paper, range(8))))
+    (segment,) = (tmp_path / "index").glob("data-*")
+    written = {file: file.stat().st_mtime_ns for file in segment.iterdir()}
+    changed = [paper(1, year=2020), paper(2, text="Narwhals dive deep."), paper(3), paper(8)]
+    stages = indexed(tmp_path, changed, add=True, remove=["0"])
+    assert stages["invert"]["rows_in"] == 3
+    assert written == {file: file.stat().st_mtime_ns for file in segment.iterdir()}
+    (hit,) = silversmith.open_index(tmp_path / "index").search("paper", where="year=2020")
+    assert hit.id == "1"
+    (fresh := tmp_path / "fresh").mkdir()
+    indexed(fresh, [*changed, *map(paper, range(4, 8))])
+    assert ranking(tmp_path) == pytest.approx(ranking(fresh))
+    with pytest.raises(silversmith.SilversmithError, match="no document '0'"):
+        indexed(tmp_path, [], remove=["0"])
+
+
+def test_half_empty_segments_and_many_small_ones_are_merged(tmp_path, monkeypatch):
+    monkeypatch.setattr(updating, "_MOST_SMALL", 2)
+    sizes = []
+    for numbers, add in ((range(5), False), (range(2), False), ([5], True), ([6], True)):
+        indexed(tmp_path, list(map(paper, numbers)), model="bm25", add=add)
+        card = json.loads((tmp_path / "index" / "index.json").read_text())
+        sizes.append([segment["documents"] for segment in card["segments"]])
+        assert len(list((tmp_path / "index").glob("data-*"))) == len(sizes[-1])
+    assert sizes == [[5], [2], [2, 1], [4]]
+    assert ranking(tmp_path).keys() == set("0156")
+
+
+def test_an_open_index_outlives_an_update_that_replaces_all_of_it(retrieval, tmp_path):
+    indexed(tmp_path, list(map(paper, range(4))))
+    expected, opened = ranking(tmp_path), silversmith.open_index(tmp_path / "index")
+    indexed(tmp_path, [paper(9)], model="bm25")
+    assert {hit.id: hit.score for hit in opened.search(samples.article(3), 99)} == expected
+    del opened
+    indexed(tmp_path, [paper(9)])
+    assert not list((tmp_path / "index").glob("model-*"))
+
+
+def test_an_update_is_refused_if_another_has_ended_meanwhile(tmp_path):
+    indexed(tmp_path, [paper(1)], model="bm25")
+    old = read_card(out := str(tmp_path / "index"))
+    indexed(tmp_path, [paper(2)])
+    with pytest.raises(silversmith.SilversmithError, match="Another run has changed"):
+        publishing.publish_index.function(out, old, old, updating.stored_segments(out, old, None), None)
+    assert ranking(tmp_path).keys() == {"2"}
+
+
+def test_a_missing_id_merges_no_papers_and_a_shared_one_joins_their_fields(tmp_path):
+    rows = [
+        paper(1, id="NA"),
+        paper(2, id="NA"),
+        {"id": 3, "title": "Paper", "year": 2001},
+        paper(3, groups="Tides"),
+    ]
+    indexed(tmp_path, rows, model="bm25")
+    hits = silversmith.open_index(tmp_path / "index").search("paper")
+    assert {hit.id: hit.fields for hit in hits} == {
+        "corpus.jsonl:1": {},
+        "corpus.jsonl:2": {},
+        "3": {"year": 2001, "groups": "Tides"},
+    }
+
+
+def test_an_index_of_the_first_release_keeps_its_analyser_until_told(tmp_path):
+    shutil.unpack_archive(Path(stored.__file__).with_name("0.1.0.tar.xz"), tmp_path, filter="data")
+    before, single = ranking(tmp_path, "casper"), paper(99, id="b", title="Group Q", text="Narwhals.")
+    indexed(tmp_path, [single], add=True)
+    assert {name: score for name, score in ranking(tmp_path, "casper").items() if name != "b"} == before
+    assert not silversmith.open_index(tmp_path / "index").search("Q", method="bm25")
+    indexed(tmp_path, [], analyser="scientific")
+    assert [hit.id for hit in silversmith.open_index(tmp_path / "index").search("Q", method="bm25")] == ["b"]
+    assert len(list((tmp_path / "index").glob("data-*"))) == 1
+
+
+@pytest.fixture(scope="module")
+def fast(client, papers, tmp_path_factory):
+    rows = samples.read_jsonl(papers / "metadata.jsonl")
+    indexed(folder := tmp_path_factory.mktemp("fast"), rows[:60], model="fast")
+    return folder, rows
+
+
+def test_a_search_of_a_fast_index_imports_no_heavy_library(fast):
+    script = "import sys, silversmith.cli as c; c.main(sys.argv[1:]); print(*sys.modules)"
+    arguments = ["retrieval", "search", fast[0] / "index", fast[1][0]["title"]]
+    out = subprocess.run(
+        [sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True
+    ).stdout
+    assert f"1. {fast[1][0]['title']}" in out
+    assert not {"torch", "numba", "pandas", "scipy", "prefect", "mlflow"} & set(out.split())
+
+
+def test_an_adapted_model_is_kept_until_most_documents_are_new_to_it(fast, tmp_path):
+    shutil.copytree(fast[0] / "index", tmp_path / "index")
+    rewritten = [row | {"title": "Narwhals"} for row in fast[1][:100]]
+    with_years = [row | {"year": 1900} for row in fast[1][:100]]
+    assert ["train" in indexed(tmp_path, rows, model="fast") for rows in (with_years, rewritten)] == [
+        False,
+        True,
+    ]
+    assert len(list((tmp_path / "index").glob("model-*"))) == 1
+
+
+def test_a_single_paper_is_enough_to_adapt_to(tiny_encoder, tmp_path):
+    indexed(tmp_path, [{"id": "a", "title": "Narwhals", "text": "12"}], model="best", encoder=tiny_encoder)
+    (hit,) = silversmith.open_index(tmp_path / "index").search("narwhal")
+    assert hit.words == pytest.approx({"narwhal": hit.score})
+    indexed(tmp_path, [], adapt=True)
+    assert read_card(str(tmp_path / "index")).encoder == tiny_encoder
