@@ -79,10 +79,10 @@ def _keyphrases(fields: Row) -> list[str]:
     return []
 
 
-def _sampled(shards: list[Shard], share: float) -> Shards:
+def _sampled(shards: list[Shard], most: int, total: int) -> Shards:
     papers = []
     for entry in Shards(tuple(shards)).rows(["id", "title", "text", "fields"]):
-        if share == 1 or draw("adapt", entry["id"]) < share:
+        if draw("adapt", entry["id"]) < most / total:
             title, keyphrases = plain(entry["title"]), _keyphrases(json.loads(entry["fields"]))
             abstract = without_title(title, plain(entry["text"][:_LONGEST_SAMPLED]))
             papers.append(
@@ -103,4 +103,4 @@ def as_papers(entries: Shards, most: int) -> Shards:
     count_input(entries.count)
     size = max(len(entries.parts) // 10, 1)
     groups = [(list(entries.parts[at : at + size]),) for at in range(0, len(entries.parts), size)]
-    return Shards.joined(run_jobs(_sampled, groups, min(most / entries.count, 1)))
+    return Shards.joined(run_jobs(_sampled, groups, most, entries.count))

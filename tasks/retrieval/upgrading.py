@@ -12,9 +12,10 @@ from silversmith.infra.engine.shards import write_shard
 from silversmith.infra.settings import cached_folder
 from silversmith.infra.urls import absolute
 from silversmith.models.retrieval.analysis import BASIC, analyser_named
+from silversmith.models.retrieval.encoder import load_encoder
 from silversmith.models.retrieval.passages import without_title
 from silversmith.models.retrieval.vectors import Vector
-from silversmith.tasks.common.promotion.loading import trained_model
+from silversmith.tasks.common.promotion.sharing import SharedModel
 from silversmith.tasks.retrieval.catalogue import FORMAT_VERSION, IndexCard
 from silversmith.tasks.retrieval.entries import ENTRY, encoder_of
 from silversmith.tasks.retrieval.inverting import in_segments, write_segment
@@ -54,7 +55,7 @@ def upgraded_copy(folder: str, card: IndexCard) -> list[Path]:
     """The segments, which are made once in the home. The index's own folder is left as it is."""
 
     def write(scratch: Path) -> Path:
-        model = trained_model(Folder(f"{absolute(folder)}/{card.model_folder}", ""), "retrieval")
+        model = SharedModel(Folder(f"{absolute(folder)}/{card.model_folder}", ""), load_encoder)
         encoder, parts = encoder_of(model, card.precision) if card.model_folder else None, []
         for number, shard in enumerate(shards_of(folder, card).parts):
             table = pa.Table.from_pylist(list(upgrade.function(shard.table().to_pylist())), ENTRY)
