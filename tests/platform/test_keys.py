@@ -151,11 +151,8 @@ def test_every_argument_of_every_step_is_in_its_key(name, data):
 @pytest.mark.parametrize("name", sorted(READERS))
 def test_a_readers_key_holds_its_files_names_and_content_and_its_settings(name, tmp_path):
     (file := tmp_path / "a.tsv").write_text("one")
-    options = (
-        [Request(encoding="utf-8", adapt=samples.article, own_format=samples.article), 0]
-        if "common" in name
-        else ["utf-8"]
-    )
+    request = Request(encoding="utf-8", adapt=samples.article, own_format=samples.article)
+    options = [request, 0] if "common" in name else ["utf-8"]
     seen = [keys_of(ALL_STEPS[name], [[str(file)], *options])]
     requests = [dataclasses.replace(options[0], fields=options[0].fields[:1])] if "common" in name else []
     changed = list(changes_of(dataclasses.replace(options[0], fields=()))) if requests else ["cp1252"]
