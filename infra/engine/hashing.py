@@ -21,6 +21,11 @@ def fingerprint(*parts: Any) -> str:
     return digest_of(json.dumps(parts, sort_keys=True, default=content_of).encode())
 
 
+def number_for(value: Any) -> int:
+    """A hash that fits a column of int64."""
+    return int(fingerprint(value)[:15], 16)
+
+
 def draw(*parts: Any) -> float:
     """A number in [0, 1) that looks random and is fixed by the parts."""
     return int(fingerprint(*parts)[:13], 16) / 16**13

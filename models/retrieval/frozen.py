@@ -10,10 +10,8 @@ from transformers import AutoModel, AutoTokenizer
 
 from silversmith.models.batching import embed
 from silversmith.models.retrieval.quantised import in_eight_bits
+from silversmith.models.retrieval.tokenizer import readable_start
 from silversmith.models.runtime import pick_device, pretrained
-
-# No word piece is this long, and a huge text need not be read to its end.
-_PIECE_CHARACTERS = 40
 
 
 class FrozenEncoder:
@@ -26,7 +24,7 @@ class FrozenEncoder:
         return in_eight_bits(self.network)
 
     def vectors(self, texts: Sequence[str], precision: str) -> np.ndarray:
-        starts = [text[: _PIECE_CHARACTERS * self.max_length] for text in texts]
+        starts = [readable_start(text, self.max_length) for text in texts]
         options = {"truncation": True, "max_length": self.max_length, "split_special_tokens": True}
         sequences = self.tokenizer(starts, **options)["input_ids"]
         if precision == "int8" and self.network.device.type == "cpu":

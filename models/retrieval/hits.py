@@ -45,7 +45,8 @@ class Explainer:
         self, collection: Collection, analyser: Analyser, text: str, asked: Asked, ranked: Ranked
     ) -> None:
         self.collection, self.analyser, self.asked, self.ranked = collection, analyser, asked, ranked
-        self.words, self.spelled = collection.words(analyser.stems(text)), analyser.spellings(text)
+        self.words = asked.words or collection.words(analyser.stems(text))
+        self.spelled = analyser.spellings(text)
         self.weights = dict(zip(self.words.stems, self.words.factors.tolist(), strict=True))
 
     def hits(self) -> list[Hit]:

@@ -8,6 +8,11 @@ from silversmith.models.retrieval.concepts import concept_keys
 from silversmith.models.spans import Span
 
 
+def readable_start(text: str, pieces: int) -> str:
+    """No word piece is this long, and a huge text need not be read to its end."""
+    return text[: 40 * pieces]
+
+
 class PhraseTokenizer:
     """Phrase n has the id `tokens + n`. With no `phrases`, this is the plain tokenizer."""
 
@@ -25,8 +30,7 @@ class PhraseTokenizer:
         return found
 
     def ids(self, text: str) -> list[int]:
-        # No word piece is this long, and a huge text need not be read to its end.
-        text = text[: 40 * self.max_length]
+        text = readable_start(text, self.max_length)
         encoded = self.tokenizer(
             text,
             add_special_tokens=False,

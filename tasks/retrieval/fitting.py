@@ -12,7 +12,7 @@ from transformers import AutoConfig
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.infra.engine import Device, Folder, Row, Shards, drop, keep_folder, new_folder, step
-from silversmith.infra.engine.hashing import fingerprint
+from silversmith.infra.engine.hashing import number_for
 from silversmith.infra.english import english
 from silversmith.models.phrases import BEYOND_TAGS
 from silversmith.models.retrieval.casper import CasperEncoder, save_encoder
@@ -91,7 +91,7 @@ def tokenise_triplets(triplets: list[Row], split: Split, blueprint: Blueprint) -
         ids = {role: tokenizer.ids(triplet[role]) for role in _ROLES}
         yield ids | {
             "length": len(ids["positive"]),
-            "distinct": int(fingerprint(triplet["positive_id"])[:15], 16),
+            "distinct": number_for(triplet["positive_id"]),
         }
 
 

@@ -37,11 +37,13 @@ def reciprocal_rank(
     score: Callable[[Sequence[str], Sequence[str]], np.ndarray], triplets: list[Row]
 ) -> float:
     """The mean reciprocal rank of each query's positive among all the documents. It loses a tie."""
+    from sklearn.metrics import label_ranking_average_precision_score  # `index` does not need it.
+
     texts = {row[f"{role}_id"]: row[role] for role in ("negative", "positive") for row in triplets}
     scores = score([row["query"] for row in triplets], list(texts.values()))
-    columns = {one: at for at, one in enumerate(texts)}
-    own = scores[np.arange(len(triplets)), [columns[row["positive_id"]] for row in triplets]]
-    return float(np.mean(1 / (scores >= own[:, None]).sum(1)))
+    relevant = [[int(paper == row["positive_id"]) for paper in texts] for row in triplets]
+    # With one relevant document for each query, average precision is the reciprocal rank.
+    return float(label_ranking_average_precision_score(relevant, scores))
 
 
 @step("compare")

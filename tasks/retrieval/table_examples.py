@@ -7,7 +7,7 @@ from contextlib import suppress
 import pyarrow as pa
 
 from silversmith.infra.engine import Row, Shard, Shards, count_input, drop, run_jobs, step, write_shards
-from silversmith.infra.engine.hashing import draw, fingerprint
+from silversmith.infra.engine.hashing import draw, number_for
 from silversmith.models.retrieval.analysis import SCIENTIFIC, analyser_named
 from silversmith.models.retrieval.passages import without_title
 from silversmith.models.retrieval.plaintext import plain
@@ -28,10 +28,6 @@ def stems_of(text: str) -> str:
     return analyser_named(SCIENTIFIC).stems(text)
 
 
-def _key(paper: str) -> int:
-    return int(fingerprint(paper)[:15], 16)
-
-
 def _windows(stems: str) -> list[str]:
     """A long text gives several, of like length."""
     each = stems.split()[: _WINDOW_STEMS * _MOST_WINDOWS]
@@ -40,7 +36,7 @@ def _windows(stems: str) -> list[str]:
 
 
 def _example(paper: str, query: str | None, positive: str) -> Row:
-    return {"query": query, "positive": positive, "distinct": _key(paper), "length": 1}
+    return {"query": query, "positive": positive, "distinct": number_for(paper), "length": 1}
 
 
 @step.per_shard(_EXAMPLE, may_be_empty=True)
@@ -52,7 +48,7 @@ def stem_triplets(triplets: list[Row], split: Split) -> Iterator[Row]:
         elif not (query and positive):
             drop("only stop words")
         else:
-            hard = {"negative": negative, "negative_key": _key(triplet["negative_id"])}
+            hard = {"negative": negative, "negative_key": number_for(triplet["negative_id"])}
             yield _example(triplet["positive_id"], query, positive) | hard
 
 

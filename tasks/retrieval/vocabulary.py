@@ -22,7 +22,7 @@ from silversmith.infra.engine import (
     step,
     write_shards,
 )
-from silversmith.infra.engine.hashing import fingerprint
+from silversmith.infra.engine.hashing import number_for
 from silversmith.infra.english import english
 from silversmith.models.idf import Idf
 from silversmith.models.phrases import BEYOND_TAGS, WORD, word_keys
@@ -87,7 +87,7 @@ def top_phrases(
         phrases = [paper["keyphrases"][:count] for paper in papers]
     for paper, each in zip(papers, phrases, strict=True):
         if each:
-            yield {"document": int(fingerprint(paper["id"])[:15], 16), "phrases": each}
+            yield {"document": number_for(paper["id"]), "phrases": each}
         else:
             drop("no keyphrase")
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Row, Shards, count_input, drop, run_jobs, step, write_shards
-from silversmith.infra.engine.hashing import fingerprint
+from silversmith.infra.engine.hashing import number_for
 from silversmith.models.treebank.formats import parse
 from silversmith.models.treebank.lexicon import plain
 from silversmith.models.treebank.sentences import Broken, Sentence, word_frame
@@ -44,7 +44,7 @@ def sentences_of(file: File, text: str) -> Iterator[Sentence | Broken]:
 
 def _write(file: File, sentences: list[Sentence]) -> Shards:
     # Sentences with the same words have the same key, and so the same fold.
-    keys = [int(fingerprint([plain(word.form) for word in words])[:15], 16) for _, words in sentences]
+    keys = [number_for([plain(word.form) for word in words]) for _, words in sentences]
     per_word = [key for key, (_, words) in zip(keys, sentences, strict=True) for _ in words]
     return write_shards(
         pa.Table.from_pandas(word_frame(sentences).assign(file=file.name, key=per_word), preserve_index=False)
