@@ -5,9 +5,12 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import TYPE_CHECKING
 
 from rich.console import Console
-from rich.progress import Progress
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _BARS_LOCK = threading.Lock()
@@ -28,8 +31,10 @@ def say(text: str, stderr: bool = False, style: str | None = None) -> None:
 
 
 @cache
-def _bars() -> Progress:
+def _bars() -> "Progress":
     """Steps that run side by side share one display."""
+    from rich.progress import Progress
+
     out = console(True)
     return Progress(console=out, transient=True, disable=not out.is_terminal, redirect_stdout=False)
 

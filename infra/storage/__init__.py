@@ -12,8 +12,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-import fsspec
-
 from silversmith.errors import SilversmithError, StorageUnavailable
 from silversmith.infra.settings import cached_folder
 from silversmith.infra.urls import absolute, is_remote, redact
@@ -25,6 +23,8 @@ _PASSING = (errno.EIO, errno.EBUSY, errno.ESTALE, 121)
 
 def locate(url: str) -> tuple[Any, str]:
     """The file system of a URL, and the path on it."""
+    import fsspec  # It is slow to import, and a search of a local index does without it.
+
     if not is_remote(url):
         return fsspec.filesystem("file"), absolute(url)
     # A cached listing would hide what other workers have written.
@@ -64,6 +64,8 @@ def explained(action: str) -> Iterator[None]:
 
 
 def exists(url: str) -> bool:
+    if not is_remote(url):
+        return os.path.exists(absolute(url))
     filesystem, path = locate(url)
     with explained(f"reach {redact(url)}"):
         return filesystem.exists(path)
@@ -83,8 +85,10 @@ def sizes(folder: str) -> dict[str, int]:
 
 
 def read_bytes(url: str) -> bytes:
-    filesystem, path = locate(url)
     with explained(f"read {redact(url)}"):
+        if not is_remote(url):
+            return Path(absolute(url)).read_bytes()
+        filesystem, path = locate(url)
         return filesystem.cat_file(path)
 
 

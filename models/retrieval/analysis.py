@@ -105,9 +105,14 @@ class Analyser:
         return {term.stem: term.word for term in reversed(terms)}
 
 
+@lru_cache(2**16)
+def _key(stem: str) -> bytes:
+    return blake2b(stem.encode(), digest_size=8).digest()
+
+
 def term_keys(stems: Iterable[str]) -> np.ndarray:
     """A number for each stem. A sorted file of them can be searched without being read."""
-    return np.frombuffer(b"".join([blake2b(stem.encode(), digest_size=8).digest() for stem in stems]), "<u8")
+    return np.frombuffer(b"".join(map(_key, stems)), "<u8")
 
 
 def places_in(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:

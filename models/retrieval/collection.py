@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -42,6 +42,10 @@ class Collection:
         self.count = len(self.live) - len(self.removed)
         lengths = self.joined(lambda segment: segment.lengths)
         self.norms = bm25.norms(lengths, max(int(lengths.sum(where=self.live)), 1) / self.count)
+        self.pruners = [
+            bm25.Pruner(segment.words, self.norms[own])
+            for segment, own in zip(segments, self.slices, strict=True)
+        ]
 
     def joined(self, of_segment: Callable[[Segment], np.ndarray]) -> np.ndarray:
         return np.concatenate([of_segment(segment) for segment in self.segments])
@@ -66,11 +70,11 @@ class Collection:
         counts = Counter(stems.split())
         keys, names = term_keys(counts), list(counts)
         terms = [places_in(segment.keys, keys) for segment in self.segments]
-        frequencies = np.sum(list(map(Segment.frequencies, self.segments, terms)), axis=0)
+        frequencies = reduce(np.add, map(Segment.frequencies, self.segments, terms))
         factors = bm25.idf(frequencies, self.count) * list(counts.values())
-        order = np.argsort(frequencies / factors, kind="stable")[np.count_nonzero(frequencies == 0) :]
+        order = np.argsort(frequencies, kind="stable")[np.count_nonzero(frequencies == 0) :]
         return Words(
-            [names[at] for at in order], factors[order].astype(np.float32), [t[order] for t in terms]
+            [names[at] for at in order.tolist()], factors[order].astype(np.float32), [t[order] for t in terms]
         )
 
     def word_scores(self, words: Words) -> np.ndarray:
@@ -86,9 +90,8 @@ class Collection:
         """The best of `word_scores` and their scores, without scoring every document."""
         scores, found = np.zeros(len(self.live), np.float32), []
         scores[self.removed] = scores[barred] = -np.inf
-        for number, (segment, own) in enumerate(zip(self.segments, self.slices, strict=True)):
-            query = words.in_segment(number)
-            found.append(own.start + segment.words.contenders(scores[own], *query, self.norms[own], count))
+        for number, (pruner, own) in enumerate(zip(self.pruners, self.slices, strict=True)):
+            found.append(own.start + pruner.contenders(scores[own], *words.in_segment(number), count))
         contenders = np.concatenate(found)
         documents = contenders[best(scores[contenders], count)]
         return documents, scores[documents]

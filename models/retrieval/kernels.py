@@ -4,12 +4,14 @@ import numpy as np
 from numba import njit
 
 _BLOCK = 64
-# A first estimate of the floor is made once the postings read are this share of the documents.
-_ESTIMATE_AT = 0.5
-# Whole lists are read until what the other terms can add is this share of the floor.
-_STOP_AT = 0.45
+# The sums of this many documents stay in the processor's cache.
+_STRETCH = 2**16
+# An impact is a term's saturation in a document, from 0 to this. A term's rounded factor is no higher.
+_FULL = 255
+# Their product loses this many bits, so that sixteen of the highest add up within 16 bits.
+_SHIFT = 4
 # Sums of float32 are rounded, so a bound leaves a little room.
-_SLACK = 1 - 1e-4
+_ROOM = 1e-4
 
 _compiled = njit(cache=True, nogil=True, error_model="numpy")
 Array = np.ndarray
@@ -78,67 +80,94 @@ def _nth_highest(values: Array, count: int) -> float:
 
 
 @_compiled
-def _look_up(holders: Array, counts: Array, factor: float, norms: Array, chosen: Array, sums: Array) -> None:
-    """Add one term's score to the `sums` of the chosen documents, which are in order."""
-    posting, density = 0, len(holders) / len(norms)
-    for at in range(len(chosen)):
-        document = chosen[at]
-        # Guess the place as if the documents were evenly spread, and gallop from there.
-        if posting < len(holders):
-            posting = min(max(posting + int((document - holders[posting]) * density), 0), len(holders) - 1)
-        low, high, stride = posting, posting, 4
-        while low > 0 and (low == len(holders) or holders[low] > document):
-            low, high, stride = max(low - stride, 0), low, 2 * stride
-        while high < len(holders) and holders[high] < document:
-            low, high, stride = high, min(high + stride, len(holders)), 2 * stride
-        while low < high:
-            middle = (low + high) // 2
-            low, high = (middle + 1, high) if holders[middle] < document else (low, middle)
-        posting = low
-        if posting < len(holders) and holders[posting] == document:
-            weight = np.float32(counts[posting])
-            sums[at] += factor * weight / (weight + norms[document])
+def write_impacts(holders: Array, counts: Array, norms: Array, row: Array) -> None:
+    for at in range(len(holders)):
+        row[holders[at]] = round(_FULL * (counts[at] / (counts[at] + norms[holders[at]])))
 
 
 @_compiled
-def max_score(
+def _add_exactly(
+    holders: Array, counts: Array, row: Array, factor: float, norms: Array, chosen: Array, scores: Array
+) -> None:
+    """Add one common term's score to the chosen documents'."""
+    for document in chosen:
+        impact, norm = row[document], norms[document]
+        room = _FULL - impact
+        # Mostly only one count has this impact, and no posting need be read.
+        if norm * _FULL < 0.9 * room * (room - 1):
+            weight = np.float32(np.rint(norm * impact / room))
+        else:
+            at = min(np.searchsorted(holders, document), len(holders) - 1)
+            weight = np.float32(counts[at] if holders[at] == document else 0)
+        scores[document] += factor * weight / (weight + norm)
+
+
+@_compiled
+def _add_four(four: tuple[Array, ...], factors: Array, sums: Array) -> None:
+    """Reading rows side by side hides much of the wait for memory."""
+    first, second, third, fourth = factors
+    # The casts tell the compiler that 16 bits are enough.
+    for at in range(len(sums)):
+        sums[at] += (
+            (np.uint16(four[0][at] * first) >> _SHIFT)
+            + (np.uint16(four[1][at] * second) >> _SHIFT)
+            + (np.uint16(four[2][at] * third) >> _SHIFT)
+            + (np.uint16(four[3][at] * fourth) >> _SHIFT)
+        )
+
+
+@_compiled
+def _add_impacts(impacts: Array, rows: Array, factors: Array, scores: Array) -> float:
+    """Add the rows' terms to the scores in 16-bit integers, and give the width of their error."""
+    unit, padding = max(factors.max(), factors.sum() / 2**_SHIFT) / _FULL, -len(rows) % 4
+    rounded = np.floor(factors / unit)
+    rows = np.append(rows, np.full(padding, rows[-1])).reshape(-1, 4)
+    padded = np.append(rounded, np.zeros(padding)).astype(np.uint16).reshape(-1, 4)
+    scale = np.float32(unit / _FULL * 2**_SHIFT)
+    for start in range(0, len(scores), _STRETCH):
+        part = scores[start : start + _STRETCH]
+        sums = np.zeros(len(part), np.uint16)
+        for group in range(len(rows)):
+            a, b, c, d = rows[group]
+            four = (impacts[a][start:], impacts[b][start:], impacts[c][start:], impacts[d][start:])
+            _add_four(four, padded[group], sums)
+        for at in range(len(part)):
+            part[at] += scale * np.float32(sums[at])
+    # An impact is rounded to the nearest, and a factor and a product are rounded down.
+    of_impacts, of_factors = unit * rounded.sum() / _FULL, (factors - unit * rounded).sum()
+    return of_impacts + of_factors + scale * len(factors)
+
+
+@_compiled
+def contenders(
     starts: Array,
     documents: Array,
     counts: Array,
     terms: Array,
     factors: Array,
     norms: Array,
+    impacts: Array,
+    rows: Array,
     scores: Array,
     count: int,
 ) -> Array:
-    """MaxScore (Turtle and Flood 1995), a term at a time, for terms that come rarest first.
+    """The documents that can be among the best `count`, once their exact scores are in `scores`.
 
-    No term adds more than its factor. Once `count` documents are known to reach a floor, the commonest terms
-    are looked up only for the documents that could still reach it.
+    The last terms are common, and have `rows` of impacts. These give every score to within a known error,
+    so they are added exactly only for the few documents that come that near to the best.
     """
-    rest = np.append(np.cumsum(factors[::-1].astype(np.float64))[::-1], 0.0)
-    done, read, floor, estimate_at = 0, 0, 0.0, _ESTIMATE_AT * len(scores)
-    while done < len(terms) and rest[done] >= _STOP_AT * floor:
-        size = starts[terms[done] + 1] - starts[terms[done]]
-        if done and read + size > estimate_at:
-            peaks = _peaks(scores)
-            leaders = _reaching(scores, peaks, _nth_highest(peaks, count))[: 2 * count]
-            sums = scores[leaders]
-            for at in range(done, len(terms)):
-                span = slice(starts[terms[at]], starts[terms[at] + 1])
-                _look_up(documents[span], counts[span], factors[at], norms, leaders, sums)
-            floor, estimate_at = max(floor, _SLACK * _nth_highest(sums, count)), 4 * (read + size)
-            continue
-        add(starts, documents, counts, terms[done : done + 1], factors[done : done + 1], norms, scores)
-        done, read = done + 1, read + size
-    peaks = _peaks(scores)
-    floor = max(floor, _SLACK * _nth_highest(peaks, count))
-    chosen = _reaching(scores, peaks, floor - rest[done])
-    sums = scores[chosen]
-    for at in range(done, len(terms)):
-        span = slice(starts[terms[at]], starts[terms[at] + 1])
-        _look_up(documents[span], counts[span], factors[at], norms, chosen, sums)
-        hopeful = sums >= floor - rest[at + 1]
-        chosen, sums = chosen[hopeful], sums[hopeful]
-    scores[chosen] = sums
+    rare = len(terms)
+    while rare and rows[rare - 1] >= 0:
+        rare -= 1
+    rows = rows[rare:]
+    add(starts, documents, counts, terms[:rare], factors[:rare], norms, scores)
+    estimates = scores.copy() if len(rows) else scores
+    error = _add_impacts(impacts, rows, factors[rare:], estimates) if len(rows) else 0.0
+    peaks = _peaks(estimates)
+    floor = (1 - _ROOM) * _nth_highest(peaks, count) - error
+    # A match that is rounded to nothing still counts, if there are too few others.
+    chosen = _reaching(estimates, peaks, floor) if floor > 0 or not error else np.flatnonzero(scores >= 0)
+    for at in range(rare, len(terms)):
+        span, row = slice(starts[terms[at]], starts[terms[at] + 1]), impacts[rows[at - rare]]
+        _add_exactly(documents[span], counts[span], row, factors[at], norms, chosen, scores)
     return chosen

@@ -60,7 +60,7 @@ class Postings:
         at = holders.searchsorted(np.uint32(document))
         return float(self.weights[self.starts[term] + at]) if document in holders[at : at + 1] else 0.0
 
-    def _kernels(self, terms: np.ndarray) -> ModuleType | None:
+    def kernels_for(self, terms: np.ndarray) -> ModuleType | None:
         """The compiled loops, once this process has searched enough to repay them. Results are the same."""
         if Postings.left_to_numpy > 0:
             Postings.left_to_numpy -= int(self.sizes(terms).sum())
@@ -73,7 +73,7 @@ class Postings:
         self, scores: np.ndarray, terms: np.ndarray, factors: np.ndarray, norms: np.ndarray | None = None
     ) -> None:
         """Add the query's score to each document's."""
-        if kernels := self._kernels(terms):
+        if kernels := self.kernels_for(terms):
             kernels.add(self.starts, self.documents, self.weights, terms, factors, norms, scores)
             return
         for start, end, factor in zip(self.starts[terms], self.starts[terms + 1], factors, strict=True):
@@ -81,13 +81,3 @@ class Postings:
             scores[holders] += (
                 factor * weights if norms is None else factor * weights / (weights + norms[holders])
             )
-
-    def contenders(
-        self, scores: np.ndarray, terms: np.ndarray, factors: np.ndarray, norms: np.ndarray, count: int
-    ) -> np.ndarray:
-        """Documents that include BM25's best `count`. Only their scores are sure to be added in full."""
-        if kernels := self._kernels(terms):
-            arrays = (self.starts, self.documents, self.weights)
-            return kernels.max_score(*arrays, terms, factors, norms, scores, count)
-        self.add(scores, terms, factors, norms)
-        return np.sort(best(scores, count))

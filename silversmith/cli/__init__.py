@@ -1,5 +1,7 @@
 """The `silversmith` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -70,6 +72,11 @@ def _for_the_user(error: Exception) -> SilversmithError | None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Imports make many objects and no garbage. Collecting among them, or at the exit, only costs time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    # pydantic would read every installed package's entry points.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # Prefect's own log goes to its UI. The terminal gets progress, results and short errors.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     words = list(sys.argv[1:] if arguments is None else arguments)

@@ -17,6 +17,7 @@ from scipy.sparse import csr_array
 import samples
 from silversmith import SilversmithError
 from silversmith.infra.engine.shards import write_shard
+from silversmith.models.retrieval import bm25
 from silversmith.models.retrieval.analysis import BASIC, SCIENTIFIC, analyser_named
 from silversmith.models.retrieval.collection import Collection
 from silversmith.models.retrieval.embeddings import Embeddings
@@ -119,6 +120,26 @@ def test_pruned_bm25_over_segments_gives_the_hits_of_brute_force_over_what_is_le
     for is_compiled in (False, True):
         with compiled(Postings, is_compiled):
             assert list(parted.rank(queries, count)) == expected
+
+
+@given(st.integers(0, 10**6), st.integers(1, 40))
+def test_pruned_bm25_is_exact_for_long_queries_high_counts_and_very_uneven_lengths(seed, count):
+    rng = np.random.default_rng(seed)
+    size = int(rng.choice([30, 3_000, 70_000]))
+    held = rng.random((size, 40)) < rng.random(40) ** 3
+    postings = Postings.of(csr_array((held * rng.zipf(1.8, held.shape).clip(max=60_000)).astype("u2")))
+    norms = bm25.norms(rng.zipf(1.5, size).clip(max=50_000), 20)
+    terms = np.argsort(held.sum(0))[np.count_nonzero(held.sum(0) == 0) :]
+    factors = rng.lognormal(0, rng.choice([0.1, 3]), len(terms)).astype("f4")
+    every, ours = np.zeros((2, size), "f4")
+    every[barred := rng.random(size) < rng.choice([0, 0.99])] = ours[barred] = -np.inf
+    with compiled(Postings, False):
+        postings.add(every, terms, factors, norms)
+    with compiled(Postings, True):
+        found = bm25.Pruner(postings, norms).contenders(ours, terms, factors, count)
+    found = found[best(ours[found], count)]
+    assert found.tolist() == best(every, count).tolist()
+    assert ours[found].tolist() == every[found].tolist()
 
 
 @given(st.integers(0, 10**6), st.integers(1, 700), st.integers(1, 300))
