@@ -1,14 +1,16 @@
 """Refit the constants that a model stores, one at a time, on SciFact's train and NFCorpus's dev queries.
 
-python benchmarks/retrieval_constants.py DATA [fast] [best] [matcher]
+python benchmarks/retrieval_constants.py DATA [fast] [best] [matcher] [keyphrases]
 
-Each line is one constant: its present value is starred. The matcher is measured on a small part of SciFact.
+Each line is one constant: its present value is starred. The matcher is measured on a small part of SciFact,
+and the keyphrases on Inspec's dev set.
 """
 
 import argparse
+import json
 import tempfile
 from dataclasses import asdict, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from statistics import fmean
 
@@ -16,6 +18,7 @@ import bm25s
 import numpy as np
 from retrieval_parts import Parts, by_best, indexed, ndcg
 
+import silversmith
 from harness import platform
 from silversmith.models.retrieval.casper import CasperEncoder
 from silversmith.models.retrieval.network import CasperArchitecture
@@ -24,6 +27,8 @@ from silversmith.models.retrieval.starting import start_network
 from silversmith.models.retrieval.tokenizer import PhraseTokenizer
 from silversmith.tasks.common.reading.records import Request, read_all
 from silversmith.tasks.common.training.pinning import pin
+from silversmith.tasks.keyphrases.documents import read_gold
+from silversmith.tasks.keyphrases.metrics import phrase_f1
 from silversmith.tasks.retrieval.benchmarks import read_benchmark
 from silversmith.tasks.retrieval.layouts import documents_of
 from silversmith.tasks.retrieval.settings import MINILM
@@ -101,8 +106,31 @@ def matcher(data, scratch):
     sweep(measure, present, {"mix": SCORING["mix"]} | MATCHER)
 
 
+def keyphrases(data, scratch):
+    """F1@10. The model trains on Inspec's training texts, without their keyphrases."""
+    from silversmith.flows.retrieval import TrainConfig, train
+
+    inspec, papers = data.with_name("keyphrases") / "inspec", scratch / "inspec.jsonl"
+    halves = (one.text.partition(". ") for one in read_gold([str(inspec / "train.jsonl.gz")], Request()))
+    papers.write_text("".join(json.dumps({"title": title, "text": text}) + "\n" for title, _, text in halves))
+    version = train(TrainConfig(papers=[str(papers)], name="inspec")).model.version
+    encoder, gold = (
+        silversmith.load(f"inspec/{version}"),
+        read_gold([str(inspec / "dev.jsonl.gz")], Request()),
+    )
+    encoder.encode, stored = cache(encoder.encode), encoder.scoring
+
+    def measure(concept_gain):
+        encoder.scoring = replace(stored, concept_gain=concept_gain)
+        found = [[(one.text, []) for one in encoder.keyphrases(each.text).keyphrases] for each in gold]
+        return phrase_f1(gold, found)["f1_at_10"]
+
+    sweep(measure, {"concept_gain": stored.concept_gain}, {"concept_gain": (0, 0.1, 0.25, 0.5, 1)})
+
+
 if __name__ == "__main__":
     parts = {"fast": partial(dense, model="fast"), "best": partial(dense, model="best"), "matcher": matcher}
+    parts["keyphrases"] = keyphrases
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))

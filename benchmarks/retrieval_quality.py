@@ -18,6 +18,7 @@ from silversmith.tasks.retrieval.benchmarks import read_split
 
 COLLECTIONS = ("scifact", "nfcorpus", "cranfield", "csfcube", "acm-cr")
 SOURCES = {
+    "untrained": {"crops": 0, "max_steps": 1, "table_learning_rate": 1e-12},
     "titles": {"sources": ["title"], "crops": 0},
     "titles and citing sentences": {"sources": ["title", "citation_context"], "crops": 0},
     "titles and co-citations": {"sources": ["title", "co_citation"], "crops": 0},

@@ -112,7 +112,7 @@ def index(config: IndexConfig) -> Outcome:
         model, card = adapted(entries, choice, card.encoder, device), replace(card, unseen=0)
         encoder = encoder_of(model, card.precision)
 
-    written = inverting.invert(indexing.encoded(entries, encoder, device), encoder, card.prune)
+    written = inverting.invert(indexing.encoded(entries, encoder, device, card.analyser), encoder, card.prune)
     card = publishing.publish_index(config.out, old, card, [*kept, *written], model.folder if model else None)
     return finish(reporting.index_report(config.out, old, card, entries.count, adapting))
 

@@ -43,6 +43,8 @@ def _local_cluster(workers: int | None, gpu: bool, port: int = 0) -> Iterator[Sp
         "memory_limit": 0,
         "local_directory": str(settings.home_folder("dask")),
         "silence_logs": logging.CRITICAL,
+        # Imports and rows are many objects with no cycles, which Python would search again and again.
+        "preload": ["import gc; gc.set_threshold(100_000)"],
     }
     nannies = {
         number: {"cls": Nanny, "options": {**options, "resources": GPU if gpu and number == 0 else None}}

@@ -3,7 +3,7 @@
 A concept is a phrase with a vector, and a text has the concepts that lie near it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -63,8 +63,11 @@ class DenseEncoder(Encoder):
                 f"{self.folder / CONCEPT_VECTORS} is missing or damaged. Export the model again."
             ) from error
 
+    def by_stems(self, stems: Iterable[str]) -> np.ndarray:
+        return unit_rows(np.stack(list(map(self.table.vector, stems))))
+
     def by_table(self, texts: Sequence[str]) -> np.ndarray:
-        return unit_rows(np.stack([self.table.vector(self.analyser.stems(text)) for text in texts]))
+        return self.by_stems(map(self.analyser.stems, texts))
 
     def vectors(self, texts: Sequence[str], precision: str = "float32") -> np.ndarray:
         if (share := self.blend.table_share) == 1:

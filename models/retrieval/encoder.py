@@ -21,9 +21,6 @@ from silversmith.models.spans import Span
 
 FORMAT_VERSION = 2
 
-# What a keyphrase gains by being a text's strongest concept, as a share of the best score by tokens.
-_CONCEPT_GAIN = 0.25
-
 
 @dataclass(frozen=True)
 class Weights:
@@ -94,7 +91,8 @@ class Encoder(ABC):
         names = {key: " ".join(whole[slice(*spans[0])].split()) for key, spans in places.items()}
         by_tokens = {key: self._by_tokens(name, weights, gamma) for key, name in names.items()}
         by_concept = {key: weight for name, weight in weights.concepts.items() for key in concept_keys(name)}
-        gain = _CONCEPT_GAIN * max(by_tokens.values(), default=0) / max(by_concept.values(), default=1)
+        scale = max(by_tokens.values(), default=0) / max(by_concept.values(), default=1)
+        gain = self.scoring.concept_gain * scale
         present, shift = [], len(whole) - len(text)
         for key, spans in places.items():
             early = 1 + 1 / math.log2(2 + whole.count(" ", 0, spans[0][0]))

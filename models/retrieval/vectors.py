@@ -14,11 +14,13 @@ class Scoring:
     """CASPER's score is the tokens' plus `beta` times the concepts'. CASPER++ adds BM25's.
 
     If `fusion` is normalised, each is first divided by its best for the query, and CASPER's share is `mix`.
+    A keyphrase that is its text's strongest concept gains `concept_gain` of the best score by tokens.
     """
 
     beta: float
     fusion: str
     mix: float
+    concept_gain: float = 0.0
 
 
 class Vector(NamedTuple):

@@ -29,7 +29,7 @@ from silversmith.tasks.common.settings import Training
 from silversmith.tasks.common.training.fitting import Trained, all_cores, train_network
 from silversmith.tasks.common.training.holdout import Split, sample
 from silversmith.tasks.retrieval.held_back import held_back_triplets, reciprocal_rank
-from silversmith.tasks.retrieval.settings import CasperShape, CasperTraining
+from silversmith.tasks.retrieval.settings import CONCEPT_GAIN, CasperShape, CasperTraining
 
 _ROLES = ("query", "positive", "negative")
 _IDS = pa.list_(pa.int32())
@@ -74,7 +74,7 @@ def start(triplets: Shards, split: Split, blueprint: Blueprint, seed: int) -> Fo
         network = start_network(blueprint.model, blueprint.architecture, blueprint.concepts, tokenizer, pairs)
     # The run's own beta and fusion go in at registration, so that changing them retrains nothing.
     save_encoder(
-        CasperEncoder(network, tokenizer, list(blueprint.concepts), Scoring(0, "sum", _MIX)),
+        CasperEncoder(network, tokenizer, list(blueprint.concepts), Scoring(0, "sum", _MIX, CONCEPT_GAIN)),
         folder := new_folder(),
     )
     english(*BEYOND_TAGS).to_disk(folder / "spacy")

@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from silversmith.infra.engine import Device, Row, Shards, drop, step
 from silversmith.infra.engine.hashing import fingerprint
-from silversmith.models.retrieval.analysis import analyser_named
-from silversmith.models.retrieval.passages import document, split_passages
+from silversmith.models.retrieval.analysis import SCIENTIFIC, analyser_named
+from silversmith.models.retrieval.embeddings import Embeddings
+from silversmith.models.retrieval.passages import document, split_passages, without_title
 from silversmith.tasks.common.reading.fields import OTHERS
 from silversmith.tasks.common.reading.ingest import read
 from silversmith.tasks.common.reading.records import Request
@@ -81,18 +82,38 @@ def read_corpus(
     return stem(records, analyser)
 
 
+def _passage_stems(entry: Row, analyser: str) -> list[str]:
+    """Most documents are one passage, whose stems have been found for BM25."""
+    if len(entry["passages"]) == 1 and without_title(entry["title"], entry["text"]) == entry["text"]:
+        return [entry["stems"]]
+    return list(map(analyser_named(analyser).stems, passage_texts(entry)))
+
+
+def _vectors(entries: list[Row], analyser: str, encoder: DocumentEncoder, device: Device) -> list[bytes]:
+    model = encoder.load(device)
+    if not encoder.is_neural and model.blend.analyser == analyser:
+        stems = [one for entry in entries for one in _passage_stems(entry, analyser)]
+        return Embeddings.of(model.by_stems(stems)).packed()
+    texts = [text for entry in entries for text in passage_texts(entry)]
+    return model.passage_vectors(texts, encoder.precision)
+
+
 @step.per_shard(ENTRY)
-def encode_documents(entries: list[Row], encoder: DocumentEncoder, device: Device) -> list[Row]:
+def encode_documents(
+    entries: list[Row], analyser: str, encoder: DocumentEncoder, device: Device
+) -> list[Row]:
     """Give a vector to each passage of each document that has none from this model."""
     if waiting := [entry for entry in entries if entry["encoded_by"] != encoder.key]:
         for entry in waiting:
             entry["passages"] = split_passages(entry["text"], encoder.passage_words)
-        texts = [text for entry in waiting for text in passage_texts(entry)]
-        vectors = iter(encoder.load(device).passage_vectors(texts, encoder.precision))
+        vectors = iter(_vectors(waiting, analyser, encoder, device))
         for entry in waiting:
             entry.update(vectors=list(islice(vectors, len(entry["passages"]))), encoded_by=encoder.key)
     return entries
 
 
-def encoded(entries: Shards, encoder: DocumentEncoder | None, device: Device) -> Shards:
-    return encode_documents(entries, encoder, device) if encoder and entries.count else entries
+def encoded(
+    entries: Shards, encoder: DocumentEncoder | None, device: Device, analyser: str = SCIENTIFIC
+) -> Shards:
+    """`analyser` is the one that made the entries' stems."""
+    return encode_documents(entries, analyser, encoder, device) if encoder and entries.count else entries

@@ -1,5 +1,7 @@
 """Set a trained encoder's scoring, measure it, and say how it is compared with the champion."""
 
+from dataclasses import replace
+
 from silversmith.infra.engine import Device, Folder, Shards
 from silversmith.models.retrieval.vectors import Scoring
 from silversmith.tasks.common.promotion.loading import trained_model
@@ -16,7 +18,7 @@ def tuned(
 ) -> tuple[Scoring, evaluation.SearchQuality | None]:
     """The scoring that suits the benchmark's tuning split, and the quality on its test split."""
     shared = trained_model(model, "retrieval")
-    scoring = Scoring(beta, fusion, scoring_of(shared).mix)
+    scoring = replace(scoring_of(shared), beta=beta, fusion=fusion)
     if not benchmark:
         return scoring, None
     encoder = encoder_of(shared, "int8")

@@ -30,7 +30,7 @@ TripletSource = Literal["title", "citation_context", "co_citation", "author_keyp
 INDEX_FILES = Writes(r"data-[0-9a-f]{24}/.*")
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 DENSE_HEADS = ("blend", "table")
-TABLE_WIDTH, TABLE_RATE, CROPS, DENSE_BETA = 256, 0.02, 1, 0.1
+TABLE_WIDTH, TABLE_RATE, CROPS, DENSE_BETA, CONCEPT_GAIN = 256, 0.02, 1, 0.1, 0.25
 
 _TABLE_BATCH, _TABLE_EPOCHS = 512, 30
 

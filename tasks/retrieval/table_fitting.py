@@ -28,7 +28,7 @@ from silversmith.tasks.common.settings import Training
 from silversmith.tasks.common.training.fitting import Trained, all_cores, train_network
 from silversmith.tasks.common.training.holdout import Split, sample
 from silversmith.tasks.retrieval.held_back import held_back_triplets, reciprocal_rank
-from silversmith.tasks.retrieval.settings import DENSE_BETA
+from silversmith.tasks.retrieval.settings import CONCEPT_GAIN, DENSE_BETA
 from silversmith.tasks.retrieval.table_examples import stems_of
 
 # `benchmarks/retrieval_constants.py` refits these. A model stores them.
@@ -146,7 +146,7 @@ def make_encoder(texts: Shards, column: str, parts: DenseParts, with_tagger: boo
     table, concepts, transformer = parts.table, parts.concepts, parts.transformer
     folder = storage.copy_folder(table.url, new_folder())
     blend = replace(BLEND, max_length=parts.max_length, table_share=BLEND.table_share if transformer else 1)
-    scoring = Scoring(DENSE_BETA, "normalised", BLEND_MIX if transformer else TABLE_MIX)
+    scoring = Scoring(DENSE_BETA, "normalised", BLEND_MIX if transformer else TABLE_MIX, CONCEPT_GAIN)
     weights = fingerprint(table, transformer, blend)
     if transformer:
         _save_transformer(transformer, folder / TRANSFORMER)

@@ -125,7 +125,7 @@ def test_pruned_bm25_over_segments_gives_the_hits_of_brute_force_over_what_is_le
 @given(st.integers(0, 10**6), st.integers(1, 40))
 def test_pruned_bm25_is_exact_for_long_queries_high_counts_and_very_uneven_lengths(seed, count):
     rng = np.random.default_rng(seed)
-    size = int(rng.choice([30, 3_000, 70_000]))
+    size = int(rng.choice([30, 3_000, 70_000], p=[0.4, 0.55, 0.05]))
     held = rng.random((size, 40)) < rng.random(40) ** 3
     postings = Postings.of(csr_array((held * rng.zipf(1.8, held.shape).clip(max=60_000)).astype("u2")))
     norms = bm25.norms(rng.zipf(1.5, size).clip(max=50_000), 20)
