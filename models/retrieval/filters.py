@@ -61,9 +61,11 @@ class Condition:
                 {text for one in self.values for text in _TRUTHS.get(one.lower(), [one])}, pa.string()
             )
             return pc.or_(pc.is_in(own["text"], texts), pc.is_in(own["number"], numbers))
-        (text,) = self.values
+        (text,), number = self.values, _number(self.values[0])
+        if number is not None and not own["number"].null_count:
+            return _ORDERS[self.relation](own["number"], number)
         in_order = _ORDERS[self.relation](pc.utf8_slice_codeunits(own["text"], 0, len(text)), text)
-        if (number := _number(text)) is not None:
+        if number is not None:
             return pc.if_else(self._dated(own), in_order, _ORDERS[self.relation](own["number"], number))
         # "n.d." is no later than any date.
         return pc.and_(in_order, pc.match_substring_regex(own["text"], r"^\d" if text[0].isdigit() else ""))
@@ -87,10 +89,10 @@ class Condition:
             names = sorted({name for one in segments for name in one.fields["name"].unique().to_pylist()})
             choices = f"Choose among {', '.join(names[:30])}" if names else "Index records that have it"
             raise SilversmithError(f"No document has a field {self.name!r}. {choices}.")
-        if self.relation not in _ORDERS or pc.any(self._dated(own)).as_py():
+        if self.relation not in _ORDERS:
             return
         is_number, numbers = _number(self.values[0]) is not None, own.num_rows - own["number"].null_count
-        if numbers == (0 if is_number else own.num_rows):
+        if numbers == (0 if is_number else own.num_rows) and not pc.any(self._dated(own)).as_py():
             raise SilversmithError(
                 f"The field {self.name!r} holds values such as {own['text'][0].as_py()[:40]!r}, which "
                 f"cannot be compared with {self.values[0]!r}. Write the value as the field does."

@@ -97,7 +97,7 @@ def _add_exactly(
         if norm * _FULL < 0.9 * room * (room - 1):
             weight = np.float32(np.rint(norm * impact / room))
         else:
-            at = min(np.searchsorted(holders, document), len(holders) - 1)
+            at = min(int(np.searchsorted(holders, document)), len(holders) - 1)
             weight = np.float32(counts[at] if holders[at] == document else 0)
         scores[document] += factor * weight / (weight + norm)
 
