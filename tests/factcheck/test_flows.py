@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from prefect import get_client
+from prefect.client.schemas.filters import ArtifactFilter
 
 import samples
 import silversmith
@@ -80,9 +81,8 @@ def test_a_run_is_in_mlflow_and_prefect(trained):
     assert mlflow.get_model_version_by_alias("factcheck", "champion").run_id == run.info.run_id
     assert silversmith.load("factcheck").threshold == run.data.metrics["eval_threshold"]
     with get_client(sync_client=True) as prefect:
-        artifacts = [
-            a for a in prefect.read_artifacts() if str(a.flow_run_id) == run.data.tags["prefect.flow_run_id"]
-        ]
+        of_run = ArtifactFilter(flow_run_id={"any_": [run.data.tags["prefect.flow_run_id"]]})
+        artifacts = prefect.read_artifacts(artifact_filter=of_run)
     assert {a.data for a in artifacts if a.type == "progress"} == {100}
     assert "Stages" in {a.description for a in artifacts if a.type == "table"}
 
