@@ -112,6 +112,7 @@ def keyphrases(data, scratch):
 
     inspec, papers = data.with_name("keyphrases") / "inspec", scratch / "inspec.jsonl"
     halves = (one.text.partition(". ") for one in read_gold([str(inspec / "train.jsonl.gz")], Request()))
+    scratch.mkdir(parents=True, exist_ok=True)
     papers.write_text("".join(json.dumps({"title": title, "text": text}) + "\n" for title, _, text in halves))
     version = train(TrainConfig(papers=[str(papers)], name="inspec")).model.version
     encoder, gold = (

@@ -27,7 +27,7 @@ _CLAIMS = (
     "The council of Port Arden voted to rebuild the harbour wall.",
     "Mayor Ilse Brandt said the work would cost 9 million dollars.",
 )
-_QUERY = "tired nurses on night duty"
+_QUERY = "lack of sleep in nurses on night duty"
 _NEWS = files("gensim") / "test" / "test_data" / "lee_background.cor"
 
 
@@ -79,7 +79,7 @@ def search_papers() -> list[Any]:
     retrieval.index(
         retrieval.IndexConfig(corpus=[str(papers / "metadata.jsonl")], out=out, model=_version(outcome))
     )
-    hits = silversmith.open_index(out).search(_QUERY, 2)
+    hits = silversmith.open_index(out).search(_QUERY, 1)
     return [
         f'A search of {count} invented, model-written papers for "{_QUERY}":',
         *(hit_example(rank, asdict(hit)) for rank, hit in enumerate(hits, 1)),
