@@ -61,12 +61,14 @@ class Condition:
                 {text for one in self.values for text in _TRUTHS.get(one.lower(), [one])}, pa.string()
             )
             return pc.or_(pc.is_in(own["text"], texts), pc.is_in(own["number"], numbers))
-        (text,), number = self.values, _number(self.values[0])
+        (text,), compare = self.values, _ORDERS[self.relation]
+        number = _number(text)
+        # A field of numbers alone has no dates, and looking for them is most of the work.
         if number is not None and not own["number"].null_count:
-            return _ORDERS[self.relation](own["number"], number)
-        in_order = _ORDERS[self.relation](pc.utf8_slice_codeunits(own["text"], 0, len(text)), text)
+            return compare(own["number"], number)
+        in_order = compare(pc.utf8_slice_codeunits(own["text"], 0, len(text)), text)
         if number is not None:
-            return pc.if_else(self._dated(own), in_order, _ORDERS[self.relation](own["number"], number))
+            return pc.if_else(self._dated(own), in_order, compare(own["number"], number))
         # "n.d." is no later than any date.
         return pc.and_(in_order, pc.match_substring_regex(own["text"], r"^\d" if text[0].isdigit() else ""))
 
