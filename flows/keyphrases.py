@@ -11,7 +11,7 @@ from silversmith.tasks.common.reading.ingest import read
 from silversmith.tasks.common.reading.records import Request, request_for
 from silversmith.tasks.common.selection import limit
 from silversmith.tasks.common.training.holdout import plan_split
-from silversmith.tasks.keyphrases import corpus, extracting, fitting, reporting, topics
+from silversmith.tasks.keyphrases import corpus, extracting, fitting, learning, reporting, topics
 from silversmith.tasks.keyphrases.documents import TOPIC, documents_of, read_gold
 
 __all__ = ["ExtractConfig", "TrainConfig", "extract", "train"]
@@ -24,16 +24,18 @@ def train(config: TrainConfig) -> Outcome:
     check_name(config.name)
     device = find_device(config.device)
     gold = read_gold([config.eval], Request(encoding=config.encoding)) if config.eval else None
+    labelled = learning.read_labelled(config.labelled, config.encoding) if config.labelled else []
     encoder = corpus.BlockEncoder.pinned(config.encoder, config.max_length, config.overlap)
     finder = corpus.pinned_finder(config.candidates, config.parser)
 
     request = documents_of(request_for(config, TOPIC.chosen(config.topic_field)))
     documents = read(config.documents, request, config.max_rejects)
     documents = limit(documents, config.max_documents, "beyond --max-documents")
-    documents = corpus.find_candidates(documents, finder)
+    documents = corpus.deduplicate(corpus.find_candidates(documents, finder, encoder.model))
+    if config.network == "table":
+        encoder = corpus.make_table(documents, encoder)
     if config.head == "centroids" or config.topic_model == "kmeans":
         documents = corpus.embed_documents(documents, encoder, device)
-    documents = corpus.deduplicate(documents)
 
     idf = corpus.count_words.submit(documents)
     found = topics.find_topics(documents, config)
@@ -41,11 +43,17 @@ def train(config: TrainConfig) -> Outcome:
     documents = topics.label(documents, found, kept, split)
     blocks = corpus.cut_blocks(documents, encoder)
     trained = fitting.train(blocks, documents, found, kept, idf.result(), encoder, finder, config, device)
-    calibrated = fitting.calibrate(trained.model, documents, gold, config, device)
 
-    report = reporting.training_report(found, kept, trained.history, calibrated)
+    learned = None
+    if config.ranker == "silver":
+        learned = learning.learn_ranker(trained.model, documents, encoder, config, device)
+        learned = learning.learn_marker(learned, labelled, config.seed, device) if labelled else learned
+    model = (learned or trained).model
+    calibrated = fitting.calibrate(model, documents, gold, config, device)
+
+    report = reporting.training_report(found, kept, trained, learned, calibrated)
     comparison = fitting.comparison(gold, documents, found.names_of(kept), device)
-    registered = register(trained.model, calibrated.card_fields(), comparison, report.metrics, split)
+    registered = register(model, calibrated.card_fields(), comparison, report.metrics, split)
     return finish(report, registered)
 
 
@@ -55,6 +63,6 @@ def extract(config: ExtractConfig) -> Outcome:
     if not config.out:
         raise SilversmithError("A distributed extraction needs --out for the keyphrases.")
     device, model = find_device(config.device), share_model(config.model, "keyphrases")
-    documents = predicting.read_to_answer(config.documents, documents_of(request_for(config)))
+    documents = predicting.read_to_answer(config.documents, extracting.extraction_request(config))
     found = predicting.predict(documents, model, device, extracting.extract_rows, (config.top_k,))
     return finish(predicting.phrases_report(predicting.written(found, config.out)))

@@ -1,12 +1,15 @@
 """The card that marks a folder as a saved model, and says which pipeline and format it has."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from silversmith.errors import SilversmithError
 
 CARD = "silversmith.json"
+
+Part = TypeVar("Part")
 
 
 def write_card(folder: Path, pipeline: str, format_version: int, **fields: Any) -> None:
@@ -57,12 +60,22 @@ def read_card(folder: Path, pipeline: str, newest_format: int) -> dict[str, Any]
     return _Card(card)
 
 
+def read_json(file: Path, kind: Callable[..., Part]) -> Part:
+    """A part of a model that is stored as the JSON of its fields."""
+    try:
+        return kind(**json.loads(file.read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise damaged(file) from error
+
+
+def damaged(part: Path) -> SilversmithError:
+    return SilversmithError(f"{part} is missing or damaged. Export the model again.")
+
+
 def load_spacy(folder: Path) -> Any:
     import spacy
 
     try:
         return spacy.load(folder / "spacy")
     except (OSError, ValueError) as error:
-        raise SilversmithError(
-            f"{folder / 'spacy'} is missing or damaged. Export the model again."
-        ) from error
+        raise damaged(folder / "spacy") from error

@@ -5,7 +5,7 @@ import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from silversmith.errors import SilversmithError
+from silversmith.models.bundle import read_json
 from silversmith.models.phrases import word_keys
 
 FILE = "idf.json"
@@ -27,9 +27,4 @@ class Idf:
 
     @classmethod
     def load(cls, folder: Path) -> "Idf":
-        try:
-            return cls(**json.loads((folder / FILE).read_bytes()))
-        except (OSError, ValueError, TypeError) as error:
-            raise SilversmithError(
-                f"{folder / FILE} is missing or damaged. Export the model again."
-            ) from error
+        return read_json(folder / FILE, cls)

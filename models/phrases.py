@@ -16,17 +16,17 @@ BEYOND_TAGS = ("parser", "ner", "lemmatizer")
 
 _LONGEST = 8
 _STRETCH = 5000
-_JOINERS = frozenset("-‐‑–/")
+JOINERS = frozenset("-‐‑–/")
 _GAP = re.compile(r"[-‐‑–/]?|[^\S\n]*\n?[^\S\n]*")
 _LINE_BREAK = re.compile(r"\n\s*\n|\n\s*[A-Z]|\t")
 # Adjectives that point or judge, and name nothing.
-_EMPTY = frozenset(
+EMPTY_ADJECTIVES = frozenset(
     "able additional available best better certain corresponding current different existing few fewer first "
     "following former further given good great important last latter least less little main many more most "
     "much new next novel numerous other own particular possible present previous proposed recent resulting "
     "same second several significant similar so-called specific such third various whole".split()
 )
-_NO_NOUNS = frozenset("al e.g. eg et etc etc. fig fig. i.e. ie mr mr. mrs mrs. ms ms.".split())
+NO_NOUNS = frozenset("al e.g. eg et etc etc. fig fig. i.e. ie mr mr. mrs mrs. ms ms.".split())
 _PLURALS = {
     "analyses": "analysis",
     "bias": "bias",
@@ -119,7 +119,7 @@ def _words(doc: Any) -> Iterator[list[Any]]:
     word: list[Any] = []
     for token in doc:
         joined = word and not word[-1].whitespace_ and not token.is_space and not word[-1].is_space
-        if joined and (token.text in _JOINERS) != (word[-1].text in _JOINERS):
+        if joined and (token.text in JOINERS) != (word[-1].text in JOINERS):
             word.append(token)
             continue
         if word:
@@ -135,7 +135,12 @@ def _role(word: list[Any], before: Any) -> str:
     if last.is_space:
         following = last.doc[last.i + 1].text[:1] if last.i + 1 < len(last.doc) else ""
         return "." if _LINE_BREAK.search(last.text + following) else " "
-    if text in _EMPTY or text in _NO_NOUNS or not re.match(r"\w", text) or not re.search(r"[^\W\d]", text):
+    if (
+        text in EMPTY_ADJECTIVES
+        or text in NO_NOUNS
+        or not re.match(r"\w", text)
+        or not re.search(r"[^\W\d]", text)
+    ):
         return "."
     if last.pos_ in ("NOUN", "PROPN"):
         return "N"

@@ -2,14 +2,28 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import Any
 
 from silversmith.errors import SilversmithError
 
 
-def in_chunks(texts: Iterable[str], size: int = 64) -> Iterator[list[str]]:
+def _blank_if_missing(text: Any) -> Any:
+    """A pandas column holds None, NaN or NA where it has no text."""
+    if isinstance(text, str):
+        return text
+    import pandas as pd
+
+    return "" if pd.isna(text) is True else text
+
+
+def in_chunks(texts: Iterable[str], size: int = 64, may_be_missing: bool = False) -> Iterator[list[str]]:
     if isinstance(texts, str):
         raise SilversmithError("This takes a list of texts, and was given one text. Put it in a list.")
-    numbered = enumerate(texts, 1)
+    if hasattr(texts, "columns"):
+        raise SilversmithError(
+            'This takes a list of texts, and was given a table. Give one column: df["text"].'
+        )
+    numbered = enumerate(map(_blank_if_missing, texts) if may_be_missing else texts, 1)
     while chunk := list(islice(numbered, size)):
         for number, text in chunk:
             if not isinstance(text, str):

@@ -1,6 +1,6 @@
 """The configs of the keyphrases flows."""
 
-from typing import Annotated, Literal, Self
+from typing import Self
 
 from pydantic import model_validator
 
@@ -8,19 +8,20 @@ from silversmith.tasks.common.settings import (
     FlowConfig,
     PretrainedName,
     Profiled,
-    Reads,
     ReadsCorpus,
-    Url,
     by_profile,
     column,
     model_name,
     setting,
 )
 from silversmith.tasks.keyphrases.settings import (
+    CandidateFinding,
     Documents,
     Extraction,
+    GoldInputs,
     InspectTraining,
     PhraseSelection,
+    RankerLearning,
     TopicModelling,
 )
 
@@ -28,13 +29,19 @@ _MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 class TrainConfig(
-    PhraseSelection, InspectTraining, TopicModelling, FlowConfig, ReadsCorpus, Documents, Profiled
+    PhraseSelection,
+    RankerLearning,
+    InspectTraining,
+    TopicModelling,
+    CandidateFinding,
+    GoldInputs,
+    FlowConfig,
+    ReadsCorpus,
+    Documents,
+    Profiled,
 ):
     """Find the documents' topics, train a keyphrase extractor on them, and register it."""
 
-    eval: Annotated[Url | None, Reads()] = setting(
-        None, "Documents with gold phrases, which measure the model and set its threshold."
-    )
     name: str = model_name("keyphrases")
     max_documents: int | None = by_profile(
         300, 20_000, None, "Use only this many documents, evenly spread.", ge=1
@@ -43,13 +50,6 @@ class TrainConfig(
     drop_topics: list[str] = setting(
         [], "Junk topics to leave out: their numbers in the report, or their labels."
     )
-    candidates: Literal["patterns", "chunks", "benepar"] = by_profile(
-        "patterns",
-        "patterns",
-        "benepar",
-        "Runs of adjectives and nouns, spaCy's noun chunks, or benepar's noun phrases.",
-    )
-    parser: PretrainedName = setting("benepar_en3", "benepar's model: a name or folder.")
     encoder: PretrainedName = by_profile(
         _MINILM, _MINILM, "FacebookAI/roberta-base", "The model to start from: a name or folder."
     )
@@ -61,6 +61,18 @@ class TrainConfig(
     def _blocks_advance(self) -> Self:
         if 2 * self.overlap > self.max_length:
             raise ValueError(f"--overlap is {self.overlap}, and can be half of --max-length at most")
+        return self
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.network == "table" and self.head == "random":
+            raise ValueError("--head random reads a transformer's first token. Use --network transformer")
+        if self.ranker == "silver" and (self.candidates, self.network) != ("terms", "table"):
+            raise ValueError("--ranker silver needs --candidates terms and --network table")
+        if self.labelled and self.ranker != "silver":
+            raise ValueError(
+                "--labelled builds on --ranker silver, with --candidates terms and --network table"
+            )
         return self
 
 

@@ -13,9 +13,9 @@ from silversmith.models.factcheck.signals import ComparedWord, compare_words, si
 from silversmith.models.factcheck.sources import IndexedSource, index_passages
 from silversmith.models.factcheck.statements import topic_stems
 from silversmith.models.factcheck.terms import NEGATION, WORD, stem, terms_of
-from silversmith.models.factcheck.traced import Traced
 from silversmith.models.factcheck.verdicts import CONTRADICTED, UNSUPPORTED, Assessment
 from silversmith.models.spans import Span, halve
+from silversmith.models.traced import Traced
 
 _DEFINED = re.compile(r"(?P<subject>.*?)(?: (?:is|are|was|were)|:) \S")
 _ASKS_MORE = re.compile(r"\b(?:when|where|why|how|whether|if)\b", re.I)

@@ -9,9 +9,9 @@ from itertools import groupby
 from typing import Any
 
 from silversmith.models.factcheck.terms import whole_characters
-from silversmith.models.factcheck.traced import Traced
 from silversmith.models.sentences import split_sentences
 from silversmith.models.spans import Span, trim
+from silversmith.models.traced import Traced
 
 YES, NO, UNKNOWN = "yes", "no", "unknown"
 

@@ -8,9 +8,9 @@ from silversmith.models.factcheck.quantities import find_quantities, is_same
 from silversmith.models.factcheck.sources import IndexedSource
 from silversmith.models.factcheck.statements import Statement, split_statements
 from silversmith.models.factcheck.terms import FUNCTION_WORDS, WORD, content_stems, stem, tidy
-from silversmith.models.factcheck.traced import Traced
 from silversmith.models.sentences import split_sentences
 from silversmith.models.spans import Span
+from silversmith.models.traced import Traced
 
 _NAME = re.compile(r"\b[A-Z][\w-]+(?: [A-Z][\w-]+)*")
 _PLACE_OR_TIME = re.compile(r"\b(?:in|at|on|near|from|since|until|of|the) $", re.I)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from silversmith.models.factcheck.markup import bare_sentences, headings
 from silversmith.models.factcheck.terms import WORD, content_stems, stem, tidy_traced
-from silversmith.models.factcheck.traced import Traced
 from silversmith.models.spans import Span, trim
+from silversmith.models.traced import Traced
 
 # "the provided passages", "document 2"
 _SOURCE = r"""(?:(?:the|this|these|that|one|another|your|both)\ )?

@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 import Stemmer
 
-from silversmith.models.factcheck.traced import Traced
+from silversmith.models.traced import Traced
 
 WORD = re.compile(r"[^\W_]+")
 NEGATION = re.compile(r"\b(?:not|no|never|nor|neither|none|nobody|nothing|cannot|without)\b|n['’]t\b", re.I)

@@ -1,12 +1,78 @@
-"""The spans that could be keyphrases: adjective-noun runs, spaCy's noun chunks, or benepar's noun phrases."""
+"""The spans that could be keyphrases: terms, adjective-noun runs, noun chunks, or benepar's noun phrases."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from silversmith.models.keyphrases.constituents import constituent_parser
-from silversmith.models.phrases import BEYOND_TAGS, WORD, analysed, noun_phrases
+from silversmith.models.keyphrases.ranking import Phrase
+from silversmith.models.keyphrases.terms import Terms, find_terms
+from silversmith.models.keyphrases.words import Run
+from silversmith.models.phrases import BEYOND_TAGS, WORD, analysed, noun_phrases, occurrences, phrase_key
 from silversmith.models.spans import Span
+
+# Each distinct phrase, with the numbers of the candidates that are its mentions.
+Grouped = list[tuple[Phrase, list[int]]]
+
+
+@dataclass(frozen=True)
+class SpanCandidates:
+    """Spans of a text that is read as it was given."""
+
+    read: str
+    spans: list[Span]
+
+    def phrases(self, numbers: Sequence[int]) -> Grouped:
+        text, mentions, places = self.read, defaultdict(list), defaultdict(list)
+        for number in numbers:
+            mentions[phrase_key(text[slice(*self.spans[number])])].append(number)
+        names = {key: text[slice(*self.spans[own[0]])] for key, own in mentions.items()}
+        # The WHO is not every "who".
+        acronyms = {key for key, name in names.items() if name.isupper() and len(name.split()) == 1}
+        for key, (start, end) in occurrences(text, mentions):
+            if key not in acronyms or text[start:end][:2].isupper():
+                places[key].append((start, end))
+        return [
+            (Phrase(names[key], [self.spans[number] for number in own], places[key]), own)
+            for key, own in mentions.items()
+        ]
+
+
+@dataclass(frozen=True)
+class TermCandidates:
+    """Runs of words in a text that is read without its markup."""
+
+    terms: Terms
+    runs: list[Run]
+
+    @property
+    def read(self) -> str:
+        return self.terms.words.text
+
+    @property
+    def spans(self) -> list[Span]:
+        return list(map(self.terms.words.span, self.runs))
+
+    def phrases(self, numbers: Sequence[int]) -> Grouped:
+        terms, number_of = self.terms, {self.runs[number]: number for number in numbers}
+        mentions, grouped = terms.by_key(number_of), []
+        places = terms.occurrences(mentions)
+        for key, runs in mentions.items():
+            everywhere = places.get(key, [])
+            short = next(filter(terms.is_abbreviation, [*runs, *everywhere]), None)
+            phrase = Phrase(
+                terms.words.name(terms.spelled_out(runs[0])),
+                list(map(terms.span, runs)),
+                list(map(terms.span, everywhere)),
+                short and terms.words.name(short),
+            )
+            grouped.append((phrase, [number_of[run] for run in runs]))
+        return grouped
+
+
+Candidates = SpanCandidates | TermCandidates
 
 
 @dataclass(frozen=True)
@@ -23,11 +89,18 @@ class Finder:
     @property
     def unneeded(self) -> tuple[str, ...]:
         """The components that spaCy's pipeline can do without."""
-        return ("ner", "lemmatizer") if self.candidates == "chunks" else BEYOND_TAGS
+        by_kind = {"terms": (*BEYOND_TAGS, "attribute_ruler"), "chunks": ("ner", "lemmatizer")}
+        return by_kind.get(self.candidates, BEYOND_TAGS)
 
-    def find(self, nlp: Any, texts: list[str]) -> list[list[Span]]:
-        if self.candidates == "patterns":
-            return noun_phrases(nlp, texts)
+    def find(self, nlp: Any, tokenizer: Any, texts: list[str]) -> list[Candidates]:
+        """The tokenizer's whole words help to mend a word that is broken at a line's end."""
+        if self.candidates == "terms":
+            found = find_terms(nlp, texts, partial(_is_one_piece, tokenizer))
+            return [TermCandidates(terms, terms.runs) for terms in found]
+        spans = noun_phrases(nlp, texts) if self.candidates == "patterns" else self._parsed(nlp, texts)
+        return list(map(SpanCandidates, texts, spans))
+
+    def _parsed(self, nlp: Any, texts: list[str]) -> list[list[Span]]:
         found: list[set[Span]] = [set() for _ in texts]
         for number, offset, doc in analysed(nlp, texts):
             phrases = doc.noun_chunks if self.candidates == "chunks" else constituent_parser(self.parser)(doc)
@@ -35,6 +108,10 @@ class Finder:
                 (offset + start, offset + end) for one in phrases for start, end in _bare(one)
             )
         return [sorted(spans) for spans in found]
+
+
+def _is_one_piece(tokenizer: Any, word: str) -> bool:
+    return len(tokenizer.tokenize(f" {word}")) == 1
 
 
 def _bare(tokens: Sequence[Any]) -> Iterator[Span]:

@@ -1,6 +1,5 @@
 """The predictor: each document's keyphrases, with their topics and places."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -9,22 +8,23 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors.torch import save_model
-from transformers import AutoConfig, AutoModel, AutoTokenizer
-from transformers.initialization import no_init_weights
+from transformers import AutoTokenizer
 
 from silversmith.models.batching import by_length, embed
 from silversmith.models.bundle import load_spacy, read_card, write_card
 from silversmith.models.idf import Idf
 from silversmith.models.keyphrases.blocks import Cutter
-from silversmith.models.keyphrases.candidates import Finder
+from silversmith.models.keyphrases.candidates import Candidates, Finder, Grouped, TermCandidates
+from silversmith.models.keyphrases.features import Columns, Describer, matrix
 from silversmith.models.keyphrases.network import InspectArchitecture, InspectNetwork
 from silversmith.models.keyphrases.ranking import Analysis, Keyphrase, Ranker
-from silversmith.models.phrases import phrase_key
+from silversmith.models.keyphrases.scorer import Scorer
+from silversmith.models.keyphrases.table import TableEncoder
 from silversmith.models.requests import check_top_k, in_chunks
 from silversmith.models.runtime import load_weights, pick_device, pretrained
 from silversmith.models.spans import Span
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _PHRASE_PIECES = 64
 
@@ -48,26 +48,42 @@ class Extractor:
     cutter: Cutter
     idf: Idf
     ranker: Ranker
+    scorer: Scorer | None = None
 
     def extract(self, text: str, top_k: int | None = None) -> list[Keyphrase]:
         """The selected phrases, or else the `top_k` best. The best comes first."""
         return self.extract_many([text], top_k)[0]
 
     def extract_many(self, texts: Iterable[str], top_k: int | None = None) -> list[list[Keyphrase]]:
+        """A text that is blank, None or NaN has no phrases."""
         check_top_k(top_k)
         return [self.ranker.select(analysis, top_k) for analysis in self.analyse(texts)]
 
     def analyse(self, texts: Iterable[str]) -> Iterator[Analysis]:
-        for chunk in in_chunks(texts):
-            candidates = self.finder.find(self.nlp, chunk)
-            names = (
-                text[slice(*span)] for text, spans in zip(chunk, candidates, strict=True) for span in spans
-            )
-            alone = self._vectors(sorted(set(names)) if "similarity" in self.ranker.weights else [])
-            for text, spans, scores in zip(
-                chunk, candidates, self.topic_scores(chunk, candidates), strict=True
-            ):
-                yield self._analysis(text, spans, scores, alone)
+        for chunk in in_chunks(texts, may_be_missing=True):
+            found = self.candidates(chunk, with_variants=bool(self.scorer and self.scorer.marker))
+            scored = self.topic_scores([one.read for one in found], [one.spans for one in found])
+            analyses = list(map(self._analysis, found, scored))
+            if "similarity" in self.ranker.weights:
+                alone = self._vectors(sorted({phrase.name for one in analyses for phrase in one.phrases}))
+                for one, scores in zip(analyses, scored, strict=True):
+                    direction = scores.vector / (np.linalg.norm(scores.vector) or 1)
+                    one.signals["similarity"] = np.array(
+                        [alone[each.name] @ direction for each in one.phrases]
+                    )
+            yield from analyses
+
+    def candidates(self, texts: list[str], with_variants: bool = False) -> list[Candidates]:
+        return [
+            TermCandidates(one.terms, one.terms.variants())
+            if with_variants and isinstance(one, TermCandidates)
+            else one
+            for one in self.finder.find(self.nlp, self.tokenizer, texts)
+        ]
+
+    def describer(self) -> Describer:
+        table = self.network.encoder.get_input_embeddings().weight
+        return Describer(self.tokenizer, table.detach().cpu().numpy(), self.idf)
 
     def _vectors(self, phrases: list[str]) -> dict[str, np.ndarray]:
         """Out of context, a phrase's likeness to its document says more than it does in place."""
@@ -103,27 +119,44 @@ class Extractor:
         """The likeliest topic, and any other that is more likely than not."""
         return np.union1d(scores.chances.argmax(), np.flatnonzero(scores.chances > 0.5))
 
-    def _analysis(
-        self, text: str, spans: list[Span], scores: TopicScores, alone: dict[str, np.ndarray]
-    ) -> Analysis:
-        mentions, topics = defaultdict(list), self.topics_of(scores)
-        for number in sorted(scores.local):
-            mentions[phrase_key(text[slice(*spans[number])])].append(number)
-        names = [text[slice(*spans[numbers[0]])] for numbers in mentions.values()]
-        local = [np.mean([scores.local[n][topics] for n in numbers], axis=0) for numbers in mentions.values()]
-        direction = scores.vector / np.linalg.norm(scores.vector)
-        return Analysis(
-            text,
-            [self.topics[topic] for topic in topics],
-            [[spans[number] for number in numbers] for numbers in mentions.values()],
-            scores.chances[topics] - np.reshape(local, (-1, len(topics))),
-            np.array([alone[name] @ direction if alone else np.nan for name in names]),
-            np.array([self.idf.of(name) for name in names]),
+    def relevance(self, scores: TopicScores, count: int) -> np.ndarray:
+        """Each candidate's best l_i - l_CLS. One that has no word piece gets 0."""
+        local = np.array([scores.local.get(number, scores.chances) for number in range(count)])
+        return (local - scores.chances)[:, self.topics_of(scores)].max(1).astype(np.float32)
+
+    def _analysis(self, found: Candidates, scores: TopicScores) -> Analysis:
+        numbers, topics = sorted(scores.local), self.topics_of(scores)
+        learned: Columns = {}
+        if self.scorer and numbers and isinstance(found, TermCandidates):
+            staying, learned = self.scorer.signals(found, self.relevance(scores, len(found.runs)))
+            numbers = [number for number in staying if number in scores.local]
+        grouped = found.phrases(numbers)
+        phrases = [phrase for phrase, _ in grouped]
+        local = _mention_means(
+            [scores.local[n][topics] for _, own in grouped for n in own], grouped, len(topics)
         )
+        signals = {
+            "idf": np.log1p([self.idf.of(phrase.name) for phrase in phrases]),
+            "frequency": np.log([len(phrase.mentions) for phrase in phrases]),
+        }
+        if learned:
+            rows = matrix(learned)[[number for _, own in grouped for number in own]]
+            signals |= dict(zip(learned, _mention_means(rows, grouped, len(learned)).T, strict=True))
+        names = [self.topics[topic] for topic in topics]
+        spans_nest = not isinstance(found, TermCandidates)
+        return Analysis(names, phrases, scores.chances[topics] - local, signals, spans_nest)
+
+
+def _mention_means(rows: Any, grouped: Grouped, width: int) -> np.ndarray:
+    """From a row for each mention, phrase after phrase, to the mean row of each phrase."""
+    counts = np.array([len(own) for _, own in grouped], int)
+    return np.add.reduceat(np.reshape(rows, (-1, width)), counts.cumsum() - counts) / counts[:, None]
 
 
 def save_extractor(extractor: Extractor, folder: Path) -> None:
-    extractor.network.encoder.config.save_pretrained(folder)
+    encoder = extractor.network.encoder
+    if not isinstance(encoder, TableEncoder):
+        encoder.config.save_pretrained(folder)
     extractor.tokenizer.save_pretrained(folder)
     extractor.nlp.to_disk(folder / "spacy")
     extractor.idf.save(folder)
@@ -133,20 +166,30 @@ def save_extractor(extractor: Extractor, folder: Path) -> None:
         "keyphrases",
         FORMAT_VERSION,
         topics=extractor.topics,
+        table=list(encoder.table.weight.shape) if isinstance(encoder, TableEncoder) else None,
         architecture=asdict(extractor.network.architecture),
         finder={"candidates": extractor.finder.candidates, "parser": extractor.finder.parser},
         cutter=asdict(extractor.cutter),
         ranker=asdict(extractor.ranker),
+        scorer=extractor.scorer.save(folder) if extractor.scorer else None,
     )
 
 
-def load_extractor(folder: Path, device: str = "auto") -> Extractor:
-    card = read_card(folder, "keyphrases", FORMAT_VERSION)
+def _empty_transformer(folder: Path) -> Any:
+    from transformers import AutoConfig, AutoModel
+    from transformers.initialization import no_init_weights
+
     with no_init_weights():
-        encoder = AutoModel.from_config(pretrained(AutoConfig, str(folder)))
+        return AutoModel.from_config(pretrained(AutoConfig, str(folder)))
+
+
+def load_extractor(folder: Path, device: str = "auto") -> Extractor:
+    """Format 1 has no table and no scorer."""
+    card = read_card(folder, "keyphrases", FORMAT_VERSION)
+    encoder = TableEncoder(torch.empty(card["table"])) if card.get("table") else _empty_transformer(folder)
     network = InspectNetwork(encoder, InspectArchitecture(**card["architecture"]))
     load_weights(network, folder / "network.safetensors")
-    return Extractor(
+    extractor = Extractor(
         card["topics"],
         network.to(pick_device(device)).eval(),
         pretrained(AutoTokenizer, str(folder)),
@@ -156,3 +199,6 @@ def load_extractor(folder: Path, device: str = "auto") -> Extractor:
         Idf.load(folder),
         Ranker(**card["ranker"]),
     )
+    if card.get("scorer"):
+        extractor.scorer = Scorer.load(folder, extractor.describer(), **card["scorer"])
+    return extractor

@@ -56,6 +56,8 @@ class CentroidHead(nn.Module):
 
 
 class InspectNetwork(nn.Module):
+    positive_weights: Tensor
+
     def __init__(self, encoder: Any, architecture: InspectArchitecture) -> None:
         super().__init__()
         self.encoder, self.architecture, size = encoder, architecture, encoder.config.hidden_size
@@ -64,6 +66,12 @@ class InspectNetwork(nn.Module):
             if architecture.head == "centroids"
             else nn.Sequential(nn.Linear(size, _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, architecture.topics))
         )
+        self.register_buffer("positive_weights", torch.ones(architecture.topics), persistent=False)
+
+    def balance(self, shares: Tensor) -> None:
+        """Weigh each topic's documents by the root of the odds against it, since most documents lack it."""
+        shares = shares.clamp(0.01, 0.99)
+        self.positive_weights = ((1 - shares) / shares).sqrt()
 
     def collate(self, blocks: Sequence[Mapping[str, Any]]) -> dict[str, Tensor]:
         ids, mask = padded([block["ids"] for block in blocks], self.encoder.config.pad_token_id or 0)
@@ -93,7 +101,8 @@ class InspectNetwork(nn.Module):
     def _losses(self, chances: Tensor, topics: Tensor) -> Tensor:
         chances = chances.clamp(1e-7, 1 - 1e-7)
         if self.architecture.multi_label:
-            return -(topics * chances.log() + (1 - topics) * (1 - chances).log()).mean(-1)
+            present = self.positive_weights * topics * chances.log()
+            return -(present + (1 - topics) * (1 - chances).log()).mean(-1)
         return -(topics * chances.log()).sum(-1)
 
     def forward(self, batch: Mapping[str, Tensor]) -> Tensor:

@@ -1,16 +1,17 @@
 """From a document's phrases and their signals to its keyphrases."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import expit
 
-from silversmith.models.phrases import occurrences, phrase_key
 from silversmith.models.spans import Span
 
-# Chosen on SciERC's and SemEval's training sets and Inspec's dev set.
-WEIGHTS = {"relevance": 0.2, "similarity": 1.0, "idf": 0.5, "frequency": 0.25}
+Weights = dict[str, float]
+
+# A flag that is rare in the corpus must not outweigh all else where it is common.
+_LEAST_SPREAD_OF_A_FLAG = 0.25
 
 
 @dataclass(frozen=True)
@@ -19,80 +20,126 @@ class Keyphrase:
     score: float
     topic: str
     spans: list[Span]
+    abbreviation: str | None = None
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """`mentions` are where it is a candidate, and `occurrences` also where it is only a part of one."""
+
+    name: str
+    mentions: list[Span]
+    occurrences: list[Span]
+    abbreviation: str | None = None
 
 
 @dataclass(frozen=True)
 class Analysis:
-    """A document's distinct phrases. `gains` is l_CLS - l_i for each of them and each of its `topics`."""
+    """A document's distinct phrases. `gains` is l_CLS - l_i for each of them and each of its `topics`.
 
-    text: str
+    With `spans_nest`, a phrase's further places may lie inside those of another, as in format 1.
+    """
+
     topics: list[str]
-    spans: list[list[Span]]
+    phrases: list[Phrase]
     gains: np.ndarray
-    similarity: np.ndarray
-    idf: np.ndarray
+    signals: dict[str, np.ndarray]
+    spans_nest: bool = False
+
+    def _places(self, phrases: Sequence[Phrase]) -> list[list[Span]]:
+        """Every place where each phrase occurs, except inside another of them."""
+        places = [list(phrase.mentions) for phrase in phrases]
+        taken = {at for spans in places for span in spans for at in range(*span)}
+        further = [(number, span) for number, phrase in enumerate(phrases) for span in phrase.occurrences]
+        for number, span in sorted(further, key=lambda one: one[1][0] - one[1][1]):
+            if taken.isdisjoint(range(*span)):
+                places[number].append(span)
+                taken.update(() if self.spans_nest else range(*span))
+        return list(map(sorted, places))
 
     def keyphrases(self, numbers: Sequence[int], scores: np.ndarray, topics: np.ndarray) -> list[Keyphrase]:
-        """Some of the phrases, each with every place where it occurs, except inside another of them."""
-        names = {number: " ".join(self.text[slice(*self.spans[number][0])].split()) for number in numbers}
-        places = {phrase_key(names[number]): list(self.spans[number]) for number in numbers}
-        # The WHO is not every "who".
-        acronyms = {phrase_key(name) for name in names.values() if name.isupper() and " " not in name}
-        taken = bytearray(len(self.text))
-        for start, end in (span for spans in places.values() for span in spans):
-            taken[start:end] = b"\1" * (end - start)
-        for key, (start, end) in occurrences(self.text, places):
-            if not any(taken[start:end]) and (key not in acronyms or self.text[start:end][:2].isupper()):
-                places[key].append((start, end))
+        phrases = [self.phrases[number] for number in numbers]
         return [
-            Keyphrase(name, float(scores[n]), self.topics[topics[n]], sorted(places[phrase_key(name)]))
-            for n, name in names.items()
+            Keyphrase(
+                " ".join(one.name.split()), float(scores[n]), self.topics[topics[n]], spans, one.abbreviation
+            )
+            for n, one, spans in zip(numbers, phrases, self._places(phrases), strict=True)
         ]
+
+
+def weighted(signals: Mapping[str, np.ndarray], weights: Weights) -> np.ndarray:
+    return np.sum([weight * signals[name] for name, weight in weights.items()], axis=0)
+
+
+def spread(values: np.ndarray) -> float:
+    """What a signal is divided by before it is weighted."""
+    is_flag = np.isin(values, (0, 1)).all()
+    return float(max(values.std(), _LEAST_SPREAD_OF_A_FLAG * is_flag) or 1)
 
 
 @dataclass(frozen=True)
 class Ranker:
-    """A phrase's sum is `offset` plus its weighted signals. It is selected if that exceeds `threshold`."""
+    """A phrase's sum is `offset` plus its weighted signals. It is selected if that exceeds `threshold`.
+
+    The sum also ranks the phrases, unless there are weights for their `order`. Then those rank the selected
+    phrases, and after them the rest. The best `at_least` are always selected.
+    """
 
     relevance: str
-    weights: dict[str, float]
+    weights: Weights
     offset: float = 0.0
     threshold: float = 0.0
     at_least: int = 0
+    order: Weights = field(default_factory=dict)
+    order_offset: float = 0.0
 
-    def _gains(self, analysis: Analysis) -> np.ndarray:
-        return analysis.gains if self.relevance == "document-minus-phrase" else -analysis.gains
+    def signed(self, gains: np.ndarray) -> np.ndarray:
+        return gains if self.relevance == "document-minus-phrase" else -gains
 
     def signals(self, analysis: Analysis) -> dict[str, np.ndarray]:
-        return {
-            "relevance": self._gains(analysis).max(1),
-            "similarity": analysis.similarity,
-            "idf": np.log1p(analysis.idf),
-            "frequency": np.log([len(spans) for spans in analysis.spans]),
-        }
+        return {**analysis.signals, "relevance": self.signed(analysis.gains).max(1)}
 
     def sums(self, analysis: Analysis) -> np.ndarray:
-        signals = self.signals(analysis)
-        return self.offset + np.sum([weight * signals[name] for name, weight in self.weights.items()], axis=0)
+        if not analysis.phrases:
+            return np.zeros(0)
+        return self.offset + weighted(self.signals(analysis), self.weights)
 
     def calibrated(self, analyses: Sequence[Analysis], keep: float | None) -> "Ranker":
         """Weights for standardised signals, and a threshold that keeps this share of the phrases.
 
-        With no share, the signals stay as they are and any positive sum is selected, as in the paper.
+        With no share, a sum above the mean is selected. One set of weights is then left as it is, and
+        selects any positive sum, as in the paper.
         """
-        if keep is None:
+        each = [self.signals(analysis) for analysis in analyses if analysis.phrases]
+        if not each or (keep is None and not self.order):
             return self
-        each = [self.signals(analysis) for analysis in analyses]
-        values = {name: np.concatenate([signals[name] for signals in each]) for name in self.weights}
-        weights = {name: float(weight / (values[name].std() or 1)) for name, weight in self.weights.items()}
-        sums = np.sum([weights[name] * values[name] for name in weights], axis=0)
-        threshold = np.quantile(sums, 1 - keep) - sums.mean() if keep < 1 else -1e9
+        values = {name: np.concatenate([one[name] for one in each]) for name in self.weights | self.order}
+        weights, order = (
+            {name: weight / spread(values[name]) for name, weight in some.items()}
+            for some in (self.weights, self.order)
+        )
+        sums, ranks = weighted(values, weights), weighted(values, order)
+        scale = float(ranks.std()) or 1
+        cut = sums.mean() if keep is None else np.quantile(sums, 1 - keep) if keep < 1 else -1e9
         return replace(
-            self, weights=weights, offset=-float(sums.mean()), threshold=float(threshold), at_least=1
+            self,
+            weights=weights,
+            offset=-float(sums.mean()),
+            threshold=float(cut - sums.mean()),
+            at_least=self.at_least or 1,
+            order={name: weight / scale for name, weight in order.items()},
+            order_offset=-float(ranks.mean()) / scale,
         )
 
     def select(self, analysis: Analysis, top_k: int | None = None) -> list[Keyphrase]:
-        sums = self.sums(analysis)
-        count = top_k or max(int((sums > self.threshold).sum()), self.at_least)
-        best = np.argsort(-sums, kind="stable")[:count].tolist()
-        return analysis.keyphrases(best, expit(sums), self._gains(analysis).argmax(1))
+        if not analysis.phrases:
+            return []
+        ranks = self.sums(analysis)
+        is_selected, scores = ranks > self.threshold, expit(ranks)
+        if self.order:
+            importance = self.order_offset + weighted(self.signals(analysis), self.order)
+            is_selected[np.argsort(-importance, kind="stable")[: self.at_least]] = True
+            ranks = scores = (is_selected + expit(importance)) / 2
+        count = top_k or max(int(is_selected.sum()), self.at_least)
+        best = np.argsort(-ranks, kind="stable")[:count].tolist()
+        return analysis.keyphrases(best, scores, self.signed(analysis.gains).argmax(1))

@@ -13,7 +13,7 @@ import numpy as np
 from Stemmer import Stemmer
 
 from silversmith.errors import SilversmithError
-from silversmith.models.retrieval.plaintext import DOUBTFUL_HYPHEN, GREEK, plain, unescaped
+from silversmith.models.plaintext import DOUBTFUL_HYPHEN, GREEK, plain, unescaped
 from silversmith.models.spans import Span
 
 BASIC, SCIENTIFIC = "basic", "scientific"

@@ -10,7 +10,7 @@ from typing import Any
 import silversmith
 from silversmith.flows import factcheck, keyphrases, retrieval, treebank
 from silversmith.infra.settings import home_folder
-from silversmith.tasks.common.reporting.reports import phrase_example
+from silversmith.tasks.common.reporting.phrases import phrase_example
 from silversmith.tasks.factcheck.reporting import verdict_example
 from silversmith.tasks.retrieval.invented import write_papers
 from silversmith.tasks.retrieval.searching import hit_example

@@ -6,7 +6,7 @@ from silversmith.cli.commands import LazyModule, command
 from silversmith.cli.output import Result, run_flow
 from silversmith.errors import SilversmithError
 from silversmith.flows.configs.keyphrases import ExtractConfig, TrainConfig
-from silversmith.tasks.keyphrases.settings import GoldExtraction, LocalExtraction
+from silversmith.tasks.keyphrases.settings import GoldExtraction, LocalExtraction, Tabulation
 
 app, here = App(name="keyphrases"), LazyModule("silversmith.tasks.keyphrases.commands")
 
@@ -15,7 +15,7 @@ class ExtractCommand(LocalExtraction, ExtractConfig):
     """The flags of an extraction here, and of one on the cluster."""
 
 
-@command(app, Input="documents eval", Training="profile topics max-minutes", Output="name")
+@command(app, Input="documents eval labelled", Training="profile topics max-minutes", Output="name")
 def train(config: TrainConfig) -> Result:
     """Train an extractor on documents that have no keyphrases, and register it.
 
@@ -25,7 +25,7 @@ def train(config: TrainConfig) -> Result:
     return run_flow("keyphrases:train", config)
 
 
-@command(app, Input="documents model", Output="top-k out html json")
+@command(app, Input="documents model", Output="top-k out keep html json")
 def extract(config: ExtractCommand, as_json: bool) -> Result:
     """Find each document's keyphrases, and every place where they occur.
 
@@ -36,6 +36,15 @@ def extract(config: ExtractCommand, as_json: bool) -> Result:
     if config.html:
         raise SilversmithError("--distributed writes to --out alone. Leave --html out.")
     return run_flow("keyphrases:extract", config, f"Keyphrases: {config.out}")
+
+
+@command(app, Input="documents by model", Output="out html json")
+def table(config: Tabulation) -> Result:
+    """List a whole corpus's keyphrases, and what sets its groups or years apart.
+
+    Example: silversmith keyphrases table abstracts.csv --by year --out phrases.csv --html phrases.html
+    """
+    return here.table(config)
 
 
 @command(app, Input="documents model", Output="json")

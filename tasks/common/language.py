@@ -25,8 +25,8 @@ def is_english(text: str) -> bool:
 
 def check_english(texts: Iterable[str]) -> int:
     """Count the texts. An input with no English is refused, and a mixed one gets a warning."""
-    counts = Counter(map(is_english, texts))
-    if not counts[True]:
+    counts = Counter(is_english(text) if text else None for text in texts)
+    if counts[False] and not counts[True]:
         raise SilversmithError(
             "The text is not English, the one language of this model. Check the input and its column."
         )

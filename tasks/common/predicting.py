@@ -19,6 +19,7 @@ from silversmith.tasks.common.reading.ingest import read
 from silversmith.tasks.common.reading.records import Request
 from silversmith.tasks.common.reporting.reports import Example, Report
 from silversmith.tasks.common.reporting.terminal import show
+from silversmith.tasks.common.writing.rows import Write, writing_rows
 
 # `answer(predictor, rows, *options)` gives a result for each row.
 Answer = Callable[..., Iterable[Row]]
@@ -51,10 +52,10 @@ def read_to_answer(inputs: list[str], request: Request) -> Shards:
 
 def written(lines: Shards, out: str) -> Iterator[Row]:
     """Pass the results on while they are written. The file appears once the last has been taken."""
-    with storage.writing(out) as stream:
+    with writing_rows(out) as write:
         for row in lines.rows():
-            stream.write(row["line"])
-            yield json.loads(row["line"])
+            write(result := json.loads(row["line"]))
+            yield result
 
 
 def answer_here(
@@ -70,14 +71,12 @@ def answer_here(
     """Answer `count` rows a chunk at a time. Results go to `out`, or are `printed` as json or examples."""
     page: list[Example] = []
 
-    def results(
-        write: Callable[[bytes], Any] | None, progress: Callable[[float], None] | None
-    ) -> Iterator[Row]:
+    def results(write: Write | None, progress: Callable[[float], None] | None) -> Iterator[Row]:
         chunks = iter(lambda: list(islice(rows, _CHUNK)), [])
         pairs = (pair for chunk in chunks for pair in zip(chunk, answer(chunk), strict=True))
         for number, (row, result) in enumerate(pairs, 1):
             if write:
-                write(storage.json_line(result))
+                write(result)
             if html:
                 page.append(example(row["text"], row | result))
             if progress:
@@ -90,19 +89,27 @@ def answer_here(
             yield result
 
     with (
-        storage.writing(out) if out else nullcontext() as stream,
+        writing_rows(out) if out else nullcontext() as write,
         terminal.progress_bar("answers") if out or not printed else nullcontext() as progress,
     ):
-        report = summarise(results(stream.write if stream else None, progress))
+        report = summarise(results(write, progress))
     if html:
         storage.write_bytes(html, replace(report, examples={"Results": page}).html().encode())
     return report
 
 
 def phrases_report(results: Iterable[Row]) -> Report:
-    counts = Counter(len(result["keyphrases"]) for result in results)
-    return Report("Keyphrases", metrics={"documents": counts.total(), "keyphrases": sum(counts.elements())})
+    counts = Counter(documents=0, keyphrases=0, blank=0)
+    for result in results:
+        counts.update(documents=1, keyphrases=len(result["keyphrases"]), blank=result["blank"])
+    return Report("Keyphrases", metrics=dict(counts))
 
 
-def phrases_line(report: Report, out: str) -> str:
-    return "{keyphrases:,} keyphrases of {documents:,} documents: ".format(**report.metrics) + redact(out)
+def phrases_summary(report: Report, out: str | None) -> tuple[Any, str] | None:
+    """The counts as JSON and as a line. Where the rows were printed, only blank texts are worth a line."""
+    line = "{keyphrases:,} keyphrases of {documents:,} documents".format(**report.metrics)
+    if blank := report.metrics["blank"]:
+        line += f", of which {blank:,} had no text"
+    if blank and not out:
+        terminal.say(f"{line}.", stderr=True)
+    return (report.metrics, f"{line}: {redact(out)}") if out else None

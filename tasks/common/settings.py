@@ -40,6 +40,16 @@ ModelName = Annotated[str, Reads("model")]
 OutFile = Annotated[Url | None, Writes()]
 
 
+def _no_workbook(url: str | None) -> str | None:
+    if url and url.lower().endswith((".xlsx", ".xls", ".ods")):
+        raise ValueError("workbooks cannot be written. End the name in .csv, which spreadsheets open")
+    return url
+
+
+RowsFile = Annotated[OutFile, AfterValidator(_no_workbook)]
+FORMATS = "JSONL, CSV, TSV or Parquet, by its extension"
+
+
 def setting(default: Any, description: str, **limits: Any) -> Any:
     return Field(default, description=description, kw_only=True, **limits)
 

@@ -17,9 +17,9 @@ from silversmith.models.factcheck.reading import ResponseReader
 from silversmith.models.factcheck.rewording import as_in_source
 from silversmith.models.factcheck.sources import index_passages
 from silversmith.models.factcheck.terms import tidy_traced
-from silversmith.models.factcheck.traced import Traced
 from silversmith.models.runtime import Pretrained
 from silversmith.models.spans import Span, overlaps
+from silversmith.models.traced import Traced
 from silversmith.tasks.common.selection import select
 from silversmith.tasks.common.training.pinning import pin_encoder
 from silversmith.tasks.factcheck.settings import CheckerTraining, Reading

@@ -6,15 +6,16 @@ from pydantic import Field
 
 from silversmith.tasks.common.settings import (
     BFLOAT16,
+    FORMATS,
     MAIN,
     KeepsColumns,
     MayDistribute,
     ModelName,
     OnDevice,
-    OutFile,
     PretrainedName,
     Reads,
     ReadsRows,
+    RowsFile,
     Seeded,
     Settings,
     Training,
@@ -146,7 +147,7 @@ class Checking(KeepsColumns, _Judges):
     pairs: Annotated[list[Url], MAIN] = Field(
         default=[], description="Files, folders or URLs of rows with a source and a claim."
     )
-    out: OutFile = setting(None, "The JSONL file for the verdicts, one for each row.")
+    out: RowsFile = setting(None, f"The file for the verdicts, one for each row: {FORMATS}.")
 
 
 class LocalCheck(MayDistribute, Checking):

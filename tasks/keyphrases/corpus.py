@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import torch
 from transformers import AutoModel
 
 from silversmith.infra import storage
@@ -17,19 +19,23 @@ from silversmith.models.idf import Idf
 from silversmith.models.keyphrases.blocks import Cutter
 from silversmith.models.keyphrases.candidates import Finder
 from silversmith.models.keyphrases.constituents import constituent_parser
+from silversmith.models.keyphrases.table import TableEncoder, starting_table
 from silversmith.models.phrases import word_keys
 from silversmith.models.runtime import Pretrained, pick_device
 from silversmith.models.spans import Span
 from silversmith.tasks.common.language import is_english
 from silversmith.tasks.common.selection import first_of_each, select
-from silversmith.tasks.common.training.holdout import text_key
+from silversmith.tasks.common.training.holdout import sample, text_key
 from silversmith.tasks.common.training.pinning import pin_encoder
 
 _IDF_WORDS = 500_000
+_TABLE_DOCUMENTS = 10_000
+_TABLE = "table.npy"
 
+# `prose` is the text as the network reads it, and `candidates` are spans of that.
 DOCUMENT = pa.schema(
     {
-        **dict.fromkeys(("id", "text", "topic", "key"), pa.string()),
+        **dict.fromkeys(("id", "text", "prose", "topic", "key"), pa.string()),
         "candidates": pa.list_(SPAN),
         "vector": pa.list_(pa.float32()),
         "topics": pa.list_(pa.int32()),
@@ -48,10 +54,14 @@ _BLOCK = pa.schema(
 
 @dataclass(frozen=True)
 class BlockEncoder:
-    """The model that an extractor starts from, and how a document is cut into blocks for it."""
+    """The model that an extractor starts from, and how a document is cut into blocks for it.
+
+    With a `table`, that takes the place of the model's layers.
+    """
 
     model: Pretrained
     cutter: Cutter
+    table: Folder | None = None
 
     @classmethod
     def pinned(cls, name: str, max_length: int, overlap: int) -> "BlockEncoder":
@@ -59,6 +69,15 @@ class BlockEncoder:
 
     def blocks(self, text: str, candidates: list[Span]) -> list[Row]:
         return self.cutter.blocks(self.model.tokenizer(), text, candidates)
+
+    def pieces(self, text: str) -> list[int]:
+        options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
+        return self.model.tokenizer()(text, **options)["input_ids"]
+
+    def load(self) -> Any:
+        if self.table:
+            return TableEncoder(torch.from_numpy(np.load(self.table.local() / _TABLE)))
+        return self.model.load(AutoModel)
 
 
 def pinned_finder(candidates: str, parser: str) -> Finder:
@@ -69,30 +88,45 @@ def pinned_finder(candidates: str, parser: str) -> Finder:
 
 
 @step.per_shard(DOCUMENT, "candidates")
-def find_candidates(documents: list[Row], finder: Finder) -> Iterator[Row]:
+def find_candidates(documents: list[Row], finder: Finder, model: Pretrained) -> Iterator[Row]:
     """Find the spans of each English document that could be keyphrases."""
     kept = [document for document in documents if is_english(document["text"])]
     drop("not English", len(documents) - len(kept))
-    found = finder.find(english(*finder.unneeded), [document["text"] for document in kept])
-    for document, candidates in zip(kept, found, strict=True):
-        if candidates:
-            yield document | {"candidates": candidates, "key": text_key(document["text"])}
+    found = finder.find(english(*finder.unneeded), model.tokenizer(), [document["text"] for document in kept])
+    for document, one in zip(kept, found, strict=True):
+        if one.spans:
+            yield document | {"prose": one.read, "candidates": one.spans, "key": text_key(document["text"])}
         else:
             drop("no noun phrase")
 
 
+@step("table")
+def make_table(documents: Shards, encoder: BlockEncoder) -> BlockEncoder:
+    """Weigh the model's input embeddings by how rare each piece is in the corpus."""
+    tokenizer, seen = encoder.model.tokenizer(), sample(documents.rows(["key", "prose"]), _TABLE_DOCUMENTS)
+    counts = np.zeros(len(tokenizer))
+    for document in seen:
+        counts[list(set(encoder.pieces(document["prose"])))] += 1
+    embeddings = encoder.load().get_input_embeddings().weight.detach()
+    table = starting_table(embeddings, len(seen), counts, tokenizer.all_special_ids)
+    np.save((folder := new_folder()) / _TABLE, table.numpy())
+    return replace(encoder, table=keep_folder(folder))
+
+
 @lru_cache(maxsize=1)
-def _network(model: Pretrained, device: str) -> Any:
-    return model.load(AutoModel).to(pick_device(device)).eval()
+def _network(encoder: BlockEncoder, device: str) -> Any:
+    return encoder.load().to(pick_device(device)).eval()
 
 
-@step.per_shard(DOCUMENT)
+@step.per_shard(DOCUMENT, "embed")
 def embed_documents(documents: list[Row], encoder: BlockEncoder, device: Device) -> Iterator[Row]:
-    """Give each document the vector of its first block."""
-    openings = [encoder.blocks(document["text"], [])[0]["ids"] for document in documents]
-    for document, vector in zip(
-        documents, embed(_network(encoder.model, device.type), openings), strict=True
-    ):
+    """Give each document a vector. A table reads all of it, and a transformer its first block."""
+    network, texts = _network(encoder, device.type), [document["prose"] for document in documents]
+    if encoder.table:
+        vectors = network.summed(list(map(encoder.pieces, texts)))
+    else:
+        vectors = embed(network, [encoder.blocks(text, [])[0]["ids"] for text in texts])
+    for document, vector in zip(documents, vectors, strict=True):
         yield document | {"vector": vector}
 
 
@@ -103,7 +137,7 @@ def deduplicate(documents: Shards) -> Shards:
 @step("idf")
 def count_words(documents: Shards) -> Folder:
     """Count the documents that have each word."""
-    counts = Counter(key for row in documents.rows(["text"]) for key in sorted(set(word_keys(row["text"]))))
+    counts = Counter(key for row in documents.rows(["prose"]) for key in sorted(set(word_keys(row["prose"]))))
     idf = Idf(documents.count, {key: n for key, n in counts.most_common(_IDF_WORDS) if n > 1})
     idf.save(folder := new_folder())
     return keep_folder(folder)
@@ -116,5 +150,5 @@ def cut_blocks(documents: list[Row], encoder: BlockEncoder) -> Iterator[Row]:
         if document["split"] == "validation":
             drop("held back")
             continue
-        for block in encoder.blocks(document["text"], document["candidates"]):
+        for block in encoder.blocks(document["prose"], document["candidates"]):
             yield block | {"topics": document["topics"], "length": len(block["ids"])}

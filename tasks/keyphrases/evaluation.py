@@ -1,4 +1,4 @@
-"""Measure an extractor against gold phrases and topics, beside two baselines that share its candidates."""
+"""Measure an extractor against gold phrases and topics, beside baselines that share its candidates."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
@@ -10,6 +10,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 from silversmith.errors import SilversmithError
 from silversmith.infra.engine import report_progress
+from silversmith.models.keyphrases.constants import UNTRAINED
 from silversmith.models.keyphrases.extractor import Extractor
 from silversmith.models.keyphrases.ranking import Analysis, Keyphrase, Ranker
 from silversmith.tasks.keyphrases.documents import Gold
@@ -74,6 +75,26 @@ def analyse(
     return analyses
 
 
+def _baselines(
+    extractor: Extractor, analyses: Sequence[Analysis], gold: Sequence[Gold], phrases: float
+) -> dict[str, Any]:
+    """Each but the first gives as many `phrases` to a document as the model does, on average."""
+    start = replace(extractor, scorer=None, ranker=Ranker(extractor.ranker.relevance, UNTRAINED["table"]))
+    if extractor.scorer:
+        analyses = analyse(start, gold, lambda share: None)
+    every = [_ranked_by(one, np.zeros(len(one.phrases)), None) for one in analyses]
+    tf_idf = [(one, np.expm1(one.signals["idf"]) * np.exp(one.signals["frequency"])) for one in analyses]
+    counts = (max(round(phrases), 1), 2 * max(CUTS))
+    result = {
+        "all_candidates": measure(gold, every, every),
+        "tf_idf": measure(gold, *([_ranked_by(*scored, k) for scored in tf_idf] for k in counts)),
+    }
+    kept = phrases / (result["all_candidates"]["phrases"] or 1)
+    if extractor.scorer:
+        result["untrained"] = measure_ranker(start.ranker.calibrated(analyses, kept), analyses, gold)
+    return result | {"kept": kept}
+
+
 def evaluate(extractor: Extractor, analyses: Sequence[Analysis], gold: Sequence[Gold]) -> dict[str, Any]:
     result: dict[str, Any] = {"documents": len(gold)}
     labelled = [([d.topic], one.topics) for d, one in zip(gold, analyses, strict=True) if d.topic is not None]
@@ -81,12 +102,7 @@ def evaluate(extractor: Extractor, analyses: Sequence[Analysis], gold: Sequence[
     if gold:
         result["annotated"] = len(gold)
         result["model"] = ours = measure_ranker(extractor.ranker, analyses, gold)
-        every = [_ranked_by(one, np.zeros(len(one.spans)), None) for one in analyses]
-        tf_idf = [(one, one.idf * [len(spans) for spans in one.spans]) for one in analyses]
-        counts = (max(round(ours["phrases"]), 1), 2 * max(CUTS))
-        result["all_candidates"] = measure(gold, every, every)
-        result["tf_idf"] = measure(gold, *([_ranked_by(*scored, k) for scored in tf_idf] for k in counts))
-        result["kept"] = ours["phrases"] / (result["all_candidates"]["phrases"] or 1)
+        result |= _baselines(extractor, analyses, gold, ours["phrases"])
     if any(truth[0] in extractor.topics for truth, _ in labelled):
         result["topic_f1"] = topic_f1(*zip(*labelled, strict=True))
     elif "model" not in result:

@@ -1,21 +1,22 @@
 """Fit an extractor, set its selection of phrases, and compare it with another."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
+from statistics import mode
 from typing import Any
 
 import torch
-from transformers import AutoModel
 
 from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Device, Folder, Row, Shards, count_input, keep_folder, new_folder, step
 from silversmith.infra.english import english
 from silversmith.models.idf import Idf
+from silversmith.models.keyphrases import constants
 from silversmith.models.keyphrases.candidates import Finder
 from silversmith.models.keyphrases.extractor import Extractor, load_extractor, save_extractor
 from silversmith.models.keyphrases.network import CentroidHead, InspectArchitecture, InspectNetwork
-from silversmith.models.keyphrases.ranking import WEIGHTS, Ranker
+from silversmith.models.keyphrases.ranking import Ranker
 from silversmith.models.training.plan import Objective
 from silversmith.tasks.common.promotion.sharing import Comparison, SharedModel
 from silversmith.tasks.common.training.fitting import Trained, all_cores, train_network
@@ -26,9 +27,16 @@ from silversmith.tasks.keyphrases.documents import Gold
 from silversmith.tasks.keyphrases.settings import InspectTraining, PhraseSelection
 from silversmith.tasks.keyphrases.topics import SAMPLE, Topics
 
-_CALIBRATION_DOCUMENTS = 100
+_CALIBRATION_DOCUMENTS = {"weights": 100, "silver": 500}
 _COMPARISON_DOCUMENTS = 500
 _EXAMPLES = 4
+
+
+@dataclass(frozen=True)
+class TrainedTopics(Trained):
+    """`trivial_f1` is the topic F1 of giving every held-back document the same answer."""
+
+    trivial_f1: float
 
 
 @dataclass(frozen=True)
@@ -44,9 +52,16 @@ class Calibrated:
 
 
 def _topic_f1(extractor: Extractor, documents: Sequence[Row]) -> float:
-    scored = extractor.topic_scores([document["text"] for document in documents], [[]] * len(documents))
+    scored = extractor.topic_scores([document["prose"] for document in documents], [[]] * len(documents))
     predicted = [extractor.topics_of(scores).tolist() for scores in scored]
     return evaluation.topic_f1([document["topics"] for document in documents], predicted)
+
+
+def _trivial_f1(documents: Sequence[Row], shape: InspectArchitecture) -> float:
+    """The answer is every topic where a document may have several, and else the commonest."""
+    truth = [document["topics"] for document in documents]
+    answer = range(shape.topics) if shape.multi_label else [mode(topics[0] for topics in truth)]
+    return evaluation.topic_f1(truth, [answer] * len(truth))
 
 
 def _start_head(head: CentroidHead, documents: Shards, method: str) -> None:
@@ -71,7 +86,7 @@ def train(
     finder: Finder,
     settings: InspectTraining,
     device: Device,
-) -> Trained:
+) -> TrainedTopics:
     """Train the network to tell each block's topics, from the whole and from each of its candidates."""
     if not (held_back := sample(on_side(documents, "validation"), settings.validation_documents)):
         raise SilversmithError("No document is left to validate on. Give more, or raise --validation-share.")
@@ -79,8 +94,11 @@ def train(
     shape = InspectArchitecture(
         len(kept), topics.method == "corex", settings.head, settings.pooling, settings.alpha
     )
-    network = InspectNetwork(encoder.model.load(AutoModel), shape)
-    network.encoder.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
+    network = InspectNetwork(encoder.load(), shape)
+    embeddings = network.encoder.get_input_embeddings()
+    embeddings.requires_grad_(settings.fast_embeddings or not settings.freeze_embeddings)
+    if settings.balance_topics:
+        network.balance(torch.tensor(topics.shares)[kept])
     if isinstance(network.head, CentroidHead):
         _start_head(network.head, documents, topics.method)
     extractor = Extractor(
@@ -93,11 +111,28 @@ def train(
         Idf.load(idf.local()),
         Ranker("", {}),  # The run's own goes in at registration, so that changing it retrains nothing.
     )
-    objective = Objective(network, network.collate, partial(_topic_f1, extractor, held_back), [network.head])
+    fast = [network.head, *[embeddings] * settings.fast_embeddings]
+    objective = Objective(network, network.collate, partial(_topic_f1, extractor, held_back), fast)
     with all_cores():
         history = train_network(objective, blocks, settings, device)
     save_extractor(extractor, folder := new_folder())
-    return Trained(keep_folder(folder), history)
+    return TrainedTopics(keep_folder(folder), history, _trivial_f1(held_back, shape))
+
+
+def _uncalibrated(extractor: Extractor, selection: PhraseSelection) -> Ranker:
+    if extractor.scorer is None:
+        return Ranker(
+            selection.relevance,
+            {name: constants.UNTRAINED[selection.network][name] for name in selection.signals},
+        )
+    if extractor.scorer.marker:
+        return replace(extractor.ranker, relevance=selection.relevance)
+    return Ranker(
+        selection.relevance,
+        constants.TERMHOOD,
+        at_least=constants.ALWAYS_SELECTED,
+        order=constants.IMPORTANCE,
+    )
 
 
 @step()
@@ -106,15 +141,16 @@ def calibrate(
 ) -> Calibrated:
     """Scale the signals and set the threshold on the corpus, and then on the gold documents if any."""
     extractor, measured = load_extractor(model.local(), device.type), None
-    extractor.ranker = Ranker(selection.relevance, {name: WEIGHTS[name] for name in selection.signals})
-    seen = sample(documents.rows(), _EXAMPLES if selection.keep is None else _CALIBRATION_DOCUMENTS)
+    extractor.ranker = _uncalibrated(extractor, selection)
+    is_by_sign = selection.keep is None and extractor.scorer is None
+    seen = sample(documents.rows(), _EXAMPLES if is_by_sign else _CALIBRATION_DOCUMENTS[selection.ranker])
     count_input(len(seen) + len(gold or []))
     with all_cores():
         analyses = list(extractor.analyse(document["text"] for document in seen))
         extractor.ranker = extractor.ranker.calibrated(analyses, selection.keep)
         if gold:
             of_gold = evaluation.analyse(extractor, gold)
-            if selection.keep is not None:
+            if not is_by_sign:
                 extractor.ranker = evaluation.tuned(extractor.ranker, of_gold, gold)
             measured = evaluation.evaluate(extractor, of_gold, gold)
     examples = [

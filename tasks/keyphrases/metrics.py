@@ -31,7 +31,8 @@ def gold_spans(document: Gold) -> list[Span]:
     return [span for _, span in occurrences(document.text, set(map(phrase_key, document.phrases)))]
 
 
-def _covered(text: str, spans: Iterable[Span]) -> set[int]:
+def covered(text: str, spans: Iterable[Span]) -> set[int]:
+    """The start of each word that the spans touch."""
     marked = bytearray(len(text))
     for start, end in spans:
         marked[start:end] = b"\1" * (end - start)
@@ -44,17 +45,18 @@ def span_f1(gold: Sequence[Gold], rankings: Sequence[Ranking]) -> dict[str, floa
         for document, ranking in zip(gold, rankings, strict=True)
     ]
     exact = f1((ours, theirs) for _, ours, theirs in pairs)
-    partial = f1((_covered(text, ours), _covered(text, theirs)) for text, ours, theirs in pairs)
+    partial = f1((covered(text, ours), covered(text, theirs)) for text, ours, theirs in pairs)
     return {"exact_f1": exact, "partial_f1": partial, "mean_f1": (exact + partial) / 2}
+
+
+def stems(phrases: Iterable[str]) -> list[tuple[str, ...]]:
+    """The distinct phrases, each as its words' Porter stems."""
+    stemmer = Stemmer("porter")
+    return list(dict.fromkeys(tuple(stemmer.stemWords(WORD.findall(one.lower()))) for one in phrases))
 
 
 def phrase_f1(gold: Sequence[Gold], rankings: Sequence[Ranking]) -> dict[str, float]:
     """Phrases match by their Porter stems. Gold phrases that the text lacks count as missed."""
-    stemmer = Stemmer("porter")
-
-    def stems(phrases: Iterable[str]) -> list[tuple[str, ...]]:
-        return list(dict.fromkeys(tuple(stemmer.stemWords(WORD.findall(one.lower()))) for one in phrases))
-
     pairs = [
         (stems(phrase for phrase, _ in ranking), set(stems(document.phrases)))
         for document, ranking in zip(gold, rankings, strict=True)

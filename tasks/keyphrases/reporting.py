@@ -3,21 +3,26 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from silversmith.models.training.plan import History
+from silversmith.tasks.common.reporting.phrases import BEST, phrase_example
 from silversmith.tasks.common.reporting.reports import (
     Report,
     Table,
     history_curves,
     history_table,
     percent,
-    phrase_example,
 )
 
 if TYPE_CHECKING:
-    from silversmith.tasks.keyphrases.fitting import Calibrated
+    from silversmith.tasks.keyphrases.fitting import Calibrated, TrainedTopics
+    from silversmith.tasks.keyphrases.learning import Learned
     from silversmith.tasks.keyphrases.topics import Topics
 
-_SYSTEMS = {"model": "Model", "all_candidates": "All candidates", "tf_idf": "TF-IDF"}
+_SYSTEMS = {
+    "model": "Model",
+    "untrained": "Untrained start",
+    "all_candidates": "All candidates",
+    "tf_idf": "TF-IDF",
+}
 _MEASURES = {
     "exact_f1": "Exact span F1",
     "partial_f1": "Partial span F1",
@@ -26,24 +31,33 @@ _MEASURES = {
     "f1_at_10": "F1@10",
     "f1_at_15": "F1@15",
 }
+_LABELS = {
+    "likeness": "The encoder finds it like its document",
+    "repetition": "Its words are repeated",
+    "abbreviation": "It is defined with an abbreviation",
+    "recurrence": "It has several words, and recurs",
+    "opening": "It is in the title or first sentence, and recurs",
+    "rarity": "It recurs, and is rare in the corpus",
+}
 _SOURCES = {"labels": "the documents' own labels", "kmeans": "k-means", "corex": "CorEx"}
 
 
 def evaluation_table(title: str, result: Mapping[str, Any], note: str = "") -> Table:
-    rows = []
+    rows, systems = [], [who for who in _SYSTEMS if who in result or who == "model"]
     note = f"{result['documents']:,} documents, {result.get('annotated', 0):,} annotated. {note}".strip()
     if "model" in result:
         rows += [
-            [label, *(percent(result[who][name]) for who in _SYSTEMS)] for name, label in _MEASURES.items()
+            [label, *(percent(result[who][name]) for who in systems)] for name, label in _MEASURES.items()
         ]
-        rows.append(["Phrases a document", *(f"{result[who]['phrases']:.1f}" for who in _SYSTEMS)])
-        rows.append(["Candidates kept %", percent(result["kept"]), "100.0", "–"])
+        rows.append(["Phrases a document", *(f"{result[who]['phrases']:.1f}" for who in systems)])
+        kept = {"model": percent(result["kept"]), "all_candidates": "100.0"}
+        rows.append(["Candidates kept %", *(kept.get(who, "–") for who in systems)])
     if "topic_f1" in result:
-        rows.append(["Weighted topic F1", percent(result["topic_f1"]), "–", "–"])
-    return Table(title, ["Measure", *_SYSTEMS.values()], rows, note)
+        rows.append(["Weighted topic F1", percent(result["topic_f1"]), *"–" * (len(systems) - 1)])
+    return Table(title, ["Measure", *(_SYSTEMS[who] for who in systems)], rows, note)
 
 
-def _topic_table(topics: "Topics", kept: list[int], topic_f1: float) -> Table:
+def _topic_table(topics: "Topics", kept: list[int], trained: "TrainedTopics") -> Table:
     rows = [
         [name + " (dropped)" * (number not in kept), percent(share), ", ".join(words)]
         for number, (name, share, words) in enumerate(
@@ -51,7 +65,8 @@ def _topic_table(topics: "Topics", kept: list[int], topic_f1: float) -> Table:
         )
     ]
     note = (
-        f"Weighted topic F1 on held-back documents: {percent(topic_f1)}. "
+        f"Weighted topic F1 on held-back documents: {percent(trained.history.best_score)}, "
+        f"against {percent(trained.trivial_f1)} for one answer to all. "
         "--drop-topics leaves junk topics out."
     )
     return Table(
@@ -60,7 +75,7 @@ def _topic_table(topics: "Topics", kept: list[int], topic_f1: float) -> Table:
 
 
 def _evaluation_metrics(result: Mapping[str, Any]) -> dict[str, float]:
-    prefixes = {"model": "eval", "all_candidates": "eval_all_candidates", "tf_idf": "eval_tf_idf"}
+    prefixes = {who: "eval" if who == "model" else f"eval_{who}" for who in _SYSTEMS}
     metrics = {
         f"{prefix}_{name}": value
         for who, prefix in prefixes.items()
@@ -69,8 +84,29 @@ def _evaluation_metrics(result: Mapping[str, Any]) -> dict[str, float]:
     return metrics | {f"eval_{name}": result[name] for name in ("kept", "topic_f1") if name in result}
 
 
-def training_report(topics: "Topics", kept: list[int], history: History, calibrated: "Calibrated") -> Report:
-    tables = [_topic_table(topics, kept, history.best_score), history_table(history)]
+def _ranker_table(learned: "Learned") -> Table:
+    rows = [[_LABELS[name], f"{value:.2f}"] for name, value in learned.correlations.items()]
+    note = (
+        f"Fitted on {learned.phrases:,} phrases, and measured on those of held-back documents. Chance is 0."
+    )
+    if learned.marked_f1 is not None:
+        note += (
+            f" It then learned from {learned.labelled:,} documents of --labelled. "
+            f"Mean span F1 on the fifth that set the threshold: {percent(learned.marked_f1)}."
+        )
+    return Table("Silver labels that the ranker learned", ["Label", "Correlation"], rows, note)
+
+
+def training_report(
+    topics: "Topics",
+    kept: list[int],
+    trained: "TrainedTopics",
+    learned: "Learned | None",
+    calibrated: "Calibrated",
+) -> Report:
+    history = trained.history
+    tables = [_topic_table(topics, kept, trained), history_table(history)]
+    tables += [_ranker_table(learned)] if learned else []
     if calibrated.evaluation:
         note = "The threshold was chosen on them, which flatters span F1." * bool(calibrated.ranker.at_least)
         tables.append(evaluation_table("Gold phrases (--eval)", calibrated.evaluation, note))
@@ -78,7 +114,15 @@ def training_report(topics: "Topics", kept: list[int], history: History, calibra
         "Keyphrase extractor training",
         tables,
         history_curves(history, "Topic F1 on held-back documents"),
-        {"Documents from the corpus": [phrase_example(one["text"], one) for one in calibrated.examples]},
-        metrics={"topic_f1": history.best_score, **_evaluation_metrics(calibrated.evaluation or {})},
+        {
+            "Documents from the corpus": [
+                phrase_example(one["text"], one, BEST) for one in calibrated.examples
+            ]
+        },
+        metrics={
+            "topic_f1": history.best_score,
+            "trivial_topic_f1": trained.trivial_f1,
+            **_evaluation_metrics(calibrated.evaluation or {}),
+        },
         histories={("", "validation_topic_f1"): history},
     )

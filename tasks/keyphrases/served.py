@@ -13,7 +13,7 @@ EXAMPLE = [{"text": "Tidal turbines turn the currents of narrow straits into ele
 
 
 class Document(BaseModel):
-    text: str
+    text: str | None = None
 
 
 class ServedKeyphrase(BaseModel):
@@ -21,6 +21,7 @@ class ServedKeyphrase(BaseModel):
     score: float
     topic: str
     spans: list[list[int]]
+    abbreviation: str | None = None
 
 
 class ServedExtraction(BaseModel):

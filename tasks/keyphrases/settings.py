@@ -1,17 +1,24 @@
 """The settings of the keyphrases steps, and of the commands that run no flow."""
 
-from typing import Annotated, Literal, get_args
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field
 
 from silversmith.tasks.common.settings import (
+    FORMATS,
     MAIN,
+    KeepsColumns,
     MayDistribute,
     ModelName,
     OnDevice,
     OutFile,
+    PretrainedName,
+    Reads,
     ReadsLines,
     ReadsRows,
+    RowsFile,
     Seeded,
     Settings,
     Training,
@@ -25,6 +32,49 @@ from silversmith.tasks.common.settings import (
 Signal = Literal["relevance", "similarity", "idf", "frequency"]
 
 _SIGNALS = list(get_args(Signal))
+
+
+@dataclass(frozen=True)
+class _Following:
+    """A default that follows from the earlier settings, and its words for the help."""
+
+    choose: Callable[[dict[str, Any]], Any]
+    shown: str
+
+    def __call__(self, settings: dict[str, Any]) -> Any:
+        return self.choose(settings)
+
+    def __str__(self) -> str:
+        return self.shown
+
+
+def _network(settings: dict[str, Any]) -> str:
+    suits_table = settings.get("candidates") == "terms" and settings.get("head") == "centroids"
+    return "table" if suits_table and settings.get("signals") == _SIGNALS else "transformer"
+
+
+def _ranker(settings: dict[str, Any]) -> str:
+    can_learn = settings.get("candidates") == "terms" and settings.get("network") == "table"
+    return "silver" if can_learn and settings.get("signals") == _SIGNALS else "weights"
+
+
+def _keep(settings: dict[str, Any]) -> float | None:
+    return None if settings.get("labelled") else 0.64 if settings.get("ranker") == "silver" else 0.68
+
+
+_NETWORK = _Following(_network, "table, unless --candidates, --head or --signals is changed")
+_RANKER = _Following(_ranker, "silver, for terms and a table")
+_KEEP = _Following(_keep, "0.64, or 0.68 for weights; --labelled finds its own threshold")
+
+
+class CandidateFinding(Settings):
+    candidates: Literal["terms", "patterns", "chunks", "benepar"] = by_profile(
+        "terms",
+        "terms",
+        "benepar",
+        "Whole terms, plain runs of adjectives and nouns, spaCy's noun chunks, or benepar's noun phrases.",
+    )
+    parser: PretrainedName = setting("benepar_en3", "benepar's model: a name or folder.")
 
 
 class TopicModelling(Seeded):
@@ -50,6 +100,8 @@ class InspectTraining(Training):
         "mean", "mean", "sum", "How a candidate's token states are joined."
     )
     alpha: float = setting(0.5, "The weight of the candidates' loss; 0 gives a plain classifier.", ge=0, le=1)
+    balance_topics: bool = setting(False, "Give more weight to the few documents that have a CorEx topic.")
+    fast_embeddings: bool = setting(False, "Train the word embeddings at --head-learning-rate.")
     epochs: float = by_profile(1, 1, 10, "The most passes over the blocks.", gt=0)
     max_minutes: float | None = by_profile(0.25, 10, None, "The most minutes of training.", gt=0)
     batch_size: int = setting(8, "Blocks in a batch.", ge=1)
@@ -62,8 +114,14 @@ class InspectTraining(Training):
     )
 
 
+class RankerLearning(Seeded):
+    silver_phrases: int = by_profile(
+        3000, 40_000, 40_000, "The most phrases that the silver ranker learns from.", ge=100
+    )
+
+
 class PhraseSelection(Settings):
-    """How a trained extractor ranks phrases, and how many it selects."""
+    """What ranks the phrases, and how many are selected."""
 
     relevance: Literal["document-minus-phrase", "phrase-minus-document"] = by_profile(
         "phrase-minus-document",
@@ -72,15 +130,33 @@ class PhraseSelection(Settings):
         "Which topic probability is taken from which.",
     )
     signals: list[Signal] = by_profile(
-        _SIGNALS, _SIGNALS, _SIGNALS[:1], "What ranks the phrases.", min_length=1
+        _SIGNALS, _SIGNALS, _SIGNALS[:1], "What the ranker `weights` weighs.", min_length=1
+    )
+    network: Literal["table", "transformer"] = by_profile(
+        _NETWORK,
+        _NETWORK,
+        "transformer",
+        "A vector for each of the encoder's word pieces, or all its layers.",
+    )
+    ranker: Literal["silver", "weights"] = by_profile(
+        _RANKER, _RANKER, "weights", "Learn the ranker from the corpus, or use fixed weights."
     )
     keep: float | None = by_profile(
-        0.68,
-        0.68,
+        _KEEP,
+        _KEEP,
         None,
         "The share of the corpus's phrases to select; none selects those that score above 0.",
         gt=0,
         le=1,
+    )
+
+
+class GoldInputs(Settings):
+    eval: Annotated[Url | None, Reads()] = setting(
+        None, "Documents with gold phrases, which measure the model and set its threshold."
+    )
+    labelled: Annotated[Url | None, Reads()] = setting(
+        None, "Documents with authors' keywords or gold spans, which the ranker learns to give."
     )
 
 
@@ -90,9 +166,9 @@ class Documents(OnDevice):
     )
 
 
-class Extraction(ReadsLines, Documents):
+class Extraction(KeepsColumns, ReadsLines, Documents):
     model: ModelName = model_choice("keyphrases")
-    out: OutFile = setting(None, "The JSONL file for the keyphrases, a row for each document.")
+    out: RowsFile = setting(None, f"The file for a row of keyphrases for each document: {FORMATS}.")
     top_k: int | None = setting(
         None, "Give the best this many phrases, in place of those that the model selects.", ge=1
     )
@@ -100,6 +176,16 @@ class Extraction(ReadsLines, Documents):
 
 class LocalExtraction(MayDistribute, Extraction):
     pass
+
+
+class Tabulation(ReadsLines, Documents):
+    model: ModelName = model_choice("keyphrases")
+    by: str | None = setting(None, "A column of groups or dates. Find what sets each group or year apart.")
+    top_k: int = setting(10, "Count the best this many phrases of each document.", ge=1)
+    min_documents: int = setting(2, "Leave out a phrase that fewer documents have.", ge=1)
+    show: int = setting(20, "Phrases to show in the terminal and on the page.", ge=1)
+    out: RowsFile = setting(None, f"The file for the whole table: {FORMATS}.")
+    html: OutFile = setting(None, "Also write the table and its charts to this HTML file.")
 
 
 class GoldExtraction(ReadsRows, Documents):

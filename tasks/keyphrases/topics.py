@@ -88,7 +88,9 @@ def _members(method: str, model: Mapping[str, Any], documents: Sequence[Row]) ->
         return np.array([document["topic"] for document in documents], object)[:, None] == model["labels"]
     weights, bias = model["weights"], model["bias"]
     if method == "corex":
-        words = _counter(vocabulary=model["vocabulary"]).transform(document["text"] for document in documents)
+        words = _counter(vocabulary=model["vocabulary"]).transform(
+            document["prose"] for document in documents
+        )
         return words @ weights + bias > 0
     nearness = np.array([document["vector"] for document in documents]) @ weights + bias
     return nearness.argmax(1)[:, None] == np.arange(len(bias))
@@ -113,7 +115,7 @@ def find_topics(corpus: Shards, modelling: TopicModelling) -> Topics:
             "--per-line reads a document from each line."
         )
     try:
-        words = counter.fit_transform(document["text"] for document in documents)
+        words = counter.fit_transform(document["prose"] for document in documents)
     except ValueError as error:
         raise SilversmithError(
             "No word sets some of these documents apart from the others. Check --text-field, "

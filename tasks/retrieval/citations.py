@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from silversmith.models.phrases import WORD
-from silversmith.models.retrieval.plaintext import unescaped
+from silversmith.models.plaintext import unescaped
 from silversmith.models.sentences import split_sentences
 
 CONTEXT_WORDS = 9

@@ -7,15 +7,14 @@ from functools import partial
 from typing import Any
 
 from silversmith.errors import SilversmithError
-from silversmith.infra import storage
 from silversmith.infra.engine import Row
 from silversmith.infra.urls import redact
 from silversmith.models.retrieval.dense import DenseEncoder
-from silversmith.tasks.common.predicting import answer_here, phrases_line, phrases_report
+from silversmith.tasks.common.predicting import answer_here, phrases_report, phrases_summary
 from silversmith.tasks.common.promotion.loading import load_model
-from silversmith.tasks.common.reading.fields import KEYPHRASES
-from silversmith.tasks.common.reading.records import preview, request_for, stream_all
-from silversmith.tasks.common.reporting.reports import phrase_example
+from silversmith.tasks.common.reading.fields import KEYPHRASES, kept_fields, with_kept
+from silversmith.tasks.common.reading.records import allowing_blank_texts, preview, request_for, stream_all
+from silversmith.tasks.common.reporting.phrases import phrase_example
 from silversmith.tasks.common.settings import ReadsRows
 from silversmith.tasks.retrieval import runs
 from silversmith.tasks.retrieval.benchmarks import read_benchmark, read_queries
@@ -45,8 +44,7 @@ def export(settings: Exporting) -> tuple[Any, ...]:
         rows = runs.query_vectors(index, queries, settings.embeddings)
     else:
         rows = runs.document_vectors(index, card.prune, settings.embeddings)
-    with storage.writing(settings.out) as stream:
-        stream.writelines(runs.as_line(row, settings.layout, bool(queries)) for row in rows)
+    runs.write_vectors(settings.out, rows, settings.layout, bool(queries))
     count = len(queries or index)
     return {"vectors": count}, f"{count:,} vectors: {redact(settings.out)}"
 
@@ -57,7 +55,9 @@ def keyphrases(settings: Phrasing, as_json: bool) -> tuple[Any, ...] | None:
         settings,
         TITLE.chosen(settings.title_field),
         *[KEYPHRASES.chosen(settings.keyphrases_field)] * settings.evaluate,
+        *kept_fields(settings.keep),
     )
+    request = allowing_blank_texts(request)
     documents = partial(stream_all, list(corpora(settings.documents)), request)
     gold = (
         [json.loads(document["keyphrases"] or "[]") for document in documents()] if settings.evaluate else []
@@ -69,14 +69,13 @@ def keyphrases(settings: Phrasing, as_json: bool) -> tuple[Any, ...] | None:
         )
     encoder, found = load_model(settings.model, settings.device, "retrieval"), list[Row]()
 
+    def result_of(row: Row) -> Row:
+        phrases = encoder.keyphrases(row["text"], settings.top_k, settings.gamma, row["title"] or "")
+        is_blank = not (row["text"] or row["title"])
+        return with_kept({"id": row["id"], **asdict(phrases), "blank": is_blank}, row)
+
     def answer(rows: Sequence[Row]) -> list[Row]:
-        results = [
-            {
-                "id": row["id"],
-                **asdict(encoder.keyphrases(row["text"], settings.top_k, settings.gamma, row["title"] or "")),
-            }
-            for row in rows
-        ]
+        results = list(map(result_of, rows))
         found.extend(results if settings.evaluate else [])
         return results
 
@@ -85,7 +84,7 @@ def keyphrases(settings: Phrasing, as_json: bool) -> tuple[Any, ...] | None:
         documents(), count, answer, phrase_example, phrases_report, out, settings.html, printed
     )
     if not settings.evaluate:
-        return (report.metrics, phrases_line(report, out)) if out else None
+        return phrases_summary(report, out)
     from silversmith.tasks.retrieval import phrase_quality
 
     measured = phrase_quality.judge_phrases(found, gold, settings.judge, settings.device)

@@ -10,8 +10,8 @@ import pyarrow as pa
 from silversmith.infra import storage
 from silversmith.infra.engine import SPAN, Device, Folder, Row
 from silversmith.models.bundle import CARD
+from silversmith.models.plaintext import plain
 from silversmith.models.retrieval.passages import document, without_title
-from silversmith.models.retrieval.plaintext import plain
 from silversmith.models.retrieval.vectors import Scoring
 from silversmith.tasks.common.promotion.sharing import SharedModel
 

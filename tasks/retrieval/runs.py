@@ -15,6 +15,7 @@ from silversmith.models.retrieval.index import Index
 from silversmith.models.retrieval.passages import document, without_title
 from silversmith.models.retrieval.probes import DenseProbe
 from silversmith.models.retrieval.vectors import within_share
+from silversmith.tasks.common.writing.rows import format_of, write_rows, writing_file
 
 _QUANTA = 100
 # Some releases of Seismic cut a query's terms to this length.
@@ -32,13 +33,22 @@ def write_run(
     rankings: Iterable[Sequence[tuple[str, float]]],
     progress: Callable[[float], None],
 ) -> None:
-    with storage.writing(url) as stream:
+    """A TREC run, unless the name asks for rows. The tools that read runs take a .tsv one as it is."""
+
+    def rows() -> Iterator[Row]:
         for done, (query, hits) in enumerate(zip(queries, rankings, strict=True)):
             progress(done / len(queries))
             for rank, (paper, score) in enumerate(hits, 1):
-                stream.write(
-                    f"{_cell(query['id'])} Q0 {_cell(paper)} {rank} {score:.7g} silversmith\n".encode()
-                )
+                yield {"query_id": query["id"], "id": paper, "rank": rank, "score": float(score)}
+
+    if format_of(url) not in ("", "tsv"):
+        write_rows(url, rows())
+        return
+    between = "\t" if format_of(url) else " "
+    with writing_file(url) as stream:
+        for row in rows():
+            cells = (_cell(row["query_id"]), "Q0", _cell(row["id"]), str(row["rank"]), f"{row['score']:.7g}")
+            stream.write(f"{between.join([*cells, 'silversmith'])}\n".encode())
 
 
 def _impacts(weights: Weights, beta: float, prune: float) -> dict[str, int]:
@@ -81,7 +91,7 @@ def query_vectors(index: Index, queries: Sequence[Row], embeddings: bool) -> Ite
         yield {"id": query["id"], "contents": query["text"], "vector": _impacts(weights, beta, 1)} | dense
 
 
-def as_line(row: Row, layout: str, is_query: bool) -> bytes:
+def _as_line(row: Row, layout: str, is_query: bool) -> bytes:
     """Anserini weighs a query's term by how often it is repeated."""
     if layout == "anserini" and is_query:
         terms = " ".join(term for term, count in row["vector"].items() for _ in range(count))
@@ -89,4 +99,13 @@ def as_line(row: Row, layout: str, is_query: bool) -> bytes:
     if layout == "seismic":
         vector = {term[:_SEISMIC_CHARACTERS]: weight for term, weight in reversed(row["vector"].items())}
         row = {"id": row["id"], "content": row["contents"], "vector": vector}
-    return storage.json_line(row if layout == "jsonl" else row | {"id": _cell(row["id"])})
+    return storage.json_line(row | {"id": _cell(row["id"])})
+
+
+def write_vectors(url: str, rows: Iterable[Row], layout: str, is_query: bool) -> None:
+    """Our own layout follows the file's name. Another tool's is the same under any name."""
+    if layout == "jsonl":
+        write_rows(url, rows)
+        return
+    with writing_file(url) as stream:
+        stream.writelines(_as_line(row, layout, is_query) for row in rows)

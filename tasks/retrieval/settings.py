@@ -6,12 +6,14 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import Field
 
 from silversmith.tasks.common.settings import (
+    FORMATS,
+    KeepsColumns,
     ModelName,
     OnDevice,
-    OutFile,
     PretrainedName,
     Reads,
     ReadsLines,
+    RowsFile,
     Seeded,
     Settings,
     Training,
@@ -155,7 +157,9 @@ class Searching(WritesPage, OnDevice, _OpensIndex):
     operators: bool | None = setting(
         None, 'Require a "phrase" and exclude a -word. The default is to, except in --queries.'
     )
-    out: OutFile = setting(None, "The TREC run to write for --queries.")
+    out: RowsFile = setting(
+        None, "The TREC run to write for --queries, or a .jsonl, .csv or .parquet of hits."
+    )
     top_k: int | None = setting(None, "Hits for a query. The default is 10, and 1000 in a run.")
     method: Literal["bm25", "casper", "casper++"] | None = setting(
         None, "bm25, casper, or both: casper++, the default if there is a model."
@@ -170,12 +174,12 @@ class Exporting(_OpensIndex):
     embeddings: bool = setting(False, "Add a dense model's own vectors.")
 
 
-class Phrasing(WritesPage, OnDevice, ReadsLines):
+class Phrasing(KeepsColumns, WritesPage, OnDevice, ReadsLines):
     documents: Annotated[list[Url], Reads()] = Field(
         min_length=1, description="Files, folders, globs or URLs of English documents."
     )
     model: ModelName = model_choice("retrieval")
-    out: OutFile = setting(None, "The JSONL file for the keyphrases, a row for each document.")
+    out: RowsFile = setting(None, f"The file for a row of keyphrases for each document: {FORMATS}.")
     top_k: int = setting(10, "The most present phrases, and the most absent ones.", ge=1)
     gamma: float = setting(0.75, "A phrase's weight is divided by its length to this power.", ge=0)
     evaluate: bool = setting(False, "Measure them against the documents' gold phrases.")

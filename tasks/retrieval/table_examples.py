@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from silversmith.infra.engine import Row, Shard, Shards, count_input, drop, run_jobs, step, write_shards
 from silversmith.infra.engine.hashing import draw, number_for
+from silversmith.models.plaintext import plain
 from silversmith.models.retrieval.analysis import SCIENTIFIC, analyser_named
 from silversmith.models.retrieval.passages import without_title
-from silversmith.models.retrieval.plaintext import plain
 from silversmith.tasks.common.reading.fields import KEYPHRASES, Unusable
 from silversmith.tasks.common.training.holdout import Split
 from silversmith.tasks.retrieval.papers import PAPER

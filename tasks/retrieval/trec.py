@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any
 
-from silversmith.models.retrieval.plaintext import unescaped
+from silversmith.models.plaintext import unescaped
 from silversmith.tasks.common.reading.fields import Unusable
 from silversmith.tasks.common.reading.files import File, start_of
 from silversmith.tasks.common.reading.formats import Parsed, bounded_lines, whole_text

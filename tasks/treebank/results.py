@@ -18,6 +18,7 @@ from silversmith.infra.engine.hashing import fingerprint
 from silversmith.infra.engine.shards import write_shard
 from silversmith.models.treebank.ranking import FINDING, Rules, findings, judge, records
 from silversmith.tasks.common.reporting.reports import render
+from silversmith.tasks.common.writing.rows import as_cell
 from silversmith.tasks.treebank import reporting, statistics
 from silversmith.tasks.treebank.decisions import FORMAT_VERSION, Decision
 from silversmith.tasks.treebank.review import Review
@@ -61,16 +62,8 @@ def _rejected(judged: pd.DataFrame, rejections: Sequence[Decision]) -> list[int]
 
 
 def _spreadsheet(rows: Sequence[Row], columns: Sequence[str]) -> bytes:
-    """A cell that a spreadsheet would run as a formula gets an apostrophe."""
     stream = io.StringIO()
-    writer = csv.writer(stream)
-    writer.writerow(columns)
-    for row in rows:
-        cells = (row.get(name) for name in columns)
-        writer.writerow(
-            f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell
-            for cell in cells
-        )
+    csv.writer(stream).writerows([columns, *([as_cell(row.get(name)) for name in columns] for row in rows)])
     return stream.getvalue().encode("utf-8-sig")
 
 

@@ -21,8 +21,8 @@ pytestmark = pytest.mark.usefixtures("client")
 def test_the_model_learns_the_folders_topics(keyphrases, page):
     assert keyphrases.outcome.metrics["topic_f1"] == 1
     # The gold phrases are three of each document's five noun phrases, and "agenda" and "days" are not.
-    assert keyphrases.outcome.metrics["eval_all_candidates_mean_f1"] < 0.85
-    assert keyphrases.outcome.metrics["eval_mean_f1"] > 0.9
+    metrics = keyphrases.outcome.metrics
+    assert metrics["eval_all_candidates_mean_f1"] < 0.85 < metrics["eval_mean_f1"]
     page.goto(Path(keyphrases.outcome.report).as_uri())
     assert "own labels" in page.inner_text("body")
     assert page.locator("mark").count() > 0
@@ -60,7 +60,7 @@ def test_extract_gives_a_row_for_each_document_here_and_on_the_cluster(keyphrase
     )
     cli("keyphrases", "extract", file, "--out", tmp_path / "b.jsonl", "--top-k", 2, "--distributed")
     here, there = (samples.read_jsonl(tmp_path / name) for name in ("a.jsonl", "b.jsonl"))
-    assert [(row["id"], len(row["keyphrases"])) for row in here] == [(3, 2), (3, 2), ("<b>", 2)]
+    assert [(row["id"], len(row["keyphrases"])) for row in here] == [(3, 2), (3, 2), ("<b>", 1)]
     assert [[p["spans"] for p in row["keyphrases"]] for row in there] == [
         [p["spans"] for p in row["keyphrases"]] for row in here
     ]
@@ -104,11 +104,72 @@ def test_the_papers_method_drops_a_topic_and_other_topics_make_a_challenger(keyp
         documents=keyphrases.config.documents,
         encoder=keyphrases.config.encoder,
         drop_topics=["3"],
+        balance_topics=True,
+        fast_embeddings=True,
         **settings,
     )
     model = train(config).model
     assert (model.champion, "cannot be compared" in model.reason) == (1, True)
     assert [name[0] for name in silversmith.load("keyphrases@challenger").topics] == ["1", "2"]
+
+
+def test_the_report_sets_the_ranker_beside_its_untrained_start(keyphrases, page):
+    assert keyphrases.outcome.metrics["trivial_topic_f1"] < 0.7
+    assert 0.5 < keyphrases.outcome.metrics["eval_untrained_mean_f1"] <= 1
+    page.goto(Path(keyphrases.outcome.report).as_uri())
+    assert "Silver labels" in page.inner_text("body")
+    assert "Untrained start" in page.inner_text("body")
+
+
+def test_gold_phrases_teach_the_ranker_only_when_they_are_asked_to(keyphrases, tmp_path):
+    """These authors choose the phrase that no silver label favours, and cut another to its last word."""
+    rows = [samples.document(number) for number in range(60)]
+    rows = [row | {"keyphrases": ["agenda", row["keyphrases"][1].split()[-1]]} for row in rows]
+    labelled = samples.write_jsonl(tmp_path / "labelled.jsonl", rows)
+    settings = {"documents": keyphrases.config.documents, "encoder": keyphrases.config.encoder}
+    outcome = train(TrainConfig(**settings, max_length=128, name="marked", labelled=labelled))
+    assert "labelled ranker" in [stage["stage"] for stage in outcome.stages]
+    unseen = samples.document(200)
+    found = silversmith.load("marked").extract(unseen["text"])
+    assert {phrase.text for phrase in found} == {"agenda", unseen["keyphrases"][1].split()[-1]}
+    assert all(unseen["text"][slice(*one.spans[0])] == one.text for one in found)
+
+
+def test_too_few_labelled_documents_are_refused_before_the_work(keyphrases, cli, tmp_path):
+    few = samples.write_jsonl(tmp_path / "few.jsonl", map(samples.document, range(4)))
+    error = cli("keyphrases", "train", *keyphrases.config.documents, "--labelled", few, status=2).err
+    assert "has 4 documents" in error
+
+
+@pytest.mark.parametrize(
+    ("settings", "parts"),
+    [
+        ({}, ("table", "silver", 0.64)),
+        ({"labelled": "gold.jsonl"}, ("table", "silver", None)),
+        ({"signals": ["idf"]}, ("transformer", "weights", 0.68)),
+        ({"ranker": "weights"}, ("table", "weights", 0.68)),
+        ({"candidates": "patterns"}, ("transformer", "weights", 0.68)),
+        ({"head": "random"}, ("transformer", "weights", 0.68)),
+        ({"profile": "paper"}, ("transformer", "weights", None)),
+    ],
+)
+def test_the_network_and_the_ranker_follow_the_other_settings(settings, parts):
+    config = TrainConfig(documents=["a.jsonl"], **settings)
+    assert (config.network, config.ranker, config.keep) == parts
+
+
+def test_parts_that_do_not_fit_are_refused():
+    with pytest.raises(ValueError, match="needs --candidates terms"):
+        TrainConfig(documents=["a.jsonl"], candidates="chunks", ranker="silver")
+
+
+def test_balancing_weighs_a_rare_topics_documents_by_the_root_of_the_odds(tiny_encoder):
+    shape = InspectArchitecture(1, True, "random", "sum", 0.5)
+    network = InspectNetwork(AutoModel.from_pretrained(tiny_encoder), shape).eval()
+    batches = [network.collate([{"ids": [2, 20, 3], "pieces": [(1, 2)], "topics": own}]) for own in ([0], [])]
+    before = [network(batch).item() for batch in batches]
+    network.balance(torch.tensor([0.1]))
+    assert [network(batch).item() for batch in batches] == pytest.approx([3 * before[0], before[1]])
 
 
 def test_three_documents_are_too_few(cli, tiny_encoder, tmp_path):

@@ -15,7 +15,6 @@ from silversmith.infra.english import english
 from silversmith.models.keyphrases.blocks import Cutter
 from silversmith.models.keyphrases.candidates import Finder
 from silversmith.models.keyphrases.constituents import tolerant_of_benepar
-from silversmith.models.keyphrases.ranking import Analysis, Ranker
 from silversmith.models.phrases import occurrences, phrase_key
 from silversmith.tasks.common.language import is_english
 from silversmith.tasks.common.reading.records import Request
@@ -29,17 +28,19 @@ TOKENIZER = tiny.tokenizer()
 
 def candidates(kind, text, parser=""):
     finder = Finder(kind, parser)
-    return [text[start:end] for start, end in finder.find(english(*finder.unneeded), [text])[0]]
+    (found,) = finder.find(english(*finder.unneeded), TOKENIZER, [text])
+    return [found.read[start:end] for start, end in found.spans]
 
 
 def test_candidates_leave_out_determiners_and_keep_hyphens():
     text = "We built a low-cost tidal turbine. Its steel blades resist the salt water."
-    for kind in ("patterns", "chunks"):
+    for kind in ("terms", "patterns", "chunks"):
         assert candidates(kind, text) == ["low-cost tidal turbine", "steel blades", "salt water"]
 
 
 def test_a_long_text_keeps_its_offsets():
-    assert candidates("patterns", "They mended the harbour wall. " * 500) == ["harbour wall"] * 500
+    for kind in ("terms", "patterns"):
+        assert candidates(kind, "They mended the harbour wall. " * 500) == ["harbour wall"] * 500
 
 
 @pytest.mark.parametrize(
@@ -80,22 +81,6 @@ def test_blocks_lose_no_piece_and_hold_each_candidate_once(words, overlap):
             read = TOKENIZER.decode(block["ids"][first:last]).replace("#", "")
             assert read
             assert read == words[number] or (overlap < 2 and read in words[number])
-
-
-def test_the_paper_selects_by_sign_and_a_phrase_is_found_outside_longer_ones():
-    text = "sea wall, wall, wall"
-    analysis = Analysis(
-        text, ["a", "b"], [[(0, 8)], [(10, 14)]], np.array([[0.2, 0.3], [-0.1, -0.2]]), *np.ones((2, 2))
-    )
-    (first,), (second,) = (
-        Ranker(sign, {"relevance": 1}).select(analysis)
-        for sign in ("document-minus-phrase", "phrase-minus-document")
-    )
-    assert (first.text, first.topic, second.spans) == ("sea wall", "b", [(4, 8), (10, 14), (16, 20)])
-    assert Ranker("document-minus-phrase", {"relevance": 1}).select(analysis, 2)[1].spans == [
-        (10, 14),
-        (16, 20),
-    ]
 
 
 def test_the_measures_by_hand():
@@ -212,21 +197,6 @@ def test_benepar_gives_noun_phrases_where_it_used_to_fail(parser):
 def test_a_missing_parser_says_how_to_get_it():
     with pytest.raises(SilversmithError, match=r"benepar\.download"):
         candidates("benepar", "A wall.", "benepar_absent")
-
-
-def test_calibration_keeps_the_share_that_is_asked_for():
-    spans = [[(2 * n, 2 * n + 1)] for n in range(10)]
-    analysis = Analysis("a,b,c,d,e,f,g,h,i,j", ["topic"], spans, np.arange(10.0)[:, None], *np.ones((2, 10)))
-    ranker = Ranker("document-minus-phrase", {"relevance": 1}).calibrated([analysis], 0.2)
-    assert [phrase.text for phrase in ranker.select(analysis)] == ["j", "i"]
-
-
-def test_an_acronym_is_not_found_in_the_word_that_it_spells():
-    analysis = Analysis(
-        "WHO asked who left, WHO said", ["topic"], [[(0, 3)]], np.ones((1, 1)), *np.ones((2, 1))
-    )
-    (phrase,) = Ranker("document-minus-phrase", {"relevance": 1}).select(analysis)
-    assert phrase.spans == [(0, 3), (20, 23)]
 
 
 def test_a_phrase_past_the_cut_does_not_count():

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tiny
+from silversmith.models.plaintext import plain
 from silversmith.models.retrieval.analysis import BASIC, SCIENTIFIC, analyser_named
 from silversmith.models.retrieval.passages import snippet, split_passages, without_title
-from silversmith.models.retrieval.plaintext import plain
 from silversmith.models.retrieval.query import Query
 from silversmith.models.retrieval.tokenizer import PhraseTokenizer
 

@@ -12,6 +12,7 @@ from silversmith.errors import SilversmithError
 MAX_CHARACTERS = 16 * 2**20
 
 _KEPT = "kept column "
+_MISSING = ("[]", "nan", "NaN", "NA", "N/A", "#N/A", "<NA>", "None", "null", "NULL")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -32,6 +33,11 @@ def as_text(value: Any) -> str:
         raise Unusable("is empty")
     # JSON can spell half a character, which no file can hold.
     return _SURROGATE.sub("\ufffd", value)
+
+
+def as_text_or_blank(value: Any) -> str:
+    """What pandas, R and databases write for a missing value is no text."""
+    return "" if str(value).strip() in _MISSING else as_text(value)
 
 
 def as_id(value: Any) -> str | int:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, islice, takewhile
 from typing import IO, Any
@@ -15,6 +15,7 @@ from silversmith.tasks.common.reading.fields import (
     TEXT,
     Field,
     Unusable,
+    as_text_or_blank,
     choose_columns,
     has_columns,
 )
@@ -50,6 +51,15 @@ def request_for(settings: ReadsRows, *more: Field) -> Request:
     """What a command's own flags say of its input."""
     fields = (ID.chosen(settings.id_field), TEXT.chosen(settings.text_field), *more)
     return Request(fields, settings.encoding, isinstance(settings, ReadsLines) and settings.per_line)
+
+
+def allowing_blank_texts(request: Request) -> Request:
+    """For a command that owes a row to each record, whether or not it has a text."""
+    fields = (
+        replace(field, convert=as_text_or_blank, may_be_blank=True) if field.name == "text" else field
+        for field in request.fields
+    )
+    return replace(request, fields=tuple(fields))
 
 
 @dataclass(frozen=True)

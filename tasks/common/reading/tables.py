@@ -61,7 +61,7 @@ def _cells(lines: Iterable[str], delimiter: str, padded: bool = False, unquoted:
             if not unquoted:
                 row = Unusable(f"broken quoting ({error}): double each inner quote")
                 _take_rest_of_cell(take, taken, again)
-        if isinstance(row, Unusable) or any(map(str.strip, row)):
+        if isinstance(row, Unusable) or any(map(str.strip, row)) or taken[0].strip() == '""':
             yield number, row
         number += len(taken)
         taken.clear()
@@ -125,8 +125,10 @@ def parse_table(stream: IO[str], file: File, fields: Sequence[Field], names: Seq
     unquoted = delimiter == "\t" and any(
         map(_BARE_QUOTE.search, _QUOTED_CELL.sub("", "".join(head)).splitlines())
     )
+    keeps_blanks = width == 1 and any(field.may_be_blank for field in fields)
     for number, row in _cells(chain(head, lines), delimiter, padded, unquoted):
-        if number <= top or row == header:
+        # In a table of one column, pandas writes a missing value as two quotes.
+        if number <= top or row == header or (row == [""] and not keeps_blanks):
             continue
         if isinstance(row, list) and any(map(str.strip, row[width:])):
             row = Unusable(

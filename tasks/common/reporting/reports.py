@@ -84,6 +84,21 @@ class Curve:
 
 
 @dataclass(frozen=True)
+class Bar:
+    name: str
+    value: float
+    label: str
+
+
+@dataclass(frozen=True)
+class Bars:
+    """A chart whose longest bar fills its width."""
+
+    title: str
+    bars: Sequence[Bar]
+
+
+@dataclass(frozen=True)
 class Report:
     """MLflow gets the `metrics`, and the `histories`, each under a prefix and its validation's name."""
 
@@ -94,6 +109,7 @@ class Report:
     details: Sequence[Table] = ()
     metrics: Mapping[str, float] = field(default_factory=dict)
     histories: Mapping[tuple[str, str], History] = field(default_factory=dict)
+    bars: Sequence[Bars] = ()
 
     def html(self) -> str:
         return render(_TEMPLATES / "report.html", report=self)
@@ -127,19 +143,6 @@ def highlighted(caption: str, text: str, spans: Iterable[Span], kind: str = "evi
             pieces += [(text[done:start], ""), (text[max(start, done) : end], kind)]
             done = end
     return Passage(caption, [piece for piece in (*pieces, (text[done:], "")) if piece[0]])
-
-
-def phrase_example(text: str, result: Mapping[str, Any]) -> Example:
-    """A document with its keyphrases marked and listed."""
-    phrases = result["keyphrases"]
-    passages = [highlighted("text", text, (tuple(span) for one in phrases for span in one["spans"]))]
-    for caption, listed in (("keyphrases", phrases), ("absent", result.get("absent"))):
-        if listed:
-            passages.append(
-                Passage(caption, [(" · ".join(f"{one['text']} {one['score']:.2f}" for one in listed), "")])
-            )
-    topics = "; ".join(dict.fromkeys(f"topic {one['topic']}" for one in phrases if "topic" in one))
-    return Example(str(result["id"]), "good", topics, passages)
 
 
 def shortened(text: str, most: int) -> str:

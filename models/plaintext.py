@@ -10,39 +10,46 @@ GREEK = {
     for code in range(ord("α"), ord("ω") + 1)
 }
 
-_ATTRIBUTES = r"""(?:\s+[\w:-]+=(?:"[^"<>]*"|'[^'<>]*'))*\s*/?>"""
+ATTRIBUTES = r"""(?:\s+[\w:-]+=(?:"[^"<>]*"|'[^'<>]*'))*\s*/?>"""
 # Only known names count as tags, so that List<String> and "a <b and c> d" stay.
-_INLINE_TAG = re.compile(
+INLINE_TAG = re.compile(
     r"</?(?:(?:jats:)?(?:a|b|i|u|em|strong|su[bp]|inf|sc|scp|span|bold|italic|underline|monospace|tex|math"
-    rf"|ext-link|inline-formula|tex-math)|mml:\w+){_ATTRIBUTES}",
+    rf"|ext-link|inline-formula|tex-math)|mml:\w+){ATTRIBUTES}",
     re.I,
 )
-_BLOCK_TAG = re.compile(
-    rf"</?(?:p|br|div|li|[uo]l|h[1-6]|sec|title|abstract\w*|jats:[\w-]+){_ATTRIBUTES}", re.I
+BLOCK_TAG = re.compile(
+    rf"</?(?:p|br|div|li|[uo]l|h[1-6]|sec|title|abstract\w*|jats:[\w-]+){ATTRIBUTES}", re.I
 )
-_ENTITY = re.compile(r"&(?:[A-Za-z]{2,8}|#\d{2,6}|#x[\dA-Fa-f]{2,5});")
+ENTITY = re.compile(r"&(?:[A-Za-z]{2,8}|#\d{2,6}|#x[\dA-Fa-f]{2,5});")
 _ACCENTS = dict(
     zip("\"'`^~=.cvuH", "\u0308\u0301\u0300\u0302\u0303\u0304\u0307\u0327\u030c\u0306\u030b", strict=True)
 )
-_ACCENT = re.compile(r"""(\{)?\\(["'`^~=.]|[cvuH](?=\{))(\{)?\\?([A-Za-z])(?(3)\})(?(1)\})""")
-_STYLE = re.compile(
+ACCENT = re.compile(r"""(\{)?\\(["'`^~=.]|[cvuH](?=\{))(\{)?\\?([A-Za-z])(?(3)\})(?(1)\})""")
+STYLE = re.compile(
     r"\\(?:text(?:it|bf|tt|sc|rm|su(?:b|per)script)?|emph|math(?:rm|bf|it|cal|bb))\{([^{}]*)\}"
 )
-_LETTER = re.compile(rf"\\(?:var)?({'|'.join(GREEK)})(?![a-z])", re.I)
+LETTER = re.compile(rf"\\(?:var)?({'|'.join(GREEK)})(?![a-z])", re.I)
 # Two prices in a sentence are no formula.
 _FORMULA = re.compile(r"\$(\w|(?=[^$]{0,80}[_^\\α-ω])[^\s$](?:[^$]{0,80}[^\s$])?)\$")
-_LINE_END_HYPHEN = re.compile(r"[-‐](?<=\w.)[^\S\n]*\r?\n\s*(?!(?:and|or|to)\b)(?=\w)")
-_SOFT_HYPHEN = re.compile(r"\u00ad\s*")
+LINE_END_HYPHEN = re.compile(r"[-‐](?<=\w.)[^\S\n]*\r?\n\s*(?!(?:and|or|to)\b)(?=\w)")
+SOFT_HYPHEN = re.compile(r"\u00ad\s*")
+
+
+def accented(accent: re.Match[str]) -> str:
+    return unicodedata.normalize("NFC", accent[4] + _ACCENTS[accent[2]])
+
+
+def greek(letter: re.Match[str]) -> str:
+    return GREEK[letter[1].lower()]
 
 
 def _without_latex(text: str) -> str:
-    text = _ACCENT.sub(lambda found: unicodedata.normalize("NFC", found[4] + _ACCENTS[found[2]]), text)
-    text = _LETTER.sub(lambda found: GREEK[found[1].lower()], _STYLE.sub(r"\1", text))
+    text = LETTER.sub(greek, STYLE.sub(r"\1", ACCENT.sub(accented, text)))
     return _FORMULA.sub(lambda found: re.sub(r"[_^{}]", "", found[1]), text)
 
 
 def unescaped(text: str) -> str:
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
+    return ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
 
 
 def plain(text: str) -> str:
@@ -50,12 +57,12 @@ def plain(text: str) -> str:
     text = unescaped(text)
     # Most texts have none of these marks, and looking for one is far quicker than a pattern.
     if "<" in text:
-        text = _BLOCK_TAG.sub(" ", _INLINE_TAG.sub("", text))
+        text = BLOCK_TAG.sub(" ", INLINE_TAG.sub("", text))
     if "\\" in text or "$" in text:
         text = _without_latex(text)
     if "\u00ad" in text:
-        text = _SOFT_HYPHEN.sub("", text)
+        text = SOFT_HYPHEN.sub("", text)
     if "\n" in text:
-        text = _LINE_END_HYPHEN.sub(DOUBTFUL_HYPHEN, text)
+        text = LINE_END_HYPHEN.sub(DOUBTFUL_HYPHEN, text)
     # A space is the only white space that is printable.
     return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())

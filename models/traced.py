@@ -1,4 +1,4 @@
-"""Text that is edited before it is judged, and still knows where each character came from."""
+"""Text that is edited before it is read, and still knows where each character came from."""
 
 import re
 from collections.abc import Callable

@@ -1,0 +1,64 @@
+"""The keyphrase sets, their splits, and models that are trained on them through the real flow."""
+
+import json
+import re
+
+import silversmith
+from harness import timed
+from silversmith.infra.engine.hashing import draw
+from silversmith.tasks.common.reading.records import Request
+from silversmith.tasks.common.training.holdout import text_key
+from silversmith.tasks.keyphrases.documents import read_gold
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+# The train, dev and test files. A set that has one file is split by a hash of the text.
+SETS = {
+    "scierc": ("scierc/train.json", "scierc/dev.json", "scierc/test.json"),
+    "semeval": ("semeval2017/train", None, "semeval2017/dev"),
+    "inspec": ("inspec/train.jsonl.gz", "inspec/dev.jsonl.gz", "inspec/test.jsonl.gz"),
+    "kpcrowd": ("kpcrowd.jsonl.gz", None, None),
+    "iclr": ("iclr2021.tsv", None, None),
+    "bbc": ("bbc", None, None),
+}
+
+
+def gold_of(file):
+    return read_gold([str(file)], Request())
+
+
+def write_documents(file, rows):
+    file.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return str(file)
+
+
+def split(data, name, scratch):
+    """The training input, and the gold documents to test on."""
+    train, _, test = SETS[name]
+    gold = gold_of(data / (test or train))
+    if test:
+        return str(data / train), gold
+    held = [draw("test", text_key(document.text)) < 0.15 for document in gold]
+    rows = [
+        {"text": one.text, "topic": one.topic, "keyphrases": one.phrases}
+        for one, is_held in zip(gold, held, strict=True)
+        if not is_held
+    ]
+    return write_documents(scratch / f"{name}.jsonl", rows), [
+        d for d, out in zip(gold, held, strict=True) if out
+    ]
+
+
+def trained(name, *documents, **settings):
+    from silversmith.flows.keyphrases import TrainConfig, train
+    from silversmith.infra.tracking.runs import connect
+
+    name = re.sub(r"\W+", "-", name)
+    outcome, seconds = timed(train, TrainConfig(documents=documents, name=name, **settings))
+    history = connect().get_metric_history(outcome.run_id, "validation_topic_f1")
+    curve = " ".join(f"{point.value:.3f}" for point in sorted(history, key=lambda point: point.step))
+    trivial = outcome.metrics["trivial_topic_f1"]
+    print(
+        f"{name}: {seconds:.0f} s; topic F1 in validation {curve}; one answer for all {trivial:.3f}",
+        flush=True,
+    )
+    return silversmith.load(f"{name}/{outcome.model.version}")

@@ -1,0 +1,105 @@
+"""Train INSPECT as published, with an encoder that two cores allow, and measure each model on every set.
+
+    python benchmarks/keyphrase_paper.py DATA [causes scierc semeval kpcrowd bbc variants]
+
+`causes` changes one setting at a time on SciERC's 350 abstracts, to show why CorEx's topics go unlearned.
+A model that is measured on another set than its own is the paper's INSPECT-Gen.
+"""
+
+import argparse
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from keyphrase_data import split, trained, write_documents
+
+from harness import platform, show
+from silversmith.tasks.common.reading.records import Request, read_all
+from silversmith.tasks.keyphrases import evaluation
+
+# benepar's model and roberta-base are beyond two cores.
+PAPER = {
+    "profile": "paper",
+    "encoder": "sentence-transformers/paraphrase-MiniLM-L3-v2",
+    "candidates": "chunks",
+    "max_length": 256,
+    "overlap": 64,
+}
+HIGHER_RATES = PAPER | {"learning_rate": 1e-4, "head_learning_rate": 3e-3}
+BALANCED = HIGHER_RATES | {"balance_topics": True}
+MENDED = BALANCED | {"fast_embeddings": True}
+PIECE_WORDS = 120
+MEASURES = {"scierc": "mean_f1", "semeval": "mean_f1", "kpcrowd": "mean_f1", "inspec": "f1_at_10"}
+SIGNS = {"document-minus-phrase": "its own sign", "phrase-minus-document": "the opposite sign"}
+
+
+def scirex_pieces(data, scratch):
+    """Whole papers, cut to an abstract's length. Their hyphens are joined, as SciERC's are."""
+    papers = [
+        row["text"].replace(" - ", "-").split()
+        for row in read_all([str(data / "scirex_train.jsonl.gz")], Request())
+    ]
+    starts = ((words, at) for words in papers for at in range(0, len(words) - PIECE_WORDS // 2, PIECE_WORDS))
+    rows = ({"text": " ".join(words[at : at + PIECE_WORDS])} for words, at in starts)
+    return write_documents(scratch / "scirex.jsonl", rows)
+
+
+def measure(name, extractor, tests):
+    """Each cell has the measure, and the share of the candidates that were selected."""
+    rows = {label: [] for label in (*SIGNS.values(), "all candidates")}
+    for test, key in MEASURES.items():
+        analyses = evaluation.analyse(extractor, tests[test])
+        for sign, label in SIGNS.items():
+            signed = replace(extractor, ranker=replace(extractor.ranker, relevance=sign))
+            result = evaluation.evaluate(signed, analyses, tests[test])
+            rows[label].append(f"{100 * result['model'][key]:.1f} ({result['kept']:.0%})")
+        rows["all candidates"].append(f"{100 * result['all_candidates'][key]:.1f}")
+    show(name, ["Selection", *MEASURES], [[label, *cells] for label, cells in rows.items()])
+
+
+def causes(documents):
+    steps = {
+        "as published": PAPER,
+        "higher rates": HIGHER_RATES,
+        "balanced": BALANCED,
+        "fast embeddings": MENDED,
+        "10 topics": MENDED | {"topics": 10},
+    }
+    for name, settings in steps.items():
+        trained(name, documents, **settings, validation_share=0.2)
+
+
+def main(data, parts, scratch):
+    splits = {name: split(data, name, scratch) for name in (*MEASURES, "bbc")}
+    tests = {name: gold for name, (_, gold) in splits.items()}
+    inputs = {name: [documents] for name, (documents, _) in splits.items()}
+    inputs["scierc"].append(scirex_pieces(data, scratch))
+    recipes = {
+        "scierc": MENDED | {"epochs": 4, "validation_share": 0.04},
+        "semeval": MENDED | {"validation_share": 0.2},
+        "kpcrowd": HIGHER_RATES | {"epochs": 6, "validation_share": 0.2},
+        "bbc": HIGHER_RATES | {"epochs": 2},
+    }
+    if "causes" in parts:
+        causes(inputs["scierc"][0])
+    for name in filter(parts.__contains__, recipes):
+        extractor = trained(f"paper {name}", *inputs[name], **recipes[name])
+        if any(document.topic in extractor.topics for document in tests[name]):
+            result = evaluation.evaluate(extractor, evaluation.analyse(extractor, tests[name]), tests[name])
+            print(f"{name}: topic F1 on {len(tests[name])} test documents {result['topic_f1']:.3f}")
+        measure(f"Trained on {name}", extractor, tests)
+    if "variants" in parts:
+        for label, change in {"alpha 0": {"alpha": 0}, "mean": {"pooling": "mean"}}.items():
+            extractor = trained(f"paper {label}", *inputs["scierc"], **recipes["scierc"], **change)
+            measure(f"Trained on scierc, {label}", extractor, tests)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument(
+        "parts", nargs="*", default=["causes", "scierc", "semeval", "kpcrowd", "bbc", "variants"]
+    )
+    arguments = parser.parse_args()
+    with platform(), tempfile.TemporaryDirectory() as scratch:
+        main(arguments.data / "keyphrases", arguments.parts, Path(scratch))

@@ -1,0 +1,52 @@
+"""The weights that no corpus can teach without gold phrases. A model stores those that it was made with.
+
+`benchmarks/keyphrase_constants.py` refits them.
+"""
+
+# `--ranker weights`, for each kind of network. The table's are the silver ranker's untrained start.
+UNTRAINED = {
+    "transformer": {"relevance": 0.2, "similarity": 1.0, "idf": 0.5, "frequency": 0.25},
+    "table": {"relevance": 0.1, "similarity": 0.4, "idf": 0.9, "frequency": 0.25},
+}
+
+# What selects a phrase: whether it is a term of the field.
+TERMHOOD = {
+    "expected likeness": 0.8,
+    "expected repetition": 0.6,
+    "expected abbreviation": 0.4,
+    "expected opening": 0.4,
+    "expected recurrence": -0.2,
+    "expected rarity": -0.2,
+    "one word": -0.6,
+    "capitals": 0.5,
+    "listed": 0.4,
+    "pieces": 0.4,
+    "before of": -0.4,
+    "mentions": 0.2,
+    "words": 0.2,
+    "word repeats": 0.2,
+    "plural": -0.2,
+}
+
+# What ranks the selected phrases: how much the document is about each.
+IMPORTANCE = {
+    "expected likeness": 1.2,
+    "expected recurrence": 0.5,
+    "expected rarity": -0.4,
+    "expected repetition": 0.3,
+    "expected opening": 0.2,
+    "commonness": -0.6,
+    "likeness": -0.6,
+    "letters": 0.5,
+    "position": -0.4,
+    "mentions": 0.4,
+    "likeness to opening": -0.4,
+    "word repeats": -0.4,
+    "capitals": -0.2,
+    "pieces": 0.2,
+    "listed": 0.2,
+    "in opening": 0.2,
+}
+
+# So many of a document's most important phrases are selected whatever their termhood.
+ALWAYS_SELECTED = 3

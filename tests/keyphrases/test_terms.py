@@ -1,0 +1,151 @@
+"""Whole phrases, from model-written sentences."""
+
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from silversmith.infra.english import english
+from silversmith.models.keyphrases.candidates import Finder, TermCandidates
+from silversmith.models.keyphrases.prose import prose_of
+from silversmith.models.keyphrases.terms import find_terms
+
+is_word = {"water", "proof", "waterproof", "rain", "soaked", "long", "lived"}.__contains__
+
+
+def terms_of(text):
+    return find_terms(english(*Finder("terms", "").unneeded), [text], is_word)[0]
+
+
+def phrases(text):
+    terms = terms_of(text)
+    return {one.name: one for one, _ in TermCandidates(terms, terms.runs).phrases(range(len(terms.runs)))}
+
+
+@pytest.mark.parametrize(
+    ("text", "whole"),
+    [
+        ("New Delhi has opened a metro line. The new line is busy.", {"New Delhi", "line"}),
+        ("They sailed past the Great Barrier Reef.", {"Great Barrier Reef"}),
+        ("We fit the curve by least squares.", {"least squares"}),
+        ("The electric current heats the wire.", {"electric current"}),
+        ("Surgeons removed a stage 3 tumour.", {"stage 3 tumour"}),
+        ("The probe Voyager 2 is still sending data.", {"probe Voyager 2"}),
+        ("The trial enrolled 40 nurses, as Table 2 shows.", {"trial", "nurses"}),
+        ("Nurses screen for hepatitis B. Clinics are busy.", {"hepatitis B", "Clinics"}),
+        ("Hodgkin’s lymphoma is often cured.", {"Hodgkin’s lymphoma"}),
+        ("Pupils learn Newton's third law.", {"Newton's third law"}),
+        ("Oslo's harbour was dredged.", {"Oslo", "harbour"}),
+        ("The tool is written in F#. AT&T uses it.", {"F#", "AT&T"}),
+        ("They ported the server from Node.js to C++.", {"Node.js", "C++"}),
+        ("Masts for 5G went up during COVID-19.", {"5G", "COVID-19"}),
+        ("The arm has six degrees of freedom.", {"degrees of freedom"}),
+        ("The Bank of Japan is worried about the price of rice.", {"Bank of Japan", "price", "rice"}),
+        ("We map the zone of silence. The zone of silence is wide.", {"zone of silence"}),
+        ("Windbreaks slow sand drift on the coast.", {"Windbreaks", "sand drift"}),
+        ("Frost limits root growth.", {"root growth"}),
+    ],
+)
+def test_a_phrase_is_whole(text, whole):
+    assert whole <= phrases(text).keys()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The sea wall is holding back floods.",
+        "The **sea wall** is holding back _floods_.",
+        "> The [sea wall](https://example.org/a_(b)) is holding back `floods`. ![photo](a.png)",
+        "```\nimport tides\n```\nThe sea wall is holding back floods.",
+        '<div id=x>The <a href="/w">sea</a>&nbsp;wall is holding back floods.</div><script>var a</script>',
+        "The sea wall<sup>12</sup> is holding back floods.<!-- draft note -->",
+        r"The \textbf{sea wall}~\cite[p.~3]{dykes} is holding back $h_{max} > 2$ floods.\label{wall}",
+        "The sea wall [3, 4] is holding back floods.[5]¹²",
+        "The sea wall (Meyer et al., 2019; Ito, 2020) is holding back floods.",
+        "The sea wall is holding back floods: https://example.org/tides?a=b or tides@example.org.",
+        "The sea\u00a0wall is holding back flo\u00adods.",
+        "It is said here and there that the sea\r\nwall is holding back flo-\r\nods.",
+    ],
+)
+def test_markup_changes_no_phrase_and_spans_are_of_the_text_as_given(text):
+    found = phrases(text)
+    assert list(found) == ["sea wall", "floods"]
+    wall, floods = (text[slice(*phrase.mentions[0])] for phrase in found.values())
+    assert (wall[:3], wall[-4:], floods[:3], floods[-3:]) == ("sea", "wall", "flo", "ods")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Coastal defence\nsand dunes\n",
+        "# Coastal defence\nsand dunes",
+        "- Coastal defence\n- sand dunes",
+        "<li>Coastal defence</li><li>sand dunes</li>",
+        "Coastal defence\tsand dunes",
+        r"\section{Coastal defence} sand dunes",
+        "Coastal defence.sand dunes",
+    ],
+)
+def test_no_phrase_crosses_a_boundary(text):
+    assert list(phrases(text)) == ["Coastal defence", "sand dunes"]
+
+
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [
+        ("water-\nproof", "waterproof"),
+        ("rain-\nsoaked", "rain-soaked"),
+        ("sedi-\n  ment", "sediment"),
+        ("co-\nop, a co-op", "co-op, a co-op"),
+        ("Anglo-\nSaxon", "Anglo-Saxon"),
+        ("from $5 to $10 a day", "from $5 to $10 a day"),
+        ("$k$-means on snake_case in List<String>", "k-means on snake_case in List<String>"),
+        ("by J. Meyer in notes.txt", "by J. Meyer in notes.txt"),
+    ],
+)
+def test_what_is_read(text, read):
+    assert prose_of(text, is_word).text == read
+
+
+@pytest.mark.parametrize(
+    "definition", ["A wave energy converter (WEC) floats.", "A WEC (wave energy converter) floats."]
+)
+def test_an_abbreviation_is_merged_with_its_long_form(definition):
+    text = f"{definition} Storms can wreck WECs."
+    found = phrases(text)
+    assert not any("WEC" in name for name in found)
+    phrase = found["wave energy converter"]
+    assert phrase.abbreviation == "WEC"
+    assert {text[slice(*span)] for span in phrase.mentions} == {"wave energy converter", "WEC", "WECs"}
+
+
+def test_brackets_that_define_nothing_merge_nothing():
+    assert {"harbour", "UK"} <= phrases("They dredged the harbour (UK) in spring.").keys()
+
+
+PIECES = ["sea wall", "C++", "Ohm", "'s", "law", "(SW)", "of", "type 2", " ", " ", "\n", "-\n", ".", "**"]
+PIECES += ["<b>", "</p>", "&amp;", "$", "\\emph{", "}", "[1]", "](x)", "[", "é", "\u200b", "#", "\t", "\r\n"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
+def test_terms_never_overlap_and_begin_and_end_where_they_do_in_the_text(text):
+    terms = terms_of(text)
+    spans = list(map(terms.span, terms.runs))
+    assert [edge for span in spans for edge in span] == sorted(edge for span in spans for edge in span)
+    for run in terms.variants():
+        name, given_as = terms.words.name(run), text[slice(*terms.span(run))]
+        assert name[0] == given_as[0]
+        assert name[-1] == given_as[-1] or "&amp;" in given_as
+
+
+@pytest.mark.parametrize(
+    "piece", ["<!--", "<a b=", "[a", "](", "$a ", "\\[", "\\cite{", "a.", " ", "\n ", "*", "a-\n"]
+)
+def test_markup_that_never_closes_takes_no_quadratic_time(piece):
+    def seconds(count):
+        started = time.process_time()
+        prose_of(piece * count, is_word)
+        return time.process_time() - started
+
+    assert seconds(40_000) < 30 * seconds(4000) + 0.5

@@ -1,0 +1,135 @@
+"""What people do with an extractor: files of rows, pandas, a corpus's table, and spaCy."""
+
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import spacy
+from scipy.stats import chi2_contingency
+
+import samples
+import silversmith
+from silversmith.models.keyphrases.ranking import Keyphrase
+from silversmith.tasks.common.reporting.phrases import phrase_example
+from silversmith.tasks.keyphrases.tallying import Tally, group_field, keyness
+
+TEXT = "The harbour wall was mended. They argued about the harbour wall and the fish market."
+
+
+@pytest.fixture
+def model(keyphrases):
+    return "keyphrases/1"
+
+
+@pytest.mark.parametrize(("name", "flags"), [("in.csv", []), ("in.parquet", ["--distributed"])])
+def test_a_blank_text_gives_an_empty_row_and_other_columns_are_carried(model, cli, tmp_path, name, flags):
+    table = pd.DataFrame({"text": [TEXT, np.nan, " ", "NA"], "note": ["=1+1", "b", "c", "d"]})
+    (table.to_csv if name.endswith("csv") else table.to_parquet)(tmp_path / name, index=False)
+    options = ["--model", model, "--keep", "note", "--top-k", 9, "--out", tmp_path / "out.csv", "--json"]
+    counts = json.loads(cli("keyphrases", "extract", tmp_path / name, *options, *flags).out)
+    assert counts.get("metrics", counts)["blank"] == 3
+    rows = pd.read_csv(tmp_path / "out.csv", keep_default_na=False)
+    assert rows["note"].tolist() == ["'=1+1", "b", "c", "d"]
+    assert set(rows["keyphrases"][0].split("; ")) == {"harbour wall", "fish market"}
+    assert [len(json.loads(cell)) for cell in rows["keyphrases_json"]] == [2, 0, 0, 0]
+
+
+def test_a_table_of_one_column_keeps_its_blank_rows(model, cli, tmp_path):
+    pd.DataFrame({"text": [TEXT, None, TEXT]}).to_csv(tmp_path / "in.csv", index=False)
+    done = cli("keyphrases", "extract", tmp_path / "in.csv", "--model", model, "--json")
+    assert [row["blank"] for row in json.loads(done.out)] == [False, True, False]
+    assert "1 had no text" in done.err
+
+
+def test_a_pandas_column_works_and_a_whole_table_is_refused(model):
+    extractor, table = (
+        silversmith.load(model),
+        pd.DataFrame({"text": [TEXT, None, np.nan, pd.NA]}, index=[9, 8, 7, 6]),
+    )
+    table["phrases"] = extractor.extract_many(table["text"])
+    assert table["phrases"].tolist() == [extractor.extract(TEXT), [], [], []]
+    assert table["text"].apply(extractor.extract).tolist() == table["phrases"].tolist()
+    with pytest.raises(silversmith.SilversmithError, match="one column"):
+        extractor.extract_many(table)
+
+
+def test_the_best_are_shown_with_near_duplicates_folded_and_the_rest_counted():
+    names = ["sea wall", "wall", "tide", "old sea wall", "spring tide", "Meyer", "dunes"]
+    phrases = [{"text": name, "score": 0.5, "spans": [(at, at + 1)]} for at, name in enumerate(names)]
+    text, listed, more = phrase_example("abcdefg", {"id": 1, "keyphrases": phrases}, most=3).passages
+    assert listed.pieces[0][0] == "sea wall 0.50 (+2) · tide 0.50 · spring tide 0.50"
+    assert more.pieces[0][0].startswith("4 more, of which 2 are folded")
+    assert text.pieces[-1] == ("fg", "")
+
+
+def test_the_table_tells_the_years_apart_and_its_page_has_charts(model, cli, page, tmp_path):
+    rows = [samples.document(n) | {"day": f"{2020 + n % 2}-03-{n % 28 + 1:02}"} for n in range(80)]
+    file = samples.write_jsonl(tmp_path / "in.jsonl", [*rows, {"id": "x", "text": "", "day": None}])
+    outputs = ["--out", tmp_path / "t.parquet", "--html", tmp_path / "t.html"]
+    assert (
+        "1 documents had no text"
+        in cli("keyphrases", "table", file, "--model", model, "--by", "day", *outputs).out
+    )
+    table = pd.read_parquet(tmp_path / "t.parquet")
+    for year, topic in zip(("2020", "2021"), samples.SUBJECTS, strict=True):
+        best = table[table["group"] == year].iloc[0]
+        assert (best["phrase"] in samples.SUBJECTS[topic], best["topic"], best["share_elsewhere"]) == (
+            True,
+            topic,
+            0,
+        )
+        assert list(best["ids"]) == [row["id"] for row in rows if best["phrase"] in row["keyphrases"]]
+    assert table[table["phrase"] == "agenda"]["keyness"].tolist() == [0, 0]
+    page.goto((tmp_path / "t.html").as_uri())
+    assert page.locator("figure.bars").count() == 3
+    whole = json.loads(cli("keyphrases", "table", file, "--model", model, "--json").out)
+    assert (whole[0]["documents"], whole[0]["share"]) == (80, 1)
+
+
+@pytest.mark.parametrize(("column", "error"), [("id", "more than 100 values"), ("year", "no column 'year'")])
+def test_a_column_that_makes_no_groups_is_refused(cli, tmp_path, column, error):
+    file = samples.write_jsonl(tmp_path / "in.jsonl", map(samples.document, range(120)))
+    assert error in cli("keyphrases", "table", file, "--by", column, status=2).err
+
+
+@pytest.mark.parametrize(
+    ("cell", "groups"),
+    [
+        (2019.0, ["2019"]),
+        ("31/12/2019", ["2019"]),
+        (["a", "b", "a"], ["a", "b"]),
+        (float("nan"), []),
+        (0, ["0"]),
+    ],
+)
+def test_a_cell_names_its_groups(cell, groups):
+    assert group_field("year").convert(cell) == groups
+
+
+def test_keyness_is_the_g_test():
+    expected = chi2_contingency([[12, 18], [5, 65]], correction=False, lambda_="log-likelihood").statistic
+    assert (keyness(12, 30, 17, 100), keyness(5, 70, 17, 100)) == pytest.approx((expected, -expected))
+
+
+def test_an_unexplained_abbreviation_joins_its_only_long_form():
+    tally = Tally()
+    named = [("heat pump", "HP"), ("HPs", None), ("sea level", "SL"), ("salt lake", "SL"), ("SL", None)]
+    for number, (name, short) in enumerate(named):
+        tally.add({"id": number}, [Keyphrase(name, 1, "a", [], short)])
+    tally.merge_abbreviations()
+    found = {row["phrase"]: row["ids"] for row in tally.phrase_rows(1)}
+    assert found == {"heat pump": [0, 1], "sea level": [2], "salt lake": [3], "SL": [4]}
+
+
+def test_the_spacy_component_needs_no_import_and_is_saved_with_its_pipeline(model, tmp_path):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("silversmith_keyphrases", config={"model": model, "top_k": 9})
+    nlp.to_disk(tmp_path / "nlp")
+    for pipeline in (nlp, spacy.load(tmp_path / "nlp"), pickle.loads(pickle.dumps(nlp))):
+        doc, empty = pipeline.pipe([TEXT, ""])
+        spans = doc.spans["keyphrases"]
+        assert sorted(span.text for span in spans) == ["fish market", "harbour wall", "harbour wall"]
+        assert all(span.id_ == span.text and span.label_ in samples.SUBJECTS for span in spans)
+        assert (len(spans.attrs["scores"]), len(empty.spans["keyphrases"])) == (3, 0)
