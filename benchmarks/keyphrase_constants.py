@@ -2,8 +2,9 @@
 
     python benchmarks/keyphrase_constants.py DATA
 
-Termhood is chosen by span F1 on SciERC and SemEval, and importance by F1@10 on Inspec, ICLR and KPCrowd.
-The search moves one weight at a time from the present ones, and charges a little for each signal in use.
+Termhood is chosen by span F1 on SciERC and SemEval, and importance by F1@10 on Inspec, ICLR and KPCrowd
+with F1@3 on the last two. The search moves one weight at a time from the present ones, and charges a
+little for each signal in use.
 """
 
 import argparse
@@ -20,7 +21,15 @@ from silversmith.models.keyphrases.ranking import spread, weighted
 from silversmith.tasks.keyphrases import evaluation, metrics
 
 BY_SPANS = {"scierc": 1, "semeval": 1}
-BY_RANK = {"inspec": 2, "iclr": 0.5, "kpcrowd": 0.5}
+BY_RANK = {"inspec": 4, "iclr": 0.5, "kpcrowd": 0.5}
+BY_FIRST, FIRST = {"iclr": 2, "kpcrowd": 1}, 0.3
+# Inspec's indexers list nearly every long phrase, which would teach that the main words matter least.
+FAVOURABLE = (
+    *("mentions", "occurrences", "word repeats", "head repeats", "in opening", "words in opening"),
+    *("likeness", "likeness to opening", "likeness to terms", "abbreviated", "capitals"),
+)
+# Indexers' habits of form say nothing of importance.
+OF_FORM = ("digits", "compound", "plural", "gerund", "preposition", "proper", "adjectives")
 MOST_DOCUMENTS = 1500
 STEPS, ROUNDS, COST = (-0.4, -0.2, 0.2, 0.4), 4, 0.025
 
@@ -42,10 +51,10 @@ class Phrases:
         spans, right_spans, words, right_words, _ = self.counts[selected].sum(0)
         return 100 * (right_spans / (spans + self.gold[0]) + right_words / (words + self.gold[1]))
 
-    def f1_at_10(self, weights, selected):
+    def f1_at(self, cut, weights, selected):
         order = np.argsort(1e4 * self.documents - 1e3 * selected - weighted(self.signals, weights))
         places = np.arange(len(order)) - np.searchsorted(self.documents, self.documents)
-        best = order[places < 10]
+        best = order[places < cut]
         return 200 * self.counts[best, 4].sum() / (len(best) + self.gold[2])
 
 
@@ -83,14 +92,16 @@ def ascend(weights, names, score):
     return weights
 
 
-def figures(sets, termhood, importance, keep):
+def figures(sets, termhood, importance, keep, cut=10):
     selected = {name: one.selected(termhood, keep) for name, one in sets.items()}
     spans = {name: sets[name].span_f1(selected[name]) for name in BY_SPANS if name in sets}
-    return spans | {name: sets[name].f1_at_10(importance, selected[name]) for name in BY_RANK if name in sets}
+    return spans | {
+        name: sets[name].f1_at(cut, importance, selected[name]) for name in BY_RANK if name in sets
+    }
 
 
-def mean(sets, shares, termhood, importance, keep):
-    found = figures({name: sets[name] for name in shares}, termhood, importance, keep)
+def mean(sets, shares, termhood, importance, keep, cut=10):
+    found = figures({name: sets[name] for name in shares}, termhood, importance, keep, cut)
     return np.average([found[name] for name in shares], weights=[*shares.values()])
 
 
@@ -102,8 +113,15 @@ def refit(sets, names, keep):
     # Selection also decides which phrases come first, so it has a little say in F1@10.
     shares = BY_SPANS | {"inspec": 0.5}
     termhood = ascend(termhood, names, lambda trial: mean(sets, shares, trial, importance, keep))
-    importance = ascend(importance, names, lambda trial: mean(sets, BY_RANK, termhood, trial, keep))
-    return termhood, importance
+
+    def of_order(trial):
+        if any(trial.get(name, 0) < 0 for name in FAVOURABLE):
+            return -np.inf
+        return mean(sets, BY_RANK, termhood, trial, keep) + FIRST * mean(
+            sets, BY_FIRST, termhood, trial, keep, cut=3
+        )
+
+    return termhood, ascend(importance, [name for name in names if name not in OF_FORM], of_order)
 
 
 def report(title, sets, termhood, importance, keep):

@@ -32,6 +32,12 @@ POINTING_ADJECTIVES = EMPTY_ADJECTIVES | _words(
     "traditional typical underlying unique used useful usual valuable well-known wide"
 )
 
+# Nouns that name nothing by themselves.
+EMPTY_NOUNS = _words(
+    "anybody anyone anything bit everybody everyone everything kind kinds lot lots nobody none nothing ones "
+    "others somebody someone something sort thing things way ways"
+)
+
 # Nouns that a number or a letter completes: "type 2", "vitamin D".
 NUMBERED_NOUNS = _words(
     "article category chromosome class complex factor formula generation grade group hepatitis influenza "

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from silversmith.models.keyphrases.abbreviations import definitions
-from silversmith.models.keyphrases.lexicon import SET_PHRASES
+from silversmith.models.keyphrases.lexicon import EMPTY_NOUNS, SET_PHRASES
 from silversmith.models.keyphrases.prose import prose_of
 from silversmith.models.keyphrases.roles import HEAD, MODIFIER, POINTER, roles_of
 from silversmith.models.keyphrases.words import Run, Words, beginnings, tagged
@@ -106,10 +106,22 @@ def _ends_before(words: Words, roles: str) -> Iterator[int]:
     )
 
 
+def _names_after_nouns(words: Words, roles: str) -> Iterator[int]:
+    """Where a name begins that only follows what it is: "the search firm Acme"."""
+    for at in range(1, len(words)):
+        noun, name = words[at - 1], words[at]
+        if noun.tag in ("NN", "NNS") and noun.text.islower() and name.tag == "NNP" and len(name.text) > 3:
+            phrase = _NOUN_PHRASE.match(roles, at)
+            if phrase and not any(word.text.islower() for word in words.within(phrase.span())):
+                yield at
+
+
 def _noun_phrases(words: Words, roles: str) -> list[Run]:
-    stretches = pairwise([0, *sorted(_ends_before(words, roles)), len(words)])
+    stretches = pairwise(
+        [0, *sorted([*_ends_before(words, roles), *_names_after_nouns(words, roles)]), len(words)]
+    )
     runs = (match.span() for stretch in stretches for match in _NOUN_PHRASE.finditer(roles, *stretch))
-    return [run for run in runs if len(words.name(run)) > 1]
+    return [run for run in runs if len(name := words.name(run)) > 1 and name.lower() not in EMPTY_NOUNS]
 
 
 def _joined_by_of(words: Words, runs: list[Run]) -> Iterator[Run]:

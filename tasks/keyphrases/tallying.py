@@ -136,7 +136,7 @@ class Tally:
         """A row for each group and each phrase that it has, with the most telling first."""
         rows, common, total = [], self._common(fewest), len(self.ids)
         for name in self.group_names():
-            members, own = self.groups[name], []
+            members, own = self.groups[name], list[Row]()
             for entry in common:
                 if inside := entry.documents & members:
                     elsewhere = (len(entry.documents) - len(inside)) / max(total - len(members), 1)

@@ -31,7 +31,7 @@ def phrases(text):
         ("We fit the curve by least squares.", {"least squares"}),
         ("The electric current heats the wire.", {"electric current"}),
         ("Surgeons removed a stage 3 tumour.", {"stage 3 tumour"}),
-        ("The probe Voyager 2 is still sending data.", {"probe Voyager 2"}),
+        ("The probe Voyager 2 is still sending data.", {"probe", "Voyager 2"}),
         ("The trial enrolled 40 nurses, as Table 2 shows.", {"trial", "nurses"}),
         ("Nurses screen for hepatitis B. Clinics are busy.", {"hepatitis B", "Clinics"}),
         ("Hodgkin’s lymphoma is often cured.", {"Hodgkin’s lymphoma"}),
