@@ -9,6 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+# Chosen by cross-validation on the training parts of BBC News and KPCrowd.
+_LEANING = 0.1
+
 
 class TableEncoder(nn.Module):
     """It has as much of a transformer's interface as the INSPECT network uses."""
@@ -37,6 +40,20 @@ class TableEncoder(nn.Module):
         starts = torch.tensor(np.cumsum([0, *map(len, sequences)])[:-1], device=self.device)
         sums = functional.embedding_bag(ids, self.table.weight, starts, mode="sum")
         return functional.normalize(sums, dim=-1).cpu().numpy()
+
+    @torch.no_grad()
+    def lean_towards(self, centroids: Tensor, sequences: Sequence[Sequence[int]], members: Tensor) -> None:
+        """Move each piece a little towards the topics that use it. `members` marks each sequence's topic.
+
+        A pretrained vector knows what a word means, and not under which topic these people file it.
+        """
+        counts = torch.zeros(len(self.table.weight), members.shape[1])
+        for pieces, marks in zip(sequences, members, strict=True):
+            counts[list(set(pieces))] += marks
+        prior, strength = (counts.sum(0) + 1) / (counts.sum() + 1), members.shape[1] / 2
+        odds = ((counts + strength * prior) / (counts.sum(1, keepdim=True) + strength) / prior).log()
+        step = _LEANING * self.table.weight.norm(dim=1).mean()
+        self.table.weight += step * (odds - odds.mean(1, keepdim=True)) @ centroids
 
 
 def starting_table(embeddings: Tensor, documents: int, counts: np.ndarray, special: Sequence[int]) -> Tensor:

@@ -17,6 +17,7 @@ from silversmith.models.keyphrases.candidates import Finder
 from silversmith.models.keyphrases.extractor import Extractor, load_extractor, save_extractor
 from silversmith.models.keyphrases.network import CentroidHead, InspectArchitecture, InspectNetwork
 from silversmith.models.keyphrases.ranking import Ranker
+from silversmith.models.keyphrases.table import TableEncoder
 from silversmith.models.training.plan import Objective
 from silversmith.tasks.common.promotion.sharing import Comparison, SharedModel
 from silversmith.tasks.common.training.fitting import Trained, all_cores, train_network
@@ -64,13 +65,19 @@ def _trivial_f1(documents: Sequence[Row], shape: InspectArchitecture) -> float:
     return evaluation.topic_f1(truth, [answer] * len(truth))
 
 
-def _start_head(head: CentroidHead, documents: Shards, method: str) -> None:
+def _start_head(
+    head: CentroidHead, layers: Any, encoder: BlockEncoder, documents: Shards, method: str
+) -> None:
     known = sample(on_side(documents, "train"), SAMPLE)
     vectors = torch.tensor([row["vector"] for row in known])
     marks = torch.tensor(
         [[topic in row["topics"] for topic in range(len(head.bias))] for row in known]
     ).float()
     head.start_from(vectors, marks, multi_label=method == "corex")
+    if method == "labels" and isinstance(layers, TableEncoder):
+        pieces = [encoder.pieces(row["prose"]) for row in known]
+        layers.lean_towards(head.centroids, pieces, marks)
+        head.start_from(vectors := torch.from_numpy(layers.summed(pieces)), marks, multi_label=False)
     if method == "labels":
         head.refine(vectors, marks)
 
@@ -100,7 +107,7 @@ def train(
     if settings.balance_topics:
         network.balance(torch.tensor(topics.shares)[kept])
     if isinstance(network.head, CentroidHead):
-        _start_head(network.head, documents, topics.method)
+        _start_head(network.head, network.encoder, encoder, documents, topics.method)
     extractor = Extractor(
         topics.names_of(kept),
         network,

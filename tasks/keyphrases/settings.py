@@ -58,12 +58,18 @@ def _ranker(settings: dict[str, Any]) -> str:
     return "silver" if can_learn and settings.get("signals") == _SIGNALS else "weights"
 
 
+def _head_rate(settings: dict[str, Any]) -> float:
+    """Centroids start near their best, and a high rate only shakes them."""
+    return 1e-4 if settings.get("head") == "centroids" else 1e-3
+
+
 def _keep(settings: dict[str, Any]) -> float | None:
     return None if settings.get("labelled") else 0.64 if settings.get("ranker") == "silver" else 0.68
 
 
 _NETWORK = _Following(_network, "table, unless --candidates, --head or --signals is changed")
 _RANKER = _Following(_ranker, "silver, for terms and a table")
+_HEAD_RATE = _Following(_head_rate, "0.0001 for centroids, else 0.001")
 _KEEP = _Following(_keep, "0.64, or 0.68 for weights; --labelled finds its own threshold")
 
 
@@ -89,13 +95,16 @@ class TopicModelling(Seeded):
     )
 
 
-class InspectTraining(Training):
+class _TopicHead(Settings):
     head: Literal["centroids", "random"] = by_profile(
         "centroids",
         "centroids",
         "random",
         "Start the topic head from the topics' centroids, or as the paper does.",
     )
+
+
+class InspectTraining(Training, _TopicHead):
     pooling: Literal["mean", "sum"] = by_profile(
         "mean", "mean", "sum", "How a candidate's token states are joined."
     )
@@ -107,7 +116,7 @@ class InspectTraining(Training):
     batch_size: int = setting(8, "Blocks in a batch.", ge=1)
     learning_rate: float = by_profile(1e-5, 1e-5, 2e-5, "The encoder's peak learning rate.", gt=0)
     head_learning_rate: float = by_profile(
-        1e-3, 1e-3, 2e-5, "The peak learning rate of the added layers.", gt=0
+        _HEAD_RATE, _HEAD_RATE, 2e-5, "The peak learning rate of the added layers.", gt=0
     )
     validation_documents: int = by_profile(
         20, 150, 2000, "The most held-back documents to validate on.", ge=1

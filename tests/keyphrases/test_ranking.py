@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+import torch
 
 from silversmith.models.keyphrases.candidates import SpanCandidates
 from silversmith.models.keyphrases.features import Description
 from silversmith.models.keyphrases.marker import Runs, fit_marker, likeliest
 from silversmith.models.keyphrases.ranking import Analysis, Ranker
 from silversmith.models.keyphrases.silver import LABELS, fit_expectations
+from silversmith.models.keyphrases.table import TableEncoder
 
 SIGN = "document-minus-phrase"
 
@@ -85,3 +87,12 @@ def test_the_marker_learns_from_columns_and_from_vectors():
 
 def test_the_likeliest_runs_do_not_overlap_and_a_longer_one_wins_a_tie():
     assert likeliest([(0, 1), (0, 3), (2, 4), (3, 4)], np.array([0.8, 0.8, 0.5, 0.1])) == [1, 3]
+
+
+def test_a_piece_leans_towards_the_topic_that_uses_it():
+    table = TableEncoder(torch.ones(4, 2))
+    table.lean_towards(torch.eye(2), [[0, 2], [1, 2]], torch.eye(2))
+    first, second, shared, unseen = table.table.weight.detach().numpy()
+    assert first[0] > 1 > first[1]
+    assert second == pytest.approx(first[::-1])
+    assert [*shared, *unseen] == pytest.approx([1] * 4)
