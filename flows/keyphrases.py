@@ -65,4 +65,4 @@ def extract(config: ExtractConfig) -> Outcome:
     device, model = find_device(config.device), share_model(config.model, "keyphrases")
     documents = predicting.read_to_answer(config.documents, extracting.extraction_request(config))
     found = predicting.predict(documents, model, device, extracting.extract_rows, (config.top_k,))
-    return finish(predicting.phrases_report(predicting.written(found, config.out)))
+    return finish(predicting.phrases_report(predicting.written(found, config.out, ["keyphrases"])))

@@ -24,7 +24,6 @@ def keyphrases(client, tiny_encoder, tmp_path_factory):
         encoder=tiny_encoder,
         max_length=128,
         epochs=8,
-        learning_rate=3e-3,
     )
     return SimpleNamespace(config=config, outcome=train(config))
 

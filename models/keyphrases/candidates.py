@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from silversmith.models.keyphrases.constituents import constituent_parser
 from silversmith.models.keyphrases.ranking import Phrase
@@ -23,6 +23,8 @@ class SpanCandidates:
 
     read: str
     spans: list[Span]
+    # As release 0.1.0 had it, whose models have these candidates.
+    spans_nest: ClassVar[bool] = True
 
     def phrases(self, numbers: Sequence[int]) -> Grouped:
         text, mentions, places = self.read, defaultdict(list), defaultdict(list)
@@ -46,6 +48,7 @@ class TermCandidates:
 
     terms: Terms
     runs: list[Run]
+    spans_nest: ClassVar[bool] = False
 
     @property
     def read(self) -> str:
@@ -92,11 +95,15 @@ class Finder:
         by_kind = {"terms": (*BEYOND_TAGS, "attribute_ruler"), "chunks": ("ner", "lemmatizer")}
         return by_kind.get(self.candidates, BEYOND_TAGS)
 
-    def find(self, nlp: Any, tokenizer: Any, texts: list[str]) -> list[Candidates]:
+    def find(
+        self, nlp: Any, tokenizer: Any, texts: list[str], with_variants: bool = False
+    ) -> list[Candidates]:
         """The tokenizer's whole words help to mend a word that is broken at a line's end."""
         if self.candidates == "terms":
             found = find_terms(nlp, texts, partial(_is_one_piece, tokenizer))
-            return [TermCandidates(terms, terms.runs) for terms in found]
+            return [
+                TermCandidates(terms, terms.variants() if with_variants else terms.runs) for terms in found
+            ]
         spans = noun_phrases(nlp, texts) if self.candidates == "patterns" else self._parsed(nlp, texts)
         return list(map(SpanCandidates, texts, spans))
 

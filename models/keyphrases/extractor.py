@@ -61,7 +61,9 @@ class Extractor:
 
     def analyse(self, texts: Iterable[str]) -> Iterator[Analysis]:
         for chunk in in_chunks(texts, may_be_missing=True):
-            found = self.candidates(chunk, with_variants=bool(self.scorer and self.scorer.marker))
+            found = self.finder.find(
+                self.nlp, self.tokenizer, chunk, bool(self.scorer and self.scorer.marker)
+            )
             scored = self.topic_scores([one.read for one in found], [one.spans for one in found])
             analyses = list(map(self._analysis, found, scored))
             if "similarity" in self.ranker.weights:
@@ -72,14 +74,6 @@ class Extractor:
                         [alone[each.name] @ direction for each in one.phrases]
                     )
             yield from analyses
-
-    def candidates(self, texts: list[str], with_variants: bool = False) -> list[Candidates]:
-        return [
-            TermCandidates(one.terms, one.terms.variants())
-            if with_variants and isinstance(one, TermCandidates)
-            else one
-            for one in self.finder.find(self.nlp, self.tokenizer, texts)
-        ]
 
     def describer(self) -> Describer:
         table = self.network.encoder.get_input_embeddings().weight
@@ -143,8 +137,7 @@ class Extractor:
             rows = matrix(learned)[[number for _, own in grouped for number in own]]
             signals |= dict(zip(learned, _mention_means(rows, grouped, len(learned)).T, strict=True))
         names = [self.topics[topic] for topic in topics]
-        spans_nest = not isinstance(found, TermCandidates)
-        return Analysis(names, phrases, scores.chances[topics] - local, signals, spans_nest)
+        return Analysis(names, phrases, scores.chances[topics] - local, signals, found.spans_nest)
 
 
 def _mention_means(rows: Any, grouped: Grouped, width: int) -> np.ndarray:

@@ -96,7 +96,7 @@ def _is_listed(terms: Terms, run: Run) -> bool:
 def _mentions(terms: Terms, runs: Sequence[Run], opening: int) -> Columns:
     keys, as_terms = [terms.key(run) for run in runs], terms.by_key(terms.runs)
     anywhere, rows = terms.occurrences(set(keys)), {}
-    defined = set(map(terms.words.key, terms.long_forms.values()))
+    defined = {terms.words.key(run) for meanings in terms.long_forms.values() for run in meanings}
     for key, own in terms.by_key(runs).items():
         places = sorted({*own, *anywhere.get(key, [])})
         rows[key] = {

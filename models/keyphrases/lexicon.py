@@ -72,34 +72,56 @@ VERBS = _keys(
     "strip supply support target tear test track trap trigger turn use warm wear yield"
 )
 
-# Phrases that have a preposition, a possessive or a pointing adjective as a part.
+# Common verbs that are never nouns, which a tagger still takes for them.
+ONLY_VERBS = _keys(
+    "absorb accelerate achieve allow arise bake become bring collect combine consist contain create depend "
+    "destroy detect determine differ eat emerge enable encode enhance ensure explain expose generate grow "
+    "happen harden improve include indicate involve learn lose obtain occur outperform predict prevent "
+    "protect provide reduce remove replace require reveal seem soften strengthen suggest threaten vary "
+    "weaken widen worsen"
+)
+
+INSTITUTIONS = _keys(
+    "academy bank board cathedral centre center church college council court department hospital house "
+    "institute ministry museum office republic school society state university"
+)
+
+# What begins a longer word, and is seldom followed by a real hyphen.
+PREFIXES = _words(
+    "after back counter electro hydro hyper infra inter intra macro micro nano neuro over photo poly super "
+    "tele thermo trans ultra under"
+)
+
+# Phrases that have a preposition, a possessive, a date or a pointing adjective as a part.
 _SET_PHRASES = """
     angle of attack, angle of incidence, athlete's foot, bachelor's degree, bag of words,
     balance of payments, balance of power, balance of trade, basic income, best practice, big bang,
-    big data, bill of materials, bill of rights, board of directors, burden of proof, center of gravity,
-    center of mass, centre of gravity, centre of mass, chain of command, chain of thought, chief of staff,
-    children's rights, code of conduct, coefficient of variation, common cold, common good, common law,
-    common sense, conflict of interest, conservation of energy, conservation of mass,
-    conservation of momentum, cost of capital, cost of living, curse of dimensionality,
-    degrees of freedom, denial of service, density of states, depth of field, division of labour,
-    driver's license, economies of scale, equation of motion, equation of state, field of view,
-    figure of merit, figure of speech, first aid, first lady, first language, freedom of expression,
-    freedom of information, freedom of speech, goodness of fit, great ape, head of state,
-    higher education, higher order, index of refraction, internet of things, key exchange, key management,
-    least squares, length of stay, limit of detection, line of credit, line of sight, lower bound,
-    lower limb, main memory, margin of error, master's degree, mechanism of action, men's health,
-    mixture of experts, mode of action, moment of inertia, multiple access, multiple choice,
+    big data, bill of materials, bill of rights, black friday, board of directors, burden of proof,
+    center of gravity, center of mass, centre of gravity, centre of mass, chain of command,
+    chain of thought, chief of staff, children's rights, code of conduct, coefficient of variation,
+    common cold, common good, common law, common sense, conflict of interest, conservation of energy,
+    conservation of mass, conservation of momentum, cost of capital, cost of living,
+    curse of dimensionality, cyber monday, degrees of freedom, denial of service, density of states,
+    depth of field, division of labour, driver's license, economies of scale, equation of motion,
+    equation of state, field of view, figure of merit, figure of speech, first aid, first lady,
+    first language, freedom of expression, freedom of information, freedom of speech, good friday,
+    goodness of fit, great ape, head of state, higher education, higher order, in situ, in vitro, in vivo,
+    index of refraction, internet of things, key exchange, key management, least squares, length of stay,
+    limit of detection, line of credit, line of sight, lower bound, lower limb, main memory,
+    major depressive disorder, margin of error, master's degree, may day, mechanism of action,
+    men's health, mixture of experts, mode of action, moment of inertia, multiple access, multiple choice,
     multiple myeloma, multiple regression, multiple sclerosis, nearest neighbour, order of magnitude,
     part of speech, point of care, point of interest, point of sale, point of view, potential energy,
-    power of attorney, practical reason, prisoner's dilemma, proof of concept, proof of stake,
-    proof of work, quality of care, quality of experience, quality of life, quality of service,
-    range of motion, rate of change, rate of convergence, rate of return, region of interest,
-    return on investment, right of way, rule of law, rule of thumb, second language, secretary of state,
-    separation of concerns, separation of powers, shortest path, significant figures, specific gravity,
-    specific heat, speed of light, speed of sound, standard deviation, standard error, standard model,
-    standard of care, standard of living, state of charge, state of emergency, statute of limitations,
-    sum of squares, terms of service, theory of mind, third party, time of arrival, time of flight,
-    time to market, value at risk, whole genome, whole grain, women's health, women's rights,
-    word of mouth, worst case, writer's block
+    power of attorney, practical reason, prisoner's dilemma, private key, proof of concept,
+    proof of stake, proof of work, public key, quality of care, quality of experience, quality of life,
+    quality of service, range of motion, rate of change, rate of convergence, rate of return,
+    region of interest, return on investment, right of way, rule of law, rule of thumb, second language,
+    secretary of state, separation of concerns, separation of powers, shortest path, signal to noise,
+    significant figures, simple harmonic motion, specific gravity, specific heat, speed of light,
+    speed of sound, standard deviation, standard error, standard model, standard of care,
+    standard of living, state of charge, state of emergency, state of the art, statute of limitations,
+    sum of squares, terms of service, theory of evolution, theory of mind, theory of relativity,
+    third party, time of arrival, time of flight, time to market, value at risk, whole genome,
+    whole grain, women's health, women's rights, word of mouth, worst case, writer's block
 """
 SET_PHRASES = frozenset(map(phrase_key, _SET_PHRASES.split(",")))

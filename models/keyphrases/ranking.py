@@ -10,6 +10,7 @@ from silversmith.models.spans import Span
 
 Weights = dict[str, float]
 
+_BELOW_ANY_SUM = -1e9
 # A flag that is rare in the corpus must not outweigh all else where it is common.
 _LEAST_SPREAD_OF_A_FLAG = 0.25
 
@@ -77,6 +78,12 @@ def spread(values: np.ndarray) -> float:
     return float(max(values.std(), _LEAST_SPREAD_OF_A_FLAG * is_flag) or 1)
 
 
+def _threshold(sums: np.ndarray, keep: float | None) -> float:
+    if keep is None:
+        return 0.0
+    return float(np.quantile(sums, 1 - keep)) if keep < 1 else _BELOW_ANY_SUM
+
+
 @dataclass(frozen=True)
 class Ranker:
     """A phrase's sum is `offset` plus its weighted signals. It is selected if that exceeds `threshold`.
@@ -120,12 +127,11 @@ class Ranker:
         )
         sums, ranks = weighted(values, weights), weighted(values, order)
         scale = float(ranks.std()) or 1
-        cut = sums.mean() if keep is None else np.quantile(sums, 1 - keep) if keep < 1 else -1e9
         return replace(
             self,
             weights=weights,
             offset=-float(sums.mean()),
-            threshold=float(cut - sums.mean()),
+            threshold=_threshold(sums - sums.mean(), keep),
             at_least=self.at_least or 1,
             order={name: weight / scale for name, weight in order.items()},
             order_offset=-float(ranks.mean()) / scale,
@@ -134,12 +140,12 @@ class Ranker:
     def select(self, analysis: Analysis, top_k: int | None = None) -> list[Keyphrase]:
         if not analysis.phrases:
             return []
-        ranks = self.sums(analysis)
-        is_selected, scores = ranks > self.threshold, expit(ranks)
+        sums = self.sums(analysis)
+        is_selected, scores = sums > self.threshold, expit(sums)
         if self.order:
             importance = self.order_offset + weighted(self.signals(analysis), self.order)
             is_selected[np.argsort(-importance, kind="stable")[: self.at_least]] = True
-            ranks = scores = (is_selected + expit(importance)) / 2
+            scores = (is_selected + expit(importance)) / 2
         count = top_k or max(int(is_selected.sum()), self.at_least)
-        best = np.argsort(-ranks, kind="stable")[:count].tolist()
+        best = np.argsort(-(scores if self.order else sums), kind="stable")[:count].tolist()
         return analysis.keyphrases(best, scores, self.signed(analysis.gains).argmax(1))

@@ -7,13 +7,13 @@ from itertools import pairwise
 
 from silversmith.models.keyphrases import lexicon
 from silversmith.models.keyphrases.words import Run, Word, Words
-from silversmith.models.phrases import NO_NOUNS
+from silversmith.models.phrases import NO_NOUNS, word_key
 
 HEAD, MODIFIER, POINTER, OUTSIDE = "N", "A", "p", "."
 
 _NUMBER = re.compile(r"\d{1,4}(?:\.\d{1,2})?")
 _MEASURE = re.compile(r"[\d.,–/-]+[a-zµμ°%]{0,4}|\d+(?:st|nd|rd|th)|[\d.,]+°[CF]")
-_WELL_FORMED = re.compile(r"\.?\w[\w\u0300-\u036f.&+#'’‐‑–−/@-]*")
+_WELL_FORMED = re.compile(r"\.?\w[\w\u0300-\u036f.&+#*'’‐‑–−/@-]*")
 _FINITE = ("VBZ", "VBP", "VBD", "MD")
 _NO_ORDINARY_WORD = ("CD", "FW", "SYM", "XX", "LS", "UH", "ADD")
 # Participles that writers join to a noun with or without a hyphen: "rule based systems".
@@ -67,6 +67,11 @@ def _of_verb_form(words: Words, at: int, before: str) -> str:
     if word.tag == "VBN" or (word.tag == "VBD" and has_article):
         is_suffix = before == HEAD and word.text in _SUFFIXES and following.tag in ("JJ", "NN", "NNS")
         return MODIFIER if is_inside or is_suffix or previous.tag == "IN" else OUTSIDE
+    if word.tag == "VBZ" and before != OUTSIDE and words.starts_sentence(at - 1) and following.tag == ".":
+        return HEAD  # A heading: "Coral reefs"
+    verb_follows = following.tag in ("VBZ", "MD") or following.key in lexicon.ONLY_VERBS
+    if word.tag == "VBZ" and previous.tag == "CD" and verb_follows and len(word.text) > 4:
+        return HEAD  # "Type 1 diabetes differs"
     if word.is_compound and previous.tag not in ("PRP", "MD", "TO", "RB", "NNS", "WDT"):
         return HEAD
     return HEAD if has_article else OUTSIDE
@@ -75,12 +80,13 @@ def _of_verb_form(words: Words, at: int, before: str) -> str:
 def _role(words: Words, at: int, before: str) -> str:
     """`before` is the role of the word before."""
     word, text = words[at], words[at].text
-    if _names_nothing(words, at) or _is_verb_by_place(words, at):
+    is_verb = text.islower() and word.key in lexicon.ONLY_VERBS and not word.is_compound
+    if is_verb or _names_nothing(words, at) or _is_verb_by_place(words, at):
         return OUTSIDE
     if _only_points(words, at, before):
         return POINTER
     has_inner_capital = text[1:] != text[1:].lower() and not text.isupper()
-    is_symbol = text[-1] in "+#" or "&" in text or (has_inner_capital and not word.is_compound)
+    is_symbol = text[-1] in "+#*" or "&" in text or (has_inner_capital and not word.is_compound)
     if word.tag.startswith("NN") or is_symbol:
         return HEAD
     if word.tag in _NO_ORDINARY_WORD and not text.islower():
@@ -109,14 +115,13 @@ def _agrees(subject: Word, verb: Word) -> bool:
 def _hidden_verbs(words: Words, roles: list[str]) -> Iterator[int]:
     """The verbs that were tagged as nouns or adjectives: "Hedges slow erosion", "Shade limits growth"."""
     for start, end in _clauses(words):
-        has_verb = any(word.tag in _FINITE for word in words.within((start, end)))
+        has_verb = any(words[at].tag in _FINITE and words[at - 1].tag != "CC" for at in range(start, end))
         for at in range(start + 1, end - 1):
             if roles[at - 1] != HEAD or roles[at] == OUTSIDE or not _agrees(words[at - 1], words[at]):
                 continue
             follows_plural, has_object = words[at - 1].tag == "NNS", words[at + 1].tag in _OBJECT_STARTS
             # A title has no verb either, so a clause that lacks one is not enough.
-            needs_verb = not has_verb and (has_object or follows_plural or words[start].tag == "PRP$")
-            if needs_verb or (follows_plural and roles[at + 1] != OUTSIDE):
+            if not has_verb and (has_object or follows_plural or words[start].tag == "PRP$"):
                 has_verb = True
                 yield at
 
@@ -127,7 +132,7 @@ def _bound_numbers(words: Words, roles: list[str]) -> Iterator[int]:
         at
         for at, word in enumerate(words.all)
         if (_NUMBER.fullmatch(word.text) or (len(word.text) < 4 and word.text.isupper()))
-        and words[at - 1].text.isalpha()
+        and words[at - 1].text.replace("&", "").isalpha()
         and words[at + 1].text != "%"
     ]
     pairs = Counter(words.key((at - 1, at + 1)) for at in places)
@@ -136,10 +141,15 @@ def _bound_numbers(words: Words, roles: list[str]) -> Iterator[int]:
         counts_something = words[at + 1].tag in ("NNS", "CD")
         if noun.text.lower() in lexicon.NUMBERED_NOUNS and noun.tag != "VBP":
             is_bound = number.text != "I" or words[at + 1].tag not in _FINITE
-        elif roles[at - 1] != HEAD or not number.text[0].isdigit() or noun.tag == "NNS":
+        elif (
+            roles[at - 1] != HEAD
+            or not number.text[0].isdigit()
+            or (noun.tag == "NNS" and noun.text.islower())
+        ):
             is_bound = False
         else:
-            is_name = noun.tag.startswith("NNP") and noun.is_capitalised and not counts_something
+            is_proper = noun.tag.startswith("NNP") or not words.starts_sentence(at - 1)
+            is_name = is_proper and not noun.text.islower() and not counts_something
             is_bound = is_name or pairs[words.key((at - 1, at + 1))] > 1
         if is_bound and noun.text.lower() not in lexicon.PLACES_IN_A_TEXT:
             yield at
@@ -149,9 +159,11 @@ def _bound_possessives(words: Words, roles: list[str]) -> Iterator[int]:
     """The possessives that are part of a name: "Ohm's law", and not "the town's budget"."""
     for at, word in enumerate(words.all):
         owner = words[at - 1]
-        if word.is_possessive and owner.text.istitle() and (roles[at - 1] == HEAD or word.tag == "POS"):
+        if word.is_possessive and owner.is_capitalised and (roles[at - 1] == HEAD or word.tag == "POS"):
             skipped = words[at + 1].tag == "JJ" and words[at + 2].key in ("law", "theorem")
-            if words[at + 1 + skipped].key in lexicon.NAMED_THINGS:
+            thing = words[at + 1 + skipped]
+            is_institution = thing.is_capitalised and thing.key in lexicon.INSTITUTIONS
+            if is_institution or word_key(thing.text.rpartition("-")[2]) in lexicon.NAMED_THINGS:
                 yield from range(at - 1, at + 2 + skipped)
 
 

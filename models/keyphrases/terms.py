@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from silversmith.models.keyphrases.abbreviations import definitions
-from silversmith.models.keyphrases.lexicon import EMPTY_NOUNS, SET_PHRASES
+from silversmith.models.keyphrases.lexicon import EMPTY_NOUNS, INSTITUTIONS, SET_PHRASES
 from silversmith.models.keyphrases.prose import prose_of
 from silversmith.models.keyphrases.roles import HEAD, MODIFIER, POINTER, roles_of
 from silversmith.models.keyphrases.words import Run, Words, beginnings, tagged
@@ -23,13 +23,13 @@ _SET_PHRASE_STARTS = beginnings(SET_PHRASES)
 
 @dataclass(frozen=True)
 class Terms:
-    """`runs` never overlap. `long_forms` has the long form of each abbreviation, by its key."""
+    """`runs` never overlap. `long_forms` has the places that define each abbreviation, by its key."""
 
     prose: Traced
     words: Words
     roles: str
     runs: list[Run]
-    long_forms: dict[str, Run]
+    long_forms: dict[str, list[Run]]
 
     def span(self, run: Run) -> Span:
         """Its place in the text as it was given."""
@@ -41,7 +41,12 @@ class Terms:
         return run[1] - run[0] == 1 and word.key in self.long_forms and word.text[1:] != word.text[1:].lower()
 
     def spelled_out(self, run: Run) -> Run:
-        return self.long_forms[self.words[run[0]].key] if self.is_abbreviation(run) else run
+        """An abbreviation means what it was last defined as, or else what it is first defined as."""
+        if not self.is_abbreviation(run):
+            return run
+        meanings = self.long_forms[self.words[run[0]].key]
+        # In "HP (heat pump)" the long form starts two words later.
+        return next((one for one in reversed(meanings) if one[0] <= run[0] + 2), meanings[0])
 
     def key(self, run: Run) -> str:
         """An abbreviation has the key of its long form."""
@@ -68,10 +73,11 @@ class Terms:
         """The terms, and the other runs that someone might have marked in their place."""
         found = set(self.runs)
         for start, end in self.runs:
-            firsts = [*range(start, end), *([start - 1] if self._may_lead(start - 1) else [])]
-            lasts = [at + 1 for at in range(max(start, end - 3), end)]
+            cuts = [at for at in range(start + 1, end) if self._may_cut_before(at)]
+            firsts = [start, *cuts, *([start - 1] if self._may_lead(start - 1) else [])]
+            lasts = [*cuts[-2:], end]
             found.update((first, last) for first in firsts for last in lasts if first < last)
-            if self.words[end].tag in ("VBG", "CD"):
+            if self.words[end].tag == "VBG":
                 found.add((start, end + 1))
         for (start, end), (following, last) in pairwise(self.runs):
             between = self.words.within((end, following))
@@ -79,8 +85,17 @@ class Terms:
                 found.add((start, last))
         return sorted(run for run in found if self.words[run[0]].key and self.words[run[1] - 1].key)
 
+    def _may_cut_before(self, at: int) -> bool:
+        """A name stays whole, and so does a number, a possessive or a preposition with its neighbours."""
+        pair = self.words.within((at - 1, at + 1))
+        is_name = all(word.text.istitle() and word.tag.startswith("NNP") for word in pair)
+        is_bound = any(
+            word.tag in ("CD", "POS", "IN", "TO", "DT", "CC") or len(word.text) == 1 for word in pair
+        )
+        return not (is_name or is_bound)
+
     def _may_lead(self, at: int) -> bool:
-        return at >= 0 and (self.roles[at] == POINTER or self.words[at].tag in ("VBG", "VBN", "RB", "CD"))
+        return at >= 0 and (self.roles[at] == POINTER or self.words[at].tag in ("VBG", "VBN", "RB"))
 
 
 def apart(runs: Iterable[Run]) -> list[Run]:
@@ -135,7 +150,7 @@ def _joined_by_of(words: Words, runs: list[Run]) -> Iterator[Run]:
         ends = words[one[1] - 1], words[other[0]]
         is_name = all(word.text.istitle() and word.tag.startswith("NNP") for word in ends)
         is_set = 1 < together[words.key(run)] == alone[words.key(one)] == alone[words.key(other)]
-        if (is_name and one[1] - one[0] < 3) or is_set:
+        if (is_name and (one[1] - one[0] == 1 or ends[0].key in INSTITUTIONS)) or is_set:
             yield run
 
 
@@ -166,10 +181,12 @@ def _terms(prose: Traced, words: Words) -> Terms:
     set_phrases = (run for _, run in words.find(SET_PHRASES, _SET_PHRASE_STARTS) if run[1] - run[0] > 1)
     roles = _with_phrases(roles, set_phrases)
     defined = list(definitions(words))
-    long_forms = {words[at].key: run for at, run in reversed(defined)}
+    long_forms: dict[str, list[Run]] = {}
+    for at, long_form in defined:
+        long_forms.setdefault(words[at].key, []).append(long_form)
     fixed = [run for at, long_form in defined for run in (long_form, (at, at + 1))]
     # A long form stays whole wherever the text repeats it.
-    keys = set(map(words.key, long_forms.values()))
+    keys = {words.key(long_form) for _, long_form in defined}
     roles = _with_phrases(roles, [*fixed, *(run for _, run in words.find(keys, beginnings(keys)))])
     plain = _noun_phrases(words, roles)
     return Terms(prose, words, roles, apart([*fixed, *_joined_by_of(words, plain), *plain]), long_forms)

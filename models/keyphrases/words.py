@@ -94,6 +94,8 @@ def _continues(before: str, token: str, after: str) -> bool:
         return (before[-1].isalnum() or before[-1] in "+#") and after.isalnum()
     if token in ("+", "++", "#"):
         return before[0].isalpha() and not after.isalnum()
+    if token == "*":
+        return len(before) == 1 and before.isupper()
     is_linked = len(before) > 1 and before[-1] in _LINKS and before[0].isalnum()
     return token[0].isalnum() and (is_linked or (before.isdigit() and token.isupper()))
 

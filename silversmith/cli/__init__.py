@@ -50,7 +50,7 @@ def _explain(error: CycloptsError) -> str:
         if problem["type"] == "missing":
             lines.append(f"{flag} is required. --help has an example.")
         elif problem["type"] != "default_factory_not_called":
-            lines.append(f"{flag} is {problem['input']!r}: {problem['msg']}.")
+            lines.append(f"{flag} is {problem['input']!r}: {problem['msg'].removeprefix('Value error, ')}.")
     return "\n".join(lines)
 
 

@@ -3,7 +3,7 @@
 import json
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -17,7 +17,7 @@ from silversmith.infra.urls import redact
 from silversmith.tasks.common.promotion.sharing import SharedModel
 from silversmith.tasks.common.reading.ingest import read
 from silversmith.tasks.common.reading.records import Request
-from silversmith.tasks.common.reporting.reports import Example, Report
+from silversmith.tasks.common.reporting.reports import Example, Report, Table
 from silversmith.tasks.common.reporting.terminal import show
 from silversmith.tasks.common.writing.rows import Write, writing_rows
 
@@ -50,9 +50,9 @@ def read_to_answer(inputs: list[str], request: Request) -> Shards:
     return read(inputs, replace(request, fields=tuple(fields)), 0)
 
 
-def written(lines: Shards, out: str) -> Iterator[Row]:
+def written(lines: Shards, out: str, listed: Sequence[str] = ()) -> Iterator[Row]:
     """Pass the results on while they are written. The file appears once the last has been taken."""
-    with writing_rows(out) as write:
+    with writing_rows(out, listed) as write:
         for row in lines.rows():
             write(result := json.loads(row["line"]))
             yield result
@@ -67,6 +67,7 @@ def answer_here(
     out: str | None,
     html: str | None,
     printed: str | None,
+    listed: Sequence[str] = (),
 ) -> Report:
     """Answer `count` rows a chunk at a time. Results go to `out`, or are `printed` as json or examples."""
     page: list[Example] = []
@@ -89,7 +90,7 @@ def answer_here(
             yield result
 
     with (
-        writing_rows(out) if out else nullcontext() as write,
+        writing_rows(out, listed) if out else nullcontext() as write,
         terminal.progress_bar("answers") if out or not printed else nullcontext() as progress,
     ):
         report = summarise(results(write, progress))
@@ -102,7 +103,9 @@ def phrases_report(results: Iterable[Row]) -> Report:
     counts = Counter(documents=0, keyphrases=0, blank=0)
     for result in results:
         counts.update(documents=1, keyphrases=len(result["keyphrases"]), blank=result["blank"])
-    return Report("Keyphrases", metrics=dict(counts))
+    cells = [f"{counts[name]:,}" for name in ("documents", "blank", "keyphrases")]
+    table = Table("Extracted", ["Documents", "With no text", "Keyphrases"], [cells], words=())
+    return Report("Keyphrases", [table], metrics=dict(counts))
 
 
 def phrases_summary(report: Report, out: str | None) -> tuple[Any, str] | None:

@@ -46,7 +46,8 @@ def _no_workbook(url: str | None) -> str | None:
     return url
 
 
-RowsFile = Annotated[OutFile, AfterValidator(_no_workbook)]
+NO_WORKBOOK = AfterValidator(_no_workbook)
+RowsFile = Annotated[OutFile, NO_WORKBOOK]
 FORMATS = "JSONL, CSV, TSV or Parquet, by its extension"
 
 

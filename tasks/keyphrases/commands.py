@@ -1,9 +1,10 @@
 """What the commands do in their own process. A bad input is refused before torch is imported."""
 
 from functools import partial
-from itertools import islice
+from itertools import tee
 from typing import Any
 
+from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.infra.terminal import progress_bar
 from silversmith.infra.urls import redact
@@ -20,8 +21,6 @@ from silversmith.tasks.keyphrases.documents import TOPIC, documents_of, read_gol
 from silversmith.tasks.keyphrases.extracting import extract_rows, extraction_request
 from silversmith.tasks.keyphrases.reporting import evaluation_table
 from silversmith.tasks.keyphrases.settings import GoldExtraction, LocalExtraction, Tabulation
-
-_CHUNK = 64
 
 
 def preview_documents(documents: list[str], settings: ReadsRows) -> None:
@@ -40,7 +39,9 @@ def extract(settings: LocalExtraction, as_json: bool) -> tuple[Any, str] | None:
     )
     out, html, printed = settings.out, settings.html, "json" if as_json else "examples"
     example = partial(phrase_example, most=None if settings.top_k else BEST)
-    report = answer_here(documents(), count, answer, example, phrases_report, out, html, printed)
+    report = answer_here(
+        documents(), count, answer, example, phrases_report, out, html, printed, ["keyphrases"]
+    )
     return phrases_summary(report, out)
 
 
@@ -55,21 +56,21 @@ def table(settings: Tabulation) -> tuple[Any, ...]:
     if column:
         tallying.check_groups(documents(), column)
     extractor, tally = load_model(settings.model, settings.device, "keyphrases"), tallying.Tally()
-    with_text = (document for document in documents() if document["text"])
+    with_text, to_read = tee(document for document in documents() if document["text"])
+    analyses = extractor.analyse(document["text"] for document in to_read)
     with progress_bar("keyphrases") as progress:
-        while chunk := list(islice(with_text, _CHUNK)):
-            found = extractor.extract_many([document["text"] for document in chunk], settings.top_k)
-            for document, phrases in zip(chunk, found, strict=True):
-                tally.add(document, phrases)
+        for document, analysis in zip(with_text, analyses, strict=True):
+            tally.add(document, extractor.ranker.select(analysis, settings.top_k))
             progress(len(tally.ids) / count)
     tally.merge_abbreviations()
-    fewest = min(settings.min_documents, len(tally.ids))
-    commonest, by_group = tally.phrase_rows(fewest), tally.group_rows(fewest) if column else []
-    rows, report = (
-        by_group if column else commonest,
-        overview.overview(tally, commonest, by_group, column, settings.show),
-    )
-    lines = [f"{blank:,} documents had no text."] if (blank := count - len(tally.ids)) else []
+    if not (commonest := tally.phrase_rows(settings.min_documents)):
+        raise SilversmithError(
+            f"No keyphrase is in {settings.min_documents} or more documents. Lower --min-documents."
+        )
+    by_group = tally.group_rows(settings.min_documents) if column else []
+    report = overview.overview(tally, commonest, by_group, column, settings.show)
+    rows = by_group or commonest
+    lines = [f"Documents with no text: {blank:,}"] if (blank := count - len(tally.ids)) else []
     if settings.out:
         write_rows(settings.out, rows)
         lines.append(f"{len(rows):,} rows: {redact(settings.out)}")

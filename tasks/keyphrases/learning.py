@@ -24,6 +24,7 @@ from silversmith.infra.engine import (
 from silversmith.infra.urls import redact
 from silversmith.models.batching import embed
 from silversmith.models.keyphrases.candidates import TermCandidates
+from silversmith.models.keyphrases.constants import ALWAYS_SELECTED
 from silversmith.models.keyphrases.extractor import Extractor, load_extractor, save_extractor
 from silversmith.models.keyphrases.features import Description
 from silversmith.models.keyphrases.marker import Runs, fit_marker
@@ -33,7 +34,7 @@ from silversmith.models.keyphrases.silver import LABELS, Expectations, fit_expec
 from silversmith.models.phrases import phrase_key
 from silversmith.models.requests import in_chunks
 from silversmith.models.runtime import pick_device
-from silversmith.tasks.common.reading.records import Request
+from silversmith.tasks.common.reading.records import Request, allowing_blank_texts
 from silversmith.tasks.common.training.fitting import all_cores
 from silversmith.tasks.common.training.holdout import on_side, sample, text_key
 from silversmith.tasks.keyphrases import evaluation
@@ -49,7 +50,7 @@ _FEWEST_LABELLED = 10
 # The marker holds 4 kB for each run, and a text has about a run for every six characters.
 _LABELLED_CHARACTERS = 3_000_000
 
-Example = tuple[Description, np.ndarray]
+SilverPhrases = tuple[Description, np.ndarray]
 
 
 class _Document(NamedTuple):
@@ -80,7 +81,7 @@ def _with_relevance(
     """The number of each text that has candidates, with them and their relevance."""
     done = 0
     for chunk in in_chunks(texts, 16):
-        found = extractor.candidates(chunk, with_variants)
+        found = extractor.finder.find(extractor.nlp, extractor.tokenizer, chunk, with_variants)
         scored = extractor.topic_scores([one.read for one in found], [one.spans for one in found])
         for number, (one, scores) in enumerate(zip(found, scored, strict=True), done):
             if isinstance(one, TermCandidates) and one.runs:
@@ -100,7 +101,9 @@ def _described(extractor: Extractor, documents: Sequence[Row], most: int) -> Ite
             return
 
 
-def _with_labels(documents: Iterator[_Document], encoder: BlockEncoder, teacher: Any) -> Iterator[Example]:
+def _with_labels(
+    documents: Iterator[_Document], encoder: BlockEncoder, teacher: Any
+) -> Iterator[SilverPhrases]:
     """The teacher reads each document's first block, and each phrase by itself."""
     while chunk := list(islice(documents, _TEACHER_DOCUMENTS)):
         names = sorted({name for document in chunk for name in document.names})
@@ -112,7 +115,7 @@ def _with_labels(documents: Iterator[_Document], encoder: BlockEncoder, teacher:
             yield document.phrases, silver_labels(document.phrases, likeness)
 
 
-def _correlations(expectations: Expectations, examples: Sequence[Example]) -> dict[str, float]:
+def _correlations(expectations: Expectations, examples: Sequence[SilverPhrases]) -> dict[str, float]:
     """A label that never varies has none."""
     guesses = np.hstack([[*expectations.of(phrases).values()] for phrases, _ in examples])
     labels = np.concatenate([labels for _, labels in examples]).T
@@ -149,7 +152,9 @@ def learn_ranker(
 def read_labelled(url: str, encoding: str | None) -> list[Gold]:
     """The distinct documents that have a gold phrase in their text, in the order of their hashes."""
     keyed = {
-        text_key(one.text): one for one in read_gold([url], Request(encoding=encoding)) if gold_spans(one)
+        text_key(one.text): one
+        for one in read_gold([url], allowing_blank_texts(Request(encoding=encoding)))
+        if gold_spans(one)
     }
     if len(keyed) < _FEWEST_LABELLED:
         raise SilversmithError(
@@ -195,7 +200,7 @@ def learn_marker(learned: Learned, labelled: list[Gold], seed: int, device: Devi
         fit([example for number, example in examples.items() if number % 5])
         held_back = labelled[::5]
         analyses = evaluation.analyse(extractor, held_back)
-        ranker = Ranker("phrase-minus-document", {"marked": 1.0}, at_least=1)
+        ranker = Ranker("phrase-minus-document", {"marked": 1.0}, at_least=ALWAYS_SELECTED)
         extractor.ranker = evaluation.tuned(ranker, analyses, held_back)
         marked_f1 = evaluation.measure_ranker(extractor.ranker, analyses, held_back)["mean_f1"]
         fit(list(examples.values()))

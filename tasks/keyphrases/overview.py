@@ -2,13 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+from scipy.stats import false_discovery_control, hypergeom
+
 from silversmith.infra.engine import Row
 from silversmith.tasks.common.reporting.reports import Bar, Bars, Report, Table, percent
 from silversmith.tasks.keyphrases.tallying import Tally
 
 _A_GROUP = 8
-# Chance gives a G² this large once in a hundred times.
-_TELLING = 6.63
+_FALSE_DISCOVERIES = 0.05
+# A phrase in fewer documents can set no group apart, and would only make the test stricter for the rest.
+_FEWEST_DOCUMENTS = 5
 
 
 def _name(row: Row) -> str:
@@ -29,7 +33,7 @@ def _group_table(column: str, telling: Mapping[str, list[Row]], tally: Tally) ->
         [name, f"{len(tally.groups[name]):,}", " · ".join(map(_name, rows)) or "–"]
         for name, rows in telling.items()
     ]
-    note = "These are keyphrases much more often in the group than outside it."
+    note = "These are keyphrases more often in the group than chance explains. --out has the weaker ones too."
     return Table(f"What sets each {column} apart", [column, "Documents", "Phrases"], cells, note, (0, 2))
 
 
@@ -40,14 +44,30 @@ def _bar(row: Row) -> Bar:
     return Bar(_name(row), row["share"], label)
 
 
+def _telling(tally: Tally, by_group: list[Row]) -> dict[str, list[Row]]:
+    """Each group's best phrases, of those that pass a test in which one in twenty finds may be chance."""
+    telling: dict[str, list[Row]] = {name: [] for name in tally.group_names()}
+    tested = [row for row in by_group if row["documents"] + row["documents_elsewhere"] >= _FEWEST_DOCUMENTS]
+    inside, outside = (
+        np.array([row[name] for row in tested]) for name in ("documents", "documents_elsewhere")
+    )
+    sizes = [len(tally.groups[row["group"]]) for row in tested]
+    chances = false_discovery_control(hypergeom.sf(inside - 1, len(tally.ids), inside + outside, sizes))
+    for row, chance in zip(tested, chances, strict=True):
+        if chance <= _FALSE_DISCOVERIES and len(telling[row["group"]]) < _A_GROUP:
+            telling[row["group"]].append(row)
+    return telling
+
+
 def overview(tally: Tally, phrases: list[Row], by_group: list[Row], column: str | None, shown: int) -> Report:
     tables = [_phrase_table(phrases, shown, len(tally.ids))]
-    charts = [Bars("All documents: the share that has each keyphrase", list(map(_bar, phrases[:shown])))]
+    title = "All documents: the share that has each keyphrase"
+    charts = [Bars(title, list(map(_bar, phrases[:shown])), phrases[0]["share"])]
     if column:
-        telling: dict[str, list[Row]] = {name: [] for name in tally.group_names()}
-        for row in by_group:
-            if row["keyness"] >= _TELLING and row["documents"] > 1 and len(telling[row["group"]]) < _A_GROUP:
-                telling[row["group"]].append(row)
+        telling = _telling(tally, by_group)
         tables.append(_group_table(column, telling, tally))
-        charts += [Bars(f"{column} {name}", list(map(_bar, rows))) for name, rows in telling.items()]
-    return Report("Keyphrases of the corpus", details=tables, bars=[chart for chart in charts if chart.bars])
+        full = max((row["share"] for rows in telling.values() for row in rows), default=1)
+        charts += [
+            Bars(f"{column} {name}", list(map(_bar, rows)), full) for name, rows in telling.items() if rows
+        ]
+    return Report("Keyphrases of the corpus", details=tables, bars=charts)

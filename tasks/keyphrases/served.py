@@ -1,11 +1,12 @@
 """The MLflow model. A copy of this file is stored with each version, so it uses only the public API."""
 
+import math
 from dataclasses import asdict
 from typing import Any
 
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 import silversmith
 
@@ -14,6 +15,16 @@ EXAMPLE = [{"text": "Tidal turbines turn the currents of narrow straits into ele
 
 class Document(BaseModel):
     text: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_its_column(cls, row: Any) -> Any:
+        """MLflow wants a default for a field that may be null, but a wrong column is no blank text."""
+        if not isinstance(row, dict):
+            return row
+        if "text" not in row:
+            raise ValueError("each row needs a `text`, which may be null")
+        return {"text": None} if isinstance(row["text"], float) and math.isnan(row["text"]) else row
 
 
 class ServedKeyphrase(BaseModel):

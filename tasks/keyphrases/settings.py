@@ -32,6 +32,7 @@ from silversmith.tasks.common.settings import (
 Signal = Literal["relevance", "similarity", "idf", "frequency"]
 
 _SIGNALS = list(get_args(Signal))
+_ENCODER_RATE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -49,13 +50,19 @@ class _Following:
 
 
 def _network(settings: dict[str, Any]) -> str:
-    suits_table = settings.get("candidates") == "terms" and settings.get("head") == "centroids"
-    return "table" if suits_table and settings.get("signals") == _SIGNALS else "transformer"
+    """Whoever sets the encoder's learning rate means to fine-tune it."""
+    usual = {"candidates": "terms", "head": "centroids", "learning_rate": _ENCODER_RATE}
+    is_usual = all(settings.get(name) == value for name, value in usual.items())
+    return "table" if is_usual and _has_all_signals(settings) else "transformer"
+
+
+def _has_all_signals(settings: dict[str, Any]) -> bool:
+    return set(settings.get("signals", ())) == set(_SIGNALS)
 
 
 def _ranker(settings: dict[str, Any]) -> str:
     can_learn = settings.get("candidates") == "terms" and settings.get("network") == "table"
-    return "silver" if can_learn and settings.get("signals") == _SIGNALS else "weights"
+    return "silver" if can_learn and _has_all_signals(settings) else "weights"
 
 
 def _head_rate(settings: dict[str, Any]) -> float:
@@ -67,7 +74,7 @@ def _keep(settings: dict[str, Any]) -> float | None:
     return None if settings.get("labelled") else 0.64 if settings.get("ranker") == "silver" else 0.68
 
 
-_NETWORK = _Following(_network, "table, unless --candidates, --head or --signals is changed")
+_NETWORK = _Following(_network, "table, unless --candidates, --head, --learning-rate or --signals is changed")
 _RANKER = _Following(_ranker, "silver, for terms and a table")
 _HEAD_RATE = _Following(_head_rate, "0.0001 for centroids, else 0.001")
 _KEEP = _Following(_keep, "0.64, or 0.68 for weights; --labelled finds its own threshold")
@@ -114,7 +121,9 @@ class InspectTraining(Training, _TopicHead):
     epochs: float = by_profile(1, 1, 10, "The most passes over the blocks.", gt=0)
     max_minutes: float | None = by_profile(0.25, 10, None, "The most minutes of training.", gt=0)
     batch_size: int = setting(8, "Blocks in a batch.", ge=1)
-    learning_rate: float = by_profile(1e-5, 1e-5, 2e-5, "The encoder's peak learning rate.", gt=0)
+    learning_rate: float = by_profile(
+        _ENCODER_RATE, _ENCODER_RATE, 2e-5, "The encoder's peak learning rate.", gt=0
+    )
     head_learning_rate: float = by_profile(
         _HEAD_RATE, _HEAD_RATE, 2e-5, "The peak learning rate of the added layers.", gt=0
     )

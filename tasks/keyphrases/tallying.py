@@ -20,16 +20,19 @@ if TYPE_CHECKING:
 MOST_GROUPS = 100
 NO_GROUP = "(blank)"
 
-_YEAR = re.compile(r"(\d{4})(?:\.0|[-/]\d\d?[-/]\d\d?(?:[T ].*)?)|\d\d?[-/.]\d\d?[-/.](\d{4})(?: .*)?")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"""(\d{{4}}) (?: \.0 | [-/](?:0?\d|1[0-2]) (?:[-/]\d\d? (?:[T ].*)?)? | \ {_MONTH} (?:\ \d\d?)? )
+      | (?: \d\d?[-/.]\d\d?[-/.] | (?:\d\d?[ -])? {_MONTH} (?:\ \d\d?,)? [ -] ) (\d{{4}}) (?:\ .*)?""",
+    re.I | re.VERBOSE,
+)
 
 
 def _as_groups(value: Any) -> list[str]:
     """A date stands for its year, and a list puts its document in several groups."""
-    names = (
-        as_text_or_blank(str(one) or "None").strip()
-        for one in (value if isinstance(value, list) else [value])
-    )
-    years = ((year[1] or year[2]) if (year := _YEAR.fullmatch(name)) else name for name in names)
+    cells = (str(one).strip() for one in (value if isinstance(value, list) else [value]))
+    names = (as_text_or_blank(cell) for cell in cells if cell)
+    years = ((date[1] or date[2]) if (date := _DATE.fullmatch(name)) else name for name in names)
     return list(dict.fromkeys(filter(None, years)))
 
 
@@ -139,9 +142,10 @@ class Tally:
             members, own = self.groups[name], list[Row]()
             for entry in common:
                 if inside := entry.documents & members:
-                    elsewhere = (len(entry.documents) - len(inside)) / max(total - len(members), 1)
+                    elsewhere = len(entry.documents) - len(inside)
                     contrast = {
-                        "share_elsewhere": round(elsewhere, 5),
+                        "documents_elsewhere": elsewhere,
+                        "share_elsewhere": round(elsewhere / max(total - len(members), 1), 5),
                         "keyness": round(keyness(len(inside), len(members), len(entry.documents), total), 2),
                     }
                     counts = self._counts(inside, len(members))

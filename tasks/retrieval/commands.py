@@ -81,7 +81,15 @@ def keyphrases(settings: Phrasing, as_json: bool) -> tuple[Any, ...] | None:
 
     out, printed = settings.out, None if settings.evaluate else "json" if as_json else "examples"
     report = answer_here(
-        documents(), count, answer, phrase_example, phrases_report, out, settings.html, printed
+        documents(),
+        count,
+        answer,
+        phrase_example,
+        phrases_report,
+        out,
+        settings.html,
+        printed,
+        ["keyphrases", "absent"],
     )
     if not settings.evaluate:
         return phrases_summary(report, out)

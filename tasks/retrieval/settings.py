@@ -7,6 +7,7 @@ from pydantic import Field
 
 from silversmith.tasks.common.settings import (
     FORMATS,
+    NO_WORKBOOK,
     KeepsColumns,
     ModelName,
     OnDevice,
@@ -169,7 +170,7 @@ class Searching(WritesPage, OnDevice, _OpensIndex):
 
 
 class Exporting(_OpensIndex):
-    out: Annotated[Url, Writes()] = setting(..., "The file to write.")
+    out: Annotated[Url, Writes(), NO_WORKBOOK] = setting(..., "The file to write.")
     layout: Literal["jsonl", "anserini", "seismic"] = setting("jsonl", "Who is to read it.")
     embeddings: bool = setting(False, "Add a dense model's own vectors.")
 

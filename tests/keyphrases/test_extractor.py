@@ -130,7 +130,7 @@ def test_gold_phrases_teach_the_ranker_only_when_they_are_asked_to(keyphrases, t
     outcome = train(TrainConfig(**settings, max_length=128, name="marked", labelled=labelled))
     assert "labelled ranker" in [stage["stage"] for stage in outcome.stages]
     unseen = samples.document(200)
-    found = silversmith.load("marked").extract(unseen["text"])
+    found = silversmith.load("marked").extract(unseen["text"], 2)
     assert {phrase.text for phrase in found} == {"agenda", unseen["keyphrases"][1].split()[-1]}
     assert all(unseen["text"][slice(*one.spans[0])] == one.text for one in found)
 
@@ -149,6 +149,8 @@ def test_too_few_labelled_documents_are_refused_before_the_work(keyphrases, cli,
         ({"signals": ["idf"]}, ("transformer", "weights", 0.68)),
         ({"ranker": "weights"}, ("table", "weights", 0.68)),
         ({"candidates": "patterns"}, ("transformer", "weights", 0.68)),
+        ({"signals": ["idf", "frequency", "similarity", "relevance"]}, ("table", "silver", 0.64)),
+        ({"learning_rate": 3e-5}, ("transformer", "weights", 0.68)),
         ({"head": "random"}, ("transformer", "weights", 0.68)),
         ({"profile": "paper"}, ("transformer", "weights", None)),
     ],

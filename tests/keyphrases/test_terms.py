@@ -11,7 +11,7 @@ from silversmith.models.keyphrases.candidates import Finder, TermCandidates
 from silversmith.models.keyphrases.prose import prose_of
 from silversmith.models.keyphrases.terms import find_terms
 
-is_word = {"water", "proof", "waterproof", "rain", "soaked", "long", "lived"}.__contains__
+is_word = {"trans", "former", "water", "proof", "waterproof", "rain", "soaked", "long", "lived"}.__contains__
 
 
 def terms_of(text):
@@ -44,6 +44,15 @@ def phrases(text):
         ("The Bank of Japan is worried about the price of rice.", {"Bank of Japan", "price", "rice"}),
         ("We map the zone of silence. The zone of silence is wide.", {"zone of silence"}),
         ("Windbreaks slow sand drift on the coast.", {"Windbreaks", "sand drift"}),
+        ("The Geneva Convention (1949) protects prisoners.", {"Geneva Convention"}),
+        ("The arms control treaty was signed.", {"arms control treaty"}),
+        ("It costs US$5 and the cloud backup costs A$ 9.", {"cloud backup"}),
+        ("We use public key cryptography and A* search.", {"public key cryptography", "A* search"}),
+        ("Funds that track the S&P 500 are sold for Windows 11.", {"S&P 500", "Windows 11"}),
+        ("McArdle's disease is studied at King's College.", {"McArdle's disease", "King's College"}),
+        ("Type 1 diabetes differs from gout.", {"Type 1 diabetes"}),
+        ("She left Acme Inc. Shareholders were glad.", {"Acme Inc", "Shareholders"}),
+        ("<h1>Coral reefs</h1><summary>Water quality</summary>", {"Coral reefs", "Water quality"}),
         ("Frost limits root growth.", {"root growth"}),
     ],
 )
@@ -61,6 +70,7 @@ def test_a_phrase_is_whole(text, whole):
         '<div id=x>The <a href="/w">sea</a>&nbsp;wall is holding back floods.</div><script>var a</script>',
         "The sea wall<sup>12</sup> is holding back floods.<!-- draft note -->",
         r"The \textbf{sea wall}~\cite[p.~3]{dykes} is holding back $h_{max} > 2$ floods.\label{wall}",
+        r"The \textcolor{red}{sea wall} (van der Berg & de Vries, 2018) [Ito19] is holding back floods.3,4",
         "The sea wall [3, 4] is holding back floods.[5]¹²",
         "The sea wall (Meyer et al., 2019; Ito, 2020) is holding back floods.",
         "The sea wall is holding back floods: https://example.org/tides?a=b or tides@example.org.",
@@ -95,6 +105,7 @@ def test_no_phrase_crosses_a_boundary(text):
     ("text", "read"),
     [
         ("water-\nproof", "waterproof"),
+        ("trans-\nformer", "transformer"),
         ("rain-\nsoaked", "rain-soaked"),
         ("sedi-\n  ment", "sediment"),
         ("co-\nop, a co-op", "co-op, a co-op"),
@@ -118,6 +129,18 @@ def test_an_abbreviation_is_merged_with_its_long_form(definition):
     phrase = found["wave energy converter"]
     assert phrase.abbreviation == "WEC"
     assert {text[slice(*span)] for span in phrase.mentions} == {"wave energy converter", "WEC", "WECs"}
+
+
+def test_an_abbreviation_means_what_it_was_last_defined_as():
+    found = phrases("The sea level (SL) is high. SL is watched. A salt lake (SL) is near. The SL is dry.")
+    assert [len(found[name].mentions) for name in ("sea level", "salt lake")] == [3, 3]
+
+
+def test_no_variant_cuts_a_name_or_a_set_phrase():
+    terms = terms_of("Clinics in New Delhi treat type 2 diabetes, and count degrees of freedom.")
+    names = set(map(terms.words.name, terms.variants()))
+    assert {"type 2 diabetes", "Clinics in New Delhi"} <= names
+    assert names.isdisjoint({"Delhi", "2", "type 2", "2 diabetes", "degrees of", "freedom"})
 
 
 def test_brackets_that_define_nothing_merge_nothing():

@@ -3,6 +3,7 @@
 import json
 import pickle
 
+import mlflow
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +12,7 @@ from scipy.stats import chi2_contingency
 
 import samples
 import silversmith
+from silversmith.infra.tracking.runs import connect
 from silversmith.models.keyphrases.ranking import Keyphrase
 from silversmith.tasks.common.reporting.phrases import phrase_example
 from silversmith.tasks.keyphrases.tallying import Tally, group_field, keyness
@@ -43,6 +45,29 @@ def test_a_table_of_one_column_keeps_its_blank_rows(model, cli, tmp_path):
     assert "1 had no text" in done.err
 
 
+def test_a_record_may_leave_its_text_out(model, cli, tmp_path):
+    file = samples.write_jsonl(tmp_path / "in.jsonl", [{"id": 1, "abstract": TEXT}, {"id": 2}])
+    rows = json.loads(cli("keyphrases", "extract", file, "--model", model, "--json").out)
+    assert [(row["id"], row["blank"]) for row in rows] == [(1, False), (2, True)]
+
+
+def test_the_served_model_takes_a_missing_text_and_refuses_a_wrong_column(model):
+    served = mlflow.pyfunc.load_model(connect().get_model_version("keyphrases", "1").source)
+    rows = [{"text": TEXT}, {"text": None}, {"text": float("nan")}]
+    for given in (rows, pd.DataFrame(rows)):
+        assert [bool(row["keyphrases"]) for row in served.predict(given)] == [True, False, False]
+    with pytest.raises(mlflow.MlflowException, match="needs a `text`"):
+        served.predict([{"abstract": TEXT}])
+
+
+@pytest.mark.parametrize(
+    "names", [("small cell", "non-small cell"), ("linear model", "non linear model"), ("York", "New York")]
+)
+def test_a_phrase_that_means_something_else_is_not_folded(names):
+    phrases = [{"text": name, "score": 0.5, "spans": []} for name in names]
+    assert len(phrase_example("a", {"id": 1, "keyphrases": phrases}, most=3).passages) == 2
+
+
 def test_a_pandas_column_works_and_a_whole_table_is_refused(model):
     extractor, table = (
         silversmith.load(model),
@@ -68,10 +93,7 @@ def test_the_table_tells_the_years_apart_and_its_page_has_charts(model, cli, pag
     rows = [samples.document(n) | {"day": f"{2020 + n % 2}-03-{n % 28 + 1:02}"} for n in range(80)]
     file = samples.write_jsonl(tmp_path / "in.jsonl", [*rows, {"id": "x", "text": "", "day": None}])
     outputs = ["--out", tmp_path / "t.parquet", "--html", tmp_path / "t.html"]
-    assert (
-        "1 documents had no text"
-        in cli("keyphrases", "table", file, "--model", model, "--by", "day", *outputs).out
-    )
+    assert "no text: 1" in cli("keyphrases", "table", file, "--model", model, "--by", "day", *outputs).out
     table = pd.read_parquet(tmp_path / "t.parquet")
     for year, topic in zip(("2020", "2021"), samples.SUBJECTS, strict=True):
         best = table[table["group"] == year].iloc[0]
@@ -84,6 +106,16 @@ def test_the_table_tells_the_years_apart_and_its_page_has_charts(model, cli, pag
     assert table[table["phrase"] == "agenda"]["keyness"].tolist() == [0, 0]
     page.goto((tmp_path / "t.html").as_uri())
     assert page.locator("figure.bars").count() == 3
+    by_chance = samples.write_jsonl(
+        tmp_path / "chance.jsonl", [row | {"lot": row["id"] // 2 % 3} for row in rows]
+    )
+    cli("keyphrases", "table", by_chance, "--model", model, "--by", "lot", *outputs)
+    page.reload()
+    assert page.locator("figure.bars").count() == 1
+    assert (
+        "--min-documents"
+        in cli("keyphrases", "table", file, "--model", model, "--min-documents", 99, status=2).err
+    )
     whole = json.loads(cli("keyphrases", "table", file, "--model", model, "--json").out)
     assert (whole[0]["documents"], whole[0]["share"]) == (80, 1)
 
@@ -99,6 +131,11 @@ def test_a_column_that_makes_no_groups_is_refused(cli, tmp_path, column, error):
     [
         (2019.0, ["2019"]),
         ("31/12/2019", ["2019"]),
+        (
+            ["2020-03", "March 2021", "4 May 2022", "Jan. 5, 2023", "2024 Feb"],
+            ["2020", "2021", "2022", "2023", "2024"],
+        ),
+        ("1990-99", ["1990-99"]),
         (["a", "b", "a"], ["a", "b"]),
         (float("nan"), []),
         (0, ["0"]),

@@ -35,6 +35,7 @@ class Request:
     With `mixed`, the records of one file may have different layouts.
     With `bare_ids`, a file with no header may hold lines of an id, a tab and a text.
     `own_format(stream, file)` parses a text file that is in a format of the pipeline's, and else gives None.
+    With `sparse`, a record may leave out a column that an earlier one had, as Spark does with a null.
     """
 
     fields: tuple[Field, ...] = (ID, TEXT)
@@ -45,6 +46,7 @@ class Request:
     mixed: bool = False
     bare_ids: bool = False
     own_format: Callable[[IO[str], File], formats.Parsed | None] | None = None
+    sparse: bool = False
 
 
 def request_for(settings: ReadsRows, *more: Field) -> Request:
@@ -59,7 +61,7 @@ def allowing_blank_texts(request: Request) -> Request:
         replace(field, convert=as_text_or_blank, may_be_blank=True) if field.name == "text" else field
         for field in request.fields
     )
-    return replace(request, fields=tuple(fields))
+    return replace(request, fields=tuple(fields), sparse=True)
 
 
 @dataclass(frozen=True)
@@ -152,6 +154,7 @@ def read_records(file: File, request: Request) -> Iterator[dict[str, Any] | Reje
             if isinstance(raw, str) and not others:
                 values = _values({"text": raw}, request.fields, {"text": "text"})
             elif isinstance(raw, dict):
+                raw = dict.fromkeys(seen.values()) | raw if request.sparse else raw
                 # Once a file has shown where a field lies, a record without it has no stand-in.
                 seen = columns_among(tuple(raw)) | ({} if request.mixed else seen)
                 values = _values(raw, request.fields, seen)

@@ -3,19 +3,21 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from silversmith.models.phrases import word_keys
+from silversmith.models.phrases import phrase_key
 from silversmith.tasks.common.reporting.reports import Example, Passage, highlighted
 
 BEST = 15
+
+_NEGATIONS = frozenset({"anti", "no", "non", "not"})
 
 Phrase = Mapping[str, Any]
 
 
 def _adds_little(phrase: str, better: str) -> bool:
     """A part of the better phrase, or that phrase with one more word: "sea wall", "old sea wall"."""
-    words, known = set(word_keys(phrase)), set(word_keys(better))
-    is_specific = len(known) > 1 or (phrase.istitle() and phrase.endswith(better))
-    return words <= known or (is_specific and known < words and len(words - known) == 1)
+    words, known = ({phrase_key(word) for word in one.split()} for one in (phrase, better))
+    is_near = words <= known or (len(known) > 1 and known < words and len(words - known) == 1)
+    return is_near and _NEGATIONS.isdisjoint(words ^ known)
 
 
 def _folded(phrases: Sequence[Phrase], most: int) -> list[list[Phrase]]:

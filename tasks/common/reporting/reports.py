@@ -92,10 +92,11 @@ class Bar:
 
 @dataclass(frozen=True)
 class Bars:
-    """A chart whose longest bar fills its width."""
+    """A bar of the value `full` fills the chart's width."""
 
     title: str
     bars: Sequence[Bar]
+    full: float
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import io
 import json
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from itertools import islice
@@ -22,8 +22,6 @@ Write = Callable[[Row], Any]
 
 _GROUP_ROWS = 1000
 _FORMULA = re.compile(r"(?!-\d+(?:\.\d+)?\Z)\s*[=+@-]")
-# A spreadsheet shows these as their phrases, and has all their fields in a further column.
-_PHRASE_LISTS = ("keyphrases", "absent")
 
 
 def format_of(url: str) -> str:
@@ -43,21 +41,19 @@ def as_cell(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
-def _flat(row: Row) -> Row:
-    lists = {name: row[name] for name in _PHRASE_LISTS if isinstance(row.get(name), list)}
-    lists = {name: value for name, value in lists.items() if all(isinstance(one, dict) for one in value)}
-    names = {name: "; ".join(str(one.get("text")) for one in value) for name, value in lists.items()}
-    return row | names | {f"{name}_json": value for name, value in lists.items()}
+def _flat(row: Row, listed: Sequence[str]) -> Row:
+    texts = {name: "; ".join(one["text"] for one in row[name]) for name in listed}
+    return row | texts | {f"{name}_json": row[name] for name in listed}
 
 
 @contextmanager
-def _spreadsheet(stream: IO[bytes], delimiter: str) -> Iterator[Write]:
+def _spreadsheet(stream: IO[bytes], delimiter: str, listed: Sequence[str]) -> Iterator[Write]:
     """The first row names the columns. Excel needs the byte order mark to know UTF-8."""
     text, columns = io.TextIOWrapper(stream, "utf-8-sig", newline=""), list[str]()
     writer = csv.writer(text, delimiter=delimiter)
 
     def write(row: Row) -> None:
-        flat = _flat(row)
+        flat = _flat(row, listed)
         if not columns:
             columns.extend(flat)
             writer.writerow(map(as_cell, columns))
@@ -118,10 +114,11 @@ def writing_file(url: str) -> Iterator[Any]:
 
 
 @contextmanager
-def writing_rows(url: str) -> Iterator[Write]:
+def writing_rows(url: str, listed: Sequence[str] = ()) -> Iterator[Write]:
+    """A spreadsheet shows a `listed` column as its items' texts, and has their JSON in a further one."""
     writers: dict[str, Callable[[IO[bytes]], AbstractContextManager[Write]]] = {
-        "csv": partial(_spreadsheet, delimiter=","),
-        "tsv": partial(_spreadsheet, delimiter="\t"),
+        "csv": partial(_spreadsheet, delimiter=",", listed=listed),
+        "tsv": partial(_spreadsheet, delimiter="\t", listed=listed),
         "parquet": _parquet,
     }
     with writing_file(url) as stream, writers.get(format_of(url), _json_lines)(stream) as write:
