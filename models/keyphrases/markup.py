@@ -54,7 +54,8 @@ _HTML: list[Rule] = [
 ]
 _CHARACTERS: list[Rule] = [
     (plaintext.ENTITY, lambda entity: html.unescape(entity[0])),
-    (re.compile(rf"{plaintext.SOFT_HYPHEN.pattern}|[\u200b\u2060\ufeff]"), ""),
+    # What cannot be seen, a terminal's colour codes too
+    (re.compile(rf"{plaintext.SOFT_HYPHEN.pattern}|[\x00\u200b\u2060\ufeff]|\x1b\[[\d;]*m"), ""),
 ]
 
 _TARGET = r"\((?:[^()\s]|\([^()\s]*\)){0,500}(?: \"[^\"\n]*\")?\)"

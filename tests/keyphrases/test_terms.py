@@ -74,6 +74,7 @@ def test_a_phrase_is_whole(text, whole):
         "The sea wall [3, 4] is holding back floods.[5]¹²",
         "The sea wall (Meyer et al., 2019; Ito, 2020) is holding back floods.",
         "The sea wall is holding back floods: https://example.org/tides?a=b or tides@example.org.",
+        "The \x1b[32msea wall\x1b[0m is holding back floods.\x00",
         "The sea\u00a0wall is holding back flo\u00adods.",
         "It is said here and there that the sea\r\nwall is holding back flo-\r\nods.",
     ],
