@@ -1,6 +1,6 @@
 """Train INSPECT as published, with an encoder that two cores allow, and measure each model on every set.
 
-    python benchmarks/keyphrase_paper.py DATA [causes scierc semeval kpcrowd bbc variants]
+    python benchmarks/keyphrase_paper.py DATA [causes scierc semeval kpcrowd bbc] [--alpha A] [--pooling mean]
 
 `causes` changes one setting at a time on SciERC's 350 abstracts, to show why CorEx's topics go unlearned.
 A model that is measured on another set than its own is the paper's INSPECT-Gen.
@@ -69,7 +69,7 @@ def causes(documents):
         trained(name, documents, **settings, validation_share=0.2)
 
 
-def main(data, parts, scratch):
+def main(data, parts, scratch, changes):
     splits = {name: split(data, name, scratch) for name in (*MEASURES, "bbc")}
     tests = {name: gold for name, (_, gold) in splits.items()}
     inputs = {name: [documents] for name, (documents, _) in splits.items()}
@@ -83,23 +83,20 @@ def main(data, parts, scratch):
     if "causes" in parts:
         causes(inputs["scierc"][0])
     for name in filter(parts.__contains__, recipes):
-        extractor = trained(f"paper {name}", *inputs[name], **recipes[name])
+        extractor = trained(f"paper {name}", *inputs[name], **recipes[name], **changes)
         if any(document.topic in extractor.topics for document in tests[name]):
             result = evaluation.evaluate(extractor, evaluation.analyse(extractor, tests[name]), tests[name])
             print(f"{name}: topic F1 on {len(tests[name])} test documents {result['topic_f1']:.3f}")
         measure(f"Trained on {name}", extractor, tests)
-    if "variants" in parts:
-        for label, change in {"alpha 0": {"alpha": 0}, "mean": {"pooling": "mean"}}.items():
-            extractor = trained(f"paper {label}", *inputs["scierc"], **recipes["scierc"], **change)
-            measure(f"Trained on scierc, {label}", extractor, tests)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument(
-        "parts", nargs="*", default=["causes", "scierc", "semeval", "kpcrowd", "bbc", "variants"]
-    )
+    parser.add_argument("parts", nargs="*", default=["causes", "scierc", "semeval", "kpcrowd", "bbc"])
+    parser.add_argument("--alpha", type=float, default=0.5)
+    parser.add_argument("--pooling", default="sum")
     arguments = parser.parse_args()
+    changes = {"alpha": arguments.alpha, "pooling": arguments.pooling}
     with platform(), tempfile.TemporaryDirectory() as scratch:
-        main(arguments.data / "keyphrases", arguments.parts, Path(scratch))
+        main(arguments.data / "keyphrases", arguments.parts, Path(scratch), changes)

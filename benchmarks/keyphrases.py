@@ -21,7 +21,7 @@ from silversmith.models.phrases import occurrences, phrase_key
 from silversmith.tasks.keyphrases import evaluation
 
 COLUMNS = ["System", "Exact", "Partial", "Mean", "F1@10", "Phrases"]
-TIMINGS = 3
+TIMINGS = 5
 
 
 def row(name, result):

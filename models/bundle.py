@@ -74,8 +74,13 @@ def damaged(part: Path) -> SilversmithError:
 
 def load_spacy(folder: Path) -> Any:
     import spacy
+    from thinc.api import NumpyOps
 
     try:
-        return spacy.load(folder / "spacy")
+        nlp = spacy.load(folder / "spacy")
     except (OSError, ValueError) as error:
         raise damaged(folder / "spacy") from error
+    # NumPy's matrix products are about three times as fast as those of the BLIS that spaCy brings.
+    for layer in nlp.get_pipe("tok2vec").model.walk() if nlp.has_pipe("tok2vec") else ():
+        layer.ops = NumpyOps(use_blis=False)
+    return nlp

@@ -5,7 +5,6 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -146,18 +145,25 @@ class Describer:
 
     def __init__(self, tokenizer: Any, table: np.ndarray, idf: Idf) -> None:
         self.tokenizer, self.table, self.idf = tokenizer, table, idf
-        self._entry = lru_cache(_CACHED_WORDS)(self._look_up)
+        self._known: dict[str, _Entry] = {}
 
-    def _look_up(self, word: str) -> _Entry:
+    def _entry(self, word: str, ids: list[int]) -> _Entry:
         keys = word_keys(word)
-        encoded = self.tokenizer(word, add_special_tokens=False, split_special_tokens=True, verbose=False)
-        ids, having = encoded["input_ids"] if keys else [], self.idf.counts.get(keys[-1], 1) if keys else 1
+        ids, having = (ids, self.idf.counts.get(keys[-1], 1)) if keys else ([], 1)
         return _Entry(keys, len(ids), math.log(having / (self.idf.documents + 1)), self.table[ids].sum(0))
+
+    def _entries(self, words: Sequence[Word]) -> list[_Entry]:
+        """The words that were not seen lately go to the tokenizer in one call."""
+        known = self._known = self._known if len(self._known) < _CACHED_WORDS else {}
+        if new := list({word.text for word in words if word.text not in known}):
+            encoded = self.tokenizer(new, add_special_tokens=False, split_special_tokens=True, verbose=False)
+            known.update(zip(new, map(self._entry, new, encoded["input_ids"]), strict=True))
+        return [known[word.text] for word in words]
 
     def describe(self, terms: Terms, runs: Sequence[Run], relevance: np.ndarray) -> Description:
         """An abbreviation is described as its long form, and a compound is counted by its last part."""
         words, spelled = terms.words, [terms.spelled_out(run) for run in runs]
-        entries, opening = [self._entry(word.text) for word in words.all], _opening(words)
+        entries, opening = self._entries(words.all), _opening(words)
         counts = Counter(key for entry in entries for key in entry.keys)
         in_opening = {key for entry in entries[:opening] for key in entry.keys}
         keys = [entry.keys[-1] if entry.keys else "" for entry in entries]
@@ -193,5 +199,5 @@ class Describer:
 
     def neighbours(self, terms: Terms, runs: Sequence[Run]) -> np.ndarray:
         """The vectors of the words before and after each run."""
-        around = [(terms.words[start - 1], terms.words[end]) for start, end in runs]
-        return _unit(np.array([[self._entry(word.text).vector for word in pair] for pair in around]))
+        around = self._entries([terms.words[at] for start, end in runs for at in (start - 1, end)])
+        return _unit(np.array([entry.vector for entry in around]).reshape(len(runs), 2, -1))
