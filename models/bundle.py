@@ -77,7 +77,7 @@ def load_spacy(folder: Path) -> Any:
     from thinc.api import NumpyOps
 
     try:
-        nlp = spacy.load(folder / "spacy")
+        nlp: Any = spacy.load(folder / "spacy")
     except (OSError, ValueError) as error:
         raise damaged(folder / "spacy") from error
     # NumPy's matrix products are about three times as fast as those of the BLIS that spaCy brings.

@@ -7,14 +7,14 @@ from functools import partial
 from typing import Any, ClassVar
 
 from silversmith.models.keyphrases.constituents import constituent_parser
-from silversmith.models.keyphrases.ranking import Phrase
+from silversmith.models.keyphrases.ranking import CandidatePhrase
 from silversmith.models.keyphrases.terms import Terms, find_terms
 from silversmith.models.keyphrases.words import Run
 from silversmith.models.phrases import BEYOND_TAGS, WORD, analysed, noun_phrases, occurrences, phrase_key
 from silversmith.models.spans import Span
 
 # Each distinct phrase, with the numbers of the candidates that are its mentions.
-Grouped = list[tuple[Phrase, list[int]]]
+Grouped = list[tuple[CandidatePhrase, list[int]]]
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class SpanCandidates:
             if key not in acronyms or text[start:end][:2].isupper():
                 places[key].append((start, end))
         return [
-            (Phrase(names[key], [self.spans[number] for number in own], places[key]), own)
+            (CandidatePhrase(names[key], [self.spans[number] for number in own], places[key]), own)
             for key, own in mentions.items()
         ]
 
@@ -65,7 +65,7 @@ class TermCandidates:
         for key, runs in mentions.items():
             everywhere = places.get(key, [])
             short = next(filter(terms.is_abbreviation, [*runs, *everywhere]), None)
-            phrase = Phrase(
+            phrase = CandidatePhrase(
                 terms.words.name(terms.spelled_out(runs[0])),
                 list(map(terms.span, runs)),
                 list(map(terms.span, everywhere)),

@@ -12,7 +12,7 @@ import numpy as np
 from silversmith.models.idf import Idf
 from silversmith.models.keyphrases.roles import HEAD, MODIFIER, POINTER
 from silversmith.models.keyphrases.terms import Terms
-from silversmith.models.keyphrases.words import Run, Word, Words
+from silversmith.models.keyphrases.words import Run, TaggedWord, Words
 from silversmith.models.phrases import word_keys
 from silversmith.models.sentences import split_sentences
 
@@ -64,7 +64,7 @@ def _opening(words: Words) -> int:
     return bisect_right(words.all, next(ends, len(words.text)), key=lambda word: word.end)
 
 
-def _shape(words: Sequence[Word]) -> dict[str, float]:
+def _shape(words: Sequence[TaggedWord]) -> dict[str, float]:
     first, last, name = words[0], words[-1], " ".join([word.text for word in words])
     return {
         "one word": len(words) == 1,
@@ -131,7 +131,7 @@ def edges(terms: Terms, runs: Sequence[Run]) -> Columns:
     return _columns(rows)
 
 
-class _Entry(NamedTuple):
+class _KnownWord(NamedTuple):
     """What is known of a word in any text."""
 
     keys: list[str]
@@ -145,14 +145,14 @@ class Describer:
 
     def __init__(self, tokenizer: Any, table: np.ndarray, idf: Idf) -> None:
         self.tokenizer, self.table, self.idf = tokenizer, table, idf
-        self._known: dict[str, _Entry] = {}
+        self._known: dict[str, _KnownWord] = {}
 
-    def _entry(self, word: str, ids: list[int]) -> _Entry:
+    def _entry(self, word: str, ids: list[int]) -> _KnownWord:
         keys = word_keys(word)
         ids, having = (ids, self.idf.counts.get(keys[-1], 1)) if keys else ([], 1)
-        return _Entry(keys, len(ids), math.log(having / (self.idf.documents + 1)), self.table[ids].sum(0))
+        return _KnownWord(keys, len(ids), math.log(having / (self.idf.documents + 1)), self.table[ids].sum(0))
 
-    def _entries(self, words: Sequence[Word]) -> list[_Entry]:
+    def _entries(self, words: Sequence[TaggedWord]) -> list[_KnownWord]:
         """The words that were not seen lately go to the tokenizer in one call."""
         known = self._known = self._known if len(self._known) < _CACHED_WORDS else {}
         if new := list({word.text for word in words if word.text not in known}):

@@ -25,7 +25,7 @@ class Keyphrase:
 
 
 @dataclass(frozen=True)
-class Phrase:
+class CandidatePhrase:
     """`mentions` are where it is a candidate, and `occurrences` also where it is only a part of one."""
 
     name: str
@@ -42,12 +42,12 @@ class Analysis:
     """
 
     topics: list[str]
-    phrases: list[Phrase]
+    phrases: list[CandidatePhrase]
     gains: np.ndarray
     signals: dict[str, np.ndarray]
     spans_nest: bool = False
 
-    def _places(self, phrases: Sequence[Phrase]) -> list[list[Span]]:
+    def _places(self, phrases: Sequence[CandidatePhrase]) -> list[list[Span]]:
         """Every place where each phrase occurs, except inside another of them."""
         places = [list(phrase.mentions) for phrase in phrases]
         taken = {at for spans in places for span in spans for at in range(*span)}

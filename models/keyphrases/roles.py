@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from silversmith.models.keyphrases import lexicon
-from silversmith.models.keyphrases.words import Run, Word, Words
+from silversmith.models.keyphrases.words import Run, TaggedWord, Words
 from silversmith.models.phrases import NO_NOUNS, word_key
 
 HEAD, MODIFIER, POINTER, OUTSIDE = "N", "A", "p", "."
@@ -107,7 +107,7 @@ def _clauses(words: Words) -> Iterator[Run]:
     return pairwise([0, *marks, len(words)])
 
 
-def _agrees(subject: Word, verb: Word) -> bool:
+def _agrees(subject: TaggedWord, verb: TaggedWord) -> bool:
     has_s = verb.text.endswith("s") and not verb.text.endswith("ss")
     return verb.key in lexicon.VERBS and verb.text.islower() and has_s != (subject.tag in ("NNS", "NNPS"))
 

@@ -17,7 +17,7 @@ _LINKS = JOINERS | {"&"}
 _key = lru_cache(maxsize=2**17)(phrase_key)
 
 
-class Word(NamedTuple):
+class TaggedWord(NamedTuple):
     """`tag` is the Penn Treebank's, for the last part of the word. Punctuation has an empty `key`."""
 
     text: str
@@ -39,22 +39,22 @@ class Word(NamedTuple):
         return not JOINERS.isdisjoint(self.text[1:-1])
 
 
-NO_WORD = Word("", ".", "", 0, 0)
+NO_WORD = TaggedWord("", ".", "", 0, 0)
 
 
 @dataclass(frozen=True)
 class Words:
     text: str
-    all: list[Word]
+    all: list[TaggedWord]
 
     def __len__(self) -> int:
         return len(self.all)
 
-    def __getitem__(self, at: int) -> Word:
+    def __getitem__(self, at: int) -> TaggedWord:
         """`NO_WORD` beyond either end."""
         return self.all[at] if 0 <= at < len(self.all) else NO_WORD
 
-    def within(self, run: Run) -> list[Word]:
+    def within(self, run: Run) -> list[TaggedWord]:
         return self.all[run[0] : run[1]]
 
     def key(self, run: Run) -> str:
@@ -110,5 +110,5 @@ def tagged(nlp: Any, texts: Sequence[str]) -> list[Words]:
             if words and words[-1].end == start and _continues(words[-1].text, spelled, text[end : end + 1]):
                 start = words.pop().start
             if not spelled.isspace():
-                words.append(Word(text[start:end], token.tag_, _key(text[start:end]), start, end))
+                words.append(TaggedWord(text[start:end], token.tag_, _key(text[start:end]), start, end))
     return found

@@ -18,7 +18,7 @@ from silversmith.models.retrieval.segment import Segment
 
 
 @dataclass(frozen=True)
-class Words:
+class QueryWords:
     """A query's known stems, rarest first, each with its count times its IDF, and its term by segment."""
 
     stems: list[str]
@@ -66,18 +66,18 @@ class Collection:
     def number_of(self, name: str) -> int | None:
         return next(iter(np.flatnonzero((self.ids == name) & self.live).tolist()), None)
 
-    def words(self, stems: str) -> Words:
+    def words(self, stems: str) -> QueryWords:
         counts = Counter(stems.split())
         keys, names = term_keys(counts), list(counts)
         terms = [places_in(segment.keys, keys) for segment in self.segments]
         frequencies = reduce(np.add, map(Segment.frequencies, self.segments, terms))
         factors = bm25.idf(frequencies, self.count) * list(counts.values())
         order = np.argsort(frequencies, kind="stable")[np.count_nonzero(frequencies == 0) :]
-        return Words(
+        return QueryWords(
             [names[at] for at in order.tolist()], factors[order].astype(np.float32), [t[order] for t in terms]
         )
 
-    def word_scores(self, words: Words) -> np.ndarray:
+    def word_scores(self, words: QueryWords) -> np.ndarray:
         scores = np.zeros(len(self.live), np.float32)
         for number, (segment, own) in enumerate(zip(self.segments, self.slices, strict=True)):
             segment.words.add(scores[own], *words.in_segment(number), self.norms[own])
@@ -85,7 +85,7 @@ class Collection:
         return scores
 
     def best_by_words(
-        self, words: Words, count: int, barred: np.ndarray | Sequence[int]
+        self, words: QueryWords, count: int, barred: np.ndarray | Sequence[int]
     ) -> tuple[np.ndarray, np.ndarray]:
         """The best of `word_scores` and their scores, without scoring every document."""
         scores, found = np.zeros(len(self.live), np.float32), []
@@ -106,7 +106,7 @@ class Collection:
         scores[self.removed] = 0
         return scores
 
-    def word_parts(self, words: Words, document: int) -> dict[str, float]:
+    def word_parts(self, words: QueryWords, document: int) -> dict[str, float]:
         """What each stem adds to a document's score."""
         number, within = self.locate(document)
         postings, norm = self.segments[number].words, float(self.norms[document])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from silversmith.models.retrieval.collection import Collection, Words
+from silversmith.models.retrieval.collection import Collection, QueryWords
 from silversmith.models.retrieval.postings import best
 from silversmith.models.retrieval.probes import Probe
 from silversmith.models.retrieval.vectors import Scoring
@@ -19,7 +19,7 @@ _UNUSED = Scoring(0, "sum", 0)
 class Asked:
     """A query as it is scored."""
 
-    words: Words | None
+    words: QueryWords | None
     probe: Probe | None = None
     scoring: Scoring = _UNUSED
 

@@ -15,7 +15,7 @@ class ExtractCommand(LocalExtraction, ExtractConfig):
     """The flags of an extraction here, and of one on the cluster."""
 
 
-@command(app, Input="documents eval labelled", Training="profile topics max-minutes", Output="name")
+@command(app, Input="documents eval labelled", Training="profile topics", Output="name")
 def train(config: TrainConfig) -> Result:
     """Train an extractor on documents that have no keyphrases, and register it.
 
