@@ -1,13 +1,16 @@
-"""Audit old treebank releases through the real command, and score them on the errors fixed since.
+"""Audit old releases through the real command, and score them on the errors that were fixed since.
 
-python benchmarks/treebank.py DATA [fr_gsd] [ko_ksl] [en_ewt] [scale] [--profile paper]
+    python benchmarks/treebank.py DATA AUDITS [fr_gsd ko_ksl en_ewt upos xpos ner srl scale] [--encoder none]
 
-`scale` audits two million tokens: eight copies of en_ewt, each sentence made different by its last word.
+The audits stay in the folder AUDITS, for treebank_weights.py. Unknown flags go to the command.
+`scale` audits two million words with no encoder: eight copies of en_ewt, each sentence made different by its
+last word. `srl` has no real corrections, so one role in fifty is changed, removed or added at random.
 """
 
 import argparse
 import gzip
 import os
+import random
 import re
 import subprocess
 import sys
@@ -18,24 +21,18 @@ from pathlib import Path
 
 import psutil
 
+from silversmith.models.treebank.formats import parse
+from silversmith.models.treebank.sentences import NONE, Sentence
 from silversmith.tasks.common.reporting.terminal import show
 from silversmith.tasks.treebank.evaluation import evaluate, evaluation_table
 
+TREEBANKS = ("fr_gsd", "ko_ksl", "en_ewt")
+PLANTED_SHARE = 0.02
 
-def audit(file, out, profile):
+
+def audit(*arguments):
     """The command's seconds from a new home, and the peak memory of all its processes together, in GB."""
-    command = [
-        sys.executable,
-        "-m",
-        "silversmith",
-        "treebank",
-        "audit",
-        file,
-        "--out",
-        out,
-        "--profile",
-        profile,
-    ]
+    command = [sys.executable, "-m", "silversmith", "treebank", "audit", *arguments]
     with tempfile.TemporaryDirectory() as home:
         started, peak = time.perf_counter(), 0
         process = psutil.Popen(
@@ -43,37 +40,82 @@ def audit(file, out, profile):
         )
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
-                peak = max(
-                    peak, sum(one.memory_info().rss for one in [process, *process.children(recursive=True)])
-                )
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(one.memory_info().rss for one in family))
             time.sleep(0.3)
     if process.returncode:
         sys.exit(process.returncode)
     return time.perf_counter() - started, peak / 1e9
 
 
+def unpacked(file):
+    return gzip.decompress(file.read_bytes()).decode()
+
+
 def enlarged(file, folder):
-    text, last_word = gzip.decompress(file.read_bytes()).decode(), re.compile(r"^(\d+\t[^\t]+)(.*\n\n)", re.M)
-    (folder / "large.conllu").write_text(
-        "".join(last_word.sub(rf"\g<1>{'.' * copy}\2", text) for copy in range(8))
-    )
+    text, last_word = unpacked(file), re.compile(r"^(\d+\t[^\t]+)(.*\n\n)", re.M)
+    copies = (last_word.sub(rf"\g<1>{'.' * copy}\2", text) for copy in range(8))
+    renamed = (copy.replace("sent_id = ", f"sent_id = {number}-") for number, copy in enumerate(copies))
+    (folder / "large.conllu").write_text("".join(renamed))
     return folder / "large.conllu"
+
+
+def with_planted_roles(files, folder):
+    """A wrong role is drawn from the corpus's own, as often as they occur."""
+    text, rng, edits = "".join(map(unpacked, files)), random.Random(0), []
+    sentences = [one for one in parse(text, "srl").sentences() if isinstance(one, Sentence)]
+    roles = [word.label for one in sentences for word in one.words if "ARG" in word.label]
+    lines = ["sent_id\ttoken_id\tpredicate\tnew"]
+    for one in sentences:
+        for number, word in enumerate(one.words, 1):
+            is_unmarked_dependent = word.label == NONE and word.head == one.predicate and word.upos != "PUNCT"
+            if ("ARG" in word.label or is_unmarked_dependent) and rng.random() < PLANTED_SHARE:
+                wrong = rng.choice([NONE] * (len(roles) // 4) + roles)
+                if wrong != word.label:
+                    edits.append((word.place, wrong))
+                    lines.append(f"{one.sent_id}\t{number}\t{one.predicate}\t{word.label}")
+    for (start, end), wrong in sorted(edits, reverse=True):
+        text = text[:start] + wrong + text[end:]
+    (folder / "roles.conllu").write_text(text)
+    (folder / "roles.tsv").write_text("\n".join(lines) + "\n")
+    return folder / "roles.conllu"
+
+
+def inputs(part, data, audits):
+    """The command's files and flags."""
+    labels, ewt = data / "token_labels", data / "treebanks/en_ewt/old.conllu.gz"
+    if part in TREEBANKS:
+        return list((data / "treebanks" / part).glob("old.conllu*"))
+    if part == "scale":
+        return [enlarged(ewt, audits), "--encoder", "none"]
+    if part == "srl":
+        return [with_planted_roles(sorted(labels.glob("up_en_ewt/*.gz")), audits), "--column", part]
+    return [*(sorted(labels.glob("conll2003/*.txt.gz")) if part == "ner" else [ewt]), "--column", part]
+
+
+def corrections(part, data, audits):
+    """Each list of corrections, with the one audited file that it is about, if it is about one."""
+    conll = data / "token_labels/conll2003"
+    if part == "ner":
+        lists = (("cleanconll", "dev"), ("cleanconll", "test"), ("conllpp", "test"))
+        return [(conll / f"corrections_{name}_{split}.tsv", f"{split}.txt.gz") for name, split in lists]
+    if part in TREEBANKS:
+        return [(data / "treebanks" / part / "corrections.tsv", None)]
+    of_tags = data / "token_labels/en_ewt_pos/corrections.tsv"
+    return [] if part == "scale" else [(audits / "roles.tsv" if part == "srl" else of_tags, None)]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", default=["fr_gsd", "ko_ksl", "en_ewt", "scale"])
-    parser.add_argument("--profile", default="standard")
-    parser.add_argument("--keep", type=Path, help="a folder in which to leave the audits")
-    arguments = parser.parse_args()
+    parser.add_argument("audits", type=Path)
+    parser.add_argument("parts", nargs="*", default=[*TREEBANKS, "upos", "xpos", "ner", "srl", "scale"])
+    arguments, flags = parser.parse_known_args()
+    arguments.audits.mkdir(parents=True, exist_ok=True)
     for part in arguments.parts:
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = arguments.data / "treebanks" / ("en_ewt" if part == "scale" else part)
-            file, out = next(folder.glob("old.conllu*")), (arguments.keep or Path(scratch)) / part
-            seconds, peak = audit(
-                enlarged(file, Path(scratch)) if part == "scale" else file, out, arguments.profile
-            )
-            print(f"\n{part}: {seconds:.0f} s, {peak:.1f} GB", flush=True)
-            if part != "scale":
-                show(evaluation_table(evaluate(str(out), str(folder / "corrections.tsv"))))
+        place, out = (part, arguments.data, arguments.audits), arguments.audits / part
+        seconds, peak = audit(*inputs(*place), "--out", out, *flags)
+        print(f"\n{part}: {seconds:.0f} s, {peak:.1f} GB", flush=True)
+        for known, file in corrections(*place):
+            print(known.name)
+            show(evaluation_table(evaluate(str(out), str(known), file)))

@@ -1,11 +1,17 @@
 """Error detection by cross-validation: a word is suspect where models of the other folds disagree with it."""
 
+from dataclasses import asdict
+
 from silversmith.flows.configs.treebank import AuditConfig
 from silversmith.flows.session import Outcome, finish, pipeline_flow
 from silversmith.infra.tracking.registry import check_name
 from silversmith.tasks.common.promotion.loading import share_model
 from silversmith.tasks.common.promotion.registering import register
-from silversmith.tasks.treebank import decisions, folds, publishing, reading, reporting, results
+from silversmith.tasks.common.training.pinning import pin_encoder
+from silversmith.tasks.treebank import choosing, folds, preparing, publishing, reading, reporting, results
+from silversmith.tasks.treebank.decisions import read_decisions
+from silversmith.tasks.treebank.predictions import count_matches
+from silversmith.tasks.treebank.settings import NO_ENCODER
 
 __all__ = ["AuditConfig", "audit"]
 
@@ -14,22 +20,33 @@ __all__ = ["AuditConfig", "audit"]
 def audit(config: AuditConfig) -> Outcome:
     """Rank a treebank's words by how likely they are to be wrongly annotated, for review."""
     # Whatever can be refused is refused before the long work.
-    rejections = [decision for decision in decisions.read_decisions(config.decisions) if not decision.arc]
     publishing.check_spreadsheet(config.out)
     if not (given := share_model(config.model, "treebank") if config.model else None):
         check_name(config.name)
+    encoder = None if given or config.encoder.lower() == NO_ENCODER else pin_encoder(config.encoder)
+    rules = choosing.rules_for(config, config.column, bool(encoder), given)
+    decisions = [one for one in read_decisions(config.decisions) if one.column == rules.column]
+    device = choosing.device_for(config.device, bool(encoder), given)
 
-    treebank = reading.read(config.files, config.encoding)
+    treebank = reading.read(config.files, rules.column, config)
+    predictions, predicted = None, None
+    if config.predictions:
+        predictions = reading.read.named("read predictions")(config.predictions, rules.column, config).words
+        predicted = count_matches(treebank.words, predictions)
     if given:
-        scores, model = folds.score(treebank.words, given), None
+        scores, model = folds.score(treebank.words, given, device), None
     else:
-        lexicon = folds.embed(treebank.words, config.vector_size, config.seed)
-        scores, model = folds.cross_validate(treebank.words, lexicon, config)
-    ranked = results.rank(scores, config, rejections, treebank.broken)
+        lexicon = preparing.embed(treebank.words, rules.column, config.vector_size, config.seed)
+        encoded = (
+            preparing.encode(treebank.words, preparing.cut_encoder(encoder), device) if encoder else None
+        )
+        material = folds.Material(treebank.words, rules.column, lexicon, encoded)
+        scores, model = folds.cross_validate(material, config, config, device)
+    ranked = results.rank(scores, treebank, predictions, decisions, rules, config)
     publishing.publish(ranked.files, config.out)
 
-    report = reporting.audit_report(ranked.summary, treebank.broken)
+    report = reporting.audit_report(ranked.summary, treebank, predicted)
     if not model:
         return finish(report)
-    comparison = folds.comparison(treebank.words)
-    return finish(report, register(model, results.card_fields(config), comparison, report.metrics))
+    comparison = folds.comparison(treebank.words, rules.column, device)
+    return finish(report, register(model, {"rules": asdict(rules)}, comparison, report.metrics))

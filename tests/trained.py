@@ -109,7 +109,11 @@ def audited(client, tmp_path_factory):
     (folder / "toy.conllu").write_text(trees.conllu(spoiled) + "1\tbroken\n")
     errors = {("s0", len(clean[0]) - 1, "head"), *((f"s{number}", 1, "label") for number in mislabelled)}
     config = AuditConfig(
-        files=[str(folder / "toy.conllu")], out=str(folder / "out"), label_rounds=15, head_rounds=30
+        files=[str(folder / "toy.conllu")],
+        encoder="none",
+        out=str(folder / "out"),
+        label_rounds=15,
+        head_rounds=30,
     )
     return SimpleNamespace(
         outcome=audit(config),

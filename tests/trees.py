@@ -1,4 +1,4 @@
-"""A model-written toy treebank, in each format."""
+"""A model-written toy treebank, and toy entities and roles, in each format."""
 
 import json
 import random
@@ -73,3 +73,50 @@ def nikl(sentences, indent=2):
         "sentence": [entry(*numbered) for numbered in enumerate(sentences)],
     }
     return json.dumps({"id": "c", "metadata": {}, "document": [document]}, indent=indent, ensure_ascii=False)
+
+
+PEOPLE = ["Ada Moss", "Bo Lind", "Cy Ward", "Di Frost", "Ed"]
+TOWNS = ["Oban", "Port Ellen", "Mull", "Loch Ness"]
+
+
+def entities(number):
+    """Pairs of a word and its BIO tag."""
+    rng = random.Random(number)
+
+    def named(names, kind):
+        return [(word, f"{'I' if at else 'B'}-{kind}") for at, word in enumerate(rng.choice(names).split())]
+
+    middle = [(word, "O") for word in (rng.choice(VERBS), "the", rng.choice(NOUNS), "in")]
+    return [*named(PEOPLE, "PER"), *middle, *named(TOWNS, "LOC"), (".", "O")]
+
+
+def conll2003(sentences):
+    blocks = ("".join(f"{word} NN I-NP {tag}\n" for word, tag in pairs) for pairs in sentences)
+    return "-DOCSTART- -X- -X- O\n\n" + "\n".join(blocks)
+
+
+def entity_records(sentences):
+    records = (
+        {"tokens": [word for word, _ in pairs], "ner_tags": [tag for _, tag in pairs]} for pairs in sentences
+    )
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def propositions(sentences):
+    """The verb is a predicate, and so is the full stop, which has no arguments."""
+    roles, lines = {"nsubj": "ARG0", "obj": "ARG1", "obl": "ARGM-LOC", "root": "V"}, []
+    for line in conllu(sentences).splitlines():
+        if len(cells := line.split("\t")) > 1:
+            is_stop = cells[7] == "punct"
+            sense = f"{cells[1]}.01" if is_stop or cells[7] == "root" else "_"
+            cells += [sense, roles.get(cells[7], "_"), "V" if is_stop else "_"]
+        lines.append("\t".join(cells))
+    return "\n".join([*lines, ""])
+
+
+def exported(page, path):
+    """The decisions of a review page."""
+    with page.expect_download() as download:
+        page.keyboard.press("x")
+    download.value.save_as(path)
+    return [json.loads(line) for line in path.read_text().splitlines()]

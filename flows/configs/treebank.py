@@ -1,28 +1,58 @@
 """The config of the treebank flow."""
 
-from typing import Annotated
+import re
+from typing import Annotated, Any
 
+from pydantic import Field
+
+from silversmith.models.treebank.columns import TREE
 from silversmith.tasks.common.settings import (
+    MODEL_NAME,
     FlowConfig,
+    OnDevice,
     Profiled,
     Reads,
     Url,
     by_profile,
-    model_name,
     setting,
 )
-from silversmith.tasks.treebank.settings import AUDIT_FILES, Folding, Listing, Treebanks
+from silversmith.tasks.treebank.settings import (
+    AUDIT_FILES,
+    Column,
+    Folding,
+    Listing,
+    SecondOpinion,
+    Treebanks,
+)
 
 
-class AuditConfig(Listing, Folding, FlowConfig, Treebanks, Profiled):
+def _name_for_column(given: dict[str, Any]) -> str:
+    column = given.get("column") or TREE
+    return "treebank" if column == TREE else f"treebank-{re.sub(r'[^A-Za-z0-9]', '_', column)}"
+
+
+class AuditConfig(Listing, Folding, SecondOpinion, OnDevice, FlowConfig, Treebanks, Profiled):
     """Rank a treebank's words by how likely their annotation is to be wrong."""
 
     out: Annotated[Url, AUDIT_FILES] = setting(..., "The folder for the candidates and the review page.")
+    column: Column | None = setting(
+        None,
+        "What to audit: tree (the default), upos, xpos, a feature such as Number, ner or srl.",
+    )
     decisions: Annotated[list[Url], Reads()] = setting(
-        [], "Decisions files, whose rejected flags are not raised again."
+        [], "Earlier decisions: rejected flags stay away, and the rest are re-ranked."
+    )
+    predictions: Annotated[list[Url], Reads(on_workers=True)] = setting(
+        [], "The same sentences as your own parser or tagger annotates them, as one more opinion."
     )
     model: Annotated[str | None, Reads("model")] = setting(
         None, "Score with this registered model or exported folder, and train nothing."
     )
-    name: str = model_name("treebank")
+    name: str = Field(
+        default_factory=_name_for_column,
+        description="The name to register the model under: treebank, or for instance treebank-ner.",
+        pattern=MODEL_NAME,
+        max_length=200,
+        kw_only=True,
+    )
     vector_size: int = by_profile(8, 8, 32, "The size of the FastText vectors.", ge=2, le=300)

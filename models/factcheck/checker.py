@@ -22,10 +22,11 @@ from silversmith.models.factcheck.factcc import FactccReader
 from silversmith.models.factcheck.inputs import Pair
 from silversmith.models.factcheck.judging import judge, with_judgement
 from silversmith.models.factcheck.network import Additions, CheckerNetwork
-from silversmith.models.factcheck.quantised import has_int8, quantised
+from silversmith.models.factcheck.quantised import quantised
 from silversmith.models.factcheck.reading import ResponseReader
 from silversmith.models.factcheck.scoring import Weighting
 from silversmith.models.factcheck.verdicts import Assessment, Verdict, verdict_of
+from silversmith.models.int8 import has_int8
 from silversmith.models.runtime import load_weights, pick_device, pretrained
 
 FORMAT_VERSION = 2

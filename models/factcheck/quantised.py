@@ -1,53 +1,19 @@
 """Run a checker's layers with 8-bit matrix products, on an x86 CPU."""
 
 import copy
-import warnings
-
-import torch
-from torch import Tensor, nn
 
 from silversmith.models.factcheck.attention import ShortAttention
 from silversmith.models.factcheck.network import CheckerNetwork, layers_of
-
-# Without VNNI, the sums of products overflow unless the inputs keep to seven bits.
-_INPUT_STEPS, _WEIGHT_STEPS = 63, 127
-
-
-def has_int8(device: torch.device) -> bool:
-    return device.type == "cpu" and "fbgemm" in torch.backends.quantized.supported_engines
-
-
-class Int8Linear(nn.Module):
-    """torch's own layer rounds a whole batch on one scale, so that a claim's score would depend on the claims
-    beside it. Here each word piece has its own."""
-
-    def __init__(self, layer: nn.Linear) -> None:
-        super().__init__()
-        weight = layer.weight.detach()
-        scales = weight.abs().amax(1).clamp(min=1e-9) / _WEIGHT_STEPS
-        zero_points = torch.zeros(len(scales), dtype=torch.long)
-        with warnings.catch_warnings(action="ignore"):
-            rounded = torch.quantize_per_channel(weight, scales, zero_points, 0, torch.qint8)
-        self.packed = torch.ops.quantized.linear_prepack(rounded, None)
-        self.bias = torch.zeros(len(weight)) if layer.bias is None else layer.bias.detach()
-
-    def forward(self, states: Tensor) -> Tensor:
-        scales = torch.maximum(states.amax(-1, keepdim=True), -states.amin(-1, keepdim=True)).clamp_(min=1e-9)
-        products = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32(
-            states / scales, 1 / _INPUT_STEPS, _INPUT_STEPS + 1, self.packed
-        )
-        return torch.addcmul(self.bias, products, scales, out=products)
+from silversmith.models.int8 import Int8Linear, use_int8
 
 
 def quantised(network: CheckerNetwork) -> CheckerNetwork:
     """A copy for inference. It shares the weights that stay in float32."""
     network = copy.deepcopy(network, {id(weight): weight for weight in network.parameters()})
-    for module in list(layers_of(network.classifier).modules()):
+    for module in layers_of(network.classifier).modules():
         if isinstance(module, ShortAttention):
             module.is_fixed = True
-        for name, child in module.named_children():
-            if isinstance(child, nn.Linear):
-                setattr(module, name, Int8Linear(child))
+    use_int8(layers_of(network.classifier))
     return network
 
 

@@ -1,49 +1,50 @@
 """The predictor: score newly annotated sentences with models trained on a whole treebank."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import xgboost
+import pandas as pd
 from safetensors import SafetensorError
 
 from silversmith.errors import SilversmithError
 from silversmith.models.bundle import read_card, write_card
+from silversmith.models.runtime import pick_device
+from silversmith.models.treebank.columns import TREE
 from silversmith.models.treebank.detector import Detector
+from silversmith.models.treebank.findings import Finding, fields_of, findings, records
 from silversmith.models.treebank.formats import parse
-from silversmith.models.treebank.habits import Habits
-from silversmith.models.treebank.lexicon import Lexicon
-from silversmith.models.treebank.ranking import FINDING, Rules, findings, judge, records
+from silversmith.models.treebank.ranking import Rules, judge
 from silversmith.models.treebank.sentences import Broken, word_frame
 
-FORMAT_VERSION = 1
+if TYPE_CHECKING:
+    from silversmith.models.treebank.encoder import WordEncoder
+    from silversmith.models.treebank.label_detector import LabelDetector
+
+FORMAT_VERSION = 2
+ENCODER = "encoder"
 
 
-@dataclass(frozen=True)
-class Finding:
-    line: int
-    sent_id: str
-    token_id: int
-    form: str
-    kind: str
-    annotated: str
-    suggested: str
-    score: float
-    flagged: bool
-    rule: str | None
-    head: int
-    label: str
-    suggested_head: int
-    suggested_label: str
-
-
+@dataclass(repr=False)
 class Auditor:
-    def __init__(self, detector: Detector, rules: Rules) -> None:
-        self.detector, self.rules = detector, rules
+    """It has an `encoder` if its detector has a reader."""
 
-    def audit(self, text: str) -> list[Finding]:
-        """The words of some annotated sentences, in any of the treebank formats, most suspect first."""
+    detector: "Detector | LabelDetector"
+    rules: Rules
+    encoder: "WordEncoder | None" = None
+
+    @property
+    def column(self) -> str:
+        return self.rules.column
+
+    def probabilities(self, words: pd.DataFrame) -> pd.DataFrame:
+        return self.detector.probabilities(words, self.encoder.states_of(words) if self.encoder else None)
+
+    def audit(self, text: str, tag_names: Sequence[str] = ()) -> list[Finding]:
+        """The words of some annotated sentences, in any of the column's formats, most suspect first."""
         sentences = []
-        for sentence in parse(text.removeprefix("\ufeff")).sentences():
+        for sentence in parse(text.removeprefix("\ufeff"), self.column, tag_names).sentences():
             if isinstance(sentence, Broken):
                 raise SilversmithError(
                     f"Line {sentence.line}, sentence {sentence.sent_id}: {sentence.cause}."
@@ -51,35 +52,52 @@ class Auditor:
             sentences.append(sentence)
         if not sentences:
             raise SilversmithError("The text has no sentences. Give it as CoNLL-U, for instance.")
-        judged = judge(self.detector.probabilities(word_frame(sentences)), self.rules)
-        return [Finding(**record) for record in records(findings(judged), FINDING)]
+        found = findings(judge(self.probabilities(word_frame(sentences)), self.rules), self.column)
+        return [Finding(**record) for record in records(found, fields_of(self.column))]
 
 
 def save_auditor(auditor: Auditor, folder: Path) -> None:
-    detector = auditor.detector
+    """All but the encoder, whose files belong in the subfolder of that name."""
     folder.mkdir(parents=True, exist_ok=True)
-    detector.lexicon.save(folder)
-    detector.habits.save(folder)
-    detector.labels.save_model(folder / "labels.ubj")
-    if detector.heads is not None:
-        detector.heads.save_model(folder / "heads.ubj")
-    card = {
-        "rich_features": detector.rich_features,
-        "heads": detector.heads is not None,
-        "rules": asdict(auditor.rules),
-    }
+    detector = auditor.detector
+    reader = detector.reader and detector.reader.save(folder)
+    card = {**detector.save(folder), "reader": reader, "rules": asdict(auditor.rules)}
     write_card(folder, "treebank", FORMAT_VERSION, **card)
 
 
-def load_auditor(folder: Path, device: str = "auto") -> Auditor:
-    """The trees run on the CPU, whatever the device."""
-    card = read_card(folder, "treebank", FORMAT_VERSION)
+def rules_of(folder: Path) -> Rules:
+    """Format 1 is of trees, and has no weights."""
+    return Rules(**read_card(folder, "treebank", FORMAT_VERSION)["rules"])
+
+
+def load_detector(folder: Path, device: str) -> "Detector | LabelDetector":
+    """Trees with no reader are audited without importing torch."""
+    card, column = read_card(folder, "treebank", FORMAT_VERSION), rules_of(folder).column
+    kind: Any = Detector
+    if column != TREE:
+        from silversmith.models.treebank.label_detector import LabelDetector
+
+        kind = LabelDetector
     try:
-        labels = xgboost.Booster(model_file=folder / "labels.ubj")
-        heads = xgboost.Booster(model_file=folder / "heads.ubj") if card["heads"] else None
-        lexicon, habits = Lexicon.load(folder), Habits.load(folder)
+        detector = kind.load(folder, card)
     except (OSError, ValueError, SafetensorError) as error:
         raise SilversmithError(
             f"The files in {folder} are missing or damaged. Export the model again."
         ) from error
-    return Auditor(Detector(lexicon, card["rich_features"], labels, heads, habits), Rules(**card["rules"]))
+    if not card.get("reader"):
+        return detector
+    from silversmith.models.treebank.reader import SentenceReader
+
+    return replace(
+        detector, reader=SentenceReader.load(folder, column, pick_device(device), **card["reader"])
+    )
+
+
+def load_auditor(folder: Path, device: str = "auto") -> Auditor:
+    """Only the encoder and the reader use the device."""
+    auditor = Auditor(load_detector(folder, device), rules_of(folder))
+    if auditor.detector.reader:
+        from silversmith.models.treebank.encoder import WordEncoder
+
+        auditor.encoder = WordEncoder.load(folder / ENCODER, pick_device(device))
+    return auditor

@@ -1,6 +1,9 @@
 """XGBoost's two models: of a word's label given its head, and of its head among those it could have."""
 
+import atexit
 from dataclasses import dataclass
+from pathlib import Path
+from weakref import WeakSet
 
 import numpy as np
 import pandas as pd
@@ -29,6 +32,19 @@ _HEADS = {
     "base_score": 0,
 }
 _ARCS_OF_A_KIND = 1000
+_LOADED = WeakSet[xgboost.Booster]()
+
+
+def load_booster(file: Path) -> xgboost.Booster:
+    _LOADED.add(booster := xgboost.Booster(model_file=file))
+    return booster
+
+
+@atexit.register
+def _free_boosters() -> None:
+    """One that outlives XGBoost's own module, as in a cached model, prints a traceback when Python ends."""
+    for booster in list(_LOADED):
+        booster.__del__()
 
 
 def train_labels(context: Context, classes: int, rounds: int, seed: int) -> xgboost.Booster:

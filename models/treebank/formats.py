@@ -1,11 +1,29 @@
-"""Tell a treebank's format from its text."""
+"""Tell a file's format from its text."""
 
 import re
+from collections.abc import Sequence
 
+from silversmith.errors import SilversmithError
+from silversmith.models.treebank.columns import ENTITIES, ROLES, TAGS, TREE
 from silversmith.models.treebank.conll import Conll
+from silversmith.models.treebank.conll_labels import ConllFeature, ConllRoles, ConllTags
+from silversmith.models.treebank.entity_files import EntityColumns, EntityFile, EntityRecords
 from silversmith.models.treebank.nikl import Nikl
 
+Document = Conll | Nikl | EntityFile
 
-def parse(text: str) -> Conll | Nikl:
-    """Either has `sentences()`, and `edits(sentence, changes)` to write changes back in place."""
-    return Nikl(text) if re.match(r"\s*[{\[]\s*[\"{}\]]", text) else Conll(text)
+
+def parse(text: str, column: str = TREE, tag_names: Sequence[str] = ()) -> Document:
+    """Each has `sentences()`, and `edits(sentence, changes)` to write changes back in place."""
+    is_json = re.match(r"\s*[{\[]\s*[\"{}\]]", text)
+    if column == ENTITIES:
+        return EntityRecords(text, tag_names) if is_json else EntityColumns(text)
+    if is_json and '"ner_tags"' in text[:100_000]:
+        raise SilversmithError("these are entity tags. Give --column ner.")
+    if column == TREE:
+        return Nikl(text) if is_json else Conll(text)
+    if is_json:
+        raise SilversmithError(f"JSON has no {column}. Give CoNLL-U.")
+    if column == ROLES:
+        return ConllRoles(text)
+    return ConllTags(text, column.upper()) if column in TAGS else ConllFeature(text, column)

@@ -54,13 +54,13 @@ _ATTRIBUTES: dict[str, tuple[str, Callable[[str], str]]] = {
 }
 
 
-def _attribute(words: pd.DataFrame, name: str) -> pd.Series:
+def attribute(words: pd.DataFrame, name: str) -> pd.Series:
     column, function = _ATTRIBUTES[name]
     codes, values = pd.factorize(words[column])
     return pd.Series([function(value) for value in values]).take(codes)
 
 
-def _commonest(values: pd.Series) -> list[str]:
+def commonest(values: pd.Series) -> list[str]:
     return list(values.value_counts().sort_index().sort_values(ascending=False, kind="stable").index)
 
 
@@ -97,13 +97,13 @@ class Lexicon:
 
         Words and labels are embedded apart, so a word's vector knows nothing of its label.
         """
-        labels = _commonest(arcs["label"])
-        forms = _fasttext(words, list(_attribute(words, "form")), size, seed).wv
+        labels = commonest(arcs["label"])
+        forms = _fasttext(words, list(attribute(words, "form")), size, seed).wv
         relations = _fasttext(words, list(words["label"]), size, seed).wv
         return cls(
             labels,
             sorted(set(labels) - set(arcs["label"][arcs["head"] != 0].unique())),
-            {name: _commonest(_attribute(words, name))[:_CATEGORIES] for name in _ATTRIBUTES},
+            {name: commonest(attribute(words, name))[:_CATEGORIES] for name in _ATTRIBUTES},
             list(forms.index_to_key),
             {"forms": forms.vectors, "ngrams": forms.vectors_ngrams, "labels": relations[labels]},
         )
@@ -116,11 +116,11 @@ class Lexicon:
         """Each attribute that varies in this treebank. Its rare values share the code -1."""
         varying = {name: values for name, values in self.categories.items() if len(values) > 1}
         return {
-            name: pd.Index(values).get_indexer(_attribute(words, name)) for name, values in varying.items()
+            name: pd.Index(values).get_indexer(attribute(words, name)) for name, values in varying.items()
         }
 
     def word_vectors(self, words: pd.DataFrame) -> np.ndarray:
-        codes, forms = pd.factorize(_attribute(words, "form"))
+        codes, forms = pd.factorize(attribute(words, "form"))
         known = pd.Index(self.forms).get_indexer(forms)
         vectors = self.vectors["forms"][known]
         for at in np.flatnonzero(known < 0):

@@ -18,7 +18,8 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _LAYOUT = "{document: [{sentence: [{id, DP: [{word_id, word_form, head, label}]}]}]}"
 
 
-def _text(value: Any) -> str:
+def as_unicode(value: Any) -> str:
+    """JSON can spell half of a surrogate pair, which no encoding can store."""
     return _SURROGATE.sub("\ufffd", "" if value is None else str(value))
 
 
@@ -57,7 +58,7 @@ class Nikl:
             if "word_id" in entry:
                 line, place = next(places)
                 head = _integer(entry.get("head"))
-                form, label = _text(entry.get("word_form")), _text(entry.get("label")).strip()
+                form, label = as_unicode(entry.get("word_form")), as_unicode(entry.get("label")).strip()
                 word = Word(line, form, "_", "_", "_", "_", 0 if head == -1 else head or 0, label, place)
                 return _integer(entry["word_id"]), head is not None, word
             # The `word` lists are half of a large file, and of no use here.
@@ -80,7 +81,7 @@ class Nikl:
     def sentences(self) -> Iterator[Sentence | Broken]:
         line = 1
         for count, (name, entries) in enumerate(self._load(), 1):
-            sent_id = _text(name) or str(count)
+            sent_id = as_unicode(name) or str(count)
             if not (
                 isinstance(entries, list) and entries and all(isinstance(entry, tuple) for entry in entries)
             ):

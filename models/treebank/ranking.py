@@ -6,55 +6,36 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from silversmith.models.treebank.trees import Trees
+from silversmith.models.treebank import signals
+from silversmith.models.treebank.breaches import SECOND_ROOT, breaches
+from silversmith.models.treebank.columns import TREE, kind_of
+from silversmith.models.treebank.suggestions import Suggestions
+from silversmith.models.treebank.weights import FORMAT_1, Weights
+
+SIGNAL = "signal_"
 
 
 @dataclass(frozen=True)
 class Rules:
+    """A model of format 1 has no `weights`, and knows nothing of UD's rules."""
+
     ranking: str
     disagreement: float
     close_call: float
+    weights: Weights | None = None
+    column: str = TREE
 
 
-# Each score is a logistic regression on these signals, fitted on French GSD's corrections and rounded.
-_WEIGHTS = pd.DataFrame(
-    {
-        "label_doubt": (0.3, 0.36, 0.15),
-        "head_doubt": (0.12, 0.03, 0.15),
-        "doubt_below": (0.12, 0.16, 0.14),
-        "doubt_above": (0.07, 0.07, 0.1),
-        "place_rarity": (0.28, 0.23, 0.26),
-        "use_rarity": (0.18, 0.26, 0.19),
-        "length": (0.33, 0.13, 0.44),
-        "punctuation": (-2, -2, -2),
-        "bias": (-1.2, -1.2, -2),
-    },
-    index=["score", "label_score", "head_score"],
-)
-_FLOOR = 1e-3
+def combined(values: dict[str, np.ndarray], weights: Weights) -> np.ndarray:
+    """A row for each score. The signals of predictions count only where there are some."""
+    names = [name for name in weights if name != "bias" and (name in values or "predicted" not in name)]
+    sums = sum(np.outer(weights[name], values[name]) for name in names)
+    return expit(sums + np.array(weights["bias"])[:, None])
 
 
-def _doubt(probability: pd.Series) -> np.ndarray:
-    return np.log((1 - probability.to_numpy() + _FLOOR) / (probability.to_numpy() + _FLOOR))
-
-
-def _combined(words: pd.DataFrame) -> list[np.ndarray]:
-    trees, none = Trees(words), np.log(_FLOOR)
-    # Treebanks use subtypes, as in obl:tmod, less consistently than relations.
-    label = 0.8 * _doubt(words["relation_probability"]) + 0.2 * _doubt(words["label_probability"])
-    # A wrong analysis seldom stops at one arc.
-    below = np.full(trees.none + 1, none)
-    np.maximum.at(below, trees.head[:-1], label)
-    signals = words[["place_rarity", "use_rarity"]].assign(
-        label_doubt=label,
-        head_doubt=_doubt(words["head_probability"]),
-        doubt_below=below[:-1],
-        doubt_above=np.append(label, none)[trees.head[:-1]],
-        length=np.log1p((words["head"] - words["token_id"]).abs() * (words["head"] > 0)),
-        punctuation=trees.punctuation.astype(float),
-        bias=1.0,
-    )
-    return [expit((signals * weights).sum(axis=1).to_numpy()) for _, weights in _WEIGHTS.iterrows()]
+def _margin(words: pd.DataFrame, kind: str) -> np.ndarray:
+    own, first, second = (words[f"{kind}_{name}"].to_numpy() for name in ("probability", "p1", "p2"))
+    return (1 + np.where(own < first, first, second) - own) / 2
 
 
 def _rule(words: pd.DataFrame, kind: str, rules: Rules) -> np.ndarray:
@@ -63,54 +44,73 @@ def _rule(words: pd.DataFrame, kind: str, rules: Rules) -> np.ndarray:
     return np.select(fired, ["disagreement", "close_call"], "")
 
 
-def judge(words: pd.DataFrame, rules: Rules) -> pd.DataFrame:
-    """Whole sentences with their probabilities, and now their scores too. A higher score is more suspect."""
-    if rules.ranking == "margin":
-        margins = []
-        for kind in ("label", "head"):
-            own, first, second = (words[f"{kind}_{name}"].to_numpy() for name in ("probability", "p1", "p2"))
-            margins.append((1 + np.where(own < first, first, second) - own) / 2)
-        label_score, head_score = margins
-        score = np.maximum(label_score, head_score)
-    else:
-        score, label_score, head_score = _combined(words)
+def _with(
+    words: pd.DataFrame, rule: np.ndarray, values: dict[str, np.ndarray], **fields: object
+) -> pd.DataFrame:
+    kept = {SIGNAL + name: one.astype(np.float32) for name, one in values.items()}
+    return words.assign(
+        **fields, flagged=rule != "", rule=pd.Series(rule, words.index).where(rule != ""), **kept
+    )
 
-    movable = words["rival_head_label"].notna()
+
+def _judge_labels(words: pd.DataFrame, rules: Rules, weights: Weights) -> pd.DataFrame:
+    values = signals.of_labels(words) if rules.ranking == "combined" else {}
+    score = combined(values, weights)[0] if values else _margin(words, "label")
+    if "predicted_label" in words:
+        # The user's tagger is heard where our own models agree with the annotation.
+        is_heard = words["predicted_label"].notna() & (words["predicted_label"] != words["label"])
+        is_heard &= words["label_agrees"]
+        words = words.assign(
+            **{
+                name: words[name].mask(is_heard, words["predicted_label"])
+                for name in ("rival_label", "best_label")
+            }
+        )
+    fields = {"score": score, "kind": kind_of(rules.column), "suggested_label": words["rival_label"]}
+    return _with(words, _rule(words, "label", rules), values, **fields)
+
+
+def _judge_trees(words: pd.DataFrame, rules: Rules) -> pd.DataFrame:
     of_label, of_head = (_rule(words, kind, rules) for kind in ("label", "head"))
-    # The kind whose rule fired, or else the less probable one.
+    # The boosters suggest the kind of change whose rule fired, or else the less probable one.
     by_chance = words["head_probability"] < words["label_probability"]
     doubted = np.where((of_head != "") == (of_label != ""), by_chance, of_head != "")
-    moves = movable & (doubted | words["rival_label"].isna())
-    rule = np.where(moves, of_head, of_label)
-    return words.assign(
+    moves = words["rival_head_label"].notna() & (doubted | words["rival_label"].isna())
+    offers = Suggestions(words)
+    offers.offer(moves, offers.rows_of(words["rival_head"]), words["rival_head_label"])
+    if "parser_head" in words:
+        offers.from_parser()
+    if "predicted_head" in words:
+        offers.from_predictions()
+
+    breach, values = np.full(len(words), ""), {}
+    if rules.ranking == "margin":
+        label_score, head_score = _margin(words, "label"), _margin(words, "head")
+        score = np.maximum(label_score, head_score)
+    elif rules.weights is None:
+        score, label_score, head_score = combined(signals.of_boosters(words, offers.trees), FORMAT_1)
+    else:
+        values = signals.of_tree(words, offers.trees, breach := breaches(words, offers.trees))
+        # UD allows one root, so a second is an error whatever the models think.
+        score, label_score, head_score = np.maximum(combined(values, rules.weights), breach == SECOND_ROOT)
+    swaps = offers.from_rules(breach)
+    return _with(
+        words,
+        np.where(moves, of_head, of_label),
+        values,
         score=score,
         label_score=label_score,
         head_score=head_score,
-        kind=np.where(moves, "head", "label"),
-        suggested_head=words["rival_head"].where(moves, words["head"]),
-        suggested_label=words["rival_head_label"].where(moves, words["rival_label"]),
-        flagged=rule != "",
-        rule=pd.Series(rule, words.index).where(rule != ""),
+        kind=np.where(offers.head != offers.own_head, "head", "label"),
+        suggested_head=offers.ids_of(offers.head),
+        suggested_label=offers.label,
+        also=offers.second_changes(swaps),
+        breach=pd.Series(breach, words.index).where(breach != ""),
     )
 
 
-def findings(judged: pd.DataFrame) -> pd.DataFrame:
-    """The words for which there is something to suggest, worst first."""
-    found = judged[judged["suggested_label"].notna()].sort_values("score", ascending=False, kind="stable")
-    of_head = found["kind"] == "head"
-    return found.assign(
-        annotated=found["head"].astype(str).where(of_head, found["label"]),
-        suggested=found["suggested_head"].astype(str).where(of_head, found["suggested_label"]),
-    )
-
-
-FINDING = (
-    "line sent_id token_id form kind annotated suggested score flagged rule head label suggested_head "
-    "suggested_label"
-).split()
-
-
-def records(frame: pd.DataFrame, columns: list[str]) -> list[dict]:
-    """Plain Python values, with None for what is missing."""
-    chosen = frame[columns].astype(object)
-    return chosen.where(chosen.notna(), None).to_dict("records")
+def judge(words: pd.DataFrame, rules: Rules) -> pd.DataFrame:
+    """Whole sentences with their probabilities, and now their scores too. A higher score is more suspect."""
+    if rules.column == TREE:
+        return _judge_trees(words, rules)
+    return _judge_labels(words, rules, rules.weights or {})

@@ -1,9 +1,10 @@
-"""A dependency tree as any format gives it. Words count from 1, and the root's head is 0."""
+"""An annotated sentence as any format gives it. Words count from 1, and the root's head is 0."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from silversmith.models.spans import Span
@@ -11,10 +12,14 @@ from silversmith.models.spans import Span
 # A word's possible heads lie along a path, so the work grows with the square of a tree's depth.
 # The deepest trees in the public treebanks that we measure on have 19 levels.
 MAX_DEPTH = 64
+NONE = "_"
 
 
 class Word(NamedTuple):
-    """`place` is where the word's entry lies in the file's text."""
+    """`label` is what is audited, and `place` is where it or its entry lies in the file's text.
+
+    If the tree is not what is audited, `relation` has the word's label in it.
+    """
 
     line: int
     form: str
@@ -25,11 +30,23 @@ class Word(NamedTuple):
     head: int
     label: str
     place: Span
+    relation: str = NONE
+
+
+class Note(NamedTuple):
+    """Something that deserves a look, and stops nothing."""
+
+    line: int
+    cause: str
 
 
 class Sentence(NamedTuple):
+    """If the labels are semantic roles, `predicate` is the id of the word whose roles they are."""
+
     sent_id: str
     words: list[Word]
+    predicate: int = 0
+    notes: tuple[Note, ...] = ()
 
 
 class Broken(NamedTuple):
@@ -65,16 +82,34 @@ def tree_fault(heads: Sequence[int]) -> tuple[int, str] | None:
 
 def checked(sent_id: str, words: list[Word]) -> Sentence | Broken:
     for number, word in enumerate(words, 1):
-        if word.label in ("", "_"):
+        if word.label in ("", NONE):
             return Broken(word.line, sent_id, f"word {number} has no label")
     if fault := tree_fault([word.head for word in words]):
         return Broken(words[fault[0] - 1].line, sent_id, fault[1])
-    return Sentence(sent_id, words)
+    first, *others = (number for number, word in enumerate(words, 1) if word.head == 0)
+    notes = (
+        Note(words[other - 1].line, f"word {other} is a root, and so is word {first}") for other in others
+    )
+    return Sentence(sent_id, words, notes=tuple(notes))
 
 
 def word_frame(sentences: Iterable[Sentence]) -> pd.DataFrame:
     """A row for each word. A sentence begins wherever `token_id` is 1."""
     rows = [
-        (sent_id, number, *word[:-1]) for sent_id, words in sentences for number, word in enumerate(words, 1)
+        (sentence.sent_id, sentence.predicate, number, *word[:-2], word.relation)
+        for sentence in sentences
+        for number, word in enumerate(sentence.words, 1)
     ]
-    return pd.DataFrame(rows, columns=["sent_id", "token_id", *Word._fields[:-1]])
+    return pd.DataFrame(rows, columns=["sent_id", "predicate", "token_id", *Word._fields[:-2], "relation"])
+
+
+def distinct_sentences(words: pd.DataFrame) -> tuple[list[tuple[str, ...]], np.ndarray]:
+    """The forms of each different sentence, and each word's row among theirs."""
+    firsts: dict[tuple[str, ...], int] = {}
+    rows: list[int] = []
+    count = 0
+    for forms in np.split(words["form"].to_numpy(object), np.flatnonzero(words["token_id"] == 1)[1:]):
+        if (first := firsts.setdefault(tuple(forms), count)) == count:
+            count += len(forms)
+        rows += range(first, first + len(forms))
+    return list(firsts), np.array(rows)

@@ -10,13 +10,13 @@ from silversmith.tasks.treebank.settings import Applying, KnownErrors
 app, here = App(name="treebank"), LazyModule("silversmith.tasks.treebank.commands")
 
 
-@command(app, Input="files decisions", Method="profile model", Output="out top")
+@command(app, Input="files column decisions", Method="encoder model", Output="out")
 def audit(config: AuditConfig) -> Result:
     """Rank the words by how likely their annotation is to be wrong, for review.
 
     Example: silversmith treebank audit train.conllu dev.conllu --out audit
     """
-    here.preview_inputs(config.files, config.decisions)
+    here.preview_inputs(config.files, config.column or (None if config.model else "tree"), config.decisions)
     return run_flow(
         "treebank:audit", config, f"To review the candidates, open {config.out.rstrip('/')}/report.html"
     )
@@ -24,14 +24,14 @@ def audit(config: AuditConfig) -> Result:
 
 @command(app, Input="files decisions", Output="out json")
 def apply(config: Applying) -> Result:
-    """Write copies of the files with the decided arcs changed, and nothing else.
+    """Write copies of the files with the decided arcs or labels changed, and nothing else.
 
     Example: silversmith treebank apply a.conllu --decisions d.jsonl --out fixed
     """
     return here.apply(config)
 
 
-@command(app, Input="folder corrections", Output="json")
+@command(app, Input="folder corrections file", Output="json")
 def evaluate(config: KnownErrors) -> Result:
     """Measure an audit against errors that are known.
 

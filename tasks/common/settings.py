@@ -48,6 +48,7 @@ def _no_workbook(url: str | None) -> str | None:
 
 NO_WORKBOOK = AfterValidator(_no_workbook)
 RowsFile = Annotated[OutFile, NO_WORKBOOK]
+MODEL_NAME = r"^\w[\w. -]*$"
 FORMATS = "JSONL, CSV, TSV or Parquet, by its extension"
 
 
@@ -87,7 +88,7 @@ def model_choice(default: str) -> Any:
 
 
 def model_name(default: str) -> Any:
-    return setting(default, "The name to register the model under.", pattern=r"^\w[\w. -]*$", max_length=200)
+    return setting(default, "The name to register the model under.", pattern=MODEL_NAME, max_length=200)
 
 
 class Settings(BaseModel):

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any
 
 from silversmith.errors import SilversmithError
+from silversmith.models.treebank.columns import ENTITIES, TREE, column_named, label_pattern
+from silversmith.models.treebank.entities import span_tags
+from silversmith.models.treebank.lines import MAX_LINES
 from silversmith.tasks.common.reading.fields import ID, Field, Unusable, as_text
 from silversmith.tasks.common.reading.files import File, find_files
 from silversmith.tasks.common.reading.records import (
@@ -18,6 +21,8 @@ from silversmith.tasks.common.reading.records import (
 )
 
 FORMAT_VERSION = 1
+
+_KNOWN_BY = ("file", "sent_id", "token_id", "line", "form", "label")
 
 
 def as_number(value: Any) -> int:
@@ -32,9 +37,19 @@ def as_cell(value: Any) -> str:
 
 
 def _as_label(value: Any) -> str:
-    if (label := as_cell(value).strip()) == "_" or re.search(r"[\s|]", label) or not label.isprintable():
-        raise Unusable(f"is {label[:20]!r}, which no treebank can hold")
-    return label
+    return as_cell(value).strip()
+
+
+def _as_score(value: Any) -> float | None:
+    """Only the re-ranking uses it, so one that a spreadsheet has mangled stops nothing."""
+    number = re.fullmatch(r"\s*(0[.,][0-9]+|[01](?:[.,]0*)?)\s*", str(value))
+    return float(number[1].replace(",", ".")) if number else None
+
+
+def _as_second_change(value: Any) -> tuple[int, int, str]:
+    if not (parts := re.fullmatch(r"\s*([0-9]{1,9}):([0-9]{1,9}):([^\s|]+)\s*", str(value))):
+        raise Unusable(f"is {str(value)[:20]!r}, not a word's id, head and label, as in 4:2:obj")
+    return int(parts[1]), int(parts[2]), parts[3]
 
 
 def _as_decision(value: Any) -> str:
@@ -77,8 +92,12 @@ def _has_decision_column(file: File, columns: tuple[str, ...]) -> bool:
 _FIELDS = (
     ID,
     *(_field(name, as_cell) for name in ("file", "sent_id", "label")),
-    *(_field(name, as_number) for name in ("token_id", "head")),
-    *(_field(name, as_number, False) for name in ("line", "suggested_head", "new_head")),
+    _field("token_id", as_number),
+    *(_field(name, as_number, False) for name in ("line", "last_token_id", "predicate")),
+    *(_field(name, as_number, False) for name in ("head", "suggested_head", "new_head")),
+    _field("column", lambda value: column_named(as_text(value)), False),
+    _field("also", _as_second_change, False),
+    _field("score", _as_score, False),
     *(_field(name, _as_label, False) for name in ("suggested_label", "new_label")),
     _field("form", as_text),
     _field("decision", _as_decision, False),
@@ -90,7 +109,10 @@ _REQUEST = Request((*_FIELDS, _HAS_DECISION), adapt=_noting_columns)
 
 @dataclass(frozen=True)
 class Decision:
-    """`head` and `label` are as they were in the audit. `arc` is the new pair, or None for a rejection."""
+    """`head` and `label` are as they were in the audit. `arc` is the new pair, or None for a rejection.
+
+    Heads are 0 in any column but the tree. `also` is a second word's id, head and label, which go with `arc`.
+    """
 
     place: str
     file: str
@@ -101,29 +123,71 @@ class Decision:
     head: int
     label: str
     arc: tuple[int, str] | None
+    column: str = TREE
+    last_token_id: int | None = None
+    predicate: int = 0
+    also: tuple[int, int, str] | None = None
+    score: float | None = None
+
+    @property
+    def ids(self) -> range:
+        return range(self.token_id, (self.last_token_id or self.token_id) + 1)
 
     def is_about(self, form: str, head: int, label: str) -> bool:
         return self.form in (form, f"'{form}") and (head, label) == (self.head, self.label)
 
     def row(self) -> dict[str, Any]:
         """A rejection, as a decisions file has it."""
-        fields = {name: value for name, value in vars(self).items() if name not in ("place", "arc")}
-        return {"format_version": FORMAT_VERSION, **fields, "decision": "reject"}
+        own = {"head": self.head} if self.column == TREE else {"column": self.column}
+        given = {name: getattr(self, name) for name in (*_KNOWN_BY, "last_token_id", "predicate")}
+        return {**{name: value for name, value in given.items() if value}, **own, "decision": "reject"}
+
+
+def _check_label(decision: Decision, label: str) -> None:
+    if not (re.fullmatch(label_pattern(decision.column), label) and label.isprintable()):
+        raise SilversmithError(
+            f"{decision.place}: the new label is {label[:20]!r}, which no treebank can hold."
+        )
+    if decision.column == ENTITIES and not (
+        len(decision.ids) < MAX_LINES and span_tags(label, len(decision.ids))
+    ):
+        raise SilversmithError(
+            f"{decision.place}: {label[:40]!r} does not fit {len(decision.ids)} words. "
+            "Give a type, O, or a tag for each word."
+        )
 
 
 def _decision(row: dict[str, Any]) -> Decision:
-    place, arc = ", line ".join(str(row["id"]).rsplit(":", 1)), None
-    if row["decision"] != "reject":
-        # What someone typed outranks the suggestion.
-        sources = ("new", "suggested") if row["decision"] == "accept" else ("new",)
-        head, label = (
-            next((value for source in sources if (value := row[f"{source}_{part}"]) is not None), None)
-            for part in ("head", "label")
+    place, column = ", line ".join(str(row["id"]).rsplit(":", 1)), row["column"] or TREE
+    if column == TREE and row["head"] is None:
+        raise SilversmithError(f"{place}: the row has no head, and no column to say what else it is about.")
+    decision = Decision(
+        place,
+        **{name: row[name] for name in _KNOWN_BY},
+        head=row["head"] if column == TREE else 0,
+        arc=None,
+        column=column,
+        last_token_id=row["last_token_id"] if column == ENTITIES else None,
+        predicate=row["predicate"] or 0,
+        score=row["score"],
+    )
+    if row["decision"] == "reject":
+        return decision
+    # What someone typed outranks the suggestion.
+    sources = ("new", "suggested") if row["decision"] == "accept" else ("new",)
+    head, label = (
+        next((value for source in sources if (value := row[f"{source}_{part}"]) is not None), None)
+        for part in ("head", "label")
+    )
+    if label is None and (head is None or column != TREE):
+        raise SilversmithError(
+            f"{place}: to {row['decision']}, give {'new_head or ' * (column == TREE)}new_label."
         )
-        if head is None and label is None:
-            raise SilversmithError(f"{place}: to {row['decision']}, give new_head or new_label.")
-        arc = (row["head"] if head is None else head, label or row["label"])
-    return Decision(place, *(row[name] for name in "file sent_id token_id line form head label".split()), arc)  # type: ignore[call-arg]
+    if label is not None:
+        _check_label(decision, label)
+    arc = (decision.head if head is None or column != TREE else head, label or decision.label)
+    is_as_suggested = column == TREE and row["decision"] == "accept" and row["new_head"] is None
+    return replace(decision, arc=arc, also=row["also"] if is_as_suggested else None)
 
 
 def read_decisions(urls: Sequence[str]) -> list[Decision]:

@@ -10,6 +10,7 @@ from sklearn.metrics import average_precision_score
 
 from silversmith.errors import SilversmithError
 from silversmith.infra.urls import absolute, redact
+from silversmith.models.treebank.columns import column_named
 from silversmith.tasks.common.reading.fields import ID, Field, Unusable, as_text
 from silversmith.tasks.common.reading.files import File, open_seekable
 from silversmith.tasks.common.reading.records import Request, read_all
@@ -37,15 +38,19 @@ def _as_name(value: Any) -> str:
 _REQUEST = Request(
     (
         ID,
-        Field("sent_id", convert=_as_name),
-        Field("token_id", convert=as_number),
-        Field("kind", convert=_as_kind),
-        Field("file", convert=_as_name, required=False),
+        *(
+            Field(name, convert=as_number, required=False)
+            for name in ("token_id", "line", "predicate", "new_head")
+        ),
+        *(Field(name, convert=_as_name, required=False) for name in ("sent_id", "file", "column")),
+        Field("kind", convert=_as_kind, required=False),
+        Field("new_label", (("new_deprel", "new"),), convert=_as_name, required=False),
     )
 )
+_TOP = 500
 
 
-def _scores(folder: str) -> pd.DataFrame:
+def read_scores(folder: str) -> pd.DataFrame:
     with open_seekable(File(f"{absolute(folder)}/scores.parquet", "scores.parquet")) as stream:
         try:
             return pq.read_table(stream).to_pandas()
@@ -55,7 +60,7 @@ def _scores(folder: str) -> pd.DataFrame:
             ) from error
 
 
-def _measure(wrong: np.ndarray, scores: pd.Series, listed: int) -> dict[str, float]:
+def measure(wrong: np.ndarray, scores: pd.Series, listed: int) -> dict[str, float]:
     ranked = wrong[np.argsort(-scores.to_numpy(), kind="stable")]
     return {
         "errors": int(wrong.sum()),
@@ -66,33 +71,73 @@ def _measure(wrong: np.ndarray, scores: pd.Series, listed: int) -> dict[str, flo
     }
 
 
-def evaluate(folder: str, corrections: str) -> dict[str, Any]:
-    """Recall is within as many words as the audit listed. A word with both errors counts under each kind."""
-    scores, known = _scores(folder), pd.DataFrame(read_all([corrections], _REQUEST))
-    keys = ["sent_id", "token_id", *["file"] * bool(known["file"].notna().all())]
-    found = scores[keys].reset_index().merge(known, on=keys)
+def _keys(scores: pd.DataFrame, known: pd.DataFrame, corrections: str) -> list[str]:
+    """The columns by which the corrections name their words."""
+    given = set(known.columns[known.notna().all()])
+    more = [name for name in ("file", "predicate") if name in given and name in scores]
+    if {"sent_id", "token_id"} <= given:
+        return ["sent_id", "token_id", *more]
+    if "line" in given:
+        return ["line", *more, *["token_id"] * ("token_id" in given)]
+    raise SilversmithError(f"Each row of {redact(corrections)} needs a sent_id and a token_id, or a line.")
+
+
+def matched(scores: pd.DataFrame, corrections: str) -> tuple[pd.DataFrame, int]:
+    """The corrections that are about audited words, under those words' index, and how many are not."""
+    known = pd.DataFrame(read_all([corrections], _REQUEST))
+    if "column" in scores:
+        columns = known["column"].map(column_named, na_action="ignore")
+        known = known[columns.isna() | (columns == scores["column"].iat[0])]
+    elif known["kind"].isna().any():
+        raise SilversmithError(f"Each row of {redact(corrections)} needs a kind: label, head or both.")
+    keys = _keys(scores, known, corrections)
+    found = scores[keys].reset_index().merge(known.astype(scores[keys].dtypes.to_dict()), on=keys)
     if found.empty:
         raise SilversmithError(
-            f"No correction in {redact(corrections)} is about a word of this audit. Check its sent_id column."
+            f"No correction in {redact(corrections)} is about an audited word. Check its {keys[0]} column."
         )
     if (shared := found[found.duplicated("id")]).size:
         raise SilversmithError(
-            f"Several audited sentences are called {shared['sent_id'].iat[0]}. "
-            "Give the corrections a `file` column, "
-            "or the sentences ids of their own."
+            f"Several audited words have the {keys[0]} {shared[keys[0]].iat[0]}. Name one audited --file, or "
+            "give the corrections a `file`, `token_id` or `predicate` column."
         )
-    label, head = (scores.index.isin(found["index"][found["kind"] != other]) for other in ("head", "label"))
-    listed = int(scores["candidate"].sum())
-    rankings = {
-        "all": (label | head, scores["score"]),
-        "label": (label, scores["label_score"]),
-        "head": (head, scores["head_score"]),
-        "baseline": (label | head, 1 - scores["label_probability"]),
-    }
+    return found.set_index("index"), len(known) - len(found)
+
+
+def first_suggestions(scores: pd.DataFrame, found: pd.DataFrame) -> dict[str, Any] | None:
+    """Of the known errors at the top, the share whose suggestion is the correction, if that is given."""
+    top = scores["score"].sort_values(ascending=False, kind="stable").index[:_TOP]
+    fixes = found[found.index.isin(top) & found["new_label"].notna()]
+    if fixes.empty:
+        return None
+    words = scores.loc[fixes.index]
+    if "column" in scores:
+        # An entity's suggestion is made of its words' best tags.
+        suggested = words["best_label"].where(words["best_label"] != words["label"], words["suggested_label"])
+        return {"errors": len(fixes), "right": float((suggested == fixes["new_label"]).mean())}
+    heads = fixes["new_head"].fillna(words["head"])
+    is_right = (words["suggested_label"] == fixes["new_label"]) & (words["suggested_head"] == heads)
+    return {"errors": len(fixes), "right": float(is_right.mean())}
+
+
+def evaluate(folder: str, corrections: str, file: str | None = None) -> dict[str, Any]:
+    """Recall is within as many words as the audit listed. A word with both errors counts under each kind."""
+    scores = read_scores(folder)
+    if file and file not in (names := scores["file"].unique().tolist()):
+        raise SilversmithError(f"The audit has no file {file}. Choose from {', '.join(names[:10])}.")
+    scores = scores[scores["file"] == file] if file else scores
+    found, unmatched = matched(scores, corrections)
+    wrong, listed = scores.index.isin(found.index), int(scores["candidate"].sum())
+    rankings = {"all": (wrong, scores["score"])}
+    if "column" not in scores:
+        for kind, other in (("label", "head"), ("head", "label")):
+            rankings[kind] = scores.index.isin(found.index[found["kind"] != other]), scores[f"{kind}_score"]
+    rankings["baseline"] = wrong, 1 - scores["label_probability"]
     measured = {
-        name: _measure(wrong, ranking, listed) for name, (wrong, ranking) in rankings.items() if wrong.any()
+        name: measure(errors, order, listed) for name, (errors, order) in rankings.items() if errors.any()
     }
-    return {"words": len(scores), "candidates": listed, "unmatched": len(known) - len(found), **measured}
+    result = {"words": len(scores), "candidates": listed, "unmatched": unmatched, **measured}
+    return result | {"suggestions": first_suggestions(scores, found)}
 
 
 def evaluation_table(result: dict[str, Any]) -> Table:
@@ -106,6 +151,8 @@ def evaluation_table(result: dict[str, Any]) -> Table:
         if name in result
     ]
     note = f"Recall is within the top {result['candidates']:,} of {result['words']:,} words."
+    if first := result["suggestions"]:
+        note += f" Of the {first['errors']} errors in the top {_TOP}, {first['right']:.0%} get the right fix."
     if result["unmatched"]:
         note += f" {result['unmatched']:,} corrections are about no audited word, and are left out."
     return Table(

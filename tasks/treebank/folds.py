@@ -1,7 +1,10 @@
-"""Cross-validation: each fold is scored by models that never saw it.
+"""Cross-validation: each fold is scored by models that never saw it."""
 
-One more job trains the model to register.
-"""
+import json
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,120 +24,171 @@ from silversmith.infra.engine import (
     step,
     write_shards,
 )
-from silversmith.infra.engine.hashing import draw
-from silversmith.models.treebank.auditor import Auditor, save_auditor
+from silversmith.models.treebank.auditor import ENCODER, Auditor, load_detector, save_auditor
+from silversmith.models.treebank.columns import TREE
 from silversmith.models.treebank.detector import Detector, Method
 from silversmith.models.treebank.lexicon import Lexicon
 from silversmith.models.treebank.ranking import Rules
 from silversmith.tasks.common.promotion.sharing import Comparison, SharedModel
-from silversmith.tasks.treebank.settings import Folding
+from silversmith.tasks.treebank.preparing import LABELS_FILE, WordStates
+from silversmith.tasks.treebank.sampling import HELD_BACK, draws, is_held_back, sample
+from silversmith.tasks.treebank.settings import Folding, SecondOpinion
 
-_LEXICON_WORDS = 500_000
-_LABELS_AT_MOST = 1000
-_HELD_BACK = 0.03
+# The registered model reads with a network from each of this many folds.
+_KEPT_NETWORKS = 3
+# A tagger trains much faster than the boosters do.
+_TAGGER_WORDS_FACTOR = 4
 
 
-def _draws(words: pd.DataFrame, *parts: object) -> np.ndarray:
-    codes, keys = pd.factorize(words["key"])
-    return np.array([draw(*parts, int(key)) for key in keys])[codes]
+@dataclass(frozen=True)
+class Material:
+    """What the folds' models learn from."""
+
+    words: Shards
+    column: str
+    lexicon: Folder
+    encoded: WordStates | None
 
 
 def _fold_of(words: pd.DataFrame, folding: Folding) -> np.ndarray:
-    return (_draws(words, folding.seed, "fold") * folding.folds).astype(int)
+    return (draws(words, folding.seed, "fold") * folding.folds).astype(int)
 
 
-def _sample(treebank: Shards, share: float, *parts: object) -> pd.DataFrame:
-    frames = (shard.table().to_pandas() for shard in treebank.parts)
-    return pd.concat([words[_draws(words, *parts) < share] for words in frames], ignore_index=True)
+def _shards(material: Material) -> Iterator[tuple[pd.DataFrame, np.ndarray | None]]:
+    """Each shard's words, with their places in the treebank, and their states."""
+    for number, shard in enumerate(material.words.parts):
+        words = _numbered(shard, number)
+        yield words, material.encoded.of(number, words) if material.encoded else None
 
 
-@step()
-def embed(treebank: Shards, size: int, seed: int) -> Folder:
-    """Learn the lexicon: codes for the tags and labels, and FastText vectors."""
-    labels = treebank.table(["head", "label"]).to_pandas()
-    if (count := labels["label"].nunique()) > _LABELS_AT_MOST:
-        raise SilversmithError(
-            f"The treebank has {count:,} different labels. Check that its columns are in order."
-        )
-    words = _sample(treebank, _LEXICON_WORDS / treebank.count, seed, "lexicon")
-    Lexicon.learn(words, labels, size, seed).save(folder := new_folder())
-    return keep_folder(folder)
-
-
-def _fit(treebank: Shards, lexicon: Folder, folding: Folding, fold: int | None) -> Detector:
-    """On all but one fold, or else on all but the few sentences that versions are compared on."""
-    available = treebank.count * (1 if fold is None else 1 - 1 / folding.folds)
-    words = _sample(treebank, (folding.training_words or np.inf) / available, folding.seed, "training", fold)
-    words = words[
-        _draws(words, "held back") >= _HELD_BACK if fold is None else _fold_of(words, folding) != fold
-    ]
-    if words.empty:
+def _check_enough(count: int, folding: Folding) -> None:
+    if not count:
         raise SilversmithError(
             f"There are too few different sentences for {folding.folds} folds. An audit takes hundreds; "
             "to score a few, give the --model that a larger audit registered."
         )
-    method = Method(
-        folding.rich_features, folding.heads, folding.label_rounds, folding.head_rounds, folding.seed
+
+
+def _fit(material: Material, folding: Folding, fold: int | None) -> Any:
+    """The first opinion: on all but one fold, or else on all but the sentences that are held back."""
+    available = material.words.count * (1 if fold is None else 1 - 1 / folding.folds)
+    most = (folding.training_words or np.inf) * (1 if material.column == TREE else _TAGGER_WORDS_FACTOR)
+    words = sample(material.words, most / available, folding.seed, "training", fold)
+    words = words[~is_held_back(words) if fold is None else _fold_of(words, folding) != fold]
+    _check_enough(len(words), folding)
+    if material.column == TREE:
+        method = Method(
+            folding.rich_features, folding.heads, folding.label_rounds, folding.head_rounds, folding.seed
+        )
+        return Detector.fit(words, Lexicon.load(material.lexicon.local()), method)
+    from silversmith.models.treebank.label_detector import LabelDetector
+
+    names = json.loads((material.lexicon.local() / LABELS_FILE).read_bytes())
+    return LabelDetector.fit(words, material.column, names, folding.seed)
+
+
+def _with_reader(
+    detector: Any, material: Material, folding: Folding, fold: int, second: SecondOpinion, device: Device
+) -> Any:
+    """The registered model keeps some folds' readers, so they leave the held-back sentences out too."""
+    from silversmith.models.treebank.reader import SentenceReader
+
+    share, chosen = second.reader_words / material.words.count / (1 - 1 / folding.folds), []
+    for words, states in _shards(material):
+        is_used = (_fold_of(words, folding) != fold) & ~is_held_back(words)
+        is_used &= draws(words, folding.seed, "reading", fold) < share
+        chosen.append((words[is_used], np.asarray(states)[is_used]))
+    words, states = pd.concat([some for some, _ in chosen]), np.concatenate([some for _, some in chosen])
+    _check_enough(len(words), folding)
+    reader = SentenceReader.fit(
+        material.column,
+        words,
+        states,
+        detector.label_codes(words),
+        len(detector.names) + (material.column != TREE),
+        epochs=second.reader_epochs,
+        seed=folding.seed + fold,
+        device=device.type,
+        progress=lambda done: report_progress(0.15 + 0.75 * done),
     )
-    return Detector.fit(words, Lexicon.load(lexicon.local()), method)
+    return replace(detector, reader=reader)
 
 
-def _numbered(shard: Shard, number: int, fold: int) -> pd.DataFrame:
-    return shard.table().to_pandas().assign(shard=number, row=np.arange(shard.count), fold=fold)
+def _numbered(shard: Shard, number: int) -> pd.DataFrame:
+    return shard.table().to_pandas().assign(shard=number, row=np.arange(shard.count))
 
 
-def _scored(detector: Detector, words: pd.DataFrame) -> Shards:
-    if words.empty:
-        return Shards()
-    count_input(len(words))
-    scored = detector.probabilities(words).astype({"rival_label": "str", "rival_head_label": "str"})
-    return write_shards(pa.Table.from_pandas(scored, preserve_index=False))
+def _stored(scored: pd.DataFrame, fold: int) -> Shards:
+    count_input(len(scored))
+    labels = {name: "str" for name in scored if name.endswith("_label")}
+    return write_shards(pa.Table.from_pandas(scored.assign(fold=fold).astype(labels), preserve_index=False))
+
+
+def _saved(detector: Any, column: str) -> Folder:
+    # The run's own rules go in at registration, so that changing them retrains nothing.
+    save_auditor(Auditor(detector, Rules("margin", 0, 0, column=column)), folder := new_folder())
+    return keep_folder(folder)
 
 
 def _validate(
-    fold: int | None, treebank: Shards, lexicon: Folder, folding: Folding
+    fold: int | None, material: Material, folding: Folding, second: SecondOpinion, device: Device
 ) -> tuple[Shards, Folder | None]:
-    """A fold's scores. With no fold, the model to register."""
-    detector, scores = _fit(treebank, lexicon, folding, fold), []
+    """A fold's scores, and its models if its reader is to be kept. With no fold, a first opinion on all."""
+    detector, scores = _fit(material, folding, fold), []
     if fold is None:
-        # The run's own rules go in at registration, so that changing them retrains nothing.
-        save_auditor(Auditor(detector, Rules("margin", 0, 0)), folder := new_folder())
-        return Shards(), keep_folder(folder)
-    for number, shard in enumerate(treebank.parts):
-        report_progress(0.7 + 0.3 * number / len(treebank.parts))
-        words = _numbered(shard, number, fold)
-        scores.append(_scored(detector, words[_fold_of(words, folding) == fold]))
-    return Shards.joined(scores), None
+        return Shards(), _saved(detector, material.column)
+    if material.encoded:
+        detector = _with_reader(detector, material, folding, fold, second, device)
+    for number, (words, states) in enumerate(_shards(material)):
+        report_progress(0.9 + 0.1 * number / len(material.words.parts))
+        if (is_own := _fold_of(words, folding) == fold).any():
+            scored = detector.probabilities(words[is_own], None if states is None else states[is_own])
+            scores.append(_stored(scored, fold))
+    is_kept = material.encoded and fold < _KEPT_NETWORKS
+    return Shards.joined(scores), _saved(detector, material.column) if is_kept else None
+
+
+def _assemble(whole: Folder, of_folds: list[Folder], encoder: Folder, column: str) -> Folder:
+    readers: list[Any] = [load_detector(folder.local(), "cpu").reader for folder in of_folds]
+    reader = replace(readers[0], networks=[one.networks[0] for one in readers])
+    detector = replace(load_detector(whole.local(), "cpu"), reader=reader)
+    save_auditor(Auditor(detector, Rules("margin", 0, 0, column=column)), folder := new_folder())
+    shutil.copytree(encoder.local(), folder / ENCODER)
+    return keep_folder(folder)
 
 
 @step.coordinator()
-def cross_validate(treebank: Shards, lexicon: Folder, folding: Folding) -> tuple[Shards, Folder | None]:
-    """Every word's probabilities from the models of the other folds, and a model that trained on all."""
-    each = [(fold,) for fold in (None, *range(folding.folds))]
-    (_, model), *folds = run_jobs(_validate, each, treebank, lexicon, folding)
-    return Shards.joined(scores for scores, _ in folds), model
+def cross_validate(
+    material: Material, folding: Folding, second: SecondOpinion, device: Device
+) -> tuple[Shards, Folder]:
+    """Every word's probabilities from the models of the other folds, and the model to register."""
+    each = [(fold,) for fold in (*range(folding.folds), None)]
+    results = run_jobs(_validate, each, material, folding, second, device)
+    *of_folds, model = (folder for _, folder in results if folder)
+    if material.encoded:
+        (model,) = run_jobs(_assemble, [()], model, of_folds, material.encoded.encoder, material.column)
+    return Shards.joined(scores for scores, _ in results), model
 
 
-def _score_shard(shard: Shard, number: int, model: SharedModel) -> Shards:
-    return _scored(model.load(Device()).detector, _numbered(shard, number, fold=-1))
+def _score_shard(shard: Shard, number: int, model: SharedModel, device: Device) -> Shards:
+    return _stored(model.load(device).probabilities(_numbered(shard, number)), fold=-1)
 
 
 @step.coordinator()
-def score(treebank: Shards, model: SharedModel) -> Shards:
+def score(treebank: Shards, model: SharedModel, device: Device) -> Shards:
     """Every word's probabilities from a model that was trained before."""
-    return Shards.joined(
-        run_jobs(_score_shard, [(shard, at) for at, shard in enumerate(treebank.parts)], model)
-    )
+    each = [(shard, at) for at, shard in enumerate(treebank.parts)]
+    return Shards.joined(run_jobs(_score_shard, each, model, device))
 
 
 @step("compare")
-def label_accuracy(treebank: Shards, model: SharedModel, device: Device) -> float | None:
+def label_accuracy(treebank: Shards, column: str, model: SharedModel, device: Device) -> float | None:
     """Label accuracy on the few sentences that no registered model trains on."""
-    if (words := _sample(treebank, _HELD_BACK, "held back")).empty:
+    words, auditor = sample(treebank, HELD_BACK, "held back"), model.load(device)
+    if words.empty or auditor.column != column:
         return None
-    scored = model.load(device).detector.probabilities(words)
-    return float((scored["label_probability"] >= scored["label_p1"]).mean())
+    return float(auditor.probabilities(words)["label_agrees"].mean())
 
 
-def comparison(treebank: Shards) -> Comparison:
-    return Comparison("label accuracy", label_accuracy, (treebank,), Device())
+def comparison(treebank: Shards, column: str = TREE, device: Device | None = None) -> Comparison:
+    return Comparison("label accuracy", label_accuracy, (treebank, column), device or Device())

@@ -1,6 +1,7 @@
 """Read treebank files into shards with a row for each word."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -8,26 +9,35 @@ import pyarrow as pa
 from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Row, Shards, count_input, drop, run_jobs, step, write_shards
 from silversmith.infra.engine.hashing import number_for
+from silversmith.models.treebank.columns import ENTITIES, ROLES, TREE
 from silversmith.models.treebank.formats import parse
 from silversmith.models.treebank.lexicon import plain
-from silversmith.models.treebank.sentences import Broken, Sentence, word_frame
+from silversmith.models.treebank.sentences import Broken, Note, Sentence, word_frame
 from silversmith.tasks.common.reading.files import File, check_unchanged, content_key, find_files, open_text
 from silversmith.tasks.common.reading.formats import whole_text
-from silversmith.tasks.common.reading.records import TREEBANKS
+from silversmith.tasks.common.reading.records import ENTITY_FILES, TREEBANKS
+from silversmith.tasks.treebank.settings import Layout
 
-_SHARD_WORDS = 50_000
+_SHARD_WORDS = 20_000
+_FORMATS = {
+    TREE: "The formats are CoNLL-U, CoNLL-U Plus, CoNLL-X, KLUE-DP and NIKL's JSON. "
+    "For entities, give --column ner.",
+    ENTITIES: "The formats are CoNLL-2003's columns, and JSONL of tokens and ner_tags.",
+    ROLES: "Give the layout of Universal Propositions 1.0, with some predicates.",
+}
 
 
 @dataclass(frozen=True)
 class Treebank:
-    """The words of the sound sentences, and where and why each of the others is broken."""
+    """The words of the sound sentences; where and why each other one is broken; and what deserves a look."""
 
     words: Shards
     broken: list[Row]
+    warnings: list[Row]
 
 
-def find_treebanks(inputs: Sequence[str]) -> list[File]:
-    return find_files(inputs, TREEBANKS)
+def find_treebanks(inputs: Sequence[str], column: str = TREE) -> list[File]:
+    return find_files(inputs, ENTITY_FILES if column == ENTITIES else TREEBANKS)
 
 
 def text_of(file: File, encoding: str | None) -> str:
@@ -35,30 +45,46 @@ def text_of(file: File, encoding: str | None) -> str:
         return whole_text(stream, file)
 
 
-def sentences_of(file: File, text: str) -> Iterator[Sentence | Broken]:
+@contextmanager
+def naming(file: File) -> Iterator[None]:
     try:
-        yield from parse(text).sentences()
+        yield
     except SilversmithError as error:
         raise SilversmithError(f"{file.shown}, {error}") from error
 
 
+def sentences_of(file: File, text: str, column: str, tag_names: Sequence[str]) -> Iterator[Sentence | Broken]:
+    with naming(file):
+        yield from parse(text, column, tag_names).sentences()
+
+
 def _write(file: File, sentences: list[Sentence]) -> Shards:
     # Sentences with the same words have the same key, and so the same fold.
-    keys = [number_for([plain(word.form) for word in words]) for _, words in sentences]
-    per_word = [key for key, (_, words) in zip(keys, sentences, strict=True) for _ in words]
+    keys = [number_for([plain(word.form) for word in sentence.words]) for sentence in sentences]
+    per_word = [key for key, sentence in zip(keys, sentences, strict=True) for _ in sentence.words]
     return write_shards(
         pa.Table.from_pandas(word_frame(sentences).assign(file=file.name, key=per_word), preserve_index=False)
     )
 
 
-def _read(file: File, checksum: str, encoding: str | None) -> Treebank:
+def _notes(sentence: Sentence, first_lines: dict[str, int]) -> Iterator[Note]:
+    yield from sentence.notes
+    line = sentence.words[0].line
+    if (earlier := first_lines.setdefault(sentence.sent_id, line)) != line:
+        yield Note(line, f"the sentence on line {earlier} has the same id")
+
+
+def _read(file: File, checksum: str, column: str, layout: Layout) -> Treebank:
     """Counts sentences in and words out."""
-    parts, broken, batch, words = [], [], [], 0
-    for sentence in sentences_of(file, text_of(file, encoding)):
+    parts, broken, warnings, batch, words = [], [], [], [], 0
+    first_lines: dict[str, int] = {}
+    for sentence in sentences_of(file, text_of(file, layout.encoding), column, layout.tag_names):
         count_input(1)
         if isinstance(sentence, Broken):
             broken.append({"file": file.name, **sentence._asdict()})
             continue
+        for line, cause in _notes(sentence, first_lines):
+            warnings.append({"file": file.name, "line": line, "sent_id": sentence.sent_id, "cause": cause})
         batch.append(sentence)
         words += len(sentence.words)
         if words >= _SHARD_WORDS:
@@ -66,7 +92,9 @@ def _read(file: File, checksum: str, encoding: str | None) -> Treebank:
             batch, words = [], 0
     check_unchanged(file, checksum)
     drop("broken sentence", len(broken))
-    return Treebank(Shards.joined([*parts, _write(file, batch)]), broken)
+    # A sentence of roles comes once for each predicate.
+    distinct = list({(row["line"], row["cause"]): row for row in warnings}.values())
+    return Treebank(Shards.joined([*parts, _write(file, batch)]), broken, distinct)
 
 
 def describe(broken: Row) -> str:
@@ -74,16 +102,16 @@ def describe(broken: Row) -> str:
 
 
 @step.coordinator()
-def read(inputs: Sequence[str], encoding: str | None) -> Treebank:
+def read(inputs: Sequence[str], column: str, layout: Layout) -> Treebank:
     """Cut treebank files into shards with a row for each word."""
-    files = find_treebanks(inputs)
-    parts = run_jobs(_read, [(file, content_key(file)) for file in files], encoding)
+    files = find_treebanks(inputs, column)
+    parts = run_jobs(_read, [(file, content_key(file)) for file in files], column, layout)
     words = Shards.joined(part.words for part in parts)
     broken = [one for part in parts for one in part.broken]
     if not words.count:
         causes = "".join(f"\n  {describe(sentence)}" for sentence in broken[:3])
         raise SilversmithError(
             f"There is no sound sentence in {files[0].shown}{' or the others' * (len(files) > 1)}.{causes}\n"
-            "The formats are CoNLL-U, CoNLL-U Plus, CoNLL-X, KLUE-DP and NIKL's JSON."
+            + _FORMATS.get(column, "Give CoNLL-U.")
         )
-    return Treebank(words, broken)
+    return Treebank(words, broken, [one for part in parts for one in part.warnings])

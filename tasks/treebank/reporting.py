@@ -1,19 +1,23 @@
 """An audit's summary as tables."""
 
-from typing import Any
-
 from silversmith.tasks.common.reporting.reports import Report, Table, percent
+from silversmith.tasks.treebank.reading import Treebank
 from silversmith.tasks.treebank.statistics import Summary
+
+_SHARES = {
+    "label_accuracy": "Labels %",
+    "head_accuracy": "Heads %",
+    "parser_head_accuracy": "Parser's heads %",
+    "flag_rate": "Flagged %",
+}
 
 
 def fold_table(summary: Summary) -> Table:
     metrics = summary.metrics
+    shares = {name: title for name, title in _SHARES.items() if name in metrics}
     rows = [
         [name, f"{metrics[f'{prefix}words']:,}"]
-        + [
-            percent(metrics[prefix + n]) if prefix + n in metrics else "–"
-            for n in ("label_accuracy", "head_accuracy", "flag_rate")
-        ]
+        + [percent(metrics[prefix + share]) if prefix + share in metrics else "–" for share in shares]
         for name, prefix in [*((str(fold), f"fold_{fold}_") for fold in summary.folds), ("all", "")]
     ]
     note = (
@@ -23,9 +27,7 @@ def fold_table(summary: Summary) -> Table:
         f"and {metrics['kl_whole_to_sample']:.3f} "
         "the other way."
     )
-    return Table(
-        "Agreement with the annotation", ["Fold", "Words", "Labels %", "Heads %", "Flagged %"], rows, note
-    )
+    return Table("Agreement with the annotation", ["Fold", "Words", *shares.values()], rows, note)
 
 
 def label_table(summary: Summary) -> Table:
@@ -36,15 +38,26 @@ def label_table(summary: Summary) -> Table:
     return Table("Flags by label", ["Label", "Words", "Flags", "Flagged %", "In the sample %"], rows)
 
 
-def broken_table(broken: list[dict[str, Any]], most: int) -> list[Table]:
-    rows = [[row["file"], str(row["line"]), row["sent_id"], row["cause"]] for row in broken[:most]]
-    note = f"All {len(broken):,} are listed in broken.jsonl."
+def trouble_tables(treebank: Treebank, most: int) -> list[Table]:
+    kinds = [
+        ("Broken sentences, not audited", "broken.jsonl", treebank.broken),
+        ("Audited, but worth a look", "warnings.jsonl", treebank.warnings),
+    ]
     return [
-        Table("Broken sentences, not audited", ["File", "Line", "Sentence", "Cause"], rows, note, (0, 2, 3))
-    ] * bool(broken)
+        Table(
+            title,
+            ["File", "Line", "Sentence", "Cause"],
+            [[row["file"], str(row["line"]), row["sent_id"], row["cause"]] for row in rows[:most]],
+            f"All {len(rows):,} are listed in {name}." if len(rows) > most else "",
+            (0, 2, 3),
+        )
+        for title, name, rows in kinds
+        if rows
+    ]
 
 
-def audit_report(summary: Summary, broken: list[dict[str, Any]]) -> Report:
+def audit_report(summary: Summary, treebank: Treebank, predicted: int | None) -> Report:
+    """`predicted` is the number of words that the user's predictions cover."""
     rows = [
         [
             f"{row['file']}:{row['line']}",
@@ -57,10 +70,11 @@ def audit_report(summary: Summary, broken: list[dict[str, Any]]) -> Report:
         for row in summary.worst
     ]
     title = f"The worst of {summary.metrics['candidates']:,} candidates"
-    worst = Table(title, ["Place", "Word", "Kind", "Annotated", "Suggested", "Score"], rows, words=range(5))
+    note = f"The predictions cover {predicted:,} of {treebank.words.count:,} words." if predicted else ""
+    worst = Table(title, ["Place", "Word", "Kind", "Annotated", "Suggested", "Score"], rows, note, range(5))
     return Report(
         "Treebank audit",
-        [*broken_table(broken, 10), fold_table(summary), worst],
+        [*trouble_tables(treebank, 10), fold_table(summary), worst],
         details=[label_table(summary)],
         metrics=summary.metrics,
     )

@@ -3,30 +3,34 @@
 import csv
 import io
 import math
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from silversmith.infra import storage
 from silversmith.infra.engine import Folder, Row, Shards, drop, keep_folder, new_folder, step
-from silversmith.infra.engine.hashing import fingerprint
 from silversmith.infra.engine.shards import write_shard
-from silversmith.models.treebank.ranking import FINDING, Rules, findings, judge, records
+from silversmith.models.treebank.columns import ROLES, TREE
+from silversmith.models.treebank.findings import fields_of, findings, records
+from silversmith.models.treebank.ranking import SIGNAL, Rules, judge
 from silversmith.tasks.common.reporting.reports import render
 from silversmith.tasks.common.writing.rows import as_cell
-from silversmith.tasks.treebank import reporting, statistics
-from silversmith.tasks.treebank.decisions import FORMAT_VERSION, Decision
+from silversmith.tasks.treebank import feedback, reporting, statistics
+from silversmith.tasks.treebank.decisions import Decision
+from silversmith.tasks.treebank.predictions import with_predictions
+from silversmith.tasks.treebank.reading import Treebank
 from silversmith.tasks.treebank.review import Review
 from silversmith.tasks.treebank.settings import Listing
 
 _SCORES = (
     "file line sent_id token_id form head label fold score label_score head_score label_probability "
-    "head_probability kind suggested_head suggested_label flagged rule candidate"
+    "head_probability kind suggested_head suggested_label flagged rule candidate label_p1 label_p2 "
+    "parser_label_probability parser_head_probability "
+    "tagger_probability reader_probability reader_p1 best_label"
 ).split()
 
 
@@ -36,29 +40,24 @@ class Ranking:
     summary: statistics.Summary
 
 
-def _rules(listing: Listing) -> Rules:
-    return Rules(listing.ranking, listing.disagreement, listing.close_call)
+def _words_of(found: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of all the findings' words, and how many each finding has."""
+    lengths = (found.get("last_token_id", found["token_id"]) - found["token_id"] + 1).to_numpy(int)
+    steps = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
+    return np.repeat(found.index, lengths) + steps, lengths
 
 
-def card_fields(listing: Listing) -> dict[str, Any]:
-    """A registered model ranks and flags as its audit did."""
-    return {"rules": asdict(_rules(listing))}
-
-
-def _rejected(judged: pd.DataFrame, rejections: Sequence[Decision]) -> list[int]:
-    """A rejection holds for as long as its word's annotation stays the same."""
-    about = defaultdict(list)
-    for decision in rejections:
-        about[decision.file, decision.sent_id, decision.token_id].append(decision)
-    near = judged[judged["sent_id"].isin([decision.sent_id for decision in rejections])]
-    return [
-        word.Index
-        for word in near.itertuples()
-        if any(
-            d.is_about(word.form, word.head, word.label)
-            for d in about.get((word.file, word.sent_id, word.token_id), ())
-        )
-    ]
+def _after_review(judged: pd.DataFrame, found: pd.DataFrame, decisions: list[Decision]) -> pd.DataFrame:
+    """The findings that are left, in their new order. The words' scores follow theirs."""
+    scores = feedback.reranked(found, decisions)
+    rows, lengths = _words_of(found)
+    judged.loc[rows, "score"] *= np.repeat((scores / found["score"]).fillna(1).to_numpy(), lengths)
+    rejections = [decision for decision in decisions if not decision.arc]
+    drop("rejected before", len(rejected := sorted({*feedback.located(found, rejections).values()})))
+    rows, _ = _words_of(found.loc[rejected])
+    judged.loc[rows, judged.columns.intersection(["score", "label_score", "head_score"])] = 0.0
+    judged.loc[rows, "flagged"], judged.loc[rows, "rule"] = False, None
+    return found.assign(score=scores).drop(rejected).sort_values("score", ascending=False, kind="stable")
 
 
 def _spreadsheet(rows: Sequence[Row], columns: Sequence[str]) -> bytes:
@@ -67,54 +66,57 @@ def _spreadsheet(rows: Sequence[Row], columns: Sequence[str]) -> bytes:
     return stream.getvalue().encode("utf-8-sig")
 
 
-@step()
-def rank(scores: Shards, listing: Listing, rejections: list[Decision], broken: list[Row]) -> Ranking:
-    """Rank the words, worst first, and make the list of candidates and the review page."""
-    table = scores.table().sort_by([("shard", "ascending"), ("row", "ascending")])
-    judged = judge(table.to_pandas(), _rules(listing))
-    drop("rejected before", len(rejected := _rejected(judged, rejections)))
-    judged.loc[rejected, ["score", "label_score", "head_score", "flagged", "rule"]] = [
-        0.0,
-        0.0,
-        0.0,
-        False,
-        None,
-    ]
-    candidates = findings(judged.drop(rejected)).head(math.ceil(listing.top * len(judged)))
-    judged["candidate"] = judged.index.isin(candidates.index)
+def _score_table(judged: pd.DataFrame, column: str) -> pa.Table:
+    names = [name for name in judged if name in _SCORES or name.startswith(SIGNAL)]
+    scores = judged[sorted(names, key=lambda name: _SCORES.index(name) if name in _SCORES else len(_SCORES))]
+    if column != TREE:
+        own = {"predicate": judged["predicate"]} if column == ROLES else {}
+        scores = scores.drop(columns="head").assign(column=column, **own)
+    return pa.Table.from_pandas(scores, preserve_index=False)
 
-    review, summary = Review(judged), statistics.summarise(judged, listing.sample_sentences, listing.seed)
+
+@step()
+def rank(
+    scores: Shards,
+    treebank: Treebank,
+    predictions: Shards | None,
+    decisions: list[Decision],
+    rules: Rules,
+    listing: Listing,
+) -> Ranking:
+    """Rank the words, worst first, and make the list of candidates and the review page."""
+    words = scores.table().sort_by([("shard", "ascending"), ("row", "ascending")]).to_pandas()
+    judged = judge(with_predictions(words, predictions) if predictions else words, rules)
+    found = findings(judged, column := rules.column)
+    found = _after_review(judged, found, decisions) if decisions else found
+    candidates = found.head(math.ceil(listing.top * len(judged)))
+    judged["candidate"] = judged.index.isin(_words_of(candidates)[0])
+
+    review = Review(judged, column)
     candidates = candidates.assign(
         pattern=review.patterns(candidates), sentence=review.sentence_texts(candidates)
     )
-    summary.metrics.update(candidates=len(candidates), broken_sentences=len(broken))
-    rows = records(candidates, columns := ["file", *FINDING, "pattern", "sentence"])
-    names = list(judged["file"].unique())
-    data = review.page_data(candidates.head(listing.review_limit), [label for label, *_ in summary.labels])
-    data |= {
-        "format_version": FORMAT_VERSION,
-        "treebank": fingerprint(names, int(judged["key"].sum())),
-        "arcs": fingerprint(int(pd.util.hash_pandas_object(judged[["head", "label"]]).sum())),
-        "rejections": [decision.row() for decision in rejections],
-    }
-    tables = [
-        *reporting.broken_table(broken, 200),
-        reporting.fold_table(summary),
-        reporting.label_table(summary),
-    ]
+    summary = statistics.summarise(judged, listing.sample_sentences, listing.seed)
+    summary.metrics.update(
+        candidates=len(candidates), broken_sentences=len(treebank.broken), warnings=len(treebank.warnings)
+    )
     page = render(
         Path(__file__).with_name("templates") / "review.html",
-        names=names,
-        data=data,
-        tables=tables,
+        names=list(judged["file"].unique()),
+        data=review.page_data(candidates.head(listing.review_limit), decisions),
+        tables=[
+            *reporting.trouble_tables(treebank, 200),
+            reporting.fold_table(summary),
+            reporting.label_table(summary),
+        ],
         metrics=summary.metrics,
     )
+    rows = records(candidates, names := ["file", *fields_of(column), "pattern", "sentence"])
+    to_fill = ["decision", *["new_head"] * (column == TREE), "new_label"]
     folder = new_folder()
-    (folder / "candidates.jsonl").write_bytes(b"".join(map(storage.json_line, rows)))
-    (folder / "candidates.csv").write_bytes(
-        _spreadsheet(rows, [*columns, "decision", "new_head", "new_label"])
-    )
-    (folder / "broken.jsonl").write_bytes(b"".join(map(storage.json_line, broken)))
+    for name, lines in {"candidates": rows, "broken": treebank.broken, "warnings": treebank.warnings}.items():
+        (folder / f"{name}.jsonl").write_bytes(b"".join(map(storage.json_line, lines)))
+    (folder / "candidates.csv").write_bytes(_spreadsheet(rows, [*names, *to_fill]))
     (folder / "report.html").write_bytes(page.encode())
-    write_shard(f"{folder}/scores.parquet", pa.Table.from_pandas(judged[_SCORES], preserve_index=False))
+    write_shard(f"{folder}/scores.parquet", _score_table(judged, column))
     return Ranking(keep_folder(folder), replace(summary, worst=rows[:8]))

@@ -1,40 +1,60 @@
 """The review page's data: candidates, their sentences and patterns, and like cases annotated otherwise."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from silversmith.infra.engine.hashing import fingerprint
+from silversmith.models.treebank.columns import ENTITIES, ROLES, TREE, label_pattern
+from silversmith.models.treebank.entities import decode
+from silversmith.models.treebank.findings import fields_of, records
 from silversmith.models.treebank.lexicon import plain
-from silversmith.models.treebank.ranking import FINDING, records
+from silversmith.models.treebank.sentences import MAX_DEPTH, NONE
 from silversmith.models.treebank.trees import Trees
+from silversmith.tasks.treebank.decisions import FORMAT_VERSION, Decision
 
 _SIMILAR = 3
 _COMMON_WORD = 20
 _WORDS_AROUND = 5
+_SAMPLED_WORDS = 2000
+
+
+def _runs_right_to_left(forms: np.ndarray) -> bool:
+    letters = "".join(forms[:: 1 + len(forms) // _SAMPLED_WORDS])
+    directions = [unicodedata.bidirectional(letter) for letter in letters]
+    return directions.count("R") + directions.count("AL") > directions.count("L")
 
 
 class Review:
-    """`judged` has every word in order, numbered from 0."""
+    """`judged` has every word in order, numbered from 0.
 
-    def __init__(self, judged: pd.DataFrame) -> None:
-        self.judged, self.trees = judged, Trees(judged)
+    A word's link is its head in a tree, or its predicate. In any other column it has none.
+    """
+
+    def __init__(self, judged: pd.DataFrame, column: str) -> None:
+        self.judged, self.column, self.trees = judged, column, Trees(judged)
         codes, forms = pd.factorize(judged["form"])
         lowered = np.array([plain(form) for form in forms], object)[codes]
         endings = np.array([f"…{form[-1:]}" for form in forms], object)[codes]
         tags = judged["upos"].where(
-            judged["upos"] != "_", judged["xpos"].str.replace(r".*\+", "", regex=True)
+            judged["upos"] != NONE, judged["xpos"].str.replace(r".*\+", "", regex=True)
         )
         self.forms = judged["form"].to_numpy(object)
         self.word, self.words = pd.factorize(np.append(lowered, ""))
         self.tag, self.tags = pd.factorize(
-            np.append(tags.where(tags != "_", endings).to_numpy(object), "root")
+            np.append(tags.where(tags != NONE, endings).to_numpy(object), "root")
         )
+        self.link = self._rows(judged, "head" if column == TREE else "predicate")
 
-    def _suggested_heads(self, candidates: pd.DataFrame) -> np.ndarray:
-        heads = candidates["suggested_head"].to_numpy()
-        return np.where(heads == 0, self.trees.none, self.trees.first[candidates.index] + heads - 1)
+    def _rows(self, words: pd.DataFrame, name: str) -> np.ndarray:
+        ids = words[name].to_numpy()
+        return np.where(ids == 0, self.trees.none, self.trees.first[words.index] + ids - 1)
+
+    def _suggested_links(self, candidates: pd.DataFrame) -> np.ndarray:
+        return self._rows(candidates, "suggested_head" if self.column == TREE else "predicate")
 
     def patterns(self, candidates: pd.DataFrame) -> list[str]:
         """Candidates share a pattern if the same change is suggested for like words under like heads."""
@@ -42,58 +62,69 @@ class Review:
         words = np.where(
             frequent[self.word[rows]], "“" + self.words[self.word[rows]] + "”", self.tags[self.tag[rows]]
         )
+        if self.column == ENTITIES:
+            words = "“" + candidates["form"].map(plain).to_numpy(object) + "”"
+        labels, others = candidates["label"], candidates["suggested_label"]
+        if self.column != TREE:
+            return [
+                f"{word}: {label} → {other}" for word, label, other in zip(words, labels, others, strict=True)
+            ]
         old, new = (
-            self.tags[self.tag[heads]] for heads in (self.trees.head[rows], self._suggested_heads(candidates))
-        )
-        parts = zip(
-            words,
-            candidates["kind"],
-            candidates["label"],
-            old,
-            candidates["suggested_label"],
-            new,
-            strict=True,
+            self.tags[self.tag[heads]] for heads in (self.link[rows], self._suggested_links(candidates))
         )
         return [
             f"{word}: {label} of {head} → {other}"
             + (f" of {'another ' * (head == target)}{target}" if kind == "head" else "")
-            for word, kind, label, head, other, target in parts
+            for word, kind, label, head, other, target in zip(
+                words, candidates["kind"], labels, old, others, new, strict=True
+            )
         ]
 
-    def _similar(self, candidates: pd.DataFrame) -> list[list[int]]:
-        """For each candidate, trusted words that have the arc suggested for it, most alike first."""
+    def _described(self, words: pd.DataFrame, links: np.ndarray, label: str) -> pd.DataFrame:
+        rows = words.index.to_numpy()
+        sides = {"word": self.word[rows], "tag": self.tag[rows], "link": self.word[links]}
+        sides |= {"link_tag": self.tag[links], "side": links > rows}
+        return pd.DataFrame({"row": rows, "last": rows, "label": words[label].to_numpy(), **sides})
 
-        def described(rows: np.ndarray, heads: np.ndarray, labels: pd.Series) -> pd.DataFrame:
-            sides = {
-                "word": self.word[rows],
-                "tag": self.tag[rows],
-                "head": self.word[heads],
-                "head_tag": self.tag[heads],
-            }
-            return pd.DataFrame({"row": rows, "label": labels.to_numpy(), "side": heads > rows, **sides})
-
-        wanted = described(
-            candidates.index.to_numpy(), self._suggested_heads(candidates), candidates["suggested_label"]
+    def _entities(self, trusted: pd.DataFrame) -> pd.DataFrame:
+        """No entity runs on from one sentence into the next, since each begins with a B."""
+        spans = pd.DataFrame(decode(self.judged["label"].tolist()), columns=["row", "end", "label"])
+        names = [plain(" ".join(self.forms[row:end])) for row, end, _ in spans.itertuples(index=False)]
+        outside = trusted[trusted["label"] == "O"].index
+        others = pd.DataFrame(
+            {"row": outside, "last": outside, "label": "O", "name": self.words[self.word[outside]]}
         )
+        entities = spans.assign(last=spans["end"] - 1, name=names).drop(columns="end")
+        return pd.concat([entities[entities["row"].isin(trusted.index)], others]).astype({"name": object})
+
+    def _similar(self, candidates: pd.DataFrame) -> list[list[tuple[int, int]]]:
+        """For each candidate, the first and last rows of trusted cases that have what is suggested for it."""
         trusted = self.judged[["label", "score"]][~self.judged["flagged"]].sort_values("score", kind="stable")
-        known = described(trusted.index.to_numpy(), self.trees.head[trusted.index], trusted["label"])
-        found: dict[int, dict[int, None]] = {row: {} for row in wanted["row"]}
-        for likeness in (["word", "head"], ["word", "head_tag"], ["tag", "head"], ["tag", "head_tag"]):
-            keys = ["label", "side", *likeness]
+        wanted = self._described(candidates, self._suggested_links(candidates), "suggested_label")
+        if self.column == ENTITIES:
+            known, likenesses = self._entities(trusted), [["name"]]
+            wanted["name"] = np.array([plain(form) for form in candidates["form"]], object)
+        else:
+            known = self._described(trusted, self.link[trusted.index], "label")
+            likenesses = [["side", own, link] for own in ("word", "tag") for link in ("link", "link_tag")]
+        found: dict[int, dict[tuple[int, int], None]] = {row: {} for row in wanted["row"]}
+        for likeness in likenesses:
+            keys = ["label", *likeness]
             pairs = wanted.merge(known.groupby(keys).head(_SIMILAR), on=keys)
-            for row, other in zip(pairs["row_x"], pairs["row_y"], strict=True):
+            for row, other, last in zip(pairs["row_x"], pairs["row_y"], pairs["last_y"], strict=True):
                 if other != row and len(found[row]) < _SIMILAR:
-                    found[row][other] = None
+                    found[row][int(other), int(last)] = None
         return [list(others) for others in found.values()]
 
-    def _snippet(self, row: int) -> dict[str, Any]:
-        head = row if self.trees.head[row] == self.trees.none else int(self.trees.head[row])
-        start = max(min(row, head) - _WORDS_AROUND, int(self.trees.first[row]))
-        end = min(max(row, head) + _WORDS_AROUND, int(self.trees.last[row])) + 1
+    def _snippet(self, row: int, last: int) -> dict[str, Any]:
+        link = row if self.link[row] == self.trees.none else int(self.link[row])
+        start = max(min(row, link) - _WORDS_AROUND, int(self.trees.first[row]))
+        end = min(max(last, link) + _WORDS_AROUND, int(self.trees.last[row])) + 1
         return {
             "forms": self.forms[start:end].tolist(),
-            "word": row - start,
-            "head": head - start,
+            "token_id": row - start + 1,
+            "last_token_id": last - start + 1,
+            "head": link - start + 1,
             "sent_id": self.judged["sent_id"].iat[row],
         }
 
@@ -102,20 +133,42 @@ class Review:
             " ".join(self.forms[self.trees.first[row] : self.trees.last[row] + 1]) for row in candidates.index
         ]
 
-    def page_data(self, candidates: pd.DataFrame, labels: Sequence[str]) -> dict[str, Any]:
-        rows, similar = records(candidates, ["file", *FINDING, "pattern"]), self._similar(candidates)
-        heads = self.judged["head"].to_numpy()
-        relations = self.judged["label"].to_numpy(object)
-        sentences = {}
-        for record, row, others in zip(rows, candidates.index, similar, strict=True):
-            within = slice(first := int(self.trees.first[row]), self.trees.last[row] + 1)
-            record.update(tree=first, similar=others, score=round(record["score"], 4))
-            columns = {
-                "forms": self.forms[within],
-                "tags": self.tags[self.tag[within]],
-                "heads": heads[within],
-                "labels": relations[within],
-            }
-            sentences[first] = {name: values.tolist() for name, values in columns.items()}
-        snippets = {row: self._snippet(row) for row in sorted({row for others in similar for row in others})}
-        return {"candidates": rows, "trees": sentences, "snippets": snippets, "labels": list(labels)}
+    def _sentences(self, firsts: Sequence[int]) -> dict[int, dict[str, Any]]:
+        names = ["file", "sent_id", "predicate"]
+        starts = self.judged.loc[self.judged["token_id"] == 1, names]
+        starts = starts.assign(shares_id=starts.duplicated(keep=False)).loc[list(firsts)]
+        columns = {"forms": self.forms, "tags": self.tags[self.tag]}
+        columns |= {f"{name}s": self.judged[name].to_numpy(object) for name in ("head", "label", "line")}
+        return {
+            first: sentence
+            | {name: each[first : self.trees.last[first] + 1].tolist() for name, each in columns.items()}
+            for first, sentence in zip(firsts, records(starts, [*names, "shares_id"]), strict=True)
+        }
+
+    def _labels(self) -> list[str]:
+        labels = set(self.judged["label"].unique())
+        if self.column == ENTITIES:
+            return sorted({label[2:] for label in labels} - {""})
+        return sorted(labels | {NONE} if self.column == ROLES else labels)
+
+    def page_data(self, candidates: pd.DataFrame, decisions: Sequence[Decision]) -> dict[str, Any]:
+        """`treebank` names the browser's store of decisions, and `arcs` the state of the annotation."""
+        rows = records(candidates, ["file", *fields_of(self.column), "pattern"])
+        similar, firsts = self._similar(candidates), self.trees.first[candidates.index].tolist()
+        for record, first, others in zip(rows, firsts, similar, strict=True):
+            record.update(tree=first, similar=[row for row, _ in others], score=round(record["score"], 4))
+        identity = [list(self.judged["file"].unique()), int(self.judged["key"].sum())]
+        return {
+            "format_version": FORMAT_VERSION,
+            "treebank": fingerprint(*identity, *[self.column] * (self.column != TREE)),
+            "arcs": fingerprint(int(pd.util.hash_pandas_object(self.judged[["head", "label"]]).sum())),
+            "column": self.column,
+            "labels": self._labels(),
+            "label_pattern": label_pattern(self.column),
+            "max_depth": MAX_DEPTH,
+            "right_to_left": _runs_right_to_left(self.forms),
+            "rejections": [decision.row() for decision in decisions if not decision.arc],
+            "candidates": rows,
+            "trees": self._sentences(sorted(set(firsts))),
+            "snippets": {row: self._snippet(row, last) for others in similar for row, last in others},
+        }

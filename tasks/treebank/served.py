@@ -26,6 +26,17 @@ class ServedFinding(BaseModel):
     suggested_label: str
     score: float
     flagged: bool
+    line: int
+    rule: str | None
+    head: int
+    label: str
+    suggested_head: int
+    also: str | None
+    breach: str | None
+    column: str
+    last_line: int | None
+    last_token_id: int | None
+    predicate: int | None
 
 
 class Audit(BaseModel):

@@ -24,15 +24,17 @@ def divergence(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def _fold_metrics(words: pd.DataFrame) -> dict[str, float]:
-    choosing = words[words["rival_head_label"].notna()]
+    choosing = words[words["rival_head_label"].notna()] if "rival_head" in words else words[:0]
     heads = (
         {"head_accuracy": (choosing["head_probability"] >= choosing["head_p1"]).mean()}
         if len(choosing)
         else {}
     )
+    if "parser_head" in words:
+        heads["parser_head_accuracy"] = words["parser_head_agrees"].mean()
     return {
         "words": len(words),
-        "label_accuracy": (words["label_probability"] >= words["label_p1"]).mean(),
+        "label_accuracy": words["label_agrees"].mean(),
         **heads,
         "flag_rate": words["flagged"].mean(),
     }

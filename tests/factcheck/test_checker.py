@@ -19,8 +19,8 @@ from silversmith.models.factcheck.encoding import CLAIM, SOURCE, Window
 from silversmith.models.factcheck.evidence import index_source, rank_sentences
 from silversmith.models.factcheck.judging import _best_pairs
 from silversmith.models.factcheck.network import Additions, CheckerNetwork, collate, load_classifier
-from silversmith.models.factcheck.quantised import has_int8
 from silversmith.models.factcheck.scoring import Weighting
+from silversmith.models.int8 import has_int8
 from silversmith.models.training.launch import fit
 from silversmith.models.training.plan import Objective
 from silversmith.tasks.common.training.pinning import pin

@@ -80,7 +80,13 @@ def test_a_worse_version_is_the_challenger_and_a_no_worse_one_the_champion(clien
     (tmp_path / "good.conllu").write_text(trees.conllu(sentences))
 
     def version(file, **settings):
-        settings |= {"name": "contested", "heads": False, "label_rounds": 4, "vector_size": 2}
+        settings |= {
+            "name": "contested",
+            "heads": False,
+            "label_rounds": 4,
+            "vector_size": 2,
+            "encoder": "none",
+        }
         return audit(AuditConfig(files=[str(tmp_path / file)], out=str(tmp_path / "out"), **settings)).model
 
     assert version("good.conllu").champion == 1

@@ -55,8 +55,10 @@ def test_a_worker_runs_the_deployments_and_down_ends_everything(command, tmp_pat
         one["schedules"] and one["global_concurrency_limit"]["limit"] == 1 for one in deployments.values()
     )
 
-    def finished(name):
-        run = api.post(f"/deployments/{deployments[name]['id']}/create_flow_run", json={}).json()
+    def finished(name, **changes):
+        config = deployments[name]["parameters"]["config"] | changes
+        given = {"parameters": {"config": config}} if changes else {}
+        run = api.post(f"/deployments/{deployments[name]['id']}/create_flow_run", json=given).json()
         for _ in range(600):
             if (run := api.get(f"/flow_runs/{run['id']}").json())["state_type"] in (
                 "COMPLETED",
@@ -73,7 +75,7 @@ def test_a_worker_runs_the_deployments_and_down_ends_everything(command, tmp_pat
     (tmp_path / "home/storage/inputs/treebank/a.conllu").write_text(
         trees.conllu(map(trees.sentence, range(60)))
     )
-    run, of_run = finished("treebank")
+    run, of_run = finished("treebank", encoder="none")
     assert run["name"].startswith("treebank-audit on treebank")
     # A run's logs arrive a little after its end.
     assert any("nothing to do" in log["message"] for log in api.post("/logs/filter", json=idle).json())

@@ -66,6 +66,8 @@ def test_every_help_fits_a_screen(cli, group, monkeypatch):
 
 # `quick` and `standard` follow the best recipe that is known, and `paper` never changes.
 RECIPES = {
+    "treebank:AuditConfig": {"folds"},
+    "keyphrases:TrainConfig": {"candidates", "head_learning_rate", "keep"},
     "factcheck:SynthesizeConfig": {"transformations"},
     "factcheck:TrainConfig": {
         *("transformations", "encoder", "evidence_sentences", "novelty_penalty", "validation_share"),

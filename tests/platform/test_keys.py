@@ -35,6 +35,7 @@ from silversmith.tasks.common.training.pinning import pin
 from silversmith.tasks.factcheck.backtranslation import round_trips
 from silversmith.tasks.factcheck.synthesis import transform
 from silversmith.tasks.treebank import reading as treebank_reading
+from silversmith.tasks.treebank.settings import Layout
 
 ROOT = Path(__file__).parents[2]
 MODULES = [
@@ -152,11 +153,17 @@ def test_every_argument_of_every_step_is_in_its_key(name, data):
 def test_a_readers_key_holds_its_files_names_and_content_and_its_settings(name, tmp_path):
     (file := tmp_path / "a.tsv").write_text("one")
     request = Request(encoding="utf-8", adapt=samples.article, own_format=samples.article)
-    options = [request, 0] if "common" in name else ["utf-8"]
-    seen = [keys_of(ALL_STEPS[name], [[str(file)], *options])]
-    requests = [dataclasses.replace(options[0], fields=options[0].fields[:1])] if "common" in name else []
-    changed = list(changes_of(dataclasses.replace(options[0], fields=()))) if requests else ["cp1252"]
-    seen += [keys_of(ALL_STEPS[name], [[str(file)], other, *options[1:]]) for other in (*requests, *changed)]
+    if "common" in name:
+        options, fewer = [request, 0], dataclasses.replace(request, fields=request.fields[:1])
+        others = [[one, 0] for one in (fewer, *changes_of(dataclasses.replace(request, fields=())))]
+    else:
+        options = ["tree", Layout(encoding="utf-8")]
+        others = [
+            ["upos", options[1]],
+            ["tree", Layout()],
+            ["tree", Layout(encoding="utf-8", tag_names=["O"])],
+        ]
+    seen = [keys_of(ALL_STEPS[name], [[str(file)], *one]) for one in (options, *others)]
     file.write_text("two")
     seen.append(keys_of(ALL_STEPS[name], [[str(file)], *options]))
     seen.append(keys_of(ALL_STEPS[name], [[str(file.rename(tmp_path / "b.tsv"))], *options]))
@@ -210,7 +217,7 @@ EDITS = {
     "a helper": ("tasks/factcheck/noise.py", "DROP_SHARE = 0.8", "DROP_SHARE = 0.7", {"transform"}),
     "a helper's helper": ("models/sentences.py", "MAX_CHARACTERS = 600", "MAX_CHARACTERS = 6", {"transform"}),
     "a template": ("tasks/treebank/templates/review.js", "const", "let", {"rank"}),
-    "a model's loader": ("models/keyphrases/ranking.py", "np.log1p", "np.sqrt", {"predict"}),
+    "a model's loader": ("models/keyphrases/ranking.py", "np.quantile", "np.percentile", {"predict"}),
     "a docstring": ("tasks/factcheck/noise.py", "The noisy claim", "The claim with its noise", set()),
     "a comment": ("tasks/factcheck/noise.py", "    # From the right", "\n    # Backwards", set()),
     "another pipeline": ("tasks/retrieval/citations.py", "CONTEXT_WORDS = 9", "CONTEXT_WORDS = 5", set()),

@@ -173,8 +173,8 @@ def test_folders_that_the_first_release_wrote_are_written_again(cli, audited, pa
     )
     cli("retrieval", "sample", papers, "--size", 20, "--out", tmp_path / "papers")
     assert json.loads((tmp_path / "papers" / "_manifest.json").read_text())["rows"] == 20
-    # That release wrote the same files as this one, but no ledger.
-    shutil.copytree(audited.out, tmp_path / "audit", ignore=shutil.ignore_patterns(".*"))
+    # That release wrote the same files as this one, but no ledger and no warnings.
+    shutil.copytree(audited.out, tmp_path / "audit", ignore=shutil.ignore_patterns(".*", "warnings.jsonl"))
     cli("treebank", "audit", audited.file, "--model", "treebank", "--top", 0.001, "--out", tmp_path / "audit")
     assert len(samples.read_jsonl(tmp_path / "audit" / "candidates.jsonl")) == 5
 
@@ -183,6 +183,8 @@ def test_folders_that_the_first_release_wrote_are_written_again(cli, audited, pa
     ("name", "text"), [("report.html", "<p>Mine"), ("candidates.jsonl", '{"decision": 1}')]
 )
 def test_a_users_work_is_kept_in_an_audit_that_has_no_ledger(cli, audited, tmp_path, name, text):
-    out = shutil.copytree(audited.out, tmp_path / "audit", ignore=shutil.ignore_patterns(".*"))
+    out = shutil.copytree(
+        audited.out, tmp_path / "audit", ignore=shutil.ignore_patterns(".*", "warnings.jsonl")
+    )
     (out / name).write_text(text)
     assert name in cli("treebank", "audit", audited.file, "--out", out, status=2).err

@@ -29,6 +29,7 @@ from silversmith.tasks.common.reading.records import Request
 from silversmith.tasks.common.selection import first_of_each, limit, select
 from silversmith.tasks.common.writing.publishing import publish
 from silversmith.tasks.treebank import reading as treebank_reading
+from silversmith.tasks.treebank.settings import Layout
 
 pytestmark = pytest.mark.usefixtures("runner")
 
@@ -271,4 +272,4 @@ def test_a_file_that_changes_before_its_job_reads_it_is_refused(runner, tmp_path
 
     monkeypatch.setattr(module, "content_key", then_edited)
     with pytest.raises(SilversmithError, match="changed while it was being read"):
-        module.read([str(file)], *((Request(), 0) if module is ingest else (None,)))
+        module.read([str(file)], *((Request(), 0) if module is ingest else ("tree", Layout())))

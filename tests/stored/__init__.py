@@ -14,6 +14,7 @@ from silversmith.models.phrases import BEYOND_TAGS
 from silversmith.tasks.common.reading.files import File
 from silversmith.tasks.treebank.applying import apply_decisions
 from silversmith.tasks.treebank.decisions import read_decisions
+from silversmith.tasks.treebank.settings import Layout
 
 TEXT = "The old bridge was closed because the market roof had started to leak."
 
@@ -38,6 +39,6 @@ def answers(folder):
         "index parts": len(silversmith.open_index(index)),
         "shards": [manifest["rows"], len(pd.read_parquet(folder / "papers"))],
         "decisions": apply_decisions(
-            [treebank], read_decisions([str(folder / "decisions.jsonl")]), str(folder / "out")
-        ),
+            [treebank], read_decisions([str(folder / "decisions.jsonl")]), str(folder / "out"), Layout()
+        ).changed,
     }

@@ -73,7 +73,7 @@ def test_only_the_decided_arc_changes(apply, name):
     ("deps", "edit", "expected"),
     [
         ("1:dep|3:amod:in", {"new_head": 2}, "1:dep|2:amod:in"),
-        ("3:amod:in", {"new_label": "nmod"}, "3:nmod"),
+        ("3:amod:in", {"new_label": "obj"}, "3:obj"),
         ("2.1:dep|3:amod", {"new_head": 1}, "1:amod|2.1:dep"),
         ("_", {"new_head": 1}, "_"),
     ],
@@ -144,3 +144,46 @@ def test_a_decision_in_a_column_of_another_name_is_refused(apply, name, message)
 def test_a_typed_value_outranks_the_suggestion_that_is_accepted(apply):
     expected = [*ROWS[:3], ["daily", "ADV", 2, "obl"]]
     assert apply(trees.conllu([ROWS]), [decision(new_label="obl")]) == trees.conllu([expected]).encode()
+
+
+def test_a_suggestion_brings_its_second_change_unless_that_word_is_decided(apply):
+    lifted = decision(3, suggested_head=0, suggested_label="root", also="2:3:acl")
+    expected = [ROWS[0], ["serve", "VERB", 3, "acl"], ["tea", "NOUN", 0, "root"], ROWS[3]]
+    assert apply(trees.conllu([ROWS]), [lifted]) == trees.conllu([expected]).encode()
+    expected[1][3] = "amod"
+    own = decision(2, decision="edit", new_head=3, new_label="amod")
+    assert apply(trees.conllu([ROWS]), [lifted, own]) == trees.conllu([expected]).encode()
+
+
+BREAD = [
+    ["Bakers", "NOUN", 2, "nsubj"],
+    ["like", "VERB", 0, "root"],
+    ["bread", "NOUN", 2, "obj"],
+    ["from", "ADP", 5, "case"],
+    ["Oban", "PROPN", 2, "obl"],
+    ["and", "CCONJ", 7, "cc"],
+    ["Mull", "PROPN", 5, "conj"],
+]
+
+
+@pytest.mark.parametrize(
+    ("token_id", "arc", "deps", "lines"),
+    [
+        (5, (3, "nmod"), "3:nmod:from", {8: "DEPS has 2:obl:from", 6: "no other word has the label nmod"}),
+        (5, (3, "obj"), "3:obj", {8: "DEPS has 2:obl:from"}),
+        (4, (3, "case"), "3:case", {6: "preposition"}),
+        (1, (3, "nsubj"), "3:nsubj", {}),
+    ],
+)
+def test_enhanced_dependencies_are_mended_or_their_lines_are_named(cli, tmp_path, token_id, arc, deps, lines):
+    text = trees.conllu([BREAD]).replace("2:obl", "2:obl:from").replace("5:conj", "2:obl:from|5:conj:and")
+    (tmp_path / "a.conllu").write_text(text)
+    form, _, head, label = BREAD[token_id - 1]
+    about = {"token_id": token_id, "form": form, "head": head, "label": label}
+    row = decision(suggested_head=arc[0], suggested_label=arc[1]) | about
+    arguments = ["--decisions", samples.write_jsonl(tmp_path / "d.jsonl", [row]), "--out", tmp_path / "out"]
+    result = json.loads(cli("treebank", "apply", tmp_path / "a.conllu", *arguments, "--json").out)
+    assert (tmp_path / "out/a.conllu").read_text().splitlines()[token_id].split("\t")[8] == deps
+    causes = {warning["line"]: warning["cause"] for warning in result["warnings"]}
+    assert causes.keys() == lines.keys()
+    assert all(lines[line] in cause for line, cause in causes.items())

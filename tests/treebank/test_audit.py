@@ -1,4 +1,4 @@
-"""The audit flow, and its review page in a real browser."""
+"""The audit flow, on trees."""
 
 import csv
 import json
@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import samples
+import silversmith
 import trees
 from silversmith.flows.treebank import audit
 from silversmith.infra.tracking import runs
@@ -104,7 +105,8 @@ def test_the_papers_method_audits_nikl_json(cli, tmp_path):
 )
 def test_too_little_input_is_explained(cli, tmp_path, text, message):
     (tmp_path / "a.conllu").write_text(text)
-    assert message in cli("treebank", "audit", tmp_path / "a.conllu", "--out", tmp_path / "out", status=2).err
+    arguments = [tmp_path / "a.conllu", "--encoder", "none", "--out", tmp_path / "out"]
+    assert message in cli("treebank", "audit", *arguments, status=2).err
 
 
 def test_evaluate_measures_by_kind(audited, cli, tmp_path):
@@ -136,57 +138,74 @@ def test_the_spreadsheet_is_safe_can_carry_decisions_and_is_not_overwritten(audi
     assert "has been edited" in cli("treebank", "audit", audited.file, "--out", out, status=2).err
 
 
-@pytest.fixture
-def review(audited, page):
-    page.goto((audited.out / "report.html").as_uri())
-    return page
+def test_two_roots_and_a_repeated_id_are_reported_and_audited(audited, cli, tmp_path):
+    rows = trees.sentence(1)
+    rows[-2][2:] = [0, "root"]
+    (tmp_path / "a.conllu").write_text(trees.conllu([trees.sentence(2)]) + trees.conllu([rows]))
+    out = cli("treebank", "audit", tmp_path / "a.conllu", "--model", "treebank", "--out", tmp_path).out
+    assert all(cause in out for cause in ("is a root, and so is word", "on line 2 has the same id"))
+    assert len(samples.read_jsonl(tmp_path / "warnings.jsonl")) == 2
+    assert len(pd.read_parquet(tmp_path / "scores.parquet")) == len(rows) + len(trees.sentence(2))
 
 
-def exported(page, path):
-    with page.expect_download() as download:
-        page.keyboard.press("x")
-    download.value.save_as(path)
-    return samples.read_jsonl(path)
+def test_predictions_raise_the_words_that_they_annotate_otherwise(audited, tmp_path):
+    predicted = [trees.sentence(number) for number in (200, 100)]
+    predicted[1][0][3] = "amod"
+    (tmp_path / "p.conllu").write_text(trees.conllu(predicted))
+    changes = {"predictions": [str(tmp_path / "p.conllu")], "out": str(tmp_path / "out"), "top": 1}
+    audit(audited.config.model_copy(update=changes))
+    before, after = (pd.read_parquet(out / "scores.parquet") for out in (audited.out, tmp_path / "out"))
+    moved = after[after["score"] != before["score"]]
+    assert ("s100", 1, "amod") in set(
+        moved[["sent_id", "token_id", "suggested_label"]].itertuples(index=False)
+    )
+    assert set(moved["token_id"]) == {1}
+    assert (moved["score"] > before["score"][moved.index]).all()
 
 
-def test_a_review_by_keyboard_survives_a_reload_and_corrects_the_file(audited, review, cli, tmp_path):
-    review.keyboard.type("aaaar")
-    review.reload()
-    assert review.inner_text("#tally").startswith("5 of")
-    assert [row["decision"] for row in exported(review, tmp_path / "d.jsonl")] == ["accept"] * 4 + ["reject"]
-    cli("treebank", "apply", audited.file, "--decisions", tmp_path / "d.jsonl", "--out", tmp_path)
-    assert (tmp_path / "toy.conllu").read_text() == audited.clean
+def test_predictions_of_other_sentences_are_refused(audited, cli, tmp_path):
+    (tmp_path / "p.conllu").write_text(trees.conllu([[["Hello", "INTJ", 0, "root"]]]))
+    arguments = ["--predictions", tmp_path / "p.conllu", "--model", "treebank", "--out", tmp_path / "out"]
+    assert "No sentence of --predictions" in cli("treebank", "audit", audited.file, *arguments, status=2).err
 
 
-def test_a_pattern_is_settled_together_and_undone_together(review):
-    review.select_option("#kind", "label")
-    review.select_option("#label", "obj")
-    review.keyboard.press("g")
-    assert "3 undecided" in review.inner_text("#pattern")
-    assert review.locator("#similar mark").all_inner_texts() == ["the"] * 3
-    review.keyboard.press("Shift+A")
-    assert review.inner_text("#tally").startswith("3 of")
-    review.keyboard.press("z")
-    assert review.inner_text("#tally").startswith("0 of")
+def test_a_review_moves_the_like_of_what_it_decided(audited, tmp_path):
+    rows = pd.DataFrame(samples.read_jsonl(audited.out / "candidates.jsonl")[4:])
+    liked, disliked = rows["label"].value_counts().index[:2]
+    verdicts = {liked: "accept", disliked: "reject"}
+    decided = rows[rows["label"].isin(verdicts)].groupby("label").head(8)
+    decided.assign(decision=decided["label"].map(verdicts)).to_csv(tmp_path / "d.csv", index=False)
+    audit(
+        audited.config.model_copy(
+            update={"decisions": [str(tmp_path / "d.csv")], "out": str(tmp_path / "out")}
+        )
+    )
+    before, after = (pd.read_parquet(out / "scores.parquet") for out in (audited.out, tmp_path / "out"))
+    ratios = (after["score"] / before["score"])[~before["line"].isin(decided["line"])].groupby(
+        before["label"]
+    )
+    assert ratios.min()[liked] > 1 > ratios.median()[disliked]
 
 
-def test_an_edit_is_drawn_and_a_cycle_is_refused(audited, review, tmp_path):
-    review.select_option("#kind", "head")
-    assert HOSTILE in review.inner_text("#sentence")
-    assert review.locator("#tree .annotated, #tree .suggested").count() == 2
-    own = next(token for _, token, kind in audited.errors if kind == "head")
-    review.keyboard.type(f"e{own}\n")
-    assert "cycle" in review.inner_text("#warning")
-    review.keyboard.press("Escape")
-    review.keyboard.type("e2")
-    review.keyboard.press("Tab")
-    review.keyboard.type("dep\nk")
-    assert review.locator("#tree .edited").count() == 1
-    (row,) = exported(review, tmp_path / "d.jsonl")
-    assert (row["decision"], row["new_head"], row["new_label"]) == ("edit", 2, "dep")
+def test_the_second_opinion_is_trained_registered_and_used_again(audited, tiny_encoder, cli, tmp_path):
+    changes = {"encoder": tiny_encoder, "reader_epochs": 6, "name": "read", "out": str(tmp_path / "out")}
+    outcome = audit(audited.config.model_copy(update=changes))
+    assert outcome.metrics["parser_head_accuracy"] > 0.9
+    assert places(samples.read_jsonl(tmp_path / "out" / "candidates.jsonl")[:4]) == audited.errors
 
-
-def test_only_the_rows_in_sight_are_in_the_page(review):
-    review.evaluate("document.getElementById('list').scrollTop = 1e6")
-    review.wait_for_function("parseInt(document.querySelector('.row').style.top) > 5000")
-    assert review.locator(".row").count() < 40
+    rooted = trees.sentence(999)
+    verb = next(at for at, row in enumerate(rooted) if row[3] == "root")
+    rooted[verb - 1][2:], rooted[verb][2:] = [0, "root"], [verb, "obj"]
+    long = [["the " * 200, "DET", 0, "root"], *(["dog", "NOUN", 1, "obj"] for _ in range(600))]
+    auditor = silversmith.load("read")
+    found = [
+        one for one in auditor.audit(trees.conllu([rooted, long, trees.sentence(5)])) if one.sent_id == "s0"
+    ]
+    lifted = next(one for one in found if one.token_id == verb + 1)
+    assert (lifted.suggested_head, lifted.suggested_label, lifted.also) == (
+        0,
+        "root",
+        f"{verb}:{verb + 1}:nsubj",
+    )
+    alone = auditor.audit(trees.conllu([rooted]))
+    assert [one.score for one in alone] == pytest.approx([one.score for one in found], rel=0.02)

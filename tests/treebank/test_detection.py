@@ -10,13 +10,17 @@ from scipy.stats import entropy
 import silversmith
 import trees
 from silversmith.models.treebank.auditor import Auditor, save_auditor
+from silversmith.models.treebank.breaches import breaches
 from silversmith.models.treebank.detector import Detector, Method
 from silversmith.models.treebank.features import Context
 from silversmith.models.treebank.formats import parse
 from silversmith.models.treebank.lexicon import Lexicon
 from silversmith.models.treebank.ranking import Rules, judge
 from silversmith.models.treebank.sentences import tree_fault, word_frame
+from silversmith.models.treebank.suggestions import Suggestions
 from silversmith.models.treebank.trees import Trees
+from silversmith.models.treebank.weights import TREES
+from silversmith.tasks.treebank.changes import breakage
 from silversmith.tasks.treebank.statistics import divergence
 
 
@@ -28,7 +32,7 @@ def frame(sentences):
 def auditor():
     words = frame(map(trees.sentence, range(200)))
     detector = Detector.fit(words, Lexicon.learn(words, words, 4, 0), Method(True, True, 20, 30, 0))
-    return Auditor(detector, Rules("combined", 0.015, 0.005))
+    return Auditor(detector, Rules("combined", 0.015, 0.005, TREES))
 
 
 @st.composite
@@ -107,8 +111,12 @@ def test_the_papers_two_rules():
         "head_probability": 1.0,
         "head_p1": 1.0,
         "head_p2": 0.0,
-        "head": 1,
-        "rival_head": 1,
+        "form": "w",
+        "upos": "X",
+        "token_id": 1,
+        "head": 0,
+        "label": "root",
+        "rival_head": 0,
         "rival_head_label": None,
         "rival_label": "obj",
     }
@@ -126,9 +134,16 @@ def test_divergence_normalises_and_skips_zero_terms():
 def judged_pair(**probabilities):
     """A dependent and its head, of which the models are sure unless told otherwise."""
     sure = {f"{kind}_{name}": 0.99 for kind in ("label", "head") for name in ("probability", "p1")}
-    words = {"form": "w", "upos": "X", "token_id": [1, 2], "head": [2, 0], "relation_probability": 0.99}
+    words = {
+        "form": "w",
+        "upos": "X",
+        "token_id": [1, 2],
+        "head": [2, 0],
+        "label": "dep",
+        "relation_probability": 0.99,
+    }
     rest = {"label_p2": 0.0, "head_p2": 0.0, "place_rarity": 0.0, "use_rarity": 0.0}
-    rivals = {"rival_head": 1, "rival_head_label": "obj", "rival_label": "obl"}
+    rivals = {"rival_head": [0, 1], "rival_head_label": "obj", "rival_label": "obl"}
     return judge(pd.DataFrame(sure | words | rest | rivals | probabilities), Rules("combined", 0.015, 0.005))
 
 
@@ -139,3 +154,57 @@ def test_doubt_about_a_dependent_makes_its_head_suspect():
 def test_where_both_rules_fire_the_less_probable_kind_is_suggested():
     judged = judged_pair(label_probability=[0.1, 0.3], head_probability=[0.3, 0.1])
     assert list(judged["kind"]) == ["label", "head"]
+
+
+@pytest.mark.parametrize(
+    ("arcs", "expected"),
+    [
+        ("2:nsubj 0:root 2:obj", {}),
+        ("2:nsubj 0:root 0:root", {3: "second root"}),
+        ("3:nsubj 3:nsubj:pass 0:root", {1: "two subjects", 2: "two subjects"}),
+        ("3:nsubj:outer 3:nsubj 0:root", {}),
+        ("2:nmod 3:case 0:root", {1: "child of a function word"}),
+        ("3:case 1:fixed 0:root", {}),
+        ("2:flat 3:nsubj 0:root", {1: "head comes last"}),
+        ("2:det 0:root 2:obj", {1: "tag does not fit"}),
+        ("3:NP_SBJ 3:NP_SBJ 0:VP", {}),
+    ],
+)
+def test_uds_rules(arcs, expected):
+    words = frame([[["w", "NOUN", *arc.split(":", 1)] for arc in arcs.split()]])
+    assert {at: rule for at, rule in enumerate(breaches(words, Trees(words)), 1) if rule} == expected
+
+
+def test_a_second_root_comes_first_and_is_given_a_head(auditor):
+    rows = trees.sentence(3)
+    rows[-2][2:] = [0, "root"]
+    first = auditor.audit(trees.conllu([rows]))[0]
+    assert (first.token_id, first.breach, first.score) == (len(rows) - 1, "second root", 1)
+    assert first.suggested_head > 0
+
+
+@given(random_trees(), st.data())
+def test_any_suggestion_of_the_parsers_leaves_a_tree(rows, data):
+    rows = [
+        [form, tag, head, data.draw(st.sampled_from(["obj", "flat"])) if head else "root"]
+        for form, tag, head, _ in rows
+    ]
+    (sentence,) = parse(trees.conllu([rows])).sentences()
+    rivals = [
+        data.draw(st.sampled_from([head for head in range(len(rows) + 1) if head not in (at, row[2])] or [0]))
+        for at, row in enumerate(rows, 1)
+    ]
+    labels = ["dep" if head else "root" for head in rivals]
+    offers = Suggestions(
+        words := frame([rows]).assign(rival_label=None, parser_head=rivals, parser_label=labels)
+    )
+    offers.offer(words.index >= 0, offers.rows_of(words["parser_head"]), words["parser_label"])
+    seconds = offers.second_changes(offers.from_rules(breaches(words, offers.trees)))
+    for at, (head, label, also) in enumerate(
+        zip(offers.ids_of(offers.head), offers.label, seconds, strict=True), 1
+    ):
+        changes = {at: (head, label)}
+        if isinstance(also, str):
+            other, other_head, other_label = also.split(":")
+            changes[int(other)] = (int(other_head), other_label)
+        assert breakage(sentence, changes) is None

@@ -13,7 +13,8 @@ CONLLU = trees.conllu(SENTENCES)
 
 def arcs(text):
     return [
-        (sent_id, [(w.form, w.head, w.label) for w in words]) for sent_id, words in parse(text).sentences()
+        (sent_id, [(w.form, w.head, w.label) for w in words])
+        for sent_id, words, *_ in parse(text).sentences()
     ]
 
 
@@ -42,7 +43,7 @@ def test_conllu_oddities():
         "1\t#\t#\tSYM\t_\t_\t2\tdep\t_\t_\n2\t100 000\t_\tNUM\t_\t_\t0\troot\t_\t_\n"
         "2.1\tis\t_\tAUX\t_\t_\t_\t_\t2:cop\t_\n3\t_\t_\tSYM\t_\t_\t2\tdep\t_\t_\n"
     )
-    ((sent_id, words),) = parse(text).sentences()
+    ((sent_id, words, *_),) = parse(text).sentences()
     assert (sent_id, [(word.line, word.form) for word in words]) == (
         "1",
         [(3, "#"), (4, "100 000"), (6, "_")],

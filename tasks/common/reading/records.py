@@ -25,6 +25,7 @@ from silversmith.tasks.common.settings import ReadsLines, ReadsRows
 JSON, TABLES, PARQUET = (".json", ".jsonl", ".jsonlines", ".ndjson"), (".csv", ".tsv"), (".parquet", ".pq")
 SUFFIXES = (*JSON, *TABLES, *PARQUET, ".txt", ".text", ".md", ".story")
 TREEBANKS = (".conllu", ".conllup", ".conll", ".conllx", ".tsv", ".json")
+ENTITY_FILES = (*JSON, ".conll", ".tsv", ".txt", ".iob", ".iob2", ".bio")
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from silversmith.infra import storage
 from silversmith.infra.urls import absolute, is_remote, redact
 from silversmith.tasks.common.promotion.loading import pinned
 from silversmith.tasks.common.reading.files import find_files
-from silversmith.tasks.common.reading.records import SUFFIXES, TREEBANKS
+from silversmith.tasks.common.reading.records import ENTITY_FILES, SUFFIXES, TREEBANKS
 from silversmith.tasks.common.settings import Reads, Settings, Writes
 from silversmith.tasks.common.writing.folders import LEDGER, check_own, names_in
 
@@ -30,7 +30,7 @@ def _files_read(config: Settings) -> Iterator[str]:
         # What cannot be found is not replaced. Its reader will say what is wrong.
         with suppress(SilversmithError):
             if mark.kind == "data":
-                yield from (file.url for file in find_files([url], (*SUFFIXES, *TREEBANKS)))
+                yield from (file.url for file in find_files([url], (*SUFFIXES, *TREEBANKS, *ENTITY_FILES)))
                 continue
             # A pretrained model's name is the hub's, and that of any other may be the registry's.
             folder = absolute(url if mark.kind == "index" or mark.on_workers else str(pinned(url)[1]))

@@ -1,6 +1,6 @@
-// Draws a sentence's arcs above its words, and the proposed arcs of one word below them.
+// Draws a tree as it will be written. Below the words are the arcs that it had, and the one that is suggested.
 
-const ARC_STEP = 19;
+const [ARC_STEP, LEAST_STEP, GAP_WIDTH, LONGEST_FORM] = [19, 12, 46, 18];
 const ruler = document.createElement("canvas").getContext("2d");
 ruler.font = "bold 14px system-ui, sans-serif";
 
@@ -11,49 +11,97 @@ function shape(name, attributes, ...children) {
   return node;
 }
 
-// Each arc rises one level above the highest that it spans.
-function arcLevels(heads) {
-  const gaps = new Array(heads.length).fill(0);
-  const levels = new Array(heads.length).fill(0);
-  const arcs = heads.map((head, at) => [Math.min(head - 1, at), Math.max(head - 1, at), at]).filter(([from]) => from >= 0);
-  for (const [from, to, at] of arcs.sort((a, b) => a[1] - a[0] - (b[1] - b[0]))) {
-    levels[at] = Math.max(...gaps.slice(from, to)) + 1;
-    gaps.fill(levels[at], from, to);
+const shortened = text => ([...text].length > LONGEST_FORM ? `${[...text].slice(0, LONGEST_FORM - 1).join("")}…` : text);
+
+// The ids of the words that fit: the wanted ones, and as many of their neighbours as there is room for.
+function wordsInView(widths, wanted, room) {
+  const ids = range(1, widths.length);
+  if (widths.reduce((sum, width) => sum + width) <= room) return new Set(ids);
+  const distance = id => Math.min(...wanted.map(other => Math.abs(id - other)));
+  const chosen = new Set();
+  const gaps = () => ids.filter(id => !chosen.has(id) && (id === 1 || chosen.has(id - 1))).length;
+  for (const id of ids.toSorted((a, b) => distance(a) - distance(b))) {
+    if (distance(id) && room - widths[id - 1] < GAP_WIDTH * gaps()) break;
+    chosen.add(id);
+    room -= widths[id - 1];
   }
-  return levels;
+  return chosen;
 }
 
-// `rise` is negative for an arc above the words. The root's arc has no `from`.
-function drawArc(from, to, y, rise, label, kind) {
-  const start = from === undefined ? to : from + Math.sign(to - from) * 7;
-  const path = from === undefined ? `M${to} ${y + rise}V${y}` : `M${start} ${y}V${y + rise}H${to}V${y}`;
-  const barb = y + Math.sign(rise) * 6;
+// A slot holds one word in view, or a run of the others.
+function slotsOf(widths, inView) {
+  const slots = [];
+  let edge = 8;
+  for (const id of range(1, widths.length)) {
+    if (!inView.has(id) && slots.at(-1)?.isGap) slots.at(-1).ids.push(id);
+    else {
+      const width = inView.has(id) ? widths[id - 1] : GAP_WIDTH;
+      slots.push({ ids: [id], isGap: !inView.has(id), width, x: edge + width / 2, at: slots.length });
+      edge += width;
+    }
+  }
+  return [slots, edge + 8];
+}
+
+// Each arc rises one level above the highest that it spans, and a root's above them all. Gives the highest.
+function setLevels(arcs, count) {
+  const heights = new Array(count).fill(0);
+  const ends = arc => [arc.from.at, arc.to.at].sort((a, b) => a - b);
+  for (const arc of arcs.filter(arc => arc.from).sort((a, b) => Math.abs(a.from.at - a.to.at) - Math.abs(b.from.at - b.to.at))) {
+    arc.level = Math.max(0, ...heights.slice(...ends(arc))) + 1;
+    heights.fill(arc.level, ...ends(arc));
+  }
+  for (const arc of arcs) arc.level ??= Math.max(...heights) + 1;
+  return Math.max(0, ...arcs.map(arc => arc.level));
+}
+
+// `step` is negative for an arc above the words.
+function drawArc({ from, to, level, label, kind }, y, step) {
+  const [start, top, barb] = [from ? from.x + (Math.sign(to.x - from.x) || 2) * 7 : to.x, y + level * step, y + Math.sign(step) * 6];
   return shape("g", kind ? { class: kind } : {},
-    shape("path", { d: path }),
-    shape("polygon", { points: `${to},${y} ${to - 3},${barb} ${to + 3},${barb}` }),
-    shape("text", { x: (start + to) / 2, y: y + rise + 4 }, label));
+    shape("path", { d: from ? `M${start} ${y}V${top}H${to.x}V${y}` : `M${to.x} ${top}V${y}` }),
+    shape("polygon", { points: `${to.x},${y} ${to.x - 3},${barb} ${to.x + 3},${barb}` }),
+    shape("text", { x: (start + to.x) / 2, y: top + 4 }, label));
 }
 
-// `proposals` are [head, label, kind]. Gives the drawing, and the x of the word in focus.
-function drawTree({ forms, tags, heads, labels }, focus, proposals) {
-  let width = 14;
-  const xs = forms.map((form, at) => {
-    const room = Math.max(ruler.measureText(form).width, 7.5 * labels[at].length, 6 * (tags[at].length + 3)) + 16;
-    width += room;
-    return width - room / 2;
-  });
-  const levels = arcLevels(heads);
-  const top = Math.max(...levels) + 1;
-  const base = top * ARC_STEP + 14;
-  const drawing = shape("svg", { width: width + 14, height: base + 54 + proposals.length * 22, role: "img", "aria-label": "Dependency tree" });
-  forms.forEach((form, at) => {
-    drawing.append(
-      drawArc(xs[heads[at] - 1], xs[at], base, -(levels[at] || top) * ARC_STEP, labels[at], at === focus && "annotated"),
-      shape("text", { x: xs[at], y: base + 16, class: at === focus ? "form focus" : "form" }, form),
-      shape("text", { x: xs[at], y: base + 31 }, `${at + 1} ${tags[at]}`));
-  });
-  proposals.forEach(([head, label, kind], at) => {
-    drawing.append(drawArc(xs[head - 1], xs[focus], base + 38, 22 * (at + 1), label, kind));
-  });
-  return [drawing, xs[focus]];
+function drawSlot({ ids, isGap, x, width }, sentence, y, classes) {
+  const [id, count] = [ids[0], ids.length];
+  const [form, tag] = isGap ? ["…", `${count} more`] : [sentence.forms[id - 1], `${id} ${shortened(sentence.tags[id - 1])}`];
+  return shape("g", isGap ? { class: "gap" } : { class: `word ${classes(id)}`, "data-id": id },
+    shape("title", {}, isGap ? "Show the whole sentence" : form),
+    shape("rect", { x: x - width / 2 + 2, y: y + 1, width: width - 4, height: 35, rx: 4 }),
+    shape("text", { x, y: y + 16, class: "form" }, shortened(form)),
+    shape("text", { x, y: y + 31 }, tag));
+}
+
+// `suggested` has { id, head, label }. `room` is the { width, height } to fit in.
+function drawTree(sentence, { heads, labels }, suggested, focus, selected, room) {
+  const ids = range(1, heads.length);
+  const isChanged = id => heads[id - 1] !== sentence.heads[id - 1] || labels[id - 1] !== sentence.labels[id - 1];
+  const widths = ids.map(id => 14 + Math.max(
+    ruler.measureText(shortened(sentence.forms[id - 1])).width, 6.5 * labels[id - 1].length, 6 * (shortened(sentence.tags[id - 1]).length + 3)));
+  const withHeads = id => [id, heads[id - 1], sentence.heads[id - 1]];
+  const wanted = [...withHeads(focus), ...suggested.flatMap(({ id, head }) => [id, head])].filter(id => ids.includes(id));
+  let inView = wordsInView(widths, wanted, room.width - 16);
+  if (!inView.has(selected)) inView = wordsInView(widths, [...wanted, selected], room.width - 16);
+  const [slots, width] = slotsOf(widths, inView);
+  if (data.right_to_left) for (const slot of slots) slot.x = width - slot.x;
+
+  const slotOf = new Map(slots.flatMap(slot => slot.ids.map(id => [id, slot])));
+  const arc = (id, head, label, kind) => ({ from: slotOf.get(head), to: slotOf.get(id), label, kind });
+  const seen = ids.filter(id => inView.has(id));
+  const above = seen.map(id => arc(id, heads[id - 1], labels[id - 1], isChanged(id) ? "edited" : id === focus && "annotated"));
+  const below = [
+    ...seen.filter(isChanged).map(id => arc(id, sentence.heads[id - 1], sentence.labels[id - 1], "former")),
+    ...suggested.map(({ id, head, label }) => arc(id, head, label, "suggested")),
+  ];
+  const [high, low] = [above, below].map(arcs => setLevels(arcs, slots.length));
+  const step = Math.max(LEAST_STEP, Math.min(ARC_STEP, (room.height - 66) / (high + low)));
+  // The words keep their height while the tree is edited, if there is room for that.
+  const base = Math.max(high * step + 12, room.height - 54 - Math.max(low, 3) * step);
+  const classes = id => `${id === focus ? "focus" : ""} ${id === selected ? "selected" : ""}`;
+  return shape("svg", { width, height: base + 50 + low * step, role: "img", "aria-label": "Dependency tree" },
+    ...above.map(one => drawArc(one, base, -step)),
+    ...slots.map(slot => drawSlot(slot, sentence, base, classes)),
+    ...below.map(one => drawArc(one, base + 38, step)));
 }

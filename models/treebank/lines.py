@@ -1,0 +1,41 @@
+"""Cut a file that has a word on each line into sentences."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from silversmith.errors import SilversmithError
+
+MAX_LINES = 100_000
+LINE = re.compile(r"\ufeff?([^\r\n]*)(?:\r*\n|\r|\Z)")
+
+_SENT_ID = re.compile(r"#\s*sent_id\s*=\s*(\S.*?)\s*$|##\s*(\S+)\t+\S")
+
+# A line's number, and its match, whose first group is its content.
+Line = tuple[int, re.Match[str]]
+
+
+def blocks(
+    text: str, is_word: Callable[[re.Match[str]], bool], divider: str | None = None
+) -> Iterator[tuple[str, list[Line]]]:
+    """Each sentence's id and lines. One with no sent_id gets its number in the file.
+
+    A line that begins with # is a comment unless `is_word`. One that begins with `divider` counts as blank.
+    """
+    entries: list[Line] = []
+    sent_id, count = None, 0
+    for number, match in enumerate(LINE.finditer(text), 1):
+        line = match[1]
+        if not line.strip() or (divider and line.startswith(divider)):
+            if entries:
+                count += 1
+                yield sent_id or str(count), entries
+                entries, sent_id = [], None
+        elif line[0] != "#" or is_word(match):
+            entries.append((number, match))
+            if len(entries) > MAX_LINES:
+                raise SilversmithError(
+                    f"line {entries[0][0]}: a sentence has over {MAX_LINES:,} lines. "
+                    "End each sentence with a blank line."
+                )
+        elif not entries and (named := _SENT_ID.match(line)):
+            sent_id = named[1] or named[2]

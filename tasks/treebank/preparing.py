@@ -1,0 +1,106 @@
+"""What every fold needs, and so is computed once: the lexicon, and the encoder's states."""
+
+import json
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from silversmith.errors import SilversmithError
+from silversmith.infra.engine import (
+    Device,
+    Folder,
+    Shard,
+    Shards,
+    count_input,
+    keep_folder,
+    new_folder,
+    report_progress,
+    run_jobs,
+    step,
+    write_shards,
+)
+from silversmith.models.runtime import Pretrained, pick_device
+from silversmith.models.treebank.columns import TREE, is_feature
+from silversmith.models.treebank.conll_labels import features_of
+from silversmith.models.treebank.lexicon import Lexicon, commonest
+from silversmith.models.treebank.sentences import distinct_sentences
+from silversmith.tasks.treebank.sampling import sample
+
+LABELS_FILE = "labels.json"
+
+_LEXICON_WORDS = 500_000
+_RELATIONS_AT_MOST, _NAMED_LABELS = 1000, 400
+_SENTENCES_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class WordStates:
+    """The encoder's files, and for each shard of words one of states, which has each sentence once."""
+
+    encoder: Folder
+    states: Shards
+
+    def of(self, number: int, words: pd.DataFrame) -> np.ndarray:
+        """A row for each of the words of that shard."""
+        column = self.states.parts[number].table()["state"].combine_chunks()
+        states = np.frombuffer(column.buffers()[1], np.float16, len(column) * column.type.byte_width // 2)
+        return states.reshape(len(column), -1)[distinct_sentences(words)[1]]
+
+
+def _refuse_uniform(treebank: Shards, column: str, label: str) -> None:
+    advice = "Choose another --column: tree, upos, xpos, ner, srl or a feature's name"
+    if is_feature(column):
+        cells = treebank.table(["feats"])["feats"].unique().to_pylist()
+        names = sorted({name for feats in cells for name in features_of(feats)})
+        advice += f". The features here are {', '.join(names[:40])}" if names else ""
+    raise SilversmithError(f"Every word's {column} is {label}, so there is nothing to audit. {advice}.")
+
+
+@step()
+def embed(treebank: Shards, column: str, size: int, seed: int) -> Folder:
+    """Learn the lexicon: the labels, and for trees the codes of the tags and FastText vectors."""
+    labels, folder = treebank.table(["head", "label"]).to_pandas(), new_folder()
+    if column != TREE:
+        if len(names := commonest(labels["label"])[:_NAMED_LABELS]) == 1:
+            _refuse_uniform(treebank, column, names[0])
+        (folder / LABELS_FILE).write_text(json.dumps(names), encoding="utf-8")
+        return keep_folder(folder)
+    if (count := labels["label"].nunique()) > _RELATIONS_AT_MOST:
+        raise SilversmithError(
+            f"The treebank has {count:,} different labels. Check that its columns are in order."
+        )
+    words = sample(treebank, _LEXICON_WORDS / treebank.count, seed, "lexicon")
+    Lexicon.learn(words, labels, size, seed).save(folder)
+    return keep_folder(folder)
+
+
+@step()
+def cut_encoder(encoder: Pretrained) -> Folder:
+    """Keep the layers of the encoder that are used."""
+    from silversmith.models.treebank.encoder import save_encoder
+
+    save_encoder(encoder, folder := new_folder())
+    return keep_folder(folder)
+
+
+def _encode_shard(shard: Shard, files: Folder, device: Device) -> Shards:
+    from silversmith.models.treebank.encoder import WordEncoder
+
+    count_input(shard.count)
+    encoder = WordEncoder.load(files.local(), pick_device(device.type))
+    sentences, parts = distinct_sentences(shard.table(["token_id", "form"]).to_pandas())[0], []
+    for at in range(0, len(sentences), _SENTENCES_AT_ONCE):
+        report_progress(at / len(sentences))
+        parts.append(encoder.states(sentences[at : at + _SENTENCES_AT_ONCE]))
+    states = np.concatenate(parts)
+    column = pa.Array.from_buffers(pa.binary(states[0].nbytes), len(states), [None, pa.py_buffer(states)])
+    return write_shards(pa.table({"state": column}))
+
+
+@step.coordinator()
+def encode(treebank: Shards, encoder: Folder, device: Device) -> WordStates:
+    """Run the frozen encoder over every sentence, once for all folds and epochs."""
+    states = run_jobs(_encode_shard, [(shard,) for shard in treebank.parts], encoder, device)
+    return WordStates(encoder, Shards.joined(states))
