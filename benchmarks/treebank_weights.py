@@ -22,14 +22,14 @@ from harness import show
 from silversmith.models.treebank.ranking import SIGNAL
 from silversmith.tasks.treebank.evaluation import first_suggestions, matched, measure, read_scores
 
-TREES = "label_surprise head_surprise label_doubt doubt_below crosses breach breach_below punctuation".split()
+TREES = "label_doubt head_doubt place_rarity use_rarity punctuation breach breach_below".split()
 SIGNALS = {
-    "TREES": TREES,
-    "READ_TREES": [*TREES, "parser_doubt", "parser_label_surprise", "parser_head_surprise"],
+    "TREES": [*TREES, "doubt_below", "doubt_above", "length"],
+    "READ_TREES": [*TREES, "parser_doubt"],
     "LABELS": ["tagger_doubt"],
     "READ_LABELS": ["tagger_doubt", "reader_doubt", "doubt_beside"],
 }
-PENALTY = 1e-3
+PENALTY = 0.03
 
 
 @dataclass
@@ -50,11 +50,6 @@ class Known:
     def values(self, names):
         return self.scores[[SIGNAL + name for name in names]].to_numpy(float)
 
-    def doubted(self):
-        """The words that anyone would look at. The many others would set the weights."""
-        chances = self.scores["label_probability"] * self.scores.get("head_probability", 1)
-        return (chances.rank(pct=True) < 0.3) | (self.scores.get(f"{SIGNAL}breach", 0) > 0)
-
 
 def known(part, data, audits, number=0):
     file, audited = corrections(part, data, audits)[number]
@@ -73,10 +68,7 @@ def known(part, data, audits, number=0):
 
 def regression(sets, names, kind, start=None):
     """Each set counts the same, and has a bias of its own, since some have had more errors fixed."""
-    parts = []
-    for one in sets:
-        rows = one.doubted().to_numpy()
-        parts.append((one.values(names)[rows], one.errors()[kind][rows], start(one)[rows] if start else 0))
+    parts = [(one.values(names), one.errors()[kind], start(one) if start else 0) for one in sets]
 
     def loss(numbers):
         weights, biases = np.split(numbers, [len(names)])

@@ -138,7 +138,6 @@ class Detector:
             "head_p2": second,
             "rival_head": rival,
             "rival_head_label": label,
-            "crosses": np.isin(context.trees.rows, choices.word[choices.crossing]),
         }
 
     def save(self, folder: Path) -> dict[str, Any]:

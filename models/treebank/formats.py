@@ -16,9 +16,10 @@ Document = Conll | Nikl | EntityFile
 def parse(text: str, column: str = TREE, tag_names: Sequence[str] = ()) -> Document:
     """Each has `sentences()`, and `edits(sentence, changes)` to write changes back in place."""
     is_json = re.match(r"\s*[{\[]\s*[\"{}\]]", text)
+    has_records = re.search(r'"(?:tokens|ner_tags)"\s*:\s*\[', text[:100_000])
     if column == ENTITIES:
-        return EntityRecords(text, tag_names) if is_json else EntityColumns(text)
-    if is_json and '"ner_tags"' in text[:100_000]:
+        return EntityRecords(text, tag_names) if has_records or is_json else EntityColumns(text)
+    if is_json and has_records:
         raise SilversmithError("these are entity tags. Give --column ner.")
     if column == TREE:
         return Nikl(text) if is_json else Conll(text)

@@ -6,17 +6,12 @@ import pandas as pd
 from silversmith.models.treebank.breaches import MISFIT
 from silversmith.models.treebank.trees import Trees
 
-_FLOOR, _LEAST = 1e-3, 1e-5
+_FLOOR = 1e-3
 
 
 def _doubt(probability: pd.Series, floor: float = _FLOOR) -> np.ndarray:
     """The log-odds against."""
     return np.log((1 - probability.to_numpy() + floor) / (probability.to_numpy() + floor))
-
-
-def _surprise(probability: pd.Series) -> np.ndarray:
-    """Unlike doubt, it goes on rising among the annotations that a model all but rules out."""
-    return -np.log(probability.to_numpy() + _LEAST)
 
 
 def _among_dependents(trees: Trees, values: np.ndarray, least: float) -> np.ndarray:
@@ -56,20 +51,13 @@ def of_tree(words: pd.DataFrame, trees: Trees, breach: np.ndarray) -> dict[str, 
     # Many treebanks tag a word by its form, whatever its relation.
     breaks = (breach != "") & (breach != MISFIT)
     signals = of_boosters(words, trees) | {
-        "label_surprise": _surprise(words["label_probability"]),
-        "head_surprise": _surprise(words["head_probability"]),
-        "crosses": words["crosses"].to_numpy(),
         "breach": breaks,
         "breach_below": _among_dependents(trees, breaks, 0),
-        "misfit": breach == MISFIT,
     }
     if "parser_head" in words:
-        arc = _doubt(words["parser_head_probability"] * words["parser_relation_probability"])
-        signals |= {
-            "parser_doubt": arc,
-            "parser_label_surprise": _surprise(words["parser_label_probability"]),
-            "parser_head_surprise": _surprise(words["parser_head_probability"]),
-        }
+        signals["parser_doubt"] = _doubt(
+            words["parser_head_probability"] * words["parser_relation_probability"]
+        )
     return signals | _of_predictions(words, ("head", "label"))
 
 

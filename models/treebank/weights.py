@@ -8,22 +8,40 @@ from silversmith.models.treebank.columns import TREE
 Weights = dict[str, list[float]]
 
 TREES: Weights = {
-    "label_doubt": [0.2, 0.3, 0.1],
-    "head_doubt": [0.1, 0.03, 0.15],
-    "breach": [1.4, 1.4, 1.4],
-    "predicted_head": [1, 0, 1],
-    "predicted_label": [1, 1, 0],
-    "punctuation": [-3, -3, -3],
-    "bias": [-1.2, -1.2, -2],
+    "label_doubt": [0.24, 0.29, 0.13],
+    "head_doubt": [0.15, 0.09, 0.17],
+    "place_rarity": [0.21, 0.15, 0.19],
+    "use_rarity": [0.13, 0.19, 0.11],
+    "punctuation": [-0.97, -0.8, -1.09],
+    "breach": [2.55, 2.19, 2.54],
+    "breach_below": [1.69, 1.84, 1.78],
+    "doubt_below": [0.09, 0.11, 0.1],
+    "doubt_above": [0.09, 0.08, 0.1],
+    "length": [-0.01, -0.27, 0.05],
+    "predicted_head": [0.68, 0.44, 0.89],
+    "predicted_label": [0.17, 0.26, -0.12],
+    "bias": [-1.78, -1.81, -2.29],
 }
-READ_TREES: Weights = TREES | {"parser_doubt": [0.2, 0.2, 0.2]}
-LABELS: Weights = {"tagger_doubt": [0.25], "predicted_label": [1.64], "bias": [-2.27]}
+READ_TREES: Weights = {
+    "label_doubt": [0.12, 0.18, 0.02],
+    "head_doubt": [0.06, 0.02, 0.08],
+    "place_rarity": [0.13, 0.08, 0.11],
+    "use_rarity": [0.05, 0.13, 0.03],
+    "punctuation": [-1.47, -1.3, -1.59],
+    "breach": [2.51, 2.11, 2.49],
+    "breach_below": [1.98, 2.21, 2.1],
+    "parser_doubt": [0.19, 0.16, 0.19],
+    "predicted_head": [0.68, 0.44, 0.89],
+    "predicted_label": [0.17, 0.26, -0.12],
+    "bias": [-2.74, -3.12, -3.22],
+}
+LABELS: Weights = {"tagger_doubt": [0.37], "predicted_label": [1.78], "bias": [-2.34]}
 READ_LABELS: Weights = {
-    "tagger_doubt": [0.1],
-    "reader_doubt": [0.3],
-    "doubt_beside": [-0.07],
-    "predicted_label": [1.64],
-    "bias": [-2.73],
+    "tagger_doubt": [0.11],
+    "reader_doubt": [0.38],
+    "doubt_beside": [-0.06],
+    "predicted_label": [1.78],
+    "bias": [-2.76],
 }
 
 # A model of format 1 stores none, and has these.

@@ -37,7 +37,7 @@ def _locate(decision: Decision, namesakes: list[Sentence]) -> Sentence | str:
         if len(holding) != 1:
             return f"several sentences are called {decision.sent_id}, and the line does not tell which"
     first, *_ = words = holding[0].words[ids.start - 1 : ids.stop - 1]
-    form, head = " ".join(word.form for word in words), first.head if decision.column == TREE else 0
+    form, head = " ".join(word.form for word in words), first.head
     label = span_label([word.label for word in words]) if decision.column == ENTITIES else first.label
     if not decision.is_about(form, head, label):
         was, now = (

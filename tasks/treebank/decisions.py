@@ -42,8 +42,11 @@ def _as_label(value: Any) -> str:
 
 def _as_score(value: Any) -> float | None:
     """Only the re-ranking uses it, so one that a spreadsheet has mangled stops nothing."""
-    number = re.fullmatch(r"\s*(0[.,][0-9]+|[01](?:[.,]0*)?)\s*", str(value))
-    return float(number[1].replace(",", ".")) if number else None
+    try:
+        score = float(str(value).replace(",", "."))
+    except ValueError:
+        return None
+    return score if 0 <= score <= 1 else None
 
 
 def _as_second_change(value: Any) -> tuple[int, int, str]:
@@ -134,7 +137,8 @@ class Decision:
         return range(self.token_id, (self.last_token_id or self.token_id) + 1)
 
     def is_about(self, form: str, head: int, label: str) -> bool:
-        return self.form in (form, f"'{form}") and (head, label) == (self.head, self.label)
+        is_same_head = self.column != TREE or head == self.head
+        return self.form in (form, f"'{form}") and label == self.label and is_same_head
 
     def row(self) -> dict[str, Any]:
         """A rejection, as a decisions file has it."""

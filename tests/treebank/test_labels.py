@@ -50,6 +50,11 @@ def test_each_format_gives_the_same_entities(text):
     assert not any(one.notes for one in sentences)
 
 
+def test_a_stray_line_before_the_records_is_broken_and_the_rest_are_read():
+    broken, *rest = parse("# exported today\n" + trees.entity_records(PAIRS), "ner").sentences()
+    assert (type(broken), broken.line, len(rest)) == (Broken, 1, len(PAIRS))
+
+
 def test_bad_entity_tags_are_named_by_line():
     text = trees.conll2003([*PAIRS, [("#", "O"), ("Ed", "I-PER")], [("Ed", "PER")]])
     *_, odd, broken = parse(text, "ner").sentences()
