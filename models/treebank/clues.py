@@ -28,6 +28,12 @@ def joined(*parts: np.ndarray) -> np.ndarray:
     return total
 
 
+def bucketed(columns: list[np.ndarray], buckets: int) -> np.ndarray:
+    """A row of bucket numbers for each word. The same value in another column gets another bucket."""
+    numbered = [joined(np.full(len(column), number), column) for number, column in enumerate(columns)]
+    return ((np.stack(numbered, axis=1) >> np.uint64(32)) % np.uint64(buckets)).astype(np.int32)
+
+
 def shape_of(form: str) -> str:
     kinds = ("X" if c.isupper() else "x" if c.isalpha() else "d" if c.isdigit() else c for c in form)
     return re.sub(r"(.)\1+", r"\1\1", "".join(kinds))
@@ -103,5 +109,4 @@ def clues(words: pd.DataFrame, column: str, buckets: int) -> np.ndarray:
     else:
         # The other tags of a wrong entity are wrong in the same way.
         found = _of_text(words, trees) + _of_annotation(words, trees, sees_labels=column != ENTITIES)
-    numbered = [joined(np.full(len(words), number), clue) for number, clue in enumerate(found)]
-    return ((np.stack(numbered, axis=1) >> np.uint64(32)) % np.uint64(buckets)).astype(np.int32)
+    return bucketed(found, buckets)

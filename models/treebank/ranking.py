@@ -53,9 +53,9 @@ def _with(
     )
 
 
-def _judge_labels(words: pd.DataFrame, rules: Rules, weights: Weights) -> pd.DataFrame:
+def _judge_labels(words: pd.DataFrame, rules: Rules) -> pd.DataFrame:
     values = signals.of_labels(words) if rules.ranking == "combined" else {}
-    score = combined(values, weights)[0] if values else _margin(words, "label")
+    score = combined(values, rules.weights or {})[0] if values else _margin(words, "label")
     if "predicted_label" in words:
         # The user's tagger is heard where our own models agree with the annotation.
         is_heard = words["predicted_label"].notna() & (words["predicted_label"] != words["label"])
@@ -77,7 +77,7 @@ def _judge_trees(words: pd.DataFrame, rules: Rules) -> pd.DataFrame:
     doubted = np.where((of_head != "") == (of_label != ""), by_chance, of_head != "")
     moves = words["rival_head_label"].notna() & (doubted | words["rival_label"].isna())
     offers = Suggestions(words)
-    offers.offer(moves, offers.rows_of(words["rival_head"]), words["rival_head_label"])
+    offers.offer(moves, offers.trees.rows_of(words["rival_head"]), words["rival_head_label"])
     if "parser_head" in words:
         offers.from_parser()
     if "predicted_head" in words:
@@ -113,4 +113,4 @@ def judge(words: pd.DataFrame, rules: Rules) -> pd.DataFrame:
     """Whole sentences with their probabilities, and now their scores too. A higher score is more suspect."""
     if rules.column == TREE:
         return _judge_trees(words, rules)
-    return _judge_labels(words, rules, rules.weights or {})
+    return _judge_labels(words, rules)

@@ -12,7 +12,7 @@ from safetensors.torch import save_model
 from torch import Tensor
 
 from silversmith.models.runtime import load_weights
-from silversmith.models.treebank.clues import hashed, joined, shape_of
+from silversmith.models.treebank.clues import bucketed, hashed, shape_of
 from silversmith.models.treebank.columns import ROLES, TREE
 from silversmith.models.treebank.lexicon import attribute
 from silversmith.models.treebank.network import Annotation, Dimensions, SentenceNetwork, fit_network
@@ -35,8 +35,7 @@ def _codes(words: pd.DataFrame, column: str) -> np.ndarray:
         told = [distance.to_numpy(), hashed(words["upos"])[:-1], hashed(words["relation"])[:-1]]
     else:
         told = [hashed(words["form"], shape_of)[:-1], hashed(attribute(words, "suffix"))[:-1]]
-    numbered = np.stack([joined(np.full(len(words), at), one) for at, one in enumerate(told)], axis=1)
-    return (numbered >> np.uint64(32)).astype(np.int64) % _BUCKETS
+    return bucketed(told, _BUCKETS)
 
 
 def _annotation(words: pd.DataFrame, states: np.ndarray, labels: np.ndarray, column: str) -> Annotation:

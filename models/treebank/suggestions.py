@@ -15,9 +15,6 @@ class Suggestions:
         self.own_head, self.own_label = self.trees.head[:-1], words["label"].to_numpy(object)
         self.head, self.label = self.own_head, words["rival_label"].to_numpy(object)
 
-    def rows_of(self, ids: pd.Series) -> np.ndarray:
-        return np.where(ids == 0, self.trees.none, self.trees.first + ids.to_numpy() - 1)
-
     def ids_of(self, rows: np.ndarray) -> np.ndarray:
         return np.where(rows == self.trees.none, 0, rows - self.trees.first + 1)
 
@@ -33,7 +30,7 @@ class Suggestions:
         head = words["parser_rival_probability"] + seconded * (words["rival_head"] == words["parser_head"])
         moves = (head * words["parser_rival_label_probability"] > relabelled) | words["rival_label"].isna()
         self.offer(~moves, self.own_head, words["rival_label"])
-        self.offer(moves, self.rows_of(words["parser_head"]), words["parser_label"])
+        self.offer(moves, self.trees.rows_of(words["parser_head"]), words["parser_label"])
 
     def from_predictions(self) -> None:
         """The user's parser is heard where our own models find the annotation likelier than not."""
@@ -41,7 +38,7 @@ class Suggestions:
         is_content = words["label_agrees"] & (
             words.get("parser_head_probability", words["head_probability"]) > 0.5
         )
-        head = self.rows_of(words["predicted_head"].fillna(words["head"]).astype(int))
+        head = self.trees.rows_of(words["predicted_head"].fillna(words["head"]).astype(int))
         differs = (head != self.own_head) | (words["predicted_label"] != words["label"])
         self.offer(is_content & differs, head, words["predicted_label"])
 
@@ -71,7 +68,7 @@ class Suggestions:
         head, label = np.where(lowers, trees.rows, self.own_head), self.own_label
         if "parser_head" in words:
             # The parser often knows what else the change entails.
-            known = self.rows_of(words["parser_head"])[other]
+            known = self.trees.rows_of(words["parser_head"])[other]
             is_outside = ((known == trees.none) == (head == trees.none)) & ~trees.dominates(trees.rows, known)
             fits = (
                 ~swaps

@@ -45,6 +45,10 @@ class Trees:
             np.maximum.at(right, self.head[level], right[level])
         return left[:-1], right[:-1]
 
+    def rows_of(self, ids: pd.Series, word: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The row of each id, in the sentence of its word. The id 0 is the root."""
+        return np.where(ids == 0, self.none, self.first[word] + ids.to_numpy() - 1)
+
     def beside(self, word: np.ndarray, row: np.ndarray) -> np.ndarray:
         """Each row, if it is in the word's sentence."""
         return np.where((self.first[word] <= row) & (row <= self.last[word]), row, self.none)

@@ -124,9 +124,11 @@ def _stored(scored: pd.DataFrame, fold: int) -> Shards:
     return write_shards(pa.Table.from_pandas(scored.assign(fold=fold).astype(labels), preserve_index=False))
 
 
-def _saved(detector: Any, column: str) -> Folder:
+def _saved(detector: Any, column: str, encoder: Folder | None = None) -> Folder:
     # The run's own rules go in at registration, so that changing them retrains nothing.
     save_auditor(Auditor(detector, Rules("margin", 0, 0, column=column)), folder := new_folder())
+    if encoder:
+        shutil.copytree(encoder.local(), folder / ENCODER)
     return keep_folder(folder)
 
 
@@ -151,10 +153,7 @@ def _validate(
 def _assemble(whole: Folder, of_folds: list[Folder], encoder: Folder, column: str) -> Folder:
     readers: list[Any] = [load_detector(folder.local(), "cpu").reader for folder in of_folds]
     reader = replace(readers[0], networks=[one.networks[0] for one in readers])
-    detector = replace(load_detector(whole.local(), "cpu"), reader=reader)
-    save_auditor(Auditor(detector, Rules("margin", 0, 0, column=column)), folder := new_folder())
-    shutil.copytree(encoder.local(), folder / ENCODER)
-    return keep_folder(folder)
+    return _saved(replace(load_detector(whole.local(), "cpu"), reader=reader), column, encoder)
 
 
 @step.coordinator()
@@ -190,5 +189,5 @@ def label_accuracy(treebank: Shards, column: str, model: SharedModel, device: De
     return float(auditor.probabilities(words)["label_agrees"].mean())
 
 
-def comparison(treebank: Shards, column: str = TREE, device: Device | None = None) -> Comparison:
-    return Comparison("label accuracy", label_accuracy, (treebank, column), device or Device())
+def comparison(treebank: Shards, column: str, device: Device) -> Comparison:
+    return Comparison("label accuracy", label_accuracy, (treebank, column), device)

@@ -47,14 +47,11 @@ class Review:
         self.tag, self.tags = pd.factorize(
             np.append(tags.where(tags != NONE, endings).to_numpy(object), "root")
         )
-        self.link = self._rows(judged, "head" if column == TREE else "predicate")
-
-    def _rows(self, words: pd.DataFrame, name: str) -> np.ndarray:
-        ids = words[name].to_numpy()
-        return np.where(ids == 0, self.trees.none, self.trees.first[words.index] + ids - 1)
+        self.link = self.trees.rows_of(judged["head" if column == TREE else "predicate"])
 
     def _suggested_links(self, candidates: pd.DataFrame) -> np.ndarray:
-        return self._rows(candidates, "suggested_head" if self.column == TREE else "predicate")
+        ids = candidates["suggested_head" if self.column == TREE else "predicate"]
+        return self.trees.rows_of(ids, candidates.index.to_numpy())
 
     def patterns(self, candidates: pd.DataFrame) -> list[str]:
         """Candidates share a pattern if the same change is suggested for like words under like heads."""

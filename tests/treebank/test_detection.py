@@ -198,7 +198,7 @@ def test_any_suggestion_of_the_parsers_leaves_a_tree(rows, data):
     offers = Suggestions(
         words := frame([rows]).assign(rival_label=None, parser_head=rivals, parser_label=labels)
     )
-    offers.offer(words.index >= 0, offers.rows_of(words["parser_head"]), words["parser_label"])
+    offers.offer(words.index >= 0, offers.trees.rows_of(words["parser_head"]), words["parser_label"])
     seconds = offers.second_changes(offers.from_rules(breaches(words, offers.trees)))
     for at, (head, label, also) in enumerate(
         zip(offers.ids_of(offers.head), offers.label, seconds, strict=True), 1
