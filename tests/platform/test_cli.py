@@ -13,6 +13,8 @@ from silversmith.cli import app
 from silversmith.flows.configs import factcheck, keyphrases, retrieval, treebank
 from silversmith.flows.configs.factcheck import TrainConfig
 from silversmith.infra import english
+from silversmith.tasks.common.reporting.reports import Table
+from silversmith.tasks.common.reporting.terminal import show
 
 
 def test_help_imports_nothing_heavy():
@@ -185,3 +187,9 @@ def test_an_error_in_recording_a_failure_does_not_hide_its_cause(cli, monkeypatc
 
     monkeypatch.setattr("silversmith.cli.app", fail_twice)
     assert cli("status", status=2).err == "error: The disk is full.\n"
+
+
+def test_a_narrow_table_wraps_its_prose_before_it_splits_a_name(monkeypatch, capsys):
+    monkeypatch.setenv("COLUMNS", "29")
+    show(Table("Stages", ["Stage", "Dropped"], [["cross-validate", "3 broken sentence, 2 rejected before"]]))
+    assert "cross-validate" in capsys.readouterr().out

@@ -12,13 +12,20 @@ from silversmith.infra.terminal import console, printable, say
 from silversmith.tasks.common.reporting.reports import Example, Table
 
 _STYLES = {"": "", "good": "green", "bad": "bold red underline", "evidence": "cyan"}
+# A column that can wrap at its spaces gives up this many more cells than one that would split a word.
+_WORD_COST = 4
 
 
 def _widths(table: Table, room: int) -> list[int]:
     """A narrow terminal takes its room from the widest column, and leaves names and figures whole."""
-    widths = [max(map(cell_len, cells)) for cells in zip(table.columns, *table.rows, strict=True)]
+    columns = list(zip(table.columns, *table.rows, strict=True))
+    widths = [max(map(cell_len, cells)) for cells in columns]
+    longest_words = [max(map(cell_len, " ".join(cells).split(" "))) for cells in columns]
     while sum(widths) + 3 * (len(widths) - 1) > room and max(widths) > 4:
-        widths[len(widths) - 1 - widths[::-1].index(max(widths))] -= 1
+        claims = [
+            width + _WORD_COST * (width > word) for width, word in zip(widths, longest_words, strict=True)
+        ]
+        widths[max(reversed(range(len(widths))), key=claims.__getitem__)] -= 1
     return widths
 
 
