@@ -1,11 +1,11 @@
 """Fit the weights of models/treebank/weights.py, and measure each set with weights fitted without it.
 
-    python benchmarks/treebank_weights.py DATA AUDITS [trees labels]
+    python benchmarks/treebank_weights.py DATA AUDITS [trees tags entities]
 
 AUDITS has treebank.py's audits with the encoder. They hold the signals of the ranking without one too.
-Trees are fitted on the three treebanks. Labels are fitted on EWT's XPOS and on CleanCoNLL's dev split, so
-that UPOS and CoNLL++ are left to measure on. The weights of --predictions are fitted last, on top of the
-ranking with no encoder, with the second opinion's answers standing in for the user's model.
+Trees are fitted on the three treebanks, tags on EWT's XPOS, and entities on CleanCoNLL's dev split, so that
+UPOS, roles and CoNLL's test split are left to measure on. The weights of --predictions are fitted last, on
+top of the ranking with no encoder, with the second opinion's answers standing in for the user's model.
 """
 
 import argparse
@@ -14,22 +14,26 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from cleanlab.rank import get_label_quality_scores
 from scipy.optimize import minimize
 from scipy.special import expit
 from treebank import TREEBANKS, corrections
 
 from harness import show
-from silversmith.models.treebank.ranking import SIGNAL
+from silversmith.models.treebank.ranking import SIGNAL, combined
 from silversmith.tasks.treebank.evaluation import first_suggestions, matched, measure, read_scores
 
 TREES = "label_doubt head_doubt place_rarity use_rarity punctuation breach breach_below".split()
 SIGNALS = {
     "TREES": [*TREES, "doubt_below", "doubt_above", "length"],
     "READ_TREES": [*TREES, "parser_doubt"],
-    "LABELS": ["tagger_doubt"],
-    "READ_LABELS": ["tagger_doubt", "reader_doubt", "doubt_beside"],
+    "TAGS": ["tagger_doubt"],
+    "READ_TAGS": ["tagger_doubt", "reader_doubt", "rival_share", "doubt_beside"],
+    "SPANS": ["tagger_doubt", "span_length"],
+    "READ_SPANS": ["tagger_doubt", "reader_doubt", "rival_share", "span_length"],
 }
 PENALTY = 0.03
+COLUMNS = ["Set", "Right fix", "No encoder", "With predictions", "Encoder", "Confidence", "Margin"]
 
 
 @dataclass
@@ -66,9 +70,10 @@ def known(part, data, audits, number=0):
     return Known(scores, matched(scores, str(file))[0])
 
 
-def regression(sets, names, kind, start=None):
+def regression(sets, names, kind, starts=None):
     """Each set counts the same, and has a bias of its own, since some have had more errors fixed."""
-    parts = [(one.values(names), one.errors()[kind], start(one) if start else 0) for one in sets]
+    offsets = zip(sets, starts or [0] * len(sets), strict=True)
+    parts = [(one.values(names), one.errors()[kind], offset) for one, offset in offsets]
 
     def loss(numbers):
         weights, biases = np.split(numbers, [len(names)])
@@ -85,23 +90,25 @@ def regression(sets, names, kind, start=None):
     return numbers[: len(names)], numbers[len(names) :].mean()
 
 
-def print_weights(sets, plain, read):
+def fitted(sets, title):
+    """The weights with no encoder and with one, each as models/treebank/weights.py has them."""
     extra = [name.removeprefix(SIGNAL) for name in sets[0].scores if name.startswith(f"{SIGNAL}predicted")]
-    kinds, fitted = range(len(sets[0].errors())), {}
-    for title in (plain, read):
-        fitted[title] = [regression(sets, SIGNALS[title], kind) for kind in kinds]
-    of_predictions = [
-        regression(
-            sets, extra, kind, lambda one, kind=kind: one.values(SIGNALS[plain]) @ fitted[plain][kind][0]
-        )[0]
-        for kind in kinds
-    ]
-    for title, results in fitted.items():
-        table = np.array(
-            [[*weights, *more, bias] for (weights, bias), more in zip(results, of_predictions, strict=True)]
-        )
-        rows = zip([*SIGNALS[title], *extra, "bias"], table.T.round(2).tolist(), strict=True)
-        print(f"{title}: Weights = {dict(rows)}")
+    columns = {title: [], f"READ_{title}": []}
+    for kind in range(len(sets[0].errors())):
+        own = {name: regression(sets, SIGNALS[name], kind) for name in columns}
+        starts = [one.values(SIGNALS[title]) @ own[title][0] for one in sets]
+        of_predictions, _ = regression(sets, extra, kind, starts)
+        for name, (weights, bias) in own.items():
+            columns[name].append([*weights, *of_predictions, bias])
+    return {
+        name: dict(zip([*SIGNALS[name], *extra, "bias"], np.array(table).T.round(2).tolist(), strict=True))
+        for name, table in columns.items()
+    }
+
+
+def print_weights(sets, title):
+    for name, weights in fitted(sets, title).items():
+        print(f"{name}: Weights = {weights}")
 
 
 def figures(one, ranking):
@@ -109,62 +116,62 @@ def figures(one, ranking):
     return f"{result['precision_at_500']:.3f} / {result['average_precision']:.3f}"
 
 
-def held_out(name, one, others, titles):
-    scores = [one.values(SIGNALS[title]) @ regression(others, SIGNALS[title], 0)[0] for title in titles]
-    first = first_suggestions(one.scores.assign(score=scores[-1]), one.found)
-    return [name, *(figures(one, ranking) for ranking in scores), f"{first['right']:.2f}"]
-
-
 def cleanlab(scores, opinion):
-    """Its two scores of a word's label: the probability, and that less the best other's. Negated here."""
+    """Its scores by confidence and by margin, negated. They need only the label's chance and its rival's."""
     own, first = scores[f"{opinion}_probability"], scores[f"{opinion}_p1"]
-    rival = np.where(own < first, first, scores.get(f"{opinion}_p2", 1 - own))
-    return -own.to_numpy(), (rival - own).to_numpy()
+    chances = np.c_[own, np.where(own < first, first, scores.get(f"{opinion}_p2", 1 - own))].astype(float)
+    return [
+        -get_label_quality_scores(np.zeros(len(own), int), chances, method=method)
+        for method in ("self_confidence", "normalized_margin")
+    ]
+
+
+def held_out(name, one, others, title):
+    """A row of figures. Other than in a tree, `label` is the mixture of both opinions."""
+    plain, read = fitted(others, title).values()
+    signals = {
+        name.removeprefix(SIGNAL): one.scores[name].to_numpy() for name in one.scores if SIGNAL in name
+    }
+    own = {name: values for name, values in signals.items() if "predicted" not in name}
+    rankings = [combined(own, plain)[0], combined(signals, plain)[0], ours := combined(own, read)[0]]
+    for opinion in ["label"] if title == "TREES" else ["label", "reader"]:
+        rankings += cleanlab(one.scores, opinion)
+    first = first_suggestions(one.scores.assign(score=ours), one.found)
+    return [name, f"{first['right']:.2f}", *(figures(one, ranking) for ranking in rankings)]
 
 
 def trees(data, audits):
-    sets, titles = {name: known(name, data, audits) for name in TREEBANKS}, ("TREES", "READ_TREES")
+    sets = {name: known(name, data, audits) for name in TREEBANKS}
     rows = [
-        [
-            *held_out(name, one, [other for other in sets.values() if other is not one], titles),
-            figures(one, cleanlab(one.scores, "label")[0]),
-        ]
+        held_out(name, one, [other for other in sets.values() if other is not one], "TREES")
         for name, one in sets.items()
     ]
-    show("P@500 / AP", ["Treebank", "No encoder", "Encoder", "Right fix", "1 − P(label)"], rows)
-    print_weights(list(sets.values()), *titles)
+    show("P@500 / AP", COLUMNS, rows)
+    print_weights(list(sets.values()), "TREES")
 
 
-def labels(data, audits):
-    tuning, titles = [known(part, data, audits) for part in ("xpos", "ner")], ("LABELS", "READ_LABELS")
-    tests = {"UPOS": ("upos", 0), "CleanCoNLL test": ("ner", 1), "CoNLL++": ("ner", 2), "Roles": ("srl", 0)}
-    rows = []
-    for name, (part, number) in tests.items():
-        one = known(part, data, audits, number)
-        peers = [
-            figures(one, ranking)
-            for opinion in ("label", "reader")
-            for ranking in cleanlab(one.scores, opinion)
-        ]
-        rows.append(held_out(name, one, tuning, titles) + peers)
-    columns = [
-        "No encoder",
-        "Encoder",
-        "Right fix",
-        "Confidence",
-        "Margin",
-        "The reader's confidence",
-        "Its margin",
-    ]
-    show("P@500 / AP", ["Set", *columns], rows)
-    print_weights(tuning, *titles)
+def labels(data, audits, title, tuning, tests):
+    sets = [known(tuning, data, audits)]
+    rows = [held_out(name, known(part, data, audits, at), sets, title) for name, (part, at) in tests.items()]
+    show("P@500 / AP", [*COLUMNS, "The reader's confidence", "Its margin"], rows)
+    print_weights(sets, title)
+
+
+def tags(data, audits):
+    tests = {"XPOS, fitted on": ("xpos", 0), "UPOS": ("upos", 0), "Planted roles": ("srl", 0)}
+    labels(data, audits, "TAGS", "xpos", tests)
+
+
+def entities(data, audits):
+    tests = {"CleanCoNLL dev, fitted on": ("ner", 0), "CleanCoNLL test": ("ner", 1), "CoNLL++": ("ner", 2)}
+    labels(data, audits, "SPANS", "ner", tests)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("audits", type=Path)
-    parser.add_argument("parts", nargs="*", default=["trees", "labels"])
+    parser.add_argument("parts", nargs="*", default=["trees", "tags", "entities"])
     arguments = parser.parse_args()
     for part in arguments.parts:
-        {"trees": trees, "labels": labels}[part](arguments.data, arguments.audits)
+        {"trees": trees, "tags": tags, "entities": entities}[part](arguments.data, arguments.audits)

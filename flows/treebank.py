@@ -5,6 +5,7 @@ from dataclasses import asdict
 from silversmith.flows.configs.treebank import AuditConfig
 from silversmith.flows.session import Outcome, finish, pipeline_flow
 from silversmith.infra.tracking.registry import check_name
+from silversmith.models.treebank.passages import view_for
 from silversmith.tasks.common.promotion.loading import share_model
 from silversmith.tasks.common.promotion.registering import register
 from silversmith.tasks.common.training.pinning import pin_encoder
@@ -37,9 +38,10 @@ def audit(config: AuditConfig) -> Outcome:
         scores, model = folds.score(treebank.words, given, device), None
     else:
         lexicon = preparing.embed(treebank.words, rules.column, config.vector_size, config.seed)
-        encoded = (
-            preparing.encode(treebank.words, preparing.cut_encoder(encoder), device) if encoder else None
-        )
+        view, encoded = view_for(rules.column), None
+        if encoder:
+            cut = preparing.cut_encoder(encoder, view)
+            encoded = preparing.encode(treebank.words, cut, view, device)
         material = folds.Material(treebank.words, rules.column, lexicon, encoded)
         scores, model = folds.cross_validate(material, config, config, device)
     ranked = results.rank(scores, treebank, predictions, decisions, rules, config)

@@ -1,4 +1,4 @@
-"""Universal Dependencies' own rules. They go by the names of its relations, so other schemes break none."""
+"""Universal Dependencies' own rules. They apply to any scheme that shares the names of its relations."""
 
 import numpy as np
 import pandas as pd

@@ -20,6 +20,11 @@ def kind_of(column: str) -> str:
     return {ENTITIES: "entity", ROLES: "role"}.get(column, "feature" if is_feature(column) else "tag")
 
 
+def without_prefix(label: str, column: str) -> str:
+    """An entity tag's type, which is empty for O. Any other column's label stays whole."""
+    return label[2:] if column == ENTITIES else label
+
+
 def label_pattern(column: str) -> str:
     """What a label may look like. Python and the review page both read this."""
     patterns = {TREE: r"(?!_$)[^\s|]+", ENTITIES: r"\S+(?: \S+)*"}

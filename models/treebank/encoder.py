@@ -1,7 +1,8 @@
 """A frozen pretrained encoder, which gives each word of a sentence a vector."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -14,40 +15,37 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 from silversmith.models.batching import by_length, padded
 from silversmith.models.int8 import has_int8, use_int8
 from silversmith.models.runtime import Pretrained, pretrained, quiet_transformers
-from silversmith.models.treebank.sentences import distinct_sentences
+from silversmith.models.treebank.passages import View, distinct_passages
 
-# Syntax is clearest in the middle layers. The later ones are cut off.
-_DEPTH, _AVERAGED_LAYERS = 2 / 3, 3
+_VIEW_FILE = "view.json"
 _WORD_PIECES, _WINDOW_WORDS = 8, 60
 
 
-def save_encoder(encoder: Pretrained, folder: Path) -> None:
+def save_encoder(encoder: Pretrained, view: View, folder: Path) -> None:
     """The layers that are used, in half precision."""
-    layers = max(round(encoder.load(AutoConfig).num_hidden_layers * _DEPTH), 1)
+    layers = max(round(encoder.load(AutoConfig).num_hidden_layers * view.depth), 1)
     with quiet_transformers():
         network = encoder.load(AutoModel, num_hidden_layers=layers)
         # The pooler may be missing from the checkpoint, and then it would be random.
         network.pooler = None
         network.half().save_pretrained(folder)
         encoder.load(AutoTokenizer, add_prefix_space=True).save_pretrained(folder)
-
-
-def _readable(forms: Sequence[str]) -> Sequence[str]:
-    """A cased encoder cuts a headline in capitals to shreds."""
-    return [form.capitalize() for form in forms] if "".join(forms).isupper() else forms
+    (folder / _VIEW_FILE).write_text(json.dumps(asdict(view)))
 
 
 @dataclass(frozen=True)
 class WordEncoder:
     tokenizer: Any
     network: Any
+    view: View
 
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> "WordEncoder":
         network = pretrained(AutoModel, str(folder), dtype=torch.float32).to(device).eval()
         if has_int8(device):
             use_int8(network)
-        return cls(pretrained(AutoTokenizer, str(folder)), network)
+        view = View(**json.loads((folder / _VIEW_FILE).read_bytes()))
+        return cls(pretrained(AutoTokenizer, str(folder)), network, view)
 
     def _pieces(self, forms: list[str]) -> dict[str, list[int]]:
         """A very long word keeps its start and its end."""
@@ -59,23 +57,22 @@ class WordEncoder:
         }
 
     def _windows(self, words: list[list[int]]) -> list[list[list[int]]]:
-        """A sentence that is too long for the encoder is read in parts."""
+        """A passage that is too long for the encoder is read in parts."""
         room = min(self.network.config.max_position_embeddings, self.tokenizer.model_max_length) - 4
         size = len(words) if sum(map(len, words)) <= room else min(_WINDOW_WORDS, room // _WORD_PIECES)
         return [words[at : at + size] for at in range(0, len(words), size)]
 
     @torch.no_grad()
-    def states(self, sentences: Sequence[Sequence[str]]) -> np.ndarray:
-        """A row for each word of all the sentences: the mean of its pieces' states."""
-        sentences = [_readable(forms) for forms in sentences]
-        pieces = self._pieces(sorted(set(chain(*sentences))))
-        windows = [one for forms in sentences for one in self._windows([pieces[form] for form in forms])]
+    def states(self, passages: Sequence[Sequence[str]]) -> np.ndarray:
+        """A row for each word of all the passages: the mean of its pieces' states."""
+        pieces = self._pieces(sorted(set(chain(*passages))))
+        windows = [one for forms in passages for one in self._windows([pieces[form] for form in forms])]
         first, last = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id
         inputs, found = [[first, *chain(*window), last] for window in windows], {}
         for numbers in by_length(list(map(len, inputs)), device := self.network.device):
             ids, mask = padded([inputs[number] for number in numbers], self.tokenizer.pad_token_id)
             layers = self.network(ids.to(device), mask.to(device), output_hidden_states=True).hidden_states
-            states = torch.stack(layers[-_AVERAGED_LAYERS:]).mean(0).cpu().numpy()
+            states = torch.stack(layers[-self.view.averaged_layers :]).mean(0).cpu().numpy()
             for number, rows in zip(numbers, states, strict=True):
                 counts = np.array([len(word) for word in windows[number]])
                 sums = np.add.reduceat(rows[1 : 1 + counts.sum()], counts.cumsum() - counts)
@@ -83,5 +80,5 @@ class WordEncoder:
         return np.concatenate([found[number] for number in range(len(windows))])
 
     def states_of(self, words: pd.DataFrame) -> np.ndarray:
-        sentences, rows = distinct_sentences(words)
-        return self.states(sentences)[rows]
+        passages, rows = distinct_passages(words, self.view)
+        return self.states(passages)[rows]

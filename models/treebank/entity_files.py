@@ -2,6 +2,7 @@
 
 import json
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -18,6 +19,7 @@ from silversmith.models.treebank.sentences import Broken, Changes, Edit, Note, S
 _CELL, _TAB_CELL = re.compile(r"[^ ]+"), re.compile(r"[^\t ](?:[^\t]*[^\t ])?")
 _GAP = re.compile(r"[\s,:\ufeff]*")
 _DOCUMENT = "-DOCSTART-"
+_NEW_DOCUMENT = re.compile(rf"{_DOCUMENT}|#\s*newdoc\b")
 _TAG_KEYS = ("ner_tags", "tags", "labels")
 _SAMPLED_LINES = 5000
 
@@ -102,7 +104,7 @@ class EntityColumns(EntityFile):
         cells = _cells(line)
         return len(cells) == self.width and bool(TAG.fullmatch(cells[self.tag_at][0].strip()))
 
-    def _sentence(self, sent_id: str, lines: list[Line]) -> Sentence | Broken:
+    def _sentence(self, sent_id: str, lines: list[Line], document: str) -> Sentence | Broken:
         words = []
         for number, line in lines:
             if len(cells := _cells(line)) != self.width:
@@ -113,10 +115,15 @@ class EntityColumns(EntityFile):
             start = self.text.index(tag, cells[self.tag_at].start())
             xpos = cells[self.form_at + 1][0] if self.tag_at > self.form_at + 1 else "_"
             words.append(_word(number, form, tag, (start, start + len(tag)), xpos))
-        return Sentence(sent_id, words)
+        return Sentence(sent_id, words, document=document)
 
     def as_written(self) -> Iterator[Sentence | Broken]:
-        return (self._sentence(*block) for block in blocks(self.text, self._is_word, _DOCUMENT))
+        numbered = enumerate(LINE.finditer(self.text), 1)
+        starts = [number for number, line in numbered if _NEW_DOCUMENT.match(line[1])]
+        for sent_id, lines in blocks(self.text, self._is_word, _DOCUMENT):
+            # Annotation tools put one marker above a whole export of unrelated sentences.
+            document = str(bisect(starts, lines[0][0])) if len(starts) > 1 else ""
+            yield self._sentence(sent_id, lines, document)
 
 
 def _values(text: str, opening: int) -> Iterator[tuple[Any, Span]]:
@@ -174,9 +181,8 @@ class EntityRecords(EntityFile):
         members = list(_values(self.text, start))
         openings = {name: span[0] for (name, _), (_, span) in zip(members[::2], members[1::2], strict=True)}
         rows = zip(forms, names, _values(self.text, openings[key]), strict=True)
-        return Sentence(
-            sent_id, [_word(line, as_unicode(form), name, span) for form, name, (_, span) in rows]
-        )
+        words = [_word(line, as_unicode(form), name, span) for form, name, (_, span) in rows]
+        return Sentence(sent_id, words, document=as_unicode(record.get("document_id", record.get("doc_id"))))
 
     def as_written(self) -> Iterator[Sentence | Broken]:
         return (self._sentence(*found, count) for count, found in enumerate(self._records(), 1))

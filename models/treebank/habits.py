@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from silversmith.models.treebank.breaches import relations_of
 from silversmith.models.treebank.features import Context
 from silversmith.models.treebank.lexicon import plain
 
@@ -21,12 +22,11 @@ _HABITS = {
 
 def _arcs(words: pd.DataFrame, context: Context) -> pd.DataFrame:
     head = context.trees.head[:-1]
-    relations = words["label"].str.replace(r":.*", "", regex=True).to_numpy(object)
     codes, forms = pd.factorize(words["form"])
     return pd.DataFrame(
         {
             "form": np.array([plain(form) for form in forms], object)[codes],
-            "relation": relations,
+            "relation": relations_of(words),
             "tag": context.tags[:-1],
             "head_tag": context.tags[head],
             "side": head > context.trees.rows,

@@ -1,6 +1,5 @@
 """Fit a tagger on some sentences, and give the probabilities of other sentences' tags, entities or roles."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,9 @@ from safetensors.torch import save_model
 
 from silversmith.models.runtime import load_weights
 from silversmith.models.treebank.clues import clues
-from silversmith.models.treebank.columns import ENTITIES
+from silversmith.models.treebank.columns import without_prefix
 from silversmith.models.treebank.detector import two_best
+from silversmith.models.treebank.lexicon import load_labels, save_labels
 from silversmith.models.treebank.reader import SentenceReader
 from silversmith.models.treebank.tagger import BUCKETS, ClueTagger, fit_tagger
 
@@ -41,11 +41,9 @@ class LabelDetector:
 
     def _allowed(self, words: pd.DataFrame) -> np.ndarray:
         """Each word's rivals. That of an entity's tag is of another type."""
-        skipped = 2 if self.column == ENTITIES else 0
         codes, labels = pd.factorize(words["label"])
-        return np.array([[name[skipped:] != label[skipped:] for name in self.names] for label in labels])[
-            codes
-        ]
+        own, named = ([without_prefix(one, self.column) for one in some] for some in (labels, self.names))
+        return (np.array(own, object)[:, None] != np.array(named, object))[codes]
 
     def probabilities(self, words: pd.DataFrame, states: np.ndarray | None = None) -> pd.DataFrame:
         """The words, each with the probability of its label by each opinion and by both, and its rivals."""
@@ -72,12 +70,12 @@ class LabelDetector:
         )
 
     def save(self, folder: Path) -> dict[str, Any]:
-        (folder / "labels.json").write_text(json.dumps(self.names), encoding="utf-8")
+        save_labels(self.names, folder)
         save_model(self.tagger, str(folder / "tagger.safetensors"))
-        return {"column": self.column}
+        return {}
 
     @classmethod
     def load(cls, folder: Path, card: dict[str, Any]) -> "LabelDetector":
-        names = json.loads((folder / "labels.json").read_bytes())
+        names = load_labels(folder)
         load_weights(tagger := ClueTagger(len(names) + 1), folder / "tagger.safetensors")
-        return cls(card["column"], names, tagger.eval())
+        return cls(card["rules"]["column"], names, tagger.eval())

@@ -17,6 +17,7 @@ _CATEGORIES = 200
 _NGRAMS = (2, 4)
 _BUCKETS = 50_000
 _FASTTEXT_WORDS = 1_000_000
+_LABELS_FILE = "labels.json"
 
 
 def plain(form: str) -> str:
@@ -136,3 +137,12 @@ class Lexicon:
     def load(cls, folder: Path) -> "Lexicon":
         lists = json.loads((folder / "lexicon.json").read_bytes())
         return cls(**lists, vectors=load_file(folder / "fasttext.safetensors"))
+
+
+def save_labels(names: list[str], folder: Path) -> None:
+    """For any column but the tree, the labels are the whole lexicon."""
+    (folder / _LABELS_FILE).write_text(json.dumps(names), encoding="utf-8")
+
+
+def load_labels(folder: Path) -> list[str]:
+    return json.loads((folder / _LABELS_FILE).read_bytes())

@@ -54,7 +54,7 @@ def _with(
 
 
 def _judge_labels(words: pd.DataFrame, rules: Rules) -> pd.DataFrame:
-    values = signals.of_labels(words) if rules.ranking == "combined" else {}
+    values = signals.of_labels(words, rules.column) if rules.ranking == "combined" else {}
     score = combined(values, rules.weights or {})[0] if values else _margin(words, "label")
     if "predicted_label" in words:
         # The user's tagger is heard where our own models agree with the annotation.

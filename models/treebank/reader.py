@@ -13,14 +13,16 @@ from torch import Tensor
 
 from silversmith.models.runtime import load_weights
 from silversmith.models.treebank.clues import bucketed, hashed, shape_of
-from silversmith.models.treebank.columns import ROLES, TREE
+from silversmith.models.treebank.columns import ENTITIES, ROLES, TREE
 from silversmith.models.treebank.lexicon import attribute
 from silversmith.models.treebank.network import Annotation, Dimensions, SentenceNetwork, fit_network
 
 MOST_NETWORKS = 3
 
 _BUCKETS = 4096
-_ENSEMBLE_WORDS, _EPOCHS = 120_000, 10
+_EPOCHS = 10
+# The words that a fold's networks train on between them. Networks differ most on entities.
+_ENSEMBLE_WORDS, _ENTITY_ENSEMBLE_WORDS = 120_000, 500_000
 # Tags are learned sooner than trees: after about this many words.
 _TAG_READINGS = 800_000
 _TREE_ATTRIBUTES = "upos first_tag last_tag feats suffix ending shape".split()
@@ -81,7 +83,8 @@ class SentenceReader:
         """
         dimensions = Dimensions(states.shape[1], _BUCKETS, count, parses=column == TREE)
         annotation, networks = _annotation(words, states, labels, column), list[SentenceNetwork]()
-        wanted = int(np.clip(_ENSEMBLE_WORDS // len(words), 1, MOST_NETWORKS))
+        budget = _ENTITY_ENSEMBLE_WORDS if column == ENTITIES else _ENSEMBLE_WORDS
+        wanted = int(np.clip(budget // len(words), 1, MOST_NETWORKS))
         if not epochs:
             epochs = (
                 _EPOCHS if column in (TREE, ROLES) else int(np.clip(_TAG_READINGS // len(words), 4, _EPOCHS))

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from silversmith.models.spans import Span
@@ -41,12 +40,16 @@ class Note(NamedTuple):
 
 
 class Sentence(NamedTuple):
-    """If the labels are semantic roles, `predicate` is the id of the word whose roles they are."""
+    """If the labels are semantic roles, `predicate` is the id of the word whose roles they are.
+
+    `document` is shared by the sentences of one text, where a file of entities says which those are.
+    """
 
     sent_id: str
     words: list[Word]
     predicate: int = 0
     notes: tuple[Note, ...] = ()
+    document: str = ""
 
 
 class Broken(NamedTuple):
@@ -96,20 +99,9 @@ def checked(sent_id: str, words: list[Word]) -> Sentence | Broken:
 def word_frame(sentences: Iterable[Sentence]) -> pd.DataFrame:
     """A row for each word. A sentence begins wherever `token_id` is 1."""
     rows = [
-        (sentence.sent_id, sentence.predicate, number, *word[:-2], word.relation)
+        (sentence.document, sentence.sent_id, sentence.predicate, number, *word[:-2], word.relation)
         for sentence in sentences
         for number, word in enumerate(sentence.words, 1)
     ]
-    return pd.DataFrame(rows, columns=["sent_id", "predicate", "token_id", *Word._fields[:-2], "relation"])
-
-
-def distinct_sentences(words: pd.DataFrame) -> tuple[list[tuple[str, ...]], np.ndarray]:
-    """The forms of each different sentence, and each word's row among theirs."""
-    firsts: dict[tuple[str, ...], int] = {}
-    rows: list[int] = []
-    count = 0
-    for forms in np.split(words["form"].to_numpy(object), np.flatnonzero(words["token_id"] == 1)[1:]):
-        if (first := firsts.setdefault(tuple(forms), count)) == count:
-            count += len(forms)
-        rows += range(first, first + len(forms))
-    return list(firsts), np.array(rows)
+    places = ["document", "sent_id", "predicate", "token_id"]
+    return pd.DataFrame(rows, columns=[*places, *Word._fields[:-2], "relation"])

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from silversmith.models.treebank.breaches import MISFIT
+from silversmith.models.treebank.columns import ENTITIES
 from silversmith.models.treebank.trees import Trees
 
-_FLOOR = 1e-3
+_FLOOR, _LABEL_FLOOR = 1e-3, 1e-4
 
 
 def _doubt(probability: pd.Series, floor: float = _FLOOR) -> np.ndarray:
@@ -61,19 +62,31 @@ def of_tree(words: pd.DataFrame, trees: Trees, breach: np.ndarray) -> dict[str, 
     return signals | _of_predictions(words, ("head", "label"))
 
 
-def of_labels(words: pd.DataFrame) -> dict[str, np.ndarray]:
-    both = pd.Series(_doubt(words["label_probability"], 1e-4))
-    is_first = (words["token_id"] == 1).to_numpy()
-    # The words of an entity count as one. In any other column, each word stands alone.
-    span = np.cumsum(is_first | ~words["label"].str.startswith("I-").to_numpy())
-    of_spans = both.groupby(span).mean()
-    opens = pd.Series(is_first).groupby(span).any()
-    beside = np.fmax(of_spans.shift(1).mask(opens), of_spans.shift(-1).mask(opens.shift(-1, fill_value=True)))
-    signals = {
-        "tagger_doubt": _doubt(words["tagger_probability"], 1e-4),
-        # Where the neighbours are in doubt too, it is more often the models that are lost.
-        "doubt_beside": beside.fillna(np.log(1e-4)).loc[span].to_numpy(),
-    }
-    if "reader_probability" in words:
-        signals["reader_doubt"] = _doubt(words["reader_probability"], 1e-4)
+def _rival_share(words: pd.DataFrame) -> np.ndarray:
+    """How much of the doubt goes to one other label. Models that are lost spread it over many."""
+    own, first, second = (words[f"label_{name}"].to_numpy() for name in ("probability", "p1", "p2"))
+    return np.log((np.where(own < first, first, second) + 1e-6) / (1 - own + 1e-6))
+
+
+def _span_length(words: pd.DataFrame) -> np.ndarray:
+    """A long entity, such as a title, is hard to learn, and so is often doubted though it is right."""
+    span = np.cumsum(~words["label"].str.startswith("I-").to_numpy())
+    return np.log(np.bincount(span)[span])
+
+
+def _doubt_beside(words: pd.DataFrame) -> np.ndarray:
+    """Where the neighbours are in doubt too, it is more often the models that are lost."""
+    doubts = pd.Series(_doubt(words["label_probability"], _LABEL_FLOOR))
+    sentences = doubts.groupby(np.cumsum(words["token_id"].to_numpy() == 1))
+    return np.fmax(sentences.shift(1), sentences.shift(-1)).fillna(np.log(_LABEL_FLOOR)).to_numpy()
+
+
+def of_labels(words: pd.DataFrame, column: str) -> dict[str, np.ndarray]:
+    opinions = [name for name in ("tagger", "reader") if f"{name}_probability" in words]
+    signals = {f"{name}_doubt": _doubt(words[f"{name}_probability"], _LABEL_FLOOR) for name in opinions}
+    signals["rival_share"] = _rival_share(words)
+    if column == ENTITIES:
+        signals["span_length"] = _span_length(words)
+    else:
+        signals["doubt_beside"] = _doubt_beside(words)
     return signals | _of_predictions(words, ("label",))

@@ -3,7 +3,7 @@
 A model stores its own copy. A tree has three scores: of any error, of a wrong label and of a wrong head.
 """
 
-from silversmith.models.treebank.columns import TREE
+from silversmith.models.treebank.columns import ENTITIES, TREE
 
 Weights = dict[str, list[float]]
 
@@ -35,11 +35,21 @@ READ_TREES: Weights = {
     "predicted_label": [0.17, 0.26, -0.12],
     "bias": [-2.74, -3.12, -3.22],
 }
-LABELS: Weights = {"tagger_doubt": [0.37], "predicted_label": [1.78], "bias": [-2.34]}
-READ_LABELS: Weights = {
+TAGS: Weights = {"tagger_doubt": [0.37], "predicted_label": [1.78], "bias": [-2.34]}
+READ_TAGS: Weights = {
+    "tagger_doubt": [0.16],
+    "reader_doubt": [0.36],
+    "rival_share": [1.0],
+    "doubt_beside": [-0.05],
+    "predicted_label": [1.78],
+    "bias": [-2.76],
+}
+SPANS: Weights = {"tagger_doubt": [0.37], "span_length": [-0.4], "predicted_label": [1.78], "bias": [-2.34]}
+READ_SPANS: Weights = {
     "tagger_doubt": [0.11],
-    "reader_doubt": [0.38],
-    "doubt_beside": [-0.06],
+    "reader_doubt": [0.36],
+    "rival_share": [1.0],
+    "span_length": [-0.4],
     "predicted_label": [1.78],
     "bias": [-2.76],
 }
@@ -61,4 +71,6 @@ FORMAT_1: Weights = {
 def weights_for(column: str, has_reader: bool) -> Weights:
     if column == TREE:
         return READ_TREES if has_reader else TREES
-    return READ_LABELS if has_reader else LABELS
+    if column == ENTITIES:
+        return READ_SPANS if has_reader else SPANS
+    return READ_TAGS if has_reader else TAGS

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from silversmith.models.treebank.columns import ENTITIES, TREE
+from silversmith.models.treebank.columns import ENTITIES, TREE, without_prefix
 from silversmith.models.treebank.conll import Conll
 from silversmith.models.treebank.entities import span_label, span_tags
 from silversmith.models.treebank.formats import Document
@@ -103,11 +103,9 @@ def _edited(text: str, edits: Iterable[Edit]) -> str:
 
 def plan_changes(document: Document, column: str, decisions: Sequence[Decision]) -> Plan:
     plan, wanted, named = Plan(), {decision.sent_id for decision in decisions}, defaultdict(list)
-    # An entity's type is what can be mistyped, and not its prefix.
-    skipped = 2 if column == ENTITIES else 0
     for sentence in document.sentences():
         if isinstance(sentence, Sentence):
-            plan.known.update(word.label[skipped:] for word in sentence.words)
+            plan.known.update(without_prefix(word.label, column) for word in sentence.words)
             if sentence.sent_id in wanted:
                 named[sentence.sent_id, sentence.predicate].append(sentence)
     settled: dict[int, tuple[Sentence, list[Decision]]] = {}
@@ -125,7 +123,7 @@ def plan_changes(document: Document, column: str, decisions: Sequence[Decision])
         for number, (head, label) in changes.items():
             word = sentence.words[number - 1]
             plan.words += label != word.label or (column == TREE and head != word.head)
-            if name := label[skipped:]:
+            if name := without_prefix(label, column):
                 plan.notes.append((Note(word.line, f"no other word has the label {name}"), name))
         if column == TREE and isinstance(document, Conll):
             plan.notes += [(note, None) for note in document.loose_ends(sentence, changes)]

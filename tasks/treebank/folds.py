@@ -1,6 +1,5 @@
 """Cross-validation: each fold is scored by models that never saw it."""
 
-import json
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -27,10 +26,10 @@ from silversmith.infra.engine import (
 from silversmith.models.treebank.auditor import ENCODER, Auditor, load_detector, save_auditor
 from silversmith.models.treebank.columns import TREE
 from silversmith.models.treebank.detector import Detector, Method
-from silversmith.models.treebank.lexicon import Lexicon
+from silversmith.models.treebank.lexicon import Lexicon, load_labels
 from silversmith.models.treebank.ranking import Rules
 from silversmith.tasks.common.promotion.sharing import Comparison, SharedModel
-from silversmith.tasks.treebank.preparing import LABELS_FILE, WordStates
+from silversmith.tasks.treebank.preparing import WordStates
 from silversmith.tasks.treebank.sampling import HELD_BACK, draws, is_held_back, sample
 from silversmith.tasks.treebank.settings import Folding, SecondOpinion
 
@@ -83,8 +82,7 @@ def _fit(material: Material, folding: Folding, fold: int | None) -> Any:
         return Detector.fit(words, Lexicon.load(material.lexicon.local()), method)
     from silversmith.models.treebank.label_detector import LabelDetector
 
-    names = json.loads((material.lexicon.local() / LABELS_FILE).read_bytes())
-    return LabelDetector.fit(words, material.column, names, folding.seed)
+    return LabelDetector.fit(words, material.column, load_labels(material.lexicon.local()), folding.seed)
 
 
 def _with_reader(

@@ -1,6 +1,5 @@
 """What every fold needs, and so is computed once: the lexicon, and the encoder's states."""
 
-import json
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +15,6 @@ from silversmith.infra.engine import (
     count_input,
     keep_folder,
     new_folder,
-    report_progress,
     run_jobs,
     step,
     write_shards,
@@ -24,29 +22,27 @@ from silversmith.infra.engine import (
 from silversmith.models.runtime import Pretrained, pick_device
 from silversmith.models.treebank.columns import TREE, is_feature
 from silversmith.models.treebank.conll_labels import features_of
-from silversmith.models.treebank.lexicon import Lexicon, commonest
-from silversmith.models.treebank.sentences import distinct_sentences
+from silversmith.models.treebank.lexicon import Lexicon, commonest, save_labels
+from silversmith.models.treebank.passages import View, distinct_passages
 from silversmith.tasks.treebank.sampling import sample
-
-LABELS_FILE = "labels.json"
 
 _LEXICON_WORDS = 500_000
 _RELATIONS_AT_MOST, _NAMED_LABELS = 1000, 400
-_SENTENCES_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
 class WordStates:
-    """The encoder's files, and for each shard of words one of states, which has each sentence once."""
+    """The encoder's files, and for each shard of words one of states, which has each passage once."""
 
     encoder: Folder
+    view: View
     states: Shards
 
     def of(self, number: int, words: pd.DataFrame) -> np.ndarray:
         """A row for each of the words of that shard."""
         column = self.states.parts[number].table()["state"].combine_chunks()
         states = np.frombuffer(column.buffers()[1], np.float16, len(column) * column.type.byte_width // 2)
-        return states.reshape(len(column), -1)[distinct_sentences(words)[1]]
+        return states.reshape(len(column), -1)[distinct_passages(words, self.view)[1]]
 
 
 def _refuse_uniform(treebank: Shards, column: str, label: str) -> None:
@@ -65,7 +61,7 @@ def embed(treebank: Shards, column: str, size: int, seed: int) -> Folder:
     if column != TREE:
         if len(names := commonest(labels["label"])[:_NAMED_LABELS]) == 1:
             _refuse_uniform(treebank, column, names[0])
-        (folder / LABELS_FILE).write_text(json.dumps(names), encoding="utf-8")
+        save_labels(names, folder)
         return keep_folder(folder)
     if (count := labels["label"].nunique()) > _RELATIONS_AT_MOST:
         raise SilversmithError(
@@ -77,11 +73,11 @@ def embed(treebank: Shards, column: str, size: int, seed: int) -> Folder:
 
 
 @step()
-def cut_encoder(encoder: Pretrained) -> Folder:
+def cut_encoder(encoder: Pretrained, view: View) -> Folder:
     """Keep the layers of the encoder that are used."""
     from silversmith.models.treebank.encoder import save_encoder
 
-    save_encoder(encoder, folder := new_folder())
+    save_encoder(encoder, view, folder := new_folder())
     return keep_folder(folder)
 
 
@@ -90,17 +86,14 @@ def _encode_shard(shard: Shard, files: Folder, device: Device) -> Shards:
 
     count_input(shard.count)
     encoder = WordEncoder.load(files.local(), pick_device(device.type))
-    sentences, parts = distinct_sentences(shard.table(["token_id", "form"]).to_pandas())[0], []
-    for at in range(0, len(sentences), _SENTENCES_AT_ONCE):
-        report_progress(at / len(sentences))
-        parts.append(encoder.states(sentences[at : at + _SENTENCES_AT_ONCE]))
-    states = np.concatenate(parts)
+    passages, _ = distinct_passages(shard.table().to_pandas(), encoder.view)
+    states = encoder.states(passages)
     column = pa.Array.from_buffers(pa.binary(states[0].nbytes), len(states), [None, pa.py_buffer(states)])
     return write_shards(pa.table({"state": column}))
 
 
 @step.coordinator()
-def encode(treebank: Shards, encoder: Folder, device: Device) -> WordStates:
+def encode(treebank: Shards, encoder: Folder, view: View, device: Device) -> WordStates:
     """Run the frozen encoder over every sentence, once for all folds and epochs."""
     states = run_jobs(_encode_shard, [(shard,) for shard in treebank.parts], encoder, device)
-    return WordStates(encoder, Shards.joined(states))
+    return WordStates(encoder, view, Shards.joined(states))

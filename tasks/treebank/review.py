@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from silversmith.infra.engine.hashing import fingerprint
-from silversmith.models.treebank.columns import ENTITIES, ROLES, TREE, label_pattern
+from silversmith.models.treebank.columns import ENTITIES, ROLES, TREE, label_pattern, without_prefix
 from silversmith.models.treebank.entities import decode
 from silversmith.models.treebank.findings import fields_of, records
 from silversmith.models.treebank.lexicon import plain
@@ -145,7 +145,7 @@ class Review:
     def _labels(self) -> list[str]:
         labels = set(self.judged["label"].unique())
         if self.column == ENTITIES:
-            return sorted({label[2:] for label in labels} - {""})
+            return sorted({without_prefix(label, ENTITIES) for label in labels} - {""})
         return sorted(labels | {NONE} if self.column == ROLES else labels)
 
     def page_data(self, candidates: pd.DataFrame, decisions: Sequence[Decision]) -> dict[str, Any]:

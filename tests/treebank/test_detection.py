@@ -1,8 +1,11 @@
+import subprocess
+import sys
 from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import entropy
@@ -208,3 +211,15 @@ def test_any_suggestion_of_the_parsers_leaves_a_tree(rows, data):
             other, other_head, other_label = also.split(":")
             changes[int(other)] = (int(other_head), other_label)
         assert breakage(sentence, changes) is None
+
+
+def test_a_booster_that_outlives_xgboost_lets_python_end_quietly(tmp_path):
+    xgboost.train({}, xgboost.DMatrix(np.eye(2), label=[0, 1]), 1).save_model(file := tmp_path / "a.ubj")
+    # Python clears the modules that are still referred to in the reverse of their order, so os comes last.
+    program = (
+        "import os, sys, xgboost; from silversmith.models.treebank.boosters import load_booster;"
+        "os.kept = load_booster(sys.argv[1]); sys.kept = os, xgboost.core"
+    )
+    assert (
+        subprocess.run([sys.executable, "-c", program, file], capture_output=True, check=True).stderr == b""
+    )

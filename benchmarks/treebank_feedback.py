@@ -1,0 +1,47 @@
+"""Measure how much a first review improves the order of the candidates that are left.
+
+    python benchmarks/treebank_feedback.py DATA AUDITS [fr_gsd ko_ksl en_ewt upos xpos]
+
+AUDITS has treebank.py's audits. A made-up reviewer accepts the known errors among the first candidates, and
+rejects all the others. A real one would also accept errors that nobody has corrected yet.
+"""
+
+import argparse
+from pathlib import Path
+
+from treebank import TREEBANKS, corrections
+
+from harness import show
+from silversmith.models.treebank.columns import TREE
+from silversmith.tasks.treebank.decisions import Decision
+from silversmith.tasks.treebank.evaluation import matched, measure, read_scores
+from silversmith.tasks.treebank.feedback import reranked
+
+REVIEWED = 300
+
+
+def decision(word):
+    arc = (word.head, word.suggested_label) if word.is_error else None
+    place = (word.file, word.sent_id, word.token_id, word.line)
+    return Decision("", *place, word.form, word.head, word.label, arc, getattr(word, "column", TREE))
+
+
+def before_and_after(part, data, audits):
+    scores = read_scores(str(audits / part))
+    known, _ = matched(scores, str(corrections(part, data, audits)[0][0]))
+    found = scores.assign(is_error=scores.index.isin(known.index), predicate=0, head=scores.get("head", 0))
+    found = found.sort_values("score", ascending=False, kind="stable")
+    again = reranked(found, [decision(word) for word in found[:REVIEWED].itertuples()])
+    for order in (found["score"], again):
+        result = measure(found["is_error"].to_numpy()[REVIEWED:], order[REVIEWED:], 0)
+        yield f"{result['precision_at_500']:.3f} / {result['average_precision']:.3f}"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("audits", type=Path)
+    parser.add_argument("parts", nargs="*", default=[*TREEBANKS, "upos", "xpos"])
+    arguments = parser.parse_args()
+    rows = [[part, *before_and_after(part, arguments.data, arguments.audits)] for part in arguments.parts]
+    show(f"P@500 / AP after the first {REVIEWED}", ["Set", "As it was", "Ranked again"], rows)
