@@ -13,8 +13,9 @@ from treebank import TREEBANKS, corrections
 
 from harness import show
 from silversmith.models.treebank.columns import TREE
+from silversmith.tasks.treebank.corrections import matched
 from silversmith.tasks.treebank.decisions import Decision
-from silversmith.tasks.treebank.evaluation import matched, measure, read_scores
+from silversmith.tasks.treebank.evaluation import measure, read_scores
 from silversmith.tasks.treebank.feedback import reranked
 
 REVIEWED = 300

@@ -21,7 +21,8 @@ from treebank import TREEBANKS, corrections
 
 from harness import show
 from silversmith.models.treebank.ranking import SIGNAL, combined
-from silversmith.tasks.treebank.evaluation import first_suggestions, matched, measure, read_scores
+from silversmith.tasks.treebank.corrections import matched
+from silversmith.tasks.treebank.evaluation import first_suggestions, measure, read_scores
 
 TREES = "label_doubt head_doubt place_rarity use_rarity punctuation breach breach_below".split()
 SIGNALS = {
@@ -150,21 +151,28 @@ def trees(data, audits):
     print_weights(list(sets.values()), "TREES")
 
 
-def labels(data, audits, title, tuning, tests):
-    sets = [known(tuning, data, audits)]
-    rows = [held_out(name, known(part, data, audits, at), sets, title) for name, (part, at) in tests.items()]
+def labels(title, tuning, tests):
+    rows = [held_out(name, one, [tuning], title) for name, one in tests.items()]
     show("P@500 / AP", [*COLUMNS, "The reader's confidence", "Its margin"], rows)
-    print_weights(sets, title)
+    print_weights([tuning], title)
 
 
 def tags(data, audits):
-    tests = {"XPOS, fitted on": ("xpos", 0), "UPOS": ("upos", 0), "Planted roles": ("srl", 0)}
-    labels(data, audits, "TAGS", "xpos", tests)
+    tests = {name: known(name, data, audits) for name in ("xpos", "upos", "srl")}
+    labels("TAGS", tests["xpos"], tests)
+
+
+def without_new_guidelines(one):
+    """CleanCoNLL makes national teams ORG and leagues MISC. No audit can know that those were wrong."""
+    change = one.scores.loc[one.found.index, "label"].str[2:] + " " + one.found["new_label"].str[2:]
+    ruled = one.found.index[change.isin(["LOC ORG", "ORG MISC"])]
+    return Known(one.scores.drop(ruled), one.found.drop(ruled))
 
 
 def entities(data, audits):
-    tests = {"CleanCoNLL dev, fitted on": ("ner", 0), "CleanCoNLL test": ("ner", 1), "CoNLL++": ("ner", 2)}
-    labels(data, audits, "SPANS", "ner", tests)
+    names = ("CleanCoNLL dev", "CleanCoNLL test", "CoNLL++")
+    tests = {name: known("ner", data, audits, number) for number, name in enumerate(names)}
+    labels("SPANS", without_new_guidelines(tests["CleanCoNLL dev"]), tests)
 
 
 if __name__ == "__main__":

@@ -60,7 +60,8 @@ def loose_ends(words: Sequence[Word], deps: Sequence[str], changes: Changes) -> 
         if cell.strip() in ("", "_"):
             continue
         copy = _copy(arcs := cell.split("|"), word)
-        derived = [arc for arc in arcs if arc != copy]
+        new_copy = _copy(arcs, word._replace(head=after[number - 1][0], label=after[number - 1][1]))
+        derived = [arc for arc in arcs if arc not in (copy, new_copy)]
         # A conjunct inherits arcs from its head, and a subject is shared with its head's complements.
         is_near = number in changed or word.head in changed or word.head in heads
         targets = {int(target) for arc in derived if (target := arc.partition(":")[0]).isdecimal()}

@@ -11,7 +11,7 @@ from typing import Any
 
 from silversmith.errors import SilversmithError
 from silversmith.models.spans import Span
-from silversmith.models.treebank.entities import TAG, recoded, scheme_of
+from silversmith.models.treebank.entities import OUTSIDE, TAG, recoded, scheme_of
 from silversmith.models.treebank.lines import LINE, Line, blocks
 from silversmith.models.treebank.nikl import as_unicode
 from silversmith.models.treebank.sentences import Broken, Changes, Edit, Note, Sentence, Word
@@ -76,8 +76,17 @@ def _cells(line: re.Match[str]) -> list[re.Match[str]]:
     return list((_TAB_CELL if "\t" in line[1].strip() else _CELL).finditer(line.string, *line.span(1)))
 
 
+def _is_outer(tags: Sequence[str], last: Sequence[str]) -> bool:
+    """Whether these are entities too, and not chunks, which have other types and cover most words."""
+    ours, theirs = ({tag[2:] for tag in column} - {""} for column in (tags, last))
+    return bool(ours & theirs) if theirs else tags.count(OUTSIDE) > len(tags) / 2
+
+
 class EntityColumns(EntityFile):
-    """The word comes first, or after its number. The tags are the last column that looks like them."""
+    """The word comes first, or after its number. The tags are the last column that looks like them.
+
+    Of several columns of entities the first is read, since the rest are nested ones or a tagger's guesses.
+    """
 
     def __init__(self, text: str) -> None:
         super().__init__(text)
@@ -97,7 +106,8 @@ class EntityColumns(EntityFile):
                 "no column has entity tags, such as B-PER and O. Give a word and its tag on each line, "
                 "or JSONL of tokens and ner_tags."
             )
-        self.tag_at = tag_like[-1] if rows else 1
+        outer = [at for at in tag_like if _is_outer(columns[at], columns[tag_like[-1]])]
+        self.tag_at = (outer[:1] or tag_like or [1])[-1]
 
     def _is_word(self, line: re.Match[str]) -> bool:
         """Of a line that begins with #, which may be a word as well as a comment."""

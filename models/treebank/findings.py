@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from silversmith.models.treebank.columns import ENTITIES, ROLES, TREE
-from silversmith.models.treebank.entities import OUTSIDE, decode, recoded, span_label
+from silversmith.models.treebank.entities import OUTSIDE, decode, recoded, span_label, span_tags
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,22 @@ def findings(judged: pd.DataFrame, column: str = TREE) -> pd.DataFrame:
         annotated=found["head"].astype(str).where(of_head, found["label"]),
         suggested=found["suggested_head"].astype(str).where(of_head, found["suggested_label"]),
     )
+
+
+def words_of(found: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of all the findings' words, and how many each finding has."""
+    lengths = (found.get("last_token_id", found["token_id"]) - found["token_id"] + 1).to_numpy(int)
+    steps = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
+    return np.repeat(found.index, lengths) + steps, lengths
+
+
+def suggested_tags(judged: pd.DataFrame) -> pd.Series:
+    """Each word's entity tag, were its span's suggestion accepted."""
+    found, tags = _entities(judged), judged["label"].copy()
+    rows, lengths = words_of(found)
+    spans = map(span_tags, found["suggested_label"], lengths)
+    tags.loc[rows] = [tag for span in spans for tag in span or ()]
+    return tags
 
 
 def records(frame: pd.DataFrame, columns: list[str]) -> list[dict[str, Any]]:

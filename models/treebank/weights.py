@@ -44,14 +44,14 @@ READ_TAGS: Weights = {
     "predicted_label": [1.78],
     "bias": [-2.76],
 }
-SPANS: Weights = {"tagger_doubt": [0.37], "span_length": [-0.4], "predicted_label": [1.78], "bias": [-2.34]}
+SPANS: Weights = {"tagger_doubt": [0.41], "span_length": [-0.46], "predicted_label": [2.11], "bias": [-2.96]}
 READ_SPANS: Weights = {
     "tagger_doubt": [0.11],
-    "reader_doubt": [0.36],
-    "rival_share": [1.0],
-    "span_length": [-0.4],
-    "predicted_label": [1.78],
-    "bias": [-2.76],
+    "reader_doubt": [0.41],
+    "rival_share": [0.13],
+    "span_length": [-0.43],
+    "predicted_label": [2.11],
+    "bias": [-2.17],
 }
 
 # A model of format 1 stores none, and has these.

@@ -4,6 +4,7 @@ import gzip
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import itemgetter
 
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
@@ -68,14 +69,16 @@ def apply_decisions(
     for file in files:
         edited = text = text_of(file, layout.encoding)
         for column in columns:
-            own = [one for one in changing if (one.file, one.column) == (file.name, column)]
+            own = [one for one in decisions if (one.file, one.column) == (file.name, column)]
             with naming(file):
                 plan = plan_changes(parse(edited, column, layout.tag_names), column, own)
             edited = plan.text
             refusals += plan.refusals
             counts[file.name] += plan.words
             known |= {(column, label) for label in plan.known}
-            notes += [(file.name, note, (column, label)) for note, label in plan.notes]
+            notes += [
+                (file.name, note, (column, label)) for note, label in sorted(plan.notes, key=itemgetter(0))
+            ]
         copies[file.name] = partial(_corrected, file, text, edited, layout.encoding)
     if refusals:
         more = [f"and {len(refusals) - 20:,} more"] if len(refusals) > 20 else []

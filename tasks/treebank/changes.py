@@ -74,7 +74,9 @@ def breakage(sentence: Sentence, changes: Changes) -> str | None:
 
 
 def _together(sentence: Sentence, decisions: Sequence[Decision], refusals: list[str]) -> Changes:
-    """A word's own decision outranks the second change of another's."""
+    """A word's own change outranks the second change of another's, and its rejection contradicts that."""
+    rejections = {decision.token_id: decision for decision in decisions if not decision.arc}
+    decisions = [decision for decision in decisions if decision.arc]
     changes: dict[int, tuple[int, str]] = {}
     authors: dict[int, Decision] = {}
     for decision in decisions:
@@ -84,7 +86,10 @@ def _together(sentence: Sentence, decisions: Sequence[Decision], refusals: list[
         ]:
             refusals.append(f"{decision.place}: it contradicts {authors[clash[0]].place}")
         authors = dict.fromkeys(values, decision) | authors
-    for number, head, label in (decision.also for decision in decisions if decision.also):
+    for decision, (number, head, label) in ((one, one.also) for one in decisions if one.also):
+        if number in rejections and number not in changes:
+            kept_by = rejections[number].place
+            refusals.append(f"{decision.place}: it also moves word {number}, which is rejected in {kept_by}")
         if 0 < number <= len(sentence.words):
             changes.setdefault(number, (head, label))
     if decisions[0].column == TREE and (cause := breakage(sentence, changes)):
@@ -110,12 +115,15 @@ def plan_changes(document: Document, column: str, decisions: Sequence[Decision])
                 named[sentence.sent_id, sentence.predicate].append(sentence)
     settled: dict[int, tuple[Sentence, list[Decision]]] = {}
     for decision in decisions:
-        if isinstance(found := _locate(decision, named[decision.sent_id, decision.predicate]), str):
-            plan.refusals.append(f"{decision.place}: {found}")
-        else:
+        found = _locate(decision, named[decision.sent_id, decision.predicate])
+        if isinstance(found, Sentence):
             settled.setdefault(found.words[0].place[0], (found, []))[1].append(decision)
+        elif decision.arc:
+            plan.refusals.append(f"{decision.place}: {found}")
     edits: list[Edit] = []
     for sentence, own in settled.values():
+        if not any(decision.arc for decision in own):
+            continue
         changes = _together(sentence, own, plan.refusals)
         if plan.refusals:
             continue

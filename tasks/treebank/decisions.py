@@ -31,13 +31,13 @@ def as_number(value: Any) -> int:
     return int(number[1])
 
 
-def as_cell(value: Any) -> str:
+def _unescaped(value: Any) -> str:
     """Without the apostrophe that keeps a spreadsheet from running a cell."""
     return re.sub(r"^'(?=[-=+@])", "", as_text(value))
 
 
 def _as_label(value: Any) -> str:
-    return as_cell(value).strip()
+    return _unescaped(value).strip()
 
 
 def _as_score(value: Any) -> float | None:
@@ -94,7 +94,7 @@ def _has_decision_column(file: File, columns: tuple[str, ...]) -> bool:
 
 _FIELDS = (
     ID,
-    *(_field(name, as_cell) for name in ("file", "sent_id", "label")),
+    *(_field(name, _unescaped) for name in ("file", "sent_id", "label")),
     _field("token_id", as_number),
     *(_field(name, as_number, False) for name in ("line", "last_token_id", "predicate")),
     *(_field(name, as_number, False) for name in ("head", "suggested_head", "new_head")),

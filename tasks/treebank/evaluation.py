@@ -10,12 +10,11 @@ from sklearn.metrics import average_precision_score
 
 from silversmith.errors import SilversmithError
 from silversmith.infra.urls import absolute, redact
-from silversmith.models.treebank.columns import column_named
-from silversmith.tasks.common.reading.fields import ID, Field, Unusable, as_text
+from silversmith.models.treebank.columns import ENTITIES, TREE
+from silversmith.models.treebank.findings import suggested_tags
 from silversmith.tasks.common.reading.files import File, open_seekable
-from silversmith.tasks.common.reading.records import Request, read_all
 from silversmith.tasks.common.reporting.reports import Table
-from silversmith.tasks.treebank.decisions import as_number
+from silversmith.tasks.treebank.corrections import column_of, matched
 
 _RANKINGS = {
     "all": "All errors",
@@ -24,29 +23,6 @@ _RANKINGS = {
     "baseline": "All errors, by 1 − P(label)",
 }
 
-
-def _as_kind(value: Any) -> str:
-    if (kind := str(value).strip().lower()) not in ("label", "head", "both"):
-        raise Unusable(f"is {kind[:20]!r}: use label, head or both")
-    return kind
-
-
-def _as_name(value: Any) -> str:
-    return as_text(value).strip()
-
-
-_REQUEST = Request(
-    (
-        ID,
-        *(
-            Field(name, convert=as_number, required=False)
-            for name in ("token_id", "line", "predicate", "new_head")
-        ),
-        *(Field(name, convert=_as_name, required=False) for name in ("sent_id", "file", "column")),
-        Field("kind", convert=_as_kind, required=False),
-        Field("new_label", (("new_deprel", "new"),), convert=_as_name, required=False),
-    )
-)
 _TOP = 500
 
 
@@ -71,39 +47,6 @@ def measure(wrong: np.ndarray, scores: pd.Series, listed: int) -> dict[str, floa
     }
 
 
-def _keys(scores: pd.DataFrame, known: pd.DataFrame, corrections: str) -> list[str]:
-    """The columns by which the corrections name their words."""
-    given = set(known.columns[known.notna().all()])
-    more = [name for name in ("file", "predicate") if name in given and name in scores]
-    if {"sent_id", "token_id"} <= given:
-        return ["sent_id", "token_id", *more]
-    if "line" in given:
-        return ["line", *more, *["token_id"] * ("token_id" in given)]
-    raise SilversmithError(f"Each row of {redact(corrections)} needs a sent_id and a token_id, or a line.")
-
-
-def matched(scores: pd.DataFrame, corrections: str) -> tuple[pd.DataFrame, int]:
-    """The corrections that are about audited words, under those words' index, and how many are not."""
-    known = pd.DataFrame(read_all([corrections], _REQUEST))
-    if "column" in scores:
-        columns = known["column"].map(column_named, na_action="ignore")
-        known = known[columns.isna() | (columns == scores["column"].iat[0])]
-    elif known["kind"].isna().any():
-        raise SilversmithError(f"Each row of {redact(corrections)} needs a kind: label, head or both.")
-    keys = _keys(scores, known, corrections)
-    found = scores[keys].reset_index().merge(known.astype(scores[keys].dtypes.to_dict()), on=keys)
-    if found.empty:
-        raise SilversmithError(
-            f"No correction in {redact(corrections)} is about an audited word. Check its {keys[0]} column."
-        )
-    if (shared := found[found.duplicated("id")]).size:
-        raise SilversmithError(
-            f"Several audited words have the {keys[0]} {shared[keys[0]].iat[0]}. Name one audited --file, or "
-            "give the corrections a `file`, `token_id` or `predicate` column."
-        )
-    return found.set_index("index"), len(known) - len(found)
-
-
 def first_suggestions(scores: pd.DataFrame, found: pd.DataFrame) -> dict[str, Any] | None:
     """Of the known errors at the top, the share whose suggestion is the correction, if that is given."""
     top = scores["score"].sort_values(ascending=False, kind="stable").index[:_TOP]
@@ -111,9 +54,8 @@ def first_suggestions(scores: pd.DataFrame, found: pd.DataFrame) -> dict[str, An
     if fixes.empty:
         return None
     words = scores.loc[fixes.index]
-    if "column" in scores:
-        # An entity's suggestion is made of its words' best tags.
-        suggested = words["best_label"].where(words["best_label"] != words["label"], words["suggested_label"])
+    if (column := column_of(scores)) != TREE:
+        suggested = suggested_tags(scores)[fixes.index] if column == ENTITIES else words["suggested_label"]
         return {"errors": len(fixes), "right": float((suggested == fixes["new_label"]).mean())}
     heads = fixes["new_head"].fillna(words["head"])
     is_right = (words["suggested_label"] == fixes["new_label"]) & (words["suggested_head"] == heads)
@@ -129,7 +71,7 @@ def evaluate(folder: str, corrections: str, file: str | None = None) -> dict[str
     found, unmatched = matched(scores, corrections)
     wrong, listed = scores.index.isin(found.index), int(scores["candidate"].sum())
     rankings = {"all": (wrong, scores["score"])}
-    if "column" not in scores:
+    if column_of(scores) == TREE:
         for kind, other in (("label", "head"), ("head", "label")):
             rankings[kind] = scores.index.isin(found.index[found["kind"] != other]), scores[f"{kind}_score"]
     rankings["baseline"] = wrong, 1 - scores["label_probability"]

@@ -27,7 +27,8 @@ from silversmith.models.treebank.passages import View, distinct_passages
 from silversmith.tasks.treebank.sampling import sample
 
 _LEXICON_WORDS = 500_000
-_RELATIONS_AT_MOST, _NAMED_LABELS = 1000, 400
+_RELATIONS_AT_MOST = 1000
+_NAMED_LABELS, _FEWEST_USES = 400, 4
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,11 @@ def embed(treebank: Shards, column: str, size: int, seed: int) -> Folder:
     """Learn the lexicon: the labels, and for trees the codes of the tags and FastText vectors."""
     labels, folder = treebank.table(["head", "label"]).to_pandas(), new_folder()
     if column != TREE:
-        if len(names := commonest(labels["label"])[:_NAMED_LABELS]) == 1:
+        if len(names := commonest(labels["label"])) == 1:
             _refuse_uniform(treebank, column, names[0])
-        save_labels(names, folder)
+        # The rest share one class, so that the models learn how usual it is for a label to be rare.
+        common = int((labels["label"].value_counts() >= _FEWEST_USES).sum())
+        save_labels(names[: np.clip(common, 2, _NAMED_LABELS)], folder)
         return keep_folder(folder)
     if (count := labels["label"].nunique()) > _RELATIONS_AT_MOST:
         raise SilversmithError(

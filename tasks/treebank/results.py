@@ -15,7 +15,7 @@ from silversmith.infra import storage
 from silversmith.infra.engine import Folder, Row, Shards, drop, keep_folder, new_folder, step
 from silversmith.infra.engine.shards import write_shard
 from silversmith.models.treebank.columns import ROLES, TREE
-from silversmith.models.treebank.findings import fields_of, findings, records
+from silversmith.models.treebank.findings import fields_of, findings, records, words_of
 from silversmith.models.treebank.ranking import SIGNAL, Rules, judge
 from silversmith.tasks.common.reporting.reports import render
 from silversmith.tasks.common.writing.rows import as_cell
@@ -40,21 +40,14 @@ class Ranking:
     summary: statistics.Summary
 
 
-def _words_of(found: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of all the findings' words, and how many each finding has."""
-    lengths = (found.get("last_token_id", found["token_id"]) - found["token_id"] + 1).to_numpy(int)
-    steps = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
-    return np.repeat(found.index, lengths) + steps, lengths
-
-
 def _after_review(judged: pd.DataFrame, found: pd.DataFrame, decisions: list[Decision]) -> pd.DataFrame:
     """The findings that are left, in their new order. The words' scores follow theirs."""
     scores = feedback.reranked(found, decisions)
-    rows, lengths = _words_of(found)
+    rows, lengths = words_of(found)
     judged.loc[rows, "score"] *= np.repeat((scores / found["score"]).fillna(1).to_numpy(), lengths)
     rejections = [decision for decision in decisions if not decision.arc]
     drop("rejected before", len(rejected := sorted({*feedback.located(found, rejections).values()})))
-    rows, _ = _words_of(found.loc[rejected])
+    rows, _ = words_of(found.loc[rejected])
     judged.loc[rows, judged.columns.intersection(["score", "label_score", "head_score"])] = 0.0
     judged.loc[rows, "flagged"], judged.loc[rows, "rule"] = False, None
     return found.assign(score=scores).drop(rejected).sort_values("score", ascending=False, kind="stable")
@@ -90,7 +83,7 @@ def rank(
     found = findings(judged, column := rules.column)
     found = _after_review(judged, found, decisions) if decisions else found
     candidates = found.head(math.ceil(listing.top * len(judged)))
-    judged["candidate"] = judged.index.isin(_words_of(candidates)[0])
+    judged["candidate"] = judged.index.isin(words_of(candidates)[0])
 
     review = Review(judged, column)
     candidates = candidates.assign(
@@ -102,7 +95,6 @@ def rank(
     )
     page = render(
         Path(__file__).with_name("templates") / "review.html",
-        names=list(judged["file"].unique()),
         data=review.page_data(candidates.head(listing.review_limit), decisions),
         tables=[
             *reporting.trouble_tables(treebank, 200),

@@ -102,6 +102,10 @@ class Review:
             known, likenesses = self._entities(trusted), [["name"]]
             wanted["name"] = np.array([plain(form) for form in candidates["form"]], object)
         else:
+            # A word has a row for each of its sentence's predicates, and one of them will do.
+            trusted = trusted[
+                ~self.judged.loc[trusted.index, ["file", "line", "token_id", "label"]].duplicated()
+            ]
             known = self._described(trusted, self.link[trusted.index], "label")
             likenesses = [["side", own, link] for own in ("word", "tag") for link in ("link", "link_tag")]
         found: dict[int, dict[tuple[int, int], None]] = {row: {} for row in wanted["row"]}
@@ -134,12 +138,14 @@ class Review:
         names = ["file", "sent_id", "predicate"]
         starts = self.judged.loc[self.judged["token_id"] == 1, names]
         starts = starts.assign(shares_id=starts.duplicated(keep=False)).loc[list(firsts)]
+        if self.column == ROLES:
+            starts["sense"] = self.judged["lemma"].to_numpy(object)[self.link[starts.index]]
         columns = {"forms": self.forms, "tags": self.tags[self.tag]}
         columns |= {f"{name}s": self.judged[name].to_numpy(object) for name in ("head", "label", "line")}
         return {
             first: sentence
             | {name: each[first : self.trees.last[first] + 1].tolist() for name, each in columns.items()}
-            for first, sentence in zip(firsts, records(starts, [*names, "shares_id"]), strict=True)
+            for first, sentence in zip(firsts, records(starts, list(starts)), strict=True)
         }
 
     def _labels(self) -> list[str]:
@@ -154,11 +160,12 @@ class Review:
         similar, firsts = self._similar(candidates), self.trees.first[candidates.index].tolist()
         for record, first, others in zip(rows, firsts, similar, strict=True):
             record.update(tree=first, similar=[row for row, _ in others], score=round(record["score"], 4))
-        identity = [list(self.judged["file"].unique()), int(self.judged["key"].sum())]
+        identity = [files := list(self.judged["file"].unique()), int(self.judged["key"].sum())]
         return {
             "format_version": FORMAT_VERSION,
             "treebank": fingerprint(*identity, *[self.column] * (self.column != TREE)),
             "arcs": fingerprint(int(pd.util.hash_pandas_object(self.judged[["head", "label"]]).sum())),
+            "files": files,
             "column": self.column,
             "labels": self._labels(),
             "label_pattern": label_pattern(self.column),

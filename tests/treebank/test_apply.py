@@ -155,6 +155,12 @@ def test_a_suggestion_brings_its_second_change_unless_that_word_is_decided(apply
     assert apply(trees.conllu([ROWS]), [lifted, own]) == trees.conllu([expected]).encode()
 
 
+def test_a_second_change_to_a_rejected_word_is_refused(apply):
+    lifted = decision(3, suggested_head=0, suggested_label="root", also="2:3:acl")
+    message = apply(trees.conllu([ROWS]), [lifted, decision(2, decision="reject")], status=2)
+    assert "line 1: it also moves word 2, which is rejected in" in message
+
+
 BREAD = [
     ["Bakers", "NOUN", 2, "nsubj"],
     ["like", "VERB", 0, "root"],

@@ -1,6 +1,7 @@
 """Audits of tags, features, entities and roles."""
 
 import json
+import re
 
 import mlflow
 import pandas as pd
@@ -41,6 +42,10 @@ def test_every_scheme_and_a_spans_label_keep_the_entities(tags, scheme):
         trees.conll2003(PAIRS).replace("\n", " \r\n"),
         trees.conll2003(PAIRS).replace(" NN I-NP ", "\t").replace("-DOCSTART-", "# made by a tool:"),
         "\n".join("".join(f"{n}\t{w}\t{t}\t-\n" for n, (w, t) in enumerate(pairs, 1)) for pairs in PAIRS),
+        "\n".join(
+            "".join(f"{w} {t} {'B-LOC' if t == 'I-LOC' else 'O'}\n" for w, t in pairs) for pairs in PAIRS
+        ),
+        "\n".join("".join(f"{w} I-NP {t} {t.replace('PER', 'LOC')}\n" for w, t in pairs) for pairs in PAIRS),
         trees.entity_records(PAIRS),
         json.dumps([json.loads(line) for line in trees.entity_records(PAIRS).splitlines()], indent=1),
     ],
@@ -236,3 +241,17 @@ def test_a_column_that_is_not_there_is_explained(cli, tmp_path, column, message)
     (tmp_path / "a.conllu").write_text(spoiled_texts("upos")[1])
     arguments = ["--column", column, "--encoder", "none", "--out", tmp_path / "out"]
     assert message in cli("treebank", "audit", tmp_path / "a.conllu", *arguments, status=2).err
+
+
+@pytest.mark.usefixtures("client")
+@pytest.mark.parametrize(("rare", "is_suspect"), [(1, True), (150, False)])
+def test_a_unique_tag_is_suspect_only_where_those_are_unusual(cli, tmp_path, rare, is_suspect):
+    numbers = iter(range(rare))
+    text = re.sub("\tNOUN\t", lambda _: f"\tN{next(numbers)}\t", spoiled_texts("upos")[1], count=rare)
+    (tmp_path / "a.conllu").write_text(text)
+    flags = ["--column", "upos", "--profile", "quick", "--name", "rare", "--out", tmp_path / "out"]
+    cli("treebank", "audit", tmp_path / "a.conllu", *flags)
+    scores = pd.read_parquet(tmp_path / "out" / "scores.parquet")
+    assert (
+        scores.loc[scores["label"].str.fullmatch(r"N\d+"), "label_probability"].median() < 0.01
+    ) == is_suspect

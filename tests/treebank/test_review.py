@@ -84,6 +84,9 @@ def test_a_head_and_its_dependent_are_swapped_and_drawn_as_they_will_be_written(
     page.keyboard.press("s")
     assert page.locator("#tree .edited text").all_text_contents() == ["nsubj", "root"]
     assert page.locator("#tree .former text").all_text_contents() == ["root", "nsubj"]
+    page.keyboard.press("u")
+    assert page.locator("#tree .edited").count() == 0
+    page.keyboard.press("z")
     exported(page, tmp_path / "d.jsonl")
     cli(
         "treebank",
@@ -194,6 +197,42 @@ def test_an_import_is_merged_and_its_conflicts_are_shown(audited, review, tmp_pa
     assert [row["decision"] for row in exported(review, tmp_path / "d.jsonl")] == ["accept"] * 3
 
 
+@pytest.mark.parametrize(
+    ("change", "message", "count"),
+    [
+        ({"file": "other.conllu"}, "other.conllu is not among the audited files", 0),
+        ({"column": "upos"}, "about the column upos", 0),
+        ({"sent_id": "unlisted", "arcs": "earlier"}, "the annotation has changed since", 0),
+        ({"sent_id": "unlisted"}, "1 are about sentences that are not on this page", 1),
+        ({"decision": "edit", "new_label": "nsbuj"}, "No word had the label “nsbuj”", 1),
+    ],
+)
+def test_an_import_says_what_does_not_belong(audited, review, tmp_path, change, message, count):
+    row = samples.read_jsonl(audited.out / "candidates.jsonl")[0] | {"decision": "accept"} | change
+    review.set_input_files("#file", samples.write_jsonl(tmp_path / "theirs.jsonl", [row]))
+    review.wait_for_selector("text=Imported")
+    assert message in review.inner_text("#warning")
+    assert len(exported(review, tmp_path / "d.jsonl")) == count
+
+
+def test_an_edit_beside_the_candidate_is_counted_listed_and_taken_back(review):
+    first = review.inner_text("#proposal")
+    other = review.evaluate(
+        "range(1, 9).find(id => shown[0].sentence.heads[id - 1] && "
+        "!shown[0].sentence.candidates.some(one => one.token_id === id))"
+    )
+    word(review, other).click()
+    review.fill("#new-label", "iobj")
+    review.check("#is-new")
+    review.click("text=Save")
+    review.select_option("#state", "decided")
+    assert ("1 other edit" in review.inner_text("#tally"), review.inner_text("#proposal")) == (True, first)
+    review.keyboard.press("r")
+    word(review, other).click()
+    review.keyboard.type("uu")
+    assert (decided(review), "other edit" in review.inner_text("#tally")) == (0, False)
+
+
 def test_a_file_that_is_no_decisions_file_changes_nothing(review, tmp_path):
     (tmp_path / "a.jsonl").write_text("{}\n{broken")
     review.set_input_files("#file", tmp_path / "a.jsonl")
@@ -222,15 +261,18 @@ def test_hebrew_is_drawn_right_to_left(opened):
     assert word(page, 1).bounding_box()["x"] > word(page, 2).bounding_box()["x"]
 
 
-def test_any_span_can_be_made_an_entity(cli, page, tmp_path):
+def test_an_entity_is_selected_whole_and_any_span_can_be_made_one(cli, page, tmp_path):
     sentences = [trees.entities(number) for number in range(100)]
     (tmp_path / "a.jsonl").write_text(trees.entity_records(sentences))
     flags = ["--column", "ner", "--profile", "quick", "--name", "spans"]
     cli("treebank", "audit", tmp_path / "a.jsonl", *flags, "--out", tmp_path / "audit")
     page.goto((tmp_path / "audit" / "report.html").as_uri())
+    page.fill("#search", "Port Ellen")
     pairs = sentences[number := page.evaluate("shown[current].line") - 1]
     last = len(pairs) - 1
     word(page, last).click()
+    assert page.locator("#tree .selected .form").all_inner_texts() == ["Port", "Ellen"]
+    word(page, last).click(modifiers=["Shift"])
     word(page, last + 1).click(modifiers=["Shift"])
     page.fill("#new-label", "PER")
     page.keyboard.press("Enter")

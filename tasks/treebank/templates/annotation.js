@@ -7,6 +7,7 @@ const TAG = /^(?:O|[BIESLU]-\S+)$/;
 
 const lastOf = row => row.last_token_id ?? row.token_id;
 const overlap = (one, other) => one.token_id <= lastOf(other) && other.token_id <= lastOf(one);
+const spanOf = (...ids) => ({ token_id: Math.min(...ids), last_token_id: Math.max(...ids) });
 const range = (first, last) => Array.from({ length: last - first + 1 }, (_, at) => first + at);
 
 // Spans of ids, each with its type.
@@ -37,8 +38,11 @@ function spanLabel(tags) {
 function spanTags(label, length) {
   const parts = label.split(" ");
   if (label === "O") return tagsOf([], length);
-  if (parts.length === 1 && !TAG.test(label)) return tagsOf([{ token_id: 1, last_token_id: length, type: label }], length);
-  return parts.length === length && parts.every(part => TAG.test(part)) ? tagsOf(entitiesOf(parts), length) : null;
+  if (parts.length === 1 && !TAG.test(label))
+    return tagsOf([{ token_id: 1, last_token_id: length, type: label }], length);
+  return parts.length === length && parts.every(part => TAG.test(part))
+    ? tagsOf(entitiesOf(parts), length)
+    : null;
 }
 
 // The label of a word, or of a span of words.
@@ -50,8 +54,12 @@ function labelAt(labels, span) {
 function about(sentence, span) {
   const at = span.token_id - 1;
   return {
-    file: sentence.file, sent_id: sentence.sent_id, token_id: span.token_id, line: sentence.lines[at],
-    form: sentence.forms.slice(at, lastOf(span)).join(" "), label: labelAt(sentence.labels, span),
+    file: sentence.file,
+    sent_id: sentence.sent_id,
+    token_id: span.token_id,
+    line: sentence.lines[at],
+    form: sentence.forms.slice(at, lastOf(span)).join(" "),
+    label: labelAt(sentence.labels, span),
     ...(IS_TREE ? { head: sentence.heads[at] } : { column: data.column }),
     ...(IS_ENTITY && { last_token_id: lastOf(span) }),
     ...(sentence.predicate && { predicate: sentence.predicate }),
@@ -62,7 +70,10 @@ function about(sentence, span) {
 function outcome(row) {
   if (row.decision === "reject") return { head: row.head, label: row.label };
   const suggested = row.decision === "accept" ? row : {};
-  return { head: row.new_head ?? suggested.suggested_head ?? row.head, label: row.new_label ?? suggested.suggested_label ?? row.label };
+  return {
+    head: row.new_head ?? suggested.suggested_head ?? row.head,
+    label: row.new_label ?? suggested.suggested_label ?? row.label,
+  };
 }
 
 function written(sentence, rows) {
@@ -83,7 +94,9 @@ function labelFault(label, span) {
 
 // A label, or an entity type within it, that the audited files have nowhere.
 function unknownLabel(label, span) {
-  const used = IS_ENTITY ? entitiesOf(spanTags(label, lastOf(span) - span.token_id + 1)).map(entity => entity.type) : [label];
+  const used = IS_ENTITY
+    ? entitiesOf(spanTags(label, lastOf(span) - span.token_id + 1)).map(entity => entity.type)
+    : [label];
   return used.find(one => !data.labels.includes(one));
 }
 
@@ -91,11 +104,13 @@ function treeFault(sentence, rows) {
   if (!IS_TREE) return null;
   const { heads, labels } = written(sentence, rows);
   const beyond = heads.findIndex(head => !(head >= 0 && head <= heads.length));
-  if (beyond >= 0) return `word ${beyond + 1} has the head ${heads[beyond]}, but the sentence has ${heads.length} words`;
+  if (beyond >= 0)
+    return `word ${beyond + 1} has the head ${heads[beyond]}, but the sentence has ${heads.length} words`;
   for (const word of range(1, heads.length)) {
     const path = new Set();
     for (let at = word; at; at = heads[at - 1]) {
-      if (path.has(at)) return `the heads form a cycle: ${[...[...path].slice([...path].indexOf(at)), at].join(" → ")}`;
+      if (path.has(at))
+        return `the heads form a cycle: ${[...[...path].slice([...path].indexOf(at)), at].join(" → ")}`;
       path.add(at);
     }
     if (path.size > data.max_depth) return `word ${word} would lie over ${data.max_depth} levels deep`;
@@ -104,6 +119,11 @@ function treeFault(sentence, rows) {
   if (roots(heads) > roots(sentence.heads)) return `the sentence would have ${roots(heads)} roots`;
   const isRoot = label => label.toLowerCase() === "root";
   if (!sentence.heads.some((head, at) => head === 0 && isRoot(sentence.labels[at]))) return null;
-  const odd = rows.find(({ decision, token_id }) => decision !== "reject" && (heads[token_id - 1] === 0) !== isRoot(labels[token_id - 1]));
-  return odd ? `word ${odd.token_id} would have the head ${heads[odd.token_id - 1]} and the label ${labels[odd.token_id - 1]}` : null;
+  const odd = rows.find(
+    ({ decision, token_id }) =>
+      decision !== "reject" && (heads[token_id - 1] === 0) !== isRoot(labels[token_id - 1]),
+  );
+  return odd
+    ? `word ${odd.token_id} would have the head ${heads[odd.token_id - 1]} and the label ${labels[odd.token_id - 1]}`
+    : null;
 }

@@ -1,20 +1,37 @@
 // The buttons and the keys, and the start.
 
 const ON_CANDIDATE = {
-  "accept": () => settle("accept"),
-  "reject": () => settle("reject"),
+  accept: () => settle("accept"),
+  reject: () => settle("reject"),
   "accept-all": () => settlePattern("accept"),
   "reject-all": () => settlePattern("reject"),
-  "edit": () => $(IS_TREE && shown[current].kind === "head" ? "new-head" : "new-label").select(),
-  "clear": () => propose(`the clearing of ${quoted(shown[current].sentence, selected)}`, without(rowsInView(), selected)),
-  "swap": swap,
-  "mine": () => resolveConflict("the choice of your decisions", shown[current].sentence.rows),
-  "theirs": () => resolveConflict("the choice of their decisions", takeTheirs(shown[current].sentence)),
+  edit: () => $(IS_TREE && shown[current].kind === "head" ? "new-head" : "new-label").select(),
+  clear: undecide,
+  swap: swap,
+  mine: () => resolveConflict("the choice of your decisions", shown[current].sentence.rows),
+  theirs: () => resolveConflict("the choice of their decisions", takeTheirs(shown[current].sentence)),
 };
-const ON_PAGE = { export: exportDecisions, import: () => $("file").click(), undo: () => travel("undo"), redo: () => travel("redo") };
+const ON_PAGE = {
+  export: exportDecisions,
+  import: () => $("file").click(),
+  undo: () => travel("undo"),
+  redo: () => travel("redo"),
+};
 const BUTTON_KEYS = {
-  a: "accept", r: "reject", A: "accept-all", R: "reject-all", e: "edit", u: "clear", s: "swap",
-  x: "export", i: "import", z: "undo", Z: "redo", y: "redo", g: "grouped", w: "whole",
+  a: "accept",
+  r: "reject",
+  A: "accept-all",
+  R: "reject-all",
+  e: "edit",
+  u: "clear",
+  s: "swap",
+  x: "export",
+  i: "import",
+  z: "undo",
+  Z: "redo",
+  y: "redo",
+  g: "grouped",
+  w: "whole",
 };
 const MOVES = { j: 1, k: -1, ArrowDown: 1, ArrowUp: -1, PageDown: 20, PageUp: -20 };
 const SIDES = { h: -1, l: 1, ArrowLeft: -1, ArrowRight: 1 };
@@ -62,11 +79,16 @@ async function onFile() {
 
 for (const [tree, candidates] of Map.groupBy(data.candidates, candidate => candidate.tree)) {
   const sentence = data.trees[tree];
-  Object.assign(sentence, { candidates, text: searchable(`${sentence.sent_id}\n${sentence.forms.join(" ")}`) });
+  Object.assign(sentence, {
+    candidates,
+    text: searchable(`${sentence.sent_id}\n${sentence.forms.join(" ")}`),
+  });
   for (const candidate of candidates) candidate.sentence = sentence;
 }
-for (const label of [...new Set(data.candidates.map(candidate => candidate.label))].sort()) $("label").append(new Option(label, label));
-for (const label of [...data.labels, ...(IS_ENTITY ? ["O"] : [])].sort()) $("labels").append(new Option(label));
+for (const label of [...new Set(data.candidates.map(candidate => candidate.label))].sort())
+  $("label").append(new Option(label, label));
+for (const label of [...data.labels, ...(IS_ENTITY ? ["O"] : [])].sort())
+  $("labels").append(new Option(label));
 for (const [id, action] of Object.entries({ ...ON_CANDIDATE, ...ON_PAGE })) {
   // The second half of a double click would decide a candidate that nobody has seen.
   $(id).onclick = event => (id in ON_PAGE || (shown.length && event.detail < 2)) && action();

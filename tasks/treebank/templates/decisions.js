@@ -9,10 +9,15 @@ const steps = { undo: [], redo: [] };
 let elsewhere = [];
 
 function isAbout(row, sentence) {
-  if (!(row.token_id >= 1 && row.token_id <= lastOf(row) && lastOf(row) <= sentence.forms.length)) return false;
+  if (!(row.token_id >= 1 && row.token_id <= lastOf(row) && lastOf(row) <= sentence.forms.length))
+    return false;
   const seen = about(sentence, row);
   const sameLine = !sentence.shares_id || row.line === seen.line;
-  return sameLine && ["head", "label", "column"].every(name => row[name] === seen[name]) && [seen.form, `'${seen.form}`].includes(row.form);
+  return (
+    sameLine &&
+    ["head", "label", "column"].every(name => row[name] === seen[name]) &&
+    [seen.form, `'${seen.form}`].includes(row.form)
+  );
 }
 
 const sentenceOf = row => byName.get(nameOf(row))?.find(sentence => isAbout(row, sentence));
@@ -22,7 +27,10 @@ function withStorage(use) {
   try {
     use();
   } catch {
-    tell("This browser cannot store the decisions, so they will not survive a reload. Export them before you leave.", true);
+    tell(
+      "This browser cannot store the decisions, so they will not survive a reload. Export them before you leave.",
+      true,
+    );
   }
 }
 
@@ -30,24 +38,37 @@ function withStorage(use) {
 function loadDecisions() {
   const stored = {};
   withStorage(() => {
-    for (const key of [STORE, `${STORE}-conflicts`]) stored[key] = Map.groupBy(JSON.parse(localStorage.getItem(key) ?? "[]"), sentenceOf);
+    for (const key of [STORE, `${STORE}-conflicts`])
+      stored[key] = Map.groupBy(JSON.parse(localStorage.getItem(key) ?? "[]"), sentenceOf);
   });
   elsewhere = stored[STORE]?.get(undefined) ?? [];
   for (const sentence of sentences) {
     const [rows, theirs] = [STORE, `${STORE}-conflicts`].map(key => stored[key]?.get(sentence) ?? []);
     // The tree may have changed since, so that they no longer fit it.
-    Object.assign(sentence, rows.length && treeFault(sentence, rows) ? { rows: [], theirs: rows } : { rows, theirs });
+    Object.assign(
+      sentence,
+      rows.length && treeFault(sentence, rows) ? { rows: [], theirs: rows } : { rows, theirs },
+    );
   }
 }
 
 // Gives each [sentence, its new state] that state, and returns what takes them back.
 function put({ states, others = elsewhere }) {
-  const before = { states: states.map(([sentence]) => [sentence, { rows: sentence.rows, theirs: sentence.theirs }]), others: elsewhere };
+  const before = {
+    states: states.map(([sentence]) => [sentence, { rows: sentence.rows, theirs: sentence.theirs }]),
+    others: elsewhere,
+  };
   for (const [sentence, state] of states) Object.assign(sentence, state);
   elsewhere = others;
   withStorage(() => {
-    localStorage.setItem(STORE, JSON.stringify([...elsewhere, ...sentences.flatMap(sentence => sentence.rows)]));
-    localStorage.setItem(`${STORE}-conflicts`, JSON.stringify(sentences.flatMap(sentence => sentence.theirs)));
+    localStorage.setItem(
+      STORE,
+      JSON.stringify([...elsewhere, ...sentences.flatMap(sentence => sentence.rows)]),
+    );
+    localStorage.setItem(
+      `${STORE}-conflicts`,
+      JSON.stringify(sentences.flatMap(sentence => sentence.theirs)),
+    );
   });
   return before;
 }
@@ -75,9 +96,13 @@ const without = (rows, span) => rows.filter(row => !overlap(row, span) && row.al
 // Some suggestions move a second word, so that the sentence stays a tree. Its own change outranks that.
 function withRow(sentence, rows, { also, ...row }) {
   const changed = [...without(rows, row), row];
-  const [, id, head, label] = (row.decision === "accept" && row.new_head === undefined && also?.match(/^(\d+):(\d+):(.+)$/)) || [];
+  const isAsSuggested = row.decision === "accept" && row.new_head === undefined;
+  const parts = also?.match(/^(\d+):(\d+):(.+)$/);
+  if (!isAsSuggested || !parts) return changed;
+  const [, id, head, label] = parts;
   const second = { token_id: Number(id) };
-  if (!sentence.forms[id - 1] || changed.some(other => overlap(other, second) && other.decision !== "reject")) return changed;
+  const hasOwnChange = changed.some(other => overlap(other, second) && other.decision !== "reject");
+  if (!sentence.forms[id - 1] || hasOwnChange) return changed;
   const more = { new_head: Number(head), new_label: label, along_with: row.token_id };
   return [...without(changed, second), decisionRow(sentence, second, "edit", more)];
 }
@@ -95,7 +120,10 @@ function exportedRows() {
   const carried = elsewhere.filter(row => row.decision === "reject" || row.arcs === data.arcs);
   const own = sentences.flatMap(sentence => sentence.rows).sort((a, b) => (b.score ?? 0) - (a.score ?? 0));
   const rows = [...data.rejections, ...carried, ...own];
-  return [...new Map(rows.map(row => [placeOf(row), row])).values()].map(row => ({ ...row, format_version: data.format_version }));
+  return [...new Map(rows.map(row => [placeOf(row), row])).values()].map(row => ({
+    ...row,
+    format_version: data.format_version,
+  }));
 }
 
 function exportDecisions() {
@@ -103,5 +131,7 @@ function exportDecisions() {
   const href = URL.createObjectURL(new Blob(lines, { type: "application/x-ndjson" }));
   Object.assign(document.createElement("a"), { href, download: "decisions.jsonl" }).click();
   const open = sentences.filter(sentence => sentence.theirs.length).length;
-  tell(`Exported ${counted(lines.length, "decision")}.${open ? ` In ${counted(open, "open conflict")}, yours were written.` : ""}`);
+  tell(
+    `Exported ${counted(lines.length, "decision")}.${open ? ` In ${counted(open, "open conflict")}, yours were written.` : ""}`,
+  );
 }

@@ -11,7 +11,11 @@ function change({ sentence, kind, head, label, suggested_head, suggested_label }
 
 function phrase(forms, span, head) {
   const words = forms.flatMap((form, at) => {
-    const word = element(overlap(span, { token_id: at + 1 }) ? "mark" : at + 1 === head ? "u" : "span", "evidence", form);
+    const word = element(
+      overlap(span, { token_id: at + 1 }) ? "mark" : at + 1 === head ? "u" : "span",
+      "evidence",
+      form,
+    );
     word.dataset.id = at + 1;
     return [word, " "];
   });
@@ -26,8 +30,14 @@ function drawSentence(candidate, annotation) {
     return drawLabels(sentence, annotation, suggested, candidate, selected);
   }
   const [id, head, ...label] = also?.split(":") ?? [];
-  const arcs = [{ id: token_id, head: suggested_head, label: suggested_label }, ...(also ? [{ id: Number(id), head: Number(head), label: label.join(":") }] : [])];
-  const room = { width: $("whole").checked ? Infinity : $("tree").clientWidth, height: $("tree").offsetHeight - 18 };
+  const arcs = [
+    { id: token_id, head: suggested_head, label: suggested_label },
+    ...(also ? [{ id: Number(id), head: Number(head), label: label.join(":") }] : []),
+  ];
+  const room = {
+    width: $("whole").checked ? Infinity : $("tree").clientWidth,
+    height: $("tree").offsetHeight - 18,
+  };
   return drawTree(sentence, annotation, isOpen ? arcs : [], token_id, selected.token_id, room);
 }
 
@@ -41,23 +51,38 @@ function drawConflict(sentence) {
   $("conflict").hidden = !sentence.theirs.length;
   const own = row => sentence.rows.find(other => overlap(other, row));
   const differing = sentence.theirs.filter(row => !own(row) || !agree(own(row), row));
-  $("differences").replaceChildren(...differing.map(row =>
-    element("li", "", `${quoted(sentence, row)}: yours ${describe(sentence, own(row))}; theirs ${describe(sentence, row)}`)));
+  const lines = differing.map(
+    row =>
+      `${quoted(sentence, row)}: yours ${describe(sentence, own(row))}; theirs ${describe(sentence, row)}`,
+  );
+  const fault = differing.length && treeFault(sentence, overlaid(sentence, sentence.rows, sentence.theirs));
+  if (fault) lines.push(`With theirs, ${fault}.`);
+  $("differences").replaceChildren(...lines.map(line => element("li", "", line)));
 }
 
 function drawDetail(candidate) {
   const { sentence, kind, label, suggested_label } = candidate;
   const annotation = written(sentence, rowsInView());
-  const relabelled = kind === "head" && label !== suggested_label ? `, and ${label} → ${suggested_label}` : "";
+  const relabelled =
+    kind === "head" && label !== suggested_label ? `, and ${label} → ${suggested_label}` : "";
   const second = candidate.also ? `; ${headName(sentence, parseInt(candidate.also))} moves too` : "";
-  const predicate = sentence.predicate ? ` for ${quoted(sentence, { token_id: sentence.predicate })}` : "";
-  $("proposal").textContent = $("proposal").title = `${quoted(sentence, candidate)}${predicate}: ${change(candidate)}${relabelled}${second}`;
+  const predicate = sentence.predicate
+    ? ` for ${quoted(sentence, { token_id: sentence.predicate })} (${sentence.sense})`
+    : "";
+  $("proposal").textContent = $("proposal").title =
+    `${quoted(sentence, candidate)}${predicate}: ${change(candidate)}${relabelled}${second}`;
   $("place").textContent = $("place").title = [
-    `${current + 1} of ${shown.length}`, `score ${candidate.score.toFixed(3)}`,
-    candidate.flagged ? `flagged: ${candidate.rule.replace("_", " ")}` : "not flagged", candidate.breach,
-    `${candidate.file}, line ${candidate.line}`, `sentence ${candidate.sent_id}`,
-  ].filter(Boolean).join(" · ");
-  $("verdict").textContent = { accept: "✓ accepted", reject: "✗ rejected", edit: "✎ edited" }[decisionOf(candidate)?.decision] ?? "";
+    `${current + 1} of ${shown.length}`,
+    `score ${candidate.score.toFixed(3)}`,
+    candidate.flagged ? `flagged: ${candidate.rule.replace("_", " ")}` : "not flagged",
+    candidate.breach,
+    `${candidate.file}, line ${candidate.line}`,
+    `sentence ${candidate.sent_id}`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
+  $("verdict").textContent =
+    { accept: "✓ accepted", reject: "✗ rejected", edit: "✎ edited" }[decisionOf(candidate)?.decision] ?? "";
   $("tree").replaceChildren(drawSentence(candidate, annotation));
   $("tree").classList.toggle("draft", Boolean(draft));
   $("tree").querySelector(".selected").scrollIntoView({ block: "nearest", inline: "nearest" });
@@ -65,8 +90,19 @@ function drawDetail(candidate) {
   drawConflict(sentence);
   $("sentence").replaceChildren(phrase(sentence.forms, candidate, candidate.head ?? sentence.predicate));
   const alike = shown.filter(other => other.pattern === candidate.pattern);
-  $("pattern").textContent = `${candidate.pattern} · ${alike.length} in the list, ${alike.filter(other => !decisionOf(other)).length} undecided`;
-  const similar = candidate.similar.map(at => data.snippets[at]).map(snippet =>
-    element("li", "", phrase(snippet.forms, snippet, snippet.head), element("span", "note", ` ${suggested_label} · ${snippet.sent_id}`)));
-  $("similar").replaceChildren(...(similar.length ? similar : [element("li", "note", "The treebank has none.")]));
+  $("pattern").textContent =
+    `${candidate.pattern} · ${alike.length} in the list, ${alike.filter(other => !decisionOf(other)).length} undecided`;
+  const similar = candidate.similar
+    .map(at => data.snippets[at])
+    .map(snippet =>
+      element(
+        "li",
+        "",
+        phrase(snippet.forms, snippet, snippet.head),
+        element("span", "note", ` ${suggested_label} · ${snippet.sent_id}`),
+      ),
+    );
+  $("similar").replaceChildren(
+    ...(similar.length ? similar : [element("li", "note", "The treebank has none.")]),
+  );
 }

@@ -1,6 +1,8 @@
 // Change any word of the sentence in view. Changes that leave it no tree are held until further ones mend it.
 
 let selected = { token_id: 1 };
+// The word that was last clicked.
+let anchor = 1;
 let draft = null;
 const rowsInView = () => draft ?? shown[current].sentence.rows;
 const quoted = (sentence, span) => `“${isolated(about(sentence, span).form)}”`;
@@ -19,23 +21,32 @@ function propose(what, rows, more = {}) {
 // A word that is put back as it was is a rejection if it was a candidate, and else no decision.
 function withEdit(sentence, rows, span, head, label) {
   const [seen, others] = [about(sentence, span), rows.filter(row => !overlap(row, span))];
-  if (head !== seen.head || label !== seen.label) return [...others, decisionRow(sentence, span, "edit", { new_head: head, new_label: label })];
-  return [...others, ...sentence.candidates.filter(one => overlap(one, span)).map(one => decisionRow(sentence, one, "reject"))];
+  if (head !== seen.head || label !== seen.label)
+    return [...others, decisionRow(sentence, span, "edit", { new_head: head, new_label: label })];
+  return [
+    ...others,
+    ...sentence.candidates.filter(one => overlap(one, span)).map(one => decisionRow(sentence, one, "reject")),
+  ];
+}
+
+// The shortest span around this one that cuts none of the others.
+function widened(span, others) {
+  const touched = [span, ...others.filter(other => overlap(other, span))];
+  const wider = spanOf(...touched.map(one => one.token_id), ...touched.map(lastOf));
+  return lastOf(wider) - wider.token_id > lastOf(span) - span.token_id ? widened(wider, others) : wider;
 }
 
 // The decision covers every entity and every other decision that the span touches. Those entities go.
 function withEntity(sentence, rows, span, label) {
   const entities = entitiesOf(written(sentence, rows).labels);
-  const tags = tagsOf(entities.filter(entity => !overlap(entity, span)), sentence.forms.length);
+  const tags = tagsOf(
+    entities.filter(entity => !overlap(entity, span)),
+    sentence.forms.length,
+  );
   const length = lastOf(span) - span.token_id + 1;
   tags.splice(span.token_id - 1, length, ...spanTags(label, length));
   const others = [...entities, ...entitiesOf(sentence.labels), ...rows];
-  let [whole, touched] = [span, []];
-  for (let count = -1; count < touched.length;) {
-    count = touched.length;
-    touched = [span, ...others.filter(other => overlap(other, whole))];
-    whole = { token_id: Math.min(...touched.map(one => one.token_id)), last_token_id: Math.max(...touched.map(lastOf)) };
-  }
+  const whole = widened(span, others);
   return withEdit(sentence, rows, whole, undefined, labelAt(tags, whole));
 }
 
@@ -43,7 +54,9 @@ function nearestLabel(label) {
   const letters = text => [...text.toLowerCase()].sort();
   const likeness = other => {
     const left = letters(other);
-    const shared = letters(label).filter(letter => left.includes(letter) && left.splice(left.indexOf(letter), 1));
+    const shared = letters(label).filter(
+      letter => left.includes(letter) && left.splice(left.indexOf(letter), 1),
+    );
     return shared.length / Math.max(label.length, other.length);
   };
   const [best] = data.labels.toSorted((a, b) => likeness(b) - likeness(a));
@@ -54,13 +67,20 @@ function edit(head, label) {
   const { sentence } = shown[current];
   const fault = labelFault(label, selected);
   if (fault) return tell(`Not saved: ${fault}.`, true);
+  if (IS_ENTITY && /^[IEL]-/.test(label))
+    return tell("Not saved: to stretch an entity, click it and Shift-click its new end.", true);
   const unknown = unknownLabel(label, selected);
   if (unknown && !$("is-new").checked) {
     const hint = nearestLabel(unknown) ? ` Did you mean “${nearestLabel(unknown)}”?` : "";
-    return tell(`Not saved: no word has the label “${unknown}”.${hint} If it is right, tick “new label”.`, true);
+    return tell(
+      `Not saved: no word has the label “${unknown}”.${hint} If it is right, tick “new label”.`,
+      true,
+    );
   }
   document.activeElement.blur();
-  const rows = IS_ENTITY ? withEntity(sentence, rowsInView(), selected, label) : withEdit(sentence, rowsInView(), selected, head, label);
+  const rows = IS_ENTITY
+    ? withEntity(sentence, rowsInView(), selected, label)
+    : withEdit(sentence, rowsInView(), selected, head, label);
   propose(`the edit of ${quoted(sentence, selected)}`, rows);
 }
 
@@ -72,18 +92,36 @@ function swap() {
   if (!IS_TREE || !sentence.forms[head - 1]) return tell("This word has no head to swap with.", true);
   const raised = withEdit(sentence, rowsInView(), selected, heads[head - 1], labels[head - 1]);
   selected = { token_id: head };
-  propose(`the swap of ${quoted(sentence, { token_id: id })} and ${quoted(sentence, selected)}`, withEdit(sentence, raised, selected, id, labels[id - 1]));
+  const rows = withEdit(sentence, raised, selected, id, labels[id - 1]);
+  const what = `the swap of ${quoted(sentence, { token_id: id })} and ${quoted(sentence, selected)}`;
+  propose(
+    what,
+    rows.map(row => (row.token_id === head ? { ...row, along_with: id } : row)),
+  );
 }
 
-// With Shift, a word becomes the selected word's head, or the other end of the selected span.
+// A word of an entity stands for all of it. With Shift, a word becomes the selected word's head, or an end of the span.
 function pick(id, withShift) {
   const { sentence } = shown[current];
   if (!sentence.forms[id - 1]) return;
   const word = { token_id: id };
   if (withShift && IS_TREE) return edit(id, $("new-label").value.trim());
-  if (withShift && IS_ENTITY) selected = { token_id: Math.min(id, selected.token_id), last_token_id: Math.max(id, lastOf(selected)) };
-  else selected = word;
+  if (withShift && IS_ENTITY) {
+    selected = overlap(selected, word) ? spanOf(anchor, id) : spanOf(id, selected.token_id, lastOf(selected));
+  } else {
+    const entities = IS_ENTITY ? entitiesOf(written(sentence, rowsInView()).labels) : [];
+    [selected, anchor] = [entities.find(entity => overlap(entity, word)) ?? word, id];
+  }
   redraw();
+}
+
+// Takes back the selected word's decision, or else the candidate's, with any change that came along with it.
+function undecide() {
+  const [candidate, rows] = [shown[current], rowsInView()];
+  const row = [selected, candidate].map(span => rows.find(one => overlap(one, span))).find(Boolean);
+  if (!row) return tell("Nothing is decided here.");
+  const span = row.along_with ? { token_id: row.along_with } : row;
+  propose(`the clearing of ${quoted(candidate.sentence, span)}`, without(rows, span));
 }
 
 function drawEditor(sentence, { heads, labels }) {

@@ -9,7 +9,9 @@ const isolated = text => (data.right_to_left ? `\u2068${text}\u2069` : text);
 const searchable = text => text.normalize("NFC").toLowerCase();
 const STATES = {
   undecided: candidate => !decisionOf(candidate),
-  decided: decisionOf,
+  decided: candidate =>
+    decisionOf(candidate) ||
+    (otherEdits(candidate.sentence).length && candidate === candidate.sentence.candidates[0]),
   flagged: candidate => candidate.flagged,
   conflicts: candidate => candidate.sentence.theirs.length && candidate === conflictPlace(candidate.sentence),
 };
@@ -23,17 +25,35 @@ function element(name, className, ...children) {
 }
 
 function tell(message, isWarning = false) {
-  Object.assign($("warning"), { textContent: message, title: message, className: message && isWarning ? "bad" : "" });
+  Object.assign($("warning"), {
+    textContent: message,
+    title: message,
+    className: message && isWarning ? "bad" : "",
+  });
 }
 
-const conflictPlace = ({ candidates, theirs }) => candidates.find(one => theirs.some(row => overlap(row, one))) ?? candidates[0];
+// The changes to words that are no candidates.
+const otherEdits = ({ rows, candidates }) => rows.filter(row => !candidates.some(one => overlap(one, row)));
+const conflictPlace = ({ candidates, theirs }) =>
+  candidates.find(one => theirs.some(row => overlap(row, one))) ?? candidates[0];
 
 function applyFilters(wanted = shown[current]) {
-  const [kind, label, state, query] = [$("kind").value, $("label").value, STATES[$("state").value], searchable($("search").value.trim())];
-  shown = data.candidates.filter(candidate =>
-    (!kind || candidate.kind === kind) && (!label || candidate.label === label) && (!state || state(candidate)) && candidate.sentence.text.includes(query));
-  // A word that is itself a candidate comes before those whose sentences only have it.
-  if (query) shown.sort((a, b) => (searchable(b.form) === query) - (searchable(a.form) === query));
+  const [kind, label, state, query] = [
+    $("kind").value,
+    $("label").value,
+    STATES[$("state").value],
+    searchable($("search").value.trim()),
+  ];
+  shown = data.candidates.filter(
+    candidate =>
+      (!kind || candidate.kind === kind) &&
+      (!label || candidate.label === label) &&
+      (!state || state(candidate)) &&
+      candidate.sentence.text.includes(query),
+  );
+  // The very id or word comes before the sentences that only have it somewhere.
+  const isExact = ({ sent_id, form }) => [sent_id, form].map(searchable).includes(query);
+  if (query) shown.sort((a, b) => isExact(b) - isExact(a));
   if ($("grouped").checked) shown = [...Map.groupBy(shown, candidate => candidate.pattern).values()].flat();
   $("rows").style.height = `${shown.length * ROW_HEIGHT}px`;
   select(shown.indexOf(wanted));
@@ -47,21 +67,42 @@ function showOnly(state, wanted = null) {
 function drawList() {
   const first = Math.floor($("list").scrollTop / ROW_HEIGHT);
   const inSight = shown.slice(first, first + Math.ceil($("list").clientHeight / ROW_HEIGHT) + 1);
-  $("rows").replaceChildren(...inSight.map((candidate, offset) => {
-    const [at, decision] = [first + offset, decisionOf(candidate)?.decision];
-    const cells = [STATES.conflicts(candidate) ? "⚠" : MARKS[decision] ?? "", candidate.score.toFixed(2), candidate.form, change(candidate)];
-    const row = element("div", "row", ...cells.map(cell => element("span", "", cell)));
-    row.classList.toggle("decided", Boolean(decision));
-    row.classList.toggle("first", $("grouped").checked && at > 0 && shown[at - 1].pattern !== candidate.pattern);
-    row.style.top = `${at * ROW_HEIGHT}px`;
-    return Object.assign(row, { role: "option", ariaSelected: String(at === current), onclick: () => goTo(at) });
-  }));
+  $("rows").replaceChildren(
+    ...inSight.map((candidate, offset) => {
+      const [at, decision] = [first + offset, decisionOf(candidate)?.decision];
+      const cells = [
+        STATES.conflicts(candidate) ? "⚠" : (MARKS[decision] ?? ""),
+        candidate.score.toFixed(2),
+        candidate.form,
+        change(candidate),
+      ];
+      const row = element("div", "row", ...cells.map(cell => element("span", "", cell)));
+      row.classList.toggle("decided", Boolean(decision));
+      row.classList.toggle(
+        "first",
+        $("grouped").checked && at > 0 && shown[at - 1].pattern !== candidate.pattern,
+      );
+      row.style.top = `${at * ROW_HEIGHT}px`;
+      return Object.assign(row, {
+        role: "option",
+        ariaSelected: String(at === current),
+        onclick: () => goTo(at),
+      });
+    }),
+  );
 }
 
 function redraw() {
   [$("detail").hidden, $("nothing").hidden] = [!shown.length, shown.length > 0];
   const conflicts = sentences.filter(sentence => sentence.theirs.length).length;
-  $("tally").textContent = `${data.candidates.filter(decisionOf).length} of ${data.candidates.length} decided${conflicts ? `, ${counted(conflicts, "conflict")}` : ""}`;
+  const others = sentences.flatMap(otherEdits).length;
+  $("tally").textContent = [
+    `${data.candidates.filter(decisionOf).length} of ${data.candidates.length} decided`,
+    others && counted(others, "other edit"),
+    conflicts && counted(conflicts, "conflict"),
+  ]
+    .filter(Boolean)
+    .join(", ");
   drawList();
   if (shown.length) drawDetail(shown[current]);
 }
@@ -70,7 +111,7 @@ function select(at) {
   if (draft) tell("The unfinished edit was dropped.");
   current = Math.max(0, Math.min(at, shown.length - 1));
   const [list, top, { token_id, last_token_id } = {}] = [$("list"), current * ROW_HEIGHT, shown[current]];
-  [draft, selected] = [null, { token_id, last_token_id }];
+  [draft, selected, anchor] = [null, { token_id, last_token_id }, token_id];
   list.scrollTop = Math.min(top, Math.max(list.scrollTop, top + ROW_HEIGHT - list.clientHeight));
   redraw();
 }
@@ -99,7 +140,12 @@ function settlePattern(decision) {
     fault ? faults.push(fault) : states.set(sentence, { rows });
   }
   const what = `the ${VERDICTS[decision]} of ${counted(alike.length - faults.length, "candidate")}`;
-  tell(faults.length ? `${faults.length} not saved, because of their sentences' other decisions: ${faults[0]}.` : `Saved ${what}.`, faults.length);
+  tell(
+    faults.length
+      ? `${faults.length} not saved, because of their sentences' other decisions: ${faults[0]}.`
+      : `Saved ${what}.`,
+    faults.length,
+  );
   if (states.size) record(what, shown[current], { states: [...states] });
   const next = shown.findIndex((other, at) => at >= current && !decisionOf(other));
   select(next < 0 ? current : next);

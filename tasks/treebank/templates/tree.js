@@ -11,7 +11,8 @@ function shape(name, attributes, ...children) {
   return node;
 }
 
-const shortened = text => ([...text].length > LONGEST_FORM ? `${[...text].slice(0, LONGEST_FORM - 1).join("")}…` : text);
+const shortened = text =>
+  [...text].length > LONGEST_FORM ? `${[...text].slice(0, LONGEST_FORM - 1).join("")}…` : text;
 
 // The ids of the words that fit: the wanted ones, and as many of their neighbours as there is room for.
 function wordsInView(widths, wanted, room) {
@@ -47,7 +48,9 @@ function slotsOf(widths, inView) {
 function setLevels(arcs, count) {
   const heights = new Array(count).fill(0);
   const ends = arc => [arc.from.at, arc.to.at].sort((a, b) => a - b);
-  for (const arc of arcs.filter(arc => arc.from).sort((a, b) => Math.abs(a.from.at - a.to.at) - Math.abs(b.from.at - b.to.at))) {
+  for (const arc of arcs
+    .filter(arc => arc.from)
+    .sort((a, b) => Math.abs(a.from.at - a.to.at) - Math.abs(b.from.at - b.to.at))) {
     arc.level = Math.max(0, ...heights.slice(...ends(arc))) + 1;
     heights.fill(arc.level, ...ends(arc));
   }
@@ -57,31 +60,53 @@ function setLevels(arcs, count) {
 
 // `step` is negative for an arc above the words.
 function drawArc({ from, to, level, label, kind }, y, step) {
-  const [start, top, barb] = [from ? from.x + (Math.sign(to.x - from.x) || 2) * 7 : to.x, y + level * step, y + Math.sign(step) * 6];
-  return shape("g", kind ? { class: kind } : {},
+  const [start, top, barb] = [
+    from ? from.x + (Math.sign(to.x - from.x) || 2) * 7 : to.x,
+    y + level * step,
+    y + Math.sign(step) * 6,
+  ];
+  return shape(
+    "g",
+    kind ? { class: kind } : {},
     shape("path", { d: from ? `M${start} ${y}V${top}H${to.x}V${y}` : `M${to.x} ${top}V${y}` }),
     shape("polygon", { points: `${to.x},${y} ${to.x - 3},${barb} ${to.x + 3},${barb}` }),
-    shape("text", { x: (start + to.x) / 2, y: top + 4 }, label));
+    shape("text", { x: (start + to.x) / 2, y: top + 4 }, label),
+  );
 }
 
 function drawSlot({ ids, isGap, x, width }, sentence, y, classes) {
   const [id, count] = [ids[0], ids.length];
-  const [form, tag] = isGap ? ["…", `${count} more`] : [sentence.forms[id - 1], `${id} ${shortened(sentence.tags[id - 1])}`];
-  return shape("g", isGap ? { class: "gap" } : { class: `word ${classes(id)}`, "data-id": id },
+  const [form, tag] = isGap
+    ? ["…", `${count} more`]
+    : [sentence.forms[id - 1], `${id} ${shortened(sentence.tags[id - 1])}`];
+  return shape(
+    "g",
+    isGap ? { class: "gap" } : { class: `word ${classes(id)}`, "data-id": id },
     shape("title", {}, isGap ? "Show the whole sentence" : form),
     shape("rect", { x: x - width / 2 + 2, y: y + 1, width: width - 4, height: 35, rx: 4 }),
     shape("text", { x, y: y + 16, class: "form" }, shortened(form)),
-    shape("text", { x, y: y + 31 }, tag));
+    shape("text", { x, y: y + 31 }, tag),
+  );
 }
 
 // `suggested` has { id, head, label }. `room` is the { width, height } to fit in.
 function drawTree(sentence, { heads, labels }, suggested, focus, selected, room) {
   const ids = range(1, heads.length);
-  const isChanged = id => heads[id - 1] !== sentence.heads[id - 1] || labels[id - 1] !== sentence.labels[id - 1];
-  const widths = ids.map(id => 14 + Math.max(
-    ruler.measureText(shortened(sentence.forms[id - 1])).width, 6.5 * labels[id - 1].length, 6 * (shortened(sentence.tags[id - 1]).length + 3)));
+  const isChanged = id =>
+    heads[id - 1] !== sentence.heads[id - 1] || labels[id - 1] !== sentence.labels[id - 1];
+  const widths = ids.map(
+    id =>
+      14 +
+      Math.max(
+        ruler.measureText(shortened(sentence.forms[id - 1])).width,
+        6.5 * labels[id - 1].length,
+        6 * (shortened(sentence.tags[id - 1]).length + 3),
+      ),
+  );
   const withHeads = id => [id, heads[id - 1], sentence.heads[id - 1]];
-  const wanted = [...withHeads(focus), ...suggested.flatMap(({ id, head }) => [id, head])].filter(id => ids.includes(id));
+  const wanted = [...withHeads(focus), ...suggested.flatMap(({ id, head }) => [id, head])].filter(id =>
+    ids.includes(id),
+  );
   let inView = wordsInView(widths, wanted, room.width - 16);
   if (!inView.has(selected)) inView = wordsInView(widths, [...wanted, selected], room.width - 16);
   const [slots, width] = slotsOf(widths, inView);
@@ -90,7 +115,9 @@ function drawTree(sentence, { heads, labels }, suggested, focus, selected, room)
   const slotOf = new Map(slots.flatMap(slot => slot.ids.map(id => [id, slot])));
   const arc = (id, head, label, kind) => ({ from: slotOf.get(head), to: slotOf.get(id), label, kind });
   const seen = ids.filter(id => inView.has(id));
-  const above = seen.map(id => arc(id, heads[id - 1], labels[id - 1], isChanged(id) ? "edited" : id === focus && "annotated"));
+  const above = seen.map(id =>
+    arc(id, heads[id - 1], labels[id - 1], isChanged(id) ? "edited" : id === focus && "annotated"),
+  );
   const below = [
     ...seen.filter(isChanged).map(id => arc(id, sentence.heads[id - 1], sentence.labels[id - 1], "former")),
     ...suggested.map(({ id, head, label }) => arc(id, head, label, "suggested")),
@@ -100,8 +127,11 @@ function drawTree(sentence, { heads, labels }, suggested, focus, selected, room)
   // The words keep their height while the tree is edited, if there is room for that.
   const base = Math.max(high * step + 12, room.height - 54 - Math.max(low, 3) * step);
   const classes = id => `${id === focus ? "focus" : ""} ${id === selected ? "selected" : ""}`;
-  return shape("svg", { width, height: base + 50 + low * step, role: "img", "aria-label": "Dependency tree" },
+  return shape(
+    "svg",
+    { width, height: base + 50 + low * step, role: "img", "aria-label": "Dependency tree" },
     ...above.map(one => drawArc(one, base, -step)),
     ...slots.map(slot => drawSlot(slot, sentence, base, classes)),
-    ...below.map(one => drawArc(one, base + 38, step)));
+    ...below.map(one => drawArc(one, base + 38, step)),
+  );
 }
