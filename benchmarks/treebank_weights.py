@@ -1,11 +1,11 @@
 """Fit the weights of models/treebank/weights.py, and measure each set with weights fitted without it.
 
-    python benchmarks/treebank_weights.py DATA AUDITS [trees tags entities]
+    python benchmarks/treebank_weights.py DATA AUDITS [trees tags entities roles]
 
 AUDITS has treebank.py's audits with the encoder. They hold the signals of the ranking without one too.
-Trees are fitted on the three treebanks, tags on EWT's XPOS, and entities on CleanCoNLL's dev split, so that
-UPOS, roles and CoNLL's test split are left to measure on. The weights of --predictions are fitted last, on
-top of the ranking with no encoder, with the second opinion's answers standing in for the user's model.
+Trees are fitted on the three treebanks, tags on EWT's XPOS, entities on CleanCoNLL's dev split, and roles on
+half of the planted errors. The weights of --predictions are fitted last, on top of the ranking with no
+encoder, with the second opinion's answers standing in for the user's model.
 """
 
 import argparse
@@ -32,6 +32,8 @@ SIGNALS = {
     "READ_TAGS": ["tagger_doubt", "reader_doubt", "rival_share", "doubt_beside"],
     "SPANS": ["tagger_doubt", "span_length"],
     "READ_SPANS": ["tagger_doubt", "reader_doubt", "rival_share", "span_length"],
+    "ROLES": ["tagger_doubt"],
+    "READ_ROLES": ["tagger_doubt", "reader_doubt", "rival_share"],
 }
 PENALTY = 0.03
 COLUMNS = ["Set", "Right fix", "No encoder", "With predictions", "Encoder", "Confidence", "Margin"]
@@ -158,8 +160,15 @@ def labels(title, tuning, tests):
 
 
 def tags(data, audits):
-    tests = {name: known(name, data, audits) for name in ("xpos", "upos", "srl")}
+    tests = {name: known(name, data, audits) for name in ("xpos", "upos")}
     labels("TAGS", tests["xpos"], tests)
+
+
+def roles(data, audits):
+    one = known("srl", data, audits)
+    halves = np.array_split(one.scores.index, 2)
+    first, second = (Known(one.scores.loc[rows], one.found[one.found.index.isin(rows)]) for rows in halves)
+    labels("ROLES", first, {"The second half": second})
 
 
 def without_new_guidelines(one):
@@ -179,7 +188,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("audits", type=Path)
-    parser.add_argument("parts", nargs="*", default=["trees", "tags", "entities"])
+    parser.add_argument("parts", nargs="*", default=["trees", "tags", "entities", "roles"])
     arguments = parser.parse_args()
     for part in arguments.parts:
-        {"trees": trees, "tags": tags, "entities": entities}[part](arguments.data, arguments.audits)
+        {"trees": trees, "tags": tags, "entities": entities, "roles": roles}[part](
+            arguments.data, arguments.audits
+        )

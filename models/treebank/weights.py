@@ -3,7 +3,7 @@
 A model stores its own copy. A tree has three scores: of any error, of a wrong label and of a wrong head.
 """
 
-from silversmith.models.treebank.columns import ENTITIES, TREE
+from silversmith.models.treebank import columns
 
 Weights = dict[str, list[float]]
 
@@ -35,14 +35,14 @@ READ_TREES: Weights = {
     "predicted_label": [0.17, 0.26, -0.12],
     "bias": [-2.74, -3.12, -3.22],
 }
-TAGS: Weights = {"tagger_doubt": [0.37], "predicted_label": [1.78], "bias": [-2.34]}
+TAGS: Weights = {"tagger_doubt": [0.43], "predicted_label": [1.95], "bias": [-2.31]}
 READ_TAGS: Weights = {
     "tagger_doubt": [0.16],
-    "reader_doubt": [0.36],
-    "rival_share": [1.0],
-    "doubt_beside": [-0.05],
-    "predicted_label": [1.78],
-    "bias": [-2.76],
+    "reader_doubt": [0.3],
+    "rival_share": [0.19],
+    "doubt_beside": [-0.04],
+    "predicted_label": [1.95],
+    "bias": [-3.51],
 }
 SPANS: Weights = {"tagger_doubt": [0.41], "span_length": [-0.46], "predicted_label": [2.11], "bias": [-2.96]}
 READ_SPANS: Weights = {
@@ -52,6 +52,14 @@ READ_SPANS: Weights = {
     "span_length": [-0.43],
     "predicted_label": [2.11],
     "bias": [-2.17],
+}
+ROLES: Weights = {"tagger_doubt": [0.59], "predicted_label": [0.98], "bias": [-5.34]}
+READ_ROLES: Weights = {
+    "tagger_doubt": [0.4],
+    "reader_doubt": [0.24],
+    "rival_share": [0.39],
+    "predicted_label": [0.98],
+    "bias": [-5.54],
 }
 
 # A model of format 1 stores none, and has these.
@@ -69,8 +77,10 @@ FORMAT_1: Weights = {
 
 
 def weights_for(column: str, has_reader: bool) -> Weights:
-    if column == TREE:
-        return READ_TREES if has_reader else TREES
-    if column == ENTITIES:
-        return READ_SPANS if has_reader else SPANS
-    return READ_TAGS if has_reader else TAGS
+    own = {
+        columns.TREE: (TREES, READ_TREES),
+        columns.ENTITIES: (SPANS, READ_SPANS),
+        columns.ROLES: (ROLES, READ_ROLES),
+    }
+    alone, with_reader = own.get(column, (TAGS, READ_TAGS))
+    return with_reader if has_reader else alone

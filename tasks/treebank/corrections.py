@@ -47,7 +47,8 @@ def _about_column(known: pd.DataFrame, column: str, shown: str) -> pd.DataFrame:
     is_of_tree = known["kind"].isin(_OF_TREES)
     if column == TREE:
         if not is_of_tree.all():
-            raise SilversmithError(f"Each row of {shown} needs a kind: label, head or both.")
+            place = known["id"][~is_of_tree].iat[0]
+            raise SilversmithError(f"{place}: each row needs a kind, which is label, head or both.")
         return known
     unnamed = pd.Series(np.where(is_of_tree, TREE, column))
     columns = known["column"].map(column_named, na_action="ignore").fillna(unnamed)
