@@ -18,22 +18,22 @@ TREES: Weights = {
     "doubt_below": [0.09, 0.11, 0.1],
     "doubt_above": [0.09, 0.08, 0.1],
     "length": [-0.01, -0.27, 0.05],
-    "predicted_head": [0.68, 0.44, 0.89],
-    "predicted_label": [0.17, 0.26, -0.12],
+    "predicted_head": [0.71, 0.47, 0.93],
+    "predicted_label": [0.18, 0.27, -0.11],
     "bias": [-1.78, -1.81, -2.29],
 }
 READ_TREES: Weights = {
-    "label_doubt": [0.12, 0.18, 0.02],
-    "head_doubt": [0.06, 0.02, 0.08],
+    "label_doubt": [0.11, 0.18, 0.02],
+    "head_doubt": [0.06, 0.01, 0.08],
     "place_rarity": [0.13, 0.08, 0.11],
-    "use_rarity": [0.05, 0.13, 0.03],
-    "punctuation": [-1.47, -1.3, -1.59],
-    "breach": [2.51, 2.11, 2.49],
-    "breach_below": [1.98, 2.21, 2.1],
+    "use_rarity": [0.05, 0.12, 0.03],
+    "punctuation": [-1.48, -1.31, -1.6],
+    "breach": [2.51, 2.12, 2.49],
+    "breach_below": [1.98, 2.21, 2.11],
     "parser_doubt": [0.19, 0.16, 0.19],
-    "predicted_head": [0.68, 0.44, 0.89],
-    "predicted_label": [0.17, 0.26, -0.12],
-    "bias": [-2.74, -3.12, -3.22],
+    "predicted_head": [0.71, 0.47, 0.93],
+    "predicted_label": [0.18, 0.27, -0.11],
+    "bias": [-2.74, -3.13, -3.23],
 }
 TAGS: Weights = {"tagger_doubt": [0.43], "predicted_label": [1.95], "bias": [-2.31]}
 READ_TAGS: Weights = {
@@ -53,12 +53,12 @@ READ_SPANS: Weights = {
     "predicted_label": [2.11],
     "bias": [-2.17],
 }
-ROLES: Weights = {"tagger_doubt": [0.59], "predicted_label": [0.98], "bias": [-5.34]}
+ROLES: Weights = {"tagger_doubt": [0.59], "predicted_label": [0.92], "bias": [-5.36]}
 READ_ROLES: Weights = {
-    "tagger_doubt": [0.4],
-    "reader_doubt": [0.24],
-    "rival_share": [0.39],
-    "predicted_label": [0.98],
+    "tagger_doubt": [0.41],
+    "reader_doubt": [0.23],
+    "rival_share": [0.46],
+    "predicted_label": [0.92],
     "bias": [-5.54],
 }
 

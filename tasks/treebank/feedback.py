@@ -12,8 +12,9 @@ from silversmith.tasks.treebank.decisions import Decision
 
 _FEWEST_DECISIONS = 10
 # Each group of like candidates gets a shift of the log-odds, which this pulls towards 0.
-_PENALTY = 2.0
-_GROUPS = (["label"], ["label", "suggested_label"], ["form", "label"], ["form", "label", "suggested_label"])
+_PENALTY = 4.0
+# A label alone is too wide a group: its first candidates say little about its later ones.
+_GROUPS = (["label", "suggested_label"], ["form", "label"], ["form", "label", "suggested_label"])
 
 
 def located(found: pd.DataFrame, decisions: Sequence[Decision]) -> dict[Decision, int]:

@@ -171,10 +171,11 @@ def test_predictions_of_other_sentences_are_refused(audited, cli, tmp_path):
 
 def test_a_review_moves_the_like_of_what_it_decided(audited, tmp_path):
     rows = pd.DataFrame(samples.read_jsonl(audited.out / "candidates.jsonl")[4:])
-    liked, disliked = rows["label"].value_counts().index[:2]
-    verdicts = {liked: "accept", disliked: "reject"}
-    decided = rows[rows["label"].isin(verdicts)].groupby("label").head(8)
-    decided.assign(decision=decided["label"].map(verdicts)).to_csv(tmp_path / "d.csv", index=False)
+    change = rows["label"] + " " + rows["suggested_label"]
+    liked, disliked = change.value_counts().index[:2]
+    verdicts = change.map({liked: "accept", disliked: "reject"})
+    decided = rows.assign(decision=verdicts).groupby("decision").head(8)
+    decided.to_csv(tmp_path / "d.csv", index=False)
     audit(
         audited.config.model_copy(
             update={"decisions": [str(tmp_path / "d.csv")], "out": str(tmp_path / "out")}
@@ -182,7 +183,7 @@ def test_a_review_moves_the_like_of_what_it_decided(audited, tmp_path):
     )
     before, after = (pd.read_parquet(out / "scores.parquet") for out in (audited.out, tmp_path / "out"))
     ratios = (after["score"] / before["score"])[~before["line"].isin(decided["line"])].groupby(
-        before["label"]
+        before["label"] + " " + before["suggested_label"]
     )
     assert ratios.min()[liked] > 1 > ratios.median()[disliked]
 
