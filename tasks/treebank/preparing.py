@@ -84,12 +84,12 @@ def cut_encoder(encoder: Pretrained, view: View) -> Folder:
     return keep_folder(folder)
 
 
-def _encode_shard(shard: Shard, files: Folder, device: Device) -> Shards:
+def _encode_shard(shard: Shard, files: Folder, view: View, device: Device) -> Shards:
     from silversmith.models.treebank.encoder import WordEncoder
 
     count_input(shard.count)
     encoder = WordEncoder.load(files.local(), pick_device(device.type))
-    passages, _ = distinct_passages(shard.table().to_pandas(), encoder.view)
+    passages, _ = distinct_passages(shard.table().to_pandas(), view)
     states = encoder.states(passages)
     column = pa.Array.from_buffers(pa.binary(states[0].nbytes), len(states), [None, pa.py_buffer(states)])
     return write_shards(pa.table({"state": column}))
@@ -98,5 +98,5 @@ def _encode_shard(shard: Shard, files: Folder, device: Device) -> Shards:
 @step.coordinator()
 def encode(treebank: Shards, encoder: Folder, view: View, device: Device) -> WordStates:
     """Run the frozen encoder over every sentence, once for all folds and epochs."""
-    states = run_jobs(_encode_shard, [(shard,) for shard in treebank.parts], encoder, device)
+    states = run_jobs(_encode_shard, [(shard,) for shard in treebank.parts], encoder, view, device)
     return WordStates(encoder, view, Shards.joined(states))
