@@ -106,8 +106,8 @@ class EntityColumns(EntityFile):
                 "no column has entity tags, such as B-PER and O. Give a word and its tag on each line, "
                 "or JSONL of tokens and ner_tags."
             )
-        outer = [at for at in tag_like if _is_outer(columns[at], columns[tag_like[-1]])]
-        self.tag_at = (outer[:1] or tag_like or [1])[-1]
+        last = max(tag_like, default=1)
+        self.tag_at = next((at for at in tag_like if _is_outer(columns[at], columns[last])), last)
 
     def _is_word(self, line: re.Match[str]) -> bool:
         """Of a line that begins with #, which may be a word as well as a comment."""

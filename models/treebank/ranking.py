@@ -34,8 +34,8 @@ def combined(values: dict[str, np.ndarray], weights: Weights) -> np.ndarray:
 
 
 def _margin(words: pd.DataFrame, kind: str) -> np.ndarray:
-    own, first, second = (words[f"{kind}_{name}"].to_numpy() for name in ("probability", "p1", "p2"))
-    return (1 + np.where(own < first, first, second) - own) / 2
+    own, rival = signals.own_and_rival(words, kind)
+    return (1 + rival - own) / 2
 
 
 def _rule(words: pd.DataFrame, kind: str, rules: Rules) -> np.ndarray:

@@ -62,10 +62,16 @@ def of_tree(words: pd.DataFrame, trees: Trees, breach: np.ndarray) -> dict[str, 
     return signals | _of_predictions(words, ("head", "label"))
 
 
+def own_and_rival(words: pd.DataFrame, kind: str) -> tuple[np.ndarray, np.ndarray]:
+    """The probability of each word's label or head, and that of the likeliest other."""
+    own, first, second = (words[f"{kind}_{name}"].to_numpy() for name in ("probability", "p1", "p2"))
+    return own, np.where(own < first, first, second)
+
+
 def _rival_share(words: pd.DataFrame) -> np.ndarray:
     """How much of the doubt goes to one other label. Models that are lost spread it over many."""
-    own, first, second = (words[f"label_{name}"].to_numpy() for name in ("probability", "p1", "p2"))
-    return np.log((np.where(own < first, first, second) + 1e-6) / (1 - own + 1e-6))
+    own, rival = own_and_rival(words, "label")
+    return np.log((rival + 1e-6) / (1 - own + 1e-6))
 
 
 def _span_length(words: pd.DataFrame) -> np.ndarray:

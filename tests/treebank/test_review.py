@@ -40,6 +40,13 @@ def word(page, number):
     return page.locator(f"#tree [data-id='{number}']")
 
 
+def applied(page, cli, file):
+    """The file's text with the page's decisions."""
+    exported(page, decisions := file.with_name("d.jsonl"))
+    cli("treebank", "apply", file, "--decisions", decisions, "--out", out := file.with_name("out"))
+    return (out / file.name).read_text()
+
+
 def decided(page):
     return int(page.inner_text("#tally").split()[0])
 
@@ -87,18 +94,8 @@ def test_a_head_and_its_dependent_are_swapped_and_drawn_as_they_will_be_written(
     page.keyboard.press("u")
     assert page.locator("#tree .edited").count() == 0
     page.keyboard.press("z")
-    exported(page, tmp_path / "d.jsonl")
-    cli(
-        "treebank",
-        "apply",
-        tmp_path / "a.conllu",
-        "--decisions",
-        tmp_path / "d.jsonl",
-        "--out",
-        tmp_path / "out",
-    )
     swapped = [["dog", "NOUN", 2, "nsubj"], ["sees", "VERB", 0, "root"]]
-    assert (tmp_path / "out" / "a.conllu").read_text() == trees.conllu([swapped])
+    assert applied(page, cli, tmp_path / "a.conllu") == trees.conllu([swapped])
 
 
 def test_a_cycle_is_held_back_until_another_edit_mends_it(review, tmp_path):
@@ -276,19 +273,9 @@ def test_an_entity_is_selected_whole_and_any_span_can_be_made_one(cli, page, tmp
     word(page, last + 1).click(modifiers=["Shift"])
     page.fill("#new-label", "PER")
     page.keyboard.press("Enter")
-    exported(page, tmp_path / "d.jsonl")
-    cli(
-        "treebank",
-        "apply",
-        tmp_path / "a.jsonl",
-        "--decisions",
-        tmp_path / "d.jsonl",
-        "--out",
-        tmp_path / "out",
-    )
     kept = [(form, "O" if tag.endswith("LOC") else tag) for form, tag in pairs[:-2]]
     sentences[number] = [*kept, (pairs[-2][0], "B-PER"), (".", "I-PER")]
-    assert (tmp_path / "out" / "a.jsonl").read_text() == trees.entity_records(sentences)
+    assert applied(page, cli, tmp_path / "a.jsonl") == trees.entity_records(sentences)
 
 
 def test_only_the_rows_in_sight_are_in_the_page(review):
