@@ -1,17 +1,14 @@
 """Measure the retrieval pipeline's data stages.
 
-python benchmarks/retrieval_data.py DATA [greedy] [vocab] [mine] [--copies 1 10 100]
+python benchmarks/retrieval_data.py DATA [greedy] [vocab]
 """
 
 import argparse
-import gzip
 import heapq
-import re
 import tempfile
 from pathlib import Path
 
 import numpy as np
-import psutil
 from scipy.sparse import csr_matrix
 
 from harness import peak_megabytes, platform, timed
@@ -42,7 +39,7 @@ def with_sets(sets, count):
     return picks
 
 
-def greedy_speed(data, copies):
+def greedy_speed(data):
     greedy(*generated(1000), 1000, 5)
     large = generated(10_000_000)
     _, seconds = timed(greedy, *large, 10_000_000, 30_000)
@@ -64,7 +61,7 @@ def greedy_speed(data, copies):
     print(f"apricot, with its compilation: {seconds:.1f} s")
 
 
-def vocabulary(data, copies):
+def vocabulary(data):
     from silversmith.flows.retrieval import VocabConfig, vocab
 
     with tempfile.TemporaryDirectory() as out:
@@ -72,37 +69,11 @@ def vocabulary(data, copies):
     print(f"vocab on acm-cr: {seconds:.0f} s; {outcome.metrics}", flush=True)
 
 
-def mining(data, copies):
-    """Each copy gives its papers new ids. Its triplets are duplicates, which are dropped at the very end."""
-    from silversmith.flows.retrieval import MineConfig, mine
-
-    ids = re.compile(r'("(?:paper_id|link)": "[^"]*)"')
-    texts = {
-        file.name: gzip.decompress(file.read_bytes()).decode() for file in (data / "papers" / "acl").iterdir()
-    }
-    for count in copies:
-        with tempfile.TemporaryDirectory() as scratch:
-            for copy in range(count):
-                for name, text in texts.items():
-                    renamed = ids.sub(rf'\1-{count}-{copy}"', text).encode()
-                    Path(scratch, f"{copy}-{name}").write_bytes(gzip.compress(renamed, 1))
-            outcome, seconds = timed(mine, MineConfig(papers=[scratch], out=f"{scratch}/out"))
-        peak = max(peak_megabytes(child.pid) for child in psutil.Process().children())
-        mined = next(stage["rows_out"] for stage in outcome.stages if stage["stage"] == "assemble")
-        print(
-            f"mine, {count} copies: {seconds:.0f} s, {mined:,} triplets; a worker's peak {peak:.0f} MB",
-            flush=True,
-        )
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", default=["greedy", "vocab", "mine"])
-    parser.add_argument("--copies", type=int, nargs="+", default=[1, 10, 100])
+    parser.add_argument("parts", nargs="*", default=["greedy", "vocab"])
     arguments = parser.parse_args()
     with platform():
         for part in arguments.parts:
-            {"greedy": greedy_speed, "vocab": vocabulary, "mine": mining}[part](
-                arguments.data, arguments.copies
-            )
+            {"greedy": greedy_speed, "vocab": vocabulary}[part](arguments.data)

@@ -7,13 +7,20 @@ python benchmarks/retrieval_sparse.py DATA [step] [encode]
 import argparse
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
+from statistics import median
 
 import torch
 
 import silversmith
 from harness import peak_megabytes, timed
+from silversmith.flows.configs.retrieval import TrainConfig
 from silversmith.models.retrieval.losses import Contrastive, LossWeights
+from silversmith.models.retrieval.network import network_for
+from silversmith.models.runtime import pretrained_network
+from silversmith.models.training.plan import Objective
+from silversmith.models.training.stepping import Stepper, accelerator_for
 from silversmith.tasks.common.reading.records import Request, read_all
 from silversmith.tasks.retrieval.benchmarks import read_benchmark
 from silversmith.tasks.retrieval.layouts import documents_of
@@ -37,46 +44,54 @@ def splade():
     )
 
 
-def steps(whose, columns):
-    """Runs in a process of its own. Gives the seconds of its second step, and its peak memory."""
-    if whose == "ours":
-        encoder = silversmith.load("matcher")
-        loss = Contrastive(encoder.network, LossWeights(1, 2, 3e-4, 1e-4))
-        encoder.network.freeze_embeddings(True)
-        roles = ("query", "positive", "negative")
-        rows = [
-            dict(zip(roles, map(encoder.reader.ids, row), strict=True)) for row in zip(*columns, strict=True)
-        ]
-        arguments = (loss.collate(rows) | {"progress": torch.ones(())},)
-    else:
-        from sentence_transformers.sparse_encoder.losses import SparseMultipleNegativesRankingLoss, SpladeLoss
+def our_step(head, columns):
+    """A matcher's embeddings are frozen, as they are by default. The peer's and the `mlm` head's train."""
+    encoder = silversmith.load("matcher")
+    network, reader = encoder.network, encoder.reader
+    if head == "mlm":
+        shape = replace(network.architecture, head="mlm")
+        network = network_for(pretrained_network(shape.backbone, MINILM), len(encoder.concepts), shape)
+    del encoder
+    loss = Contrastive(network, LossWeights(1, 2, 3e-4, 1e-4))
+    network.freeze_embeddings(head == "matcher")
+    roles = ("query", "positive", "negative")
+    rows = [dict(zip(roles, reader.ids_of(row), strict=True)) for row in zip(*columns, strict=True)]
+    objective = Objective(loss, loss.collate, float, [network.head], contrast=loss.loss)
+    schedule = TrainConfig(papers=["unused"], head=head)
+    stepper = Stepper(accelerator_for(torch.device("cpu")), objective, schedule, splits=1)
+    return lambda: stepper.step([rows], 0, progress=1.0, factor=1.0)
 
-        model = splade()
-        loss = SpladeLoss(model, SparseMultipleNegativesRankingLoss(model), 1e-4, 3e-4)
-        arguments = ([model.tokenize(column) for column in columns], None)
-    optimizer = torch.optim.AdamW(
-        [one for one in loss.train().parameters() if one.requires_grad], 2e-5, fused=True
-    )
+
+def peer_step(columns):
+    from sentence_transformers.sparse_encoder.losses import SparseMultipleNegativesRankingLoss, SpladeLoss
+
+    model = splade()
+    loss = SpladeLoss(model, SparseMultipleNegativesRankingLoss(model), 1e-4, 3e-4).train()
+    features = [model.tokenize(column) for column in columns]
+    optimizer = torch.optim.AdamW(loss.parameters(), 2e-5, fused=True)
 
     def step():
-        value = loss(*arguments)
-        (sum(value.values()) if isinstance(value, dict) else value).backward()
+        sum(loss([dict(one) for one in features], None).values()).backward()
         optimizer.step()
         optimizer.zero_grad()
 
+    return step
+
+
+def steps(whose, columns):
+    """Runs in a process of its own. Gives the median seconds of three steps after the first, and its peak."""
+    step = peer_step(columns) if whose == "SparseEncoder" else our_step(whose, columns)
     step()
-    return timed(step)[1], peak_megabytes()
+    return median(timed(step)[1] for _ in range(3)), peak_megabytes()
 
 
 def training(data):
     titles, abstracts = zip(*corpus(data / "scifact")[0][:32], strict=True)
-    for whose in ("ours", "SparseEncoder"):
+    columns = [list(column) for column in (titles[:16], abstracts[:16], abstracts[16:])]
+    for whose in ("matcher", "mlm", "SparseEncoder"):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            columns = [list(column) for column in (titles[:16], abstracts[:16], abstracts[16:])]
-            print(
-                "{}: {:.1f} s a step, {:.0f} MB".format(whose, *pool.submit(steps, whose, columns).result()),
-                flush=True,
-            )
+            seconds, peak = pool.submit(steps, whose, columns).result()
+        print(f"{whose}: {seconds:.1f} s a step, {peak:.0f} MB", flush=True)
 
 
 def encoding(data):

@@ -126,9 +126,10 @@ def train(config: TrainConfig) -> Outcome:
     claims, rates, split = make_claims(config, device, start.model, config.invented_records)
     probing_claims = probing.probe.submit(claims)
     encoded, probed = examples.encode(examples.choose(claims, config, device), start), probing_claims.result()
-    trained = fitting.train(encoded, claims, start, rates, config, device)
+    few = splitting.with_held_back(claims)
+    trained = fitting.train(encoded, few, start, rates, config, device)
     silver = weighing.weigh(
-        claims, trained.model, config.weighing_claims, config.validation_claims, config.int8, device
+        few, trained.model, config.weighing_claims, config.validation_claims, config.int8, device
     )
     fine_tuned = supervision.fine_tune(sides, silver, config, device) if sides else None
     tuned = weighing.tune(gold, fine_tuned or silver, bool(config.weighing_claims), device) if gold else None
@@ -138,7 +139,7 @@ def train(config: TrainConfig) -> Outcome:
         tuned or fine_tuned or silver,
     )
     comparison = comparing.comparison(
-        gold or (sides[1] if sides else None), claims, config.validation_claims, device
+        gold or (sides[1] if sides else None), few, config.validation_claims, device
     )
     return finish(report, register(final.model, final.best_card(), comparison, report.metrics, split))
 

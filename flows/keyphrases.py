@@ -3,6 +3,7 @@
 from silversmith.errors import SilversmithError
 from silversmith.flows.configs.keyphrases import ExtractConfig, TrainConfig
 from silversmith.flows.session import Outcome, find_device, finish, pipeline_flow
+from silversmith.infra.engine import Device
 from silversmith.infra.tracking.registry import check_name
 from silversmith.tasks.common import predicting
 from silversmith.tasks.common.promotion.loading import share_model
@@ -31,28 +32,30 @@ def train(config: TrainConfig) -> Outcome:
     request = documents_of(request_for(config, TOPIC.chosen(config.topic_field)))
     documents = read(config.documents, request, config.max_rejects)
     documents = limit(documents, config.max_documents, "beyond --max-documents")
-    documents = corpus.deduplicate(corpus.find_candidates(documents, finder, encoder.model))
+    parsing_on = device if config.candidates == "benepar" else Device()
+    documents = corpus.deduplicate(corpus.find_candidates(documents, finder, encoder.model, parsing_on))
     if config.network == "table":
-        encoder = corpus.make_table(documents, encoder)
+        encoder = corpus.make_table(corpus.few(documents), encoder)
     if config.head == "centroids" or config.topic_model == "kmeans":
         documents = corpus.embed_documents(documents, encoder, device)
 
-    idf = corpus.count_words.submit(documents)
-    found = topics.find_topics(documents, config)
+    few = corpus.few(documents)
+    idf = corpus.count_words.submit(few)
+    found = topics.find_topics(few, documents, config)
     kept, split = found.without(config.drop_topics), plan_split(documents, "key", config.validation_share)
     documents = topics.label(documents, found, kept, split)
-    blocks = corpus.cut_blocks(documents, encoder)
-    trained = fitting.train(blocks, documents, found, kept, idf.result(), encoder, finder, config, device)
+    blocks, few = corpus.cut_blocks(documents, encoder), corpus.few(documents)
+    trained = fitting.train(blocks, few, found, kept, idf.result(), encoder, finder, config, device)
 
     learned = None
     if config.ranker == "silver":
-        learned = learning.learn_ranker(trained.model, documents, encoder, config, device)
+        learned = learning.learn_ranker(trained.model, few, encoder, config, device)
         learned = learning.learn_marker(learned, labelled, config.seed, device) if labelled else learned
     model = (learned or trained).model
-    calibrated = fitting.calibrate(model, documents, gold, config, device)
+    calibrated = fitting.calibrate(model, few, gold, config, device)
 
     report = reporting.training_report(found, kept, trained, learned, calibrated)
-    comparison = fitting.comparison(gold, documents, found.names_of(kept), device)
+    comparison = fitting.comparison(gold, few, found.names_of(kept), device)
     registered = register(model, calibrated.card_fields(), comparison, report.metrics, split)
     return finish(report, registered)
 

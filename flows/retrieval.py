@@ -9,7 +9,6 @@ from silversmith.flows.configs.retrieval import (
     SampleConfig,
     Sampling,
     TrainConfig,
-    Triplets,
     VocabConfig,
     Vocabulary,
 )
@@ -22,6 +21,7 @@ from silversmith.tasks.common.promotion.loading import share_model
 from silversmith.tasks.common.promotion.registering import register
 from silversmith.tasks.common.promotion.sharing import SharedModel
 from silversmith.tasks.common.reading.records import request_for
+from silversmith.tasks.common.scanning import FEW_ROWS, thin
 from silversmith.tasks.common.training.fitting import Trained
 from silversmith.tasks.common.training.holdout import Split
 from silversmith.tasks.common.training.pinning import pin_encoder
@@ -36,12 +36,13 @@ from silversmith.tasks.retrieval import (
     mining,
     papers,
     reporting,
+    sampling,
     searches,
     table_examples,
     table_fitting,
     vocabulary,
 )
-from silversmith.tasks.retrieval.settings import DENSE_HEADS
+from silversmith.tasks.retrieval.settings import DENSE_HEADS, PaperFilters
 
 __all__ = [
     "EvaluateConfig",
@@ -59,11 +60,12 @@ __all__ = [
 ]
 
 
-def sampled_papers(inputs: list[str], config: Sampling) -> Shards:
-    """All the papers, for looking up, with `sampled` true for those of the sample."""
-    joined = papers.read_papers(inputs, request_for(config), config.title_field, config.max_rejects)
+def sampled_papers(inputs: list[str], config: Sampling, logged: Shards | None = None) -> Shards:
+    """The sample, for which `sampled` is true, and the papers that it or the `logged` searches refer to."""
+    records = papers.read_papers(inputs, request_for(config), config.title_field, config.max_rejects)
     excluded = papers.read_excluded(config.exclude, config.encoding)
-    return papers.sample(joined, excluded, config, config.size, config.fraction)
+    admission = sampling.Admission(config.narrowed(PaperFilters), excluded)
+    return sampling.sample(records, logged or Shards(), admission, config.size, config.fraction)
 
 
 def chosen_concepts(
@@ -78,11 +80,6 @@ def chosen_concepts(
     phrases = vocabulary.top_phrases(sampled, extractor, config.phrases_per_document, device)
     postings = vocabulary.postings(phrases, config.min_documents, encoder)
     return vocabulary.choose(postings, phrases.count, config)
-
-
-def mined_triplets(sampled: Shards, config: Triplets) -> Shards:
-    logged = searches.read_searches(config.queries, config.max_rejects)
-    return mining.mine_triplets(sampled, logged, config, config.per_source)
 
 
 @pipeline_flow("retrieval")
@@ -109,7 +106,10 @@ def vocab(config: VocabConfig) -> Outcome:
 @pipeline_flow("retrieval")
 def mine(config: MineConfig) -> Outcome:
     """Mine triplets from titles, citations, keyphrases and searches, and write them as Parquet."""
-    triplets = mined_triplets(sampled_papers(config.papers, config), config)
+    logged = searches.read_searches(config.queries, config.max_rejects)
+    triplets = mining.mine_triplets(
+        sampled_papers(config.papers, config, logged), logged, config, config.per_source
+    )
     publish(triplets, config.out)
     return finish(data_reports.triplet_report(mining.summarise(triplets), config.sources))
 
@@ -118,24 +118,27 @@ def trained_sparse(
     blueprint: fitting.Blueprint,
     sampled: Shards,
     triplets: Shards,
+    few: Shards,
     split: Split,
     config: TrainConfig,
     device: Device,
 ) -> tuple[Trained | None, Trained]:
-    """The pretraining, if there is one, and the training."""
+    """The pretraining, if there is one, and the training. `few` of the triplets stand for them all."""
     examples = fitting.tokenise_triplets.submit(triplets, split, blueprint)
-    model, masked = fitting.start(triplets, split, blueprint, config.seed), None
+    model, masked = fitting.start(few, split, blueprint, config.seed), None
     if config.pretraining_steps:
         texts = fitting.tokenise_papers(sampled, split, blueprint)
-        masked = fitting.pretrain(texts, model, sampled, split, config.for_pretraining(), device)
+        some = thin(sampled, FEW_ROWS, "id")
+        masked = fitting.pretrain(texts, model, some, split, config.for_pretraining(), device)
         model = masked.model
-    return masked, fitting.train(examples.result(), model, triplets, split, config, device)
+    return masked, fitting.train(examples.result(), model, few, split, config, device)
 
 
 def trained_table(
     grown: SharedModel | None,
     sampled: Shards,
     triplets: Shards,
+    few: Shards,
     split: Split,
     config: TrainConfig,
     device: Device,
@@ -145,7 +148,7 @@ def trained_table(
         [table_examples.crop_papers(sampled, split, config.crops, False), mined.result()]
     )
     start = table_fitting.TableStart(config.table_width, grown)
-    validation = table_fitting.Validation(triplets, split, config.validation_triplets)
+    validation = table_fitting.Validation(few, split, config.validation_triplets)
     schedule = config.model_copy(update={"head_learning_rate": config.table_learning_rate})
     return table_fitting.train_table(examples, start, validation, schedule, device)
 
@@ -163,9 +166,9 @@ def train(config: TrainConfig) -> Outcome:
     given = handover.sort_inputs(config.papers, config.vocabulary, config.triplets)
     needs_papers = given.needs_papers(bool(config.exclude), bool(config.pretraining_steps))
 
-    sampled = (
-        sampled_papers(given.papers, config) if needs_papers or (is_dense and given.papers) else Shards()
-    )
+    logged = searches.read_searches([] if given.triplets else config.queries, config.max_rejects)
+    reads_papers = needs_papers or (is_dense and given.papers)
+    sampled = sampled_papers(given.papers, config, logged) if reads_papers else Shards()
     chosen = (
         None
         if given.vocabulary
@@ -174,24 +177,23 @@ def train(config: TrainConfig) -> Outcome:
     if given.triplets:
         triplets, mined = handover.read_triplets(given.triplets, config.max_rejects), None
     else:
-        triplets = mined_triplets(sampled, config)
+        triplets = mining.mine_triplets(sampled, logged, config, config.per_source)
         mined = mining.summarise(triplets)
     concepts = handover.concept_names(given.vocabulary, chosen, old_concepts)
 
     split, masked = held_back.hold_back(triplets, config.validation_share), None
+    few = held_back.enough(triplets, config.validation_triplets, config.validation_share)
     if pretrained and not is_dense:
         blueprint = fitting.Blueprint.of(pretrained, concepts, config)
-        masked, trained = trained_sparse(blueprint, sampled, triplets, split, config, device)
+        masked, trained = trained_sparse(blueprint, sampled, triplets, few, split, config, device)
     else:
-        table = trained_table(grown, sampled, triplets, split, config, device)
+        table = trained_table(grown, sampled, triplets, few, split, config, device)
         shape = table_fitting.DenseParts(table.model, concepts, pretrained, config.max_length)
-        trained = Trained(
-            table_fitting.make_encoder(triplets, "positive", shape, True, device), table.history
-        )
+        trained = Trained(table_fitting.make_encoder(few, "positive", shape, True, device), table.history)
     scoring, quality = judging.tuned(trained.model, benchmark, config.beta, config.fusion, device)
 
     data = data_reports.of_training(chosen, mined, config.sources)
     report = reporting.training_report(data, masked, trained, quality)
-    comparison = judging.comparison(benchmark, triplets, config.validation_triplets, device)
+    comparison = judging.comparison(benchmark, few, config.validation_triplets, device)
     registered = register(trained.model, {"scoring": vars(scoring)}, comparison, report.metrics, split)
     return finish(report, registered)

@@ -20,7 +20,9 @@ from silversmith.infra import settings, storage, terminal
 from silversmith.infra.engine import Device, cluster
 from silversmith.infra.engine.jobs import holding
 from silversmith.infra.engine.runner import Runner
+from silversmith.infra.engine.staffing import Staff
 from silversmith.infra.engine.steps import RUNNER
+from silversmith.infra.gpus import count_gpus
 from silversmith.infra.services.processes import guard_embedded_server
 from silversmith.infra.tracking.runs import RUN, start_run
 from silversmith.infra.urls import absolute, is_remote, name_of, redact
@@ -113,12 +115,15 @@ def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -
         storage.explained("use the storage"),
         start_run(pipeline, str(flow_run.name), config.model_dump(mode="json"), tags) as run,
         holding(RUN, run),
-        Runner(settings.storage_root(), partial(cluster.connect, config.workers)) as runner,
+        Runner(
+            settings.storage_root(), partial(cluster.connect, config.workers), config.worker_wait
+        ) as runner,
     ):
         if run.url:
             create_link_artifact(run.url, "This run in MLflow", description="MLflow")
         check_outputs(config)
         if settings.scheduler_address():
+            Staff(runner.client(), {}, config.worker_wait).wait()
             cluster.check_visible(runner.client(), _paths_for_workers(config))
         return function(config)
 
@@ -144,7 +149,7 @@ def pipeline_flow(pipeline: str) -> Callable[[Callable[[Config], Outcome]], Call
 def one_cluster() -> Iterator[None]:
     """Let all the flows within share a cluster, in place of each starting its own."""
     with (
-        cluster.connect(gpu=bool(cluster.count_gpus())) as client,
+        cluster.connect(gpus=count_gpus()) as client,
         patch.dict(os.environ, DASK_SCHEDULER_ADDRESS=client.scheduler.address),
     ):
         yield

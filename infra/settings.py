@@ -13,6 +13,7 @@ from silversmith.errors import SilversmithError
 from silversmith.infra.urls import absolute
 
 SERVICES = "services.json"
+WORKER_WAIT = 180.0
 
 
 def home() -> Path:

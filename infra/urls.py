@@ -3,7 +3,8 @@
 import os
 import re
 
-_USERINFO = re.compile(r"(?<=://)(?:[^/\s:]*:(?!\d+/)\S*|[^/\s]*)@")
+# In Azure's URLs, what stands before the @ is a container.
+_USERINFO = re.compile(r"(?<=://)(?<!abfs://)(?<!abfss://)(?:[^/\s:]*:(?!\d+/)\S*|[^/\s]*)@")
 _QUERY = re.compile(r"(https?://[^\s?]*)\?[^\s'\"]*")
 
 

@@ -1,23 +1,20 @@
-"""Run a network over many inputs with little padding."""
+"""Put inputs into batches with little padding."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-_BATCH_PIECES = {"cpu": 2048, "cuda": 32_768}
+BATCH_PIECES = {"cpu": 2048, "cuda": 32_768}
 
 
-def by_length(lengths: Sequence[int], device: torch.device) -> Iterator[list[int]]:
-    """The inputs' numbers, in batches of like length."""
+def by_length(lengths: Sequence[int], pieces: int) -> Iterator[list[int]]:
+    """The inputs' numbers, in batches of like length that have at most so many pieces once padded."""
     batch: list[int] = []
     for number in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[number] > _BATCH_PIECES[device.type]:
+        if batch and (len(batch) + 1) * lengths[number] > pieces:
             yield batch
             batch = []
         batch.append(number)
@@ -40,15 +37,3 @@ def padded(sequences: Sequence[Sequence[int]], pad: int) -> tuple[Tensor, Tensor
 
 def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
     return (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
-
-
-@torch.no_grad()
-def embed(encoder: Any, sequences: Sequence[Sequence[int]]) -> np.ndarray:
-    """The mean of each sequence's token states, at length 1."""
-    vectors = np.zeros((len(sequences), encoder.config.hidden_size), np.float32)
-    for numbers in by_length([len(ids) for ids in sequences], encoder.device):
-        inputs = padded([sequences[number] for number in numbers], encoder.config.pad_token_id or 0)
-        ids, mask = (tensor.to(encoder.device) for tensor in inputs)
-        states = encoder(input_ids=ids, attention_mask=mask).last_hidden_state
-        vectors[numbers] = functional.normalize(masked_mean(states, mask), dim=-1).cpu().numpy()
-    return vectors

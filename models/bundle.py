@@ -36,6 +36,11 @@ def pipeline_of(folder: Path) -> str:
     return _read(folder)["pipeline"]
 
 
+def packages_of(folder: Path) -> list[str]:
+    """The optional packages that the model cannot run without."""
+    return _read(folder).get("packages", [])
+
+
 class _Card(dict[str, Any]):
     def __missing__(self, name: str) -> Any:
         raise SilversmithError(f"The model's {CARD} lacks {name!r}. Export the model again.")

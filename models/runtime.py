@@ -27,6 +27,14 @@ def pick_device(device: str) -> "torch.device":
     return torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
 
 
+def half_type(device: "torch.device") -> "torch.dtype":
+    """bfloat16, unless the device is a GPU that would only emulate it, which is slower than float32."""
+    import torch
+
+    is_older = device.type == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.float16 if is_older else torch.bfloat16
+
+
 def cpu_has_bfloat16() -> bool:
     """Without such instructions, bfloat16 is slower than float32."""
     import torch
@@ -69,6 +77,20 @@ def pretrained(loader: Any, name: str, **options: Any) -> Any:
         return loader.from_pretrained(name, **options)
 
 
+def pretrained_network(loader: Any, name: str, **options: Any) -> Any:
+    """In float32, whatever it was saved in. Our own layers are, and half precision is autocast's work."""
+    return pretrained(loader, name, dtype="float32", **options)
+
+
+def empty_network(loader: Any, folder: Path) -> Any:
+    """The network of a saved model's config, ready for `load_weights`."""
+    from transformers import AutoConfig
+    from transformers.initialization import no_init_weights
+
+    with no_init_weights():
+        return loader.from_config(pretrained(AutoConfig, str(folder)), dtype="float32")
+
+
 @dataclass(frozen=True)
 class Pretrained:
     """A model to start from. `revision` is its commit on the hub, or the digest of its folder."""
@@ -78,6 +100,9 @@ class Pretrained:
 
     def load(self, loader: Any, **options: Any) -> Any:
         return pretrained(loader, self.name, revision=self.revision, **options)
+
+    def network(self, loader: Any, **options: Any) -> Any:
+        return pretrained_network(loader, self.name, revision=self.revision, **options)
 
     @lru_cache(maxsize=2)  # noqa: B019
     def tokenizer(self) -> Any:

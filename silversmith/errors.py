@@ -1,5 +1,10 @@
 """The exceptions that users are meant to see."""
 
+import logging
+
+# For what goes wrong and is worked around. A flow shows what its workers log here.
+LOG = logging.getLogger("silversmith")
+
 
 class SilversmithError(Exception):
     """A problem that the user can mend. The message names the value, the place and the fix."""

@@ -160,3 +160,50 @@ def fit_line(points: Shards, marker: str, name: str) -> tuple[float, int]:
     line = Line(0.2, marker)
     train_network(line.objective(), points, schedule(epochs=1, batch_size=4), Device())
     return line.slope.item(), line.steps
+
+
+def ends_in_seven(row):
+    return row["id"].endswith("7")
+
+
+def last_digit(row):
+    return row["id"][-1]
+
+
+@step.per_shard(TEXT)
+def count_rows(rows, device: Device):
+    return [row | {"text": str(len(rows))} for row in rows]
+
+
+@step.per_shard(TEXT)
+def last_word(rows, words: list[str]):
+    return [row | {"text": words[-1]} for row in rows]
+
+
+@step.map_reduce(TEXT, "id")
+def last_word_of_group(key, rows, words: list[str]):
+    return last_word.function(rows, words)
+
+
+class Pairs(torch.nn.Module):
+    """Learns to tell each row's vector from the others'. It has `room` for only so many rows at once."""
+
+    def __init__(self, room=100):
+        super().__init__()
+        torch.manual_seed(0)
+        self.layer, self.room = torch.nn.Linear(2, 3), room
+
+    def forward(self, batch):
+        if len(batch["x"]) > self.room:
+            raise torch.OutOfMemoryError("CUDA out of memory.")
+        return self.layer(torch.stack([(9 * batch["x"]).sin(), batch["x"]], 1))
+
+    def objective(self):
+        return Objective(self, collate, self.moved, contrast=contrast)
+
+    def moved(self):
+        return (self.layer.weight - Pairs().layer.weight).abs().sum().item()
+
+
+def contrast(vectors, progress):
+    return torch.nn.functional.cross_entropy(vectors @ vectors.T, torch.arange(len(vectors))) + progress

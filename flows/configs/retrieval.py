@@ -165,7 +165,7 @@ class IndexConfig(FlowConfig, Adapts, ReadsCorpus):
     )
     precision: Literal["int8", "float32"] | None = setting(
         None,
-        "How documents are encoded on a CPU. The default is the index's own, else int8, which is faster.",
+        "How documents are encoded. The default is the index's own, else int8: half precision on a GPU.",
     )
     add: bool = setting(False, "Keep the index's other documents too.")
     remove: list[str] = setting([], "The ids of documents to take out.")
@@ -193,5 +193,5 @@ class EvaluateConfig(FlowConfig, Adapts):
         None, f"{_MODELS} The default is retrieval if it is registered, else best."
     )
     precision: Literal["int8", "float32"] = setting(
-        "int8", "How documents are encoded on a CPU; int8 is faster."
+        "int8", "How documents are encoded. int8 is faster, and means half precision on a GPU."
     )

@@ -71,7 +71,10 @@ services:
   gpu-worker:
     <<: *image
     profiles: [gpu]
-    command: dask worker tcp://dask-scheduler:8786 --nthreads 1 --memory-limit 0 --resources GPU=1 --no-dashboard
+    # A worker for each GPU. The host needs NVIDIA driver 580 or later.
+    command: python -m silversmith.infra.deploy.gpu_workers tcp://dask-scheduler:8786
+    # NCCL passes gradients through shared memory, of which a container has only 64 MB.
+    shm_size: 2gb
     environment: *storage
     deploy:
       resources: { reservations: { devices: [{ driver: nvidia, count: all, capabilities: [gpu] }] } }

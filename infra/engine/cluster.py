@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from importlib.machinery import ModuleSpec
 from unittest.mock import patch
@@ -15,10 +15,11 @@ from distributed import Client, Nanny, Scheduler, SpecCluster
 
 from silversmith.errors import SilversmithError
 from silversmith.infra import settings
-from silversmith.infra.engine.jobs import Device
+from silversmith.infra.gpus import count_gpus, worker_environments
 
 GPU = {"GPU": 1}
 
+_IS_LOCAL = "silversmith-local"
 _LOOPBACK = "127.0.0.1"
 _LOCAL_CONFIG = {
     # Dask's default hands freed memory back at once, and torch then spends its time on page faults.
@@ -34,7 +35,7 @@ _LOCAL_CONFIG = {
 
 
 @contextmanager
-def _local_cluster(workers: int | None, gpu: bool, port: int = 0) -> Iterator[SpecCluster]:
+def _local_cluster(workers: int | None, gpus: int, port: int = 0) -> Iterator[SpecCluster]:
     options = {
         "host": _LOOPBACK,
         "dashboard_address": f"{_LOOPBACK}:0",
@@ -46,9 +47,12 @@ def _local_cluster(workers: int | None, gpu: bool, port: int = 0) -> Iterator[Sp
         # Imports and rows are many objects with no cycles, which Python would search again and again.
         "preload": ["import gc; gc.set_threshold(100_000)"],
     }
+    # The other workers see no GPU, so that no library of theirs can take one's memory.
+    of_gpus = [{"resources": GPU, "env": environment} for environment in worker_environments(gpus)]
+    others = {"env": {"CUDA_VISIBLE_DEVICES": ""}} if gpus else {}
     nannies = {
-        number: {"cls": Nanny, "options": {**options, "resources": GPU if gpu and number == 0 else None}}
-        for number in range(workers or CPU_COUNT)
+        number: {"cls": Nanny, "options": options | (of_gpus[number] if number < gpus else others)}
+        for number in range(workers or max(CPU_COUNT, gpus))
     }
     scheduler = {"host": _LOOPBACK, "port": port, "dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
     with (
@@ -59,12 +63,13 @@ def _local_cluster(workers: int | None, gpu: bool, port: int = 0) -> Iterator[Sp
             nannies, {"cls": Scheduler, "options": scheduler}, silence_logs=logging.CRITICAL
         ) as local,
     ):
+        local.scheduler.set_metadata([_IS_LOCAL], True)
         yield local
 
 
 @contextmanager
-def connect(workers: int | None = None, gpu: bool = False) -> Iterator[Client]:
-    """A client. A local cluster has a worker per core, and with `gpu` its first one is a GPU worker."""
+def connect(workers: int | None = None, gpus: int = 0) -> Iterator[Client]:
+    """A client. A local cluster has a worker per core, and each of the `gpus` has one of them."""
     # Prefect's log handler would print every step of the cluster's life.
     logging.getLogger("distributed").setLevel(logging.ERROR)
     if address := settings.scheduler_address():
@@ -77,7 +82,7 @@ def connect(workers: int | None = None, gpu: bool = False) -> Iterator[Client]:
         with closing(client):
             yield client
         return
-    with _local_cluster(workers, gpu) as cluster, closing(Client(cluster)) as client:
+    with _local_cluster(workers, gpus) as cluster, closing(Client(cluster)) as client:
         yield client
 
 
@@ -86,40 +91,13 @@ def workers_with(client: Client, resources: Mapping[str, int]) -> list[str]:
     return [address for address, worker in workers if all(map(worker["resources"].get, resources))]
 
 
-def count_gpus() -> int:
-    # Not at the top, because some flows need no torch.
-    import torch
-
-    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+def is_local(client: Client) -> bool:
+    """Whether the cluster is one of our own, which no further worker will join."""
+    return client.get_metadata(_IS_LOCAL, False)
 
 
-def find_device(choice: str, client: Callable[[], Client]) -> Device:
-    """A local cluster's GPUs are this machine's. Any other's are those of its workers labelled GPU."""
-    if choice == "cpu":
-        return Device()
-    if settings.scheduler_address():
-        labelled = workers_with(client(), GPU)
-        gpus = min(client().run(count_gpus, workers=labelled or None).values(), default=0)
-    else:
-        labelled = ["the first worker"] if (gpus := count_gpus()) else []
-    if choice == "cuda" and not (labelled and gpus):
-        raise SilversmithError(
-            "The device is cuda, but no Dask worker has a GPU. "
-            "Use --device cpu, or start one with `dask worker --resources GPU=1`."
-        )
-    return Device("cuda" if gpus else "cpu", gpus, bool(labelled))
-
-
-def check_visible(client: Client, paths: Sequence[str], seconds: int = 120) -> None:
+def check_visible(client: Client, paths: Sequence[str]) -> None:
     """Refuse local paths that this process sees and some worker does not."""
-    if not client.scheduler_info(n_workers=1)["workers"]:
-        try:
-            client.wait_for_workers(1, timeout=seconds)
-        except TimeoutError as error:
-            raise SilversmithError(
-                f"The Dask scheduler at {client.scheduler.address} has no workers. "
-                "Start one with `dask worker`."
-            ) from error
     for path in filter(os.path.exists, paths):
         if blind := [worker for worker, sees in client.run(os.path.exists, path).items() if not sees]:
             raise SilversmithError(
@@ -130,5 +108,5 @@ def check_visible(client: Client, paths: Sequence[str], seconds: int = 120) -> N
 
 if __name__ == "__main__":
     # The cluster of `silversmith up`. Its arguments are the port and the number of workers.
-    with suppress(KeyboardInterrupt), _local_cluster(int(sys.argv[2]), bool(count_gpus()), int(sys.argv[1])):
+    with suppress(KeyboardInterrupt), _local_cluster(int(sys.argv[2]), count_gpus(), int(sys.argv[1])):
         threading.Event().wait()

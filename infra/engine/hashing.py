@@ -4,7 +4,10 @@ import dataclasses
 import hashlib
 import json
 import random
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
 
 
 def digest_of(content: bytes) -> str:
@@ -33,3 +36,24 @@ def draw(*parts: Any) -> float:
 
 def seeded(*parts: Any) -> random.Random:
     return random.Random(fingerprint(*parts))
+
+
+def in_groups(
+    items: Iterable[Item], size_of: Callable[[Item], float], name_of: Callable[[Item], str]
+) -> Iterator[list[Item]]:
+    """Groups of neighbours whose sizes add up to about 1. An item of a half or more is alone.
+
+    The items' names decide where a group ends, so an added item upsets few groups.
+    """
+    group, total = list[Item](), 0.0
+    for item in items:
+        if (size := size_of(item)) >= 0.5 and group:
+            yield group
+            group, total = [], 0.0
+        group.append(item)
+        total += size
+        if total >= 2 or (total >= 0.5 and draw(name_of(item)) < 2 * size):
+            yield group
+            group, total = [], 0.0
+    if group:
+        yield group

@@ -1,5 +1,6 @@
 """A job is one call of a function on a worker. This is what the function can do while it runs."""
 
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,20 +11,25 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from silversmith.infra import settings, storage
+from silversmith.infra import settings
 from silversmith.infra.engine.hashing import fingerprint
 from silversmith.infra.engine.shards import Folder, Shard, Shards, write_shard
+from silversmith.infra.storage.digests import folder_digest
 
 Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
 class Device:
-    """Where a network runs. If `labelled`, a job that is given it goes to a worker with the resource GPU."""
+    """Where a network runs. If `labelled`, a job that is given it goes to a worker with the resource GPU.
+
+    One that `awaits_gpu` gives way to such a worker, if one has joined by the time that a step starts.
+    """
 
     type: str = "cpu"
     gpus: int = 0
     labelled: bool = field(default=False, compare=False)
+    awaits_gpu: bool = field(default=False, compare=False)
 
 
 @dataclass
@@ -37,6 +43,7 @@ class Counts:
     dropped: Counter[str] = field(default_factory=Counter)
     written: list[Shard] = field(default_factory=list)
     rejects: str | None = None
+    warn: Callable[[str], None] = warnings.warn
 
 
 # A step's function can be called by itself too, and then nobody reads its counts.
@@ -90,7 +97,7 @@ def new_folder() -> Path:
 
 def keep_folder(folder: Path) -> Folder:
     """What the job returns in place of its `new_folder`, whose files are stored once it has returned."""
-    return Folder(COUNTS.get().prefix, storage.folder_digest(folder))
+    return Folder(COUNTS.get().prefix, folder_digest(folder))
 
 
 def checkpoint_url() -> str:

@@ -4,34 +4,39 @@ import json
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import cloudpickle
 import dask
 import prefect
-from distributed import Client, Future, KilledWorker, get_worker, wait
+from distributed import Client, Future, KilledWorker, wait
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
 
 from silversmith.errors import SilversmithError, StorageUnavailable
-from silversmith.infra import terminal
+from silversmith.infra import settings, terminal
 from silversmith.infra.engine import cluster
+from silversmith.infra.engine.cluster import GPU
+from silversmith.infra.engine.dispatch import Job
 from silversmith.infra.engine.jobs import COUNTS, Counts, Device, holding
 from silversmith.infra.engine.keys import forget_code
-from silversmith.infra.engine.receipts import Receipt, as_failure, perform, result_type, stored_receipts
+from silversmith.infra.engine.receipts import Receipt, as_failure, result_type, stored_receipts
 from silversmith.infra.engine.shards import Shard
 from silversmith.infra.engine.shuffle import Shuffle
+from silversmith.infra.engine.staffing import Staff, device_here, device_on
 from silversmith.infra.engine.steps import RUNNER, Step, job_keys
+from silversmith.infra.settings import WORKER_WAIT
 from silversmith.infra.urls import redact
 
 RETRY_SECONDS = [2.0, 10.0]
 
 _POLL_SECONDS = 0.5
 _ARTIFACT_SECONDS = 3
-_NO_WORKER_SECONDS = 180
+_LARGE_BYTES, _MANY_JOBS = 2**16, 16
 
 
 @dataclass
@@ -80,45 +85,23 @@ def _shown(stage: Stage) -> Iterator[None]:
         prefect.get_run_logger().info("%s; dropped: %s", line, json.dumps(stage.dropped))
 
 
-def _send_progress(topic: str, key: str, share: float) -> None:
-    worker = get_worker()
-    # Dask cannot stop a running task, and a training would go on for hours after its flow had gone.
-    if getattr(worker.state.tasks.get(f"{topic}-{key}"), "state", "cancelled") == "cancelled":
-        raise SilversmithError("The run was stopped.")
-    worker.log_event(topic, [key, share])
-
-
-@dataclass(frozen=True)
-class _Job:
-    function: Callable[..., Any]
-    own: tuple[Any, ...]
-    shared: tuple[Any, ...]
-    counts: Counts
-    digests: Mapping[str, str]
-
-    @property
-    def place(self) -> str:
-        given = [one for value in self.own for one in (value if isinstance(value, list) else [value])]
-        urls = [redact(one.url) for one in given if hasattr(one, "url")]
-        return f"The {self.counts.name} stage" + (f", on {', '.join(urls[:3])}," if urls else "")
-
-    def run(self, *partition: Any) -> Receipt | SilversmithError:
-        try:
-            return perform(self.function, (*partition, *self.own, *self.shared), self.counts, self.digests)
-        except Exception as error:
-            # Raised here, a user's mistake would be logged as the worker's crash.
-            return as_failure(error, self.place)
+def _warn(message: str) -> None:
+    terminal.say(f"warning: {message}", stderr=True)
+    prefect.get_run_logger().warning("%s", message)
 
 
 class Runner(ExitStack):
-    """Steps are called inside one. `connect` is called only once there is something to compute."""
+    """Steps are called inside one. `connect(gpus)` is called only once there is something to compute.
 
-    def __init__(self, root: str, connect: Callable[[bool], Any]) -> None:
+    It waits `patience` seconds for a worker that is missing.
+    """
+
+    def __init__(self, root: str, connect: Callable[[int], Any], patience: float = WORKER_WAIT) -> None:
         super().__init__()
-        self.root, self._connect, self._lock = root, connect, threading.Lock()
+        self.root, self.patience, self._connect, self._lock = root, patience, connect, threading.Lock()
         self._stages: dict[object, Stage] = {}
         self._client: Client | None = None
-        self._gpu = self._closed = False
+        self._gpus, self._closed = 0, False
 
     def __enter__(self) -> "Runner":
         forget_code()
@@ -141,21 +124,32 @@ class Runner(ExitStack):
         with self._lock:
             if self._closed:
                 raise SilversmithError("The run was stopped.")
-            self._client = self._client or self.enter_context(self._connect(self._gpu))
+            self._client = self._client or self.enter_context(self._connect(self._gpus))
             return self._client
 
     def device(self, choice: str) -> Device:
         """What `auto`, `cpu` or `cuda` comes to on this cluster. Ask before the first step."""
-        device = cluster.find_device(choice, self.client)
-        self._gpu |= device.labelled
+        if choice == "cpu":
+            return Device()
+        if settings.scheduler_address():
+            return device_on(self.client(), choice, self.patience)
+        self._gpus = (device := device_here(choice)).gpus
         return device
+
+    def _current(self, value: Any) -> Any:
+        """A step's argument. A device that awaits a GPU worker becomes that of one which has joined."""
+        if not (isinstance(value, Device) and value.awaits_gpu and cluster.workers_with(self.client(), GPU)):
+            return value
+        terminal.say(f"A GPU worker has joined, and {COUNTS.get().name} runs on it.", stderr=True)
+        return self.device("auto")
 
     def task(self, step: Step[..., Any]) -> Any:
         def run(*arguments: Any, **named: Any) -> Any:
             stage = self._stages[run] = Stage(f"{self.root}/stages/{step.cache_name}", name=step.name)
             try:
                 with holding(COUNTS, stage), _shown(stage):
-                    return step.plan(step, *step.signature.bind(*arguments, **named).args)
+                    given = step.signature.bind(*arguments, **named).args
+                    return step.plan(step, *map(self._current, given))
             except Exception as error:
                 if not self._closed:
                     terminal.say(f"{step.name}: failed", stderr=True, style="red")
@@ -181,15 +175,15 @@ class Runner(ExitStack):
         keys, digests = job_keys(function, each, shared)
         receipts, topic = stored_receipts(stage.prefix, keys), f"{stage.name}-{uuid.uuid4().hex[:8]}"
         missing = {key: number for number, key in enumerate(keys) if key not in receipts}
-        jobs = {}
-        for key, number in missing.items():
-            counts = Counts(f"{stage.prefix}/{key}", partial(_send_progress, topic, key), stage.name)
-            jobs[key] = _Job(function, own[number], shared, counts, digests)
-        if jobs:
-            labelled = any(isinstance(value, Device) and value.labelled for value in shared)
+        if missing:
+            jobs = [Job(stage.name, stage.prefix, topic, key, own[number]) for key, number in missing.items()]
+            resources = GPU if any(isinstance(value, Device) and value.labelled for value in shared) else {}
             partitions = shuffle.delayed() if shuffle else []
             given = [partitions[number] for number in missing.values()] if shuffle else None
-            receipts |= self._compute(jobs, given, topic, cluster.GPU if labelled else {})
+            futures = self._submit(
+                jobs, cloudpickle.dumps((function, shared, digests)), given, resources or None
+            )
+            receipts |= self._gather(dict(zip(futures, jobs, strict=True)), topic, resources)
         stage.computed += len(missing)
         stage.reused += len(keys) - len(missing)
         for key in keys:
@@ -199,48 +193,49 @@ class Runner(ExitStack):
         return [result_type(function).validate_python(receipts[key]["result"]) for key in keys]
 
     def _submit(
-        self,
-        jobs: dict[str, _Job],
-        partitions: list[Any] | None,
-        topic: str,
-        resources: dict[str, int] | None,
+        self, jobs: list[Job], common: Any, partitions: list[Any] | None, resources: dict[str, int] | None
     ) -> list[Future[Any]]:
-        names = [f"{topic}-{key}" for key in jobs]
+        client, names = self.client(), [f"{job.topic}-{job.key}" for job in jobs]
+        if len(common) > _LARGE_BYTES and len(jobs) > _MANY_JOBS:
+            # As a task's result it travels once to each worker, and not with each job.
+            common = client.submit(bytes, common, key=f"arguments-{jobs[0].topic}")
         if partitions is None:
             # Delayed calls would do here too, but cost more for each shard.
-            return self.client().map(_Job.run, list(jobs.values()), key=names, resources=resources)
+            return client.map(Job.run, jobs, [common] * len(jobs), key=names, resources=resources)
         calls = [
-            dask.delayed(partial(_Job.run, job), name=f"job-{name}")(partition, dask_key_name=name)
-            for job, partition, name in zip(jobs.values(), partitions, names, strict=True)
+            dask.delayed(partial(Job.run, job), name=f"job-{name}")(common, partition, dask_key_name=name)
+            for job, partition, name in zip(jobs, partitions, names, strict=True)
         ]
-        return self.client().compute(calls, resources=resources, optimize_graph=False)
+        return client.compute(calls, resources=resources, optimize_graph=False)
 
-    def _compute(
-        self, jobs: dict[str, _Job], partitions: list[Any] | None, topic: str, resources: dict[str, int]
+    def _gather(
+        self, pending: dict[Future[Any], Job], topic: str, resources: dict[str, int]
     ) -> dict[str, Receipt]:
-        client, receipts, staffed = self.client(), {}, time.monotonic()
-        pending = dict(zip(self._submit(jobs, partitions, topic, resources or None), jobs, strict=True))
+        client, receipts, total = self.client(), dict[str, Receipt](), len(pending)
+        staff, warned = Staff(client, resources, self.patience), set[str]()
         try:
             while pending:
-                if cluster.workers_with(client, resources):
-                    staffed = time.monotonic()
-                elif time.monotonic() - staffed > _NO_WORKER_SECONDS:
-                    kind = "GPU workers" if resources else "workers"
-                    raise SilversmithError(f"The cluster has lost all its {kind}. Start some, and run again.")
+                staff.present()
                 with suppress(TimeoutError), client.as_current():
                     # Each future that is waited for costs the scheduler's thread a task of its own.
                     wait(list(pending)[-64:], timeout=_POLL_SECONDS)
-                done = [future for future in pending if future.done()]
+                done, partly = [future for future in pending if future.done()], {}
+                for _, (key, news) in client.get_events(topic):
+                    if not isinstance(news, str):
+                        partly[key] = news
+                    elif news not in warned:
+                        warned.add(news)
+                        _warn(news)
                 for future, receipt in zip(done, client.gather(done), strict=True):
                     if isinstance(receipt, SilversmithError):
                         raise receipt
-                    receipts[pending.pop(future)] = receipt
-                partly = {key: share for _, (key, share) in client.get_events(topic) if key not in receipts}
-                COUNTS.get().progress((len(receipts) + sum(partly.values())) / len(jobs))
+                    receipts[pending.pop(future).key] = receipt
+                shares = (share for key, share in partly.items() if key not in receipts)
+                COUNTS.get().progress((len(receipts) + sum(shares)) / total)
         except KilledWorker as error:
-            job = jobs.get(str(error.task).rpartition("-")[2]) or next(iter(jobs.values()))
+            jobs = {future.key: job for future, job in pending.items()}
             raise SilversmithError(
-                f"{job.place} killed its worker every time. "
+                f"{jobs.get(error.task, next(iter(jobs.values()))).place} killed its worker every time. "
                 "The likely cause is too little memory: try fewer --workers."
             ) from error
         finally:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import pyarrow.parquet as pq
 
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
-from silversmith.infra.engine.hashing import digest_of
+from silversmith.infra.engine.hashing import digest_of, in_groups
 from silversmith.infra.urls import redact
 
 FORMAT_VERSION = 1
@@ -53,6 +54,15 @@ class Shards:
     @property
     def count(self) -> int:
         return sum(shard.count for shard in self.parts)
+
+    def placed(self) -> list[tuple[int, Shard]]:
+        """Each shard, after the number of its first row."""
+        return list(zip(accumulate((one.count for one in self.parts), initial=0), self.parts, strict=False))
+
+    def grouped(self, rows: int, shards: int) -> list["Shards"]:
+        """In order, in groups of about so many rows, or so many shards if that is less."""
+        groups = in_groups(self.parts, lambda one: max(one.count / rows, 1 / shards), lambda one: one.digest)
+        return [Shards(tuple(group)) for group in groups]
 
     def rows(self, columns: Sequence[str] | None = None) -> Iterator[Row]:
         return (row for shard in self.parts for row in shard.table(columns).to_pylist())

@@ -4,18 +4,21 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
 
-from silversmith.infra.engine.shards import Row, Shards
+from silversmith.infra.engine.shards import Row, Shard, Shards
 
 Map = str | Callable[[pa.Table], pa.Table]
+
+_TASK_ROWS, _TASK_SHARDS = 8000, 10
 
 
 @dataclass(frozen=True)
 class Shuffle:
-    """`load(shard, number of its input, its own number, argument)` gives a table with a column `key`."""
+    """`load(shard, number of its input, of its first row, argument)` gives a table with a column `key`."""
 
     inputs: Sequence[Shards]
     partitions: int
@@ -32,16 +35,18 @@ class Shuffle:
             if not data.parts:
                 sides.append([None] * self.partitions)
                 continue
-            numbered = list(enumerate(data.parts))
-            frame = dd.from_map(frame_of, numbered, meta=frame_of(numbered[0]).head(0))
+            # Each task's rows are cut into a piece for each partition, so the tasks must be few.
+            placed = iter(data.placed())
+            tasks = [list(islice(placed, len(one.parts))) for one in data.grouped(_TASK_ROWS, _TASK_SHARDS)]
+            frame = dd.from_map(frame_of, tasks, meta=frame_of(tasks[0][:1]).head(0))
             sides.append(frame.shuffle("key", npartitions=self.partitions, shuffle_method="p2p").to_delayed())
         return [list(frames) for frames in zip(*sides, strict=True)]
 
 
-def _frame(load: Callable[..., pa.Table], side: int, argument: Any, numbered: tuple[int, Any]) -> Any:
+def _frame(load: Callable[..., pa.Table], side: int, argument: Any, placed: list[tuple[int, Shard]]) -> Any:
     import pandas as pd
 
-    table = load(numbered[1], side, numbered[0], argument)
+    table = pa.concat_tables(load(shard, side, first_row, argument) for first_row, shard in placed)
     # Dask's shuffle cannot read back the name of a nested ArrowDtype. It sends such a column as Arrow's
     # lists and structs all the same, if pandas holds it as objects.
     return table.to_pandas(

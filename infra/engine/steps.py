@@ -8,6 +8,7 @@ import inspect
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from functools import update_wrapper
+from itertools import pairwise
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, get_type_hints
 
@@ -15,7 +16,7 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from silversmith.errors import SilversmithError
-from silversmith.infra.engine.jobs import COUNTS, count_input, write_shards
+from silversmith.infra.engine.jobs import COUNTS, Device, count_input, write_shards
 from silversmith.infra.engine.keys import derive_keys
 from silversmith.infra.engine.shards import Row, Shard, Shards
 from silversmith.infra.engine.shuffle import Map, Shuffle, groups
@@ -30,6 +31,8 @@ Result = TypeVar("Result")
 
 RUNNER: ContextVar["Runner"] = ContextVar("runner")
 PARTITION_ROWS = 20_000
+# A shard that keeps a core busy for a while does not fill one of a GPU's batches.
+_GPU_JOB_ROWS, _GPU_JOB_SHARDS = 2000, 20
 
 
 def run_jobs(
@@ -103,18 +106,24 @@ def _plan_one_job(step: Step[..., Result], *arguments: Any) -> Result:
     return run_jobs(step, [()], *arguments)[0]
 
 
-def _map_shard(shard: Shard, step: Step[..., Shards], *arguments: Any) -> Shards:
-    rows = step.function(shard.table().to_pylist(), *arguments)
-    return write_shards(pa.Table.from_pylist(list(rows), step.options["schema"]))
+def _map_shards(data: Shards, step: Step[..., Shards], *arguments: Any) -> Shards:
+    """The output is cut into as many shards as the input had, for the sake of the next step."""
+    table = pa.Table.from_pylist(list(step.function(list(data.rows()), *arguments)), step.options["schema"])
+    ends = [len(table) * number // len(data.parts) for number in range(len(data.parts) + 1)]
+    return Shards.joined(write_shards(table[start:end]) for start, end in pairwise(ends))
 
 
 def _plan_per_shard(step: Step[..., Shards], data: Shards, *arguments: Any) -> Shards:
     count_input(data.count)
-    parts = run_jobs(_map_shard, [(shard,) for shard in data.parts], step, *arguments)
+    is_on_gpu = any(isinstance(value, Device) and value.gpus for value in arguments)
+    groups = (
+        data.grouped(_GPU_JOB_ROWS, _GPU_JOB_SHARDS) if is_on_gpu else [Shards((one,)) for one in data.parts]
+    )
+    parts = run_jobs(_map_shards, [(group,) for group in groups], step, *arguments)
     return Shards.joined(parts) if step.options["may_be_empty"] else not_empty(Shards.joined(parts))
 
 
-def _map_side(shard: Shard, side: int, number: int, step: Step[..., Shards]) -> pa.Table:
+def _map_side(shard: Shard, side: int, first_row: int, step: Step[..., Shards]) -> pa.Table:
     table, mapper = shard.table(), step.options["maps"][side]
     if not isinstance(mapper, str):
         return mapper(table)
@@ -156,7 +165,7 @@ class _Forms:
     ) -> Callable[
         [Callable[Concatenate[list[Row], Given], Iterable[Row]]], Step[Concatenate[Shards, Given], Shards]
     ]:
-        """The function gets the rows of one shard, and gives rows of `schema`."""
+        """The function gets the rows of one shard, or on a GPU of several, and gives rows of `schema`."""
         return lambda function: Step(
             function, _plan_per_shard, name, schema=schema, may_be_empty=may_be_empty
         )

@@ -16,6 +16,7 @@ from silversmith.errors import SilversmithError
 from silversmith.infra import settings, storage
 from silversmith.infra.deploy.schedules import POOL, project_file
 from silversmith.infra.services import processes
+from silversmith.infra.tracking.artifacts import artifact_root
 from silversmith.pipelines import PIPELINES
 
 _HOST = "127.0.0.1"
@@ -102,6 +103,7 @@ class _Starter:
 def _start_all(ports: Ports, workers: int | None) -> None:
     from silversmith.infra.tracking.runs import connect
 
+    artifacts = artifact_root()
     starter, api = _Starter(), f"http://{_HOST}:{ports.prefect}/api"
     starter.environment |= {"PREFECT_API_URL": api}
     starter.start(
@@ -111,7 +113,7 @@ def _start_all(ports: Ports, workers: int | None) -> None:
     store = ["--backend-store-uri", settings.embedded_store(), "--no-serve-artifacts", "--workers", 1]
     store += [
         "--default-artifact-root",
-        f"{settings.storage_root()}/mlflow",
+        artifacts,
         "--host",
         _HOST,
         "--port",

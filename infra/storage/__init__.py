@@ -1,24 +1,32 @@
 """Read and write whole files, locally or on any fsspec store."""
 
 import errno
-import hashlib
 import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from silversmith.errors import SilversmithError, StorageUnavailable
 from silversmith.infra.settings import cached_folder
 from silversmith.infra.urls import absolute, is_remote, redact
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_THREADS = 8
+_OBJECT_STORES = ("s3", "s3a", "gs", "gcs", "az", "abfs", "abfss")
 _CLIENTS = ("botocore", "aiobotocore", "aiohttp", "boto3", "httpx")
 # s3fs reports a busy server as EBUSY, and a server's own fault as 121, which Linux calls EREMOTEIO.
 _PASSING = (errno.EIO, errno.EBUSY, errno.ESTALE, 121)
+
+
+def _is_object_store(url: str) -> bool:
+    return url.partition("://")[0] in _OBJECT_STORES and is_remote(url)
 
 
 def locate(url: str) -> tuple[Any, str]:
@@ -28,7 +36,7 @@ def locate(url: str) -> tuple[Any, str]:
     if not is_remote(url):
         return fsspec.filesystem("file"), absolute(url)
     # A cached listing would hide what other workers have written.
-    options = {"use_listings_cache": False} if url.startswith("s3://") else {}
+    options = {"use_listings_cache": False} if _is_object_store(url) else {}
     try:
         return fsspec.url_to_fs(url, **options)
     except (ImportError, ValueError) as error:
@@ -92,9 +100,14 @@ def read_bytes(url: str) -> bytes:
         return filesystem.cat_file(path)
 
 
+def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """In threads, because reading, writing and hashing mostly wait outside Python."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        return list(pool.map(function, items))
+
+
 def read_many(urls: Sequence[str]) -> list[bytes]:
-    with ThreadPoolExecutor(16 if urls and is_remote(urls[0]) else 1) as pool:
-        return list(pool.map(read_bytes, urls))
+    return side_by_side(read_bytes, urls) if urls and is_remote(urls[0]) else list(map(read_bytes, urls))
 
 
 def remove(url: str) -> None:
@@ -125,12 +138,18 @@ class Batch(dict[str, str]):
             with filesystem.open(path, "wb") as stream:
                 yield stream
 
+    def _move(self, url: str) -> None:
+        filesystem, path = locate(url)
+        with explained(f"write {redact(url)}"):
+            filesystem.mv(locate(self[url])[1], path)
+        del self[url]
+
     def commit(self) -> None:
+        """The file that was opened last is moved last."""
+        # An object store moves a file by copying it.
+        side_by_side(self._move, [url for url in list(self)[:-1] if is_remote(url)])
         for url in list(self):
-            filesystem, path = locate(url)
-            with explained(f"write {redact(url)}"):
-                filesystem.mv(locate(self[url])[1], path)
-            del self[url]
+            self._move(url)
 
     def __enter__(self) -> "Batch":
         return self
@@ -173,25 +192,19 @@ def json_line(value: Any) -> bytes:
     return f"{line}\n".encode()
 
 
-def folder_digest(folder: Path) -> str:
-    digest = hashlib.sha256()
-    for file in sorted(filter(Path.is_file, folder.rglob("*")) if folder.is_dir() else [folder]):
-        with file.open("rb") as stream:
-            digest.update(
-                file.relative_to(folder).as_posix().encode() + hashlib.file_digest(stream, "sha256").digest()
-            )
-    return digest.hexdigest()[:24]
-
-
 def copy(source: str, target: str) -> None:
-    filesystem, path = locate(source)
+    (filesystem, path), (other, new_path) = locate(source), locate(target)
+    if filesystem is other and _is_object_store(source):
+        # The store copies it by itself, and an object is whole or absent.
+        with explained(f"write {redact(target)}"):
+            filesystem.cp_file(path, new_path)
+        return
     with writing(target) as stream, filesystem.open(path, "rb") as content:
         shutil.copyfileobj(content, stream, 2**22)
 
 
 def copy_folder(source: str, target: str | Path) -> Path:
-    for name in sizes(source):
-        copy(f"{source}/{name}", f"{target}/{name}")
+    side_by_side(lambda name: copy(f"{source}/{name}", f"{target}/{name}"), list(sizes(source)))
     return Path(target)
 
 

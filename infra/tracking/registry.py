@@ -4,7 +4,7 @@ import json
 import shutil
 import tempfile
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib import import_module, metadata
 from pathlib import Path
@@ -23,6 +23,9 @@ from silversmith.pipelines import PIPELINES
 CHAMPION, CHALLENGER = "champion", "challenger"
 
 _BUNDLE = "bundle"
+
+# It writes a model into a folder, and gives the packages that this model needs beyond its pipeline's.
+Build = Callable[[Path], Sequence[str]]
 
 
 def requirements(packages: tuple[str, ...]) -> list[str]:
@@ -52,13 +55,13 @@ def _versions(client: MlflowClient, name: str) -> list[Any]:
     return sorted(found, key=lambda version: -int(version.version))
 
 
-def _log_model(run: Run, build: Callable[[Path], Any]) -> str:
+def _log_model(run: Run, build: Build) -> str:
     with (
         tempfile.TemporaryDirectory(dir=settings.home_folder("scratch")) as scratch,
         warnings.catch_warnings(),
     ):
         warnings.simplefilter("ignore")
-        build(Path(scratch, _BUNDLE))
+        own_packages = build(Path(scratch, _BUNDLE))
         pipeline = PIPELINES[run.pipeline]
         served = import_module(pipeline.served)
         mlflow.pyfunc.save_model(
@@ -66,7 +69,7 @@ def _log_model(run: Run, build: Callable[[Path], Any]) -> str:
             python_model=served.__file__,
             artifacts={_BUNDLE: f"{scratch}/{_BUNDLE}"},
             input_example=served.EXAMPLE,
-            pip_requirements=requirements(pipeline.packages),
+            pip_requirements=requirements((*pipeline.packages, *own_packages)),
         )
         run.client.log_artifacts(run.id, f"{scratch}/model", "model")
     return f"{run.client.get_run(run.id).info.artifact_uri}/model"
@@ -79,9 +82,7 @@ def check_name(name: str) -> None:
         raise SilversmithError(f"The name {name!r} holds {owner} models. Choose another --name.")
 
 
-def add_version(
-    run: Run, name: str, build: Callable[[Path], Any], tags: Mapping[str, str]
-) -> tuple[Any, bool]:
+def add_version(run: Run, name: str, build: Build, tags: Mapping[str, str]) -> tuple[Any, bool]:
     """The version with this `fingerprint` tag, and whether it had to be made from what `build` writes."""
     client = run.client
     if not _registered(client, name):

@@ -23,6 +23,7 @@ from mlflow.exceptions import MlflowException
 from silversmith import __version__
 from silversmith.errors import SilversmithError, StepFailed
 from silversmith.infra import settings
+from silversmith.infra.tracking.artifacts import artifact_root, check_artifacts
 from silversmith.infra.urls import redact
 
 _MAX_PARAM_LENGTH, _MAX_CAUSE_LENGTH = 6000, 3000
@@ -53,15 +54,18 @@ def connect() -> MlflowClient:
     return client
 
 
+def is_served() -> bool:
+    """The user's own server knows where its artifacts go. A bare store would use the working folder."""
+    return os.environ.get("MLFLOW_TRACKING_URI", "").startswith(("http", "databricks"))
+
+
 def _experiment(client: MlflowClient, name: str) -> str:
     with FileLock(settings.home_folder("mlflow") / "setup.lock"):
         if experiment := client.get_experiment_by_name(name):
             if experiment.lifecycle_stage == "deleted":
                 client.restore_experiment(experiment.experiment_id)
             return experiment.experiment_id
-        # A server knows where its artifacts go; a bare store would put them in the working folder.
-        served = os.environ.get("MLFLOW_TRACKING_URI", "").startswith(("http", "databricks"))
-        location = None if served else f"{settings.storage_root()}/mlflow/{name}"
+        location = None if is_served() else f"{artifact_root()}/{name}"
         # Without this tag, the UI opens on its pages for LLM applications.
         return client.create_experiment(name, location, {"mlflow.experimentKind": "custom_model_development"})
 
@@ -137,8 +141,10 @@ def start_run(
         for stale in client.search_runs([number], f"attributes.status = 'RUNNING' and tags.home = '{home}'"):
             client.set_terminated(stale.info.run_id, "KILLED")
         tags = {**tags, "silversmith.version": __version__, "home": home}
-        run = Run(client, client.create_run(number, run_name=name, tags=tags).info.run_id, experiment, params)
+        created = client.create_run(number, run_name=name, tags=tags).info
+        run = Run(client, created.run_id, experiment, params)
         try:
+            check_artifacts(created.artifact_uri, experiment)
             texts = {
                 key: value if isinstance(value, str) else json.dumps(value) for key, value in params.items()
             }

@@ -11,23 +11,24 @@ from typing import Any
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file, save_model
 from torch import Tensor
-from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
-from transformers.initialization import no_init_weights
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from silversmith.errors import SilversmithError
 from silversmith.models.bundle import read_card, write_card
 from silversmith.models.factcheck.copying import CopyRates
-from silversmith.models.factcheck.encoding import Reader, Window
+from silversmith.models.factcheck.encoding import Prepared, Reader, Window
 from silversmith.models.factcheck.factcc import FactccReader
 from silversmith.models.factcheck.inputs import Pair
-from silversmith.models.factcheck.judging import judge, with_judgement
+from silversmith.models.factcheck.judging import Judgement, judge
 from silversmith.models.factcheck.network import Additions, CheckerNetwork
+from silversmith.models.factcheck.pointing import with_judgement
 from silversmith.models.factcheck.quantised import quantised
 from silversmith.models.factcheck.reading import ResponseReader
 from silversmith.models.factcheck.scoring import Weighting
 from silversmith.models.factcheck.verdicts import Assessment, Verdict, verdict_of
+from silversmith.models.inference import overlapped
 from silversmith.models.int8 import has_int8
-from silversmith.models.runtime import load_weights, pick_device, pretrained
+from silversmith.models.runtime import empty_network, load_weights, pick_device, pretrained
 
 FORMAT_VERSION = 2
 
@@ -75,9 +76,15 @@ class Checker:
         """The costly half of checking, which no weight and no threshold changes."""
         numbered = (Pair.of(given, number) for number, given in enumerate(pairs, 1))
         network = self._quantised if self.int8 and has_int8(self.network.device) else self.network
-        while chunk := [(pair, list(self.reader.read(pair))) for pair in islice(numbered, _PAIRS_AT_ONCE)]:
-            inputs = [one.encoded.features() for _, sentences in chunk for one in sentences if one.encoded]
-            judged = iter(judge(network, inputs))
+        chunks = iter(
+            lambda: [(one, list(self.reader.read(one))) for one in islice(numbered, _PAIRS_AT_ONCE)], []
+        )
+
+        def run(chunk: list[tuple[Pair, list[Prepared]]]) -> Iterator[Judgement]:
+            sentences = (one for _, own in chunk for one in own)
+            return iter(judge(network, [one.encoded.features() for one in sentences if one.encoded]))
+
+        for chunk, judged in overlapped(chunks, run, network.device):
             for pair, sentences in chunk:
                 yield (
                     pair,
@@ -146,8 +153,7 @@ def upgraded_card(folder: Path) -> dict[str, Any]:
 
 def load_checker(folder: Path, device: str = "auto") -> Checker:
     card = upgraded_card(folder)
-    with no_init_weights():
-        classifier = AutoModelForSequenceClassification.from_config(pretrained(AutoConfig, str(folder)))
+    classifier = empty_network(AutoModelForSequenceClassification, folder)
     network = CheckerNetwork(classifier, Additions(**card["additions"]))
     load_weights(network, folder / "network.safetensors")
     parts = pretrained(AutoTokenizer, str(folder)), Window(**card["reading"])

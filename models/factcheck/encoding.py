@@ -9,8 +9,6 @@ from silversmith.models.factcheck.inputs import Pair
 from silversmith.models.factcheck.verdicts import Assessment
 from silversmith.models.spans import Span, overlaps
 
-SPECIAL, SOURCE, CLAIM = 0, 1, 2
-
 
 @dataclass(frozen=True)
 class Window:

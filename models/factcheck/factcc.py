@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from unicodedata import normalize
 
-from silversmith.models.factcheck.encoding import SOURCE, SPECIAL, Encoded, Prepared, Reader
+from silversmith.models.factcheck.encoding import Encoded, Prepared, Reader
 from silversmith.models.factcheck.evidence import WORD, Source, index_source, lower, rank_sentences
 from silversmith.models.factcheck.inputs import Pair
+from silversmith.models.factcheck.sides import SOURCE, SPECIAL
 from silversmith.models.factcheck.verdicts import UNSUPPORTED, Assessment
 from silversmith.models.sentences import split_sentences
 from silversmith.models.spans import Span, halve

@@ -11,7 +11,7 @@ from torch.nn import functional
 from transformers import AutoConfig, AutoModelForSequenceClassification
 
 from silversmith.models.factcheck.attention import shorten_attention
-from silversmith.models.factcheck.encoding import CLAIM, SOURCE
+from silversmith.models.factcheck.sides import CLAIM, SOURCE
 from silversmith.models.runtime import Pretrained
 
 NO_TARGET = -100
@@ -44,7 +44,12 @@ def collate(rows: Sequence[Mapping[str, Any]], width: int | None = None) -> dict
 
     batch = {name: padded(row[name] for row in rows) for name in ("input_ids", "sides", "matches")}
     batch["attention_mask"] = padded([1] * len(row["input_ids"]) for row in rows)
-    return batch | {name: torch.tensor([row[name] for row in rows]) for name in _TARGETS if name in rows[0]}
+    batch |= {name: torch.tensor([row[name] for row in rows]) for name in _TARGETS if name in rows[0]}
+    if "pointers" in batch:
+        # Each pointer's loss is the mean over the rows that have a target, in whichever part of the batch.
+        is_known = batch["pointers"] != NO_TARGET
+        batch["pointer_weights"] = is_known * len(rows) / is_known.sum(0).clamp(min=1)
+    return batch
 
 
 def entailment_index(config: Any) -> int | None:
@@ -57,8 +62,7 @@ def load_classifier(encoder: Pretrained) -> Any:
     if entailment_index(config) is None:
         config.id2label = {0: "not_entailment", 1: "entailment"}
         config.label2id = {name: index for index, name in config.id2label.items()}
-    options = {"config": config, "ignore_mismatched_sizes": True, "dtype": torch.float32}
-    return encoder.load(AutoModelForSequenceClassification, **options)
+    return encoder.network(AutoModelForSequenceClassification, config=config, ignore_mismatched_sizes=True)
 
 
 def layers_of(classifier: Any) -> nn.ModuleList:
@@ -139,10 +143,8 @@ class CheckerNetwork(nn.Module):
         wanted = batch["consistent"].float() * (1 - self.label_smoothing) + self.label_smoothing / 2
         loss = functional.binary_cross_entropy_with_logits(batch["gain"] * odds + batch["offset"], wanted)
         if pointers is not None:
-            targets = batch["pointers"]
-            each = functional.cross_entropy(pointers.transpose(1, 2), targets, reduction="none")
-            per_head = each.sum(0) / (targets != NO_TARGET).sum(0).clamp(min=1)
-            loss = loss + self.additions.pointer_weight * per_head.mean()
+            each = functional.cross_entropy(pointers.transpose(1, 2), batch["pointers"], reduction="none")
+            loss = loss + self.additions.pointer_weight * (each * batch["pointer_weights"]).mean()
         if contradiction is not None:
             known = batch["contradicted"] != NO_TARGET
             each = functional.binary_cross_entropy_with_logits(

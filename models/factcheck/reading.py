@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from silversmith.models.factcheck.copying import CopyRates
-from silversmith.models.factcheck.encoding import CLAIM, SOURCE, SPECIAL, Encoded, Prepared, Reader, Window
+from silversmith.models.factcheck.encoding import Encoded, Prepared, Reader, Window
 from silversmith.models.factcheck.inputs import Pair
 from silversmith.models.factcheck.records import UNKNOWN
 from silversmith.models.factcheck.rewording import standalone_statements
+from silversmith.models.factcheck.sides import CLAIM, SOURCE, SPECIAL
 from silversmith.models.factcheck.signals import ComparedWord, compare_words, signals_of
 from silversmith.models.factcheck.sources import IndexedSource, index_passages
 from silversmith.models.factcheck.statements import topic_stems

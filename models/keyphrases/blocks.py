@@ -7,13 +7,15 @@ from typing import Any
 
 from silversmith.models.spans import Span
 
+Block = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class Cutter:
     max_length: int
     overlap: int
 
-    def blocks(self, tokenizer: Any, text: str, candidates: Sequence[Span]) -> list[dict[str, Any]]:
+    def blocks(self, tokenizer: Any, text: str, candidates: Sequence[Span]) -> list[Block]:
         """Each has its `ids`, and the `candidates` (by number) and `pieces` of those nearest its middle."""
         encoded = tokenizer(
             text,
@@ -25,7 +27,7 @@ class Cutter:
         ids, size = encoded["input_ids"], self.max_length - 2
         starts, ends = ([offsets[side] for offsets in encoded["offset_mapping"]] for side in (0, 1))
         stride = size - self.overlap
-        blocks: list[dict[str, Any]] = [
+        blocks: list[Block] = [
             {
                 "ids": [tokenizer.cls_token_id, *ids[at : at + size], tokenizer.sep_token_id],
                 "candidates": [],

@@ -96,21 +96,27 @@ class Finder:
         return by_kind.get(self.candidates, BEYOND_TAGS)
 
     def find(
-        self, nlp: Any, tokenizer: Any, texts: list[str], with_variants: bool = False
+        self, nlp: Any, tokenizer: Any, texts: list[str], with_variants: bool = False, device: str = "cpu"
     ) -> list[Candidates]:
-        """The tokenizer's whole words help to mend a word that is broken at a line's end."""
+        """The tokenizer's whole words help to mend a word that is broken at a line's end.
+
+        Only benepar uses the `device`.
+        """
         if self.candidates == "terms":
             found = find_terms(nlp, texts, partial(_is_one_piece, tokenizer))
             return [
                 TermCandidates(terms, terms.variants() if with_variants else terms.runs) for terms in found
             ]
-        spans = noun_phrases(nlp, texts) if self.candidates == "patterns" else self._parsed(nlp, texts)
+        spans = (
+            noun_phrases(nlp, texts) if self.candidates == "patterns" else self._parsed(nlp, texts, device)
+        )
         return list(map(SpanCandidates, texts, spans))
 
-    def _parsed(self, nlp: Any, texts: list[str]) -> list[list[Span]]:
+    def _parsed(self, nlp: Any, texts: list[str], device: str) -> list[list[Span]]:
         found: list[set[Span]] = [set() for _ in texts]
+        parser = constituent_parser(self.parser, device) if self.candidates == "benepar" else None
         for number, offset, doc in analysed(nlp, texts):
-            phrases = doc.noun_chunks if self.candidates == "chunks" else constituent_parser(self.parser)(doc)
+            phrases = parser(doc) if parser else doc.noun_chunks
             found[number].update(
                 (offset + start, offset + end) for one in phrases for start, end in _bare(one)
             )

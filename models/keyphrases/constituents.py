@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from transformers import PreTrainedTokenizerBase
@@ -36,9 +37,10 @@ def tolerant_of_benepar() -> Iterator[None]:
 
 
 class _Parser:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, device: str) -> None:
         try:
-            with tolerant_of_benepar():
+            # benepar takes any GPU that it can see.
+            with tolerant_of_benepar(), patch.object(torch.cuda, "is_available", lambda: False):
                 import benepar
                 from benepar.integrations.downloader import locate_model
 
@@ -53,7 +55,7 @@ class _Parser:
                 f"benepar cannot load its model {name!r}. Give --parser its folder, use --candidates chunks, "
                 """or run: python -c "import benepar; benepar.download('benepar_en3')\""""
             ) from error
-        self.tokenizer = self.parser._parser.retokenizer.tokenizer  # noqa: SLF001
+        self.tokenizer = self.parser._parser.to(device).retokenizer.tokenizer  # noqa: SLF001
 
     def _pieces(self, token: Any) -> int:
         return 0 if token.is_space else len(self.tokenizer.tokenize(token.text))

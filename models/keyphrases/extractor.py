@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,10 @@ import torch
 from safetensors.torch import save_model
 from transformers import AutoTokenizer
 
-from silversmith.models.batching import by_length, embed
 from silversmith.models.bundle import load_spacy, read_card, write_card
 from silversmith.models.idf import Idf
-from silversmith.models.keyphrases.blocks import Cutter
+from silversmith.models.inference import chunk_size, embed, overlapped
+from silversmith.models.keyphrases.blocks import Block, Cutter
 from silversmith.models.keyphrases.candidates import Candidates, Finder, Grouped, TermCandidates
 from silversmith.models.keyphrases.features import Columns, Describer, matrix
 from silversmith.models.keyphrases.network import InspectArchitecture, InspectNetwork
@@ -21,7 +22,7 @@ from silversmith.models.keyphrases.ranking import Analysis, Keyphrase, Ranker
 from silversmith.models.keyphrases.scorer import Scorer
 from silversmith.models.keyphrases.table import TableEncoder
 from silversmith.models.requests import check_top_k, in_chunks
-from silversmith.models.runtime import load_weights, pick_device, pretrained
+from silversmith.models.runtime import empty_network, load_weights, pick_device, pretrained
 from silversmith.models.spans import Span
 
 FORMAT_VERSION = 2
@@ -60,11 +61,9 @@ class Extractor:
         return [self.ranker.select(analysis, top_k) for analysis in self.analyse(texts)]
 
     def analyse(self, texts: Iterable[str]) -> Iterator[Analysis]:
-        for chunk in in_chunks(texts, may_be_missing=True):
-            found = self.finder.find(
-                self.nlp, self.tokenizer, chunk, bool(self.scorer and self.scorer.marker)
-            )
-            scored = self.topic_scores([one.read for one in found], [one.spans for one in found])
+        device = self.network.encoder.device
+        chunks = map(self._prepared, in_chunks(texts, chunk_size(device), may_be_missing=True))
+        for (found, _), scored in overlapped(chunks, lambda chunk: self._scores(chunk[1]), device):
             analyses = list(map(self._analysis, found, scored))
             if "similarity" in self.ranker.weights:
                 alone = self._vectors(sorted({phrase.name for one in analyses for phrase in one.phrases}))
@@ -74,6 +73,11 @@ class Extractor:
                         [alone[each.name] @ direction for each in one.phrases]
                     )
             yield from analyses
+
+    def _prepared(self, texts: list[str]) -> tuple[list[Candidates], list[list[Block]]]:
+        with_variants, device = bool(self.scorer and self.scorer.marker), self.network.encoder.device.type
+        found = self.finder.find(self.nlp, self.tokenizer, texts, with_variants, device)
+        return found, [self.cutter.blocks(self.tokenizer, one.read, one.spans) for one in found]
 
     def describer(self) -> Describer:
         table = self.network.encoder.get_input_embeddings().weight
@@ -85,28 +89,23 @@ class Extractor:
         pieces = self.tokenizer(phrases, truncation=True, max_length=length)["input_ids"] if phrases else []
         return dict(zip(phrases, embed(self.network.encoder, pieces), strict=True))
 
-    @torch.no_grad()
     def topic_scores(self, texts: Sequence[str], candidates: Sequence[Sequence[Span]]) -> list[TopicScores]:
+        pairs = zip(texts, candidates, strict=True)
+        return self._scores([self.cutter.blocks(self.tokenizer, text, spans) for text, spans in pairs])
+
+    def _scores(self, documents: list[list[Block]]) -> list[TopicScores]:
         """A document's values are the mean of its blocks', weighted by their lengths."""
-        network, size = self.network, self.network.encoder.config.hidden_size
-        blocks = [
-            (number, block)
-            for number, text in enumerate(texts)
-            for block in self.cutter.blocks(self.tokenizer, text, candidates[number])
-        ]
-        scored = [TopicScores(np.zeros(size), np.zeros(len(self.topics)), {}) for _ in texts]
-        lengths = [len(block["ids"]) for _, block in blocks]
-        totals = np.bincount([number for number, _ in blocks], lengths)
-        for rows in by_length(lengths, device := network.encoder.device):
-            batch = network.collate([blocks[row][1] for row in rows])
-            outputs = network.read({name: tensor.to(device) for name, tensor in batch.items()})
-            for row, vector, chances, local in zip(
-                rows, *(one.cpu().numpy() for one in outputs), strict=True
-            ):
-                number, block = blocks[row]
-                scored[number].vector[:] += vector * lengths[row] / totals[number]
-                scored[number].chances[:] += chances * lengths[row] / totals[number]
-                scored[number].local.update(zip(block["candidates"], local, strict=False))
+        outputs, size = (
+            iter(self.network.read_blocks(list(chain(*documents)))),
+            self.network.encoder.config.hidden_size,
+        )
+        scored = [TopicScores(np.zeros(size), np.zeros(len(self.topics)), {}) for _ in documents]
+        for scores, own in zip(scored, documents, strict=True):
+            total = np.float64(sum(len(block["ids"]) for block in own))
+            for block, (vector, chances, local) in zip(own, outputs, strict=False):
+                scores.vector[:] += vector * len(block["ids"]) / total
+                scores.chances[:] += chances * len(block["ids"]) / total
+                scores.local.update(zip(block["candidates"], local, strict=False))
         return scored
 
     def topics_of(self, scores: TopicScores) -> np.ndarray:
@@ -162,6 +161,7 @@ def save_extractor(extractor: Extractor, folder: Path) -> None:
         table=list(encoder.table.weight.shape) if isinstance(encoder, TableEncoder) else None,
         architecture=asdict(extractor.network.architecture),
         finder={"candidates": extractor.finder.candidates, "parser": extractor.finder.parser},
+        packages=["benepar"] if extractor.finder.candidates == "benepar" else [],
         cutter=asdict(extractor.cutter),
         ranker=asdict(extractor.ranker),
         scorer=extractor.scorer.save(folder) if extractor.scorer else None,
@@ -169,11 +169,9 @@ def save_extractor(extractor: Extractor, folder: Path) -> None:
 
 
 def _empty_transformer(folder: Path) -> Any:
-    from transformers import AutoConfig, AutoModel
-    from transformers.initialization import no_init_weights
+    from transformers import AutoModel
 
-    with no_init_weights():
-        return AutoModel.from_config(pretrained(AutoConfig, str(folder)))
+    return empty_network(AutoModel, folder)
 
 
 def load_extractor(folder: Path, device: str = "auto") -> Extractor:

@@ -1,14 +1,16 @@
 """INSPECT's network: the topics of a block, and of each candidate in it, from one pass of an encoder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from silversmith.models.batching import masked_mean, padded
+from silversmith.models.inference import halved, in_batches
 
 _WIDTH = 64
 _SHARPNESS = 12.0
@@ -86,9 +88,11 @@ class InspectNetwork(nn.Module):
         logits = self.head(states).float()
         return logits.sigmoid() if self.architecture.multi_label else logits.softmax(-1)
 
-    def read(self, batch: Mapping[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+    def states(self, batch: Mapping[str, Tensor]) -> Tensor:
+        return self.encoder(input_ids=batch["ids"], attention_mask=batch["mask"]).last_hidden_state.float()
+
+    def read(self, batch: Mapping[str, Tensor], states: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Each block's mean state, its topic probabilities l_CLS, and its candidates' l_i."""
-        states = self.encoder(input_ids=batch["ids"], attention_mask=batch["mask"]).last_hidden_state
         positions = torch.arange(states.shape[1], device=states.device)
         inside = (batch["pieces"][..., :1] <= positions) & (positions < batch["pieces"][..., 1:])
         phrases, whole = inside.to(states.dtype) @ states, masked_mean(states, batch["mask"])
@@ -98,6 +102,19 @@ class InspectNetwork(nn.Module):
             return whole, self._chances(whole), self._chances(phrases)
         return whole, self._chances(states[:, 0]), self._chances(phrases.relu() - states[:, :1].relu())
 
+    def read_blocks(self, blocks: Sequence[Mapping[str, Any]]) -> list[tuple[np.ndarray, ...]]:
+        """What `read` gives, for each of any number of blocks."""
+
+        def run(numbers: list[int]) -> Iterator[tuple[np.ndarray, ...]]:
+            batch, device = self.collate([blocks[number] for number in numbers]), self.encoder.device
+            batch = {name: tensor.to(device) for name, tensor in batch.items()}
+            # Relevance is a small difference of two probabilities, so the head stays in float32.
+            with halved(device):
+                states = self.states(batch)
+            return zip(*(one.cpu().numpy() for one in self.read(batch, states)), strict=True)
+
+        return in_batches(self, [len(block["ids"]) for block in blocks], run)
+
     def _losses(self, chances: Tensor, topics: Tensor) -> Tensor:
         chances = chances.clamp(1e-7, 1 - 1e-7)
         if self.architecture.multi_label:
@@ -106,7 +123,7 @@ class InspectNetwork(nn.Module):
         return -(topics * chances.log()).sum(-1)
 
     def forward(self, batch: Mapping[str, Tensor]) -> Tensor:
-        _, overall, local = self.read(batch)
+        _, overall, local = self.read(batch, self.states(batch))
         real = batch["pieces"][..., 1] > 0
         # A block with no candidate has only its own loss.
         alpha = self.architecture.alpha * real.any(1)

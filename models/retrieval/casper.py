@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,12 @@ import numpy as np
 import torch
 from safetensors.torch import save_model
 from torch import Tensor
-from transformers import AutoConfig, AutoTokenizer
-from transformers.initialization import no_init_weights
+from transformers import AutoTokenizer
 
 from silversmith.errors import SilversmithError
-from silversmith.models.batching import by_length, padded
 from silversmith.models.bundle import write_card
+from silversmith.models.inference import chunk_size, overlapped
+from silversmith.models.requests import in_chunks
 from silversmith.models.retrieval.concepts import concept_keys
 from silversmith.models.retrieval.encoder import FORMAT_VERSION, Encoder, Weights
 from silversmith.models.retrieval.network import CasperArchitecture, CasperNetwork, network_for
@@ -25,7 +25,7 @@ from silversmith.models.retrieval.probes import Probe, SparseProbe
 from silversmith.models.retrieval.quantised import Quantised
 from silversmith.models.retrieval.tokenizer import PhraseTokenizer
 from silversmith.models.retrieval.vectors import Scoring, Vector, stacked
-from silversmith.models.runtime import load_weights, pick_device, pretrained
+from silversmith.models.runtime import empty_network, load_weights, pick_device, pretrained
 
 
 def _sparse(weights: Tensor) -> Vector:
@@ -59,15 +59,16 @@ class CasperEncoder(Encoder):
         return weights
 
     @torch.no_grad()
-    def vectors(self, texts: Sequence[str], precision: str = "float32") -> list[Vector]:
-        sequences, device = [self.reader.ids(text) for text in texts], self.network.scale.device
+    def vectors(self, texts: Sequence[str], precision: str = "auto") -> list[Vector]:
+        """A GPU uses half precision unless it is told `float32`, and a CPU 8 bits if it is told `int8`."""
+        device = self.network.scale.device
+        chunks = map(self.reader.ids_of, in_chunks(texts, chunk_size(device)))
         if precision == "int8" and device.type == "cpu":
-            return [_sparse(self._quantised(ids)) for ids in sequences]
-        vectors, tables = dict[int, Vector](), self.network.tables()
-        for numbers in by_length([len(ids) for ids in sequences], device):
-            ids, mask = (tensor.to(device) for tensor in padded([sequences[number] for number in numbers], 0))
-            vectors.update(zip(numbers, map(_sparse, self.network(ids, mask, tables).cpu()), strict=True))
-        return [vectors[number] for number in range(len(texts))]
+            return [_sparse(self._quantised(ids)) for chunk in chunks for ids in chunk]
+        run = partial(
+            self.network.encoded, tables=self.network.tables(), keep=_sparse, may_halve=precision != "float32"
+        )
+        return [vector for _, vectors in overlapped(chunks, run, device) for vector in vectors]
 
     def weights(self, texts: Sequence[str]) -> list[Weights]:
         return list(map(self._named, self.vectors(texts)))
@@ -125,9 +126,7 @@ def save_encoder(encoder: CasperEncoder, folder: Path) -> None:
 
 def load_casper(folder: Path, card: Mapping[str, Any], device: str) -> CasperEncoder:
     architecture, concepts = CasperArchitecture(**card["architecture"]), card["concepts"]
-    with no_init_weights():
-        backbone = architecture.backbone.from_config(pretrained(AutoConfig, str(folder)))
-    network = network_for(backbone, len(concepts), architecture)
+    network = network_for(empty_network(architecture.backbone, folder), len(concepts), architecture)
     load_weights(network, folder / "network.safetensors")
     phrases = concepts if architecture.phrase_inputs else ()
     reader = PhraseTokenizer(

@@ -69,7 +69,7 @@ class DenseEncoder(Encoder):
     def by_table(self, texts: Sequence[str]) -> np.ndarray:
         return self.by_stems(map(self.analyser.stems, texts))
 
-    def vectors(self, texts: Sequence[str], precision: str = "float32") -> np.ndarray:
+    def vectors(self, texts: Sequence[str], precision: str = "auto") -> np.ndarray:
         if (share := self.blend.table_share) == 1:
             return self.by_table(texts)
         by_transformer = self.transformer.vectors(list(map(self.analyser.cleaned, texts)), precision)

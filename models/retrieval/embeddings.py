@@ -1,11 +1,12 @@
 """Dense vectors in 8 bits, and their exact products with a query."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
+from numpy.lib import format as npy
 
 from silversmith.models.retrieval.postings import mapped
 
@@ -45,9 +46,18 @@ class Embeddings:
     def packed(self) -> list[bytes]:
         return [scale.tobytes() + row.tobytes() for scale, row in zip(self.scales, self.values, strict=True)]
 
-    def save(self, folder: Path) -> None:
-        np.save(folder / "vectors-values.npy", self.values)
-        np.save(folder / "vectors-scales.npy", self.scales)
+    @staticmethod
+    def save_parts(parts: Iterable["Embeddings"], count: int, folder: Path) -> None:
+        """Store `count` vectors in all, with one part in memory at a time."""
+        scales = list[np.ndarray]()
+        with (folder / "vectors-values.npy").open("wb") as file:
+            for part in parts:
+                if not scales:
+                    header = npy.header_data_from_array_1_0(part.values)
+                    npy.write_array_header_1_0(file, header | {"shape": (count, part.values.shape[1])})
+                file.write(part.values.tobytes())
+                scales.append(part.scales)
+        np.save(folder / "vectors-scales.npy", np.concatenate(scales))
 
     def rows(self, which: int | slice = slice(None)) -> np.ndarray:
         return self.values[which] * self.scales[which, None]

@@ -21,6 +21,8 @@ from silversmith.models.spans import Span
 
 FORMAT_VERSION = 2
 
+_TEXTS_AT_ONCE = 2048
+
 
 @dataclass(frozen=True)
 class Weights:
@@ -78,7 +80,7 @@ class Encoder(ABC):
         return self.encode_many([text])[0]
 
     def encode_many(self, texts: Iterable[str]) -> list[Weights]:
-        return [weights for chunk in in_chunks(texts) for weights in self.weights(chunk)]
+        return [weights for chunk in in_chunks(texts, _TEXTS_AT_ONCE) for weights in self.weights(chunk)]
 
     def keyphrases(self, text: str, top_k: int = 10, gamma: float = 0.75, title: str = "") -> Phrases:
         """The best noun phrases, and the strongest concepts that go unnamed. Spans are those in `text`."""

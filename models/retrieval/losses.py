@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -9,9 +10,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from silversmith.models.batching import padded
+from silversmith.models.inference import in_batches
 from silversmith.models.retrieval.network import CasperNetwork
 
 PHRASE_MASKING, TOKEN_MASKING = 0.85, 0.15
+
+_ROLES = ("query", "positive", "negative")
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -33,23 +37,26 @@ class MaskedLanguage(nn.Module):
             "mask": mask,
             "chosen": chosen,
             "truth": ids,
+            # The loss is the mean over the chosen of the whole batch, however that is cut into parts.
+            "weight": (len(rows) / chosen.sum().clamp(min=1)).expand(len(rows)),
         }
 
     def forward(self, batch: Mapping[str, Tensor]) -> Tensor:
-        chosen = batch["chosen"][batch["mask"]]
+        chosen = batch["chosen"].nonzero(as_tuple=True)
         parts = zip(self.network.features(batch["ids"], batch["mask"]), self.network.tables(), strict=True)
         logits = torch.cat([features[chosen] @ table.T for features, table in parts], 1).float()
-        return functional.cross_entropy(
-            logits, batch["truth"][batch["chosen"]], reduction="sum"
-        ) / chosen.sum().clamp(min=1)
+        losses = functional.cross_entropy(logits, batch["truth"][chosen], reduction="none")
+        return (losses * batch["weight"][chosen[0]]).sum() / len(batch["ids"])
 
-    @torch.no_grad()
     def measure(self, rows: Rows) -> float:
         """The loss with the same masks every time."""
         torch.manual_seed(0)
-        return self(
-            {name: value.to(self.network.scale.device) for name, value in self.collate(rows).items()}
-        ).item()
+        batch, device = self.collate(rows), self.network.scale.device
+
+        def run(numbers: list[int]) -> list[float]:
+            return [self({name: batch[name][numbers].to(device) for name in batch}).item()] * len(numbers)
+
+        return fmean(in_batches(self, [batch["ids"].shape[1]] * len(rows), run))
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,7 @@ class LossWeights:
 
 
 def ranking_loss(
-    queries: Tensor, positives: Tensor, negatives: Tensor, tokens: int, weights: LossWeights, progress: Tensor
+    queries: Tensor, positives: Tensor, negatives: Tensor, tokens: int, weights: LossWeights, progress: float
 ) -> Tensor:
     """A hard negative is a paper on the same subject, so it is no negative for the concepts."""
     truth = torch.arange(len(queries), device=queries.device)
@@ -71,7 +78,7 @@ def ranking_loss(
     )
     by_phrase = functional.cross_entropy(queries[:, tokens:] @ positives[:, tokens:].T, truth)
     flops = [vectors.mean(0).square().sum() for vectors in (queries, torch.cat([positives, negatives]))]
-    ramp = (3 * progress).clamp(max=1) ** 2
+    ramp = min(3 * progress, 1) ** 2
     sparsity = ramp * (weights.query_flops * flops[0] + weights.document_flops * flops[1])
     return weights.token_weight * by_token + weights.phrase_weight * by_phrase + sparsity
 
@@ -83,17 +90,15 @@ class Contrastive(nn.Module):
 
     def collate(self, rows: Rows) -> dict[str, Tensor]:
         batch = {}
-        for role in ("query", "positive", "negative"):
+        for role in _ROLES:
             batch[role], batch[f"{role}_mask"] = padded([row[role] for row in rows], 0)
         return batch
 
     def forward(self, batch: Mapping[str, Tensor]) -> Tensor:
+        """For each row, the weights of its query, its positive and its negative."""
         tables = self.network.tables()
-        queries, positives, negatives = (
-            self.network(batch[role], batch[f"{role}_mask"], tables)
-            for role in ("query", "positive", "negative")
-        )
-        with torch.autocast(queries.device.type, enabled=False):
-            return ranking_loss(
-                queries, positives, negatives, self.network.tokens, self.weights, batch["progress"]
-            )
+        return torch.stack([self.network(batch[role], batch[f"{role}_mask"], tables) for role in _ROLES], 1)
+
+    def loss(self, vectors: Tensor, progress: float) -> Tensor:
+        queries, positives, negatives = vectors.unbind(1)
+        return ranking_loss(queries, positives, negatives, self.network.tokens, self.weights, progress)

@@ -1,21 +1,28 @@
 """CASPER's network: an encoder, and a head that gives every position a logit for each token and concept.
 
-A logit is a position's features times a row of a table. Each has a last column for the bias.
+A logit is a position's features times a row of a table. Each has a further column for the bias, and
+then zeros up to an aligned width.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import starmap
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoModel, AutoModelForMaskedLM
 
-from silversmith.models.batching import masked_mean
-from silversmith.models.retrieval.pooling import pool
+from silversmith.models.batching import masked_mean, padded
+from silversmith.models.inference import halved, in_batches
+from silversmith.models.retrieval.pooling import aligned, pool
 
 Pair = tuple[Tensor, Tensor]
+Kept = TypeVar("Kept")
+
+# A text's weights take as much memory as this many of its pieces do, however short it is.
+_LEAST_PIECES = 32
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,7 @@ def unit(vectors: Tensor) -> Tensor:
 
 
 def _with_one(features: Tensor) -> Tensor:
-    return functional.pad(features, (0, 1), value=1.0)
+    return aligned(functional.pad(features, (0, 1), value=1.0))
 
 
 class CasperNetwork(nn.Module):
@@ -74,7 +81,7 @@ class CasperNetwork(nn.Module):
         return torch.where(is_phrase[..., None], self.phrases[(ids - self.tokens).clamp(min=0)], embeddings)
 
     def features(self, ids: Tensor, mask: Tensor) -> Pair:
-        """Those for the tokens and for the concepts, at each real position."""
+        """Those for the tokens and for the concepts, at each position. They are 0 at the padding."""
         raise NotImplementedError
 
     def rows(self) -> Pair:
@@ -82,7 +89,7 @@ class CasperNetwork(nn.Module):
 
     def tables(self) -> Pair:
         biases = self.head["bias"][:, None].split([self.tokens, len(self.phrases)])
-        tokens, concepts = (torch.cat(pair, 1) for pair in zip(self.rows(), biases, strict=True))
+        tokens, concepts = (aligned(torch.cat(pair, 1)) for pair in zip(self.rows(), biases, strict=True))
         return tokens, concepts
 
     def finished(self, tokens: Tensor, concepts: Tensor) -> Tensor:
@@ -91,9 +98,25 @@ class CasperNetwork(nn.Module):
     def forward(self, ids: Tensor, mask: Tensor, tables: Sequence[Tensor]) -> Tensor:
         """Each text's weights."""
         parts = zip(self.features(ids, mask), tables, ("max", self.architecture.phrase_pooling), strict=True)
-        return self.finished(
-            *(pool(features, table, mask.sum(1).tolist(), how) for features, table, how in parts)
-        )
+        return self.finished(*starmap(pool, parts))
+
+    def encoded(
+        self,
+        sequences: Sequence[Sequence[int]],
+        tables: Pair,
+        keep: Callable[[Tensor], Kept],
+        may_halve: bool = True,
+    ) -> list[Kept]:
+        """What `keep` makes of each text's weights, for any number of texts."""
+
+        def run(numbers: list[int]) -> Iterator[Kept]:
+            ids, mask = (
+                tensor.to(self.scale.device) for tensor in padded([sequences[at] for at in numbers], 0)
+            )
+            with halved(ids.device, may_halve):
+                return map(keep, self(ids, mask, tables).cpu())
+
+        return in_batches(self, [max(len(ids), _LEAST_PIECES) for ids in sequences], run)
 
 
 class MaskedLanguageNetwork(CasperNetwork):
@@ -110,9 +133,8 @@ class MaskedLanguageNetwork(CasperNetwork):
         )
 
     def features(self, ids: Tensor, mask: Tensor) -> Pair:
-        features = _with_one(
-            self.backbone(inputs_embeds=self._embedded(ids), attention_mask=mask).logits[mask]
-        )
+        features = self.backbone(inputs_embeds=self._embedded(ids), attention_mask=mask).logits
+        features = _with_one(features) * mask[..., None]
         return features, features
 
     def rows(self) -> Pair:
@@ -146,7 +168,7 @@ class Matcher(CasperNetwork):
         tokens = slope * salience * _with_one(unit(states @ self.head["projection"]))
         context = shape.context * unit(masked_mean(states, mask))[:, None]
         concepts = slope * _with_one(unit(unit(states) + context - (shape.context + 0.5) / 2 * self.centre))
-        return tokens[mask], concepts[mask]
+        return tokens, concepts
 
     def rows(self) -> Pair:
         words = self.backbone.get_input_embeddings().weight

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 
 from silversmith.models.batching import padded
 from silversmith.models.retrieval.network import CasperNetwork
-from silversmith.models.retrieval.pooling import reduced
 
 _CHUNK = 4096
 
@@ -18,6 +17,11 @@ def _layer(rows: Tensor) -> nn.Linear:
     layer = nn.Linear(rows.shape[1], len(rows), bias=False, device="meta")
     layer.weight = nn.Parameter(rows.clone())
     return layer
+
+
+def _reduced(logits: Tensor, how: str) -> Tensor:
+    """One text's weights from its logits, which this overwrites."""
+    return logits.amax(0).relu_().log1p_() if how == "max" else logits.relu_().log1p_().sum(0)
 
 
 def in_eight_bits(network: nn.Module) -> Any:
@@ -42,7 +46,7 @@ class Quantised:
         parts = zip(self.network.features(*padded([ids], 0)), self.tables, poolings, strict=True)
         return self.network.finished(
             *(
-                torch.cat([reduced(layer(features), how) for layer in layers])
+                torch.cat([_reduced(layer(features[0]), how) for layer in layers])
                 for features, layers, how in parts
             )
         )

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 
 from silversmith.errors import SilversmithError
-from silversmith.models.batching import by_length, embed, masked_mean, padded
+from silversmith.models.batching import BATCH_PIECES, by_length, masked_mean, padded
+from silversmith.models.inference import embed
 from silversmith.models.retrieval import bm25
 from silversmith.models.retrieval.network import CasperArchitecture, CasperNetwork, Matcher, network_for, unit
 from silversmith.models.retrieval.tokenizer import PhraseTokenizer
@@ -23,7 +24,7 @@ _START_SCORES = (12.0, 26.0)
 def _regress(network: Matcher, texts: Sequence[Sequence[int]]) -> None:
     """Fit the projection by ridge regression from each hidden state to its own token's row."""
     inputs, targets, means = [], [], []
-    for numbers in by_length([len(ids) for ids in texts], torch.device("cpu")):
+    for numbers in by_length([len(ids) for ids in texts], BATCH_PIECES["cpu"]):
         ids, mask = padded([texts[number] for number in numbers], 0)
         states = network.states(ids, mask)
         words = mask & (ids < network.tokens) & (network.scale[ids] > 0)
@@ -56,7 +57,7 @@ def start_network(
     pairs: Sequence[tuple[str, str]],
 ) -> CasperNetwork:
     """`pairs` are queries with their positives, which stand for the corpus."""
-    backbone, report = start.load(architecture.backbone, dtype=torch.float32, output_loading_info=True)
+    backbone, report = start.network(architecture.backbone, output_loading_info=True)
     if architecture.head == "mlm" and report["missing_keys"]:
         raise SilversmithError(
             f"{start.name} has no masked-language head. Choose another --encoder, or --head matcher."

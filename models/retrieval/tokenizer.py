@@ -30,16 +30,22 @@ class PhraseTokenizer:
         return found
 
     def ids(self, text: str) -> list[int]:
-        text = readable_start(text, self.max_length)
+        return self.ids_of([text])[0]
+
+    def ids_of(self, texts: Sequence[str]) -> list[list[int]]:
+        starts = [readable_start(text, self.max_length) for text in texts]
         encoded = self.tokenizer(
-            text,
+            starts,
             add_special_tokens=False,
             return_offsets_mapping=True,
             split_special_tokens=True,
             verbose=False,
         )
+        return list(map(self._with_phrases, starts, encoded["input_ids"], encoded["offset_mapping"]))
+
+    def _with_phrases(self, text: str, pieces: list[int], offsets: list[Span]) -> list[int]:
         ids, waiting, last = [], self.phrases(text)[::-1] if self._ids else [], None
-        for piece, (start, end) in zip(encoded["input_ids"], encoded["offset_mapping"], strict=True):
+        for piece, (start, end) in zip(pieces, offsets, strict=True):
             while waiting and waiting[-1][1][1] <= start:
                 waiting.pop()
             if not waiting or end <= waiting[-1][1][0]:

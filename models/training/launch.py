@@ -3,6 +3,8 @@
 Accelerate fixes a process's device and precision for good, and a worker goes on to other jobs.
 """
 
+import logging
+import math
 import os
 import pickle
 import subprocess
@@ -15,12 +17,14 @@ from typing import Any
 
 import cloudpickle
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
+from accelerate import DistributedDataParallelKwargs, InitProcessGroupKwargs
 
+from silversmith.errors import LOG, SilversmithError
 from silversmith.models.training.loop import Loop
 from silversmith.models.training.plan import History, Objective, Schedule
+from silversmith.models.training.stepping import Stepper, accelerator_for
 
-_PROGRESS = "silversmith progress "
+_PROGRESS, _WARNING = "silversmith progress ", "silversmith warning "
 
 
 def fit(
@@ -33,22 +37,45 @@ def fit(
     progress: Callable[[float], None] = lambda share: None,
 ) -> History:
     """Train, going on from `checkpoint` if that file exists, and leave the network at its best."""
+    processes, splits = (processes, schedule.splits) if objective.is_divisible else (1, 1)
     if device == "cpu" and processes == 1:
-        accelerator = Accelerator(cpu=True, mixed_precision="no")
-        return Loop(accelerator, objective, shards, schedule, checkpoint).run(progress)
+        stepper = Stepper(accelerator_for(torch.device("cpu")), objective, schedule, splits)
+        return Loop(stepper, shards, checkpoint).run(progress)
     objective.network.cpu()
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "given").write_bytes(
-            cloudpickle.dumps((device, objective, shards, schedule, checkpoint))
-        )
-        output = _launch(folder, processes, progress)
-        if not Path(folder, "result").exists():
-            raise RuntimeError(f"The training's processes died. Their last output was:\n{output[-3000:]}")
-        result = pickle.loads(Path(folder, "result").read_bytes())
+    torch.cuda.empty_cache()
+    while True:
+        result = _fit_apart((device, objective, schedule, splits, shards, checkpoint), processes, progress)
+        if not isinstance(result, torch.OutOfMemoryError):
+            break
+        # Starting again frees all the memory, and leaves no process waiting for another's gradient.
+        splits = _doubled(splits, math.ceil(schedule.batch_size / processes) if objective.is_divisible else 1)
     if isinstance(result, Exception):
         raise result
     objective.network.to(device).eval().load_state_dict(result[1], strict=False)
     return result[0]
+
+
+def _doubled(splits: int, rows: int) -> int:
+    """`rows` is a process's share of a batch."""
+    if splits >= rows:
+        raise SilversmithError(
+            "The GPU has too little memory to train this network, even on the smallest part of a batch. "
+            "End what else is using it, or lower --max-length, or choose a smaller --encoder."
+        )
+    LOG.warning(
+        f"The GPU ran out of memory, so training goes on with --splits {2 * splits} and the same batch."
+    )
+    return 2 * splits
+
+
+def _fit_apart(given: tuple[Any, ...], processes: int, progress: Callable[[float], None]) -> Any:
+    """The history and the best weights, or else the first error."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "given").write_bytes(cloudpickle.dumps(given))
+        output = _launch(folder, processes, progress)
+        if not Path(folder, "result").exists():
+            raise RuntimeError(f"The training's processes died. Their last output was:\n{output[-3000:]}")
+        return pickle.loads(Path(folder, "result").read_bytes())
 
 
 def _launch(folder: str, processes: int, progress: Callable[[float], None]) -> str:
@@ -73,20 +100,17 @@ def _launch(folder: str, processes: int, progress: Callable[[float], None]) -> s
         for line in process.stdout or ():
             if line.startswith(_PROGRESS):
                 progress(float(line.removeprefix(_PROGRESS)))
+            elif line.startswith(_WARNING):
+                LOG.warning(line.removeprefix(_WARNING).strip())
             else:
                 output += line
     return output
 
 
 def _train_here(folder: Path) -> None:
-    device, *given = pickle.loads((folder / "given").read_bytes())
-    half = (
-        "no"
-        if device == "cpu"
-        else "bf16"
-        if torch.cuda.is_bf16_supported(including_emulation=False)
-        else "fp16"
-    )
+    device, objective, schedule, splits, shards, checkpoint = pickle.loads((folder / "given").read_bytes())
+    LOG.addHandler(handler := logging.StreamHandler(sys.stdout))
+    handler.setFormatter(logging.Formatter(f"\n{_WARNING}%(message)s"))
     place = f"file://{folder}/store"
     if device != "cpu":
         # Accelerate tells torch a process's rank only on a CPU.
@@ -95,9 +119,9 @@ def _train_here(folder: Path) -> None:
         InitProcessGroupKwargs("gloo" if device == "cpu" else "nccl", place, timedelta(hours=1)),
         DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False),
     ]
-    accelerator = Accelerator(cpu=device == "cpu", mixed_precision=half, kwargs_handlers=handlers)
+    accelerator = accelerator_for(torch.device(device), handlers)
     try:
-        loop = Loop(accelerator, *given)
+        loop = Loop(Stepper(accelerator, objective, schedule, splits), shards, checkpoint)
         history = loop.run(lambda share: accelerator.print(f"\n{_PROGRESS}{share}", flush=True))
     except Exception as error:
         # The first error is the cause of the others. The launcher ends the rest when one process fails.

@@ -5,7 +5,6 @@ import tarfile
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
@@ -13,16 +12,15 @@ from typing import Any
 
 import fsspec
 import torch
-from accelerate import Accelerator
-from accelerate.utils import broadcast_object_list, send_to_device
+from accelerate.utils import broadcast_object_list
 from pydantic import TypeAdapter
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
 from silversmith.errors import SilversmithError
-from silversmith.models.runtime import cpu_has_bfloat16
-from silversmith.models.training.batches import Batch, stream_batches
-from silversmith.models.training.plan import History, Objective, Schedule
+from silversmith.models.training.batches import stream_batches
+from silversmith.models.training.plan import Batch, History
+from silversmith.models.training.stepping import Stepper
 
 _CHECKPOINT_SECONDS = 300
 _TRIAL_STEPS = 8
@@ -39,29 +37,16 @@ def learning_rate_factor(step: int, steps: int, warmup_share: float) -> float:
 class Loop:
     """`shards` have a `count` and a `table()`. `checkpoint` is the path or URL of one file."""
 
-    def __init__(
-        self,
-        accelerator: Accelerator,
-        objective: Objective,
-        shards: Sequence[Any],
-        schedule: Schedule,
-        checkpoint: str,
-    ) -> None:
-        self.accelerator, self.objective = accelerator, objective
-        self.shards, self.schedule = shards, schedule
+    def __init__(self, stepper: Stepper, shards: Sequence[Any], checkpoint: str) -> None:
+        self.stepper, self.shards = stepper, shards
+        self.accelerator, self.objective, self.schedule = (
+            stepper.accelerator,
+            stepper.objective,
+            stepper.schedule,
+        )
         self.filesystem, self.checkpoint = fsspec.url_to_fs(checkpoint, use_listings_cache=False)
-        self.history, self.started = History(device=accelerator.device.type), time.monotonic()
-        self.batches_a_step = schedule.accumulation * accelerator.num_processes
+        self.history, self.started = History(device=self.accelerator.device.type), time.monotonic()
         self.best: dict[str, torch.Tensor] = {}
-        network = objective.network.to(accelerator.device)
-        self.trained = {name: p for name, p in network.named_parameters() if p.requires_grad}
-        fresh = {id(p) for head in objective.heads for p in head.parameters()}
-        groups = [
-            {"params": [p for p in self.trained.values() if (id(p) in fresh) == is_head], "peak": rate}
-            for is_head, rate in ((False, schedule.learning_rate), (True, schedule.head_learning_rate))
-        ]
-        self.adam = torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
-        self.network, self.optimizer = accelerator.prepare(network, self.adam)
 
     def run(self, progress: Callable[[float], None]) -> History:
         """Train, going on from the checkpoint if there is one, and leave the network at its best."""
@@ -74,7 +59,9 @@ class Loop:
                 self.save()  # A resumed run must not time itself into another number of steps.
         history, saved = self.history, self.elapsed()
         planned, checks = history.planned_steps, history.planned_validations
-        milestones = {math.ceil(planned * n / checks) for n in range(1, checks + 1)}
+        every = self.schedule.validation_steps
+        evenly = {math.ceil(planned * n / checks) for n in range(1, checks + 1)}
+        milestones = range(every, planned, every) if every else evenly
         limit = 60 * (self.schedule.max_minutes or math.inf)
         for batches in islice(self.batches(), planned - history.steps):
             factor = learning_rate_factor(history.steps, planned, self.schedule.warmup)
@@ -96,57 +83,31 @@ class Loop:
     def elapsed(self) -> float:
         return time.monotonic() - self.started
 
-    def precision(self) -> AbstractContextManager[Any]:
-        """Accelerate sees to a GPU's precision. It could not change a CPU's from one job to the next."""
-        is_halved = self.schedule.bfloat16 and self.accelerator.device.type == "cpu" and cpu_has_bfloat16()
-        return torch.autocast("cpu", torch.bfloat16) if is_halved else nullcontext()
-
     def batches(self) -> Iterator[list[Batch]]:
         """The batches of each step to come. Every process draws the same ones."""
-        done = self.history.steps * self.batches_a_step
-        stream = stream_batches(self.shards, self.schedule.batch_size, self.schedule.seed, skip=done)
-        return iter(lambda: list(islice(stream, self.batches_a_step)), None)
+        schedule = self.schedule
+        done = self.history.steps * schedule.accumulation
+        stream = stream_batches(self.shards, schedule.batch_size, schedule.seed, skip=done)
+        return iter(lambda: list(islice(stream, schedule.accumulation)), None)
 
     def step(self, batches: list[Batch], factor: float) -> float:
-        accelerator, steps = self.accelerator, self.history.steps
-        own = range(accelerator.process_index, len(batches), accelerator.num_processes)
-        progress = torch.tensor(steps / (self.history.planned_steps or 1))
-        total = torch.zeros((), device=accelerator.device)
-        self.network.train()
-        for number in own:
-            # Seeded by the batch, dropout is the same after a resume, and in whichever process.
-            torch.manual_seed(self.schedule.seed * 1_000_003 + steps * len(batches) + number)
-            batch = {**self.objective.collate(batches[number]), "progress": progress}
-            with nullcontext() if number == own[-1] else accelerator.no_sync(self.network):
-                share = len(batches[number]) / sum(map(len, batches))
-                with self.precision():
-                    loss = self.network(send_to_device(batch, accelerator.device)) * share
-                # The processes' gradients are averaged, and the shares call for their sum.
-                accelerator.backward(loss * accelerator.num_processes)
-            total += loss.detach()
-        if not math.isfinite(loss := accelerator.reduce(total, "sum").item()):
-            raise SilversmithError(f"The loss is {loss} at step {steps + 1}. Lower --learning-rate.")
-        accelerator.clip_grad_norm_(self.trained.values(), 1.0)
-        for group in self.optimizer.param_groups:
-            group["lr"] = group["peak"] * factor
-        self.optimizer.step()
-        self.optimizer.zero_grad()
-        return loss
+        steps = self.history.steps
+        return self.stepper.step(batches, steps, steps / (self.history.planned_steps or 1), factor)
 
     def validate(self) -> None:
         """The best weights are kept. The untrained start is a candidate, and loses only a tie."""
         started, history = time.monotonic(), self.history
-        self.network.eval()
+        self.objective.network.eval()
         score = history.validation[history.steps] = self.objective.validate()
         if score >= history.best_score or math.isnan(history.best_score):
-            self.best = {name: p.detach().to("cpu", copy=True) for name, p in self.trained.items()}
+            self.best = {name: p.detach().to("cpu", copy=True) for name, p in self.stepper.trained.items()}
             history.best_step = history.steps
         history.validation_seconds = time.monotonic() - started
 
     def plan(self) -> tuple[int, int]:
         """Turn the limits into numbers of steps and of validations. The learning rate follows the steps."""
         schedule, rows = self.schedule, sum(shard.count for shard in self.shards)
-        steps = math.ceil(schedule.epochs * rows / (schedule.batch_size * self.batches_a_step))
+        steps = math.ceil(schedule.epochs * rows / (schedule.batch_size * schedule.accumulation))
         steps, validations = min(steps, schedule.max_steps or steps), self.history.planned_validations
         if schedule.max_minutes is None:
             return steps, validations
@@ -158,12 +119,14 @@ class Loop:
             lengths.append(fmean(row["length"] for rows in batches for row in rows))
             if agreed(sum(times) > budget / 10):
                 break
-        self.adam.state.clear()
-        validations = 1 if self.history.validation_seconds > budget / 10 else validations
+        self.stepper.adam.state.clear()
+        if schedule.validation_steps or self.history.validation_seconds > budget / 10:
+            validations = 1
         left = budget - self.elapsed() - validations * self.history.validation_seconds
         # The first step is slow, and batches of like length may by chance all be short ones.
         usual = self.shards[0].table()["length"].to_numpy().mean()
         seconds = usual * sum(times[1:] or times) / sum(lengths[1:] or lengths)
+        seconds += self.history.validation_seconds / (schedule.validation_steps or math.inf)
         return max(min(steps, int(_SAFETY * left / seconds)), 1), validations
 
     def save(self) -> None:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, Protocol
 
+Batch = Sequence[dict[str, Any]]
+
 _CURVE_POINTS = 100
 
 
@@ -17,6 +19,8 @@ class Schedule(Protocol):
     max_minutes: float | None
     batch_size: int
     accumulation: int
+    splits: int
+    validation_steps: int | None
     learning_rate: float
     head_learning_rate: float
     warmup: float
@@ -26,15 +30,19 @@ class Schedule(Protocol):
 
 @dataclass(frozen=True)
 class Objective:
-    """`network(batch)` is the loss, and `validate()` a score to maximise. `heads` start untrained.
+    """`network(batch)` is the mean of the rows' losses, and `validate()` a score to maximise.
 
-    Each batch has a `progress`, which runs from 0 to 1 over the training.
+    If rows are each other's negatives, it is their vectors, and `contrast(vectors, progress)` is the loss.
+    Each batch has that `progress`, which runs from 0 to 1 over the training. It `is_divisible` if its other
+    tensors have an entry for each row. `heads` start untrained.
     """
 
     network: Any
-    collate: Callable[[Sequence[dict[str, Any]]], Mapping[str, Any]]
+    collate: Callable[[Batch], Mapping[str, Any]]
     validate: Callable[[], float]
     heads: Sequence[Any] = ()
+    contrast: Callable[[Any, float], Any] | None = None
+    is_divisible: bool = True
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """A frozen pretrained encoder, which gives each word of a sentence a vector."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import chain
 from pathlib import Path
@@ -12,9 +12,10 @@ import pandas as pd
 import torch
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-from silversmith.models.batching import by_length, padded
+from silversmith.models.batching import padded
+from silversmith.models.inference import halved, in_batches
 from silversmith.models.int8 import has_int8, use_int8
-from silversmith.models.runtime import Pretrained, pretrained, quiet_transformers
+from silversmith.models.runtime import Pretrained, pretrained, pretrained_network, quiet_transformers
 from silversmith.models.treebank.passages import View, distinct_passages
 
 _VIEW_FILE = "view.json"
@@ -25,7 +26,7 @@ def save_encoder(encoder: Pretrained, view: View, folder: Path) -> None:
     """The layers that are used, in half precision."""
     layers = max(round(encoder.load(AutoConfig).num_hidden_layers * view.depth), 1)
     with quiet_transformers():
-        network = encoder.load(AutoModel, num_hidden_layers=layers)
+        network = encoder.network(AutoModel, num_hidden_layers=layers)
         # The pooler may be missing from the checkpoint, and then it would be random.
         network.pooler = None
         network.half().save_pretrained(folder)
@@ -41,7 +42,7 @@ class WordEncoder:
 
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> "WordEncoder":
-        network = pretrained(AutoModel, str(folder), dtype=torch.float32).to(device).eval()
+        network = pretrained_network(AutoModel, str(folder)).to(device).eval()
         if has_int8(device):
             use_int8(network)
         view = View(**json.loads((folder / _VIEW_FILE).read_bytes()))
@@ -62,22 +63,26 @@ class WordEncoder:
         size = len(words) if sum(map(len, words)) <= room else min(_WINDOW_WORDS, room // _WORD_PIECES)
         return [words[at : at + size] for at in range(0, len(words), size)]
 
-    @torch.no_grad()
+    def _read(self, windows: list[list[list[int]]]) -> Iterator[np.ndarray]:
+        first, last, device = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id, self.network.device
+        ids, mask = padded(
+            [[first, *chain(*window), last] for window in windows], self.tokenizer.pad_token_id
+        )
+        with halved(device):
+            layers = self.network(ids.to(device), mask.to(device), output_hidden_states=True).hidden_states
+        states = torch.stack(layers[-self.view.averaged_layers :]).float().mean(0).cpu().numpy()
+        for window, rows in zip(windows, states, strict=True):
+            counts = np.array(list(map(len, window)))
+            sums = np.add.reduceat(rows[1 : 1 + counts.sum()], counts.cumsum() - counts)
+            yield (sums / counts[:, None]).astype(np.float16)
+
     def states(self, passages: Sequence[Sequence[str]]) -> np.ndarray:
         """A row for each word of all the passages: the mean of its pieces' states."""
         pieces = self._pieces(sorted(set(chain(*passages))))
         windows = [one for forms in passages for one in self._windows([pieces[form] for form in forms])]
-        first, last = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id
-        inputs, found = [[first, *chain(*window), last] for window in windows], {}
-        for numbers in by_length(list(map(len, inputs)), device := self.network.device):
-            ids, mask = padded([inputs[number] for number in numbers], self.tokenizer.pad_token_id)
-            layers = self.network(ids.to(device), mask.to(device), output_hidden_states=True).hidden_states
-            states = torch.stack(layers[-self.view.averaged_layers :]).mean(0).cpu().numpy()
-            for number, rows in zip(numbers, states, strict=True):
-                counts = np.array([len(word) for word in windows[number]])
-                sums = np.add.reduceat(rows[1 : 1 + counts.sum()], counts.cumsum() - counts)
-                found[number] = (sums / counts[:, None]).astype(np.float16)
-        return np.concatenate([found[number] for number in range(len(windows))])
+        lengths = [2 + sum(map(len, window)) for window in windows]
+        found = in_batches(self.network, lengths, lambda some: self._read([windows[at] for at in some]))
+        return np.concatenate(found)
 
     def states_of(self, words: pd.DataFrame) -> np.ndarray:
         passages, rows = distinct_passages(words, self.view)

@@ -31,6 +31,8 @@ def _passages(words: pd.DataFrame, most: int) -> Iterator[tuple[str, ...]]:
     documents = words["document"].iloc[starts]
     # Unrelated sentences are worse company than none.
     goes_on = (documents != "") & (documents == documents.shift())
+    if "file" in words:
+        goes_on &= words["file"].iloc[starts] == words["file"].iloc[starts].shift()
     for forms, is_related in zip(np.split(words["form"].to_numpy(object), starts[1:]), goes_on, strict=True):
         if passage and not (is_related and len(passage) + len(forms) <= most):
             yield tuple(passage)

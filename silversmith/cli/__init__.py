@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from silversmith import __version__
 from silversmith.cli.commands import HelpLayout
 from silversmith.cli.demo import demo
 from silversmith.cli.services import doctor, down, status, up
-from silversmith.errors import SilversmithError, StepFailed
+from silversmith.errors import LOG, SilversmithError, StepFailed
 from silversmith.infra.terminal import say
 from silversmith.pipelines import PIPELINES
 
@@ -54,6 +55,14 @@ def _explain(error: CycloptsError) -> str:
     return "\n".join(lines)
 
 
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(f"warning: {record.getMessage()}", stderr=True)
+
+
+_WARNINGS = _Warnings(logging.WARNING)
+
+
 def _earlier_error(error: BaseException | None) -> SilversmithError | None:
     """Our error, if this one arose while it was being handled."""
     if error is None or isinstance(error, SilversmithError):
@@ -79,6 +88,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # Prefect's own log goes to its UI. The terminal gets progress, results and short errors.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    LOG.addHandler(_WARNINGS)
     words = list(sys.argv[1:] if arguments is None else arguments)
     HelpLayout.everything = "--help-all" in words
     try:

@@ -2,8 +2,6 @@
 
 import platform
 import shutil
-import subprocess
-import sys
 import uuid
 from collections.abc import Callable, Iterator
 from importlib import metadata
@@ -14,8 +12,11 @@ import httpx
 from silversmith.errors import SilversmithError
 from silversmith.infra import settings, storage
 from silversmith.infra.engine import cluster
+from silversmith.infra.engine.staffing import unusable_gpu
+from silversmith.infra.gpus import count_gpus, gpu_fault
 from silversmith.infra.services import local as services
 from silversmith.infra.tracking import registry, runs
+from silversmith.infra.tracking.artifacts import artifact_root
 from silversmith.infra.urls import is_remote, redact
 from silversmith.models.bundle import pipeline_of
 
@@ -67,6 +68,8 @@ def _prefect() -> str:
 
 def _mlflow() -> str:
     runs.connect()
+    if not runs.is_served():
+        artifact_root()
     return redact(settings.tracking_uri())
 
 
@@ -81,7 +84,10 @@ def _dask() -> str:
     if not (address := settings.scheduler_address()):
         return "embedded"
     with cluster.connect() as client:
-        cluster.check_visible(client, [], seconds=5)
+        try:
+            client.wait_for_workers(1, timeout=5)
+        except TimeoutError as error:
+            raise SilversmithError(f"{address} has no workers. Start one with `dask worker`.") from error
         try:
             theirs = client.run(_versions)
         except ImportError as error:
@@ -104,23 +110,20 @@ def _dask() -> str:
             raise SilversmithError(
                 f"The worker {blind[0]} cannot see the storage. Set SILVERSMITH_STORAGE to S3."
             )
-        gpus = len(cluster.workers_with(client, cluster.GPU))
-    return f"{address}: {len(theirs)} workers with matching versions, {gpus} with a GPU"
+        labelled = cluster.workers_with(client, cluster.GPU)
+        for worker, gpus in client.run(count_gpus, workers=labelled).items() if labelled else ():
+            if not gpus:
+                raise SilversmithError(unusable_gpu(client, worker))
+    return f"{address}: {len(theirs)} workers with matching versions, {len(labelled)} with a GPU"
 
 
 def _gpu() -> str:
     import torch
 
-    if torch.cuda.is_available():
-        return ", ".join(torch.cuda.get_device_name(number) for number in range(torch.cuda.device_count()))
-    if (
-        shutil.which("nvidia-smi")
-        and subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode == 0
-    ):
-        raise SilversmithError(
-            f"torch cannot use this machine's GPU. Install its CUDA build for {sys.executable}."
-        )
-    return "none here, so neural models run on the CPU"
+    if fault := gpu_fault():
+        raise SilversmithError(fault)
+    names = ", ".join(map(torch.cuda.get_device_name, range(count_gpus())))
+    return names or "none here, so neural models run on the CPU"
 
 
 def _models() -> str:

@@ -4,7 +4,8 @@ The choice is made on a few narrow columns, in a shuffle. Each shard is then fil
 whose rows all keep their fate is reused.
 """
 
-from collections import defaultdict
+import base64
+import zlib
 from collections.abc import Callable
 from typing import Any
 
@@ -15,26 +16,35 @@ from silversmith.infra.engine import Shard, Shards, count_input, drop, run_jobs,
 from silversmith.infra.engine.shuffle import Shuffle
 from silversmith.infra.engine.steps import not_empty
 
-_PARTITION_ROWS = 1_000_000
+_PARTITION_ROWS = 250_000
 
 
 def first_of_each(frame: Any) -> Any:
     return ~frame.duplicated("key")
 
 
-def _narrow(shard: Shard, side: int, number: int, columns: tuple[str, ...]) -> pa.Table:
+def _packed(rows: np.ndarray) -> str:
+    """Rising row numbers in about a byte each, because they pass through the flow's process."""
+    return base64.b64encode(zlib.compress(np.diff(rows, prepend=0).astype("<i8").tobytes())).decode()
+
+
+def _unpacked(packed: str) -> np.ndarray:
+    return np.frombuffer(zlib.decompress(base64.b64decode(packed)), "<i8").cumsum()
+
+
+def _narrow(shard: Shard, side: int, first_row: int, columns: tuple[str, ...]) -> pa.Table:
     table = shard.table(columns).rename_columns({columns[0]: "key"})
-    return table.append_column("shard", [[number] * shard.count]).append_column("row", [range(shard.count)])
+    return table.append_column("row", [first_row + np.arange(shard.count)])
 
 
-def _unwanted(frames: list[Any], keep: Callable[..., Any], *arguments: Any) -> list[list[int]]:
-    frame = frames[0].sort_values(["shard", "row"], ignore_index=True)
-    return frame.loc[~keep(frame, *arguments), ["shard", "row"]].to_numpy(int).tolist()
+def _unwanted(frames: list[Any], keep: Callable[..., Any], *arguments: Any) -> str:
+    frame = frames[0].sort_values("row", ignore_index=True)
+    return _packed(frame.loc[~keep(frame, *arguments), "row"].to_numpy(int))
 
 
-def _without(shard: Shard, rows: list[int], reason: str) -> Shards:
+def _without(shard: Shard, unwanted: str, reason: str) -> Shards:
     count_input(shard.count)
-    drop(reason, len(rows))
+    drop(reason, len(rows := _unpacked(unwanted)))
     return write_shards(shard.table().take(np.delete(np.arange(shard.count), rows)))
 
 
@@ -51,22 +61,22 @@ def select(
     The frame has the `columns`, of which the first is called `key`. It has all rows of a key, in order.
     """
     shuffle = Shuffle([data], 1 + data.count // _PARTITION_ROWS, _narrow, columns)
-    unwanted = defaultdict(list)
+    unwanted = np.zeros(data.count, bool)
     for partition in run_jobs(_unwanted, shuffle, keep, *arguments):
-        for shard, row in partition:
-            unwanted[shard].append(row)
-    each = [(shard, sorted(unwanted[number])) for number, shard in enumerate(data.parts)]
+        unwanted[_unpacked(partition)] = True
+    each = [
+        (one, _packed(np.flatnonzero(unwanted[first : first + one.count]))) for first, one in data.placed()
+    ]
     return not_empty(Shards.joined(run_jobs(_without, each, reason)))
 
 
 @step.coordinator()
 def limit(data: Shards, most: int | None, reason: str) -> Shards:
     """At most `most` rows, spread evenly over the input, which may be sorted by topic or by date."""
-    if most is None or data.count <= most:
+    if most is None or (count := data.count) <= most:
         return data
-    unwanted = np.arange(data.count) * most % data.count >= most
-    by_shard = np.split(unwanted, np.cumsum([shard.count for shard in data.parts]))
     each = [
-        (shard, np.flatnonzero(marks).tolist()) for shard, marks in zip(data.parts, by_shard, strict=False)
+        (shard, _packed(np.flatnonzero((first + np.arange(shard.count)) * most % count >= most)))
+        for first, shard in data.placed()
     ]
     return Shards.joined(run_jobs(_without, each, reason))

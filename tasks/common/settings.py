@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainSerializer, StringConstraints
 
-from silversmith.infra.settings import resolved
+from silversmith.infra.settings import WORKER_WAIT, resolved
 from silversmith.infra.urls import redact
 
 
@@ -167,8 +167,12 @@ class MayDistribute(WritesPage):
 
 class FlowConfig(Settings):
     workers: int | None = setting(None, "Local Dask workers. The default is one for each core.", ge=1)
+    worker_wait: float = setting(
+        WORKER_WAIT, "Seconds to wait for a worker, or a GPU worker, that is late or lost.", ge=0
+    )
 
 
+VALIDATION_STEPS = "Steps from one validation to the next. With none, a training has four."
 BFLOAT16 = "Train in bfloat16 on a CPU that has instructions for it."
 
 
@@ -182,9 +186,13 @@ class Training(Seeded):
     head_learning_rate: float
     max_steps: int | None = setting(None, "The most optimiser steps.", ge=1)
     warmup: float = setting(0.06, "The share of the steps over which the learning rate rises.", ge=0, le=1)
-    accumulation: int = setting(1, "Batches in an optimiser step, for each process.", ge=1)
+    accumulation: int = setting(1, "Batches in an optimiser step.", ge=1)
     processes: int | None = setting(
-        None, "Processes that train data-parallel. The default is one for each GPU.", ge=1
+        None, "Processes that share each batch of a network. The default is one for each GPU.", ge=1
     )
+    splits: int = setting(
+        1, "Passes in which a process reads its share, to save memory. A full GPU doubles it by itself.", ge=1
+    )
+    validation_steps: int | None = setting(None, VALIDATION_STEPS, ge=1)
     bfloat16: bool = setting(False, BFLOAT16)
     freeze_embeddings: bool = by_profile(True, True, False, "Leave the word embeddings as they are.")

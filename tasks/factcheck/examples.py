@@ -9,17 +9,19 @@ import pyarrow as pa
 
 from silversmith.infra.engine import Device, Row, Shards, drop, step
 from silversmith.models.factcheck.copying import CopyRates
-from silversmith.models.factcheck.encoding import CLAIM, SOURCE, Encoded, Reader, Window
+from silversmith.models.factcheck.encoding import Encoded, Reader, Window
 from silversmith.models.factcheck.evidence import index_source
 from silversmith.models.factcheck.factcc import FactccReader
 from silversmith.models.factcheck.network import NO_TARGET
 from silversmith.models.factcheck.reading import ResponseReader
 from silversmith.models.factcheck.rewording import as_in_source
+from silversmith.models.factcheck.sides import CLAIM, SOURCE
 from silversmith.models.factcheck.sources import index_passages
 from silversmith.models.factcheck.terms import tidy_traced
 from silversmith.models.runtime import Pretrained
 from silversmith.models.spans import Span, overlaps
 from silversmith.models.traced import Traced
+from silversmith.tasks.common.scanning import tally
 from silversmith.tasks.common.selection import select
 from silversmith.tasks.common.training.pinning import pin_encoder
 from silversmith.tasks.factcheck.settings import CheckerTraining, Reading
@@ -80,10 +82,15 @@ def _drawn(claims: pd.DataFrame, shares: dict[str, float]) -> pd.Series:
     return claims.groupby(["key", "split"])["draw"].rank(method="first") <= wanted.astype(float)
 
 
+def _training_origin(claim: Row) -> str:
+    return claim["origin"] if claim["split"] == "train" else ""
+
+
 def choose(claims: Shards, settings: CheckerTraining, device: Device) -> Shards:
     """The training claims that the limits leave time for, alike from articles, responses and records."""
-    sizes = Counter(row["origin"] for row in claims.rows(["origin", "split"]) if row["split"] == "train")
-    a_step = settings.batch_size * settings.accumulation * (settings.processes or device.gpus or 1)
+    sizes = tally.named("count origins")(claims, ["origin", "split"], _training_origin)
+    del sizes[""]
+    a_step = settings.batch_size * settings.accumulation
     limits = [sizes.total(), settings.max_examples, settings.max_steps and settings.max_steps * a_step]
     if settings.max_minutes and not device.gpus:
         limits.append(max(int(settings.max_minutes * _MOST_EXAMPLES_A_MINUTE), a_step))

@@ -2,13 +2,15 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import chain
 
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.pipeline import make_pipeline
 
-from silversmith.infra.engine import Row, Shards, step
+from silversmith.infra.engine import Row, Shards, count_input, run_jobs, step
+from silversmith.tasks.common.scanning import scan, thin
 from silversmith.tasks.common.training.holdout import sample
 
 _MOST_CLAIMS = 50_000
@@ -42,15 +44,26 @@ def _claim_only_scores(claims: Shards) -> dict[str, float]:
     }
 
 
-@step()
+def _kinds(claims: Shards) -> list[tuple[Row, int]]:
+    """The first claim of each label, transformation and origin, and how many there are."""
+    counts, firsts = Counter[tuple[str, ...]](), dict[tuple[str, ...], Row]()
+    for row in claims.rows():
+        counts[kind := (row["label"], row["transformation"], row["origin"])] += 1
+        firsts.setdefault(kind, row)
+    return [(firsts[kind], count) for kind, count in counts.items()]
+
+
+@step.coordinator()
 def probe(claims: Shards) -> Probed:
     """Score a classifier that sees only the claims, and count the claims of each transformation."""
     counts, examples = defaultdict[tuple[str, str], Counter[str]](Counter), dict[tuple[str, str], Row]()
-    for row in claims.rows():
-        counts[row["label"], row["transformation"]][row["origin"]] += 1
+    for row, count in chain(*scan(_kinds, claims)):
+        counts[row["label"], row["transformation"]][row["origin"]] += count
         examples.setdefault((row["label"], row["transformation"]), row)
+    count_input(claims.count)
+    (scores,) = run_jobs(_claim_only_scores, [(thin(claims, _MOST_CLAIMS, "claim"),)])
     return Probed(
-        _claim_only_scores(claims),
+        scores,
         [(name, label, dict(origins)) for (label, name), origins in sorted(counts.items())],
         [examples[kind] for kind in sorted(examples)],
     )

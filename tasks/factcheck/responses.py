@@ -12,6 +12,7 @@ from silversmith.models.factcheck.copying import CopyRates
 from silversmith.models.factcheck.rewording import standalone_statements
 from silversmith.models.factcheck.signals import compare_words
 from silversmith.models.factcheck.sources import index_passages
+from silversmith.tasks.common.scanning import tally
 from silversmith.tasks.common.training.holdout import Split
 from silversmith.tasks.factcheck.sampling import article_key
 
@@ -41,8 +42,12 @@ SUPPORTED = pa.schema(
 )
 
 
+def _kind(row: Row) -> str:
+    return "response" if row["claim"] else "source"
+
+
 def has_responses(rows: Shards) -> bool:
-    return any(row["claim"] for row in rows.rows(["claim"]))
+    return "response" in tally.named("find responses")(rows, ["claim"], _kind)
 
 
 @step.per_shard(RESPONSES, "responses")

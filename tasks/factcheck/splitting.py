@@ -9,11 +9,13 @@ import pyarrow as pa
 from silversmith.infra.engine import Row, Shards, step
 from silversmith.infra.engine.hashing import draw
 from silversmith.models.factcheck.terms import NEGATION
+from silversmith.tasks.common.scanning import thin
 from silversmith.tasks.common.selection import first_of_each, select
 from silversmith.tasks.common.training.holdout import Split
 from silversmith.tasks.factcheck.synthesis import CLAIM
 
 _LENGTH_STEP, _LONGEST = 8, 32
+_MOST_HELD_BACK = 200_000
 # What the edits would otherwise leave more of in one class than in the other.
 _CLUES = {
     "negated": NEGATION,
@@ -64,6 +66,15 @@ def balanced(claims: pd.DataFrame) -> pd.Series:
     correct = (claims["label"] == "CORRECT").groupby(claims["key"])
     wanted = correct.transform("sum").clip(upper=correct.transform("size") - correct.transform("sum"))
     return claims.groupby(["key", "label"])["draw"].rank(method="first") <= wanted
+
+
+def _is_held_back(claim: Row) -> bool:
+    return claim["split"] == "validation"
+
+
+def with_held_back(claims: Shards) -> Shards:
+    """Few enough claims for one process to read, among which are those to validate and weigh on."""
+    return thin(claims, _MOST_HELD_BACK, "claim", _is_held_back)
 
 
 def deduplicate(articles: Shards) -> Shards:

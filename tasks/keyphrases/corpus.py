@@ -11,11 +11,11 @@ import pyarrow as pa
 import torch
 from transformers import AutoModel
 
-from silversmith.infra import storage
 from silversmith.infra.engine import SPAN, Device, Folder, Row, Shards, drop, keep_folder, new_folder, step
 from silversmith.infra.english import english
-from silversmith.models.batching import embed
+from silversmith.infra.storage.digests import folder_digest
 from silversmith.models.idf import Idf
+from silversmith.models.inference import embed
 from silversmith.models.keyphrases.blocks import Cutter
 from silversmith.models.keyphrases.candidates import Finder
 from silversmith.models.keyphrases.constituents import constituent_parser
@@ -24,6 +24,7 @@ from silversmith.models.phrases import word_keys
 from silversmith.models.runtime import Pretrained, pick_device
 from silversmith.models.spans import Span
 from silversmith.tasks.common.language import is_english
+from silversmith.tasks.common.scanning import FEW_ROWS, thin
 from silversmith.tasks.common.selection import first_of_each, select
 from silversmith.tasks.common.training.holdout import sample, text_key
 from silversmith.tasks.common.training.pinning import pin_encoder
@@ -77,22 +78,23 @@ class BlockEncoder:
     def load(self) -> Any:
         if self.table:
             return TableEncoder(torch.from_numpy(np.load(self.table.local() / _TABLE)))
-        return self.model.load(AutoModel)
+        return self.model.network(AutoModel)
 
 
 def pinned_finder(candidates: str, parser: str) -> Finder:
     """Refuses, before any work, a parser that cannot be loaded."""
     if candidates != "benepar":
         return Finder(candidates, parser)
-    return Finder(candidates, parser, storage.folder_digest(constituent_parser(parser).files))
+    return Finder(candidates, parser, folder_digest(constituent_parser(parser, "cpu").files))
 
 
 @step.per_shard(DOCUMENT, "candidates")
-def find_candidates(documents: list[Row], finder: Finder, model: Pretrained) -> Iterator[Row]:
+def find_candidates(documents: list[Row], finder: Finder, model: Pretrained, device: Device) -> Iterator[Row]:
     """Find the spans of each English document that could be keyphrases."""
     kept = [document for document in documents if is_english(document["text"])]
     drop("not English", len(documents) - len(kept))
-    found = finder.find(english(*finder.unneeded), model.tokenizer(), [document["text"] for document in kept])
+    texts = [document["text"] for document in kept]
+    found = finder.find(english(*finder.unneeded), model.tokenizer(), texts, device=device.type)
     for document, one in zip(kept, found, strict=True):
         if one.spans:
             yield document | {"prose": one.read, "candidates": one.spans, "key": text_key(document["text"])}
@@ -132,6 +134,11 @@ def embed_documents(documents: list[Row], encoder: BlockEncoder, device: Device)
 
 def deduplicate(documents: Shards) -> Shards:
     return select.named("deduplicate")(documents, ("key",), first_of_each, "duplicate document")
+
+
+def few(documents: Shards) -> Shards:
+    """A sample that one process can read, which stands for a larger corpus."""
+    return thin(documents, FEW_ROWS, "key")
 
 
 @step("idf")

@@ -22,7 +22,7 @@ from silversmith.infra.engine import (
     step,
 )
 from silversmith.infra.urls import redact
-from silversmith.models.batching import embed
+from silversmith.models.inference import embed
 from silversmith.models.keyphrases.candidates import TermCandidates
 from silversmith.models.keyphrases.constants import ALWAYS_SELECTED
 from silversmith.models.keyphrases.extractor import Extractor, load_extractor, save_extractor
@@ -132,7 +132,7 @@ def learn_ranker(
 ) -> Learned:
     """Label the corpus's phrases by how its documents use them, and learn to expect those labels."""
     extractor, most = load_extractor(model.local(), device.type), settings.silver_phrases
-    teacher = encoder.model.load(AutoModel).to(pick_device(device.type)).eval()
+    teacher = encoder.model.network(AutoModel).to(pick_device(device.type)).eval()
     training, held_back = (
         sample(on_side(documents, side), _MOST_DOCUMENTS) for side in ("train", "validation")
     )

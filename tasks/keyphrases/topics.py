@@ -104,9 +104,9 @@ def _telling_words(words: Any, marks: np.ndarray, vocabulary: np.ndarray) -> lis
 
 
 @step("topics")
-def find_topics(corpus: Shards, modelling: TopicModelling) -> Topics:
-    """Take the documents' own labels for topics, or else fit topics on a bounded sample."""
-    documents = sample(corpus.rows(), SAMPLE)
+def find_topics(few: Shards, corpus: Shards, modelling: TopicModelling) -> Topics:
+    """Take the corpus's own labels for topics, or else fit topics on a sample of a `few` documents."""
+    documents = sample(few.rows(), SAMPLE)
     counter = _counter(max_features=_VOCABULARY, min_df=2, max_df=0.6)
     if len(documents) < _FEWEST_DOCUMENTS:
         raise SilversmithError(

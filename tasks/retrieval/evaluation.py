@@ -21,7 +21,7 @@ from silversmith.tasks.common.reading.records import Request
 from silversmith.tasks.retrieval import indexing
 from silversmith.tasks.retrieval.benchmarks import Judged
 from silversmith.tasks.retrieval.entries import DocumentEncoder
-from silversmith.tasks.retrieval.inverting import in_segments, write_segment, write_vectors
+from silversmith.tasks.retrieval.inverting import in_segments, stem_counts, write_segment, write_vectors
 
 MEASURES = {"ndcg_cut_10": "ndcg_at_10", "recall_100": "recall_at_100", "recall_1000": "recall_at_1000"}
 
@@ -66,7 +66,7 @@ class Trial:
 
     def prune(self, encoder: DocumentEncoder, share: float) -> None:
         for folder, segment in zip(self.folders, self.collection.segments, strict=True):
-            write_vectors(segment.table, encoder, share, folder)
+            write_vectors([segment.table], int(segment.first_passages[-1]), encoder, share, folder)
         self.collection = Collection(list(map(Segment, self.folders)))
 
     def measure(self, method: str, scoring: Scoring | None, depth: int = 1000) -> dict[str, float]:
@@ -103,7 +103,8 @@ def _trial(
 ) -> Iterator[Trial]:
     count_input(len(judged.queries))
     with tempfile.TemporaryDirectory() as scratch:
-        groups = {Path(scratch, str(at)): shards for at, shards in enumerate(in_segments(entries, encoder))}
+        segments = in_segments(entries, stem_counts(entries), encoder)
+        groups = {Path(scratch, str(at)): shards for at, shards in enumerate(segments)}
         for folder, shards in groups.items():
             write_segment(shards, encoder, 1, folder)
         yield Trial(list(groups), judged, encoder.load(device) if encoder else None)

@@ -147,7 +147,7 @@ def train(
     )
     loss = Contrastive(encoder.network, weights)
     validate = partial(reciprocal_rank, partial(encoder.scores, beta=_VALIDATION_BETA), held_back)
-    objective = Objective(loss, loss.collate, validate, [encoder.network.head])
+    objective = Objective(loss, loss.collate, validate, [encoder.network.head], contrast=loss.loss)
     with all_cores():
         history = train_network(objective, examples, settings, device)
     save_encoder(encoder, folder)

@@ -8,6 +8,7 @@ import numpy as np
 from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Device, Row, Shards, step
 from silversmith.tasks.common.promotion.sharing import SharedModel
+from silversmith.tasks.common.scanning import FEW_ROWS, thin
 from silversmith.tasks.common.training.fitting import all_cores
 from silversmith.tasks.common.training.holdout import Split, plan_split, sample
 
@@ -21,6 +22,11 @@ _SPLIT_SALT = -1
 def hold_back(triplets: Shards, share: float) -> Split:
     """Papers are held back by their id: as positives, from crops, and from pretraining."""
     return plan_split(triplets, "positive_id", share, _SPLIT_SALT)
+
+
+def enough(triplets: Shards, validating: int, share: float) -> Shards:
+    """Few enough triplets for one process to read, with twice as many held back as are for `validating`."""
+    return thin(triplets, max(FEW_ROWS, round(2 * validating / share)), "query")
 
 
 def _sampled(triplets: Shards, split: Split, most: int) -> list[Row]:

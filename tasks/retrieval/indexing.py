@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 
-from silversmith.infra.engine import Device, Row, Shards, drop, step
+from silversmith.infra.engine import Device, Row, Shards, drop, run_jobs, step
 from silversmith.infra.engine.hashing import fingerprint
 from silversmith.models.retrieval.analysis import SCIENTIFIC, analyser_named
 from silversmith.models.retrieval.embeddings import Embeddings
@@ -14,6 +15,7 @@ from silversmith.models.retrieval.passages import document, split_passages, with
 from silversmith.tasks.common.reading.fields import OTHERS
 from silversmith.tasks.common.reading.ingest import read
 from silversmith.tasks.common.reading.records import Request
+from silversmith.tasks.common.scanning import FEW_ROWS
 from silversmith.tasks.retrieval.entries import ENTRY, DocumentEncoder, passage_texts
 from silversmith.tasks.retrieval.layouts import corpora, documents_of
 
@@ -63,6 +65,18 @@ def stem_again(entries: list[Row], analyser: str) -> Iterator[Row]:
     return (stemmed(entry, analyser) for entry in entries)
 
 
+def _has_repeats(records: Shards) -> bool:
+    hashes = np.fromiter((hash(row["id"]) for row in records.rows(["id"])), np.int64, records.count)
+    hashes.sort()
+    return bool((hashes[1:] == hashes[:-1]).any())
+
+
+@step.coordinator("repeated ids")
+def has_repeats(records: Shards) -> bool:
+    """Whether two records seem to have one id."""
+    return _has_repeats(records) if records.count <= FEW_ROWS else run_jobs(_has_repeats, [(records,)])[0]
+
+
 def read_corpus(
     inputs: Sequence[str],
     request: Request,
@@ -77,7 +91,7 @@ def read_corpus(
     request = documents_of(request, title_field, is_neural, OTHERS)
     records = read.named(name)(list(corpora(inputs)), request, max_rejects)
     # A shuffle takes longer than all the rest, and most corpora have one record for each id.
-    if len(records.table(["id"])["id"].unique()) < records.count:
+    if has_repeats(records):
         records = join_documents.named(join_documents.name, shard_rows=request.shard_rows)(records)
     return stem(records, analyser)
 

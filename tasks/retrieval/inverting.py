@@ -1,8 +1,9 @@
 """Turn entries into the segments that are searched."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -25,9 +26,11 @@ from silversmith.models.retrieval.embeddings import Embeddings
 from silversmith.models.retrieval.filters import CELL, cells
 from silversmith.models.retrieval.postings import Postings
 from silversmith.models.retrieval.vectors import Vector, pruned, stacked
+from silversmith.tasks.common.scanning import in_tables, scan
 from silversmith.tasks.retrieval.entries import DocumentEncoder
 
-# A segment is inverted in memory. A document costs as much as some stems, and a sparse vector as many.
+_BATCH_DOCUMENTS = 4000
+# A segment's postings are merged in memory. A document costs as much as some stems, a sparse vector as many.
 _SEGMENT_STEMS, _DOCUMENT_STEMS, _SPARSE_STEMS = 20_000_000, 20, 10
 _HIGHEST_COUNT = np.iinfo(np.uint16).max
 
@@ -45,60 +48,91 @@ class StoredSegment:
         return self.documents - len(self.removed)
 
 
-def _write_table(table: pa.Table, file: Path) -> None:
-    with pa.ipc.new_file(str(file), table.schema) as writer:
-        writer.write_table(table.combine_chunks())
+def _batches(shards: Sequence[Shard], columns: list[str] | None = None) -> Iterator[pa.Table]:
+    """A segment is written a few thousand documents at a time, and is slow to open if they are far fewer."""
+    return in_tables((shard.table(columns) for shard in shards), _BATCH_DOCUMENTS)
 
 
-def _write_fields(fields: Sequence[str], folder: Path) -> None:
-    rows = [(document, *cell) for document, own in enumerate(fields) for cell in cells(json.loads(own))]
-    columns = list(zip(*rows, strict=True)) or [()] * len(CELL)
-    _write_table(pa.table(columns, schema=CELL), folder / "fields.arrow")
+def _cells(fields: Sequence[str], first: int) -> pa.Table:
+    rows = [(at, *cell) for at, own in enumerate(fields, first) for cell in cells(json.loads(own))]
+    return pa.table(list(zip(*rows, strict=True)) or [()] * len(CELL), schema=CELL)
 
 
-def _write_words(table: pa.Table, folder: Path) -> None:
+def _postings(table: pa.Table, first: int) -> tuple[np.ndarray, Postings]:
+    """The keys of some documents' terms, and their postings. The documents are numbered from `first`."""
     lengths = table["length"].to_numpy()
     stems = pc.list_flatten(pc.split_pattern(table["stems"].filter(lengths > 0), " "))
     numbered = stems.combine_chunks().dictionary_encode()
     keys, places = np.unique(term_keys(numbered.dictionary.to_pylist()), return_inverse=True)
-    where = (
-        np.repeat(np.arange(len(table), dtype=np.int32), lengths),
-        places.astype(np.int32)[numbered.indices],
-    )
-    counts = coo_array((np.ones(len(stems), np.int32), where), (len(table), max(len(keys), 1))).tocsc()
+    documents = np.repeat(first + np.arange(len(table), dtype=np.int32), lengths)
+    where = documents, places.astype(np.int32)[numbered.indices]
+    counts = coo_array((np.ones(len(stems), np.int32), where), (first + len(table), len(keys))).tocsc()
     counts.data = counts.data.clip(max=_HIGHEST_COUNT).astype(np.uint16)
-    Postings.of(counts).save(folder, "words")
+    return keys, Postings.of(counts)
+
+
+def _write_words(parts: list[tuple[np.ndarray, Postings]], folder: Path) -> None:
+    """Merge the parts. Each term's postings follow those that it has in the parts before."""
+    keys = np.unique(np.concatenate([own for own, _ in parts]))
+    starts = np.zeros(max(len(keys), 1) + 1, np.int64)
+    for own, part in parts:
+        starts[keys.searchsorted(own) + 1] += np.diff(part.starts)
+    free = starts.cumsum(out=starts).copy()
+    merged = Postings(starts, np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.uint16))
+    for own, part in parts:
+        terms, sizes = keys.searchsorted(own), np.diff(part.starts)
+        places = np.repeat(free[terms] - part.starts[:-1], sizes) + np.arange(len(part.documents))
+        merged.documents[places], merged.weights[places] = part.documents, part.weights
+        free[terms] += sizes
+    merged.save(folder, "words")
     np.save(folder / "terms.npy", keys)
-    np.save(folder / "lengths.npy", lengths)
 
 
-def write_vectors(table: pa.Table, encoder: DocumentEncoder, prune: float, folder: Path) -> None:
-    packed = pc.list_flatten(table["vectors"]).to_pylist()
+def write_vectors(
+    tables: Iterable[pa.Table], passages: int, encoder: DocumentEncoder, prune: float, folder: Path
+) -> None:
+    parts = (pc.list_flatten(table["vectors"]).to_pylist() for table in tables)
     if encoder.tokens:
-        vectors = [pruned(Vector.unpacked(one), prune, encoder.tokens) for one in packed]
+        vectors = [pruned(Vector.unpacked(one), prune, encoder.tokens) for packed in parts for one in packed]
         Postings.of(stacked(vectors, encoder.dimensions)).save(folder, "vectors")
     else:
-        Embeddings.unpacked(packed).save(folder)
+        Embeddings.save_parts(map(Embeddings.unpacked, parts), passages, folder)
 
 
 def write_segment(
     shards: Sequence[Shard], encoder: DocumentEncoder | None, prune: float, folder: Path
 ) -> None:
-    table = pa.concat_tables(shard.table() for shard in shards)
     folder.mkdir(parents=True, exist_ok=True)
-    _write_table(table, folder / "documents.arrow")
-    _write_fields(table["fields"].to_pylist(), folder)
-    _write_words(table, folder)
-    passages = pc.list_value_length(table["vectors"]).to_numpy() if encoder else np.zeros(len(table), int)
-    np.save(folder / "passages.npy", np.append(0, passages.cumsum()))
+    postings, lengths, passages, first = [], [], [], 0
+    with (
+        pa.ipc.new_file(str(folder / "documents.arrow"), shards[0].table().schema) as documents,
+        pa.ipc.new_file(str(folder / "fields.arrow"), CELL) as fields,
+    ):
+        for table in _batches(shards):
+            documents.write_table(table.combine_chunks())
+            fields.write_table(_cells(table["fields"].to_pylist(), first))
+            postings.append(_postings(table, first))
+            lengths.append(table["length"].to_numpy().copy())
+            passages.append(pc.list_value_length(table["vectors"]) if encoder else np.zeros(len(table), int))
+            first += len(table)
+    _write_words(postings, folder)
+    np.save(folder / "lengths.npy", np.concatenate(lengths))
+    np.save(folder / "passages.npy", ends := np.append(0, np.concatenate(passages).cumsum()))
     if encoder:
-        write_vectors(table, encoder, prune, folder)
+        write_vectors(_batches(shards, ["vectors"]), int(ends[-1]), encoder, prune, folder)
 
 
-def in_segments(entries: Shards, encoder: DocumentEncoder | None) -> Iterator[list[Shard]]:
+def stem_counts(entries: Shards) -> list[int]:
+    return [pc.sum(shard.table(["length"])["length"]).as_py() for shard in entries.parts]
+
+
+def in_segments(
+    entries: Shards, stems: Iterable[int], encoder: DocumentEncoder | None
+) -> Iterator[list[Shard]]:
+    """`stems` has each shard's count of them."""
     group, size, each = list[Shard](), 0, _SPARSE_STEMS if encoder and encoder.tokens else 1
-    for shard in entries.parts:
-        more = each * pc.sum(shard.table(["length"])["length"]).as_py() + _DOCUMENT_STEMS * shard.count
+    for shard, count in zip(entries.parts, stems, strict=True):
+        more = each * count + _DOCUMENT_STEMS * shard.count
         if group and size + more > _SEGMENT_STEMS:
             yield group
             group, size = [], 0
@@ -116,4 +150,5 @@ def _invert(shards: list[Shard], encoder: DocumentEncoder | None, prune: float) 
 def invert(entries: Shards, encoder: DocumentEncoder | None, prune: float) -> list[StoredSegment]:
     """Write the entries as searchable segments, side by side."""
     count_input(entries.count)
-    return run_jobs(_invert, [(shards,) for shards in in_segments(entries, encoder)], encoder, prune)
+    segments = in_segments(entries, chain(*scan(stem_counts, entries)), encoder)
+    return run_jobs(_invert, [(shards,) for shards in segments], encoder, prune)

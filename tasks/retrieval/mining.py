@@ -1,18 +1,21 @@
 """The joins that turn papers into triplets."""
 
 import heapq
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
 
-from silversmith.infra.engine import Row, Shards, drop, step
+from silversmith.errors import SilversmithError
+from silversmith.infra.engine import Row, Shards, count_input, drop, step
 from silversmith.infra.engine.hashing import draw
 from silversmith.models.retrieval.passages import document
+from silversmith.tasks.common.scanning import scan, thin
 from silversmith.tasks.common.selection import select
 from silversmith.tasks.common.training.holdout import text_key
-from silversmith.tasks.retrieval.papers import citations
+from silversmith.tasks.retrieval.papers import DOCUMENT_WORDS, citations
 from silversmith.tasks.retrieval.settings import Mining
 from silversmith.tasks.retrieval.triplets import plan_triplets, qualities
 
@@ -32,10 +35,14 @@ _PLAN = _strings(
 TRIPLET = _strings("source", *_ROLES, "positive_id", "negative_id", "citing_id", "key", draw=pa.float64())
 
 
+def _has_abstract(paper: Row) -> bool:
+    return qualities(paper)["abstract"]
+
+
 @step()
 def negatives(papers: Shards, seed: int) -> list[str]:
     """A bounded sample of the papers with abstracts, for triplets that have no hard negative."""
-    ids = (paper["id"] for paper in papers.rows(["id", "title", "abstract"]) if qualities(paper)["abstract"])
+    ids = (paper["id"] for paper in papers.rows(["id", "title", "abstract"]) if _has_abstract(paper))
     return heapq.nsmallest(_OTHERS, ids, key=lambda one: draw(seed, "others", one))
 
 
@@ -123,9 +130,15 @@ def _lowest_draws(frame: Any, most: int) -> Any:
 
 def mine_triplets(papers: Shards, searches: Shards, mining: Mining, per_source: int) -> Shards:
     """Choosing by id first means that an abstract travels once for each triplet, not for each citation."""
-    others = negatives.submit(papers, mining.seed)
-    references = look_up(papers, papers, searches)
-    plans = choose(papers, searches, references, others.result(), mining)
+    few = thin(papers, _OTHERS, "id", _has_abstract, [mining.seed, "others"])
+    choosing_others = negatives.submit(few, mining.seed)
+    references, others = look_up(papers, papers, searches), choosing_others.result()
+    plans = choose.named("choose", may_be_empty=not others)(papers, searches, references, others, mining)
+    if not plans.count:
+        raise SilversmithError(
+            f"None of the {papers.count:,} papers has an abstract of {DOCUMENT_WORDS} words. Semantic "
+            "Scholar's s2orc_v2 and citations files have none, so give its abstracts and papers files too."
+        )
     triplets = assemble(plans, fetch(papers, plans))
     triplets = select.named("deduplicate")(
         triplets, ("key", "draw"), _lowest_draws, "duplicate triplet", (1,)
@@ -142,13 +155,24 @@ class SourceSummary:
     count: int = 0
     examples: list[Row] = field(default_factory=list)
 
+    def add(self, other: "SourceSummary") -> None:
+        self.count += other.count
+        self.examples = heapq.nsmallest(_EXAMPLES, [*self.examples, *other.examples], lambda one: one["key"])
 
-@step()
+
+def _summary(triplets: Shards) -> dict[str, SourceSummary]:
+    sources = defaultdict[str, SourceSummary](SourceSummary)
+    for triplet in triplets.rows():
+        sources[triplet["source"]].add(SourceSummary(1, [triplet]))
+    return dict(sources)
+
+
+@step.coordinator()
 def summarise(triplets: Shards) -> dict[str, SourceSummary]:
     """Each source's count, and a few of its triplets."""
-    sources: dict[str, SourceSummary] = {}
-    for triplet in triplets.rows():
-        source = sources.setdefault(triplet["source"], SourceSummary())
-        source.count += 1
-        source.examples = heapq.nsmallest(_EXAMPLES, [*source.examples, triplet], lambda one: one["key"])
-    return sources
+    count_input(triplets.count)
+    sources = defaultdict[str, SourceSummary](SourceSummary)
+    for part in scan(_summary, triplets):
+        for name, summary in part.items():
+            sources[name].add(summary)
+    return dict(sources)

@@ -1,25 +1,19 @@
-"""Join the parts of each paper, and choose the sample."""
+"""Read records, and join the parts of each paper."""
 
-import heapq
 import json
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Row, Shards, drop, step
-from silversmith.infra.engine.hashing import draw
 from silversmith.models.retrieval.passages import without_title
 from silversmith.tasks.common.reading.ingest import read
 from silversmith.tasks.common.reading.records import Request
-from silversmith.tasks.common.training.holdout import text_key
 from silversmith.tasks.retrieval.citations import citation_groups, tidy
 from silversmith.tasks.retrieval.layouts import as_name, corpora, documents_of, papers_of
-from silversmith.tasks.retrieval.settings import PaperFilters
 
 DOCUMENT_WORDS = 30
 
@@ -33,6 +27,7 @@ PAPER = pa.schema(
         "sampled": pa.bool_(),
     }
 )
+_PART = PAPER.append(pa.field("parsed", pa.bool_()))
 _HEADING = re.compile(r"^(?:Abstract|ABSTRACT)[\s.:—-]*(?=[A-Z])")
 
 
@@ -44,24 +39,36 @@ def _groups(passage: Row) -> list[Row]:
     return [group for group in groups if group["cited"]]
 
 
-@step.per_shard(PAPER.append(pa.field("parsed", pa.bool_())))
+def tidy_abstract(text: str | None) -> str:
+    return _HEADING.sub("", tidy(text, from_pdf=True))
+
+
+def _parsed(record: Row, citing: Row) -> Row:
+    found = [group for passage in citing.get("passages", []) for group in _groups(passage)]
+    return {
+        "id": record["id"],
+        "title": tidy(record["title"]),
+        "abstract": tidy_abstract(record["text"]),
+        "year": record["year"] and int(record["year"]),
+        **{name: json.loads(record[name] or "[]") for name in ("fields", "keyphrases")},
+        "references": list(map(as_name, citing.get("references", []))),
+        "groups": citing.get("groups", found),
+        "sampled": citing.get("sampled", True),
+        "parsed": citing.get("parsed", False),
+    }
+
+
+@step.per_shard(_PART)
 def parse_papers(records: list[Row]) -> Iterator[Row]:
     """Tidy each record, and find the citations in its passages."""
+    return (_parsed(record, json.loads(record["citing"] or "{}")) for record in records)
+
+
+@step.per_shard(_PART, "parse cited")
+def parse_cited(records: list[Row]) -> Iterator[Row]:
+    """Tidy the records of papers that are only looked up, whose own citations do not matter."""
     for record in records:
-        citing = json.loads(record["citing"] or "{}")
-        parsed = citing.get("parsed", False)
-        found = [group for passage in citing.get("passages", []) for group in _groups(passage)]
-        yield {
-            "id": record["id"],
-            "title": tidy(record["title"]),
-            "abstract": _HEADING.sub("", tidy(record["text"], from_pdf=True)),
-            "year": record["year"] and int(record["year"]),
-            **{name: json.loads(record[name] or "[]") for name in ("fields", "keyphrases")},
-            "references": list(map(as_name, citing.get("references", []))),
-            "groups": citing.get("groups", found),
-            "sampled": citing.get("sampled", True),
-            "parsed": parsed,
-        }
+        yield _parsed(record, {"parsed": json.loads(record["citing"] or "{}").get("parsed", False)})
 
 
 def _merged_groups(key: str, parts: Sequence[Row]) -> list[Row]:
@@ -106,70 +113,14 @@ def join(key: str, parts: list[Row]) -> Iterator[Row]:
 def read_papers(
     inputs: Sequence[str], request: Request, title_field: str | None, max_rejects: float
 ) -> Shards:
-    return join(parse_papers(read(list(corpora(inputs)), papers_of(request, title_field), max_rejects)))
+    """The records, each of which may be only a part of a paper."""
+    return read(list(corpora(inputs)), papers_of(request, title_field), max_rejects)
 
 
 def read_excluded(inputs: Sequence[str], encoding: str | None) -> Shards:
     """The documents of the benchmarks that are to be left out."""
     request = documents_of(Request(encoding=encoding))
     return read.named("read excluded")(list(corpora(inputs)), request, 0) if inputs else Shards()
-
-
-def _admitted(paper: Row, filters: PaperFilters) -> bool:
-    year, wanted = paper["year"], {field.casefold() for field in filters.fields}
-    in_time = year is not None and (filters.min_year or year) <= year <= (filters.max_year or year)
-    if (filters.min_year or filters.max_year) and not in_time:
-        return False
-    return paper["sampled"] and (not wanted or any(field.casefold() in wanted for field in paper["fields"]))
-
-
-def _keys(record: Row, text: str) -> list[str]:
-    """A benchmark may know a paper by another id, so its title and its abstract count too."""
-    title = tidy(record["title"])
-    texts = (title, without_title(title, _HEADING.sub("", tidy(record[text], from_pdf=True))))
-    return [record["id"], *(text_key(one) for one in texts if len(one.split()) >= 4)]
-
-
-@lru_cache(maxsize=1)
-def _excluded_keys(excluded: Shards) -> frozenset[str]:
-    return frozenset(key for row in excluded.rows() for key in _keys(row, "text"))
-
-
-def _is_excluded(paper: Row, excluded: Shards) -> bool:
-    return bool(excluded.parts) and not _excluded_keys(excluded).isdisjoint(_keys(paper, "abstract"))
-
-
-@step()
-def sample_size(papers: Shards, excluded: Shards, filters: PaperFilters, size: int) -> float:
-    """The share of the admitted papers that makes a sample of this size."""
-    columns = ["id", "year", "fields", "sampled", *(["title", "abstract"] if excluded.parts else [])]
-    admitted = (
-        one for one in papers.rows(columns) if _admitted(one, filters) and not _is_excluded(one, excluded)
-    )
-    lowest = heapq.nsmallest(size, (draw(filters.seed, paper["id"]) for paper in admitted))
-    return lowest[-1] if len(lowest) == size else 1.0
-
-
-@step.per_shard(PAPER, "sample")
-def mark_sample(papers: list[Row], excluded: Shards, filters: PaperFilters, share: float) -> Iterator[Row]:
-    """Keep all papers but the excluded, for looking up, with `sampled` true for those of the sample."""
-    for paper in papers:
-        if _is_excluded(paper, excluded):
-            drop("in --exclude")
-        else:
-            yield paper | {"sampled": _admitted(paper, filters) and draw(filters.seed, paper["id"]) <= share}
-
-
-def sample(papers: Shards, excluded: Shards, filters: PaperFilters, size: int | None, share: float) -> Shards:
-    if size is not None and size < papers.count:
-        share = min(share, sample_size(papers, excluded, filters, size))
-    marked = mark_sample(papers, excluded, filters, share)
-    if not any(paper["sampled"] for paper in marked.rows(["sampled"])):
-        raise SilversmithError(
-            f"None of the {papers.count:,} papers is in the sample. Loosen --fraction, --exclude, or the "
-            "filters on year and field of study, which a paper without a year or a field never passes."
-        )
-    return marked
 
 
 @step.per_shard(PAPER)

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel
 
 from silversmith.infra.engine import Row
-from silversmith.models.batching import embed
-from silversmith.models.runtime import pick_device, pretrained
+from silversmith.models.inference import embed
+from silversmith.models.runtime import pick_device
 from silversmith.tasks.common.reporting.reports import Table
+from silversmith.tasks.common.training.pinning import pin
 
 
 def semantic_scores(predicted: np.ndarray, gold: np.ndarray) -> tuple[float, float, float]:
@@ -30,8 +31,9 @@ def judge_phrases(
         name: [[p["text"] for key in keys for p in row[key]] for row in found] for name, keys in kinds.items()
     }
     phrases = sorted({phrase for lists in (*systems.values(), gold) for each in lists for phrase in each})
-    ids = pretrained(AutoTokenizer, judge)(phrases, truncation=True, max_length=64)["input_ids"]
-    vectors = embed(pretrained(AutoModel, judge).to(pick_device(device)).eval(), ids)
+    model = pin(judge)
+    ids = model.tokenizer()(phrases, truncation=True, max_length=64)["input_ids"]
+    vectors = embed(model.network(AutoModel).to(pick_device(device)).eval(), ids)
     numbers = {phrase: number for number, phrase in enumerate(phrases)}
     results: dict[str, dict[str, float | None]] = {}
     for name, lists in systems.items():

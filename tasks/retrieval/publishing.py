@@ -32,9 +32,13 @@ def publish_index(
     card = replace(card, segments=listed, model_folder=own, format_version=FORMAT_VERSION, data="", parts=[])
     sources = {name: one.files for name, one in named.items()} | ({own: model} if own and model else {})
     present = storage.sizes(folder)
-    for name, source in sources.items():
-        for file in (file for file in storage.sizes(source.url) if f"{name}/{file}" not in present):
-            storage.copy(f"{source.url}/{file}", f"{folder}/{name}/{file}")
+    missing = [
+        (f"{source.url}/{file}", f"{folder}/{name}/{file}")
+        for name, source in sources.items()
+        for file in storage.sizes(source.url)
+        if f"{name}/{file}" not in present
+    ]
+    storage.side_by_side(lambda pair: storage.copy(*pair), missing)
     # Runs in one home take turns, but those of two machines may not.
     if stored_card(folder) not in (old, card):
         raise SilversmithError(f"Another run has changed {redact(folder)} meanwhile. Run this one again.")

@@ -8,6 +8,7 @@ from pydantic import Field
 from silversmith.tasks.common.settings import (
     FORMATS,
     NO_WORKBOOK,
+    VALIDATION_STEPS,
     KeepsColumns,
     ModelName,
     OnDevice,
@@ -126,6 +127,7 @@ class CasperTraining(Training):
     warmup: float = by_profile(
         0.06, 0.06, 0.04, "The share of the steps over which the learning rate rises.", ge=0, le=1
     )
+    validation_steps: int | None = by_profile(None, None, 2000, VALIDATION_STEPS, ge=1)
     validation_triplets: int = by_head(
         (100, 500, 2000), (16, 64, 2000), "The most held-back triplets to validate on.", ge=1
     )

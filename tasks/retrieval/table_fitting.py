@@ -110,9 +110,10 @@ def train_table(
     def cosines(queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:
         return loss.vectors(list(map(stems_of, queries))) @ loss.vectors(list(map(stems_of, documents))).T
 
-    objective = Objective(
-        loss, loss.collate, lambda: reciprocal_rank(cosines, unseen) if unseen else 0, [loss]
-    )
+    def validate() -> float:
+        return reciprocal_rank(cosines, unseen) if unseen else 0
+
+    objective = Objective(loss, loss.collate, validate, [loss], is_divisible=False)
     # One thread trains, while the other workers choose the concepts.
     history = train_network(objective, examples, settings, device)
     table.rows = loss.rows().detach().cpu().numpy()
@@ -124,7 +125,7 @@ def _save_transformer(transformer: Pretrained, folder: Path) -> None:
     from transformers import AutoModel
 
     with quiet_transformers():
-        transformer.load(AutoModel).save_pretrained(folder)
+        transformer.network(AutoModel).save_pretrained(folder)
     transformer.tokenizer().save_pretrained(folder)
 
 

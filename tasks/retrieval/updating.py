@@ -86,6 +86,8 @@ def find_changes(
     entries: Shards, stored: list[StoredSegment], keep_others: bool, remove: Sequence[str]
 ) -> Changes:
     """Compare the corpus's entries with the index's, by id and digest."""
+    if entries.count and not (stored or remove):
+        return Changes(entries, [], [], entries.count)
     new = (entries.table(["id", "digest"]) if entries.count else ENTRY.empty_table()).combine_chunks()
     unwanted = pa.array(remove, pa.string())
     unknown = set(remove) - set(new["id"].filter(_among(new["id"], unwanted)).to_pylist())
@@ -117,8 +119,9 @@ def find_changes(
 
 def _entries_of(segment: Folder, numbers: tuple[int, ...], shard_rows: int) -> Shards:
     table = Segment(segment.local()).table
-    starts = range(0, len(numbers), shard_rows)
-    return Shards.joined(write_shards(table.take(numbers[start : start + shard_rows])) for start in starts)
+    parts = (np.array(numbers[start : start + shard_rows]) for start in range(0, len(numbers), shard_rows))
+    # Taking rows from a table in several chunks copies them all, so it is sliced first.
+    return Shards.joined(write_shards(table[some[0] : some[-1] + 1].take(some - some[0])) for some in parts)
 
 
 @step.coordinator("read index")

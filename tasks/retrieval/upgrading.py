@@ -18,7 +18,7 @@ from silversmith.models.retrieval.vectors import Vector
 from silversmith.tasks.common.promotion.sharing import SharedModel
 from silversmith.tasks.retrieval.catalogue import FORMAT_VERSION, IndexCard
 from silversmith.tasks.retrieval.entries import ENTRY, encoder_of
-from silversmith.tasks.retrieval.inverting import in_segments, write_segment
+from silversmith.tasks.retrieval.inverting import in_segments, stem_counts, write_segment
 
 
 def shards_of(folder: str, card: IndexCard) -> Shards:
@@ -60,7 +60,8 @@ def upgraded_copy(folder: str, card: IndexCard) -> list[Path]:
         for number, shard in enumerate(shards_of(folder, card).parts):
             table = pa.Table.from_pylist(list(upgrade.function(shard.table().to_pylist())), ENTRY)
             parts.append(write_shard(f"{scratch}/{number}.parquet", table))
-        for number, shards in enumerate(in_segments(Shards(tuple(parts)), encoder)):
+        entries = Shards(tuple(parts))
+        for number, shards in enumerate(in_segments(entries, stem_counts(entries), encoder)):
             write_segment(shards, encoder, card.prune, scratch / "segments" / f"{number:05}")
         return scratch / "segments"
 

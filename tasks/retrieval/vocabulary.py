@@ -29,6 +29,7 @@ from silversmith.models.phrases import BEYOND_TAGS, WORD, word_keys
 from silversmith.models.retrieval.passages import document
 from silversmith.models.runtime import Pretrained
 from silversmith.tasks.common.promotion.sharing import SharedModel
+from silversmith.tasks.common.scanning import thin
 from silversmith.tasks.common.training.holdout import sample
 from silversmith.tasks.retrieval.coverage import coverage, greedy
 from silversmith.tasks.retrieval.nouns import WordRoles
@@ -55,13 +56,21 @@ def _text(paper: Row) -> str:
     return document(paper["title"], paper["abstract"])
 
 
+def _is_sampled_text(paper: Row) -> bool:
+    return paper["sampled"] and bool(_text(paper))
+
+
 @step("lexicon")
-def learn_roles(papers: Shards, most: int) -> Folder:
+def tag_sample(papers: Shards, most: int) -> Folder:
     """Tag a sample of the papers, to learn which words are nouns."""
-    texts = [_text(p) for p in sample((p for p in papers.rows() if p["sampled"] and _text(p)), most, "id")]
+    texts = list(map(_text, sample(filter(_is_sampled_text, papers.rows()), most, "id")))
     roles, folder = WordRoles.learn(english(*BEYOND_TAGS), texts), new_folder()
     (folder / "roles.json").write_text(json.dumps(asdict(roles)))
     return keep_folder(folder)
+
+
+def learn_roles(papers: Shards, most: int) -> Folder:
+    return tag_sample(thin(papers, most, "id", _is_sampled_text), most)
 
 
 @lru_cache(maxsize=1)

@@ -1,6 +1,8 @@
 """What every fold needs, and so is computed once: the lexicon, and the encoder's states."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -84,13 +86,17 @@ def cut_encoder(encoder: Pretrained, view: View) -> Folder:
     return keep_folder(folder)
 
 
-def _encode_shard(shard: Shard, files: Folder, view: View, device: Device) -> Shards:
+@lru_cache(maxsize=1)
+def _encoder(files: Folder, device: str) -> Any:
     from silversmith.models.treebank.encoder import WordEncoder
 
+    return WordEncoder.load(files.local(), pick_device(device))
+
+
+def _encode_shard(shard: Shard, files: Folder, view: View, device: Device) -> Shards:
     count_input(shard.count)
-    encoder = WordEncoder.load(files.local(), pick_device(device.type))
     passages, _ = distinct_passages(shard.table().to_pandas(), view)
-    states = encoder.states(passages)
+    states = _encoder(files, device.type).states(passages)
     column = pa.Array.from_buffers(pa.binary(states[0].nbytes), len(states), [None, pa.py_buffer(states)])
     return write_shards(pa.table({"state": column}))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 
 from silversmith.errors import SilversmithError
@@ -13,12 +14,12 @@ from silversmith.models.treebank.columns import ENTITIES, ROLES, TREE
 from silversmith.models.treebank.formats import parse
 from silversmith.models.treebank.lexicon import plain
 from silversmith.models.treebank.sentences import Broken, Note, Sentence, word_frame
-from silversmith.tasks.common.reading.files import File, check_unchanged, content_key, find_files, open_text
+from silversmith.tasks.common.reading.files import File, check_unchanged, find_files, in_jobs, open_text
 from silversmith.tasks.common.reading.formats import whole_text
 from silversmith.tasks.common.reading.records import ENTITY_FILES, TREEBANKS
 from silversmith.tasks.treebank.settings import Layout
 
-_SHARD_WORDS = 20_000
+_SHARD_WORDS, _JOB_FILES = 20_000, 1000
 _FORMATS = {
     TREE: "The formats are CoNLL-U, CoNLL-U Plus, CoNLL-X, KLUE-DP and NIKL's JSON. "
     "For entities, give --column ner.",
@@ -58,13 +59,13 @@ def sentences_of(file: File, text: str, column: str, tag_names: Sequence[str]) -
         yield from parse(text, column, tag_names).sentences()
 
 
-def _write(file: File, sentences: list[Sentence]) -> Shards:
+def _write(batch: list[tuple[File, Sentence]]) -> Shards:
+    words, lengths = word_frame(one for _, one in batch), [len(one.words) for _, one in batch]
     # Sentences with the same words have the same key, and so the same fold.
-    keys = [number_for([plain(word.form) for word in sentence.words]) for sentence in sentences]
-    per_word = [key for key, sentence in zip(keys, sentences, strict=True) for _ in sentence.words]
-    return write_shards(
-        pa.Table.from_pandas(word_frame(sentences).assign(file=file.name, key=per_word), preserve_index=False)
-    )
+    keys = [number_for([plain(word.form) for word in one.words]) for _, one in batch]
+    names = [file.name for (file, _), length in zip(batch, lengths, strict=True) for _ in range(length)]
+    words = words.assign(file=names, key=np.repeat(np.array(keys, int), lengths))
+    return write_shards(pa.Table.from_pandas(words, preserve_index=False))
 
 
 def _notes(sentence: Sentence, first_lines: dict[str, int]) -> Iterator[Note]:
@@ -74,27 +75,30 @@ def _notes(sentence: Sentence, first_lines: dict[str, int]) -> Iterator[Note]:
         yield Note(line, f"the sentence on line {earlier} has the same id")
 
 
-def _read(file: File, checksum: str, column: str, layout: Layout) -> Treebank:
+def _read(files: list[File], checksums: list[str], column: str, layout: Layout) -> Treebank:
     """Counts sentences in and words out."""
     parts, broken, warnings, batch, words = [], [], [], [], 0
-    first_lines: dict[str, int] = {}
-    for sentence in sentences_of(file, text_of(file, layout.encoding), column, layout.tag_names):
-        count_input(1)
-        if isinstance(sentence, Broken):
-            broken.append({"file": file.name, **sentence._asdict()})
-            continue
-        for line, cause in _notes(sentence, first_lines):
-            warnings.append({"file": file.name, "line": line, "sent_id": sentence.sent_id, "cause": cause})
-        batch.append(sentence)
-        words += len(sentence.words)
-        if words >= _SHARD_WORDS:
-            parts.append(_write(file, batch))
-            batch, words = [], 0
-    check_unchanged(file, checksum)
+    for file in files:
+        first_lines: dict[str, int] = {}
+        for sentence in sentences_of(file, text_of(file, layout.encoding), column, layout.tag_names):
+            count_input(1)
+            if isinstance(sentence, Broken):
+                broken.append({"file": file.name, **sentence._asdict()})
+                continue
+            for line, cause in _notes(sentence, first_lines):
+                warnings.append(
+                    {"file": file.name, "line": line, "sent_id": sentence.sent_id, "cause": cause}
+                )
+            batch.append((file, sentence))
+            words += len(sentence.words)
+            if words >= _SHARD_WORDS:
+                parts.append(_write(batch))
+                batch, words = [], 0
+    check_unchanged(files, checksums)
     drop("broken sentence", len(broken))
     # A sentence of roles comes once for each predicate.
-    distinct = list({(row["line"], row["cause"]): row for row in warnings}.values())
-    return Treebank(Shards.joined([*parts, _write(file, batch)]), broken, distinct)
+    distinct = list({(row["file"], row["line"], row["cause"]): row for row in warnings}.values())
+    return Treebank(Shards.joined([*parts, _write(batch)]), broken, distinct)
 
 
 def describe(broken: Row) -> str:
@@ -105,7 +109,7 @@ def describe(broken: Row) -> str:
 def read(inputs: Sequence[str], column: str, layout: Layout) -> Treebank:
     """Cut treebank files into shards with a row for each word."""
     files = find_treebanks(inputs, column)
-    parts = run_jobs(_read, [(file, content_key(file)) for file in files], column, layout)
+    parts = run_jobs(_read, in_jobs(files, _JOB_FILES), column, layout)
     words = Shards.joined(part.words for part in parts)
     broken = [one for part in parts for one in part.broken]
     if not words.count:

@@ -15,11 +15,12 @@ from silversmith import SilversmithError
 from silversmith.infra.engine.shards import write_shard
 from silversmith.models.batching import by_width
 from silversmith.models.factcheck.checker import Checker, save_checker
-from silversmith.models.factcheck.encoding import CLAIM, SOURCE, Window
+from silversmith.models.factcheck.encoding import Window
 from silversmith.models.factcheck.evidence import index_source, rank_sentences
 from silversmith.models.factcheck.judging import _best_pairs
 from silversmith.models.factcheck.network import Additions, CheckerNetwork, collate, load_classifier
 from silversmith.models.factcheck.scoring import Weighting
+from silversmith.models.factcheck.sides import CLAIM, SOURCE
 from silversmith.models.int8 import has_int8
 from silversmith.models.training.launch import fit
 from silversmith.models.training.plan import Objective
@@ -61,6 +62,14 @@ def checker(tiny_encoder, tmp_path_factory, request):
         f"{folder}/b",
     )
     return Checker(network, encoder)
+
+
+def test_the_loss_of_a_batch_is_the_mean_of_its_parts(tiny_encoder):
+    reader = Start(pin(tiny_encoder), Window(2, 128), True).reader()
+    network = CheckerNetwork(load_classifier(pin(tiny_encoder)), Additions(1.0, True, 1, True)).eval()
+    batch = collate([encode_example(reader, row) for row in claims()])
+    parts = [network({name: batch[name][at : at + 1] for name in batch}) for at in range(len(batch["gain"]))]
+    torch.testing.assert_close(torch.stack(parts).mean(), network(batch))
 
 
 def test_a_checker_overfits_saves_reloads_and_batches(checker, tmp_path):

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,12 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_matrix
 
+import samples
 import tiny
 from silversmith import SilversmithError
+from silversmith.flows.keyphrases import TrainConfig, train
 from silversmith.infra.english import english
+from silversmith.infra.tracking.registry import find_version
 from silversmith.models.keyphrases.blocks import Cutter
 from silversmith.models.keyphrases.candidates import Finder
-from silversmith.models.keyphrases.constituents import tolerant_of_benepar
+from silversmith.models.keyphrases.constituents import constituent_parser, tolerant_of_benepar
 from silversmith.models.phrases import occurrences, phrase_key
 from silversmith.tasks.common.language import is_english
 from silversmith.tasks.common.reading.records import Request
@@ -192,6 +196,21 @@ def test_benepar_gives_noun_phrases_where_it_used_to_fail(parser):
     assert found[0] == "old bridge"
     assert found[-1] == "new market"
     assert candidates("benepar", "xq" * 290 + "\n\nthe old bridge was closed.", parser)[-1] == "old bridge"
+
+
+def test_benepar_goes_only_where_it_is_sent(parser, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    devices = [
+        constituent_parser.__wrapped__(parser, one).parser._parser.device.type for one in ("cpu", "meta")
+    ]
+    assert devices == ["cpu", "meta"]
+
+
+def test_the_paper_profile_runs_and_its_model_requires_benepar(client, parser, tiny_encoder, tmp_path):
+    documents = samples.write_jsonl(tmp_path / "a.jsonl", map(samples.document, range(30)))
+    small = {"encoder": tiny_encoder, "parser": parser, "max_steps": 2}
+    train(TrainConfig(documents=[documents], profile="paper", name="inspect", **small))
+    assert "benepar==0.2.0" in Path(find_version("inspect").source, "requirements.txt").read_text().split()
 
 
 def test_a_missing_parser_says_how_to_get_it():

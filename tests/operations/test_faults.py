@@ -62,7 +62,7 @@ def test_finished_files_outlast_a_failed_upload(runner, tmp_path):
 def test_a_fault_in_a_step_is_short_in_the_terminal_and_whole_in_mlflow(
     client, cli, papers, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("silversmith.tasks.retrieval.papers.parse_papers", steps.faulty)
+    monkeypatch.setattr("silversmith.tasks.retrieval.sampling.parse_papers", steps.faulty)
     shown = cli("retrieval", "sample", papers, "--out", tmp_path, status=1).err
     assert "faulty: failed" in shown
     assert "KeyError: 'no such column'" in shown

@@ -9,7 +9,7 @@ from prefect import flow
 
 from silversmith.infra.engine import Device, Folder
 from silversmith.infra.engine.jobs import holding
-from silversmith.infra.storage import folder_digest
+from silversmith.infra.storage.digests import folder_digest
 from silversmith.infra.tracking import runs
 from silversmith.tasks.common.promotion.registering import register
 from silversmith.tasks.common.promotion.sharing import Comparison

@@ -59,10 +59,20 @@ WITHOUT_JOBS = {
 }
 # These read their input before they cut it into jobs. The retrieval tests change what they are given.
 CUTTERS = {f"retrieval.{name}" for name in ("inverting.invert", "updating.find_changes")}
+# These give a small input no job. `test_scanning.py` gives them large ones.
+SCANNERS = {
+    name for name in ALL_STEPS if name.endswith((".thin", ".tally", ".summarise", ".has_repeats", ".probe"))
+}
 # These take paths. Their jobs are given the files, and other tests change those.
 READERS = {name for name in ALL_STEPS if name.endswith(".read")}
 # The only fields that no key holds: each says where something lies, and not what it is.
-PLACES = {("Shard", "url"), ("Folder", "url"), ("Device", "labelled"), ("DocumentEncoder", "folder")}
+PLACES = {
+    ("Shard", "url"),
+    ("Folder", "url"),
+    ("Device", "labelled"),
+    ("Device", "awaits_gpu"),
+    ("DocumentEncoder", "folder"),
+}
 
 
 def values_of(kind):
@@ -132,7 +142,7 @@ def keys_of(step, arguments):
     return recorder.keys
 
 
-@pytest.mark.parametrize("name", sorted(ALL_STEPS.keys() - WITHOUT_JOBS - READERS - CUTTERS))
+@pytest.mark.parametrize("name", sorted(ALL_STEPS.keys() - WITHOUT_JOBS - READERS - CUTTERS - SCANNERS))
 @settings(max_examples=4)
 @given(data=st.data())
 def test_every_argument_of_every_step_is_in_its_key(name, data):

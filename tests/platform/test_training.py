@@ -12,11 +12,14 @@ import pytest
 import torch
 
 from silversmith import SilversmithError
+from silversmith.flows.configs.retrieval import TrainConfig as RetrievalConfig
 from silversmith.infra.engine.shards import write_shard
+from silversmith.models.training import launch
+from silversmith.models.training.attention import LeanAttention
 from silversmith.models.training.batches import stream_batches
 from silversmith.models.training.launch import fit
 from silversmith.models.training.loop import learning_rate_factor
-from steps import Line, schedule
+from steps import Line, Pairs, schedule
 
 SCHEDULE = schedule()
 
@@ -131,9 +134,7 @@ def test_a_damaged_checkpoint_is_named(shards, checkpoint):
         fit(objective(Line()), shards, SCHEDULE, checkpoint)
 
 
-def test_two_processes_train_and_resume_as_one_that_accumulates_and_listen_only_on_loopback(
-    shards, checkpoint, tmp_path
-):
+def test_two_processes_share_each_batch_resume_and_listen_only_on_loopback(shards, checkpoint, tmp_path):
     addresses, shares = set(), []
 
     def watch(share):
@@ -145,21 +146,69 @@ def test_two_processes_train_and_resume_as_one_that_accumulates_and_listen_only_
                         one.laddr.ip for one in process.net_connections() if one.status == "LISTEN"
                     )
 
-    alone = fit(
-        objective(one := Line(0.2)), shards, schedule(accumulation=4, epochs=8), f"{checkpoint}.other"
-    )
-    together, marker = schedule(accumulation=2, epochs=8), str(tmp_path / "died")
+    together, marker = schedule(accumulation=2, epochs=4), str(tmp_path / "died")
+    alone = fit(objective(one := Line()), shards, together, f"{checkpoint}.other")
     with pytest.raises(RuntimeError):
-        fit(objective(Line(0.2, marker)), shards, together, checkpoint, processes=2, progress=watch)
+        fit(objective(Line(marker=marker)), shards, together, checkpoint, processes=2, progress=watch)
     shares.clear()
-    resumed = fit(objective(two := Line(0.2)), shards, together, checkpoint, processes=2, progress=watch)
+    resumed = fit(objective(two := Line()), shards, together, checkpoint, processes=2, progress=watch)
     assert (shares[0], resumed.examples, resumed.losses) == (
         41 / 80,
         alone.examples,
-        pytest.approx(alone.losses, rel=1e-4),
+        pytest.approx(alone.losses, rel=1e-3, abs=1e-7),
     )
     assert two.slope.item() == pytest.approx(one.slope.item())
     assert addresses == {"127.0.0.1"}
+
+
+def test_negatives_come_from_the_whole_batch_over_processes_and_a_full_gpu_splits_it(
+    shards, checkpoint, caplog
+):
+    """The last batch of an epoch has one row, which leaves a process with none."""
+    shards = [write_shard(f"{checkpoint}.parquet", shards[0].table()[:23])]
+    settings = schedule(batch_size=11, epochs=3)
+    whole = fit((one := Pairs()).objective(), shards, settings, f"{checkpoint}.other")
+    parted = fit((two := Pairs(room=3)).objective(), shards, settings, checkpoint, processes=2)
+    assert parted.losses == pytest.approx(whole.losses, rel=1e-4)
+    torch.testing.assert_close(two.layer.weight, one.layer.weight, rtol=1e-3, atol=1e-4)
+    assert "goes on with --splits 2" in caplog.text
+
+
+def test_a_gpu_with_no_room_for_one_row_is_an_error(shards, checkpoint, monkeypatch):
+    monkeypatch.setattr(launch, "_fit_apart", lambda *given: torch.OutOfMemoryError())
+    with pytest.raises(SilversmithError, match="too little memory"):
+        fit(Pairs().objective(), shards, SCHEDULE, checkpoint, processes=2)
+
+
+def test_a_split_contrastive_batch_has_the_same_dropout_in_both_passes(shards, checkpoint):
+    pairs, outputs = Pairs(), []
+    pairs.layer.register_forward_hook(lambda _, __, output: outputs.append(torch.dropout(output, 0.5, True)))
+    fit(pairs.objective(), shards, schedule(splits=2, max_steps=1), checkpoint)
+    assert [torch.equal(outputs[0], other) for other in outputs[1:]] == [False, True, False]
+
+
+def test_validation_comes_every_so_many_steps_and_at_the_end(shards, checkpoint):
+    history = fit(objective(Line()), shards, schedule(validation_steps=30), checkpoint)
+    assert list(history.validation) == [0, 30, 60, 80]
+    assert RetrievalConfig(papers=["a"], profile="paper").validation_steps == 2000
+
+
+@pytest.mark.parametrize(
+    "mask", [None, torch.arange(6) < 4, torch.arange(6.0)], ids=["none", "bool", "float"]
+)
+def test_lean_attention_drops_the_stated_share_and_is_torchs_on_average(mask):
+    torch.manual_seed(0)
+    query, key = torch.randn(2, 1, 1, 6, 6).expand(2, 2, 4000, 6, 6).clone().requires_grad_()
+    value, mask = torch.eye(6).expand(2, 4000, 6, 6), None if mask is None else mask[None]
+    plain = torch.nn.functional.scaled_dot_product_attention(query, key, value, mask)
+    with LeanAttention():
+        ours = torch.nn.functional.scaled_dot_product_attention(
+            query, key, value, attn_mask=mask, dropout_p=0.1
+        )
+    is_kept = ours != 0
+    assert is_kept[plain > 0].float().mean().item() == pytest.approx(0.9, abs=0.005)
+    torch.testing.assert_close(ours, expected := plain * is_kept / 0.9)
+    torch.testing.assert_close(*(torch.autograd.grad(one.square().sum(), query) for one in (ours, expected)))
 
 
 def test_training_needs_no_part_of_the_platform():

@@ -61,7 +61,11 @@ def segment_of(papers, folder, analyser=SCIENTIFIC, first=0, removed=()):
     ]
     table = pa.Table.from_pylist(list(indexing.stem.function(records, analyser)), ENTRY)
     folder = Path(tempfile.mkdtemp(dir=folder))
-    inverting.write_segment([write_shard(f"{folder}/a.parquet", table)], None, 1, folder)
+    # In several batches, whose postings are merged.
+    halves = filter(len, (table[: len(table) // 2], table[len(table) // 2 :]))
+    shards = [write_shard(f"{folder}/{at}.parquet", half) for at, half in enumerate(halves)]
+    with patch.object(inverting, "_BATCH_DOCUMENTS", 1):
+        inverting.write_segment(shards, None, 1, folder)
     return Segment(folder, removed)
 
 

@@ -10,8 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import samples
-from silversmith.flows.retrieval import MineConfig, SampleConfig, mine, mined_triplets, sample, sampled_papers
+from silversmith import SilversmithError
+from silversmith.flows.retrieval import MineConfig, SampleConfig, mine, sample, sampled_papers
+from silversmith.infra.engine import Shards
 from silversmith.tasks.retrieval.citations import citation_groups
+from silversmith.tasks.retrieval.mining import mine_triplets, summarise
+from silversmith.tasks.retrieval.searches import read_searches
 from steps import in_flow
 
 SENTENCE = "Tidal turbines have been tried in many narrow straits before"
@@ -130,7 +134,9 @@ def test_triplets_keep_frierens_rules(triplets, papers):
 
 def mined(*inputs, **settings):
     config = MineConfig(papers=list(map(str, inputs)), out="unused", **settings)
-    return pd.DataFrame(in_flow(mined_triplets, sampled_papers(config.papers, config), config).rows())
+    logged = read_searches(config.queries, 0)
+    papers = sampled_papers(config.papers, config, logged)
+    return pd.DataFrame(in_flow(mine_triplets, papers, logged, config, config.per_source).rows())
 
 
 def test_triplets_depend_on_the_seed_and_not_on_shards(triplets, papers, runner, tmp_path, monkeypatch):
@@ -186,3 +192,39 @@ def test_a_sample_has_its_size_and_filters_and_still_finds_what_it_cites(papers,
     direct = mined(papers, sources=sources, **filters)
     assert later[columns].equals(direct[columns])
     assert set(later["positive_id"]) - set(chosen["id"])
+
+
+@pytest.mark.parametrize("choice", [{"size": 3}, {"size": 2, "min_year": 2015}, {"fraction": 0.1}], ids=str)
+def test_of_a_large_input_only_the_sample_and_what_it_cites_are_joined(
+    papers, runner, tmp_path, monkeypatch, choice
+):
+    (tmp_path / "log.csv").write_text("query,doc_id,clicked\nreefs,invented-5,1\nreefs,invented-6,0\n")
+    settings = {"queries": [str(tmp_path / "log.csv")], **choice}
+    whole, before = mined(papers, **settings), len(runner.stages)
+    monkeypatch.setattr("silversmith.tasks.common.scanning.FEW_ROWS", 4)
+    assert mined(papers, **settings).equals(whole)
+    assert {"citation_context", "user_query"} <= set(whole["source"])
+    rows_in = {stage.name: stage.rows_in for stage in runner.stages[before:]}
+    assert rows_in["join"] < rows_in["read"] / 2
+    assert "join cited" in rows_in
+
+
+def test_the_summary_of_many_triplets_is_that_of_one_process(papers, runner, monkeypatch):
+    config = MineConfig(papers=[str(papers)], out="unused")
+    triplets = in_flow(mine_triplets, sampled_papers(config.papers, config), Shards(), config, 10**6)
+    alone = summarise(triplets)
+    monkeypatch.setattr("silversmith.tasks.common.scanning.FEW_ROWS", 4)
+    twice = summarise(Shards(triplets.parts * 120))
+    assert runner.stages[-1].computed + runner.stages[-1].reused > 1
+    assert {name: (one.count, one.examples[0]) for name, one in twice.items()} == {
+        name: (120 * one.count, one.examples[0]) for name, one in alone.items()
+    }
+
+
+def test_full_texts_without_abstracts_say_which_files_to_add(runner, tmp_path):
+    record = {"title": "Reefs in warm water", "body": {"text": "They bleach."}, "bibliography": {}}
+    file = samples.write_jsonl(tmp_path / "s2orc_v2.jsonl", [record | {"corpusid": n} for n in range(3)])
+    with pytest.raises(
+        SilversmithError, match=r"None of the 3 papers has an abstract.*abstracts and papers files"
+    ):
+        mined(file)

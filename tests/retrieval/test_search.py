@@ -304,10 +304,10 @@ def test_a_model_batches_as_it_encodes_singly_and_overfits(matcher, paper, name)
         encoder.network.head["bias"].data.zero_()
     loss = Contrastive(encoder.network, LossWeights(1, 0, 0, 0))
     optimizer = torch.optim.Adam(loss.parameters(), 3e-3)
-    batch = loss.collate(rows) | {"progress": torch.ones(())}
+    batch = loss.collate(rows)
     for _ in range(60):
         optimizer.zero_grad()
-        loss(batch).backward()
+        loss.loss(loss(batch), 1).backward()
         optimizer.step()
     assert encoder.scores(words, samples.CITIES[:4], 0).argmax(1).tolist() == [0, 1, 2, 3]
 
@@ -324,3 +324,11 @@ def test_phrases_are_masked_far_more_often_than_tokens(paper):
     assert [chosen[:, part].mean().item() for part in (0, slice(1, -1, 2), slice(2, -1, 2))] == pytest.approx(
         [0, 0.15, 0.85], abs=0.02
     )
+
+
+def test_the_masked_loss_of_a_batch_is_the_mean_of_its_parts(paper):
+    encoder = silversmith.load("casper")
+    loss = MaskedLanguage(encoder.network, encoder.reader.tokenizer)
+    batch = loss.collate([{"ids": [2, *[20, encoder.tokens] * count, 3]} for count in (1, 30, 8)])
+    parts = [loss({name: batch[name][at : at + 1] for name in batch}) for at in range(3)]
+    torch.testing.assert_close(torch.stack(parts).mean(), loss(batch))

@@ -9,6 +9,7 @@ from silversmith.errors import SilversmithError
 from silversmith.infra import settings, storage
 from silversmith.infra.engine import Folder
 from silversmith.infra.engine.keys import Function
+from silversmith.infra.storage.digests import folder_digest
 from silversmith.infra.urls import is_remote
 from silversmith.models.bundle import CARD, check_pipeline, pipeline_of
 from silversmith.pipelines import PIPELINES
@@ -43,7 +44,7 @@ def share_model(model: str, pipeline: str) -> SharedModel:
     """The model, copied into the storage if the workers might not see it where it is."""
     (_, folder), root = pinned(model), settings.storage_root()
     check_pipeline(folder, pipeline)
-    url, digest = str(folder), storage.folder_digest(folder)
+    url, digest = str(folder), folder_digest(folder)
     if (is_remote(root) or settings.scheduler_address()) and not url.startswith(f"{root}/"):
         url = f"{root}/models/{digest}"
         if storage.sizes(url) != storage.sizes(str(folder)):

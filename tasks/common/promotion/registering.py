@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,11 @@ from silversmith.infra import storage
 from silversmith.infra.engine import Folder, step
 from silversmith.infra.engine.hashing import fingerprint
 from silversmith.infra.engine.steps import RUNNER
+from silversmith.infra.storage.digests import folder_digest
 from silversmith.infra.tracking import registry
 from silversmith.infra.tracking.registry import CHALLENGER, CHAMPION
 from silversmith.infra.tracking.runs import RUN
-from silversmith.models.bundle import CARD, amend_card
+from silversmith.models.bundle import CARD, amend_card, packages_of
 from silversmith.tasks.common.promotion.loading import pinned, share_model
 from silversmith.tasks.common.promotion.sharing import Comparison
 from silversmith.tasks.common.training.holdout import Split
@@ -33,6 +35,11 @@ class Registration:
     champion: int
     reason: str
     is_judged: bool = False
+
+
+def _write(model: str, card: Mapping[str, Any], folder: Path) -> list[str]:
+    amend_card(storage.copy_folder(model, folder), **card)
+    return packages_of(folder)
 
 
 def _held_back_share(version: Any) -> float | None:
@@ -92,10 +99,7 @@ def register(
         **({"held_back": str(split.cut)} if split else {}),
     }
 
-    def write(folder: Path) -> None:
-        amend_card(storage.copy_folder(model.url, folder), **card)
-
-    version, is_new = registry.add_version(run, run.config["name"], write, tags)
+    version, is_new = registry.add_version(run, run.config["name"], partial(_write, model.url, card), tags)
     judged_on, reason = fingerprint(comparison.measure, comparison.data), version.tags.get("reason")
     champion = registry.champion_of(version.name)
     reigns = champion is not None and champion.version == version.version
@@ -120,13 +124,10 @@ def register_amended(model: str, card: Mapping[str, Any], name: str | None, reas
         if original
         else {}
     )
-    files = [storage.folder_digest(file) for file in sorted(folder.iterdir()) if file.name != CARD]
+    files = [folder_digest(file) for file in sorted(folder.iterdir()) if file.name != CARD]
     tags |= {"fingerprint": fingerprint(files, card), "silversmith.version": __version__}
 
-    def write(target: Path) -> None:
-        amend_card(storage.copy_folder(str(folder), target), **card)
-
-    version, is_new = registry.add_version(run, name, write, tags)
+    version, is_new = registry.add_version(run, name, partial(_write, str(folder), card), tags)
     champion = registry.champion_of(name)
     if not champion or reference == f"models:/{name}/{champion.version}":
         registry.set_alias(champion := version, CHAMPION, reason)

@@ -12,6 +12,8 @@ import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import IO, Any
 
@@ -19,7 +21,10 @@ from fsspec.compression import compr as compressions
 
 from silversmith.errors import SilversmithError, StorageUnavailable
 from silversmith.infra import storage
+from silversmith.infra.engine.hashing import in_groups
+from silversmith.infra.storage.digests import file_digest
 from silversmith.infra.urls import absolute, is_remote, name_of, redact
+from silversmith.tasks.common.reading.hub import check_one_part
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -28,6 +33,7 @@ else:
 
 MAX_UNPACKED_BYTES = 2**30
 
+_SMALL_BYTES, _JOB_BYTES, _FEW_FILES = 2**16, 2**20, 16
 _COMPRESSED = re.compile(r"\.(?:gz|gzip|zst|zstd)$")
 _SIGNATURES = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 _NOT_DATA = re.compile(
@@ -38,17 +44,18 @@ _OF_AN_INDEX = re.compile(r"(.*/|)(?:data|model)-[0-9a-f]{24}/")
 
 @dataclass(frozen=True)
 class File:
-    """`name` is the path from the folder that the user gave."""
+    """`name` is the path from the folder that the user gave. `checksum` is from a remote store's listing."""
 
     url: str
     name: str
     size: int = 0
+    checksum: str = ""
 
-    @property
+    @cached_property
     def suffix(self) -> str:
         return PurePosixPath(_COMPRESSED.sub("", self.name.lower())).suffix
 
-    @property
+    @cached_property
     def shown(self) -> str:
         return redact(self.url)
 
@@ -71,9 +78,18 @@ def _explained(url: str) -> Iterator[None]:
         ) from error
 
 
+def _is_web(url: str) -> bool:
+    return url.startswith(("http://", "https://"))
+
+
+def _checksum(details: dict[str, Any]) -> str:
+    """As S3, the Hugging Face hub, or Google's and Azure's stores call it."""
+    return (details.get("ETag") or details.get("blob_id") or details.get("etag") or "").strip('"')
+
+
 def _expand(url: str, suffixes: Collection[str]) -> list[File]:
     filesystem, path = storage.locate(url)
-    if url.startswith(("http://", "https://")) or filesystem.isfile(path):
+    if _is_web(url) or filesystem.isfile(path):
         return [File(url, name_of(url), filesystem.size(path) or 0)]
     if filesystem.isdir(path):
         base, found = path, filesystem.find(path, detail=True)
@@ -89,6 +105,7 @@ def _expand(url: str, suffixes: Collection[str]) -> list[File]:
             filesystem.unstrip_protocol(name) if is_remote(url) else name,
             name[len(base) + 1 :],
             details["size"],
+            _checksum(details),
         )
         for name, details in sorted(found.items())
         if details["type"] != "directory"
@@ -108,6 +125,8 @@ def _expand(url: str, suffixes: Collection[str]) -> list[File]:
             f"{redact(url)} has no files to read. Those that count end in {', '.join(sorted(suffixes))}; "
             "name any others directly."
         )
+    if url.startswith("hf://") and base == path:
+        check_one_part(filesystem, url, [file.url.removeprefix("hf://") for file in files])
     return files
 
 
@@ -130,26 +149,49 @@ def holds_data(folder: str) -> bool:
 
 def content_key(file: File) -> str:
     """Changes whenever the file does: the store's own checksum, or else a hash of the bytes."""
-    filesystem, path = storage.locate(file.url)
     with _explained(file.url):
-        details = filesystem.info(path) if file.url.startswith(("s3://", "hf://")) else {}
-    if checksum := details.get("ETag") or details.get("blob_id"):
-        return checksum
+        if not is_remote(file.url):
+            return file_digest(absolute(file.url)).hex()
+        filesystem, path = storage.locate(file.url)
+        if not _is_web(file.url) and (checksum := file.checksum or _checksum(filesystem.info(path))):
+            return checksum
     with _open_raw(file) as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def check_unchanged(file: File, checksum: str) -> None:
+def content_keys(files: Sequence[File]) -> list[str]:
+    """Threads would only slow the hashing of small local files."""
+    slow = [file for file in files if is_remote(file.url) or file.size > _SMALL_BYTES]
+    keys = dict(zip(slow, storage.side_by_side(content_key, slow), strict=True))
+    return [keys.get(file) or content_key(file) for file in files]
+
+
+def in_jobs(files: Sequence[File], most: int) -> list[tuple[list[File], list[str]]]:
+    """The files of each job, with their keys. Where they are many, about `most` small ones share a job."""
+    keys = iter(content_keys(files))
+    least = 1 / most if len(files) > _FEW_FILES else 1
+    groups = in_groups(files, lambda file: max(file.size / _JOB_BYTES, least), lambda file: file.name)
+    return [(group, list(islice(keys, len(group)))) for group in groups]
+
+
+def check_unchanged(files: Sequence[File], keys: Sequence[str]) -> None:
     """What was read must be what a job's key says was read."""
-    if content_key(file) != checksum:
-        raise SilversmithError(f"{file.shown} changed while it was being read. Run again once it is whole.")
+    now = content_keys([replace(file, checksum="") if file.checksum else file for file in files])
+    if changed := [file for file, old, new in zip(files, keys, now, strict=True) if old != new]:
+        raise SilversmithError(
+            f"{changed[0].shown} changed while it was being read. Run again once it is whole."
+        )
 
 
 @contextmanager
 def _open_raw(file: File) -> Iterator[Any]:
+    if not is_remote(file.url):
+        with _explained(file.url), open(absolute(file.url), "rb", 2**16) as stream:
+            yield stream
+        return
     filesystem, path = storage.locate(file.url)
     # Not every web server serves ranges.
-    options = {"block_size": 0} if file.url.startswith(("http://", "https://")) else {}
+    options = {"block_size": 0} if _is_web(file.url) else {}
     with _explained(file.url), filesystem.open(path, "rb", **options) as stream:
         yield io.BufferedReader(stream, 2**16)
 
@@ -168,7 +210,7 @@ def open_bytes(file: File) -> Iterator[Any]:
 @contextmanager
 def open_seekable(file: File) -> Iterator[IO[bytes]]:
     """A file that is compressed, or on the web, is held in memory."""
-    if not (_COMPRESSED.search(file.name) or file.url.startswith(("http://", "https://"))):
+    if not (_COMPRESSED.search(file.name) or _is_web(file.url)):
         with _open_raw(file) as stream:
             yield stream
         return

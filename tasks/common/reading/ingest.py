@@ -1,6 +1,6 @@
 """The first stage of every flow: cut the user's files into shards."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 
 import pyarrow as pa
@@ -8,32 +8,14 @@ import pyarrow as pa
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.infra.engine import Row, Shards, count_input, drop, run_jobs, step, write_shards
-from silversmith.infra.engine.hashing import digest_of, draw
+from silversmith.infra.engine.hashing import digest_of
 from silversmith.infra.engine.jobs import COUNTS
 from silversmith.infra.engine.steps import not_empty
 from silversmith.infra.urls import redact
-from silversmith.tasks.common.reading.files import File, check_unchanged, content_key, find_files
+from silversmith.tasks.common.reading.files import File, check_unchanged, find_files, in_jobs
 from silversmith.tasks.common.reading.records import SUFFIXES, Reject, Request, describe_rejects, read_records
 
 SHARD_CHARACTERS = 2**22
-
-_SMALL_FILE_BYTES, _SMALL_FILES_A_JOB = 2**16, 100
-
-
-def _groups(files: Sequence[File]) -> Iterator[list[File]]:
-    """Small documents share a job. Their names decide where it ends, so an added file upsets only one."""
-    group: list[File] = []
-    for file in files:
-        if file.size > _SMALL_FILE_BYTES or file.suffix not in (".txt", ".text", ".md", ".story"):
-            yield from filter(None, [group, [file]])
-            group = []
-            continue
-        group.append(file)
-        if draw(file.name) < 1 / _SMALL_FILES_A_JOB:
-            yield group
-            group = []
-    if group:
-        yield group
 
 
 def _ingest(files: list[File], checksums: list[str], request: Request) -> tuple[Shards, list[Reject]]:
@@ -50,8 +32,7 @@ def _ingest(files: list[File], checksums: list[str], request: Request) -> tuple[
         if len(rows) == request.shard_rows or characters > SHARD_CHARACTERS:
             parts.append(write_shards(pa.Table.from_pylist(rows, schema)))
             rows, characters = [], 0
-    for file, checksum in zip(files, checksums, strict=True):
-        check_unchanged(file, checksum)
+    check_unchanged(files, checksums)
     drop("unreadable record", len(rejects))
     return Shards.joined([*parts, write_shards(pa.Table.from_pylist(rows, schema))]), rejects
 
@@ -59,7 +40,7 @@ def _ingest(files: list[File], checksums: list[str], request: Request) -> tuple[
 @step.coordinator()
 def read(inputs: Sequence[str], request: Request, max_rejects: float) -> Shards:
     """Cut files into shards. Fails if more than a share `max_rejects` of the records is unreadable."""
-    each = [(files, list(map(content_key, files))) for files in _groups(find_files(inputs, SUFFIXES))]
+    each = in_jobs(find_files(inputs, SUFFIXES), request.shard_rows)
     results, stage = run_jobs(_ingest, each, request), COUNTS.get()
     if rejects := [reject for _, found in results for reject in found]:
         listing = b"".join(storage.json_line(asdict(reject)) for reject in rejects)

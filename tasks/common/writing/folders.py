@@ -87,14 +87,18 @@ def check_own(folder: str, names: Iterable[str], coming: Mapping[str, str] | Non
 
 
 def write_folder(folder: str, files: Mapping[str, Callable[[], bytes]], replaces: str | None = None) -> None:
-    """Write all the files, in their order, or none. Earlier files that match `replaces` are removed."""
+    """Write all the files, the last one last, or none. Earlier files that match `replaces` are removed."""
     stale = {name for name in names_in(folder) if replaces and re.fullmatch(replaces, name)} - files.keys()
     with storage.Batch() as batch:
-        coming = {}
-        for name, content in files.items():
+
+        def write(name: str) -> str:
             with batch.open(f"{folder}/{name}") as stream:
-                stream.write(data := content())
-            coming[name] = digest_of(data)
+                stream.write(data := files[name]())
+            return digest_of(data)
+
+        parts = list(filter(_PART.fullmatch, files))
+        coming = dict(zip(parts, storage.side_by_side(write, parts), strict=True))
+        coming |= {name: write(name) for name in files if name not in coming}
         present = check_own(folder, stale | files.keys(), coming)
         # The old digests stay, so that a run that is killed below leaves nothing that looks foreign.
         known = {
@@ -105,6 +109,7 @@ def write_folder(folder: str, files: Mapping[str, Callable[[], bytes]], replaces
         ledger = _read_ledger(folder) | {name: list(filter(None, both)) for name, both in known.items()}
         storage.write_json(f"{folder}/{LEDGER}", {"format_version": FORMAT_VERSION, "files": ledger})
         # While the folder is a mix of two results, it has no manifest.
-        for name in [*({MANIFEST} & files.keys()), *stale]:
-            storage.remove(f"{folder}/{name}")
+        if MANIFEST in files:
+            storage.remove(f"{folder}/{MANIFEST}")
+        storage.side_by_side(storage.remove, [f"{folder}/{name}" for name in stale])
         batch.commit()

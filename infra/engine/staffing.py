@@ -1,0 +1,89 @@
+"""Which workers a run has, how long it waits for those that it lacks, and where its networks run."""
+
+import time
+from collections.abc import Mapping
+
+from distributed import Client
+
+from silversmith.errors import SilversmithError
+from silversmith.infra import terminal
+from silversmith.infra.engine.cluster import GPU, is_local, workers_with
+from silversmith.infra.engine.jobs import Device
+from silversmith.infra.gpus import count_gpus, gpu_fault
+
+_POLL_SECONDS = 0.2
+
+
+class Staff:
+    """The workers that have some resources. Dask itself would wait for them for ever."""
+
+    def __init__(self, client: Client, resources: Mapping[str, int], patience: float) -> None:
+        self.client, self.resources, self.patience = client, resources, patience
+        self._had_some, self._missing_since = False, float("inf")
+
+    def present(self) -> list[str]:
+        """Raises once there has been none for `patience` seconds."""
+        if workers := workers_with(self.client, self.resources):
+            self._had_some, self._missing_since = True, float("inf")
+            return workers
+        kind, now = "GPU worker" if self.resources else "worker", time.monotonic()
+        if now < self._missing_since:
+            self._missing_since = now
+            terminal.say(f"Waiting up to {self.patience:g} s for a {kind} …", stderr=True)
+        if now - self._missing_since < self.patience:
+            return []
+        state = f"has lost its last {kind}" if self._had_some else f"has no {kind}"
+        start = "`dask worker --resources GPU=1`, or give --device cpu" if self.resources else "`dask worker`"
+        raise SilversmithError(
+            f"The Dask cluster at {self.client.scheduler.address} {state}, and none came in "
+            f"{self.patience:g} s (--worker-wait). Start one with {start}. Finished work is kept."
+        )
+
+    def wait(self) -> list[str]:
+        while not (workers := self.present()):
+            time.sleep(_POLL_SECONDS)
+        return workers
+
+
+def unusable_gpu(client: Client, worker: str) -> str:
+    fault = client.run(gpu_fault, workers=[worker])[worker] or "Start it on a machine that has one."
+    return f"The worker {worker} is labelled GPU, but torch finds none there. {fault}"
+
+
+def _without_gpu(choice: str, fault: str | None) -> None:
+    if choice == "cuda":
+        raise SilversmithError(
+            f"The device is cuda, but no Dask worker has a GPU. {fault or 'Give --device cpu or auto.'}"
+        )
+    if fault:
+        terminal.say(f"warning: networks will run on the CPU. {fault}", stderr=True)
+
+
+def device_here(choice: str) -> Device:
+    """For a cluster that is still to be started on this machine."""
+    if gpus := count_gpus():
+        return Device("cuda", gpus, labelled=True)
+    _without_gpu(choice, gpu_fault())
+    return Device()
+
+
+def device_on(client: Client, choice: str, patience: float) -> Device:
+    """A cluster's GPUs are those of the workers labelled GPU. With no label, every worker needs one."""
+    labelled = workers_with(client, GPU)
+    may_grow = not (labelled or is_local(client))
+    if may_grow and choice == "cuda":
+        labelled = Staff(client, GPU, patience).wait()
+    counts = client.run(count_gpus, workers=labelled or None)
+    if gpus := min(counts.values(), default=0):
+        return Device("cuda", gpus, bool(labelled))
+    worker = min(counts, key=counts.get, default=None)
+    if labelled:
+        _without_gpu(choice, unusable_gpu(client, str(worker)))
+    else:
+        _without_gpu(choice, worker and client.run(gpu_fault, workers=[worker])[worker])
+    if may_grow:
+        terminal.say(
+            "No worker has a GPU, so networks run on CPUs until one joins. --device cuda would wait for one.",
+            stderr=True,
+        )
+    return Device(labelled=bool(labelled), awaits_gpu=may_grow)

@@ -1,0 +1,63 @@
+"""Attention with dropout for a CPU, on which torch's fast kernel has none.
+
+torch then keeps three matrices of floats for each head, and spends a fifth of a step on drawing random
+numbers. Here one text is read at a time, and only a byte is kept for each entry.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.overrides import TorchFunctionMode
+from torch.utils.checkpoint import checkpoint
+
+_LEVELS = 2**16
+
+
+def _kept(shape: tuple[int, ...], dropout: float) -> Tensor:
+    """Each draw of 64 bits decides four entries."""
+    draws = torch.empty(math.ceil(math.prod(shape) / 4), dtype=torch.int64).random_(-(2**63), None)
+    levels = draws.view(torch.int16)[: math.prod(shape)].view(shape)
+    return (levels >= int(dropout * _LEVELS) - _LEVELS // 2).view(torch.uint8)
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor, kept: Tensor) -> Tensor:
+    chances = torch.baddbmm(bias, query, key.mT).softmax(-1)
+    return (chances * kept.to(chances.dtype)) @ value
+
+
+def _attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    scale: float | None = None,
+    **others: Any,
+) -> Tensor:
+    if not 0 < dropout_p < 1 or query.ndim != 4 or any(others.values()):
+        return functional.scaled_dot_product_attention(
+            query, key, value, attn_mask, dropout_p, scale=scale, **others
+        )
+    bias = query.new_zeros(()) if attn_mask is None else attn_mask
+    if bias.dtype == torch.bool:
+        bias = query.new_zeros(bias.shape).masked_fill_(~bias, torch.finfo(query.dtype).min)
+    shape, scaled = (*query.shape[:3], key.shape[2]), query * (scale or query.shape[-1] ** -0.5)
+    texts = [
+        checkpoint(_attend, *text, _kept(shape[1:], dropout_p), use_reentrant=False, preserve_rng_state=False)
+        for text in zip(scaled, key, value, bias.expand(shape), strict=True)
+    ]
+    return torch.stack(texts) / (1 - dropout_p)
+
+
+class LeanAttention(TorchFunctionMode):
+    """Within it, any model's attention is the above."""
+
+    def __torch_function__(
+        self, function: Callable[..., Any], types: Any, arguments: tuple[Any, ...] = (), options: Any = None
+    ) -> Any:
+        is_attention = function is functional.scaled_dot_product_attention and len(arguments) <= 5
+        return (_attention if is_attention else function)(*arguments, **options or {})

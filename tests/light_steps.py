@@ -1,0 +1,35 @@
+"""Steps whose workers start quickly, because they import neither torch nor Prefect."""
+
+import os
+import time
+from pathlib import Path
+
+from distributed import get_worker
+
+from silversmith.errors import LOG
+from silversmith.infra.engine import Device, step
+
+
+def count_fake_gpus(dask_worker):
+    return int(dask_worker.state.total_resources.get("GPU", 0))
+
+
+@step()
+def whereabouts(name: str, device: Device) -> tuple[str, str]:
+    return str(get_worker().name), device.type
+
+
+@step()
+def linger(marker: str, device: Device) -> str:
+    """The first worker that runs it dies."""
+    if not os.path.exists(marker):
+        Path(marker).touch()
+        time.sleep(0.5)
+        os._exit(1)
+    return str(get_worker().name)
+
+
+@step()
+def complain(message: str) -> None:
+    for _ in range(2):
+        LOG.warning(message)

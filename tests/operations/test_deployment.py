@@ -1,0 +1,117 @@
+"""The files of infra/deploy, and the kinds of storage that a cluster may have."""
+
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import jsonschema
+import pytest
+import yaml
+from dask.utils import parse_bytes
+from distributed.cli import dask_scheduler, dask_worker
+
+from silversmith import SilversmithError
+from silversmith.infra.tracking import runs
+from silversmith.infra.tracking.artifacts import artifact_root, check_artifacts
+
+ROOT = Path(__file__).parents[2]
+CLUSTER, GPU_GROUP = yaml.safe_load_all((ROOT / "infra/deploy/dask-cluster.yaml").read_text())
+OPERATOR = "2026.3.0"
+
+
+@pytest.fixture(scope="module")
+def operator():
+    """The operator's wheel holds its schemas. It is not installed, because it needs much that we do not."""
+    if not (wheel := ROOT / ".tools" / f"dask_kubernetes-{OPERATOR}-py3-none-any.whl").exists():
+        download = ["pip", "download", "-q", "--no-deps", "-d", wheel.parent, f"dask-kubernetes=={OPERATOR}"]
+        subprocess.run([sys.executable, "-m", *download], check=True)
+    return zipfile.Path(wheel, "dask_kubernetes/operator/deployment/helm/dask-kubernetes-operator/crds/")
+
+
+def strict(schema):
+    """Kubernetes drops a field that it does not know, so a misspelt one must fail here."""
+    if not isinstance(schema, dict):
+        return schema
+    closed = (
+        {"additionalProperties": False} if schema.get("type") == "object" and "properties" in schema else {}
+    )
+    return closed | {name: strict(inner) for name, inner in schema.items()}
+
+
+@pytest.mark.parametrize("resource", [CLUSTER, GPU_GROUP], ids=lambda one: one["kind"])
+def test_the_kubernetes_file_fits_the_operators_schema(operator, resource):
+    definition = yaml.load((operator / f"{resource['kind'].lower()}.yaml").read_text(), yaml.CSafeLoader)[
+        "spec"
+    ]
+    (version,) = definition["versions"]
+    assert resource["apiVersion"] == f"{definition['group']}/{version['name']}"
+    validator = jsonschema.Draft4Validator(strict(version["schema"]["openAPIV3Schema"]["properties"]["spec"]))
+    validator.validate(resource["spec"])
+    assert not validator.is_valid(resource["spec"] | {"worker": resource["spec"]["worker"] | {"replica": 1}})
+
+
+def parsed(command, container):
+    """Dask's own reading of the arguments, which must open the port that the operator asks for."""
+    options = command.main.make_context("dask", container["args"][2:]).params
+    ports = {port["name"]: port["containerPort"] for port in container["ports"]}
+    assert options["dashboard_address"] == f":{ports['http-dashboard']}"
+    return options
+
+
+def test_kubernetes_workers_know_their_memory_and_the_scheduler_has_the_operators_port():
+    scheduler = CLUSTER["spec"]["scheduler"]
+    parsed(dask_scheduler, scheduler["spec"]["containers"][0])
+    assert {port["name"] for port in scheduler["service"]["ports"]} == {"tcp-comm", "http-dashboard"}
+    for resource in (CLUSTER, GPU_GROUP):
+        (container,) = resource["spec"]["worker"]["spec"]["containers"]
+        limit = parsed(dask_worker, container)["memory_limit"]
+        assert parse_bytes(limit) == parse_bytes(container["resources"]["limits"]["memory"]) > 2**32
+
+
+def test_gpu_workers_have_shared_memory():
+    services = yaml.safe_load((ROOT / "infra/deploy/compose.yaml").read_text())["services"]
+    (volume,) = GPU_GROUP["spec"]["worker"]["spec"]["volumes"]
+    assert (
+        min(map(parse_bytes, (services["gpu-worker"]["shm_size"], volume["emptyDir"]["sizeLimit"]))) > 2**30
+    )
+
+
+@pytest.mark.parametrize(
+    ("storage", "artifacts"),
+    [
+        ("s3a://bucket/a/", "s3://bucket/a/mlflow"),
+        ("gcs://bucket", "gs://bucket/mlflow"),
+        ("abfs://box@me.dfs.core.windows.net/a", "abfss://box@me.dfs.core.windows.net/a/mlflow"),
+    ],
+)
+def test_a_storage_url_is_spelled_as_mlflow_does(storage, artifacts, monkeypatch):
+    monkeypatch.setenv("SILVERSMITH_STORAGE", storage)
+    assert artifact_root() == artifacts
+
+
+@pytest.mark.parametrize("storage", ["az://box/a", "abfs://box/a", "memory://a", "hf://datasets/a/b"])
+def test_a_storage_that_mlflow_cannot_use_is_refused_before_the_run_starts(storage, monkeypatch):
+    monkeypatch.setenv("SILVERSMITH_STORAGE", storage)
+    with pytest.raises(SilversmithError, match=r"MLflow cannot keep models\. (Write it as abfs|Use a local)"):
+        runs.start_run("refused", "a", {}, {}).__enter__()
+
+
+def test_a_store_that_mlflow_cannot_open_says_what_to_do(monkeypatch):
+    monkeypatch.setitem(sys.modules, "google.auth.exceptions", None)
+    with pytest.raises(SilversmithError, match="pip install google-cloud-storage"):
+        check_artifacts("gs://bucket/a", "factcheck")
+    with pytest.raises(SilversmithError, match=r"'factcheck' keeps its artifacts in s3a://bucket.*Rename"):
+        check_artifacts("s3a://bucket/a", "factcheck")
+
+
+def test_a_run_keeps_its_report_in_an_s3a_storage(s3, monkeypatch):
+    from silversmith.infra import storage
+
+    monkeypatch.setenv("SILVERSMITH_STORAGE", root := s3.replace("s3:", "s3a:") + "/hadoop")
+    with runs.start_run("on s3a", "a", {}, {}) as run:
+        assert run.log_report("a report").startswith(f"{s3}/hadoop/mlflow/")
+    storage.copy_folder(f"{root}/mlflow", f"{root}/copy")
+    assert [storage.read_bytes(f"{root}/copy/{name}") for name in storage.sizes(f"{root}/copy")] == [
+        b"a report"
+    ]

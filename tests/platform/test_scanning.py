@@ -1,0 +1,128 @@
+"""What large inputs get, tried on small ones with the limits lowered."""
+
+import json
+import os
+import time
+from collections import Counter
+
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import samples
+import steps
+import trees
+from silversmith.infra.engine import Device, Shards
+from silversmith.infra.engine.hashing import in_groups
+from silversmith.infra.engine.shards import write_shard
+from silversmith.infra.storage import digests
+from silversmith.tasks.common import scanning
+from silversmith.tasks.common.reading.ingest import read
+from silversmith.tasks.common.reading.records import Request
+from silversmith.tasks.common.training.holdout import sample
+from silversmith.tasks.treebank import reading as treebank_reading
+from silversmith.tasks.treebank.settings import Layout
+
+
+@pytest.fixture
+def rows(runner, tmp_path, monkeypatch):
+    monkeypatch.setattr(scanning, "FEW_ROWS", 100)
+    monkeypatch.setattr(scanning, "_JOB_ROWS", 400)
+    tables = (
+        pa.table({"id": [f"a{n}" for n in range(at, at + 50)], "text": ["x"] * 50})
+        for at in range(0, 3000, 50)
+    )
+    return Shards(tuple(write_shard(f"{tmp_path}/{at}.parquet", table) for at, table in enumerate(tables)))
+
+
+@given(st.lists(st.floats(0.001, 3), max_size=200))
+def test_groups_keep_the_order_and_a_bounded_size(sizes):
+    groups = list(in_groups(range(len(sizes)), sizes.__getitem__, str))
+    assert [item for group in groups for item in group] == list(range(len(sizes)))
+    assert all(len(group) == 1 or sum(sizes[at] for at in group) < 2.5 for group in groups)
+
+
+@pytest.mark.parametrize("where", [None, steps.ends_in_seven])
+@pytest.mark.parametrize("most", [20, 1000])
+def test_thinned_rows_give_the_sample_of_them_all(rows, runner, where, most):
+    few = scanning.thin(rows, most, "id", where)
+    assert sample(few.rows(), most, "id") == sample(filter(where, rows.rows()), most, "id")
+    assert few.count < most + 300
+    assert runner.stages[-1].computed > 4
+
+
+def test_a_tally_is_the_same_from_one_process_and_from_many(rows, runner):
+    assert scanning.tally(rows, ["id"], steps.last_digit) == Counter(map(steps.last_digit, rows.rows()))
+    assert runner.stages[-1].computed > 4
+    assert scanning.tally(Shards(rows.parts[:1]), ["id"], steps.last_digit).total() == 50
+
+
+def test_a_gpu_gets_many_shards_in_a_job_and_gives_as_many_back(rows, runner):
+    on_cpu, on_gpu = (steps.count_rows(rows, device) for device in (Device(), Device("cuda", 1)))
+    assert [row["id"] for row in on_gpu.rows()] == [row["id"] for row in rows.rows()]
+    assert (len(on_gpu.parts), {row["text"] for row in on_cpu.rows()}) == (60, {"50"})
+    assert runner.stages[-1].computed <= 6
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_a_large_argument_travels_to_the_workers_apart_from_the_jobs(rows, client, monkeypatch, is_shuffled):
+    submitted, submit = [], client.submit
+    monkeypatch.setattr(
+        client, "submit", lambda *given, **options: submitted.append(given) or submit(*given, **options)
+    )
+    monkeypatch.setattr("silversmith.infra.engine.steps.PARTITION_ROWS", 150)
+    output = (steps.last_word_of_group if is_shuffled else steps.last_word)(
+        rows, list(map(str, range(30_000)))
+    )
+    assert (output.count, {row["text"] for row in output.rows()}, len(submitted)) == (3000, {"29999"}, 1)
+
+
+@pytest.mark.parametrize("suffix", ["json", "jsonl", "csv"])
+def test_small_files_of_any_format_share_jobs_and_shards(runner, tmp_path, suffix):
+    (folder := tmp_path / "many").mkdir()
+    for number in range(600):
+        content = f"text\nText {number}" if suffix == "csv" else json.dumps({"text": f"Text {number}"})
+        (folder / f"{number:03}.{suffix}").write_text(content)
+    data = read([str(folder)], Request(), 0)
+    assert [row["text"] for row in data.rows()] == [f"Text {number}" for number in range(600)]
+    assert runner.stages[-1].computed <= 12
+
+
+def test_small_treebanks_share_a_job_and_each_word_knows_its_file(runner, tmp_path):
+    (folder := tmp_path / "many").mkdir()
+    for number in range(40):
+        (folder / f"{number:02}.conllu").write_text(trees.conllu([trees.sentence(number)]))
+    treebank = treebank_reading.read([str(folder)], "tree", Layout())
+    lengths = Counter(row["file"] for row in treebank.words.rows())
+    assert lengths == {f"{number:02}.conllu": len(trees.sentence(number)) for number in range(40)}
+    assert (len(treebank.words.parts), treebank.warnings) == (1, [])
+
+
+def test_files_on_s3_are_known_by_their_listing(runner, s3, tmp_path):
+    from silversmith.infra import storage
+
+    def computed(*texts):
+        for number, text in enumerate(texts):
+            storage.write_bytes(f"{s3}/listed/{number}.txt", text.encode())
+        assert [row["text"] for row in read([f"{s3}/listed"], Request(), 0).rows()] == list(texts)
+        return runner.stages[-1].computed
+
+    first = samples.article(0)
+    assert [computed(first, "one"), computed(first, "one"), computed(first, "two")] == [2, 0, 1]
+
+
+def test_a_large_file_is_hashed_again_only_when_it_has_changed(tmp_path, monkeypatch):
+    hashed, real = [], digests.hashlib.file_digest
+    monkeypatch.setattr(digests.hashlib, "file_digest", lambda *given: hashed.append(1) or real(*given))
+    monkeypatch.setattr(digests, "_LARGE_BYTES", 3)
+    (file := tmp_path / "weights").write_text("one")
+    first = digests.folder_digest(tmp_path)
+    assert (digests.folder_digest(tmp_path), len(hashed)) == (first, 2)
+    monkeypatch.setattr(digests, "_SETTLED_SECONDS", 0.02)
+    time.sleep(0.05)
+    assert ({digests.folder_digest(tmp_path) for _ in range(3)}, len(hashed)) == ({first}, 3)
+    before = file.stat()
+    file.write_text("two")
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert digests.folder_digest(tmp_path) != first
