@@ -4,8 +4,8 @@ silversmith keyphrases train DATA/keyphrases/inspec/train.jsonl.gz
 silversmith retrieval train DATA/retrieval/scifact --head table --name table
 python benchmarks/scaling.py DATA WORK [synthesize] [mine] [vocab] [extract] [index] [files] [plot]
 
-The inputs and the figures are kept in WORK. Each run has a new process, cluster and storage, and is timed
-once a small run has warmed them up.
+The inputs and the figures are kept in WORK: delete its *.json to measure again. Each run has a new process,
+cluster and storage, and is timed once a small run has warmed them up.
 """
 
 import argparse
@@ -32,6 +32,8 @@ FLOWS = {
     "extract": ("keyphrases", "documents", {}),
     "index": ("retrieval", "corpus", {"model": "table"}),
 }
+# Where one worker is timed. At 10×, vocab and index are mostly steps that do not grow, and take one worker.
+ALONE_AT = {"synthesize": [10], "mine": [10], "vocab": [10, 100], "extract": [10], "index": [10, 100]}
 SMALL_FILES = 20_000
 
 
@@ -81,8 +83,10 @@ def run(name, files, warm_up, workers):
     }
 
 
-def curve(data, work, name, runs):
-    for copies, workers in runs:
+def curve(data, work, name):
+    for copies, workers in [(1, 2), (10, 2), (100, 2), *((copies, 1) for copies in ALONE_AT[name])]:
+        if (work / f"{name}-{copies}-{workers}.json").exists():
+            continue
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             figures = pool.submit(run, name, *inputs(data, work, name, copies), workers).result()
         (work / f"{name}-{copies}-{workers}.json").write_text(json.dumps(figures))
@@ -119,6 +123,10 @@ def small_files(data, work):
             print(f"{' '.join(command)}, {shown}: {seconds:.1f} s, of which {reading:.1f} s read", flush=True)
 
 
+def kept(work, name, copies, workers):
+    return json.loads((work / f"{name}-{copies}-{workers}.json").read_text())
+
+
 def plot(work):
     """Writes WORK/scaling.png, and prints the table."""
     from matplotlib.figure import Figure
@@ -127,8 +135,7 @@ def plot(work):
     titles = ("Milliseconds a row, on two workers", "A worker's peak, MB", "The client's peak, MB")
     panels = figure.subplots(1, 3)
     for name, rows in ROWS.items():
-        runs = [json.loads((work / f"{name}-{copies}-2.json").read_text()) for copies in (1, 10, 100)]
-        alone = json.loads((work / f"{name}-100-1.json").read_text())
+        runs = [kept(work, name, copies, 2) for copies in (1, 10, 100)]
         times = [
             1000 * one["seconds"] / (rows * copies) for one, copies in zip(runs, (1, 10, 100), strict=True)
         ]
@@ -138,8 +145,11 @@ def plot(work):
         cells = [
             " / ".join(f"{value:.3g}" if value < 100 else f"{value:.0f}" for value in one) for one in lines
         ]
-        speed_up = alone["seconds"] / runs[-1]["seconds"]
-        table.append([name, f"{100 * rows:,}", f"{runs[-1]['seconds']:.0f}", *cells, f"{speed_up:.2f}"])
+        speed_ups = ", ".join(
+            f"{kept(work, name, copies, 1)['seconds'] / kept(work, name, copies, 2)['seconds']:.2f} at {copies}×"
+            for copies in ALONE_AT[name]
+        )
+        table.append([name, f"{100 * rows:,}", f"{runs[-1]['seconds']:.0f}", *cells, speed_ups])
     for panel, title in zip(panels, titles, strict=True):
         panel.set_title(title, fontsize=10)
         panel.set(**{"yscale": "log"} if panel is panels[0] else {"ylim": (0, 1.15 * panel.get_ylim()[1])})
@@ -153,9 +163,6 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("parts", nargs="*", default=[*FLOWS, "files", "plot"])
-    parser.add_argument(
-        "--runs", nargs="+", default=["1,2", "10,2", "100,2", "100,1"], metavar="COPIES,WORKERS"
-    )
     arguments = parser.parse_args()
     for part in arguments.parts:
         if part == "files":
@@ -163,4 +170,4 @@ if __name__ == "__main__":
         elif part == "plot":
             plot(arguments.work)
         else:
-            curve(arguments.data, arguments.work, part, [map(int, one.split(",")) for one in arguments.runs])
+            curve(arguments.data, arguments.work, part)

@@ -57,5 +57,8 @@ def english_folder() -> Path:
 def english(*excluded: str) -> Any:
     """The pipeline without these components, loaded once in each process."""
     import spacy
+    from thinc.api import use_ops
 
-    return spacy.load(english_folder(), exclude=["senter", *excluded])
+    # NumPy's matrix products are faster than those of the BLIS that spaCy brings.
+    with use_ops("numpy", use_blis=False):
+        return spacy.load(english_folder(), exclude=["senter", *excluded])

@@ -79,13 +79,11 @@ def damaged(part: Path) -> SilversmithError:
 
 def load_spacy(folder: Path) -> Any:
     import spacy
-    from thinc.api import NumpyOps
+    from thinc.api import use_ops
 
     try:
-        nlp: Any = spacy.load(folder / "spacy")
+        # NumPy's matrix products are about three times as fast as those of the BLIS that spaCy brings.
+        with use_ops("numpy", use_blis=False):
+            return spacy.load(folder / "spacy")
     except (OSError, ValueError) as error:
         raise damaged(folder / "spacy") from error
-    # NumPy's matrix products are about three times as fast as those of the BLIS that spaCy brings.
-    for layer in nlp.get_pipe("tok2vec").model.walk() if nlp.has_pipe("tok2vec") else ():
-        layer.ops = NumpyOps(use_blis=False)
-    return nlp

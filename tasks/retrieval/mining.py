@@ -14,7 +14,7 @@ from silversmith.infra.engine.hashing import draw
 from silversmith.models.retrieval.passages import document
 from silversmith.tasks.common.scanning import scan, thin
 from silversmith.tasks.common.selection import select
-from silversmith.tasks.common.training.holdout import text_key
+from silversmith.tasks.common.training.holdout import is_same_text, text_key
 from silversmith.tasks.retrieval.papers import DOCUMENT_WORDS, citations
 from silversmith.tasks.retrieval.settings import Mining
 from silversmith.tasks.retrieval.triplets import plan_triplets, qualities
@@ -115,7 +115,7 @@ def assemble(key: str, plans: list[Row], fetched: list[Row]) -> Iterator[Row]:
     titled = plan["source"] != "title" and all(side["title"] for side in sides)
     positive, negative = (document(side["title"] * titled, side["abstract"]) for side in sides)
     query = plan["query"] or texts["query"]["title"]
-    if text_key(sides[0]["abstract"]) == text_key(sides[1]["abstract"]):
+    if is_same_text(sides[0]["abstract"], sides[1]["abstract"]):
         drop(f"{plan['source']}: negative is a copy of the positive")
     elif plan["query_id"] and text_key(query) in [text_key(side["title"]) for side in sides]:
         drop(f"{plan['source']}: one paper under two ids")

@@ -3,6 +3,8 @@
 import heapq
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import starmap, zip_longest
+from operator import eq
 
 from silversmith.infra.engine import Row, Shards
 from silversmith.infra.engine.hashing import draw, fingerprint
@@ -12,6 +14,12 @@ from silversmith.models.phrases import WORD
 def text_key(text: str) -> str:
     """The same for texts that differ only in case, spacing and punctuation."""
     return fingerprint(WORD.findall(text.casefold()))
+
+
+def is_same_text(one: str, other: str) -> bool:
+    """Whether they have one `text_key`. This stops at the first word that differs."""
+    words = ((match[0] for match in WORD.finditer(text.casefold())) for text in (one, other))
+    return all(starmap(eq, zip_longest(*words)))
 
 
 @dataclass(frozen=True)
