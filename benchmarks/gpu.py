@@ -217,7 +217,11 @@ def translation(small, count):
     def infer(some):
         """One other word changes all that follow, so it is the first word's logits that are compared."""
         firsts = []
-        with network.lm_head.register_forward_hook(lambda _, __, logits: firsts.append(logits[:, 0, :64])):
+
+        def keep_first(layer, given, logits):
+            firsts[:] = firsts or [logits[:, 0, :64].clone()]
+
+        with network.lm_head.register_forward_hook(keep_first):
             generate(network, some, config.pad_token_id)
         return firsts[0].float().cpu()
 

@@ -145,10 +145,8 @@ def plot(work):
         cells = [
             " / ".join(f"{value:.3g}" if value < 100 else f"{value:.0f}" for value in one) for one in lines
         ]
-        speed_ups = ", ".join(
-            f"{kept(work, name, copies, 1)['seconds'] / kept(work, name, copies, 2)['seconds']:.2f} at {copies}×"
-            for copies in ALONE_AT[name]
-        )
+        pairs = {n: [kept(work, name, n, workers)["seconds"] for workers in (1, 2)] for n in ALONE_AT[name]}
+        speed_ups = ", ".join(f"{one / two:.2f} at {copies}×" for copies, (one, two) in pairs.items())
         table.append([name, f"{100 * rows:,}", f"{runs[-1]['seconds']:.0f}", *cells, speed_ups])
     for panel, title in zip(panels, titles, strict=True):
         panel.set_title(title, fontsize=10)

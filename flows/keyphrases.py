@@ -37,7 +37,7 @@ def train(config: TrainConfig) -> Outcome:
     if config.network == "table":
         encoder = corpus.make_table(corpus.few(documents), encoder)
     if config.head == "centroids" or config.topic_model == "kmeans":
-        documents = corpus.embed_documents(documents, encoder, device)
+        documents = corpus.embed_documents(documents, encoder, Device() if encoder.table else device)
 
     few = corpus.few(documents)
     idf = corpus.count_words.submit(few)
@@ -67,5 +67,7 @@ def extract(config: ExtractConfig) -> Outcome:
         raise SilversmithError("A distributed extraction needs --out for the keyphrases.")
     device, model = find_device(config.device), share_model(config.model, "keyphrases")
     documents = predicting.read_to_answer(config.documents, extracting.extraction_request(config))
-    found = predicting.predict(documents, model, device, extracting.extract_rows, (config.top_k,))
+    found = predicting.predict(
+        documents, model, model.best_on(device), extracting.extract_rows, (config.top_k,)
+    )
     return finish(predicting.phrases_report(predicting.written(found, config.out, ["keyphrases"])))

@@ -77,6 +77,7 @@ def chosen_concepts(
         extractor = vocabulary.learn_roles(sampled, 200 if config.profile == "quick" else 1000)
     elif config.extractor != "authors":
         extractor = share_model(config.extractor, "keyphrases")
+    device = extractor.best_on(device) if isinstance(extractor, SharedModel) else Device()
     phrases = vocabulary.top_phrases(sampled, extractor, config.phrases_per_document, device)
     postings = vocabulary.postings(phrases, config.min_documents, encoder)
     return vocabulary.choose(postings, phrases.count, config)

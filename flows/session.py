@@ -99,6 +99,7 @@ def _main_inputs(config: FlowConfig) -> list[str]:
 
 
 def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -> Outcome:
+    storage.check_root(settings.storage_root())
     inputs, inbox = _main_inputs(config), re.escape(f"{settings.storage_root()}/inputs/")
     if inputs and all(re.fullmatch(rf"{inbox}\w+", url) and not holds_data(url) for url in inputs):
         message = f"There is nothing to do: {redact(inputs[0])} is empty. Put the input there."

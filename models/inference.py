@@ -1,10 +1,11 @@
 """Run a trained network over many inputs: on a GPU in half precision, and while the next are prepared."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext, suppress
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import copy_context
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -42,15 +43,19 @@ def in_batches(
     network: nn.Module, lengths: Sequence[int], run: Callable[[list[int]], Iterable[Result]]
 ) -> list[Result]:
     """A result for each input, in order. `run` gives those of one batch, from its inputs' numbers."""
-    usual = BATCH_PIECES[next(network.parameters()).device.type]
-    results, left = dict[int, Result](), list(range(len(lengths)))
-    while left:
-        with suppress(torch.OutOfMemoryError), torch.no_grad():
-            for places in by_length([lengths[number] for number in left], _LOWERED.get(network, usual)):
-                batch = [left[place] for place in places]
+    pieces = _LOWERED.get(network) or BATCH_PIECES[next(network.parameters()).device.type]
+    results, waiting = dict[int, Result](), deque(by_length(lengths, pieces))
+    while waiting:
+        batch = waiting.popleft()
+        try:
+            with torch.no_grad():
                 results.update(zip(batch, run(batch), strict=True))
-        if left := [number for number in left if number not in results]:
-            _LOWERED[network] = _halved_batch(len(batch), lengths[batch[-1]])
+        except torch.OutOfMemoryError:
+            pieces = _LOWERED[network] = _halved_batch(len(batch), lengths[batch[-1]])
+            left = [*batch, *chain(*waiting)]
+            waiting = deque(
+                [left[at] for at in some] for some in by_length([lengths[n] for n in left], pieces)
+            )
     return [results[number] for number in range(len(lengths))]
 
 
@@ -76,9 +81,13 @@ def overlapped(
         yield from ((chunk, run(chunk)) for chunk in chunks)
         return
     with ThreadPoolExecutor(1) as thread:
-        started: Any = ((chunk, thread.submit(copy_context().run, run, chunk)) for chunk in chunks)
-        for (chunk, running), _next in pairwise(chain(started, [(None, None)])):
-            yield chunk, running.result()
+        started = deque[tuple[Chunk, Future[Result]]]()
+        for chunk in chunks:
+            started.append((chunk, thread.submit(copy_context().run, run, chunk)))
+            if len(started) == 2:
+                earlier, running = started.popleft()
+                yield earlier, running.result()
+        yield from ((last, running.result()) for last, running in started)
 
 
 def embed(encoder: Any, sequences: Sequence[Sequence[int]], may_halve: bool = True) -> np.ndarray:

@@ -8,6 +8,7 @@ from distributed import get_worker
 
 from silversmith.errors import LOG
 from silversmith.infra.engine import Device, step
+from silversmith.loaded import keep_loaded
 
 
 def count_fake_gpus(dask_worker):
@@ -33,3 +34,13 @@ def linger(marker: str, device: Device) -> str:
 def complain(message: str) -> None:
     for _ in range(2):
         LOG.warning(message)
+
+
+@keep_loaded()
+def _network():
+    return time.monotonic()
+
+
+@step()
+def loaded_at(name: str, device: Device) -> float:
+    return _network()

@@ -2,7 +2,6 @@
 
 import logging
 import pickle
-import sys
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -62,7 +61,3 @@ class Job:
         except Exception as error:
             # Raised here, a user's mistake would be logged as the worker's crash.
             return as_failure(error, self.place)
-        finally:
-            # torch keeps the memory that it has used, and another worker's training may need this GPU.
-            if torch := sys.modules.get("torch"):
-                torch.cuda.empty_cache()

@@ -24,10 +24,11 @@ class Device:
     """Where a network runs. If `labelled`, a job that is given it goes to a worker with the resource GPU.
 
     One that `awaits_gpu` gives way to such a worker, if one has joined by the time that a step starts.
+    Only the `type` is in a job's key, so a training goes on from its checkpoint on any number of GPUs.
     """
 
     type: str = "cpu"
-    gpus: int = 0
+    gpus: int = field(default=0, compare=False)
     labelled: bool = field(default=False, compare=False)
     awaits_gpu: bool = field(default=False, compare=False)
 

@@ -132,8 +132,10 @@ def _describe(value: Any, modules: set[str]) -> Any:
         return sorted(value)
     if isinstance(value, Function):
         modules.add(value.path.partition(":")[0])
-    if isinstance(value, BaseModel) or (dataclasses.is_dataclass(value) and not isinstance(value, type)):
-        return [type(value), dict(value) if isinstance(value, BaseModel) else content_of(value)]
+    if isinstance(value, BaseModel):
+        return [type(value), {name: one for name, one in value if name not in getattr(value, "UNKEYED", ())}]
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return [type(value), content_of(value)]
     # A closure, a lambda or a bound method carries values that its name does not show.
     if "<" in getattr(value, "__qualname__", "<") or hasattr(value, "__func__"):
         raise TypeError(

@@ -31,6 +31,7 @@ from silversmith.infra.engine.staffing import Staff, device_here, device_on
 from silversmith.infra.engine.steps import RUNNER, Step, job_keys
 from silversmith.infra.settings import WORKER_WAIT
 from silversmith.infra.urls import redact
+from silversmith.loaded import release_networks
 
 RETRY_SECONDS = [2.0, 10.0]
 
@@ -240,4 +241,6 @@ class Runner(ExitStack):
             ) from error
         finally:
             client.cancel(list(pending))
+        if resources and (workers := cluster.workers_with(client, resources)):
+            client.run(release_networks, workers=workers, on_error="ignore")
         return receipts

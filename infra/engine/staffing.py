@@ -33,10 +33,13 @@ class Staff:
         if now - self._missing_since < self.patience:
             return []
         state = f"has lost its last {kind}" if self._had_some else f"has no {kind}"
-        start = "`dask worker --resources GPU=1`, or give --device cpu" if self.resources else "`dask worker`"
+        address = self.client.scheduler.address
+        start = f"`dask worker {address} --nthreads 1 --memory-limit 0`"
+        if self.resources:
+            start = f"`python -m silversmith.infra.deploy.gpu_workers {address}`, or give --device cpu"
         raise SilversmithError(
-            f"The Dask cluster at {self.client.scheduler.address} {state}, and none came in "
-            f"{self.patience:g} s (--worker-wait). Start one with {start}. Finished work is kept."
+            f"The Dask cluster {state}, and none came in {self.patience:g} s (--worker-wait). "
+            f"Start one with {start}. Finished work is kept."
         )
 
     def wait(self) -> list[str]:

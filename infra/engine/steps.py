@@ -115,7 +115,7 @@ def _map_shards(data: Shards, step: Step[..., Shards], *arguments: Any) -> Shard
 
 def _plan_per_shard(step: Step[..., Shards], data: Shards, *arguments: Any) -> Shards:
     count_input(data.count)
-    is_on_gpu = any(isinstance(value, Device) and value.gpus for value in arguments)
+    is_on_gpu = any(isinstance(value, Device) and value.type == "cuda" for value in arguments)
     groups = (
         data.grouped(_GPU_JOB_ROWS, _GPU_JOB_SHARDS) if is_on_gpu else [Shards((one,)) for one in data.parts]
     )

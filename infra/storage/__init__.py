@@ -45,6 +45,20 @@ def locate(url: str) -> tuple[Any, str]:
         ) from error
 
 
+def check_root(root: str) -> None:
+    """Refuse a storage that cannot be opened, or that workers could not write to and share."""
+    try:
+        if not root.startswith(("memory://", "http://", "https://")):
+            locate(root)
+            return
+        cause = "Workers cannot share files there"
+    except SilversmithError as error:
+        cause = str(error.__cause__).rstrip(".")
+    raise SilversmithError(
+        f"SILVERSMITH_STORAGE is {redact(root)}. {cause}. Use a folder, or an s3://, gs:// or abfs:// URL."
+    )
+
+
 def failure(error: BaseException | None, action: str) -> SilversmithError | None:
     """What to tell the user, if the error or one behind it says that a store is full, gone or closed."""
     if error is None or isinstance(error, SilversmithError):

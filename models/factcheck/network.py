@@ -1,7 +1,7 @@
 """FactCCX: a sequence classifier with pointers to the evidence and to the error."""
 
 from collections.abc import Mapping, Sequence
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,9 @@ _MATCH_CODES, _FLAG_BITS = 6, 12
 _TARGETS = ("consistent", "pointers", "contradicted", "gain", "offset")
 # What is added to the states at the layer that gets the flags. Two threads may share one network.
 _ADDED: ContextVar[Tensor | None] = ContextVar("added", default=None)
+# The encoder's last states. transformers' `output_hidden_states` gives none in a process that has only
+# unpickled the model, as a GPU's training does.
+_STATES: ContextVar[list[Tensor] | None] = ContextVar("states", default=None)
 
 
 @dataclass(frozen=True)
@@ -73,10 +76,16 @@ def _add_flags(layer: nn.Module, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
     return arguments if (added := _ADDED.get()) is None else (arguments[0] + added, *arguments[1:])
 
 
+def _keep_states(encoder: nn.Module, arguments: Any, output: Any) -> None:
+    if (kept := _STATES.get()) is not None:
+        kept.append(output[0])
+
+
 class CheckerNetwork(nn.Module):
     def __init__(self, classifier: Any, additions: Additions) -> None:
         super().__init__()
         shorten_attention(classifier)
+        classifier.base_model.register_forward_hook(_keep_states)
         self.classifier, self.additions, self.label_smoothing = classifier, additions, 0.0
         hidden = classifier.config.hidden_size
         self.matches: nn.Embedding | nn.Linear | None = None
@@ -99,7 +108,8 @@ class CheckerNetwork(nn.Module):
     def heads(self) -> list[nn.Module]:
         return [head for head in (self.matches, self.pointers, self.contradiction) if head]
 
-    def _encode(self, batch: Mapping[str, Tensor]) -> Any:
+    def _encode(self, batch: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
+        """The logits, and the last layer's states."""
         mask, codes, flags = batch["attention_mask"], batch["matches"], None
         embeddings = self.classifier.get_input_embeddings()(batch["input_ids"])
         if isinstance(self.matches, nn.Embedding):
@@ -111,28 +121,25 @@ class CheckerNetwork(nn.Module):
         inputs = {"inputs_embeds": embeddings, "attention_mask": mask}
         if getattr(self.classifier.config, "type_vocab_size", 0) > 1:
             inputs["token_type_ids"] = ((batch["sides"] == CLAIM).cumsum(1) > 0) * mask
-        token = _ADDED.set(flags)
-        try:
-            return self.classifier(**inputs, output_hidden_states=bool(self.pointers or self.contradiction))
-        finally:
-            _ADDED.reset(token)
+        # What is set in a copy of the context goes with that copy.
+        context, states = copy_context(), list[Tensor]()
+        context.run(_ADDED.set, flags)
+        context.run(_STATES.set, states)
+        return context.run(self.classifier, **inputs).logits.float(), states[0]
 
     def score(self, batch: Mapping[str, Tensor]) -> tuple[Tensor, Tensor | None, Tensor | None]:
         """The log-odds of being consistent, the pointers' logits as batch × 4 × length, and the log-odds that
         an error is a contradiction."""
-        output, sides = self._encode(batch), batch["sides"]
-        logits, pointers, contradiction = output.logits.float(), None, None
+        logits, states = self._encode(batch)
+        sides, pointers, contradiction = batch["sides"], None, None
         entails = torch.arange(logits.shape[1], device=logits.device) == entailment_index(
             self.classifier.config
         )
         odds = logits[:, entails].squeeze(1) - logits[:, ~entails].logsumexp(1)
         if self.pointers:
             allowed = torch.stack([sides == SOURCE, sides == SOURCE, sides == CLAIM, sides == CLAIM], dim=1)
-            pointers = (
-                self.pointers(output.hidden_states[-1]).float().transpose(1, 2).masked_fill(~allowed, -1e4)
-            )
+            pointers = self.pointers(states).float().transpose(1, 2).masked_fill(~allowed, -1e4)
         if self.contradiction:
-            states = output.hidden_states[-1]
             peaks = states.masked_fill((sides != CLAIM)[..., None], -10).amax(1)
             contradiction = self.contradiction(torch.cat([states[:, 0], peaks], 1)).float().squeeze(1)
         return odds, pointers, contradiction

@@ -4,7 +4,6 @@ import pickle
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -13,6 +12,7 @@ import torch
 from transformers import PreTrainedTokenizerBase
 
 from silversmith.errors import SilversmithError
+from silversmith.loaded import keep_loaded
 from silversmith.models.runtime import quiet_transformers
 from silversmith.models.sentences import split_sentences
 
@@ -87,4 +87,4 @@ class _Parser:
         return phrases
 
 
-constituent_parser = cache(_Parser)
+constituent_parser = keep_loaded(2)(_Parser)

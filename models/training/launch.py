@@ -10,6 +10,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
+import traceback
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from pathlib import Path
@@ -48,19 +49,19 @@ def fit(
         if not isinstance(result, torch.OutOfMemoryError):
             break
         # Starting again frees all the memory, and leaves no process waiting for another's gradient.
-        splits = _doubled(splits, math.ceil(schedule.batch_size / processes) if objective.is_divisible else 1)
+        splits = _doubled(splits, math.ceil(schedule.batch_size / processes), objective.is_divisible)
     if isinstance(result, Exception):
         raise result
     objective.network.to(device).eval().load_state_dict(result[1], strict=False)
     return result[0]
 
 
-def _doubled(splits: int, rows: int) -> int:
+def _doubled(splits: int, rows: int, is_divisible: bool) -> int:
     """`rows` is a process's share of a batch."""
-    if splits >= rows:
+    if splits >= rows or not is_divisible:
+        fix = "lower --max-length, or choose a smaller --encoder" if is_divisible else "lower --batch-size"
         raise SilversmithError(
-            "The GPU has too little memory to train this network, even on the smallest part of a batch. "
-            "End what else is using it, or lower --max-length, or choose a smaller --encoder."
+            f"The GPU has too little memory to train this network. End what else is using it, or {fix}."
         )
     LOG.warning(
         f"The GPU ran out of memory, so training goes on with --splits {2 * splits} and the same batch."
@@ -124,6 +125,7 @@ def _train_here(folder: Path) -> None:
         loop = Loop(Stepper(accelerator, objective, schedule, splits), shards, checkpoint)
         history = loop.run(lambda share: accelerator.print(f"\n{_PROGRESS}{share}", flush=True))
     except Exception as error:
+        error.add_note(f"In a training process:\n{traceback.format_exc()}")
         # The first error is the cause of the others. The launcher ends the rest when one process fails.
         with (folder / "result").open("ab") as file:
             file.write(cloudpickle.dumps(error))

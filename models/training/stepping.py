@@ -26,12 +26,19 @@ def accelerator_for(device: torch.device, handlers: list[Any] | None = None) -> 
 
 @dataclass(frozen=True)
 class _Part:
-    """Some rows of a batch, which go through the network in one pass. They are this `share` of it."""
+    """Some rows of a batch, which go through the network in one pass. They are this `share` of it.
+
+    The others wait for every process's gradient, so one with no row reads a stand-in, whose share is 0.
+    """
 
     rows: slice
     share: float
     tensors: Mapping[str, Any]
     seed: int | None
+
+    @property
+    def is_real(self) -> bool:
+        return self.share > 0
 
 
 class Stepper:
@@ -93,7 +100,6 @@ class Stepper:
                 {name: tensor[rows] for name, tensor in tensors.items()} | always,
                 seed + 1_000_000_007 * rows.start,
             )
-            # The others wait for this process's gradient, so with no row of its own it reads one for nothing.
             for rows in cuts or [slice(0, 1)]
         ]
 
@@ -114,7 +120,7 @@ class Stepper:
         """The vectors of all the batch's rows, from all processes."""
         vectors = outputs[0].new_zeros(count, *outputs[0].shape[1:])
         for part, output in zip(parts, outputs, strict=True):
-            vectors[part.rows] = output * bool(part.share)
+            vectors[part.rows] = output * part.is_real
         return self.accelerator.reduce(vectors, "sum")
 
     def _backward(self, parts: list[_Part], count: int, weight: float, is_last: bool) -> Iterator[Tensor]:
@@ -135,6 +141,6 @@ class Stepper:
                     whole = torch.cat([vectors[: part.rows.start], output, vectors[part.rows.stop :]])
                     loss = contrast(whole, float(part.tensors["progress"]))
                 # The processes' gradients are averaged, and the parts call for their sum.
-                factor = (bool(part.share) if contrast else part.share) * accelerator.num_processes
+                factor = (part.is_real if contrast else part.share) * accelerator.num_processes
                 accelerator.backward(loss * weight * factor)
             yield loss.detach() * weight * part.share

@@ -35,7 +35,7 @@ _LEAST_FREE_BYTES = 2 * 10**9
 
 
 def _storage() -> str:
-    root = settings.storage_root()
+    storage.check_root(root := settings.storage_root())
     storage.check_writable(f"{root}/doctor")
     free = shutil.disk_usage(settings.home_folder("scratch") if is_remote(root) else root).free
     if free < _LEAST_FREE_BYTES:

@@ -5,7 +5,7 @@ This imports little, so that `--help` is quick.
 """
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainSerializer, StringConstraints
 
@@ -178,6 +178,9 @@ BFLOAT16 = "Train in bfloat16 on a CPU that has instructions for it."
 
 class Training(Seeded):
     """What every neural training has. Each pipeline gives defaults to the settings that have none."""
+
+    # These only say how a batch is shared out, so a finished or half-done training outlasts a change.
+    UNKEYED: ClassVar = ("processes", "splits")
 
     epochs: float
     max_minutes: float | None

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 from silversmith.infra.engine import Device, Row, drop, step
 from silversmith.infra.engine.hashing import seeded
+from silversmith.loaded import keep_loaded
 from silversmith.models.factcheck.evidence import words
 from silversmith.models.factcheck.paraphraser import Translator
 from silversmith.models.runtime import Pretrained, pick_device
@@ -28,7 +28,7 @@ def round_trips(languages: Sequence[str], out: str, back: str) -> list[RoundTrip
     ]
 
 
-@lru_cache(maxsize=10)
+@keep_loaded(10)
 def _translator(model: Pretrained, device: str) -> Translator:
     return Translator(model, pick_device(device))
 

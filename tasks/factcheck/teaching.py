@@ -1,12 +1,12 @@
 """An NLI model that keeps only the sentences which it finds supported."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 from transformers import AutoConfig
 
 from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Device, Row, drop, step
+from silversmith.loaded import keep_loaded
 from silversmith.models.factcheck.checker import Checker
 from silversmith.models.factcheck.encoding import Window
 from silversmith.models.factcheck.network import Additions, CheckerNetwork, entailment_index, load_classifier
@@ -29,7 +29,7 @@ def pin_teacher(name: str) -> Pretrained:
     return teacher
 
 
-@lru_cache(maxsize=1)
+@keep_loaded()
 def _checker(teacher: Pretrained, device: Device) -> Checker:
     network = CheckerNetwork(load_classifier(teacher), Additions()).to(device.type)
     return Checker(network, ResponseReader(teacher.tokenizer(), _WINDOW))

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from transformers import AutoModel
 from silversmith.infra.engine import SPAN, Device, Folder, Row, Shards, drop, keep_folder, new_folder, step
 from silversmith.infra.english import english
 from silversmith.infra.storage.digests import folder_digest
+from silversmith.loaded import keep_loaded
 from silversmith.models.idf import Idf
 from silversmith.models.inference import embed
 from silversmith.models.keyphrases.blocks import Cutter
@@ -115,7 +115,7 @@ def make_table(documents: Shards, encoder: BlockEncoder) -> BlockEncoder:
     return replace(encoder, table=keep_folder(folder))
 
 
-@lru_cache(maxsize=1)
+@keep_loaded()
 def _network(encoder: BlockEncoder, device: str) -> Any:
     return encoder.load().to(pick_device(device)).eval()
 

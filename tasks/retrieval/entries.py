@@ -1,15 +1,12 @@
 """An entry is a document as an index holds it: with its stems, and with a model's vector of each passage."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
 
-from silversmith.infra import storage
 from silversmith.infra.engine import SPAN, Device, Folder, Row
-from silversmith.models.bundle import CARD
 from silversmith.models.plaintext import plain
 from silversmith.models.retrieval.passages import document, without_title
 from silversmith.models.retrieval.vectors import Scoring
@@ -58,16 +55,12 @@ class DocumentEncoder:
         return SharedModel(self.folder, self.loader).load(device)
 
 
-def _card(model: SharedModel) -> dict[str, Any]:
-    return json.loads(storage.read_bytes(f"{model.folder.url}/{CARD}"))
-
-
 def scoring_of(model: SharedModel) -> Scoring:
-    return Scoring(**_card(model)["scoring"])
+    return Scoring(**model.card()["scoring"])
 
 
 def encoder_of(model: SharedModel, precision: str) -> DocumentEncoder:
-    card = _card(model)
+    card = model.card()
     shape, tokens = card.get("dense") or card["architecture"], card.get("tokens", 0)
     is_neural = shape.get("table_share") != 1
     return DocumentEncoder(

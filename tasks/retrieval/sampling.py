@@ -124,27 +124,32 @@ def cited_records(records: Shards, ids: Folder, seed: int, share: float) -> Shar
     return scanning.kept(records, _cited, ids, seed, share)
 
 
+def _with_cited(
+    marked: Shards, records: Shards, searches: Shards, admission: Admission, share: float
+) -> Shards:
+    """Add the papers that the sample and the searches refer to, from beyond this `share` of the draws."""
+    others = cited_records(records, cited_ids(marked, searches), admission.filters.seed, share)
+    if others.count:
+        others = join.named("join cited", may_be_empty=True)(parse_cited(others))
+    return Shards.joined([marked, mark_sample.named("exclude cited")(others, admission, -1.0)])
+
+
 def _narrowed(
     records: Shards, searches: Shards, admission: Admission, size: int | None, fraction: float
 ) -> Shards | None:
-    """The sample, what it cites, and enough others to draw negatives from. None if that is most papers."""
-    seed, share = (
-        admission.filters.seed,
-        min(fraction, scanning.widened(1, records.count, size or records.count)),
-    )
-    while (share := max(share, scanning.FEW_ROWS / records.count)) < _MOST_NARROWED:
-        papers = join(parse_papers(draw_records(records, seed, share)))
+    """The sample, what it cites, and enough others to draw negatives from. None if that is most papers.
+
+    Filters leave an unknown share of the papers, so more are drawn until the sample is full.
+    """
+    share = min(fraction, scanning.widened(1, records.count, size or records.count))
+    share = max(share, scanning.FEW_ROWS / records.count)
+    while share < _MOST_NARROWED:
+        papers = join(parse_papers(draw_records(records, admission.filters.seed, share)))
         cut, found = sample_size(papers, admission, size) if size else (1.0, 0)
-        if size and found < size and share < fraction:
-            share = min(scanning.widened(share, found, size), fraction)
-            continue
-        marked = mark_sample(papers, admission, min(cut, fraction))
-        others = (
-            cited_records(records, cited_ids(marked, searches), seed, share) if marked.count else Shards()
-        )
-        if others.count:
-            others = join.named("join cited", may_be_empty=True)(parse_cited(others))
-        return Shards.joined([marked, mark_sample.named("exclude cited")(others, admission, -1.0)])
+        if not size or found == size or share >= fraction:
+            marked = mark_sample(papers, admission, min(cut, fraction))
+            return _with_cited(marked, records, searches, admission, share) if marked.count else marked
+        share = min(scanning.widened(share, found, size), fraction)
     return None
 
 

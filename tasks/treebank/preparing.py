@@ -1,7 +1,6 @@
 """What every fold needs, and so is computed once: the lexicon, and the encoder's states."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from silversmith.infra.engine import (
     step,
     write_shards,
 )
+from silversmith.loaded import keep_loaded
 from silversmith.models.runtime import Pretrained, pick_device
 from silversmith.models.treebank.columns import TREE, is_feature
 from silversmith.models.treebank.conll_labels import features_of
@@ -86,7 +86,7 @@ def cut_encoder(encoder: Pretrained, view: View) -> Folder:
     return keep_folder(folder)
 
 
-@lru_cache(maxsize=1)
+@keep_loaded()
 def _encoder(files: Folder, device: str) -> Any:
     from silversmith.models.treebank.encoder import WordEncoder
 

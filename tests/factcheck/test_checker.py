@@ -72,6 +72,19 @@ def test_the_loss_of_a_batch_is_the_mean_of_its_parts(tiny_encoder):
     torch.testing.assert_close(torch.stack(parts).mean(), network(batch))
 
 
+def test_a_checker_trains_in_other_processes_as_a_gpus_does(tiny_encoder, tmp_path):
+    reader = Start(pin(tiny_encoder), Window(2, 128), True).reader()
+    examples = pa.Table.from_pylist([encode_example(reader, row) for row in claims()], EXAMPLE)
+    network = CheckerNetwork(load_classifier(pin(tiny_encoder)), Additions(1.0, True, 1, True))
+    schedule = steps.schedule(epochs=6, batch_size=12, learning_rate=1e-3, head_learning_rate=1e-2)
+    objective, shards = (
+        Objective(network, collate, float, network.heads()),
+        [write_shard(f"{tmp_path}/a", examples)],
+    )
+    losses = fit(objective, shards, schedule, f"{tmp_path}/b", processes=2).losses
+    assert losses[-1] < losses[0]
+
+
 def test_a_checker_overfits_saves_reloads_and_batches(checker, tmp_path):
     save_checker(checker, tmp_path)
     loaded, rows = silversmith.load(str(tmp_path)), list(claims())

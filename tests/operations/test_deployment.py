@@ -97,6 +97,16 @@ def test_a_storage_that_mlflow_cannot_use_is_refused_before_the_run_starts(stora
         runs.start_run("refused", "a", {}, {}).__enter__()
 
 
+@pytest.mark.parametrize("storage", ["memory://a", "foo://a"])
+def test_a_storage_that_workers_cannot_use_is_named_before_any_work(
+    storage, cli, papers, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("SILVERSMITH_STORAGE", storage)
+    said = cli("retrieval", "sample", papers, "--out", tmp_path, status=2).err
+    assert f"error: SILVERSMITH_STORAGE is {storage}. " in said
+    assert "read:" not in said
+
+
 def test_a_store_that_mlflow_cannot_open_says_what_to_do(monkeypatch):
     monkeypatch.setitem(sys.modules, "google.auth.exceptions", None)
     with pytest.raises(SilversmithError, match="pip install google-cloud-storage"):

@@ -76,6 +76,8 @@ def test_a_late_gpu_worker_is_waited_for_by_cuda_and_taken_up_by_auto(remote, ca
     assert light_steps.whereabouts("waiting", remote.runner.device("cuda")) == ("late", "cuda")
     assert light_steps.whereabouts("training", automatic) == ("late", "cuda")
     assert "A GPU worker has joined, and whereabouts runs on it" in capsys.readouterr().err
+    # A GPU worker keeps no network from one step to the next.
+    assert light_steps.loaded_at("first", automatic) < light_steps.loaded_at("second", automatic)
 
 
 def test_a_lost_gpu_worker_is_replaced_in_time_or_else_fails_the_run(remote, tmp_path):

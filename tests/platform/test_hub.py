@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shlex
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import PurePosixPath
@@ -16,6 +17,7 @@ from silversmith.flows.configs import factcheck, keyphrases, retrieval, treebank
 from silversmith.tasks.common.reading.records import Request, read_all
 from silversmith.tasks.common.training.pinning import REVISIONS, pin
 
+US = "hf://datasets/us/"
 SPLITS = {
     "train": ["00000-of-00002", "00001-of-00002"],
     "validation": ["00000-of-00001"],
@@ -38,6 +40,12 @@ REPOSITORIES = {
     ),
     "bare": (VERSIONED, None),
     "languages": (["de/a.jsonl", "de/b.jsonl", "en/a.jsonl"], card(de="de/*", en=["en/*.jsonl"])),
+    "alike": (
+        ["train-0.jsonl", "train-1.jsonl", "train_hard-0.jsonl"],
+        card(easy="train-*", hard="train_hard-*"),
+    ),
+    "apart": (["a.jsonl", "b.jsonl", "c.jsonl"], card(some=["a.jsonl", "c.jsonl"], other="b.jsonl")),
+    "broken": (["a.jsonl"], "---\nconfigs: [default]\n---\n"),
     "topics": (["sport/contest.jsonl", "travel/latest.jsonl"], "No front matter."),
     "single": (["data/train-00000.jsonl", "data/train-00001.jsonl"], card(default="data/train-*")),
 }
@@ -102,7 +110,9 @@ def hub(monkeypatch):
                 constants, name, getattr(constants, name).replace(constants.ENDPOINT, address)
             )
         HfFileSystem.clear_instance_cache()
-        yield lambda path: [row["text"] for row in read_all([f"hf://datasets/us/{path}"], Request())]
+        yield lambda *paths: [
+            row["text"] for row in read_all([US + path.removeprefix(US) for path in paths], Request())
+        ]
         HfFileSystem.clear_instance_cache()
         server.shutdown()
 
@@ -111,7 +121,7 @@ def offered(hub, path):
     """The files of each choice that the refusal offers."""
     with pytest.raises(SilversmithError, match="several configs or splits") as refusal:
         hub(path)
-    return [hub(line.partition("hf://datasets/us/")[2]) for line in str(refusal.value).splitlines()[1:]]
+    return [hub(*shlex.split(line.partition(": ")[2])) for line in str(refusal.value).splitlines()[1:]]
 
 
 @pytest.mark.parametrize("name", ["carded", "bare"])
@@ -127,10 +137,12 @@ def test_versions_and_splits_are_never_mixed_and_each_is_offered(hub, name):
 
 def test_configs_are_known_from_the_card_alone(hub):
     assert offered(hub, "languages") == [["de/a.jsonl", "de/b.jsonl"], ["en/a.jsonl"]]
+    assert offered(hub, "alike") == [["train-0.jsonl", "train-1.jsonl"], ["train_hard-0.jsonl"]]
+    assert offered(hub, "apart") == [["a.jsonl", "c.jsonl"], ["b.jsonl"]]
     assert hub("languages/de") == ["de/a.jsonl", "de/b.jsonl"]
 
 
-@pytest.mark.parametrize("name", ["topics", "single"])
+@pytest.mark.parametrize("name", ["topics", "single", "broken"])
 def test_a_data_set_of_one_part_is_read_whole(hub, name):
     assert hub(name) == REPOSITORIES[name][0]
 

@@ -71,6 +71,7 @@ PLACES = {
     ("Folder", "url"),
     ("Device", "labelled"),
     ("Device", "awaits_gpu"),
+    ("Device", "gpus"),
     ("DocumentEncoder", "folder"),
 }
 
@@ -104,8 +105,9 @@ def changes_of(value):
             if (type(value).__name__, name) not in PLACES:
                 yield from (dataclasses.replace(value, **{name: other}) for other in changes_of(field))
     elif isinstance(value, BaseModel):
+        keyed = [(name, one) for name, one in value if name not in ("processes", "splits")]
         yield from (
-            value.model_copy(update={name: other}) for name, one in value for other in changes_of(one)
+            value.model_copy(update={name: other}) for name, one in keyed for other in changes_of(one)
         )
     elif isinstance(value, dict):
         yield from (value | {name: other} for name, one in value.items() for other in changes_of(one))
@@ -186,6 +188,11 @@ def test_the_tests_above_find_the_steps_and_every_step_that_runs_a_network_is_gi
         step for name, step in ALL_STEPS.items() if name.endswith(("fitting.train", "fitting.pretrain"))
     ]
     assert [typing.get_type_hints(step.function)["device"] for step in trainings] == [Device] * 4
+
+
+def test_a_training_has_one_key_however_its_batches_are_shared_out():
+    ways = [(steps.schedule(), Device("cuda", 1)), (steps.schedule(processes=2, splits=4), Device("cuda", 4))]
+    assert len(set(keys.derive_keys(steps.fit_line, ways)[0])) == 1
 
 
 def test_a_closure_has_no_key():

@@ -1,11 +1,14 @@
 """A trained model as a step's argument, and how two of them are compared."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
+from silversmith.infra import storage
 from silversmith.infra.engine import Device, Folder
+from silversmith.loaded import keep_loaded
+from silversmith.models.bundle import CARD
 
 
 @dataclass(frozen=True)
@@ -15,7 +18,14 @@ class SharedModel:
     folder: Folder
     loader: Callable[..., Any]
 
-    @lru_cache(maxsize=1)  # noqa: B019
+    def card(self) -> dict[str, Any]:
+        return json.loads(storage.read_bytes(f"{self.folder.url}/{CARD}"))
+
+    def best_on(self, device: Device) -> Device:
+        """A table of vectors leaves a GPU nothing to do, and would keep its work from the other workers."""
+        return Device() if self.card().get("table") else device
+
+    @keep_loaded()
     def load(self, device: Device) -> Any:
         return self.loader(self.folder.local(), device.type)
 

@@ -2,13 +2,15 @@
 
 import os
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import yaml
 from fsspec.utils import glob_translate
 
-from silversmith.errors import SilversmithError
+from silversmith.errors import LOG, SilversmithError
 
 _SPLIT = re.compile(
     r"(?<![a-z])(?:train(?:ing)?|valid(?:ation)?|val|dev|test(?:ing)?|eval(?:uation)?)(?![a-z])"
@@ -40,11 +42,18 @@ def _part_of(path: str, declared: Sequence[tuple[str, str]]) -> str:
     return path[: named.end()] if named else "other files"
 
 
-def _pattern(paths: list[str], others: list[str]) -> str:
-    start = os.path.commonprefix(paths)
-    if len(paths) > 1 and not any(other.startswith(start) for other in others):
-        return f"{start.rstrip('-_0') if _SPLIT.search(start) else start}*"
-    return " ".join(paths[:3]) + " …" * (len(paths) > 3)
+def _patterns(own: list[str], paths: list[str]) -> list[str]:
+    """One pattern that matches these of the `paths` and no others, if there is one. Otherwise, the files."""
+    start, end = os.path.commonprefix(own), os.path.commonprefix([path[::-1] for path in own])[::-1]
+    for pattern in (f"{start.rstrip('0')}*", f"{start}*{end}", f"{start}**/*{end.rpartition('/')[2]}"):
+        if len(own) > 1 and list(filter(re.compile(glob_translate(pattern)).match, paths)) == own:
+            return [pattern]
+    return own
+
+
+def _choice(name: str, root: str, patterns: list[str]) -> str:
+    more = f" and {len(patterns) - 3:,} more" if len(patterns) > 3 else ""
+    return f"  {name}: {shlex.join(f'hf://{root}{one}' for one in patterns[:3])}{more}"
 
 
 def check_one_part(filesystem: Any, url: str, paths: Sequence[str]) -> None:
@@ -52,18 +61,18 @@ def check_one_part(filesystem: Any, url: str, paths: Sequence[str]) -> None:
     inner = [filesystem.resolve_path(path).path_in_repo for path in paths]
     root = paths[0].removesuffix(inner[0])
     card = filesystem.read_text(f"{root}README.md", "utf-8") if filesystem.isfile(f"{root}README.md") else ""
-    declared, parts = list(_declared(card)), defaultdict(list)
+    try:
+        declared = list(_declared(card))
+    except (AttributeError, KeyError, TypeError, ValueError, yaml.YAMLError):
+        LOG.warning(f"The card of {url} cannot be read, so only the files' names tell its splits apart.")
+        declared = []
+    parts = defaultdict(list)
     for path in inner:
         parts[_part_of(path, declared)].append(path)
     if len(parts) == 1:
         return
-    choices = [
-        f"  {name}: hf://{root}{_pattern(own, sorted(set(inner) - set(own)))}"
-        for name, own in list(parts.items())[:_SHOWN]
-    ]
+    choices = [_choice(name, root, _patterns(own, inner)) for name, own in list(parts.items())[:_SHOWN]]
     more = [f"  and {len(parts) - _SHOWN:,} more"] if len(parts) > _SHOWN else []
     raise SilversmithError(
-        "\n".join(
-            [f"{url} has several configs or splits. Give the files of one, in quotes:", *choices, *more]
-        )
+        "\n".join([f"{url} has several configs or splits. Give the files of one:", *choices, *more])
     )
