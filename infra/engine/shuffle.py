@@ -1,5 +1,6 @@
 """Rows from any number of shards meet by key, in a shuffle of dask.dataframe."""
 
+import pickle
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,52 +13,67 @@ import pyarrow as pa
 from silversmith.infra.engine.shards import Row, Shard, Shards
 
 Map = str | Callable[[pa.Table], pa.Table]
+# The number of an input, and some of its shards, each after the number of its first row.
+_Task = tuple[int, list[tuple[int, Shard]]]
 
+# Each task's rows are cut into a piece for each partition, so the tasks must be few.
 _TASK_ROWS, _TASK_SHARDS = 8000, 10
 
 
 @dataclass(frozen=True)
 class Shuffle:
-    """`load(shard, number of its input, of its first row, argument)` gives a table with a column `key`."""
+    """`load(shard, number of its input, of its first row, argument)` gives a table with a column `key`.
+
+    All inputs go through one shuffle, so their tables have one schema. With a shuffle for each, the whole of
+    the first would wait in the workers' memory for the last.
+    """
 
     inputs: Sequence[Shards]
     partitions: int
     load: Callable[..., pa.Table]
     argument: Any
 
-    def delayed(self) -> list[list[Any]]:
-        """For each partition, a lazy frame from each input. An empty input gives None."""
+    def _tasks(self) -> Iterator[_Task]:
+        for side, data in enumerate(self.inputs):
+            placed = iter(data.placed())
+            for group in data.grouped(_TASK_ROWS, _TASK_SHARDS):
+                yield side, list(islice(placed, len(group.parts)))
+
+    def delayed(self) -> list[Any]:
+        """A lazy frame for each partition, or None if the inputs are empty."""
         import dask.dataframe as dd
 
-        sides = []
-        for side, data in enumerate(self.inputs):
-            frame_of = partial(_frame, self.load, side, self.argument)
-            if not data.parts:
-                sides.append([None] * self.partitions)
-                continue
-            # Each task's rows are cut into a piece for each partition, so the tasks must be few.
-            placed = iter(data.placed())
-            tasks = [list(islice(placed, len(one.parts))) for one in data.grouped(_TASK_ROWS, _TASK_SHARDS)]
-            frame = dd.from_map(frame_of, tasks, meta=frame_of(tasks[0][:1]).head(0))
-            sides.append(frame.shuffle("key", npartitions=self.partitions, shuffle_method="p2p").to_delayed())
-        return [list(frames) for frames in zip(*sides, strict=True)]
+        if not (tasks := list(self._tasks())):
+            return [None] * self.partitions
+        frame_of, (side, placed) = partial(_frame, self.load, self.argument), tasks[0]
+        frame = dd.from_map(frame_of, tasks, meta=frame_of((side, placed[:1])).head(0))
+        return frame.shuffle("key", npartitions=self.partitions, shuffle_method="p2p").to_delayed()
 
 
-def _frame(load: Callable[..., pa.Table], side: int, argument: Any, placed: list[tuple[int, Shard]]) -> Any:
+def _frame(load: Callable[..., pa.Table], argument: Any, task: _Task) -> Any:
     import pandas as pd
 
+    side, placed = task
     table = pa.concat_tables(load(shard, side, first_row, argument) for first_row, shard in placed)
-    # Dask's shuffle cannot read back the name of a nested ArrowDtype. It sends such a column as Arrow's
-    # lists and structs all the same, if pandas holds it as objects.
-    return table.to_pandas(
-        types_mapper=lambda kind: None if pa.types.is_nested(kind) else pd.ArrowDtype(kind)
-    )
+    return table.to_pandas(types_mapper=pd.ArrowDtype)
 
 
-def groups(frames: Sequence[Any]) -> Iterator[tuple[str, list[list[Row]]]]:
+def packed(table: pa.Table, side: int) -> pa.Table:
+    """Rows of any schema, with their input's number, as they travel to `groups`."""
+    rows = pa.array((pickle.dumps((side, row)) for row in table.to_pylist()), pa.large_binary())
+    return pa.table({"key": table["key"].cast(pa.string()), "row": rows})
+
+
+def groups(frame: Any, sides: int) -> Iterator[tuple[str, list[list[Row]]]]:
     """A partition's keys in order, each with its rows from each input, in no particular order."""
-    grouped: dict[str, list[list[Row]]] = defaultdict(lambda: [[] for _ in frames])
-    for side, frame in enumerate(frames):
-        for row in [] if frame is None else pa.Table.from_pandas(frame, preserve_index=False).to_pylist():
-            grouped[row["key"]][side].append(row)
-    return ((key, grouped[key]) for key in sorted(grouped))
+    by_key = defaultdict(list)
+    if frame is not None:
+        for key, row in zip(
+            pa.array(frame["key"]).to_pylist(), pa.array(frame["row"]).to_pylist(), strict=True
+        ):
+            by_key[key].append(row)
+    for key in sorted(by_key):
+        group: list[list[Row]] = [[] for _ in range(sides)]
+        for side, row in map(pickle.loads, by_key.pop(key)):
+            group[side].append(row)
+        yield key, group

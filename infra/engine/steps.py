@@ -19,7 +19,7 @@ from silversmith.errors import SilversmithError
 from silversmith.infra.engine.jobs import COUNTS, Device, count_input, write_shards
 from silversmith.infra.engine.keys import derive_keys
 from silversmith.infra.engine.shards import Row, Shard, Shards
-from silversmith.infra.engine.shuffle import Map, Shuffle, groups
+from silversmith.infra.engine.shuffle import Map, Shuffle, groups, packed
 
 if TYPE_CHECKING:
     from prefect.futures import PrefectFuture
@@ -116,23 +116,23 @@ def _map_shards(data: Shards, step: Step[..., Shards], *arguments: Any) -> Shard
 def _plan_per_shard(step: Step[..., Shards], data: Shards, *arguments: Any) -> Shards:
     count_input(data.count)
     is_on_gpu = any(isinstance(value, Device) and value.type == "cuda" for value in arguments)
-    groups = (
+    jobs = (
         data.grouped(_GPU_JOB_ROWS, _GPU_JOB_SHARDS) if is_on_gpu else [Shards((one,)) for one in data.parts]
     )
-    parts = run_jobs(_map_shards, [(group,) for group in groups], step, *arguments)
+    parts = run_jobs(_map_shards, [(shards,) for shards in jobs], step, *arguments)
     return Shards.joined(parts) if step.options["may_be_empty"] else not_empty(Shards.joined(parts))
 
 
 def _map_side(shard: Shard, side: int, first_row: int, step: Step[..., Shards]) -> pa.Table:
     table, mapper = shard.table(), step.options["maps"][side]
     if not isinstance(mapper, str):
-        return mapper(table)
-    return table if mapper == "key" else table.append_column("key", table[mapper])
+        return packed(mapper(table), side)
+    return packed(table if mapper == "key" else table.append_column("key", table[mapper]), side)
 
 
-def _reduce(sides: list[Any], step: Step[..., Shards], shard_rows: int, *arguments: Any) -> Shards:
+def _reduce(frame: Any, step: Step[..., Shards], shard_rows: int, *arguments: Any) -> Shards:
     parts, rows = [], list[Row]()
-    for key, group in groups(sides):
+    for key, group in groups(frame, len(step.options["maps"])):
         rows += step.function(key, *group, *arguments)
         if len(rows) >= shard_rows:
             parts.append(write_shards(pa.Table.from_pylist(rows, step.options["schema"])))

@@ -37,8 +37,8 @@ def _narrow(shard: Shard, side: int, first_row: int, columns: tuple[str, ...]) -
     return table.append_column("row", [first_row + np.arange(shard.count)])
 
 
-def _unwanted(frames: list[Any], keep: Callable[..., Any], *arguments: Any) -> str:
-    frame = frames[0].sort_values("row", ignore_index=True)
+def _unwanted(frame: Any, keep: Callable[..., Any], *arguments: Any) -> str:
+    frame = frame.sort_values("row", ignore_index=True)
     return _packed(frame.loc[~keep(frame, *arguments), "row"].to_numpy(int))
 
 
