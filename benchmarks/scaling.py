@@ -32,7 +32,7 @@ FLOWS = {
     "extract": ("keyphrases", "documents", {}),
     "index": ("retrieval", "corpus", {"model": "table"}),
 }
-# Where one worker is timed. At 10×, vocab and index are mostly steps that do not grow, and take one worker.
+# Where one worker is timed. vocab and index have steps that take only one, which weigh more at 10×.
 ALONE_AT = {"synthesize": [10], "mine": [10], "vocab": [10, 100], "extract": [10], "index": [10, 100]}
 SMALL_FILES = 20_000
 

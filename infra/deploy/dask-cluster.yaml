@@ -11,7 +11,7 @@ spec:
       containers:
         - name: scheduler
           image: silversmith:0.1.0
-          # --no-dashboard leaves out the plots. /health and the operator's routes are still served.
+          # --no-dashboard leaves out the plots. /health is still served.
           args: [dask, scheduler, --no-dashboard, --dashboard-address, ":8787"]
           ports:
             - { name: tcp-comm, containerPort: 8786, protocol: TCP }
