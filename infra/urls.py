@@ -12,6 +12,10 @@ def is_remote(url: str) -> bool:
     return "://" in url and not url.startswith("file://")
 
 
+def is_web(url: str) -> bool:
+    return url.startswith(("http://", "https://"))
+
+
 def absolute(url: str) -> str:
     """A form that means the same in every process, whatever its working folder."""
     if is_remote(url):

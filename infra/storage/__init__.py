@@ -13,7 +13,7 @@ from typing import IO, Any, TypeVar
 
 from silversmith.errors import SilversmithError, StorageUnavailable
 from silversmith.infra.settings import cached_folder
-from silversmith.infra.urls import absolute, is_remote, redact
+from silversmith.infra.urls import absolute, is_remote, is_web, redact
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -48,7 +48,7 @@ def locate(url: str) -> tuple[Any, str]:
 def check_root(root: str) -> None:
     """Refuse a storage that cannot be opened, or that workers could not write to and share."""
     try:
-        if not root.startswith(("memory://", "http://", "https://")):
+        if not (is_web(root) or root.startswith("memory://")):
             locate(root)
             return
         cause = "Workers cannot share files there"
@@ -95,7 +95,7 @@ def exists(url: str) -> bool:
 
 def is_folder(url: str) -> bool:
     filesystem, path = locate(url)
-    return not url.startswith(("http://", "https://")) and filesystem.isdir(path)
+    return not is_web(url) and filesystem.isdir(path)
 
 
 def sizes(folder: str) -> dict[str, int]:

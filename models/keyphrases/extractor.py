@@ -95,10 +95,8 @@ class Extractor:
 
     def _scores(self, documents: list[list[Block]]) -> list[TopicScores]:
         """A document's values are the mean of its blocks', weighted by their lengths."""
-        outputs, size = (
-            iter(self.network.read_blocks(list(chain(*documents)))),
-            self.network.encoder.config.hidden_size,
-        )
+        outputs = iter(self.network.read_blocks(list(chain(*documents))))
+        size = self.network.encoder.config.hidden_size
         scored = [TopicScores(np.zeros(size), np.zeros(len(self.topics)), {}) for _ in documents]
         for scores, own in zip(scored, documents, strict=True):
             total = np.float64(sum(len(block["ids"]) for block in own))

@@ -4,7 +4,6 @@ The logits of the whole batch exist for one chunk of dimensions at a time. No sh
 GPU is never waited for.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -23,9 +22,9 @@ def aligned(rows: Tensor) -> Tensor:
     return functional.pad(rows, (0, -rows.shape[-1] % ALIGNMENT))
 
 
-def _chunks(features: Tensor, table: Tensor) -> Iterator[Tensor]:
+def _chunks(features: Tensor, table: Tensor) -> tuple[Tensor, ...]:
     most = _CHUNK_LOGITS.get(features.device.type, _GPU_CHUNK_LOGITS) // features.shape[:2].numel()
-    return iter(table.split(max(most - most % ALIGNMENT, ALIGNMENT)))
+    return table.split(max(most - most % ALIGNMENT, ALIGNMENT))
 
 
 class _MaxPool(torch.autograd.Function):
@@ -73,7 +72,7 @@ class _SumPool(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, upstream: Tensor) -> tuple[Tensor, Tensor]:
         features, table = context.saved_tensors
-        chunks = list(_chunks(features, table))
+        chunks = _chunks(features, table)
         of_features, of_table = torch.zeros_like(features, dtype=torch.float32), []
         for chunk, above in zip(chunks, upstream.to(features.dtype).split(len(chunks[0]), 1), strict=True):
             logits = (features @ chunk.T).relu_()

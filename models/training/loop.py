@@ -39,11 +39,8 @@ class Loop:
 
     def __init__(self, stepper: Stepper, shards: Sequence[Any], checkpoint: str) -> None:
         self.stepper, self.shards = stepper, shards
-        self.accelerator, self.objective, self.schedule = (
-            stepper.accelerator,
-            stepper.objective,
-            stepper.schedule,
-        )
+        self.accelerator = stepper.accelerator
+        self.objective, self.schedule = stepper.objective, stepper.schedule
         self.filesystem, self.checkpoint = fsspec.url_to_fs(checkpoint, use_listings_cache=False)
         self.history, self.started = History(device=self.accelerator.device.type), time.monotonic()
         self.best: dict[str, torch.Tensor] = {}

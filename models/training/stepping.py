@@ -47,12 +47,8 @@ class Stepper:
     def __init__(
         self, accelerator: Accelerator, objective: Objective, schedule: Schedule, splits: int
     ) -> None:
-        self.accelerator, self.objective, self.schedule, self.splits = (
-            accelerator,
-            objective,
-            schedule,
-            splits,
-        )
+        self.accelerator, self.objective = accelerator, objective
+        self.schedule, self.splits = schedule, splits
         network = objective.network.to(accelerator.device)
         self.trained = {name: p for name, p in network.named_parameters() if p.requires_grad}
         fresh = {id(p) for head in objective.heads for p in head.parameters()}
@@ -87,9 +83,8 @@ class Stepper:
         tensors, always = self.objective.collate(batch), {"progress": torch.tensor(progress)}
         if self.accelerator.num_processes == self.splits == 1:
             return [_Part(slice(0, len(batch)), 1.0, {**tensors, **always}, None)]
-        own = np.array_split(range(len(batch)), self.accelerator.num_processes)[
-            self.accelerator.process_index
-        ]
+        shares = np.array_split(range(len(batch)), self.accelerator.num_processes)
+        own = shares[self.accelerator.process_index]
         cuts = [
             slice(int(some[0]), int(some[-1]) + 1) for some in np.array_split(own, self.splits) if len(some)
         ]

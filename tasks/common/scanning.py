@@ -66,7 +66,8 @@ def drawn_within(table: pa.Table, column: str, salt: Sequence[Any], share: float
     return np.array([draw(*salt, value) <= share for value in table[column].to_pylist()], bool)
 
 
-def _drawn(table: pa.Table, column: str, salt: Sequence[Any], share: float, where: Any) -> pa.Table:
+def drawn(table: pa.Table, column: str, salt: Sequence[Any], share: float, where: Any = None) -> pa.Table:
+    """The rows whose draw is at most `share`, and that pass `where` if there is one."""
     table = table.filter(drawn_within(table, column, salt, share))
     return table.filter(np.array(list(map(where, table.to_pylist())), bool)) if where else table
 
@@ -88,6 +89,6 @@ def thin(
     share = widened(1, data.count, most)
     if data.count <= FEW_ROWS or (share == 1 and not where):
         return data
-    while (rows := kept(data, _drawn, column, salt, share, where)).count < most and share < 1:
+    while (rows := kept(data, drawn, column, salt, share, where)).count < most and share < 1:
         share = widened(share, rows.count, most)
     return rows

@@ -85,14 +85,10 @@ def mark_sample(papers: list[Row], admission: Admission, share: float) -> Iterat
             yield paper | {"sampled": is_drawn and admission.passes(paper)}
 
 
-def _drawn(records: pa.Table, seed: int, share: float) -> pa.Table:
-    return records.filter(scanning.drawn_within(records, "id", [seed], share))
-
-
 @step.coordinator("draw")
 def draw_records(records: Shards, seed: int, share: float) -> Shards:
     """The records of the papers that could be in the sample."""
-    drawn = scanning.kept(records, _drawn, seed, share)
+    drawn = scanning.kept(records, scanning.drawn, "id", [seed], share)
     drop("outside the sample", records.count - drawn.count)
     return drawn
 

@@ -13,6 +13,7 @@ import typing
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
+from unittest.mock import patch
 
 import huggingface_hub.constants
 import pytest
@@ -59,10 +60,8 @@ WITHOUT_JOBS = {
 }
 # These read their input before they cut it into jobs. The retrieval tests change what they are given.
 CUTTERS = {f"retrieval.{name}" for name in ("inverting.invert", "updating.find_changes")}
-# These give a small input no job. `test_scanning.py` gives them large ones.
-SCANNERS = {
-    name for name in ALL_STEPS if name.endswith((".thin", ".tally", ".summarise", ".has_repeats", ".probe"))
-}
+# Its `most` only sets a share, which stops at 1. `test_scanning.py` checks its results.
+THIN = {"common.scanning.thin"}
 # These take paths. Their jobs are given the files, and other tests change those.
 READERS = {name for name in ALL_STEPS if name.endswith(".read")}
 # The only fields that no key holds: each says where something lies, and not what it is.
@@ -138,13 +137,16 @@ class KeyRecorder:
         return []
 
 
+# A scan gives a small input no job, and so no key.
+@patch("silversmith.tasks.common.scanning.FEW_ROWS", 0)
+@patch("silversmith.tasks.retrieval.indexing.FEW_ROWS", 0)
 def keys_of(step, arguments):
     with holding(RUNNER, KeyRecorder()) as recorder, pytest.raises(KeyRecorder.Recorded):
         step.plan(step, *step.bind(*arguments))
     return recorder.keys
 
 
-@pytest.mark.parametrize("name", sorted(ALL_STEPS.keys() - WITHOUT_JOBS - READERS - CUTTERS - SCANNERS))
+@pytest.mark.parametrize("name", sorted(ALL_STEPS.keys() - WITHOUT_JOBS - READERS - CUTTERS - THIN))
 @settings(max_examples=4)
 @given(data=st.data())
 def test_every_argument_of_every_step_is_in_its_key(name, data):

@@ -155,7 +155,7 @@ def test_two_processes_share_each_batch_resume_and_listen_only_on_loopback(shard
     assert (shares[0], resumed.examples, resumed.losses) == (
         41 / 80,
         alone.examples,
-        pytest.approx(alone.losses, rel=1e-3, abs=1e-7),
+        pytest.approx(alone.losses, rel=1e-4),
     )
     assert two.slope.item() == pytest.approx(one.slope.item())
     assert addresses == {"127.0.0.1"}

@@ -23,7 +23,7 @@ from silversmith.errors import SilversmithError, StorageUnavailable
 from silversmith.infra import storage
 from silversmith.infra.engine.hashing import in_groups
 from silversmith.infra.storage.digests import file_digest
-from silversmith.infra.urls import absolute, is_remote, name_of, redact
+from silversmith.infra.urls import absolute, is_remote, is_web, name_of, redact
 from silversmith.tasks.common.reading.hub import check_one_part
 
 if sys.version_info >= (3, 14):
@@ -78,10 +78,6 @@ def _explained(url: str) -> Iterator[None]:
         ) from error
 
 
-def _is_web(url: str) -> bool:
-    return url.startswith(("http://", "https://"))
-
-
 def _checksum(details: dict[str, Any]) -> str:
     """As S3, the Hugging Face hub, or Google's and Azure's stores call it."""
     return (details.get("ETag") or details.get("blob_id") or details.get("etag") or "").strip('"')
@@ -89,7 +85,7 @@ def _checksum(details: dict[str, Any]) -> str:
 
 def _expand(url: str, suffixes: Collection[str]) -> list[File]:
     filesystem, path = storage.locate(url)
-    if _is_web(url) or filesystem.isfile(path):
+    if is_web(url) or filesystem.isfile(path):
         return [File(url, name_of(url), filesystem.size(path) or 0)]
     if filesystem.isdir(path):
         base, found = path, filesystem.find(path, detail=True)
@@ -153,7 +149,7 @@ def content_key(file: File) -> str:
         if not is_remote(file.url):
             return file_digest(absolute(file.url)).hex()
         filesystem, path = storage.locate(file.url)
-        if not _is_web(file.url) and (checksum := file.checksum or _checksum(filesystem.info(path))):
+        if not is_web(file.url) and (checksum := file.checksum or _checksum(filesystem.info(path))):
             return checksum
     with _open_raw(file) as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
@@ -191,7 +187,7 @@ def _open_raw(file: File) -> Iterator[Any]:
         return
     filesystem, path = storage.locate(file.url)
     # Not every web server serves ranges.
-    options = {"block_size": 0} if _is_web(file.url) else {}
+    options = {"block_size": 0} if is_web(file.url) else {}
     with _explained(file.url), filesystem.open(path, "rb", **options) as stream:
         yield io.BufferedReader(stream, 2**16)
 
@@ -210,7 +206,7 @@ def open_bytes(file: File) -> Iterator[Any]:
 @contextmanager
 def open_seekable(file: File) -> Iterator[IO[bytes]]:
     """A file that is compressed, or on the web, is held in memory."""
-    if not (_COMPRESSED.search(file.name) or _is_web(file.url)):
+    if not (_COMPRESSED.search(file.name) or is_web(file.url)):
         with _open_raw(file) as stream:
             yield stream
         return
