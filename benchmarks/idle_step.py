@@ -1,4 +1,4 @@
-"""A step that does no work. It has a module of its own, because workers import a step by its name."""
+"""Steps that do no work. They have a module of their own, because workers import a step by its name."""
 
 import pyarrow as pa
 
@@ -8,3 +8,8 @@ from silversmith.infra.engine import step
 @step.per_shard(pa.schema({"n": pa.int64()}))
 def copy_rows(rows):
     return rows
+
+
+@step.map_reduce(pa.schema({"key": pa.string(), "text": pa.string()}), "key")
+def first_of_key(key, rows):
+    return rows[:1]

@@ -29,6 +29,8 @@ _LOCAL_CONFIG = {
     "distributed.nanny.pre-spawn-environ.GOMP_SPINCOUNT": 10_000,
     # Dask gives up on a worker that its nanny has not brought back in 15 seconds.
     "distributed.deploy.lost-worker-timeout": "1h",
+    # A shuffle takes another worker's full disk for a fault of the network, and would retry for minutes.
+    "distributed.p2p.comm.retry.count": 2,
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
 }

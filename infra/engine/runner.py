@@ -26,7 +26,7 @@ from silversmith.infra.engine.jobs import COUNTS, Counts, Device, holding
 from silversmith.infra.engine.keys import forget_code
 from silversmith.infra.engine.receipts import Receipt, as_failure, result_type, stored_receipts
 from silversmith.infra.engine.shards import Shard
-from silversmith.infra.engine.shuffle import Shuffle
+from silversmith.infra.engine.shuffle import Shuffle, disk_fault
 from silversmith.infra.engine.staffing import Staff, device_here, device_on
 from silversmith.infra.engine.steps import RUNNER, Step, job_keys
 from silversmith.infra.settings import WORKER_WAIT
@@ -239,6 +239,10 @@ class Runner(ExitStack):
                 f"{jobs.get(error.task, next(iter(jobs.values()))).place} killed its worker every time. "
                 "The likely cause is too little memory: try fewer --workers."
             ) from error
+        except RuntimeError as error:
+            if fault := disk_fault(error):
+                raise fault from error
+            raise
         finally:
             client.cancel(list(pending))
         if resources and (workers := cluster.workers_with(client, resources)):

@@ -1,6 +1,8 @@
 """Rows from any number of shards meet by key, in a shuffle of dask.dataframe."""
 
+import os
 import pickle
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -56,6 +58,12 @@ def _frame(load: Callable[..., pa.Table], argument: Any, task: _Task) -> Any:
     side, placed = task
     table = pa.concat_tables(load(shard, side, first_row, argument) for first_row, shard in placed)
     return table.to_pandas(types_mapper=pd.ArrowDtype)
+
+
+def disk_fault(error: BaseException) -> OSError | None:
+    """A worker's failed write, which Dask passes on as mere text if it comes to light at a shuffle's end."""
+    found = re.search(r"P2P barrier: .*OSError\((\d+),", str(error.__cause__))
+    return OSError(int(found[1]), os.strerror(int(found[1]))) if found else None
 
 
 def packed(table: pa.Table, side: int) -> pa.Table:

@@ -20,7 +20,9 @@ from silversmith.errors import StepFailed
 from silversmith.flows.retrieval import SampleConfig, sample
 from silversmith.infra import storage
 from silversmith.infra.engine import Shards, cluster
+from silversmith.infra.engine.receipts import as_failure
 from silversmith.infra.engine.shards import write_shard
+from silversmith.infra.engine.shuffle import disk_fault
 from silversmith.infra.tracking import runs
 from silversmith.tasks.common.reading.fields import ID, TEXT
 from silversmith.tasks.common.reading.ingest import read
@@ -85,6 +87,14 @@ def test_a_write_that_fails_inside_a_shuffle_gives_its_cause(runner, client, tmp
     finally:
         client.run(limit_files, resource.RLIM_INFINITY)
     assert not isinstance(failure.value, StepFailed)
+
+
+def test_a_write_that_fails_at_a_shuffles_end_gives_its_cause():
+    error = RuntimeError("P2P 1f failed during barrier phase")
+    assert disk_fault(error) is None
+    cause = Exception(repr(OSError(28, "No space left on device")))
+    error.__cause__ = RuntimeError(f"Unexpected error encountered during P2P barrier: {cause!r}")
+    assert "No space left on device. Check the place" in str(as_failure(disk_fault(error), "The join stage"))
 
 
 def test_a_full_disk_leaves_nothing_half_written(tmp_path):

@@ -21,6 +21,8 @@ from silversmith.tasks.common import scanning
 from silversmith.tasks.common.reading.ingest import read
 from silversmith.tasks.common.reading.records import Request
 from silversmith.tasks.common.training.holdout import sample
+from silversmith.tasks.factcheck.probing import probe
+from silversmith.tasks.retrieval import indexing
 from silversmith.tasks.treebank import reading as treebank_reading
 from silversmith.tasks.treebank.settings import Layout
 
@@ -56,6 +58,28 @@ def test_a_tally_is_the_same_from_one_process_and_from_many(rows, runner):
     assert scanning.tally(rows, ["id"], steps.last_digit) == Counter(map(steps.last_digit, rows.rows()))
     assert runner.stages[-1].computed > 4
     assert scanning.tally(Shards(rows.parts[:1]), ["id"], steps.last_digit).total() == 50
+
+
+def test_a_worker_finds_a_repeated_id_in_a_large_corpus(rows, runner, monkeypatch):
+    monkeypatch.setattr(indexing, "FEW_ROWS", 100)
+    assert not indexing.has_repeats(rows)
+    assert indexing.has_repeats(Shards.joined([rows, Shards(rows.parts[:1])]))
+    assert [stage.computed for stage in runner.stages] == [1, 1]
+
+
+def test_claims_are_counted_alike_by_one_process_and_by_many(rows, runner, tmp_path, monkeypatch):
+    def claim(number):
+        label, side = ("CORRECT", "INCORRECT")[number % 2], ("validation", "train")[number % 5 > 0]
+        kind = {"transformation": f"edit {number % 3}", "origin": "article"}
+        return {"claim": f"It is {label} {number}", "label": label, "split": side, **kind}
+
+    tables = (pa.Table.from_pylist([claim(n) for n in range(at, at + 100)]) for at in range(0, 1200, 100))
+    claims = Shards(tuple(write_shard(f"{tmp_path}/c{at}.parquet", one) for at, one in enumerate(tables)))
+    by_many = probe(claims)
+    monkeypatch.setattr(scanning, "FEW_ROWS", 10_000)
+    assert by_many == probe(claims)
+    assert (by_many.claim_only["all"], by_many.counts[0]) == (1, ("edit 0", "CORRECT", {"article": 200}))
+    assert runner.stages[0].computed > 2
 
 
 def test_a_gpu_gets_many_shards_in_a_job_and_gives_as_many_back(rows, runner):
