@@ -27,7 +27,7 @@ from silversmith.infra.services.processes import guard_embedded_server
 from silversmith.infra.tracking.runs import RUN, start_run
 from silversmith.infra.urls import absolute, is_remote, name_of, redact
 from silversmith.tasks.common.promotion.registering import Registration
-from silversmith.tasks.common.reading.files import holds_data
+from silversmith.tasks.common.reading.finding import holds_data
 from silversmith.tasks.common.reporting.reports import Report, Table, stage_table
 from silversmith.tasks.common.settings import FlowConfig, Reads
 from silversmith.tasks.common.writing.guard import check_outputs

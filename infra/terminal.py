@@ -31,6 +31,12 @@ def say(text: str, stderr: bool = False, style: str | None = None) -> None:
 
 
 @cache
+def warn_once(message: str) -> None:
+    """A command may read its input several times."""
+    say(f"warning: {message}", stderr=True)
+
+
+@cache
 def _bars() -> "Progress":
     """Steps that run side by side share one display."""
     from rich.progress import Progress

@@ -3,6 +3,9 @@
 import os
 import re
 
+# The output file that stands for stdout.
+PIPE = "-"
+
 # In Azure's URLs, what stands before the @ is a container.
 _USERINFO = re.compile(r"(?<=://)(?<!abfs://)(?<!abfss://)(?:[^/\s:]*:(?!\d+/)\S*|[^/\s]*)@")
 _QUERY = re.compile(r"(https?://[^\s?]*)\?[^\s'\"]*")

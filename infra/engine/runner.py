@@ -87,7 +87,7 @@ def _shown(stage: Stage) -> Iterator[None]:
 
 
 def _warn(message: str) -> None:
-    terminal.say(f"warning: {message}", stderr=True)
+    terminal.warn_once(message)
     prefect.get_run_logger().warning("%s", message)
 
 
@@ -114,6 +114,7 @@ class Runner(ExitStack):
     def __exit__(self, *error: Any) -> None:
         with self._lock:
             self._closed = True
+        terminal.warn_once.cache_clear()
         super().__exit__(*error)
 
     @property

@@ -4,19 +4,24 @@ import errno
 import json
 import os
 import shutil
+import sys
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from silversmith.errors import SilversmithError, StorageUnavailable
 from silversmith.infra.settings import cached_folder
-from silversmith.infra.urls import absolute, is_remote, is_web, redact
+from silversmith.infra.urls import PIPE, absolute, is_remote, is_web, redact
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+# The real stdout, while a command that writes its rows there prints all else to stderr.
+STDOUT = ContextVar[Any]("stdout")
 
 _THREADS = 8
 _OBJECT_STORES = ("s3", "s3a", "gs", "gcs", "az", "abfs", "abfss")
@@ -176,7 +181,11 @@ class Batch(dict[str, str]):
 
 @contextmanager
 def writing(url: str) -> Iterator[IO[bytes]]:
-    """Write a file so that it is whole or absent."""
+    """Write a file so that it is whole or absent. The pipe gets its bytes as they come."""
+    if url == PIPE:
+        yield (stream := STDOUT.get(sys.stdout).buffer)
+        stream.flush()
+        return
     with Batch() as batch:
         with batch.open(url) as stream:
             yield stream

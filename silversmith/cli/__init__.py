@@ -14,7 +14,7 @@ from silversmith.cli.commands import HelpLayout
 from silversmith.cli.demo import demo
 from silversmith.cli.services import doctor, down, status, up
 from silversmith.errors import LOG, SilversmithError, StepFailed
-from silversmith.infra.terminal import say
+from silversmith.infra.terminal import say, warn_once
 from silversmith.pipelines import PIPELINES
 
 app = App(
@@ -57,7 +57,7 @@ def _explain(error: CycloptsError) -> str:
 
 class _Warnings(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say(f"warning: {record.getMessage()}", stderr=True)
+        warn_once(record.getMessage())
 
 
 _WARNINGS = _Warnings(logging.WARNING)
@@ -80,6 +80,17 @@ def _for_the_user(error: Exception) -> SilversmithError | None:
     return _earlier_error(error) or storage.failure(error, "finish")
 
 
+def _for_the_parser(words: Sequence[str]) -> list[str]:
+    """It would take a lone hyphen for a flag, and `--help-all` is its `--help` in another layout."""
+    joined: list[str] = []
+    for word in words:
+        if word == "-" and joined[-1:] in (["--out"], ["--html"]):
+            joined[-1] += "=-"
+        else:
+            joined.append("--help" if word == "--help-all" else word)
+    return joined
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     # Imports make many objects and no garbage. Collecting among them, or at the exit, only costs time.
     gc.set_threshold(100_000)
@@ -89,14 +100,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # Prefect's own log goes to its UI. The terminal gets progress, results and short errors.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     LOG.addHandler(_WARNINGS)
+    warn_once.cache_clear()
     words = list(sys.argv[1:] if arguments is None else arguments)
     HelpLayout.everything = "--help-all" in words
     try:
-        app(
-            ["--help" if word == "--help-all" else word for word in words],
-            exit_on_error=False,
-            print_error=False,
-        )
+        app(_for_the_parser(words), exit_on_error=False, print_error=False)
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from what was finished.", file=sys.stderr)
         sys.exit(130)

@@ -1,8 +1,10 @@
 """From a function of one config to a command, with flags, `--config`, help, and a guard of its outputs."""
 
 import json
+import sys
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -15,6 +17,8 @@ from rich.table import Table
 
 from silversmith.cli.output import Result, print_json, print_result
 from silversmith.errors import SilversmithError
+from silversmith.infra.storage import STDOUT
+from silversmith.infra.urls import PIPE
 from silversmith.tasks.common.settings import Settings, Writes
 
 AsJson = Annotated[bool, Parameter(name="--json", negative="", help="Print the result as JSON.")]
@@ -79,6 +83,18 @@ class HelpLayout(DefaultFormatter):
             console.print(grid, f"\n--help-all has {len(entries)} more flags, and all defaults and choices.")
 
 
+@contextmanager
+def _printing_beside_the_pipe(settings: Settings) -> Iterator[None]:
+    """With `--out -`, stdout has the rows and nothing else."""
+    is_piped = any(url == PIPE for _, url in settings.places(Writes))
+    token = STDOUT.set(sys.stdout)
+    try:
+        with redirect_stdout(sys.stderr if is_piped else sys.stdout):
+            yield
+    finally:
+        STDOUT.reset(token)
+
+
 def command(app: App, **groups: str) -> Callable[[Callable[..., Result]], None]:
     """Add `function(config)` to the app. `groups` names the flags that its `--help` shows.
 
@@ -99,7 +115,8 @@ def command(app: App, **groups: str) -> Callable[[Callable[..., Result]], None]:
 
                 check_outputs(settings, also_read=[str(config)] if config else [])
             streams = "as_json" in get_type_hints(function)
-            return print_result(function(settings, json) if streams else function(settings), json)
+            with _printing_beside_the_pipe(settings):
+                return print_result(function(settings, json) if streams else function(settings), json)
 
         run.__annotations__["settings"] = Annotated[kind, Parameter(name="*")]
         run.__defaults__ = (

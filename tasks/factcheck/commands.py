@@ -17,7 +17,9 @@ from silversmith.tasks.common.predicting import answer_here
 from silversmith.tasks.common.promotion.loading import load_model
 from silversmith.tasks.common.reading import files, formats
 from silversmith.tasks.common.reading.fields import as_text
-from silversmith.tasks.common.reading.records import SUFFIXES, preview, stream_all
+from silversmith.tasks.common.reading.finding import find_files
+from silversmith.tasks.common.reading.kinds import SUFFIXES
+from silversmith.tasks.common.reading.records import preview, stream_all
 from silversmith.tasks.common.reporting.reports import Report
 from silversmith.tasks.factcheck import pairs
 from silversmith.tasks.factcheck.reporting import evaluation_tables, verdict_example, verdict_report
@@ -45,7 +47,7 @@ def _is_document(data: Any) -> bool:
 
 def _data_file(url: str, encoding: str | None) -> Row | None:
     """The whole of one JSON, CSV or TSV file as a source, unless it has a column for the source."""
-    found = files.find_files([url], SUFFIXES)
+    found = find_files([url], SUFFIXES)
     if len(found) > 1 or (file := found[0]).suffix not in (".json", ".csv", ".tsv"):
         return None
     with files.open_text(file, encoding) as stream:

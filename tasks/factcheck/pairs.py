@@ -13,14 +13,9 @@ from silversmith.infra.urls import redact
 from silversmith.models.factcheck.inputs import PASSAGES_NAMES, QUESTION_NAMES, RESPONSE_NAMES, as_source
 from silversmith.models.factcheck.records import parse_json
 from silversmith.tasks.common.reading.fields import ID, TEXT, Field, Unusable, as_text, kept_fields
-from silversmith.tasks.common.reading.files import File, find_files
-from silversmith.tasks.common.reading.records import (
-    SUFFIXES,
-    Reject,
-    Request,
-    read_all,
-    read_records,
-)
+from silversmith.tasks.common.reading.files import File
+from silversmith.tasks.common.reading.finding import find_files
+from silversmith.tasks.common.reading.records import Reject, Request, read_all, read_records
 from silversmith.tasks.common.settings import ReadsLines
 from silversmith.tasks.factcheck.settings import Checking, ReadsPairs
 
@@ -172,7 +167,9 @@ class Labelled:
 
 def _is_ranking(url: str, request: Request) -> bool:
     """Whether any of the first records is a ranked pair."""
-    records = (record for file in find_files([url], SUFFIXES) for record in read_records(file, request))
+    records = (
+        record for file in find_files([url], request.suffixes) for record in read_records(file, request)
+    )
     try:
         return any(not isinstance(record, Reject) for record in islice(records, 100))
     except SilversmithError:

@@ -13,6 +13,7 @@ from silversmith.models.spans import Span, trim
 from silversmith.tasks.common.reading.fields import KEYPHRASES, Field, Unusable, as_text
 from silversmith.tasks.common.reading.files import File, open_text
 from silversmith.tasks.common.reading.formats import bounded_lines
+from silversmith.tasks.common.reading.kinds import PAGES, TEXTS
 from silversmith.tasks.common.reading.records import Request, read_all
 
 _ESCAPES = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
@@ -60,7 +61,7 @@ def _scierc(raw: dict[str, Any]) -> dict[str, Any]:
 def _brat(file: File, text: str) -> list[Span] | None:
     """A discontinuous span counts as one, from its first character to its last."""
     notes = File(re.sub(r"(?i)\.txt$", ".ann", file.url), file.name)
-    if notes.url == file.url or not storage.exists(notes.url):
+    if file.opener or notes.url == file.url or not storage.exists(notes.url):
         return None
     with open_text(notes) as stream:
         lines = [
@@ -93,7 +94,7 @@ def _brat(file: File, text: str) -> list[Span] | None:
 
 def as_document(file: File, raw: Any) -> Any:
     """A plain file's topic is the name of its folder."""
-    if isinstance(raw, str) and file.suffix in (".txt", ".text", ".md", ".story"):
+    if isinstance(raw, str) and file.suffix in (*TEXTS, *PAGES):
         folder = file.shown.split("/")[-2]
         return {"text": raw, "topic": None if _SPLITS.fullmatch(folder) else folder}
     return _scierc(raw) if isinstance(raw, dict) and "sentences" in raw and "text" not in raw else raw

@@ -6,7 +6,8 @@ from silversmith.infra.engine import Device, Folder, Shards
 from silversmith.models.retrieval.vectors import Scoring
 from silversmith.tasks.common.promotion.loading import trained_model
 from silversmith.tasks.common.promotion.sharing import Comparison, SharedModel
-from silversmith.tasks.common.reading.files import File, content_key
+from silversmith.tasks.common.reading.files import File
+from silversmith.tasks.common.reading.finding import content_key
 from silversmith.tasks.retrieval import evaluation
 from silversmith.tasks.retrieval.benchmarks import Benchmark, Judged
 from silversmith.tasks.retrieval.entries import encoder_of, scoring_of

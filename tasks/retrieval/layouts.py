@@ -202,7 +202,7 @@ def documents_of(
 
 def beir_file(folder: str, name: str) -> str | None:
     """A BEIR folder's `corpus` or `queries`, compressed or not."""
-    urls = (f"{absolute(folder)}/{name}.jsonl{ending}" for ending in ("", ".gz", ".zst"))
+    urls = (f"{absolute(folder)}/{name}.jsonl{ending}" for ending in ("", ".gz", ".zst", ".bz2", ".xz"))
     return next(filter(storage.exists, urls), None)
 
 

@@ -1,6 +1,8 @@
 """Write corrected copies of treebank files, in which every byte without a decision stays as it was."""
 
+import bz2
 import gzip
+import lzma
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +19,14 @@ from silversmith.tasks.treebank.changes import plan_changes
 from silversmith.tasks.treebank.decisions import Decision
 from silversmith.tasks.treebank.reading import naming, text_of
 from silversmith.tasks.treebank.settings import Layout
+
+# With no date in it, a copy is the same on every run.
+_PACKERS: dict[str, Callable[[bytes], bytes]] = {
+    "gzip": partial(gzip.compress, mtime=0),
+    "zstd": zstd.compress,
+    "bz2": bz2.compress,
+    "xz": lzma.compress,
+}
 
 
 @dataclass(frozen=True)
@@ -52,10 +62,9 @@ def _corrected(file: File, text: str, edited: str, encoding: str | None) -> byte
         raise SilversmithError(
             f"{file.shown}'s encoding cannot hold a new label. Save it as UTF-8."
         ) from error
-    if not (compression := compression_of(original)):
-        return content
-    # With no date in it, a copy is the same on every run.
-    return gzip.compress(content, mtime=0) if compression == "gzip" else zstd.compress(content)
+    if (compression := compression_of(original)) == "zip":
+        raise SilversmithError(f"{file.shown} is a zip archive, which cannot be edited in place. Unpack it.")
+    return _PACKERS[compression](content) if compression else content
 
 
 def apply_decisions(

@@ -12,13 +12,10 @@ from silversmith.models.treebank.columns import ENTITIES, TREE, column_named, la
 from silversmith.models.treebank.entities import span_tags
 from silversmith.models.treebank.lines import MAX_LINES
 from silversmith.tasks.common.reading.fields import ID, Field, Unusable, as_text
-from silversmith.tasks.common.reading.files import File, find_files
-from silversmith.tasks.common.reading.records import (
-    JSON,
-    TABLES,
-    Request,
-    sound_records,
-)
+from silversmith.tasks.common.reading.files import File
+from silversmith.tasks.common.reading.finding import find_files
+from silversmith.tasks.common.reading.kinds import JSON, TABLES
+from silversmith.tasks.common.reading.records import Request, sound_records
 
 FORMAT_VERSION = 1
 

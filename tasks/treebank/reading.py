@@ -14,9 +14,10 @@ from silversmith.models.treebank.columns import ENTITIES, ROLES, TREE
 from silversmith.models.treebank.formats import parse
 from silversmith.models.treebank.lexicon import plain
 from silversmith.models.treebank.sentences import Broken, Note, Sentence, word_frame
-from silversmith.tasks.common.reading.files import File, check_unchanged, find_files, in_jobs, open_text
+from silversmith.tasks.common.reading.files import File, open_text
+from silversmith.tasks.common.reading.finding import check_unchanged, find_files, in_jobs
 from silversmith.tasks.common.reading.formats import whole_text
-from silversmith.tasks.common.reading.records import ENTITY_FILES, TREEBANKS
+from silversmith.tasks.common.reading.kinds import ENTITY_FILES, TREEBANKS
 from silversmith.tasks.treebank.settings import Layout
 
 _SHARD_WORDS, _JOB_FILES = 20_000, 1000

@@ -170,3 +170,14 @@ def test_the_spacy_component_needs_no_import_and_is_saved_with_its_pipeline(mode
         assert sorted(span.text for span in spans) == ["fish market", "harbour wall", "harbour wall"]
         assert all(span.id_ == span.text and span.label_ in samples.SUBJECTS for span in spans)
         assert (len(spans.attrs["scores"]), len(empty.spans["keyphrases"])) == (3, 0)
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"], ["--distributed"]])
+def test_rows_go_to_a_pipe_with_nothing_else(keyphrases, cli, tmp_path, monkeypatch, flags):
+    monkeypatch.chdir(tmp_path)
+    file = samples.write_jsonl(tmp_path / "a.jsonl", map(samples.document, range(3)))
+    done = cli("keyphrases", "extract", file, "--out", "-", *flags)
+    assert [bool(json.loads(line)["keyphrases"]) for line in done.out.splitlines()] == [True] * 3
+    assert "keyphrases" in done.err.lower()
+    assert [path.name for path in tmp_path.iterdir()] == ["a.jsonl"]
+    assert "no folder" in cli("retrieval", "sample", file, "--out", "-", status=2).err

@@ -193,7 +193,8 @@ REFUSED = {
     "cut.parquet": (parquet()[:-20], "not a whole Parquet file"),
     "cut.json": (json.dumps(ROWS, indent=1)[:-5], "not valid JSON .* line"),
     "russian.txt": ("Привет, мир".encode("cp1251"), "--encoding"),
-    "book.xlsx": (b"PK\x03\x04\x00\x00", "not a text file"),
+    "book.xlsx": (b"PK\x03\x04\x00\x00", "cannot be read as a workbook"),
+    "picture.png": (b"\x89PNG\r\n\x1a\n\x00\x00", "not a text file"),
     "huge.txt": ("x" * (MAX_CHARACTERS + 1), "longer than"),
 }
 

@@ -24,7 +24,7 @@ from silversmith.infra.engine.runner import Runner
 from silversmith.infra.engine.shards import write_shard
 from silversmith.tasks.common.reading import files as files_module
 from silversmith.tasks.common.reading import ingest
-from silversmith.tasks.common.reading.files import content_key
+from silversmith.tasks.common.reading.finding import content_key
 from silversmith.tasks.common.reading.ingest import read
 from silversmith.tasks.common.reading.records import Request
 from silversmith.tasks.common.selection import first_of_each, limit, select

@@ -28,7 +28,7 @@ _BLOCK = 2**20
 _JSON_LIMIT, _BYTES_LIMIT = 6 * MAX_CHARACTERS, 4 * MAX_CHARACTERS
 
 
-def _too_long(file: File, place: str) -> SilversmithError:
+def too_long(file: File, place: str) -> SilversmithError:
     return SilversmithError(f"{file.shown}, {place}: longer than {MAX_CHARACTERS:,} characters. Split it.")
 
 
@@ -36,7 +36,7 @@ def bounded_lines(stream: IO[str], file: File, start: Sequence[str] = ()) -> Ite
     """The lines of a stream, after those of its `start` that were read already."""
     for number, line in enumerate(chain(start, iter(lambda: stream.readline(MAX_CHARACTERS + 1), "")), 1):
         if len(line) > MAX_CHARACTERS:
-            raise _too_long(file, f"line {number}")
+            raise too_long(file, f"line {number}")
         yield line
 
 
@@ -49,7 +49,7 @@ def whole_text(stream: IO[str], file: File, start: str = "") -> str:
         # A quote may be escaped by the last character of the block before.
         unbroken = 0 if re.compile(end).search(blocks[-1][-1] + block, 1) else unbroken + len(block)
         if unbroken > limit:
-            raise _too_long(file, "one text" if is_json else "one line")
+            raise too_long(file, "one text" if is_json else "one line")
         if len(blocks) * _BLOCK >= MAX_WHOLE_CHARACTERS:
             raise SilversmithError(f"{file.shown} is over {MAX_WHOLE_CHARACTERS:,} characters. Split it.")
         blocks.append(block)
@@ -100,7 +100,7 @@ def parse_json(stream: IO[str], file: File, fields: Sequence[Field]) -> Parsed:
         start.append(line if line.strip() else "\n")
         filled += [line.strip()] if line.strip() else []
         if len(start) > MAX_CHARACTERS:
-            raise _too_long(file, "the blank lines at its start")
+            raise too_long(file, "the blank lines at its start")
     if not filled:
         return
     if file.suffix == ".json":
@@ -131,7 +131,7 @@ def parse_parquet(file: File, fields: Sequence[Field], whole: bool = False) -> P
                     > _BYTES_LIMIT * group.num_rows
                     > 0
                 ):
-                    raise _too_long(file, f"row group {number + 1}")
+                    raise too_long(file, f"row group {number + 1}")
             wanted = list(dict.fromkeys(column for field in fields for column in field.matches(names)))
             batches = parquet.iter_batches(256, columns=None if whole else wanted, use_threads=False)
             yield from enumerate(chain.from_iterable(batch.to_pylist() for batch in batches), 1)

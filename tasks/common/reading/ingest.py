@@ -12,8 +12,9 @@ from silversmith.infra.engine.hashing import digest_of
 from silversmith.infra.engine.jobs import COUNTS
 from silversmith.infra.engine.steps import not_empty
 from silversmith.infra.urls import redact
-from silversmith.tasks.common.reading.files import File, check_unchanged, find_files, in_jobs
-from silversmith.tasks.common.reading.records import SUFFIXES, Reject, Request, describe_rejects, read_records
+from silversmith.tasks.common.reading.files import File
+from silversmith.tasks.common.reading.finding import check_unchanged, find_files, in_jobs
+from silversmith.tasks.common.reading.records import Reject, Request, describe_rejects, read_records
 
 SHARD_CHARACTERS = 2**22
 
@@ -40,7 +41,7 @@ def _ingest(files: list[File], checksums: list[str], request: Request) -> tuple[
 @step.coordinator()
 def read(inputs: Sequence[str], request: Request, max_rejects: float) -> Shards:
     """Cut files into shards. Fails if more than a share `max_rejects` of the records is unreadable."""
-    each = in_jobs(find_files(inputs, SUFFIXES), request.shard_rows)
+    each = in_jobs(find_files(inputs, request.suffixes), request.shard_rows)
     results, stage = run_jobs(_ingest, each, request), COUNTS.get()
     if rejects := [reject for _, found in results for reject in found]:
         listing = b"".join(storage.json_line(asdict(reject)) for reject in rejects)

@@ -1,5 +1,6 @@
 """Read any supported file as records with the fields that a pipeline asks for."""
 
+import io
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ from itertools import chain, islice, takewhile
 from typing import IO, Any
 
 from silversmith.errors import SilversmithError
-from silversmith.tasks.common.reading import formats, tables
+from silversmith.tasks.common.reading import bibliographies, formats, pages, tables, workbooks
 from silversmith.tasks.common.reading.fields import (
     ID,
     OTHERS,
@@ -19,13 +20,15 @@ from silversmith.tasks.common.reading.fields import (
     choose_columns,
     has_columns,
 )
-from silversmith.tasks.common.reading.files import File, find_files, open_text, start_of
+from silversmith.tasks.common.reading.files import File, open_archive, open_text, start_of
+from silversmith.tasks.common.reading.finding import (
+    find_files,
+    nothing_to_read,
+    say_passed_over,
+    wanted_files,
+)
+from silversmith.tasks.common.reading.kinds import EXPORTS, JSON, PAGES, PARQUET, SUFFIXES, TABLES, WORKBOOKS
 from silversmith.tasks.common.settings import ReadsLines, ReadsRows
-
-JSON, TABLES, PARQUET = (".json", ".jsonl", ".jsonlines", ".ndjson"), (".csv", ".tsv"), (".parquet", ".pq")
-SUFFIXES = (*JSON, *TABLES, *PARQUET, ".txt", ".text", ".md", ".story")
-TREEBANKS = (".conllu", ".conllup", ".conll", ".conllx", ".tsv", ".json")
-ENTITY_FILES = (*JSON, ".conll", ".tsv", ".txt", ".iob", ".iob2", ".bio")
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,16 @@ class Request:
     bare_ids: bool = False
     own_format: Callable[[IO[str], File], formats.Parsed | None] | None = None
     sparse: bool = False
+
+    @property
+    def needed(self) -> list[str]:
+        """The fields that each record must have beside its text."""
+        return [field.name for field in self.fields if field.required and field.name != "text"]
+
+    @property
+    def suffixes(self) -> list[str]:
+        """The kinds of file that count in a folder. A page or a bibliography has no claims or labels."""
+        return [suffix for suffix in SUFFIXES if not (self.needed and suffix in (*PAGES, *EXPORTS))]
 
 
 def request_for(settings: ReadsRows, *more: Field) -> Request:
@@ -88,7 +101,22 @@ def _are_bare_ids(lines: list[str]) -> bool:
     return len(digits) == len(ids) > 0 and (digits[0] or not digits[-1])
 
 
+def _lines(stream: IO[str], file: File) -> formats.Parsed:
+    numbered = enumerate(formats.bounded_lines(stream, file), 1)
+    return ((number, line.rstrip("\r\n")) for number, line in numbered if line.strip())
+
+
+def _parse_page(html: str, file: File, request: Request) -> formats.Parsed:
+    title, text = pages.title_and_text(html)
+    if request.per_line:
+        yield from _lines(io.StringIO(text), file)
+    else:
+        wants_title = any(field.name == "title" and not field.column for field in request.fields)
+        yield 0, {"title": title, "text": text} if wants_title else text
+
+
 def _parse(file: File, request: Request) -> formats.Parsed:
+    """A record that is the whole file has the line 0."""
     if file.suffix in PARQUET:
         yield from formats.parse_parquet(file, request.fields, whole=bool(request.adapt))
         return
@@ -100,6 +128,10 @@ def _parse(file: File, request: Request) -> formats.Parsed:
         looks_like_json = file.suffix not in SUFFIXES and start.lstrip().startswith(('{"', '[{"'))
         if file.suffix in JSON or (looks_like_json and not has_header):
             yield from formats.parse_json(stream, file, request.fields)
+        elif exported := bibliographies.parse_bibliography(stream, file, start):
+            yield from exported
+        elif pages.is_page(file, start):
+            yield from _parse_page(formats.whole_text(stream, file), file, request)
         elif request.own_format and (parsed := request.own_format(stream, file)):
             yield from parsed
         elif request.bare_ids and not has_header and _are_bare_ids(lines[:-1] or lines):
@@ -107,10 +139,24 @@ def _parse(file: File, request: Request) -> formats.Parsed:
         elif file.suffix in TABLES or has_header:
             yield from tables.parse_table(stream, file, request.fields)
         elif request.per_line:
-            numbered = enumerate(formats.bounded_lines(stream, file), 1)
-            yield from ((number, line.rstrip("\r\n")) for number, line in numbered if line.strip())
+            yield from _lines(stream, file)
         else:
-            yield 1, formats.plain_document(stream, file, request.fields)
+            yield 0, formats.plain_document(stream, file, request.fields)
+
+
+def _parts(file: File, request: Request) -> Iterator[tuple[File, formats.Parsed]]:
+    """An archive's members, a workbook's sheets, or else the file itself."""
+    if file.name.lower().endswith(".zip") and not file.opener:
+        with open_archive(file) as members:
+            if not (wanted := wanted_files(members, request.suffixes) if members[1:] else members):
+                raise nothing_to_read(file.shown, members, request.suffixes)
+            say_passed_over(file.shown, members, wanted)
+            for member in wanted:
+                yield from _parts(member, request)
+    elif file.suffix in WORKBOOKS:
+        yield from workbooks.parse_workbook(file, request.fields)
+    else:
+        yield file, _parse(file, request)
 
 
 def _values(raw: dict[str, Any], fields: Sequence[Field], columns: dict[str, str]) -> dict[str, Any]:
@@ -135,18 +181,22 @@ def _values(raw: dict[str, Any], fields: Sequence[Field], columns: dict[str, str
 
 def read_records(file: File, request: Request) -> Iterator[dict[str, Any] | Reject]:
     """A record with no id gets the file's name, and its line where a file has many."""
-    others = [field.name for field in request.fields if field.required and field.name != "text"]
+    for part, parsed in _parts(file, request):
+        yield from _records(part, parsed, request)
+
+
+def _records(file: File, parsed: formats.Parsed, request: Request) -> Iterator[dict[str, Any] | Reject]:
+    others = request.needed
     identifier = next(field for field in request.fields if field.name == "id")
     explicit = any(field.column for field in request.fields if field.name == "text")
     seen: dict[str, str] = {}
     columns_among = lru_cache(64)(lambda names: choose_columns(request.fields, names, file.shown))
-    for line, raw in _parse(file, request):
+    for line, raw in parsed:
         if others and _is_plain(file) and isinstance(raw, str):
             raise SilversmithError(
                 f"{file.shown} is read as plain text, which has no {others[0]}. "
-                "Give a .jsonl, .json, .csv, .tsv or .parquet file."
+                "Give a .jsonl, .json, .csv, .tsv, .xlsx or .parquet file."
             )
-        whole = (isinstance(raw, str) or file.suffix == ".story") and _is_plain(file) and not request.per_line
         try:
             if isinstance(raw, Unusable):
                 raise raw
@@ -172,10 +222,10 @@ def read_records(file: File, request: Request) -> Iterator[dict[str, Any] | Reje
             else:
                 raise Unusable("not a JSON object with named fields")
         except Unusable as error:
-            yield Reject(file.shown, line, str(error))
+            yield Reject(file.shown, line or 1, str(error))
             continue
         if values["id"] is None:
-            values["id"] = identifier.convert(file.name if whole else f"{file.name}:{line}")
+            values["id"] = identifier.convert(f"{file.name}:{line}" if line else file.name)
         yield values
 
 
@@ -198,7 +248,7 @@ def sound_records(files: Sequence[File], request: Request) -> Iterator[dict[str,
 
 
 def stream_all(inputs: Sequence[str], request: Request) -> Iterator[dict[str, Any]]:
-    records = sound_records(files := find_files(inputs, SUFFIXES), request)
+    records = sound_records(files := find_files(inputs, request.suffixes), request)
     if (first := next(records, None)) is None:
         raise SilversmithError(f"{files[0].shown} has no records. Check that it is the file you meant.")
     return chain([first], records)
@@ -210,6 +260,8 @@ def read_all(inputs: Sequence[str], request: Request) -> list[dict[str, Any]]:
 
 def preview(inputs: Sequence[str], request: Request) -> None:
     """Raise at once what a flow would raise after starting up: a wrong path, format or column."""
-    records = (record for file in find_files(inputs, SUFFIXES) for record in read_records(file, request))
+    records = (
+        record for file in find_files(inputs, request.suffixes) for record in read_records(file, request)
+    )
     if sum(1 for _ in takewhile(lambda one: isinstance(one, Reject), islice(records, 1000))) < 1000:
         stream_all(inputs, request)

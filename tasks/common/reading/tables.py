@@ -3,7 +3,8 @@
 import csv
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain
 from typing import IO, Any
 
@@ -12,7 +13,8 @@ from silversmith.tasks.common.reading.fields import MAX_CHARACTERS, Field, Unusa
 from silversmith.tasks.common.reading.files import File
 from silversmith.tasks.common.reading.formats import Parsed, bounded_lines
 
-_HEADER_SEARCH_LINES = 30
+HEADER_SEARCH_LINES = 30
+
 _SAMPLE_CHARACTERS = 2**20
 _BROKEN_CELL_LINES = 500
 # The last stands for a single column.
@@ -80,33 +82,68 @@ def _take_rest_of_cell(take: Callable[[], str | None], taken: list[str], again: 
     del taken[1:]
 
 
-def _find_header(head: list[str], file: File, fields: Sequence[Field]) -> tuple[int, list[str], str]:
-    """The line, names and delimiter of the row that names most of our columns. Titles may stand above it."""
+@dataclass(frozen=True)
+class Header:
+    """The row that names the columns. A sheet of a workbook has no `delimiter`."""
+
+    number: int
+    names: list[str]
+    delimiter: str = ""
+
+
+def best_header(rows: Iterable[tuple[Header, bool]], fields: Sequence[Field]) -> Header | None:
+    """The row that names most of our columns. Each comes with whether a blank row stands above it."""
     choices, widest = [], Counter[str]()
+    for row, is_apart in rows:
+        # A title fills fewer cells than the header, or stands apart from it.
+        filled = sum(bool(cell.strip()) for cell in row.names)
+        if filled > widest[row.delimiter] or widest[row.delimiter] == 1 or is_apart:
+            known = _known(fields, row.names)
+            is_whole = not missing_column(fields, row.names)
+            choices.append(((is_whole, known, filled if known else filled > 1, -row.number), row))
+        widest[row.delimiter] = max(widest[row.delimiter], filled)
+    return max(choices)[1] if choices else None
+
+
+def checked_header(header: Header | None, file: File, fields: Sequence[Field]) -> Header:
+    if not header:
+        raise SilversmithError(f"{file.shown} has no rows. Check that it is the file you meant.")
+    place = f"{file.shown}, line {header.number}"
+    if problem := missing_column(fields, header.names):
+        raise SilversmithError(f"{place}: {problem}.")
+    for field in fields:
+        if any(header.names.count(column) > 1 for column in field.matches(header.names)):
+            raise SilversmithError(f"{place}: two columns hold the {field.name}. Rename one.")
+    return header
+
+
+def _possible_headers(head: list[str], fields: Sequence[Field]) -> Iterator[tuple[Header, bool]]:
     for at, line in enumerate(head):
         delimiter = _dialect(line, fields).delimiter
         number, row = next(_cells(head[at:], delimiter), (0, None))
-        if number != 1 or not isinstance(row, list):
+        if number == 1 and isinstance(row, list):
+            yield Header(at + 1, row, delimiter), at > 0 and not head[at - 1].strip(f"{delimiter} \r\n")
+
+
+def _width(header: Header) -> int:
+    """A delimiter at the header's end makes no column, and must not hide a row's extra cell."""
+    return max(at for at, name in enumerate(header.names, 1) if name.strip())
+
+
+def rows_under(header: Header, rows: Parsed, fields: Sequence[Field]) -> Parsed:
+    names, width = header.names, _width(header)
+    keeps_blanks = width == 1 and any(field.may_be_blank for field in fields)
+    for number, row in rows:
+        # In a table of one column, pandas writes a missing value as two quotes.
+        if number <= header.number or row == names or (row == [""] and not keeps_blanks):
             continue
-        # A title fills fewer cells than the header, or stands apart from it.
-        filled = sum(bool(cell.strip()) for cell in row)
-        apart = at and not head[at - 1].strip(f"{delimiter} \r\n")
-        if filled > widest[delimiter] or widest[delimiter] == 1 or apart:
-            known = _known(fields, row)
-            rank = (not missing_column(fields, row), known, filled if known else filled > 1, -at)
-            choices.append((rank, at + 1, row, delimiter))
-        widest[delimiter] = max(widest[delimiter], filled)
-    if not choices:
-        raise SilversmithError(f"{file.shown} has no rows. Check that it is the file you meant.")
-    _, number, header, delimiter = max(choices)
-    if problem := missing_column(fields, header):
-        raise SilversmithError(f"{file.shown}, line {number}: {problem}.")
-    for field in fields:
-        if any(header.count(column) > 1 for column in field.matches(header)):
-            raise SilversmithError(
-                f"{file.shown}, line {number}: two columns hold the {field.name}. Rename one."
-            )
-    return number, header, delimiter
+        if isinstance(row, Unusable):
+            yield number, row
+        elif header.delimiter and any(map(str.strip, row[width:])):
+            fix = f"quote cells that hold {header.delimiter!r}, or name each column"
+            yield number, Unusable(f"{len(row)} cells under {width} columns: {fix}")
+        else:
+            yield number, dict.fromkeys(names) | dict(zip(names, row, strict=False))
 
 
 def parse_table(stream: IO[str], file: File, fields: Sequence[Field], names: Sequence[str] = ()) -> Parsed:
@@ -116,28 +153,14 @@ def parse_table(stream: IO[str], file: File, fields: Sequence[Field], names: Seq
     while size < _SAMPLE_CHARACTERS and (line := next(lines, "")):
         head.append(line)
         size += len(line)
-    top, header, delimiter = (
-        (0, list(names), "\t") if names else _find_header(head[:_HEADER_SEARCH_LINES], file, fields)
-    )
-    # A delimiter at the header's end makes no column, and must not hide a row's extra cell.
-    width = max(at for at, name in enumerate(header, 1) if name.strip())
-    padded = width > 1 and all(name.startswith(" ") for name in header[1:width])
-    unquoted = delimiter == "\t" and any(
+    if names:
+        header = Header(0, list(names), "\t")
+    else:
+        found = best_header(_possible_headers(head[:HEADER_SEARCH_LINES], fields), fields)
+        header = checked_header(found, file, fields)
+    later_names = header.names[1 : _width(header)]
+    padded = bool(later_names) and all(name.startswith(" ") for name in later_names)
+    unquoted = header.delimiter == "\t" and any(
         map(_BARE_QUOTE.search, _QUOTED_CELL.sub("", "".join(head)).splitlines())
     )
-    keeps_blanks = width == 1 and any(field.may_be_blank for field in fields)
-    for number, row in _cells(chain(head, lines), delimiter, padded, unquoted):
-        # In a table of one column, pandas writes a missing value as two quotes.
-        if number <= top or row == header or (row == [""] and not keeps_blanks):
-            continue
-        if isinstance(row, list) and any(map(str.strip, row[width:])):
-            row = Unusable(
-                f"{len(row)} cells under {width} columns: "
-                f"quote cells that hold {delimiter!r}, or name each column"
-            )
-        yield (
-            number,
-            row
-            if isinstance(row, Unusable)
-            else dict.fromkeys(header) | dict(zip(header, row, strict=False)),
-        )
+    yield from rows_under(header, _cells(chain(head, lines), header.delimiter, padded, unquoted), fields)

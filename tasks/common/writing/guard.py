@@ -7,10 +7,10 @@ from contextlib import suppress
 
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
-from silversmith.infra.urls import absolute, is_remote, redact
+from silversmith.infra.urls import PIPE, absolute, is_remote, redact
 from silversmith.tasks.common.promotion.loading import pinned
-from silversmith.tasks.common.reading.files import find_files
-from silversmith.tasks.common.reading.records import ENTITY_FILES, SUFFIXES, TREEBANKS
+from silversmith.tasks.common.reading.finding import find_files
+from silversmith.tasks.common.reading.kinds import ENTITY_FILES, SUFFIXES, TREEBANKS
 from silversmith.tasks.common.settings import Reads, Settings, Writes
 from silversmith.tasks.common.writing.folders import LEDGER, check_own, names_in
 
@@ -30,7 +30,8 @@ def _files_read(config: Settings) -> Iterator[str]:
         # What cannot be found is not replaced. Its reader will say what is wrong.
         with suppress(SilversmithError):
             if mark.kind == "data":
-                yield from (file.url for file in find_files([url], (*SUFFIXES, *TREEBANKS, *ENTITY_FILES)))
+                files = find_files([url], (*SUFFIXES, *TREEBANKS, *ENTITY_FILES), quiet=True)
+                yield from (file.url for file in files)
                 continue
             # A pretrained model's name is the hub's, and that of any other may be the registry's.
             folder = absolute(url if mark.kind == "index" or mark.on_workers else str(pinned(url)[1]))
@@ -44,7 +45,10 @@ def _files_read(config: Settings) -> Iterator[str]:
 
 def check_outputs(config: Settings, also_read: Sequence[str] = (), also_written: Sequence[str] = ()) -> None:
     """Refuse an output that would replace an input, another output or a user's own file, or is unwritable."""
-    outputs = [(mark.names, absolute(url)) for mark, url in config.places(Writes)]
+    piped = [mark for mark, url in config.places(Writes) if url == PIPE]
+    if piped and (piped[1:] or piped[0].names is not None):
+        raise SilversmithError("Only one file can go to the pipe, and no folder. Give a path in place of -.")
+    outputs = [(mark.names, absolute(url)) for mark, url in config.places(Writes) if url != PIPE]
     outputs += [(None, url) for url in also_written]
     taken = set()
     if any(storage.exists(url) for _, url in outputs):
