@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from prefect import flow, get_run_logger
 from prefect.artifacts import create_link_artifact, create_table_artifact
 from prefect.runtime import flow_run
+from prefect.settings import get_current_settings
 
 from silversmith.infra import settings, storage, terminal
 from silversmith.infra.engine import Device, cluster
@@ -109,7 +110,7 @@ def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -
     tags = {"prefect.flow_run_id": str(flow_run.id)}
     if settings.prefect_api_url():
         tags["mlflow.note.content"] = f"[This run in Prefect]({redact(str(flow_run.ui_url))})"
-    else:
+    elif not get_current_settings().api.url:
         guard_embedded_server()
     with (
         _wait_for_turn(pipeline),
@@ -117,7 +118,7 @@ def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -
         start_run(pipeline, str(flow_run.name), config.model_dump(mode="json"), tags) as run,
         holding(RUN, run),
         Runner(
-            settings.storage_root(), partial(cluster.connect, config.workers), config.worker_wait
+            settings.storage_root(), partial(cluster.connect, config.workers, grows=True), config.worker_wait
         ) as runner,
     ):
         if run.url:

@@ -1,5 +1,6 @@
 """The Dask cluster: the one at DASK_SCHEDULER_ADDRESS, or else one on this machine."""
 
+import asyncio
 import logging
 import os
 import sys
@@ -19,7 +20,7 @@ from silversmith.infra.gpus import count_gpus, worker_environments
 
 GPU = {"GPU": 1}
 
-_IS_LOCAL = "silversmith-local"
+_IS_LOCAL, _MOST_WORKERS = "silversmith-local", "silversmith-most-workers"
 _LOOPBACK = "127.0.0.1"
 _LOCAL_CONFIG = {
     # Dask's default hands freed memory back at once, and torch then spends its time on page faults.
@@ -37,7 +38,9 @@ _LOCAL_CONFIG = {
 
 
 @contextmanager
-def _local_cluster(workers: int | None, gpus: int, port: int = 0) -> Iterator[SpecCluster]:
+def _local_cluster(
+    workers: int | None, gpus: int, port: int = 0, grows: bool = False
+) -> Iterator[SpecCluster]:
     options = {
         "host": _LOOPBACK,
         "dashboard_address": f"{_LOOPBACK}:0",
@@ -51,10 +54,11 @@ def _local_cluster(workers: int | None, gpus: int, port: int = 0) -> Iterator[Sp
     }
     # The other workers see no GPU, so that no library of theirs can take one's memory.
     of_gpus = [{"resources": GPU, "env": environment} for environment in worker_environments(gpus)]
-    others = {"env": {"CUDA_VISIBLE_DEVICES": ""}} if gpus else {}
+    other = {"cls": Nanny, "options": options | ({"env": {"CUDA_VISIBLE_DEVICES": ""}} if gpus else {})}
+    most = workers or max(CPU_COUNT, gpus)
     nannies = {
-        number: {"cls": Nanny, "options": options | (of_gpus[number] if number < gpus else others)}
-        for number in range(workers or max(CPU_COUNT, gpus))
+        number: {"cls": Nanny, "options": options | of_gpus[number]} if number < gpus else other
+        for number in range(min(most, gpus or 1) if grows else most)
     }
     scheduler = {"host": _LOOPBACK, "port": port, "dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
     with (
@@ -62,16 +66,20 @@ def _local_cluster(workers: int | None, gpus: int, port: int = 0) -> Iterator[Sp
         # New workers then do not import the caller's script, which needs no `__main__` guard.
         patch.object(sys.modules["__main__"], "__spec__", ModuleSpec("__main__", None), create=True),
         SpecCluster(
-            nannies, {"cls": Scheduler, "options": scheduler}, silence_logs=logging.CRITICAL
+            nannies, {"cls": Scheduler, "options": scheduler}, other, silence_logs=logging.CRITICAL
         ) as local,
     ):
         local.scheduler.set_metadata([_IS_LOCAL], True)
+        local.scheduler.set_metadata([_MOST_WORKERS], most)
         yield local
 
 
 @contextmanager
-def connect(workers: int | None = None, gpus: int = 0) -> Iterator[Client]:
-    """A client. A local cluster has a worker per core, and each of the `gpus` has one of them."""
+def connect(workers: int | None = None, gpus: int = 0, grows: bool = False) -> Iterator[Client]:
+    """A client. A local cluster has a worker per core, and each of the `gpus` has one of them.
+
+    One that `grows` starts its other workers only when `make_room` asks for them.
+    """
     # Prefect's log handler would print every step of the cluster's life.
     logging.getLogger("distributed").setLevel(logging.ERROR)
     if address := settings.scheduler_address():
@@ -84,8 +92,17 @@ def connect(workers: int | None = None, gpus: int = 0) -> Iterator[Client]:
         with closing(client):
             yield client
         return
-    with _local_cluster(workers, gpus) as cluster, closing(Client(cluster)) as client:
+    with _local_cluster(workers, gpus, grows=grows) as cluster, closing(Client(cluster)) as client:
         yield client
+
+
+def make_room(client: Client, jobs: int) -> None:
+    """Start a worker for each of so many jobs, as far as this process's own cluster may grow."""
+    local = client.cluster
+    if local and len(local.worker_spec) < (wanted := min(jobs, client.get_metadata(_MOST_WORKERS))):
+        local.scale(wanted)
+        # Awaiting the cluster starts what it lacks, and raises if that fails.
+        local.sync(asyncio.ensure_future, local)
 
 
 def workers_with(client: Client, resources: Mapping[str, int]) -> list[str]:

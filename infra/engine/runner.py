@@ -102,7 +102,7 @@ class Runner(ExitStack):
         self.root, self.patience, self._connect, self._lock = root, patience, connect, threading.Lock()
         self._stages: dict[object, Stage] = {}
         self._client: Client | None = None
-        self._gpus, self._closed = 0, False
+        self._gpus, self._busy, self._closed = 0, 0, False
 
     def __enter__(self) -> "Runner":
         forget_code()
@@ -182,10 +182,10 @@ class Runner(ExitStack):
             resources = GPU if any(isinstance(value, Device) and value.labelled for value in shared) else {}
             partitions = shuffle.delayed() if shuffle else []
             given = [partitions[number] for number in missing.values()] if shuffle else None
-            futures = self._submit(
-                jobs, cloudpickle.dumps((function, shared, digests)), given, resources or None
-            )
-            receipts |= self._gather(dict(zip(futures, jobs, strict=True)), topic, resources)
+            with self._room_for(max(len(jobs), shuffle.width if shuffle else 0)):
+                common = cloudpickle.dumps((function, shared, digests))
+                futures = self._submit(jobs, common, given, resources or None)
+                receipts |= self._gather(dict(zip(futures, jobs, strict=True)), topic, resources)
         stage.computed += len(missing)
         stage.reused += len(keys) - len(missing)
         for key in keys:
@@ -193,6 +193,19 @@ class Runner(ExitStack):
             stage.dropped.update(receipts[key]["dropped"])
             stage.written += [Shard(**shard) for shard in receipts[key]["shards"]]
         return [result_type(function).validate_python(receipts[key]["result"]) for key in keys]
+
+    @contextmanager
+    def _room_for(self, jobs: int) -> Iterator[None]:
+        """A small run needs few workers, and each takes a second or two to start."""
+        client = self.client()
+        with self._lock:
+            self._busy += jobs
+            cluster.make_room(client, self._busy)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._busy -= jobs
 
     def _submit(
         self, jobs: list[Job], common: Any, partitions: list[Any] | None, resources: dict[str, int] | None

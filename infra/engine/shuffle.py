@@ -41,6 +41,11 @@ class Shuffle:
             for group in data.grouped(_TASK_ROWS, _TASK_SHARDS):
                 yield side, list(islice(placed, len(group.parts)))
 
+    @property
+    def width(self) -> int:
+        """How many workers can read the inputs at once."""
+        return sum(1 for _ in self._tasks())
+
     def delayed(self) -> list[Any]:
         """A lazy frame for each partition, or None if the inputs are empty."""
         import dask.dataframe as dd

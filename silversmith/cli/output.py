@@ -28,11 +28,11 @@ def print_result(result: Result, as_json: bool) -> None:
 
 
 def announce_start() -> None:
-    from silversmith.infra.services.processes import guard_embedded_server
-
-    if not settings.prefect_api_url():
-        guard_embedded_server()
     say("Starting the flow …", stderr=True)
+    from silversmith.flows.embedded_server import can_fork_server, fork_server
+
+    if not settings.prefect_api_url() and can_fork_server():
+        fork_server()
 
 
 def _registration_lines(model: Any) -> list[str]:

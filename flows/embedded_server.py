@@ -1,0 +1,52 @@
+"""Prefect's server for the length of one command.
+
+Prefect would start its own, in a new interpreter, once the flow is called. This one is forked as soon as
+Prefect is imported. So that import is paid once, and the server gets ready while the command imports more.
+"""
+
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+import threading
+from importlib import import_module
+from unittest.mock import patch
+
+
+def _end_with_the_command() -> None:
+    if command := multiprocessing.parent_process():
+        command.join()
+        os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _serve(listener: socket.socket) -> None:
+    # Ctrl-C must not reach the server, which has yet to record that the run was stopped.
+    os.setsid()
+    threading.Thread(target=_end_with_the_command, daemon=True).start()
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    app = create_app(ephemeral=True, final=True)
+    config = uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=3)
+    uvicorn.Server(config).run([listener])
+
+
+def can_fork_server() -> bool:
+    """Only Linux forks safely, and only before Prefect has read its settings and started its threads."""
+    return sys.platform == "linux" and "prefect" not in sys.modules
+
+
+def fork_server() -> None:
+    """Requests wait at the socket until the server is ready."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        variables = {
+            "PREFECT_API_URL": f"http://127.0.0.1:{listener.getsockname()[1]}/api",
+            # A new database takes a while to make.
+            "PREFECT_API_REQUEST_TIMEOUT": "180",
+            "PREFECT_UI_ENABLED": "false",
+        }
+        # Prefect reads them once. Left in place, the URL would pass for a server of the user's.
+        with patch.dict(os.environ, variables):
+            import_module("prefect.flow_engine")
+            multiprocessing.get_context("fork").Process(target=_serve, args=[listener], daemon=True).start()
