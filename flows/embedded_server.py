@@ -13,6 +13,8 @@ import threading
 from importlib import import_module
 from unittest.mock import patch
 
+from silversmith.infra import settings
+
 
 def _end_with_the_command() -> None:
     if command := multiprocessing.parent_process():
@@ -32,13 +34,13 @@ def _serve(listener: socket.socket) -> None:
     uvicorn.Server(config).run([listener])
 
 
-def can_fork_server() -> bool:
-    """Only Linux forks safely, and only before Prefect has read its settings and started its threads."""
-    return sys.platform == "linux" and "prefect" not in sys.modules
-
-
 def fork_server() -> None:
-    """Requests wait at the socket until the server is ready."""
+    """Requests wait at the socket until the server is ready.
+
+    Only Linux forks safely, and only before Prefect has threads. Otherwise Prefect starts its own server.
+    """
+    if settings.prefect_api_url() or sys.platform != "linux" or "prefect" in sys.modules:
+        return
     with socket.create_server(("127.0.0.1", 0)) as listener:
         variables = {
             "PREFECT_API_URL": f"http://127.0.0.1:{listener.getsockname()[1]}/api",

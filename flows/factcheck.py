@@ -8,7 +8,8 @@ from silversmith.flows.configs.factcheck import (
     SynthesizeConfig,
     TrainConfig,
 )
-from silversmith.flows.session import Outcome, find_device, finish, pipeline_flow
+from silversmith.flows.finishing import Outcome, finish, with_next
+from silversmith.flows.session import find_device, pipeline_flow
 from silversmith.infra.engine import Device, Shards
 from silversmith.infra.tracking.registry import check_name
 from silversmith.models.factcheck.copying import CopyRates
@@ -111,7 +112,10 @@ def synthesize(config: SynthesizeConfig) -> Outcome:
     )
     probed = probing.probe(claims)
     publish(claims, config.out)
-    return finish(reporting.synthesis_report(probed))
+    training = ("factcheck", "train", *config.articles)
+    return finish(
+        with_next(reporting.synthesis_report(probed), "To train a checker on such claims", *training)
+    )
 
 
 @pipeline_flow("factcheck")

@@ -2,7 +2,8 @@
 
 from silversmith.errors import SilversmithError
 from silversmith.flows.configs.keyphrases import ExtractConfig, TrainConfig
-from silversmith.flows.session import Outcome, find_device, finish, pipeline_flow
+from silversmith.flows.finishing import Outcome, finish
+from silversmith.flows.session import find_device, pipeline_flow
 from silversmith.infra.engine import Device
 from silversmith.infra.tracking.registry import check_name
 from silversmith.tasks.common import predicting

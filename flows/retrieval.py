@@ -12,12 +12,13 @@ from silversmith.flows.configs.retrieval import (
     VocabConfig,
     Vocabulary,
 )
+from silversmith.flows.finishing import Outcome, finish, with_next
 from silversmith.flows.retrieval_search import evaluate, index
-from silversmith.flows.session import Outcome, find_device, finish, pipeline_flow
+from silversmith.flows.session import find_device, pipeline_flow
 from silversmith.infra.engine import Device, Shards
 from silversmith.infra.tracking.registry import check_name
 from silversmith.models.runtime import Pretrained
-from silversmith.tasks.common.promotion.loading import share_model
+from silversmith.tasks.common.promotion.loading import share_model, trained_model
 from silversmith.tasks.common.promotion.registering import register
 from silversmith.tasks.common.promotion.sharing import SharedModel
 from silversmith.tasks.common.reading.records import request_for
@@ -91,7 +92,15 @@ def sample(config: SampleConfig) -> Outcome:
     keeping = papers.keep_sample.submit(sampled)
     cited, chosen = papers.cited_papers(sampled, sampled), keeping.result()
     publish(chosen, config.out, cited)
-    return finish(data_reports.sample_report(chosen.count, cited.count))
+    return finish(
+        with_next(
+            data_reports.sample_report(chosen.count, cited.count),
+            "To train on them",
+            "retrieval",
+            "train",
+            config.out,
+        )
+    )
 
 
 @pipeline_flow("retrieval")
@@ -101,7 +110,8 @@ def vocab(config: VocabConfig) -> Outcome:
     encoder = pin_encoder(config.encoder)
     concepts = chosen_concepts(sampled_papers(config.papers, config), config, encoder, device)
     publish(concepts.phrases, config.out)
-    return finish(data_reports.vocabulary_report(concepts))
+    training = ("retrieval", "train", *config.papers, "--vocabulary", config.out)
+    return finish(with_next(data_reports.vocabulary_report(concepts), "To train with them", *training))
 
 
 @pipeline_flow("retrieval")
@@ -112,7 +122,9 @@ def mine(config: MineConfig) -> Outcome:
         sampled_papers(config.papers, config, logged), logged, config, config.per_source
     )
     publish(triplets, config.out)
-    return finish(data_reports.triplet_report(mining.summarise(triplets), config.sources))
+    report = data_reports.triplet_report(mining.summarise(triplets), config.sources)
+    training = ("retrieval", "train", *config.papers, "--triplets", config.out)
+    return finish(with_next(report, "To train on them", *training))
 
 
 def trained_sparse(
@@ -192,9 +204,15 @@ def train(config: TrainConfig) -> Outcome:
         shape = table_fitting.DenseParts(table.model, concepts, pretrained, config.max_length)
         trained = Trained(table_fitting.make_encoder(few, "positive", shape, True, device), table.history)
     scoring, quality = judging.tuned(trained.model, benchmark, config.beta, config.fusion, device)
+    model = trained_model(trained.model, "retrieval")
+    mrrs = (
+        None
+        if quality
+        else held_back.search_mrrs(few, config.validation_triplets, split, model, scoring, device)
+    )
 
     data = data_reports.of_training(chosen, mined, config.sources)
-    report = reporting.training_report(data, masked, trained, quality)
+    report = reporting.training_report(data, masked, trained, quality, mrrs)
     comparison = judging.comparison(benchmark, few, config.validation_triplets, device)
     registered = register(trained.model, {"scoring": vars(scoring)}, comparison, report.metrics, split)
     return finish(report, registered)

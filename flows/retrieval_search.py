@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from silversmith.errors import SilversmithError
 from silversmith.flows.configs.retrieval import EvaluateConfig, IndexConfig
-from silversmith.flows.session import Outcome, find_device, finish, pipeline_flow
+from silversmith.flows.finishing import Outcome, finish, with_next
+from silversmith.flows.session import find_device, pipeline_flow
 from silversmith.infra.engine import Device, Shards
 from silversmith.infra.terminal import say
 from silversmith.models.retrieval.analysis import SCIENTIFIC
@@ -114,7 +115,8 @@ def index(config: IndexConfig) -> Outcome:
 
     written = inverting.invert(indexing.encoded(entries, encoder, device, card.analyser), encoder, card.prune)
     card = publishing.publish_index(config.out, old, card, [*kept, *written], model.folder if model else None)
-    return finish(reporting.index_report(config.out, old, card, entries.count, adapting))
+    report = reporting.index_report(config.out, old, card, entries.count, adapting)
+    return finish(with_next(report, "To search it", "retrieval", "search", config.out, "your words"))
 
 
 @pipeline_flow("retrieval")

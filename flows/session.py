@@ -1,22 +1,25 @@
 """What every flow stands on: its turn, the guard of its outputs, a runner of steps, and an MLflow run."""
 
-import json
+import logging
 import os
 import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
 from functools import partial, wraps
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_type_hints
 from unittest.mock import patch
 
 from filelock import FileLock, Timeout
-from prefect import flow, get_run_logger
-from prefect.artifacts import create_link_artifact, create_table_artifact
-from prefect.runtime import flow_run
+from prefect import get_run_logger
+from prefect.artifacts import create_link_artifact
+from prefect.runtime import deployment, flow_run
 from prefect.settings import get_current_settings
 
+from silversmith.errors import LOG
+from silversmith.flows import notifications
+from silversmith.flows.finishing import Outcome
+from silversmith.flows.overrides import OverridableFlow, overridden, signature_for
 from silversmith.infra import settings, storage, terminal
 from silversmith.infra.engine import Device, cluster
 from silversmith.infra.engine.jobs import holding
@@ -25,68 +28,58 @@ from silversmith.infra.engine.staffing import Staff
 from silversmith.infra.engine.steps import RUNNER
 from silversmith.infra.gpus import count_gpus
 from silversmith.infra.services.processes import guard_embedded_server
+from silversmith.infra.storage import leases
 from silversmith.infra.tracking.runs import RUN, start_run
 from silversmith.infra.urls import absolute, is_remote, name_of, redact
-from silversmith.tasks.common.promotion.registering import Registration
 from silversmith.tasks.common.reading.finding import holds_data
-from silversmith.tasks.common.reporting.reports import Report, Table, stage_table
 from silversmith.tasks.common.settings import FlowConfig, Reads
 from silversmith.tasks.common.writing.guard import check_outputs
 
 Config = TypeVar("Config", bound=FlowConfig)
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """What a flow returns. `run_id` is MLflow's, and `report` is where the HTML report lies."""
+class _ToPrefect(logging.Handler):
+    """Our warnings, in the run's log."""
 
-    run_id: str
-    report: str
-    metrics: dict[str, float]
-    stages: list[dict[str, Any]]
-    model: Registration | None = None
-    tables: list[Table] = field(default_factory=list, repr=False)
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.logger = get_run_logger()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.logger.warning("%s", record.getMessage())
+
+
+@contextmanager
+def _warnings_logged() -> Iterator[None]:
+    LOG.addHandler(handler := _ToPrefect())
+    try:
+        yield
+    finally:
+        LOG.removeHandler(handler)
 
 
 def find_device(choice: str) -> Device:
     return RUNNER.get().device(choice)
 
 
-def finish(report: Report, model: Registration | None = None) -> Outcome:
-    """Log the report and its metrics to MLflow, and its tables to Prefect."""
-    run, stages = RUN.get(), [stage.summary() for stage in RUNNER.get().stages]
-    counts = {
-        f"{stage['stage'].replace(' ', '_')}_{name}": stage[name]
-        for stage in stages
-        for name in ("rows_in", "rows_out", "computed")
-    }
-    for (prefix, validation), history in report.histories.items():
-        run.log_curves(
-            {f"{prefix}loss": history.loss_curve(), prefix + validation: [*history.validation.items()]}
-        )
-        counts |= {
-            f"{prefix}training_{name}": getattr(history, name) for name in ("steps", "examples", "seconds")
-        }
-    run.log_metrics({**counts, **report.metrics})
-    of_stages = [stage_table(stages)] if stages else []
-    tables = [*of_stages, *report.tables]
-    for table in tables:
-        rows = [dict(zip(table.columns, row, strict=True)) for row in table.rows]
-        create_table_artifact(rows, description=table.title)
-    values = [[name, json.dumps(value, ensure_ascii=False)] for name, value in run.config.items()]
-    used = Table("Settings", ["Setting", "Value"], values, words=(0, 1))
-    page = replace(report, tables=[*report.tables, *of_stages], details=[*report.details, used])
-    return Outcome(run.id, run.log_report(page.html()), dict(report.metrics), stages, model, tables)
+def is_deployed() -> bool:
+    return deployment.id is not None
 
 
-def _wait_for_turn(pipeline: str) -> Any:
+@contextmanager
+def _turn(pipeline: str) -> Iterator[None]:
     """Runs of a pipeline take turns, and the later one reuses what the earlier one made."""
     lock = FileLock(settings.home_folder("locks") / f"{pipeline}.lock")
     try:
-        return lock.acquire(blocking=False)
+        held = lock.acquire(blocking=False)
     except Timeout:
         terminal.say(f"Waiting for another {pipeline} run to end …", stderr=True)
-        return lock.acquire()
+        held = lock.acquire()
+    with held, leases.lease(pipeline):
+        while leases.PRUNING in leases.activities_elsewhere():
+            terminal.warn_once("Another machine is pruning the storage. This run waits for it.")
+            time.sleep(2)
+        yield
 
 
 def _paths_for_workers(config: FlowConfig) -> list[str]:
@@ -113,7 +106,8 @@ def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -
     elif not get_current_settings().api.url:
         guard_embedded_server()
     with (
-        _wait_for_turn(pipeline),
+        _warnings_logged(),
+        _turn(pipeline),
         storage.explained("use the storage"),
         start_run(pipeline, str(flow_run.name), config.model_dump(mode="json"), tags) as run,
         holding(RUN, run),
@@ -130,6 +124,11 @@ def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -
         return function(config)
 
 
+def _await_notice(flow: Any, run: Any, state: Any) -> None:
+    if settings.webhook() and (not state.is_completed() or state.result().has_new_champion):
+        notifications.await_delivery(run.start_time or run.created)
+
+
 def pipeline_flow(pipeline: str) -> Callable[[Callable[[Config], Outcome]], Callable[[Config], Outcome]]:
     """A Prefect flow whose runs are named after their input, and which idles on an empty inputs folder."""
 
@@ -137,12 +136,18 @@ def pipeline_flow(pipeline: str) -> Callable[[Callable[[Config], Outcome]], Call
         name = f"{pipeline}-{function.__name__}"
 
         def run_name() -> str:
-            first = next(iter(_main_inputs(flow_run.parameters["config"])), "an index")
+            first = next(iter(_main_inputs(overridden(**flow_run.parameters))), "an index")
             shown = re.sub(r"[^\w. -]", "_", name_of(first.rstrip("/")))
             return f"{name} on {shown}, {time.strftime('%Y-%m-%d %H:%M')}"
 
-        run = wraps(function)(lambda config: _run(pipeline, function, config))
-        return flow(name=name, flow_run_name=run_name, persist_result=False)(run)
+        @wraps(function)
+        def run(config: Config, **overrides: Any) -> Outcome:
+            notifications.prepare()
+            return _run(pipeline, function, overridden(config, **overrides))
+
+        run.__signature__ = signature_for(get_type_hints(function)["config"])  # type: ignore[attr-defined]
+        hooks: Any = {hook: [_await_notice] for hook in ("on_completion", "on_failure", "on_crashed")}
+        return OverridableFlow(run, name, flow_run_name=run_name, persist_result=False, **hooks)
 
     return decorate
 

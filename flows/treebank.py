@@ -3,9 +3,11 @@
 from dataclasses import asdict
 
 from silversmith.flows.configs.treebank import AuditConfig
-from silversmith.flows.session import Outcome, finish, pipeline_flow
+from silversmith.flows.finishing import Outcome, finish, with_next
+from silversmith.flows.session import is_deployed, pipeline_flow
 from silversmith.infra.tracking.registry import check_name
 from silversmith.models.treebank.passages import view_for
+from silversmith.tasks.common.promotion import outputs
 from silversmith.tasks.common.promotion.loading import share_model
 from silversmith.tasks.common.promotion.registering import register
 from silversmith.tasks.common.training.pinning import pin_encoder
@@ -45,10 +47,14 @@ def audit(config: AuditConfig) -> Outcome:
         material = folds.Material(treebank.words, rules.column, lexicon, encoded)
         scores, model = folds.cross_validate(material, config, config, device)
     ranked = results.rank(scores, treebank, predictions, decisions, rules, config)
-    publishing.publish(ranked.files, config.out)
+    is_by_run = is_deployed() if config.by_run is None else config.by_run
+    publishing.publish(ranked.files, out := outputs.new_run_folder(config.out) if is_by_run else config.out)
 
-    report = reporting.audit_report(ranked.summary, treebank, predicted)
-    if not model:
-        return finish(report)
-    comparison = folds.comparison(treebank.words, rules.column, device)
-    return finish(report, register(model, {"rules": asdict(rules)}, comparison, report.metrics))
+    report, registered = reporting.audit_report(ranked.summary, treebank, predicted, out), None
+    if model:
+        comparison = folds.comparison(treebank.words, rules.column, device)
+        registered = register(model, {"rules": asdict(rules)}, comparison, report.metrics)
+    if is_by_run:
+        outputs.follow_champion(out, registered)
+    applying = ("treebank", "apply", *config.files, "--decisions", "decisions.jsonl", "--out", "fixed")
+    return finish(with_next(report, "To apply the decisions that you export there", *applying), registered)

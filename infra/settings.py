@@ -1,7 +1,9 @@
 """Where state lives. Each environment variable swaps an embedded part for a real service."""
 
+import hashlib
 import json
 import os
+import platform
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -10,15 +12,22 @@ from typing import Any
 from platformdirs import user_data_path
 
 from silversmith.errors import SilversmithError
-from silversmith.infra.urls import absolute
+from silversmith.infra.urls import absolute, is_web
 
 SERVICES = "services.json"
+# The home's folders of what can be fetched or made again.
+COPIES = ("models", "indexes", "upgraded-indexes", "outbox", "scratch", "digests")
 WORKER_WAIT = 180.0
 
 
 def home() -> Path:
     chosen = os.environ.get("SILVERSMITH_HOME")
     return Path(chosen).expanduser().absolute() if chosen else user_data_path("silversmith")
+
+
+def home_id() -> str:
+    """Tells this home from the others that share a storage or an MLflow server."""
+    return hashlib.sha256(f"{platform.node()}{home()}".encode()).hexdigest()[:16]
 
 
 def home_folder(name: str) -> Path:
@@ -56,8 +65,24 @@ def resolved(url: str) -> str:
     return f"{storage_root()}/{url.removeprefix('storage://')}" if url.startswith("storage://") else url
 
 
+def portable(url: str) -> str:
+    """The reverse of `resolved`, for what is stored and must outlast a move."""
+    inside = url.removeprefix(f"{storage_root()}/")
+    return url if inside == url else f"storage://{inside}"
+
+
+def embedded_database() -> Path:
+    return home_folder("mlflow") / "mlflow.db"
+
+
 def embedded_store() -> str:
-    return f"sqlite:///{home_folder('mlflow') / 'mlflow.db'}"
+    return f"sqlite:///{embedded_database()}"
+
+
+def webhook() -> str | None:
+    if (url := os.environ.get("SILVERSMITH_WEBHOOK")) and not is_web(url):
+        raise SilversmithError("SILVERSMITH_WEBHOOK must be an http:// or https:// URL. Mend or unset it.")
+    return url or None
 
 
 def started_services() -> dict[str, Any]:

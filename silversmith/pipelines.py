@@ -11,11 +11,13 @@ from typing import Any
 class Pipeline:
     """`flow` is what its deployment runs at `hour` UTC, on the work `queue`, with the config `nightly`.
 
+    `trial` is a command that uses a trained model.
     `served` is the module that MLflow stores with each version, and `packages` are pinned beside it.
     """
 
     purpose: str
     example: str
+    trial: str
     commands: str
     demo: str
     loader: str
@@ -33,6 +35,7 @@ PIPELINES = {
     "factcheck": Pipeline(
         purpose="Check summaries against their sources.",
         example="train articles.jsonl",
+        trial="check pairs.jsonl",
         commands="silversmith.cli.factcheck:app",
         demo="silversmith.cli.demos:check_claims",
         loader="silversmith.models.factcheck.checker:load_checker",
@@ -46,6 +49,7 @@ PIPELINES = {
     "treebank": Pipeline(
         purpose="Find and correct annotation errors.",
         example="audit train.conllu --out audit",
+        trial="audit new.conllu --out audit",
         commands="silversmith.cli.treebank:app",
         demo="silversmith.cli.demos:find_planted_errors",
         loader="silversmith.models.treebank.auditor:load_auditor",
@@ -59,6 +63,7 @@ PIPELINES = {
     "keyphrases": Pipeline(
         purpose="Find the phrases that documents are about.",
         example="train abstracts.jsonl",
+        trial="extract abstracts.jsonl",
         commands="silversmith.cli.keyphrases:app",
         demo="silversmith.cli.demos:extract_phrases",
         loader="silversmith.models.keyphrases.extractor:load_extractor",
@@ -72,6 +77,7 @@ PIPELINES = {
     "retrieval": Pipeline(
         purpose="Search papers by word and by concept.",
         example="train papers.jsonl",
+        trial="index papers.jsonl --out my-index",
         commands="silversmith.cli.retrieval:app",
         demo="silversmith.cli.demos:search_papers",
         loader="silversmith.models.retrieval.encoder:load_encoder",

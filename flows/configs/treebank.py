@@ -35,6 +35,9 @@ class AuditConfig(Listing, Folding, SecondOpinion, OnDevice, FlowConfig, Treeban
     """Rank a treebank's words by how likely their annotation is to be wrong."""
 
     out: Annotated[Url, AUDIT_FILES] = setting(..., "The folder for the candidates and the review page.")
+    by_run: bool | None = setting(
+        None, "Keep each run under --out's runs, and the champion's latest above. A deployment's runs do."
+    )
     column: Column | None = setting(
         None,
         "What to audit: tree (the default), upos, xpos, a feature such as Number, ner or srl.",

@@ -99,7 +99,7 @@ def connect(workers: int | None = None, gpus: int = 0, grows: bool = False) -> I
 def make_room(client: Client, jobs: int) -> None:
     """Start a worker for each of so many jobs, as far as this process's own cluster may grow."""
     local = client.cluster
-    if local and len(local.worker_spec) < (wanted := min(jobs, client.get_metadata(_MOST_WORKERS))):
+    if local and len(local.worker_spec) < (wanted := min(jobs, client.get_metadata(_MOST_WORKERS, 0))):
         local.scale(wanted)
         # Awaiting the cluster starts what it lacks, and raises if that fails.
         local.sync(asyncio.ensure_future, local)

@@ -4,7 +4,7 @@ import inspect
 import json
 import shutil
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -81,16 +81,33 @@ def perform(
     return json.loads(stored)
 
 
+def _urls_in(result: Any) -> Iterator[str]:
+    """Those of the shards and folders in a job's result."""
+    if isinstance(result, dict) and {"url", "digest"} <= result.keys():
+        yield result["url"]
+    elif isinstance(result, dict | list):
+        for inner in result.values() if isinstance(result, dict) else result:
+            yield from _urls_in(inner)
+
+
+def _moved(content: bytes, prefix: str) -> Receipt:
+    """The storage may have been moved since, and the receipt's URLs move with it."""
+    roots = (url.rpartition("/stages/")[0] for url in (json.loads(content)["prefix"], prefix))
+    then, now = (json.dumps(f"{root}/")[:-1] for root in roots)
+    return json.loads(content.decode().replace(then, now))
+
+
 def stored_receipts(folder: str, keys: Sequence[str]) -> dict[str, Receipt]:
     """The receipts of the finished jobs, provided that all they list is still there."""
-    present, receipts = storage.sizes(folder), {}
+    present, receipts, exists = storage.sizes(folder), {}, cache(storage.exists)
     done = [key for key in keys if f"{key}.json" in present]
     for key, content in zip(done, storage.read_many([f"{folder}/{key}.json" for key in done]), strict=True):
         with suppress(ValueError):
-            # The storage may have been moved since, and the receipt's URLs move with it.
-            then, now = (json.dumps(url)[:-1] for url in (json.loads(content)["prefix"], f"{folder}/{key}"))
-            receipt = json.loads(content.decode().replace(then, now))
+            receipt = _moved(content, prefix := f"{folder}/{key}")
             shards = [shard["url"].removeprefix(f"{folder}/") for shard in receipt["shards"]]
-            if present.keys() >= {*shards, *(f"{key}/{name}" for name in receipt["files"])}:
+            # A job may hand on what an earlier one made, and that may have been pruned.
+            handed_on = (url for url in _urls_in(receipt["result"]) if not url.startswith(prefix))
+            files = (f"{key}/{name}" for name in receipt["files"])
+            if present.keys() >= {*shards, *files} and all(map(exists, handed_on)):
                 receipts[key] = receipt
     return receipts

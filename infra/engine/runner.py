@@ -5,7 +5,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -20,6 +20,7 @@ from prefect.cache_policies import NO_CACHE
 from silversmith.errors import SilversmithError, StorageUnavailable
 from silversmith.infra import settings, terminal
 from silversmith.infra.engine import cluster
+from silversmith.infra.engine.cache import note_use
 from silversmith.infra.engine.cluster import GPU
 from silversmith.infra.engine.dispatch import Job
 from silversmith.infra.engine.jobs import COUNTS, Counts, Device, holding
@@ -102,6 +103,7 @@ class Runner(ExitStack):
         self.root, self.patience, self._connect, self._lock = root, patience, connect, threading.Lock()
         self._stages: dict[object, Stage] = {}
         self._client: Client | None = None
+        self._reused: list[str] = []
         self._gpus, self._busy, self._closed = 0, 0, False
 
     def __enter__(self) -> "Runner":
@@ -116,6 +118,9 @@ class Runner(ExitStack):
             self._closed = True
         terminal.warn_once.cache_clear()
         super().__exit__(*error)
+        # After a failure, the storage may be what is gone.
+        with suppress(SilversmithError) if error[0] else nullcontext():
+            note_use(self.root, self._reused)
 
     @property
     def stages(self) -> list[Stage]:
@@ -177,6 +182,7 @@ class Runner(ExitStack):
         keys, digests = job_keys(function, each, shared)
         receipts, topic = stored_receipts(stage.prefix, keys), f"{stage.name}-{uuid.uuid4().hex[:8]}"
         missing = {key: number for number, key in enumerate(keys) if key not in receipts}
+        self._reused += (f"{stage.prefix.rpartition('/')[2]}/{key}" for key in receipts)
         if missing:
             jobs = [Job(stage.name, stage.prefix, topic, key, own[number]) for key, number in missing.items()]
             resources = GPU if any(isinstance(value, Device) and value.labelled for value in shared) else {}

@@ -12,6 +12,7 @@ from typing import Any
 
 from filelock import FileLock
 
+from silversmith import __version__
 from silversmith.errors import SilversmithError
 from silversmith.infra import settings, storage
 from silversmith.infra.deploy.schedules import POOL, project_file
@@ -104,6 +105,7 @@ def _start_all(ports: Ports, workers: int | None) -> None:
     from silversmith.infra.tracking.runs import connect
 
     artifacts = artifact_root()
+    settings.webhook()  # A wrong one is refused now.
     starter, api = _Starter(), f"http://{_HOST}:{ports.prefect}/api"
     starter.environment |= {"PREFECT_API_URL": api}
     starter.start(
@@ -134,7 +136,8 @@ def _start_all(ports: Ports, workers: int | None) -> None:
         # Only once, because registering again would undo what the user has changed in the UI.
         (deployments := registered.with_name("prefect.yaml")).write_text(project_file())
         starter.run("deploy", ["prefect", "--no-prompt", "deploy", "--all", "--prefect-file", deployments])
-        registered.touch()
+        registered.write_text(__version__)
+    starter.run("notifications", ["silversmith.flows.deployments"])
     starter.wait("mlflow", lambda: _answers(ports.mlflow))
     starter.wait("dask-scheduler", lambda: _answers(ports.dask))
     starter.start(

@@ -103,12 +103,28 @@ def is_folder(url: str) -> bool:
     return not is_web(url) and filesystem.isdir(path)
 
 
-def sizes(folder: str) -> dict[str, int]:
-    """The size of each file beneath a folder, by its path from there."""
+def _listing(folder: str) -> dict[str, dict[str, Any]]:
     filesystem, path = locate(folder)
     with explained(f"list {redact(folder)}"):
         found = filesystem.find(path, detail=True)
-    return {name.removeprefix(f"{path}/"): details["size"] for name, details in found.items()}
+    return {name.removeprefix(f"{path}/"): details for name, details in found.items()}
+
+
+def sizes(folder: str) -> dict[str, int]:
+    """The size of each file beneath a folder, by its path from there."""
+    return {name: details["size"] for name, details in _listing(folder).items()}
+
+
+def dated_sizes(folder: str) -> dict[str, tuple[float, int]]:
+    """The same, after the time of each file's last change."""
+    filesystem, path = locate(folder)
+
+    def changed(name: str, details: dict[str, Any]) -> float:
+        # Local and S3 listings have the time. Other stores are asked for it.
+        when = details.get("mtime") or details.get("LastModified") or filesystem.modified(f"{path}/{name}")
+        return when if isinstance(when, int | float) else when.timestamp()
+
+    return {name: (changed(name, details), details["size"]) for name, details in _listing(folder).items()}
 
 
 def read_bytes(url: str) -> bytes:

@@ -16,13 +16,14 @@ from mlflow.exceptions import MlflowException
 
 from silversmith.errors import SilversmithError
 from silversmith.infra import settings
+from silversmith.infra.engine.hashing import fingerprint
 from silversmith.infra.tracking.runs import RUN, Run, connect
 from silversmith.infra.urls import absolute, is_remote, redact
 from silversmith.pipelines import PIPELINES
 
 CHAMPION, CHALLENGER = "champion", "challenger"
 
-_BUNDLE = "bundle"
+_BUNDLE, _MAX_DESCRIPTION = "bundle", 5000
 
 # It writes a model into a folder, and gives the packages that this model needs beyond its pipeline's.
 Build = Callable[[Path], Sequence[str]]
@@ -105,6 +106,15 @@ def champion_of(name: str) -> Any:
 
 def set_tag(version: Any, name: str, value: str) -> None:
     connect().set_model_version_tag(version.name, str(version.version), name, value)
+
+
+def describe(name: str, number: int, markdown: str) -> None:
+    """A description that someone has edited stays. A tag has the digest of the last one that was ours."""
+    client = connect()
+    version = client.get_model_version(name, str(number))
+    if not version.description or fingerprint(version.description) == version.tags.get("description"):
+        client.update_model_version(name, str(number), markdown := markdown[:_MAX_DESCRIPTION])
+        set_tag(version, "description", fingerprint(markdown))
 
 
 def set_alias(version: Any, alias: str, reason: str) -> None:

@@ -1,10 +1,8 @@
 """MLflow runs: parameters, metrics and reports."""
 
-import hashlib
 import json
 import logging
 import os
-import socket
 import textwrap
 import time
 import traceback
@@ -24,9 +22,10 @@ from silversmith import __version__
 from silversmith.errors import SilversmithError, StepFailed
 from silversmith.infra import settings
 from silversmith.infra.tracking.artifacts import artifact_root, check_artifacts
+from silversmith.infra.tracking.moving import follow_a_move
 from silversmith.infra.urls import redact
 
-_MAX_PARAM_LENGTH, _MAX_CAUSE_LENGTH = 6000, 3000
+_MAX_PARAM_LENGTH, _MAX_CAUSE_LENGTH, _MAX_NOTE_LENGTH = 6000, 3000, 5000
 _NOTE = "mlflow.note.content"
 
 
@@ -46,6 +45,8 @@ def connect() -> MlflowClient:
         with FileLock(settings.home_folder("mlflow") / "setup.lock"):
             client = MlflowClient(uri)
             client.search_registered_models(max_results=1)
+            if uri == settings.embedded_store():
+                follow_a_move(settings.embedded_database())
     except MlflowException as error:
         raise SilversmithError(
             f"Cannot use MLflow at {redact(uri)}: {redact(str(error))[:200]}\n"
@@ -87,6 +88,11 @@ class Run:
             else None
         )
 
+    def describe(self, markdown: str) -> None:
+        """Add to the text at the top of the run's page."""
+        note = self.client.get_run(self.id).data.tags.get(_NOTE, "")
+        self.client.set_tag(self.id, _NOTE, f"{note}\n\n{markdown}".lstrip()[:_MAX_NOTE_LENGTH])
+
     def log_metrics(self, metrics: Mapping[str, float]) -> None:
         self.log_curves({name: [(0, value)] for name, value in metrics.items()})
 
@@ -109,10 +115,7 @@ def _record_failure(run: Run, error: BaseException) -> None:
     cause = redact(str(error) or type(error).__name__)[:_MAX_CAUSE_LENGTH]
     run.client.set_terminated(run.id, "FAILED" if isinstance(error, Exception) else "KILLED")
     run.client.set_tag(run.id, "error", cause)
-    note = run.client.get_run(run.id).data.tags.get(_NOTE, "")
-    run.client.set_tag(
-        run.id, _NOTE, f"{note}\n\nThe run failed:\n\n{textwrap.indent(cause, '    ')}".lstrip()
-    )
+    run.describe(f"The run failed:\n\n{textwrap.indent(cause, '    ')}")
     location = run.log_report(redact("".join(traceback.format_exception(error))), "error.txt")
     if isinstance(error, StepFailed):
         error.args = (f"{error}\nThis is a fault in the code. Its traceback is in {location}",)
@@ -136,7 +139,7 @@ def start_run(
     """Call this in the pipeline's turn: any other run from this home that is still open was killed."""
     with _explained():
         client = connect()
-        home = hashlib.sha256(f"{socket.gethostname()}{settings.home()}".encode()).hexdigest()[:16]
+        home = settings.home_id()
         number = _experiment(client, experiment)
         for stale in client.search_runs([number], f"attributes.status = 'RUNNING' and tags.home = '{home}'"):
             client.set_terminated(stale.info.run_id, "KILLED")

@@ -7,6 +7,9 @@ from cyclopts import App, Parameter
 
 from silversmith.cli.commands import AsJson, LazyModule
 from silversmith.cli.output import print_result
+from silversmith.infra import settings, storage
+from silversmith.infra.terminal import warn_once
+from silversmith.infra.urls import redact
 
 app, registry = App(name="models"), LazyModule("silversmith.infra.tracking.registry")
 
@@ -48,9 +51,24 @@ def promote(
 
     Example: silversmith models promote factcheck 2
     """
-    promoted = registry.find_version(f"{name}/{version}")
+    from silversmith.tasks.common.promotion import outputs
+
+    promoted, before = registry.find_version(f"{name}/{version}"), registry.champion_of(name)
+    # This comes first, since it refuses to replace a file that someone has edited.
+    if (folder := outputs.folder_of(promoted)) and storage.exists(folder):
+        print(
+            f"The latest outputs in {redact(outputs.make_latest(folder))} are now those of {redact(folder)}."
+        )
+    elif folder:
+        warn_once(f"{redact(folder)} is gone, so the latest outputs stay as they are until the next run.")
     registry.set_alias(promoted, registry.CHAMPION, "it was promoted")
-    print(f"Version {promoted.version} of {promoted.name} is the champion.")
+    print(told := f"Version {promoted.version} of {promoted.name} is the champion.")
+    if not (before and before.version == promoted.version) and (
+        settings.prefect_api_url() or settings.webhook()
+    ):
+        from silversmith.flows.notifications import announce_promotion
+
+        announce_promotion(promoted.name, int(promoted.version), told)
 
 
 @app.command

@@ -29,24 +29,10 @@ def print_result(result: Result, as_json: bool) -> None:
 
 def announce_start() -> None:
     say("Starting the flow …", stderr=True)
-    from silversmith.flows.embedded_server import can_fork_server, fork_server
+    settings.webhook()  # A wrong one is refused now.
+    from silversmith.flows.embedded_server import fork_server
 
-    if not settings.prefect_api_url() and can_fork_server():
-        fork_server()
-
-
-def _registration_lines(model: Any) -> list[str]:
-    role = "champion" if model.champion == model.version else "challenger"
-    if model.is_new:
-        told = f"Registered {model.name} version {model.version} as the {role}: {model.reason}."
-    elif model.is_judged:
-        told = f"{model.name} version {model.version} was compared again, and is the {role}: {model.reason}."
-    else:
-        told = f"Nothing changed since {model.name} version {model.version}."
-    promote = f"silversmith models promote {model.name} {model.version}"
-    return (
-        [told] if role == "champion" else [told, f"To use it in place of version {model.champion}: {promote}"]
-    )
+    fork_server()
 
 
 def run_flow(name: str, config: Settings, *last_lines: str) -> Result:
@@ -54,6 +40,6 @@ def run_flow(name: str, config: Settings, *last_lines: str) -> Result:
     announce_start()
     flow = resolve_name(f"silversmith.flows.{name}")
     outcome = flow(config.narrowed(get_type_hints(flow.fn)["config"]))
-    lines = [f"\nReport: {outcome.report}", *(_registration_lines(outcome.model) if outcome.model else [])]
+    lines = [f"\n{outcome.summary}".rstrip(), f"Report: {outcome.report}"]
     fields = {name: value for name, value in asdict(outcome).items() if name != "tables"}
     return fields, *outcome.tables, *([*lines, *map(redact, last_lines)] if outcome.report else [])

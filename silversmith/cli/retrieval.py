@@ -67,9 +67,7 @@ def index(config: IndexConfig) -> Result:
     Example: silversmith retrieval index new.jsonl --add --remove 17 --out my-index
     """
     here.preview_papers(config.corpus, config, config.title_field)
-    return run_flow(
-        "retrieval_search:index", config, f'To search it: silversmith retrieval search {config.out} "..."'
-    )
+    return run_flow("retrieval_search:index", config)
 
 
 @command(app, Input="benchmark split queries qrels model", Output="json")

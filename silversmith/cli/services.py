@@ -6,9 +6,11 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from silversmith.cli.commands import AsJson, LazyModule
-from silversmith.cli.output import print_json
+from silversmith.cli.disk import usage_table
+from silversmith.cli.output import print_json, print_result
+from silversmith.errors import SilversmithError
 from silversmith.infra import settings
-from silversmith.infra.terminal import say
+from silversmith.infra.terminal import say, warn_once
 from silversmith.infra.urls import redact
 
 services = LazyModule("silversmith.infra.services.local")
@@ -25,21 +27,30 @@ def _status() -> dict[str, Any]:
     return {name: place and redact(place) for name, place in places.items()} | {"services": services.states()}
 
 
-def status(*, json: AsJson = False) -> None:
-    """Say where the state lies, and which services are in use.
-
-    Example: silversmith status --json
-    """
-    state = _status()
-    if json:
-        return print_json(state)
+def _print_status(state: dict[str, Any]) -> None:
     print(f"Prefect  {(state['prefect_api_url'] or 'embedded').removesuffix('/api')}")
     print(f"MLflow   {state['mlflow_tracking_uri']}")
     print(f"Dask     {state['dask_scheduler_address'] or 'embedded'}")
     print(f"Storage  {state['storage']}")
     for name in (name for name, running in state["services"].items() if not running):
         print(f"{name} has ended. `silversmith up` starts everything again.")
-    return None
+
+
+def status(*, json: AsJson = False) -> None:
+    """Say where the state lies, which services are in use, and what takes the disk.
+
+    Example: silversmith status --json
+    """
+    from silversmith.infra.storage.usage import disk_usage
+
+    state, usage = _status(), None
+    if not json:
+        _print_status(state)
+    try:
+        usage = disk_usage()
+    except SilversmithError as error:
+        warn_once(f"What takes the disk is unknown. {error}")
+    print_result((state | {"disk": usage}, *([usage_table(usage)] if usage else [])), json)
 
 
 def up(
@@ -57,8 +68,10 @@ def up(
     print("Starting the services, which takes about a minute …", file=sys.stderr)
     if not services.up(services.Ports(prefect_port, mlflow_port, dask_port), workers):
         print("They are running already.", file=sys.stderr)
-    status(json=json)
-    if not json:
+    if json:
+        print_json(_status())
+    else:
+        _print_status(_status())
         print(f"\nEach pipeline runs nightly on its folder in {redact(settings.storage_root())}/inputs.")
         print("`silversmith down` ends the services.")
 

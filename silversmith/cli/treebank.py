@@ -17,9 +17,7 @@ def audit(config: AuditConfig) -> Result:
     Example: silversmith treebank audit train.conllu dev.conllu --out audit
     """
     here.preview_inputs(config.files, config.column or (None if config.model else "tree"), config.decisions)
-    return run_flow(
-        "treebank:audit", config, f"To review the candidates, open {config.out.rstrip('/')}/report.html"
-    )
+    return run_flow("treebank:audit", config)
 
 
 @command(app, Input="files decisions", Output="out json")

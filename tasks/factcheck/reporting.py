@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from silversmith.tasks.common.reporting.conclusions import Conclusion
 from silversmith.tasks.common.reporting.reports import (
     Example,
     Passage,
@@ -16,6 +17,7 @@ from silversmith.tasks.common.reporting.reports import (
     marked,
     percent,
 )
+from silversmith.tasks.factcheck import concluding
 
 if TYPE_CHECKING:
     from silversmith.models.training.plan import History
@@ -180,6 +182,7 @@ def synthesis_report(probed: "Probed") -> Report:
         [Table("Synthesised claims", columns, rows, note, (0, 1))],
         examples=examples,
         metrics=metrics,
+        conclusion=Conclusion(lines=[f"Made {totals.total():,} claims."]),
     )
 
 
@@ -187,10 +190,7 @@ def _weights_table(final: "Candidate") -> Table:
     rows = [
         [name, f"{weight:.2f}"] for name, weight in final.best_card()["scoring"]["weights"].items() if weight
     ]
-    note = "Training did worse than its untrained start, so the start is what this run registers."
-    return Table(
-        "Weights of the signals", ["Signal", "Log-odds"], rows, note * final.evaluation.lost_to_start
-    )
+    return Table("Weights of the signals", ["Signal", "Log-odds"], rows)
 
 
 def _verdicts(result: "Evaluation") -> dict[str, list[Example]]:
@@ -221,7 +221,7 @@ def training_report(
         {("", "validation_auc"): history},
     )
     if fine_tuned:
-        tables.append(replace(history_table(fine_tuned.history), title="Fine-tuning", note=""))
+        tables.append(replace(history_table(fine_tuned.history), title="Fine-tuning"))
         tables += evaluation_tables(
             "Held-back labelled claims (--labelled)", fine_tuned.evaluation, tuned=True
         )
@@ -239,6 +239,9 @@ def training_report(
         examples,
         metrics=metrics,
         histories=histories,
+        conclusion=concluding.of_training(
+            history, silver.evaluation, final.evaluation if tuned or fine_tuned else None
+        ),
     )
 
 
@@ -249,4 +252,5 @@ def calibration_report(result: "Evaluation") -> Report:
         tables,
         examples=_verdicts(result),
         metrics=_evaluation_metrics("eval", result),
+        conclusion=concluding.of_calibration(result),
     )

@@ -3,6 +3,13 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from silversmith.tasks.common.reporting.conclusions import (
+    UNTRAINED,
+    Conclusion,
+    Standing,
+    if_few,
+    training_warnings,
+)
 from silversmith.tasks.common.reporting.phrases import BEST, phrase_example
 from silversmith.tasks.common.reporting.reports import (
     Report,
@@ -97,6 +104,26 @@ def _ranker_table(learned: "Learned") -> Table:
     return Table("Silver labels that the ranker learned", ["Label", "Correlation"], rows, note)
 
 
+def _conclusion(trained: "TrainedTopics", learned: "Learned | None", result: Mapping[str, Any]) -> Conclusion:
+    history = trained.history
+    others = {UNTRAINED: history.validation[0], "one answer for all": trained.trivial_f1}
+    standings = [Standing("topic F1", "held-back documents", history.best_score, others)]
+    # The silver ranker is fitted in one go, and owes little to the steps of the topics' training.
+    warnings = if_few(learned.phrases, "phrases to learn from") if learned else training_warnings(history)
+    if "model" in result:
+        names = {"untrained": UNTRAINED, "tf_idf": "TF-IDF", "all_candidates": "keeping every candidate"}
+        others = {name: result[who]["mean_f1"] for who, name in names.items() if who in result}
+        gold = f"{result['annotated']:,} documents with gold phrases"
+        standings.insert(0, Standing("mean span F1", gold, result["model"]["mean_f1"], others))
+        warnings += if_few(result["annotated"], "gold documents")
+    else:
+        warnings.append(
+            "These figures come from the run's own silver data alone, and do not measure the phrases. "
+            "Give --eval some documents with gold phrases."
+        )
+    return Conclusion(standings, warnings=warnings)
+
+
 def training_report(
     topics: "Topics",
     kept: list[int],
@@ -125,4 +152,5 @@ def training_report(
             **_evaluation_metrics(calibrated.evaluation or {}),
         },
         histories={("", "validation_topic_f1"): history},
+        conclusion=_conclusion(trained, learned, calibrated.evaluation or {}),
     )

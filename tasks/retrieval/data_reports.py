@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from silversmith.infra.engine.steps import RUNNER
+from silversmith.tasks.common.reporting.conclusions import Conclusion
 from silversmith.tasks.common.reporting.reports import (
     Curve,
     Example,
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
 def sample_report(papers: int, cited: int) -> Report:
     rows = [["In the sample", f"{papers:,}"], ["Others that it cites, in _cited", f"{cited:,}"]]
     metrics = {"papers": papers, "cited_papers": cited}
-    return Report("Paper sample", [Table("Papers", ["Which", "Papers"], rows)], metrics=metrics)
+    table, line = Table("Papers", ["Which", "Papers"], rows), f"Sampled {papers:,} papers."
+    return Report("Paper sample", [table], metrics=metrics, conclusion=Conclusion(lines=[line]))
 
 
 def vocabulary_report(concepts: "Concepts") -> Report:
@@ -44,7 +46,9 @@ def vocabulary_report(concepts: "Concepts") -> Report:
     lines = {f"by {name}": [(k, count / total) for k, count in points] for name, points in curves.items()}
     metrics = {f"covered_by_{name}_at_{k}": each[k] for name, each in covered.items() for k in sizes}
     curve = Curve("Share of the documents covered", lines, "k =")
-    return Report("Concept vocabulary", [table], [curve], metrics={"phrases": phrases.count, **metrics})
+    conclusion = Conclusion(lines=[f"Chose {phrases.count:,} phrases from {total:,} documents."])
+    metrics = {"phrases": phrases.count, **metrics}
+    return Report("Concept vocabulary", [table], [curve], metrics=metrics, conclusion=conclusion)
 
 
 def triplet_report(mined: Mapping[str, "SourceSummary"], sources: Sequence[str]) -> Report:
@@ -79,7 +83,11 @@ def triplet_report(mined: Mapping[str, "SourceSummary"], sources: Sequence[str])
     table = Table("Triplets", ["Source", "Triplets", "Dropped"], rows, words=(0, 2))
     metrics = {"triplets": sum(counts.values())} | {f"{source}_triplets": n for source, n in counts.items()}
     return Report(
-        "Triplet mining", [table], examples={"Triplets from each source": examples}, metrics=metrics
+        "Triplet mining",
+        [table],
+        examples={"Triplets from each source": examples},
+        metrics=metrics,
+        conclusion=Conclusion(lines=[f"Mined {metrics['triplets']:,} triplets."]),
     )
 
 

@@ -7,6 +7,9 @@ import numpy as np
 
 from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Device, Row, Shards, step
+from silversmith.models.retrieval import bm25
+from silversmith.models.retrieval.analysis import SCIENTIFIC, analyser_named
+from silversmith.models.retrieval.vectors import Scoring
 from silversmith.tasks.common.promotion.sharing import SharedModel
 from silversmith.tasks.common.scanning import FEW_ROWS, thin
 from silversmith.tasks.common.training.fitting import all_cores
@@ -59,3 +62,32 @@ def held_back_mrr(
     encoder, rows = model.load(device), _sampled(triplets, unseen, most)
     with all_cores():
         return reciprocal_rank(partial(encoder.scores, beta=encoder.scoring.beta), rows) if rows else None
+
+
+def _bm25(queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    counter = CountVectorizer(analyzer=lambda text: analyser_named(SCIENTIFIC).stems(text).split() or [""])
+    counts = counter.fit_transform(documents).tocoo().astype(float)
+    lengths, frequencies = np.bincount(counts.row, counts.data), np.bincount(counts.col)
+    saturated = counts.data / (counts.data + bm25.norms(lengths, lengths.mean())[counts.row])
+    counts.data = bm25.idf(frequencies, len(documents))[counts.col] * saturated
+    return (counter.transform(queries) @ counts.T).toarray()
+
+
+@step("beside BM25")
+def search_mrrs(
+    triplets: Shards, most: int, unseen: Split, model: SharedModel, scoring: Scoring, device: Device
+) -> tuple[float, float]:
+    """The MRR of the model together with BM25, as an index searches, and that of BM25 alone."""
+
+    def together(queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:
+        scores = _bm25(queries, documents), model.load(device).scores(queries, documents, beta=scoring.beta)
+        if scoring.fusion == "sum":
+            return scores[0] + scores[1]
+        by_words, by_model = (one / one.max(axis=1, keepdims=True).clip(1e-9) for one in scores)
+        return (1 - scoring.mix) * by_words + scoring.mix * by_model
+
+    rows = held_back_triplets(triplets, unseen, most)
+    with all_cores():
+        return reciprocal_rank(together, rows), reciprocal_rank(_bm25, rows)

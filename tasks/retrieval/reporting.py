@@ -4,6 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from silversmith.infra import storage
+from silversmith.models.training.plan import History
+from silversmith.tasks.common.reporting.conclusions import (
+    UNTRAINED,
+    Conclusion,
+    Standing,
+    if_few,
+    training_warnings,
+)
 from silversmith.tasks.common.reporting.reports import Curve, Report, Table, history_curves, history_table
 from silversmith.tasks.retrieval.catalogue import IndexCard
 from silversmith.tasks.retrieval.evaluation import MEASURES, Figures, SearchQuality
@@ -15,20 +23,41 @@ _NAMES = {"bm25": "BM25", "casper": "CASPER", "casper++": "CASPER++"}
 _LEARNED = ("casper", "casper++")
 
 
+def _conclusion(history: History, measured: Conclusion, mrrs: tuple[float, float] | None) -> Conclusion:
+    start = {UNTRAINED: history.validation[0]}
+    trained = Standing("the trained part's MRR", "held-back triplets", history.best_score, start, False)
+    standings, warnings = [*measured.standings, trained], [*training_warnings(history), *measured.warnings]
+    if mrrs:
+        standings.insert(
+            0, Standing("MRR with BM25", "held-back triplets", mrrs[0], {"BM25 alone": mrrs[1]}, False)
+        )
+        warnings.append(
+            "These figures come from mined triplets alone, and no real query. Give --eval a judged benchmark."
+        )
+    return Conclusion(standings, warnings=warnings)
+
+
 def training_report(
-    data: Sequence[Report], masked: "Trained | None", trained: "Trained", quality: SearchQuality | None
+    data: Sequence[Report],
+    masked: "Trained | None",
+    trained: "Trained",
+    quality: SearchQuality | None,
+    mrrs: tuple[float, float] | None,
 ) -> Report:
-    """`data` has the reports of the vocabulary and the triplets, where the run made them."""
+    """`data` has the reports of the vocabulary and the triplets, where the run made them.
+
+    With no `quality`, `mrrs` has the held-back MRR of the model with BM25, and that of BM25.
+    """
     history = trained.history
     metrics = {"mrr": history.best_score, "mrr_before_training": history.validation[0]}
-    note = f"MRR on held-back triplets went from {history.validation[0]:.3f} to {history.best_score:.3f}."
+    metrics |= dict(zip(("mrr_with_bm25", "bm25_mrr"), mrrs or (), strict=False))
     curves = history_curves(history, "MRR on held-back triplets")
     histories = {("", "validation_mrr"): history}
     if masked:
         curves.insert(0, Curve("Masked-language loss", masked.history.loss_curve()))
         histories["masked_", "validation_score"] = masked.history
     measured = evaluation_report(quality, "eval_") if quality else Report("")
-    parts = [*data, Report("", [history_table(history, note)], curves), measured]
+    parts = [*data, Report("", [history_table(history)], curves), measured]
     return Report(
         "Search encoder training",
         [table for part in parts for table in part.tables],
@@ -36,6 +65,7 @@ def training_report(
         {name: examples for part in parts for name, examples in part.examples.items()},
         metrics={**metrics, **measured.metrics},
         histories=histories,
+        conclusion=_conclusion(history, measured.conclusion, mrrs),
     )
 
 
@@ -76,6 +106,15 @@ def _sweeps(quality: SearchQuality) -> tuple[list[Table], list[Curve]]:
     ]
 
 
+def _search_conclusion(quality: SearchQuality) -> Conclusion:
+    ndcgs = {method: each["ndcg_at_10"] for method, each in quality.methods.items()}
+    queries, warnings = f"{quality.queries:,} {quality.split} queries", if_few(quality.queries, "queries")
+    if "casper++" not in ndcgs:
+        return Conclusion(lines=[f"On {queries}, BM25's nDCG@10 is {ndcgs['bm25']:.3f}."], warnings=warnings)
+    standing = Standing("nDCG@10 with BM25", queries, ndcgs["casper++"], {"BM25 alone": ndcgs["bm25"]}, False)
+    return Conclusion([standing], warnings=warnings)
+
+
 def evaluation_report(quality: SearchQuality, prefix: str = "") -> Report:
     rows = [
         [_NAMES[method], *(f"{each[name]:.3f}" for name in MEASURES.values())]
@@ -99,7 +138,9 @@ def evaluation_report(quality: SearchQuality, prefix: str = "") -> Report:
     }
     metrics[f"{prefix}unknown_documents"] = len(unknown)
     tables, curves = _sweeps(quality) if scoring else ([], [])
-    return Report("Search evaluation", [table, *tables], curves, metrics=metrics)
+    return Report(
+        "Search evaluation", [table, *tables], curves, metrics=metrics, conclusion=_search_conclusion(quality)
+    )
 
 
 def index_report(folder: str, old: IndexCard | None, new: IndexCard, written: int, adapted: bool) -> Report:
@@ -108,4 +149,6 @@ def index_report(folder: str, old: IndexCard | None, new: IndexCard, written: in
     row = [new.model, *(f"{count:,}" for count in counts), f"{sum(sizes) / 1e6:.1f}"]
     note = "The model was adapted to this corpus." * adapted
     table = Table("Index", ["Model", "Documents before", "Now", "Written", "Segments", "MB"], [row], note)
-    return Report("Indexing", [table], metrics={"documents": new.documents, "documents_written": written})
+    line = f"The index has {new.documents:,} documents, of which this run wrote {written:,}."
+    metrics = {"documents": new.documents, "documents_written": written}
+    return Report("Indexing", [table], metrics=metrics, conclusion=Conclusion(lines=[line]))

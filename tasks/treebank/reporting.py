@@ -1,9 +1,12 @@
 """An audit's summary as tables."""
 
+from silversmith.infra.urls import redact
+from silversmith.tasks.common.reporting.conclusions import Conclusion, Standing
 from silversmith.tasks.common.reporting.reports import Report, Table, percent
 from silversmith.tasks.treebank.reading import Treebank
 from silversmith.tasks.treebank.statistics import Summary
 
+_FEW_WORDS = 5000
 _SHARES = {
     "label_accuracy": "Labels %",
     "head_accuracy": "Heads %",
@@ -56,7 +59,21 @@ def trouble_tables(treebank: Treebank, most: int) -> list[Table]:
     ]
 
 
-def audit_report(summary: Summary, treebank: Treebank, predicted: int | None) -> Report:
+def _conclusion(summary: Summary, out: str) -> Conclusion:
+    """Boosters have no untrained start but the commonest label."""
+    words, (commonest, count, *_) = summary.metrics["words"], summary.labels[0]
+    baseline = {f"always answering {commonest}": count / words}
+    data = f"{words:,} words" + ", each judged by the other folds" * bool(summary.folds)
+    standing = Standing("agreement with the labels", data, summary.metrics["label_accuracy"], baseline)
+    line = (
+        f"Only a review can tell how many of the {summary.metrics['candidates']:,} candidates are errors. "
+        f"To review them, open {redact(out).rstrip('/')}/report.html"
+    )
+    warning = f"{words:,} words are too few to learn from. Audit them with a --model of a larger treebank."
+    return Conclusion([standing], [line], [warning] if summary.folds and words < _FEW_WORDS else [])
+
+
+def audit_report(summary: Summary, treebank: Treebank, predicted: int | None, out: str) -> Report:
     """`predicted` is the number of words that the user's predictions cover."""
     rows = [
         [
@@ -77,4 +94,5 @@ def audit_report(summary: Summary, treebank: Treebank, predicted: int | None) ->
         [*trouble_tables(treebank, 10), fold_table(summary), worst],
         details=[label_table(summary)],
         metrics=summary.metrics,
+        conclusion=_conclusion(summary, out),
     )

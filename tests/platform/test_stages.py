@@ -22,7 +22,7 @@ from silversmith.infra.engine import runner as runner_module
 from silversmith.infra.engine import steps as engine_steps
 from silversmith.infra.engine.runner import Runner
 from silversmith.infra.engine.shards import write_shard
-from silversmith.tasks.common.reading import files as files_module
+from silversmith.tasks.common.reading import finding
 from silversmith.tasks.common.reading import ingest
 from silversmith.tasks.common.reading.finding import content_key
 from silversmith.tasks.common.reading.ingest import read
@@ -271,6 +271,6 @@ def test_a_file_that_changes_before_its_job_reads_it_is_refused(runner, tmp_path
         file.write_text(trees.conllu([trees.sentence(1)]))
         return checksum
 
-    monkeypatch.setattr(files_module, "content_key", then_edited)
+    monkeypatch.setattr(finding, "content_key", then_edited)
     with pytest.raises(SilversmithError, match="changed while it was being read"):
         module.read([str(file)], *((Request(), 0) if module is ingest else ("tree", Layout())))

@@ -36,6 +36,26 @@ class Registration:
     reason: str
     is_judged: bool = False
 
+    @property
+    def reference(self) -> str:
+        return f"{self.name}/{self.version}"
+
+    @property
+    def is_champion(self) -> bool:
+        return self.champion == self.version
+
+    @property
+    def is_news(self) -> bool:
+        return self.is_new or self.is_judged
+
+    def told(self) -> str:
+        role = "champion" if self.is_champion else "challenger"
+        if self.is_new:
+            return f"Registered {self.name} version {self.version} as the {role}: {self.reason}."
+        if self.is_judged:
+            return f"{self.name} version {self.version} was compared again, and is the {role}: {self.reason}."
+        return f"Nothing changed since {self.name} version {self.version}, which is the {role}."
+
 
 def _write(model: str, card: Mapping[str, Any], folder: Path) -> list[str]:
     amend_card(storage.copy_folder(model, folder), **card)
@@ -120,7 +140,11 @@ def register_amended(model: str, card: Mapping[str, Any], name: str | None, reas
     registry.check_name(name := name or (original.name if original else run.pipeline))
     # The copy has trained on the same records, with the same profile.
     tags = (
-        {key: value for key, value in original.tags.items() if key not in ("reason", "metrics")}
+        {
+            key: value
+            for key, value in original.tags.items()
+            if key not in ("reason", "metrics", "description")
+        }
         if original
         else {}
     )

@@ -7,6 +7,7 @@ from typing import Any
 
 from silversmith.models.spans import Span
 from silversmith.models.training.plan import History
+from silversmith.tasks.common.reporting.conclusions import Conclusion
 
 Points = Sequence[tuple[float, float]]
 
@@ -61,8 +62,17 @@ class Curve:
     lines: Points | Mapping[str, Points]
     axis: str = "step"
 
+    @property
+    def named_lines(self) -> Mapping[str, Points]:
+        return self.lines if isinstance(self.lines, Mapping) else {"": self.lines}
+
+    @property
+    def is_drawn(self) -> bool:
+        """One point makes no chart."""
+        return any(len(set(points)) > 1 for points in self.named_lines.values())
+
     def plot(self) -> dict[str, Any]:
-        lines = self.lines if isinstance(self.lines, Mapping) else {"": self.lines}
+        lines = self.named_lines
         xs, ys = zip(*(point for points in lines.values() for point in points), strict=True)
         low, high, end = min(ys), max(ys), max(xs) or 1
         places = {
@@ -111,6 +121,7 @@ class Report:
     metrics: Mapping[str, float] = field(default_factory=dict)
     histories: Mapping[tuple[str, str], History] = field(default_factory=dict)
     bars: Sequence[Bars] = ()
+    conclusion: Conclusion = field(default_factory=Conclusion)
 
     def html(self) -> str:
         return render(_TEMPLATES / "report.html", report=self)
@@ -180,13 +191,10 @@ def stage_table(stages: Sequence[Mapping[str, Any]]) -> Table:
     return Table("Stages", columns, rows, note, words=(0, 6))
 
 
-def history_table(history: History, note: str = "") -> Table:
+def history_table(history: History) -> Table:
     counts = (f"{count:,}" for count in (history.examples, history.steps, history.best_step))
     row = [history.device, f"{history.seconds / 60:.1f}", *counts]
-    note += " No checkpoint validated as well as the untrained start, which was kept." * (
-        not history.best_step
-    )
-    return Table("Training", ["Device", "Minutes", "Examples", "Steps", "Step kept"], [row], note.strip())
+    return Table("Training", ["Device", "Minutes", "Examples", "Steps", "Step kept"], [row])
 
 
 def history_curves(history: History, measure: str) -> list[Curve]:

@@ -66,6 +66,11 @@ def _read_ledger(folder: str) -> dict[str, list[str]]:
         raise SilversmithError(f"{redact(url)} is damaged. Delete it, or choose another --out.") from error
 
 
+def own_names(folder: str) -> list[str]:
+    """The files that runs have written there, by its ledger."""
+    return list(_read_ledger(folder))
+
+
 def check_own(folder: str, names: Iterable[str], coming: Mapping[str, str] | None = None) -> dict[str, str]:
     """The digests of those of the files that exist. Each must be ours, or be what is `coming` anyway."""
     ledger, present = _read_ledger(folder), {}

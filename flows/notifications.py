@@ -1,0 +1,93 @@
+"""Prefect automations that call SILVERSMITH_WEBHOOK when a run fails or crashes, or a champion is new."""
+
+import time
+from datetime import UTC, datetime
+
+from prefect import get_client
+from prefect.blocks.webhook import Webhook
+from prefect.events import emit_event
+from prefect.events.actions import CallWebhook
+from prefect.events.schemas.automations import AutomationCore, EventTrigger
+
+from silversmith.errors import LOG
+from silversmith.infra import settings
+from silversmith.pipelines import PIPELINES
+
+_BLOCK, _CHAMPION_EVENT = "silversmith-webhook", "silversmith.model.champion"
+_DELIVERY_SECONDS = 30
+
+_ABOUT_A_FAILURE = """\
+{% set run, state = event.resource["prefect.resource.name"], event.resource["prefect.state-name"] | lower %}
+{% set cause = event.resource["prefect.state-message"] %}
+{"event": {{ state | tojson }}, "run": {{ run | tojson }}, "cause": {{ cause | tojson }},
+ "url": {{ flow_run | ui_url | tojson }}, "text": {{ (run ~ " " ~ state ~ ": " ~ cause) | tojson }}}"""
+_FAILURES = {
+    "expect": {"prefect.flow-run.Failed", "prefect.flow-run.Crashed"},
+    "match_related": {
+        "prefect.resource.role": "flow",
+        "prefect.resource.name": [f"{pipeline}-*" for pipeline in PIPELINES],
+    },
+}
+_AUTOMATIONS = {
+    "Silversmith: a run failed": (_FAILURES, _ABOUT_A_FAILURE),
+    "Silversmith: a new champion": ({"expect": {_CHAMPION_EVENT}}, "{{ event.payload | tojson }}"),
+}
+
+
+def set_up(url: str) -> None:
+    """An automation that is there already stays as it is, since the user may have changed it."""
+    webhook = Webhook(url=url, headers={"Content-Type": "application/json"})  # type: ignore[arg-type]
+    block = webhook.save(_BLOCK, overwrite=True)
+    with get_client(sync_client=True) as client:
+        for name, (events, payload) in _AUTOMATIONS.items():
+            if not client.read_automations_by_name(name):
+                trigger = EventTrigger.model_validate(events | {"for_each": {"prefect.resource.id"}})
+                action = CallWebhook(block_document_id=block, payload=payload)
+                client.create_automation(AutomationCore(name=name, trigger=trigger, actions=[action]))
+
+
+def follow_the_setting() -> None:
+    """For the home's own server, which has the automations only while the variable is set."""
+    if url := settings.webhook():
+        set_up(url)
+        return
+    with get_client(sync_client=True) as client:
+        for automation in client.read_automations():
+            if automation.name in _AUTOMATIONS:
+                client.delete_automation(automation.id)
+
+
+def prepare() -> None:
+    """A server that is up may have been set up by others, so a run never removes its automations."""
+    if not settings.prefect_api_url():
+        follow_the_setting()
+    elif url := settings.webhook():
+        set_up(url)
+
+
+def announce_champion(name: str, version: int, text: str) -> None:
+    payload = {"event": "champion", "model": name, "version": version, "text": text}
+    emit_event(_CHAMPION_EVENT, {"prefect.resource.id": f"silversmith.model.{name}"}, payload=payload)
+
+
+def await_delivery(since: datetime) -> None:
+    """An embedded server ends with its command, and would take the notice with it."""
+    if settings.prefect_api_url() or not settings.webhook():
+        return
+    ends = [f"prefect.automation.action.{end}" for end in ("executed", "failed")]
+    asked = {"filter": {"occurred": {"since": since.isoformat()}, "event": {"name": ends}}}
+    deadline, events = time.monotonic() + _DELIVERY_SECONDS, []
+    with get_client(sync_client=True) as client:
+        while not events and time.monotonic() < deadline:
+            time.sleep(0.5)
+            events = client.request("POST", "/events/filter", json=asked).json()["events"]
+    if not (events and 0 < events[0]["payload"].get("status_code", 0) < 300):
+        LOG.warning("SILVERSMITH_WEBHOOK did not accept the notice of this run. Check its URL.")
+
+
+def announce_promotion(name: str, version: int, text: str) -> None:
+    """The same outside a flow."""
+    since = datetime.now(UTC)
+    prepare()
+    announce_champion(name, version, text)
+    await_delivery(since)

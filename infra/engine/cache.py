@@ -1,0 +1,32 @@
+"""When each job in the cache was last used. Reading changes no file's time, so a run notes what it reused."""
+
+import json
+import re
+import uuid
+from collections import defaultdict
+from collections.abc import Sequence
+
+from silversmith.infra import storage
+
+_USED = "_used"
+# A job's receipt, shards, folder and checkpoint all start with its stage and its key.
+_JOB = re.compile(r"[^/]+/[0-9a-f]{16,}(?=[-./])")
+
+
+def note_use(root: str, jobs: Sequence[str]) -> None:
+    if jobs:
+        storage.write_bytes(f"{root}/stages/{_USED}/{uuid.uuid4().hex}.json", json.dumps(jobs).encode())
+
+
+def unused_since(root: str, moment: float) -> dict[str, int]:
+    """The URL and size of each file of the jobs that no run has made or reused since. Receipts come first."""
+    folder, jobs = f"{root}/stages", defaultdict[str, list[str]](list)
+    files = storage.dated_sizes(folder)
+    for name in files:
+        jobs[found[0] if (found := _JOB.match(name)) else name].append(name)
+    fresh = {name for name, (changed, _) in files.items() if changed >= moment}
+    notes = [f"{folder}/{name}" for name in fresh if re.fullmatch(rf"{_USED}/\w+\.json", name)]
+    reused = {job for note in storage.read_many(notes) for job in json.loads(note)}
+    old = (name for job, own in jobs.items() if job not in reused and fresh.isdisjoint(own) for name in own)
+    in_order = sorted(old, key=lambda name: name.removesuffix(".json") not in jobs)
+    return {f"{folder}/{name}": files[name][1] for name in in_order}

@@ -1,0 +1,31 @@
+"""What takes the space, in the storage and in the home."""
+
+import os
+import re
+from collections import Counter
+
+from silversmith.infra import settings, storage
+
+# The first that matches a file's path in the storage names its part.
+_IN_STORAGE = {
+    "cache": r"stages/",
+    "versions": r"mlflow/[^/]+/[^/]+/artifacts/model/",
+    "runs": r"mlflow/",
+    "copies": r"models/",
+    "inputs": r"inputs/",
+    "outputs": r"outputs/",
+    "other": r"",
+}
+_IN_HOME = {"prefect": "databases", "mlflow": "databases", "spacy": "spacy", "logs": "logs"}
+
+
+def disk_usage() -> dict[str, int]:
+    """Bytes by part, largest first."""
+    root, usage = settings.storage_root(), Counter[str]()
+    for name, size in storage.sizes(root).items():
+        usage[next(part for part, start in _IN_STORAGE.items() if re.match(start, name))] += size
+    for entry in os.scandir(settings.home()):
+        if entry.is_dir(follow_symlinks=False) and entry.path != root:
+            part = "copies" if entry.name in settings.COPIES else _IN_HOME.get(entry.name, "other")
+            usage[part] += sum(storage.sizes(entry.path).values())
+    return dict((+usage).most_common())

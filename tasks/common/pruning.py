@@ -1,0 +1,126 @@
+"""What takes the disk, and which of it is old enough to remove."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from silversmith.errors import LOG, SilversmithError
+from silversmith.infra import settings, storage
+from silversmith.infra.engine.cache import unused_since
+from silversmith.infra.storage import leases
+from silversmith.infra.tracking import history
+from silversmith.infra.urls import is_remote, redact
+from silversmith.pipelines import PIPELINES
+from silversmith.tasks.common.promotion.outputs import OUTPUTS
+from silversmith.tasks.common.writing.folders import LEDGER, check_own
+
+
+@dataclass(frozen=True)
+class Removal:
+    """`kind` is cache, copies, version or run. A run may have a twin in Prefect."""
+
+    kind: str
+    name: str
+    size: int
+    remove: Callable[[], Any] = field(repr=False)
+    flow_run_id: str | None = None
+
+
+@contextmanager
+def holding_off_runs() -> Iterator[set[str]]:
+    """The pipelines that are running. Any run that starts meanwhile waits."""
+    with ExitStack() as held:
+        running = set[str]()
+        for pipeline in PIPELINES:
+            try:
+                held.enter_context(FileLock(settings.home_folder("locks") / f"{pipeline}.lock", timeout=0))
+            except Timeout:
+                running.add(pipeline)
+        held.enter_context(leases.lease(leases.PRUNING))
+        yield running | leases.activities_elsewhere() - {leases.PRUNING}
+
+
+def _remove_files(urls: list[str], folder: str) -> None:
+    storage.side_by_side(storage.remove, urls)
+    for inner, _, _ in () if is_remote(folder) else os.walk(folder, topdown=False):
+        with suppress(OSError):  # It is not empty.
+            os.rmdir(inner)
+
+
+def _cache(moment: float) -> Iterator[Removal]:
+    root, by_stage = settings.storage_root(), dict[str, dict[str, int]]()
+    for url, size in unused_since(root, moment).items():
+        by_stage.setdefault(url.removeprefix(f"{root}/stages/").partition("/")[0], {})[url] = size
+    for stage, files in sorted(by_stage.items()):
+        yield Removal(
+            "cache", stage, sum(files.values()), partial(_remove_files, list(files), f"{root}/stages/{stage}")
+        )
+
+
+def _copies(moment: float) -> Iterator[Removal]:
+    """Each is fetched or made again when it is next needed."""
+    in_home = (str(settings.home() / name) for name in settings.COPIES)
+    for place in (f"{settings.storage_root()}/models", *in_home):
+        sizes, newest = Counter[str](), dict[str, float]()
+        for name, (changed, size) in storage.dated_sizes(place).items():
+            sizes[top := name.partition("/")[0]] += size
+            newest[top] = max(newest.get(top, 0), changed)
+        for top in (top for top, changed in newest.items() if changed < moment):
+            yield Removal(
+                "copies",
+                redact(f"{place}/{top}"),
+                sizes[top],
+                partial(storage.remove_folder, f"{place}/{top}"),
+            )
+
+
+def _outputs(run: Any) -> tuple[str | None, int]:
+    """A run's own folder of outputs and its size, unless someone has added or edited a file there."""
+    if OUTPUTS not in run.data.tags:
+        return None, 0
+    files = storage.sizes(folder := settings.resolved(run.data.tags[OUTPUTS]))
+    try:
+        check_own(folder, files.keys() - {LEDGER})
+    except SilversmithError:
+        LOG.warning(f"{redact(folder)} has a file that was added or edited, and stays.")
+        return None, 0
+    return folder, sum(files.values())
+
+
+def _remove_run(run: Any, outputs: str | None) -> None:
+    if outputs:
+        storage.remove_folder(outputs)
+    history.delete_run(run)
+
+
+def _history(moment: float, keep: int, with_versions: bool) -> Iterator[Removal]:
+    """A run stays while a version has its model or its outputs."""
+    versions = history.all_versions()
+    old = history.old_versions(versions, moment, keep) if with_versions else []
+    staying = [version for version in versions if version not in old]
+    runs, outputs = {one.run_id for one in staying}, {one.tags.get(OUTPUTS) for one in staying} - {None}
+    for version in old:
+        name = f"{version.name}/{version.version}"
+        yield Removal(
+            "version", name, history.size_of(version.source), partial(history.delete_version, version)
+        )
+    for run in history.old_runs(moment):
+        if run.info.run_id not in runs and run.data.tags.get(OUTPUTS) not in outputs:
+            folder, size = _outputs(run)
+            size += history.size_of(run.info.artifact_uri, but="model")
+            remove, twin = partial(_remove_run, run, folder), run.data.tags.get("prefect.flow_run_id")
+            yield Removal("run", run.info.run_name, size, remove, twin)
+
+
+def plan(days: float, keep: int, is_busy: bool) -> list[Removal]:
+    """A running flow may come to use any of the cache and any version, so then only old runs go."""
+    moment = time.time() - days * 24 * 3600
+    files = [] if is_busy else [*_cache(moment), *_copies(moment)]
+    return [*files, *_history(moment, keep, not is_busy)]
