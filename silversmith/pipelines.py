@@ -13,6 +13,7 @@ class Pipeline:
 
     `trial` is a command that uses a trained model.
     `served` is the module that MLflow stores with each version, and `packages` are pinned beside it.
+    `routes` is its part of `silversmith serve`: a module with a `router` and a `warm_up`.
     """
 
     purpose: str
@@ -22,6 +23,7 @@ class Pipeline:
     demo: str
     loader: str
     served: str
+    routes: str
     packages: tuple[str, ...]
     flow: str
     hour: int
@@ -40,6 +42,7 @@ PIPELINES = {
         demo="silversmith.cli.demos:check_claims",
         loader="silversmith.models.factcheck.checker:load_checker",
         served="silversmith.tasks.factcheck.served",
+        routes="silversmith.server.factcheck",
         packages=_NEURAL,
         flow="silversmith.flows.factcheck:train",
         hour=1,
@@ -54,6 +57,7 @@ PIPELINES = {
         demo="silversmith.cli.demos:find_planted_errors",
         loader="silversmith.models.treebank.auditor:load_auditor",
         served="silversmith.tasks.treebank.served",
+        routes="silversmith.server.treebank",
         packages=(*_NEURAL, "gensim", "pandas"),
         flow="silversmith.flows.treebank:audit",
         hour=2,
@@ -68,6 +72,7 @@ PIPELINES = {
         demo="silversmith.cli.demos:extract_phrases",
         loader="silversmith.models.keyphrases.extractor:load_extractor",
         served="silversmith.tasks.keyphrases.served",
+        routes="silversmith.server.keyphrases",
         packages=(*_NEURAL, "spacy"),
         flow="silversmith.flows.keyphrases:train",
         hour=3,
@@ -82,6 +87,7 @@ PIPELINES = {
         demo="silversmith.cli.demos:search_papers",
         loader="silversmith.models.retrieval.encoder:load_encoder",
         served="silversmith.tasks.retrieval.served",
+        routes="silversmith.server.retrieval",
         packages=(*_NEURAL, "spacy"),
         flow="silversmith.flows.retrieval:train",
         hour=4,

@@ -18,6 +18,7 @@ from silversmith.errors import SilversmithError
 from silversmith.infra import settings
 from silversmith.infra.engine.hashing import fingerprint
 from silversmith.infra.tracking.runs import RUN, Run, connect
+from silversmith.infra.tracking.signatures import signature_of
 from silversmith.infra.urls import absolute, is_remote, redact
 from silversmith.pipelines import PIPELINES
 
@@ -69,6 +70,7 @@ def _log_model(run: Run, build: Build) -> str:
             f"{scratch}/model",
             python_model=served.__file__,
             artifacts={_BUNDLE: f"{scratch}/{_BUNDLE}"},
+            signature=signature_of(*served.ROW_AND_ANSWER),
             input_example=served.EXAMPLE,
             pip_requirements=requirements((*pipeline.packages, *own_packages)),
         )
@@ -96,6 +98,11 @@ def add_version(run: Run, name: str, build: Build, tags: Mapping[str, str]) -> t
 
 def is_registered(name: str) -> bool:
     return _registered(connect(), name) is not None
+
+
+def names_with_champions() -> list[str]:
+    models = connect().search_registered_models(max_results=1000)
+    return [model.name for model in models if "pipeline" in model.tags and CHAMPION in model.aliases]
 
 
 def champion_of(name: str) -> Any:

@@ -15,6 +15,7 @@ from silversmith.models.treebank.columns import TREE
 from silversmith.models.treebank.detector import Detector
 from silversmith.models.treebank.findings import Finding, fields_of, findings, records
 from silversmith.models.treebank.formats import parse
+from silversmith.models.treebank.patterns import LinkedWords
 from silversmith.models.treebank.ranking import Rules, judge
 from silversmith.models.treebank.sentences import Broken, word_frame
 
@@ -52,8 +53,10 @@ class Auditor:
             sentences.append(sentence)
         if not sentences:
             raise SilversmithError("The text has no sentences. Give it as CoNLL-U, for instance.")
-        found = findings(judge(self.probabilities(word_frame(sentences)), self.rules), self.column)
-        return [Finding(**record) for record in records(found, fields_of(self.column))]
+        judged = judge(self.probabilities(word_frame(sentences)), self.rules)
+        found = findings(judged, self.column)
+        found["pattern"] = LinkedWords(judged, self.column).patterns(found) if len(found) else ""
+        return [Finding(**record) for record in records(found, [*fields_of(self.column), "pattern"])]
 
 
 def save_auditor(auditor: Auditor, folder: Path) -> None:

@@ -35,6 +35,7 @@ class Finding:
     last_line: int | None = None
     last_token_id: int | None = None
     predicate: int | None = None
+    pattern: str = ""
 
 
 def fields_of(column: str) -> list[str]:

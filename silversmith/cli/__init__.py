@@ -13,6 +13,7 @@ from silversmith import __version__
 from silversmith.cli.commands import HelpLayout
 from silversmith.cli.demo import demo
 from silversmith.cli.disk import prune
+from silversmith.cli.serve import serve
 from silversmith.cli.services import doctor, down, status, up
 from silversmith.errors import LOG, SilversmithError, StepFailed
 from silversmith.infra.terminal import say, warn_once
@@ -35,7 +36,7 @@ app.command(
     name="models",
     help="List, promote and export registered models.\n\nExample: silversmith models list",
 )
-for _command in (demo, up, down, status, prune, doctor):
+for _command in (demo, serve, up, down, status, prune, doctor):
     app.command(_command)
 
 

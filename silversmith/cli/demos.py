@@ -24,7 +24,7 @@ _SOURCE = (
     "Fishing crews, who have been landing their catch at Kelby, welcomed the decision."
 )
 _CLAIMS = (
-    "The council of Port Arden voted to rebuild the harbour wall.",
+    "After a March storm wrecked the harbour wall, councillors agreed to rebuild it.",
     "Mayor Ilse Brandt said the work would cost 9 million dollars.",
 )
 _QUERY = "lack of sleep in nurses on night duty"

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 def _standing(result: "Evaluation", kind: str) -> Standing:
     others = {
         UNTRAINED: result.start,
-        "counting new words": result.new_words,
-        "counting new bigrams": result.baseline,
+        "the new-words baseline": result.new_words,
+        "the bigram baseline": result.baseline,
     }
     scores = {name: figures["auc"] for name, figures in others.items() if figures}
     return Standing("ROC-AUC", f"{result.claims:,} {kind} claims", result.model["auc"], scores)

@@ -3,9 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
+import pandas as pd
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 import silversmith
 
@@ -48,6 +49,7 @@ class ServedJudgement(BaseModel):
 class ServedSentence(ServedJudgement):
     span: list[int]
     skipped: bool
+    context: list[list[int]]
 
 
 class ServedVerdict(ServedJudgement):
@@ -58,12 +60,11 @@ class FactChecker(PythonModel):
     def load_context(self, context: Any) -> None:
         self.checker = silversmith.load(context.artifacts["bundle"])
 
-    def predict(
-        self, model_input: list[ServedPair], params: dict[str, Any] | None = None
-    ) -> list[ServedVerdict]:
-        verdicts = self.checker.check_many(pair.model_dump(exclude_unset=True) for pair in model_input)
-        # Plain dictionaries suit both Python callers and the scoring server.
-        return [ServedVerdict(**asdict(verdict)).model_dump() for verdict in verdicts]  # type: ignore[misc]
+    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> Any:
+        pairs = TypeAdapter(list[ServedPair]).validate_json(model_input.to_json(orient="records"))
+        verdicts = self.checker.check_many(pair.model_dump(exclude_unset=True) for pair in pairs)
+        return [ServedVerdict(**asdict(verdict)).model_dump() for verdict in verdicts]
 
 
+ROW_AND_ANSWER = ServedPair, ServedVerdict
 set_model(FactChecker())

@@ -35,7 +35,8 @@ class Candidate:
         return self.evaluation.start_card if self.evaluation.lost_to_start else self.card
 
 
-def learn_scoring(checker: Checker, rows: list[dict[str, Any]]) -> Weighting:
+def learn_scoring(checker: Checker, rows: list[dict[str, Any]], are_free: bool) -> Weighting:
+    """Only freely worded claims calibrate it. Copies score so high that any paraphrase would then fail."""
     assessed = zip(rows, assess_rows(checker, rows, report_progress), strict=True)
     # Each silver claim is one sentence, unless the splitter thinks otherwise.
     single = [
@@ -49,7 +50,7 @@ def learn_scoring(checker: Checker, rows: list[dict[str, Any]]) -> Weighting:
         weights=fit_weights_apart(sentences, truth, checker.scoring.weights),
         strict_numbers=True,
     )
-    return calibrated_on_sentences(scoring, sentences, truth)
+    return calibrated_on_sentences(scoring, sentences, truth) if are_free else scoring
 
 
 @step()
@@ -66,9 +67,9 @@ def weigh(
             rows = sampled(
                 (row for row in on_side(claims, "validation") if row["origin"] != "article"), weighing_claims
             )
-            if len(rows) < _ENOUGH_FREE_CLAIMS:
+            if not (are_free := len(rows) >= _ENOUGH_FREE_CLAIMS):
                 rows = held_back_claims(claims, weighing_claims)
-            checker.scoring = learn_scoring(checker, rows)
+            checker.scoring = learn_scoring(checker, rows, are_free)
         held_back = Labelled(held_back_claims(claims, validation_claims))
         result = evaluate(checker, held_back, tune=not weighing_claims)
     return Candidate(model, checker.card_fields(), result)

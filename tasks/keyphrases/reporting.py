@@ -8,6 +8,7 @@ from silversmith.tasks.common.reporting.conclusions import (
     Conclusion,
     Standing,
     if_few,
+    if_short,
     training_warnings,
 )
 from silversmith.tasks.common.reporting.phrases import BEST, phrase_example
@@ -109,7 +110,7 @@ def _conclusion(trained: "TrainedTopics", learned: "Learned | None", result: Map
     others = {UNTRAINED: history.validation[0], "one answer for all": trained.trivial_f1}
     standings = [Standing("topic F1", "held-back documents", history.best_score, others)]
     # The silver ranker is fitted in one go, and owes little to the steps of the topics' training.
-    warnings = if_few(learned.phrases, "phrases to learn from") if learned else training_warnings(history)
+    warnings = if_short(history, "The topics' training") if learned else training_warnings(history)
     if "model" in result:
         names = {"untrained": UNTRAINED, "tf_idf": "TF-IDF", "all_candidates": "keeping every candidate"}
         others = {name: result[who]["mean_f1"] for who, name in names.items() if who in result}

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+import pandas as pd
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
 from pydantic import BaseModel
@@ -25,8 +26,9 @@ class SparseEncoder(PythonModel):
     def load_context(self, context: Any) -> None:
         self.encoder = silversmith.load(context.artifacts["bundle"])
 
-    def predict(self, model_input: list[Text], params: dict[str, Any] | None = None) -> list[ServedWeights]:
-        return [asdict(weights) for weights in self.encoder.encode_many(row.text for row in model_input)]  # type: ignore[misc]
+    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> Any:
+        return [asdict(weights) for weights in self.encoder.encode_many(model_input["text"])]
 
 
+ROW_AND_ANSWER = Text, ServedWeights
 set_model(SparseEncoder())

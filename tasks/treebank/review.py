@@ -12,12 +12,11 @@ from silversmith.models.treebank.columns import ENTITIES, ROLES, TREE, label_pat
 from silversmith.models.treebank.entities import decode
 from silversmith.models.treebank.findings import fields_of, records
 from silversmith.models.treebank.lexicon import plain
+from silversmith.models.treebank.patterns import LinkedWords
 from silversmith.models.treebank.sentences import MAX_DEPTH, NONE
-from silversmith.models.treebank.trees import Trees
 from silversmith.tasks.treebank.decisions import FORMAT_VERSION, Decision
 
 _SIMILAR = 3
-_COMMON_WORD = 20
 _WORDS_AROUND = 5
 _SAMPLED_WORDS = 2000
 
@@ -28,55 +27,7 @@ def _runs_right_to_left(forms: np.ndarray) -> bool:
     return directions.count("R") + directions.count("AL") > directions.count("L")
 
 
-class Review:
-    """`judged` has every word in order, numbered from 0.
-
-    A word's link is its head in a tree, or its predicate. In any other column it has none.
-    """
-
-    def __init__(self, judged: pd.DataFrame, column: str) -> None:
-        self.judged, self.column, self.trees = judged, column, Trees(judged)
-        codes, forms = pd.factorize(judged["form"])
-        lowered = np.array([plain(form) for form in forms], object)[codes]
-        endings = np.array([f"…{form[-1:]}" for form in forms], object)[codes]
-        tags = judged["upos"].where(
-            judged["upos"] != NONE, judged["xpos"].str.replace(r".*\+", "", regex=True)
-        )
-        self.forms = judged["form"].to_numpy(object)
-        self.word, self.words = pd.factorize(np.append(lowered, ""))
-        self.tag, self.tags = pd.factorize(
-            np.append(tags.where(tags != NONE, endings).to_numpy(object), "root")
-        )
-        self.link = self.trees.rows_of(judged["head" if column == TREE else "predicate"])
-
-    def _suggested_links(self, candidates: pd.DataFrame) -> np.ndarray:
-        ids = candidates["suggested_head" if self.column == TREE else "predicate"]
-        return self.trees.rows_of(ids, candidates.index.to_numpy())
-
-    def patterns(self, candidates: pd.DataFrame) -> list[str]:
-        """Candidates share a pattern if the same change is suggested for like words under like heads."""
-        rows, frequent = candidates.index.to_numpy(), np.bincount(self.word) >= _COMMON_WORD
-        words = np.where(
-            frequent[self.word[rows]], "“" + self.words[self.word[rows]] + "”", self.tags[self.tag[rows]]
-        )
-        if self.column == ENTITIES:
-            words = "“" + candidates["form"].map(plain).to_numpy(object) + "”"
-        labels, others = candidates["label"], candidates["suggested_label"]
-        if self.column != TREE:
-            return [
-                f"{word}: {label} → {other}" for word, label, other in zip(words, labels, others, strict=True)
-            ]
-        old, new = (
-            self.tags[self.tag[heads]] for heads in (self.link[rows], self._suggested_links(candidates))
-        )
-        return [
-            f"{word}: {label} of {head} → {other}"
-            + (f" of {'another ' * (head == target)}{target}" if kind == "head" else "")
-            for word, kind, label, head, other, target in zip(
-                words, candidates["kind"], labels, old, others, new, strict=True
-            )
-        ]
-
+class Review(LinkedWords):
     def _described(self, words: pd.DataFrame, links: np.ndarray, label: str) -> pd.DataFrame:
         rows = words.index.to_numpy()
         sides = {"word": self.word[rows], "tag": self.tag[rows], "link": self.word[links]}

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+import pandas as pd
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
 from pydantic import BaseModel
@@ -37,6 +38,7 @@ class ServedFinding(BaseModel):
     last_line: int | None
     last_token_id: int | None
     predicate: int | None
+    pattern: str
 
 
 class Audit(BaseModel):
@@ -47,12 +49,10 @@ class TreebankAuditor(PythonModel):
     def load_context(self, context: Any) -> None:
         self.auditor = silversmith.load(context.artifacts["bundle"])
 
-    def predict(self, model_input: list[Annotated], params: dict[str, Any] | None = None) -> list[Audit]:
-        audits = (
-            [ServedFinding(**asdict(found)) for found in self.auditor.audit(row.text)] for row in model_input
-        )
-        # Plain dictionaries suit both Python callers and the scoring server.
-        return [Audit(findings=findings).model_dump() for findings in audits]  # type: ignore[misc]
+    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> Any:
+        audits = (list(map(asdict, self.auditor.audit(text))) for text in model_input["text"])
+        return [Audit(findings=findings).model_dump() for findings in audits]  # type: ignore[arg-type]
 
 
+ROW_AND_ANSWER = Annotated, Audit
 set_model(TreebankAuditor())

@@ -46,6 +46,8 @@ def test_the_manuals_examples_run_and_all_four_models_load_in_one_process(offlin
         "\n".join(re.findall(r"(?s)```python\n(.*?)```", manual))
         + f"""
 models = {{name: mlflow.pyfunc.load_model(f"models:/{{name}}@champion") for name in {list(ROWS)}}}
+for name, (row, _) in {ROWS}.items():
+    assert models[name].predict(pd.DataFrame([row | {{"id": 1}}], [7])) == models[name].predict([row])
 print(sum(bool(models[name].predict([row])[0][key]) for name, (row, key) in {ROWS}.items()))
 """
     )
@@ -68,6 +70,17 @@ def test_each_model_answers_through_mlflow_serve(offline, tmp_path):
                 with suppress(httpx.ConnectError):
                     answer = httpx.post(url, json={"inputs": [row]}, timeout=180)
             assert answer.json()["predictions"][0][key], name
+            split = {"columns": ["id", *row], "data": [[1, *row.values()]]}
+            for frame in ({"dataframe_records": [row]}, {"dataframe_split": split}):
+                assert httpx.post(url, json=frame, timeout=180).json() == answer.json(), name
+        rag = {"contexts": ["The ferry left.", "It is red."], "answer": "It is red.", "question": None}
+        for form in ("inputs", "dataframe_records"):
+            mixed = {form: [ROWS["factcheck"][0], rag]}
+            verdicts = httpx.post(f"http://127.0.0.1:{ports['factcheck']}/invocations", json=mixed).json()
+            assert [one["passage"] for one in verdicts["predictions"]] == [None, 1], form
+            blanks = {form: [{"text": None}]}
+            found = httpx.post(f"http://127.0.0.1:{ports['keyphrases']}/invocations", json=blanks).json()
+            assert found == {"predictions": [{"keyphrases": []}]}, form
     finally:
         for server in servers.values():
             for process in server.children(recursive=True):

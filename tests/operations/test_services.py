@@ -1,41 +1,60 @@
-"""`up`, a run that a worker picks up, and `down`, in a home of their own."""
+"""The manual's worked example, more runs that a worker picks up, and `down`, in a home of their own."""
 
 import json
 import os
+import re
+import signal
 import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import httpx
 import psutil
 import pytest
 
+import samples
 import trees
+import webhook
 from ports import free_port
+
+EXAMPLE = (Path(__file__).parents[2] / "docs" / "example.md").read_text()
 
 
 @pytest.fixture
-def command(tmp_path):
-    environment = {
+def environment(tmp_path):
+    (tmp_path / "checker").mkdir()
+    (tmp_path / "checker" / "spacy").symlink_to(Path(os.environ["SILVERSMITH_HOME"], "spacy"))
+    own = {
         name: value
         for name, value in os.environ.items()
         if not name.startswith(("PREFECT_", "DASK_", "MLFLOW_"))
     }
+    return own | {
+        "SILVERSMITH_HOME": str(tmp_path / "checker"),
+        "PREFECT_HOME": str(tmp_path / "checker" / "prefect"),
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{own['PATH']}",
+    }
 
-    def run(*arguments, status=0):
+
+@pytest.fixture
+def command(tmp_path, environment):
+    def run(*arguments, status=0, program="silversmith"):
         done = subprocess.run(
-            [sys.executable, "-m", "silversmith", *map(str, arguments)],
-            env=environment | {"SILVERSMITH_HOME": str(tmp_path / "home")},
-            cwd=tmp_path,
-            capture_output=True,
-            text=True,
+            [program, *map(str, arguments)], env=environment, cwd=tmp_path, capture_output=True, text=True
         )
-        assert done.returncode == status, done.stderr
+        assert done.returncode == status, done.stdout + done.stderr
         return done.stdout + done.stderr * bool(status)
 
     yield run
     run("down")
+
+
+@pytest.fixture
+def notices(environment):
+    with webhook.listening() as (environment["SILVERSMITH_WEBHOOK"], received):
+        yield received
 
 
 def test_with_nothing_running(command):
@@ -45,9 +64,46 @@ def test_with_nothing_running(command):
         assert f"Port {port} is in use" in command("up", "--prefect-port", port, status=2)
 
 
-def test_a_worker_runs_the_deployments_and_down_ends_everything(command, tmp_path):
-    ports = [word for name in ("prefect", "mlflow", "dask") for word in (f"--{name}-port", free_port())]
-    state = json.loads(command("up", *ports, "--workers", 1, "--json"))
+def follow_the_example(command, environment, folder, encoder):
+    """On free ports and with a tiny model. Gives the server's reply."""
+    ports = {default: str(free_port()) for default in ("4200", "5000", "8000", "8786")}
+    text = re.sub(r"(?<=[: ])(?:4200|8000)\b", lambda port: ports[port[0]], EXAMPLE)
+    for written, ours in {
+        "https://hooks.example.com/silversmith": environment["SILVERSMITH_WEBHOOK"],
+        "silversmith up": f"silversmith up --prefect-port {ports['4200']} --mlflow-port {ports['5000']} "
+        f"--dask-port {ports['8786']} --workers 1",
+        "-p profile=quick": f"-p profile=quick -p encoder={encoder} -p max_steps=2 -p invented_records=0 --watch-interval 1",
+    }.items():
+        text = text.replace(written, ours)
+    *training, serving, asking, upkeep = re.findall(r"(?s)```sh\n(.*?)```", text)
+    articles = (samples.article(number).split(". ") for number in range(40))
+    logs = ({"question": "What happened?", "contexts": lines, "answer": lines[1]} for lines in articles)
+    samples.write_jsonl(folder / "logs.jsonl", logs)
+    command("-ec", "".join(training), program="bash")
+    with subprocess.Popen(serving.split(), env=environment, stdout=subprocess.PIPE) as server:
+        try:
+            assert server.stdout.readline().startswith(b"Open ")
+            reply = json.loads(command("-ec", asking, program="bash"))
+        finally:
+            server.send_signal(signal.SIGINT)
+    assert "Nothing is old enough" in command("-ec", upkeep, program="bash")
+    return reply
+
+
+def test_a_command_with_no_services_notifies_and_leaves_no_process(notices, command, environment, tmp_path):
+    (tmp_path / "a.txt").write_text("Some text.")
+    command("retrieval", "index", "a.txt", "--model", "absent", "--out", "index", status=2)
+    assert [(one["event"], "'absent'" in one["cause"]) for one in notices] == [("failed", True)]
+    processes = psutil.process_iter(["cwd"])
+    assert [process for process in processes if process.info["cwd"] == str(tmp_path)] == []
+
+
+def test_the_example_more_runs_and_their_notices_and_down(
+    notices, command, environment, tmp_path, tiny_encoder
+):
+    reply = follow_the_example(command, environment, tmp_path, tiny_encoder)
+    assert (reply["model"], reply["version"], reply["passage"]) == ("factcheck", 1, 0)
+    state = json.loads(command("status", "--json"))
     api = httpx.Client(base_url=state["prefect_api_url"])
     deployments = {one["name"]: one for one in api.post("/deployments/filter").json()}
     assert set(deployments) == {"factcheck", "treebank", "keyphrases", "retrieval"}
@@ -55,7 +111,7 @@ def test_a_worker_runs_the_deployments_and_down_ends_everything(command, tmp_pat
         one["schedules"] and one["global_concurrency_limit"]["limit"] == 1 for one in deployments.values()
     )
 
-    def finished(name, **changes):
+    def finished(name, ending="COMPLETED", **changes):
         config = deployments[name]["parameters"]["config"] | changes
         given = {"parameters": {"config": config}} if changes else {}
         run = api.post(f"/deployments/{deployments[name]['id']}/create_flow_run", json=given).json()
@@ -67,23 +123,27 @@ def test_a_worker_runs_the_deployments_and_down_ends_everything(command, tmp_pat
             ):
                 break
             time.sleep(0.5)
-        assert run["state_type"] == "COMPLETED", run["state"]["message"]
+        assert run["state_type"] == ending, run["state"]["message"]
         return run, {"flow_run_id": {"any_": [run["id"]]}}
 
     _, of_run = finished("treebank")
     idle = {"logs": of_run}
-    (tmp_path / "home/storage/inputs/treebank/a.conllu").write_text(
+    (tmp_path / "checker/storage/inputs/treebank/a.conllu").write_text(
         trees.conllu(map(trees.sentence, range(60)))
     )
     run, of_run = finished("treebank", encoder="none")
     assert run["name"].startswith("treebank-audit on treebank")
     # A run's logs arrive a little after its end.
     assert any("nothing to do" in log["message"] for log in api.post("/logs/filter", json=idle).json())
-    (version,) = json.loads(command("models", "list", "--json"))
-    assert any(
-        version["run_id"] in str(one["data"])
+    _, version = versions = json.loads(command("models", "list", "--json"))
+    artifacts = {
+        one["key"] or one["description"]: one["data"]
         for one in api.post("/artifacts/filter", json={"artifacts": of_run}).json()
-    )
+    }
+    assert version["run_id"] in artifacts["MLflow"]
+    assert "Registered treebank version 1 as the champion" in artifacts["treebank-summary"]
+    assert len(list(tmp_path.glob("checker/storage/outputs/treebank/**/candidates.csv"))) == 2
+    failed, _ = finished("treebank", "FAILED", model="absent")
     assert (
         run["id"]
         in httpx.get(
@@ -91,10 +151,15 @@ def test_a_worker_runs_the_deployments_and_down_ends_everything(command, tmp_pat
         ).text
     )
     assert all(finding["ok"] for finding in json.loads(command("doctor", "--json")))
+    assert [(one["event"], one.get("model") or one["run"]) for one in notices] == [
+        ("champion", "factcheck"),
+        ("champion", "treebank"),
+        ("failed", failed["name"]),
+    ]
 
-    started = json.loads((tmp_path / "home" / "services.json").read_text())["services"].values()
+    started = json.loads((tmp_path / "checker" / "services.json").read_text())["services"].values()
     parents = [psutil.Process(service["process"][0]) for service in started]
     family = [process for parent in parents for process in (parent, *parent.children(recursive=True))]
     assert "Ended" in command("down")
     assert not [process for process in family if process.is_running() and process.status() != "zombie"]
-    assert json.loads(command("models", "list", "--json")) == [version]
+    assert json.loads(command("models", "list", "--json")) == versions

@@ -41,7 +41,7 @@ def test_every_setting_is_described(module):
 
 
 COMMANDS = {
-    "": "demo up down status doctor factcheck treebank keyphrases retrieval models",
+    "": "demo serve up down status prune doctor factcheck treebank keyphrases retrieval models",
     "factcheck": "synthesize train check evaluate calibrate",
     "treebank": "audit apply evaluate",
     "keyphrases": "train extract evaluate",

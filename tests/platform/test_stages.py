@@ -22,8 +22,7 @@ from silversmith.infra.engine import runner as runner_module
 from silversmith.infra.engine import steps as engine_steps
 from silversmith.infra.engine.runner import Runner
 from silversmith.infra.engine.shards import write_shard
-from silversmith.tasks.common.reading import finding
-from silversmith.tasks.common.reading import ingest
+from silversmith.tasks.common.reading import finding, ingest
 from silversmith.tasks.common.reading.finding import content_key
 from silversmith.tasks.common.reading.ingest import read
 from silversmith.tasks.common.reading.records import Request

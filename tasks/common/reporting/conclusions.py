@@ -95,13 +95,15 @@ def shell_command(*words: str) -> str:
     return shlex.join(["silversmith", *map(redact, words)])
 
 
+def if_short(history: History, training: str = "Training") -> list[str]:
+    steps = f"{history.steps} step{'s' * (history.steps != 1)}"
+    fix = "Give it more data, or raise --epochs, --max-steps or --max-minutes."
+    return [f"{training} was too short to rely on, at {steps}. {fix}"] if history.steps < _FEW_STEPS else []
+
+
 def training_warnings(history: History) -> list[str]:
-    if history.steps < _FEW_STEPS:
-        return [
-            f"Training had only {history.steps} step{'s' * (history.steps != 1)}, too few to matter. "
-            "Give it more data, or raise --epochs, --max-steps or --max-minutes."
-        ]
-    return [] if history.best_step else ["No step of training beat the untrained start, which was kept."]
+    is_idle = not history.best_step
+    return if_short(history) or ["No step of training beat the untrained start, which was kept."] * is_idle
 
 
 def if_few(count: int, what: str) -> list[str]:

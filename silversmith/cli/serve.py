@@ -1,0 +1,93 @@
+"""`silversmith serve`."""
+
+import socket
+from contextlib import suppress
+from pkgutil import resolve_name
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter, validators
+
+from silversmith.errors import SilversmithError
+from silversmith.infra.terminal import say
+
+_POSITIVE = validators.Number(gte=1)
+_SHORTEST_TOKEN = 16
+
+
+def _check_exposure(host: str, token: str | None) -> None:
+    from silversmith.server.gate import is_loopback
+
+    making = "`openssl rand -hex 24` makes one."
+    if token is None and not is_loopback(host):
+        raise SilversmithError(f"--host {host} is open to other machines, so set SILVERSMITH_TOKEN. {making}")
+    if token is not None and not (
+        len(token) >= _SHORTEST_TOKEN and token.isascii() and token.split() == [token]
+    ):
+        raise SilversmithError(
+            f"The token needs {_SHORTEST_TOKEN} ASCII characters or more, and no spaces. {making}"
+        )
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    """It listens only once everything is loaded, but a port that is taken is refused at once."""
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
+    try:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind((host, port))
+    except (OSError, OverflowError) as error:
+        listener.close()
+        raise SilversmithError(
+            f"Cannot listen on {host}, port {port}: {error}. Choose another --port or --host."
+        ) from error
+    return listener
+
+
+def _supplies(models: tuple[str, ...], indexes: list[str], device: str) -> Any:
+    from silversmith.server.stock import model_supply
+
+    given = [resolve_name("silversmith.server.retrieval:index_supply")(one, device) for one in indexes]
+    given += [model_supply(model, device) for model in models]
+    if models:
+        return lambda: given
+    from silversmith.infra.tracking.registry import names_with_champions
+
+    return lambda: [*given, *(model_supply(name, device) for name in names_with_champions())]
+
+
+def serve(
+    *models: Annotated[str, Parameter(help="What --model takes. The default is every champion.")],
+    index: Annotated[list[str] | None, Parameter(help="An index's folder, or NAME=FOLDER.")] = None,
+    port: Annotated[int, Parameter(help="0 takes any that is free.")] = 8000,
+    host: Annotated[str, Parameter(help="Any but loopback needs a token.")] = "127.0.0.1",
+    token: Annotated[
+        str | None, Parameter(help="What clients must send.", env_var="SILVERSMITH_TOKEN")
+    ] = None,
+    allow_host: Annotated[list[str] | None, Parameter(help="Further names that clients call it by.")] = None,
+    max_body: Annotated[int, Parameter(help="Bytes in a request.", validator=_POSITIVE)] = 2**20,
+    max_queue: Annotated[
+        int, Parameter(help="Requests that may wait for one model.", validator=_POSITIVE)
+    ] = 128,
+    device: Annotated[Literal["auto", "cpu", "cuda"], Parameter(help="Where networks run.")] = "auto",
+) -> None:
+    """Keep models and indexes loaded behind an HTTP API, with a page to try them.
+
+    Example: silversmith serve --index my-index
+    """
+    _check_exposure(host, token)
+    with _bind(host, port) as listener:
+        from silversmith.server.app import make_app, run
+        from silversmith.server.stock import Stock
+
+        stock = Stock(_supplies(models, index or [], device), max_queue)
+        stock.load_all()
+        if not stock.served:
+            raise SilversmithError(
+                "There is nothing to serve. Train a model, as `silversmith demo` does, or give an --index."
+            )
+        own_names = [host, socket.gethostname()] if token else []
+        app = make_app(stock, [*own_names, *(allow_host or [])], token, max_body)
+        listener.listen()
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        say(f"Open {url} to try them. The API's docs are at {url}/docs. Ctrl-C stops the server.")
+        with suppress(KeyboardInterrupt):
+            run(app, listener)

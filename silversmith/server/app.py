@@ -1,0 +1,95 @@
+"""The application: each pipeline's routes, the server's own, and the page."""
+
+import socket
+import threading
+from collections.abc import Collection
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from silversmith import __version__
+from silversmith.errors import SilversmithError
+from silversmith.pipelines import PIPELINES
+from silversmith.server.gate import Gate
+from silversmith.server.stock import Stock
+
+_PAGE = Path(__file__).with_name("page")
+_STYLE = Path(__file__).parents[1] / "tasks/common/reporting/templates/style.css"
+_PAGE_HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'"}
+
+router = APIRouter(tags=["server"])
+
+
+@router.get("/health")
+async def health(request: Request) -> dict[str, str]:
+    """`stale` means that a new version could not be found or loaded, and the old one still answers."""
+    return {"status": "stale" if request.app.state.stock.problems else "ok"}
+
+
+@router.get("/v1/served")
+async def served(request: Request) -> dict[str, Any]:
+    """The `models` and `indexes` with their versions, and any `problems` in refreshing them."""
+    return request.app.state.stock.listed()
+
+
+@router.get("/metrics", response_class=Response)
+async def metrics() -> Response:
+    """In Prometheus's format."""
+    return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
+
+@router.get("/", include_in_schema=False)
+async def page() -> Response:
+    return FileResponse(_PAGE / "index.html", headers=_PAGE_HEADERS)
+
+
+@router.get("/style.css", include_in_schema=False)
+async def style() -> Response:
+    return FileResponse(_STYLE)
+
+
+async def _refused(request: Request, error: Exception) -> Response:
+    if not isinstance(error, RequestValidationError):
+        return JSONResponse({"detail": str(error).encode(errors="replace").decode()}, 422)
+    problems = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}." for one in error.errors()[:5])
+    return await _refused(request, SilversmithError(" ".join(problems)))
+
+
+def make_app(stock: Stock, hosts: Collection[str], token: str | None, max_body: int) -> FastAPI:
+    app = FastAPIOffline(
+        title="Silversmith",
+        version=__version__,
+        description="A refusal has a status from 400 to 429, and a sentence in `detail`.",
+        redoc_url=None,
+        # Swagger would send the schema to a validator on the web.
+        swagger_ui_parameters={"validatorUrl": None},
+        # The gate checks the token. This gives the docs a field for it.
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],
+        exception_handlers={SilversmithError: _refused, RequestValidationError: _refused},
+    )
+    app.state.stock = stock
+    for pipeline in PIPELINES.values():
+        app.include_router(import_module(pipeline.routes).router)
+    app.include_router(router)
+    app.mount("/page", StaticFiles(directory=_PAGE))
+    app.add_middleware(Gate, hosts={host.lower() for host in hosts}, token=token, max_body=max_body)
+    return app
+
+
+def run(app: FastAPI, listener: socket.socket) -> None:
+    """Until Ctrl-C or SIGTERM, after which the requests under way are answered."""
+    threading.Thread(target=app.state.stock.watch, args=[stopped := threading.Event()], daemon=True).start()
+    try:
+        options: Any = {"log_level": "warning", "ws": "none", "timeout_graceful_shutdown": 30}
+        uvicorn.Server(uvicorn.Config(app, timeout_keep_alive=75, **options)).run([listener])
+    finally:
+        stopped.set()

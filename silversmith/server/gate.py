@@ -1,0 +1,102 @@
+"""What every request passes before it reaches a route: its Host, its Origin, its token and its size."""
+
+import hmac
+import ipaddress
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from fastapi import HTTPException
+from fastapi.responses import JSONResponse
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from silversmith.server.metrics import REQUESTS, SECONDS
+
+# The page and the API's docs hold nothing of the user's, and the page asks for the token itself.
+_PRIVATE = ("/v1/", "/metrics")
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def is_loopback(host: str) -> bool:
+    return address.is_loopback if (address := _address(host)) else host == "localhost"
+
+
+def _hostname(authority: str) -> str:
+    try:
+        return urlsplit(f"//{authority}").hostname or ""
+    except ValueError:
+        return ""
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Another site can point a name of its own at this machine, so a name must be among the `hosts`.
+
+    With a `token`, which any address but loopback needs, a bare IP address is taken too.
+    """
+
+    app: ASGIApp
+    hosts: Collection[str]
+    token: str | None
+    max_body: int
+
+    def _too_large(self) -> HTTPException:
+        return HTTPException(413, f"The body is over {self.max_body:,} bytes. Send less in one request.")
+
+    def _refusal(self, scope: Scope) -> HTTPException | None:
+        headers = Headers(scope=scope)
+        host = _hostname(authority := headers.get("host", "").lower())
+        if not (is_loopback(host) or host in self.hosts or (self.token and _address(host))):
+            return HTTPException(400, "The server does not go by that Host. Start it with --allow-host NAME.")
+        if "origin" in headers and headers["origin"].lower().partition("://")[2] != authority:
+            return HTTPException(403, "A page of another origin may not call this server.")
+        if self.token and scope["path"].startswith(_PRIVATE):
+            scheme, _, given = headers.get("authorization", "").partition(" ")
+            if not (
+                scheme.lower() == "bearer"
+                and hmac.compare_digest(given.encode("latin-1"), self.token.encode())
+            ):
+                problem = "Send the server's token, as `Authorization: Bearer TOKEN`."
+                return HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
+        return self._too_large() if int(headers.get("content-length", 0)) > self.max_body else None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        started, size, status = time.perf_counter(), 0, 500
+
+        async def receive_within_the_limit() -> Message:
+            nonlocal size
+            message = await receive()
+            if (size := size + len(message.get("body", b""))) > self.max_body:
+                raise self._too_large()
+            return message
+
+        async def send_and_note(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        # Every body is JSON, whatever curl calls it.
+        others = [pair for pair in scope["headers"] if pair[0] != b"content-type"]
+        scope["headers"] = [*others, (b"content-type", b"application/json")]
+        refusal = self._refusal(scope)
+        app = (
+            JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
+            if refusal
+            else self.app
+        )
+        try:
+            return await app(scope, receive_within_the_limit, send_and_note)
+        finally:
+            route = getattr(scope.get("route"), "path", "") or "other"
+            REQUESTS.labels(route, status).inc()
+            SECONDS.labels(route).observe(time.perf_counter() - started)

@@ -1,0 +1,91 @@
+// The tabs, the token, and the way from each form to its results.
+
+import { element } from "./elements.js";
+import { index } from "./search.js";
+import { factcheck, keyphrases, treebank } from "./tools.js";
+
+const TOOLS = { factcheck, index, keyphrases, treebank };
+
+const tablist = document.querySelector("[role=tablist]"), unlock = document.getElementById("unlock");
+const trouble = document.getElementById("trouble");
+const tabs = () => [...tablist.children].filter((tab) => !tab.hidden);
+let token = "";
+
+async function call(route, body) {
+  const headers = token ? { Authorization: `Bearer ${token}` } : {};
+  const options = body ? { method: "POST", body: JSON.stringify(body) } : {};
+  const response = await fetch(`v1/${route}`, { headers, ...options }).catch(() => {
+    throw new Error("The server does not answer. Check that it is still running.");
+  });
+  unlock.hidden = response.status !== 401;
+  if (response.status === 401) throw new Error(token ? "That is not the server's token." : "");
+  if (response.status >= 500) throw new Error("The server failed. Its log has the cause.");
+  const reply = await response.json();
+  if (!response.ok) throw new Error(reply.detail);
+  return reply;
+}
+
+function select(chosen) {
+  for (const tab of tablist.children) {
+    tab.setAttribute("aria-selected", tab === chosen);
+    tab.tabIndex = tab === chosen ? 0 : -1;
+    document.getElementById(tab.getAttribute("aria-controls")).hidden = tab !== chosen;
+  }
+}
+
+async function start() {
+  try {
+    const { models, indexes } = await call("served");
+    for (const kind of Object.keys(TOOLS)) {
+      const own = kind === "index" ? indexes : models.filter((model) => model.pipeline === kind);
+      const choices = own.map(({ name }) => element("option", { value: name, selected: name === kind }, name));
+      document.querySelector(`#${kind} select`).replaceChildren(...choices);
+      document.getElementById(`${kind}-tab`).hidden = !own.length;
+    }
+    tablist.hidden = false;
+    select(tabs()[0]);
+    trouble.textContent = tabs().length ? "" : "To search with this encoder, make an index and serve it with --index.";
+  } catch (error) {
+    trouble.textContent = error.message;
+  }
+}
+
+function connect(kind, tool) {
+  const [form, status, results] = ["form", "[role=status]", ".results"].map((one) => document.querySelector(`#${kind} ${one}`));
+  let latest;
+  form.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
+  });
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    const request = (latest = tool.request(Object.fromEntries(new FormData(form))));
+    Object.assign(status, { className: "", textContent: "Working …" });
+    const reply = await call(tool.route, request).catch((error) => error);
+    // A slow reply must not replace that of a later request.
+    if (request !== latest) return;
+    const hasFailed = reply instanceof Error;
+    const [headline, shown] = hasFailed ? [reply.message, []] : tool.show(reply, request);
+    status.className = hasFailed ? "bad" : "";
+    status.textContent = hasFailed ? headline : `${headline} · ${reply.model ?? reply.index}, version ${reply.version}`;
+    results.replaceChildren(...shown);
+    // A long form leaves its results below the fold.
+    if (status.getBoundingClientRect().top > 0.6 * innerHeight) status.scrollIntoView();
+  });
+}
+
+tablist.addEventListener("click", ({ target }) => target.matches("[role=tab]") && select(target));
+tablist.addEventListener("keydown", ({ key, target }) => {
+  const at = tabs().indexOf(target), next = { ArrowRight: at + 1, ArrowLeft: at - 1, Home: 0, End: -1 }[key];
+  if (next === undefined) return;
+  const tab = tabs().at(next % tabs().length);
+  select(tab);
+  tab.focus();
+});
+unlock.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  token = unlock.elements.token.value.trim();
+  await start();
+  if (unlock.hidden) tabs()[0]?.focus();
+});
+for (const [kind, tool] of Object.entries(TOOLS)) connect(kind, tool);
+start();

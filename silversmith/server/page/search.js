@@ -1,0 +1,61 @@
+// The search tool. Its filters and concepts stay from one search to the next, until they are clicked away.
+
+import { chip, counted, element, entry, highlighted } from "./elements.js";
+
+const MOST_CHIPS = 8, LONGEST_FILTER = 60;
+
+const panel = document.getElementById("index"), form = panel.querySelector("form");
+const chosen = { where: new Set(), concepts: new Set() };
+let like = null;
+
+function showChosen() {
+  const chips = Object.entries(chosen).flatMap(([kind, values]) =>
+    [...values].map((value) => chip(`${value} ×`, "Remove this filter", () => change(() => chosen[kind].delete(value)))));
+  const alike = like && chip(`like ${like.title} ×`, "Search for the text again", () => change(() => (like = null)));
+  form.querySelector(".chips").replaceChildren(...chips, ...(alike ? [alike] : []));
+}
+
+// The clicked button is about to go, so the focus moves to where the new results begin.
+function change(edit) {
+  edit();
+  showChosen();
+  panel.querySelector("[role=status]").focus();
+  form.requestSubmit();
+}
+
+function fieldChips(name, value) {
+  if (Array.isArray(value)) return value.slice(0, MOST_CHIPS).flatMap((item) => fieldChips(name, item));
+  if (value === null) return [];
+  if (typeof value === "object") return Object.entries(value).flatMap(([key, inner]) => fieldChips(`${name}.${key}`, inner));
+  const isShort = String(value).trim() && String(value).length <= LONGEST_FILTER;
+  const keepOnly = () => change(() => chosen.where.add(`${name}=${value}`));
+  return isShort ? [chip(`${name}: ${value}`, "Keep only the documents with this", keepOnly)] : [];
+}
+
+function hitCard(hit, rank) {
+  const concepts = Object.keys(hit.concepts).slice(0, MOST_CHIPS).map((concept) =>
+    chip(concept, "Keep only the documents with this concept", () => change(() => chosen.concepts.add(concept))));
+  const fields = Object.entries(hit.fields).flatMap(([name, value]) => fieldChips(name, value));
+  return element("article", {},
+    element("h2", {}, `${rank + 1}. ${hit.title}`),
+    element("span", { className: "detail" }, `score ${hit.score.toFixed(3)} · id ${hit.id}`),
+    element("p", {}, highlighted(hit.snippet, hit.matches, "evidence")),
+    element("dl", {}, entry("concepts", concepts, "chips"), entry("fields", fields.slice(0, 2 * MOST_CHIPS), "chips")),
+    element("p", { className: "chips" }, chip("More like this", `More like ${hit.title}`, () => change(() => (like = hit)))));
+}
+
+form.elements.text.addEventListener("input", () => {
+  like = null;
+  showChosen();
+});
+
+export const index = {
+  route: "search",
+  request({ served, text, where }) {
+    if (where.trim()) chosen.where.add(where.trim());
+    form.elements.where.value = "";
+    showChosen();
+    return { index: served, ...(like ? { like: like.id } : { text }), where: [...chosen.where], concepts: [...chosen.concepts] };
+  },
+  show: ({ hits }) => [hits.length ? counted(hits.length, "hit") : "No document matches", hits.map(hitCard)],
+};

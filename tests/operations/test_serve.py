@@ -1,0 +1,260 @@
+"""`silversmith serve`, as a process of its own, with its page in a browser."""
+
+import asyncio
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from types import SimpleNamespace
+
+import httpx
+import pytest
+from fastapi import HTTPException
+from playwright.sync_api import expect
+
+import samples
+import silversmith
+import trees
+from silversmith import SilversmithError
+from silversmith.flows.retrieval import IndexConfig, index
+from silversmith.infra.tracking import registry
+from silversmith.infra.tracking.runs import connect
+from silversmith.server.batching import MOST_ITEMS, Batcher, Loaded, Work
+
+TOKEN = "a-token-for-the-tests"
+PAIR = {
+    "text": samples.article(1),
+    "claim": "The 🌊 bridge was open. <img src=x onerror=alert(1)> It cost 9.",
+}
+
+
+@pytest.fixture(scope="module")
+def server(trained, audited, keyphrases, retrieval, papers, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("served") / "papers"
+    index(IndexConfig(corpus=[str(papers / "metadata.jsonl")], out=str(folder), model="retrieval/1"))
+    # A model of the server's own, whose champion the tests may change.
+    client, source = connect(), registry.find_version("keyphrases/1").source
+    client.create_registered_model("phrases", {"pipeline": "keyphrases"})
+    for place in (source, source, str(tmp_path_factory.mktemp("nothing"))):
+        client.create_model_version("phrases", place)
+    client.set_registered_model_alias("phrases", "champion", "1")
+    models = ["factcheck/1", "treebank/1", "retrieval/1", "phrases"]
+    flags = ["--index", str(folder), "--port", "0", "--max-body", "50000", "--allow-host", "Models.Test"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "silversmith", "serve", *models, *flags],
+        env=os.environ | {"SILVERSMITH_TOKEN": TOKEN},
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as process:
+        try:
+            url = process.stdout.readline().split()[1]
+            api = httpx.Client(base_url=url, headers={"Authorization": f"Bearer {TOKEN}"}, timeout=60)
+            yield SimpleNamespace(url=url, api=api, index=folder)
+        finally:
+            process.send_signal(signal.SIGINT)
+    assert process.returncode == 0
+
+
+def as_json(result):
+    return json.loads(json.dumps(result, default=asdict))
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def test_each_route_answers_as_python_does_and_names_its_version(server):
+    def post(route, **body):
+        return server.api.post(f"/v1/{route}", json=body).raise_for_status().json()
+
+    verdict = as_json(silversmith.load("factcheck/1").check(**PAIR))
+    assert post("check", **PAIR) == {"model": "factcheck/1", "version": 1, **verdict}
+    rag = {"contexts": ["One.", PAIR["text"]], "answer": PAIR["text"][:60]}
+    assert [one["passage"] for one in post("check-many", pairs=[PAIR, rag])["verdicts"]] == [None, 1]
+    phrases = as_json(silversmith.load("keyphrases/1").extract(PAIR["text"], 3))
+    assert post("extract", text=PAIR["text"], top_k=3)["keyphrases"] == phrases
+    assert post("extract-many", texts=[None, PAIR["text"]], top_k=3)["keyphrases"] == [[], phrases]
+    sentence = trees.conllu([trees.sentence(1)])
+    assert post("audit", text=sentence)["findings"] == as_json(silversmith.load("treebank/1").audit(sentence))
+    assert post("encode", text="coral reefs")["tokens"]
+    opened = silversmith.open_index(server.index)
+    assert post("search", text="reefs", where="year>2016")["hits"] == as_json(
+        opened.search("reefs", where="year>2016")
+    )
+    assert post("search", like="invented-3", top_k=2)["hits"] == as_json(opened.like("invented-3", 2))
+    assert "/v1/check" in server.api.get("/openapi.json").json()["paths"]
+    assert (
+        'silversmith_requests_total{route="/v1/search",status="200"} 2.0' in server.api.get("/metrics").text
+    )
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "status", "said"),
+    [
+        ("check", {"text": "A.", "claim": " "}, 422, "claim of pair 1 is empty"),
+        ("check", {"text": "A.", "calim": "\ud800"}, 422, "body.claim: Field required"),
+        ("check", {**PAIR, "model": "factcheck/2"}, 404, "one of: factcheck/1"),
+        ("extract", {"text": "A.", "model": "."}, 404, "one of: phrases"),
+        ("extract-many", {"texts": ["A."] * (MOST_ITEMS + 1)}, 413, "at most 256"),
+        ("extract", {"text": "a" * 50_000}, 413, "over 50,000 bytes"),
+        ("search", {"text": "a", "where": "colour=red"}, 422, "no document has a field 'colour'"),
+        ("search", {}, 422, "either `text` or `like`"),
+        ("audit", {"text": "1\tbroken"}, 422, "line 1"),
+    ],
+    ids=range(9),
+)
+def test_a_bad_request_is_told_why(server, route, body, status, said):
+    response = server.api.post(f"/v1/{route}", content=json.dumps(body))
+    assert (response.status_code, said in response.json()["detail"].lower() + response.json()["detail"]) == (
+        status,
+        True,
+    )
+
+
+def test_a_request_cannot_name_a_folder_even_one_that_is_served(server):
+    assert server.api.post("/v1/search", json={"text": "a", "index": str(server.index)}).status_code == 404
+
+
+def test_the_host_the_origin_and_the_token_are_checked(server):
+    def status(path="/v1/served", **headers):
+        return server.api.get(path, headers=headers).status_code
+
+    assert [status(Host="other.test"), status(Host="models.test:80"), status(Host="[::1]:80")] == [
+        400,
+        200,
+        200,
+    ]
+    assert [status(Origin="http://other.test"), status(Origin="null"), status(Origin=server.url)] == [
+        403,
+        403,
+        200,
+    ]
+    wrong = {"Authorization": "Bearer é".encode()}
+    assert [status(**wrong), status("/metrics", **wrong), status("/health", **wrong)] == [401, 401, 200]
+
+
+def test_a_large_body_is_refused_before_it_has_come(server):
+    with socket.create_connection(("127.0.0.1", httpx.URL(server.url).port)) as connection:
+        head = f"POST /v1/check HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n"
+        connection.sendall(f"{head}Content-Length: 9999999999\r\n\r\n".encode())
+        assert connection.recv(12) == b"HTTP/1.1 413"
+    assert server.api.post("/v1/check", content=iter([b" " * 30_000] * 2)).status_code == 413
+
+
+def test_an_open_address_needs_a_token_and_a_taken_port_is_named(cli):
+    assert "SILVERSMITH_TOKEN" in cli("serve", "--host", "0.0.0.0", status=2).err
+    assert "16 ASCII characters" in cli("serve", "--token", "", status=2).err
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "another --port" in cli("serve", "--port", taken.getsockname()[1], status=2).err
+
+
+def test_a_new_champion_and_an_updated_index_come_with_no_failed_request(server, cli, tmp_path):
+    stopped, seen = threading.Event(), {"extract": [], "search": []}
+
+    def keep_asking(route):
+        while not stopped.wait(0.05):
+            reply = server.api.post(f"/v1/{route}", json={"text": "zorilla reefs"}).raise_for_status().json()
+            seen[route].append(reply)
+
+    with ThreadPoolExecutor() as pool:
+        asking = [pool.submit(keep_asking, route) for route in [*seen] * 2]
+        try:
+            eventually(lambda: all(seen.values()))
+            cli("models", "promote", "phrases", 2)
+            new = samples.write_jsonl(tmp_path / "new.jsonl", [{"id": "new", "text": "Zorilla reefs."}])
+            index(IndexConfig(corpus=[new], add=True, out=str(server.index)))
+            eventually(
+                lambda: seen["extract"][-1]["version"] == 2 and seen["search"][-1]["hits"][0]["id"] == "new"
+            )
+            cli("models", "promote", "phrases", 3)
+            eventually(lambda: server.api.get("/health").json() == {"status": "stale"})
+            assert "not a Silversmith model" in server.api.get("/v1/served").json()["problems"]["phrases"]
+            cli("models", "promote", "phrases", 2)
+            eventually(lambda: server.api.get("/health").json() == {"status": "ok"})
+        finally:
+            stopped.set()
+    assert [one.exception() for one in asking] == [None] * 4
+    assert {reply["version"] for reply in seen["extract"]} == {1, 2}
+    assert len({(reply["version"], reply["hits"][0]["id"]) for reply in seen["search"]}) == 2
+
+
+def test_waiting_requests_share_a_batch_a_bad_one_fails_alone_and_a_full_queue_refuses():
+    batches = []
+
+    def double(predictor, items):
+        batches.append(items)
+        if "bad" in items:
+            raise SilversmithError("bad")
+        return [2 * item for item in items]
+
+    async def ask(*items):
+        batcher = Batcher("test", "test", Loaded(None, 7), most_waiting=3)
+        return await asyncio.gather(
+            *(batcher.ask(Work(double), [one]) for one in items), return_exceptions=True
+        )
+
+    *answered, refused = asyncio.run(ask(1, 2, 3, 4))
+    assert (answered, batches) == ([([2], 7), ([4], 7), ([6], 7)], [[1, 2, 3]])
+    assert (type(refused), refused.status_code) == (HTTPException, 429)
+    good, bad = asyncio.run(ask(1, "bad"))
+    assert (good, str(bad)) == (([2], 7), "bad")
+
+
+def test_the_page_works_by_keyboard_on_a_phone_with_no_network(server, browser):
+    page, faults = browser.new_page(viewport={"width": 360, "height": 700}), []
+    page.on("pageerror", faults.append)
+    page.on("dialog", faults.append)
+    page.on(
+        "request", lambda request: request.url.startswith((server.url, "data:")) or faults.append(request.url)
+    )
+    keys = page.keyboard
+
+    def enter(*texts):
+        for text in texts:
+            keys.press("Tab")
+            keys.insert_text(text)
+        keys.press("Control+Enter")
+
+    def next_tab(panel):
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        page.get_by_role("tab", selected=True).press("ArrowRight")
+        return page.locator(f"#{panel}")
+
+    page.goto(server.url)
+    page.get_by_label("token").fill(TOKEN)
+    keys.press("Enter")
+    expect(page.get_by_role("tab", name="Check")).to_be_focused()
+    enter(PAIR["text"], "", PAIR["claim"])
+    expect(page.locator("#factcheck [role=status]")).to_contain_text("factcheck/1, version 1")
+    sentences = server.api.post("/v1/check", json=PAIR).json()["sentences"]
+    wrong = [PAIR["claim"][slice(*one["error_span"])] for one in sentences if one["error_span"]]
+    assert page.locator("#factcheck mark.bad").all_text_contents() == wrong != []
+
+    panel = next_tab("index")
+    enter("coral reefs", "year>=2018")
+    concept = panel.get_by_title("with this concept").first
+    name = concept.text_content()
+    concept.press("Enter")
+    expect(panel.get_by_title("Remove this filter")).to_have_text(["year>=2018 ×", f"{name} ×"])
+    expect(panel.locator("mark").first).to_be_visible()
+
+    panel = next_tab("keyphrases")
+    enter(PAIR["text"])
+    expect(panel.locator("article")).to_have_text(PAIR["text"])
+    panel = next_tab("treebank")
+    enter("1\tbroken")
+    expect(panel.locator("[role=status]")).to_contain_text("Line 1")
+
+    page.goto(f"{server.url}/docs")
+    expect(page.get_by_text("/v1/check-many")).to_be_visible()
+    page.close()
+    assert not faults

@@ -1,0 +1,64 @@
+"""What a report opens with, and the parameters that override a flow's config."""
+
+import pytest
+
+from silversmith import SilversmithError
+from silversmith.flows.factcheck import TrainConfig, train
+from silversmith.flows.overrides import overridden
+from silversmith.models.training.plan import History
+from silversmith.tasks.common.reporting.conclusions import (
+    Conclusion,
+    Standing,
+    shell_command,
+    training_warnings,
+)
+from silversmith.tasks.common.reporting.reports import Curve, Report
+
+
+def test_the_verdict_puts_the_bad_news_first():
+    standing = Standing("F1", "9 texts", 0.7, {"a": 0.5, "b": 0.699, "c": 0.8, "d": 0.6})
+    assert standing.verdict() == "By F1, the model is worse than c; no better than b; better than a and d."
+    assert (
+        standing.figures()
+        == "On 9 texts, F1 is 70.0, against 50.0 for a, 69.9 for b, 80.0 for c and 60.0 for d."
+    )
+    assert (Conclusion([standing]).tone, Conclusion([Standing("F1", "", 0.7, {"a": 0.5})]).tone) == (
+        "bad",
+        "good",
+    )
+
+
+@pytest.mark.parametrize(
+    ("steps", "best", "said"), [(1, 1, "at 1 step."), (500, 0, "No step"), (500, 250, "")]
+)
+def test_a_training_that_cannot_have_mattered_is_warned_of(steps, best, said):
+    warnings = training_warnings(History(losses=[1.0] * steps, best_step=best))
+    assert [said in warning for warning in warnings] == [True] * bool(said)
+
+
+def test_a_users_text_stays_text_in_the_page_in_markdown_and_in_a_command():
+    command = shell_command("search", "my index; rm", "https://me:secret@host/a")
+    conclusion = Conclusion(lines=["<b>*a*</b> [x](y)"], commands=[("Next", command)])
+    assert command == "silversmith search 'my index; rm' https://host/a"
+    assert conclusion.markdown() == r"\<b\>\*a\*\</b\> \[x\](y)" + f"\n\nNext:\n\n    {command}"
+    assert "<b>" not in Report("A", conclusion=conclusion).html()
+
+
+def test_one_point_makes_no_chart():
+    one, two = Curve("One", {"a": [(1, 0.5)], "b": [(1, 0.6)]}), Curve("Two", [(0, 0.1), (1, 0.5)])
+    assert "Charts" not in Report("A", curves=[one]).html()
+    assert Report("A", curves=[one, two]).html().count("<svg") == 1
+
+
+def test_an_override_keeps_what_was_given_and_works_the_defaults_out_again():
+    config = TrainConfig(articles=["a.jsonl"], batch_size=3)
+    assert overridden(config, profile="quick", seed=None) == TrainConfig(
+        articles=["a.jsonl"], batch_size=3, profile="quick"
+    )
+    with pytest.raises(SilversmithError, match="Cannot override batch_size: Input should be greater"):
+        overridden(config, batch_size=0)
+
+
+def test_a_runs_page_shows_only_the_overrides_given_and_no_password():
+    shown = train.serialize_parameters({"seed": None, "articles": ["https://me:secret@host/a"]})
+    assert shown == {"articles": ["https://host/a"]}
