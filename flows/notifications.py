@@ -2,6 +2,7 @@
 
 import time
 from datetime import UTC, datetime
+from typing import Any
 
 from prefect import get_client
 from prefect.blocks.webhook import Webhook
@@ -28,7 +29,7 @@ _FAILURES = {
         "prefect.resource.name": [f"{pipeline}-*" for pipeline in PIPELINES],
     },
 }
-_AUTOMATIONS = {
+_AUTOMATIONS: dict[str, tuple[Any, str]] = {
     "Silversmith: a run failed": (_FAILURES, _ABOUT_A_FAILURE),
     "Silversmith: a new champion": ({"expect": {_CHAMPION_EVENT}}, "{{ event.payload | tojson }}"),
 }
@@ -37,7 +38,7 @@ _AUTOMATIONS = {
 def set_up(url: str) -> None:
     """An automation that is there already stays as it is, since the user may have changed it."""
     webhook = Webhook(url=url, headers={"Content-Type": "application/json"})  # type: ignore[arg-type]
-    block = webhook.save(_BLOCK, overwrite=True)
+    block: Any = webhook.save(_BLOCK, overwrite=True)
     with get_client(sync_client=True) as client:
         for name, (events, payload) in _AUTOMATIONS.items():
             if not client.read_automations_by_name(name):
@@ -76,7 +77,7 @@ def await_delivery(since: datetime) -> None:
         return
     ends = [f"prefect.automation.action.{end}" for end in ("executed", "failed")]
     asked = {"filter": {"occurred": {"since": since.isoformat()}, "event": {"name": ends}}}
-    deadline, events = time.monotonic() + _DELIVERY_SECONDS, []
+    deadline, events = time.monotonic() + _DELIVERY_SECONDS, list[Any]()
     with get_client(sync_client=True) as client:
         while not events and time.monotonic() < deadline:
             time.sleep(0.5)

@@ -36,9 +36,8 @@ def overridden(config: Any, **overrides: Any) -> Any:
         return type(config)(**{name: getattr(config, name) for name in config.model_fields_set} | given)
     except ValidationError as error:
         problem = error.errors()[0]
-        raise SilversmithError(
-            f"Cannot override {', '.join(problem['loc'][:1] or given)}: {problem['msg']}."
-        ) from None  # type: ignore[arg-type]
+        names = ", ".join(map(str, problem["loc"][:1] or given))
+        raise SilversmithError(f"Cannot override {names}: {problem['msg']}.") from None
 
 
 def _without_credentials(value: Any) -> Any:

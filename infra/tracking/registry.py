@@ -70,7 +70,7 @@ def _log_model(run: Run, build: Build) -> str:
             f"{scratch}/model",
             python_model=served.__file__,
             artifacts={_BUNDLE: f"{scratch}/{_BUNDLE}"},
-            signature=signature_of(*served.ROW_AND_ANSWER),
+            signature=signature_of(served.ANSWER),
             input_example=served.EXAMPLE,
             pip_requirements=requirements((*pipeline.packages, *own_packages)),
         )

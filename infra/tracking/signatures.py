@@ -1,6 +1,7 @@
-"""An MLflow signature of named columns, from the pydantic models of a row and of its answer.
+"""An MLflow signature of a model's answers. The model checks its own input, and has an example of it.
 
-MLflow can derive one from `predict`'s type hints, but its server then takes no data frames.
+With a signature from type hints, MLflow's server takes no data frames. With typed columns, MLflow refuses
+rows that lack an optional value, and turns rows with a wrong column into no rows.
 """
 
 from types import NoneType, UnionType
@@ -33,5 +34,5 @@ def _fields(model: type[BaseModel], kind: Any) -> list[Any]:
     ]
 
 
-def signature_of(row: type[BaseModel], answer: type[BaseModel]) -> ModelSignature:
-    return ModelSignature(Schema(_fields(row, ColSpec)), Schema(_fields(answer, ColSpec)))
+def signature_of(answer: type[BaseModel]) -> ModelSignature:
+    return ModelSignature(outputs=Schema(_fields(answer, ColSpec)))

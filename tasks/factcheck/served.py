@@ -1,14 +1,14 @@
-"""The MLflow model. A copy of this file is stored with each version, so it uses only the public API."""
+"""The MLflow model. A copy of this file is stored with each version, so it imports only what will stay."""
 
 from dataclasses import asdict
 from typing import Any
 
-import pandas as pd
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel
 
 import silversmith
+from silversmith.frames import rows_of
 
 EXAMPLE = [
     {
@@ -60,11 +60,11 @@ class FactChecker(PythonModel):
     def load_context(self, context: Any) -> None:
         self.checker = silversmith.load(context.artifacts["bundle"])
 
-    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> Any:
-        pairs = TypeAdapter(list[ServedPair]).validate_json(model_input.to_json(orient="records"))
+    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
+        pairs = rows_of(model_input, ServedPair)
         verdicts = self.checker.check_many(pair.model_dump(exclude_unset=True) for pair in pairs)
         return [ServedVerdict(**asdict(verdict)).model_dump() for verdict in verdicts]
 
 
-ROW_AND_ANSWER = ServedPair, ServedVerdict
+ANSWER = ServedVerdict
 set_model(FactChecker())

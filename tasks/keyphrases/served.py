@@ -1,14 +1,14 @@
-"""The MLflow model. A copy of this file is stored with each version, so it uses only the public API."""
+"""The MLflow model. A copy of this file is stored with each version, so it imports only what will stay."""
 
 from dataclasses import asdict
 from typing import Any
 
-import pandas as pd
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
 from pydantic import BaseModel
 
 import silversmith
+from silversmith.frames import rows_of
 
 EXAMPLE = [{"text": "Tidal turbines turn the currents of narrow straits into electric power."}]
 
@@ -33,12 +33,10 @@ class KeyphraseExtractor(PythonModel):
     def load_context(self, context: Any) -> None:
         self.extractor = silversmith.load(context.artifacts["bundle"])
 
-    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> Any:
-        if "text" not in model_input:
-            raise silversmith.SilversmithError("Each row needs a `text`, which may be null.")
-        found = self.extractor.extract_many(model_input["text"])
+    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
+        found = self.extractor.extract_many(row.text for row in rows_of(model_input, Document))
         return [ServedExtraction(keyphrases=list(map(asdict, each))).model_dump() for each in found]  # type: ignore[arg-type]
 
 
-ROW_AND_ANSWER = Document, ServedExtraction
+ANSWER = ServedExtraction
 set_model(KeyphraseExtractor())

@@ -1,14 +1,14 @@
-"""The MLflow model. A copy of this file is stored with each version, so it uses only the public API."""
+"""The MLflow model. A copy of this file is stored with each version, so it imports only what will stay."""
 
 from dataclasses import asdict
 from typing import Any
 
-import pandas as pd
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
 from pydantic import BaseModel
 
 import silversmith
+from silversmith.frames import rows_of
 
 EXAMPLE = [{"text": "Tidal turbines turn the currents of narrow straits into electric power."}]
 
@@ -26,9 +26,10 @@ class SparseEncoder(PythonModel):
     def load_context(self, context: Any) -> None:
         self.encoder = silversmith.load(context.artifacts["bundle"])
 
-    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> Any:
-        return [asdict(weights) for weights in self.encoder.encode_many(model_input["text"])]
+    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
+        texts = [row.text for row in rows_of(model_input, Text)]
+        return list(map(asdict, self.encoder.encode_many(texts)))
 
 
-ROW_AND_ANSWER = Text, ServedWeights
+ANSWER = ServedWeights
 set_model(SparseEncoder())

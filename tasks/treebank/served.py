@@ -1,14 +1,14 @@
-"""The MLflow model. A copy of this file is stored with each version, so it uses only the public API."""
+"""The MLflow model. A copy of this file is stored with each version, so it imports only what will stay."""
 
 from dataclasses import asdict
 from typing import Any
 
-import pandas as pd
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
 from pydantic import BaseModel
 
 import silversmith
+from silversmith.frames import rows_of
 
 EXAMPLE = [{"text": "1\tBirds\tbird\tNOUN\t_\t_\t2\tnsubj\t_\t_\n2\tsing\tsing\tVERB\t_\t_\t0\troot\t_\t_\n"}]
 
@@ -49,10 +49,10 @@ class TreebankAuditor(PythonModel):
     def load_context(self, context: Any) -> None:
         self.auditor = silversmith.load(context.artifacts["bundle"])
 
-    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> Any:
-        audits = (list(map(asdict, self.auditor.audit(text))) for text in model_input["text"])
+    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
+        audits = (list(map(asdict, self.auditor.audit(row.text))) for row in rows_of(model_input, Annotated))
         return [Audit(findings=findings).model_dump() for findings in audits]  # type: ignore[arg-type]
 
 
-ROW_AND_ANSWER = Annotated, Audit
+ANSWER = Audit
 set_model(TreebankAuditor())

@@ -202,10 +202,12 @@ def test_waiting_requests_share_a_batch_a_bad_one_fails_alone_and_a_full_queue_r
             *(batcher.ask(Work(double), [one]) for one in items), return_exceptions=True
         )
 
-    *answered, refused = asyncio.run(ask(1, 2, 3, 4))
+    # The browser's driver may have a loop running in this thread.
+    run = ThreadPoolExecutor().submit
+    *answered, refused = run(asyncio.run, ask(1, 2, 3, 4)).result()
     assert (answered, batches) == ([([2], 7), ([4], 7), ([6], 7)], [[1, 2, 3]])
     assert (type(refused), refused.status_code) == (HTTPException, 429)
-    good, bad = asyncio.run(ask(1, "bad"))
+    good, bad = run(asyncio.run, ask(1, "bad")).result()
     assert (good, str(bad)) == (([2], 7), "bad")
 
 

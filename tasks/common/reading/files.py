@@ -88,7 +88,7 @@ def explained(url: str) -> Iterator[None]:
 def open_raw(file: File) -> Iterator[Any]:
     with explained(file.url):
         if file.opener:
-            stream: Any = io.BufferedReader(file.opener(), 2**16)  # type: ignore[type-var]
+            stream: Any = io.BufferedReader(file.opener(), 2**16)
         elif is_remote(file.url):
             filesystem, path = storage.locate(file.url)
             # Not every web server serves ranges.
