@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from silversmith.models.batching import by_width
-from silversmith.models.factcheck.network import CheckerNetwork, collate
+from silversmith.models.batching import by_length
+from silversmith.models.factcheck.network import CheckerNetwork, Scores, collate
 from silversmith.models.factcheck.quantised import is_quantised
 from silversmith.models.inference import halved, in_batches
 
@@ -32,29 +33,36 @@ def _best_pairs(starts: Tensor, ends: Tensor) -> list[tuple[int, int]]:
     return [(first, last) for first, last in torch.cat([start_at.gather(1, end), end], 1).tolist()]
 
 
-@torch.inference_mode()
-def _judged(
-    network: CheckerNetwork, rows: list[Mapping[str, Any]], width: int | None = None
-) -> list[Judgement]:
-    batch = {name: tensor.to(network.device) for name, tensor in collate(rows, width).items()}
-    with halved(network.device):
-        odds, pointers, contradiction = network.score(batch)
-    nothing: list[Any] = [None] * len(rows)
+def _judgements(scores: Scores) -> list[Judgement]:
+    odds, pointers, contradiction = scores
+    nothing: list[Any] = [None] * len(odds)
     evidence = nothing if pointers is None else _best_pairs(*pointers[:, :2].unbind(1))
     error = nothing if pointers is None else _best_pairs(*pointers[:, 2:].unbind(1))
     types = nothing if contradiction is None else (contradiction > 0).tolist()
     return list(map(Judgement, odds.tolist(), evidence, error, types))
 
 
+@torch.inference_mode()
+def _judged(network: CheckerNetwork, batches: Sequence[Mapping[str, Tensor]]) -> list[Judgement]:
+    placed = [{name: tensor.to(network.device) for name, tensor in one.items()} for one in batches]
+    with halved(network.device):
+        each = network.score_each(placed)
+    return [judgement for scores in each for judgement in _judgements(scores)]
+
+
 def judge(network: CheckerNetwork, inputs: Sequence[Mapping[str, Any]]) -> list[Judgement]:
     network.eval()
     lengths = [len(one["input_ids"]) for one in inputs]
     if not is_quantised(network):
-        return in_batches(network, lengths, lambda chosen: _judged(network, [inputs[i] for i in chosen]))
+        return in_batches(
+            network, lengths, lambda chosen: _judged(network, [collate([inputs[i] for i in chosen])])
+        )
     # Rounding to 8 bits magnifies the last digits of a sum, which the padding changes. So an input's own
     # length decides its width, and its score does not depend on the inputs beside it.
     widths, judgements = [length + -length % _WIDTH_STEP for length in lengths], dict[int, Judgement]()
-    for chosen in by_width(widths, _INT8_BATCH_PIECES):
-        judged = _judged(network, [inputs[i] for i in chosen], widths[chosen[0]])
-        judgements.update(zip(chosen, judged, strict=True))
+    for chosen in by_length(widths, _INT8_BATCH_PIECES):
+        batches = [
+            collate([inputs[i] for i in own], width) for width, own in groupby(chosen, widths.__getitem__)
+        ]
+        judgements.update(zip(chosen, _judged(network, batches), strict=True))
     return [judgements[i] for i in range(len(inputs))]

@@ -10,9 +10,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoConfig, AutoModelForSequenceClassification
 
-from silversmith.models.factcheck.attention import shorten_attention
+from silversmith.models.factcheck.attention import ShortAttention, packed, shorten_attention, unpacked
 from silversmith.models.factcheck.sides import CLAIM, SOURCE
 from silversmith.models.runtime import Pretrained
+
+Scores = tuple[Tensor, Tensor | None, Tensor | None]
 
 NO_TARGET = -100
 _MATCH_CODES, _FLAG_BITS = 6, 12
@@ -108,8 +110,8 @@ class CheckerNetwork(nn.Module):
     def heads(self) -> list[nn.Module]:
         return [head for head in (self.matches, self.pointers, self.contradiction) if head]
 
-    def _encode(self, batch: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
-        """The logits, and the last layer's states."""
+    def _inputs(self, batch: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], Tensor | None]:
+        """What the classifier is called with, and what is added at the layer that gets the flags."""
         mask, codes, flags = batch["attention_mask"], batch["matches"], None
         embeddings = self.classifier.get_input_embeddings()(batch["input_ids"])
         if isinstance(self.matches, nn.Embedding):
@@ -121,16 +123,48 @@ class CheckerNetwork(nn.Module):
         inputs = {"inputs_embeds": embeddings, "attention_mask": mask}
         if getattr(self.classifier.config, "type_vocab_size", 0) > 1:
             inputs["token_type_ids"] = ((batch["sides"] == CLAIM).cumsum(1) > 0) * mask
+        return inputs, flags
+
+    def _encode(self, batch: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
+        """The logits, and the last layer's states."""
+        inputs, flags = self._inputs(batch)
         # What is set in a copy of the context goes with that copy.
         context, states = copy_context(), list[Tensor]()
         context.run(_ADDED.set, flags)
         context.run(_STATES.set, states)
         return context.run(self.classifier, **inputs).logits.float(), states[0]
 
-    def score(self, batch: Mapping[str, Tensor]) -> tuple[Tensor, Tensor | None, Tensor | None]:
+    def _encode_packed(self, batches: Sequence[Mapping[str, Tensor]]) -> list[tuple[Tensor, Tensor]]:
+        """The same for each batch, in one pass through DeBERTa's layers."""
+        model, (inputs, flags) = self.classifier.base_model, zip(*map(self._inputs, batches), strict=True)
+        masks = [one.pop("attention_mask") for one in inputs]
+        embedded = [model.embeddings(**one, mask=mask) for one, mask in zip(inputs, masks, strict=True)]
+        positions = {
+            "relative_pos": list(map(model.encoder.get_rel_pos, embedded)),
+            "rel_embeddings": model.encoder.get_rel_embedding(),
+        }
+        context, states = copy_context(), packed(embedded)
+        context.run(_ADDED.set, None if flags[0] is None else packed(flags))
+        for layer in model.encoder.layer:
+            states, _ = context.run(layer, states, masks, **positions)
+        return [
+            (self.classifier.classifier(self.classifier.pooler(one)), one) for one in unpacked(states, masks)
+        ]
+
+    def score_each(self, batches: Sequence[Mapping[str, Tensor]]) -> list[Scores]:
+        """Small batches share their matrix products, where the design allows it. That changes no result."""
+        model = self.classifier.base_model
+        is_short = any(isinstance(module, ShortAttention) for module in model.modules())
+        can_pack = len(batches) > 1 and is_short and model.encoder.conv is None
+        encoded = self._encode_packed(batches) if can_pack else map(self._encode, batches)
+        return [self._scores(batch, *one) for batch, one in zip(batches, encoded, strict=True)]
+
+    def score(self, batch: Mapping[str, Tensor]) -> Scores:
         """The log-odds of being consistent, the pointers' logits as batch × 4 × length, and the log-odds that
         an error is a contradiction."""
-        logits, states = self._encode(batch)
+        return self._scores(batch, *self._encode(batch))
+
+    def _scores(self, batch: Mapping[str, Tensor], logits: Tensor, states: Tensor) -> Scores:
         sides, pointers, contradiction = batch["sides"], None, None
         entails = torch.arange(logits.shape[1], device=logits.device) == entailment_index(
             self.classifier.config

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+import pandas as pd
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
 from pydantic import BaseModel
@@ -60,7 +61,7 @@ class FactChecker(PythonModel):
     def load_context(self, context: Any) -> None:
         self.checker = silversmith.load(context.artifacts["bundle"])
 
-    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
+    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> Any:
         pairs = rows_of(model_input, ServedPair)
         verdicts = self.checker.check_many(pair.model_dump(exclude_unset=True) for pair in pairs)
         return [ServedVerdict(**asdict(verdict)).model_dump() for verdict in verdicts]

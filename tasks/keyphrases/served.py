@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+import pandas as pd
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
 from pydantic import BaseModel
@@ -33,7 +34,7 @@ class KeyphraseExtractor(PythonModel):
     def load_context(self, context: Any) -> None:
         self.extractor = silversmith.load(context.artifacts["bundle"])
 
-    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
+    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> Any:
         found = self.extractor.extract_many(row.text for row in rows_of(model_input, Document))
         return [ServedExtraction(keyphrases=list(map(asdict, each))).model_dump() for each in found]  # type: ignore[arg-type]
 

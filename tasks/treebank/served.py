@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+import pandas as pd
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
 from pydantic import BaseModel
@@ -49,7 +50,7 @@ class TreebankAuditor(PythonModel):
     def load_context(self, context: Any) -> None:
         self.auditor = silversmith.load(context.artifacts["bundle"])
 
-    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
+    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> Any:
         audits = (list(map(asdict, self.auditor.audit(row.text))) for row in rows_of(model_input, Annotated))
         return [Audit(findings=findings).model_dump() for findings in audits]  # type: ignore[arg-type]
 
