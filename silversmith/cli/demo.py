@@ -31,4 +31,5 @@ def demo(*pipelines: Annotated[_Name, Parameter(help="The pipelines to show. The
         show(*result)
     console(False).rule()
     say("These are quick models, for show. They never replace one that you have trained on your own corpus.")
+    say("`silversmith serve` gives them an HTTP API, and a page to try them on your own texts.")
     say("`silversmith up` starts the Prefect and MLflow UIs, which have these runs and models.")

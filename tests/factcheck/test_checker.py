@@ -1,3 +1,4 @@
+import copy
 import json
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as reference
+from transformers import DebertaV2Config, DebertaV2ForSequenceClassification
 
 import samples
 import silversmith
@@ -347,3 +349,30 @@ def test_a_pointers_start_is_the_likeliest_before_its_end():
 
 def test_the_threshold_lies_halfway_between_the_classes():
     assert metrics.best_threshold([False, False, True, True], [0.1, 0.2, 0.6, 0.9]) == pytest.approx(0.4)
+
+
+@pytest.mark.parametrize("flag_layer", [None, 1])
+def test_debertas_short_attention_and_packed_batches_change_no_result(flag_layer):
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2, "num_hidden_layers": 2}
+    relative = {"relative_attention": True, "share_att_key": True, "pos_att_type": ["p2c", "c2p"]}
+    labels = {"id2label": {0: "other", 1: "entailment"}, "pooler_hidden_size": 16, "initializer_range": 0.5}
+    config = DebertaV2Config(vocab_size=50, position_buckets=8, **sizes, **relative, **labels)
+    plain = DebertaV2ForSequenceClassification(config).eval()
+    network = CheckerNetwork(copy.deepcopy(plain), Additions(1.0, True, flag_layer, True)).eval()
+
+    def row(length):
+        sides = [SOURCE] * (length - 3) + [CLAIM] * 3
+        return {"input_ids": torch.randint(1, 50, [length]).tolist(), "sides": sides, "matches": [3] * length}
+
+    batches = [collate([row(5), row(8)]), collate([row(21)], 24), collate([row(9), row(16), row(12)])]
+    with torch.inference_mode():
+        for batch in batches:
+            logits = plain(batch["input_ids"], batch["attention_mask"]).logits
+            torch.testing.assert_close(
+                network.score(batch)[0], logits[:, 1] - logits[:, 0], atol=1e-4, rtol=0
+            )
+        torch.nn.init.normal_(network.matches.weight)
+        torch.testing.assert_close(
+            network.score_each(batches), list(map(network.score, batches)), atol=1e-4, rtol=0
+        )

@@ -27,8 +27,10 @@ def make(scratch, out):
     (out / "a.conllu").write_text(trees.conllu(map(trees.sentence, range(20))))
     factcheck.train(factcheck.TrainConfig(articles=articles, **small))
     keyphrases.train(keyphrases.TrainConfig(documents=articles, **small))
-    retrieval.train(retrieval.TrainConfig(papers=[titled(scratch)], vocabulary_size=5, **small))
-    rounds = {"label_rounds": 2, "head_rounds": 2, "vector_size": 2, "encoder": "none"}
+    retrieval.train(
+        retrieval.TrainConfig(papers=[titled(scratch)], vocabulary_size=5, table_width=8, **small)
+    )
+    rounds = {"label_rounds": 2, "head_rounds": 2, "vector_size": 2, "encoder": small["encoder"]}
     treebank.audit(treebank.AuditConfig(files=[str(out / "a.conllu")], out=str(scratch / "audit"), **rounds))
     for name in ("factcheck", "treebank", "keyphrases", "retrieval"):
         registry.export(name, out / name)
