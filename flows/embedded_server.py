@@ -41,6 +41,12 @@ def fork_server() -> None:
     """
     if settings.prefect_api_url() or sys.platform != "linux" or "prefect" in sys.modules:
         return
+    import_module("prefect.flow_engine")
+    from prefect.context import refresh_global_settings_context
+    from prefect.settings import get_current_settings
+
+    if get_current_settings().api.url:  # Prefect's own files name a server.
+        return
     with socket.create_server(("127.0.0.1", 0)) as listener:
         variables = {
             "PREFECT_API_URL": f"http://127.0.0.1:{listener.getsockname()[1]}/api",
@@ -48,7 +54,7 @@ def fork_server() -> None:
             "PREFECT_API_REQUEST_TIMEOUT": "180",
             "PREFECT_UI_ENABLED": "false",
         }
-        # Prefect reads them once. Left in place, the URL would pass for a server of the user's.
+        # Left in the environment, the URL would pass for a server of the user's.
         with patch.dict(os.environ, variables):
-            import_module("prefect.flow_engine")
+            refresh_global_settings_context()
             multiprocessing.get_context("fork").Process(target=_serve, args=[listener], daemon=True).start()

@@ -52,10 +52,11 @@ def _log_figures(report: Report, stages: list[dict[str, Any]]) -> None:
 
 def _with_model(conclusion: Conclusion, model: Registration) -> Conclusion:
     run = RUN.get()
-    is_quick = run.config.get("profile") == "quick"
-    warnings = [
-        "The quick profile is for a look at the pipeline. Leave --profile out for a real model."
-    ] * is_quick
+    warnings = list(conclusion.warnings)
+    if run.config.get("profile") == "quick":
+        warnings.append(
+            "The quick profile is for a look at the pipeline. Leave --profile out for a real model."
+        )
     trial = shell_command(run.pipeline, *PIPELINES[run.pipeline].trial.split(), "--model", model.reference)
     commands = [("To try it", trial)]
     if not model.is_champion:
@@ -64,7 +65,7 @@ def _with_model(conclusion: Conclusion, model: Registration) -> Conclusion:
     return replace(
         conclusion,
         lines=[*conclusion.lines, model.told()],
-        warnings=[*conclusion.warnings, *warnings],
+        warnings=warnings,
         commands=[*conclusion.commands, *commands],
     )
 

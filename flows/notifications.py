@@ -48,18 +48,17 @@ def set_up(url: str) -> None:
 
 
 def follow_the_setting() -> None:
-    """For the home's own server, which has the automations only while the variable is set."""
+    """For the home's own server, whose automations are on only while the variable is set."""
     if url := settings.webhook():
         set_up(url)
-        return
     with get_client(sync_client=True) as client:
         for automation in client.read_automations():
-            if automation.name in _AUTOMATIONS:
-                client.delete_automation(automation.id)
+            if automation.name in _AUTOMATIONS and automation.enabled != bool(url):
+                (client.resume_automation if url else client.pause_automation)(automation.id)
 
 
 def prepare() -> None:
-    """A server that is up may have been set up by others, so a run never removes its automations."""
+    """A server that is up may have been set up by others, so a run never pauses its automations."""
     if not settings.prefect_api_url():
         follow_the_setting()
     elif url := settings.webhook():

@@ -51,3 +51,9 @@ class OverridableFlow(Flow[..., Any]):
         """A run's page lists only the overrides that it was given."""
         given = {name: _without_credentials(value) for name, value in parameters.items() if value is not None}
         return super().serialize_parameters(given)
+
+    def with_options(self, **options: Any) -> Any:
+        """Prefect's own would give a plain flow."""
+        flow = super().with_options(**options)
+        flow.__class__ = OverridableFlow
+        return flow

@@ -205,11 +205,7 @@ def train(config: TrainConfig) -> Outcome:
         trained = Trained(table_fitting.make_encoder(few, "positive", shape, True, device), table.history)
     scoring, quality = judging.tuned(trained.model, benchmark, config.beta, config.fusion, device)
     model = trained_model(trained.model, "retrieval")
-    mrrs = (
-        None
-        if quality
-        else held_back.search_mrrs(few, config.validation_triplets, split, model, scoring, device)
-    )
+    mrrs = held_back.search_mrrs(few, config.validation_triplets, split, model, scoring, device)
 
     data = data_reports.of_training(chosen, mined, config.sources)
     report = reporting.training_report(data, masked, trained, quality, mrrs)

@@ -1,32 +1,40 @@
 """What the MLflow models share. Each stored version imports this, so it stays as the public API does."""
 
-import json
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import pandas as pd
 from mlflow.exceptions import MlflowException
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, ValidationError
+
+from silversmith.errors import SilversmithError
 
 Record = TypeVar("Record", bound=BaseModel)
 
 
-def _unwrapped(cell: Any) -> Any:
-    """MLflow's server wraps each value of `inputs` in an array."""
-    return cell.tolist() if hasattr(cell, "tolist") else cell
+def _plain(cell: Any) -> Any:
+    """MLflow's server wraps each value of `inputs` in an array, and pandas has several kinds of None."""
+    cell = cell.tolist() if hasattr(cell, "tolist") else cell
+    return None if pd.api.types.is_scalar(cell) and pd.isna(cell) else cell
 
 
-def rows_of(given: Any, kind: type[Record]) -> list[Record]:
-    """From a data frame, rows or columns. MLflow's server passes on only its own kind of error."""
-    frame = pd.DataFrame(given if isinstance(given, pd.DataFrame | dict) else list(given))
-    if len(frame) and frame.columns.intersection(list(kind.model_fields)).empty:
+def _row(given: Any, number: int, kind: type[Record]) -> Record:
+    if not (isinstance(given, dict) and given.keys() & kind.model_fields.keys()):
         names = " or ".join(f"a `{name}`" for name in kind.model_fields)
-        raise MlflowException.invalid_parameter_value(f"Each row needs {names}.")
-    # In JSON, every kind of missing value is null.
-    rows = json.loads(frame.map(_unwrapped).to_json(orient="records"))
+        raise SilversmithError(f"Row {number} needs {names}.")
     try:
-        return TypeAdapter(list[kind]).validate_python(rows)  # type: ignore[valid-type]
+        return kind(**{name: _plain(given[name]) for name in kind.model_fields if name in given})
     except ValidationError as error:
-        number, column, *_ = (problem := error.errors()[0])["loc"]
-        raise MlflowException.invalid_parameter_value(
-            f"Row {number}, `{column}`: {problem['msg']}."
-        ) from None
+        problem = error.errors()[0]
+        raise SilversmithError(f"Row {number}, `{problem['loc'][0]}`: {problem['msg']}.") from None
+
+
+def answer_rows(given: Any, kind: type[Record], answer: Callable[[list[Record]], Any]) -> Any:
+    """`given` is a data frame, rows or columns. MLflow's server passes on only its own kind of error."""
+    if isinstance(given, dict):
+        given = pd.DataFrame({name: pd.Series(_plain(cells)) for name, cells in given.items()})
+    rows = given.to_dict("records") if isinstance(given, pd.DataFrame) else given
+    try:
+        return answer([_row(row, number, kind) for number, row in enumerate(rows, 1)])
+    except SilversmithError as error:
+        raise MlflowException.invalid_parameter_value(str(error)) from error

@@ -52,7 +52,7 @@ PIPELINES = {
     "treebank": Pipeline(
         purpose="Find and correct annotation errors.",
         example="audit train.conllu --out audit",
-        trial="audit new.conllu --out audit",
+        trial="audit new-files --out audit",
         commands="silversmith.cli.treebank:app",
         demo="silversmith.cli.demos:find_planted_errors",
         loader="silversmith.models.treebank.auditor:load_auditor",

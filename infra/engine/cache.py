@@ -11,6 +11,7 @@ from silversmith.infra import storage
 _USED = "_used"
 # A job's receipt, shards, folder and checkpoint all start with its stage and its key.
 _JOB = re.compile(r"[^/]+/[0-9a-f]{16,}(?=[-./])")
+_LOOSE = re.compile(rf"{_USED}/\w+\.json|[^/]+/(?:rejects-[0-9a-f]+\.jsonl|\.[0-9a-f]{{32}}\.tmp)")
 
 
 def note_use(root: str, jobs: Sequence[str]) -> None:
@@ -23,7 +24,8 @@ def unused_since(root: str, moment: float) -> dict[str, int]:
     folder, jobs = f"{root}/stages", defaultdict[str, list[str]](list)
     files = storage.dated_sizes(folder)
     for name in files:
-        jobs[found[0] if (found := _JOB.match(name)) else name].append(name)
+        if found := _JOB.match(name) or _LOOSE.fullmatch(name):
+            jobs[found[0]].append(name)
     fresh = {name for name, (changed, _) in files.items() if changed >= moment}
     notes = [f"{folder}/{name}" for name in fresh if re.fullmatch(rf"{_USED}/\w+\.json", name)]
     reused = {job for note in storage.read_many(notes) for job in json.loads(note)}

@@ -24,6 +24,12 @@ def all_versions() -> list[Any]:
     return sorted(_all_pages(connect().search_model_versions), key=lambda version: -int(version.version))
 
 
+def is_source(place: str, versions: list[Any]) -> bool:
+    """A version that was copied or registered by hand has no files of its own, but another's."""
+    sources = (f"{version.source.removeprefix('file://')}/" for version in versions)
+    return any(source.startswith(f"{place.removeprefix('file://')}/") for source in sources)
+
+
 def old_versions(versions: list[Any], moment: float, keep: int) -> list[Any]:
     """Those from before the moment that have no alias or stage, and are not among a model's `keep` newest."""
     models = {
@@ -36,9 +42,15 @@ def old_versions(versions: list[Any], moment: float, keep: int) -> list[Any]:
         is_kept = is_named or version.current_stage not in (None, "None") or seen[version.name] <= keep
         if not is_kept and "fingerprint" in version.tags and version.creation_timestamp < 1000 * moment:
             old.append(version)
-    # A copy of a version, under another name, has no files of its own.
-    shared = {version.run_id for version in versions if version not in old}
-    return [version for version in old if version.run_id not in shared]
+    staying = [version for version in versions if version not in old]
+    return [
+        one
+        for one in old
+        if not any(
+            is_source(place, staying)
+            for place in (one.source, f"runs:/{one.run_id}", f"models:/{one.name}/{one.version}")
+        )
+    ]
 
 
 def old_runs(moment: float) -> list[Any]:

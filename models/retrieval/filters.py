@@ -18,7 +18,7 @@ Where = str | Iterable[str] | Mapping[str, Any]
 # A row for each value of each field of each document. `number` is null unless the text spells one.
 CELL = pa.schema({"document": pa.uint32(), "name": pa.string(), "text": pa.string(), "number": pa.float64()})
 
-_CONDITION = re.compile(r"(.+?)\s*(>=|<=|!=|==|[=<>≥≤≠])\s*(.+)", re.S)
+_CONDITION = re.compile(r"(.+?)(>=|<=|!=|==|[=<>≥≤≠])\s*(.+)", re.S)
 _SPELLINGS = {"==": "=", "≥": ">=", "≤": "<=", "≠": "!="}
 _TRUTHS = {word: (word, word.title(), word.upper()) for word in ("true", "false")}
 _ORDERS = {"<": pc.less, "<=": pc.less_equal, ">": pc.greater, ">=": pc.greater_equal}
@@ -107,7 +107,7 @@ def _parsed(condition: str) -> Condition:
             f"{condition!r} is no condition. Write a field, one of = != < <= > >=, and a value, in quotes: "
             '"year>=2020".'
         )
-    return Condition(match[1], _SPELLINGS.get(match[2], match[2]), (match[3],))
+    return Condition(match[1].rstrip(), _SPELLINGS.get(match[2], match[2]), (match[3],))
 
 
 def _choices(value: Any) -> Iterable[Any]:

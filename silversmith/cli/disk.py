@@ -39,9 +39,6 @@ def usage_table(usage: dict[str, int]) -> "Table":
 
 
 def _delete_from_prefect(flow_runs: list[str]) -> None:
-    from silversmith.flows.embedded_server import fork_server
-
-    fork_server()
     from prefect import get_client
     from prefect.exceptions import ObjectNotFound
 
@@ -64,14 +61,19 @@ def prune(
 
     Example: silversmith prune --older-than 7 --dry-run
     """
+    from silversmith.flows.embedded_server import fork_server
     from silversmith.tasks.common.reporting.reports import Table
 
+    if not dry_run:
+        # A fork must come before the locks, or it would hold them too.
+        fork_server()
     with pruning.holding_off_runs() as running:
         removals = pruning.plan(older_than, keep, bool(running))
+        # Prefect goes first, because only MLflow's runs say which of its own are old.
+        if not dry_run and (flow_runs := [one.flow_run_id for one in removals if one.flow_run_id]):
+            _delete_from_prefect(flow_runs)
         for removal in [] if dry_run else removals:
             removal.remove()
-    if not dry_run and (flow_runs := [one.flow_run_id for one in removals if one.flow_run_id]):
-        _delete_from_prefect(flow_runs)
 
     # Versions and runs are listed one by one, and the rest as sums.
     sums = Counter[str]()

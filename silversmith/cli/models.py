@@ -8,7 +8,7 @@ from cyclopts import App, Parameter
 from silversmith.cli.commands import AsJson, LazyModule
 from silversmith.cli.output import print_result
 from silversmith.infra import settings, storage
-from silversmith.infra.terminal import warn_once
+from silversmith.infra.terminal import say, warn_once
 from silversmith.infra.urls import redact
 
 app, registry = App(name="models"), LazyModule("silversmith.infra.tracking.registry")
@@ -56,9 +56,8 @@ def promote(
     promoted, before = registry.find_version(f"{name}/{version}"), registry.champion_of(name)
     # This comes first, since it refuses to replace a file that someone has edited.
     if (folder := outputs.folder_of(promoted)) and storage.exists(folder):
-        print(
-            f"The latest outputs in {redact(outputs.make_latest(folder))} are now those of {redact(folder)}."
-        )
+        out = outputs.make_latest(folder, name)
+        say(f"The latest outputs in {redact(out)} are now those of {redact(folder)}.")
     elif folder:
         warn_once(f"{redact(folder)} is gone, so the latest outputs stay as they are until the next run.")
     registry.set_alias(promoted, registry.CHAMPION, "it was promoted")

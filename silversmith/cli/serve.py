@@ -1,7 +1,9 @@
 """`silversmith serve`."""
 
 import socket
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Annotated, Any, Literal
 
@@ -28,18 +30,14 @@ def _check_exposure(host: str, token: str | None) -> None:
         )
 
 
-def _bind(host: str, port: int) -> socket.socket:
-    """It listens only once everything is loaded, but a port that is taken is refused at once."""
-    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
+@contextmanager
+def _explained(host: str, port: int) -> Iterator[None]:
     try:
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        listener.bind((host, port))
+        yield
     except (OSError, OverflowError) as error:
-        listener.close()
         raise SilversmithError(
             f"Cannot listen on {host}, port {port}: {error}. Choose another --port or --host."
         ) from error
-    return listener
 
 
 def _supplies(models: tuple[str, ...], indexes: list[str], device: str) -> Any:
@@ -51,7 +49,10 @@ def _supplies(models: tuple[str, ...], indexes: list[str], device: str) -> Any:
         return lambda: given
     from silversmith.infra.tracking.registry import names_with_champions
 
-    return lambda: [*given, *(model_supply(name, device) for name in names_with_champions())]
+    return lambda: [
+        *given,
+        *(model_supply(name, device, is_discovered=True) for name in names_with_champions()),
+    ]
 
 
 def serve(
@@ -73,8 +74,16 @@ def serve(
 
     Example: silversmith serve --index my-index
     """
-    _check_exposure(host, token)
-    with _bind(host, port) as listener:
+    _check_exposure(host, token := token or None)
+    if indexes := [model for model in models if Path(model, "index.json").exists()]:
+        raise SilversmithError(f"{indexes[0]} is an index. Give it after --index.")
+    with socket.socket(
+        socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP
+    ) as listener:
+        # It listens only once everything is loaded, but a port that is taken is refused at once.
+        with _explained(host, port):
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            listener.bind((host, port))
         from silversmith.server.app import make_app, run
         from silversmith.server.stock import Stock
 
@@ -86,7 +95,8 @@ def serve(
             )
         own_names = [host, socket.gethostname()] if token else []
         app = make_app(stock, [*own_names, *(allow_host or [])], token, max_body)
-        listener.listen()
+        with _explained(host, port):
+            listener.listen()
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         say(f"Open {url} to try them. The API's docs are at {url}/docs. Ctrl-C stops the server.")
         with suppress(KeyboardInterrupt):

@@ -1,5 +1,6 @@
 """The application: each pipeline's routes, the server's own, and the page."""
 
+import re
 import socket
 import threading
 from collections.abc import Collection
@@ -20,15 +21,18 @@ from silversmith import __version__
 from silversmith.errors import SilversmithError
 from silversmith.pipelines import PIPELINES
 from silversmith.server.gate import Gate
+from silversmith.server.replies import Refusal
 from silversmith.server.stock import Stock
 
 _PAGE = Path(__file__).with_name("page")
 _STYLE = Path(__file__).parents[1] / "tasks/common/reporting/templates/style.css"
 _PAGE_HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'"}
+_TYPE = re.compile(r"(?:constrained-)?(?:str|int|float|bool)$|(?:list|dict)\[")
 
 router = APIRouter(tags=["server"])
 
 
+@router.head("/health", include_in_schema=False)
 @router.get("/health")
 async def health(request: Request) -> dict[str, str]:
     """`stale` means that a new version could not be found or loaded, and the old one still answers."""
@@ -58,10 +62,18 @@ async def style() -> Response:
 
 
 async def _refused(request: Request, error: Exception) -> Response:
-    if not isinstance(error, RequestValidationError):
-        return JSONResponse({"detail": str(error).encode(errors="replace").decode()}, 422)
-    problems = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}." for one in error.errors()[:5])
-    return await _refused(request, SilversmithError(" ".join(problems)))
+    return JSONResponse({"detail": str(error)}, 422)
+
+
+async def _invalid(request: Request, error: Any) -> Response:
+    """pydantic has a complaint for each type that a field could have, and the first will do."""
+    problems: dict[str, str] = {}
+    for one in error.errors():
+        is_in_a_field = one["type"] != "json_invalid"
+        names = (str(part) for part in one["loc"][1:] if is_in_a_field and not _TYPE.match(str(part)))
+        problems.setdefault(".".join(names) or "the body", one["msg"])
+    said = " ".join(f"{place}: {problem}." for place, problem in list(problems.items())[:5])
+    return JSONResponse({"detail": said}, 422)
 
 
 def make_app(stock: Stock, hosts: Collection[str], token: str | None, max_body: int) -> FastAPI:
@@ -74,7 +86,8 @@ def make_app(stock: Stock, hosts: Collection[str], token: str | None, max_body: 
         swagger_ui_parameters={"validatorUrl": None},
         # The gate checks the token. This gives the docs a field for it.
         dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],
-        exception_handlers={SilversmithError: _refused, RequestValidationError: _refused},
+        exception_handlers={SilversmithError: _refused, RequestValidationError: _invalid},
+        responses={"4XX": {"model": Refusal, "description": "A refusal"}},
     )
     app.state.stock = stock
     for pipeline in PIPELINES.values():
@@ -87,7 +100,8 @@ def make_app(stock: Stock, hosts: Collection[str], token: str | None, max_body: 
 
 def run(app: FastAPI, listener: socket.socket) -> None:
     """Until Ctrl-C or SIGTERM, after which the requests under way are answered."""
-    threading.Thread(target=app.state.stock.watch, args=[stopped := threading.Event()], daemon=True).start()
+    stopped = threading.Event()
+    threading.Thread(target=app.state.stock.watch, args=[stopped], daemon=True).start()
     try:
         options: Any = {"log_level": "warning", "ws": "none", "timeout_graceful_shutdown": 30}
         uvicorn.Server(uvicorn.Config(app, timeout_keep_alive=75, **options)).run([listener])

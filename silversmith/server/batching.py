@@ -4,13 +4,14 @@ import asyncio
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 from fastapi import HTTPException
 
-from silversmith.server.metrics import BATCH_ITEMS, QUEUED
+from silversmith.server.metrics import BATCH_ITEMS, QUEUED, VERSION
 
 MOST_ITEMS = 256
 
@@ -20,8 +21,12 @@ _GATHER_SECONDS = 0.01
 
 @dataclass(frozen=True)
 class Loaded:
+    """`kind` is a pipeline, or `index`. Replies name the `version`. The `stamp` tells when it is stale."""
+
+    kind: str
     predictor: Any
     version: int | str
+    stamp: Any = None
 
 
 @dataclass(frozen=True)
@@ -50,14 +55,25 @@ def _answers(predictor: Any, batch: list[_Waiting]) -> list[list[Any] | Exceptio
 
 
 class Batcher:
-    """One thread runs the predictor. `loaded` may be replaced at any time: a batch keeps the one it got."""
+    """One thread runs the predictor."""
 
-    def __init__(self, name: str, kind: str, loaded: Loaded, most_waiting: int) -> None:
-        self.name, self.kind, self.loaded, self._most_waiting = name, kind, loaded, most_waiting
+    def __init__(self, name: str, loaded: Loaded, most_waiting: int) -> None:
+        self.name, self.loaded, self._most_waiting = name, loaded, most_waiting
         self._waiting, self._thread = deque[_Waiting](), ThreadPoolExecutor(1)
         self._working: asyncio.Task[None] | None = None
-        self._recent_requests = 1
-        QUEUED.labels(kind, name).set_function(lambda: len(self._waiting))
+        self._labels, self._recent_requests = (loaded.kind, name), 1
+        QUEUED.labels(*self._labels).set_function(self._waiting.__len__)
+        VERSION.labels(*self._labels, loaded.version).set(1)
+
+    def replace(self, loaded: Loaded) -> None:
+        """A batch that is under way keeps the predictor that it got."""
+        VERSION.remove(*self._labels, self.loaded.version)
+        self.loaded = loaded
+        VERSION.labels(*self._labels, loaded.version).set(1)
+
+    def retire(self) -> None:
+        VERSION.remove(*self._labels, self.loaded.version)
+        QUEUED.remove(*self._labels)
 
     async def ask(self, work: Work, items: Sequence[Any]) -> tuple[list[Any], int | str]:
         """The items' results, and the version that gave them."""
@@ -69,7 +85,12 @@ class Batcher:
         self._waiting.append(one := _Waiting(work, items, asyncio.get_running_loop().create_future()))
         if not self._working or self._working.done():
             self._working = asyncio.create_task(self._work())
-        return await one.reply
+        try:
+            return await one.reply
+        except asyncio.CancelledError:
+            with suppress(ValueError):  # Its batch has started.
+                self._waiting.remove(one)
+            raise
 
     def _next_batch(self) -> list[_Waiting]:
         batch, items = list[_Waiting](), 0
@@ -93,7 +114,9 @@ class Batcher:
         while self._waiting:
             await self._gather()
             batch, loaded = self._next_batch(), self.loaded
-            BATCH_ITEMS.labels(self.kind, self.name).observe(sum(len(one.items) for one in batch))
+            if not batch:  # Its clients have gone.
+                continue
+            BATCH_ITEMS.labels(*self._labels).observe(sum(len(one.items) for one in batch))
             answers = await asyncio.wrap_future(self._thread.submit(_answers, loaded.predictor, batch))
             self._recent_requests = len(batch) + len(self._waiting)
             for one, answer in zip(batch, answers, strict=True):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from pydantic import AliasChoices, Field
+from pydantic import AliasChoices, ConfigDict, Field
 
 from silversmith.models.factcheck.inputs import PASSAGES_NAMES, QUESTION_NAMES, RESPONSE_NAMES, Pair
 from silversmith.models.factcheck.verdicts import Verdict
@@ -17,7 +17,9 @@ _EXAMPLE = ("The ferry left Oban at noon.", "The ferry left Mull at noon.")
 
 
 class ClaimAndSource(Body):
-    """ragas's and DeepEval's names for these fields work too."""
+    """ragas's and DeepEval's names for these fields work too. A row's other columns are ignored."""
+
+    model_config = ConfigDict(extra="ignore")
 
     text: str | list[Any] | dict[str, Any] = Field(
         description="The source: a text, a list of passages, or data.",
@@ -33,7 +35,7 @@ class _ToChecker(ToModel):
 
 
 class CheckOne(_ToChecker, ClaimAndSource):
-    pass
+    model_config = ConfigDict(extra="ignore")
 
 
 class CheckMany(_ToChecker):

@@ -11,6 +11,4 @@ BATCH_ITEMS = Histogram(
     "silversmith_batch_items", "Items in a batch.", _SERVED, buckets=[2**n for n in range(9)]
 )
 VERSION = Gauge("silversmith_version", "1 for the version that is being served.", [*_SERVED, "version"])
-FAILED_LOADS = Counter(
-    "silversmith_failed_loads", "Times that a version could not be found or loaded.", ["name"]
-)
+FAILED_LOADS = Counter("silversmith_failed_loads", "Times that a version could not be loaded.", ["name"])

@@ -1,12 +1,13 @@
 """What the routes share: the fields that every request and reply has, and the way from one to the other."""
 
+import asyncio
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fastapi import Request, Response
-from pydantic import BaseModel, ConfigDict, Field
+from fastapi import HTTPException, Request, Response
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from silversmith.server.batching import Work
 from silversmith.server.stock import INDEX
@@ -14,8 +15,32 @@ from silversmith.server.stock import INDEX
 MOST_RESULTS = 1000
 
 
+def _whole(value: Any) -> Any:
+    """JSON can spell half a character, which no tokenizer takes. One code point stands in for it."""
+    if isinstance(value, dict):
+        return {_whole(name): _whole(inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_whole, value))
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
+
+
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_the_default(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        try:
+            return _whole({name: value for name, value in given.items() if value is not None})
+        except RecursionError:
+            raise ValueError("it is nested too deeply") from None
+
+
+@dataclass(frozen=True)
+class Refusal:
+    detail: str
 
 
 class ToModel(Body):
@@ -35,7 +60,13 @@ async def ask(
 ) -> tuple[list[Any], dict[str, Any]]:
     """The items' results, and the fields that say who gave them."""
     batcher = request.app.state.stock.find(kind, name)
-    results, version = await batcher.ask(work, items)
+    # Once the body is read, all that can come from the client is that it has gone.
+    asking, leaving = asyncio.create_task(batcher.ask(work, items)), asyncio.ensure_future(request.receive())
+    await asyncio.wait([asking, leaving], return_when=asyncio.FIRST_COMPLETED)
+    leaving.cancel()
+    if asking.cancel():
+        raise HTTPException(499, "The client has gone.")
+    results, version = asking.result()
     return results, {"index" if kind == INDEX else "model": batcher.name, "version": version}
 
 

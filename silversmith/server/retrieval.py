@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
@@ -21,7 +21,11 @@ from silversmith.tasks.retrieval.catalogue import IndexCard, open_with_card, rea
 router = APIRouter(tags=["retrieval"])
 
 _EXAMPLE = "does sleep help memory"
-_MOST_CONDITIONS, _QUERY_CHARACTERS = 100, 20_000
+_QUERY_CHARACTERS = 20_000
+_Short = Annotated[str, Field(max_length=1000)]
+_Several = Annotated[list[_Short], Field(max_length=100)]
+_Value = _Short | bool | int | float
+_ByField = Annotated[dict[str, _Value | list[_Value]], Field(max_length=100)]
 
 
 class SearchOne(Body):
@@ -29,10 +33,10 @@ class SearchOne(Body):
     text: str | None = Field(None, max_length=_QUERY_CHARACTERS, examples=[_EXAMPLE])
     like: str | int | None = Field(None, description="A document's id, in place of a text.", examples=[None])
     top_k: int = Field(10, ge=1, le=MOST_RESULTS)
-    where: str | list[str] | dict[str, Any] = Field([], description='Such as "year>=2020".', examples=[[]])
-    concepts: list[str] = Field([], max_length=_MOST_CONDITIONS, description="Those that a hit must have.")
+    where: _Short | _Several | _ByField = Field([], description='Such as "year>=2020".', examples=[[]])
+    concepts: _Short | _Several = Field([], description="Those that a hit must have.", examples=[[]])
     method: Literal["bm25", "casper", "casper++"] | None = Field(None, examples=[None])
-    beta: float | None = Field(None, examples=[None])
+    beta: float | None = Field(None, le=1000, examples=[None])
     mix: float | None = Field(None, examples=[None])
     operators: bool | None = Field(None, description='Require a "phrase" and exclude a -word.')
 
@@ -64,10 +68,10 @@ def index_supply(given: str, device: str) -> Supply:
     named = re.fullmatch(r"([\w.-]+)=(.+)", given)
     name, folder = named.groups() if named else (name_of(absolute(given)), given)
 
-    def load() -> tuple[str, Loaded]:
+    def load() -> Loaded:
         index, card = open_with_card(folder, device)
         index.search(_EXAMPLE)
-        return INDEX, Loaded(index, _version(card))
+        return Loaded(INDEX, index, _version(card), _version(card))
 
     return Supply(name, lambda: _version(read_card(folder)), load, is_index=True)
 

@@ -1,6 +1,7 @@
 """What takes the disk, and which of it is old enough to remove."""
 
 import os
+import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -20,6 +21,9 @@ from silversmith.infra.urls import is_remote, redact
 from silversmith.pipelines import PIPELINES
 from silversmith.tasks.common.promotion.outputs import OUTPUTS
 from silversmith.tasks.common.writing.folders import LEDGER, check_own
+
+# The names that Silversmith gives its copies. Anything else in those folders is the user's.
+_OWN_COPY = re.compile(r"(?:(?:data|model)-)?[0-9a-f]{24}|[0-9a-f]{32}-\d+|[0-9a-f]{64}|tmp[a-z0-9_]{8}")
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ def _copies(moment: float) -> Iterator[Removal]:
         for name, (changed, size) in storage.dated_sizes(place).items():
             sizes[top := name.partition("/")[0]] += size
             newest[top] = max(newest.get(top, 0), changed)
-        for top in (top for top, changed in newest.items() if changed < moment):
+        for top in (top for top, changed in newest.items() if changed < moment and _OWN_COPY.fullmatch(top)):
             yield Removal(
                 "copies",
                 redact(f"{place}/{top}"),
@@ -83,7 +87,11 @@ def _copies(moment: float) -> Iterator[Removal]:
 
 def _outputs(run: Any) -> tuple[str | None, int]:
     """A run's own folder of outputs and its size, unless someone has added or edited a file there."""
-    if OUTPUTS not in run.data.tags:
+    tags = run.data.tags
+    # A folder outside the storage may belong to the home of which this one is a copy.
+    if not (
+        OUTPUTS in tags and (tags[OUTPUTS].startswith("storage://") or tags["home"] == settings.home_id())
+    ):
         return None, 0
     files = storage.sizes(folder := settings.resolved(run.data.tags[OUTPUTS]))
     try:
@@ -112,7 +120,8 @@ def _history(moment: float, keep: int, with_versions: bool) -> Iterator[Removal]
             "version", name, history.size_of(version.source), partial(history.delete_version, version)
         )
     for run in history.old_runs(moment):
-        if run.info.run_id not in runs and run.data.tags.get(OUTPUTS) not in outputs:
+        is_needed = run.info.run_id in runs or history.is_source(run.info.artifact_uri, staying)
+        if not is_needed and run.data.tags.get(OUTPUTS) not in outputs:
             folder, size = _outputs(run)
             size += history.size_of(run.info.artifact_uri, but="model")
             remove, twin = partial(_remove_run, run, folder), run.data.tags.get("prefect.flow_run_id")

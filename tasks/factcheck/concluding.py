@@ -7,31 +7,40 @@ from silversmith.tasks.common.reporting.conclusions import (
     UNTRAINED,
     Conclusion,
     Standing,
-    if_few,
     training_warnings,
 )
 
 if TYPE_CHECKING:
     from silversmith.tasks.factcheck.evaluation import Evaluation
 
+_CHANCE = 0.5
 
-def _standing(result: "Evaluation", kind: str) -> Standing:
+
+def _standing(result: "Evaluation", kind: str, is_start: bool = False) -> Standing:
+    """With `is_start`, it is that of the untrained start, which is registered in place of a worse model."""
     others = {
-        UNTRAINED: result.start,
-        "the new-words baseline": result.new_words,
-        "the bigram baseline": result.baseline,
+        "the new-words baseline": result.new_words["auc"],
+        "the bigram baseline": result.baseline["auc"],
     }
-    scores = {name: figures["auc"] for name, figures in others.items() if figures}
-    return Standing("ROC-AUC", f"{result.claims:,} {kind} claims", result.model["auc"], scores)
+    if max(others.values()) < _CHANCE:
+        others["chance"] = _CHANCE
+    data = ("ROC-AUC", result.claims, f"{kind} claims")
+    if is_start and result.start:
+        return Standing(*data, result.start["auc"], others, subject="the untrained start")
+    return Standing(
+        *data, result.model["auc"], ({UNTRAINED: result.start["auc"]} if result.start else {}) | others
+    )
 
 
 def of_training(history: History, silver: "Evaluation", labelled: "Evaluation | None") -> Conclusion:
-    final, standings = labelled or silver, [_standing(silver, "held-back synthetic")]
-    warnings = [*training_warnings(history), *if_few(final.claims, "claims")]
+    final, warnings = labelled or silver, training_warnings(history)
+    standings = [_standing(final, "labelled" if labelled else "held-back synthetic", final.lost_to_start)]
     if final.lost_to_start:
-        warnings.append("The untrained start did better, so it is what this run registers.")
+        warnings.append(
+            f"Training did not help: it gave {final.model['auc']:.1%}. So the untrained start is registered."
+        )
     if labelled:
-        standings.insert(0, _standing(labelled, "labelled"))
+        standings.append(_standing(silver, "held-back synthetic", final.lost_to_start))
     else:
         warnings.append(
             "These figures come from synthetic claims alone, which are easier than real ones. "
@@ -41,4 +50,4 @@ def of_training(history: History, silver: "Evaluation", labelled: "Evaluation | 
 
 
 def of_calibration(result: "Evaluation") -> Conclusion:
-    return Conclusion([_standing(result, "labelled")], warnings=if_few(result.claims, "claims"))
+    return Conclusion([_standing(result, "labelled")])

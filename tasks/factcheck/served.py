@@ -9,7 +9,7 @@ from mlflow.pyfunc import PythonModel
 from pydantic import BaseModel
 
 import silversmith
-from silversmith.frames import rows_of
+from silversmith.frames import answer_rows
 
 EXAMPLE = [
     {
@@ -61,10 +61,12 @@ class FactChecker(PythonModel):
     def load_context(self, context: Any) -> None:
         self.checker = silversmith.load(context.artifacts["bundle"])
 
-    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> Any:
-        pairs = rows_of(model_input, ServedPair)
-        verdicts = self.checker.check_many(pair.model_dump(exclude_unset=True) for pair in pairs)
+    def _answers(self, rows: list[ServedPair]) -> list[dict[str, Any]]:
+        verdicts = self.checker.check_many(row.model_dump(exclude_unset=True) for row in rows)
         return [ServedVerdict(**asdict(verdict)).model_dump() for verdict in verdicts]
+
+    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> Any:
+        return answer_rows(model_input, ServedPair, self._answers)
 
 
 ANSWER = ServedVerdict

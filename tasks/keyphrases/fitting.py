@@ -35,9 +35,10 @@ _EXAMPLES = 4
 
 @dataclass(frozen=True)
 class TrainedTopics(Trained):
-    """`trivial_f1` is the topic F1 of giving every held-back document the same answer."""
+    """`trivial_f1` is the topic F1 of giving each of the `held_back` documents the same answer."""
 
     trivial_f1: float
+    held_back: int
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ def train(
     with all_cores():
         history = train_network(objective, blocks, settings, device)
     save_extractor(extractor, folder := new_folder())
-    return TrainedTopics(keep_folder(folder), history, _trivial_f1(held_back, shape))
+    return TrainedTopics(keep_folder(folder), history, _trivial_f1(held_back, shape), len(held_back))
 
 
 def _uncalibrated(extractor: Extractor, selection: PhraseSelection) -> Ranker:

@@ -7,7 +7,6 @@ from silversmith.tasks.common.reporting.conclusions import (
     UNTRAINED,
     Conclusion,
     Standing,
-    if_few,
     if_short,
     training_warnings,
 )
@@ -108,15 +107,14 @@ def _ranker_table(learned: "Learned") -> Table:
 def _conclusion(trained: "TrainedTopics", learned: "Learned | None", result: Mapping[str, Any]) -> Conclusion:
     history = trained.history
     others = {UNTRAINED: history.validation[0], "one answer for all": trained.trivial_f1}
-    standings = [Standing("topic F1", "held-back documents", history.best_score, others)]
+    standings = [Standing("topic F1", trained.held_back, "held-back documents", history.best_score, others)]
     # The silver ranker is fitted in one go, and owes little to the steps of the topics' training.
     warnings = if_short(history, "The topics' training") if learned else training_warnings(history)
     if "model" in result:
         names = {"untrained": UNTRAINED, "tf_idf": "TF-IDF", "all_candidates": "keeping every candidate"}
         others = {name: result[who]["mean_f1"] for who, name in names.items() if who in result}
-        gold = f"{result['annotated']:,} documents with gold phrases"
-        standings.insert(0, Standing("mean span F1", gold, result["model"]["mean_f1"], others))
-        warnings += if_few(result["annotated"], "gold documents")
+        gold = (result["annotated"], "documents with gold phrases")
+        standings.insert(0, Standing("mean span F1", *gold, result["model"]["mean_f1"], others))
     else:
         warnings.append(
             "These figures come from the run's own silver data alone, and do not measure the phrases. "

@@ -9,7 +9,7 @@ from mlflow.pyfunc import PythonModel
 from pydantic import BaseModel
 
 import silversmith
-from silversmith.frames import rows_of
+from silversmith.frames import answer_rows
 
 EXAMPLE = [{"text": "Tidal turbines turn the currents of narrow straits into electric power."}]
 
@@ -34,9 +34,12 @@ class KeyphraseExtractor(PythonModel):
     def load_context(self, context: Any) -> None:
         self.extractor = silversmith.load(context.artifacts["bundle"])
 
-    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> Any:
-        found = self.extractor.extract_many(row.text for row in rows_of(model_input, Document))
+    def _answers(self, rows: list[Document]) -> list[dict[str, Any]]:
+        found = self.extractor.extract_many(row.text for row in rows)
         return [ServedExtraction(keyphrases=list(map(asdict, each))).model_dump() for each in found]  # type: ignore[arg-type]
+
+    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> Any:
+        return answer_rows(model_input, Document, self._answers)
 
 
 ANSWER = ServedExtraction

@@ -1,6 +1,7 @@
 """Hold papers back from training, and measure how well an encoder finds them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -75,11 +76,20 @@ def _bm25(queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:
     return (counter.transform(queries) @ counts.T).toarray()
 
 
+@dataclass(frozen=True)
+class BesideBm25:
+    """MRRs on so many held-back `triplets`: of the model `together` with BM25, and of `bm25` alone."""
+
+    triplets: int
+    together: float
+    bm25: float
+
+
 @step("beside BM25")
 def search_mrrs(
     triplets: Shards, most: int, unseen: Split, model: SharedModel, scoring: Scoring, device: Device
-) -> tuple[float, float]:
-    """The MRR of the model together with BM25, as an index searches, and that of BM25 alone."""
+) -> BesideBm25:
+    """Search the held-back triplets as an index would."""
 
     def together(queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:
         scores = _bm25(queries, documents), model.load(device).scores(queries, documents, beta=scoring.beta)
@@ -90,4 +100,4 @@ def search_mrrs(
 
     rows = held_back_triplets(triplets, unseen, most)
     with all_cores():
-        return reciprocal_rank(together, rows), reciprocal_rank(_bm25, rows)
+        return BesideBm25(len(rows), reciprocal_rank(together, rows), reciprocal_rank(_bm25, rows))

@@ -9,7 +9,6 @@ from silversmith.tasks.common.reporting.conclusions import (
     UNTRAINED,
     Conclusion,
     Standing,
-    if_few,
     training_warnings,
 )
 from silversmith.tasks.common.reporting.reports import Curve, Report, Table, history_curves, history_table
@@ -18,19 +17,24 @@ from silversmith.tasks.retrieval.evaluation import MEASURES, Figures, SearchQual
 
 if TYPE_CHECKING:
     from silversmith.tasks.common.training.fitting import Trained
+    from silversmith.tasks.retrieval.held_back import BesideBm25
 
 _NAMES = {"bm25": "BM25", "casper": "CASPER", "casper++": "CASPER++"}
+_SEARCH = "search with the model"
 _LEARNED = ("casper", "casper++")
 
 
-def _conclusion(history: History, measured: Conclusion, mrrs: tuple[float, float] | None) -> Conclusion:
-    start = {UNTRAINED: history.validation[0]}
-    trained = Standing("the trained part's MRR", "held-back triplets", history.best_score, start, False)
-    standings, warnings = [*measured.standings, trained], [*training_warnings(history), *measured.warnings]
-    if mrrs:
-        standings.insert(
-            0, Standing("MRR with BM25", "held-back triplets", mrrs[0], {"BM25 alone": mrrs[1]}, False)
-        )
+def _conclusion(history: History, measured: Conclusion, mrrs: "BesideBm25") -> Conclusion:
+    held_back = ("MRR", mrrs.triplets, "held-back triplets")
+    standings = [
+        *measured.standings,
+        Standing(*held_back, mrrs.together, {"BM25 alone": mrrs.bm25}, False, _SEARCH),
+        Standing(
+            *held_back, history.best_score, {UNTRAINED: history.validation[0]}, False, "the trained part"
+        ),
+    ]
+    warnings = training_warnings(history)
+    if not measured.standings:
         warnings.append(
             "These figures come from mined triplets alone, and no real query. Give --eval a judged benchmark."
         )
@@ -42,15 +46,12 @@ def training_report(
     masked: "Trained | None",
     trained: "Trained",
     quality: SearchQuality | None,
-    mrrs: tuple[float, float] | None,
+    mrrs: "BesideBm25",
 ) -> Report:
-    """`data` has the reports of the vocabulary and the triplets, where the run made them.
-
-    With no `quality`, `mrrs` has the held-back MRR of the model with BM25, and that of BM25.
-    """
+    """`data` has the reports of the vocabulary and the triplets, where the run made them."""
     history = trained.history
     metrics = {"mrr": history.best_score, "mrr_before_training": history.validation[0]}
-    metrics |= dict(zip(("mrr_with_bm25", "bm25_mrr"), mrrs or (), strict=False))
+    metrics |= {"mrr_with_bm25": mrrs.together, "bm25_mrr": mrrs.bm25}
     curves = history_curves(history, "MRR on held-back triplets")
     histories = {("", "validation_mrr"): history}
     if masked:
@@ -108,11 +109,11 @@ def _sweeps(quality: SearchQuality) -> tuple[list[Table], list[Curve]]:
 
 def _search_conclusion(quality: SearchQuality) -> Conclusion:
     ndcgs = {method: each["ndcg_at_10"] for method, each in quality.methods.items()}
-    queries, warnings = f"{quality.queries:,} {quality.split} queries", if_few(quality.queries, "queries")
+    queries = (quality.queries, f"{quality.split} queries")
     if "casper++" not in ndcgs:
-        return Conclusion(lines=[f"On {queries}, BM25's nDCG@10 is {ndcgs['bm25']:.3f}."], warnings=warnings)
-    standing = Standing("nDCG@10 with BM25", queries, ndcgs["casper++"], {"BM25 alone": ndcgs["bm25"]}, False)
-    return Conclusion([standing], warnings=warnings)
+        return Conclusion(lines=["BM25's nDCG@10 on {:,} {}: {:.3f}.".format(*queries, ndcgs["bm25"])])
+    bm25 = {"BM25 alone": ndcgs["bm25"]}
+    return Conclusion([Standing("nDCG@10", *queries, ndcgs["casper++"], bm25, False, _SEARCH)])
 
 
 def evaluation_report(quality: SearchQuality, prefix: str = "") -> Report:

@@ -9,7 +9,7 @@ from mlflow.pyfunc import PythonModel
 from pydantic import BaseModel
 
 import silversmith
-from silversmith.frames import rows_of
+from silversmith.frames import answer_rows
 
 EXAMPLE = [{"text": "Tidal turbines turn the currents of narrow straits into electric power."}]
 
@@ -27,9 +27,11 @@ class SparseEncoder(PythonModel):
     def load_context(self, context: Any) -> None:
         self.encoder = silversmith.load(context.artifacts["bundle"])
 
+    def _answers(self, rows: list[Text]) -> list[dict[str, Any]]:
+        return list(map(asdict, self.encoder.encode_many(row.text for row in rows)))
+
     def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> Any:
-        texts = [row.text for row in rows_of(model_input, Text)]
-        return list(map(asdict, self.encoder.encode_many(texts)))
+        return answer_rows(model_input, Text, self._answers)
 
 
 ANSWER = ServedWeights

@@ -63,8 +63,10 @@ def _conclusion(summary: Summary, out: str) -> Conclusion:
     """Boosters have no untrained start but the commonest label."""
     words, (commonest, count, *_) = summary.metrics["words"], summary.labels[0]
     baseline = {f"always answering {commonest}": count / words}
-    data = f"{words:,} words" + ", each judged by the other folds" * bool(summary.folds)
-    standing = Standing("agreement with the labels", data, summary.metrics["label_accuracy"], baseline)
+    kind = "words of held-back folds" if summary.folds else "words"
+    standing = Standing(
+        "agreement with the labels", int(words), kind, summary.metrics["label_accuracy"], baseline
+    )
     line = (
         f"Only a review can tell how many of the {summary.metrics['candidates']:,} candidates are errors. "
         f"To review them, open {redact(out).rstrip('/')}/report.html"

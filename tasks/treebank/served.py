@@ -9,7 +9,7 @@ from mlflow.pyfunc import PythonModel
 from pydantic import BaseModel
 
 import silversmith
-from silversmith.frames import rows_of
+from silversmith.frames import answer_rows
 
 EXAMPLE = [{"text": "1\tBirds\tbird\tNOUN\t_\t_\t2\tnsubj\t_\t_\n2\tsing\tsing\tVERB\t_\t_\t0\troot\t_\t_\n"}]
 
@@ -50,9 +50,12 @@ class TreebankAuditor(PythonModel):
     def load_context(self, context: Any) -> None:
         self.auditor = silversmith.load(context.artifacts["bundle"])
 
-    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> Any:
-        audits = (list(map(asdict, self.auditor.audit(row.text))) for row in rows_of(model_input, Annotated))
+    def _answers(self, rows: list[Annotated]) -> list[dict[str, Any]]:
+        audits = (list(map(asdict, self.auditor.audit(row.text))) for row in rows)
         return [Audit(findings=findings).model_dump() for findings in audits]  # type: ignore[arg-type]
+
+    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> Any:
+        return answer_rows(model_input, Annotated, self._answers)
 
 
 ANSWER = Audit

@@ -57,7 +57,7 @@ def test_the_served_model_takes_a_missing_text_and_refuses_a_wrong_column(model)
     for given in (rows, pd.DataFrame(rows)):
         assert [bool(row["keyphrases"]) for row in served.predict(given)] == [True, False, False]
     with pytest.raises(mlflow.MlflowException, match="needs a `text`"):
-        served.predict([{"abstract": TEXT}])
+        served.predict([{"text": TEXT}, {"abstract": TEXT}])
     assert served.predict([]) == []
 
 

@@ -25,7 +25,9 @@ from silversmith import SilversmithError
 from silversmith.flows.retrieval import IndexConfig, index
 from silversmith.infra.tracking import registry
 from silversmith.infra.tracking.runs import connect
+from silversmith.server import replies
 from silversmith.server.batching import MOST_ITEMS, Batcher, Loaded, Work
+from silversmith.server.stock import Stock, Supply
 
 TOKEN = "a-token-for-the-tests"
 PAIR = {
@@ -78,7 +80,7 @@ def test_each_route_answers_as_python_does_and_names_its_version(server):
 
     verdict = as_json(silversmith.load("factcheck/1").check(**PAIR))
     assert post("check", **PAIR) == {"model": "factcheck/1", "version": 1, **verdict}
-    rag = {"contexts": ["One.", PAIR["text"]], "answer": PAIR["text"][:60]}
+    rag = {"contexts": ["One.", PAIR["text"]], "answer": PAIR["text"][:60], "context": None, "id": 7}
     assert [one["passage"] for one in post("check-many", pairs=[PAIR, rag])["verdicts"]] == [None, 1]
     phrases = as_json(silversmith.load("keyphrases/1").extract(PAIR["text"], 3))
     assert post("extract", text=PAIR["text"], top_k=3)["keyphrases"] == phrases
@@ -101,16 +103,19 @@ def test_each_route_answers_as_python_does_and_names_its_version(server):
     ("route", "body", "status", "said"),
     [
         ("check", {"text": "A.", "claim": " "}, 422, "claim of pair 1 is empty"),
-        ("check", {"text": "A.", "calim": "\ud800"}, 422, "body.claim: Field required"),
+        ("check", {"text": "A.", "calim": "\ud800"}, 422, "claim: Field required"),
         ("check", {**PAIR, "model": "factcheck/2"}, 404, "one of: factcheck/1"),
         ("extract", {"text": "A.", "model": "."}, 404, "one of: phrases"),
         ("extract-many", {"texts": ["A."] * (MOST_ITEMS + 1)}, 413, "at most 256"),
         ("extract", {"text": "a" * 50_000}, 413, "over 50,000 bytes"),
         ("search", {"text": "a", "where": "colour=red"}, 422, "no document has a field 'colour'"),
         ("search", {}, 422, "either `text` or `like`"),
+        ("search", {"text": "a", "where": {"year": {"gte": 2020}}}, 422, "where"),
+        ("search", {"text": "a", "where": "\ud800=1"}, 422, "has a field '?'"),
+        ("search", {"text": "a", "where": "a" * 1001}, 422, "at most 1000"),
         ("audit", {"text": "1\tbroken"}, 422, "line 1"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_a_bad_request_is_told_why(server, route, body, status, said):
     response = server.api.post(f"/v1/{route}", content=json.dumps(body))
@@ -152,7 +157,7 @@ def test_a_large_body_is_refused_before_it_has_come(server):
 
 def test_an_open_address_needs_a_token_and_a_taken_port_is_named(cli):
     assert "SILVERSMITH_TOKEN" in cli("serve", "--host", "0.0.0.0", status=2).err
-    assert "16 ASCII characters" in cli("serve", "--token", "", status=2).err
+    assert "16 ASCII characters" in cli("serve", "--token", "short", status=2).err
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "another --port" in cli("serve", "--port", taken.getsockname()[1], status=2).err
 
@@ -177,7 +182,9 @@ def test_a_new_champion_and_an_updated_index_come_with_no_failed_request(server,
             )
             cli("models", "promote", "phrases", 3)
             eventually(lambda: server.api.get("/health").json() == {"status": "stale"})
-            assert "not a Silversmith model" in server.api.get("/v1/served").json()["problems"]["phrases"]
+            assert (
+                "not a Silversmith model" in server.api.get("/v1/served").json()["problems"]["model phrases"]
+            )
             cli("models", "promote", "phrases", 2)
             eventually(lambda: server.api.get("/health").json() == {"status": "ok"})
         finally:
@@ -197,7 +204,7 @@ def test_waiting_requests_share_a_batch_a_bad_one_fails_alone_and_a_full_queue_r
         return [2 * item for item in items]
 
     async def ask(*items):
-        batcher = Batcher("test", "test", Loaded(None, 7), most_waiting=3)
+        batcher = Batcher("test", Loaded("test", None, 7), most_waiting=3)
         return await asyncio.gather(
             *(batcher.ask(Work(double), [one]) for one in items), return_exceptions=True
         )
@@ -209,6 +216,35 @@ def test_waiting_requests_share_a_batch_a_bad_one_fails_alone_and_a_full_queue_r
     assert (type(refused), refused.status_code) == (HTTPException, 429)
     good, bad = run(asyncio.run, ask(1, "bad")).result()
     assert (good, str(bad)) == (([2], 7), "bad")
+
+
+def test_a_request_whose_client_has_gone_gives_up_its_place():
+    asked, batcher = [], Batcher("test", Loaded("test", None, 7), most_waiting=1)
+    work = Work(lambda predictor, items: asked.extend(items) or items)
+
+    def request(patience):
+        app = SimpleNamespace(state=SimpleNamespace(stock=SimpleNamespace(find=lambda *given: batcher)))
+        return SimpleNamespace(app=app, receive=lambda: asyncio.sleep(patience))
+
+    async def leave_and_come_back():
+        batcher._recent_requests = 2
+        with pytest.raises(HTTPException, match="gone"):
+            await replies.ask(request(0), "test", None, work, ["first"])
+        return await replies.ask(request(60), "test", None, work, ["second"])
+
+    assert ThreadPoolExecutor().submit(asyncio.run, leave_and_come_back()).result()[0] == asked == ["second"]
+
+
+def test_a_newcomer_takes_no_clients_and_a_model_that_is_deleted_or_made_again_is_followed():
+    def supply(name, stamp):
+        return Supply(name, lambda: stamp, lambda: Loaded("keyphrases", stamp, 1, stamp))
+
+    stock = Stock(lambda: [supply("news", "old")], 1)
+    stock.load_all()
+    stock._refresh([supply("news", "new"), supply("keyphrases", "other")])
+    assert stock.find("keyphrases", None).loaded.predictor == "new"
+    stock._refresh([supply("keyphrases", "other")])
+    assert [model["name"] for model in stock.listed()["models"]] == [stock.find("keyphrases", None).name]
 
 
 def test_the_page_works_by_keyboard_on_a_phone_with_no_network(server, browser):

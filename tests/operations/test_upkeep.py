@@ -119,6 +119,25 @@ def test_prune_removes_what_is_old_and_nothing_that_has_an_alias(home, cli):
     assert silversmith.load("treebank@challenger").column == "tree"
 
 
+def test_prune_leaves_the_users_own_files_and_what_another_model_points_at(home, cli):
+    client, source = connect(), registry.find_version("treebank/1").source
+    client.create_registered_model("production")
+    client.create_model_version("production", source)
+    mine = [home / name / "mine/a" for name in ("models", "indexes", "storage/models", "storage/stages")]
+    for file in (*mine, copy := home / "models" / ("a" * 24) / "a"):
+        storage.write_bytes(str(file), b"1")
+    cli("prune", "--older-than", 0, "--keep", 0)
+    assert [file.exists() for file in (*mine, Path(source), copy)] == [True] * 5 + [False]
+
+
+def test_another_models_run_is_not_the_latest(home, original, caplog):
+    before = (latest := home / "storage/outputs/treebank/candidates.jsonl").read_bytes()
+    config = AuditConfig(files=[str(original.file)], out="storage://outputs/treebank", **SMALL)
+    assert audit(config, name="trial").model.is_champion
+    assert latest.read_bytes() == before
+    assert "models promote trial 1" in caplog.text
+
+
 def test_prune_keeps_a_runs_folder_in_which_someone_has_worked(home, cli):
     (mine := run_folders(home)[0] / "decisions.jsonl").write_text("{}")
     assert "added or edited" in cli("prune", "--older-than", 0, "--keep", 0).err

@@ -13,19 +13,28 @@ from silversmith.tasks.common.reporting.conclusions import (
     training_warnings,
 )
 from silversmith.tasks.common.reporting.reports import Curve, Report
+from silversmith.tasks.factcheck import concluding
+from silversmith.tasks.factcheck.evaluation import Evaluation
 
 
-def test_the_verdict_puts_the_bad_news_first():
-    standing = Standing("F1", "9 texts", 0.7, {"a": 0.5, "b": 0.699, "c": 0.8, "d": 0.6})
-    assert standing.verdict() == "By F1, the model is worse than c; no better than b; better than a and d."
-    assert (
-        standing.figures()
-        == "On 9 texts, F1 is 70.0, against 50.0 for a, 69.9 for b, 80.0 for c and 60.0 for d."
-    )
-    assert (Conclusion([standing]).tone, Conclusion([Standing("F1", "", 0.7, {"a": 0.5})]).tone) == (
-        "bad",
-        "good",
-    )
+def test_the_verdict_puts_the_bad_news_first_and_a_lead_on_few_examples_is_none():
+    others = {"a": 0.5, "b": 0.699, "c": 0.8, "d": 0.6}
+    many, few = (Conclusion([Standing("F1", count, "texts", 0.7, others)]) for count in (1000, 12))
+    assert many.headline == "By F1, the model is worse than c; about level with b; better than a and d."
+    assert few.headline == "By F1, the model is about level with b, c and d; better than a."
+    assert many.facts[0].startswith("On 1,000 texts, F1 is 70.0% for the model, against 50.0% for a, 69.9%")
+    assert (many.all_warnings, few.all_warnings) == ([], ["12 texts are too few to measure well."])
+    assert (many.tone, Conclusion([Standing("F1", 99, "", 0.7, {"a": 0.5})]).tone) == ("bad", "good")
+
+
+def test_a_checkers_verdict_is_on_what_is_registered_and_knows_chance():
+    def headline(*aucs):
+        model, bigrams, new_words, start = ({"auc": auc} for auc in aucs)
+        result = Evaluation(1000, 500, model, bigrams, new_words, start, {}, {}, [], {})
+        return concluding.of_training(History(), result, None).headline
+
+    assert "the untrained start is better than the new-words" in headline(0.6, 0.7, 0.65, 0.8)
+    assert "the model is worse than chance" in headline(0.45, 0.3, 0.3, 0.3)
 
 
 @pytest.mark.parametrize(
@@ -60,5 +69,7 @@ def test_an_override_keeps_what_was_given_and_works_the_defaults_out_again():
 
 
 def test_a_runs_page_shows_only_the_overrides_given_and_no_password():
-    shown = train.serialize_parameters({"seed": None, "articles": ["https://me:secret@host/a"]})
+    shown = train.with_options(name="other").serialize_parameters(
+        {"seed": None, "articles": ["https://me:secret@host/a"]}
+    )
     assert shown == {"articles": ["https://host/a"]}

@@ -28,7 +28,9 @@ function fieldChips(name, value) {
   if (value === null) return [];
   if (typeof value === "object") return Object.entries(value).flatMap(([key, inner]) => fieldChips(`${name}.${key}`, inner));
   const isShort = String(value).trim() && String(value).length <= LONGEST_FILTER;
-  const keepOnly = () => change(() => chosen.where.add(`${name}=${value}`));
+  // Two values of one field would mean either of them.
+  const others = () => [...chosen.where].filter((condition) => !condition.startsWith(`${name}=`));
+  const keepOnly = () => change(() => (chosen.where = new Set([...others(), `${name}=${value}`])));
   return isShort ? [chip(`${name}: ${value}`, "Keep only the documents with this", keepOnly)] : [];
 }
 
@@ -47,6 +49,13 @@ function hitCard(hit, rank) {
 form.elements.text.addEventListener("input", () => {
   like = null;
   showChosen();
+});
+
+form.elements.served.addEventListener("change", () => {
+  like = null;
+  for (const values of Object.values(chosen)) values.clear();
+  showChosen();
+  panel.querySelector(".results").replaceChildren();
 });
 
 export const index = {

@@ -54,7 +54,10 @@ class Registration:
             return f"Registered {self.name} version {self.version} as the {role}: {self.reason}."
         if self.is_judged:
             return f"{self.name} version {self.version} was compared again, and is the {role}: {self.reason}."
-        return f"Nothing changed since {self.name} version {self.version}, which is the {role}."
+        unchanged = f"Nothing changed since {self.name} version {self.version}"
+        if self.is_champion:
+            return f"{unchanged}, the champion: {self.reason}."
+        return f"{unchanged}. Version {self.champion} is the champion."
 
 
 def _write(model: str, card: Mapping[str, Any], folder: Path) -> list[str]:

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import PurePosixPath
+from posixpath import normpath
 from typing import IO, Any
 
 from fsspec.compression import compr as compressions
@@ -55,7 +56,9 @@ class File:
 
     @cached_property
     def suffix(self) -> str:
-        return PurePosixPath(kinds.COMPRESSED.sub("", self.name.lower())).suffix
+        inner = PurePosixPath(kinds.COMPRESSED.sub("", name := self.name.lower())).suffix
+        is_known = inner in (*kinds.SUFFIXES, *kinds.TREEBANKS, *kinds.ENTITY_FILES)
+        return ".zip" if name.endswith(".zip") and not is_known else inner
 
     @cached_property
     def stem(self) -> str:
@@ -125,7 +128,9 @@ def open_archive(file: File) -> Iterator[list[File]]:
         if kind := kinds.unreadable_by_members(archive.namelist()):
             raise _unreadable(file, kind)
         entries = sorted(archive.infolist(), key=lambda entry: entry.filename)
-        entries = [one for one in entries if not (one.is_dir() or kinds.NOT_DATA.search(one.filename))]
+        entries = [
+            one for one in entries if not (one.is_dir() or kinds.NOT_DATA.search(normpath(one.filename)))
+        ]
         if any(one.flag_bits & 1 or one.compress_type not in _ZIP_METHODS for one in entries):
             raise SilversmithError(f"{file.shown} has a password, or an unusual compression. Unpack it.")
         yield [

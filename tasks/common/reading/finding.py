@@ -49,6 +49,8 @@ def wanted_files(files: Sequence[File], suffixes: Collection[str]) -> list[File]
     wanted = [file for file in files if _is_wanted(file, suffixes)]
     copies = {file for file in wanted if file.suffix in kinds.OFTEN_COPIES or kinds.ARCHIVE.search(file.name)}
     stems = {file.stem for file in wanted if file not in copies}
+    # An archive often lies beside the folder that it was unpacked to.
+    stems |= {str(folder) for stem in stems for folder in PurePosixPath(stem).parents} if copies else set()
     return [file for file in wanted if not (file in copies and file.stem in stems)]
 
 
@@ -58,10 +60,12 @@ def say_passed_over(place: str, files: Sequence[File], read: Sequence[File]) -> 
         counts = Counter(file.suffix or "with no extension" for file in sorted(others, key=str))
         listed = ", ".join(f"{count:,} {suffix}" for suffix, count in counts.most_common(6))
         advice = kinds.advice_for(counts) or "Name a file directly to read it."
+        if any(file.suffix in kinds.OFTEN_COPIES or kinds.ARCHIVE.search(file.name) for file in others):
+            advice = f"One that has the name of a plainer file is taken for its copy. {advice}"
         LOG.warning(f"{len(others):,} of the {len(files):,} files in {place} passed over: {listed}. {advice}")
 
 
-def nothing_to_read(place: str, files: Sequence[File], suffixes: Collection[str]) -> SilversmithError:
+def _nothing_to_read(place: str, files: Sequence[File], suffixes: Collection[str]) -> SilversmithError:
     advice = kinds.advice_for({file.suffix for file in files})
     return SilversmithError(
         f"{place} has no files to read. "
@@ -102,7 +106,7 @@ def _expand(url: str, suffixes: Collection[str], quiet: bool) -> list[File]:
     # A pattern that spells out an extension asks for those files, whatever they are.
     is_spelled = base != path and PurePosixPath(path).suffix[1:].isalnum()
     if not (wanted := files if is_spelled else wanted_files(files, suffixes)):
-        raise nothing_to_read(redact(url), files, suffixes)
+        raise _nothing_to_read(redact(url), files, suffixes)
     if url.startswith("hf://") and base == path:
         check_one_part(filesystem, url, [file.url.removeprefix("hf://") for file in wanted])
     if not quiet:

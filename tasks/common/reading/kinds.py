@@ -6,7 +6,7 @@ from collections.abc import Collection
 JSON, TABLES, PARQUET = (".json", ".jsonl", ".jsonlines", ".ndjson"), (".csv", ".tsv"), (".parquet", ".pq")
 WORKBOOKS, PAGES = (".xlsx", ".xlsm", ".xls", ".ods"), (".html", ".htm", ".xhtml")
 TEXTS, EXPORTS = (".txt", ".text", ".md", ".story"), (".ris", ".bib", ".nbib", ".ciw", ".xml")
-SUFFIXES = (*JSON, *TABLES, *PARQUET, *TEXTS, *WORKBOOKS, *PAGES, *EXPORTS)
+SUFFIXES = (*JSON, *TABLES, *PARQUET, *TEXTS, *WORKBOOKS, *PAGES, *EXPORTS, ".zip")
 TREEBANKS = (".conllu", ".conllup", ".conll", ".conllx", ".tsv", ".json")
 ENTITY_FILES = (*JSON, ".conll", ".tsv", ".txt", ".iob", ".iob2", ".bio")
 OFTEN_COPIES = (*WORKBOOKS, *PAGES, *EXPORTS)

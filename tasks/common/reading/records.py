@@ -23,7 +23,6 @@ from silversmith.tasks.common.reading.fields import (
 from silversmith.tasks.common.reading.files import File, open_archive, open_text, start_of
 from silversmith.tasks.common.reading.finding import (
     find_files,
-    nothing_to_read,
     say_passed_over,
     wanted_files,
 )
@@ -148,8 +147,9 @@ def _parts(file: File, request: Request) -> Iterator[tuple[File, formats.Parsed]
     """An archive's members, a workbook's sheets, or else the file itself."""
     if file.name.lower().endswith(".zip") and not file.opener:
         with open_archive(file) as members:
-            if not (wanted := wanted_files(members, request.suffixes) if members[1:] else members):
-                raise nothing_to_read(file.shown, members, request.suffixes)
+            # As in a folder, but a lone file may have any name.
+            is_lone = len(members) == 1 and not members[0].suffix
+            wanted = members if is_lone else wanted_files(members, request.suffixes)
             say_passed_over(file.shown, members, wanted)
             for member in wanted:
                 yield from _parts(member, request)

@@ -1,5 +1,6 @@
 """What a report opens with: whether the model is good, what became of it, and what to do next."""
 
+import math
 import re
 import shlex
 import textwrap
@@ -11,7 +12,7 @@ from silversmith.models.training.plan import History
 
 UNTRAINED = "its untrained start"
 
-# Scores run from 0 to 1. Two that are closer than this are level.
+# Scores run from 0 to 1. Two that are closer than this are level, on any number of examples.
 _MARGIN = 0.005
 _FEW_STEPS, _FEW_EXAMPLES = 50, 100
 
@@ -22,36 +23,41 @@ def _joined(names: Sequence[str]) -> str:
 
 @dataclass(frozen=True)
 class Standing:
-    """A model's `score` by a `measure` on some `data`, beside those of `others`."""
+    """A model's `score` by a `measure` on `count` things of some `kind`, beside the scores of `others`."""
 
     measure: str
-    data: str
+    count: int
+    kind: str
     score: float
     others: Mapping[str, float]
     as_percent: bool = True
+    subject: str = "the model"
 
-    def _named(self, relation: int) -> list[str]:
-        """The others that the model is behind (-1), level with (0) or ahead of (1)."""
-        leads = {name: self.score - score for name, score in self.others.items()}
-        return [name for name, lead in leads.items() if (lead > _MARGIN) - (lead < -_MARGIN) == relation]
+    def _relations(self) -> dict[str, list[str]]:
+        # The fewer the examples, the more of a lead is luck. This is the standard error of a share.
+        luck = math.sqrt(self.score * (1 - self.score) / max(self.count, 1))
+        margin, leads = max(luck, _MARGIN), {name: self.score - other for name, other in self.others.items()}
+        return {
+            "worse than": [name for name, lead in leads.items() if lead < -margin],
+            "about level with": [name for name, lead in leads.items() if abs(lead) <= margin],
+            "better than": [name for name, lead in leads.items() if lead > margin],
+        }
 
     @property
     def is_ahead(self) -> bool:
-        return len(self._named(1)) == len(self.others)
+        return self._relations()["better than"] == list(self.others)
 
     def verdict(self) -> str:
-        relations = {"worse than": -1, "no better than": 0, "better than": 1}
-        clauses = [
-            f"{words} {_joined(names)}" for words, one in relations.items() if (names := self._named(one))
-        ]
-        return f"By {self.measure}, the model is {'; '.join(clauses)}."
+        clauses = (f"{words} {_joined(names)}" for words, names in self._relations().items() if names)
+        return f"By {self.measure}, {self.subject} is {'; '.join(clauses)}."
 
     def figures(self) -> str:
         def shown(score: float) -> str:
-            return f"{100 * score:.1f}" if self.as_percent else f"{score:.3f}"
+            return f"{score:.1%}" if self.as_percent else f"{score:.3f}"
 
         others = _joined([f"{shown(score)} for {name}" for name, score in self.others.items()])
-        return f"On {self.data}, {self.measure} is {shown(self.score)}, against {others}."
+        data = f"{self.count:,} {self.kind}"
+        return f"On {data}, {self.measure} is {shown(self.score)} for {self.subject}, against {others}."
 
 
 def _escaped(text: str) -> str:
@@ -79,14 +85,22 @@ class Conclusion:
     def facts(self) -> list[str]:
         return [*(one.figures() for one in self.standings), *self.lines]
 
+    @property
+    def all_warnings(self) -> list[str]:
+        few = [one for one in self.standings[:1] if one.count < _FEW_EXAMPLES]
+        return [*(f"{one.count} {one.kind} are too few to measure well." for one in few), *self.warnings]
+
     def plain(self) -> str:
-        warnings = (f"Warning: {warning}" for warning in self.warnings)
+        warnings = (f"Warning: {warning}" for warning in self.all_warnings)
         commands = (f"{purpose}: {command}" for purpose, command in self.commands)
         return "\n".join(filter(None, [self.headline, *self.facts, *warnings, *commands]))
 
     def markdown(self) -> str:
         blocks = [f"**{_escaped(self.headline)}**"] if self.headline else []
-        blocks += [*map(_escaped, self.facts), *(f"**Warning:** {_escaped(one)}" for one in self.warnings)]
+        blocks += [
+            *map(_escaped, self.facts),
+            *(f"**Warning:** {_escaped(one)}" for one in self.all_warnings),
+        ]
         blocks += [f"{purpose}:\n\n{textwrap.indent(command, '    ')}" for purpose, command in self.commands]
         return "\n\n".join(blocks)
 
@@ -102,9 +116,6 @@ def if_short(history: History, training: str = "Training") -> list[str]:
 
 
 def training_warnings(history: History) -> list[str]:
-    is_idle = not history.best_step
-    return if_short(history) or ["No step of training beat the untrained start, which was kept."] * is_idle
-
-
-def if_few(count: int, what: str) -> list[str]:
-    return [f"{count} {what} are too few to tell close figures apart."] if count < _FEW_EXAMPLES else []
+    if history.best_step or if_short(history):
+        return if_short(history)
+    return ["No step of training beat the untrained start, which was kept."]
