@@ -4,6 +4,7 @@ Prefect would start its own, in a new interpreter, once the flow is called. This
 Prefect is imported. So that import is paid once, and the server gets ready while the command imports more.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -14,6 +15,8 @@ from importlib import import_module
 from unittest.mock import patch
 
 from silversmith.infra import settings
+
+_SHARED_WITH_MLFLOW = ("fastapi", "sqlalchemy.orm", "sqlalchemy.dialects.postgresql", "alembic.command")
 
 
 def _end_with_the_command() -> None:
@@ -29,7 +32,7 @@ def _serve(listener: socket.socket) -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
-    app = create_app(ephemeral=True, final=True)
+    app = create_app(ephemeral=True)
     config = uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=3)
     uvicorn.Server(config).run([listener])
 
@@ -47,6 +50,10 @@ def fork_server() -> None:
 
     if get_current_settings().api.url:  # Prefect's own files name a server.
         return
+    for module in _SHARED_WITH_MLFLOW:
+        import_module(module)
+    # The server's collector then leaves these objects alone, and their pages stay shared.
+    gc.freeze()
     with socket.create_server(("127.0.0.1", 0)) as listener:
         variables = {
             "PREFECT_API_URL": f"http://127.0.0.1:{listener.getsockname()[1]}/api",

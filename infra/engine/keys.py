@@ -3,11 +3,12 @@
 import ast
 import dataclasses
 import json
+import os
 import platform
 import sys
 import threading
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,9 +19,11 @@ from packaging.requirements import Requirement
 from pydantic import BaseModel
 
 from silversmith.infra.engine.hashing import content_of, digest_of, fingerprint
+from silversmith.infra.storage.digests import remembered
 
 _PARSER_LOCK = threading.Lock()
-_distributions = cache(metadata.packages_distributions)
+# What a module parses to depends on Python, and on this file.
+_PARSER = sys.version.encode() + Path(__file__).read_bytes()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,6 +34,13 @@ class Function:
 
     def __call__(self, *arguments: Any) -> Any:
         return resolve_name(self.path)(*arguments)
+
+
+@cache
+def _distributions() -> dict[str, list[str]]:
+    """Each package's distributions. To install or remove one changes the time of its folder."""
+    folders = [(folder, os.stat(folder).st_mtime_ns) for folder in sys.path[1:] if os.path.isdir(folder)]
+    return remembered(repr(folders).encode(), metadata.packages_distributions)
 
 
 def _source_file(module: str) -> Path | None:
@@ -60,7 +70,6 @@ def _imports(node: ast.AST) -> Iterator[tuple[str, str]]:
             yield from _imports(child)
 
 
-@cache
 def _parse(source: bytes) -> tuple[str, list[tuple[str, str]]]:
     # Steps run side by side, and Python 3.11's parser fails at random in two threads at once.
     with _PARSER_LOCK:
@@ -79,7 +88,8 @@ def read_module(module: str) -> tuple[str, list[tuple[str, str]]]:
     """
     if not (file := _source_file(module)):
         return "not installed", []
-    code, imports = _parse(file.read_bytes())
+    source = file.read_bytes()
+    code, imports = remembered(source + _PARSER, partial(_parse, source))
     templates = [digest_of(one.read_bytes()) for one in sorted(file.parent.glob("templates/*"))]
     return fingerprint(code, templates), imports
 

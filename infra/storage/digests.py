@@ -1,10 +1,13 @@
-"""Hashes of local files. That of a large one is remembered in the home, until the file changes."""
+"""Hashes of local files and of code. Those that are slow to work out are remembered in the home."""
 
 import hashlib
+import json
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from silversmith.infra import settings
 
@@ -41,3 +44,13 @@ def folder_digest(folder: Path) -> str:
     for file in sorted(filter(Path.is_file, folder.rglob("*")) if folder.is_dir() else [folder]):
         digest.update(file.relative_to(folder).as_posix().encode() + file_digest(file))
     return digest.hexdigest()[:24]
+
+
+def remembered(question: bytes, answer: Callable[[], Any]) -> Any:
+    """A JSON value that each process would otherwise work out anew."""
+    note = settings.home_folder("digests") / hashlib.sha256(question).hexdigest()
+    # Another process may be writing it.
+    with suppress(FileNotFoundError, ValueError):
+        return json.loads(note.read_bytes())
+    note.write_text(json.dumps(value := answer()))
+    return value

@@ -3,14 +3,16 @@
 import atexit
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
 import numpy as np
 import pandas as pd
-import xgboost
 
 from silversmith.models.treebank.features import Context, Features
 
+if TYPE_CHECKING:
+    from xgboost import Booster, DMatrix
 # Without max_delta_step, the probabilities of rare labels collapse.
 _SHARED = {"tree_method": "hist", "max_bin": 32, "max_delta_step": 1, "max_cat_to_onehot": 1, "nthread": 1}
 _LABELS = {
@@ -32,10 +34,12 @@ _HEADS = {
     "base_score": 0,
 }
 _ARCS_OF_A_KIND = 1000
-_LOADED = WeakSet[xgboost.Booster]()
+_LOADED = WeakSet[Any]()
 
 
-def load_booster(file: Path) -> xgboost.Booster:
+def load_booster(file: Path) -> "Booster":
+    import xgboost
+
     _LOADED.add(booster := xgboost.Booster(model_file=file))
     return booster
 
@@ -47,7 +51,7 @@ def _free_boosters() -> None:
         booster.__del__()
 
 
-def train_labels(context: Context, classes: int, rounds: int, seed: int) -> xgboost.Booster:
+def train_labels(context: Context, classes: int, rounds: int, seed: int) -> "Booster":
     """The commonest kinds of arc teach little, so they are thinned out and the rest of them weighted up."""
     word, head = context.trees.rows, context.trees.head[:-1]
     kinds = pd.Series(word).groupby([context.labels[word], context.tags[word], context.tags[head]])
@@ -56,11 +60,13 @@ def train_labels(context: Context, classes: int, rounds: int, seed: int) -> xgbo
     matrix = context.features(word[kept], head[kept]).matrix(
         label=context.labels[word[kept]], weight=weight[kept]
     )
+    import xgboost
+
     return xgboost.train(_SHARED | _LABELS | {"num_class": max(classes, 2), "seed": seed}, matrix, rounds)
 
 
 def label_probabilities(
-    booster: xgboost.Booster, context: Context, word: np.ndarray, head: np.ndarray
+    booster: "Booster", context: Context, word: np.ndarray, head: np.ndarray
 ) -> np.ndarray:
     return booster.predict(context.features(word, head).matrix()).astype(float)
 
@@ -109,7 +115,7 @@ class Choices:
         return Features(arcs.categories, [*arcs.numbers, *ranks, *counts])
 
 
-def train_heads(context: Context, rounds: int, seed: int) -> xgboost.Booster | None:
+def train_heads(context: Context, rounds: int, seed: int) -> "Booster | None":
     """None if no word has a choice. The share of arcs that cross is kept with the model, as their prior."""
     choices, punctuation = Choices.of(context), context.trees.punctuation
     share = (choices.crossing & ~punctuation[choices.word]).sum() / max((~punctuation).sum(), 1)
@@ -120,9 +126,11 @@ def train_heads(context: Context, rounds: int, seed: int) -> xgboost.Booster | N
     if not len(choices.word):
         return None
 
-    def cross_entropy(margins: np.ndarray, _: xgboost.DMatrix) -> tuple[np.ndarray, np.ndarray]:
+    def cross_entropy(margins: np.ndarray, _: "DMatrix") -> tuple[np.ndarray, np.ndarray]:
         chances = choices.softmax(margins)
         return chances - choices.annotated, (2 * chances * (1 - chances)).clip(min=1e-6)
+
+    import xgboost
 
     booster = xgboost.train(
         _SHARED | _HEADS | {"seed": seed}, choices.features(context).matrix(), rounds, obj=cross_entropy
@@ -131,7 +139,7 @@ def train_heads(context: Context, rounds: int, seed: int) -> xgboost.Booster | N
     return booster
 
 
-def head_probabilities(booster: xgboost.Booster | None, context: Context) -> tuple[Choices, np.ndarray]:
+def head_probabilities(booster: "Booster | None", context: Context) -> tuple[Choices, np.ndarray]:
     choices = Choices.of(context)
     choices = choices.only(~context.trees.punctuation[choices.word])
     if booster is None or not len(choices.word):

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import xgboost
 
 from silversmith.models.treebank import boosters
 from silversmith.models.treebank.features import Context
@@ -14,6 +13,8 @@ from silversmith.models.treebank.habits import Habits
 from silversmith.models.treebank.lexicon import Lexicon
 
 if TYPE_CHECKING:
+    from xgboost import Booster
+
     from silversmith.models.treebank.reader import Parse, SentenceReader
 
 
@@ -36,8 +37,8 @@ def two_best(annotated: np.ndarray, best: np.ndarray, second: np.ndarray) -> tup
 class Detector:
     lexicon: Lexicon
     rich_features: bool
-    labels: xgboost.Booster
-    heads: xgboost.Booster | None
+    labels: "Booster"
+    heads: "Booster | None"
     habits: Habits
     reader: "SentenceReader | None" = None
 

@@ -1,15 +1,16 @@
 """Describe an arc from a word to a head, without the word's own label or annotated head."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import xgboost
 
 from silversmith.models.treebank.lexicon import Lexicon
 from silversmith.models.treebank.trees import Trees
 
+if TYPE_CHECKING:
+    from xgboost import DMatrix
 _COUNTED_LABELS = 16
 
 
@@ -25,9 +26,11 @@ class Features:
             + [values.astype(np.float32) for values in self.numbers]
         )
 
-    def matrix(self, **targets: Any) -> xgboost.DMatrix:
+    def matrix(self, **targets: Any) -> "DMatrix":
         array = self.array()
         types = ["c"] * len(self.categories) + ["q"] * (array.shape[1] - len(self.categories))
+        import xgboost
+
         return xgboost.DMatrix(array, feature_types=types, enable_categorical=True, nthread=1, **targets)
 
 

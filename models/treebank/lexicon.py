@@ -7,10 +7,10 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from gensim.models.fasttext import FastText, ft_ngram_hashes
 from safetensors.numpy import load_file, save_file
 
 _CATEGORIES = 200
@@ -65,9 +65,17 @@ def commonest(values: pd.Series) -> list[str]:
     return list(values.value_counts().sort_index().sort_values(ascending=False, kind="stable").index)
 
 
-def _fasttext(words: pd.DataFrame, items: list[str], size: int, seed: int) -> FastText:
+def _ngram_rows(form: str) -> list[int]:
+    from gensim.models.fasttext import ft_ngram_hashes  # It takes a second, and known words do without it.
+
+    return ft_ngram_hashes(form, *_NGRAMS, _BUCKETS)
+
+
+def _fasttext(words: pd.DataFrame, items: list[str], size: int, seed: int) -> Any:
     starts = [*np.flatnonzero(words["token_id"] == 1), len(items)]
     sentences = [items[start:end] for start, end in itertools.pairwise(starts)]
+    from gensim.models import FastText
+
     return FastText(
         sentences,
         vector_size=size,
@@ -125,7 +133,7 @@ class Lexicon:
         known = pd.Index(self.forms).get_indexer(forms)
         vectors = self.vectors["forms"][known]
         for at in np.flatnonzero(known < 0):
-            vectors[at] = self.vectors["ngrams"][ft_ngram_hashes(forms[at], *_NGRAMS, _BUCKETS)].mean(0)
+            vectors[at] = self.vectors["ngrams"][_ngram_rows(forms[at])].mean(0)
         return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9))[codes]
 
     def save(self, folder: Path) -> None:

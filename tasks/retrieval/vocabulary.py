@@ -31,7 +31,6 @@ from silversmith.models.runtime import Pretrained
 from silversmith.tasks.common.promotion.sharing import SharedModel
 from silversmith.tasks.common.scanning import thin
 from silversmith.tasks.common.training.holdout import sample
-from silversmith.tasks.retrieval.coverage import coverage, greedy
 from silversmith.tasks.retrieval.nouns import WordRoles
 from silversmith.tasks.retrieval.settings import ConceptChoice
 
@@ -148,6 +147,8 @@ def postings(phrases: Shards, min_documents: int, encoder: Pretrained | None) ->
 @step("vocabulary")
 def choose(postings: Shards, documents: int, choice: ConceptChoice) -> Concepts:
     """Choose the concepts. Ties go to the phrase in more documents, and then to the first in the alphabet."""
+    from silversmith.tasks.retrieval.coverage import coverage, greedy  # numba is slow to import.
+
     table = postings.table().sort_by([("count", "descending"), ("phrase", "ascending")])
     numbered = pc.list_flatten(table["documents"]).combine_chunks().dictionary_encode()
     starts = np.append(0, np.cumsum(table["count"].to_numpy()))

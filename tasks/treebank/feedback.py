@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from silversmith.tasks.treebank.decisions import Decision
@@ -71,6 +70,8 @@ def reranked(found: pd.DataFrame, decisions: Sequence[Decision]) -> pd.Series:
         errors = np.bincount(members.ravel(), np.tile(expit(odds) - is_error, len(members)), count)
         value = np.logaddexp(0, np.where(is_error, -odds, odds)).sum() + _PENALTY * shifts @ shifts / 2
         return value, errors + _PENALTY * shifts
+
+    from scipy.optimize import minimize
 
     shifts = minimize(loss, np.zeros(count), jac=True, method="L-BFGS-B").x
     return pd.Series(expit(_log_odds(found["score"]) + shifts[np.stack(applied)].sum(0)), found.index)

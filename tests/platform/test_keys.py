@@ -303,7 +303,7 @@ def test_keys_can_be_derived_in_several_threads_at_once():
 
     def digest(number):
         Cycle()
-        return keys._parse.__wrapped__(Path(keys.__file__).read_bytes())[0]
+        return keys._parse(Path(keys.__file__).read_bytes())[0]
 
     with ThreadPoolExecutor(4) as pool:
         assert len(set(pool.map(digest, range(60)))) == 1

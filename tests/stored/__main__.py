@@ -43,6 +43,12 @@ def make(scratch, out):
     # Only unknown words use this large table, which packs to nothing as zeros.
     vectors = load_file(file := out / "treebank" / "fasttext.safetensors")
     save_file(vectors | {"ngrams": np.zeros_like(vectors["ngrams"])}, file)
+    # So do the second opinion's large matrices, but for a few rows.
+    for file in (out / "treebank").glob("network-*.safetensors"):
+        weights = {name: one.copy() for name, one in load_file(file).items()}
+        for matrix in (one for one in weights.values() if one.size > 5000):
+            matrix[2:] = 0
+        save_file(weights, file)
     (out / "answers.json").write_text(json.dumps(stored.answers(out), indent=1))
     for folder in [out / "out", *out.rglob("spacy")]:
         shutil.rmtree(folder)
