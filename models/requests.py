@@ -16,6 +16,11 @@ def _blank_if_missing(text: Any) -> Any:
     return "" if pd.isna(text) is True else text
 
 
+def whole_characters(text: str) -> str:
+    """Half a character, which JSON can spell, would stop the tokenizer."""
+    return text.encode(errors="replace").decode()
+
+
 def in_chunks(texts: Iterable[str], size: int = 64, may_be_missing: bool = False) -> Iterator[list[str]]:
     if isinstance(texts, str):
         raise SilversmithError("This takes a list of texts, and was given one text. Put it in a list.")
@@ -28,7 +33,7 @@ def in_chunks(texts: Iterable[str], size: int = 64, may_be_missing: bool = False
         for number, text in chunk:
             if not isinstance(text, str):
                 raise SilversmithError(f"Text {number} is a {type(text).__name__}. Give each as a string.")
-        yield [text.encode(errors="replace").decode() for _, text in chunk]
+        yield [whole_characters(text) for _, text in chunk]
 
 
 def check_top_k(top_k: int | None) -> None:

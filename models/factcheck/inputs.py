@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from silversmith.errors import SilversmithError
-from silversmith.models.factcheck.terms import whole_characters
+from silversmith.models.requests import whole_characters
 
 # ragas's and DeepEval's names are among these. The first that a row has is used.
 PASSAGES_NAMES = ("contexts", "retrieved_contexts", "retrieval_context", "passages")

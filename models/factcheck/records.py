@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
-from silversmith.models.factcheck.terms import whole_characters
+from silversmith.models.requests import whole_characters
 from silversmith.models.sentences import split_sentences
 from silversmith.models.spans import Span, trim
 from silversmith.models.traced import Traced

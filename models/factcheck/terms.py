@@ -39,11 +39,6 @@ def _one_space(match: re.Match[str]) -> str:
     return " " if match["clings"] is None else ""
 
 
-def whole_characters(text: str) -> str:
-    """Half a character, which JSON can spell, would stop the tokenizer."""
-    return text.encode(errors="replace").decode()
-
-
 def tidy(text: str) -> str:
     """One line, detokenised, with plain quotes and dashes and composed accents."""
     return _SPACE.sub(_one_space, _UNUSUAL.sub(_composed, text)).strip(" ")

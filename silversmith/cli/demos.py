@@ -31,14 +31,10 @@ _QUERY = "lack of sleep in nurses on night duty"
 _NEWS = files("gensim") / "test" / "test_data" / "lee_background.cor"
 
 
-def _version(outcome: Any) -> str:
-    return f"{outcome.model.name}/{outcome.model.version}"
-
-
 def check_claims() -> list[Any]:
     small: Any = {"per_line": True, "profile": "quick", "max_articles": 100, "max_minutes": 0.6}
-    outcome = factcheck.train(factcheck.TrainConfig(articles=[str(_NEWS)], **small))
-    checker = silversmith.load(_version(outcome))
+    outcome: Any = factcheck.train(factcheck.TrainConfig(articles=[str(_NEWS)], **small))
+    checker = silversmith.load(outcome.model.reference)
     return [
         *(
             verdict_example(_SOURCE, {"claim": claim, **asdict(checker.check(_SOURCE, claim))})
@@ -64,8 +60,8 @@ def find_planted_errors() -> list[Any]:
 
 def extract_phrases() -> list[Any]:
     config = keyphrases.TrainConfig(documents=[str(_NEWS)], per_line=True, profile="quick", max_documents=100)
-    outcome = keyphrases.train(config)
-    phrases = silversmith.load(_version(outcome)).extract(_SOURCE, top_k=5)
+    outcome: Any = keyphrases.train(config)
+    phrases = silversmith.load(outcome.model.reference).extract(_SOURCE, top_k=5)
     return [
         phrase_example(_SOURCE, {"id": "A news item", "keyphrases": list(map(asdict, phrases))}),
         f"\nOpen {outcome.report}\nTry  silversmith keyphrases extract article.txt",
@@ -75,9 +71,9 @@ def extract_phrases() -> list[Any]:
 def search_papers() -> list[Any]:
     papers, out = home_folder("demo") / "invented-papers", str(home_folder("demo") / "index")
     count = write_papers(papers)
-    outcome = retrieval.train(retrieval.TrainConfig(papers=[str(papers)], profile="quick"))
+    outcome: Any = retrieval.train(retrieval.TrainConfig(papers=[str(papers)], profile="quick"))
     retrieval.index(
-        retrieval.IndexConfig(corpus=[str(papers / "metadata.jsonl")], out=out, model=_version(outcome))
+        retrieval.IndexConfig(corpus=[str(papers / "metadata.jsonl")], out=out, model=outcome.model.reference)
     )
     hits = silversmith.open_index(out).search(_QUERY, 1)
     return [

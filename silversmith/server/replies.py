@@ -9,6 +9,7 @@ from typing import Any
 from fastapi import HTTPException, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from silversmith.models.requests import whole_characters
 from silversmith.server.batching import Work
 from silversmith.server.stock import INDEX
 
@@ -16,12 +17,11 @@ MOST_RESULTS = 1000
 
 
 def _whole(value: Any) -> Any:
-    """JSON can spell half a character, which no tokenizer takes. One code point stands in for it."""
     if isinstance(value, dict):
         return {_whole(name): _whole(inner) for name, inner in value.items()}
     if isinstance(value, list):
         return list(map(_whole, value))
-    return value.encode(errors="replace").decode() if isinstance(value, str) else value
+    return whole_characters(value) if isinstance(value, str) else value
 
 
 class Body(BaseModel):
