@@ -124,7 +124,8 @@ def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -
         return function(config)
 
 
-def _await_notice(flow: Any, run: Any, state: Any) -> None:
+def send_notices(flow: Any, run: Any, state: Any) -> None:
+    """Prefect names this hook in each run's log."""
     if settings.webhook() and (not state.is_completed() or state.result().has_new_champion):
         notifications.await_delivery(run.start_time or run.created)
 
@@ -146,7 +147,7 @@ def pipeline_flow(pipeline: str) -> Callable[[Callable[[Config], Outcome]], Call
             return _run(pipeline, function, overridden(config, **overrides))
 
         run.__signature__ = signature_for(get_type_hints(function)["config"])  # type: ignore[attr-defined]
-        hooks: Any = {hook: [_await_notice] for hook in ("on_completion", "on_failure", "on_crashed")}
+        hooks: Any = {hook: [send_notices] for hook in ("on_completion", "on_failure", "on_crashed")}
         return OverridableFlow(run, name, flow_run_name=run_name, persist_result=False, **hooks)
 
     return decorate

@@ -188,7 +188,7 @@ class Runner(ExitStack):
             resources = GPU if any(isinstance(value, Device) and value.labelled for value in shared) else {}
             partitions = shuffle.delayed() if shuffle else []
             given = [partitions[number] for number in missing.values()] if shuffle else None
-            with self._room_for(max(len(jobs), shuffle.width if shuffle else 0)):
+            with self._room_for(max(len(jobs), len(shuffle.tasks) if shuffle else 0)):
                 common = cloudpickle.dumps((function, shared, digests))
                 futures = self._submit(jobs, common, given, resources or None)
                 receipts |= self._gather(dict(zip(futures, jobs, strict=True)), topic, resources)

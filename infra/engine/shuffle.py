@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -35,22 +35,21 @@ class Shuffle:
     load: Callable[..., pa.Table]
     argument: Any
 
-    def _tasks(self) -> Iterator[_Task]:
+    @cached_property
+    def tasks(self) -> list[_Task]:
+        """The parts of the inputs that workers can read side by side."""
+        tasks = []
         for side, data in enumerate(self.inputs):
             placed = iter(data.placed())
             for group in data.grouped(_TASK_ROWS, _TASK_SHARDS):
-                yield side, list(islice(placed, len(group.parts)))
-
-    @property
-    def width(self) -> int:
-        """How many workers can read the inputs at once."""
-        return sum(1 for _ in self._tasks())
+                tasks.append((side, list(islice(placed, len(group.parts)))))
+        return tasks
 
     def delayed(self) -> list[Any]:
         """A lazy frame for each partition, or None if the inputs are empty."""
         import dask.dataframe as dd
 
-        if not (tasks := list(self._tasks())):
+        if not (tasks := self.tasks):
             return [None] * self.partitions
         frame_of, (side, placed) = partial(_frame, self.load, self.argument), tasks[0]
         frame = dd.from_map(frame_of, tasks, meta=frame_of((side, placed[:1])).head(0))

@@ -50,10 +50,9 @@ def best_documents(
     scores = collection.document_scores(of_passages)
     scores[without] = 0
     if asked.words:
-        by_words, mix = collection.word_scores(asked.words), asked.scoring.mix
+        by_words = collection.word_scores(asked.words)
         by_words[without] = 0
-        if asked.scoring.fusion == "normalised":
-            factors = ((1 - mix) / float(by_words.max() or 1), mix / float(scores.max() or 1))
+        factors = asked.scoring.factors(by_words, scores)
         scores = factors[0] * by_words + factors[1] * scores
     scores[barred] = 0
     documents = best(scores, count)

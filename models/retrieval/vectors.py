@@ -22,6 +22,14 @@ class Scoring:
     mix: float
     concept_gain: float = 0.0
 
+    def factors(self, by_words: np.ndarray, by_model: np.ndarray) -> tuple[float, float]:
+        """What one query's scores by BM25 and by CASPER are multiplied by, before they are added."""
+        if self.fusion != "normalised":
+            return 1.0, 1.0
+        return (1 - self.mix) / float(by_words.max(initial=0) or 1), self.mix / float(
+            by_model.max(initial=0) or 1
+        )
+
 
 class Vector(NamedTuple):
     """A sparse one: the active dimensions, in order. The tokens' come before the concepts'."""

@@ -92,11 +92,10 @@ def search_mrrs(
     """Search the held-back triplets as an index would."""
 
     def together(queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:
-        scores = _bm25(queries, documents), model.load(device).scores(queries, documents, beta=scoring.beta)
-        if scoring.fusion == "sum":
-            return scores[0] + scores[1]
-        by_words, by_model = (one / one.max(axis=1, keepdims=True).clip(1e-9) for one in scores)
-        return (1 - scoring.mix) * by_words + scoring.mix * by_model
+        by_words = _bm25(queries, documents)
+        by_model = model.load(device).scores(queries, documents, beta=scoring.beta)
+        factors = np.array(list(map(scoring.factors, by_words, by_model)))
+        return factors[:, :1] * by_words + factors[:, 1:] * by_model
 
     rows = held_back_triplets(triplets, unseen, most)
     with all_cores():

@@ -60,7 +60,8 @@ PMID- 18
 TI  - A title alone
 """,
     "a.bib": r"""% An export
-@string{ib = "Invented Birds"}
+@string{inv = {Invented}}
+@string{IB = inv # " Birds"}
 @ARTICLE{gulls,
   Author = {Example, A. and
             Sample, B.},
@@ -172,6 +173,21 @@ def test_any_titles_come_back_from_ris_and_bibtex(tmp_path_factory, titles):
     bib = "".join(f"@misc{{k, title = {{{title}}}}}\n" for title in titles)
     for name, content in (("any.ris", ris), ("any.bib", bib)):
         assert [row["title"] for row in read(folder, name, content)] == [" ".join(t.split()) for t in titles]
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ('gulls # " in " # {town}', "Gulls in town"),
+        ("GULLS # 2", "Gulls2"),
+        ('"Tools for C# and F#"', "Tools for C# and F#"),
+        ('{A "#1" choice} # gulls', 'A "#1" choiceGulls'),
+        (r'"M{\"o}wen \# " # gulls', "Möwen # Gulls"),
+    ],
+)
+def test_the_parts_of_a_bibtex_value_are_joined(tmp_path, written, meant):
+    bib = f"@string{{gulls = {{Gulls}}}}\n@misc{{a, title = {written}}}"
+    assert [row["title"] for row in read(tmp_path, "a.bib", bib)] == [meant]
 
 
 def test_a_broken_entry_is_rejected_by_its_line_and_the_next_is_read(tmp_path):
