@@ -1,6 +1,6 @@
 """nDCG@10 on the test queries of the five collections, and what training and each of its sources add.
 
-python benchmarks/retrieval_quality.py DATA [fast] [best] [training] [sources] [growth]
+python benchmarks/retrieval_quality.py DATA [fast] [best] [training] [float32] [matcher] [sources] [growth]
 """
 
 import argparse
@@ -71,10 +71,27 @@ def training(data, scratch):
     show("nDCG@10", ["", "Transformer", "Table", "Blend", "Table at step 0", "Blend at step 0"], rows)
 
 
-def trained(name, papers, **settings):
+def float32(data, scratch):
+    """To set beside `best`, which encodes documents in 8 bits."""
+    for name in COLLECTIONS[:2]:
+        folder = data / "retrieval" / name
+        index = indexed(folder, "best", scratch / f"{name}-float32", precision="float32")
+        print("float32", name, *measured(index, folder), sep="   ", flush=True)
+
+
+def matcher(data, scratch):
+    """The sparse head, with all its weights and pruned."""
+    model = trained("matcher", folder := data / "retrieval" / "scifact", head="matcher")
+    for share in (1, 0.7):
+        index = indexed(folder, model, scratch / f"matcher-{share}", prune=share)
+        postings = sum(len(segment.vectors.documents) for segment in index.collection.segments)
+        print("matcher", share, *measured(index, folder), f"{postings:,} postings", sep="   ", flush=True)
+
+
+def trained(name, papers, head="table", **settings):
     from silversmith.flows.retrieval import TrainConfig, train
 
-    outcome = train(TrainConfig(papers=[str(papers)], head="table", name=name, **settings))
+    outcome = train(TrainConfig(papers=[str(papers)], head=head, name=name, **settings))
     return f"{name}/{outcome.model.version}"
 
 
@@ -98,7 +115,7 @@ def growth(data, scratch):
 
 if __name__ == "__main__":
     parts = {model: partial(adapted, model=model) for model in ("fast", "best")}
-    parts |= {"training": training, "sources": sources, "growth": growth}
+    parts |= {part.__name__: part for part in (training, float32, matcher, sources, growth)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))

@@ -158,6 +158,8 @@ def million():
         "adding 1,000",
         index_command(write_varied(SCRATCH / "more.jsonl", 10**6, 1000), "--add", "--out", out),
     )
+    files += [SCRATCH / "more.jsonl", write_varied(SCRATCH / "last.jsonl", 10**6 + 1000, 1000)]
+    report("1,000 more, among the whole corpus", index_command(*files, "--out", out))
     print(f"{sum(file.stat().st_size for file in out.rglob('*')) / 1e9:.1f} GB on disk")
     index, asked = silversmith.open_index(out), queries()
     for name, options in {

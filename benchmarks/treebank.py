@@ -1,10 +1,11 @@
 """Audit old releases through the real command, and score them on the errors that were fixed since.
 
-    python benchmarks/treebank.py DATA AUDITS [fr_gsd ko_ksl en_ewt upos xpos ner srl scale] [--encoder none]
+    python benchmarks/treebank.py DATA AUDITS [fr_gsd ko_ksl en_ewt upos xpos ner srl Number scale] [FLAGS]
 
 The audits stay in the folder AUDITS, for treebank_weights.py. Unknown flags go to the command.
 `scale` audits two million words with no encoder: eight copies of en_ewt, each sentence made different by its
-last word. `srl` has no real corrections, so one role in fifty is changed, removed or added at random.
+last word. Roles and features have no real corrections. So `srl` changes, removes or adds one role in fifty at
+random, and `Number` turns as many of fr_gsd's singulars and plurals into each other.
 """
 
 import argparse
@@ -81,6 +82,17 @@ def with_planted_roles(files, folder):
     return folder / "roles.conllu"
 
 
+def with_planted_numbers(file, folder):
+    rng, lines, known = random.Random(0), file.read_text().split("\n"), ["line\tnew"]
+    for at, line in enumerate(lines):
+        if (found := re.search(r"\bNumber=(Sing|Plur)\b", line)) and rng.random() < PLANTED_SHARE:
+            lines[at] = line.replace(found[0], "Number=Plur" if found[1] == "Sing" else "Number=Sing")
+            known.append(f"{at + 1}\t{found[1]}")
+    (folder / "numbers.conllu").write_text("\n".join(lines))
+    (folder / "numbers.tsv").write_text("\n".join(known) + "\n")
+    return folder / "numbers.conllu"
+
+
 def inputs(part, data, audits):
     """The command's files and flags."""
     labels, ewt = data / "token_labels", data / "treebanks/en_ewt/old.conllu.gz"
@@ -90,6 +102,8 @@ def inputs(part, data, audits):
         return [enlarged(ewt, audits), "--encoder", "none"]
     if part == "srl":
         return [with_planted_roles(sorted(labels.glob("up_en_ewt/*.gz")), audits), "--column", part]
+    if part == "Number":
+        return [with_planted_numbers(data / "treebanks/fr_gsd/old.conllu", audits), "--column", part]
     return [*(sorted(labels.glob("conll2003/*.txt.gz")) if part == "ner" else [ewt]), "--column", part]
 
 
@@ -101,15 +115,18 @@ def corrections(part, data, audits):
         return [(conll / f"corrections_{name}_{split}.tsv", f"{split}.txt.gz") for name, split in lists]
     if part in TREEBANKS:
         return [(data / "treebanks" / part / "corrections.tsv", None)]
+    planted = {"srl": audits / "roles.tsv", "Number": audits / "numbers.tsv"}
     of_tags = data / "token_labels/en_ewt_pos/corrections.tsv"
-    return [] if part == "scale" else [(audits / "roles.tsv" if part == "srl" else of_tags, None)]
+    return [] if part == "scale" else [(planted.get(part, of_tags), None)]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("audits", type=Path)
-    parser.add_argument("parts", nargs="*", default=[*TREEBANKS, "upos", "xpos", "ner", "srl", "scale"])
+    parser.add_argument(
+        "parts", nargs="*", default=[*TREEBANKS, "upos", "xpos", "ner", "srl", "Number", "scale"]
+    )
     arguments, flags = parser.parse_known_args()
     arguments.audits.mkdir(parents=True, exist_ok=True)
     for part in arguments.parts:

@@ -160,7 +160,7 @@ def labels(title, tuning, tests):
 
 
 def tags(data, audits):
-    tests = {name: known(name, data, audits) for name in ("xpos", "upos")}
+    tests = {name: known(name, data, audits) for name in ("xpos", "upos", "Number")}
     labels("TAGS", tests["xpos"], tests)
 
 

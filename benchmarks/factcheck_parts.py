@@ -1,0 +1,88 @@
+"""What each part of the fact checker's recipe adds, by short trainings that each leave one out.
+
+python benchmarks/factcheck_parts.py DATA [recipe] [teacher] [pronouns]
+
+`pronouns` trains nothing. It needs a registered model `factcheck`, and changes how that reads a claim.
+"""
+
+import argparse
+from pathlib import Path
+from statistics import fmean
+from typing import get_args
+from unittest.mock import patch
+
+from factcheck_quality import labelled
+from sklearn.metrics import roc_auc_score
+
+import silversmith
+from harness import platform
+from silversmith.models.factcheck import rewording
+from silversmith.models.factcheck.inputs import Pair
+from silversmith.tasks.factcheck.evaluation import evaluate
+from silversmith.tasks.factcheck.settings import Corruption
+
+NEWS = [f"news/{name}.jsonl.gz" for name in ("cnn_train", "mixed_train", "cnn_val")]
+LOGS = [f"factcheck/unlabelled_llm_{name}.jsonl.gz" for name in ("responses", "summaries")]
+TEACHER = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+
+
+def measure(title, data, files=NEWS + LOGS, **settings):
+    from silversmith.flows.factcheck import TrainConfig, train
+
+    config = TrainConfig(articles=[str(data / file) for file in files], name="parts", **settings)
+    checker = silversmith.load(f"parts/{train(config).model.version}")
+    tasks = evaluate(checker, labelled(data / "factcheck", "ragtruth_dev"), start=False).groups.values()
+    print(f"{title}: ROC-AUC {100 * fmean(task['model']['auc'] for task in tasks):.1f}", flush=True)
+
+
+def recipe(data):
+    from no_agreement import never_agree
+
+    measure("standard", data, max_examples=2400)
+    measure("articles alone", data, NEWS, max_examples=2400)
+    others = [name for name in get_args(Corruption) if not name.startswith("field_")]
+    measure("no corruption of fields", data, corruptions=others, max_examples=2400)
+    with patch("silversmith.tasks.factcheck.responses.agree", never_agree):
+        measure("no agreement", data, max_examples=2400)
+
+
+def teacher(data):
+    few = {"max_articles": 200, "max_responses": 1700, "max_examples": 1200}
+    measure("no teacher", data, **few)
+    measure("a teacher", data, teacher=TEACHER, **few)
+
+
+def pronouns(data):
+    """Only the claims in which a pronoun is resolved are scored."""
+    checker, rows = silversmith.load("factcheck"), []
+    for name in ("ragtruth_dev", "aggrefact_cnndm_val", "aggrefact_xsum_val"):
+        rows += labelled(data / "factcheck", name).rows
+    resolve, changed = rewording.with_antecedent, []
+
+    def noting(sentence, *context):
+        if (resolved := resolve(sentence, *context)).text != sentence.text and row not in changed:
+            changed.append(row)
+        return resolved
+
+    with patch.object(rewording, "with_antecedent", noting):
+        for row in rows:
+            list(checker.reader.read(Pair.of(row)))
+    truth = [row["label"] for row in changed]
+    print(f"{len(changed)} of {len(rows)} claims change, of which {sum(truth)} are consistent.")
+    for title, way in (("resolved", resolve), ("as written", lambda sentence, *context: sentence)):
+        with patch.object(rewording, "with_antecedent", way):
+            verdicts = checker.check_many(changed)
+        right = sum((one.label == "CORRECT") == label for one, label in zip(verdicts, truth, strict=True))
+        area = roc_auc_score(truth, [one.score for one in verdicts])
+        print(f"{title}: {right} right verdicts, ROC-AUC {100 * area:.1f}")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (recipe, teacher, pronouns)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    arguments = parser.parse_args()
+    with platform(keep_home=True):
+        for part in arguments.parts:
+            parts[part](arguments.data)
