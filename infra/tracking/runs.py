@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import mlflow
@@ -29,6 +30,21 @@ _MAX_PARAM_LENGTH, _MAX_CAUSE_LENGTH, _MAX_NOTE_LENGTH = 6000, 3000, 5000
 _NOTE = "mlflow.note.content"
 
 
+def _opened(uri: str) -> MlflowClient:
+    # Two processes must not both create a new SQLite store's tables.
+    with FileLock(settings.home_folder("mlflow") / "setup.lock"):
+        client = MlflowClient(uri)
+        client.search_registered_models(max_results=1)
+    return client
+
+
+@cache
+def _open_embedded(uri: str, storage_root: str) -> None:
+    """Once for each home and storage, since a server asks for its champions every few seconds."""
+    _opened(uri)
+    follow_a_move(settings.embedded_database())
+
+
 def connect() -> MlflowClient:
     """A client for the configured store, at which MLflow's own functions then point too."""
     logging.getLogger("mlflow").setLevel(logging.ERROR)
@@ -41,18 +57,15 @@ def connect() -> MlflowClient:
         # MLflow exports the URI, which would pass for the user's choice from here on.
         os.environ.pop("MLFLOW_TRACKING_URI", None)
     try:
-        # Two processes must not both create a new SQLite store's tables.
-        with FileLock(settings.home_folder("mlflow") / "setup.lock"):
-            client = MlflowClient(uri)
-            client.search_registered_models(max_results=1)
-            if uri == settings.embedded_store():
-                follow_a_move(settings.embedded_database())
+        if uri == settings.embedded_store():
+            _open_embedded(uri, settings.storage_root())
+            return MlflowClient(uri)
+        return _opened(uri)
     except MlflowException as error:
         raise SilversmithError(
             f"Cannot use MLflow at {redact(uri)}: {redact(str(error))[:200]}\n"
             "Start that server, or unset MLFLOW_TRACKING_URI to use the embedded store."
         ) from error
-    return client
 
 
 def is_served() -> bool:

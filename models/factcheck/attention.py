@@ -33,35 +33,39 @@ def unpacked(row: Tensor, masks: Sequence[Tensor]) -> list[Tensor]:
 
 
 class ShortAttention(DisentangledSelfAttention):
-    """Once it `is_fixed`, so that no weight changes again, the positions are projected only once."""
+    """Once it `is_fixed`, so that no weight changes again, it keeps the widest batch's positions."""
 
     is_fixed = False
-    _projected: tuple[Tensor, Tensor] | None = None
+    _widest: tuple[Tensor, Tensor] | None = None
 
-    def _positions(self, embeddings: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
-        """Those rows of the embeddings as keys, in reverse order, and as queries."""
+    def _heads(self, vectors: Tensor) -> Tensor:
+        return vectors.unflatten(-1, (self.num_attention_heads, -1)).transpose(-3, -2)
+
+    def _project(self, relative_pos: Tensor, embeddings: Tensor, scale: float) -> tuple[Tensor, Tensor]:
+        """A column for each distance of a batch: as keys, in reverse order, and as queries."""
+        # From the first piece's distance to the last, up to the last's distance to the first.
+        distances = torch.cat([relative_pos[0, 0].flip(0), relative_pos[0, 1:, 0]])
+        rows = (distances + self.pos_ebd_size).clamp(0, 2 * self.pos_ebd_size - 1)
+        keys, queries = self.key_proj(embeddings[rows.flip(0)]), self.query_proj(embeddings[rows])
+        return scale * self._heads(keys).mT, scale * self._heads(queries).mT
+
+    def _positions(self, relative_pos: Tensor, embeddings: Tensor, scale: float) -> tuple[Tensor, Tensor]:
         if not self.is_fixed:
-            return self.key_proj(embeddings[rows.flip(0)]), self.query_proj(embeddings[rows])
-        keys, queries = self._projected = self._projected or (
-            self.key_proj(embeddings),
-            self.query_proj(embeddings),
-        )
-        return keys[rows.flip(0)], queries[rows]
+            return self._project(relative_pos, embeddings, scale)
+        count, widest = 2 * relative_pos.shape[-1] - 1, self._widest
+        if not widest or widest[0].shape[-1] < count:
+            widest = self._widest = self._project(relative_pos, embeddings, scale)
+        # A narrower batch's distances lie in the middle of a wider one's.
+        first = (widest[0].shape[-1] - count) // 2
+        return widest[0].narrow(-1, first, count), widest[1].narrow(-1, first, count)
 
     def _attend(
         self, projected: Sequence[Tensor], mask: Tensor, relative_pos: Tensor, embeddings: Tensor
     ) -> Tensor:
-        def heads(vectors: Tensor) -> Tensor:
-            return vectors.unflatten(-1, (self.num_attention_heads, -1)).transpose(-3, -2)
-
-        query, key, value = map(heads, projected)
+        query, key, value = map(self._heads, projected)
         scale = (3 * query.shape[-1]) ** -0.5
-        # From the first piece's distance to the last, up to the last's distance to the first.
-        distances = torch.cat([relative_pos[0, 0].flip(0), relative_pos[0, 1:, 0]])
-        rows = (distances + self.pos_ebd_size).clamp(0, 2 * self.pos_ebd_size - 1)
-        as_keys, as_queries = self._positions(embeddings, rows)
-        to_keys = _by_distance(query, scale * heads(as_keys).mT)
-        to_queries = _by_distance(key, scale * heads(as_queries).mT)
+        as_keys, as_queries = self._positions(relative_pos, embeddings, scale)
+        to_keys, to_queries = _by_distance(query, as_keys), _by_distance(key, as_queries)
         # The first piece is never padding, so its row of the mask says which keys are.
         bias = (to_keys + to_queries.mT).masked_fill_(mask[:, :, :1] == 0, torch.finfo(to_keys.dtype).min)
         dropout = self.dropout.p * self.training

@@ -17,6 +17,7 @@ MOST_ITEMS = 256
 
 # Clients that were answered together ask again together, a moment apart.
 _GATHER_SECONDS = 0.01
+_IDLE_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -55,11 +56,15 @@ def _answers(predictor: Any, batch: list[_Waiting]) -> list[list[Any] | Exceptio
 
 
 class Batcher:
-    """One thread runs the predictor."""
+    """One thread runs the predictor, and ends once it has been idle for a second.
+
+    Each thread that has used torch keeps a team of OpenMP's threads until it ends. With more of those than
+    cores, they all sleep between products, and a small batch takes up to twice as long.
+    """
 
     def __init__(self, name: str, loaded: Loaded, most_waiting: int) -> None:
         self.name, self.loaded, self._most_waiting = name, loaded, most_waiting
-        self._waiting, self._thread = deque[_Waiting](), ThreadPoolExecutor(1)
+        self._waiting, self._came = deque[_Waiting](), asyncio.Event()
         self._working: asyncio.Task[None] | None = None
         self._labels, self._recent_requests = (loaded.kind, name), 1
         QUEUED.labels(*self._labels).set_function(self._waiting.__len__)
@@ -83,6 +88,7 @@ class Batcher:
             problem = f"{self._most_waiting} requests are waiting for {self.name} already. Try again shortly."
             raise HTTPException(429, problem, {"Retry-After": "1"})
         self._waiting.append(one := _Waiting(work, items, asyncio.get_running_loop().create_future()))
+        self._came.set()
         if not self._working or self._working.done():
             self._working = asyncio.create_task(self._work())
         try:
@@ -110,19 +116,29 @@ class Batcher:
             if len(self._waiting) > count:
                 count, last_came = len(self._waiting), loop.time()
 
-    async def _work(self) -> None:
-        while self._waiting:
-            await self._gather()
-            batch, loaded = self._next_batch(), self.loaded
-            if not batch:  # Its clients have gone.
+    async def _answer(self, batch: list[_Waiting], thread: ThreadPoolExecutor) -> None:
+        loaded = self.loaded
+        BATCH_ITEMS.labels(*self._labels).observe(sum(len(one.items) for one in batch))
+        answers = await asyncio.wrap_future(thread.submit(_answers, loaded.predictor, batch))
+        self._recent_requests = len(batch) + len(self._waiting)
+        for one, answer in zip(batch, answers, strict=True):
+            if one.reply.cancelled():
                 continue
-            BATCH_ITEMS.labels(*self._labels).observe(sum(len(one.items) for one in batch))
-            answers = await asyncio.wrap_future(self._thread.submit(_answers, loaded.predictor, batch))
-            self._recent_requests = len(batch) + len(self._waiting)
-            for one, answer in zip(batch, answers, strict=True):
-                if one.reply.cancelled():
-                    continue
-                if isinstance(answer, Exception):
-                    one.reply.set_exception(answer)
-                else:
-                    one.reply.set_result((answer, loaded.version))
+            if isinstance(answer, Exception):
+                one.reply.set_exception(answer)
+            else:
+                one.reply.set_result((answer, loaded.version))
+
+    async def _has_work(self) -> bool:
+        self._came.clear()
+        if not self._waiting:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._came.wait(), _IDLE_SECONDS)
+        return bool(self._waiting)
+
+    async def _work(self) -> None:
+        with ThreadPoolExecutor(1) as thread:
+            while await self._has_work():
+                await self._gather()
+                if batch := self._next_batch():  # Its clients may have gone.
+                    await self._answer(batch, thread)

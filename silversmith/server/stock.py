@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -135,7 +136,9 @@ class Stock:
         if failed == stamp and time.monotonic() < retry_at:
             raise SilversmithError(self.problems.get(supply.label, "It failed to load a moment ago."))
         try:
-            self._put(supply, supply.load())
+            # The thread ends, for the reason that a `Batcher`'s does.
+            with ThreadPoolExecutor(1) as thread:
+                self._put(supply, thread.submit(supply.load).result())
         except Exception:
             self._retries[supply.label] = stamp, time.monotonic() + _RETRY_SECONDS
             FAILED_LOADS.labels(supply.name).inc()

@@ -218,6 +218,23 @@ def test_waiting_requests_share_a_batch_a_bad_one_fails_alone_and_a_full_queue_r
     assert (good, str(bad)) == (([2], 7), "bad")
 
 
+def test_the_threads_that_load_and_run_a_model_end_when_idle(monkeypatch):
+    monkeypatch.setattr("silversmith.server.batching._IDLE_SECONDS", 0.05)
+    stock = Stock(lambda: [Supply("a", int, lambda: Loaded("keyphrases", threading.current_thread(), 1))], 1)
+    stock.load_all()
+    batcher = stock.find("keyphrases", None)
+
+    async def ask_and_rest():
+        work = Work(lambda predictor, items: [threading.current_thread()])
+        for _ in range(2):
+            (thread,), _ = await batcher.ask(work, ["a"])
+            await asyncio.sleep(0.5)
+            assert not thread.is_alive()
+
+    ThreadPoolExecutor().submit(asyncio.run, ask_and_rest()).result()
+    assert not batcher.loaded.predictor.is_alive()
+
+
 def test_a_request_whose_client_has_gone_gives_up_its_place():
     asked, batcher = [], Batcher("test", Loaded("test", None, 7), most_waiting=1)
     work = Work(lambda predictor, items: asked.extend(items) or items)
