@@ -7,7 +7,7 @@ from pathlib import Path
 from distributed import get_worker
 
 from silversmith.errors import LOG
-from silversmith.infra.engine import Device, step
+from silversmith.infra.engine import Device, run_jobs, step
 from silversmith.loaded import keep_loaded
 
 
@@ -28,6 +28,16 @@ def linger(marker: str, device: Device) -> str:
         time.sleep(0.5)
         os._exit(1)
     return str(get_worker().name)
+
+
+def _nap(number: int, seconds: float) -> str:
+    time.sleep(seconds)
+    return str(get_worker().name)
+
+
+@step.coordinator()
+def naps(count: int, seconds: float) -> list[str]:
+    return run_jobs(_nap, [(number,) for number in range(count)], seconds)
 
 
 @step()

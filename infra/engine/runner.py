@@ -38,6 +38,7 @@ RETRY_SECONDS = [2.0, 10.0]
 
 _POLL_SECONDS = 0.5
 _ARTIFACT_SECONDS = 3
+_WORKER_START_SECONDS = 3
 _LARGE_BYTES, _MANY_JOBS = 2**16, 16
 
 
@@ -104,7 +105,7 @@ class Runner(ExitStack):
         self._stages: dict[object, Stage] = {}
         self._client: Client | None = None
         self._reused: list[str] = []
-        self._gpus, self._busy, self._closed = 0, 0, False
+        self._gpus, self._busy, self._queued_seconds, self._closed = 0, 0, 0.0, False
 
     def __enter__(self) -> "Runner":
         forget_code()
@@ -188,7 +189,9 @@ class Runner(ExitStack):
             resources = GPU if any(isinstance(value, Device) and value.labelled for value in shared) else {}
             partitions = shuffle.delayed() if shuffle else []
             given = [partitions[number] for number in missing.values()] if shuffle else None
-            with self._room_for(max(len(jobs), len(shuffle.tasks) if shuffle else 0)):
+            with self._counted(max(len(jobs), len(shuffle.tasks) if shuffle else 0)):
+                if shuffle:  # It keeps to the workers that it starts with.
+                    self._grow()
                 common = cloudpickle.dumps((function, shared, digests))
                 futures = self._submit(jobs, common, given, resources or None)
                 receipts |= self._gather(dict(zip(futures, jobs, strict=True)), topic, resources)
@@ -201,17 +204,26 @@ class Runner(ExitStack):
         return [result_type(function).validate_python(receipts[key]["result"]) for key in keys]
 
     @contextmanager
-    def _room_for(self, jobs: int) -> Iterator[None]:
-        """A small run needs few workers, and each takes a second or two to start."""
-        client = self.client()
+    def _counted(self, jobs: int) -> Iterator[None]:
         with self._lock:
             self._busy += jobs
-            cluster.make_room(client, self._busy)
         try:
             yield
         finally:
             with self._lock:
                 self._busy -= jobs
+
+    def _grow(self) -> None:
+        client = self.client()
+        with self._lock:
+            cluster.make_room(client, self._busy)
+
+    def _note_wait(self, seconds: float) -> None:
+        """A small run needs one worker. More start once jobs have queued as long as a start takes."""
+        if self._busy > 1:
+            self._queued_seconds += seconds
+            if self._queued_seconds > _WORKER_START_SECONDS:
+                self._grow()
 
     def _submit(
         self, jobs: list[Job], common: Any, partitions: list[Any] | None, resources: dict[str, int] | None
@@ -237,9 +249,11 @@ class Runner(ExitStack):
         try:
             while pending:
                 staff.present()
+                polled = time.monotonic()
                 with suppress(TimeoutError), client.as_current():
                     # Each future that is waited for costs the scheduler's thread a task of its own.
                     wait(list(pending)[-64:], timeout=_POLL_SECONDS)
+                self._note_wait(time.monotonic() - polled)
                 done, partly = [future for future in pending if future.done()], {}
                 for _, (key, news) in client.get_events(topic):
                     if not isinstance(news, str):

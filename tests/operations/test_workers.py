@@ -122,6 +122,16 @@ def test_each_gpu_of_this_machine_gets_a_worker_and_the_other_workers_see_none(m
     assert "CUDA_VISIBLE_DEVICES" not in os.environ
 
 
+def test_a_second_worker_starts_only_when_jobs_have_waited_and_then_takes_some(monkeypatch, tmp_path):
+    monkeypatch.delenv("DASK_SCHEDULER_ADDRESS", raising=False)
+    monkeypatch.setattr("silversmith.infra.engine.runner._WORKER_START_SECONDS", 600)
+    with Runner(str(tmp_path), lambda gpus: cluster.connect(2, grows=True)) as runner:
+        light_steps.naps(4, 0)
+        assert len(runner.client().nthreads()) == 1
+        monkeypatch.setattr("silversmith.infra.engine.runner._WORKER_START_SECONDS", 0)
+        assert len(set(light_steps.naps(12, 0.5))) == 2
+
+
 def test_a_workers_warning_reaches_the_terminal_once(runner, capsys):
     light_steps.complain("The batches are halved.")
     assert capsys.readouterr().err.count("warning: The batches are halved.") == 1
