@@ -7,6 +7,8 @@ import argparse
 import time
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from harness import own_home
 from silversmith.flows.configs.factcheck import TrainConfig
 from silversmith.infra.english import english
@@ -39,5 +41,6 @@ if __name__ == "__main__":
     names = ("cnn_train", "mixed_train", "cnn_val")
     config = TrainConfig(articles=[str(arguments.data / "news" / f"{name}.jsonl.gz") for name in names])
     articles = read_all(config.articles, request_for(config))
-    with own_home():
+    # A worker has one thread, and idle ones would count as they spin.
+    with own_home(), threadpool_limits(1):
         speed(config, articles)
