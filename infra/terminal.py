@@ -25,6 +25,10 @@ def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text.replace("\r", ""))
 
 
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {plural or noun + 's'}"
+
+
 def say(text: str, stderr: bool = False, style: str | None = None) -> None:
     """Print without wrapping, so that paths and commands can be copied."""
     console(stderr).print(printable(text), soft_wrap=True, style=style)

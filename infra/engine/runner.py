@@ -82,7 +82,7 @@ def _shown(stage: Stage) -> Iterator[None]:
     stage.seconds = time.monotonic() - started
     update_progress_artifact(artifact, 100, description=stage.name)
     if stage.computed or stage.reused:
-        rows = f"{stage.summary()['rows_out']:,} rows, " if stage.written else ""
+        rows = f"{terminal.counted(stage.summary()['rows_out'], 'row')}, " if stage.written else ""
         took = f"{stage.seconds:.0f} s" if stage.computed else "reused"
         terminal.say(line := f"{stage.name}: {rows}{took}", stderr=True)
         prefect.get_run_logger().info("%s; dropped: %s", line, json.dumps(stage.dropped))

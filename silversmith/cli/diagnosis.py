@@ -15,6 +15,7 @@ from silversmith.infra.engine import cluster
 from silversmith.infra.engine.staffing import unusable_gpu
 from silversmith.infra.gpus import count_gpus, gpu_fault
 from silversmith.infra.services import local as services
+from silversmith.infra.terminal import counted
 from silversmith.infra.tracking import registry, runs
 from silversmith.infra.tracking.artifacts import artifact_root
 from silversmith.infra.urls import is_remote, redact
@@ -114,7 +115,7 @@ def _dask() -> str:
         for worker, gpus in client.run(count_gpus, workers=labelled).items() if labelled else ():
             if not gpus:
                 raise SilversmithError(unusable_gpu(client, worker))
-    return f"{address}: {len(theirs)} workers with matching versions, {len(labelled)} with a GPU"
+    return f"{address}: {counted(len(theirs), 'worker')} with matching versions, {len(labelled)} with a GPU"
 
 
 def _gpu() -> str:

@@ -25,7 +25,7 @@ _PARTS = {
     "databases": "Prefect's and MLflow's",
     "spacy": "its English pipeline",
     "logs": "the services'",
-    "other": "",
+    "other": "the demo's files, and anything else",
 }
 _NOT_NEGATIVE = validators.Number(gte=0)
 

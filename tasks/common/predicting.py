@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from silversmith.infra import storage, terminal
 from silversmith.infra.engine import Device, Row, Shards, step
+from silversmith.infra.terminal import counted
 from silversmith.infra.urls import redact
 from silversmith.tasks.common.promotion.sharing import SharedModel
 from silversmith.tasks.common.reading.ingest import read
@@ -110,7 +111,7 @@ def phrases_report(results: Iterable[Row]) -> Report:
 
 def phrases_summary(report: Report, out: str | None) -> tuple[Any, str] | None:
     """The counts as JSON and as a line. Where the rows were printed, only blank texts are worth a line."""
-    line = "{keyphrases:,} keyphrases of {documents:,} documents".format(**report.metrics)
+    line = " of ".join(counted(int(report.metrics[f"{noun}s"]), noun) for noun in ("keyphrase", "document"))
     if blank := report.metrics["blank"]:
         line += f", of which {blank:,} had no text"
     if blank and not out:

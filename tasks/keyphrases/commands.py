@@ -6,7 +6,7 @@ from typing import Any
 
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
-from silversmith.infra.terminal import progress_bar
+from silversmith.infra.terminal import counted, progress_bar
 from silversmith.infra.urls import redact
 from silversmith.tasks.common.language import check_english
 from silversmith.tasks.common.predicting import answer_here, phrases_report, phrases_summary
@@ -73,7 +73,7 @@ def table(settings: Tabulation) -> tuple[Any, ...]:
     lines = [f"Documents with no text: {blank:,}"] if (blank := count - len(tally.ids)) else []
     if settings.out:
         write_rows(settings.out, rows)
-        lines.append(f"{len(rows):,} rows: {redact(settings.out)}")
+        lines.append(f"{counted(len(rows), 'row')}: {redact(settings.out)}")
     if settings.html:
         storage.write_bytes(settings.html, report.html().encode())
         lines.append(f"Page: {redact(settings.html)}")

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.stats import false_discovery_control, hypergeom
 
 from silversmith.infra.engine import Row
+from silversmith.infra.terminal import counted
 from silversmith.tasks.common.reporting.reports import Bar, Bars, Report, Table, percent
 from silversmith.tasks.keyphrases.tallying import Tally
 
@@ -24,7 +25,7 @@ def _phrase_table(rows: Sequence[Row], shown: int, documents: int) -> Table:
         [_name(row), f"{row['documents']:,}", percent(row["share"]), row["topic"]] for row in rows[:shown]
     ]
     more = f" {len(rows) - shown:,} more are not shown; --out writes them all." if len(rows) > shown else ""
-    note = f"{len(rows):,} phrases in {documents:,} documents.{more}"
+    note = f"{counted(len(rows), 'phrase')} in {counted(documents, 'document')}.{more}"
     return Table("The commonest keyphrases", ["Phrase", "Documents", "%", "Topic"], cells, note, (0, 3))
 
 

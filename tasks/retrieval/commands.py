@@ -8,6 +8,7 @@ from typing import Any
 
 from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Row
+from silversmith.infra.terminal import counted
 from silversmith.infra.urls import redact
 from silversmith.models.retrieval.dense import DenseEncoder
 from silversmith.tasks.common.predicting import answer_here, phrases_report, phrases_summary
@@ -46,7 +47,7 @@ def export(settings: Exporting) -> tuple[Any, ...]:
         rows = runs.document_vectors(index, card.prune, settings.embeddings)
     runs.write_vectors(settings.out, rows, settings.layout, bool(queries))
     count = len(queries or index)
-    return {"vectors": count}, f"{count:,} vectors: {redact(settings.out)}"
+    return {"vectors": count}, f"{counted(count, 'vector')}: {redact(settings.out)}"
 
 
 def keyphrases(settings: Phrasing, as_json: bool) -> tuple[Any, ...] | None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from silversmith.infra import storage
+from silversmith.infra.terminal import counted
 from silversmith.models.training.plan import History
 from silversmith.tasks.common.reporting.conclusions import (
     UNTRAINED,
@@ -150,6 +151,6 @@ def index_report(folder: str, old: IndexCard | None, new: IndexCard, written: in
     row = [new.model, *(f"{count:,}" for count in counts), f"{sum(sizes) / 1e6:.1f}"]
     note = "The model was adapted to this corpus." * adapted
     table = Table("Index", ["Model", "Documents before", "Now", "Written", "Segments", "MB"], [row], note)
-    line = f"The index has {new.documents:,} documents, of which this run wrote {written:,}."
+    line = f"The index has {counted(new.documents, 'document')}, of which this run wrote {written:,}."
     metrics = {"documents": new.documents, "documents_written": written}
     return Report("Indexing", [table], metrics=metrics, conclusion=Conclusion(lines=[line]))

@@ -7,7 +7,7 @@ from typing import Any
 
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
-from silversmith.infra.terminal import progress_bar
+from silversmith.infra.terminal import counted, progress_bar
 from silversmith.infra.urls import redact
 from silversmith.models.retrieval.index import Index
 from silversmith.tasks.common.reporting.reports import Example, Passage, Report, highlighted, shortened
@@ -44,7 +44,7 @@ def _run(index: Index, file: str, out: str, top_k: int, options: dict[str, Any])
     queries = read_queries(file)
     with progress_bar("search") as progress:
         write_run(out, queries, index.rank([query["text"] for query in queries], top_k, **options), progress)
-    return {"queries": len(queries)}, f"{len(queries):,} queries: {redact(out)}"
+    return {"queries": len(queries)}, f"{counted(len(queries), 'query', 'queries')}: {redact(out)}"
 
 
 def search(settings: Searching) -> tuple[Any, ...]:
@@ -65,6 +65,6 @@ def search(settings: Searching) -> tuple[Any, ...]:
     hits = [asdict(hit) for hit in find(text or like or "", 10 if top_k is None else top_k, **options)]
     examples = [hit_example(rank, hit) for rank, hit in enumerate(hits, 1)]
     if settings.html:
-        page = Report(text or f"Papers like {like}", examples={f"{len(hits)} hits": examples})
+        page = Report(text or f"Papers like {like}", examples={counted(len(hits), "hit"): examples})
         storage.write_bytes(settings.html, page.html().encode())
     return (hits, *examples) if hits else (hits, "No document matches.")

@@ -5,7 +5,9 @@ import pytest
 from silversmith import SilversmithError
 from silversmith.flows.factcheck import TrainConfig, train
 from silversmith.flows.overrides import overridden
+from silversmith.infra.terminal import counted
 from silversmith.models.training.plan import History
+from silversmith.tasks.common.predicting import phrases_report, phrases_summary
 from silversmith.tasks.common.reporting.conclusions import (
     Conclusion,
     Standing,
@@ -17,11 +19,19 @@ from silversmith.tasks.factcheck import concluding
 from silversmith.tasks.factcheck.evaluation import Evaluation
 
 
-def test_the_verdict_puts_the_bad_news_first_and_a_lead_on_few_examples_is_none():
+def test_one_of_a_thing_is_singular():
+    phrases = phrases_report([{"keyphrases": ["tide", "moon"], "blank": False}])
+    assert phrases_summary(phrases, "out.jsonl")[1] == "2 keyphrases of 1 document: out.jsonl"
+    assert [counted(n, "query", "queries") for n in (0, 1, 1200)] == ["0 queries", "1 query", "1,200 queries"]
+
+
+def test_the_verdict_puts_the_bad_news_first_and_a_lead_on_few_examples_is_in_doubt():
     others = {"a": 0.5, "b": 0.699, "c": 0.8, "d": 0.6}
     many, few = (Conclusion([Standing("F1", count, "texts", 0.7, others)]) for count in (1000, 12))
     assert many.headline == "By F1, the model is worse than c; about level with b; better than a and d."
-    assert few.headline == "By F1, the model is about level with b, c and d; better than a."
+    assert few.headline == (
+        "By F1, the model is perhaps worse than c; about level with b; perhaps better than d; better than a."
+    )
     assert many.facts[0].startswith("On 1,000 texts, F1 is 70.0% for the model, against 50.0% for a, 69.9%")
     assert (many.all_warnings, few.all_warnings) == ([], ["12 texts are too few to measure well."])
     assert (many.tone, Conclusion([Standing("F1", 99, "", 0.7, {"a": 0.5})]).tone) == ("bad", "good")

@@ -39,7 +39,9 @@ class Standing:
         margin, leads = max(luck, _MARGIN), {name: self.score - other for name, other in self.others.items()}
         return {
             "worse than": [name for name, lead in leads.items() if lead < -margin],
-            "about level with": [name for name, lead in leads.items() if abs(lead) <= margin],
+            "perhaps worse than": [name for name, lead in leads.items() if -margin <= lead < -_MARGIN],
+            "about level with": [name for name, lead in leads.items() if abs(lead) <= _MARGIN],
+            "perhaps better than": [name for name, lead in leads.items() if _MARGIN < lead <= margin],
             "better than": [name for name, lead in leads.items() if lead > margin],
         }
 
