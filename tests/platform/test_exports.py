@@ -183,11 +183,36 @@ def test_any_titles_come_back_from_ris_and_bibtex(tmp_path_factory, titles):
         ('"Tools for C# and F#"', "Tools for C# and F#"),
         ('{A "#1" choice} # gulls', 'A "#1" choiceGulls'),
         (r'"M{\"o}wen \# " # gulls', "Möwen # Gulls"),
+        ("{T} % see #3\n % and {this}\n # gulls\n", "TGulls"),
+        (r"{Up 5\% # more}", "Up 5% # more"),
     ],
 )
 def test_the_parts_of_a_bibtex_value_are_joined(tmp_path, written, meant):
     bib = f"@string{{gulls = {{Gulls}}}}\n@misc{{a, title = {written}}}"
     assert [row["title"] for row in read(tmp_path, "a.bib", bib)] == [meant]
+
+
+def test_an_entry_has_the_strings_above_it_and_a_comment_hides_no_field(tmp_path):
+    entry = "@misc{{{}, % to read\n title = j,\n %abstract = {{Old}},\n abstract = {{New}} }}\n"
+    names = ("j = {First}", 'j = "Second",', "J = {Third}")
+    bib = "".join(f"@string{{{name}}}\n{entry.format(key)}" for key, name in zip("abc", names, strict=True))
+    rows = read(tmp_path, "a.bib", bib)
+    assert [(row["title"], row["text"]) for row in rows] == [
+        (title, "New") for title in ("First", "Second", "Third")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("bib", "cause"),
+    [
+        ('@misc{a, title = "The "C#" language"}', "not a whole BibTeX entry"),
+        ("@string{s = {ab}}\n" + "@string{s = s # s}\n" * 60, "longer than 16,777,216"),
+    ],
+    ids=["quotes", "doubling"],
+)
+def test_a_bibtex_value_that_cannot_be_joined_is_rejected(tmp_path, bib, cause):
+    (file := tmp_path / "a.bib").write_text(bib)
+    assert cause in str(next(iter(read_records(File(str(file), file.name), PAPERS))))
 
 
 def test_a_broken_entry_is_rejected_by_its_line_and_the_next_is_read(tmp_path):
