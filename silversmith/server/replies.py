@@ -1,13 +1,13 @@
 """What the routes share: the fields that every request and reply has, and the way from one to the other."""
 
 import asyncio
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from fastapi import HTTPException, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, model_validator
-from pydantic_core import to_json
 
 from silversmith.models.requests import whole_characters
 from silversmith.server.batching import Work
@@ -72,4 +72,4 @@ async def ask(
 
 def reply(fields: dict[str, Any], **more: Any) -> Response:
     """FastAPI's own encoding of dataclasses takes longer than a search."""
-    return Response(to_json(fields | more), media_type="application/json")
+    return Response(json.dumps(fields | more, default=vars), media_type="application/json")

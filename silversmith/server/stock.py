@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -75,6 +75,21 @@ def model_supply(model: str, device: str, is_discovered: bool = False) -> Supply
     return Supply(name, lambda: _stamp(registry.find_version(model)), load, is_discovered=is_discovered)
 
 
+def _load_in_a_thread(supply: Supply) -> Loaded:
+    """The thread ends, for the reason that a `Batcher`'s does. Ctrl-C would wait for an executor's."""
+    outcome = Future[Loaded]()
+
+    def load() -> None:
+        try:
+            outcome.set_result(supply.load())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    (thread := threading.Thread(target=load, daemon=True)).start()
+    thread.join()
+    return outcome.result()
+
+
 def _give_memory_back() -> None:
     """glibc would keep what an old version took."""
     gc.collect()
@@ -136,9 +151,7 @@ class Stock:
         if failed == stamp and time.monotonic() < retry_at:
             raise SilversmithError(self.problems.get(supply.label, "It failed to load a moment ago."))
         try:
-            # The thread ends, for the reason that a `Batcher`'s does.
-            with ThreadPoolExecutor(1) as thread:
-                self._put(supply, thread.submit(supply.load).result())
+            self._put(supply, _load_in_a_thread(supply))
         except Exception:
             self._retries[supply.label] = stamp, time.monotonic() + _RETRY_SECONDS
             FAILED_LOADS.labels(supply.name).inc()

@@ -235,6 +235,24 @@ def test_the_threads_that_load_and_run_a_model_end_when_idle(monkeypatch):
     assert not batcher.loaded.predictor.is_alive()
 
 
+def test_ctrl_c_does_not_wait_for_a_load():
+    program = """
+import os, signal, threading
+from silversmith.server.stock import Stock, Supply
+def load():
+    os.kill(os.getpid(), signal.SIGINT)
+    threading.Event().wait()
+signal.signal(signal.SIGINT, signal.default_int_handler)
+Stock(lambda: [Supply("a", int, load)], 1).load_all()
+"""
+    assert subprocess.run([sys.executable, "-c", program], timeout=120).returncode == -signal.SIGINT
+
+
+def test_a_reply_holds_a_deeply_nested_field():
+    nested = json.loads("[" * 600 + "]" * 600)
+    assert json.loads(replies.reply({"field": nested}).body) == {"field": nested}
+
+
 def test_a_request_whose_client_has_gone_gives_up_its_place():
     asked, batcher = [], Batcher("test", Loaded("test", None, 7), most_waiting=1)
     work = Work(lambda predictor, items: asked.extend(items) or items)
