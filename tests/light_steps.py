@@ -36,8 +36,8 @@ def _nap(number: int, seconds: float) -> str:
 
 
 @step.coordinator()
-def naps(count: int, seconds: float) -> list[str]:
-    return run_jobs(_nap, [(number,) for number in range(count)], seconds)
+def naps(seconds: list[float]) -> list[str]:
+    return run_jobs(_nap, list(enumerate(seconds)))
 
 
 @step()

@@ -105,7 +105,9 @@ class Runner(ExitStack):
         self._stages: dict[object, Stage] = {}
         self._client: Client | None = None
         self._reused: list[str] = []
-        self._gpus, self._busy, self._queued_seconds, self._closed = 0, 0, 0.0, False
+        # How many jobs each running step has yet to finish, by its topic.
+        self._unfinished: dict[str, int] = {}
+        self._gpus, self._queued_seconds, self._closed = 0, 0.0, False
 
     def __enter__(self) -> "Runner":
         forget_code()
@@ -189,12 +191,14 @@ class Runner(ExitStack):
             resources = GPU if any(isinstance(value, Device) and value.labelled for value in shared) else {}
             partitions = shuffle.delayed() if shuffle else []
             given = [partitions[number] for number in missing.values()] if shuffle else None
-            with self._counted(max(len(jobs), len(shuffle.tasks) if shuffle else 0)):
+            try:
                 if shuffle:  # It keeps to the workers that it starts with.
-                    self._grow()
+                    self._grow(max(len(jobs), len(shuffle.tasks)))
                 common = cloudpickle.dumps((function, shared, digests))
                 futures = self._submit(jobs, common, given, resources or None)
                 receipts |= self._gather(dict(zip(futures, jobs, strict=True)), topic, resources)
+            finally:
+                self._unfinished.pop(topic, None)
         stage.computed += len(missing)
         stage.reused += len(keys) - len(missing)
         for key in keys:
@@ -203,27 +207,17 @@ class Runner(ExitStack):
             stage.written += [Shard(**shard) for shard in receipts[key]["shards"]]
         return [result_type(function).validate_python(receipts[key]["result"]) for key in keys]
 
-    @contextmanager
-    def _counted(self, jobs: int) -> Iterator[None]:
-        with self._lock:
-            self._busy += jobs
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._busy -= jobs
-
-    def _grow(self) -> None:
+    def _grow(self, jobs: int) -> None:
         client = self.client()
         with self._lock:
-            cluster.make_room(client, self._busy)
+            cluster.make_room(client, jobs)
 
     def _note_wait(self, seconds: float) -> None:
         """A small run needs one worker. More start once jobs have queued as long as a start takes."""
-        if self._busy > 1:
+        if (jobs := sum(self._unfinished.copy().values())) > 1:
             self._queued_seconds += seconds
             if self._queued_seconds > _WORKER_START_SECONDS:
-                self._grow()
+                self._grow(jobs)
 
     def _submit(
         self, jobs: list[Job], common: Any, partitions: list[Any] | None, resources: dict[str, int] | None
@@ -253,8 +247,9 @@ class Runner(ExitStack):
                 with suppress(TimeoutError), client.as_current():
                     # Each future that is waited for costs the scheduler's thread a task of its own.
                     wait(list(pending)[-64:], timeout=_POLL_SECONDS)
-                self._note_wait(time.monotonic() - polled)
                 done, partly = [future for future in pending if future.done()], {}
+                self._unfinished[topic] = len(pending) - len(done)
+                self._note_wait(time.monotonic() - polled)
                 for _, (key, news) in client.get_events(topic):
                     if not isinstance(news, str):
                         partly[key] = news

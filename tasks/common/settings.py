@@ -166,7 +166,7 @@ class MayDistribute(WritesPage):
 
 
 class FlowConfig(Settings):
-    workers: int | None = setting(None, "Local Dask workers. The default is one for each core.", ge=1)
+    workers: int | None = setting(None, "The most local Dask workers. By default, one a core.", ge=1)
     worker_wait: float = setting(
         WORKER_WAIT, "Seconds to wait for a worker, or a GPU worker, that is late or lost.", ge=0
     )

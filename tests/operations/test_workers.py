@@ -126,10 +126,12 @@ def test_a_second_worker_starts_only_when_jobs_have_waited_and_then_takes_some(m
     monkeypatch.delenv("DASK_SCHEDULER_ADDRESS", raising=False)
     monkeypatch.setattr("silversmith.infra.engine.runner._WORKER_START_SECONDS", 600)
     with Runner(str(tmp_path), lambda gpus: cluster.connect(2, grows=True)) as runner:
-        light_steps.naps(4, 0)
+        light_steps.naps([0] * 4)
         assert len(runner.client().nthreads()) == 1
         monkeypatch.setattr("silversmith.infra.engine.runner._WORKER_START_SECONDS", 0)
-        assert len(set(light_steps.naps(12, 0.5))) == 2
+        light_steps.naps([0, 2])
+        assert len(runner.client().nthreads()) == 1, "A job that runs is not waiting."
+        assert len(set(light_steps.naps([0.5] * 12))) == 2
 
 
 def test_a_workers_warning_reaches_the_terminal_once(runner, capsys):
