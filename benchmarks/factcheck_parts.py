@@ -57,16 +57,14 @@ def pronouns(data):
     checker, rows = silversmith.load("factcheck"), []
     for name in ("ragtruth_dev", "aggrefact_cnndm_val", "aggrefact_xsum_val"):
         rows += labelled(data / "factcheck", name).rows
-    resolve, changed = rewording.with_antecedent, []
+    resolve = rewording.with_antecedent
 
-    def noting(sentence, *context):
-        if (resolved := resolve(sentence, *context)).text != sentence.text and row not in changed:
-            changed.append(row)
-        return resolved
-
-    with patch.object(rewording, "with_antecedent", noting):
-        for row in rows:
+    def changes(row):
+        with patch.object(rewording, "with_antecedent", wraps=resolve) as spy:
             list(checker.reader.read(Pair.of(row)))
+        return any(resolve(*call.args).text != call.args[0].text for call in spy.call_args_list)
+
+    changed = list(filter(changes, rows))
     truth = [row["label"] for row in changed]
     print(f"{len(changed)} of {len(rows)} claims change, of which {sum(truth)} are consistent.")
     for title, way in (("resolved", resolve), ("as written", lambda sentence, *context: sentence)):

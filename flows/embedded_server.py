@@ -61,7 +61,7 @@ def fork_server() -> None:
             "PREFECT_API_REQUEST_TIMEOUT": "180",
             "PREFECT_UI_ENABLED": "false",
             # A link to a run must outlast this server. `silversmith up` shows the same runs there.
-            "PREFECT_UI_URL": "http://127.0.0.1:4200",
+            "PREFECT_UI_URL": os.environ.get("PREFECT_UI_URL", "http://127.0.0.1:4200"),
         }
         # Left in the environment, the URL would pass for a server of the user's.
         with patch.dict(os.environ, variables):

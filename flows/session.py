@@ -125,7 +125,7 @@ def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -
 
 
 def send_notices(flow: Any, run: Any, state: Any) -> None:
-    """Prefect names this hook in each run's log."""
+    """Wait until the webhook has been told of a failure or a new champion."""
     if settings.webhook() and (not state.is_completed() or state.result().has_new_champion):
         notifications.await_delivery(run.start_time or run.created)
 

@@ -26,9 +26,8 @@ class Scoring:
         """What one query's scores by BM25 and by CASPER are multiplied by, before they are added."""
         if self.fusion != "normalised":
             return 1.0, 1.0
-        return (1 - self.mix) / float(by_words.max(initial=0) or 1), self.mix / float(
-            by_model.max(initial=0) or 1
-        )
+        best_by_words, best_by_model = (float(one.max(initial=0) or 1) for one in (by_words, by_model))
+        return (1 - self.mix) / best_by_words, self.mix / best_by_model
 
 
 class Vector(NamedTuple):

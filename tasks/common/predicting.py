@@ -111,7 +111,8 @@ def phrases_report(results: Iterable[Row]) -> Report:
 
 def phrases_summary(report: Report, out: str | None) -> tuple[Any, str] | None:
     """The counts as JSON and as a line. Where the rows were printed, only blank texts are worth a line."""
-    line = " of ".join(counted(int(report.metrics[f"{noun}s"]), noun) for noun in ("keyphrase", "document"))
+    phrases, documents = int(report.metrics["keyphrases"]), int(report.metrics["documents"])
+    line = f"{counted(phrases, 'keyphrase')} of {counted(documents, 'document')}"
     if blank := report.metrics["blank"]:
         line += f", of which {blank:,} had no text"
     if blank and not out:

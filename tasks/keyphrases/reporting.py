@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from silversmith.infra.terminal import counted
 from silversmith.tasks.common.reporting.conclusions import (
     UNTRAINED,
     Conclusion,
@@ -51,7 +52,8 @@ _SOURCES = {"labels": "the documents' own labels", "kmeans": "k-means", "corex":
 
 def evaluation_table(title: str, result: Mapping[str, Any], note: str = "") -> Table:
     rows, systems = [], [who for who in _SYSTEMS if who in result or who == "model"]
-    note = f"{result['documents']:,} documents, {result.get('annotated', 0):,} annotated. {note}".strip()
+    documents = counted(result["documents"], "document")
+    note = f"{documents}, {result.get('annotated', 0):,} annotated. {note}".strip()
     if "model" in result:
         rows += [
             [label, *(percent(result[who][name]) for who in systems)] for name, label in _MEASURES.items()

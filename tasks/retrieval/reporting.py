@@ -122,7 +122,8 @@ def evaluation_report(quality: SearchQuality, prefix: str = "") -> Report:
         [_NAMES[method], *(f"{each[name]:.3f}" for name in MEASURES.values())]
         for method, each in quality.methods.items()
     ]
-    note = f"{quality.queries:,} {quality.split} queries over {quality.documents:,} documents."
+    queries = counted(quality.queries, f"{quality.split} query", f"{quality.split} queries")
+    note = f"{queries} over {counted(quality.documents, 'document')}."
     if scoring := quality.scoring:
         note += f" Beta is {scoring.beta:g}" + (
             f", and the mix {scoring.mix:g}." if scoring.fusion != "sum" else "."

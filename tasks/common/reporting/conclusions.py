@@ -34,8 +34,10 @@ class Standing:
     subject: str = "the model"
 
     def _relations(self) -> dict[str, list[str]]:
-        # The fewer the examples, the more of a lead is luck. This is the standard error of a share.
-        luck = math.sqrt(self.score * (1 - self.score) / max(self.count, 1))
+        # The fewer the examples, the more of a lead is luck. This is the standard error of a share, with
+        # two more right and two more wrong (Agresti and Coull 1998), so that a perfect score has one too.
+        share = (self.score * self.count + 2) / (self.count + 4)
+        luck = math.sqrt(share * (1 - share) / (self.count + 4))
         margin, leads = max(luck, _MARGIN), {name: self.score - other for name, other in self.others.items()}
         return {
             "worse than": [name for name, lead in leads.items() if lead < -margin],
@@ -90,7 +92,7 @@ class Conclusion:
     @property
     def all_warnings(self) -> list[str]:
         few = [one for one in self.standings[:1] if one.count < _FEW_EXAMPLES]
-        return [*(f"{one.count} {one.kind} are too few to measure well." for one in few), *self.warnings]
+        return [*(f"Too few {one.kind} to measure well: {one.count}." for one in few), *self.warnings]
 
     def plain(self) -> str:
         warnings = (f"Warning: {warning}" for warning in self.all_warnings)
