@@ -1,11 +1,12 @@
 """What the routes share: the fields that every request and reply has, and the way from one to the other."""
 
 import asyncio
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
+import numpy as np
 from fastapi import HTTPException, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -14,6 +15,8 @@ from silversmith.server.batching import Work
 from silversmith.server.stock import INDEX
 
 MOST_RESULTS = 1000
+
+_ENCODER = msgspec.json.Encoder(enc_hook=np.generic.item)
 
 
 def _whole(value: Any) -> Any:
@@ -71,5 +74,5 @@ async def ask(
 
 
 def reply(fields: dict[str, Any], **more: Any) -> Response:
-    """FastAPI's own encoding of dataclasses takes longer than a search."""
-    return Response(json.dumps(fields | more, default=vars), media_type="application/json")
+    """FastAPI's own encoding takes longer than a search, and pydantic's refuses a deeply nested field."""
+    return Response(_ENCODER.encode(fields | more), media_type="application/json")

@@ -14,6 +14,7 @@ from dataclasses import asdict
 from types import SimpleNamespace
 
 import httpx
+import numpy as np
 import pytest
 from fastapi import HTTPException
 from playwright.sync_api import expect
@@ -251,6 +252,11 @@ Stock(lambda: [Supply("a", int, load)], 1).load_all()
 def test_a_reply_holds_a_deeply_nested_field():
     nested = json.loads("[" * 600 + "]" * 600)
     assert json.loads(replies.reply({"field": nested}).body) == {"field": nested}
+
+
+def test_a_reply_holds_numpys_scalars():
+    scalars = [np.float64(0.25), np.float32(0.5), np.int64(3), np.str_("é")]
+    assert json.loads(replies.reply({"field": scalars}).body) == {"field": [0.25, 0.5, 3, "é"]}
 
 
 def test_a_request_whose_client_has_gone_gives_up_its_place():
