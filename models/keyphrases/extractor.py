@@ -11,7 +11,7 @@ import torch
 from safetensors.torch import save_model
 from transformers import AutoTokenizer
 
-from silversmith.models.bundle import load_spacy, read_card, write_card
+from silversmith.models.bundle import load_spacy, read_card, within_memory, write_card
 from silversmith.models.idf import Idf
 from silversmith.models.inference import chunk_size, embed, overlapped
 from silversmith.models.keyphrases.blocks import Block, Cutter
@@ -76,6 +76,7 @@ class Extractor:
 
     def _prepared(self, texts: list[str]) -> tuple[list[Candidates], list[list[Block]]]:
         with_variants, device = bool(self.scorer and self.scorer.marker), self.network.encoder.device.type
+        self.nlp = within_memory(self.nlp)
         found = self.finder.find(self.nlp, self.tokenizer, texts, with_variants, device)
         return found, [self.cutter.blocks(self.tokenizer, one.read, one.spans) for one in found]
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from silversmith.models.bundle import load_spacy, read_card
+from silversmith.models.bundle import load_spacy, read_card, within_memory
 from silversmith.models.phrases import PhraseFinder, noun_phrases, phrase_key
 from silversmith.models.requests import check_top_k, in_chunks
 from silversmith.models.retrieval.concepts import concept_keys
@@ -88,6 +88,7 @@ class Encoder(ABC):
         title, text = next(in_chunks([title, text]))
         whole = document(title.strip(), text)
         weights, places = self.encode(whole), dict[str, list[Span]]()
+        self._nlp = within_memory(self._nlp)
         for span in noun_phrases(self._nlp, [whole])[0]:
             places.setdefault(phrase_key(whole[slice(*span)]), []).append(span)
         names = {key: " ".join(whole[slice(*spans[0])].split()) for key, spans in places.items()}

@@ -11,6 +11,7 @@ from transformers import AutoModel
 import samples
 import silversmith
 from silversmith.flows.keyphrases import TrainConfig, train
+from silversmith.models import bundle
 from silversmith.models.keyphrases.extractor import Extractor
 from silversmith.models.keyphrases.network import InspectArchitecture, InspectNetwork
 from silversmith.tasks.common.reading import records
@@ -38,6 +39,16 @@ def test_batched_and_single_predictions_agree(keyphrases):
     (phrase,) = [one for one in extractor.extract(texts[0], 50) if one.text == "agenda"]
     assert len(phrase.spans) == 9
     assert [extractor.extract(samples.document(n)["text"])[0].topic for n in (2, 3)] == ["sport", "health"]
+
+
+def test_an_extractor_forgets_the_words_that_it_has_met(keyphrases, monkeypatch):
+    extractor, text = silversmith.load("keyphrases"), samples.document(1)["text"]
+    before = extractor.extract(text)
+    extractor.extract("A zorblat.")
+    assert "zorblat" in extractor.nlp.vocab.strings
+    monkeypatch.setattr(bundle, "_SPACY_WORDS", len(extractor.nlp.vocab))
+    assert extractor.extract(text) == before != []
+    assert "zorblat" not in extractor.nlp.vocab.strings
 
 
 def test_extract_gives_a_row_for_each_document_here_and_on_the_cluster(keyphrases, cli, page, tmp_path):
