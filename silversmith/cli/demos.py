@@ -32,7 +32,7 @@ _NEWS = files("gensim") / "test" / "test_data" / "lee_background.cor"
 
 
 def check_claims() -> list[Any]:
-    small: Any = {"per_line": True, "profile": "quick", "max_articles": 100, "max_minutes": 0.6}
+    small: Any = {"per_line": True, "profile": "quick", "max_articles": 70, "max_minutes": 0.6}
     outcome: Any = factcheck.train(factcheck.TrainConfig(articles=[str(_NEWS)], **small))
     checker = silversmith.load(outcome.model.reference)
     return [
@@ -59,7 +59,7 @@ def find_planted_errors() -> list[Any]:
 
 
 def extract_phrases() -> list[Any]:
-    config = keyphrases.TrainConfig(documents=[str(_NEWS)], per_line=True, profile="quick", max_documents=100)
+    config = keyphrases.TrainConfig(documents=[str(_NEWS)], per_line=True, profile="quick", max_documents=60)
     outcome: Any = keyphrases.train(config)
     phrases = silversmith.load(outcome.model.reference).extract(_SOURCE, top_k=5)
     return [
