@@ -90,12 +90,12 @@ def rates(work, index):
         for route, rows in work.items():
             rounds = []
             # The first round warms both up. The machine's speed wanders, so the two are timed in turn.
-            for _ in range(4):
+            for _ in range(6):
                 _, batch = timed(in_python[route], rows)
                 outcomes, served = timed(asyncio.run, send(url, ((route, row) for row in rows)))
                 assert {status for _, status, _ in outcomes} == {200}
                 rounds.append((batch / served, len(rows) / served, len(rows) / batch))
-            share, served, batch = sorted(rounds[1:])[1]
+            share, served, batch = sorted(rounds[1:])[2]
             print(f"{route}: {served:.1f} a second served, {batch:.1f} in Python: {share:.0%}", flush=True)
 
 
@@ -136,7 +136,8 @@ def endurance(work, index):
     async def change(server):
         for minute in range(1, MINUTES + 1):
             await asyncio.sleep(60 - 5 * (minute == MINUTES))
-            print(f"minute {minute}: {server.memory_info().rss / 1e6:.0f} MB", flush=True)
+            held, mapped = (memory := server.memory_info()).rss / 1e6, memory.shared / 1e6
+            print(f"minute {minute}: {held - mapped:.0f} MB, and {mapped:.0f} MB of mapped files", flush=True)
             if minute in (2, 6):
                 subprocess.Popen([*SILVERSMITH, "models", "promote", name, str(2 + minute // 6)])
             if minute in (3, 7):
