@@ -203,6 +203,21 @@ def test_an_entry_has_the_strings_above_it_and_a_comment_hides_no_field(tmp_path
 
 
 @pytest.mark.parametrize(
+    "bib",
+    [
+        '@string{j = "5% up"}\n% @string{j = "Old"}\n%@misc{z, title = {Gone}}\n@misc{a, title = j}',
+        "@misc{a,\n %title = {Old}\n title = {5% up}, % checked\n}",
+        '@misc{a, % see "notes, p. 3\n % year = 1999, title = {Old},\n title = "5% up"}',
+        '@string{\n% one\nj = "5% up" % two\n}\n@misc{a, title = j% last\n}',
+        '@comment{90 % done}\nA stray " mark.\n% @misc{z, title = {Gone}}\n@misc{a%20b, title = {5% up}}',
+        "@misc{a, note = {me@home{x} 1 % 2}, title = {5% up}} % the end",
+    ],
+)
+def test_a_bibtex_comment_hides_the_rest_of_its_line_and_no_more(tmp_path, bib):
+    assert [row["title"] for row in read(tmp_path, "a.bib", bib)] == ["5% up"]
+
+
+@pytest.mark.parametrize(
     ("bib", "cause"),
     [
         ('@misc{a, title = "The "C#" language"}', "not a whole BibTeX entry"),

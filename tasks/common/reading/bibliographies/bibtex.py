@@ -24,13 +24,14 @@ _FIELDS = (
 )
 _CLOSING = {"{": "}", '"': '"'}
 _NOT_WHOLE = "not a whole BibTeX entry: check its braces, quotes and commas"
+# The start of a block, a brace or a quote, or a % that is not part of a key such as a%20b.
+_MARK = re.compile(r'@\w+[ \t]*[{(]|(?<!\\)(?:[{}"]|%(?=\s))|(?<![^\s{}",])%')
 
 
 def _of_entry(entry: Any, strings: Mapping[str, str], file: File, name: str) -> list[str]:
     if name == "@":
         return [f"{file.name}:{entry.key}"]
-    # The parser takes a comment above a field for the start of its name.
-    fields = (field for field in entry.fields if field.key.rpartition("\n")[2].strip().lower() == name)
+    fields = (field for field in entry.fields if field.key.lower() == name)
     value = next((_text_of(field.value, strings, MAX_CHARACTERS) for field in fields), "")
     if name == "doi":
         return [doi_in(value.replace("\\", ""))]
@@ -40,6 +41,27 @@ def _of_entry(entry: Any, strings: Mapping[str, str], file: File, name: str) -> 
     return list(map(from_latex, parts))
 
 
+def _without_comments(text: str) -> str:
+    """Outside a value, % hides the rest of its line. The parser would read what it hides."""
+    # Between blocks the depth is 0, and among an entry's fields it is 1.
+    kept, start, depth, is_quoted = [], 0, 0, False
+    for mark in _MARK.finditer(text):
+        sign, at = mark[0], mark.start()
+        is_in_a_value = depth > 1 or is_quoted
+        if at < start:
+            continue
+        if sign == "%" and not is_in_a_value:
+            kept.append(text[start:at])
+            start = end if (end := text.find("\n", at)) >= 0 else len(text)
+        elif sign[0] == "@" and (not is_in_a_value or text[at - 1] == "\n"):
+            # A @comment is one value, as if it were in quotes.
+            depth, is_quoted = 1, sign.lower().startswith("@comment")
+        elif depth:
+            depth += {"{": 1, "}": -1}.get(sign[-1], 0)
+            is_quoted = depth > 0 and is_quoted ^ (sign == '"' and depth == 1)
+    return "".join([*kept, text[start:]])
+
+
 def parse_bibtex(stream: IO[str], file: File) -> Parsed:
     import bibtexparser
     from bibtexparser.model import Entry, ParsingFailedBlock, String
@@ -47,7 +69,8 @@ def parse_bibtex(stream: IO[str], file: File) -> Parsed:
     # What they log is either a reject below, or a macro that they read as its text.
     for name in ("bibtexparser", "pylatexenc"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
-    library = bibtexparser.parse_string(re.sub(r"\r\n?", "\n", whole_text(stream, file)), parse_stack=[])
+    lines = re.sub(r"\r\n?", "\n", whole_text(stream, file))
+    library = bibtexparser.parse_string(_without_comments(lines), parse_stack=[])
     strings, room = dict[str, str](), MAX_CHARACTERS
     # A block that repeats a key, or one of its own fields, is whole all the same.
     for block in (getattr(one, "ignore_error_block", None) or one for one in library.blocks):
@@ -65,16 +88,14 @@ def parse_bibtex(stream: IO[str], file: File) -> Parsed:
 
 
 def _joined_parts(value: str) -> Iterator[str]:
-    """What lies between the # signs that are outside all braces and quotes, where % starts a comment."""
+    """What lies between the # signs that are outside all braces and quotes."""
     start, depth, is_quoted = 0, 0, False
-    for mark in re.finditer(r'(?<!\\)[{}"#]|(?<![^\s}"])%', value):
-        if mark.start() < start:
-            continue
+    for mark in re.finditer(r'(?<!\\)[{}"#]', value):
         depth += {"{": 1, "}": -1}.get(mark[0], 0)
         is_quoted ^= mark[0] == '"' and not depth
-        if mark[0] in "#%" and not (depth or is_quoted):
+        if mark[0] == "#" and not (depth or is_quoted):
             yield value[start : mark.start()].strip()
-            start = mark.end() if mark[0] == "#" else value.find("\n", mark.end()) + 1 or len(value)
+            start = mark.end()
     yield value[start:].strip()
 
 
@@ -86,5 +107,5 @@ def _text_of(value: str, strings: Mapping[str, str], room: int) -> str:
             raise Unusable(_NOT_WHOLE)
         texts.append(part[1:-1] if closing else strings.get(part.lower(), part))
     if sum(map(len, texts)) > room:
-        raise Unusable(f"is longer than {MAX_CHARACTERS:,} characters with the file's @strings: shorten them")
+        raise Unusable(f"is longer than {MAX_CHARACTERS:,} characters, with any @strings: shorten it")
     return "".join(texts)
