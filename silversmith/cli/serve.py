@@ -1,5 +1,6 @@
 """`silversmith serve`."""
 
+import signal
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -38,6 +39,17 @@ def _explained(host: str, port: int) -> Iterator[None]:
         raise SilversmithError(
             f"Cannot listen on {host}, port {port}: {error}. Choose another --port or --host."
         ) from error
+
+
+@contextmanager
+def _ended_at_once_by_ctrl_c() -> Iterator[None]:
+    """A load has nothing to save. Python would wait for it, and can lose the interrupt in a finalizer."""
+    if (handler := signal.getsignal(signal.SIGINT)) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def _supplies(models: tuple[str, ...], indexes: list[str], device: str) -> Any:
@@ -88,7 +100,8 @@ def serve(
         from silversmith.server.stock import Stock
 
         stock = Stock(_supplies(models, index or [], device), max_queue)
-        stock.load_all()
+        with _ended_at_once_by_ctrl_c():
+            stock.load_all()
         if not stock.served:
             raise SilversmithError(
                 "There is nothing to serve. Train a model, as `silversmith demo` does, or give an --index."

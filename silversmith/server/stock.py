@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -76,18 +76,9 @@ def model_supply(model: str, device: str, is_discovered: bool = False) -> Supply
 
 
 def _load_in_a_thread(supply: Supply) -> Loaded:
-    """The thread ends, for the reason that a `Batcher`'s does. Ctrl-C would wait for an executor's."""
-    outcome = Future[Loaded]()
-
-    def load() -> None:
-        try:
-            outcome.set_result(supply.load())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    (thread := threading.Thread(target=load, daemon=True)).start()
-    thread.join()
-    return outcome.result()
+    """The thread ends, for the reason that a `Batcher`'s does."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(supply.load).result()
 
 
 def _give_memory_back() -> None:

@@ -239,12 +239,14 @@ def test_the_threads_that_load_and_run_a_model_end_when_idle(monkeypatch):
 def test_ctrl_c_does_not_wait_for_a_load():
     program = """
 import os, signal, threading
-from silversmith.server.stock import Stock, Supply
+from silversmith.cli import main
+from silversmith.server import stock
 def load():
     os.kill(os.getpid(), signal.SIGINT)
     threading.Event().wait()
+stock.model_supply = lambda *given: stock.Supply("a", int, load)
 signal.signal(signal.SIGINT, signal.default_int_handler)
-Stock(lambda: [Supply("a", int, load)], 1).load_all()
+main(["serve", "a", "--port", "0"])
 """
     assert subprocess.run([sys.executable, "-c", program], timeout=120).returncode == -signal.SIGINT
 
