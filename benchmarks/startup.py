@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from importlib import import_module
 from pathlib import Path
 from statistics import median
 
@@ -83,7 +84,10 @@ def demo(arguments, scratch):
     file = arguments.data / "factcheck" / f"ragtruth_{arguments.split}.jsonl.gz"
     labelled = read_labelled(str(file), by="task")
     rows = [row for row in labelled.rows if row["group"] == "summary"]
-    verdicts = silversmith.load("factcheck").check_many(rows)
+    checker, demos = silversmith.load("factcheck"), import_module("silversmith.cli.demos")
+    for claim in demos.CLAIMS:
+        print(f"{(verdict := checker.check(demos.SOURCE, claim)).label} at {verdict.score:.2f}: {claim}")
+    verdicts = checker.check_many(rows)
     for truth, kind in ((True, "faithful"), (False, "unfaithful")):
         passed = [
             one.label == "CORRECT" for row, one in zip(rows, verdicts, strict=True) if row["label"] == truth

@@ -18,12 +18,12 @@ from silversmith.tasks.treebank.evaluation import evaluate, evaluation_table
 from silversmith.tasks.treebank.planting import plant_errors
 
 # Model-written, and about nothing real.
-_SOURCE = (
+SOURCE = (
     "The council of Port Arden voted on Tuesday to rebuild the harbour wall, which a storm broke in March. "
     "Mayor Ilse Brandt said the work would cost 4 million dollars and take two years. "
     "Fishing crews, who have been landing their catch at Kelby, welcomed the decision."
 )
-_CLAIMS = (
+CLAIMS = (
     "After a March storm wrecked the harbour wall, councillors agreed to rebuild it.",
     "Mayor Ilse Brandt said the work would cost 9 million dollars.",
 )
@@ -37,8 +37,8 @@ def check_claims() -> list[Any]:
     checker = silversmith.load(outcome.model.reference)
     return [
         *(
-            verdict_example(_SOURCE, {"claim": claim, **asdict(checker.check(_SOURCE, claim))})
-            for claim in _CLAIMS
+            verdict_example(SOURCE, {"claim": claim, **asdict(checker.check(SOURCE, claim))})
+            for claim in CLAIMS
         ),
         f'\nOpen {outcome.report}\nTry  silversmith factcheck check --source article.txt --claim "..."',
     ]
@@ -61,9 +61,9 @@ def find_planted_errors() -> list[Any]:
 def extract_phrases() -> list[Any]:
     config = keyphrases.TrainConfig(documents=[str(_NEWS)], per_line=True, profile="quick", max_documents=60)
     outcome: Any = keyphrases.train(config)
-    phrases = silversmith.load(outcome.model.reference).extract(_SOURCE, top_k=5)
+    phrases = silversmith.load(outcome.model.reference).extract(SOURCE, top_k=5)
     return [
-        phrase_example(_SOURCE, {"id": "A news item", "keyphrases": list(map(asdict, phrases))}),
+        phrase_example(SOURCE, {"id": "A news item", "keyphrases": list(map(asdict, phrases))}),
         f"\nOpen {outcome.report}\nTry  silversmith keyphrases extract article.txt",
     ]
 
