@@ -27,6 +27,7 @@ from silversmith.tasks.common.promotion.loading import is_exported, load_model, 
 INDEX = "index"
 
 _POLL_SECONDS, _RETRY_SECONDS = 2, 30
+_TIDY_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -82,8 +83,7 @@ def _load_in_a_thread(supply: Supply) -> Loaded:
 
 
 def _give_memory_back() -> None:
-    """glibc would keep what an old version took."""
-    gc.collect()
+    """glibc would keep what an old version took, and what each thread's largest batch did."""
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
         libc.malloc_trim(0)
 
@@ -102,6 +102,7 @@ class Stock:
         self.problems: dict[str, str] = {}
         self._defaults: dict[str, str] = {}
         self._retries: dict[str, tuple[Any, float]] = {}
+        self._tidy_at, self._has_garbage = 0.0, False
 
     def _of_kind(self, kind: str) -> dict[str, Batcher]:
         return {one.name: one for one in self.served.values() if one.loaded.kind == kind}
@@ -147,7 +148,7 @@ class Stock:
             self._retries[supply.label] = stamp, time.monotonic() + _RETRY_SECONDS
             FAILED_LOADS.labels(supply.name).inc()
             raise
-        _give_memory_back()
+        self._tidy_at, self._has_garbage = time.monotonic() + _TIDY_SECONDS, True
 
     def _cause(self, label: str, error: Exception) -> dict[str, str]:
         cause = str(error) if isinstance(error, SilversmithError) else f"{type(error).__name__}: {error}"
@@ -175,9 +176,19 @@ class Stock:
         if repeated := [label for label in labels if labels.count(label) > 1]:
             raise SilversmithError(f"Two would be served as the {repeated[0]}. Give one, or rename a folder.")
         self.problems = self._refresh(self._known, is_start=True)
+        self._tidy()
+
+    def _tidy(self) -> None:
+        """Collecting holds every request up, so it is done once after a load, when old batches have ended."""
+        if self._has_garbage:
+            gc.collect()
+        _give_memory_back()
+        self._tidy_at, self._has_garbage = time.monotonic() + _TIDY_SECONDS, False
 
     def watch(self, stopped: threading.Event) -> None:
         while not stopped.wait(_POLL_SECONDS):
+            if time.monotonic() >= self._tidy_at:
+                self._tidy()
             problems = {}
             try:
                 self._known = self._supplies()

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from types import SimpleNamespace
@@ -234,6 +235,27 @@ def test_the_threads_that_load_and_run_a_model_end_when_idle(monkeypatch):
 
     ThreadPoolExecutor().submit(asyncio.run, ask_and_rest()).result()
     assert not batcher.loaded.predictor.is_alive()
+
+
+def test_an_old_version_is_freed_though_a_batch_held_it_during_the_change(monkeypatch):
+    class Predictor:
+        def __init__(self):
+            self.cycle = self
+
+    monkeypatch.setattr("silversmith.server.stock._POLL_SECONDS", 0.01)
+    monkeypatch.setattr("silversmith.server.stock._TIDY_SECONDS", 0.01)
+    stamps, freed, stopped = [1], threading.Event(), threading.Event()
+    supply = Supply("a", lambda: stamps[-1], lambda: Loaded("test", Predictor(), stamps[-1], stamps[-1]))
+    stock = Stock(lambda: [supply], 1)
+    stock.load_all()
+    held = stock.served[supply.label].loaded.predictor
+    weakref.finalize(held, freed.set)
+    stamps.append(2)
+    stock._refresh([supply])
+    del held
+    threading.Thread(target=stock.watch, args=[stopped], daemon=True).start()
+    assert freed.wait(30)
+    stopped.set()
 
 
 def test_ctrl_c_does_not_wait_for_a_load():
