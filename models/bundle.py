@@ -10,7 +10,7 @@ from silversmith.errors import SilversmithError
 
 CARD = "silversmith.json"
 
-# About 60 MB.
+# Each takes about 450 bytes.
 _SPACY_WORDS = 200_000
 
 Part = TypeVar("Part")
