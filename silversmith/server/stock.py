@@ -102,7 +102,7 @@ class Stock:
         self.problems: dict[str, str] = {}
         self._defaults: dict[str, str] = {}
         self._retries: dict[str, tuple[Any, float]] = {}
-        self._tidy_at, self._has_garbage = 0.0, False
+        self._collections_due = 0
 
     def _of_kind(self, kind: str) -> dict[str, Batcher]:
         return {one.name: one for one in self.served.values() if one.loaded.kind == kind}
@@ -148,7 +148,8 @@ class Stock:
             self._retries[supply.label] = stamp, time.monotonic() + _RETRY_SECONDS
             FAILED_LOADS.labels(supply.name).inc()
             raise
-        self._tidy_at, self._has_garbage = time.monotonic() + _TIDY_SECONDS, True
+        # The old version's last batch may outlast the first of them.
+        self._collections_due = 2
 
     def _cause(self, label: str, error: Exception) -> dict[str, str]:
         cause = str(error) if isinstance(error, SilversmithError) else f"{type(error).__name__}: {error}"
@@ -179,16 +180,18 @@ class Stock:
         self._tidy()
 
     def _tidy(self) -> None:
-        """Collecting holds every request up, so it is done once after a load, when old batches have ended."""
-        if self._has_garbage:
+        """Collecting garbage holds every request up, so it is done only after a load."""
+        if self._collections_due:
+            self._collections_due -= 1
             gc.collect()
         _give_memory_back()
-        self._tidy_at, self._has_garbage = time.monotonic() + _TIDY_SECONDS, False
 
     def watch(self, stopped: threading.Event) -> None:
+        tidied_at = time.monotonic()
         while not stopped.wait(_POLL_SECONDS):
-            if time.monotonic() >= self._tidy_at:
+            if time.monotonic() - tidied_at >= _TIDY_SECONDS:
                 self._tidy()
+                tidied_at = time.monotonic()
             problems = {}
             try:
                 self._known = self._supplies()

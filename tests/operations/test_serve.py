@@ -258,6 +258,17 @@ def test_an_old_version_is_freed_though_a_batch_held_it_during_the_change(monkey
     stopped.set()
 
 
+def test_memory_is_given_back_though_new_versions_never_stop_coming(monkeypatch):
+    monkeypatch.setattr("silversmith.server.stock._POLL_SECONDS", 0.01)
+    monkeypatch.setattr("silversmith.server.stock._TIDY_SECONDS", 0.5)
+    stock = Stock(lambda: [Supply("a", time.monotonic, lambda: Loaded("test", None, 1))], 1)
+    stock.load_all()
+    stopped = threading.Event()
+    monkeypatch.setattr("silversmith.server.stock._give_memory_back", stopped.set)
+    threading.Thread(target=stock.watch, args=[stopped], daemon=True).start()
+    assert stopped.wait(30)
+
+
 def test_ctrl_c_does_not_wait_for_a_load():
     program = """
 import os, signal, threading
