@@ -1,4 +1,4 @@
-"""`silversmith serve` beside the same work in Python, and under ten minutes of load.
+"""`silversmith serve` beside the same work in Python, and under twenty minutes of load.
 
 silversmith factcheck train ...; silversmith keyphrases train ...
 python benchmarks/serving.py DATA WORK [rates] [latency] [endurance]
@@ -24,6 +24,7 @@ from pathlib import Path
 from statistics import median
 
 import aiohttp
+import numpy as np
 import psutil
 
 import silversmith
@@ -32,7 +33,7 @@ from silversmith.infra.tracking import registry
 from silversmith.infra.tracking.runs import connect
 from silversmith.tasks.retrieval.benchmarks import read_split
 
-CLIENTS, MINUTES = 16, 10
+CLIENTS, RATE_MINUTES, MINUTES = 16, 5, 20
 SILVERSMITH = [sys.executable, "-m", "silversmith"]
 
 
@@ -78,6 +79,21 @@ async def send(url, requests):
     return outcomes
 
 
+def in_turns(url, route, rows, in_python):
+    """The seconds that Python and the server take, in turn, since the machine's speed wanders."""
+
+    def turn():
+        _, batch = timed(in_python, rows)
+        outcomes, served = timed(asyncio.run, send(url, ((route, row) for row in rows)))
+        assert {status for _, status, _ in outcomes} == {200}
+        return batch, served
+
+    turn()
+    until = time.monotonic() + 60 * RATE_MINUTES
+    while time.monotonic() < until:
+        yield turn()
+
+
 def rates(work, index):
     checker, extractor = map(silversmith.load, ("factcheck", "keyphrases"))
     opened = silversmith.open_index(index)
@@ -88,15 +104,16 @@ def rates(work, index):
     }
     with serving("factcheck", "keyphrases", "--index", index) as (_, url):
         for route, rows in work.items():
-            rounds = []
-            # The first round warms both up. The machine's speed wanders, so the two are timed in turn.
-            for _ in range(6):
-                _, batch = timed(in_python[route], rows)
-                outcomes, served = timed(asyncio.run, send(url, ((route, row) for row in rows)))
-                assert {status for _, status, _ in outcomes} == {200}
-                rounds.append((batch / served, len(rows) / served, len(rows) / batch))
-            share, served, batch = sorted(rounds[1:])[2]
-            print(f"{route}: {served:.1f} a second served, {batch:.1f} in Python: {share:.0%}", flush=True)
+            batch, served = np.array(list(in_turns(url, route, rows, in_python[route]))).T
+            # Whole turns are drawn, since the two times of one share the machine's speed.
+            drawn = np.random.default_rng(0).integers(len(batch), size=(2000, len(batch)))
+            low, high = np.quantile(batch[drawn].sum(1) / served[drawn].sum(1), [0.025, 0.975])
+            print(
+                f"{route}, {len(batch)} turns of {len(rows)}: "
+                f"{len(rows) / served.mean():.1f} a second served, {len(rows) / batch.mean():.1f} in Python: "
+                f"{batch.sum() / served.sum():.0%} ({low:.0%} to {high:.0%})",
+                flush=True,
+            )
 
 
 def latency(work, index):
