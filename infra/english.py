@@ -11,6 +11,7 @@ from typing import Any
 
 from silversmith.errors import SilversmithError
 from silversmith.infra.settings import cached_folder
+from silversmith.spacy_loading import has_met_many_words, load_pipeline
 
 NAME, VERSION = "en_core_web_sm", "3.8.0"
 
@@ -54,11 +55,12 @@ def english_folder() -> Path:
 
 
 @cache
-def english(*excluded: str) -> Any:
-    """The pipeline without these components, loaded once in each process."""
-    import spacy
-    from thinc.api import use_ops
+def _loaded(*excluded: str) -> Any:
+    return load_pipeline(english_folder(), ["senter", *excluded])
 
-    # NumPy's matrix products are faster than those of the BLIS that spaCy brings.
-    with use_ops("numpy", use_blis=False):
-        return spacy.load(english_folder(), exclude=["senter", *excluded])
+
+def english(*excluded: str) -> Any:
+    """The pipeline without these components. A process keeps it until it has met many words."""
+    if has_met_many_words(_loaded(*excluded)):
+        _loaded.cache_clear()
+    return _loaded(*excluded)

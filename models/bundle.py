@@ -2,16 +2,13 @@
 
 import json
 from collections.abc import Callable
-from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
 from silversmith.errors import SilversmithError
+from silversmith.spacy_loading import load_pipeline
 
 CARD = "silversmith.json"
-
-# Each takes about 450 bytes.
-_SPACY_WORDS = 200_000
 
 Part = TypeVar("Part")
 
@@ -81,31 +78,8 @@ def damaged(part: Path) -> SilversmithError:
     return SilversmithError(f"{part} is missing or damaged. Export the model again.")
 
 
-def _numpy_products() -> Any:
-    """They are about three times as fast as those of the BLIS that spaCy brings."""
-    from thinc.api import use_ops
-
-    return use_ops("numpy", use_blis=False)
-
-
 def load_spacy(folder: Path) -> Any:
-    import spacy
-
     try:
-        with _numpy_products():
-            return spacy.load(folder / "spacy")
+        return load_pipeline(folder / "spacy")
     except (OSError, ValueError) as error:
         raise damaged(folder / "spacy") from error
-
-
-def within_memory(nlp: Any) -> Any:
-    """spaCy keeps every word that it has met. Once those are many, this gives a copy that has met none."""
-    if len(nlp.vocab) < _SPACY_WORDS:
-        return nlp
-    from spacy.util import load_model_from_config
-
-    with _numpy_products():
-        copy = load_model_from_config(nlp.config).from_bytes(nlp.to_bytes(exclude=["strings"]))
-    for label in chain(*nlp.pipe_labels.values()):
-        copy.vocab.strings.add(label)
-    return copy

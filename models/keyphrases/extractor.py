@@ -11,7 +11,7 @@ import torch
 from safetensors.torch import save_model
 from transformers import AutoTokenizer
 
-from silversmith.models.bundle import load_spacy, read_card, within_memory, write_card
+from silversmith.models.bundle import load_spacy, read_card, write_card
 from silversmith.models.idf import Idf
 from silversmith.models.inference import chunk_size, embed, overlapped
 from silversmith.models.keyphrases.blocks import Block, Cutter
@@ -24,6 +24,7 @@ from silversmith.models.keyphrases.table import TableEncoder
 from silversmith.models.requests import check_top_k, in_chunks
 from silversmith.models.runtime import empty_network, load_weights, pick_device, pretrained
 from silversmith.models.spans import Span
+from silversmith.spacy_loading import within_memory
 
 FORMAT_VERSION = 2
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from silversmith.models.bundle import load_spacy, read_card, within_memory
+from silversmith.models.bundle import load_spacy, read_card
 from silversmith.models.phrases import PhraseFinder, noun_phrases, phrase_key
 from silversmith.models.requests import check_top_k, in_chunks
 from silversmith.models.retrieval.concepts import concept_keys
@@ -18,6 +18,7 @@ from silversmith.models.retrieval.passages import document
 from silversmith.models.retrieval.probes import Probe
 from silversmith.models.retrieval.vectors import Scoring
 from silversmith.models.spans import Span
+from silversmith.spacy_loading import within_memory
 
 FORMAT_VERSION = 2
 

@@ -11,7 +11,6 @@ from transformers import AutoModel
 import samples
 import silversmith
 from silversmith.flows.keyphrases import TrainConfig, train
-from silversmith.models import bundle
 from silversmith.models.keyphrases.extractor import Extractor
 from silversmith.models.keyphrases.network import InspectArchitecture, InspectNetwork
 from silversmith.tasks.common.reading import records
@@ -46,7 +45,7 @@ def test_an_extractor_forgets_the_words_that_it_has_met(keyphrases, monkeypatch)
     before = extractor.extract(text)
     extractor.extract("A zorblat.")
     assert "zorblat" in extractor.nlp.vocab.strings
-    monkeypatch.setattr(bundle, "_SPACY_WORDS", len(extractor.nlp.vocab))
+    monkeypatch.setattr("silversmith.spacy_loading._MOST_WORDS", len(extractor.nlp.vocab))
     assert extractor.extract(text) == before != []
     assert "zorblat" not in extractor.nlp.vocab.strings
 

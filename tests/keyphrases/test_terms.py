@@ -18,6 +18,15 @@ def terms_of(text):
     return find_terms(english(*Finder("terms", "").unneeded), [text], is_word)[0]
 
 
+def test_a_worker_forgets_the_words_that_it_has_met(monkeypatch):
+    unneeded, text = Finder("terms", "").unneeded, "The zorblat engine burns wet sand."
+    before = terms_of(text)
+    assert "zorblat" in english(*unneeded).vocab.strings
+    monkeypatch.setattr("silversmith.spacy_loading._MOST_WORDS", len(english(*unneeded).vocab))
+    assert "zorblat" not in english(*unneeded).vocab.strings
+    assert terms_of(text) == before
+
+
 def phrases(text):
     terms = terms_of(text)
     return {one.name: one for one, _ in TermCandidates(terms, terms.runs).phrases(range(len(terms.runs)))}
