@@ -40,6 +40,9 @@ def pytest_configure(config):
         AWS_DEFAULT_REGION="us-east-1",
         AWS_ENDPOINT_URL=f"http://127.0.0.1:{free_port()}",
         COLUMNS="200",
+        # The suite's processes share the cores, where threads that spin make a tiny model seven times slower.
+        OMP_NUM_THREADS="1",
+        OMP_WAIT_POLICY="PASSIVE",
     )
     config.add_cleanup(lambda: shutil.rmtree(home, ignore_errors=True))
     import silversmith.flows  # noqa: F401

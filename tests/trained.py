@@ -87,6 +87,7 @@ def trained(client, tiny_encoder, tmp_path_factory):
         encoder=tiny_encoder,
         max_steps=60,
         learning_rate=3e-3,
+        invented_records=40,
         validation_claims=40,
     )
     return SimpleNamespace(config=config, outcome=train(config))
