@@ -54,11 +54,24 @@ def greedy_speed(data):
         f"1 million, 3,000 picks: {fast:.2f} s; sets {slow:.2f} s; same picks: {ours.tolist() == theirs}",
         flush=True,
     )
+    beside_apricot()
+
+
+def beside_apricot():
+    """On a tenth of the documents and picks, since with a million its memory passes 17 GB."""
     from apricot import MaxCoverageSelection
 
+    starts, documents = generated(100_000)
     matrix = csr_matrix((np.ones(len(documents)), documents, starts.astype(np.int32)))
-    _, seconds = timed(MaxCoverageSelection(3000, optimizer="lazy").fit, matrix)
-    print(f"apricot, with its compilation: {seconds:.1f} s")
+    ours, fast = timed(greedy, starts, documents, 100_000, 300)
+    _, compiling = timed(MaxCoverageSelection(1, optimizer="lazy").fit, matrix)
+    theirs, slow = timed(MaxCoverageSelection(300, optimizer="lazy").fit, matrix)
+    covered = [len(np.unique(matrix[picks].indices)) for picks in (ours, theirs.ranking)]
+    print(
+        f"100,000, 300 picks: {fast:.3f} s; apricot {slow:.1f} s, and {compiling:.1f} s for one pick; "
+        f"they cover {covered[0]:,} and {covered[1]:,}",
+        flush=True,
+    )
 
 
 def vocabulary(data):
