@@ -5,6 +5,7 @@ python benchmarks/retrieval_data.py DATA [greedy] [vocab]
 
 import argparse
 import heapq
+import os
 import tempfile
 from pathlib import Path
 
@@ -87,6 +88,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=["greedy", "vocab"])
     arguments = parser.parse_args()
-    with platform():
+    with platform(), tempfile.TemporaryDirectory() as storage:
+        os.environ["SILVERSMITH_STORAGE"] = storage
         for part in arguments.parts:
             {"greedy": greedy_speed, "vocab": vocabulary}[part](arguments.data)

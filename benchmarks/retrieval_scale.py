@@ -182,5 +182,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         ACM, SCRATCH = arguments.data / "retrieval" / "acm-cr", Path(scratch)
         os.environ.setdefault("SILVERSMITH_HOME", f"{scratch}/home")
+        # A home's storage may hold finished stages, which would take no time.
+        os.environ["SILVERSMITH_STORAGE"] = f"{scratch}/storage"
         for part in arguments.parts:
             parts[part]()
