@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.stats import mannwhitneyu
 from sklearn.metrics import balanced_accuracy_score, f1_score, roc_auc_score, roc_curve
 
 RESAMPLES = 1000
@@ -37,17 +36,23 @@ def point_measures(consistent: Sequence[bool], scores: Sequence[float], threshol
     }
 
 
+def _auc(true: np.ndarray, false: np.ndarray) -> float:
+    """The share of pairs in which the consistent claim scores higher. A tie counts half."""
+    true, false = np.sort(true), np.sort(false)
+    below, not_above = false.searchsorted(true, "left"), false.searchsorted(true, "right")
+    return float((below + not_above).mean() / 2 / len(false))
+
+
 def measure(consistent: Sequence[bool], scores: Sequence[float], threshold: float) -> dict[str, float]:
     """The point measures, with 95% bootstrap intervals. Each class is resampled by itself."""
     truth, values, rng = np.asarray(consistent, bool), np.asarray(scores), np.random.default_rng(0)
     resampled = []
-    # scikit-learn's checks of its input would take fifteen seconds over all the resamples.
+    # scikit-learn and SciPy would spend seconds on checking their input, over all the resamples.
     for _ in range(RESAMPLES):
         true, false = (rng.choice(side, len(side)) for side in (values[truth], values[~truth]))
         alarms, caught = (true < threshold).sum(), (false < threshold).sum()
         accuracy = (caught / len(false) + 1 - alarms / len(true)) / 2
-        auc = mannwhitneyu(true, false, method="asymptotic").statistic / (len(true) * len(false))
-        resampled.append((accuracy, 2 * caught / (alarms + caught + len(false)), auc))
+        resampled.append((accuracy, 2 * caught / (alarms + caught + len(false)), _auc(true, false)))
     measured = point_measures(consistent, scores, threshold)
     figures: dict[str, float] = {}
     for (name, value), others in zip(measured.items(), np.transpose(resampled), strict=True):

@@ -326,6 +326,8 @@ def test_metrics_agree_with_scikit_learn(pairs):
         measured = metrics.measure(truth, scores, threshold)
     assert measured["balanced_accuracy"] == pytest.approx(max(map(accuracy, sorted(set(scores))[1:])))
     assert measured["auc"] == pytest.approx(reference.roc_auc_score(truth, scores))
+    sides = ([s for s, label in zip(scores, truth, strict=True) if label == side] for side in (True, False))
+    assert metrics._auc(*sides) == pytest.approx(measured["auc"])
     assert measured["f1"] == pytest.approx(
         reference.f1_score(truth, [s >= threshold for s in scores], pos_label=False)
     )
