@@ -32,6 +32,9 @@ _LOCAL_CONFIG = {
     "distributed.deploy.lost-worker-timeout": "1h",
     # A shuffle takes another worker's full disk for a fault of the network, and would retry for minutes.
     "distributed.p2p.comm.retry.count": 2,
+    # There is no dashboard to show what Dask finds out about itself, and looking takes the jobs' cores.
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.system-monitor.interval": "5s",
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
 }
