@@ -59,6 +59,7 @@ print(sum(bool(models[name].predict([row])[0][key]) for name, (row, key) in {ROW
 
 def test_each_model_answers_through_mlflow_serve(offline, tmp_path):
     ports, servers = {name: free_port() for name in ROWS}, {}
+    post = httpx.Client(timeout=180).post
     try:
         for name, port in ports.items():
             command = f"mlflow models serve -m models:/{name}@champion --env-manager local --port {port}"
@@ -68,18 +69,18 @@ def test_each_model_answers_through_mlflow_serve(offline, tmp_path):
             while answer is None and servers[name].poll() is None:
                 time.sleep(0.5)
                 with suppress(httpx.ConnectError):
-                    answer = httpx.post(url, json={"inputs": [row]}, timeout=180)
+                    answer = post(url, json={"inputs": [row]})
             assert answer.json()["predictions"][0][key], name
             split = {"columns": ["id", *row], "data": [[1, *row.values()]]}
             for frame in ({"dataframe_records": [row]}, {"dataframe_split": split}):
-                assert httpx.post(url, json=frame, timeout=180).json() == answer.json(), name
+                assert post(url, json=frame).json() == answer.json(), name
         rag = {"contexts": ["The ferry left.", "It is red."], "answer": "It is red.", "question": None}
         for form in ("inputs", "dataframe_records"):
             mixed = {form: [ROWS["factcheck"][0], rag]}
-            verdicts = httpx.post(f"http://127.0.0.1:{ports['factcheck']}/invocations", json=mixed).json()
+            verdicts = post(f"http://127.0.0.1:{ports['factcheck']}/invocations", json=mixed).json()
             assert [one["passage"] for one in verdicts["predictions"]] == [None, 1], form
             blanks = {form: [{"text": None}]}
-            found = httpx.post(f"http://127.0.0.1:{ports['keyphrases']}/invocations", json=blanks).json()
+            found = post(f"http://127.0.0.1:{ports['keyphrases']}/invocations", json=blanks).json()
             assert found == {"predictions": [{"keyphrases": []}]}, form
     finally:
         for server in servers.values():
