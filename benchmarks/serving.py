@@ -21,7 +21,6 @@ from contextlib import contextmanager
 from http.client import HTTPConnection
 from itertools import islice
 from pathlib import Path
-from statistics import median
 
 import aiohttp
 import numpy as np
@@ -33,7 +32,7 @@ from silversmith.infra.tracking import registry
 from silversmith.infra.tracking.runs import connect
 from silversmith.tasks.retrieval.benchmarks import read_split
 
-CLIENTS, RATE_MINUTES, MINUTES = 16, 5, 20
+CLIENTS, TURNS_MINUTES, MINUTES = 16, 5, 20
 SILVERSMITH = [sys.executable, "-m", "silversmith"]
 
 
@@ -79,8 +78,16 @@ async def send(url, requests):
     return outcomes
 
 
+def repeated(turn):
+    """Each turn's result after one to warm up. There are many, since the machine's speed wanders."""
+    turn()
+    until = time.monotonic() + 60 * TURNS_MINUTES
+    while time.monotonic() < until:
+        yield turn()
+
+
 def in_turns(url, route, rows, in_python):
-    """The seconds that Python and the server take, in turn, since the machine's speed wanders."""
+    """The seconds that Python and the server take, in turn."""
 
     def turn():
         _, batch = timed(in_python, rows)
@@ -88,10 +95,7 @@ def in_turns(url, route, rows, in_python):
         assert {status for _, status, _ in outcomes} == {200}
         return batch, served
 
-    turn()
-    until = time.monotonic() + 60 * RATE_MINUTES
-    while time.monotonic() < until:
-        yield turn()
+    return repeated(turn)
 
 
 def rates(work, index):
@@ -117,18 +121,27 @@ def rates(work, index):
 
 
 def latency(work, index):
-    opened = silversmith.open_index(index)
+    """The order is drawn for each query, since the second call finds some of its data in the CPU's cache."""
+    opened, rng = silversmith.open_index(index), random.Random(0)
     with serving("--index", index) as (_, url):
         connection = HTTPConnection(url.removeprefix("http://"))
 
-        def post(body):
-            connection.request("POST", "/v1/search", json.dumps(body).encode())
+        def post(text):
+            connection.request("POST", "/v1/search", json.dumps({"text": text}).encode())
             return json.load(connection.getresponse())["hits"]
 
-        for _ in range(2):
-            times = [(timed(post, body)[1], timed(opened.search, body["text"])[1]) for body in work["search"]]
-    served, direct = (1000 * median(each) for each in zip(*times, strict=True))
-    print(f"search, the median of {len(times)}: {served:.1f} ms over HTTP, {direct:.1f} ms in Python")
+        def pair(text):
+            seconds = {way: timed(way, text)[1] for way in rng.sample([post, opened.search], 2)}
+            return seconds[post], seconds[opened.search]
+
+        turns = list(repeated(lambda: [pair(body["text"]) for body in work["search"]]))
+    served, direct = 1000 * np.array(turns).T
+    each = np.median(served - direct, axis=0)
+    print(
+        f"search, the median of {served.size}: {np.median(served):.1f} ms over HTTP, "
+        f"{np.median(direct):.1f} ms in Python, and a query takes {np.median(served - direct):.1f} ms longer "
+        f"({each.min():.1f} to {each.max():.1f} over {len(turns)} turns)"
+    )
 
 
 def endurance(work, index):

@@ -103,7 +103,16 @@ def run(app: FastAPI, listener: socket.socket) -> None:
     stopped = threading.Event()
     threading.Thread(target=app.state.stock.watch, args=[stopped], daemon=True).start()
     try:
-        options: Any = {"log_level": "warning", "ws": "none", "timeout_graceful_shutdown": 30}
-        uvicorn.Server(uvicorn.Config(app, timeout_keep_alive=75, **options)).run([listener])
+        config = uvicorn.Config(
+            app,
+            loop="uvloop",
+            # httptools is a little faster, but takes headers of any size.
+            http="h11",
+            ws="none",
+            log_level="warning",
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=30,
+        )
+        uvicorn.Server(config).run([listener])
     finally:
         stopped.set()
