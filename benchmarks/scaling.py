@@ -19,6 +19,7 @@ from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
+from statistics import median
 
 import scaling_data
 from harness import own_home, peak_megabytes, show, timed
@@ -32,8 +33,10 @@ FLOWS = {
     "extract": ("keyphrases", "documents", {}),
     "index": ("retrieval", "corpus", {"model": "table"}),
 }
-# Where one worker is timed. vocab and index have steps that take only one, which weigh more at 10×.
-ALONE_AT = {"synthesize": [10], "mine": [10], "vocab": [10, 100], "extract": [10], "index": [10, 100]}
+# The machine's speed wanders, so one worker and two take turns at 10×.
+TURNS = 3
+# These have steps that take only one worker, which weigh more at 10×.
+ALSO_ALONE_AT_100 = ("vocab", "index")
 SMALL_FILES = 20_000
 
 
@@ -83,13 +86,20 @@ def run(name, files, warm_up, workers):
     }
 
 
+def file_of(work, name, copies, workers, turn=0):
+    return work / f"{name}-{copies}-{workers}-{turn}.json"
+
+
 def curve(data, work, name):
-    for copies, workers in [(1, 2), (10, 2), (100, 2), *((copies, 1) for copies in ALONE_AT[name])]:
-        if (work / f"{name}-{copies}-{workers}.json").exists():
+    runs = [(1, 2, 0), *((10, workers, turn) for turn in range(TURNS) for workers in (2, 1)), (100, 2, 0)]
+    if name in ALSO_ALONE_AT_100:
+        runs.append((100, 1, 0))
+    for copies, workers, turn in runs:
+        if (file := file_of(work, name, copies, workers, turn)).exists():
             continue
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             figures = pool.submit(run, name, *inputs(data, work, name, copies), workers).result()
-        (work / f"{name}-{copies}-{workers}.json").write_text(json.dumps(figures))
+        file.write_text(json.dumps(figures))
         print(name, f"{copies}×, {workers} workers:", figures, flush=True)
 
 
@@ -123,8 +133,18 @@ def small_files(data, work):
             print(f"{' '.join(command)}, {shown}: {seconds:.1f} s, of which {reading:.1f} s read", flush=True)
 
 
-def kept(work, name, copies, workers):
-    return json.loads((work / f"{name}-{copies}-{workers}.json").read_text())
+def kept(work, *run):
+    return json.loads(file_of(work, *run).read_text())
+
+
+def speed_ups(work, name):
+    def ratio(copies, turn=0):
+        one, two = (kept(work, name, copies, workers, turn)["seconds"] for workers in (1, 2))
+        return one / two
+
+    ratios = [ratio(10, turn) for turn in range(TURNS)]
+    at_ten = f"{median(ratios):.2f} ({min(ratios):.2f}–{max(ratios):.2f}) at 10×"
+    return f"{at_ten}, {ratio(100):.2f} at 100×" if name in ALSO_ALONE_AT_100 else at_ten
 
 
 def plot(work):
@@ -145,9 +165,8 @@ def plot(work):
         cells = [
             " / ".join(f"{value:.3g}" if value < 100 else f"{value:.0f}" for value in one) for one in lines
         ]
-        pairs = {n: [kept(work, name, n, workers)["seconds"] for workers in (1, 2)] for n in ALONE_AT[name]}
-        speed_ups = ", ".join(f"{one / two:.2f} at {copies}×" for copies, (one, two) in pairs.items())
-        table.append([name, f"{100 * rows:,}", f"{runs[-1]['seconds']:.0f}", *cells, speed_ups])
+        seconds = " / ".join(f"{one['seconds']:.1f}" for one in runs)
+        table.append([name, f"{100 * rows:,}", seconds, *cells, speed_ups(work, name)])
     for panel, title in zip(panels, titles, strict=True):
         panel.set_title(title, fontsize=10)
         panel.set(**{"yscale": "log"} if panel is panels[0] else {"ylim": (0, 1.15 * panel.get_ylim()[1])})
