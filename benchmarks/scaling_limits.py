@@ -92,7 +92,7 @@ def extend(name, prepare, figure, sizes, total=S2ORC):
         small, large = (figures[figure] for figures in pool.map(_measure, [prepare] * 2, sizes))
     whole = small + (large - small) * (total - sizes[0]) / (sizes[1] - sizes[0])
     pairs = zip((*sizes, total), (small, large, whole), strict=True)
-    print(f"{name}, {figure}:", ", ".join(f"{value:.0f} at {size:,}" for size, value in pairs), flush=True)
+    print(f"{name}, {figure}:", ", ".join(f"{value:.1f} at {size:,}" for size, value in pairs), flush=True)
 
 
 if __name__ == "__main__":

@@ -77,10 +77,12 @@ def test_each_model_answers_through_mlflow_serve(offline, tmp_path):
         rag = {"contexts": ["The ferry left.", "It is red."], "answer": "It is red.", "question": None}
         for form in ("inputs", "dataframe_records"):
             mixed = {form: [ROWS["factcheck"][0], rag]}
-            verdicts = post(f"http://127.0.0.1:{ports['factcheck']}/invocations", json=mixed).json()
+            verdicts = post(
+                f"http://127.0.0.1:{ports['factcheck']}/invocations", json=mixed, timeout=5
+            ).json()
             assert [one["passage"] for one in verdicts["predictions"]] == [None, 1], form
             blanks = {form: [{"text": None}]}
-            found = post(f"http://127.0.0.1:{ports['keyphrases']}/invocations", json=blanks).json()
+            found = post(f"http://127.0.0.1:{ports['keyphrases']}/invocations", json=blanks, timeout=5).json()
             assert found == {"predictions": [{"keyphrases": []}]}, form
     finally:
         for server in servers.values():
