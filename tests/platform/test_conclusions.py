@@ -33,7 +33,7 @@ def test_the_verdict_puts_the_bad_news_first_and_a_lead_on_few_examples_is_in_do
         "By F1, the model is perhaps worse than c; about level with b; perhaps better than d; better than a."
     )
     assert many.facts[0].startswith("On 1,000 texts, F1 is 70.0% for the model, against 50.0% for a, 69.9%")
-    assert Standing("F1", 1, "texts", 1.0, others).figures().startswith("On just one of the texts, F1")
+    assert Standing("F1", 1, "texts", 1.0, others).figures().startswith("On texts, only one in all, F1")
     assert (many.all_warnings, few.all_warnings) == ([], ["Too few texts to measure well: 12."])
     assert "perhaps better" in Standing("F1", 3, "texts", 1.0, {"a": 0.9}).verdict()
     assert (many.tone, Conclusion([Standing("F1", 99, "", 0.7, {"a": 0.5})]).tone) == ("bad", "good")

@@ -211,6 +211,8 @@ def test_an_entry_has_the_strings_above_it_and_a_comment_hides_no_field(tmp_path
         '@string{\n% one\nj = "5% up" % two\n}\n@misc{a, title = j% last\n}',
         '@comment{90 % done}\nA stray " mark.\n% @misc{z, title = {Gone}}\n@misc{a%20b, title = {5% up}}',
         "@misc{a, note = {me@home{x} 1 % 2}, title = {5% up}} % the end",
+        '@string{up = " up"}\n@misc{%C3%89mile, title =%old\n "5%" #%more\n up%added\n}',
+        "@misc{a, note = {me@home{x,y} = 1 % 2}, title = {5% up}}",
     ],
 )
 def test_a_bibtex_comment_hides_the_rest_of_its_line_and_no_more(tmp_path, bib):
@@ -228,6 +230,28 @@ def test_a_bibtex_comment_hides_the_rest_of_its_line_and_no_more(tmp_path, bib):
 def test_a_bibtex_value_that_cannot_be_joined_is_rejected(tmp_path, bib, cause):
     (file := tmp_path / "a.bib").write_text(bib)
     assert cause in str(next(iter(read_records(File(str(file), file.name), PAPERS))))
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        "title = {No comma}",
+        "pages = {1--2}",
+        'abstract = "A 5" disk holds 20 % more.",',
+        'abstract = "Up 5% by the "top 10% rule" alone.",',
+        "abstract = {Set x} is 5% of all.},",
+    ],
+)
+@pytest.mark.parametrize("year", ["{2020}", '"2020"', "2020"])
+def test_a_bibtex_field_never_takes_in_the_next(tmp_path, field, year):
+    (file := tmp_path / "a.bib").write_text(f"@misc{{a,\n {field}\n year = {year},\n}}")
+    (found,) = read_records(File(str(file), file.name), PAPERS)
+    assert "not a whole BibTeX entry" in str(found)
+
+
+def test_bibtex_that_opens_with_a_preamble_is_known_by_its_content(tmp_path):
+    bib = '% Encoding: UTF-8\n\n@Preamble{"\\noop"}\n\n@misc{a, title = {Gulls}}'
+    assert [row["title"] for row in read(tmp_path, "a.txt", bib)] == ["Gulls"]
 
 
 def test_a_broken_entry_is_rejected_by_its_line_and_the_next_is_read(tmp_path):

@@ -60,7 +60,7 @@ class Standing:
             return f"{score:.1%}" if self.as_percent else f"{score:.3f}"
 
         others = _joined([f"{shown(score)} for {name}" for name, score in self.others.items()])
-        data = f"just one of the {self.kind}" if self.count == 1 else f"{self.count:,} {self.kind}"
+        data = f"{self.kind}, only one in all" if self.count == 1 else f"{self.count:,} {self.kind}"
         return f"On {data}, {self.measure} is {shown(self.score)} for {self.subject}, against {others}."
 
 

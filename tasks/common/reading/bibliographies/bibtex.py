@@ -24,8 +24,8 @@ _FIELDS = (
 )
 _CLOSING = {"{": "}", '"': '"'}
 _NOT_WHOLE = "not a whole BibTeX entry: check its braces, quotes and commas"
-# The start of a block, a brace or a quote, or a % that is not part of a key such as a%20b.
-_MARK = re.compile(r'@\w+[ \t]*[{(]|(?<!\\)(?:[{}"]|%(?=\s))|(?<![^\s{}",])%')
+# The start of a block with its key, which may be a%20b, or a brace, a quote or a %.
+_MARK = re.compile(r'@\w+[ \t]*[{(](?:[ \t]*[^\s{}",]+,)?|(?<!\\)[{}"%]')
 
 
 def _of_entry(entry: Any, strings: Mapping[str, str], file: File, name: str) -> list[str]:
@@ -57,7 +57,7 @@ def _without_comments(text: str) -> str:
             # A @comment is one value, as if it were in quotes.
             depth, is_quoted = 1, sign.lower().startswith("@comment")
         elif depth:
-            depth += {"{": 1, "}": -1}.get(sign[-1], 0)
+            depth += sign.count("{") - sign.count("}")
             is_quoted = depth > 0 and is_quoted ^ (sign == '"' and depth == 1)
     return "".join([*kept, text[start:]])
 
@@ -80,6 +80,9 @@ def parse_bibtex(stream: IO[str], file: File) -> Parsed:
                 strings[block.key.lower()] = text = _text_of(block.value.rstrip(", \n"), strings, room)
                 room -= len(text)
             elif isinstance(block, Entry):
+                # A field that lacks its comma takes in the next one.
+                if any(mark[0] == "=" for field in block.fields for mark in _outer_signs(field.value)):
+                    raise Unusable(_NOT_WHOLE)
                 yield line, record_of(_FIELDS, partial(_of_entry, block, strings, file))
             elif isinstance(block, ParsingFailedBlock):
                 raise Unusable(_NOT_WHOLE)
@@ -87,13 +90,20 @@ def parse_bibtex(stream: IO[str], file: File) -> Parsed:
             yield line, error
 
 
-def _joined_parts(value: str) -> Iterator[str]:
-    """What lies between the # signs that are outside all braces and quotes."""
-    start, depth, is_quoted = 0, 0, False
-    for mark in re.finditer(r'(?<!\\)[{}"#]', value):
+def _outer_signs(value: str) -> Iterator[re.Match[str]]:
+    """The # and = that are outside all braces and quotes."""
+    depth, is_quoted = 0, False
+    for mark in re.finditer(r'(?<!\\)[{}"#=]', value):
         depth += {"{": 1, "}": -1}.get(mark[0], 0)
         is_quoted ^= mark[0] == '"' and not depth
-        if mark[0] == "#" and not (depth or is_quoted):
+        if mark[0] in "#=" and not (depth or is_quoted):
+            yield mark
+
+
+def _joined_parts(value: str) -> Iterator[str]:
+    start = 0
+    for mark in _outer_signs(value):
+        if mark[0] == "#":
             yield value[start : mark.start()].strip()
             start = mark.end()
     yield value[start:].strip()
