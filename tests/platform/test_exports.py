@@ -249,9 +249,12 @@ def test_a_bibtex_field_never_takes_in_the_next(tmp_path, field, year):
     assert "not a whole BibTeX entry" in str(found)
 
 
-def test_bibtex_that_opens_with_a_preamble_is_known_by_its_content(tmp_path):
-    bib = '% Encoding: UTF-8\n\n@Preamble{"\\noop"}\n\n@misc{a, title = {Gulls}}'
-    assert [row["title"] for row in read(tmp_path, "a.txt", bib)] == ["Gulls"]
+@pytest.mark.parametrize("brackets", ["{}", "()"])
+@pytest.mark.parametrize("opening", ["", '@Preamble<"\\noop">', '@STRING<town = "Town">'])
+def test_bibtex_is_known_by_its_content_whichever_block_opens_it(tmp_path, opening, brackets):
+    bib = f'% Encoding: UTF-8\n\n{opening}\n\n@misc<a, title = "Gulls">'
+    rows = read(tmp_path, "a.txt", bib.translate(str.maketrans("<>", brackets)))
+    assert [row["title"] for row in rows] == ["Gulls"]
 
 
 def test_a_broken_entry_is_rejected_by_its_line_and_the_next_is_read(tmp_path):
@@ -270,8 +273,10 @@ def test_xml_reads_no_other_file_and_a_cut_one_is_refused(tmp_path):
         read(tmp_path, "cut.xml", EXPORTS["a.xml"][:-30])
 
 
-def test_prose_that_quotes_a_citation_stays_one_document(tmp_path):
-    text = "Please cite this.\n\n@book{a, title = {A}}\n"
+@pytest.mark.parametrize(
+    "text", ["Please cite this.\n\n@book{a, title = {A}}\n", '@Column(name = "a", table = "b")\nint a;\n']
+)
+def test_text_that_only_resembles_bibtex_stays_one_document(tmp_path, text):
     assert read(tmp_path, "a.txt", text, Request()) == [{"id": "a.txt", "text": text}]
 
 

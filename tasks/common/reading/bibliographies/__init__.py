@@ -35,7 +35,9 @@ _STARTS: dict[str, Parser] = {
     r"FN .*\n+VR 1|PT [A-Z] *\n[A-Z]{2} ": parse_web_of_science,
     _TAGS_AS_COLUMNS: parse_web_of_science_table,
     _HEADING + r"@\w+ *\{ *(?:[^\n,]*,\s*[\w-]+ *=|\w+ *= *[\"{])": parse_bibtex,
-    _HEADING + r'(?i:@preamble) *\{ *["{]': parse_bibtex,
+    # An entry may be in round brackets, and so are the arguments of a decorator in source code.
+    _HEADING + r'@\w+ *\( *[^\s,=]*,\s*[\w-]+ *= *["{]': parse_bibtex,
+    _HEADING + r'(?i:@preamble *[{(]|@string *\( *\w+ *=) *["{]': parse_bibtex,
     r"(?:<[?!][^>]*>\s*)*+<PubmedArticle": parse_pubmed_xml,
     r"%0 .*\n%\w |(?:<[?!][^>]*>\s*)*+<xml>\s*<records>": _endnote,
 }
