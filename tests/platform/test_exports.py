@@ -250,11 +250,30 @@ def test_a_bibtex_field_never_takes_in_the_next(tmp_path, field, year):
 
 
 @pytest.mark.parametrize("brackets", ["{}", "()"])
-@pytest.mark.parametrize("opening", ["", '@Preamble<"\\noop">', '@STRING<town = "Town">'])
-def test_bibtex_is_known_by_its_content_whichever_block_opens_it(tmp_path, opening, brackets):
-    bib = f'% Encoding: UTF-8\n\n{opening}\n\n@misc<a, title = "Gulls">'
-    rows = read(tmp_path, "a.txt", bib.translate(str.maketrans("<>", brackets)))
-    assert [row["title"] for row in rows] == ["Gulls"]
+@pytest.mark.parametrize(
+    "written",
+    [
+        '@misc<a, title = "Gulls">',
+        '@Article<a ,\n year = 2019,\n title = "Gulls"\n>',
+        '@misc<\n a,\n\ttitle\t=\n"Gulls">',
+        '@misc<a,\n % read in May\n title = "Gulls">',
+        '@Preamble<"\\noop">\n@misc<a, title = "Gulls">',
+        '@STRING<\n j-birds = "Gulls">\n@misc<a, title = j-birds>',
+        '@Comment<my 12" shelf>\n% @misc<old, title = "Retracted">\n@misc<a, title = "Gulls">',
+        '@misc<a, note = "x)", pages = {1)}, title = "Gulls">\n12"\n% @misc<old, title = "Retracted">',
+        "% A long notice.\n" * 40 + '@misc<a, title = "Gulls">',
+    ],
+)
+def test_bibtex_is_known_by_its_content_however_it_opens(tmp_path, written, brackets):
+    bib = f"% Encoding: UTF-8\n\n{written}".translate(str.maketrans("<>", brackets))
+    assert [row["title"] for row in read(tmp_path, "a.txt", bib)] == ["Gulls"]
+
+
+def test_an_entry_that_ends_within_its_key_is_rejected(tmp_path):
+    (file := tmp_path / "a.bib").write_text('@misc(S01(20)3, title = "A")\n@misc{S01(20)4, title = "B"}')
+    broken, whole = read_records(File(str(file), file.name), PAPERS)
+    assert (broken.line, whole["title"]) == (1, "B")
+    assert "put the entry in braces" in str(broken)
 
 
 def test_a_broken_entry_is_rejected_by_its_line_and_the_next_is_read(tmp_path):
@@ -274,7 +293,13 @@ def test_xml_reads_no_other_file_and_a_cut_one_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["Please cite this.\n\n@book{a, title = {A}}\n", '@Column(name = "a", table = "b")\nint a;\n']
+    "text",
+    [
+        "Please cite this.\n\n@book{a, title = {A}}\n",
+        '@Column(name = "a", table = "b")\nint a;\n',
+        '@register(Book, site="main")\nclass Shelf: ...\n',
+        'Example: a route\n\n@route("/hello", method="GET")\n',
+    ],
 )
 def test_text_that_only_resembles_bibtex_stays_one_document(tmp_path, text):
     assert read(tmp_path, "a.txt", text, Request()) == [{"id": "a.txt", "text": text}]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import IO
 
 from silversmith.errors import LOG, SilversmithError
-from silversmith.tasks.common.reading.bibliographies.bibtex import parse_bibtex
+from silversmith.tasks.common.reading.bibliographies.bibtex import OPENING, parse_bibtex
 from silversmith.tasks.common.reading.bibliographies.pubmed import parse_pubmed_xml
 from silversmith.tasks.common.reading.bibliographies.tagged import (
     parse_medline,
@@ -34,10 +34,7 @@ _STARTS: dict[str, Parser] = {
     r"PMID- *\d+ *\n": parse_medline,
     r"FN .*\n+VR 1|PT [A-Z] *\n[A-Z]{2} ": parse_web_of_science,
     _TAGS_AS_COLUMNS: parse_web_of_science_table,
-    _HEADING + r"@\w+ *\{ *(?:[^\n,]*,\s*[\w-]+ *=|\w+ *= *[\"{])": parse_bibtex,
-    # An entry may be in round brackets, and so are the arguments of a decorator in source code.
-    _HEADING + r'@\w+ *\( *[^\s,=]*,\s*[\w-]+ *= *["{]': parse_bibtex,
-    _HEADING + r'(?i:@preamble *[{(]|@string *\( *\w+ *=) *["{]': parse_bibtex,
+    rf"(?:%.*\n|\n)*+{_HEADING}(?:{OPENING})": parse_bibtex,
     r"(?:<[?!][^>]*>\s*)*+<PubmedArticle": parse_pubmed_xml,
     r"%0 .*\n%\w |(?:<[?!][^>]*>\s*)*+<xml>\s*<records>": _endnote,
 }

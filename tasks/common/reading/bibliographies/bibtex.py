@@ -24,8 +24,24 @@ _FIELDS = (
 )
 _CLOSING = {"{": "}", '"': '"'}
 _NOT_WHOLE = "not a whole BibTeX entry: check its braces, quotes and commas"
-# The start of a block with its key, which may be a%20b, or a brace, a quote or a %.
-_MARK = re.compile(r'@\w+[ \t]*[{(](?:[ \t]*[^\s{}",]+,)?|(?<!\\)[{}"%]')
+# The start of a block with its key, which may be a%20b, or a bracket, a quote or a %.
+_MARK = re.compile(r'@\w+[ \t]*([{(])(?:[ \t]*[^\s{}",]+,)?|(?<!\\)[{})"%]')
+
+_FIELD_START = r"(?:\s|%.*)*+[\w.:-]+\s*="
+_STANDARD_TYPES = (
+    "article|book|booklet|conference|inbook|incollection|inproceedings|manual|mastersthesis|misc|phdthesis"
+    "|proceedings|techreport|unpublished"
+)
+# How a file's first block starts. With round brackets, any other type may be a decorator in source code.
+OPENING = "|".join(
+    [
+        rf"@\w+ *\{{\s*+[^\n,]*,{_FIELD_START}",
+        r'@\w+ *\{ *\w+ *= *["{]',
+        rf"@(?i:{_STANDARD_TYPES}) *\(\s*+[^\n,=]*,{_FIELD_START}",
+        rf"@(?i:string) *[{{(]{_FIELD_START}",
+        r"@(?i:preamble|comment) *[{(]",
+    ]
+)
 
 
 def _of_entry(entry: Any, strings: Mapping[str, str], file: File, name: str) -> list[str]:
@@ -44,21 +60,24 @@ def _of_entry(entry: Any, strings: Mapping[str, str], file: File, name: str) -> 
 def _without_comments(text: str) -> str:
     """Outside a value, % hides the rest of its line. The parser would read what it hides."""
     # Between blocks the depth is 0, and among an entry's fields it is 1.
-    kept, start, depth, is_quoted = [], 0, 0, False
+    kept, start, depth = [], 0, 0
+    is_quoted = is_round = is_comment = False
     for mark in _MARK.finditer(text):
         sign, at = mark[0], mark.start()
-        is_in_a_value = depth > 1 or is_quoted
+        is_in_a_value = depth > 1 or is_quoted or (is_comment and depth > 0)
         if at < start:
             continue
         if sign == "%" and not is_in_a_value:
             kept.append(text[start:at])
             start = end if (end := text.find("\n", at)) >= 0 else len(text)
         elif sign[0] == "@" and (not is_in_a_value or text[at - 1] == "\n"):
-            # A @comment is one value, as if it were in quotes.
-            depth, is_quoted = 1, sign.lower().startswith("@comment")
+            depth, is_quoted = 1, False
+            is_round, is_comment = mark[1] == "(", sign.lower().startswith("@comment")
+        elif sign == ")" and is_round and depth == 1 and not is_quoted:
+            depth = 0
         elif depth:
             depth += sign.count("{") - sign.count("}")
-            is_quoted = depth > 0 and is_quoted ^ (sign == '"' and depth == 1)
+            is_quoted = depth > 0 and is_quoted ^ (sign == '"' and depth == 1 and not is_comment)
     return "".join([*kept, text[start:]])
 
 
@@ -83,6 +102,8 @@ def parse_bibtex(stream: IO[str], file: File) -> Parsed:
                 # A field that lacks its comma takes in the next one.
                 if any(mark[0] == "=" for field in block.fields for mark in _outer_signs(field.value)):
                     raise Unusable(_NOT_WHOLE)
+                if "(" in block.key and not block.fields:
+                    raise Unusable("ends at the round bracket in its key: put the entry in braces")
                 yield line, record_of(_FIELDS, partial(_of_entry, block, strings, file))
             elif isinstance(block, ParsingFailedBlock):
                 raise Unusable(_NOT_WHOLE)
