@@ -60,6 +60,7 @@ def _of_entry(entry: Any, strings: Mapping[str, str], file: File, name: str) -> 
 def _without_comments(text: str) -> str:
     """Outside a value, % hides the rest of its line. The parser would read what it hides."""
     # Between blocks the depth is 0, and among an entry's fields it is 1.
+    # A @comment is one value, and a quote within it opens nothing.
     kept, start, depth = [], 0, 0
     is_quoted = is_round = is_comment = False
     for mark in _MARK.finditer(text):
