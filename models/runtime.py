@@ -3,7 +3,8 @@
 Flows that run no network name these too, so torch and transformers are imported where they are used.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,6 +15,13 @@ from silversmith.errors import SilversmithError
 
 if TYPE_CHECKING:
     import torch
+
+# BERT's layer over its first token. A masked-language checkpoint has none, and only a classifier runs it.
+POOLER = ("pooler",)
+
+
+class MissingHead(SilversmithError):
+    """A checkpoint holds the base model, but not the head that was asked for."""
 
 
 def pick_device(device: str) -> "torch.device":
@@ -61,10 +69,12 @@ def quiet_transformers() -> Iterator[None]:
 @contextmanager
 def fetching(name: str) -> Iterator[None]:
     """A model that cannot be had gets an error that says what to do."""
+    from safetensors import SafetensorError
+
     try:
         with quiet_transformers():
             yield
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, SafetensorError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise SilversmithError(
             f"Could not load the model {name!r}: {cause}\n"
@@ -77,9 +87,69 @@ def pretrained(loader: Any, name: str, **options: Any) -> Any:
         return loader.from_pretrained(name, **options)
 
 
-def pretrained_network(loader: Any, name: str, **options: Any) -> Any:
-    """In float32, whatever it was saved in. Our own layers are, and half precision is autocast's work."""
-    return pretrained(loader, name, dtype="float32", **options)
+def pretrained_network(
+    loader: Any,
+    name: str,
+    unused: Collection[str] = (),
+    ignore_mismatched_sizes: bool = False,
+    **options: Any,
+) -> Any:
+    """Load a network in float32, and refuse it unless all its weights came from the checkpoint.
+
+    The caller states each exception:
+
+    - `unused` names the parts of the base model that are never run, such as `POOLER`.
+    - `ignore_mismatched_sizes=True`, which is how transformers is asked for a new head, says that the head
+      and the pooler that feeds it will be trained. The rest of the base model must still load.
+    - `num_hidden_layers` cuts off the checkpoint's later layers.
+    """
+    network, report = pretrained(
+        loader, name, dtype="float32", output_loading_info=True, ignore_mismatched_sizes=True, **options
+    )
+    random = {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
+    parts = {key: _base_model_part(network, key) for key in random}
+    excused = {*unused, *POOLER, None} if ignore_mismatched_sizes else {*unused}
+    if refused := sorted(key for key, part in parts.items() if part not in excused):
+        only_head = all(parts[key] in (None, *POOLER) for key in refused)
+        raise (MissingHead if only_head else SilversmithError)(
+            f"The model {name!r} has no weights that fit {_first_of(refused)} of {type(network).__name__}, "
+            "which would be left random. Fetch or save the model again, or choose another."
+        )
+    if "num_hidden_layers" not in options and (cut := _in_extra_layers(network, report["unexpected_keys"])):
+        raise SilversmithError(
+            f"The model {name!r} has more layers than its config.json says, so {_first_of(cut)} would not be "
+            "loaded. Fetch or save the model again, or choose another."
+        )
+    return network
+
+
+def _base_model_part(network: Any, key: str) -> str | None:
+    """The child of the base model that holds a weight, such as `encoder`. A weight of the head has none."""
+    path = key.split(".")
+    if network.base_model is network:
+        return path[0]
+    return path[1] if path[0] == network.base_model_prefix else None
+
+
+def _in_extra_layers(network: Any, unexpected_keys: Collection[str]) -> list[str]:
+    """The checkpoint's weights that lie past the end of one of the network's lists of layers."""
+    import torch
+
+    depths = {
+        path: len(module)
+        for path, module in network.base_model.named_modules()
+        if isinstance(module, torch.nn.ModuleList)
+    }
+
+    def is_extra(key: str) -> bool:
+        place = re.match(r"(.+?)\.(\d+)\.", key.removeprefix(f"{network.base_model_prefix}."))
+        return place is not None and place[1] in depths and int(place[2]) >= depths[place[1]]
+
+    return sorted(filter(is_extra, unexpected_keys))
+
+
+def _first_of(keys: Sequence[str]) -> str:
+    return keys[0] if len(keys) == 1 else f"{keys[0]} and {len(keys) - 1} more"
 
 
 def empty_network(loader: Any, folder: Path) -> Any:

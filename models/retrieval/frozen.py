@@ -12,13 +12,15 @@ from silversmith.models.inference import chunk_size, embed, overlapped
 from silversmith.models.requests import in_chunks
 from silversmith.models.retrieval.quantised import in_eight_bits
 from silversmith.models.retrieval.tokenizer import readable_start
-from silversmith.models.runtime import pick_device, pretrained, pretrained_network
+from silversmith.models.runtime import POOLER, pick_device, pretrained, pretrained_network
 
 
 class FrozenEncoder:
     def __init__(self, folder: Path, max_length: int, device: str) -> None:
         self.tokenizer, self.max_length = pretrained(AutoTokenizer, str(folder)), max_length
-        self.network = pretrained_network(AutoModel, str(folder)).to(pick_device(device)).eval()
+        self.network = (
+            pretrained_network(AutoModel, str(folder), unused=POOLER).to(pick_device(device)).eval()
+        )
 
     @cached_property
     def _quantised(self) -> Any:

@@ -12,7 +12,7 @@ from silversmith.models.inference import embed
 from silversmith.models.retrieval import bm25
 from silversmith.models.retrieval.network import CasperArchitecture, CasperNetwork, Matcher, network_for, unit
 from silversmith.models.retrieval.tokenizer import PhraseTokenizer
-from silversmith.models.runtime import Pretrained
+from silversmith.models.runtime import POOLER, MissingHead, Pretrained
 
 _RIDGE_TEXTS, _RIDGE = 128, 0.01
 _CALIBRATION_PAIRS = 32
@@ -57,11 +57,12 @@ def start_network(
     pairs: Sequence[tuple[str, str]],
 ) -> CasperNetwork:
     """`pairs` are queries with their positives, which stand for the corpus."""
-    backbone, report = start.network(architecture.backbone, output_loading_info=True)
-    if architecture.head == "mlm" and report["missing_keys"]:
+    try:
+        backbone = start.network(architecture.backbone, unused=POOLER)
+    except MissingHead as error:
         raise SilversmithError(
             f"{start.name} has no masked-language head. Choose another --encoder, or --head matcher."
-        )
+        ) from error
     network, tokenizer = network_for(backbone, len(concepts), architecture).eval(), reader.tokenizer
     pieces = tokenizer([f" {concept}" for concept in concepts], truncation=True, max_length=16)["input_ids"]
     for number, ids in enumerate(pieces):

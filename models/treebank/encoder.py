@@ -15,7 +15,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 from silversmith.models.batching import padded
 from silversmith.models.inference import halved, in_batches
 from silversmith.models.int8 import has_int8, use_int8
-from silversmith.models.runtime import Pretrained, pretrained, pretrained_network, quiet_transformers
+from silversmith.models.runtime import POOLER, Pretrained, pretrained, pretrained_network, quiet_transformers
 from silversmith.models.treebank.passages import View, distinct_passages
 
 _VIEW_FILE = "view.json"
@@ -26,7 +26,7 @@ def save_encoder(encoder: Pretrained, view: View, folder: Path) -> None:
     """The layers that are used, in half precision."""
     layers = max(round(encoder.load(AutoConfig).num_hidden_layers * view.depth), 1)
     with quiet_transformers():
-        network = encoder.network(AutoModel, num_hidden_layers=layers)
+        network = encoder.network(AutoModel, unused=POOLER, num_hidden_layers=layers)
         # The pooler may be missing from the checkpoint, and then it would be random.
         network.pooler = None
         network.half().save_pretrained(folder)
@@ -42,7 +42,7 @@ class WordEncoder:
 
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> "WordEncoder":
-        network = pretrained_network(AutoModel, str(folder)).to(device).eval()
+        network = pretrained_network(AutoModel, str(folder), unused=POOLER).to(device).eval()
         if has_int8(device):
             use_int8(network)
         view = View(**json.loads((folder / _VIEW_FILE).read_bytes()))

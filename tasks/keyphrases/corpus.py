@@ -21,7 +21,7 @@ from silversmith.models.keyphrases.candidates import Finder
 from silversmith.models.keyphrases.constituents import constituent_parser
 from silversmith.models.keyphrases.table import TableEncoder, starting_table
 from silversmith.models.phrases import word_keys
-from silversmith.models.runtime import Pretrained, pick_device
+from silversmith.models.runtime import POOLER, Pretrained, pick_device
 from silversmith.models.spans import Span
 from silversmith.tasks.common.language import is_english
 from silversmith.tasks.common.scanning import FEW_ROWS, thin
@@ -78,7 +78,7 @@ class BlockEncoder:
     def load(self) -> Any:
         if self.table:
             return TableEncoder(torch.from_numpy(np.load(self.table.local() / _TABLE)))
-        return self.model.network(AutoModel)
+        return self.model.network(AutoModel, unused=POOLER)
 
 
 def pinned_finder(candidates: str, parser: str) -> Finder:

@@ -33,7 +33,7 @@ from silversmith.models.keyphrases.scorer import Scorer
 from silversmith.models.keyphrases.silver import LABELS, Expectations, fit_expectations, silver_labels
 from silversmith.models.phrases import phrase_key
 from silversmith.models.requests import in_chunks
-from silversmith.models.runtime import pick_device
+from silversmith.models.runtime import POOLER, pick_device
 from silversmith.tasks.common.reading.records import Request, allowing_blank_texts
 from silversmith.tasks.common.training.fitting import all_cores
 from silversmith.tasks.common.training.holdout import on_side, sample, text_key
@@ -132,7 +132,7 @@ def learn_ranker(
 ) -> Learned:
     """Label the corpus's phrases by how its documents use them, and learn to expect those labels."""
     extractor, most = load_extractor(model.local(), device.type), settings.silver_phrases
-    teacher = encoder.model.network(AutoModel).to(pick_device(device.type)).eval()
+    teacher = encoder.model.network(AutoModel, unused=POOLER).to(pick_device(device.type)).eval()
     training, held_back = (
         sample(on_side(documents, side), _MOST_DOCUMENTS) for side in ("train", "validation")
     )

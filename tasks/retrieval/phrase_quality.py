@@ -7,7 +7,7 @@ from transformers import AutoModel
 
 from silversmith.infra.engine import Row
 from silversmith.models.inference import embed
-from silversmith.models.runtime import pick_device
+from silversmith.models.runtime import POOLER, pick_device
 from silversmith.tasks.common.reporting.reports import Table
 from silversmith.tasks.common.training.pinning import pin
 
@@ -33,7 +33,7 @@ def judge_phrases(
     phrases = sorted({phrase for lists in (*systems.values(), gold) for each in lists for phrase in each})
     model = pin(judge)
     ids = model.tokenizer()(phrases, truncation=True, max_length=64)["input_ids"]
-    vectors = embed(model.network(AutoModel).to(pick_device(device)).eval(), ids)
+    vectors = embed(model.network(AutoModel, unused=POOLER).to(pick_device(device)).eval(), ids)
     numbers = {phrase: number for number, phrase in enumerate(phrases)}
     results: dict[str, dict[str, float | None]] = {}
     for name, lists in systems.items():

@@ -21,7 +21,7 @@ from silversmith.models.retrieval.dense import CONCEPT_VECTORS, TRANSFORMER, Ble
 from silversmith.models.retrieval.encoder import FORMAT_VERSION
 from silversmith.models.retrieval.table import WordTable
 from silversmith.models.retrieval.vectors import Scoring
-from silversmith.models.runtime import Pretrained, quiet_transformers
+from silversmith.models.runtime import POOLER, Pretrained, quiet_transformers
 from silversmith.models.training.plan import Objective
 from silversmith.tasks.common.promotion.sharing import SharedModel
 from silversmith.tasks.common.settings import Training
@@ -125,7 +125,7 @@ def _save_transformer(transformer: Pretrained, folder: Path) -> None:
     from transformers import AutoModel
 
     with quiet_transformers():
-        transformer.network(AutoModel).save_pretrained(folder)
+        transformer.network(AutoModel, unused=POOLER).save_pretrained(folder)
     transformer.tokenizer().save_pretrained(folder)
 
 
