@@ -31,6 +31,9 @@ class Pipeline:
     nightly: dict[str, Any]
 
 
+# The demo registers its models under this prefix, so that none is ever the default for a user's data.
+DEMO_PREFIX = "demo-"
+
 _NEURAL = ("torch", "transformers", "tokenizers")
 
 PIPELINES = {
