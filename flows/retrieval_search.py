@@ -132,4 +132,5 @@ def evaluate(config: EvaluateConfig) -> Outcome:
     quality = evaluation.evaluate(
         benchmark.test, indexing.encoded(entries, encoder, device), encoder, scoring, device
     )
-    return finish(reporting.evaluation_report(quality))
+    label = catalogue.model_label(choice.name, model.folder.digest if model else None)
+    return finish(reporting.evaluation_report(quality, model=label))

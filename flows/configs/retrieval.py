@@ -157,7 +157,7 @@ class IndexConfig(FlowConfig, Adapts, ReadsCorpus):
         ..., "The index's folder. Unchanged documents are not encoded again."
     )
     model: Annotated[str | None, Reads("model")] = setting(
-        None, f"{_MODELS} The default is the index's own, else retrieval if it is registered, else best."
+        None, f"{_MODELS} The default is the index's own, else best."
     )
     adapt: bool = setting(False, "Adapt the index's best or fast model to the corpus again.")
     analyser: Literal["scientific", "basic"] | None = setting(
@@ -189,9 +189,7 @@ class EvaluateConfig(FlowConfig, Adapts):
     )
     qrels: Annotated[Url | None, Reads()] = setting(None, "Relevance judgements, in place of the folder's.")
     split: str = setting("test", "The file in its qrels folder to measure on.")
-    model: Annotated[str | None, Reads("model")] = setting(
-        None, f"{_MODELS} The default is retrieval if it is registered, else best."
-    )
+    model: Annotated[str | None, Reads("model")] = setting(None, f"{_MODELS} The default is best.")
     precision: Literal["int8", "float32"] = setting(
         "int8", "How documents are encoded. int8 is faster, and means half precision on a GPU."
     )

@@ -22,6 +22,17 @@ from silversmith.models.retrieval.segment import Segment
 
 CARD = "index.json"
 FORMAT_VERSION = 2
+BM25, FAST, BEST = "bm25", "fast", "best"
+
+
+def model_label(name: str, digest: str | None) -> str:
+    """A model's name and version, for a page or a summary. Only a registered model has a number."""
+    if not digest:
+        return "none (BM25 alone)"
+    if name.startswith("models:/"):
+        return ", version ".join(name.removeprefix("models:/").rsplit("/", 1))
+    origin = " (adapted to the corpus)" if name in (FAST, BEST) else ""
+    return f"{name}{origin}, version {digest[:12]}"
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,10 @@ class IndexCard:
     format_version: int = FORMAT_VERSION
     data: str = ""
     parts: list[tuple[str, str, int]] = field(default_factory=list)
+
+    @property
+    def model_label(self) -> str:
+        return model_label(self.model, self.model_folder and self.model_folder.removeprefix("model-"))
 
 
 def stored_card(folder: str) -> IndexCard | None:

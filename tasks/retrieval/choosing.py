@@ -5,12 +5,9 @@ from dataclasses import dataclass
 from silversmith.infra.tracking import registry
 from silversmith.tasks.common.promotion.loading import is_exported, pinned, share_model
 from silversmith.tasks.common.promotion.sharing import SharedModel
-from silversmith.tasks.retrieval.catalogue import IndexCard, local_part
+from silversmith.tasks.retrieval.catalogue import BEST, BM25, FAST, IndexCard, local_part
 from silversmith.tasks.retrieval.entries import encoder_of
 from silversmith.tasks.retrieval.layouts import shard_rows
-
-BM25, FAST, BEST = "bm25", "fast", "best"
-_DEFAULT = "retrieval"
 
 
 @dataclass(frozen=True)
@@ -53,10 +50,14 @@ def own_model(card: IndexCard | None, folder: str) -> SharedModel | None:
 def choose_model(
     wanted: str | None, card: IndexCard | None = None, own: SharedModel | None = None
 ) -> ModelChoice:
-    """An index keeps its `own` unless it is told otherwise. A trained model named fast or best wins."""
+    """The model that is `wanted`, else the index's `own`, else one that is to be adapted to the corpus.
+
+    A registered model is used only when it is named. If its name is fast or best, it wins over the recipe.
+    """
     if card and (wanted is None or (wanted == card.model and wanted in (FAST, BEST))):
         return ModelChoice(card.model, own)
-    wanted = wanted or (_DEFAULT if registry.is_registered(_DEFAULT) else BEST)
+    if not wanted:
+        return ModelChoice(BEST)
     if wanted == BM25 or (
         wanted in (FAST, BEST) and not (is_exported(wanted) or registry.is_registered(wanted))
     ):

@@ -47,7 +47,8 @@ def export(settings: Exporting) -> tuple[Any, ...]:
         rows = runs.document_vectors(index, card.prune, settings.embeddings)
     runs.write_vectors(settings.out, rows, settings.layout, bool(queries))
     count = len(queries or index)
-    return {"vectors": count}, f"{counted(count, 'vector')}: {redact(settings.out)}"
+    summary = f"{counted(count, 'vector')}: {redact(settings.out)}"
+    return {"vectors": count, "model": card.model_label}, summary, f"Model: {card.model_label}."
 
 
 def keyphrases(settings: Phrasing, as_json: bool) -> tuple[Any, ...] | None:

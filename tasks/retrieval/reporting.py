@@ -108,16 +108,19 @@ def _sweeps(quality: SearchQuality) -> tuple[list[Table], list[Curve]]:
     ]
 
 
-def _search_conclusion(quality: SearchQuality) -> Conclusion:
+def _search_conclusion(quality: SearchQuality, model: str) -> Conclusion:
+    lines = [f"Model: {model}."] if model else []
     ndcgs = {method: each["ndcg_at_10"] for method, each in quality.methods.items()}
     queries = (quality.queries, f"{quality.split} queries")
     if "casper++" not in ndcgs:
-        return Conclusion(lines=["BM25's nDCG@10 on {:,} {}: {:.3f}.".format(*queries, ndcgs["bm25"])])
+        figure = "BM25's nDCG@10 on {:,} {}: {:.3f}.".format(*queries, ndcgs["bm25"])
+        return Conclusion(lines=[figure, *lines])
     bm25 = {"BM25 alone": ndcgs["bm25"]}
-    return Conclusion([Standing("nDCG@10", *queries, ndcgs["casper++"], bm25, False, _SEARCH)])
+    return Conclusion([Standing("nDCG@10", *queries, ndcgs["casper++"], bm25, False, _SEARCH)], lines)
 
 
-def evaluation_report(quality: SearchQuality, prefix: str = "") -> Report:
+def evaluation_report(quality: SearchQuality, prefix: str = "", model: str = "") -> Report:
+    """`model` is the label of the model that was measured, unless the same run registers it."""
     rows = [
         [_NAMES[method], *(f"{each[name]:.3f}" for name in MEASURES.values())]
         for method, each in quality.methods.items()
@@ -141,9 +144,8 @@ def evaluation_report(quality: SearchQuality, prefix: str = "") -> Report:
     }
     metrics[f"{prefix}unknown_documents"] = len(unknown)
     tables, curves = _sweeps(quality) if scoring else ([], [])
-    return Report(
-        "Search evaluation", [table, *tables], curves, metrics=metrics, conclusion=_search_conclusion(quality)
-    )
+    conclusion = _search_conclusion(quality, model)
+    return Report("Search evaluation", [table, *tables], curves, metrics=metrics, conclusion=conclusion)
 
 
 def index_report(folder: str, old: IndexCard | None, new: IndexCard, written: int, adapted: bool) -> Report:
@@ -154,4 +156,5 @@ def index_report(folder: str, old: IndexCard | None, new: IndexCard, written: in
     table = Table("Index", ["Model", "Documents before", "Now", "Written", "Segments", "MB"], [row], note)
     line = f"The index has {counted(new.documents, 'document')}, of which this run wrote {written:,}."
     metrics = {"documents": new.documents, "documents_written": written}
-    return Report("Indexing", [table], metrics=metrics, conclusion=Conclusion(lines=[line]))
+    conclusion = Conclusion(lines=[line, f"Model: {new.model_label}."])
+    return Report("Indexing", [table], metrics=metrics, conclusion=conclusion)

@@ -10,8 +10,9 @@ from silversmith.infra import storage
 from silversmith.infra.terminal import counted, progress_bar
 from silversmith.infra.urls import redact
 from silversmith.models.retrieval.index import Index
+from silversmith.tasks.common.reporting.conclusions import Conclusion
 from silversmith.tasks.common.reporting.reports import Example, Passage, Report, highlighted, shortened
-from silversmith.tasks.retrieval.catalogue import open_index
+from silversmith.tasks.retrieval.catalogue import BM25, model_label, open_with_card
 from silversmith.tasks.retrieval.settings import Searching
 
 _PARTS_SHOWN, _FIELDS_SHOWN, _FIELD_CHARACTERS = 8, 6, 60
@@ -37,14 +38,15 @@ def hit_example(rank: int, hit: Mapping[str, Any]) -> Example:
     return Example(f"{rank}. {hit['title']}", "good", f"score {hit['score']:.3f} · id {hit['id']}", passages)
 
 
-def _run(index: Index, file: str, out: str, top_k: int, options: dict[str, Any]) -> tuple[Any, ...]:
+def _run(index: Index, file: str, out: str, top_k: int, options: dict[str, Any]) -> int:
+    """Write the run of a file of queries, and return how many there are."""
     from silversmith.tasks.retrieval.benchmarks import read_queries
     from silversmith.tasks.retrieval.runs import write_run
 
     queries = read_queries(file)
     with progress_bar("search") as progress:
         write_run(out, queries, index.rank([query["text"] for query in queries], top_k, **options), progress)
-    return {"queries": len(queries)}, f"{counted(len(queries), 'query', 'queries')}: {redact(out)}"
+    return len(queries)
 
 
 def search(settings: Searching) -> tuple[Any, ...]:
@@ -54,17 +56,25 @@ def search(settings: Searching) -> tuple[Any, ...]:
             "Give either a text in quotes, or --like ID, or --queries FILE with --out RUN and no --html. "
             "The text goes before --where and --concept."
         )
-    index, top_k = open_index(settings.folder, settings.device), settings.top_k
+    (index, card), top_k = open_with_card(settings.folder, settings.device), settings.top_k
+    model = model_label(BM25, None) if settings.method == BM25 else card.model_label
+    model_line = f"Model: {model}."
     options: Any = {name: getattr(settings, name) for name in ("method", "beta", "mix", "where")}
     options["concepts"] = settings.concept
     if like is None and settings.operators is not None:
         options["operators"] = settings.operators
     if file and out:
-        return _run(index, file, out, 1000 if top_k is None else top_k, options)
+        count = _run(index, file, out, 1000 if top_k is None else top_k, options)
+        summary = f"{counted(count, 'query', 'queries')}: {redact(out)}"
+        return {"queries": count, "model": model}, summary, model_line
     find = index.search if like is None else index.like
     hits = [asdict(hit) for hit in find(text or like or "", 10 if top_k is None else top_k, **options)]
     examples = [hit_example(rank, hit) for rank, hit in enumerate(hits, 1)]
     if settings.html:
-        page = Report(text or f"Papers like {like}", examples={counted(len(hits), "hit"): examples})
+        page = Report(
+            text or f"Papers like {like}",
+            examples={counted(len(hits), "hit"): examples},
+            conclusion=Conclusion(lines=[model_line]),
+        )
         storage.write_bytes(settings.html, page.html().encode())
-    return (hits, *examples) if hits else (hits, "No document matches.")
+    return hits, *(examples or ["No document matches."]), model_line

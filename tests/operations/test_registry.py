@@ -41,7 +41,7 @@ def offline(trained, audited, keyphrases, retrieval):
 def test_the_manuals_examples_run_and_all_four_models_load_in_one_process(offline, tmp_path, beir, cli):
     manual = (Path(__file__).parents[2] / "docs" / "python.md").read_text().partition("## Flows")[0]
     (tmp_path / "new.conllu").write_text(ROWS["treebank"][0]["text"])
-    cli("retrieval", "index", beir, "--out", tmp_path / "my-index")
+    cli("retrieval", "index", beir, "--model", "retrieval", "--out", tmp_path / "my-index")
     code = (
         "\n".join(re.findall(r"(?s)```python\n(.*?)```", manual))
         + f"""

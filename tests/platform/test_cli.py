@@ -86,7 +86,7 @@ RECIPES = {
             "validation_triplets",
         )
     },
-    # Left open, it is still the model named retrieval wherever there is one.
+    # Left open, it is a model that is adapted to the benchmark's corpus.
     "retrieval:EvaluateConfig": {"model"},
 }
 

@@ -27,7 +27,7 @@ def work(client, trained, retrieval, papers, tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("work")
     sample(SampleConfig(papers=[str(papers)], size=20, out=str(folder / "pv")))
-    index(IndexConfig(corpus=[str(folder / "pv")], out=str(folder / "ix")))
+    index(IndexConfig(corpus=[str(folder / "pv")], out=str(folder / "ix"), model="retrieval"))
     registry.export("factcheck", folder / "fc")
     samples.write_jsonl(folder / "pairs.jsonl", samples.labelled(1))
     (folder / "link.jsonl").symlink_to(folder / "pairs.jsonl")

@@ -30,7 +30,9 @@ pytestmark = pytest.mark.usefixtures("client")
 
 @pytest.fixture(scope="module")
 def folder(retrieval, beir, tmp_path_factory):
-    index(IndexConfig(corpus=[str(beir)], out=str(out := tmp_path_factory.mktemp("index"))))
+    index(
+        IndexConfig(corpus=[str(beir)], model="retrieval", out=str(out := tmp_path_factory.mktemp("index")))
+    )
     return out
 
 
@@ -101,7 +103,8 @@ def test_a_run_scores_as_evaluate_says(retrieval, folder, beir, cli, tmp_path):
     run = pytrec_eval.parse_run((tmp_path / "run.trec").read_text().splitlines())
     qrels = {str(q): {d: 1} for q, d, _ in pd.read_csv(beir / "qrels" / "test.tsv", sep="\t").values}
     scores = pd.DataFrame(pytrec_eval.RelevanceEvaluator(qrels, {"ndcg_cut.10"}).evaluate(run))
-    outcome = json.loads(cli("retrieval", "evaluate", beir, "--json").out)
+    outcome = json.loads(cli("retrieval", "evaluate", beir, "--model", "retrieval", "--json").out)
+    assert "Model: retrieval, version " in outcome["summary"]
     assert outcome["metrics"]["casper_plus_ndcg_at_10"] == pytest.approx(scores.values.mean())
     assert not any(stage["computed"] for stage in outcome["stages"])
 
@@ -122,6 +125,7 @@ def test_a_hits_parts_add_up_and_the_page_shows_text_as_text(kind, request, cli,
     assert not silversmith.open_index(folder).search(query, beta=0)[0].concepts
     page.goto((tmp_path / "a.html").as_uri())
     assert page.inner_text("h1") == query
+    assert f"Model: {'retrieval' if kind == 'folder' else 'matcher'}, version " in page.inner_text("body")
 
 
 @pytest.mark.parametrize("kind", ["folder", "sparse_folder"])
@@ -136,7 +140,8 @@ def test_a_concept_can_be_required(kind, request):
 def test_a_model_reads_a_long_document_to_its_end(retrieval, papers, tmp_path):
     abstracts = [row["abstract"] for row in samples.read_jsonl(papers / "metadata.jsonl")]
     rows = [{"id": n, "text": f"{samples.article(1) * 6} {abstracts[n]}"} for n in (0, 1, 2)]
-    index(IndexConfig(corpus=[samples.write_jsonl(tmp_path / "a.jsonl", rows)], out=str(tmp_path / "index")))
+    corpus = samples.write_jsonl(tmp_path / "a.jsonl", rows)
+    index(IndexConfig(corpus=[corpus], model="retrieval", out=str(tmp_path / "index")))
     (hit,) = silversmith.open_index(tmp_path / "index").search(abstracts[1], 1, method="casper")
     assert (hit.id, hit.passage[0] > 1000, hit.passage[1]) == ("1", True, len(hit.text))
 
@@ -218,7 +223,7 @@ def test_another_pruning_inverts_the_same_vectors_again(sparse_folder, tmp_path)
 def test_bm25_needs_no_model_and_works_on_s3(beir, cli, s3):
     cli("retrieval", "index", beir, "--model", "bm25", "--out", f"{s3}/index")
     assert "coral" in cli("retrieval", "search", f"{s3}/index", "corals").out
-    assert "No document matches" in cli("retrieval", "search", f"{s3}/index", "zzz").out
+    assert "matches.\nModel: none (BM25 alone)." in cli("retrieval", "search", f"{s3}/index", "zzz").out
     assert (
         "no method" in cli("retrieval", "search", f"{s3}/index", "coral", "--method", "casper", status=2).err
     )

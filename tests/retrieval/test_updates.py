@@ -34,7 +34,7 @@ def ranking(folder, method=None):
 
 
 def test_an_update_writes_only_what_changed_and_answers_as_a_new_index_does(retrieval, tmp_path):
-    indexed(tmp_path, list(map(paper, range(8))))
+    indexed(tmp_path, list(map(paper, range(8))), model="retrieval")
     (segment,) = (tmp_path / "index").glob("data-*")
     written = {file: file.stat().st_mtime_ns for file in segment.iterdir()}
     changed = [paper(1, year=2020), paper(2, text="Narwhals dive deep."), paper(3), paper(8)]
@@ -44,7 +44,7 @@ def test_an_update_writes_only_what_changed_and_answers_as_a_new_index_does(retr
     (hit,) = silversmith.open_index(tmp_path / "index").search("paper", where="year=2020")
     assert hit.id == "1"
     (fresh := tmp_path / "fresh").mkdir()
-    indexed(fresh, [*changed, *map(paper, range(4, 8))])
+    indexed(fresh, [*changed, *map(paper, range(4, 8))], model="retrieval")
     assert ranking(tmp_path) == pytest.approx(ranking(fresh))
     with pytest.raises(silversmith.SilversmithError, match="no document '0'"):
         indexed(tmp_path, [], remove=["0"])
@@ -63,7 +63,7 @@ def test_half_empty_segments_and_many_small_ones_are_merged(tmp_path, monkeypatc
 
 
 def test_an_open_index_outlives_an_update_that_replaces_all_of_it(retrieval, tmp_path):
-    indexed(tmp_path, list(map(paper, range(4))))
+    indexed(tmp_path, list(map(paper, range(4))), model="retrieval")
     expected, opened = ranking(tmp_path), silversmith.open_index(tmp_path / "index")
     indexed(tmp_path, [paper(9)], model="bm25")
     assert {hit.id: hit.score for hit in opened.search(samples.article(3), 99)} == expected
@@ -136,8 +136,10 @@ def test_an_adapted_model_is_kept_until_most_documents_are_new_to_it(fast, tmp_p
     assert len(list((tmp_path / "index").glob("model-*"))) == 1
 
 
-def test_a_single_paper_is_enough_to_adapt_to(tiny_encoder, tmp_path):
-    indexed(tmp_path, [{"id": "a", "title": "Narwhals", "text": "12"}], model="best", encoder=tiny_encoder)
+def test_the_default_adapts_even_to_one_paper_whatever_is_registered(retrieval, tiny_encoder, tmp_path, cli):
+    indexed(tmp_path, [{"id": "a", "title": "Narwhals", "text": "12"}], encoder=tiny_encoder)
+    shown = cli("retrieval", "search", tmp_path / "index", "narwhal").out
+    assert "Model: best (adapted to the corpus), version " in shown
     (hit,) = silversmith.open_index(tmp_path / "index").search("narwhal")
     assert hit.words == pytest.approx({"narwhal": hit.score})
     indexed(tmp_path, [], adapt=True)
