@@ -166,7 +166,7 @@ class Pretrained:
     """A model to start from. `revision` is its commit on the hub, or the digest of its folder."""
 
     name: str
-    revision: str
+    revision: str | None = None
 
     def load(self, loader: Any, **options: Any) -> Any:
         return pretrained(loader, self.name, revision=self.revision, **options)

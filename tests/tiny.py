@@ -48,3 +48,16 @@ def save_encoder(folder, width=32, positions=512, texts=()):
     )
     BertForMaskedLM(config).save_pretrained(folder)
     return str(folder)
+
+
+def save_sentence_encoder(folder, encoder, pooling="cls", dense=None, **options):
+    """A sentence-transformers model over a saved `encoder`. `dense` is the width of a last, dense layer."""
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import Dense, Pooling, Transformer
+
+    torch.manual_seed(0)
+    transformer = Transformer(encoder)
+    width = transformer.get_embedding_dimension()
+    modules = [transformer, Pooling(width, pooling), *([Dense(width, dense)] if dense else [])]
+    SentenceTransformer(modules=modules, device="cpu", **options).save(str(folder), create_model_card=False)
+    return str(folder)

@@ -21,7 +21,8 @@ from silversmith.models.retrieval.table import WordTable
 from silversmith.models.retrieval.vectors import Scoring, largest_first
 
 if TYPE_CHECKING:
-    from silversmith.models.retrieval.frozen import FrozenEncoder
+    from silversmith.models.retrieval.frozen import MeanEncoder
+    from silversmith.models.sentence_encoder import SentenceEncoder, Task
 
 TRANSFORMER, CONCEPT_VECTORS = "transformer", "concepts.npy"
 
@@ -49,10 +50,10 @@ class DenseEncoder(Encoder):
         self.table, self.analyser = WordTable.open(folder), analyser_named(blend.analyser)
 
     @cached_property
-    def transformer(self) -> "FrozenEncoder":
-        from silversmith.models.retrieval.frozen import FrozenEncoder
+    def transformer(self) -> "MeanEncoder | SentenceEncoder":
+        from silversmith.models.retrieval.frozen import open_frozen
 
-        return FrozenEncoder(self.folder / TRANSFORMER, self.blend.max_length, self._device)
+        return open_frozen(self.folder / TRANSFORMER, self.blend.max_length, self._device)
 
     @cached_property
     def concept_vectors(self) -> np.ndarray:
@@ -69,10 +70,11 @@ class DenseEncoder(Encoder):
     def by_table(self, texts: Sequence[str]) -> np.ndarray:
         return self.by_stems(map(self.analyser.stems, texts))
 
-    def vectors(self, texts: Sequence[str], precision: str = "auto") -> np.ndarray:
+    def vectors(self, texts: Sequence[str], precision: str = "auto", task: "Task" = "document") -> np.ndarray:
+        """The transformer may prompt a query otherwise than a document. A concept counts as a query."""
         if (share := self.blend.table_share) == 1:
             return self.by_table(texts)
-        by_transformer = self.transformer.vectors(list(map(self.analyser.cleaned, texts)), precision)
+        by_transformer = self.transformer.vectors(list(map(self.analyser.cleaned, texts)), task, precision)
         return np.hstack([share**0.5 * self.by_table(texts), (1 - share) ** 0.5 * by_transformer])
 
     def passage_vectors(self, texts: Sequence[str], precision: str) -> list[bytes]:
@@ -109,14 +111,15 @@ class DenseEncoder(Encoder):
         )
 
     def probes(self, queries: Sequence[str]) -> list[Probe]:
-        return list(map(self.probe, queries, self.vectors(queries)))
+        return list(map(self.probe, queries, self.vectors(queries, task="query")))
 
     def concept_probe(self, concept: str) -> tuple[Probe, float]:
         """Any phrase will do, since it gets its vector as those of the vocabulary did."""
-        return DenseProbe(self.vectors([concept])[0], {}, {}), self.blend.concept_floor
+        return DenseProbe(self.vectors([concept], task="query")[0], {}, {}), self.blend.concept_floor
 
     def scores(self, queries: Sequence[str], documents: Sequence[str], beta: float) -> np.ndarray:
-        asked = [probe.weighted(beta) for probe in map(self.probe, queries, self.vectors(queries))]
+        probes = map(self.probe, queries, self.vectors(queries, task="query"))
+        asked = [probe.weighted(beta) for probe in probes]
         return np.stack(asked) @ self.vectors(documents, "int8").T
 
 

@@ -5,12 +5,8 @@ from typing import Any
 
 from silversmith.models.phrases import PhraseFinder
 from silversmith.models.retrieval.concepts import concept_keys
+from silversmith.models.sentence_encoder import readable_start
 from silversmith.models.spans import Span
-
-
-def readable_start(text: str, pieces: int) -> str:
-    """No word piece is this long, and a huge text need not be read to its end."""
-    return text[: 40 * pieces]
 
 
 class PhraseTokenizer:

@@ -4,10 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from transformers import AutoModel
 
 from silversmith.errors import SilversmithError
 from silversmith.infra.engine import (
@@ -22,7 +21,6 @@ from silversmith.infra.engine import (
     step,
 )
 from silversmith.infra.urls import redact
-from silversmith.models.inference import embed
 from silversmith.models.keyphrases.candidates import TermCandidates
 from silversmith.models.keyphrases.constants import ALWAYS_SELECTED
 from silversmith.models.keyphrases.extractor import Extractor, load_extractor, save_extractor
@@ -33,7 +31,7 @@ from silversmith.models.keyphrases.scorer import Scorer
 from silversmith.models.keyphrases.silver import LABELS, Expectations, fit_expectations, silver_labels
 from silversmith.models.phrases import phrase_key
 from silversmith.models.requests import in_chunks
-from silversmith.models.runtime import POOLER, pick_device
+from silversmith.models.sentence_encoder import SentenceEncoder
 from silversmith.tasks.common.reading.records import Request, allowing_blank_texts
 from silversmith.tasks.common.training.fitting import all_cores
 from silversmith.tasks.common.training.holdout import on_side, sample, text_key
@@ -101,16 +99,13 @@ def _described(extractor: Extractor, documents: Sequence[Row], most: int) -> Ite
             return
 
 
-def _with_labels(
-    documents: Iterator[_Document], encoder: BlockEncoder, teacher: Any
-) -> Iterator[SilverPhrases]:
-    """The teacher reads each document's first block, and each phrase by itself."""
+def _with_labels(documents: Iterator[_Document], teacher: SentenceEncoder) -> Iterator[SilverPhrases]:
+    """The teacher reads each document's first block, and each phrase as a query for it."""
     while chunk := list(islice(documents, _TEACHER_DOCUMENTS)):
         names = sorted({name for document in chunk for name in document.names})
-        texts = [*names, *(document.prose for document in chunk)]
-        vectors = embed(teacher, [encoder.blocks(text, [])[0]["ids"] for text in texts])
-        of_name = dict(zip(names, vectors, strict=False))
-        for document, vector in zip(chunk, vectors[len(names) :], strict=True):
+        of_name = dict(zip(names, teacher.vectors(names, "query"), strict=True))
+        vectors = teacher.vectors([document.prose for document in chunk], "document")
+        for document, vector in zip(chunk, vectors, strict=True):
             likeness = np.array([of_name[name] for name in document.names]) @ vector
             yield document.phrases, silver_labels(document.phrases, likeness)
 
@@ -132,18 +127,18 @@ def learn_ranker(
 ) -> Learned:
     """Label the corpus's phrases by how its documents use them, and learn to expect those labels."""
     extractor, most = load_extractor(model.local(), device.type), settings.silver_phrases
-    teacher = encoder.model.network(AutoModel, unused=POOLER).to(pick_device(device.type)).eval()
+    teacher = SentenceEncoder(encoder.model, encoder.cutter.max_length, device.type)
     training, held_back = (
         sample(on_side(documents, side), _MOST_DOCUMENTS) for side in ("train", "validation")
     )
     examples, phrases = [], 0
     with all_cores():
-        for example in _with_labels(_described(extractor, training, most), encoder, teacher):
+        for example in _with_labels(_described(extractor, training, most), teacher):
             examples.append(example)
             phrases += len(example[1])
             report_progress(min(max(phrases / most, len(examples) / len(training)), 1))
         expectations = fit_expectations(*zip(*examples, strict=True))
-        unseen = list(_with_labels(_described(extractor, held_back, most // 10), encoder, teacher))
+        unseen = list(_with_labels(_described(extractor, held_back, most // 10), teacher))
     count_input(len(examples) + len(unseen))
     extractor.scorer = Scorer(extractor.describer(), expectations)
     return Learned(_saved(extractor), phrases, _correlations(expectations, unseen))

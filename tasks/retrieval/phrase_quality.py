@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from transformers import AutoModel
 
 from silversmith.infra.engine import Row
-from silversmith.models.inference import embed
-from silversmith.models.runtime import POOLER, pick_device
+from silversmith.models.sentence_encoder import SentenceEncoder
 from silversmith.tasks.common.reporting.reports import Table
 from silversmith.tasks.common.training.pinning import pin
+
+_PHRASE_TOKENS = 64
 
 
 def semantic_scores(predicted: np.ndarray, gold: np.ndarray) -> tuple[float, float, float]:
@@ -31,9 +31,8 @@ def judge_phrases(
         name: [[p["text"] for key in keys for p in row[key]] for row in found] for name, keys in kinds.items()
     }
     phrases = sorted({phrase for lists in (*systems.values(), gold) for each in lists for phrase in each})
-    model = pin(judge)
-    ids = model.tokenizer()(phrases, truncation=True, max_length=64)["input_ids"]
-    vectors = embed(model.network(AutoModel, unused=POOLER).to(pick_device(device)).eval(), ids)
+    # Like is compared with like, so both sides get the same prompt.
+    vectors = SentenceEncoder(pin(judge), _PHRASE_TOKENS, device).vectors(phrases, "query")
     numbers = {phrase: number for number, phrase in enumerate(phrases)}
     results: dict[str, dict[str, float | None]] = {}
     for name, lists in systems.items():

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from silversmith.models.retrieval.dense import CONCEPT_VECTORS, TRANSFORMER, Ble
 from silversmith.models.retrieval.encoder import FORMAT_VERSION
 from silversmith.models.retrieval.table import WordTable
 from silversmith.models.retrieval.vectors import Scoring
-from silversmith.models.runtime import POOLER, Pretrained, quiet_transformers
+from silversmith.models.runtime import Pretrained
 from silversmith.models.training.plan import Objective
 from silversmith.tasks.common.promotion.sharing import SharedModel
 from silversmith.tasks.common.settings import Training
@@ -121,14 +120,6 @@ def train_table(
     return Trained(keep_folder(folder), history)
 
 
-def _save_transformer(transformer: Pretrained, folder: Path) -> None:
-    from transformers import AutoModel
-
-    with quiet_transformers():
-        transformer.network(AutoModel, unused=POOLER).save_pretrained(folder)
-    transformer.tokenizer().save_pretrained(folder)
-
-
 def _concept_floor(encoder: DenseEncoder, examples: Shards, column: str) -> float:
     texts = [
         row[column]
@@ -150,11 +141,16 @@ def make_encoder(texts: Shards, column: str, parts: DenseParts, with_tagger: boo
     scoring = Scoring(DENSE_BETA, "normalised", BLEND_MIX if transformer else TABLE_MIX, CONCEPT_GAIN)
     weights = fingerprint(table, transformer, blend)
     if transformer:
-        _save_transformer(transformer, folder / TRANSFORMER)
+        from silversmith.models.retrieval.frozen import has_modules, save_frozen
+
+        save_frozen(transformer, folder / TRANSFORMER)
+        # An index may hold vectors of the same transformer's plain mean, and those must not be reused.
+        if has_modules(folder / TRANSFORMER):
+            weights = fingerprint(weights, "sentence-transformers")
     encoder = DenseEncoder(folder, blend, list(concepts), scoring, device.type)
     with all_cores():
         # The empty text gives the array its width where there is no concept.
-        np.save(folder / CONCEPT_VECTORS, encoder.vectors([*concepts, ""])[:-1])
+        np.save(folder / CONCEPT_VECTORS, encoder.vectors([*concepts, ""], task="query")[:-1])
         blend = replace(blend, concept_floor=_concept_floor(encoder, texts, column))
     fields = {"dense": asdict(blend), "scoring": asdict(scoring), "concepts": concepts}
     write_card(folder, "retrieval", FORMAT_VERSION, weights=weights, **fields)
