@@ -129,7 +129,7 @@ class Seeded(Settings):
 
 
 class Decodes(Settings):
-    encoding: str | None = setting(None, "The files' encoding, if not UTF-8, UTF-16 or Windows-1252.")
+    encoding: str | None = setting(None, "The files' encoding, such as cp1252, if it is not UTF-8.")
 
 
 class ReadsRows(Decodes):

@@ -141,7 +141,7 @@ SAVED = {
     "as exported": lambda name, text: (name, text),
     "as .txt on Windows": lambda name, text: ("savedrecs.txt", text.replace("\n", "\r\n").encode("utf-16")),
     "bz2": lambda name, text: (f"{name}.bz2", bz2.compress(text.encode("utf-8-sig"))),
-    "xz": lambda name, text: (f"{name}.xz", lzma.compress(text.encode("cp1252"))),
+    "xz": lambda name, text: (f"{name}.xz", lzma.compress(text.encode())),
     "in a folder's zip": lambda name, text: ("2020.03.zip", zipped({f"./{name}": text, "a.png": ""})),
     "zip": lambda name, text: ("export.zip", zipped({f"in/{name}": text, "__MACOSX/._a": "\0"})),
 }

@@ -54,7 +54,7 @@ SAVED_AS = {
     "conllu": lambda s: trees.conllu(s).encode(),
     "windows": lambda s: (trees.conllu(s) + "1\tbroken").replace("\n", "\r\n").encode("utf-8-sig"),
     "utf-16": lambda s: trees.conllu(s).encode("utf-16"),
-    "cp1252": lambda s: trees.conllu(s).rstrip().encode("cp1252"),
+    "no last line end": lambda s: trees.conllu(s).rstrip().encode(),
     "gzip": lambda s: gzip.compress(trees.conllu(s).encode(), mtime=0),
     "klue": lambda s: trees.klue(s).encode(),
     "nikl": lambda s: trees.nikl(s, None).encode(),

@@ -9,19 +9,22 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import PurePosixPath
 from posixpath import normpath
+from types import EllipsisType
 from typing import IO, Any
 
 from fsspec.compression import compr as compressions
+from w3lib.encoding import html_body_declared_encoding
 
 from silversmith.errors import SilversmithError, StorageUnavailable
 from silversmith.infra import storage
 from silversmith.infra.urls import absolute, is_remote, is_web, redact
-from silversmith.tasks.common.reading import kinds
+from silversmith.tasks.common.reading import kinds, unpacking
+from silversmith.tasks.common.reading.fields import Unusable
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -29,7 +32,9 @@ else:
     from backports import zstd
 
 MAX_UNPACKED_BYTES = 2**30
+ENCODING_FIX = "as UTF-8, or name its encoding with --encoding, such as cp1252 for Western Windows"
 
+_UNTOLD_SIZE = 2**23
 _SIGNATURES = {
     "gzip": rb"\x1f\x8b",
     "zstd": rb"\x28\xb5\x2f\xfd",
@@ -37,7 +42,6 @@ _SIGNATURES = {
     "xz": rb"\xfd7zXZ\0",
     "zip": rb"PK(?:\x03\x04|\x05\x06)",
 }
-_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _DAMAGE = (OSError, EOFError, zlib.error, zstd.ZstdError, lzma.LZMAError, zipfile.BadZipFile)
 
 
@@ -45,7 +49,7 @@ _DAMAGE = (OSError, EOFError, zlib.error, zstd.ZstdError, lzma.LZMAError, zipfil
 class File:
     """`name` is the path from the folder that the user gave. `checksum` is from a remote store's listing.
 
-    A member of an archive has an `opener`, which works while the archive is open.
+    A member of an archive has an `opener`, which works while the archive is open, and the archive's `budget`.
     """
 
     url: str
@@ -53,6 +57,7 @@ class File:
     size: int = 0
     checksum: str = ""
     opener: Callable[[], IO[bytes]] | None = field(default=None, compare=False)
+    budget: unpacking.Budget | None = field(default=None, compare=False)
 
     @cached_property
     def suffix(self) -> str:
@@ -91,7 +96,7 @@ def explained(url: str) -> Iterator[None]:
 def open_raw(file: File) -> Iterator[Any]:
     with explained(file.url):
         if file.opener:
-            stream: Any = io.BufferedReader(file.opener(), 2**16)
+            stream: Any = file.opener()
         elif is_remote(file.url):
             filesystem, path = storage.locate(file.url)
             # Not every web server serves ranges.
@@ -112,6 +117,14 @@ def _unreadable(file: File, kind: str) -> SilversmithError:
     return SilversmithError("{} is {}. {}.".format(file.shown, *kinds.UNREADABLE[kind]))
 
 
+def budget_of(file: File) -> unpacking.Budget:
+    """How much may be unpacked from a file. A web server may not tell a size, and gets a fixed amount."""
+    if file.budget:
+        return file.budget
+    filesystem, path = storage.locate(file.url)
+    return unpacking.Budget(file.shown, file.size or filesystem.size(path) or _UNTOLD_SIZE)
+
+
 def _in_memory(stream: IO[bytes], file: File) -> IO[bytes]:
     if len(content := stream.read(MAX_UNPACKED_BYTES + 1)) > MAX_UNPACKED_BYTES:
         raise SilversmithError(f"{file.shown} is over {MAX_UNPACKED_BYTES:,} bytes. Unpack or download it.")
@@ -123,7 +136,7 @@ def open_archive(file: File) -> Iterator[list[File]]:
     """The members of a zip archive, but for hidden files, READMEs and licences."""
     with (
         open_raw(file) as raw,
-        zipfile.ZipFile(_in_memory(raw, file) if is_web(file.url) else raw) as archive,
+        zipfile.ZipFile(_in_memory(raw, file) if file.opener or is_web(file.url) else raw) as archive,
     ):
         if kind := kinds.unreadable_by_members(archive.namelist()):
             raise _unreadable(file, kind)
@@ -131,14 +144,16 @@ def open_archive(file: File) -> Iterator[list[File]]:
         entries = [
             one for one in entries if not (one.is_dir() or kinds.NOT_DATA.search(normpath(one.filename)))
         ]
-        if any(one.flag_bits & 1 or one.compress_type not in _ZIP_METHODS for one in entries):
+        if any(one.flag_bits & 1 or one.compress_type not in unpacking.ZIP_METHODS for one in entries):
             raise SilversmithError(f"{file.shown} has a password, or an unusual compression. Unpack it.")
+        budget = budget_of(file)
         yield [
             File(
                 f"{file.shown}/{one.filename}",
                 f"{file.name}/{one.filename}",
                 one.file_size,
-                opener=partial(archive.open, one),
+                opener=partial(unpacking.open_member, archive, one, budget),
+                budget=budget,
             )
             for one in entries
         ]
@@ -148,7 +163,10 @@ def open_archive(file: File) -> Iterator[list[File]]:
 def open_bytes(file: File) -> Iterator[Any]:
     with open_raw(file) as raw:
         if (compression := compression_of(raw.peek())) != "zip":
-            yield io.BufferedReader(compressions[compression](raw, mode="rb"), 2**16)
+            if compression:
+                yield unpacking.within(budget_of(file), compressions[compression](raw, mode="rb"))
+            else:
+                yield raw
             return
     with open_archive(file) as members:
         if len(members) != 1:
@@ -165,37 +183,74 @@ def open_seekable(file: File) -> Iterator[IO[bytes]]:
         yield _in_memory(stream, file) if is_packed or file.opener or is_web(file.url) else stream
 
 
-def _stray_byte(error: Any) -> tuple[str, int]:
-    """A byte that is not UTF-8 is read as Windows reads it. A run of them is another script, and an error."""
-    if error.encoding != "utf-8" or re.match(rb"[\x80-\xff]{5}", error.object[error.start :]):
-        raise error
-    return error.object[error.start : error.end].decode("cp1252"), error.end
+def _codec_of(file: File, start: bytes, encoding: str | None) -> str:
+    """The encoding of the BOM, else the user's, else the one that a page or XML declares, else UTF-8."""
+    # Its other answers are guesses.
+    if (of_bom := json.detect_encoding(start)) in ("utf-8-sig", "utf-16", "utf-32"):
+        return of_bom
+    markup = start.lstrip()
+    declares = (
+        file.suffix in kinds.PAGES
+        or markup.startswith(b"<?xml")
+        or kinds.PAGE_START.match(markup.decode("latin-1"))
+    )
+    return encoding or (html_body_declared_encoding(markup) if declares else None) or "utf-8"
 
 
-codecs.register_error("silversmith", _stray_byte)
+# No decoder gives half of a surrogate pair by itself.
+_UNDECODED = "\udc80"
+codecs.register_error("silversmith.mark", lambda error: (_UNDECODED, error.end))  # type: ignore[attr-defined]
+
+
+def first_undecodable_line(file: File, codec: str) -> int:
+    """Read the file again to find the line. A decoding error knows only its place in the last block."""
+    line = 1
+    with open_bytes(file) as stream, suppress(UnicodeError):
+        text = io.TextIOWrapper(stream, codec, "silversmith.mark")
+        while block := text.read(2**16):
+            sound, undecoded, _ = block.partition(_UNDECODED)
+            line += sound.count("\n")
+            if undecoded:
+                break
+    return line
+
+
+def name_of_codec(codec: str) -> str:
+    return codec.removesuffix("-sig").replace("utf", "UTF")
 
 
 @contextmanager
-def open_text(file: File, encoding: str | None = None) -> Iterator[Any]:
-    """The file's text without its BOM. Line ends stay as they are, because spans count them."""
+def open_text(file: File, encoding: str | EllipsisType | None = ...) -> Iterator[Any]:
+    """The file's text without its BOM. Line ends stay as they are, because spans count them.
+
+    `encoding` is the value of --encoding. Leave it out for a file to which no such flag applies.
+    """
+    given, fix = (None, "Save it as UTF-8") if encoding is ... else (encoding, f"Save it {ENCODING_FIX}")
     with open_bytes(file) as stream:
         if kind := kinds.unreadable_by_start(stream.peek()):
             raise _unreadable(file, kind)
+        codec = _codec_of(file, stream.peek(), given)
         try:
-            codec = codecs.lookup(encoding or json.detect_encoding(stream.peek())).name
-            errors = "strict" if encoding else "silversmith"
-            text = io.TextIOWrapper(stream, "utf-8-sig" if codec == "utf-8" else codec, errors, newline="")
+            text = io.TextIOWrapper(stream, codec, newline="")
         except LookupError as error:
-            raise SilversmithError(f"There is no --encoding {encoding!r}. Try utf-8 or cp1252.") from error
-        if not encoding and "\0" in start_of(text)[:1024]:
-            raise SilversmithError(f"{file.shown} is not a text file. Save it as UTF-8 text, CSV or JSONL.")
+            raise SilversmithError(
+                f"Cannot read {file.shown} as {codec!r}: no such encoding. {fix}."
+            ) from error
         try:
+            if not given and "\0" in start_of(text)[:1024]:
+                line = start_of(text).partition("\0")[0].count("\n") + 1
+                raise SilversmithError(
+                    f"{file.shown}, line {line}: not a text file, or UTF-16 with no byte order mark. {fix}."
+                )
             yield text
         except UnicodeError as error:
+            line = first_undecodable_line(file, codec)
             raise SilversmithError(
-                f"{file.shown} is not in {encoding or 'UTF-8 or Windows-1252'}. "
-                "Save it as UTF-8, or give its --encoding."
+                f"{file.shown}, line {line}: not {name_of_codec(codec)}. {fix}."
             ) from error
+        except Unusable as error:
+            # The fault is the whole file's, and its parser does not know the file.
+            raise SilversmithError(f"Cannot read {file.shown}: {error}.") from error
 
 
 def start_of(text: Any) -> str:

@@ -17,7 +17,13 @@ from silversmith.tasks.common.reading.fields import (
     has_columns,
     missing_column,
 )
-from silversmith.tasks.common.reading.files import File, open_seekable
+from silversmith.tasks.common.reading.files import (
+    ENCODING_FIX,
+    File,
+    first_undecodable_line,
+    name_of_codec,
+    open_seekable,
+)
 
 MAX_WHOLE_CHARACTERS = 2**29
 
@@ -141,9 +147,16 @@ def parse_parquet(file: File, fields: Sequence[Field], whole: bool = False) -> P
             ) from error
 
 
-def plain_document(stream: IO[str], file: File, fields: Sequence[Field]) -> str | dict[str, str]:
-    """The highlights after a CNN/DailyMail story are not part of it. They go to a field that wants them."""
-    text = stream.read(MAX_CHARACTERS + 1)
+def plain_document(stream: Any, file: File, fields: Sequence[Field]) -> str | dict[str, str] | Unusable:
+    """A file that is one document. If it cannot be decoded, it is a bad record like any other.
+
+    The highlights after a CNN/DailyMail story are not part of it. They go to a field that wants them.
+    """
+    try:
+        text = stream.read(MAX_CHARACTERS + 1)
+    except UnicodeDecodeError:
+        line = first_undecodable_line(file, stream.encoding)
+        return Unusable(f"not {name_of_codec(stream.encoding)} at line {line}: save it {ENCODING_FIX}")
     if file.suffix != ".story":
         return text
     story, *highlights = re.split(r"(?m)^@highlight\s*$", text)

@@ -16,6 +16,7 @@ ARCHIVE = re.compile(r"\.(?:bz2|xz|zip)$", re.I)
 NOT_DATA = re.compile(
     r"(?:^|/)(?:\.|_(?:manifest|rejects)\.|__MACOSX/|~\$|(?:(?:\w+-)?readme|licen[cs]e)(?:\.\w+)?$)", re.I
 )
+PAGE_START = re.compile(r"(?:\s|<!--.*?-->|<\?xml.*?>)*+<(?:!doctype html|html)", re.I | re.S)
 
 _PANDOC = "Convert it to text, for instance with `pandoc -t plain --wrap none`"
 # What each is, and what to do with it.

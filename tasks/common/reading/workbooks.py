@@ -1,53 +1,66 @@
 """Excel's and LibreOffice's workbooks, whose sheets are read as CSV files of them would be."""
 
-import datetime
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
-from typing import IO, Any
 
 from silversmith.errors import LOG, SilversmithError
-from silversmith.tasks.common.reading import tables
+from silversmith.tasks.common.reading import sheet_cells, tables
 from silversmith.tasks.common.reading.fields import Field, has_columns, listed
-from silversmith.tasks.common.reading.files import MAX_UNPACKED_BYTES, File, open_seekable
+from silversmith.tasks.common.reading.files import MAX_UNPACKED_BYTES, File, budget_of, open_seekable
 from silversmith.tasks.common.reading.formats import Parsed
+from silversmith.tasks.common.reading.unpacking import MAX_RATIO, within
+
+# The rows that are not blank, each after its number.
+Sheet = list[tuple[int, list[str]]]
+
+_FREE_MEMORY = 2**29
 
 
-def _as_text(cell: Any) -> str:
-    """A workbook keeps every number as a float, and may keep a date with a time."""
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
-    return str(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime.datetime) else str(cell)
+def _sheets(file: File) -> dict[str, Sheet]:
+    """The visible sheets that have any text, as `sheet_cells` reads them in a process of limited memory."""
+    with open_seekable(file) as stream, tempfile.TemporaryFile() as content, tempfile.TemporaryFile() as said:
+        budget = budget_of(file)
+        entries = zipfile.ZipFile(stream).infolist() if zipfile.is_zipfile(stream) else []
+        if sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
+            raise SilversmithError(
+                f"{file.shown} unpacks to over {MAX_UNPACKED_BYTES:,} bytes. Save it as CSV."
+            )
+        stream.seek(0)
+        shutil.copyfileobj(stream, content)
+        content.seek(0)
+        memory, sheets = _FREE_MEMORY + MAX_RATIO * budget.packed_bytes, defaultdict[str, Sheet](list)
+        command = [sys.executable, "-P", sheet_cells.__file__, str(memory)]
+        with subprocess.Popen(command, stdin=content, stdout=subprocess.PIPE, stderr=said) as reader:
+            for line in within(budget, reader.stdout):
+                # A process that ran out of memory may have left half a line.
+                if line.endswith(b"\n"):
+                    name, number, cells = json.loads(line)
+                    sheets[name].append((number, cells))
+        if reader.returncode in (sheet_cells.TOO_LARGE, -signal.SIGABRT):
+            raise SilversmithError(
+                f"{file.shown} would take over {memory // 2**20:,} MiB of memory. Delete any stray cell far "
+                "from the table (Ctrl+End goes to the last one), or save the table as CSV."
+            )
+        if reader.returncode:
+            said.seek(0)
+            cause = said.read().decode(errors="replace").strip().rpartition("\n")[2]
+            raise SilversmithError(
+                f"{file.shown} cannot be read as a workbook: {cause}. "
+                "Save it again with no password, or as CSV."
+            )
+    return sheets
 
 
-def _sheets(stream: IO[bytes], file: File) -> dict[str, list[list[Any]]]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
-    entries = zipfile.ZipFile(stream).infolist() if zipfile.is_zipfile(stream) else []
-    if sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
-        raise SilversmithError(f"{file.shown} unpacks to over {MAX_UNPACKED_BYTES:,} bytes. Save it as CSV.")
-    stream.seek(0)
-    try:
-        workbook = CalamineWorkbook.from_filelike(stream)
-        return {
-            sheet.name: workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
-            for sheet in workbook.sheets_metadata
-            if (sheet.typ, sheet.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
-        }
-    except CalamineError as error:
-        raise SilversmithError(
-            f"{file.shown} cannot be read as a workbook: {error}. Save it again with no password, or as CSV."
-        ) from error
-
-
-def _filled(sheet: list[list[Any]]) -> Parsed:
-    rows = enumerate((list(map(_as_text, row)) for row in sheet), 1)
-    return ((number, row) for number, row in rows if any(map(str.strip, row)))
-
-
-def _header(sheet: list[list[Any]], fields: Sequence[Field]) -> tables.Header | None:
-    head = dict(islice(_filled(sheet), tables.HEADER_SEARCH_LINES))
+def _header(sheet: Sheet, fields: Sequence[Field]) -> tables.Header | None:
+    head = dict(sheet[: tables.HEADER_SEARCH_LINES])
     rows = (
         (tables.Header(number, row), number > 1 and number - 1 not in head) for number, row in head.items()
     )
@@ -56,8 +69,7 @@ def _header(sheet: list[list[Any]], fields: Sequence[Field]) -> tables.Header | 
 
 def parse_workbook(file: File, fields: Sequence[Field]) -> Iterator[tuple[File, Parsed]]:
     """Each visible sheet that has the columns. Where several do, each is known as `book.xlsx/Sheet`."""
-    with open_seekable(file) as stream:
-        sheets = _sheets(stream, file)
+    sheets = _sheets(file)
     headers = {name: header for name, sheet in sheets.items() if (header := _header(sheet, fields))}
     chosen = [name for name, header in headers.items() if has_columns(fields, header.names)]
     if chosen and (others := [name for name in headers if name not in chosen]):
@@ -65,4 +77,4 @@ def parse_workbook(file: File, fields: Sequence[Field]) -> Iterator[tuple[File, 
     for name in chosen or [next(iter(headers), "")]:
         own = replace(file, url=f"{file.shown}/{name}", name=f"{file.name}/{name}") if chosen[1:] else file
         header = tables.checked_header(headers.get(name), own, fields)
-        yield own, tables.rows_under(header, _filled(sheets[name]), fields)
+        yield own, tables.rows_under(header, iter(sheets[name]), fields)
