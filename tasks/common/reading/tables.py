@@ -130,12 +130,31 @@ def _width(header: Header) -> int:
     return max(at for at, name in enumerate(header.names, 1) if name.strip())
 
 
+def _column_names(header: Header) -> list[str]:
+    """The names without the spaces around them. A repeated name gets .1, .2 and so on, as in pandas."""
+    names, repeats = dict[str, None](), Counter[str]()
+    for cell in header.names:
+        name = cell.strip()
+        while name in names:
+            repeats[cell.strip()] += 1
+            name = f"{cell.strip()}.{repeats[cell.strip()]}"
+        names[name] = None
+    return list(names)
+
+
 def rows_under(header: Header, rows: Parsed, fields: Sequence[Field]) -> Parsed:
-    names, width = header.names, _width(header)
+    names, width = _column_names(header), _width(header)
+    # Where the names are padded to line up with their columns, so are the cells.
+    is_aligned = (
+        bool(header.delimiter)
+        and width > 1
+        and all(name.endswith(" ") for name in header.names[: width - 1])
+        and header.names[1].startswith(" ")
+    )
     keeps_blanks = width == 1 and any(field.may_be_blank for field in fields)
     for number, row in rows:
         # In a table of one column, pandas writes a missing value as two quotes.
-        if number <= header.number or row == names or (row == [""] and not keeps_blanks):
+        if number <= header.number or row == header.names or (row == [""] and not keeps_blanks):
             continue
         if isinstance(row, Unusable):
             yield number, row
@@ -143,7 +162,8 @@ def rows_under(header: Header, rows: Parsed, fields: Sequence[Field]) -> Parsed:
             fix = f"quote cells that hold {header.delimiter!r}, or name each column"
             yield number, Unusable(f"{len(row)} cells under {width} columns: {fix}")
         else:
-            yield number, dict.fromkeys(names) | dict(zip(names, row, strict=False))
+            cells = [cell.strip(" ") for cell in row] if is_aligned else row
+            yield number, dict.fromkeys(names) | dict(zip(names, cells, strict=False))
 
 
 def parse_table(stream: IO[str], file: File, fields: Sequence[Field], names: Sequence[str] = ()) -> Parsed:

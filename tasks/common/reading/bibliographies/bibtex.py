@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterator, Mapping
 from functools import partial
+from itertools import zip_longest
 from typing import IO, Any
 
 from silversmith.tasks.common.reading.bibliographies.columns import doi_in, items_of, record_of
@@ -26,6 +27,10 @@ _CLOSING = {"{": "}", '"': '"'}
 _NOT_WHOLE = "not a whole BibTeX entry: check its braces, quotes and commas"
 # The start of a block with its key, which may be a%20b, or a bracket, a quote or a %.
 _MARK = re.compile(r'@\w+[ \t]*([{(])(?:[ \t]*[^\s{}",]+,)?|(?<!\\)[{})"%]')
+# BibTeX has no such comments, but people write them between fields.
+_REMARK = re.compile(r"(?m)^[ \t]*(?:#|//).*\n")
+# What is left outside an entry that has a closing brace too many: perhaps the rest of a value, and a field.
+_STRANDED_FIELD = re.compile(r'(?:[^{}]*+\}|)\s*+(?:,\s*+)?[\w-]++\s*+=\s*+[{"\w]')
 
 _FIELD_START = r"(?:\s|%.*)*+[\w.:-]+\s*="
 _STANDARD_TYPES = (
@@ -44,16 +49,48 @@ OPENING = "|".join(
 )
 
 
+def _name_of(field: Any) -> str:
+    """The parser takes all that stands between a comma and an equals sign for the name, remarks too."""
+    return "_".join(_REMARK.sub("", field.key).lower().split())
+
+
+def _check_whole(entry: Any, following: str) -> None:
+    """Raise if the parser has lost a field of this entry. `following` is the free text after the entry."""
+    # A field that lacks its comma takes in the next one.
+    if any(mark[0] == "=" for field in entry.fields for mark in _outer_signs(field.value)):
+        raise Unusable(_NOT_WHOLE)
+    if "(" in entry.key and not entry.fields:
+        raise Unusable("ends at the round bracket in its key: put the entry in braces")
+    if _STRANDED_FIELD.match(following):
+        raise Unusable("ends before its last fields: remove a closing brace")
+    names = set(map(_name_of, entry.fields))
+    lacking = {name for choices in _FIELDS if names.isdisjoint(choices.split()) for name in choices.split()}
+    for field in entry.fields:
+        written = _REMARK.sub("", field.key).strip()
+        if written.startswith(("#", "//")):
+            continue  # The field itself is commented out.
+        # Databases write names with spaces, such as "funding_text 1" and "Early Access Date".
+        words = re.findall(r"[\w-]+", written.lower())
+        if "\n" in written or (words and words[-1] in lacking):
+            raise Unusable(
+                f"has stray text before a field, in {written[-60:]!r}: remove it, or put % before it"
+            )
+
+
 def _of_entry(entry: Any, strings: Mapping[str, str], file: File, name: str) -> list[str]:
     if name == "@":
         return [f"{file.name}:{entry.key}"]
-    fields = (field for field in entry.fields if field.key.lower() == name)
-    value = next((_text_of(field.value, strings, MAX_CHARACTERS) for field in fields), "")
+    fields = (field for field in entry.fields if _name_of(field) == name)
+    values = filter(None, (_text_of(field.value, strings, MAX_CHARACTERS) for field in fields))
+    if name == "keywords":
+        # Some publishers give each keyword a field of its own.
+        items = (item for value in values for item in items_of([value], ";" if ";" in value else ","))
+        return list(map(from_latex, items))
+    value = next(values, "")
     if name == "doi":
         return [doi_in(value.replace("\\", ""))]
     # An "and" within braces is part of a name.
-    separators = {"author": r"(?i)\sand\s(?![^{]*\})", "keywords": ";" if ";" in value else ","}
-    parts = items_of([value], separators[name]) if name in separators else [value]
+    parts = items_of([value], r"(?i)\sand\s(?![^{]*\})") if name == "author" else [value]
     return list(map(from_latex, parts))
 
 
@@ -84,7 +121,7 @@ def _without_comments(text: str) -> str:
 
 def parse_bibtex(stream: IO[str], file: File) -> Parsed:
     import bibtexparser
-    from bibtexparser.model import Entry, ParsingFailedBlock, String
+    from bibtexparser.model import Entry, ImplicitComment, ParsingFailedBlock, String
 
     # What they log is either a reject below, or a macro that they read as its text.
     for name in ("bibtexparser", "pylatexenc"):
@@ -93,18 +130,15 @@ def parse_bibtex(stream: IO[str], file: File) -> Parsed:
     library = bibtexparser.parse_string(_without_comments(lines), parse_stack=[])
     strings, room = dict[str, str](), MAX_CHARACTERS
     # A block that repeats a key, or one of its own fields, is whole all the same.
-    for block in (getattr(one, "ignore_error_block", None) or one for one in library.blocks):
+    blocks = [getattr(block, "ignore_error_block", None) or block for block in library.blocks]
+    for block, following in zip_longest(blocks, blocks[1:]):
         line = (block.start_line or 0) + 1
         try:
             if isinstance(block, String):
                 strings[block.key.lower()] = text = _text_of(block.value.rstrip(", \n"), strings, room)
                 room -= len(text)
             elif isinstance(block, Entry):
-                # A field that lacks its comma takes in the next one.
-                if any(mark[0] == "=" for field in block.fields for mark in _outer_signs(field.value)):
-                    raise Unusable(_NOT_WHOLE)
-                if "(" in block.key and not block.fields:
-                    raise Unusable("ends at the round bracket in its key: put the entry in braces")
+                _check_whole(block, following.comment if isinstance(following, ImplicitComment) else "")
                 yield line, record_of(_FIELDS, partial(_of_entry, block, strings, file))
             elif isinstance(block, ParsingFailedBlock):
                 raise Unusable(_NOT_WHOLE)
