@@ -17,11 +17,17 @@ from silversmith.pipelines import PIPELINES
 _BLOCK, _CHAMPION_EVENT = "silversmith-webhook", "silversmith.model.champion"
 _DELIVERY_SECONDS = 30
 
+# Slack reads <!channel> as a mention and <url|words> as a link, unless these three are escaped.
+_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+_CAUSE_IN_WORDS = '(run ~ " " ~ state ~ ": " ~ cause)'
+_UNESCAPED_TEXT = f"{_CAUSE_IN_WORDS} | tojson"
+_ESCAPED_TEXT = " | ".join([_CAUSE_IN_WORDS, *(f"replace{pair}" for pair in _ESCAPES.items()), "tojson"])
+
 _ABOUT_A_FAILURE = """\
 {% set run, state = event.resource["prefect.resource.name"], event.resource["prefect.state-name"] | lower %}
 {% set cause = event.resource["prefect.state-message"] %}
 {"event": {{ state | tojson }}, "run": {{ run | tojson }}, "cause": {{ cause | tojson }},
- "url": {{ flow_run | ui_url | tojson }}, "text": {{ (run ~ " " ~ state ~ ": " ~ cause) | tojson }}}"""
+ "url": {{ flow_run | ui_url | tojson }}, "text": {{ TEXT }}}""".replace("TEXT", _ESCAPED_TEXT)
 _FAILURES = {
     "expect": {"prefect.flow-run.Failed", "prefect.flow-run.Crashed"},
     "match_related": {
@@ -35,13 +41,25 @@ _AUTOMATIONS: dict[str, tuple[Any, str]] = {
 }
 
 
+def _escape_in_stored(client: Any, automation: Any) -> None:
+    """Make an automation from 0.2.0 or before escape its text. The user's other changes to it stay."""
+    actions = [action for action in automation.actions if _UNESCAPED_TEXT in getattr(action, "payload", "")]
+    for action in actions:
+        action.payload = action.payload.replace(_UNESCAPED_TEXT, _ESCAPED_TEXT)
+    if actions:
+        changed = AutomationCore(**automation.model_dump(exclude={"id", "owner_resource"}))
+        client.update_automation(automation.id, changed)
+
+
 def set_up(url: str) -> None:
     """An automation that is there already stays as it is, since the user may have changed it."""
     webhook = Webhook(url=url, headers={"Content-Type": "application/json"})  # type: ignore[arg-type]
     block: Any = webhook.save(_BLOCK, overwrite=True)
     with get_client(sync_client=True) as client:
         for name, (events, payload) in _AUTOMATIONS.items():
-            if not client.read_automations_by_name(name):
+            for automation in (stored := client.read_automations_by_name(name)):
+                _escape_in_stored(client, automation)
+            if not stored:
                 trigger = EventTrigger.model_validate(events | {"for_each": {"prefect.resource.id"}})
                 action = CallWebhook(block_document_id=block, payload=payload)
                 client.create_automation(AutomationCore(name=name, trigger=trigger, actions=[action]))
@@ -66,7 +84,8 @@ def prepare() -> None:
 
 
 def announce_champion(name: str, version: int, text: str) -> None:
-    payload = {"event": "champion", "model": name, "version": version, "text": text}
+    escaped = text.translate(str.maketrans(_ESCAPES))
+    payload = {"event": "champion", "model": name, "version": version, "text": escaped}
     emit_event(_CHAMPION_EVENT, {"prefect.resource.id": f"silversmith.model.{name}"}, payload=payload)
 
 

@@ -92,10 +92,22 @@ def _main_inputs(config: FlowConfig) -> list[str]:
     return [url for mark, url in config.places(Reads) if mark.main]
 
 
+def _is_idle(pipeline: str, inputs: list[str]) -> bool:
+    """Whether this is a deployment's run on its pipeline's nightly folder, with nothing in it yet.
+
+    S3 has no empty folders, so there an empty folder cannot be told from a mistyped one. Only this one
+    name is therefore excused, whether its folder is empty or absent, and only in a bucket that exists.
+    """
+    nightly = f"{settings.storage_root()}/inputs/{pipeline}"
+    if list(map(absolute, inputs)) != [nightly] or not is_deployed() or holds_data(nightly):
+        return False
+    storage.check_bucket(nightly)
+    return True
+
+
 def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -> Outcome:
     storage.check_root(settings.storage_root())
-    inputs, inbox = _main_inputs(config), re.escape(f"{settings.storage_root()}/inputs/")
-    if inputs and all(re.fullmatch(rf"{inbox}\w+", url) and not holds_data(url) for url in inputs):
+    if _is_idle(pipeline, inputs := _main_inputs(config)):
         message = f"There is nothing to do: {redact(inputs[0])} is empty. Put the input there."
         get_run_logger().warning(message)
         terminal.say(message, stderr=True)
@@ -131,7 +143,7 @@ def send_notices(flow: Any, run: Any, state: Any) -> None:
 
 
 def pipeline_flow(pipeline: str) -> Callable[[Callable[[Config], Outcome]], Callable[[Config], Outcome]]:
-    """A Prefect flow whose runs are named after their input, and which idles on an empty inputs folder."""
+    """A Prefect flow whose runs are named after their input, and whose deployment idles with no input."""
 
     def decorate(function: Callable[[Config], Outcome]) -> Any:
         name = f"{pipeline}-{function.__name__}"

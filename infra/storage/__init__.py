@@ -98,6 +98,12 @@ def exists(url: str) -> bool:
         return filesystem.exists(path)
 
 
+def check_bucket(url: str) -> None:
+    """Refuse a URL in a bucket that does not exist, whose listing would only be empty."""
+    if _is_object_store(url) and not exists(bucket := "/".join(url.split("/")[:3])):
+        raise SilversmithError(f"There is no bucket {redact(bucket)}, for {redact(url)}. Check its name.")
+
+
 def is_folder(url: str) -> bool:
     filesystem, path = locate(url)
     return not is_web(url) and filesystem.isdir(path)
