@@ -9,6 +9,8 @@ import tracemalloc
 import zipfile
 
 import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from silversmith import SilversmithError
@@ -72,6 +74,13 @@ def test_an_archive_has_one_limit_for_all_that_it_holds(tmp_path, small_budget):
     members = {f"{number}.txt.bz2": bz2.compress(b"a" * 100_000) for number in range(20)}
     with pytest.raises(SilversmithError, match=r"a\.zip unpacks to over"):
         read(tmp_path, "a.zip", zipped(members))
+
+
+def test_a_parquet_file_that_repeats_a_long_text_is_refused(tmp_path):
+    texts = pa.DictionaryArray.from_arrays([0] * 300, ["a" * 2**20])
+    pq.write_table(pa.table({"text": texts}), saved := io.BytesIO(), compression="zstd", store_schema=False)
+    with pytest.raises(SilversmithError, match=r"a\.parquet unpacks to over"):
+        read(tmp_path, "a.parquet", saved.getvalue())
 
 
 def xlsx(*stray_cells):

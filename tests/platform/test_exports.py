@@ -364,7 +364,7 @@ def test_an_archive_is_read_as_a_folder_on_the_workers(runner, tmp_path, capsys)
 
 def test_a_folder_says_what_it_passed_over(tmp_path, caplog):
     others = {
-        "a.xlsx": workbook(A=[["text"], ["a copy"]]),
+        "a.zip": zipped({"a.csv": "text\none"}),
         "b.pdf": b"%PDF",
         "c.pdf": b"%PDF",
         "d.xml": b"<a/>",

@@ -1,12 +1,14 @@
-"""Untidy pages, BibTeX and tables lose nothing in silence."""
+"""Untidy pages, BibTeX, tables and folders lose nothing in silence."""
 
 import json
+import zipfile
 
 import pytest
 
+from silversmith import SilversmithError
 from silversmith.tasks.common.reading.fields import ID, OTHERS, TEXT
 from silversmith.tasks.common.reading.files import File
-from silversmith.tasks.common.reading.records import Reject, Request, read_records
+from silversmith.tasks.common.reading.records import Reject, Request, read_all, read_records
 from silversmith.tasks.retrieval.layouts import documents_of
 
 PAPERS = documents_of(Request(), None, False, OTHERS)
@@ -88,3 +90,25 @@ def test_the_spaces_around_a_columns_name_are_no_part_of_it(tmp_path, table):
 def test_two_columns_of_one_name_are_both_kept(tmp_path):
     (row,) = read(tmp_path, "a.csv", "text,tag,tag \nGulls,bird,sea", Request((ID, TEXT, OTHERS)))
     assert json.loads(row[OTHERS.name]) == {"tag": "bird", "tag.1": "sea"}
+
+
+def test_files_that_may_be_copies_are_neither_dropped_nor_read_twice(tmp_path):
+    (tmp_path / "birds.csv").write_text("text\nGulls")
+    (page := tmp_path / "birds.html").write_text("<p>Terns")
+    with pytest.raises(SilversmithError, match=r"birds\.html may hold the same records as .*birds\.csv"):
+        read_all([str(tmp_path)], Request())
+    assert len(read_all([f"{tmp_path}/*.csv"], Request())) == 1
+    assert len(read_all([str(page), str(tmp_path / "birds.csv")], Request())) == 2
+
+
+def test_an_archive_is_left_out_only_if_all_of_it_has_been_unpacked(tmp_path):
+    (tmp_path / "birds").mkdir()
+    (tmp_path / "birds/a.txt").write_text("Gulls")
+    (tmp_path / "birds.html").write_text("<p>Terns")
+    with zipfile.ZipFile(tmp_path / "birds.zip", "w") as archive:
+        archive.writestr("a.txt", "Gulls")
+    assert [row["text"] for row in read_all([str(tmp_path)], Request())] == ["Terns", "Gulls"]
+    with zipfile.ZipFile(tmp_path / "birds.zip", "a") as archive:
+        archive.writestr("b.txt", "Auks")
+    with pytest.raises(SilversmithError, match=r"birds\.zip may hold the same records"):
+        read_all([str(tmp_path)], Request())

@@ -32,7 +32,7 @@ else:
     from backports import zstd
 
 MAX_UNPACKED_BYTES = 2**30
-ENCODING_FIX = "as UTF-8, or name its encoding with --encoding, such as cp1252 for Western Windows"
+ENCODING_FIX = "as UTF-8. If all your files have one other encoding, name it with --encoding, such as cp1252"
 
 _UNTOLD_SIZE = 2**23
 _SIGNATURES = {

@@ -17,7 +17,7 @@ from silversmith.infra.engine.hashing import in_groups
 from silversmith.infra.storage.digests import file_digest
 from silversmith.infra.urls import absolute, is_remote, is_web, name_of, redact
 from silversmith.tasks.common.reading import kinds
-from silversmith.tasks.common.reading.files import File, explained, open_bytes, open_raw
+from silversmith.tasks.common.reading.files import File, explained, open_archive, open_bytes, open_raw
 from silversmith.tasks.common.reading.hub import check_one_part
 
 _SMALL_BYTES, _JOB_BYTES, _FEW_FILES = 2**16, 2**20, 16
@@ -40,18 +40,44 @@ def _is_wanted(file: File, suffixes: Collection[str]) -> bool:
     if file.suffix not in suffixes:
         return False
     if file.suffix == ".xml":
-        return b"PubmedArticleSet" in _start(file).replace(b"\0", b"")
+        return b"<PubmedArticle" in _start(file).replace(b"\0", b"")
     return not (file.suffix in kinds.PAGES and not is_remote(file.url) and _OWN_PAGE.search(_start(file)))
 
 
+def _is_unpacked(archive: File, sizes: Collection[tuple[str, int]]) -> bool:
+    """Whether each member of a zip archive is among the files with these names and sizes."""
+    if not archive.name.lower().endswith(".zip"):
+        return False
+    with open_archive(archive) as members:
+        return all((PurePosixPath(member.name).name, member.size) in sizes for member in members)
+
+
 def wanted_files(files: Sequence[File], suffixes: Collection[str]) -> list[File]:
-    """A workbook, a page or an archive that lies beside a plainer file of its name is taken for its copy."""
+    """The files of these kinds, less the archives that have been unpacked beside themselves.
+
+    A workbook, a page, a bibliography or an archive that has a plainer file's name may or may not be its
+    copy. Reading both could count records twice, and reading one could lose some, so it is refused.
+    """
     wanted = [file for file in files if _is_wanted(file, suffixes)]
-    copies = {file for file in wanted if file.suffix in kinds.OFTEN_COPIES or kinds.ARCHIVE.search(file.name)}
-    stems = {file.stem for file in wanted if file not in copies}
-    # An archive often lies beside the folder that it was unpacked to.
-    stems |= {str(folder) for stem in stems for folder in PurePosixPath(stem).parents} if copies else set()
-    return [file for file in wanted if not (file in copies and file.stem in stems)]
+    archives = {file for file in wanted if kinds.ARCHIVE.search(file.name)}
+    plain = {
+        file.stem: file for file in wanted if not (file.suffix in kinds.OFTEN_COPIES or file in archives)
+    }
+    in_folders = (
+        {str(up): file for file in wanted for up in PurePosixPath(file.stem).parents} if archives else {}
+    )
+    sizes, unpacked = {(PurePosixPath(file.name).name, file.size) for file in files}, set()
+    for file in wanted:
+        if file not in archives and file.suffix not in kinds.OFTEN_COPIES:
+            continue
+        namesake = plain.get(file.stem) or (in_folders.get(file.stem) if file in archives else None)
+        if namesake and not _is_unpacked(file, sizes):
+            raise SilversmithError(
+                f"{file.shown} may hold the same records as {namesake.shown}. If it does, remove one, or "
+                f"give a pattern such as '*{namesake.suffix}'. To read both, rename one or name each."
+            )
+        unpacked |= {file} if namesake else set()
+    return [file for file in wanted if file not in unpacked]
 
 
 def say_passed_over(place: str, files: Sequence[File], read: Sequence[File]) -> None:
@@ -60,8 +86,8 @@ def say_passed_over(place: str, files: Sequence[File], read: Sequence[File]) -> 
         counts = Counter(file.suffix or "with no extension" for file in sorted(others, key=str))
         listed = ", ".join(f"{count:,} {suffix}" for suffix, count in counts.most_common(6))
         advice = kinds.advice_for(counts) or "Name a file directly to read it."
-        if any(file.suffix in kinds.OFTEN_COPIES or kinds.ARCHIVE.search(file.name) for file in others):
-            advice = f"One that has the name of a plainer file is taken for its copy. {advice}"
+        if any(file.name.lower().endswith(".zip") for file in others):
+            advice = f"An archive is left out where it has been unpacked. {advice}"
         LOG.warning(f"{len(others):,} of the {len(files):,} files in {place} passed over: {listed}. {advice}")
 
 

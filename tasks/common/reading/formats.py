@@ -20,10 +20,12 @@ from silversmith.tasks.common.reading.fields import (
 from silversmith.tasks.common.reading.files import (
     ENCODING_FIX,
     File,
+    budget_of,
     first_undecodable_line,
     name_of_codec,
     open_seekable,
 )
+from silversmith.tasks.common.reading.unpacking import Budget
 
 MAX_WHOLE_CHARACTERS = 2**29
 
@@ -123,6 +125,18 @@ def parse_json(stream: IO[str], file: File, fields: Sequence[Field]) -> Parsed:
     yield from enumerate(value if isinstance(value, list) else [value], 1)
 
 
+def _parquet_rows(parquet: Any, columns: list[str] | None, budget: Budget) -> Iterator[dict[str, Any]]:
+    """Parquet stores a repeated value once, so each row of a batch may be as large as its whole row group."""
+    groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+    largest = max((group.total_byte_size for group in groups), default=0)
+    if largest > budget.limit:
+        budget.spend(largest)
+    batch_size = min(256, budget.limit // max(largest, 1))
+    for batch in parquet.iter_batches(batch_size, columns=columns, use_threads=False):
+        budget.spend(batch.nbytes)
+        yield from batch.to_pylist()
+
+
 def parse_parquet(file: File, fields: Sequence[Field], whole: bool = False) -> Parsed:
     """Only the fields' columns, unless `whole`."""
     with open_seekable(file) as stream:
@@ -139,8 +153,8 @@ def parse_parquet(file: File, fields: Sequence[Field], whole: bool = False) -> P
                 ):
                     raise too_long(file, f"row group {number + 1}")
             wanted = list(dict.fromkeys(column for field in fields for column in field.matches(names)))
-            batches = parquet.iter_batches(256, columns=None if whole else wanted, use_threads=False)
-            yield from enumerate(chain.from_iterable(batch.to_pylist() for batch in batches), 1)
+            rows = _parquet_rows(parquet, None if whole else wanted, budget_of(file))
+            yield from enumerate(rows, 1)
         except pa.ArrowException as error:
             raise SilversmithError(
                 f"{file.shown} is not a whole Parquet file: {error} Export it again."
