@@ -214,6 +214,7 @@ def test_files_and_folders_are_read_from_s3(s3):
 
 def test_a_url_is_read_and_its_credentials_are_never_shown(tmp_path):
     (tmp_path / "a.parquet").write_bytes(parquet())
+    (tmp_path / "a.jsonl.gz").write_bytes(SAVED_AS["packed.jsonl.gz"])
     with ThreadingHTTPServer(
         ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
     ) as server:
@@ -221,6 +222,7 @@ def test_a_url_is_read_and_its_credentials_are_never_shown(tmp_path):
         base = f"http://me:hunter2@127.0.0.1:{server.server_port}"
         try:
             assert read_all([f"{base}/a.parquet?token=hunter2"], REQUEST) == ROWS
+            assert read_all([f"{base}/a.jsonl.gz"], REQUEST) == ROWS
             with pytest.raises(SilversmithError, match=r"gone\.csv") as refusal:
                 read_all([f"{base}/gone.csv?token=hunter2"], REQUEST)
         finally:

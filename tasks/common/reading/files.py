@@ -199,7 +199,7 @@ def _codec_of(file: File, start: bytes, encoding: str | None) -> str:
 
 # No decoder gives half of a surrogate pair by itself.
 _UNDECODED = "\udc80"
-codecs.register_error("silversmith.mark", lambda error: (_UNDECODED, error.end))  # type: ignore[attr-defined]
+codecs.register_error("silversmith.mark", lambda error: (_UNDECODED, error.end))
 
 
 def first_undecodable_line(file: File, codec: str) -> int:
@@ -240,7 +240,8 @@ def open_text(file: File, encoding: str | EllipsisType | None = ...) -> Iterator
             if not given and "\0" in start_of(text)[:1024]:
                 line = start_of(text).partition("\0")[0].count("\n") + 1
                 raise SilversmithError(
-                    f"{file.shown}, line {line}: not a text file, or UTF-16 with no byte order mark. {fix}."
+                    f"{file.shown}, line {line}: a NUL byte, so this is not a text file, or is UTF-16 "
+                    f"with no byte order mark. {fix}."
                 )
             yield text
         except UnicodeError as error:
