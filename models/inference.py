@@ -16,6 +16,7 @@ from torch.nn import functional
 
 from silversmith.errors import LOG, SilversmithError
 from silversmith.models.batching import BATCH_PIECES, by_length, masked_mean, padded
+from silversmith.models.interruption import interruption_point
 from silversmith.models.runtime import half_type
 
 Chunk = TypeVar("Chunk")
@@ -46,6 +47,7 @@ def in_batches(
     pieces = _LOWERED.get(network) or BATCH_PIECES[next(network.parameters()).device.type]
     results, waiting = dict[int, Result](), deque(by_length(lengths, pieces))
     while waiting:
+        interruption_point()
         batch = waiting.popleft()
         try:
             with torch.no_grad():

@@ -7,12 +7,17 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
+from silversmith.models.interruption import interruption_point
 from silversmith.models.sentences import split_sentences
 from silversmith.models.spans import Span
+from silversmith.models.tokenising import tokenised
 
 WORD = re.compile(r"[^\W_]+(?:[\u0300-\u036f]+[^\W_]*)*[+#]*")
 # What spaCy's English pipeline can leave out when only tags are wanted.
 BEYOND_TAGS = ("parser", "ner", "lemmatizer")
+
+# Whatever has more characters than this, such as encoded data, is no word.
+LONGEST_WORD = 200
 
 _LONGEST = 8
 _STRETCH = 5000
@@ -50,6 +55,8 @@ _PLURALS = {
 @lru_cache(maxsize=2**17)
 def word_key(word: str) -> str:
     """The same for a word's singular and plural, in any case, and in British or American spelling."""
+    if len(word) > LONGEST_WORD:
+        return word
     word = unicodedata.normalize("NFKC", word)
     if re.fullmatch(r"[A-Z0-9]{2,}s|[A-Z0-9]{2,4}", word):
         return word.removesuffix("s").lower()
@@ -70,9 +77,16 @@ def phrase_key(phrase: str) -> str:
     return "".join(word_keys(phrase))
 
 
+def beginnings(keys: Iterable[str]) -> frozenset[str]:
+    """The keys' prefixes. Their memory is quadratic in a key's length, so an absurdly long key has none."""
+    return frozenset(
+        key[:length] for key in keys if len(key) <= LONGEST_WORD for length in range(1, len(key))
+    )
+
+
 class PhraseFinder:
     def __init__(self, keys: Collection[str]) -> None:
-        self._keys, self._starts = keys, {key[:length] for key in keys for length in range(len(key))}
+        self._keys, self._starts = keys, beginnings(keys)
 
     def find(self, text: str) -> Iterator[tuple[str, Span]]:
         """Every run of whole words that has one of the keys."""
@@ -106,11 +120,12 @@ def _stretches(text: str) -> Iterator[Span]:
 def analysed(nlp: Any, texts: Iterable[str]) -> Iterator[tuple[int, int, Any]]:
     """spaCy's Docs, each with the number of its text and its offset there."""
     pieces = (
-        (text[start:end], (number, start))
+        (tokenised(nlp, text[start:end]), (number, start))
         for number, text in enumerate(texts)
         for start, end in _stretches(text)
     )
     for doc, (number, start) in nlp.pipe(pieces, as_tuples=True, batch_size=16):
+        interruption_point()
         yield number, start, doc
 
 
@@ -138,6 +153,7 @@ def _role(word: list[Any], before: Any) -> str:
     if (
         text in EMPTY_ADJECTIVES
         or text in NO_NOUNS
+        or len(text) > LONGEST_WORD
         or not re.match(r"\w", text)
         or not re.search(r"[^\W\d]", text)
     ):

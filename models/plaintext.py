@@ -3,6 +3,7 @@
 import html
 import re
 import unicodedata
+from itertools import groupby, islice
 
 DOUBTFUL_HYPHEN = "\u2010"
 GREEK = {
@@ -32,6 +33,10 @@ LETTER = re.compile(rf"\\(?:var)?({'|'.join(GREEK)})(?![a-z])", re.I)
 # Two prices in a sentence are no formula.
 _FORMULA = re.compile(r"\$(\w|(?=[^$]{0,80}[_^\\α-ω])[^\s$](?:[^$]{0,80}[^\s$])?)\$")
 LINE_END_HYPHEN = re.compile(r"[-‐](?<=\w.)[^\S\n]*\r?\n\s*(?!(?:and|or|to)\b)(?=\w)")
+# Normalising a letter takes time that is quadratic in the number of its marks. Unicode's own limit is 30.
+_MOST_MARKS = 30
+# Its first character is spelled apart, which lets the search skip quickly over Latin text.
+_MAY_BE_MARKS = re.compile(rf"[^\x00-\u02ff][^\x00-\u02ff]{{{_MOST_MARKS},}}")
 SOFT_HYPHEN = re.compile(r"\u00ad\s*")
 
 
@@ -48,8 +53,19 @@ def _without_latex(text: str) -> str:
     return _FORMULA.sub(lambda found: re.sub(r"[_^{}]", "", found[1]), text)
 
 
+def _is_mark(character: str) -> bool:
+    return unicodedata.combining(unicodedata.normalize("NFKD", character)[0]) > 0
+
+
+def _with_few_marks(run: re.Match[str]) -> str:
+    groups = groupby(run[0], _is_mark)
+    return "".join("".join(islice(group, _MOST_MARKS if are_marks else None)) for are_marks, group in groups)
+
+
 def unescaped(text: str) -> str:
-    return ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
+    """With characters in place of HTML's entities, and without an absurd pile of marks on one letter."""
+    text = ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
+    return text if text.isascii() else _MAY_BE_MARKS.sub(_with_few_marks, text)
 
 
 def plain(text: str) -> str:

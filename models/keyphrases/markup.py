@@ -40,7 +40,7 @@ _BLOCK = (
     "|caption|table|thead|tbody|tr|td|th|dl|dt|dd|img|meta|link|input|button|form|select|option|iframe|center"
     "|details|summary"
 )
-_ATTRIBUTES = r"(?:\s+[\w:-]+\s?=[^<>]{0,2000})?\s*/?>"
+_ATTRIBUTES = r"(?:\s+[\w:-]+\s?=[^<>]{0,2000}+)?\s*/?>"
 _HTML: list[Rule] = [
     # <!-- a comment -->, <!doctype html>
     (re.compile(r"<!--(?:(?!<!--).)*?-->|<[!?](?:doctype|xml)[^<>]*>", re.I | re.S), " "),
@@ -80,9 +80,15 @@ _MARKDOWN: list[Rule] = [
 _ARGUMENTS = r"\*?(?:\[[^\[\]]{0,100}\]){0,2}\{[^{}]*\}"
 _DISPLAYS = "equation|align|eqnarray|gather|verbatim"
 _LATEX: list[Rule] = [
-    # Formulas on lines of their own, and \( inline \)
-    (re.compile(rf"\\begin\{{({_DISPLAYS})\*?\}}.{{0,5000}}?\\end\{{\1\*?\}}", re.S), _GAP),
-    (re.compile(r"\$\$[^$]{1,2000}\$\$|\\\[.{1,2000}?\\\]|\\\(.{1,500}?\\\)", re.S), _GAP),
+    # Formulas on lines of their own, and \( inline \). The search for one's end stops where another opens.
+    (
+        re.compile(
+            rf"\\begin\{{({_DISPLAYS})\*?\}}(?:(?!\\begin\{{\1\*?\}}).){{0,5000}}?\\end\{{\1\*?\}}", re.S
+        ),
+        _GAP,
+    ),
+    (re.compile(r"\$\$[^$]{1,2000}\$\$"), _GAP),
+    (re.compile(r"(?<!\\)\\\[(?:(?!(?<!\\)\\\[).){1,2000}?\\\]|\\\((?:(?!\\\().){1,500}?\\\)", re.S), _GAP),
     (plaintext.ACCENT, plaintext.accented),
     (plaintext.LETTER, plaintext.greek),
     (re.compile(r"(?<!\\)\$(?=\S)[^$]{1,300}(?<=[^\s\\])\$(?!\d)"), _formula),

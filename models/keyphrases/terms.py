@@ -1,6 +1,7 @@
 """A text's terms: whole noun phrases, without their articles and the adjectives that only point or judge."""
 
 import re
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,8 @@ from silversmith.models.keyphrases.abbreviations import definitions
 from silversmith.models.keyphrases.lexicon import EMPTY_NOUNS, INSTITUTIONS, SET_PHRASES
 from silversmith.models.keyphrases.prose import prose_of
 from silversmith.models.keyphrases.roles import HEAD, MODIFIER, POINTER, roles_of
-from silversmith.models.keyphrases.words import Run, Words, beginnings, tagged
+from silversmith.models.keyphrases.words import Run, Words, tagged
+from silversmith.models.phrases import beginnings
 from silversmith.models.spans import Span
 from silversmith.models.traced import Traced
 
@@ -46,7 +48,8 @@ class Terms:
             return run
         meanings = self.long_forms[self.words[run[0]].key]
         # In "HP (heat pump)" the long form starts two words later.
-        return next((one for one in reversed(meanings) if one[0] <= run[0] + 2), meanings[0])
+        earlier = bisect_right(meanings, run[0] + 2, key=lambda meaning: meaning[0])
+        return meanings[max(earlier - 1, 0)]
 
     def key(self, run: Run) -> str:
         """An abbreviation has the key of its long form."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from silversmith.models.phrases import JOINERS, analysed, phrase_key
+from silversmith.models.phrases import JOINERS, LONGEST_WORD, analysed, phrase_key
 from silversmith.models.spans import Span
 
 # Half-open, in words.
@@ -84,10 +84,6 @@ class Words:
                     break
 
 
-def beginnings(keys: Collection[str]) -> frozenset[str]:
-    return frozenset(key[:length] for key in keys for length in range(1, len(key)))
-
-
 def _continues(before: str, token: str, after: str) -> bool:
     """Whether a token belongs to the word that it touches. `after` is the character that follows it."""
     if token in _LINKS:
@@ -100,6 +96,13 @@ def _continues(before: str, token: str, after: str) -> bool:
     return token[0].isalnum() and (is_linked or (before.isdigit() and token.isupper()))
 
 
+def _word(text: str, start: int, end: int, tag: str) -> TaggedWord:
+    """What is too long to be a word counts as a full stop."""
+    if end - start > LONGEST_WORD:
+        return NO_WORD._replace(start=start, end=end)
+    return TaggedWord(text[start:end], tag, _key(text[start:end]), start, end)
+
+
 def tagged(nlp: Any, texts: Sequence[str]) -> list[Words]:
     found = [Words(text, []) for text in texts]
     for number, offset, doc in analysed(nlp, texts):
@@ -107,8 +110,11 @@ def tagged(nlp: Any, texts: Sequence[str]) -> list[Words]:
         for token in doc:
             start, spelled = offset + token.idx, token.text
             end = start + len(spelled)
-            if words and words[-1].end == start and _continues(words[-1].text, spelled, text[end : end + 1]):
-                start = words.pop().start
+            if words and words[-1].end == start:
+                # Of a word that is too long, only the ends matter.
+                before = words[-1].text or text[words[-1].start] + text[start - 2 : start]
+                if _continues(before, spelled, text[end : end + 1]):
+                    start = words.pop().start
             if not spelled.isspace():
-                words.append(TaggedWord(text[start:end], token.tag_, _key(text[start:end]), start, end))
+                words.append(_word(text, start, end, token.tag_))
     return found
