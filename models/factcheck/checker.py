@@ -95,15 +95,12 @@ class Checker:
                 )
 
     def untrained(self) -> "Checker | None":
-        """The pretrained model alone, with the same evidence and pooling. Format 1 did not keep it."""
+        """The pretrained model alone, with the same evidence. Format 1 did not keep it."""
         if self.start is None:
             return None
         classifier = copy.deepcopy(self.network.classifier)
         classifier.load_state_dict(self.start, strict=False)
-        scoring = Weighting(pooled=self.scoring.pooled)
-        return Checker(
-            CheckerNetwork(classifier, Additions()), self.reader, scoring, start={}, int8=self.int8
-        )
+        return Checker(CheckerNetwork(classifier, Additions()), self.reader, start={}, int8=self.int8)
 
     def card_fields(self) -> dict[str, Any]:
         """What tuning and calibration change."""
@@ -148,6 +145,8 @@ def upgraded_card(folder: Path) -> dict[str, Any]:
             untrained=False,
             int8=False,
         )
+    # Release 0.2.0 could average a claim's sentences, which hid a false one among true ones.
+    card["scoring"].pop("pooled", None)
     return card
 
 

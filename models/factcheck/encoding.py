@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from silversmith.models.factcheck.inputs import Pair
+from silversmith.models.factcheck.refutation import Comparison
 from silversmith.models.factcheck.verdicts import Assessment
 from silversmith.models.spans import Span, overlaps
 
@@ -40,10 +41,14 @@ class Encoded:
 
 @dataclass(frozen=True)
 class Prepared:
-    """What a reader knows of a sentence, and the network's input if it takes the network to judge it."""
+    """What a reader knows of a sentence, and the network's input if it takes the network to judge it.
+
+    With a `comparison`, the evidence against the sentence is chosen once the network has found its error.
+    """
 
     assessment: Assessment
     encoded: Encoded | None = None
+    comparison: Comparison | None = None
 
 
 class Reader(ABC):

@@ -8,12 +8,20 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from silversmith.errors import SilversmithError
+from silversmith.models.factcheck.markup import bare_sentences
+from silversmith.models.factcheck.records import read_lines
+from silversmith.models.language import is_english
 from silversmith.models.requests import whole_characters
 
 # ragas's and DeepEval's names are among these. The first that a row has is used.
 PASSAGES_NAMES = ("contexts", "retrieved_contexts", "retrieval_context", "passages")
 RESPONSE_NAMES = ("response", "actual_output", "answer")
 QUESTION_NAMES = ("question", "user_input", "query", "input")
+SOURCE_NAMES = ("text", *PASSAGES_NAMES, "context")
+
+# Two cores judge a claim of this size in about twenty seconds.
+MAX_CLAIM_CHARACTERS, MAX_CLAIM_SENTENCES = 50_000, 1000
+_NOT_ENGLISH = "is not English, the one language of this model"
 
 _TEXT_OF_A_PASSAGE = ("page_content", "text", "content")
 # What a retriever says about a passage. A record with any other field is data.
@@ -46,6 +54,38 @@ def as_source(value: Any) -> str | list[str]:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
+def source_in(row: Mapping[str, Any]) -> Any:
+    """A row's source, which is None if its retriever found nothing.
+
+    Beside a retriever's passages, `context` is something else, such as a channel's name. Only DeepEval
+    means it as the source, where `retrieval_context` is null.
+    """
+    has_retriever = any(name in row for name in PASSAGES_NAMES if name != "retrieval_context")
+    given = (row.get(name) for name in SOURCE_NAMES if not (name == "context" and has_retriever))
+    return next(
+        (value for value in given if value is not None and not (isinstance(value, str) and not value)), None
+    )
+
+
+def source_problem(passages: Sequence[str]) -> str | None:
+    """Why a source cannot be used. The language of JSON or of a table is not asked, but only its claim's."""
+    text = "\n".join(passages)
+    if re.fullmatch(r"\s*-?\d+(?:\.\d+)?\s*", text):
+        return f"is only the number {text.strip()[:20]}: give the source's text"
+    if is_english(text) or any(line.is_field for passage in passages for line in read_lines(passage)):
+        return None
+    return _NOT_ENGLISH
+
+
+def claim_problem(claim: str) -> str | None:
+    """Why a claim cannot be judged."""
+    if len(claim) > MAX_CLAIM_CHARACTERS:
+        return f"is longer than {MAX_CLAIM_CHARACTERS:,} characters: split it"
+    if len(claim) > MAX_CLAIM_SENTENCES and len(bare_sentences(claim)[1]) > MAX_CLAIM_SENTENCES:
+        return f"has more than {MAX_CLAIM_SENTENCES:,} sentences: split it"
+    return None if is_english(claim) else _NOT_ENGLISH
+
+
 @dataclass(frozen=True)
 class Pair:
     """A claim and its source. `is_listed` says that the source was given as a list of passages."""
@@ -61,13 +101,31 @@ class Pair:
 
     @classmethod
     def of(cls, given: Any, number: int = 1) -> "Pair":
-        """From `(text, claim)`, `(text, claim, question)` or a mapping."""
+        """From `(text, claim)`, `(text, claim, question)` or a mapping. This is every door's check of a pair.
+
+        A `Pair` has been checked already, or is training data, and is returned as it is.
+        """
+        if isinstance(given, Pair):
+            return given
+        pair = cls.unchecked(given, number)
+        for name, problem in (
+            ("claim", claim_problem(pair.claim)),
+            ("source", source_problem(pair.passages)),
+        ):
+            if problem:
+                raise SilversmithError(f"The {name} of pair {number} {problem}.")
+        return pair
+
+    @classmethod
+    def unchecked(cls, given: Any, number: int = 1) -> "Pair":
+        """The same, whatever the texts' language and size."""
         if isinstance(given, Mapping):
-            names = [("text", *PASSAGES_NAMES, "context"), ("claim", *RESPONSE_NAMES), QUESTION_NAMES]
-            if not given.keys() & {*names[0]}:
-                raise SilversmithError(f"Pair {number} has no source. Give it one of {', '.join(names[0])}.")
-            values = [next((given[n] for n in group if given.get(n) is not None), None) for group in names]
-            given = ("" if values[0] is None else values[0], *values[1:])
+            if not given.keys() & {*SOURCE_NAMES}:
+                names = ", ".join(SOURCE_NAMES)
+                raise SilversmithError(f"Pair {number} has no source. Give it one of {names}.")
+            groups = ("claim", *RESPONSE_NAMES), QUESTION_NAMES
+            values = [next((given[n] for n in group if given.get(n) is not None), None) for group in groups]
+            given = ("" if (found := source_in(given)) is None else found, *values)
         if isinstance(given, str) or not isinstance(given, Sized) or len(given) not in (2, 3):
             raise SilversmithError(f"Pair {number} is not (text, claim) or (text, claim, question).")
         text, claim, question = (*cast(Any, given), None)[:3]

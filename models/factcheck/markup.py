@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from silversmith.models.factcheck.clauses import has_finite_verb
 from silversmith.models.sentences import split_sentences
 from silversmith.models.spans import Span
 
@@ -15,7 +16,7 @@ _MARKUP = re.compile(
       | \[\^?\d{{1,3}}(?:\ ?[,–-]\ ?\d{{1,3}}){{0,20}}\](?:\([^()\s]*\))?                   # [1], [2, 3](url)
       | \[\^\w{{1,20}}\] | 【[^【】]{{0,60}}】
       | (?:(?<=[a-z]{{3}})|(?<=[.,;)]))[¹²³⁰⁴-⁹]+                                         # but not km²
-      | [(\[](?:[a-z ]{{0,30}}{_NUMBERED}|(?:sources?|citation|ref)\ ?:)[^()\[\]\n]{{0,120}}[)\]]
+      | [(\[](?P<remark>(?:[a-z ]{{0,30}}{_NUMBERED}|(?:sources?|citation|ref)\ ?:)[^()\[\]\n]{{0,120}})[)\]]
       | (?<=\])\(https?://[^()\s]*\) | </?(?:b|i|u|em|strong|a|span|code|mark)(?:\s[^<>]{{0,200}})?>
       | \*{{2,3}} | (?<!\w)__ | __(?!\w) | `{{3}}\w*
       | ^[^\S\n]*+(?:(?:[-*+•–◦·>]|\d{{1,2}}[.)](?=[^\S\n]++\S)|[a-z]\)|step\ \d{{1,2}}[:.])  # bullets
@@ -53,10 +54,15 @@ def _blank(match: re.Match[str]) -> str:
     return " " * len(match[0])
 
 
+def _blank_markup(match: re.Match[str]) -> str:
+    """Brackets that name a source may also hold a claim: "(passage 2 says that it sank)"."""
+    return match[0] if match["remark"] and has_finite_verb(match["remark"]) else _blank(match)
+
+
 def bare_sentences(claim: str) -> tuple[str, list[Span]]:
     """The claim with its markup blanked out, and its sentences. A tag or a list item always ends one."""
     cuts = {0, len(claim), *(at for heading in headings(claim) for at in heading)}
     cuts.update(match.start() for pattern in (_BREAK, _ITEM) for match in pattern.finditer(claim))
-    bare = _MARKUP.sub(_blank, _BREAK.sub(lambda tag: _blank(tag)[1:] + "\n", claim))
+    bare = _MARKUP.sub(_blank_markup, _BREAK.sub(lambda tag: _blank(tag)[1:] + "\n", claim))
     blocks = pairwise(sorted(cuts))
     return bare, [(at + a, at + b) for at, end in blocks for a, b in split_sentences(bare[at:end])]

@@ -8,11 +8,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import AutoConfig, AutoModelForSequenceClassification
 
 from silversmith.models.factcheck.attention import ShortAttention, packed, shorten_attention, unpacked
+from silversmith.models.factcheck.classifier import entailment_index
 from silversmith.models.factcheck.sides import CLAIM, SOURCE
-from silversmith.models.runtime import Pretrained
 
 Scores = tuple[Tensor, Tensor | None, Tensor | None]
 
@@ -55,19 +54,6 @@ def collate(rows: Sequence[Mapping[str, Any]], width: int | None = None) -> dict
         is_known = batch["pointers"] != NO_TARGET
         batch["pointer_weights"] = is_known * len(rows) / is_known.sum(0).clamp(min=1)
     return batch
-
-
-def entailment_index(config: Any) -> int | None:
-    return next((int(i) for i, name in config.id2label.items() if name.lower() == "entailment"), None)
-
-
-def load_classifier(encoder: Pretrained) -> Any:
-    """Keep an NLI model's own head; give any other encoder a new one."""
-    config = encoder.load(AutoConfig)
-    if entailment_index(config) is None:
-        config.id2label = {0: "not_entailment", 1: "entailment"}
-        config.label2id = {name: index for index, name in config.id2label.items()}
-    return encoder.network(AutoModelForSequenceClassification, config=config, ignore_mismatched_sizes=True)
 
 
 def layers_of(classifier: Any) -> nn.ModuleList:

@@ -41,6 +41,7 @@ def with_judgement(claim: str, prepared: Prepared, judged: Judgement) -> Assessm
         known,
         signals={**(known.signals or {}), "network": judged.odds},
         evidence_span=evidence,
+        refuting_span=prepared.comparison.refuting_span(error) if prepared.comparison and error else None,
         error_span=error,
         error_type={True: CONTRADICTED, False: UNSUPPORTED, None: None}[judged.is_contradiction],
     )

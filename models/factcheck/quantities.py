@@ -9,57 +9,18 @@ from itertools import pairwise
 
 from text_to_num import text2num
 
+from silversmith.models.factcheck.clauses import is_past_tense
+from silversmith.models.factcheck.dates import Date, find_dates
+from silversmith.models.factcheck.terms import FUNCTION_WORDS, content_stems, stem
+from silversmith.models.factcheck.units import CURRENCY_SIGNS, Unit, unit_at, unit_named
 from silversmith.models.spans import Span
 
 _SCALES = {"hundred": 1e2, "thousand": 1e3, "k": 1e3, "million": 1e6, "mn": 1e6, "billion": 1e9, "bn": 1e9}
 _SCALES |= {"trillion": 1e12, "tn": 1e12, "dozen": 12}
-# Joined to the digits, as in 2B or $5m. A small m with no currency is metres.
+# Joined to the digits, as in 2B or $5m.
 _LETTER_SCALES = {"m": 1e6, "b": 1e9}
 # Rounding explains no larger error: 510 million is not "1 billion".
 _MOST_ROUNDING = 0.05
-# Each unit's spellings, and its size in the first unit of its kind.
-_KINDS: dict[str, dict[str, float]] = {
-    "share": {"%|percent|per cent|pct": 1},
-    "mass": {
-        "g|gram|grams": 1,
-        "mg|milligram|milligrams": 1e-3,
-        "mcg|µg|μg|microgram|micrograms": 1e-6,
-        "kg|kilo|kilos|kilogram|kilograms": 1e3,
-        "ton|tons|tonne|tonnes": 1e6,
-        "lb|lbs": 453.592,
-        "oz|ounce|ounces": 28.3495,
-    },
-    "length": {
-        "m|metre|metres|meter|meters": 1,
-        "mm|millimetre|millimetres|millimeter|millimeters": 1e-3,
-        "cm|centimetre|centimetres|centimeter|centimeters": 1e-2,
-        "km|kilometre|kilometres|kilometer|kilometers": 1e3,
-        "mile|miles": 1609.344,
-        "ft|foot|feet": 0.3048,
-        "inch|inches": 0.0254,
-    },
-    "volume": {"l|litre|litres|liter|liters": 1, "ml|millilitre|millilitres|milliliter|milliliters": 1e-3},
-    "data": {"kb": 1, "mb": 1e3, "gb": 1e6, "tb": 1e9},
-    "duration": {
-        "second|seconds|sec|secs": 1,
-        "minute|minutes|min|mins": 60,
-        "hour|hours|hr|hrs": 3600,
-        "day|days": 86_400,
-        "week|weeks": 7 * 86_400,
-        "month|months": 365.25 / 12 * 86_400,
-        "year|years": 365.25 * 86_400,
-        "decade|decades": 3652.5 * 86_400,
-    },
-    "$": {"$|dollar|dollars|usd": 1},
-    "£": {"£|gbp": 1},
-    "€": {"€|euro|euros|eur": 1},
-}
-_UNITS = {
-    name: (kind, size)
-    for kind, units in _KINDS.items()
-    for names, size in units.items()
-    for name in names.split("|")
-}
 _HEDGES = {
     "about": "about|around|approximately|roughly|some|circa|estimated|close to|~",
     "nearly": "nearly|almost|just under",
@@ -73,32 +34,55 @@ _SPELLED = (
     "(?a:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen"
     "|seventeen|eighteen|nineteen|twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety)"
 )
-_IN_DIGITS = r"(?<!\d)(?:\d{1,3}(?:,\d{3})++(?!\d)(?:\.\d+)?|\d++(?:\.\d+)?(?:e[-+]\d\d?\b)?|(?<![\w.])\.\d+)"
+_IN_DIGITS = (
+    r"(?<!\d)(?:\d{1,3}(?:,\d{3})++(?!\d)(?:\.\d+)?|\d++(?:\.\d++){2,}|\d++(?:\.\d+)?(?:e[-+]\d\d?\b)?"
+    r"|(?<![\w.])\.\d+)"
+)
 _HUNDREDS = rf"(?a:hundred|thousand|[mb]illion(?=\ {_SPELLED}\b))(?:\ and(?=\ {_SPELLED}))?"
 _IN_WORDS = rf"(?:{_SPELLED})(?:[ -](?:{_SPELLED}|{_HUNDREDS})\b){{0,12}}"
 _QUANTITY = re.compile(
-    rf"""(?=[-$£€.\da-z])(?:
+    rf"""(?=[-{CURRENCY_SIGNS}.\da-z])(?:
       (?<![\w.:])(?P<hour>[012]?\d)(?::(?P<minute>[0-5]?\d)(?::\d\d)?)?\ ?(?P<half>[ap])(?:\.m\.?|m\b)
     | (?<![\w.:])(?P<hour24>[012]?\d):(?P<minute24>[0-5]?\d)(?::\d\d)?(?!\d)
     | \b(?P<named>noon|midday|midnight)\b
-    | (?P<sign>(?<![^\s(\[=])(?<!\d\ )-(?=[$£€]?\.?\d)|\bminus\ )?(?P<currency>[$£€]\ ?)?
+    | (?P<sign>(?<![^\s(\[=])(?<!\d\ )-(?=[{CURRENCY_SIGNS}]?\.?\d)|\bminus\ )?
+      (?P<currency>[{CURRENCY_SIGNS}]\ ?)?
       (?: (?P<digits>{_IN_DIGITS})(?:st|nd|rd|th)? | \b(?P<spelled>{_IN_WORDS})\b
         | \b(?P<article>a|half\ a)(?=\ (?:hundred|thousand|[mb]illion|trillion|dozen)\b) )
-      (?:[ -]?(?P<scale>{"|".join(_SCALES)})\b | (?<=\d)(?P<letter>(?-i:[MBb]))\b)?
-      (?:[ -]?(?P<unit>{"|".join(map(re.escape, sorted(_UNITS, key=len, reverse=True)))})(?![\w']))?
+      (?:[ -]?(?P<scale>{"|".join(_SCALES)})\b | (?<=\d)(?P<letter>[mb])(?![\w/²]))?
     )""",
     re.I | re.VERBOSE,
 )
 _HEDGE = re.compile("|".join(rf"(?P<{name}>(?<!\w)(?:{words}) ?$)" for name, words in _HEDGES.items()), re.I)
 _RANGE = re.compile(r" ?(?:-|to|and|or) ?")
+_NEXT_WORD = re.compile(r"[ -]?([^\W\d_]+)(?![\w'])")
+_LAST_WORD = re.compile(r"([^\W\d_]+)(:? ?)$")
+_VERSION_WORDS = frozenset("v version versions release releases section clause rule chapter".split())
+_LISTED = re.compile(r",? (?:and |or |to )?| ?[-/] ?")
+# In a rule, "at least 10 days" is the limit itself, and a source that says 30 days does not bear it out.
+_RULE = re.compile(
+    r"\b(?:must|need|requir|should|allow|permit|eligib|minimum|maximum|limit|ha(?:ve|s) to|up to)", re.I
+)
+_NEARBY = 24
 
 
 @dataclass(frozen=True)
 class Quantity:
-    """`value` is in the first unit of its `kind`, and `written` without its unit.
+    """A number with what it measures.
 
-    `step` is how coarsely it may have been rounded: 100,000 for "2.5 million". The words of its `hedge` take
-    the `hedge_length` characters before its span.
+    Attributes:
+        value: The number in the first unit of its `kind`. A time is in minutes, and a date is MMDD.
+        written: The number without its unit.
+        kind: What its unit measures, `time` or `date`. It is empty if no known unit follows.
+        step: How coarsely it may have been rounded: 100,000 for "2.5 million".
+        hedge: `about`, `nearly`, `over` or `under`. Its words take `hedge_length` characters before `span`.
+        noun: The stem of the word after a number with no known unit: what it counts, or an unknown unit.
+        nearby: The stems of the words around it.
+        in_rule: Whether its sentence sets a requirement or a limit.
+        digits: Its digits, cut at each point.
+        is_version: Whether it names a version or a section, so that 3.1 is not 3.10.
+        year: A date's year, or 0.
+        alternative: Another reading, as of "5m", "5 pounds" and "04/09/2023".
     """
 
     span: Span = field(compare=False)
@@ -108,16 +92,42 @@ class Quantity:
     step: float = 0.0
     hedge: str = ""
     hedge_length: int = field(default=0, compare=False)
+    noun: str = ""
+    nearby: frozenset[str] = frozenset()
+    in_rule: bool = False
+    digits: tuple[str, ...] = ()
+    is_version: bool = False
+    year: int = 0
+    alternative: "Quantity | None" = None
 
     @property
     def hedged_span(self) -> Span:
         return self.span[0] - self.hedge_length, self.span[1]
 
+    @property
+    def is_year(self) -> bool:
+        return not self.kind and len(self.digits) == 1 and 1500 <= self.value < 2100
+
     def fits(self, known: "Quantity") -> bool:
-        """Whether a source that gives `known` bears this out."""
+        """Whether a source that gives `known` bears this out, on any reading of the two."""
+        return (
+            self._fits(known)
+            or (self.alternative is not None and self.alternative.fits(known))
+            or (known.alternative is not None and self._fits(known.alternative))
+        )
+
+    def _fits(self, known: "Quantity") -> bool:
         if self.kind != known.kind:
-            # "$48" restates "48", and "5 pm" restates "5", but no length restates a mass.
-            return not (self.kind and known.kind) and is_same(self.written, known.written)
+            # "$48" restates a bare "48", and "5 pm" a bare "5". But "5 kg" restates neither "5 km" nor
+            # "5 firkins", and a date takes more than its day.
+            bare = known if self.kind else self
+            return not (bare.kind or bare.noun or self.kind == "date") and is_same(
+                self.written, known.written
+            )
+        if self.kind == "date":
+            return self.value == known.value and (self.year == known.year or not (self.year and known.year))
+        if self.is_version or known.is_version:
+            return bool(self.digits) and (*known.digits, "0", "0")[: len(self.digits)] == self.digits
         ours, theirs, hedges = self.value, known.value, {self.hedge, known.hedge}
         if is_same(ours, theirs):
             return hedges != _BOUNDS
@@ -127,7 +137,16 @@ class Quantity:
             return False  # One limit is not another: "up to 4 tablets" does not allow "up to 5".
         low, high = _LEEWAY[self.hedge]
         is_rounded = abs(ours - theirs) < min(self.step / 2, _MOST_ROUNDING * abs(ours))
-        return is_rounded or low <= (theirs / ours if ours else 0) <= high
+        return is_rounded or low <= (theirs / ours if ours else 0) <= high or self._bounds(known)
+
+    def _bounds(self, known: "Quantity") -> bool:
+        """However far off it is, "at least 10 seats" is true of 40 seats, though not of 40 anything."""
+        if self.hedge not in _BOUNDS or self.in_rule or known.in_rule or known.is_year:
+            return False
+        is_same_thing = (
+            self.noun in known.nearby if self.noun else bool(self.kind or self.nearby & known.nearby)
+        )
+        return is_same_thing and (known.value > self.value) == (self.hedge == "over")
 
 
 def is_same(first: float, second: float) -> bool:
@@ -158,49 +177,122 @@ def _scale(match: re.Match[str]) -> float:
     return (_SCALES | _LETTER_SCALES).get((match["scale"] or match["letter"] or "").lower(), 1)
 
 
-def _amount(match: re.Match[str]) -> Quantity:
-    digits, unit = (match["digits"] or "").replace(",", ""), (match["unit"] or "").lower()
+def _noun_at(text: str, start: int) -> str:
+    """The word after a number, unless it is a function word, a verb or an adverb."""
+    word = found[1].lower() if (found := _NEXT_WORD.match(text, start)) else ""
+    is_noun = word and not (word in FUNCTION_WORDS or is_past_tense(word) or word.endswith(("ly", "ing")))
+    return stem(word) if is_noun else ""
+
+
+def _unit_after(text: str, start: int) -> tuple[Unit, int] | None:
+    """A number's unit, and where it ends. One word may stand before a plural, as in "5 working days"."""
+    if found := unit_at(text, start + (text[start : start + 1] in (" ", "-"))):
+        return found
+    word = _NEXT_WORD.match(text, start)
+    if word and word[1].lower() not in FUNCTION_WORDS and not word[1].endswith("s"):
+        found = unit_at(text, word.end() + 1) if text[word.end() : word.end() + 1] == " " else None
+    return (found[0], start) if found and text[found[1] - 1] == "s" else None
+
+
+def _names_a_version(text: str, start: int) -> bool:
+    """Whether a number follows a word such as "version", or a name, as in "Python 3.10"."""
+    if not (before := _LAST_WORD.search(text, max(start - _NEARBY, 0), start)):
+        return False
+    word = before[1].lower()
+    is_name = before[2] == " " and word != before[1] and not (word in FUNCTION_WORDS or is_past_tense(word))
+    return is_name or word in _VERSION_WORDS
+
+
+def _number(match: re.Match[str]) -> Quantity:
+    """The number with its sign and scale, and without a unit."""
+    digits = tuple(match["digits"].replace(",", "").split(".")) if match["digits"] else ()
+    decimal = ".".join(digits[:2])
     if digits:
-        number = float(digits)
+        number = float(decimal)
     else:
         number = _spelled(match["spelled"]) if match["spelled"] else 1 if len(match["article"]) == 1 else 0.5
     scale = _scale(match)
-    if currency := match["currency"]:
-        scale, unit = scale * _LETTER_SCALES.get(unit, 1), currency.strip()
-    kind, size = _UNITS.get(unit, ("", 1))
     number *= -scale if match["sign"] else scale
-    last_place = int(Decimal(digits or 1).as_tuple().exponent)
-    step = (1 if scale == _SCALES["dozen"] else scale) * 10.0**last_place
-    hedge = _HEDGE.search(match.string, max(match.start() - 20, 0), match.start())
-    # "Over 2019" and "around 2019" are about a year, not an amount.
-    is_year = not kind and bool(re.fullmatch(r"(?:1[5-9]|20)\d\d", match[0]))
-    exact = Quantity(match.span(), number * size, number, kind, step * size)
-    return (
-        exact
-        if is_year or not hedge
-        else replace(exact, hedge=hedge.lastgroup or "", hedge_length=len(hedge[0]))
+    step = (1 if scale == _SCALES["dozen"] else scale) * 10.0 ** int(
+        Decimal(decimal or 1).as_tuple().exponent
     )
+    plain_digits = digits if scale == 1 and not match["sign"] else ()
+    return Quantity(match.span(), number, number, step=step, digits=plain_digits)
+
+
+def _in_unit(number: Quantity, unit: Unit, end: int) -> Quantity:
+    value, step = (number.written + unit.offset) * unit.size, number.step * unit.size
+    return replace(number, span=(number.span[0], end), value=value, step=step, kind=unit.kind, digits=())
+
+
+def _amount(match: re.Match[str], in_rule: bool) -> Quantity:
+    text, (start, end), number = match.string, match.span(), _number(match)
+    currency = unit_named(match["currency"].strip()) if match["currency"] else None
+    unit = (currency, end) if currency else _unit_after(text, end)
+    # "Over 2019" and "around 2019" are about a year, not an amount.
+    is_year = not unit and bool(re.fullmatch(r"(?:1[5-9]|20)\d\d", match[0]))
+    if not is_year and (hedge := _HEDGE.search(text, max(start - 20, 0), start)):
+        number = replace(number, hedge=hedge.lastgroup or "", hedge_length=len(hedge[0]))
+    number = replace(number, in_rule=in_rule)
+    if unit:
+        is_pounds = text[end : unit[1]].lower().endswith(("pound", "pounds"))
+        money = _in_unit(number, Unit("£"), unit[1]) if is_pounds else None
+        return replace(_in_unit(number, *unit), alternative=money)
+    if is_year:
+        return number
+    nearby = frozenset(content_stems(text[max(start - _NEARBY, 0) : start] + " " + text[end : end + _NEARBY]))
+    is_dotted = len(number.digits) == 2 and not number.hedge
+    is_version = len(number.digits) > 2 or (is_dotted and _names_a_version(text, start))
+    counted = replace(number, noun=_noun_at(text, end), nearby=nearby, is_version=is_version)
+    # "5m" is metres or millions, but "5m users" is millions.
+    if match["letter"] == "m" and not (
+        counted.noun and _NEXT_WORD.match(text, end)[1].endswith(("s", "people"))
+    ):  # type: ignore[index]
+        unscaled = replace(number, written=number.written / 1e6, step=number.step / 1e6)
+        return replace(_in_unit(unscaled, Unit("length"), end), alternative=counted)
+    return counted
+
+
+def _date(date: Date) -> Quantity:
+    first, *others = (
+        Quantity(date.span, 100 * month + day, day, "date", year=date.year) for month, day in date.readings
+    )
+    return replace(first, alternative=others[0] if others else None)
 
 
 def _range_start(first: Quantity, last: Quantity, match: re.Match[str]) -> Quantity:
     """In "3-5 million tonnes", the 3 has the scale and the unit of the 5."""
-    scale = _scale(match)
-    if last.kind == "time" or not last.written or first.written * scale > last.written:
+    scale = last.written / (_number(match).written / _scale(match)) if last.written else 0
+    if not scale or first.written * scale > last.written:
         return first
-    written = first.written * scale
-    return replace(first, value=written * last.value / last.written, written=written, kind=last.kind)
+    unit = _unit_after(match.string, match.end())
+    size = unit[0] if unit and unit[0].kind == last.kind else Unit(last.kind, last.value / last.written)
+    return _in_unit(replace(first, written=first.written * scale, noun=last.noun), size, first.span[1])
 
 
 def find_quantities(text: str) -> list[Quantity]:
-    """The quantities of a tidy text, in order."""
-    matches = list(_QUANTITY.finditer(text))
-    found = [_time(m) if m["hour"] or m["hour24"] or m["named"] else _amount(m) for m in matches]
+    """The quantities of a tidy text, in order. A date's year is one of its own."""
+    dates, in_rule = find_dates(text), bool(_RULE.search(text))
+    # A date's day and month are no amounts, so they are hidden from the pattern.
+    ends = [0, *(at for date in dates for at in date.span), len(text)]
+    parts = (text[start:end] for start, end in pairwise(ends))
+    text = "".join("_" * len(part) if number % 2 else part for number, part in enumerate(parts))
+    matches: list[re.Match[str]] = []
+    found: list[Quantity] = []
+    for match in _QUANTITY.finditer(text):
+        # The 2 of "km2" belongs to the unit before it.
+        if not found or found[-1].span[1] <= match.start():
+            is_time = match["hour"] or match["hour24"] or match["named"]
+            found.append(_time(match) if is_time else _amount(match, in_rule))
+            matches.append(match)
     for at, (first, last) in enumerate(pairwise(matches)):
-        is_bare = not (first["unit"] or _scale(first) > 1 or found[at].kind == "time")
-        if (
-            is_bare
-            and (last["unit"] or _scale(last) > 1)
-            and _RANGE.fullmatch(text, first.end(), last.start())
-        ):
+        between = text[found[at].span[1] : last.start()]
+        if found[at].is_version and len(found[at + 1].digits) > 1 and _LISTED.fullmatch(between):
+            found[at + 1] = replace(found[at + 1], is_version=True)
+        is_bare = (first["currency"] or not found[at].kind) and _scale(first) == 1
+        has_more = found[at + 1].kind != "time" and (
+            (found[at + 1].kind and not last["currency"]) or _scale(last) > 1
+        )
+        if is_bare and has_more and _RANGE.fullmatch(between):
             found[at] = _range_start(found[at], found[at + 1], last)
-    return found
+    return sorted([*found, *map(_date, dates)], key=lambda quantity: quantity.span)

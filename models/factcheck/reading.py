@@ -8,11 +8,12 @@ from silversmith.models.factcheck.copying import CopyRates
 from silversmith.models.factcheck.encoding import Encoded, Prepared, Reader, Window
 from silversmith.models.factcheck.inputs import Pair
 from silversmith.models.factcheck.records import UNKNOWN
+from silversmith.models.factcheck.refutation import Comparison, with_rivals
 from silversmith.models.factcheck.rewording import standalone_statements
 from silversmith.models.factcheck.sides import CLAIM, SOURCE, SPECIAL
 from silversmith.models.factcheck.signals import ComparedWord, compare_words, signals_of
 from silversmith.models.factcheck.sources import IndexedSource, index_passages
-from silversmith.models.factcheck.statements import topic_stems
+from silversmith.models.factcheck.talk import topic_stems
 from silversmith.models.factcheck.terms import NEGATION, WORD, stem, terms_of
 from silversmith.models.factcheck.verdicts import CONTRADICTED, UNSUPPORTED, Assessment
 from silversmith.models.spans import Span, halve
@@ -116,7 +117,8 @@ class ResponseReader(Reader):
 
     def _fitted(self, source: IndexedSource, claim: str) -> tuple[list[int], str, Any]:
         """The lines that fit, most needed first; their text in the source's order; and the pieces."""
-        lines, most = source.evidence(claim, self.window.evidence_sentences, self.room), None
+        lines = with_rivals(claim, source, source.evidence(claim, self.window.evidence_sentences, self.room))
+        most = None
         while True:
             premise = " ".join(source.lines[line].text for line in sorted(lines))[:most]
             pieces = self.tokenizer.backend_tokenizer.encode(premise, claim)
@@ -144,4 +146,5 @@ class ResponseReader(Reader):
         return Prepared(
             Assessment(span, signals, evidence, error, None, tuple(context)),
             Encoded(pieces.ids, sides, matches, offsets, context),
+            None if disputed else Comparison(claimed, words, source, lines),
         )

@@ -1,9 +1,11 @@
 """Reword a sentence so that it stands alone, and spells what it shares with its source as the source does."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
+from silversmith.models.factcheck.clauses import AUXILIARY, has_finite_verb
+from silversmith.models.factcheck.dates import dates_in_words
 from silversmith.models.factcheck.quantities import find_quantities, is_same
 from silversmith.models.factcheck.sources import IndexedSource
 from silversmith.models.factcheck.statements import Statement, split_statements
@@ -12,60 +14,29 @@ from silversmith.models.sentences import split_sentences
 from silversmith.models.spans import Span
 from silversmith.models.traced import Traced
 
-_NAME = re.compile(r"\b[A-Z][\w-]+(?: [A-Z][\w-]+)*")
-_PLACE_OR_TIME = re.compile(r"\b(?:in|at|on|near|from|since|until|of|the) $", re.I)
-_PERSON = re.compile(
-    r"(?:(?:But|And|Then|Later|However|Additionally),? )?(?P<pronoun>[Hh]e|[Ss]he|His|Her)\b"
-)
 _PAIR = re.compile(r"\b(?=(?P<pair>([^\W\d_]+)[- ]([^\W\d_]+))\b)")
 
 _SHORT_ANSWER_WORDS = 6
-_AUXILIARY = "do|does|did|is|are|was|were|has|have|had|can|could|will|would|should|may|must"
 _YES_OR_NO = re.compile(
     r"(?:(?P<no>no|false)|yes|true)\W*"
-    rf"(?:(?:it|he|she|they|there|you) (?:{_AUXILIARY})(?: ?n[o']t)?\W*)?",
+    rf"(?:(?:it|he|she|they|there|you) (?:{AUXILIARY})(?: ?n[o']t)?\W*)?",
     re.I,
 )
 _ASSENT = re.compile(r"\s*(?P<word>sure|certainly|of course|absolutely)\W*", re.I)
 # "It was Ann Lee" says no more than "Ann Lee".
 _CLEFT = re.compile(r"(?i:the answer is:? )|(?i:it|that|this)(?:'s| is| was) (?=[A-Z\d$£€])")
 # An answer with a subject and a verb of its own. "Will Smith" and "May" have neither.
-_CLAUSE = re.compile(rf"^(?i:it|he|she|they|there|we|you)\b.|\b(?:{_AUXILIARY})\b| (?:it|them)$")
-_POLAR = re.compile(rf"(?P<verb>{_AUXILIARY}) (?P<rest>.+)", re.I)
+_CLAUSE = re.compile(rf"^(?i:it|he|she|they|there|we|you)\b.|\b(?:{AUXILIARY})\b| (?:it|them)$")
+_POLAR = re.compile(rf"(?P<verb>{AUXILIARY}) (?P<rest>.+)", re.I)
 _OPEN = re.compile(
     r"(?P<before>(?:in|on|at|to|from|by|for) )?"
     r"(?P<asks>what|which|whom?|whose|when|where|why|how(?: many| much)?) "
-    rf"(?:(?P<noun>(?:\w+ ){{0,3}}?)(?P<verb>{_AUXILIARY}) )?(?P<rest>.+)",
+    rf"(?:(?P<noun>(?:\w+ ){{0,3}}?)(?P<verb>{AUXILIARY}) )?(?P<rest>.+)",
     re.I,
 )
 _SUBJECT = re.compile(r"(?:(?i:the|an?|this|that|these|those|my|our|its|his|her|their) )?\S+(?: [A-Z]\S*)*")
 _PARTICIPLE = re.compile(r" (?=(?:\w+ed|born|built|made|held|sold|found|\w+[kstv]en|\w*own)\b)")
 _LINKS = {"when": "in", "where": "in", "why": "because"}
-
-
-def _names(sentence: str) -> list[re.Match[str]]:
-    return [
-        name
-        for name in _NAME.finditer(sentence)
-        if name[0].split()[0].lower() not in FUNCTION_WORDS
-        and not _PLACE_OR_TIME.search(sentence, max(name.start() - 7, 0), name.start())
-    ]
-
-
-def with_antecedent(sentence: Traced, earlier: Sequence[str], source: IndexedSource) -> Traced:
-    """Makes "She won" into "She (Ann Lee) won", if the last sentence with names opens with hers alone."""
-    if not (person := _PERSON.match(sentence.text)):
-        return sentence
-    for before in reversed(earlier):
-        names = _names(before)
-        if not names and _PERSON.match(before):
-            continue
-        # Any sentence begins with a capital. A name has one in the source too.
-        is_name = len(names) == 1 and names[0][0].split()[0].lower() in source.names
-        if is_name and names[0].start() == 0:
-            return sentence.replaced([(person.span("pronoun"), f"{person['pronoun']} ({names[0][0]})")])
-        break
-    return sentence
 
 
 def _in_order(verb: str, rest: str, negated: bool = False) -> str:
@@ -118,13 +89,14 @@ def _completes(answer: str, question: str) -> bool:
     words = WORD.findall(answer)
     restates = len({*map(stem, words)} & {*content_stems(question)}) > 1
     is_keywords = len(question.split()) <= _SHORT_ANSWER_WORDS and not _POLAR.fullmatch(question)
-    is_fragment = 0 < len(words) <= _SHORT_ANSWER_WORDS and not restates and not _CLAUSE.search(answer)
+    is_clause = _CLAUSE.search(answer) or has_finite_verb(answer)
+    is_fragment = 0 < len(words) <= _SHORT_ANSWER_WORDS and not restates and not is_clause
     return is_fragment and bool(is_keywords or _OPEN.fullmatch(question))
 
 
-def with_question(answer: Traced, question: str) -> Traced:
+def with_question(answer: Traced, asked: str) -> Traced:
     """A short answer becomes a statement: "When did it close?" and "1901" give "it close in 1901"."""
-    asked, text = _asked(question), answer.text.rstrip(".! ")
+    text = answer.text.rstrip(".! ")
     if _OPEN.fullmatch(asked) and (cleft := _CLEFT.match(text)):
         text = text[cleft.end() :]
     if not (asked and (_YES_OR_NO.fullmatch(text) or _completes(text, asked))):
@@ -157,32 +129,35 @@ def _respelled_numbers(text: str, source: IndexedSource) -> list[tuple[Span, str
             # "More than 40" for 48 must not become "more than 48".
             is_exact = is_same(ours.value, theirs.value)
             old, new = (one.span if is_exact else one.hedged_span for one in (ours, theirs))
-            if ours.kind == theirs.kind and old[0] >= (edits[-1][0][1] if edits else 0):
+            if (
+                ours.kind == theirs.kind != "date"
+                and not ours.is_version
+                and old[0] >= (edits[-1][0][1] if edits else 0)
+            ):
                 edits.append((old, source.lines[line].text[slice(*new)].lower()))
     return edits
+
+
+def _with_capitals(sentence: Traced, source: IndexedSource) -> Traced:
+    return sentence.sub(
+        WORD, lambda word: word[0] if word[0] in FUNCTION_WORDS else source.names.get(word[0], word[0])
+    )
 
 
 def as_in_source(sentence: Traced, source: IndexedSource) -> Traced:
     """Summarisers often write in lower case, or spell a number another way. Neither is a difference."""
     sentence = sentence.replaced(_joined_words(sentence.text, source))
-    sentence = sentence.replaced(_respelled_numbers(sentence.text, source))
-    sentence = sentence.sub(
-        WORD, lambda word: word[0] if word[0] in FUNCTION_WORDS else source.names.get(word[0], word[0])
-    )
+    sentence = _with_capitals(sentence.replaced(dates_in_words(sentence.text)), source)
+    sentence = _with_capitals(sentence.replaced(_respelled_numbers(sentence.text, source)), source)
     return sentence.replaced([((0, 1), sentence.text[0].upper())])
 
 
 def standalone_statements(claim: str, question: str, source: IndexedSource) -> Iterator[Statement]:
-    """A claim's sentences, each reworded to be judged alone."""
-    earlier: list[str] = []
-    statements = split_statements(claim)
-    if (assent := _ASSENT.fullmatch(claim)) and _POLAR.fullmatch(_asked(question)):
+    """A claim's sentences, each reworded to be judged alone. No sentence's wording depends on another's."""
+    asked = _asked(question)
+    statements = split_statements(claim, may_open_with_answer=bool(_OPEN.fullmatch(asked)))
+    if _POLAR.fullmatch(asked) and (assent := _ASSENT.fullmatch(claim)):
         statements = [Statement(statements[0].span, Traced("Yes", (assent.span("word"),) * 3))]
     for statement in statements:
-        if claimed := statement.claimed:
-            claimed = with_question(claimed, question) if not earlier else claimed
-            statement = replace(
-                statement, claimed=as_in_source(with_antecedent(claimed, earlier, source), source)
-            )
-            earlier = [*earlier[-3:], claimed.text]
-        yield statement
+        claimed = statement.claimed and as_in_source(with_question(statement.claimed, asked), source)
+        yield replace(statement, claimed=claimed)

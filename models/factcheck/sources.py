@@ -8,9 +8,11 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 
+from silversmith.models.factcheck.dates import dates_in_words
 from silversmith.models.factcheck.quantities import Quantity, find_quantities
 from silversmith.models.factcheck.records import Line, read_lines
 from silversmith.models.factcheck.terms import FUNCTION_WORDS, WORD, content_stems, stem, terms_of, tidy
+from silversmith.models.traced import Traced
 
 _PASSAGE_NUMBER = re.compile(r"^passage \d+: ?", re.I)
 _LEANS_BACK = re.compile(r"\W*(?:\w+\W+){0,2}?(?:he|she|it|they|his|her|its|their|this|these|that)\b", re.I)
@@ -123,6 +125,8 @@ def index_passages(passages: tuple[str, ...]) -> IndexedSource:
     for passage in passages:
         for line in read_lines(passage):
             text = _PASSAGE_NUMBER.sub("", tidy(line.text))
+            if dates := dates_in_words(text):
+                text = Traced.of(text).replaced(dates).text
             if WORD.search(text):
                 lines.append(replace(line, span=(start + line.span[0], start + line.span[1]), text=text))
         start += len(passage) + 1

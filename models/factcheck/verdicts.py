@@ -15,6 +15,7 @@ class Assessment:
     """All that is known of a sentence before it is scored. The error is the one that it has if it is wrong.
 
     One without `signals` needs no score: it is wrong if it has an `error_type`, and else claims nothing.
+    If it turns out wrong, its `refuting_span` is the evidence, where it has one.
     """
 
     span: Span
@@ -23,6 +24,7 @@ class Assessment:
     error_span: Span | None = None
     error_type: str | None = None
     context: tuple[Span, ...] = ()
+    refuting_span: Span | None = None
 
 
 @dataclass(frozen=True)
@@ -67,12 +69,13 @@ def _in_passage(pair: Pair, span: Span | None) -> tuple[int | None, Span | None]
 
 
 def verdict_of(pair: Pair, assessments: list[Assessment], scoring: Weighting, threshold: float) -> Verdict:
-    scores = iter(scoring.scores([one.signals for one in assessments if one.signals]))
+    """Score each sentence by itself. The claim gets the verdict of its worst one."""
     text, sentences = pair.text, []
     for one in assessments:
-        skipped, evidence = not (one.signals or one.error_type), one.evidence_span
-        score = next(scores) if one.signals else float(skipped)
+        skipped = not (one.signals or one.error_type)
+        score = scoring.score(one.signals) if one.signals else float(skipped)
         is_wrong = score < threshold and not skipped
+        evidence = (one.refuting_span if is_wrong else None) or one.evidence_span
         sentence = SentenceVerdict(
             one.span,
             INCORRECT if is_wrong else CORRECT,

@@ -60,6 +60,7 @@ def check(config: CheckCommand, as_json: bool) -> Result:
     if not config.distributed:
         report = here.check(config, as_json)
         counts = report.metrics
+        say(report.conclusion.plain(), stderr=True)
         print_result(
             (counts, *report.tables, f"\nVerdicts: {redact(config.out)}") if config.out else None, as_json
         )

@@ -12,9 +12,8 @@ from silversmith.infra.terminal import progress_bar
 from silversmith.infra.urls import redact
 from silversmith.models.factcheck.inputs import Pair, as_source
 from silversmith.models.factcheck.records import parse_json, read_lines
-from silversmith.tasks.common.language import check_english, is_english
 from silversmith.tasks.common.predicting import answer_here
-from silversmith.tasks.common.promotion.loading import load_model
+from silversmith.tasks.common.promotion.loading import load_model, pinned, shown_name
 from silversmith.tasks.common.reading import files, formats
 from silversmith.tasks.common.reading.fields import as_text
 from silversmith.tasks.common.reading.finding import find_files
@@ -80,33 +79,24 @@ def _pairs(settings: LocalCheck) -> Iterator[Row]:
         raise SilversmithError("Give either a file of pairs, or both --source FILE and --claim TEXT.")
     if not settings.claim.strip():
         raise SilversmithError("--claim is empty. Give the sentence or summary to check.")
-    return iter(
-        [
-            _source(settings.source, settings)
-            | {"claim": as_text(settings.claim), "question": settings.question}
-        ]
-    )
+    row = _source(settings.source, settings) | {
+        "claim": as_text(settings.claim),
+        "question": settings.question,
+    }
+    Pair.of(row)
+    return iter([row])
 
 
-def _prose_of(row: Row) -> str:
-    """The language of JSON or of a table cannot be told, so that of its claim is."""
-    pair = Pair.of(row)
-    is_data = not is_english(pair.text) and any(
-        line.is_field for one in pair.passages for line in read_lines(one)
-    )
-    return pair.claim if is_data else pair.text
-
-
-def _print_the_one(results: Iterable[Row]) -> Report:
+def _print_the_one(model: str, results: Iterable[Row]) -> Report:
     (result,) = results
     print(json.dumps(result, indent=2))
-    return verdict_report([result])
+    return verdict_report(model, [result])
 
 
 def check(settings: LocalCheck, as_json: bool) -> Report:
     """The input is read twice: once to refuse a bad record before any work, and once to answer it."""
-    count = check_english(map(_prose_of, _pairs(settings)))
-    checker = load_model(settings.model, settings.device, "factcheck")
+    count = sum(1 for _ in _pairs(settings))
+    checker = load_model(model := pinned(settings.model)[0], settings.device, "factcheck")
     from silversmith.tasks.factcheck.answering import result_rows
 
     single = as_json and not (settings.pairs or settings.out)
@@ -115,7 +105,7 @@ def check(settings: LocalCheck, as_json: bool) -> Report:
         count,
         partial(result_rows, checker, threshold=settings.threshold),
         verdict_example,
-        _print_the_one if single else verdict_report,
+        partial(_print_the_one if single else verdict_report, model),
         settings.out,
         settings.html,
         None if single else "json" if as_json else "examples",
@@ -125,7 +115,7 @@ def check(settings: LocalCheck, as_json: bool) -> Report:
 def evaluate(settings: LabelledCheck) -> tuple[Any, ...]:
     """The figures as JSON and as tables."""
     labelled = labelled_claims(settings, settings.by)
-    checker = load_model(settings.model, settings.device, "factcheck")
+    checker = load_model(model := pinned(settings.model)[0], settings.device, "factcheck")
     from silversmith.tasks.factcheck import evaluation
 
     if settings.threshold is not None:
@@ -133,5 +123,5 @@ def evaluate(settings: LabelledCheck) -> tuple[Any, ...]:
     with progress_bar("evaluate") as progress:
         result = evaluation.evaluate(checker, labelled, progress=progress)
     return result.figures(), *evaluation_tables(
-        f"{settings.model} on {redact(settings.file)}", result, by=settings.by
+        f"{shown_name(model)} on {redact(settings.file)}", result, by=settings.by
     )

@@ -58,7 +58,7 @@ def assess_rows(
     checker: Checker, rows: Sequence[Row], progress: Progress = None
 ) -> list[tuple[Pair, list[Assessment]]]:
     assessed = []
-    for one in checker.assess(rows):
+    for one in checker.assess(map(Pair.unchecked, rows)):
         assessed.append(one)
         if progress and len(assessed) % 64 == 1:
             progress(len(assessed) / len(rows))
@@ -158,7 +158,7 @@ def evaluate(
     passes = 2 if untrained else 1
     calibration = calibrated_on_labels if calibrate else None
     verdicts = verdicts_on(checker, rows, tune, calibration, lambda share: report(share / passes))
-    pairs = list(map(Pair.of, rows))
+    pairs = list(map(Pair.unchecked, rows))
     overlap, new_words = list(map(baselines.bigrams, pairs)), list(map(baselines.new_words, pairs))
     if tune:
         checker.baseline_threshold = best_threshold(truth, overlap)

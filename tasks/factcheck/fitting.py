@@ -11,13 +11,14 @@ from sklearn.metrics import roc_auc_score
 from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Device, Row, Shards, keep_folder, new_folder, step
 from silversmith.models.factcheck.checker import Checker, save_checker
+from silversmith.models.factcheck.classifier import load_classifier
 from silversmith.models.factcheck.copying import CopyRates
+from silversmith.models.factcheck.inputs import Pair
 from silversmith.models.factcheck.network import (
     Additions,
     CheckerNetwork,
     collate,
     layers_of,
-    load_classifier,
 )
 from silversmith.models.factcheck.scoring import Weighting
 from silversmith.models.training.plan import Objective
@@ -58,7 +59,7 @@ def held_back_claims(claims: Shards, most: int) -> list[Row]:
 
 
 def auc(checker: Checker, rows: list[Row]) -> float:
-    scores = [verdict.score for verdict in checker.check_many(rows)]
+    scores = [verdict.score for verdict in checker.check_many(map(Pair.unchecked, rows))]
     return float(roc_auc_score([row["label"] for row in rows], scores))
 
 
@@ -90,7 +91,7 @@ def new_checker(start: Start, rates: CopyRates, settings: CheckerTraining) -> Ch
     before = {
         name: value.detach().clone() for name, value in classifier.named_parameters() if value.requires_grad
     }
-    scoring = Weighting({"network": 1.0, "novelty": -settings.novelty_penalty}, pooled=free)
+    scoring = Weighting({"network": 1.0, "novelty": -settings.novelty_penalty})
     return Checker(network, start.reader(rates), scoring, start=before)
 
 

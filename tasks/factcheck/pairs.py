@@ -10,7 +10,16 @@ from typing import Any
 
 from silversmith.errors import SilversmithError
 from silversmith.infra.urls import redact
-from silversmith.models.factcheck.inputs import PASSAGES_NAMES, QUESTION_NAMES, RESPONSE_NAMES, as_source
+from silversmith.models.factcheck.inputs import (
+    PASSAGES_NAMES,
+    QUESTION_NAMES,
+    RESPONSE_NAMES,
+    as_source,
+    claim_problem,
+    source_in,
+    source_problem,
+)
+from silversmith.models.factcheck.labels import is_consistent
 from silversmith.models.factcheck.records import parse_json
 from silversmith.tasks.common.reading.fields import ID, TEXT, Field, Unusable, as_text, kept_fields
 from silversmith.tasks.common.reading.files import File
@@ -19,8 +28,6 @@ from silversmith.tasks.common.reading.records import Reject, Request, read_all, 
 from silversmith.tasks.common.settings import ReadsLines
 from silversmith.tasks.factcheck.settings import Checking, ReadsPairs
 
-_CONSISTENT = "correct consistent factual faithful supported supports entailment true yes 1 1.0".split()
-_INCONSISTENT = "incorrect inconsistent unfaithful unsupported refutes contradiction false no 0 0.0".split()
 _QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 _LIST = re.compile(rf"\[\s*+(?:(?:{_QUOTED})[\s,]*+)*+\]")
 # The bars of a Markdown table have spaces or dashes beside them.
@@ -28,10 +35,9 @@ _BAR = re.compile(r"(?<=[^\s:-])\|(?=[^\s:-])")
 
 
 def as_consistent(value: Any) -> bool:
-    word = str(value).strip().lower()
-    if word not in _CONSISTENT + _INCONSISTENT:
+    if (consistent := is_consistent(value)) is None:
         raise Unusable(f"is {str(value)[:40]!r}: use CORRECT or INCORRECT, or 1 or 0")
-    return word in _CONSISTENT
+    return consistent
 
 
 def _unquoted(literal: str) -> str:
@@ -48,15 +54,29 @@ def _listed(cell: str) -> str | list[str]:
     return cell
 
 
-def _as_deepeval_means(file: File, raw: Any) -> Any:
-    """DeepEval writes both `retrieval_context` and `context`, and joins their passages by bars in a CSV."""
-    if not (isinstance(raw, dict) and "retrieval_context" in raw):
+def _without_verdict(file: File, raw: dict[str, Any]) -> dict[str, Any]:
+    """In what `check` wrote, `passage` is a number and no source, and a kept label is `input_label`."""
+    row = {name: value for name, value in raw.items() if name != "passage"}
+    if not SOURCE.matches(list(row)):
+        raise SilversmithError(
+            f"{file.shown} holds verdicts without their sources. Run `check` again with --keep and the "
+            "source's column, or add the labels to the file that you checked."
+        )
+    return row | {"label": row["input_label"], "sentences": None} if "input_label" in row else row
+
+
+def _as_tools_mean(file: File, raw: Any) -> Any:
+    """Put a row's source, as the Python API finds it, in the column that is read."""
+    if not isinstance(raw, dict):
         return raw
-    retrieved = raw["retrieval_context"]
-    source = raw.get("context") if retrieved is None or retrieved == "" else retrieved
-    if file.suffix == ".csv" and source and not _LIST.fullmatch(source):
+    raw = _without_verdict(file, raw) if raw.keys() >= {"passage_span", "sentences"} else raw
+    if not (columns := [name for name in ("text", *PASSAGES_NAMES) if name in raw]):
+        return raw
+    source = source_in(raw)
+    # DeepEval joins the passages by bars in a CSV.
+    if columns[0] == "retrieval_context" and file.suffix == ".csv" and source and not _LIST.fullmatch(source):
         source = _BAR.split(source)
-    return raw | {"retrieval_context": source}
+    return raw | {columns[0]: source}
 
 
 def as_passages(value: Any) -> str | list[str]:
@@ -65,9 +85,19 @@ def as_passages(value: Any) -> str | list[str]:
     except TypeError as error:
         raise Unusable(str(error)) from None
     if isinstance(source, str):
-        return as_text(source)
-    as_text("\n".join([*source, "."]))  # The limit on length holds for all the passages together.
-    return [(passage.strip() and as_text(passage)) or passage for passage in source]
+        source = as_text(source)
+    else:
+        as_text("\n".join([*source, "."]))  # The limit on length holds for all the passages together.
+        source = [(passage.strip() and as_text(passage)) or passage for passage in source]
+    if problem := source_problem([source] if isinstance(source, str) else source):
+        raise Unusable(problem)
+    return source
+
+
+def as_claim(value: Any) -> str:
+    if problem := claim_problem(claim := as_text(value)):
+        raise Unusable(problem)
+    return claim
 
 
 def as_one_text(value: Any) -> str:
@@ -105,33 +135,36 @@ def _if_spans(value: Any) -> list[list[int]] | None:
         return None
 
 
+def _own_verdict(sentences: Any) -> bool | None:
+    labels = re.findall(r"""label["']: ["']((?:IN)?CORRECT)""", str(sentences))
+    return "INCORRECT" not in labels if labels else None
+
+
 def _each(names: tuple[str, ...]) -> tuple[tuple[str], ...]:
     return tuple((name,) for name in names)
 
 
-# A column that release 0.1.0 took for the source comes before these, but for DeepEval's `context`.
-_SOURCE_NAMES = (
-    TEXT.aliases[0],
-    ("retrieval_context",),
-    TEXT.aliases[1],
-    *_each(PASSAGES_NAMES),
-    *TEXT.aliases[2:],
-)
-SOURCE = Field("text", _SOURCE_NAMES, as_passages, may_be_blank=True)
+SOURCE = Field("text", (*_each(PASSAGES_NAMES), *TEXT.aliases), as_passages, may_be_blank=True)
 CLAIM = Field(
-    "claim", (("summary", "hypothesis", "statement"), ("sentence", "highlights"), *_each(RESPONSE_NAMES))
+    "claim",
+    (("summary", "hypothesis", "statement"), ("sentence", "highlights"), *_each(RESPONSE_NAMES)),
+    as_claim,
 )
 QUESTION = Field("question", _each(QUESTION_NAMES[1:]), _if_text, required=False)
 LABEL = Field("label", (("gold", "gold_label", "consistent", "is_correct", "verdict"),), as_consistent)
 _RESPONSE = Field("claim", _each(("summary", "highlights", *RESPONSE_NAMES)), _if_text, required=False)
-_RANKED = (Field("correct", (("correct_sent",),)), Field("incorrect", (("incorrect_sent",),)))
+_RANKED = (
+    Field("correct", (("correct_sent",),), as_claim),
+    Field("incorrect", (("incorrect_sent",),), as_claim),
+)
+# Whether `check` called the row CORRECT, if the file is its output.
+_VERDICT = Field("sentences", (), _own_verdict, required=False)
 
 
 def _request(settings: Any, source: Field, *more: Field) -> Request:
     fields = (ID.chosen(settings.id_field), source.chosen(settings.text_field), *more)
-    return Request(
-        fields, settings.encoding, isinstance(settings, ReadsLines) and settings.per_line, _as_deepeval_means
-    )
+    adapt = _as_tools_mean if settings.text_field in (None, "retrieval_context") else None
+    return Request(fields, settings.encoding, isinstance(settings, ReadsLines) and settings.per_line, adapt)
 
 
 def corpus_request(settings: Any) -> Request:
@@ -185,7 +218,7 @@ def read_labelled(
     to_train: bool = False,
 ) -> Labelled:
     """Labelled claims, or else Falke's layout of `text`, `correct` and `incorrect`."""
-    request = request or Request((ID, SOURCE, CLAIM, QUESTION), encoding, adapt=_as_deepeval_means)
+    request = request or Request((ID, SOURCE, CLAIM, QUESTION), encoding, adapt=_as_tools_mean)
     group = [Field("group", (), str, required=False, column=by, flag="--by")] if by else []
     identifier, source, claim, question = request.fields
     ranking = replace(request, fields=(identifier, source, question, *_RANKED, *group))
@@ -198,7 +231,12 @@ def read_labelled(
         ]
     else:
         spans = Field("error_spans", (), as_spans if to_train else _if_spans, required=False)
-        rows = read_all([url], replace(request, fields=(*request.fields, label, spans, *group)))
+        rows = read_all([url], replace(request, fields=(*request.fields, label, spans, _VERDICT, *group)))
+        if not label.column and all(row["label"] == row["sentences"] for row in rows):
+            raise SilversmithError(
+                f"Every label in {redact(url)} is the checker's own verdict, which teaches it nothing. "
+                "Correct the wrong ones. If you agree with them all, remove the column `sentences`."
+            )
     if len({row["label"] for row in rows}) < 2:
         raise SilversmithError(
             f"Every claim in {redact(url)} is {'CORRECT' if rows[0]['label'] else 'INCORRECT'}. "

@@ -63,9 +63,7 @@ def calibrated(
     scoring: Weighting, claims: Sequence[Sequence[Signals]], consistent: Sequence[bool]
 ) -> Weighting:
     """Platt's scaling of the claims' log-odds. It never changes their order."""
-    rows = [
-        (scoring.odds(claim).min(), truth) for claim, truth in zip(claims, consistent, strict=True) if claim
-    ]
+    rows = [(scoring.worst(claim), truth) for claim, truth in zip(claims, consistent, strict=True) if claim]
     inputs = np.array([[odds, 1.0] for odds, _ in rows]).reshape(-1, 2)
     bounds = [(_LEAST_SLOPE, None), (None, None)]
     slope, intercept = _logistic(inputs, [truth for _, truth in rows], [1.0, 0.0], 0.1, bounds)
@@ -78,7 +76,7 @@ def calibrated_on_labels(
     """Learn what copying the source is worth in claims like these, and then scale."""
     scoring = replace(scoring, verbatim_weight=0.0)
     judged = [(claim, truth) for claim, truth in zip(claims, consistent, strict=True) if claim]
-    inputs = np.array([[scoring.odds(claim).min(), min(map(verbatim, claim)), 1.0] for claim, _ in judged])
+    inputs = np.array([[scoring.worst(claim), min(map(verbatim, claim)), 1.0] for claim, _ in judged])
     bounds = [(_LEAST_SLOPE, None), (0.0, None), (None, None)]
     truths = [truth for _, truth in judged]
     slope, gain, _ = _logistic(inputs.reshape(-1, 3), truths, [1.0, 0.0, 0.0], 1.0, bounds)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from silversmith.infra.terminal import counted
+from silversmith.tasks.common.promotion.loading import shown_name
 from silversmith.tasks.common.reporting.conclusions import Conclusion
 from silversmith.tasks.common.reporting.reports import (
     Example,
@@ -141,14 +143,15 @@ def _evaluation_metrics(prefix: str, result: "Evaluation") -> dict[str, float]:
     return {f"{start}_{name}": value for start, figures in named.items() for name, value in figures.items()}
 
 
-def verdict_report(results: Iterable[Mapping[str, Any]]) -> Report:
+def verdict_report(model: str, results: Iterable[Mapping[str, Any]]) -> Report:
+    """The counts of the verdicts that this `pinned` model gave."""
     labels = Counter(result["label"] for result in results)
     table = Table(
         "Verdicts", ["Label", "Claims"], [[name, f"{labels[name]:,}"] for name in ("CORRECT", "INCORRECT")]
     )
-    return Report(
-        "Fact check", [table], metrics={"claims": labels.total(), "inconsistent": labels["INCORRECT"]}
-    )
+    metrics = {"claims": labels.total(), "inconsistent": labels["INCORRECT"]}
+    conclusion = Conclusion(lines=[f"Checked by {shown_name(model)}."])
+    return Report("Fact check", [table], metrics=metrics, conclusion=conclusion)
 
 
 def _claim_example(row: Mapping[str, Any]) -> Example:
@@ -229,7 +232,7 @@ def training_report(
         curves.append(history_curves(fine_tuned.history, "ROC-AUC on held-back labels")[1])
         histories["labelled_", "validation_auc"] = fine_tuned.history
     if tuned:
-        tables += evaluation_tables("Labelled claims (--eval)", tuned.evaluation, tuned=True)
+        tables += evaluation_tables("Labelled claims (--eval and calibrate)", tuned.evaluation, tuned=True)
         metrics |= _evaluation_metrics("eval", tuned.evaluation)
     examples = {**_verdicts(final.evaluation), **synthesis.examples}
     return Report(
@@ -243,6 +246,13 @@ def training_report(
             history, silver.evaluation, final.evaluation if tuned or fine_tuned else None
         ),
     )
+
+
+def with_kept_labels(report: Report, name: str, count: int) -> Report:
+    """The report, saying so if labels from earlier runs were used."""
+    line = f"It used {counted(count, 'labelled claim')} that earlier runs were given for {name}."
+    lines = [*report.conclusion.lines, *[line] * (count > 0)]
+    return replace(report, conclusion=replace(report.conclusion, lines=lines))
 
 
 def calibration_report(result: "Evaluation") -> Report:

@@ -37,7 +37,7 @@ class FineTuned(Candidate):
 
 def split_labelled(labelled: Labelled, share: float) -> tuple[Labelled, Labelled]:
     """The claims to train on and those to validate on. All the claims about a source go the same way."""
-    held = [Split(share).holds_back(article_key(Pair.of(row).text)) for row in labelled.rows]
+    held = [Split(share).holds_back(article_key(Pair.unchecked(row).text)) for row in labelled.rows]
     sides = [
         [row for row, is_held in zip(labelled.rows, held, strict=True) if is_held == side]
         for side in (False, True)

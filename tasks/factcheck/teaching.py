@@ -8,8 +8,10 @@ from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Device, Row, drop, step
 from silversmith.loaded import keep_loaded
 from silversmith.models.factcheck.checker import Checker
+from silversmith.models.factcheck.classifier import entailment_index, load_classifier
 from silversmith.models.factcheck.encoding import Window
-from silversmith.models.factcheck.network import Additions, CheckerNetwork, entailment_index, load_classifier
+from silversmith.models.factcheck.inputs import Pair
+from silversmith.models.factcheck.network import Additions, CheckerNetwork
 from silversmith.models.factcheck.reading import ResponseReader
 from silversmith.models.runtime import Pretrained
 from silversmith.tasks.common.training.pinning import pin_encoder
@@ -38,7 +40,7 @@ def _checker(teacher: Pretrained, device: Device) -> Checker:
 @step.per_shard(SUPPORTED, may_be_empty=True)
 def teach(sources: list[Row], teacher: Pretrained, device: Device) -> Iterator[Row]:
     """Keep the sentences that the teacher finds entailed by their evidence."""
-    pairs = [(row["text"], claim) for row in sources for claim in row["sentences"]]
+    pairs = [Pair((row["text"],), claim) for row in sources for claim in row["sentences"]]
     verdicts = iter(_checker(teacher, device).check_many(pairs))
     for row in sources:
         kept = [claim for claim in row["sentences"] if next(verdicts).label == "CORRECT"]

@@ -1,14 +1,16 @@
 import copy
 import json
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics as reference
-from transformers import DebertaV2Config, DebertaV2ForSequenceClassification
+from transformers import BertForSequenceClassification, DebertaV2Config, DebertaV2ForSequenceClassification
 
 import samples
 import silversmith
@@ -17,10 +19,12 @@ from silversmith import SilversmithError
 from silversmith.infra.engine.shards import write_shard
 from silversmith.models.batching import by_width
 from silversmith.models.factcheck.checker import Checker, save_checker
+from silversmith.models.factcheck.classifier import entailment_index, load_classifier
 from silversmith.models.factcheck.encoding import Window
 from silversmith.models.factcheck.evidence import index_source, rank_sentences
+from silversmith.models.factcheck.inputs import Pair
 from silversmith.models.factcheck.judging import _best_pairs
-from silversmith.models.factcheck.network import Additions, CheckerNetwork, collate, load_classifier
+from silversmith.models.factcheck.network import Additions, CheckerNetwork, collate
 from silversmith.models.factcheck.scoring import Weighting
 from silversmith.models.factcheck.sides import CLAIM, SOURCE
 from silversmith.models.int8 import has_int8
@@ -138,6 +142,91 @@ def test_a_summary_is_as_good_as_its_worst_sentence(checker):
     assert checker.check(true["text"], summary, threshold=0).label == "CORRECT"
 
 
+SENTENCES = [
+    *(row["claim"] for row in samples.labelled(6)),
+    "She retired.",
+    "Mull.",
+    "I can help you claim a credit of $75.",
+    "The text does not give the date, but the bridge fell.",
+    "Let me know if that helps.",
+]
+
+
+@given(
+    st.lists(st.sampled_from(SENTENCES), min_size=2, max_size=10),
+    st.sampled_from([" ", "\n", "\n- "]),
+    st.sampled_from([None, "Where did it open?"]),
+)
+@settings(max_examples=25)
+def test_a_sentence_scores_the_same_alone_and_among_others(checker, sentences, joint, question):
+    source = next(claims())["text"]
+    joint = joint if checker.reader.name == "responses" else " "  # FactCC's reader knows no bullets.
+    alone = checker.check_many((source, sentence, question) for sentence in sentences)
+    together = checker.check(source, joint.join(sentences), question)
+    assert [each.score for each in together.sentences] == pytest.approx(
+        [each.score for each in alone], abs=1e-4
+    )
+    assert (together.label == "CORRECT") == all(each.label == "CORRECT" for each in alone)
+
+
+def test_a_stored_model_that_averaged_its_sentences_no_longer_does(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[1] / "stored" / "0.2.0.tar.xz", tmp_path, filter="data")
+    assert json.loads((tmp_path / "factcheck" / "silversmith.json").read_text())["scoring"]["pooled"]
+    stored, source = silversmith.load(tmp_path / "factcheck"), samples.article(0)
+    false = "It was funded by 7 pirates."
+    among_true = stored.check(source, f"{source} {false} {source}")
+    assert among_true.score == pytest.approx(stored.check(source, false).score, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("claim", "evidence"),
+    [
+        ("The stone lighthouse in Kelby was completed in 1899.", "It was completed in 1889."),
+        ("The stone lighthouse in Kelby dates from 1899.", "It was completed in 1889."),
+        ("The stone lighthouse in Kelby stands 70 metres tall.", "Its height is 40 metres."),
+    ],
+)
+def test_the_evidence_against_a_number_is_the_line_with_its_rival(tiny_encoder, claim, evidence):
+    network = CheckerNetwork(load_classifier(pin(tiny_encoder)), Additions())
+    checker = Checker(network, Start(pin(tiny_encoder), Window(4, 128), True).reader())
+    source = "The stone lighthouse is in Kelby. It was completed in 1889. Its height is 40 metres."
+    assert checker.check(source, claim, threshold=1).evidence == evidence
+    assert checker.check(source, claim, threshold=0).evidence == "The stone lighthouse is in Kelby."
+
+
+def test_the_evidence_against_a_word_is_the_line_about_its_neighbours(tiny_encoder):
+    source = "The old stone lighthouse is in Kelby. It was designed by Ann Lee. Tom Hale lives there."
+    claim = "The old stone lighthouse in Kelby was designed by Tom Hale."
+    (prepared,) = Start(pin(tiny_encoder), Window(4, 128), True).reader().read(Pair.of((source, claim)))
+    evidence = prepared.comparison.refuting_span((claim.index("Tom"), len(claim) - 1))
+    assert source[slice(*evidence)] == "It was designed by Ann Lee."
+
+
+@pytest.mark.parametrize(
+    ("names", "consistent"),
+    [(["CORRECT", "INCORRECT"], 0), (["hallucinated", "fine"], 1), (["not_supported", "supported"], 1)],
+)
+def test_a_classifiers_labels_say_which_is_consistent(tiny_encoder, tmp_path, names, consistent):
+    classifier = BertForSequenceClassification.from_pretrained(tiny_encoder, id2label=dict(enumerate(names)))
+    classifier.save_pretrained(tmp_path)
+    pin(tiny_encoder).tokenizer().save_pretrained(tmp_path)
+    loaded = load_classifier(pin(str(tmp_path)))
+    assert entailment_index(loaded.config) == consistent
+    assert loaded.classifier.weight.equal(classifier.classifier.weight)
+
+
+def test_a_classifier_with_unnamed_labels_is_asked(tmp_path):
+    nli = pin("cross-encoder/nli-deberta-v3-xsmall")
+    classifier = load_classifier(nli)
+    kept = [entailment_index(classifier.config), classifier.config.label2id["contradiction"]]
+    head = classifier.classifier
+    head.weight.data, head.bias.data = head.weight.data[kept], head.bias.data[kept]
+    classifier.config.id2label, classifier.config.label2id = {0: "LABEL_0", 1: "LABEL_1"}, None
+    classifier.save_pretrained(tmp_path)
+    nli.tokenizer().save_pretrained(tmp_path)
+    assert entailment_index(load_classifier(pin(str(tmp_path))).config) == 0
+
+
 def test_capitals_and_tokenisation_do_not_change_a_score(checker):
     row = next(claims())
     plain, written = (checker.check(row["text"], c) for c in (row["claim"].lower()[:-1] + " .", row["claim"]))
@@ -239,7 +328,7 @@ TEXTS = st.lists(
 @given(TEXTS.map("".join).filter(str.strip), TEXTS.map("".join).filter(str.strip))
 def test_spans_lie_within_any_text(checker, text, claim):
     strict = Checker(checker.network, checker.reader, threshold=2.0)
-    for sentence in strict.check(text, claim, "Who is it?").sentences:
+    for sentence in strict.check_many([Pair((text,), claim, "Who is it?")])[0].sentences:
         if sentence.skipped:
             assert 0 <= sentence.span[0] < sentence.span[1] <= len(claim)
             continue

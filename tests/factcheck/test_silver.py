@@ -130,9 +130,8 @@ def test_calibration_makes_scores_probabilities():
     rng = np.random.default_rng(0)
     odds = rng.normal(size=4000)
     claims, truth = [[{"network": 4 * one + 6}] for one in odds], rng.logistic(size=4000) < odds
-    assert regression.calibrated(Weighting(), claims, truth).scores([{"network": 6}]) == pytest.approx(
-        [0.5], abs=0.03
-    )
+    calibrated = regression.calibrated(Weighting(), claims, truth)
+    assert calibrated.score({"network": 6}) == pytest.approx(0.5, abs=0.03)
 
 
 @pytest.mark.parametrize(("copy_gain", "learned"), [(2, 2), (0, 0), (-2, 0)])
@@ -147,12 +146,6 @@ def test_labels_tell_what_a_copy_of_the_source_gains(copy_gain, learned):
     )
     assert scoring.verbatim_weight == pytest.approx(learned, abs=0.3)
     assert scoring.weighed({"network": 1, "novelty": 0.3}) == scoring.weighed({"network": 1, "novelty": 1})
-
-
-def test_length_alone_does_not_lower_a_pooled_score_and_one_error_does():
-    pooled, fair, wrong = Weighting(pooled=True), {"network": 2}, {"network": -5}
-    assert pooled.scores([fair] * 12) == pytest.approx(pooled.scores([fair]) * 12)
-    assert [score < 0.1 for score in pooled.scores([wrong, *[fair] * 11])] == [True] + [False] * 11
 
 
 @pytest.mark.parametrize(

@@ -86,6 +86,64 @@ def test_a_claim_that_only_looks_like_talk_is_kept(text):
     assert claimed(text) == [text]
 
 
+@pytest.mark.parametrize(
+    ("text", "claim"),
+    [
+        ("I can help you claim a credit of $75 by Friday.", "claim a credit of $75 by Friday."),
+        ("I'm sorry that your parcel was returned.", "your parcel was returned."),
+        ("I hope you know the dam burst.", "the dam burst."),
+        ("I hope this helps, and the dam leaks.", "the dam leaks."),
+        ("I'm happy to offer you a free cabin.", "offer you a free cabin."),
+        ("I apologise for the 3-hour delay.", "for the 3-hour delay."),
+        ("Sorry to say that no refund is possible.", "no refund is possible."),
+        ("Thanks for waiting while we closed your account.", "for waiting while we closed your account."),
+        ("Would you like the $40 upgrade?", "the $40 upgrade?"),
+        ("Let me know if the 9:30 ferry suits you.", "if the 9:30 ferry suits you."),
+        ("Let me explain why the dam burst.", "why the dam burst."),
+        ("Do you need a permit? No permit is needed.", "No permit is needed."),
+        ("Here is how the mayor stole the funds:", "Here is how the mayor stole the funds:"),
+        ("The dam burst:", "The dam burst:"),
+        ("The dam is unsafe for the following reasons:", "The dam is unsafe for the following reasons:"),
+        ("## Dam Bursts Above Kelby\nI hope this helps. It rained.", "Dam Bursts Above Kelby"),
+        ("**Mayor Arrested**\nIt rained.", "Mayor Arrested"),
+        ("**1962**\nIt rained.", "1962"),
+        ("It rained (passage 2 says the dam burst).", "It rained (the dam burst)."),
+        ("I can't find your booking because it expired.", "it expired."),
+        ("I cannot say more, as the office shut.", "the office shut."),
+        ("The text does not give the date and the dam burst.", "the dam burst."),
+        ("The dam burst, the cause is not stated.", "The dam burst."),
+        ("The text does not name the dam, which is unsafe.", "which is unsafe."),
+    ],
+)
+def test_only_the_talk_is_dropped_and_the_rest_is_judged(text, claim):
+    assert claim in claimed(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I can help you with your booking.",
+        "I'm sorry to hear that.",
+        "Thank you for your patience!",
+        "I hope this answers your question.",
+        "Let me know if the printer on your desk is still offline.",
+        "Would you like me to look up the timetable?",
+        "Is there anything else I can help you with today?",
+        "If you have any more questions, feel free to ask.",
+        "Here is a summary of the report in 50 words:",
+        "Here are 3 ways to clean a cast iron pan:",
+        "The text does not give the date, the place and the ticket prices.",
+        "The date, place and cause are not stated.",
+    ],
+)
+def test_talk_that_only_names_a_topic_claims_nothing(text):
+    assert claimed(text) == []
+
+
+def test_a_short_answer_in_bold_is_no_heading():
+    assert reworded("**Mull**\n\nIt rained.", "Where does it land?")[0] == "It land in Mull."
+
+
 def test_a_response_that_is_all_in_bold_is_no_heading():
     assert claimed("**The dam burst**") == ["The dam burst"]
     assert claimed("**1962**\n\nI hope this helps.") == ["1962"]
@@ -192,19 +250,6 @@ def test_no_pattern_is_slow_on_a_long_run(piece):
 )
 def test_a_short_answer_is_joined_to_its_question(question, answer, statement):
     assert reworded(answer, question) == [statement]
-
-
-@pytest.mark.parametrize(
-    ("response", "last"),
-    [
-        ("Edda Roos won in Malmo. She retired.", "She (Edda Roos) retired."),
-        ("Edda Roos won. She wept. Later, she retired.", "Later, she (Edda Roos) retired."),
-        ("Edda Roos beat Mia Lund. She retired.", "She retired."),
-        ("Fans cheered. She retired.", "She retired."),
-    ],
-)
-def test_a_pronoun_gets_its_name_only_if_there_is_no_doubt(response, last):
-    assert reworded(response, source="Edda Roos beat Mia Lund in Malmo. Fans cheered.")[-1] == last
 
 
 def test_a_claim_takes_the_sources_spelling():

@@ -1,0 +1,75 @@
+"""Find the line of a source that speaks against a claim, which need not be the one that is most like it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from silversmith.models.factcheck.quantities import Quantity, find_quantities
+from silversmith.models.factcheck.signals import ComparedWord
+from silversmith.models.factcheck.sources import IndexedSource
+from silversmith.models.spans import Span, overlaps
+from silversmith.models.traced import Traced
+
+
+def _are_rivals(claimed: Quantity, known: Quantity) -> bool:
+    """Whether one could stand in the other's place: two years, two lengths, or two counts of one thing."""
+    if claimed.kind or known.kind:
+        return claimed.kind == known.kind or claimed.written == known.written
+    if claimed.is_year or known.is_year or claimed.is_version or known.is_version:
+        return (claimed.is_year, claimed.is_version) == (known.is_year, known.is_version)
+    return claimed.noun in known.nearby if claimed.noun else not known.noun
+
+
+def _rival_lines(claimed: Quantity, source: IndexedSource) -> set[int]:
+    return {
+        line for line, known in source.quantities if _are_rivals(claimed, known) and not claimed.fits(known)
+    }
+
+
+def _agreement(words: Sequence[ComparedWord], wrong: Span, source: IndexedSource, line: int) -> float:
+    """How well a line matches the claim around its wrong part: rare words count more, and near ones."""
+    words = [word for word in words if word.is_content or overlaps(word.span, wrong)]
+    places = [place for place, word in enumerate(words) if overlaps(word.span, wrong)]
+    shared: dict[str, float] = {}
+    for place, word in enumerate(words):
+        if place not in places and word.stem in source.terms[line]:
+            distance = min(abs(place - places[0]), abs(place - places[-1]))
+            shared[word.stem] = max(shared.get(word.stem, 0), source.rarity(word.stem) / distance**2)
+    return sum(shared.values())
+
+
+def with_rivals(claim: str, source: IndexedSource, lines: list[int]) -> list[int]:
+    """The lines to read, and the nearest with a rival for each number that the source does not bear out."""
+    for quantity in find_quantities(claim):
+        rivals = set() if source.bearing_out(quantity) else _rival_lines(quantity, source)
+        if rivals and rivals.isdisjoint(lines):
+            nearest = min(rivals, key=lambda line: (abs(line - lines[0]), -line))
+            # A line far away, which shares no word with the claim, is about something else.
+            lines = [*lines, nearest] if abs(nearest - lines[0]) <= 2 else lines
+    return lines
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A sentence of a claim, with the `lines` of the source that were read for it, most needed first."""
+
+    claimed: Traced
+    words: Sequence[ComparedWord]
+    source: IndexedSource
+    lines: Sequence[int]
+
+    def refuting_span(self, error: Span) -> Span:
+        """The line that says otherwise than the claim does at `error`, a span of the claim as it was given.
+
+        A number that the source does not bear out is the error, wherever the network points.
+        """
+        wrong = [word for word in self.words if word.is_number and not word.in_source][:1] or [
+            word for word in self.words if overlaps(self.claimed.origin(word.span), error)
+        ]
+        if not wrong:
+            return self.source.lines[self.lines[0]].span
+        span = wrong[0].span[0], wrong[-1].span[1]
+        numbers = (number for number in find_quantities(self.claimed.text) if overlaps(number.span, span))
+        rivals = {line for number in numbers for line in _rival_lines(number, self.source)}
+        candidates = [line for line in self.lines if line in rivals] or self.lines
+        best = max(candidates, key=lambda line: _agreement(self.words, span, self.source, line))
+        return self.source.lines[best].span
