@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from silversmith.cli.output import announce_start
 from silversmith.infra.terminal import console, say
-from silversmith.pipelines import PIPELINES
+from silversmith.pipelines import DEMO_PREFIX, PIPELINES
 
 _Name: TypeAlias = Literal[tuple(PIPELINES)]  # type: ignore[valid-type]
 
@@ -30,6 +30,6 @@ def demo(*pipelines: Annotated[_Name, Parameter(help="The pipelines to show. The
         console(False).rule(name)
         show(*result)
     console(False).rule()
-    say("These are quick models, for show. They never replace one that you have trained on your own corpus.")
+    say(f"These are quick models, for show. No command uses one unless you give --model {DEMO_PREFIX}NAME.")
     say("`silversmith serve` gives them an HTTP API, and a page to try them on your own texts.")
     say("`silversmith up` starts the Prefect and MLflow UIs, which have these runs and models.")

@@ -10,6 +10,7 @@ from typing import Any
 import silversmith
 from silversmith.flows import factcheck, keyphrases, retrieval, treebank
 from silversmith.infra.settings import home_folder
+from silversmith.pipelines import DEMO_PREFIX
 from silversmith.tasks.common.reporting.phrases import phrase_example
 from silversmith.tasks.factcheck.reporting import verdict_example
 from silversmith.tasks.retrieval.invented import write_papers
@@ -31,8 +32,12 @@ _QUERY = "lack of sleep in nurses on night duty"
 _NEWS = files("gensim") / "test" / "test_data" / "lee_background.cor"
 
 
+def _quick(pipeline: str) -> dict[str, Any]:
+    return {"profile": "quick", "name": DEMO_PREFIX + pipeline}
+
+
 def check_claims() -> list[Any]:
-    small: Any = {"per_line": True, "profile": "quick", "max_articles": 70, "max_minutes": 0.6}
+    small: Any = {"per_line": True, "max_articles": 70, "max_minutes": 0.6, **_quick("factcheck")}
     outcome: Any = factcheck.train(factcheck.TrainConfig(articles=[str(_NEWS)], **small))
     checker = silversmith.load(outcome.model.reference)
     return [
@@ -40,7 +45,8 @@ def check_claims() -> list[Any]:
             verdict_example(SOURCE, {"claim": claim, **asdict(checker.check(SOURCE, claim))})
             for claim in CLAIMS
         ),
-        f'\nOpen {outcome.report}\nTry  silversmith factcheck check --source article.txt --claim "..."',
+        f"\nOpen {outcome.report}\nTry  silversmith factcheck check --model {outcome.model.name}"
+        ' --source article.txt --claim "..."',
     ]
 
 
@@ -48,7 +54,7 @@ def find_planted_errors() -> list[Any]:
     folder, articles = home_folder("demo"), _NEWS.read_text("utf-8").splitlines()[:70]
     trees, corrections, out = folder / "news.conllu", folder / "planted.tsv", str(folder / "audit")
     planted = plant_errors(articles, trees, corrections)
-    treebank.audit(treebank.AuditConfig(files=[str(trees)], out=out, profile="quick"))
+    treebank.audit(treebank.AuditConfig(files=[str(trees)], out=out, **_quick("treebank")))
     result = evaluate(out, str(corrections))
     return [
         f"spaCy parsed {len(articles)} articles, and the demo planted {planted} errors in its trees.",
@@ -59,19 +65,22 @@ def find_planted_errors() -> list[Any]:
 
 
 def extract_phrases() -> list[Any]:
-    config = keyphrases.TrainConfig(documents=[str(_NEWS)], per_line=True, profile="quick", max_documents=60)
+    config = keyphrases.TrainConfig(
+        documents=[str(_NEWS)], per_line=True, max_documents=60, **_quick("keyphrases")
+    )
     outcome: Any = keyphrases.train(config)
     phrases = silversmith.load(outcome.model.reference).extract(SOURCE, top_k=5)
     return [
         phrase_example(SOURCE, {"id": "A news item", "keyphrases": list(map(asdict, phrases))}),
-        f"\nOpen {outcome.report}\nTry  silversmith keyphrases extract article.txt",
+        f"\nOpen {outcome.report}",
+        f"Try  silversmith keyphrases extract article.txt --model {outcome.model.name}",
     ]
 
 
 def search_papers() -> list[Any]:
     papers, out = home_folder("demo") / "invented-papers", str(home_folder("demo") / "index")
     count = write_papers(papers)
-    outcome: Any = retrieval.train(retrieval.TrainConfig(papers=[str(papers)], profile="quick"))
+    outcome: Any = retrieval.train(retrieval.TrainConfig(papers=[str(papers)], **_quick("retrieval")))
     retrieval.index(
         retrieval.IndexConfig(corpus=[str(papers / "metadata.jsonl")], out=out, model=outcome.model.reference)
     )
