@@ -16,7 +16,7 @@ from silversmith.models.factcheck.copying import CopyRates
 from silversmith.models.runtime import Pretrained
 from silversmith.tasks.common import predicting
 from silversmith.tasks.common.promotion.loading import pinned, share_model
-from silversmith.tasks.common.promotion.registering import register, register_amended
+from silversmith.tasks.common.promotion.registering import name_for_copy, register, register_amended
 from silversmith.tasks.common.reading.ingest import read
 from silversmith.tasks.common.selection import limit
 from silversmith.tasks.common.training.holdout import Split, plan_split
@@ -43,6 +43,7 @@ from silversmith.tasks.factcheck import (
     teaching,
     weighing,
 )
+from silversmith.tasks.factcheck.user_labels import UserLabels, keep_labels, kept_labels
 
 __all__ = [
     "CalibrateConfig",
@@ -124,8 +125,10 @@ def train(config: TrainConfig) -> Outcome:
     # Whatever can be refused is refused before the long work.
     check_name(config.name)
     device, start = find_device(config.device), examples.Start.pinned(config)
-    gold, labelled = pairs.read_for_training(config.eval, config.labelled, config.encoding)
-    sides = supervision.split_labelled(labelled, config.validation_share) if labelled else None
+    given = UserLabels(*pairs.read_for_training(config.eval, config.labelled, config.encoding))
+    labels = (UserLabels() if config.forget_labels else kept_labels(config.name)).updated(given)
+    sides = labels.fine_tuning and supervision.split_labelled(labels.fine_tuning, config.validation_share)
+    gold = (labels.unseen_in(sides[0]) if sides else labels).calibration
 
     claims, rates, split = make_claims(config, device, start.model, config.invented_records)
     probing_claims = probing.probe.submit(claims)
@@ -138,23 +141,31 @@ def train(config: TrainConfig) -> Outcome:
     fine_tuned = supervision.fine_tune(sides, silver, config, device) if sides else None
     tuned = weighing.tune(gold, fine_tuned or silver, bool(config.weighing_claims), device) if gold else None
 
-    report, final = (
-        reporting.training_report(probed, trained.history, silver, fine_tuned, tuned),
-        tuned or fine_tuned or silver,
-    )
-    comparison = comparing.comparison(
-        gold or (sides[1] if sides else None), few, config.validation_claims, device
-    )
-    return finish(report, register(final.model, final.best_card(), comparison, report.metrics, split))
+    final = tuned or fine_tuned or silver
+    report = reporting.training_report(probed, trained.history, silver, fine_tuned, tuned)
+    judged_on = gold or (sides[1] if sides else None)
+    comparison = comparing.comparison(judged_on, few, config.validation_claims, split, device)
+    registered = register(final.model, final.best_card(), comparison, report.metrics, split)
+    keep_labels(config.name, labels)
+    return finish(reporting.with_kept_labels(report, config.name, labels.count - given.count), registered)
 
 
 @pipeline_flow("factcheck")
 def calibrate(config: CalibrateConfig) -> Outcome:
     """Refit a checker's scores and threshold to labelled claims, and register it as a new version."""
-    model, labelled = pinned(config.model)[0], commands.labelled_claims(config)
-    card, result = calibrating.calibrate(labelled, model, config.device)
+    model, given = pinned(config.model)[0], commands.labelled_claims(config)
+    check_name(name := name_for_copy(model, config.name))
+    earlier = UserLabels() if config.forget_labels else kept_labels(name)
+    labelled = (labels := earlier.updated(UserLabels(given))).calibration or given
+
+    card, result = calibrating.calibrate(labelled, len(given.rows), model, config.device)
     reason = f"it is {model.removeprefix('models:/')}, calibrated on {result.claims:,} claims"
-    return finish(reporting.calibration_report(result), register_amended(model, card, config.name, reason))
+    doubt = calibrating.doubt_about(result)
+    registered = register_amended(model, card, name, comparing.on_labels(labelled), reason, doubt)
+    if not doubt:
+        keep_labels(name, labels)
+    report = reporting.calibration_report(result)
+    return finish(reporting.with_kept_labels(report, name, result.claims - len(given.rows)), registered)
 
 
 @pipeline_flow("factcheck")
@@ -162,7 +173,8 @@ def check(config: CheckConfig) -> Outcome:
     """Check a large input on the cluster, and write a verdict for each row."""
     if not (config.pairs and config.out):
         raise SilversmithError("A distributed check needs files of pairs, and --out for the verdicts.")
-    device, model = find_device(config.device), share_model(config.model, "factcheck")
+    device, reference = find_device(config.device), pinned(config.model)[0]
+    model = share_model(reference, "factcheck")
     rows = predicting.read_to_answer(config.pairs, pairs.check_request(config))
     verdicts = predicting.predict(rows, model, device, answering.result_rows, (config.threshold,))
-    return finish(reporting.verdict_report(predicting.written(verdicts, config.out)))
+    return finish(reporting.verdict_report(reference, predicting.written(verdicts, config.out)))

@@ -13,7 +13,7 @@ from silversmith.tasks.common.reading.ingest import read
 from silversmith.tasks.common.reading.records import Request, request_for
 from silversmith.tasks.common.selection import limit
 from silversmith.tasks.common.training.holdout import plan_split
-from silversmith.tasks.keyphrases import corpus, extracting, fitting, learning, reporting, topics
+from silversmith.tasks.keyphrases import comparison, corpus, extracting, fitting, learning, reporting, topics
 from silversmith.tasks.keyphrases.documents import TOPIC, documents_of, read_gold
 
 __all__ = ["ExtractConfig", "TrainConfig", "extract", "train"]
@@ -56,8 +56,8 @@ def train(config: TrainConfig) -> Outcome:
     calibrated = fitting.calibrate(model, few, gold, config, device)
 
     report = reporting.training_report(found, kept, trained, learned, calibrated)
-    comparison = fitting.comparison(gold, few, found.names_of(kept), device)
-    registered = register(model, calibrated.card_fields(), comparison, report.metrics, split)
+    compared = comparison.comparison(gold, few, found.names_of(kept), split, device)
+    registered = register(model, calibrated.card_fields(), compared, report.metrics, split)
     return finish(report, registered)
 
 

@@ -209,6 +209,6 @@ def train(config: TrainConfig) -> Outcome:
 
     data = data_reports.of_training(chosen, mined, config.sources)
     report = reporting.training_report(data, masked, trained, quality, mrrs)
-    comparison = judging.comparison(benchmark, few, config.validation_triplets, device)
+    comparison = judging.comparison(benchmark, few, config.validation_triplets, split, device)
     registered = register(trained.model, {"scoring": vars(scoring)}, comparison, report.metrics, split)
     return finish(report, registered)

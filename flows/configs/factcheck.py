@@ -13,6 +13,7 @@ from silversmith.tasks.common.settings import (
     Profiled,
     Reads,
     ReadsCorpus,
+    Settings,
     Url,
     by_profile,
     model_name,
@@ -75,7 +76,11 @@ class SynthesizeConfig(Synthesis):
     out: Annotated[Url, SHARD_FILES] = setting(..., "The folder for the claims, as Parquet.")
 
 
-class TrainConfig(FineTuning, Reading, Synthesis):
+class KeepsLabels(Settings):
+    forget_labels: bool = setting(False, "Do without the labels that were given for this name before.")
+
+
+class TrainConfig(KeepsLabels, FineTuning, Reading, Synthesis):
     """Make labelled claims from articles and responses, train a checker on them, and register it."""
 
     eval: Annotated[Url | None, Reads()] = setting(
@@ -97,7 +102,7 @@ class TrainConfig(FineTuning, Reading, Synthesis):
     )
 
 
-class CalibrateConfig(FlowConfig, LabelledFile):
+class CalibrateConfig(KeepsLabels, FlowConfig, LabelledFile):
     """Refit a checker's scores and threshold to labelled claims, and register it as a new version."""
 
     name: str | None = setting(

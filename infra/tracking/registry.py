@@ -115,6 +115,18 @@ def set_tag(version: Any, name: str, value: str) -> None:
     connect().set_model_version_tag(version.name, str(version.version), name, value)
 
 
+def model_tag(name: str, tag: str) -> str | None:
+    """A tag of the registered model itself, which all its versions share."""
+    return model.tags.get(tag) if (model := _registered(connect(), name)) else None
+
+
+def set_model_tag(name: str, tag: str, value: str | None) -> None:
+    if value is not None:
+        connect().set_registered_model_tag(name, tag, value)
+    elif model_tag(name, tag):
+        connect().delete_registered_model_tag(name, tag)
+
+
 def describe(name: str, number: int, markdown: str) -> None:
     """A description that someone has edited stays. A tag has the digest of the last one that was ours."""
     client = connect()
@@ -143,7 +155,7 @@ def find_version(reference: str) -> Any:
         raise SilversmithError(
             f"There is no registered model or exported folder {reference!r}. "
             + (f"The registered models are: {known}." if known else "Nothing has been trained here yet.")
-            + " A pipeline's `train` command makes one, and so does `silversmith demo`."
+            + " A pipeline's `train` command makes one."
         )
     versions = {str(version.version): version for version in _versions(client, name)}
     choice = choice or CHAMPION

@@ -1,7 +1,17 @@
 """What a new checker and the champion are compared on."""
 
-from silversmith.infra.engine import Device, Shards, step
-from silversmith.tasks.common.promotion.sharing import Comparison, SharedModel
+from typing import Any
+
+from silversmith.infra.engine import Device, Shards, step, write_shards
+from silversmith.tasks.common.promotion.sharing import SharedModel
+from silversmith.tasks.common.promotion.validation import (
+    Comparison,
+    Measure,
+    ValidationSet,
+    as_table,
+    rows_of,
+    shared,
+)
 from silversmith.tasks.common.training.fitting import all_cores
 from silversmith.tasks.common.training.holdout import Split, on_side
 from silversmith.tasks.factcheck.fitting import auc, sampled
@@ -9,20 +19,30 @@ from silversmith.tasks.factcheck.pairs import Labelled
 
 
 @step("compare")
-def labelled_auc(labelled: Labelled, model: SharedModel, device: Device) -> float:
+def roc_auc(claims: Shards, context: dict[str, Any], model: SharedModel, device: Device) -> float | None:
+    rows = rows_of(claims)
     with all_cores():
-        return auc(model.load(device), labelled.rows)
+        return auc(model.load(device), rows) if len({row["label"] for row in rows}) == 2 else None
 
 
-@step("compare")
-def held_back_auc(
-    claims: Shards, most: int, unseen: Split, model: SharedModel, device: Device
-) -> float | None:
-    rows = sampled((row for row in on_side(claims, "validation") if unseen.holds_back(row["article"])), most)
-    return labelled_auc.function(Labelled(rows), model, device) if rows else None
+_ON_LABELS = Measure("labelled_auc", "ROC-AUC", "labelled claims", roc_auc)
+_ON_SILVER = Measure("silver_auc", "ROC-AUC", "synthetic claims", roc_auc)
 
 
-def comparison(labelled: Labelled | None, claims: Shards, most: int, device: Device) -> Comparison:
-    if labelled:
-        return Comparison("ROC-AUC", labelled_auc, (labelled,), device)
-    return Comparison("ROC-AUC", held_back_auc, (claims, most), device, held_back=True)
+@step("validation set")
+def _silver_claims(claims: Shards, most: int, split: Split) -> Shards:
+    rows = sampled(on_side(claims, "validation"), most)
+    pairs = ({name: row[name] for name in ("text", "claim", "label")} for row in rows)
+    return write_shards(as_table(pairs, (split.draw(row["article"]) for row in rows)))
+
+
+def on_labels(labelled: Labelled) -> ValidationSet:
+    return ValidationSet(_ON_LABELS, shared(as_table(labelled.rows)))
+
+
+def comparison(
+    labelled: Labelled | None, claims: Shards, most: int, split: Split, device: Device
+) -> Comparison:
+    """On the user's labels if there are any, and else on held-out synthetic claims."""
+    own = on_labels(labelled) if labelled else ValidationSet(_ON_SILVER, _silver_claims(claims, most, split))
+    return Comparison(own, (_ON_LABELS, _ON_SILVER), device)

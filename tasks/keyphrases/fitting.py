@@ -19,9 +19,8 @@ from silversmith.models.keyphrases.network import CentroidHead, InspectArchitect
 from silversmith.models.keyphrases.ranking import Ranker
 from silversmith.models.keyphrases.table import TableEncoder
 from silversmith.models.training.plan import Objective
-from silversmith.tasks.common.promotion.sharing import Comparison, SharedModel
 from silversmith.tasks.common.training.fitting import Trained, all_cores, train_network
-from silversmith.tasks.common.training.holdout import Split, on_side, sample
+from silversmith.tasks.common.training.holdout import on_side, sample
 from silversmith.tasks.keyphrases import evaluation
 from silversmith.tasks.keyphrases.corpus import BlockEncoder
 from silversmith.tasks.keyphrases.documents import Gold
@@ -29,7 +28,6 @@ from silversmith.tasks.keyphrases.settings import InspectTraining, PhraseSelecti
 from silversmith.tasks.keyphrases.topics import SAMPLE, Topics
 
 _CALIBRATION_DOCUMENTS = {"weights": 100, "silver": 500}
-_COMPARISON_DOCUMENTS = 500
 _EXAMPLES = 4
 
 
@@ -53,7 +51,7 @@ class Calibrated:
         return {"ranker": asdict(self.ranker)}
 
 
-def _topic_f1(extractor: Extractor, documents: Sequence[Row]) -> float:
+def measure_topics(extractor: Extractor, documents: Sequence[Row]) -> float:
     scored = extractor.topic_scores([document["prose"] for document in documents], [[]] * len(documents))
     predicted = [extractor.topics_of(scores).tolist() for scores in scored]
     return evaluation.topic_f1([document["topics"] for document in documents], predicted)
@@ -120,7 +118,7 @@ def train(
         Ranker("", {}),  # The run's own goes in at registration, so that changing it retrains nothing.
     )
     fast = [network.head, *[embeddings] * settings.fast_embeddings]
-    objective = Objective(network, network.collate, partial(_topic_f1, extractor, held_back), fast)
+    objective = Objective(network, network.collate, partial(measure_topics, extractor, held_back), fast)
     with all_cores():
         history = train_network(objective, blocks, settings, device)
     save_extractor(extractor, folder := new_folder())
@@ -166,29 +164,3 @@ def calibrate(
         for row, one in zip(seen[:_EXAMPLES], analyses, strict=False)
     ]
     return Calibrated(extractor.ranker, measured, examples)
-
-
-@step("compare")
-def gold_f1(gold: list[Gold], model: SharedModel, device: Device) -> float | None:
-    extractor = model.load(device)
-    if not any(document.phrases or document.topic in extractor.topics for document in gold):
-        return None
-    with all_cores():
-        result = evaluation.evaluate(extractor, evaluation.analyse(extractor, gold), gold)
-    return result["model"]["mean_f1"] if "model" in result else result["topic_f1"]
-
-
-@step("compare")
-def held_back_f1(
-    documents: Shards, topics: list[str], unseen: Split, model: SharedModel, device: Device
-) -> float | None:
-    """Topic F1 cannot compare models that have different topics."""
-    rows = sample((row for row in documents.rows() if unseen.holds_back(row["key"])), _COMPARISON_DOCUMENTS)
-    with all_cores():
-        return _topic_f1(model.load(device), rows) if rows and model.load(device).topics == topics else None
-
-
-def comparison(gold: list[Gold] | None, documents: Shards, topics: list[str], device: Device) -> Comparison:
-    if gold:
-        return Comparison("F1 on --eval", gold_f1, (gold,), device)
-    return Comparison("topic F1", held_back_f1, (documents, topics), device, held_back=True)

@@ -3,15 +3,17 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from silversmith.errors import SilversmithError
-from silversmith.infra.engine import Device, Row, Shards, step
+from silversmith.infra.engine import Device, Row, Shards, step, write_shards
 from silversmith.models.retrieval import bm25
 from silversmith.models.retrieval.analysis import SCIENTIFIC, analyser_named
 from silversmith.models.retrieval.vectors import Scoring
 from silversmith.tasks.common.promotion.sharing import SharedModel
+from silversmith.tasks.common.promotion.validation import as_table, rows_of
 from silversmith.tasks.common.scanning import FEW_ROWS, thin
 from silversmith.tasks.common.training.fitting import all_cores
 from silversmith.tasks.common.training.holdout import Split, plan_split, sample
@@ -56,13 +58,21 @@ def reciprocal_rank(
     return float(label_ranking_average_precision_score(relevant, scores))
 
 
+@step("validation set")
+def validation_rows(triplets: Shards, split: Split, most: int) -> Shards:
+    rows = _sampled(triplets, split, most)
+    names = ("query", "positive", "positive_id", "negative", "negative_id")
+    texts = ({name: row[name] for name in names} for row in rows)
+    return write_shards(as_table(texts, (split.draw(row["positive_id"]) for row in rows)))
+
+
 @step("compare")
 def held_back_mrr(
-    triplets: Shards, most: int, unseen: Split, model: SharedModel, device: Device
+    triplets: Shards, context: dict[str, Any], model: SharedModel, device: Device
 ) -> float | None:
-    encoder, rows = model.load(device), _sampled(triplets, unseen, most)
+    encoder = model.load(device)
     with all_cores():
-        return reciprocal_rank(partial(encoder.scores, beta=encoder.scoring.beta), rows) if rows else None
+        return reciprocal_rank(partial(encoder.scores, beta=encoder.scoring.beta), rows_of(triplets))
 
 
 def _bm25(queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:

@@ -1,44 +1,84 @@
 """Set a trained encoder's scoring, measure it, and say how it is compared with the champion."""
 
 from dataclasses import replace
+from typing import Any
 
+from silversmith.infra import settings, storage
 from silversmith.infra.engine import Device, Folder, Shards
+from silversmith.infra.urls import absolute, redact
 from silversmith.models.retrieval.vectors import Scoring
 from silversmith.tasks.common.promotion.loading import trained_model
-from silversmith.tasks.common.promotion.sharing import Comparison, SharedModel
+from silversmith.tasks.common.promotion.sharing import SharedModel
+from silversmith.tasks.common.promotion.validation import (
+    Comparison,
+    Measure,
+    ValidationSet,
+    as_table,
+    rows_of,
+    shared,
+)
 from silversmith.tasks.common.reading.files import File
 from silversmith.tasks.common.reading.finding import content_key
+from silversmith.tasks.common.training.holdout import Split
 from silversmith.tasks.retrieval import evaluation
 from silversmith.tasks.retrieval.benchmarks import Benchmark, Judged
 from silversmith.tasks.retrieval.entries import encoder_of, scoring_of
-from silversmith.tasks.retrieval.held_back import held_back_mrr
+from silversmith.tasks.retrieval.held_back import held_back_mrr, validation_rows
 
 
 def tuned(
     model: Folder, benchmark: Benchmark | None, beta: float, fusion: str, device: Device
 ) -> tuple[Scoring, evaluation.SearchQuality | None]:
     """The scoring that suits the benchmark's tuning split, and the quality on its test split."""
-    shared = trained_model(model, "retrieval")
-    scoring = replace(scoring_of(shared), beta=beta, fusion=fusion)
+    trained = trained_model(model, "retrieval")
+    scoring = replace(scoring_of(trained), beta=beta, fusion=fusion)
     if not benchmark:
         return scoring, None
-    encoder = encoder_of(shared, "int8")
+    encoder = encoder_of(trained, "int8")
     entries = evaluation.encoded_corpus(benchmark.corpus, encoder, device)
     if benchmark.tuning:
         scoring = evaluation.tune(benchmark.tuning, entries, encoder, scoring, device)
     return scoring, evaluation.evaluate(benchmark.test, entries, encoder, scoring, device)
 
 
-def _benchmark_ndcg(judged: Judged, corpus: File, checksum: str, model: SharedModel, device: Device) -> float:
-    """The corpus's `checksum` makes a change in it a reason to compare again."""
-    encoder = encoder_of(model, "int8")
-    entries = evaluation.encoded_corpus(corpus.url, encoder, device)
-    return evaluation.ndcg(judged, entries, encoder, scoring_of(model), device)
+def _benchmark_ndcg(
+    queries: Shards, context: dict[str, Any], model: SharedModel, device: Device
+) -> float | None:
+    """A benchmark's corpus is too large to keep, so it is read from where it was. It may be gone."""
+    if not storage.exists(corpus := settings.resolved(context["corpus"])):
+        return None
+    rows, encoder = rows_of(queries), encoder_of(model, "int8")
+    texts, grades, own = (
+        {row["id"]: row[name] for row in rows if row[name]} for name in ("text", "grades", "own")
+    )
+    entries = evaluation.encoded_corpus(corpus, encoder, device)
+    return evaluation.ndcg(Judged("", texts, grades, own), entries, encoder, scoring_of(model), device)
 
 
-def comparison(benchmark: Benchmark | None, triplets: Shards, most: int, device: Device) -> Comparison:
-    if not benchmark:
-        return Comparison("MRR", held_back_mrr, (triplets, most), device, held_back=True)
-    corpus = File(benchmark.corpus, "corpus")
-    data = (benchmark.tuning or benchmark.test, corpus, content_key(corpus))
-    return Comparison("nDCG@10", _benchmark_ndcg, data, device)
+_ON_TRIPLETS = Measure("mrr", "MRR", "held-out triplets", held_back_mrr)
+_ON_BENCHMARK = Measure("ndcg", "nDCG@10", "queries of --eval", _benchmark_ndcg)
+
+
+def _benchmark_set(benchmark: Benchmark) -> ValidationSet:
+    judged = benchmark.tuning or benchmark.test
+    rows = (
+        {"id": query, "text": text, "grades": judged.qrels.get(query), "own": judged.own.get(query)}
+        for query, text in judged.queries.items()
+    )
+    # With its checksum, a change in the corpus is a reason to compare again.
+    corpus = {
+        "corpus": redact(settings.portable(absolute(benchmark.corpus))),
+        "checksum": content_key(File(benchmark.corpus, "corpus")),
+    }
+    return ValidationSet(_ON_BENCHMARK, shared(as_table(rows)), corpus)
+
+
+def comparison(
+    benchmark: Benchmark | None, triplets: Shards, most: int, split: Split, device: Device
+) -> Comparison:
+    """On the benchmark's tuning queries if there is one, and else on held-out triplets."""
+    if benchmark:
+        own = _benchmark_set(benchmark)
+    else:
+        own = ValidationSet(_ON_TRIPLETS, validation_rows(triplets, split, most))
+    return Comparison(own, (_ON_TRIPLETS, _ON_BENCHMARK), device)

@@ -28,7 +28,8 @@ from silversmith.models.treebank.columns import TREE
 from silversmith.models.treebank.detector import Detector, Method
 from silversmith.models.treebank.lexicon import Lexicon, load_labels
 from silversmith.models.treebank.ranking import Rules
-from silversmith.tasks.common.promotion.sharing import Comparison, SharedModel
+from silversmith.tasks.common.promotion.sharing import SharedModel
+from silversmith.tasks.common.promotion.validation import Comparison, Measure, ValidationSet
 from silversmith.tasks.treebank.preparing import WordStates
 from silversmith.tasks.treebank.sampling import HELD_BACK, draws, is_held_back, sample
 from silversmith.tasks.treebank.settings import Folding, SecondOpinion
@@ -179,13 +180,25 @@ def score(treebank: Shards, model: SharedModel, device: Device) -> Shards:
 
 
 @step("compare")
-def label_accuracy(treebank: Shards, column: str, model: SharedModel, device: Device) -> float | None:
-    """Label accuracy on the few sentences that no registered model trains on."""
-    words, auditor = sample(treebank, HELD_BACK, "held back"), model.load(device)
-    if words.empty or auditor.column != column:
+def label_accuracy(
+    words: Shards, context: dict[str, Any], model: SharedModel, device: Device
+) -> float | None:
+    if (auditor := model.load(device)).column != context["column"]:
         return None
-    return float(auditor.probabilities(words)["label_agrees"].mean())
+    return float(auditor.probabilities(words.table().to_pandas())["label_agrees"].mean())
+
+
+_ACCURACY = Measure("label_accuracy", "label accuracy", "held-out words", label_accuracy, fewest=200)
+_MOST_VALIDATION_WORDS = 20_000
+
+
+@step("validation set")
+def _held_out_words(treebank: Shards) -> Shards:
+    """Whole sentences that no registered model trains on."""
+    words = sample(treebank, min(HELD_BACK, _MOST_VALIDATION_WORDS / treebank.count), "held back")
+    return write_shards(pa.Table.from_pandas(words, treebank.parts[0].table().schema))
 
 
 def comparison(treebank: Shards, column: str, device: Device) -> Comparison:
-    return Comparison("label accuracy", label_accuracy, (treebank, column), device)
+    own = ValidationSet(_ACCURACY, _held_out_words(treebank), {"column": column})
+    return Comparison(own, (_ACCURACY,), device)

@@ -10,11 +10,12 @@ import pytest
 
 import samples
 import silversmith
-from silversmith.flows.factcheck import TrainConfig, train
+from silversmith.flows.factcheck import CalibrateConfig, TrainConfig, calibrate, train
 from silversmith.infra.tracking import registry
 from silversmith.models.bundle import amend_card
 from silversmith.tasks.factcheck.evaluation import evaluate
 from silversmith.tasks.factcheck.pairs import Labelled
+from silversmith.tasks.factcheck.user_labels import kept_labels
 from silversmith.tasks.factcheck.weighing import Candidate
 
 pytestmark = pytest.mark.usefixtures("client")
@@ -51,7 +52,7 @@ def taught(client, tiny_encoder, tmp_path_factory):
         validation_claims=40,
     )
     file = samples.write_jsonl(folder / "answers.jsonl", answers(12, 200))
-    return SimpleNamespace(outcome=train(config), file=file)
+    return SimpleNamespace(config=config, outcome=train(config), file=file)
 
 
 def test_logs_and_labels_teach_a_checker_whose_network_knows_nothing(taught):
@@ -127,14 +128,42 @@ def test_calibrating_the_champion_makes_a_champion_with_the_same_order(taught, c
         "version 1 as the champion"
         in cli("factcheck", "calibrate", file, "--model", tmp_path / "model", "--name", "own").out
     )
-    assert "version 2 as the champion" in cli("factcheck", "calibrate", taught.file, "--model", "own").out
+    again = cli("factcheck", "calibrate", taught.file, "--model", "own").out
+    assert "version 2 as the champion: it is own/1, calibrated on 36 claims" in again
     before, after = (
         [one.score for one in silversmith.load(name).check_many(rows)] for name in ("taught", "own/1")
     )
     assert pd.Series(before).corr(pd.Series(after), "spearman") == pytest.approx(1)
     assert sum(after) == pytest.approx(6, abs=0.5)
-    assert "Nothing changed" in cli("factcheck", "calibrate", file, "--model", "own/1").out
+    assert "Nothing changed" in cli("factcheck", "calibrate", file, "--model", "own/1", "--forget-labels").out
     assert int(registry.champion_of("own").version) == 2
+
+
+def test_labels_stay_with_the_name_and_calibrate_and_judge_a_later_training(taught):
+    config = taught.config.model_copy(update={"name": "nightly", "labelled": None})
+    train(config)
+    # These users also reject every other faithful answer, which has one word of its own more.
+    rows = [*answers(40, 300)]
+    for row in rows[::4]:
+        row.update(response=row["response"].replace("Reportedly,", "Grudgingly,"), label="INCORRECT")
+    file = samples.write_jsonl(Path(taught.file).with_name("strict.jsonl"), rows)
+    assert calibrate(CalibrateConfig(file=file, model="nightly")).model.champion == 2
+    later = train(config.model_copy(update={"max_steps": 5}))
+    assert "It used 40 labelled claims that earlier runs were given" in later.summary
+    assert "on its own 40 labelled claims" in later.model.reason
+    verdicts = silversmith.load(later.model.reference).check_many(rows)
+    assert [verdict.label for verdict in verdicts] == [row["label"] for row in rows]
+
+
+def test_labels_that_the_scores_do_not_follow_make_no_champion(taught, cli, tmp_path):
+    def calibrated(labels, status=0):
+        rows = [row | {"label": label} for row, label in zip(answers(12, 200), labels, strict=True)]
+        file = samples.write_jsonl(tmp_path / "a.jsonl", rows)
+        return cli("factcheck", "calibrate", file, "--model", "taught", status=status)
+
+    assert "worse than chance" in calibrated([0, 1] * 6, status=2).err
+    assert "as the challenger" in calibrated([0, 0, 1, 1] * 3).out
+    assert (int(registry.champion_of("taught").version), kept_labels("taught").calibration) == (1, None)
 
 
 def test_a_model_of_the_first_release_can_be_calibrated(taught, cli, tmp_path):

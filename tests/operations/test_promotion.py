@@ -1,45 +1,77 @@
-"""Which records two versions are compared on, and when a version is judged again."""
+"""When a new version replaces the champion, and when a version is judged again."""
 
-import json
 import re
-from pathlib import Path
 
 import pytest
 from prefect import flow
 
+import trees
+from silversmith.flows.treebank import audit
+from silversmith.infra import settings, storage
 from silversmith.infra.engine import Device, Folder
 from silversmith.infra.engine.jobs import holding
 from silversmith.infra.storage.digests import folder_digest
 from silversmith.infra.tracking import runs
 from silversmith.tasks.common.promotion.registering import register
-from silversmith.tasks.common.promotion.sharing import Comparison
+from silversmith.tasks.common.promotion.validation import (
+    Comparison,
+    Measure,
+    ValidationSet,
+    as_table,
+    rows_of,
+    shared,
+)
 from silversmith.tasks.common.training.holdout import Split
 
 
 @pytest.fixture
 def version(audited, runner, cli, tmp_path, request):
-    """Registers one auditor under a new `number`. The comparison's data says what each number scores."""
+    """Registers one auditor under a new `number`. Its validation rows say what each number scores."""
     cli("models", "export", "treebank", "--out", tmp_path / "model")
-    model, compared_on = Folder(str(tmp_path / "model"), folder_digest(tmp_path / "model")), []
+    model, sizes = Folder(str(tmp_path / "model"), folder_digest(tmp_path / "model")), []
 
-    def score(scores, *given):
-        *unseen, shared, _ = given
-        compared_on.extend(split.cut for split in unseen)
-        return scores[json.loads(Path(shared.folder.local(), "silversmith.json").read_text())["number"]]
+    def score(rows, context, shared_model, device):
+        sizes.append(rows.count)
+        return rows_of(rows)[0]["scores"][shared_model.card()["number"]]
+
+    measure = Measure("score", "score", "rows", score)
 
     @flow(validate_parameters=False)
-    def registered(number, scores, share=None):
-        config = {"name": re.sub(r"\W", "-", request.node.name), "profile": "standard", "seed": 0}
+    def registered(number, scores, rows=200, share=None, profile="standard"):
+        config = {"name": re.sub(r"\W", "-", request.node.name), "profile": profile, "seed": 0}
+        table = as_table(
+            [{"scores": scores}] * rows, [(at + 0.5) / rows * (share or 0) for at in range(rows)]
+        )
         with runs.start_run("treebank", "promotion", config, {}) as run, holding(runs.RUN, run):
-            comparison = Comparison("score", score, (scores,), Device(), held_back=bool(share))
+            comparison = Comparison(ValidationSet(measure, shared(table)), [measure], Device())
             return register(model, {"number": number}, comparison, {}, share and Split(share))
 
-    registered.compared_on = compared_on
+    registered.sizes = sizes
     return registered
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "champion", "reason"),
+    [
+        ({"scores": [1, 1]}, {"scores": [1, 2]}, 2, "it is better"),
+        ({"scores": [2, 1]}, {"scores": [1, 2]}, 1, "worse than version 1: on version 1's 200 rows"),
+        ({"scores": [1, 2]}, {"scores": [1, 1]}, 1, "no better"),
+        ({"scores": [1, 2]}, {"scores": [1, 2], "rows": 9}, 1, "its own 9 rows are too few"),
+        ({"scores": [1, 2], "rows": 9}, {"scores": [1, 2]}, 1, "version 1's 9 rows are too few"),
+        ({"scores": [1, None], "profile": "quick"}, {"scores": [None, 1]}, 2, "only a quick model"),
+        ({"scores": [2, 1], "profile": "quick"}, {"scores": [None, 1]}, 1, "it is worse"),
+    ],
+    ids=["better", "junk", "tie", "few-own", "few-kept", "over-quick", "junk-over-quick"],
+)
+def test_a_challenger_must_win_on_its_own_data_and_hold_on_the_champions(version, old, new, champion, reason):
+    version(0, **old)
+    storage.remove_folder(f"{settings.storage_root()}/models")  # As `prune` does.
+    registered = version(1, **new)
+    assert (registered.champion, reason in registered.reason) == (champion, True), registered.reason
+
+
 def test_a_challenger_is_judged_again_on_new_data_and_a_rollback_stands(version, cli):
-    version(0, [2, 1])
+    version(0, [1, 1])
     challenger = version(1, [2, 1])
     assert (challenger.version, challenger.champion, version(1, [2, 1]).is_judged) == (2, 1, False)
     again = version(1, [1, 2])
@@ -49,16 +81,25 @@ def test_a_challenger_is_judged_again_on_new_data_and_a_rollback_stands(version,
 
 
 def test_versions_are_compared_on_what_neither_trained_on(version):
-    version(0, [1, 2], share=0.05)
-    assert (version(1, [1, 2], share=0.3).champion, version.compared_on) == (2, [0.05, 0.05])
+    version(0, [1, 2], share=0.1)
+    assert (version(1, [1, 2], share=0.4).champion, version.sizes) == (2, [50, 50, 200, 200])
 
 
-@pytest.mark.parametrize(("seed", "champion"), [(0, 2), (1, 1)])
-def test_seed_of_the_first_release(version, seed, champion):
-    """It held back other records for each seed, so only its default can be compared on ours."""
-    name, mlflow = version(0, [1, 2], share=0.05).name, runs.connect()
-    mlflow.delete_model_version_tag(name, "1", "held_back")
-    mlflow.set_model_version_tag(name, "1", "seed", str(seed))
-    mlflow.set_model_version_tag(name, "1", "config", json.dumps({"validation_share": 0.1}))
-    assert version(1, [1, 2], share=0.2).champion == champion
-    assert version.compared_on == [0.1, 0.1] * (champion == 2)
+def test_a_champion_that_kept_no_validation_data_stays(version):
+    runs.connect().delete_model_version_tag(version(0, [1, 2]).name, "1", "validation")
+    registered = version(1, [1, 2])
+    assert (registered.champion, "kept no validation data" in registered.reason) == (1, True)
+
+
+def test_an_audit_of_unlabelled_trees_does_not_replace_a_real_one(audited, tmp_path):
+    real = audited.config.model_copy(update={"name": "real", "out": str(tmp_path / "real")})
+    assert audit(real).model.champion == 1
+    sentences = [
+        [[*word[:3], "dep" if word[2] else "root"] for word in trees.sentence(n)] for n in range(200)
+    ]
+    (tmp_path / "junk.conllu").write_text(trees.conllu(sentences))
+    junk = audit(
+        real.model_copy(update={"files": [str(tmp_path / "junk.conllu")], "out": str(tmp_path / "junk")})
+    )
+    assert (junk.model.version, junk.model.champion) == (2, 1)
+    assert "it is worse than version 1" in junk.model.reason

@@ -1,9 +1,8 @@
-"""Register a model, and decide whether it replaces the champion."""
+"""Register a model, and give it its alias."""
 
 import json
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,11 +17,14 @@ from silversmith.infra.tracking import registry
 from silversmith.infra.tracking.registry import CHALLENGER, CHAMPION
 from silversmith.infra.tracking.runs import RUN
 from silversmith.models.bundle import CARD, amend_card, packages_of
-from silversmith.tasks.common.promotion.loading import pinned, share_model
-from silversmith.tasks.common.promotion.sharing import Comparison
+from silversmith.tasks.common.promotion import validation
+from silversmith.tasks.common.promotion.champion import choose_alias
+from silversmith.tasks.common.promotion.loading import pinned
+from silversmith.tasks.common.promotion.validation import Comparison, ValidationSet
 from silversmith.tasks.common.training.holdout import Split
 
 _MAX_TAG = 5000
+_OF_ONE_VERSION = ("reason", "metrics", "description", validation.TAG)
 
 
 @dataclass(frozen=True)
@@ -65,39 +67,6 @@ def _write(model: str, card: Mapping[str, Any], folder: Path) -> list[str]:
     return packages_of(folder)
 
 
-def _held_back_share(version: Any) -> float | None:
-    """The share of all records that a version has not trained on."""
-    with suppress(KeyError, ValueError):
-        if "held_back" in version.tags:
-            return float(version.tags["held_back"])
-        # Release 0.1.0 held back the same records as now, but only with its default seed.
-        if version.tags["seed"] == "0":
-            return json.loads(version.tags["config"])["validation_share"]
-    return None
-
-
-def _judge(new: Any, comparison: Comparison, split: Split | None) -> tuple[str, str]:
-    """The new version's alias, and the reason for it."""
-    old = registry.champion_of(new.name)
-    if old is None or old.version == new.version:
-        return CHAMPION, "it is the first version"
-    new_is_quick, old_is_quick = (version.tags.get("profile") == "quick" for version in (new, old))
-    if new_is_quick and not old_is_quick:
-        return CHALLENGER, f"a quick model never replaces a real one, which version {old.version} is"
-    ours = theirs = None
-    shares = [_held_back_share(version) for version in (new, old)] if comparison.held_back else []
-    if None not in shares:
-        unseen = [replace(split, cut=min(shares))] if split and shares else []  # type: ignore[type-var, arg-type]
-        models = (share_model(f"{one.name}/{one.version}", RUN.get().pipeline) for one in (new, old))
-        ours, theirs = (comparison.score(*comparison.data, *unseen, one, comparison.device) for one in models)
-    if ours is None or theirs is None:
-        if old_is_quick and not new_is_quick:
-            return CHAMPION, f"version {old.version} is only a quick model, and the two cannot be compared"
-        return CHALLENGER, f"it cannot be compared with version {old.version} by {comparison.measure}"
-    figures = f"its {comparison.measure} is {ours:.4f}, and that of version {old.version} is {theirs:.4f}"
-    return CHAMPION if ours >= theirs else CHALLENGER, figures
-
-
 @step.coordinator()
 def register(
     model: Folder,
@@ -123,11 +92,14 @@ def register(
     }
 
     version, is_new = registry.add_version(run, run.config["name"], partial(_write, model.url, card), tags)
-    judged_on, reason = fingerprint(comparison.measure, comparison.data), version.tags.get("reason")
+    judged_on, reason = comparison.own.digest, version.tags.get("reason")
     champion = registry.champion_of(version.name)
     reigns = champion is not None and champion.version == version.version
-    if is_judged := not reason or not (reigns or version.tags.get("judged_on") == judged_on):
-        alias, reason = _judge(version, comparison, split)
+    is_judged = not reason or not (reigns or version.tags.get("judged_on") == judged_on)
+    if is_judged or not validation.is_stored(version):
+        validation.store(version, comparison.own)
+    if is_judged:
+        alias, reason = choose_alias(version, champion, comparison)
         champion = version if alias == CHAMPION else champion
         registry.set_alias(version, alias, reason)
     # The champion's tag follows the data too, or else the next run would undo a rollback.
@@ -135,28 +107,33 @@ def register(
     return Registration(version.name, int(version.version), is_new, int(champion.version), reason, is_judged)
 
 
-@step.coordinator("register")
-def register_amended(model: str, card: Mapping[str, Any], name: str | None, reason: str) -> Registration:
-    """Register a copy of a model with these fields in its card. A champion's copy is the champion."""
-    run, (reference, folder) = RUN.get(), pinned(model)
-    original = registry.find_version(reference) if reference.startswith("models:/") else None
-    registry.check_name(name := name or (original.name if original else run.pipeline))
-    # The copy has trained on the same records, with the same profile.
-    tags = (
-        {
-            key: value
-            for key, value in original.tags.items()
-            if key not in ("reason", "metrics", "description")
-        }
-        if original
-        else {}
+def name_for_copy(model: str, name: str | None) -> str:
+    """The name under which `register_amended` registers a copy of a model."""
+    reference = pinned(model)[0]
+    return name or (
+        registry.find_version(reference).name if reference.startswith("models:/") else RUN.get().pipeline
     )
+
+
+@step.coordinator("register")
+def register_amended(
+    model: str, card: Mapping[str, Any], name: str, data: ValidationSet, reason: str, doubt: str | None
+) -> Registration:
+    """Register a copy of a model with these fields in its card, and with `data` as its validation set.
+
+    A champion's copy is the champion, unless there is a `doubt` about it.
+    """
+    run, (reference, folder) = RUN.get(), pinned(model)
+    original = registry.find_version(reference).tags if reference.startswith("models:/") else {}
+    # The copy has trained on the same records, with the same profile.
+    tags = {key: value for key, value in original.items() if key not in _OF_ONE_VERSION}
     files = [folder_digest(file) for file in sorted(folder.iterdir()) if file.name != CARD]
     tags |= {"fingerprint": fingerprint(files, card), "silversmith.version": __version__}
 
     version, is_new = registry.add_version(run, name, partial(_write, str(folder), card), tags)
-    champion = registry.champion_of(name)
-    if not champion or reference == f"models:/{name}/{champion.version}":
+    validation.store(version, data)
+    champion, reason = registry.champion_of(name), f"{reason}, but {doubt}" if doubt else reason
+    if not champion or (reference == f"models:/{name}/{champion.version}" and not doubt):
         registry.set_alias(champion := version, CHAMPION, reason)
     elif champion.version != version.version:
         registry.set_alias(version, CHALLENGER, reason)

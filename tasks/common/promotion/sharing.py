@@ -1,4 +1,4 @@
-"""A trained model as a step's argument, and how two of them are compared."""
+"""A trained model as a step's argument."""
 
 import json
 from collections.abc import Callable
@@ -28,17 +28,3 @@ class SharedModel:
     @keep_loaded()
     def load(self, device: Device) -> Any:
         return self.loader(self.folder.local(), device.type)
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """`score(*data, model, device)` is higher for a better model, and None for one that it cannot judge.
-
-    If the data is `held_back` from training, `data` is followed by the split that neither version trained on.
-    """
-
-    measure: str
-    score: Callable[..., float | None]
-    data: tuple[Any, ...]
-    device: Device
-    held_back: bool = False

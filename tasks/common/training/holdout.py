@@ -29,8 +29,11 @@ class Split:
     cut: float
     salt: int = 0
 
+    def draw(self, key: str) -> float:
+        return draw(self.salt, key)
+
     def holds_back(self, key: str) -> bool:
-        return draw(self.salt, key) <= self.cut
+        return self.draw(key) <= self.cut
 
     def side(self, key: str) -> str:
         return "validation" if self.holds_back(key) else "train"
