@@ -7,7 +7,7 @@ from silversmith.flows.session import find_device, pipeline_flow
 from silversmith.infra.engine import Device
 from silversmith.infra.tracking.registry import check_name
 from silversmith.tasks.common import predicting
-from silversmith.tasks.common.promotion.loading import share_model
+from silversmith.tasks.common.promotion.loading import pinned, share_model
 from silversmith.tasks.common.promotion.registering import register
 from silversmith.tasks.common.reading.ingest import read
 from silversmith.tasks.common.reading.records import Request, request_for
@@ -66,9 +66,12 @@ def extract(config: ExtractConfig) -> Outcome:
     """Extract the keyphrases of a large input on the cluster, and write a row for each document."""
     if not config.out:
         raise SilversmithError("A distributed extraction needs --out for the keyphrases.")
-    device, model = find_device(config.device), share_model(config.model, "keyphrases")
+    device, reference = find_device(config.device), pinned(config.model)[0]
+    model = share_model(reference, "keyphrases")
     documents = predicting.read_to_answer(config.documents, extracting.extraction_request(config))
     found = predicting.predict(
         documents, model, model.best_on(device), extracting.extract_rows, (config.top_k,)
     )
-    return finish(predicting.phrases_report(predicting.written(found, config.out, ["keyphrases"])))
+    return finish(
+        extracting.extraction_report(reference, predicting.written(found, config.out, ["keyphrases"]))
+    )

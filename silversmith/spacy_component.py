@@ -14,7 +14,10 @@ from silversmith.models.requests import check_top_k
 
 @dataclass
 class KeyphraseComponent:
-    """Each span has its phrase as `id_` and its topic as `label_`. The group's attrs have the `scores`."""
+    """Each span has its phrase as `id_` and its topic as `label_`.
+
+    The group's attrs have the `scores`, and say whether it is empty because the text is `not_english`.
+    """
 
     model: str
     top_k: int | None
@@ -36,17 +39,15 @@ class KeyphraseComponent:
 
     def pipe(self, docs: Iterable[Doc], batch_size: int = 64) -> Iterator[Doc]:
         for batch in minibatch(docs, batch_size):
-            found = self.extractor.extract_many([doc.text for doc in batch], self.top_k)
-            for doc, phrases in zip(batch, found, strict=True):
-                places = [(phrase, span) for phrase in phrases for span in phrase.spans]
+            found = self.extractor.results([doc.text for doc in batch], self.top_k)
+            for doc, result in zip(batch, found, strict=True):
+                places = [(phrase, span) for phrase in result.keyphrases for span in phrase.spans]
                 spans = [
                     doc.char_span(*span, label=phrase.topic, span_id=phrase.text, alignment_mode="expand")
                     for phrase, span in places
                 ]
-                scores = [phrase.score for phrase, _ in places]
-                doc.spans[self.spans_key] = SpanGroup(
-                    doc, name=self.spans_key, spans=spans, attrs={"scores": scores}
-                )
+                attrs = {"scores": [phrase.score for phrase, _ in places], "not_english": result.not_english}
+                doc.spans[self.spans_key] = SpanGroup(doc, name=self.spans_key, spans=spans, attrs=attrs)
                 yield doc
 
 

@@ -10,6 +10,7 @@ from silversmith.models.keyphrases.constituents import constituent_parser
 from silversmith.models.keyphrases.ranking import CandidatePhrase
 from silversmith.models.keyphrases.terms import Terms, find_terms
 from silversmith.models.keyphrases.words import Run
+from silversmith.models.language import is_english
 from silversmith.models.phrases import BEYOND_TAGS, WORD, analysed, noun_phrases, occurrences, phrase_key
 from silversmith.models.spans import Span
 
@@ -77,6 +78,9 @@ class TermCandidates:
 
 Candidates = SpanCandidates | TermCandidates
 
+# What is found in a text of another language, on which the English tagger would give nonsense.
+NOT_ENGLISH = SpanCandidates("", [])
+
 
 @dataclass(frozen=True)
 class Finder:
@@ -98,10 +102,17 @@ class Finder:
     def find(
         self, nlp: Any, tokenizer: Any, texts: list[str], with_variants: bool = False, device: str = "cpu"
     ) -> list[Candidates]:
-        """The tokenizer's whole words help to mend a word that is broken at a line's end.
+        """Each text's candidates, or `NOT_ENGLISH`. Training and every door of extraction share this check.
 
-        Only benepar uses the `device`.
+        The tokenizer's whole words help to mend a word that is broken at a line's end. Only benepar uses the
+        `device`.
         """
+        each = self._in_any_language(nlp, tokenizer, texts, with_variants, device)
+        return [found if is_english(found.read) else NOT_ENGLISH for found in each]
+
+    def _in_any_language(
+        self, nlp: Any, tokenizer: Any, texts: list[str], with_variants: bool, device: str
+    ) -> list[Candidates]:
         if self.candidates == "terms":
             found = find_terms(nlp, texts, partial(_is_one_piece, tokenizer))
             return [

@@ -11,14 +11,15 @@ import torch
 from safetensors.torch import save_model
 from transformers import AutoTokenizer
 
+from silversmith.errors import LOG
 from silversmith.models.bundle import load_spacy, read_card, write_card
 from silversmith.models.idf import Idf
 from silversmith.models.inference import chunk_size, embed, overlapped
 from silversmith.models.keyphrases.blocks import Block, Cutter
-from silversmith.models.keyphrases.candidates import Candidates, Finder, Grouped, TermCandidates
+from silversmith.models.keyphrases.candidates import NOT_ENGLISH, Candidates, Finder, Grouped, TermCandidates
 from silversmith.models.keyphrases.features import Columns, Describer, matrix
 from silversmith.models.keyphrases.network import InspectArchitecture, InspectNetwork
-from silversmith.models.keyphrases.ranking import Analysis, Keyphrase, Ranker
+from silversmith.models.keyphrases.ranking import Analysis, ExtractedPhrases, Keyphrase, Ranker
 from silversmith.models.keyphrases.scorer import Scorer
 from silversmith.models.keyphrases.table import TableEncoder
 from silversmith.models.requests import check_top_k, in_chunks
@@ -57,9 +58,20 @@ class Extractor:
         return self.extract_many([text], top_k)[0]
 
     def extract_many(self, texts: Iterable[str], top_k: int | None = None) -> list[list[Keyphrase]]:
-        """A text that is blank, None or NaN has no phrases."""
+        """A blank or missing text has no phrases. Nor has one that is not English, which is logged."""
+        results = self.results(texts, top_k)
+        if foreign := [number for number, result in enumerate(results, 1) if result.not_english]:
+            others = f", and nor have {len(foreign) - 1:,} more" if foreign[1:] else ""
+            LOG.warning(f"Text {foreign[0]} is not English, so it has no keyphrases{others}.")
+        return [result.keyphrases for result in results]
+
+    def results(self, texts: Iterable[str], top_k: int | None = None) -> list[ExtractedPhrases]:
+        """Each text's phrases, and whether it has none because it is not English."""
         check_top_k(top_k)
-        return [self.ranker.select(analysis, top_k) for analysis in self.analyse(texts)]
+        return [
+            ExtractedPhrases(self.ranker.select(analysis, top_k), analysis.not_english)
+            for analysis in self.analyse(texts)
+        ]
 
     def analyse(self, texts: Iterable[str]) -> Iterator[Analysis]:
         device = self.network.encoder.device
@@ -136,7 +148,9 @@ class Extractor:
             rows = matrix(learned)[[number for _, own in grouped for number in own]]
             signals |= dict(zip(learned, _mention_means(rows, grouped, len(learned)).T, strict=True))
         names = [self.topics[topic] for topic in topics]
-        return Analysis(names, phrases, scores.chances[topics] - local, signals, found.spans_nest)
+        return Analysis(
+            names, phrases, scores.chances[topics] - local, signals, found.spans_nest, found is NOT_ENGLISH
+        )
 
 
 def _mention_means(rows: Any, grouped: Grouped, width: int) -> np.ndarray:

@@ -25,6 +25,14 @@ class Keyphrase:
 
 
 @dataclass(frozen=True)
+class ExtractedPhrases:
+    """A text's keyphrases. One that is `not_english` has none."""
+
+    keyphrases: list[Keyphrase]
+    not_english: bool
+
+
+@dataclass(frozen=True)
 class CandidatePhrase:
     """`mentions` are where it is a candidate, and `occurrences` also where it is only a part of one."""
 
@@ -46,6 +54,7 @@ class Analysis:
     gains: np.ndarray
     signals: dict[str, np.ndarray]
     spans_nest: bool = False
+    not_english: bool = False
 
     def _places(self, phrases: Sequence[CandidatePhrase]) -> list[list[Span]]:
         """Every place where each phrase occurs, except inside another of them."""

@@ -10,8 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from silversmith.errors import LOG
 from silversmith.models.bundle import load_spacy, read_card
+from silversmith.models.language import is_english
 from silversmith.models.phrases import PhraseFinder, noun_phrases, phrase_key
+from silversmith.models.plaintext import plain
 from silversmith.models.requests import check_top_k, in_chunks
 from silversmith.models.retrieval.concepts import concept_keys
 from silversmith.models.retrieval.passages import document
@@ -88,6 +91,9 @@ class Encoder(ABC):
         check_top_k(top_k)
         title, text = next(in_chunks([title, text]))
         whole = document(title.strip(), text)
+        if not is_english(plain(whole)):
+            LOG.warning(f"A text is not English, so it has no keyphrases: {whole[:40]!r}")
+            return Phrases([], [])
         weights, places = self.encode(whole), dict[str, list[Span]]()
         self._nlp = within_memory(self._nlp)
         for span in noun_phrases(self._nlp, [whole])[0]:

@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
-from silversmith.models.keyphrases.ranking import Keyphrase
+from silversmith.models.keyphrases.ranking import ExtractedPhrases, Keyphrase
 from silversmith.server.batching import Work
 from silversmith.server.replies import MOST_RESULTS, FromModel, ToModel, ask, reply
 
@@ -28,17 +28,20 @@ class ExtractMany(_ToExtractor):
 
 
 @dataclass(frozen=True)
-class Extracted(FromModel):
-    keyphrases: list[Keyphrase]
+class Extracted(ExtractedPhrases, FromModel):
+    pass
 
 
 @dataclass(frozen=True)
 class ExtractedMany(FromModel):
+    """A text that is `not_english` has no keyphrases."""
+
     keyphrases: list[list[Keyphrase]]
+    not_english: list[bool]
 
 
-def _phrases(extractor: Any, texts: list[str], top_k: int | None) -> list[list[Keyphrase]]:
-    return extractor.extract_many(texts, top_k)
+def _results(extractor: Any, texts: list[str], top_k: int | None) -> list[ExtractedPhrases]:
+    return extractor.results(texts, top_k)
 
 
 def warm_up(extractor: Any) -> None:
@@ -48,14 +51,18 @@ def warm_up(extractor: Any) -> None:
 @router.post("/v1/extract", response_model=Extracted)
 async def extract(body: ExtractOne, request: Request) -> Response:
     """A text's keyphrases, best first, with every place where each occurs."""
-    (phrases,), origin = await ask(
-        request, "keyphrases", body.model, Work(_phrases, (body.top_k,)), [body.text]
+    (result,), origin = await ask(
+        request, "keyphrases", body.model, Work(_results, (body.top_k,)), [body.text]
     )
-    return reply(origin, keyphrases=phrases)
+    return reply(origin, **vars(result))
 
 
 @router.post("/v1/extract-many", response_model=ExtractedMany)
 async def extract_many(body: ExtractMany, request: Request) -> Response:
     """The keyphrases of each text, in order."""
-    phrases, origin = await ask(request, "keyphrases", body.model, Work(_phrases, (body.top_k,)), body.texts)
-    return reply(origin, keyphrases=phrases)
+    results, origin = await ask(request, "keyphrases", body.model, Work(_results, (body.top_k,)), body.texts)
+    return reply(
+        origin,
+        keyphrases=[result.keyphrases for result in results],
+        not_english=[result.not_english for result in results],
+    )

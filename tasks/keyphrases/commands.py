@@ -1,24 +1,30 @@
 """What the commands do in their own process. A bad input is refused before torch is imported."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import tee
 from typing import Any
 
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
-from silversmith.infra.terminal import counted, progress_bar
+from silversmith.infra.terminal import counted, progress_bar, say
 from silversmith.infra.urls import redact
-from silversmith.tasks.common.language import check_english
-from silversmith.tasks.common.predicting import answer_here, phrases_report, phrases_summary
-from silversmith.tasks.common.promotion.loading import load_model
+from silversmith.tasks.common.predicting import answer_here, phrases_summary
+from silversmith.tasks.common.promotion.loading import load_model, pinned, shown_name
 from silversmith.tasks.common.reading.fields import KEYPHRASES
 from silversmith.tasks.common.reading.records import allowing_blank_texts, preview, request_for, stream_all
-from silversmith.tasks.common.reporting.phrases import BEST, phrase_example
+from silversmith.tasks.common.reporting.phrases import BEST
 from silversmith.tasks.common.reporting.reports import Table
 from silversmith.tasks.common.settings import ReadsRows
 from silversmith.tasks.common.writing.rows import write_rows
 from silversmith.tasks.keyphrases.documents import TOPIC, documents_of, read_gold
-from silversmith.tasks.keyphrases.extracting import extract_rows, extraction_request
+from silversmith.tasks.keyphrases.extracting import (
+    extract_rows,
+    extraction_conclusion,
+    extraction_example,
+    extraction_report,
+    extraction_request,
+)
 from silversmith.tasks.keyphrases.reporting import evaluation_table
 from silversmith.tasks.keyphrases.settings import GoldExtraction, LocalExtraction, Tabulation
 
@@ -27,22 +33,22 @@ def preview_documents(documents: list[str], settings: ReadsRows) -> None:
     preview(documents, documents_of(request_for(settings)))
 
 
-def extract(settings: LocalExtraction, as_json: bool) -> tuple[Any, str] | None:
+def extract(settings: LocalExtraction, as_json: bool) -> tuple[Any, ...] | None:
     """With --out, gives the counts as JSON and as a line.
 
     The input is read twice: once to refuse a bad record before any work, and once to answer it.
     """
     documents = partial(stream_all, settings.documents, extraction_request(settings))
-    count = check_english(document["text"] for document in documents())
-    answer = partial(
-        extract_rows, load_model(settings.model, settings.device, "keyphrases"), top_k=settings.top_k
-    )
+    count = sum(1 for _ in documents())
+    model = pinned(settings.model)[0]
+    answer = partial(extract_rows, load_model(model, settings.device, "keyphrases"), top_k=settings.top_k)
     out, html, printed = settings.out, settings.html, "json" if as_json else "examples"
-    example = partial(phrase_example, most=None if settings.top_k else BEST)
-    report = answer_here(
-        documents(), count, answer, example, phrases_report, out, html, printed, ["keyphrases"]
-    )
-    return phrases_summary(report, out)
+    example = partial(extraction_example, most=None if settings.top_k else BEST)
+    summarise = partial(extraction_report, model)
+    report = answer_here(documents(), count, answer, example, summarise, out, html, printed, ["keyphrases"])
+    summary = phrases_summary(report, out)
+    say(report.conclusion.plain(), stderr=True)
+    return summary and ({**summary[0], "model": model}, summary[1])
 
 
 def table(settings: Tabulation) -> tuple[Any, ...]:
@@ -52,16 +58,24 @@ def table(settings: Tabulation) -> tuple[Any, ...]:
     column = settings.by
     request = allowing_blank_texts(request_for(settings, *([tallying.group_field(column)] if column else [])))
     documents = partial(stream_all, settings.documents, documents_of(request))
-    count = check_english(document["text"] for document in documents())
+    count = sum(1 for _ in documents())
     if column:
         tallying.check_groups(documents(), column)
-    extractor, tally = load_model(settings.model, settings.device, "keyphrases"), tallying.Tally()
+    model, not_english = pinned(settings.model)[0], 0
+    extractor, tally = load_model(model, settings.device, "keyphrases"), tallying.Tally()
     with_text, to_read = tee(document for document in documents() if document["text"])
     analyses = extractor.analyse(document["text"] for document in to_read)
     with progress_bar("keyphrases") as progress:
         for document, analysis in zip(with_text, analyses, strict=True):
-            tally.add(document, extractor.ranker.select(analysis, settings.top_k))
-            progress(len(tally.ids) / count)
+            if analysis.not_english:
+                not_english += 1
+            else:
+                tally.add(document, extractor.ranker.select(analysis, settings.top_k))
+            progress((len(tally.ids) + not_english) / count)
+    if not_english and not tally.ids:
+        raise SilversmithError(
+            "The text is not English, the one language of this model. Check the input and its column."
+        )
     tally.merge_abbreviations()
     if not (commonest := tally.phrase_rows(settings.min_documents)):
         raise SilversmithError(
@@ -69,8 +83,10 @@ def table(settings: Tabulation) -> tuple[Any, ...]:
         )
     by_group = tally.group_rows(settings.min_documents) if column else []
     report = overview.overview(tally, commonest, by_group, column, settings.show)
+    report = replace(report, conclusion=extraction_conclusion(model, not_english))
+    say(report.conclusion.plain(), stderr=True)
     rows = by_group or commonest
-    lines = [f"Documents with no text: {blank:,}"] if (blank := count - len(tally.ids)) else []
+    lines = [f"Documents with no text: {blank:,}"] if (blank := count - len(tally.ids) - not_english) else []
     if settings.out:
         write_rows(settings.out, rows)
         lines.append(f"{counted(len(rows), 'row')}: {redact(settings.out)}")
@@ -84,9 +100,9 @@ def evaluate(settings: GoldExtraction) -> tuple[dict[str, Any], Table]:
     """The figures, as JSON and as a table."""
     topic, phrases = TOPIC.chosen(settings.topic_field), KEYPHRASES.chosen(settings.keyphrases_field)
     gold = read_gold(settings.documents, request_for(settings), topic, phrases)
-    extractor = load_model(settings.model, settings.device, "keyphrases")
+    extractor = load_model(model := pinned(settings.model)[0], settings.device, "keyphrases")
     from silversmith.tasks.keyphrases import evaluation
 
     with progress_bar("evaluate") as progress:
         result = evaluation.evaluate(extractor, evaluation.analyse(extractor, gold, progress), gold)
-    return result, evaluation_table(f"{settings.model} on {redact(settings.documents[0])}", result)
+    return result, evaluation_table(f"{shown_name(model)} on {redact(settings.documents[0])}", result)

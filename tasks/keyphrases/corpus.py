@@ -17,13 +17,12 @@ from silversmith.loaded import keep_loaded
 from silversmith.models.idf import Idf
 from silversmith.models.inference import embed
 from silversmith.models.keyphrases.blocks import Cutter
-from silversmith.models.keyphrases.candidates import Finder
+from silversmith.models.keyphrases.candidates import NOT_ENGLISH, Finder
 from silversmith.models.keyphrases.constituents import constituent_parser
 from silversmith.models.keyphrases.table import TableEncoder, starting_table
 from silversmith.models.phrases import word_keys
 from silversmith.models.runtime import POOLER, Pretrained, pick_device
 from silversmith.models.spans import Span
-from silversmith.tasks.common.language import is_english
 from silversmith.tasks.common.scanning import FEW_ROWS, thin
 from silversmith.tasks.common.selection import first_of_each, select
 from silversmith.tasks.common.training.holdout import sample, text_key
@@ -91,15 +90,13 @@ def pinned_finder(candidates: str, parser: str) -> Finder:
 @step.per_shard(DOCUMENT, "candidates")
 def find_candidates(documents: list[Row], finder: Finder, model: Pretrained, device: Device) -> Iterator[Row]:
     """Find the spans of each English document that could be keyphrases."""
-    kept = [document for document in documents if is_english(document["text"])]
-    drop("not English", len(documents) - len(kept))
-    texts = [document["text"] for document in kept]
+    texts = [document["text"] for document in documents]
     found = finder.find(english(*finder.unneeded), model.tokenizer(), texts, device=device.type)
-    for document, one in zip(kept, found, strict=True):
+    for document, one in zip(documents, found, strict=True):
         if one.spans:
             yield document | {"prose": one.read, "candidates": one.spans, "key": text_key(document["text"])}
         else:
-            drop("no noun phrase")
+            drop("not English" if one is NOT_ENGLISH else "no noun phrase")
 
 
 @step("table")

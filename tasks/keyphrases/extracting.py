@@ -1,12 +1,17 @@
-"""What `extract` writes for each document."""
+"""What `extract` writes for each document, and what it says of them all."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 from silversmith.infra.engine import Row
+from silversmith.tasks.common.predicting import phrases_report
+from silversmith.tasks.common.promotion.loading import shown_name
 from silversmith.tasks.common.reading.fields import kept_fields, with_kept
 from silversmith.tasks.common.reading.records import Request, allowing_blank_texts, request_for
+from silversmith.tasks.common.reporting.conclusions import Conclusion
+from silversmith.tasks.common.reporting.phrases import phrase_example
+from silversmith.tasks.common.reporting.reports import Example, Report
 from silversmith.tasks.keyphrases.documents import documents_of
 from silversmith.tasks.keyphrases.settings import Extraction
 
@@ -19,11 +24,36 @@ def extraction_request(settings: Extraction) -> Request:
 
 
 def extract_rows(extractor: "Extractor", documents: Sequence[Row], top_k: int | None) -> Iterator[Row]:
-    found = extractor.extract_many((document["text"] for document in documents), top_k)
-    for document, phrases in zip(documents, found, strict=True):
-        result = {
+    results = extractor.results((document["text"] for document in documents), top_k)
+    for document, result in zip(documents, results, strict=True):
+        row = {
             "id": document["id"],
-            "keyphrases": list(map(asdict, phrases)),
+            "keyphrases": list(map(asdict, result.keyphrases)),
             "blank": not document["text"],
+            "not_english": result.not_english,
         }
-        yield with_kept(result, document)
+        yield with_kept(row, document)
+
+
+def extraction_example(text: str, row: Row, most: int | None) -> Example:
+    example = phrase_example(text, row, most)
+    return replace(example, tone="bad", detail="not English") if row["not_english"] else example
+
+
+def extraction_conclusion(model: str, not_english: int) -> Conclusion:
+    """Names the `pinned` model, and counts the documents that it could not read."""
+    warnings = [f"Documents that are not English, and so have no keyphrases: {not_english:,}."]
+    return Conclusion(lines=[f"Extracted by {shown_name(model)}."], warnings=warnings if not_english else [])
+
+
+def extraction_report(model: str, rows: Iterable[Row]) -> Report:
+    not_english = 0
+
+    def counted(row: Row) -> Row:
+        nonlocal not_english
+        not_english += row["not_english"]
+        return row
+
+    report = phrases_report(map(counted, rows))
+    metrics = {**report.metrics, "not_english": not_english}
+    return replace(report, metrics=metrics, conclusion=extraction_conclusion(model, not_english))

@@ -28,6 +28,7 @@ class ServedKeyphrase(BaseModel):
 
 class ServedExtraction(BaseModel):
     keyphrases: list[ServedKeyphrase]
+    not_english: bool
 
 
 class KeyphraseExtractor(PythonModel):
@@ -35,8 +36,8 @@ class KeyphraseExtractor(PythonModel):
         self.extractor = silversmith.load(context.artifacts["bundle"])
 
     def _answers(self, rows: list[Document]) -> list[dict[str, Any]]:
-        found = self.extractor.extract_many(row.text for row in rows)
-        return [ServedExtraction(keyphrases=list(map(asdict, each))).model_dump() for each in found]  # type: ignore[arg-type]
+        results = self.extractor.results(row.text for row in rows)
+        return [ServedExtraction(**asdict(result)).model_dump() for result in results]
 
     def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> Any:
         return answer_rows(model_input, Document, self._answers)

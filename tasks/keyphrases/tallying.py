@@ -83,7 +83,7 @@ def keyness(inside: int, group: int, having: int, total: int) -> float:
 
 
 class Tally:
-    """Counts only the documents that have a text."""
+    """Counts only the documents that have an English text."""
 
     def __init__(self) -> None:
         self.ids: list[Any] = []

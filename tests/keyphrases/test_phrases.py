@@ -20,7 +20,6 @@ from silversmith.models.keyphrases.blocks import Cutter
 from silversmith.models.keyphrases.candidates import Finder
 from silversmith.models.keyphrases.constituents import constituent_parser, tolerant_of_benepar
 from silversmith.models.phrases import occurrences, phrase_key
-from silversmith.tasks.common.language import is_english
 from silversmith.tasks.common.reading.records import Request
 from silversmith.tasks.keyphrases.corpus import pinned_finder
 from silversmith.tasks.keyphrases.documents import Gold, read_gold
@@ -132,10 +131,11 @@ def test_a_bad_brat_line_is_named(tmp_path):
         read_gold([str(tmp_path)], Request())
 
 
-def test_other_languages_are_told_from_english():
-    assert is_english("The council voted to rebuild the wall. " * 5)
-    assert not is_english("Der Rat hat beschlossen, die Mauer im Hafen neu zu bauen. " * 5)
-    assert not is_english("의회는 방파제를 다시 짓기로 했다")
+@pytest.mark.parametrize("kind", ["terms", "patterns", "chunks"])
+def test_a_text_in_another_language_has_no_candidates(kind):
+    assert candidates(kind, "The council voted to rebuild the wall. " * 5)
+    assert not candidates(kind, "Der Rat hat beschlossen, die Mauer im Hafen neu zu bauen. " * 5)
+    assert not candidates(kind, "의회는 방파제를 다시 짓기로 했다")
 
 
 @pytest.fixture(scope="module")

@@ -18,6 +18,7 @@ from silversmith.tasks.common.reporting.phrases import phrase_example
 from silversmith.tasks.keyphrases.tallying import Tally, group_field, keyness
 
 TEXT = "The harbour wall was mended. They argued about the harbour wall and the fish market."
+FRENCH = "Le conseil municipal a décidé de reconstruire le mur du port avant les grandes marées de cet hiver."
 
 
 @pytest.fixture
@@ -182,3 +183,45 @@ def test_rows_go_to_a_pipe_with_nothing_else(keyphrases, cli, tmp_path, monkeypa
     assert "keyphrases" in done.err.lower()
     assert [path.name for path in tmp_path.iterdir()] == ["a.jsonl"]
     assert "no folder" in cli("retrieval", "sample", file, "--out", "-", status=2).err
+
+
+def test_every_door_gives_no_phrases_for_another_language_and_says_why(model, cli, tmp_path, caplog):
+    texts, extractor = [TEXT, FRENCH, ""], silversmith.load(model)
+    file = samples.write_jsonl(tmp_path / "in.jsonl", [{"text": text} for text in texts])
+    served = mlflow.pyfunc.load_model(connect().get_model_version("keyphrases", "1").source)
+    nlp = spacy.blank("en")
+    nlp.add_pipe("silversmith_keyphrases", config={"model": model})
+    done = cli("keyphrases", "extract", file, "--model", model, "--json")
+    doors = {
+        "command": json.loads(done.out),
+        "python": list(map(vars, extractor.results(texts))),
+        "mlflow": served.predict([{"text": text} for text in texts]),
+        "spacy": [{**doc.spans, **doc.spans["keyphrases"].attrs} for doc in nlp.pipe(texts)],
+    }
+    for door, rows in doors.items():
+        answers = [(bool(row["keyphrases"]), row["not_english"]) for row in rows]
+        assert answers == [(True, False), (False, True), (False, False)], door
+    assert "not English, and so have no keyphrases: 1." in done.err
+    assert extractor.extract(FRENCH) == []
+    assert caplog.messages[-1] == "Text 1 is not English, so it has no keyphrases."
+
+
+def test_a_table_leaves_other_languages_out_of_its_counts(model, cli, tmp_path):
+    file = samples.write_jsonl(tmp_path / "in.jsonl", [{"text": text} for text in [TEXT, FRENCH] * 2])
+    done = cli("keyphrases", "table", file, "--model", model, "--json")
+    assert {(row["phrase"] in TEXT, row["share"]) for row in json.loads(done.out)} == {(True, 1)}
+    assert "not English, and so have no keyphrases: 2." in done.err
+    file = samples.write_jsonl(tmp_path / "in.jsonl", [{"text": FRENCH}] * 2)
+    assert "not English" in cli("keyphrases", "table", file, "--model", model, status=2).err
+
+
+@pytest.mark.parametrize("command", ["extract", "table"])
+def test_the_page_and_the_summary_name_the_version_behind_an_alias(model, cli, tmp_path, command):
+    connect().set_registered_model_alias("keyphrases", "first", "1")
+    file = samples.write_jsonl(tmp_path / "in.jsonl", [{"text": TEXT}] * 2)
+    try:
+        done = cli("keyphrases", command, file, "--model", "keyphrases@first", "--html", tmp_path / "a.html")
+    finally:
+        connect().delete_registered_model_alias("keyphrases", "first")
+    for shown in (done.err, (tmp_path / "a.html").read_text()):
+        assert "Extracted by keyphrases version 1." in shown

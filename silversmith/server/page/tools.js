@@ -28,7 +28,8 @@ export const factcheck = {
 export const keyphrases = {
   route: "extract",
   request: ({ served, text }) => ({ model: served, text }),
-  show({ keyphrases: phrases }, { text }) {
+  show({ keyphrases: phrases, not_english: notEnglish }, { text }) {
+    if (notEnglish) return ["No keyphrases, because the text is not English", []];
     const names = phrases.map((phrase) =>
       element("span", {}, `${phrase.text} `, element("span", { className: "detail" }, phrase.score.toFixed(2))));
     const marked = highlighted(text, phrases.flatMap((phrase) => phrase.spans), "evidence");
