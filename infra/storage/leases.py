@@ -3,14 +3,20 @@
 import json
 import threading
 import time
+import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
 
-from silversmith.errors import SilversmithError
+from filelock import FileLock, Timeout
+
+from silversmith.errors import LOG, SilversmithError
 from silversmith.infra import settings, storage
 
 PRUNING = "prune"
 
+_SERVING = "serve"
 _RENEW_SECONDS, _LAPSE_SECONDS = 60, 300
 
 
@@ -19,11 +25,13 @@ def _folder() -> str:
 
 
 @contextmanager
-def lease(activity: str) -> Iterator[None]:
-    url, ended = f"{_folder()}/{settings.home_id()}-{activity}.json", threading.Event()
+def _renewed(name: str, **fields: str) -> Iterator[None]:
+    url, ended, writing = f"{_folder()}/{name}", threading.Event(), threading.Lock()
 
     def write() -> None:
-        storage.write_json(url, {"activity": activity, "until": time.time() + _LAPSE_SECONDS})
+        with writing:
+            if not ended.is_set():
+                storage.write_json(url, {**fields, "until": time.time() + _LAPSE_SECONDS})
 
     def renew() -> None:
         while not ended.wait(_RENEW_SECONDS):
@@ -37,16 +45,63 @@ def lease(activity: str) -> Iterator[None]:
         yield
     finally:
         ended.set()
-        with suppress(SilversmithError):
+        with writing, suppress(SilversmithError):
             storage.remove(url)
 
 
-def activities_elsewhere() -> set[str]:
-    """What other homes are doing. This home's own locks say that of it, and end with their process."""
-    found = []
+@contextmanager
+def lease(activity: str) -> Iterator[None]:
+    with _renewed(f"{settings.home_id()}-{activity}.json", activity=activity):
+        yield
+
+
+def _leases() -> Iterator[tuple[str, dict[str, Any]]]:
     for name in storage.sizes(_folder()):
-        if not name.startswith((".", settings.home_id())):
+        if not name.startswith("."):
             # It may have ended since the listing.
             with suppress(SilversmithError, ValueError):
-                found.append(json.loads(storage.read_bytes(f"{_folder()}/{name}")))
-    return {one["activity"] for one in found if one["until"] > time.time()}
+                yield name, json.loads(storage.read_bytes(f"{_folder()}/{name}"))
+
+
+def activities_elsewhere() -> set[str]:
+    """What other homes are running. This home's own locks say that of it, and end with their process."""
+    others = (fields for name, fields in _leases() if not name.startswith(settings.home_id()))
+    return {fields["activity"] for fields in others if fields["until"] > time.time()} - {_SERVING}
+
+
+def _lock_file(name: str) -> Path:
+    return settings.home_folder("locks") / f"{name}.lock"
+
+
+@contextmanager
+def serving(version: str) -> Iterator[None]:
+    """Tell `prune` that a registered version, such as `factcheck/3`, is being served."""
+    name = f"{settings.home_id()}-{_SERVING}-{uuid.uuid4().hex}.json"
+    with ExitStack() as held:
+        try:
+            held.callback(_lock_file(name).unlink, missing_ok=True)
+            held.enter_context(FileLock(_lock_file(name), thread_local=False))
+            held.enter_context(_renewed(name, activity=_SERVING, version=version))
+        except (SilversmithError, OSError) as error:
+            # A server may have been given a storage that it can only read.
+            LOG.warning(f"`prune` cannot be told that {version} is served, so give it an alias. {error}")
+        yield
+
+
+def _is_held(name: str, until: float) -> bool:
+    """A server of this home holds a lock as long as it lives. One elsewhere is known by its renewals."""
+    if not name.startswith(settings.home_id()):
+        return until > time.time()
+    try:
+        with FileLock(_lock_file(name), timeout=0):
+            _lock_file(name).unlink(missing_ok=True)
+    except Timeout:
+        return True
+    storage.remove(f"{_folder()}/{name}")
+    return False
+
+
+def served_versions() -> set[str]:
+    """The versions that live servers hold. This clears away the leases of this home's killed servers."""
+    servers = [(name, fields) for name, fields in _leases() if fields["activity"] == _SERVING]
+    return {fields["version"] for name, fields in servers if _is_held(name, fields["until"])}

@@ -57,18 +57,20 @@ def prune(
     dry_run: Annotated[bool, Parameter(negative="", help="Say what would go, and remove nothing.")] = False,
     json: AsJson = False,
 ) -> None:
-    """Remove old cache, runs and versions. A version with an alias always stays.
+    """Remove old cache, runs and versions. A version that has an alias or is being served stays.
 
     Example: silversmith prune --older-than 7 --dry-run
     """
     from silversmith.flows.embedded_server import fork_server
+    from silversmith.infra.storage.leases import served_versions
     from silversmith.tasks.common.reporting.reports import Table
 
     if not dry_run:
         # A fork must come before the locks, or it would hold them too.
         fork_server()
     with pruning.holding_off_runs() as running:
-        removals = pruning.plan(older_than, keep, bool(running))
+        served = served_versions()
+        removals = pruning.plan(older_than, keep, bool(running), served)
         # Prefect goes first, because only MLflow's runs say which of its own are old.
         if not dry_run and (flow_runs := [one.flow_run_id for one in removals if one.flow_run_id]):
             _delete_from_prefect(flow_runs)
@@ -84,6 +86,13 @@ def prune(
     title = f"{'Would remove' if dry_run else 'Removed'} {decimal(sums.total())}"
     shown = Table(title, ["Kind", "What", "Size"], rows, words=(0, 1))
     lines = [f"A run of {name} is going on, so the cache and the versions stay." for name in sorted(running)]
+    lines += [f"These are being served, and stay: {', '.join(sorted(served))}."] if served else []
     listed = [{"kind": one.kind, "name": one.name, "bytes": one.size} for one in removals]
-    result = {"dry_run": dry_run, "bytes": sums.total(), "running": sorted(running), "removals": listed}
+    result = {
+        "dry_run": dry_run,
+        "bytes": sums.total(),
+        "running": sorted(running),
+        "served": sorted(served),
+        "removals": listed,
+    }
     print_result((result, shown if rows else "Nothing is old enough to remove.", *lines), json)

@@ -68,15 +68,21 @@ def _cache(moment: float) -> Iterator[Removal]:
         )
 
 
-def _copies(moment: float) -> Iterator[Removal]:
-    """Each is fetched or made again when it is next needed."""
+def _name(version: Any) -> str:
+    return f"{version.name}/{version.version}"
+
+
+def _copies(moment: float, served: list[Any]) -> Iterator[Removal]:
+    """Each is fetched or made again when it is next needed, but a server may still read from its own."""
+    in_use = {f"{version.run_id}-{version.version}" for version in served}
     in_home = (str(settings.home() / name) for name in settings.COPIES)
     for place in (f"{settings.storage_root()}/models", *in_home):
         sizes, newest = Counter[str](), dict[str, float]()
         for name, (changed, size) in storage.dated_sizes(place).items():
             sizes[top := name.partition("/")[0]] += size
             newest[top] = max(newest.get(top, 0), changed)
-        for top in (top for top, changed in newest.items() if changed < moment and _OWN_COPY.fullmatch(top)):
+        old = (top for top, changed in newest.items() if changed < moment and top not in in_use)
+        for top in filter(_OWN_COPY.fullmatch, old):
             yield Removal(
                 "copies",
                 redact(f"{place}/{top}"),
@@ -108,17 +114,24 @@ def _remove_run(run: Any, outputs: str | None) -> None:
     history.delete_run(run)
 
 
-def _history(moment: float, keep: int, with_versions: bool) -> Iterator[Removal]:
-    """A run stays while a version has its model or its outputs."""
-    versions = history.all_versions()
-    old = history.old_versions(versions, moment, keep) if with_versions else []
+def _remove_version(version: Any) -> None:
+    """A server may have loaded it since it was chosen."""
+    if _name(version) not in leases.served_versions():
+        history.delete_version(version)
+
+
+def _is_served(version: Any, served: list[Any]) -> bool:
+    """Whether it is served, or holds the files of a copy that is."""
+    return any(history.is_source(place, served) for place in (version.source, f"models:/{_name(version)}"))
+
+
+def _history(moment: float, versions: list[Any], old: list[Any]) -> Iterator[Removal]:
+    """The `old` versions go. A run stays while a version has its model or its outputs."""
     staying = [version for version in versions if version not in old]
     runs, outputs = {one.run_id for one in staying}, {one.tags.get(OUTPUTS) for one in staying} - {None}
     for version in old:
-        name = f"{version.name}/{version.version}"
-        yield Removal(
-            "version", name, history.size_of(version.source), partial(history.delete_version, version)
-        )
+        size = history.size_of(version.source)
+        yield Removal("version", _name(version), size, partial(_remove_version, version))
     for run in history.old_runs(moment):
         is_needed = run.info.run_id in runs or history.is_source(run.info.artifact_uri, staying)
         if not is_needed and run.data.tags.get(OUTPUTS) not in outputs:
@@ -128,8 +141,11 @@ def _history(moment: float, keep: int, with_versions: bool) -> Iterator[Removal]
             yield Removal("run", run.info.run_name, size, remove, twin)
 
 
-def plan(days: float, keep: int, is_busy: bool) -> list[Removal]:
+def plan(days: float, keep: int, is_busy: bool, served_names: set[str]) -> list[Removal]:
     """A running flow may come to use any of the cache and any version, so then only old runs go."""
-    moment = time.time() - days * 24 * 3600
-    files = [] if is_busy else [*_cache(moment), *_copies(moment)]
-    return [*files, *_history(moment, keep, not is_busy)]
+    moment, versions = time.time() - days * 24 * 3600, history.all_versions()
+    if is_busy:
+        return list(_history(moment, versions, []))
+    served = [version for version in versions if _name(version) in served_names]
+    old = [one for one in history.old_versions(versions, moment, keep) if not _is_served(one, served)]
+    return [*_cache(moment), *_copies(moment, served), *_history(moment, versions, old)]
