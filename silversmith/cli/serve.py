@@ -3,7 +3,7 @@
 import signal
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Annotated, Any, Literal
@@ -89,9 +89,8 @@ def serve(
     _check_exposure(host, token := token or None)
     if indexes := [model for model in models if Path(model, "index.json").exists()]:
         raise SilversmithError(f"{indexes[0]} is an index. Give it after --index.")
-    with socket.socket(
-        socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP
-    ) as listener:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    with socket.socket(family, proto=socket.IPPROTO_TCP) as listener, ExitStack() as at_the_end:
         # It listens only once everything is loaded, but a port that is taken is refused at once.
         with _explained(host, port):
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -100,6 +99,7 @@ def serve(
         from silversmith.server.stock import Stock
 
         stock = Stock(_supplies(models, index or [], device), max_queue)
+        at_the_end.callback(stock.close)
         with _ended_at_once_by_ctrl_c():
             stock.load_all()
         if not stock.served:

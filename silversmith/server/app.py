@@ -20,6 +20,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from silversmith import __version__
 from silversmith.errors import SilversmithError
 from silversmith.pipelines import PIPELINES
+from silversmith.server.connections import TimedProtocol
 from silversmith.server.gate import Gate
 from silversmith.server.replies import Refusal
 from silversmith.server.stock import Stock
@@ -35,7 +36,7 @@ router = APIRouter(tags=["server"])
 @router.head("/health", include_in_schema=False)
 @router.get("/health")
 async def health(request: Request) -> dict[str, str]:
-    """`stale` means that a new version could not be found or loaded, and the old one still answers."""
+    """`stale` means that a new version could not be looked for or loaded, and the old one still answers."""
     return {"status": "stale" if request.app.state.stock.problems else "ok"}
 
 
@@ -106,8 +107,8 @@ def run(app: FastAPI, listener: socket.socket) -> None:
         config = uvicorn.Config(
             app,
             loop="uvloop",
-            # httptools is a little faster, but takes headers of any size.
-            http="h11",
+            # It builds on h11. httptools is a little faster, but takes headers of any size.
+            http=TimedProtocol,
             ws="none",
             log_level="warning",
             timeout_keep_alive=75,

@@ -1,16 +1,21 @@
-"""Requests to one model wait in a queue, and those that wait together are answered as one batch."""
+"""Requests to one model wait in a queue, and those that wait together are answered as one batch.
+
+A batch is limited in size, so a large request is answered in parts, and others have a turn in between.
+"""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastapi import HTTPException
 
+from silversmith.models.interruption import interruptible
 from silversmith.server.metrics import BATCH_ITEMS, QUEUED, VERSION
 
 MOST_ITEMS = 256
@@ -18,16 +23,25 @@ MOST_ITEMS = 256
 # Clients that were answered together ask again together, a moment apart.
 _GATHER_SECONDS = 0.01
 _IDLE_SECONDS = 1
+# A CPU takes a second or a few over this much text. A larger item is a batch by itself.
+_BATCH_CHARACTERS = 32_000
+# One item is stopped once it has kept another request waiting for this long.
+_LONGEST_WAIT_SECONDS = 60
 
 
 @dataclass(frozen=True)
 class Loaded:
-    """`kind` is a pipeline, or `index`. Replies name the `version`. The `stamp` tells when it is stale."""
+    """`kind` is a pipeline, or `index`. Replies name the `version`. The `stamp` tells when it is stale.
+
+    An index names the `model` that made it. `release` is called once this is no longer served.
+    """
 
     kind: str
     predictor: Any
     version: int | str
     stamp: Any = None
+    model: str | None = None
+    release: Callable[[], None] = lambda: None
 
 
 @dataclass(frozen=True)
@@ -40,19 +54,30 @@ class Work:
 
 @dataclass(eq=False)
 class _Waiting:
+    """A request with the `results` that it has so far. All come from the version that is `loaded` here."""
+
     work: Work
     items: Sequence[Any]
-    reply: asyncio.Future[tuple[list[Any], int | str]]
+    reply: asyncio.Future[tuple[list[Any], Loaded]]
+    results: list[Any] = field(default_factory=list)
+    loaded: Loaded | None = None
+    queued_at: float = field(default_factory=time.monotonic)
 
 
-def _answers(predictor: Any, batch: list[_Waiting]) -> list[list[Any] | Exception]:
-    """If a batch fails, its requests are tried one by one, so that only the one at fault fails."""
-    work = batch[0].work
-    try:
-        results = iter(work.answer(predictor, [item for one in batch for item in one.items], *work.options))
-        return [list(islice(results, len(one.items))) for one in batch]
-    except Exception as error:
-        return [answer for one in batch for answer in _answers(predictor, [one])] if batch[1:] else [error]
+class _Part(NamedTuple):
+    """Those items of a request that are in one batch."""
+
+    request: _Waiting
+    items: list[Any]
+
+
+def check_count(items: Sequence[Any]) -> None:
+    if len(items) > MOST_ITEMS:
+        raise HTTPException(413, f"That is {len(items):,} items. Send at most {MOST_ITEMS} in a request.")
+
+
+def _characters(item: Any) -> int:
+    return len(item if isinstance(item, str) else repr(item))
 
 
 class Batcher:
@@ -71,41 +96,81 @@ class Batcher:
         VERSION.labels(*self._labels, loaded.version).set(1)
 
     def replace(self, loaded: Loaded) -> None:
-        """A batch that is under way keeps the predictor that it got."""
+        """A request that is under way keeps the predictor that it got."""
         VERSION.remove(*self._labels, self.loaded.version)
-        self.loaded = loaded
+        old, self.loaded = self.loaded, loaded
         VERSION.labels(*self._labels, loaded.version).set(1)
+        old.release()
 
     def retire(self) -> None:
         VERSION.remove(*self._labels, self.loaded.version)
         QUEUED.remove(*self._labels)
+        self.loaded.release()
 
-    async def ask(self, work: Work, items: Sequence[Any]) -> tuple[list[Any], int | str]:
-        """The items' results, and the version that gave them."""
-        if len(items) > MOST_ITEMS:
-            raise HTTPException(413, f"That is {len(items):,} items. Send at most {MOST_ITEMS} in a request.")
+    async def ask(self, work: Work, items: Sequence[Any]) -> tuple[list[Any], Loaded]:
+        """The items' results, and what gave them. To cancel this stops the work."""
+        check_count(items)
         if len(self._waiting) >= self._most_waiting:
             problem = f"{self._most_waiting} requests are waiting for {self.name} already. Try again shortly."
             raise HTTPException(429, problem, {"Retry-After": "1"})
-        self._waiting.append(one := _Waiting(work, items, asyncio.get_running_loop().create_future()))
+        self._waiting.append(request := _Waiting(work, items, asyncio.get_running_loop().create_future()))
         self._came.set()
         if not self._working or self._working.done():
             self._working = asyncio.create_task(self._work())
         try:
-            return await one.reply
+            return await request.reply
         except asyncio.CancelledError:
             with suppress(ValueError):  # Its batch has started.
-                self._waiting.remove(one)
+                self._waiting.remove(request)
             raise
 
-    def _next_batch(self) -> list[_Waiting]:
-        batch, items = list[_Waiting](), 0
-        for one in [one for one in self._waiting if one.work == self._waiting[0].work]:
-            if (items := items + len(one.items)) > MOST_ITEMS:
+    def _next_batch(self) -> list[_Part]:
+        """Take from the queue what fits in a batch, of the requests that are like the first."""
+        newest, batch, count, size = self.loaded, list[_Part](), 0, 0
+        for request in list(self._waiting):
+            loaded = request.loaded or newest
+            if batch and (request.work != batch[0].request.work or loaded is not batch[0].request.loaded):
+                continue
+            items, left = [], request.items[len(request.results) :]
+            for item in left:
+                count, size = count + 1, size + _characters(item)
+                if count > 1 and (count > MOST_ITEMS or size > _BATCH_CHARACTERS):
+                    break
+                items.append(item)
+            if left and not items:
                 break
-            batch.append(one)
-            self._waiting.remove(one)
+            request.loaded = loaded
+            batch.append(_Part(request, items))
+            self._waiting.remove(request)
         return batch
+
+    def _seconds_kept_waiting(self, since: float) -> float:
+        try:
+            return time.monotonic() - max(self._waiting[0].queued_at, since)
+        except IndexError:
+            return 0
+
+    def _results(self, predictor: Any, batch: list[_Part]) -> list[list[Any] | Exception]:
+        """If a batch fails, its requests are tried one by one, so that only the one at fault fails."""
+        work, started = batch[0].request.work, time.monotonic()
+        items = [item for part in batch for item in part.items]
+
+        def stop_if_due() -> None:
+            if all(part.request.reply.cancelled() for part in batch):
+                raise HTTPException(499, "The client has gone.")
+            if len(items) == 1 and self._seconds_kept_waiting(started) > _LONGEST_WAIT_SECONDS:
+                problem = f"One item kept other requests waiting for {_LONGEST_WAIT_SECONDS} seconds."
+                raise HTTPException(413, f"{problem} Send it in parts, or give it to the command.")
+
+        try:
+            stop_if_due()
+            with interruptible(stop_if_due):
+                results = iter(work.answer(predictor, items, *work.options))
+            return [list(islice(results, len(part.items))) for part in batch]
+        except Exception as error:
+            if len(batch) == 1:
+                return [error]
+        return [result for part in batch for result in self._results(predictor, [part])]
 
     async def _gather(self) -> None:
         """Wait a little for as many requests as there were a moment ago. A lone client never waits."""
@@ -116,18 +181,25 @@ class Batcher:
             if len(self._waiting) > count:
                 count, last_came = len(self._waiting), loop.time()
 
-    async def _answer(self, batch: list[_Waiting], thread: ThreadPoolExecutor) -> None:
-        loaded = self.loaded
-        BATCH_ITEMS.labels(*self._labels).observe(sum(len(one.items) for one in batch))
-        answers = await asyncio.wrap_future(thread.submit(_answers, loaded.predictor, batch))
+    async def _answer(self, batch: list[_Part], thread: ThreadPoolExecutor) -> None:
+        """A request that has items left goes to the back of the queue."""
+        loaded = batch[0].request.loaded
+        assert loaded is not None
+        BATCH_ITEMS.labels(*self._labels).observe(sum(len(part.items) for part in batch))
+        answers = await asyncio.wrap_future(thread.submit(self._results, loaded.predictor, batch))
         self._recent_requests = len(batch) + len(self._waiting)
-        for one, answer in zip(batch, answers, strict=True):
-            if one.reply.cancelled():
+        for (request, _), answer in zip(batch, answers, strict=True):
+            if request.reply.cancelled():
                 continue
             if isinstance(answer, Exception):
-                one.reply.set_exception(answer)
+                request.reply.set_exception(answer)
+                continue
+            request.results += answer
+            if len(request.results) == len(request.items):
+                request.reply.set_result((request.results, loaded))
             else:
-                one.reply.set_result((answer, loaded.version))
+                request.queued_at = time.monotonic()
+                self._waiting.append(request)
 
     async def _has_work(self) -> bool:
         self._came.clear()

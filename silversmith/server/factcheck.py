@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from pydantic import AliasChoices, ConfigDict, Field
+from fastapi.concurrency import run_in_threadpool
+from pydantic import AliasChoices, ConfigDict, Field, model_validator
 
-from silversmith.models.factcheck.inputs import PASSAGES_NAMES, QUESTION_NAMES, RESPONSE_NAMES, Pair
+from silversmith.models.factcheck.inputs import QUESTION_NAMES, RESPONSE_NAMES, SOURCE_NAMES, Pair, source_in
 from silversmith.models.factcheck.verdicts import Verdict
-from silversmith.server.batching import Work
+from silversmith.server.batching import Work, check_count
 from silversmith.server.replies import Body, FromModel, ToModel, ask, reply
 
 router = APIRouter(tags=["factcheck"])
@@ -23,11 +24,18 @@ class ClaimAndSource(Body):
 
     text: str | list[Any] | dict[str, Any] = Field(
         description="The source: a text, a list of passages, or data.",
-        validation_alias=AliasChoices("text", *PASSAGES_NAMES, "context"),
         examples=[_EXAMPLE[0]],
     )
     claim: str = Field(validation_alias=AliasChoices("claim", *RESPONSE_NAMES), examples=[_EXAMPLE[1]])
     question: str | None = Field(None, validation_alias=AliasChoices(*QUESTION_NAMES))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_its_source(cls, given: Any) -> Any:
+        """The source is chosen among a row's fields as it is by the command and the API."""
+        if not isinstance(given, dict) or given.keys().isdisjoint(SOURCE_NAMES):
+            return given
+        return given | {"text": "" if (source := source_in(given)) is None else source}
 
 
 class _ToChecker(ToModel):
@@ -60,11 +68,14 @@ def warm_up(checker: Any) -> None:
     checker.check(*_EXAMPLE)
 
 
+def _checked(given: list[ClaimAndSource]) -> list[Pair]:
+    return [Pair.of((pair.text, pair.claim, pair.question), number) for number, pair in enumerate(given, 1)]
+
+
 async def _ask(request: Request, body: _ToChecker, given: list[ClaimAndSource]) -> tuple[list[Any], Any]:
-    pairs = [(one.text, one.claim, one.question) for one in given]
-    # A bad pair is refused before it can spoil a batch.
-    for number, pair in enumerate(pairs, 1):
-        Pair.of(pair, number)
+    """A bad pair is refused before it can spoil a batch, and in a thread, since long pairs take a while."""
+    check_count(given)
+    pairs = await run_in_threadpool(_checked, given)
     return await ask(request, "factcheck", body.model, Work(_verdicts, (body.threshold,)), pairs)
 
 

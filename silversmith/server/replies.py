@@ -69,8 +69,9 @@ async def ask(
     leaving.cancel()
     if asking.cancel():
         raise HTTPException(499, "The client has gone.")
-    results, version = asking.result()
-    return results, {"index" if kind == INDEX else "model": batcher.name, "version": version}
+    results, loaded = asking.result()
+    names = {"index": batcher.name, "model": loaded.model} if kind == INDEX else {"model": batcher.name}
+    return results, {**names, "version": loaded.version}
 
 
 def reply(fields: dict[str, Any], **more: Any) -> Response:

@@ -47,9 +47,10 @@ class EncodeOne(ToModel):
 
 @dataclass(frozen=True)
 class Found:
-    """The `version` is a digest, which changes with every update of the index."""
+    """The `version` is a digest, which changes with every update of the index. `model` names what made it."""
 
     index: str
+    model: str
     version: str
     hits: list[Hit]
 
@@ -71,7 +72,7 @@ def index_supply(given: str, device: str) -> Supply:
     def load() -> Loaded:
         index, card = open_with_card(folder, device)
         index.search(_EXAMPLE)
-        return Loaded(INDEX, index, _version(card), _version(card))
+        return Loaded(INDEX, index, _version(card), _version(card), card.model_label)
 
     return Supply(name, lambda: _version(read_card(folder)), load, is_index=True)
 

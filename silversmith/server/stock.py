@@ -8,7 +8,8 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -16,10 +17,11 @@ from typing import Any
 from fastapi import HTTPException
 
 from silversmith.errors import LOG, SilversmithError
+from silversmith.infra.storage import leases
 from silversmith.infra.storage.digests import folder_digest
 from silversmith.infra.terminal import say
 from silversmith.models.bundle import pipeline_of
-from silversmith.pipelines import PIPELINES
+from silversmith.pipelines import DEMO_PREFIX, PIPELINES
 from silversmith.server.batching import Batcher, Loaded
 from silversmith.server.metrics import FAILED_LOADS
 from silversmith.tasks.common.promotion.loading import is_exported, load_model, pinned
@@ -33,6 +35,7 @@ _TIDY_SECONDS = 20
 @dataclass(frozen=True)
 class Supply:
     """Where something comes from. `stamp` is quick to ask, and changes whenever `load` would give another.
+    It is None if the registry no longer has the name or the alias.
 
     One that `is_discovered` was not asked for by name, so the server starts without it if need be.
     """
@@ -46,6 +49,10 @@ class Supply:
     @property
     def label(self) -> str:
         return f"{'index' if self.is_index else 'model'} {self.name}"
+
+    @property
+    def is_demo(self) -> bool:
+        return not self.is_index and self.name.startswith(DEMO_PREFIX)
 
 
 def _warm(folder: Path, version: int | str, stamp: Any, device: str) -> Loaded:
@@ -68,12 +75,23 @@ def model_supply(model: str, device: str, is_discovered: bool = False) -> Supply
         return Supply(folder.resolve().name, lambda: digest, lambda: _warm(folder, digest, digest, device))
     from silversmith.infra.tracking import registry
 
+    def stamp() -> tuple[int, int] | None:
+        try:
+            return _stamp(registry.find_version(model))
+        except SilversmithError:
+            # This raises too if the cause is a registry that does not answer.
+            registry.is_registered(re.split("[@/]", name)[0])
+            return None
+
     def load() -> Loaded:
         version = registry.find_version(model)
-        return _warm(registry.bundle_of(version), int(version.version), _stamp(version), device)
+        with ExitStack() as held:
+            held.enter_context(leases.serving(f"{version.name}/{version.version}"))
+            loaded = _warm(registry.bundle_of(version), int(version.version), _stamp(version), device)
+            return replace(loaded, release=held.pop_all().close)
 
     name = re.sub(r"^models:/|@champion$", "", model)
-    return Supply(name, lambda: _stamp(registry.find_version(model)), load, is_discovered=is_discovered)
+    return Supply(name, stamp, load, is_discovered=is_discovered)
 
 
 def _load_in_a_thread(supply: Supply) -> Loaded:
@@ -92,6 +110,7 @@ class Stock:
     """`supplies()` is asked again and again, so that a model that is first trained later is served too.
 
     `problems` has what could not be loaded, with the cause. Its older version, if any, is still served.
+    So is a model that was asked for by a name or an alias that has since been removed.
     """
 
     def __init__(self, supplies: Callable[[], Sequence[Supply]], most_waiting: int) -> None:
@@ -100,6 +119,8 @@ class Stock:
         # Requests read these mappings at any time, so each is replaced and never changed.
         self.served: dict[str, Batcher] = {}
         self.problems: dict[str, str] = {}
+        self._withdrawn: frozenset[str] = frozenset()
+        self._demos: frozenset[str] = frozenset()
         self._defaults: dict[str, str] = {}
         self._retries: dict[str, tuple[Any, float]] = {}
         self._collections_due = 0
@@ -114,13 +135,24 @@ class Stock:
         field, what = ("index", "index") if kind == INDEX else ("model", f"{kind} model")
         if not choices:
             raise HTTPException(404, f"No {what} is served. Name one when you start the server.")
-        raise HTTPException(404 if name else 422, f"`{field}` must be one of: {', '.join(choices)}.")
+        problem = f"`{field}` must be one of: {', '.join(choices)}."
+        if not name and kind != INDEX and choices.keys() <= self._demos:
+            problem = f"Only the demo's {what} is served, and it is no default. Train your own, or {problem}"
+        raise HTTPException(404 if name else 422, problem)
 
-    def _choose_defaults(self) -> None:
-        """The only one of its kind, or the one that is named after it. No newcomer takes its clients away."""
+    def _choose_defaults(self, supplies: Sequence[Supply]) -> None:
+        """The only one of its kind, or the one that is named after it. No newcomer takes its clients away.
+
+        A demo's model counts only if it was asked for by name, and the user has none of that kind.
+        """
+        demos = [supply for supply in supplies if supply.is_demo]
+        asked_for = {supply.name for supply in demos if not supply.is_discovered}
+        self._demos = frozenset(supply.name for supply in demos)
         for kind in (*PIPELINES, INDEX):
-            if self._defaults.get(kind) not in (names := list(self._of_kind(kind))):
-                self._defaults[kind] = names[0] if len(names) == 1 else kind
+            names = self._of_kind(kind).keys()
+            eligible = list(names if kind == INDEX else names - self._demos or names & asked_for)
+            if self._defaults.get(kind) not in eligible:
+                self._defaults[kind] = eligible[0] if len(eligible) == 1 else kind
 
     def _put(self, supply: Supply, loaded: Loaded) -> None:
         if (old := self.served.get(supply.label)) and old.loaded.kind == loaded.kind:
@@ -137,6 +169,12 @@ class Stock:
 
     def _update(self, supply: Supply) -> None:
         batcher, stamp = self.served.get(supply.label), supply.stamp()
+        if batcher and stamp is None:
+            if supply.label not in self._withdrawn:
+                LOG.warning(f"The registry no longer has the {supply.label}, so what is loaded stays.")
+            self._withdrawn |= {supply.label}
+            return
+        self._withdrawn -= {supply.label}
         if batcher and batcher.loaded.stamp == stamp:
             return
         failed, retry_at = self._retries.get(supply.label, (None, 0))
@@ -169,7 +207,7 @@ class Stock:
                 problems |= self._cause(supply.label, error)
         for label in self.served.keys() - {supply.label for supply in supplies}:
             self._drop(label)
-        self._choose_defaults()
+        self._choose_defaults(supplies)
         return problems
 
     def load_all(self) -> None:
@@ -178,6 +216,11 @@ class Stock:
             raise SilversmithError(f"Two would be served as the {repeated[0]}. Give one, or rename a folder.")
         self.problems = self._refresh(self._known, is_start=True)
         self._tidy()
+
+    def close(self) -> None:
+        """Stop serving, so that `prune` is free to remove the versions."""
+        for label in self.served:
+            self._drop(label)
 
     def _tidy(self) -> None:
         """Collecting garbage holds every request up, so it is done only after a load."""
@@ -199,18 +242,18 @@ class Stock:
                 problems = self._cause("registry", error)
             self.problems = problems | self._refresh(self._known)
 
+    def _listed(self, label: str, batcher: Batcher) -> dict[str, Any]:
+        name, loaded = batcher.name, batcher.loaded
+        shared = {"name": name, "version": loaded.version, "default": self._defaults.get(loaded.kind) == name}
+        if loaded.kind == INDEX:
+            return shared | {"model": loaded.model, "documents": len(loaded.predictor)}
+        flags = {"demo": name in self._demos, "withdrawn": label in self._withdrawn}
+        return shared | {"pipeline": loaded.kind, **flags}
+
     def listed(self) -> dict[str, Any]:
-        served = self.served.values()
+        entries = [self._listed(label, batcher) for label, batcher in self.served.items()]
         return {
-            "models": [
-                {"name": one.name, "pipeline": one.loaded.kind, "version": one.loaded.version}
-                for one in served
-                if one.loaded.kind != INDEX
-            ],
-            "indexes": [
-                {"name": one.name, "version": one.loaded.version, "documents": len(one.loaded.predictor)}
-                for one in served
-                if one.loaded.kind == INDEX
-            ],
+            "models": [entry for entry in entries if "pipeline" in entry],
+            "indexes": [entry for entry in entries if "pipeline" not in entry],
             "problems": self.problems,
         }

@@ -25,11 +25,13 @@ import silversmith
 import trees
 from silversmith import SilversmithError
 from silversmith.flows.retrieval import IndexConfig, index
+from silversmith.infra.storage import leases
 from silversmith.infra.tracking import registry
 from silversmith.infra.tracking.runs import connect
-from silversmith.server import replies
+from silversmith.models.factcheck.inputs import Pair
+from silversmith.server import factcheck, replies
 from silversmith.server.batching import MOST_ITEMS, Batcher, Loaded, Work
-from silversmith.server.stock import Stock, Supply
+from silversmith.server.stock import Stock, Supply, model_supply
 
 TOKEN = "a-token-for-the-tests"
 PAIR = {
@@ -48,7 +50,10 @@ def server(trained, audited, keyphrases, retrieval, papers, tmp_path_factory):
     for place in (source, source, str(tmp_path_factory.mktemp("nothing"))):
         client.create_model_version("phrases", place)
     client.set_registered_model_alias("phrases", "champion", "1")
-    models = ["factcheck/1", "treebank/1", "retrieval/1", "phrases"]
+    client.create_registered_model("demo-phrases", {"pipeline": "keyphrases"})
+    client.create_model_version("demo-phrases", source)
+    client.set_registered_model_alias("demo-phrases", "trial", "1")
+    models = ["factcheck/1", "treebank/1", "retrieval/1", "phrases", "demo-phrases@trial"]
     flags = ["--index", str(folder), "--port", "0", "--max-body", "50000", "--allow-host", "Models.Test"]
     with subprocess.Popen(
         [sys.executable, "-m", "silversmith", "serve", *models, *flags],
@@ -87,6 +92,10 @@ def test_each_route_answers_as_python_does_and_names_its_version(server):
     phrases = as_json(silversmith.load("keyphrases/1").extract(PAIR["text"], 3))
     assert post("extract", text=PAIR["text"], top_k=3)["keyphrases"] == phrases
     assert post("extract-many", texts=[None, PAIR["text"]], top_k=3)["keyphrases"] == [[], phrases]
+    foreign = "Der Rat hat beschlossen, die Mauer im Hafen vor dem Winter neu zu bauen."
+    assert post("extract", text=foreign)["not_english"]
+    mixed = post("extract-many", texts=[foreign, PAIR["text"]], top_k=3)
+    assert (mixed["keyphrases"], mixed["not_english"]) == ([[], phrases], [True, False])
     sentence = trees.conllu([trees.sentence(1)])
     assert post("audit", text=sentence)["findings"] == as_json(silversmith.load("treebank/1").audit(sentence))
     assert post("encode", text="coral reefs")["tokens"]
@@ -116,8 +125,9 @@ def test_each_route_answers_as_python_does_and_names_its_version(server):
         ("search", {"text": "a", "where": "\ud800=1"}, 422, "has a field '?'"),
         ("search", {"text": "a", "where": "a" * 1001}, 422, "at most 1000"),
         ("audit", {"text": "1\tbroken"}, 422, "line 1"),
+        ("check", {"text": "다리는 닫혀 있었다.", "claim": "다리는 열려 있었다."}, 422, "is not English"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_bad_request_is_told_why(server, route, body, status, said):
     response = server.api.post(f"/v1/{route}", content=json.dumps(body))
@@ -125,6 +135,20 @@ def test_a_bad_request_is_told_why(server, route, body, status, said):
         status,
         True,
     )
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        {"retrieved_contexts": None, "context": "support-chat"},
+        {"text": "", "contexts": ["A."], "context": "support-chat"},
+        {"retrieval_context": None, "context": ["A."]},
+    ],
+)
+def test_the_server_takes_the_source_that_python_takes(source):
+    row = {**source, "answer": "The ferry left."}
+    for body in (factcheck.CheckOne(**row), factcheck.CheckMany(pairs=[row]).pairs[0]):
+        assert factcheck._checked([body]) == [Pair.of(row)]
 
 
 def test_a_request_cannot_name_a_folder_even_one_that_is_served(server):
@@ -196,6 +220,46 @@ def test_a_new_champion_and_an_updated_index_come_with_no_failed_request(server,
     assert len({(reply["version"], reply["hits"][0]["id"]) for reply in seen["search"]}) == 2
 
 
+def test_what_is_served_is_leased_and_a_removed_alias_leaves_the_server_healthy(server):
+    def listed():
+        return {model["name"]: model for model in server.api.get("/v1/served").json()["models"]}
+
+    champion = f"phrases/{listed()['phrases']['version']}"
+    others = {"factcheck/1", "treebank/1", "retrieval/1", "demo-phrases/1"}
+    assert leases.served_versions() == {champion, *others}
+    connect().delete_registered_model_alias("demo-phrases", "trial")
+    eventually(lambda: listed()["demo-phrases@trial"]["withdrawn"])
+    assert server.api.get("/health").json() == {"status": "ok"}
+    reply = server.api.post("/v1/extract", json={"text": "A wall.", "model": "demo-phrases@trial"})
+    assert reply.json()["version"] == 1
+
+
+def test_a_registry_that_does_not_answer_is_no_removed_alias(monkeypatch):
+    def connect():
+        raise SilversmithError("No answer.")
+
+    monkeypatch.setattr(registry, "connect", connect)
+    with pytest.raises(SilversmithError, match="No answer"):
+        model_supply("phrases", "cpu").stamp()
+
+
+def test_a_demos_model_is_the_default_only_if_it_was_named_and_there_is_no_other():
+    def supply(name, is_discovered):
+        return Supply(name, int, lambda: Loaded("keyphrases", None, 1, 0), is_discovered=is_discovered)
+
+    stock = Stock(lambda: [supply("demo-keyphrases", True)], 1)
+    stock.load_all()
+    assert stock.find("keyphrases", "demo-keyphrases").name == "demo-keyphrases"
+    with pytest.raises(HTTPException, match="Only the demo's keyphrases model is served"):
+        stock.find("keyphrases", None)
+    stock._refresh([supply("demo-keyphrases", True), supply("news", True)])
+    assert stock.find("keyphrases", None).name == "news"
+    stock._refresh([supply("demo-keyphrases", False)])
+    assert stock.find("keyphrases", None).name == "demo-keyphrases"
+    stock._refresh([supply("demo-keyphrases", False), supply("news", False)])
+    assert stock.find("keyphrases", None).name == "news"
+
+
 def test_waiting_requests_share_a_batch_a_bad_one_fails_alone_and_a_full_queue_refuses():
     batches = []
 
@@ -214,10 +278,10 @@ def test_waiting_requests_share_a_batch_a_bad_one_fails_alone_and_a_full_queue_r
     # The browser's driver may have a loop running in this thread.
     run = ThreadPoolExecutor().submit
     *answered, refused = run(asyncio.run, ask(1, 2, 3, 4)).result()
-    assert (answered, batches) == ([([2], 7), ([4], 7), ([6], 7)], [[1, 2, 3]])
+    assert ([results for results, _ in answered], batches) == ([[2], [4], [6]], [[1, 2, 3]])
     assert (type(refused), refused.status_code) == (HTTPException, 429)
     good, bad = run(asyncio.run, ask(1, "bad")).result()
-    assert (good, str(bad)) == (([2], 7), "bad")
+    assert (good[0], good[1].version, str(bad)) == ([2], 7, "bad")
 
 
 def test_the_threads_that_load_and_run_a_model_end_when_idle(monkeypatch):
@@ -360,10 +424,15 @@ def test_the_page_works_by_keyboard_on_a_phone_with_no_network(server, browser):
     concept.press("Enter")
     expect(panel.get_by_title("Remove this filter")).to_have_text(["year>=2018 ×", f"{name} ×"])
     expect(panel.locator("mark").first).to_be_visible()
+    expect(panel.locator("[role=status]")).to_contain_text("model: retrieval")
 
     panel = next_tab("keyphrases")
     enter(PAIR["text"])
     expect(panel.locator("article")).to_have_text(PAIR["text"])
+    expect(panel.locator("[role=status]")).to_contain_text("· phrases, version")
+    panel.get_by_label("Model").select_option(label="demo-phrases@trial (the demo's)")
+    panel.get_by_label("Text").press("Control+Enter")
+    expect(panel.locator("[role=status]")).to_contain_text("version 1 · This is the demo's toy model")
     panel = next_tab("treebank")
     enter("1\tbroken")
     expect(panel.locator("[role=status]")).to_contain_text("Line 1")

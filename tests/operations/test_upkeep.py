@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 import time
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,12 +15,16 @@ from filelock import FileLock
 
 import silversmith
 import trees
+from silversmith.cli.models import promote
 from silversmith.flows.treebank import AuditConfig, audit
 from silversmith.infra import storage
 from silversmith.infra.engine.cache import note_use, unused_since
 from silversmith.infra.engine.receipts import stored_receipts
+from silversmith.infra.storage import leases
 from silversmith.infra.tracking import registry
 from silversmith.infra.tracking.runs import connect
+from silversmith.server.stock import Stock, model_supply
+from silversmith.tasks.common import pruning
 
 SMALL = {"heads": False, "label_rounds": 4, "vector_size": 2, "encoder": "none", "by_run": True}
 WORSE = {"rich_features": False, "training_words": 1000}
@@ -32,8 +38,11 @@ def original(client, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SILVERSMITH_HOME", str(folder / "first"))
         config = AuditConfig(files=[str(file)], out="storage://outputs/treebank", **SMALL)
-        outcomes = [audit(config), audit(config, disagreement=0.1), audit(config, **WORSE)]
-    assert [outcome.model.champion for outcome in outcomes] == [1, 2, 2]
+        outcomes = [audit(config), audit(config, disagreement=0.1)]
+        # So small a treebank cannot show that a version is better.
+        promote("treebank", 2)
+        outcomes.append(audit(config, **WORSE))
+    assert [outcome.model.champion for outcome in outcomes] == [1, 1, 2]
     return SimpleNamespace(home=(folder / "first").rename(folder / "moved"), file=file, outcomes=outcomes)
 
 
@@ -85,7 +94,7 @@ def test_the_latest_outputs_follow_the_champion(home, cli):
 
 
 def test_the_summary_is_in_the_report_and_in_the_registry(home, original):
-    told = "Registered treebank version 3 as the challenger: its label accuracy is"
+    told = "Registered treebank version 3 as the challenger: it is"
     description = registry.find_version("treebank/3").description
     assert told in description
     assert "    silversmith models promote treebank 3" in description
@@ -151,6 +160,41 @@ def test_prune_leaves_the_cache_and_the_versions_while_a_flow_runs(home, cli, wh
     with FileLock(home / "locks" / ("factcheck.lock" if where == "here" else "other.lock")):
         result = json.loads(cli("prune", "--older-than", 0, "--keep", 0, "--json").out)
     assert (result["running"], result["removals"]) == (["factcheck"], [])
+
+
+def test_prune_leaves_a_served_version_until_the_server_lets_it_go(home, cli):
+    cli("models", "promote", "treebank", 1)
+    stock = Stock(lambda: [model_supply("treebank", "cpu"), model_supply("treebank/2", "cpu")], 1)
+    stock.load_all()
+    cli("models", "promote", "treebank", 3)
+    everything = ("prune", "--older-than", 0, "--keep", 0)
+    assert "being served, and stay: treebank/1, treebank/2." in cli(*everything).out
+    assert (list(versions(cli)), len(run_folders(home))) == ([3, 2, 1], 3)
+    stock.close()
+    cli(*everything)
+    assert list(versions(cli)) == [3]
+
+
+def test_a_version_that_is_loaded_during_a_prune_stays(home, cli):
+    (removal,) = (one for one in pruning.plan(0, 0, False, set()) if one.kind == "version")
+    with leases.serving(removal.name):
+        removal.remove()
+    assert list(versions(cli)) == [3, 2, 1]
+
+
+def test_a_killed_server_holds_no_version_and_no_server_holds_the_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("SILVERSMITH_HOME", str(tmp_path))
+    program = "from silversmith.infra.storage import leases\nwith leases.serving('here/1'): input('\\n')"
+    for version, seconds in (("live/1", 60), ("lapsed/1", -1)):
+        lease = {"activity": "serve", "version": version, "until": time.time() + seconds}
+        storage.write_json(f"{tmp_path}/storage/leases/another-serve-{seconds}.json", lease)
+    with subprocess.Popen(
+        [sys.executable, "-c", program], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as server:
+        server.stdout.readline()
+        assert (leases.served_versions(), leases.activities_elsewhere()) == ({"here/1", "live/1"}, set())
+        server.kill()
+    assert leases.served_versions() == {"live/1"}
 
 
 @pytest.mark.parametrize("on_s3", [False, True])

@@ -9,7 +9,7 @@ const TOOLS = { factcheck, index, keyphrases, treebank };
 const tablist = document.querySelector("[role=tablist]"), unlock = document.getElementById("unlock");
 const trouble = document.getElementById("trouble");
 const tabs = () => [...tablist.children].filter((tab) => !tab.hidden);
-let token = "";
+let token = "", demos = new Set();
 
 async function call(route, body) {
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
@@ -36,9 +36,11 @@ function select(chosen) {
 async function start() {
   try {
     const { models, indexes } = await call("served");
+    demos = new Set(models.filter((model) => model.demo).map((model) => model.name));
     for (const kind of Object.keys(TOOLS)) {
       const own = kind === "index" ? indexes : models.filter((model) => model.pipeline === kind);
-      const choices = own.map(({ name }) => element("option", { value: name, selected: name === kind }, name));
+      const choices = own.toSorted((a, b) => Boolean(a.demo) - Boolean(b.demo)).map((served) =>
+        element("option", { value: served.name, selected: served.default }, served.name + (served.demo ? " (the demo's)" : "")));
       document.querySelector(`#${kind} select`).replaceChildren(...choices);
       document.getElementById(`${kind}-tab`).hidden = !own.length;
     }
@@ -48,6 +50,12 @@ async function start() {
   } catch (error) {
     trouble.textContent = error.message;
   }
+}
+
+function origin({ index, model, version }) {
+  if (index) return `${index}, version ${version} · model: ${model}`;
+  const caution = demos.has(model) ? " · This is the demo's toy model. Train your own before you rely on a result." : "";
+  return `${model}, version ${version}${caution}`;
 }
 
 function connect(kind, tool) {
@@ -66,7 +74,7 @@ function connect(kind, tool) {
     const hasFailed = reply instanceof Error;
     const [headline, shown] = hasFailed ? [reply.message, []] : tool.show(reply, request);
     status.className = hasFailed ? "bad" : "";
-    status.textContent = hasFailed ? headline : `${headline} · ${reply.model ?? reply.index}, version ${reply.version}`;
+    status.textContent = hasFailed ? headline : `${headline} · ${origin(reply)}`;
     results.replaceChildren(...shown);
     // A long form leaves its results below the fold.
     if (status.getBoundingClientRect().top > 0.6 * innerHeight) status.scrollIntoView();
