@@ -6,9 +6,8 @@ and irregular verbs.
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 
-from silversmith.models.factcheck.terms import FUNCTION_WORDS, WORD
+from silversmith.models.factcheck.terms import FUNCTION_WORDS
 from silversmith.models.spans import Span
 
 AUXILIARY = "do|does|did|is|are|was|were|has|have|had|can|could|will|would|should|may|must"
@@ -46,6 +45,7 @@ _JOINT = re.compile(
     r"|,? (?:and|as|since|while) |, (?:which |who )?|: | ?--? | \(|(?<=[a-z])--(?=[a-z])",
     re.I,
 )
+_COMPOUND = re.compile(r"\w+(?:-\w+)*")
 _ASKS = re.compile(r"(?:or|nor|whether|if|how|wh(?:at|o|ere|en|ich|y))\b", re.I)
 
 
@@ -54,12 +54,14 @@ def is_past_tense(word: str) -> bool:
 
 
 def has_past_tense(text: str) -> bool:
-    """A past form needs a noun before it. In "the attached file" it is an adjective."""
-    return any(
-        word in ("was", "were", "had", "did")
-        or (is_past_tense(word) and before.lower() not in _BEFORE_ADJECTIVES)
-        for before, word in pairwise(WORD.findall(text))
-    )
+    """In "the attached file" and "hard-boiled eggs", a past form is an adjective, and does not count."""
+    words = ["the", *_COMPOUND.findall(text), "the"]
+    for before, word, after in zip(words, words[1:], words[2:], strict=False):
+        is_verb = before.lower() not in _BEFORE_ADJECTIVES and "-" not in word and is_past_tense(word)
+        modifies = word.endswith("ed") and after.islower() and after not in FUNCTION_WORDS
+        if word in ("was", "were", "had", "did") or (is_verb and not modifies):
+            return True
+    return False
 
 
 def has_finite_verb(text: str) -> bool:

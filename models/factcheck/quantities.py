@@ -47,15 +47,16 @@ _QUANTITY = re.compile(
     | \b(?P<named>noon|midday|midnight)\b
     | (?P<sign>(?<![^\s(\[=])(?<!\d\ )-(?=[{CURRENCY_SIGNS}]?\.?\d)|\bminus\ )?
       (?P<currency>[{CURRENCY_SIGNS}]\ ?)?
-      (?: (?P<digits>{_IN_DIGITS})(?:st|nd|rd|th)? | \b(?P<spelled>{_IN_WORDS})\b
+      (?: (?P<digits>{_IN_DIGITS})(?P<ordinal>st|nd|rd|th)? | \b(?P<spelled>{_IN_WORDS})\b
         | \b(?P<article>a|half\ a)(?=\ (?:hundred|thousand|[mb]illion|trillion|dozen)\b) )
-      (?:[ -]?(?P<scale>{"|".join(_SCALES)})\b | (?<=\d)(?P<letter>[mb])(?![\w/²]))?
+      (?:[ -]?(?P<scale>{"|".join(_SCALES)})\b | (?<=\d)(?(currency)\ ?)(?P<letter>[mb])(?![\w/²]))?
     )""",
     re.I | re.VERBOSE,
 )
 _HEDGE = re.compile("|".join(rf"(?P<{name}>(?<!\w)(?:{words}) ?$)" for name, words in _HEDGES.items()), re.I)
 _RANGE = re.compile(r" ?(?:-|to|and|or) ?")
 _NEXT_WORD = re.compile(r"[ -]?([^\W\d_]+)(?![\w'])")
+_PLURAL = re.compile(r" (?:\w+s|people)\b")
 _LAST_WORD = re.compile(r"([^\W\d_]+)(:? ?)$")
 _VERSION_WORDS = frozenset("v version versions release releases section clause rule chapter".split())
 _LISTED = re.compile(r",? (?:and |or |to )?| ?[-/] ?")
@@ -116,6 +117,16 @@ class Quantity:
             or (known.alternative is not None and self._fits(known.alternative))
         )
 
+    def is_rival(self, known: "Quantity") -> bool:
+        """Whether `known` could stand in its place, and differs: another year, length or count of it."""
+        if self.kind or known.kind:
+            is_alike = self.kind == known.kind or self.written == known.written
+        elif self.is_year or known.is_year or self.is_version or known.is_version:
+            is_alike = (self.is_year, self.is_version) == (known.is_year, known.is_version)
+        else:
+            is_alike = self.noun in known.nearby if self.noun else not known.noun
+        return is_alike and not self.fits(known)
+
     def _fits(self, known: "Quantity") -> bool:
         if self.kind != known.kind:
             # "$48" restates a bare "48", and "5 pm" a bare "5". But "5 kg" restates neither "5 km" nor
@@ -143,9 +154,7 @@ class Quantity:
         """However far off it is, "at least 10 seats" is true of 40 seats, though not of 40 anything."""
         if self.hedge not in _BOUNDS or self.in_rule or known.in_rule or known.is_year:
             return False
-        is_same_thing = (
-            self.noun in known.nearby if self.noun else bool(self.kind or self.nearby & known.nearby)
-        )
+        is_same_thing = self.noun in known.nearby if self.noun else bool(self.nearby & known.nearby)
         return is_same_thing and (known.value > self.value) == (self.hedge == "over")
 
 
@@ -178,9 +187,11 @@ def _scale(match: re.Match[str]) -> float:
 
 
 def _noun_at(text: str, start: int) -> str:
-    """The word after a number, unless it is a function word, a verb or an adverb."""
+    """The word after a number, unless it is a function word, a verb, an adverb, or degrees of any scale."""
     word = found[1].lower() if (found := _NEXT_WORD.match(text, start)) else ""
-    is_noun = word and not (word in FUNCTION_WORDS or is_past_tense(word) or word.endswith(("ly", "ing")))
+    is_noun = word and not (
+        word in FUNCTION_WORDS or is_past_tense(word) or word.endswith(("ly", "ing", "degrees"))
+    )
     return stem(word) if is_noun else ""
 
 
@@ -233,21 +244,20 @@ def _amount(match: re.Match[str], in_rule: bool) -> Quantity:
     is_year = not unit and bool(re.fullmatch(r"(?:1[5-9]|20)\d\d", match[0]))
     if not is_year and (hedge := _HEDGE.search(text, max(start - 20, 0), start)):
         number = replace(number, hedge=hedge.lastgroup or "", hedge_length=len(hedge[0]))
-    number = replace(number, in_rule=in_rule)
+    first, last = number.hedged_span[0], unit[1] if unit else end
+    around = f"{text[max(first - _NEARBY, 0) : first]} {text[last : last + _NEARBY]}"
+    number = replace(number, in_rule=in_rule, nearby=frozenset(content_stems(around)))
     if unit:
         is_pounds = text[end : unit[1]].lower().endswith(("pound", "pounds"))
         money = _in_unit(number, Unit("£"), unit[1]) if is_pounds else None
         return replace(_in_unit(number, *unit), alternative=money)
     if is_year:
         return number
-    nearby = frozenset(content_stems(text[max(start - _NEARBY, 0) : start] + " " + text[end : end + _NEARBY]))
     is_dotted = len(number.digits) == 2 and not number.hedge
     is_version = len(number.digits) > 2 or (is_dotted and _names_a_version(text, start))
-    counted = replace(number, noun=_noun_at(text, end), nearby=nearby, is_version=is_version)
+    counted = replace(number, noun="" if match["ordinal"] else _noun_at(text, end), is_version=is_version)
     # "5m" is metres or millions, but "5m users" is millions.
-    if match["letter"] == "m" and not (
-        counted.noun and _NEXT_WORD.match(text, end)[1].endswith(("s", "people"))
-    ):  # type: ignore[index]
+    if match["letter"] == "m" and not (counted.noun and _PLURAL.match(text, end)):
         unscaled = replace(number, written=number.written / 1e6, step=number.step / 1e6)
         return replace(_in_unit(unscaled, Unit("length"), end), alternative=counted)
     return counted
@@ -289,6 +299,8 @@ def find_quantities(text: str) -> list[Quantity]:
         between = text[found[at].span[1] : last.start()]
         if found[at].is_version and len(found[at + 1].digits) > 1 and _LISTED.fullmatch(between):
             found[at + 1] = replace(found[at + 1], is_version=True)
+        if first["currency"] and between == "-" and not found[at + 1].kind:
+            found[at + 1] = _in_unit(found[at + 1], Unit(found[at].kind), last.end())
         is_bare = (first["currency"] or not found[at].kind) and _scale(first) == 1
         has_more = found[at + 1].kind != "time" and (
             (found[at + 1].kind and not last["currency"]) or _scale(last) > 1

@@ -3,26 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from silversmith.models.factcheck.quantities import Quantity, find_quantities
+from silversmith.models.factcheck.quantities import find_quantities
 from silversmith.models.factcheck.signals import ComparedWord
 from silversmith.models.factcheck.sources import IndexedSource
 from silversmith.models.spans import Span, overlaps
 from silversmith.models.traced import Traced
-
-
-def _are_rivals(claimed: Quantity, known: Quantity) -> bool:
-    """Whether one could stand in the other's place: two years, two lengths, or two counts of one thing."""
-    if claimed.kind or known.kind:
-        return claimed.kind == known.kind or claimed.written == known.written
-    if claimed.is_year or known.is_year or claimed.is_version or known.is_version:
-        return (claimed.is_year, claimed.is_version) == (known.is_year, known.is_version)
-    return claimed.noun in known.nearby if claimed.noun else not known.noun
-
-
-def _rival_lines(claimed: Quantity, source: IndexedSource) -> set[int]:
-    return {
-        line for line, known in source.quantities if _are_rivals(claimed, known) and not claimed.fits(known)
-    }
 
 
 def _agreement(words: Sequence[ComparedWord], wrong: Span, source: IndexedSource, line: int) -> float:
@@ -40,7 +25,7 @@ def _agreement(words: Sequence[ComparedWord], wrong: Span, source: IndexedSource
 def with_rivals(claim: str, source: IndexedSource, lines: list[int]) -> list[int]:
     """The lines to read, and the nearest with a rival for each number that the source does not bear out."""
     for quantity in find_quantities(claim):
-        rivals = set() if source.bearing_out(quantity) else _rival_lines(quantity, source)
+        rivals = set() if source.bearing_out(quantity) else source.rivals(quantity)
         if rivals and rivals.isdisjoint(lines):
             nearest = min(rivals, key=lambda line: (abs(line - lines[0]), -line))
             # A line far away, which shares no word with the claim, is about something else.
@@ -69,7 +54,7 @@ class Comparison:
             return self.source.lines[self.lines[0]].span
         span = wrong[0].span[0], wrong[-1].span[1]
         numbers = (number for number in find_quantities(self.claimed.text) if overlaps(number.span, span))
-        rivals = {line for number in numbers for line in _rival_lines(number, self.source)}
+        rivals = {line for number in numbers for line in self.source.rivals(number)}
         candidates = [line for line in self.lines if line in rivals] or self.lines
         best = max(candidates, key=lambda line: _agreement(self.words, span, self.source, line))
         return self.source.lines[best].span

@@ -15,6 +15,7 @@ from silversmith.models.spans import Span
 from silversmith.models.traced import Traced
 
 _PAIR = re.compile(r"\b(?=(?P<pair>([^\W\d_]+)[- ]([^\W\d_]+))\b)")
+_RANGE_START = re.compile(r"\d(?: ?- ?| to )$")
 
 _SHORT_ANSWER_WORDS = 6
 _YES_OR_NO = re.compile(
@@ -34,6 +35,7 @@ _OPEN = re.compile(
     rf"(?:(?P<noun>(?:\w+ ){{0,3}}?)(?P<verb>{AUXILIARY}) )?(?P<rest>.+)",
     re.I,
 )
+_MANNER = re.compile(rf"how (?:to|{AUXILIARY}) ", re.I)
 _SUBJECT = re.compile(r"(?:(?i:the|an?|this|that|these|those|my|our|its|his|her|their) )?\S+(?: [A-Z]\S*)*")
 _PARTICIPLE = re.compile(r" (?=(?:\w+ed|born|built|made|held|sold|found|\w+[kstv]en|\w*own)\b)")
 _LINKS = {"when": "in", "where": "in", "why": "because"}
@@ -91,7 +93,13 @@ def _completes(answer: str, question: str) -> bool:
     is_keywords = len(question.split()) <= _SHORT_ANSWER_WORDS and not _POLAR.fullmatch(question)
     is_clause = _CLAUSE.search(answer) or has_finite_verb(answer)
     is_fragment = 0 < len(words) <= _SHORT_ANSWER_WORDS and not restates and not is_clause
-    return is_fragment and bool(is_keywords or _OPEN.fullmatch(question))
+    # A step such as "Rinse the pan" answers "How do I…?" by itself, and "With soap" does not.
+    is_step = is_fragment and _MANNER.match(question) and words[0].lower() not in FUNCTION_WORDS
+    return (
+        is_fragment
+        and not (is_step or answer.endswith(":"))
+        and bool(is_keywords or _OPEN.fullmatch(question))
+    )
 
 
 def with_question(answer: Traced, asked: str) -> Traced:
@@ -118,6 +126,11 @@ def _joined_words(text: str, source: IndexedSource) -> list[tuple[Span, str]]:
     return edits
 
 
+def _without_opening_capital(number: str) -> str:
+    """A unit keeps its capitals, since 5 mW is not 5 MW."""
+    return number[:1].lower() + number[1:]
+
+
 def _respelled_numbers(text: str, source: IndexedSource) -> list[tuple[Span, str]]:
     """A quantity that the source bears out takes the spelling of the line that shares most with the claim."""
     edits, stems = list[tuple[Span, str]](), set(map(stem, WORD.findall(text)))
@@ -129,12 +142,13 @@ def _respelled_numbers(text: str, source: IndexedSource) -> list[tuple[Span, str
             # "More than 40" for 48 must not become "more than 48".
             is_exact = is_same(ours.value, theirs.value)
             old, new = (one.span if is_exact else one.hedged_span for one in (ours, theirs))
-            if (
-                ours.kind == theirs.kind != "date"
-                and not ours.is_version
-                and old[0] >= (edits[-1][0][1] if edits else 0)
-            ):
-                edits.append((old, source.lines[line].text[slice(*new)].lower()))
+            # The end of "15-24 °C" cannot take another unit without its start.
+            ends_a_range = ours.written != theirs.written and _RANGE_START.search(
+                text, max(old[0] - 5, 0), old[0]
+            )
+            may_respell = ours.kind == theirs.kind != "date" and not (ours.is_version or ends_a_range)
+            if may_respell and old[0] >= (edits[-1][0][1] if edits else 0):
+                edits.append((old, _without_opening_capital(source.lines[line].text[slice(*new)])))
     return edits
 
 

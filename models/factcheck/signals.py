@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from silversmith.models.factcheck.copying import CopyRates
-from silversmith.models.factcheck.quantities import find_quantities
+from silversmith.models.factcheck.quantities import Quantity, find_quantities
 from silversmith.models.factcheck.records import NO, UNKNOWN
 from silversmith.models.factcheck.sources import IndexedSource
 from silversmith.models.factcheck.terms import FUNCTION_WORDS, NEGATION, WORD, stem
@@ -69,9 +69,19 @@ def _field_relation(claim: str, word: re.Match[str], source: IndexedSource) -> s
     return "agreed" if any((truth == NO) == denied for truth in truths - {UNKNOWN}) else "opposed"
 
 
+def _counts(number: Quantity, claim: str, source: IndexedSource) -> bool:
+    """In "one of them" and "one guest said", "one" is no count, unless the source counts guests otherwise."""
+    is_one = claim[slice(*number.span)].lower() == "one"
+    return not is_one or any(known.noun == number.noun != "" for _, known in source.quantities)
+
+
 def compare_words(claim: str, source: IndexedSource, evidence: Sequence[int]) -> list[ComparedWord]:
     read = frozenset().union(*(source.terms[line] for line in evidence))
-    numbers = {one.span: {line for line, _ in source.bearing_out(one)} for one in find_quantities(claim)}
+    numbers = {
+        number.span: {line for line, _ in source.bearing_out(number)}
+        for number in find_quantities(claim)
+        if _counts(number, claim, source)
+    }
     found = list(WORD.finditer(claim))
     stems, words = ["^", *(stem(match[0]) for match in found), "$"], []
     for match, before, own, after in zip(found, stems, stems[1:], stems[2:], strict=False):

@@ -69,6 +69,10 @@ class IndexedSource:
     def bearing_out(self, claimed: Quantity) -> list[tuple[int, Quantity]]:
         return [(line, known) for line, known in self.quantities if claimed.fits(known)]
 
+    def rivals(self, claimed: Quantity) -> set[int]:
+        """The lines that have another quantity of the same sort."""
+        return {line for line, known in self.quantities if claimed.is_rival(known)}
+
     @cached_property
     def flags(self) -> dict[str, list[int]]:
         """The fields that are true, false or null, by the last word of their key."""

@@ -47,7 +47,9 @@ _BRIDGE = re.compile(r"^(?:(?:to|you|say|tell|inform|let|know|hear|report|confir
 _CLAUSE_END = re.compile(r"(?:[,;:!]|--?)(?: +|$)(?:(?:but|and|though) )?| (?:but|though|because|since|as) ")
 _HYPOTHETICAL = re.compile(r"\b(?:if|whether|how|what|which|who|when|where|me to)\b", re.I)
 _ABOUT = re.compile(r"\b(?:with|about|for|on|of|regarding)\b", re.I)
-_PREDICATE = re.compile(rf"(?<!\b[Yy]ou )\b(?:{AUXILIARY})(?:n't| not| no)? (?:an? |the )?(?P<word>\w+)")
+_PREDICATE = re.compile(
+    rf"(?<!\b[Yy]ou )(?<!\b[Tt]o )(?<!\b[Ww]e )\b(?:{AUXILIARY})(?:n't| not| no)? (?:an? |the )?(?P<word>\w+)"
+)
 _LIST_OPENING = re.compile(
     r"\b(?:follow(?:ing|s)?|steps|includes?|including|are|is|can|should)\b[^,]{0,40}:$", re.I
 )
@@ -95,9 +97,10 @@ def _reports_a_fact(text: str) -> bool:
     for quantity in find_quantities(text):
         start, end = quantity.span
         counted = [*WORD.findall(text[:start])[-1:], *WORD.findall(text[end:])[:2]]
-        if quantity.kind or not any(stem(word) in _OF_THE_CHAT for word in counted):
+        counts_talk = text[start:end].lower() == "one" or any(stem(word) in _OF_THE_CHAT for word in counted)
+        if quantity.kind or not counts_talk:
             return True
-    return has_past_tense(" ".join(word for word in WORD.findall(text) if stem(word) not in _OF_THE_CHAT))
+    return has_past_tense(WORD.sub(lambda word: "the" if stem(word[0]) in _OF_THE_CHAT else word[0], text))
 
 
 def _is_label(text: str) -> bool:

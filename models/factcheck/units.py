@@ -20,7 +20,7 @@ _PER_HOUR = r"(?:per|an) hour"
 
 # Each spelling is a pattern that ignores case, unless it says otherwise. Any of them may take a plural s.
 _SIZES: dict[str, dict[str, float]] = {
-    "share": {"%|percent|per cent|pct": 1},
+    "share": {"%|percent|percentage|per cent|pct": 1},
     "percentage points": {"percentage point": 1, "basis point": 0.01},
     "speed": {
         "m/s|met(?:re|er)s? per second": 1,
@@ -114,7 +114,7 @@ CURRENCY_SIGNS = "$£€¥₹"
 @lru_cache(maxsize=4096)
 def unit_named(name: str) -> Unit | None:
     """The unit with this spelling. An exact one comes before a plural, so "ms" is not metres."""
-    forms = (name, name[:-1]) if name[-1:] in ("s", "S") else (name,)
+    forms = (name, name[:-1]) if name[-1:] in ("s", "S") and name.lower() != "has" else (name,)
     return next((unit for form in forms for pattern, unit in _SPELLINGS if pattern.fullmatch(form)), None)
 
 

@@ -19,6 +19,8 @@ from silversmith.tasks.factcheck.pairs import as_passages, read_labelled
 from silversmith.tasks.factcheck.settings import LocalCheck
 
 SAME = """
+    40 years = its 40th anniversary;
+    £ 50 m = £50 million; 79 °F = 79 degrees; 25 = 25 has; $5 million = $3-5 million;
     1200 = 1,200; 12 = twelve; twenty-one = 21; 305 = three hundred and five; $2.5 million = $2,500,000;
     $48m = 48 million dollars; 64% = 64 per cent; about 50 = 48; nearly 100 = 97; over 300 = 340; 4 = 4.0;
     1.2 million = 1,234,000; 5 pm = 17:00; 9:30 a.m. = 9:30; noon = 12:00; 2 kg = 2,000 g;
@@ -30,11 +32,12 @@ SAME = """
     April 9th = the 9th of April; 2021-11-17 = Nov. 17, 2021; in 2023 = 2023-04-09;
     4 September = 04/09/2023; 9 April = 04/09/2023; 3 May = 3-5 May; May 5 = May 3-5, 2020;
     the 9th = 9 April; at least 10 seats = 40 seats; more than 10 seats = seats: 40;
-    fewer than 100 seats = 40 seats; over 2 kg = 9,000 g; 40 people = 40 passengers;
+    fewer than 100 seats = 40 seats; weighs over 2 kg = weighs 9,000 g; 40 people = 40 passengers;
     5 days = 5 working days; 30 °C = 86 degrees Fahrenheit; 5 pounds = £5; 5 pounds = 5 lb;
     5m users = 5 million users; 5m long = 5 metres; 5m = 5,000,000; 2 ms = 2 milliseconds;
     9 km2 = 900 hectares; 34 years = aged 34 died; $3-5 million = $3 million to $5m"""
 DIFFERENT = """
+    a loss of over $5 = sales of $90;
     12 = -12; -12 = 12; 3.5 = 3-5; $48 = $48 million; 50 g = 50 mg; 5.2% = 2.5%; 50 = 48; about 90 = 48;
     over 300 = 280; under 300 = 340; $5 = £5; 5 pm = 5 am; 5 km = 5 kg; 2 billion = 2 million; 120 = 1,200;
     over 20 = under 20; around 2019 = 2020; 3 weeks = 3 days; 4 = 4.5; up to 7 = up to 6;
@@ -231,6 +234,14 @@ def signals(claim, text, rates=None):
 def test_a_claim_is_compared_with_the_flags_that_it_names(claim, doubts):
     found = signals(claim, '{"hasSauna": true, "gym": false, "lift": null}')
     assert {name for name, value in found.items() if value and name.endswith("field")} == doubts
+
+
+def test_one_is_a_number_only_against_another_count():
+    source = "The inn has 2 saunas. Guests liked it."
+    assert not signals("One of the guests liked it, and one guest said so.", "Guests liked it.")[
+        "wrong_number"
+    ]
+    assert signals("The inn has one sauna.", source)["wrong_number"]
 
 
 def test_a_word_that_responses_always_bring_themselves_is_no_surprise():
