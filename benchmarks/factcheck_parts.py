@@ -1,8 +1,6 @@
 """What each part of the fact checker's recipe adds, by short trainings that each leave one out.
 
-python benchmarks/factcheck_parts.py DATA [recipe] [teacher] [pronouns]
-
-`pronouns` trains nothing. It needs a registered model `factcheck`, and changes how that reads a claim.
+python benchmarks/factcheck_parts.py DATA [recipe] [teacher]
 """
 
 import argparse
@@ -12,12 +10,9 @@ from typing import get_args
 from unittest.mock import patch
 
 from factcheck_quality import labelled
-from sklearn.metrics import roc_auc_score
 
 import silversmith
 from harness import platform
-from silversmith.models.factcheck import rewording
-from silversmith.models.factcheck.inputs import Pair
 from silversmith.tasks.factcheck.evaluation import evaluate
 from silversmith.tasks.factcheck.settings import Corruption
 
@@ -52,31 +47,8 @@ def teacher(data):
     measure("a teacher", data, teacher=TEACHER, **few)
 
 
-def pronouns(data):
-    """Only the claims in which a pronoun is resolved are scored."""
-    checker, rows = silversmith.load("factcheck"), []
-    for name in ("ragtruth_dev", "aggrefact_cnndm_val", "aggrefact_xsum_val"):
-        rows += labelled(data / "factcheck", name).rows
-    resolve = rewording.with_antecedent
-
-    def changes(row):
-        with patch.object(rewording, "with_antecedent", wraps=resolve) as spy:
-            list(checker.reader.read(Pair.of(row)))
-        return any(resolve(*call.args).text != call.args[0].text for call in spy.call_args_list)
-
-    changed = list(filter(changes, rows))
-    truth = [row["label"] for row in changed]
-    print(f"{len(changed)} of {len(rows)} claims change, of which {sum(truth)} are consistent.")
-    for title, way in (("resolved", resolve), ("as written", lambda sentence, *context: sentence)):
-        with patch.object(rewording, "with_antecedent", way):
-            verdicts = checker.check_many(changed)
-        right = sum((one.label == "CORRECT") == label for one, label in zip(verdicts, truth, strict=True))
-        area = roc_auc_score(truth, [one.score for one in verdicts])
-        print(f"{title}: {right} right verdicts, ROC-AUC {100 * area:.1f}")
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (recipe, teacher, pronouns)}
+    parts = {part.__name__: part for part in (recipe, teacher)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))

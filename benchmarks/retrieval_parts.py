@@ -53,7 +53,7 @@ class Parts:
         self.texts = [text for entry in self.segment.table.to_pylist() for text in passage_texts(entry)]
         every = (
             self.segment.vectors.rows(),
-            self.encoder.vectors(self.queries),
+            self.encoder.vectors(self.queries, task="query"),
             self.encoder.concept_vectors,
         )
         self.by_transformer = [unit_rows(vectors[:, self.width :]) for vectors in every]
