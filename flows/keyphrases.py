@@ -15,6 +15,8 @@ from silversmith.tasks.common.selection import limit
 from silversmith.tasks.common.training.holdout import plan_split
 from silversmith.tasks.keyphrases import comparison, corpus, extracting, fitting, learning, reporting, topics
 from silversmith.tasks.keyphrases.documents import TOPIC, documents_of, read_gold
+from silversmith.tasks.keyphrases.kept_gold import GoldDocuments, keep_gold, kept_gold
+from silversmith.tasks.keyphrases.settings import SILVER_KEEP
 
 __all__ = ["ExtractConfig", "TrainConfig", "extract", "train"]
 
@@ -25,8 +27,15 @@ def train(config: TrainConfig) -> Outcome:
     # Whatever can be refused is refused before the long work.
     check_name(config.name)
     device = find_device(config.device)
-    gold = read_gold([config.eval], Request(encoding=config.encoding)) if config.eval else None
-    labelled = learning.read_labelled(config.labelled, config.encoding) if config.labelled else []
+    given = GoldDocuments(
+        read_gold([config.eval], Request(encoding=config.encoding)) if config.eval else [],
+        learning.read_labelled(config.labelled, config.encoding) if config.labelled else [],
+    )
+    labels = (GoldDocuments() if config.forget_labels else kept_gold(config.name)).updated(given)
+    gold, labelled = labels.unseen() or None, learning.within_budget(labels.labelled)
+    if labelled and not config.labelled and config.keep == SILVER_KEEP:
+        # As with --labelled, the default share gives way to the threshold that the labels set.
+        config = config.model_copy(update={"keep": None})
     encoder = corpus.BlockEncoder.pinned(config.encoder, config.max_length, config.overlap)
     finder = corpus.pinned_finder(config.candidates, config.parser)
 
@@ -58,7 +67,8 @@ def train(config: TrainConfig) -> Outcome:
     report = reporting.training_report(found, kept, trained, learned, calibrated)
     compared = comparison.comparison(gold, few, found.names_of(kept), split, device)
     registered = register(model, calibrated.card_fields(), compared, report.metrics, split)
-    return finish(report, registered)
+    keep_gold(config.name, labels)
+    return finish(reporting.with_gold_notes(report, labels, len(given), learned is not None), registered)
 
 
 @pipeline_flow("keyphrases")

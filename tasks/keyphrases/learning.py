@@ -145,7 +145,7 @@ def learn_ranker(
 
 
 def read_labelled(url: str, encoding: str | None) -> list[Gold]:
-    """The distinct documents that have a gold phrase in their text, in the order of their hashes."""
+    """The distinct documents that have a gold phrase in their text."""
     keyed = {
         text_key(one.text): one
         for one in read_gold([url], allowing_blank_texts(Request(encoding=encoding)))
@@ -156,7 +156,12 @@ def read_labelled(url: str, encoding: str | None) -> list[Gold]:
             f"--labelled {redact(url)} has {len(keyed)} documents with a gold phrase in their text. "
             f"Give at least {_FEWEST_LABELLED}, and a hundred to be of use."
         )
-    ordered = [keyed[key] for key in sorted(keyed)]
+    return list(keyed.values())
+
+
+def within_budget(labelled: Sequence[Gold]) -> list[Gold]:
+    """As many of the documents as the marker has memory for, in the order of their hashes."""
+    ordered = sorted(labelled, key=lambda document: text_key(document.text))
     fitting = np.searchsorted(np.cumsum([len(one.text) for one in ordered]), _LABELLED_CHARACTERS)
     return ordered[: max(int(fitting), _FEWEST_LABELLED)]
 

@@ -1,6 +1,7 @@
 """The extractor's results as tables and highlighted examples."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from silversmith.infra.terminal import counted
@@ -22,6 +23,7 @@ from silversmith.tasks.common.reporting.reports import (
 
 if TYPE_CHECKING:
     from silversmith.tasks.keyphrases.fitting import Calibrated, TrainedTopics
+    from silversmith.tasks.keyphrases.kept_gold import GoldDocuments
     from silversmith.tasks.keyphrases.learning import Learned
     from silversmith.tasks.keyphrases.topics import Topics
 
@@ -155,3 +157,15 @@ def training_report(
         histories={("", "validation_topic_f1"): history},
         conclusion=_conclusion(trained, learned, calibrated.evaluation or {}),
     )
+
+
+def with_gold_notes(report: Report, gold: "GoldDocuments", given: int, learns_labels: bool) -> Report:
+    """Say which gold documents came from earlier runs, beyond the `given` number, and which went unused."""
+    lines, warnings = list(report.conclusion.lines), list(report.conclusion.warnings)
+    if earlier := len(gold) - given:
+        lines.append(f"Gold documents kept from earlier runs: {earlier:,}. --forget-labels drops them.")
+    if seen := len(gold.evaluation) - len(gold.unseen()):
+        warnings.append(f"Documents of --eval that are left out, since --labelled has them too: {seen:,}.")
+    if gold.labelled and not learns_labels:
+        warnings.append("Only --ranker silver learns from the documents that were given as --labelled.")
+    return replace(report, conclusion=replace(report.conclusion, lines=lines, warnings=warnings))

@@ -70,8 +70,11 @@ def _head_rate(settings: dict[str, Any]) -> float:
     return 1e-4 if settings.get("head") == "centroids" else 1e-3
 
 
+SILVER_KEEP = 0.64
+
+
 def _keep(settings: dict[str, Any]) -> float | None:
-    return None if settings.get("labelled") else 0.64 if settings.get("ranker") == "silver" else 0.68
+    return None if settings.get("labelled") else SILVER_KEEP if settings.get("ranker") == "silver" else 0.68
 
 
 _NETWORK = _Following(_network, "table, unless --candidates, --head, --learning-rate or --signals is changed")
@@ -176,6 +179,7 @@ class GoldInputs(Settings):
     labelled: Annotated[Url | None, Reads()] = setting(
         None, "Documents with authors' keywords or gold spans, which the ranker learns to give."
     )
+    forget_labels: bool = setting(False, "Do without the gold phrases that were given for this name before.")
 
 
 class Documents(OnDevice):

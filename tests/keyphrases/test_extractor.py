@@ -2,6 +2,7 @@
 
 import json
 import weakref
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,9 +12,13 @@ from transformers import AutoModel
 import samples
 import silversmith
 from silversmith.flows.keyphrases import TrainConfig, train
+from silversmith.infra.tracking.runs import connect
 from silversmith.models.keyphrases.extractor import Extractor
 from silversmith.models.keyphrases.network import InspectArchitecture, InspectNetwork
+from silversmith.models.keyphrases.ranking import ExtractedPhrases
 from silversmith.tasks.common.reading import records
+from silversmith.tasks.keyphrases.documents import Gold
+from silversmith.tasks.keyphrases.kept_gold import GoldDocuments, keep_gold, kept_gold
 
 pytestmark = pytest.mark.usefixtures("client")
 
@@ -89,12 +94,12 @@ def test_extract_holds_only_a_few_documents_at_a_time(keyphrases, cli, tmp_path,
             alive[id(record)] = record
             yield record
 
-    def extract_many(self, texts, top_k=None):
+    def results(self, texts, top_k=None):
         held.append(len(alive))
-        return [[] for _ in texts]
+        return [ExtractedPhrases([], False) for _ in texts]
 
     monkeypatch.setattr(records, "read_records", watched)
-    monkeypatch.setattr(Extractor, "extract_many", extract_many)
+    monkeypatch.setattr(Extractor, "results", results)
     file = samples.write_jsonl(tmp_path / "many.jsonl", samples.articles(1000))
     cli("keyphrases", "extract", file, "--out", tmp_path / "found.jsonl")
     assert len(samples.read_jsonl(tmp_path / "found.jsonl")) == 1000
@@ -108,7 +113,7 @@ def test_evaluate_has_the_baselines_and_the_topics(keyphrases, cli):
     assert result["all_candidates"]["phrases"] >= result["tf_idf"]["phrases"] > 0
 
 
-def test_the_papers_method_drops_a_topic_and_other_topics_make_a_challenger(keyphrases):
+def test_the_papers_method_drops_a_topic_and_a_few_gold_documents_make_no_champion(keyphrases):
     settings = {"profile": "paper", "candidates": "chunks", "max_steps": 3, "use_labels": False, "topics": 3}
     config = TrainConfig(
         documents=keyphrases.config.documents,
@@ -119,7 +124,7 @@ def test_the_papers_method_drops_a_topic_and_other_topics_make_a_challenger(keyp
         **settings,
     )
     model = train(config).model
-    assert (model.champion, "cannot be compared" in model.reason) == (1, True)
+    assert (model.champion, "too few to compare on" in model.reason) == (1, True)
     assert [name[0] for name in silversmith.load("keyphrases@challenger").topics] == ["1", "2"]
 
 
@@ -143,6 +148,24 @@ def test_gold_phrases_teach_the_ranker_only_when_they_are_asked_to(keyphrases, t
     found = silversmith.load("marked").extract(unseen["text"], 2)
     assert {phrase.text for phrase in found} == {"agenda", unseen["keyphrases"][1].split()[-1]}
     assert all(unseen["text"][slice(*one.spans[0])] == one.text for one in found)
+    # A later run with no --labelled learns from the same labels, and so makes the same model.
+    nightly = train(TrainConfig(**settings, max_length=128, name="marked"))
+    assert (nightly.model.is_new, "kept from earlier runs: 60." in nightly.summary) == (False, True)
+
+
+def test_kept_gold_takes_later_phrases_and_measures_nothing_that_was_learned():
+    first, second, topic_only = (
+        Gold(number, f"Wall {number}.", "a", phrases, spans)
+        for number, (phrases, spans) in enumerate([(["Wall"], [(0, 4)]), (["wall"], None), ([], None)])
+    )
+    connect().create_registered_model("kept-gold")
+    keep_gold("kept-gold", GoldDocuments([first, second, topic_only], [first]))
+    kept, relabelled = kept_gold("kept-gold"), replace(second, phrases=["Wall 1"])
+    assert kept == GoldDocuments([first, second], [first])
+    assert kept.updated(GoldDocuments([relabelled])).unseen() == [relabelled]
+    keep_gold("kept-gold", GoldDocuments())
+    assert not kept_gold("kept-gold")
+    connect().delete_registered_model("kept-gold")
 
 
 def test_too_few_labelled_documents_are_refused_before_the_work(keyphrases, cli, tmp_path):
