@@ -19,8 +19,9 @@ class Summary:
 
 
 def divergence(first: np.ndarray, second: np.ndarray) -> float:
-    """KL(first ‖ second) in nats, each normalised to sum to 1. A term with a zero in it counts as zero."""
-    return float(rel_entr(first / (first.sum() or 1), second / (second.sum() or 1))[second > 0].sum())
+    """KL(first ‖ second) in nats, over the labels where `second` is not zero. There, each sums to 1."""
+    first, second = first[second > 0], second[second > 0]
+    return float(rel_entr(first / (first.sum() or 1), second / (second.sum() or 1)).sum())
 
 
 def _fold_metrics(words: pd.DataFrame) -> dict[str, float]:

@@ -128,10 +128,11 @@ def test_the_papers_two_rules():
     assert judged["score"].is_monotonic_decreasing
 
 
-def test_divergence_normalises_and_skips_zero_terms():
+def test_divergence_is_taken_where_the_second_is_not_zero_and_is_never_negative():
     first, second = np.array([0.1, 0.3, 0.0]), np.array([0.2, 0.1, 0.2])
     assert divergence(first, second) == pytest.approx(entropy(first, second))
-    assert divergence(second, first) == pytest.approx(0.4 * np.log(0.4 / 0.25) + 0.2 * np.log(0.2 / 0.75))
+    assert divergence(second, first) == pytest.approx(entropy([0.2, 0.1], [0.1, 0.3]))
+    assert divergence(np.ones(3), np.array([1.0, 1.0, 0.0])) == 0
 
 
 def judged_pair(**probabilities):
