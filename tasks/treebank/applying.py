@@ -41,14 +41,12 @@ def _encoder(file: File, text: str, encoding: str | None) -> Callable[[str], byt
     """What turns this text back into the file's very bytes, and so an edited text into an edited file."""
     with open_bytes(file) as stream:
         content = stream.read()
-    for codec in filter(
-        None, (encoding, "utf-8", "cp1252", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
-    ):
+    for codec in filter(None, (encoding, "utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")):
         for bom in ("", "\ufeff"):
             if (bom + text).encode(codec, "replace") == content:
                 return lambda edited: (bom + edited).encode(codec)
     raise SilversmithError(
-        f"{file.shown} mixes encodings, so it cannot be edited in place. Save it as UTF-8."
+        f"{file.shown} cannot be written back byte for byte in its encoding. Save it as UTF-8."
     )
 
 

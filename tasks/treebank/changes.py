@@ -74,13 +74,15 @@ def breakage(sentence: Sentence, changes: Changes) -> str | None:
 
 
 def _together(sentence: Sentence, decisions: Sequence[Decision], refusals: list[str]) -> Changes:
-    """A word's own change outranks the second change of another's, and its rejection contradicts that."""
+    """A word's own change outranks the second change of another's. Its rejection contradicts either."""
     rejections = {decision.token_id: decision for decision in decisions if not decision.arc}
     decisions = [decision for decision in decisions if decision.arc]
     changes: dict[int, tuple[int, str]] = {}
     authors: dict[int, Decision] = {}
     for decision in decisions:
-        values = _new_values(decision)
+        values, rejection = _new_values(decision), rejections.get(decision.token_id)
+        if rejection and rejection.ids == decision.ids and values != _new_values(rejection):
+            refusals.append(f"{decision.place}: it contradicts the rejection in {rejection.place}")
         if clash := [
             number for number, value in values.items() if changes.setdefault(number, value) != value
         ]:

@@ -34,7 +34,9 @@ _REQUEST = Request(
         *(Field(name, convert=_as_name, required=False) for name in ("sent_id", "file", "column")),
         Field("kind", convert=_as_kind, required=False),
         Field("new_label", (("new_deprel", "new"),), convert=_as_name, required=False),
-    )
+    ),
+    # The command has no --encoding, so no message may advise it.
+    encoding=...,  # type: ignore[arg-type]
 )
 
 

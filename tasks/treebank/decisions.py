@@ -99,12 +99,13 @@ _FIELDS = (
     _field("also", _as_second_change, False),
     _field("score", _as_score, False),
     *(_field(name, _as_label, False) for name in ("suggested_label", "new_label")),
-    _field("form", as_text),
+    Field("form", may_be_blank=True),
     _field("decision", _as_decision, False),
     _field("format_version", _as_version, False),
 )
 _HAS_DECISION = _field("has_decision_column", bool, False)
-_REQUEST = Request((*_FIELDS, _HAS_DECISION), adapt=_noting_columns)
+# --encoding is about the treebank, and never about its decisions.
+_REQUEST = Request((*_FIELDS, _HAS_DECISION), ..., adapt=_noting_columns)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -135,13 +136,15 @@ class Decision:
 
     def is_about(self, form: str, head: int, label: str) -> bool:
         is_same_head = self.column != TREE or head == self.head
-        return self.form in (form, f"'{form}") and label == self.label and is_same_head
+        # A form of nothing but spaces is read as an empty one.
+        return self.form in (form, f"'{form}", form.strip()) and label == self.label and is_same_head
 
     def row(self) -> dict[str, Any]:
         """A rejection, as a decisions file has it."""
         own = {"head": self.head} if self.column == TREE else {"column": self.column}
         given = {name: getattr(self, name) for name in (*_KNOWN_BY, "last_token_id", "predicate")}
-        return {**{name: value for name, value in given.items() if value}, **own, "decision": "reject"}
+        known = {name: value for name, value in given.items() if value not in (None, 0)}
+        return {**known, **own, "decision": "reject"}
 
 
 def _check_label(decision: Decision, label: str) -> None:

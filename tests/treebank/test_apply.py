@@ -110,6 +110,7 @@ def test_a_sentences_decisions_are_judged_together(apply):
         ([decision(suggested_label="root")], "the label root"),
         ([decision(suggested_head=9)], "has 4 words"),
         ([decision(), decision(suggested_head=1)], "contradicts"),
+        ([decision(), decision(decision="reject")], "contradicts the rejection in"),
         ([decision(suggested_label="a\tb")], "no treebank can hold"),
         ([decision(decision="maybe")], "accept, reject or edit"),
         ([decision(format_version=2)], "upgrade"),
@@ -119,6 +120,18 @@ def test_a_stale_or_harmful_decision_is_refused_by_line(apply, decisions, messag
     error = apply(trees.conllu([ROWS]), decisions, status=2)
     assert message in error
     assert "d.jsonl, line 1" in error
+
+
+def test_encoding_is_about_the_treebank_and_not_its_decisions(cli, tmp_path):
+    (tmp_path / "a.conllu").write_text(trees.conllu([ROWS]), "cp1252")
+    text = json.dumps(decision(1, decision="edit", new_label="obj"), ensure_ascii=False)
+    (file := tmp_path / "d.jsonl").write_text(text, "utf-8")
+    flags = ["--decisions", file, "--encoding", "cp1252", "--out", tmp_path / "out"]
+    cli("treebank", "apply", tmp_path / "a.conllu", *flags)
+    assert (tmp_path / "out/a.conllu").read_text("cp1252") == trees.conllu([ROWS]).replace("nsubj", "obj")
+    file.write_text(text, "cp1252")
+    error = cli("treebank", "apply", tmp_path / "a.conllu", *flags, status=2).err
+    assert ("line 1: not UTF-8" in error, "--encoding" in error) == (True, False)
 
 
 def test_the_original_is_never_overwritten(cli, tmp_path):
