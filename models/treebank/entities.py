@@ -58,11 +58,15 @@ def scheme_of(sentences: Iterable[Sequence[str]]) -> str:
 
 
 def span_label(tags: Sequence[str]) -> str:
-    """What some words are called: the type if they are one entity, O if they hold none, or else each tag."""
+    """What some words are called: the type if they are one entity, O if they hold none, or else each tag.
+
+    A type that would be read as a tag, such as E-MAIL, is given by its tags too.
+    """
     entities = decode(tags)
     if not entities:
         return OUTSIDE
-    return entities[0].type if entities[0][:2] == (0, len(tags)) else " ".join(tags)
+    start, end, name = entities[0]
+    return name if (start, end) == (0, len(tags)) and not TAG.fullmatch(name) else " ".join(tags)
 
 
 def span_tags(label: str, length: int) -> list[str] | None:

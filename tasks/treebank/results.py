@@ -5,7 +5,6 @@ import io
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,6 @@ from silversmith.infra.engine.shards import write_shard
 from silversmith.models.treebank.columns import ROLES, TREE
 from silversmith.models.treebank.findings import fields_of, findings, records, words_of
 from silversmith.models.treebank.ranking import SIGNAL, Rules, judge
-from silversmith.tasks.common.reporting.reports import render
 from silversmith.tasks.common.writing.rows import as_cell
 from silversmith.tasks.treebank import feedback, reporting, statistics
 from silversmith.tasks.treebank.decisions import Decision
@@ -93,16 +91,12 @@ def rank(
     summary.metrics.update(
         candidates=len(candidates), broken_sentences=len(treebank.broken), warnings=len(treebank.warnings)
     )
-    page = render(
-        Path(__file__).with_name("templates") / "review.html",
-        data=review.page_data(candidates.head(listing.review_limit), decisions),
-        tables=[
-            *reporting.trouble_tables(treebank, 200),
-            reporting.fold_table(summary),
-            reporting.label_table(summary),
-        ],
-        metrics=summary.metrics,
-    )
+    tables = [
+        *reporting.trouble_tables(treebank, 200),
+        reporting.fold_table(summary),
+        reporting.label_table(summary),
+    ]
+    page = review.page(candidates.head(listing.review_limit), decisions, tables, summary.metrics)
     rows = records(candidates, names := ["file", *fields_of(column), "pattern", "sentence"])
     to_fill = ["decision", *["new_head"] * (column == TREE), "new_label"]
     folder = new_folder()

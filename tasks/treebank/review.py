@@ -1,7 +1,8 @@
-"""The review page's data: candidates, their sentences and patterns, and like cases annotated otherwise."""
+"""The review page: candidates, their sentences and patterns, and like cases annotated otherwise."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from silversmith.models.treebank.findings import fields_of, records
 from silversmith.models.treebank.lexicon import plain
 from silversmith.models.treebank.patterns import LinkedWords
 from silversmith.models.treebank.sentences import MAX_DEPTH, NONE
+from silversmith.tasks.common.reporting.reports import Table, render
 from silversmith.tasks.treebank.decisions import FORMAT_VERSION, Decision
 
 _SIMILAR = 3
@@ -105,7 +107,18 @@ class Review(LinkedWords):
             return sorted({without_prefix(label, ENTITIES) for label in labels} - {""})
         return sorted(labels | {NONE} if self.column == ROLES else labels)
 
-    def page_data(self, candidates: pd.DataFrame, decisions: Sequence[Decision]) -> dict[str, Any]:
+    def page(
+        self,
+        candidates: pd.DataFrame,
+        decisions: Sequence[Decision],
+        tables: Sequence[Table],
+        metrics: Mapping[str, float],
+    ) -> str:
+        """The review page's HTML. `decisions` are those that the audit was given."""
+        template = Path(__file__).with_name("templates") / "review.html"
+        return render(template, data=self._data(candidates, decisions), tables=tables, metrics=metrics)
+
+    def _data(self, candidates: pd.DataFrame, decisions: Sequence[Decision]) -> dict[str, Any]:
         """`treebank` names the browser's store of decisions, and `arcs` the state of the annotation."""
         rows = records(candidates, ["file", *fields_of(self.column), "pattern"])
         similar, firsts = self._similar(candidates), self.trees.first[candidates.index].tolist()

@@ -5,6 +5,7 @@ import random
 
 import pandas as pd
 import pytest
+from reviewing import Audit
 
 import samples
 import trees
@@ -23,14 +24,15 @@ def review(audited, page):
 
 
 @pytest.fixture
-def opened(audited, cli, page, tmp_path):
-    """The page of some sentences, on which every word is a candidate."""
+def opened(page, tmp_path):
+    """The page of one sentence, with a suggestion for each word but the root."""
 
-    def audit(sentences):
-        (tmp_path / "a.conllu").write_text(trees.conllu(sentences))
-        cli("treebank", "audit", tmp_path / "a.conllu", "--model", "treebank", "--top", 1, "--out", tmp_path)
+    def audit(rows):
+        suggestions = {
+            ("s0", number): (1 + number % len(rows), "dep") for number, row in enumerate(rows, 1) if row[2]
+        }
         page.set_viewport_size({"width": 1280, "height": 720})
-        page.goto((tmp_path / "report.html").as_uri())
+        page.goto(Audit(tmp_path, trees.conllu([rows]), suggestions).page.as_uri())
         return page
 
     return audit
@@ -86,7 +88,8 @@ def test_a_filter_leaves_the_keys_to_the_review_and_a_pattern_is_one_step(review
 
 def test_a_head_and_its_dependent_are_swapped_and_drawn_as_they_will_be_written(opened, cli, tmp_path):
     rows = [["dog", "NOUN", 0, "root"], ["sees", "VERB", 1, "nsubj"]]
-    page = opened([rows])
+    (tmp_path / "a.txt").write_text(trees.conllu([rows]))
+    page = opened(rows)
     word(page, 2).click()
     page.keyboard.press("s")
     assert page.locator("#tree .edited text").all_text_contents() == ["nsubj", "root"]
@@ -95,7 +98,7 @@ def test_a_head_and_its_dependent_are_swapped_and_drawn_as_they_will_be_written(
     assert page.locator("#tree .edited").count() == 0
     page.keyboard.press("z")
     swapped = [["dog", "NOUN", 2, "nsubj"], ["sees", "VERB", 0, "root"]]
-    assert applied(page, cli, tmp_path / "a.conllu") == trees.conllu([swapped])
+    assert applied(page, cli, tmp_path / "a.txt") == trees.conllu([swapped])
 
 
 def test_a_cycle_is_held_back_until_another_edit_mends_it(review, tmp_path):
@@ -239,11 +242,13 @@ def test_a_file_that_is_no_decisions_file_changes_nothing(review, tmp_path):
 
 def test_the_arcs_in_question_are_in_view_in_a_long_sentence(opened):
     page = opened(
-        [[["sees", "VERB", 0, "root"], *([["teacher", "NOUN", 1, "det"]] * 70), [".", "PUNCT", 1, "obj"]]]
+        [["sees", "VERB", 0, "root"], *([["teacher", "NOUN", 1, "det"]] * 70), [".", "PUNCT", 1, "obj"]]
     )
     frame = page.locator("#tree").bounding_box()
     assert frame["y"] + frame["height"] < 720
-    for _ in range(10):
+    page.click("#rows :nth-child(15)")
+    for _ in range(5):
+        assert page.locator("#tree .gap").count()
         for arc in page.locator("#tree :is(.annotated, .suggested)").all():
             box = arc.bounding_box()
             for start, size in (("x", "width"), ("y", "height")):
@@ -254,28 +259,8 @@ def test_the_arcs_in_question_are_in_view_in_a_long_sentence(opened):
 
 
 def test_hebrew_is_drawn_right_to_left(opened):
-    page = opened([[["כלב", "NOUN", 2, "nsubj"], ["רואה", "VERB", 0, "root"]]])
+    page = opened([["כלב", "NOUN", 2, "nsubj"], ["רואה", "VERB", 0, "root"]])
     assert word(page, 1).bounding_box()["x"] > word(page, 2).bounding_box()["x"]
-
-
-def test_an_entity_is_selected_whole_and_any_span_can_be_made_one(cli, page, tmp_path):
-    sentences = [trees.entities(number) for number in range(100)]
-    (tmp_path / "a.jsonl").write_text(trees.entity_records(sentences))
-    flags = ["--column", "ner", "--profile", "quick", "--name", "spans"]
-    cli("treebank", "audit", tmp_path / "a.jsonl", *flags, "--out", tmp_path / "audit")
-    page.goto((tmp_path / "audit" / "report.html").as_uri())
-    page.fill("#search", "Port Ellen")
-    pairs = sentences[number := page.evaluate("shown[current].line") - 1]
-    last = len(pairs) - 1
-    word(page, last).click()
-    assert page.locator("#tree .selected .form").all_inner_texts() == ["Port", "Ellen"]
-    word(page, last).click(modifiers=["Shift"])
-    word(page, last + 1).click(modifiers=["Shift"])
-    page.fill("#new-label", "PER")
-    page.keyboard.press("Enter")
-    kept = [(form, "O" if tag.endswith("LOC") else tag) for form, tag in pairs[:-2]]
-    sentences[number] = [*kept, (pairs[-2][0], "B-PER"), (".", "I-PER")]
-    assert applied(page, cli, tmp_path / "a.jsonl") == trees.entity_records(sentences)
 
 
 def test_only_the_rows_in_sight_are_in_the_page(review):

@@ -6,9 +6,16 @@ const LABEL = new RegExp(`^(?:${data.label_pattern})$`, "u");
 const TAG = /^(?:O|[BIESLU]-\S+)$/;
 
 const lastOf = row => row.last_token_id ?? row.token_id;
-const overlap = (one, other) => one.token_id <= lastOf(other) && other.token_id <= lastOf(one);
+const overlap = (span, other) => span.token_id <= lastOf(other) && other.token_id <= lastOf(span);
 const spanOf = (...ids) => ({ token_id: Math.min(...ids), last_token_id: Math.max(...ids) });
 const range = (first, last) => Array.from({ length: last - first + 1 }, (_, at) => first + at);
+
+// The shortest span around this one that cuts none of the others.
+function widened(span, others) {
+  const touched = [span, ...others.filter(other => overlap(other, span))];
+  const wider = spanOf(...touched.map(part => part.token_id), ...touched.map(lastOf));
+  return lastOf(wider) - wider.token_id > lastOf(span) - span.token_id ? widened(wider, others) : wider;
+}
 
 // Spans of ids, each with its type.
 function entitiesOf(tags) {
@@ -32,7 +39,8 @@ function tagsOf(entities, length) {
 function spanLabel(tags) {
   const [first] = entitiesOf(tags);
   if (!first) return "O";
-  return first.token_id === 1 && first.last_token_id === tags.length ? first.type : tags.join(" ");
+  const isWhole = first.token_id === 1 && first.last_token_id === tags.length;
+  return isWhole && !TAG.test(first.type) ? first.type : tags.join(" ");
 }
 
 function spanTags(label, length) {
@@ -97,11 +105,11 @@ function unknownLabel(label, span) {
   const used = IS_ENTITY
     ? entitiesOf(spanTags(label, lastOf(span) - span.token_id + 1)).map(entity => entity.type)
     : [label];
-  return used.find(one => !data.labels.includes(one));
+  return used.find(name => !data.labels.includes(name));
 }
 
 function treeFault(sentence, rows) {
-  if (!IS_TREE) return null;
+  if (!IS_TREE || sentence.isUnlisted) return null;
   const { heads, labels } = written(sentence, rows);
   const beyond = heads.findIndex(head => !(head >= 0 && head <= heads.length));
   if (beyond >= 0)

@@ -3,19 +3,29 @@
 const ON_CANDIDATE = {
   accept: () => settle("accept"),
   reject: () => settle("reject"),
-  "accept-all": () => settlePattern("accept"),
-  "reject-all": () => settlePattern("reject"),
+  "accept-all": unlessDrafting(() => settlePattern("accept")),
+  "reject-all": unlessDrafting(() => settlePattern("reject")),
   edit: () => $(IS_TREE && shown[current].kind === "head" ? "new-head" : "new-label").select(),
   clear: undecide,
   swap: swap,
-  mine: () => resolveConflict("the choice of your decisions", shown[current].sentence.rows),
-  theirs: () => resolveConflict("the choice of their decisions", takeTheirs(shown[current].sentence)),
+  mine: unlessDrafting(() => keepYours([conflictInView()])),
+  theirs: unlessDrafting(() => takeConflict(conflictInView())),
 };
 const ON_PAGE = {
   export: exportDecisions,
   import: () => $("file").click(),
   undo: () => travel("undo"),
   redo: () => travel("redo"),
+  replace: () => question?.(),
+  keep: () => tell("Kept the earlier decision."),
+  "export-unstored": exportDecisions,
+  "show-conflicts": () =>
+    showOnly(sentences.some(sentence => conflictsOf(sentence).length) ? "conflicts" : ""),
+  "all-mine": unlessDrafting(() => keepYours(openConflicts())),
+  "all-theirs": unlessDrafting(() => takeConflicts(openConflicts())),
+  "download-aside": () => download("set-aside.jsonl", setAsideInView()),
+  "forget-aside": forgetSetAside,
+  adopt: unlessDrafting(adoptOtherAudits),
 };
 const BUTTON_KEYS = {
   a: "accept",
@@ -41,18 +51,32 @@ function stepAside(side, withShift) {
   if (shown.length) pick((step > 0 ? lastOf(selected) : selected.token_id) + step, withShift && IS_ENTITY);
 }
 
+// Escape answers a question, or else leaves a field, or else drops an unfinished edit.
+function onEscape(isInField) {
+  document.activeElement.blur();
+  if (question) return $("keep").click();
+  tell("");
+  if (review.draft && !isInField) dropDraft();
+  select(current);
+}
+
+// A field or a filter that has the focus gets every key, but for those that leave it.
 function onKey(event) {
-  const isTyping = event.target.matches("input:not([type=checkbox])");
-  if (event.key === "Escape" || (event.key === "Enter" && event.target.id === "search")) {
-    event.target.blur();
-    return goTo(current);
+  const isInField = event.target.matches("select, #search, #editor input");
+  if (event.key === "Escape") return onEscape(isInField);
+  if (event.key === "Enter" && event.target.matches("select, #search")) {
+    event.preventDefault();
+    return event.target.blur();
+  }
+  if (event.key === "Enter" && question && !isInField && !event.target.matches("#keep")) {
+    event.preventDefault();
+    return event.repeat ? undefined : question();
   }
   // Korean and other layouts give their own letters, and Caps Lock must not settle a whole pattern.
   const letter = /^[a-z]$/i.test(event.key) ? event.key : event.code.match(/^Key(.)$/)?.[1];
   const key = letter ? (event.shiftKey ? letter.toUpperCase() : letter.toLowerCase()) : event.key;
   const isShortcut = (event.ctrlKey || event.metaKey) && !/^[zZy]$/.test(key);
-  // A filter keeps its arrow keys, and no others.
-  if (isTyping || isShortcut || event.altKey || (event.target.matches("select") && key.length > 1)) return;
+  if (isInField || isShortcut || event.altKey) return;
   if (key in MOVES) goTo(current + MOVES[key]);
   else if (key in SIDES) stepAside(SIDES[key], event.shiftKey);
   else if (key === "/") $("search").select();
@@ -70,7 +94,9 @@ function onWord(event) {
 async function onFile() {
   const [file] = $("file").files;
   try {
-    importDecisions(file.name, await file.text());
+    const text = utf8(await file.arrayBuffer());
+    if (review.draft) throw new Error("finish the edit first, or press Esc");
+    importFile(file.name, text);
   } catch (error) {
     tell(`Nothing was imported from ${file.name}: ${error.message}.`, true);
   }
@@ -91,9 +117,21 @@ for (const label of [...data.labels, ...(IS_ENTITY ? ["O"] : [])].sort())
   $("labels").append(new Option(label));
 for (const [id, action] of Object.entries({ ...ON_CANDIDATE, ...ON_PAGE })) {
   // The second half of a double click would decide a candidate that nobody has seen.
-  $(id).onclick = event => (id in ON_PAGE || (shown.length && event.detail < 2)) && action();
+  $(id).onclick = event => {
+    if (id in ON_PAGE || (shown.length && event.detail < 2)) action();
+  };
 }
-for (const id of ["kind", "label", "state", "grouped"]) $(id).onchange = () => applyFilters();
+for (const filter of ["kind", "label", "state"].map($)) {
+  // A choice with the mouse gives the keys back to the review. One that is being typed may have more letters.
+  let isTyped = false;
+  filter.onkeydown = () => void (isTyped = true);
+  filter.onpointerdown = filter.onblur = () => void (isTyped = false);
+  filter.onchange = () => {
+    applyFilters();
+    if (!isTyped) filter.blur();
+  };
+}
+$("grouped").onchange = () => applyFilters();
 $("search").oninput = () => applyFilters(null);
 $("whole").onchange = window.onresize = redraw;
 $("file").onchange = onFile;
@@ -104,10 +142,19 @@ $("editor").onsubmit = event => {
 };
 $("list").onscroll = drawList;
 document.onkeydown = onKey;
-// Another tab may be reviewing the same treebank.
-window.onstorage = () => {
-  loadDecisions();
+window.onstorage = ({ key, newValue }) => {
+  if (!key?.startsWith(STORE) || newValue === null) return;
+  const dropped = review.draft ? " The unfinished edit was dropped." : "";
+  followStorage();
   select(current);
+  tell(`Another tab has changed the decisions.${dropped}`, dropped);
 };
-loadDecisions();
+window.onbeforeunload = event => {
+  if (!isStored && review.rows.length + review.conflicts.length && review !== exportedReview)
+    event.preventDefault();
+};
+setReview(storedReview());
+// Later pages need to know what this one has set aside.
+if (review.setAside.length) store(review);
+findOtherAudits();
 applyFilters(data.candidates.find(candidate => !decisionOf(candidate)));

@@ -1,137 +1,163 @@
-// The reviewer's decisions. The browser's storage keeps them as the rows of a decisions file.
+// Decisions, as the rows of a decisions file. Nothing here changes the page's state.
+//
+// A row gives the new annotation of one word, or of one span of entities, or rejects a suggestion.
+// Rows that were made together, such as the two of a swap, are a unit: all but one name that one's word in
+// `along_with`. A unit is imported, replaced and taken back whole.
 
-const STORE = `silversmith-review-${data.treebank}`;
 const sentences = Object.values(data.trees);
 const nameOf = row => JSON.stringify([row.file, row.sent_id, row.predicate ?? 0]);
 const byName = Map.groupBy(sentences, nameOf);
-const steps = { undo: [], redo: [] };
-// Rows about sentences that this page does not have.
-let elsewhere = [];
+// When this page's file was written. It tells a later audit from an earlier one of the same annotation.
+const PAGE_TIME = Date.parse(document.lastModified);
 
+const isChange = row => row.decision !== "reject";
+const unitOf = row => row.along_with ?? row.token_id;
+
+// Whether the sentence has the words and the annotation that the row was decided on.
 function isAbout(row, sentence) {
   if (!(row.token_id >= 1 && row.token_id <= lastOf(row) && lastOf(row) <= sentence.forms.length))
     return false;
   const seen = about(sentence, row);
-  const sameLine = !sentence.shares_id || row.line === seen.line;
+  const edges = [sentence.labels[row.token_id - 1], sentence.labels[lastOf(row)]];
   return (
-    sameLine &&
+    (!sentence.shares_id || row.line === seen.line) &&
     ["head", "label", "column"].every(name => row[name] === seen[name]) &&
-    [seen.form, `'${seen.form}`].includes(row.form)
+    [seen.form, `'${seen.form}`, seen.form.trim()].includes(row.form) &&
+    !(IS_ENTITY && edges.some(tag => tag?.startsWith("I-")))
   );
 }
 
-const sentenceOf = row => byName.get(nameOf(row))?.find(sentence => isAbout(row, sentence));
-const decisionOf = candidate => candidate.sentence.rows.find(row => overlap(row, candidate));
+// The page has only the sentences with a candidate. Each other one that a row names gets a stand-in.
+const standIns = new Map();
 
-function withStorage(use) {
-  try {
-    use();
-  } catch {
-    tell(
-      "This browser cannot store the decisions, so they will not survive a reload. Export them before you leave.",
-      true,
-    );
-  }
+function findSentence(row) {
+  const namesakes = byName.get(nameOf(row)) ?? [];
+  const found = namesakes.find(sentence => isAbout(row, sentence));
+  if (found || namesakes.some(sentence => !sentence.shares_id)) return found;
+  // A change that cannot be checked here holds only for the annotation that it was made on.
+  if (isChange(row) && row.arcs !== data.arcs) return undefined;
+  if (!standIns.has(nameOf(row))) standIns.set(nameOf(row), { sent_id: row.sent_id, isUnlisted: true });
+  return standIns.get(nameOf(row));
 }
 
-// A sentence has its `rows`, and `theirs` while an imported file's rows for it conflict with them.
-function loadDecisions() {
-  const stored = {};
-  withStorage(() => {
-    for (const key of [STORE, `${STORE}-conflicts`])
-      stored[key] = Map.groupBy(JSON.parse(localStorage.getItem(key) ?? "[]"), sentenceOf);
-  });
-  elsewhere = stored[STORE]?.get(undefined) ?? [];
-  for (const sentence of sentences) {
-    const [rows, theirs] = [STORE, `${STORE}-conflicts`].map(key => stored[key]?.get(sentence) ?? []);
-    // The tree may have changed since, so that they no longer fit it.
-    Object.assign(
-      sentence,
-      rows.length && treeFault(sentence, rows) ? { rows: [], theirs: rows } : { rows, theirs },
-    );
-  }
+// For a function of one object that is never changed in place.
+function memoised(compute) {
+  const results = new WeakMap();
+  return key => (results.has(key) ? results : results.set(key, compute(key))).get(key);
 }
 
-// Gives each [sentence, its new state] that state, and returns what takes them back.
-function put({ states, others = elsewhere }) {
-  const before = {
-    states: states.map(([sentence]) => [sentence, { rows: sentence.rows, theirs: sentence.theirs }]),
-    others: elsewhere,
-  };
-  for (const [sentence, state] of states) Object.assign(sentence, state);
-  elsewhere = others;
-  withStorage(() => {
-    localStorage.setItem(
-      STORE,
-      JSON.stringify([...elsewhere, ...sentences.flatMap(sentence => sentence.rows)]),
-    );
-    localStorage.setItem(
-      `${STORE}-conflicts`,
-      JSON.stringify(sentences.flatMap(sentence => sentence.theirs)),
-    );
-  });
-  return before;
+// The row's sentence, or undefined if the row does not fit the audited annotation.
+const sentenceOf = memoised(findSentence);
+
+// Whether the audited annotation already has the row's change.
+const isApplied = memoised(row => {
+  const changed = { ...row, ...outcome(row) };
+  return !sentenceOf(row) && Boolean(byName.get(nameOf(row))?.some(sentence => isAbout(changed, sentence)));
+});
+
+// The rows that fail a test, and the rest of their units.
+function failingUnits(rows, passes) {
+  const units = Map.groupBy(rows, row => `${nameOf(row)} ${unitOf(row)} ${row.arcs}`).values();
+  const failing = unit =>
+    unit.some(row => row.along_with) && !unit.every(passes) ? unit : unit.filter(row => !passes(row));
+  return new Set([...units].flatMap(failing));
 }
 
-function record(what, candidate, change) {
-  steps.undo.push({ what, candidate, change: put(change) });
-  steps.redo = [];
+const isSameSpan = (row, other) => row.token_id === other.token_id && lastOf(row) === lastOf(other);
+
+// A stand-in may have rows about several sentences of one id, or about several states of one word.
+function isSamePlace(row, other) {
+  if (!isSameSpan(row, other)) return overlap(row, other);
+  const isSameLine = !row.line || !other.line || row.line === other.line;
+  return isSameLine && row.head === other.head && row.label === other.label;
 }
 
-// `from` is undo or redo. Gives the step, if there is one.
-function retrace(from) {
-  const step = steps[from].pop();
-  if (step) steps[from === "undo" ? "redo" : "undo"].push({ ...step, change: put(step.change) });
-  return step;
+function agree(row, other) {
+  const [ours, theirs] = [outcome(row), outcome(other)];
+  const isSameOutcome = ours.head === theirs.head && ours.label === theirs.label;
+  return isSameSpan(row, other) && isSamePlace(row, other) && isSameOutcome;
 }
+
+const isAmong = (row, rows) => rows.some(other => agree(row, other));
+const contradicts = (row, rows) => rows.some(other => isSamePlace(row, other) && !agree(row, other));
 
 function decisionRow(sentence, span, decision, more = {}) {
   const { pattern, score } = sentence.candidates.find(candidate => overlap(candidate, span)) ?? {};
-  return { ...about(sentence, span), decision, ...more, pattern, score, arcs: data.arcs };
+  return {
+    ...about(sentence, span),
+    decision,
+    ...more,
+    pattern,
+    score,
+    arcs: data.arcs,
+    page_time: PAGE_TIME,
+  };
 }
 
-// Without the decisions on a span, and the changes that came along with them.
-const without = (rows, span) => rows.filter(row => !overlap(row, span) && row.along_with !== span.token_id);
+// The rows, less the units that have a row for which `isHit` holds.
+function withoutUnits(rows, isHit) {
+  const units = new Set(rows.filter(isHit).map(unitOf));
+  return rows.filter(row => !units.has(unitOf(row)));
+}
 
-// Some suggestions move a second word, so that the sentence stays a tree. Its own change outranks that.
-function withRow(sentence, rows, { also, ...row }) {
-  const changed = [...without(rows, row), row];
-  const isAsSuggested = row.decision === "accept" && row.new_head === undefined;
-  const parts = also?.match(/^(\d+):(\d+):(.+)$/);
-  if (!isAsSuggested || !parts) return changed;
-  const [, id, head, label] = parts;
-  const second = { token_id: Number(id) };
-  const hasOwnChange = changed.some(other => overlap(other, second) && other.decision !== "reject");
-  if (!sentence.forms[id - 1] || hasOwnChange) return changed;
+const asUnit = rows => rows.map((row, at) => ({ ...row, along_with: at ? rows[0].token_id : undefined }));
+
+// Some suggestions move a second word, so that the sentence stays a tree. Gives that word's row, if any.
+// As in `apply`, a change that the second word has among `rows` outranks it.
+function secondChange(sentence, row, also, rows) {
+  const [, id, head, label] = also?.match(/^(\d+):(\d+):(.+)$/) ?? [];
+  const word = { token_id: Number(id) };
+  if (row.decision !== "accept" || row.new_head !== undefined || !sentence.forms[id - 1]) return null;
+  if (rows.some(other => isChange(other) && overlap(other, word))) return null;
   const more = { new_head: Number(head), new_label: label, along_with: row.token_id };
-  return [...without(changed, second), decisionRow(sentence, second, "edit", more)];
+  return decisionRow(sentence, word, "edit", more);
 }
 
+// A sentence's rows once a candidate is accepted or rejected.
 function withVerdict(rows, candidate, decision) {
   const { suggested_head, suggested_label, also, sentence } = candidate;
-  const more = decision === "accept" ? { suggested_head, suggested_label, also } : {};
-  return withRow(sentence, rows, decisionRow(sentence, candidate, decision, more));
+  const more = decision === "accept" ? { suggested_head, suggested_label } : {};
+  const verdict = decisionRow(sentence, candidate, decision, more);
+  if (isAmong(verdict, rows)) return rows;
+  const kept = withoutUnits(rows, row => overlap(row, candidate));
+  const second = secondChange(sentence, verdict, also, kept);
+  return second ? [...withoutUnits(kept, row => overlap(row, second)), verdict, second] : [...kept, verdict];
 }
 
-const placeOf = row => `${nameOf(row)} ${row.column ?? "tree"} ${row.token_id} ${row.line}`;
-
-// Earlier rejections are carried on. A change that was made to another state of the files is left out.
-function exportedRows() {
-  const carried = elsewhere.filter(row => row.decision === "reject" || row.arcs === data.arcs);
-  const own = sentences.flatMap(sentence => sentence.rows).sort((a, b) => (b.score ?? 0) - (a.score ?? 0));
-  const rows = [...data.rejections, ...carried, ...own];
-  return [...new Map(rows.map(row => [placeOf(row), row])).values()].map(row => ({
-    ...row,
-    format_version: data.format_version,
-  }));
+// The rows that give a span this annotation. If it has that already, its candidates are rejected.
+function editRows(sentence, span, head, label) {
+  const seen = about(sentence, span);
+  if (head !== seen.head || label !== seen.label)
+    return [decisionRow(sentence, span, "edit", { new_head: head, new_label: label })];
+  const candidates = sentence.candidates.filter(candidate => overlap(candidate, span));
+  return candidates.map(candidate => decisionRow(sentence, candidate, "reject"));
 }
 
-function exportDecisions() {
-  const lines = exportedRows().map(row => JSON.stringify(row) + "\n");
-  const href = URL.createObjectURL(new Blob(lines, { type: "application/x-ndjson" }));
-  Object.assign(document.createElement("a"), { href, download: "decisions.jsonl" }).click();
-  const open = sentences.filter(sentence => sentence.theirs.length).length;
-  tell(
-    `Exported ${counted(lines.length, "decision")}.${open ? ` In ${counted(open, "open conflict")}, yours were written.` : ""}`,
-  );
+// A sentence's rows once some words have each a new { token_id, head, label }. These edits are one unit with
+// what remains of the units that they cut into.
+function withEdits(sentence, rows, edits) {
+  const isEdited = row => edits.some(word => overlap(row, word));
+  const others = withoutUnits(rows, isEdited);
+  const remains = rows.filter(row => !others.includes(row) && !isEdited(row));
+  const added = edits.flatMap(word => editRows(sentence, word, word.head, word.label));
+  return [...others, ...asUnit([...added, ...remains])];
+}
+
+// A sentence's rows once it has these entity tags, which differ from the present ones only around `span`.
+// One row covers every entity, candidate and earlier row that the span touches, so that no two rows overlap.
+function withTags(sentence, rows, span, tags) {
+  const entities = [sentence.labels, written(sentence, rows).labels].flatMap(entitiesOf);
+  const whole = widened(span, [...entities, ...sentence.candidates, ...rows]);
+  const others = rows.filter(row => !overlap(row, whole));
+  return [...others, ...editRows(sentence, whole, undefined, labelAt(tags, whole))];
+}
+
+// Those of a sentence's rows `before` that no longer hold `after`. An edit of entities holds for as long as
+// the words that it changed keep their tags, so a candidate's entities can be edited one by one.
+function replacedRows(sentence, before, after) {
+  const gone = before.filter(row => !isAmong(row, after));
+  if (!IS_ENTITY) return gone;
+  const [old, now] = [before, after].map(rows => written(sentence, rows).labels);
+  const isLost = id => old[id - 1] !== sentence.labels[id - 1] && old[id - 1] !== now[id - 1];
+  return gone.filter(row => row.decision !== "edit" || range(row.token_id, lastOf(row)).some(isLost));
 }

@@ -1,5 +1,7 @@
 // The candidate in view: its sentence, any conflict about it, its pattern and like cases.
 
+const quoted = (sentence, span) => `“${isolated(about(sentence, span).form)}”`;
+
 function headName(sentence, head) {
   return head ? quoted(sentence, { token_id: head }) : "the root";
 }
@@ -41,28 +43,48 @@ function drawSentence(candidate, annotation) {
   return drawTree(sentence, annotation, isOpen ? arcs : [], token_id, selected.token_id, room);
 }
 
-function describe(sentence, row) {
+// What a row makes of its words.
+function describe(row) {
   if (!row) return "undecided";
-  const { head, label } = outcome(row);
-  return `${row.decision === "reject" ? "stays " : ""}${label}${IS_TREE ? ` of ${headName(sentence, head)}` : ""}`;
+  const [sentence, { head, label }] = [sentenceOf(row), outcome(row)];
+  const ofHead = IS_TREE ? ` of ${sentence.isUnlisted ? `word ${head}` : headName(sentence, head)}` : "";
+  return `${isChange(row) ? "" : "stays "}${label}${ofHead}`;
 }
 
-function drawConflict(sentence) {
-  $("conflict").hidden = !sentence.theirs.length;
-  const own = row => sentence.rows.find(other => overlap(other, row));
-  const differing = sentence.theirs.filter(row => !own(row) || !agree(own(row), row));
-  const lines = differing.map(
-    row =>
-      `${quoted(sentence, row)}: yours ${describe(sentence, own(row))}; theirs ${describe(sentence, row)}`,
-  );
-  const fault = differing.length && treeFault(sentence, overlaid(sentence, sentence.rows, sentence.theirs));
+// The first conflict of the sentence in view, or else the first about a sentence that the page does not have.
+const conflictInView = () =>
+  conflictsOf(shown[current].sentence)[0] ??
+  openConflicts().find(conflict => sentenceOfConflict(conflict).isUnlisted);
+
+// Lists everything that taking theirs would change.
+function drawConflict() {
+  const conflict = conflictInView();
+  $("conflict").hidden = !conflict;
+  if (!conflict) return;
+  const sentence = sentenceOfConflict(conflict);
+  const own = rowsOf(sentence);
+  const taken = takeTheirs(sentence, own, conflict.rows);
+  const [gained, lost] = [taken.filter(row => !isAmong(row, own)), own.filter(row => !isAmong(row, taken))];
+  const line = (row, yours, theirs) =>
+    `“${isolated(row.form)}”: yours ${describe(yours)}; theirs ${describe(theirs)}`;
+  const ownAt = row => lost.find(other => isSamePlace(other, row));
+  const lines = [
+    ...gained.map(row => line(row, ownAt(row), row)),
+    ...lost.filter(row => !gained.some(other => ownAt(other) === row)).map(row => line(row, row, null)),
+  ];
+  const fault = treeFault(sentence, taken);
   if (fault) lines.push(`With theirs, ${fault}.`);
-  $("differences").replaceChildren(...lines.map(line => element("li", "", line)));
+  const place = sentence.isUnlisted ? ` in sentence ${sentence.sent_id}, which is not on this page` : "";
+  const count = conflictsOf(sentence).length;
+  $("dispute").textContent =
+    `A conflict with ${conflict.source}${place}${count > 1 ? ` (1 of ${count})` : ""}`;
+  $("differences").replaceChildren(...lines.map(text => element("li", "", text)));
 }
 
 function drawDetail(candidate) {
   const { sentence, kind, label, suggested_label } = candidate;
   const annotation = written(sentence, rowsInView());
+  settleSelection();
   const relabelled =
     kind === "head" && label !== suggested_label ? `, and ${label} → ${suggested_label}` : "";
   const second = candidate.also ? `; ${headName(sentence, parseInt(candidate.also))} moves too` : "";
@@ -81,13 +103,13 @@ function drawDetail(candidate) {
   ]
     .filter(Boolean)
     .join(" · ");
-  $("verdict").textContent =
-    { accept: "✓ accepted", reject: "✗ rejected", edit: "✎ edited" }[decisionOf(candidate)?.decision] ?? "";
+  const verdicts = { accept: "✓ accepted", reject: "✗ rejected", edit: "✎ edited" };
+  $("verdict").textContent = review.draft ? "unfinished" : (verdicts[decisionOf(candidate)?.decision] ?? "");
   $("tree").replaceChildren(drawSentence(candidate, annotation));
-  $("tree").classList.toggle("draft", Boolean(draft));
+  $("tree").classList.toggle("draft", Boolean(review.draft));
   $("tree").querySelector(".selected").scrollIntoView({ block: "nearest", inline: "nearest" });
   drawEditor(sentence, annotation);
-  drawConflict(sentence);
+  drawConflict();
   $("sentence").replaceChildren(phrase(sentence.forms, candidate, candidate.head ?? sentence.predicate));
   const alike = shown.filter(other => other.pattern === candidate.pattern);
   $("pattern").textContent =

@@ -1,54 +1,14 @@
-// Change any word of the sentence in view. Changes that leave it no tree are held until further ones mend it.
+// Select any word or span of the sentence in view, and change it.
 
 let selected = { token_id: 1 };
 // The word that was last clicked.
 let anchor = 1;
-let draft = null;
-const rowsInView = () => draft ?? shown[current].sentence.rows;
-const quoted = (sentence, span) => `“${isolated(about(sentence, span).form)}”`;
+// Whether Shift has moved an end of the selected span since then.
+let isReshaped = false;
 
-// Saves the rows of the sentence in view if `apply` would take them, and says whether it did.
-function propose(what, rows, more = {}) {
-  const candidate = shown[current];
-  const fault = treeFault(candidate.sentence, rows);
-  draft = fault ? rows : null;
-  tell(fault ? `Not saved: ${fault}. Change another word to finish, or press Esc.` : "", true);
-  if (!fault) record(what, candidate, { states: [[candidate.sentence, { rows, ...more }]] });
-  redraw();
-  return !fault;
-}
-
-// A word that is put back as it was is a rejection if it was a candidate, and else no decision.
-function withEdit(sentence, rows, span, head, label) {
-  const [seen, others] = [about(sentence, span), rows.filter(row => !overlap(row, span))];
-  if (head !== seen.head || label !== seen.label)
-    return [...others, decisionRow(sentence, span, "edit", { new_head: head, new_label: label })];
-  return [
-    ...others,
-    ...sentence.candidates.filter(one => overlap(one, span)).map(one => decisionRow(sentence, one, "reject")),
-  ];
-}
-
-// The shortest span around this one that cuts none of the others.
-function widened(span, others) {
-  const touched = [span, ...others.filter(other => overlap(other, span))];
-  const wider = spanOf(...touched.map(one => one.token_id), ...touched.map(lastOf));
-  return lastOf(wider) - wider.token_id > lastOf(span) - span.token_id ? widened(wider, others) : wider;
-}
-
-// The decision covers every entity and every other decision that the span touches. Those entities go.
-function withEntity(sentence, rows, span, label) {
-  const entities = entitiesOf(written(sentence, rows).labels);
-  const tags = tagsOf(
-    entities.filter(entity => !overlap(entity, span)),
-    sentence.forms.length,
-  );
-  const length = lastOf(span) - span.token_id + 1;
-  tags.splice(span.token_id - 1, length, ...spanTags(label, length));
-  const others = [...entities, ...entitiesOf(sentence.labels), ...rows];
-  const whole = widened(span, others);
-  return withEdit(sentence, rows, whole, undefined, labelAt(tags, whole));
-}
+const entitiesInView = () =>
+  IS_ENTITY ? entitiesOf(written(shown[current].sentence, rowsInView()).labels) : [];
+const clickedEntity = () => entitiesInView().find(entity => overlap(entity, { token_id: anchor }));
 
 function nearestLabel(label) {
   const letters = text => [...text.toLowerCase()].sort();
@@ -63,25 +23,58 @@ function nearestLabel(label) {
   return best && likeness(best) >= 0.6 ? best : null;
 }
 
-function edit(head, label) {
-  const { sentence } = shown[current];
+// The sentence's tags once the selected span has this label. O takes the span's words out of their entities.
+// Any other label makes the span the new extent of the entity that was clicked. Other entities keep the rest of
+// their words.
+function tagsWith(label) {
+  const clicked = label !== "O" && clickedEntity();
+  const remains = entitiesInView()
+    .filter(entity => entity.token_id !== clicked?.token_id)
+    .flatMap(entity => [
+      { ...entity, last_token_id: Math.min(entity.last_token_id, selected.token_id - 1) },
+      { ...entity, token_id: Math.max(entity.token_id, lastOf(selected) + 1) },
+    ])
+    .filter(entity => entity.token_id <= entity.last_token_id);
+  const length = lastOf(selected) - selected.token_id + 1;
+  const tags = tagsOf(remains, shown[current].sentence.forms.length);
+  return tags.toSpliced(selected.token_id - 1, length, ...spanTags(label, length));
+}
+
+// Why the typed label cannot be saved, or null.
+function typedLabelFault(label) {
   const fault = labelFault(label, selected);
-  if (fault) return tell(`Not saved: ${fault}.`, true);
+  if (fault) return `${fault}.`;
   if (IS_ENTITY && /^[IEL]-/.test(label))
-    return tell("Not saved: to stretch an entity, click it and Shift-click its new end.", true);
+    return "to stretch an entity, click it and Shift-click its new end.";
   const unknown = unknownLabel(label, selected);
-  if (unknown && !$("is-new").checked) {
-    const hint = nearestLabel(unknown) ? ` Did you mean “${nearestLabel(unknown)}”?` : "";
-    return tell(
-      `Not saved: no word has the label “${unknown}”.${hint} If it is right, tick “new label”.`,
-      true,
-    );
-  }
+  if (!unknown || $("is-new").checked) return null;
+  const hint = nearestLabel(unknown) ? ` Did you mean “${nearestLabel(unknown)}”?` : "";
+  return `no word has the label “${unknown}”.${hint} If it is right, tick “new label”.`;
+}
+
+// A known type is a type, even if it looks like a tag, as E-MAIL does.
+function spelledOut(typed) {
+  if (!IS_ENTITY || !data.labels.includes(typed)) return typed;
+  const length = lastOf(selected) - selected.token_id + 1;
+  return spanLabel(tagsOf([{ token_id: 1, last_token_id: length, type: typed }], length));
+}
+
+function edit(head, typed) {
+  const label = spelledOut(typed);
+  const fault = typedLabelFault(label);
+  if (fault) return tell(`Not saved: ${fault}`, true);
   document.activeElement.blur();
+  const [{ sentence }, before] = [shown[current], rowsInView()];
   const rows = IS_ENTITY
-    ? withEntity(sentence, rowsInView(), selected, label)
-    : withEdit(sentence, rowsInView(), selected, head, label);
-  propose(`the edit of ${quoted(sentence, selected)}`, rows);
+    ? withTags(sentence, before, selected, tagsWith(label))
+    : withEdits(sentence, before, [{ token_id: selected.token_id, head, label }]);
+  const isUnchanged = JSON.stringify(written(sentence, rows)) === JSON.stringify(written(sentence, before));
+  const isDecided = before.some(row => overlap(row, selected));
+  if (isUnchanged && (isDecided || rows.length === before.length)) return tell("Nothing has changed.");
+  propose(`the edit of ${quoted(sentence, selected)}`, rows, {
+    isMeant: row => overlap(row, { token_id: anchor }),
+    note: isUnchanged ? "Saved as it was, so the suggestion is rejected." : "",
+  });
 }
 
 // The word takes its head's place in the tree, and the head hangs from it by the label that the word had.
@@ -89,46 +82,46 @@ function swap() {
   const [{ sentence }, id] = [shown[current], selected.token_id];
   const { heads, labels } = written(sentence, rowsInView());
   const head = heads[id - 1];
-  if (!IS_TREE || !sentence.forms[head - 1]) return tell("This word has no head to swap with.", true);
-  const raised = withEdit(sentence, rowsInView(), selected, heads[head - 1], labels[head - 1]);
-  selected = { token_id: head };
-  const rows = withEdit(sentence, raised, selected, id, labels[id - 1]);
-  const what = `the swap of ${quoted(sentence, { token_id: id })} and ${quoted(sentence, selected)}`;
-  propose(
-    what,
-    rows.map(row => (row.token_id === head ? { ...row, along_with: id } : row)),
-  );
+  if (!IS_TREE || !sentence.forms[head - 1] || head === id)
+    return tell("This word has no head to swap with.", true);
+  const raised = { token_id: id, head: heads[head - 1], label: labels[head - 1] };
+  const lowered = { token_id: head, head: id, label: labels[id - 1] };
+  const what = `the swap of ${quoted(sentence, raised)} and ${quoted(sentence, lowered)}`;
+  propose(what, withEdits(sentence, rowsInView(), [raised, lowered]), { andThen: () => selectWord(head) });
 }
 
-// A word of an entity stands for all of it. With Shift, a word becomes the selected word's head, or an end of the span.
-function pick(id, withShift) {
-  const { sentence } = shown[current];
-  if (!sentence.forms[id - 1]) return;
-  const word = { token_id: id };
-  if (withShift && IS_TREE) return edit(id, $("new-label").value.trim());
-  if (withShift && IS_ENTITY) {
-    selected = overlap(selected, word) ? spanOf(anchor, id) : spanOf(id, selected.token_id, lastOf(selected));
-  } else {
-    const entities = IS_ENTITY ? entitiesOf(written(sentence, rowsInView()).labels) : [];
-    [selected, anchor] = [entities.find(entity => overlap(entity, word)) ?? word, id];
-  }
+function selectWord(id) {
+  [selected, anchor, isReshaped] = [{ token_id: id }, id, false];
   redraw();
 }
 
-// Takes back the selected word's decision, or else the candidate's, with any change that came along with it.
-function undecide() {
-  const [candidate, rows] = [shown[current], rowsInView()];
-  const row = [selected, candidate].map(span => rows.find(one => overlap(one, span))).find(Boolean);
-  if (!row) return tell("Nothing is decided here.");
-  const span = row.along_with ? { token_id: row.along_with } : row;
-  propose(`the clearing of ${quoted(candidate.sentence, span)}`, without(rows, span));
+// With Shift, a word becomes the selected word's head, or an end of the span.
+function pick(id, withShift) {
+  if (!shown[current].sentence.forms[id - 1]) return;
+  withdrawQuestion();
+  if (withShift && IS_TREE) return edit(id, $("new-label").value.trim());
+  if (!(withShift && IS_ENTITY)) return selectWord(id);
+  const isWithin = overlap(selected, { token_id: id });
+  selected = isWithin ? spanOf(anchor, id) : spanOf(id, selected.token_id, lastOf(selected));
+  isReshaped = true;
+  redraw();
+}
+
+// Unless Shift has reshaped it, the selection has whole entities.
+function settleSelection() {
+  if (IS_ENTITY && !isReshaped) selected = widened(selected, entitiesInView());
+}
+
+// A reshaped span is offered the type of the entity that was clicked, or else of the first that it touches.
+function offeredLabel(labels) {
+  if (!isReshaped) return labelAt(labels, selected);
+  return (clickedEntity() ?? entitiesInView().find(entity => overlap(entity, selected)))?.type ?? "O";
 }
 
 function drawEditor(sentence, { heads, labels }) {
   $("selection").textContent = `${selected.token_id} ${quoted(sentence, selected)}`;
   $("new-head").value = IS_TREE ? heads[selected.token_id - 1] : 0;
   $("new-head").max = sentence.forms.length;
-  const tags = labels.slice(selected.token_id - 1, lastOf(selected));
-  $("new-label").value = IS_ENTITY ? spanLabel(tags) : tags[0];
+  $("new-label").value = offeredLabel(labels);
   $("is-new").checked = false;
 }

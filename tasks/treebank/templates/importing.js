@@ -1,4 +1,4 @@
-// Merge a decisions file into the review. Where it disagrees with the decisions here, both are kept.
+// Import and export decisions files.
 
 const NUMBERS = [
   "line",
@@ -10,6 +10,7 @@ const NUMBERS = [
   "new_head",
   "along_with",
   "score",
+  "format_version",
 ];
 const TEXTS = [
   "file",
@@ -24,6 +25,14 @@ const TEXTS = [
   "decision",
   "arcs",
 ];
+
+function utf8(bytes) {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new Error("it is not UTF-8. Save it as “CSV UTF-8”");
+  }
+}
 
 function csvRecords(text) {
   const comma = text.match(/^.*?([,;\t])/)?.[1] ?? ",";
@@ -53,95 +62,108 @@ function jsonRecords(text) {
 function importedRow(record) {
   const given = names => names.filter(name => String(record?.[name] ?? "").trim());
   const row = Object.fromEntries([
-    ...given(TEXTS).map(name => [name, name === "form" ? String(record.form) : String(record[name]).trim()]),
+    ...given(TEXTS).map(name => [name, String(record[name]).trim()]),
     ...given(NUMBERS).map(name => [name, Number(String(record[name]).replace(",", "."))]),
   ]);
   if (row.column === "tree") delete row.column;
   if (!row.predicate) delete row.predicate;
+  if (!IS_ENTITY) delete row.last_token_id;
+  if (!IS_TREE) for (const name of ["head", "new_head", "suggested_head", "also"]) delete row[name];
   const decision =
     row.decision?.toLowerCase() ?? (given(["new_head", "new_label"]).length ? "edit" : undefined);
-  // A row that this page cannot check keeps the state of the files that it was made on. A spreadsheet names none.
-  return { ...row, decision, arcs: sentenceOf(row) ? data.arcs : (row.arcs ?? data.arcs) };
+  // A spreadsheet does not name the state of the annotation that it was made on.
+  return asMadeHere({ arcs: data.arcs, ...row, form: String(record?.form ?? ""), decision });
 }
 
+// Why a row cannot be imported, or null.
 function rowFault(row) {
+  if (row.format_version > data.format_version) return "a later release wrote it, so upgrade Silversmith";
   if (!["accept", "reject", "edit"].includes(row.decision))
     return `“${row.decision}” is not accept, reject or edit`;
-  if (!(row.file && row.sent_id && row.token_id && row.form && row.label))
+  if (!(row.file && row.sent_id && Number.isInteger(row.token_id) && row.label))
     return "it does not say which word it is about";
   if ((row.column ?? "tree") !== data.column) return `it is about the column ${row.column ?? "tree"}`;
   if (!data.files.includes(row.file)) return `${row.file} is not among the audited files`;
-  if (row.decision !== "reject" && row.arcs !== data.arcs) return "the annotation has changed since";
-  if (!sentenceOf(row) && byName.get(nameOf(row))?.some(sentence => !sentence.shares_id))
-    return "the word is annotated otherwise here";
+  if (isApplied(row)) return "the files have this change already";
+  if (!sentenceOf(row))
+    return byName.has(nameOf(row))
+      ? "the word is annotated otherwise here"
+      : "the annotation has changed since";
+  if (!isChange(row)) return null;
+  const suggested = row.decision === "accept" ? (row.suggested_label ?? row.suggested_head) : undefined;
+  if ((row.new_label ?? row.new_head ?? suggested) === undefined) return "it does not say what to change";
+  if (IS_TREE && !Number.isInteger(outcome(row).head)) return "its head is not a whole number";
   return labelFault(outcome(row).label, row);
 }
 
-const agree = (one, other) =>
-  JSON.stringify([outcome(one), lastOf(one), one.token_id]) ===
-  JSON.stringify([outcome(other), lastOf(other), other.token_id]);
-const overlaid = (sentence, rows, others) => others.reduce((all, row) => withRow(sentence, all, row), rows);
-
-function merged(sentence, theirs) {
-  const clashes = row => sentence.rows.some(own => overlap(own, row) && !agree(own, row));
-  const rows = overlaid(
-    sentence,
-    sentence.rows,
-    theirs.filter(row => !sentence.rows.some(own => overlap(own, row))),
-  );
-  const isSound = !treeFault(sentence, rows);
-  return {
-    rows: isSound ? rows : sentence.rows,
-    theirs: isSound && !theirs.some(clashes) ? sentence.theirs : theirs,
-  };
+// Merges rows into the review. Gives the { warnings, notes } to report.
+function importRows(source, rows) {
+  const before = new Set(review.conflicts);
+  commit(`the import from ${source}`, shown[current], merged(review, rows, source));
+  const conflicts = review.conflicts.filter(conflict => !before.has(conflict));
+  const disputed = new Set(conflicts.map(sentenceOfConflict)).size;
+  const unlisted = rows.filter(row => sentenceOf(row).isUnlisted).length;
+  const labels = rows.filter(isChange).map(row => unknownLabel(outcome(row).label, row));
+  const unknown = [...new Set(labels)].filter(Boolean);
+  if (conflicts.some(conflict => !sentenceOfConflict(conflict).isUnlisted)) showOnly("conflicts");
+  select(current);
+  const warnings = [
+    !isStored && "The browser could not store them: export them before you leave.",
+    disputed &&
+      `There are conflicts in ${counted(disputed, "sentence")}, where yours stand until you choose.`,
+    unknown.length && `No word had the label “${unknown.join("”, “")}”: check its spelling.`,
+  ].filter(Boolean);
+  const notes = unlisted
+    ? [`${unlisted} are about sentences that are not on this page, and will be exported too.`]
+    : [];
+  return { warnings, notes };
 }
 
-function importDecisions(name, text) {
+function importFile(name, text) {
   const records = /^\s*[[{]/.test(text) ? jsonRecords(text) : csvRecords(text);
   const all = records.map(importedRow).filter(row => row.decision);
   if (!all.length) throw new Error("it has no decisions");
-  const known = new Map(elsewhere.map(row => [placeOf(row), row]));
-  const faultOf = row =>
-    rowFault(row) ??
-    (known.has(placeOf(row)) && !agree(known.get(placeOf(row)), row)
-      ? "an earlier import decided otherwise"
-      : null);
-  const [refused, groups] = [
-    all.filter(faultOf),
-    Map.groupBy(
-      all.filter(row => !faultOf(row)),
-      sentenceOf,
-    ),
-  ];
-  for (const row of groups.get(undefined) ?? []) known.set(placeOf(row), row);
-  groups.delete(undefined);
-  const states = [...groups].map(([sentence, theirs]) => [sentence, merged(sentence, theirs)]);
-  record(`the import of ${name}`, shown[current], { states, others: [...known.values()] });
-  const conflicts = states.filter(([, state]) => state.theirs.length).length;
-  const first =
-    refused.length &&
-    `The first is ${refused[0].sent_id}, word ${refused[0].token_id}: ${faultOf(refused[0])}.`;
-  const taken = [...groups.values()].flat();
-  const unseen = all.length - refused.length - taken.length;
-  const unknown = [...new Set(taken.map(row => unknownLabel(outcome(row).label, row)))].filter(Boolean);
-  if (conflicts) showOnly("conflicts");
-  select(current);
-  tell(
-    [
-      `Imported ${counted(all.length - refused.length, "decision")}.`,
-      conflicts ? `There are conflicts in ${counted(conflicts, "sentence")}.` : "",
-      unknown.length ? `No word had the label “${unknown.join("”, “")}”: check its spelling.` : "",
-      first ? `${refused.length} left out. ${first}` : "",
-      unseen ? `${unseen} are about sentences that are not on this page, and will be exported too.` : "",
-    ]
-      .filter(Boolean)
-      .join(" "),
-    conflicts || first || unknown.length,
+  // Every export repeats the rejections that the audit was given.
+  const earlier = Map.groupBy(data.rejections, nameOf);
+  const rows = all.filter(row => isChange(row) || !isAmong(row, earlier.get(nameOf(row)) ?? []));
+  const refused = failingUnits(rows, row => !rowFault(row));
+  const { warnings, notes } = importRows(
+    name,
+    rows.filter(row => !refused.has(row)),
+  );
+  const first = rows.find(rowFault);
+  if (first)
+    warnings.push(
+      `${refused.size} left out. The first is ${first.sent_id}, word ${first.token_id}: ${rowFault(first)}.`,
+    );
+  report(
+    [`Imported ${counted(all.length - refused.size, "decision")}.`, ...warnings, ...notes],
+    warnings.length,
   );
 }
 
-// Theirs replace yours where the two overlap, or altogether if the mixture is no tree.
-function takeTheirs(sentence) {
-  const mixed = overlaid(sentence, sentence.rows, sentence.theirs);
-  return treeFault(sentence, mixed) ? overlaid(sentence, [], sentence.theirs) : mixed;
+function download(name, rows) {
+  const lines = rows.map(({ page_time, set_aside_time, ...row }) => {
+    return JSON.stringify({ ...row, format_version: data.format_version }) + "\n";
+  });
+  const href = URL.createObjectURL(new Blob(lines, { type: "application/x-ndjson" }));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+}
+
+// The review as it was when it was last exported.
+let exportedReview = null;
+
+function exportDecisions() {
+  exportedReview = review;
+  const rows = [...rowsBySentence.values()].flat().sort((a, b) => (b.score ?? 0) - (a.score ?? 0));
+  download(
+    "decisions.jsonl",
+    rows.map(row => ({ ...row, arcs: data.arcs })),
+  );
+  const conflicts = openConflicts().length;
+  const warnings = [
+    conflicts && `In ${counted(conflicts, "open conflict")}, yours were written.`,
+    review.draft && "The unfinished edit is not among them.",
+  ].filter(Boolean);
+  report([`Exported ${counted(rows.length, "decision")}.`, ...warnings], warnings.length);
 }

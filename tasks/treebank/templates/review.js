@@ -1,4 +1,4 @@
-// The list of candidates, its filters, and the verdicts. Only the rows in sight are in the page.
+// The list of candidates and its filters. Only the rows in sight are in the page.
 
 const ROW_HEIGHT = 28;
 const MARKS = { accept: "✓", reject: "✗", edit: "✎" };
@@ -13,7 +13,8 @@ const STATES = {
     decisionOf(candidate) ||
     (otherEdits(candidate.sentence).length && candidate === candidate.sentence.candidates[0]),
   flagged: candidate => candidate.flagged,
-  conflicts: candidate => candidate.sentence.theirs.length && candidate === conflictPlace(candidate.sentence),
+  conflicts: candidate =>
+    conflictsOf(candidate.sentence).length && candidate === conflictPlace(candidate.sentence),
 };
 let shown = [];
 let current = 0;
@@ -24,18 +25,20 @@ function element(name, className, ...children) {
   return node;
 }
 
-function tell(message, isWarning = false) {
-  Object.assign($("warning"), {
-    textContent: message,
-    title: message,
-    className: message && isWarning ? "bad" : "",
-  });
-}
-
 // The changes to words that are no candidates.
-const otherEdits = ({ rows, candidates }) => rows.filter(row => !candidates.some(one => overlap(one, row)));
-const conflictPlace = ({ candidates, theirs }) =>
-  candidates.find(one => theirs.some(row => overlap(row, one))) ?? candidates[0];
+const otherEdits = sentence =>
+  rowsOf(sentence).filter(
+    row => isChange(row) && !sentence.candidates.some(candidate => overlap(candidate, row)),
+  );
+
+// The candidate under which a sentence's conflicts are listed.
+function conflictPlace(sentence) {
+  const disputed = conflictsOf(sentence)
+    .flatMap(conflict => conflict.rows)
+    .filter(row => !isAmong(row, rowsOf(sentence)));
+  const isDisputed = candidate => disputed.some(row => overlap(row, candidate));
+  return sentence.candidates.find(isDisputed) ?? sentence.candidates[0];
+}
 
 function applyFilters(wanted = shown[current]) {
   const [kind, label, state, query] = [
@@ -94,7 +97,7 @@ function drawList() {
 
 function redraw() {
   [$("detail").hidden, $("nothing").hidden] = [!shown.length, shown.length > 0];
-  const conflicts = sentences.filter(sentence => sentence.theirs.length).length;
+  const conflicts = openConflicts().length;
   const others = sentences.flatMap(otherEdits).length;
   $("tally").textContent = [
     `${data.candidates.filter(decisionOf).length} of ${data.candidates.length} decided`,
@@ -103,15 +106,18 @@ function redraw() {
   ]
     .filter(Boolean)
     .join(", ");
+  drawNotices();
   drawList();
   if (shown.length) drawDetail(shown[current]);
 }
 
+// Leaving a candidate drops its unfinished edit.
 function select(at) {
-  if (draft) tell("The unfinished edit was dropped.");
+  withdrawQuestion();
   current = Math.max(0, Math.min(at, shown.length - 1));
+  if (review.draft && review.draft.candidate !== shown[current]) dropDraft();
   const [list, top, { token_id, last_token_id } = {}] = [$("list"), current * ROW_HEIGHT, shown[current]];
-  [draft, selected, anchor] = [null, { token_id, last_token_id }, token_id];
+  [selected, anchor, isReshaped] = [{ token_id, last_token_id }, token_id, false];
   list.scrollTop = Math.min(top, Math.max(list.scrollTop, top + ROW_HEIGHT - list.clientHeight));
   redraw();
 }
@@ -119,48 +125,4 @@ function select(at) {
 function goTo(at) {
   tell("");
   select(at);
-}
-
-const VERDICTS = { accept: "acceptance", reject: "rejection" };
-
-function settle(decision) {
-  const candidate = shown[current];
-  const what = `the ${VERDICTS[decision]} of ${quoted(candidate.sentence, candidate)}`;
-  if (propose(what, withVerdict(rowsInView(), candidate, decision))) select(current + 1);
-}
-
-// Settles the undecided of a pattern, except any whose sentence would then be no tree.
-function settlePattern(decision) {
-  const alike = shown.filter(other => other.pattern === shown[current].pattern && !decisionOf(other));
-  const [states, faults] = [new Map(), []];
-  for (const candidate of alike) {
-    const { sentence } = candidate;
-    const rows = withVerdict(states.get(sentence)?.rows ?? sentence.rows, candidate, decision);
-    const fault = treeFault(sentence, rows);
-    fault ? faults.push(fault) : states.set(sentence, { rows });
-  }
-  const what = `the ${VERDICTS[decision]} of ${counted(alike.length - faults.length, "candidate")}`;
-  tell(
-    faults.length
-      ? `${faults.length} not saved, because of their sentences' other decisions: ${faults[0]}.`
-      : `Saved ${what}.`,
-    faults.length,
-  );
-  if (states.size) record(what, shown[current], { states: [...states] });
-  const next = shown.findIndex((other, at) => at >= current && !decisionOf(other));
-  select(next < 0 ? current : next);
-}
-
-function travel(direction) {
-  const step = !draft && retrace(direction);
-  if (!step) return draft ? select(current) : tell(`There is nothing to ${direction}.`);
-  if (step.candidate && !shown.includes(step.candidate)) showOnly("", step.candidate);
-  select(shown.indexOf(step.candidate));
-  tell(`${direction === "undo" ? "Undid" : "Redid"} ${step.what}.`);
-}
-
-function resolveConflict(what, rows) {
-  if (propose(what, rows, { theirs: [] }) && $("state").value === "conflicts") {
-    sentences.some(sentence => sentence.theirs.length) ? applyFilters() : showOnly("", shown[current]);
-  }
 }
