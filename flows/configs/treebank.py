@@ -48,6 +48,9 @@ class AuditConfig(Listing, Folding, SecondOpinion, OnDevice, FlowConfig, Treeban
     predictions: Annotated[list[Url], Reads(on_workers=True)] = setting(
         [], "The same sentences as your own parser or tagger annotates them, as one more opinion."
     )
+    max_rejects: float = setting(
+        0.1, "Fail if more than this share of the sentences, or of the predicted ones, is broken.", ge=0, le=1
+    )
     model: Annotated[str | None, Reads("model")] = setting(
         None, "Score with this registered model or exported folder, and train nothing."
     )

@@ -17,7 +17,8 @@ from silversmith.models.treebank.findings import Finding, fields_of, findings, r
 from silversmith.models.treebank.formats import parse
 from silversmith.models.treebank.patterns import LinkedWords
 from silversmith.models.treebank.ranking import Rules, judge
-from silversmith.models.treebank.sentences import Broken, word_frame
+from silversmith.models.treebank.rejects import check_rejects, describe
+from silversmith.models.treebank.sentences import Broken, Sentence, word_frame
 
 if TYPE_CHECKING:
     from silversmith.models.treebank.encoder import WordEncoder
@@ -43,14 +44,15 @@ class Auditor:
         return self.detector.probabilities(words, self.encoder.states_of(words) if self.encoder else None)
 
     def audit(self, text: str, tag_names: Sequence[str] = ()) -> list[Finding]:
-        """The words of some annotated sentences, in any of the column's formats, most suspect first."""
-        sentences = []
-        for sentence in parse(text.removeprefix("\ufeff"), self.column, tag_names).sentences():
-            if isinstance(sentence, Broken):
-                raise SilversmithError(
-                    f"Line {sentence.line}, sentence {sentence.sent_id}: {sentence.cause}."
-                )
-            sentences.append(sentence)
+        """The words of some annotated sentences, in any of the column's formats, most suspect first.
+
+        The answer has no place for a list of broken sentences, so one is an error, as with --max-rejects 0.
+        """
+        parsed = list(parse(text.removeprefix("\ufeff"), self.column, tag_names).sentences())
+        sentences = [sentence for sentence in parsed if isinstance(sentence, Sentence)]
+        broken = [describe(sentence) for sentence in parsed if isinstance(sentence, Broken)]
+        total = len(broken) + sum(not sentence.is_repeat for sentence in sentences)
+        check_rejects(broken, total, 0, "Mend or remove them.")
         if not sentences:
             raise SilversmithError("The text has no sentences. Give it as CoNLL-U, for instance.")
         judged = judge(self.probabilities(word_frame(sentences)), self.rules)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from silversmith.errors import SilversmithError
@@ -58,7 +58,18 @@ class Conll:
     def sentences(self) -> Iterator[Sentence | Broken]:
         for sent_id, lines in blocks(self.text, self._is_word):
             entries = self._entries(sent_id, lines)
-            yield from [entries] if isinstance(entries, Broken) else self.annotated(sent_id, entries)
+            if isinstance(entries, Broken):
+                yield from self._run_together(sent_id, lines) or [entries]
+            else:
+                yield from self.annotated(sent_id, entries)
+
+    def _run_together(self, sent_id: str, lines: list[Line]) -> list[Broken]:
+        """Each sentence of a block that holds several, so that they do not count as one broken sentence."""
+        id_at = self.columns.index("ID")
+        ids = [(line, match[1].split("\t")[id_at : id_at + 1]) for line, match in lines]
+        starts = [line for (line, own), (_, following) in pairwise(ids) if own + following == ["1", "2"]]
+        cause = "no blank line parts the sentence from its neighbour"
+        return [Broken(line, sent_id, cause) for line in starts] if len(starts) > 1 else []
 
     def _is_word(self, line: re.Match[str]) -> bool:
         return self.columns[0] != "ID" and line[1].count("\t") == len(self.columns) - 1

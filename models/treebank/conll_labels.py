@@ -91,4 +91,4 @@ class ConllRoles(ConllTags):
             labelled = [self.labelled(*pair, at) for pair in zip(words, entries, strict=True)]
             sense = entries[predicate - 1].cells[self.at].strip()
             labelled[predicate - 1] = labelled[predicate - 1]._replace(lemma=sense)
-            yield Sentence(sent_id, labelled, predicate)
+            yield Sentence(sent_id, labelled, predicate, is_repeat=predicate != predicates[0])

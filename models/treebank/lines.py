@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from silversmith.errors import SilversmithError
 
 MAX_LINES = 100_000
-LINE = re.compile(r"\ufeff?([^\r\n]*)(?:\r*\n|\r|\Z)")
+LINE = re.compile(r"\ufeff?([^\r\n]*)(?:\r{0,8}\n|\r|\Z)")
 
-_SENT_ID = re.compile(r"#\s*sent_id\s*=\s*(\S.*?)\s*$|##\s*(\S+)\t+\S")
+_SENT_ID = re.compile(r"#\s*sent_id\s*=\s*(\S(?:.*\S)?)\s*$|##\s*(\S+)\t+\S")
 
 # A line's number, and its match, whose first group is its content.
 Line = tuple[int, re.Match[str]]

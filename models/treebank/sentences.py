@@ -11,6 +11,8 @@ from silversmith.models.spans import Span
 # A word's possible heads lie along a path, so the work grows with the square of a tree's depth.
 # The deepest trees in the public treebanks that we measure on have 19 levels.
 MAX_DEPTH = 64
+# The parser scores every pair of words, so its time and memory grow with the square of a sentence's length.
+MAX_WORDS = 2000
 NONE = "_"
 
 
@@ -42,6 +44,7 @@ class Note(NamedTuple):
 class Sentence(NamedTuple):
     """If the labels are semantic roles, `predicate` is the id of the word whose roles they are.
 
+    Such a sentence comes once for each predicate, and `is_repeat` after the first.
     `document` is shared by the sentences of one text, where a file of entities says which those are.
     """
 
@@ -50,6 +53,7 @@ class Sentence(NamedTuple):
     predicate: int = 0
     notes: tuple[Note, ...] = ()
     document: str = ""
+    is_repeat: bool = False
 
 
 class Broken(NamedTuple):
@@ -84,6 +88,8 @@ def tree_fault(heads: Sequence[int]) -> tuple[int, str] | None:
 
 
 def checked(sent_id: str, words: list[Word]) -> Sentence | Broken:
+    if len(words) > MAX_WORDS:
+        return Broken(words[0].line, sent_id, f"it has {len(words):,} words, and the limit is {MAX_WORDS:,}")
     for number, word in enumerate(words, 1):
         if word.label in ("", NONE):
             return Broken(word.line, sent_id, f"word {number} has no label")

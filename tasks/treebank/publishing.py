@@ -1,5 +1,6 @@
 """Write an audit's folder."""
 
+import html
 from functools import partial
 
 from silversmith.errors import SilversmithError
@@ -9,6 +10,8 @@ from silversmith.infra.tracking.runs import RUN
 from silversmith.infra.urls import absolute, redact
 from silversmith.tasks.common.writing.folders import write_folder
 from silversmith.tasks.treebank.decisions import read_decisions
+
+_ORIGIN = "<!-- the model and version -->"
 
 
 def check_spreadsheet(out: str) -> None:
@@ -28,8 +31,12 @@ def check_spreadsheet(out: str) -> None:
 
 
 @step.coordinator()
-def publish(files: Folder, out: str) -> None:
-    """Copy the audit's files to the user's folder, and its review page to MLflow."""
+def publish(files: Folder, out: str, origin: str) -> None:
+    """Copy the audit's files to the user's folder, and its review page to MLflow.
+
+    `origin` names the model on the page. It is not known until after the ranking, which is cached.
+    """
     contents = {name: partial(storage.read_bytes, f"{files.url}/{name}") for name in storage.sizes(files.url)}
-    write_folder(absolute(out), contents)
-    RUN.get().log_report(contents["report.html"]().decode(), "review.html")
+    page = contents["report.html"]().decode().replace(_ORIGIN, html.escape(origin), 1)
+    write_folder(absolute(out), {**contents, "report.html": page.encode})
+    RUN.get().log_report(page, "review.html")

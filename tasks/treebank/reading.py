@@ -8,11 +8,15 @@ import numpy as np
 import pyarrow as pa
 
 from silversmith.errors import SilversmithError
+from silversmith.infra import storage
 from silversmith.infra.engine import Row, Shards, count_input, drop, run_jobs, step, write_shards
-from silversmith.infra.engine.hashing import number_for
+from silversmith.infra.engine.hashing import digest_of, number_for
+from silversmith.infra.engine.jobs import COUNTS
+from silversmith.infra.urls import redact
 from silversmith.models.treebank.columns import ENTITIES, ROLES, TREE
 from silversmith.models.treebank.formats import parse
 from silversmith.models.treebank.lexicon import plain
+from silversmith.models.treebank.rejects import check_rejects, describe, first_few
 from silversmith.models.treebank.sentences import Broken, Note, Sentence, word_frame
 from silversmith.tasks.common.reading.files import File, open_text
 from silversmith.tasks.common.reading.finding import check_unchanged, find_files, in_jobs
@@ -34,6 +38,7 @@ class Treebank:
     """The words of the sound sentences; where and why each other one is broken; and what deserves a look."""
 
     words: Shards
+    sound_sentences: int
     broken: list[Row]
     warnings: list[Row]
 
@@ -78,7 +83,7 @@ def _notes(sentence: Sentence, first_lines: dict[str, int]) -> Iterator[Note]:
 
 def _read(files: list[File], checksums: list[str], column: str, layout: Layout) -> Treebank:
     """Counts sentences in and words out."""
-    parts, broken, warnings, batch, words = [], [], [], [], 0
+    parts, broken, warnings, batch, words, sound = [], [], [], [], 0, 0
     for file in files:
         first_lines: dict[str, int] = {}
         for sentence in sentences_of(file, text_of(file, layout.encoding), column, layout.tag_names):
@@ -92,6 +97,7 @@ def _read(files: list[File], checksums: list[str], column: str, layout: Layout) 
                 )
             batch.append((file, sentence))
             words += len(sentence.words)
+            sound += not sentence.is_repeat
             if words >= _SHARD_WORDS:
                 parts.append(_write(batch))
                 batch, words = [], 0
@@ -99,24 +105,34 @@ def _read(files: list[File], checksums: list[str], column: str, layout: Layout) 
     drop("broken sentence", len(broken))
     # A sentence of roles comes once for each predicate.
     distinct = list({(row["file"], row["line"], row["cause"]): row for row in warnings}.values())
-    return Treebank(Shards.joined([*parts, _write(batch)]), broken, distinct)
+    return Treebank(Shards.joined([*parts, _write(batch)]), sound, broken, distinct)
 
 
-def describe(broken: Row) -> str:
-    return f"{broken['file']}, line {broken['line']}, sentence {broken['sent_id']}: {broken['cause']}"
+def _listed(broken: list[Row]) -> str:
+    """Store the list of broken sentences with the stage, and say where it is."""
+    listing, stage = b"".join(map(storage.json_line, broken)), COUNTS.get()
+    stage.rejects = f"{stage.prefix}/rejects-{digest_of(listing)}.jsonl"
+    storage.write_bytes(stage.rejects, listing)
+    return redact(stage.rejects)
 
 
 @step.coordinator()
-def read(inputs: Sequence[str], column: str, layout: Layout) -> Treebank:
-    """Cut treebank files into shards with a row for each word."""
+def read(inputs: Sequence[str], column: str, layout: Layout, max_rejects: float = 0) -> Treebank:
+    """Cut treebank files into shards with a row for each word.
+
+    Fails if more than a share `max_rejects` of the sentences is broken.
+    """
     files = find_treebanks(inputs, column)
     parts = run_jobs(_read, in_jobs(files, _JOB_FILES), column, layout)
-    words = Shards.joined(part.words for part in parts)
-    broken = [one for part in parts for one in part.broken]
-    if not words.count:
-        causes = "".join(f"\n  {describe(sentence)}" for sentence in broken[:3])
+    words, sound = Shards.joined(part.words for part in parts), sum(part.sound_sentences for part in parts)
+    broken = [row for part in parts for row in part.broken]
+    causes = [describe(Broken(row["line"], row["sent_id"], row["cause"]), row["file"]) for row in broken]
+    if not sound:
         raise SilversmithError(
-            f"There is no sound sentence in {files[0].shown}{' or the others' * (len(files) > 1)}.{causes}\n"
-            + _FORMATS.get(column, "Give CoNLL-U.")
+            f"There is no sound sentence in {files[0].shown}{' or the others' * (len(files) > 1)}."
+            f"{first_few(causes)}\n{_FORMATS.get(column, 'Give CoNLL-U.')}"
         )
-    return Treebank(words, broken, [one for part in parts for one in part.warnings])
+    if broken:
+        fix = f"Mend or remove them, or raise --max-rejects from {max_rejects:g}."
+        check_rejects(causes, sound + len(broken), max_rejects, f"All are listed in {_listed(broken)}. {fix}")
+    return Treebank(words, sound, broken, [row for part in parts for row in part.warnings])

@@ -1,5 +1,8 @@
 """An audit's summary as tables."""
 
+from dataclasses import replace
+from pathlib import Path
+
 from silversmith.infra.urls import redact
 from silversmith.tasks.common.reporting.conclusions import Conclusion, Standing
 from silversmith.tasks.common.reporting.reports import Report, Table, percent
@@ -73,6 +76,18 @@ def _conclusion(summary: Summary, out: str) -> Conclusion:
     )
     warning = f"{words:,} words are too few to learn from. Audit them with a --model of a larger treebank."
     return Conclusion([standing], [line], [warning] if summary.folds and words < _FEW_WORDS else [])
+
+
+def origin(reference: str, is_trained_here: bool) -> str:
+    """A sentence that names an audit's model: a registered version, or an exported folder."""
+    if Path(reference).is_absolute():
+        return f"Scored by the model in {reference}."
+    model = " version ".join(reference.removeprefix("models:/").rsplit("/", 1))
+    return f"Scored by {'the cross-validation of ' * is_trained_here}{model}."
+
+
+def with_origin(report: Report, origin: str) -> Report:
+    return replace(report, conclusion=replace(report.conclusion, lines=[origin, *report.conclusion.lines]))
 
 
 def audit_report(summary: Summary, treebank: Treebank, predicted: int | None, out: str) -> Report:

@@ -11,8 +11,11 @@ import pytest
 import samples
 import silversmith
 import trees
+from silversmith.errors import SilversmithError
 from silversmith.flows.treebank import audit
-from silversmith.infra.tracking import runs
+from silversmith.infra.tracking import registry, runs
+from silversmith.tasks.treebank import reading, reporting
+from silversmith.tasks.treebank.settings import Layout
 from trees import HOSTILE
 
 pytestmark = pytest.mark.usefixtures("client")
@@ -33,6 +36,53 @@ def test_the_errors_come_first_in_the_top_tenth(audited):
     assert all(lines[row["line"] - 1].startswith(f"{row['token_id']}\t{row['form']}\t") for row in rows)
     assert all(row["annotated"] != row["suggested"] for row in rows)
     assert [row["line"] for row in samples.read_jsonl(audited.out / "broken.jsonl")] == [len(lines)]
+
+
+def test_the_page_and_the_summary_name_the_version_that_was_registered(audited, tmp_path):
+    origin = f"Scored by the cross-validation of treebank version {audited.outcome.model.version}."
+    assert origin in audited.outcome.summary
+    assert origin in (audited.out / "report.html").read_text()
+    assert reporting.origin(str(tmp_path), False) == f"Scored by the model in {tmp_path}."
+
+
+def with_broken(broken, total):
+    """A treebank whose first sentences have a head that is out of range."""
+    sentences = [trees.sentence(number) for number in range(total)]
+    for rows in sentences[:broken]:
+        rows[0][2] = 99
+    return trees.conllu(sentences)
+
+
+@pytest.mark.parametrize("as_predictions", [False, True])
+def test_every_door_refuses_an_input_that_is_mostly_broken(audited, cli, tmp_path, as_predictions):
+    (file := tmp_path / "a.conllu").write_text(text := with_broken(260, 300))
+    inputs = [audited.file, "--predictions", file] if as_predictions else [file]
+    error = cli("treebank", "audit", *inputs, "--encoder", "none", "--out", tmp_path / "out", status=2).err
+    with pytest.raises(SilversmithError) as refusal:
+        silversmith.load("treebank").audit(text)
+    for part in ("260 of 300 sentences are broken", "ine 2, sentence s0: word 1 has the head 99", "257 more"):
+        assert part in error
+        assert part in str(refusal.value)
+    assert "--max-rejects from 0.1" in error
+    assert not (tmp_path / "out" / "report.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("column", "text"),
+    [
+        ("tree", with_broken(3, 10)),
+        # Three sentences that run together are three, and a sentence with two predicates is one.
+        ("tree", with_broken(0, 10).replace("\n\n", "\n", 2)),
+        ("srl", trees.propositions(map(trees.sentence, range(10))).replace("\tARG0\t_", "", 3)),
+        ("ner", trees.conll2003(map(trees.entities, range(10))).replace("B-PER", "PER", 3)),
+    ],
+    ids=["heads", "run together", "roles", "entities"],
+)
+def test_max_rejects_is_a_share_of_the_sentences(runner, tmp_path, column, text):
+    (file := tmp_path / "a.txt").write_text(text)
+    assert len(reading.read([str(file)], column, Layout(), 0.3).broken) == 3
+    with pytest.raises(SilversmithError, match="3 of 10 sentences are broken"):
+        reading.read([str(file)], column, Layout(), 0.29)
 
 
 def test_duplicate_sentences_share_a_fold(audited):
@@ -63,6 +113,9 @@ def test_mlflow_has_the_folds_and_a_model_that_scores_new_sentences(audited, cli
         ["read", "score", "rank"],
         None,
     )
+    version = f"treebank version {registry.find_version('treebank').version}"
+    assert f"Scored by {version}." in outcome["summary"]
+    assert f"Scored by {version}." in (tmp_path / "report.html").read_text()
     assert samples.read_jsonl(tmp_path / "candidates.jsonl")[0]["score"] == pytest.approx(
         result["findings"][0]["score"]
     )

@@ -113,6 +113,18 @@ def test_a_tree_past_the_limit_of_depth_is_a_broken_sentence():
     ]
 
 
+def test_a_tree_past_the_limit_of_words_is_a_broken_sentence():
+    flat = [[["w", "X", min(at, 1), "dep"] for at in range(length)] for length in (2000, 2001)]
+    sound, broken = parse(trees.conllu(flat)).sentences()
+    assert (type(sound), broken.cause) == (Sentence, "it has 2,001 words, and the limit is 2,000")
+
+
+def test_long_runs_of_spaces_and_carriage_returns_are_read():
+    name = "s" + " " * 10**6 + "0"
+    text = "\r" * 10**5 + CONLLU.replace("s0", name)
+    assert [sent_id for sent_id, _ in arcs(text)] == [name, "s1", "s2"]
+
+
 def test_an_endless_sentence_is_refused():
     with pytest.raises(SilversmithError, match="line 2: a sentence has over 100,000 lines"):
         list(parse("# one\n" + "1\n" * 1_000_000).sentences())
