@@ -81,17 +81,21 @@ class Analyser:
         words = re.findall(r"\w\w+", unicodedata.normalize("NFKC", chunk).lower())
         return (Term(word, _stem(word)) for word in words if word not in STOP_WORDS)
 
-    def _chunks(self, text: str) -> list[str]:
+    def chunks(self, text: str) -> list[str]:
         return self._cased(self.cleaned(text)).split()
+
+    def chunk_stems(self, chunk: str) -> str:
+        """The stems of one of the `chunks`, without their variants."""
+        return self._stems[chunk]
 
     def stems(self, text: str) -> str:
         """With spaces between them. The variants come last, so that they part no phrase."""
-        chunks = self._chunks(text)
+        chunks = self.chunks(text)
         return " ".join([*self._stems.of(chunks), *self._variants.of(chunks)])
 
     def phrase(self, text: str) -> str:
         """The stems without their variants."""
-        return " ".join(self._stems.of(self._chunks(text)))
+        return " ".join(self._stems.of(self.chunks(text)))
 
     def located(self, cleaned: str) -> Iterator[tuple[Span, str]]:
         """Each stem, after the span of its chunk."""
@@ -101,7 +105,7 @@ class Analyser:
 
     def spellings(self, text: str) -> dict[str, str]:
         """The first word that has each stem."""
-        terms = [term for chunk in self._chunks(text) for term in self._terms(chunk)]
+        terms = [term for chunk in self.chunks(text) for term in self._terms(chunk)]
         return {term.stem: term.word for term in reversed(terms)}
 
 

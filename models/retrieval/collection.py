@@ -5,16 +5,20 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from itertools import accumulate, pairwise
-from typing import Any
+from itertools import accumulate, chain, pairwise
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from silversmith.models.retrieval import bm25
 from silversmith.models.retrieval.analysis import places_in, term_keys
+from silversmith.models.retrieval.doi import normal_doi
 from silversmith.models.retrieval.postings import best
 from silversmith.models.retrieval.probes import Probe
 from silversmith.models.retrieval.segment import Segment
+
+if TYPE_CHECKING:
+    from silversmith.models.retrieval.fields import TypedField
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Collection:
     """A removed document keeps its number, scores 0, and counts in no statistic."""
 
     def __init__(self, segments: Sequence[Segment]) -> None:
-        self.segments = segments
+        self.segments, self._fields = segments, dict[str, "TypedField"]()
         self.firsts = list(accumulate(map(len, segments), initial=0))
         self.slices = [slice(*ends) for ends in pairwise(self.firsts)]
         self.live = self.joined(lambda segment: segment.live)
@@ -59,12 +63,23 @@ class Collection:
         number, within = self.locate(document)
         return self.segments[number].row(within)
 
+    def field(self, name: str) -> "TypedField":
+        """One of the documents' own fields, with its type."""
+        from silversmith.models.retrieval.fields import TypedField, plain_name
+
+        if (key := plain_name(name)) not in self._fields:
+            self._fields[key] = TypedField(name, self.segments)
+        return self._fields[key]
+
     @cached_property
     def ids(self) -> np.ndarray:
         return self.joined(lambda segment: np.array(segment.table["id"].to_pylist(), object))
 
     def number_of(self, name: str) -> int | None:
-        return next(iter(np.flatnonzero((self.ids == name) & self.live).tolist()), None)
+        """The number of the document with this id. A DOI may have any case and prefix."""
+        spellings = filter(None, (name, normal_doi(name)))
+        found = (np.flatnonzero((self.ids == spelling) & self.live).tolist() for spelling in spellings)
+        return next(chain.from_iterable(found), None)
 
     def words(self, stems: str) -> QueryWords:
         counts = Counter(stems.split())

@@ -1,49 +1,138 @@
 """Conditions on the documents' own fields, such as `year>=2020`."""
 
-import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from silversmith.errors import SilversmithError
-from silversmith.models.retrieval.segment import Segment
+from silversmith.models.retrieval.fields import DATE, FIRST, NUMBER, SECOND, TEXT, TypedField
+from silversmith.models.retrieval.readings import (
+    as_cell_text,
+    date_parts,
+    first_moment,
+    last_moment,
+    reading_of,
+)
 
 Where = str | Iterable[str] | Mapping[str, Any]
 
-# A row for each value of each field of each document. `number` is null unless the text spells one.
-CELL = pa.schema({"document": pa.uint32(), "name": pa.string(), "text": pa.string(), "number": pa.float64()})
-
-_CONDITION = re.compile(r"(.+?)(>=|<=|!=|==|[=<>≥≤≠])\s*(.+)", re.S)
+_RELATION = r">=|<=|!=|==|[=<>≥≤≠]"
+_CONDITION = re.compile(rf"(.+?)({_RELATION})\s*(.+)", re.S)
 _SPELLINGS = {"==": "=", "≥": ">=", "≤": "<=", "≠": "!="}
+_TEXT_ORDERS = {"<": pc.less, "<=": pc.less_equal, ">": pc.greater, ">=": pc.greater_equal}
 _TRUTHS = {word: (word, word.title(), word.upper()) for word in ("true", "false")}
-_ORDERS = {"<": pc.less, "<=": pc.less_equal, ">": pc.greater, ">=": pc.greater_equal}
-# A code such as 007, or an id too long for a float, is text.
-_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?")
+# A value that starts with a relation, or that goes on with another condition.
+_HOLDS_CONDITION = re.compile(rf"^(?:{_RELATION})|[\s,;&][^\s,;&<>=]+\s?(?:{_RELATION})")
+_ALTERNATIVES = re.compile(r"(?i)\s(?:or|and)\s|[,;|]")
+_RANGE = re.compile(r"(\d[\d.]*?) ?(?:-|–|\.\.+|:|to) ?(\d[\d.]*)")
 
 
-def _number(text: str) -> float | None:
-    return float(text) if _NUMBER.fullmatch(text) else None
+def _refusal(field: TypedField, text: str) -> SilversmithError:
+    """The error for a value that is not of the field's type, with the likeliest fix."""
+    name = field.name
+    if _HOLDS_CONDITION.search(text):
+        fix = f'Give each condition by itself, in a list and not a dict: "{name}>=A" "{name}<B".'
+    elif ends := _RANGE.fullmatch(text):
+        fix = f'For a range, give two conditions: "{name}>={ends[1]}" "{name}<={ends[2]}".'
+    else:
+        form = {NUMBER: "a number as 1234.5", DATE: "a date as 2024-01-31", TEXT: "it as the field does"}
+        fix = f'Give one value, and write {form[field.kind]}. For alternatives, give "{name}=A" "{name}=B".'
+    return SilversmithError(
+        f"The field {name!r} holds values such as {field.example(field.is_read)}, which cannot be compared "
+        f"with {text[:80]!r}. {fix}"
+    )
 
 
-def _text(value: Any) -> str:
-    return json.dumps(value) if isinstance(value, bool) else str(value).strip()
+def _number_bound(field: TypedField, value: Any) -> float | None:
+    """A point is a decimal point, unless the field has decimal commas. A comma needs the field's example."""
+    if not (reading := reading_of(value)) or reading.is_date:
+        return None
+    if reading.second in (None, reading.first):
+        return reading.first
+    if "," in str(value):
+        return {FIRST: reading.first, SECOND: reading.second, None: None}[field.convention]
+    return reading.second if reading.first is None else None if field.convention == SECOND else reading.first
 
 
-def cells(value: Any, name: str = "") -> Iterator[tuple[str, str, float | None]]:
-    """A record's values with their names. Each item of a list is one, and a nested name has dots."""
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from cells(inner, f"{name}.{key}" if name else key)
-    elif isinstance(value, list):
-        for item in value:
-            yield from cells(item, name)
-    elif value is not None:
-        yield name, (text := _text(value)), _number(text)
+def _bounds(field: TypedField, value: Any) -> tuple[float, float] | None:
+    """The least and the greatest that a value stands for: 2021 is a whole year among dates."""
+    if field.kind == DATE:
+        month_first, day_first = date_parts(as_cell_text(value))
+        parts = month_first or day_first
+        if month_first and day_first and month_first != day_first:
+            parts = {FIRST: month_first, SECOND: day_first, None: None}[field.convention]
+        return (first_moment(parts), last_moment(parts)) if parts else None
+    number = _number_bound(field, value) if field.kind == NUMBER else None
+    return None if number is None else (number, number)
+
+
+def _spelled_as(field: TypedField, text: str) -> np.ndarray:
+    spellings = _TRUTHS.get(text.lower(), (text,))
+    return np.logical_or.reduce([pc.equal(field.texts, spelling).to_numpy() for spelling in spellings])
+
+
+def _is_misread(field: TypedField, text: str) -> bool:
+    """Whether a text that no cell has was meant as something else than one value."""
+    if _HOLDS_CONDITION.search(text):
+        return True
+    if re.search(r"\d", text) and (field.is_mostly_read or (reading_of(text) and field.unreadable.all())):
+        return True
+    pieces = [piece.strip(" '\"[]()") for piece in _ALTERNATIVES.split(text)]
+    return pieces != [text] and all(_spelled_as(field, piece).any() for piece in pieces)
+
+
+def _equal(field: TypedField, value: Any) -> np.ndarray:
+    text = as_cell_text(value)
+    same_text = _spelled_as(field, text)
+    # A code such as 007 is text.
+    is_code = field.kind != DATE and re.fullmatch(r"0\d+", text) and same_text.any()
+    if is_code or not (bounds := _bounds(field, value)):
+        if not same_text.any() and _is_misread(field, text):
+            raise _refusal(field, text)
+        return same_text
+    least, greatest = bounds
+    may_be_equal = ((least <= field.readings) & (field.readings <= greatest)).any(0)
+    if (doubtful := may_be_equal & field.ambiguous & ~same_text).any():
+        raise SilversmithError(field.ambiguity(doubtful))
+    if field.kind == DATE and field.is_mostly_read and field.unreadable.any():
+        raise SilversmithError(field.obstacle())
+    equal = (least <= field.values) & (field.values <= greatest)
+    if same_text.any() and (equal & ~field.is_plain_number).any():
+        # Where a field has both 7 and 007, they are different codes.
+        equal &= ~field.spelled(r"^0\d+$")
+    return equal | same_text
+
+
+def _text_in_order(field: TypedField, relation: str, text: str) -> np.ndarray:
+    """Digits are in order as text only where all values have one shape, such as 2021-Q3 or A0017."""
+    has_digits = re.search(r"\d", text)
+    if has_digits:
+        shape = re.sub(r"\d", r"\\d", re.sub(r"[^\w]", ".", text))
+        starts_with_largest = re.match(r"\d{4}", text) or len(re.findall(r"\d+", text)) == 1
+        is_sortable = starts_with_largest and (field.spelled(rf"^{shape}$") == field.unreadable).all()
+        if not (is_sortable and field.unreadable.any()) or field.is_read.any():
+            raise _refusal(field, text)
+    if field.is_mostly_read or _HOLDS_CONDITION.search(text):
+        raise _refusal(field, text)
+    in_order = _TEXT_ORDERS[relation](pc.utf8_slice_codeunits(field.texts, 0, len(text)), text).to_numpy()
+    return in_order & field.unreadable if has_digits else in_order
+
+
+def _in_order(field: TypedField, relation: str, text: str) -> np.ndarray:
+    if not reading_of(text):
+        return _text_in_order(field, relation, text)
+    if obstacle := field.obstacle():
+        raise SilversmithError(obstacle)
+    if not (bounds := _bounds(field, text)):
+        raise _refusal(field, text)
+    (least, greatest), values = bounds, field.values
+    if relation in ("<", ">="):
+        return values < least if relation == "<" else values >= least
+    return values > greatest if relation == ">" else values <= greatest
 
 
 @dataclass(frozen=True)
@@ -52,53 +141,16 @@ class Condition:
 
     name: str
     relation: str
-    values: tuple[str, ...]
+    values: tuple[Any, ...]
 
-    def _holds(self, own: pa.Table) -> Any:
-        if self.relation not in _ORDERS:
-            numbers = pa.array([one for one in map(_number, self.values) if one is not None], pa.float64())
-            texts = pa.array(
-                {text for one in self.values for text in _TRUTHS.get(one.lower(), [one])}, pa.string()
-            )
-            return pc.or_(pc.is_in(own["text"], texts), pc.is_in(own["number"], numbers))
-        (text,), compare = self.values, _ORDERS[self.relation]
-        number = _number(text)
-        # A field of numbers alone has no dates, and looking for them is most of the work.
-        if number is not None and not own["number"].null_count:
-            return compare(own["number"], number)
-        in_order = compare(pc.utf8_slice_codeunits(own["text"], 0, len(text)), text)
-        if number is not None:
-            return pc.if_else(self._dated(own), in_order, compare(own["number"], number))
-        # "n.d." is no later than any date.
-        return pc.and_(in_order, pc.match_substring_regex(own["text"], r"^\d" if text[0].isdigit() else ""))
-
-    def _dated(self, own: pa.Table) -> Any:
-        """Which cells are dates, if the condition's value could be a year."""
-        is_year = re.fullmatch(r"\d{4}", self.values[0]) is not None
-        return pc.and_(pc.match_substring_regex(own["text"], r"^\d{4}[-/ ]\w"), is_year)
-
-    def met_in(self, segments: Sequence[Segment]) -> np.ndarray:
-        """Whether each document meets the condition."""
-        tables = [segment.fields.filter(pc.equal(segment.fields["name"], self.name)) for segment in segments]
-        self._check(pa.concat_tables(tables), segments)
-        met = [np.zeros(len(segment), bool) for segment in segments]
-        for own, table in zip(met, tables, strict=True):
-            own[table["document"].filter(self._holds(table)).to_numpy()] = True
-        return np.concatenate(met) != (self.relation == "!=")
-
-    def _check(self, own: pa.Table, segments: Sequence[Segment]) -> None:
-        if not own.num_rows:
-            names = sorted({name for one in segments for name in one.fields["name"].unique().to_pylist()})
-            choices = f"Choose among {', '.join(names[:30])}" if names else "Index records that have it"
-            raise SilversmithError(f"No document has a field {self.name!r}. {choices}.")
-        if self.relation not in _ORDERS:
-            return
-        is_number, numbers = _number(self.values[0]) is not None, own.num_rows - own["number"].null_count
-        if numbers == (0 if is_number else own.num_rows) and not pc.any(self._dated(own)).as_py():
-            raise SilversmithError(
-                f"The field {self.name!r} holds values such as {own['text'][0].as_py()[:40]!r}, which "
-                f"cannot be compared with {self.values[0]!r}. Write the value as the field does."
-            )
+    def met_in(self, field: TypedField, documents: int) -> np.ndarray:
+        """Whether each of the index's documents meets the condition."""
+        met = np.zeros(documents, bool)
+        for value in self.values:
+            is_order = self.relation in _TEXT_ORDERS
+            cells = _in_order(field, self.relation, value) if is_order else _equal(field, value)
+            met[field.documents[cells]] = True
+        return met != (self.relation == "!=")
 
 
 def _parsed(condition: str) -> Condition:
@@ -110,16 +162,23 @@ def _parsed(condition: str) -> Condition:
     return Condition(match[1].rstrip(), _SPELLINGS.get(match[2], match[2]), (match[3],))
 
 
-def _choices(value: Any) -> Iterable[Any]:
-    return value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+def _choices(name: str, value: Any) -> tuple[Any, ...]:
+    is_one = isinstance(value, str | Mapping) or not isinstance(value, Iterable)
+    choices = (value,) if is_one else tuple(value)
+    if wrong := [choice for choice in choices if choice is None or isinstance(choice, Mapping)]:
+        raise SilversmithError(
+            f"{wrong[0]!r} is no value of the field {name!r}. A dict has values that a field must equal. "
+            f'Write any other condition as text: "{name}>=2020".'
+        )
+    return choices
 
 
 def conditions(where: Where) -> list[Condition]:
     """All must hold. Several `=` on one field are one condition, which any of their values meets."""
     if isinstance(where, Mapping):
-        return [Condition(name, "=", tuple(map(_text, _choices(value)))) for name, value in where.items()]
+        return [Condition(name, "=", _choices(name, value)) for name, value in where.items()]
     parsed = list(map(_parsed, [where] if isinstance(where, str) else where))
     choices: dict[str, list[str]] = {}
-    for one in (one for one in parsed if one.relation == "="):
-        choices.setdefault(one.name, []).extend(one.values)
-    return [*conditions(choices), *(one for one in parsed if one.relation != "=")]
+    for condition in (condition for condition in parsed if condition.relation == "="):
+        choices.setdefault(condition.name, []).extend(condition.values)
+    return [*conditions(choices), *(condition for condition in parsed if condition.relation != "=")]

@@ -16,6 +16,7 @@ from silversmith.models.retrieval.collection import Collection
 from silversmith.models.retrieval.encoder import Encoder, load_encoder
 from silversmith.models.retrieval.hits import Explainer, Hit
 from silversmith.models.retrieval.passages import PASSAGE_WORDS, document, split_passages
+from silversmith.models.retrieval.phrases import containing
 from silversmith.models.retrieval.query import Query
 from silversmith.models.retrieval.ranking import Asked, Numbers, best_documents
 from silversmith.models.retrieval.vectors import METHODS
@@ -145,13 +146,13 @@ class Index:
 
     def _containing(self, phrase: str) -> np.ndarray | None:
         """None for a phrase that has only stop words, which are not indexed."""
-        if not (stems := self.analyser.phrase(phrase)):
+        if not self.analyser.phrase(phrase):
             return None
+        found = self.collection.joined(lambda segment: containing(segment, phrase, self.analyser))
         # AIDS has the stem of "aid", and a variant in capitals besides.
-        runs = [stems, *filter(str.isupper, self.analyser.stems(phrase).split())]
-        return np.logical_and.reduce(
-            [self.collection.joined(methodcaller("containing", one)) for one in runs]
-        )
+        if acronyms := " ".join(filter(str.isupper, self.analyser.stems(phrase).split())):
+            found &= self.collection.joined(methodcaller("having_all", acronyms))
+        return found
 
     def _having(self, concept: str) -> np.ndarray:
         """The documents that name a concept, or whose vector has it."""
@@ -168,7 +169,10 @@ class Index:
             # Arrow's compute functions take as long to import as a search does.
             from silversmith.models.retrieval.filters import conditions
 
-            masks += [condition.met_in(self.collection.segments) for condition in conditions(where)]
+            masks += [
+                condition.met_in(self.collection.field(condition.name), len(self.collection.live))
+                for condition in conditions(where)
+            ]
         return masks
 
     def _barred(self, allowed: list[np.ndarray], query: Query) -> Numbers:

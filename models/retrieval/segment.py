@@ -30,12 +30,14 @@ class Segment:
     """Every file is mapped at once, so a segment stays readable after an update has deleted it.
 
     `vectors` has a row for each passage, and `first_passages` says where each document's begin.
+    `readings` has the cells of `fields` that are numbers or dates, unless release 0.2.0 wrote the segment.
     """
 
     def __init__(self, folder: Path, removed: Sequence[int] = ()) -> None:
         self.removed = np.array(removed, np.uint32)
         try:
             self.table, self.fields = _table(folder / "documents.arrow"), _table(folder / "fields.arrow")
+            self.readings = _table(file) if (file := folder / "readings.arrow").exists() else None
             self.keys, self.lengths = mapped(folder / "terms.npy"), mapped(folder / "lengths.npy")
             self.first_passages = mapped(folder / "passages.npy")
             self.words = Postings.open(folder, "words")
@@ -53,6 +55,10 @@ class Segment:
         live = np.ones(len(self), bool)
         live[self.removed] = False
         return live
+
+    @cached_property
+    def field_names(self) -> list[str]:
+        return self.fields["name"].unique().to_pylist()
 
     def row(self, document: int) -> dict[str, Any]:
         (row,) = self.table.select(_SHOWN).slice(document, 1).to_pylist()
@@ -72,15 +78,9 @@ class Segment:
             return of_passages
         return np.maximum.reduceat(of_passages, self.first_passages[:-1])
 
-    def containing(self, phrase: str) -> np.ndarray:
-        """Whether each document has these stems in a row. Only those that have them all are read."""
-        terms, held = places_in(self.keys, term_keys(set(phrase.split()))), np.zeros(len(self), np.int32)
+    def having_all(self, stems: str) -> np.ndarray:
+        """Whether each document has all of these stems, anywhere."""
+        terms, held = places_in(self.keys, term_keys(set(stems.split()))), np.zeros(len(self), np.int32)
         for term in terms[terms >= 0]:
             held[self.words.holders(term)] += 1
-        found = held == len(terms)
-        if " " in phrase and found.any():
-            import pyarrow.compute as pc
-
-            padded = pc.binary_join_element_wise("", self.table["stems"].filter(found), "", " ")
-            found[found] = pc.match_substring(padded, f" {phrase} ").to_numpy()
-        return found
+        return held == len(terms)

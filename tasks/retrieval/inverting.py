@@ -1,6 +1,5 @@
 """Turn entries into the segments that are searched."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -23,7 +22,7 @@ from silversmith.infra.engine import (
 )
 from silversmith.models.retrieval.analysis import term_keys
 from silversmith.models.retrieval.embeddings import Embeddings
-from silversmith.models.retrieval.filters import CELL, cells
+from silversmith.models.retrieval.fields import CELL, READING, cell_tables
 from silversmith.models.retrieval.postings import Postings
 from silversmith.models.retrieval.vectors import Vector, pruned, stacked
 from silversmith.tasks.common.scanning import in_tables, scan
@@ -51,11 +50,6 @@ class StoredSegment:
 def _batches(shards: Sequence[Shard], columns: list[str] | None = None) -> Iterator[pa.Table]:
     """A segment is written a few thousand documents at a time, and is slow to open if they are far fewer."""
     return in_tables((shard.table(columns) for shard in shards), _BATCH_DOCUMENTS)
-
-
-def _cells(fields: Sequence[str], first: int) -> pa.Table:
-    rows = [(at, *cell) for at, own in enumerate(fields, first) for cell in cells(json.loads(own))]
-    return pa.table(list(zip(*rows, strict=True)) or [()] * len(CELL), schema=CELL)
 
 
 def _postings(table: pa.Table, first: int) -> tuple[np.ndarray, Postings]:
@@ -103,18 +97,21 @@ def write_segment(
     shards: Sequence[Shard], encoder: DocumentEncoder | None, prune: float, folder: Path
 ) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    postings, lengths, passages, first = [], [], [], 0
+    postings, lengths, passages, first, first_cell = [], [], [], 0, 0
     with (
         pa.ipc.new_file(str(folder / "documents.arrow"), shards[0].table().schema) as documents,
         pa.ipc.new_file(str(folder / "fields.arrow"), CELL) as fields,
+        pa.ipc.new_file(str(folder / "readings.arrow"), READING) as readings,
     ):
         for table in _batches(shards):
             documents.write_table(table.combine_chunks())
-            fields.write_table(_cells(table["fields"].to_pylist(), first))
+            cells, own_readings = cell_tables(table["fields"].to_pylist(), first, first_cell)
+            fields.write_table(cells)
+            readings.write_table(own_readings)
             postings.append(_postings(table, first))
             lengths.append(table["length"].to_numpy().copy())
             passages.append(pc.list_value_length(table["vectors"]) if encoder else np.zeros(len(table), int))
-            first += len(table)
+            first, first_cell = first + len(table), first_cell + len(cells)
     _write_words(postings, folder)
     np.save(folder / "lengths.npy", np.concatenate(lengths))
     np.save(folder / "passages.npy", ends := np.append(0, np.concatenate(passages).cumsum()))

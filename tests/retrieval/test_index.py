@@ -1,31 +1,25 @@
 """Segments and what searches them, each against brute force or an independent implementation."""
 
-import json
 import tempfile
-from pathlib import Path
 from unittest.mock import patch
 
 import bm25s
 import numpy as np
-import pyarrow as pa
 import pytest
 import Stemmer
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
+from segments import found, index_of, segment_of
 
 import samples
 from silversmith import SilversmithError
-from silversmith.infra.engine.shards import write_shard
 from silversmith.models.retrieval import bm25
-from silversmith.models.retrieval.analysis import BASIC, SCIENTIFIC, analyser_named
+from silversmith.models.retrieval.analysis import BASIC, SCIENTIFIC
 from silversmith.models.retrieval.collection import Collection
 from silversmith.models.retrieval.embeddings import Embeddings
-from silversmith.models.retrieval.index import Index
 from silversmith.models.retrieval.postings import Postings, best
-from silversmith.models.retrieval.segment import Segment
-from silversmith.tasks.retrieval import indexing, inverting, updating
-from silversmith.tasks.retrieval.entries import ENTRY
+from silversmith.tasks.retrieval import updating
 
 PAPERS = [
     {"title": "Sea ice", "text": "Thin sea ice melts.", "year": 2019, "venue": "Polar", "tags": ["a", "b"]},
@@ -48,31 +42,6 @@ PAPERS = [
 ]
 
 
-def segment_of(papers, folder, analyser=SCIENTIFIC, first=0, removed=()):
-    records = [
-        {
-            "id": str(number),
-            "title": paper.get("title"),
-            "text": paper["text"],
-            "sampled": None,
-            "other columns": json.dumps({k: v for k, v in paper.items() if k not in ("title", "text")}),
-        }
-        for number, paper in enumerate(papers, first)
-    ]
-    table = pa.Table.from_pylist(list(indexing.stem.function(records, analyser)), ENTRY)
-    folder = Path(tempfile.mkdtemp(dir=folder))
-    # In several batches, whose postings are merged.
-    halves = filter(len, (table[: len(table) // 2], table[len(table) // 2 :]))
-    shards = [write_shard(f"{folder}/{at}.parquet", half) for at, half in enumerate(halves)]
-    with patch.object(inverting, "_BATCH_DOCUMENTS", 1):
-        inverting.write_segment(shards, None, 1, folder)
-    return Segment(folder, removed)
-
-
-def index_of(*segments, analyser=SCIENTIFIC):
-    return Index(Collection(segments), analyser_named(analyser), None)
-
-
 def compiled(kind, is_compiled):
     return patch.object(kind, "left_to_numpy", 0 if is_compiled else 10**18)
 
@@ -81,10 +50,6 @@ def compiled(kind, is_compiled):
 def ice(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ice")
     return index_of(segment_of(PAPERS[:1], folder), segment_of(PAPERS[1:], folder, first=1))
-
-
-def found(hits):
-    return "".join(sorted(hit.id for hit in hits))
 
 
 @given(st.integers(0, 10**6), st.integers(1, 700), st.integers(1, 30), st.booleans())
@@ -266,3 +231,24 @@ def test_only_a_document_whose_passages_are_unchanged_keeps_its_vectors():
     # Release 0.1.0 encoded a long text whole.
     (kept,) = updating.keep_vectors.function("a", [dict(new)], [old | {"text": new["text"]}], 1)
     assert kept == new | vector | {"passages": [(0, 10)]}
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ('"bird migration happens"', "01"),
+        ('bird -"migration happens"', "234"),
+        ('"long term information"', "2"),
+        ('"no effect"', "3"),
+        ('effect -"no effect"', "4"),
+    ],
+)
+def test_a_phrase_matches_across_a_broken_word_and_keeps_its_negation(tmp_path, query, expected):
+    texts = [
+        "Bird migra-\ntion hap-\r\npens at night.",
+        "Bird migration happens by day.",
+        "Migra-\ntion of a bird happens with long-\nterm in-\nformation.",
+        "Light had no effect on the bird.",
+        "No bird felt an effect.",
+    ]
+    assert found(index_of(segment_of([{"text": text} for text in texts], tmp_path)).search(query)) == expected
