@@ -7,6 +7,7 @@ from silversmith.flows.configs.retrieval import EvaluateConfig, IndexConfig
 from silversmith.flows.finishing import Outcome, finish, with_next
 from silversmith.flows.session import find_device, pipeline_flow
 from silversmith.infra.engine import Device, Shards
+from silversmith.infra.engine.steps import RUNNER
 from silversmith.infra.terminal import say
 from silversmith.models.retrieval.analysis import SCIENTIFIC
 from silversmith.tasks.common.promotion.loading import trained_model
@@ -27,12 +28,15 @@ from silversmith.tasks.retrieval import (
     settings,
     table_examples,
     table_fitting,
+    update_guard,
     updating,
     vocabulary,
 )
 from silversmith.tasks.retrieval.catalogue import IndexCard
 from silversmith.tasks.retrieval.choosing import ModelChoice
 from silversmith.tasks.retrieval.entries import encoder_of, scoring_of
+from silversmith.tasks.retrieval.field_types import field_types
+from silversmith.tasks.retrieval.index_report import index_report
 
 _TRAINING_PAPERS, _CONCEPT_PAPERS, _TAGGED_PAPERS = 20_000, 5000, 200
 _MANY_FOR_A_TRANSFORMER = 20_000
@@ -80,6 +84,15 @@ def new_card(config: IndexConfig, old: IndexCard | None, choice: ModelChoice) ->
     return replace(card, model=choice.name, **given)
 
 
+def refuse_losses(config: IndexConfig, old: IndexCard, changes: updating.Changes, inputs: list[str]) -> None:
+    """`inputs` are those that the index was made from."""
+    if config.add:
+        update_guard.check_additions(changes, config.corpus, inputs)
+    else:
+        rejects = next(filter(None, (stage.summary()["rejects"] for stage in RUNNER.get().stages)), "")
+        update_guard.check_drops(changes, old.documents, config.corpus, inputs, rejects)
+
+
 @pipeline_flow("retrieval")
 def index(config: IndexConfig) -> Outcome:
     """Make an index of a corpus, or update one, encoding and inverting only the documents that it lacks."""
@@ -94,7 +107,10 @@ def index(config: IndexConfig) -> Outcome:
     )
     old_encoder = encoder_of(own, old.precision) if old and own else None
     stored = updating.stored_segments(config.out, old, old_encoder)
-    changes = updating.find_changes(entries, stored, keep_others, config.remove)
+    changes = updating.find_changes(entries, stored, keep_others, config.remove, not config.replace)
+    inputs = update_guard.earlier_inputs(config.out) if old else []
+    if old and not config.replace:
+        refuse_losses(config, old, changes, inputs)
     card = replace(card, documents=changes.documents, unseen=card.unseen + changes.added)
 
     adapting = config.adapt or choice.needs_adapting(old, card)
@@ -114,8 +130,10 @@ def index(config: IndexConfig) -> Outcome:
         encoder = encoder_of(model, card.precision)
 
     written = inverting.invert(indexing.encoded(entries, encoder, device, card.analyser), encoder, card.prune)
+    fields = field_types([*kept, *written])
     card = publishing.publish_index(config.out, old, card, [*kept, *written], model.folder if model else None)
-    report = reporting.index_report(config.out, old, card, entries.count, adapting)
+    update_guard.record_inputs(config.out, config.corpus, inputs if keep_others else [])
+    report = index_report(config.out, old, card, changes, entries.count, adapting, fields)
     return finish(with_next(report, "To search it", "retrieval", "search", config.out, "your words"))
 
 

@@ -39,6 +39,7 @@ from silversmith.tasks.retrieval.settings import (
 
 _FOR_WORKERS = Reads(on_workers=True)
 _MODELS = "best or fast, which adapt to the corpus; bm25; or a trained model's name, URI or folder."
+_ID_FIELD = "The column of the id. Without one, a paper is known by its DOI or its content."
 _SPARSE_ONLY = frozenset(
     "phrase_inputs phrase_pooling pretraining_steps learning_rate head_learning_rate freeze_embeddings "
     "token_weight phrase_weight query_flops document_flops".split()
@@ -50,6 +51,7 @@ class Sampling(PaperFilters, FlowConfig, ReadsCorpus, Profiled):
         min_length=1,
         description="S2ORC or Semantic Scholar files, BEIR folders, or records with titles and abstracts.",
     )
+    id_field: str | None = setting(None, _ID_FIELD)
     title_field: str | None = column("title")
     size: int | None = setting(None, "Sample this many papers.", ge=1)
     fraction: float = setting(1, "Sample this share of the papers.", gt=0, le=1)
@@ -152,6 +154,7 @@ class IndexConfig(FlowConfig, Adapts, ReadsCorpus):
     corpus: Annotated[list[Url], MAIN] = Field(
         default=[], description="BEIR folders, or records with ids, titles and texts."
     )
+    id_field: str | None = setting(None, _ID_FIELD)
     title_field: str | None = column("title")
     out: Annotated[Url, INDEX_FILES] = setting(
         ..., "The index's folder. Unchanged documents are not encoded again."
@@ -168,6 +171,10 @@ class IndexConfig(FlowConfig, Adapts, ReadsCorpus):
         "How documents are encoded. The default is the index's own, else int8: half precision on a GPU.",
     )
     add: bool = setting(False, "Keep the index's other documents too.")
+    replace: bool = setting(
+        False,
+        "Drop the documents that the corpus lacks, however many. With --add, overwrite any with the same id.",
+    )
     remove: list[str] = setting([], "The ids of documents to take out.")
     prune: float | None = setting(
         None,

@@ -58,7 +58,7 @@ def train(config: TrainConfig) -> Result:
     return run_flow("retrieval:train", config)
 
 
-@command(app, Input="corpus model", Index="out add remove")
+@command(app, Input="corpus model", Index="out add replace remove")
 def index(config: IndexConfig) -> Result:
     """Index a corpus, or bring an index in line with it.
 

@@ -47,6 +47,7 @@ QUERIES = Request(
     ),
     per_line=True,
     bare_ids=True,
+    short_texts=True,
     own_format=trec.parse_topics,
 )
 _QRELS = Request(

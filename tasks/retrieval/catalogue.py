@@ -30,9 +30,9 @@ def model_label(name: str, digest: str | None) -> str:
     if not digest:
         return "none (BM25 alone)"
     if name.startswith("models:/"):
-        return ", version ".join(name.removeprefix("models:/").rsplit("/", 1))
+        return " version ".join(name.removeprefix("models:/").rsplit("/", 1))
     origin = " (adapted to the corpus)" if name in (FAST, BEST) else ""
-    return f"{name}{origin}, version {digest[:12]}"
+    return f"{name}{origin} version {digest[:12]}"
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,23 @@
 """What the commands do in their own process. Each result is given as JSON, and then as what shows it."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
 from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Row
-from silversmith.infra.terminal import counted
+from silversmith.infra.terminal import counted, say
 from silversmith.infra.urls import redact
 from silversmith.models.retrieval.dense import DenseEncoder
 from silversmith.tasks.common.predicting import answer_here, phrases_report, phrases_summary
-from silversmith.tasks.common.promotion.loading import load_model
+from silversmith.tasks.common.promotion.loading import load_model, pinned, shown_name
 from silversmith.tasks.common.reading.fields import KEYPHRASES, kept_fields, with_kept
 from silversmith.tasks.common.reading.records import allowing_blank_texts, preview, request_for, stream_all
+from silversmith.tasks.common.reporting.conclusions import Conclusion
 from silversmith.tasks.common.reporting.phrases import phrase_example
+from silversmith.tasks.common.reporting.reports import Report
 from silversmith.tasks.common.settings import ReadsRows
 from silversmith.tasks.retrieval import runs
 from silversmith.tasks.retrieval.benchmarks import read_benchmark, read_queries
@@ -69,7 +71,12 @@ def keyphrases(settings: Phrasing, as_json: bool) -> tuple[Any, ...] | None:
         raise SilversmithError(
             "--evaluate needs gold phrases, in a column `keyphrases` or that of --keyphrases-field."
         )
-    encoder, found = load_model(settings.model, settings.device, "retrieval"), list[Row]()
+    model, _ = pinned(settings.model)
+    encoder, found = load_model(model, settings.device, "retrieval"), list[Row]()
+    conclusion = Conclusion(lines=[f"Extracted by {shown_name(model)}."])
+
+    def summarise(results: Iterable[Row]) -> Report:
+        return replace(phrases_report(results), conclusion=conclusion)
 
     def result_of(row: Row) -> Row:
         phrases = encoder.keyphrases(row["text"], settings.top_k, settings.gamma, row["title"] or "")
@@ -87,12 +94,13 @@ def keyphrases(settings: Phrasing, as_json: bool) -> tuple[Any, ...] | None:
         count,
         answer,
         phrase_example,
-        phrases_report,
+        summarise,
         out,
         settings.html,
         printed,
         ["keyphrases", "absent"],
     )
+    say(conclusion.plain(), stderr=True)
     if not settings.evaluate:
         return phrases_summary(report, out)
     from silversmith.tasks.retrieval import phrase_quality

@@ -19,7 +19,9 @@ from silversmith.tasks.retrieval.mining import TRIPLET
 from silversmith.tasks.retrieval.vocabulary import Concepts
 
 _ROW = replace(ID, aliases=())
-_PHRASES = Request((_ROW, Field("text", (("phrase", "keyphrase", "concept"),))), per_line=True)
+_PHRASES = Request(
+    (_ROW, Field("text", (("phrase", "keyphrase", "concept"),))), per_line=True, short_texts=True
+)
 _TRIPLETS = Request(
     (
         _ROW,

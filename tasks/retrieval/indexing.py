@@ -17,6 +17,7 @@ from silversmith.tasks.common.reading.ingest import read
 from silversmith.tasks.common.reading.records import Request
 from silversmith.tasks.common.scanning import FEW_ROWS
 from silversmith.tasks.retrieval.entries import ENTRY, DocumentEncoder, passage_texts
+from silversmith.tasks.retrieval.identity import separate_papers
 from silversmith.tasks.retrieval.layouts import corpora, documents_of
 
 _RECORD = pa.schema(dict.fromkeys(("id", "title", "text", "sampled", OTHERS.name), pa.string()))
@@ -24,12 +25,18 @@ _RECORD = pa.schema(dict.fromkeys(("id", "title", "text", "sampled", OTHERS.name
 
 @step.map_reduce(_RECORD, "id")
 def join_documents(key: str, parts: list[Row]) -> Iterator[Row]:
+    """Make one document of the records with an id, unless they are different papers."""
+    papers = separate_papers(key, [part | {"parsed": part["citing"]} for part in parts], "text")
+    return (_joined(paper_id, own_parts) for paper_id, own_parts in papers.items())
+
+
+def _joined(key: str, parts: list[Row]) -> Row:
     """A paper's title, abstract and fields may come in different records. The longest text is kept."""
     texts = {name: {part[name] for part in parts if part[name]} for name in ("title", "text")}
-    drop("another text with the same id", len(texts["text"]) - 1)
+    drop("another version of the text", len(texts["text"]) - 1)
     each = sorted((len(part["text"] or ""), part[OTHERS.name] or "{}") for part in parts)
     fields = {name: value for _, own in each for name, value in json.loads(own).items()}
-    yield {
+    return {
         "id": key,
         **{name: max(sorted(found), key=len, default="") for name, found in texts.items()},
         "sampled": str(any(part["sampled"] != "False" for part in parts)),

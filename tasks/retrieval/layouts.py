@@ -11,10 +11,21 @@ from typing import Any
 
 from silversmith.infra import storage
 from silversmith.infra.urls import absolute
-from silversmith.tasks.common.reading.fields import ID, KEYPHRASES, TEXT, Field, Unusable, as_phrases, listed
+from silversmith.tasks.common.reading.fields import (
+    ABSTRACT_NAMES,
+    ID,
+    KEYPHRASES,
+    PLACE,
+    TEXT,
+    Field,
+    Unusable,
+    as_phrases,
+    listed,
+)
 from silversmith.tasks.common.reading.files import File
 from silversmith.tasks.common.reading.records import Request
 from silversmith.tasks.common.writing.folders import MANIFEST
+from silversmith.tasks.retrieval.identity import paper_ids
 
 Raw = dict[str, Any]
 
@@ -42,11 +53,21 @@ def _as_fields(value: Any) -> str:
     return as_phrases(value)
 
 
-TITLE = Field("title", (("paper_title", "article_title", "document_title"),), required=False)
+TITLE = Field(
+    "title",
+    (
+        ("paper_title", "article_title", "document_title"),
+        ("item_title", "primary_title", "ti"),
+    ),
+    required=False,
+)
 _ABSTRACT = Field(
-    "text", (("abstract",), ("text",), *TEXT.aliases[:2], ("summary", "contents")), required=False
+    "text",
+    (("abstract",), ("text",), *TEXT.aliases[:2], ("summary", "contents"), (*ABSTRACT_NAMES, "ab")),
+    required=False,
 )
 _ID = replace(ID, aliases=(("corpusid", "paper_id", "docno", "pmid"), *ID.aliases), convert=_as_paper_id)
+_INVERTED = "abstract_inverted_index"
 _FIELDS = ("mag_field_of_study", "s2fieldsofstudy", "fields_of_study", "field_of_study")
 _MORE = (
     KEYPHRASES,
@@ -119,7 +140,20 @@ def _citation(raw: Raw) -> Raw:
     return {"id": raw["citingcorpusid"], "citing": {"references": cited, "passages": contexts}}
 
 
+def _uninverted(raw: Raw) -> Raw:
+    """OpenAlex gives an abstract as each word's positions. In a table, that is a cell of JSON."""
+    inverted = raw[_INVERTED] or {}
+    positions = json.loads(inverted) if isinstance(inverted, str) else inverted
+    words = sorted((at, word) for word, places in dict(positions or {}).items() for at in places or ())
+    rest = {name: value for name, value in raw.items() if name != _INVERTED}
+    return rest | {"abstract": raw.get("abstract") or " ".join(word for _, word in words)}
+
+
 def _brought(raw: Raw) -> Raw:
+    if _INVERTED in raw:
+        raw = _uninverted(raw)
+    if "display_name" in raw and "title" not in raw and "openalex.org/" in str(raw.get("id")):
+        raw = {"title" if name == "display_name" else name: value for name, value in raw.items()}
     if "citingcorpusid" in raw:
         return _citation(raw)
     if "corpusid" in raw and isinstance(raw.get("content"), dict):
@@ -152,7 +186,10 @@ def _as_paper(file: File, raw: Any) -> Any:
     try:
         return _brought(raw)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise Unusable(f"is not laid out as S2ORC's records are ({type(error).__name__}: {error})") from None
+        layout = "OpenAlex" if _INVERTED in raw else "S2ORC"
+        raise Unusable(
+            f"is not laid out as {layout}'s records are ({type(error).__name__}: {error})"
+        ) from None
 
 
 def _as_paper_with_text(file: File, raw: Any, fix: str = "name the column with --text-field") -> Any:
@@ -178,11 +215,14 @@ def papers_of(request: Request, title_field: str | None = None) -> Request:
         replace(_ID, column=identifier.column, flag=identifier.flag),
         TITLE.chosen(title_field) if text.flag else TITLE,
         replace(_ABSTRACT, column=text.column, flag=text.flag),
+        PLACE,
     )
     adapt = (
         _as_paper if text.column or title_field else _as_paper_with_text if text.flag else _as_benchmark_paper
     )
-    return replace(request, fields=fields + _MORE, adapt=adapt, shard_rows=2000, mixed=True)
+    return replace(
+        request, fields=fields + _MORE, adapt=adapt, shard_rows=2000, mixed=True, id_maker=paper_ids
+    )
 
 
 def shard_rows(is_neural: bool) -> int:
@@ -190,12 +230,16 @@ def shard_rows(is_neural: bool) -> int:
     return 100 if is_neural else 5000
 
 
+def _if_parsed(citing: Raw) -> str:
+    return "parsed" if citing.get("parsed") else ""
+
+
 def documents_of(
     request: Request, title_field: str | None = None, is_neural: bool = False, *more: Field
 ) -> Request:
-    """Ids, titles and texts. What a paper cites is read only so that it is no column of the user's."""
+    """Ids, titles and texts. Of what a paper cites, `citing` keeps only whether it was parsed from a PDF."""
     papers = papers_of(request, title_field)
-    own = Field("citing", convert=bool, required=False)
+    own = Field("citing", convert=_if_parsed, required=False)
     fields = (*papers.fields[: -len(_MORE)], Field("sampled", convert=str, required=False), own, *more)
     return replace(papers, fields=fields, shard_rows=shard_rows(is_neural))
 

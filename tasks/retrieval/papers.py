@@ -10,9 +10,11 @@ import pyarrow.compute as pc
 
 from silversmith.infra.engine import Row, Shards, drop, step
 from silversmith.models.retrieval.passages import without_title
+from silversmith.tasks.common.reading.fields import PLACE
 from silversmith.tasks.common.reading.ingest import read
 from silversmith.tasks.common.reading.records import Request
 from silversmith.tasks.retrieval.citations import citation_groups, tidy
+from silversmith.tasks.retrieval.identity import separate_papers
 from silversmith.tasks.retrieval.layouts import as_name, corpora, documents_of, papers_of
 
 DOCUMENT_WORDS = 30
@@ -27,7 +29,7 @@ PAPER = pa.schema(
         "sampled": pa.bool_(),
     }
 )
-_PART = PAPER.append(pa.field("parsed", pa.bool_()))
+_PART = PAPER.append(pa.field("parsed", pa.bool_())).append(pa.field(PLACE.name, pa.string()))
 _HEADING = re.compile(r"^(?:Abstract|ABSTRACT)[\s.:—-]*(?=[A-Z])")
 
 
@@ -55,6 +57,7 @@ def _parsed(record: Row, citing: Row) -> Row:
         "groups": citing.get("groups", found),
         "sampled": citing.get("sampled", True),
         "parsed": citing.get("parsed", False),
+        PLACE.name: record[PLACE.name],
     }
 
 
@@ -84,7 +87,13 @@ def _merged_groups(key: str, parts: Sequence[Row]) -> list[Row]:
 
 @step.map_reduce(PAPER, "id")
 def join(key: str, parts: list[Row]) -> Iterator[Row]:
-    """Make one paper of the records with an id. The publisher's metadata outranks a parse of the PDF."""
+    """Make one paper of the records with an id, unless they are different papers."""
+    for paper_id, own_parts in separate_papers(key, parts, "abstract").items():
+        yield from _joined(paper_id, own_parts)
+
+
+def _joined(key: str, parts: list[Row]) -> Iterator[Row]:
+    """The publisher's metadata outranks a parse of the PDF."""
     if len(parts) > 1:
         # They come in no particular order, so their content breaks ties.
         parts.sort(key=lambda part: (part["parsed"], json.dumps(part)))
@@ -93,7 +102,7 @@ def join(key: str, parts: list[Row]) -> Iterator[Row]:
         for name in ("title", "abstract", "year", "fields", "keyphrases", "sampled")
     }
     abstracts = {part["abstract"] for part in parts if part["abstract"] and not part["parsed"]}
-    drop("another abstract with the same id", len(abstracts) - 1)
+    drop("another version of the abstract", len(abstracts) - 1)
     groups = _merged_groups(key, parts)
     references = {cited for part in parts for cited in part["references"]}.union(
         *(g["cited"] for g in groups)

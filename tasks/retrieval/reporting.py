@@ -1,9 +1,8 @@
-"""Training, evaluation and indexing as tables and charts."""
+"""Training and evaluation as tables and charts."""
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from silversmith.infra import storage
 from silversmith.infra.terminal import counted
 from silversmith.models.training.plan import History
 from silversmith.tasks.common.reporting.conclusions import (
@@ -13,7 +12,6 @@ from silversmith.tasks.common.reporting.conclusions import (
     training_warnings,
 )
 from silversmith.tasks.common.reporting.reports import Curve, Report, Table, history_curves, history_table
-from silversmith.tasks.retrieval.catalogue import IndexCard
 from silversmith.tasks.retrieval.evaluation import MEASURES, Figures, SearchQuality
 
 if TYPE_CHECKING:
@@ -146,15 +144,3 @@ def evaluation_report(quality: SearchQuality, prefix: str = "", model: str = "")
     tables, curves = _sweeps(quality) if scoring else ([], [])
     conclusion = _search_conclusion(quality, model)
     return Report("Search evaluation", [table, *tables], curves, metrics=metrics, conclusion=conclusion)
-
-
-def index_report(folder: str, old: IndexCard | None, new: IndexCard, written: int, adapted: bool) -> Report:
-    sizes = (size for one in new.segments for size in storage.sizes(f"{folder}/{one.name}").values())
-    counts = (old.documents if old else 0, new.documents, written, len(new.segments))
-    row = [new.model, *(f"{count:,}" for count in counts), f"{sum(sizes) / 1e6:.1f}"]
-    note = "The model was adapted to this corpus." * adapted
-    table = Table("Index", ["Model", "Documents before", "Now", "Written", "Segments", "MB"], [row], note)
-    line = f"The index has {counted(new.documents, 'document')}, of which this run wrote {written:,}."
-    metrics = {"documents": new.documents, "documents_written": written}
-    conclusion = Conclusion(lines=[line, f"Model: {new.model_label}."])
-    return Report("Indexing", [table], metrics=metrics, conclusion=conclusion)

@@ -77,4 +77,4 @@ def search(settings: Searching) -> tuple[Any, ...]:
             conclusion=Conclusion(lines=[model_line]),
         )
         storage.write_bytes(settings.html, page.html().encode())
-    return hits, *(examples or ["No document matches."]), model_line
+    return (hits, *examples, model_line) if hits else (hits, "No document matches.", model_line)

@@ -10,12 +10,15 @@ import pyarrow.compute as pc
 from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Folder, Row, Shard, Shards, drop, run_jobs, step, write_shards
 from silversmith.infra.urls import absolute
+from silversmith.models.retrieval.doi import normal_doi
 from silversmith.models.retrieval.passages import split_passages
 from silversmith.models.retrieval.segment import Segment
 from silversmith.tasks.retrieval import upgrading
 from silversmith.tasks.retrieval.catalogue import IndexCard
 from silversmith.tasks.retrieval.entries import ENTRY, DocumentEncoder, passage_texts
+from silversmith.tasks.retrieval.identity import title_id
 from silversmith.tasks.retrieval.inverting import StoredSegment, invert
+from silversmith.tasks.retrieval.matching import Matches, Rewrite, match, text_digests
 
 # Segments under this many documents are merged once there are so many of them.
 _SMALL, _MOST_SMALL = 10_000, 8
@@ -46,12 +49,17 @@ class Changes:
     """The `fresh` entries are new or changed, and `added` of them have a new title or text.
 
     The `segments` have lost what is gone or changed. `replaced` has the changed documents' numbers in each.
+    `gone` has the ids that are dropped because the corpus lacks them, and `other_papers` those that it gives
+    to another paper. `texts_kept` counts the entries that were passed over for lack of the stored text.
     """
 
     fresh: Shards
     segments: list[StoredSegment]
     replaced: list[tuple[int, ...]]
     added: int
+    gone: Sequence[str] = ()
+    other_papers: Sequence[Rewrite] = ()
+    texts_kept: int = 0
 
     @property
     def documents(self) -> int:
@@ -60,10 +68,6 @@ class Changes:
 
 def _among(ids: pa.ChunkedArray, others: pa.Array) -> np.ndarray:
     return pc.is_in(ids, others).to_numpy()
-
-
-def _of_text(digests: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.list_element(pc.split_pattern(digests, " "), 0)
 
 
 def _only(shard: Shard, numbers: tuple[int, ...]) -> Shards:
@@ -81,37 +85,78 @@ def _chosen(entries: Shards, wanted: np.ndarray) -> Shards:
     )
 
 
+def _renamed(shard: Shard, ids: dict[str, str]) -> Shards:
+    table = shard.table()
+    names = pa.array([ids.get(name, name) for name in table["id"].to_pylist()])
+    return write_shards(table.set_column(table.column_names.index("id"), "id", names))
+
+
+def _matched(entries: Shards, segments: list[Segment]) -> tuple[Shards, pa.Table, Matches]:
+    """The entries, their ids and digests, and their matches. One with another paper's DOI gets a new id."""
+    new = (entries.table(["id", "digest"]) if entries.count else ENTRY.empty_table()).combine_chunks()
+    matches = match(entries, new, segments)
+    sharing_dois = (rewrite for rewrite in matches.other_papers if normal_doi(rewrite.id) == rewrite.id)
+    if ids := {
+        rewrite.id: title_id(rewrite.id, rewrite.new.title or rewrite.new.text) for rewrite in sharing_dois
+    }:
+        return _matched(
+            Shards.joined(run_jobs(_renamed, [(shard,) for shard in entries.parts], ids)), segments
+        )
+    return entries, new, matches
+
+
+def _unwanted_ids(remove: Sequence[str], known: Sequence[pa.ChunkedArray]) -> pa.Array:
+    """The ids of --remove as the index or the corpus spells them."""
+    spellings = {name: {name, normal_doi(name) or name} for name in remove}
+    unwanted = pa.array(set().union(*spellings.values()), pa.string())
+    found = {name for ids in known for name in ids.filter(_among(ids, unwanted)).to_pylist()}
+    if unknown := [name for name, own in spellings.items() if found.isdisjoint(own)]:
+        raise SilversmithError(f"--remove: the index has no document {min(unknown)!r}. Check the id.")
+    return unwanted
+
+
 @step.coordinator("changes")
 def find_changes(
-    entries: Shards, stored: list[StoredSegment], keep_others: bool, remove: Sequence[str]
+    entries: Shards, stored: list[StoredSegment], keep_others: bool, remove: Sequence[str], keep_texts: bool
 ) -> Changes:
-    """Compare the corpus's entries with the index's, by id and digest."""
+    """Compare the corpus's entries with the index's documents.
+
+    With `keep_texts`, a document is left as it is if its entry has only a title, and it has a text too.
+    """
     if entries.count and not (stored or remove):
         return Changes(entries, [], [], entries.count)
-    new = (entries.table(["id", "digest"]) if entries.count else ENTRY.empty_table()).combine_chunks()
-    unwanted = pa.array(remove, pa.string())
-    unknown = set(remove) - set(new["id"].filter(_among(new["id"], unwanted)).to_pylist())
-    is_known, is_same = np.zeros((2, len(new)), bool)
-    segments, replaced = [], []
-    for one in stored:
-        segment = Segment(one.files.local(), one.removed)
-        places = pc.index_in(segment.table["id"], new["id"])
-        in_corpus = segment.live & places.is_valid().to_numpy()
-        asked = segment.live & _among(segment.table["id"], unwanted)
-        before, now = segment.table["digest"], new["digest"].take(places).fill_null("")
-        same = in_corpus & pc.equal(before, now).to_numpy()
-        known = in_corpus & pc.equal(_of_text(before), _of_text(now)).to_numpy()
-        is_known[places.filter(known).to_numpy()] = is_same[places.filter(same).to_numpy()] = True
-        unknown -= set(segment.table["id"].filter(asked).to_pylist())
+    opened = [Segment(own.files.local(), own.removed) for own in stored]
+    entries, new, matches = _matched(entries, opened)
+    unwanted = _unwanted_ids(remove, [new["id"], *(own.table["id"].filter(own.live) for own in opened)])
+    # Each array has one more place, -1, for the documents that have no entry.
+    is_known, is_same, is_ignored = np.zeros((3, len(new) + 1), bool)
+    is_unwanted = np.append(_among(new["id"], unwanted), False)
+    is_ignored[[rewrite.place for rewrite in matches.without_text if keep_texts]] = True
+    segments, replaced, gone = [], [], list[str]()
+    for own, segment, places in zip(stored, opened, matches.places, strict=True):
+        in_corpus = places >= 0
+        asked = segment.live & (_among(segment.table["id"], unwanted) | is_unwanted[places])
+        before = segment.table["digest"]
+        now = new["digest"].take(pa.array(places, mask=~in_corpus)).fill_null("")
+        same = in_corpus & (pc.equal(before, now).to_numpy() | is_ignored[places])
+        known = in_corpus & pc.equal(text_digests(before), text_digests(now)).to_numpy()
+        is_known[places[known]] = is_same[places[same]] = is_unwanted[places[asked & in_corpus]] = True
         stays = (same | (segment.live & ~in_corpus & keep_others)) & ~asked
+        gone += segment.table["id"].filter(segment.live & ~(in_corpus | stays | asked)).to_pylist()
         drop("removed", int(asked.sum()))
-        drop("no longer in the corpus", int((segment.live & ~(in_corpus | stays | asked)).sum()))
-        segments.append(replace(one, removed=tuple(np.flatnonzero(~stays).tolist())))
+        segments.append(replace(own, removed=tuple(np.flatnonzero(~stays).tolist())))
         replaced.append(tuple(np.flatnonzero(in_corpus & ~same & ~asked).tolist()))
-    if unknown:
-        raise SilversmithError(f"--remove: the index has no document {min(unknown)!r}. Check the id.")
-    is_fresh = ~is_same & ~_among(new["id"], unwanted)
-    changes = Changes(_chosen(entries, is_fresh), segments, replaced, int((is_fresh & ~is_known).sum()))
+    drop("no longer in the corpus", len(gone))
+    is_fresh = (~is_same & ~is_unwanted)[:-1]
+    changes = Changes(
+        _chosen(entries, is_fresh),
+        segments,
+        replaced,
+        int((is_fresh & ~is_known[:-1]).sum()),
+        gone,
+        [rewrite for rewrite in matches.other_papers if is_fresh[rewrite.place]],
+        int(is_ignored.sum()),
+    )
     if not changes.documents:
         raise SilversmithError("That would leave no document in the index. Delete its folder instead.")
     return changes

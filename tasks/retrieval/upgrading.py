@@ -1,8 +1,9 @@
-"""Read an index of format 1. Its shards become entries with the same stems and vectors."""
+"""Read what earlier releases stored. Format 1's shards become entries with the same stems and vectors."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -19,6 +20,14 @@ from silversmith.tasks.common.promotion.sharing import SharedModel
 from silversmith.tasks.retrieval.catalogue import FORMAT_VERSION, IndexCard
 from silversmith.tasks.retrieval.entries import ENTRY, encoder_of
 from silversmith.tasks.retrieval.inverting import in_segments, stem_counts, write_segment
+
+# Releases 0.1.0 and 0.2.0 made an id of a file's name with a line or a BibTeX key, and kept a DOI's case.
+EARLIER_MADE_ID = r"^.+:\d+$|^.+\.\w+:.+$"
+
+
+def earlier_texts(text: str, fields: Mapping[str, Any]) -> list[str]:
+    """What may be a stored document's text. Release 0.2.0 left one of an unknown column among the fields."""
+    return [text] if text else ["", *(value for value in fields.values() if isinstance(value, str))]
 
 
 def shards_of(folder: str, card: IndexCard) -> Shards:

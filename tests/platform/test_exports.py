@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from silversmith import SilversmithError
-from silversmith.tasks.common.reading.fields import OTHERS
+from silversmith.tasks.common.reading.fields import OTHERS, PLACE
 from silversmith.tasks.common.reading.files import File
 from silversmith.tasks.common.reading.ingest import read as read_stage
 from silversmith.tasks.common.reading.records import Reject, Request, read_all, read_records
@@ -281,7 +281,7 @@ def test_a_broken_entry_is_rejected_by_its_line_and_the_next_is_read(tmp_path):
         "@book{a, title={A}}\n\n@book{b, title={B,\n@book{c, title={C}}\n"
     )
     first, broken, last = read_records(File(str(file), file.name), PAPERS)
-    assert (first["id"], type(broken), broken.line, last["id"]) == ("a.bib:a", Reject, 3, "a.bib:c")
+    assert (first["title"], type(broken), broken.line, last["title"]) == ("A", Reject, 3, "C")
 
 
 def test_xml_reads_no_other_file_and_a_cut_one_is_refused(tmp_path):
@@ -316,7 +316,7 @@ def test_a_workbook_is_read_as_its_csv_would_be(tmp_path, caplog):
     content = workbook(Notes=[["Ask about it"]], Data=[*rows, [None, 2.5]])
     first, second = read(tmp_path, "a.xlsx", content)
     assert (first["id"], first["text"], first[OTHERS.name]) == ("17", "One,\ntwo", '{"Seen": "2020-03-01"}')
-    assert (second["id"], second["text"]) == ("a.xlsx:6", "2.5")
+    assert (second[PLACE.name], second["text"]) == (f"{tmp_path}/a.xlsx, line 6", "2.5")
     assert "'Notes'" in caplog.text
     both = read(tmp_path, "b.xlsx", workbook(A=[["text"], ["one"]], B=[["text"], ["two"]]), Request())
     assert both == [{"id": "b.xlsx/A:2", "text": "one"}, {"id": "b.xlsx/B:2", "text": "two"}]
@@ -413,7 +413,7 @@ def test_an_untidy_page_loses_no_word(tmp_path, html):
 def test_two_libraries_numbers_and_keys_do_not_join_different_papers(tmp_path):
     for name in "ab":
         (tmp_path / f"{name}1.ris").write_text(f"TY  - JOUR\nID  - 1\nTI  - {name}\nER  - ")
-        (tmp_path / f"{name}2.bib").write_text(f"@book{{Wang2020, title = {{{name}}}}}")
+        (tmp_path / f"{name}2.bib").write_text(f"@book{{Wang2020, title = {{{name} too}}}}")
     assert len({row["id"] for row in read_all([str(tmp_path)], PAPERS)}) == 4
 
 

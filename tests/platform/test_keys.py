@@ -166,7 +166,9 @@ def test_every_argument_of_every_step_is_in_its_key(name, data):
 @pytest.mark.parametrize("name", sorted(READERS))
 def test_a_readers_key_holds_its_files_names_and_content_and_its_settings(name, tmp_path):
     (file := tmp_path / "a.tsv").write_text("one")
-    request = Request(encoding="utf-8", adapt=samples.article, own_format=samples.article)
+    request = Request(
+        encoding="utf-8", adapt=samples.article, own_format=samples.article, id_maker=samples.article
+    )
     if "common" in name:
         options, fewer = [request, 0], dataclasses.replace(request, fields=request.fields[:1])
         others = [[one, 0] for one in (fewer, *changes_of(dataclasses.replace(request, fields=())))]

@@ -104,7 +104,7 @@ def test_a_run_scores_as_evaluate_says(retrieval, folder, beir, cli, tmp_path):
     qrels = {str(q): {d: 1} for q, d, _ in pd.read_csv(beir / "qrels" / "test.tsv", sep="\t").values}
     scores = pd.DataFrame(pytrec_eval.RelevanceEvaluator(qrels, {"ndcg_cut.10"}).evaluate(run))
     outcome = json.loads(cli("retrieval", "evaluate", beir, "--model", "retrieval", "--json").out)
-    assert "Model: retrieval, version " in outcome["summary"]
+    assert "Model: retrieval version " in outcome["summary"]
     assert outcome["metrics"]["casper_plus_ndcg_at_10"] == pytest.approx(scores.values.mean())
     assert not any(stage["computed"] for stage in outcome["stages"])
 
@@ -125,7 +125,7 @@ def test_a_hits_parts_add_up_and_the_page_shows_text_as_text(kind, request, cli,
     assert not silversmith.open_index(folder).search(query, beta=0)[0].concepts
     page.goto((tmp_path / "a.html").as_uri())
     assert page.inner_text("h1") == query
-    assert f"Model: {'retrieval' if kind == 'folder' else 'matcher'}, version " in page.inner_text("body")
+    assert f"Model: {'retrieval' if kind == 'folder' else 'matcher'} version " in page.inner_text("body")
 
 
 @pytest.mark.parametrize("kind", ["folder", "sparse_folder"])
@@ -244,9 +244,9 @@ def test_keyphrases_are_present_or_absent(matcher, tiny_encoder, name, cli, tmp_
         "--judge",
         tiny_encoder,
     ]
-    measured = json.loads(
-        cli("retrieval", "keyphrases", *arguments, "--model", name, "--evaluate", "--json").out
-    )
+    shown = cli("retrieval", "keyphrases", *arguments, "--model", name, "--evaluate", "--json")
+    assert f"Extracted by {name} version " in shown.err
+    measured = json.loads(shown.out)
     (found,) = samples.read_jsonl(tmp_path / "b.jsonl")
     assert {phrase["text"]: phrase["spans"] for phrase in found["keyphrases"]} == {
         "Shallow lagoons": [],

@@ -54,7 +54,7 @@ def test_half_empty_segments_and_many_small_ones_are_merged(tmp_path, monkeypatc
     monkeypatch.setattr(updating, "_MOST_SMALL", 2)
     sizes = []
     for numbers, add in ((range(5), False), (range(2), False), ([5], True), ([6], True)):
-        indexed(tmp_path, list(map(paper, numbers)), model="bm25", add=add)
+        indexed(tmp_path, list(map(paper, numbers)), model="bm25", add=add, replace=True)
         card = json.loads((tmp_path / "index" / "index.json").read_text())
         sizes.append([segment["documents"] for segment in card["segments"]])
         assert len(list((tmp_path / "index").glob("data-*"))) == len(sizes[-1])
@@ -65,7 +65,7 @@ def test_half_empty_segments_and_many_small_ones_are_merged(tmp_path, monkeypatc
 def test_an_open_index_outlives_an_update_that_replaces_all_of_it(retrieval, tmp_path):
     indexed(tmp_path, list(map(paper, range(4))), model="retrieval")
     expected, opened = ranking(tmp_path), silversmith.open_index(tmp_path / "index")
-    indexed(tmp_path, [paper(9)], model="bm25")
+    indexed(tmp_path, [paper(9)], model="bm25", replace=True)
     assert {hit.id: hit.score for hit in opened.search(samples.article(3), 99)} == expected
     del opened
     indexed(tmp_path, [paper(9)])
@@ -75,7 +75,7 @@ def test_an_open_index_outlives_an_update_that_replaces_all_of_it(retrieval, tmp
 def test_an_update_is_refused_if_another_has_ended_meanwhile(tmp_path):
     indexed(tmp_path, [paper(1)], model="bm25")
     old = read_card(out := str(tmp_path / "index"))
-    indexed(tmp_path, [paper(2)])
+    indexed(tmp_path, [paper(2)], replace=True)
     with pytest.raises(silversmith.SilversmithError, match="Another run has changed"):
         publishing.publish_index.function(out, old, old, updating.stored_segments(out, old, None), None)
     assert ranking(tmp_path).keys() == {"2"}
@@ -90,10 +90,10 @@ def test_a_missing_id_merges_no_papers_and_a_shared_one_joins_their_fields(tmp_p
     ]
     indexed(tmp_path, rows, model="bm25")
     hits = silversmith.open_index(tmp_path / "index").search("paper")
-    assert {hit.id: hit.fields for hit in hits} == {
-        "corpus.jsonl:1": {},
-        "corpus.jsonl:2": {},
-        "3": {"year": 2001, "groups": "Tides"},
+    assert {hit.title: hit.fields for hit in hits} == {
+        "Paper 1": {},
+        "Paper 2": {},
+        "Paper 3": {"year": 2001, "groups": "Tides"},
     }
 
 
@@ -139,7 +139,7 @@ def test_an_adapted_model_is_kept_until_most_documents_are_new_to_it(fast, tmp_p
 def test_the_default_adapts_even_to_one_paper_whatever_is_registered(retrieval, tiny_encoder, tmp_path, cli):
     indexed(tmp_path, [{"id": "a", "title": "Narwhals", "text": "12"}], encoder=tiny_encoder)
     shown = cli("retrieval", "search", tmp_path / "index", "narwhal").out
-    assert "Model: best (adapted to the corpus), version " in shown
+    assert "Model: best (adapted to the corpus) version " in shown
     (hit,) = silversmith.open_index(tmp_path / "index").search("narwhal")
     assert hit.words == pytest.approx({"narwhal": hit.score})
     indexed(tmp_path, [], adapt=True)

@@ -90,6 +90,8 @@ class Field:
 
 
 ID = Field("id", (("doc_id", "document_id", "article_id", "uid", "guid"),), as_id, required=False)
+# What Zotero, Europe PMC and ASReview call an abstract.
+ABSTRACT_NAMES = ("abstract_note", "abstract_text", "notes_abstract")
 TEXT = Field(
     "text",
     (
@@ -105,6 +107,7 @@ TEXT = Field(
             "source_text",
         ),
         ("context", "passage", "premise", "abstract", "news"),
+        ABSTRACT_NAMES,
         ("source",),
     ),
 )
@@ -131,15 +134,21 @@ def _as_others(columns: dict[str, Any]) -> str:
 
 # All the columns that no other field has, as a JSON object.
 OTHERS = Field("other columns", (), _as_others, required=False)
+# The record's file and line, for a message that a later step may have to give.
+PLACE = Field("place of the record", required=False)
 
 
 def kept_fields(columns: Sequence[str]) -> list[Field]:
     return [Field(_KEPT + name, (), _as_json, False, name, "--keep") for name in dict.fromkeys(columns)]
 
 
+def is_kept(field_name: str) -> bool:
+    return field_name.startswith(_KEPT)
+
+
 def with_kept(result: dict[str, Any], record: dict[str, Any]) -> dict[str, Any]:
     """The result with the record's kept columns. A name that the result has too gets `input_` before it."""
-    kept = {name.removeprefix(_KEPT): value for name, value in record.items() if name.startswith(_KEPT)}
+    kept = {name.removeprefix(_KEPT): value for name, value in record.items() if is_kept(name)}
     return result | {f"input_{name}" if name in result else name: value for name, value in kept.items()}
 
 

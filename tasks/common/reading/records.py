@@ -2,7 +2,8 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, islice, takewhile
@@ -13,6 +14,7 @@ from silversmith.tasks.common.reading import bibliographies, formats, pages, tab
 from silversmith.tasks.common.reading.fields import (
     ID,
     OTHERS,
+    PLACE,
     TEXT,
     Field,
     Unusable,
@@ -27,7 +29,14 @@ from silversmith.tasks.common.reading.finding import (
     wanted_files,
 )
 from silversmith.tasks.common.reading.kinds import EXPORTS, JSON, PAGES, PARQUET, SUFFIXES, TABLES, WORKBOOKS
+from silversmith.tasks.common.reading.text_column import FIRST_RECORDS, TextColumnCheck
 from silversmith.tasks.common.settings import ReadsLines, ReadsRows
+
+# Gives a record its id, from the values of its fields and from all its columns.
+IdMaker = Callable[[dict[str, Any], Mapping[str, Any]], str]
+
+_XML_SUFFIXES = (".xml", ".nxml", ".tei", ".jats", ".atom", ".rss")
+_XML_START = re.compile(r"<\?xml\s|<!DOCTYPE\s+(?!(?i:html))|<[\w:.-]+\s[^<>]*\bxmlns[:=]")
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,8 @@ class Request:
     With `bare_ids`, a file with no header may hold lines of an id, a tab and a text.
     `own_format(stream, file)` parses a text file that is in a format of the pipeline's, and else gives None.
     With `sparse`, a record may leave out a column that an earlier one had, as Spark does with a null.
+    `id_maker(file)` gives the function that chooses the ids of a file's records, in place of their lines.
+    With `short_texts`, such as queries, longer prose in another column is no sign of a wrong column.
     """
 
     fields: tuple[Field, ...] = (ID, TEXT)
@@ -50,6 +61,8 @@ class Request:
     bare_ids: bool = False
     own_format: Callable[[IO[str], File], formats.Parsed | None] | None = None
     sparse: bool = False
+    id_maker: Callable[[File], IdMaker] | None = None
+    short_texts: bool = False
 
     @property
     def needed(self) -> list[str]:
@@ -100,6 +113,14 @@ def _are_bare_ids(lines: list[str]) -> bool:
     return len(digits) == len(ids) > 0 and (digits[0] or not digits[-1])
 
 
+def _is_xml(file: File, start: str, per_line: bool) -> bool:
+    """A text file may well start with a tag, so there it takes a declaration or a namespace."""
+    start = re.sub(r"(?s)\A(?:\s|<!--.*?-->)*+", "", start)
+    is_text = per_line or file.suffix in SUFFIXES
+    starts_with_tag = re.match(r"<[A-Za-z][\w:.-]*[\s>]", start)
+    return file.suffix in _XML_SUFFIXES or bool(_XML_START.match(start) or (starts_with_tag and not is_text))
+
+
 def _lines(stream: IO[str], file: File) -> formats.Parsed:
     numbered = enumerate(formats.bounded_lines(stream, file), 1)
     return ((number, line.rstrip("\r\n")) for number, line in numbered if line.strip())
@@ -114,10 +135,20 @@ def _parse_page(html: str, file: File, request: Request) -> formats.Parsed:
         yield 0, {"title": title, "text": text} if wants_title else text
 
 
+def _text_check(file: File, request: Request) -> TextColumnCheck | None:
+    """None where the user has named the column of the text, or no long text is wanted."""
+    text = next((field for field in request.fields if field.name == "text"), None)
+    if not text or text.column or request.short_texts:
+        return None
+    return TextColumnCheck(file.shown, text, may_lack_text=bool(request.needed))
+
+
 def _parse(file: File, request: Request) -> formats.Parsed:
     """A record that is the whole file has the line 0."""
     if file.suffix in PARQUET:
-        yield from formats.parse_parquet(file, request.fields, whole=bool(request.adapt))
+        yield from formats.parse_parquet(
+            file, request.fields, whole=bool(request.adapt or _text_check(file, request))
+        )
         return
     with open_text(file, request.encoding) as stream:
         start = start_of(stream)
@@ -133,6 +164,12 @@ def _parse(file: File, request: Request) -> formats.Parsed:
             yield from _parse_page(formats.whole_text(stream, file), file, request)
         elif request.own_format and (parsed := request.own_format(stream, file)):
             yield from parsed
+        elif _is_xml(file, start, request.per_line):
+            raise SilversmithError(
+                f"{file.shown} is XML, and the only XML that can be read is PubMed's. "
+                "Export its records as CSV, JSON Lines, RIS or BibTeX, or convert it to text, "
+                "for instance with `pandoc -f jats -t plain` for a JATS article."
+            )
         elif request.bare_ids and not has_header and _are_bare_ids(lines[:-1] or lines):
             yield from tables.parse_table(stream, file, request.fields, ("id", "text"))
         elif file.suffix in TABLES or has_header:
@@ -180,7 +217,7 @@ def _values(raw: dict[str, Any], fields: Sequence[Field], columns: dict[str, str
 
 
 def read_records(file: File, request: Request) -> Iterator[dict[str, Any] | Reject]:
-    """A record with no id gets the file's name, and its line where a file has many."""
+    """A record with no id gets the file's name, and its line or the `id_maker`'s id where a file has many."""
     for part, parsed in _parts(file, request):
         yield from _records(part, parsed, request)
 
@@ -191,6 +228,7 @@ def _records(file: File, parsed: formats.Parsed, request: Request) -> Iterator[d
     explicit = any(field.column for field in request.fields if field.name == "text")
     seen: dict[str, str] = {}
     columns_among = lru_cache(64)(lambda names: choose_columns(request.fields, names, file.shown))
+    make_id, text_check = request.id_maker and request.id_maker(file), _text_check(file, request)
     for line, raw in parsed:
         if others and _is_plain(file) and isinstance(raw, str):
             raise SilversmithError(
@@ -208,6 +246,8 @@ def _records(file: File, parsed: formats.Parsed, request: Request) -> Iterator[d
                 raw = dict.fromkeys(seen.values()) | raw if request.sparse else raw
                 # Once a file has shown where a field lies, a record without it has no stand-in.
                 seen = columns_among(tuple(raw)) | ({} if request.mixed else seen)
+                if text_check:
+                    text_check.add(raw, seen)
                 values = _values(raw, request.fields, seen)
                 if (
                     isinstance(values.get("text"), str)
@@ -224,9 +264,15 @@ def _records(file: File, parsed: formats.Parsed, request: Request) -> Iterator[d
         except Unusable as error:
             yield Reject(file.shown, line or 1, str(error))
             continue
-        if values["id"] is None:
+        if PLACE.name in values:
+            values[PLACE.name] = f"{file.shown}, line {line or 1}"
+        if make_id and line:
+            values["id"] = make_id(values, raw if isinstance(raw, dict) else {})
+        elif values["id"] is None:
             values["id"] = identifier.convert(f"{file.name}:{line}" if line else file.name)
         yield values
+    if text_check:
+        text_check.conclude()
 
 
 def describe_rejects(first: Sequence[Any], rejected: int, total: int) -> str:
@@ -264,4 +310,6 @@ def preview(inputs: Sequence[str], request: Request) -> None:
         record for file in find_files(inputs, request.suffixes) for record in read_records(file, request)
     )
     if sum(1 for _ in takewhile(lambda one: isinstance(one, Reject), islice(records, 1000))) < 1000:
+        # A text in the wrong column shows only over several records.
+        deque(islice(records, FIRST_RECORDS), maxlen=0)
         stream_all(inputs, request)

@@ -28,14 +28,16 @@ _TAGS_AS_COLUMNS = r"(?i)(?:.*\n){0,5}?" + "".join(
     rf'(?=(?:.*[\t,;])?"? *{tag} *"?[\t,;\n])' for tag in ("PT", "TI", "(?:UT|AB)")
 )
 # What publishers and reference managers write above the first record.
-_HEADING = r"(?>(?:[\w -]{1,30}[:=].*|%.*|\d+\.|.*(?:Scopus|Mendeley|JabRef|BibTeX export).*|)\n){0,15}"
+_HEADING = (
+    r"(?>(?:[\w -]{1,30}[:=].*|%.*|\d+\.|Record #\d.*|.*(?:Scopus|Mendeley|JabRef|BibTeX export).*|)\n){0,15}"
+)
 _STARTS: dict[str, Parser] = {
     rf"{_HEADING}TY  ?- \w+ *\n+[A-Z]\w  ?-": parse_ris,
     r"PMID- *\d+ *\n": parse_medline,
     r"FN .*\n+VR 1|PT [A-Z] *\n[A-Z]{2} ": parse_web_of_science,
     _TAGS_AS_COLUMNS: parse_web_of_science_table,
     rf"(?:%.*\n|\n)*+{_HEADING}(?:{OPENING})": parse_bibtex,
-    r"(?:<[?!][^>]*>\s*)*+<PubmedArticle": parse_pubmed_xml,
+    r"(?:<[?!][^>]*>\s*)*?<(?:!DOCTYPE\s+)?Pubmed(?:Book)?Article": parse_pubmed_xml,
     r"%0 .*\n%\w |(?:<[?!][^>]*>\s*)*+<xml>\s*<records>": _endnote,
 }
 _BY_SUFFIX: dict[str, Parser] = {
@@ -52,6 +54,8 @@ def _with_own_ids(parsed: Parsed, file: File) -> Parsed:
     for line, record in parsed:
         if isinstance(record, dict) and record["id"]:
             title = hash(re.sub(r"\W", "", record["title"] or "").lower())
+            if record["id"] == record["doi"]:
+                record["id"] = record["id"].lower()
             record["id"] = record["id"] if titles.setdefault(record["id"], title) == title else None
         yield line, record
     if not line:

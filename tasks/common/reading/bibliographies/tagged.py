@@ -12,24 +12,32 @@ from silversmith.tasks.common.reading.formats import Parsed, bounded_lines, too_
 from silversmith.tasks.common.reading.tables import parse_table
 
 _JOINT = re.compile(r"(?=TY  - \w+$|PMID- \d+$)")
+_RIS_TYPE, _RIS_END = re.compile(r" *TY\s+[-–—]"), re.compile(r" *ER(?:\s{2}[-–—]|\s+[-–—]\s*$)")
+_RIS_TAG = re.compile(r" *(?!EF)[A-Z]\w\s{1,2}[-–—]")
 _RIS = ("DO AN ID", "TI T1 CT BT", "AB N2", "KW", "AU A1", "PY Y1 DA", "JF JO T2 JA J2", "DO")
 _MEDLINE = ("PMID", "TI BTI TT", "AB OAB", "OT", "FAU AU", "DP", "JT TA", "AID")
 _WEB_OF_SCIENCE = ("UT", "TI", "AB", "DE", "AF AU", "PY", "SO", "DI")
 
 
+def _lines(stream: IO[str], file: File) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank. Exports that were joined have a BOM each, and may share a line."""
+    for number, whole_line in enumerate(bounded_lines(stream, file), 1):
+        yield from (
+            (number, line) for line in _JOINT.split(whole_line.replace("\ufeff", "").rstrip()) if line
+        )
+
+
 def _entries(stream: IO[str], file: File, first_tag: str) -> Iterator[tuple[int, str]]:
     """Each record's line and text. The parser would lose a record whose end is not marked."""
     start, lines, size = 0, list[str](), 0
-    for number, whole_line in enumerate(bounded_lines(stream, file), 1):
-        # Exports that were joined end to end have a byte order mark each, and may share a line.
-        for line in re.split(_JOINT, whole_line.replace("\ufeff", "").rstrip()):
-            if re.match(first_tag, line):
-                if lines:
-                    yield start, "\n".join(lines)
-                start, lines, size = number, [], 0
-            if (size := size + len(line)) > MAX_CHARACTERS:
-                raise too_long(file, f"the record at line {start or 1}")
-            lines += [line] if start and line else []
+    for number, line in _lines(stream, file):
+        if re.match(first_tag, line):
+            if lines:
+                yield start, "\n".join(lines)
+            start, lines, size = number, [], 0
+        if (size := size + len(line)) > MAX_CHARACTERS:
+            raise too_long(file, f"the record at line {start or 1}")
+        lines += [line] if start else []
     if lines:
         yield start, "\n".join(lines)
 
@@ -51,12 +59,29 @@ def _tag_parser(kind: str, names: Sequence[str]) -> Any:
     return parser(mapping=mapping, list_tags=tags, delimiter_tags_mapping={}, skip_unknown_tags=True)
 
 
+def _ris_entries(stream: IO[str], file: File) -> Iterator[tuple[int, str]]:
+    """Each record's line and text. A record ends at its ER or at a second TY, since either may be missing."""
+    start, lines, size, has_type = 0, list[str](), 0, False
+    for number, line in _lines(stream, file):
+        is_type, is_end = _RIS_TYPE.match(line), _RIS_END.match(line)
+        if lines and (is_end or (is_type and has_type)):
+            yield start, "\n".join(lines)
+            lines, size, has_type = [], 0, False
+        if not is_end and (lines or is_type or _RIS_TAG.match(line)):
+            start, has_type = start if lines else number, has_type or bool(is_type)
+            lines.append(line)
+        if (size := size + len(line)) > MAX_CHARACTERS:
+            raise too_long(file, f"the record at line {start or 1}")
+    if lines:
+        yield start, "\n".join(lines)
+
+
 def parse_ris(stream: IO[str], file: File) -> Parsed:
-    for line, text in _entries(stream, file, r" *TY\s+[-–—]"):
+    for line, text in _ris_entries(stream, file):
         # Some publishers put one space before the dash. In other files, such a line is an abstract's.
-        spaces = r"[^\S\n]{2}" if "TY  " in text[:20] else r"[^\S\n]{1,2}"
+        spaces = r"[^\S\n]{2}" if text.lstrip()[2:4] == "  " else r"[^\S\n]{1,2}"
         text = re.sub(rf"(?m)^ *([A-Z]\w){spaces}[-–—]", r"\1  -", f"{text}\nER  -")
-        (tags,) = _tag_parser("ris", _RIS).parse(text.lstrip())
+        tags, *_ = _tag_parser("ris", _RIS).parse(f"TY  - GEN\n{text.lstrip()}")
         # An ID is a number in one person's library.
         own = {"ID": [f"{file.name}:{one}" for one in tags.get("ID", ()) if one]}
         doi = doi_in(" ".join(tags.get("DO", ())))

@@ -1,0 +1,181 @@
+"""The ids of papers that have none, and whether two records with one id are the same paper."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from difflib import SequenceMatcher
+from functools import lru_cache
+from itertools import pairwise, product
+from typing import Any, NamedTuple
+
+from silversmith.errors import SilversmithError
+from silversmith.infra.engine import Row
+from silversmith.infra.engine.hashing import fingerprint
+from silversmith.models.plaintext import plain
+from silversmith.models.retrieval.analysis import SCIENTIFIC, analyser_named
+from silversmith.models.retrieval.doi import normal_doi
+from silversmith.tasks.common.reading.fields import OTHERS, PLACE, Field
+from silversmith.tasks.common.reading.files import File
+
+# A regular expression for the ids that are made here: a DOI, or a digest of the content.
+MADE_ID = r"^(?:10\.\d[\d.]*/\S+|paper-[0-9a-f]{16})$"
+
+_DOI = Field("doi", (("item_doi", "article_doi", "doi_url", "doi_link", "di"),))
+# These tell one "Editorial" from another.
+_CREDITS = (
+    Field("authors", (("author", "author_string", "au"),)),
+    Field("year", (("publication_year", "pub_year", "py"),)),
+)
+_SAME_TITLE, _SAME_TEXT = 0.9, 0.5
+_TITLE_CHARACTERS = 300
+
+
+@lru_cache(maxsize=256)
+def _column(field: Field, columns: tuple[str, ...]) -> str | None:
+    return next(iter(field.matches(columns)), None)
+
+
+def _value(field: Field, record: Mapping[str, Any]) -> str:
+    column = _column(field, tuple(record))
+    return str(record[column] or "") if column else ""
+
+
+def letters(text: str) -> str:
+    """The text without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", text).casefold()
+
+
+def doi_of(record: Mapping[str, Any]) -> str | None:
+    return normal_doi(_value(_DOI, record))
+
+
+def credits_of(record: Mapping[str, Any]) -> list[str]:
+    """The authors and the year, each blank if the record lacks it."""
+    return [letters(_value(field, record)) for field in _CREDITS]
+
+
+def _content_id(title: str, text: str, record: Mapping[str, Any], *more: str) -> str:
+    """An id that stays the same when the file is renamed or sorted, or a count of citations changes."""
+    parts = [" ".join(part.split()).casefold() for part in (title, text)]
+    return f"paper-{fingerprint(*parts, *credits_of(record), *more)[:16]}"
+
+
+def is_made_id(name: str) -> bool:
+    return re.match(MADE_ID, name) is not None
+
+
+def paper_ids(file: File) -> Callable[[Row, Mapping[str, Any]], str]:
+    """A function that gives each record of the file its id: its own, else its DOI, else its content's."""
+    first_with_id: dict[str, int] = {}
+
+    def id_of(values: Row, record: Mapping[str, Any]) -> str:
+        own, doi = values["id"], doi_of(record)
+        # A bibliography's reader puts the file's name before a key, which means nothing in another export.
+        if own and not own.startswith(f"{file.name}:"):
+            return own
+        if doi:
+            return doi
+        title, text = values["title"] or "", values["text"] or ""
+        made = _content_id(title, text, record)
+        others = values.get(OTHERS.name) or ""
+        # Rows of one file with the same text may still differ in a column that a filter asks for.
+        is_first = first_with_id.setdefault(made, hash(others)) == hash(others)
+        return made if is_first else _content_id(title, text, record, others)
+
+    return id_of
+
+
+class PaperText(NamedTuple):
+    title: str
+    text: str
+
+
+def _titles_agree(first: str, second: str) -> bool:
+    """Titles agree but for markup, a misprint or a subtitle."""
+    shorter, longer = sorted((plain(title)[:_TITLE_CHARACTERS] for title in (first, second)), key=len)
+    main_title = re.split(r"[:.?(\[]| [-–—] ", longer)[0]
+    if letters(shorter) in (letters(longer), letters(main_title)):
+        return True
+    # "Part 1" and "Part 2" are no misprints of each other.
+    if re.findall(r"\d+", shorter) != re.findall(r"\d+", longer):
+        return False
+    return SequenceMatcher(None, letters(shorter), letters(longer), autojunk=False).ratio() >= _SAME_TITLE
+
+
+def _shingles(text: str) -> set[tuple[str, ...]]:
+    stems = analyser_named(SCIENTIFIC).phrase(text).split() or [text]
+    return {*zip(stems), *pairwise(stems)}
+
+
+def _texts_agree(first: str, second: str) -> bool:
+    """Texts agree if the longer has half of the shorter one's stems and pairs of stems."""
+    if first == second:
+        return True
+    shorter, longer = sorted(map(_shingles, (first, second)), key=len)
+    return len(shorter & longer) >= _SAME_TEXT * len(shorter)
+
+
+def are_different_papers(first: PaperText, second: PaperText) -> bool:
+    """Whether two records have a title or a text to compare, and agree in neither.
+
+    A corrected record keeps its title, or much of its text.
+    """
+    has_titles, has_texts = (all(pair) for pair in zip(first, second, strict=True))
+    if has_titles and _titles_agree(first.title, second.title):
+        return False
+    if has_texts:
+        return not _texts_agree(first.text, second.text)
+    # With no texts to go by, a title may also have been cut short.
+    words = (re.findall(r"\w+", wording.title.casefold()) for wording in (first, second))
+    return any(own != other for own, other in zip(*words, strict=False))
+
+
+def opening(wording: PaperText) -> str:
+    """A few words by which a message names a paper."""
+    return repr(" ".join((wording.title or wording.text)[:60].split()))
+
+
+def _cannot_join(key: str, first: PaperText, second: PaperText) -> bool:
+    """Only a DOI vouches that two unlike texts under one title are versions of one abstract."""
+    if first.text and second.text and not is_made_id(key):
+        return not _texts_agree(first.text, second.text)
+    return are_different_papers(first, second)
+
+
+def separate_papers(key: str, parts: list[Row], text_column: str) -> dict[str, list[Row]]:
+    """Group the records that share the id `key` into papers, by the id that each paper gets.
+
+    They are usually parts of one paper. A volume of abstracts has one DOI for all, and then each is known by
+    its content. Different papers with one of the user's own ids are refused.
+    """
+    if len(parts) == 1:
+        return {key: parts}
+    wordings = [PaperText(part["title"] or "", part[text_column] or "") for part in parts]
+    # What a parser made of a PDF is too noisy to compare.
+    places = {own: part[PLACE.name] for own, part in zip(wordings, parts, strict=True) if not part["parsed"]}
+    if not (clash := _clash(key, sorted(places))):
+        return {key: parts}
+    if not is_made_id(key):
+        both = " and ".join(f"{opening(wording)} ({places[wording]})" for wording in clash)
+        raise SilversmithError(
+            f"The id {key!r} is given to two different papers or texts: {both}. Give each its own id, "
+            "name another column with --id-field, or take the ids out, so that DOIs or the content give them."
+        )
+    by_title = defaultdict[str, list[Row]](list)
+    for wording, part in zip(wordings, parts, strict=True):
+        by_title[letters(wording.title or wording.text)].append(part)
+    return {title_id(key, title): own_parts for title, own_parts in sorted(by_title.items())}
+
+
+def title_id(doi: str, title: str) -> str:
+    """The id of one of several papers that have the same DOI."""
+    return f"paper-{fingerprint(doi, letters(title))[:16]}"
+
+
+def _clash(key: str, wordings: Sequence[PaperText]) -> tuple[PaperText, PaperText] | None:
+    """Two that are not one paper. Each is compared with the longest title's record and the longest text's."""
+    if len(wordings) < 2:
+        return None
+    fullest = max(wordings, key=lambda own: len(own.title)), max(wordings, key=lambda own: len(own.text))
+    pairs = product(dict.fromkeys(fullest), wordings)
+    return next((pair for pair in pairs if _cannot_join(key, *pair)), None)

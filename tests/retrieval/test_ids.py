@@ -1,0 +1,172 @@
+"""Which paper a record is, and what an update may drop or overwrite. The papers are model-written."""
+
+import pytest
+
+import samples
+import silversmith
+from silversmith import SilversmithError
+from silversmith.flows.retrieval import IndexConfig, SampleConfig, index, sampled_papers
+from silversmith.infra.engine import Shards
+from silversmith.tasks.common.reading.fields import OTHERS
+from silversmith.tasks.common.reading.records import Request, read_all
+from silversmith.tasks.retrieval import update_guard
+from silversmith.tasks.retrieval.identity import PaperText, are_different_papers
+from silversmith.tasks.retrieval.indexing import read_corpus
+from silversmith.tasks.retrieval.layouts import documents_of
+from silversmith.tasks.retrieval.updating import Changes
+
+GULLS = {"title": "Gulls in town", "abstract": "Gulls nest on flat roofs, and feed at the market."}
+FROST = {"title": "Frost in orchards", "abstract": "Late budding spared the walnut trees."}
+BELLS = {"title": "Cracks in church bells", "abstract": "Cold clappers split the bronze."}
+MOSS = {"title": "Moss on slate", "abstract": "Copper strips slowed its regrowth."}
+
+
+def written(folder, name, *rows):
+    (folder / name).parent.mkdir(exist_ok=True)
+    return samples.write_jsonl(folder / name, rows)
+
+
+def ids_in(file):
+    return [row["id"] for row in read_all([str(file)], documents_of(Request(), None, False, OTHERS))]
+
+
+def update(folder, *corpus, **settings):
+    return index(IndexConfig(corpus=list(corpus), out=str(folder / "index"), model="bm25", **settings))
+
+
+def stored(folder):
+    collection = silversmith.open_index(folder / "index").collection
+    return {row["id"]: row for row in map(collection.row, collection.live.nonzero()[0].tolist())}
+
+
+def test_a_paper_with_no_id_is_known_by_its_doi_or_its_content(tmp_path):
+    dois = ["10.5555/Gull.1", "https://doi.org/10.5555%2Fgull.1", "doi: 10.5555/GULL.1"]
+    assert set(ids_in(written(tmp_path, "a.jsonl", *(GULLS | {"DOI": doi} for doi in dois)))) == {
+        "10.5555/gull.1"
+    }
+    assert ids_in(written(tmp_path, "a.jsonl", GULLS | {"id": "Own", "doi": dois[0]})) == ["Own"]
+    first = ids_in(written(tmp_path, "a.jsonl", GULLS | {"cites": 1, "doi": "NA"}, FROST))
+    assert ids_in(written(tmp_path, "b.jsonl", FROST, GULLS | {"cites": 2})) == first[::-1]
+    (tmp_path / "c.bib").write_text(
+        "@misc{{key, title = {{{title}}}, abstract = {{{abstract}}}}}".format(**FROST)
+        + "\n@misc{other, title = {Gulls}, doi = {10.5555/GULL.1}}"
+    )
+    assert ids_in(tmp_path / "c.bib") == [first[1], "10.5555/gull.1"]
+    editorials = [{"title": "Editorial", "year": 2019}, {"title": "Editorial", "year": 2019, "issue": 2}]
+    later = written(tmp_path, "e.jsonl", {"title": "Editorial", "year": 2020})
+    assert len({*ids_in(written(tmp_path, "d.jsonl", *editorials)), *ids_in(later)}) == 3
+
+
+@pytest.mark.parametrize(
+    ("title", "text", "is_another"),
+    [
+        ("GULLS IN <i>TOWN</i>.", "A new abstract.", False),
+        ("Gulls in town: a census", "A new abstract.", False),
+        ("Urban seabirds", "Herring gulls nest on flat roofs, and feed at markets.", False),
+        ("Gulls", "", False),
+        ("", "Gulls nest on flat roofs.", False),
+        ("Gulls at sea", "Gulls follow the trawlers.", True),
+        ("Frost in orchards", "", True),
+        ("", "Late budding spared the trees.", True),
+    ],
+)
+def test_a_corrected_record_keeps_its_title_or_much_of_its_text(title, text, is_another):
+    assert are_different_papers(PaperText(*GULLS.values()), PaperText(title, text)) == is_another
+
+
+def entries(files):
+    return read_corpus(files, Request(), None, "scientific", False, 0)
+
+
+def papers(files):
+    return sampled_papers(files, SampleConfig(papers=files, out="unused"))
+
+
+@pytest.mark.parametrize("read", [entries, papers])
+def test_two_papers_with_one_id_are_never_spliced(runner, tmp_path, read):
+    files = [
+        written(tmp_path, name, row | {"id": 1}) for name, row in (("a.jsonl", GULLS), ("b.jsonl", FROST))
+    ]
+    with pytest.raises(SilversmithError, match=r"The id '1'(?=.*a\.jsonl, line 1)(?=.*b\.jsonl, line 1)"):
+        read(files)
+    volume = [row | {"doi": "10.5555/abstracts"} for row in (GULLS, FROST, GULLS)]
+    parse = {"paper_id": "7", "title": "Page 1", "abstract": [{"text": "Garbled."}], "bib_entries": {}}
+    rows = read([written(tmp_path, "c.jsonl", *volume, BELLS | {"id": 7}, parse)]).rows()
+    assert sorted((row["title"], row.get("text") or row["abstract"]) for row in rows) == [
+        tuple(paper.values()) for paper in (BELLS, FROST, GULLS)
+    ]
+
+
+def test_exports_of_one_name_add_up_and_no_slip_loses_a_paper(client, tmp_path, cli):
+    january = written(tmp_path, "jan/a.jsonl", GULLS | {"doi": "10.5555/G"}, FROST, BELLS | {"id": 1})
+    update(tmp_path, january)
+    title_alone, same_doi = {"title": GULLS["title"], "doi": "10.5555/g"}, MOSS | {"doi": "10.5555/g"}
+    outcome = update(tmp_path, written(tmp_path, "feb/a.jsonl", title_alone, FROST), add=True)
+    assert "1 record had a title alone" in outcome.summary
+    update(tmp_path, written(tmp_path, "mar/a.jsonl", same_doi), add=True)
+    before = stored(tmp_path)
+    assert sorted(row["text"] for row in before.values()) == sorted(
+        paper["abstract"] for paper in (GULLS, FROST, BELLS, MOSS)
+    )
+    assert silversmith.open_index(tmp_path / "index").like("https://doi.org/10.5555/G") == []
+
+    other = written(
+        tmp_path, "other.jsonl", {"id": 1, "title": "Rust", "abstract": "Wax helps.", "on": "1/2/2024"}
+    )
+    with pytest.raises(SilversmithError, match=r"The id '1' is 'Cracks.*jan/a.*but 'Rust' in \S+other"):
+        update(tmp_path, other, add=True)
+    with pytest.raises(SilversmithError, match=r"lacks 1 of the index's 4.*made from \S+feb/a.jsonl.*--add"):
+        update(tmp_path, january)
+    assert stored(tmp_path) == before
+    summary = update(tmp_path, other, replace=True).summary
+    assert "dropped or overwrote 4 papers" in summary
+    assert "Warning: The field 'on' has '1/2/2024'" in summary
+    assert [row["title"] for row in stored(tmp_path).values()] == ["Rust"]
+    refusal = cli("retrieval", "search", tmp_path / "index", "rust", "--where", "on>2024-01", status=2).err
+    assert "The field 'on' has '1/2/2024'" in refusal
+
+
+def test_a_paper_is_not_dropped_because_its_record_broke(client, tmp_path):
+    update(tmp_path, corpus := written(tmp_path, "a.jsonl", GULLS, FROST, BELLS))
+    (tmp_path / "a.jsonl").write_text((tmp_path / "a.jsonl").read_text()[:-9])
+    with pytest.raises(SilversmithError, match=r"lacks 1 of.*could not be read.*rejects-"):
+        update(tmp_path, corpus, max_rejects=0.5)
+
+
+@pytest.mark.parametrize(
+    ("lost", "inputs", "earlier", "cause"),
+    [
+        (50, ["/a"], ["/a"], None),
+        (51, ["/a"], ["/a"], "most of the index"),
+        (51, ["/a"], [], "most of the index"),
+        (10, ["/renamed"], ["/a"], None),
+        (11, ["/renamed"], ["/a"], "made from /a"),
+        (1, ["/a"], ["/a", "/b"], "made from /b"),
+        (0, ["/merged"], ["/a", "/b"], None),
+    ],
+)
+def test_an_index_follows_only_what_seems_to_be_its_own_corpus(lost, inputs, earlier, cause):
+    changes = Changes(Shards(), [], [], 0, gone=["id"] * lost)
+    if cause:
+        with pytest.raises(SilversmithError, match=cause):
+            update_guard.check_drops(changes, 100, inputs, earlier, "")
+    else:
+        assert update_guard.check_drops(changes, 100, inputs, earlier, "") is None
+
+
+@pytest.mark.parametrize("add", [False, True])
+def test_an_index_with_the_ids_of_release_0_2_0_takes_its_corpus_again(client, tmp_path, add):
+    """That release made ids of a file's name and line, and left Zotero's abstracts among the fields."""
+    zotero = {"title": BELLS["title"], "Abstract Note": BELLS["abstract"]}
+    rows = [GULLS | {"cites": 1}, FROST | {"DOI": "10.5555/F"}, zotero, MOSS]
+    old = [row | {"id": f"a.jsonl:{line}"} for line, row in enumerate(rows, 1)]
+    old[2]["abstract"] = ""
+    update(tmp_path, written(tmp_path, "old.jsonl", *old), text_field="abstract")
+    for file in (tmp_path / "index" / ".inputs.json", *tmp_path.glob("index/*/readings.arrow")):
+        file.unlink()
+    rows[:2] = GULLS | {"cites": 2}, rows[1] | {"abstract": "Corrected."}
+    outcome = update(tmp_path, written(tmp_path, "a.jsonl", *rows), add=add)
+    assert outcome.metrics["documents"] == 4
+    now = stored(tmp_path)
+    assert (now["a.jsonl:4"]["title"], now["10.5555/f"]["text"]) == (MOSS["title"], "Corrected.")
+    assert BELLS["abstract"] in [row["text"] for row in now.values()]
