@@ -128,9 +128,9 @@ class TypedField:
         has_two_readings = (first < second) | (first > second)
         self.convention = self._convention(has_two_readings)
         self.ambiguous = has_two_readings & (self.convention is None)
-        self.values: np.ndarray = np.where(
-            np.isnan(first) | (has_two_readings & (self.convention == SECOND)), second, first
-        )
+        takes_second = np.isnan(first) | (has_two_readings & (self.convention == SECOND))
+        self.values: np.ndarray = first.copy()
+        self.values[takes_second] = second[takes_second]
         self.values[self.ambiguous] = np.nan
 
     def _settle_kind(self, is_date: np.ndarray) -> str:
