@@ -117,7 +117,7 @@ def vocab(config: VocabConfig) -> Outcome:
 @pipeline_flow("retrieval")
 def mine(config: MineConfig) -> Outcome:
     """Mine triplets from titles, citations, keyphrases and searches, and write them as Parquet."""
-    logged = searches.read_searches(config.queries, config.max_rejects)
+    logged = searches.read_searches(config.queries, config.max_rejects, config.encoding)
     triplets = mining.mine_triplets(
         sampled_papers(config.papers, config, logged), logged, config, config.per_source
     )
@@ -179,7 +179,9 @@ def train(config: TrainConfig) -> Outcome:
     given = handover.sort_inputs(config.papers, config.vocabulary, config.triplets)
     needs_papers = given.needs_papers(bool(config.exclude), bool(config.pretraining_steps))
 
-    logged = searches.read_searches([] if given.triplets else config.queries, config.max_rejects)
+    logged = searches.read_searches(
+        [] if given.triplets else config.queries, config.max_rejects, config.encoding
+    )
     reads_papers = needs_papers or (is_dense and given.papers)
     sampled = sampled_papers(given.papers, config, logged) if reads_papers else Shards()
     chosen = (

@@ -140,11 +140,13 @@ def index(config: IndexConfig) -> Outcome:
 @pipeline_flow("retrieval")
 def evaluate(config: EvaluateConfig) -> Outcome:
     """Measure BM25, CASPER and CASPER++ on a benchmark, and sweep beta and the pruning."""
-    benchmark = benchmarks.read_benchmark(config.benchmark, config.split, config.queries, config.qrels)
+    benchmark = benchmarks.read_benchmark(
+        config.benchmark, config.split, config.queries, config.qrels, config.encoding
+    )
     choice = choosing.choose_model(config.model)
     device = find_device(choice.device(config.device))
 
-    entries = evaluation.read_corpus(benchmark.corpus, choice.is_neural)
+    entries = evaluation.read_corpus(benchmark.corpus, choice.is_neural, config.encoding)
     model = adapted(entries, choice, config.encoder, device) if choice.is_adapted else choice.model
     encoder, scoring = (encoder_of(model, config.precision), scoring_of(model)) if model else (None, None)
     quality = evaluation.evaluate(

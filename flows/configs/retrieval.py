@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from silversmith.tasks.common.settings import (
     MAIN,
     SHARD_FILES,
+    Decodes,
     FlowConfig,
     ModelName,
     OnDevice,
@@ -185,7 +186,7 @@ class IndexConfig(FlowConfig, Adapts, ReadsCorpus):
     )
 
 
-class EvaluateConfig(FlowConfig, Adapts):
+class EvaluateConfig(FlowConfig, Adapts, Decodes):
     """Measure BM25, CASPER and CASPER++ on a benchmark."""
 
     benchmark: Annotated[Url, MAIN] = Field(

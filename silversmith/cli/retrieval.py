@@ -76,7 +76,7 @@ def evaluate(config: EvaluateConfig) -> Result:
 
     Example: silversmith retrieval evaluate scifact
     """
-    here.preview_benchmark(config.benchmark, config.split, config.queries, config.qrels)
+    here.preview_benchmark(config.benchmark, config.split, config.queries, config.qrels, config.encoding)
     return run_flow("retrieval_search:evaluate", config)
 
 

@@ -134,7 +134,7 @@ class Decodes(Settings):
 
 class ReadsRows(Decodes):
     text_field: str | None = column("text")
-    id_field: str | None = setting(None, "The column of the id. Without one, ids are made of file and line.")
+    id_field: str | None = setting(None, "The column of the id. Without one, each record is given an id.")
 
 
 class ReadsLines(ReadsRows):

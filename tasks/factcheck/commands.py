@@ -13,7 +13,8 @@ from silversmith.infra.urls import redact
 from silversmith.models.factcheck.inputs import Pair, as_source
 from silversmith.models.factcheck.records import parse_json, read_lines
 from silversmith.tasks.common.predicting import answer_here
-from silversmith.tasks.common.promotion.loading import load_model, pinned, shown_name
+from silversmith.tasks.common.promotion.loading import load_model, pinned
+from silversmith.tasks.common.promotion.names import shown_name
 from silversmith.tasks.common.reading import files, formats
 from silversmith.tasks.common.reading.fields import as_text
 from silversmith.tasks.common.reading.finding import find_files

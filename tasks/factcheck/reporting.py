@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from silversmith.infra.terminal import counted
-from silversmith.tasks.common.promotion.loading import shown_name
+from silversmith.tasks.common.promotion.names import shown_name
 from silversmith.tasks.common.reporting.conclusions import Conclusion
 from silversmith.tasks.common.reporting.reports import (
     Example,

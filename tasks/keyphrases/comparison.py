@@ -27,7 +27,10 @@ def gold_f1(documents: Shards, context: dict[str, Any], model: SharedModel, devi
     """Mean span F1, or topic F1 if the gold documents have topics alone."""
     extractor = model.load(device)
     gold = [
-        Gold(**row | {"spans": row["spans"] and list(map(tuple, row["spans"]))}) for row in rows_of(documents)
+        Gold(
+            row["id"], row["text"], row["topic"], row["phrases"], row["spans"] and [*map(tuple, row["spans"])]
+        )
+        for row in rows_of(documents)
     ]
     if not any(document.phrases or document.topic in extractor.topics for document in gold):
         return None

@@ -10,6 +10,7 @@ from silversmith.infra import storage
 from silversmith.infra.engine import Row
 from silversmith.infra.urls import absolute, name_of, redact
 from silversmith.tasks.common.reading.fields import ID, TEXT, Field, Unusable
+from silversmith.tasks.common.reading.files import UTF8_ONLY
 from silversmith.tasks.common.reading.records import Request, read_all
 from silversmith.tasks.retrieval import trec
 from silversmith.tasks.retrieval.layouts import as_name, beir_file
@@ -74,8 +75,8 @@ class Benchmark:
     tuning: Judged | None
 
 
-def read_queries(file: str) -> list[Row]:
-    queries = read_all([file], QUERIES)
+def read_queries(file: str, encoding: str | None = None) -> list[Row]:
+    queries = read_all([file], replace(QUERIES, encoding=encoding))
     if repeated := [name for name, count in Counter(query["id"] for query in queries).items() if count > 1]:
         raise SilversmithError(
             f"{redact(file)}: several queries have the id {repeated[0]!r}. Give each its own."
@@ -91,11 +92,11 @@ def _whole(grades: dict[str, float]) -> dict[str, int]:
     return {name: max(round(scale * grade), math.ceil(min(grade, 1)), 0) for name, grade in grades.items()}
 
 
-def read_judged(queries_file: str, qrels_file: str, split: str) -> Judged:
+def read_judged(queries_file: str, qrels_file: str, split: str, encoding: str | None = UTF8_ONLY) -> Judged:
     """A query's own document is the one that its metadata names, or that has its id and is not judged."""
-    queries = {row["id"]: row for row in read_all([queries_file], QUERIES)}
+    queries = {row["id"]: row for row in read_all([queries_file], replace(QUERIES, encoding=encoding))}
     grades = defaultdict[str, dict[str, float]](dict)
-    for row in read_all([qrels_file], _QRELS):
+    for row in read_all([qrels_file], replace(_QRELS, encoding=encoding)):
         if row["query_id"] not in queries and row["query_id"].lstrip("0") in queries:
             row["query_id"] = row["query_id"].lstrip("0")  # As TREC's topics are read.
         if row["query_id"] not in queries:
@@ -120,7 +121,13 @@ def _qrels_file(folder: str, split: str) -> str | None:
     return next(filter(storage.exists, urls), None)
 
 
-def read_split(folder: str, split: str, queries: str | None = None, qrels: str | None = None) -> Judged:
+def read_split(
+    folder: str,
+    split: str,
+    queries: str | None = None,
+    qrels: str | None = None,
+    encoding: str | None = UTF8_ONLY,
+) -> Judged:
     """The files that are not given are the BEIR folder's."""
     name = name_of(qrels) if qrels else split
     queries, qrels = queries or beir_file(folder, "queries"), qrels or _qrels_file(folder, split)
@@ -129,17 +136,21 @@ def read_split(folder: str, split: str, queries: str | None = None, qrels: str |
             f"{redact(folder)} is no BEIR folder with a {split} split. "
             f"It needs corpus.jsonl, queries.jsonl and qrels/{split}.tsv."
         )
-    return read_judged(queries, qrels, name)
+    return read_judged(queries, qrels, name, encoding)
 
 
 def read_benchmark(
-    folder: str, split: str = "test", queries: str | None = None, qrels: str | None = None
+    folder: str,
+    split: str = "test",
+    queries: str | None = None,
+    qrels: str | None = None,
+    encoding: str | None = UTF8_ONLY,
 ) -> Benchmark:
     """With both `queries` and `qrels`, the `folder` may be any corpus."""
-    test, corpus = read_split(folder, split, queries, qrels), beir_file(folder, "corpus")
+    test, corpus = read_split(folder, split, queries, qrels, encoding), beir_file(folder, "corpus")
     if queries or qrels:
         return Benchmark(corpus or folder, test, None)
     if not corpus:
         raise SilversmithError(f"{redact(folder)} has no corpus.jsonl. Give a folder in BEIR's layout.")
     others = [one for one in ("dev", "train") if one != split and _qrels_file(folder, one)]
-    return Benchmark(corpus, test, read_split(folder, others[0]) if others else None)
+    return Benchmark(corpus, test, read_split(folder, others[0], encoding=encoding) if others else None)

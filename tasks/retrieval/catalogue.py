@@ -19,6 +19,7 @@ from silversmith.models.retrieval.analysis import BASIC, analyser_named
 from silversmith.models.retrieval.collection import Collection
 from silversmith.models.retrieval.index import Index
 from silversmith.models.retrieval.segment import Segment
+from silversmith.tasks.common.promotion.names import shown_name
 
 CARD = "index.json"
 FORMAT_VERSION = 2
@@ -30,7 +31,7 @@ def model_label(name: str, digest: str | None) -> str:
     if not digest:
         return "none (BM25 alone)"
     if name.startswith("models:/"):
-        return " version ".join(name.removeprefix("models:/").rsplit("/", 1))
+        return shown_name(name)
     origin = " (adapted to the corpus)" if name in (FAST, BEST) else ""
     return f"{name}{origin} version {digest[:12]}"
 

@@ -34,12 +34,14 @@ def preview_papers(
         preview(list(corpora(papers)), papers_of(request_for(settings), title_field))
 
 
-def preview_benchmark(folder: str, split: str, queries: str | None, qrels: str | None) -> None:
-    read_benchmark(folder, split, queries, qrels)
+def preview_benchmark(
+    folder: str, split: str, queries: str | None, qrels: str | None, encoding: str | None
+) -> None:
+    read_benchmark(folder, split, queries, qrels, encoding)
 
 
 def export(settings: Exporting) -> tuple[Any, ...]:
-    queries = read_queries(settings.queries) if settings.queries else []
+    queries = read_queries(settings.queries, settings.encoding) if settings.queries else []
     index, card = open_with_card(settings.folder)
     if settings.embeddings and not (isinstance(index.encoder, DenseEncoder) and settings.layout == "jsonl"):
         raise SilversmithError("--embeddings needs a dense model and the layout jsonl. Leave it out.")

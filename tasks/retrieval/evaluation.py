@@ -17,6 +17,7 @@ from silversmith.models.retrieval.collection import Collection
 from silversmith.models.retrieval.ranking import Asked, best_documents
 from silversmith.models.retrieval.segment import Segment
 from silversmith.models.retrieval.vectors import METHODS, Scoring
+from silversmith.tasks.common.reading.files import UTF8_ONLY
 from silversmith.tasks.common.reading.records import Request
 from silversmith.tasks.retrieval import indexing
 from silversmith.tasks.retrieval.benchmarks import Judged
@@ -110,8 +111,10 @@ def _trial(
         yield Trial(list(groups), judged, encoder.load(device) if encoder else None)
 
 
-def read_corpus(corpus: str, is_neural: bool) -> Shards:
-    return indexing.read_corpus([corpus], Request(), None, SCIENTIFIC, is_neural, 0, "read benchmark")
+def read_corpus(corpus: str, is_neural: bool, encoding: str | None = UTF8_ONLY) -> Shards:
+    return indexing.read_corpus(
+        [corpus], Request(encoding=encoding), None, SCIENTIFIC, is_neural, 0, "read benchmark"
+    )
 
 
 def encoded_corpus(corpus: str, encoder: DocumentEncoder, device: Device) -> Shards:

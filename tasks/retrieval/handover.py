@@ -11,6 +11,7 @@ from silversmith.infra.engine import (
 )
 from silversmith.models.phrases import phrase_key
 from silversmith.tasks.common.reading.fields import ID, Field
+from silversmith.tasks.common.reading.files import UTF8_ONLY
 from silversmith.tasks.common.reading.ingest import read
 from silversmith.tasks.common.reading.records import Request, read_all
 from silversmith.tasks.common.training.holdout import text_key
@@ -20,7 +21,7 @@ from silversmith.tasks.retrieval.vocabulary import Concepts
 
 _ROW = replace(ID, aliases=())
 _PHRASES = Request(
-    (_ROW, Field("text", (("phrase", "keyphrase", "concept"),))), per_line=True, short_texts=True
+    (_ROW, Field("text", (("phrase", "keyphrase", "concept"),))), UTF8_ONLY, per_line=True, short_texts=True
 )
 _TRIPLETS = Request(
     (
@@ -28,6 +29,7 @@ _TRIPLETS = Request(
         *(Field(role) for role in ("query", "positive", "negative")),
         *(Field(name, required=False) for name in ("source", "positive_id", "negative_id")),
     ),
+    UTF8_ONLY,
     shard_rows=5000,
 )
 

@@ -1,6 +1,7 @@
 """Read search logs, and the train splits of benchmarks, as searches to mine."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -63,7 +64,10 @@ def searches(query: str, results: list[Row]) -> Iterator[Row]:
     }
 
 
-def read_searches(inputs: Sequence[str], max_rejects: float) -> Shards:
+def read_searches(inputs: Sequence[str], max_rejects: float, encoding: str | None = None) -> Shards:
+    request = replace(LOG, encoding=encoding)
     return (
-        searches(read.named("read queries")(list(_as_logs(inputs)), LOG, max_rejects)) if inputs else Shards()
+        searches(read.named("read queries")(list(_as_logs(inputs)), request, max_rejects))
+        if inputs
+        else Shards()
     )

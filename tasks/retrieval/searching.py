@@ -38,12 +38,12 @@ def hit_example(rank: int, hit: Mapping[str, Any]) -> Example:
     return Example(f"{rank}. {hit['title']}", "good", f"score {hit['score']:.3f} · id {hit['id']}", passages)
 
 
-def _run(index: Index, file: str, out: str, top_k: int, options: dict[str, Any]) -> int:
+def _run(index: Index, file: str, encoding: str | None, out: str, top_k: int, options: dict[str, Any]) -> int:
     """Write the run of a file of queries, and return how many there are."""
     from silversmith.tasks.retrieval.benchmarks import read_queries
     from silversmith.tasks.retrieval.runs import write_run
 
-    queries = read_queries(file)
+    queries = read_queries(file, encoding)
     with progress_bar("search") as progress:
         write_run(out, queries, index.rank([query["text"] for query in queries], top_k, **options), progress)
     return len(queries)
@@ -64,7 +64,7 @@ def search(settings: Searching) -> tuple[Any, ...]:
     if like is None and settings.operators is not None:
         options["operators"] = settings.operators
     if file and out:
-        count = _run(index, file, out, 1000 if top_k is None else top_k, options)
+        count = _run(index, file, settings.encoding, out, 1000 if top_k is None else top_k, options)
         summary = f"{counted(count, 'query', 'queries')}: {redact(out)}"
         return {"queries": count, "model": model}, summary, model_line
     find = index.search if like is None else index.like

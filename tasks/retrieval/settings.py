@@ -9,6 +9,7 @@ from silversmith.tasks.common.settings import (
     FORMATS,
     NO_WORKBOOK,
     VALIDATION_STEPS,
+    Decodes,
     KeepsColumns,
     ModelName,
     OnDevice,
@@ -145,7 +146,7 @@ def adapting(is_blended: bool) -> Training:
     )
 
 
-class _OpensIndex(Settings):
+class _OpensIndex(Decodes):
     folder: Annotated[Url, Reads("index")] = Field(description="An index's folder.")
     queries: Annotated[Url | None, Reads()] = setting(
         None, "A file of queries: TREC topics, records, or one on each line."

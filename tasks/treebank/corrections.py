@@ -10,6 +10,7 @@ from silversmith.infra.urls import redact
 from silversmith.models.treebank.columns import ENTITIES, TREE, column_named
 from silversmith.models.treebank.entities import TAG, recoded, span_tags
 from silversmith.tasks.common.reading.fields import ID, Field, Unusable, as_text
+from silversmith.tasks.common.reading.files import UTF8_ONLY
 from silversmith.tasks.common.reading.records import Request, read_all
 from silversmith.tasks.treebank.decisions import as_number
 
@@ -35,8 +36,7 @@ _REQUEST = Request(
         Field("kind", convert=_as_kind, required=False),
         Field("new_label", (("new_deprel", "new"),), convert=_as_name, required=False),
     ),
-    # The command has no --encoding, so no message may advise it.
-    encoding=...,  # type: ignore[arg-type]
+    UTF8_ONLY,
 )
 
 

@@ -12,7 +12,7 @@ from silversmith.models.treebank.columns import ENTITIES, TREE, column_named, la
 from silversmith.models.treebank.entities import span_tags
 from silversmith.models.treebank.lines import MAX_LINES
 from silversmith.tasks.common.reading.fields import ID, Field, Unusable, as_text
-from silversmith.tasks.common.reading.files import File
+from silversmith.tasks.common.reading.files import UTF8_ONLY, File
 from silversmith.tasks.common.reading.finding import find_files
 from silversmith.tasks.common.reading.kinds import JSON, TABLES
 from silversmith.tasks.common.reading.records import Request, sound_records
@@ -105,7 +105,7 @@ _FIELDS = (
 )
 _HAS_DECISION = _field("has_decision_column", bool, False)
 # --encoding is about the treebank, and never about its decisions.
-_REQUEST = Request((*_FIELDS, _HAS_DECISION), ..., adapt=_noting_columns)  # type: ignore[arg-type]
+_REQUEST = Request((*_FIELDS, _HAS_DECISION), UTF8_ONLY, adapt=_noting_columns)
 
 
 @dataclass(frozen=True)

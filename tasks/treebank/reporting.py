@@ -1,9 +1,9 @@
 """An audit's summary as tables."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from silversmith.infra.urls import redact
+from silversmith.tasks.common.promotion.names import shown_name
 from silversmith.tasks.common.reporting.conclusions import Conclusion, Standing
 from silversmith.tasks.common.reporting.reports import Report, Table, percent
 from silversmith.tasks.treebank.reading import Treebank
@@ -80,10 +80,7 @@ def _conclusion(summary: Summary, out: str) -> Conclusion:
 
 def origin(reference: str, is_trained_here: bool) -> str:
     """A sentence that names an audit's model: a registered version, or an exported folder."""
-    if Path(reference).is_absolute():
-        return f"Scored by the model in {reference}."
-    model = " version ".join(reference.removeprefix("models:/").rsplit("/", 1))
-    return f"Scored by {'the cross-validation of ' * is_trained_here}{model}."
+    return f"Scored by {'the cross-validation of ' * is_trained_here}{shown_name(reference)}."
 
 
 def with_origin(report: Report, origin: str) -> Report:

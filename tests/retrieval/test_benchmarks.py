@@ -66,3 +66,10 @@ def test_a_short_line_of_qrels_is_named(queries, tmp_path):
     (tmp_path / "a.txt").write_text("1 0 d1 1\n1 d2 1\n")
     with pytest.raises(SilversmithError, match="line 2: 3 cells"):
         read_judged(queries, str(tmp_path / "a.txt"), "test")
+
+
+def test_queries_are_read_in_the_encoding_that_is_given(tmp_path):
+    (file := tmp_path / "queries.csv").write_bytes("id,query\n1,Łódź mills\n".encode("cp1250"))
+    with pytest.raises(SilversmithError, match=r"line 2: .*--encoding"):
+        read_queries(str(file))
+    assert [row["text"] for row in read_queries(str(file), "cp1250")] == ["Łódź mills"]

@@ -8,8 +8,8 @@ from datetime import date
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from segments import found, index_of, segment_of
 
+from segments import found, index_of, segment_of
 from silversmith import SilversmithError
 from silversmith.server.retrieval import SearchOne
 

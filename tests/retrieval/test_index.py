@@ -10,9 +10,9 @@ import Stemmer
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
-from segments import found, index_of, segment_of
 
 import samples
+from segments import found, index_of, segment_of
 from silversmith import SilversmithError
 from silversmith.models.retrieval import bm25
 from silversmith.models.retrieval.analysis import BASIC, SCIENTIFIC

@@ -10,7 +10,7 @@ from typing import Any
 from silversmith.infra.engine import Device
 from silversmith.infra.tracking.registry import CHALLENGER, CHAMPION
 from silversmith.infra.tracking.runs import RUN
-from silversmith.tasks.common.promotion import validation
+from silversmith.tasks.common.promotion import stored_validation
 from silversmith.tasks.common.promotion.loading import share_model
 from silversmith.tasks.common.promotion.validation import Comparison, ValidationSet
 
@@ -69,7 +69,7 @@ def choose_alias(new: Any, old: Any, comparison: Comparison) -> tuple[str, str]:
     own, theirs = _scores(comparison.own, "its own", (new, old), comparison.device), None
     if own.decides and (own.lead or 0) <= 0:
         return CHALLENGER, f"it is no better than {champion}: {own.told()}"
-    if kept := validation.stored(old, comparison.measures):
+    if kept := stored_validation.load(old, comparison.measures):
         theirs = _scores(kept, f"{champion}'s", (new, old), comparison.device)
     if theirs and (theirs.lead or 0) < 0:
         return CHALLENGER, f"it is worse than {champion}: {theirs.told()}"

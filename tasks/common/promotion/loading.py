@@ -32,13 +32,6 @@ def pinned(model: str | os.PathLike[str]) -> tuple[str, Path]:
     return f"models:/{version.name}/{version.version}", registry.bundle_of(version)
 
 
-def shown_name(reference: str) -> str:
-    """How a page or a summary names a `pinned` model: "factcheck version 3", or its folder."""
-    if not reference.startswith("models:/"):
-        return f"the model in {reference}"
-    return " version ".join(reference.removeprefix("models:/").rsplit("/", 1))
-
-
 def load_model(model: str | os.PathLike[str], device: str = "auto", pipeline: str | None = None) -> Any:
     """With `pipeline`, a model of any other is an error."""
     _, folder = pinned(model)

@@ -17,14 +17,14 @@ from silversmith.infra.tracking import registry
 from silversmith.infra.tracking.registry import CHALLENGER, CHAMPION
 from silversmith.infra.tracking.runs import RUN
 from silversmith.models.bundle import CARD, amend_card, packages_of
-from silversmith.tasks.common.promotion import validation
+from silversmith.tasks.common.promotion import stored_validation
 from silversmith.tasks.common.promotion.champion import choose_alias
 from silversmith.tasks.common.promotion.loading import pinned
 from silversmith.tasks.common.promotion.validation import Comparison, ValidationSet
 from silversmith.tasks.common.training.holdout import Split
 
 _MAX_TAG = 5000
-_OF_ONE_VERSION = ("reason", "metrics", "description", validation.TAG)
+_OF_ONE_VERSION = ("reason", "metrics", "description", stored_validation.TAG)
 
 
 @dataclass(frozen=True)
@@ -96,8 +96,8 @@ def register(
     champion = registry.champion_of(version.name)
     reigns = champion is not None and champion.version == version.version
     is_judged = not reason or not (reigns or version.tags.get("judged_on") == judged_on)
-    if is_judged or not validation.is_stored(version):
-        validation.store(version, comparison.own)
+    if is_judged or not stored_validation.is_stored(version):
+        stored_validation.store(version, comparison.own)
     if is_judged:
         alias, reason = choose_alias(version, champion, comparison)
         champion = version if alias == CHAMPION else champion
@@ -131,7 +131,7 @@ def register_amended(
     tags |= {"fingerprint": fingerprint(files, card), "silversmith.version": __version__}
 
     version, is_new = registry.add_version(run, name, partial(_write, str(folder), card), tags)
-    validation.store(version, data)
+    stored_validation.store(version, data)
     champion, reason = registry.champion_of(name), f"{reason}, but {doubt}" if doubt else reason
     if not champion or (reference == f"models:/{name}/{champion.version}" and not doubt):
         registry.set_alias(champion := version, CHAMPION, reason)

@@ -14,7 +14,6 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import PurePosixPath
 from posixpath import normpath
-from types import EllipsisType
 from typing import IO, Any
 
 from fsspec.compression import compr as compressions
@@ -43,6 +42,8 @@ _SIGNATURES = {
     "zip": rb"PK(?:\x03\x04|\x05\x06)",
 }
 _DAMAGE = (OSError, EOFError, zlib.error, zstd.ZstdError, lzma.LZMAError, zipfile.BadZipFile)
+# In place of the value of --encoding, for a file to which no such flag applies.
+UTF8_ONLY = "UTF-8 only"
 
 
 @dataclass(frozen=True)
@@ -220,12 +221,13 @@ def name_of_codec(codec: str) -> str:
 
 
 @contextmanager
-def open_text(file: File, encoding: str | EllipsisType | None = ...) -> Iterator[Any]:
+def open_text(file: File, encoding: str | None = UTF8_ONLY) -> Iterator[Any]:
     """The file's text without its BOM. Line ends stay as they are, because spans count them.
 
     `encoding` is the value of --encoding. Leave it out for a file to which no such flag applies.
     """
-    given, fix = (None, "Save it as UTF-8") if encoding is ... else (encoding, f"Save it {ENCODING_FIX}")
+    given = None if encoding == UTF8_ONLY else encoding
+    fix = "Save it as UTF-8" if encoding == UTF8_ONLY else f"Save it {ENCODING_FIX}"
     with open_bytes(file) as stream:
         if kind := kinds.unreadable_by_start(stream.peek()):
             raise _unreadable(file, kind)
