@@ -8,12 +8,12 @@ from silversmith.tasks.common.settings import (
     MAIN,
     SHARD_FILES,
     FlowConfig,
+    KeepsLabels,
     OnDevice,
     PretrainedName,
     Profiled,
     Reads,
     ReadsCorpus,
-    Settings,
     Url,
     by_profile,
     model_name,
@@ -74,10 +74,6 @@ class SynthesizeConfig(Synthesis):
     """Make labelled claims from articles."""
 
     out: Annotated[Url, SHARD_FILES] = setting(..., "The folder for the claims, as Parquet.")
-
-
-class KeepsLabels(Settings):
-    forget_labels: bool = setting(False, "Do without the labels that were given for this name before.")
 
 
 class TrainConfig(KeepsLabels, FineTuning, Reading, Synthesis):

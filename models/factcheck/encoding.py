@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from silversmith.models.factcheck.inputs import Pair
-from silversmith.models.factcheck.refutation import Comparison
+from silversmith.models.factcheck.refutation import ComparedSentence
 from silversmith.models.factcheck.verdicts import Assessment
 from silversmith.models.spans import Span, overlaps
 
@@ -48,7 +48,7 @@ class Prepared:
 
     assessment: Assessment
     encoded: Encoded | None = None
-    comparison: Comparison | None = None
+    comparison: ComparedSentence | None = None
 
 
 class Reader(ABC):

@@ -12,6 +12,7 @@ from silversmith.models.batching import by_length
 from silversmith.models.factcheck.network import CheckerNetwork, Scores, collate
 from silversmith.models.factcheck.quantised import is_quantised
 from silversmith.models.inference import halved, in_batches
+from silversmith.models.interruption import interruption_point
 
 _WIDTH_STEP, _INT8_BATCH_PIECES = 8, 1024
 
@@ -61,6 +62,7 @@ def judge(network: CheckerNetwork, inputs: Sequence[Mapping[str, Any]]) -> list[
     # length decides its width, and its score does not depend on the inputs beside it.
     widths, judgements = [length + -length % _WIDTH_STEP for length in lengths], dict[int, Judgement]()
     for chosen in by_length(widths, _INT8_BATCH_PIECES):
+        interruption_point()
         batches = [
             collate([inputs[i] for i in own], width) for width, own in groupby(chosen, widths.__getitem__)
         ]

@@ -8,7 +8,7 @@ from silversmith.models.factcheck.copying import CopyRates
 from silversmith.models.factcheck.encoding import Encoded, Prepared, Reader, Window
 from silversmith.models.factcheck.inputs import Pair
 from silversmith.models.factcheck.records import UNKNOWN
-from silversmith.models.factcheck.refutation import Comparison, with_rivals
+from silversmith.models.factcheck.refutation import ComparedSentence, with_rivals
 from silversmith.models.factcheck.rewording import standalone_statements
 from silversmith.models.factcheck.sides import CLAIM, SOURCE, SPECIAL
 from silversmith.models.factcheck.signals import ComparedWord, compare_words, signals_of
@@ -16,6 +16,7 @@ from silversmith.models.factcheck.sources import IndexedSource, index_passages
 from silversmith.models.factcheck.talk import topic_stems
 from silversmith.models.factcheck.terms import NEGATION, WORD, stem, terms_of
 from silversmith.models.factcheck.verdicts import CONTRADICTED, UNSUPPORTED, Assessment
+from silversmith.models.interruption import interruption_point
 from silversmith.models.spans import Span, halve
 from silversmith.models.traced import Traced
 
@@ -86,6 +87,7 @@ class ResponseReader(Reader):
     def read(self, pair: Pair) -> Iterator[Prepared]:
         source = index_passages(pair.passages)
         for statement in standalone_statements(pair.claim, pair.question, source):
+            interruption_point()
             span, claimed, untold = statement.span, statement.claimed, statement.untold
             if untold and (line := line_that_tells(untold.text, source)) is not None:
                 evidence = source.lines[line].span
@@ -146,5 +148,5 @@ class ResponseReader(Reader):
         return Prepared(
             Assessment(span, signals, evidence, error, None, tuple(context)),
             Encoded(pieces.ids, sides, matches, offsets, context),
-            None if disputed else Comparison(claimed, words, source, lines),
+            None if disputed else ComparedSentence(claimed, words, source, lines),
         )

@@ -34,7 +34,7 @@ def with_rivals(claim: str, source: IndexedSource, lines: list[int]) -> list[int
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ComparedSentence:
     """A sentence of a claim, with the `lines` of the source that were read for it, most needed first."""
 
     claimed: Traced

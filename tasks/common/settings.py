@@ -128,6 +128,10 @@ class Seeded(Settings):
     seed: int = setting(0, "The seed of all random choices.", ge=0, lt=2**31)
 
 
+class KeepsLabels(Settings):
+    forget_labels: bool = setting(False, "Do without the labels that were given for this name before.")
+
+
 class Decodes(Settings):
     encoding: str | None = setting(None, "The files' encoding, such as cp1252, if it is not UTF-8.")
 

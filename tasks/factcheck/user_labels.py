@@ -1,19 +1,11 @@
 """The labels that users have given, which stay with a model's name for all its later versions."""
 
-import json
 from dataclasses import dataclass, replace
 
-from silversmith.errors import SilversmithError
-from silversmith.infra import settings, storage
 from silversmith.infra.engine import Row
-from silversmith.infra.engine.hashing import digest_of, fingerprint
-from silversmith.infra.tracking import registry
-from silversmith.infra.urls import redact
+from silversmith.infra.engine.hashing import fingerprint
+from silversmith.tasks.common.promotion.labels import load_labels, store_labels
 from silversmith.tasks.factcheck.pairs import Labelled
-
-FORMAT_VERSION = 1
-
-_TAG = "labels"
 
 
 def _pair_key(row: Row) -> str:
@@ -59,24 +51,8 @@ class UserLabels:
 
 def kept_labels(name: str) -> UserLabels:
     """All that was given for earlier versions of this model."""
-    if not (place := registry.model_tag(name, _TAG)):
-        return UserLabels()
-    if not storage.exists(url := settings.resolved(place)):
-        raise SilversmithError(
-            f"The labels that were given for {name} are not in {redact(url)}. Set SILVERSMITH_STORAGE to the "
-            "storage that has them, or go on without them with --forget-labels."
-        )
-    stored = json.loads(storage.read_bytes(url))
-    if stored.pop("format_version") > FORMAT_VERSION:
-        raise SilversmithError(f"A later release stored the labels of {name}. Upgrade Silversmith.")
-    return UserLabels(**{use: Labelled(**part) for use, part in stored.items()})
+    return UserLabels(**{use: Labelled(**part) for use, part in load_labels(name).items()})
 
 
 def keep_labels(name: str, labels: UserLabels) -> None:
-    """Make these the registered model's labels. The file of its earlier ones is left where it is."""
-    parts = {use: vars(part) for use, part in vars(labels).items() if part}
-    content = json.dumps({"format_version": FORMAT_VERSION, **parts}).encode()
-    place = f"storage://labels/{digest_of(content)}.json" if parts else None
-    if place and not storage.exists(url := settings.resolved(place)):
-        storage.write_bytes(url, content)
-    registry.set_model_tag(name, _TAG, place)
+    store_labels(name, vars(labels))

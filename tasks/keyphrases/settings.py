@@ -10,6 +10,7 @@ from silversmith.tasks.common.settings import (
     FORMATS,
     MAIN,
     KeepsColumns,
+    KeepsLabels,
     MayDistribute,
     ModelName,
     OnDevice,
@@ -172,14 +173,13 @@ class PhraseSelection(Settings):
     )
 
 
-class GoldInputs(Settings):
+class GoldInputs(KeepsLabels):
     eval: Annotated[Url | None, Reads()] = setting(
         None, "Documents with gold phrases, which measure the model and set its threshold."
     )
     labelled: Annotated[Url | None, Reads()] = setting(
         None, "Documents with authors' keywords or gold spans, which the ranker learns to give."
     )
-    forget_labels: bool = setting(False, "Do without the gold phrases that were given for this name before.")
 
 
 class Documents(OnDevice):

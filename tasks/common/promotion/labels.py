@@ -1,0 +1,43 @@
+"""Store the labels that users gave with a registered model's name, for all its later versions."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from silversmith.errors import SilversmithError
+from silversmith.infra import settings, storage
+from silversmith.infra.engine.hashing import digest_of
+from silversmith.infra.tracking import registry
+from silversmith.infra.urls import redact
+
+FORMAT_VERSION = 1
+
+_TAG = "labels"
+
+
+def load_labels(name: str) -> dict[str, Any]:
+    """The model's labels as JSON values, by what they are used for."""
+    if not (place := registry.model_tag(name, _TAG)):
+        return {}
+    if not storage.exists(url := settings.resolved(place)):
+        raise SilversmithError(
+            f"The labels that were given for {name} are not in {redact(url)}. Set SILVERSMITH_STORAGE to the "
+            "storage that has them, or go on without them with --forget-labels."
+        )
+    stored = json.loads(storage.read_bytes(url))
+    if stored.pop("format_version") > FORMAT_VERSION:
+        raise SilversmithError(f"A later release stored the labels of {name}. Upgrade Silversmith.")
+    return stored
+
+
+def store_labels(name: str, labels: Mapping[str, Any]) -> None:
+    """Make these the model's labels. The file of its earlier ones is left where it is."""
+    place = None
+    if uses := {use: rows for use, rows in labels.items() if rows}:
+        content = msgspec.json.encode({"format_version": FORMAT_VERSION, **uses})
+        storage.write_bytes(
+            settings.resolved(place := f"storage://labels/{digest_of(content)}.json"), content
+        )
+    registry.set_model_tag(name, _TAG, place)
