@@ -109,6 +109,18 @@ class Quantity:
     def is_year(self) -> bool:
         return not self.kind and len(self.digits) == 1 and 1500 <= self.value < 2100
 
+    @property
+    def readings(self) -> list["Quantity"]:
+        return [self, *(self.alternative.readings if self.alternative else ())]
+
+    @property
+    def margin(self) -> float:
+        """How far the value of a quantity of its kind may lie from its own, and still bear it out."""
+        if self.hedge in _BOUNDS or self.kind == "time":
+            return math.inf
+        leeway = max(abs(share - 1) for share in _LEEWAY[self.hedge]) * abs(self.value)
+        return 1 + self.step + leeway  # A version's later parts add less than 1.
+
     def fits(self, known: "Quantity") -> bool:
         """Whether a source that gives `known` bears this out, on any reading of the two."""
         return (

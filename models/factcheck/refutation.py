@@ -25,11 +25,11 @@ def _agreement(words: Sequence[ComparedWord], wrong: Span, source: IndexedSource
 def with_rivals(claim: str, source: IndexedSource, lines: list[int]) -> list[int]:
     """The lines to read, and the nearest with a rival for each number that the source does not bear out."""
     for quantity in find_quantities(claim):
-        rivals = set() if source.bearing_out(quantity) else source.rivals(quantity)
-        if rivals and rivals.isdisjoint(lines):
-            nearest = min(rivals, key=lambda line: (abs(line - lines[0]), -line))
-            # A line far away, which shares no word with the claim, is about something else.
-            lines = [*lines, nearest] if abs(nearest - lines[0]) <= 2 else lines
+        if source.quantities.bears_out(quantity) or source.quantities.with_rivals(quantity, lines):
+            continue
+        # A line further away, which shares no word with the claim, is about something else.
+        nearby = (line for step in (1, -1, 2, -2) if 0 <= (line := lines[0] + step) < len(source.lines))
+        lines = [*lines, *source.quantities.with_rivals(quantity, nearby)[:1]]
     return lines
 
 
@@ -54,7 +54,9 @@ class ComparedSentence:
             return self.source.lines[self.lines[0]].span
         span = wrong[0].span[0], wrong[-1].span[1]
         numbers = (number for number in find_quantities(self.claimed.text) if overlaps(number.span, span))
-        rivals = {line for number in numbers for line in self.source.rivals(number)}
+        rivals = {
+            line for number in numbers for line in self.source.quantities.with_rivals(number, self.lines)
+        }
         candidates = [line for line in self.lines if line in rivals] or self.lines
         best = max(candidates, key=lambda line: _agreement(self.words, span, self.source, line))
         return self.source.lines[best].span

@@ -135,7 +135,7 @@ def _respelled_numbers(text: str, source: IndexedSource) -> list[tuple[Span, str
     """A quantity that the source bears out takes the spelling of the line that shares most with the claim."""
     edits, stems = list[tuple[Span, str]](), set(map(stem, WORD.findall(text)))
     for ours in find_quantities(text):
-        if fitting := source.bearing_out(ours):
+        if fitting := list(source.quantities.bearing_out(ours)):
             line, theirs = max(
                 fitting, key=lambda one: (one[1].value == ours.value, len(stems & source.terms[one[0]]))
             )

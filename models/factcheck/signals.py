@@ -72,28 +72,28 @@ def _field_relation(claim: str, word: re.Match[str], source: IndexedSource) -> s
 def _counts(number: Quantity, claim: str, source: IndexedSource) -> bool:
     """In "one of them" and "one guest said", "one" is no count, unless the source counts guests otherwise."""
     is_one = claim[slice(*number.span)].lower() == "one"
-    return not is_one or any(known.noun == number.noun != "" for _, known in source.quantities)
+    return not is_one or number.noun in source.quantities.nouns
 
 
 def compare_words(claim: str, source: IndexedSource, evidence: Sequence[int]) -> list[ComparedWord]:
     read = frozenset().union(*(source.terms[line] for line in evidence))
     numbers = {
-        number.span: {line for line, _ in source.bearing_out(number)}
+        number.span: (source.quantities.bears_out(number), source.quantities.bears_out(number, evidence))
         for number in find_quantities(claim)
         if _counts(number, claim, source)
     }
     found = list(WORD.finditer(claim))
     stems, words = ["^", *(stem(match[0]) for match in found), "$"], []
     for match, before, own, after in zip(found, stems, stems[1:], stems[2:], strict=False):
-        lines = next((lines for span, lines in numbers.items() if overlaps(span, match.span())), None)
-        in_evidence = own in read if lines is None else not lines.isdisjoint(evidence)
+        as_number = next((places for span, places in numbers.items() if overlaps(span, match.span())), None)
+        in_source, in_evidence = as_number or (own in source.postings, own in read)
         word = ComparedWord(
             match.span(),
             own,
             is_content=match[0].lower() not in FUNCTION_WORDS,
             is_name=before != "^" and match[0][0].isupper(),
-            is_number=lines is not None,
-            in_source=own in source.postings if lines is None else bool(lines),
+            is_number=as_number is not None,
+            in_source=in_source,
             in_evidence=in_evidence,
             follows=in_evidence and f"{before} {own}" in read,
             precedes=in_evidence and f"{own} {after}" in read,

@@ -9,7 +9,8 @@ from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 
 from silversmith.models.factcheck.dates import dates_in_words
-from silversmith.models.factcheck.quantities import Quantity, find_quantities
+from silversmith.models.factcheck.quantities import find_quantities
+from silversmith.models.factcheck.quantity_index import QuantityIndex
 from silversmith.models.factcheck.records import Line, read_lines
 from silversmith.models.factcheck.terms import FUNCTION_WORDS, WORD, content_stems, stem, terms_of, tidy
 from silversmith.models.traced import Traced
@@ -61,17 +62,8 @@ class IndexedSource:
         return {word.lower(): word for word in _NAME.findall(text) if word.lower() not in lower_case}
 
     @cached_property
-    def quantities(self) -> list[tuple[int, Quantity]]:
-        """Each after the number of its line, and once for that line."""
-        found = ((at, one) for at, line in enumerate(self.lines) for one in find_quantities(line.text))
-        return list(dict.fromkeys(found))
-
-    def bearing_out(self, claimed: Quantity) -> list[tuple[int, Quantity]]:
-        return [(line, known) for line, known in self.quantities if claimed.fits(known)]
-
-    def rivals(self, claimed: Quantity) -> set[int]:
-        """The lines that have another quantity of the same sort."""
-        return {line for line, known in self.quantities if claimed.is_rival(known)}
+    def quantities(self) -> QuantityIndex:
+        return QuantityIndex([find_quantities(line.text) for line in self.lines])
 
     @cached_property
     def flags(self) -> dict[str, list[int]]:

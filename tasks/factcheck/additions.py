@@ -130,6 +130,6 @@ def misquote(claim: str, source: IndexedSource, rng: random.Random) -> Edited | 
     for new in rng.sample(options, len(options)):
         edited = claim[:start] + new + claim[end:]
         changed = [one for one in find_quantities(edited) if one.span[0] == start]
-        if changed and not source.bearing_out(changed[0]):
+        if changed and not source.quantities.bears_out(changed[0]):
             return edited, (start, start + len(new))
     return None

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 import samples
 from silversmith import SilversmithError
 from silversmith.models.factcheck.copying import CopyRates
-from silversmith.models.factcheck.quantities import find_quantities
+from silversmith.models.factcheck.quantities import Quantity, find_quantities
+from silversmith.models.factcheck.quantity_index import QuantityIndex
 from silversmith.models.factcheck.records import leaves, read_lines
 from silversmith.models.factcheck.signals import compare_words, signals_of
 from silversmith.models.factcheck.sources import index_passages
@@ -257,3 +258,33 @@ def test_evidence_gathers_support_from_several_sentences_and_stops_when_it_has_a
     )
     assert source.evidence("Someone rows daily in Kelby.", 4) == [1, 3, 0]
     assert source.evidence("The club is in Kelby.", 4) == [3]
+
+
+NUMBERS = st.lists(
+    st.tuples(
+        st.sampled_from(
+            ["", "about ", "nearly ", "at least ", "under ", "$", "-", "Python ", "04/09/20", "at "]
+        ),
+        st.sampled_from(["3", "3.1", "3.10", "3.1.2", "10", "11", "23", "48", "50", "950", "1,000", "2:30"]),
+        st.sampled_from(["", " seats", " kg", " g", " km", "m", " pounds", " million", " pm", " May", " °C"]),
+    ).map("".join),
+    min_size=1,
+    max_size=12,
+)
+
+
+@given(NUMBERS, NUMBERS)
+def test_the_index_of_quantities_finds_what_comparing_each_would(claims, lines):
+    by_line = list(map(find_quantities, lines))
+    index = QuantityIndex(by_line)
+    for claimed in (claimed for claim in claims for claimed in find_quantities(claim)):
+        expected = {line for line, known in enumerate(by_line) if any(map(claimed.fits, known))}
+        assert {line for line, _ in index.bearing_out(claimed)} == expected
+
+
+def test_a_number_is_not_compared_with_every_cell_of_a_table(monkeypatch):
+    index = QuantityIndex([find_quantities(f"It costs {7 * row}.") for row in range(3000)])
+    compared = []
+    monkeypatch.setattr(Quantity, "fits", lambda claimed, known: compared.append(known))
+    assert not index.bears_out(*find_quantities("It costs 7001."))
+    assert [known.value for known in compared] == [7000]
