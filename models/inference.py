@@ -18,6 +18,7 @@ from silversmith.errors import LOG, SilversmithError
 from silversmith.models.batching import BATCH_PIECES, by_length, masked_mean, padded
 from silversmith.models.interruption import interruption_point
 from silversmith.models.runtime import half_type
+from silversmith.models.threads import on_free_cores
 
 Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
@@ -50,7 +51,7 @@ def in_batches(
         interruption_point()
         batch = waiting.popleft()
         try:
-            with torch.no_grad():
+            with torch.no_grad(), on_free_cores():
                 results.update(zip(batch, run(batch), strict=True))
         except torch.OutOfMemoryError:
             pieces = _LOWERED[network] = _halved_batch(len(batch), lengths[batch[-1]])

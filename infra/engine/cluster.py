@@ -26,8 +26,8 @@ _LOCAL_CONFIG = {
     # Dask's default hands freed memory back at once, and torch then spends its time on page faults.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 256 * 2**20,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 * 2**20,
-    # Spinning threads starve each other when two jobs both use all cores.
-    "distributed.nanny.pre-spawn-environ.GOMP_SPINCOUNT": 10_000,
+    # Training keeps its number of threads, to be repeatable. Beside a busy process, they must not spin long.
+    "distributed.nanny.pre-spawn-environ.GOMP_SPINCOUNT": 1000,
     # Dask gives up on a worker that its nanny has not brought back in 15 seconds.
     "distributed.deploy.lost-worker-timeout": "1h",
     # A shuffle takes another worker's full disk for a fault of the network, and would retry for minutes.

@@ -13,6 +13,7 @@ from silversmith.models.factcheck.network import CheckerNetwork, Scores, collate
 from silversmith.models.factcheck.quantised import is_quantised
 from silversmith.models.inference import halved, in_batches
 from silversmith.models.interruption import interruption_point
+from silversmith.models.threads import on_free_cores
 
 _WIDTH_STEP, _INT8_BATCH_PIECES = 8, 1024
 
@@ -66,5 +67,6 @@ def judge(network: CheckerNetwork, inputs: Sequence[Mapping[str, Any]]) -> list[
         batches = [
             collate([inputs[i] for i in own], width) for width, own in groupby(chosen, widths.__getitem__)
         ]
-        judgements.update(zip(chosen, _judged(network, batches), strict=True))
+        with on_free_cores():
+            judgements.update(zip(chosen, _judged(network, batches), strict=True))
     return [judgements[i] for i in range(len(inputs))]

@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from silversmith.models.keyphrases.terms import apart
 from silversmith.models.keyphrases.words import Run
+from silversmith.models.threads import on_free_cores
 
 _VECTORS, _NARROWED, _HIDDEN = 5, 32, 128
 _EPOCHS, _FEWEST_STEPS, _BATCH, _RATE, _DECAY = 6, 300, 256, 3e-3, 0.3
@@ -45,6 +46,7 @@ class Marker(nn.Module):
         return self.layers(torch.cat([(columns - self.centre) / self.scale, self.narrow(vectors.float())], 1))
 
     @torch.no_grad()
+    @on_free_cores()
     def chances(self, runs: Runs) -> np.ndarray:
         return self(torch.from_numpy(runs.columns), torch.from_numpy(runs.vectors)).sigmoid().numpy()
 

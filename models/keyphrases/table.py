@@ -9,6 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from silversmith.models.threads import on_free_cores
+
 # Chosen by cross-validation on the training parts of BBC News and KPCrowd.
 _LEANING = 0.1
 
@@ -32,6 +34,7 @@ class TableEncoder(nn.Module):
         return SimpleNamespace(last_hidden_state=self.table(input_ids))
 
     @torch.no_grad()
+    @on_free_cores()
     def summed(self, sequences: Sequence[Sequence[int]]) -> np.ndarray:
         """The sum of each sequence's vectors, at length 1."""
         ids = torch.tensor(

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from silversmith.models.batching import padded
 from silversmith.models.retrieval.network import CasperNetwork
+from silversmith.models.threads import on_free_cores
 
 _CHUNK = 4096
 
@@ -41,6 +42,7 @@ class Quantised:
         self.network, self.tables = in_eight_bits(network), in_eight_bits(tables)
 
     @torch.no_grad()
+    @on_free_cores()
     def __call__(self, ids: Sequence[int]) -> Tensor:
         poolings = ("max", self.network.architecture.phrase_pooling)
         parts = zip(self.network.features(*padded([ids], 0)), self.tables, poolings, strict=True)

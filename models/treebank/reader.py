@@ -12,6 +12,7 @@ from safetensors.torch import save_model
 from torch import Tensor
 
 from silversmith.models.runtime import load_weights
+from silversmith.models.threads import on_free_cores
 from silversmith.models.treebank.clues import bucketed, hashed, shape_of
 from silversmith.models.treebank.columns import ENTITIES, ROLES, TREE
 from silversmith.models.treebank.lexicon import attribute
@@ -119,6 +120,7 @@ class SentenceReader:
         return torch.stack(chances).mean(0).cpu().numpy()
 
     @torch.no_grad()
+    @on_free_cores()
     def label_chances(self, words: pd.DataFrame, states: np.ndarray) -> np.ndarray:
         chances = np.zeros((len(words), self.networks[0].dimensions.labels), np.float32)
         for rows, links, _, readings in self._read(words, states):
@@ -126,6 +128,7 @@ class SentenceReader:
         return chances
 
     @torch.no_grad()
+    @on_free_cores()
     def parse(self, words: pd.DataFrame, states: np.ndarray) -> Parse:
         count, labels = len(words), self.networks[0].dimensions.labels
         of_heads, of_labels = np.zeros((2, count)), np.zeros((2, count, labels), np.float32)

@@ -5,6 +5,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from silversmith.models.threads import on_free_cores
+
 BUCKETS = 2**17
 
 _WIDTH, _BATCH, _RATE, _DROPOUT = 48, 256, 0.06, 0.25
@@ -24,6 +26,7 @@ class ClueTagger(nn.Module):
         return self.classify(functional.gelu(self.clues(clues, per_sample_weights=kept)))
 
     @torch.no_grad()
+    @on_free_cores()
     def chances(self, clues: np.ndarray) -> np.ndarray:
         return self(torch.from_numpy(clues)).softmax(-1).numpy()
 

@@ -12,7 +12,8 @@ from silversmith.infra.terminal import counted, say
 from silversmith.infra.urls import redact
 from silversmith.models.retrieval.dense import DenseEncoder
 from silversmith.tasks.common.predicting import answer_here, phrases_report, phrases_summary
-from silversmith.tasks.common.promotion.loading import load_model, pinned, shown_name
+from silversmith.tasks.common.promotion.loading import load_model, pinned
+from silversmith.tasks.common.promotion.names import shown_name
 from silversmith.tasks.common.reading.fields import KEYPHRASES, kept_fields, with_kept
 from silversmith.tasks.common.reading.records import allowing_blank_texts, preview, request_for, stream_all
 from silversmith.tasks.common.reporting.conclusions import Conclusion

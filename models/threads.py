@@ -1,0 +1,65 @@
+"""Run a network on only as many threads as there are free cores.
+
+torch's threads wait for each other after every operation. If one of them has to share its core with another
+process, they all stall, and the network runs over ten times slower than it would on fewer threads.
+"""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import psutil
+import torch
+from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
+
+# The kernel counts CPU time in hundredths of a second, so a shorter interval would be noise.
+_SAMPLE_SECONDS = 0.2
+# A core counts as free if other processes take less than this share of it.
+_TOLERATED_LOAD = 0.25
+
+
+def _load_of_others() -> tuple[float, float, int]:
+    """The time, the seconds that other processes have used on this one's cores, and the count of cores."""
+    process, cores = psutil.Process(), psutil.cpu_times(percpu=True)
+    allowed = process.cpu_affinity() if hasattr(process, "cpu_affinity") else range(len(cores))
+    busy = sum(core.user + core.nice + core.system for number, core in enumerate(cores) if number in allowed)
+    return time.monotonic(), busy - time.process_time(), len(allowed)
+
+
+class CoreMonitor:
+    """Estimates the free cores from the load of other processes since it was last asked."""
+
+    def __init__(self) -> None:
+        # Unlike torch, joblib respects a container's CPU quota.
+        self._quota = self._free = cpu_count()
+        self._sample = _load_of_others()
+
+    def free_cores(self) -> int:
+        then, used_then, _ = self._sample
+        if time.monotonic() - then >= _SAMPLE_SECONDS:
+            self._sample = now, used, cores = _load_of_others()
+            self._free = math.floor(cores - (used - used_then) / (now - then) + _TOLERATED_LOAD)
+        return max(1, min(self._free, self._quota))
+
+
+# Sampling starts with the import, so the time that a model takes to load gives the first estimate.
+_MONITOR = CoreMonitor()
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@contextmanager
+def on_free_cores() -> Iterator[None]:
+    """Lower the calling thread's number of torch threads to the free cores, for one batch."""
+    if (threads := torch.get_num_threads()) > 1 and (free := _MONITOR.free_cores()) < threads:
+        # `torch.set_num_threads` would also set the default of every Python thread that starts meanwhile.
+        with _thread_pools().select(user_api="openmp").limit(limits=free):
+            yield
+    else:
+        yield
