@@ -10,7 +10,8 @@ from silversmith.infra import storage
 from silversmith.infra.terminal import counted, progress_bar, say
 from silversmith.infra.urls import redact
 from silversmith.tasks.common.predicting import answer_here, phrases_summary
-from silversmith.tasks.common.promotion.loading import load_model, pinned, shown_name
+from silversmith.tasks.common.promotion.loading import load_model, pinned
+from silversmith.tasks.common.promotion.names import shown_name
 from silversmith.tasks.common.reading.fields import KEYPHRASES
 from silversmith.tasks.common.reading.records import allowing_blank_texts, preview, request_for, stream_all
 from silversmith.tasks.common.reporting.phrases import BEST

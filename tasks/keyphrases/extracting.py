@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from silversmith.infra.engine import Row
 from silversmith.tasks.common.predicting import phrases_report
-from silversmith.tasks.common.promotion.loading import shown_name
+from silversmith.tasks.common.promotion.names import shown_name
 from silversmith.tasks.common.reading.fields import kept_fields, with_kept
 from silversmith.tasks.common.reading.records import Request, allowing_blank_texts, request_for
 from silversmith.tasks.common.reporting.conclusions import Conclusion
