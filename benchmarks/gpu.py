@@ -29,7 +29,7 @@ import torch
 import transformers
 from torch.nn import functional
 
-from silversmith.models import inference
+from silversmith.models import inference, threads
 from silversmith.models.batching import padded
 from silversmith.models.factcheck import network as factcc
 from silversmith.models.factcheck.judging import judge
@@ -45,6 +45,8 @@ from silversmith.models.training.stepping import Stepper, accelerator_for
 PLAIN_BATCH, CHECKED_ROWS = 32, 4
 # Half precision keeps two or three digits, and a wrong result is off by far more.
 MOST_ERROR, LEAST_COSINE = 0.05, 0.98
+# Our loops get the same threads as the plain ones, whatever else is running.
+threads._MONITOR.free_cores = os.cpu_count
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,8 @@ def _escape_in_stored(client: Any, automation: Any) -> None:
 def set_up(url: str) -> None:
     """An automation that is there already stays as it is, since the user may have changed it."""
     webhook = Webhook(url=url, headers={"Content-Type": "application/json"})  # type: ignore[arg-type]
-    block: Any = webhook.save(_BLOCK, overwrite=True)
+    # Where an event loop is running, as in a notebook, Prefect would otherwise return a coroutine.
+    block: Any = webhook.save(_BLOCK, overwrite=True, _sync=True)
     with get_client(sync_client=True) as client:
         for name, (events, payload) in _AUTOMATIONS.items():
             for automation in (stored := client.read_automations_by_name(name)):

@@ -57,7 +57,9 @@ def audit(config: AuditConfig) -> Outcome:
         comparison = folds.comparison(treebank.words, rules.column, device)
         registered = register(model, {"rules": asdict(rules)}, comparison, report.metrics)
     # The page names the version, so it is published only now.
-    origin = reporting.origin(registered.reference if registered else str(reference), bool(registered))
+    origin = reporting.origin(
+        f"models:/{registered.reference}" if registered else str(reference), bool(registered)
+    )
     publishing.publish(ranked.files, out, origin)
     if is_by_run:
         outputs.follow_champion(out, registered)

@@ -9,11 +9,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 import psutil
 import torch
-from joblib import cpu_count
-from threadpoolctl import ThreadpoolController
 
 # The kernel counts CPU time in hundredths of a second, so a shorter interval would be noise.
 _SAMPLE_SECONDS = 0.2
@@ -29,20 +28,27 @@ def _load_of_others() -> tuple[float, float, int]:
     return time.monotonic(), busy - time.process_time(), len(allowed)
 
 
+@cache
+def _quota() -> int:
+    """The cores that this process may use. Unlike torch, joblib respects a container's CPU quota."""
+    from joblib import cpu_count
+
+    return cpu_count()
+
+
 class CoreMonitor:
     """Estimates the free cores from the load of other processes since it was last asked."""
 
     def __init__(self) -> None:
-        # Unlike torch, joblib respects a container's CPU quota.
-        self._quota = self._free = cpu_count()
         self._sample = _load_of_others()
+        self._free = self._sample[2]
 
     def free_cores(self) -> int:
         then, used_then, _ = self._sample
         if time.monotonic() - then >= _SAMPLE_SECONDS:
             self._sample = now, used, cores = _load_of_others()
             self._free = math.floor(cores - (used - used_then) / (now - then) + _TOLERATED_LOAD)
-        return max(1, min(self._free, self._quota))
+        return max(1, min(self._free, _quota()))
 
 
 # Sampling starts with the import, so the time that a model takes to load gives the first estimate.
@@ -50,7 +56,9 @@ _MONITOR = CoreMonitor()
 
 
 @cache
-def _thread_pools() -> ThreadpoolController:
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
     return ThreadpoolController()
 
 

@@ -1,5 +1,8 @@
 """What a webhook is told, and which runs may end with nothing to do."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from prefect import get_client
 from prefect.events.schemas.automations import AutomationCore
@@ -85,3 +88,11 @@ def test_a_deployment_does_not_idle_in_a_mistyped_bucket(s3, monkeypatch):
     monkeypatch.setattr(session, "is_deployed", lambda: True)
     with pytest.raises(SilversmithError, match=f"{s3}t"):
         session._is_idle("treebank", [settings.resolved("storage://inputs/treebank")])
+
+
+def test_notices_are_set_up_where_an_event_loop_is_running(notices):
+    async def in_a_notebook():
+        notifications.announce_promotion("news", 1, "Promoted.")
+
+    ThreadPoolExecutor().submit(asyncio.run, in_a_notebook()).result()
+    assert [notice["text"] for notice in notices] == ["Promoted."]

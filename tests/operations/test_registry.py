@@ -83,7 +83,7 @@ def test_each_model_answers_through_mlflow_serve(offline, tmp_path):
             assert [one["passage"] for one in verdicts["predictions"]] == [None, 1], form
             blanks = {form: [{"text": None}]}
             found = post(f"http://127.0.0.1:{ports['keyphrases']}/invocations", json=blanks, timeout=5).json()
-            assert found == {"predictions": [{"keyphrases": []}]}, form
+            assert found == {"predictions": [{"keyphrases": [], "not_english": False}]}, form
     finally:
         for server in servers.values():
             for process in server.children(recursive=True):
@@ -91,8 +91,8 @@ def test_each_model_answers_through_mlflow_serve(offline, tmp_path):
         processes.end(list(servers.values()))
 
 
-def test_a_worse_version_is_the_challenger_and_a_no_worse_one_the_champion(client, cli, tmp_path):
-    sentences = list(map(trees.sentence, range(300)))
+def test_a_tie_and_a_worse_version_are_challengers_until_they_are_promoted(client, cli, tmp_path):
+    sentences = list(map(trees.sentence, range(1000)))
     (tmp_path / "good.conllu").write_text(trees.conllu(sentences))
 
     def version(file, **settings):
@@ -106,9 +106,10 @@ def test_a_worse_version_is_the_challenger_and_a_no_worse_one_the_champion(clien
         return audit(AuditConfig(files=[str(tmp_path / file)], out=str(tmp_path / "out"), **settings)).model
 
     assert version("good.conllu").champion == 1
-    assert version("good.conllu", disagreement=0.1).champion == 2
+    tie = version("good.conllu", disagreement=0.1)
+    assert (tie.champion, tie.reason.partition(":")[0]) == (1, "it is no better than version 1")
     worse = version("good.conllu", rich_features=False, training_words=1000)
-    assert (worse.version, worse.champion) == (3, 2)
+    assert (worse.version, worse.champion) == (3, 1)
     assert "label accuracy" in worse.reason
     tags = runs.connect().get_model_version_by_alias("contested", "challenger").tags
     assert {"input_fingerprint", "config", "seed", "silversmith.version", "metrics"} <= set(tags)

@@ -16,7 +16,7 @@ def monitor_under(monkeypatch, load, cores=8, quota=8):
     """A monitor after a second in which other processes took so many cores."""
     samples = iter([(0.0, 100.0, cores), (1.0, 100.0 + load, cores)])
     monkeypatch.setattr(threads, "_load_of_others", lambda: next(samples))
-    monkeypatch.setattr(threads, "cpu_count", lambda: quota)
+    monkeypatch.setattr(threads, "_quota", lambda: quota)
     return threads.CoreMonitor()
 
 

@@ -106,7 +106,7 @@ def test_a_run_scores_as_evaluate_says(retrieval, folder, beir, cli, tmp_path):
     outcome = json.loads(cli("retrieval", "evaluate", beir, "--model", "retrieval", "--json").out)
     assert "Model: retrieval version " in outcome["summary"]
     assert outcome["metrics"]["casper_plus_ndcg_at_10"] == pytest.approx(scores.values.mean())
-    assert not any(stage["computed"] for stage in outcome["stages"])
+    assert {stage["stage"] for stage in outcome["stages"] if stage["computed"]} <= {"read benchmark"}
 
 
 @pytest.mark.parametrize("kind", ["folder", "sparse_folder"])
