@@ -55,7 +55,7 @@ def set_up(url: str) -> None:
     """An automation that is there already stays as it is, since the user may have changed it."""
     webhook = Webhook(url=url, headers={"Content-Type": "application/json"})  # type: ignore[arg-type]
     # Where an event loop is running, as in a notebook, Prefect would otherwise return a coroutine.
-    block: Any = webhook.save(_BLOCK, overwrite=True, _sync=True)
+    block: Any = webhook.save(_BLOCK, overwrite=True, _sync=True)  # type: ignore[call-arg]
     with get_client(sync_client=True) as client:
         for name, (events, payload) in _AUTOMATIONS.items():
             for automation in (stored := client.read_automations_by_name(name)):
