@@ -1,5 +1,7 @@
 """FactCC: make true and false claims from articles and responses, and train a checker to tell them apart."""
 
+from dataclasses import replace
+
 from silversmith.errors import SilversmithError
 from silversmith.flows.configs.factcheck import (
     CalibrateConfig,
@@ -126,7 +128,8 @@ def train(config: TrainConfig) -> Outcome:
     check_name(config.name)
     device, start = find_device(config.device), examples.Start.pinned(config)
     given = UserLabels(*pairs.read_for_training(config.eval, config.labelled, config.encoding))
-    labels = (UserLabels() if config.forget_labels else kept_labels(config.name)).updated(given)
+    earlier = UserLabels() if config.forget_labels else kept_labels(config.name)
+    labels = earlier.updated(given)
     sides = labels.fine_tuning and supervision.split_labelled(labels.fine_tuning, config.validation_share)
     gold = (labels.unseen_in(sides[0]) if sides else labels).calibration
 
@@ -139,14 +142,19 @@ def train(config: TrainConfig) -> Outcome:
         few, trained.model, config.weighing_claims, config.validation_claims, config.int8, device
     )
     fine_tuned = supervision.fine_tune(sides, silver, config, device) if sides else None
-    tuned = weighing.tune(gold, fine_tuned or silver, bool(config.weighing_claims), device) if gold else None
+    tuned, doubt = None, None
+    if gold:
+        grouped = calibrating.with_origins(gold, given.calibration)
+        tuned = weighing.tune(grouped, fine_tuned or silver, bool(config.weighing_claims), device)
+        doubt = calibrating.doubt_about(tuned.evaluation)
+        tuned = replace(tuned, evaluation=replace(tuned.evaluation, groups={}))
 
     final = tuned or fine_tuned or silver
     report = reporting.training_report(probed, trained.history, silver, fine_tuned, tuned)
     judged_on = gold or (sides[1] if sides else None)
     comparison = comparing.comparison(judged_on, few, config.validation_claims, split, device)
-    registered = register(final.model, final.best_card(), comparison, report.metrics, split)
-    keep_labels(config.name, labels)
+    registered = register(final.model, final.best_card(), comparison, report.metrics, split, doubt)
+    keep_labels(config.name, replace(labels, calibration=earlier.calibration) if doubt else labels)
     return finish(reporting.with_kept_labels(report, config.name, labels.count - given.count), registered)
 
 
@@ -158,13 +166,13 @@ def calibrate(config: CalibrateConfig) -> Outcome:
     earlier = UserLabels() if config.forget_labels else kept_labels(name)
     labelled = (labels := earlier.updated(UserLabels(given))).calibration or given
 
-    card, result = calibrating.calibrate(labelled, len(given.rows), model, config.device)
+    card, result = calibrating.calibrate(calibrating.with_origins(labelled, given), model, config.device)
     reason = f"it is {model.removeprefix('models:/')}, calibrated on {result.claims:,} claims"
     doubt = calibrating.doubt_about(result)
     registered = register_amended(model, card, name, comparing.on_labels(labelled), reason, doubt)
     if not doubt:
         keep_labels(name, labels)
-    report = reporting.calibration_report(result)
+    report = reporting.calibration_report(replace(result, groups={}))
     return finish(reporting.with_kept_labels(report, name, result.claims - len(given.rows)), registered)
 
 

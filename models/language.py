@@ -11,6 +11,11 @@ _STRETCHES, _STRETCH = 5, 400
 _FEWEST_LETTERS = 3
 # The log-odds by which another language must beat English: at least, and for each root of a character.
 _LEAST_LEAD, _LEAD_BY_LENGTH = 25, 5
+# Function words that other languages hardly share, and the share of them that makes a sentence English.
+_GRAMMAR = frozenset(
+    "and from have it its not she that the their they this were which with would you".split()
+)
+_LEAST_GRAMMAR = 0.1
 
 
 def _sample(text: str) -> str:
@@ -31,6 +36,10 @@ def is_english(text: str) -> bool:
     other_script = sum(letter >= _FIRST_LETTER_BEYOND_LATIN for letter in letters)
     if other_script >= _FEWEST_LETTERS and other_script > len(letters) / 2:
         return False
+    # An English sentence stays English however many foreign dishes or Latin terms it lists.
+    grammar = [word for word in map(str.lower, words) if word in _GRAMMAR]
+    if len(set(grammar)) > 1 and len(grammar) >= _LEAST_GRAMMAR * len(words):
+        return True
     # English prose names foreign people and places, so capitalised words are left out.
     common = " ".join(word for word in words if word[0].islower() and word[0] < _FIRST_LETTER_BEYOND_LATIN)
     scores = dict(py3langid.rank(common))

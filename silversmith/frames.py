@@ -23,7 +23,7 @@ def _row(given: Any, number: int, kind: type[Record]) -> Record:
         names = " or ".join(f"a `{name}`" for name in kind.model_fields)
         raise SilversmithError(f"Row {number} needs {names}.")
     try:
-        return kind(**{name: _plain(given[name]) for name in kind.model_fields if name in given})
+        return kind.model_validate({str(name): _plain(cell) for name, cell in given.items()})
     except ValidationError as error:
         problem = error.errors()[0]
         raise SilversmithError(f"Row {number}, `{problem['loc'][0]}`: {problem['msg']}.") from None

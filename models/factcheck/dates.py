@@ -32,9 +32,10 @@ _YEAR_FIRST = (
 _YEAR_LAST = (
     rf"(?P<date>(?P<first>[0-9]{{1,2}})(?P<mark>[-/.])(?P<second>[0-9]{{1,2}}))(?P=mark)(?P<year>{_YEAR})"
 )
+_SHORT_YEAR_LAST = r"(?P<date>(?P<first>[0-9]{1,2})/(?P<second>[0-9]{1,2}))/(?P<year>[0-9]{2})(?!\d)"
 _IN_FIGURES = [
     re.compile(rf"(?<![\w./-]){pattern}(?![-/.]?\d)(?P<time>T(?=\d))?")
-    for pattern in (_YEAR_FIRST, _YEAR_LAST)
+    for pattern in (_YEAR_FIRST, _YEAR_LAST, _SHORT_YEAR_LAST)
 ]
 
 
@@ -56,6 +57,12 @@ def _readings(match: re.Match[str]) -> tuple[tuple[int, int], ...]:
     return tuple(sorted((month, day) for month, day in orders if 1 <= month <= 12 and 1 <= day <= 31))
 
 
+def _year(match: re.Match[str]) -> int:
+    """A year of two digits is read as POSIX reads it, between 1969 and 2068."""
+    year = int(match["year"])
+    return year if year >= 100 else year + (1900 if year >= 69 else 2000)
+
+
 def _in_words(match: re.Match[str]) -> Iterator[Date]:
     """A range such as "3-5 May" is two dates."""
     month, year = _NUMBER_OF[match["month"][:3].lower()], int(match["year"] or 0)
@@ -74,7 +81,7 @@ def find_dates(text: str) -> list[Date]:
     ]
     for match in (match for form in _IN_FIGURES for match in form.finditer(text)):
         if readings := _readings(match):
-            found.append(Date(match.span("date"), readings, int(match["year"])))
+            found.append(Date(match.span("date"), readings, _year(match)))
     dates: list[Date] = []
     for date in sorted(found, key=lambda date: date.span):
         if not dates or dates[-1].span[1] <= date.span[0]:
@@ -89,6 +96,6 @@ def dates_in_words(text: str) -> list[tuple[Span, str]]:
         if len(readings := _readings(match)) == 1:
             ((month, day),) = readings
             edits.append(
-                (match.span(), f"{day} {_MONTHS[month - 1]} {match['year']}" + " " * bool(match["time"]))
+                (match.span(), f"{day} {_MONTHS[month - 1]} {_year(match)}" + " " * bool(match["time"]))
             )
     return sorted(edits)

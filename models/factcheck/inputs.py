@@ -17,7 +17,19 @@ from silversmith.models.requests import whole_characters
 PASSAGES_NAMES = ("contexts", "retrieved_contexts", "retrieval_context", "passages")
 RESPONSE_NAMES = ("response", "actual_output", "answer")
 QUESTION_NAMES = ("question", "user_input", "query", "input")
-SOURCE_NAMES = ("text", *PASSAGES_NAMES, "context")
+DOCUMENT_NAMES = (
+    "article",
+    "document",
+    "doc",
+    "body",
+    "content",
+    "story",
+    "full_text",
+    "article_text",
+    "source_text",
+)
+SOURCE_NAMES = ("text", *PASSAGES_NAMES, *DOCUMENT_NAMES, "context")
+CLAIM_NAMES = ("claim", "summary", "hypothesis", "statement", "sentence", "highlights", *RESPONSE_NAMES)
 
 # Two cores judge a claim of this size in about twenty seconds.
 MAX_CLAIM_CHARACTERS, MAX_CLAIM_SENTENCES = 50_000, 1000
@@ -60,8 +72,9 @@ def source_in(row: Mapping[str, Any]) -> Any:
     Beside a retriever's passages, `context` is something else, such as a channel's name. Only DeepEval
     means it as the source, where `retrieval_context` is null.
     """
+    names = [name for name in ("text", *PASSAGES_NAMES) if name in row] or [*DOCUMENT_NAMES]
     has_retriever = any(name in row for name in PASSAGES_NAMES if name != "retrieval_context")
-    given = (row.get(name) for name in SOURCE_NAMES if not (name == "context" and has_retriever))
+    given = map(row.get, names if has_retriever else [*names, "context"])
     return next(
         (value for value in given if value is not None and not (isinstance(value, str) and not value)), None
     )
@@ -121,9 +134,9 @@ class Pair:
         """The same, whatever the texts' language and size."""
         if isinstance(given, Mapping):
             if not given.keys() & {*SOURCE_NAMES}:
-                names = ", ".join(SOURCE_NAMES)
+                names = ", ".join(["text", *PASSAGES_NAMES, "context"])
                 raise SilversmithError(f"Pair {number} has no source. Give it one of {names}.")
-            groups = ("claim", *RESPONSE_NAMES), QUESTION_NAMES
+            groups = CLAIM_NAMES, QUESTION_NAMES
             values = [next((given[n] for n in group if given.get(n) is not None), None) for group in groups]
             given = ("" if (found := source_in(given)) is None else found, *values)
         if isinstance(given, str) or not isinstance(given, Sized) or len(given) not in (2, 3):

@@ -57,13 +57,23 @@ _HEDGE = re.compile("|".join(rf"(?P<{name}>(?<!\w)(?:{words}) ?$)" for name, wor
 _RANGE = re.compile(r" ?(?:-|to|and|or) ?")
 _NEXT_WORD = re.compile(r"[ -]?([^\W\d_]+)(?![\w'])")
 _PLURAL = re.compile(r" (?:\w+s|people)\b")
-_LAST_WORD = re.compile(r"([^\W\d_]+)(:? ?)$")
+_NAME_BEFORE = re.compile(r"([^\W\d_]+)(?: | ?[<>=~]= ?)$")
+_DENOMINATOR = re.compile(r" ?/ ?([^\W\d_]+)")
+_CEILING = re.compile(r"at most|not? ", re.I)
 _VERSION_WORDS = frozenset("v version versions release releases section clause rule chapter".split())
 _LISTED = re.compile(r",? (?:and |or |to )?| ?[-/] ?")
+# Scales whose name stands before the number, as a program's name does before its version.
+_SCALE_NAMES = frozenset("ph bmi gpa auc iq cpi pmi magnitude score index average mean rate ratio".split())
 # In a rule, "at least 10 days" is the limit itself, and a source that says 30 days does not bear it out.
-_RULE = re.compile(
-    r"\b(?:must|need|requir|should|allow|permit|eligib|minimum|maximum|limit|ha(?:ve|s) to|up to)", re.I
+_RULE_BEFORE = re.compile(
+    r"\b(?:must|need|requir|should|allow|permit|eligib|minimum|maximum|(?-i:limit|^Limit)|ha(?:ve|s) to)",
+    re.I,
 )
+_RULE_AFTER = re.compile(
+    r"\b(?:is|are|be) (?:needed|required|allowed|permitted|the (?:limit|m..imum))\b", re.I
+)
+_PERMISSION = re.compile(r"\b(?:can|cannot|may)\b")
+_RULE_REACH = 80
 _NEARBY = 24
 
 
@@ -79,7 +89,9 @@ class Quantity:
         hedge: `about`, `nearly`, `over` or `under`. Its words take `hedge_length` characters before `span`.
         noun: The stem of the word after a number with no known unit: what it counts, or an unknown unit.
         nearby: The stems of the words around it.
-        in_rule: Whether its sentence sets a requirement or a limit.
+        in_rule: Whether it is a requirement or a limit, which only the same number bears out.
+        is_ceiling: Whether it is the most that there can be ("at most 5"), and not only above a count.
+        per: What follows a slash after its unit, as in mg/dL.
         digits: Its digits, cut at each point.
         is_version: Whether it names a version or a section, so that 3.1 is not 3.10.
         year: A date's year, or 0.
@@ -96,6 +108,8 @@ class Quantity:
     noun: str = ""
     nearby: frozenset[str] = frozenset()
     in_rule: bool = False
+    is_ceiling: bool = False
+    per: str = ""
     digits: tuple[str, ...] = ()
     is_version: bool = False
     year: int = 0
@@ -149,14 +163,16 @@ class Quantity:
             )
         if self.kind == "date":
             return self.value == known.value and (self.year == known.year or not (self.year and known.year))
-        if self.is_version or known.is_version:
+        if not _is_same_denominator(self.per, known.per):
+            return False
+        if (self.is_version or known.is_version) and not (self.hedge or known.hedge):
             return bool(self.digits) and (*known.digits, "0", "0")[: len(self.digits)] == self.digits
         ours, theirs, hedges = self.value, known.value, {self.hedge, known.hedge}
         if is_same(ours, theirs):
             return hedges != _BOUNDS
         if self.kind == "time":
             return ours % 720 == theirs % 720 and bool(self.step or known.step)
-        if hedges <= _BOUNDS:
+        if hedges <= _BOUNDS or (self.hedge in _BOUNDS and (self.in_rule or known.in_rule)):
             return False  # One limit is not another: "up to 4 tablets" does not allow "up to 5".
         low, high = _LEEWAY[self.hedge]
         is_rounded = abs(ours - theirs) < min(self.step / 2, _MOST_ROUNDING * abs(ours))
@@ -164,7 +180,7 @@ class Quantity:
 
     def _bounds(self, known: "Quantity") -> bool:
         """However far off it is, "at least 10 seats" is true of 40 seats, though not of 40 anything."""
-        if self.hedge not in _BOUNDS or self.in_rule or known.in_rule or known.is_year:
+        if self.hedge not in _BOUNDS or self.is_ceiling or known.is_year:
             return False
         is_same_thing = self.noun in known.nearby if self.noun else bool(self.nearby & known.nearby)
         return is_same_thing and (known.value > self.value) == (self.hedge == "over")
@@ -173,6 +189,12 @@ class Quantity:
 def is_same(first: float, second: float) -> bool:
     """Long order and telephone numbers differ in their last digit."""
     return math.isclose(first, second, rel_tol=1e-15)
+
+
+def _is_same_denominator(first: str, second: str) -> bool:
+    """One that is missing may be spelled out in words, and "mo" is short for "month"."""
+    is_short_form = first.startswith(second) or second.startswith(first)
+    return is_short_form or (unit_named(first) or first) == unit_named(second)
 
 
 def _time(match: re.Match[str]) -> Quantity:
@@ -217,13 +239,26 @@ def _unit_after(text: str, start: int) -> tuple[Unit, int] | None:
     return (found[0], start) if found and text[found[1] - 1] == "s" else None
 
 
-def _names_a_version(text: str, start: int) -> bool:
-    """Whether a number follows a word such as "version", or a name, as in "Python 3.10"."""
-    if not (before := _LAST_WORD.search(text, max(start - _NEARBY, 0), start)):
+def _names_a_version(text: str, start: int, counts_something: bool) -> bool:
+    """Whether a number comes soon after a word such as "version", or directly after a program's name."""
+    before = text[max(start - _NEARBY, 0) : start]
+    if not _VERSION_WORDS.isdisjoint(re.findall(r"[a-z]+", before.lower())[-2:]):
+        return True
+    if not (name := _NAME_BEFORE.search(before)):
         return False
-    word = before[1].lower()
-    is_name = before[2] == " " and word != before[1] and not (word in FUNCTION_WORDS or is_past_tense(word))
-    return is_name or word in _VERSION_WORDS
+    word = name[1].lower()
+    if word in FUNCTION_WORDS or word in _SCALE_NAMES or is_past_tense(word):
+        return False
+    return word != name[1] or not (counts_something or word.endswith(("s", "ly", "ing")))
+
+
+def _in_rule(text: str, span: Span, hedge: str) -> bool:
+    """ "May" and "can" make a limit of an upper bound, and not of a lower one."""
+    before, after = text[max(span[0] - _RULE_REACH, 0) : span[1]], text[span[1] : span[1] + _RULE_REACH]
+    is_limit = hedge == "under" and (
+        _PERMISSION.search(before) or text[slice(*span)].lower().startswith("up to")
+    )
+    return bool(is_limit or _RULE_BEFORE.search(before) or _RULE_AFTER.search(after))
 
 
 def _number(match: re.Match[str]) -> Quantity:
@@ -248,7 +283,7 @@ def _in_unit(number: Quantity, unit: Unit, end: int) -> Quantity:
     return replace(number, span=(number.span[0], end), value=value, step=step, kind=unit.kind, digits=())
 
 
-def _amount(match: re.Match[str], in_rule: bool) -> Quantity:
+def _amount(match: re.Match[str]) -> Quantity:
     text, (start, end), number = match.string, match.span(), _number(match)
     currency = unit_named(match["currency"].strip()) if match["currency"] else None
     unit = (currency, end) if currency else _unit_after(text, end)
@@ -258,16 +293,24 @@ def _amount(match: re.Match[str], in_rule: bool) -> Quantity:
         number = replace(number, hedge=hedge.lastgroup or "", hedge_length=len(hedge[0]))
     first, last = number.hedged_span[0], unit[1] if unit else end
     around = f"{text[max(first - _NEARBY, 0) : first]} {text[last : last + _NEARBY]}"
-    number = replace(number, in_rule=in_rule, nearby=frozenset(content_stems(around)))
+    number = replace(
+        number,
+        in_rule=_in_rule(text, (first, last), number.hedge),
+        is_ceiling=number.hedge == "under" and bool(_CEILING.match(text, first)),
+        per=denominator[1].lower() if (denominator := _DENOMINATOR.match(text, last)) else "",
+        nearby=frozenset(content_stems(around)),
+    )
     if unit:
         is_pounds = text[end : unit[1]].lower().endswith(("pound", "pounds"))
         money = _in_unit(number, Unit("£"), unit[1]) if is_pounds else None
         return replace(_in_unit(number, *unit), alternative=money)
     if is_year:
         return number
-    is_dotted = len(number.digits) == 2 and not number.hedge
-    is_version = len(number.digits) > 2 or (is_dotted and _names_a_version(text, start))
-    counted = replace(number, noun="" if match["ordinal"] else _noun_at(text, end), is_version=is_version)
+    noun = "" if match["ordinal"] else _noun_at(text, end)
+    # A number below 1 is far more often a measurement than a version.
+    is_dotted = len(number.digits) == 2 and number.value >= 1 and not number.hedge
+    is_version = len(number.digits) > 2 or (is_dotted and _names_a_version(text, start, bool(noun)))
+    counted = replace(number, noun=noun, is_version=is_version)
     # "5m" is metres or millions, but "5m users" is millions.
     if match["letter"] == "m" and not (counted.noun and _PLURAL.match(text, end)):
         unscaled = replace(number, written=number.written / 1e6, step=number.step / 1e6)
@@ -294,7 +337,7 @@ def _range_start(first: Quantity, last: Quantity, match: re.Match[str]) -> Quant
 
 def find_quantities(text: str) -> list[Quantity]:
     """The quantities of a tidy text, in order. A date's year is one of its own."""
-    dates, in_rule = find_dates(text), bool(_RULE.search(text))
+    dates = find_dates(text)
     # A date's day and month are no amounts, so they are hidden from the pattern.
     ends = [0, *(at for date in dates for at in date.span), len(text)]
     parts = (text[start:end] for start, end in pairwise(ends))
@@ -305,7 +348,7 @@ def find_quantities(text: str) -> list[Quantity]:
         # The 2 of "km2" belongs to the unit before it.
         if not found or found[-1].span[1] <= match.start():
             is_time = match["hour"] or match["hour24"] or match["named"]
-            found.append(_time(match) if is_time else _amount(match, in_rule))
+            found.append(_time(match) if is_time else _amount(match))
             matches.append(match)
     for at, (first, last) in enumerate(pairwise(matches)):
         between = text[found[at].span[1] : last.start()]

@@ -38,6 +38,8 @@ _OPEN = re.compile(
 _MANNER = re.compile(rf"how (?:to|{AUXILIARY}) ", re.I)
 _SUBJECT = re.compile(r"(?:(?i:the|an?|this|that|these|those|my|our|its|his|her|their) )?\S+(?: [A-Z]\S*)*")
 _PARTICIPLE = re.compile(r" (?=(?:\w+ed|born|built|made|held|sold|found|\w+[kstv]en|\w*own)\b)")
+_UNCERTAIN = re.compile(r"\b(?:if|whether|any)\b", re.I)
+_TOPIC_START = re.compile(r"^ *(?:(?:you|with|about|on|why|how) )*")
 _LINKS = {"when": "in", "where": "in", "why": "because"}
 
 
@@ -166,6 +168,18 @@ def as_in_source(sentence: Traced, source: IndexedSource) -> Traced:
     return sentence.replaced([((0, 1), sentence.text[0].upper())])
 
 
+def _presupposed(statement: Statement, question: str) -> Traced | None:
+    """What an abstention takes for granted, if that is an amount or a date which the question did not give.
+
+    "I cannot explain the $900 fee" says that there is one.
+    """
+    if not (topic := statement.untold) or _UNCERTAIN.search(topic.text):
+        return None
+    asked = find_quantities(tidy(question))
+    new = (quantity for quantity in find_quantities(topic.text) if not any(map(quantity.fits, asked)))
+    return topic.sub(_TOPIC_START) if any(quantity.kind for quantity in new) else None
+
+
 def standalone_statements(claim: str, question: str, source: IndexedSource) -> Iterator[Statement]:
     """A claim's sentences, each reworded to be judged alone. No sentence's wording depends on another's."""
     asked = _asked(question)
@@ -173,5 +187,6 @@ def standalone_statements(claim: str, question: str, source: IndexedSource) -> I
     if _POLAR.fullmatch(asked) and (assent := _ASSENT.fullmatch(claim)):
         statements = [Statement(statements[0].span, Traced("Yes", (assent.span("word"),) * 3))]
     for statement in statements:
-        claimed = statement.claimed and as_in_source(with_question(statement.claimed, asked), source)
-        yield replace(statement, claimed=claimed)
+        claimed = statement.claimed and with_question(statement.claimed, asked)
+        claimed = claimed or _presupposed(statement, question)
+        yield replace(statement, claimed=claimed and as_in_source(claimed, source))

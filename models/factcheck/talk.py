@@ -20,6 +20,10 @@ SOURCE = r"""(?:(?:the|this|these|that|one|another|your|both)\ )?
 # Words around a claim that are no part of it: "Sure!", "According to passage 2,", "The text says that".
 _ASIDES = re.compile(
     rf"""^(?:sure|certainly|of\ course|absolutely|okay|ok)[!,.]\ ?
+      | ^(?:hello|hi|hey|dear|good\ (?:morning|afternoon|evening))
+        (?:\ there|(?-i:\ [A-Z]\w*){{0,2}})(?:[!,.]\ ?|$)
+      | ^(?:(?:best|kind|warm)\ (?:regards|wishes)|sincerely|cheers)(?:[!,.](?-i:\ [A-Z]\w*){{0,3}})?$
+      | ^(?:have\ an?\ \w+\ (?:day|evening|weekend)|you(?:'re|\ are)\ welcome)(?:[!,.]\ ?|$)
       | ^(?:(?:in\ )?(?:summary|conclusion|short)|overall|answer|note|tl;dr|to\ summari[sz]e)\ ?[:,]\ ?
       | (?:,\ )?\b(?:based(?:\ \w+ly)?\ on|according\ to|as\ (?:\w+ed|shown|per)(?:\ in|\ by)?)\ {SOURCE}
         (?:\ in\ {SOURCE})?(?:,\ ?|(?=[.:]|$)|\ (?=(?:the|a|here|there|it|i)\b))
@@ -33,12 +37,14 @@ _ASIDES = re.compile(
 )
 _OPENING = re.compile(
     r"""(?: i\ apologi[sz]e | (?:i'm\ |i\ am\ )?sorry | (?:that's\ a\ )?(?:great|good)\ question
-      | thanks?(?:\ you)?(?=\ for) | (?:i'm|i\ am|i'd\ be)\ (?:happy|glad)
+      | thanks?(?:\ you)?(?:\ (?:so|very)\ much|\ again)?(?=\ for|[!,.]|$)
+      | i\ (?:\w+ly\ )?(?:understand|appreciate)(?:\ your\ \w+(?=[!,.]|$))?
+      | (?:i'm|i\ am|i'd\ be)\ (?:happy|glad)
       | i\ can\ (?:\w+ly\ )?help(?:\ you)? | (?:let\ me|i'll)\ (?:summari[sz]e|explain|help)
       | i\ hope | hope(?=\ th(?:is|at)) | is\ there\ anything
       | (?:would|do)\ you\ (?:like|want|need) | (?:please\ )?let\ me\ know
-      | (?:please\ )?feel\ free\ to\ (?:ask|let|reach|contact|follow\ up)
-      | (?=if\ you\ (?:have|need|want|would\ like)\ (?:any|more|further)\b)
+      | (?:please\ )?(?:feel\ free|do(?:n't|\ not)\ hesitate)\ to\ (?:ask|let|reach|contact|follow\ up)
+      | (?P<condition>(?=if\ you\ (?:have|need|want|would\ like)\ (?:any|more|further)\b))
       | (?P<introduction>here(?:'s|\ is|\ are)|below\ (?:is|are)|the\ following\ (?:is|are)) )\b\ ?""",
     re.I | re.VERBOSE,
 )
@@ -48,7 +54,8 @@ _CLAUSE_END = re.compile(r"(?:[,;:!]|--?)(?: +|$)(?:(?:but|and|though) )?| (?:bu
 _HYPOTHETICAL = re.compile(r"\b(?:if|whether|how|what|which|who|when|where|me to)\b", re.I)
 _ABOUT = re.compile(r"\b(?:with|about|for|on|of|regarding)\b", re.I)
 _PREDICATE = re.compile(
-    rf"(?<!\b[Yy]ou )(?<!\b[Tt]o )(?<!\b[Ww]e )\b(?:{AUXILIARY})(?:n't| not| no)? (?:an? |the )?(?P<word>\w+)"
+    rf"(?<!\b[Yy]ou )(?<!\b[Tt]o )(?<!\b[Ww]e )\b(?:{AUXILIARY})(?:n't| not| no)? "
+    r"(?:(?:in|at|on|near|from) )?(?:an? |the )?(?P<word>\w+)"
 )
 _LIST_OPENING = re.compile(
     r"\b(?:follow(?:ing|s)?|steps|includes?|including|are|is|can|should)\b[^,]{0,40}:$", re.I
@@ -121,6 +128,13 @@ def only_introduces(text: str) -> bool:
     return bool(opens_a_list) and _is_label(text)
 
 
+def predicates_of_its_items(opener: str) -> bool:
+    """ "The plan covers:" says something of each item of its list, and "Follow these steps:" does not."""
+    words = WORD.findall(opener)
+    speaks_of_the_list = any(stem(word) in _OF_THE_CHAT for word in words if stem(word) != stem("include"))
+    return len(words) > 1 and bool(_own_words(opener)) and not speaks_of_the_list
+
+
 def _completes_a_courtesy(clause: str) -> bool:
     """Whether the words after an opening only name its topic: "with your order", "if it is unclear"."""
     if _reports_a_fact(clause):
@@ -128,7 +142,9 @@ def _completes_a_courtesy(clause: str) -> bool:
     own, lead = _own_words(clause), " ".join(takewhile(_is_chat, WORD.findall(clause)))
     if not own or _HYPOTHETICAL.search(lead):
         return True
-    return bool(_ABOUT.search(lead)) and len(own) <= _TOPIC_WORDS and not has_finite_verb(clause)
+    # "The loss of your parcel" reports an event, where "the late reply" does not.
+    most = _TOPIC_WORDS if len(_ABOUT.findall(clause)) == 1 else 1
+    return bool(_ABOUT.search(lead)) and len(own) <= most and not has_finite_verb(clause)
 
 
 def _completes_an_introduction(clause: str, sentence: str) -> bool:
@@ -146,6 +162,8 @@ def without_talk(sentence: Traced) -> Traced:
         if opening["introduction"]:
             if not _completes_an_introduction(clause, text):
                 return sentence
+        elif opening["condition"] is not None and not end and len(_own_words(clause)) > 1:
+            return sentence  # With no comma, the main clause cannot be told from the condition.
         elif not _completes_a_courtesy(clause):
             return rest.sub(_BRIDGE)
         sentence = sentence.cut((end.end() if end else len(text), len(text)))

@@ -68,7 +68,13 @@ _SIZES: dict[str, dict[str, float]] = {
         "tbsp|tablespoon": si.gallon / si.liter / 256,
         "tsp|teaspoon": si.gallon / si.liter / 768,
     },
-    "data rate": {"kbps": 1, "mbps": 1e3, "gbps": 1e6},
+    "data rate": {
+        "kbps|kbit/s": 1,
+        "mbps|mbit/s|(?-i:Mb)/s": 1e3,
+        "gbps|gbit/s|(?-i:Gb)/s": 1e6,
+        "(?-i:MB)/s": 8e3,
+        "(?-i:GB)/s": 8e6,
+    },
     "data": {"kb|kilobyte": 1, "mb|megabyte": 1e3, "gb|gigabyte": 1e6, "tb|terabyte": 1e9},
     "duration": {
         "second|sec": 1,

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import AliasChoices, ConfigDict, Field, model_validator
 
-from silversmith.models.factcheck.inputs import QUESTION_NAMES, RESPONSE_NAMES, SOURCE_NAMES, Pair, source_in
+from silversmith.models.factcheck.inputs import CLAIM_NAMES, QUESTION_NAMES, SOURCE_NAMES, Pair, source_in
 from silversmith.models.factcheck.verdicts import Verdict
 from silversmith.server.batching import Work, check_count
 from silversmith.server.replies import Body, FromModel, ToModel, ask, reply
@@ -26,7 +26,7 @@ class ClaimAndSource(Body):
         description="The source: a text, a list of passages, or data.",
         examples=[_EXAMPLE[0]],
     )
-    claim: str = Field(validation_alias=AliasChoices("claim", *RESPONSE_NAMES), examples=[_EXAMPLE[1]])
+    claim: str = Field(validation_alias=AliasChoices(*CLAIM_NAMES), examples=[_EXAMPLE[1]])
     question: str | None = Field(None, validation_alias=AliasChoices(*QUESTION_NAMES))
 
     @model_validator(mode="before")

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 import silversmith
 from silversmith.frames import answer_rows
@@ -20,7 +20,12 @@ EXAMPLE = [
 
 
 class ServedPair(BaseModel):
-    """A source is a `text` or a list of passages. The other names are those of ragas and DeepEval."""
+    """A source is a `text` or a list of passages. The other names are those of ragas and DeepEval.
+
+    A row's other columns go to the checker too, which knows more names for a source and a claim.
+    """
+
+    model_config = ConfigDict(extra="allow")
 
     text: str | None = None
     claim: str | None = None
@@ -32,7 +37,7 @@ class ServedPair(BaseModel):
     response: str | None = None
     input: str | None = None
     retrieval_context: list[str] | None = None
-    context: list[str] | None = None
+    context: list[str] | str | None = None
     actual_output: str | None = None
 
 

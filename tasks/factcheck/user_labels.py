@@ -8,7 +8,7 @@ from silversmith.tasks.common.promotion.labels import load_labels, store_labels
 from silversmith.tasks.factcheck.pairs import Labelled
 
 
-def _pair_key(row: Row) -> str:
+def pair_key(row: Row) -> str:
     return fingerprint(row["text"], row["claim"], row.get("question"))
 
 
@@ -16,8 +16,8 @@ def _merged(earlier: Labelled | None, later: Labelled | None) -> Labelled | None
     """A pair that is labelled again takes its later label."""
     if not (earlier and later):
         return earlier or later
-    relabelled = set(map(_pair_key, later.rows))
-    others = [row for row in earlier.rows if _pair_key(row) not in relabelled]
+    relabelled = set(map(pair_key, later.rows))
+    others = [row for row in earlier.rows if pair_key(row) not in relabelled]
     return Labelled([*others, *later.rows]) if others else later
 
 
@@ -31,7 +31,7 @@ class UserLabels:
     @property
     def count(self) -> int:
         parts = filter(None, (self.calibration, self.fine_tuning))
-        return len({_pair_key(row) for part in parts for row in part.rows})
+        return len({pair_key(row) for part in parts for row in part.rows})
 
     def updated(self, given: "UserLabels") -> "UserLabels":
         return UserLabels(

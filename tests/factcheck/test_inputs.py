@@ -5,9 +5,12 @@ import pytest
 
 import samples
 from silversmith import SilversmithError
-from silversmith.models.factcheck.inputs import Pair
+from silversmith.frames import answer_rows
+from silversmith.models.factcheck.inputs import DOCUMENT_NAMES, Pair
+from silversmith.tasks.common.reading.fields import TEXT
 from silversmith.tasks.common.reading.records import read_all
 from silversmith.tasks.factcheck.pairs import check_request, read_labelled
+from silversmith.tasks.factcheck.served import ServedPair
 from silversmith.tasks.factcheck.settings import Checking
 
 SOURCE, CLAIM = "The ferry left Oban at noon.", "The ferry left."
@@ -27,12 +30,21 @@ def from_file(folder, row):
         ({"document": "faq.pdf", "contexts": [SOURCE]}, (SOURCE,)),
         ({"text": None, "passages": [SOURCE]}, (SOURCE,)),
         ({"context": [SOURCE], "retrieval_context": None}, (SOURCE,)),
+        ({"context": "support-chat", "document": SOURCE}, (SOURCE,)),
+        ({"context": [SOURCE], "retrieval_context": None, "document": "faq.pdf"}, (SOURCE,)),
         ({"text": KOREAN_DATA}, (KOREAN_DATA,)),
     ],
 )
 def test_a_file_and_the_api_find_the_same_source(tmp_path, row, passages):
     row |= {"response": CLAIM}
-    assert from_file(tmp_path, row).passages == Pair.of(row).passages == passages
+    through_mlflow = Pair.of(answer_rows([row], ServedPair, list)[0].model_dump(exclude_unset=True))
+    assert from_file(tmp_path, row).passages == Pair.of(row).passages == through_mlflow.passages == passages
+
+
+def test_a_file_and_the_api_find_the_same_claim(tmp_path):
+    row = {"text": SOURCE, "answer": "It sank.", "summary": CLAIM}
+    assert from_file(tmp_path, row).claim == Pair.of(row).claim == CLAIM
+    assert TEXT.aliases[0] == DOCUMENT_NAMES
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import pytest
 
 import samples
 import silversmith
+from silversmith import SilversmithError
 from silversmith.flows.factcheck import CalibrateConfig, TrainConfig, calibrate, train
 from silversmith.infra.tracking import registry
 from silversmith.models.bundle import amend_card
@@ -139,7 +140,7 @@ def test_calibrating_the_champion_makes_a_champion_with_the_same_order(taught, c
     assert int(registry.champion_of("own").version) == 2
 
 
-def test_labels_stay_with_the_name_and_calibrate_and_judge_a_later_training(taught):
+def test_labels_stay_with_the_name_and_calibrate_and_judge_a_later_training(taught, tmp_path):
     config = taught.config.model_copy(update={"name": "nightly", "labelled": None})
     train(config)
     # These users also reject every other faithful answer, which has one word of its own more.
@@ -153,6 +154,23 @@ def test_labels_stay_with_the_name_and_calibrate_and_judge_a_later_training(taug
     assert "on its own 40 labelled claims" in later.model.reason
     verdicts = silversmith.load(later.model.reference).check_many(rows)
     assert [verdict.label for verdict in verdicts] == [row["label"] for row in rows]
+
+    # Labels that fit far worse than the kept ones neither join them nor make a champion.
+    kept, champion = kept_labels("nightly"), int(registry.champion_of("nightly").version)
+
+    def relabelled(labels):
+        others = [row | {"label": label} for row, label in zip(answers(24, 900), labels, strict=True)]
+        return samples.write_jsonl(tmp_path / "more.jsonl", others)
+
+    with pytest.raises(SilversmithError, match="worse than chance"):
+        train(config.model_copy(update={"eval": relabelled([0, 1] * 12)}))
+    at_random = relabelled([0, 0, 1, 1] * 6)
+    for outcome in (
+        train(config.model_copy(update={"eval": at_random})),
+        calibrate(CalibrateConfig(file=at_random, model="nightly")),
+    ):
+        assert (outcome.model.champion, "may be chance" in outcome.model.reason) == (champion, True)
+    assert kept_labels("nightly") == kept
 
 
 def test_labels_that_the_scores_do_not_follow_make_no_champion(taught, cli, tmp_path):

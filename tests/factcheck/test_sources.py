@@ -36,6 +36,9 @@ SAME = """
     fewer than 100 seats = 40 seats; weighs over 2 kg = weighs 9,000 g; 40 people = 40 passengers;
     5 days = 5 working days; 30 °C = 86 degrees Fahrenheit; 5 pounds = £5; 5 pounds = 5 lb;
     5m users = 5 million users; 5m long = 5 metres; 5m = 5,000,000; 2 ms = 2 milliseconds;
+    pH 7.4 = pH 7.40; AUC 0.9 = AUC 0.90; about 27.5 = Mean TSH 27.46; 100 Mbps = 100 Mb/s; $5/mo = $5/month;
+    25 December = 25/12/21; at least 100 staff = Acme Limited has 400 staff; can seat over 300 = can seat 340;
+    at least 100 seats = it has 400 seats and needs a roof; an average 4.3 stars = 4.27;
     9 km2 = 900 hectares; 34 years = aged 34 died; $3-5 million = $3 million to $5m"""
 DIFFERENT = """
     a loss of over $5 = sales of $90;
@@ -51,11 +54,15 @@ DIFFERENT = """
     up to 8 tablets = 2 tablets; must be at least 10 years = 40 years;
     at least 10 days = 30 days are required; 1.3 pounds = 1.3kg; 5 firkins = 5 kg; 5 km = 5 laps;
     500 baht = $500; 12 volts = 12 amps; 20 mph = 20 km/h; 30 °C = 30 °F; 2 ms = 2 m; 5m users = 5 metres;
+    may take up to 5 tablets = may take 4 tablets; must have at least 8 digits = must have 12 digits;
+    can carry no more than 9 people = can carry 8 people; have at most 60 days = have 14 days;
+    the version is 3.1 = the version is 3.10; Python >= 3.1 = Python >= 3.10; numpy 1.2 = numpy 1.20;
+    100 MB/s = 100 Mb/s; 10 mg/L = 10 mg/dL; 25 December 2020 = 25/12/21;
     9 acres = 9 hectares; 2 cups = 2 tablespoons; 3 km = 3 square km"""
 
 
 def borne_out(pair):
-    claim, source = pair.split("=")
+    claim, source = pair.split(" = ")
     known, claimed = find_quantities(source), find_quantities(claim)
     assert known
     assert claimed

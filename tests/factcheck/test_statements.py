@@ -55,6 +55,10 @@ def reworded(claim, question="", source="Nothing."):
         "1. **Outcome**\n   - The dam held.\n2.",
         "The text does not give its age, yet The dam held.",
         "The dam held and its builder is not mentioned.",
+        "Hello! The dam held. Thanks!",
+        "Hi Sam,\n\nThe dam held. Have a lovely day!\n\nKind regards,",
+        "I understand your frustration. The dam held. Thank you so much.",
+        "I understand that The dam held. Don't hesitate to ask if you need anything else.",
     ],
 )
 def test_markup_and_talk_are_no_claims(text):
@@ -80,6 +84,10 @@ def test_markup_and_talk_are_no_claims(text):
         "Feel free to park on the quay at night.",
         "Here are the two sluices that Ann built in 1950.",
         "The dam was raised by the army and its parts are:",
+        "If you need any more water it is free for life.",
+        "The sluice is in Kelby:",
+        "Thanks to the dam, the town is dry.",
+        "Dear Enemy sold a million copies.",
     ],
 )
 def test_a_claim_that_only_looks_like_talk_is_kept(text):
@@ -94,6 +102,7 @@ def test_a_claim_that_only_looks_like_talk_is_kept(text):
         ("I hope you know the dam burst.", "the dam burst."),
         ("I hope this helps, and the dam leaks.", "the dam leaks."),
         ("I'm happy to offer you a free cabin.", "offer you a free cabin."),
+        ("I'm sorry for the loss of your parcel.", "for the loss of your parcel."),
         ("I apologise for the 3-hour delay.", "for the 3-hour delay."),
         ("Sorry to say that no refund is possible.", "no refund is possible."),
         ("Thanks for waiting while we closed your account.", "for waiting while we closed your account."),
@@ -140,6 +149,25 @@ def test_only_the_talk_is_dropped_and_the_rest_is_judged(text, claim):
 )
 def test_talk_that_only_names_a_topic_claims_nothing(text):
     assert claimed(text) == []
+
+
+def test_a_short_item_is_judged_with_the_words_that_open_its_list():
+    text = "The plan excludes:\n- Fire\n- It is cheap.\n- Theft\n\nIt rained.\n- Hail"
+    assert claimed(text) == [
+        "The plan excludes Fire",
+        "It is cheap.",
+        "The plan excludes Theft",
+        "It rained.",
+        "Hail",
+    ]
+    assert claimed("Follow these steps:\n1. Rinse it") == ["Rinse it"]
+
+
+def test_an_amount_that_an_abstention_takes_for_granted_is_judged_unless_it_was_asked_about():
+    answer = "I can't help with the $90 fee that you owe."
+    assert reworded(answer) == ["The $90 fee that you owe."]
+    assert reworded(answer, "What is this $90 charge?") == []
+    assert reworded("The text does not say whether it costs $90.") == []
 
 
 def test_a_short_answer_in_bold_is_no_heading():

@@ -16,6 +16,7 @@ from silversmith.models.language import is_english
         "Jean-Pierre de la Fontaine",
         "Kim Min-su (김민수) runs the harbour office in Busan.",
         "Plasmodium vivax and Aedes aegypti in vitro",
+        "They serve coq au vin, soupe à l'oignon, tarte aux pommes and crème brûlée.",
         "THE HARBOUR OFFICE IS CLOSED ON MONDAYS",
         "Deutsch Español Français 한국어 Русский " * 9 + "The harbour office opens at nine. " * 200,
     ],

@@ -38,7 +38,7 @@ class _Scores:
 
     def told(self) -> str:
         measure, data = self.data.measure, f"{self.whose} {self.data.rows.count:,} {self.data.measure.unit}"
-        if not self.is_enough:
+        if not self.is_enough and (self.lead or 0) >= 0:
             return f"{data} are too few to compare on, which takes {measure.fewest}"
         if self.lead is None:
             return f"the two cannot be compared by {measure.name} on {data}"

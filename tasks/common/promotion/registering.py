@@ -74,10 +74,12 @@ def register(
     comparison: Comparison,
     metrics: Mapping[str, float],
     split: Split | None = None,
+    doubt: str | None = None,
 ) -> Registration:
     """Register the model with these fields in its card, unless a version is the same, and give it an alias.
 
     A version that is not the champion is judged again whenever the data to compare on has changed.
+    One about which there is a `doubt` replaces no champion.
     """
     run, inputs = RUN.get(), [stage.written for stage in RUNNER.get().stages if stage.name == "read"]
     tags = {
@@ -100,6 +102,10 @@ def register(
         stored_validation.store(version, comparison.own)
     if is_judged:
         alias, reason = choose_alias(version, champion, comparison)
+        if doubt:
+            alias, reason = (
+                (CHALLENGER, doubt) if champion and not reigns else (alias, f"{reason}, but {doubt}")
+            )
         champion = version if alias == CHAMPION else champion
         registry.set_alias(version, alias, reason)
     # The champion's tag follows the data too, or else the next run would undo a rollback.
