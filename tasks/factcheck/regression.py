@@ -11,6 +11,10 @@ from silversmith.models.factcheck.scoring import Signals, Weighting, verbatim
 
 _LEAST_SLOPE = 0.05
 _SIMULATED_CLAIMS, _MOST_SENTENCES = 4000, 8
+# The network's part in a sentence's log-odds. The other signals have the rest.
+_NETWORK_SHARE = 0.6
+# The log-odds at which the network is sure that a sentence is false. Smoothed labels allow about -2.9.
+_SURELY_FALSE = -2.5
 
 
 def _logistic(
@@ -49,14 +53,17 @@ def fit_weights(
 def fit_weights_apart(
     sentences: Sequence[Signals], consistent: Sequence[bool], prior: Mapping[str, float]
 ) -> dict[str, float]:
-    """The mean of two fits: of the network alone, and of the other signals alone.
+    """A weighted mean of two fits: of the network alone, and of the other signals alone.
 
     On claims like those that it trained on, the network leaves the signals nothing to explain. Fitted
     together, they would count for too little on real text.
     """
     network = fit_weights([{"network": one["network"]} for one in sentences], consistent, prior)
     others = fit_weights([{**one, "network": 0.0} for one in sentences], consistent, prior) | {"network": 0.0}
-    return {name: round((network.get(name, 0.0) + weight) / 2, 6) for name, weight in others.items()}
+    return {
+        name: round(_NETWORK_SHARE * network.get(name, 0.0) + (1 - _NETWORK_SHARE) * weight, 6)
+        for name, weight in others.items()
+    }
 
 
 def calibrated(
@@ -86,7 +93,11 @@ def calibrated_on_labels(
 def calibrated_on_sentences(
     scoring: Weighting, sentences: Sequence[Signals], consistent: Sequence[bool]
 ) -> Weighting:
-    """On claims of one to eight true sentences, in half of which one is replaced by a false one."""
+    """On claims of one to eight true sentences, in half of which one is replaced by a false one.
+
+    That is lenient, so that long faithful answers pass. It is never so lenient that a sentence passes which
+    the network is sure is false, as a negation made of the source's own words would.
+    """
     rng, truth = np.random.default_rng(0), np.asarray(consistent)
     if truth.all() or not truth.any():
         return scoring
@@ -96,4 +107,6 @@ def calibrated_on_sentences(
         [rng.choice(true if label else false), *rng.choice(true, rng.integers(_MOST_SENTENCES))]
         for label in labels
     ]
-    return calibrated(scoring, [[sentences[at] for at in claim] for claim in drawn], labels)
+    scoring = calibrated(scoring, [[sentences[at] for at in claim] for claim in drawn], labels)
+    most_lenient = -scoring.slope * scoring.weighed({"network": _SURELY_FALSE})
+    return replace(scoring, intercept=min(scoring.intercept, round(most_lenient, 6)))

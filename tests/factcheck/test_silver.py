@@ -116,8 +116,19 @@ def test_a_network_that_knows_the_labels_does_not_crowd_out_the_signals():
     truth, prior = rng.logistic(size=3000) < odds, {"network": 1, "novelty": -1}
     assert regression.fit_weights(rows, truth, prior)["new_words"] > -0.5
     apart = regression.fit_weights_apart(rows, truth, prior)
-    assert (apart["network"], apart["novelty"]) == pytest.approx((0.5, -1), abs=0.05)
-    assert apart["new_words"] < -2
+    assert (apart["network"], apart["novelty"]) == pytest.approx((0.6, -1), abs=0.05)
+    assert apart["new_words"] < -1.6
+
+
+def test_no_calibration_passes_a_sentence_that_the_network_is_sure_is_false():
+    rng = np.random.default_rng(0)
+    truth = rng.random(400) < 0.5
+    # True sentences have many new words, so the worst of several looks bad, and the fit is lenient.
+    rows = [
+        {"network": 3 if true else -3, "new_words": rng.exponential(4) + 9 * (not true)} for true in truth
+    ]
+    scoring = regression.calibrated_on_sentences(Weighting({"network": 0.5, "new_words": -1}), rows, truth)
+    assert scoring.score({"network": -2.6}) < 0.5 < scoring.score({"network": -2.4})
 
 
 def test_the_network_cannot_speak_for_a_wrong_number():
