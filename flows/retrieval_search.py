@@ -84,13 +84,14 @@ def new_card(config: IndexConfig, old: IndexCard | None, choice: ModelChoice) ->
     return replace(card, model=choice.name, **given)
 
 
-def refuse_losses(config: IndexConfig, old: IndexCard, changes: updating.Changes, inputs: list[str]) -> None:
-    """`inputs` are those that the index was made from."""
+def refuse_losses(
+    config: IndexConfig, old: IndexCard, changes: updating.Changes, origin: update_guard.Origin
+) -> None:
     if config.add:
-        update_guard.check_additions(changes, config.corpus, inputs)
+        update_guard.check_additions(changes, config.corpus, origin.inputs)
     else:
         rejects = next(filter(None, (stage.summary()["rejects"] for stage in RUNNER.get().stages)), "")
-        update_guard.check_drops(changes, old.documents, config.corpus, inputs, rejects)
+        update_guard.check_drops(changes, old.documents, config.corpus, origin, rejects)
 
 
 @pipeline_flow("retrieval")
@@ -108,9 +109,9 @@ def index(config: IndexConfig) -> Outcome:
     old_encoder = encoder_of(own, old.precision) if old and own else None
     stored = updating.stored_segments(config.out, old, old_encoder)
     changes = updating.find_changes(entries, stored, keep_others, config.remove, not config.replace)
-    inputs = update_guard.earlier_inputs(config.out) if old else []
+    origin = update_guard.origin_of(config.out) if old else update_guard.Origin()
     if old and not config.replace:
-        refuse_losses(config, old, changes, inputs)
+        refuse_losses(config, old, changes, origin)
     card = replace(card, documents=changes.documents, unseen=card.unseen + changes.added)
 
     adapting = config.adapt or choice.needs_adapting(old, card)
@@ -132,7 +133,7 @@ def index(config: IndexConfig) -> Outcome:
     written = inverting.invert(indexing.encoded(entries, encoder, device, card.analyser), encoder, card.prune)
     fields = field_types([*kept, *written])
     card = publishing.publish_index(config.out, old, card, [*kept, *written], model.folder if model else None)
-    update_guard.record_inputs(config.out, config.corpus, inputs if keep_others else [])
+    update_guard.record_origin(config.out, config.corpus, changes, origin)
     report = index_report(config.out, old, card, changes, entries.count, adapting, fields)
     return finish(with_next(report, "To search it", "retrieval", "search", config.out, "your words"))
 

@@ -125,7 +125,7 @@ class TypedField:
         self.readings = np.array([cells["first"].to_numpy(), cells["second"].to_numpy()])
         self.kind = self._settle_kind(cells["is_date"].fill_null(False).to_numpy())
         first, second = self.readings
-        has_two_readings = (first < second) | (first > second)
+        self.has_two_readings = has_two_readings = (first < second) | (first > second)
         self.convention = self._convention(has_two_readings)
         self.ambiguous = has_two_readings & (self.convention is None)
         takes_second = np.isnan(first) | (has_two_readings & (self.convention == SECOND))
@@ -186,6 +186,23 @@ class TypedField:
         return (
             f"The field {self.name!r} has {self.example(among)}, which may have {doubt}, and its other "
             f"values do not settle it. Write {fix}, and index the corpus again."
+        )
+
+    def assumption(self) -> str | None:
+        """How the values with two readings are read, if any are. The example is the newest of them."""
+        if self.convention is None or not self.has_two_readings.any():
+            return None
+        if self.kind == DATE:
+            ways = "the month first", "the day first"
+        else:
+            ways = "a decimal point", "a decimal comma"
+        newest = self.texts[int(np.flatnonzero(self.has_two_readings)[-1])].as_py()
+        showing = self.is_read & np.isnan(self.readings[1 - self.convention])
+        reason = f", because it also has {self.example(showing)}" if showing.any() else ""
+        return (
+            f"The field {self.name!r} has values such as {newest!r}, which are read with "
+            f"{ways[self.convention]}{reason}. If a file means otherwise, write its values as "
+            f"{'2024-01-31' if self.kind == DATE else '1234 or 1.2340'}, and index it again."
         )
 
     def obstacle(self) -> str | None:

@@ -104,6 +104,9 @@ def _equal(field: TypedField, value: Any) -> np.ndarray:
     if same_text.any() and (equal & ~field.is_plain_number).any():
         # Where a field has both 7 and 007, they are different codes.
         equal &= ~field.spelled(r"^0\d+$")
+    if same_text.any() and re.fullmatch(r"\d+\.\d+", text):
+        # Where a field has both 3.1 and 3.10, they are different versions.
+        equal &= ~field.spelled(r"^\d+\.\d+$")
     return equal | same_text
 
 

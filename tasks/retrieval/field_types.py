@@ -12,11 +12,12 @@ _MOST_FIELDS = 50
 
 @dataclass(frozen=True)
 class FieldType:
-    """`ambiguity` says which value can be read in two ways, if one can."""
+    """`ambiguity` says which value can be read in two ways, and `assumption` which way was taken."""
 
     name: str
     kind: str
     ambiguity: str | None
+    assumption: str | None
 
 
 @step("type fields")
@@ -25,7 +26,12 @@ def field_types(stored: list[StoredSegment]) -> list[FieldType]:
     segments = [Segment(own.files.local(), own.removed) for own in stored]
     fields = (TypedField(name, segments) for name in field_names(segments)[:_MOST_FIELDS])
     return [
-        FieldType(field.name, field.kind, field.ambiguity(field.ambiguous) if field.ambiguous.any() else None)
+        FieldType(
+            field.name,
+            field.kind,
+            field.ambiguity(field.ambiguous) if field.ambiguous.any() else None,
+            field.assumption(),
+        )
         for field in fields
         if field.is_mostly_read
     ]

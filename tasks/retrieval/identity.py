@@ -1,8 +1,8 @@
 """The ids of papers that have none, and whether two records with one id are the same paper."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import pairwise, product
@@ -16,6 +16,7 @@ from silversmith.models.retrieval.analysis import SCIENTIFIC, analyser_named
 from silversmith.models.retrieval.doi import normal_doi
 from silversmith.tasks.common.reading.fields import OTHERS, PLACE, Field
 from silversmith.tasks.common.reading.files import File
+from silversmith.tasks.common.reading.text_column import first_words
 
 # A regular expression for the ids that are made here: a DOI, or a digest of the content.
 MADE_ID = r"^(?:10\.\d[\d.]*/\S+|paper-[0-9a-f]{16})$"
@@ -26,8 +27,18 @@ _CREDITS = (
     Field("authors", (("author", "author_string", "au"),)),
     Field("year", (("publication_year", "pub_year", "py"),)),
 )
-_SAME_TITLE, _SAME_TEXT = 0.9, 0.5
+# A corrected text keeps half of the earlier one. Chunks may overlap as much, so a copy must keep more.
+_SAME_TITLE, _SAME_TEXT, _COPIED_TEXT = 0.9, 0.5, 0.8
 _TITLE_CHARACTERS = 300
+# Different papers may share a text of fewer words, such as "Letter to the editor".
+_TELLING_WORDS = 10
+_PLACEHOLDER_WORDS = 15
+# A note in brackets, a missing value, or a sentence which says that there is no abstract.
+_PLACEHOLDER = re.compile(
+    r"(?is)\s*\[[^]]*\]\W*$|\W*(?:n\W?a|nan|none|null)?\W*$"
+    r"|(?=.*\b(?:abstract|summary)\b).*\b(?:no|not|without|unavailable)\b"
+)
+_NUMERAL = re.compile(r"\d+|\b(?:[ivx]+|[b-z])\b")
 
 
 @lru_cache(maxsize=256)
@@ -90,14 +101,20 @@ class PaperText(NamedTuple):
     text: str
 
 
-def _titles_agree(first: str, second: str) -> bool:
+def real_text(text: str) -> str:
+    """The text, or nothing for a placeholder such as Scopus's "[No abstract available]"."""
+    is_short = len(text) < 10 * _PLACEHOLDER_WORDS and len(first_words(text)) < _PLACEHOLDER_WORDS
+    return "" if is_short and _PLACEHOLDER.match(text) else text
+
+
+def titles_agree(first: str, second: str) -> bool:
     """Titles agree but for markup, a misprint or a subtitle."""
     shorter, longer = sorted((plain(title)[:_TITLE_CHARACTERS] for title in (first, second)), key=len)
     main_title = re.split(r"[:.?(\[]| [-–—] ", longer)[0]
     if letters(shorter) in (letters(longer), letters(main_title)):
         return True
-    # "Part 1" and "Part 2" are no misprints of each other.
-    if re.findall(r"\d+", shorter) != re.findall(r"\d+", longer):
+    # "Part 1" and "Part 2" are no misprints of each other, nor are "type I" and "type II".
+    if _NUMERAL.findall(shorter.casefold()) != _NUMERAL.findall(longer.casefold()):
         return False
     return SequenceMatcher(None, letters(shorter), letters(longer), autojunk=False).ratio() >= _SAME_TITLE
 
@@ -107,54 +124,93 @@ def _shingles(text: str) -> set[tuple[str, ...]]:
     return {*zip(stems), *pairwise(stems)}
 
 
-def _texts_agree(first: str, second: str) -> bool:
-    """Texts agree if the longer has half of the shorter one's stems and pairs of stems."""
+def _texts_agree(first: str, second: str, share: float = _SAME_TEXT) -> bool:
+    """Texts agree if the longer has this share of the shorter one's stems and pairs of stems."""
     if first == second:
         return True
     shorter, longer = sorted(map(_shingles, (first, second)), key=len)
-    return len(shorter & longer) >= _SAME_TEXT * len(shorter)
+    return len(shorter & longer) >= share * len(shorter)
 
 
 def are_different_papers(first: PaperText, second: PaperText) -> bool:
-    """Whether two records have a title or a text to compare, and agree in neither.
+    """Whether the texts of two records are unrelated, or else their titles are, where the texts tell little.
 
-    A corrected record keeps its title, or much of its text.
+    A corrected record keeps much of its text. Like titles prove nothing, since many papers are "Editorial".
     """
-    has_titles, has_texts = (all(pair) for pair in zip(first, second, strict=True))
-    if has_titles and _titles_agree(first.title, second.title):
+    texts = real_text(first.text), real_text(second.text)
+    if all(texts) and not _texts_agree(*texts):
+        return True
+    if all(len(first_words(text)) >= _TELLING_WORDS for text in texts):
         return False
-    if has_texts:
-        return not _texts_agree(first.text, second.text)
-    # With no texts to go by, a title may also have been cut short.
+    if first.title and second.title and titles_agree(first.title, second.title):
+        return False
+    # A title may also have been cut short.
     words = (re.findall(r"\w+", wording.title.casefold()) for wording in (first, second))
     return any(own != other for own, other in zip(*words, strict=False))
 
 
 def opening(wording: PaperText) -> str:
-    """A few words by which a message names a paper."""
-    return repr(" ".join((wording.title or wording.text)[:60].split()))
+    """A few words by which a message names a paper. Two papers may have the same title."""
+    return repr(" ".join(": ".join(part[:60] for part in wording if part).split()))
 
 
 def _cannot_join(key: str, first: PaperText, second: PaperText) -> bool:
-    """Only a DOI vouches that two unlike texts under one title are versions of one abstract."""
-    if first.text and second.text and not is_made_id(key):
-        return not _texts_agree(first.text, second.text)
+    """Joining keeps one text. Under a made id both can be kept, so there the other must be a copy of it."""
+    if is_made_id(key) and first.text and second.text:
+        return not _texts_agree(first.text, second.text, _COPIED_TEXT) or are_different_papers(first, second)
     return are_different_papers(first, second)
+
+
+def _originals(texts: Iterable[str]) -> dict[str, str]:
+    """For each text, the longer one of which it is a copy, or else itself.
+
+    Each is compared only with the likeliest, because a book may have thousands of chunks.
+    """
+    originals, holders = dict[str, str](), dict[tuple[str, ...], str]()
+    for text in sorted(set(texts), key=lambda own: (-len(own), own)):
+        shingles = _shingles(text)
+        shared = Counter(holders[shingle] for shingle in shingles if shingle in holders)
+        likeliest = max(shared, key=lambda other: (shared[other], other), default=text)
+        originals[text] = likeliest if _texts_agree(likeliest, text, _COPIED_TEXT) else text
+        if originals[text] == text:
+            holders |= dict.fromkeys(shingles, text)
+    return originals
+
+
+def _by_text(key: str, parts: list[Row], text_column: str) -> dict[str, list[Row]]:
+    """Group the records of one title by their texts. A record with no text belongs to each group."""
+    texts = [real_text(part[text_column] or "") for part in parts]
+    originals, groups = _originals(filter(None, texts)), defaultdict[str, list[Row]](list)
+    for text, part in zip(texts, parts, strict=True):
+        groups[originals.get(text, "")].append(part)
+    textless = groups.pop("", [])
+    if len(groups) < 2:
+        return {key: _without_placeholders(parts, text_column)}
+    return {
+        derived_id(key, text): _without_placeholders([*own, *textless], text_column)
+        for text, own in sorted(groups.items())
+    }
+
+
+def _without_placeholders(parts: list[Row], text_column: str) -> list[Row]:
+    """A placeholder must not be chosen over the text that another record of its paper has."""
+    cleared = [part | {text_column: real_text(part[text_column] or "")} for part in parts]
+    return cleared if any(part[text_column] for part in cleared) else parts
 
 
 def separate_papers(key: str, parts: list[Row], text_column: str) -> dict[str, list[Row]]:
     """Group the records that share the id `key` into papers, by the id that each paper gets.
 
-    They are usually parts of one paper. A volume of abstracts has one DOI for all, and then each is known by
-    its content. Different papers with one of the user's own ids are refused.
+    They are usually parts of one paper. A volume of abstracts has one DOI for all, as do a paper's sections,
+    and then each is known by its content. Different papers with one of the user's own ids are refused.
     """
     if len(parts) == 1:
         return {key: parts}
-    wordings = [PaperText(part["title"] or "", part[text_column] or "") for part in parts]
+    wordings = [PaperText(part["title"] or "", real_text(part[text_column] or "")) for part in parts]
     # What a parser made of a PDF is too noisy to compare.
     places = {own: part[PLACE.name] for own, part in zip(wordings, parts, strict=True) if not part["parsed"]}
     if not (clash := _clash(key, sorted(places))):
-        return {key: parts}
+        return {key: _without_placeholders(parts, text_column)}
     if not is_made_id(key):
         both = " and ".join(f"{opening(wording)} ({places[wording]})" for wording in clash)
         raise SilversmithError(
@@ -163,13 +219,14 @@ def separate_papers(key: str, parts: list[Row], text_column: str) -> dict[str, l
         )
     by_title = defaultdict[str, list[Row]](list)
     for wording, part in zip(wordings, parts, strict=True):
-        by_title[letters(wording.title or wording.text)].append(part)
-    return {title_id(key, title): own_parts for title, own_parts in sorted(by_title.items())}
+        by_title[derived_id(key, wording.title or wording.text)].append(part)
+    papers = (_by_text(name, own_parts, text_column) for name, own_parts in sorted(by_title.items()))
+    return {name: own_parts for some in papers for name, own_parts in some.items()}
 
 
-def title_id(doi: str, title: str) -> str:
-    """The id of one of several papers that have the same DOI."""
-    return f"paper-{fingerprint(doi, letters(title))[:16]}"
+def derived_id(shared_id: str, wording: str) -> str:
+    """The id of one of several papers: by its title under a shared DOI, and then by its text if need be."""
+    return f"paper-{fingerprint(shared_id, letters(wording))[:16]}"
 
 
 def _clash(key: str, wordings: Sequence[PaperText]) -> tuple[PaperText, PaperText] | None:

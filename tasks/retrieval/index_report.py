@@ -19,6 +19,7 @@ def _conclusion(card: IndexCard, changes: Changes, written: int, fields: Sequenc
     lines.append(f"Model: {card.model_label}.")
     if fields:
         lines.append(f"Typed fields: {', '.join(f'{field.name} ({field.kind})' for field in fields)}.")
+    lines += [field.assumption for field in fields if field.assumption]
     warnings = [
         f"{field.ambiguity} Until then, --where cannot order it." for field in fields if field.ambiguity
     ]

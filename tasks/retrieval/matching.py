@@ -19,6 +19,7 @@ from silversmith.tasks.retrieval.identity import (
     credits_of,
     doi_of,
     letters,
+    real_text,
 )
 from silversmith.tasks.retrieval.upgrading import EARLIER_MADE_ID, earlier_texts
 
@@ -27,9 +28,10 @@ _OPENING_LETTERS = 30
 
 
 class Rewrite(NamedTuple):
-    """The corpus's entry at `place` has the id of a stored document, and another title or text."""
+    """The corpus's entry at `place` stands for a stored document, and has another title or text."""
 
     id: str
+    stored_id: str
     place: int
     stored: PaperText
     new: PaperText
@@ -147,10 +149,11 @@ def _compare_rewrites(entries: Shards, new: pa.Table, segments: Sequence[Segment
     wanted[list(stored)] = True
     for place, row in _corpus_rows(entries, wanted):
         for segment, number in stored[place]:
-            rewrite = Rewrite(row["id"], place, _wording(segment.row(number)), _wording(row))
+            old = segment.row(number)
+            rewrite = Rewrite(row["id"], old["id"], place, _wording(old), _wording(row))
             if are_different_papers(rewrite.stored, rewrite.new):
                 matches.other_papers.append(rewrite)
-            elif rewrite.stored.text and not rewrite.new.text:
+            elif real_text(rewrite.stored.text) and not real_text(rewrite.new.text):
                 matches.without_text.append(rewrite)
 
 

@@ -16,7 +16,7 @@ from silversmith.models.retrieval.segment import Segment
 from silversmith.tasks.retrieval import upgrading
 from silversmith.tasks.retrieval.catalogue import IndexCard
 from silversmith.tasks.retrieval.entries import ENTRY, DocumentEncoder, passage_texts
-from silversmith.tasks.retrieval.identity import title_id
+from silversmith.tasks.retrieval.identity import derived_id, is_made_id, titles_agree
 from silversmith.tasks.retrieval.inverting import StoredSegment, invert
 from silversmith.tasks.retrieval.matching import Matches, Rewrite, match, text_digests
 
@@ -51,6 +51,7 @@ class Changes:
     The `segments` have lost what is gone or changed. `replaced` has the changed documents' numbers in each.
     `gone` has the ids that are dropped because the corpus lacks them, and `other_papers` those that it gives
     to another paper. `texts_kept` counts the entries that were passed over for lack of the stored text.
+    `others_kept` counts the documents that stay although the corpus lacks them.
     """
 
     fresh: Shards
@@ -60,6 +61,7 @@ class Changes:
     gone: Sequence[str] = ()
     other_papers: Sequence[Rewrite] = ()
     texts_kept: int = 0
+    others_kept: int = 0
 
     @property
     def documents(self) -> int:
@@ -91,17 +93,27 @@ def _renamed(shard: Shard, ids: dict[str, str]) -> Shards:
     return write_shards(table.set_column(table.column_names.index("id"), "id", names))
 
 
-def _matched(entries: Shards, segments: list[Segment]) -> tuple[Shards, pa.Table, Matches]:
+def _id_apart(rewrite: Rewrite, keep_both: bool) -> str | None:
+    """A new id for an entry whose made id is another paper's.
+
+    Unless `keep_both`, a new text under the same id and title takes the place of the stored one.
+    """
+    new, has_same_id = rewrite.new, rewrite.id == rewrite.stored_id
+    if has_same_id and not keep_both and new.title and titles_agree(rewrite.stored.title, new.title):
+        return None
+    if normal_doi(rewrite.id) == rewrite.id:
+        return derived_id(rewrite.id, new.title or new.text)
+    is_digest = is_made_id(rewrite.id) and not normal_doi(rewrite.id)
+    return derived_id(rewrite.id, new.text) if has_same_id and is_digest else None
+
+
+def _matched(entries: Shards, segments: list[Segment], keep_both: bool) -> tuple[Shards, pa.Table, Matches]:
     """The entries, their ids and digests, and their matches. One with another paper's DOI gets a new id."""
     new = (entries.table(["id", "digest"]) if entries.count else ENTRY.empty_table()).combine_chunks()
     matches = match(entries, new, segments)
-    sharing_dois = (rewrite for rewrite in matches.other_papers if normal_doi(rewrite.id) == rewrite.id)
-    if ids := {
-        rewrite.id: title_id(rewrite.id, rewrite.new.title or rewrite.new.text) for rewrite in sharing_dois
-    }:
-        return _matched(
-            Shards.joined(run_jobs(_renamed, [(shard,) for shard in entries.parts], ids)), segments
-        )
+    if ids := {one.id: name for one in matches.other_papers if (name := _id_apart(one, keep_both))}:
+        renamed = Shards.joined(run_jobs(_renamed, [(shard,) for shard in entries.parts], ids))
+        return _matched(renamed, segments, keep_both)
     return entries, new, matches
 
 
@@ -126,13 +138,13 @@ def find_changes(
     if entries.count and not (stored or remove):
         return Changes(entries, [], [], entries.count)
     opened = [Segment(own.files.local(), own.removed) for own in stored]
-    entries, new, matches = _matched(entries, opened)
+    entries, new, matches = _matched(entries, opened, keep_others and keep_texts)
     unwanted = _unwanted_ids(remove, [new["id"], *(own.table["id"].filter(own.live) for own in opened)])
     # Each array has one more place, -1, for the documents that have no entry.
     is_known, is_same, is_ignored = np.zeros((3, len(new) + 1), bool)
     is_unwanted = np.append(_among(new["id"], unwanted), False)
     is_ignored[[rewrite.place for rewrite in matches.without_text if keep_texts]] = True
-    segments, replaced, gone = [], [], list[str]()
+    segments, replaced, gone, others_kept = [], [], list[str](), 0
     for own, segment, places in zip(stored, opened, matches.places, strict=True):
         in_corpus = places >= 0
         asked = segment.live & (_among(segment.table["id"], unwanted) | is_unwanted[places])
@@ -143,6 +155,7 @@ def find_changes(
         is_known[places[known]] = is_same[places[same]] = is_unwanted[places[asked & in_corpus]] = True
         stays = (same | (segment.live & ~in_corpus & keep_others)) & ~asked
         gone += segment.table["id"].filter(segment.live & ~(in_corpus | stays | asked)).to_pylist()
+        others_kept += int((stays & ~in_corpus).sum())
         drop("removed", int(asked.sum()))
         segments.append(replace(own, removed=tuple(np.flatnonzero(~stays).tolist())))
         replaced.append(tuple(np.flatnonzero(in_corpus & ~same & ~asked).tolist()))
@@ -156,6 +169,7 @@ def find_changes(
         gone,
         [rewrite for rewrite in matches.other_papers if is_fresh[rewrite.place]],
         int(is_ignored.sum()),
+        others_kept,
     )
     if not changes.documents:
         raise SilversmithError("That would leave no document in the index. Delete its folder instead.")

@@ -91,6 +91,12 @@ def test_the_flag_overrules_a_wrong_declaration(tmp_path):
     assert read(tmp_path, "a.html", "<meta charset=latin1>Żółw".encode(), "utf-8") == ["Żółw"]
 
 
+@pytest.mark.parametrize("text", ["Łódź", "café", " " * 2**17 + "Łódź"], ids=range(3))
+def test_a_stale_declaration_is_named_with_the_flag_that_overrules_it(tmp_path, text):
+    with pytest.raises(SilversmithError, match=r"declares charset=iso-8859-1.*--encoding utf-8"):
+        read(tmp_path, "a.html", f'<meta charset="iso-8859-1"><p>{text}'.encode())
+
+
 def test_a_declaration_within_a_text_declares_nothing(tmp_path):
     text = "Write <meta charset=koi8-r> for Ёж"
     assert (

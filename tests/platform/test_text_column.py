@@ -16,6 +16,7 @@ TEXTS = request_for(ReadsRows())
 PAPERS = documents_of(TEXTS, None, False, OTHERS)
 SENTENCE = "The gulls of town {} nest on flat roofs and feed at the market."
 PARAGRAPH = f"{SENTENCE} " + "They were counted from the church tower on every morning of the spring. " * 3
+CHINESE = "第{}个镇的海鸥在平屋顶上筑巢，并且每天早上都到市场里寻找食物。"
 
 
 def written(file, columns, count=3):
@@ -55,6 +56,18 @@ def test_the_abstracts_of_common_exports_are_read(tmp_path, name, columns):
         ("a.csv", PAPERS, {"title": "Gulls {}", "Resumen": SENTENCE}, "Resumen"),
         ("a.csv", PAPERS, {"title": "Gulls {}", "abstract": "", "text": SENTENCE}, "text"),
         ("a.jsonl", PAPERS, {"title": "Gulls {}", "paragraphs": [SENTENCE, SENTENCE]}, "paragraphs"),
+        ("a.csv", PAPERS, {"title": "Gulls {}", "Grant description": PARAGRAPH}, "Grant description"),
+        ("a.csv", PAPERS, {"title": "Gulls {}", "Conference paper text": PARAGRAPH}, "Conference paper text"),
+        ("a.csv", PAPERS, {"title": "Gulls {}", "Funding proposal": PARAGRAPH}, "Funding proposal"),
+        ("a.jsonl", PAPERS, {"title": "Gulls {}", "reasoning": PARAGRAPH}, "reasoning"),
+        ("a.csv", PAPERS, {"title": "海鸥{}", "Résumé": CHINESE}, "Résumé"),
+        (
+            "a.csv",
+            PAPERS,
+            {"title": "Gulls {}", "초록": "{}번 마을의 갈매기는 평평한 지붕에 둥지를 틀고 시장에서 먹는다."},
+            "초록",
+        ),
+        ("a.csv", PAPERS, {"title": "Gulls {}", "Resumen": PARAGRAPH.upper()}, "Resumen"),
         ("a.csv", TEXTS, {"content": "news", "description": SENTENCE}, "description"),
         ("a.parquet", TEXTS, {"source": "The Daily Invented Evening Post", "copy": PARAGRAPH}, "copy"),
         ("a.jsonl", TEXTS, {"text": "Gulls take over the town", "body": PARAGRAPH}, "body"),
@@ -87,6 +100,9 @@ def test_a_nested_text_and_one_that_few_papers_have_are_noticed(tmp_path):
         {"CR": "Example, A. (201{}). Gulls on the roofs of a town. Invented Birds, 12(3), 1-9. " * 9},
         {"tags": ["urban gulls {}", "flat roofs", "nest sites"] * 9},
         {"References": PARAGRAPH, "Funding Text 1": PARAGRAPH, "authorAffiliations": PARAGRAPH},
+        {"Conflict of interest statement": PARAGRAPH, "funding": {"description": PARAGRAPH}},
+        {"作者": "张三{}；李四；王小五；" * 20},
+        {"abstract": CHINESE * 2, "notes": PARAGRAPH},
         {"terms": "This record may be shared with anyone who asks for it."},
         {"where": "Proceedings of the {}th meeting on the birds of towns and cities"},
         {"abstract": PARAGRAPH, "pages": PARAGRAPH * 9},
@@ -110,6 +126,10 @@ def test_a_query_may_be_shorter_than_its_narrative(tmp_path):
         ("a.txt", '<?xml version="1.0"?>\n<TEI>'),
         ("a.txt", '<!-- saved -->\n<feed xmlns="http://www.w3.org/2005/Atom">'),
         ("query", "<feed>"),
+        ("a.html", '<?xml version="1.0"?><article><front>'),
+        ("a.html", '<?xml version="1.0"?><records>'),
+        ("a.htm", "<TEI>"),
+        ("a.txt", '<article article-type="letter">\n<front>'),
     ],
 )
 @pytest.mark.parametrize("request_", [TEXTS, PAPERS])
@@ -117,6 +137,12 @@ def test_xml_is_never_taken_for_a_document(tmp_path, name, start, request_):
     (tmp_path / name).write_text(f"{start}<title>Gulls</title>")
     with pytest.raises(SilversmithError, match=f"{name} is XML.*Export"):
         read_all([str(tmp_path / name)], request_)
+
+
+@pytest.mark.parametrize("start", ["<article>", '<?xml version="1.0"?><div>', '<?xml version="1.0"?><html>'])
+def test_a_part_of_a_page_is_a_page(tmp_path, start):
+    (tmp_path / "a.html").write_text(f"{start}<p>Gulls")
+    assert read_all([str(tmp_path / "a.html")], TEXTS)[0]["text"] == "Gulls"
 
 
 def test_a_text_may_start_with_a_tag(tmp_path):

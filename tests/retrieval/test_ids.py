@@ -19,6 +19,7 @@ GULLS = {"title": "Gulls in town", "abstract": "Gulls nest on flat roofs, and fe
 FROST = {"title": "Frost in orchards", "abstract": "Late budding spared the walnut trees."}
 BELLS = {"title": "Cracks in church bells", "abstract": "Cold clappers split the bronze."}
 MOSS = {"title": "Moss on slate", "abstract": "Copper strips slowed its regrowth."}
+NO_ABSTRACT = "[No abstract available]"
 
 
 def written(folder, name, *rows):
@@ -37,6 +38,10 @@ def update(folder, *corpus, **settings):
 def stored(folder):
     collection = silversmith.open_index(folder / "index").collection
     return {row["id"]: row for row in map(collection.row, collection.live.nonzero()[0].tolist())}
+
+
+def texts_in(folder):
+    return sorted(row["text"] for row in stored(folder).values())
 
 
 def test_a_paper_with_no_id_is_known_by_its_doi_or_its_content(tmp_path):
@@ -60,8 +65,12 @@ def test_a_paper_with_no_id_is_known_by_its_doi_or_its_content(tmp_path):
 @pytest.mark.parametrize(
     ("title", "text", "is_another"),
     [
-        ("GULLS IN <i>TOWN</i>.", "A new abstract.", False),
-        ("Gulls in town: a census", "A new abstract.", False),
+        ("GULLS IN <i>TOWN</i>.", "", False),
+        ("Gulls in town: a census", NO_ABSTRACT, False),
+        ("Gulls in town", "No abstract is available for this article.", False),
+        ("Gulls in town", "Gulls nest on tiled roofs, and feed at the market.", False),
+        ("Gulls in town", FROST["abstract"], True),
+        ("Gulls in town: a census", FROST["abstract"], True),
         ("Urban seabirds", "Herring gulls nest on flat roofs, and feed at markets.", False),
         ("Gulls", "", False),
         ("", "Gulls nest on flat roofs.", False),
@@ -70,8 +79,21 @@ def test_a_paper_with_no_id_is_known_by_its_doi_or_its_content(tmp_path):
         ("", "Late budding spared the trees.", True),
     ],
 )
-def test_a_corrected_record_keeps_its_title_or_much_of_its_text(title, text, is_another):
+def test_a_corrected_record_keeps_much_of_its_text(title, text, is_another):
     assert are_different_papers(PaperText(*GULLS.values()), PaperText(title, text)) == is_another
+
+
+@pytest.mark.parametrize("text", ["", NO_ABSTRACT, "N/A", "Kein Abstract verfügbar", "Letter to the editor."])
+@pytest.mark.parametrize(
+    "titles",
+    [
+        ("Bees in winter", "Quantum dots"),
+        ("Risk factors for type I diabetes", "Risk factors for type II diabetes"),
+        ("Screening for hepatitis B", "Screening for hepatitis C"),
+    ],
+)
+def test_a_short_text_does_not_make_one_paper_of_two_titles(titles, text):
+    assert are_different_papers(*(PaperText(title, text) for title in titles))
 
 
 def entries(files):
@@ -97,6 +119,66 @@ def test_two_papers_with_one_id_are_never_spliced(runner, tmp_path, read):
     ]
 
 
+@pytest.mark.parametrize("read", [entries, papers])
+def test_each_text_and_title_under_one_doi_is_kept_once(runner, tmp_path, read):
+    words = "ant bee cat dog eel fox gnu hen ibis jay kite lark mole newt owl pig ram seal toad vole".split()
+    texts = [GULLS["abstract"], FROST["abstract"], " ".join(words[:14]), " ".join(words[5:])]
+    copies = [GULLS["abstract"].removesuffix("."), NO_ABSTRACT]
+    rows = [{"doi": "10.5555/a", "title": "Notes", "abstract": text} for text in texts + copies]
+    rows += [{"doi": "10.5555/b", "title": title, "abstract": NO_ABSTRACT} for title in ("Bees", "Dots")]
+    rows += [{"id": 1, "title": "Rust", "abstract": text} for text in (NO_ABSTRACT, "wax helps.")]
+    found = list(read([written(tmp_path, "a.jsonl", *rows)]).rows())
+    assert len({row["id"] for row in found}) == len(found) == 7
+    assert {(row["title"], (row.get("text") or row["abstract"]).rstrip(".")) for row in found} == {
+        *(("Notes", text.rstrip(".")) for text in texts),
+        *((title, NO_ABSTRACT) for title in ("Bees", "Dots")),
+        ("Rust", "wax helps"),
+    }
+
+
+def test_add_overwrites_a_text_only_with_its_correction(client, tmp_path):
+    def add(text, **settings):
+        row = {"id": 1, "title": "Editorial", "abstract": text}
+        update(tmp_path, written(tmp_path, "a.jsonl", row), **{"add": True} | settings)
+        return stored(tmp_path)["1"]["text"]
+
+    corrected = GULLS["abstract"].replace("flat", "tiled")
+    add(NO_ABSTRACT, add=False)
+    assert [add(GULLS["abstract"]), add(NO_ABSTRACT), add(corrected)] == [*[GULLS["abstract"]] * 2, corrected]
+    with pytest.raises(SilversmithError, match=r"The id '1'.*Gulls nest.*Late budding.*--replace"):
+        add(FROST["abstract"])
+    assert add(FROST["abstract"], replace=True) == FROST["abstract"]
+
+
+def test_sections_of_one_doi_add_up_one_by_one(client, tmp_path):
+    rows = [GULLS | {"doi": "10.5555/g", "abstract": paper["abstract"]} for paper in (GULLS, FROST, BELLS)]
+    for number, row in enumerate([*rows, rows[2]]):
+        update(tmp_path, written(tmp_path, "a.jsonl", row), add=number > 0)
+    assert texts_in(tmp_path) == sorted(row["abstract"] for row in rows)
+    assert update(tmp_path, written(tmp_path, "a.jsonl", *rows)).metrics["documents_written"] == 0
+    update(tmp_path, written(tmp_path, "a.jsonl", rows[0] | {"abstract": "Withdrawn."}), replace=True)
+    assert texts_in(tmp_path) == ["Withdrawn."]
+
+
+def test_a_forgotten_add_is_refused_when_every_export_has_one_name(client, tmp_path):
+    def export(*rows):
+        return written(tmp_path, "scopus.jsonl", *rows)
+
+    update(tmp_path, export(GULLS))
+    update(tmp_path, export(FROST, BELLS, MOSS | {"id": 1}), add=True)
+    update(tmp_path, remove=["1"])
+    with pytest.raises(SilversmithError, match=r"lacks 1 of the index's 3.*built up with --add"):
+        update(tmp_path, export(FROST, BELLS, MOSS))
+    update(tmp_path, export(GULLS, FROST, BELLS))
+    assert update(tmp_path, export(FROST, BELLS)).metrics["documents"] == 2
+
+
+def test_a_run_says_by_which_convention_it_reads_an_added_date(client, tmp_path):
+    update(tmp_path, written(tmp_path, "a.jsonl", GULLS | {"on": "25/12/2018"}))
+    summary = update(tmp_path, written(tmp_path, "b.jsonl", FROST | {"on": "01/06/2021"}), add=True).summary
+    assert "'01/06/2021', which are read with the day first, because it also has '25/12/2018'" in summary
+
+
 def test_exports_of_one_name_add_up_and_no_slip_loses_a_paper(client, tmp_path, cli):
     january = written(tmp_path, "jan/a.jsonl", GULLS | {"doi": "10.5555/G"}, FROST, BELLS | {"id": 1})
     update(tmp_path, january)
@@ -113,7 +195,7 @@ def test_exports_of_one_name_add_up_and_no_slip_loses_a_paper(client, tmp_path, 
     other = written(
         tmp_path, "other.jsonl", {"id": 1, "title": "Rust", "abstract": "Wax helps.", "on": "1/2/2024"}
     )
-    with pytest.raises(SilversmithError, match=r"The id '1' is 'Cracks.*jan/a.*but 'Rust' in \S+other"):
+    with pytest.raises(SilversmithError, match=r"The id '1' is 'Cracks.*jan/a.*but 'Rust.*' in \S+other"):
         update(tmp_path, other, add=True)
     with pytest.raises(SilversmithError, match=r"lacks 1 of the index's 4.*made from \S+feb/a.jsonl.*--add"):
         update(tmp_path, january)
@@ -139,6 +221,8 @@ def test_a_paper_is_not_dropped_because_its_record_broke(client, tmp_path):
         (50, ["/a"], ["/a"], None),
         (51, ["/a"], ["/a"], "most of the index"),
         (51, ["/a"], [], "most of the index"),
+        (10, ["/a"], [], None),
+        (11, ["/a"], [], "no record of its inputs"),
         (10, ["/renamed"], ["/a"], None),
         (11, ["/renamed"], ["/a"], "made from /a"),
         (1, ["/a"], ["/a", "/b"], "made from /b"),
@@ -147,6 +231,7 @@ def test_a_paper_is_not_dropped_because_its_record_broke(client, tmp_path):
 )
 def test_an_index_follows_only_what_seems_to_be_its_own_corpus(lost, inputs, earlier, cause):
     changes = Changes(Shards(), [], [], 0, gone=["id"] * lost)
+    earlier = update_guard.Origin(earlier)
     if cause:
         with pytest.raises(SilversmithError, match=cause):
             update_guard.check_drops(changes, 100, inputs, earlier, "")
@@ -164,9 +249,12 @@ def test_an_index_with_the_ids_of_release_0_2_0_takes_its_corpus_again(client, t
     update(tmp_path, written(tmp_path, "old.jsonl", *old), text_field="abstract")
     for file in (tmp_path / "index" / ".inputs.json", *tmp_path.glob("index/*/readings.arrow")):
         file.unlink()
-    rows[:2] = GULLS | {"cites": 2}, rows[1] | {"abstract": "Corrected."}
+    rows[:2] = (
+        GULLS | {"cites": 2},
+        rows[1] | {"abstract": (corrected := "Late budding spared the walnut groves.")},
+    )
     outcome = update(tmp_path, written(tmp_path, "a.jsonl", *rows), add=add)
     assert outcome.metrics["documents"] == 4
     now = stored(tmp_path)
-    assert (now["a.jsonl:4"]["title"], now["10.5555/f"]["text"]) == (MOSS["title"], "Corrected.")
+    assert (now["a.jsonl:4"]["title"], now["10.5555/f"]["text"]) == (MOSS["title"], corrected)
     assert BELLS["abstract"] in [row["text"] for row in now.values()]

@@ -37,7 +37,12 @@ def test_an_update_writes_only_what_changed_and_answers_as_a_new_index_does(retr
     indexed(tmp_path, list(map(paper, range(8))), model="retrieval")
     (segment,) = (tmp_path / "index").glob("data-*")
     written = {file: file.stat().st_mtime_ns for file in segment.iterdir()}
-    changed = [paper(1, year=2020), paper(2, text="Narwhals dive deep."), paper(3), paper(8)]
+    changed = [
+        paper(1, year=2020),
+        paper(2, text=f"{samples.article(2)} Narwhals dive deep."),
+        paper(3),
+        paper(8),
+    ]
     stages = indexed(tmp_path, changed, add=True, remove=["0"])
     assert stages["invert"]["rows_in"] == 3
     assert written == {file: file.stat().st_mtime_ns for file in segment.iterdir()}

@@ -144,6 +144,28 @@ def test_a_filter_that_has_the_focus_gets_the_letters(audit, reviewer):
     assert [saved["label"] for saved in rows_of(reviewer.export())] == ["mark"]
 
 
+@pytest.mark.parametrize("button", ["accept", "reject", "accept-all", "swap"])
+def test_a_typed_label_is_not_dropped_unasked(audit, reviewer, button):
+    reviewer.page.fill("#new-label", "acl")
+    reviewer.page.click(f"#{button}")
+    assert ("unsaved edit of “bread”" in reviewer.told, reviewer.decided) == (True, 0)
+    reviewer.press("Escape")
+    reviewer.save()
+    assert reviewer.written()["s0"][2] == [2, "acl"]
+
+
+def test_a_stretched_entity_is_not_dropped_unasked(entities, reviewer):
+    reviewer.click(4)
+    reviewer.click(6, shift=True)
+    reviewer.type("a")
+    assert ("unsaved edit" in reviewer.told, reviewer.decided) == (True, 0)
+    reviewer.press("Enter")
+    assert reviewer.decided == 1
+    reviewer.click(6, shift=True)
+    reviewer.type("j")
+    assert reviewer.told == "The unsaved edit was dropped."
+
+
 def test_accept_asks_before_it_replaces_a_correction(audit, reviewer):
     reviewer.save("acl")
     reviewer.type("aa")

@@ -17,7 +17,7 @@ from posixpath import normpath
 from typing import IO, Any
 
 from fsspec.compression import compr as compressions
-from w3lib.encoding import html_body_declared_encoding
+from w3lib.encoding import html_body_declared_encoding, resolve_encoding
 
 from silversmith.errors import SilversmithError, StorageUnavailable
 from silversmith.infra import storage
@@ -198,6 +198,20 @@ def _codec_of(file: File, start: bytes, encoding: str | None) -> str:
     return encoding or (html_body_declared_encoding(markup) if declares else None) or "utf-8"
 
 
+def _declaration(start: bytes, codec: str) -> str | None:
+    """The words in which a page or XML declares this codec. A browser reads iso-8859-1 as cp1252."""
+    found = re.finditer(r"""(?i)(charset|encoding)\s*=\s*["']?\s*([\w-]+)""", start.decode("latin-1"))
+    return next((f"{one[1]}={one[2]}" for one in found if resolve_encoding(one[2]) == codec), None)
+
+
+def _looks_like_utf8(start: bytes) -> bool:
+    """Letters beyond ASCII in another encoding are hardly ever valid UTF-8."""
+    try:
+        return not codecs.getincrementaldecoder("utf-8")().decode(start).isascii()
+    except UnicodeError:
+        return False
+
+
 # No decoder gives half of a surrogate pair by itself.
 _UNDECODED = "\udc80"
 codecs.register_error("silversmith.mark", lambda error: (_UNDECODED, error.end))
@@ -231,7 +245,12 @@ def open_text(file: File, encoding: str | None = UTF8_ONLY) -> Iterator[Any]:
     with open_bytes(file) as stream:
         if kind := kinds.unreadable_by_start(stream.peek()):
             raise _unreadable(file, kind)
-        codec = _codec_of(file, stream.peek(), given)
+        codec = _codec_of(file, start := stream.peek(), given)
+        if not (given or codec.startswith("utf")) and (declaration := _declaration(start, codec)):
+            flag = "" if encoding == UTF8_ONLY else ", or give --encoding utf-8"
+            fix = f"It declares {declaration}. If it is UTF-8, correct that declaration{flag}"
+            if _looks_like_utf8(start):
+                raise SilversmithError(f"{file.shown} seems to be UTF-8. {fix}.")
         try:
             text = io.TextIOWrapper(stream, codec, newline="")
         except LookupError as error:

@@ -23,6 +23,12 @@ def is_page(file: File, start: str) -> bool:
     return file.suffix in PAGES or (file.suffix not in SUFFIXES and bool(PAGE_START.match(start)))
 
 
+def starts_with_foreign_tag(markup: str) -> bool:
+    from lxml.html.defs import tags
+
+    return bool((tag := re.match(r"<([\w:.-]+)", markup)) and tag[1].lower() not in tags)
+
+
 def _is_hidden(tag: str, attributes: Mapping[str, str]) -> bool:
     # Scripts often hide the body until it has loaded.
     is_styled_away = tag != "body" and "display:none" in attributes.get("style", "").replace(" ", "")

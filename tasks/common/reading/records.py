@@ -37,6 +37,11 @@ IdMaker = Callable[[dict[str, Any], Mapping[str, Any]], str]
 
 _XML_SUFFIXES = (".xml", ".nxml", ".tei", ".jats", ".atom", ".rss")
 _XML_START = re.compile(r"<\?xml\s|<!DOCTYPE\s+(?!(?i:html))|<[\w:.-]+\s[^<>]*\bxmlns[:=]")
+_PROLOG = re.compile(r"(?s)(?:\s|<!--.*?-->|<[?!][^>]*>)*+")
+# JATS, TEI, Atom and RSS need no declaration. HTML has an <article> too, but none with front matter.
+_XML_ROOT = re.compile(
+    r"<(?:article\b[^>]*>\s*<(?:front|processing-meta)|pmc-articleset|TEI|teiCorpus|feed|rss)[\s>]"
+)
 
 
 @dataclass(frozen=True)
@@ -114,8 +119,15 @@ def _are_bare_ids(lines: list[str]) -> bool:
 
 
 def _is_xml(file: File, start: str, per_line: bool) -> bool:
-    """A text file may well start with a tag, so there it takes a declaration or a namespace."""
-    start = re.sub(r"(?s)\A(?:\s|<!--.*?-->)*+", "", start)
+    """A text file may well start with a tag, so there it takes a declaration, a namespace or a known root.
+
+    A page may have a declaration too, so there the root must also be none of HTML's elements.
+    """
+    start, body = re.sub(r"(?s)\A(?:\s|<!--.*?-->)*+", "", start), _PROLOG.sub("", start, count=1)
+    if _XML_ROOT.match(body):
+        return True
+    if pages.is_page(file, start):
+        return bool(_XML_START.match(start)) and pages.starts_with_foreign_tag(body)
     is_text = per_line or file.suffix in SUFFIXES
     starts_with_tag = re.match(r"<[A-Za-z][\w:.-]*[\s>]", start)
     return file.suffix in _XML_SUFFIXES or bool(_XML_START.match(start) or (starts_with_tag and not is_text))
@@ -160,7 +172,7 @@ def _parse(file: File, request: Request) -> formats.Parsed:
             yield from formats.parse_json(stream, file, request.fields)
         elif exported := bibliographies.parse_bibliography(stream, file, start):
             yield from exported
-        elif pages.is_page(file, start):
+        elif pages.is_page(file, start) and not _is_xml(file, start, request.per_line):
             yield from _parse_page(formats.whole_text(stream, file), file, request)
         elif request.own_format and (parsed := request.own_format(stream, file)):
             yield from parsed

@@ -18,18 +18,31 @@ _TIMES_LONGER = 3
 _GLANCE_WORDS, _DEEPEST, _MOST_ITEMS = 100, 4, 20
 # A record with no text at all counts as this many with a short one, so a tenth of the records is enough.
 _BLANK_WEIGHT = 5
-# Columns that say something about a document, at any length and perhaps in whole sentences.
+# Columns that say something about a document, at any length and perhaps in whole sentences. The name's head
+# decides, so "Funding Text 1" is one of them, and "Funding proposal" is not.
 _METADATA = re.compile(
-    r"\b(?:author|editor|contributor|affiliation|institution|address|correspond|reference|ref\b|bib|cit[ae]"
-    r"|fund|grant|sponsor|acknowledg|copyright|rights|licen[cs]|disclaimer|conflict|coi\b|keyword|keyphrase"
-    r"|(?:sub)?title|journal|venue|conference|publisher|explanation|rationale|reason)"
+    r"\b(?:author|editor|contributor|affiliation|institution|address(?:es)?|correspondence|reference|ref"
+    r"|bib|bibliography|citation|funding|funder|grants|sponsor|acknowledge?ment|copyright|rights|licen[cs]e"
+    r"|disclaimer|conflict|coi|keyword|keyphrase|(?:sub)?title)s?"
+    r"(?: (?:text|statement|notice|note|detail|info|information|list|entries|contribution|of interest)s?)*$"
+)
+# Beside a claim or a label, these columns say why it was given.
+_REASONS = re.compile(r"(?i)explanation|rationale|reason")
+# Chinese and Japanese have no spaces, and about two letters to a word. Thai and its neighbours have four.
+_HAN_AND_KANA = "\u3040-\u30ff\u3400-\u9fff"
+_SOUTHEAST_ASIAN = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
+_WORD = re.compile(
+    rf"(?:[{_HAN_AND_KANA}]{{1,2}}|[{_SOUTHEAST_ASIAN}]{{1,4}})[^\w\s]*|[^\s{_HAN_AND_KANA}{_SOUTHEAST_ASIAN}]+"
 )
 
 
 @lru_cache(maxsize=4096)
-def _is_metadata(column: str) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", column).lower()
-    return bool(_METADATA.search(words)) and not re.search("abstract|summary", words)
+def _is_metadata(column: str, has_labels: bool) -> bool:
+    """A nested column is metadata if any name on its path is."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower()
+    names = (" ".join(re.findall(r"[^\W\d_]+", name)) for name in spaced.split("."))
+    is_about = any(map(_METADATA.search, names)) or (has_labels and bool(_REASONS.search(column)))
+    return is_about and not re.search("abstract|summary", spaced)
 
 
 def _texts(value: Any, column: str, depth: int = 0) -> Iterator[tuple[str, str]]:
@@ -47,17 +60,19 @@ def _texts(value: Any, column: str, depth: int = 0) -> Iterator[tuple[str, str]]
         yield from ((name, "; ".join(texts)) for name, texts in items.items())
 
 
-def _first_words(text: str) -> list[str]:
-    return text[: 20 * _GLANCE_WORDS].split()[:_GLANCE_WORDS]
+def first_words(text: str, count: int = _GLANCE_WORDS) -> list[str]:
+    start = text[: 20 * _GLANCE_WORDS]
+    return (start.split(None, count) if start.isascii() else _WORD.findall(start))[:count]
 
 
 def _is_prose(words: list[str]) -> bool:
-    """Running text has mostly lower-case words and few separators, unlike lists of names or references."""
-    if len(words) < _PARAGRAPH and not re.search(r"[.!?]\W*(?:</[\w:]+>)*$", words[-1]):
+    """Running text has few capitalised words and few separators, unlike lists of names or references."""
+    if len(words) < _PARAGRAPH and not re.search(r"[.!?。！？؟।]\W*(?:</[\w:]+>)*$", words[-1]):
         return False
-    lower_case = sum(word[0].islower() for word in words)
-    separators = sum(word[-1] in ",;|" for word in words)
-    return lower_case >= len(words) / 2 and separators <= len(words) / 4
+    is_in_capitals = "".join(words).isupper()
+    ordinary = sum(word[0].isalpha() and (is_in_capitals or not word[0].isupper()) for word in words)
+    separators = sum(word[-1] in ",;|，；、،" for word in words)
+    return ordinary >= len(words) / 2 and separators <= len(words) / 4
 
 
 class TextColumnCheck:
@@ -84,18 +99,21 @@ class TextColumnCheck:
     def _weigh(self, record: Mapping[str, Any], columns: Mapping[str, str]) -> None:
         taken = columns.get("text")
         own_texts = _texts(record.get(taken), taken) if taken else ()
-        own = sum(len(text.split(None, _LONG_ENOUGH)) for _, text in own_texts)
+        own = sum(len(first_words(text, _LONG_ENOUGH)) for _, text in own_texts)
         if own >= _LONG_ENOUGH or (self.may_lack_text and taken == "text"):
             return
         fewest = max(_SENTENCE if own < _LABEL else _PARAGRAPH, _TIMES_LONGER * own)
         used = {column for field, column in columns.items() if not is_kept(field)}
-        others = (name for name in record if name not in used and not _is_metadata(name))
+        others = (name for name in record if name not in used and not _is_metadata(name, self.may_lack_text))
         for column, text in (pair for name in others for pair in _texts(record[name], name)):
-            words = _first_words(text)
-            if len(words) >= fewest and not _is_metadata(column) and _is_prose(words):
+            words = first_words(text)
+            if len(words) >= fewest and not _is_metadata(column, self.may_lack_text) and _is_prose(words):
                 self.weights[column] += 1 if own or self.may_lack_text else _BLANK_WEIGHT
                 self.columns = dict(columns)
-                if self.examples.setdefault(column, opening := " ".join(words)) != opening:
+                if (
+                    self.examples.setdefault(column, opening := " ".join(text[: 20 * _GLANCE_WORDS].split()))
+                    != opening
+                ):
                     self.varied.add(column)
 
     def conclude(self) -> None:

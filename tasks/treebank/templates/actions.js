@@ -50,6 +50,13 @@ function dropDraft() {
 const unlessDrafting = action => () =>
   review.draft ? tell("Finish the edit first, or press Esc.", true) : action();
 
+// An action that draws the editor anew loses what was typed or stretched in it, so the reviewer is asked first.
+const mindingEditor = action => () => {
+  if (!hasUnsavedEdit()) return action();
+  const words = quoted(shown[current].sentence, selected);
+  ask(`That would replace your unsaved edit of ${words}.`, action, "Kept the edit, which is not saved yet.");
+};
+
 // One verdict on a candidate is meant to replace the other, since nothing that was typed is lost.
 function settle(decision) {
   const candidate = shown[current];

@@ -1,15 +1,15 @@
 // The buttons and the keys, and the start.
 
 const ON_CANDIDATE = {
-  accept: () => settle("accept"),
-  reject: () => settle("reject"),
-  "accept-all": unlessDrafting(() => settlePattern("accept")),
-  "reject-all": unlessDrafting(() => settlePattern("reject")),
+  accept: mindingEditor(() => settle("accept")),
+  reject: mindingEditor(() => settle("reject")),
+  "accept-all": unlessDrafting(mindingEditor(() => settlePattern("accept"))),
+  "reject-all": unlessDrafting(mindingEditor(() => settlePattern("reject"))),
   edit: () => $(IS_TREE && shown[current].kind === "head" ? "new-head" : "new-label").select(),
-  clear: undecide,
-  swap: swap,
-  mine: unlessDrafting(() => keepYours([conflictInView()])),
-  theirs: unlessDrafting(() => takeConflict(conflictInView())),
+  clear: mindingEditor(undecide),
+  swap: mindingEditor(swap),
+  mine: unlessDrafting(mindingEditor(() => keepYours([conflictInView()]))),
+  theirs: unlessDrafting(mindingEditor(() => takeConflict(conflictInView()))),
 };
 const ON_PAGE = {
   export: exportDecisions,
@@ -17,7 +17,7 @@ const ON_PAGE = {
   undo: () => travel("undo"),
   redo: () => travel("redo"),
   replace: () => question?.(),
-  keep: () => tell("Kept the earlier decision."),
+  keep: () => tell(messageIfNo),
   "export-unstored": exportDecisions,
   "show-conflicts": () =>
     showOnly(sentences.some(sentence => conflictsOf(sentence).length) ? "conflicts" : ""),

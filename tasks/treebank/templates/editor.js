@@ -5,6 +5,11 @@ let selected = { token_id: 1 };
 let anchor = 1;
 // Whether Shift has moved an end of the selected span since then.
 let isReshaped = false;
+// The head and the label that the editor was drawn with.
+let offered = "";
+
+const typedValues = () => `${$("new-head").value} ${$("new-label").value.trim()}`;
+const hasUnsavedEdit = () => shown.length > 0 && (isReshaped || typedValues() !== offered);
 
 const entitiesInView = () =>
   IS_ENTITY ? entitiesOf(written(shown[current].sentence, rowsInView()).labels) : [];
@@ -124,4 +129,5 @@ function drawEditor(sentence, { heads, labels }) {
   $("new-head").max = sentence.forms.length;
   $("new-label").value = offeredLabel(labels);
   $("is-new").checked = false;
+  offered = typedValues();
 }

@@ -2,6 +2,8 @@
 
 // Null, or what happens if the reviewer answers the open question with yes.
 let question = null;
+// What the page says if the answer is no.
+let messageIfNo = "";
 // The rows that other audits have left in this browser, and that this review lacks.
 let adoptable = [];
 
@@ -22,9 +24,9 @@ function report(parts, isWarning) {
   $("warning").classList.add("report");
 }
 
-function ask(message, ifYes) {
+function ask(message, ifYes, ifNo = "Kept the earlier decision.") {
   report([message], true);
-  question = ifYes;
+  [question, messageIfNo] = [ifYes, ifNo];
   $("answers").hidden = false;
 }
 

@@ -123,6 +123,6 @@ function select(at) {
 }
 
 function goTo(at) {
-  tell("");
+  tell(hasUnsavedEdit() ? "The unsaved edit was dropped." : "", true);
   select(at);
 }
