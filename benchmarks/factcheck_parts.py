@@ -13,8 +13,8 @@ from factcheck_quality import labelled
 
 import silversmith
 from harness import platform
-from silversmith.tasks.factcheck.evaluation import evaluate
-from silversmith.tasks.factcheck.settings import Corruption
+from silversmith.tasks.factcheck.config import Corruption
+from silversmith.tasks.factcheck.evaluate.evaluation import evaluate
 
 NEWS = [f"news/{name}.jsonl.gz" for name in ("cnn_train", "mixed_train", "cnn_val")]
 LOGS = [f"factcheck/unlabelled_llm_{name}.jsonl.gz" for name in ("responses", "summaries")]
@@ -37,7 +37,7 @@ def recipe(data):
     measure("articles alone", data, NEWS, max_examples=2400)
     others = [name for name in get_args(Corruption) if not name.startswith("field_")]
     measure("no corruption of fields", data, corruptions=others, max_examples=2400)
-    with patch("silversmith.tasks.factcheck.responses.agree", never_agree):
+    with patch("silversmith.tasks.factcheck.data.consensus.agree", never_agree):
         measure("no agreement", data, max_examples=2400)
 
 

@@ -12,10 +12,10 @@ from statistics import fmean
 
 import silversmith
 from harness import show
-from silversmith.tasks.common.reporting import terminal
-from silversmith.tasks.factcheck.evaluation import evaluate
-from silversmith.tasks.factcheck.pairs import read_labelled
-from silversmith.tasks.factcheck.reporting import evaluation_tables
+from silversmith.tasks.common.reports import terminal
+from silversmith.tasks.factcheck.data.pairs import read_labelled
+from silversmith.tasks.factcheck.evaluate.evaluation import evaluate
+from silversmith.tasks.factcheck.evaluate.report import evaluation_tables
 
 SETS = {
     "dev": ("ragtruth_dev", "wice_dev", "factcc_val", "aggrefact_xsum_val", "aggrefact_cnndm_val"),

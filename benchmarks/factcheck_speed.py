@@ -15,9 +15,9 @@ import torch
 from transformers import AutoModel
 
 import silversmith
-from silversmith.models.factcheck.sources import index_passages
-from silversmith.models.runtime import pretrained
-from silversmith.tasks.factcheck.pairs import read_labelled
+from silversmith.models.factcheck.evidence.source_index import index_passages
+from silversmith.models.nn.pretrained import pretrained
+from silversmith.tasks.factcheck.data.pairs import read_labelled
 
 
 def seconds(work, repeats=1):

@@ -29,18 +29,18 @@ import torch
 import transformers
 from torch.nn import functional
 
-from silversmith.models import inference, threads
-from silversmith.models.batching import padded
-from silversmith.models.factcheck import network as factcc
-from silversmith.models.factcheck.judging import judge
-from silversmith.models.factcheck.paraphraser import generate
-from silversmith.models.factcheck.sides import CLAIM, SOURCE
-from silversmith.models.keyphrases.network import InspectArchitecture, InspectNetwork
-from silversmith.models.retrieval.losses import Contrastive, LossWeights, MaskedLanguage
-from silversmith.models.retrieval.network import CasperArchitecture, network_for
-from silversmith.models.runtime import half_type
-from silversmith.models.training.plan import Objective
-from silversmith.models.training.stepping import Stepper, accelerator_for
+from silversmith.models.factcheck.factcc.translator import generate
+from silversmith.models.factcheck.network import factccx as factcc
+from silversmith.models.factcheck.network.inference import judge
+from silversmith.models.factcheck.network.segments import CLAIM, SOURCE
+from silversmith.models.keyphrases.inspect.network import InspectArchitecture, InspectNetwork
+from silversmith.models.nn import inference, threads
+from silversmith.models.nn.batching import padded
+from silversmith.models.nn.pretrained import half_type
+from silversmith.models.retrieval.casper.losses import Contrastive, LossWeights, MaskedLanguage
+from silversmith.models.retrieval.casper.network import CasperArchitecture, network_for
+from silversmith.models.training.objective import Objective
+from silversmith.models.training.optimizer_step import Stepper, accelerator_for
 
 PLAIN_BATCH, CHECKED_ROWS = 32, 4
 # Half precision keeps two or three digits, and a wrong result is off by far more.

@@ -8,8 +8,8 @@ from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 
-from silversmith.tasks.common.reporting import terminal
-from silversmith.tasks.common.reporting.reports import Table
+from silversmith.tasks.common.reports import terminal
+from silversmith.tasks.common.reports.report import Table
 
 
 @contextmanager
@@ -26,7 +26,7 @@ def own_home(keep_home=False):
 @contextmanager
 def platform(keep_home=False):
     with own_home(keep_home):
-        from silversmith.flows.session import one_cluster
+        from silversmith.flows.runtime.session import one_cluster
 
         with one_cluster():
             yield

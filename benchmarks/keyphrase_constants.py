@@ -1,4 +1,4 @@
-"""Refit the weights in models/keyphrases/constants.py and the share that is kept, on train and dev splits.
+"""Refit the weights in models/keyphrases/ranking/weights.py and the share that is kept, on train and dev.
 
     python benchmarks/keyphrase_constants.py DATA
 
@@ -16,9 +16,9 @@ import numpy as np
 from keyphrase_data import SETS, gold_of, split, trained
 
 from harness import platform
-from silversmith.models.keyphrases import constants
-from silversmith.models.keyphrases.ranking import spread, weighted
-from silversmith.tasks.keyphrases import evaluation, metrics
+from silversmith.models.keyphrases.ranking import weights as constants
+from silversmith.models.keyphrases.ranking.ranker import spread, weighted
+from silversmith.tasks.keyphrases.evaluate import evaluation, metrics
 
 BY_SPANS = {"scierc": 1, "semeval": 1}
 BY_RANK = {"inspec": 4, "iclr": 0.5, "kpcrowd": 0.5}

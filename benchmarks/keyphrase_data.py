@@ -6,9 +6,9 @@ import re
 import silversmith
 from harness import timed
 from silversmith.infra.engine.hashing import draw
-from silversmith.tasks.common.reading.records import Request
-from silversmith.tasks.common.training.holdout import text_key
-from silversmith.tasks.keyphrases.documents import read_gold
+from silversmith.tasks.common.dataset.holdout import text_key
+from silversmith.tasks.common.readers.records import Request
+from silversmith.tasks.keyphrases.data.documents import read_gold
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 # The train, dev and test files. A set that has one file is split by a hash of the text.

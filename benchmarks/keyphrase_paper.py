@@ -14,8 +14,8 @@ from pathlib import Path
 from keyphrase_data import split, trained, write_documents
 
 from harness import platform, show
-from silversmith.tasks.common.reading.records import Request, read_all
-from silversmith.tasks.keyphrases import evaluation
+from silversmith.tasks.common.readers.records import Request, read_all
+from silversmith.tasks.keyphrases.evaluate import evaluation
 
 # benepar's model and roberta-base are beyond two cores.
 PAPER = {

@@ -17,8 +17,8 @@ from keybert import KeyBERT
 from keyphrase_data import MINILM, SETS, split, trained
 
 from harness import platform, show, timed
-from silversmith.models.phrases import occurrences, phrase_key
-from silversmith.tasks.keyphrases import evaluation
+from silversmith.models.text.noun_phrases import occurrences, phrase_key
+from silversmith.tasks.keyphrases.evaluate import evaluation
 
 COLUMNS = ["System", "Exact", "Partial", "Mean", "F1@10", "Phrases"]
 TIMINGS = 5

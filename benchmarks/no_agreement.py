@@ -1,7 +1,7 @@
 """A stand-in for the step `agree`, for factcheck_parts.py. It lies here so that workers can import it."""
 
 from silversmith.infra.engine import step
-from silversmith.tasks.factcheck.responses import SUPPORTED, agree
+from silversmith.tasks.factcheck.data.consensus import SUPPORTED, agree
 
 
 @step.map_reduce(SUPPORTED, "article", may_be_empty=True)

@@ -25,7 +25,7 @@ from stack import Stack
 
 from harness import from_tests, in_flow, own_home, timed
 from silversmith.infra.engine.shards import Shards, write_shard
-from silversmith.tasks.retrieval.invented import write_papers
+from silversmith.tasks.retrieval.data.synthetic_papers import write_papers
 
 samples, tiny, trees = map(from_tests, ("samples", "tiny", "trees"))
 

@@ -20,19 +20,19 @@ from retrieval_parts import Parts, by_best, indexed, ndcg
 
 import silversmith
 from harness import platform
-from silversmith.models.retrieval.casper import CasperEncoder
-from silversmith.models.retrieval.network import CasperArchitecture
-from silversmith.models.retrieval.passages import document
-from silversmith.models.retrieval.starting import start_network
-from silversmith.models.retrieval.tokenizer import PhraseTokenizer
-from silversmith.tasks.common.reading.records import Request, read_all
-from silversmith.tasks.common.training.pinning import pin
-from silversmith.tasks.keyphrases.documents import read_gold
-from silversmith.tasks.keyphrases.metrics import phrase_f1
-from silversmith.tasks.retrieval.benchmarks import read_benchmark
-from silversmith.tasks.retrieval.layouts import documents_of
-from silversmith.tasks.retrieval.settings import MINILM
-from silversmith.tasks.retrieval.table_examples import stems_of
+from silversmith.models.retrieval.casper.encoder import CasperEncoder
+from silversmith.models.retrieval.casper.initialization import start_network
+from silversmith.models.retrieval.casper.network import CasperArchitecture
+from silversmith.models.retrieval.casper.tokenizer import PhraseTokenizer
+from silversmith.models.retrieval.text.passages import document
+from silversmith.tasks.common.readers.records import Request, read_all
+from silversmith.tasks.common.training.revisions import pin
+from silversmith.tasks.keyphrases.data.documents import read_gold
+from silversmith.tasks.keyphrases.evaluate.metrics import phrase_f1
+from silversmith.tasks.retrieval.config import MINILM
+from silversmith.tasks.retrieval.data.schemas import documents_of
+from silversmith.tasks.retrieval.evaluate.beir import read_benchmark
+from silversmith.tasks.retrieval.train.static_examples import stems_of
 
 TUNING = {"scifact": "train", "nfcorpus": "dev"}
 SCORING = {"mix": (0.3, 0.4, 0.5, 0.65, 0.8), "beta": (0, 0.1, 0.25, 0.5)}

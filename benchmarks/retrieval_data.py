@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from harness import peak_megabytes, platform, timed
-from silversmith.tasks.retrieval.coverage import greedy
+from silversmith.tasks.retrieval.vocabulary.max_coverage import greedy
 
 
 def generated(documents):

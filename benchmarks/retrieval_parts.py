@@ -7,10 +7,10 @@ import numpy as np
 from pytrec_eval import RelevanceEvaluator
 
 import silversmith
-from silversmith.models.retrieval.embeddings import unit_rows
-from silversmith.models.retrieval.table_loss import random_rows
-from silversmith.tasks.retrieval.benchmarks import read_split
-from silversmith.tasks.retrieval.entries import passage_texts
+from silversmith.models.retrieval.encoders.static_loss import random_rows
+from silversmith.models.retrieval.index.embeddings import unit_rows
+from silversmith.tasks.retrieval.evaluate.beir import read_split
+from silversmith.tasks.retrieval.index.documents import passage_texts
 
 
 def indexed(corpus, model, out, **settings):

@@ -13,8 +13,8 @@ from pytrec_eval import RelevanceEvaluator
 from retrieval_parts import Parts, indexed
 
 from harness import platform, show
-from silversmith.models.retrieval.vectors import METHODS
-from silversmith.tasks.retrieval.benchmarks import read_split
+from silversmith.models.retrieval.encoders.vectors import METHODS
+from silversmith.tasks.retrieval.evaluate.beir import read_split
 
 COLLECTIONS = ("scifact", "nfcorpus", "cranfield", "csfcube", "acm-cr")
 SOURCES = {

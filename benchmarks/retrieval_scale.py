@@ -23,8 +23,8 @@ import Stemmer
 
 import silversmith
 from harness import timed
-from silversmith.models.retrieval.passages import document
-from silversmith.tasks.retrieval.benchmarks import read_split
+from silversmith.models.retrieval.text.passages import document
+from silversmith.tasks.retrieval.evaluate.beir import read_split
 
 OPTIONS = {"stemmer": Stemmer.Stemmer("english"), "show_progress": False}
 PEER_SEARCH = """

@@ -16,14 +16,14 @@ import torch
 import silversmith
 from harness import peak_megabytes, timed
 from silversmith.flows.configs.retrieval import TrainConfig
-from silversmith.models.retrieval.losses import Contrastive, LossWeights
-from silversmith.models.retrieval.network import network_for
-from silversmith.models.runtime import pretrained_network
-from silversmith.models.training.plan import Objective
-from silversmith.models.training.stepping import Stepper, accelerator_for
-from silversmith.tasks.common.reading.records import Request, read_all
-from silversmith.tasks.retrieval.benchmarks import read_benchmark
-from silversmith.tasks.retrieval.layouts import documents_of
+from silversmith.models.nn.pretrained import pretrained_network
+from silversmith.models.retrieval.casper.losses import Contrastive, LossWeights
+from silversmith.models.retrieval.casper.network import network_for
+from silversmith.models.training.objective import Objective
+from silversmith.models.training.optimizer_step import Stepper, accelerator_for
+from silversmith.tasks.common.readers.records import Request, read_all
+from silversmith.tasks.retrieval.data.schemas import documents_of
+from silversmith.tasks.retrieval.evaluate.beir import read_benchmark
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 

@@ -22,9 +22,10 @@ from retrieval_data import generated
 from harness import in_flow, own_home, peak_megabytes, timed
 from silversmith.infra.engine import steps
 from silversmith.infra.engine.shards import Shards, write_shard
-from silversmith.tasks.common.selection import select
-from silversmith.tasks.retrieval import mining, vocabulary
-from silversmith.tasks.retrieval.settings import ConceptChoice
+from silversmith.tasks.common.dataset.selection import select
+from silversmith.tasks.retrieval.config import ConceptChoice
+from silversmith.tasks.retrieval.frieren import mining
+from silversmith.tasks.retrieval.vocabulary import concepts as vocabulary
 
 S2ORC = 81_100_000
 PAPERS_IN_A_SHARD = 2000

@@ -30,7 +30,7 @@ import silversmith
 from harness import timed
 from silversmith.infra.tracking import registry
 from silversmith.infra.tracking.runs import connect
-from silversmith.tasks.retrieval.benchmarks import read_split
+from silversmith.tasks.retrieval.evaluate.beir import read_split
 
 CLIENTS, TURNS_MINUTES, MINUTES = 16, 5, 20
 SILVERSMITH = [sys.executable, "-m", "silversmith"]

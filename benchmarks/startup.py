@@ -19,7 +19,7 @@ import psutil
 
 import silversmith
 from harness import from_tests, show, timed
-from silversmith.tasks.factcheck.pairs import read_labelled
+from silversmith.tasks.factcheck.data.pairs import read_labelled
 
 samples, trees = map(from_tests, ("samples", "trees"))
 HERE = Path(__file__).parents[1]

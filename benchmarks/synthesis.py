@@ -12,9 +12,9 @@ from threadpoolctl import threadpool_limits
 from harness import own_home
 from silversmith.flows.configs.factcheck import TrainConfig
 from silversmith.infra.english import english
-from silversmith.tasks.common.reading.records import read_all, request_for
-from silversmith.tasks.factcheck.sampling import sample
-from silversmith.tasks.factcheck.synthesis import transform
+from silversmith.tasks.common.readers.records import read_all, request_for
+from silversmith.tasks.factcheck.data.article_claims import transform
+from silversmith.tasks.factcheck.data.sentences import sample
 
 
 def speed(config, articles):

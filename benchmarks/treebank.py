@@ -22,10 +22,10 @@ from pathlib import Path
 
 import psutil
 
-from silversmith.models.treebank.formats import parse
+from silversmith.models.treebank.formats.detection import parse
 from silversmith.models.treebank.sentences import NONE, Sentence
-from silversmith.tasks.common.reporting.terminal import show
-from silversmith.tasks.treebank.evaluation import evaluate, evaluation_table
+from silversmith.tasks.common.reports.terminal import show
+from silversmith.tasks.treebank.evaluate.evaluation import evaluate, evaluation_table
 
 TREEBANKS = ("fr_gsd", "ko_ksl", "en_ewt")
 PLANTED_SHARE = 0.02

@@ -13,10 +13,10 @@ from treebank import TREEBANKS, corrections
 
 from harness import show
 from silversmith.models.treebank.columns import TREE
-from silversmith.tasks.treebank.corrections import matched
-from silversmith.tasks.treebank.decisions import Decision
-from silversmith.tasks.treebank.evaluation import measure, read_scores
-from silversmith.tasks.treebank.feedback import reranked
+from silversmith.tasks.treebank.audit.feedback import reranked
+from silversmith.tasks.treebank.evaluate.evaluation import measure, read_scores
+from silversmith.tasks.treebank.evaluate.known_errors import matched
+from silversmith.tasks.treebank.review.decisions import Decision
 
 REVIEWED = 300
 

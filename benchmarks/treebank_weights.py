@@ -1,4 +1,4 @@
-"""Fit the weights of models/treebank/weights.py, and measure each set with weights fitted without it.
+"""Fit the weights of models/treebank/scoring/weights.py, and measure each set with weights fitted without it.
 
     python benchmarks/treebank_weights.py DATA AUDITS [trees tags entities roles]
 
@@ -20,9 +20,9 @@ from scipy.special import expit
 from treebank import TREEBANKS, corrections
 
 from harness import show
-from silversmith.models.treebank.ranking import SIGNAL, combined
-from silversmith.tasks.treebank.corrections import matched
-from silversmith.tasks.treebank.evaluation import first_suggestions, measure, read_scores
+from silversmith.models.treebank.scoring.ranking import SIGNAL, combined
+from silversmith.tasks.treebank.evaluate.evaluation import first_suggestions, measure, read_scores
+from silversmith.tasks.treebank.evaluate.known_errors import matched
 
 TREES = "label_doubt head_doubt place_rarity use_rarity punctuation breach breach_below".split()
 SIGNALS = {
@@ -94,7 +94,7 @@ def regression(sets, names, kind, starts=None):
 
 
 def fitted(sets, title):
-    """The weights with no encoder and with one, each as models/treebank/weights.py has them."""
+    """The weights with no encoder and with one, each as models/treebank/scoring/weights.py has them."""
     extra = [name.removeprefix(SIGNAL) for name in sets[0].scores if name.startswith(f"{SIGNAL}predicted")]
     columns = {title: [], f"READ_{title}": []}
     for kind in range(len(sets[0].errors())):

@@ -10,42 +10,38 @@ from silversmith.flows.configs.factcheck import (
     SynthesizeConfig,
     TrainConfig,
 )
-from silversmith.flows.finishing import Outcome, finish, with_next
-from silversmith.flows.session import find_device, pipeline_flow
+from silversmith.flows.runtime.outcome import Outcome, finish, with_next
+from silversmith.flows.runtime.session import find_device, pipeline_flow
 from silversmith.infra.engine import Device, Shards
 from silversmith.infra.tracking.registry import check_name
-from silversmith.models.factcheck.copying import CopyRates
-from silversmith.models.runtime import Pretrained
-from silversmith.tasks.common import predicting
-from silversmith.tasks.common.promotion.loading import pinned, share_model
-from silversmith.tasks.common.promotion.registering import name_for_copy, register, register_amended
-from silversmith.tasks.common.reading.ingest import read
-from silversmith.tasks.common.selection import limit
-from silversmith.tasks.common.training.holdout import Split, plan_split
-from silversmith.tasks.common.writing.publishing import publish
-from silversmith.tasks.factcheck import (
-    answering,
-    backtranslation,
-    calibrating,
-    commands,
-    comparing,
-    corruption,
-    examples,
-    fitting,
-    invented,
+from silversmith.models.factcheck.scoring.copy_rates import CopyRates
+from silversmith.models.nn.pretrained import Pretrained
+from silversmith.tasks.common import predict
+from silversmith.tasks.common.dataset.holdout import Split, plan_split
+from silversmith.tasks.common.dataset.selection import limit
+from silversmith.tasks.common.readers.ingest import read
+from silversmith.tasks.common.registry.lookup import pinned, share_model
+from silversmith.tasks.common.registry.registration import name_for_copy, register, register_amended
+from silversmith.tasks.common.writers.shards import publish
+from silversmith.tasks.factcheck import commands
+from silversmith.tasks.factcheck import predict as answering
+from silversmith.tasks.factcheck.data import (
+    article_claims,
+    consensus,
     pairs,
-    probing,
-    reporting,
-    responses,
+    response_claims,
     restatements,
-    sampling,
-    splitting,
-    supervision,
-    synthesis,
-    teaching,
-    weighing,
+    sentences,
+    splits,
+    synthetic_records,
 )
-from silversmith.tasks.factcheck.user_labels import UserLabels, keep_labels, kept_labels
+from silversmith.tasks.factcheck.data import teacher as teaching
+from silversmith.tasks.factcheck.data.user_labels import UserLabels, keep_labels, kept_labels
+from silversmith.tasks.factcheck.evaluate import comparison as comparing
+from silversmith.tasks.factcheck.evaluate import hypothesis_only
+from silversmith.tasks.factcheck.evaluate import report as reporting
+from silversmith.tasks.factcheck.train import calibration, examples, finetune, recalibration, trainer
+from silversmith.tasks.factcheck.transforms import backtranslation
 
 __all__ = [
     "CalibrateConfig",
@@ -64,16 +60,16 @@ def edit_articles(articles: Shards, config: Synthesis, split: Split, device: Dev
     if config.backtranslate:
         trips = backtranslation.round_trips(config.languages, config.translator_out, config.translator_back)
         articles = backtranslation.backtranslate(articles, trips, config.seed, device)
-    return splitting.split_claims(synthesis.transform(articles, config), split, config.seed)
+    return splits.split_claims(article_claims.transform(articles, config), split, config.seed)
 
 
 def find_supported(rows: Shards, config: Synthesis) -> Shards:
     """The sentences of the responses that are very likely true, by source."""
-    if not (config.free_wording and responses.has_responses(rows)):
+    if not (config.free_wording and consensus.has_responses(rows)):
         return Shards()
-    answered = limit(responses.keep_responses(rows), config.max_responses, "beyond --max-responses")
-    agree = responses.agree.named("agree", shard_rows=100)
-    return agree(responses.compare(answered), config.sentences_per_source, config.seed)
+    answered = limit(consensus.keep_responses(rows), config.max_responses, "beyond --max-responses")
+    agree = consensus.agree.named("agree", shard_rows=100)
+    return agree(consensus.compare(answered), config.sentences_per_source, config.seed)
 
 
 def make_claims(
@@ -86,13 +82,13 @@ def make_claims(
         find_supported(rows, config),
         limit(rows, config.max_articles, "beyond --max-articles"),
     )
-    sample = sampling.sample.named("sample", may_be_empty=bool(supported.count))
+    sample = sentences.sample.named("sample", may_be_empty=bool(supported.count))
     articles = sample(articles, config.sentences_per_article, config.seed)
-    articles = splitting.deduplicate(articles) if articles.count else articles
+    articles = splits.deduplicate(articles) if articles.count else articles
     split = plan_split(Shards.joined([articles, supported]), "article", config.validation_share)
     claims = edit_articles(articles, config, split, device) if articles.count else Shards()
 
-    rates = responses.count_copying(supported, split) if supported.count else CopyRates()
+    rates = consensus.count_copying(supported, split) if supported.count else CopyRates()
     if config.free_wording and not supported.count and (teacher := teacher or teaching.if_nli(start)):
         supported = limit(
             restatements.find_restatements(articles), config.max_restatements, "beyond --max-restatements"
@@ -100,11 +96,13 @@ def make_claims(
     if teacher and supported.count:
         supported = teaching.teach(supported, teacher, device)
     if config.free_wording and invented_records:
-        supported = Shards.joined([supported, invented.invent_records(invented_records, config.seed)])
+        supported = Shards.joined(
+            [supported, synthetic_records.invent_records(invented_records, config.seed)]
+        )
     if supported.count:
-        free = corruption.corrupt(supported, corruption.collect_details(supported), config, split)
+        free = response_claims.corrupt(supported, response_claims.collect_details(supported), config, split)
         claims = Shards.joined([claims, free])
-    return splitting.balance(claims), rates, split
+    return splits.balance(claims), rates, split
 
 
 @pipeline_flow("factcheck")
@@ -113,7 +111,7 @@ def synthesize(config: SynthesizeConfig) -> Outcome:
     claims, _, _ = make_claims(
         config, find_device(config.device if config.backtranslate or config.teacher else "cpu")
     )
-    probed = probing.probe(claims)
+    probed = hypothesis_only.probe(claims)
     publish(claims, config.out)
     training = ("factcheck", "train", *config.articles)
     return finish(
@@ -130,23 +128,23 @@ def train(config: TrainConfig) -> Outcome:
     given = UserLabels(*pairs.read_for_training(config.eval, config.labelled, config.encoding))
     earlier = UserLabels() if config.forget_labels else kept_labels(config.name)
     labels = earlier.updated(given)
-    sides = labels.fine_tuning and supervision.split_labelled(labels.fine_tuning, config.validation_share)
+    sides = labels.fine_tuning and finetune.split_labelled(labels.fine_tuning, config.validation_share)
     gold = (labels.unseen_in(sides[0]) if sides else labels).calibration
 
     claims, rates, split = make_claims(config, device, start.model, config.invented_records)
-    probing_claims = probing.probe.submit(claims)
+    probing_claims = hypothesis_only.probe.submit(claims)
     encoded, probed = examples.encode(examples.choose(claims, config, device), start), probing_claims.result()
-    few = splitting.with_held_back(claims)
-    trained = fitting.train(encoded, few, start, rates, config, device)
-    silver = weighing.weigh(
+    few = splits.with_held_back(claims)
+    trained = trainer.train(encoded, few, start, rates, config, device)
+    silver = calibration.weigh(
         few, trained.model, config.weighing_claims, config.validation_claims, config.int8, device
     )
-    fine_tuned = supervision.fine_tune(sides, silver, config, device) if sides else None
+    fine_tuned = finetune.fine_tune(sides, silver, config, device) if sides else None
     tuned, doubt = None, None
     if gold:
-        grouped = calibrating.with_origins(gold, given.calibration)
-        tuned = weighing.tune(grouped, fine_tuned or silver, bool(config.weighing_claims), device)
-        doubt = calibrating.doubt_about(tuned.evaluation)
+        grouped = recalibration.with_origins(gold, given.calibration)
+        tuned = calibration.tune(grouped, fine_tuned or silver, bool(config.weighing_claims), device)
+        doubt = recalibration.doubt_about(tuned.evaluation)
         tuned = replace(tuned, evaluation=replace(tuned.evaluation, groups={}))
 
     final = tuned or fine_tuned or silver
@@ -166,9 +164,9 @@ def calibrate(config: CalibrateConfig) -> Outcome:
     earlier = UserLabels() if config.forget_labels else kept_labels(name)
     labelled = (labels := earlier.updated(UserLabels(given))).calibration or given
 
-    card, result = calibrating.calibrate(calibrating.with_origins(labelled, given), model, config.device)
+    card, result = recalibration.calibrate(recalibration.with_origins(labelled, given), model, config.device)
     reason = f"it is {model.removeprefix('models:/')}, calibrated on {result.claims:,} claims"
-    doubt = calibrating.doubt_about(result)
+    doubt = recalibration.doubt_about(result)
     registered = register_amended(model, card, name, comparing.on_labels(labelled), reason, doubt)
     if not doubt:
         keep_labels(name, labels)
@@ -183,6 +181,6 @@ def check(config: CheckConfig) -> Outcome:
         raise SilversmithError("A distributed check needs files of pairs, and --out for the verdicts.")
     device, reference = find_device(config.device), pinned(config.model)[0]
     model = share_model(reference, "factcheck")
-    rows = predicting.read_to_answer(config.pairs, pairs.check_request(config))
-    verdicts = predicting.predict(rows, model, device, answering.result_rows, (config.threshold,))
-    return finish(reporting.verdict_report(reference, predicting.written(verdicts, config.out)))
+    rows = predict.read_to_answer(config.pairs, pairs.check_request(config))
+    verdicts = predict.predict(rows, model, device, answering.result_rows, (config.threshold,))
+    return finish(reporting.verdict_report(reference, predict.written(verdicts, config.out)))

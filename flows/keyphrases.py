@@ -2,21 +2,25 @@
 
 from silversmith.errors import SilversmithError
 from silversmith.flows.configs.keyphrases import ExtractConfig, TrainConfig
-from silversmith.flows.finishing import Outcome, finish
-from silversmith.flows.session import find_device, pipeline_flow
+from silversmith.flows.runtime.outcome import Outcome, finish
+from silversmith.flows.runtime.session import find_device, pipeline_flow
 from silversmith.infra.engine import Device
 from silversmith.infra.tracking.registry import check_name
-from silversmith.tasks.common import predicting
-from silversmith.tasks.common.promotion.loading import pinned, share_model
-from silversmith.tasks.common.promotion.registering import register
-from silversmith.tasks.common.reading.ingest import read
-from silversmith.tasks.common.reading.records import Request, request_for
-from silversmith.tasks.common.selection import limit
-from silversmith.tasks.common.training.holdout import plan_split
-from silversmith.tasks.keyphrases import comparison, corpus, extracting, fitting, learning, reporting, topics
-from silversmith.tasks.keyphrases.documents import TOPIC, documents_of, read_gold
-from silversmith.tasks.keyphrases.kept_gold import GoldDocuments, keep_gold, kept_gold
-from silversmith.tasks.keyphrases.settings import SILVER_KEEP
+from silversmith.tasks.common import predict
+from silversmith.tasks.common.dataset.holdout import plan_split
+from silversmith.tasks.common.dataset.selection import limit
+from silversmith.tasks.common.readers.ingest import read
+from silversmith.tasks.common.readers.records import Request, request_for
+from silversmith.tasks.common.registry.lookup import pinned, share_model
+from silversmith.tasks.common.registry.registration import register
+from silversmith.tasks.keyphrases import predict as extracting
+from silversmith.tasks.keyphrases.config import SILVER_KEEP
+from silversmith.tasks.keyphrases.data import corpus
+from silversmith.tasks.keyphrases.data.documents import TOPIC, documents_of, read_gold
+from silversmith.tasks.keyphrases.data.user_labels import GoldDocuments, keep_gold, kept_gold
+from silversmith.tasks.keyphrases.evaluate import comparison
+from silversmith.tasks.keyphrases.evaluate import report as reporting
+from silversmith.tasks.keyphrases.train import inspect, ranker, topics
 
 __all__ = ["ExtractConfig", "TrainConfig", "extract", "train"]
 
@@ -29,10 +33,10 @@ def train(config: TrainConfig) -> Outcome:
     device = find_device(config.device)
     given = GoldDocuments(
         read_gold([config.eval], Request(encoding=config.encoding)) if config.eval else [],
-        learning.read_labelled(config.labelled, config.encoding) if config.labelled else [],
+        ranker.read_labelled(config.labelled, config.encoding) if config.labelled else [],
     )
     labels = (GoldDocuments() if config.forget_labels else kept_gold(config.name)).updated(given)
-    gold, labelled = labels.unseen() or None, learning.within_budget(labels.labelled)
+    gold, labelled = labels.unseen() or None, ranker.within_budget(labels.labelled)
     if labelled and not config.labelled and config.keep == SILVER_KEEP:
         # As with --labelled, the default share gives way to the threshold that the labels set.
         config = config.model_copy(update={"keep": None})
@@ -55,14 +59,14 @@ def train(config: TrainConfig) -> Outcome:
     kept, split = found.without(config.drop_topics), plan_split(documents, "key", config.validation_share)
     documents = topics.label(documents, found, kept, split)
     blocks, few = corpus.cut_blocks(documents, encoder), corpus.few(documents)
-    trained = fitting.train(blocks, few, found, kept, idf.result(), encoder, finder, config, device)
+    trained = inspect.train(blocks, few, found, kept, idf.result(), encoder, finder, config, device)
 
     learned = None
     if config.ranker == "silver":
-        learned = learning.learn_ranker(trained.model, few, encoder, config, device)
-        learned = learning.learn_marker(learned, labelled, config.seed, device) if labelled else learned
+        learned = ranker.learn_ranker(trained.model, few, encoder, config, device)
+        learned = ranker.learn_marker(learned, labelled, config.seed, device) if labelled else learned
     model = (learned or trained).model
-    calibrated = fitting.calibrate(model, few, gold, config, device)
+    calibrated = inspect.calibrate(model, few, gold, config, device)
 
     report = reporting.training_report(found, kept, trained, learned, calibrated)
     compared = comparison.comparison(gold, few, found.names_of(kept), split, device)
@@ -78,10 +82,6 @@ def extract(config: ExtractConfig) -> Outcome:
         raise SilversmithError("A distributed extraction needs --out for the keyphrases.")
     device, reference = find_device(config.device), pinned(config.model)[0]
     model = share_model(reference, "keyphrases")
-    documents = predicting.read_to_answer(config.documents, extracting.extraction_request(config))
-    found = predicting.predict(
-        documents, model, model.best_on(device), extracting.extract_rows, (config.top_k,)
-    )
-    return finish(
-        extracting.extraction_report(reference, predicting.written(found, config.out, ["keyphrases"]))
-    )
+    documents = predict.read_to_answer(config.documents, extracting.extraction_request(config))
+    found = predict.predict(documents, model, model.best_on(device), extracting.extract_rows, (config.top_k,))
+    return finish(extracting.extraction_report(reference, predict.written(found, config.out, ["keyphrases"])))

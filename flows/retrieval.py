@@ -12,38 +12,32 @@ from silversmith.flows.configs.retrieval import (
     VocabConfig,
     Vocabulary,
 )
-from silversmith.flows.finishing import Outcome, finish, with_next
 from silversmith.flows.retrieval_search import evaluate, index
-from silversmith.flows.session import find_device, pipeline_flow
+from silversmith.flows.runtime.outcome import Outcome, finish, with_next
+from silversmith.flows.runtime.session import find_device, pipeline_flow
 from silversmith.infra.engine import Device, Shards
 from silversmith.infra.tracking.registry import check_name
-from silversmith.models.runtime import Pretrained
-from silversmith.tasks.common.promotion.loading import share_model, trained_model
-from silversmith.tasks.common.promotion.registering import register
-from silversmith.tasks.common.promotion.sharing import SharedModel
-from silversmith.tasks.common.reading.records import request_for
-from silversmith.tasks.common.scanning import FEW_ROWS, thin
-from silversmith.tasks.common.training.fitting import Trained
-from silversmith.tasks.common.training.holdout import Split
-from silversmith.tasks.common.training.pinning import pin_encoder
-from silversmith.tasks.common.writing.publishing import publish
-from silversmith.tasks.retrieval import (
-    benchmarks,
-    data_reports,
-    fitting,
-    handover,
-    held_back,
-    judging,
-    mining,
-    papers,
-    reporting,
-    sampling,
-    searches,
-    table_examples,
-    table_fitting,
-    vocabulary,
-)
-from silversmith.tasks.retrieval.settings import DENSE_HEADS, PaperFilters
+from silversmith.models.nn.pretrained import Pretrained
+from silversmith.tasks.common.dataset.holdout import Split
+from silversmith.tasks.common.dataset.scan import FEW_ROWS, thin
+from silversmith.tasks.common.readers.records import request_for
+from silversmith.tasks.common.registry.lookup import share_model, trained_model
+from silversmith.tasks.common.registry.registration import register
+from silversmith.tasks.common.registry.shared_model import SharedModel
+from silversmith.tasks.common.training.revisions import pin_encoder
+from silversmith.tasks.common.training.trainer import Trained
+from silversmith.tasks.common.writers.shards import publish
+from silversmith.tasks.retrieval.config import DENSE_HEADS, PaperFilters
+from silversmith.tasks.retrieval.data import papers, sampling
+from silversmith.tasks.retrieval.data import report as data_reports
+from silversmith.tasks.retrieval.evaluate import beir
+from silversmith.tasks.retrieval.evaluate import report as reporting
+from silversmith.tasks.retrieval.frieren import mining, query_logs
+from silversmith.tasks.retrieval.train import casper, static, static_examples
+from silversmith.tasks.retrieval.train import comparison as judging
+from silversmith.tasks.retrieval.train import inputs as handover
+from silversmith.tasks.retrieval.train import validation as held_back
+from silversmith.tasks.retrieval.vocabulary import concepts as vocabulary
 
 __all__ = [
     "EvaluateConfig",
@@ -117,7 +111,7 @@ def vocab(config: VocabConfig) -> Outcome:
 @pipeline_flow("retrieval")
 def mine(config: MineConfig) -> Outcome:
     """Mine triplets from titles, citations, keyphrases and searches, and write them as Parquet."""
-    logged = searches.read_searches(config.queries, config.max_rejects, config.encoding)
+    logged = query_logs.read_searches(config.queries, config.max_rejects, config.encoding)
     triplets = mining.mine_triplets(
         sampled_papers(config.papers, config, logged), logged, config, config.per_source
     )
@@ -128,7 +122,7 @@ def mine(config: MineConfig) -> Outcome:
 
 
 def trained_sparse(
-    blueprint: fitting.Blueprint,
+    blueprint: casper.Blueprint,
     sampled: Shards,
     triplets: Shards,
     few: Shards,
@@ -137,14 +131,14 @@ def trained_sparse(
     device: Device,
 ) -> tuple[Trained | None, Trained]:
     """The pretraining, if there is one, and the training. `few` of the triplets stand for them all."""
-    examples = fitting.tokenise_triplets.submit(triplets, split, blueprint)
-    model, masked = fitting.start(few, split, blueprint, config.seed), None
+    examples = casper.tokenise_triplets.submit(triplets, split, blueprint)
+    model, masked = casper.start(few, split, blueprint, config.seed), None
     if config.pretraining_steps:
-        texts = fitting.tokenise_papers(sampled, split, blueprint)
+        texts = casper.tokenise_papers(sampled, split, blueprint)
         some = thin(sampled, FEW_ROWS, "id")
-        masked = fitting.pretrain(texts, model, some, split, config.for_pretraining(), device)
+        masked = casper.pretrain(texts, model, some, split, config.for_pretraining(), device)
         model = masked.model
-    return masked, fitting.train(examples.result(), model, few, split, config, device)
+    return masked, casper.train(examples.result(), model, few, split, config, device)
 
 
 def trained_table(
@@ -156,14 +150,14 @@ def trained_table(
     config: TrainConfig,
     device: Device,
 ) -> Trained:
-    mined = table_examples.stem_triplets.submit(triplets, split)
+    mined = static_examples.stem_triplets.submit(triplets, split)
     examples = Shards.joined(
-        [table_examples.crop_papers(sampled, split, config.crops, False), mined.result()]
+        [static_examples.crop_papers(sampled, split, config.crops, False), mined.result()]
     )
-    start = table_fitting.TableStart(config.table_width, grown)
-    validation = table_fitting.Validation(few, split, config.validation_triplets)
+    start = static.TableStart(config.table_width, grown)
+    validation = static.Validation(few, split, config.validation_triplets)
     schedule = config.model_copy(update={"head_learning_rate": config.table_learning_rate})
-    return table_fitting.train_table(examples, start, validation, schedule, device)
+    return static.train_table(examples, start, validation, schedule, device)
 
 
 @pipeline_flow("retrieval")
@@ -174,12 +168,12 @@ def train(config: TrainConfig) -> Outcome:
     device, is_dense = find_device(config.device), config.head in DENSE_HEADS
     pretrained = None if config.head == "table" else pin_encoder(config.encoder, config.max_length)
     grown = share_model(config.grow, "retrieval") if config.grow else None
-    old_concepts = table_fitting.grown_concepts(grown) if grown else ()
-    benchmark = benchmarks.read_benchmark(config.eval) if config.eval else None
+    old_concepts = static.grown_concepts(grown) if grown else ()
+    benchmark = beir.read_benchmark(config.eval) if config.eval else None
     given = handover.sort_inputs(config.papers, config.vocabulary, config.triplets)
     needs_papers = given.needs_papers(bool(config.exclude), bool(config.pretraining_steps))
 
-    logged = searches.read_searches(
+    logged = query_logs.read_searches(
         [] if given.triplets else config.queries, config.max_rejects, config.encoding
     )
     reads_papers = needs_papers or (is_dense and given.papers)
@@ -199,12 +193,12 @@ def train(config: TrainConfig) -> Outcome:
     split, masked = held_back.hold_back(triplets, config.validation_share), None
     few = held_back.enough(triplets, config.validation_triplets, config.validation_share)
     if pretrained and not is_dense:
-        blueprint = fitting.Blueprint.of(pretrained, concepts, config)
+        blueprint = casper.Blueprint.of(pretrained, concepts, config)
         masked, trained = trained_sparse(blueprint, sampled, triplets, few, split, config, device)
     else:
         table = trained_table(grown, sampled, triplets, few, split, config, device)
-        shape = table_fitting.DenseParts(table.model, concepts, pretrained, config.max_length)
-        trained = Trained(table_fitting.make_encoder(few, "positive", shape, True, device), table.history)
+        shape = static.DenseParts(table.model, concepts, pretrained, config.max_length)
+        trained = Trained(static.make_encoder(few, "positive", shape, True, device), table.history)
     scoring, quality = judging.tuned(trained.model, benchmark, config.beta, config.fusion, device)
     model = trained_model(trained.model, "retrieval")
     mrrs = held_back.search_mrrs(few, config.validation_triplets, split, model, scoring, device)

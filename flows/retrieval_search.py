@@ -4,39 +4,35 @@ from dataclasses import replace
 
 from silversmith.errors import SilversmithError
 from silversmith.flows.configs.retrieval import EvaluateConfig, IndexConfig
-from silversmith.flows.finishing import Outcome, finish, with_next
-from silversmith.flows.session import find_device, pipeline_flow
+from silversmith.flows.runtime.outcome import Outcome, finish, with_next
+from silversmith.flows.runtime.session import find_device, pipeline_flow
 from silversmith.infra.engine import Device, Shards
 from silversmith.infra.engine.steps import RUNNER
 from silversmith.infra.terminal import say
-from silversmith.models.retrieval.analysis import SCIENTIFIC
-from silversmith.tasks.common.promotion.loading import trained_model
-from silversmith.tasks.common.promotion.sharing import SharedModel
-from silversmith.tasks.common.reading.records import request_for
-from silversmith.tasks.common.training.pinning import pin_encoder
-from silversmith.tasks.retrieval import (
-    benchmarks,
-    catalogue,
-    choosing,
-    evaluation,
-    handover,
-    held_back,
-    indexing,
-    inverting,
-    publishing,
-    reporting,
-    settings,
-    table_examples,
-    table_fitting,
+from silversmith.models.retrieval.text.analysers import SCIENTIFIC
+from silversmith.tasks.common.readers.records import request_for
+from silversmith.tasks.common.registry.lookup import trained_model
+from silversmith.tasks.common.registry.shared_model import SharedModel
+from silversmith.tasks.common.training.revisions import pin_encoder
+from silversmith.tasks.retrieval import config as settings
+from silversmith.tasks.retrieval.evaluate import beir, evaluation
+from silversmith.tasks.retrieval.evaluate import report as reporting
+from silversmith.tasks.retrieval.index import (
+    encoding,
+    manifest,
+    model_choice,
+    output,
+    segments,
+    update,
     update_guard,
-    updating,
-    vocabulary,
 )
-from silversmith.tasks.retrieval.catalogue import IndexCard
-from silversmith.tasks.retrieval.choosing import ModelChoice
-from silversmith.tasks.retrieval.entries import encoder_of, scoring_of
-from silversmith.tasks.retrieval.field_types import field_types
-from silversmith.tasks.retrieval.index_report import index_report
+from silversmith.tasks.retrieval.index.documents import encoder_of, scoring_of
+from silversmith.tasks.retrieval.index.field_types import field_types
+from silversmith.tasks.retrieval.index.manifest import IndexCard
+from silversmith.tasks.retrieval.index.model_choice import ModelChoice
+from silversmith.tasks.retrieval.index.report import index_report
+from silversmith.tasks.retrieval.train import inputs, static, static_examples, validation
+from silversmith.tasks.retrieval.vocabulary import concepts
 
 _TRAINING_PAPERS, _CONCEPT_PAPERS, _TAGGED_PAPERS = 20_000, 5000, 200
 _MANY_FOR_A_TRANSFORMER = 20_000
@@ -44,30 +40,26 @@ _MANY_FOR_A_TRANSFORMER = 20_000
 
 def adapted(entries: Shards, choice: ModelChoice, encoder: str | None, device: Device) -> SharedModel:
     """A dense encoder that has learned from the corpus's own titles, keyphrases and sentences."""
-    max_length = table_fitting.BLEND.max_length
+    max_length = static.BLEND.max_length
     transformer = pin_encoder(encoder or settings.MINILM, max_length) if choice.is_neural else None
     if transformer and not device.gpus and entries.count > _MANY_FOR_A_TRANSFORMER:
         say("--model best takes hours over so many papers on a CPU. --model fast takes minutes.", stderr=True)
-    papers = table_examples.as_papers(entries, _TRAINING_PAPERS)
-    examples = table_examples.crop_papers(papers, held_back.NOTHING, settings.CROPS, True)
-    start, schedule = table_fitting.TableStart(settings.TABLE_WIDTH), settings.adapting(bool(transformer))
-    training = table_fitting.train_table.submit(examples, start, None, schedule, device)
+    papers = static_examples.as_papers(entries, _TRAINING_PAPERS)
+    examples = static_examples.crop_papers(papers, validation.NOTHING, settings.CROPS, True)
+    start, schedule = static.TableStart(settings.TABLE_WIDTH), settings.adapting(bool(transformer))
+    training = static.train_table.submit(examples, start, None, schedule, device)
 
-    few = table_examples.as_papers.named("sample for concepts")(entries, _CONCEPT_PAPERS)
-    phrases = vocabulary.top_phrases(few, vocabulary.learn_roles(few, _TAGGED_PAPERS), 5, Device())
-    postings = vocabulary.find_postings(phrases, 2, None)
-    chosen = vocabulary.choose(postings, phrases.count, settings.ConceptChoice()) if postings.count else None
+    few = static_examples.as_papers.named("sample for concepts")(entries, _CONCEPT_PAPERS)
+    phrases = concepts.top_phrases(few, concepts.learn_roles(few, _TAGGED_PAPERS), 5, Device())
+    postings = concepts.find_postings(phrases, 2, None)
+    chosen = concepts.choose(postings, phrases.count, settings.ConceptChoice()) if postings.count else None
 
-    parts = table_fitting.DenseParts(
-        training.result().model, handover.concept_names(None, chosen), transformer
-    )
-    return trained_model(table_fitting.make_encoder(few, "abstract", parts, False, device), "retrieval")
+    parts = static.DenseParts(training.result().model, inputs.concept_names(None, chosen), transformer)
+    return trained_model(static.make_encoder(few, "abstract", parts, False, device), "retrieval")
 
 
 def old_card(config: IndexConfig) -> IndexCard | None:
-    old = (
-        catalogue.read_card(config.out) if config.add or config.remove else catalogue.stored_card(config.out)
-    )
+    old = manifest.read_card(config.out) if config.add or config.remove else manifest.stored_card(config.out)
     if not (config.corpus or old):
         raise SilversmithError(
             "Give the corpus to index: a BEIR folder, or records with ids, titles and texts."
@@ -85,7 +77,7 @@ def new_card(config: IndexConfig, old: IndexCard | None, choice: ModelChoice) ->
 
 
 def refuse_losses(
-    config: IndexConfig, old: IndexCard, changes: updating.Changes, origin: update_guard.Origin
+    config: IndexConfig, old: IndexCard, changes: update.Changes, origin: update_guard.Origin
 ) -> None:
     if config.add:
         update_guard.check_additions(changes, config.corpus, origin.inputs)
@@ -98,17 +90,17 @@ def refuse_losses(
 def index(config: IndexConfig) -> Outcome:
     """Make an index of a corpus, or update one, encoding and inverting only the documents that it lacks."""
     old = old_card(config)
-    own = choosing.own_model(old, config.out)
-    choice = choosing.choose_model(config.model, old, own)
+    own = model_choice.own_model(old, config.out)
+    choice = model_choice.choose_model(config.model, old, own)
     card, device = new_card(config, old, choice), find_device(choice.device(config.device))
 
     request, keep_others = request_for(config), config.add or not config.corpus
-    entries = indexing.read_corpus(
+    entries = encoding.read_corpus(
         config.corpus, request, config.title_field, card.analyser, choice.is_neural, config.max_rejects
     )
     old_encoder = encoder_of(own, old.precision) if old and own else None
-    stored = updating.stored_segments(config.out, old, old_encoder)
-    changes = updating.find_changes(entries, stored, keep_others, config.remove, not config.replace)
+    stored = update.stored_segments(config.out, old, old_encoder)
+    changes = update.find_changes(entries, stored, keep_others, config.remove, not config.replace)
     origin = update_guard.origin_of(config.out) if old else update_guard.Origin()
     if old and not config.replace:
         refuse_losses(config, old, changes, origin)
@@ -122,17 +114,17 @@ def index(config: IndexConfig) -> Outcome:
         card.prune,
         card.analyser,
     )
-    kept, others = updating.dissolve(changes.segments, adapting or not is_alike, choice.shard_rows)
+    kept, others = update.dissolve(changes.segments, adapting or not is_alike, choice.shard_rows)
     if others.count and old and old.analyser != card.analyser:
-        others = indexing.stem_again(others, card.analyser)
-    entries = Shards.joined([others, updating.fresh_entries(changes, encoder, choice.shard_rows)])
+        others = encoding.stem_again(others, card.analyser)
+    entries = Shards.joined([others, update.fresh_entries(changes, encoder, choice.shard_rows)])
     if adapting:
         model, card = adapted(entries, choice, card.encoder, device), replace(card, unseen=0)
         encoder = encoder_of(model, card.precision)
 
-    written = inverting.invert(indexing.encoded(entries, encoder, device, card.analyser), encoder, card.prune)
+    written = segments.invert(encoding.encoded(entries, encoder, device, card.analyser), encoder, card.prune)
     fields = field_types([*kept, *written])
-    card = publishing.publish_index(config.out, old, card, [*kept, *written], model.folder if model else None)
+    card = output.publish_index(config.out, old, card, [*kept, *written], model.folder if model else None)
     update_guard.record_origin(config.out, config.corpus, changes, origin)
     report = index_report(config.out, old, card, changes, entries.count, adapting, fields)
     return finish(with_next(report, "To search it", "retrieval", "search", config.out, "your words"))
@@ -141,17 +133,17 @@ def index(config: IndexConfig) -> Outcome:
 @pipeline_flow("retrieval")
 def evaluate(config: EvaluateConfig) -> Outcome:
     """Measure BM25, CASPER and CASPER++ on a benchmark, and sweep beta and the pruning."""
-    benchmark = benchmarks.read_benchmark(
+    benchmark = beir.read_benchmark(
         config.benchmark, config.split, config.queries, config.qrels, config.encoding
     )
-    choice = choosing.choose_model(config.model)
+    choice = model_choice.choose_model(config.model)
     device = find_device(choice.device(config.device))
 
     entries = evaluation.read_corpus(benchmark.corpus, choice.is_neural, config.encoding)
     model = adapted(entries, choice, config.encoder, device) if choice.is_adapted else choice.model
     encoder, scoring = (encoder_of(model, config.precision), scoring_of(model)) if model else (None, None)
     quality = evaluation.evaluate(
-        benchmark.test, indexing.encoded(entries, encoder, device), encoder, scoring, device
+        benchmark.test, encoding.encoded(entries, encoder, device), encoder, scoring, device
     )
-    label = catalogue.model_label(choice.name, model.folder.digest if model else None)
+    label = manifest.model_label(choice.name, model.folder.digest if model else None)
     return finish(reporting.evaluation_report(quality, model=label))

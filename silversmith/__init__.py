@@ -12,8 +12,8 @@ from silversmith.errors import SilversmithError
 if TYPE_CHECKING:
     from silversmith.models.factcheck.checker import Checker
     from silversmith.models.keyphrases.extractor import Extractor
-    from silversmith.models.retrieval.encoder import Encoder
-    from silversmith.models.retrieval.index import Index
+    from silversmith.models.retrieval.encoders.base import Encoder
+    from silversmith.models.retrieval.search.searcher import Index
     from silversmith.models.treebank.auditor import Auditor
 
 __all__ = ["SilversmithError", "__version__", "load", "open_index"]
@@ -32,13 +32,13 @@ def load(model: Literal["retrieval"], *, device: str = "auto") -> "Encoder": ...
 def load(model: str | os.PathLike[str], *, device: str = "auto") -> Any: ...
 def load(model: str | os.PathLike[str], *, device: str = "auto") -> Any:
     """Load a model by registered name (its champion), `models:/` URI or exported folder."""
-    from silversmith.tasks.common.promotion.loading import load_model
+    from silversmith.tasks.common.registry.lookup import load_model
 
     return load_model(model, device=device)
 
 
 def open_index(folder: str | os.PathLike[str], *, device: str = "auto") -> "Index":
     """Open the folder that `silversmith retrieval index` wrote, to search it."""
-    from silversmith.tasks.retrieval import catalogue
+    from silversmith.tasks.retrieval.index import manifest
 
-    return catalogue.open_index(os.fspath(folder), device)
+    return manifest.open_index(os.fspath(folder), device)

@@ -9,7 +9,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, SpanGroup
 from spacy.util import minibatch
 
-from silversmith.models.requests import check_top_k
+from silversmith.models.input_checks import check_top_k
 
 
 @dataclass
@@ -26,7 +26,7 @@ class KeyphraseComponent:
 
     @cached_property
     def extractor(self) -> Any:
-        from silversmith.tasks.common.promotion.loading import load_model
+        from silversmith.tasks.common.registry.lookup import load_model
 
         return load_model(self.model, self.device, "keyphrases")
 

@@ -10,16 +10,16 @@ import numpy as np
 
 import trees
 from silversmith.infra.engine.hashing import number_for
+from silversmith.models.treebank.features.lexicon import plain
 from silversmith.models.treebank.findings import findings
-from silversmith.models.treebank.formats import parse
-from silversmith.models.treebank.lexicon import plain
+from silversmith.models.treebank.formats.detection import parse
+from silversmith.models.treebank.scoring.suggestions import Suggestions
 from silversmith.models.treebank.sentences import word_frame
-from silversmith.models.treebank.suggestions import Suggestions
-from silversmith.tasks.common.reading.files import File
-from silversmith.tasks.treebank.applying import apply_decisions
-from silversmith.tasks.treebank.decisions import read_decisions
-from silversmith.tasks.treebank.review import Review
-from silversmith.tasks.treebank.settings import Layout
+from silversmith.tasks.common.readers.files import File
+from silversmith.tasks.treebank.config import Layout
+from silversmith.tasks.treebank.review.apply import apply_decisions
+from silversmith.tasks.treebank.review.decisions import read_decisions
+from silversmith.tasks.treebank.review.page import Review
 
 FILE = "a.txt"
 # Each page is written a minute after the last.

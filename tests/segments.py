@@ -8,12 +8,13 @@ from unittest.mock import patch
 import pyarrow as pa
 
 from silversmith.infra.engine.shards import write_shard
-from silversmith.models.retrieval.analysis import SCIENTIFIC, analyser_named
-from silversmith.models.retrieval.collection import Collection
-from silversmith.models.retrieval.index import Index
-from silversmith.models.retrieval.segment import Segment
-from silversmith.tasks.retrieval import indexing, inverting
-from silversmith.tasks.retrieval.entries import ENTRY
+from silversmith.models.retrieval.index.collection import Collection
+from silversmith.models.retrieval.index.segment import Segment
+from silversmith.models.retrieval.search.searcher import Index
+from silversmith.models.retrieval.text.analysers import SCIENTIFIC, analyser_named
+from silversmith.tasks.retrieval.index import encoding
+from silversmith.tasks.retrieval.index import segments as inverting
+from silversmith.tasks.retrieval.index.documents import ENTRY
 
 
 def segment_of(papers, folder, analyser=SCIENTIFIC, first=0, removed=()):
@@ -27,7 +28,7 @@ def segment_of(papers, folder, analyser=SCIENTIFIC, first=0, removed=()):
         }
         for number, paper in enumerate(papers, first)
     ]
-    table = pa.Table.from_pylist(list(indexing.stem.function(records, analyser)), ENTRY)
+    table = pa.Table.from_pylist(list(encoding.stem.function(records, analyser)), ENTRY)
     folder = Path(tempfile.mkdtemp(dir=folder))
     # In several batches, whose postings are merged.
     halves = filter(len, (table[: len(table) // 2], table[len(table) // 2 :]))

@@ -11,9 +11,9 @@ from prefect import flow
 
 from silversmith import SilversmithError
 from silversmith.infra.engine import Device, Folder, Shards, drop, keep_folder, new_folder, step, write_shards
-from silversmith.models.training.plan import Objective
-from silversmith.tasks.common.settings import Seeded, Training
-from silversmith.tasks.common.training.fitting import train_network
+from silversmith.models.training.objective import Objective
+from silversmith.tasks.common.config import Seeded, Training
+from silversmith.tasks.common.training.trainer import train_network
 
 TEXT = pa.schema({"id": pa.string(), "text": pa.string()})
 

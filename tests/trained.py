@@ -30,7 +30,7 @@ def keyphrases(client, tiny_encoder, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def papers(tmp_path_factory):
-    from silversmith.tasks.retrieval.invented import write_papers
+    from silversmith.tasks.retrieval.data.synthetic_papers import write_papers
 
     write_papers(folder := tmp_path_factory.mktemp("papers"))
     return folder

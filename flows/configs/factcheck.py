@@ -4,7 +4,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
-from silversmith.tasks.common.settings import (
+from silversmith.tasks.common.config import (
     MAIN,
     SHARD_FILES,
     FlowConfig,
@@ -19,7 +19,7 @@ from silversmith.tasks.common.settings import (
     model_name,
     setting,
 )
-from silversmith.tasks.factcheck.settings import (
+from silversmith.tasks.factcheck.config import (
     Checking,
     Corruptions,
     FineTuning,

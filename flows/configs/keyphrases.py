@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from silversmith.tasks.common.settings import (
+from silversmith.tasks.common.config import (
     FlowConfig,
     PretrainedName,
     Profiled,
@@ -14,7 +14,7 @@ from silversmith.tasks.common.settings import (
     model_name,
     setting,
 )
-from silversmith.tasks.keyphrases.settings import (
+from silversmith.tasks.keyphrases.config import (
     CandidateFinding,
     Documents,
     Extraction,

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from silversmith.tasks.common.settings import (
+from silversmith.tasks.common.config import (
     MAIN,
     SHARD_FILES,
     Decodes,
@@ -21,7 +21,7 @@ from silversmith.tasks.common.settings import (
     model_name,
     setting,
 )
-from silversmith.tasks.retrieval.settings import (
+from silversmith.tasks.retrieval.config import (
     CROPS,
     DENSE_BETA,
     DENSE_HEADS,

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from silversmith.models.treebank.columns import TREE
-from silversmith.tasks.common.settings import (
+from silversmith.tasks.common.config import (
     MODEL_NAME,
     FlowConfig,
     OnDevice,
@@ -16,7 +16,7 @@ from silversmith.tasks.common.settings import (
     by_profile,
     setting,
 )
-from silversmith.tasks.treebank.settings import (
+from silversmith.tasks.treebank.config import (
     AUDIT_FILES,
     Column,
     Folding,

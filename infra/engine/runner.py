@@ -28,8 +28,8 @@ from silversmith.infra.engine.keys import forget_code
 from silversmith.infra.engine.receipts import Receipt, as_failure, result_type, stored_receipts
 from silversmith.infra.engine.shards import Shard
 from silversmith.infra.engine.shuffle import Shuffle, disk_fault
-from silversmith.infra.engine.staffing import Staff, device_here, device_on
 from silversmith.infra.engine.steps import RUNNER, Step, job_keys
+from silversmith.infra.engine.workers import Staff, device_here, device_on
 from silversmith.infra.settings import WORKER_WAIT
 from silversmith.infra.urls import redact
 from silversmith.loaded import release_networks

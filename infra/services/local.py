@@ -137,7 +137,7 @@ def _start_all(ports: Ports, workers: int | None) -> None:
         (deployments := registered.with_name("prefect.yaml")).write_text(project_file())
         starter.run("deploy", ["prefect", "--no-prompt", "deploy", "--all", "--prefect-file", deployments])
         registered.write_text(__version__)
-    starter.run("notifications", ["silversmith.flows.deployments"])
+    starter.run("notifications", ["silversmith.flows.runtime.deployments"])
     starter.wait("mlflow", lambda: _answers(ports.mlflow))
     starter.wait("dask-scheduler", lambda: _answers(ports.dask))
     starter.start(

@@ -15,20 +15,20 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from silversmith.errors import SilversmithError
 from silversmith.models.bundle import read_card, write_card
-from silversmith.models.factcheck.copying import CopyRates
-from silversmith.models.factcheck.encoding import Prepared, Reader, Window
-from silversmith.models.factcheck.factcc import FactccReader
+from silversmith.models.factcheck.factcc.preprocessor import FactccReader
 from silversmith.models.factcheck.inputs import Pair
-from silversmith.models.factcheck.judging import Judgement, judge
-from silversmith.models.factcheck.network import Additions, CheckerNetwork
-from silversmith.models.factcheck.pointing import with_judgement
-from silversmith.models.factcheck.quantised import quantised
-from silversmith.models.factcheck.reading import ResponseReader
-from silversmith.models.factcheck.scoring import Weighting
+from silversmith.models.factcheck.network.encoding import Prepared, Reader, Window
+from silversmith.models.factcheck.network.factccx import Additions, CheckerNetwork
+from silversmith.models.factcheck.network.inference import Judgement, judge
+from silversmith.models.factcheck.network.quantization import quantised
+from silversmith.models.factcheck.network.span_decoding import with_judgement
+from silversmith.models.factcheck.preprocessor import ResponseReader
+from silversmith.models.factcheck.scoring.copy_rates import CopyRates
+from silversmith.models.factcheck.scoring.weights import Weighting
 from silversmith.models.factcheck.verdicts import Assessment, Verdict, verdict_of
-from silversmith.models.inference import overlapped
-from silversmith.models.int8 import has_int8
-from silversmith.models.runtime import empty_network, load_weights, pick_device, pretrained
+from silversmith.models.nn.inference import overlapped
+from silversmith.models.nn.pretrained import empty_network, load_weights, pick_device, pretrained
+from silversmith.models.nn.quantization import has_int8
 
 FORMAT_VERSION = 2
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from silversmith.errors import SilversmithError
-from silversmith.models.factcheck.markup import bare_sentences
-from silversmith.models.factcheck.records import read_lines
-from silversmith.models.language import is_english
-from silversmith.models.requests import whole_characters
+from silversmith.models.factcheck.claims.markup import bare_sentences
+from silversmith.models.factcheck.evidence.structured_data import read_lines
+from silversmith.models.input_checks import whole_characters
+from silversmith.models.text.language import is_english
 
 # ragas's and DeepEval's names are among these. The first that a row has is used.
 PASSAGES_NAMES = ("contexts", "retrieved_contexts", "retrieval_context", "passages")

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, fields
 
 from silversmith.models.factcheck.inputs import Pair
-from silversmith.models.factcheck.scoring import Signals, Weighting
-from silversmith.models.spans import Span
+from silversmith.models.factcheck.scoring.weights import Signals, Weighting
+from silversmith.models.text.spans import Span
 
 CORRECT, INCORRECT = "CORRECT", "INCORRECT"
 CONTRADICTED, UNSUPPORTED = "contradicted", "unsupported"

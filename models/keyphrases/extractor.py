@@ -13,18 +13,24 @@ from transformers import AutoTokenizer
 
 from silversmith.errors import LOG
 from silversmith.models.bundle import load_spacy, read_card, write_card
-from silversmith.models.idf import Idf
-from silversmith.models.inference import chunk_size, embed, overlapped
-from silversmith.models.keyphrases.blocks import Block, Cutter
-from silversmith.models.keyphrases.candidates import NOT_ENGLISH, Candidates, Finder, Grouped, TermCandidates
-from silversmith.models.keyphrases.features import Columns, Describer, matrix
-from silversmith.models.keyphrases.network import InspectArchitecture, InspectNetwork
-from silversmith.models.keyphrases.ranking import Analysis, ExtractedPhrases, Keyphrase, Ranker
-from silversmith.models.keyphrases.scorer import Scorer
-from silversmith.models.keyphrases.table import TableEncoder
-from silversmith.models.requests import check_top_k, in_chunks
-from silversmith.models.runtime import empty_network, load_weights, pick_device, pretrained
-from silversmith.models.spans import Span
+from silversmith.models.input_checks import check_top_k, in_chunks
+from silversmith.models.keyphrases.candidates.finder import (
+    NOT_ENGLISH,
+    Candidates,
+    Finder,
+    Grouped,
+    TermCandidates,
+)
+from silversmith.models.keyphrases.inspect.blocks import Block, Cutter
+from silversmith.models.keyphrases.inspect.network import InspectArchitecture, InspectNetwork
+from silversmith.models.keyphrases.inspect.static_embeddings import TableEncoder
+from silversmith.models.keyphrases.ranking.features import Columns, Describer, matrix
+from silversmith.models.keyphrases.ranking.ranker import Analysis, ExtractedPhrases, Keyphrase, Ranker
+from silversmith.models.keyphrases.ranking.scorer import Scorer
+from silversmith.models.nn.inference import chunk_size, embed, overlapped
+from silversmith.models.nn.pretrained import empty_network, load_weights, pick_device, pretrained
+from silversmith.models.text.idf import Idf
+from silversmith.models.text.spans import Span
 from silversmith.spacy_loading import within_memory
 
 FORMAT_VERSION = 2

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from silversmith.models.training.plan import Batch
+from silversmith.models.training.objective import Batch
 
 _WINDOW_ROWS = 100_000
 _BATCHES_SORTED_TOGETHER = 20

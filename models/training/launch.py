@@ -22,8 +22,8 @@ from accelerate import DistributedDataParallelKwargs, InitProcessGroupKwargs
 
 from silversmith.errors import LOG, SilversmithError
 from silversmith.models.training.loop import Loop
-from silversmith.models.training.plan import History, Objective, Schedule
-from silversmith.models.training.stepping import Stepper, accelerator_for
+from silversmith.models.training.objective import History, Objective, Schedule
+from silversmith.models.training.optimizer_step import Stepper, accelerator_for
 
 _PROGRESS, _WARNING = "silversmith progress ", "silversmith warning "
 

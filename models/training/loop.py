@@ -19,8 +19,8 @@ from safetensors.torch import load_file, save_file
 
 from silversmith.errors import SilversmithError
 from silversmith.models.training.batches import stream_batches
-from silversmith.models.training.plan import Batch, History
-from silversmith.models.training.stepping import Stepper
+from silversmith.models.training.objective import Batch, History
+from silversmith.models.training.optimizer_step import Stepper
 
 _CHECKPOINT_SECONDS = 300
 _TRIAL_STEPS = 8

@@ -10,19 +10,19 @@ from safetensors import SafetensorError
 
 from silversmith.errors import SilversmithError
 from silversmith.models.bundle import read_card, write_card
-from silversmith.models.runtime import pick_device
+from silversmith.models.nn.pretrained import pick_device
 from silversmith.models.treebank.columns import TREE
-from silversmith.models.treebank.detector import Detector
+from silversmith.models.treebank.detectors.tree_detector import Detector
 from silversmith.models.treebank.findings import Finding, fields_of, findings, records
-from silversmith.models.treebank.formats import parse
-from silversmith.models.treebank.patterns import LinkedWords
-from silversmith.models.treebank.ranking import Rules, judge
-from silversmith.models.treebank.rejects import check_rejects, describe
+from silversmith.models.treebank.formats.detection import parse
+from silversmith.models.treebank.formats.rejects import check_rejects, describe
+from silversmith.models.treebank.scoring.patterns import LinkedWords
+from silversmith.models.treebank.scoring.ranking import Rules, judge
 from silversmith.models.treebank.sentences import Broken, Sentence, word_frame
 
 if TYPE_CHECKING:
-    from silversmith.models.treebank.encoder import WordEncoder
-    from silversmith.models.treebank.label_detector import LabelDetector
+    from silversmith.models.treebank.detectors.label_detector import LabelDetector
+    from silversmith.models.treebank.detectors.word_encoder import WordEncoder
 
 FORMAT_VERSION = 2
 ENCODER = "encoder"
@@ -80,7 +80,7 @@ def load_detector(folder: Path, device: str) -> "Detector | LabelDetector":
     card, column = read_card(folder, "treebank", FORMAT_VERSION), rules_of(folder).column
     kind: Any = Detector
     if column != TREE:
-        from silversmith.models.treebank.label_detector import LabelDetector
+        from silversmith.models.treebank.detectors.label_detector import LabelDetector
 
         kind = LabelDetector
     try:
@@ -91,7 +91,7 @@ def load_detector(folder: Path, device: str) -> "Detector | LabelDetector":
         ) from error
     if not card.get("reader"):
         return detector
-    from silversmith.models.treebank.reader import SentenceReader
+    from silversmith.models.treebank.detectors.neural_parser import SentenceReader
 
     return replace(
         detector, reader=SentenceReader.load(folder, column, pick_device(device), **card["reader"])
@@ -102,7 +102,7 @@ def load_auditor(folder: Path, device: str = "auto") -> Auditor:
     """Only the encoder and the reader use the device."""
     auditor = Auditor(load_detector(folder, device), rules_of(folder))
     if auditor.detector.reader:
-        from silversmith.models.treebank.encoder import WordEncoder
+        from silversmith.models.treebank.detectors.word_encoder import WordEncoder
 
         auditor.encoder = WordEncoder.load(folder / ENCODER, pick_device(device))
     return auditor

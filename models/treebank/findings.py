@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from silversmith.models.treebank.columns import ENTITIES, ROLES, TREE
-from silversmith.models.treebank.entities import OUTSIDE, decode, recoded, span_label, span_tags
+from silversmith.models.treebank.formats.tag_schemes import OUTSIDE, decode, recoded, span_label, span_tags
 
 
 @dataclass(frozen=True)

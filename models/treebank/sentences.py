@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from silversmith.models.spans import Span
+from silversmith.models.text.spans import Span
 
 # A word's possible heads lie along a path, so the work grows with the square of a tree's depth.
 # The deepest trees in the public treebanks that we measure on have 19 levels.

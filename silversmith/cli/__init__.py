@@ -12,7 +12,7 @@ from cyclopts import App, CycloptsError, Parameter
 from silversmith import __version__
 from silversmith.cli.commands import HelpLayout
 from silversmith.cli.demo import demo
-from silversmith.cli.disk import prune
+from silversmith.cli.prune import prune
 from silversmith.cli.serve import serve
 from silversmith.cli.services import doctor, down, status, up
 from silversmith.errors import LOG, SilversmithError, StepFailed

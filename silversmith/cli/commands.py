@@ -19,7 +19,7 @@ from silversmith.cli.output import Result, print_json, print_result
 from silversmith.errors import SilversmithError
 from silversmith.infra.storage import STDOUT
 from silversmith.infra.urls import PIPE
-from silversmith.tasks.common.settings import Settings, Writes
+from silversmith.tasks.common.config import Settings, Writes
 
 AsJson = Annotated[bool, Parameter(name="--json", negative="", help="Print the result as JSON.")]
 _DryRun = Annotated[bool, Parameter(negative="", help="Print the resolved settings, and do nothing.")]
@@ -31,10 +31,11 @@ _ConfigFile = Annotated[
 def _read_settings(path: Path) -> dict[str, Any]:
     import yaml
 
-    from silversmith.tasks.common.reading import files, formats
+    from silversmith.tasks.common.readers import files
+    from silversmith.tasks.common.readers.formats import parsers
 
     with files.open_text(file := files.File(str(path), path.name)) as stream:
-        text = formats.whole_text(stream, file)
+        text = parsers.whole_text(stream, file)
     parse: Any = {".toml": tomllib.loads, ".json": json.loads}.get(path.suffix.lower(), yaml.safe_load)
     try:
         values = parse(text) or {}
@@ -111,7 +112,7 @@ def command(app: App, **groups: str) -> Callable[[Callable[..., Result]], None]:
             if dry_run:
                 return print_json(settings.model_dump(mode="json"))
             if settings.places(Writes):
-                from silversmith.tasks.common.writing.guard import check_outputs
+                from silversmith.tasks.common.writers.guard import check_outputs
 
                 check_outputs(settings, also_read=[str(config)] if config else [])
             streams = "as_json" in get_type_hints(function)

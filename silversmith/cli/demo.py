@@ -18,8 +18,8 @@ def demo(*pipelines: Annotated[_Name, Parameter(help="The pipelines to show. The
     Example: silversmith demo factcheck
     """
     announce_start()
-    from silversmith.flows.session import one_cluster
-    from silversmith.tasks.common.reporting.terminal import show
+    from silversmith.flows.runtime.session import one_cluster
+    from silversmith.tasks.common.reports.terminal import show
 
     results = dict.fromkeys(pipelines or PIPELINES, ())
     with one_cluster():

@@ -11,12 +11,12 @@ import silversmith
 from silversmith.flows import factcheck, keyphrases, retrieval, treebank
 from silversmith.infra.settings import home_folder
 from silversmith.pipelines import DEMO_PREFIX
-from silversmith.tasks.common.reporting.phrases import phrase_example
-from silversmith.tasks.factcheck.reporting import verdict_example
-from silversmith.tasks.retrieval.invented import write_papers
-from silversmith.tasks.retrieval.searching import hit_example
-from silversmith.tasks.treebank.evaluation import evaluate, evaluation_table
-from silversmith.tasks.treebank.planting import plant_errors
+from silversmith.tasks.common.reports.phrases import phrase_example
+from silversmith.tasks.factcheck.evaluate.report import verdict_example
+from silversmith.tasks.retrieval.data.synthetic_papers import write_papers
+from silversmith.tasks.retrieval.search import hit_example
+from silversmith.tasks.treebank.data.planted_errors import plant_errors
+from silversmith.tasks.treebank.evaluate.evaluation import evaluate, evaluation_table
 
 # Model-written, and about nothing real.
 SOURCE = (

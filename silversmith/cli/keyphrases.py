@@ -6,7 +6,7 @@ from silversmith.cli.commands import LazyModule, command
 from silversmith.cli.output import Result, run_flow
 from silversmith.errors import SilversmithError
 from silversmith.flows.configs.keyphrases import ExtractConfig, TrainConfig
-from silversmith.tasks.keyphrases.settings import GoldExtraction, LocalExtraction, Tabulation
+from silversmith.tasks.keyphrases.config import GoldExtraction, LocalExtraction, Tabulation
 
 app, here = App(name="keyphrases"), LazyModule("silversmith.tasks.keyphrases.commands")
 

@@ -20,7 +20,7 @@ def list_models(*, json: AsJson = False) -> None:
 
     Example: silversmith models list --json
     """
-    from silversmith.tasks.common.reporting.reports import Table
+    from silversmith.tasks.common.reports.report import Table
 
     versions = registry.list_versions()
     rows = [
@@ -51,12 +51,12 @@ def promote(
 
     Example: silversmith models promote factcheck 2
     """
-    from silversmith.tasks.common.promotion import outputs
+    from silversmith.tasks.common.registry import run_outputs
 
     promoted, before = registry.find_version(f"{name}/{version}"), registry.champion_of(name)
     # This comes first, since it refuses to replace a file that someone has edited.
-    if (folder := outputs.folder_of(promoted)) and storage.exists(folder):
-        out = outputs.make_latest(folder, name)
+    if (folder := run_outputs.folder_of(promoted)) and storage.exists(folder):
+        out = run_outputs.make_latest(folder, name)
         say(f"The latest outputs in {redact(out)} are now those of {redact(folder)}.")
     elif folder:
         warn_once(f"{redact(folder)} is gone, so the latest outputs stay as they are until the next run.")
@@ -65,7 +65,7 @@ def promote(
     if not (before and before.version == promoted.version) and (
         settings.prefect_api_url() or settings.webhook()
     ):
-        from silversmith.flows.notifications import announce_promotion
+        from silversmith.flows.runtime.notifications import announce_promotion
 
         announce_promotion(promoted.name, int(promoted.version), told)
 

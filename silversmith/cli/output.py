@@ -8,7 +8,7 @@ from typing import Any, get_type_hints
 from silversmith.infra import settings
 from silversmith.infra.terminal import say
 from silversmith.infra.urls import redact
-from silversmith.tasks.common.settings import Settings
+from silversmith.tasks.common.config import Settings
 
 # A value for --json, and then the lines, tables and examples that show it.
 Result = tuple[Any, ...] | None
@@ -22,7 +22,7 @@ def print_result(result: Result, as_json: bool) -> None:
     if result and as_json:
         print_json(result[0])
     elif result:
-        from silversmith.tasks.common.reporting.terminal import show
+        from silversmith.tasks.common.reports.terminal import show
 
         show(*result[1:])
 
@@ -30,7 +30,7 @@ def print_result(result: Result, as_json: bool) -> None:
 def announce_start() -> None:
     say("Starting the flow …", stderr=True)
     settings.webhook()  # A wrong one is refused now.
-    from silversmith.flows.embedded_server import fork_server
+    from silversmith.flows.runtime.prefect_server import fork_server
 
     fork_server()
 

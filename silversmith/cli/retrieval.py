@@ -12,10 +12,10 @@ from silversmith.flows.configs.retrieval import (
     TrainConfig,
     VocabConfig,
 )
-from silversmith.tasks.retrieval.settings import Exporting, Phrasing, Searching
+from silversmith.tasks.retrieval.config import Exporting, Phrasing, Searching
 
 app, here = App(name="retrieval"), LazyModule("silversmith.tasks.retrieval.commands")
-searching = LazyModule("silversmith.tasks.retrieval.searching")
+searching = LazyModule("silversmith.tasks.retrieval.search")
 
 
 @command(app, Input="papers", Sample="size min-year max-year fields", Output="out")

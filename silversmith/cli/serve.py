@@ -18,7 +18,7 @@ _SHORTEST_TOKEN = 16
 
 
 def _check_exposure(host: str, token: str | None) -> None:
-    from silversmith.server.gate import is_loopback
+    from silversmith.server.middleware import is_loopback
 
     making = "`openssl rand -hex 24` makes one."
     if token is None and not is_loopback(host):
@@ -53,9 +53,9 @@ def _ended_at_once_by_ctrl_c() -> Iterator[None]:
 
 
 def _supplies(models: tuple[str, ...], indexes: list[str], device: str) -> Any:
-    from silversmith.server.stock import model_supply
+    from silversmith.server.model_store import model_supply
 
-    given = [resolve_name("silversmith.server.retrieval:index_supply")(one, device) for one in indexes]
+    given = [resolve_name("silversmith.server.routes.retrieval:index_supply")(one, device) for one in indexes]
     given += [model_supply(model, device) for model in models]
     if models:
         return lambda: given
@@ -96,7 +96,7 @@ def serve(
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             listener.bind((host, port))
         from silversmith.server.app import make_app, run
-        from silversmith.server.stock import Stock
+        from silversmith.server.model_store import Stock
 
         stock = Stock(_supplies(models, index or [], device), max_queue)
         at_the_end.callback(stock.close)

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from silversmith.cli.commands import AsJson, LazyModule
-from silversmith.cli.disk import usage_table
 from silversmith.cli.output import print_json, print_result
+from silversmith.cli.prune import usage_table
 from silversmith.errors import SilversmithError
 from silversmith.infra import settings
 from silversmith.infra.terminal import say, warn_once
@@ -90,7 +90,7 @@ def doctor(*, json: AsJson = False) -> None:
 
     Example: silversmith doctor
     """
-    from silversmith.cli.diagnosis import diagnose
+    from silversmith.cli.doctor_checks import diagnose
 
     findings = []
     for finding in diagnose():

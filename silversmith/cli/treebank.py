@@ -5,7 +5,7 @@ from cyclopts import App
 from silversmith.cli.commands import LazyModule, command
 from silversmith.cli.output import Result, run_flow
 from silversmith.flows.configs.treebank import AuditConfig
-from silversmith.tasks.treebank.settings import Applying, KnownErrors
+from silversmith.tasks.treebank.config import Applying, KnownErrors
 
 app, here = App(name="treebank"), LazyModule("silversmith.tasks.treebank.commands")
 

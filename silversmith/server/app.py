@@ -20,13 +20,13 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from silversmith import __version__
 from silversmith.errors import SilversmithError
 from silversmith.pipelines import PIPELINES
-from silversmith.server.connections import TimedProtocol
-from silversmith.server.gate import Gate
-from silversmith.server.replies import Refusal
-from silversmith.server.stock import Stock
+from silversmith.server.middleware import Gate
+from silversmith.server.model_store import Stock
+from silversmith.server.routes.replies import Refusal
+from silversmith.server.timeouts import TimedProtocol
 
 _PAGE = Path(__file__).with_name("page")
-_STYLE = Path(__file__).parents[1] / "tasks/common/reporting/templates/style.css"
+_STYLE = Path(__file__).parents[1] / "tasks/common/reports/templates/style.css"
 _PAGE_HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'"}
 _TYPE = re.compile(r"(?:constrained-)?(?:str|int|float|bool)$|(?:list|dict)\[")
 

@@ -10,20 +10,21 @@ from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Row
 from silversmith.infra.terminal import progress_bar
 from silversmith.infra.urls import redact
+from silversmith.models.factcheck.evidence.structured_data import parse_json, read_lines
 from silversmith.models.factcheck.inputs import Pair, as_source
-from silversmith.models.factcheck.records import parse_json, read_lines
-from silversmith.tasks.common.predicting import answer_here
-from silversmith.tasks.common.promotion.loading import load_model, pinned
-from silversmith.tasks.common.promotion.names import shown_name
-from silversmith.tasks.common.reading import files, formats
-from silversmith.tasks.common.reading.fields import as_text
-from silversmith.tasks.common.reading.finding import find_files
-from silversmith.tasks.common.reading.kinds import SUFFIXES
-from silversmith.tasks.common.reading.records import preview, stream_all
-from silversmith.tasks.common.reporting.reports import Report
-from silversmith.tasks.factcheck import pairs
-from silversmith.tasks.factcheck.reporting import evaluation_tables, verdict_example, verdict_report
-from silversmith.tasks.factcheck.settings import LabelledCheck, LabelledFile, LocalCheck, ReadsResponses
+from silversmith.tasks.common.predict import answer_here
+from silversmith.tasks.common.readers import files
+from silversmith.tasks.common.readers.fields import as_text
+from silversmith.tasks.common.readers.file_discovery import find_files
+from silversmith.tasks.common.readers.file_types import SUFFIXES
+from silversmith.tasks.common.readers.formats import parsers
+from silversmith.tasks.common.readers.records import preview, stream_all
+from silversmith.tasks.common.registry.lookup import load_model, pinned
+from silversmith.tasks.common.registry.names import shown_name
+from silversmith.tasks.common.reports.report import Report
+from silversmith.tasks.factcheck.config import LabelledCheck, LabelledFile, LocalCheck, ReadsResponses
+from silversmith.tasks.factcheck.data import pairs
+from silversmith.tasks.factcheck.evaluate.report import evaluation_tables, verdict_example, verdict_report
 
 
 def preview_inputs(
@@ -51,7 +52,7 @@ def _data_file(url: str, encoding: str | None) -> Row | None:
     if len(found) > 1 or (file := found[0]).suffix not in (".json", ".csv", ".tsv"):
         return None
     with files.open_text(file, encoding) as stream:
-        text = formats.whole_text(stream, file)
+        text = parsers.whole_text(stream, file)
     if file.suffix != ".json":
         header = re.split(r"[,;\t]", text.partition("\n")[0])
         is_data = not pairs.SOURCE.matches(header) and any(line.is_field for line in read_lines(text))
@@ -98,7 +99,7 @@ def check(settings: LocalCheck, as_json: bool) -> Report:
     """The input is read twice: once to refuse a bad record before any work, and once to answer it."""
     count = sum(1 for _ in _pairs(settings))
     checker = load_model(model := pinned(settings.model)[0], settings.device, "factcheck")
-    from silversmith.tasks.factcheck.answering import result_rows
+    from silversmith.tasks.factcheck.predict import result_rows
 
     single = as_json and not (settings.pairs or settings.out)
     return answer_here(
@@ -117,7 +118,7 @@ def evaluate(settings: LabelledCheck) -> tuple[Any, ...]:
     """The figures as JSON and as tables."""
     labelled = labelled_claims(settings, settings.by)
     checker = load_model(model := pinned(settings.model)[0], settings.device, "factcheck")
-    from silversmith.tasks.factcheck import evaluation
+    from silversmith.tasks.factcheck.evaluate import evaluation
 
     if settings.threshold is not None:
         checker.threshold = settings.threshold

@@ -9,25 +9,25 @@ from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.infra.terminal import counted, progress_bar, say
 from silversmith.infra.urls import redact
-from silversmith.tasks.common.predicting import answer_here, phrases_summary
-from silversmith.tasks.common.promotion.loading import load_model, pinned
-from silversmith.tasks.common.promotion.names import shown_name
-from silversmith.tasks.common.reading.fields import KEYPHRASES
-from silversmith.tasks.common.reading.records import allowing_blank_texts, preview, request_for, stream_all
-from silversmith.tasks.common.reporting.phrases import BEST
-from silversmith.tasks.common.reporting.reports import Table
-from silversmith.tasks.common.settings import ReadsRows
-from silversmith.tasks.common.writing.rows import write_rows
-from silversmith.tasks.keyphrases.documents import TOPIC, documents_of, read_gold
-from silversmith.tasks.keyphrases.extracting import (
+from silversmith.tasks.common.config import ReadsRows
+from silversmith.tasks.common.predict import answer_here, phrases_summary
+from silversmith.tasks.common.readers.fields import KEYPHRASES
+from silversmith.tasks.common.readers.records import allowing_blank_texts, preview, request_for, stream_all
+from silversmith.tasks.common.registry.lookup import load_model, pinned
+from silversmith.tasks.common.registry.names import shown_name
+from silversmith.tasks.common.reports.phrases import BEST
+from silversmith.tasks.common.reports.report import Table
+from silversmith.tasks.common.writers.rows import write_rows
+from silversmith.tasks.keyphrases.config import GoldExtraction, LocalExtraction, Tabulation
+from silversmith.tasks.keyphrases.data.documents import TOPIC, documents_of, read_gold
+from silversmith.tasks.keyphrases.evaluate.report import evaluation_table
+from silversmith.tasks.keyphrases.predict import (
     extract_rows,
     extraction_conclusion,
     extraction_example,
     extraction_report,
     extraction_request,
 )
-from silversmith.tasks.keyphrases.reporting import evaluation_table
-from silversmith.tasks.keyphrases.settings import GoldExtraction, LocalExtraction, Tabulation
 
 
 def preview_documents(documents: list[str], settings: ReadsRows) -> None:
@@ -54,16 +54,17 @@ def extract(settings: LocalExtraction, as_json: bool) -> tuple[Any, ...] | None:
 
 def table(settings: Tabulation) -> tuple[Any, ...]:
     """The rows as JSON, and then the tables of the first of them."""
-    from silversmith.tasks.keyphrases import overview, tallying
+    from silversmith.tasks.keyphrases.corpus_stats import counts
+    from silversmith.tasks.keyphrases.corpus_stats import report as overview
 
     column = settings.by
-    request = allowing_blank_texts(request_for(settings, *([tallying.group_field(column)] if column else [])))
+    request = allowing_blank_texts(request_for(settings, *([counts.group_field(column)] if column else [])))
     documents = partial(stream_all, settings.documents, documents_of(request))
     count = sum(1 for _ in documents())
     if column:
-        tallying.check_groups(documents(), column)
+        counts.check_groups(documents(), column)
     model, not_english = pinned(settings.model)[0], 0
-    extractor, tally = load_model(model, settings.device, "keyphrases"), tallying.Tally()
+    extractor, tally = load_model(model, settings.device, "keyphrases"), counts.Tally()
     with_text, to_read = tee(document for document in documents() if document["text"])
     analyses = extractor.analyse(document["text"] for document in to_read)
     with progress_bar("keyphrases") as progress:
@@ -102,7 +103,7 @@ def evaluate(settings: GoldExtraction) -> tuple[dict[str, Any], Table]:
     topic, phrases = TOPIC.chosen(settings.topic_field), KEYPHRASES.chosen(settings.keyphrases_field)
     gold = read_gold(settings.documents, request_for(settings), topic, phrases)
     extractor = load_model(model := pinned(settings.model)[0], settings.device, "keyphrases")
-    from silversmith.tasks.keyphrases import evaluation
+    from silversmith.tasks.keyphrases.evaluate import evaluation
 
     with progress_bar("evaluate") as progress:
         result = evaluation.evaluate(extractor, evaluation.analyse(extractor, gold, progress), gold)

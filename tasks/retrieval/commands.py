@@ -10,21 +10,21 @@ from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Row
 from silversmith.infra.terminal import counted, say
 from silversmith.infra.urls import redact
-from silversmith.models.retrieval.dense import DenseEncoder
-from silversmith.tasks.common.predicting import answer_here, phrases_report, phrases_summary
-from silversmith.tasks.common.promotion.loading import load_model, pinned
-from silversmith.tasks.common.promotion.names import shown_name
-from silversmith.tasks.common.reading.fields import KEYPHRASES, kept_fields, with_kept
-from silversmith.tasks.common.reading.records import allowing_blank_texts, preview, request_for, stream_all
-from silversmith.tasks.common.reporting.conclusions import Conclusion
-from silversmith.tasks.common.reporting.phrases import phrase_example
-from silversmith.tasks.common.reporting.reports import Report
-from silversmith.tasks.common.settings import ReadsRows
-from silversmith.tasks.retrieval import runs
-from silversmith.tasks.retrieval.benchmarks import read_benchmark, read_queries
-from silversmith.tasks.retrieval.catalogue import open_with_card
-from silversmith.tasks.retrieval.layouts import TITLE, corpora, made_by, papers_of
-from silversmith.tasks.retrieval.settings import Exporting, Phrasing
+from silversmith.models.retrieval.encoders.dense import DenseEncoder
+from silversmith.tasks.common.config import ReadsRows
+from silversmith.tasks.common.predict import answer_here, phrases_report, phrases_summary
+from silversmith.tasks.common.readers.fields import KEYPHRASES, kept_fields, with_kept
+from silversmith.tasks.common.readers.records import allowing_blank_texts, preview, request_for, stream_all
+from silversmith.tasks.common.registry.lookup import load_model, pinned
+from silversmith.tasks.common.registry.names import shown_name
+from silversmith.tasks.common.reports.conclusions import Conclusion
+from silversmith.tasks.common.reports.phrases import phrase_example
+from silversmith.tasks.common.reports.report import Report
+from silversmith.tasks.retrieval import export as runs
+from silversmith.tasks.retrieval.config import Exporting, Phrasing
+from silversmith.tasks.retrieval.data.schemas import TITLE, corpora, made_by, papers_of
+from silversmith.tasks.retrieval.evaluate.beir import read_benchmark, read_queries
+from silversmith.tasks.retrieval.index.manifest import open_with_card
 
 
 def preview_papers(
@@ -106,7 +106,7 @@ def keyphrases(settings: Phrasing, as_json: bool) -> tuple[Any, ...] | None:
     say(conclusion.plain(), stderr=True)
     if not settings.evaluate:
         return phrases_summary(report, out)
-    from silversmith.tasks.retrieval import phrase_quality
+    from silversmith.tasks.retrieval.evaluate import keyphrase_quality
 
-    measured = phrase_quality.judge_phrases(found, gold, settings.judge, settings.device)
-    return measured, phrase_quality.quality_table(measured)
+    measured = keyphrase_quality.judge_phrases(found, gold, settings.judge, settings.device)
+    return measured, keyphrase_quality.quality_table(measured)

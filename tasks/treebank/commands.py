@@ -5,12 +5,12 @@ from typing import Any
 
 from silversmith.infra.urls import absolute, redact
 from silversmith.models.treebank.columns import TREE
-from silversmith.tasks.common.reporting.reports import Table
-from silversmith.tasks.common.writing.guard import check_outputs
-from silversmith.tasks.treebank.applying import apply_decisions
-from silversmith.tasks.treebank.decisions import read_decisions
-from silversmith.tasks.treebank.reading import find_treebanks
-from silversmith.tasks.treebank.settings import Applying, KnownErrors
+from silversmith.tasks.common.reports.report import Table
+from silversmith.tasks.common.writers.guard import check_outputs
+from silversmith.tasks.treebank.config import Applying, KnownErrors
+from silversmith.tasks.treebank.data.treebanks import find_treebanks
+from silversmith.tasks.treebank.review.apply import apply_decisions
+from silversmith.tasks.treebank.review.decisions import read_decisions
 
 
 def preview_inputs(files: list[str], column: str | None, decisions: list[str]) -> None:
@@ -37,7 +37,7 @@ def apply(settings: Applying) -> tuple[Any, ...]:
 
 
 def evaluate(settings: KnownErrors) -> tuple[dict[str, Any], Table]:
-    from silversmith.tasks.treebank import evaluation
+    from silversmith.tasks.treebank.evaluate import evaluation
 
     result = evaluation.evaluate(settings.folder, settings.corrections, settings.file)
     return result, evaluation.evaluation_table(result)

@@ -4,13 +4,13 @@ from transformers import MarianConfig, MarianMTModel
 import tiny
 from silversmith.infra.engine import Device
 from silversmith.infra.engine.jobs import COUNTS, Counts, holding
-from silversmith.models.factcheck.paraphraser import Translator
-from silversmith.models.runtime import pick_device
-from silversmith.tasks.common.training.pinning import pin
-from silversmith.tasks.factcheck.backtranslation import backtranslate, round_trips
-from silversmith.tasks.factcheck.sampling import sample
-from silversmith.tasks.factcheck.settings import Recipe
-from silversmith.tasks.factcheck.synthesis import transform
+from silversmith.models.factcheck.factcc.translator import Translator
+from silversmith.models.nn.pretrained import pick_device
+from silversmith.tasks.common.training.revisions import pin
+from silversmith.tasks.factcheck.config import Recipe
+from silversmith.tasks.factcheck.data.article_claims import transform
+from silversmith.tasks.factcheck.data.sentences import sample
+from silversmith.tasks.factcheck.transforms.backtranslation import backtranslate, round_trips
 
 TEXT = (
     "The city council has purchased 12 new buses for the schools in Boston. "

@@ -17,22 +17,22 @@ import silversmith
 import steps
 from silversmith import SilversmithError
 from silversmith.infra.engine.shards import write_shard
-from silversmith.models.batching import by_width
 from silversmith.models.factcheck.checker import Checker, save_checker
-from silversmith.models.factcheck.classifier import entailment_index, load_classifier
-from silversmith.models.factcheck.encoding import Window
-from silversmith.models.factcheck.evidence import index_source, rank_sentences
+from silversmith.models.factcheck.factcc.evidence import index_source, rank_sentences
 from silversmith.models.factcheck.inputs import Pair
-from silversmith.models.factcheck.judging import _best_pairs
-from silversmith.models.factcheck.network import Additions, CheckerNetwork, collate
-from silversmith.models.factcheck.scoring import Weighting
-from silversmith.models.factcheck.sides import CLAIM, SOURCE
-from silversmith.models.int8 import has_int8
+from silversmith.models.factcheck.network.classifier import entailment_index, load_classifier
+from silversmith.models.factcheck.network.encoding import Window
+from silversmith.models.factcheck.network.factccx import Additions, CheckerNetwork, collate
+from silversmith.models.factcheck.network.inference import _best_pairs
+from silversmith.models.factcheck.network.segments import CLAIM, SOURCE
+from silversmith.models.factcheck.scoring.weights import Weighting
+from silversmith.models.nn.batching import by_width
+from silversmith.models.nn.quantization import has_int8
 from silversmith.models.training.launch import fit
-from silversmith.models.training.plan import Objective
-from silversmith.tasks.common.training.pinning import pin
-from silversmith.tasks.factcheck import metrics
-from silversmith.tasks.factcheck.examples import EXAMPLE, Start, encode_example
+from silversmith.models.training.objective import Objective
+from silversmith.tasks.common.training.revisions import pin
+from silversmith.tasks.factcheck.evaluate import metrics
+from silversmith.tasks.factcheck.train.examples import EXAMPLE, Start, encode_example
 
 FILLER = "The market was closed for the winter. " * 300
 

@@ -15,7 +15,7 @@ import samples
 import silversmith
 from silversmith.flows.factcheck import SynthesizeConfig, synthesize, train
 from silversmith.infra.tracking import runs
-from silversmith.models.factcheck.terms import NEGATION
+from silversmith.models.factcheck.evidence.terms import NEGATION
 
 pytestmark = pytest.mark.usefixtures("client")
 

@@ -7,11 +7,11 @@ import samples
 from silversmith import SilversmithError
 from silversmith.frames import answer_rows
 from silversmith.models.factcheck.inputs import DOCUMENT_NAMES, Pair
-from silversmith.tasks.common.reading.fields import TEXT
-from silversmith.tasks.common.reading.records import read_all
-from silversmith.tasks.factcheck.pairs import check_request, read_labelled
-from silversmith.tasks.factcheck.served import ServedPair
-from silversmith.tasks.factcheck.settings import Checking
+from silversmith.tasks.common.readers.fields import TEXT
+from silversmith.tasks.common.readers.records import read_all
+from silversmith.tasks.factcheck.config import Checking
+from silversmith.tasks.factcheck.data.pairs import check_request, read_labelled
+from silversmith.tasks.factcheck.pyfunc import ServedPair
 
 SOURCE, CLAIM = "The ferry left Oban at noon.", "The ferry left."
 KOREAN_DATA = '{"이름": "항구 사무소", "주소": "부산 중구"}'

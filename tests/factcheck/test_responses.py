@@ -14,10 +14,10 @@ from silversmith import SilversmithError
 from silversmith.flows.factcheck import CalibrateConfig, TrainConfig, calibrate, train
 from silversmith.infra.tracking import registry
 from silversmith.models.bundle import amend_card
-from silversmith.tasks.factcheck.evaluation import evaluate
-from silversmith.tasks.factcheck.pairs import Labelled
-from silversmith.tasks.factcheck.user_labels import kept_labels
-from silversmith.tasks.factcheck.weighing import Candidate
+from silversmith.tasks.factcheck.data.pairs import Labelled
+from silversmith.tasks.factcheck.data.user_labels import kept_labels
+from silversmith.tasks.factcheck.evaluate.evaluation import evaluate
+from silversmith.tasks.factcheck.train.calibration import Candidate
 
 pytestmark = pytest.mark.usefixtures("client")
 

@@ -9,20 +9,15 @@ import pytest
 
 from silversmith.infra.engine import Device
 from silversmith.infra.english import english
-from silversmith.models.factcheck.scoring import Weighting
-from silversmith.models.factcheck.signals import compare_words
-from silversmith.models.factcheck.sources import index_passages
+from silversmith.models.factcheck.evidence.source_index import index_passages
+from silversmith.models.factcheck.scoring.features import compare_words
+from silversmith.models.factcheck.scoring.weights import Weighting
 from silversmith.models.factcheck.verdicts import Assessment
-from silversmith.tasks.factcheck import (
-    additions,
-    corruption,
-    regression,
-    responses,
-    restatements,
-    supervision,
-    teaching,
-)
-from silversmith.tasks.factcheck.examples import equal_shares
+from silversmith.tasks.factcheck.data import consensus, response_claims, restatements
+from silversmith.tasks.factcheck.data import teacher as teaching
+from silversmith.tasks.factcheck.train import finetune, logistic_regression
+from silversmith.tasks.factcheck.train.examples import equal_shares
+from silversmith.tasks.factcheck.transforms import insertions
 
 SOURCE = "The mill reopened on Monday. It employs 46 people from Kelby. A storm had wrecked the wheel."
 RECORD = json.dumps({"name": "Alder Inn", "sauna": True, "gym": False})
@@ -30,13 +25,13 @@ RECORD = json.dumps({"name": "Alder Inn", "sauna": True, "gym": False})
 
 def falsified(name, claim, text=SOURCE, seed=0):
     nlp = english("lemmatizer")
-    details = additions.collect_details(nlp.pipe(["The zoo bought lions and tigers after a long appeal."]))
-    return corruption.falsify(nlp(claim), text, [], details, [name], random.Random(seed))
+    details = insertions.collect_details(nlp.pipe(["The zoo bought lions and tigers after a long appeal."]))
+    return response_claims.falsify(nlp(claim), text, [], details, [name], random.Random(seed))
 
 
 def supported(*claims):
     rows = [{"id": "a", "text": SOURCE, "claim": claim, "question": None} for claim in claims]
-    (row,) = responses.agree.function("a", list(responses.compare.function(rows)), 60, 0)
+    (row,) = consensus.agree.function("a", list(consensus.compare.function(rows)), 60, 0)
     return set(row["sentences"])
 
 
@@ -103,7 +98,7 @@ def test_weights_are_recovered_and_no_signal_counts_in_a_sentences_favour():
         for _ in range(6000)
     ]
     truth = [rng.logistic() < 2 * row["network"] - 3 * row["new_words"] + row["odd"] + 1 for row in rows]
-    weights = regression.fit_weights(rows, truth, {"network": 1, "novelty": -1})
+    weights = logistic_regression.fit_weights(rows, truth, {"network": 1, "novelty": -1})
     assert weights == pytest.approx(
         {"network": 2, "new_words": -3, "odd": 0, "novelty": -1, "bias": 2}, abs=0.25
     )
@@ -114,8 +109,8 @@ def test_a_network_that_knows_the_labels_does_not_crowd_out_the_signals():
     odds = 3 - 6 * (new := rng.random(3000)) + rng.normal(size=3000)
     rows = [{"network": one, "new_words": words} for one, words in zip(odds, new, strict=True)]
     truth, prior = rng.logistic(size=3000) < odds, {"network": 1, "novelty": -1}
-    assert regression.fit_weights(rows, truth, prior)["new_words"] > -0.5
-    apart = regression.fit_weights_apart(rows, truth, prior)
+    assert logistic_regression.fit_weights(rows, truth, prior)["new_words"] > -0.5
+    apart = logistic_regression.fit_weights_apart(rows, truth, prior)
     assert (apart["network"], apart["novelty"]) == pytest.approx((0.6, -1), abs=0.05)
     assert apart["new_words"] < -1.6
 
@@ -127,7 +122,9 @@ def test_no_calibration_passes_a_sentence_that_the_network_is_sure_is_false():
     rows = [
         {"network": 3 if true else -3, "new_words": rng.exponential(4) + 9 * (not true)} for true in truth
     ]
-    scoring = regression.calibrated_on_sentences(Weighting({"network": 0.5, "new_words": -1}), rows, truth)
+    scoring = logistic_regression.calibrated_on_sentences(
+        Weighting({"network": 0.5, "new_words": -1}), rows, truth
+    )
     assert scoring.score({"network": -2.6}) < 0.5 < scoring.score({"network": -2.4})
 
 
@@ -141,7 +138,7 @@ def test_calibration_makes_scores_probabilities():
     rng = np.random.default_rng(0)
     odds = rng.normal(size=4000)
     claims, truth = [[{"network": 4 * one + 6}] for one in odds], rng.logistic(size=4000) < odds
-    calibrated = regression.calibrated(Weighting(), claims, truth)
+    calibrated = logistic_regression.calibrated(Weighting(), claims, truth)
     assert calibrated.score({"network": 6}) == pytest.approx(0.5, abs=0.03)
 
 
@@ -152,7 +149,7 @@ def test_labels_tell_what_a_copy_of_the_source_gains(copy_gain, learned):
     claims = [
         [{"network": one, "novelty": 0.0 if copy else 0.6}] for one, copy in zip(odds, copied, strict=True)
     ]
-    scoring = regression.calibrated_on_labels(
+    scoring = logistic_regression.calibrated_on_labels(
         Weighting(), claims, rng.logistic(size=4000) < odds + copy_gain * copied
     )
     assert scoring.verbatim_weight == pytest.approx(learned, abs=0.3)
@@ -173,7 +170,7 @@ def test_a_claims_label_becomes_its_sentences(row, labels):
         Assessment((10, 19)),
         Assessment((20, 29), {"network": -1}),
     ]
-    assert list(supervision.sentence_labels(row, sentences, Weighting())) == labels
+    assert list(finetune.sentence_labels(row, sentences, Weighting())) == labels
 
 
 @pytest.mark.parametrize(
@@ -183,5 +180,5 @@ def test_a_claims_label_becomes_its_sentences(row, labels):
 def test_a_quantity_is_misquoted_with_its_own_digits_too(said, wanted):
     claim = f"Refunds take {said} working days."
     source = index_passages((claim,))
-    edits = filter(None, (additions.misquote(claim, source, random.Random(seed)) for seed in range(60)))
+    edits = filter(None, (insertions.misquote(claim, source, random.Random(seed)) for seed in range(60)))
     assert wanted <= {edited[slice(*span)] for edited, span in edits}

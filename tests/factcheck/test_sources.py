@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 
 import samples
 from silversmith import SilversmithError
-from silversmith.models.factcheck.copying import CopyRates
-from silversmith.models.factcheck.quantities import Quantity, find_quantities
-from silversmith.models.factcheck.quantity_index import QuantityIndex
-from silversmith.models.factcheck.records import leaves, read_lines
-from silversmith.models.factcheck.signals import compare_words, signals_of
-from silversmith.models.factcheck.sources import index_passages
+from silversmith.models.factcheck.evidence.source_index import index_passages
+from silversmith.models.factcheck.evidence.structured_data import leaves, read_lines
+from silversmith.models.factcheck.quantities.index import QuantityIndex
+from silversmith.models.factcheck.quantities.numbers import Quantity, find_quantities
+from silversmith.models.factcheck.scoring.copy_rates import CopyRates
+from silversmith.models.factcheck.scoring.features import compare_words, signals_of
 from silversmith.tasks.factcheck.commands import _source
-from silversmith.tasks.factcheck.pairs import as_passages, read_labelled
-from silversmith.tasks.factcheck.settings import LocalCheck
+from silversmith.tasks.factcheck.config import LocalCheck
+from silversmith.tasks.factcheck.data.pairs import as_passages, read_labelled
 
 SAME = """
     40 years = its 40th anniversary;

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from silversmith.models.factcheck.reading import line_that_tells
-from silversmith.models.factcheck.rewording import standalone_statements
-from silversmith.models.factcheck.sources import index_passages
-from silversmith.models.factcheck.statements import split_statements
+from silversmith.models.factcheck.claims.decontextualization import standalone_statements
+from silversmith.models.factcheck.claims.statements import split_statements
+from silversmith.models.factcheck.evidence.source_index import index_passages
+from silversmith.models.factcheck.preprocessor import line_that_tells
 
 
 def claimed(text):

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from silversmith.infra.english import english
-from silversmith.tasks.factcheck import rewrites, swaps
-from silversmith.tasks.factcheck.mentions import GROUPS, keeps_facts, may_be_same, mentions
-from silversmith.tasks.factcheck.noise import add_noise
-from silversmith.tasks.factcheck.sampling import usable_sentences
-from silversmith.tasks.factcheck.wording import verbatim
+from silversmith.tasks.factcheck.data.sentences import usable_sentences
+from silversmith.tasks.factcheck.transforms import swaps, syntax
+from silversmith.tasks.factcheck.transforms.detokenizer import verbatim
+from silversmith.tasks.factcheck.transforms.mentions import GROUPS, keeps_facts, may_be_same, mentions
+from silversmith.tasks.factcheck.transforms.noise import add_noise
 
 
 def parse(text):
@@ -121,7 +121,7 @@ def test_a_paraphrase_must_keep_numbers_names_and_negations(paraphrase, kept):
 
 def shortenings(sentence):
     doc = parse(sentence)
-    return {claim.text for seed in range(40) if (claim := rewrites.delete_clauses(doc, random.Random(seed)))}
+    return {claim.text for seed in range(40) if (claim := syntax.delete_clauses(doc, random.Random(seed)))}
 
 
 def test_asides_are_deleted_and_conditions_are_not():
@@ -143,7 +143,7 @@ def test_nothing_is_deleted_that_the_truth_depends_on(sentence):
 
 def test_fusion_gives_one_sentence_the_end_of_another():
     first, second = parse("The mayor opened the new bridge."), parse("A storm destroyed the old harbour.")
-    fused = outcomes(lambda rng: rewrites.fuse(first, [second], rng))
+    fused = outcomes(lambda rng: syntax.fuse(first, [second], rng))
     assert {"[A storm] opened the new bridge.", "The mayor opened [the old harbour]."} <= fused
 
 

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from silversmith.infra.english import english
-from silversmith.models.keyphrases.candidates import Finder, TermCandidates
-from silversmith.models.keyphrases.terms import find_terms
-from silversmith.models.phrases import LONGEST_WORD, PhraseFinder, noun_phrases
-from silversmith.models.plaintext import plain
-from silversmith.models.tokenising import tokenised
+from silversmith.models.keyphrases.candidates.finder import Finder, TermCandidates
+from silversmith.models.keyphrases.candidates.terms import find_terms
+from silversmith.models.text.markup import plain
+from silversmith.models.text.noun_phrases import LONGEST_WORD, PhraseFinder, noun_phrases
+from silversmith.models.text.tokenization import tokenised
 
 
 @pytest.fixture(scope="module")

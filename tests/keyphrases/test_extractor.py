@@ -14,11 +14,11 @@ import silversmith
 from silversmith.flows.keyphrases import TrainConfig, train
 from silversmith.infra.tracking.runs import connect
 from silversmith.models.keyphrases.extractor import Extractor
-from silversmith.models.keyphrases.network import InspectArchitecture, InspectNetwork
-from silversmith.models.keyphrases.ranking import ExtractedPhrases
-from silversmith.tasks.common.reading import records
-from silversmith.tasks.keyphrases.documents import Gold
-from silversmith.tasks.keyphrases.kept_gold import GoldDocuments, keep_gold, kept_gold
+from silversmith.models.keyphrases.inspect.network import InspectArchitecture, InspectNetwork
+from silversmith.models.keyphrases.ranking.ranker import ExtractedPhrases
+from silversmith.tasks.common.readers import records
+from silversmith.tasks.keyphrases.data.documents import Gold
+from silversmith.tasks.keyphrases.data.user_labels import GoldDocuments, keep_gold, kept_gold
 
 pytestmark = pytest.mark.usefixtures("client")
 

@@ -16,15 +16,18 @@ from silversmith import SilversmithError
 from silversmith.flows.keyphrases import TrainConfig, train
 from silversmith.infra.english import english
 from silversmith.infra.tracking.registry import find_version
-from silversmith.models.keyphrases.blocks import Cutter
-from silversmith.models.keyphrases.candidates import Finder
-from silversmith.models.keyphrases.constituents import constituent_parser, tolerant_of_benepar
-from silversmith.models.phrases import occurrences, phrase_key
-from silversmith.tasks.common.reading.records import Request
-from silversmith.tasks.keyphrases.corpus import pinned_finder
-from silversmith.tasks.keyphrases.documents import Gold, read_gold
-from silversmith.tasks.keyphrases.metrics import phrase_f1, span_f1
-from silversmith.tasks.keyphrases.topics import fit_corex
+from silversmith.models.keyphrases.candidates.constituency_parser import (
+    constituent_parser,
+    tolerant_of_benepar,
+)
+from silversmith.models.keyphrases.candidates.finder import Finder
+from silversmith.models.keyphrases.inspect.blocks import Cutter
+from silversmith.models.text.noun_phrases import occurrences, phrase_key
+from silversmith.tasks.common.readers.records import Request
+from silversmith.tasks.keyphrases.data.corpus import pinned_finder
+from silversmith.tasks.keyphrases.data.documents import Gold, read_gold
+from silversmith.tasks.keyphrases.evaluate.metrics import phrase_f1, span_f1
+from silversmith.tasks.keyphrases.train.topics import fit_corex
 
 TOKENIZER = tiny.tokenizer()
 

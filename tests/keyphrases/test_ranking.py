@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 import torch
 
-from silversmith.models.keyphrases.candidates import SpanCandidates
-from silversmith.models.keyphrases.features import Description
-from silversmith.models.keyphrases.marker import Runs, fit_marker, likeliest
-from silversmith.models.keyphrases.ranking import Analysis, Ranker
-from silversmith.models.keyphrases.silver import LABELS, fit_expectations
-from silversmith.models.keyphrases.table import TableEncoder
+from silversmith.models.keyphrases.candidates.finder import SpanCandidates
+from silversmith.models.keyphrases.inspect.static_embeddings import TableEncoder
+from silversmith.models.keyphrases.ranking.features import Description
+from silversmith.models.keyphrases.ranking.ranker import Analysis, Ranker
+from silversmith.models.keyphrases.ranking.silver_labels import LABELS, fit_expectations
+from silversmith.models.keyphrases.ranking.supervised import Runs, fit_marker, likeliest
 
 SIGN = "document-minus-phrase"
 

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from silversmith.infra.english import english
-from silversmith.models.keyphrases.candidates import Finder, TermCandidates
-from silversmith.models.keyphrases.prose import prose_of
-from silversmith.models.keyphrases.terms import find_terms
+from silversmith.models.keyphrases.candidates.finder import Finder, TermCandidates
+from silversmith.models.keyphrases.candidates.prose import prose_of
+from silversmith.models.keyphrases.candidates.terms import find_terms
 
 is_word = {"trans", "former", "water", "proof", "waterproof", "rain", "soaked", "long", "lived"}.__contains__
 

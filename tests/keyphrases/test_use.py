@@ -13,9 +13,9 @@ from scipy.stats import chi2_contingency
 import samples
 import silversmith
 from silversmith.infra.tracking.runs import connect
-from silversmith.models.keyphrases.ranking import Keyphrase
-from silversmith.tasks.common.reporting.phrases import phrase_example
-from silversmith.tasks.keyphrases.tallying import Tally, group_field, keyness
+from silversmith.models.keyphrases.ranking.ranker import Keyphrase
+from silversmith.tasks.common.reports.phrases import phrase_example
+from silversmith.tasks.keyphrases.corpus_stats.counts import Tally, group_field, keyness
 
 TEXT = "The harbour wall was mended. They argued about the harbour wall and the fish market."
 FRENCH = "Le conseil municipal a décidé de reconstruire le mur du port avant les grandes marées de cet hiver."

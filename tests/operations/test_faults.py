@@ -24,9 +24,9 @@ from silversmith.infra.engine.receipts import as_failure
 from silversmith.infra.engine.shards import write_shard
 from silversmith.infra.engine.shuffle import disk_fault
 from silversmith.infra.tracking import runs
-from silversmith.tasks.common.reading.fields import ID, TEXT
-from silversmith.tasks.common.reading.ingest import read
-from silversmith.tasks.common.reading.records import Request
+from silversmith.tasks.common.readers.fields import ID, TEXT
+from silversmith.tasks.common.readers.ingest import read
+from silversmith.tasks.common.readers.records import Request
 
 REQUEST = Request((ID, TEXT), shard_rows=5)
 
@@ -64,7 +64,7 @@ def test_finished_files_outlast_a_failed_upload(runner, tmp_path):
 def test_a_fault_in_a_step_is_short_in_the_terminal_and_whole_in_mlflow(
     client, cli, papers, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("silversmith.tasks.retrieval.sampling.parse_papers", steps.faulty)
+    monkeypatch.setattr("silversmith.tasks.retrieval.data.sampling.parse_papers", steps.faulty)
     shown = cli("retrieval", "sample", papers, "--out", tmp_path, status=1).err
     assert "faulty: failed" in shown
     assert "KeyError: 'no such column'" in shown
@@ -132,7 +132,7 @@ READ_UNDER_A_CAP = """
 import resource, sys, psutil
 from pathlib import Path
 from silversmith.cli.commands import _read_settings
-from silversmith.tasks.common.reading import files, records
+from silversmith.tasks.common.readers import files, records
 from silversmith.tasks.treebank import reading
 resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 2**29, -1))
 for path in map(Path, sys.argv[1:]):

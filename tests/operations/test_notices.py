@@ -9,12 +9,12 @@ from prefect.events.schemas.automations import AutomationCore
 
 import webhook
 from silversmith import SilversmithError
-from silversmith.flows import notifications, session
 from silversmith.flows.configs.retrieval import SampleConfig
-from silversmith.flows.finishing import Outcome
 from silversmith.flows.retrieval import sample
+from silversmith.flows.runtime import notifications, session
+from silversmith.flows.runtime.outcome import Outcome
 from silversmith.infra import settings, storage
-from silversmith.tasks.common.settings import FlowConfig
+from silversmith.tasks.common.config import FlowConfig
 
 RAW, ESCAPED = "<!channel> R&D <a|b>", "&lt;!channel&gt; R&amp;D &lt;a|b&gt;"
 

@@ -12,8 +12,9 @@ from silversmith.infra.engine import Device, Folder
 from silversmith.infra.engine.jobs import holding
 from silversmith.infra.storage.digests import folder_digest
 from silversmith.infra.tracking import runs
-from silversmith.tasks.common.promotion.registering import register
-from silversmith.tasks.common.promotion.validation import (
+from silversmith.tasks.common.dataset.holdout import Split
+from silversmith.tasks.common.registry.registration import register
+from silversmith.tasks.common.registry.validation import (
     Comparison,
     Measure,
     ValidationSet,
@@ -21,7 +22,6 @@ from silversmith.tasks.common.promotion.validation import (
     rows_of,
     shared,
 )
-from silversmith.tasks.common.training.holdout import Split
 
 
 @pytest.fixture

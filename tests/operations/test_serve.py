@@ -29,9 +29,9 @@ from silversmith.infra.storage import leases
 from silversmith.infra.tracking import registry
 from silversmith.infra.tracking.runs import connect
 from silversmith.models.factcheck.inputs import Pair
-from silversmith.server import factcheck, replies
 from silversmith.server.batching import MOST_ITEMS, Batcher, Loaded, Work
-from silversmith.server.stock import Stock, Supply, model_supply
+from silversmith.server.model_store import Stock, Supply, model_supply
+from silversmith.server.routes import factcheck, replies
 
 TOKEN = "a-token-for-the-tests"
 PAIR = {
@@ -306,8 +306,8 @@ def test_an_old_version_is_freed_though_a_batch_held_it_during_the_change(monkey
         def __init__(self):
             self.cycle = self
 
-    monkeypatch.setattr("silversmith.server.stock._POLL_SECONDS", 0.01)
-    monkeypatch.setattr("silversmith.server.stock._TIDY_SECONDS", 0.01)
+    monkeypatch.setattr("silversmith.server.model_store._POLL_SECONDS", 0.01)
+    monkeypatch.setattr("silversmith.server.model_store._TIDY_SECONDS", 0.01)
     stamps, freed, stopped = [1], threading.Event(), threading.Event()
     supply = Supply("a", lambda: stamps[-1], lambda: Loaded("test", Predictor(), stamps[-1], stamps[-1]))
     stock = Stock(lambda: [supply], 1)
@@ -323,12 +323,12 @@ def test_an_old_version_is_freed_though_a_batch_held_it_during_the_change(monkey
 
 
 def test_memory_is_given_back_though_new_versions_never_stop_coming(monkeypatch):
-    monkeypatch.setattr("silversmith.server.stock._POLL_SECONDS", 0.01)
-    monkeypatch.setattr("silversmith.server.stock._TIDY_SECONDS", 0.5)
+    monkeypatch.setattr("silversmith.server.model_store._POLL_SECONDS", 0.01)
+    monkeypatch.setattr("silversmith.server.model_store._TIDY_SECONDS", 0.5)
     stock = Stock(lambda: [Supply("a", time.monotonic, lambda: Loaded("test", None, 1))], 1)
     stock.load_all()
     stopped = threading.Event()
-    monkeypatch.setattr("silversmith.server.stock._give_memory_back", stopped.set)
+    monkeypatch.setattr("silversmith.server.model_store._give_memory_back", stopped.set)
     threading.Thread(target=stock.watch, args=[stopped], daemon=True).start()
     assert stopped.wait(30)
 

@@ -11,11 +11,11 @@ import uvicorn
 from fastapi import HTTPException
 
 from silversmith.infra.english import english
-from silversmith.models.inference import in_batches
 from silversmith.models.interruption import interruptible, interruption_point
-from silversmith.models.phrases import BEYOND_TAGS, noun_phrases
+from silversmith.models.nn.inference import in_batches
+from silversmith.models.text.noun_phrases import BEYOND_TAGS, noun_phrases
 from silversmith.server.batching import Batcher, Loaded, Work
-from silversmith.server.connections import TimedProtocol
+from silversmith.server.timeouts import TimedProtocol
 
 LARGE = [letter * 20_000 for letter in "abc"]
 
@@ -116,7 +116,7 @@ async def slow_echo(scope, receive, send):
 
 @pytest.fixture
 def address(monkeypatch):
-    monkeypatch.setattr("silversmith.server.connections._SECONDS", 0.5)
+    monkeypatch.setattr("silversmith.server.timeouts._SECONDS", 0.5)
     options = {"lifespan": "off", "log_config": None, "ws": "none", "timeout_keep_alive": 600}
     server = uvicorn.Server(uvicorn.Config(slow_echo, http=TimedProtocol, **options))
     with socket.create_server(("127.0.0.1", 0)) as listener:

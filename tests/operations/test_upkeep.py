@@ -23,8 +23,8 @@ from silversmith.infra.engine.receipts import stored_receipts
 from silversmith.infra.storage import leases
 from silversmith.infra.tracking import registry
 from silversmith.infra.tracking.runs import connect
-from silversmith.server.stock import Stock, model_supply
-from silversmith.tasks.common import pruning
+from silversmith.server.model_store import Stock, model_supply
+from silversmith.tasks.common import prune
 
 SMALL = {"heads": False, "label_rounds": 4, "vector_size": 2, "encoder": "none", "by_run": True}
 WORSE = {"rich_features": False, "training_words": 1000}
@@ -176,7 +176,7 @@ def test_prune_leaves_a_served_version_until_the_server_lets_it_go(home, cli):
 
 
 def test_a_version_that_is_loaded_during_a_prune_stays(home, cli):
-    (removal,) = (one for one in pruning.plan(0, 0, False, set()) if one.kind == "version")
+    (removal,) = (one for one in prune.plan(0, 0, False, set()) if one.kind == "version")
     with leases.serving(removal.name):
         removal.remove()
     assert list(versions(cli)) == [3, 2, 1]

@@ -16,7 +16,8 @@ from distributed import Client, Scheduler, SpecCluster
 import light_steps
 from silversmith import SilversmithError
 from silversmith.infra import gpus
-from silversmith.infra.engine import Device, cluster, staffing
+from silversmith.infra.engine import Device, cluster
+from silversmith.infra.engine import workers as staffing
 from silversmith.infra.engine.runner import Runner
 
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
@@ -149,7 +150,7 @@ def test_a_workers_warning_reaches_the_terminal_once(runner, capsys):
     ],
 )
 def test_a_gpu_that_torch_cannot_use_is_explained(cuda, driver, advice, tmp_path, monkeypatch, capsys):
-    from silversmith.cli import diagnosis
+    from silversmith.cli import doctor_checks
 
     (tmp_path / "nvidia-smi").write_text(f"#!{shutil.which('sh')}\necho {driver}\necho {driver}\n")
     (tmp_path / "nvidia-smi").chmod(0o755)
@@ -157,7 +158,7 @@ def test_a_gpu_that_torch_cannot_use_is_explained(cuda, driver, advice, tmp_path
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     monkeypatch.setattr("torch.version.cuda", cuda)
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
-    for refusing in (diagnosis._gpu, lambda: staffing.device_here("cuda")):
+    for refusing in (doctor_checks._gpu, lambda: staffing.device_here("cuda")):
         with pytest.raises(SilversmithError, match=advice):
             refusing()
     assert staffing.device_here("auto") == Device()

@@ -13,8 +13,8 @@ from silversmith.cli import app
 from silversmith.flows.configs import factcheck, keyphrases, retrieval, treebank
 from silversmith.flows.configs.factcheck import TrainConfig
 from silversmith.infra import english
-from silversmith.tasks.common.reporting.reports import Table
-from silversmith.tasks.common.reporting.terminal import show
+from silversmith.tasks.common.reports.report import Table
+from silversmith.tasks.common.reports.terminal import show
 
 
 def test_help_imports_nothing_heavy():

@@ -4,19 +4,19 @@ import pytest
 
 from silversmith import SilversmithError
 from silversmith.flows.factcheck import TrainConfig, train
-from silversmith.flows.overrides import overridden
+from silversmith.flows.runtime.overrides import overridden
 from silversmith.infra.terminal import counted
-from silversmith.models.training.plan import History
-from silversmith.tasks.common.predicting import phrases_report, phrases_summary
-from silversmith.tasks.common.reporting.conclusions import (
+from silversmith.models.training.objective import History
+from silversmith.tasks.common.predict import phrases_report, phrases_summary
+from silversmith.tasks.common.reports.conclusions import (
     Conclusion,
     Standing,
     shell_command,
     training_warnings,
 )
-from silversmith.tasks.common.reporting.reports import Curve, Report
-from silversmith.tasks.factcheck import concluding
-from silversmith.tasks.factcheck.evaluation import Evaluation
+from silversmith.tasks.common.reports.report import Curve, Report
+from silversmith.tasks.factcheck.evaluate import conclusion as concluding
+from silversmith.tasks.factcheck.evaluate.evaluation import Evaluation
 
 
 def test_one_of_a_thing_is_singular():

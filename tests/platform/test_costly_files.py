@@ -14,9 +14,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from silversmith import SilversmithError
-from silversmith.tasks.common.reading import unpacking
-from silversmith.tasks.common.reading.files import zstd
-from silversmith.tasks.common.reading.records import Request, read_all
+from silversmith.tasks.common.readers import archives
+from silversmith.tasks.common.readers.files import zstd
+from silversmith.tasks.common.readers.records import Request, read_all
 
 METHODS = {"deflate": zipfile.ZIP_DEFLATED, "bzip2": zipfile.ZIP_BZIP2, "lzma": zipfile.ZIP_LZMA}
 PACKERS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress, "zst": zstd.compress}
@@ -36,7 +36,7 @@ def zipped(members, method=zipfile.ZIP_DEFLATED):
 
 @pytest.fixture
 def small_budget(monkeypatch):
-    monkeypatch.setattr(unpacking, "FREE_BYTES", 2**17)
+    monkeypatch.setattr(archives, "FREE_BYTES", 2**17)
 
 
 @pytest.mark.parametrize("method", METHODS)

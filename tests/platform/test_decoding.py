@@ -12,10 +12,10 @@ import samples
 import trees
 from silversmith import SilversmithError
 from silversmith.infra import storage
-from silversmith.tasks.common.reading.files import File
-from silversmith.tasks.common.reading.ingest import read as read_stage
-from silversmith.tasks.common.reading.records import Request, preview, read_all, read_records
-from silversmith.tasks.retrieval.layouts import documents_of
+from silversmith.tasks.common.readers.files import File
+from silversmith.tasks.common.readers.ingest import read as read_stage
+from silversmith.tasks.common.readers.records import Request, preview, read_all, read_records
+from silversmith.tasks.retrieval.data.schemas import documents_of
 
 TEXTS = {
     "cp1250": "Żółw z Gdańska",

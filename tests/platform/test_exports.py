@@ -13,12 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from silversmith import SilversmithError
-from silversmith.tasks.common.reading.fields import OTHERS, PLACE
-from silversmith.tasks.common.reading.files import File
-from silversmith.tasks.common.reading.ingest import read as read_stage
-from silversmith.tasks.common.reading.records import Reject, Request, read_all, read_records
-from silversmith.tasks.common.reporting.reports import Report
-from silversmith.tasks.retrieval.layouts import documents_of
+from silversmith.tasks.common.readers.fields import OTHERS, PLACE
+from silversmith.tasks.common.readers.files import File
+from silversmith.tasks.common.readers.ingest import read as read_stage
+from silversmith.tasks.common.readers.records import Reject, Request, read_all, read_records
+from silversmith.tasks.common.reports.report import Report
+from silversmith.tasks.retrieval.data.schemas import documents_of
 
 PAPERS = documents_of(Request(), None, False, OTHERS)
 ABSTRACT = "Gulls nest on 40% of the roofs & chimneys. A café lost $5 and $10."

@@ -14,8 +14,8 @@ from huggingface_hub import HfFileSystem
 
 from silversmith import SilversmithError
 from silversmith.flows.configs import factcheck, keyphrases, retrieval, treebank
-from silversmith.tasks.common.reading.records import Request, read_all
-from silversmith.tasks.common.training.pinning import REVISIONS, pin
+from silversmith.tasks.common.readers.records import Request, read_all
+from silversmith.tasks.common.training.revisions import REVISIONS, pin
 
 US = "hf://datasets/us/"
 SPLITS = {

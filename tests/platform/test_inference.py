@@ -14,11 +14,11 @@ from transformers import AutoModelForMaskedLM, AutoTokenizer
 import samples
 import silversmith
 from silversmith import SilversmithError
-from silversmith.models import inference
-from silversmith.models.runtime import half_type
-from silversmith.models.treebank.encoder import WordEncoder, save_encoder
-from silversmith.models.treebank.passages import view_for
-from silversmith.tasks.common.training.pinning import pin
+from silversmith.models.nn import inference
+from silversmith.models.nn.pretrained import half_type
+from silversmith.models.treebank.detectors.encoder_context import view_for
+from silversmith.models.treebank.detectors.word_encoder import WordEncoder, save_encoder
+from silversmith.tasks.common.training.revisions import pin
 
 CPU = torch.device("cpu")
 TEXTS = [samples.document(number)["text"] for number in range(12)]
@@ -96,7 +96,7 @@ def test_a_checker_gives_nearly_the_same_scores_in_half_precision(trained, monke
 def test_a_treebank_encoder_gives_nearly_the_same_states_in_half_precision(
     tiny_encoder, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("silversmith.models.treebank.encoder.has_int8", lambda device: False)
+    monkeypatch.setattr("silversmith.models.treebank.detectors.word_encoder.has_int8", lambda device: False)
     save_encoder(pin(tiny_encoder), view_for("tree"), tmp_path)
     encoder = WordEncoder.load(tmp_path, CPU)
     plain, halved = on_both(

@@ -30,13 +30,13 @@ from silversmith.infra.engine.jobs import holding
 from silversmith.infra.engine.runner import Runner
 from silversmith.infra.engine.steps import RUNNER, Step, job_keys
 from silversmith.pipelines import PIPELINES
-from silversmith.tasks.common.reading.ingest import read
-from silversmith.tasks.common.reading.records import Request
-from silversmith.tasks.common.training.pinning import pin
-from silversmith.tasks.factcheck.backtranslation import round_trips
-from silversmith.tasks.factcheck.synthesis import transform
-from silversmith.tasks.treebank import reading as treebank_reading
-from silversmith.tasks.treebank.settings import Layout
+from silversmith.tasks.common.readers.ingest import read
+from silversmith.tasks.common.readers.records import Request
+from silversmith.tasks.common.training.revisions import pin
+from silversmith.tasks.factcheck.data.article_claims import transform
+from silversmith.tasks.factcheck.transforms.backtranslation import round_trips
+from silversmith.tasks.treebank.config import Layout
+from silversmith.tasks.treebank.data import treebanks as treebank_reading
 
 ROOT = Path(__file__).parents[2]
 MODULES = [
@@ -138,8 +138,8 @@ class KeyRecorder:
 
 
 # A scan gives a small input no job, and so no key.
-@patch("silversmith.tasks.common.scanning.FEW_ROWS", 0)
-@patch("silversmith.tasks.retrieval.indexing.FEW_ROWS", 0)
+@patch("silversmith.tasks.common.dataset.scan.FEW_ROWS", 0)
+@patch("silversmith.tasks.retrieval.index.encoding.FEW_ROWS", 0)
 def keys_of(step, arguments):
     with holding(RUNNER, KeyRecorder()) as recorder, pytest.raises(KeyRecorder.Recorded):
         step.plan(step, *step.bind(*arguments))
@@ -235,21 +235,41 @@ def test_no_step_depends_on_the_code_of_another_pipeline():
 
 
 EDITS = {
-    "a helper": ("tasks/factcheck/noise.py", "DROP_SHARE = 0.8", "DROP_SHARE = 0.7", {"transform"}),
-    "a helper's helper": ("models/sentences.py", "MAX_CHARACTERS = 600", "MAX_CHARACTERS = 6", {"transform"}),
-    "a template": ("tasks/treebank/templates/review.js", "const", "let", {"rank"}),
-    "a model's loader": ("models/keyphrases/ranking.py", "np.quantile", "np.percentile", {"predict"}),
-    "a docstring": ("tasks/factcheck/noise.py", "The noisy claim", "The claim with its noise", set()),
-    "a comment": ("tasks/factcheck/noise.py", "    # From the right", "\n    # Backwards", set()),
-    "another pipeline": ("tasks/retrieval/citations.py", "CONTEXT_WORDS = 9", "CONTEXT_WORDS = 5", set()),
+    "a helper": (
+        "tasks/factcheck/transforms/noise.py",
+        "DROP_SHARE = 0.8",
+        "DROP_SHARE = 0.7",
+        {"transform"},
+    ),
+    "a helper's helper": (
+        "models/text/sentences.py",
+        "MAX_CHARACTERS = 600",
+        "MAX_CHARACTERS = 6",
+        {"transform"},
+    ),
+    "a template": ("tasks/treebank/review/templates/review.js", "const", "let", {"rank"}),
+    "a model's loader": ("models/keyphrases/ranking/ranker.py", "np.quantile", "np.percentile", {"predict"}),
+    "a docstring": (
+        "tasks/factcheck/transforms/noise.py",
+        "The noisy claim",
+        "The claim with its noise",
+        set(),
+    ),
+    "a comment": ("tasks/factcheck/transforms/noise.py", "    # From the right", "\n    # Backwards", set()),
+    "another pipeline": (
+        "tasks/retrieval/frieren/citations.py",
+        "CONTEXT_WORDS = 9",
+        "CONTEXT_WORDS = 5",
+        set(),
+    ),
     "the list of pipelines": ("silversmith/pipelines.py", "hour=1", "hour=5", set()),
 }
 PRINT_KEYS = """
 import json
 from silversmith.infra.engine.keys import Function, derive_keys
 paths = {
-    "transform": "tasks.factcheck.synthesis:transform",
-    "rank": "tasks.treebank.results:rank",
+    "transform": "tasks.factcheck.data.article_claims:transform",
+    "rank": "tasks.treebank.audit.ranking:rank",
     "predict": "models.keyphrases.extractor:load_extractor",
 }
 keys = {name: derive_keys(Function(f"silversmith.{path}"), [()])[0] for name, path in paths.items()}
@@ -279,7 +299,7 @@ def test_an_edit_changes_the_keys_of_the_steps_that_it_can_affect(checkout, edit
     (folder / path).write_text(source.replace(old, new))
     after = keys_now()
     (folder / path).write_text(source)
-    affected = expected | ({"predict"} if path == "models/sentences.py" else set())
+    affected = expected | ({"predict"} if path == "models/text/sentences.py" else set())
     assert {name for name in before if before[name] != after[name]} == affected
 
 

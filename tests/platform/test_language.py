@@ -2,7 +2,7 @@
 
 import pytest
 
-from silversmith.models.language import is_english
+from silversmith.models.text.language import is_english
 
 
 @pytest.mark.parametrize(

@@ -17,11 +17,11 @@ from hypothesis import strategies as st
 
 from silversmith import SilversmithError
 from silversmith.infra import storage
-from silversmith.tasks.common.reading.fields import ID, MAX_CHARACTERS, TEXT
-from silversmith.tasks.common.reading.files import File
-from silversmith.tasks.common.reading.records import Reject, Request, read_all, read_records, request_for
-from silversmith.tasks.common.settings import ReadsRows
-from silversmith.tasks.retrieval.benchmarks import QUERIES
+from silversmith.tasks.common.config import ReadsRows
+from silversmith.tasks.common.readers.fields import ID, MAX_CHARACTERS, TEXT
+from silversmith.tasks.common.readers.files import File
+from silversmith.tasks.common.readers.records import Reject, Request, read_all, read_records, request_for
+from silversmith.tasks.retrieval.evaluate.beir import QUERIES
 
 REQUEST = request_for(ReadsRows())
 ROWS = [{"id": "a", "text": 'The café said "no"; it’s shut,\nfor now.'}, {"id": "b", "text": "NA"}]

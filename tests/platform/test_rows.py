@@ -5,8 +5,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import samples
-from silversmith.tasks.common.writing.rows import write_rows, writing_rows
-from silversmith.tasks.retrieval.runs import write_run
+from silversmith.tasks.common.writers.rows import write_rows, writing_rows
+from silversmith.tasks.retrieval.export import write_run
 
 ROWS = [
     {"id": 1, "claim": 'Çà, "là"\n\tend', "score": -0.5, "span": None, "=name": "-3"},

@@ -17,20 +17,20 @@ from silversmith.infra.engine import Device, Shards
 from silversmith.infra.engine.hashing import in_groups
 from silversmith.infra.engine.shards import write_shard
 from silversmith.infra.storage import digests
-from silversmith.tasks.common import scanning
-from silversmith.tasks.common.reading.ingest import read
-from silversmith.tasks.common.reading.records import Request
-from silversmith.tasks.common.training.holdout import sample
-from silversmith.tasks.factcheck.probing import probe
-from silversmith.tasks.retrieval import indexing
-from silversmith.tasks.treebank import reading as treebank_reading
-from silversmith.tasks.treebank.settings import Layout
+from silversmith.tasks.common.dataset import scan
+from silversmith.tasks.common.dataset.holdout import sample
+from silversmith.tasks.common.readers.ingest import read
+from silversmith.tasks.common.readers.records import Request
+from silversmith.tasks.factcheck.evaluate.hypothesis_only import probe
+from silversmith.tasks.retrieval.index import encoding
+from silversmith.tasks.treebank.config import Layout
+from silversmith.tasks.treebank.data import treebanks as treebank_reading
 
 
 @pytest.fixture
 def rows(runner, tmp_path, monkeypatch):
-    monkeypatch.setattr(scanning, "FEW_ROWS", 100)
-    monkeypatch.setattr(scanning, "_JOB_ROWS", 400)
+    monkeypatch.setattr(scan, "FEW_ROWS", 100)
+    monkeypatch.setattr(scan, "_JOB_ROWS", 400)
     tables = (
         pa.table({"id": [f"a{n}" for n in range(at, at + 50)], "text": ["x"] * 50})
         for at in range(0, 3000, 50)
@@ -48,22 +48,22 @@ def test_groups_keep_the_order_and_a_bounded_size(sizes):
 @pytest.mark.parametrize("where", [None, steps.ends_in_seven])
 @pytest.mark.parametrize("most", [20, 1000])
 def test_thinned_rows_give_the_sample_of_them_all(rows, runner, where, most):
-    few = scanning.thin(rows, most, "id", where)
+    few = scan.thin(rows, most, "id", where)
     assert sample(few.rows(), most, "id") == sample(filter(where, rows.rows()), most, "id")
     assert few.count < most + 300
     assert runner.stages[-1].computed > 4
 
 
 def test_a_tally_is_the_same_from_one_process_and_from_many(rows, runner):
-    assert scanning.tally(rows, ["id"], steps.last_digit) == Counter(map(steps.last_digit, rows.rows()))
+    assert scan.tally(rows, ["id"], steps.last_digit) == Counter(map(steps.last_digit, rows.rows()))
     assert runner.stages[-1].computed > 4
-    assert scanning.tally(Shards(rows.parts[:1]), ["id"], steps.last_digit).total() == 50
+    assert scan.tally(Shards(rows.parts[:1]), ["id"], steps.last_digit).total() == 50
 
 
 def test_a_worker_finds_a_repeated_id_in_a_large_corpus(rows, runner, monkeypatch):
-    monkeypatch.setattr(indexing, "FEW_ROWS", 100)
-    assert not indexing.has_repeats(rows)
-    assert indexing.has_repeats(Shards.joined([rows, Shards(rows.parts[:1])]))
+    monkeypatch.setattr(encoding, "FEW_ROWS", 100)
+    assert not encoding.has_repeats(rows)
+    assert encoding.has_repeats(Shards.joined([rows, Shards(rows.parts[:1])]))
     assert [stage.computed for stage in runner.stages] == [1, 1]
 
 
@@ -76,7 +76,7 @@ def test_claims_are_counted_alike_by_one_process_and_by_many(rows, runner, tmp_p
     tables = (pa.Table.from_pylist([claim(n) for n in range(at, at + 100)]) for at in range(0, 1200, 100))
     claims = Shards(tuple(write_shard(f"{tmp_path}/c{at}.parquet", one) for at, one in enumerate(tables)))
     by_many = probe(claims)
-    monkeypatch.setattr(scanning, "FEW_ROWS", 10_000)
+    monkeypatch.setattr(scan, "FEW_ROWS", 10_000)
     assert by_many == probe(claims)
     assert (by_many.claim_only["all"], by_many.counts[0]) == (1, ("edit 0", "CORRECT", {"article": 200}))
     assert runner.stages[0].computed > 2

@@ -13,18 +13,18 @@ from sentence_transformers import SentenceTransformer
 import samples
 import tiny
 from silversmith import SilversmithError
-from silversmith.models import sentence_encoder
-from silversmith.models.retrieval import frozen
-from silversmith.models.retrieval.dense import CONCEPT_VECTORS, TRANSFORMER, Blend, DenseEncoder
-from silversmith.models.retrieval.embeddings import Embeddings
-from silversmith.models.retrieval.frozen import has_modules, open_frozen, save_frozen
-from silversmith.models.retrieval.table import WordTable
-from silversmith.models.retrieval.vectors import Scoring
-from silversmith.models.sentence_encoder import SentenceEncoder
-from silversmith.tasks.common.training.pinning import pin, pin_encoder
-from silversmith.tasks.keyphrases import learning
-from silversmith.tasks.retrieval.phrase_quality import judge_phrases
-from silversmith.tasks.retrieval.table_fitting import BLEND
+from silversmith.models.nn import sentence_encoder
+from silversmith.models.nn.sentence_encoder import SentenceEncoder
+from silversmith.models.retrieval.encoders import sentence_encoder as frozen
+from silversmith.models.retrieval.encoders.dense import CONCEPT_VECTORS, TRANSFORMER, Blend, DenseEncoder
+from silversmith.models.retrieval.encoders.sentence_encoder import has_modules, open_frozen, save_frozen
+from silversmith.models.retrieval.encoders.static import WordTable
+from silversmith.models.retrieval.encoders.vectors import Scoring
+from silversmith.models.retrieval.index.embeddings import Embeddings
+from silversmith.tasks.common.training.revisions import pin, pin_encoder
+from silversmith.tasks.keyphrases.train import ranker
+from silversmith.tasks.retrieval.evaluate.keyphrase_quality import judge_phrases
+from silversmith.tasks.retrieval.train.static import BLEND
 
 TEXTS = ["the bridge", samples.article(1)[:200], "a", samples.article(2)[:90]]
 PROMPTS = {"query": "find this: ", "document": "a text: "}
@@ -110,9 +110,9 @@ def test_the_judge_of_phrases_uses_the_models_own_vectors(models):
 
 
 def test_the_keyphrase_teacher_takes_a_phrase_as_a_query_for_its_document(models, monkeypatch):
-    monkeypatch.setattr(learning, "silver_labels", lambda phrases, likeness: likeness)
+    monkeypatch.setattr(ranker, "silver_labels", lambda phrases, likeness: likeness)
     teacher, names = SentenceEncoder(pin(models["prompts"]), 256, "cpu"), ["the bridge", "a"]
-    ((_, likeness),) = learning._with_labels(iter([learning._Document(TEXTS[1], names, None)]), teacher)
+    ((_, likeness),) = ranker._with_labels(iter([ranker._Document(TEXTS[1], names, None)]), teacher)
     (document,) = reference(models["prompts"], [TEXTS[1]], "document")
     assert likeness == pytest.approx(reference(models["prompts"], names, "query") @ document, abs=1e-6)
 

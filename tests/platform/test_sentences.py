@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from silversmith.models.sentences import MAX_CHARACTERS, split_sentences
+from silversmith.models.text.sentences import MAX_CHARACTERS, split_sentences
 
 
 @pytest.mark.parametrize(

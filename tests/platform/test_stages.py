@@ -22,14 +22,14 @@ from silversmith.infra.engine import runner as runner_module
 from silversmith.infra.engine import steps as engine_steps
 from silversmith.infra.engine.runner import Runner
 from silversmith.infra.engine.shards import write_shard
-from silversmith.tasks.common.reading import finding, ingest
-from silversmith.tasks.common.reading.finding import content_key
-from silversmith.tasks.common.reading.ingest import read
-from silversmith.tasks.common.reading.records import Request
-from silversmith.tasks.common.selection import first_of_each, limit, select
-from silversmith.tasks.common.writing.publishing import publish
-from silversmith.tasks.treebank import reading as treebank_reading
-from silversmith.tasks.treebank.settings import Layout
+from silversmith.tasks.common.dataset.selection import first_of_each, limit, select
+from silversmith.tasks.common.readers import file_discovery, ingest
+from silversmith.tasks.common.readers.file_discovery import content_key
+from silversmith.tasks.common.readers.ingest import read
+from silversmith.tasks.common.readers.records import Request
+from silversmith.tasks.common.writers.shards import publish
+from silversmith.tasks.treebank.config import Layout
+from silversmith.tasks.treebank.data import treebanks as treebank_reading
 
 pytestmark = pytest.mark.usefixtures("runner")
 
@@ -270,6 +270,6 @@ def test_a_file_that_changes_before_its_job_reads_it_is_refused(runner, tmp_path
         file.write_text(trees.conllu([trees.sentence(1)]))
         return checksum
 
-    monkeypatch.setattr(finding, "content_key", then_edited)
+    monkeypatch.setattr(file_discovery, "content_key", then_edited)
     with pytest.raises(SilversmithError, match="changed while it was being read"):
         module.read([str(file)], *((Request(), 0) if module is ingest else ("tree", Layout())))

@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 
 from silversmith import SilversmithError
-from silversmith.tasks.common.reading.fields import OTHERS
-from silversmith.tasks.common.reading.records import preview, read_all, request_for
-from silversmith.tasks.common.settings import ReadsRows
-from silversmith.tasks.retrieval.benchmarks import QUERIES
-from silversmith.tasks.retrieval.layouts import documents_of
+from silversmith.tasks.common.config import ReadsRows
+from silversmith.tasks.common.readers.fields import OTHERS
+from silversmith.tasks.common.readers.records import preview, read_all, request_for
+from silversmith.tasks.retrieval.data.schemas import documents_of
+from silversmith.tasks.retrieval.evaluate.beir import QUERIES
 
 TEXTS = request_for(ReadsRows())
 PAPERS = documents_of(TEXTS, None, False, OTHERS)

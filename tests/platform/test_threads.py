@@ -8,8 +8,8 @@ import pytest
 import torch
 from torch import nn
 
-from silversmith.models import threads
-from silversmith.models.inference import in_batches
+from silversmith.models.nn import threads
+from silversmith.models.nn.inference import in_batches
 
 
 def monitor_under(monkeypatch, load, cores=8, quota=8):

@@ -6,10 +6,10 @@ import zipfile
 import pytest
 
 from silversmith import SilversmithError
-from silversmith.tasks.common.reading.fields import ID, OTHERS, TEXT
-from silversmith.tasks.common.reading.files import File
-from silversmith.tasks.common.reading.records import Reject, Request, read_all, read_records
-from silversmith.tasks.retrieval.layouts import documents_of
+from silversmith.tasks.common.readers.fields import ID, OTHERS, TEXT
+from silversmith.tasks.common.readers.files import File
+from silversmith.tasks.common.readers.records import Reject, Request, read_all, read_records
+from silversmith.tasks.retrieval.data.schemas import documents_of
 
 PAPERS = documents_of(Request(), None, False, OTHERS)
 

@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModel, AutoModelForMaskedLM, AutoModelForSequenceClassification
 
 from silversmith import SilversmithError
-from silversmith.models.runtime import POOLER, MissingHead, pretrained_network
+from silversmith.models.nn.pretrained import POOLER, MissingHead, pretrained_network
 
 QUERY = "bert.encoder.layer.1.attention.self.query.weight"
 LOADS = {

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 import tiny
 from silversmith.infra.engine.shards import write_shard
-from silversmith.models.retrieval import pooling
-from silversmith.models.retrieval.losses import LossWeights, ranking_loss
-from silversmith.models.retrieval.tokenizer import PhraseTokenizer
-from silversmith.models.retrieval.vectors import Vector, pruned
+from silversmith.models.retrieval.casper import pooling
+from silversmith.models.retrieval.casper.losses import LossWeights, ranking_loss
+from silversmith.models.retrieval.casper.tokenizer import PhraseTokenizer
+from silversmith.models.retrieval.encoders.vectors import Vector, pruned
 from silversmith.models.training.batches import stream_batches
-from silversmith.tasks.retrieval.coverage import greedy
-from silversmith.tasks.retrieval.phrase_quality import semantic_scores
+from silversmith.tasks.retrieval.evaluate.keyphrase_quality import semantic_scores
+from silversmith.tasks.retrieval.vocabulary.max_coverage import greedy
 
 
 @given(st.lists(st.sets(st.integers(0, 11), min_size=1), min_size=1, max_size=14), st.integers(1, 16))

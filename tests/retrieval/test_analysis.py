@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tiny
-from silversmith.models.plaintext import plain
-from silversmith.models.retrieval.analysis import BASIC, SCIENTIFIC, analyser_named
-from silversmith.models.retrieval.passages import snippet, split_passages, without_title
-from silversmith.models.retrieval.query import Query
-from silversmith.models.retrieval.tokenizer import PhraseTokenizer
+from silversmith.models.retrieval.casper.tokenizer import PhraseTokenizer
+from silversmith.models.retrieval.search.query import Query
+from silversmith.models.retrieval.text.analysers import BASIC, SCIENTIFIC, analyser_named
+from silversmith.models.retrieval.text.passages import snippet, split_passages, without_title
+from silversmith.models.text.markup import plain
 
 ANALYSER = analyser_named(SCIENTIFIC)
 TEXTS = st.lists(

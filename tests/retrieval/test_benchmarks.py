@@ -4,7 +4,7 @@ import pytest
 
 import samples
 from silversmith import SilversmithError
-from silversmith.tasks.retrieval.benchmarks import read_judged, read_queries
+from silversmith.tasks.retrieval.evaluate.beir import read_judged, read_queries
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from segments import found, index_of, segment_of
 from silversmith import SilversmithError
-from silversmith.server.retrieval import SearchOne
+from silversmith.server.routes.retrieval import SearchOne
 
 RELATIONS = {
     "<": operator.lt,

@@ -7,13 +7,13 @@ import silversmith
 from silversmith import SilversmithError
 from silversmith.flows.retrieval import IndexConfig, SampleConfig, index, sampled_papers
 from silversmith.infra.engine import Shards
-from silversmith.tasks.common.reading.fields import OTHERS
-from silversmith.tasks.common.reading.records import Request, read_all
-from silversmith.tasks.retrieval import update_guard
-from silversmith.tasks.retrieval.identity import PaperText, are_different_papers
-from silversmith.tasks.retrieval.indexing import read_corpus
-from silversmith.tasks.retrieval.layouts import documents_of
-from silversmith.tasks.retrieval.updating import Changes
+from silversmith.tasks.common.readers.fields import OTHERS
+from silversmith.tasks.common.readers.records import Request, read_all
+from silversmith.tasks.retrieval.data.paper_ids import PaperText, are_different_papers
+from silversmith.tasks.retrieval.data.schemas import documents_of
+from silversmith.tasks.retrieval.index import update_guard
+from silversmith.tasks.retrieval.index.encoding import read_corpus
+from silversmith.tasks.retrieval.index.update import Changes
 
 GULLS = {"title": "Gulls in town", "abstract": "Gulls nest on flat roofs, and feed at the market."}
 FROST = {"title": "Frost in orchards", "abstract": "Late budding spared the walnut trees."}

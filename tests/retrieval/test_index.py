@@ -14,12 +14,12 @@ from scipy.sparse import csr_array
 import samples
 from segments import found, index_of, segment_of
 from silversmith import SilversmithError
-from silversmith.models.retrieval import bm25
-from silversmith.models.retrieval.analysis import BASIC, SCIENTIFIC
-from silversmith.models.retrieval.collection import Collection
-from silversmith.models.retrieval.embeddings import Embeddings
-from silversmith.models.retrieval.postings import Postings, best
-from silversmith.tasks.retrieval import updating
+from silversmith.models.retrieval.index.collection import Collection
+from silversmith.models.retrieval.index.embeddings import Embeddings
+from silversmith.models.retrieval.index.postings import Postings, best
+from silversmith.models.retrieval.search import bm25
+from silversmith.models.retrieval.text.analysers import BASIC, SCIENTIFIC
+from silversmith.tasks.retrieval.index import update
 
 PAPERS = [
     {"title": "Sea ice", "text": "Thin sea ice melts.", "year": 2019, "venue": "Polar", "tags": ["a", "b"]},
@@ -226,10 +226,10 @@ def test_only_a_document_whose_passages_are_unchanged_keeps_its_vectors():
     new = {"id": "a", "title": "Tides", "text": "Two a day.", "fields": '{"year": 1}'} | dict.fromkeys(vector)
     for text, expected in (("Two a day.", vector), ("One a day.", dict.fromkeys(vector))):
         old = new | vector | {"text": text, "fields": "{}", "passages": [[0, 10]]}
-        (kept,) = updating.keep_vectors.function("a", [dict(new)], [old], 50)
+        (kept,) = update.keep_vectors.function("a", [dict(new)], [old], 50)
         assert kept.items() >= (new | expected).items()
     # Release 0.1.0 encoded a long text whole.
-    (kept,) = updating.keep_vectors.function("a", [dict(new)], [old | {"text": new["text"]}], 1)
+    (kept,) = update.keep_vectors.function("a", [dict(new)], [old | {"text": new["text"]}], 1)
     assert kept == new | vector | {"passages": [(0, 10)]}
 
 

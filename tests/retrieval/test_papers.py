@@ -13,9 +13,9 @@ import samples
 from silversmith import SilversmithError
 from silversmith.flows.retrieval import MineConfig, SampleConfig, mine, sample, sampled_papers
 from silversmith.infra.engine import Shards
-from silversmith.tasks.retrieval.citations import citation_groups
-from silversmith.tasks.retrieval.mining import mine_triplets, summarise
-from silversmith.tasks.retrieval.searches import read_searches
+from silversmith.tasks.retrieval.frieren.citations import citation_groups
+from silversmith.tasks.retrieval.frieren.mining import mine_triplets, summarise
+from silversmith.tasks.retrieval.frieren.query_logs import read_searches
 from steps import in_flow
 
 SENTENCE = "Tidal turbines have been tried in many narrow straits before"
@@ -201,7 +201,7 @@ def test_of_a_large_input_only_the_sample_and_what_it_cites_are_joined(
     (tmp_path / "log.csv").write_text("query,doc_id,clicked\nreefs,invented-5,1\nreefs,invented-6,0\n")
     settings = {"queries": [str(tmp_path / "log.csv")], **choice}
     whole, before = mined(papers, **settings), len(runner.stages)
-    monkeypatch.setattr("silversmith.tasks.common.scanning.FEW_ROWS", 4)
+    monkeypatch.setattr("silversmith.tasks.common.dataset.scan.FEW_ROWS", 4)
     assert mined(papers, **settings).equals(whole)
     assert {"citation_context", "user_query"} <= set(whole["source"])
     rows_in = {stage.name: stage.rows_in for stage in runner.stages[before:]}
@@ -213,7 +213,7 @@ def test_the_summary_of_many_triplets_is_that_of_one_process(papers, runner, mon
     config = MineConfig(papers=[str(papers)], out="unused")
     triplets = in_flow(mine_triplets, sampled_papers(config.papers, config), Shards(), config, 10**6)
     alone = summarise(triplets)
-    monkeypatch.setattr("silversmith.tasks.common.scanning.FEW_ROWS", 4)
+    monkeypatch.setattr("silversmith.tasks.common.dataset.scan.FEW_ROWS", 4)
     twice = summarise(Shards(triplets.parts * 120))
     assert runner.stages[-1].computed + runner.stages[-1].reused > 1
     assert {name: (one.count, one.examples[0]) for name, one in twice.items()} == {

@@ -22,8 +22,8 @@ from silversmith.flows.retrieval import (
     train,
     vocab,
 )
-from silversmith.models.retrieval.encoder import Weights
-from silversmith.models.retrieval.losses import Contrastive, LossWeights, MaskedLanguage
+from silversmith.models.retrieval.casper.losses import Contrastive, LossWeights, MaskedLanguage
+from silversmith.models.retrieval.encoders.base import Weights
 
 pytestmark = pytest.mark.usefixtures("client")
 

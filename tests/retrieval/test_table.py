@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from silversmith.models.retrieval.embeddings import unit_rows
-from silversmith.models.retrieval.table import WordTable
-from silversmith.models.retrieval.table_loss import TableRanking, random_rows
+from silversmith.models.retrieval.encoders.static import WordTable
+from silversmith.models.retrieval.encoders.static_loss import TableRanking, random_rows
+from silversmith.models.retrieval.index.embeddings import unit_rows
 
 STEMS = [f"s{number}" for number in range(40)]
 

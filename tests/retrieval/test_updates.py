@@ -12,8 +12,8 @@ import samples
 import silversmith
 import stored
 from silversmith.flows.retrieval import IndexConfig, index
-from silversmith.tasks.retrieval import publishing, updating
-from silversmith.tasks.retrieval.catalogue import read_card
+from silversmith.tasks.retrieval.index import output, update
+from silversmith.tasks.retrieval.index.manifest import read_card
 
 pytestmark = pytest.mark.usefixtures("client")
 
@@ -56,7 +56,7 @@ def test_an_update_writes_only_what_changed_and_answers_as_a_new_index_does(retr
 
 
 def test_half_empty_segments_and_many_small_ones_are_merged(tmp_path, monkeypatch):
-    monkeypatch.setattr(updating, "_MOST_SMALL", 2)
+    monkeypatch.setattr(update, "_MOST_SMALL", 2)
     sizes = []
     for numbers, add in ((range(5), False), (range(2), False), ([5], True), ([6], True)):
         indexed(tmp_path, list(map(paper, numbers)), model="bm25", add=add, replace=True)
@@ -82,7 +82,7 @@ def test_an_update_is_refused_if_another_has_ended_meanwhile(tmp_path):
     old = read_card(out := str(tmp_path / "index"))
     indexed(tmp_path, [paper(2)], replace=True)
     with pytest.raises(silversmith.SilversmithError, match="Another run has changed"):
-        publishing.publish_index.function(out, old, old, updating.stored_segments(out, old, None), None)
+        output.publish_index.function(out, old, old, update.stored_segments(out, old, None), None)
     assert ranking(tmp_path).keys() == {"2"}
 
 

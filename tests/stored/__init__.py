@@ -10,11 +10,11 @@ import pandas as pd
 
 import silversmith
 from silversmith.infra.english import english
-from silversmith.models.phrases import BEYOND_TAGS
-from silversmith.tasks.common.reading.files import File
-from silversmith.tasks.treebank.applying import apply_decisions
-from silversmith.tasks.treebank.decisions import read_decisions
-from silversmith.tasks.treebank.settings import Layout
+from silversmith.models.text.noun_phrases import BEYOND_TAGS
+from silversmith.tasks.common.readers.files import File
+from silversmith.tasks.treebank.config import Layout
+from silversmith.tasks.treebank.review.apply import apply_decisions
+from silversmith.tasks.treebank.review.decisions import read_decisions
 
 TEXT = "The old bridge was closed because the market roof had started to leak."
 

@@ -65,7 +65,7 @@ if __name__ == "__main__":
         tempfile.TemporaryDirectory() as out,
     ):
         os.environ["SILVERSMITH_HOME"] = scratch
-        from silversmith.flows.session import one_cluster
+        from silversmith.flows.runtime.session import one_cluster
 
         with one_cluster():
             make(Path(scratch), Path(out))

@@ -14,8 +14,9 @@ import trees
 from silversmith.errors import SilversmithError
 from silversmith.flows.treebank import audit
 from silversmith.infra.tracking import registry, runs
-from silversmith.tasks.treebank import reading, reporting
-from silversmith.tasks.treebank.settings import Layout
+from silversmith.tasks.treebank.config import Layout
+from silversmith.tasks.treebank.data import treebanks
+from silversmith.tasks.treebank.evaluate import report
 from trees import HOSTILE
 
 pytestmark = pytest.mark.usefixtures("client")
@@ -42,7 +43,7 @@ def test_the_page_and_the_summary_name_the_version_that_was_registered(audited, 
     origin = f"Scored by the cross-validation of treebank version {audited.outcome.model.version}."
     assert origin in audited.outcome.summary
     assert origin in (audited.out / "report.html").read_text()
-    assert reporting.origin(str(tmp_path), False) == f"Scored by the model in {tmp_path}."
+    assert report.origin(str(tmp_path), False) == f"Scored by the model in {tmp_path}."
 
 
 def with_broken(broken, total):
@@ -80,9 +81,9 @@ def test_every_door_refuses_an_input_that_is_mostly_broken(audited, cli, tmp_pat
 )
 def test_max_rejects_is_a_share_of_the_sentences(runner, tmp_path, column, text):
     (file := tmp_path / "a.txt").write_text(text)
-    assert len(reading.read([str(file)], column, Layout(), 0.3).broken) == 3
+    assert len(treebanks.read([str(file)], column, Layout(), 0.3).broken) == 3
     with pytest.raises(SilversmithError, match="3 of 10 sentences are broken"):
-        reading.read([str(file)], column, Layout(), 0.29)
+        treebanks.read([str(file)], column, Layout(), 0.29)
 
 
 def test_duplicate_sentences_share_a_fold(audited):

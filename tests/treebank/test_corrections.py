@@ -4,10 +4,10 @@ import pytest
 
 import trees
 from silversmith.errors import SilversmithError
-from silversmith.models.treebank.formats import parse
+from silversmith.models.treebank.formats.detection import parse
 from silversmith.models.treebank.sentences import word_frame
-from silversmith.tasks.treebank.corrections import matched
-from silversmith.tasks.treebank.evaluation import first_suggestions
+from silversmith.tasks.treebank.evaluate.evaluation import first_suggestions
+from silversmith.tasks.treebank.evaluate.known_errors import matched
 
 PAIRS = [("in", "O"), ("Port", "B-PER"), ("Ellen", "I-PER"), ("today", "O")]
 SCORES = word_frame(parse(trees.conll2003([PAIRS, [("Yes", "O")]]), "ner").sentences()).assign(

@@ -13,18 +13,18 @@ from scipy.stats import entropy
 import silversmith
 import trees
 from silversmith.models.treebank.auditor import Auditor, save_auditor
-from silversmith.models.treebank.breaches import breaches
-from silversmith.models.treebank.detector import Detector, Method
-from silversmith.models.treebank.features import Context
-from silversmith.models.treebank.formats import parse
-from silversmith.models.treebank.lexicon import Lexicon
-from silversmith.models.treebank.ranking import Rules, judge
+from silversmith.models.treebank.detectors.tree_detector import Detector, Method
+from silversmith.models.treebank.features.arcs import Context
+from silversmith.models.treebank.features.lexicon import Lexicon
+from silversmith.models.treebank.features.ud_rules import breaches
+from silversmith.models.treebank.formats.detection import parse
+from silversmith.models.treebank.scoring.ranking import Rules, judge
+from silversmith.models.treebank.scoring.suggestions import Suggestions
+from silversmith.models.treebank.scoring.weights import TREES
 from silversmith.models.treebank.sentences import tree_fault, word_frame
-from silversmith.models.treebank.suggestions import Suggestions
 from silversmith.models.treebank.trees import Trees
-from silversmith.models.treebank.weights import TREES
-from silversmith.tasks.treebank.changes import breakage
-from silversmith.tasks.treebank.statistics import divergence
+from silversmith.tasks.treebank.evaluate.statistics import divergence
+from silversmith.tasks.treebank.review.changes import breakage
 
 
 def frame(sentences):
@@ -218,7 +218,7 @@ def test_a_booster_that_outlives_xgboost_lets_python_end_quietly(tmp_path):
     xgboost.train({}, xgboost.DMatrix(np.eye(2), label=[0, 1]), 1).save_model(file := tmp_path / "a.ubj")
     # Python clears the modules that are still referred to in the reverse of their order, so os comes last.
     program = (
-        "import os, sys, xgboost; from silversmith.models.treebank.boosters import load_booster;"
+        "import os, sys, xgboost; from silversmith.models.treebank.detectors.boosters import load_booster;"
         "os.kept = load_booster(sys.argv[1]); sys.kept = os, xgboost.core"
     )
     assert (

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 import samples
 import silversmith
 import trees
-from silversmith.models.treebank.clues import clues
-from silversmith.models.treebank.entities import decode, encode, recoded, span_label, span_tags
-from silversmith.models.treebank.formats import parse
-from silversmith.models.treebank.passages import View, distinct_passages
+from silversmith.models.treebank.detectors.encoder_context import View, distinct_passages
+from silversmith.models.treebank.features.tokens import clues
+from silversmith.models.treebank.formats.detection import parse
+from silversmith.models.treebank.formats.tag_schemes import decode, encode, recoded, span_label, span_tags
 from silversmith.models.treebank.sentences import Broken, word_frame
 
 SCHEMES = ["IOB1", "BIO", "BIOES", "BILOU"]

@@ -9,8 +9,8 @@ from reviewing import Audit
 
 import samples
 import trees
-from silversmith.models.treebank.formats import parse
-from silversmith.tasks.treebank.changes import breakage
+from silversmith.models.treebank.formats.detection import parse
+from silversmith.tasks.treebank.review.changes import breakage
 from trees import HOSTILE, exported
 
 pytestmark = pytest.mark.usefixtures("client")

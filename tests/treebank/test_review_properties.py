@@ -8,8 +8,8 @@ import pytest
 from reviewing import READ_ALL, Audit, check_agreement
 
 import trees
-from silversmith.models.treebank.entities import recoded
-from silversmith.models.treebank.formats import parse
+from silversmith.models.treebank.formats.detection import parse
+from silversmith.models.treebank.formats.tag_schemes import recoded
 
 LABELS = {
     "tree": ["nsubj", "obj", "det", "root"],

@@ -1,0 +1,175 @@
+"""What every flow stands on: its turn, the guard of its outputs, a runner of steps, and an MLflow run."""
+
+import logging
+import os
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial, wraps
+from typing import Any, TypeVar, get_type_hints
+from unittest.mock import patch
+
+from filelock import FileLock, Timeout
+from prefect import get_run_logger
+from prefect.artifacts import create_link_artifact
+from prefect.runtime import deployment, flow_run
+from prefect.settings import get_current_settings
+
+from silversmith.errors import LOG
+from silversmith.flows.runtime import notifications
+from silversmith.flows.runtime.outcome import Outcome
+from silversmith.flows.runtime.overrides import OverridableFlow, overridden, signature_for
+from silversmith.infra import settings, storage, terminal
+from silversmith.infra.engine import Device, cluster
+from silversmith.infra.engine.jobs import holding
+from silversmith.infra.engine.runner import Runner
+from silversmith.infra.engine.steps import RUNNER
+from silversmith.infra.engine.workers import Staff
+from silversmith.infra.gpus import count_gpus
+from silversmith.infra.services.processes import guard_embedded_server
+from silversmith.infra.storage import leases
+from silversmith.infra.tracking.runs import RUN, start_run
+from silversmith.infra.urls import absolute, is_remote, name_of, redact
+from silversmith.tasks.common.config import FlowConfig, Reads
+from silversmith.tasks.common.readers.file_discovery import holds_data
+from silversmith.tasks.common.writers.guard import check_outputs
+
+Config = TypeVar("Config", bound=FlowConfig)
+
+
+class _ToPrefect(logging.Handler):
+    """Our warnings, in the run's log."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.logger = get_run_logger()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.logger.warning("%s", record.getMessage())
+
+
+@contextmanager
+def _warnings_logged() -> Iterator[None]:
+    LOG.addHandler(handler := _ToPrefect())
+    try:
+        yield
+    finally:
+        LOG.removeHandler(handler)
+
+
+def find_device(choice: str) -> Device:
+    return RUNNER.get().device(choice)
+
+
+def is_deployed() -> bool:
+    return deployment.id is not None
+
+
+@contextmanager
+def _turn(pipeline: str) -> Iterator[None]:
+    """Runs of a pipeline take turns, and the later one reuses what the earlier one made."""
+    lock = FileLock(settings.home_folder("locks") / f"{pipeline}.lock")
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        terminal.say(f"Waiting for another {pipeline} run to end …", stderr=True)
+        held = lock.acquire()
+    with held, leases.lease(pipeline):
+        while leases.PRUNING in leases.activities_elsewhere():
+            terminal.warn_once("Another machine is pruning the storage. This run waits for it.")
+            time.sleep(2)
+        yield
+
+
+def _paths_for_workers(config: FlowConfig) -> list[str]:
+    urls = [settings.storage_root(), *(url for mark, url in config.places(Reads) if mark.on_workers)]
+    paths = (absolute(url) for url in urls if not is_remote(url))
+    return [path if os.path.exists(path) else re.split(r"/[^/]*[*?\[]", path)[0] for path in paths]
+
+
+def _main_inputs(config: FlowConfig) -> list[str]:
+    return [url for mark, url in config.places(Reads) if mark.main]
+
+
+def _is_idle(pipeline: str, inputs: list[str]) -> bool:
+    """Whether this is a deployment's run on its pipeline's nightly folder, with nothing in it yet.
+
+    S3 has no empty folders, so there an empty folder cannot be told from a mistyped one. Only this one
+    name is therefore excused, whether its folder is empty or absent, and only in a bucket that exists.
+    """
+    nightly = f"{settings.storage_root()}/inputs/{pipeline}"
+    if list(map(absolute, inputs)) != [nightly] or not is_deployed() or holds_data(nightly):
+        return False
+    storage.check_bucket(nightly)
+    return True
+
+
+def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -> Outcome:
+    storage.check_root(settings.storage_root())
+    if _is_idle(pipeline, inputs := _main_inputs(config)):
+        message = f"There is nothing to do: {redact(inputs[0])} is empty. Put the input there."
+        get_run_logger().warning(message)
+        terminal.say(message, stderr=True)
+        return Outcome("", "", {}, [])
+    tags = {"prefect.flow_run_id": str(flow_run.id)}
+    if settings.prefect_api_url():
+        tags["mlflow.note.content"] = f"[This run in Prefect]({redact(str(flow_run.ui_url))})"
+    elif not get_current_settings().api.url:
+        guard_embedded_server()
+    with (
+        _warnings_logged(),
+        _turn(pipeline),
+        storage.explained("use the storage"),
+        start_run(pipeline, str(flow_run.name), config.model_dump(mode="json"), tags) as run,
+        holding(RUN, run),
+        Runner(
+            settings.storage_root(), partial(cluster.connect, config.workers, grows=True), config.worker_wait
+        ) as runner,
+    ):
+        if run.url:
+            create_link_artifact(run.url, "This run in MLflow", description="MLflow")
+        check_outputs(config)
+        if settings.scheduler_address():
+            Staff(runner.client(), {}, config.worker_wait).wait()
+            cluster.check_visible(runner.client(), _paths_for_workers(config))
+        return function(config)
+
+
+def send_notices(flow: Any, run: Any, state: Any) -> None:
+    """Wait until the webhook has been told of a failure or a new champion."""
+    if settings.webhook() and (not state.is_completed() or state.result().has_new_champion):
+        notifications.await_delivery(run.start_time or run.created)
+
+
+def pipeline_flow(pipeline: str) -> Callable[[Callable[[Config], Outcome]], Callable[[Config], Outcome]]:
+    """A Prefect flow whose runs are named after their input, and whose deployment idles with no input."""
+
+    def decorate(function: Callable[[Config], Outcome]) -> Any:
+        name = f"{pipeline}-{function.__name__}"
+
+        def run_name() -> str:
+            first = next(iter(_main_inputs(overridden(**flow_run.parameters))), "an index")
+            shown = re.sub(r"[^\w. -]", "_", name_of(first.rstrip("/")))
+            return f"{name} on {shown}, {time.strftime('%Y-%m-%d %H:%M')}"
+
+        @wraps(function)
+        def run(config: Config, **overrides: Any) -> Outcome:
+            notifications.prepare()
+            return _run(pipeline, function, overridden(config, **overrides))
+
+        run.__signature__ = signature_for(get_type_hints(function)["config"])  # type: ignore[attr-defined]
+        hooks: Any = {hook: [send_notices] for hook in ("on_completion", "on_failure", "on_crashed")}
+        return OverridableFlow(run, name, flow_run_name=run_name, persist_result=False, **hooks)
+
+    return decorate
+
+
+@contextmanager
+def one_cluster() -> Iterator[None]:
+    """Let all the flows within share a cluster, in place of each starting its own."""
+    with (
+        cluster.connect(gpus=count_gpus()) as client,
+        patch.dict(os.environ, DASK_SCHEDULER_ADDRESS=client.scheduler.address),
+    ):
+        yield

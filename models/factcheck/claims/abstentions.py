@@ -1,0 +1,64 @@
+"""Find where a response says that its source is silent on a topic, and what else the sentence claims."""
+
+import re
+
+from silversmith.models.factcheck.claims.clauses import clause_joints
+from silversmith.models.factcheck.claims.courtesies import SOURCE, without_talk
+from silversmith.models.text.offsets import Traced
+from silversmith.models.text.spans import Span
+
+_DETAILS = r"(?:\w+\ ){0,2}?(?:information|mention|details?)\b"
+_GIVEN = r"(?:provided|given|specified|mentioned|stated|listed|indicated|detailed)"
+_LINK = r"(?:(?:but|and|however|unfortunately|therefore),?\ )?"
+# The topic follows these.
+_BEFORE_THE_TOPIC = re.compile(
+    rf"""(?:^|(?<=[;,]\ )){_LINK}
+      (?: {SOURCE}\ do(?:es)?\ ?(?:not|n't)\ (?:\w+ly\ )?
+            (?:say|mention|specify|provide|contain|state|give|include|indicate|offer|list|address|discuss
+              |explain|describe|detail|clarify|have|answer|tell|cover|name)\b
+        | (?:it|they)\ do(?:es)?\ ?(?:not|n't)\ (?:\w+ly\ )?(?:say|mention|specify)\b
+        | (?:there\ (?:is|was|are)\ |{SOURCE}\ \w+\ )(?:no|not\ enough)\ {_DETAILS}
+        | no\ {_DETAILS}(?=[^;]{{0,150}}\b(?:is|are)\ (?:{_GIVEN}|available))
+        | (?:i\ (?:could\ ?n[o']t|can\ ?not|can't|d(?:o|id)\ ?n[o']t|(?:was|am)\ ?n[o']t\ able\ to)
+              |(?:i\ am\ |i'm\ |i\ was\ )?unable\ to|i'm\ not\ able\ to|it\ is\ not\ possible\ to)
+            \ (?:find|answer|determine|tell|say|know|provide|see|have|help|locate)
+        | no\ (?:\w+\ )?(?:document|passage|result|source|answer)s?
+            \ (?:was|were)\ (?:found|retrieved|provided)
+        | (?:the\ answer|this|that|it)\ can(?:not|'t)\ be\ (?:determined|answered|found\ in\ {SOURCE})
+        | none\ of\ {SOURCE}\ (?:say|mention|specif|provide|contain|state|give|address|discuss)\w*
+        | it\ is\ not\ (?:\w+ly\ )?{_GIVEN} )""",
+    re.I | re.VERBOSE,
+)
+# The topic comes before these.
+_AFTER_THE_TOPIC = re.compile(
+    rf"""(?: \ (?:is|are|was|were)\ not\ (?:\w+ly\ )?(?:specified|mentioned|stated|listed)
+        | (?:(?<=information)|(?<=details))\ (?:(?:is|are)\ )?(?:not\ (?:{_GIVEN}|available)|unavailable)
+        | :\ (?:not\ {_GIVEN}|unknown|unspecified) )
+      (?:\ in\ {SOURCE})?(?=[.,;]|$)""",
+    re.I | re.VERBOSE,
+)
+_LOOSE_ENDS = re.compile(
+    r"^[ ,;:(-]*(?:(?:but|although|though|however|so|and|yet|because|since|as|while)\b,? ?)?|[ ,;]+(?=\.?$)",
+    re.I,
+)
+
+
+def _silence(text: str) -> tuple[Span, Span] | None:
+    """The span of the first remark that the source is silent, and that of its topic, which is one clause."""
+    if remark := _BEFORE_THE_TOPIC.search(text):
+        joints = (start for start, _ in clause_joints(text, remark.end(), opening=True))
+        end = next(joints, len(text))
+        return (remark.start(), end), (remark.end(), end)
+    if remark := _AFTER_THE_TOPIC.search(text, 1):
+        *_, (start, topic_start) = (0, 0), *clause_joints(text[: remark.start()], 0, opening=False)
+        return (start, remark.end()), (topic_start, remark.start())
+    return None
+
+
+def without_silences(sentence: Traced) -> tuple[Traced, Traced | None]:
+    """What is left of the sentence, and the first topic on which it says that the source is silent."""
+    topics = []
+    while found := _silence(sentence.text):
+        topics.append(sentence.cut(found[1]))
+        sentence = without_talk(sentence.replaced([(found[0], "")]).sub(_LOOSE_ENDS))
+    return sentence, topics[0] if topics else None

@@ -1,0 +1,192 @@
+"""Reword a sentence so that it stands alone, and spells what it shares with its source as the source does."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from silversmith.models.factcheck.claims.clauses import AUXILIARY, has_finite_verb
+from silversmith.models.factcheck.claims.statements import Statement, split_statements
+from silversmith.models.factcheck.evidence.source_index import IndexedSource
+from silversmith.models.factcheck.evidence.terms import FUNCTION_WORDS, WORD, content_stems, stem, tidy
+from silversmith.models.factcheck.quantities.dates import dates_in_words
+from silversmith.models.factcheck.quantities.numbers import find_quantities, is_same
+from silversmith.models.text.offsets import Traced
+from silversmith.models.text.sentences import split_sentences
+from silversmith.models.text.spans import Span
+
+_PAIR = re.compile(r"\b(?=(?P<pair>([^\W\d_]+)[- ]([^\W\d_]+))\b)")
+_RANGE_START = re.compile(r"\d(?: ?- ?| to )$")
+
+_SHORT_ANSWER_WORDS = 6
+_YES_OR_NO = re.compile(
+    r"(?:(?P<no>no|false)|yes|true)\W*"
+    rf"(?:(?:it|he|she|they|there|you) (?:{AUXILIARY})(?: ?n[o']t)?\W*)?",
+    re.I,
+)
+_ASSENT = re.compile(r"\s*(?P<word>sure|certainly|of course|absolutely)\W*", re.I)
+# "It was Ann Lee" says no more than "Ann Lee".
+_CLEFT = re.compile(r"(?i:the answer is:? )|(?i:it|that|this)(?:'s| is| was) (?=[A-Z\d$£€])")
+# An answer with a subject and a verb of its own. "Will Smith" and "May" have neither.
+_CLAUSE = re.compile(rf"^(?i:it|he|she|they|there|we|you)\b.|\b(?:{AUXILIARY})\b| (?:it|them)$")
+_POLAR = re.compile(rf"(?P<verb>{AUXILIARY}) (?P<rest>.+)", re.I)
+_OPEN = re.compile(
+    r"(?P<before>(?:in|on|at|to|from|by|for) )?"
+    r"(?P<asks>what|which|whom?|whose|when|where|why|how(?: many| much)?) "
+    rf"(?:(?P<noun>(?:\w+ ){{0,3}}?)(?P<verb>{AUXILIARY}) )?(?P<rest>.+)",
+    re.I,
+)
+_MANNER = re.compile(rf"how (?:to|{AUXILIARY}) ", re.I)
+_SUBJECT = re.compile(r"(?:(?i:the|an?|this|that|these|those|my|our|its|his|her|their) )?\S+(?: [A-Z]\S*)*")
+_PARTICIPLE = re.compile(r" (?=(?:\w+ed|born|built|made|held|sold|found|\w+[kstv]en|\w*own)\b)")
+_UNCERTAIN = re.compile(r"\b(?:if|whether|any)\b", re.I)
+_TOPIC_START = re.compile(r"^ *(?:(?:you|with|about|on|why|how) )*")
+_LINKS = {"when": "in", "where": "in", "why": "because"}
+
+
+def _in_order(verb: str, rest: str, negated: bool = False) -> str:
+    """Put the auxiliary of a question back after its subject."""
+    verb = verb.lower() + " not" * negated
+    if verb in ("do", "does", "did"):
+        return rest
+    split = _PARTICIPLE.search(rest) if not verb.startswith(("do", "did")) else None
+    end = split.start() if split else _SUBJECT.match(rest).end()  # type: ignore[union-attr]
+    return f"{rest[:end]} {verb}{rest[end:]}"
+
+
+def _declared(question: str, answer: str) -> str:
+    reply, polar, open_ended = (
+        _YES_OR_NO.fullmatch(answer),
+        _POLAR.fullmatch(question),
+        _OPEN.fullmatch(question),
+    )
+    if reply and polar:
+        return _in_order(polar["verb"], polar["rest"], bool(reply["no"]))
+    if reply:
+        return f"It is {'false' if reply['no'] else 'true'} that {question}"
+    if not open_ended:
+        return f"{question}: {answer}"
+    asks, verb, rest = open_ended["asks"].lower(), open_ended["verb"], open_ended["rest"]
+    noun = open_ended["noun"] or ""
+    if not verb:
+        # The question asks for its subject: "Who wrote it?", "How many people came?"
+        return f"{answer} {rest}"
+    if _PARTICIPLE.match(f" {rest}"):
+        return f"{answer} {noun * asks.startswith('how ')}{verb} {rest}"
+    has_link = answer.split()[0].lower() in FUNCTION_WORDS - {"a", "an", "the"}
+    link = "" if has_link else (open_ended["before"] or "").lower() or _LINKS.get(asks, "")
+    counted = noun if asks == "how many" and stem(noun) != stem(answer.split()[-1]) else ""
+    is_copula = verb.lower() in ("is", "are", "was", "were") and not _PARTICIPLE.search(rest)
+    return " ".join(
+        f"{f'{rest} {verb}' if is_copula else _in_order(verb, rest)} {link} {answer} {counted}".split()
+    )
+
+
+def _asked(question: str) -> str:
+    """The last sentence that asks something. What a user says around it is no part of the answer."""
+    text = tidy(question)
+    sentences = [text[start:end] for start, end in split_sentences(text)]
+    return ([one for one in sentences if one.endswith("?")] or sentences or [""])[-1].rstrip("? ")
+
+
+def _completes(answer: str, question: str) -> bool:
+    """Whether the answer is a fragment that fills the gap in an open question, or in a few keywords."""
+    words = WORD.findall(answer)
+    restates = len({*map(stem, words)} & {*content_stems(question)}) > 1
+    is_keywords = len(question.split()) <= _SHORT_ANSWER_WORDS and not _POLAR.fullmatch(question)
+    is_clause = _CLAUSE.search(answer) or has_finite_verb(answer)
+    is_fragment = 0 < len(words) <= _SHORT_ANSWER_WORDS and not restates and not is_clause
+    # A step such as "Rinse the pan" answers "How do I…?" by itself, and "With soap" does not.
+    is_step = is_fragment and _MANNER.match(question) and words[0].lower() not in FUNCTION_WORDS
+    return (
+        is_fragment
+        and not (is_step or answer.endswith(":"))
+        and bool(is_keywords or _OPEN.fullmatch(question))
+    )
+
+
+def with_question(answer: Traced, asked: str) -> Traced:
+    """A short answer becomes a statement: "When did it close?" and "1901" give "it close in 1901"."""
+    text = answer.text.rstrip(".! ")
+    if _OPEN.fullmatch(asked) and (cleft := _CLEFT.match(text)):
+        text = text[cleft.end() :]
+    if not (asked and (_YES_OR_NO.fullmatch(text) or _completes(text, asked))):
+        return answer
+    declared = _declared(asked, text)
+    return answer.replaced([((0, len(answer.text)), f"{declared[0].upper()}{declared[1:]}.")])
+
+
+def _joined_words(text: str, source: IndexedSource) -> list[tuple[Span, str]]:
+    """Edits that join "Wi-Fi" and "take out" where the source has "wifi" and "takeout"."""
+    edits, done = [], 0
+    for match in _PAIR.finditer(text):
+        joined, apart = stem(match[2] + match[3]), f"{stem(match[2])} {stem(match[3])}"
+        is_compound = "-" in match["pair"] or joined in source.flags
+        is_known = joined in source.flags or (joined in source.postings and apart not in source.postings)
+        if is_compound and is_known and match.start() >= done:
+            edits.append((match.span("pair"), match[2] + match[3].lower()))
+            done = match.end("pair")
+    return edits
+
+
+def _without_opening_capital(number: str) -> str:
+    """A unit keeps its capitals, since 5 mW is not 5 MW."""
+    return number[:1].lower() + number[1:]
+
+
+def _respelled_numbers(text: str, source: IndexedSource) -> list[tuple[Span, str]]:
+    """A quantity that the source bears out takes the spelling of the line that shares most with the claim."""
+    edits, stems = list[tuple[Span, str]](), set(map(stem, WORD.findall(text)))
+    for ours in find_quantities(text):
+        if fitting := list(source.quantities.bearing_out(ours)):
+            line, theirs = max(
+                fitting, key=lambda one: (one[1].value == ours.value, len(stems & source.terms[one[0]]))
+            )
+            # "More than 40" for 48 must not become "more than 48".
+            is_exact = is_same(ours.value, theirs.value)
+            old, new = (one.span if is_exact else one.hedged_span for one in (ours, theirs))
+            # The end of "15-24 °C" cannot take another unit without its start.
+            ends_a_range = ours.written != theirs.written and _RANGE_START.search(
+                text, max(old[0] - 5, 0), old[0]
+            )
+            may_respell = ours.kind == theirs.kind != "date" and not (ours.is_version or ends_a_range)
+            if may_respell and old[0] >= (edits[-1][0][1] if edits else 0):
+                edits.append((old, _without_opening_capital(source.lines[line].text[slice(*new)])))
+    return edits
+
+
+def _with_capitals(sentence: Traced, source: IndexedSource) -> Traced:
+    return sentence.sub(
+        WORD, lambda word: word[0] if word[0] in FUNCTION_WORDS else source.names.get(word[0], word[0])
+    )
+
+
+def as_in_source(sentence: Traced, source: IndexedSource) -> Traced:
+    """Summarisers often write in lower case, or spell a number another way. Neither is a difference."""
+    sentence = sentence.replaced(_joined_words(sentence.text, source))
+    sentence = _with_capitals(sentence.replaced(dates_in_words(sentence.text)), source)
+    sentence = _with_capitals(sentence.replaced(_respelled_numbers(sentence.text, source)), source)
+    return sentence.replaced([((0, 1), sentence.text[0].upper())])
+
+
+def _presupposed(statement: Statement, question: str) -> Traced | None:
+    """What an abstention takes for granted, if that is an amount or a date which the question did not give.
+
+    "I cannot explain the $900 fee" says that there is one.
+    """
+    if not (topic := statement.untold) or _UNCERTAIN.search(topic.text):
+        return None
+    asked = find_quantities(tidy(question))
+    new = (quantity for quantity in find_quantities(topic.text) if not any(map(quantity.fits, asked)))
+    return topic.sub(_TOPIC_START) if any(quantity.kind for quantity in new) else None
+
+
+def standalone_statements(claim: str, question: str, source: IndexedSource) -> Iterator[Statement]:
+    """A claim's sentences, each reworded to be judged alone. No sentence's wording depends on another's."""
+    asked = _asked(question)
+    statements = split_statements(claim, may_open_with_answer=bool(_OPEN.fullmatch(asked)))
+    if _POLAR.fullmatch(asked) and (assent := _ASSENT.fullmatch(claim)):
+        statements = [Statement(statements[0].span, Traced("Yes", (assent.span("word"),) * 3))]
+    for statement in statements:
+        claimed = statement.claimed and with_question(statement.claimed, asked)
+        claimed = claimed or _presupposed(statement, question)
+        yield replace(statement, claimed=claimed and as_in_source(claimed, source))

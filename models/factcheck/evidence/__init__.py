@@ -1,0 +1,1 @@
+"""Index a source, and retrieve the sentences and fields that support or refute a claim."""

@@ -1,0 +1,195 @@
+"""Read JSON and tables as lines of `key: value`, each of which knows its place in the text."""
+
+import csv
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any
+
+from silversmith.models.input_checks import whole_characters
+from silversmith.models.text.offsets import Traced
+from silversmith.models.text.sentences import split_sentences
+from silversmith.models.text.spans import Span, trim
+
+YES, NO, UNKNOWN = "yes", "no", "unknown"
+
+_TRUTHS = {"true": YES, "yes": YES, "false": NO, "no": NO, "none": NO, "null": UNKNOWN, "": UNKNOWN}
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]]|[^\s,:{}\[\]"]+')
+_ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})+|\\.")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[\W_]+")
+# Not every hump parts two words: TakeOut, CheckIn, WiFi.
+_ONE_WORD = re.compile(r" (?=(?:out|in|up|off)$)|(?<=\b[a-z]{2}) (?=[a-z]{2}$)")
+_THOUSANDS = re.compile(r"\d,\d{3}\b")
+_RULE = re.compile(r"[\s|:+-]+")
+_PROSE_WORDS, _RECORD_CHARACTERS, _HEADER_WORDS, _MOST_KEYS = 12, 300, 5, 5
+
+
+@dataclass(frozen=True)
+class Line:
+    """A sentence, or a field or a row in words. A field that is a flag has a `truth`, about its `key`."""
+
+    span: Span
+    text: str
+    is_field: bool = False
+    key: str = ""
+    truth: str = ""
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """A value in JSON. `record` is where the object that holds it opens, if that is an item of a list."""
+
+    path: tuple[str, ...]
+    start: int
+    value: Span
+    record: int | None
+
+
+def key_words(key: str) -> str:
+    return _ONE_WORD.sub("", " ".join(_HUMP.sub(" ", key).lower().split()))
+
+
+def parse_json(text: str) -> Any:
+    """The object or list that the text spells, or None."""
+    try:
+        return json.loads(text, strict=False) if text.lstrip().startswith(("{", "[")) else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def leaves(text: str) -> Iterator[Leaf]:
+    """The values of valid JSON, with their places, which `json.loads` does not give."""
+    path: list[str] = []
+    opened: list[int] = []
+    key: re.Match[str] | None = None
+    for token in _TOKEN.finditer(text):
+        if token[0] in "}]":
+            del path[-1], opened[-1]
+        elif opened and text[opened[-1]] == "{" and key is None:
+            key = token
+        else:
+            name = key_words(json.loads(key[0], strict=False)) if key else ""
+            if token[0] in "{[":
+                path.append(name)
+                opened.append(token.start())
+            else:
+                is_item = key and len(opened) > 1 and text[opened[-2]] == "["
+                names = tuple(filter(None, [*path[-_MOST_KEYS:], name]))
+                yield Leaf(names, (key or token).start(), token.span(), opened[-1] if is_item else None)
+            key = None
+
+
+def _value(text: str, leaf: Leaf) -> Traced:
+    """Its origins count from the value's start."""
+    value = Traced.of(text[leaf.value[0] : leaf.value[1]])
+    if not value.text.startswith('"'):
+        return value
+    return value.cut((1, -1)).sub(_ESCAPE, lambda escape: whole_characters(json.loads(f'"{escape[0]}"')))
+
+
+def _field(span: Span, path: tuple[str, ...], value: str) -> Line:
+    truth = _TRUTHS.get(value.strip().lower(), "")
+    text = f"{' '.join(path)}: {truth or value}." if path else f"{value}."
+    return Line(span, text, True, path[-1] if path and truth else "", truth if path else "")
+
+
+def _row(span: Span, cells: list[tuple[str, str]]) -> list[Line]:
+    """A row's cells stay together. A wide row comes in parts, each of which begins with its first cell."""
+    first, *others = (f"{name}: {_TRUTHS.get(value.lower(), value)}" for name, value in cells)
+    parts = [first]
+    for cell in others:
+        if len(parts[-1]) + len(cell) > _RECORD_CHARACTERS and parts[-1] != first:
+            parts.append(first[:_RECORD_CHARACTERS])
+        parts[-1] += f", {cell}"
+    return [Line(span, f"{part}.", True) for part in parts]
+
+
+def json_lines(text: str) -> list[Line]:
+    lines: list[Line] = []
+    for record, group in groupby(leaves(text), lambda leaf: leaf.record):
+        short = []
+        for leaf in group:
+            value = _value(text, leaf)
+            if len(value.text.split()) <= _PROSE_WORDS:
+                short.append((leaf, value.text))
+                continue
+            for span in split_sentences(value.text):
+                start, end = (leaf.value[0] + at for at in value.origin(span))
+                lines.append(Line((start, end), value.cut(span).text))
+        if record is not None and len(short) > 1:
+            cells = [("".join(leaf.path[-1:]), value) for leaf, value in short]
+            if len(path := short[0][0].path) > 2:
+                cells[0] = (" ".join(path), cells[0][1])  # The first cell says whose list this is.
+            lines += _row((short[0][0].start, short[-1][0].value[1]), cells)
+        else:
+            lines += [_field((leaf.start, leaf.value[1]), leaf.path, value) for leaf, value in short]
+    return sorted(lines, key=lambda line: line.span)
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    bare = line.strip().strip("|") if delimiter == "|" else line.rstrip("\r\n")
+    try:
+        return [cell.strip() for cell in next(csv.reader([bare], delimiter=delimiter), [])]
+    except csv.Error:
+        return []
+
+
+def _json_rows(line: re.Match[str]) -> list[Line]:
+    """A line of JSON among others, as in JSON Lines."""
+    if not isinstance(parse_json(line[0]), dict):
+        return []
+    # As an item of a list, its fields stay together.
+    shift, rows = line.start() - 1, json_lines(f"[{line[0]}]")
+    return [replace(row, span=(shift + row.span[0], shift + row.span[1])) for row in rows]
+
+
+def _header(line: str, following: str, delimiter: str) -> list[str]:
+    """The names of the columns, if the line can be a table's first."""
+    if delimiter not in line or _RULE.fullmatch(line):
+        return []
+    if delimiter in ",;" and (f"{delimiter} " in line or _THOUSANDS.search(line)):
+        return []  # That is how prose uses them.
+    # Menus on web pages have bars too. A table of bars has a rule under its header, or bars at its edges.
+    if delimiter == "|" and not (line.lstrip()[0] == "|" or _RULE.fullmatch(following)):
+        return []
+    names = _cells(line, delimiter)
+    is_prose = any(len(name.split()) > _HEADER_WORDS or name.endswith(".") for name in names)
+    return [] if is_prose or len(names) < 2 else list(map(key_words, names))
+
+
+def _table_rows(lines: list[re.Match[str]], first: int) -> tuple[list[Line], int]:
+    """The rows of the table whose header is the line `first`, if it is one, and the line after them."""
+    for delimiter in "|\t,;" if first + 1 < len(lines) else "":
+        header, rows, end = _header(lines[first][0], lines[first + 1][0], delimiter), list[Line](), first + 1
+        while header and end < len(lines) and len(cells := _cells(lines[end][0], delimiter)) == len(header):
+            if not _RULE.fullmatch(lines[end][0]):
+                span = trim(lines[end].string, lines[end].span())
+                rows += _row(span, list(zip(header, cells, strict=True)))
+            end += 1
+        if rows:
+            return rows, end
+    return [], first + 1
+
+
+def read_lines(text: str) -> list[Line]:
+    """A passage as JSON, or else as sentences and the rows of any Markdown, CSV or TSV tables among them."""
+    if parse_json(text) is not None:
+        return json_lines(text)
+    found: list[Line] = []
+    lines, number, done = list(re.finditer(r"[^\r\n]+", text)), 0, 0
+
+    def sentences(start: int, end: int) -> Iterator[Line]:
+        prose = text[start:end]
+        return (Line((start + a, start + b), prose[a:b]) for a, b in split_sentences(prose))
+
+    while number < len(lines):
+        rows, after = (
+            (rows, number + 1) if (rows := _json_rows(lines[number])) else _table_rows(lines, number)
+        )
+        if rows:
+            found += [*sentences(done, lines[number].start()), *rows]
+            done = lines[after - 1].end()
+        number = after
+    return [*found, *sentences(done, len(text))]

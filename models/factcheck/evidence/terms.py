@@ -1,0 +1,65 @@
+"""Words as they are compared: stemmed, and with the function words set apart."""
+
+import re
+import threading
+from functools import lru_cache
+from itertools import pairwise
+from unicodedata import normalize
+
+import Stemmer
+
+from silversmith.models.text.offsets import Traced
+
+WORD = re.compile(r"[^\W_]+")
+NEGATION = re.compile(r"\b(?:not|no|never|nor|neither|none|nobody|nothing|cannot|without)\b|n['’]t\b", re.I)
+FUNCTION_WORDS = frozenset(
+    """a about additionally after all also although am an and another any are aren as at be because been
+    before being both but by can cannot could couldn d did didn do does doesn doing don during each either
+    finally for from furthermore had hadn has hasn have haven having he her here hers herself him himself
+    his how however i if in into is isn it its itself just ll m may me meanwhile might mine moreover must
+    my neither no nor not of off on onto or other our ours out over re s shall she should shouldn so some
+    such t than that the their theirs them themselves then there therefore these they this those though
+    through thus to too up upon us ve very was wasn we were weren what when where whereas whether which
+    while who whom whose why will with within would wouldn yet you your yours""".split()
+)
+
+_PLAIN = str.maketrans("‘’`“”–—−‑", "'''\"\"----")
+_UNUSUAL = re.compile(r"[^\W\d_]?[^\x00-\x7f]+|`")
+# Runs of space, and the spaces that a tokeniser has put before punctuation or a clitic.
+_SPACE = re.compile(r"\s+(?P<clings>(?=(?:[.,;:!?%)]+|n't|'(?:s|re|ve|ll|d|m))(?!\S)))?")
+_EDGES = re.compile(r"^ | $")
+_STEMMER, _STEMMER_LOCK = Stemmer.Stemmer("english"), threading.Lock()
+
+
+def _composed(match: re.Match[str]) -> str:
+    return normalize("NFC", match[0]).translate(_PLAIN)
+
+
+def _one_space(match: re.Match[str]) -> str:
+    return " " if match["clings"] is None else ""
+
+
+def tidy(text: str) -> str:
+    """One line, detokenised, with plain quotes and dashes and composed accents."""
+    return _SPACE.sub(_one_space, _UNUSUAL.sub(_composed, text)).strip(" ")
+
+
+def tidy_traced(text: Traced) -> Traced:
+    return text.sub(_UNUSUAL, _composed).sub(_SPACE, _one_space).sub(_EDGES)
+
+
+@lru_cache(maxsize=100_000)
+def stem(word: str) -> str:
+    bare = "".join(filter(str.isalnum, normalize("NFKD", word.lower())))
+    with _STEMMER_LOCK:
+        return _STEMMER.stemWord(bare)
+
+
+def content_stems(text: str) -> list[str]:
+    return [stem(word) for word in WORD.findall(text) if word.lower() not in FUNCTION_WORDS]
+
+
+def terms_of(text: str) -> frozenset[str]:
+    """The stems of a text, and each two neighbours with a space between."""
+    stems = list(map(stem, WORD.findall(text)))
+    return frozenset([*stems, *map(" ".join, pairwise(stems))])

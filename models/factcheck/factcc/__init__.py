@@ -1,0 +1,1 @@
+"""FactCC's own preprocessing and back-translation, which the `paper` profile uses."""

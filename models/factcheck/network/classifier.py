@@ -1,0 +1,66 @@
+"""Load the pretrained classifier that a checker starts from, and find which label means "consistent"."""
+
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModelForSequenceClassification
+
+from silversmith.models.factcheck.labels import is_consistent
+from silversmith.models.nn.pretrained import Pretrained
+
+_ENTAILMENT = "entailment"
+# Model-written sources, each with a true and a false claim.
+_PROBES = (
+    ("The ferry left Oban at noon.", "The ferry left Oban.", "The ferry did not leave Oban."),
+    ("The school has 240 pupils.", "The school has 240 pupils.", "The school has 900 pupils."),
+    ("Ann Lee won the race in May.", "Ann Lee won the race.", "Tom Hale won the race."),
+    ("Prices rose sharply last year.", "Prices rose last year.", "Prices fell last year."),
+)
+
+
+def entailment_index(config: Any) -> int | None:
+    return next((int(i) for i, name in config.id2label.items() if name.lower() == _ENTAILMENT), None)
+
+
+def _by_name(config: Any) -> int | None:
+    """Labels such as CORRECT and INCORRECT say which is which. A number or LABEL_1 does not."""
+    meanings = {int(i): is_consistent(name) for i, name in config.id2label.items() if not name[:1].isdigit()}
+    if True in meanings.values():
+        return next(index for index, meaning in meanings.items() if meaning)
+    wrong = [index for index, meaning in meanings.items() if meaning is False]
+    return 1 - wrong[0] if config.num_labels == 2 and len(wrong) == 1 else None
+
+
+@torch.no_grad()
+def _by_probing(classifier: Any, tokenizer: Any) -> int:
+    """The label that true claims make likelier than their false twins do."""
+
+    def log_probabilities(source: str, claim: str) -> torch.Tensor:
+        return classifier(**tokenizer(source, claim, return_tensors="pt")).logits[0].log_softmax(0)
+
+    gains = [log_probabilities(text, true) - log_probabilities(text, false) for text, true, false in _PROBES]
+    return int(torch.stack(gains).sum(0).argmax())
+
+
+def _name_labels(config: Any, consistent: int, count: int) -> None:
+    others = [f"not_{_ENTAILMENT}", *(f"not_{_ENTAILMENT}_{number}" for number in range(2, count))]
+    config.id2label = dict(enumerate([*others[:consistent], _ENTAILMENT, *others[consistent:]]))
+    config.label2id = {name: index for index, name in config.id2label.items()}
+
+
+def load_classifier(encoder: Pretrained) -> Any:
+    """Keep a classifier's own head, and name its consistent label "entailment". An encoder gets a new one."""
+    config = encoder.load(AutoConfig)
+    if entailment_index(config) is not None:
+        return encoder.network(AutoModelForSequenceClassification, config=config)
+    has_head = any(name.endswith("ForSequenceClassification") for name in config.architectures or ())
+    consistent = _by_name(config)
+    if not (has_head and (consistent is not None or config.num_labels in (2, 3))):
+        _name_labels(config, 1, 2)
+        return encoder.network(
+            AutoModelForSequenceClassification, config=config, ignore_mismatched_sizes=True
+        )
+    classifier = encoder.network(AutoModelForSequenceClassification, config=config)
+    consistent = _by_probing(classifier, encoder.tokenizer()) if consistent is None else consistent
+    _name_labels(classifier.config, consistent, config.num_labels)
+    return classifier

@@ -1,0 +1,181 @@
+"""FactCCX: a sequence classifier with pointers to the evidence and to the error."""
+
+from collections.abc import Mapping, Sequence
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from silversmith.models.factcheck.network.attention import ShortAttention, packed, shorten_attention, unpacked
+from silversmith.models.factcheck.network.classifier import entailment_index
+from silversmith.models.factcheck.network.segments import CLAIM, SOURCE
+
+Scores = tuple[Tensor, Tensor | None, Tensor | None]
+
+NO_TARGET = -100
+_MATCH_CODES, _FLAG_BITS = 6, 12
+_TARGETS = ("consistent", "pointers", "contradicted", "gain", "offset")
+# What is added to the states at the layer that gets the flags. Two threads may share one network.
+_ADDED: ContextVar[Tensor | None] = ContextVar("added", default=None)
+# The encoder's last states. transformers' `output_hidden_states` gives none in a process that has only
+# unpickled the model, as a GPU's training does.
+_STATES: ContextVar[list[Tensor] | None] = ContextVar("states", default=None)
+
+
+@dataclass(frozen=True)
+class Additions:
+    """What is added to the pretrained classifier.
+
+    With `match_features`, each piece is told how its word recurs on the other side: as a code at the input,
+    or as flags at the `flag_layer`, so that the layers below need no gradient.
+    """
+
+    pointer_weight: float = 0.0
+    match_features: bool = False
+    flag_layer: int | None = None
+    error_types: bool = False
+
+
+def collate(rows: Sequence[Mapping[str, Any]], width: int | None = None) -> dict[str, Tensor]:
+    """Pad encoded rows into a batch, by default as wide as the longest. Training rows also have targets."""
+    width = width or max(len(row["input_ids"]) for row in rows)
+
+    def padded(values: Any) -> Tensor:
+        return torch.tensor([[*value, *[0] * (width - len(value))] for value in values])
+
+    batch = {name: padded(row[name] for row in rows) for name in ("input_ids", "sides", "matches")}
+    batch["attention_mask"] = padded([1] * len(row["input_ids"]) for row in rows)
+    batch |= {name: torch.tensor([row[name] for row in rows]) for name in _TARGETS if name in rows[0]}
+    if "pointers" in batch:
+        # Each pointer's loss is the mean over the rows that have a target, in whichever part of the batch.
+        is_known = batch["pointers"] != NO_TARGET
+        batch["pointer_weights"] = is_known * len(rows) / is_known.sum(0).clamp(min=1)
+    return batch
+
+
+def layers_of(classifier: Any) -> nn.ModuleList:
+    return next(module for module in classifier.base_model.modules() if isinstance(module, nn.ModuleList))
+
+
+def _add_flags(layer: nn.Module, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    return arguments if (added := _ADDED.get()) is None else (arguments[0] + added, *arguments[1:])
+
+
+def _keep_states(encoder: nn.Module, arguments: Any, output: Any) -> None:
+    if (kept := _STATES.get()) is not None:
+        kept.append(output[0])
+
+
+class CheckerNetwork(nn.Module):
+    def __init__(self, classifier: Any, additions: Additions) -> None:
+        super().__init__()
+        shorten_attention(classifier)
+        classifier.base_model.register_forward_hook(_keep_states)
+        self.classifier, self.additions, self.label_smoothing = classifier, additions, 0.0
+        hidden = classifier.config.hidden_size
+        self.matches: nn.Embedding | nn.Linear | None = None
+        if additions.match_features:
+            if additions.flag_layer is None:
+                self.matches = nn.Embedding(_MATCH_CODES, classifier.get_input_embeddings().embedding_dim)
+            else:
+                self.matches = nn.Linear(_FLAG_BITS, hidden, bias=False)
+                layers_of(classifier)[additions.flag_layer].register_forward_pre_hook(_add_flags)
+            # Starting from zero leaves the pretrained model as it was.
+            nn.init.zeros_(self.matches.weight)
+        # The start and end of the evidence, then those of the error.
+        self.pointers = nn.Linear(hidden, 4) if additions.pointer_weight else None
+        self.contradiction = nn.Linear(2 * hidden, 1) if additions.error_types else None
+
+    @property
+    def device(self) -> torch.device:
+        return self.classifier.device
+
+    def heads(self) -> list[nn.Module]:
+        return [head for head in (self.matches, self.pointers, self.contradiction) if head]
+
+    def _inputs(self, batch: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], Tensor | None]:
+        """What the classifier is called with, and what is added at the layer that gets the flags."""
+        mask, codes, flags = batch["attention_mask"], batch["matches"], None
+        embeddings = self.classifier.get_input_embeddings()(batch["input_ids"])
+        if isinstance(self.matches, nn.Embedding):
+            embeddings = embeddings + self.matches(codes)
+        elif self.matches:
+            flags = self.matches(
+                (codes[..., None] >> torch.arange(_FLAG_BITS, device=codes.device) & 1).float()
+            )
+        inputs = {"inputs_embeds": embeddings, "attention_mask": mask}
+        if getattr(self.classifier.config, "type_vocab_size", 0) > 1:
+            inputs["token_type_ids"] = ((batch["sides"] == CLAIM).cumsum(1) > 0) * mask
+        return inputs, flags
+
+    def _encode(self, batch: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
+        """The logits, and the last layer's states."""
+        inputs, flags = self._inputs(batch)
+        # What is set in a copy of the context goes with that copy.
+        context, states = copy_context(), list[Tensor]()
+        context.run(_ADDED.set, flags)
+        context.run(_STATES.set, states)
+        return context.run(self.classifier, **inputs).logits.float(), states[0]
+
+    def _encode_packed(self, batches: Sequence[Mapping[str, Tensor]]) -> list[tuple[Tensor, Tensor]]:
+        """The same for each batch, in one pass through DeBERTa's layers."""
+        model, (inputs, flags) = self.classifier.base_model, zip(*map(self._inputs, batches), strict=True)
+        masks = [one.pop("attention_mask") for one in inputs]
+        embedded = [model.embeddings(**one, mask=mask) for one, mask in zip(inputs, masks, strict=True)]
+        positions = {
+            "relative_pos": list(map(model.encoder.get_rel_pos, embedded)),
+            "rel_embeddings": model.encoder.get_rel_embedding(),
+        }
+        context, states = copy_context(), packed(embedded)
+        context.run(_ADDED.set, None if flags[0] is None else packed(flags))
+        for layer in model.encoder.layer:
+            states, _ = context.run(layer, states, masks, **positions)
+        return [
+            (self.classifier.classifier(self.classifier.pooler(one)), one) for one in unpacked(states, masks)
+        ]
+
+    def score_each(self, batches: Sequence[Mapping[str, Tensor]]) -> list[Scores]:
+        """Small batches share their matrix products, where the design allows it. That changes no result."""
+        model = self.classifier.base_model
+        is_short = any(isinstance(module, ShortAttention) for module in model.modules())
+        can_pack = len(batches) > 1 and is_short and model.encoder.conv is None
+        encoded = self._encode_packed(batches) if can_pack else map(self._encode, batches)
+        return [self._scores(batch, *one) for batch, one in zip(batches, encoded, strict=True)]
+
+    def score(self, batch: Mapping[str, Tensor]) -> Scores:
+        """The log-odds of being consistent, the pointers' logits as batch × 4 × length, and the log-odds that
+        an error is a contradiction."""
+        return self._scores(batch, *self._encode(batch))
+
+    def _scores(self, batch: Mapping[str, Tensor], logits: Tensor, states: Tensor) -> Scores:
+        sides, pointers, contradiction = batch["sides"], None, None
+        entails = torch.arange(logits.shape[1], device=logits.device) == entailment_index(
+            self.classifier.config
+        )
+        odds = logits[:, entails].squeeze(1) - logits[:, ~entails].logsumexp(1)
+        if self.pointers:
+            allowed = torch.stack([sides == SOURCE, sides == SOURCE, sides == CLAIM, sides == CLAIM], dim=1)
+            pointers = self.pointers(states).float().transpose(1, 2).masked_fill(~allowed, -1e4)
+        if self.contradiction:
+            peaks = states.masked_fill((sides != CLAIM)[..., None], -10).amax(1)
+            contradiction = self.contradiction(torch.cat([states[:, 0], peaks], 1)).float().squeeze(1)
+        return odds, pointers, contradiction
+
+    def forward(self, batch: Mapping[str, Tensor]) -> Tensor:
+        """The training loss. With a `gain` and an `offset`, it learns only what the other signals leave."""
+        odds, pointers, contradiction = self.score(batch)
+        wanted = batch["consistent"].float() * (1 - self.label_smoothing) + self.label_smoothing / 2
+        loss = functional.binary_cross_entropy_with_logits(batch["gain"] * odds + batch["offset"], wanted)
+        if pointers is not None:
+            each = functional.cross_entropy(pointers.transpose(1, 2), batch["pointers"], reduction="none")
+            loss = loss + self.additions.pointer_weight * (each * batch["pointer_weights"]).mean()
+        if contradiction is not None:
+            known = batch["contradicted"] != NO_TARGET
+            each = functional.binary_cross_entropy_with_logits(
+                contradiction, (batch["contradicted"] == 1).float(), known.float(), reduction="sum"
+            )
+            loss = loss + each / len(known) / 2
+        return loss

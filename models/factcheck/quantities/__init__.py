@@ -1,0 +1,1 @@
+"""Parse numbers, units, dates and versions, and compare them by value."""

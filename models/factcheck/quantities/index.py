@@ -1,0 +1,41 @@
+"""A source's quantities, indexed so that a claim's number is not compared with every cell of a table."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from silversmith.models.factcheck.quantities.numbers import Quantity
+
+
+class QuantityIndex:
+    """The quantities of each line of a source."""
+
+    def __init__(self, by_line: Sequence[Sequence[Quantity]]) -> None:
+        self._by_line = [list(dict.fromkeys(quantities)) for quantities in by_line]
+        self._all = [(line, known) for line, quantities in enumerate(self._by_line) for known in quantities]
+        self.nouns = {known.noun for _, known in self._all if known.noun}
+        readings = [(row, reading) for row, (_, known) in enumerate(self._all) for reading in known.readings]
+        self._rows = np.array([row for row, _ in readings], int)
+        self._values = np.array([reading.value for _, reading in readings], float)
+        self._written = np.array([reading.written for _, reading in readings], float)
+        self._kinds = np.array([reading.kind for _, reading in readings], str)
+
+    def bearing_out(self, claimed: Quantity) -> Iterator[tuple[int, Quantity]]:
+        """Each quantity that fits the claimed one, after the number of its line."""
+        is_near = np.zeros(len(self._rows), bool)
+        for reading in claimed.readings:
+            low, high = reading.value - reading.margin, reading.value + reading.margin
+            is_near |= (self._kinds == reading.kind) & ~((self._values < low) | (self._values > high))
+            is_near |= np.isclose(self._written, reading.written, rtol=1e-14, atol=0)
+        candidates = map(self._all.__getitem__, np.unique(self._rows[is_near]))
+        return ((line, known) for line, known in candidates if claimed.fits(known))
+
+    def bears_out(self, claimed: Quantity, lines: Iterable[int] | None = None) -> bool:
+        """Whether a quantity of these lines, or of any line, fits the claimed one."""
+        if lines is None:
+            return any(self.bearing_out(claimed))
+        return any(claimed.fits(known) for line in lines for known in self._by_line[line])
+
+    def with_rivals(self, claimed: Quantity, lines: Iterable[int]) -> list[int]:
+        """Those of the lines that have another quantity of the same sort."""
+        return [line for line in lines if any(map(claimed.is_rival, self._by_line[line]))]

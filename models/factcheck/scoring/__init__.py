@@ -1,0 +1,1 @@
+"""Combine the network's log-odds with lexical features into a calibrated score."""

@@ -1,0 +1,124 @@
+"""What can be told of a sentence without a network: which of its words the source has, and as what."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from silversmith.models.factcheck.evidence.source_index import IndexedSource
+from silversmith.models.factcheck.evidence.structured_data import NO, UNKNOWN
+from silversmith.models.factcheck.evidence.terms import FUNCTION_WORDS, NEGATION, WORD, stem
+from silversmith.models.factcheck.quantities.numbers import Quantity, find_quantities
+from silversmith.models.factcheck.scoring.copy_rates import CopyRates
+from silversmith.models.text.spans import Span, overlaps
+
+_CLAUSE_END = re.compile(
+    r"[;.]\s|\b(?:but|while|although|though|however|whereas)\b"
+    r"|,(?: and)? (?=(?:it|they|the|there|\w+ing|\w+ (?:can|is|are))\b)",
+    re.I,
+)
+_DENIED_BEFORE = re.compile(rf"{NEGATION.pattern}|\b(?:lack\w*|absence|non)\b", re.I)
+_DENIED_AFTER = re.compile(
+    r"\b(?:is|are|was|were) ?(?:not|n't|un(?:available|supported))\b|: (?:no|none|not|false)\b", re.I
+)
+
+
+@dataclass(frozen=True)
+class ComparedWord:
+    """A word of a claim. A number is in the source, or in the evidence, if a quantity there bears it out.
+
+    `field` is `agreed`, `opposed` or `unknown` if the word names a field that is true, false or null.
+    """
+
+    span: Span
+    stem: str
+    is_content: bool
+    is_name: bool
+    is_number: bool
+    in_source: bool
+    in_evidence: bool
+    follows: bool
+    precedes: bool
+    field: str
+    only_in_keys: bool
+
+    @property
+    def is_new(self) -> bool:
+        return self.is_content and not self.in_source
+
+    @property
+    def is_alarming(self) -> bool:
+        """Whether no rewording would explain it."""
+        return self.field in ("opposed", "unknown") or (self.is_new and (self.is_name or self.is_number))
+
+
+def _is_denied(text: str, span: Span) -> bool:
+    start = max((end.end() for end in _CLAUSE_END.finditer(text, 0, span[0])), default=0)
+    end = after.start() if (after := _CLAUSE_END.search(text, span[1])) else len(text)
+    return bool(_DENIED_BEFORE.search(text, start, span[0]) or _DENIED_AFTER.search(text, span[1], end))
+
+
+def _field_relation(claim: str, word: re.Match[str], source: IndexedSource) -> str:
+    truths = {source.lines[line].truth for line in source.flags.get(stem(word[0]), ())}
+    # The "Street" of "State Street" is not the field `street`.
+    if not truths or (word[0].istitle() and re.search(r"(?<=\S )[A-Z]\w* $", claim[: word.start()])):
+        return ""
+    if truths == {UNKNOWN}:
+        return "unknown"
+    denied = _is_denied(claim, word.span())
+    return "agreed" if any((truth == NO) == denied for truth in truths - {UNKNOWN}) else "opposed"
+
+
+def _counts(number: Quantity, claim: str, source: IndexedSource) -> bool:
+    """In "one of them" and "one guest said", "one" is no count, unless the source counts guests otherwise."""
+    is_one = claim[slice(*number.span)].lower() == "one"
+    return not is_one or number.noun in source.quantities.nouns
+
+
+def compare_words(claim: str, source: IndexedSource, evidence: Sequence[int]) -> list[ComparedWord]:
+    read = frozenset().union(*(source.terms[line] for line in evidence))
+    numbers = {
+        number.span: (source.quantities.bears_out(number), source.quantities.bears_out(number, evidence))
+        for number in find_quantities(claim)
+        if _counts(number, claim, source)
+    }
+    found = list(WORD.finditer(claim))
+    stems, words = ["^", *(stem(match[0]) for match in found), "$"], []
+    for match, before, own, after in zip(found, stems, stems[1:], stems[2:], strict=False):
+        as_number = next((places for span, places in numbers.items() if overlaps(span, match.span())), None)
+        in_source, in_evidence = as_number or (own in source.postings, own in read)
+        word = ComparedWord(
+            match.span(),
+            own,
+            is_content=match[0].lower() not in FUNCTION_WORDS,
+            is_name=before != "^" and match[0][0].isupper(),
+            is_number=as_number is not None,
+            in_source=in_source,
+            in_evidence=in_evidence,
+            follows=in_evidence and f"{before} {own}" in read,
+            precedes=in_evidence and f"{own} {after}" in read,
+            field=_field_relation(claim, match, source),
+            only_in_keys=own in source.flags and len(source.flags[own]) == len(source.postings.get(own, ())),
+        )
+        words.append(word)
+    return words
+
+
+def signals_of(words: Sequence[ComparedWord], rates: CopyRates) -> dict[str, float]:
+    """Each is 0 for a sentence that copies its source, and grows with the grounds for doubt."""
+    new = {word: rates.surprise(word.stem, word.is_name or word.is_number) for word in words if word.is_new}
+
+    def fields(relation: str) -> float:
+        """A word counts double if the source has it nowhere but in that key."""
+        return math.sqrt(min(sum(1 + word.only_in_keys for word in words if word.field == relation), 3))
+
+    return {
+        "new_words": math.sqrt(sum(new.values())),
+        "new_share": sum(new.values()) / (3 + sum(word.is_content for word in words)),
+        "rarest_new_word": max(new.values(), default=0),
+        "new_names": min(sum(word.is_name for word in new), 2),
+        "wrong_number": max((surprise for word, surprise in new.items() if word.is_number), default=0),
+        "misplaced_number": any(word.is_number and word.in_source and not word.in_evidence for word in words),
+        "opposed_field": fields("opposed"),
+        "unknown_field": fields("unknown"),
+    }

@@ -1,0 +1,1 @@
+"""Find the spans of a text that could be keyphrases."""

@@ -1,0 +1,1 @@
+"""Score a document's candidate phrases, and select its keyphrases."""

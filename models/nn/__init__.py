@@ -1,0 +1,1 @@
+"""What all networks share: loading pretrained weights, batching, inference and quantization."""

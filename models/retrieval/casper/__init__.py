@@ -1,0 +1,1 @@
+"""CASPER (Do et al. 2025): a sparse encoder over tokens and scientific concepts."""

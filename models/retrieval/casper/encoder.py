@@ -1,0 +1,137 @@
+"""The sparse encoders: a transformer that gives a text a weight for each token and concept."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from difflib import get_close_matches
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import save_model
+from torch import Tensor
+from transformers import AutoTokenizer
+
+from silversmith.errors import SilversmithError
+from silversmith.models.bundle import write_card
+from silversmith.models.input_checks import in_chunks
+from silversmith.models.nn.inference import chunk_size, overlapped
+from silversmith.models.nn.pretrained import empty_network, load_weights, pick_device, pretrained
+from silversmith.models.retrieval.casper.network import CasperArchitecture, CasperNetwork, network_for
+from silversmith.models.retrieval.casper.quantization import Quantised
+from silversmith.models.retrieval.casper.tokenizer import PhraseTokenizer
+from silversmith.models.retrieval.encoders.base import FORMAT_VERSION, Encoder, Weights
+from silversmith.models.retrieval.encoders.vectors import Scoring, Vector, stacked
+from silversmith.models.retrieval.search.query_vectors import Probe, SparseProbe
+from silversmith.models.retrieval.text.concepts import concept_keys
+
+
+def _sparse(weights: Tensor) -> Vector:
+    dense = weights.float().cpu().numpy()
+    return Vector(dimensions := np.flatnonzero(dense).astype(np.int32), dense[dimensions])
+
+
+class CasperEncoder(Encoder):
+    def __init__(
+        self,
+        network: CasperNetwork,
+        reader: PhraseTokenizer,
+        concepts: list[str],
+        scoring: Scoring,
+        folder: Path | None = None,
+    ) -> None:
+        super().__init__(concepts, scoring, folder)
+        self.network, self.reader, self.tokens = network, reader, network.tokens
+        names = {number: token for token, number in reader.tokenizer.get_vocab().items()}
+        self.names = [names.get(number, "") for number in range(self.tokens)] + concepts
+
+    @cached_property
+    def _quantised(self) -> Quantised:
+        return Quantised(self.network)
+
+    def _named(self, vector: Vector) -> Weights:
+        weights = Weights({}, {})
+        for at in np.argsort(-vector.weights, kind="stable"):
+            kind = weights.tokens if vector.dimensions[at] < self.tokens else weights.concepts
+            kind[self.names[vector.dimensions[at]]] = float(vector.weights[at])
+        return weights
+
+    @torch.no_grad()
+    def vectors(self, texts: Sequence[str], precision: str = "auto") -> list[Vector]:
+        """A GPU uses half precision unless it is told `float32`, and a CPU 8 bits if it is told `int8`."""
+        device = self.network.scale.device
+        chunks = map(self.reader.ids_of, in_chunks(texts, chunk_size(device)))
+        if precision == "int8" and device.type == "cpu":
+            return [_sparse(self._quantised(ids)) for chunk in chunks for ids in chunk]
+        run = partial(
+            self.network.encoded, tables=self.network.tables(), keep=_sparse, may_halve=precision != "float32"
+        )
+        return [vector for _, vectors in overlapped(chunks, run, device) for vector in vectors]
+
+    def weights(self, texts: Sequence[str]) -> list[Weights]:
+        return list(map(self._named, self.vectors(texts)))
+
+    def terms(self, phrase: str) -> list[tuple[str, float]]:
+        pieces = self.reader.tokenizer(f" {phrase}", add_special_tokens=False)["input_ids"]
+        return [(self.names[piece], float(self.network.idf[piece])) for piece in pieces]
+
+    def passage_vectors(self, texts: Sequence[str], precision: str) -> list[bytes]:
+        return [vector.packed() for vector in self.vectors(texts, precision)]
+
+    def stored_weights(self, text: str, vectors: Sequence[bytes]) -> Weights:
+        highest = torch.zeros(len(self.names))
+        for dimensions, weights in map(Vector.unpacked, vectors):
+            np.maximum.at(highest.numpy(), dimensions, weights)
+        return self._named(_sparse(highest))
+
+    def _probe(self, vector: Vector) -> SparseProbe:
+        return SparseProbe(vector, self.names, self.tokens)
+
+    def probes(self, queries: Sequence[str]) -> list[Probe]:
+        return list(map(self._probe, self.vectors(queries)))
+
+    def concept_probe(self, concept: str) -> tuple[Probe, float]:
+        keys = concept_keys(concept)
+        found = [self.tokens + at for at, name in enumerate(self.concepts) if keys & concept_keys(name)]
+        if not found:
+            nearest = ", ".join(get_close_matches(concept.lower(), self.concepts, cutoff=0))
+            raise SilversmithError(f"The model has no concept {concept!r}. The nearest are: {nearest}.")
+        return self._probe(Vector(np.array(found, np.int32), np.ones(len(found), np.float32))), 0.0
+
+    def scores(self, queries: Sequence[str], documents: Sequence[str], beta: float) -> np.ndarray:
+        asked = stacked([self._probe(one).weighted(beta) for one in self.vectors(queries)], len(self.names))
+        return (asked @ stacked(self.vectors(documents), len(self.names)).T).toarray()
+
+
+def save_encoder(encoder: CasperEncoder, folder: Path) -> None:
+    """spaCy's pipeline, which `keyphrases` needs, is the caller's to put in `folder/spacy`."""
+    network, weights = encoder.network, folder / "network.safetensors"
+    network.backbone.config.save_pretrained(folder)
+    encoder.reader.tokenizer.save_pretrained(folder)
+    weights.unlink(missing_ok=True)  # The network may still be mapped from it.
+    save_model(network, str(weights))
+    write_card(
+        folder,
+        "retrieval",
+        FORMAT_VERSION,
+        weights=hashlib.sha256(weights.read_bytes() + repr(network.architecture).encode()).hexdigest()[:24],
+        architecture=asdict(network.architecture),
+        scoring=asdict(encoder.scoring),
+        tokens=network.tokens,
+        concepts=encoder.concepts,
+    )
+
+
+def load_casper(folder: Path, card: Mapping[str, Any], device: str) -> CasperEncoder:
+    architecture, concepts = CasperArchitecture(**card["architecture"]), card["concepts"]
+    network = network_for(empty_network(architecture.backbone, folder), len(concepts), architecture)
+    load_weights(network, folder / "network.safetensors")
+    phrases = concepts if architecture.phrase_inputs else ()
+    reader = PhraseTokenizer(
+        pretrained(AutoTokenizer, str(folder)), network.tokens, phrases, architecture.max_length
+    )
+    return CasperEncoder(
+        network.to(pick_device(device)).eval(), reader, concepts, Scoring(**card["scoring"]), folder
+    )

@@ -1,0 +1,1 @@
+"""The encoders' common interface, and the dense encoders."""

@@ -1,0 +1,1 @@
+"""An index's data structures: segments, postings, embeddings and typed fields."""

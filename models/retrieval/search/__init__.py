@@ -1,0 +1,1 @@
+"""Parse a query, score and filter the documents, and explain the hits."""

@@ -1,0 +1,1 @@
+"""Text processing for search: analysers, passages, concepts and DOIs."""

@@ -1,0 +1,1 @@
+"""Text processing that several pipelines share: sentences, spans, markup and noun phrases."""

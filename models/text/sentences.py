@@ -1,0 +1,71 @@
+"""Rule-based sentence spans for English.
+
+Summarisers' output is often lower-cased or tokenised, and scraped news loses the space after a
+full stop. These rules cope with both, and spare prediction the cost of loading spaCy.
+"""
+
+import re
+from itertools import pairwise
+
+from silversmith.models.text.spans import Span, halve, trim
+
+MAX_CHARACTERS = 600
+
+_TITLES = frozenset(
+    "adm brig capt cmdr col cpl det dr gen gov hon insp lt maj messrs mr mrs ms mt pfc prof pvt rep reps "
+    "rev sen sens sgt spc st supt v vs".split()
+)
+_ABBREVIATIONS = frozenset(
+    "al ala approx apr ariz aug ave blvd bros calif co colo conn corp dec dept etc feb fig fla ft inc jan jr "
+    "jul jun lb lbs ltd mar mich minn nov oct okla oz sep sept sr tenn".split()
+)
+_OPENERS = frozenset(
+    "A After And As At But He Her His However I If In It On She That The Their There These They This "
+    "We When While".split()
+)
+_STOP = re.compile(
+    r"""(?<![.!?…])[.!?…]++ (?:["'”’)\]]++ | [ ](?:''|[”’]|["'](?=\s|$)))?+ (?=\s)
+      | (?<=[a-z]{2})[.!?] (?=[A-Z][a-z]+\b(?![.@/]\w))""",
+    re.VERBOSE,
+)
+_LAST_WORD = re.compile(r"[\w.]*\Z")
+_NEXT_WORD = re.compile(r"\W{0,20}(\w{0,20})")
+_INITIALS = re.compile(r"(?:[a-z]{1,2}\.)*[a-z]")
+_PARAGRAPH = re.compile(r"\n(?=[^\S\n]*(?:\n|[-*•]\s))")
+_LINE = re.compile(r"\n")
+_WRAPPED = re.compile(r"[\w,][^\S\n]*\n[^\S\n]*[a-z]")
+
+
+def split_sentences(text: str) -> list[Span]:
+    """Spans that cover all of the text but its white space. Overlong sentences come in parts."""
+    cased = text != text.lower()
+    # In a hard-wrapped file a line break is only a space.
+    breaks = _PARAGRAPH if cased and _WRAPPED.search(text) else _LINE
+    cuts = {0, len(text)}
+    cuts.update(match.end() for match in breaks.finditer(text))
+    cuts.update(match.end() for match in _STOP.finditer(text) if _ends_sentence(text, match, cased))
+    spans = (trim(text, span) for span in pairwise(sorted(cuts)))
+    return [part for span in spans if span[0] < span[1] for part in _parts(text, span)]
+
+
+def _ends_sentence(text: str, stop: re.Match[str], cased: bool) -> bool:
+    before = _LAST_WORD.search(text[max(0, stop.start() - 20) : stop.start()])
+    after = _NEXT_WORD.match(text, stop.end())
+    assert before is not None
+    assert after is not None
+    word, following = before[0].lower(), after[1]
+    if stop[0] != ".":
+        # "Why?" she asked.
+        return not following[:1].islower() or (not cased and stop[0][0] == "." and ".." not in stop[0])
+    if word in _TITLES or (word == "no" and following[:1].isdigit()):
+        return False
+    if word in _ABBREVIATIONS or _INITIALS.fullmatch(word):
+        return following in _OPENERS and following not in ("A", "I")
+    # An abbreviation that is in no list: "in Boston, Mass. and elsewhere".
+    return not (following.islower() and before[0].istitle() and len(word) <= 5)
+
+
+def _parts(text: str, span: Span) -> list[Span]:
+    if span[1] - span[0] <= MAX_CHARACTERS:
+        return [span]
+    return [part for half in halve(text, span) for part in _parts(text, half)]

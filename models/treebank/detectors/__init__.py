@@ -1,0 +1,1 @@
+"""The models that predict a word's head and label: XGBoost, a feature tagger and a BiLSTM."""

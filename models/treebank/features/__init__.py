@@ -1,0 +1,1 @@
+"""The features of arcs and tokens that the detectors learn from."""

@@ -1,0 +1,120 @@
+"""Describe an arc from a word to a head, without the word's own label or annotated head."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from silversmith.models.treebank.features.lexicon import Lexicon
+from silversmith.models.treebank.trees import Trees
+
+if TYPE_CHECKING:
+    from xgboost import DMatrix
+_COUNTED_LABELS = 16
+
+
+@dataclass(frozen=True)
+class Features:
+    categories: list[np.ndarray]
+    numbers: list[np.ndarray]
+
+    def array(self) -> np.ndarray:
+        # XGBoost's categories start at 0, and ours at -2 for no word and -1 for a rare value.
+        return np.column_stack(
+            [(codes + 2).astype(np.float32) for codes in self.categories]
+            + [values.astype(np.float32) for values in self.numbers]
+        )
+
+    def matrix(self, **targets: Any) -> "DMatrix":
+        array = self.array()
+        types = ["c"] * len(self.categories) + ["q"] * (array.shape[1] - len(self.categories))
+        import xgboost
+
+        return xgboost.DMatrix(array, feature_types=types, enable_categorical=True, nthread=1, **targets)
+
+
+def _padded(values: np.ndarray, none: float) -> np.ndarray:
+    return np.concatenate([values, np.full((1, *values.shape[1:]), none, values.dtype)])
+
+
+class Context:
+    """Some sentences, ready to give the features of any arc within them."""
+
+    def __init__(self, words: pd.DataFrame, lexicon: Lexicon, rich: bool) -> None:
+        self.trees, self.rich = Trees(words), rich
+        self.labels = _padded(lexicon.label_codes(words), -2)
+        self.codes = {name: _padded(codes, -2) for name, codes in lexicon.codes(words).items()}
+        # The coarsest word class that the treebank has.
+        self.tags = next(
+            (self.codes[n] for n in ("upos", "last_tag", "letter") if n in self.codes), self.labels * 0
+        )
+        self.vectors = _padded(lexicon.word_vectors(words), 0)
+        self.label_vectors = np.pad(lexicon.vectors["labels"], [(0, 2), (0, 0)])
+        self.own = (self.labels[:, None] == np.arange(_COUNTED_LABELS)).astype(np.int16)
+        self.children = np.zeros_like(self.own)
+        np.add.at(self.children, self.trees.head, self.own)
+        self.children[-1] = 0
+
+    def features(self, word: np.ndarray, head: np.ndarray) -> Features:
+        if self.rich:
+            return Features(self._categories(word, head), self._numbers(word, head))
+        grandparent = self.trees.head[head]
+        words = [self.vectors[rows] for rows in (word, head, grandparent)]
+        return Features([], words + [self.label_vectors[self.labels[rows]] for rows in (head, grandparent)])
+
+    def _of(self, rows: np.ndarray, names: str) -> list[np.ndarray]:
+        return [self.codes[name][rows] for name in names.split() if name in self.codes]
+
+    def _marker(self, parent: np.ndarray, word: np.ndarray) -> np.ndarray:
+        """The parent's first dependent, which is often its preposition or conjunction, but never the word."""
+        trees, start = self.trees, self.trees.first[word] - 1
+        marker = trees.child(parent, start, 1)
+        for _ in range(3):
+            passed = (marker == word) | np.append(trees.punctuation, False)[marker]
+            marker = np.where(passed, trees.child(parent, marker, 1), marker)
+        return np.where(marker == word, trees.none, marker)
+
+    def _categories(self, word: np.ndarray, head: np.ndarray) -> list[np.ndarray]:
+        trees = self.trees
+        left, right = (edge[word] for edge in trees.edges)
+        marker, head_marker = self._marker(word, word), self._marker(head, word)
+        relatives = [head, trees.head[head], marker, head_marker]
+        relatives += [trees.child(parent, word, side) for parent in (word, head) for side in (-1, 1)]
+        around = [trees.beside(word, row) for row in (word - 1, word + 1, left - 1, right + 1)]
+        return [
+            *self._of(word, "form lemma ending letter suffix shape upos xpos first_tag last_tag feats"),
+            *self._of(head, "lemma ending suffix shape upos first_tag last_tag feats"),
+            *self._of(marker, "form"),
+            *self._of(head_marker, "form"),
+            *self._of(around[2], "form"),
+            *(self.labels[rows] for rows in relatives),
+            *(self.tags[rows] for rows in around),
+        ]
+
+    def _numbers(self, word: np.ndarray, head: np.ndarray) -> list[np.ndarray]:
+        trees = self.trees
+        left, right = (edge[word] for edge in trees.edges)
+        rooted = head == trees.none
+        near, far = np.where(head < word, head, right), np.where(head < word, left, head)
+        marks = np.concatenate([[0], np.cumsum(trees.punctuation)])
+        return [
+            np.where(rooted, 0, head - word).clip(-30, 30),
+            np.where(rooted, 0, np.sign(head - word) * (far - near)).clip(-30, 30),
+            np.where(rooted, 0, marks[far] - marks[near]),
+            (word - left).clip(max=15),
+            (right - word).clip(max=15),
+            (left - trees.first[word]).clip(max=5),
+            (trees.last[word] - right).clip(max=5),
+            self.tags[word] == self.tags[head],
+            *(
+                codes[word] == codes[head]
+                for name, codes in self.codes.items()
+                if name in ("feats", "suffix")
+            ),
+            (self.vectors[word] * self.vectors[head]).sum(1),
+            self.vectors[word],
+            self.vectors[head],
+            self.children[word],
+            self.children[head] - self.own[word] * ((trees.head[word] == head) & ~rooted)[:, None],
+        ]

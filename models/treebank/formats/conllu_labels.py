@@ -1,0 +1,94 @@
+"""One label of each word in a CoNLL-U file: a tag, a feature, or its role for a predicate."""
+
+from collections.abc import Iterator
+
+from silversmith.errors import SilversmithError
+from silversmith.models.treebank.formats.conllu import Conll, Entry
+from silversmith.models.treebank.sentences import NONE, Broken, Changes, Edit, Sentence, Word, tree_fault
+
+
+def features_of(feats: str) -> dict[str, str]:
+    """Each feature's name, with its whole entry."""
+    return {entry.partition("=")[0]: entry for entry in feats.strip().split("|") if entry not in ("", NONE)}
+
+
+class ConllTags(Conll):
+    """UPOS or XPOS. The tree is context, and need not be there."""
+
+    def __init__(self, text: str, name: str) -> None:
+        super().__init__(text, [name])
+        self.at = self.columns.index(name)
+
+    def in_context(self, entries: list[Entry]) -> list[Word]:
+        words = list(map(self.word, entries))
+        if tree_fault([word.head for word in words]):
+            return [word._replace(head=0) for word in words]
+        return [word._replace(relation=word.label) for word in words]
+
+    def labelled(self, word: Word, entry: Entry, at: int) -> Word:
+        return word._replace(label=entry.cells[at].strip() or NONE, place=entry.place_of(at))
+
+    def annotated(self, sent_id: str, entries: list[Entry]) -> Iterator[Sentence | Broken]:
+        hidden = {self.columns[self.at].lower(): NONE}
+        words = [word._replace(**hidden) for word in self.in_context(entries)]  # type: ignore[arg-type]
+        yield Sentence(sent_id, [self.labelled(*pair, self.at) for pair in zip(words, entries, strict=True)])
+
+    def edits(self, sentence: Sentence, changes: Changes) -> Iterator[Edit]:
+        return ((sentence.words[number - 1].place, label) for number, (_, label) in changes.items())
+
+
+class ConllFeature(ConllTags):
+    """The label of a word that lacks the feature is _."""
+
+    def __init__(self, text: str, feature: str) -> None:
+        super().__init__(text, "FEATS")
+        self.feature = feature
+
+    def annotated(self, sent_id: str, entries: list[Entry]) -> Iterator[Sentence | Broken]:
+        words = []
+        for word, entry in zip(self.in_context(entries), entries, strict=True):
+            others = features_of(word.feats)
+            value = others.pop(self.feature, "").partition("=")[2] or NONE
+            feats = "|".join(others.values()) or NONE
+            words.append(word._replace(feats=feats, label=value, place=entry.place_of(self.at)))
+        yield Sentence(sent_id, words)
+
+    def edits(self, sentence: Sentence, changes: Changes) -> Iterator[Edit]:
+        for number, (_, value) in changes.items():
+            place = sentence.words[number - 1].place
+            features = features_of(self.text[slice(*place)])
+            names = list(features)
+            if self.feature not in features:
+                # UD sorts features by name, whatever their case.
+                names.insert(sum(name.lower() < self.feature.lower() for name in names), self.feature)
+            features[self.feature] = "" if value == NONE else f"{self.feature}={value}"
+            yield place, "|".join(filter(None, map(features.get, names))) or NONE
+
+
+class ConllRoles(ConllTags):
+    """Universal Propositions 1.0. A sentence comes once for each of its predicates."""
+
+    def __init__(self, text: str) -> None:
+        try:
+            super().__init__(text, "PRED")
+        except SilversmithError as error:
+            raise SilversmithError(
+                "there are no semantic roles. Give the layout of Universal Propositions 1.0: "
+                "CoNLL-U, then the predicate's sense, then a column for each predicate."
+            ) from error
+
+    def annotated(self, sent_id: str, entries: list[Entry]) -> Iterator[Sentence | Broken]:
+        senses = (entry.cells[self.at].strip() for entry in entries)
+        predicates = [number for number, sense in enumerate(senses, 1) if sense not in ("", NONE)]
+        for entry in entries:
+            roles = [cell.strip() for cell in entry.cells[self.at + 1 :]]
+            if len(roles) < len(predicates) or set(roles[len(predicates) :]) - {"", NONE}:
+                cause = f"{len(roles)} columns of roles, for {len(predicates)} predicates"
+                yield Broken(entry.line, sent_id, cause)
+                return
+        words = self.in_context(entries)
+        for at, predicate in enumerate(predicates, self.at + 1):
+            labelled = [self.labelled(*pair, at) for pair in zip(words, entries, strict=True)]
+            sense = entries[predicate - 1].cells[self.at].strip()
+            labelled[predicate - 1] = labelled[predicate - 1]._replace(lemma=sense)
+            yield Sentence(sent_id, labelled, predicate, is_repeat=predicate != predicates[0])

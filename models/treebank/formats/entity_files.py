@@ -1,0 +1,215 @@
+"""Files of entity tags: CoNLL-2003's columns, and JSON records of `tokens` and `ner_tags`."""
+
+import json
+import re
+from bisect import bisect
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from silversmith.errors import SilversmithError
+from silversmith.models.text.spans import Span
+from silversmith.models.treebank.formats.nikl import as_unicode
+from silversmith.models.treebank.formats.sentence_blocks import LINE, Line, blocks
+from silversmith.models.treebank.formats.tag_schemes import OUTSIDE, TAG, recoded, scheme_of
+from silversmith.models.treebank.sentences import Broken, Changes, Edit, Note, Sentence, Word
+
+_CELL, _TAB_CELL = re.compile(r"[^ ]+"), re.compile(r"[^\t ](?:[^\t]*[^\t ])?")
+_GAP = re.compile(r"[\s,:\ufeff]*")
+_DOCUMENT = "-DOCSTART-"
+_NEW_DOCUMENT = re.compile(rf"{_DOCUMENT}|#\s*newdoc\b")
+_TAG_KEYS = ("ner_tags", "tags", "labels")
+_SAMPLED_LINES = 5000
+
+
+def _word(line: int, form: str, tag: str, place: Span, xpos: str = "_") -> Word:
+    return Word(line, form, "_", "_", xpos, "_", 0, tag, place)
+
+
+class EntityFile:
+    """A format gives its sentences with their tags as written. This turns them into BIO, and back."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def as_written(self) -> Iterator[Sentence | Broken]:
+        raise NotImplementedError
+
+    def spelled(self, tag: str, word: Word) -> str:
+        return tag
+
+    @cached_property
+    def scheme(self) -> str:
+        sound = (one for one in self.as_written() if isinstance(one, Sentence))
+        return scheme_of([word.label for word in one.words] for one in sound)
+
+    def sentences(self) -> Iterator[Sentence | Broken]:
+        for one in self.as_written():
+            if isinstance(one, Broken):
+                yield one
+                continue
+            tags = [word.label for word in one.words]
+            notes = tuple(
+                Note(word.line, f"word {number} has {word.label}, where {self.scheme} would have {tag}")
+                for number, (word, tag) in enumerate(
+                    zip(one.words, recoded(tags, self.scheme), strict=True), 1
+                )
+                if word.label != tag
+            )
+            words = [word._replace(label=tag) for word, tag in zip(one.words, recoded(tags), strict=True)]
+            yield one._replace(words=words, notes=notes)
+
+    def edits(self, sentence: Sentence, changes: Changes) -> Iterator[Edit]:
+        """In IOB1, the tag of the word after a changed entity may change too."""
+        before = [word.label for word in sentence.words]
+        after = [changes[number][1] if number in changes else tag for number, tag in enumerate(before, 1)]
+        rows = zip(sentence.words, recoded(before, self.scheme), recoded(after, self.scheme), strict=True)
+        for number, (word, old, new) in enumerate(rows, 1):
+            if new != old or number in changes or number - 1 in changes:
+                yield word.place, self.spelled(new, word)
+
+
+def _cells(line: re.Match[str]) -> list[re.Match[str]]:
+    """Where tabs part the columns, a word may have a space in it."""
+    return list((_TAB_CELL if "\t" in line[1].strip() else _CELL).finditer(line.string, *line.span(1)))
+
+
+def _is_outer(tags: Sequence[str], last: Sequence[str]) -> bool:
+    """Whether these are entities too, and not chunks, which have other types and cover most words."""
+    ours, theirs = ({tag[2:] for tag in column} - {""} for column in (tags, last))
+    return bool(ours & theirs) if theirs else tags.count(OUTSIDE) > len(tags) / 2
+
+
+class EntityColumns(EntityFile):
+    """The word comes first, or after its number. The tags are the last column that looks like them.
+
+    Of several columns of entities the first is read, since the rest are nested ones or a tagger's guesses.
+    """
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        lines = (line for line in LINE.finditer(text) if line[1].strip() and line[1][0] != "#")
+        rows = [[cell[0].strip() for cell in _cells(line)] for line in islice(lines, _SAMPLED_LINES)]
+        rows = [row for row in rows if row and row[0] != _DOCUMENT]
+        self.width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 2
+        columns = list(zip(*(row for row in rows if len(row) == self.width), strict=True))
+        self.form_at = int(self.width > 2 and all(map(str.isdigit, columns[0])))
+        tag_like = [
+            at
+            for at, cells in enumerate(columns)
+            if at > self.form_at and sum(bool(TAG.fullmatch(cell)) for cell in cells) > len(cells) / 2
+        ]
+        if rows and not tag_like:
+            raise SilversmithError(
+                "no column has entity tags, such as B-PER and O. Give a word and its tag on each line, "
+                "or JSONL of tokens and ner_tags."
+            )
+        last = max(tag_like, default=1)
+        self.tag_at = next((at for at in tag_like if _is_outer(columns[at], columns[last])), last)
+
+    def _is_word(self, line: re.Match[str]) -> bool:
+        """Of a line that begins with #, which may be a word as well as a comment."""
+        cells = _cells(line)
+        return len(cells) == self.width and bool(TAG.fullmatch(cells[self.tag_at][0].strip()))
+
+    def _sentence(self, sent_id: str, lines: list[Line], document: str) -> Sentence | Broken:
+        words = []
+        for number, line in lines:
+            if len(cells := _cells(line)) != self.width:
+                return Broken(number, sent_id, f"{len(cells)} columns where {self.width} are expected")
+            tag, form = cells[self.tag_at][0].strip(), cells[self.form_at][0].strip()
+            if not TAG.fullmatch(tag):
+                return Broken(number, sent_id, f"the tag is {tag[:20]!r}, and not O or one like B-PER")
+            start = self.text.index(tag, cells[self.tag_at].start())
+            xpos = cells[self.form_at + 1][0] if self.tag_at > self.form_at + 1 else "_"
+            words.append(_word(number, form, tag, (start, start + len(tag)), xpos))
+        return Sentence(sent_id, words, document=document)
+
+    def as_written(self) -> Iterator[Sentence | Broken]:
+        numbered = enumerate(LINE.finditer(self.text), 1)
+        starts = [number for number, line in numbered if _NEW_DOCUMENT.match(line[1])]
+        for sent_id, lines in blocks(self.text, self._is_word, _DOCUMENT):
+            # Annotation tools put one marker above a whole export of unrelated sentences.
+            document = str(bisect(starts, lines[0][0])) if len(starts) > 1 else ""
+            yield self._sentence(sent_id, lines, document)
+
+
+def _values(text: str, opening: int) -> Iterator[tuple[Any, Span]]:
+    """Each value of the valid JSON array or object that opens there. An object's keys count as values."""
+    decoder, end = json.JSONDecoder(), opening + 1
+    while text[start := _GAP.match(text, end).end()] not in "]}":  # type: ignore[union-attr]
+        value, end = decoder.raw_decode(text, start)
+        yield value, (start, end)
+
+
+class EntityRecords(EntityFile):
+    """JSON Lines, or one array of records. Tags that are numbers count in `names`."""
+
+    def __init__(self, text: str, names: Sequence[str]) -> None:
+        super().__init__(text)
+        self.names = list(names)
+
+    def _records(self) -> Iterator[tuple[int, int, Any]]:
+        """The line on which each begins, its offset, and its value or the error of reading it."""
+        if self.text.lstrip()[:1] != "[":
+            for number, line in enumerate(LINE.finditer(self.text), 1):
+                if line[1].strip():
+                    yield number, self.text.find("{", line.start()), _loaded(line[1])
+            return
+        if isinstance(error := _loaded(self.text), Exception):
+            raise SilversmithError(f"not valid JSON ({error}). Mend it there.")
+        number, counted = 1, 0
+        for record, (start, _) in _values(self.text, self.text.index("[")):
+            number, counted = number + self.text.count("\n", counted, start), start
+            yield number, start, record
+
+    def _name(self, tag: Any, line: int) -> str:
+        if type(tag) is not int:
+            return as_unicode(tag)
+        if not self.names:
+            raise SilversmithError(
+                f"line {line}: the tags are numbers. Give their names in order, "
+                "as in --tag-names O B-PER I-PER B-ORG I-ORG B-LOC I-LOC B-MISC I-MISC."
+            )
+        return self.names[tag] if 0 <= tag < len(self.names) else str(tag)
+
+    def _sentence(self, line: int, start: int, record: Any, count: int) -> Sentence | Broken:
+        if not isinstance(record, dict):
+            return Broken(line, str(count), "it is no valid JSON object")
+        sent_id = as_unicode(record.get("id", record.get("sent_id"))).strip() or str(count)
+        key = next((key for key in _TAG_KEYS if key in record), _TAG_KEYS[0])
+        forms, tags = record.get("tokens"), record.get(key)
+        if not (isinstance(forms, list) and isinstance(tags, list) and forms):
+            return Broken(line, sent_id, "it lacks a list of tokens, or one of ner_tags")
+        if len(forms) != len(tags):
+            return Broken(line, sent_id, f"it has {len(forms)} tokens and {len(tags)} tags")
+        names = [self._name(tag, line) for tag in tags]
+        if wrong := [name for name in names if not TAG.fullmatch(name)]:
+            return Broken(line, sent_id, f"the tag {wrong[0][:20]!r} is not O or one like B-PER")
+        members = list(_values(self.text, start))
+        openings = {name: span[0] for (name, _), (_, span) in zip(members[::2], members[1::2], strict=True)}
+        rows = zip(forms, names, _values(self.text, openings[key]), strict=True)
+        words = [_word(line, as_unicode(form), name, span) for form, name, (_, span) in rows]
+        return Sentence(sent_id, words, document=as_unicode(record.get("document_id", record.get("doc_id"))))
+
+    def as_written(self) -> Iterator[Sentence | Broken]:
+        return (self._sentence(*found, count) for count, found in enumerate(self._records(), 1))
+
+    def spelled(self, tag: str, word: Word) -> str:
+        old = self.text[slice(*word.place)]
+        if old[0] == '"':
+            return old if json.loads(old) == tag else json.dumps(tag, ensure_ascii=False)
+        if tag not in self.names:
+            raise SilversmithError(
+                f"line {word.line}: {tag} has no number. Add it to the end of --tag-names."
+            )
+        return str(self.names.index(tag))
+
+
+def _loaded(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        return error

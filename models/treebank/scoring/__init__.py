@@ -1,0 +1,1 @@
+"""Turn the detectors' probabilities into an error score and a suggested fix for each word."""

@@ -1,0 +1,158 @@
+"""What `silversmith doctor` checks. Each check gives a finding, or raises an error that says what to do."""
+
+import platform
+import shutil
+import uuid
+from collections.abc import Callable, Iterator
+from importlib import metadata
+from typing import Any
+
+import httpx
+
+from silversmith.errors import SilversmithError
+from silversmith.infra import settings, storage
+from silversmith.infra.engine import cluster
+from silversmith.infra.engine.workers import unusable_gpu
+from silversmith.infra.gpus import count_gpus, gpu_fault
+from silversmith.infra.services import local as services
+from silversmith.infra.terminal import counted
+from silversmith.infra.tracking import registry, runs
+from silversmith.infra.tracking.artifacts import artifact_root
+from silversmith.infra.urls import is_remote, redact
+from silversmith.models.bundle import pipeline_of
+
+_MATCHED = (
+    "silversmith",
+    "dask",
+    "distributed",
+    "torch",
+    "transformers",
+    "spacy",
+    "pyarrow",
+    "pandas",
+    "numpy",
+)
+_LEAST_FREE_BYTES = 2 * 10**9
+
+
+def _storage() -> str:
+    storage.check_root(root := settings.storage_root())
+    storage.check_writable(f"{root}/doctor")
+    free = shutil.disk_usage(settings.home_folder("scratch") if is_remote(root) else root).free
+    if free < _LEAST_FREE_BYTES:
+        raise SilversmithError(
+            f"Only {free / 1e9:.1f} GB is free. Make room, or delete `stages` in {redact(root)}."
+        )
+    return f"{redact(root)} is writable, and the disk has {free / 1e9:.0f} GB free"
+
+
+def _services() -> str:
+    if ended := [name for name, running in services.states().items() if not running]:
+        raise SilversmithError(
+            f"{', '.join(ended)} ended. See {settings.home() / 'logs'}, and run `silversmith up`."
+        )
+    return "all running" if services.states() else "none started"
+
+
+def _prefect() -> str:
+    if not (url := settings.prefect_api_url()):
+        return "embedded"
+    try:
+        httpx.get(f"{url.rstrip('/')}/health", timeout=10).raise_for_status()
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise SilversmithError(
+            f"No Prefect API answers at {redact(url)}. Start it, end the URL in /api, "
+            "or unset PREFECT_API_URL."
+        ) from error
+    return redact(url)
+
+
+def _mlflow() -> str:
+    runs.connect()
+    if not runs.is_served():
+        artifact_root()
+    return redact(settings.tracking_uri())
+
+
+def _versions() -> dict[str, str]:
+    found = {one.name.lower(): one.version.partition("+")[0] for one in metadata.distributions()}
+    return {"python": ".".join(platform.python_version_tuple()[:2])} | {
+        n: found.get(n, "missing") for n in _MATCHED
+    }
+
+
+def _dask() -> str:
+    if not (address := settings.scheduler_address()):
+        return "embedded"
+    with cluster.connect() as client:
+        try:
+            client.wait_for_workers(1, timeout=5)
+        except TimeoutError as error:
+            raise SilversmithError(f"{address} has no workers. Start one with `dask worker`.") from error
+        try:
+            theirs = client.run(_versions)
+        except ImportError as error:
+            raise SilversmithError(
+                f"A worker lacks {error.name}. Install this release on every worker."
+            ) from error
+        for worker, versions in theirs.items():
+            if other := [
+                f"{n} {versions[n]} (here {ours})" for n, ours in _versions().items() if versions[n] != ours
+            ]:
+                raise SilversmithError(
+                    f"The worker {worker} has {', '.join(other)}. Install the same versions there."
+                )
+        storage.write_bytes(probe := f"{settings.storage_root()}/.{uuid.uuid4().hex}", b"probe")
+        try:
+            blind = [worker for worker, sees in client.run(storage.exists, probe).items() if not sees]
+        finally:
+            storage.remove(probe)
+        if blind:
+            raise SilversmithError(
+                f"The worker {blind[0]} cannot see the storage. Set SILVERSMITH_STORAGE to S3."
+            )
+        labelled = cluster.workers_with(client, cluster.GPU)
+        for worker, gpus in client.run(count_gpus, workers=labelled).items() if labelled else ():
+            if not gpus:
+                raise SilversmithError(unusable_gpu(client, worker))
+    return f"{address}: {counted(len(theirs), 'worker')} with matching versions, {len(labelled)} with a GPU"
+
+
+def _gpu() -> str:
+    import torch
+
+    if fault := gpu_fault():
+        raise SilversmithError(fault)
+    names = ", ".join(map(torch.cuda.get_device_name, range(count_gpus())))
+    return names or "none here, so neural models run on the CPU"
+
+
+def _models() -> str:
+    champions = [one["name"] for one in registry.list_versions() if registry.CHAMPION in one["aliases"]]
+    for name in champions:
+        try:
+            pipeline_of(registry.bundle_of(registry.find_version(name)))
+        except SilversmithError as error:
+            raise SilversmithError(
+                f"The files of {name} are gone. Train it again, or promote another version."
+            ) from error
+    return f"champions: {', '.join(champions)}" if champions else "none yet; `silversmith demo` trains some"
+
+
+_CHECKS: dict[str, Callable[[], str]] = {
+    "storage": _storage,
+    "services": _services,
+    "prefect": _prefect,
+    "mlflow": _mlflow,
+    "dask": _dask,
+    "gpu": _gpu,
+    "models": _models,
+}
+
+
+def diagnose() -> Iterator[dict[str, Any]]:
+    for name, check in _CHECKS.items():
+        try:
+            yield {"check": name, "ok": True, "finding": check()}
+        except SilversmithError as error:
+            yield {"check": name, "ok": False, "finding": str(error)}

@@ -1,0 +1,98 @@
+"""`silversmith prune`, and the table of what takes the disk."""
+
+from collections import Counter
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter, validators
+from rich.filesize import decimal
+
+from silversmith.cli.commands import AsJson, LazyModule
+from silversmith.cli.output import print_result
+
+if TYPE_CHECKING:
+    from silversmith.tasks.common.reports.report import Table
+
+pruning = LazyModule("silversmith.tasks.common.prune")
+
+_PARTS = {
+    "cache": "what steps computed, for reruns",
+    "versions": "registered models",
+    "runs": "reports",
+    "copies": "models and indexes that were fetched or shared, and leftovers",
+    "inputs": "yours, for the nightly runs",
+    "outputs": "the nightly runs'",
+    "databases": "Prefect's and MLflow's",
+    "spacy": "its English pipeline",
+    "logs": "the services'",
+    "other": "the demo's files, and anything else",
+}
+_NOT_NEGATIVE = validators.Number(gte=0)
+
+
+def usage_table(usage: dict[str, int]) -> "Table":
+    from silversmith.tasks.common.reports.report import Table
+
+    rows = [[part, decimal(size), _PARTS[part]] for part, size in usage.items()]
+    note = "`silversmith prune --dry-run` shows what could go. Hugging Face keeps its downloads apart."
+    return Table(f"Disk: {decimal(sum(usage.values()))}", ["Part", "Size", "Holds"], rows, note, (0, 2))
+
+
+def _delete_from_prefect(flow_runs: list[str]) -> None:
+    from prefect import get_client
+    from prefect.exceptions import ObjectNotFound
+
+    with get_client(sync_client=True) as client:
+        for flow_run in flow_runs:
+            with suppress(ObjectNotFound):
+                client.delete_flow_run(flow_run)  # type: ignore[arg-type]
+
+
+def prune(
+    *,
+    older_than: Annotated[
+        float, Parameter(help="Days since it was made or used.", validator=_NOT_NEGATIVE)
+    ] = 30,
+    keep: Annotated[int, Parameter(help="Each model's newest versions stay.", validator=_NOT_NEGATIVE)] = 3,
+    dry_run: Annotated[bool, Parameter(negative="", help="Say what would go, and remove nothing.")] = False,
+    json: AsJson = False,
+) -> None:
+    """Remove old cache, runs and versions. A version that has an alias or is being served stays.
+
+    Example: silversmith prune --older-than 7 --dry-run
+    """
+    from silversmith.flows.runtime.prefect_server import fork_server
+    from silversmith.infra.storage.leases import served_versions
+    from silversmith.tasks.common.reports.report import Table
+
+    if not dry_run:
+        # A fork must come before the locks, or it would hold them too.
+        fork_server()
+    with pruning.holding_off_runs() as running:
+        served = served_versions()
+        removals = pruning.plan(older_than, keep, bool(running), served)
+        # Prefect goes first, because only MLflow's runs say which of its own are old.
+        if not dry_run and (flow_runs := [one.flow_run_id for one in removals if one.flow_run_id]):
+            _delete_from_prefect(flow_runs)
+        for removal in [] if dry_run else removals:
+            removal.remove()
+
+    # Versions and runs are listed one by one, and the rest as sums.
+    sums = Counter[str]()
+    for one in removals:
+        sums[one.kind] += one.size
+    rows = [[kind, _PARTS[kind], decimal(sums[kind])] for kind in ("cache", "copies") if kind in sums]
+    rows += [[one.kind, one.name, decimal(one.size)] for one in removals if one.kind in ("version", "run")]
+    title = f"{'Would remove' if dry_run else 'Removed'} {decimal(sums.total())}"
+    shown = Table(title, ["Kind", "What", "Size"], rows, words=(0, 1))
+    lines = [f"A run of {name} is going on, so the cache and the versions stay." for name in sorted(running)]
+    lines += [f"These are being served, and stay: {', '.join(sorted(served))}."] if served else []
+    listed = [{"kind": one.kind, "name": one.name, "bytes": one.size} for one in removals]
+    result = {
+        "dry_run": dry_run,
+        "bytes": sums.total(),
+        "running": sorted(running),
+        "served": sorted(served),
+        "removals": listed,
+    }
+    print_result((result, shown if rows else "Nothing is old enough to remove.", *lines), json)

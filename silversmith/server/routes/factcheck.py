@@ -1,0 +1,93 @@
+"""The fact checker's routes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import AliasChoices, ConfigDict, Field, model_validator
+
+from silversmith.models.factcheck.inputs import CLAIM_NAMES, QUESTION_NAMES, SOURCE_NAMES, Pair, source_in
+from silversmith.models.factcheck.verdicts import Verdict
+from silversmith.server.batching import Work, check_count
+from silversmith.server.routes.replies import Body, FromModel, ToModel, ask, reply
+
+router = APIRouter(tags=["factcheck"])
+
+_EXAMPLE = ("The ferry left Oban at noon.", "The ferry left Mull at noon.")
+
+
+class ClaimAndSource(Body):
+    """ragas's and DeepEval's names for these fields work too. A row's other columns are ignored."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    text: str | list[Any] | dict[str, Any] = Field(
+        description="The source: a text, a list of passages, or data.",
+        examples=[_EXAMPLE[0]],
+    )
+    claim: str = Field(validation_alias=AliasChoices(*CLAIM_NAMES), examples=[_EXAMPLE[1]])
+    question: str | None = Field(None, validation_alias=AliasChoices(*QUESTION_NAMES))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_its_source(cls, given: Any) -> Any:
+        """The source is chosen among a row's fields as it is by the command and the API."""
+        if not isinstance(given, dict) or given.keys().isdisjoint(SOURCE_NAMES):
+            return given
+        return given | {"text": "" if (source := source_in(given)) is None else source}
+
+
+class _ToChecker(ToModel):
+    threshold: float | None = Field(None, ge=0, le=1, description="The default is the model's own.")
+
+
+class CheckOne(_ToChecker, ClaimAndSource):
+    model_config = ConfigDict(extra="ignore")
+
+
+class CheckMany(_ToChecker):
+    pairs: list[ClaimAndSource]
+
+
+@dataclass(frozen=True)
+class Checked(Verdict, FromModel):
+    pass
+
+
+@dataclass(frozen=True)
+class CheckedMany(FromModel):
+    verdicts: list[Verdict]
+
+
+def _verdicts(checker: Any, pairs: list[Any], threshold: float | None) -> list[Verdict]:
+    return checker.check_many(pairs, threshold=threshold)
+
+
+def warm_up(checker: Any) -> None:
+    checker.check(*_EXAMPLE)
+
+
+def _checked(given: list[ClaimAndSource]) -> list[Pair]:
+    return [Pair.of((pair.text, pair.claim, pair.question), number) for number, pair in enumerate(given, 1)]
+
+
+async def _ask(request: Request, body: _ToChecker, given: list[ClaimAndSource]) -> tuple[list[Any], Any]:
+    """A bad pair is refused before it can spoil a batch, and in a thread, since long pairs take a while."""
+    check_count(given)
+    pairs = await run_in_threadpool(_checked, given)
+    return await ask(request, "factcheck", body.model, Work(_verdicts, (body.threshold,)), pairs)
+
+
+@router.post("/v1/check", response_model=Checked)
+async def check(body: CheckOne, request: Request) -> Response:
+    """Judge a claim or an answer against its source. Spans count Unicode code points."""
+    (verdict,), origin = await _ask(request, body, [body])
+    return reply(origin, **vars(verdict))
+
+
+@router.post("/v1/check-many", response_model=CheckedMany)
+async def check_many(body: CheckMany, request: Request) -> Response:
+    """A verdict for each pair, in order."""
+    verdicts, origin = await _ask(request, body, body.pairs)
+    return reply(origin, verdicts=verdicts)

@@ -1,0 +1,68 @@
+"""The keyphrase extractor's routes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from pydantic import Field
+
+from silversmith.models.keyphrases.ranking.ranker import ExtractedPhrases, Keyphrase
+from silversmith.server.batching import Work
+from silversmith.server.routes.replies import MOST_RESULTS, FromModel, ToModel, ask, reply
+
+router = APIRouter(tags=["keyphrases"])
+
+_EXAMPLE = "Tidal turbines turn the currents of narrow straits into electric power."
+
+
+class _ToExtractor(ToModel):
+    top_k: int | None = Field(None, ge=1, le=MOST_RESULTS, description="The default is those it selects.")
+
+
+class ExtractOne(_ToExtractor):
+    text: str = Field(examples=[_EXAMPLE])
+
+
+class ExtractMany(_ToExtractor):
+    texts: list[str | None]
+
+
+@dataclass(frozen=True)
+class Extracted(ExtractedPhrases, FromModel):
+    pass
+
+
+@dataclass(frozen=True)
+class ExtractedMany(FromModel):
+    """A text that is `not_english` has no keyphrases."""
+
+    keyphrases: list[list[Keyphrase]]
+    not_english: list[bool]
+
+
+def _results(extractor: Any, texts: list[str], top_k: int | None) -> list[ExtractedPhrases]:
+    return extractor.results(texts, top_k)
+
+
+def warm_up(extractor: Any) -> None:
+    extractor.extract(_EXAMPLE)
+
+
+@router.post("/v1/extract", response_model=Extracted)
+async def extract(body: ExtractOne, request: Request) -> Response:
+    """A text's keyphrases, best first, with every place where each occurs."""
+    (result,), origin = await ask(
+        request, "keyphrases", body.model, Work(_results, (body.top_k,)), [body.text]
+    )
+    return reply(origin, **vars(result))
+
+
+@router.post("/v1/extract-many", response_model=ExtractedMany)
+async def extract_many(body: ExtractMany, request: Request) -> Response:
+    """The keyphrases of each text, in order."""
+    results, origin = await ask(request, "keyphrases", body.model, Work(_results, (body.top_k,)), body.texts)
+    return reply(
+        origin,
+        keyphrases=[result.keyphrases for result in results],
+        not_english=[result.not_english for result in results],
+    )

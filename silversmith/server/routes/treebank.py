@@ -1,0 +1,46 @@
+"""The treebank auditor's route."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from pydantic import Field
+
+from silversmith.models.treebank.columns import ENTITIES, ROLES
+from silversmith.models.treebank.findings import Finding
+from silversmith.server.batching import Work
+from silversmith.server.routes.replies import FromModel, ToModel, ask, reply
+
+router = APIRouter(tags=["treebank"])
+
+_EXAMPLE = "1\tBirds\tbird\tNOUN\t_\t_\t2\tnsubj\t_\t_\n2\tsing\tsing\tVERB\t_\t_\t0\troot\t_\t_\n"
+
+
+class AuditOne(ToModel):
+    text: str = Field(
+        description="Annotated sentences, in any format of the model's column.", examples=[_EXAMPLE]
+    )
+    tag_names: tuple[str, ...] = Field((), description="The entity tags, where the text has their numbers.")
+
+
+@dataclass(frozen=True)
+class Audited(FromModel):
+    findings: list[Finding]
+
+
+def _findings(auditor: Any, texts: list[str], tag_names: tuple[str, ...]) -> list[list[Finding]]:
+    """Sentences are read with their neighbours, so two requests' texts are never joined."""
+    return [auditor.audit(text, tag_names) for text in texts]
+
+
+def warm_up(auditor: Any) -> None:
+    if auditor.column not in (ENTITIES, ROLES):
+        auditor.audit(_EXAMPLE)
+
+
+@router.post("/v1/audit", response_model=Audited)
+async def audit(body: AuditOne, request: Request) -> Response:
+    """The words of some annotated sentences, most suspect first, each with a suggestion."""
+    work = Work(_findings, (body.tag_names,))
+    (findings,), origin = await ask(request, "treebank", body.model, work, [body.text])
+    return reply(origin, findings=findings)

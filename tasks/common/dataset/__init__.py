@@ -1,0 +1,1 @@
+"""Operations on sharded rows: scanning, sampling, deduplication and the validation split."""

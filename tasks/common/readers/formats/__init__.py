@@ -1,0 +1,1 @@
+"""A parser for each general file format."""

@@ -1,0 +1,56 @@
+"""The first stage of every flow: cut the user's files into shards."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+import pyarrow as pa
+
+from silversmith.errors import SilversmithError
+from silversmith.infra import storage
+from silversmith.infra.engine import Row, Shards, count_input, drop, run_jobs, step, write_shards
+from silversmith.infra.engine.hashing import digest_of
+from silversmith.infra.engine.jobs import COUNTS
+from silversmith.infra.engine.steps import not_empty
+from silversmith.infra.urls import redact
+from silversmith.tasks.common.readers.file_discovery import check_unchanged, find_files, in_jobs
+from silversmith.tasks.common.readers.files import File
+from silversmith.tasks.common.readers.records import Reject, Request, describe_rejects, read_records
+
+SHARD_CHARACTERS = 2**22
+
+
+def _ingest(files: list[File], checksums: list[str], request: Request) -> tuple[Shards, list[Reject]]:
+    """Shards of strings, and the rejects."""
+    schema = pa.schema([(field.name, pa.string()) for field in request.fields])
+    parts, rejects, rows, characters = [], [], list[Row](), 0
+    for record in (record for file in files for record in read_records(file, request)):
+        count_input(1)
+        if isinstance(record, Reject):
+            rejects.append(record)
+            continue
+        rows.append({name: None if value is None else str(value) for name, value in record.items()})
+        characters += sum(len(value or "") for value in rows[-1].values())
+        if len(rows) == request.shard_rows or characters > SHARD_CHARACTERS:
+            parts.append(write_shards(pa.Table.from_pylist(rows, schema)))
+            rows, characters = [], 0
+    check_unchanged(files, checksums)
+    drop("unreadable record", len(rejects))
+    return Shards.joined([*parts, write_shards(pa.Table.from_pylist(rows, schema))]), rejects
+
+
+@step.coordinator()
+def read(inputs: Sequence[str], request: Request, max_rejects: float) -> Shards:
+    """Cut files into shards. Fails if more than a share `max_rejects` of the records is unreadable."""
+    each = in_jobs(find_files(inputs, request.suffixes), request.shard_rows)
+    results, stage = run_jobs(_ingest, each, request), COUNTS.get()
+    if rejects := [reject for _, found in results for reject in found]:
+        listing = b"".join(storage.json_line(asdict(reject)) for reject in rejects)
+        stage.rejects = f"{stage.prefix}/rejects-{digest_of(listing)}.jsonl"
+        storage.write_bytes(stage.rejects, listing)
+        if len(rejects) > max_rejects * stage.rows_in:
+            raise SilversmithError(
+                f"{describe_rejects(rejects, len(rejects), stage.rows_in)}\n"
+                f"All are listed in {redact(stage.rejects)}. Mend or remove them"
+                + (f", or raise --max-rejects from {max_rejects:g}." if max_rejects else ".")
+            )
+    return not_empty(Shards.joined(shards for shards, _ in results))

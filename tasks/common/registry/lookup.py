@@ -1,0 +1,56 @@
+"""From a model's name, URI or folder to its predictor."""
+
+import os
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from silversmith.errors import SilversmithError
+from silversmith.infra import settings, storage
+from silversmith.infra.engine import Folder
+from silversmith.infra.engine.keys import Function
+from silversmith.infra.storage.digests import folder_digest
+from silversmith.infra.urls import is_remote
+from silversmith.models.bundle import CARD, check_pipeline, pipeline_of
+from silversmith.pipelines import PIPELINES
+from silversmith.tasks.common.registry.shared_model import SharedModel
+
+
+def is_exported(model: str | os.PathLike[str]) -> bool:
+    folder = Path(model).expanduser()
+    return (folder / CARD).exists() or folder.is_absolute() or os.fspath(model).startswith(".")
+
+
+def pinned(model: str | os.PathLike[str]) -> tuple[str, Path]:
+    """A reference that will always mean what this one means now, and the model's folder."""
+    if is_exported(model):
+        return str(folder := Path(model).expanduser().absolute()), folder
+    # An exported folder needs no MLflow.
+    from silversmith.infra.tracking import registry
+
+    version = registry.find_version(os.fspath(model))
+    return f"models:/{version.name}/{version.version}", registry.bundle_of(version)
+
+
+def load_model(model: str | os.PathLike[str], device: str = "auto", pipeline: str | None = None) -> Any:
+    """With `pipeline`, a model of any other is an error."""
+    _, folder = pinned(model)
+    if (pipeline := pipeline or pipeline_of(folder)) not in PIPELINES:
+        raise SilversmithError(f"This release has no {pipeline} pipeline. Upgrade Silversmith.")
+    return resolve_name(PIPELINES[pipeline].loader)(folder, device)
+
+
+def share_model(model: str, pipeline: str) -> SharedModel:
+    """The model, copied into the storage if the workers might not see it where it is."""
+    (_, folder), root = pinned(model), settings.storage_root()
+    check_pipeline(folder, pipeline)
+    url, digest = str(folder), folder_digest(folder)
+    if (is_remote(root) or settings.scheduler_address()) and not url.startswith(f"{root}/"):
+        url = f"{root}/models/{digest}"
+        if storage.sizes(url) != storage.sizes(str(folder)):
+            storage.copy_folder(str(folder), url)
+    return trained_model(Folder(url, digest), pipeline)
+
+
+def trained_model(folder: Folder, pipeline: str) -> SharedModel:
+    return SharedModel(folder, Function(PIPELINES[pipeline].loader))

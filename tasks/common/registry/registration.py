@@ -1,0 +1,146 @@
+"""Register a model, and give it its alias."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from silversmith import __version__
+from silversmith.infra import storage
+from silversmith.infra.engine import Folder, step
+from silversmith.infra.engine.hashing import fingerprint
+from silversmith.infra.engine.steps import RUNNER
+from silversmith.infra.storage.digests import folder_digest
+from silversmith.infra.tracking import registry
+from silversmith.infra.tracking.registry import CHALLENGER, CHAMPION
+from silversmith.infra.tracking.runs import RUN
+from silversmith.models.bundle import CARD, amend_card, packages_of
+from silversmith.tasks.common.dataset.holdout import Split
+from silversmith.tasks.common.registry import stored_validation
+from silversmith.tasks.common.registry.champion import choose_alias
+from silversmith.tasks.common.registry.lookup import pinned
+from silversmith.tasks.common.registry.validation import Comparison, ValidationSet
+
+_MAX_TAG = 5000
+_OF_ONE_VERSION = ("reason", "metrics", "description", stored_validation.TAG)
+
+
+@dataclass(frozen=True)
+class Registration:
+    """`is_judged` says whether this run compared the version with the champion, or an earlier run did."""
+
+    name: str
+    version: int
+    is_new: bool
+    champion: int
+    reason: str
+    is_judged: bool = False
+
+    @property
+    def reference(self) -> str:
+        return f"{self.name}/{self.version}"
+
+    @property
+    def is_champion(self) -> bool:
+        return self.champion == self.version
+
+    @property
+    def is_news(self) -> bool:
+        return self.is_new or self.is_judged
+
+    def told(self) -> str:
+        role = "champion" if self.is_champion else "challenger"
+        if self.is_new:
+            return f"Registered {self.name} version {self.version} as the {role}: {self.reason}."
+        if self.is_judged:
+            return f"{self.name} version {self.version} was compared again, and is the {role}: {self.reason}."
+        unchanged = f"Nothing changed since {self.name} version {self.version}"
+        if self.is_champion:
+            return f"{unchanged}, the champion: {self.reason}."
+        return f"{unchanged}. Version {self.champion} is the champion."
+
+
+def _write(model: str, card: Mapping[str, Any], folder: Path) -> list[str]:
+    amend_card(storage.copy_folder(model, folder), **card)
+    return packages_of(folder)
+
+
+@step.coordinator()
+def register(
+    model: Folder,
+    card: Mapping[str, Any],
+    comparison: Comparison,
+    metrics: Mapping[str, float],
+    split: Split | None = None,
+    doubt: str | None = None,
+) -> Registration:
+    """Register the model with these fields in its card, unless a version is the same, and give it an alias.
+
+    A version that is not the champion is judged again whenever the data to compare on has changed.
+    One about which there is a `doubt` replaces no champion.
+    """
+    run, inputs = RUN.get(), [stage.written for stage in RUNNER.get().stages if stage.name == "read"]
+    tags = {
+        "fingerprint": fingerprint(model, card, run.config["profile"] == "quick"),
+        "input_fingerprint": fingerprint([shard.digest for shards in inputs for shard in shards]),
+        "profile": run.config["profile"],
+        "seed": str(run.config["seed"]),
+        "silversmith.version": __version__,
+        "config": json.dumps(run.config)[:_MAX_TAG],
+        "metrics": json.dumps(metrics)[:_MAX_TAG],
+        **({"held_back": str(split.cut)} if split else {}),
+    }
+
+    version, is_new = registry.add_version(run, run.config["name"], partial(_write, model.url, card), tags)
+    judged_on, reason = comparison.own.digest, version.tags.get("reason")
+    champion = registry.champion_of(version.name)
+    reigns = champion is not None and champion.version == version.version
+    is_judged = not reason or not (reigns or version.tags.get("judged_on") == judged_on)
+    if is_judged or not stored_validation.is_stored(version):
+        stored_validation.store(version, comparison.own)
+    if is_judged:
+        alias, reason = choose_alias(version, champion, comparison)
+        if doubt:
+            alias, reason = (
+                (CHALLENGER, doubt) if champion and not reigns else (alias, f"{reason}, but {doubt}")
+            )
+        champion = version if alias == CHAMPION else champion
+        registry.set_alias(version, alias, reason)
+    # The champion's tag follows the data too, or else the next run would undo a rollback.
+    registry.set_tag(version, "judged_on", judged_on)
+    return Registration(version.name, int(version.version), is_new, int(champion.version), reason, is_judged)
+
+
+def name_for_copy(model: str, name: str | None) -> str:
+    """The name under which `register_amended` registers a copy of a model."""
+    reference = pinned(model)[0]
+    return name or (
+        registry.find_version(reference).name if reference.startswith("models:/") else RUN.get().pipeline
+    )
+
+
+@step.coordinator("register")
+def register_amended(
+    model: str, card: Mapping[str, Any], name: str, data: ValidationSet, reason: str, doubt: str | None
+) -> Registration:
+    """Register a copy of a model with these fields in its card, and with `data` as its validation set.
+
+    A champion's copy is the champion, unless there is a `doubt` about it.
+    """
+    run, (reference, folder) = RUN.get(), pinned(model)
+    original = registry.find_version(reference).tags if reference.startswith("models:/") else {}
+    # The copy has trained on the same records, with the same profile.
+    tags = {key: value for key, value in original.items() if key not in _OF_ONE_VERSION}
+    files = [folder_digest(file) for file in sorted(folder.iterdir()) if file.name != CARD]
+    tags |= {"fingerprint": fingerprint(files, card), "silversmith.version": __version__}
+
+    version, is_new = registry.add_version(run, name, partial(_write, str(folder), card), tags)
+    stored_validation.store(version, data)
+    champion, reason = registry.champion_of(name), f"{reason}, but {doubt}" if doubt else reason
+    if not champion or (reference == f"models:/{name}/{champion.version}" and not doubt):
+        registry.set_alias(champion := version, CHAMPION, reason)
+    elif champion.version != version.version:
+        registry.set_alias(version, CHALLENGER, reason)
+    return Registration(name, int(version.version), is_new, int(champion.version), reason)

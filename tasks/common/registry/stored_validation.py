@@ -1,0 +1,62 @@
+"""Keep a version's validation set with its MLflow run, so that later challengers can be scored on it.
+
+It lies outside the model's folder, so that whoever pulls the model does not get the user's texts.
+"""
+
+import json
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow.parquet as pq
+
+from silversmith.errors import SilversmithError
+from silversmith.infra import settings
+from silversmith.infra.tracking import registry
+from silversmith.infra.tracking.runs import connect
+from silversmith.tasks.common.registry.validation import Measure, ValidationSet, as_table, shared
+
+FORMAT_VERSION = 1
+# A version's tag, with the digest of the set that its run holds.
+TAG = "validation"
+
+_FOLDER, _ROWS, _CARD = "validation", "rows.parquet", "validation.json"
+
+
+def store(version: Any, validation: ValidationSet) -> None:
+    """Keep a version's validation set, unless it has this one already."""
+    if version.tags.get(TAG) == validation.digest:
+        return
+    card = {
+        "format_version": FORMAT_VERSION,
+        "measure": validation.measure.key,
+        "context": validation.context,
+    }
+    with tempfile.TemporaryDirectory(dir=settings.home_folder("scratch")) as folder:
+        pq.write_table(
+            validation.rows.table() if validation.rows.count else as_table([]), f"{folder}/{_ROWS}"
+        )
+        Path(folder, _CARD).write_text(json.dumps(card), encoding="utf-8")
+        connect().log_artifacts(version.run_id, folder, _FOLDER)
+    registry.set_tag(version, TAG, validation.digest)
+
+
+def is_stored(version: Any) -> bool:
+    return TAG in version.tags
+
+
+def load(version: Any, measures: Sequence[Measure]) -> ValidationSet | None:
+    """A version's validation set, or None if it has none."""
+    client = connect()
+    if not (is_stored(version) and client.list_artifacts(version.run_id, _FOLDER)):
+        return None
+    with tempfile.TemporaryDirectory(dir=settings.home_folder("scratch")) as scratch:
+        folder = Path(client.download_artifacts(version.run_id, _FOLDER, scratch))
+        card, table = json.loads((folder / _CARD).read_bytes()), pq.read_table(folder / _ROWS)
+    measure = next((measure for measure in measures if measure.key == card["measure"]), None)
+    if card["format_version"] > FORMAT_VERSION or not measure:
+        raise SilversmithError(
+            f"A later release made {version.name} version {version.version}. Upgrade Silversmith."
+        )
+    return ValidationSet(measure, shared(table), card["context"])

@@ -1,0 +1,66 @@
+"""Tables and highlights in the terminal. Users' text is never read as markup."""
+
+import re
+from typing import Any
+
+import rich.table
+from rich import box
+from rich.cells import cell_len
+from rich.text import Text
+
+from silversmith.infra.terminal import console, printable, say
+from silversmith.tasks.common.reports.report import Example, Table
+
+_STYLES = {"": "", "good": "green", "bad": "bold red underline", "evidence": "cyan"}
+# A column that can wrap at its spaces gives up this many more cells than one that would split a word.
+_WORD_COST = 4
+
+
+def _widths(table: Table, room: int) -> list[int]:
+    """A narrow terminal takes its room from the widest column, and leaves names and figures whole."""
+    columns = list(zip(table.columns, *table.rows, strict=True))
+    widths = [max(map(cell_len, cells)) for cells in columns]
+    longest_words = [max(map(cell_len, " ".join(cells).split(" "))) for cells in columns]
+    while sum(widths) + 3 * (len(widths) - 1) > room and max(widths) > 4:
+        claims = [
+            width + _WORD_COST * (width > word) for width, word in zip(widths, longest_words, strict=True)
+        ]
+        widths[max(reversed(range(len(widths))), key=claims.__getitem__)] -= 1
+    return widths
+
+
+def _show_table(table: Table) -> None:
+    widths = _widths(table, console(False).width)
+    grid = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for number, column in enumerate(table.columns):
+        justify: Any = "left" if number in table.words else "right"
+        grid.add_column(column, justify=justify, overflow="fold", width=widths[number])
+    for row in table.rows:
+        grid.add_row(*(Text(printable(cell)) for cell in row))
+    out = console(False)
+    out.print(Text(f"\n{printable(table.title)}", "bold"), grid)
+    if table.note:
+        out.print(Text(printable(table.note), "dim"), soft_wrap=True)
+
+
+def _show_example(example: Example) -> None:
+    out, grid = console(False), rich.table.Table.grid(padding=(0, 2), pad_edge=True)
+    grid.add_column(style="dim", no_wrap=True)
+    grid.add_column(overflow="fold")
+    for passage in example.passages:
+        line = Text()
+        for text, kind in passage.pieces:
+            shown = printable(re.sub(r"\s+", " ", text))
+            # Where there is no colour, as in a pipe, brackets mark the span.
+            line.append(f"«{shown}»" if kind and not out.is_terminal else shown, _STYLES[kind])
+        grid.add_row(Text(printable(passage.caption)), line)
+    tone = "bold green" if example.tone == "good" else "bold red"
+    out.print(
+        Text.assemble("\n", (printable(example.heading), tone), "  ", (printable(example.detail), "dim")),
+        grid,
+    )
+
+
+def show(*things: str | Table | Example) -> None:
+    for thing in things:
+        {str: say, Table: _show_table, Example: _show_example}[type(thing)](thing)  # type: ignore[operator]

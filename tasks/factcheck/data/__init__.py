@@ -1,0 +1,1 @@
+"""Read sources and responses, and synthesise labelled claims from them."""

@@ -1,0 +1,48 @@
+"""An NLI model that keeps only the sentences which it finds supported."""
+
+from collections.abc import Iterator
+
+from transformers import AutoConfig
+
+from silversmith.errors import SilversmithError
+from silversmith.infra.engine import Device, Row, drop, step
+from silversmith.loaded import keep_loaded
+from silversmith.models.factcheck.checker import Checker
+from silversmith.models.factcheck.inputs import Pair
+from silversmith.models.factcheck.network.classifier import entailment_index, load_classifier
+from silversmith.models.factcheck.network.encoding import Window
+from silversmith.models.factcheck.network.factccx import Additions, CheckerNetwork
+from silversmith.models.factcheck.preprocessor import ResponseReader
+from silversmith.models.nn.pretrained import Pretrained
+from silversmith.tasks.common.training.revisions import pin_encoder
+from silversmith.tasks.factcheck.data.consensus import SUPPORTED
+
+_WINDOW = Window(evidence_sentences=4, max_length=256)
+
+
+def if_nli(model: Pretrained | None) -> Pretrained | None:
+    """The model, if it can teach."""
+    return model if model and entailment_index(model.load(AutoConfig)) is not None else None
+
+
+def pin_teacher(name: str) -> Pretrained:
+    if not (teacher := if_nli(pin_encoder(name, _WINDOW.max_length))):
+        raise SilversmithError(f"{name} has no label `entailment`. Give --teacher an NLI model.")
+    return teacher
+
+
+@keep_loaded()
+def _checker(teacher: Pretrained, device: Device) -> Checker:
+    network = CheckerNetwork(load_classifier(teacher), Additions()).to(device.type)
+    return Checker(network, ResponseReader(teacher.tokenizer(), _WINDOW))
+
+
+@step.per_shard(SUPPORTED, may_be_empty=True)
+def teach(sources: list[Row], teacher: Pretrained, device: Device) -> Iterator[Row]:
+    """Keep the sentences that the teacher finds entailed by their evidence."""
+    pairs = [Pair((row["text"],), claim) for row in sources for claim in row["sentences"]]
+    verdicts = iter(_checker(teacher, device).check_many(pairs))
+    for row in sources:
+        kept = [claim for claim in row["sentences"] if next(verdicts).label == "CORRECT"]
+        drop("sentences that the teacher doubts", len(row["sentences"]) - len(kept))
+        yield row | {"sentences": kept}

@@ -1,0 +1,1 @@
+"""Measure a checker beside its baselines, and report the results."""

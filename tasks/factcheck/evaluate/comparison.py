@@ -1,0 +1,48 @@
+"""What a new checker and the champion are compared on."""
+
+from typing import Any
+
+from silversmith.infra.engine import Device, Shards, step, write_shards
+from silversmith.tasks.common.dataset.holdout import Split, on_side
+from silversmith.tasks.common.registry.shared_model import SharedModel
+from silversmith.tasks.common.registry.validation import (
+    Comparison,
+    Measure,
+    ValidationSet,
+    as_table,
+    rows_of,
+    shared,
+)
+from silversmith.tasks.common.training.trainer import all_cores
+from silversmith.tasks.factcheck.data.pairs import Labelled
+from silversmith.tasks.factcheck.train.trainer import auc, sampled
+
+
+@step("compare")
+def roc_auc(claims: Shards, context: dict[str, Any], model: SharedModel, device: Device) -> float | None:
+    rows = rows_of(claims)
+    with all_cores():
+        return auc(model.load(device), rows) if len({row["label"] for row in rows}) == 2 else None
+
+
+_ON_LABELS = Measure("labelled_auc", "ROC-AUC", "labelled claims", roc_auc)
+_ON_SILVER = Measure("silver_auc", "ROC-AUC", "synthetic claims", roc_auc)
+
+
+@step("validation set")
+def _silver_claims(claims: Shards, most: int, split: Split) -> Shards:
+    rows = sampled(on_side(claims, "validation"), most)
+    pairs = ({name: row[name] for name in ("text", "claim", "label")} for row in rows)
+    return write_shards(as_table(pairs, (split.draw(row["article"]) for row in rows)))
+
+
+def on_labels(labelled: Labelled) -> ValidationSet:
+    return ValidationSet(_ON_LABELS, shared(as_table(labelled.rows)))
+
+
+def comparison(
+    labelled: Labelled | None, claims: Shards, most: int, split: Split, device: Device
+) -> Comparison:
+    """On the user's labels if there are any, and else on held-out synthetic claims."""
+    own = on_labels(labelled) if labelled else ValidationSet(_ON_SILVER, _silver_claims(claims, most, split))
+    return Comparison(own, (_ON_LABELS, _ON_SILVER), device)

@@ -1,0 +1,69 @@
+"""Look for giveaways: a classifier that sees only the claims should do little better than chance."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from itertools import chain
+
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.pipeline import make_pipeline
+
+from silversmith.infra.engine import Row, Shards, count_input, run_jobs, step
+from silversmith.tasks.common.dataset.holdout import sample
+from silversmith.tasks.common.dataset.scan import scan, thin
+
+_MOST_CLAIMS = 50_000
+
+
+@dataclass(frozen=True)
+class Probed:
+    """`claim_only` has a score for all claims and for each origin. `counts` has each transformation with its
+    label and its numbers of claims by origin, and `examples` a claim of each."""
+
+    claim_only: dict[str, float]
+    counts: list[tuple[str, str, dict[str, int]]]
+    examples: list[Row]
+
+
+def _claim_only_scores(claims: Shards) -> dict[str, float]:
+    rows = sample(claims.rows(["claim", "label", "split", "origin"]), _MOST_CLAIMS, "claim")
+    seen, unseen = ([row for row in rows if row["split"] == side] for side in ("train", "validation"))
+    if len({row["label"] for row in seen}) < 2 or not unseen:
+        return {}
+    features = TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|[^\w\s]", sublinear_tf=True)
+    classifier = make_pipeline(features, LogisticRegression(solver="liblinear", random_state=0))
+    classifier.fit([row["claim"] for row in seen], [row["label"] for row in seen])
+    outcomes = defaultdict(list)
+    for row, guess in zip(unseen, classifier.predict([row["claim"] for row in unseen]), strict=True):
+        for origin in ("all", row["origin"]):
+            outcomes[origin].append((row["label"], guess))
+    return {
+        origin: float(balanced_accuracy_score(*zip(*pairs, strict=True)))
+        for origin, pairs in sorted(outcomes.items())
+    }
+
+
+def _kinds(claims: Shards) -> list[tuple[Row, int]]:
+    """The first claim of each label, transformation and origin, and how many there are."""
+    counts, firsts = Counter[tuple[str, ...]](), dict[tuple[str, ...], Row]()
+    for row in claims.rows():
+        counts[kind := (row["label"], row["transformation"], row["origin"])] += 1
+        firsts.setdefault(kind, row)
+    return [(firsts[kind], count) for kind, count in counts.items()]
+
+
+@step.coordinator()
+def probe(claims: Shards) -> Probed:
+    """Score a classifier that sees only the claims, and count the claims of each transformation."""
+    counts, examples = defaultdict[tuple[str, str], Counter[str]](Counter), dict[tuple[str, str], Row]()
+    for row, count in chain(*scan(_kinds, claims)):
+        counts[row["label"], row["transformation"]][row["origin"]] += count
+        examples.setdefault((row["label"], row["transformation"]), row)
+    count_input(claims.count)
+    (scores,) = run_jobs(_claim_only_scores, [(thin(claims, _MOST_CLAIMS, "claim"),)])
+    return Probed(
+        scores,
+        [(name, label, dict(origins)) for (label, name), origins in sorted(counts.items())],
+        [examples[kind] for kind in sorted(examples)],
+    )

@@ -1,0 +1,1 @@
+"""The transformations that turn a sentence into a true or a false claim."""

@@ -1,0 +1,61 @@
+"""Paraphrase the sampled sentences. The next stage rejects those whose facts changed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from silversmith.infra.engine import Device, Row, drop, step
+from silversmith.infra.engine.hashing import seeded
+from silversmith.loaded import keep_loaded
+from silversmith.models.factcheck.factcc.evidence import words
+from silversmith.models.factcheck.factcc.translator import Translator
+from silversmith.models.nn.pretrained import Pretrained, pick_device
+from silversmith.tasks.common.training.revisions import pin
+from silversmith.tasks.factcheck.data.sentences import SAMPLED
+
+
+@dataclass(frozen=True)
+class RoundTrip:
+    language: str
+    out: Pretrained
+    back: Pretrained
+
+
+def round_trips(languages: Sequence[str], out: str, back: str) -> list[RoundTrip]:
+    """`{language}` in a model's name stands for the language's code."""
+    return [
+        RoundTrip(language, *(pin(name.replace("{language}", language)) for name in (out, back)))
+        for language in languages
+    ]
+
+
+@keep_loaded(10)
+def _translator(model: Pretrained, device: str) -> Translator:
+    return Translator(model, pick_device(device))
+
+
+def _round_trip(sentences: list[str], trip: RoundTrip, device: Device) -> list[str | None]:
+    out, back = _translator(trip.out, device.type), _translator(trip.back, device.type)
+    foreign = out.translate(sentences, "en", trip.language)
+    returned = iter(back.translate([sentence for sentence in foreign if sentence], trip.language, "en"))
+    return [next(returned) if sentence else None for sentence in foreign]
+
+
+@step.per_shard(SAMPLED)
+def backtranslate(articles: list[Row], trips: list[RoundTrip], seed: int, device: Device) -> list[Row]:
+    """Translate each sampled sentence into a language and back."""
+    by_trip: dict[RoundTrip, list[tuple[Row, int, str]]] = {}
+    for article in articles:
+        for number, (start, end) in enumerate(article["sentences"]):
+            trip = seeded(seed, article["article"], start).choice(trips)
+            sentence = " ".join(article["text"][start:end].split())
+            by_trip.setdefault(trip, []).append((article, number, sentence))
+    for trip, places in by_trip.items():
+        paraphrases = _round_trip([sentence for _, _, sentence in places], trip, device)
+        for (article, number, sentence), paraphrase in zip(places, paraphrases, strict=True):
+            if paraphrase is None or not words(paraphrase):
+                drop("translation failed")
+            elif words(paraphrase) == words(sentence):
+                drop("paraphrase is the sentence itself")
+            else:
+                article["paraphrases"][number] = " ".join(paraphrase.split())
+    return articles

@@ -1,0 +1,129 @@
+"""FactCC's edits: each changes one span of a true claim, and so makes it false."""
+
+import random
+from collections.abc import Sequence
+
+from spacy.tokens import Span as Mention
+from spacy.tokens import Token
+
+from silversmith.models.factcheck.evidence.terms import NEGATION
+from silversmith.models.text.spans import Span
+from silversmith.tasks.factcheck.transforms.detokenizer import Wording
+from silversmith.tasks.factcheck.transforms.mentions import kind_of, may_be_same, mentions
+
+Edited = tuple[str, Span]
+
+_PRONOUNS = {
+    "subject": ("I", "you", "we", "he", "she", "they"),
+    "object": ("me", "you", "us", "him", "her", "them"),
+    "possessive": ("my", "your", "our", "his", "her", "their"),
+    "reflexive": ("myself", "yourself", "ourselves", "himself", "herself", "themselves"),
+}
+_STEMS = {"ca": "can", "wo": "will", "sha": "shall"}
+_CONTRACTIONS = {"can": "can't", "will": "won't"} | {
+    word: f"{word}n't" for word in "is are was were has have had do does did could should would".split()
+}
+_FINITE = ("MD", "VBD", "VBP", "VBZ")
+
+
+def swap_mention(
+    claim: Wording, pool: Sequence[Mention], types: set[str], same_type: bool, rng: random.Random
+) -> Edited | None:
+    """Replace a mention of one of these types with a different one from the article."""
+    sentence = claim.tokens[-1].doc
+    own = [mention for mention in mentions(sentence) if mention.label_ in types]
+    for old in rng.sample(own, len(own)):
+        span = claim.span_of(list(old))
+        # A name from the same sentence may be true in this place too, as in "Ann and Bob left".
+        options = {
+            new.text
+            for new in pool
+            if (kind_of(new) == kind_of(old) if same_type else new.label_ in types)
+            and new.text.lower() not in claim.text.lower()
+            and not may_be_same(old.text, new.text)
+            and not _listed_together(old, new)
+        }
+        if span and options:
+            return claim.replace(span, rng.choice(sorted(options)))
+    return None
+
+
+def _listed_together(old: Mention, new: Mention) -> bool:
+    a, b = old.root, new.root
+    return old.doc is new.doc and (
+        b in a.conjuncts or (a.dep_, a.head) == ("appos", b) or (b.dep_, b.head) == ("appos", a)
+    )
+
+
+def _pronoun_class(token: Token) -> str | None:
+    if token.tag_ == "PRP$":
+        return "possessive"
+    if token.tag_ != "PRP" or token.text == "US":
+        return None
+    if token.lower_.endswith(("self", "selves")):
+        return "reflexive"
+    if token.lower_ == "you":
+        return "subject" if token.dep_.startswith("nsubj") else "object"
+    return "subject" if token.lower_ in ("i", "we", "he", "she", "they") else "object"
+
+
+def _other_pronouns(token: Token) -> list[str]:
+    kind = _pronoun_class(token)
+    forms = _PRONOUNS.get(kind or "", ())
+    lowered = [form.lower() for form in forms]
+    if token.lower_ not in lowered:
+        return []
+    # Within one person: a summary may rightly turn a speaker's "I" into "she".
+    person = forms[:3] if lowered.index(token.lower_) < 3 else forms[3:]
+    options = [form for form in person if form.lower() != token.lower_]
+    verb = next((t for t in token.doc[token.i :] if t.tag_ in _FINITE), None)
+    if (
+        kind == "subject"
+        and verb is not None
+        and (verb.tag_ in ("VBP", "VBZ") or verb.lower_ in ("was", "were"))
+    ):
+        # "They is" would give the label away.
+        agreeing = {"he": ["she"], "she": ["he"], "we": ["you"], "you": ["we"]}
+        return agreeing.get(token.lower_, [])
+    return options
+
+
+def swap_pronoun(claim: Wording, rng: random.Random) -> Edited | None:
+    """Replace a pronoun with another of its class."""
+    places = [
+        (span, options)
+        for token, span in zip(claim.tokens, claim.spans, strict=True)
+        if (options := _other_pronouns(token))
+    ]
+    if not places:
+        return None
+    span, options = rng.choice(places)
+    new, old = rng.choice(options), claim.text[span[0] : span[1]]
+    if old != "I" and old[0].isupper():
+        new = new.capitalize()
+    return claim.replace(span, new)
+
+
+def negate(claim: Wording, rng: random.Random) -> Edited | None:
+    """Remove the negation of an auxiliary, or else add one."""
+    removals, additions = [], []
+    for at, (token, span) in enumerate(zip(claim.tokens, claim.spans, strict=True)):
+        if token.pos_ != "AUX" and token.lower_ not in ("do", "does", "did", "has", "have", "had"):
+            continue
+        if at and claim.tokens[at - 1].lower_ in ("a", "the"):
+            continue  # The tagger can take the noun in "the will" for an auxiliary.
+        following = [after.lower_.replace("’", "'") for after in claim.tokens[at + 1 : at + 3]]
+        word = claim.text[span[0] : span[1]]
+        if following[:1] in (["not"], ["n't"]):
+            if token.lower_ != "ai" and following[1:] not in (["only"], ["just"]):
+                full = word + _STEMS.get(token.lower_, token.lower_)[len(word) :]
+                full = word[0] + "ill" if token.lower_ == "wo" else full
+                removals.append(((span[0], claim.spans[at + 1][1]), full))
+        elif token.pos_ == "AUX" and token.tag_ in _FINITE and not NEGATION.search(" ".join(following)):
+            forms = [f"{word}not" if token.lower_ == "can" else f"{word} not"]
+            if token.lower_ in _CONTRACTIONS:
+                forms.append(word[0] + _CONTRACTIONS[token.lower_][1:])
+            additions.append((span, rng.choice(forms)))
+    if not removals and NEGATION.search(claim.text):
+        return None  # A second negation could cancel the first.
+    return claim.replace(*rng.choice(removals or additions)) if removals or additions else None

@@ -1,0 +1,239 @@
+"""Rewrites that summarisers make: the sound ones, and those that go wrong."""
+
+import random
+from collections.abc import Sequence
+
+from spacy.tokens import Doc, Token
+from spacy.tokens import Span as Mention
+
+from silversmith.models.factcheck.evidence.terms import NEGATION
+from silversmith.models.factcheck.factcc.evidence import words
+from silversmith.models.text.spans import Span
+from silversmith.tasks.factcheck.transforms.detokenizer import Wording, spell
+from silversmith.tasks.factcheck.transforms.mentions import may_be_same, mentions
+
+MIN_WORDS = 5
+
+_SUBJECTS = ("nsubj", "nsubjpass")
+_REPORTING = frozenset(
+    "said says say told tells added adds explained explains reported reports wrote".split()
+)
+_CONDITIONS = frozenset("if unless until whether except than".split())
+_FIRST_PERSON = frozenset("i me my we us our".split())
+_OBJECTS = ("dobj", "attr", "acomp", "xcomp", "ccomp", "oprd", "agent", "prep")
+
+
+def _subject(verb: Token) -> Token | None:
+    return next((child for child in verb.lefts if child.dep_ in _SUBJECTS), None)
+
+
+def _root(doc: Doc) -> Token:
+    return max((token for token in doc if token.dep_ == "ROOT"), key=lambda t: t.right_edge.i - t.left_edge.i)
+
+
+def _sentence(tokens: Sequence[Token]) -> Wording | None:
+    return spell(tokens) if sum(not token.is_punct for token in tokens) >= MIN_WORDS else None
+
+
+def _set_off(token: Token) -> bool:
+    first = token.left_edge
+    return first.text in (",", "(") or (first.i > 0 and first.nbor(-1).text in (",", "(", "--", "–", "-"))
+
+
+def _is_optional(token: Token, root: Token, fragile: bool) -> bool:
+    """Whether the sentence still holds without this token's subtree."""
+    if any(part.lower_ in _CONDITIONS for part in token.subtree):
+        return False
+    if token.dep_ in ("appos", "relcl", "acl"):
+        # "A man who ..." is still a man; "the way that ..." is nothing without its clause.
+        indefinite = any(child.lower_ in ("a", "an") for child in token.head.lefts)
+        return _set_off(token) or (not fragile and indefinite and token.dep_ != "appos" and token.i > root.i)
+    if fragile:
+        return False
+    if token.dep_ == "conj":
+        joined = any(child.lower_ in ("and", "but") for child in token.head.rights)
+        return joined and token.i > root.i and token.pos_ in ("VERB", "AUX")
+    if token.dep_ == "npadvmod":
+        return token.head.pos_ in ("VERB", "AUX") and token.ent_type_ in ("DATE", "TIME")
+    if token.dep_ in ("advcl", "parataxis") or (token.dep_ == "cc" and token.i < root.i):
+        return True
+    if token.dep_ in ("prep", "advmod") and token.head == root and token.i < root.i:
+        return token.left_edge.i <= 1
+    if token.dep_ == "prep" and token.i > root.i and token.lower_ in ("in", "on", "at", "during", "after"):
+        completed = any(c.dep_ in _OBJECTS and c.i < token.i for c in token.head.rights)
+        return completed or token.head.pos_ == "NOUN"
+    return False
+
+
+def _reported_clause(root: Token) -> Token | None:
+    if root.lower_ not in _REPORTING:
+        return None
+    clause = next((c for c in root.children if c.dep_ == "ccomp" and _subject(c) is not None), None)
+    if clause is None or any(child.lower_ in _CONDITIONS for child in clause.lefts):
+        return None
+    # "Nobody said that it rained" does not assert that it did.
+    outside = root.doc[: clause.left_edge.i].text + " " + root.doc[clause.right_edge.i + 1 :].text
+    return None if NEGATION.search(outside) or any(c.tag_ == "MD" for c in root.lefts) else clause
+
+
+def _clause_tokens(verb: Token) -> list[Token]:
+    return [token for token in verb.subtree if not (token.head == verb and token.dep_ == "mark")]
+
+
+def _shortened(tokens: list[Token], root: Token, rng: random.Random) -> list[Token]:
+    # Under a negation or a superlative, saying less claims more: "the highest peak (in Wales)".
+    fragile = bool(NEGATION.search(root.doc.text)) or any(
+        token.tag_ in ("JJS", "RBS") or token.lower_ in ("first", "only") for token in tokens
+    )
+    gone: set[int] = set()
+    for token in tokens:
+        if token != root and _is_optional(token, root, fragile) and rng.random() < 0.6:
+            first, last = token.left_edge.i, token.right_edge.i
+            gone.update(range(first, last + 1))
+            if token.dep_ == "conj":
+                gone.update(c.i for c in token.head.rights if c.dep_ == "cc")
+            gone.update(
+                t.i for t in root.doc[max(first - 1, 0) : last + 2] if t.text in (",", "(", ")", "--")
+            )
+    return [token for token in tokens if token.i not in gone]
+
+
+def delete_clauses(doc: Doc, rng: random.Random) -> Wording | None:
+    """Leave out asides, adjuncts, a conjunct, or who said it."""
+    root, tokens = _root(doc), list(doc)
+    if (clause := _reported_clause(root)) is not None and rng.random() < 0.5:
+        root, tokens = clause, _clause_tokens(clause)
+    kept = _shortened(tokens, root, rng)
+    shorter = sum(not token.is_punct for token in kept) < sum(not token.is_punct for token in doc)
+    return _sentence(kept) if shorter else None
+
+
+def move_attribution(doc: Doc, rng: random.Random) -> Wording | None:
+    """ "It rained, Ann said" becomes "Ann said it rained", or the other way round."""
+    root = _root(doc)
+    clause, speaker = _reported_clause(root), next((c for c in root.children if c.dep_ == "nsubj"), None)
+    if clause is None or speaker is None or root.lower_ not in ("said", "says", "say"):
+        return None
+    if any(token.lower_ in _FIRST_PERSON for token in clause.subtree):
+        return None  # Out of its quotation marks, "I" would be somebody else.
+    who = [*doc[speaker.left_edge.i : speaker.i + 1], root]
+    what = [token for token in _shortened(_clause_tokens(clause), clause, rng) if not token.is_quote]
+    if clause.i < root.i:
+        return _sentence(who + what)
+    comma = next((token for token in doc if token.text == ","), None)
+    return _sentence([*what, comma, *who]) if comma is not None else None
+
+
+def name_subject(doc: Doc, before: Doc | None, pool: Sequence[Mention], rng: random.Random) -> Wording | None:
+    """Put a full name for a surname, or for a pronoun that continues the sentence before."""
+    root = _root(doc)
+    subject = _subject(root)
+    if subject is None or subject.left_edge != subject:
+        return None
+    people = [mention for mention in pool if mention.label_ == "PERSON"]
+    names = [m for m in people if len(m) > 1 and m[-1].text == subject.text]
+    if subject.lower_ in ("he", "she") and before is not None:
+        named = [mention for mention in mentions(before) if mention.label_ == "PERSON"]
+        names = named if len(named) == 1 and named[0].root == _subject(_root(before)) else []
+    if len({name.text for name in names}) != 1:
+        return None
+    kept = _shortened(list(doc), root, rng)
+    return _sentence([new for token in kept for new in (names[0] if token == subject else [token])])
+
+
+def _predicate(verb: Token, rng: random.Random) -> list[Token]:
+    """What is said of a verb's subject, from the first auxiliary on."""
+    first = min([verb.i, *(c.i for c in verb.lefts if c.dep_ in ("aux", "auxpass", "neg"))])
+    tokens = _shortened([token for token in verb.subtree if token.i >= first], verb, rng)
+    return (
+        tokens
+        if len(tokens) > 2 and tokens[0].tag_ in ("MD", "VBD", "VBP", "VBZ") and tokens[0].is_alpha
+        else []
+    )
+
+
+def _clauses(doc: Doc) -> list[tuple[Token, Token]]:
+    return [(subject, verb) for verb in doc if (subject := _subject(verb)) is not None]
+
+
+def _can_lead(phrase: Mention, subject: Token, verb: Token) -> bool:
+    """Whether a phrase is surely not the verb's subject, and yet would read like it."""
+    head = phrase.root
+    true_subject = [subject, *subject.conjuncts, *(c for c in subject.children if c.dep_ == "appos")]
+    if subject.tag_ in ("WP", "WDT"):
+        true_subject = [verb.head, verb.head.head]
+    elif subject.pos_ == "PRON" and (subject.lower_ not in ("he", "she") or head.dep_ in _SUBJECTS):
+        return False  # The pronoun may well stand for it.
+    return (
+        head.pos_ in ("NOUN", "PROPN")
+        and head.ent_type_ not in ("DATE", "TIME")
+        and not any(may_be_same(phrase.text, token.text) for token in true_subject)
+        and head.tag_.endswith("S") == (subject.tag_.endswith("S") or subject.lower_ in ("they", "we"))
+    )
+
+
+def _joined(start: Sequence[Token], end: Sequence[Token], wrong: Sequence[Token]) -> tuple[str, Span] | None:
+    claim = _sentence([*start, *end])
+    if claim is None:
+        return None
+    span = claim.span_of([token for token in wrong if not token.is_punct])
+    # The joint may by chance give words that the sentence has.
+    copied = " ".join(words(claim.text)) in " ".join(words(end[0].doc.text))
+    return (claim.text, span) if span and not copied else None
+
+
+def _misattribute(doc: Doc, phrases: Sequence[Mention], rng: random.Random) -> tuple[str, Span] | None:
+    options = [
+        (phrase, verb)
+        for subject, verb in _clauses(doc)
+        for phrase in phrases
+        if _can_lead(phrase, subject, verb) and (phrase.doc is not doc or phrase.end <= verb.i)
+    ]
+    if not options:
+        return None
+    phrase, verb = rng.choice(options)
+    predicate = _predicate(verb, rng)
+    return _joined(list(phrase), predicate, list(phrase)) if predicate else None
+
+
+def _graft(doc: Doc, donor: Doc, rng: random.Random) -> tuple[str, Span] | None:
+    """Follow a sentence up to a verb or preposition, then go on from a like one elsewhere."""
+    root = _root(doc)
+    joints = [
+        (here, there)
+        for here in doc[root.i :]
+        if root in (here, here.head) or (here.dep_ == "prep" and here.head.head == root)
+        for there in donor
+        if (here.lower_ == there.lower_ and here.dep_ == there.dep_ == "prep")
+        or (here.pos_ == there.pos_ == "VERB" and here.lower_ not in _REPORTING)
+        if donor is not doc or there.i > here.i + 2
+    ]
+    rng.shuffle(joints)
+    for here, there in joints:
+        old, new = ([c for c in t.rights if c.dep_ in ("pobj", "dobj")] for t in (here, there))
+        if old and new and new[0].pos_ != "PRON" and not may_be_same(old[0].text, new[0].text):
+            if old[0].left_edge.i != here.i + 1 or new[0] in old[0].conjuncts:
+                continue
+            start = _shortened(list(doc[: here.i + 1]), root, rng)
+            end = _shortened(list(new[0].subtree), new[0], rng)
+            if start and end and start[-1] == here:
+                return _joined(start, end, end)
+    return None
+
+
+def fuse(doc: Doc, donors: Sequence[Doc], rng: random.Random) -> tuple[str, Span] | None:
+    """Join the start of one sentence to the end of another."""
+    for donor in rng.sample(donors, len(donors)):
+        if rng.random() < 0.5:
+            fused = _misattribute(doc, list(donor.noun_chunks), rng)
+        else:
+            fused = _graft(doc, donor, rng)
+        if fused:
+            return fused
+    return None
+
+
+def splice(doc: Doc, rng: random.Random) -> tuple[str, Span] | None:
+    """Skip part of a sentence, so that a subject or object lands in the wrong clause."""
+    misattributed, grafted = _misattribute(doc, list(doc.noun_chunks), rng), _graft(doc, doc, rng)
+    return rng.choice([misattributed or grafted, grafted or misattributed])

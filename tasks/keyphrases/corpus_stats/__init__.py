@@ -1,0 +1,1 @@
+"""Count a whole corpus's keyphrases, and compare groups of its documents."""

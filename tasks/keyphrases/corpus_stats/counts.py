@@ -1,0 +1,154 @@
+"""A whole corpus's keyphrases: the documents that have each, and what sets groups of documents apart."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import xlogy
+
+from silversmith.errors import SilversmithError
+from silversmith.infra.engine import Row
+from silversmith.models.text.noun_phrases import phrase_key
+from silversmith.tasks.common.readers.fields import Field, as_text_or_blank
+
+if TYPE_CHECKING:
+    from silversmith.models.keyphrases.ranking.ranker import Keyphrase
+
+MOST_GROUPS = 100
+NO_GROUP = "(blank)"
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"""(\d{{4}}) (?: \.0 | [-/](?:0?\d|1[0-2]) (?:[-/]\d\d? (?:[T ].*)?)? | \ {_MONTH} (?:\ \d\d?)? )
+      | (?: \d\d?[-/.]\d\d?[-/.] | (?:\d\d?[ -])? {_MONTH} (?:\ \d\d?,)? [ -] ) (\d{{4}}) (?:\ .*)?""",
+    re.I | re.VERBOSE,
+)
+
+
+def _as_groups(value: Any) -> list[str]:
+    """A date stands for its year, and a list puts its document in several groups."""
+    cells = (str(one).strip() for one in (value if isinstance(value, list) else [value]))
+    names = (as_text_or_blank(cell) for cell in cells if cell)
+    years = ((date[1] or date[2]) if (date := _DATE.fullmatch(name)) else name for name in names)
+    return list(dict.fromkeys(filter(None, years)))
+
+
+def group_field(column: str) -> Field:
+    return Field("group", (), _as_groups, required=False, column=column, flag="--by")
+
+
+def groups_of(document: Row) -> list[str]:
+    return document.get("group") or [NO_GROUP]
+
+
+def check_groups(documents: Iterable[Row], column: str) -> None:
+    names: set[str] = set()
+    for document in documents:
+        names.update(groups_of(document))
+        if len(names) > MOST_GROUPS:
+            raise SilversmithError(
+                f"--by {column} has more than {MOST_GROUPS} values. Choose a column with fewer."
+            )
+    if len(names) < 2:
+        raise SilversmithError(
+            f"--by {column} is {names.pop()} in every document. Choose a column that varies."
+        )
+
+
+@dataclass
+class _Entry:
+    """`documents` are numbers. The rest count the documents that spell, shorten or place the phrase so."""
+
+    documents: set[int] = field(default_factory=set)
+    spellings: Counter[str] = field(default_factory=Counter)
+    abbreviations: Counter[str] = field(default_factory=Counter)
+    topics: Counter[str] = field(default_factory=Counter)
+
+    def columns(self) -> Row:
+        # A capital may only be that of a sentence's start, so the spelling with none wins a tie.
+        name = max(self.spellings, key=lambda one: (self.spellings[one], one.islower()))
+        short = max(self.abbreviations, key=self.abbreviations.__getitem__, default=None)
+        return {"phrase": name, "abbreviation": short, "topic": self.topics.most_common(1)[0][0]}
+
+
+def keyness(inside: int, group: int, having: int, total: int) -> float:
+    """Dunning's G² for a phrase that is in `inside` of a group's documents. It is negative if that is few."""
+    seen = np.array([[inside, group - inside], [having - inside, total - group - having + inside]], float)
+    expected = np.outer(seen.sum(1), seen.sum(0)) / total
+    size = 2 * (xlogy(seen, seen) - xlogy(seen, expected)).sum()
+    return float(size if inside >= expected[0, 0] else -size)
+
+
+class Tally:
+    """Counts only the documents that have an English text."""
+
+    def __init__(self) -> None:
+        self.ids: list[Any] = []
+        self.groups: dict[str, set[int]] = defaultdict(set)
+        self._entries: dict[str, _Entry] = defaultdict(_Entry)
+
+    def add(self, document: Row, phrases: Sequence["Keyphrase"]) -> None:
+        for name in groups_of(document):
+            self.groups[name].add(len(self.ids))
+        for phrase in phrases:
+            entry = self._entries[phrase_key(phrase.text)]
+            entry.documents.add(len(self.ids))
+            entry.spellings[phrase.text] += 1
+            entry.topics[phrase.topic] += 1
+            entry.abbreviations.update([phrase.abbreviation] if phrase.abbreviation else [])
+        self.ids.append(document["id"])
+
+    def merge_abbreviations(self) -> None:
+        """An unexplained abbreviation joins its long form, if the corpus gives it just one."""
+        meanings = defaultdict(set)
+        for key, entry in self._entries.items():
+            for short in entry.abbreviations:
+                meanings[phrase_key(short)].add(key)
+        for short, (key, *others) in meanings.items():
+            bare = self._entries.get(short)
+            is_capitals = bare and all(name[1:] != name[1:].lower() for name in bare.spellings)
+            if bare and is_capitals and not others and key != short and key in self._entries:
+                self._entries[key].documents |= self._entries.pop(short).documents
+                self._entries[key].topics += bare.topics
+
+    def group_names(self) -> list[str]:
+        """Numbers come first, in their order."""
+        return sorted(self.groups, key=lambda name: (0, name.zfill(20)) if name.isdigit() else (1, name))
+
+    def _common(self, fewest: int) -> list[_Entry]:
+        common = (entry for entry in self._entries.values() if len(entry.documents) >= fewest)
+        return sorted(common, key=lambda entry: -len(entry.documents))
+
+    def _counts(self, documents: set[int], total: int) -> Row:
+        return {"documents": len(documents), "share": round(len(documents) / total, 5)}
+
+    def _ids(self, documents: set[int]) -> Row:
+        return {"ids": [self.ids[number] for number in sorted(documents)]}
+
+    def phrase_rows(self, fewest: int) -> list[Row]:
+        """The commonest first."""
+        return [
+            entry.columns() | self._counts(entry.documents, len(self.ids)) | self._ids(entry.documents)
+            for entry in self._common(fewest)
+        ]
+
+    def group_rows(self, fewest: int) -> list[Row]:
+        """A row for each group and each phrase that it has, with the most telling first."""
+        rows, common, total = [], self._common(fewest), len(self.ids)
+        for name in self.group_names():
+            members, own = self.groups[name], list[Row]()
+            for entry in common:
+                if inside := entry.documents & members:
+                    elsewhere = len(entry.documents) - len(inside)
+                    contrast = {
+                        "documents_elsewhere": elsewhere,
+                        "share_elsewhere": round(elsewhere / max(total - len(members), 1), 5),
+                        "keyness": round(keyness(len(inside), len(members), len(entry.documents), total), 2),
+                    }
+                    counts = self._counts(inside, len(members))
+                    own.append({"group": name} | entry.columns() | counts | contrast | self._ids(inside))
+            rows += sorted(own, key=lambda row: -row["keyness"])
+        return rows

@@ -1,0 +1,1 @@
+"""Read documents and gold phrases, and find each document's candidates."""

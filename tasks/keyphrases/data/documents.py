@@ -1,0 +1,133 @@
+"""Read documents with their topics and gold phrases: a folder for each topic, brat, SciERC, or columns."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import Any
+
+from silversmith.errors import SilversmithError
+from silversmith.infra import storage
+from silversmith.models.text.spans import Span, trim
+from silversmith.tasks.common.readers.fields import KEYPHRASES, Field, Unusable, as_text
+from silversmith.tasks.common.readers.file_types import PAGES, TEXTS
+from silversmith.tasks.common.readers.files import File, open_text
+from silversmith.tasks.common.readers.formats.parsers import bounded_lines
+from silversmith.tasks.common.readers.records import Request, read_all
+
+_ESCAPES = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
+_SPLITS = re.compile(r"(?i)train(?:ing)?|dev|test|val(?:id(?:ation)?)?")
+_BRAT_SPAN = re.compile(r"T\S*\t\S+ (\d+ \d+(?:;\d+ \d+)*)\t(.*)")
+
+
+def _as_topic(value: Any) -> str | None:
+    """Several labels at once are no topic that a softmax could learn."""
+    value = value[0] if isinstance(value, list) and len(value) == 1 else value
+    return None if isinstance(value, list | dict) else as_text(str(value)).strip()
+
+
+TOPIC = Field("topic", (("category",), ("label",), ("class",), ("section",)), _as_topic, required=False)
+_SPANS = Field("gold_spans", convert=list, required=False)
+
+
+@dataclass(frozen=True)
+class Gold:
+    """`spans` is None where the phrases came without offsets."""
+
+    id: str | int
+    text: str
+    topic: str | None
+    phrases: list[str]
+    spans: list[Span] | None
+
+
+def _scierc(raw: dict[str, Any]) -> dict[str, Any]:
+    """The text is the tokens with a space between them."""
+    try:
+        tokens = [_ESCAPES.get(token, token) for sentence in raw["sentences"] for token in sentence]
+        starts = [0, *accumulate(len(token) + 1 for token in tokens)]
+        entities = [entity for sentence in raw.get("ner") or [] for entity in sentence]
+        spans = [(starts[first], starts[last + 1] - 1) for first, last, *_ in entities]
+        return {
+            "id": raw.get("doc_key"),
+            "text": " ".join(tokens),
+            "gold_spans": spans if "ner" in raw else None,
+        }
+    except (TypeError, ValueError, IndexError):
+        raise Unusable("its sentences or ner are not laid out as SciERC's") from None
+
+
+def _brat(file: File, text: str) -> list[Span] | None:
+    """A discontinuous span counts as one, from its first character to its last."""
+    notes = File(re.sub(r"(?i)\.txt$", ".ann", file.url), file.name)
+    if file.opener or notes.url == file.url or not storage.exists(notes.url):
+        return None
+    with open_text(notes) as stream:
+        lines = [
+            (n, line.rstrip("\r\n"))
+            for n, line in enumerate(bounded_lines(stream, notes), 1)
+            if line.startswith("T")
+        ]
+    parsed = []
+    for number, line in lines:
+        match = _BRAT_SPAN.fullmatch(line)
+        offsets = [int(offset) for offset in re.findall(r"\d+", match[1])] if match else []
+        if not match or not offsets[0] < offsets[-1] <= len(text):
+            raise SilversmithError(
+                f"{notes.shown}, line {number}: not a span of its text. Mend or remove it."
+            )
+        parsed.append((offsets[0], offsets[-1], match[2].split()))
+    # The offsets may date from before an editor turned the line ends into CRLF.
+    kept = [at for at, character in enumerate(f"{text} ") if character != "\r"]
+    readings = [[(start, end) for start, end, _ in parsed]]
+    if all(end < len(kept) for _, end, _ in parsed):
+        readings.append([(kept[start], kept[end]) for start, end, _ in parsed])
+
+    def agreement(spans: list[Span]) -> int:
+        return sum(
+            text[slice(*span)].split() == words for span, (*_, words) in zip(spans, parsed, strict=True)
+        )
+
+    return [trim(text, span) for span in max(readings, key=agreement)]
+
+
+def as_document(file: File, raw: Any) -> Any:
+    """A plain file's topic is the name of its folder."""
+    if isinstance(raw, str) and file.suffix in (*TEXTS, *PAGES):
+        folder = file.shown.split("/")[-2]
+        return {"text": raw, "topic": None if _SPLITS.fullmatch(folder) else folder}
+    return _scierc(raw) if isinstance(raw, dict) and "sentences" in raw and "text" not in raw else raw
+
+
+def _as_annotated(file: File, raw: Any) -> Any:
+    document = as_document(file, raw)
+    return (
+        document | {"gold_spans": _brat(file, raw)}
+        if document is not raw and isinstance(raw, str)
+        else document
+    )
+
+
+def documents_of(request: Request) -> Request:
+    return replace(request, adapt=as_document)
+
+
+def read_gold(
+    inputs: Sequence[str], request: Request, topic: Field = TOPIC, keyphrases: Field = KEYPHRASES
+) -> list[Gold]:
+    """Documents that have gold phrases, topics, or both."""
+    more = (topic, keyphrases, _SPANS)
+    gold = []
+    for row in read_all(inputs, replace(request, fields=request.fields + more, adapt=_as_annotated)):
+        spans = row["gold_spans"] and sorted({(start, end) for start, end in row["gold_spans"]})
+        phrases = [row["text"][start:end] for start, end in spans or []] or json.loads(
+            row["keyphrases"] or "[]"
+        )
+        gold.append(Gold(row["id"], row["text"], row["topic"], phrases, spans))
+    if not any(document.phrases for document in gold) and len({document.topic for document in gold}) < 2:
+        raise SilversmithError(
+            "These documents have no gold phrases or topics to measure against. Give brat's .ann files, "
+            "SciERC's JSON, or records with a column `keyphrases`."
+        )
+    return gold

@@ -1,0 +1,1 @@
+"""Measure an extractor beside its baselines, and report the results."""

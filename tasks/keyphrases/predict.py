@@ -1,0 +1,59 @@
+"""What `extract` writes for each document, and what it says of them all."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING
+
+from silversmith.infra.engine import Row
+from silversmith.tasks.common.predict import phrases_report
+from silversmith.tasks.common.readers.fields import kept_fields, with_kept
+from silversmith.tasks.common.readers.records import Request, allowing_blank_texts, request_for
+from silversmith.tasks.common.registry.names import shown_name
+from silversmith.tasks.common.reports.conclusions import Conclusion
+from silversmith.tasks.common.reports.phrases import phrase_example
+from silversmith.tasks.common.reports.report import Example, Report
+from silversmith.tasks.keyphrases.config import Extraction
+from silversmith.tasks.keyphrases.data.documents import documents_of
+
+if TYPE_CHECKING:
+    from silversmith.models.keyphrases.extractor import Extractor
+
+
+def extraction_request(settings: Extraction) -> Request:
+    return documents_of(allowing_blank_texts(request_for(settings, *kept_fields(settings.keep))))
+
+
+def extract_rows(extractor: "Extractor", documents: Sequence[Row], top_k: int | None) -> Iterator[Row]:
+    results = extractor.results((document["text"] for document in documents), top_k)
+    for document, result in zip(documents, results, strict=True):
+        row = {
+            "id": document["id"],
+            "keyphrases": list(map(asdict, result.keyphrases)),
+            "blank": not document["text"],
+            "not_english": result.not_english,
+        }
+        yield with_kept(row, document)
+
+
+def extraction_example(text: str, row: Row, most: int | None) -> Example:
+    example = phrase_example(text, row, most)
+    return replace(example, tone="bad", detail="not English") if row["not_english"] else example
+
+
+def extraction_conclusion(model: str, not_english: int) -> Conclusion:
+    """Names the `pinned` model, and counts the documents that it could not read."""
+    warnings = [f"Documents that are not English, and so have no keyphrases: {not_english:,}."]
+    return Conclusion(lines=[f"Extracted by {shown_name(model)}."], warnings=warnings if not_english else [])
+
+
+def extraction_report(model: str, rows: Iterable[Row]) -> Report:
+    not_english = 0
+
+    def counted(row: Row) -> Row:
+        nonlocal not_english
+        not_english += row["not_english"]
+        return row
+
+    report = phrases_report(map(counted, rows))
+    metrics = {**report.metrics, "not_english": not_english}
+    return replace(report, metrics=metrics, conclusion=extraction_conclusion(model, not_english))

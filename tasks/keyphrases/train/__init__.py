@@ -1,0 +1,1 @@
+"""Fit the topics, INSPECT's network and the ranker."""

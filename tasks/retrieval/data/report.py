@@ -1,0 +1,99 @@
+"""The sample, the vocabulary and the triplets as tables, charts and examples."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from silversmith.infra.engine.steps import RUNNER
+from silversmith.tasks.common.reports.conclusions import Conclusion
+from silversmith.tasks.common.reports.report import (
+    Curve,
+    Example,
+    Passage,
+    Report,
+    Table,
+    percent,
+    shortened,
+)
+
+if TYPE_CHECKING:
+    from silversmith.tasks.retrieval.frieren.mining import SourceSummary
+    from silversmith.tasks.retrieval.vocabulary.concepts import Concepts
+
+
+def sample_report(papers: int, cited: int) -> Report:
+    rows = [["In the sample", f"{papers:,}"], ["Others that it cites, in _cited", f"{cited:,}"]]
+    metrics = {"papers": papers, "cited_papers": cited}
+    table, line = Table("Papers", ["Which", "Papers"], rows), f"Sampled {papers:,} papers."
+    return Report("Paper sample", [table], metrics=metrics, conclusion=Conclusion(lines=[line]))
+
+
+def vocabulary_report(concepts: "Concepts") -> Report:
+    phrases, total, curves = concepts.phrases, concepts.documents, concepts.curves
+    covered = {name: dict(points) for name, points in curves.items()}
+    sizes = sorted({k for k in (1000, 5000, 30_000) if k in covered["coverage"]} | {phrases.count})
+    rows = [
+        [f"{k:,}", *(f"{each[k]:,} ({percent(each[k] / total)}%)" for each in covered.values())]
+        for k in sizes
+    ]
+    first = ", ".join(phrases.table(["phrase"])["phrase"].to_pylist()[:15])
+    table = Table(
+        f"Documents covered, of {total:,}",
+        ["Phrases", "By coverage", "By frequency"],
+        rows,
+        f"First: {first}",
+    )
+    lines = {f"by {name}": [(k, count / total) for k, count in points] for name, points in curves.items()}
+    metrics = {f"covered_by_{name}_at_{k}": each[k] for name, each in covered.items() for k in sizes}
+    curve = Curve("Share of the documents covered", lines, "k =")
+    conclusion = Conclusion(lines=[f"Chose {phrases.count:,} phrases from {total:,} documents."])
+    metrics = {"phrases": phrases.count, **metrics}
+    return Report("Concept vocabulary", [table], [curve], metrics=metrics, conclusion=conclusion)
+
+
+def triplet_report(mined: Mapping[str, "SourceSummary"], sources: Sequence[str]) -> Report:
+    dropped = sum((stage.dropped for stage in RUNNER.get().stages), Counter[str]())
+    counts = {source: mined[source].count if source in mined else 0 for source in sources}
+    rows = [
+        [
+            source,
+            f"{count:,}",
+            "; ".join(
+                f"{why.partition(': ')[2]}: {n:,}"
+                for why, n in dropped.items()
+                if why.startswith(f"{source}: ")
+            ),
+        ]
+        for source, count in counts.items()
+    ]
+    examples = [
+        Example(
+            source,
+            "good",
+            f"from {triplet['citing_id']}",
+            [
+                Passage(role, [(shortened(triplet[role], 300), "")])
+                for role in ("query", "positive", "negative")
+            ],
+        )
+        for source in sources
+        if source in mined
+        for triplet in mined[source].examples
+    ]
+    table = Table("Triplets", ["Source", "Triplets", "Dropped"], rows, words=(0, 2))
+    metrics = {"triplets": sum(counts.values())} | {f"{source}_triplets": n for source, n in counts.items()}
+    return Report(
+        "Triplet mining",
+        [table],
+        examples={"Triplets from each source": examples},
+        metrics=metrics,
+        conclusion=Conclusion(lines=[f"Mined {metrics['triplets']:,} triplets."]),
+    )
+
+
+def of_training(
+    concepts: "Concepts | None", mined: Mapping[str, "SourceSummary"] | None, sources: Sequence[str]
+) -> list[Report]:
+    """The reports of the vocabulary and of the triplets, where the run made them itself."""
+    reports = [vocabulary_report(concepts)] if concepts else []
+    return [*reports, triplet_report(mined, sources)] if mined else reports

@@ -1,0 +1,1 @@
+"""Measure search and keyphrases on benchmarks, and report the results."""

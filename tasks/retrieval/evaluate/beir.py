@@ -1,0 +1,156 @@
+"""Read a benchmark: a folder in BEIR's layout, or a corpus with its queries and qrels."""
+
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from silversmith.errors import SilversmithError
+from silversmith.infra import storage
+from silversmith.infra.engine import Row
+from silversmith.infra.urls import absolute, name_of, redact
+from silversmith.tasks.common.readers.fields import ID, TEXT, Field, Unusable
+from silversmith.tasks.common.readers.files import UTF8_ONLY
+from silversmith.tasks.common.readers.records import Request, read_all
+from silversmith.tasks.retrieval.data.schemas import as_name, beir_file
+from silversmith.tasks.retrieval.evaluate import trec
+
+_GRADE_STEPS = 1000
+_WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0}
+
+
+def _as_grade(value: Any) -> float:
+    try:
+        grade = float(_WORDS.get(word := str(value).strip().lower(), word.replace(",", ".")))
+        int(grade)  # Refuses NaN and infinity.
+        return grade
+    except (ValueError, OverflowError):
+        raise Unusable(f"is {str(value)[:20]!r}: use a number, where 0 is irrelevant") from None
+
+
+def _as_own_paper(metadata: Any) -> str | None:
+    return as_name(metadata["paper_id"]) if isinstance(metadata, dict) and metadata.get("paper_id") else None
+
+
+ROW = replace(ID, aliases=())
+PAPER_ID = Field(
+    "paper_id", (("corpus_id", "doc_id", "document_id", "docno", "result_id", "result"),), as_name
+)
+GRADE = Field(
+    "relevance", (("score", "clicked", "relevant", "label", "rel", "grade"),), _as_grade, required=False
+)
+
+QUERIES = Request(
+    (
+        replace(ID, aliases=(("query_id", "qid"),), convert=as_name),
+        replace(TEXT, aliases=(("query", "question"), ("title",))),
+        Field("metadata", convert=_as_own_paper, required=False),
+    ),
+    per_line=True,
+    bare_ids=True,
+    short_texts=True,
+    own_format=trec.parse_topics,
+)
+_QRELS = Request(
+    (ROW, Field("query_id", (("qid", "topic"),), as_name), PAPER_ID, GRADE), own_format=trec.parse_qrels
+)
+
+
+@dataclass(frozen=True)
+class Judged:
+    """Queries' texts by id, each one's grades by document, and the `own` document that is no hit for it."""
+
+    split: str
+    queries: dict[str, str]
+    qrels: dict[str, dict[str, int]]
+    own: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """`tuning` is a train or dev split, where there is one besides the one to measure on."""
+
+    corpus: str
+    test: Judged
+    tuning: Judged | None
+
+
+def read_queries(file: str, encoding: str | None = None) -> list[Row]:
+    queries = read_all([file], replace(QUERIES, encoding=encoding))
+    if repeated := [name for name, count in Counter(query["id"] for query in queries).items() if count > 1]:
+        raise SilversmithError(
+            f"{redact(file)}: several queries have the id {repeated[0]!r}. Give each its own."
+        )
+    return queries
+
+
+def _whole(grades: dict[str, float]) -> dict[str, int]:
+    """trec_eval takes small whole numbers. Multiplying a query's grades changes none of its measures."""
+    top = max([*grades.values(), 0])
+    are_whole = top <= _GRADE_STEPS and all(grade.is_integer() for grade in grades.values())
+    scale = 1 if are_whole or not top else _GRADE_STEPS / top
+    return {name: max(round(scale * grade), math.ceil(min(grade, 1)), 0) for name, grade in grades.items()}
+
+
+def read_judged(queries_file: str, qrels_file: str, split: str, encoding: str | None = UTF8_ONLY) -> Judged:
+    """A query's own document is the one that its metadata names, or that has its id and is not judged."""
+    queries = {row["id"]: row for row in read_all([queries_file], replace(QUERIES, encoding=encoding))}
+    grades = defaultdict[str, dict[str, float]](dict)
+    for row in read_all([qrels_file], replace(_QRELS, encoding=encoding)):
+        if row["query_id"] not in queries and row["query_id"].lstrip("0") in queries:
+            row["query_id"] = row["query_id"].lstrip("0")  # As TREC's topics are read.
+        if row["query_id"] not in queries:
+            raise SilversmithError(
+                f"{row['id']}: the query {row['query_id']} is not in {redact(queries_file)}. Add it."
+            )
+        grades[row["query_id"]][row["paper_id"]] = 1.0 if row["relevance"] is None else row["relevance"]
+    own = {
+        query: queries[query]["metadata"] or query
+        for query, judged in grades.items()
+        if queries[query]["metadata"] or judged.get(query, 0) <= 0
+    }
+    qrels = {
+        query: _whole({name: grade for name, grade in judged.items() if name != own.get(query)})
+        for query, judged in grades.items()
+    }
+    return Judged(split, {query: queries[query]["text"] for query in qrels}, qrels, own)
+
+
+def _qrels_file(folder: str, split: str) -> str | None:
+    urls = (f"{absolute(folder)}/qrels/{split}.{ending}" for ending in ("tsv", "txt", "trec", "qrels"))
+    return next(filter(storage.exists, urls), None)
+
+
+def read_split(
+    folder: str,
+    split: str,
+    queries: str | None = None,
+    qrels: str | None = None,
+    encoding: str | None = UTF8_ONLY,
+) -> Judged:
+    """The files that are not given are the BEIR folder's."""
+    name = name_of(qrels) if qrels else split
+    queries, qrels = queries or beir_file(folder, "queries"), qrels or _qrels_file(folder, split)
+    if not (queries and qrels):
+        raise SilversmithError(
+            f"{redact(folder)} is no BEIR folder with a {split} split. "
+            f"It needs corpus.jsonl, queries.jsonl and qrels/{split}.tsv."
+        )
+    return read_judged(queries, qrels, name, encoding)
+
+
+def read_benchmark(
+    folder: str,
+    split: str = "test",
+    queries: str | None = None,
+    qrels: str | None = None,
+    encoding: str | None = UTF8_ONLY,
+) -> Benchmark:
+    """With both `queries` and `qrels`, the `folder` may be any corpus."""
+    test, corpus = read_split(folder, split, queries, qrels, encoding), beir_file(folder, "corpus")
+    if queries or qrels:
+        return Benchmark(corpus or folder, test, None)
+    if not corpus:
+        raise SilversmithError(f"{redact(folder)} has no corpus.jsonl. Give a folder in BEIR's layout.")
+    others = [one for one in ("dev", "train") if one != split and _qrels_file(folder, one)]
+    return Benchmark(corpus, test, read_split(folder, others[0], encoding=encoding) if others else None)

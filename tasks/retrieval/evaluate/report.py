@@ -1,0 +1,146 @@
+"""Training and evaluation as tables and charts."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from silversmith.infra.terminal import counted
+from silversmith.models.training.objective import History
+from silversmith.tasks.common.reports.conclusions import (
+    UNTRAINED,
+    Conclusion,
+    Standing,
+    training_warnings,
+)
+from silversmith.tasks.common.reports.report import Curve, Report, Table, history_curves, history_table
+from silversmith.tasks.retrieval.evaluate.evaluation import MEASURES, Figures, SearchQuality
+
+if TYPE_CHECKING:
+    from silversmith.tasks.common.training.trainer import Trained
+    from silversmith.tasks.retrieval.train.validation import BesideBm25
+
+_NAMES = {"bm25": "BM25", "casper": "CASPER", "casper++": "CASPER++"}
+_SEARCH = "search with the model"
+_LEARNED = ("casper", "casper++")
+
+
+def _conclusion(history: History, measured: Conclusion, mrrs: "BesideBm25") -> Conclusion:
+    held_back = ("MRR", mrrs.triplets, "held-back triplets")
+    standings = [
+        *measured.standings,
+        Standing(*held_back, mrrs.together, {"BM25 alone": mrrs.bm25}, False, _SEARCH),
+        Standing(
+            *held_back, history.best_score, {UNTRAINED: history.validation[0]}, False, "the trained part"
+        ),
+    ]
+    warnings = training_warnings(history)
+    if not measured.standings:
+        warnings.append(
+            "These figures come from mined triplets alone, and no real query. Give --eval a judged benchmark."
+        )
+    return Conclusion(standings, warnings=warnings)
+
+
+def training_report(
+    data: Sequence[Report],
+    masked: "Trained | None",
+    trained: "Trained",
+    quality: SearchQuality | None,
+    mrrs: "BesideBm25",
+) -> Report:
+    """`data` has the reports of the vocabulary and the triplets, where the run made them."""
+    history = trained.history
+    metrics = {"mrr": history.best_score, "mrr_before_training": history.validation[0]}
+    metrics |= {"mrr_with_bm25": mrrs.together, "bm25_mrr": mrrs.bm25}
+    curves = history_curves(history, "MRR on held-back triplets")
+    histories = {("", "validation_mrr"): history}
+    if masked:
+        curves.insert(0, Curve("Masked-language loss", masked.history.loss_curve()))
+        histories["masked_", "validation_score"] = masked.history
+    measured = evaluation_report(quality, "eval_") if quality else Report("")
+    parts = [*data, Report("", [history_table(history)], curves), measured]
+    return Report(
+        "Search encoder training",
+        [table for part in parts for table in part.tables],
+        [curve for part in parts for curve in part.curves],
+        {name: examples for part in parts for name, examples in part.examples.items()},
+        metrics={**metrics, **measured.metrics},
+        histories=histories,
+        conclusion=_conclusion(history, measured.conclusion, mrrs),
+    )
+
+
+def _sweeps(quality: SearchQuality) -> tuple[list[Table], list[Curve]]:
+    def ndcgs(figures: Figures) -> list[str]:
+        return [f"{figures[method]['ndcg_at_10']:.3f}" for method in _LEARNED]
+
+    def curve(title: str, axis: str, place: Callable[[float, str], float]) -> Curve:
+        lines = {
+            _NAMES[method]: [
+                (place(alpha, method), figures[method]["ndcg_at_10"])
+                for alpha, figures in quality.alphas.items()
+            ]
+            for method in _LEARNED
+        }
+        return Curve(f"nDCG@10 against {title}", lines, axis)
+
+    betas = [[f"{beta:g}", *ndcgs(figures)] for beta, figures in quality.betas.items()]
+    alphas = [
+        [
+            f"{alpha:g}",
+            *ndcgs(figures),
+            f"{quality.megabytes[alpha]:.1f}",
+            f"{figures['casper']['milliseconds']:.2f}",
+        ]
+        for alpha, figures in quality.alphas.items()
+    ]
+    columns = ["Alpha (--prune)", "CASPER", "CASPER++", "Index MB", "ms a query"]
+    tables = [
+        Table("nDCG@10 by the concepts' weight", ["Beta", "CASPER", "CASPER++"], betas),
+        Table("nDCG@10 by pruning", columns, alphas, "The times are CASPER's, for an encoded query."),
+    ]
+    if not alphas:
+        return tables[:1], []
+    return tables, [
+        curve("latency", "ms", lambda alpha, method: quality.alphas[alpha][method]["milliseconds"]),
+        curve("index size", "MB", lambda alpha, method: quality.megabytes[alpha]),
+    ]
+
+
+def _search_conclusion(quality: SearchQuality, model: str) -> Conclusion:
+    lines = [f"Model: {model}."] if model else []
+    ndcgs = {method: each["ndcg_at_10"] for method, each in quality.methods.items()}
+    queries = (quality.queries, f"{quality.split} queries")
+    if "casper++" not in ndcgs:
+        figure = "BM25's nDCG@10 on {:,} {}: {:.3f}.".format(*queries, ndcgs["bm25"])
+        return Conclusion(lines=[figure, *lines])
+    bm25 = {"BM25 alone": ndcgs["bm25"]}
+    return Conclusion([Standing("nDCG@10", *queries, ndcgs["casper++"], bm25, False, _SEARCH)], lines)
+
+
+def evaluation_report(quality: SearchQuality, prefix: str = "", model: str = "") -> Report:
+    """`model` is the label of the model that was measured, unless the same run registers it."""
+    rows = [
+        [_NAMES[method], *(f"{each[name]:.3f}" for name in MEASURES.values())]
+        for method, each in quality.methods.items()
+    ]
+    queries = counted(quality.queries, f"{quality.split} query", f"{quality.split} queries")
+    note = f"{queries} over {counted(quality.documents, 'document')}."
+    if scoring := quality.scoring:
+        note += f" Beta is {scoring.beta:g}" + (
+            f", and the mix {scoring.mix:g}." if scoring.fusion != "sum" else "."
+        )
+    if unknown := quality.unknown:
+        note += (
+            f" Warning: the corpus lacks {len(unknown):,} of the relevant documents: "
+            f"{', '.join(unknown[:5])}{', …' * (len(unknown) > 5)}."
+        )
+    table = Table("Search quality", ["Method", "nDCG@10", "Recall@100", "Recall@1000"], rows, note)
+    metrics = {
+        f"{prefix}{method.replace('++', '_plus')}_{name}": each[name]
+        for method, each in quality.methods.items()
+        for name in MEASURES.values()
+    }
+    metrics[f"{prefix}unknown_documents"] = len(unknown)
+    tables, curves = _sweeps(quality) if scoring else ([], [])
+    conclusion = _search_conclusion(quality, model)
+    return Report("Search evaluation", [table, *tables], curves, metrics=metrics, conclusion=conclusion)

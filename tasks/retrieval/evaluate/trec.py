@@ -1,0 +1,69 @@
+"""TREC's topics and its relevance judgements, which name none of their columns."""
+
+import re
+from collections.abc import Iterator
+from typing import IO, Any
+
+from silversmith.models.text.markup import unescaped
+from silversmith.tasks.common.readers.fields import Unusable
+from silversmith.tasks.common.readers.files import File, start_of
+from silversmith.tasks.common.readers.formats.parsers import Parsed, bounded_lines, whole_text
+
+_TOPIC = re.compile(r"""<top(?:ic)?(?:\s[^<>]*?\bnumber=["']([^"'<>]*)["'][^<>]*|\s[^<>]*)?>""", re.I)
+# A part ends where the next tag begins, since the older tracks close none. It may start with its own name.
+_PART = re.compile(
+    r"<(num|title|query|desc|description)>\s*(?:(?:Number|Topic|Description):)?(.*?)(?=</?[a-z]+[ >]|\Z)",
+    re.I | re.S,
+)
+_COLUMNS = {
+    2: ("query_id", "paper_id"),
+    3: ("query_id", "paper_id", "relevance"),
+    4: ("query_id", "iteration", "paper_id", "relevance"),
+}
+
+
+def _topics(text: str) -> Iterator[tuple[int, Any]]:
+    openings, line, counted = list(_TOPIC.finditer(text)), 1, 0
+    for opening, end in zip(openings, [*(one.start() for one in openings[1:]), len(text)], strict=True):
+        line, counted = line + text.count("\n", counted, opening.start()), opening.start()
+        found = _PART.findall(text, opening.end(), end)
+        parts = {tag.lower(): " ".join(unescaped(content).split()) for tag, content in found}
+        query = next(filter(None, map(parts.get, ("title", "query", "desc", "description"))), None)
+        if not ((number := opening[1] or parts.get("num")) and query):
+            yield line, Unusable("the topic needs a <num> and a <title>")
+        else:
+            # Topic 051 is 51 in the qrels.
+            yield line, {"id": re.sub(r"^0+(?=\d+$)", "", number), "text": query}
+
+
+def parse_topics(stream: IO[str], file: File) -> Parsed | None:
+    """A topic's query is its title, or else its description."""
+    start = start_of(stream).lstrip()
+    return _topics(whole_text(stream, file)) if start.startswith("<") and _TOPIC.search(start) else None
+
+
+def _cells(line: str) -> list[str]:
+    """An id may hold a space where tabs part the cells, and a comma where spaces do."""
+    line = line.strip()
+    by_tab = line.split("\t")
+    if len(by_tab) > 2 or (len(by_tab) == 2 and len(line.split()) not in (3, 4)):
+        return [cell.strip('" ') for cell in by_tab]
+    cells = line.split() if len(line.split()) > 1 else line.split(";" if ";" in line else ",")
+    return [cell.strip('",') for cell in cells]
+
+
+def _judgements(stream: IO[str], file: File, names: tuple[str, ...]) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(bounded_lines(stream, file), 1):
+        if len(cells := _cells(line)) == len(names):
+            yield number, dict(zip(names, cells, strict=True))
+        elif line.strip():
+            yield number, Unusable(f"{len(cells)} cells, where the first line has {len(names)}")
+
+
+def parse_qrels(stream: IO[str], file: File) -> Parsed | None:
+    """Lines with no header, which is known by a digit in the first line's grade, or else in its ids."""
+    cells = _cells(next(iter(start_of(stream).strip().splitlines()), ""))
+    has_no_header = len(cells) in _COLUMNS and re.search(
+        r"\d", "".join(cells) if len(cells) == 2 else cells[-1]
+    )
+    return _judgements(stream, file, _COLUMNS[len(cells)]) if has_no_header else None

@@ -1,0 +1,111 @@
+"""What other tools read: TREC runs, and vectors for Anserini and Seismic."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import compress
+from urllib.parse import quote
+
+import numpy as np
+
+from silversmith.infra import storage
+from silversmith.infra.engine import Row
+from silversmith.models.retrieval.encoders.base import Weights
+from silversmith.models.retrieval.encoders.vectors import within_share
+from silversmith.models.retrieval.index.embeddings import Embeddings
+from silversmith.models.retrieval.search.query_vectors import DenseProbe
+from silversmith.models.retrieval.search.searcher import Index
+from silversmith.models.retrieval.text.passages import document, without_title
+from silversmith.tasks.common.writers.rows import format_of, write_rows, writing_file
+
+_QUANTA = 100
+# Some releases of Seismic cut a query's terms to this length.
+_SEISMIC_CHARACTERS = 30
+
+
+def _cell(name: str) -> str:
+    """A run's columns are split at white space."""
+    return re.sub(r"\s", lambda space: quote(space[0]), name)
+
+
+def write_run(
+    url: str,
+    queries: Sequence[Row],
+    rankings: Iterable[Sequence[tuple[str, float]]],
+    progress: Callable[[float], None],
+) -> None:
+    """A TREC run, unless the name asks for rows. The tools that read runs take a .tsv one as it is."""
+
+    def rows() -> Iterator[Row]:
+        for done, (query, hits) in enumerate(zip(queries, rankings, strict=True)):
+            progress(done / len(queries))
+            for rank, (paper, score) in enumerate(hits, 1):
+                yield {"query_id": query["id"], "id": paper, "rank": rank, "score": float(score)}
+
+    if format_of(url) not in ("", "tsv"):
+        write_rows(url, rows())
+        return
+    between = "\t" if format_of(url) else " "
+    with writing_file(url) as stream:
+        for row in rows():
+            cells = (_cell(row["query_id"]), "Q0", _cell(row["id"]), str(row["rank"]), f"{row['score']:.7g}")
+            stream.write(f"{between.join([*cells, 'silversmith'])}\n".encode())
+
+
+def _impacts(weights: Weights, beta: float, prune: float) -> dict[str, int]:
+    """Weights as whole hundredths, under names without spaces."""
+    tokens = {_cell(name): weight for name, weight in weights.tokens.items()}
+    concepts = {
+        f"concept:{'_'.join(name.split())}": beta * weight for name, weight in weights.concepts.items()
+    }
+    kept = (
+        compress(kind.items(), within_share(np.array([*kind.values()]), prune)) for kind in (tokens, concepts)
+    )
+    return {name: whole for kind in kept for name, weight in kind if (whole := round(_QUANTA * weight))}
+
+
+def _rounded(vectors: np.ndarray) -> list[float]:
+    return vectors.astype(float).round(5).tolist()
+
+
+def document_vectors(index: Index, prune: float, embeddings: bool) -> Iterator[Row]:
+    encoder, clean = index.encoder, index.analyser.cleaned
+    for segment in index.collection.segments:
+        for batch in segment.table.filter(segment.live).to_batches(1000):
+            for entry in batch.to_pylist():
+                text = document(title := clean(entry["title"]), without_title(title, clean(entry["text"])))
+                vector = _impacts(encoder.stored_weights(text, entry["vectors"]), 1, prune)
+                dense = (
+                    {"embeddings": _rounded(Embeddings.unpacked(entry["vectors"]).rows())}
+                    if embeddings
+                    else {}
+                )
+                yield {"id": entry["id"], "contents": text, "vector": vector} | dense
+
+
+def query_vectors(index: Index, queries: Sequence[Row], embeddings: bool) -> Iterator[Row]:
+    """With beta applied."""
+    encoder, beta = index.encoder, index.encoder.scoring.beta
+    for query, weights in zip(queries, encoder.encode_many(query["text"] for query in queries), strict=True):
+        probe = encoder.probes([query["text"]])[0] if embeddings else None
+        dense = {"embeddings": _rounded(probe.weighted(beta)[None])} if isinstance(probe, DenseProbe) else {}
+        yield {"id": query["id"], "contents": query["text"], "vector": _impacts(weights, beta, 1)} | dense
+
+
+def _as_line(row: Row, layout: str, is_query: bool) -> bytes:
+    """Anserini weighs a query's term by how often it is repeated."""
+    if layout == "anserini" and is_query:
+        terms = " ".join(term for term, count in row["vector"].items() for _ in range(count))
+        return f"{_cell(row['id'])}\t{terms}\n".encode() if terms else b""
+    if layout == "seismic":
+        vector = {term[:_SEISMIC_CHARACTERS]: weight for term, weight in reversed(row["vector"].items())}
+        row = {"id": row["id"], "content": row["contents"], "vector": vector}
+    return storage.json_line(row | {"id": _cell(row["id"])})
+
+
+def write_vectors(url: str, rows: Iterable[Row], layout: str, is_query: bool) -> None:
+    """Our own layout follows the file's name. Another tool's is the same under any name."""
+    if layout == "jsonl":
+        write_rows(url, rows)
+        return
+    with writing_file(url) as stream:
+        stream.writelines(_as_line(row, layout, is_query) for row in rows)

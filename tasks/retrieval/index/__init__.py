@@ -1,0 +1,1 @@
+"""Build an index of a corpus, and update it in place."""

@@ -1,0 +1,80 @@
+"""The `search` command. It imports little, because someone waits for it."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from itertools import islice
+from typing import Any
+
+from silversmith.errors import SilversmithError
+from silversmith.infra import storage
+from silversmith.infra.terminal import counted, progress_bar
+from silversmith.infra.urls import redact
+from silversmith.models.retrieval.search.searcher import Index
+from silversmith.tasks.common.reports.conclusions import Conclusion
+from silversmith.tasks.common.reports.report import Example, Passage, Report, highlighted, shortened
+from silversmith.tasks.retrieval.config import Searching
+from silversmith.tasks.retrieval.index.manifest import BM25, model_label, open_with_card
+
+_PARTS_SHOWN, _FIELDS_SHOWN, _FIELD_CHARACTERS = 8, 6, 60
+
+
+def _field(name: str, value: Any) -> str:
+    shown = "; ".join(map(str, value)) if isinstance(value, list) else str(value)
+    return f"{name}: {shortened(shown, _FIELD_CHARACTERS)}"
+
+
+def hit_example(rank: int, hit: Mapping[str, Any]) -> Example:
+    passages = [highlighted("text", hit["snippet"], hit["matches"])]
+    if fields := [_field(*pair) for pair in islice(hit["fields"].items(), _FIELDS_SHOWN)]:
+        passages.append(Passage("fields", [(" · ".join(fields), "")]))
+    for kind in ("words", "concepts"):
+        if parts := [
+            f"{name} {part:.2f}" for name, part in islice(hit[kind].items(), _PARTS_SHOWN) if part >= 0.005
+        ]:
+            rest = sum(list(hit[kind].values())[len(parts) :])
+            passages.append(
+                Passage(kind, [(" · ".join(parts + [f"others {rest:.2f}"] * (rest >= 0.005)), "")])
+            )
+    return Example(f"{rank}. {hit['title']}", "good", f"score {hit['score']:.3f} · id {hit['id']}", passages)
+
+
+def _run(index: Index, file: str, encoding: str | None, out: str, top_k: int, options: dict[str, Any]) -> int:
+    """Write the run of a file of queries, and return how many there are."""
+    from silversmith.tasks.retrieval.evaluate.beir import read_queries
+    from silversmith.tasks.retrieval.export import write_run
+
+    queries = read_queries(file, encoding)
+    with progress_bar("search") as progress:
+        write_run(out, queries, index.rank([query["text"] for query in queries], top_k, **options), progress)
+    return len(queries)
+
+
+def search(settings: Searching) -> tuple[Any, ...]:
+    text, like, file, out = settings.text, settings.like, settings.queries, settings.out
+    if [text, like, file].count(None) != 2 or bool(file) != bool(out) or (file and settings.html):
+        raise SilversmithError(
+            "Give either a text in quotes, or --like ID, or --queries FILE with --out RUN and no --html. "
+            "The text goes before --where and --concept."
+        )
+    (index, card), top_k = open_with_card(settings.folder, settings.device), settings.top_k
+    model = model_label(BM25, None) if settings.method == BM25 else card.model_label
+    model_line = f"Model: {model}."
+    options: Any = {name: getattr(settings, name) for name in ("method", "beta", "mix", "where")}
+    options["concepts"] = settings.concept
+    if like is None and settings.operators is not None:
+        options["operators"] = settings.operators
+    if file and out:
+        count = _run(index, file, settings.encoding, out, 1000 if top_k is None else top_k, options)
+        summary = f"{counted(count, 'query', 'queries')}: {redact(out)}"
+        return {"queries": count, "model": model}, summary, model_line
+    find = index.search if like is None else index.like
+    hits = [asdict(hit) for hit in find(text or like or "", 10 if top_k is None else top_k, **options)]
+    examples = [hit_example(rank, hit) for rank, hit in enumerate(hits, 1)]
+    if settings.html:
+        page = Report(
+            text or f"Papers like {like}",
+            examples={counted(len(hits), "hit"): examples},
+            conclusion=Conclusion(lines=[model_line]),
+        )
+        storage.write_bytes(settings.html, page.html().encode())
+    return (hits, *examples, model_line) if hits else (hits, "No document matches.", model_line)

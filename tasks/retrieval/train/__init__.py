@@ -1,0 +1,1 @@
+"""Train CASPER's sparse encoder or static embeddings, and validate them."""

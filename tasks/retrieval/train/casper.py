@@ -1,0 +1,154 @@
+"""Start a sparse encoder's network, pretrain it, and train it on triplets."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+
+import pyarrow as pa
+import torch
+from transformers import AutoConfig
+
+from silversmith.errors import SilversmithError
+from silversmith.infra import storage
+from silversmith.infra.engine import Device, Folder, Row, Shards, drop, keep_folder, new_folder, step
+from silversmith.infra.engine.hashing import number_for
+from silversmith.infra.english import english
+from silversmith.models.nn.pretrained import Pretrained
+from silversmith.models.retrieval.casper.encoder import CasperEncoder, save_encoder
+from silversmith.models.retrieval.casper.initialization import start_network
+from silversmith.models.retrieval.casper.losses import Contrastive, LossWeights, MaskedLanguage
+from silversmith.models.retrieval.casper.network import CasperArchitecture
+from silversmith.models.retrieval.casper.tokenizer import PhraseTokenizer
+from silversmith.models.retrieval.encoders.base import load_encoder
+from silversmith.models.retrieval.encoders.vectors import Scoring
+from silversmith.models.retrieval.text.passages import document
+from silversmith.models.text.noun_phrases import BEYOND_TAGS
+from silversmith.models.training.objective import Objective
+from silversmith.tasks.common.config import Training
+from silversmith.tasks.common.dataset.holdout import Split, sample
+from silversmith.tasks.common.training.trainer import Trained, all_cores, train_network
+from silversmith.tasks.retrieval.config import CONCEPT_GAIN, CasperShape, CasperTraining
+from silversmith.tasks.retrieval.train.validation import held_back_triplets, reciprocal_rank
+
+_ROLES = ("query", "positive", "negative")
+_IDS = pa.list_(pa.int32())
+_IDF_DOCUMENTS = 20_000
+_VALIDATION_DOCUMENTS = 64
+_VALIDATION_BETA = 0.25
+# `benchmarks/retrieval_constants.py` refits it, and so does `train --eval`.
+_MIX = 0.5
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """What a network is made of: a pretrained encoder, the concepts, and the shape of its head."""
+
+    model: Pretrained
+    concepts: tuple[str, ...]
+    architecture: CasperArchitecture
+
+    @classmethod
+    def of(cls, model: Pretrained, concepts: tuple[str, ...], shape: CasperShape) -> "Blueprint":
+        architecture = CasperArchitecture(
+            shape.head, shape.phrase_inputs, shape.phrase_pooling, shape.max_length
+        )
+        return cls(model, concepts, architecture)
+
+
+@lru_cache(maxsize=1)
+def _tokenizer(blueprint: Blueprint) -> PhraseTokenizer:
+    model, shape = blueprint.model, blueprint.architecture
+    phrases = blueprint.concepts if shape.phrase_inputs else ()
+    return PhraseTokenizer(model.tokenizer(), model.load(AutoConfig).vocab_size, phrases, shape.max_length)
+
+
+@step()
+def start(triplets: Shards, split: Split, blueprint: Blueprint, seed: int) -> Folder:
+    """Make the pretrained encoder into a network that is ready to train."""
+    rows = (row for row in triplets.rows() if not split.holds_back(row["positive_id"]))
+    sampled, tokenizer = sample(rows, _IDF_DOCUMENTS, "query"), _tokenizer(blueprint)
+    pairs = list({row["positive_id"]: (row["query"], row["positive"]) for row in sampled}.values())
+    torch.manual_seed(seed)
+    with all_cores():
+        network = start_network(blueprint.model, blueprint.architecture, blueprint.concepts, tokenizer, pairs)
+    # The run's own beta and fusion go in at registration, so that changing them retrains nothing.
+    save_encoder(
+        CasperEncoder(network, tokenizer, list(blueprint.concepts), Scoring(0, "sum", _MIX, CONCEPT_GAIN)),
+        folder := new_folder(),
+    )
+    english(*BEYOND_TAGS).to_disk(folder / "spacy")
+    return keep_folder(folder)
+
+
+@step.per_shard(pa.schema(dict.fromkeys(_ROLES, _IDS) | {"length": pa.int32(), "distinct": pa.int64()}))
+def tokenise_triplets(triplets: list[Row], split: Split, blueprint: Blueprint) -> Iterator[Row]:
+    tokenizer = _tokenizer(blueprint)
+    for triplet in triplets:
+        if split.holds_back(triplet["positive_id"]):
+            drop("held back")
+            continue
+        ids = {role: tokenizer.ids(triplet[role]) for role in _ROLES}
+        yield ids | {
+            "length": len(ids["positive"]),
+            "distinct": number_for(triplet["positive_id"]),
+        }
+
+
+@step.per_shard(pa.schema({"ids": _IDS, "length": pa.int32()}))
+def tokenise_papers(papers: list[Row], split: Split, blueprint: Blueprint) -> Iterator[Row]:
+    tokenizer = _tokenizer(blueprint)
+    for paper in (paper for paper in papers if paper["sampled"] and paper["abstract"]):
+        if split.holds_back(paper["id"]):
+            drop("held back")
+            continue
+        ids = tokenizer.ids(document(paper["title"], paper["abstract"]))
+        yield {"ids": ids, "length": len(ids)}
+
+
+def _continued(model: Folder, settings: Training, device: Device) -> tuple[CasperEncoder, Path]:
+    """An earlier step's model, and the copy of its folder that this step saves into."""
+    encoder = load_encoder(folder := storage.copy_folder(model.url, new_folder()), device.type)
+    assert isinstance(encoder, CasperEncoder)
+    encoder.network.freeze_embeddings(settings.freeze_embeddings)
+    return encoder, folder
+
+
+@step()
+def pretrain(
+    texts: Shards, model: Folder, papers: Shards, split: Split, settings: Training, device: Device
+) -> Trained:
+    """Train on masked words and phrases, and validate on the papers that are held back."""
+    rows = (row for row in papers.rows(["id", "title", "abstract"]) if row["abstract"])
+    held_back = sample((row for row in rows if split.holds_back(row["id"])), _VALIDATION_DOCUMENTS, "id")
+    if not held_back:
+        raise SilversmithError(
+            "No paper is held back from pretraining. Give more, or raise --validation-share."
+        )
+    encoder, folder = _continued(model, settings, device)
+    unseen = [{"ids": encoder.reader.ids(document(row["title"], row["abstract"]))} for row in held_back]
+    loss = MaskedLanguage(encoder.network, encoder.reader.tokenizer)
+    objective = Objective(loss, loss.collate, lambda: -loss.measure(unseen), [encoder.network.head])
+    with all_cores():
+        history = train_network(objective, texts, settings, device)
+    save_encoder(encoder, folder)
+    return Trained(keep_folder(folder), history)
+
+
+@step()
+def train(
+    examples: Shards, model: Folder, triplets: Shards, split: Split, settings: CasperTraining, device: Device
+) -> Trained:
+    """Train on the triplets, with a ranking loss for the tokens and another for the concepts."""
+    held_back = held_back_triplets(triplets, split, settings.validation_triplets)
+    encoder, folder = _continued(model, settings, device)
+    weights = LossWeights(
+        settings.token_weight, settings.phrase_weight, settings.query_flops, settings.document_flops
+    )
+    loss = Contrastive(encoder.network, weights)
+    validate = partial(reciprocal_rank, partial(encoder.scores, beta=_VALIDATION_BETA), held_back)
+    objective = Objective(loss, loss.collate, validate, [encoder.network.head], contrast=loss.loss)
+    with all_cores():
+        history = train_network(objective, examples, settings, device)
+    save_encoder(encoder, folder)
+    return Trained(keep_folder(folder), history)

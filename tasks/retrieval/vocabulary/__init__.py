@@ -1,0 +1,1 @@
+"""Choose CASPER's vocabulary of concepts by greedy maximum coverage."""

@@ -1,0 +1,101 @@
+"""The settings of the treebank steps, and of the commands that run no flow."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+
+from silversmith.models.treebank.columns import column_named
+from silversmith.tasks.common.config import (
+    MAIN,
+    Decodes,
+    PretrainedName,
+    Reads,
+    Seeded,
+    Settings,
+    Url,
+    Writes,
+    by_profile,
+    setting,
+)
+
+AUDIT_FILES = Writes(r"candidates\.(?:jsonl|csv)|(?:broken|warnings)\.jsonl|report\.html|scores\.parquet")
+NO_ENCODER = "none"
+MULTILINGUAL_BERT = "google-bert/bert-base-multilingual-cased"
+
+Column = Annotated[str, AfterValidator(column_named), Field(pattern=r"^[^\s|=]+$", max_length=100)]
+
+
+class _ByEncoder:
+    def __call__(self, given: dict[str, Any]) -> int:
+        return 3 if given.get("encoder", NO_ENCODER).lower() == NO_ENCODER else 4
+
+    def __str__(self) -> str:
+        return "4, or 3 with no encoder"
+
+
+class Folding(Seeded):
+    """How the treebank is cut into folds, and what each fold's models learn."""
+
+    folds: int = by_profile(3, _ByEncoder(), 3, "Folds of cross-validation.", ge=2, le=100)
+    training_words: int | None = by_profile(
+        20_000, 120_000, None, "The most words that one model trains on.", ge=1000
+    )
+    rich_features: bool = by_profile(
+        True, True, False, "Add tags, distances and neighbouring labels to the paper's vectors."
+    )
+    heads: bool = by_profile(True, True, False, "Look for wrong heads as well as wrong labels.")
+    label_rounds: int = by_profile(15, 30, 50, "Boosting rounds of the label model.", ge=1)
+    head_rounds: int = by_profile(40, 120, 120, "Boosting rounds of the head model.", ge=1)
+
+
+class SecondOpinion(Settings):
+    """The network that reads whole sentences."""
+
+    encoder: PretrainedName = by_profile(
+        NO_ENCODER,
+        MULTILINGUAL_BERT,
+        NO_ENCODER,
+        "The frozen encoder of a second opinion; none needs no download.",
+    )
+    reader_epochs: int | None = setting(
+        None, "Epochs of the second opinion. The default is 10, and fewer for many tags.", ge=1
+    )
+    reader_words: int = setting(250_000, "The most words that the second opinion trains on.", ge=1000)
+
+
+class Listing(Seeded):
+    """How words are ranked and flagged, and how many of them are listed."""
+
+    ranking: Literal["combined", "margin"] = by_profile(
+        "combined", "combined", "margin", "Rank by all the signs of an error together, or by p1 - pa."
+    )
+    disagreement: float = setting(0.015, "Flag a word if p1 - pa exceeds this.", ge=0, le=1)
+    close_call: float = setting(0.005, "Otherwise flag it if p1 - p2 is under this.", ge=0, le=1)
+    top: float = setting(0.1, "The share of the words to list as candidates.", gt=0, le=1)
+    review_limit: int = setting(10_000, "The most candidates on the review page.", ge=1)
+    sample_sentences: int = setting(
+        200, "The size of the sample whose flag rates are compared with the whole.", ge=1
+    )
+
+
+class Layout(Decodes):
+    tag_names: list[str] = setting([], "The entity tags in order, for JSONL whose ner_tags are numbers.")
+
+
+class Treebanks(Layout):
+    files: Annotated[list[Url], MAIN] = Field(
+        min_length=1, description="CoNLL-U, CoNLL-X, KLUE-DP, NIKL or entity files, or folders of them."
+    )
+
+
+class Applying(Treebanks):
+    decisions: Annotated[list[Url], Reads()] = setting(
+        ..., "The decisions: exported from the review page, or candidates.csv filled in.", min_length=1
+    )
+    out: Url = setting(..., "The folder for the copies.")
+
+
+class KnownErrors(Settings):
+    folder: Url = Field(description="An audit's --out folder.")
+    corrections: Url = setting(..., "Known errors: rows of sent_id and token_id, or of line.")
+    file: str | None = setting(None, "Measure this audited file alone.")

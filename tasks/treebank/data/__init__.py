@@ -1,0 +1,1 @@
+"""Read treebanks and users' predictions, and sample their sentences."""

@@ -1,0 +1,1 @@
+"""Measure an audit against known errors, and report the results."""

@@ -1,0 +1,102 @@
+"""Measure an audit against the corrections that a treebank's maintainers made."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from sklearn.metrics import average_precision_score
+
+from silversmith.errors import SilversmithError
+from silversmith.infra.urls import absolute, redact
+from silversmith.models.treebank.columns import ENTITIES, TREE
+from silversmith.models.treebank.findings import suggested_tags
+from silversmith.tasks.common.readers.files import File, open_seekable
+from silversmith.tasks.common.reports.report import Table
+from silversmith.tasks.treebank.evaluate.known_errors import column_of, matched
+
+_RANKINGS = {
+    "all": "All errors",
+    "label": "Wrong labels",
+    "head": "Wrong heads",
+    "baseline": "All errors, by 1 − P(label)",
+}
+
+_TOP = 500
+
+
+def read_scores(folder: str) -> pd.DataFrame:
+    with open_seekable(File(f"{absolute(folder)}/scores.parquet", "scores.parquet")) as stream:
+        try:
+            return pq.read_table(stream).to_pandas()
+        except pa.ArrowException as error:
+            raise SilversmithError(
+                f"{redact(folder)}/scores.parquet is damaged. Run the audit again."
+            ) from error
+
+
+def measure(wrong: np.ndarray, scores: pd.Series, listed: int) -> dict[str, float]:
+    ranked = wrong[np.argsort(-scores.to_numpy(), kind="stable")]
+    return {
+        "errors": int(wrong.sum()),
+        "precision_at_100": float(ranked[:100].mean()),
+        "precision_at_500": float(ranked[:500].mean()),
+        "recall": float(ranked[:listed].sum() / wrong.sum()),
+        "average_precision": float(average_precision_score(wrong, scores)),
+    }
+
+
+def first_suggestions(scores: pd.DataFrame, found: pd.DataFrame) -> dict[str, Any] | None:
+    """Of the known errors at the top, the share whose suggestion is the correction, if that is given."""
+    top = scores["score"].sort_values(ascending=False, kind="stable").index[:_TOP]
+    fixes = found[found.index.isin(top) & found["new_label"].notna()]
+    if fixes.empty:
+        return None
+    words = scores.loc[fixes.index]
+    if (column := column_of(scores)) != TREE:
+        suggested = suggested_tags(scores)[fixes.index] if column == ENTITIES else words["suggested_label"]
+        return {"errors": len(fixes), "right": float((suggested == fixes["new_label"]).mean())}
+    heads = fixes["new_head"].fillna(words["head"])
+    is_right = (words["suggested_label"] == fixes["new_label"]) & (words["suggested_head"] == heads)
+    return {"errors": len(fixes), "right": float(is_right.mean())}
+
+
+def evaluate(folder: str, corrections: str, file: str | None = None) -> dict[str, Any]:
+    """Recall is within as many words as the audit listed. A word with both errors counts under each kind."""
+    scores = read_scores(folder)
+    if file and file not in (names := scores["file"].unique().tolist()):
+        raise SilversmithError(f"The audit has no file {file}. Choose from {', '.join(names[:10])}.")
+    scores = scores[scores["file"] == file] if file else scores
+    found, unmatched = matched(scores, corrections)
+    wrong, listed = scores.index.isin(found.index), int(scores["candidate"].sum())
+    rankings = {"all": (wrong, scores["score"])}
+    if column_of(scores) == TREE:
+        for kind, other in (("label", "head"), ("head", "label")):
+            rankings[kind] = scores.index.isin(found.index[found["kind"] != other]), scores[f"{kind}_score"]
+    rankings["baseline"] = wrong, 1 - scores["label_probability"]
+    measured = {
+        name: measure(errors, order, listed) for name, (errors, order) in rankings.items() if errors.any()
+    }
+    result = {"words": len(scores), "candidates": listed, "unmatched": unmatched, **measured}
+    return result | {"suggestions": first_suggestions(scores, found)}
+
+
+def evaluation_table(result: dict[str, Any]) -> Table:
+    rows = [
+        [
+            title,
+            f"{result[name]['errors']:,}",
+            *(f"{value:.3f}" for key, value in result[name].items() if key != "errors"),
+        ]
+        for name, title in _RANKINGS.items()
+        if name in result
+    ]
+    note = f"Recall is within the top {result['candidates']:,} of {result['words']:,} words."
+    if first := result["suggestions"]:
+        note += f" Of the {first['errors']} errors in the top {_TOP}, {first['right']:.0%} get the right fix."
+    if result["unmatched"]:
+        note += f" {result['unmatched']:,} corrections are about no audited word, and are left out."
+    return Table(
+        "The audit against known errors", ["Ranking", "Errors", "P@100", "P@500", "Recall", "AP"], rows, note
+    )

@@ -1,0 +1,121 @@
+"""Read a list of known errors, and find the audited words that they are about."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from silversmith.errors import SilversmithError
+from silversmith.infra.urls import redact
+from silversmith.models.treebank.columns import ENTITIES, TREE, column_named
+from silversmith.models.treebank.formats.tag_schemes import TAG, recoded, span_tags
+from silversmith.tasks.common.readers.fields import ID, Field, Unusable, as_text
+from silversmith.tasks.common.readers.files import UTF8_ONLY
+from silversmith.tasks.common.readers.records import Request, read_all
+from silversmith.tasks.treebank.review.decisions import as_number
+
+_OF_TREES = ("label", "head", "both")
+_NUMBERS = ("token_id", "last_token_id", "line", "last_line", "predicate", "new_head")
+
+
+def _as_kind(value: Any) -> str:
+    if (kind := str(value).strip().lower()) not in (*_OF_TREES, "tag", "feature", "entity", "role"):
+        raise Unusable(f"is {kind[:20]!r}: use label, head or both")
+    return kind
+
+
+def _as_name(value: Any) -> str:
+    return as_text(value).strip()
+
+
+_REQUEST = Request(
+    (
+        ID,
+        *(Field(name, convert=as_number, required=False) for name in _NUMBERS),
+        *(Field(name, convert=_as_name, required=False) for name in ("sent_id", "file", "column")),
+        Field("kind", convert=_as_kind, required=False),
+        Field("new_label", (("new_deprel", "new"),), convert=_as_name, required=False),
+    ),
+    UTF8_ONLY,
+)
+
+
+def column_of(scores: pd.DataFrame) -> str:
+    return scores["column"].iat[0] if "column" in scores else TREE
+
+
+def _about_column(known: pd.DataFrame, column: str, shown: str) -> pd.DataFrame:
+    """A row that does not say what it is about is taken to be about the audit's column."""
+    is_of_tree = known["kind"].isin(_OF_TREES)
+    if column == TREE:
+        if not is_of_tree.all():
+            place = known["id"][~is_of_tree].iat[0]
+            raise SilversmithError(f"{place}: each row needs a kind, which is label, head or both.")
+        return known
+    unnamed = pd.Series(np.where(is_of_tree, TREE, column))
+    columns = known["column"].map(column_named, na_action="ignore").fillna(unnamed)
+    if not (columns == column).any():
+        others = ", ".join(columns.unique()[:5])
+        raise SilversmithError(
+            f"{shown} corrects {others}, and this audit is of {column}. Give its own list."
+        )
+    return known[columns == column]
+
+
+def _keys(scores: pd.DataFrame, known: pd.DataFrame, shown: str) -> list[str]:
+    """The columns by which the corrections name their words."""
+    given = set(known.columns[known.notna().all()])
+    more = [name for name in ("file", "predicate") if name in given and name in scores]
+    if {"sent_id", "token_id"} <= given:
+        return ["sent_id", "token_id", *more]
+    if "line" in given:
+        return ["line", *more, *["token_id"] * ("token_id" in given)]
+    raise SilversmithError(f"Each row of {shown} needs a sent_id and a token_id, or a line.")
+
+
+def _span_length(row: Any) -> int:
+    for first, last in ((row.token_id, row.last_token_id), (row.line, row.last_line)):
+        if pd.notna(first) and pd.notna(last):
+            return int(last - first) + 1
+    return 1
+
+
+def _by_word(scores: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
+    """Corrections of entities, as a BIO tag for each word. A row has one word's tag, or is about a span."""
+    sentence = (scores["token_id"] == 1).cumsum()
+    # Each wrong word, and whether its right tag is given.
+    tags, wrong = scores["label"].copy(), dict[int, bool]()
+    for row in found.itertuples():
+        rows = range(row.Index, row.Index + (length := _span_length(row)))
+        if length < 1 or sentence.get(rows[-1]) != sentence[row.Index]:
+            raise SilversmithError(f"{row.id}: the span does not end in its sentence.")
+        if pd.isna(row.new_label):
+            wrong |= dict.fromkeys(rows, False)
+            continue
+        is_one_tag = length == 1 and TAG.fullmatch(row.new_label)
+        if not (new := [row.new_label] if is_one_tag else span_tags(row.new_label, length)):
+            raise SilversmithError(f"{row.id}: {row.new_label[:40]!r} does not fit {length} words.")
+        wrong |= {at: True for at, tag in zip(rows, new, strict=True) if length == 1 or tag != tags[at]}
+        tags.loc[rows] = new
+    corrected = sentence.isin(sentence[list(wrong)])
+    tags = tags[corrected].groupby(sentence).transform(lambda some: recoded(some.tolist()))
+    return pd.DataFrame({"kind": "entity", "new_label": tags[list(wrong)].where(pd.Series(wrong))})
+
+
+def matched(scores: pd.DataFrame, corrections: str) -> tuple[pd.DataFrame, int]:
+    """The corrections that are about audited words, under those words' index, and how many are not."""
+    shown, column = redact(corrections), column_of(scores)
+    known = _about_column(pd.DataFrame(read_all([corrections], _REQUEST)), column, shown)
+    keys = _keys(scores, known, shown)
+    found = scores[keys].reset_index().merge(known.astype(scores[keys].dtypes.to_dict()), on=keys)
+    if found.empty:
+        raise SilversmithError(
+            f"No correction in {shown} is about an audited word. Check its {keys[0]} column."
+        )
+    if (shared := found[found.duplicated("id")]).size:
+        raise SilversmithError(
+            f"Several audited words have the {keys[0]} {shared[keys[0]].iat[0]}. Name one audited --file, or "
+            "give the corrections a `file`, `token_id` or `predicate` column."
+        )
+    found = found.set_index("index")
+    return _by_word(scores, found) if column == ENTITIES else found, len(known) - len(found)

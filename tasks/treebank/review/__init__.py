@@ -1,0 +1,1 @@
+"""The review page, and the decisions that it exports and `apply` writes."""

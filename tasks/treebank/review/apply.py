@@ -1,0 +1,99 @@
+"""Write corrected copies of treebank files, in which every byte without a decision stays as it was."""
+
+import bz2
+import gzip
+import lzma
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from operator import itemgetter
+
+from silversmith.errors import SilversmithError
+from silversmith.infra import storage
+from silversmith.infra.engine import Row
+from silversmith.infra.urls import absolute
+from silversmith.models.treebank.formats.detection import parse
+from silversmith.tasks.common.readers.files import File, compression_of, open_bytes, zstd
+from silversmith.tasks.common.writers.folders import write_folder
+from silversmith.tasks.treebank.config import Layout
+from silversmith.tasks.treebank.data.treebanks import naming, text_of
+from silversmith.tasks.treebank.review.changes import plan_changes
+from silversmith.tasks.treebank.review.decisions import Decision
+
+# With no date in it, a copy is the same on every run.
+_PACKERS: dict[str, Callable[[bytes], bytes]] = {
+    "gzip": partial(gzip.compress, mtime=0),
+    "zstd": zstd.compress,
+    "bz2": bz2.compress,
+    "xz": lzma.compress,
+}
+
+
+@dataclass(frozen=True)
+class Applied:
+    """The number of words changed in each file, and the lines that a person should look at."""
+
+    changed: dict[str, int]
+    warnings: list[Row]
+
+
+def _encoder(file: File, text: str, encoding: str | None) -> Callable[[str], bytes]:
+    """What turns this text back into the file's very bytes, and so an edited text into an edited file."""
+    with open_bytes(file) as stream:
+        content = stream.read()
+    for codec in filter(None, (encoding, "utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")):
+        for bom in ("", "\ufeff"):
+            if (bom + text).encode(codec, "replace") == content:
+                return lambda edited: (bom + edited).encode(codec)
+    raise SilversmithError(
+        f"{file.shown} cannot be written back byte for byte in its encoding. Save it as UTF-8."
+    )
+
+
+def _corrected(file: File, text: str, edited: str, encoding: str | None) -> bytes:
+    original = storage.read_bytes(file.url)
+    if edited == text:
+        return original
+    try:
+        content = _encoder(file, text, encoding)(edited)
+    except UnicodeEncodeError as error:
+        raise SilversmithError(
+            f"{file.shown}'s encoding cannot hold a new label. Save it as UTF-8."
+        ) from error
+    if (compression := compression_of(original)) == "zip":
+        raise SilversmithError(f"{file.shown} is a zip archive, which cannot be edited in place. Unpack it.")
+    return _PACKERS[compression](content) if compression else content
+
+
+def apply_decisions(
+    files: Sequence[File], decisions: Sequence[Decision], out: str, layout: Layout
+) -> Applied:
+    """Write all the copies, or none if any decision is refused."""
+    names, changing = {file.name for file in files}, [decision for decision in decisions if decision.arc]
+    refusals = [f"{d.place}: {d.file} is not among the files given" for d in changing if d.file not in names]
+    columns = sorted({decision.column for decision in changing})
+    copies, counts, notes, known = {}, dict.fromkeys([file.name for file in files], 0), [], set()
+    for file in files:
+        edited = text = text_of(file, layout.encoding)
+        for column in columns:
+            own = [one for one in decisions if (one.file, one.column) == (file.name, column)]
+            with naming(file):
+                plan = plan_changes(parse(edited, column, layout.tag_names), column, own)
+            edited = plan.text
+            refusals += plan.refusals
+            counts[file.name] += plan.words
+            known |= {(column, label) for label in plan.known}
+            notes += [
+                (file.name, note, (column, label)) for note, label in sorted(plan.notes, key=itemgetter(0))
+            ]
+        copies[file.name] = partial(_corrected, file, text, edited, layout.encoding)
+    if refusals:
+        more = [f"and {len(refusals) - 20:,} more"] if len(refusals) > 20 else []
+        listed = "".join(f"\n  {refusal}" for refusal in refusals[:20] + more)
+        raise SilversmithError(
+            f"Nothing was written, because of these decisions:{listed}\nMend or remove them, "
+            "or audit the files again."
+        )
+    write_folder(absolute(out), copies)
+    warnings = [{"file": name, **note._asdict()} for name, note, label in notes if label not in known]
+    return Applied(counts, warnings)

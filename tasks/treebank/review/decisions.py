@@ -1,0 +1,208 @@
+"""A decisions file: candidates' rows, each with a `decision` of accept, reject or edit."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import lru_cache
+from typing import Any
+
+from silversmith.errors import SilversmithError
+from silversmith.models.treebank.columns import ENTITIES, TREE, column_named, label_pattern
+from silversmith.models.treebank.formats.sentence_blocks import MAX_LINES
+from silversmith.models.treebank.formats.tag_schemes import span_tags
+from silversmith.tasks.common.readers.fields import ID, Field, Unusable, as_text
+from silversmith.tasks.common.readers.file_discovery import find_files
+from silversmith.tasks.common.readers.file_types import JSON, TABLES
+from silversmith.tasks.common.readers.files import UTF8_ONLY, File
+from silversmith.tasks.common.readers.records import Request, sound_records
+
+FORMAT_VERSION = 1
+
+_KNOWN_BY = ("file", "sent_id", "token_id", "line", "form", "label")
+
+
+def as_number(value: Any) -> int:
+    if not (number := re.fullmatch(r"\s*([0-9]{1,9})(?:[.,]0+)?\s*", str(value))):
+        raise Unusable(f"is {str(value)[:20]!r}, not a whole number")
+    return int(number[1])
+
+
+def _unescaped(value: Any) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running a cell."""
+    return re.sub(r"^'(?=[-=+@])", "", as_text(value))
+
+
+def _as_label(value: Any) -> str:
+    return _unescaped(value).strip()
+
+
+def _as_score(value: Any) -> float | None:
+    """Only the re-ranking uses it, so one that a spreadsheet has mangled stops nothing."""
+    try:
+        score = float(str(value).replace(",", "."))
+    except ValueError:
+        return None
+    return score if 0 <= score <= 1 else None
+
+
+def _as_second_change(value: Any) -> tuple[int, int, str]:
+    if not (parts := re.fullmatch(r"\s*([0-9]{1,9}):([0-9]{1,9}):([^\s|]+)\s*", str(value))):
+        raise Unusable(f"is {str(value)[:20]!r}, not a word's id, head and label, as in 4:2:obj")
+    return int(parts[1]), int(parts[2]), parts[3]
+
+
+def _as_decision(value: Any) -> str:
+    if (word := str(value).strip().lower()) not in ("accept", "reject", "edit"):
+        raise Unusable(f"is {word[:20]!r}: use accept, reject or edit")
+    return word
+
+
+def _as_version(value: Any) -> int:
+    if as_number(value) > FORMAT_VERSION:
+        raise Unusable(f"is {value}, and this release reads up to {FORMAT_VERSION}: upgrade Silversmith")
+    return as_number(value)
+
+
+def _field(name: str, convert: Callable[[Any], Any], required: bool = True) -> Field:
+    return Field(name, convert=convert, required=required)
+
+
+def _noting_columns(file: File, raw: Any) -> Any:
+    """A row whose decision is in a misspelt column must not pass for an undecided one."""
+    if not isinstance(raw, dict):
+        return raw
+    return raw | {_HAS_DECISION.name: _has_decision_column(file, tuple(raw))}
+
+
+@lru_cache(maxsize=64)
+def _has_decision_column(file: File, columns: tuple[str, ...]) -> bool:
+    unknown = {
+        name.strip().lower(): name for name in columns if not any(one.matches([name]) for one in _FIELDS)
+    }
+    for field in _FIELDS:
+        if field.name in ("decision", "new_head", "new_label") and not field.matches(columns):
+            for near in get_close_matches(field.name, unknown, 1, 0.75):
+                raise SilversmithError(
+                    f"{file.shown} has a column {unknown[near]!r}. Call it {field.name!r}."
+                )
+    return any(one.matches(columns) for one in _FIELDS if one.name == "decision")
+
+
+_FIELDS = (
+    ID,
+    *(_field(name, _unescaped) for name in ("file", "sent_id", "label")),
+    _field("token_id", as_number),
+    *(_field(name, as_number, False) for name in ("line", "last_token_id", "predicate")),
+    *(_field(name, as_number, False) for name in ("head", "suggested_head", "new_head")),
+    _field("column", lambda value: column_named(as_text(value)), False),
+    _field("also", _as_second_change, False),
+    _field("score", _as_score, False),
+    *(_field(name, _as_label, False) for name in ("suggested_label", "new_label")),
+    Field("form", may_be_blank=True),
+    _field("decision", _as_decision, False),
+    _field("format_version", _as_version, False),
+)
+_HAS_DECISION = _field("has_decision_column", bool, False)
+# --encoding is about the treebank, and never about its decisions.
+_REQUEST = Request((*_FIELDS, _HAS_DECISION), UTF8_ONLY, adapt=_noting_columns)
+
+
+@dataclass(frozen=True)
+class Decision:
+    """`head` and `label` are as they were in the audit. `arc` is the new pair, or None for a rejection.
+
+    Heads are 0 in any column but the tree. `also` is a second word's id, head and label, which go with `arc`.
+    """
+
+    place: str
+    file: str
+    sent_id: str
+    token_id: int
+    line: int | None
+    form: str
+    head: int
+    label: str
+    arc: tuple[int, str] | None
+    column: str = TREE
+    last_token_id: int | None = None
+    predicate: int = 0
+    also: tuple[int, int, str] | None = None
+    score: float | None = None
+
+    @property
+    def ids(self) -> range:
+        return range(self.token_id, (self.last_token_id or self.token_id) + 1)
+
+    def is_about(self, form: str, head: int, label: str) -> bool:
+        is_same_head = self.column != TREE or head == self.head
+        # A form of nothing but spaces is read as an empty one.
+        return self.form in (form, f"'{form}", form.strip()) and label == self.label and is_same_head
+
+    def row(self) -> dict[str, Any]:
+        """A rejection, as a decisions file has it."""
+        own = {"head": self.head} if self.column == TREE else {"column": self.column}
+        given = {name: getattr(self, name) for name in (*_KNOWN_BY, "last_token_id", "predicate")}
+        known = {name: value for name, value in given.items() if value not in (None, 0)}
+        return {**known, **own, "decision": "reject"}
+
+
+def _check_label(decision: Decision, label: str) -> None:
+    if not (re.fullmatch(label_pattern(decision.column), label) and label.isprintable()):
+        raise SilversmithError(
+            f"{decision.place}: the new label is {label[:20]!r}, which no treebank can hold."
+        )
+    if decision.column == ENTITIES and not (
+        len(decision.ids) < MAX_LINES and span_tags(label, len(decision.ids))
+    ):
+        raise SilversmithError(
+            f"{decision.place}: {label[:40]!r} does not fit {len(decision.ids)} words. "
+            "Give a type, O, or a tag for each word."
+        )
+
+
+def _decision(row: dict[str, Any]) -> Decision:
+    place, column = ", line ".join(str(row["id"]).rsplit(":", 1)), row["column"] or TREE
+    if column == TREE and row["head"] is None:
+        raise SilversmithError(f"{place}: the row has no head, and no column to say what else it is about.")
+    decision = Decision(
+        place,
+        **{name: row[name] for name in _KNOWN_BY},
+        head=row["head"] if column == TREE else 0,
+        arc=None,
+        column=column,
+        last_token_id=row["last_token_id"] if column == ENTITIES else None,
+        predicate=row["predicate"] or 0,
+        score=row["score"],
+    )
+    if row["decision"] == "reject":
+        return decision
+    # What someone typed outranks the suggestion.
+    sources = ("new", "suggested") if row["decision"] == "accept" else ("new",)
+    head, label = (
+        next((value for source in sources if (value := row[f"{source}_{part}"]) is not None), None)
+        for part in ("head", "label")
+    )
+    if label is None and (head is None or column != TREE):
+        raise SilversmithError(
+            f"{place}: to {row['decision']}, give {'new_head or ' * (column == TREE)}new_label."
+        )
+    if label is not None:
+        _check_label(decision, label)
+    arc = (decision.head if head is None or column != TREE else head, label or decision.label)
+    is_as_suggested = column == TREE and row["decision"] == "accept" and row["new_head"] is None
+    return replace(decision, arc=arc, also=row["also"] if is_as_suggested else None)
+
+
+def read_decisions(urls: Sequence[str]) -> list[Decision]:
+    """A blank decision is an edit if a new value is filled in. An empty file has no decisions."""
+    decisions: list[Decision] = []
+    for file in find_files(urls, (*JSON, *TABLES)):
+        rows = list(sound_records([file], _REQUEST)) if file.size else []
+        decided = [row for row in rows if row["decision"] or row["new_label"] or row["new_head"] is not None]
+        if len(decided) < len(rows) and not any(row[_HAS_DECISION.name] for row in rows):
+            raise SilversmithError(
+                f"{file.shown} has no column 'decision'. Give it one that says accept, reject or edit."
+            )
+        decisions += map(_decision, decided)
+    return decisions

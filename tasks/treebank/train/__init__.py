@@ -1,0 +1,1 @@
+"""Embed the words, and train the detectors by cross-validation."""

@@ -1,0 +1,108 @@
+"""What every fold needs, and so is computed once: the lexicon, and the encoder's states."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from silversmith.errors import SilversmithError
+from silversmith.infra.engine import (
+    Device,
+    Folder,
+    Shard,
+    Shards,
+    count_input,
+    keep_folder,
+    new_folder,
+    run_jobs,
+    step,
+    write_shards,
+)
+from silversmith.loaded import keep_loaded
+from silversmith.models.nn.pretrained import Pretrained, pick_device
+from silversmith.models.treebank.columns import TREE, is_feature
+from silversmith.models.treebank.detectors.encoder_context import View, distinct_passages
+from silversmith.models.treebank.features.lexicon import Lexicon, commonest, save_labels
+from silversmith.models.treebank.formats.conllu_labels import features_of
+from silversmith.tasks.treebank.data.sampling import sample
+
+_LEXICON_WORDS = 500_000
+_RELATIONS_AT_MOST = 1000
+_NAMED_LABELS, _FEWEST_USES = 400, 4
+
+
+@dataclass(frozen=True)
+class WordStates:
+    """The encoder's files, and for each shard of words one of states, which has each passage once."""
+
+    encoder: Folder
+    view: View
+    states: Shards
+
+    def of(self, number: int, words: pd.DataFrame) -> np.ndarray:
+        """A row for each of the words of that shard."""
+        column = self.states.parts[number].table()["state"].combine_chunks()
+        states = np.frombuffer(column.buffers()[1], np.float16, len(column) * column.type.byte_width // 2)
+        return states.reshape(len(column), -1)[distinct_passages(words, self.view)[1]]
+
+
+def _refuse_uniform(treebank: Shards, column: str, label: str) -> None:
+    advice = "Choose another --column: tree, upos, xpos, ner, srl or a feature's name"
+    if is_feature(column):
+        cells = treebank.table(["feats"])["feats"].unique().to_pylist()
+        names = sorted({name for feats in cells for name in features_of(feats)})
+        advice += f". The features here are {', '.join(names[:40])}" if names else ""
+    raise SilversmithError(f"Every word's {column} is {label}, so there is nothing to audit. {advice}.")
+
+
+@step()
+def embed(treebank: Shards, column: str, size: int, seed: int) -> Folder:
+    """Learn the lexicon: the labels, and for trees the codes of the tags and FastText vectors."""
+    labels, folder = treebank.table(["head", "label"]).to_pandas(), new_folder()
+    if column != TREE:
+        if len(names := commonest(labels["label"])) == 1:
+            _refuse_uniform(treebank, column, names[0])
+        # The rest share one class, so that the models learn how usual it is for a label to be rare.
+        common = int((labels["label"].value_counts() >= _FEWEST_USES).sum())
+        save_labels(names[: np.clip(common, 2, _NAMED_LABELS)], folder)
+        return keep_folder(folder)
+    if (count := labels["label"].nunique()) > _RELATIONS_AT_MOST:
+        raise SilversmithError(
+            f"The treebank has {count:,} different labels. Check that its columns are in order."
+        )
+    words = sample(treebank, _LEXICON_WORDS / treebank.count, seed, "lexicon")
+    Lexicon.learn(words, labels, size, seed).save(folder)
+    return keep_folder(folder)
+
+
+@step()
+def cut_encoder(encoder: Pretrained, view: View) -> Folder:
+    """Keep the layers of the encoder that are used."""
+    from silversmith.models.treebank.detectors.word_encoder import save_encoder
+
+    save_encoder(encoder, view, folder := new_folder())
+    return keep_folder(folder)
+
+
+@keep_loaded()
+def _encoder(files: Folder, device: str) -> Any:
+    from silversmith.models.treebank.detectors.word_encoder import WordEncoder
+
+    return WordEncoder.load(files.local(), pick_device(device))
+
+
+def _encode_shard(shard: Shard, files: Folder, view: View, device: Device) -> Shards:
+    count_input(shard.count)
+    passages, _ = distinct_passages(shard.table().to_pandas(), view)
+    states = _encoder(files, device.type).states(passages)
+    column = pa.Array.from_buffers(pa.binary(states[0].nbytes), len(states), [None, pa.py_buffer(states)])
+    return write_shards(pa.table({"state": column}))
+
+
+@step.coordinator()
+def encode(treebank: Shards, encoder: Folder, view: View, device: Device) -> WordStates:
+    """Run the frozen encoder over every sentence, once for all folds and epochs."""
+    states = run_jobs(_encode_shard, [(shard,) for shard in treebank.parts], encoder, view, device)
+    return WordStates(encoder, view, Shards.joined(states))
