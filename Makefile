@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-unit lint
 
 install: .venv/installed
 
@@ -10,6 +10,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+test-unit: install
+	HF_HUB_OFFLINE=1 $(BIN)/pytest tests/unit
 
 lint: install
 	$(BIN)/ruff check .

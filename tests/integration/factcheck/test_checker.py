@@ -170,7 +170,7 @@ def test_a_sentence_scores_the_same_alone_and_among_others(checker, sentences, j
 
 
 def test_a_stored_model_that_averaged_its_sentences_no_longer_does(tmp_path):
-    shutil.unpack_archive(Path(__file__).parents[1] / "stored" / "0.2.0.tar.xz", tmp_path, filter="data")
+    shutil.unpack_archive(Path(__file__).parents[2] / "stored" / "0.2.0.tar.xz", tmp_path, filter="data")
     assert json.loads((tmp_path / "factcheck" / "silversmith.json").read_text())["scoring"]["pooled"]
     stored, source = silversmith.load(tmp_path / "factcheck"), samples.article(0)
     false = "It was funded by 7 pirates."

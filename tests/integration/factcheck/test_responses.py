@@ -185,7 +185,7 @@ def test_labels_that_the_scores_do_not_follow_make_no_champion(taught, cli, tmp_
 
 
 def test_a_model_of_the_first_release_can_be_calibrated(taught, cli, tmp_path):
-    shutil.unpack_archive(Path(__file__).parents[1] / "stored" / "0.1.0.tar.xz", tmp_path, filter="data")
+    shutil.unpack_archive(Path(__file__).parents[2] / "stored" / "0.1.0.tar.xz", tmp_path, filter="data")
     cli("factcheck", "calibrate", taught.file, "--model", tmp_path / "factcheck", "--name", "old")
     old, new = (silversmith.load(str(name)) for name in (tmp_path / "factcheck", "old"))
     assert (new.scoring.weights, new.scoring.intercept != 0) == (old.scoring.weights, True)

@@ -92,7 +92,7 @@ RECIPES = {
 
 
 def test_every_flag_and_default_of_the_first_release_is_still_there(cli):
-    released = json.loads((Path(__file__).parents[1] / "stored" / "0.1.0-interface.json").read_text())
+    released = json.loads((Path(__file__).parents[2] / "stored" / "0.1.0-interface.json").read_text())
     for command, flags in released["flags"].items():
         assert set(flags.split()) <= set(re.findall(r"--[\w-]+", cli(*command.split(), "--help-all").out)), (
             command

@@ -38,7 +38,7 @@ from silversmith.tasks.factcheck.transforms.backtranslation import round_trips
 from silversmith.tasks.treebank.config import Layout
 from silversmith.tasks.treebank.data import treebanks as treebank_reading
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 MODULES = [
     one.name
     for one in pkgutil.walk_packages(silversmith.tasks.__path__, "silversmith.tasks.")

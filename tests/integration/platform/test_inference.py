@@ -178,6 +178,6 @@ runpy.run_path(sys.argv[0], run_name="__main__")
 
 
 def test_the_gpu_benchmark_runs_small_with_only_torch_transformers_and_accelerate():
-    script = Path(__file__).parents[2] / "benchmarks" / "gpu.py"
+    script = Path(__file__).parents[3] / "benchmarks" / "gpu.py"
     said = subprocess.check_output([sys.executable, "-c", BARE, script, "--small"], text=True)
     assert (said.count(": agrees with the CPU"), said.count("a plain loop")) == (5, 8)
