@@ -1,6 +1,6 @@
 """Run each `paper` profile from start to end, with its real encoder and two steps of training.
 
-    python benchmarks/paper_profiles.py DATA [factcheck keyphrases retrieval treebank]
+    python -m benchmarks.paper_profiles DATA [factcheck keyphrases retrieval treebank]
 
 This shows that they run, and nothing of how well they learn. T5 stands in for Marian, and spaCy for benepar.
 """
@@ -9,7 +9,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from harness import platform, timed
+from benchmarks.harness import platform, timed
 
 BRIEFLY = {"profile": "paper", "max_steps": 2}
 

@@ -1,4 +1,4 @@
-"""The quick faults. The slow ones are in benchmarks/operations.py."""
+"""The quick faults. The slow ones are in benchmarks/operations/reliability.py."""
 
 import gzip
 import os

@@ -1,6 +1,6 @@
 """The weights that no corpus can teach without gold phrases. A model stores those that it was made with.
 
-`benchmarks/keyphrase_constants.py` refits them.
+`benchmarks/keyphrases/constants.py` refits them.
 """
 
 # `--ranker weights`, for each kind of network. The table's are the silver ranker's untrained start.

@@ -27,7 +27,7 @@ _LEAST_PIECES = 32
 
 @dataclass(frozen=True)
 class CasperArchitecture:
-    """The fields with defaults shape a `Matcher`. `benchmarks/retrieval_constants.py` refits them.
+    """The fields with defaults shape a `Matcher`. `benchmarks/retrieval/constants.py` refits them.
 
     A model of format 1 stores none of those, and was made with these values.
     """

@@ -1,4 +1,4 @@
-"""The weights of the signals in each logistic score. `benchmarks/treebank_weights.py` fits and prints them.
+"""The weights of the signals in each logistic score. `benchmarks/treebank/weights.py` fits and prints them.
 
 A model stores its own copy. A tree has three scores: of any error, of a wrong label and of a wrong head.
 """

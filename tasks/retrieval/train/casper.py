@@ -36,7 +36,7 @@ _IDS = pa.list_(pa.int32())
 _IDF_DOCUMENTS = 20_000
 _VALIDATION_DOCUMENTS = 64
 _VALIDATION_BETA = 0.25
-# `benchmarks/retrieval_constants.py` refits it, and so does `train --eval`.
+# `benchmarks/retrieval/constants.py` refits it, and so does `train --eval`.
 _MIX = 0.5
 
 

@@ -30,7 +30,7 @@ from silversmith.tasks.retrieval.config import CONCEPT_GAIN, DENSE_BETA
 from silversmith.tasks.retrieval.train.static_examples import stems_of
 from silversmith.tasks.retrieval.train.validation import held_back_triplets, reciprocal_rank
 
-# `benchmarks/retrieval_constants.py` refits these. A model stores them.
+# `benchmarks/retrieval/constants.py` refits these. A model stores them.
 BLEND = Blend(SCIENTIFIC, table_share=0.4, max_length=256, query_concepts=5)
 TABLE_MIX, BLEND_MIX = 0.4, 0.65
 

@@ -1,8 +1,8 @@
 """Fit the weights of models/treebank/scoring/weights.py, and measure each set with weights fitted without it.
 
-    python benchmarks/treebank_weights.py DATA AUDITS [trees tags entities roles]
+    python -m benchmarks.treebank.weights DATA AUDITS [trees tags entities roles]
 
-AUDITS has treebank.py's audits with the encoder. They hold the signals of the ranking without one too.
+AUDITS has quality.py's audits with the encoder. They hold the signals of the ranking without one too.
 Trees are fitted on the three treebanks, tags on EWT's XPOS, entities on CleanCoNLL's dev split, and roles on
 half of the planted errors. The weights of --predictions are fitted last, on top of the ranking with no
 encoder, with the second opinion's answers standing in for the user's model.
@@ -17,9 +17,9 @@ import pandas as pd
 from cleanlab.rank import get_label_quality_scores
 from scipy.optimize import minimize
 from scipy.special import expit
-from treebank import TREEBANKS, corrections
 
-from harness import show
+from benchmarks.harness import show
+from benchmarks.treebank.quality import TREEBANKS, corrections
 from silversmith.models.treebank.scoring.ranking import SIGNAL, combined
 from silversmith.tasks.treebank.evaluate.evaluation import first_suggestions, measure, read_scores
 from silversmith.tasks.treebank.evaluate.known_errors import matched

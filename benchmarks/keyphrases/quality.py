@@ -1,6 +1,6 @@
 """Train extractors through the real flow, and measure them beside baselines.
 
-    python benchmarks/keyphrases.py DATA [scierc semeval inspec kpcrowd iclr bbc speed]
+    python -m benchmarks.keyphrases.quality DATA [scierc semeval inspec kpcrowd iclr bbc speed]
 
 Each model trains on its own set's training texts. Only the row `--labelled` sees gold phrases, those of the
 training texts. No threshold is tuned on a test set. Run `speed` with nothing else running.
@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 import yake
 from keybert import KeyBERT
-from keyphrase_data import MINILM, SETS, split, trained
 
-from harness import platform, show, timed
+from benchmarks.harness import platform, show, timed
+from benchmarks.keyphrases.data import MINILM, SETS, split, trained
 from silversmith.models.text.noun_phrases import occurrences, phrase_key
 from silversmith.tasks.keyphrases.evaluate import evaluation
 

@@ -1,7 +1,7 @@
 """Measure the sparse head's training and encoding beside a peer's. It needs a registered model `matcher`.
 
 silversmith retrieval train DATA/retrieval/scifact --head matcher --name matcher
-python benchmarks/retrieval_sparse.py DATA [step] [encode]
+python -m benchmarks.retrieval.casper DATA [step] [encode]
 """
 
 import argparse
@@ -14,7 +14,7 @@ from statistics import median
 import torch
 
 import silversmith
-from harness import peak_megabytes, timed
+from benchmarks.harness import peak_megabytes, timed
 from silversmith.flows.configs.retrieval import TrainConfig
 from silversmith.models.nn.pretrained import pretrained_network
 from silversmith.models.retrieval.casper.losses import Contrastive, LossWeights

@@ -1,8 +1,9 @@
 """Audit old releases through the real command, and score them on the errors that were fixed since.
 
-    python benchmarks/treebank.py DATA AUDITS [fr_gsd ko_ksl en_ewt upos xpos ner srl Number scale] [FLAGS]
+    python -m benchmarks.treebank.quality DATA AUDITS [fr_gsd ko_ksl en_ewt upos xpos ner srl Number scale]
+        [FLAGS]
 
-The audits stay in the folder AUDITS, for treebank_weights.py. Unknown flags go to the command.
+The audits stay in the folder AUDITS, for treebank/weights.py. Unknown flags go to the command.
 `scale` audits two million words with no encoder: eight copies of en_ewt, each sentence made different by its
 last word. Roles and features have no real corrections. So `srl` changes, removes or adds one role in fifty at
 random, and `Number` turns as many of fr_gsd's singulars and plurals into each other.

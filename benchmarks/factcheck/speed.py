@@ -1,6 +1,6 @@
 """Time `check` beside one 512-piece BERT-base pass for each claim, and time `--help`.
 
-python benchmarks/factcheck_speed.py DATA [--model factcheck]
+python -m benchmarks.factcheck.speed DATA [--model factcheck]
 """
 
 import argparse

@@ -12,7 +12,7 @@ import time
 
 import psutil
 
-from harness import from_tests
+from benchmarks.harness import from_tests
 from silversmith.infra.services import processes
 
 

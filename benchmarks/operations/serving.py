@@ -1,7 +1,7 @@
 """`silversmith serve` beside the same work in Python, and under twenty minutes of load.
 
 silversmith factcheck train ...; silversmith keyphrases train ...
-python benchmarks/serving.py DATA WORK [rates] [latency] [endurance]
+python -m benchmarks.operations.serving DATA WORK [rates] [latency] [endurance]
 
 WORK keeps an index of ACM-CR. The clients run in this process, on the same cores as the server.
 """
@@ -27,7 +27,7 @@ import numpy as np
 import psutil
 
 import silversmith
-from harness import timed
+from benchmarks.harness import timed
 from silversmith.infra.tracking import registry
 from silversmith.infra.tracking.runs import connect
 from silversmith.tasks.retrieval.evaluate.beir import read_split

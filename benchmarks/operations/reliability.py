@@ -1,6 +1,6 @@
 """Run the platform unattended, and disturb it. It uses tiny models and model-written data.
 
-python benchmarks/operations.py [overhead] [cron] [kills] [outages]
+python -m benchmarks.operations.reliability [overhead] [cron] [kills] [outages]
 """
 
 import argparse
@@ -19,11 +19,11 @@ import httpx
 import numpy as np
 import pyarrow as pa
 import yaml
-from idle_step import copy_rows
 from safetensors.numpy import load_file
-from stack import Stack
 
-from harness import from_tests, in_flow, own_home, timed
+from benchmarks.harness import from_tests, in_flow, own_home, timed
+from benchmarks.operations.idle_step import copy_rows
+from benchmarks.operations.stack import Stack
 from silversmith.infra.engine.shards import Shards, write_shard
 from silversmith.tasks.retrieval.data.synthetic_papers import write_papers
 
@@ -81,7 +81,7 @@ def versions(stack, name):
 
 def cron(stack, settings):
     """Each deployment fires once in the next minute. Then an unchanged run, and one that is cancelled."""
-    project = yaml.safe_load((Path(__file__).parents[1] / "prefect.yaml").read_text())
+    project = yaml.safe_load((Path(__file__).parents[2] / "prefect.yaml").read_text())
     for deployment in project["deployments"]:
         deployment["parameters"]["config"] |= settings[deployment["name"]]
         deployment["schedules"] = [

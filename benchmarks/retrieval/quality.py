@@ -1,6 +1,6 @@
 """nDCG@10 on the test queries of the five collections, and what training and each of its sources add.
 
-python benchmarks/retrieval_quality.py DATA [fast] [best] [training] [float32] [matcher] [sources] [growth]
+python -m benchmarks.retrieval.quality DATA [fast] [best] [training] [float32] [matcher] [sources] [growth]
 """
 
 import argparse
@@ -10,9 +10,9 @@ from pathlib import Path
 from statistics import fmean
 
 from pytrec_eval import RelevanceEvaluator
-from retrieval_parts import Parts, indexed
 
-from harness import platform, show
+from benchmarks.harness import platform, show
+from benchmarks.retrieval.parts import Parts, indexed
 from silversmith.models.retrieval.encoders.vectors import METHODS
 from silversmith.tasks.retrieval.evaluate.beir import read_split
 

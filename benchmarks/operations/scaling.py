@@ -2,7 +2,7 @@
 
 silversmith keyphrases train DATA/keyphrases/inspec/train.jsonl.gz
 silversmith retrieval train DATA/retrieval/scifact --head table --name table
-python benchmarks/scaling.py DATA WORK [synthesize] [mine] [vocab] [extract] [index] [files] [plot]
+python -m benchmarks.operations.scaling DATA WORK [synthesize] [mine] [vocab] [extract] [index] [files] [plot]
 
 The inputs and the figures are kept in WORK: delete its *.json to measure again. Each run has a new process,
 cluster and storage, and is timed once a small run has warmed them up.
@@ -21,8 +21,8 @@ from itertools import islice
 from pathlib import Path
 from statistics import median
 
-import scaling_data
-from harness import own_home, peak_megabytes, show, timed
+from benchmarks.harness import own_home, peak_megabytes, show, timed
+from benchmarks.operations import scaling_data
 
 # The rows of one copy. That of `mine` is all of ScisummNet.
 ROWS = {"synthesize": 80, "mine": 6089, "vocab": 3000, "extract": 400, "index": 10_000}

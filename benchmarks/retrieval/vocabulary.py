@@ -1,6 +1,6 @@
 """Measure the retrieval pipeline's data stages.
 
-python benchmarks/retrieval_data.py DATA [greedy] [vocab]
+python -m benchmarks.retrieval.vocabulary DATA [greedy] [vocab]
 """
 
 import argparse
@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from harness import peak_megabytes, platform, timed
+from benchmarks.harness import peak_megabytes, platform, timed
 from silversmith.tasks.retrieval.vocabulary.max_coverage import greedy
 
 

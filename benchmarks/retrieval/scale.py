@@ -1,6 +1,6 @@
 """Building and searching large indexes beside bm25s, with whole commands as a user runs them.
 
-python benchmarks/retrieval_scale.py DATA [build] [bm25] [shell] [encode] [million]
+python -m benchmarks.retrieval.scale DATA [build] [bm25] [shell] [encode] [million]
 """
 
 import argparse
@@ -22,7 +22,7 @@ import psutil
 import Stemmer
 
 import silversmith
-from harness import timed
+from benchmarks.harness import timed
 from silversmith.models.retrieval.text.passages import document
 from silversmith.tasks.retrieval.evaluate.beir import read_split
 

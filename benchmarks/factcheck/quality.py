@@ -1,6 +1,6 @@
 """Score a trained checker on claims that people labelled.
 
-python benchmarks/factcheck_quality.py DATA [dev|test] [--model factcheck]
+python -m benchmarks.factcheck.quality DATA [dev|test] [--model factcheck]
 
 `dev` is for choosing a recipe. `test` is for the figures, and is run once.
 """
@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import fmean
 
 import silversmith
-from harness import show
+from benchmarks.harness import show
 from silversmith.tasks.common.reports import terminal
 from silversmith.tasks.factcheck.data.pairs import read_labelled
 from silversmith.tasks.factcheck.evaluate.evaluation import evaluate

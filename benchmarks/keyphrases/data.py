@@ -4,7 +4,7 @@ import json
 import re
 
 import silversmith
-from harness import timed
+from benchmarks.harness import timed
 from silversmith.infra.engine.hashing import draw
 from silversmith.tasks.common.dataset.holdout import text_key
 from silversmith.tasks.common.readers.records import Request

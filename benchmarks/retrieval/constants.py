@@ -1,6 +1,6 @@
 """Refit the constants that a model stores, one at a time, on SciFact's train and NFCorpus's dev queries.
 
-python benchmarks/retrieval_constants.py DATA [fast] [best] [matcher] [keyphrases]
+python -m benchmarks.retrieval.constants DATA [fast] [best] [matcher] [keyphrases]
 
 Each line is one constant: its present value is starred. The matcher is measured on a small part of SciFact,
 and the keyphrases on Inspec's dev set.
@@ -16,10 +16,10 @@ from statistics import fmean
 
 import bm25s
 import numpy as np
-from retrieval_parts import Parts, by_best, indexed, ndcg
 
 import silversmith
-from harness import platform
+from benchmarks.harness import platform
+from benchmarks.retrieval.parts import Parts, by_best, indexed, ndcg
 from silversmith.models.retrieval.casper.encoder import CasperEncoder
 from silversmith.models.retrieval.casper.initialization import start_network
 from silversmith.models.retrieval.casper.network import CasperArchitecture

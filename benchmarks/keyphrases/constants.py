@@ -1,6 +1,6 @@
 """Refit the weights in models/keyphrases/ranking/weights.py and the share that is kept, on train and dev.
 
-    python benchmarks/keyphrase_constants.py DATA
+    python -m benchmarks.keyphrases.constants DATA
 
 Termhood is chosen by span F1 on SciERC and SemEval, and importance by F1@10 on Inspec, ICLR and KPCrowd
 with F1@3 on the last two. The search moves one weight at a time from the present ones, and charges a
@@ -13,9 +13,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from keyphrase_data import SETS, gold_of, split, trained
 
-from harness import platform
+from benchmarks.harness import platform
+from benchmarks.keyphrases.data import SETS, gold_of, split, trained
 from silversmith.models.keyphrases.ranking import weights as constants
 from silversmith.models.keyphrases.ranking.ranker import spread, weighted
 from silversmith.tasks.keyphrases.evaluate import evaluation, metrics

@@ -1,7 +1,7 @@
 """What small flows cost beside another checkout's, and how long the demo takes and how its checker does.
 
 git worktree add ../first 8c9649a && pip install zstandard
-python benchmarks/startup.py DATA --beside ../first [flows] [demo]
+python -m benchmarks.operations.startup DATA --beside ../first [flows] [demo]
 
 CPU-seconds are the whole machine's, since a flow's server and workers are other processes.
 """
@@ -18,11 +18,11 @@ from statistics import median
 import psutil
 
 import silversmith
-from harness import from_tests, show, timed
+from benchmarks.harness import from_tests, show, timed
 from silversmith.tasks.factcheck.data.pairs import read_labelled
 
 samples, trees = map(from_tests, ("samples", "trees"))
-HERE = Path(__file__).parents[1]
+HERE = Path(__file__).parents[2]
 
 
 def cost(words, checkout, home):

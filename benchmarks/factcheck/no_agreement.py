@@ -1,4 +1,4 @@
-"""A stand-in for the step `agree`, for factcheck_parts.py. It lies here so that workers can import it."""
+"""A stand-in for the step `agree`, for factcheck/ablations.py. It lies here so that workers can import it."""
 
 from silversmith.infra.engine import step
 from silversmith.tasks.factcheck.data.consensus import SUPPORTED, agree

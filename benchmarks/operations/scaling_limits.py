@@ -1,6 +1,6 @@
 """What grows in a single process, or faster than the input, measured at two sizes and extended to S2ORC's.
 
-python benchmarks/scaling_limits.py [shards] [vocabulary] [cap] [shuffle]
+python -m benchmarks.operations.scaling_limits [shards] [vocabulary] [cap] [shuffle]
 
 The rows are generated. Each size has a new process and a new cluster of two workers.
 """
@@ -16,10 +16,10 @@ from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
-from idle_step import copy_rows, first_of_key
-from retrieval_data import generated
 
-from harness import in_flow, own_home, peak_megabytes, timed
+from benchmarks.harness import in_flow, own_home, peak_megabytes, timed
+from benchmarks.operations.idle_step import copy_rows, first_of_key
+from benchmarks.retrieval.vocabulary import generated
 from silversmith.infra.engine import steps
 from silversmith.infra.engine.shards import Shards, write_shard
 from silversmith.tasks.common.dataset.selection import select

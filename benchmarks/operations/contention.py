@@ -1,6 +1,7 @@
 """`check`, `index` and `serve` on idle cores, and beside a process that keeps one core busy.
 
-python benchmarks/contention.py DATA [check] [index] [serve] [--model factcheck] [--beside CHECKOUT]
+python -m benchmarks.operations.contention DATA [check] [index] [serve] [--model factcheck]
+    [--beside CHECKOUT]
 
 With --beside, another checkout takes turns with this one on the idle cores.
 """
@@ -20,9 +21,9 @@ from pathlib import Path
 
 import httpx
 
-from harness import show
+from benchmarks.harness import show
 
-HERE, TURNS = Path(__file__).parents[1], 3
+HERE, TURNS = Path(__file__).parents[2], 3
 SILVERSMITH = [sys.executable, "-m", "silversmith"]
 # The product must choose these itself.
 THREAD_SETTINGS = ("OMP_", "GOMP_", "MKL_", "KMP_")

@@ -1,6 +1,6 @@
 """What each part of the fact checker's recipe adds, by short trainings that each leave one out.
 
-python benchmarks/factcheck_parts.py DATA [recipe] [teacher]
+python -m benchmarks.factcheck.ablations DATA [recipe] [teacher]
 """
 
 import argparse
@@ -9,10 +9,9 @@ from statistics import fmean
 from typing import get_args
 from unittest.mock import patch
 
-from factcheck_quality import labelled
-
 import silversmith
-from harness import platform
+from benchmarks.factcheck.quality import labelled
+from benchmarks.harness import platform
 from silversmith.tasks.factcheck.config import Corruption
 from silversmith.tasks.factcheck.evaluate.evaluation import evaluate
 
@@ -31,7 +30,7 @@ def measure(title, data, files=NEWS + LOGS, **settings):
 
 
 def recipe(data):
-    from no_agreement import never_agree
+    from benchmarks.factcheck.no_agreement import never_agree
 
     measure("standard", data, max_examples=2400)
     measure("articles alone", data, NEWS, max_examples=2400)

@@ -1,6 +1,7 @@
 """Train INSPECT as published, with an encoder that two cores allow, and measure each model on every set.
 
-    python benchmarks/keyphrase_paper.py DATA [causes scierc semeval kpcrowd bbc] [--alpha A] [--pooling mean]
+    python -m benchmarks.keyphrases.inspect_paper DATA [causes scierc semeval kpcrowd bbc]
+        [--alpha A] [--pooling mean]
 
 `causes` changes one setting at a time on SciERC's 350 abstracts, to show why CorEx's topics go unlearned.
 A model that is measured on another set than its own is the paper's INSPECT-Gen.
@@ -11,9 +12,8 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from keyphrase_data import split, trained, write_documents
-
-from harness import platform, show
+from benchmarks.harness import platform, show
+from benchmarks.keyphrases.data import split, trained, write_documents
 from silversmith.tasks.common.readers.records import Request, read_all
 from silversmith.tasks.keyphrases.evaluate import evaluation
 

@@ -1,6 +1,6 @@
 """Measure the speed of claim synthesis, beside the obvious way.
 
-python benchmarks/synthesis.py DATA
+python -m benchmarks.factcheck.synthesis DATA
 """
 
 import argparse
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from harness import own_home
+from benchmarks.harness import own_home
 from silversmith.flows.configs.factcheck import TrainConfig
 from silversmith.infra.english import english
 from silversmith.tasks.common.readers.records import read_all, request_for

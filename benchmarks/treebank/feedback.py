@@ -1,17 +1,16 @@
 """Measure how much a first review improves the order of the candidates that are left.
 
-    python benchmarks/treebank_feedback.py DATA AUDITS [fr_gsd ko_ksl en_ewt upos xpos]
+    python -m benchmarks.treebank.feedback DATA AUDITS [fr_gsd ko_ksl en_ewt upos xpos]
 
-AUDITS has treebank.py's audits. A made-up reviewer accepts the known errors among the first candidates, and
+AUDITS has quality.py's audits. A made-up reviewer accepts the known errors among the first candidates, and
 rejects all the others. A real one would also accept errors that nobody has corrected yet.
 """
 
 import argparse
 from pathlib import Path
 
-from treebank import TREEBANKS, corrections
-
-from harness import show
+from benchmarks.harness import show
+from benchmarks.treebank.quality import TREEBANKS, corrections
 from silversmith.models.treebank.columns import TREE
 from silversmith.tasks.treebank.audit.feedback import reranked
 from silversmith.tasks.treebank.evaluate.evaluation import measure, read_scores
