@@ -133,7 +133,7 @@ import resource, sys, psutil
 from pathlib import Path
 from silversmith.cli.commands import _read_settings
 from silversmith.tasks.common.readers import files, records
-from silversmith.tasks.treebank import reading
+from silversmith.tasks.treebank.data import treebanks as reading
 resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 2**29, -1))
 for path in map(Path, sys.argv[1:]):
     try:

@@ -337,7 +337,7 @@ def test_ctrl_c_does_not_wait_for_a_load():
     program = """
 import os, signal, threading
 from silversmith.cli import main
-from silversmith.server import stock
+from silversmith.server import model_store as stock
 def load():
     os.kill(os.getpid(), signal.SIGINT)
     threading.Event().wait()

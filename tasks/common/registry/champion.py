@@ -36,13 +36,19 @@ class _Scores:
     def decides(self) -> bool:
         return self.is_enough and self.lead is not None
 
+    @property
+    def _rows(self) -> str:
+        return f"{self.whose} {self.data.rows.count:,} {self.data.measure.unit}"
+
+    def figures(self) -> str:
+        return f"on {self._rows}, its {self.data.measure.name} is {self.new:.4f} against {self.old:.4f}"
+
     def told(self) -> str:
-        measure, data = self.data.measure, f"{self.whose} {self.data.rows.count:,} {self.data.measure.unit}"
-        if not self.is_enough and (self.lead or 0) >= 0:
-            return f"{data} are too few to compare on, which takes {measure.fewest}"
+        if not self.is_enough:
+            return f"{self._rows} are too few to compare on, which takes {self.data.measure.fewest}"
         if self.lead is None:
-            return f"the two cannot be compared by {measure.name} on {data}"
-        return f"on {data}, its {measure.name} is {self.new:.4f} against {self.old:.4f}"
+            return f"the two cannot be compared by {self.data.measure.name} on {self._rows}"
+        return self.figures()
 
 
 def _scores(data: ValidationSet, whose: str, versions: tuple[Any, Any], device: Device) -> _Scores:
@@ -72,7 +78,7 @@ def choose_alias(new: Any, old: Any, comparison: Comparison) -> tuple[str, str]:
     if kept := stored_validation.load(old, comparison.measures):
         theirs = _scores(kept, f"{champion}'s", (new, old), comparison.device)
     if theirs and (theirs.lead or 0) < 0:
-        return CHALLENGER, f"it is worse than {champion}: {theirs.told()}"
+        return CHALLENGER, f"it is worse than {champion}: {theirs.figures()}"
     if theirs and own.decides and theirs.decides:
         return CHAMPION, f"it is better than {champion}: {own.told()}; {theirs.told()}"
 

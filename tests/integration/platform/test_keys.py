@@ -42,7 +42,7 @@ ROOT = Path(__file__).parents[3]
 MODULES = [
     one.name
     for one in pkgutil.walk_packages(silversmith.tasks.__path__, "silversmith.tasks.")
-    if not one.name.endswith("served")
+    if not one.name.endswith("pyfunc")
 ]
 ALL_STEPS = {
     f"{name.removeprefix('silversmith.tasks.')}.{attribute}": value
@@ -56,12 +56,12 @@ WITHOUT_JOBS = {
     for name in ALL_STEPS
     if name.rpartition(".")[2]
     in ("publish", "publish_index", "register", "register_amended", "concept_names")
-    or name == "factcheck.calibrating.calibrate"
+    or name == "factcheck.train.recalibration.calibrate"
 }
 # These read their input before they cut it into jobs. The retrieval tests change what they are given.
-CUTTERS = {f"retrieval.{name}" for name in ("inverting.invert", "updating.find_changes")}
+CUTTERS = {f"retrieval.{name}" for name in ("index.segments.invert", "index.update.find_changes")}
 # Its `most` only sets a share, which stops at 1. `test_scanning.py` checks its results.
-THIN = {"common.scanning.thin"}
+THIN = {"common.dataset.scan.thin"}
 # These take paths. Their jobs are given the files, and other tests change those.
 READERS = {name for name in ALL_STEPS if name.endswith(".read")}
 # The only fields that no key holds: each says where something lies, and not what it is.
@@ -188,9 +188,7 @@ def test_a_readers_key_holds_its_files_names_and_content_and_its_settings(name, 
 
 def test_the_tests_above_find_the_steps_and_every_step_that_runs_a_network_is_given_the_device():
     assert len(ALL_STEPS) > 50
-    trainings = [
-        step for name, step in ALL_STEPS.items() if name.endswith(("fitting.train", "fitting.pretrain"))
-    ]
+    trainings = [step for name, step in ALL_STEPS.items() if name.endswith((".train", ".pretrain"))]
     assert [typing.get_type_hints(step.function)["device"] for step in trainings] == [Device] * 4
 
 
