@@ -133,6 +133,9 @@ def _train_here(folder: Path) -> None:
     if accelerator.is_main_process:
         (folder / "result").write_bytes(cloudpickle.dumps((history, loop.best)))
     accelerator.end_training()
+    # Freeing the model can deadlock: torch holds the GIL while it joins a Gloo thread that is waiting for it.
+    sys.stdout.flush()
+    os._exit(0)
 
 
 if __name__ == "__main__":
