@@ -124,7 +124,7 @@ def test_the_papers_method_drops_a_topic_and_a_few_gold_documents_make_no_champi
         **settings,
     )
     model = train(config).model
-    assert (model.champion, "too few to compare on" in model.reason) == (1, True)
+    assert (model.champion, "version 1's 10 documents" in model.reason) == (1, True)
     assert [name[0] for name in silversmith.load("keyphrases@challenger").topics] == ["1", "2"]
 
 
