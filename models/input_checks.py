@@ -6,6 +6,19 @@ from typing import Any
 
 from silversmith.errors import SilversmithError
 
+# The usual names of a document's text, in a file's columns and in a row that is given to a predictor.
+DOCUMENT_NAMES = (
+    "article",
+    "document",
+    "doc",
+    "body",
+    "content",
+    "story",
+    "full_text",
+    "article_text",
+    "source_text",
+)
+
 
 def _blank_if_missing(text: Any) -> Any:
     """A pandas column holds None, NaN or NA where it has no text."""

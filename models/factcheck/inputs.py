@@ -10,24 +10,13 @@ from typing import Any, cast
 from silversmith.errors import SilversmithError
 from silversmith.models.factcheck.claims.markup import bare_sentences
 from silversmith.models.factcheck.evidence.structured_data import read_lines
-from silversmith.models.input_checks import whole_characters
+from silversmith.models.input_checks import DOCUMENT_NAMES, whole_characters
 from silversmith.models.text.language import is_english
 
 # ragas's and DeepEval's names are among these. The first that a row has is used.
 PASSAGES_NAMES = ("contexts", "retrieved_contexts", "retrieval_context", "passages")
 RESPONSE_NAMES = ("response", "actual_output", "answer")
 QUESTION_NAMES = ("question", "user_input", "query", "input")
-DOCUMENT_NAMES = (
-    "article",
-    "document",
-    "doc",
-    "body",
-    "content",
-    "story",
-    "full_text",
-    "article_text",
-    "source_text",
-)
 SOURCE_NAMES = ("text", *PASSAGES_NAMES, *DOCUMENT_NAMES, "context")
 CLAIM_NAMES = ("claim", "summary", "hypothesis", "statement", "sentence", "highlights", *RESPONSE_NAMES)
 

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from silversmith.errors import SilversmithError
+from silversmith.models.input_checks import DOCUMENT_NAMES
 
 MAX_CHARACTERS = 16 * 2**20
 
@@ -95,17 +96,7 @@ ABSTRACT_NAMES = ("abstract_note", "abstract_text", "notes_abstract")
 TEXT = Field(
     "text",
     (
-        (
-            "article",
-            "document",
-            "doc",
-            "body",
-            "content",
-            "story",
-            "full_text",
-            "article_text",
-            "source_text",
-        ),
+        DOCUMENT_NAMES,
         ("context", "passage", "premise", "abstract", "news"),
         ABSTRACT_NAMES,
         ("source",),
