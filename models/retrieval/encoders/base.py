@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from silversmith.errors import LOG
-from silversmith.models.bundle import load_spacy, read_card
+from silversmith.models.bundle import load_spacy
 from silversmith.models.input_checks import check_top_k, in_chunks
 from silversmith.models.retrieval.encoders.vectors import Scoring
 from silversmith.models.retrieval.search.query_vectors import Probe
@@ -126,14 +126,3 @@ class Encoder(ABC):
     def _nlp(self) -> Any:
         assert self._folder is not None
         return load_spacy(self._folder)
-
-
-def load_encoder(folder: Path, device: str = "auto") -> Encoder:
-    # Only one of the kinds is imported, because a word table must not wait for torch.
-    if "dense" in (card := read_card(folder, "retrieval", FORMAT_VERSION)):
-        from silversmith.models.retrieval.encoders.dense import load_dense
-
-        return load_dense(folder, card, device)
-    from silversmith.models.retrieval.casper.encoder import load_casper
-
-    return load_casper(folder, card, device)

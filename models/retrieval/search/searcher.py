@@ -11,7 +11,8 @@ import numpy as np
 
 from silversmith.errors import SilversmithError
 from silversmith.models.input_checks import check_top_k, in_chunks
-from silversmith.models.retrieval.encoders.base import Encoder, load_encoder
+from silversmith.models.retrieval.encoders.base import Encoder
+from silversmith.models.retrieval.encoders.loading import load_encoder
 from silversmith.models.retrieval.encoders.vectors import METHODS
 from silversmith.models.retrieval.index.collection import Collection
 from silversmith.models.retrieval.search.fusion import Asked, Numbers, best_documents

@@ -12,7 +12,7 @@ from silversmith.infra.engine.hashing import fingerprint
 from silversmith.infra.engine.shards import write_shard
 from silversmith.infra.settings import cached_folder
 from silversmith.infra.urls import absolute
-from silversmith.models.retrieval.encoders.base import load_encoder
+from silversmith.models.retrieval.encoders.loading import load_encoder
 from silversmith.models.retrieval.encoders.vectors import Vector
 from silversmith.models.retrieval.text.analysers import BASIC, analyser_named
 from silversmith.models.retrieval.text.passages import without_title

@@ -20,7 +20,7 @@ from silversmith.models.retrieval.casper.initialization import start_network
 from silversmith.models.retrieval.casper.losses import Contrastive, LossWeights, MaskedLanguage
 from silversmith.models.retrieval.casper.network import CasperArchitecture
 from silversmith.models.retrieval.casper.tokenizer import PhraseTokenizer
-from silversmith.models.retrieval.encoders.base import load_encoder
+from silversmith.models.retrieval.encoders.loading import load_encoder
 from silversmith.models.retrieval.encoders.vectors import Scoring
 from silversmith.models.retrieval.text.passages import document
 from silversmith.models.text.noun_phrases import BEYOND_TAGS

@@ -1,0 +1,18 @@
+"""Open a stored retrieval model as the encoder that its card describes."""
+
+from pathlib import Path
+
+from silversmith.models.bundle import read_card
+from silversmith.models.retrieval.encoders.base import FORMAT_VERSION, Encoder
+from silversmith.models.retrieval.encoders.dense import load_dense
+
+
+def load_encoder(folder: Path, device: str = "auto") -> Encoder:
+    """Return the dense encoder or the CASPER encoder that is stored in `folder`."""
+    card = read_card(folder, "retrieval", FORMAT_VERSION)
+    if "dense" in card:
+        return load_dense(folder, card, device)
+    # CASPER needs torch, which takes seconds to import. Static embeddings must not wait for that.
+    from silversmith.models.retrieval.casper.encoder import load_casper
+
+    return load_casper(folder, card, device)
