@@ -18,6 +18,8 @@ import steps
 from silversmith import SilversmithError
 from silversmith.errors import StepFailed
 from silversmith.flows.retrieval import SampleConfig, sample
+from silversmith.flows.runtime import session
+from silversmith.flows.runtime.outcome import Outcome
 from silversmith.infra import storage
 from silversmith.infra.engine import Shards, cluster
 from silversmith.infra.engine.receipts import as_failure
@@ -64,7 +66,11 @@ def test_finished_files_outlast_a_failed_upload(runner, tmp_path):
 def test_a_fault_in_a_step_is_short_in_the_terminal_and_whole_in_mlflow(
     client, cli, papers, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("silversmith.tasks.retrieval.data.sampling.parse_papers", steps.faulty)
+    @session.pipeline_flow("retrieval")
+    def sample(config: SampleConfig) -> Outcome:
+        return steps.faulty(read([str(papers / "metadata.jsonl")], Request(), 1))
+
+    monkeypatch.setattr("silversmith.flows.retrieval.sample", sample)
     shown = cli("retrieval", "sample", papers, "--out", tmp_path, status=1).err
     assert "faulty: failed" in shown
     assert "KeyError: 'no such column'" in shown
@@ -133,12 +139,12 @@ import resource, sys, psutil
 from pathlib import Path
 from silversmith.cli.commands import _read_settings
 from silversmith.tasks.common.readers import files, records
-from silversmith.tasks.treebank.data import treebanks as reading
+from silversmith.tasks.treebank.data import treebanks
 resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 2**29, -1))
 for path in map(Path, sys.argv[1:]):
     try:
         if path.name.startswith(("line", "nikl")):
-            reading.text_of(files.File(str(path), path.name), None)
+            treebanks.text_of(files.File(str(path), path.name), None)
         elif path.name.startswith("settings"):
             _read_settings(path)
         else:

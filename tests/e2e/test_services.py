@@ -18,6 +18,7 @@ import samples
 import trees
 import webhook
 from ports import free_port
+from silversmith.pipelines import PIPELINES
 
 EXAMPLE = (Path(__file__).parents[2] / "docs" / "example.md").read_text()
 
@@ -107,7 +108,7 @@ def test_the_example_more_runs_and_their_notices_and_down(
     state = json.loads(command("status", "--json"))
     api = httpx.Client(base_url=state["prefect_api_url"])
     deployments = {one["name"]: one for one in api.post("/deployments/filter").json()}
-    assert set(deployments) == {"factcheck", "treebank", "keyphrases", "retrieval"}
+    assert set(deployments) == set(PIPELINES)
     assert all(
         one["schedules"] and one["global_concurrency_limit"]["limit"] == 1 for one in deployments.values()
     )

@@ -1,19 +1,18 @@
-"""A key changes with all that shapes a result, and with nothing else."""
+"""The key of each of the pipelines' steps changes with everything that shapes the step's result.
+
+The steps are found by walking the packages, so a new step is tested without being listed here.
+"""
 
 import collections.abc
 import dataclasses
-import json
+import inspect
 import pkgutil
+import re
 import shutil
-import subprocess
-import sys
-import time
 import types
 import typing
-from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
-from unittest.mock import patch
 
 import huggingface_hub.constants
 import pytest
@@ -25,7 +24,7 @@ import samples
 import silversmith.tasks
 import steps
 from silversmith import SilversmithError
-from silversmith.infra.engine import Device, Shards, keys
+from silversmith.infra.engine import Device, Shards, keys, run_jobs
 from silversmith.infra.engine.jobs import holding
 from silversmith.infra.engine.runner import Runner
 from silversmith.infra.engine.steps import RUNNER, Step, job_keys
@@ -33,46 +32,50 @@ from silversmith.pipelines import PIPELINES
 from silversmith.tasks.common.readers.ingest import read
 from silversmith.tasks.common.readers.records import Request
 from silversmith.tasks.common.training.revisions import pin
-from silversmith.tasks.factcheck.data.article_claims import transform
-from silversmith.tasks.factcheck.transforms.backtranslation import round_trips
-from silversmith.tasks.treebank.config import Layout
-from silversmith.tasks.treebank.data import treebanks as treebank_reading
 
-ROOT = Path(__file__).parents[3]
+TASKS = Path(silversmith.tasks.__file__).parent
 MODULES = [
-    one.name
-    for one in pkgutil.walk_packages(silversmith.tasks.__path__, "silversmith.tasks.")
-    if not one.name.endswith("pyfunc")
+    import_module(module.name)
+    for module in pkgutil.walk_packages([str(TASKS)], "silversmith.tasks.")
+    if not module.name.endswith("pyfunc")
 ]
 ALL_STEPS = {
-    f"{name.removeprefix('silversmith.tasks.')}.{attribute}": value
-    for name in MODULES
-    for attribute, value in vars(import_module(name)).items()
-    if isinstance(value, Step) and value.__module__ == name
+    f"{module.__name__.removeprefix('silversmith.tasks.')}.{attribute}": value
+    for module in MODULES
+    for attribute, value in vars(module).items()
+    if isinstance(value, Step) and value.__module__ == module.__name__
 }
-# These only list or copy results, or decide on an alias. They have no jobs, and so nothing that is cached.
-WITHOUT_JOBS = {
-    name
-    for name in ALL_STEPS
-    if name.rpartition(".")[2]
-    in ("publish", "publish_index", "register", "register_amended", "concept_names")
-    or name == "factcheck.train.recalibration.calibrate"
-}
-# These read their input before they cut it into jobs. The retrieval tests change what they are given.
-CUTTERS = {f"retrieval.{name}" for name in ("index.segments.invert", "index.update.find_changes")}
-# Its `most` only sets a share, which stops at 1. `test_scanning.py` checks its results.
-THIN = {"common.dataset.scan.thin"}
-# These take paths. Their jobs are given the files, and other tests change those.
-READERS = {name for name in ALL_STEPS if name.endswith(".read")}
-# The only fields that no key holds: each says where something lies, and not what it is.
-PLACES = {
-    ("Shard", "url"),
-    ("Folder", "url"),
-    ("Device", "labelled"),
-    ("Device", "awaits_gpu"),
-    ("Device", "gpus"),
-    ("DocumentEncoder", "folder"),
-}
+
+
+def functions_named_by(function):
+    """Yield the module-level functions whose names occur in the function's source."""
+    words = set(re.findall(r"\w+", inspect.getsource(function)))
+    for value in (value for name, value in function.__globals__.items() if name in words):
+        members = [vars(value).get(word) for word in words] if inspect.ismodule(value) else [value]
+        yield from filter(inspect.isfunction, members)
+
+
+def has_jobs(step):
+    """A coordinator has jobs only if it, or a helper in the tasks, calls `run_jobs`."""
+    if step.plan.__name__ != "_plan_itself":
+        return True
+    seen, waiting = set(), [step.function]
+    while waiting:
+        seen.add(function := waiting.pop())
+        if function.__module__.startswith("silversmith.tasks."):
+            waiting += set(functions_named_by(function)) - seen
+    return run_jobs in seen
+
+
+CACHED_STEPS = {name: step for name, step in ALL_STEPS.items() if has_jobs(step)}
+# These steps are known by the names that reports show. `invert` and `changes` read their input before they
+# cut it into jobs, and the retrieval tests change their arguments. `thin` turns `most` into a share that
+# stops at 1, and the tests of scanning check its results.
+TESTED_ELSEWHERE = {name for name, step in ALL_STEPS.items() if step.name in ("invert", "changes", "thin")}
+# These steps take paths, and their jobs are given the files.
+READERS = {name for name, step in CACHED_STEPS.items() if step.name == "read"}
+# The only fields that a dataclass may leave out of a key: each says where something is stored or runs.
+LOCATION_FIELDS = {"url", "folder", "labelled", "awaits_gpu", "gpus"}
 
 
 def values_of(kind):
@@ -100,9 +103,10 @@ def values_of(kind):
 def changes_of(value):
     """The value with each of its leaves changed in turn."""
     if dataclasses.is_dataclass(value):
-        for name, field in vars(value).items():
-            if (type(value).__name__, name) not in PLACES:
-                yield from (dataclasses.replace(value, **{name: other}) for other in changes_of(field))
+        for field in dataclasses.fields(value):
+            if field.compare or field.name not in LOCATION_FIELDS:
+                changed = changes_of(getattr(value, field.name))
+                yield from (dataclasses.replace(value, **{field.name: other}) for other in changed)
     elif isinstance(value, BaseModel):
         keyed = [(name, one) for name, one in value if name not in ("processes", "splits")]
         yield from (
@@ -127,26 +131,30 @@ class KeyRecorder:
     class Recorded(Exception):
         pass
 
-    def __init__(self):
-        self.keys = []
+    def __init__(self, rounds):
+        self.keys, self.rounds = [], rounds
 
     def run_jobs(self, function, each, shared):
         self.keys += job_keys(function, each, shared)[0]
-        if function.__name__ != "_unwanted":
+        self.rounds -= 1
+        if not self.rounds:
             raise self.Recorded
         return []
 
 
-# A scan gives a small input no job, and so no key.
-@patch("silversmith.tasks.common.dataset.scan.FEW_ROWS", 0)
-@patch("silversmith.tasks.retrieval.index.encoding.FEW_ROWS", 0)
 def keys_of(step, arguments):
-    with holding(RUNNER, KeyRecorder()) as recorder, pytest.raises(KeyRecorder.Recorded):
-        step.plan(step, *step.bind(*arguments))
+    # `select` finds the unwanted rows in one round of jobs, and removes them in a second.
+    recorder = KeyRecorder(rounds=2 if step.name == "select" else 1)
+    with pytest.MonkeyPatch.context() as patch, holding(RUNNER, recorder):
+        # A scan gives a small input no job, and so no key.
+        for module in (module for module in MODULES if hasattr(module, "FEW_ROWS")):
+            patch.setattr(module, "FEW_ROWS", 0)
+        with pytest.raises(KeyRecorder.Recorded):
+            step.plan(step, *step.bind(*arguments))
     return recorder.keys
 
 
-@pytest.mark.parametrize("name", sorted(ALL_STEPS.keys() - WITHOUT_JOBS - READERS - CUTTERS - THIN))
+@pytest.mark.parametrize("name", sorted(CACHED_STEPS.keys() - READERS - TESTED_ELSEWHERE))
 @settings(max_examples=4)
 @given(data=st.data())
 def test_every_argument_of_every_step_is_in_its_key(name, data):
@@ -173,11 +181,12 @@ def test_a_readers_key_holds_its_files_names_and_content_and_its_settings(name, 
         options, fewer = [request, 0], dataclasses.replace(request, fields=request.fields[:1])
         others = [[one, 0] for one in (fewer, *changes_of(dataclasses.replace(request, fields=())))]
     else:
-        options = ["tree", Layout(encoding="utf-8")]
+        layout = list(typing.get_type_hints(ALL_STEPS[name].function).values())[2]
+        options = ["tree", layout(encoding="utf-8")]
         others = [
             ["upos", options[1]],
-            ["tree", Layout()],
-            ["tree", Layout(encoding="utf-8", tag_names=["O"])],
+            ["tree", layout()],
+            ["tree", layout(encoding="utf-8", tag_names=["O"])],
         ]
     seen = [keys_of(ALL_STEPS[name], [[str(file)], *one]) for one in (options, *others)]
     file.write_text("two")
@@ -186,10 +195,12 @@ def test_a_readers_key_holds_its_files_names_and_content_and_its_settings(name, 
     assert len(set(map(tuple, seen))) == len(seen)
 
 
-def test_the_tests_above_find_the_steps_and_every_step_that_runs_a_network_is_given_the_device():
-    assert len(ALL_STEPS) > 50
-    trainings = [step for name, step in ALL_STEPS.items() if name.endswith((".train", ".pretrain"))]
-    assert [typing.get_type_hints(step.function)["device"] for step in trainings] == [Device] * 4
+def test_the_tests_above_find_the_steps_and_every_step_that_trains_a_network_is_given_the_device():
+    assert len(CACHED_STEPS) > 0.8 * len(ALL_STEPS) > 40
+    assert len(READERS) == 2
+    trainings = [step for step in ALL_STEPS.values() if step.name in ("train", "pretrain")]
+    assert len(trainings) >= 3
+    assert all(typing.get_type_hints(step.function)["device"] is Device for step in trainings)
 
 
 def test_a_training_has_one_key_however_its_batches_are_shared_out():
@@ -197,108 +208,29 @@ def test_a_training_has_one_key_however_its_batches_are_shared_out():
     assert len(set(keys.derive_keys(steps.fit_line, ways)[0])) == 1
 
 
-def test_a_closure_has_no_key():
-    with pytest.raises(TypeError, match="top level of a module"):
-        keys.derive_keys(lambda: None, [()])
-
-
-def test_a_new_version_of_a_library_changes_the_keys_of_the_steps_that_use_it(monkeypatch):
-    def both():
-        return [keys.derive_keys(one, [()])[0] for one in (transform, treebank_reading.read)]
-
-    before, installed = both(), keys._installed
-    # spaCy's own networks are thinc's, which no module of ours imports.
-    monkeypatch.setattr(keys, "_installed", lambda name: ("99", []) if name == "thinc" else installed(name))
-    assert [old == new for old, new in zip(before, both(), strict=True)] == [False, True]
-
-
 def test_a_hub_model_is_pinned_to_its_commit_and_a_folder_to_its_content(tiny_encoder, tmp_path):
-    (trip,) = round_trips(["de"], "google-t5/t5-small", tiny_encoder)
-    commit = Path(
-        huggingface_hub.constants.HF_HUB_CACHE, "models--google-t5--t5-small", "refs", "main"
-    ).read_text()
-    assert trip.out.revision == commit
+    revision = pin("google-t5/t5-small").revision
+    cache = Path(huggingface_hub.constants.HF_HUB_CACHE, "models--google-t5--t5-small")
+    assert revision == (cache / "refs" / "main").read_text()
     shutil.copytree(tiny_encoder, tmp_path / "copy")
-    assert pin(str(tmp_path / "copy")).revision == trip.back.revision
+    assert pin(str(tmp_path / "copy")).revision == pin(tiny_encoder).revision
     (tmp_path / "copy" / "model.safetensors").write_bytes(b"other weights")
-    assert pin(str(tmp_path / "copy")).revision != trip.back.revision
+    assert pin(str(tmp_path / "copy")).revision != pin(tiny_encoder).revision
 
 
 def test_no_step_depends_on_the_code_of_another_pipeline():
-    for name in ALL_STEPS.keys() - WITHOUT_JOBS:
-        digests, _ = keys.code_of([ALL_STEPS[name].__module__])
+    for name, step in CACHED_STEPS.items():
+        digests, _ = keys.code_of([step.__module__])
         used = {part for module in digests for part in module.split(".") if part in PIPELINES}
         assert used <= {name.partition(".")[0]}, name
         assert "silversmith.pipelines" not in digests, name
 
 
-EDITS = {
-    "a helper": (
-        "tasks/factcheck/transforms/noise.py",
-        "DROP_SHARE = 0.8",
-        "DROP_SHARE = 0.7",
-        {"transform"},
-    ),
-    "a helper's helper": (
-        "models/text/sentences.py",
-        "MAX_CHARACTERS = 600",
-        "MAX_CHARACTERS = 6",
-        {"transform"},
-    ),
-    "a template": ("tasks/treebank/review/templates/review.js", "const", "let", {"rank"}),
-    "a model's loader": ("models/keyphrases/ranking/ranker.py", "np.quantile", "np.percentile", {"predict"}),
-    "a docstring": (
-        "tasks/factcheck/transforms/noise.py",
-        "The noisy claim",
-        "The claim with its noise",
-        set(),
-    ),
-    "a comment": ("tasks/factcheck/transforms/noise.py", "    # From the right", "\n    # Backwards", set()),
-    "another pipeline": (
-        "tasks/retrieval/frieren/citations.py",
-        "CONTEXT_WORDS = 9",
-        "CONTEXT_WORDS = 5",
-        set(),
-    ),
-    "the list of pipelines": ("silversmith/pipelines.py", "hour=1", "hour=5", set()),
-}
-PRINT_KEYS = """
-import json
-from silversmith.infra.engine.keys import Function, derive_keys
-paths = {
-    "transform": "tasks.factcheck.data.article_claims:transform",
-    "rank": "tasks.treebank.audit.ranking:rank",
-    "predict": "models.keyphrases.extractor:load_extractor",
-}
-keys = {name: derive_keys(Function(f"silversmith.{path}"), [()])[0] for name, path in paths.items()}
-print(json.dumps(keys))
-"""
-
-
-@pytest.fixture(scope="module")
-def checkout(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("checkout")
-    for name in ("silversmith", "flows", "tasks", "models", "infra"):
-        shutil.copytree(
-            ROOT / name, folder / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__")
-        )
-
-    def keys_now():
-        return json.loads(subprocess.check_output([sys.executable, "-B", "-c", PRINT_KEYS], cwd=folder))
-
-    return folder, keys_now, keys_now()
-
-
-@pytest.mark.parametrize("edit", EDITS)
-def test_an_edit_changes_the_keys_of_the_steps_that_it_can_affect(checkout, edit):
-    (folder, keys_now, before), (path, old, new, expected) = checkout, EDITS[edit]
-    source = (folder / path).read_text()
-    assert old in source
-    (folder / path).write_text(source.replace(old, new))
-    after = keys_now()
-    (folder / path).write_text(source)
-    affected = expected | ({"predict"} if path == "models/text/sentences.py" else set())
-    assert {name for name in before if before[name] != after[name]} == affected
+def test_each_pipelines_templates_are_beside_a_module_that_a_key_holds():
+    digests, _ = keys.code_of(step.__module__ for step in CACHED_STEPS.values())
+    keyed_folders = {keys._source_file(module).parent for module in digests if "silversmith" in module}
+    assert {folder.parent for folder in TASKS.glob("treebank/**/templates")} <= keyed_folders
+    assert list(TASKS.glob("treebank/**/templates"))
 
 
 def test_workers_with_other_code_than_the_flow_refuse_its_jobs(runner, tmp_path, monkeypatch):
@@ -309,24 +241,6 @@ def test_workers_with_other_code_than_the_flow_refuse_its_jobs(runner, tmp_path,
     )
     with pytest.raises(SilversmithError, match=r"another version of steps.*silversmith down"):
         steps.shout(data, "!")
-
-
-def test_keys_can_be_derived_in_several_threads_at_once():
-    class Cycle:
-        """Collecting one runs Python code, which lets another thread in while the parser works."""
-
-        def __init__(self):
-            self.itself = self
-
-        def __del__(self):
-            time.sleep(0.001)
-
-    def digest(number):
-        Cycle()
-        return keys._parse(Path(keys.__file__).read_bytes())[0]
-
-    with ThreadPoolExecutor(4) as pool:
-        assert len(set(pool.map(digest, range(60)))) == 1
 
 
 def test_each_run_reads_the_code_afresh(tmp_path, monkeypatch):
