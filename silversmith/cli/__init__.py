@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from silversmith import __version__
-from silversmith.cli.commands import HelpLayout
 from silversmith.cli.demo import demo
+from silversmith.cli.help import HelpLayout
 from silversmith.cli.prune import prune
 from silversmith.cli.serve import serve
 from silversmith.cli.services import doctor, down, status, up
@@ -104,7 +104,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     LOG.addHandler(_WARNINGS)
     warn_once.cache_clear()
     words = list(sys.argv[1:] if arguments is None else arguments)
-    HelpLayout.everything = "--help-all" in words
+    HelpLayout.words = words
     try:
         app(_for_the_parser(words), exit_on_error=False, print_error=False)
     except KeyboardInterrupt:

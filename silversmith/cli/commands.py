@@ -1,4 +1,4 @@
-"""From a function of one config to a command, with flags, `--config`, help, and a guard of its outputs."""
+"""Turn a function of one config into a command with flags, `--config`, `--dry-run` and `--json`."""
 
 import json
 import sys
@@ -12,9 +12,8 @@ from typing import Annotated, Any, get_type_hints
 
 from cyclopts import App, ArgumentCollection, Parameter
 from cyclopts.config import Dict
-from cyclopts.help import DefaultFormatter
-from rich.table import Table
 
+from silversmith.cli.help import HelpLayout
 from silversmith.cli.output import Result, print_json, print_result
 from silversmith.errors import SilversmithError
 from silversmith.infra.storage import STDOUT
@@ -29,6 +28,7 @@ _ConfigFile = Annotated[
 
 
 def _read_settings(path: Path) -> dict[str, Any]:
+    """Read a `--config` file into a mapping from flag names to values."""
     import yaml
 
     from silversmith.tasks.common.readers import files
@@ -49,44 +49,16 @@ def _read_settings(path: Path) -> dict[str, Any]:
 
 
 def _from_config_file(app: App, commands: tuple[str, ...], arguments: ArgumentCollection) -> None:
-    """A cyclopts config source: fills in whatever the command line left unset."""
+    """Take the settings that the command line left unset from the `--config` file. cyclopts calls this."""
     for argument in arguments:
         if argument.name == "--config" and argument.tokens:
             path = Path(argument.tokens[0].value)
             Dict(_read_settings(path), source=str(path), use_commands_as_keys=False)(app, commands, arguments)
 
 
-class HelpLayout(DefaultFormatter):
-    """Shows a command's main flags in groups. `--help-all` sets `everything`, and gets the full list."""
-
-    everything = False
-
-    def __init__(self, groups: dict[str, str]) -> None:
-        super().__init__()
-        self.groups = groups
-
-    def __call__(self, console: Any, options: Any, panel: Any) -> None:
-        if self.everything:
-            super().__call__(console, options, panel)
-        elif panel.format == "parameter":
-            entries = {entry.positive_names[0]: entry for entry in panel.entries}
-            grid = Table.grid(padding=(0, 2))
-            for title, names in self.groups.items():
-                grid.add_row(f"[bold]{title}")
-                for entry in (entries.pop(f"--{name}") for name in names.split()):
-                    label = (
-                        entry.positional_label
-                        or " ".join(entry.display_labels_with_metavar).partition(" --no-")[0]
-                    )
-                    grid.add_row(
-                        f"  [cyan]{label.replace('CHOICE', '|'.join(entry.choices or ()))}", entry.description
-                    )
-            console.print(grid, f"\n--help-all has {len(entries)} more flags, and all defaults and choices.")
-
-
 @contextmanager
-def _printing_beside_the_pipe(settings: Settings) -> Iterator[None]:
-    """With `--out -`, stdout has the rows and nothing else."""
+def _stdout_kept_for_rows(settings: Settings) -> Iterator[None]:
+    """Send all other printing to stderr if `--out -` writes the rows to stdout."""
     is_piped = any(url == PIPE for _, url in settings.places(Writes))
     token = STDOUT.set(sys.stdout)
     try:
@@ -97,9 +69,10 @@ def _printing_beside_the_pipe(settings: Settings) -> Iterator[None]:
 
 
 def command(app: App, **groups: str) -> Callable[[Callable[..., Result]], None]:
-    """Add `function(config)` to the app. `groups` names the flags that its `--help` shows.
+    """Return a decorator that adds `function(config)` to the app as a command.
 
-    A function that prints rows as it goes takes `as_json` too.
+    `groups` maps each title of the command's `--help` to the flags under it, as in `Output="out html"`.
+    A function that prints rows as it goes has a second parameter, `as_json`.
     """
 
     def add(function: Callable[..., Result]) -> None:
@@ -116,19 +89,18 @@ def command(app: App, **groups: str) -> Callable[[Callable[..., Result]], None]:
 
                 check_outputs(settings, also_read=[str(config)] if config else [])
             streams = "as_json" in get_type_hints(function)
-            with _printing_beside_the_pipe(settings):
+            with _stdout_kept_for_rows(settings):
                 return print_result(function(settings, json) if streams else function(settings), json)
 
         run.__annotations__["settings"] = Annotated[kind, Parameter(name="*")]
         run.__defaults__ = (
             None if any(field.is_required() for field in kind.model_fields.values()) else (None,)
         )
-        layout = HelpLayout(groups)
         app.command(
             run,
             name=function.__name__,
             help=function.__doc__,
-            help_formatter=layout,
+            help_formatter=HelpLayout(kind, groups),
             config=_from_config_file,
         )
 

@@ -1,33 +1,14 @@
-"""The settings that pipelines share, and the means to declare more.
+"""The settings that several pipelines share. `settings.py` has `Only`, `by_method` and the base class."""
 
-A step declares the group of settings that it uses, and a flow's config inherits from its steps' groups.
-This imports little, so that `--help` is quick.
-"""
-
-from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainSerializer, StringConstraints
+from pydantic import AfterValidator, PlainSerializer, StringConstraints
 
 from silversmith.infra.settings import WORKER_WAIT, resolved
 from silversmith.infra.urls import redact
-
-
-@dataclass(frozen=True)
-class Reads:
-    """Marks a setting that names something to read. A flow's `main` input gives its runs their name."""
-
-    kind: Literal["data", "model", "index"] = "data"
-    on_workers: bool = False
-    main: bool = False
-
-
-@dataclass(frozen=True)
-class Writes:
-    """Marks a setting that names a file to write, or a folder in which the command owns the `names`."""
-
-    names: str | None = None
-
+from silversmith.tasks.common.settings import Only as Only
+from silversmith.tasks.common.settings import Reads, Settings, Writes, by_profile, setting
+from silversmith.tasks.common.settings import by_method as by_method
 
 # Prefect and MLflow store a config's JSON, which must hold no credentials.
 Url = Annotated[
@@ -52,33 +33,6 @@ MODEL_NAME = r"^\w[\w. -]*$"
 FORMATS = "JSONL, CSV, TSV or Parquet, by its extension"
 
 
-def setting(default: Any, description: str, **limits: Any) -> Any:
-    return Field(default, description=description, kw_only=True, **limits)
-
-
-def by_profile(quick: Any, standard: Any, paper: Any, description: str, **limits: Any) -> Any:
-    """A setting whose default the profile decides. A config with one has `Profiled` as its last base.
-
-    A value may be a function of the earlier settings, whose `str` is for the help.
-    """
-    values = {"quick": quick, "standard": standard, "paper": paper}
-    sharing: dict[str, list[str]] = {}
-    for profile, value in values.items():
-        words = (
-            value if isinstance(value, list) else [value if isinstance(value, str) else str(value).lower()]
-        )
-        sharing.setdefault(" ".join(words), []).append(profile)
-    defaults = "; ".join(f"{', '.join(profiles)}: {shown}" for shown, profiles in sharing.items())
-    return Field(
-        default_factory=lambda data: (
-            one(data) if callable(one := values[data.get("profile", "standard")]) else one
-        ),
-        description=f"{description} ({defaults})",
-        kw_only=True,
-        **limits,
-    )
-
-
 def column(what: str) -> Any:
     return setting(None, f"The column of the {what}, if it has none of the usual names.")
 
@@ -89,33 +43,6 @@ def model_choice(default: str) -> Any:
 
 def model_name(default: str) -> Any:
     return setting(default, "The name to register the model under.", pattern=MODEL_NAME, max_length=200)
-
-
-class Settings(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, validate_default=True, allow_inf_nan=False, defer_build=True
-    )
-
-    @classmethod
-    def __pydantic_init_subclass__(cls, **options: Any) -> None:
-        """Whatever the order of the bases, the settings that are given without a flag come first."""
-        fields = cls.model_fields
-        for name in [name for name, field in fields.items() if field.kw_only]:
-            fields[name] = fields.pop(name)
-
-    def narrowed(self, group: type["Settings"]) -> Any:
-        """Only the settings that a base class declares."""
-        return group.model_construct(**{name: getattr(self, name) for name in group.model_fields})
-
-    def places(self, mark: type[Any]) -> list[tuple[Any, str]]:
-        """Each path or URL in the settings that are marked `Reads` or `Writes`, after its mark."""
-        return [
-            (found, url)
-            for name, value in self
-            for found in type(self).model_fields[name].metadata
-            if value and isinstance(found, mark)
-            for url in (value if isinstance(value, list) else [value])
-        ]
 
 
 class Profiled(Settings):
