@@ -1,4 +1,4 @@
-"""The card that marks a folder as a saved model, and says which pipeline and format it has."""
+"""Read and write a saved model's card: the JSON file that names its pipeline, format version and settings."""
 
 import json
 from collections.abc import Callable
@@ -14,6 +14,7 @@ Part = TypeVar("Part")
 
 
 def write_card(folder: Path, pipeline: str, format_version: int, **fields: Any) -> None:
+    """Write the card of the model in `folder`, with the `fields` that its pipeline needs to load it."""
     card = {"pipeline": pipeline, "format_version": format_version, **fields}
     (folder / CARD).write_text(json.dumps(card, indent=2), encoding="utf-8")
 
@@ -30,24 +31,29 @@ def _read(folder: Path) -> dict[str, Any]:
 
 
 def amend_card(folder: Path, **fields: Any) -> None:
+    """Add or replace fields in an existing card."""
     write_card(folder, **_read(folder) | fields)
 
 
 def pipeline_of(folder: Path) -> str:
+    """Return the name of the pipeline that made the model in `folder`."""
     return _read(folder)["pipeline"]
 
 
 def packages_of(folder: Path) -> list[str]:
-    """The optional packages that the model cannot run without."""
+    """Return the optional Python packages that the model in `folder` needs in order to run."""
     return _read(folder).get("packages", [])
 
 
 class _Card(dict[str, Any]):
+    """A card's fields. Looking up a missing field gives an error for the user, not a KeyError."""
+
     def __missing__(self, name: str) -> Any:
         raise SilversmithError(f"The model's {CARD} lacks {name!r}. Export the model again.")
 
 
 def check_pipeline(folder: Path, pipeline: str) -> None:
+    """Raise an error unless the model in `folder` belongs to the given pipeline."""
     if (found := pipeline_of(folder)) != pipeline:
         raise SilversmithError(
             f"That is a {found} model, and this command needs a {pipeline} model. "
@@ -56,6 +62,7 @@ def check_pipeline(folder: Path, pipeline: str) -> None:
 
 
 def read_card(folder: Path, pipeline: str, newest_format: int) -> dict[str, Any]:
+    """Return the card's fields. Refuse a model of another pipeline, or of a format above `newest_format`."""
     check_pipeline(folder, pipeline)
     card = _read(folder)
     if card["format_version"] > newest_format:
@@ -67,7 +74,7 @@ def read_card(folder: Path, pipeline: str, newest_format: int) -> dict[str, Any]
 
 
 def read_json(file: Path, kind: Callable[..., Part]) -> Part:
-    """A part of a model that is stored as the JSON of its fields."""
+    """Build `kind` from the keyword arguments that a model's JSON file holds."""
     try:
         return kind(**json.loads(file.read_bytes()))
     except (OSError, ValueError, TypeError) as error:
@@ -75,10 +82,12 @@ def read_json(file: Path, kind: Callable[..., Part]) -> Part:
 
 
 def damaged(part: Path) -> SilversmithError:
+    """Return the error to raise when a file of a saved model cannot be read."""
     return SilversmithError(f"{part} is missing or damaged. Export the model again.")
 
 
 def load_spacy(folder: Path) -> Any:
+    """Load the spaCy pipeline that is stored inside a model's folder."""
     try:
         return load_pipeline(folder / "spacy")
     except (OSError, ValueError) as error:

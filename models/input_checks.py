@@ -1,4 +1,4 @@
-"""Check what callers give a predictor."""
+"""Validate the texts and options that callers pass to a predictor."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -21,7 +21,7 @@ DOCUMENT_NAMES = (
 
 
 def _blank_if_missing(text: Any) -> Any:
-    """A pandas column holds None, NaN or NA where it has no text."""
+    """Turn the None, NaN or NA that a pandas column has for a missing text into an empty string."""
     if isinstance(text, str):
         return text
     import pandas as pd
@@ -30,11 +30,15 @@ def _blank_if_missing(text: Any) -> Any:
 
 
 def whole_characters(text: str) -> str:
-    """Half a character, which JSON can spell, would stop the tokenizer."""
+    """Replace lone surrogates with "?". JSON can encode them, and they crash the tokenizer."""
     return text.encode(errors="replace").decode()
 
 
 def in_chunks(texts: Iterable[str], size: int = 64, may_be_missing: bool = False) -> Iterator[list[str]]:
+    """Yield the texts in lists of `size`, and raise a clear error for anything that is not a string.
+
+    With `may_be_missing`, a missing value of pandas counts as an empty text.
+    """
     if isinstance(texts, str):
         raise SilversmithError("This takes a list of texts, and was given one text. Put it in a list.")
     if hasattr(texts, "columns"):
@@ -50,5 +54,6 @@ def in_chunks(texts: Iterable[str], size: int = 64, may_be_missing: bool = False
 
 
 def check_top_k(top_k: int | None) -> None:
+    """Raise an error unless `top_k` is None or positive."""
     if top_k is not None and top_k < 1:
         raise SilversmithError(f"top_k is {top_k}. Give 1 or more.")

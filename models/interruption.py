@@ -1,4 +1,4 @@
-"""A way to stop a predictor in the middle of a long input, as the server does when its client has left."""
+"""Cancel a predictor in the middle of a long input, as the server does when its client disconnects."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ _CHECK: ContextVar[Callable[[], None] | None] = ContextVar("check", default=None
 
 @contextmanager
 def interruptible(check: Callable[[], None]) -> Iterator[None]:
-    """Call `check` between the pieces of a predictor's work. It stops the work by raising an error."""
+    """Call `check` at each `interruption_point` within this context. `check` cancels the work by raising."""
     token = _CHECK.set(check)
     try:
         yield
@@ -18,6 +18,6 @@ def interruptible(check: Callable[[], None]) -> Iterator[None]:
 
 
 def interruption_point() -> None:
-    """Mark a place where a predictor can be stopped and still be fit for its next input."""
+    """Let the caller cancel here. Call this only where stopping leaves the predictor usable."""
     if check := _CHECK.get():
         check()

@@ -1,4 +1,4 @@
-"""Put inputs into batches with little padding."""
+"""Group inputs into batches with little padding, and pad and pool them."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -7,33 +7,37 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+# The most tokens in a batch for inference, padding included, on each type of device.
 BATCH_PIECES = {"cpu": 2048, "cuda": 32_768}
 
 
-def by_length(lengths: Sequence[int], pieces: int) -> Iterator[list[int]]:
-    """The inputs' numbers, in batches of like length that have at most so many pieces once padded."""
+def by_length(lengths: Sequence[int], max_tokens: int) -> Iterator[list[int]]:
+    """Yield batches of input indices, shortest inputs first, with at most `max_tokens` after padding."""
     batch: list[int] = []
-    for number in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[number] > pieces:
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batch and (len(batch) + 1) * lengths[index] > max_tokens:
             yield batch
             batch = []
-        batch.append(number)
+        batch.append(index)
     if batch:
         yield batch
 
 
-def by_width(widths: Sequence[int], pieces: int) -> Iterator[list[int]]:
-    """The inputs' numbers, in batches of one width and at most so many pieces."""
+def by_width(widths: Sequence[int], max_tokens: int) -> Iterator[list[int]]:
+    """Yield batches of input indices in which all inputs are equally wide, with at most `max_tokens`."""
     for width, group in groupby(sorted(range(len(widths)), key=widths.__getitem__), widths.__getitem__):
-        numbers, size = list(group), max(pieces // width, 1)
-        yield from (numbers[first : first + size] for first in range(0, len(numbers), size))
+        indices, size = list(group), max(max_tokens // width, 1)
+        yield from (indices[first : first + size] for first in range(0, len(indices), size))
 
 
 def padded(sequences: Sequence[Sequence[int]], pad: int) -> tuple[Tensor, Tensor]:
-    """The ids, and the mask of the real ones."""
-    ids = pad_sequence([torch.tensor(one) for one in sequences], batch_first=True, padding_value=pad)
-    return ids, torch.arange(ids.shape[1]) < torch.tensor([len(one) for one in sequences])[:, None]
+    """Pad token ids to one length. Return the ids and an attention mask, which is False at the padding."""
+    ids = pad_sequence(
+        [torch.tensor(sequence) for sequence in sequences], batch_first=True, padding_value=pad
+    )
+    return ids, torch.arange(ids.shape[1]) < torch.tensor([len(sequence) for sequence in sequences])[:, None]
 
 
 def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
+    """Average each sequence's token states, leaving out the padding."""
     return (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)

@@ -1,4 +1,4 @@
-"""Run a trained network over many inputs: on a GPU in half precision, and while the next are prepared."""
+"""Run a trained network over many inputs, in batches that fit the device's memory."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -23,8 +23,8 @@ from silversmith.models.nn.threads import on_free_cores
 Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
 
-# The word pieces in a batch, for each network that has run out of memory.
-_LOWERED = WeakKeyDictionary[nn.Module, int]()
+# The lowered limit of tokens in a batch, for each network that has run out of GPU memory.
+_LOWERED_LIMITS = WeakKeyDictionary[nn.Module, int]()
 
 
 def is_gpu(device: torch.device) -> bool:
@@ -32,21 +32,25 @@ def is_gpu(device: torch.device) -> bool:
 
 
 def halved(device: torch.device, is_wanted: bool = True) -> AbstractContextManager[Any]:
-    """Matrix products in half precision, on a GPU. The weights stay in float32."""
+    """Return a context in which a GPU computes in half precision. On a CPU the context does nothing."""
     return torch.autocast(device.type, half_type(device)) if is_wanted and is_gpu(device) else nullcontext()
 
 
 def chunk_size(device: torch.device) -> int:
-    """How many texts to prepare at a time, so that those of like length fill some batches."""
+    """Return how many texts to tokenize at once: enough to sort them into batches of similar length."""
     return 512 if is_gpu(device) else 64
 
 
 def in_batches(
     network: nn.Module, lengths: Sequence[int], run: Callable[[list[int]], Iterable[Result]]
 ) -> list[Result]:
-    """A result for each input, in order. `run` gives those of one batch, from its inputs' numbers."""
-    pieces = _LOWERED.get(network) or BATCH_PIECES[next(network.parameters()).device.type]
-    results, waiting = dict[int, Result](), deque(by_length(lengths, pieces))
+    """Run a network over inputs of the given token lengths, and return their results in input order.
+
+    `run` takes the indices of one batch and returns a result for each. If the GPU runs out of memory, the
+    remaining inputs are regrouped into batches of half the size.
+    """
+    max_tokens = _LOWERED_LIMITS.get(network) or BATCH_PIECES[next(network.parameters()).device.type]
+    results, waiting = dict[int, Result](), deque(by_length(lengths, max_tokens))
     while waiting:
         interruption_point()
         batch = waiting.popleft()
@@ -54,31 +58,32 @@ def in_batches(
             with torch.no_grad(), on_free_cores():
                 results.update(zip(batch, run(batch), strict=True))
         except torch.OutOfMemoryError:
-            pieces = _LOWERED[network] = _halved_batch(len(batch), lengths[batch[-1]])
-            left = [*batch, *chain(*waiting)]
-            waiting = deque(
-                [left[at] for at in some] for some in by_length([lengths[n] for n in left], pieces)
-            )
-    return [results[number] for number in range(len(lengths))]
+            max_tokens = _LOWERED_LIMITS[network] = _halved_limit(len(batch), lengths[batch[-1]])
+            remaining = [*batch, *chain(*waiting)]
+            regrouped = by_length([lengths[index] for index in remaining], max_tokens)
+            waiting = deque([remaining[at] for at in positions] for positions in regrouped)
+    return [results[index] for index in range(len(lengths))]
 
 
-def _halved_batch(rows: int, width: int) -> int:
+def _halved_limit(rows: int, width: int) -> int:
+    """Return half the tokens of a batch that did not fit the GPU, or fail if the batch had only one text."""
     if rows == 1:
         raise SilversmithError(
-            f"The GPU has no memory for even one text of {width} word pieces. "
+            f"The GPU has no memory for even one text of {width} tokens. "
             "End what else is using it, or give --device cpu."
         )
-    pieces = rows * width // 2
-    LOG.warning(f"The GPU ran out of memory, so batches are halved to {pieces:,} word pieces.")
-    return pieces
+    max_tokens = rows * width // 2
+    LOG.warning(f"The GPU ran out of memory, so batches are halved to {max_tokens:,} tokens.")
+    return max_tokens
 
 
 def overlapped(
     chunks: Iterable[Chunk], run: Callable[[Chunk], Result], device: torch.device
 ) -> Iterator[tuple[Chunk, Result]]:
-    """Each chunk with its result. A GPU runs one while `chunks` prepares the next.
+    """Yield (chunk, `run(chunk)`) pairs. On a GPU, the next chunk is tokenized while this chunk runs.
 
-    It is `run` that goes to another thread, because a tokenizer must not be shared between two.
+    `run` goes to a second thread and the iterator `chunks` stays in the caller's, because a tokenizer must
+    not be shared between threads.
     """
     if not is_gpu(device):
         yield from ((chunk, run(chunk)) for chunk in chunks)
@@ -94,10 +99,10 @@ def overlapped(
 
 
 def embed(encoder: Any, sequences: Sequence[Sequence[int]], may_halve: bool = True) -> np.ndarray:
-    """The mean of each sequence's token states, at length 1."""
+    """Return the mean-pooled, L2-normalised embedding of each sequence of token ids."""
 
-    def run(numbers: list[int]) -> np.ndarray:
-        inputs = padded([sequences[number] for number in numbers], encoder.config.pad_token_id or 0)
+    def run(indices: list[int]) -> np.ndarray:
+        inputs = padded([sequences[index] for index in indices], encoder.config.pad_token_id or 0)
         ids, mask = (tensor.to(encoder.device) for tensor in inputs)
         with halved(encoder.device, may_halve):
             states = encoder(input_ids=ids, attention_mask=mask).last_hidden_state

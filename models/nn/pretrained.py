@@ -1,6 +1,6 @@
-"""Where a network runs, and how its pretrained parts are fetched.
+"""Load pretrained models from the hub or a folder, and choose the device and precision to run them with.
 
-Flows that run no network name these too, so torch and transformers are imported where they are used.
+Flows that run no network import this module too, so torch and transformers are imported inside the functions.
 """
 
 import re
@@ -16,7 +16,7 @@ from silversmith.errors import SilversmithError
 if TYPE_CHECKING:
     import torch
 
-# BERT's layer over its first token. A masked-language checkpoint has none, and only a classifier runs it.
+# BERT's dense layer over [CLS]. Masked-language checkpoints lack this layer, and only classifiers use it.
 POOLER = ("pooler",)
 
 
@@ -25,7 +25,7 @@ class MissingHead(SilversmithError):
 
 
 def pick_device(device: str) -> "torch.device":
-    """Resolve `auto`, `cpu` or `cuda`."""
+    """Turn the setting `auto`, `cpu` or `cuda` into a torch device. `auto` takes a GPU if there is one."""
     import torch
 
     if device not in ("auto", "cpu", "cuda"):
@@ -36,15 +36,15 @@ def pick_device(device: str) -> "torch.device":
 
 
 def half_type(device: "torch.device") -> "torch.dtype":
-    """bfloat16, unless the device is a GPU that would only emulate it, which is slower than float32."""
+    """Return bfloat16, or float16 on an older GPU, where emulated bfloat16 is slower than float32."""
     import torch
 
-    is_older = device.type == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.float16 if is_older else torch.bfloat16
+    lacks_bfloat16 = device.type == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.float16 if lacks_bfloat16 else torch.bfloat16
 
 
 def cpu_has_bfloat16() -> bool:
-    """Without such instructions, bfloat16 is slower than float32."""
+    """Tell whether the CPU has bfloat16 instructions. Without them, bfloat16 is slower than float32."""
     import torch
 
     return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
@@ -68,7 +68,7 @@ def quiet_transformers() -> Iterator[None]:
 
 @contextmanager
 def fetching(name: str) -> Iterator[None]:
-    """A model that cannot be had gets an error that says what to do."""
+    """Turn a failure to download or read the model `name` into an error that tells the user what to do."""
     from safetensors import SafetensorError
 
     try:
@@ -83,6 +83,7 @@ def fetching(name: str) -> Iterator[None]:
 
 
 def pretrained(loader: Any, name: str, **options: Any) -> Any:
+    """Call `loader.from_pretrained` quietly, with a clear error if the model cannot be loaded."""
     with fetching(name):
         return loader.from_pretrained(name, **options)
 
@@ -96,7 +97,7 @@ def pretrained_network(
 ) -> Any:
     """Load a network in float32, and refuse it unless all its weights came from the checkpoint.
 
-    The caller states each exception:
+    The caller must ask for each exception to that rule:
 
     - `unused` names the parts of the base model that are never run, such as `POOLER`.
     - `ignore_mismatched_sizes=True`, which is how transformers is asked for a new head, says that the head
@@ -124,7 +125,7 @@ def pretrained_network(
 
 
 def _base_model_part(network: Any, key: str) -> str | None:
-    """The child of the base model that holds a weight, such as `encoder`. A weight of the head has none."""
+    """Return the base model's submodule that holds the weight `key`, or None for a weight of the head."""
     path = key.split(".")
     if network.base_model is network:
         return path[0]
@@ -132,7 +133,7 @@ def _base_model_part(network: Any, key: str) -> str | None:
 
 
 def _in_extra_layers(network: Any, unexpected_keys: Collection[str]) -> list[str]:
-    """The checkpoint's weights that lie past the end of one of the network's lists of layers."""
+    """Return the checkpoint's weights that belong to layers beyond the network's last layer."""
     import torch
 
     depths = {
@@ -153,7 +154,7 @@ def _first_of(keys: Sequence[str]) -> str:
 
 
 def empty_network(loader: Any, folder: Path) -> Any:
-    """The network of a saved model's config, ready for `load_weights`."""
+    """Build the network that a saved config describes, uninitialised, for `load_weights` to fill."""
     from transformers import AutoConfig
     from transformers.initialization import no_init_weights
 
@@ -163,25 +164,29 @@ def empty_network(loader: Any, folder: Path) -> Any:
 
 @dataclass(frozen=True)
 class Pretrained:
-    """A model to start from. `revision` is its commit on the hub, or the digest of its folder."""
+    """A pretrained model's name or folder. `revision` is its commit on the hub, or its folder's digest."""
 
     name: str
     revision: str | None = None
 
     def load(self, loader: Any, **options: Any) -> Any:
+        """Load a config, tokenizer or other part of the model with a class of transformers."""
         return pretrained(loader, self.name, revision=self.revision, **options)
 
     def network(self, loader: Any, **options: Any) -> Any:
+        """Load the model's network. `pretrained_network` describes the options."""
         return pretrained_network(loader, self.name, revision=self.revision, **options)
 
     @lru_cache(maxsize=2)  # noqa: B019
     def tokenizer(self) -> Any:
+        """Load the model's tokenizer, once in each process."""
         from transformers import AutoTokenizer
 
         return self.load(AutoTokenizer)
 
 
 def load_weights(network: "torch.nn.Module", file: Path) -> None:
+    """Load a saved model's safetensors file into the network, with a clear error if the file is damaged."""
     from safetensors import SafetensorError
     from safetensors.torch import load_model
 

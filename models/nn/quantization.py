@@ -1,31 +1,37 @@
-"""Linear layers with 8-bit matrix products, for inference on an x86 CPU."""
+"""Dynamic int8 quantization of linear layers, for inference on a CPU. Every pipeline uses this one way."""
 
 import warnings
+from copy import deepcopy
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-# Without VNNI, the sums of products overflow unless the inputs keep to seven bits.
+# Inputs are rounded to 7 bits, because sums of 8-bit products overflow on a CPU without VNNI instructions.
 _INPUT_STEPS, _WEIGHT_STEPS = 63, 127
 
 
 def has_int8(device: torch.device) -> bool:
+    """Tell whether `Int8Linear` can run on the device. It needs FBGEMM's kernels, which x86 CPUs have."""
     return device.type == "cpu" and "fbgemm" in torch.backends.quantized.supported_engines
 
 
 class Int8Linear(nn.Module):
-    """torch's own layer rounds a whole batch on one scale, so that a text's result would depend on the texts
-    beside it. Here each word piece has its own."""
+    """A linear layer with int8 weights, whose input is quantized with a separate scale for each token.
 
-    def __init__(self, layer: nn.Linear) -> None:
+    torch's dynamic quantization uses one scale for a whole batch, which would make a text's result depend on
+    the other texts in its batch.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
         super().__init__()
-        weight = layer.weight.detach()
+        weight = weight.detach()
         scales = weight.abs().amax(1).clamp(min=1e-9) / _WEIGHT_STEPS
         zero_points = torch.zeros(len(scales), dtype=torch.long)
         with warnings.catch_warnings(action="ignore"):
             rounded = torch.quantize_per_channel(weight, scales, zero_points, 0, torch.qint8)
         self.packed = torch.ops.quantized.linear_prepack(rounded, None)
-        self.bias = torch.zeros(len(weight)) if layer.bias is None else layer.bias.detach()
+        self.bias = torch.zeros(len(weight)) if bias is None else bias.detach()
 
     def forward(self, states: Tensor) -> Tensor:
         scales = torch.maximum(states.amax(-1, keepdim=True), -states.amin(-1, keepdim=True)).clamp_(min=1e-9)
@@ -36,8 +42,19 @@ class Int8Linear(nn.Module):
 
 
 def use_int8(layers: nn.Module) -> None:
-    """Replace every linear layer within."""
+    """Replace every linear layer inside the module with an `Int8Linear`, in place."""
     for module in list(layers.modules()):
         for name, child in module.named_children():
             if isinstance(child, nn.Linear):
-                setattr(module, name, Int8Linear(child))
+                setattr(module, name, Int8Linear(child.weight, child.bias))
+
+
+def int8_copy(network: nn.Module, part: nn.Module | None = None) -> Any:
+    """Return a copy of the network with int8 linear layers, in all of it or only in its submodule `part`.
+
+    The copy shares its remaining float32 weights with the original.
+    """
+    shared_weights = {id(weight): weight for weight in network.parameters()}
+    copy, copied_part = deepcopy((network, network if part is None else part), shared_weights)
+    use_int8(copied_part)
+    return copy

@@ -4,7 +4,6 @@ Importing that library takes over a second, so it is imported only when a model 
 """
 
 from collections.abc import Sequence
-from copy import deepcopy
 from functools import cached_property
 from typing import Any, Literal
 
@@ -14,23 +13,24 @@ from torch.nn import functional
 from silversmith.errors import SilversmithError
 from silversmith.models.nn.inference import halved, in_batches
 from silversmith.models.nn.pretrained import POOLER, Pretrained, fetching, pick_device
-from silversmith.models.nn.quantization import has_int8, use_int8
+from silversmith.models.nn.quantization import has_int8, int8_copy
 
 Task = Literal["query", "document"]
 
 # The names under which models store the prompt for each task.
 _PROMPT_NAMES = {"query": ("query",), "document": ("document", "passage", "corpus")}
-# Batches are sized from the texts' lengths by the first, and no token is as long as the second.
-_USUAL_TOKEN_CHARACTERS, _MOST_TOKEN_CHARACTERS = 4, 40
+# Batch sizes are estimated before tokenization, from the usual index of characters in a token.
+_USUAL_TOKEN_CHARACTERS = 4
+_MOST_TOKEN_CHARACTERS = 40
 
 
 def readable_start(text: str, tokens: int) -> str:
-    """Enough of a text to fill so many tokens, so that a huge text is not tokenised to its end."""
+    """Cut a text to a prefix that surely holds `tokens` tokens, so that a huge text is quick to tokenize."""
     return text[: _MOST_TOKEN_CHARACTERS * tokens]
 
 
 def load_sentence_transformer(model: Pretrained) -> Any:
-    """Load a model in float32 on the CPU, and refuse it unless all its weights load."""
+    """Load a sentence-transformers model in float32 on the CPU, and refuse it unless all its weights load."""
     from sentence_transformers import SentenceTransformer, SentenceTransformerModelCardData
 
     try:
@@ -40,7 +40,7 @@ def load_sentence_transformer(model: Pretrained) -> Any:
                 device="cpu",
                 revision=model.revision,
                 model_kwargs={"dtype": "float32", "ignore_mismatched_sizes": True},
-                # Otherwise the hub is asked about every model, even one in a local folder.
+                # Without this, the library queries the hub even for a model in a local folder.
                 model_card_data=SentenceTransformerModelCardData(local_files_only=True),
             )
     except RuntimeError as error:
@@ -55,7 +55,7 @@ def load_sentence_transformer(model: Pretrained) -> Any:
 
 
 def prompts_of(network: Any) -> dict[str, str]:
-    """The prompt for each task. A model that has neither gets its default prompt, if any, for both."""
+    """Return the model's query and document prompts. If it has neither, its default prompt serves as both."""
     prompts = {
         task: next(filter(None, map(network.prompts.get, names)), "") for task, names in _PROMPT_NAMES.items()
     }
@@ -64,41 +64,40 @@ def prompts_of(network: Any) -> dict[str, str]:
 
 
 class SentenceEncoder:
-    """It reads the first `max_length` tokens of a text, its prompt included."""
+    """Embeds the first `max_length` tokens of a text, counting the prompt."""
 
     def __init__(self, model: Pretrained, max_length: int, device: str) -> None:
         self.network = load_sentence_transformer(model).to(pick_device(device))
         self.network.max_seq_length = self.max_length = max_length
         self.prompts = prompts_of(self.network)
-        # "[SEP]" in a user's text is text, unless the model's own prompts rely on such tokens.
+        # Tokenize "[SEP]" in a user's text as plain text, unless the model's prompts use special tokens.
         special_tokens = getattr(self.network.tokenizer, "all_special_tokens", [])
         self._splits_special_tokens = not any(
             token in prompt for token in special_tokens for prompt in self.prompts.values()
         )
 
     @cached_property
-    def _quantised(self) -> Any:
-        network = deepcopy(self.network)
-        use_int8(network.transformers_model)
-        return network
+    def _int8_network(self) -> Any:
+        return int8_copy(self.network, self.network.transformers_model)
 
     def vectors(self, texts: Sequence[str], task: Task, precision: str = "auto") -> np.ndarray:
-        """A vector of length 1 for each text.
+        """Return an L2-normalised embedding of each text, as a query or as a document.
 
-        A GPU uses half precision unless it is told `float32`, and a CPU 8 bits if it is told `int8`.
+        A GPU uses half precision unless `precision` is `float32`. A CPU uses float32 unless `precision` is
+        `int8`.
         """
         device, starts = self.network.device, [readable_start(text, self.max_length) for text in texts]
-        in_eight_bits = precision == "int8" and has_int8(device)
-        network = self._quantised if in_eight_bits else self.network
+        is_int8 = precision == "int8" and has_int8(device)
+        network = self._int8_network if is_int8 else self.network
 
-        def run(numbers: Sequence[int]) -> np.ndarray:
+        def run(indices: Sequence[int]) -> np.ndarray:
             with halved(device, precision != "float32"):
                 vectors = network.encode(
-                    [starts[number] for number in numbers],
+                    [starts[index] for index in indices],
                     task=task,
                     prompt=self.prompts[task],
-                    # Rounding to 8 bits would magnify the slight differences that padding makes.
-                    batch_size=1 if in_eight_bits else len(numbers),
+                    # In int8, padding would change a vector slightly, so texts are encoded singly.
+                    batch_size=1 if is_int8 else len(indices),
                     processing_kwargs={"text": {"split_special_tokens": self._splits_special_tokens}},
                     convert_to_tensor=True,
                     show_progress_bar=False,

@@ -21,7 +21,7 @@ _TOLERATED_LOAD = 0.25
 
 
 def _load_of_others() -> tuple[float, float, int]:
-    """The time, the seconds that other processes have used on this one's cores, and the count of cores."""
+    """Return the current time, the CPU seconds used by other processes on our cores, and the core count."""
     process, cores = psutil.Process(), psutil.cpu_times(percpu=True)
     allowed = process.cpu_affinity() if hasattr(process, "cpu_affinity") else range(len(cores))
     busy = sum(core.user + core.nice + core.system for number, core in enumerate(cores) if number in allowed)
@@ -30,14 +30,14 @@ def _load_of_others() -> tuple[float, float, int]:
 
 @cache
 def _quota() -> int:
-    """The cores that this process may use. Unlike torch, joblib respects a container's CPU quota."""
+    """Return how many cores this process may use. Unlike torch, joblib respects a container's CPU quota."""
     from joblib import cpu_count
 
     return cpu_count()
 
 
 class CoreMonitor:
-    """Estimates the free cores from the load of other processes since it was last asked."""
+    """Estimates the number of free cores from other processes' CPU use since the previous estimate."""
 
     def __init__(self) -> None:
         self._sample = _load_of_others()
@@ -64,7 +64,7 @@ def _thread_pools() -> Any:
 
 @contextmanager
 def on_free_cores() -> Iterator[None]:
-    """Lower the calling thread's number of torch threads to the free cores, for one batch."""
+    """Limit torch's threads to the number of free cores within this context, which should span one batch."""
     if (threads := torch.get_num_threads()) > 1 and (free := _MONITOR.free_cores()) < threads:
         # `torch.set_num_threads` would also set the default of every Python thread that starts meanwhile.
         with _thread_pools().select(user_api="openmp").limit(limits=free):

@@ -1,7 +1,8 @@
-"""Attention with dropout for a CPU, on which torch's fast kernel has none.
+"""A memory-saving attention with dropout, for training on a CPU.
 
-torch then keeps three matrices of floats for each head, and spends a fifth of a step on drawing random
-numbers. Here one text is read at a time, and only a byte is kept for each entry.
+torch's fused CPU kernel does not support dropout. Its fallback stores three float matrices for each head, and
+spends a fifth of a step on random numbers. This version handles one text at a time, stores only the dropout
+mask (a byte for each entry), and recomputes the rest in the backward pass.
 """
 
 import math
@@ -17,16 +18,16 @@ from torch.utils.checkpoint import checkpoint
 _LEVELS = 2**16
 
 
-def _kept(shape: tuple[int, ...], dropout: float) -> Tensor:
-    """Each draw of 64 bits decides four entries."""
+def _dropout_mask(shape: tuple[int, ...], dropout: float) -> Tensor:
+    """Return a random mask with 1 for each entry to keep. One 64-bit draw decides four entries, for speed."""
     draws = torch.empty(math.ceil(math.prod(shape) / 4), dtype=torch.int64).random_(-(2**63), None)
     levels = draws.view(torch.int16)[: math.prod(shape)].view(shape)
     return (levels >= int(dropout * _LEVELS) - _LEVELS // 2).view(torch.uint8)
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor, kept: Tensor) -> Tensor:
-    chances = torch.baddbmm(bias, query, key.mT).softmax(-1)
-    return (chances * kept.to(chances.dtype)) @ value
+    probabilities = torch.baddbmm(bias, query, key.mT).softmax(-1)
+    return (probabilities * kept.to(probabilities.dtype)) @ value
 
 
 def _attention(
@@ -38,6 +39,7 @@ def _attention(
     scale: float | None = None,
     **others: Any,
 ) -> Tensor:
+    """Replace `scaled_dot_product_attention`. Cases without dropout, or with further options, go to torch."""
     if not 0 < dropout_p < 1 or query.ndim != 4 or any(others.values()):
         return functional.scaled_dot_product_attention(
             query, key, value, attn_mask, dropout_p, scale=scale, **others
@@ -47,14 +49,16 @@ def _attention(
         bias = query.new_zeros(bias.shape).masked_fill_(~bias, torch.finfo(query.dtype).min)
     shape, scaled = (*query.shape[:3], key.shape[2]), query * (scale or query.shape[-1] ** -0.5)
     texts = [
-        checkpoint(_attend, *text, _kept(shape[1:], dropout_p), use_reentrant=False, preserve_rng_state=False)
+        checkpoint(
+            _attend, *text, _dropout_mask(shape[1:], dropout_p), use_reentrant=False, preserve_rng_state=False
+        )
         for text in zip(scaled, key, value, bias.expand(shape), strict=True)
     ]
     return torch.stack(texts) / (1 - dropout_p)
 
 
 class LeanAttention(TorchFunctionMode):
-    """Within it, any model's attention is the above."""
+    """A context in which calls to torch's `scaled_dot_product_attention` run `_attention` instead."""
 
     def __torch_function__(
         self, function: Callable[..., Any], types: Any, arguments: tuple[Any, ...] = (), options: Any = None

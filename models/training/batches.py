@@ -1,4 +1,4 @@
-"""Stream training batches from shards, each of rows of like length, in an order fixed by the seed."""
+"""Stream shuffled training batches from shards. A batch's rows have similar lengths, to save padding."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, count, islice, repeat, takewhile
@@ -14,6 +14,7 @@ _BATCHES_SORTED_TOGETHER = 20
 
 
 def _windows(shards: Sequence[Any], rng: np.random.Generator) -> Iterator[pa.Table]:
+    """Shuffle the shards, and yield them joined into tables of about `_WINDOW_ROWS` rows, to bound memory."""
     window: list[Any] = []
     for at, index in enumerate(rng.permutation(len(shards)), 1):
         window.append(shards[index])
@@ -22,7 +23,8 @@ def _windows(shards: Sequence[Any], rng: np.random.Generator) -> Iterator[pa.Tab
             window = []
 
 
-def _grouped(lengths: np.ndarray, size: int, rng: np.random.Generator) -> list[np.ndarray]:
+def _length_grouped_batches(lengths: np.ndarray, size: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """Shuffle the row indices, sort each pool of 20 batches by length, and shuffle the resulting batches."""
     order, pool = rng.permutation(len(lengths)), size * _BATCHES_SORTED_TOGETHER
     batches = []
     for start in range(0, len(order), pool):
@@ -32,29 +34,30 @@ def _grouped(lengths: np.ndarray, size: int, rng: np.random.Generator) -> list[n
 
 
 def _without_repeats(batches: list[np.ndarray], keys: np.ndarray, size: int) -> list[np.ndarray]:
-    """A row whose key is already in its batch waits for a later one."""
-    mended: list[np.ndarray] = []
+    """Regroup the batches so that no key occurs twice in a batch. A repeated row moves to a later batch."""
+    result: list[np.ndarray] = []
     waiting: dict[int, list[int]] = {}
     for batch in chain(batches, takewhile(lambda _: waiting, repeat(np.empty(0, int)))):
         for row in batch:
             waiting.setdefault(keys[row], []).append(row)
         chosen = list(islice(waiting, size))
-        mended.append(np.array([waiting[key].pop() for key in chosen]))
+        result.append(np.array([waiting[key].pop() for key in chosen]))
         for key in chosen:
             if rest := waiting.pop(key):
                 waiting[key] = rest
-    return mended
+    return result
 
 
 def stream_batches(shards: Sequence[Any], size: int, seed: int, skip: int = 0) -> Iterator[Batch]:
-    """Batches without end, after the first `skip`. The shards have a `length` column.
+    """Yield batches epoch after epoch, in an order fixed by the seed, leaving out the first `skip` batches.
 
-    If they have a `distinct` column too, no two rows of a batch agree on it.
+    The shards must have a `length` column. If they also have a `distinct` column, no two rows of a batch have
+    the same value in it, which keeps false negatives out of a contrastive loss.
     """
     for epoch in count():
         rng = np.random.default_rng([abs(seed), epoch])
         for table in _windows(shards, rng):
-            batches = _grouped(table["length"].to_numpy(), size, rng)
+            batches = _length_grouped_batches(table["length"].to_numpy(), size, rng)
             if "distinct" in table.column_names:
                 batches = _without_repeats(batches, table["distinct"].to_numpy(), size)
             yield from (table.take(rows).to_pylist() for rows in batches[skip:])

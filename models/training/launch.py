@@ -1,6 +1,7 @@
-"""Start a training: in this process if it takes one CPU process, and else through Accelerate's launcher.
+"""Start a training run: in this process for one CPU, and otherwise in subprocesses of Accelerate's launcher.
 
-Accelerate fixes a process's device and precision for good, and a worker goes on to other jobs.
+GPU training needs subprocesses because Accelerate fixes a process's device and precision permanently, while
+a Dask worker goes on to run other jobs.
 """
 
 import logging
@@ -37,7 +38,11 @@ def fit(
     processes: int = 1,
     progress: Callable[[float], None] = lambda share: None,
 ) -> History:
-    """Train, going on from `checkpoint` if that file exists, and leave the network at its best."""
+    """Train the objective's network, and leave it with the weights that validated best.
+
+    If the file `checkpoint` exists, training resumes from it. `progress` is called with the share of steps
+    done.
+    """
     processes, splits = (processes, schedule.splits) if objective.is_divisible else (1, 1)
     if device == "cpu" and processes == 1:
         stepper = Stepper(accelerator_for(torch.device("cpu")), objective, schedule, splits)
@@ -45,19 +50,24 @@ def fit(
     objective.network.cpu()
     torch.cuda.empty_cache()
     while True:
-        result = _fit_apart((device, objective, schedule, splits, shards, checkpoint), processes, progress)
+        result = _fit_in_subprocesses(
+            (device, objective, schedule, splits, shards, checkpoint), processes, progress
+        )
         if not isinstance(result, torch.OutOfMemoryError):
             break
-        # Starting again frees all the memory, and leaves no process waiting for another's gradient.
-        splits = _doubled(splits, math.ceil(schedule.batch_size / processes), objective.is_divisible)
+        # Restart from the checkpoint with smaller micro-batches. New processes start with free GPU memory.
+        splits = _doubled_splits(splits, math.ceil(schedule.batch_size / processes), objective.is_divisible)
     if isinstance(result, Exception):
         raise result
     objective.network.to(device).eval().load_state_dict(result[1], strict=False)
     return result[0]
 
 
-def _doubled(splits: int, rows: int, is_divisible: bool) -> int:
-    """`rows` is a process's share of a batch."""
+def _doubled_splits(splits: int, rows: int, is_divisible: bool) -> int:
+    """Double the number of micro-batches after running out of memory, or fail if they cannot be smaller.
+
+    `rows` is the number of a batch's rows that each process handles.
+    """
     if splits >= rows or not is_divisible:
         fix = "lower --max-length, or choose a smaller --encoder" if is_divisible else "lower --batch-size"
         raise SilversmithError(
@@ -69,8 +79,8 @@ def _doubled(splits: int, rows: int, is_divisible: bool) -> int:
     return 2 * splits
 
 
-def _fit_apart(given: tuple[Any, ...], processes: int, progress: Callable[[float], None]) -> Any:
-    """The history and the best weights, or else the first error."""
+def _fit_in_subprocesses(given: tuple[Any, ...], processes: int, progress: Callable[[float], None]) -> Any:
+    """Train in subprocesses. Return (history, best weights), or the first exception that was raised."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "given").write_bytes(cloudpickle.dumps(given))
         output = _launch(folder, processes, progress)
@@ -80,9 +90,11 @@ def _fit_apart(given: tuple[Any, ...], processes: int, progress: Callable[[float
 
 
 def _launch(folder: str, processes: int, progress: Callable[[float], None]) -> str:
-    """Run this module in each process, pass their progress on, and give the rest of their output."""
-    # The processes meet through files, because torch's own store would listen on every address.
-    several = ["--multi_gpu", "--rdzv_backend", "c10d", "--rdzv_conf", "store_type=file"] * (processes > 1)
+    """Run this module in each training process, forward progress and warnings, and return other output."""
+    # Rendezvous through files, because torch's TCP store would listen on every network interface.
+    multiprocess_flags = ["--multi_gpu", "--rdzv_backend", "c10d", "--rdzv_conf", "store_type=file"] * (
+        processes > 1
+    )
     launcher = [sys.executable, "-m", "accelerate.commands.launch", "--num_processes", str(processes)]
     loopback = "lo0" if sys.platform == "darwin" else "lo"
     environment = {"GLOO_SOCKET_IFNAME": loopback, "NCCL_SOCKET_IFNAME": loopback, **os.environ} | {
@@ -90,14 +102,22 @@ def _launch(folder: str, processes: int, progress: Callable[[float], None]) -> s
         "OMP_NUM_THREADS": str(max(torch.get_num_threads() // processes, 1)),
         "PYTHONPATH": os.pathsep.join(sys.path),
     }
-    # A config of our own keeps the user's defaults for Accelerate out.
+    # Pass a minimal config file, so that Accelerate ignores the user's own default config.
     Path(folder, "config.yaml").write_text("compute_environment: LOCAL_MACHINE\ndistributed_type: 'NO'\n")
-    command = [*launcher, "--config_file", f"{folder}/config.yaml", *several, "--module", __name__, folder]
+    command = [
+        *launcher,
+        "--config_file",
+        f"{folder}/config.yaml",
+        *multiprocess_flags,
+        "--module",
+        __name__,
+        folder,
+    ]
     output = ""
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=environment, text=True
     ) as process:
-        # If this process dies or stops reading, their next line of progress fails, and they end.
+        # If this process dies, the subprocesses fail on their next write to the pipe, and so end too.
         for line in process.stdout or ():
             if line.startswith(_PROGRESS):
                 progress(float(line.removeprefix(_PROGRESS)))
@@ -108,16 +128,17 @@ def _launch(folder: str, processes: int, progress: Callable[[float], None]) -> s
     return output
 
 
-def _train_here(folder: Path) -> None:
+def _train_in_this_process(folder: Path) -> None:
+    """Run one process of a launched training. The arguments and the result are pickles in `folder`."""
     device, objective, schedule, splits, shards, checkpoint = pickle.loads((folder / "given").read_bytes())
     LOG.addHandler(handler := logging.StreamHandler(sys.stdout))
     handler.setFormatter(logging.Formatter(f"\n{_WARNING}%(message)s"))
-    place = f"file://{folder}/store"
+    rendezvous = f"file://{folder}/store"
     if device != "cpu":
-        # Accelerate tells torch a process's rank only on a CPU.
-        place += f"?rank={os.getenv('RANK')}&world_size={os.getenv('WORLD_SIZE')}"
+        # On a GPU, Accelerate does not pass the rank to torch, so the rendezvous URL must carry it.
+        rendezvous += f"?rank={os.getenv('RANK')}&world_size={os.getenv('WORLD_SIZE')}"
     handlers = [
-        InitProcessGroupKwargs("gloo" if device == "cpu" else "nccl", place, timedelta(hours=1)),
+        InitProcessGroupKwargs("gloo" if device == "cpu" else "nccl", rendezvous, timedelta(hours=1)),
         DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False),
     ]
     accelerator = accelerator_for(torch.device(device), handlers)
@@ -126,7 +147,7 @@ def _train_here(folder: Path) -> None:
         history = loop.run(lambda share: accelerator.print(f"\n{_PROGRESS}{share}", flush=True))
     except Exception as error:
         error.add_note(f"In a training process:\n{traceback.format_exc()}")
-        # The first error is the cause of the others. The launcher ends the rest when one process fails.
+        # Append, since only the first error is read back: it is the cause of the other processes' errors.
         with (folder / "result").open("ab") as file:
             file.write(cloudpickle.dumps(error))
         raise
@@ -139,4 +160,4 @@ def _train_here(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    _train_here(Path(sys.argv[1]))
+    _train_in_this_process(Path(sys.argv[1]))

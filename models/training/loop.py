@@ -1,4 +1,4 @@
-"""The training loop, as each of its processes runs it."""
+"""The training loop: schedule, validation, checkpoints and resuming. Each training process runs a copy."""
 
 import math
 import tarfile
@@ -24,18 +24,18 @@ from silversmith.models.training.optimizer_step import Stepper
 
 _CHECKPOINT_SECONDS = 300
 _TRIAL_STEPS = 8
-# Steps run a little slower over a long stretch than in a short trial.
+# The share of the time budget to plan for, since steps run a little slower in a long run than in the trial.
 _SAFETY = 0.92
 
 
 def learning_rate_factor(step: int, steps: int, warmup_share: float) -> float:
-    """Up in a line through the warm-up, then down in a line."""
+    """Return the share of the peak learning rate at a step: linear warm-up, then linear decay."""
     warmup = max(round(warmup_share * steps), 1)
     return min((step + 1) / warmup, (steps - step) / max(steps - warmup, 1))
 
 
 class Loop:
-    """`shards` have a `count` and a `table()`. `checkpoint` is the path or URL of one file."""
+    """One training run. Each shard has a row `count` and a `table()`. `checkpoint` is a path or URL."""
 
     def __init__(self, stepper: Stepper, shards: Sequence[Any], checkpoint: str) -> None:
         self.stepper, self.shards = stepper, shards
@@ -46,25 +46,28 @@ class Loop:
         self.best: dict[str, torch.Tensor] = {}
 
     def run(self, progress: Callable[[float], None]) -> History:
-        """Train, going on from the checkpoint if there is one, and leave the network at its best."""
-        if agreed(self.filesystem.exists(self.checkpoint)):
+        """Train, resuming from the checkpoint if it exists, and load the best weights into the network."""
+        if from_main_process(self.filesystem.exists(self.checkpoint)):
             self.resume()
         else:
             self.validate()
-            self.history.planned_steps, self.history.planned_validations = agreed(self.plan())
+            self.history.planned_steps, self.history.planned_validations = from_main_process(self.plan())
             if self.schedule.max_minutes is not None:
-                self.save()  # A resumed run must not time itself into another number of steps.
+                # Save the timed plan at once, so that a resumed run takes the same number of steps.
+                self.save()
         history, saved = self.history, self.elapsed()
-        planned, checks = history.planned_steps, history.planned_validations
+        planned, validations = history.planned_steps, history.planned_validations
         every = self.schedule.validation_steps
-        evenly = {math.ceil(planned * n / checks) for n in range(1, checks + 1)}
+        evenly = {math.ceil(planned * n / validations) for n in range(1, validations + 1)}
         milestones = range(every, planned, every) if every else evenly
         limit = 60 * (self.schedule.max_minutes or math.inf)
         for batches in islice(self.batches(), planned - history.steps):
             factor = learning_rate_factor(history.steps, planned, self.schedule.warmup)
             history.losses.append(self.step(batches, factor))
             history.examples += sum(map(len, batches))
-            last = history.steps == planned or agreed(self.elapsed() + history.validation_seconds > limit)
+            last = history.steps == planned or from_main_process(
+                self.elapsed() + history.validation_seconds > limit
+            )
             if last or history.steps in milestones:
                 self.validate()
             if last:
@@ -81,7 +84,7 @@ class Loop:
         return time.monotonic() - self.started
 
     def batches(self) -> Iterator[list[Batch]]:
-        """The batches of each step to come. Every process draws the same ones."""
+        """Yield, for each remaining step, the batches to accumulate. All processes get the same batches."""
         schedule = self.schedule
         done = self.history.steps * schedule.accumulation
         stream = stream_batches(self.shards, schedule.batch_size, schedule.seed, skip=done)
@@ -92,7 +95,7 @@ class Loop:
         return self.stepper.step(batches, steps, steps / (self.history.planned_steps or 1), factor)
 
     def validate(self) -> None:
-        """The best weights are kept. The untrained start is a candidate, and loses only a tie."""
+        """Validate, and keep the best weights so far, including step 0's. Ties go to the later step."""
         started, history = time.monotonic(), self.history
         self.objective.network.eval()
         score = history.validation[history.steps] = self.objective.validate()
@@ -102,7 +105,11 @@ class Loop:
         history.validation_seconds = time.monotonic() - started
 
     def plan(self) -> tuple[int, int]:
-        """Turn the limits into numbers of steps and of validations. The learning rate follows the steps."""
+        """Return the number of steps and of validations that fit `epochs`, `max_steps` and `max_minutes`.
+
+        A time limit is turned into steps by timing a few trial steps at learning rate 0, because the learning
+        rate's schedule needs the total in advance.
+        """
         schedule, rows = self.schedule, sum(shard.count for shard in self.shards)
         steps = math.ceil(schedule.epochs * rows / (schedule.batch_size * schedule.accumulation))
         steps, validations = min(steps, schedule.max_steps or steps), self.history.planned_validations
@@ -114,26 +121,27 @@ class Loop:
             self.step(batches, factor=0.0)
             times.append(time.monotonic() - started)
             lengths.append(fmean(row["length"] for rows in batches for row in rows))
-            if agreed(sum(times) > budget / 10):
+            if from_main_process(sum(times) > budget / 10):
                 break
         self.stepper.adam.state.clear()
         if schedule.validation_steps or self.history.validation_seconds > budget / 10:
             validations = 1
         left = budget - self.elapsed() - validations * self.history.validation_seconds
-        # The first step is slow, and batches of like length may by chance all be short ones.
-        usual = self.shards[0].table()["length"].to_numpy().mean()
-        seconds = usual * sum(times[1:] or times) / sum(lengths[1:] or lengths)
+        # Estimate seconds per step from seconds per token, since the trial batches may be unusually short.
+        # The first step is left out, as it includes warming up.
+        mean_length = self.shards[0].table()["length"].to_numpy().mean()
+        seconds = mean_length * sum(times[1:] or times) / sum(lengths[1:] or lengths)
         seconds += self.history.validation_seconds / (schedule.validation_steps or math.inf)
         return max(min(steps, int(_SAFETY * left / seconds)), 1), validations
 
     def save(self) -> None:
-        """Accelerate's state, the history and the best weights, as one archive that is whole or absent."""
+        """Write the checkpoint atomically: a tar of Accelerate's state, the history and the best weights."""
         if not self.accelerator.is_main_process:
             return
         self.history.seconds = self.elapsed()
         with tempfile.TemporaryDirectory() as folder:
             self.accelerator.save_state(folder, safe_serialization=False)
-            # Accelerate would load state of our own as an unrestricted pickle.
+            # These two are not registered with Accelerate, which would load them as unrestricted pickles.
             Path(folder, "history.json").write_bytes(TypeAdapter(History).dump_json(self.history))
             save_file(self.best, f"{folder}/best.safetensors")
             self.filesystem.makedirs(self.checkpoint.rpartition("/")[0], exist_ok=True)
@@ -145,6 +153,7 @@ class Loop:
         self.filesystem.mv(f"{self.checkpoint}.tmp", self.checkpoint)
 
     def resume(self) -> None:
+        """Restore the optimizer, weights, history and clock from the checkpoint."""
         try:
             with tempfile.TemporaryDirectory() as folder, self.filesystem.open(self.checkpoint) as file:
                 with tarfile.open(None, "r|", file) as tar:
@@ -161,6 +170,6 @@ class Loop:
         self.started = time.monotonic() - self.history.seconds
 
 
-def agreed(value: Any) -> Any:
-    """The first process's value. The processes' clocks differ, and all must decide alike."""
+def from_main_process(value: Any) -> Any:
+    """Broadcast the main process's value, so that all processes agree on decisions based on a clock."""
     return broadcast_object_list([value])[0]

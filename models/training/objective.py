@@ -1,4 +1,4 @@
-"""What a training is given, and what it reports."""
+"""The inputs of a training run (its objective and schedule) and its result (its history)."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -12,7 +12,7 @@ _CURVE_POINTS = 100
 
 
 class Schedule(Protocol):
-    """Training ends after `epochs`, or sooner if `max_steps` or `max_minutes` says so."""
+    """The hyperparameters of a run. It ends at the first of `epochs`, `max_steps` and `max_minutes`."""
 
     epochs: float
     max_steps: int | None
@@ -30,11 +30,18 @@ class Schedule(Protocol):
 
 @dataclass(frozen=True)
 class Objective:
-    """`network(batch)` is the mean of the rows' losses, and `validate()` a score to maximise.
+    """What to train, and how to compute its loss and its validation score.
 
-    If rows are each other's negatives, it is their vectors, and `contrast(vectors, progress)` is the loss.
-    Each batch has that `progress`, which runs from 0 to 1 over the training. It `is_divisible` if its other
-    tensors have an entry for each row. `heads` start untrained.
+    Attributes:
+        network: Called with a collated batch, returns the mean loss of the rows. The batch also has a
+            `progress` tensor, which rises from 0 to 1 over the run.
+        collate: Turns a list of rows into a dict of tensors.
+        validate: Returns the validation score, where higher is better.
+        heads: The newly initialised submodules, which train at `head_learning_rate`.
+        contrast: For in-batch negatives, the loss as `contrast(embeddings, progress)`. The network then
+            returns the rows' embeddings instead of a loss.
+        is_divisible: Whether every collated tensor has one entry for each row, so that a batch can be cut
+            into micro-batches and shared between processes.
     """
 
     network: Any
@@ -47,7 +54,7 @@ class Objective:
 
 @dataclass
 class History:
-    """`validation` has a score for each step at which one was taken. Step 0 is the untrained start."""
+    """The record of a run. `validation` maps a step to its score. Step 0 is the model before training."""
 
     planned_steps: int = 0
     planned_validations: int = 4
@@ -68,7 +75,7 @@ class History:
         return self.validation[self.best_step]
 
     def loss_curve(self) -> list[tuple[int, float]]:
-        """The losses, averaged into a hundred points at most."""
+        """Return at most 100 (step, mean loss) points for a chart."""
         width = max(math.ceil(self.steps / _CURVE_POINTS), 1)
         starts = range(0, self.steps, width)
         return [(min(at + width, self.steps), fmean(self.losses[at : at + width])) for at in starts]

@@ -1,4 +1,4 @@
-"""One optimiser step. A batch has the same gradient however many processes and passes it is cut over."""
+"""Take one optimizer step, with the same gradient however a batch is cut into processes and micro-batches."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,16 +19,17 @@ from silversmith.models.training.objective import Batch, Objective, Schedule
 
 
 def accelerator_for(device: torch.device, handlers: list[Any] | None = None) -> Accelerator:
-    """A GPU trains in mixed precision."""
+    """Return an Accelerator with mixed precision on a GPU, and float32 on a CPU."""
     half = "no" if device.type == "cpu" else "bf16" if half_type(device) == torch.bfloat16 else "fp16"
     return Accelerator(cpu=device.type == "cpu", mixed_precision=half, kwargs_handlers=handlers)
 
 
 @dataclass(frozen=True)
-class _Part:
-    """Some rows of a batch, which go through the network in one pass. They are this `share` of it.
+class _MicroBatch:
+    """The rows of a batch that go through the network in one pass. `share` is their fraction of the batch.
 
-    The others wait for every process's gradient, so one with no row reads a stand-in, whose share is 0.
+    Every process must join the gradient exchange, so a process that gets no rows runs a dummy micro-batch
+    with share 0.
     """
 
     rows: slice
@@ -42,7 +43,7 @@ class _Part:
 
 
 class Stepper:
-    """Each process takes an equal share of every batch, and reads that in `splits` passes."""
+    """Holds the optimizer. Each process takes an equal share of a batch, in `splits` micro-batches."""
 
     def __init__(
         self, accelerator: Accelerator, objective: Objective, schedule: Schedule, splits: int
@@ -51,22 +52,22 @@ class Stepper:
         self.schedule, self.splits = schedule, splits
         network = objective.network.to(accelerator.device)
         self.trained = {name: p for name, p in network.named_parameters() if p.requires_grad}
-        fresh = {id(p) for head in objective.heads for p in head.parameters()}
+        head_ids = {id(p) for head in objective.heads for p in head.parameters()}
         groups = [
-            {"params": [p for p in self.trained.values() if (id(p) in fresh) == is_head], "peak": rate}
+            {"params": [p for p in self.trained.values() if (id(p) in head_ids) == is_head], "peak": rate}
             for is_head, rate in ((False, schedule.learning_rate), (True, schedule.head_learning_rate))
         ]
         self.adam = torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
         self.network, self.optimizer = accelerator.prepare(network, self.adam)
 
     def step(self, batches: Sequence[Batch], number: int, progress: float, factor: float) -> float:
-        """Take step `number`, at `factor` times the peak learning rates, and give its loss."""
+        """Take step `number` at `factor` times the peak learning rates, and return the mean loss."""
         accelerator, rows = self.accelerator, sum(map(len, batches))
         total = torch.zeros((), device=accelerator.device)
         self.network.train()
         for at, batch in enumerate(batches):
             seed = self.schedule.seed * 1_000_003 + number * len(batches) + at
-            parts = self._parts(batch, seed, progress)
+            parts = self._micro_batches(batch, seed, progress)
             total += sum(self._backward(parts, len(batch), len(batch) / rows, at == len(batches) - 1))
         if not math.isfinite(loss := accelerator.reduce(total, "sum").item()):
             raise SilversmithError(f"The loss is {loss} at step {number + 1}. Lower --learning-rate.")
@@ -77,65 +78,71 @@ class Stepper:
         self.optimizer.zero_grad()
         return loss
 
-    def _parts(self, batch: Batch, seed: int, progress: float) -> list[_Part]:
-        # Seeded by the batch, its masks are the same in every process, and its dropout after a resume.
+    def _micro_batches(self, batch: Batch, seed: int, progress: float) -> list[_MicroBatch]:
+        """Collate a batch, and cut this process's share of the rows into micro-batches."""
+        # Seed by batch, so `collate` draws the same masks in every process, and dropout repeats on resume.
         torch.manual_seed(seed)
-        tensors, always = self.objective.collate(batch), {"progress": torch.tensor(progress)}
+        tensors, shared = self.objective.collate(batch), {"progress": torch.tensor(progress)}
         if self.accelerator.num_processes == self.splits == 1:
-            return [_Part(slice(0, len(batch)), 1.0, {**tensors, **always}, None)]
+            return [_MicroBatch(slice(0, len(batch)), 1.0, {**tensors, **shared}, None)]
         shares = np.array_split(range(len(batch)), self.accelerator.num_processes)
-        own = shares[self.accelerator.process_index]
+        own_rows = shares[self.accelerator.process_index]
         cuts = [
-            slice(int(some[0]), int(some[-1]) + 1) for some in np.array_split(own, self.splits) if len(some)
+            slice(int(rows[0]), int(rows[-1]) + 1)
+            for rows in np.array_split(own_rows, self.splits)
+            if len(rows)
         ]
         return [
-            _Part(
+            _MicroBatch(
                 rows,
                 (rows.stop - rows.start) / len(batch) if cuts else 0.0,
-                {name: tensor[rows] for name, tensor in tensors.items()} | always,
+                {name: tensor[rows] for name, tensor in tensors.items()} | shared,
                 seed + 1_000_000_007 * rows.start,
             )
             for rows in cuts or [slice(0, 1)]
         ]
 
-    def _forward(self, part: _Part) -> Any:
+    def _forward(self, part: _MicroBatch) -> Any:
         if part.seed is not None:
             torch.manual_seed(part.seed)
         is_cpu = self.accelerator.device.type == "cpu"
-        # Accelerate sees to a GPU's precision. It could not change a CPU's from one job to the next.
-        is_halved = is_cpu and self.schedule.bfloat16 and cpu_has_bfloat16()
+        # Accelerate handles mixed precision on a GPU. On a CPU we do, as its setting lasts for the process.
+        is_bfloat16 = is_cpu and self.schedule.bfloat16 and cpu_has_bfloat16()
         with (
-            torch.autocast("cpu", torch.bfloat16) if is_halved else nullcontext(),
+            torch.autocast("cpu", torch.bfloat16) if is_bfloat16 else nullcontext(),
             LeanAttention() if is_cpu else nullcontext(),
         ):
             return self.network(send_to_device(part.tensors, self.accelerator.device))
 
     @torch.no_grad()
-    def _gathered(self, parts: list[_Part], outputs: list[Tensor], count: int) -> Tensor:
-        """The vectors of all the batch's rows, from all processes."""
+    def _all_embeddings(self, parts: list[_MicroBatch], outputs: list[Tensor], count: int) -> Tensor:
+        """Gather the embeddings of all `count` rows of the batch from all processes, without gradients."""
         vectors = outputs[0].new_zeros(count, *outputs[0].shape[1:])
         for part, output in zip(parts, outputs, strict=True):
             vectors[part.rows] = output * part.is_real
         return self.accelerator.reduce(vectors, "sum")
 
-    def _backward(self, parts: list[_Part], count: int, weight: float, is_last: bool) -> Iterator[Tensor]:
-        """Add each part's gradient, and give its share of the loss.
+    def _backward(
+        self, parts: list[_MicroBatch], count: int, weight: float, is_last: bool
+    ) -> Iterator[Tensor]:
+        """Backpropagate each micro-batch, and yield its share of the loss.
 
-        A contrastive loss needs all the rows' vectors. Where the parts are several, a first pass finds them,
-        and keeps no activations.
+        A contrastive loss needs the embeddings of the whole batch. With several micro-batches, a first pass
+        without gradients computes them, and the second pass substitutes one micro-batch at a time (gradient
+        caching).
         """
         accelerator, contrast, vectors = self.accelerator, self.objective.contrast, None
         if contrast and len(parts) > 1:
             with torch.no_grad():
-                vectors = self._gathered(parts, list(map(self._forward, parts)), count)
+                vectors = self._all_embeddings(parts, list(map(self._forward, parts)), count)
         for part in parts:
             with nullcontext() if is_last and part is parts[-1] else accelerator.no_sync(self.network):
                 loss = output = self._forward(part)
                 if contrast:
-                    vectors = self._gathered(parts, [output], count) if vectors is None else vectors
+                    vectors = self._all_embeddings(parts, [output], count) if vectors is None else vectors
                     whole = torch.cat([vectors[: part.rows.start], output, vectors[part.rows.stop :]])
                     loss = contrast(whole, float(part.tensors["progress"]))
-                # The processes' gradients are averaged, and the parts call for their sum.
+                # DDP averages the gradients over the processes. Multiply by their count to get the sum.
                 factor = (part.is_real if contrast else part.share) * accelerator.num_processes
                 accelerator.backward(loss * weight * factor)
             yield loss.detach() * weight * part.share

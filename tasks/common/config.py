@@ -10,7 +10,7 @@ from silversmith.tasks.common.settings import Only as Only
 from silversmith.tasks.common.settings import Reads, Settings, Writes, by_profile, setting
 from silversmith.tasks.common.settings import by_method as by_method
 
-# Prefect and MLflow store a config's JSON, which must hold no credentials.
+# A path or URL. Credentials are removed from its JSON form, because Prefect and MLflow store that.
 Url = Annotated[
     str, StringConstraints(min_length=1), AfterValidator(resolved), PlainSerializer(redact, when_used="json")
 ]
@@ -34,18 +34,23 @@ FORMATS = "JSONL, CSV, TSV or Parquet, by its extension"
 
 
 def column(what: str) -> Any:
+    """Declare a setting that names the input's column of `what`."""
     return setting(None, f"The column of the {what}, if it has none of the usual names.")
 
 
 def model_choice(default: str) -> Any:
+    """Declare the `--model` setting of a command that uses a trained model."""
     return setting(default, "A registered name, a models:/ URI or an exported folder.")
 
 
 def model_name(default: str) -> Any:
+    """Declare the `--name` setting of a command that registers a model."""
     return setting(default, "The name to register the model under.", pattern=MODEL_NAME, max_length=200)
 
 
 class Profiled(Settings):
+    """Adds `--profile`, which chooses the defaults that `by_profile` declares."""
+
     profile: Literal["quick", "standard", "paper"] = setting(
         "standard", "quick takes minutes, standard under an hour on two cores, and paper is as published."
     )
@@ -56,7 +61,7 @@ class Seeded(Settings):
 
 
 class KeepsLabels(Settings):
-    forget_labels: bool = setting(False, "Do without the labels that were given for this name before.")
+    forget_labels: bool = setting(False, "Ignore the labels that earlier runs stored under this name.")
 
 
 class Decodes(Settings):
@@ -80,7 +85,7 @@ class ReadsCorpus(ReadsLines):
 
 class OnDevice(Settings):
     device: Literal["auto", "cpu", "cuda"] = setting(
-        "auto", "Where networks run; auto takes a GPU if it can."
+        "auto", "Where networks run. auto takes a GPU if there is one."
     )
 
 
@@ -97,20 +102,22 @@ class MayDistribute(WritesPage):
 
 
 class FlowConfig(Settings):
+    """The settings that every flow has, which concern its Dask cluster."""
+
     workers: int | None = setting(None, "The most local Dask workers. By default, one a core.", ge=1)
     worker_wait: float = setting(
         WORKER_WAIT, "Seconds to wait for a worker, or a GPU worker, that is late or lost.", ge=0
     )
 
 
-VALIDATION_STEPS = "Steps from one validation to the next. With none, a training has four."
+VALIDATION_STEPS = "Steps between validations. The default is four validations in all."
 BFLOAT16 = "Train in bfloat16 on a CPU that has instructions for it."
 
 
 class Training(Seeded):
-    """What every neural training has. Each pipeline gives defaults to the settings that have none."""
+    """The settings of every neural training. Each pipeline overrides the first five with its own defaults."""
 
-    # These only say how a batch is shared out, so a finished or half-done training outlasts a change.
+    # Left out of a step's cache key: they change how a batch is divided, but not the result.
     UNKEYED: ClassVar = ("processes", "splits")
 
     epochs: float
@@ -119,14 +126,14 @@ class Training(Seeded):
     learning_rate: float
     head_learning_rate: float
     max_steps: int | None = setting(None, "The most optimiser steps.", ge=1)
-    warmup: float = setting(0.06, "The share of the steps over which the learning rate rises.", ge=0, le=1)
-    accumulation: int = setting(1, "Batches in an optimiser step.", ge=1)
+    warmup: float = setting(0.06, "The share of the steps that warm the learning rate up.", ge=0, le=1)
+    accumulation: int = setting(1, "Batches whose gradients are accumulated in one optimiser step.", ge=1)
     processes: int | None = setting(
         None, "Processes that share each batch of a network. The default is one for each GPU.", ge=1
     )
     splits: int = setting(
-        1, "Passes in which a process reads its share, to save memory. A full GPU doubles it by itself.", ge=1
+        1, "Micro-batches for each batch, to save memory. Doubled whenever the GPU runs out of memory.", ge=1
     )
     validation_steps: int | None = setting(None, VALIDATION_STEPS, ge=1)
     bfloat16: bool = setting(False, BFLOAT16)
-    freeze_embeddings: bool = by_profile(True, True, False, "Leave the word embeddings as they are.")
+    freeze_embeddings: bool = by_profile(True, True, False, "Do not train the encoder's token embeddings.")

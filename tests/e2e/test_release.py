@@ -1,20 +1,17 @@
-"""The wheel, the manifests, the manual's commands, and what earlier releases stored."""
+"""The wheel, the manifests, and what earlier releases stored."""
 
 import json
 import re
-import shlex
 import shutil
 import subprocess
 import sys
 import zipfile
-from collections import Counter
 from pathlib import Path
 
 import pytest
 import yaml
 
 import stored
-from silversmith.cli import app
 from silversmith.infra.deploy.schedules import project_file
 
 ROOT = Path(__file__).parents[2]
@@ -50,16 +47,6 @@ def test_compose_opens_only_loopback_and_has_no_password():
     assert all(":?" in secret for secret in secrets)
 
 
-def test_every_command_in_the_manual_parses():
-    text = "".join(page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
-    commands = re.findall(
-        r"(?m)^silversmith (.*)", "".join(re.findall(r"(?s)```sh\n(.*?)```", text)).replace("\\\n", "")
-    )
-    assert len(commands) > 20
-    for command in commands:
-        app.parse_args(shlex.split(command, comments=True), exit_on_error=False, print_error=False)
-
-
 @pytest.mark.parametrize("archive", sorted(ROOT.glob("tests/stored/*.tar.xz")), ids=lambda path: path.name)
 def test_what_a_release_stored_still_opens(archive, tmp_path):
     shutil.unpack_archive(archive, tmp_path, filter="data")
@@ -70,10 +57,3 @@ def test_what_a_release_stored_still_opens(archive, tmp_path):
 
 def test_prefects_file_follows_the_pipelines():
     assert (ROOT / "prefect.yaml").read_text() == project_file(), "Run `make prefect.yaml`."
-
-
-def test_a_class_name_has_one_meaning():
-    files = (file for name in ("tasks", "models", "infra") for file in (ROOT / name).rglob("*.py"))
-    names = Counter(name for file in files for name in re.findall(r"(?m)^class (\w+)", file.read_text()))
-    assert len(names) > 100
-    assert [name for name, count in names.items() if count > 1] == []

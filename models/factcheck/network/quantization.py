@@ -1,19 +1,16 @@
-"""Run a checker's layers with 8-bit matrix products, on an x86 CPU."""
-
-import copy
+"""Quantize a checker's transformer layers to int8, for inference on a CPU."""
 
 from silversmith.models.factcheck.network.attention import ShortAttention
 from silversmith.models.factcheck.network.factccx import CheckerNetwork, layers_of
-from silversmith.models.nn.quantization import Int8Linear, use_int8
+from silversmith.models.nn.quantization import Int8Linear, int8_copy
 
 
 def quantised(network: CheckerNetwork) -> CheckerNetwork:
-    """A copy for inference. It shares the weights that stay in float32."""
-    network = copy.deepcopy(network, {id(weight): weight for weight in network.parameters()})
+    """Return a copy of the network for inference only, with int8 transformer layers and float32 heads."""
+    network = int8_copy(network, layers_of(network.classifier))
     for module in layers_of(network.classifier).modules():
         if isinstance(module, ShortAttention):
             module.is_fixed = True
-    use_int8(layers_of(network.classifier))
     return network
 
 

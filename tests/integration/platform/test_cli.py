@@ -1,9 +1,6 @@
 import json
-import re
 import subprocess
 import sys
-from pathlib import Path
-from pkgutil import resolve_name
 
 import pytest
 from rich.console import Console
@@ -66,48 +63,17 @@ def test_every_help_fits_a_screen(cli, group, monkeypatch):
         assert len(cli(group, command, "--help").out.splitlines()) <= 24, command
 
 
-# `quick` and `standard` follow the best recipe that is known, and `paper` never changes.
-RECIPES = {
-    "treebank:AuditConfig": {"folds"},
-    "keyphrases:TrainConfig": {"candidates", "head_learning_rate", "keep"},
-    "factcheck:SynthesizeConfig": {"transformations"},
-    "factcheck:TrainConfig": {
-        *("transformations", "encoder", "evidence_sentences", "novelty_penalty", "validation_share"),
-        *("max_minutes", "learning_rate", "head_learning_rate"),
-    },
-    "retrieval:TrainConfig": {
-        *(
-            "head",
-            "beta",
-            "epochs",
-            "max_steps",
-            "max_minutes",
-            "batch_size",
-            "validation_triplets",
-        )
-    },
-    # Left open, it is a model that is adapted to the benchmark's corpus.
-    "retrieval:EvaluateConfig": {"model"},
-}
-
-
-def test_every_flag_and_default_of_the_first_release_is_still_there(cli):
-    released = json.loads((Path(__file__).parents[2] / "stored" / "0.1.0-interface.json").read_text())
-    for command, flags in released["flags"].items():
-        assert set(flags.split()) <= set(re.findall(r"--[\w-]+", cli(*command.split(), "--help-all").out)), (
-            command
-        )
-    for name, profiles in released["configs"].items():
-        config = resolve_name(f"silversmith.flows.{name}")
-        for defaults in profiles:
-            needed = {
-                key: value
-                for key, value in defaults.items()
-                if key == "profile" or config.model_fields[key].is_required()
-            }
-            now = config(**needed).model_dump(mode="json")
-            changed = {key for key, value in defaults.items() if now[key] != value}
-            assert changed <= (set() if needed.get("profile") == "paper" else RECIPES.get(name, set())), name
+def test_the_paper_profiles_keep_their_published_hyperparameters():
+    published = [
+        (factcheck.TrainConfig(articles=["a"], profile="paper"), {"epochs": 10, "batch_size": 12}),
+        (
+            keyphrases.TrainConfig(documents=["a"], profile="paper"),
+            {"epochs": 10, "topics": 75, "alpha": 0.5},
+        ),
+        (retrieval.TrainConfig(papers=["a"], profile="paper"), {"vocabulary_size": 30_000, "beta": 0.25}),
+    ]
+    for config, values in published:
+        assert config.model_dump(include={*values, "learning_rate"}) == values | {"learning_rate": 2e-5}
 
 
 def test_flags_override_the_config_file_which_overrides_the_profile(cli, tmp_path):

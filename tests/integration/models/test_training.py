@@ -175,7 +175,7 @@ def test_negatives_come_from_the_whole_batch_over_processes_and_a_full_gpu_split
 
 
 def test_a_gpu_with_no_room_for_one_row_is_an_error(shards, checkpoint, monkeypatch):
-    monkeypatch.setattr(launch, "_fit_apart", lambda *given: torch.OutOfMemoryError())
+    monkeypatch.setattr(launch, "_fit_in_subprocesses", lambda *given: torch.OutOfMemoryError())
     with pytest.raises(SilversmithError, match="too little memory"):
         fit(Pairs().objective(), shards, SCHEDULE, checkpoint, processes=2)
 
