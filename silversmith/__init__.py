@@ -31,14 +31,48 @@ def load(model: Literal["retrieval"], *, device: str = "auto") -> "Encoder": ...
 @overload
 def load(model: str | os.PathLike[str], *, device: str = "auto") -> Any: ...
 def load(model: str | os.PathLike[str], *, device: str = "auto") -> Any:
-    """Load a model by registered name (its champion), `models:/` URI or exported folder."""
+    """Load a trained model of any pipeline.
+
+    Args:
+        model: A registered name, which gives its champion; a `models:/` URI; or an exported folder.
+        device: `cpu`, `cuda`, or `auto`, which takes a GPU if there is one.
+
+    Returns:
+        The pipeline's predictor: a `Checker`, an `Auditor`, an `Extractor` or an `Encoder`.
+
+    Raises:
+        SilversmithError: If there is no such model, or it is damaged.
+
+    Example:
+        >>> import silversmith
+        >>> checker = silversmith.load("factcheck")
+        >>> 0 <= checker.check("The ferry left Oban at noon.", "The ferry left Mull at noon.").score <= 1
+        True
+    """
     from silversmith.tasks.common.registry.lookup import load_model
 
     return load_model(model, device=device)
 
 
 def open_index(folder: str | os.PathLike[str], *, device: str = "auto") -> "Index":
-    """Open the folder that `silversmith retrieval index` wrote, to search it."""
+    """Open a search index.
+
+    Args:
+        folder: The path or URL of the folder that `silversmith retrieval index` wrote.
+        device: Where queries are encoded: `cpu`, `cuda`, or `auto`, which takes a GPU if there is one.
+
+    Returns:
+        An `Index`, with the methods `search`, `like` and `rank`.
+
+    Raises:
+        SilversmithError: If the folder holds no index, or a damaged one.
+
+    Example:
+        >>> import silversmith
+        >>> index = silversmith.open_index("my-index")
+        >>> len(index.search("tidal power", top_k=5)) <= 5
+        True
+    """
     from silversmith.tasks.retrieval.index import manifest
 
     return manifest.open_index(os.fspath(folder), device)
