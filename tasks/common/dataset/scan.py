@@ -1,4 +1,4 @@
-"""Look through all the rows of a large input side by side, so that no one process has to."""
+"""Count, filter and sample the rows of a large dataset in parallel on the workers."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +12,7 @@ from silversmith.infra.engine.hashing import draw
 
 Result = TypeVar("Result")
 
-# One process reads so many rows in about the time that it takes to hand them out.
+# Up to this many rows, reading them in the flow's process is as fast as sending jobs to the workers.
 FEW_ROWS = 50_000
 _JOB_ROWS, _JOB_SHARDS, _SHARD_ROWS = 20_000, 50, 2000
 
@@ -22,58 +22,61 @@ def _jobs(data: Shards) -> list[tuple[Shards]]:
 
 
 def scan(function: Callable[..., Result], data: Shards, *arguments: Any) -> list[Result]:
-    """What `function(some shards, *arguments)` finds in each part of the data. Call it in a coordinator."""
+    """Call `function(part, *arguments)` on each part of the data, and return the results in order.
+
+    A small dataset is one part, and is handled in this process. Call `scan` from a coordinator step.
+    """
     if data.count <= FEW_ROWS:
         return [function(data, *arguments)]
     return run_jobs(function, _jobs(data), *arguments)
 
 
-def _tally(data: Shards, columns: Sequence[str], kind_of: Callable[[Row], str]) -> dict[str, int]:
+def _count_kinds(data: Shards, columns: Sequence[str], kind_of: Callable[[Row], str]) -> dict[str, int]:
     return dict(Counter(map(kind_of, data.rows(columns))))
 
 
 @step.coordinator()
 def tally(data: Shards, columns: Sequence[str], kind_of: Callable[[Row], str]) -> Counter[str]:
-    """How many rows are of each of a few kinds."""
+    """Count the rows by `kind_of(row)`, which sees only the `columns` and should have few distinct values."""
     count_input(data.count)
-    return sum(map(Counter, scan(_tally, data, columns, kind_of)), Counter())
+    return sum(map(Counter, scan(_count_kinds, data, columns, kind_of)), Counter())
 
 
 def in_tables(tables: Iterator[pa.Table], rows: int) -> Iterator[pa.Table]:
-    """Neighbours joined, until they have at least so many rows."""
-    waiting: list[pa.Table] = []
+    """Concatenate consecutive tables until each, except perhaps the last, has at least `rows` rows."""
+    pending: list[pa.Table] = []
     for table in tables:
-        if sum(map(len, waiting := [*waiting, table])) >= rows:
-            yield pa.concat_tables(waiting)
-            waiting = []
-    if waiting:
-        yield pa.concat_tables(waiting)
+        if sum(map(len, pending := [*pending, table])) >= rows:
+            yield pa.concat_tables(pending)
+            pending = []
+    if pending:
+        yield pa.concat_tables(pending)
 
 
-def _kept(data: Shards, keep: Callable[..., pa.Table], *arguments: Any) -> Shards:
+def _filter_job(data: Shards, keep: Callable[..., pa.Table], *arguments: Any) -> Shards:
     tables = (keep(shard.table(), *arguments) for shard in data.parts)
     return Shards.joined(map(write_shards, in_tables(tables, _SHARD_ROWS)))
 
 
 def kept(data: Shards, keep: Callable[..., pa.Table], *arguments: Any) -> Shards:
-    """What `keep(table, *arguments)` leaves of each shard. Call it in a coordinator."""
+    """Return the shards filtered by `keep(table, *arguments)`. Call `kept` from a coordinator step."""
     count_input(data.count)
-    return Shards.joined(run_jobs(_kept, _jobs(data), keep, *arguments))
+    return Shards.joined(run_jobs(_filter_job, _jobs(data), keep, *arguments))
 
 
 def drawn_within(table: pa.Table, column: str, salt: Sequence[Any], share: float) -> np.ndarray:
-    """Marks the rows whose draw is at most `share`."""
+    """Return a mask of the rows whose hash of `salt` and `column`, in [0, 1), is at most `share`."""
     return np.array([draw(*salt, value) <= share for value in table[column].to_pylist()], bool)
 
 
 def drawn(table: pa.Table, column: str, salt: Sequence[Any], share: float, where: Any = None) -> pa.Table:
-    """The rows whose draw is at most `share`, and that pass `where` if there is one."""
+    """Return the rows that `drawn_within` selects and that pass the optional predicate `where`."""
     table = table.filter(drawn_within(table, column, salt, share))
     return table.filter(np.array(list(map(where, table.to_pylist())), bool)) if where else table
 
 
 def widened(share: float, found: int, wanted: int) -> float:
-    """The share of the draws that should give a little over `wanted` rows, where `share` gave `found`."""
+    """Return the sampling rate that should give 1.2 times `wanted` rows, if the rate `share` gave `found`."""
     return min(1.2 * share * wanted / max(found, 1), 1.0)
 
 
@@ -85,7 +88,11 @@ def thin(
     where: Callable[[Row], bool] | None = None,
     salt: Sequence[Any] = ("sample",),
 ) -> Shards:
-    """Fewer rows, which still have the `most` that `holdout.sample` would take of those that pass `where`."""
+    """Shrink a large dataset on the workers, so that `holdout.sample` has only a few rows to read.
+
+    The result contains the `most` rows that `holdout.sample` would choose by `column` from the rows that pass
+    `where`. It may contain other rows too, since a small dataset is returned unchanged.
+    """
     share = widened(1, data.count, most)
     if data.count <= FEW_ROWS or (share == 1 and not where):
         return data

@@ -1,4 +1,4 @@
-"""Which column holds what, and the values that it may have."""
+"""The fields of a record: which column of a file holds each field, and how its values are converted."""
 
 import json
 import re
@@ -10,18 +10,20 @@ from typing import Any
 from silversmith.errors import SilversmithError
 from silversmith.models.input_checks import DOCUMENT_NAMES
 
+# The limit on the length of a record, a line or a value.
 MAX_CHARACTERS = 16 * 2**20
 
-_KEPT = "kept column "
+_KEPT_PREFIX = "kept column "
 _MISSING = ("[]", "nan", "NaN", "NA", "N/A", "#N/A", "<NA>", "None", "null", "NULL")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Unusable(ValueError):
-    """Why one record cannot be used."""
+    """Says why one record cannot be used. The reader turns this error into a reject, and reads on."""
 
 
 def as_text(value: Any) -> str:
+    """Convert a string, a number or a list of lines to a text. A blank or overlong text is `Unusable`."""
     if isinstance(value, list) and all(isinstance(part, str) for part in value):
         value = "\n".join(value)
     if isinstance(value, int | float) and not isinstance(value, bool):
@@ -32,24 +34,31 @@ def as_text(value: Any) -> str:
         raise Unusable(f"is longer than {MAX_CHARACTERS:,} characters: split it")
     if not value.strip():
         raise Unusable("is empty")
-    # JSON can spell half a character, which no file can hold.
+    # A JSON escape can produce a lone surrogate, which cannot be written as UTF-8.
     return _SURROGATE.sub("\ufffd", value)
 
 
 def as_text_or_blank(value: Any) -> str:
-    """What pandas, R and databases write for a missing value is no text."""
+    """Convert a value to a text, or to "" if it is a marker of a missing value, such as `NaN` or `NULL`."""
     return "" if str(value).strip() in _MISSING else as_text(value)
 
 
 def as_id(value: Any) -> str | int:
+    """Convert a value to an id. An integer stays an integer, and any other value becomes a string."""
     return value if type(value) is int else as_text(str(value))
 
 
 def as_phrases(value: Any) -> str:
-    """A list, or one cell that holds a list in any usual way. Shards hold strings, so it comes as JSON."""
+    """Convert a list of phrases to a JSON string, since shards hold only strings.
+
+    The list may also be written in one cell, as `['a', 'b']`, `a; b`, `a | b`, `a, b` or a phrase on each
+    line.
+    """
     if isinstance(value, str):
         if value.strip().startswith(("['", '["', "[]")):
-            value = [quoted[1] for quoted in re.findall(r"""(['"])(.*?)\1(?=\s*[,\]])""", _unescaped(value))]
+            value = [
+                quoted[1] for quoted in re.findall(r"""(['"])(.*?)\1(?=\s*[,\]])""", _decode_escapes(value))
+            ]
         else:
             value = value.split(next((mark for mark in ";|\n" if mark in value.strip()), ","))
     if not isinstance(value, list) or not all(isinstance(phrase, str) for phrase in value):
@@ -57,16 +66,23 @@ def as_phrases(value: Any) -> str:
     return json.dumps([as_text(" ".join(phrase.split())) for phrase in value if phrase.strip()])
 
 
-def _unescaped(cell: str) -> str:
+def _decode_escapes(cell: str) -> str:
     return re.sub(r"\\u([0-9a-f]{4})", lambda escape: chr(int(escape[1], 16)), cell)
 
 
 @dataclass(frozen=True)
 class Field:
-    """A value of each record. Of the tiers of `aliases`, the first with a match names its column.
+    """A value that is read from each record, such as its id or its text.
 
-    The field's own name is the first tier, unless it is one of the others. One that `may_be_blank` needs its
-    column, and an empty cell gives "".
+    Attributes:
+        name: The field's key in the records that the reader returns.
+        aliases: Groups of other names for the column, in order of priority. The first group with a match is
+            used. The field's name comes before all of them, unless it is listed as a group itself.
+        convert: A function that converts a cell to the field's value, or raises `Unusable`.
+        required: Whether a record without a value is rejected. Otherwise its value is None.
+        column: The column that the user has named, which replaces the name and the aliases.
+        flag: The command-line flag that names the column, for error messages.
+        may_be_blank: Whether an empty cell gives "". The column must still exist.
     """
 
     name: str
@@ -78,20 +94,23 @@ class Field:
     may_be_blank: bool = False
 
     def chosen(self, column: str | None) -> "Field":
-        """The field in a command that has a flag for its column. Only then does advice name that flag."""
+        """Return a copy with the `column` from the flag `--NAME-field`, which errors then suggest."""
         return replace(self, column=column, flag=f"--{self.name}-field")
 
     def matches(self, columns: Sequence[str]) -> list[str]:
+        """Return the columns that could hold this field, ignoring case, spaces and punctuation."""
         if self.column in columns:
             return [column for column in columns if column == self.column]
-        own = [] if (self.name,) in self.aliases else [(self.name,)]
-        tiers = [(self.column,)] if self.column else [*own, *self.aliases]
-        found = ([column for column in columns if _plain(column) in map(_plain, tier)] for tier in tiers)
+        own_tier = [] if (self.name,) in self.aliases else [(self.name,)]
+        tiers = [(self.column,)] if self.column else [*own_tier, *self.aliases]
+        found = (
+            [column for column in columns if _normalized(column) in map(_normalized, tier)] for tier in tiers
+        )
         return next(filter(None, found), [])
 
 
 ID = Field("id", (("doc_id", "document_id", "article_id", "uid", "guid"),), as_id, required=False)
-# What Zotero, Europe PMC and ASReview call an abstract.
+# The names of the abstract's column in exports from Zotero, Europe PMC and ASReview.
 ABSTRACT_NAMES = ("abstract_note", "abstract_text", "notes_abstract")
 TEXT = Field(
     "text",
@@ -108,7 +127,7 @@ KEYPHRASES = Field(
 
 
 def _as_json(value: Any) -> Any:
-    """Parquet has dates, decimals and NaN, which JSON lacks."""
+    """Convert a value to JSON's types: Parquet's dates and decimals become strings, and NaN None."""
     return json.loads(
         _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False, default=str)),
         parse_constant=lambda name: None,
@@ -116,45 +135,51 @@ def _as_json(value: Any) -> Any:
 
 
 def _as_others(columns: dict[str, Any]) -> str:
-    """Blank cells are left out."""
+    """Return the columns as a JSON object, without the blank cells."""
     return json.dumps(
         {name: value for name, value in _as_json(columns).items() if value not in (None, "", [], {})},
         ensure_ascii=False,
     )
 
 
-# All the columns that no other field has, as a JSON object.
+# A field that collects, as a JSON object, all the columns that no other field uses.
 OTHERS = Field("other columns", (), _as_others, required=False)
-# The record's file and line, for a message that a later step may have to give.
+# A field that holds the record's file and line, so that a later step can name them in an error message.
 PLACE = Field("place of the record", required=False)
 
 
 def kept_fields(columns: Sequence[str]) -> list[Field]:
-    return [Field(_KEPT + name, (), _as_json, False, name, "--keep") for name in dict.fromkeys(columns)]
+    """Return a field for each column that `--keep` copies from the input to the output."""
+    return [
+        Field(_KEPT_PREFIX + name, (), _as_json, False, name, "--keep") for name in dict.fromkeys(columns)
+    ]
 
 
 def is_kept(field_name: str) -> bool:
-    return field_name.startswith(_KEPT)
+    """Return whether a field was made by `kept_fields`."""
+    return field_name.startswith(_KEPT_PREFIX)
 
 
 def with_kept(result: dict[str, Any], record: dict[str, Any]) -> dict[str, Any]:
-    """The result with the record's kept columns. A name that the result has too gets `input_` before it."""
-    kept = {name.removeprefix(_KEPT): value for name, value in record.items() if is_kept(name)}
+    """Add a record's `--keep` columns to its result. A name that the result has too is prefixed `input_`."""
+    kept = {name.removeprefix(_KEPT_PREFIX): value for name, value in record.items() if is_kept(name)}
     return result | {f"input_{name}" if name in result else name: value for name, value in kept.items()}
 
 
 @lru_cache(maxsize=4096)
-def _plain(name: str) -> str:
+def _normalized(name: str) -> str:
+    """Return a column's name in lower case, without spaces and punctuation."""
     return re.sub(r"[\W_]+", "", name).casefold() or name
 
 
 def listed(columns: Iterable[str]) -> str:
+    """Return up to 15 names, quoted and separated by commas, for a message."""
     names = [repr(column[:40]) for column in columns]
     return ", ".join(names[:15]) + (", …" if len(names) > 15 else "") if names else "none"
 
 
 def missing_column(fields: Sequence[Field], columns: Sequence[str]) -> str | None:
-    """What to tell the user if a column that is needed is not there."""
+    """Return an error message if a required or user-named field has no column, and otherwise None."""
     for field in fields:
         if (field.required or field.column) and not field.matches(columns):
             wanted = repr(field.column) if field.column else f"for the {field.name}"
@@ -164,12 +189,16 @@ def missing_column(fields: Sequence[Field], columns: Sequence[str]) -> str | Non
 
 
 def has_columns(fields: Sequence[Field], columns: Sequence[str]) -> bool:
-    """Whether these could be the names of a table's columns."""
+    """Return whether these names match every required field, and at least one field."""
     return not missing_column(fields, columns) and any(field.matches(columns) for field in fields)
 
 
 def choose_columns(fields: Sequence[Field], columns: Sequence[str], place: str) -> dict[str, str]:
-    """The column of each field that has one."""
+    """Return the column for each field that has one, by field name.
+
+    A missing column makes the record `Unusable`. An ambiguous column is an error for the whole file, which
+    `place` names.
+    """
     if problem := missing_column(fields, columns):
         raise Unusable(problem)
     chosen = {}

@@ -1,61 +1,12 @@
-"""The kinds of file, by extension, and what to do with those that cannot be read."""
+"""Forward the imports that have not yet moved to `extensions`."""
 
-import re
-from collections.abc import Collection
-
-JSON, TABLES, PARQUET = (".json", ".jsonl", ".jsonlines", ".ndjson"), (".csv", ".tsv"), (".parquet", ".pq")
-WORKBOOKS, PAGES = (".xlsx", ".xlsm", ".xls", ".ods"), (".html", ".htm", ".xhtml")
-TEXTS, EXPORTS = (".txt", ".text", ".md", ".story"), (".ris", ".bib", ".nbib", ".ciw", ".xml")
-SUFFIXES = (*JSON, *TABLES, *PARQUET, *TEXTS, *WORKBOOKS, *PAGES, *EXPORTS, ".zip")
-TREEBANKS = (".conllu", ".conllup", ".conll", ".conllx", ".tsv", ".json")
-ENTITY_FILES = (*JSON, ".conll", ".tsv", ".txt", ".iob", ".iob2", ".bio")
-OFTEN_COPIES = (*WORKBOOKS, *PAGES, *EXPORTS)
-
-COMPRESSED = re.compile(r"\.(?:gz|gzip|zst|zstd|bz2|xz|zip)$", re.I)
-ARCHIVE = re.compile(r"\.(?:bz2|xz|zip)$", re.I)
-NOT_DATA = re.compile(
-    r"(?:^|/)(?:\.|_(?:manifest|rejects)\.|__MACOSX/|~\$|(?:(?:\w+-)?readme|licen[cs]e)(?:\.\w+)?$)", re.I
+# ruff: noqa: F401
+from silversmith.tasks.common.readers.extensions import (
+    ENTITY_FILES,
+    JSON,
+    PAGES,
+    SUFFIXES,
+    TABLES,
+    TEXTS,
+    TREEBANKS,
 )
-PAGE_START = re.compile(r"(?:\s|<!--.*?-->|<\?xml.*?>)*+<(?:!doctype html|html)", re.I | re.S)
-
-_PANDOC = "Convert it to text, for instance with `pandoc -t plain --wrap none`"
-# What each is, and what to do with it.
-UNREADABLE = {
-    ".pdf": ("a PDF", "Convert it to text, for instance with Poppler's `pdftotext`"),
-    ".docx": ("a Word file", _PANDOC),
-    ".doc": ("an older Word or Office file", "Convert it, for instance with `soffice --convert-to txt`"),
-    ".rtf": ("an RTF file", _PANDOC),
-    ".odt": ("an OpenDocument text", _PANDOC),
-    ".epub": ("an EPUB book", _PANDOC),
-    ".pptx": ("a PowerPoint file", "Convert it to text, for instance with `markitdown`"),
-    ".tar": ("a tar archive", "Unpack it with `tar -xf`, and give the folder"),
-    ".xlsx": ("a workbook", "Save it as CSV, or end its name in .xlsx where rows are read"),
-}
-_STARTS = {
-    ".pdf": rb"\s*%PDF-?",
-    ".rtf": rb"\s*{\\rtf",
-    ".doc": rb"\xd0\xcf\x11\xe0",
-    ".tar": rb".{257}ustar[\0 ]",
-}
-_MEMBERS = {
-    "word/document.xml": ".docx",
-    "ppt/presentation.xml": ".pptx",
-    "xl/workbook.xml": ".xlsx",
-    "META-INF/container.xml": ".epub",
-    "content.xml": ".odt",
-}
-
-
-def unreadable_by_start(start: bytes) -> str | None:
-    return next((kind for kind, pattern in _STARTS.items() if re.match(pattern, start, re.S)), None)
-
-
-def unreadable_by_members(names: Collection[str]) -> str | None:
-    """Office documents are zip archives."""
-    return next((kind for name, kind in _MEMBERS.items() if name in names), None)
-
-
-def advice_for(suffixes: Collection[str]) -> str | None:
-    """What to do with the first of these kinds that needs converting."""
-    found = (UNREADABLE[suffix] for suffix in UNREADABLE if suffix in suffixes and suffix not in WORKBOOKS)
-    return next((f"{what[0].upper()}{what[1:]} cannot be read as it is. {fix}." for what, fix in found), None)

@@ -1,4 +1,4 @@
-"""The first stage of every flow: cut the user's files into shards."""
+"""The first step of a flow: read the user's files on the workers, and write their records as shards."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -12,15 +12,17 @@ from silversmith.infra.engine.hashing import digest_of
 from silversmith.infra.engine.jobs import COUNTS
 from silversmith.infra.engine.steps import not_empty
 from silversmith.infra.urls import redact
-from silversmith.tasks.common.readers.file_discovery import check_unchanged, find_files, in_jobs
-from silversmith.tasks.common.readers.files import File
-from silversmith.tasks.common.readers.records import Reject, Request, describe_rejects, read_records
+from silversmith.tasks.common.readers.discovery import find_files
+from silversmith.tasks.common.readers.file_discovery import check_unchanged, in_jobs
+from silversmith.tasks.common.readers.opening import File
+from silversmith.tasks.common.readers.records import Reject, describe_rejects, read_records
+from silversmith.tasks.common.readers.request import Request
 
 SHARD_CHARACTERS = 2**22
 
 
 def _ingest(files: list[File], checksums: list[str], request: Request) -> tuple[Shards, list[Reject]]:
-    """Shards of strings, and the rejects."""
+    """Read one job's files. Return their records as shards with string columns, and their rejects."""
     schema = pa.schema([(field.name, pa.string()) for field in request.fields])
     parts, rejects, rows, characters = [], [], list[Row](), 0
     for record in (record for file in files for record in read_records(file, request)):
@@ -40,9 +42,12 @@ def _ingest(files: list[File], checksums: list[str], request: Request) -> tuple[
 
 @step.coordinator()
 def read(inputs: Sequence[str], request: Request, max_rejects: float) -> Shards:
-    """Cut files into shards. Fails if more than a share `max_rejects` of the records is unreadable."""
-    each = in_jobs(find_files(inputs, request.suffixes), request.shard_rows)
-    results, stage = run_jobs(_ingest, each, request), COUNTS.get()
+    """Read the inputs into shards that have a string column for each of the request's fields.
+
+    Bad records are listed in a rejects file. The step fails if their share exceeds `max_rejects`.
+    """
+    jobs = in_jobs(find_files(inputs, request.suffixes), request.shard_rows)
+    results, stage = run_jobs(_ingest, jobs, request), COUNTS.get()
     if rejects := [reject for _, found in results for reject in found]:
         listing = b"".join(storage.json_line(asdict(reject)) for reject in rejects)
         stage.rejects = f"{stage.prefix}/rejects-{digest_of(listing)}.jsonl"

@@ -1,4 +1,4 @@
-"""Check that the column which was taken for the text is the one that holds it."""
+"""Detect that the wrong column was chosen as the text, because another column holds the long prose."""
 
 import re
 from collections import Counter, defaultdict
@@ -9,26 +9,29 @@ from typing import Any
 from silversmith.errors import SilversmithError
 from silversmith.tasks.common.readers.fields import Field, is_kept
 
-# A wrong column is reported after this many records, and otherwise at the end of its file.
+# The columns are judged once after this many records, and again at the end of the file.
 FIRST_RECORDS = 200
 
-# In words: a label such as "CNN", a sentence, a text that needs no second look, and a paragraph.
-_LABEL, _SENTENCE, _LONG_ENOUGH, _PARAGRAPH = 4, 8, 25, 30
+# Lengths in words. A text under `_LABEL_WORDS` is a mere label, such as "CNN". One of `_LONG_ENOUGH_WORDS`
+# is accepted without a look at the other columns.
+_LABEL_WORDS, _SENTENCE_WORDS, _LONG_ENOUGH_WORDS, _PARAGRAPH_WORDS = 4, 8, 25, 30
 _TIMES_LONGER = 3
-_GLANCE_WORDS, _DEEPEST, _MOST_ITEMS = 100, 4, 20
-# A record with no text at all counts as this many with a short one, so a tenth of the records is enough.
-_BLANK_WEIGHT = 5
-# Columns that say something about a document, at any length and perhaps in whole sentences. The name's head
-# decides, so "Funding Text 1" is one of them, and "Funding proposal" is not.
+# How much of a value is examined: its first words, its levels of nesting and a list's first items.
+_MAX_WORDS, _MAX_DEPTH, _MAX_ITEMS = 100, 4, 20
+# A record with a blank text casts this many votes, so that a tenth of the records is enough for an error.
+_BLANK_VOTES = 5
+# Names of metadata columns, which may hold long prose without being the text. The end of the name decides,
+# so "Funding Text 1" is metadata, and "Funding proposal" is not.
 _METADATA = re.compile(
     r"\b(?:author|editor|contributor|affiliation|institution|address(?:es)?|correspondence|reference|ref"
     r"|bib|bibliography|citation|funding|funder|grants|sponsor|acknowledge?ment|copyright|rights|licen[cs]e"
     r"|disclaimer|conflict|coi|keyword|keyphrase|(?:sub)?title)s?"
     r"(?: (?:text|statement|notice|note|detail|info|information|list|entries|contribution|of interest)s?)*$"
 )
-# Beside a claim or a label, these columns say why it was given.
+# In records with claims or labels, these columns explain the label, and count as metadata too.
 _REASONS = re.compile(r"(?i)explanation|rationale|reason")
-# Chinese and Japanese have no spaces, and about two letters to a word. Thai and its neighbours have four.
+# Scripts without spaces: a word is counted for every two Chinese or Japanese characters, and for every four
+# Thai, Lao, Burmese or Khmer characters.
 _HAN_AND_KANA = "\u3040-\u30ff\u3400-\u9fff"
 _SOUTHEAST_ASIAN = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 _WORD = re.compile(
@@ -38,36 +41,40 @@ _WORD = re.compile(
 
 @lru_cache(maxsize=4096)
 def _is_metadata(column: str, has_labels: bool) -> bool:
-    """A nested column is metadata if any name on its path is."""
+    """Return whether a column holds metadata, such as authors. Any part of a nested name `a.b` can decide."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower()
     names = (" ".join(re.findall(r"[^\W\d_]+", name)) for name in spaced.split("."))
-    is_about = any(map(_METADATA.search, names)) or (has_labels and bool(_REASONS.search(column)))
-    return is_about and not re.search("abstract|summary", spaced)
+    is_metadata = any(map(_METADATA.search, names)) or (has_labels and bool(_REASONS.search(column)))
+    return is_metadata and not re.search("abstract|summary", spaced)
 
 
 def _texts(value: Any, column: str, depth: int = 0) -> Iterator[tuple[str, str]]:
-    """The texts within a value, each after its column's name. A nested name has dots."""
+    """Yield `(column, text)` for each string within a value. Nested columns are named like `meta.summary`."""
     if isinstance(value, str):
         yield column, value
-    elif isinstance(value, dict) and depth < _DEEPEST:
+    elif isinstance(value, dict) and depth < _MAX_DEPTH:
         for name, inner in value.items():
             yield from _texts(inner, f"{column}.{name}", depth + 1)
-    elif isinstance(value, list) and depth < _DEEPEST:
+    elif isinstance(value, list) and depth < _MAX_DEPTH:
         items = defaultdict[str, list[str]](list)
-        for item in value[:_MOST_ITEMS]:
+        for item in value[:_MAX_ITEMS]:
             for name, text in _texts(item, column, depth + 1):
                 items[name].append(text)
         yield from ((name, "; ".join(texts)) for name, texts in items.items())
 
 
-def first_words(text: str, count: int = _GLANCE_WORDS) -> list[str]:
-    start = text[: 20 * _GLANCE_WORDS]
+def first_words(text: str, count: int = _MAX_WORDS) -> list[str]:
+    """Return up to `count` words from the start of a text, also in scripts that have no spaces."""
+    start = text[: 20 * _MAX_WORDS]
     return (start.split(None, count) if start.isascii() else _WORD.findall(start))[:count]
 
 
 def _is_prose(words: list[str]) -> bool:
-    """Running text has few capitalised words and few separators, unlike lists of names or references."""
-    if len(words) < _PARAGRAPH and not re.search(r"[.!?。！？؟।]\W*(?:</[\w:]+>)*$", words[-1]):
+    """Return whether words are running text, as opposed to a list of names or references.
+
+    Prose is a paragraph or ends like a sentence, and has few capitalised words and few separators.
+    """
+    if len(words) < _PARAGRAPH_WORDS and not re.search(r"[.!?。！？؟।]\W*(?:</[\w:]+>)*$", words[-1]):
         return False
     is_in_capitals = "".join(words).isupper()
     ordinary = sum(word[0].isalpha() and (is_in_capitals or not word[0].isupper()) for word in words)
@@ -76,61 +83,66 @@ def _is_prose(words: list[str]) -> bool:
 
 
 class TextColumnCheck:
-    """Watches a file's records, and refuses the file if their long text lies in a column that nobody reads.
+    """Watches a file's records, and raises an error if their long text is in a column that is not read.
 
-    A record counts against a column if its own text is blank or short, and that column has much longer prose.
-    `may_lack_text` is for records with claims or labels, in which a blank or short text is ordinary.
+    A record votes for an unread column if its own text is blank or short, and that column has much longer
+    prose. The file is refused when a column's votes exceed half the number of records. `place` names the
+    file. `may_lack_text` is for records with claims or labels, in which a blank or short text is normal.
     """
 
     def __init__(self, place: str, text: Field, may_lack_text: bool) -> None:
         self.place, self.text, self.may_lack_text = place, text, may_lack_text
         self.records, self.columns = 0, dict[str, str]()
-        self.weights, self.examples = Counter[str](), dict[str, str]()
-        # A sentence that every record repeats is a notice, and not their text.
+        self.votes, self.examples = Counter[str](), dict[str, str]()
+        # The columns whose prose differs between records. Identical prose is boilerplate, and not the text.
         self.varied = set[str]()
 
     def add(self, record: Mapping[str, Any], columns: Mapping[str, str]) -> None:
-        """`columns` has the column of each field."""
+        """Examine one raw record. `columns` maps field names to the columns that were chosen for them."""
         self.records += 1
-        self._weigh(record, columns)
+        self._vote(record, columns)
         if self.records == FIRST_RECORDS:
-            self.conclude()
+            self.raise_if_wrong_column()
 
-    def _weigh(self, record: Mapping[str, Any], columns: Mapping[str, str]) -> None:
-        taken = columns.get("text")
-        own_texts = _texts(record.get(taken), taken) if taken else ()
-        own = sum(len(first_words(text, _LONG_ENOUGH)) for _, text in own_texts)
-        if own >= _LONG_ENOUGH or (self.may_lack_text and taken == "text"):
+    def _vote(self, record: Mapping[str, Any], columns: Mapping[str, str]) -> None:
+        """Add a vote for each unread column whose prose is much longer than this record's text."""
+        chosen = columns.get("text")
+        chosen_texts = _texts(record.get(chosen), chosen) if chosen else ()
+        text_words = sum(len(first_words(text, _LONG_ENOUGH_WORDS)) for _, text in chosen_texts)
+        if text_words >= _LONG_ENOUGH_WORDS or (self.may_lack_text and chosen == "text"):
             return
-        fewest = max(_SENTENCE if own < _LABEL else _PARAGRAPH, _TIMES_LONGER * own)
+        min_words = max(
+            _SENTENCE_WORDS if text_words < _LABEL_WORDS else _PARAGRAPH_WORDS, _TIMES_LONGER * text_words
+        )
         used = {column for field, column in columns.items() if not is_kept(field)}
         others = (name for name in record if name not in used and not _is_metadata(name, self.may_lack_text))
         for column, text in (pair for name in others for pair in _texts(record[name], name)):
             words = first_words(text)
-            if len(words) >= fewest and not _is_metadata(column, self.may_lack_text) and _is_prose(words):
-                self.weights[column] += 1 if own or self.may_lack_text else _BLANK_WEIGHT
+            if len(words) >= min_words and not _is_metadata(column, self.may_lack_text) and _is_prose(words):
+                self.votes[column] += 1 if text_words or self.may_lack_text else _BLANK_VOTES
                 self.columns = dict(columns)
-                if (
-                    self.examples.setdefault(column, opening := " ".join(text[: 20 * _GLANCE_WORDS].split()))
-                    != opening
-                ):
+                opening = " ".join(text[: 20 * _MAX_WORDS].split())
+                if self.examples.setdefault(column, opening) != opening:
                     self.varied.add(column)
 
-    def conclude(self) -> None:
-        for column, weight in self.weights.most_common():
-            if 2 * weight > self.records and (column in self.varied or self.records == 1):
+    def raise_if_wrong_column(self) -> None:
+        """Raise an error that names the better column, if the records so far have voted for one."""
+        for column, votes in self.votes.most_common():
+            if 2 * votes > self.records and (column in self.varied or self.records == 1):
                 raise SilversmithError(self._message(column))
 
     def _message(self, column: str) -> str:
-        flag, taken = self.text.flag, self.columns.get("text")
-        problem = f"{taken!r}, which is short or blank, is taken for the text" if taken else "it is not read"
+        flag, chosen = self.text.flag, self.columns.get("text")
+        problem = (
+            f"{chosen!r}, which is short or blank, is taken for the text" if chosen else "it is not read"
+        )
         if not flag:
             fix = "Call that column 'text', and no other."
         elif "." in column:
-            fix = f"Give it a column of its own at the top of each record, and name that with {flag}."
+            fix = f"Give it a column of its text_words at the top of each record, and name that with {flag}."
         else:
             fix = f"Give {flag} {column!r}."
-        if flag and (short := taken or self.columns.get("title")):
+        if flag and (short := chosen or self.columns.get("title")):
             fix += f" If {short!r} is all that you want, give {flag} {short!r}."
         opening = self.examples[column][:40]
         return (

@@ -1,1 +1,1 @@
-"""What is written to the user's files and folders, and the guard before it."""
+"""Write results to the user's files and folders, without overwriting inputs or the user's own work."""

@@ -1,4 +1,4 @@
-"""The one check of a command's outputs, before any work: none may replace what the command reads."""
+"""Check a command's outputs before any work starts, so that no output overwrites an input."""
 
 import os
 import re
@@ -9,31 +9,32 @@ from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.infra.urls import PIPE, absolute, is_remote, redact
 from silversmith.tasks.common.config import Reads, Settings, Writes
-from silversmith.tasks.common.readers.file_discovery import find_files
-from silversmith.tasks.common.readers.file_types import ENTITY_FILES, SUFFIXES, TREEBANKS
+from silversmith.tasks.common.readers.discovery import find_files
+from silversmith.tasks.common.readers.extensions import ENTITY_FILES, SUFFIXES, TREEBANKS
 from silversmith.tasks.common.registry.lookup import pinned
 from silversmith.tasks.common.writers.folders import LEDGER, check_own, names_in
 
-# Which files of its folder are a model's or an index's own. A model has none of the kinds that we write.
+# The files in a model's or an index's folder that belong to it. A result may be written beside them.
 _OWN_FILES = {
     "model": r"(?!.*\.(?:html|jsonl|trec)$).*",
     "index": r"index\.json|(?:data|model)-[0-9a-f]{24}/.*",
 }
 
 
-def _real(url: str) -> str:
+def _resolved(url: str) -> str:
     return absolute(url) if is_remote(url) else os.path.realpath(absolute(url))
 
 
 def _files_read(config: Settings) -> Iterator[str]:
+    """Yield the URL of every file that the config's `Reads` settings refer to."""
     for mark, url in config.places(Reads):
-        # What cannot be found is not replaced. Its reader will say what is wrong.
+        # An input that cannot be found cannot be overwritten. The step that reads it will report the error.
         with suppress(SilversmithError):
             if mark.kind == "data":
                 files = find_files([url], (*SUFFIXES, *TREEBANKS, *ENTITY_FILES), quiet=True)
                 yield from (file.url for file in files)
                 continue
-            # A pretrained model's name is the hub's, and that of any other may be the registry's.
+            # A trained model's name is resolved in the registry. An index's or a pretrained model's is not.
             folder = absolute(url if mark.kind == "index" or mark.on_workers else str(pinned(url)[1]))
             yield folder
             yield from (
@@ -44,23 +45,27 @@ def _files_read(config: Settings) -> Iterator[str]:
 
 
 def check_outputs(config: Settings, also_read: Sequence[str] = (), also_written: Sequence[str] = ()) -> None:
-    """Refuse an output that would replace an input, another output or a user's own file, or is unwritable."""
+    """Raise an error if an output is unwritable, or would replace an input, another output or a user's file.
+
+    The inputs and outputs are the config's `Reads` and `Writes` settings, plus `also_read` and
+    `also_written`.
+    """
     piped = [mark for mark, url in config.places(Writes) if url == PIPE]
     if piped and (piped[1:] or piped[0].names is not None):
         raise SilversmithError("Only one file can go to the pipe, and no folder. Give a path in place of -.")
     outputs = [(mark.names, absolute(url)) for mark, url in config.places(Writes) if url != PIPE]
     outputs += [(None, url) for url in also_written]
-    taken = set()
+    in_use = set()
     if any(storage.exists(url) for _, url in outputs):
-        taken = {_real(url) for url in (*_files_read(config), *also_read)}
+        in_use = {_resolved(url) for url in (*_files_read(config), *also_read)}
     for names, url in outputs:
-        place = _real(url)
+        place = _resolved(url)
         pattern = re.escape(place) + ("" if names is None else f"/(?:{names})")
-        if clash := min((one for one in taken if re.fullmatch(pattern, one)), default=None):
+        if clash := min((path for path in in_use if re.fullmatch(pattern, path)), default=None):
             raise SilversmithError(
                 f"{redact(clash)} is also an input or another output, and would be replaced. Write elsewhere."
             )
-        taken.add(place)
+        in_use.add(place)
         if names is not None:
             check_own(url, (name for name in names_in(url) if re.fullmatch(names, name)))
         storage.check_writable(url if names is None else f"{url}/{LEDGER}")

@@ -1,7 +1,6 @@
 """Write rows in the format that the file's name asks for: CSV, TSV, Parquet, or else JSON Lines."""
 
 import csv
-import gzip
 import io
 import json
 import re
@@ -14,19 +13,22 @@ from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from fsspec.utils import infer_compression
 
 from silversmith.infra import storage
 from silversmith.infra.engine import Row
+from silversmith.tasks.common.readers.compression import compressing
 
 Write = Callable[[Row], Any]
 
 _GROUP_ROWS = 1000
+# Text that a spreadsheet would run as a formula. A negative number is not one.
 _FORMULA = re.compile(r"(?!-\d+(?:\.\d+)?\Z)\s*[=+@-]")
 
 
 def format_of(url: str) -> str:
-    """`csv`, `tsv`, `parquet` or `jsonl`; or nothing, if the name does not say."""
-    named = re.search(r"\.(csv|tsv|parquet|pq|jsonl|ndjson)(?:\.gz)?$", url.lower())
+    """Return `csv`, `tsv`, `parquet` or `jsonl` by a file name's extension, or "" for any other extension."""
+    named = re.search(r"\.(csv|tsv|parquet|pq|jsonl|ndjson)(?:\.(?:gz|zst|bz2|xz))?$", url.lower())
     return {"pq": "parquet", "ndjson": "jsonl"}.get(named[1], named[1]) if named else ""
 
 
@@ -35,25 +37,26 @@ def _as_text(value: Any) -> str | None:
 
 
 def as_cell(value: Any) -> Any:
-    """Text that a spreadsheet would run as a formula gets an apostrophe."""
+    """Convert a value to a CSV cell: a list or dict becomes JSON, and a formula gets a leading apostrophe."""
     if isinstance(value, list | tuple | dict):
         return _as_text(value)
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
-def _flat(row: Row, listed: Sequence[str]) -> Row:
-    texts = {name: "; ".join(one["text"] for one in row[name]) for name in listed}
-    return row | texts | {f"{name}_json": row[name] for name in listed}
+def _flatten(row: Row, list_columns: Sequence[str]) -> Row:
+    """Replace each list column by its items' texts joined by "; ", and add the list as NAME_json."""
+    texts = {name: "; ".join(item["text"] for item in row[name]) for name in list_columns}
+    return row | texts | {f"{name}_json": row[name] for name in list_columns}
 
 
 @contextmanager
-def _spreadsheet(stream: IO[bytes], delimiter: str, listed: Sequence[str]) -> Iterator[Write]:
-    """The first row names the columns. Excel needs the byte order mark to know UTF-8."""
+def _csv_writer(stream: IO[bytes], delimiter: str, list_columns: Sequence[str]) -> Iterator[Write]:
+    """Give a function that writes a row as CSV, with a BOM for Excel. The first row sets the columns."""
     text, columns = io.TextIOWrapper(stream, "utf-8-sig", newline=""), list[str]()
     writer = csv.writer(text, delimiter=delimiter)
 
     def write(row: Row) -> None:
-        flat = _flat(row, listed)
+        flat = _flatten(row, list_columns)
         if not columns:
             columns.extend(flat)
             writer.writerow(map(as_cell, columns))
@@ -65,17 +68,17 @@ def _spreadsheet(stream: IO[bytes], delimiter: str, listed: Sequence[str]) -> It
         text.detach()
 
 
-def _widened(kind: pa.DataType, values: list[Any]) -> pa.DataType:
-    """A type for the values so far and these. Objects, and a mix of types, are stored as text."""
+def _common_type(type_so_far: pa.DataType, values: list[Any]) -> pa.DataType:
+    """Return an Arrow type for both `type_so_far` and the values. Dicts and mixed types give string."""
     try:
-        schemas = [pa.schema({"column": one}) for one in (kind, pa.array(values).type)]
-        both = pa.unify_schemas(schemas, promote_options="permissive").field(0).type
+        schemas = [pa.schema({"column": data_type}) for data_type in (type_so_far, pa.array(values).type)]
+        unified = pa.unify_schemas(schemas, promote_options="permissive").field(0).type
     except (pa.ArrowException, OverflowError):
         return pa.string()
-    return pa.string() if pa.types.is_struct(both) or "struct<>" in str(both) else both
+    return pa.string() if pa.types.is_struct(unified) or "struct<>" in str(unified) else unified
 
 
-def _groups(spool: IO[bytes]) -> Iterator[list[Row]]:
+def _row_groups(spool: IO[bytes]) -> Iterator[list[Row]]:
     spool.seek(0)
     while rows := list(map(json.loads, islice(spool, _GROUP_ROWS))):
         yield rows
@@ -87,45 +90,52 @@ def _column(rows: list[Row], field: pa.Field) -> list[Any]:
 
 
 @contextmanager
-def _parquet(stream: IO[bytes]) -> Iterator[Write]:
-    """A column's type is known only after its last value, so the rows wait in a temporary file."""
+def _parquet_writer(stream: IO[bytes]) -> Iterator[Write]:
+    """Give a function that writes a row as Parquet.
+
+    The rows are spooled to a temporary file, because a column's type is known only after its last value.
+    """
     with tempfile.TemporaryFile() as spool:
         yield lambda row: spool.write(storage.json_line(row))
-        kinds: dict[str, pa.DataType] = {}
-        for rows in _groups(spool):
+        types: dict[str, pa.DataType] = {}
+        for rows in _row_groups(spool):
             for name in dict.fromkeys(name for row in rows for name in row):
-                kinds[name] = _widened(kinds.get(name, pa.null()), [row.get(name) for row in rows])
-        with pq.ParquetWriter(stream, schema := pa.schema(kinds)) as writer:
-            for rows in _groups(spool):
+                types[name] = _common_type(types.get(name, pa.null()), [row.get(name) for row in rows])
+        with pq.ParquetWriter(stream, schema := pa.schema(types)) as writer:
+            for rows in _row_groups(spool):
                 writer.write_table(pa.table([_column(rows, field) for field in schema], schema=schema))
 
 
-def _json_lines(stream: IO[bytes]) -> AbstractContextManager[Write]:
+def _json_lines_writer(stream: IO[bytes]) -> AbstractContextManager[Write]:
     return nullcontext(lambda row: stream.write(storage.json_line(row)))
 
 
 @contextmanager
 def writing_file(url: str) -> Iterator[Any]:
-    """A stream of bytes, which are compressed if the name ends in .gz. The file is whole or absent."""
-    with storage.writing(url) as stream:
-        is_packed = url.lower().endswith(".gz")
-        with gzip.GzipFile("", "wb", fileobj=stream, mtime=0) if is_packed else nullcontext(stream) as inner:
-            yield inner
+    """Open a file for writing bytes atomically, compressed if the name ends in .gz, .zst, .bz2 or .xz."""
+    codec = infer_compression(url) if url.lower().endswith((".gz", ".zst", ".bz2", ".xz")) else None
+    with storage.writing(url) as stream, compressing(stream, codec) as compressed:
+        yield compressed
 
 
 @contextmanager
-def writing_rows(url: str, listed: Sequence[str] = ()) -> Iterator[Write]:
-    """A spreadsheet shows a `listed` column as its items' texts, and has their JSON in a further one."""
+def writing_rows(url: str, list_columns: Sequence[str] = ()) -> Iterator[Write]:
+    """Give a function that writes one row to a file, in the format of the file's extension.
+
+    `list_columns` hold lists of dicts with a `text`, such as keyphrases. CSV and TSV show such a column as
+    the texts joined by semicolons, and add the whole list as JSON in a further column.
+    """
     writers: dict[str, Callable[[IO[bytes]], AbstractContextManager[Write]]] = {
-        "csv": partial(_spreadsheet, delimiter=",", listed=listed),
-        "tsv": partial(_spreadsheet, delimiter="\t", listed=listed),
-        "parquet": _parquet,
+        "csv": partial(_csv_writer, delimiter=",", list_columns=list_columns),
+        "tsv": partial(_csv_writer, delimiter="\t", list_columns=list_columns),
+        "parquet": _parquet_writer,
     }
-    with writing_file(url) as stream, writers.get(format_of(url), _json_lines)(stream) as write:
+    with writing_file(url) as stream, writers.get(format_of(url), _json_lines_writer)(stream) as write:
         yield write
 
 
 def write_rows(url: str, rows: Iterable[Row]) -> None:
+    """Write all the rows to a file, in the format of the file's extension."""
     with writing_rows(url) as write:
         for row in rows:
             write(row)

@@ -1,4 +1,4 @@
-"""Copy shards to the user's folder, where they replace the last result."""
+"""Copy a flow's shards to the user's --out folder, where they replace the previous result."""
 
 import json
 from collections.abc import Callable
@@ -15,6 +15,7 @@ from silversmith.tasks.common.writers.folders import MANIFEST, write_folder
 
 
 def _files(data: Shards, stages: list[Any], prefix: str = "") -> dict[str, Callable[[], bytes]]:
+    """Return, by file name, a function that gives the content of each shard, the rejects and the manifest."""
     parts = {f"part-{number:05}-{shard.digest}.parquet": shard for number, shard in enumerate(data.parts)}
     manifest = {
         "format_version": FORMAT_VERSION,
@@ -31,6 +32,6 @@ def _files(data: Shards, stages: list[Any], prefix: str = "") -> dict[str, Calla
 
 @step.coordinator()
 def publish(data: Shards, folder: str, cited: Shards | None = None) -> None:
-    """Write the rows as Parquet, with the run's rejects and a manifest. `cited` goes into a subfolder."""
+    """Write shards to a folder with the run's rejects and a manifest. `cited` goes into `_cited/`."""
     files = _files(cited, [], "_cited/") if cited else {}
     write_folder(absolute(folder), files | _files(data, RUNNER.get().stages), SHARD_FILES.names)

@@ -1,18 +1,25 @@
-"""BibTeX and BibLaTeX."""
+"""Parse BibTeX and BibLaTeX.
+
+bibtexparser splits a file into entries and fields, and its middleware removes the braces or quotes around a
+value. It supports neither `%` comments within an entry nor the `#` that concatenates values, so this module
+has a regular expression for each.
+"""
 
 import logging
 import re
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Mapping
+from functools import partial, reduce
 from itertools import zip_longest
 from typing import IO, Any
 
-from silversmith.tasks.common.readers.bibliographies.columns import doi_in, items_of, record_of
 from silversmith.tasks.common.readers.bibliographies.latex import from_latex
+from silversmith.tasks.common.readers.bibliographies.record import doi_in, make_record, split_items
+from silversmith.tasks.common.readers.decoding import whole_text
 from silversmith.tasks.common.readers.fields import MAX_CHARACTERS, Unusable
-from silversmith.tasks.common.readers.files import File
-from silversmith.tasks.common.readers.formats.parsers import Parsed, whole_text
+from silversmith.tasks.common.readers.formats import Parsed
+from silversmith.tasks.common.readers.opening import File
 
+# BibTeX's field names for each of `record.COLUMNS`. "@" stands for the entry's citation key.
 _FIELDS = (
     "doi @",
     "title",
@@ -24,12 +31,28 @@ _FIELDS = (
     "doi",
 )
 _CLOSING = {"{": "}", '"': '"'}
-_NOT_WHOLE = "not a whole BibTeX entry: check its braces, quotes and commas"
-# The start of a block with its key, which may be a%20b, or a bracket, a quote or a %.
-_MARK = re.compile(r'@\w+[ \t]*([{(])(?:[ \t]*[^\s{}",]+,)?|(?<!\\)[{})"%]')
-# BibTeX has no such comments, but people write them between fields.
+_MALFORMED = "not a whole BibTeX entry: check its braces, quotes and commas"
+
+_BLOCK_START = r"@\w+[ \t]*[{(]"
+# As in bibtexparser, a block that starts a line ends a value that was never closed.
+_NEWLINE = rf"\n(?!{_BLOCK_START})"
+# Text in balanced braces. Python's patterns cannot recurse, so the pattern is nested 20 levels deep.
+_BRACED = reduce(
+    lambda inner, _: rf"(?<!\\)\{{(?:[^{{}}\n]++|(?<=\\)[{{}}]|{_NEWLINE}|{inner})*+\}}", range(20), "(?!)"
+)
+_QUOTED = rf'"(?:[^{{}}"\n]++|(?<=\\)[{{}}"]|{_NEWLINE}|{_BRACED})*+"'
+# One operand of `#`, as in `jan # " 1"`. An equals sign outside braces and quotes means a missing comma.
+_OPERAND = rf'(?:[^{{}}"#=]|(?<=\\).|{_BRACED}|{_QUOTED})++'
+# A `%` comment, or one of the places where `%` is ordinary text: @comment, a key, a value and `\%`.
+_COMMENT_OR_TEXT = (
+    rf'(?P<text>@(?i:comment)[ \t]*(?:\([^)]*)?'
+    rf'|(?!@(?i:preamble)){_BLOCK_START}(?:[ \t]*[^\s{{}}",]+,)?|{_BRACED}|\\%)'
+    rf'|(?P<before_value>(?:[=#]|{_BLOCK_START})(?:\s|%.*)*+)(?P<value>(?:{_QUOTED}[^{{}}"#=,)%@\\]*+)*+)'
+    r"|%.*"
+)
+# BibTeX has no `#` or `//` comments, but people write them between fields.
 _REMARK = re.compile(r"(?m)^[ \t]*(?:#|//).*\n")
-# What is left outside an entry that has a closing brace too many: perhaps the rest of a value, and a field.
+# The text left after an entry with a closing brace too many: perhaps the rest of a value, and then a field.
 _STRANDED_FIELD = re.compile(r'(?:[^{}]*+\}|)\s*+(?:,\s*+)?[\w-]++\s*+=\s*+[{"\w]')
 
 _FIELD_START = r"(?:\s|%.*)*+[\w.:-]+\s*="
@@ -37,8 +60,8 @@ _STANDARD_TYPES = (
     "article|book|booklet|conference|inbook|incollection|inproceedings|manual|mastersthesis|misc|phdthesis"
     "|proceedings|techreport|unpublished"
 )
-# How a file's first block starts. With round brackets, any other type may be a decorator in source code.
-OPENING = "|".join(
+# The start of a file's first block. Round brackets need a standard type, since `@name(` may be a decorator.
+FIRST_BLOCK = "|".join(
     [
         rf"@\w+ *\{{\s*+[^\n,]*,{_FIELD_START}",
         r'@\w+ *\{ *\w+ *= *["{]',
@@ -49,16 +72,47 @@ OPENING = "|".join(
 )
 
 
+def _without_comments(match: re.Match[str]) -> str:
+    """Return a match of `_COMMENT_OR_TEXT` without the `%` comments that it holds."""
+    return match["text"] or re.sub("%.*", "", match["before_value"] or "") + (match["value"] or "")
+
+
+def _operands(value: str) -> list[str]:
+    """Split a value at each `#` outside braces and quotes. Raise `Unusable` if the value is malformed."""
+    if re.sub(_OPERAND, "", value).strip("#"):
+        raise Unusable(_MALFORMED)
+    return [operand.strip() for operand in re.findall(_OPERAND, value)]
+
+
+def _expand(operand: str, macros: Mapping[str, str]) -> str:
+    """Return an operand's text without its braces or quotes, or the text of the @string that it names."""
+    if (closing := _CLOSING.get(operand[:1])) and not operand.endswith(closing):
+        raise Unusable(_MALFORMED)
+    return operand[1:-1] if closing else macros.get(operand.lower(), operand)
+
+
+def _text_of(field: Any, macros: Mapping[str, str], max_characters: int) -> str:
+    """Return the text of a field or a @string, with macros expanded and concatenations joined."""
+    texts = [field.value]
+    # The middleware marks in this way each value that is not simply one text in braces or quotes.
+    if field.enclosing == "no-enclosing":
+        texts = [_expand(operand, macros) for operand in _operands(field.value.rstrip(", \n"))]
+    if sum(map(len, texts)) > max_characters:
+        raise Unusable(f"is longer than {MAX_CHARACTERS:,} characters, with any @strings: shorten it")
+    return "".join(texts)
+
+
 def _name_of(field: Any) -> str:
-    """The parser takes all that stands between a comma and an equals sign for the name, remarks too."""
+    """Return a field's name in lower case, without any remark that bibtexparser took for part of the name."""
     return "_".join(_REMARK.sub("", field.key).lower().split())
 
 
-def _check_whole(entry: Any, following: str) -> None:
-    """Raise if the parser has lost a field of this entry. `following` is the free text after the entry."""
-    # A field that lacks its comma takes in the next one.
-    if any(mark[0] == "=" for field in entry.fields for mark in _outer_signs(field.value)):
-        raise Unusable(_NOT_WHOLE)
+def _check_no_field_lost(entry: Any, following: str) -> None:
+    """Raise `Unusable` if a syntax error has hidden a field. `following` is the free text after the entry."""
+    # A value that lacks its comma runs on into the next field, and is then malformed.
+    for field in entry.fields:
+        if field.enclosing == "no-enclosing":
+            _operands(field.value)
     if "(" in entry.key and not entry.fields:
         raise Unusable("ends at the round bracket in its key: put the entry in braces")
     if _STRANDED_FIELD.match(following):
@@ -67,111 +121,63 @@ def _check_whole(entry: Any, following: str) -> None:
     lacking = {name for choices in _FIELDS if names.isdisjoint(choices.split()) for name in choices.split()}
     for field in entry.fields:
         written = _REMARK.sub("", field.key).strip()
-        if written.startswith(("#", "//")):
-            continue  # The field itself is commented out.
-        # Databases write names with spaces, such as "funding_text 1" and "Early Access Date".
+        is_commented_out = written.startswith(("#", "//"))
+        # Databases write names with spaces, such as "Early Access Date". Such a name is stray text only if
+        # it spans lines, or ends in the name of a field that the entry otherwise lacks.
         words = re.findall(r"[\w-]+", written.lower())
-        if "\n" in written or (words and words[-1] in lacking):
+        if not is_commented_out and ("\n" in written or (words and words[-1] in lacking)):
             raise Unusable(
                 f"has stray text before a field, in {written[-60:]!r}: remove it, or put % before it"
             )
 
 
-def _of_entry(entry: Any, strings: Mapping[str, str], file: File, name: str) -> list[str]:
+def _field_values(entry: Any, macros: Mapping[str, str], file: File, name: str) -> list[str]:
+    """Return the plain text of an entry's field, as a list with an item for each author or keyword."""
     if name == "@":
         return [f"{file.name}:{entry.key}"]
     fields = (field for field in entry.fields if _name_of(field) == name)
-    values = filter(None, (_text_of(field.value, strings, MAX_CHARACTERS) for field in fields))
+    values = filter(None, (_text_of(field, macros, MAX_CHARACTERS) for field in fields))
     if name == "keywords":
         # Some publishers give each keyword a field of its own.
-        items = (item for value in values for item in items_of([value], ";" if ";" in value else ","))
+        items = (item for value in values for item in split_items([value], ";" if ";" in value else ","))
         return list(map(from_latex, items))
     value = next(values, "")
     if name == "doi":
         return [doi_in(value.replace("\\", ""))]
     # An "and" within braces is part of a name.
-    parts = items_of([value], r"(?i)\sand\s(?![^{]*\})") if name == "author" else [value]
+    parts = split_items([value], r"(?i)\sand\s(?![^{]*\})") if name == "author" else [value]
     return list(map(from_latex, parts))
 
 
-def _without_comments(text: str) -> str:
-    """Outside a value, % hides the rest of its line. The parser would read what it hides."""
-    # Between blocks the depth is 0, and among an entry's fields it is 1.
-    # A @comment is one value, and a quote within it opens nothing.
-    kept, start, depth = [], 0, 0
-    is_quoted = is_round = is_comment = False
-    for mark in _MARK.finditer(text):
-        sign, at = mark[0], mark.start()
-        is_in_a_value = depth > 1 or is_quoted or (is_comment and depth > 0)
-        if at < start:
-            continue
-        if sign == "%" and not is_in_a_value:
-            kept.append(text[start:at])
-            start = end if (end := text.find("\n", at)) >= 0 else len(text)
-        elif sign[0] == "@" and (not is_in_a_value or text[at - 1] == "\n"):
-            depth, is_quoted = 1, False
-            is_round, is_comment = mark[1] == "(", sign.lower().startswith("@comment")
-        elif sign == ")" and is_round and depth == 1 and not is_quoted:
-            depth = 0
-        elif depth:
-            depth += sign.count("{") - sign.count("}")
-            is_quoted = depth > 0 and is_quoted ^ (sign == '"' and depth == 1 and not is_comment)
-    return "".join([*kept, text[start:]])
-
-
 def parse_bibtex(stream: IO[str], file: File) -> Parsed:
+    """Yield a record for each entry, or an `Unusable` for a malformed one."""
     import bibtexparser
+    from bibtexparser.middlewares import RemoveEnclosingMiddleware
     from bibtexparser.model import Entry, ImplicitComment, ParsingFailedBlock, String
 
-    # What they log is either a reject below, or a macro that they read as its text.
+    # These libraries log only entries that are rejected below, and LaTeX commands that they read as text.
     for name in ("bibtexparser", "pylatexenc"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
-    lines = re.sub(r"\r\n?", "\n", whole_text(stream, file))
-    library = bibtexparser.parse_string(_without_comments(lines), parse_stack=[])
-    strings, room = dict[str, str](), MAX_CHARACTERS
-    # A block that repeats a key, or one of its own fields, is whole all the same.
+    text = re.sub(_COMMENT_OR_TEXT, _without_comments, re.sub(r"\r\n?", "\n", whole_text(stream, file)))
+    # The default middleware would skip entries with a repeated key, and ignore a redefined @string.
+    library, middleware = bibtexparser.parse_string(text, parse_stack=[]), RemoveEnclosingMiddleware()
+    # A block with a repeated key or a repeated field is wrapped as a failure, but is complete.
     blocks = [getattr(block, "ignore_error_block", None) or block for block in library.blocks]
+    # All the macros share one limit, because each @string could double the length of the previous one.
+    macros, characters_left = dict[str, str](), MAX_CHARACTERS
     for block, following in zip_longest(blocks, blocks[1:]):
         line = (block.start_line or 0) + 1
         try:
             if isinstance(block, String):
-                strings[block.key.lower()] = text = _text_of(block.value.rstrip(", \n"), strings, room)
-                room -= len(text)
+                macro = _text_of(middleware.transform_string(block, library), macros, characters_left)
+                macros[block.key.lower()], characters_left = macro, characters_left - len(macro)
             elif isinstance(block, Entry):
-                _check_whole(block, following.comment if isinstance(following, ImplicitComment) else "")
-                yield line, record_of(_FIELDS, partial(_of_entry, block, strings, file))
+                entry = middleware.transform_entry(block, library)
+                _check_no_field_lost(
+                    entry, following.comment if isinstance(following, ImplicitComment) else ""
+                )
+                yield line, make_record(_FIELDS, partial(_field_values, entry, macros, file))
             elif isinstance(block, ParsingFailedBlock):
-                raise Unusable(_NOT_WHOLE)
+                raise Unusable(_MALFORMED)
         except Unusable as error:
             yield line, error
-
-
-def _outer_signs(value: str) -> Iterator[re.Match[str]]:
-    """The # and = that are outside all braces and quotes."""
-    depth, is_quoted = 0, False
-    for mark in re.finditer(r'(?<!\\)[{}"#=]', value):
-        depth += {"{": 1, "}": -1}.get(mark[0], 0)
-        is_quoted ^= mark[0] == '"' and not depth
-        if mark[0] in "#=" and not (depth or is_quoted):
-            yield mark
-
-
-def _joined_parts(value: str) -> Iterator[str]:
-    start = 0
-    for mark in _outer_signs(value):
-        if mark[0] == "#":
-            yield value[start : mark.start()].strip()
-            start = mark.end()
-    yield value[start:].strip()
-
-
-def _text_of(value: str, strings: Mapping[str, str], room: int) -> str:
-    """A value with its @strings filled in, and its outer braces or quotes taken off."""
-    texts = []
-    for part in _joined_parts(value):
-        if (closing := _CLOSING.get(part[:1])) and not part.endswith(closing):
-            raise Unusable(_NOT_WHOLE)
-        texts.append(part[1:-1] if closing else strings.get(part.lower(), part))
-    if sum(map(len, texts)) > room:
-        raise Unusable(f"is longer than {MAX_CHARACTERS:,} characters, with any @strings: shorten it")
-    return "".join(texts)

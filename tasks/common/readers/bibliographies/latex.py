@@ -1,4 +1,4 @@
-"""A BibTeX value as plain text."""
+"""Convert the LaTeX in a BibTeX value to plain text."""
 
 import re
 from functools import cache
@@ -6,40 +6,52 @@ from typing import Any
 
 from silversmith.tasks.common.readers.fields import Unusable
 
-# Databases leave these unescaped. A tilde after a space means "about". A formula's dollars touch it, and it
-# has a command or no digit after it, as in pandoc. Any other dollar is money.
+# As in pandoc, a formula has no space just inside its dollar signs, and either contains a command or is not
+# followed by a digit. Any other dollar sign is money.
 _FORMULA = r"\$(?=\S)(?:[^$\\]*\\.(?:[^$\\]|\\.)*(?<=\S)\$|[^$\\]+(?<=\S)\$(?!\d))"
-_NO_MARKUP = re.compile(rf"\\.|{_FORMULA}|([%&#$]|(?<!\S)~)", re.S)
-# What pylatexenc would drop, or fail on.
-_REPLACED = dict.fromkeys(("texttt", "textsf", "textmd", "textup", "mbox", "textsubscript", "url"), "%s")
-_REPLACED |= {"textsuperscript": "^%s", "href": "%(2)s", "textless": "<", "textgreater": ">", "textbar": "|"}
+# The group matches characters that databases leave unescaped. A tilde after a space means "about".
+_UNESCAPED = re.compile(rf"\\.|{_FORMULA}|([%&#$]|(?<!\S)~)", re.S)
+# The text for each command that pylatexenc would drop or fail on. `%s` stands for the command's argument.
+_REPLACEMENTS = dict.fromkeys(("texttt", "textsf", "textmd", "textup", "mbox", "textsubscript", "url"), "%s")
+_REPLACEMENTS |= {
+    "textsuperscript": "^%s",
+    "href": "%(2)s",
+    "textless": "<",
+    "textgreater": ">",
+    "textbar": "|",
+}
 
 
 @cache
-def _contexts() -> tuple[Any, Any]:
+def _converter() -> tuple[Any, Any]:
+    """Return pylatexenc's parsing context and its text writer, both extended with `_REPLACEMENTS`."""
     from pylatexenc import latex2text, latexwalker, macrospec
 
     parsing, writing = latexwalker.get_default_latex_context_db(), latex2text.get_default_latex_context_db()
-    arguments = {name: "{{" if name == "href" else "{" * text.count("%") for name, text in _REPLACED.items()}
+    arguments = {
+        name: "{{" if name == "href" else "{" * text.count("%") for name, text in _REPLACEMENTS.items()
+    }
     parsing.add_context_category(
         "own", [macrospec.MacroSpec(*pair) for pair in arguments.items()], prepend=True
     )
     writing.add_context_category(
-        "own", [latex2text.MacroTextSpec(*pair) for pair in _REPLACED.items()], prepend=True
+        "own", [latex2text.MacroTextSpec(*pair) for pair in _REPLACEMENTS.items()], prepend=True
     )
     return parsing, latex2text.LatexNodes2Text(writing)
 
 
-def _escaped(match: re.Match[str]) -> str:
+def _escape(match: re.Match[str]) -> str:
+    """Escape a special character that `_UNESCAPED` found, and leave commands and formulas as they are."""
     return {None: match[0], "~": r"{\textasciitilde}"}.get(match[1], f"\\{match[0]}")
 
 
 def from_latex(value: str) -> str:
+    """Return a BibTeX value as plain text. Raise `Unusable` if its LaTeX cannot be parsed."""
     if not re.search(r"[\\{}$~]|--|``", value):
         return value
-    parsing, writer = _contexts()
+    parsing, writer = _converter()
     value = re.sub(r"\\verb(\W)(.*?)\1", r"\2", value)
     try:
-        return writer.latex_to_text(_NO_MARKUP.sub(_escaped, value), latex_context=parsing)
+        return writer.latex_to_text(_UNESCAPED.sub(_escape, value), latex_context=parsing)
     except Exception as error:
         raise Unusable(f"its LaTeX cannot be read, in {value[:40]!r}: write it as plain text") from error

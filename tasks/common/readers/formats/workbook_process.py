@@ -1,8 +1,8 @@
-"""A program that reads a workbook from stdin, and prints each filled row of its visible sheets as JSON.
+"""A subprocess that reads a workbook from stdin, and prints each non-blank row of its visible sheets as JSON.
 
-calamine holds a sheet as a full rectangle, with a copy of every repeated cell, so a workbook of a few
-kilobytes can ask for any amount of memory, and a failed allocation ends the process. It therefore runs here,
-in a process whose memory is limited to the bytes given as the argument. Nothing of Silversmith is imported.
+calamine holds a sheet as a full rectangle, with a copy of every repeated cell. A workbook of a few kilobytes
+can therefore demand any amount of memory, and a failed allocation aborts the process. So calamine runs in
+this subprocess, whose only argument is its memory limit in bytes. It imports nothing from Silversmith.
 """
 
 import datetime
@@ -14,54 +14,55 @@ from typing import Any
 
 import psutil
 
-# An exit status. After any other failure, the last line of stderr is the cause.
+# The exit status for a workbook that is too large. After other failures, stderr ends with the cause.
 TOO_LARGE = 3
 
 _BYTES_PER_CELL = 32
 
 
 def _as_text(cell: Any) -> str:
-    """A workbook keeps every number as a float, and may keep a date with a time."""
+    """Return a cell as CSV would show it: 17.0 as `17`, and a date at midnight without its time."""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     return str(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime.datetime) else str(cell)
 
 
 def _limit_memory(more_bytes: int) -> None:
+    """Let this process allocate at most `more_bytes` beyond its current size, and disable core dumps."""
     _, hard = resource.getrlimit(resource.RLIMIT_AS)
     wanted = psutil.Process().memory_info().vms + more_bytes
     resource.setrlimit(resource.RLIMIT_AS, (wanted if hard < 0 else min(wanted, hard), hard))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
-def _print_rows(workbook: Any, most_cells: int) -> None:
-    """Print `[sheet, row number, cells]`. The sheets are opened one by one, so their cells are added up."""
+def _print_rows(workbook: Any, max_cells: int) -> None:
+    """Print `[sheet, row number, cells]` for each non-blank row. All sheets share `max_cells`."""
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     cells = 0
-    for about in workbook.sheets_metadata:
-        if (about.typ, about.visible) != (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible):
+    for metadata in workbook.sheets_metadata:
+        if (metadata.typ, metadata.visible) != (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible):
             continue
-        sheet = workbook.get_sheet_by_name(about.name)
-        # The empty rows above the first cell are gone through too.
+        sheet = workbook.get_sheet_by_name(metadata.name)
+        # `iter_rows` also visits the empty rows above the first cell, so they count too.
         cells += (sheet.end[0] + 1) * sheet.width if sheet.end else 0
-        if cells > most_cells:
+        if cells > max_cells:
             raise MemoryError
         for number, row in enumerate(sheet.iter_rows(), 1):
             if row.count("") < len(row) and any(map(str.strip, texts := list(map(_as_text, row)))):
-                line = json.dumps([about.name, number, texts], ensure_ascii=False, separators=(",", ":"))
+                line = json.dumps([metadata.name, number, texts], ensure_ascii=False, separators=(",", ":"))
                 sys.stdout.buffer.write(f"{line}\n".encode())
         del sheet
 
 
-def main(most_bytes: int) -> int | str:
-    """The exit status, or a cause for `sys.exit` to print."""
+def main(max_bytes: int) -> int | str:
+    """Convert the workbook on stdin. Return the exit status, or an error message for `sys.exit` to print."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     content = io.BytesIO(sys.stdin.buffer.read())
-    _limit_memory(most_bytes)
+    _limit_memory(max_bytes)
     try:
-        _print_rows(CalamineWorkbook.from_filelike(content), most_bytes // _BYTES_PER_CELL)
+        _print_rows(CalamineWorkbook.from_filelike(content), max_bytes // _BYTES_PER_CELL)
     except MemoryError:
         return TOO_LARGE
     except CalamineError as error:

@@ -1,4 +1,4 @@
-"""Excel's and LibreOffice's workbooks, whose sheets are read as CSV files of them would be."""
+"""Parse Excel and LibreOffice workbooks. Each sheet gives the records that its CSV export would give."""
 
 import json
 import shutil
@@ -12,21 +12,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from silversmith.errors import LOG, SilversmithError
-from silversmith.tasks.common.readers.archives import MAX_RATIO, within
+from silversmith.tasks.common.readers.compression import MAX_RATIO, within_budget
 from silversmith.tasks.common.readers.fields import Field, has_columns, listed
-from silversmith.tasks.common.readers.files import MAX_UNPACKED_BYTES, File, budget_of, open_seekable
-from silversmith.tasks.common.readers.formats import delimited, workbook_process
-from silversmith.tasks.common.readers.formats.parsers import Parsed
+from silversmith.tasks.common.readers.formats import Parsed, csv_tsv, workbook_process
+from silversmith.tasks.common.readers.opening import MAX_UNPACKED_BYTES, File, budget_of, open_seekable
 
-# The rows that are not blank, each after its number.
+# The row number and the cells of each non-blank row.
 Sheet = list[tuple[int, list[str]]]
 
 _FREE_MEMORY = 2**29
 
 
 def _sheets(file: File) -> dict[str, Sheet]:
-    """The visible sheets that have any text, as `sheet_cells` reads them in a process of limited memory."""
-    with open_seekable(file) as stream, tempfile.TemporaryFile() as content, tempfile.TemporaryFile() as said:
+    """Return the visible, non-empty sheets by name. `workbook_process` reads them under a memory limit."""
+    with (
+        open_seekable(file) as stream,
+        tempfile.TemporaryFile() as content,
+        tempfile.TemporaryFile() as errors,
+    ):
         budget = budget_of(file)
         entries = zipfile.ZipFile(stream).infolist() if zipfile.is_zipfile(stream) else []
         if sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
@@ -38,20 +41,20 @@ def _sheets(file: File) -> dict[str, Sheet]:
         content.seek(0)
         memory, sheets = _FREE_MEMORY + MAX_RATIO * budget.packed_bytes, defaultdict[str, Sheet](list)
         command = [sys.executable, "-P", workbook_process.__file__, str(memory)]
-        with subprocess.Popen(command, stdin=content, stdout=subprocess.PIPE, stderr=said) as reader:
-            for line in within(budget, reader.stdout):
+        with subprocess.Popen(command, stdin=content, stdout=subprocess.PIPE, stderr=errors) as process:
+            for line in within_budget(process.stdout, budget):
                 # A process that ran out of memory may have left half a line.
                 if line.endswith(b"\n"):
                     name, number, cells = json.loads(line)
                     sheets[name].append((number, cells))
-        if reader.returncode in (workbook_process.TOO_LARGE, -signal.SIGABRT):
+        if process.returncode in (workbook_process.TOO_LARGE, -signal.SIGABRT):
             raise SilversmithError(
                 f"{file.shown} would take over {memory // 2**20:,} MiB of memory. Delete any stray cell far "
                 "from the table (Ctrl+End goes to the last one), or save the table as CSV."
             )
-        if reader.returncode:
-            said.seek(0)
-            cause = said.read().decode(errors="replace").strip().rpartition("\n")[2]
+        if process.returncode:
+            errors.seek(0)
+            cause = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
             raise SilversmithError(
                 f"{file.shown} cannot be read as a workbook: {cause}. "
                 "Save it again with no password, or as CSV."
@@ -59,22 +62,26 @@ def _sheets(file: File) -> dict[str, Sheet]:
     return sheets
 
 
-def _header(sheet: Sheet, fields: Sequence[Field]) -> delimited.Header | None:
-    head = dict(sheet[: delimited.HEADER_SEARCH_LINES])
+def _header(sheet: Sheet, fields: Sequence[Field]) -> csv_tsv.Header | None:
+    head = dict(sheet[: csv_tsv.HEADER_SEARCH_LINES])
     rows = (
-        (delimited.Header(number, row), number > 1 and number - 1 not in head) for number, row in head.items()
+        (csv_tsv.Header(number, row), number > 1 and number - 1 not in head) for number, row in head.items()
     )
-    return delimited.best_header(rows, fields)
+    return csv_tsv.best_header(rows, fields)
 
 
 def parse_workbook(file: File, fields: Sequence[Field]) -> Iterator[tuple[File, Parsed]]:
-    """Each visible sheet that has the columns. Where several do, each is known as `book.xlsx/Sheet`."""
+    """Yield each visible sheet that has the fields' columns, with its records.
+
+    If several sheets qualify, each is named like `book.xlsx/Sheet`. If none does, the error names what the
+    first sheet lacks.
+    """
     sheets = _sheets(file)
     headers = {name: header for name, sheet in sheets.items() if (header := _header(sheet, fields))}
     chosen = [name for name, header in headers.items() if has_columns(fields, header.names)]
     if chosen and (others := [name for name in headers if name not in chosen]):
         LOG.warning(f"Sheets of {file.shown} passed over, for lack of the columns: {listed(others)}.")
     for name in chosen or [next(iter(headers), "")]:
-        own = replace(file, url=f"{file.shown}/{name}", name=f"{file.name}/{name}") if chosen[1:] else file
-        header = delimited.checked_header(headers.get(name), own, fields)
-        yield own, delimited.rows_under(header, iter(sheets[name]), fields)
+        part = replace(file, url=f"{file.shown}/{name}", name=f"{file.name}/{name}") if chosen[1:] else file
+        header = csv_tsv.checked_header(headers.get(name), part, fields)
+        yield part, csv_tsv.records_under(header, iter(sheets[name]), fields)

@@ -1,13 +1,14 @@
-"""PubMed's XML."""
+"""Parse PubMed's XML export."""
 
 from functools import partial
 from typing import IO, Any
 
 from silversmith.errors import SilversmithError
-from silversmith.tasks.common.readers.bibliographies.columns import record_of
-from silversmith.tasks.common.readers.files import File
-from silversmith.tasks.common.readers.formats.parsers import Parsed
+from silversmith.tasks.common.readers.bibliographies.record import make_record
+from silversmith.tasks.common.readers.formats import Parsed
+from silversmith.tasks.common.readers.opening import File
 
+# The paths of the elements for each of `record.COLUMNS`.
 _PATHS = (
     "*/PMID",
     ".//ArticleTitle .//BookTitle .//VernacularTitle",
@@ -21,23 +22,28 @@ _PATHS = (
 
 
 def _text_in(element: Any) -> str:
-    """10<sup>3</sup> is not 103."""
+    """Return an element's text with a caret before each superscript, so that 10<sup>3</sup> gives 10^3."""
     inner = "".join(_text_in(child) + (child.tail or "") for child in element)
     return ("^" if element.tag == "sup" else "") + (element.text or "") + inner
 
 
-def _of_article(article: Any, path: str) -> list[str]:
+def _field_values(article: Any, path: str) -> list[str]:
+    """Return the text of each element at a path within an article."""
     found = article.findall(path)
     if path.endswith("Author"):
-        return [", ".join(map(_text_in, one.xpath("CollectiveName | LastName | ForeName"))) for one in found]
-    labels = (one.get("Label", "").removeprefix("UNLABELLED") for one in found)
+        return [
+            ", ".join(map(_text_in, author.xpath("CollectiveName | LastName | ForeName"))) for author in found
+        ]
+    # A structured abstract labels its sections, as in "METHODS: ...".
+    labels = (element.get("Label", "").removeprefix("UNLABELLED") for element in found)
     return [
-        f"{label}: {_text_in(one)}" if label else _text_in(one)
-        for label, one in zip(labels, found, strict=True)
+        f"{label}: {_text_in(element)}" if label else _text_in(element)
+        for label, element in zip(labels, found, strict=True)
     ]
 
 
 def parse_pubmed_xml(stream: IO[str], file: File) -> Parsed:
+    """Yield a record for each article or book. The file is streamed, and external entities are not loaded."""
     from lxml import etree
 
     tags = ("PubmedArticle", "PubmedBookArticle")
@@ -48,7 +54,7 @@ def parse_pubmed_xml(stream: IO[str], file: File) -> Parsed:
         for number, block in enumerate(iter(partial(stream.read, 2**16), "")):
             parser.feed((block if number else block.lstrip()).encode())
             for _, article in parser.read_events():
-                yield article.sourceline, record_of(_PATHS, partial(_of_article, article))
+                yield article.sourceline, make_record(_PATHS, partial(_field_values, article))
                 article.clear()
         parser.close()
     except etree.XMLSyntaxError as error:

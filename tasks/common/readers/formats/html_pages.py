@@ -1,45 +1,47 @@
-"""An HTML page as the text that a browser would show."""
+"""Extract the title and the visible text of an HTML page."""
 
 import re
 from collections.abc import Mapping
 
+from silversmith.tasks.common.readers.extensions import PAGE_START, PAGES, SUFFIXES
 from silversmith.tasks.common.readers.fields import Unusable
-from silversmith.tasks.common.readers.file_types import PAGE_START, PAGES, SUFFIXES
-from silversmith.tasks.common.readers.files import File
+from silversmith.tasks.common.readers.opening import File
 
-# These may stand in the middle of a word, so they get no space around them.
+# Inline elements may start or end in the middle of a word, so no space is added around them.
 _INLINE = {*"a abbr b cite code em font i mark q s small span strong sub sup u wbr".split()}
 _INVISIBLE = {*"applet frame frameset link meta noframes noscript script style template title".split()}
-# lxml refuses to store these.
+# lxml refuses to store these control characters.
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-# Marks the start of a superscript. The parser lets no NUL of the page's own through.
-_RAISED = "\0"
-# For a stray tag, the parser looks through all the open ones. Depth times tags is therefore limited.
+# Marks the start of a superscript. The parser never passes on a NUL from the page itself.
+_SUPERSCRIPT = "\0"
+# For each stray closing tag the parser searches all open tags, so the cost to limit is depth times tags.
 _FREE_DEPTH, _MAX_DEPTH_TIMES_TAGS = 512, 10**9
 
 
 def is_page(file: File, start: str) -> bool:
-    """A page on the web often has no extension."""
+    """Return whether a file is HTML: by its extension, or by its `start` if it has no known extension."""
     return file.suffix in PAGES or (file.suffix not in SUFFIXES and bool(PAGE_START.match(start)))
 
 
 def starts_with_foreign_tag(markup: str) -> bool:
+    """Return whether the markup starts with a tag that HTML does not have."""
     from lxml.html.defs import tags
 
     return bool((tag := re.match(r"<([\w:.-]+)", markup)) and tag[1].lower() not in tags)
 
 
 def _is_hidden(tag: str, attributes: Mapping[str, str]) -> bool:
-    # Scripts often hide the body until it has loaded.
+    # A hidden <body> still counts, because pages often hide the body until a script has loaded.
     is_styled_away = tag != "body" and "display:none" in attributes.get("style", "").replace(" ", "")
     return tag in _INVISIBLE or "hidden" in attributes or is_styled_away
 
 
 class _VisibleText:
-    """A target for lxml's parser, which collects the title and the visible text as the tags go by.
+    """A target for lxml's streaming parser, which collects a page's titles and its visible text.
 
-    libxml2's own tree silently ends at a depth of 2,048, which a page with unclosed tags soon reaches.
-    `runs` has each start and end of a block, as its tag with the pieces of text that follow.
+    A tree is avoided, because libxml2 silently truncates trees at a depth of 2,048, which a page with
+    unclosed tags soon reaches. `runs` has an item for each start and end of a block element: the tag, and the
+    pieces of text that follow it.
     """
 
     def __init__(self, max_depth: int) -> None:
@@ -58,7 +60,7 @@ class _VisibleText:
         if tag == "title":
             self.titles.append([])
         if self.hidden_depth or _is_hidden(tag, attributes):
-            # The hidden block still parts the text around it.
+            # A hidden block still separates the text before it from the text after it.
             if not (self.hidden_depth or tag in _INLINE or tag in _INVISIBLE):
                 self.runs.append((tag, []))
             self.hidden_depth += 1
@@ -82,7 +84,7 @@ class _VisibleText:
             self.titles[-1] += [] if self.svg_depth else [text]
             return
         if not self.hidden_depth:
-            self.runs[-1][1].append(_RAISED + text if self.last_event == "<sup>" else text)
+            self.runs[-1][1].append(_SUPERSCRIPT + text if self.last_event == "<sup>" else text)
         self.last_event = ""
 
     def close(self) -> None:
@@ -90,22 +92,25 @@ class _VisibleText:
 
 
 def title_and_text(html: str) -> tuple[str, str]:
+    """Return a page's title, and the text that a browser would show."""
     import html_text
     from lxml import etree
 
-    # A browser shows what follows the closing tags. Without `huge_tree`, a large image would end the page.
+    # The closing tags are removed, because a browser also shows the text that follows them.
     html = "<html>" + re.sub(r"(?i)</(?:body|html)\s*>", "", html)
     page = _VisibleText(max(_FREE_DEPTH, _MAX_DEPTH_TIMES_TAGS // html.count("<")))
+    # Without `huge_tree`, the parser would stop at a large inline image.
     parser = etree.HTMLParser(target=page, encoding="utf-8", huge_tree=True)
     content = html.encode()
-    # Fed in blocks, the parser stops soon after the target has raised.
+    # The page is fed in blocks, so that parsing stops soon after the depth limit is passed.
     for start in range(0, len(content), 2**16):
         parser.feed(content[start : start + 2**16])
     parser.close()
+    # html_text lays out the line breaks. It gets a flat tree, with an element for each run.
     flat, line_ends = etree.Element("body"), html_text.NEWLINE_TAGS | html_text.DOUBLE_NEWLINE_TAGS
     for tag, pieces in page.runs:
-        # 10<sup>3</sup> is not 103.
-        text = re.sub(rf"{_RAISED}(?=[-−]?\d)", "^", "".join(pieces)).replace(_RAISED, "")
+        # A superscript number gets a caret, so that 10<sup>3</sup> does not become 103.
+        text = re.sub(rf"{_SUPERSCRIPT}(?=[-−]?\d)", "^", "".join(pieces)).replace(_SUPERSCRIPT, "")
         etree.SubElement(flat, tag if tag in line_ends else "span").tail = _CONTROL.sub(" ", text)
     title = "".join(next(filter(None, page.titles), []))
     return " ".join(title.split()), html_text.etree_to_text(flat)

@@ -1,0 +1,166 @@
+"""List the files that an input stands for, whether the input is a file, a folder, a glob or a URL."""
+
+import glob
+import os
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import Any
+
+from silversmith.errors import LOG, SilversmithError
+from silversmith.infra import storage
+from silversmith.infra.urls import absolute, is_remote, is_web, name_of, redact
+from silversmith.tasks.common.readers import extensions
+from silversmith.tasks.common.readers.hub_splits import check_single_split
+from silversmith.tasks.common.readers.opening import File, explaining_errors, open_archive, open_bytes
+
+# A path within a search index's own subfolders. The group is the folder that holds the index.
+_INDEX_FILE = re.compile(r"(.*/|)(?:data|model)-[0-9a-f]{24}/")
+# The style sheet of every HTML report that Silversmith writes starts like this.
+_OWN_REPORT = re.compile(rb"color-scheme: light dark;\s+--page:")
+
+
+def listed_checksum(details: dict[str, Any]) -> str:
+    """Return the checksum in fsspec's details of a file on S3, the Hugging Face hub, GCS or Azure, or ""."""
+    return (details.get("ETag") or details.get("blob_id") or details.get("etag") or "").strip('"')
+
+
+def _first_bytes(file: File) -> bytes:
+    with open_bytes(file) as stream:
+        return stream.read(4096)
+
+
+def _is_wanted(file: File, suffixes: Collection[str]) -> bool:
+    """Return whether to read a folder's file. Silversmith's reports and non-PubMed XML are skipped."""
+    if file.suffix not in suffixes:
+        return False
+    if file.suffix == ".xml":
+        return b"<PubmedArticle" in _first_bytes(file).replace(b"\0", b"")
+    is_local_page = file.suffix in extensions.PAGES and not is_remote(file.url)
+    return not (is_local_page and _OWN_REPORT.search(_first_bytes(file)))
+
+
+def _is_unpacked(archive: File, names_and_sizes: Collection[tuple[str, int]]) -> bool:
+    """Return whether each member of a zip archive has the name and size of a file that lies outside it."""
+    if not archive.name.lower().endswith(".zip"):
+        return False
+    with open_archive(archive) as members:
+        return all((PurePosixPath(member.name).name, member.size) in names_and_sizes for member in members)
+
+
+def wanted_files(files: Sequence[File], suffixes: Collection[str]) -> list[File]:
+    """Return the files with these suffixes, without any zip archive that has been unpacked beside itself.
+
+    A file that may duplicate another, such as `papers.xlsx` beside `papers.csv`, raises an error: reading
+    both could count records twice, and reading only one could lose records.
+    """
+    wanted = [file for file in files if _is_wanted(file, suffixes)]
+    archives = {file for file in wanted if extensions.ARCHIVE.search(file.name)}
+    possible_copies = archives | {file for file in wanted if file.suffix in extensions.OFTEN_COPIES}
+    by_stem = {file.stem: file for file in wanted if file not in possible_copies}
+    # `papers.zip` may also duplicate the files in a folder `papers`.
+    by_folder = (
+        {str(folder): file for file in wanted for folder in PurePosixPath(file.stem).parents}
+        if archives
+        else {}
+    )
+    names_and_sizes, unpacked = {(PurePosixPath(file.name).name, file.size) for file in files}, set()
+    for file in filter(possible_copies.__contains__, wanted):
+        if original := by_stem.get(file.stem) or (by_folder.get(file.stem) if file in archives else None):
+            if not _is_unpacked(file, names_and_sizes):
+                raise SilversmithError(
+                    f"{file.shown} may hold the same records as {original.shown}. If it does, remove one, or "
+                    f"give a pattern such as '*{original.suffix}'. To read both, rename one or name each."
+                )
+            unpacked.add(file)
+    return [file for file in wanted if file not in unpacked]
+
+
+def warn_of_skipped(place: str, files: Sequence[File], read: Sequence[File]) -> None:
+    """Warn of the `files` in a folder or an archive that will not be `read`, counted by extension."""
+    # brat's .ann files do not count as skipped, because each is read together with its text file.
+    if skipped := [file for file in set(files).difference(read) if file.suffix != ".ann"]:
+        counts = Counter(file.suffix or "with no extension" for file in sorted(skipped, key=str))
+        listed = ", ".join(f"{count:,} {suffix}" for suffix, count in counts.most_common(6))
+        advice = extensions.conversion_advice(counts) or "Name a file directly to read it."
+        if any(file.name.lower().endswith(".zip") for file in skipped):
+            advice = f"An archive is left out where it has been unpacked. {advice}"
+        LOG.warning(
+            f"{len(skipped):,} of the {len(files):,} files in {place} passed over: {listed}. {advice}"
+        )
+
+
+def _data_files(files: Sequence[File]) -> list[File]:
+    """Leave out hidden files, READMEs and licences, and any search index that lies in its corpus's folder."""
+    manifests = {f"{match[1]}index.json" for file in files if (match := _INDEX_FILE.match(file.name))}
+    return [
+        file
+        for file in files
+        if not (
+            extensions.NOT_DATA.search(file.name) or _INDEX_FILE.match(file.name) or file.name in manifests
+        )
+    ]
+
+
+def _expand(url: str, suffixes: Collection[str], quiet: bool) -> list[File]:
+    """Return the files of one input."""
+    filesystem, path = storage.locate(url)
+    if is_web(url) or filesystem.isfile(path):
+        return [File(url, name_of(url), filesystem.size(path) or 0)]
+    if filesystem.isdir(path):
+        base, found = path, filesystem.find(path, detail=True)
+    elif glob.has_magic(path):
+        base = re.split(r"[*?\[]", path)[0].rpartition("/")[0]
+        found = filesystem.glob(path, detail=True)
+        for folder in [name for name, details in found.items() if details["type"] == "directory"]:
+            found |= filesystem.find(folder, detail=True)
+    else:
+        raise FileNotFoundError(path)
+    files = _data_files(
+        [
+            File(
+                filesystem.unstrip_protocol(name) if is_remote(url) else name,
+                name[len(base) + 1 :],
+                details["size"],
+                listed_checksum(details),
+            )
+            for name, details in sorted(found.items())
+            if details["type"] != "directory"
+        ]
+    )
+    # A glob with an explicit extension, such as `*.dat`, takes its matches whatever their format.
+    names_extension = base != path and PurePosixPath(path).suffix[1:].isalnum()
+    if not (wanted := files if names_extension else wanted_files(files, suffixes)):
+        advice = extensions.conversion_advice({file.suffix for file in files})
+        raise SilversmithError(
+            f"{redact(url)} has no files to read. "
+            + (advice or f"Those that count end in {', '.join(sorted(suffixes))}; name any others directly.")
+        )
+    if url.startswith("hf://") and base == path:
+        check_single_split(filesystem, url, [file.url.removeprefix("hf://") for file in wanted])
+    if not quiet:
+        warn_of_skipped(redact(url), files, wanted)
+    return wanted
+
+
+def find_files(inputs: Sequence[str], suffixes: Collection[str], quiet: bool = False) -> list[File]:
+    """Return the files of all the inputs, each file once and under a unique name.
+
+    A folder gives its files with these suffixes, at any depth. A warning counts the others, unless `quiet`.
+    """
+    files: dict[str, File] = {}
+    for url in map(absolute, inputs):
+        with explaining_errors(url):
+            files |= {file.url: file for file in _expand(url, suffixes, quiet) if file.url not in files}
+    if len({file.name for file in files.values()}) == len(files):
+        return list(files.values())
+    # Record ids and review decisions refer to a file by name, so equal names get their folders as a prefix.
+    base = os.path.commonprefix([file.shown for file in files.values()]).rpartition("/")[0]
+    return [replace(file, name=file.shown[len(base) + 1 :]) for file in files.values()]
+
+
+def holds_data(folder: str) -> bool:
+    """Return whether a folder holds any file other than hidden files, READMEs, licences and manifests."""
+    return any(name and not extensions.NOT_DATA.search(name) for name in storage.sizes(folder))

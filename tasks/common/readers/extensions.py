@@ -1,0 +1,64 @@
+"""The file extensions that can be read, and how to convert the kinds of file that cannot."""
+
+import re
+from collections.abc import Collection
+
+JSON, TABLES, PARQUET = (".json", ".jsonl", ".jsonlines", ".ndjson"), (".csv", ".tsv"), (".parquet", ".pq")
+WORKBOOKS, PAGES = (".xlsx", ".xlsm", ".xls", ".ods"), (".html", ".htm", ".xhtml")
+TEXTS, BIBLIOGRAPHIES = (".txt", ".text", ".md", ".story"), (".ris", ".bib", ".nbib", ".ciw", ".xml")
+SUFFIXES = (*JSON, *TABLES, *PARQUET, *TEXTS, *WORKBOOKS, *PAGES, *BIBLIOGRAPHIES, ".zip")
+TREEBANKS = (".conllu", ".conllup", ".conll", ".conllx", ".tsv", ".json")
+ENTITY_FILES = (*JSON, ".conll", ".tsv", ".txt", ".iob", ".iob2", ".bio")
+# Files of these kinds often duplicate a CSV or text file of the same name.
+OFTEN_COPIES = (*WORKBOOKS, *PAGES, *BIBLIOGRAPHIES)
+
+COMPRESSED = re.compile(r"\.(?:gz|gzip|zst|zstd|bz2|xz|zip)$", re.I)
+ARCHIVE = re.compile(r"\.(?:bz2|xz|zip)$", re.I)
+# Hidden files, manifests, rejects, macOS metadata, Office's lock files, READMEs and licences.
+NOT_DATA = re.compile(
+    r"(?:^|/)(?:\.|_(?:manifest|rejects)\.|__MACOSX/|~\$|(?:(?:\w+-)?readme|licen[cs]e)(?:\.\w+)?$)", re.I
+)
+PAGE_START = re.compile(r"(?:\s|<!--.*?-->|<\?xml.*?>)*+<(?:!doctype html|html)", re.I | re.S)
+
+_PANDOC = "Convert it to text, for instance with `pandoc -t plain --wrap none`"
+# For each kind of file that cannot be read: its description, and advice on how to convert it.
+UNREADABLE = {
+    ".pdf": ("a PDF", "Convert it to text, for instance with Poppler's `pdftotext`"),
+    ".docx": ("a Word file", _PANDOC),
+    ".doc": ("an older Word or Office file", "Convert it, for instance with `soffice --convert-to txt`"),
+    ".rtf": ("an RTF file", _PANDOC),
+    ".odt": ("an OpenDocument text", _PANDOC),
+    ".epub": ("an EPUB book", _PANDOC),
+    ".pptx": ("a PowerPoint file", "Convert it to text, for instance with `markitdown`"),
+    ".tar": ("a tar archive", "Unpack it with `tar -xf`, and give the folder"),
+    ".xlsx": ("a workbook", "Save it as CSV, or end its name in .xlsx where rows are read"),
+}
+_MAGIC_NUMBERS = {
+    ".pdf": rb"\s*%PDF-?",
+    ".rtf": rb"\s*{\\rtf",
+    ".doc": rb"\xd0\xcf\x11\xe0",
+    ".tar": rb".{257}ustar[\0 ]",
+}
+_TELLTALE_MEMBERS = {
+    "word/document.xml": ".docx",
+    "ppt/presentation.xml": ".pptx",
+    "xl/workbook.xml": ".xlsx",
+    "META-INF/container.xml": ".epub",
+    "content.xml": ".odt",
+}
+
+
+def unreadable_by_start(start: bytes) -> str | None:
+    """Return the key in `UNREADABLE` for a file that starts with these bytes, or None."""
+    return next((kind for kind, magic in _MAGIC_NUMBERS.items() if re.match(magic, start, re.S)), None)
+
+
+def unreadable_by_members(names: Collection[str]) -> str | None:
+    """Return the key in `UNREADABLE` if a zip file with these members is an Office document or an EPUB."""
+    return next((kind for name, kind in _TELLTALE_MEMBERS.items() if name in names), None)
+
+
+def conversion_advice(suffixes: Collection[str]) -> str | None:
+    """Return advice on how to convert one of these kinds of file, or None if no kind needs converting."""
+    found = (UNREADABLE[suffix] for suffix in UNREADABLE if suffix in suffixes and suffix not in WORKBOOKS)
+    return next((f"{what[0].upper()}{what[1:]} cannot be read as it is. {fix}." for what, fix in found), None)

@@ -1,0 +1,119 @@
+"""Detect a file's format from its extension and its first lines, and call that format's parser."""
+
+import io
+import re
+from collections.abc import Iterator
+
+from silversmith.errors import SilversmithError
+from silversmith.tasks.common.readers.bibliographies.detection import parse_bibliography
+from silversmith.tasks.common.readers.decoding import open_text, start_of, whole_text
+from silversmith.tasks.common.readers.discovery import wanted_files, warn_of_skipped
+from silversmith.tasks.common.readers.extensions import JSON, PARQUET, SUFFIXES, TABLES, WORKBOOKS
+from silversmith.tasks.common.readers.fields import has_columns
+from silversmith.tasks.common.readers.formats import (
+    Parsed,
+    csv_tsv,
+    html_pages,
+    json_records,
+    parquet,
+    plain_text,
+    workbooks,
+)
+from silversmith.tasks.common.readers.opening import File, open_archive
+from silversmith.tasks.common.readers.request import Request
+
+_XML_SUFFIXES = (".xml", ".nxml", ".tei", ".jats", ".atom", ".rss")
+# An XML declaration, a doctype other than HTML's, or a root element with a namespace.
+_XML_START = re.compile(r"<\?xml\s|<!DOCTYPE\s+(?!(?i:html))|<[\w:.-]+\s[^<>]*\bxmlns[:=]")
+_PROLOG = re.compile(r"(?s)(?:\s|<!--.*?-->|<[?!][^>]*>)*+")
+# The root elements of JATS, TEI, Atom and RSS. HTML has <article> too, but never followed by <front>.
+_XML_ROOT = re.compile(
+    r"<(?:article\b[^>]*>\s*<(?:front|processing-meta)|pmc-articleset|TEI|teiCorpus|feed|rss)[\s>]"
+)
+
+
+def _are_ids_and_texts(lines: list[str]) -> bool:
+    """Return whether every line is an id, a tab and a text, with no header above them.
+
+    If the last id has a digit and the first has none, the first line is taken for a header.
+    """
+    ids = [re.match(r"(\S+) *\t[^\t]*\s*$", line) for line in lines if line.strip()]
+    has_digit = [bool(re.search(r"\d", match[1])) for match in ids if match]
+    return len(has_digit) == len(ids) > 0 and (has_digit[0] or not has_digit[-1])
+
+
+def _is_xml(file: File, start: str, per_line: bool) -> bool:
+    """Return whether a file is XML, as opposed to HTML or to a text that happens to start with a tag.
+
+    A text file counts as XML only if it has a declaration, a namespace or a known root element. XHTML has
+    a declaration too, so an HTML file counts as XML only if its root is not an HTML element.
+    """
+    start, body = re.sub(r"(?s)\A(?:\s|<!--.*?-->)*+", "", start), _PROLOG.sub("", start, count=1)
+    if _XML_ROOT.match(body):
+        return True
+    if html_pages.is_page(file, start):
+        return bool(_XML_START.match(start)) and html_pages.starts_with_foreign_tag(body)
+    is_text = per_line or file.suffix in SUFFIXES
+    starts_with_tag = re.match(r"<[A-Za-z][\w:.-]*[\s>]", start)
+    return file.suffix in _XML_SUFFIXES or bool(_XML_START.match(start) or (starts_with_tag and not is_text))
+
+
+def _parse_page(html: str, file: File, request: Request) -> Parsed:
+    title, text = html_pages.title_and_text(html)
+    if request.per_line:
+        yield from plain_text.parse_lines(io.StringIO(text), file)
+    else:
+        wants_title = any(field.name == "title" and not field.column for field in request.fields)
+        yield 0, {"title": title, "text": text} if wants_title else text
+
+
+def _parse_text_file(file: File, request: Request) -> Parsed:
+    with open_text(file, request.encoding) as stream:
+        start = start_of(stream)
+        lines = re.split(r"[\r\n]", start)
+        # Excel saves tab-separated tables as .txt, and Semantic Scholar's JSON has no extension but .gz.
+        has_header = "\t" in lines[0] and has_columns(request.fields, lines[0].split("\t"))
+        looks_like_json = file.suffix not in SUFFIXES and start.lstrip().startswith(('{"', '[{"'))
+        if file.suffix in JSON or (looks_like_json and not has_header):
+            yield from json_records.parse_json(stream, file, request.fields)
+        elif parsed := parse_bibliography(stream, file, start):
+            yield from parsed
+        elif html_pages.is_page(file, start) and not _is_xml(file, start, request.per_line):
+            yield from _parse_page(whole_text(stream, file), file, request)
+        elif request.own_format and (parsed := request.own_format(stream, file)):
+            yield from parsed
+        elif _is_xml(file, start, request.per_line):
+            raise SilversmithError(
+                f"{file.shown} is XML, and the only XML that can be read is PubMed's. "
+                "Export its records as CSV, JSON Lines, RIS or BibTeX, or convert it to text, "
+                "for instance with `pandoc -f jats -t plain` for a JATS article."
+            )
+        elif request.bare_ids and not has_header and _are_ids_and_texts(lines[:-1] or lines):
+            yield from csv_tsv.parse_table(stream, file, request.fields, ("id", "text"))
+        elif file.suffix in TABLES or has_header:
+            yield from csv_tsv.parse_table(stream, file, request.fields)
+        elif request.per_line:
+            yield from plain_text.parse_lines(stream, file)
+        else:
+            yield 0, plain_text.parse_document(stream, file, request.fields)
+
+
+def parse_file(file: File, request: Request) -> Iterator[tuple[File, Parsed]]:
+    """Yield each part of a file with its raw records.
+
+    The parts are the members of a zip archive or the sheets of a workbook. Any other file is a single part.
+    """
+    if file.name.lower().endswith(".zip") and not file.opener:
+        with open_archive(file) as members:
+            # Members are chosen as a folder's files are, except that an only member needs no extension.
+            is_lone = len(members) == 1 and not members[0].suffix
+            wanted = members if is_lone else wanted_files(members, request.suffixes)
+            warn_of_skipped(file.shown, members, wanted)
+            for member in wanted:
+                yield from parse_file(member, request)
+    elif file.suffix in WORKBOOKS:
+        yield from workbooks.parse_workbook(file, request.fields)
+    elif file.suffix in PARQUET:
+        yield file, parquet.parse_parquet(file, request.fields, bool(request.adapt or request.text_to_check))
+    else:
+        yield file, _parse_text_file(file, request)

@@ -1,0 +1,88 @@
+"""Parse JSON Lines, and JSON that holds a list of records or a table in one of pandas' layouts."""
+
+import json
+from collections.abc import Sequence
+from typing import IO, Any
+
+from silversmith.errors import SilversmithError
+from silversmith.tasks.common.readers.decoding import bounded_lines, too_long_error, whole_text
+from silversmith.tasks.common.readers.fields import (
+    MAX_CHARACTERS,
+    Field,
+    Unusable,
+    has_columns,
+    missing_column,
+)
+from silversmith.tasks.common.readers.formats import Parsed
+from silversmith.tasks.common.readers.opening import File
+
+
+def _load(text: str) -> Any:
+    """Return the JSON value of a text, or an `Unusable` that says why it is invalid. NaN becomes None."""
+    try:
+        return json.loads(text.lstrip("\ufeff"), strict=False, parse_constant=lambda name: None)
+    except RecursionError:
+        return Unusable("nested about 1,000 levels deep or more: flatten it")
+    except json.JSONDecodeError as error:
+        line = f"line {error.lineno}, " if "\n" in text.rstrip() else ""
+        return Unusable(f"not valid JSON ({error.msg.removesuffix(' at')} at {line}column {error.colno})")
+    except ValueError as error:
+        return Unusable(f"not valid JSON ({str(error).partition(':')[0]})")
+
+
+def _records_in(top: dict[str, Any], fields: Sequence[Field]) -> list[Any]:
+    """Return the records in a file's top-level object, which is itself the only record if no layout fits."""
+    members = list(top.values())
+    lists = [member for member in members if isinstance(member, list)]
+    record_lists = [
+        items
+        for items in lists
+        if items and isinstance(items[0], dict) and not missing_column(fields, list(items[0]))
+    ]
+    # {"data": [{"text": "a"}, {"text": "b"}]}
+    if len(record_lists) == 1 and "text" not in top:
+        return record_lists[0]
+    if has_columns(fields, list(top)):
+        # {"id": [1, 2], "text": ["a", "b"]}
+        if len(lists) == len(members) and len(set(map(len, lists))) == 1:
+            return [dict(zip(top, cells, strict=True)) for cells in zip(*lists, strict=True)]
+        # {"id": {"0": 1, "1": 2}, "text": {"0": "a", "1": "b"}}
+        if all(isinstance(member, dict) and member.keys() == members[0].keys() for member in members):
+            return [{name: cells[index] for name, cells in top.items()} for index in members[0]]
+    if "text" in top:
+        return [top]
+    # {"0": {"text": "a"}, "1": {"text": "b"}}
+    if members and all(isinstance(member, dict) and has_columns(fields, list(member)) for member in members):
+        return members
+    # {"columns": ["id", "text"], "data": [[1, "a"], [2, "b"]]}
+    if {"columns", "data"} <= top.keys() and len(lists) == len(members):
+        names = list(map(str, top["columns"]))
+        return [dict(zip(names, row, strict=False)) if isinstance(row, list) else row for row in top["data"]]
+    return [top]
+
+
+def parse_json(stream: IO[str], file: File, fields: Sequence[Field]) -> Parsed:
+    """Yield the records of JSON Lines or of one JSON value. The first two non-blank lines tell which it is.
+
+    The records within one value are numbered from 1, in place of line numbers.
+    """
+    start, non_blank = [], list[str]()
+    while len(non_blank) < 2 and (line := stream.readline(MAX_CHARACTERS + 1)):
+        start.append(line if line.strip() else "\n")
+        non_blank += [line.strip()] if line.strip() else []
+        if len(start) > MAX_CHARACTERS:
+            raise too_long_error(file, "the blank lines at its start")
+    if not non_blank:
+        return
+    if file.suffix == ".json":
+        is_json_lines = len(non_blank) == 2 and isinstance(_load(non_blank[0]), dict)
+    else:
+        is_json_lines = non_blank[0] != "{" and not non_blank[0].startswith("[")
+    if is_json_lines:
+        lines = enumerate(bounded_lines(stream, file, start), 1)
+        yield from ((number, _load(line)) for number, line in lines if line.strip())
+        return
+    if isinstance(value := _load(whole_text(stream, file, "".join(start))), Unusable):
+        raise SilversmithError(f"{file.shown} is {value}. Mend it there, or save one record on each line.")
+    value = _records_in(value, fields) if isinstance(value, dict) else value
+    yield from enumerate(value if isinstance(value, list) else [value], 1)

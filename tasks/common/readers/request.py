@@ -1,0 +1,81 @@
+"""A pipeline's request to the reader: the fields to read from each record, and the formats to accept."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import IO, Any
+
+from silversmith.tasks.common.config import ReadsLines, ReadsRows
+from silversmith.tasks.common.readers.extensions import BIBLIOGRAPHIES, PAGES, SUFFIXES
+from silversmith.tasks.common.readers.fields import ID, TEXT, Field, as_text_or_blank
+from silversmith.tasks.common.readers.formats import Parsed
+from silversmith.tasks.common.readers.opening import File
+
+# Returns a record's id, given the values of the record's fields and the raw record with all its columns.
+IdMaker = Callable[[dict[str, Any], Mapping[str, Any]], str]
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to read from each input file.
+
+    Attributes:
+        fields: The fields of each record. One of them must be named `id`.
+        encoding: The value of --encoding, or `decoding.UTF8_ONLY` where that flag does not apply.
+        per_line: Whether each line of a plain text file is a document.
+        adapt: `adapt(file, raw)` converts a raw record in one of the pipeline's own layouts into a flat
+            record, before the columns are chosen.
+        shard_rows: The most records that `ingest.read` puts in one shard.
+        mixed: Whether the records of one file may hold a field in different columns.
+        bare_ids: Whether a file with no header may consist of lines of an id, a tab and a text.
+        own_format: `own_format(stream, file)` parses a text format of the pipeline's own, such as TREC
+            topics. It returns None for a file in any other format.
+        sparse: Whether a record may omit a column that an earlier record had, as Spark does for a null.
+        id_maker: `id_maker(file)` returns the function that makes the ids of that file's records. Without
+            it, a record with no id is named by its file and line.
+        short_texts: Whether the texts are short by nature, as queries are, so that longer prose in another
+            column does not mean that the wrong column was chosen.
+    """
+
+    fields: tuple[Field, ...] = (ID, TEXT)
+    encoding: str | None = None
+    per_line: bool = False
+    adapt: Callable[[File, Any], Any] | None = None
+    shard_rows: int = 100
+    mixed: bool = False
+    bare_ids: bool = False
+    own_format: Callable[[IO[str], File], Parsed | None] | None = None
+    sparse: bool = False
+    id_maker: Callable[[File], IdMaker] | None = None
+    short_texts: bool = False
+
+    @property
+    def required_besides_text(self) -> list[str]:
+        """The names of the required fields other than the text, such as a claim or a label."""
+        return [field.name for field in self.fields if field.required and field.name != "text"]
+
+    @property
+    def suffixes(self) -> list[str]:
+        """The extensions to read from a folder. HTML and bibliographies cannot supply claims or labels."""
+        unsuitable = (*PAGES, *BIBLIOGRAPHIES) if self.required_besides_text else ()
+        return [suffix for suffix in SUFFIXES if suffix not in unsuitable]
+
+    @property
+    def text_to_check(self) -> Field | None:
+        """The text field for `TextColumnCheck`, or None if the user named the column or texts are short."""
+        text = next((field for field in self.fields if field.name == "text"), None)
+        return text if text and not (text.column or self.short_texts) else None
+
+
+def request_for(settings: ReadsRows, *more: Field) -> Request:
+    """Return a request for an id, a text and `more` fields, which follows a command's flags for its input."""
+    fields = (ID.chosen(settings.id_field), TEXT.chosen(settings.text_field), *more)
+    return Request(fields, settings.encoding, isinstance(settings, ReadsLines) and settings.per_line)
+
+
+def allowing_blank_texts(request: Request) -> Request:
+    """Return a request that reads a missing text as "", for a command that outputs a row for every record."""
+    fields = (
+        replace(field, convert=as_text_or_blank, may_be_blank=True) if field.name == "text" else field
+        for field in request.fields
+    )
+    return replace(request, fields=tuple(fields), sparse=True)
