@@ -5,7 +5,8 @@ import json
 import os
 import platform
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,19 @@ SERVICES = "services.json"
 # The home's folders of what can be fetched or made again.
 COPIES = ("models", "indexes", "upgraded-indexes", "outbox", "scratch", "digests")
 WORKER_WAIT = 180.0
+
+
+@contextmanager
+def environment(**variables: str) -> Iterator[None]:
+    """Set environment variables for the length of a `with` block."""
+    previous = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            os.environ.pop(name, None)
+        os.environ.update(previous)
 
 
 def home() -> Path:

@@ -1,6 +1,13 @@
-"""The pipelines. A new one is added here, and in no other shared file.
+"""The list of pipelines, from which the commands, the demo, the server and the deployments are derived.
 
-Code is named as `module:attribute`, so that reading this imports none of it.
+A pipeline called NAME also has these modules, which are found by that name:
+
+- `cli/NAME.py`, with a cyclopts `app` of its commands;
+- `cli/demos/NAME.py`, with a `demo` function;
+- `server/routes/NAME.py`, with a FastAPI `router` and a `warm_up` function;
+- `tasks/NAME/pyfunc.py`, the script that MLflow stores with each registered version.
+
+Other code is named as `module:attribute`, so that importing this list imports none of the pipelines.
 """
 
 from dataclasses import dataclass
@@ -9,21 +16,24 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Pipeline:
-    """`flow` is what its deployment runs at `hour` UTC, on the work `queue`, with the config `nightly`.
+    """What the shared code needs to know about one pipeline.
 
-    `trial` is a command that uses a trained model.
-    `served` is the module that MLflow stores with each version, and `packages` are pinned beside it.
-    `routes` is its part of `silversmith serve`: a module with a `router` and a `warm_up`.
+    Attributes:
+        purpose: The pipeline's line in `silversmith --help`.
+        example: The command that the help gives as an example, without `silversmith NAME`.
+        trial: The command that a training's report suggests for trying the new model.
+        loader: The function that takes a model's folder and a device, and returns the predictor.
+        packages: The packages that are pinned in the requirements of each registered version.
+        flow: The flow that the pipeline's deployment runs every night.
+        hour: The hour of the nightly run, in UTC.
+        queue: The Prefect work queue of the nightly run, `cpu` or `gpu`.
+        nightly: The config of the nightly run.
     """
 
     purpose: str
     example: str
     trial: str
-    commands: str
-    demo: str
     loader: str
-    served: str
-    routes: str
     packages: tuple[str, ...]
     flow: str
     hour: int
@@ -41,11 +51,7 @@ PIPELINES = {
         purpose="Check summaries against their sources.",
         example="train articles.jsonl",
         trial="check pairs.jsonl",
-        commands="silversmith.cli.factcheck:app",
-        demo="silversmith.cli.demos:check_claims",
         loader="silversmith.models.factcheck.checker:load_checker",
-        served="silversmith.tasks.factcheck.pyfunc",
-        routes="silversmith.server.routes.factcheck",
         packages=_NEURAL,
         flow="silversmith.flows.factcheck:train",
         hour=1,
@@ -56,11 +62,7 @@ PIPELINES = {
         purpose="Find and correct annotation errors.",
         example="audit train.conllu --out audit",
         trial="audit new-files --out audit",
-        commands="silversmith.cli.treebank:app",
-        demo="silversmith.cli.demos:find_planted_errors",
         loader="silversmith.models.treebank.auditor:load_auditor",
-        served="silversmith.tasks.treebank.pyfunc",
-        routes="silversmith.server.routes.treebank",
         packages=(*_NEURAL, "gensim", "pandas"),
         flow="silversmith.flows.treebank:audit",
         hour=2,
@@ -71,11 +73,7 @@ PIPELINES = {
         purpose="Find the phrases that documents are about.",
         example="train abstracts.jsonl",
         trial="extract abstracts.jsonl",
-        commands="silversmith.cli.keyphrases:app",
-        demo="silversmith.cli.demos:extract_phrases",
         loader="silversmith.models.keyphrases.extractor:load_extractor",
-        served="silversmith.tasks.keyphrases.pyfunc",
-        routes="silversmith.server.routes.keyphrases",
         packages=(*_NEURAL, "spacy"),
         flow="silversmith.flows.keyphrases:train",
         hour=3,
@@ -86,11 +84,7 @@ PIPELINES = {
         purpose="Search papers by word and by concept.",
         example="train papers.jsonl",
         trial="index papers.jsonl --out my-index",
-        commands="silversmith.cli.retrieval:app",
-        demo="silversmith.cli.demos:search_papers",
         loader="silversmith.models.retrieval.encoders.loading:load_encoder",
-        served="silversmith.tasks.retrieval.pyfunc",
-        routes="silversmith.server.routes.retrieval",
         packages=(*_NEURAL, "spacy"),
         flow="silversmith.flows.retrieval:train",
         hour=4,

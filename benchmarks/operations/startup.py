@@ -84,7 +84,7 @@ def demo(arguments, scratch):
     file = arguments.data / "factcheck" / f"ragtruth_{arguments.split}.jsonl.gz"
     labelled = read_labelled(str(file), by="task")
     rows = [row for row in labelled.rows if row["group"] == "summary"]
-    checker, demos = silversmith.load("demo-factcheck"), import_module("silversmith.cli.demos")
+    checker, demos = silversmith.load("demo-factcheck"), import_module("silversmith.cli.demos.factcheck")
     for claim in demos.CLAIMS:
         print(f"{(verdict := checker.check(demos.SOURCE, claim)).label} at {verdict.score:.2f}: {claim}")
     verdicts = checker.check_many(rows)

@@ -4,9 +4,7 @@ from pkgutil import resolve_name
 
 from prefect import get_client
 
-from silversmith import __version__
 from silversmith.flows.runtime import notifications
-from silversmith.infra import settings
 from silversmith.pipelines import PIPELINES
 
 
@@ -22,7 +20,5 @@ def refresh_forms() -> None:
 
 
 if __name__ == "__main__":
-    notifications.follow_the_setting()
-    if (release := settings.home_folder("prefect") / "deployed").read_text() != __version__:
-        refresh_forms()
-        release.write_text(__version__)
+    notifications.sync_with_webhook_setting()
+    refresh_forms()

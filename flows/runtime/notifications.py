@@ -11,6 +11,7 @@ from prefect.events.actions import CallWebhook
 from prefect.events.schemas.automations import AutomationCore, EventTrigger
 
 from silversmith.errors import LOG
+from silversmith.flows.runtime import migrations
 from silversmith.infra import settings
 from silversmith.pipelines import PIPELINES
 
@@ -19,9 +20,9 @@ _DELIVERY_SECONDS = 30
 
 # Slack reads <!channel> as a mention and <url|words> as a link, unless these three are escaped.
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
-_CAUSE_IN_WORDS = '(run ~ " " ~ state ~ ": " ~ cause)'
-_UNESCAPED_TEXT = f"{_CAUSE_IN_WORDS} | tojson"
-_ESCAPED_TEXT = " | ".join([_CAUSE_IN_WORDS, *(f"replace{pair}" for pair in _ESCAPES.items()), "tojson"])
+_ESCAPED_TEXT = " | ".join(
+    ['(run ~ " " ~ state ~ ": " ~ cause)', *(f"replace{pair}" for pair in _ESCAPES.items()), "tojson"]
+)
 
 _ABOUT_A_FAILURE = """\
 {% set run, state = event.resource["prefect.resource.name"], event.resource["prefect.state-name"] | lower %}
@@ -41,16 +42,6 @@ _AUTOMATIONS: dict[str, tuple[Any, str]] = {
 }
 
 
-def _escape_in_stored(client: Any, automation: Any) -> None:
-    """Make an automation from 0.2.0 or before escape its text. The user's other changes to it stay."""
-    actions = [action for action in automation.actions if _UNESCAPED_TEXT in getattr(action, "payload", "")]
-    for action in actions:
-        action.payload = action.payload.replace(_UNESCAPED_TEXT, _ESCAPED_TEXT)
-    if actions:
-        changed = AutomationCore(**automation.model_dump(exclude={"id", "owner_resource"}))
-        client.update_automation(automation.id, changed)
-
-
 def set_up(url: str) -> None:
     """An automation that is there already stays as it is, since the user may have changed it."""
     webhook = Webhook(url=url, headers={"Content-Type": "application/json"})  # type: ignore[arg-type]
@@ -59,14 +50,14 @@ def set_up(url: str) -> None:
     with get_client(sync_client=True) as client:
         for name, (events, payload) in _AUTOMATIONS.items():
             for automation in (stored := client.read_automations_by_name(name)):
-                _escape_in_stored(client, automation)
+                migrations.escape_text(client, automation, _ESCAPED_TEXT)
             if not stored:
                 trigger = EventTrigger.model_validate(events | {"for_each": {"prefect.resource.id"}})
                 action = CallWebhook(block_document_id=block, payload=payload)
                 client.create_automation(AutomationCore(name=name, trigger=trigger, actions=[action]))
 
 
-def follow_the_setting() -> None:
+def sync_with_webhook_setting() -> None:
     """For the home's own server, whose automations are on only while the variable is set."""
     if url := settings.webhook():
         set_up(url)
@@ -79,7 +70,7 @@ def follow_the_setting() -> None:
 def prepare() -> None:
     """A server that is up may have been set up by others, so a run never pauses its automations."""
     if not settings.prefect_api_url():
-        follow_the_setting()
+        sync_with_webhook_setting()
     elif url := settings.webhook():
         set_up(url)
 

@@ -30,7 +30,7 @@ class Outcome:
 
     @property
     def has_new_champion(self) -> bool:
-        return bool(self.model and self.model.is_news and self.model.is_champion)
+        return bool(self.model and self.model.is_new_or_judged and self.model.is_champion)
 
 
 def _log_figures(report: Report, stages: list[dict[str, Any]]) -> None:
@@ -64,7 +64,7 @@ def _with_model(conclusion: Conclusion, model: Registration) -> Conclusion:
         commands.append((f"To use it in place of version {model.champion}", promotion))
     return replace(
         conclusion,
-        lines=[*conclusion.lines, model.told()],
+        lines=[*conclusion.lines, model.summary()],
         warnings=warnings,
         commands=[*conclusion.commands, *commands],
     )
@@ -84,7 +84,7 @@ def finish(report: Report, model: Registration | None = None) -> Outcome:
     if markdown := conclusion.markdown():
         create_markdown_artifact(markdown, f"{run.pipeline}-summary", report.title)
         run.describe(markdown)
-    if model and model.is_news:
+    if model and model.is_new_or_judged:
         registry.describe(model.name, model.version, markdown)
     of_stages = [stage_table(stages)] if stages else []
     tables = [*of_stages, *report.tables]

@@ -12,7 +12,6 @@ import socket
 import sys
 import threading
 from importlib import import_module
-from unittest.mock import patch
 
 from silversmith.infra import settings
 
@@ -64,6 +63,6 @@ def fork_server() -> None:
             "PREFECT_UI_URL": os.environ.get("PREFECT_UI_URL", "http://127.0.0.1:4200"),
         }
         # Left in the environment, the URL would pass for a server of the user's.
-        with patch.dict(os.environ, variables):
+        with settings.environment(**variables):
             refresh_global_settings_context()
             multiprocessing.get_context("fork").Process(target=_serve, args=[listener], daemon=True).start()

@@ -1,6 +1,5 @@
 """What every flow stands on: its turn, the guard of its outputs, a runner of steps, and an MLflow run."""
 
-import logging
 import os
 import re
 import time
@@ -8,7 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial, wraps
 from typing import Any, TypeVar, get_type_hints
-from unittest.mock import patch
 
 from filelock import FileLock, Timeout
 from prefect import get_run_logger
@@ -16,7 +14,7 @@ from prefect.artifacts import create_link_artifact
 from prefect.runtime import deployment, flow_run
 from prefect.settings import get_current_settings
 
-from silversmith.errors import LOG
+from silversmith.errors import forward_warnings
 from silversmith.flows.runtime import notifications
 from silversmith.flows.runtime.outcome import Outcome
 from silversmith.flows.runtime.overrides import OverridableFlow, overridden, signature_for
@@ -25,7 +23,7 @@ from silversmith.infra.engine import Device, cluster
 from silversmith.infra.engine.jobs import holding
 from silversmith.infra.engine.runner import Runner
 from silversmith.infra.engine.steps import RUNNER
-from silversmith.infra.engine.workers import Staff
+from silversmith.infra.engine.workers import WorkerWatch
 from silversmith.infra.gpus import count_gpus
 from silversmith.infra.services.processes import guard_embedded_server
 from silversmith.infra.storage import leases
@@ -36,26 +34,6 @@ from silversmith.tasks.common.readers.file_discovery import holds_data
 from silversmith.tasks.common.writers.guard import check_outputs
 
 Config = TypeVar("Config", bound=FlowConfig)
-
-
-class _ToPrefect(logging.Handler):
-    """Our warnings, in the run's log."""
-
-    def __init__(self) -> None:
-        super().__init__(logging.WARNING)
-        self.logger = get_run_logger()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.logger.warning("%s", record.getMessage())
-
-
-@contextmanager
-def _warnings_logged() -> Iterator[None]:
-    LOG.addHandler(handler := _ToPrefect())
-    try:
-        yield
-    finally:
-        LOG.removeHandler(handler)
 
 
 def find_device(choice: str) -> Device:
@@ -76,7 +54,7 @@ def _turn(pipeline: str) -> Iterator[None]:
         terminal.say(f"Waiting for another {pipeline} run to end …", stderr=True)
         held = lock.acquire()
     with held, leases.lease(pipeline):
-        while leases.PRUNING in leases.activities_elsewhere():
+        while leases.PRUNING in leases.activities_of_other_homes():
             terminal.warn_once("Another machine is pruning the storage. This run waits for it.")
             time.sleep(2)
         yield
@@ -118,7 +96,7 @@ def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -
     elif not get_current_settings().api.url:
         guard_embedded_server()
     with (
-        _warnings_logged(),
+        forward_warnings(partial(get_run_logger().warning, "%s")),
         _turn(pipeline),
         storage.explained("use the storage"),
         start_run(pipeline, str(flow_run.name), config.model_dump(mode="json"), tags) as run,
@@ -131,7 +109,7 @@ def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -
             create_link_artifact(run.url, "This run in MLflow", description="MLflow")
         check_outputs(config)
         if settings.scheduler_address():
-            Staff(runner.client(), {}, config.worker_wait).wait()
+            WorkerWatch(runner.client(), {}, config.worker_wait).wait()
             cluster.check_visible(runner.client(), _paths_for_workers(config))
         return function(config)
 
@@ -170,6 +148,6 @@ def one_cluster() -> Iterator[None]:
     """Let all the flows within share a cluster, in place of each starting its own."""
     with (
         cluster.connect(gpus=count_gpus()) as client,
-        patch.dict(os.environ, DASK_SCHEDULER_ADDRESS=client.scheduler.address),
+        settings.environment(DASK_SCHEDULER_ADDRESS=client.scheduler.address),
     ):
         yield

@@ -8,7 +8,6 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from importlib.machinery import ModuleSpec
-from unittest.mock import patch
 
 import dask
 from dask.system import CPU_COUNT
@@ -41,6 +40,20 @@ _LOCAL_CONFIG = {
 
 
 @contextmanager
+def _main_script_not_imported() -> Iterator[None]:
+    """Keep new workers from importing the caller's script, so that the script needs no `__main__` guard.
+
+    Dask has no setting for this, but `multiprocessing` never imports a main module that is named `__main__`.
+    """
+    main = sys.modules["__main__"]
+    original, main.__spec__ = getattr(main, "__spec__", None), ModuleSpec("__main__", None)
+    try:
+        yield
+    finally:
+        main.__spec__ = original
+
+
+@contextmanager
 def _local_cluster(
     workers: int | None, gpus: int, port: int = 0, grows: bool = False
 ) -> Iterator[SpecCluster]:
@@ -66,8 +79,7 @@ def _local_cluster(
     scheduler = {"host": _LOOPBACK, "port": port, "dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
     with (
         dask.config.set(_LOCAL_CONFIG),
-        # New workers then do not import the caller's script, which needs no `__main__` guard.
-        patch.object(sys.modules["__main__"], "__spec__", ModuleSpec("__main__", None), create=True),
+        _main_script_not_imported(),
         SpecCluster(
             nannies, {"cls": Scheduler, "options": scheduler}, other, silence_logs=logging.CRITICAL
         ) as local,
@@ -81,7 +93,7 @@ def _local_cluster(
 def connect(workers: int | None = None, gpus: int = 0, grows: bool = False) -> Iterator[Client]:
     """A client. A local cluster has a worker per core, and each of the `gpus` has one of them.
 
-    One that `grows` starts its other workers only when `make_room` asks for them.
+    One that `grows` starts its other workers only when `scale_up` asks for them.
     """
     # Prefect's log handler would print every step of the cluster's life.
     logging.getLogger("distributed").setLevel(logging.ERROR)
@@ -99,7 +111,7 @@ def connect(workers: int | None = None, gpus: int = 0, grows: bool = False) -> I
         yield client
 
 
-def make_room(client: Client, jobs: int) -> None:
+def scale_up(client: Client, jobs: int) -> None:
     """Start a worker for each of so many jobs, as far as this process's own cluster may grow."""
     local = client.cluster
     if local and len(local.worker_spec) < (wanted := min(jobs, client.get_metadata(_MOST_WORKERS, 0))):

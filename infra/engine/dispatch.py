@@ -10,7 +10,7 @@ from distributed import get_worker
 
 from silversmith.errors import LOG, SilversmithError
 from silversmith.infra.engine.jobs import COUNTS, Counts
-from silversmith.infra.engine.receipts import Receipt, as_failure, perform
+from silversmith.infra.engine.receipts import Receipt, as_failure, run_job
 from silversmith.infra.engine.shards import Shards
 from silversmith.infra.urls import redact
 
@@ -23,13 +23,13 @@ class _ToTheFlow(logging.Handler):
 _TO_THE_FLOW = _ToTheFlow(logging.WARNING)
 
 
-def _send(topic: str, key: str, news: float | str) -> None:
+def _send(topic: str, key: str, event: float | str) -> None:
     """The news is the share that is done, or a warning."""
     worker = get_worker()
     # Dask cannot stop a running task, and a training would go on for hours after its flow had gone.
     if getattr(worker.state.tasks.get(f"{topic}-{key}"), "state", "cancelled") == "cancelled":
         raise SilversmithError("The run was stopped.")
-    worker.log_event(topic, [key, news])
+    worker.log_event(topic, [key, event])
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Job:
         try:
             function, shared, digests = pickle.loads(common)
             counts = Counts(f"{self.folder}/{self.key}", send, self.name, warn=send)
-            return perform(function, (*partition, *self.own, *shared), counts, digests)
+            return run_job(function, (*partition, *self.own, *shared), counts, digests)
         except Exception as error:
             # Raised here, a user's mistake would be logged as the worker's crash.
             return as_failure(error, self.place)

@@ -15,6 +15,7 @@ from silversmith.infra import settings
 from silversmith.infra.engine.hashing import fingerprint
 from silversmith.infra.engine.shards import Folder, Shard, Shards, write_shard
 from silversmith.infra.storage.digests import folder_digest
+from silversmith.infra.urls import redact
 
 Value = TypeVar("Value")
 
@@ -45,6 +46,27 @@ class Counts:
     written: list[Shard] = field(default_factory=list)
     rejects: str | None = None
     warn: Callable[[str], None] = warnings.warn
+
+
+@dataclass
+class Stage(Counts):
+    """One run of a step: the sum of its jobs' counts. Its `prefix` is the folder of their files."""
+
+    computed: int = 0
+    reused: int = 0
+    seconds: float = 0.0
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "stage": self.name,
+            "rows_in": self.rows_in,
+            "rows_out": sum(shard.count for shard in self.written),
+            "dropped": dict(self.dropped),
+            "rejects": self.rejects and redact(self.rejects),
+            "computed": self.computed,
+            "reused": self.reused,
+            "seconds": round(self.seconds, 2),
+        }
 
 
 # A step's function can be called by itself too, and then nobody reads its counts.

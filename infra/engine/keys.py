@@ -19,7 +19,7 @@ from packaging.requirements import Requirement
 from pydantic import BaseModel
 
 from silversmith.infra.engine.hashing import content_of, digest_of, fingerprint
-from silversmith.infra.storage.digests import remembered
+from silversmith.infra.storage.digests import cached_on_disk
 
 _PARSER_LOCK = threading.Lock()
 # What a module parses to depends on Python, and on this file.
@@ -40,7 +40,7 @@ class Function:
 def _distributions() -> dict[str, list[str]]:
     """Each package's distributions. To install or remove one changes the time of its folder."""
     folders = [(folder, os.stat(folder).st_mtime_ns) for folder in sys.path[1:] if os.path.isdir(folder)]
-    return remembered(repr(folders).encode(), metadata.packages_distributions)
+    return cached_on_disk(repr(folders).encode(), metadata.packages_distributions)
 
 
 def _source_file(module: str) -> Path | None:
@@ -89,7 +89,7 @@ def read_module(module: str) -> tuple[str, list[tuple[str, str]]]:
     if not (file := _source_file(module)):
         return "not installed", []
     source = file.read_bytes()
-    code, imports = remembered(source + _PARSER, partial(_parse, source))
+    code, imports = cached_on_disk(source + _PARSER, partial(_parse, source))
     templates = [digest_of(one.read_bytes()) for one in sorted(file.parent.glob("templates/*"))]
     return fingerprint(code, templates), imports
 

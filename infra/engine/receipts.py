@@ -21,13 +21,13 @@ Receipt = dict[str, Any]
 
 
 @cache
-def result_type(function: Callable[..., Any]) -> TypeAdapter[Any]:
+def result_adapter(function: Callable[..., Any]) -> TypeAdapter[Any]:
     return TypeAdapter(get_type_hints(inspect.unwrap(function))["return"])
 
 
 def as_failure(error: Exception, place: str) -> SilversmithError:
     """An error that can be shown in a few lines. A fault in the code keeps its traceback as a note."""
-    if known := error if isinstance(error, SilversmithError) else storage.failure(error, "use the storage"):
+    if known := storage.failure(error, "use the storage"):
         return known
     failed = StepFailed(f"{place} failed: {traceback.format_exception_only(error)[0].strip()[:500]}")
     failed.add_note("".join(traceback.format_exception(error)))
@@ -43,41 +43,43 @@ def _check_code(digests: Mapping[str, str]) -> None:
         )
 
 
-def _run(function: Callable[..., Any], arguments: Sequence[Any], job: Counts, box: Path) -> Receipt:
-    shutil.rmtree(box, ignore_errors=True)
+def _run(function: Callable[..., Any], arguments: Sequence[Any], job: Counts, outbox_folder: Path) -> Receipt:
+    shutil.rmtree(outbox_folder, ignore_errors=True)
     try:
         result = inspect.unwrap(function)(*arguments)
     except BaseException:
-        shutil.rmtree(box, ignore_errors=True)
+        shutil.rmtree(outbox_folder, ignore_errors=True)
         raise
     return {
         "prefix": job.prefix,
-        "result": result_type(function).dump_python(result),
+        "result": result_adapter(function).dump_python(result),
         "rows_in": job.rows_in,
         "dropped": job.dropped,
         "shards": [vars(shard) for shard in job.written],
-        "files": list(storage.sizes(f"{box}/files")) if box.exists() else [],
+        "files": list(storage.sizes(f"{outbox_folder}/files")) if outbox_folder.exists() else [],
     }
 
 
-def perform(
+def run_job(
     function: Callable[..., Any], arguments: Sequence[Any], job: Counts, digests: Mapping[str, str]
 ) -> Receipt:
     """Run a job on this worker. One whose files still wait in the outbox is not run again, but only sent."""
     _check_code(digests)
     with holding(COUNTS, job):
-        box = outbox()
-        waiting = box / "receipt.json"
+        outbox_folder = outbox()
+        waiting = outbox_folder / "receipt.json"
         receipt = (
-            json.loads(waiting.read_bytes()) if waiting.exists() else _run(function, arguments, job, box)
+            json.loads(waiting.read_bytes())
+            if waiting.exists()
+            else _run(function, arguments, job, outbox_folder)
         )
         if receipt["files"]:
             storage.write_json(str(waiting), receipt)
-            storage.copy_folder(f"{box}/files", job.prefix)
+            storage.copy_folder(f"{outbox_folder}/files", job.prefix)
         storage.write_bytes(f"{job.prefix}.json", stored := json.dumps(receipt).encode())
         if receipt["files"]:
             storage.remove(checkpoint_url())
-            shutil.rmtree(box, ignore_errors=True)
+            shutil.rmtree(outbox_folder, ignore_errors=True)
     return json.loads(stored)
 
 
@@ -90,7 +92,7 @@ def _urls_in(result: Any) -> Iterator[str]:
             yield from _urls_in(inner)
 
 
-def _moved(content: bytes, prefix: str) -> Receipt:
+def _relocated(content: bytes, prefix: str) -> Receipt:
     """The storage may have been moved since, and the receipt's URLs move with it."""
     roots = (url.rpartition("/stages/")[0] for url in (json.loads(content)["prefix"], prefix))
     then, now = (json.dumps(f"{root}/")[:-1] for root in roots)
@@ -103,7 +105,7 @@ def stored_receipts(folder: str, keys: Sequence[str]) -> dict[str, Receipt]:
     done = [key for key in keys if f"{key}.json" in present]
     for key, content in zip(done, storage.read_many([f"{folder}/{key}.json" for key in done]), strict=True):
         with suppress(ValueError):
-            receipt = _moved(content, prefix := f"{folder}/{key}")
+            receipt = _relocated(content, prefix := f"{folder}/{key}")
             shards = [shard["url"].removeprefix(f"{folder}/") for shard in receipt["shards"]]
             # A job may hand on what an earlier one made, and that may have been pruned.
             handed_on = (url for url in _urls_in(receipt["result"]) if not url.startswith(prefix))

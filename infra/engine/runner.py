@@ -4,9 +4,8 @@ import json
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -23,15 +22,14 @@ from silversmith.infra.engine import cluster
 from silversmith.infra.engine.cache import note_use
 from silversmith.infra.engine.cluster import GPU
 from silversmith.infra.engine.dispatch import Job
-from silversmith.infra.engine.jobs import COUNTS, Counts, Device, holding
+from silversmith.infra.engine.jobs import COUNTS, Device, Stage, holding
 from silversmith.infra.engine.keys import forget_code
-from silversmith.infra.engine.receipts import Receipt, as_failure, result_type, stored_receipts
+from silversmith.infra.engine.receipts import Receipt, as_failure, result_adapter, stored_receipts
 from silversmith.infra.engine.shards import Shard
 from silversmith.infra.engine.shuffle import Shuffle, disk_fault
-from silversmith.infra.engine.steps import RUNNER, Step, job_keys
-from silversmith.infra.engine.workers import Staff, device_here, device_on
+from silversmith.infra.engine.steps import RUNNER, Jobs, Step, job_keys
+from silversmith.infra.engine.workers import WorkerWatch, cluster_device, local_device
 from silversmith.infra.settings import WORKER_WAIT
-from silversmith.infra.urls import redact
 from silversmith.loaded import release_networks
 
 RETRY_SECONDS = [2.0, 10.0]
@@ -42,29 +40,8 @@ _WORKER_START_SECONDS = 3
 _LARGE_BYTES, _MANY_JOBS = 2**16, 16
 
 
-@dataclass
-class Stage(Counts):
-    """One run of a step: the sum of its jobs' counts. Its `prefix` is the folder of their files."""
-
-    computed: int = 0
-    reused: int = 0
-    seconds: float = 0.0
-
-    def summary(self) -> dict[str, Any]:
-        return {
-            "stage": self.name,
-            "rows_in": self.rows_in,
-            "rows_out": sum(shard.count for shard in self.written),
-            "dropped": dict(self.dropped),
-            "rejects": self.rejects and redact(self.rejects),
-            "computed": self.computed,
-            "reused": self.reused,
-            "seconds": round(self.seconds, 2),
-        }
-
-
 @contextmanager
-def _shown(stage: Stage) -> Iterator[None]:
+def _showing_progress(stage: Stage) -> Iterator[None]:
     """Time a stage, and show its progress and its end in the terminal and in Prefect."""
     artifact: Any = create_progress_artifact(0, description=stage.name)
     started = updated = time.monotonic()
@@ -99,9 +76,9 @@ class Runner(ExitStack):
     It waits `patience` seconds for a worker that is missing.
     """
 
-    def __init__(self, root: str, connect: Callable[[int], Any], patience: float = WORKER_WAIT) -> None:
+    def __init__(self, root: str, connect: Callable[[int], Any], worker_wait: float = WORKER_WAIT) -> None:
         super().__init__()
-        self.root, self.patience, self._connect, self._lock = root, patience, connect, threading.Lock()
+        self.root, self.worker_wait, self._connect, self._lock = root, worker_wait, connect, threading.Lock()
         self._stages: dict[object, Stage] = {}
         self._client: Client | None = None
         self._reused: list[str] = []
@@ -142,11 +119,11 @@ class Runner(ExitStack):
         if choice == "cpu":
             return Device()
         if settings.scheduler_address():
-            return device_on(self.client(), choice, self.patience)
-        self._gpus = (device := device_here(choice)).gpus
+            return cluster_device(self.client(), choice, self.worker_wait)
+        self._gpus = (device := local_device(choice)).gpus
         return device
 
-    def _current(self, value: Any) -> Any:
+    def _with_current_device(self, value: Any) -> Any:
         """A step's argument. A device that awaits a GPU worker becomes that of one which has joined."""
         if not (isinstance(value, Device) and value.awaits_gpu and cluster.workers_with(self.client(), GPU)):
             return value
@@ -157,9 +134,9 @@ class Runner(ExitStack):
         def run(*arguments: Any, **named: Any) -> Any:
             stage = self._stages[run] = Stage(f"{self.root}/stages/{step.cache_name}", name=step.name)
             try:
-                with holding(COUNTS, stage), _shown(stage):
+                with holding(COUNTS, stage), _showing_progress(stage):
                     given = step.signature.bind(*arguments, **named).args
-                    return step.plan(step, *map(self._current, given))
+                    return step.plan(step, *map(self._with_current_device, given))
             except Exception as error:
                 if not self._closed:
                     terminal.say(f"{step.name}: failed", stderr=True, style="red")
@@ -177,9 +154,7 @@ class Runner(ExitStack):
             retry_condition_fn=lambda task, run, state: isinstance(state.data, StorageUnavailable),
         )(run)
 
-    def run_jobs(
-        self, function: Callable[..., Any], each: Sequence[tuple[Any, ...]] | Shuffle, shared: tuple[Any, ...]
-    ) -> list[Any]:
+    def run_jobs(self, function: Callable[..., Any], each: Jobs, shared: tuple[Any, ...]) -> list[Any]:
         stage: Any = COUNTS.get()
         shuffle, own = (each, [()] * each.partitions) if isinstance(each, Shuffle) else (None, each)
         keys, digests = job_keys(function, each, shared)
@@ -205,12 +180,12 @@ class Runner(ExitStack):
             stage.rows_in += receipts[key]["rows_in"]
             stage.dropped.update(receipts[key]["dropped"])
             stage.written += [Shard(**shard) for shard in receipts[key]["shards"]]
-        return [result_type(function).validate_python(receipts[key]["result"]) for key in keys]
+        return [result_adapter(function).validate_python(receipts[key]["result"]) for key in keys]
 
     def _grow(self, jobs: int) -> None:
         client = self.client()
         with self._lock:
-            cluster.make_room(client, jobs)
+            cluster.scale_up(client, jobs)
 
     def _note_wait(self, seconds: float) -> None:
         """A small run needs one worker. More start once jobs have queued as long as a start takes."""
@@ -239,10 +214,10 @@ class Runner(ExitStack):
         self, pending: dict[Future[Any], Job], topic: str, resources: dict[str, int]
     ) -> dict[str, Receipt]:
         client, receipts, total = self.client(), dict[str, Receipt](), len(pending)
-        staff, warned = Staff(client, resources, self.patience), set[str]()
+        watch, warned = WorkerWatch(client, resources, self.worker_wait), set[str]()
         try:
             while pending:
-                staff.present()
+                watch.poll()
                 polled = time.monotonic()
                 with suppress(TimeoutError), client.as_current():
                     # Each future that is waited for costs the scheduler's thread a task of its own.
@@ -250,12 +225,12 @@ class Runner(ExitStack):
                 done, partly = [future for future in pending if future.done()], {}
                 self._unfinished[topic] = len(pending) - len(done)
                 self._note_wait(time.monotonic() - polled)
-                for _, (key, news) in client.get_events(topic):
-                    if not isinstance(news, str):
-                        partly[key] = news
-                    elif news not in warned:
-                        warned.add(news)
-                        _warn(news)
+                for _, (key, event) in client.get_events(topic):
+                    if not isinstance(event, str):
+                        partly[key] = event
+                    elif event not in warned:
+                        warned.add(event)
+                        _warn(event)
                 for future, receipt in zip(done, client.gather(done), strict=True):
                     if isinstance(receipt, SilversmithError):
                         raise receipt

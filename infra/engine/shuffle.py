@@ -70,13 +70,13 @@ def disk_fault(error: BaseException) -> OSError | None:
     return OSError(int(found[1]), os.strerror(int(found[1]))) if found else None
 
 
-def packed(table: pa.Table, side: int) -> pa.Table:
+def pack_rows(table: pa.Table, side: int) -> pa.Table:
     """Rows of any schema, with their input's number, as they travel to `groups`."""
     rows = pa.array((pickle.dumps((side, row)) for row in table.to_pylist()), pa.large_binary())
     return pa.table({"key": table["key"].cast(pa.string()), "row": rows})
 
 
-def groups(frame: Any, sides: int) -> Iterator[tuple[str, list[list[Row]]]]:
+def unpack_groups(frame: Any, sides: int) -> Iterator[tuple[str, list[list[Row]]]]:
     """A partition's keys in order, each with its rows from each input, in no particular order."""
     by_key = defaultdict(list)
     if frame is not None:

@@ -10,40 +10,60 @@ from contextvars import ContextVar
 from functools import update_wrapper
 from itertools import pairwise
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, get_type_hints
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Concatenate,
+    Generic,
+    ParamSpec,
+    Protocol,
+    Self,
+    TypeVar,
+    get_type_hints,
+)
 
 import pyarrow as pa
 from pydantic import BaseModel
 
 from silversmith.errors import SilversmithError
-from silversmith.infra.engine.jobs import COUNTS, Device, count_input, write_shards
+from silversmith.infra.engine.jobs import COUNTS, Device, Stage, count_input, write_shards
 from silversmith.infra.engine.keys import derive_keys
 from silversmith.infra.engine.shards import Row, Shard, Shards
-from silversmith.infra.engine.shuffle import Map, Shuffle, groups, packed
+from silversmith.infra.engine.shuffle import Map, Shuffle, pack_rows, unpack_groups
 
 if TYPE_CHECKING:
     from prefect.futures import PrefectFuture
 
-    from silversmith.infra.engine.runner import Runner
-
 Given = ParamSpec("Given")
 Result = TypeVar("Result")
+# A tuple of arguments for each job, or a shuffle, which has a job for each partition.
+Jobs = Sequence[tuple[Any, ...]] | Shuffle
 
-RUNNER: ContextVar["Runner"] = ContextVar("runner")
 PARTITION_ROWS = 20_000
 # A shard that keeps a core busy for a while does not fill one of a GPU's batches.
 _GPU_JOB_ROWS, _GPU_JOB_SHARDS = 2000, 20
 
 
-def run_jobs(
-    function: Callable[..., Result], each: Sequence[tuple[Any, ...]] | Shuffle, *shared: Any
-) -> list[Result]:
+class StepRunner(Protocol):
+    """What steps need from the runner of their flow. `runner.Runner` implements it with Prefect and Dask."""
+
+    @property
+    def stages(self) -> list[Stage]: ...
+    def device(self, choice: str) -> Device: ...
+    def task(self, step: "Step[..., Any]") -> Any: ...
+    def run_jobs(self, function: Callable[..., Any], each: Jobs, shared: tuple[Any, ...]) -> list[Any]: ...
+
+
+RUNNER = ContextVar[StepRunner]("runner")
+
+
+def run_jobs(function: Callable[..., Result], each: Jobs, *shared: Any) -> list[Result]:
     """`function(*own, *shared)` on the workers, for each job's own arguments or each shuffled partition."""
     return RUNNER.get().run_jobs(function, each, shared)
 
 
 def job_keys(
-    function: Callable[..., Any], each: Sequence[tuple[Any, ...]] | Shuffle, shared: tuple[Any, ...]
+    function: Callable[..., Any], each: Jobs, shared: tuple[Any, ...]
 ) -> tuple[list[str], dict[str, str]]:
     if isinstance(each, Shuffle):
         return derive_keys([function, shared, each], range(each.partitions))
@@ -126,13 +146,13 @@ def _plan_per_shard(step: Step[..., Shards], data: Shards, *arguments: Any) -> S
 def _map_side(shard: Shard, side: int, first_row: int, step: Step[..., Shards]) -> pa.Table:
     table, mapper = shard.table(), step.options["maps"][side]
     if not isinstance(mapper, str):
-        return packed(mapper(table), side)
-    return packed(table if mapper == "key" else table.append_column("key", table[mapper]), side)
+        return pack_rows(mapper(table), side)
+    return pack_rows(table if mapper == "key" else table.append_column("key", table[mapper]), side)
 
 
 def _reduce(frame: Any, step: Step[..., Shards], shard_rows: int, *arguments: Any) -> Shards:
     parts, rows = [], list[Row]()
-    for key, group in groups(frame, len(step.options["maps"])):
+    for key, group in unpack_groups(frame, len(step.options["maps"])):
         rows += step.function(key, *group, *arguments)
         if len(rows) >= shard_rows:
             parts.append(write_shards(pa.Table.from_pylist(rows, step.options["schema"])))
@@ -153,7 +173,7 @@ def _plan_itself(step: Step[..., Result], *arguments: Any) -> Result:
     return step.function(*arguments)
 
 
-class _Forms:
+class _StepDecorators:
     """The decorators. A step is named after its function, unless it is given a `name`."""
 
     def __call__(self, name: str = "") -> Callable[[Callable[Given, Result]], Step[Given, Result]]:
@@ -185,4 +205,4 @@ class _Forms:
         return lambda function: Step(function, _plan_itself, name)
 
 
-step = _Forms()
+step = _StepDecorators()

@@ -14,14 +14,14 @@ from silversmith.infra.gpus import count_gpus, gpu_fault
 _POLL_SECONDS = 0.2
 
 
-class Staff:
+class WorkerWatch:
     """The workers that have some resources. Dask itself would wait for them for ever."""
 
-    def __init__(self, client: Client, resources: Mapping[str, int], patience: float) -> None:
-        self.client, self.resources, self.patience = client, resources, patience
+    def __init__(self, client: Client, resources: Mapping[str, int], worker_wait: float) -> None:
+        self.client, self.resources, self.worker_wait = client, resources, worker_wait
         self._had_some, self._missing_since = False, float("inf")
 
-    def present(self) -> list[str]:
+    def poll(self) -> list[str]:
         """Raises once there has been none for `patience` seconds."""
         if workers := workers_with(self.client, self.resources):
             self._had_some, self._missing_since = True, float("inf")
@@ -29,8 +29,8 @@ class Staff:
         kind, now = "GPU worker" if self.resources else "worker", time.monotonic()
         if now < self._missing_since:
             self._missing_since = now
-            terminal.say(f"Waiting up to {self.patience:g} s for a {kind} …", stderr=True)
-        if now - self._missing_since < self.patience:
+            terminal.say(f"Waiting up to {self.worker_wait:g} s for a {kind} …", stderr=True)
+        if now - self._missing_since < self.worker_wait:
             return []
         state = f"has lost its last {kind}" if self._had_some else f"has no {kind}"
         address = self.client.scheduler.address
@@ -38,22 +38,22 @@ class Staff:
         if self.resources:
             start = f"`python -m silversmith.infra.deploy.gpu_workers {address}`, or give --device cpu"
         raise SilversmithError(
-            f"The Dask cluster {state}, and none came in {self.patience:g} s (--worker-wait). "
+            f"The Dask cluster {state}, and none came in {self.worker_wait:g} s (--worker-wait). "
             f"Start one with {start}. Finished work is kept."
         )
 
     def wait(self) -> list[str]:
-        while not (workers := self.present()):
+        while not (workers := self.poll()):
             time.sleep(_POLL_SECONDS)
         return workers
 
 
-def unusable_gpu(client: Client, worker: str) -> str:
+def explain_unusable_gpu(client: Client, worker: str) -> str:
     fault = client.run(gpu_fault, workers=[worker])[worker] or "Start it on a machine that has one."
     return f"The worker {worker} is labelled GPU, but torch finds none there. {fault}"
 
 
-def _without_gpu(choice: str, fault: str | None) -> None:
+def _report_no_gpu(choice: str, fault: str | None) -> None:
     if choice == "cuda":
         raise SilversmithError(
             f"The device is cuda, but no Dask worker has a GPU. {fault or 'Give --device cpu or auto.'}"
@@ -62,28 +62,28 @@ def _without_gpu(choice: str, fault: str | None) -> None:
         terminal.say(f"warning: networks will run on the CPU. {fault}", stderr=True)
 
 
-def device_here(choice: str) -> Device:
+def local_device(choice: str) -> Device:
     """For a cluster that is still to be started on this machine."""
     if gpus := count_gpus():
         return Device("cuda", gpus, labelled=True)
-    _without_gpu(choice, gpu_fault())
+    _report_no_gpu(choice, gpu_fault())
     return Device()
 
 
-def device_on(client: Client, choice: str, patience: float) -> Device:
+def cluster_device(client: Client, choice: str, worker_wait: float) -> Device:
     """A cluster's GPUs are those of the workers labelled GPU. With no label, every worker needs one."""
     labelled = workers_with(client, GPU)
     may_grow = not (labelled or is_local(client))
     if may_grow and choice == "cuda":
-        labelled = Staff(client, GPU, patience).wait()
+        labelled = WorkerWatch(client, GPU, worker_wait).wait()
     counts = client.run(count_gpus, workers=labelled or None)
     if gpus := min(counts.values(), default=0):
         return Device("cuda", gpus, bool(labelled))
     worker = min(counts, key=counts.get, default=None)
     if labelled:
-        _without_gpu(choice, unusable_gpu(client, str(worker)))
+        _report_no_gpu(choice, explain_unusable_gpu(client, str(worker)))
     else:
-        _without_gpu(choice, worker and client.run(gpu_fault, workers=[worker])[worker])
+        _report_no_gpu(choice, worker and client.run(gpu_fault, workers=[worker])[worker])
     if may_grow:
         terminal.say(
             "No worker has a GPU, so networks run on CPUs until one joins. --device cuda would wait for one.",

@@ -12,7 +12,6 @@ from typing import Any
 
 from filelock import FileLock
 
-from silversmith import __version__
 from silversmith.errors import SilversmithError
 from silversmith.infra import settings, storage
 from silversmith.infra.deploy.schedules import POOL, project_file
@@ -136,7 +135,7 @@ def _start_all(ports: Ports, workers: int | None) -> None:
         # Only once, because registering again would undo what the user has changed in the UI.
         (deployments := registered.with_name("prefect.yaml")).write_text(project_file())
         starter.run("deploy", ["prefect", "--no-prompt", "deploy", "--all", "--prefect-file", deployments])
-        registered.write_text(__version__)
+        registered.touch()
     starter.run("notifications", ["silversmith.flows.runtime.deployments"])
     starter.wait("mlflow", lambda: _answers(ports.mlflow))
     starter.wait("dask-scheduler", lambda: _answers(ports.dask))

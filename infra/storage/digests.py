@@ -16,27 +16,17 @@ _LARGE_BYTES = 2**23
 _SETTLED_SECONDS = 2
 
 
-def _state(stat: os.stat_result) -> tuple[int, ...]:
-    """No write leaves the time of the last change as it was, even one that restores the other times."""
-    return stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
-
-
 def file_digest(path: str | Path) -> bytes:
     with open(path, "rb") as stream:
         if (stat := os.fstat(stream.fileno())).st_size < _LARGE_BYTES:
             return hashlib.sha256(stream.read()).digest()
-        note = (
-            settings.home_folder("digests") / hashlib.sha256(os.fsencode(os.path.abspath(path))).hexdigest()
-        )
-        state = f"{_state(stat)} "
-        with suppress(FileNotFoundError):
-            if (noted := note.read_text()).startswith(state) and noted.endswith("\n"):
-                return bytes.fromhex(noted.removeprefix(state))
-        is_settled = time.time() - stat.st_ctime > _SETTLED_SECONDS
-        digest = hashlib.file_digest(stream, "sha256").digest()
-    if is_settled:
-        note.write_text(f"{state}{digest.hex()}\n")
-    return digest
+        if time.time() - stat.st_ctime <= _SETTLED_SECONDS:
+            return hashlib.file_digest(stream, "sha256").digest()
+        # Every write changes `st_ctime`, even a write after which the other times are restored.
+        state = stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+        key = os.fsencode(f"{os.path.abspath(path)} {state}")
+        digest = cached_on_disk(key, lambda: hashlib.file_digest(stream, "sha256").hexdigest())
+        return bytes.fromhex(digest)
 
 
 def folder_digest(folder: Path) -> str:
@@ -46,11 +36,11 @@ def folder_digest(folder: Path) -> str:
     return digest.hexdigest()[:24]
 
 
-def remembered(question: bytes, answer: Callable[[], Any]) -> Any:
+def cached_on_disk(key: bytes, compute: Callable[[], Any]) -> Any:
     """A JSON value that each process would otherwise work out anew."""
-    note = settings.home_folder("digests") / hashlib.sha256(question).hexdigest()
+    file = settings.home_folder("digests") / hashlib.sha256(key).hexdigest()
     # Another process may be writing it.
     with suppress(FileNotFoundError, ValueError):
-        return json.loads(note.read_bytes())
-    note.write_text(json.dumps(value := answer()))
+        return json.loads(file.read_bytes())
+    file.write_text(json.dumps(value := compute()))
     return value

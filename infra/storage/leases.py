@@ -63,7 +63,7 @@ def _leases() -> Iterator[tuple[str, dict[str, Any]]]:
                 yield name, json.loads(storage.read_bytes(f"{_folder()}/{name}"))
 
 
-def activities_elsewhere() -> set[str]:
+def activities_of_other_homes() -> set[str]:
     """What other homes are running. This home's own locks say that of it, and end with their process."""
     others = (fields for name, fields in _leases() if not name.startswith(settings.home_id()))
     return {fields["activity"] for fields in others if fields["until"] > time.time()} - {_SERVING}

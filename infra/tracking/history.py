@@ -1,27 +1,19 @@
 """Find and delete old runs and versions. What Silversmith did not make is left alone."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
 from typing import Any
 
 from mlflow.entities import ViewType
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
+from silversmith.infra.tracking.registry import all_pages, pipeline_models
 from silversmith.infra.tracking.runs import connect
 from silversmith.pipelines import PIPELINES
 
 
-def _all_pages(search: Callable[..., Any], **options: Any) -> Iterator[Any]:
-    token = None
-    while True:
-        yield from (page := search(page_token=token, **options))
-        if not (token := page.token):
-            return
-
-
 def all_versions() -> list[Any]:
     """Newest first."""
-    return sorted(_all_pages(connect().search_model_versions), key=lambda version: -int(version.version))
+    return sorted(all_pages(connect().search_model_versions), key=lambda version: -int(version.version))
 
 
 def is_source(place: str, versions: list[Any]) -> bool:
@@ -32,9 +24,7 @@ def is_source(place: str, versions: list[Any]) -> bool:
 
 def old_versions(versions: list[Any], moment: float, keep: int) -> list[Any]:
     """Those from before the moment that have no alias or stage, and are not among a model's `keep` newest."""
-    models = {
-        one.name: one for one in _all_pages(connect().search_registered_models) if "pipeline" in one.tags
-    }
+    models = {model.name: model for model in pipeline_models()}
     seen, old = Counter[str](), []
     for version in (one for one in versions if one.name in models):
         seen[version.name] += 1
@@ -58,7 +48,7 @@ def old_runs(moment: float) -> list[Any]:
     experiments = [one.experiment_id for one in map(client.get_experiment_by_name, PIPELINES) if one]
     before = f"attributes.start_time < {int(1000 * moment)} and attributes.status != 'RUNNING'"
     options = {"experiment_ids": experiments, "filter_string": before, "run_view_type": ViewType.ACTIVE_ONLY}
-    runs = _all_pages(client.search_runs, **options) if experiments else ()
+    runs = all_pages(client.search_runs, **options) if experiments else ()
     return [run for run in runs if "silversmith.version" in run.data.tags]
 
 

@@ -4,7 +4,7 @@ import json
 import shutil
 import tempfile
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib import import_module, metadata
 from pathlib import Path
@@ -43,6 +43,14 @@ def requirements(packages: tuple[str, ...]) -> list[str]:
     return [*pins, f"silversmith @ {url}"]
 
 
+def all_pages(search: Callable[..., Any], **options: Any) -> Iterator[Any]:
+    token = None
+    while True:
+        yield from (page := search(page_token=token, **options))
+        if not (token := page.token):
+            return
+
+
 def _registered(client: MlflowClient, name: str) -> Any:
     try:
         return client.get_registered_model(name)
@@ -64,15 +72,14 @@ def _log_model(run: Run, build: Build) -> str:
     ):
         warnings.simplefilter("ignore")
         own_packages = build(Path(scratch, _BUNDLE))
-        pipeline = PIPELINES[run.pipeline]
-        served = import_module(pipeline.served)
+        pyfunc = import_module(f"silversmith.tasks.{run.pipeline}.pyfunc")
         mlflow.pyfunc.save_model(
             f"{scratch}/model",
-            python_model=served.__file__,
+            python_model=pyfunc.__file__,
             artifacts={_BUNDLE: f"{scratch}/{_BUNDLE}"},
-            signature=signature_of(served.ANSWER),
-            input_example=served.EXAMPLE,
-            pip_requirements=requirements((*pipeline.packages, *own_packages)),
+            signature=signature_of(pyfunc.ANSWER),
+            input_example=pyfunc.EXAMPLE,
+            pip_requirements=requirements((*PIPELINES[run.pipeline].packages, *own_packages)),
         )
         run.client.log_artifacts(run.id, f"{scratch}/model", "model")
     return f"{run.client.get_run(run.id).info.artifact_uri}/model"
@@ -100,9 +107,13 @@ def is_registered(name: str) -> bool:
     return _registered(connect(), name) is not None
 
 
+def pipeline_models() -> list[Any]:
+    """Return the registered models that a pipeline made. The registry may hold other people's models too."""
+    return [model for model in all_pages(connect().search_registered_models) if "pipeline" in model.tags]
+
+
 def names_with_champions() -> list[str]:
-    models = connect().search_registered_models(max_results=1000)
-    return [model.name for model in models if "pipeline" in model.tags and CHAMPION in model.aliases]
+    return [model.name for model in pipeline_models() if CHAMPION in model.aliases]
 
 
 def champion_of(name: str) -> Any:
@@ -198,8 +209,7 @@ def list_versions() -> list[dict[str, Any]]:
             ),
             "run_id": version.run_id,
         }
-        for model in client.search_registered_models(max_results=1000)
-        if "pipeline" in model.tags
+        for model in pipeline_models()
         for version in _versions(client, model.name)
     ]
 

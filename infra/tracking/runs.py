@@ -23,7 +23,7 @@ from silversmith import __version__
 from silversmith.errors import SilversmithError, StepFailed
 from silversmith.infra import settings
 from silversmith.infra.tracking.artifacts import artifact_root, check_artifacts
-from silversmith.infra.tracking.moving import follow_a_move
+from silversmith.infra.tracking.relocation import relocate_artifacts
 from silversmith.infra.urls import redact
 
 _MAX_PARAM_LENGTH, _MAX_CAUSE_LENGTH, _MAX_NOTE_LENGTH = 6000, 3000, 5000
@@ -42,7 +42,7 @@ def _opened(uri: str) -> MlflowClient:
 def _open_embedded(uri: str, storage_root: str) -> None:
     """Once for each home and storage, since a server asks for its champions every few seconds."""
     _opened(uri)
-    follow_a_move(settings.embedded_database())
+    relocate_artifacts(settings.embedded_database())
 
 
 def connect() -> MlflowClient:
@@ -68,7 +68,7 @@ def connect() -> MlflowClient:
         ) from error
 
 
-def is_served() -> bool:
+def uses_tracking_server() -> bool:
     """The user's own server knows where its artifacts go. A bare store would use the working folder."""
     return os.environ.get("MLFLOW_TRACKING_URI", "").startswith(("http", "databricks"))
 
@@ -79,7 +79,7 @@ def _experiment(client: MlflowClient, name: str) -> str:
             if experiment.lifecycle_stage == "deleted":
                 client.restore_experiment(experiment.experiment_id)
             return experiment.experiment_id
-        location = None if is_served() else f"{artifact_root()}/{name}"
+        location = None if uses_tracking_server() else f"{artifact_root()}/{name}"
         # Without this tag, the UI opens on its pages for LLM applications.
         return client.create_experiment(name, location, {"mlflow.experimentKind": "custom_model_development"})
 

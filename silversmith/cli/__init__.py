@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -15,7 +14,7 @@ from silversmith.cli.help import HelpLayout
 from silversmith.cli.prune import prune
 from silversmith.cli.serve import serve
 from silversmith.cli.services import doctor, down, status, up
-from silversmith.errors import LOG, SilversmithError, StepFailed
+from silversmith.errors import SilversmithError, StepFailed, forward_warnings
 from silversmith.infra.terminal import say, warn_once
 from silversmith.pipelines import PIPELINES
 
@@ -30,7 +29,7 @@ app = App(
 )
 for _name, _pipeline in PIPELINES.items():
     _help = f"{_pipeline.purpose}\n\nExample: silversmith {_name} {_pipeline.example}"
-    app.command(_pipeline.commands, name=_name, help=_help)
+    app.command(f"silversmith.cli.{_name}:app", name=_name, help=_help)
 app.command(
     "silversmith.cli.models:app",
     name="models",
@@ -57,14 +56,6 @@ def _explain(error: CycloptsError) -> str:
     return "\n".join(lines)
 
 
-class _Warnings(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        warn_once(record.getMessage())
-
-
-_WARNINGS = _Warnings(logging.WARNING)
-
-
 def _earlier_error(error: BaseException | None) -> SilversmithError | None:
     """Our error, if this one arose while it was being handled."""
     if error is None or isinstance(error, SilversmithError):
@@ -72,7 +63,7 @@ def _earlier_error(error: BaseException | None) -> SilversmithError | None:
     return _earlier_error(error.__context__)
 
 
-def _for_the_user(error: Exception) -> SilversmithError | None:
+def _user_error(error: Exception) -> SilversmithError | None:
     """The error in a few lines, unless it is a fault that nobody foresaw."""
     if isinstance(error, CycloptsError):
         return SilversmithError(_explain(error))
@@ -82,7 +73,7 @@ def _for_the_user(error: Exception) -> SilversmithError | None:
     return _earlier_error(error) or storage.failure(error, "finish")
 
 
-def _for_the_parser(words: Sequence[str]) -> list[str]:
+def _parser_arguments(words: Sequence[str]) -> list[str]:
     """It would take a lone hyphen for a flag, and `--help-all` is its `--help` in another layout."""
     joined: list[str] = []
     for word in words:
@@ -101,12 +92,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # Prefect's own log goes to its UI. The terminal gets progress, results and short errors.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    LOG.addHandler(_WARNINGS)
     warn_once.cache_clear()
     words = list(sys.argv[1:] if arguments is None else arguments)
     HelpLayout.words = words
     try:
-        app(_for_the_parser(words), exit_on_error=False, print_error=False)
+        with forward_warnings(warn_once):
+            app(_parser_arguments(words), exit_on_error=False, print_error=False)
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from what was finished.", file=sys.stderr)
         sys.exit(130)
@@ -115,7 +106,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except Exception as error:
-        if not (failure := _for_the_user(error)):
+        if not (failure := _user_error(error)):
             raise
         say(f"error: {failure}", stderr=True)
         sys.exit(1 if isinstance(failure, StepFailed) else 2)

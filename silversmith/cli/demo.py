@@ -5,7 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from cyclopts import Parameter
 
-from silversmith.cli.output import announce_start
+from silversmith.cli.output import start_runtime
 from silversmith.infra.terminal import console, say
 from silversmith.pipelines import DEMO_PREFIX, PIPELINES
 
@@ -17,7 +17,7 @@ def demo(*pipelines: Annotated[_Name, Parameter(help="The pipelines to show. The
 
     Example: silversmith demo factcheck
     """
-    announce_start()
+    start_runtime()
     from silversmith.flows.runtime.session import one_cluster
     from silversmith.tasks.common.reports.terminal import show
 
@@ -25,7 +25,7 @@ def demo(*pipelines: Annotated[_Name, Parameter(help="The pipelines to show. The
     with one_cluster():
         for number, name in enumerate(results, 1):
             console(True).rule(f"{name}, {number} of {len(results)}")
-            results[name] = resolve_name(PIPELINES[name].demo)()
+            results[name] = resolve_name(f"silversmith.cli.demos.{name}:demo")()
     for name, result in results.items():
         console(False).rule(name)
         show(*result)

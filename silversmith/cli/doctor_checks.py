@@ -12,7 +12,7 @@ import httpx
 from silversmith.errors import SilversmithError
 from silversmith.infra import settings, storage
 from silversmith.infra.engine import cluster
-from silversmith.infra.engine.workers import unusable_gpu
+from silversmith.infra.engine.workers import explain_unusable_gpu
 from silversmith.infra.gpus import count_gpus, gpu_fault
 from silversmith.infra.services import local as services
 from silversmith.infra.terminal import counted
@@ -69,7 +69,7 @@ def _prefect() -> str:
 
 def _mlflow() -> str:
     runs.connect()
-    if not runs.is_served():
+    if not runs.uses_tracking_server():
         artifact_root()
     return redact(settings.tracking_uri())
 
@@ -114,7 +114,7 @@ def _dask() -> str:
         labelled = cluster.workers_with(client, cluster.GPU)
         for worker, gpus in client.run(count_gpus, workers=labelled).items() if labelled else ():
             if not gpus:
-                raise SilversmithError(unusable_gpu(client, worker))
+                raise SilversmithError(explain_unusable_gpu(client, worker))
     return f"{address}: {counted(len(theirs), 'worker')} with matching versions, {len(labelled)} with a GPU"
 
 
@@ -128,7 +128,7 @@ def _gpu() -> str:
 
 
 def _models() -> str:
-    champions = [one["name"] for one in registry.list_versions() if registry.CHAMPION in one["aliases"]]
+    champions = registry.names_with_champions()
     for name in champions:
         try:
             pipeline_of(registry.bundle_of(registry.find_version(name)))

@@ -27,7 +27,7 @@ def print_result(result: Result, as_json: bool) -> None:
         show(*result[1:])
 
 
-def announce_start() -> None:
+def start_runtime() -> None:
     say("Starting the flow …", stderr=True)
     settings.webhook()  # A wrong one is refused now.
     from silversmith.flows.runtime.prefect_server import fork_server
@@ -37,7 +37,7 @@ def announce_start() -> None:
 
 def run_flow(name: str, config: Settings, *last_lines: str) -> Result:
     """Run the flow `silversmith.flows.<name>`, with those of the command's settings that it takes."""
-    announce_start()
+    start_runtime()
     flow = resolve_name(f"silversmith.flows.{name}")
     outcome = flow(config.narrowed(get_type_hints(flow.fn)["config"]))
     lines = [f"\n{outcome.summary}".rstrip(), f"Report: {outcome.report}"]

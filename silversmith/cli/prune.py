@@ -68,7 +68,7 @@ def prune(
     if not dry_run:
         # A fork must come before the locks, or it would hold them too.
         fork_server()
-    with pruning.holding_off_runs() as running:
+    with pruning.blocking_new_runs() as running:
         served = served_versions()
         removals = pruning.plan(older_than, keep, bool(running), served)
         # Prefect goes first, because only MLflow's runs say which of its own are old.

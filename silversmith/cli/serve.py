@@ -42,7 +42,7 @@ def _explained(host: str, port: int) -> Iterator[None]:
 
 
 @contextmanager
-def _ended_at_once_by_ctrl_c() -> Iterator[None]:
+def _ctrl_c_exits_at_once() -> Iterator[None]:
     """A load has nothing to save. Python would wait for it, and can lose the interrupt in a finalizer."""
     if (handler := signal.getsignal(signal.SIGINT)) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -52,18 +52,18 @@ def _ended_at_once_by_ctrl_c() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
 
 
-def _supplies(models: tuple[str, ...], indexes: list[str], device: str) -> Any:
-    from silversmith.server.model_store import model_supply
+def _sources(models: tuple[str, ...], indexes: list[str], device: str) -> Any:
+    from silversmith.server.model_store import model_source
 
     given = [resolve_name("silversmith.server.routes.retrieval:index_supply")(one, device) for one in indexes]
-    given += [model_supply(model, device) for model in models]
+    given += [model_source(model, device) for model in models]
     if models:
         return lambda: given
     from silversmith.infra.tracking.registry import names_with_champions
 
     return lambda: [
         *given,
-        *(model_supply(name, device, is_discovered=True) for name in names_with_champions()),
+        *(model_source(name, device, is_discovered=True) for name in names_with_champions()),
     ]
 
 
@@ -96,18 +96,18 @@ def serve(
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             listener.bind((host, port))
         from silversmith.server.app import make_app, run
-        from silversmith.server.model_store import Stock
+        from silversmith.server.model_store import ModelStore
 
-        stock = Stock(_supplies(models, index or [], device), max_queue)
-        at_the_end.callback(stock.close)
-        with _ended_at_once_by_ctrl_c():
-            stock.load_all()
-        if not stock.served:
+        store = ModelStore(_sources(models, index or [], device), max_queue)
+        at_the_end.callback(store.close)
+        with _ctrl_c_exits_at_once():
+            store.load_all()
+        if not store.served:
             raise SilversmithError(
                 "There is nothing to serve. Train a model, as `silversmith demo` does, or give an --index."
             )
         own_names = [host, socket.gethostname()] if token else []
-        app = make_app(stock, [*own_names, *(allow_host or [])], token, max_body)
+        app = make_app(store, [*own_names, *(allow_host or [])], token, max_body)
         with _explained(host, port):
             listener.listen()
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"

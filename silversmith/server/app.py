@@ -11,7 +11,7 @@ from typing import Any
 import uvicorn
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
@@ -20,10 +20,11 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from silversmith import __version__
 from silversmith.errors import SilversmithError
 from silversmith.pipelines import PIPELINES
-from silversmith.server.middleware import Gate
-from silversmith.server.model_store import Stock
+from silversmith.server.middleware import RequestGuard
+from silversmith.server.model_store import ModelStore
 from silversmith.server.routes.replies import Refusal
 from silversmith.server.timeouts import TimedProtocol
+from silversmith.tasks.common.reports.report import render
 
 _PAGE = Path(__file__).with_name("page")
 _STYLE = Path(__file__).parents[1] / "tasks/common/reports/templates/style.css"
@@ -37,13 +38,13 @@ router = APIRouter(tags=["server"])
 @router.get("/health")
 async def health(request: Request) -> dict[str, str]:
     """`stale` means that a new version could not be looked for or loaded, and the old one still answers."""
-    return {"status": "stale" if request.app.state.stock.problems else "ok"}
+    return {"status": "stale" if request.app.state.store.problems else "ok"}
 
 
 @router.get("/v1/served")
 async def served(request: Request) -> dict[str, Any]:
     """The `models` and `indexes` with their versions, and any `problems` in refreshing them."""
-    return request.app.state.stock.listed()
+    return request.app.state.store.listed()
 
 
 @router.get("/metrics", response_class=Response)
@@ -54,7 +55,8 @@ async def metrics() -> Response:
 
 @router.get("/", include_in_schema=False)
 async def page() -> Response:
-    return FileResponse(_PAGE / "index.html", headers=_PAGE_HEADERS)
+    tools = sorted(file.stem for file in _PAGE.glob("*.html") if file.stem != "page")
+    return HTMLResponse(render(_PAGE / "page.html", tools=tools), headers=_PAGE_HEADERS)
 
 
 @router.get("/style.css", include_in_schema=False)
@@ -77,7 +79,7 @@ async def _invalid(request: Request, error: Any) -> Response:
     return JSONResponse({"detail": said}, 422)
 
 
-def make_app(stock: Stock, hosts: Collection[str], token: str | None, max_body: int) -> FastAPI:
+def make_app(store: ModelStore, hosts: Collection[str], token: str | None, max_body: int) -> FastAPI:
     app = FastAPIOffline(
         title="Silversmith",
         version=__version__,
@@ -90,19 +92,19 @@ def make_app(stock: Stock, hosts: Collection[str], token: str | None, max_body: 
         exception_handlers={SilversmithError: _refused, RequestValidationError: _invalid},
         responses={"4XX": {"model": Refusal, "description": "A refusal"}},
     )
-    app.state.stock = stock
-    for pipeline in PIPELINES.values():
-        app.include_router(import_module(pipeline.routes).router)
+    app.state.store = store
+    for pipeline in PIPELINES:
+        app.include_router(import_module(f"silversmith.server.routes.{pipeline}").router)
     app.include_router(router)
     app.mount("/page", StaticFiles(directory=_PAGE))
-    app.add_middleware(Gate, hosts={host.lower() for host in hosts}, token=token, max_body=max_body)
+    app.add_middleware(RequestGuard, hosts={host.lower() for host in hosts}, token=token, max_body=max_body)
     return app
 
 
 def run(app: FastAPI, listener: socket.socket) -> None:
     """Until Ctrl-C or SIGTERM, after which the requests under way are answered."""
     stopped = threading.Event()
-    threading.Thread(target=app.state.stock.watch, args=[stopped], daemon=True).start()
+    threading.Thread(target=app.state.store.watch, args=[stopped], daemon=True).start()
     try:
         config = uvicorn.Config(
             app,

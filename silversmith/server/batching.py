@@ -53,7 +53,7 @@ class Work:
 
 
 @dataclass(eq=False)
-class _Waiting:
+class _QueuedRequest:
     """A request with the `results` that it has so far. All come from the version that is `loaded` here."""
 
     work: Work
@@ -64,10 +64,10 @@ class _Waiting:
     queued_at: float = field(default_factory=time.monotonic)
 
 
-class _Part(NamedTuple):
+class _BatchPart(NamedTuple):
     """Those items of a request that are in one batch."""
 
-    request: _Waiting
+    request: _QueuedRequest
     items: list[Any]
 
 
@@ -87,9 +87,9 @@ class Batcher:
     cores, they all sleep between products, and a small batch takes up to twice as long.
     """
 
-    def __init__(self, name: str, loaded: Loaded, most_waiting: int) -> None:
-        self.name, self.loaded, self._most_waiting = name, loaded, most_waiting
-        self._waiting, self._came = deque[_Waiting](), asyncio.Event()
+    def __init__(self, name: str, loaded: Loaded, max_queue: int) -> None:
+        self.name, self.loaded, self._max_queue = name, loaded, max_queue
+        self._waiting, self._came = deque[_QueuedRequest](), asyncio.Event()
         self._working: asyncio.Task[None] | None = None
         self._labels, self._recent_requests = (loaded.kind, name), 1
         QUEUED.labels(*self._labels).set_function(self._waiting.__len__)
@@ -110,10 +110,12 @@ class Batcher:
     async def ask(self, work: Work, items: Sequence[Any]) -> tuple[list[Any], Loaded]:
         """The items' results, and what gave them. To cancel this stops the work."""
         check_count(items)
-        if len(self._waiting) >= self._most_waiting:
-            problem = f"{self._most_waiting} requests are waiting for {self.name} already. Try again shortly."
+        if len(self._waiting) >= self._max_queue:
+            problem = f"{self._max_queue} requests are waiting for {self.name} already. Try again shortly."
             raise HTTPException(429, problem, {"Retry-After": "1"})
-        self._waiting.append(request := _Waiting(work, items, asyncio.get_running_loop().create_future()))
+        self._waiting.append(
+            request := _QueuedRequest(work, items, asyncio.get_running_loop().create_future())
+        )
         self._came.set()
         if not self._working or self._working.done():
             self._working = asyncio.create_task(self._work())
@@ -124,9 +126,9 @@ class Batcher:
                 self._waiting.remove(request)
             raise
 
-    def _next_batch(self) -> list[_Part]:
+    def _next_batch(self) -> list[_BatchPart]:
         """Take from the queue what fits in a batch, of the requests that are like the first."""
-        newest, batch, count, size = self.loaded, list[_Part](), 0, 0
+        newest, batch, count, size = self.loaded, list[_BatchPart](), 0, 0
         for request in list(self._waiting):
             loaded = request.loaded or newest
             if batch and (request.work != batch[0].request.work or loaded is not batch[0].request.loaded):
@@ -140,7 +142,7 @@ class Batcher:
             if left and not items:
                 break
             request.loaded = loaded
-            batch.append(_Part(request, items))
+            batch.append(_BatchPart(request, items))
             self._waiting.remove(request)
         return batch
 
@@ -150,7 +152,7 @@ class Batcher:
         except IndexError:
             return 0
 
-    def _results(self, predictor: Any, batch: list[_Part]) -> list[list[Any] | Exception]:
+    def _results(self, predictor: Any, batch: list[_BatchPart]) -> list[list[Any] | Exception]:
         """If a batch fails, its requests are tried one by one, so that only the one at fault fails."""
         work, started = batch[0].request.work, time.monotonic()
         items = [item for part in batch for item in part.items]
@@ -181,7 +183,7 @@ class Batcher:
             if len(self._waiting) > count:
                 count, last_came = len(self._waiting), loop.time()
 
-    async def _answer(self, batch: list[_Part], thread: ThreadPoolExecutor) -> None:
+    async def _answer(self, batch: list[_BatchPart], thread: ThreadPoolExecutor) -> None:
         """A request that has items left goes to the back of the queue."""
         loaded = batch[0].request.loaded
         assert loaded is not None

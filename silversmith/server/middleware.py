@@ -37,7 +37,7 @@ def _hostname(authority: str) -> str:
 
 
 @dataclass(frozen=True)
-class Gate:
+class RequestGuard:
     """Another site can point a name of its own at this machine, so a name must be among the `hosts`.
 
     With a `token`, which any address but loopback needs, a bare IP address is taken too.

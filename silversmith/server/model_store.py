@@ -58,7 +58,7 @@ class Supply:
 def _warm(folder: Path, version: int | str, stamp: Any, device: str) -> Loaded:
     """A predictor does some of its setting up on its first call, which no client should wait for."""
     predictor, pipeline = load_model(folder, device), pipeline_of(folder)
-    import_module(PIPELINES[pipeline].routes).warm_up(predictor)
+    import_module(f"silversmith.server.routes.{pipeline}").warm_up(predictor)
     return Loaded(pipeline, predictor, version, stamp)
 
 
@@ -67,7 +67,7 @@ def _stamp(version: Any) -> tuple[int, int]:
     return int(version.version), version.creation_timestamp
 
 
-def model_supply(model: str, device: str, is_discovered: bool = False) -> Supply:
+def model_source(model: str, device: str, is_discovered: bool = False) -> Supply:
     """A registered model goes by the name that it was given as. A folder is read once."""
     if not is_discovered and is_exported(model):
         pipeline_of(folder := pinned(model)[1])
@@ -94,28 +94,28 @@ def model_supply(model: str, device: str, is_discovered: bool = False) -> Supply
     return Supply(name, stamp, load, is_discovered=is_discovered)
 
 
-def _load_in_a_thread(supply: Supply) -> Loaded:
+def _load_in_a_thread(source: Supply) -> Loaded:
     """The thread ends, for the reason that a `Batcher`'s does."""
     with ThreadPoolExecutor(1) as thread:
-        return thread.submit(supply.load).result()
+        return thread.submit(source.load).result()
 
 
-def _give_memory_back() -> None:
+def _trim_memory() -> None:
     """glibc would keep what an old version took, and what each thread's largest batch did."""
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
         libc.malloc_trim(0)
 
 
-class Stock:
-    """`supplies()` is asked again and again, so that a model that is first trained later is served too.
+class ModelStore:
+    """`sources()` is asked again and again, so that a model that is first trained later is served too.
 
     `problems` has what could not be loaded, with the cause. Its older version, if any, is still served.
     So is a model that was asked for by a name or an alias that has since been removed.
     """
 
-    def __init__(self, supplies: Callable[[], Sequence[Supply]], most_waiting: int) -> None:
-        self._supplies, self._most_waiting = supplies, most_waiting
-        self._known = supplies()
+    def __init__(self, sources: Callable[[], Sequence[Supply]], max_queue: int) -> None:
+        self._sources, self._max_queue = sources, max_queue
+        self._known = sources()
         # Requests read these mappings at any time, so each is replaced and never changed.
         self.served: dict[str, Batcher] = {}
         self.problems: dict[str, str] = {}
@@ -140,51 +140,51 @@ class Stock:
             problem = f"Only the demo's {what} is served, and it is no default. Train your own, or {problem}"
         raise HTTPException(404 if name else 422, problem)
 
-    def _choose_defaults(self, supplies: Sequence[Supply]) -> None:
+    def _choose_defaults(self, sources: Sequence[Supply]) -> None:
         """The only one of its kind, or the one that is named after it. No newcomer takes its clients away.
 
         A demo's model counts only if it was asked for by name, and the user has none of that kind.
         """
-        demos = [supply for supply in supplies if supply.is_demo]
-        asked_for = {supply.name for supply in demos if not supply.is_discovered}
-        self._demos = frozenset(supply.name for supply in demos)
+        demos = [source for source in sources if source.is_demo]
+        asked_for = {source.name for source in demos if not source.is_discovered}
+        self._demos = frozenset(source.name for source in demos)
         for kind in (*PIPELINES, INDEX):
             names = self._of_kind(kind).keys()
             eligible = list(names if kind == INDEX else names - self._demos or names & asked_for)
             if self._defaults.get(kind) not in eligible:
                 self._defaults[kind] = eligible[0] if len(eligible) == 1 else kind
 
-    def _put(self, supply: Supply, loaded: Loaded) -> None:
-        if (old := self.served.get(supply.label)) and old.loaded.kind == loaded.kind:
+    def _put(self, source: Supply, loaded: Loaded) -> None:
+        if (old := self.served.get(source.label)) and old.loaded.kind == loaded.kind:
             old.replace(loaded)
         else:
-            self._drop(supply.label)
-            self.served = self.served | {supply.label: Batcher(supply.name, loaded, self._most_waiting)}
-        say(f"Serving the {supply.label}, version {loaded.version}.", stderr=True)
+            self._drop(source.label)
+            self.served = self.served | {source.label: Batcher(source.name, loaded, self._max_queue)}
+        say(f"Serving the {source.label}, version {loaded.version}.", stderr=True)
 
     def _drop(self, label: str) -> None:
         if old := self.served.get(label):
             self.served = {other: batcher for other, batcher in self.served.items() if other != label}
             old.retire()
 
-    def _update(self, supply: Supply) -> None:
-        batcher, stamp = self.served.get(supply.label), supply.stamp()
+    def _update(self, source: Supply) -> None:
+        batcher, stamp = self.served.get(source.label), source.stamp()
         if batcher and stamp is None:
-            if supply.label not in self._withdrawn:
-                LOG.warning(f"The registry no longer has the {supply.label}, so what is loaded stays.")
-            self._withdrawn |= {supply.label}
+            if source.label not in self._withdrawn:
+                LOG.warning(f"The registry no longer has the {source.label}, so what is loaded stays.")
+            self._withdrawn |= {source.label}
             return
-        self._withdrawn -= {supply.label}
+        self._withdrawn -= {source.label}
         if batcher and batcher.loaded.stamp == stamp:
             return
-        failed, retry_at = self._retries.get(supply.label, (None, 0))
+        failed, retry_at = self._retries.get(source.label, (None, 0))
         if failed == stamp and time.monotonic() < retry_at:
-            raise SilversmithError(self.problems.get(supply.label, "It failed to load a moment ago."))
+            raise SilversmithError(self.problems.get(source.label, "It failed to load a moment ago."))
         try:
-            self._put(supply, _load_in_a_thread(supply))
+            self._put(source, _load_in_a_thread(source))
         except Exception:
-            self._retries[supply.label] = stamp, time.monotonic() + _RETRY_SECONDS
-            FAILED_LOADS.labels(supply.name).inc()
+            self._retries[source.label] = stamp, time.monotonic() + _RETRY_SECONDS
+            FAILED_LOADS.labels(source.name).inc()
             raise
         # The old version's last batch may outlast the first of them.
         self._collections_due = 2
@@ -195,23 +195,23 @@ class Stock:
             LOG.warning(f"Cannot refresh the {label}, so what is loaded stays. {cause}")
         return {label: cause}
 
-    def _refresh(self, supplies: Sequence[Supply], is_start: bool = False) -> dict[str, str]:
+    def _refresh(self, sources: Sequence[Supply], is_start: bool = False) -> dict[str, str]:
         """The problems that it met."""
         problems: dict[str, str] = {}
-        for supply in supplies:
+        for source in sources:
             try:
-                self._update(supply)
+                self._update(source)
             except Exception as error:
-                if is_start and not supply.is_discovered:
+                if is_start and not source.is_discovered:
                     raise
-                problems |= self._cause(supply.label, error)
-        for label in self.served.keys() - {supply.label for supply in supplies}:
+                problems |= self._cause(source.label, error)
+        for label in self.served.keys() - {source.label for source in sources}:
             self._drop(label)
-        self._choose_defaults(supplies)
+        self._choose_defaults(sources)
         return problems
 
     def load_all(self) -> None:
-        labels = [supply.label for supply in self._known]
+        labels = [source.label for source in self._known]
         if repeated := [label for label in labels if labels.count(label) > 1]:
             raise SilversmithError(f"Two would be served as the {repeated[0]}. Give one, or rename a folder.")
         self.problems = self._refresh(self._known, is_start=True)
@@ -227,7 +227,7 @@ class Stock:
         if self._collections_due:
             self._collections_due -= 1
             gc.collect()
-        _give_memory_back()
+        _trim_memory()
 
     def watch(self, stopped: threading.Event) -> None:
         tidied_at = time.monotonic()
@@ -237,7 +237,7 @@ class Stock:
                 tidied_at = time.monotonic()
             problems = {}
             try:
-                self._known = self._supplies()
+                self._known = self._sources()
             except Exception as error:
                 problems = self._cause("registry", error)
             self.problems = problems | self._refresh(self._known)

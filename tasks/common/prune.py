@@ -38,7 +38,7 @@ class Removal:
 
 
 @contextmanager
-def holding_off_runs() -> Iterator[set[str]]:
+def blocking_new_runs() -> Iterator[set[str]]:
     """The pipelines that are running. Any run that starts meanwhile waits."""
     with ExitStack() as held:
         running = set[str]()
@@ -48,7 +48,7 @@ def holding_off_runs() -> Iterator[set[str]]:
             except Timeout:
                 running.add(pipeline)
         held.enter_context(leases.lease(leases.PRUNING))
-        yield running | leases.activities_elsewhere() - {leases.PRUNING}
+        yield running | leases.activities_of_other_homes() - {leases.PRUNING}
 
 
 def _remove_files(urls: list[str], folder: str) -> None:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from silversmith.cli import demos
+from silversmith.cli.demos import quick_settings
 from silversmith.infra.tracking import registry
 
 
@@ -16,8 +16,11 @@ def test_an_index_searches_as_well_after_the_demo_as_before(cli, beir, tiny_enco
         cli("retrieval", "search", tmp_path / name, "--queries", queries, "--out", run)
         return run.read_text(), json.loads((tmp_path / name / "index.json").read_text())["model"]
 
-    quick, names = demos._quick, set(registry.names_with_champions())
-    monkeypatch.setattr(demos, "_quick", lambda pipeline: quick(pipeline) | {"encoder": tiny_encoder})
+    names, tiny = (
+        set(registry.names_with_champions()),
+        quick_settings("retrieval") | {"encoder": tiny_encoder},
+    )
+    monkeypatch.setattr("silversmith.cli.demos.retrieval.quick_settings", lambda pipeline: tiny)
     before = run_of("before")
     cli("demo", "retrieval")
     assert set(registry.names_with_champions()) - names == {"demo-retrieval"}

@@ -25,7 +25,7 @@ def notices(monkeypatch):
         monkeypatch.setenv("SILVERSMITH_WEBHOOK", url)
         yield received
     monkeypatch.delenv("SILVERSMITH_WEBHOOK")
-    notifications.follow_the_setting()
+    notifications.sync_with_webhook_setting()
 
 
 @session.pipeline_flow("retrieval")

@@ -30,7 +30,7 @@ from silversmith.infra.tracking import registry
 from silversmith.infra.tracking.runs import connect
 from silversmith.models.factcheck.inputs import Pair
 from silversmith.server.batching import MOST_ITEMS, Batcher, Loaded, Work
-from silversmith.server.model_store import Stock, Supply, model_supply
+from silversmith.server.model_store import ModelStore, Supply, model_source
 from silversmith.server.routes import factcheck, replies
 
 TOKEN = "a-token-for-the-tests"
@@ -240,24 +240,24 @@ def test_a_registry_that_does_not_answer_is_no_removed_alias(monkeypatch):
 
     monkeypatch.setattr(registry, "connect", connect)
     with pytest.raises(SilversmithError, match="No answer"):
-        model_supply("phrases", "cpu").stamp()
+        model_source("phrases", "cpu").stamp()
 
 
 def test_a_demos_model_is_the_default_only_if_it_was_named_and_there_is_no_other():
-    def supply(name, is_discovered):
+    def source(name, is_discovered):
         return Supply(name, int, lambda: Loaded("keyphrases", None, 1, 0), is_discovered=is_discovered)
 
-    stock = Stock(lambda: [supply("demo-keyphrases", True)], 1)
-    stock.load_all()
-    assert stock.find("keyphrases", "demo-keyphrases").name == "demo-keyphrases"
+    store = ModelStore(lambda: [source("demo-keyphrases", True)], 1)
+    store.load_all()
+    assert store.find("keyphrases", "demo-keyphrases").name == "demo-keyphrases"
     with pytest.raises(HTTPException, match="Only the demo's keyphrases model is served"):
-        stock.find("keyphrases", None)
-    stock._refresh([supply("demo-keyphrases", True), supply("news", True)])
-    assert stock.find("keyphrases", None).name == "news"
-    stock._refresh([supply("demo-keyphrases", False)])
-    assert stock.find("keyphrases", None).name == "demo-keyphrases"
-    stock._refresh([supply("demo-keyphrases", False), supply("news", False)])
-    assert stock.find("keyphrases", None).name == "news"
+        store.find("keyphrases", None)
+    store._refresh([source("demo-keyphrases", True), source("news", True)])
+    assert store.find("keyphrases", None).name == "news"
+    store._refresh([source("demo-keyphrases", False)])
+    assert store.find("keyphrases", None).name == "demo-keyphrases"
+    store._refresh([source("demo-keyphrases", False), source("news", False)])
+    assert store.find("keyphrases", None).name == "news"
 
 
 def test_waiting_requests_share_a_batch_a_bad_one_fails_alone_and_a_full_queue_refuses():
@@ -270,7 +270,7 @@ def test_waiting_requests_share_a_batch_a_bad_one_fails_alone_and_a_full_queue_r
         return [2 * item for item in items]
 
     async def ask(*items):
-        batcher = Batcher("test", Loaded("test", None, 7), most_waiting=3)
+        batcher = Batcher("test", Loaded("test", None, 7), max_queue=3)
         return await asyncio.gather(
             *(batcher.ask(Work(double), [one]) for one in items), return_exceptions=True
         )
@@ -286,9 +286,11 @@ def test_waiting_requests_share_a_batch_a_bad_one_fails_alone_and_a_full_queue_r
 
 def test_the_threads_that_load_and_run_a_model_end_when_idle(monkeypatch):
     monkeypatch.setattr("silversmith.server.batching._IDLE_SECONDS", 0.05)
-    stock = Stock(lambda: [Supply("a", int, lambda: Loaded("keyphrases", threading.current_thread(), 1))], 1)
-    stock.load_all()
-    batcher = stock.find("keyphrases", None)
+    store = ModelStore(
+        lambda: [Supply("a", int, lambda: Loaded("keyphrases", threading.current_thread(), 1))], 1
+    )
+    store.load_all()
+    batcher = store.find("keyphrases", None)
 
     async def ask_and_rest():
         work = Work(lambda predictor, items: [threading.current_thread()])
@@ -309,15 +311,15 @@ def test_an_old_version_is_freed_though_a_batch_held_it_during_the_change(monkey
     monkeypatch.setattr("silversmith.server.model_store._POLL_SECONDS", 0.01)
     monkeypatch.setattr("silversmith.server.model_store._TIDY_SECONDS", 0.01)
     stamps, freed, stopped = [1], threading.Event(), threading.Event()
-    supply = Supply("a", lambda: stamps[-1], lambda: Loaded("test", Predictor(), stamps[-1], stamps[-1]))
-    stock = Stock(lambda: [supply], 1)
-    stock.load_all()
-    held = stock.served[supply.label].loaded.predictor
+    source = Supply("a", lambda: stamps[-1], lambda: Loaded("test", Predictor(), stamps[-1], stamps[-1]))
+    store = ModelStore(lambda: [source], 1)
+    store.load_all()
+    held = store.served[source.label].loaded.predictor
     weakref.finalize(held, freed.set)
     stamps.append(2)
-    stock._refresh([supply])
+    store._refresh([source])
     del held
-    threading.Thread(target=stock.watch, args=[stopped], daemon=True).start()
+    threading.Thread(target=store.watch, args=[stopped], daemon=True).start()
     assert freed.wait(30)
     stopped.set()
 
@@ -325,11 +327,11 @@ def test_an_old_version_is_freed_though_a_batch_held_it_during_the_change(monkey
 def test_memory_is_given_back_though_new_versions_never_stop_coming(monkeypatch):
     monkeypatch.setattr("silversmith.server.model_store._POLL_SECONDS", 0.01)
     monkeypatch.setattr("silversmith.server.model_store._TIDY_SECONDS", 0.5)
-    stock = Stock(lambda: [Supply("a", time.monotonic, lambda: Loaded("test", None, 1))], 1)
-    stock.load_all()
+    store = ModelStore(lambda: [Supply("a", time.monotonic, lambda: Loaded("test", None, 1))], 1)
+    store.load_all()
     stopped = threading.Event()
-    monkeypatch.setattr("silversmith.server.model_store._give_memory_back", stopped.set)
-    threading.Thread(target=stock.watch, args=[stopped], daemon=True).start()
+    monkeypatch.setattr("silversmith.server.model_store._trim_memory", stopped.set)
+    threading.Thread(target=store.watch, args=[stopped], daemon=True).start()
     assert stopped.wait(30)
 
 
@@ -337,11 +339,11 @@ def test_ctrl_c_does_not_wait_for_a_load():
     program = """
 import os, signal, threading
 from silversmith.cli import main
-from silversmith.server import model_store as stock
+from silversmith.server import model_store
 def load():
     os.kill(os.getpid(), signal.SIGINT)
     threading.Event().wait()
-stock.model_supply = lambda *given: stock.Supply("a", int, load)
+model_store.model_source = lambda *given: model_store.Supply("a", int, load)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 main(["serve", "a", "--port", "0"])
 """
@@ -359,11 +361,11 @@ def test_a_reply_holds_numpys_scalars():
 
 
 def test_a_request_whose_client_has_gone_gives_up_its_place():
-    asked, batcher = [], Batcher("test", Loaded("test", None, 7), most_waiting=1)
+    asked, batcher = [], Batcher("test", Loaded("test", None, 7), max_queue=1)
     work = Work(lambda predictor, items: asked.extend(items) or items)
 
     def request(patience):
-        app = SimpleNamespace(state=SimpleNamespace(stock=SimpleNamespace(find=lambda *given: batcher)))
+        app = SimpleNamespace(state=SimpleNamespace(store=SimpleNamespace(find=lambda *given: batcher)))
         return SimpleNamespace(app=app, receive=lambda: asyncio.sleep(patience))
 
     async def leave_and_come_back():
@@ -376,15 +378,15 @@ def test_a_request_whose_client_has_gone_gives_up_its_place():
 
 
 def test_a_newcomer_takes_no_clients_and_a_model_that_is_deleted_or_made_again_is_followed():
-    def supply(name, stamp):
+    def source(name, stamp):
         return Supply(name, lambda: stamp, lambda: Loaded("keyphrases", stamp, 1, stamp))
 
-    stock = Stock(lambda: [supply("news", "old")], 1)
-    stock.load_all()
-    stock._refresh([supply("news", "new"), supply("keyphrases", "other")])
-    assert stock.find("keyphrases", None).loaded.predictor == "new"
-    stock._refresh([supply("keyphrases", "other")])
-    assert [model["name"] for model in stock.listed()["models"]] == [stock.find("keyphrases", None).name]
+    store = ModelStore(lambda: [source("news", "old")], 1)
+    store.load_all()
+    store._refresh([source("news", "new"), source("keyphrases", "other")])
+    assert store.find("keyphrases", None).loaded.predictor == "new"
+    store._refresh([source("keyphrases", "other")])
+    assert [model["name"] for model in store.listed()["models"]] == [store.find("keyphrases", None).name]
 
 
 def test_the_page_works_by_keyboard_on_a_phone_with_no_network(server, browser):

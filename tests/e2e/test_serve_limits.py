@@ -26,7 +26,7 @@ def run(coroutine):
 
 
 def test_a_large_request_takes_turns_and_is_answered_by_one_version():
-    batches, batcher = [], Batcher("turns", Loaded("test", "old", 1), most_waiting=9)
+    batches, batcher = [], Batcher("turns", Loaded("test", "old", 1), max_queue=9)
 
     def answer(predictor, texts):
         batches.append("".join(text[0] for text in texts))
@@ -59,7 +59,7 @@ class Endless:
 
 
 def test_work_for_a_client_that_has_left_stops_in_the_middle_of_an_item():
-    endless, batcher = Endless(), Batcher("left", Loaded("test", None, 1), most_waiting=9)
+    endless, batcher = Endless(), Batcher("left", Loaded("test", None, 1), max_queue=9)
 
     async def leave_and_ask_again():
         asking = asyncio.create_task(batcher.ask(Work(endless), LARGE))
@@ -72,7 +72,7 @@ def test_work_for_a_client_that_has_left_stops_in_the_middle_of_an_item():
 
 def test_one_item_is_stopped_only_once_it_keeps_another_request_waiting(monkeypatch):
     monkeypatch.setattr("silversmith.server.batching._LONGEST_WAIT_SECONDS", 0.01)
-    endless, batcher = Endless(), Batcher("held", Loaded("test", None, 1), most_waiting=9)
+    endless, batcher = Endless(), Batcher("held", Loaded("test", None, 1), max_queue=9)
 
     async def hold():
         holding = asyncio.create_task(batcher.ask(Work(endless), LARGE[:1]))

@@ -23,7 +23,7 @@ from silversmith.infra.engine.receipts import stored_receipts
 from silversmith.infra.storage import leases
 from silversmith.infra.tracking import registry
 from silversmith.infra.tracking.runs import connect
-from silversmith.server.model_store import Stock, model_supply
+from silversmith.server.model_store import ModelStore, model_source
 from silversmith.tasks.common import prune
 
 SMALL = {"heads": False, "label_rounds": 4, "vector_size": 2, "encoder": "none", "by_run": True}
@@ -164,13 +164,13 @@ def test_prune_leaves_the_cache_and_the_versions_while_a_flow_runs(home, cli, wh
 
 def test_prune_leaves_a_served_version_until_the_server_lets_it_go(home, cli):
     cli("models", "promote", "treebank", 1)
-    stock = Stock(lambda: [model_supply("treebank", "cpu"), model_supply("treebank/2", "cpu")], 1)
-    stock.load_all()
+    store = ModelStore(lambda: [model_source("treebank", "cpu"), model_source("treebank/2", "cpu")], 1)
+    store.load_all()
     cli("models", "promote", "treebank", 3)
     everything = ("prune", "--older-than", 0, "--keep", 0)
     assert "being served, and stay: treebank/1, treebank/2." in cli(*everything).out
     assert (list(versions(cli)), len(run_folders(home))) == ([3, 2, 1], 3)
-    stock.close()
+    store.close()
     cli(*everything)
     assert list(versions(cli)) == [3]
 
@@ -192,7 +192,7 @@ def test_a_killed_server_holds_no_version_and_no_server_holds_the_cache(tmp_path
         [sys.executable, "-c", program], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as server:
         server.stdout.readline()
-        assert (leases.served_versions(), leases.activities_elsewhere()) == ({"here/1", "live/1"}, set())
+        assert (leases.served_versions(), leases.activities_of_other_homes()) == ({"here/1", "live/1"}, set())
         server.kill()
     assert leases.served_versions() == {"live/1"}
 

@@ -16,8 +16,7 @@ from distributed import Client, Scheduler, SpecCluster
 import light_steps
 from silversmith import SilversmithError
 from silversmith.infra import gpus
-from silversmith.infra.engine import Device, cluster
-from silversmith.infra.engine import workers as staffing
+from silversmith.infra.engine import Device, cluster, workers
 from silversmith.infra.engine.runner import Runner
 
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
@@ -46,8 +45,8 @@ def remote(tmp_path, monkeypatch):
             start("-m", "dask", "worker", "--name", name, "--nthreads", "1", *more)
 
         monkeypatch.setenv("DASK_SCHEDULER_ADDRESS", client.scheduler.address)
-        monkeypatch.setattr(staffing, "count_gpus", light_steps.count_fake_gpus)
-        monkeypatch.setattr(staffing, "gpu_fault", str)
+        monkeypatch.setattr(workers, "count_gpus", light_steps.count_fake_gpus)
+        monkeypatch.setattr(workers, "gpu_fault", str)
         join("cpu")
         client.wait_for_workers(1)
         runner = stack.enter_context(Runner(str(tmp_path / "storage"), lambda gpus: nullcontext(client), 60))
@@ -63,7 +62,7 @@ def test_an_absent_gpu_worker_is_waited_for_and_then_named(remote, cli, tmp_path
     ).err
     assert "Waiting up to 1 s for a GPU worker" in said
     assert "has no GPU worker, and none came in 1 s (--worker-wait)" in said
-    monkeypatch.setattr(staffing, "count_gpus", int)
+    monkeypatch.setattr(workers, "count_gpus", int)
     remote.join("blind")
     with pytest.raises(SilversmithError, match="is labelled GPU, but torch finds none there"):
         remote.runner.device("cuda")
@@ -83,7 +82,7 @@ def test_a_late_gpu_worker_is_waited_for_by_cuda_and_taken_up_by_auto(remote, ca
 
 def test_a_lost_gpu_worker_is_replaced_in_time_or_else_fails_the_run(remote, tmp_path):
     remote.join("first")
-    device, remote.runner.patience = remote.runner.device("cuda"), 1
+    device, remote.runner.worker_wait = remote.runner.device("cuda"), 1
     with pytest.raises(SilversmithError, match=r"lost its last GPU worker, and none came in 1 s"):
         light_steps.linger(str(tmp_path / "died"), device)
 
@@ -92,16 +91,18 @@ def test_a_lost_gpu_worker_is_replaced_in_time_or_else_fails_the_run(remote, tmp
             threading.Event().wait(0.1)
         remote.join("third")
 
-    remote.runner.patience = 60
+    remote.runner.worker_wait = 60
     remote.join("second")
     threading.Thread(target=replace, daemon=True).start()
     assert light_steps.linger(str(tmp_path / "died again"), device) == "third"
 
 
 def visible(client):
-    workers = client.scheduler_info(n_workers=-1)["workers"]
+    states = client.scheduler_info(n_workers=-1)["workers"]
     seen = client.run(os.getenv, "CUDA_VISIBLE_DEVICES")
-    return sorted((seen[address] or "", one["resources"].get("GPU", 0)) for address, one in workers.items())
+    return sorted(
+        (seen[address] or "", state["resources"].get("GPU", 0)) for address, state in states.items()
+    )
 
 
 def test_each_gpu_of_a_cluster_gets_a_worker(remote, monkeypatch):
@@ -110,9 +111,9 @@ def test_each_gpu_of_a_cluster_gets_a_worker(remote, monkeypatch):
     launcher = remote.start("-c", code)
     remote.client.wait_for_workers(3)
     assert visible(remote.client)[1:] == [("3,GPU-1f", 1), ("GPU-1f,3", 1)]
-    workers = psutil.Process(launcher.pid).children()
+    processes = psutil.Process(launcher.pid).children()
     launcher.terminate()
-    assert not psutil.wait_procs(workers, 30)[1]
+    assert not psutil.wait_procs(processes, 30)[1]
 
 
 def test_each_gpu_of_this_machine_gets_a_worker_and_the_other_workers_see_none(monkeypatch):
@@ -158,10 +159,10 @@ def test_a_gpu_that_torch_cannot_use_is_explained(cuda, driver, advice, tmp_path
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     monkeypatch.setattr("torch.version.cuda", cuda)
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
-    for refusing in (doctor_checks._gpu, lambda: staffing.device_here("cuda")):
+    for refusing in (doctor_checks._gpu, lambda: workers.local_device("cuda")):
         with pytest.raises(SilversmithError, match=advice):
             refusing()
-    assert staffing.device_here("auto") == Device()
+    assert workers.local_device("auto") == Device()
     assert advice in capsys.readouterr().err
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert gpus.gpu_fault() is None

@@ -1,4 +1,4 @@
-// Whatever the user or the server gave goes into the page as text, never as markup.
+// Helpers that build DOM elements. Text from the user or the server is inserted as text, never as markup.
 
 export function element(name, properties, ...children) {
   const made = Object.assign(document.createElement(name), properties);
@@ -6,7 +6,8 @@ export function element(name, properties, ...children) {
   return made;
 }
 
-// The server's spans count code points, and JavaScript's strings do not.
+// Return the text from `first` to `last` as strings and <mark> elements, with the spans highlighted.
+// The server's offsets count code points, whereas JavaScript's strings count UTF-16 units.
 export function highlighted(text, spans, kind, [first, last] = [0, Infinity]) {
   const characters = Array.from(text), part = (start, end) => characters.slice(start, end).join("");
   const pieces = [];

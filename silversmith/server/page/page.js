@@ -1,11 +1,14 @@
-// The tabs, the token, and the way from each form to its results.
+// The served page: it builds a tab for each tool, asks for the server's token, and sends each form to the API.
+//
+// A tool is a pair of files in this folder. NAME.html has a panel whose id is the kind of thing that the tool
+// queries: a pipeline's name, or `index`. The panel's script exports, under that same id, an object with:
+//   route                  the API route, without `v1/`
+//   request(fields)        returns the request's body, given the form's fields
+//   show(reply, request)   returns a headline and a list of elements
 
 import { element } from "./elements.js";
-import { index } from "./search.js";
-import { factcheck, keyphrases, treebank } from "./tools.js";
 
-const TOOLS = { factcheck, index, keyphrases, treebank };
-
+const panels = [...document.querySelectorAll("[role=tabpanel]")].sort((a, b) => a.id.localeCompare(b.id));
 const tablist = document.querySelector("[role=tablist]"), unlock = document.getElementById("unlock");
 const trouble = document.getElementById("trouble");
 const tabs = () => [...tablist.children].filter((tab) => !tab.hidden);
@@ -37,12 +40,12 @@ async function start() {
   try {
     const { models, indexes } = await call("served");
     demos = new Set(models.filter((model) => model.demo).map((model) => model.name));
-    for (const kind of Object.keys(TOOLS)) {
-      const own = kind === "index" ? indexes : models.filter((model) => model.pipeline === kind);
-      const choices = own.toSorted((a, b) => Boolean(a.demo) - Boolean(b.demo)).map((served) =>
+    for (const { id: kind } of panels) {
+      const available = kind === "index" ? indexes : models.filter((model) => model.pipeline === kind);
+      const choices = available.toSorted((a, b) => Boolean(a.demo) - Boolean(b.demo)).map((served) =>
         element("option", { value: served.name, selected: served.default }, served.name + (served.demo ? " (the demo's)" : "")));
       document.querySelector(`#${kind} select`).replaceChildren(...choices);
-      document.getElementById(`${kind}-tab`).hidden = !own.length;
+      document.getElementById(`${kind}-tab`).hidden = !available.length;
     }
     tablist.hidden = false;
     select(tabs()[0]);
@@ -59,7 +62,7 @@ function origin({ index, model, version }) {
 }
 
 function connect(kind, tool) {
-  const [form, status, results] = ["form", "[role=status]", ".results"].map((one) => document.querySelector(`#${kind} ${one}`));
+  const [form, status, results] = ["form", "[role=status]", ".results"].map((part) => document.querySelector(`#${kind} ${part}`));
   let latest;
   form.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
@@ -69,14 +72,14 @@ function connect(kind, tool) {
     const request = (latest = tool.request(Object.fromEntries(new FormData(form))));
     Object.assign(status, { className: "", textContent: "Working …" });
     const reply = await call(tool.route, request).catch((error) => error);
-    // A slow reply must not replace that of a later request.
+    // A slow reply must not replace the reply to a later request.
     if (request !== latest) return;
     const hasFailed = reply instanceof Error;
     const [headline, shown] = hasFailed ? [reply.message, []] : tool.show(reply, request);
     status.className = hasFailed ? "bad" : "";
     status.textContent = hasFailed ? headline : `${headline} · ${origin(reply)}`;
     results.replaceChildren(...shown);
-    // A long form leaves its results below the fold.
+    // Scroll to the results if a long form has pushed them low on the screen.
     if (status.getBoundingClientRect().top > 0.6 * innerHeight) status.scrollIntoView();
   });
 }
@@ -95,5 +98,12 @@ unlock.addEventListener("submit", async (event) => {
   await start();
   if (unlock.hidden) tabs()[0]?.focus();
 });
-for (const [kind, tool] of Object.entries(TOOLS)) connect(kind, tool);
+for (const panel of panels) {
+  const tab = element("button", { id: `${panel.id}-tab` }, panel.dataset.tab);
+  tab.setAttribute("role", "tab");
+  tab.setAttribute("aria-controls", panel.id);
+  panel.setAttribute("aria-labelledby", tab.id);
+  tablist.append(tab);
+  connect(panel.id, (await import(`./${panel.dataset.script}`))[panel.id]);
+}
 start();

@@ -62,7 +62,7 @@ async def ask(
     request: Request, kind: str, name: str | None, work: Work, items: Sequence[Any]
 ) -> tuple[list[Any], dict[str, Any]]:
     """The items' results, and the fields that say who gave them."""
-    batcher = request.app.state.stock.find(kind, name)
+    batcher = request.app.state.store.find(kind, name)
     # Once the body is read, all that can come from the client is that it has gone.
     asking, leaving = asyncio.create_task(batcher.ask(work, items)), asyncio.ensure_future(request.receive())
     await asyncio.wait([asking, leaving], return_when=asyncio.FIRST_COMPLETED)

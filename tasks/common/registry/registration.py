@@ -24,7 +24,7 @@ from silversmith.tasks.common.registry.lookup import pinned
 from silversmith.tasks.common.registry.validation import Comparison, ValidationSet
 
 _MAX_TAG = 5000
-_OF_ONE_VERSION = ("reason", "metrics", "description", stored_validation.TAG)
+_TAGS_NOT_COPIED = ("reason", "metrics", "description", stored_validation.TAG)
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,10 @@ class Registration:
         return self.champion == self.version
 
     @property
-    def is_news(self) -> bool:
+    def is_new_or_judged(self) -> bool:
         return self.is_new or self.is_judged
 
-    def told(self) -> str:
+    def summary(self) -> str:
         role = "champion" if self.is_champion else "challenger"
         if self.is_new:
             return f"Registered {self.name} version {self.version} as the {role}: {self.reason}."
@@ -65,6 +65,19 @@ class Registration:
 def _write(model: str, card: Mapping[str, Any], folder: Path) -> list[str]:
     amend_card(storage.copy_folder(model, folder), **card)
     return packages_of(folder)
+
+
+def _assign_alias(version: Any, champion: Any, alias: str, reason: str, doubt: str | None) -> tuple[Any, str]:
+    """Give a version its alias, and return the resulting champion and the reason that was recorded.
+
+    A version about which there is a `doubt` never replaces another champion, and its reason names the doubt.
+    """
+    if doubt:
+        reason = f"{reason}, {'but' if alias == CHAMPION else 'and'} {doubt}"
+    if not champion or champion.version == version.version or (alias == CHAMPION and not doubt):
+        champion = version
+    registry.set_alias(version, CHAMPION if champion is version else CHALLENGER, reason)
+    return champion, reason
 
 
 @step.coordinator()
@@ -96,18 +109,13 @@ def register(
     version, is_new = registry.add_version(run, run.config["name"], partial(_write, model.url, card), tags)
     judged_on, reason = comparison.own.digest, version.tags.get("reason")
     champion = registry.champion_of(version.name)
-    reigns = champion is not None and champion.version == version.version
-    is_judged = not reason or not (reigns or version.tags.get("judged_on") == judged_on)
+    is_champion = champion is not None and champion.version == version.version
+    is_judged = not reason or not (is_champion or version.tags.get("judged_on") == judged_on)
     if is_judged or not stored_validation.is_stored(version):
         stored_validation.store(version, comparison.own)
     if is_judged:
         alias, reason = choose_alias(version, champion, comparison)
-        if doubt:
-            alias, reason = (
-                (CHALLENGER, doubt) if champion and not reigns else (alias, f"{reason}, but {doubt}")
-            )
-        champion = version if alias == CHAMPION else champion
-        registry.set_alias(version, alias, reason)
+        champion, reason = _assign_alias(version, champion, alias, reason, doubt)
     # The champion's tag follows the data too, or else the next run would undo a rollback.
     registry.set_tag(version, "judged_on", judged_on)
     return Registration(version.name, int(version.version), is_new, int(champion.version), reason, is_judged)
@@ -132,15 +140,13 @@ def register_amended(
     run, (reference, folder) = RUN.get(), pinned(model)
     original = registry.find_version(reference).tags if reference.startswith("models:/") else {}
     # The copy has trained on the same records, with the same profile.
-    tags = {key: value for key, value in original.items() if key not in _OF_ONE_VERSION}
+    tags = {key: value for key, value in original.items() if key not in _TAGS_NOT_COPIED}
     files = [folder_digest(file) for file in sorted(folder.iterdir()) if file.name != CARD]
     tags |= {"fingerprint": fingerprint(files, card), "silversmith.version": __version__}
 
     version, is_new = registry.add_version(run, name, partial(_write, str(folder), card), tags)
     stored_validation.store(version, data)
-    champion, reason = registry.champion_of(name), f"{reason}, but {doubt}" if doubt else reason
-    if not champion or (reference == f"models:/{name}/{champion.version}" and not doubt):
-        registry.set_alias(champion := version, CHAMPION, reason)
-    elif champion.version != version.version:
-        registry.set_alias(version, CHALLENGER, reason)
+    champion = registry.champion_of(name)
+    alias = CHALLENGER if champion and reference != f"models:/{name}/{champion.version}" else CHAMPION
+    champion, reason = _assign_alias(version, champion, alias, reason, doubt)
     return Registration(name, int(version.version), is_new, int(champion.version), reason)

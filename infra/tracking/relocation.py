@@ -16,7 +16,7 @@ _PATHS = (("runs", "artifact_uri"), ("model_versions", "source"), ("model_versio
 _ELSEWHERE = "SELECT run_uuid, artifact_uri FROM runs WHERE experiment_id = ? AND instr(artifact_uri, ?) != 1"
 
 
-def _follow_runs(store: sqlite3.Connection, experiment: int, folder: str) -> bool:
+def _relocate_runs(store: sqlite3.Connection, experiment: int, folder: str) -> bool:
     """A copy wins over its original, so that a restored backup never changes the home that it came from."""
     stale = dict(store.execute(_ELSEWHERE, (experiment, f"{folder}/")))
     if not (stale and storage.exists(folder)):
@@ -32,7 +32,7 @@ def _follow_runs(store: sqlite3.Connection, experiment: int, folder: str) -> boo
     return bool(moved)
 
 
-def follow_a_move(database: Path) -> None:
+def relocate_artifacts(database: Path) -> None:
     try:
         root = artifact_root()
     except SilversmithError:  # A storage that MLflow cannot use is refused when a run starts.
@@ -41,6 +41,6 @@ def follow_a_move(database: Path) -> None:
         experiments = store.execute("SELECT experiment_id, name, artifact_location FROM experiments")
         for number, name, old in experiments.fetchall():
             if old.endswith(f"/mlflow/{name}"):
-                has_moved = _follow_runs(store, number, new := f"{root}/{name}")
+                has_moved = _relocate_runs(store, number, new := f"{root}/{name}")
                 if old != new and (has_moved or not (is_remote(old) or storage.exists(old))):
                     store.execute("UPDATE experiments SET artifact_location = ? WHERE name = ?", (new, name))

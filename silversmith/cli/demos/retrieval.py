@@ -1,0 +1,29 @@
+"""The retrieval pipeline's demo."""
+
+from dataclasses import asdict
+from typing import Any
+
+import silversmith
+from silversmith.cli.demos import quick_settings
+from silversmith.flows import retrieval
+from silversmith.infra.settings import home_folder
+from silversmith.tasks.retrieval.data.synthetic_papers import write_papers
+from silversmith.tasks.retrieval.search import hit_example
+
+_QUERY = "lack of sleep in nurses on night duty"
+
+
+def demo() -> list[Any]:
+    """Train an encoder on model-written papers, index the papers, and run one search."""
+    papers, out = home_folder("demo") / "invented-papers", str(home_folder("demo") / "index")
+    count = write_papers(papers)
+    outcome: Any = retrieval.train(retrieval.TrainConfig(papers=[str(papers)], **quick_settings("retrieval")))
+    retrieval.index(
+        retrieval.IndexConfig(corpus=[str(papers / "metadata.jsonl")], out=out, model=outcome.model.reference)
+    )
+    hits = silversmith.open_index(out).search(_QUERY, 1)
+    return [
+        f'A search of {count} invented, model-written papers for "{_QUERY}":',
+        *(hit_example(rank, asdict(hit)) for rank, hit in enumerate(hits, 1)),
+        f'\nOpen {outcome.report}\nTry  silversmith retrieval search {out} "dying reefs"',
+    ]

@@ -1,0 +1,24 @@
+// The Check tab, which shows a verdict for each sentence of a claim.
+
+import { element, entry, highlighted } from "./elements.js";
+
+function sentenceCard(claim, sentence) {
+  const isWrong = sentence.label === "INCORRECT";
+  const heading = sentence.skipped ? "claims nothing" : isWrong ? sentence.error_type ?? "wrong" : "supported";
+  const evidence = sentence.evidence && [element("mark", { className: "evidence" }, sentence.evidence)];
+  return element("article", {},
+    element("strong", { className: sentence.skipped ? "" : isWrong ? "bad" : "good" }, heading), " ",
+    sentence.skipped ? null : element("span", { className: "detail" }, `score ${sentence.score.toFixed(2)}`),
+    element("dl", {},
+      entry("sentence", highlighted(claim, [sentence.error_span], "bad", sentence.span)),
+      entry("evidence", evidence)));
+}
+
+export const factcheck = {
+  route: "check",
+  request: ({ served, text, claim, question }) => ({ model: served, text, claim, question: question || null }),
+  show: (reply, { claim }) => [
+    `${reply.label}, with a score of ${reply.score.toFixed(2)}`,
+    reply.sentences.map((sentence) => sentenceCard(claim, sentence)),
+  ],
+};
