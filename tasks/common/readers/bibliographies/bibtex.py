@@ -45,7 +45,7 @@ _QUOTED = rf'"(?:[^{{}}"\n]++|(?<=\\)[{{}}"]|{_NEWLINE}|{_BRACED})*+"'
 _OPERAND = rf'(?:[^{{}}"#=]|(?<=\\).|{_BRACED}|{_QUOTED})++'
 # A `%` comment, or one of the places where `%` is ordinary text: @comment, a key, a value and `\%`.
 _COMMENT_OR_TEXT = (
-    rf'(?P<text>@(?i:comment)[ \t]*(?:\([^)]*)?'
+    rf"(?P<text>@(?i:comment)[ \t]*(?:\([^)]*)?"
     rf'|(?!@(?i:preamble)){_BLOCK_START}(?:[ \t]*[^\s{{}}",]+,)?|{_BRACED}|\\%)'
     rf'|(?P<before_value>(?:[=#]|{_BLOCK_START})(?:\s|%.*)*+)(?P<value>(?:{_QUOTED}[^{{}}"#=,)%@\\]*+)*+)'
     r"|%.*"

@@ -9,7 +9,7 @@ from silversmith.tasks.common.readers.bibliographies.record import doi_in, make_
 from silversmith.tasks.common.readers.decoding import bounded_lines, too_long_error
 from silversmith.tasks.common.readers.fields import MAX_CHARACTERS, Field
 from silversmith.tasks.common.readers.formats import Parsed
-from silversmith.tasks.common.readers.formats.delimited import parse_table
+from silversmith.tasks.common.readers.formats.csv_tsv import parse_table
 from silversmith.tasks.common.readers.opening import File
 
 # Where exports were concatenated, a record may start in the middle of a line.
