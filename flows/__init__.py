@@ -1,4 +1,7 @@
-"""Prefect flows, one module for each pipeline. With no server named, Prefect's state lies in the home."""
+"""The Prefect flows, in one module for each pipeline.
+
+Importing this package points Prefect at the configured server, or else at a temporary one in the home.
+"""
 
 import os
 
@@ -10,5 +13,5 @@ if _url := settings.prefect_api_url():
     os.environ["PREFECT_API_URL"] = _url
 else:
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_ENABLED", "true")
-    # The embedded server takes over ten seconds to start on an idle machine.
+    # The temporary server takes over ten seconds to start, even on an idle machine.
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")

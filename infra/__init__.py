@@ -1,4 +1,4 @@
-"""Settings, storage, the Dask cluster and MLflow. Importing this turns the libraries' telemetry off."""
+"""The engine of steps, storage, MLflow and the local services. Importing this turns telemetry off."""
 
 import os
 

@@ -1,29 +1,33 @@
-"""This machine's GPUs: how many torch can use, why it cannot use them, and which worker gets which."""
+"""Count this machine's GPUs, assign them to workers, and explain why torch cannot use a GPU."""
 
 import os
 import shutil
 import subprocess
 import sys
 
-# The oldest driver that runs each major version of CUDA.
+# The oldest NVIDIA driver that supports each major version of CUDA.
 _OLDEST_DRIVERS = {12: 525, 13: 580}
 
 
 def count_gpus() -> int:
-    # Not at the top, because some flows need no torch.
+    # torch is slow to import, and some flows do not need it.
     import torch
 
     return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
 def worker_environments(gpus: int) -> list[dict[str, str]]:
-    """One for each GPU's worker. Its own GPU comes first, and it sees the others, to train on them all."""
+    """Return the environment variables for each GPU's worker.
+
+    Each worker sees its own GPU as device 0. It sees the other GPUs too, so that it can train on all of them.
+    """
     chosen = os.environ.get("CUDA_VISIBLE_DEVICES")
     names = chosen.split(",")[:gpus] if chosen else list(map(str, range(gpus)))
-    return [{"CUDA_VISIBLE_DEVICES": ",".join(names[at:] + names[:at])} for at in range(len(names))]
+    return [{"CUDA_VISIBLE_DEVICES": ",".join(names[first:] + names[:first])} for first in range(len(names))]
 
 
 def _driver() -> str | None:
+    """Return the version of the NVIDIA driver, or None if `nvidia-smi` is missing or fails."""
     if not shutil.which("nvidia-smi"):
         return None
     query = ["nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader"]
@@ -32,7 +36,10 @@ def _driver() -> str | None:
 
 
 def gpu_fault() -> str | None:
-    """What to do, if the machine has a GPU that torch cannot use and that nobody has hidden from it."""
+    """Return advice if this machine has a GPU that torch cannot use, and otherwise None.
+
+    A GPU that was hidden on purpose with CUDA_VISIBLE_DEVICES is not a fault.
+    """
     import torch
 
     if count_gpus() or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not (driver := _driver()):

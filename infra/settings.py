@@ -1,4 +1,7 @@
-"""Where state lives. Each environment variable swaps an embedded part for a real service."""
+"""Where Silversmith keeps its state, and which Prefect, MLflow and Dask services it uses.
+
+Each service is embedded, unless an environment variable names one or `silversmith up` has started one.
+"""
 
 import hashlib
 import json
@@ -16,7 +19,7 @@ from silversmith.errors import SilversmithError
 from silversmith.infra.urls import absolute, is_web
 
 SERVICES = "services.json"
-# The home's folders of what can be fetched or made again.
+# The folders of the home whose contents can be downloaded or computed again, and so may be pruned.
 COPIES = ("models", "indexes", "upgraded-indexes", "outbox", "scratch", "digests")
 WORKER_WAIT = 180.0
 
@@ -35,17 +38,18 @@ def environment(**variables: str) -> Iterator[None]:
 
 
 def home() -> Path:
+    """Return the folder of all local state: SILVERSMITH_HOME, or else the user's data folder."""
     chosen = os.environ.get("SILVERSMITH_HOME")
     return Path(chosen).expanduser().absolute() if chosen else user_data_path("silversmith")
 
 
 def home_id() -> str:
-    """Tells this home from the others that share a storage or an MLflow server."""
+    """Return an id that tells this home from other homes that share its storage or its MLflow server."""
     return hashlib.sha256(f"{platform.node()}{home()}".encode()).hexdigest()[:16]
 
 
 def home_folder(name: str) -> Path:
-    """A folder in the home, made if need be."""
+    """Return the folder with this name in the home, creating it if it is missing."""
     try:
         (home() / name).mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -56,7 +60,10 @@ def home_folder(name: str) -> Path:
 
 
 def cached_folder(kind: str, name: str, fetch: Callable[[Path], Path]) -> Path:
-    """A folder in the home, which `fetch` makes somewhere in a scratch folder if it is not there yet."""
+    """Return the folder `kind/name` in the home, creating it atomically with `fetch` if it is missing.
+
+    `fetch` gets a scratch folder, and returns the path within it that is to be moved into place.
+    """
     folder = home_folder(kind) / name
     if not folder.exists():
         from filelock import FileLock
@@ -65,48 +72,52 @@ def cached_folder(kind: str, name: str, fetch: Callable[[Path], Path]) -> Path:
             FileLock(home_folder("locks") / f"{kind}.lock"),
             tempfile.TemporaryDirectory(dir=folder.parent) as scratch,
         ):
-            if not folder.exists():  # Another process may have been quicker.
+            if not folder.exists():  # Another process may have created it while this one waited.
                 fetch(Path(scratch)).rename(folder)
     return folder
 
 
 def storage_root() -> str:
+    """Return the path or URL under which shards, checkpoints and MLflow's artifacts are stored."""
     return absolute(os.environ.get("SILVERSMITH_STORAGE") or str(home_folder("storage")))
 
 
 def resolved(url: str) -> str:
-    """`storage://inputs` is a folder in the storage, wherever that is when the run starts."""
+    """Expand a `storage://` URL to its place under the current storage root. Other URLs are unchanged."""
     return f"{storage_root()}/{url.removeprefix('storage://')}" if url.startswith("storage://") else url
 
 
 def portable(url: str) -> str:
-    """The reverse of `resolved`, for what is stored and must outlast a move."""
+    """Rewrite a URL inside the storage as `storage://...`, so that it stays valid if the storage moves."""
     inside = url.removeprefix(f"{storage_root()}/")
     return url if inside == url else f"storage://{inside}"
 
 
 def embedded_database() -> Path:
+    """Return the path of the SQLite file of the embedded MLflow store."""
     return home_folder("mlflow") / "mlflow.db"
 
 
 def embedded_store() -> str:
+    """Return the tracking URI of the embedded MLflow store."""
     return f"sqlite:///{embedded_database()}"
 
 
 def webhook() -> str | None:
+    """Return the URL in SILVERSMITH_WEBHOOK, or None if it is unset. Raise an error if it is not HTTP."""
     if (url := os.environ.get("SILVERSMITH_WEBHOOK")) and not is_web(url):
         raise SilversmithError("SILVERSMITH_WEBHOOK must be an http:// or https:// URL. Mend or unset it.")
     return url or None
 
 
 def started_services() -> dict[str, Any]:
-    """What `silversmith up` started: each service's `process`, and its `address` if it has one."""
+    """Return the services that `silversmith up` started, by name, each with its `process` and `address`."""
     file = home() / SERVICES
     return json.loads(file.read_bytes())["services"] if file.exists() else {}
 
 
 def _address(variable: str, service: str) -> str | None:
-    """The user's own choice, or else the service that `up` started, while it runs."""
+    """Return the address in the environment variable, or else that of a running service that `up` started."""
     if chosen := os.environ.get(variable):
         return chosen
     if started := started_services().get(service):
@@ -117,12 +128,15 @@ def _address(variable: str, service: str) -> str | None:
 
 
 def tracking_uri() -> str:
+    """Return the URI of the MLflow server or store in use."""
     return _address("MLFLOW_TRACKING_URI", "mlflow") or embedded_store()
 
 
 def scheduler_address() -> str | None:
+    """Return the address of the Dask scheduler in use, or None if a flow is to start its own cluster."""
     return _address("DASK_SCHEDULER_ADDRESS", "dask-scheduler")
 
 
 def prefect_api_url() -> str | None:
+    """Return the URL of the Prefect server in use, or None if a flow is to use a temporary server."""
     return _address("PREFECT_API_URL", "prefect-server")

@@ -1,4 +1,4 @@
-"""Lines and progress bars in the terminal. Users' text is never read as markup."""
+"""Print lines and progress bars in the terminal. Users' text is never interpreted as Rich markup."""
 
 import re
 import threading
@@ -18,31 +18,34 @@ _BARS_LOCK = threading.Lock()
 
 @cache
 def console(stderr: bool) -> Console:
+    """Return the shared Rich console for stderr or for stdout."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 def printable(text: str) -> str:
+    """Replace control characters, so that a user's text cannot send escape codes to the terminal."""
     return _CONTROL.sub("\ufffd", text.replace("\r", ""))
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
+    """Return a number with its noun in the singular or the plural: "1 row", "1,200 rows"."""
     return f"1 {noun}" if number == 1 else f"{number:,} {plural or noun + 's'}"
 
 
 def say(text: str, stderr: bool = False, style: str | None = None) -> None:
-    """Print without wrapping, so that paths and commands can be copied."""
+    """Print a line without wrapping it, so that paths and commands in it can be copied."""
     console(stderr).print(printable(text), soft_wrap=True, style=style)
 
 
 @cache
 def warn_once(message: str) -> None:
-    """A command may read its input several times."""
+    """Print a warning only the first time, since a command may read its input several times."""
     say(f"warning: {message}", stderr=True)
 
 
 @cache
 def _bars() -> "Progress":
-    """Steps that run side by side share one display."""
+    """Return the one progress display that all concurrent steps share."""
     from rich.progress import Progress
 
     out = console(True)
@@ -51,19 +54,22 @@ def _bars() -> "Progress":
 
 @contextmanager
 def progress_bar(name: str) -> Iterator[Callable[[float], None]]:
-    """A bar on stderr. In a log file, a long job gets a line for each tenth."""
+    """Show a progress bar on stderr, and yield a function that sets its progress from 0 to 1.
+
+    If stderr is not a terminal, a job that has run for over a minute prints a line at every 10% instead.
+    """
     with _BARS_LOCK:
-        bars, told = _bars(), 0
+        bars, tenths_printed = _bars(), 0
         number = bars.add_task(name, total=1)
         task = bars.tasks[-1]
         bars.start()
 
     def advance(share: float) -> None:
-        nonlocal told
-        # A full bar turns green, which must wait until the work is known to have ended well.
+        nonlocal tenths_printed
+        # Stop at 99%, because a full bar turns green and the step may still fail.
         bars.update(number, completed=min(share, 0.99))
-        if bars.disable and int(share * 10) > told and (task.elapsed or 0) > 60:
-            told = int(share * 10)
+        if bars.disable and int(share * 10) > tenths_printed and (task.elapsed or 0) > 60:
+            tenths_printed = int(share * 10)
             say(f"{name}: {share:.0%}", stderr=True)
 
     try:

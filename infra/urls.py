@@ -1,12 +1,13 @@
-"""Paths and URLs as strings."""
+"""Classify, normalise and redact paths and URLs, which are all handled as strings."""
 
 import os
 import re
 
-# The output file that stands for stdout.
+# The name of an output file that means stdout.
 PIPE = "-"
 
-# In Azure's URLs, what stands before the @ is a container.
+# Matches the `user:password@` of a URL. Azure's URLs are exempt, because their `@` follows a container's
+# name.
 _USERINFO = re.compile(r"(?<=://)(?<!abfs://)(?<!abfss://)(?:[^/\s:]*:(?!\d+/)\S*|[^/\s]*)@")
 _QUERY = re.compile(r"(https?://[^\s?]*)\?[^\s'\"]*")
 
@@ -20,16 +21,17 @@ def is_web(url: str) -> bool:
 
 
 def absolute(url: str) -> str:
-    """A form that means the same in every process, whatever its working folder."""
+    """Return a path or URL in a form that does not depend on the process's working folder."""
     if is_remote(url):
         return url.rstrip("/")
     return os.path.abspath(os.path.expanduser(url.removeprefix("file://")))
 
 
 def redact(text: str) -> str:
-    """The text without the passwords and signed queries of the URLs in it."""
+    """Remove the passwords and query strings, which may hold signatures, from every URL in the text."""
     return _QUERY.sub(r"\1", _USERINFO.sub("", text))
 
 
 def name_of(url: str) -> str:
+    """Return the last part of a path or URL, without any query string."""
     return redact(url).rpartition("/")[2]

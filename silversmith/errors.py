@@ -1,23 +1,32 @@
-"""The exceptions that users are meant to see."""
+"""The exceptions and warnings that are shown to users."""
 
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-# For what goes wrong and is worked around. A flow shows what its workers log here.
+# The logger for warnings to the user. What a worker logs here is shown by the flow that sent the job.
 LOG = logging.getLogger("silversmith")
 
 
 class SilversmithError(Exception):
-    """A problem that the user can mend. The message names the value, the place and the fix."""
+    """A problem that the user can fix. The message names the wrong value, where it is, and what to do.
+
+    Example:
+        >>> import silversmith
+        >>> try:
+        ...     silversmith.load("./no-such-folder")
+        ... except silversmith.SilversmithError as error:
+        ...     print(error)
+        /.../no-such-folder is not a Silversmith model: ...
+    """
 
 
 class StorageUnavailable(SilversmithError):
-    """A store did not answer. It may well answer in a moment, so a step that meets this is tried again."""
+    """A store did not answer. The fault may be temporary, so a step that raises this is retried."""
 
 
 class StepFailed(SilversmithError):
-    """A step raised an error that nobody foresaw. A note holds its traceback."""
+    """A step raised an unexpected exception, which means a bug. The error's note holds the traceback."""
 
 
 @contextmanager

@@ -1,4 +1,7 @@
-"""What the MLflow models share. Each stored version imports this, so it stays as the public API does."""
+"""Convert the input of an MLflow pyfunc model into validated rows.
+
+The script stored with every registered version imports this module, so its path and `answer_rows` must stay.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -13,12 +16,16 @@ Record = TypeVar("Record", bound=BaseModel)
 
 
 def _plain(cell: Any) -> Any:
-    """MLflow's server wraps each value of `inputs` in an array, and pandas has several kinds of None."""
+    """Convert a NumPy value or array to plain Python, and any of pandas's missing values to None.
+
+    MLflow's server wraps each value of an `inputs` request in an array.
+    """
     cell = cell.tolist() if hasattr(cell, "tolist") else cell
     return None if pd.api.types.is_scalar(cell) and pd.isna(cell) else cell
 
 
 def _row(given: Any, number: int, kind: type[Record]) -> Record:
+    """Validate one input row as the pydantic model `kind`. An error names the row by its `number`."""
     if not (isinstance(given, dict) and given.keys() & kind.model_fields.keys()):
         names = " or ".join(f"a `{name}`" for name in kind.model_fields)
         raise SilversmithError(f"Row {number} needs {names}.")
@@ -30,7 +37,11 @@ def _row(given: Any, number: int, kind: type[Record]) -> Record:
 
 
 def answer_rows(given: Any, kind: type[Record], answer: Callable[[list[Record]], Any]) -> Any:
-    """`given` is a data frame, rows or columns. MLflow's server passes on only its own kind of error."""
+    """Validate a data frame, a list of rows or a dict of columns as `kind`, and return `answer(rows)`.
+
+    A user's mistake is raised as `MlflowException`, because MLflow's server shows clients no other error's
+    message.
+    """
     if isinstance(given, dict):
         given = pd.DataFrame({name: pd.Series(_plain(cells)) for name, cells in given.items()})
     rows = given.to_dict("records") if isinstance(given, pd.DataFrame) else given

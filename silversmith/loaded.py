@@ -1,4 +1,4 @@
-"""Networks that a worker keeps loaded from one job to the next, and lets go when a GPU's step has ended."""
+"""Keep networks loaded on a worker from one job to the next, and free them when a GPU step ends."""
 
 import gc
 import sys
@@ -12,6 +12,8 @@ _CACHES: list[Any] = []
 
 
 def keep_loaded(most: int = 1) -> Callable[[Loader], Loader]:
+    """Decorate a function that loads a network, to cache its last `most` results until `release_networks`."""
+
     def decorate(load: Loader) -> Any:
         _CACHES.append(cached := lru_cache(most)(load))
         return cached
@@ -20,7 +22,7 @@ def keep_loaded(most: int = 1) -> Callable[[Loader], Loader]:
 
 
 def release_networks() -> None:
-    """The next step may be another worker's training, which needs all of every GPU."""
+    """Free every cached network and its GPU memory, since the next step may need whole GPUs to train."""
     for cached in _CACHES:
         cached.cache_clear()
     gc.collect()

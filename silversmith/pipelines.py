@@ -41,7 +41,7 @@ class Pipeline:
     nightly: dict[str, Any]
 
 
-# The demo registers its models under this prefix, so that none is ever the default for a user's data.
+# The demo's models are registered under this prefix, so that they never become the default for a user's data.
 DEMO_PREFIX = "demo-"
 
 _NEURAL = ("torch", "transformers", "tokenizers")

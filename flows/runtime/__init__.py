@@ -1,1 +1,1 @@
-"""What every flow runs on: its session, its outcome, overrides, notices and the Prefect server."""
+"""What all flows share: their set-up, their outcome, overrides of settings, webhooks and Prefect's server."""

@@ -1,4 +1,4 @@
-"""Bring the home's Prefect server in line with this release and its settings. `silversmith up` runs this."""
+"""Update the home's Prefect server to match the installed code and settings. `silversmith up` runs this."""
 
 from pkgutil import resolve_name
 
@@ -9,7 +9,7 @@ from silversmith.pipelines import PIPELINES
 
 
 def refresh_forms() -> None:
-    """A deployment learns this release's parameters, and keeps its schedules and their values."""
+    """Update each deployment's parameter schema from its flow, and keep its schedules and stored values."""
     entrypoints = {pipeline.flow for pipeline in PIPELINES.values()}
     with get_client(sync_client=True) as client:
         for deployment in client.read_deployments():

@@ -1,4 +1,4 @@
-"""Prefect automations that call SILVERSMITH_WEBHOOK when a run fails or crashes, or a champion is new."""
+"""Prefect automations that call SILVERSMITH_WEBHOOK on a failure, a crash or a new champion."""
 
 import time
 from datetime import UTC, datetime
@@ -18,7 +18,7 @@ from silversmith.pipelines import PIPELINES
 _BLOCK, _CHAMPION_EVENT = "silversmith-webhook", "silversmith.model.champion"
 _DELIVERY_SECONDS = 30
 
-# Slack reads <!channel> as a mention and <url|words> as a link, unless these three are escaped.
+# Slack reads <!channel> as a mention and <url|words> as a link, unless these characters are escaped.
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 _ESCAPED_TEXT = " | ".join(
     ['(run ~ " " ~ state ~ ": " ~ cause)', *(f"replace{pair}" for pair in _ESCAPES.items()), "tojson"]
@@ -43,9 +43,12 @@ _AUTOMATIONS: dict[str, tuple[Any, str]] = {
 
 
 def set_up(url: str) -> None:
-    """An automation that is there already stays as it is, since the user may have changed it."""
+    """Store the webhook's URL in Prefect, and create the automations that are missing.
+
+    An existing automation is not replaced, because the user may have edited it.
+    """
     webhook = Webhook(url=url, headers={"Content-Type": "application/json"})  # type: ignore[arg-type]
-    # Where an event loop is running, as in a notebook, Prefect would otherwise return a coroutine.
+    # Without `_sync`, Prefect returns a coroutine when an event loop is running, as in a notebook.
     block: Any = webhook.save(_BLOCK, overwrite=True, _sync=True)  # type: ignore[call-arg]
     with get_client(sync_client=True) as client:
         for name, (events, payload) in _AUTOMATIONS.items():
@@ -58,7 +61,7 @@ def set_up(url: str) -> None:
 
 
 def sync_with_webhook_setting() -> None:
-    """For the home's own server, whose automations are on only while the variable is set."""
+    """Enable the automations if SILVERSMITH_WEBHOOK is set, and pause them if it is not."""
     if url := settings.webhook():
         set_up(url)
     with get_client(sync_client=True) as client:
@@ -68,7 +71,11 @@ def sync_with_webhook_setting() -> None:
 
 
 def prepare() -> None:
-    """A server that is up may have been set up by others, so a run never pauses its automations."""
+    """Set up the webhook's automations before a run.
+
+    They are paused only on a temporary server. A long-running server may be shared with users who want
+    notices.
+    """
     if not settings.prefect_api_url():
         sync_with_webhook_setting()
     elif url := settings.webhook():
@@ -76,13 +83,17 @@ def prepare() -> None:
 
 
 def announce_champion(name: str, version: int, text: str) -> None:
+    """Emit the Prefect event that sends the webhook a notice of a new champion."""
     escaped = text.translate(str.maketrans(_ESCAPES))
     payload = {"event": "champion", "model": name, "version": version, "text": escaped}
     emit_event(_CHAMPION_EVENT, {"prefect.resource.id": f"silversmith.model.{name}"}, payload=payload)
 
 
 def await_delivery(since: datetime) -> None:
-    """An embedded server ends with its command, and would take the notice with it."""
+    """Wait until a temporary Prefect server has called the webhook, and warn if the call failed.
+
+    That server stops when the command ends, so a notice that is still unsent would be lost.
+    """
     if settings.prefect_api_url() or not settings.webhook():
         return
     ends = [f"prefect.automation.action.{end}" for end in ("executed", "failed")]
@@ -97,7 +108,7 @@ def await_delivery(since: datetime) -> None:
 
 
 def announce_promotion(name: str, version: int, text: str) -> None:
-    """The same outside a flow."""
+    """Notify the webhook of a new champion from outside a flow, as `silversmith models promote` does."""
     since = datetime.now(UTC)
     prepare()
     announce_champion(name, version, text)

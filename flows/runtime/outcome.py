@@ -1,4 +1,4 @@
-"""How a flow ends: its figures, its conclusion and its report go to MLflow and Prefect, and to the caller."""
+"""End a flow: log its metrics and its report to MLflow and Prefect, and return its `Outcome`."""
 
 import json
 from dataclasses import dataclass, field, replace
@@ -18,7 +18,27 @@ from silversmith.tasks.common.reports.report import Report, Table, stage_table
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a flow returns. `run_id` is MLflow's, and `report` is where the HTML report lies."""
+    """What a flow returns, and what its command prints with `--json`.
+
+    Attributes:
+        run_id: The id of the MLflow run.
+        report: The path or URL of the run's HTML report.
+        metrics: The run's metrics by name. Shares run from 0 to 1.
+        stages: A dict for each step that had jobs: its name in `stage`, `rows_in`, `rows_out`, the rows
+            `dropped` by reason, the URL of any `rejects`, the jobs `computed` and `reused`, and `seconds`.
+        model: The version that the flow registered, or None if the flow registers no model.
+        tables: The report's main tables, which the command prints. `--json` leaves them out.
+        summary: The text with which the report opens.
+
+    Example:
+        >>> from silversmith.flows.treebank import AuditConfig, audit
+        >>> config = AuditConfig(files=["train.conllu"], out="audit", profile="quick", name="my-auditor")
+        >>> outcome = audit(config)
+        >>> outcome.stages[0]["stage"]
+        'read'
+        >>> outcome.report.endswith("report.html")
+        True
+    """
 
     run_id: str
     report: str
@@ -30,10 +50,12 @@ class Outcome:
 
     @property
     def has_new_champion(self) -> bool:
+        """Whether this run made its model the champion."""
         return bool(self.model and self.model.is_new_or_judged and self.model.is_champion)
 
 
 def _log_figures(report: Report, stages: list[dict[str, Any]]) -> None:
+    """Log the report's metrics and training curves, and each step's row and job counts, to MLflow."""
     run = RUN.get()
     counts = {
         f"{stage['stage'].replace(' ', '_')}_{name}": stage[name]
@@ -51,6 +73,7 @@ def _log_figures(report: Report, stages: list[dict[str, Any]]) -> None:
 
 
 def _with_model(conclusion: Conclusion, model: Registration) -> Conclusion:
+    """Add to a report's summary what happened to the model, and the commands to try and to promote it."""
     run = RUN.get()
     warnings = list(conclusion.warnings)
     if run.config.get("profile") == "quick":
@@ -71,13 +94,16 @@ def _with_model(conclusion: Conclusion, model: Registration) -> Conclusion:
 
 
 def with_next(report: Report, purpose: str, *words: str) -> Report:
-    """The report with a command to run next."""
+    """Return the report with a suggested next command, `silversmith WORDS...`, shown with its `purpose`."""
     commands = [*report.conclusion.commands, (purpose, shell_command(*words))]
     return replace(report, conclusion=replace(report.conclusion, commands=commands))
 
 
 def finish(report: Report, model: Registration | None = None) -> Outcome:
-    """Log the report and its metrics to MLflow, its tables to Prefect, and its conclusion to both."""
+    """Publish a flow's report, and return the flow's outcome. Every flow ends with this call.
+
+    MLflow gets the HTML report and the metrics, Prefect gets the tables, and both get the summary.
+    """
     run, stages = RUN.get(), [stage.summary() for stage in RUNNER.get().stages]
     _log_figures(report, stages)
     conclusion = _with_model(report.conclusion, model) if model else report.conclusion
@@ -86,15 +112,18 @@ def finish(report: Report, model: Registration | None = None) -> Outcome:
         run.describe(markdown)
     if model and model.is_new_or_judged:
         registry.describe(model.name, model.version, markdown)
-    of_stages = [stage_table(stages)] if stages else []
-    tables = [*of_stages, *report.tables]
+    stage_tables = [stage_table(stages)] if stages else []
+    tables = [*stage_tables, *report.tables]
     for table in tables:
         rows = [dict(zip(table.columns, row, strict=True)) for row in table.rows]
         create_table_artifact(rows, description=table.title)
     values = [[name, json.dumps(value, ensure_ascii=False)] for name, value in run.config.items()]
-    used = Table("Settings", ["Setting", "Value"], values, words=(0, 1))
+    settings_table = Table("Settings", ["Setting", "Value"], values, words=(0, 1))
     page = replace(
-        report, conclusion=conclusion, tables=[*report.tables, *of_stages], details=[*report.details, used]
+        report,
+        conclusion=conclusion,
+        tables=[*report.tables, *stage_tables],
+        details=[*report.details, settings_table],
     )
     location = run.log_report(page.html())
     outcome = Outcome(run.id, location, dict(report.metrics), stages, model, tables, conclusion.plain())

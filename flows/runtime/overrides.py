@@ -1,4 +1,7 @@
-"""Each setting of a flow's config is also a parameter of the flow, which overrides it for one run."""
+"""Expose each field of a flow's config as a parameter of the flow, which overrides the field for one run.
+
+This is what makes `train(config, seed=1)` and `prefect deployment run ... -p seed=1` work.
+"""
 
 from inspect import Parameter, Signature
 from typing import Annotated, Any
@@ -12,7 +15,11 @@ from silversmith.tasks.common.config import Settings
 
 
 def signature_for(kind: type[Settings]) -> Signature:
-    """None leaves a setting as it is. The config checks each value, once it has them all."""
+    """Return a flow's signature: `config`, then an optional keyword parameter for each of its fields.
+
+    The parameters have the fields' types but not their constraints, which `overridden` checks on the whole
+    config.
+    """
     settings = [
         Parameter(
             name,
@@ -29,7 +36,11 @@ def signature_for(kind: type[Settings]) -> Signature:
 
 
 def overridden(config: Any, **overrides: Any) -> Any:
-    """The defaults are worked out again, since a new profile changes them."""
+    """Return the config with the overrides applied. An override of None is ignored.
+
+    Fields that the user never set get their defaults anew, because overriding `profile` changes those
+    defaults.
+    """
     if not (given := {name: value for name, value in overrides.items() if value is not None}):
         return config
     try:
@@ -47,13 +58,15 @@ def _without_credentials(value: Any) -> Any:
 
 
 class OverridableFlow(Flow[..., Any]):
+    """A Prefect flow whose runs record only the overrides that were given, without credentials."""
+
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        """A run's page lists only the overrides that it was given."""
+        """Return the parameters for Prefect to store, without unset overrides or passwords in URLs."""
         given = {name: _without_credentials(value) for name, value in parameters.items() if value is not None}
         return super().serialize_parameters(given)
 
     def with_options(self, **options: Any) -> Any:
-        """Prefect's own would give a plain flow."""
+        """Return a copy with other options, keeping this class. Prefect's method gives a plain `Flow`."""
         flow = super().with_options(**options)
         flow.__class__ = OverridableFlow
         return flow

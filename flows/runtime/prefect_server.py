@@ -1,7 +1,8 @@
-"""Prefect's server for the length of one command.
+"""A temporary Prefect server that lasts for one command.
 
-Prefect would start its own, in a new interpreter, once the flow is called. This one is forked as soon as
-Prefect is imported. So that import is paid once, and the server gets ready while the command imports more.
+Left to itself, Prefect starts such a server in a new interpreter when the flow is called. Forking it right
+after Prefect is imported is faster: the import is paid for once, and the server starts up while the command
+imports everything else.
 """
 
 import gc
@@ -19,13 +20,14 @@ _SHARED_WITH_MLFLOW = ("fastapi", "sqlalchemy.orm", "sqlalchemy.dialects.postgre
 
 
 def _end_with_the_command() -> None:
+    """Wait until the parent process has ended, and then stop this server."""
     if command := multiprocessing.parent_process():
         command.join()
         os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _serve(listener: socket.socket) -> None:
-    # Ctrl-C must not reach the server, which has yet to record that the run was stopped.
+    # Leave the terminal's session: after Ctrl-C, the server must live on to record that the run was stopped.
     os.setsid()
     threading.Thread(target=_end_with_the_command, daemon=True).start()
     import uvicorn
@@ -37,9 +39,11 @@ def _serve(listener: socket.socket) -> None:
 
 
 def fork_server() -> None:
-    """Requests wait at the socket until the server is ready.
+    """Fork a temporary Prefect server and point Prefect at it, unless a server is already configured.
 
-    Only Linux forks safely, and only before Prefect has threads. Otherwise Prefect starts its own server.
+    This returns at once, and requests wait at the socket until the server is ready. Forking is safe only on
+    Linux and before Prefect has started threads. In other cases this does nothing, and Prefect starts its own
+    server.
     """
     if settings.prefect_api_url() or sys.platform != "linux" or "prefect" in sys.modules:
         return
@@ -47,22 +51,24 @@ def fork_server() -> None:
     from prefect.context import refresh_global_settings_context
     from prefect.settings import get_current_settings
 
-    if get_current_settings().api.url:  # Prefect's own files name a server.
+    if get_current_settings().api.url:  # A Prefect profile or config file names a server.
         return
     for module in _SHARED_WITH_MLFLOW:
         import_module(module)
-    # The server's collector then leaves these objects alone, and their pages stay shared.
+    # The child's garbage collector then skips these objects, so their memory pages stay shared after the
+    # fork.
     gc.freeze()
     with socket.create_server(("127.0.0.1", 0)) as listener:
         variables = {
             "PREFECT_API_URL": f"http://127.0.0.1:{listener.getsockname()[1]}/api",
-            # A new database takes a while to make.
+            # The first request may have to wait while the server creates its database.
             "PREFECT_API_REQUEST_TIMEOUT": "180",
             "PREFECT_UI_ENABLED": "false",
-            # A link to a run must outlast this server. `silversmith up` shows the same runs there.
+            # Links to runs must outlive this server, so they point at the UI of `silversmith up`.
             "PREFECT_UI_URL": os.environ.get("PREFECT_UI_URL", "http://127.0.0.1:4200"),
         }
-        # Left in the environment, the URL would pass for a server of the user's.
+        # Set the variables only while Prefect reads them. Left set, the URL would be taken for the user's own
+        # server.
         with settings.environment(**variables):
             refresh_global_settings_context()
             multiprocessing.get_context("fork").Process(target=_serve, args=[listener], daemon=True).start()

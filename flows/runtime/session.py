@@ -1,4 +1,7 @@
-"""What every flow stands on: its turn, the guard of its outputs, a runner of steps, and an MLflow run."""
+"""The `@pipeline_flow` decorator, which sets up everything that a flow needs.
+
+A run takes its pipeline's lock, opens an MLflow run, starts a runner of steps, and checks its output paths.
+"""
 
 import os
 import re
@@ -37,16 +40,21 @@ Config = TypeVar("Config", bound=FlowConfig)
 
 
 def find_device(choice: str) -> Device:
+    """Resolve a `--device` value to a device of the flow's cluster. Call this before the first step."""
     return RUNNER.get().device(choice)
 
 
 def is_deployed() -> bool:
+    """Return whether a Prefect deployment started the current flow run."""
     return deployment.id is not None
 
 
 @contextmanager
-def _turn(pipeline: str) -> Iterator[None]:
-    """Runs of a pipeline take turns, and the later one reuses what the earlier one made."""
+def _pipeline_lock(pipeline: str) -> Iterator[None]:
+    """Wait until no other run of the pipeline in this home and no `prune` is active, and hold the lock.
+
+    Because runs take turns, the later run reuses the earlier run's cached work.
+    """
     lock = FileLock(settings.home_folder("locks") / f"{pipeline}.lock")
     try:
         held = lock.acquire(blocking=False)
@@ -61,6 +69,7 @@ def _turn(pipeline: str) -> Iterator[None]:
 
 
 def _paths_for_workers(config: FlowConfig) -> list[str]:
+    """Return the local paths that workers must be able to read. A glob is cut back to its folder."""
     urls = [settings.storage_root(), *(url for mark, url in config.places(Reads) if mark.on_workers)]
     paths = (absolute(url) for url in urls if not is_remote(url))
     return [path if os.path.exists(path) else re.split(r"/[^/]*[*?\[]", path)[0] for path in paths]
@@ -71,10 +80,10 @@ def _main_inputs(config: FlowConfig) -> list[str]:
 
 
 def _is_idle(pipeline: str, inputs: list[str]) -> bool:
-    """Whether this is a deployment's run on its pipeline's nightly folder, with nothing in it yet.
+    """Return whether this is a deployment's run on its pipeline's nightly input folder, and that is empty.
 
-    S3 has no empty folders, so there an empty folder cannot be told from a mistyped one. Only this one
-    name is therefore excused, whether its folder is empty or absent, and only in a bucket that exists.
+    Such a run ends successfully with nothing to do. On S3 an empty folder cannot be told from a mistyped
+    name, so only this one folder may be empty or missing, and only in a bucket that exists.
     """
     nightly = f"{settings.storage_root()}/inputs/{pipeline}"
     if list(map(absolute, inputs)) != [nightly] or not is_deployed() or holds_data(nightly):
@@ -84,6 +93,7 @@ def _is_idle(pipeline: str, inputs: list[str]) -> bool:
 
 
 def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -> Outcome:
+    """Run a flow's function inside its lock, its MLflow run and its runner of steps."""
     storage.check_root(settings.storage_root())
     if _is_idle(pipeline, inputs := _main_inputs(config)):
         message = f"There is nothing to do: {redact(inputs[0])} is empty. Put the input there."
@@ -97,7 +107,7 @@ def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -
         guard_embedded_server()
     with (
         forward_warnings(partial(get_run_logger().warning, "%s")),
-        _turn(pipeline),
+        _pipeline_lock(pipeline),
         storage.explained("use the storage"),
         start_run(pipeline, str(flow_run.name), config.model_dump(mode="json"), tags) as run,
         holding(RUN, run),
@@ -115,13 +125,16 @@ def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -
 
 
 def send_notices(flow: Any, run: Any, state: Any) -> None:
-    """Wait until the webhook has been told of a failure or a new champion."""
+    """After a failure or a new champion, wait until the webhook has been called. This is a flow's hook."""
     if settings.webhook() and (not state.is_completed() or state.result().has_new_champion):
         notifications.await_delivery(run.start_time or run.created)
 
 
 def pipeline_flow(pipeline: str) -> Callable[[Callable[[Config], Outcome]], Callable[[Config], Outcome]]:
-    """A Prefect flow whose runs are named after their input, and whose deployment idles with no input."""
+    """Make a function from a config to an `Outcome` into the Prefect flow `PIPELINE-FUNCTION`.
+
+    Each run is named after its first input, and any field of the config can be overridden by keyword.
+    """
 
     def decorate(function: Callable[[Config], Outcome]) -> Any:
         name = f"{pipeline}-{function.__name__}"
@@ -145,7 +158,7 @@ def pipeline_flow(pipeline: str) -> Callable[[Callable[[Config], Outcome]], Call
 
 @contextmanager
 def one_cluster() -> Iterator[None]:
-    """Let all the flows within share a cluster, in place of each starting its own."""
+    """Start one Dask cluster for all the flows in the `with` block, so that each need not start its own."""
     with (
         cluster.connect(gpus=count_gpus()) as client,
         settings.environment(DASK_SCHEDULER_ADDRESS=client.scheduler.address),

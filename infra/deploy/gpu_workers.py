@@ -12,12 +12,15 @@ from contextlib import ExitStack, suppress
 
 from silversmith.infra.gpus import count_gpus, gpu_fault, worker_environments
 
-# Training takes most of a machine, so an equal share of its memory for each worker would kill it.
+# No memory limit: Dask's default is an equal share for each worker, which a training would exceed.
 _OPTIONS = ["--nthreads", "1", "--memory-limit", "0", "--resources", "GPU=1", "--no-dashboard"]
 
 
 def run_workers(gpus: int, arguments: Sequence[str]) -> int:
-    """If one ends, so do the others, so that whatever started this can start them all again."""
+    """Run a Dask worker for each GPU, and return the exit status of the first worker that ends.
+
+    The other workers are then stopped too, so that a supervisor such as Docker can restart them all.
+    """
     command = [sys.executable, "-m", "dask", "worker", *_OPTIONS, *arguments]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as workers:

@@ -1,4 +1,4 @@
-"""Prefect's project file, made from the pipelines' records. `make prefect.yaml` writes the repository's."""
+"""Generate `prefect.yaml` from the list of pipelines. `make prefect.yaml` updates the repository's copy."""
 
 import yaml
 
@@ -14,6 +14,7 @@ _HEADING = """\
 
 
 def project_file() -> str:
+    """Return the text of a Prefect project file that has a nightly deployment for each pipeline."""
     deployments = [
         {
             "name": name,

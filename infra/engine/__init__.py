@@ -1,6 +1,6 @@
-"""Steps, their keys, their shards and the cluster that runs them.
+"""The engine that runs a flow's steps on a Dask cluster and caches their results.
 
-These are the names that a step uses. Importing them starts neither Prefect nor Dask.
+This module exports the names that a step uses. Importing it starts neither Prefect nor Dask.
 """
 
 from silversmith.infra.engine.jobs import (

@@ -1,4 +1,7 @@
-"""When each job in the cache was last used. Reading changes no file's time, so a run notes what it reused."""
+"""Track when each cached job was last used, so that `prune` can remove the stale jobs.
+
+Reading a file does not change its modification time, so each run writes a list of the jobs that it reused.
+"""
 
 import json
 import re
@@ -9,26 +12,32 @@ from collections.abc import Sequence
 from silversmith.infra import storage
 
 _USED = "_used"
-# A job's receipt, shards, folder and checkpoint all start with its stage and its key.
+# The path of every file of a job (receipt, shards, folder, checkpoint) starts with STEP/KEY.
 _JOB = re.compile(r"[^/]+/[0-9a-f]{16,}(?=[-./])")
 _LOOSE = re.compile(rf"{_USED}/\w+\.json|[^/]+/(?:rejects-[0-9a-f]+\.jsonl|\.[0-9a-f]{{32}}\.tmp)")
 
 
 def note_use(root: str, jobs: Sequence[str]) -> None:
+    """Record that a run has reused these cached jobs, each given as `STEP/KEY`."""
     if jobs:
         storage.write_bytes(f"{root}/stages/{_USED}/{uuid.uuid4().hex}.json", json.dumps(jobs).encode())
 
 
 def unused_since(root: str, moment: float) -> dict[str, int]:
-    """The URL and size of each file of the jobs that no run has made or reused since. Receipts come first."""
+    """Return the URL and size of each file of the jobs that no run has made or reused since `moment`.
+
+    Receipts are listed first, so that an interrupted deletion leaves no receipt without its files.
+    """
     folder, jobs = f"{root}/stages", defaultdict[str, list[str]](list)
     files = storage.dated_sizes(folder)
     for name in files:
-        if found := _JOB.match(name) or _LOOSE.fullmatch(name):
-            jobs[found[0]].append(name)
+        if match := _JOB.match(name) or _LOOSE.fullmatch(name):
+            jobs[match[0]].append(name)
     fresh = {name for name, (changed, _) in files.items() if changed >= moment}
     notes = [f"{folder}/{name}" for name in fresh if re.fullmatch(rf"{_USED}/\w+\.json", name)]
     reused = {job for note in storage.read_many(notes) for job in json.loads(note)}
-    old = (name for job, own in jobs.items() if job not in reused and fresh.isdisjoint(own) for name in own)
+    old = (
+        name for job, names in jobs.items() if job not in reused and fresh.isdisjoint(names) for name in names
+    )
     in_order = sorted(old, key=lambda name: name.removesuffix(".json") not in jobs)
     return {f"{folder}/{name}": files[name][1] for name in in_order}

@@ -1,4 +1,4 @@
-"""The Dask cluster: the one at DASK_SCHEDULER_ADDRESS, or else one on this machine."""
+"""Connect to the Dask cluster at DASK_SCHEDULER_ADDRESS, or else start a cluster on this machine."""
 
 import asyncio
 import logging
@@ -22,16 +22,17 @@ GPU = {"GPU": 1}
 _IS_LOCAL, _MOST_WORKERS = "silversmith-local", "silversmith-most-workers"
 _LOOPBACK = "127.0.0.1"
 _LOCAL_CONFIG = {
-    # Dask's default hands freed memory back at once, and torch then spends its time on page faults.
+    # By default Dask returns freed memory to the system at once, and torch then loses time to page faults.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 256 * 2**20,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 * 2**20,
-    # Training keeps its number of threads, to be repeatable. Beside a busy process, they must not spin long.
+    # Training uses a fixed number of threads, to be repeatable. Its idle OpenMP threads must sleep soon,
+    # because spinning is slow when another process needs the same cores.
     "distributed.nanny.pre-spawn-environ.GOMP_SPINCOUNT": 1000,
-    # Dask gives up on a worker that its nanny has not brought back in 15 seconds.
+    # By default Dask gives up on a dead worker that has not been restarted within 15 seconds.
     "distributed.deploy.lost-worker-timeout": "1h",
-    # A shuffle takes another worker's full disk for a fault of the network, and would retry for minutes.
+    # A shuffle mistakes another worker's full disk for a network fault, and by default retries for minutes.
     "distributed.p2p.comm.retry.count": 2,
-    # There is no dashboard to show what Dask finds out about itself, and looking takes the jobs' cores.
+    # Turn Dask's self-monitoring down: no dashboard shows it, and it takes CPU time from the jobs.
     "distributed.admin.tick.interval": "500ms",
     "distributed.admin.system-monitor.interval": "5s",
     "distributed.worker.profile.enabled": False,
@@ -57,45 +58,47 @@ def _main_script_not_imported() -> Iterator[None]:
 def _local_cluster(
     workers: int | None, gpus: int, port: int = 0, grows: bool = False
 ) -> Iterator[SpecCluster]:
+    """Run a cluster on loopback, with single-threaded workers of which the first `gpus` get a GPU each."""
     options = {
         "host": _LOOPBACK,
         "dashboard_address": f"{_LOOPBACK}:0",
         "nthreads": 1,
-        # Training takes most of a machine, so an equal share for each worker would kill it.
+        # No memory limit: Dask's default is an equal share for each worker, which a training would exceed.
         "memory_limit": 0,
         "local_directory": str(settings.home_folder("dask")),
         "silence_logs": logging.CRITICAL,
-        # Imports and rows are many objects with no cycles, which Python would search again and again.
+        # Collect garbage less often: imports and rows make many objects, but no reference cycles.
         "preload": ["import gc; gc.set_threshold(100_000)"],
     }
-    # The other workers see no GPU, so that no library of theirs can take one's memory.
-    of_gpus = [{"resources": GPU, "env": environment} for environment in worker_environments(gpus)]
-    other = {"cls": Nanny, "options": options | ({"env": {"CUDA_VISIBLE_DEVICES": ""}} if gpus else {})}
-    most = workers or max(CPU_COUNT, gpus)
+    # Workers without a GPU of their own see no GPU, so that no library on them can take GPU memory.
+    gpu_options = [{"resources": GPU, "env": environment} for environment in worker_environments(gpus)]
+    cpu_worker = {"cls": Nanny, "options": options | ({"env": {"CUDA_VISIBLE_DEVICES": ""}} if gpus else {})}
+    max_workers = workers or max(CPU_COUNT, gpus)
     nannies = {
-        number: {"cls": Nanny, "options": options | of_gpus[number]} if number < gpus else other
-        for number in range(min(most, gpus or 1) if grows else most)
+        number: {"cls": Nanny, "options": options | gpu_options[number]} if number < gpus else cpu_worker
+        for number in range(min(max_workers, gpus or 1) if grows else max_workers)
     }
     scheduler = {"host": _LOOPBACK, "port": port, "dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
     with (
         dask.config.set(_LOCAL_CONFIG),
         _main_script_not_imported(),
         SpecCluster(
-            nannies, {"cls": Scheduler, "options": scheduler}, other, silence_logs=logging.CRITICAL
+            nannies, {"cls": Scheduler, "options": scheduler}, cpu_worker, silence_logs=logging.CRITICAL
         ) as local,
     ):
         local.scheduler.set_metadata([_IS_LOCAL], True)
-        local.scheduler.set_metadata([_MOST_WORKERS], most)
+        local.scheduler.set_metadata([_MOST_WORKERS], max_workers)
         yield local
 
 
 @contextmanager
 def connect(workers: int | None = None, gpus: int = 0, grows: bool = False) -> Iterator[Client]:
-    """A client. A local cluster has a worker per core, and each of the `gpus` has one of them.
+    """Yield a client of the configured Dask cluster, or of a local cluster that lasts for the `with` block.
 
-    One that `grows` starts its other workers only when `scale_up` asks for them.
+    A local cluster has `workers` workers (by default one for each core), of which `gpus` get a GPU each. With
+    `grows`, it starts with only the GPU workers or a single CPU worker, and `scale_up` adds the rest.
     """
-    # Prefect's log handler would print every step of the cluster's life.
+    # Otherwise Prefect's log handler prints every one of Dask's start-up and shutdown messages.
     logging.getLogger("distributed").setLevel(logging.ERROR)
     if address := settings.scheduler_address():
         try:
@@ -112,35 +115,38 @@ def connect(workers: int | None = None, gpus: int = 0, grows: bool = False) -> I
 
 
 def scale_up(client: Client, jobs: int) -> None:
-    """Start a worker for each of so many jobs, as far as this process's own cluster may grow."""
+    """Grow a cluster that this process started to one worker for each of `jobs` jobs, up to its limit."""
     local = client.cluster
     if local and len(local.worker_spec) < (wanted := min(jobs, client.get_metadata(_MOST_WORKERS, 0))):
         local.scale(wanted)
-        # Awaiting the cluster starts what it lacks, and raises if that fails.
+        # Awaiting the cluster starts the missing workers, and raises if one of them fails to start.
         local.sync(asyncio.ensure_future, local)
 
 
 def workers_with(client: Client, resources: Mapping[str, int]) -> list[str]:
+    """Return the addresses of the workers that have all of these Dask resources, such as `GPU`."""
     workers = client.scheduler_info(n_workers=-1)["workers"].items()
     return [address for address, worker in workers if all(map(worker["resources"].get, resources))]
 
 
 def is_local(client: Client) -> bool:
-    """Whether the cluster is one of our own, which no further worker will join."""
+    """Return whether Silversmith started the cluster, in which case no outside worker will join it."""
     return client.get_metadata(_IS_LOCAL, False)
 
 
 def check_visible(client: Client, paths: Sequence[str]) -> None:
-    """Refuse local paths that this process sees and some worker does not."""
+    """Raise an error if a local path exists for this process but not for one of the workers."""
     for path in filter(os.path.exists, paths):
-        if blind := [worker for worker, sees in client.run(os.path.exists, path).items() if not sees]:
+        if without_access := [
+            worker for worker, exists in client.run(os.path.exists, path).items() if not exists
+        ]:
             raise SilversmithError(
-                f"The Dask worker {blind[0]} cannot see {path}. Put the inputs and SILVERSMITH_STORAGE on S3 "
-                "or on a folder that all workers share."
+                f"The Dask worker {without_access[0]} cannot see {path}. Put the inputs and "
+                "SILVERSMITH_STORAGE on S3 or on a folder that all workers share."
             )
 
 
 if __name__ == "__main__":
-    # The cluster of `silversmith up`. Its arguments are the port and the number of workers.
+    # `silversmith up` runs this module as its cluster. The arguments are the port and the number of workers.
     with suppress(KeyboardInterrupt), _local_cluster(int(sys.argv[2]), count_gpus(), int(sys.argv[1])):
         threading.Event().wait()

@@ -1,4 +1,4 @@
-"""Hashes and randomness that depend on content alone, never on workers, shards or order."""
+"""Hashes and random numbers that depend only on content, and never on workers, shards or order."""
 
 import dataclasses
 import hashlib
@@ -11,39 +11,43 @@ Item = TypeVar("Item")
 
 
 def digest_of(content: bytes) -> str:
+    """Return the first 24 hexadecimal digits of the content's SHA-256 hash."""
     return hashlib.sha256(content).hexdigest()[:24]
 
 
 def content_of(record: Any) -> dict[str, Any]:
-    """A dataclass's fields, except those that only say where something lies (`compare=False`)."""
+    """Return a dataclass's fields as a dict, without those marked `compare=False`, such as a URL."""
     return {field.name: getattr(record, field.name) for field in dataclasses.fields(record) if field.compare}
 
 
 def fingerprint(*parts: Any) -> str:
-    """A hash of JSON values, and of dataclasses of them."""
+    """Return a stable hash of JSON values, and of dataclasses whose fields are JSON values."""
     return digest_of(json.dumps(parts, sort_keys=True, default=content_of).encode())
 
 
 def number_for(value: Any) -> int:
-    """A hash that fits a column of int64."""
+    """Return a stable hash of the value as a non-negative integer that fits in an int64 column."""
     return int(fingerprint(value)[:15], 16)
 
 
 def draw(*parts: Any) -> float:
-    """A number in [0, 1) that looks random and is fixed by the parts."""
+    """Return a pseudo-random number in [0, 1) that is always the same for the same arguments."""
     return int(fingerprint(*parts)[:13], 16) / 16**13
 
 
 def seeded(*parts: Any) -> random.Random:
+    """Return a random number generator that is seeded with a hash of the arguments."""
     return random.Random(fingerprint(*parts))
 
 
 def in_groups(
     items: Iterable[Item], size_of: Callable[[Item], float], name_of: Callable[[Item], str]
 ) -> Iterator[list[Item]]:
-    """Groups of neighbours whose sizes add up to about 1. An item of a half or more is alone.
+    """Split the items, in order, into groups whose sizes add up to about 1.
 
-    The items' names decide where a group ends, so an added item upsets few groups.
+    This is content-defined chunking: a hash of each item's name decides where a group ends, so inserting an
+    item changes only the groups near it, and the other groups keep their cache keys. An item whose size is
+    0.5 or more gets a group to itself.
     """
     group, total = list[Item](), 0.0
     for item in items:

@@ -1,4 +1,7 @@
-"""A job is one call of a function on a worker. This is what the function can do while it runs."""
+"""What a step's function can call while it runs: counting rows, reporting progress and storing files.
+
+A job is one call of such a function on a worker.
+"""
 
 import warnings
 from collections import Counter
@@ -22,10 +25,17 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True)
 class Device:
-    """Where a network runs. If `labelled`, a job that is given it goes to a worker with the resource GPU.
+    """Where a step runs its neural network.
 
-    One that `awaits_gpu` gives way to such a worker, if one has joined by the time that a step starts.
-    Only the `type` is in a job's key, so a training goes on from its checkpoint on any number of GPUs.
+    Only `type` is part of a job's cache key, so a training can resume from its checkpoint on any number of
+    GPUs.
+
+    Attributes:
+        type: `cpu` or `cuda`.
+        gpus: The number of GPUs that the worker sees.
+        labelled: Whether the step's jobs must run on a worker that has the Dask resource `GPU`.
+        awaits_gpu: Whether a step is to switch to a GPU worker, if one has joined by the time the step
+            starts.
     """
 
     type: str = "cpu"
@@ -36,7 +46,18 @@ class Device:
 
 @dataclass
 class Counts:
-    """What a job of the step `name` has read, dropped and written. Its files' URLs begin with `prefix`."""
+    """The running totals of one job: the rows that it has read, dropped and written.
+
+    Attributes:
+        prefix: The start of the URL of every file that the job writes.
+        progress: The callback that takes the share of the job that is done, from 0 to 1.
+        name: The name of the job's step.
+        rows_in: The number of rows read.
+        dropped: The number of rows left out, by reason.
+        written: The shards written so far.
+        rejects: The URL of the list of unreadable input records, if there is such a list.
+        warn: The callback that shows the user a warning.
+    """
 
     prefix: str = ""
     progress: Callable[[float], None] = lambda share: None
@@ -50,13 +71,18 @@ class Counts:
 
 @dataclass
 class Stage(Counts):
-    """One run of a step: the sum of its jobs' counts. Its `prefix` is the folder of their files."""
+    """The totals of one run of a step, summed over its jobs.
+
+    `prefix` is the step's cache folder. `computed` counts the jobs that were run, and `reused` the jobs whose
+    results came from the cache.
+    """
 
     computed: int = 0
     reused: int = 0
     seconds: float = 0.0
 
     def summary(self) -> dict[str, Any]:
+        """Return the totals as JSON values, which make one entry of `Outcome.stages`."""
         return {
             "stage": self.name,
             "rows_in": self.rows_in,
@@ -69,13 +95,13 @@ class Stage(Counts):
         }
 
 
-# A step's function can be called by itself too, and then nobody reads its counts.
+# The counts of the running job. The default serves a step's function that is called directly, as in a test.
 COUNTS = ContextVar("counts", default=Counts())  # noqa: B039
 
 
 @contextmanager
 def holding(variable: ContextVar[Any], value: Value) -> Iterator[Value]:
-    """Set a context variable for the length of a block."""
+    """Set a context variable to `value` for the length of a `with` block."""
     token = variable.set(value)
     try:
         yield value
@@ -84,22 +110,26 @@ def holding(variable: ContextVar[Any], value: Value) -> Iterator[Value]:
 
 
 def drop(reason: str, count: int = 1) -> None:
-    """Count rows that are left out."""
+    """Record that the running step leaves out `count` rows for this reason. The report lists the totals."""
     if count > 0:
         COUNTS.get().dropped[reason] += count
 
 
 def count_input(rows: int) -> None:
-    """Count rows that are read from anywhere but the step's first argument."""
+    """Add to the running step's count of input rows.
+
+    Most steps need not call this, because the shards in their first argument are counted for them.
+    """
     COUNTS.get().rows_in += rows
 
 
 def report_progress(share: float) -> None:
+    """Report the share of the running job that is done, from 0 to 1."""
     COUNTS.get().progress(share)
 
 
 def write_shards(table: pa.Table) -> Shards:
-    """Store a table as one shard, or as none if it is empty."""
+    """Store a table as one Parquet shard of the running job's output. An empty table gives no shard."""
     if not table.num_rows:
         return Shards()
     job = COUNTS.get()
@@ -108,21 +138,24 @@ def write_shards(table: pa.Table) -> Shards:
 
 
 def outbox() -> Path:
-    """On the worker's own disk, where a finished job's files outlast a failed upload."""
+    """Return the running job's folder on the worker's disk, where its files survive a failed upload."""
     return settings.home() / "outbox" / fingerprint(COUNTS.get().prefix)
 
 
 def new_folder() -> Path:
-    """An empty local folder for the job's files. A job has one at most."""
+    """Create an empty local folder for the files that the running job makes. Call it at most once a job."""
     (folder := outbox() / "files").mkdir(parents=True)
     return folder
 
 
 def keep_folder(folder: Path) -> Folder:
-    """What the job returns in place of its `new_folder`, whose files are stored once it has returned."""
+    """Return the `Folder` that a job should return for the files that it wrote into `new_folder()`.
+
+    The engine copies the files to the storage after the job has returned.
+    """
     return Folder(COUNTS.get().prefix, folder_digest(folder))
 
 
 def checkpoint_url() -> str:
-    """Where a training saves its state. The file goes once the job is done."""
+    """Return the URL for the running job's training checkpoint, which is deleted when the job is done."""
     return f"{COUNTS.get().prefix}.checkpoint"

@@ -1,4 +1,4 @@
-"""A job's key: a hash of its function, its arguments, the code that they import, and its libraries."""
+"""Derive a job's cache key from its function, its arguments, and the code and libraries they use."""
 
 import ast
 import dataclasses
@@ -22,13 +22,16 @@ from silversmith.infra.engine.hashing import content_of, digest_of, fingerprint
 from silversmith.infra.storage.digests import cached_on_disk
 
 _PARSER_LOCK = threading.Lock()
-# What a module parses to depends on Python, and on this file.
+# A cached parse is valid only for the same version of Python and of this file.
 _PARSER = sys.version.encode() + Path(__file__).read_bytes()
 
 
 @dataclasses.dataclass(frozen=True)
 class Function:
-    """A function as `module:name`. Its code enters a key, but is imported only when it is called."""
+    """A function given as `module:name`, which is imported only when it is called.
+
+    As a step's argument, it adds that module's code to the step's cache key.
+    """
 
     path: str
 
@@ -38,13 +41,17 @@ class Function:
 
 @cache
 def _distributions() -> dict[str, list[str]]:
-    """Each package's distributions. To install or remove one changes the time of its folder."""
+    """Map each importable package to the distributions that provide it.
+
+    The scan is slow, so it is cached until a folder on `sys.path` changes, as an install or uninstall makes
+    it do.
+    """
     folders = [(folder, os.stat(folder).st_mtime_ns) for folder in sys.path[1:] if os.path.isdir(folder)]
     return cached_on_disk(repr(folders).encode(), metadata.packages_distributions)
 
 
 def _source_file(module: str) -> Path | None:
-    """Where a module's source lies. This imports nothing."""
+    """Return the path of a module's source file, without importing the module."""
     package, *inner = module.split(".")
     spec = find_spec(package)
     if not (spec and spec.origin):
@@ -60,7 +67,10 @@ def _is_library(module: str) -> bool:
 
 
 def _imports(node: ast.AST) -> Iterator[tuple[str, str]]:
-    """Each module with a name that is taken from it. Imports inside functions count too."""
+    """Yield `(module, imported name)` for each import, including imports inside functions.
+
+    The name is empty for a plain `import module`. Imports under `if TYPE_CHECKING` are skipped.
+    """
     if isinstance(node, ast.Import):
         yield from ((alias.name, "") for alias in node.names)
     elif isinstance(node, ast.ImportFrom):
@@ -71,7 +81,8 @@ def _imports(node: ast.AST) -> Iterator[tuple[str, str]]:
 
 
 def _parse(source: bytes) -> tuple[str, list[tuple[str, str]]]:
-    # Steps run side by side, and Python 3.11's parser fails at random in two threads at once.
+    """Return a hash of the source's syntax tree without its docstrings, and the source's imports."""
+    # Steps run in parallel threads, and Python 3.11's parser is not thread-safe.
     with _PARSER_LOCK:
         tree = ast.parse(source)
     for node in ast.walk(tree):
@@ -82,26 +93,28 @@ def _parse(source: bytes) -> tuple[str, list[tuple[str, str]]]:
 
 @cache
 def read_module(module: str) -> tuple[str, list[tuple[str, str]]]:
-    """The digest of a module's code and of the templates beside it, and the module's imports.
+    """Return a digest of a module's code and of the templates beside it, and the module's imports.
 
-    Comments, docstrings and layout do not count. A worker reads a module once, as Python imports it once.
+    Comments, docstrings and layout do not affect the digest. The result is cached, so a worker's digest stays
+    that of the code that the worker first saw, even if the file is edited later.
     """
     if not (file := _source_file(module)):
         return "not installed", []
     source = file.read_bytes()
     code, imports = cached_on_disk(source + _PARSER, partial(_parse, source))
-    templates = [digest_of(one.read_bytes()) for one in sorted(file.parent.glob("templates/*"))]
+    templates = [digest_of(template.read_bytes()) for template in sorted(file.parent.glob("templates/*"))]
     return fingerprint(code, templates), imports
 
 
 def forget_code() -> None:
-    """A flow's process may outlive an edit, as a notebook does, so each run reads the code afresh."""
+    """Clear the cached module digests, since code may be edited between two runs in one notebook."""
     read_module.cache_clear()
     _imported_modules.cache_clear()
 
 
 @cache
 def _imported_modules(module: str) -> list[str]:
+    """Return the modules that a module imports. `from a import b` gives `a.b` if that is a module."""
     return [
         f"{source}.{name}"
         if name and not _is_library(source) and _source_file(f"{source}.{name}")
@@ -112,15 +125,18 @@ def _imported_modules(module: str) -> list[str]:
 
 @cache
 def _installed(distribution: str) -> tuple[str, list[str]]:
-    """A library's version, and the libraries that it needs."""
+    """Return an installed library's version, and the names of the libraries that it requires."""
     for found in metadata.distributions(name=distribution):
         needs = map(Requirement, found.requires or ())
-        return found.version, [one.name for one in needs if not one.marker or one.marker.evaluate()]
+        return found.version, [need.name for need in needs if not need.marker or need.marker.evaluate()]
     return "not installed", []
 
 
 def code_of(modules: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
-    """The digest of each project module that these import, directly or not, and each library's version."""
+    """Follow the imports of these modules transitively, and return two dicts.
+
+    The first has the digest of each project module reached, and the second the version of each library.
+    """
     digests, waiting, needed = {}, list(modules), list[str]()
     while waiting:
         if _is_library(module := waiting.pop()):
@@ -137,16 +153,19 @@ def code_of(modules: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
 
 
 def _describe(value: Any, modules: set[str]) -> Any:
-    """What JSON cannot say of a value by itself. The module that defines the value goes into `modules`."""
+    """Convert a value that is not JSON into JSON for a key, and add its defining module to `modules`."""
     if isinstance(value, frozenset):
         return sorted(value)
     if isinstance(value, Function):
         modules.add(value.path.partition(":")[0])
     if isinstance(value, BaseModel):
-        return [type(value), {name: one for name, one in value if name not in getattr(value, "UNKEYED", ())}]
+        return [
+            type(value),
+            {name: setting for name, setting in value if name not in getattr(value, "UNKEYED", ())},
+        ]
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return [type(value), content_of(value)]
-    # A closure, a lambda or a bound method carries values that its name does not show.
+    # A closure, a lambda or a bound method carries state that its name does not identify.
     if "<" in getattr(value, "__qualname__", "<") or hasattr(value, "__func__"):
         raise TypeError(
             f"A step's key cannot be derived from {value!r}. Give it JSON values, settings, "
@@ -157,13 +176,16 @@ def _describe(value: Any, modules: set[str]) -> Any:
 
 
 def derive_keys(shared: Any, each: Iterable[Any]) -> tuple[list[str], dict[str, str]]:
-    """A key for each job, from what all share and what it is given alone; and the digests of their code."""
+    """Return a cache key for each job, and the digests of the modules that the keys depend on.
+
+    `shared` holds what all the jobs have in common, and `each` has one entry for each job's own arguments.
+    """
     modules: set[str] = set()
 
-    def described(value: Any) -> str:
+    def digest(value: Any) -> str:
         return digest_of(json.dumps(value, default=lambda inner: _describe(inner, modules)).encode())
 
-    common, own = described(shared), list(map(described, each))
+    common, per_job = digest(shared), list(map(digest, each))
     digests, versions = code_of(modules)
     common = fingerprint(common, digests, versions)
-    return [fingerprint(common, one) for one in own], digests
+    return [fingerprint(common, job) for job in per_job], digests

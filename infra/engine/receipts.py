@@ -1,4 +1,8 @@
-"""A job writes its receipt last, and a job that has one is not run again."""
+"""Run a job on a worker and store its receipt, or find the receipts of earlier runs.
+
+A receipt is a JSON file with a job's result, its counts and the list of its files. It is written last, so a
+job that has a receipt is complete, and is not run again.
+"""
 
 import inspect
 import json
@@ -22,20 +26,28 @@ Receipt = dict[str, Any]
 
 @cache
 def result_adapter(function: Callable[..., Any]) -> TypeAdapter[Any]:
+    """Return the pydantic adapter that converts a function's result to and from JSON values."""
     return TypeAdapter(get_type_hints(inspect.unwrap(function))["return"])
 
 
-def as_failure(error: Exception, place: str) -> SilversmithError:
-    """An error that can be shown in a few lines. A fault in the code keeps its traceback as a note."""
+def as_failure(error: Exception, subject: str) -> SilversmithError:
+    """Convert any exception into an error that can be shown in a few lines.
+
+    An unexpected exception becomes `StepFailed`, whose message starts with `subject` and whose note holds the
+    traceback.
+    """
     if known := storage.failure(error, "use the storage"):
         return known
-    failed = StepFailed(f"{place} failed: {traceback.format_exception_only(error)[0].strip()[:500]}")
+    failed = StepFailed(f"{subject} failed: {traceback.format_exception_only(error)[0].strip()[:500]}")
     failed.add_note("".join(traceback.format_exception(error)))
     return failed
 
 
 def _check_code(digests: Mapping[str, str]) -> None:
-    """A worker that imported a module before it was edited would store an old result under a new key."""
+    """Refuse a job if this worker's code differs from the code that the job's key was derived from.
+
+    A worker that imported a module before it was edited would store an old result under a new key.
+    """
     if changed := [module for module, digest in digests.items() if read_module(module)[0] != digest]:
         raise SilversmithError(
             f"The workers run another version of {changed[0]} than this process does. Start both again, "
@@ -44,6 +56,7 @@ def _check_code(digests: Mapping[str, str]) -> None:
 
 
 def _run(function: Callable[..., Any], arguments: Sequence[Any], job: Counts, outbox_folder: Path) -> Receipt:
+    """Call the job's function with an empty outbox, and return the job's receipt."""
     shutil.rmtree(outbox_folder, ignore_errors=True)
     try:
         result = inspect.unwrap(function)(*arguments)
@@ -63,7 +76,10 @@ def _run(function: Callable[..., Any], arguments: Sequence[Any], job: Counts, ou
 def run_job(
     function: Callable[..., Any], arguments: Sequence[Any], job: Counts, digests: Mapping[str, str]
 ) -> Receipt:
-    """Run a job on this worker. One whose files still wait in the outbox is not run again, but only sent."""
+    """Run a job on this worker, upload its files, and store and return its receipt.
+
+    If an earlier attempt finished but could not upload its files, only the upload is repeated.
+    """
     _check_code(digests)
     with holding(COUNTS, job):
         outbox_folder = outbox()
@@ -84,7 +100,7 @@ def run_job(
 
 
 def _urls_in(result: Any) -> Iterator[str]:
-    """Those of the shards and folders in a job's result."""
+    """Yield the URL of every shard and folder in a job's JSON result."""
     if isinstance(result, dict) and {"url", "digest"} <= result.keys():
         yield result["url"]
     elif isinstance(result, dict | list):
@@ -93,23 +109,23 @@ def _urls_in(result: Any) -> Iterator[str]:
 
 
 def _relocated(content: bytes, prefix: str) -> Receipt:
-    """The storage may have been moved since, and the receipt's URLs move with it."""
+    """Parse a receipt, and rewrite its URLs in case the storage has been moved since it was written."""
     roots = (url.rpartition("/stages/")[0] for url in (json.loads(content)["prefix"], prefix))
-    then, now = (json.dumps(f"{root}/")[:-1] for root in roots)
-    return json.loads(content.decode().replace(then, now))
+    old_root, new_root = (json.dumps(f"{root}/")[:-1] for root in roots)
+    return json.loads(content.decode().replace(old_root, new_root))
 
 
 def stored_receipts(folder: str, keys: Sequence[str]) -> dict[str, Receipt]:
-    """The receipts of the finished jobs, provided that all they list is still there."""
+    """Return the receipts of the jobs with these keys that have finished and still have all their files."""
     present, receipts, exists = storage.sizes(folder), {}, cache(storage.exists)
     done = [key for key in keys if f"{key}.json" in present]
     for key, content in zip(done, storage.read_many([f"{folder}/{key}.json" for key in done]), strict=True):
         with suppress(ValueError):
             receipt = _relocated(content, prefix := f"{folder}/{key}")
             shards = [shard["url"].removeprefix(f"{folder}/") for shard in receipt["shards"]]
-            # A job may hand on what an earlier one made, and that may have been pruned.
-            handed_on = (url for url in _urls_in(receipt["result"]) if not url.startswith(prefix))
+            # A result may refer to an earlier job's files, which `prune` may have removed.
+            other_jobs_urls = (url for url in _urls_in(receipt["result"]) if not url.startswith(prefix))
             files = (f"{key}/{name}" for name in receipt["files"])
-            if present.keys() >= {*shards, *files} and all(map(exists, handed_on)):
+            if present.keys() >= {*shards, *files} and all(map(exists, other_jobs_urls)):
                 receipts[key] = receipt
     return receipts

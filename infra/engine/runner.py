@@ -1,4 +1,4 @@
-"""Run steps as Prefect tasks, and those of their jobs that have no receipt as Dask futures."""
+"""Run each step as a Prefect task, and run the step's uncached jobs as Dask futures."""
 
 import json
 import threading
@@ -42,7 +42,7 @@ _LARGE_BYTES, _MANY_JOBS = 2**16, 16
 
 @contextmanager
 def _showing_progress(stage: Stage) -> Iterator[None]:
-    """Time a stage, and show its progress and its end in the terminal and in Prefect."""
+    """Time a step, and show its progress and its closing line in the terminal and in Prefect."""
     artifact: Any = create_progress_artifact(0, description=stage.name)
     started = updated = time.monotonic()
 
@@ -71,9 +71,13 @@ def _warn(message: str) -> None:
 
 
 class Runner(ExitStack):
-    """Steps are called inside one. `connect(gpus)` is called only once there is something to compute.
+    """The context manager inside which a flow calls its steps.
 
-    It waits `patience` seconds for a worker that is missing.
+    Args:
+        root: The URL of the storage, whose `stages` folder is the cache.
+        connect: Takes the number of local GPUs, and returns a context manager of a Dask client. It is called
+            only when a client is first needed, so a fully cached run starts no cluster.
+        worker_wait: The seconds to wait for a missing worker before the run fails.
     """
 
     def __init__(self, root: str, connect: Callable[[int], Any], worker_wait: float = WORKER_WAIT) -> None:
@@ -82,14 +86,14 @@ class Runner(ExitStack):
         self._stages: dict[object, Stage] = {}
         self._client: Client | None = None
         self._reused: list[str] = []
-        # How many jobs each running step has yet to finish, by its topic.
+        # The number of unfinished jobs of each running step, by the step's Dask event topic.
         self._unfinished: dict[str, int] = {}
         self._gpus, self._queued_seconds, self._closed = 0, 0.0, False
 
     def __enter__(self) -> "Runner":
         forget_code()
         self.enter_context(holding(RUNNER, self))
-        # Dask would turn a column of lists into strings.
+        # By default dask.dataframe converts a column of lists into strings.
         self.enter_context(dask.config.set({"dataframe.convert-string": False}))
         return self
 
@@ -98,16 +102,17 @@ class Runner(ExitStack):
             self._closed = True
         terminal.warn_once.cache_clear()
         super().__exit__(*error)
-        # After a failure, the storage may be what is gone.
+        # If the run failed, the cause may be that the storage is unreachable, so this write may fail too.
         with suppress(SilversmithError) if error[0] else nullcontext():
             note_use(self.root, self._reused)
 
     @property
     def stages(self) -> list[Stage]:
-        """The steps that had jobs, in the order of their calls."""
+        """The totals of each step that had jobs, in the order in which the steps were called."""
         return [stage for stage in self._stages.values() if stage.computed or stage.reused]
 
     def client(self) -> Client:
+        """Return the Dask client, and connect to or start the cluster on the first call."""
         with self._lock:
             if self._closed:
                 raise SilversmithError("The run was stopped.")
@@ -115,7 +120,11 @@ class Runner(ExitStack):
             return self._client
 
     def device(self, choice: str) -> Device:
-        """What `auto`, `cpu` or `cuda` comes to on this cluster. Ask before the first step."""
+        """Resolve `auto`, `cpu` or `cuda` to a device of this cluster.
+
+        Call this before the first step, because it decides whether a local cluster is started with GPU
+        workers.
+        """
         if choice == "cpu":
             return Device()
         if settings.scheduler_address():
@@ -124,13 +133,15 @@ class Runner(ExitStack):
         return device
 
     def _with_current_device(self, value: Any) -> Any:
-        """A step's argument. A device that awaits a GPU worker becomes that of one which has joined."""
+        """Return a step's argument unchanged, but upgrade a CPU device if a GPU worker has joined."""
         if not (isinstance(value, Device) and value.awaits_gpu and cluster.workers_with(self.client(), GPU)):
             return value
         terminal.say(f"A GPU worker has joined, and {COUNTS.get().name} runs on it.", stderr=True)
         return self.device("auto")
 
     def task(self, step: Step[..., Any]) -> Any:
+        """Wrap a step in a Prefect task, which is retried only if the storage was unreachable."""
+
         def run(*arguments: Any, **named: Any) -> Any:
             stage = self._stages[run] = Stage(f"{self.root}/stages/{step.cache_name}", name=step.name)
             try:
@@ -155,22 +166,25 @@ class Runner(ExitStack):
         )(run)
 
     def run_jobs(self, function: Callable[..., Any], each: Jobs, shared: tuple[Any, ...]) -> list[Any]:
+        """Return the result of each job, and compute only the jobs that have no receipt in the cache."""
         stage: Any = COUNTS.get()
-        shuffle, own = (each, [()] * each.partitions) if isinstance(each, Shuffle) else (None, each)
+        shuffle, per_job = (each, [()] * each.partitions) if isinstance(each, Shuffle) else (None, each)
         keys, digests = job_keys(function, each, shared)
         receipts, topic = stored_receipts(stage.prefix, keys), f"{stage.name}-{uuid.uuid4().hex[:8]}"
         missing = {key: number for number, key in enumerate(keys) if key not in receipts}
         self._reused += (f"{stage.prefix.rpartition('/')[2]}/{key}" for key in receipts)
         if missing:
-            jobs = [Job(stage.name, stage.prefix, topic, key, own[number]) for key, number in missing.items()]
+            jobs = [
+                Job(stage.name, stage.prefix, topic, key, per_job[number]) for key, number in missing.items()
+            ]
             resources = GPU if any(isinstance(value, Device) and value.labelled for value in shared) else {}
             partitions = shuffle.delayed() if shuffle else []
-            given = [partitions[number] for number in missing.values()] if shuffle else None
+            missing_partitions = [partitions[number] for number in missing.values()] if shuffle else None
             try:
-                if shuffle:  # It keeps to the workers that it starts with.
+                if shuffle:  # A shuffle uses only the workers that exist when it starts.
                     self._grow(max(len(jobs), len(shuffle.tasks)))
                 common = cloudpickle.dumps((function, shared, digests))
-                futures = self._submit(jobs, common, given, resources or None)
+                futures = self._submit(jobs, common, missing_partitions, resources or None)
                 receipts |= self._gather(dict(zip(futures, jobs, strict=True)), topic, resources)
             finally:
                 self._unfinished.pop(topic, None)
@@ -188,7 +202,10 @@ class Runner(ExitStack):
             cluster.scale_up(client, jobs)
 
     def _note_wait(self, seconds: float) -> None:
-        """A small run needs one worker. More start once jobs have queued as long as a start takes."""
+        """Count the time that jobs spend queued, and add workers once that exceeds a worker's start-up time.
+
+        A local cluster starts with one worker, which is all that a small run needs.
+        """
         if (jobs := sum(self._unfinished.copy().values())) > 1:
             self._queued_seconds += seconds
             if self._queued_seconds > _WORKER_START_SECONDS:
@@ -197,12 +214,14 @@ class Runner(ExitStack):
     def _submit(
         self, jobs: list[Job], common: Any, partitions: list[Any] | None, resources: dict[str, int] | None
     ) -> list[Future[Any]]:
+        """Submit the jobs to Dask, and return a future for each job."""
         client, names = self.client(), [f"{job.topic}-{job.key}" for job in jobs]
         if len(common) > _LARGE_BYTES and len(jobs) > _MANY_JOBS:
-            # As a task's result it travels once to each worker, and not with each job.
+            # Large shared arguments become a Dask task's result, which is sent once to each worker and not
+            # with every job.
             common = client.submit(bytes, common, key=f"arguments-{jobs[0].topic}")
         if partitions is None:
-            # Delayed calls would do here too, but cost more for each shard.
+            # `client.map` has less overhead for each job than the delayed calls that a shuffle needs.
             return client.map(Job.run, jobs, [common] * len(jobs), key=names, resources=resources)
         calls = [
             dask.delayed(partial(Job.run, job), name=f"job-{name}")(common, partition, dask_key_name=name)
@@ -213,6 +232,7 @@ class Runner(ExitStack):
     def _gather(
         self, pending: dict[Future[Any], Job], topic: str, resources: dict[str, int]
     ) -> dict[str, Receipt]:
+        """Wait for the jobs while relaying their progress and warnings, and return their receipts by key."""
         client, receipts, total = self.client(), dict[str, Receipt](), len(pending)
         watch, warned = WorkerWatch(client, resources, self.worker_wait), set[str]()
         try:
@@ -220,14 +240,14 @@ class Runner(ExitStack):
                 watch.poll()
                 polled = time.monotonic()
                 with suppress(TimeoutError), client.as_current():
-                    # Each future that is waited for costs the scheduler's thread a task of its own.
+                    # Wait on at most 64 futures, since each one costs the scheduler's thread an asyncio task.
                     wait(list(pending)[-64:], timeout=_POLL_SECONDS)
-                done, partly = [future for future in pending if future.done()], {}
+                done, progress_by_key = [future for future in pending if future.done()], {}
                 self._unfinished[topic] = len(pending) - len(done)
                 self._note_wait(time.monotonic() - polled)
                 for _, (key, event) in client.get_events(topic):
                     if not isinstance(event, str):
-                        partly[key] = event
+                        progress_by_key[key] = event
                     elif event not in warned:
                         warned.add(event)
                         _warn(event)
@@ -235,12 +255,13 @@ class Runner(ExitStack):
                     if isinstance(receipt, SilversmithError):
                         raise receipt
                     receipts[pending.pop(future).key] = receipt
-                shares = (share for key, share in partly.items() if key not in receipts)
+                shares = (share for key, share in progress_by_key.items() if key not in receipts)
                 COUNTS.get().progress((len(receipts) + sum(shares)) / total)
         except KilledWorker as error:
             jobs = {future.key: job for future, job in pending.items()}
+            culprit = jobs.get(error.task, next(iter(jobs.values())))
             raise SilversmithError(
-                f"{jobs.get(error.task, next(iter(jobs.values()))).place} killed its worker every time. "
+                f"{culprit.description} killed its worker every time. "
                 "The likely cause is too little memory: try fewer --workers."
             ) from error
         except RuntimeError as error:

@@ -1,4 +1,7 @@
-"""What steps pass to each other: Parquet shards and folders, known by their content and not their place."""
+"""The data that steps pass to each other: Parquet shards and folders of files.
+
+Each is identified by a hash of its content and not by its URL, so moving the storage changes no cache key.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -22,11 +25,14 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class Shard:
+    """One Parquet file, with the `digest` of its bytes and the `count` of its rows."""
+
     url: str = field(compare=False)
     digest: str
     count: int
 
     def content(self) -> bytes:
+        """Read the file and verify its digest. A damaged cache file is removed, so a rerun remakes it."""
         content = storage.read_bytes(self.url)
         if digest_of(content) == self.digest:
             return content
@@ -43,48 +49,55 @@ class Shard:
 
 @dataclass(frozen=True)
 class Shards:
-    """A table of any size, in parts."""
+    """A table of any size, stored as an ordered list of Parquet shards."""
 
     parts: tuple[Shard, ...] = ()
 
     @classmethod
-    def joined(cls, several: Iterable["Shards"]) -> "Shards":
-        return cls(tuple(shard for one in several for shard in one.parts))
+    def joined(cls, tables: Iterable["Shards"]) -> "Shards":
+        """Concatenate several tables, without copying any file."""
+        return cls(tuple(shard for table in tables for shard in table.parts))
 
     @property
     def count(self) -> int:
         return sum(shard.count for shard in self.parts)
 
     def placed(self) -> list[tuple[int, Shard]]:
-        """Each shard, after the number of its first row."""
-        return list(zip(accumulate((one.count for one in self.parts), initial=0), self.parts, strict=False))
+        """Return `(index of the shard's first row in the whole table, shard)` for each shard."""
+        return list(
+            zip(accumulate((shard.count for shard in self.parts), initial=0), self.parts, strict=False)
+        )
 
     def grouped(self, rows: int, shards: int) -> list["Shards"]:
-        """In order, in groups of about so many rows, or so many shards if that is less."""
-        groups = in_groups(self.parts, lambda one: max(one.count / rows, 1 / shards), lambda one: one.digest)
+        """Split the shards, in order, into groups of about `rows` rows or `shards` shards, whichever is less."""
+        groups = in_groups(
+            self.parts, lambda shard: max(shard.count / rows, 1 / shards), lambda shard: shard.digest
+        )
         return [Shards(tuple(group)) for group in groups]
 
     def rows(self, columns: Sequence[str] | None = None) -> Iterator[Row]:
+        """Yield each row as a dict, holding one shard in memory at a time."""
         return (row for shard in self.parts for row in shard.table(columns).to_pylist())
 
     def table(self, columns: Sequence[str] | None = None) -> pa.Table:
-        """All the rows at once, in memory."""
+        """Read all the rows into one Arrow table in memory."""
         return pa.concat_tables(shard.table(columns) for shard in self.parts)
 
 
 @dataclass(frozen=True)
 class Folder:
-    """Files that belong together, such as a model's."""
+    """A stored folder of files, such as a trained model, with the `digest` of its content."""
 
     url: str = field(compare=False)
     digest: str
 
     def local(self) -> Path:
-        """The folder on this machine, to be read and not changed."""
+        """Return a local path of the folder, downloading it first if it is remote. Treat it as read-only."""
         return storage.local_copy(self.url, "models", self.digest)
 
 
 def write_shard(url: str, table: pa.Table) -> Shard:
+    """Write a table to `url` as a compressed Parquet file that records its format version."""
     sink = pa.BufferOutputStream()
     versioned = table.replace_schema_metadata({"silversmith.format_version": str(FORMAT_VERSION)})
     pq.write_table(versioned, sink, compression="zstd")

@@ -1,4 +1,4 @@
-"""Rows from any number of shards meet by key, in a shuffle of dask.dataframe."""
+"""Bring together the rows that share a key, across any number of shards, with a dask.dataframe shuffle."""
 
 import os
 import pickle
@@ -15,19 +15,26 @@ import pyarrow as pa
 from silversmith.infra.engine.shards import Row, Shard, Shards
 
 Map = str | Callable[[pa.Table], pa.Table]
-# The number of an input, and some of its shards, each after the number of its first row.
+# One loading task: the index of an input, and some of that input's shards as `Shards.placed` gives them.
 _Task = tuple[int, list[tuple[int, Shard]]]
 
-# Each task's rows are cut into a piece for each partition, so the tasks must be few.
+# Each loading task splits its rows into a piece for every partition, so few large tasks are cheapest.
 _TASK_ROWS, _TASK_SHARDS = 8000, 10
 
 
 @dataclass(frozen=True)
 class Shuffle:
-    """`load(shard, number of its input, of its first row, argument)` gives a table with a column `key`.
+    """A plan to repartition the rows of several inputs by their `key` column.
 
-    All inputs go through one shuffle, so their tables have one schema. With a shuffle for each, the whole of
-    the first would wait in the workers' memory for the last.
+    All inputs go through one shuffle, so `load` must give the same schema for each. With a separate shuffle
+    for each input, the whole first input would wait in the workers' memory for the last.
+
+    Attributes:
+        inputs: The tables to shuffle.
+        partitions: The number of partitions, each of which becomes one job.
+        load: Called as `load(shard, input index, index of the shard's first row, argument)`, and returns a
+            table that has a `key` column.
+        argument: The last argument of `load`.
     """
 
     inputs: Sequence[Shards]
@@ -37,7 +44,7 @@ class Shuffle:
 
     @cached_property
     def tasks(self) -> list[_Task]:
-        """The parts of the inputs that workers can read side by side."""
+        """The groups of input shards that workers load in parallel."""
         tasks = []
         for side, data in enumerate(self.inputs):
             placed = iter(data.placed())
@@ -46,7 +53,7 @@ class Shuffle:
         return tasks
 
     def delayed(self) -> list[Any]:
-        """A lazy frame for each partition, or None if the inputs are empty."""
+        """Return a lazy data frame for each partition, or None for each partition if the inputs are empty."""
         import dask.dataframe as dd
 
         if not (tasks := self.tasks):
@@ -65,19 +72,25 @@ def _frame(load: Callable[..., pa.Table], argument: Any, task: _Task) -> Any:
 
 
 def disk_fault(error: BaseException) -> OSError | None:
-    """A worker's failed write, which Dask passes on as mere text if it comes to light at a shuffle's end."""
+    """Recover a worker's disk error from a failed shuffle, or return None if the cause was something else.
+
+    When a write fails at the end of a shuffle, Dask reports the `OSError` only as text in another exception.
+    """
     found = re.search(r"P2P barrier: .*OSError\((\d+),", str(error.__cause__))
     return OSError(int(found[1]), os.strerror(int(found[1]))) if found else None
 
 
 def pack_rows(table: pa.Table, side: int) -> pa.Table:
-    """Rows of any schema, with their input's number, as they travel to `groups`."""
+    """Pickle each row with its input's index `side`, so that inputs of any schema can share one shuffle."""
     rows = pa.array((pickle.dumps((side, row)) for row in table.to_pylist()), pa.large_binary())
     return pa.table({"key": table["key"].cast(pa.string()), "row": rows})
 
 
 def unpack_groups(frame: Any, sides: int) -> Iterator[tuple[str, list[list[Row]]]]:
-    """A partition's keys in order, each with its rows from each input, in no particular order."""
+    """Yield each key of a shuffled partition in sorted order, with a list of its rows from each input.
+
+    `sides` is the number of inputs. The rows within a list are in no particular order.
+    """
     by_key = defaultdict(list)
     if frame is not None:
         for key, row in zip(

@@ -1,7 +1,7 @@
-"""`@step` makes a typed function into a Prefect task whose work runs on Dask and is cached.
+"""The `@step` decorators, which turn a typed function into a Prefect task whose work runs on Dask.
 
-Only jobs are cached, and a job's key is derived from its function and all of its arguments (`keys.py`).
-The forms of a step differ only in how they cut their work into jobs.
+A step splits its work into jobs. Each job's result is cached under a key that is derived from its function
+and all of its arguments (see `keys.py`). The four decorators differ only in how they split the work.
 """
 
 import inspect
@@ -40,7 +40,7 @@ Result = TypeVar("Result")
 Jobs = Sequence[tuple[Any, ...]] | Shuffle
 
 PARTITION_ROWS = 20_000
-# A shard that keeps a core busy for a while does not fill one of a GPU's batches.
+# A GPU job gets several shards, because one shard is too small to fill a GPU's batches.
 _GPU_JOB_ROWS, _GPU_JOB_SHARDS = 2000, 20
 
 
@@ -58,20 +58,29 @@ RUNNER = ContextVar[StepRunner]("runner")
 
 
 def run_jobs(function: Callable[..., Result], each: Jobs, *shared: Any) -> list[Result]:
-    """`function(*own, *shared)` on the workers, for each job's own arguments or each shuffled partition."""
+    """Run `function(*arguments, *shared)` on the workers for each tuple in `each`, and return the results.
+
+    If `each` is a `Shuffle`, there is a job for each partition, whose first argument is the partition's data
+    frame. Results are cached. Call this from a `@step.coordinator()`.
+    """
     return RUNNER.get().run_jobs(function, each, shared)
 
 
 def job_keys(
     function: Callable[..., Any], each: Jobs, shared: tuple[Any, ...]
 ) -> tuple[list[str], dict[str, str]]:
+    """Return the cache key of each job of a `run_jobs` call, and the digests of the jobs' code."""
     if isinstance(each, Shuffle):
         return derive_keys([function, shared, each], range(each.partitions))
     return derive_keys([function, shared], each)
 
 
 class Step(Generic[Given, Result]):
-    """`plan(step, *arguments)` runs in the flow's process, and hands the function to the workers."""
+    """A decorated function. Calling it inside a flow runs it as a Prefect task.
+
+    `function` is the undecorated function. `plan(step, *arguments)` runs in the flow's process, and splits
+    the work into jobs for the workers.
+    """
 
     def __init__(
         self, function: Callable[..., Any], plan: Callable[..., Result], name: str = "", **options: Any
@@ -80,24 +89,27 @@ class Step(Generic[Given, Result]):
         self.function, self.plan, self.options = function, plan, options
         self.name = self.cache_name = name or function.__name__.replace("_", "-")
         parameters = list(inspect.signature(function).parameters.values())
-        # A map-reduce's first parameter is the key of a group, which its caller does not give.
-        self.signature = inspect.Signature(parameters["maps" in options :])
+        # A map-reduce function's first parameter is the group's key, which the step's caller does not pass.
+        self.signature = inspect.Signature(parameters[1:] if "maps" in options else parameters)
 
     def __call__(self, *arguments: Given.args, **named: Given.kwargs) -> Result:
         return RUNNER.get().task(self)(*self.bind(*arguments, **named))
 
     def submit(self, *arguments: Given.args, **named: Given.kwargs) -> "PrefectFuture[Result]":
-        """Start the step beside whatever the flow does next."""
+        """Start the step in the background, and return a Prefect future of its result."""
         return RUNNER.get().task(self).submit(*self.bind(*arguments, **named))
 
     def named(self, name: str, **options: Any) -> Self:
-        """The same step, shown under another name."""
+        """Return a copy of the step with a new display name and options. Both share one cache folder."""
         other = type(self)(self.function, self.plan, self.cache_name, **self.options | options)
         other.name = name
         return other
 
     def bind(self, *arguments: Any, **named: Any) -> list[Any]:
-        """A parameter whose type is a group of settings gets that group, and not the flow's whole config."""
+        """Return the arguments as a positional list, with each config narrowed to its parameter's type.
+
+        A step thus sees only the settings that it declares, and other settings cannot change its cache key.
+        """
         bound, types = self.signature.bind(*arguments, **named), get_type_hints(self.function)
         bound.apply_defaults()
         return [
@@ -106,11 +118,12 @@ class Step(Generic[Given, Result]):
         ]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Workers import a step by its name."""
+        """Pickle the step as its import path, so that a worker imports the step by name."""
         return resolve_name, (f"{self.function.__module__}:{self.function.__name__}",)
 
 
 def not_empty(output: Shards) -> Shards:
+    """Return a step's output, or raise an error that lists why rows were dropped if the output is empty."""
     if output.count:
         return output
     counts = COUNTS.get()
@@ -127,7 +140,10 @@ def _plan_one_job(step: Step[..., Result], *arguments: Any) -> Result:
 
 
 def _map_shards(data: Shards, step: Step[..., Shards], *arguments: Any) -> Shards:
-    """The output is cut into as many shards as the input had, for the sake of the next step."""
+    """Apply a per-shard step's function to some shards, and write as many shards as were read.
+
+    Keeping the number of shards lets the next step run in parallel, even after a GPU job has merged several.
+    """
     table = pa.Table.from_pylist(list(step.function(list(data.rows()), *arguments)), step.options["schema"])
     ends = [len(table) * number // len(data.parts) for number in range(len(data.parts) + 1)]
     return Shards.joined(write_shards(table[start:end]) for start, end in pairwise(ends))
@@ -137,13 +153,16 @@ def _plan_per_shard(step: Step[..., Shards], data: Shards, *arguments: Any) -> S
     count_input(data.count)
     is_on_gpu = any(isinstance(value, Device) and value.type == "cuda" for value in arguments)
     jobs = (
-        data.grouped(_GPU_JOB_ROWS, _GPU_JOB_SHARDS) if is_on_gpu else [Shards((one,)) for one in data.parts]
+        data.grouped(_GPU_JOB_ROWS, _GPU_JOB_SHARDS)
+        if is_on_gpu
+        else [Shards((shard,)) for shard in data.parts]
     )
     parts = run_jobs(_map_shards, [(shards,) for shards in jobs], step, *arguments)
     return Shards.joined(parts) if step.options["may_be_empty"] else not_empty(Shards.joined(parts))
 
 
 def _map_side(shard: Shard, side: int, first_row: int, step: Step[..., Shards]) -> pa.Table:
+    """Load one shard of a map-reduce's input number `side`, add the `key` column, and pack the rows."""
     table, mapper = shard.table(), step.options["maps"][side]
     if not isinstance(mapper, str):
         return pack_rows(mapper(table), side)
@@ -151,6 +170,7 @@ def _map_side(shard: Shard, side: int, first_row: int, step: Step[..., Shards]) 
 
 
 def _reduce(frame: Any, step: Step[..., Shards], shard_rows: int, *arguments: Any) -> Shards:
+    """Call a map-reduce step's function on each key of one partition, and write the output as shards."""
     parts, rows = [], list[Row]()
     for key, group in unpack_groups(frame, len(step.options["maps"])):
         rows += step.function(key, *group, *arguments)
@@ -163,7 +183,8 @@ def _reduce(frame: Any, step: Step[..., Shards], shard_rows: int, *arguments: An
 def _plan_map_reduce(step: Step[..., Shards], *arguments: Any) -> Shards:
     inputs, others = arguments[: len(step.options["maps"])], arguments[len(step.options["maps"]) :]
     count_input(rows := sum(data.count for data in inputs))
-    # The number of partitions follows the rows alone, so neither shards nor workers change the output.
+    # The number of partitions depends only on the row count, so sharding and workers cannot change the
+    # output.
     shuffle = Shuffle(inputs, 1 + rows // PARTITION_ROWS, _map_side, step)
     output = Shards.joined(run_jobs(_reduce, shuffle, step, step.options["shard_rows"], *others))
     return output if step.options["may_be_empty"] else not_empty(output)
@@ -174,10 +195,10 @@ def _plan_itself(step: Step[..., Result], *arguments: Any) -> Result:
 
 
 class _StepDecorators:
-    """The decorators. A step is named after its function, unless it is given a `name`."""
+    """The decorators that make a step. A step is named after its function, unless `name` is given."""
 
     def __call__(self, name: str = "") -> Callable[[Callable[Given, Result]], Step[Given, Result]]:
-        """The function runs once, on a worker, and returns any record that its annotation describes."""
+        """Make a step that runs once, on a worker. Its result is stored as JSON, by its return annotation."""
         return lambda function: Step(function, _plan_one_job, name)
 
     def per_shard(
@@ -185,7 +206,10 @@ class _StepDecorators:
     ) -> Callable[
         [Callable[Concatenate[list[Row], Given], Iterable[Row]]], Step[Concatenate[Shards, Given], Shards]
     ]:
-        """The function gets the rows of one shard, or on a GPU of several, and gives rows of `schema`."""
+        """Make a step that maps the rows of each shard to rows of `schema`, with the shards run in parallel.
+
+        On a GPU, one call gets the rows of several shards. An empty output is an error unless `may_be_empty`.
+        """
         return lambda function: Step(
             function, _plan_per_shard, name, schema=schema, may_be_empty=may_be_empty
         )
@@ -193,15 +217,16 @@ class _StepDecorators:
     def map_reduce(
         self, schema: pa.Schema, *maps: Map, name: str = "", may_be_empty: bool = False
     ) -> Callable[[Callable[..., Iterable[Row]]], Step[..., Shards]]:
-        """A join or a group-by. The function gets a key, and from each input the rows that have it.
+        """Make a join or group-by step, whose function gets a key and each input's rows that have the key.
 
-        Each input has a map: the name of its key's column, or a function from a table to one with a `key`.
+        `maps` has an entry for each input: the name of its key column, or a function that takes a table and
+        returns a table with a `key` column. The step's function returns rows of `schema`.
         """
         options = {"schema": schema, "maps": maps, "may_be_empty": may_be_empty, "shard_rows": 5000}
         return lambda function: Step(function, _plan_map_reduce, name, **options)
 
     def coordinator(self, name: str = "") -> Callable[[Callable[Given, Result]], Step[Given, Result]]:
-        """The function runs in the flow's process, every time, and cuts its own work with `run_jobs`."""
+        """Make a step that runs uncached in the flow's process, and may start cached jobs with `run_jobs`."""
         return lambda function: Step(function, _plan_itself, name)
 
 

@@ -1,4 +1,4 @@
-"""Which workers a run has, how long it waits for those that it lacks, and where its networks run."""
+"""Wait for missing Dask workers, and choose the device on which a run's networks will run."""
 
 import time
 from collections.abc import Mapping
@@ -15,14 +15,17 @@ _POLL_SECONDS = 0.2
 
 
 class WorkerWatch:
-    """The workers that have some resources. Dask itself would wait for them for ever."""
+    """Watches for workers with the given Dask resources, and fails the run if none is there for too long.
+
+    Dask itself would wait for ever for a worker with a resource that a task asks for.
+    """
 
     def __init__(self, client: Client, resources: Mapping[str, int], worker_wait: float) -> None:
         self.client, self.resources, self.worker_wait = client, resources, worker_wait
         self._had_some, self._missing_since = False, float("inf")
 
     def poll(self) -> list[str]:
-        """Raises once there has been none for `patience` seconds."""
+        """Return the matching workers' addresses. Raise an error after `worker_wait` seconds without any."""
         if workers := workers_with(self.client, self.resources):
             self._had_some, self._missing_since = True, float("inf")
             return workers
@@ -43,17 +46,20 @@ class WorkerWatch:
         )
 
     def wait(self) -> list[str]:
+        """Block until there is a matching worker, and return the matching workers' addresses."""
         while not (workers := self.poll()):
             time.sleep(_POLL_SECONDS)
         return workers
 
 
 def explain_unusable_gpu(client: Client, worker: str) -> str:
+    """Return a message that says why torch finds no GPU on a worker that is labelled as having one."""
     fault = client.run(gpu_fault, workers=[worker])[worker] or "Start it on a machine that has one."
     return f"The worker {worker} is labelled GPU, but torch finds none there. {fault}"
 
 
 def _report_no_gpu(choice: str, fault: str | None) -> None:
+    """Raise an error if `cuda` was asked for. Otherwise warn if there is a GPU that torch cannot use."""
     if choice == "cuda":
         raise SilversmithError(
             f"The device is cuda, but no Dask worker has a GPU. {fault or 'Give --device cpu or auto.'}"
@@ -63,7 +69,7 @@ def _report_no_gpu(choice: str, fault: str | None) -> None:
 
 
 def local_device(choice: str) -> Device:
-    """For a cluster that is still to be started on this machine."""
+    """Resolve `auto` or `cuda` to a device, for a cluster that is about to start on this machine."""
     if gpus := count_gpus():
         return Device("cuda", gpus, labelled=True)
     _report_no_gpu(choice, gpu_fault())
@@ -71,7 +77,11 @@ def local_device(choice: str) -> Device:
 
 
 def cluster_device(client: Client, choice: str, worker_wait: float) -> Device:
-    """A cluster's GPUs are those of the workers labelled GPU. With no label, every worker needs one."""
+    """Resolve `auto` or `cuda` to a device, for a cluster that is already running.
+
+    The GPU workers are those with the Dask resource `GPU`. If no worker has that label, GPUs are used only if
+    every worker has a GPU.
+    """
     labelled = workers_with(client, GPU)
     may_grow = not (labelled or is_local(client))
     if may_grow and choice == "cuda":

@@ -1,4 +1,7 @@
-"""Start and end local Prefect, MLflow and Dask services, which share their state with the embedded ones."""
+"""Start and stop the local Prefect, MLflow and Dask services of `silversmith up` and `down`.
+
+The services use the same databases in the home as the embedded Prefect and MLflow, so they show earlier runs.
+"""
 
 import os
 import socket
@@ -31,24 +34,27 @@ class Ports:
     dask: int
 
 
-def _answers(port: int) -> bool:
+def _is_listening(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex((_HOST, port)) == 0
 
 
 def _check_free(ports: Ports) -> None:
+    """Raise an error if a port is invalid or taken, or if the environment already names another service."""
     if chosen := [name for name in _VARIABLES if os.environ.get(name)]:
         raise SilversmithError(
             f"{chosen[0]} names a service of your own, which would be used in place of ours. Unset it."
         )
     for name, port in vars(ports).items():
-        if not 0 < port < 65536 or _answers(port) or list(vars(ports).values()).count(port) > 1:
+        if not 0 < port < 65536 or _is_listening(port) or list(vars(ports).values()).count(port) > 1:
             raise SilversmithError(
                 f"Port {port} is in use, or is no port. Choose another with --{name}-port."
             )
 
 
 class _Starter:
+    """Starts Python modules as detached processes, each with a log file in the home."""
+
     def __init__(self) -> None:
         self.services: dict[str, Any] = {}
         self.logs = settings.home_folder("logs")
@@ -79,7 +85,7 @@ class _Starter:
         return SilversmithError(f"{name} did not start: {last[:200]}\nIts log is {self.logs / name}.log")
 
     def start(self, name: str, command: list[Any], address: str | None = None) -> None:
-        """Each is on record at once, so that `down` finds it whatever happens next."""
+        """Start a service and record its process at once, so that `down` finds it even if `up` then fails."""
         self.services[name] = {
             "process": processes.identity(self._spawn(name, command).pid),
             "address": address,
@@ -89,6 +95,7 @@ class _Starter:
         )
 
     def wait(self, name: str, ready: Callable[[], bool]) -> None:
+        """Block until `ready()` is true. Raise an error if the service dies or takes too long to start."""
         deadline = time.monotonic() + _START_SECONDS
         while not ready():
             if not processes.running(self.services[name]["process"]) or time.monotonic() > deadline:
@@ -96,6 +103,7 @@ class _Starter:
             time.sleep(0.3)
 
     def run(self, name: str, command: list[Any]) -> None:
+        """Run a set-up command to its end, and raise an error if it fails."""
         if self._spawn(name, command).wait():
             raise self._failed(name)
 
@@ -104,41 +112,34 @@ def _start_all(ports: Ports, workers: int | None) -> None:
     from silversmith.infra.tracking.runs import connect
 
     artifacts = artifact_root()
-    settings.webhook()  # A wrong one is refused now.
+    settings.webhook()  # Refuse an invalid SILVERSMITH_WEBHOOK before anything starts.
     starter, api = _Starter(), f"http://{_HOST}:{ports.prefect}/api"
     starter.environment |= {"PREFECT_API_URL": api}
     starter.start(
         "prefect-server", ["prefect", "server", "start", "--host", _HOST, "--port", ports.prefect], api
     )
-    connect()  # Makes the store's tables, for which the server and a command could otherwise race.
-    store = ["--backend-store-uri", settings.embedded_store(), "--no-serve-artifacts", "--workers", 1]
-    store += [
-        "--default-artifact-root",
-        artifacts,
-        "--host",
-        _HOST,
-        "--port",
-        ports.mlflow,
-    ]
-    starter.start("mlflow", ["mlflow", "server", *store], f"http://{_HOST}:{ports.mlflow}")
+    connect()  # Create MLflow's tables now, or the server and a command could race to create them.
+    store = ["--backend-store-uri", settings.embedded_store(), "--default-artifact-root", artifacts]
+    serving = ["--no-serve-artifacts", "--workers", 1, "--host", _HOST, "--port", ports.mlflow]
+    starter.start("mlflow", ["mlflow", "server", *store, *serving], f"http://{_HOST}:{ports.mlflow}")
     starter.start(
         "dask-scheduler",
         ["silversmith.infra.engine.cluster", ports.dask, workers or 0],
         f"tcp://{_HOST}:{ports.dask}",
     )
-    starter.wait("prefect-server", lambda: _answers(ports.prefect))
+    starter.wait("prefect-server", lambda: _is_listening(ports.prefect))
     starter.run(
         "work-pool",
         ["prefect", "--no-prompt", "work-pool", "create", POOL, "--type", "process", "--overwrite"],
     )
     if not (registered := settings.home_folder("prefect") / "deployed").exists():
-        # Only once, because registering again would undo what the user has changed in the UI.
+        # Register the deployments only once, because doing it again would undo the user's changes in the UI.
         (deployments := registered.with_name("prefect.yaml")).write_text(project_file())
         starter.run("deploy", ["prefect", "--no-prompt", "deploy", "--all", "--prefect-file", deployments])
         registered.touch()
-    starter.run("notifications", ["silversmith.flows.runtime.deployments"])
-    starter.wait("mlflow", lambda: _answers(ports.mlflow))
-    starter.wait("dask-scheduler", lambda: _answers(ports.dask))
+    starter.run("refresh", ["silversmith.flows.runtime.deployments"])
+    starter.wait("mlflow", lambda: _is_listening(ports.mlflow))
+    starter.wait("dask-scheduler", lambda: _is_listening(ports.dask))
     starter.start(
         "prefect-worker",
         ["prefect", "worker", "start", "--pool", POOL, "--limit", 1, "--install-policy", "never"],
@@ -150,14 +151,15 @@ def _start_all(ports: Ports, workers: int | None) -> None:
 
 
 def states() -> dict[str, bool]:
-    """Whether each service that `up` started is still running."""
+    """Return, for each service that `up` started, whether it is still running."""
     return {
-        name: bool(processes.running(one["process"])) for name, one in settings.started_services().items()
+        name: bool(processes.running(service["process"]))
+        for name, service in settings.started_services().items()
     }
 
 
 def up(ports: Ports, workers: int | None) -> bool:
-    """False if everything was running already."""
+    """Start all the services, and create each pipeline's input folder. Return False if all were running."""
     with FileLock(settings.home_folder("locks") / "services.lock"):
         if states().get("prefect-worker") and all(states().values()):
             return False
@@ -175,8 +177,10 @@ def up(ports: Ports, workers: int | None) -> bool:
 
 
 def _end_all() -> list[str]:
-    running = {name: processes.running(one["process"]) for name, one in settings.started_services().items()}
-    # The worker goes first, so that its runs can still tell the servers that they were stopped.
+    running = {
+        name: processes.running(service["process"]) for name, service in settings.started_services().items()
+    }
+    # Stop Prefect's worker first, so that its runs can still tell the servers that they were stopped.
     for names in (["prefect-worker"], list(running)):
         if left := processes.end([process for name in names if (process := running.get(name))]):
             raise SilversmithError(
@@ -187,6 +191,6 @@ def _end_all() -> list[str]:
 
 
 def down() -> list[str]:
-    """The names of the services that were ended."""
+    """Stop the services that `up` started, and return the names of those that were running."""
     with FileLock(settings.home_folder("locks") / "services.lock"):
         return _end_all()

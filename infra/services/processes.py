@@ -1,4 +1,7 @@
-"""Know processes by id and start time, so that an id that was reused is never taken for ours."""
+"""Find and stop the processes that Silversmith started.
+
+A process is identified by its id and its start time, because the system may reuse an id.
+"""
 
 import os
 import select
@@ -13,10 +16,12 @@ import psutil
 
 
 def identity(pid: int) -> tuple[int, float]:
+    """Return a process's id and its start time in seconds since boot."""
     return pid, psutil.Process(pid).create_time() - psutil.boot_time()
 
 
 def running(known: Sequence[float]) -> psutil.Process | None:
+    """Return the process that has this `identity`, or None if that process has ended."""
     with suppress(psutil.Error):
         process = psutil.Process(int(known[0]))
         if abs(identity(process.pid)[1] - known[1]) < 1.5 and process.status() != psutil.STATUS_ZOMBIE:
@@ -25,6 +30,8 @@ def running(known: Sequence[float]) -> psutil.Process | None:
 
 
 def _alive(processes: Iterable[psutil.Process], seconds: float) -> list[psutil.Process]:
+    """Wait up to `seconds` for the processes to end, and return those that are still alive."""
+
     def lives(process: psutil.Process) -> bool:
         with suppress(psutil.Error):
             return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
@@ -39,28 +46,32 @@ def _alive(processes: Iterable[psutil.Process], seconds: float) -> list[psutil.P
 
 
 def end(processes: Sequence[psutil.Process]) -> list[psutil.Process]:
-    """End these and their descendants, and give any that outlive it. Prefect's worker ignores SIGTERM."""
+    """Stop the processes and their descendants, and return any that survive.
+
+    The signals escalate from SIGINT to SIGTERM to SIGKILL. SIGINT is needed because Prefect's worker ignores
+    SIGTERM.
+    """
     family = list(processes)
     for process in processes:
         with suppress(psutil.Error):
             family += process.children(recursive=True)
-    for sent, whom, seconds in (
+    for signal_number, targets, seconds in (
         (signal.SIGINT, processes, 8),
         (signal.SIGTERM, family, 3),
         (signal.SIGKILL, family, 5),
     ):
-        for process in whom:
+        for process in targets:
             with suppress(psutil.Error):
-                process.send_signal(sent)
-        _alive(whom, seconds)
+                process.send_signal(signal_number)
+        _alive(targets, seconds)
     return _alive(family, 0.1)
 
 
 @cache
 def guard_embedded_server() -> subprocess.Popen[bytes]:
-    """Prefect's embedded server would outlive this process if it were killed.
+    """Start a watchdog process that stops Prefect's temporary server when this process ends.
 
-    A small watcher ends it then.
+    Without the watchdog, that server would keep running if this process were killed.
     """
     quiet = subprocess.DEVNULL
     return subprocess.Popen(
@@ -69,6 +80,10 @@ def guard_embedded_server() -> subprocess.Popen[bytes]:
 
 
 def _guard(parent: psutil.Process) -> None:
+    """Track the parent's Prefect servers until stdin closes, which means the parent has ended.
+
+    Then stop them.
+    """
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     servers: set[psutil.Process] = set()
     while not select.select([sys.stdin], [], [], 5 if servers else 0.3)[0]:

@@ -1,4 +1,4 @@
-"""Read and write whole files, locally or on any fsspec store."""
+"""Read and write whole files, on the local disk or on any store that fsspec supports."""
 
 import errno
 import json
@@ -20,14 +20,15 @@ from silversmith.infra.urls import PIPE, absolute, is_remote, is_web, redact
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# The real stdout, while a command that writes its rows there prints all else to stderr.
+# The real stdout. A command with `--out -` writes its rows there, and redirects all other printing to stderr.
 STDOUT = ContextVar[Any]("stdout")
 
 _THREADS = 8
 _OBJECT_STORES = ("s3", "s3a", "gs", "gcs", "az", "abfs", "abfss")
 _CLIENTS = ("botocore", "aiobotocore", "aiohttp", "boto3", "httpx")
-# s3fs reports a busy server as EBUSY, and a server's own fault as 121, which Linux calls EREMOTEIO.
-_PASSING = (errno.EIO, errno.EBUSY, errno.ESTALE, 121)
+# The errors that are worth a retry. s3fs reports a busy server as EBUSY, and a server's internal error as
+# 121, which Linux calls EREMOTEIO.
+_TRANSIENT = (errno.EIO, errno.EBUSY, errno.ESTALE, 121)
 
 
 def _is_object_store(url: str) -> bool:
@@ -35,12 +36,12 @@ def _is_object_store(url: str) -> bool:
 
 
 def locate(url: str) -> tuple[Any, str]:
-    """The file system of a URL, and the path on it."""
-    import fsspec  # It is slow to import, and a search of a local index does without it.
+    """Return the fsspec file system of a path or URL, and the path within that file system."""
+    import fsspec  # fsspec is slow to import, and searching a local index does not need it.
 
     if not is_remote(url):
         return fsspec.filesystem("file"), absolute(url)
-    # A cached listing would hide what other workers have written.
+    # A cached listing would hide the files that other workers have written since.
     options = {"use_listings_cache": False} if _is_object_store(url) else {}
     try:
         return fsspec.url_to_fs(url, **options)
@@ -51,7 +52,7 @@ def locate(url: str) -> tuple[Any, str]:
 
 
 def check_root(root: str) -> None:
-    """Refuse a storage that cannot be opened, or that workers could not write to and share."""
+    """Raise an error if the storage root cannot be opened, or if workers could not share files in it."""
     try:
         if not (is_web(root) or root.startswith("memory://")):
             locate(root)
@@ -65,14 +66,19 @@ def check_root(root: str) -> None:
 
 
 def failure(error: BaseException | None, action: str) -> SilversmithError | None:
-    """What to tell the user, if the error or one behind it says that a store is full, gone or closed."""
+    """Return an error for the user if `error`, or its cause, is a storage or network fault. Else return None.
+
+    `action` completes the message "Cannot ...". A `SilversmithError` is returned as it is.
+    """
     if error is None or isinstance(error, SilversmithError):
         return error
-    of_client = any(kind.__module__.partition(".")[0] in _CLIENTS for kind in type(error).__mro__)
-    if not (of_client or isinstance(error, OSError)):
+    is_from_client = any(kind.__module__.partition(".")[0] in _CLIENTS for kind in type(error).__mro__)
+    if not (is_from_client or isinstance(error, OSError)):
         return failure(error.__cause__, action)
-    passing = isinstance(error, ConnectionError | TimeoutError) or getattr(error, "errno", 0) in _PASSING
-    return (StorageUnavailable if passing or of_client else SilversmithError)(
+    is_transient = (
+        isinstance(error, ConnectionError | TimeoutError) or getattr(error, "errno", 0) in _TRANSIENT
+    )
+    return (StorageUnavailable if is_transient or is_from_client else SilversmithError)(
         f"Cannot {action}: {redact(str(error) or type(error).__name__)}. Check the place, its permissions "
         "and its free space, and that its server is up. Another run will keep what was finished."
     )
@@ -80,6 +86,7 @@ def failure(error: BaseException | None, action: str) -> SilversmithError | None
 
 @contextmanager
 def explained(action: str) -> Iterator[None]:
+    """Turn storage and network faults in the `with` block into errors that begin "Cannot {action}"."""
     try:
         yield
     except SilversmithError:
@@ -99,7 +106,7 @@ def exists(url: str) -> bool:
 
 
 def check_bucket(url: str) -> None:
-    """Refuse a URL in a bucket that does not exist, whose listing would only be empty."""
+    """Raise an error if the URL's bucket does not exist, since listing it would silently give nothing."""
     if _is_object_store(url) and not exists(bucket := "/".join(url.split("/")[:3])):
         raise SilversmithError(f"There is no bucket {redact(bucket)}, for {redact(url)}. Check its name.")
 
@@ -117,16 +124,16 @@ def _listing(folder: str) -> dict[str, dict[str, Any]]:
 
 
 def sizes(folder: str) -> dict[str, int]:
-    """The size of each file beneath a folder, by its path from there."""
+    """Return the size in bytes of every file under a folder, by its path relative to the folder."""
     return {name: details["size"] for name, details in _listing(folder).items()}
 
 
 def dated_sizes(folder: str) -> dict[str, tuple[float, int]]:
-    """The same, after the time of each file's last change."""
+    """Return the modification time and the size of every file under a folder, by its relative path."""
     filesystem, path = locate(folder)
 
     def changed(name: str, details: dict[str, Any]) -> float:
-        # Local and S3 listings have the time. Other stores are asked for it.
+        # Local and S3 listings include the time. Other stores need a request for each file.
         when = details.get("mtime") or details.get("LastModified") or filesystem.modified(f"{path}/{name}")
         return when if isinstance(when, int | float) else when.timestamp()
 
@@ -142,32 +149,39 @@ def read_bytes(url: str) -> bytes:
 
 
 def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """In threads, because reading, writing and hashing mostly wait outside Python."""
+    """Map a function over the items in a pool of threads, which suits reading, writing and hashing."""
     with ThreadPoolExecutor(_THREADS) as pool:
         return list(pool.map(function, items))
 
 
 def read_many(urls: Sequence[str]) -> list[bytes]:
+    """Read several whole files, in parallel if they are remote."""
     return side_by_side(read_bytes, urls) if urls and is_remote(urls[0]) else list(map(read_bytes, urls))
 
 
 def remove(url: str) -> None:
+    """Delete a file. A missing file is not an error."""
     filesystem, path = locate(url)
     with explained(f"remove {redact(url)}"), suppress(FileNotFoundError):
         filesystem.rm_file(path)
 
 
 def remove_folder(url: str) -> None:
+    """Delete a folder and everything in it. A missing folder is not an error."""
     filesystem, path = locate(url)
     with explained(f"remove {redact(url)}"), suppress(FileNotFoundError):
         filesystem.rm(path, recursive=True)
 
 
 class Batch(dict[str, str]):
-    """Files that are written under temporary names, and moved into place only when all are whole."""
+    """Files that are written under temporary names, and renamed by `commit` once all of them are complete.
+
+    The dict maps each final URL to its temporary URL. Leaving the `with` block deletes uncommitted files.
+    """
 
     @contextmanager
     def open(self, url: str) -> Iterator[IO[bytes]]:
+        """Open a temporary file for writing, which `commit` will move to `url`."""
         url = url if is_remote(url) else os.path.realpath(absolute(url))
         if os.path.exists(url) and not os.path.isfile(url):
             raise SilversmithError(f"Cannot write {url}: it is a folder or a device. Give a file's name.")
@@ -186,8 +200,8 @@ class Batch(dict[str, str]):
         del self[url]
 
     def commit(self) -> None:
-        """The file that was opened last is moved last."""
-        # An object store moves a file by copying it.
+        """Move the files into place. The file that was opened last is moved last, so it can be a manifest."""
+        # An object store moves a file by copying it, which is slow enough to do in parallel.
         side_by_side(self._move, [url for url in list(self)[:-1] if is_remote(url)])
         for url in list(self):
             self._move(url)
@@ -203,7 +217,7 @@ class Batch(dict[str, str]):
 
 @contextmanager
 def writing(url: str) -> Iterator[IO[bytes]]:
-    """Write a file so that it is whole or absent. The pipe gets its bytes as they come."""
+    """Open a file for atomic writing: it appears only if the `with` block succeeds. `-` streams to stdout."""
     if url == PIPE:
         yield (stream := STDOUT.get(sys.stdout).buffer)
         stream.flush()
@@ -215,7 +229,7 @@ def writing(url: str) -> Iterator[IO[bytes]]:
 
 
 def check_writable(url: str) -> None:
-    """Fail now, and not after the work, if a file could not be written."""
+    """Raise an error if the file could not be written, so that a run fails before its work and not after."""
     with Batch() as batch, batch.open(url):
         pass
 
@@ -230,17 +244,19 @@ def write_json(url: str, value: Any) -> None:
 
 
 def json_line(value: Any) -> bytes:
+    """Encode a value as one line of UTF-8 JSON, with its newline."""
     line = json.dumps(value, ensure_ascii=False)
-    # JSON allows these three raw, but many readers end a line at them.
+    # JSON allows these three separators unescaped, but many tools treat them as line ends.
     for separator in "\x85\u2028\u2029":
         line = line.replace(separator, f"\\u{ord(separator):04x}")
     return f"{line}\n".encode()
 
 
 def copy(source: str, target: str) -> None:
+    """Copy one file atomically, within a store or between two stores."""
     (filesystem, path), (other, new_path) = locate(source), locate(target)
     if filesystem is other and _is_object_store(source):
-        # The store copies it by itself, and an object is whole or absent.
+        # An object store copies on the server's side, and its writes are already atomic.
         with explained(f"write {redact(target)}"):
             filesystem.cp_file(path, new_path)
         return
@@ -249,12 +265,13 @@ def copy(source: str, target: str) -> None:
 
 
 def copy_folder(source: str, target: str | Path) -> Path:
+    """Copy every file under `source` to `target` in parallel, and return `target` as a path."""
     side_by_side(lambda name: copy(f"{source}/{name}", f"{target}/{name}"), list(sizes(source)))
     return Path(target)
 
 
 def local_copy(folder: str, kind: str, name: str) -> Path:
-    """The folder itself if it is local. A remote one is copied into the home once, under this name."""
+    """Return a local path of a folder. A remote folder is downloaded once, to `kind/name` in the home."""
     if not is_remote(folder):
         return Path(absolute(folder))
     return cached_folder(kind, name, lambda scratch: copy_folder(folder, scratch / name))

@@ -1,4 +1,4 @@
-"""Hashes of local files and of code. Those that are slow to work out are remembered in the home."""
+"""Hashes of local files and folders. Hashes that are slow to compute are cached in the home."""
 
 import hashlib
 import json
@@ -12,11 +12,13 @@ from typing import Any
 from silversmith.infra import settings
 
 _LARGE_BYTES = 2**23
-# A file that is changed twice in one tick of its file system's clock keeps its times.
+# The hash of a file changed more recently than this is not cached, because a second write within one tick of
+# the file system's clock would leave the file's times unchanged.
 _SETTLED_SECONDS = 2
 
 
 def file_digest(path: str | Path) -> bytes:
+    """Return a file's SHA-256 hash. A large file is hashed again only when its size or its times change."""
     with open(path, "rb") as stream:
         if (stat := os.fstat(stream.fileno())).st_size < _LARGE_BYTES:
             return hashlib.sha256(stream.read()).digest()
@@ -30,6 +32,7 @@ def file_digest(path: str | Path) -> bytes:
 
 
 def folder_digest(folder: Path) -> str:
+    """Return a hash of the names and contents of all the files under a folder, or of a single file."""
     digest = hashlib.sha256()
     for file in sorted(filter(Path.is_file, folder.rglob("*")) if folder.is_dir() else [folder]):
         digest.update(file.relative_to(folder).as_posix().encode() + file_digest(file))
@@ -37,9 +40,9 @@ def folder_digest(folder: Path) -> str:
 
 
 def cached_on_disk(key: bytes, compute: Callable[[], Any]) -> Any:
-    """A JSON value that each process would otherwise work out anew."""
+    """Return the JSON value `compute()`, cached in the home under `key` for all later processes."""
     file = settings.home_folder("digests") / hashlib.sha256(key).hexdigest()
-    # Another process may be writing it.
+    # The file is invalid JSON while another process is writing it.
     with suppress(FileNotFoundError, ValueError):
         return json.loads(file.read_bytes())
     file.write_text(json.dumps(value := compute()))

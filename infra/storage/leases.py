@@ -1,4 +1,7 @@
-"""A file in the storage, renewed each minute, that tells other machines what this one is doing there."""
+"""Leases, which tell machines that share a storage about each other's flows, prunes and served models.
+
+A lease is a JSON file in the storage. Its holder renews it every minute, and it expires after five.
+"""
 
 import json
 import threading
@@ -26,6 +29,7 @@ def _folder() -> str:
 
 @contextmanager
 def _renewed(name: str, **fields: str) -> Iterator[None]:
+    """Hold a lease with these fields for the length of the `with` block, renewing it from a thread."""
     url, ended, writing = f"{_folder()}/{name}", threading.Event(), threading.Lock()
 
     def write() -> None:
@@ -35,7 +39,7 @@ def _renewed(name: str, **fields: str) -> Iterator[None]:
 
     def renew() -> None:
         while not ended.wait(_RENEW_SECONDS):
-            # The work itself will say so if the storage stays away.
+            # If the storage stays unreachable, the flow's own reads and writes will report it.
             with suppress(SilversmithError):
                 write()
 
@@ -51,6 +55,7 @@ def _renewed(name: str, **fields: str) -> Iterator[None]:
 
 @contextmanager
 def lease(activity: str) -> Iterator[None]:
+    """Tell other homes that a pipeline or a prune, named by `activity`, runs during the `with` block."""
     with _renewed(f"{settings.home_id()}-{activity}.json", activity=activity):
         yield
 
@@ -58,13 +63,16 @@ def lease(activity: str) -> Iterator[None]:
 def _leases() -> Iterator[tuple[str, dict[str, Any]]]:
     for name in storage.sizes(_folder()):
         if not name.startswith("."):
-            # It may have ended since the listing.
+            # The lease may have been removed since the folder was listed.
             with suppress(SilversmithError, ValueError):
                 yield name, json.loads(storage.read_bytes(f"{_folder()}/{name}"))
 
 
 def activities_of_other_homes() -> set[str]:
-    """What other homes are running. This home's own locks say that of it, and end with their process."""
+    """Return the pipelines and prunes that other homes are running on this storage.
+
+    This home's own activities are known from its lock files, which are released as soon as a process dies.
+    """
     others = (fields for name, fields in _leases() if not name.startswith(settings.home_id()))
     return {fields["activity"] for fields in others if fields["until"] > time.time()} - {_SERVING}
 
@@ -75,7 +83,7 @@ def _lock_file(name: str) -> Path:
 
 @contextmanager
 def serving(version: str) -> Iterator[None]:
-    """Tell `prune` that a registered version, such as `factcheck/3`, is being served."""
+    """Keep `prune` from removing a registered version, such as `factcheck/3`, during the `with` block."""
     name = f"{settings.home_id()}-{_SERVING}-{uuid.uuid4().hex}.json"
     with ExitStack() as held:
         try:
@@ -83,13 +91,17 @@ def serving(version: str) -> Iterator[None]:
             held.enter_context(FileLock(_lock_file(name), thread_local=False))
             held.enter_context(_renewed(name, activity=_SERVING, version=version))
         except (SilversmithError, OSError) as error:
-            # A server may have been given a storage that it can only read.
+            # A server may have read-only access to the storage, and should still start.
             LOG.warning(f"`prune` cannot be told that {version} is served, so give it an alias. {error}")
         yield
 
 
 def _is_held(name: str, until: float) -> bool:
-    """A server of this home holds a lock as long as it lives. One elsewhere is known by its renewals."""
+    """Return whether the server that wrote a lease is still alive, and remove a dead local server's lease.
+
+    A server of this home holds a file lock while it lives. A server elsewhere counts as alive until its lease
+    expires.
+    """
     if not name.startswith(settings.home_id()):
         return until > time.time()
     try:
@@ -102,6 +114,9 @@ def _is_held(name: str, until: float) -> bool:
 
 
 def served_versions() -> set[str]:
-    """The versions that live servers hold. This clears away the leases of this home's killed servers."""
+    """Return the registered versions that running servers have loaded, each as `name/number`.
+
+    This also removes the leases that killed servers of this home have left behind.
+    """
     servers = [(name, fields) for name, fields in _leases() if fields["activity"] == _SERVING]
     return {fields["version"] for name, fields in servers if _is_held(name, fields["until"])}

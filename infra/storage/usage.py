@@ -1,4 +1,4 @@
-"""What takes the space, in the storage and in the home."""
+"""Measure the disk space that the storage and the home take, for `silversmith status`."""
 
 import os
 import re
@@ -6,7 +6,7 @@ from collections import Counter
 
 from silversmith.infra import settings, storage
 
-# The first that matches a file's path in the storage names its part.
+# The category of a file in the storage is the first whose pattern matches the start of the file's path.
 _IN_STORAGE = {
     "cache": r"stages/",
     "versions": r"mlflow/[^/]+/[^/]+/artifacts/model/",
@@ -20,7 +20,7 @@ _IN_HOME = {"prefect": "databases", "mlflow": "databases", "spacy": "spacy", "lo
 
 
 def disk_usage() -> dict[str, int]:
-    """Bytes by part, largest first."""
+    """Return the bytes used by each category, such as `cache` or `versions`, with the largest first."""
     root, usage = settings.storage_root(), Counter[str]()
     for name, size in storage.sizes(root).items():
         usage[next(part for part, start in _IN_STORAGE.items() if re.match(start, name))] += size

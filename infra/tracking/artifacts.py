@@ -1,4 +1,7 @@
-"""Where MLflow keeps artifacts. It knows fewer kinds of URL than fsspec does, and some by other names."""
+"""Choose and check the location of MLflow's artifacts.
+
+MLflow supports fewer URL schemes than fsspec, and knows some of them by other names.
+"""
 
 import re
 
@@ -13,7 +16,7 @@ _PACKAGES = {"gs": "google-cloud-storage", "abfss": "azure-storage-file-datalake
 
 
 def artifact_root() -> str:
-    """The storage's folder of artifacts, as MLflow spells it."""
+    """Return the storage's `mlflow` folder, as a URL with a scheme that MLflow understands."""
     if not is_remote(root := settings.storage_root()):
         return f"{root}/mlflow"
     given, _, path = root.partition("://")
@@ -31,7 +34,7 @@ def artifact_root() -> str:
 
 
 def check_artifacts(uri: str, experiment: str) -> None:
-    """Refuse now, and not after the training, a store that MLflow cannot open."""
+    """Raise an error if MLflow cannot open an artifact store, so that a run fails before it trains."""
     from mlflow.exceptions import MlflowException
     from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 

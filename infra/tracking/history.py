@@ -1,4 +1,4 @@
-"""Find and delete old runs and versions. What Silversmith did not make is left alone."""
+"""Find and delete old MLflow runs and model versions. Only what Silversmith made is ever deleted."""
 
 from collections import Counter
 from typing import Any
@@ -12,21 +12,28 @@ from silversmith.pipelines import PIPELINES
 
 
 def all_versions() -> list[Any]:
-    """Newest first."""
+    """Return every version of every registered model, with the highest version numbers first."""
     return sorted(all_pages(connect().search_model_versions), key=lambda version: -int(version.version))
 
 
 def is_source(place: str, versions: list[Any]) -> bool:
-    """A version that was copied or registered by hand has no files of its own, but another's."""
+    """Return whether any of the versions has its files at or under the location `place`.
+
+    A version that a user copied or registered in MLflow has no files of its own, and points at another's.
+    """
     sources = (f"{version.source.removeprefix('file://')}/" for version in versions)
     return any(source.startswith(f"{place.removeprefix('file://')}/") for source in sources)
 
 
 def old_versions(versions: list[Any], moment: float, keep: int) -> list[Any]:
-    """Those from before the moment that have no alias or stage, and are not among a model's `keep` newest."""
+    """Return the versions that may be deleted, from a list that has the newest first.
+
+    A version may be deleted if a pipeline registered it before the timestamp `moment`, it has no alias or
+    stage, it is not among its model's `keep` newest, and no remaining version points at its files.
+    """
     models = {model.name: model for model in pipeline_models()}
     seen, old = Counter[str](), []
-    for version in (one for one in versions if one.name in models):
+    for version in (candidate for candidate in versions if candidate.name in models):
         seen[version.name] += 1
         is_named = str(version.version) in map(str, models[version.name].aliases.values())
         is_kept = is_named or version.current_stage not in (None, "None") or seen[version.name] <= keep
@@ -34,36 +41,44 @@ def old_versions(versions: list[Any], moment: float, keep: int) -> list[Any]:
             old.append(version)
     staying = [version for version in versions if version not in old]
     return [
-        one
-        for one in old
+        candidate
+        for candidate in old
         if not any(
             is_source(place, staying)
-            for place in (one.source, f"runs:/{one.run_id}", f"models:/{one.name}/{one.version}")
+            for place in (
+                candidate.source,
+                f"runs:/{candidate.run_id}",
+                f"models:/{candidate.name}/{candidate.version}",
+            )
         )
     ]
 
 
 def old_runs(moment: float) -> list[Any]:
+    """Return the pipelines' MLflow runs that started before the timestamp `moment` and have ended."""
     client = connect()
-    experiments = [one.experiment_id for one in map(client.get_experiment_by_name, PIPELINES) if one]
+    experiments = [
+        experiment.experiment_id for experiment in map(client.get_experiment_by_name, PIPELINES) if experiment
+    ]
     before = f"attributes.start_time < {int(1000 * moment)} and attributes.status != 'RUNNING'"
     options = {"experiment_ids": experiments, "filter_string": before, "run_view_type": ViewType.ACTIVE_ONLY}
     runs = all_pages(client.search_runs, **options) if experiments else ()
     return [run for run in runs if "silversmith.version" in run.data.tags]
 
 
-def size_of(uri: str, but: str = "") -> int:
+def size_of(uri: str, excluding: str = "") -> int:
+    """Return the total bytes of the artifacts under `uri`, without the top-level entry named `excluding`."""
     repository = get_artifact_repository(uri)
 
-    def within(folder: str | None) -> int:
-        entries = (entry for entry in repository.list_artifacts(folder) if entry.path != but)
-        return sum(within(entry.path) if entry.is_dir else entry.file_size or 0 for entry in entries)
+    def size_under(folder: str | None) -> int:
+        entries = (entry for entry in repository.list_artifacts(folder) if entry.path != excluding)
+        return sum(size_under(entry.path) if entry.is_dir else entry.file_size or 0 for entry in entries)
 
-    return within(None)
+    return size_under(None)
 
 
 def delete_version(version: Any) -> None:
-    """An alias may have been set since the version was chosen."""
+    """Delete a version and its files, unless it has been given an alias since it was chosen for deletion."""
     client, number = connect(), str(version.version)
     if not client.get_model_version(version.name, number).aliases:
         client.delete_model_version(version.name, number)
@@ -71,6 +86,7 @@ def delete_version(version: Any) -> None:
 
 
 def delete_run(run: Any) -> None:
+    """Delete a run and its artifacts, unless a registered version still comes from the run."""
     client = connect()
     if not client.search_model_versions(f"run_id = '{run.info.run_id}'"):
         get_artifact_repository(run.info.artifact_uri).delete_artifacts()

@@ -1,4 +1,7 @@
-"""The MLflow model registry. A version's artifacts hold the model's own folder, its bundle."""
+"""Add, find, tag and export versions in the MLflow model registry.
+
+Each version's artifacts include its bundle: the folder that the pipeline's own loader opens.
+"""
 
 import json
 import shutil
@@ -26,12 +29,17 @@ CHAMPION, CHALLENGER = "champion", "challenger"
 
 _BUNDLE, _MAX_DESCRIPTION = "bundle", 5000
 
-# It writes a model into a folder, and gives the packages that this model needs beyond its pipeline's.
+# A function that writes a model into a folder, and returns any packages that the model needs beyond those of
+# its pipeline.
 Build = Callable[[Path], Sequence[str]]
 
 
 def requirements(packages: tuple[str, ...]) -> list[str]:
-    """Silversmith is not on PyPI, where its bare name could be anybody's: name where it came from."""
+    """Return the pip requirements of a registered version: MLflow, these packages and Silversmith.
+
+    Silversmith is named by the URL that it was installed from. It is not on PyPI, so its bare name could
+    resolve to a stranger's package.
+    """
     pins = [f"{name}=={metadata.version(name).partition('+')[0]}" for name in ("mlflow", *packages)]
     records = (found.read_text("direct_url.json") for found in metadata.distributions(name="silversmith"))
     if not (record := next(filter(None, records), None)):
@@ -44,6 +52,7 @@ def requirements(packages: tuple[str, ...]) -> list[str]:
 
 
 def all_pages(search: Callable[..., Any], **options: Any) -> Iterator[Any]:
+    """Yield every result of one of MLflow's paginated search methods."""
     token = None
     while True:
         yield from (page := search(page_token=token, **options))
@@ -52,6 +61,7 @@ def all_pages(search: Callable[..., Any], **options: Any) -> Iterator[Any]:
 
 
 def _registered(client: MlflowClient, name: str) -> Any:
+    """Return the registered model with this name, or None if there is no such model."""
     try:
         return client.get_registered_model(name)
     except MlflowException as error:
@@ -66,6 +76,7 @@ def _versions(client: MlflowClient, name: str) -> list[Any]:
 
 
 def _log_model(run: Run, build: Build) -> str:
+    """Build a model, log it with the run as an MLflow pyfunc model, and return its artifact URI."""
     with (
         tempfile.TemporaryDirectory(dir=settings.home_folder("scratch")) as scratch,
         warnings.catch_warnings(),
@@ -86,14 +97,17 @@ def _log_model(run: Run, build: Build) -> str:
 
 
 def check_name(name: str) -> None:
-    """Refuse, before any work is done, a name that another pipeline's models have."""
+    """Raise an error if the model name belongs to a pipeline other than the current run's."""
     model = _registered(connect(), name)
     if model and (owner := model.tags.get("pipeline", "other")) != RUN.get().pipeline:
         raise SilversmithError(f"The name {name!r} holds {owner} models. Choose another --name.")
 
 
 def add_version(run: Run, name: str, build: Build, tags: Mapping[str, str]) -> tuple[Any, bool]:
-    """The version with this `fingerprint` tag, and whether it had to be made from what `build` writes."""
+    """Register the model that `build` writes, unless a version already has the same `fingerprint` tag.
+
+    Return the new or existing version, and whether it is new.
+    """
     client = run.client
     if not _registered(client, name):
         client.create_registered_model(name, {"pipeline": run.pipeline})
@@ -113,10 +127,12 @@ def pipeline_models() -> list[Any]:
 
 
 def names_with_champions() -> list[str]:
+    """Return the names of the pipelines' registered models that have a champion version."""
     return [model.name for model in pipeline_models() if CHAMPION in model.aliases]
 
 
 def champion_of(name: str) -> Any:
+    """Return the champion version of a registered model, or None if the model has no champion."""
     client = connect()
     number = _registered(client, name).aliases.get(CHAMPION)
     return client.get_model_version(name, str(number)) if number else None
@@ -127,11 +143,12 @@ def set_tag(version: Any, name: str, value: str) -> None:
 
 
 def model_tag(name: str, tag: str) -> str | None:
-    """A tag of the registered model itself, which all its versions share."""
+    """Return a tag of the registered model itself and not of a version, or None if the tag is not set."""
     return model.tags.get(tag) if (model := _registered(connect(), name)) else None
 
 
 def set_model_tag(name: str, tag: str, value: str | None) -> None:
+    """Set a tag of the registered model itself, or delete the tag if `value` is None."""
     if value is not None:
         connect().set_registered_model_tag(name, tag, value)
     elif model_tag(name, tag):
@@ -139,7 +156,11 @@ def set_model_tag(name: str, tag: str, value: str | None) -> None:
 
 
 def describe(name: str, number: int, markdown: str) -> None:
-    """A description that someone has edited stays. A tag has the digest of the last one that was ours."""
+    """Set a version's description, unless a user has edited the description.
+
+    The version's `description` tag holds a hash of the last text that Silversmith wrote, which reveals an
+    edit.
+    """
     client = connect()
     version = client.get_model_version(name, str(number))
     if not version.description or fingerprint(version.description) == version.tags.get("description"):
@@ -148,7 +169,10 @@ def describe(name: str, number: int, markdown: str) -> None:
 
 
 def set_alias(version: Any, alias: str, reason: str) -> None:
-    """The reason goes in last: a version without one is still to be judged."""
+    """Make a version the champion or the challenger, and record the reason in its `reason` tag.
+
+    The tag is written last, because a version without a reason counts as not yet compared with the champion.
+    """
     client, number = connect(), str(version.version)
     client.set_registered_model_alias(version.name, alias, number)
     if alias == CHAMPION and str(_registered(client, version.name).aliases.get(CHALLENGER)) == number:
@@ -157,7 +181,11 @@ def set_alias(version: Any, alias: str, reason: str) -> None:
 
 
 def find_version(reference: str) -> Any:
-    """The version that `name`, `name@alias`, `name/3` or one of those after `models:/` means."""
+    """Return the version that a reference names.
+
+    The reference is `name` (the champion), `name@alias`, `name/3` or `name/latest`, with or without
+    `models:/`.
+    """
     client, wanted = connect(), reference.removeprefix("models:/")
     name, _, choice = wanted.replace("@", "/").partition("/")
     model = _registered(client, name) if name else None
@@ -178,14 +206,16 @@ def find_version(reference: str) -> Any:
 
 
 def bundle_of(version: Any) -> Path:
-    """A version's own folder. One in a remote store is downloaded once."""
+    """Return the local folder of a version's model files. A remote version is downloaded only once."""
     source = f"{version.source}/artifacts/{_BUNDLE}"
     if not is_remote(source) and not source.startswith(("mlflow-artifacts:", "dbfs:", "runs:", "models:")):
         return Path(absolute(source))
     name = f"{version.run_id}-{version.version}"
     try:
         return settings.cached_folder(
-            "models", name, lambda to: Path(mlflow.artifacts.download_artifacts(source, dst_path=str(to)))
+            "models",
+            name,
+            lambda scratch: Path(mlflow.artifacts.download_artifacts(source, dst_path=str(scratch))),
         )
     except MlflowException as error:
         raise SilversmithError(
@@ -194,6 +224,7 @@ def bundle_of(version: Any) -> Path:
 
 
 def list_versions() -> list[dict[str, Any]]:
+    """Return a JSON record for each version of the pipelines' models, for `silversmith models list`."""
     client = connect()
     return [
         {
@@ -215,6 +246,7 @@ def list_versions() -> list[dict[str, Any]]:
 
 
 def export(reference: str, folder: Path) -> Any:
+    """Copy a version's model files into a new or empty folder, and return the version."""
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise SilversmithError(f"{folder} already holds something. Give --out a new or empty folder.")
     version = find_version(reference)

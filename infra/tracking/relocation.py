@@ -1,6 +1,7 @@
-"""The embedded store has each artifact's whole path, which goes stale when the home or the storage moves.
+"""Repair the embedded MLflow store after the home or the storage has been moved or copied.
 
-MLflow has no call that changes those paths, so this changes its tables.
+The store records each artifact's absolute path. MLflow has no call to change those paths, so this module
+edits the SQLite tables directly.
 """
 
 import sqlite3
@@ -17,7 +18,11 @@ _ELSEWHERE = "SELECT run_uuid, artifact_uri FROM runs WHERE experiment_id = ? AN
 
 
 def _relocate_runs(store: sqlite3.Connection, experiment: int, folder: str) -> bool:
-    """A copy wins over its original, so that a restored backup never changes the home that it came from."""
+    """Point an experiment's runs at their copies in `folder`, and return whether any run was changed.
+
+    A copy is preferred even if the original still exists, so that a restored backup never modifies its
+    original.
+    """
     stale = dict(store.execute(_ELSEWHERE, (experiment, f"{folder}/")))
     if not (stale and storage.exists(folder)):
         return False
@@ -33,9 +38,10 @@ def _relocate_runs(store: sqlite3.Connection, experiment: int, folder: str) -> b
 
 
 def relocate_artifacts(database: Path) -> None:
+    """Update the artifact paths in the MLflow database to match the current storage root."""
     try:
         root = artifact_root()
-    except SilversmithError:  # A storage that MLflow cannot use is refused when a run starts.
+    except SilversmithError:  # A storage that MLflow cannot use is reported when a run starts.
         return
     with closing(sqlite3.connect(database, timeout=30)) as store, store:
         experiments = store.execute("SELECT experiment_id, name, artifact_location FROM experiments")

@@ -1,4 +1,4 @@
-"""MLflow runs: parameters, metrics and reports."""
+"""Connect to MLflow, and record a flow's run there with its parameters, metrics and report."""
 
 import json
 import logging
@@ -31,7 +31,8 @@ _NOTE = "mlflow.note.content"
 
 
 def _opened(uri: str) -> MlflowClient:
-    # Two processes must not both create a new SQLite store's tables.
+    """Return an MLflow client after one trial query, which also creates a new store's tables."""
+    # The lock keeps two processes from both creating a new SQLite store's tables.
     with FileLock(settings.home_folder("mlflow") / "setup.lock"):
         client = MlflowClient(uri)
         client.search_registered_models(max_results=1)
@@ -40,13 +41,16 @@ def _opened(uri: str) -> MlflowClient:
 
 @cache
 def _open_embedded(uri: str, storage_root: str) -> None:
-    """Once for each home and storage, since a server asks for its champions every few seconds."""
+    """Prepare the embedded store. This is cached, because `serve` connects every few seconds.
+
+    `storage_root` is an argument only so that the store is prepared again when the storage changes.
+    """
     _opened(uri)
     relocate_artifacts(settings.embedded_database())
 
 
 def connect() -> MlflowClient:
-    """A client for the configured store, at which MLflow's own functions then point too."""
+    """Return a client of the configured MLflow store, and point MLflow's module-level functions at it too."""
     logging.getLogger("mlflow").setLevel(logging.ERROR)
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
@@ -54,7 +58,8 @@ def connect() -> MlflowClient:
     uri, chosen = settings.tracking_uri(), os.environ.get("MLFLOW_TRACKING_URI")
     mlflow.set_tracking_uri(uri)
     if not chosen:
-        # MLflow exports the URI, which would pass for the user's choice from here on.
+        # `set_tracking_uri` also sets this variable, which would later be mistaken for the user's own
+        # setting.
         os.environ.pop("MLFLOW_TRACKING_URI", None)
     try:
         if uri == settings.embedded_store():
@@ -69,23 +74,29 @@ def connect() -> MlflowClient:
 
 
 def uses_tracking_server() -> bool:
-    """The user's own server knows where its artifacts go. A bare store would use the working folder."""
+    """Return whether MLFLOW_TRACKING_URI names a server, which chooses its own artifact location.
+
+    A plain database must be told the location, or MLflow would put the artifacts in the working folder.
+    """
     return os.environ.get("MLFLOW_TRACKING_URI", "").startswith(("http", "databricks"))
 
 
 def _experiment(client: MlflowClient, name: str) -> str:
+    """Return the id of the experiment with this name, creating or restoring the experiment if need be."""
     with FileLock(settings.home_folder("mlflow") / "setup.lock"):
         if experiment := client.get_experiment_by_name(name):
             if experiment.lifecycle_stage == "deleted":
                 client.restore_experiment(experiment.experiment_id)
             return experiment.experiment_id
         location = None if uses_tracking_server() else f"{artifact_root()}/{name}"
-        # Without this tag, the UI opens on its pages for LLM applications.
+        # Without this tag, MLflow's UI opens the experiment on its pages for LLM applications.
         return client.create_experiment(name, location, {"mlflow.experimentKind": "custom_model_development"})
 
 
 @dataclass(frozen=True)
 class Run:
+    """The MLflow run of a running flow, with the name of its `pipeline` and its `config` as JSON values."""
+
     client: MlflowClient
     id: str
     pipeline: str
@@ -93,7 +104,7 @@ class Run:
 
     @property
     def url(self) -> str | None:
-        """The run's page, if MLflow is a server."""
+        """The URL of the run's page in MLflow's UI, or None if MLflow is not a server."""
         uri, experiment = settings.tracking_uri(), self.client.get_run(self.id).info.experiment_id
         return (
             f"{redact(uri).rstrip('/')}/#/experiments/{experiment}/runs/{self.id}"
@@ -102,7 +113,7 @@ class Run:
         )
 
     def describe(self, markdown: str) -> None:
-        """Add to the text at the top of the run's page."""
+        """Append Markdown to the description at the top of the run's page."""
         note = self.client.get_run(self.id).data.tags.get(_NOTE, "")
         self.client.set_tag(self.id, _NOTE, f"{note}\n\n{markdown}".lstrip()[:_MAX_NOTE_LENGTH])
 
@@ -110,12 +121,13 @@ class Run:
         self.log_curves({name: [(0, value)] for name, value in metrics.items()})
 
     def log_curves(self, curves: Mapping[str, Sequence[tuple[int, float]]]) -> None:
+        """Log metrics that each have a series of `(step, value)` points."""
         now = int(time.time() * 1000)
         points = [Metric(name, value, now, step) for name, curve in curves.items() for step, value in curve]
         self.client.log_batch(self.id, metrics=points)
 
     def log_report(self, text: str, name: str = "report.html") -> str:
-        """Store a page or a text with the run, and say where it is."""
+        """Store a text file among the run's artifacts, and return the file's location."""
         self.client.log_text(self.id, text, name)
         return redact(f"{self.client.get_run(self.id).info.artifact_uri}/{name}")
 
@@ -124,7 +136,7 @@ RUN = ContextVar[Run]("run")
 
 
 def _record_failure(run: Run, error: BaseException) -> None:
-    """The run's tags and description say why it ended, and an artifact has the traceback."""
+    """Mark a run as failed or killed, with the cause in its tags and the traceback in `error.txt`."""
     cause = redact(str(error) or type(error).__name__)[:_MAX_CAUSE_LENGTH]
     run.client.set_terminated(run.id, "FAILED" if isinstance(error, Exception) else "KILLED")
     run.client.set_tag(run.id, "error", cause)
@@ -149,7 +161,11 @@ def _explained() -> Iterator[None]:
 def start_run(
     experiment: str, name: str, params: Mapping[str, Any], tags: Mapping[str, str]
 ) -> Iterator[Run]:
-    """Call this in the pipeline's turn: any other run from this home that is still open was killed."""
+    """Open an MLflow run for the `with` block, and record whether the block finished or failed.
+
+    Any earlier run of this experiment and home that is still open is marked as killed. So call this only
+    while holding the pipeline's lock, when no other such run can be alive.
+    """
     with _explained():
         client = connect()
         home = settings.home_id()
@@ -169,7 +185,7 @@ def start_run(
             )
             yield run
         except BaseException as error:
-            # The cause may be that MLflow or its store is gone.
+            # Recording may fail too, if the run failed because MLflow or its store is unreachable.
             with suppress(Exception):
                 _record_failure(run, error)
             raise

@@ -1,7 +1,7 @@
-"""An MLflow signature of a model's answers. The model checks its own input, and has an example of it.
+"""Build the MLflow signature of a model's output. The input has no signature: the model checks it itself.
 
-With a signature from type hints, MLflow's server takes no data frames. With typed columns, MLflow refuses
-rows that lack an optional value, and turns rows with a wrong column into no rows.
+An input signature would get in the way. With one from type hints, MLflow's server rejects data frames. With
+typed columns, MLflow rejects rows that lack an optional value, and drops rows that have a wrong column.
 """
 
 from types import NoneType, UnionType
@@ -15,6 +15,7 @@ _SCALARS = {str: DataType.string, int: DataType.long, float: DataType.double, bo
 
 
 def _type(annotation: Any) -> Any:
+    """Convert a Python type annotation to an MLflow schema type."""
     container, inner = get_origin(annotation), get_args(annotation)
     if container is UnionType:
         return _type(inner[0])
@@ -24,6 +25,7 @@ def _type(annotation: Any) -> Any:
 
 
 def _fields(model: type[BaseModel], kind: Any) -> list[Any]:
+    """Convert a pydantic model's fields to MLflow columns or properties, as the class `kind` says."""
     return [
         kind(
             **{"type" if kind is ColSpec else "dtype": _type(field.annotation)},
@@ -35,4 +37,5 @@ def _fields(model: type[BaseModel], kind: Any) -> list[Any]:
 
 
 def signature_of(answer: type[BaseModel]) -> ModelSignature:
+    """Return an MLflow signature whose output columns are the fields of the pydantic model `answer`."""
     return ModelSignature(outputs=Schema(_fields(answer, ColSpec)))

@@ -40,7 +40,7 @@ for _command in (demo, serve, up, down, status, prune, doctor):
 
 
 def _explain(error: CycloptsError) -> str:
-    """pydantic's complaints come through the parser, and are put in terms of flags."""
+    """Return the message for a command-line error, with pydantic's errors reworded to name the flags."""
     if not (problems := getattr(error.__cause__, "errors", None)):
         return str(error)
     lines = []
@@ -57,24 +57,28 @@ def _explain(error: CycloptsError) -> str:
 
 
 def _earlier_error(error: BaseException | None) -> SilversmithError | None:
-    """Our error, if this one arose while it was being handled."""
+    """Return the `SilversmithError` during whose handling this exception was raised, if there is one."""
     if error is None or isinstance(error, SilversmithError):
         return error
     return _earlier_error(error.__context__)
 
 
 def _user_error(error: Exception) -> SilversmithError | None:
-    """The error in a few lines, unless it is a fault that nobody foresaw."""
+    """Convert an exception to a short error for the user, or return None if the exception is a bug."""
     if isinstance(error, CycloptsError):
         return SilversmithError(_explain(error))
     from silversmith.infra import storage
 
-    # On a full disk, Prefect cannot record a run's failure, and its own error hides the run's.
+    # On a full disk Prefect cannot record a run's failure, and raises its own error on top of the run's
+    # error.
     return _earlier_error(error) or storage.failure(error, "finish")
 
 
 def _parser_arguments(words: Sequence[str]) -> list[str]:
-    """It would take a lone hyphen for a flag, and `--help-all` is its `--help` in another layout."""
+    """Rewrite the arguments for cyclopts: `--out -` becomes `--out=-`, and `--help-all` becomes `--help`.
+
+    cyclopts would take a lone hyphen for a flag. `HelpLayout` makes the difference between the two helps.
+    """
     joined: list[str] = []
     for word in words:
         if word == "-" and joined[-1:] in (["--out"], ["--html"]):
@@ -85,12 +89,13 @@ def _parser_arguments(words: Sequence[str]) -> list[str]:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    # Imports make many objects and no garbage. Collecting among them, or at the exit, only costs time.
+    """Run the `silversmith` command. A user's mistake prints a short message and exits with status 2."""
+    # Imports create many objects but no garbage, so collect rarely, and not at all on exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    # pydantic would read every installed package's entry points.
+    # Otherwise pydantic scans every installed package for plugins, which is slow.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-    # Prefect's own log goes to its UI. The terminal gets progress, results and short errors.
+    # Keep Prefect's log out of the terminal, which shows only progress, results and short errors.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     warn_once.cache_clear()
     words = list(sys.argv[1:] if arguments is None else arguments)
@@ -102,7 +107,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         print("Stopped. The same command goes on from what was finished.", file=sys.stderr)
         sys.exit(130)
     except BrokenPipeError:
-        # The reader, such as `head`, has seen enough. Python must not flush to it on the way out.
+        # A consumer such as `head` has closed the pipe. Redirect stdout, so that the flush at exit does not
+        # fail too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except Exception as error:

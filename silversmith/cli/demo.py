@@ -1,4 +1,4 @@
-"""`silversmith demo`."""
+"""`silversmith demo`, which runs the pipelines' demos in `demos/` on one shared cluster."""
 
 from pkgutil import resolve_name
 from typing import Annotated, Literal, TypeAlias

@@ -1,4 +1,4 @@
-"""What `silversmith doctor` checks. Each check gives a finding, or raises an error that says what to do."""
+"""The checks of `silversmith doctor`. Each returns a finding, or raises an error that says what to do."""
 
 import platform
 import shutil
@@ -21,7 +21,7 @@ from silversmith.infra.tracking.artifacts import artifact_root
 from silversmith.infra.urls import is_remote, redact
 from silversmith.models.bundle import pipeline_of
 
-_MATCHED = (
+_MUST_MATCH_ON_WORKERS = (
     "silversmith",
     "dask",
     "distributed",
@@ -75,13 +75,15 @@ def _mlflow() -> str:
 
 
 def _versions() -> dict[str, str]:
-    found = {one.name.lower(): one.version.partition("+")[0] for one in metadata.distributions()}
+    """Return this process's versions of Python and of the packages that must match on the workers."""
+    found = {package.name.lower(): package.version.partition("+")[0] for package in metadata.distributions()}
     return {"python": ".".join(platform.python_version_tuple()[:2])} | {
-        n: found.get(n, "missing") for n in _MATCHED
+        name: found.get(name, "missing") for name in _MUST_MATCH_ON_WORKERS
     }
 
 
 def _dask() -> str:
+    """Check that the cluster has workers with matching versions, access to the storage and usable GPUs."""
     if not (address := settings.scheduler_address()):
         return "embedded"
     with cluster.connect() as client:
@@ -90,32 +92,38 @@ def _dask() -> str:
         except TimeoutError as error:
             raise SilversmithError(f"{address} has no workers. Start one with `dask worker`.") from error
         try:
-            theirs = client.run(_versions)
+            by_worker = client.run(_versions)
         except ImportError as error:
             raise SilversmithError(
                 f"A worker lacks {error.name}. Install this release on every worker."
             ) from error
-        for worker, versions in theirs.items():
-            if other := [
-                f"{n} {versions[n]} (here {ours})" for n, ours in _versions().items() if versions[n] != ours
+        for worker, versions in by_worker.items():
+            if mismatches := [
+                f"{name} {versions[name]} (here {ours})"
+                for name, ours in _versions().items()
+                if versions[name] != ours
             ]:
                 raise SilversmithError(
-                    f"The worker {worker} has {', '.join(other)}. Install the same versions there."
+                    f"The worker {worker} has {', '.join(mismatches)}. Install the same versions there."
                 )
         storage.write_bytes(probe := f"{settings.storage_root()}/.{uuid.uuid4().hex}", b"probe")
         try:
-            blind = [worker for worker, sees in client.run(storage.exists, probe).items() if not sees]
+            without_access = [
+                worker for worker, exists in client.run(storage.exists, probe).items() if not exists
+            ]
         finally:
             storage.remove(probe)
-        if blind:
+        if without_access:
             raise SilversmithError(
-                f"The worker {blind[0]} cannot see the storage. Set SILVERSMITH_STORAGE to S3."
+                f"The worker {without_access[0]} cannot see the storage. Set SILVERSMITH_STORAGE to S3."
             )
         labelled = cluster.workers_with(client, cluster.GPU)
         for worker, gpus in client.run(count_gpus, workers=labelled).items() if labelled else ():
             if not gpus:
                 raise SilversmithError(explain_unusable_gpu(client, worker))
-    return f"{address}: {counted(len(theirs), 'worker')} with matching versions, {len(labelled)} with a GPU"
+    return (
+        f"{address}: {counted(len(by_worker), 'worker')} with matching versions, {len(labelled)} with a GPU"
+    )
 
 
 def _gpu() -> str:
@@ -151,6 +159,7 @@ _CHECKS: dict[str, Callable[[], str]] = {
 
 
 def diagnose() -> Iterator[dict[str, Any]]:
+    """Run every check, and yield its name, whether it passed, and its finding."""
     for name, check in _CHECKS.items():
         try:
             yield {"check": name, "ok": True, "finding": check()}

@@ -1,4 +1,4 @@
-"""`silversmith models`."""
+"""`silversmith models`, which lists, promotes and exports registered models."""
 
 from pathlib import Path
 from typing import Annotated
@@ -25,19 +25,25 @@ def list_models(*, json: AsJson = False) -> None:
     versions = registry.list_versions()
     rows = [
         [
-            v["name"],
-            str(v["version"]),
-            ", ".join(v["aliases"]),
-            v["pipeline"],
-            v["profile"] or "",
-            v["created"][:16],
+            version["name"],
+            str(version["version"]),
+            ", ".join(version["aliases"]),
+            version["pipeline"],
+            version["profile"] or "",
+            version["created"][:16],
         ]
-        for v in versions
+        for version in versions
     ]
     columns = ["Name", "Version", "Aliases", "Pipeline", "Profile", "Created (UTC)"]
-    none = "There are no models yet. A pipeline's `train` command makes one, as does `silversmith demo`."
+    empty_message = (
+        "There are no models yet. A pipeline's `train` command makes one, as does `silversmith demo`."
+    )
     print_result(
-        (versions, Table("Registered models", columns, rows, words=(0, 2, 3, 4, 5)) if rows else none), json
+        (
+            versions,
+            Table("Registered models", columns, rows, words=(0, 2, 3, 4, 5)) if rows else empty_message,
+        ),
+        json,
     )
 
 
@@ -53,21 +59,22 @@ def promote(
     """
     from silversmith.tasks.common.registry import run_outputs
 
-    promoted, before = registry.find_version(f"{name}/{version}"), registry.champion_of(name)
-    # This comes first, since it refuses to replace a file that someone has edited.
+    promoted, old_champion = registry.find_version(f"{name}/{version}"), registry.champion_of(name)
+    # Copy the outputs before changing the alias, since the copy is refused if it would replace an edited
+    # file.
     if (folder := run_outputs.folder_of(promoted)) and storage.exists(folder):
         out = run_outputs.make_latest(folder, name)
         say(f"The latest outputs in {redact(out)} are now those of {redact(folder)}.")
     elif folder:
         warn_once(f"{redact(folder)} is gone, so the latest outputs stay as they are until the next run.")
     registry.set_alias(promoted, registry.CHAMPION, "it was promoted")
-    print(told := f"Version {promoted.version} of {promoted.name} is the champion.")
-    if not (before and before.version == promoted.version) and (
+    print(message := f"Version {promoted.version} of {promoted.name} is the champion.")
+    if not (old_champion and old_champion.version == promoted.version) and (
         settings.prefect_api_url() or settings.webhook()
     ):
         from silversmith.flows.runtime.notifications import announce_promotion
 
-        announce_promotion(promoted.name, int(promoted.version), told)
+        announce_promotion(promoted.name, int(promoted.version), message)
 
 
 @app.command

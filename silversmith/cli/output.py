@@ -1,4 +1,4 @@
-"""Results go to stdout, as tables or as JSON."""
+"""Run a flow from a command, and print a command's result to stdout as tables or as JSON."""
 
 import json
 from dataclasses import asdict
@@ -10,7 +10,8 @@ from silversmith.infra.terminal import say
 from silversmith.infra.urls import redact
 from silversmith.tasks.common.config import Settings
 
-# A value for --json, and then the lines, tables and examples that show it.
+# What a command returns: the value that --json prints, followed by the lines, tables and examples that are
+# printed otherwise.
 Result = tuple[Any, ...] | None
 
 
@@ -19,6 +20,7 @@ def print_json(value: Any) -> None:
 
 
 def print_result(result: Result, as_json: bool) -> None:
+    """Print a command's result, either as JSON or as its lines, tables and examples."""
     if result and as_json:
         print_json(result[0])
     elif result:
@@ -28,15 +30,20 @@ def print_result(result: Result, as_json: bool) -> None:
 
 
 def start_runtime() -> None:
+    """Tell the user that a flow is starting, and fork a temporary Prefect server if one is needed."""
     say("Starting the flow …", stderr=True)
-    settings.webhook()  # A wrong one is refused now.
+    settings.webhook()  # Refuse an invalid SILVERSMITH_WEBHOOK before anything starts.
     from silversmith.flows.runtime.prefect_server import fork_server
 
     fork_server()
 
 
 def run_flow(name: str, config: Settings, *last_lines: str) -> Result:
-    """Run the flow `silversmith.flows.<name>`, with those of the command's settings that it takes."""
+    """Run the flow `silversmith.flows.<name>`, and return its outcome as a command's result.
+
+    The flow gets only the fields of `config` that its own config has. `last_lines` are printed after its
+    summary.
+    """
     start_runtime()
     flow = resolve_name(f"silversmith.flows.{name}")
     outcome = flow(config.narrowed(get_type_hints(flow.fn)["config"]))

@@ -1,4 +1,4 @@
-"""`silversmith prune`, and the table of what takes the disk."""
+"""`silversmith prune`, and the table of disk usage that `silversmith status` prints."""
 
 from collections import Counter
 from contextlib import suppress
@@ -31,6 +31,7 @@ _NOT_NEGATIVE = validators.Number(gte=0)
 
 
 def usage_table(usage: dict[str, int]) -> "Table":
+    """Return a table of the bytes used by each category of files, with a description of each category."""
     from silversmith.tasks.common.reports.report import Table
 
     rows = [[part, decimal(size), _PARTS[part]] for part, size in usage.items()]
@@ -66,28 +67,34 @@ def prune(
     from silversmith.tasks.common.reports.report import Table
 
     if not dry_run:
-        # A fork must come before the locks, or it would hold them too.
+        # Fork before taking the locks, or the forked server would hold them too.
         fork_server()
     with pruning.blocking_new_runs() as running:
         served = served_versions()
         removals = pruning.plan(older_than, keep, bool(running), served)
-        # Prefect goes first, because only MLflow's runs say which of its own are old.
-        if not dry_run and (flow_runs := [one.flow_run_id for one in removals if one.flow_run_id]):
+        # Delete Prefect's runs first, because their ids are known only from the tags of the MLflow runs.
+        if not dry_run and (
+            flow_runs := [removal.flow_run_id for removal in removals if removal.flow_run_id]
+        ):
             _delete_from_prefect(flow_runs)
         for removal in [] if dry_run else removals:
             removal.remove()
 
-    # Versions and runs are listed one by one, and the rest as sums.
+    # Versions and runs are listed one by one. The cache and the copies get one total each.
     sums = Counter[str]()
-    for one in removals:
-        sums[one.kind] += one.size
+    for removal in removals:
+        sums[removal.kind] += removal.size
     rows = [[kind, _PARTS[kind], decimal(sums[kind])] for kind in ("cache", "copies") if kind in sums]
-    rows += [[one.kind, one.name, decimal(one.size)] for one in removals if one.kind in ("version", "run")]
+    rows += [
+        [removal.kind, removal.name, decimal(removal.size)]
+        for removal in removals
+        if removal.kind in ("version", "run")
+    ]
     title = f"{'Would remove' if dry_run else 'Removed'} {decimal(sums.total())}"
     shown = Table(title, ["Kind", "What", "Size"], rows, words=(0, 1))
     lines = [f"A run of {name} is going on, so the cache and the versions stay." for name in sorted(running)]
     lines += [f"These are being served, and stay: {', '.join(sorted(served))}."] if served else []
-    listed = [{"kind": one.kind, "name": one.name, "bytes": one.size} for one in removals]
+    listed = [{"kind": removal.kind, "name": removal.name, "bytes": removal.size} for removal in removals]
     result = {
         "dry_run": dry_run,
         "bytes": sums.total(),

@@ -1,4 +1,4 @@
-"""`silversmith serve`."""
+"""`silversmith serve`, which starts the HTTP server in `silversmith/server`."""
 
 import signal
 import socket
@@ -18,6 +18,7 @@ _SHORTEST_TOKEN = 16
 
 
 def _check_exposure(host: str, token: str | None) -> None:
+    """Refuse to listen beyond loopback without a token, and refuse a token that is weak or malformed."""
     from silversmith.server.middleware import is_loopback
 
     making = "`openssl rand -hex 24` makes one."
@@ -43,7 +44,11 @@ def _explained(host: str, port: int) -> Iterator[None]:
 
 @contextmanager
 def _ctrl_c_exits_at_once() -> Iterator[None]:
-    """A load has nothing to save. Python would wait for it, and can lose the interrupt in a finalizer."""
+    """Make Ctrl-C kill the process at once during the `with` block, in which models are loaded.
+
+    Loading has nothing to save. Python's own handler would wait for the loading thread, and its
+    `KeyboardInterrupt` is lost if it happens to be raised inside a finalizer.
+    """
     if (handler := signal.getsignal(signal.SIGINT)) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
@@ -53,9 +58,12 @@ def _ctrl_c_exits_at_once() -> Iterator[None]:
 
 
 def _sources(models: tuple[str, ...], indexes: list[str], device: str) -> Any:
+    """Return a function that lists what to serve: the indexes, and the named models or all champions."""
     from silversmith.server.model_store import model_source
 
-    given = [resolve_name("silversmith.server.routes.retrieval:index_supply")(one, device) for one in indexes]
+    given = [
+        resolve_name("silversmith.server.routes.retrieval:index_supply")(index, device) for index in indexes
+    ]
     given += [model_source(model, device) for model in models]
     if models:
         return lambda: given
@@ -91,7 +99,7 @@ def serve(
         raise SilversmithError(f"{indexes[0]} is an index. Give it after --index.")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     with socket.socket(family, proto=socket.IPPROTO_TCP) as listener, ExitStack() as at_the_end:
-        # It listens only once everything is loaded, but a port that is taken is refused at once.
+        # Bind now, so that a taken port is reported at once, but listen only after everything is loaded.
         with _explained(host, port):
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             listener.bind((host, port))

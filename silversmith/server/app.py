@@ -1,4 +1,4 @@
-"""The application: each pipeline's routes, the server's own, and the page."""
+"""The FastAPI application: each pipeline's routes, the routes for health and metrics, and the page."""
 
 import re
 import socket
@@ -37,24 +37,25 @@ router = APIRouter(tags=["server"])
 @router.head("/health", include_in_schema=False)
 @router.get("/health")
 async def health(request: Request) -> dict[str, str]:
-    """`stale` means that a new version could not be looked for or loaded, and the old one still answers."""
+    """Report `ok`, or `stale` if a new version could not be looked up or loaded, and the old one answers."""
     return {"status": "stale" if request.app.state.store.problems else "ok"}
 
 
 @router.get("/v1/served")
 async def served(request: Request) -> dict[str, Any]:
-    """The `models` and `indexes` with their versions, and any `problems` in refreshing them."""
+    """List the served `models` and `indexes` with their versions, and any `problems` in refreshing them."""
     return request.app.state.store.listed()
 
 
 @router.get("/metrics", response_class=Response)
 async def metrics() -> Response:
-    """In Prometheus's format."""
+    """Return the server's metrics in Prometheus's text format."""
     return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
 
 @router.get("/", include_in_schema=False)
 async def page() -> Response:
+    """Return the page, with a panel for each of the other HTML files in the page's folder."""
     tools = sorted(file.stem for file in _PAGE.glob("*.html") if file.stem != "page")
     return HTMLResponse(render(_PAGE / "page.html", tools=tools), headers=_PAGE_HEADERS)
 
@@ -69,25 +70,29 @@ async def _refused(request: Request, error: Exception) -> Response:
 
 
 async def _invalid(request: Request, error: Any) -> Response:
-    """pydantic has a complaint for each type that a field could have, and the first will do."""
+    """Reply to an invalid request with one message for each wrong field.
+
+    pydantic reports an error for each member of a union type, of which only the first is kept.
+    """
     problems: dict[str, str] = {}
-    for one in error.errors():
-        is_in_a_field = one["type"] != "json_invalid"
-        names = (str(part) for part in one["loc"][1:] if is_in_a_field and not _TYPE.match(str(part)))
-        problems.setdefault(".".join(names) or "the body", one["msg"])
-    said = " ".join(f"{place}: {problem}." for place, problem in list(problems.items())[:5])
-    return JSONResponse({"detail": said}, 422)
+    for detail in error.errors():
+        is_in_a_field = detail["type"] != "json_invalid"
+        names = (str(part) for part in detail["loc"][1:] if is_in_a_field and not _TYPE.match(str(part)))
+        problems.setdefault(".".join(names) or "the body", detail["msg"])
+    message = " ".join(f"{place}: {problem}." for place, problem in list(problems.items())[:5])
+    return JSONResponse({"detail": message}, 422)
 
 
 def make_app(store: ModelStore, hosts: Collection[str], token: str | None, max_body: int) -> FastAPI:
+    """Build the application, which accepts the Host names `hosts` and bodies of up to `max_body` bytes."""
     app = FastAPIOffline(
         title="Silversmith",
         version=__version__,
         description="A refusal has a status from 400 to 429, and a sentence in `detail`.",
         redoc_url=None,
-        # Swagger would send the schema to a validator on the web.
+        # By default Swagger's page sends the API's schema to a validator on the web.
         swagger_ui_parameters={"validatorUrl": None},
-        # The gate checks the token. This gives the docs a field for it.
+        # `RequestGuard` checks the token. This dependency only gives the API's docs a field to enter it in.
         dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],
         exception_handlers={SilversmithError: _refused, RequestValidationError: _invalid},
         responses={"4XX": {"model": Refusal, "description": "A refusal"}},
@@ -102,14 +107,17 @@ def make_app(store: ModelStore, hosts: Collection[str], token: str | None, max_b
 
 
 def run(app: FastAPI, listener: socket.socket) -> None:
-    """Until Ctrl-C or SIGTERM, after which the requests under way are answered."""
+    """Serve until Ctrl-C or SIGTERM, and then finish the requests in progress.
+
+    A thread polls for new versions.
+    """
     stopped = threading.Event()
     threading.Thread(target=app.state.store.watch, args=[stopped], daemon=True).start()
     try:
         config = uvicorn.Config(
             app,
             loop="uvloop",
-            # It builds on h11. httptools is a little faster, but takes headers of any size.
+            # This protocol extends h11. httptools is a little faster, but accepts headers of any size.
             http=TimedProtocol,
             ws="none",
             log_level="warning",

@@ -1,6 +1,7 @@
-"""Requests to one model wait in a queue, and those that wait together are answered as one batch.
+"""Dynamic batching: requests to a model wait in a queue, and those that wait together run as one batch.
 
-A batch is limited in size, so a large request is answered in parts, and others have a turn in between.
+A batch has a size limit, so a large request is answered in parts, with other requests taking turns in
+between.
 """
 
 import asyncio
@@ -20,20 +21,27 @@ from silversmith.server.metrics import BATCH_ITEMS, QUEUED, VERSION
 
 MOST_ITEMS = 256
 
-# Clients that were answered together ask again together, a moment apart.
+# How long to wait for each further request. Clients that were answered in one batch tend to ask again
+# together.
 _GATHER_SECONDS = 0.01
 _IDLE_SECONDS = 1
-# A CPU takes a second or a few over this much text. A larger item is a batch by itself.
+# The size limit of a batch, which takes a CPU one to a few seconds. A larger item gets a batch to itself.
 _BATCH_CHARACTERS = 32_000
-# One item is stopped once it has kept another request waiting for this long.
+# A single item is aborted once it has kept another request waiting for this long.
 _LONGEST_WAIT_SECONDS = 60
 
 
 @dataclass(frozen=True)
 class Loaded:
-    """`kind` is a pipeline, or `index`. Replies name the `version`. The `stamp` tells when it is stale.
+    """A model or an index that is loaded and ready to answer.
 
-    An index names the `model` that made it. `release` is called once this is no longer served.
+    Attributes:
+        kind: The model's pipeline, or `index`.
+        predictor: The loaded model or the opened index.
+        version: The version that replies name: a registered version's number, or a digest.
+        stamp: The source's stamp at the time of loading. A different stamp means that there is a new version.
+        model: For an index, the name of the model that made the index.
+        release: Called when this version is no longer served.
     """
 
     kind: str
@@ -46,7 +54,10 @@ class Loaded:
 
 @dataclass(frozen=True)
 class Work:
-    """`answer(predictor, items, *options)` gives a result for each item. Equal works share a batch."""
+    """What to run on a request's items: `answer(predictor, items, *options)` gives a result for each item.
+
+    Only requests with equal `Work` can share a batch.
+    """
 
     answer: Callable[..., Sequence[Any]]
     options: tuple[Any, ...] = ()
@@ -54,7 +65,10 @@ class Work:
 
 @dataclass(eq=False)
 class _QueuedRequest:
-    """A request with the `results` that it has so far. All come from the version that is `loaded` here."""
+    """A request in the queue, with the `results` of the items that have been answered so far.
+
+    `loaded` is the version that answered its first part, which must answer the remaining parts too.
+    """
 
     work: Work
     items: Sequence[Any]
@@ -65,13 +79,14 @@ class _QueuedRequest:
 
 
 class _BatchPart(NamedTuple):
-    """Those items of a request that are in one batch."""
+    """The items of one request that are in the current batch."""
 
     request: _QueuedRequest
     items: list[Any]
 
 
 def check_count(items: Sequence[Any]) -> None:
+    """Refuse a request that has more than `MOST_ITEMS` items, with status 413."""
     if len(items) > MOST_ITEMS:
         raise HTTPException(413, f"That is {len(items):,} items. Send at most {MOST_ITEMS} in a request.")
 
@@ -81,34 +96,42 @@ def _characters(item: Any) -> int:
 
 
 class Batcher:
-    """One thread runs the predictor, and ends once it has been idle for a second.
+    """The request queue of one served model or index, and the single thread that runs its batches.
 
-    Each thread that has used torch keeps a team of OpenMP's threads until it ends. With more of those than
-    cores, they all sleep between products, and a small batch takes up to twice as long.
+    The thread ends after a second without work. Every thread that has used torch keeps a pool of OpenMP
+    threads alive, and when there are more of those than cores, they sleep between matrix products and a small
+    batch takes up to twice as long.
     """
 
     def __init__(self, name: str, loaded: Loaded, max_queue: int) -> None:
         self.name, self.loaded, self._max_queue = name, loaded, max_queue
-        self._waiting, self._came = deque[_QueuedRequest](), asyncio.Event()
+        self._waiting, self._request_arrived = deque[_QueuedRequest](), asyncio.Event()
         self._working: asyncio.Task[None] | None = None
         self._labels, self._recent_requests = (loaded.kind, name), 1
         QUEUED.labels(*self._labels).set_function(self._waiting.__len__)
         VERSION.labels(*self._labels, loaded.version).set(1)
 
     def replace(self, loaded: Loaded) -> None:
-        """A request that is under way keeps the predictor that it got."""
+        """Switch to a new version.
+
+        A request that is partly answered finishes on the version that it started on.
+        """
         VERSION.remove(*self._labels, self.loaded.version)
         old, self.loaded = self.loaded, loaded
         VERSION.labels(*self._labels, loaded.version).set(1)
         old.release()
 
     def retire(self) -> None:
+        """Remove this model's metrics and release its version, once the model is no longer served."""
         VERSION.remove(*self._labels, self.loaded.version)
         QUEUED.remove(*self._labels)
         self.loaded.release()
 
     async def ask(self, work: Work, items: Sequence[Any]) -> tuple[list[Any], Loaded]:
-        """The items' results, and what gave them. To cancel this stops the work."""
+        """Queue the items, and return their results and the version that gave them.
+
+        Cancelling stops the work.
+        """
         check_count(items)
         if len(self._waiting) >= self._max_queue:
             problem = f"{self._max_queue} requests are waiting for {self.name} already. Try again shortly."
@@ -116,18 +139,18 @@ class Batcher:
         self._waiting.append(
             request := _QueuedRequest(work, items, asyncio.get_running_loop().create_future())
         )
-        self._came.set()
+        self._request_arrived.set()
         if not self._working or self._working.done():
             self._working = asyncio.create_task(self._work())
         try:
             return await request.reply
         except asyncio.CancelledError:
-            with suppress(ValueError):  # Its batch has started.
+            with suppress(ValueError):  # The request has already left the queue for a batch.
                 self._waiting.remove(request)
             raise
 
     def _next_batch(self) -> list[_BatchPart]:
-        """Take from the queue what fits in a batch, of the requests that are like the first."""
+        """Fill a batch from the queued requests that have the same work and version as the first request."""
         newest, batch, count, size = self.loaded, list[_BatchPart](), 0, 0
         for request in list(self._waiting):
             loaded = request.loaded or newest
@@ -147,13 +170,17 @@ class Batcher:
         return batch
 
     def _seconds_kept_waiting(self, since: float) -> float:
+        """Return how long the first queued request has been waiting, counted from no earlier than `since`."""
         try:
             return time.monotonic() - max(self._waiting[0].queued_at, since)
         except IndexError:
             return 0
 
     def _results(self, predictor: Any, batch: list[_BatchPart]) -> list[list[Any] | Exception]:
-        """If a batch fails, its requests are tried one by one, so that only the one at fault fails."""
+        """Run a batch, and return each request's results or its exception.
+
+        If the batch fails, its requests are retried one by one, so that only the faulty request fails.
+        """
         work, started = batch[0].request.work, time.monotonic()
         items = [item for part in batch for item in part.items]
 
@@ -175,16 +202,16 @@ class Batcher:
         return [result for part in batch for result in self._results(predictor, [part])]
 
     async def _gather(self) -> None:
-        """Wait a little for as many requests as there were a moment ago. A lone client never waits."""
+        """Wait briefly until as many requests are queued as the last batch saw. A lone client never waits."""
         loop = asyncio.get_running_loop()
-        count, last_came = len(self._waiting), loop.time()
-        while count < self._recent_requests and loop.time() - last_came < _GATHER_SECONDS:
+        count, last_arrival = len(self._waiting), loop.time()
+        while count < self._recent_requests and loop.time() - last_arrival < _GATHER_SECONDS:
             await asyncio.sleep(0.001)
             if len(self._waiting) > count:
-                count, last_came = len(self._waiting), loop.time()
+                count, last_arrival = len(self._waiting), loop.time()
 
     async def _answer(self, batch: list[_BatchPart], thread: ThreadPoolExecutor) -> None:
-        """A request that has items left goes to the back of the queue."""
+        """Run a batch and reply to its finished requests. An unfinished request is queued again."""
         loaded = batch[0].request.loaded
         assert loaded is not None
         BATCH_ITEMS.labels(*self._labels).observe(sum(len(part.items) for part in batch))
@@ -204,15 +231,17 @@ class Batcher:
                 self._waiting.append(request)
 
     async def _has_work(self) -> bool:
-        self._came.clear()
+        """Return whether a request is queued, waiting up to `_IDLE_SECONDS` for one to arrive."""
+        self._request_arrived.clear()
         if not self._waiting:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._came.wait(), _IDLE_SECONDS)
+                await asyncio.wait_for(self._request_arrived.wait(), _IDLE_SECONDS)
         return bool(self._waiting)
 
     async def _work(self) -> None:
         with ThreadPoolExecutor(1) as thread:
             while await self._has_work():
                 await self._gather()
-                if batch := self._next_batch():  # Its clients may have gone.
+                # The batch is empty if every waiting client has disconnected.
+                if batch := self._next_batch():
                     await self._answer(batch, thread)

@@ -1,4 +1,4 @@
-"""What /metrics tells Prometheus, beside the process's own memory and time."""
+"""The Prometheus metrics that `/metrics` reports, in addition to the process's memory and CPU time."""
 
 from prometheus_client import Counter, Gauge, Histogram
 

@@ -1,4 +1,4 @@
-"""What every request passes before it reaches a route: its Host, its Origin, its token and its size."""
+"""The middleware that checks each request's Host, Origin, token and size, and records its metrics."""
 
 import hmac
 import ipaddress
@@ -14,7 +14,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from silversmith.server.metrics import REQUESTS, SECONDS
 
-# The page and the API's docs hold nothing of the user's, and the page asks for the token itself.
+# The paths that need the token. The page and the API's docs hold no user data, and the page asks for the
+# token.
 _PRIVATE = ("/v1/", "/metrics")
 
 
@@ -38,9 +39,11 @@ def _hostname(authority: str) -> str:
 
 @dataclass(frozen=True)
 class RequestGuard:
-    """Another site can point a name of its own at this machine, so a name must be among the `hosts`.
+    """ASGI middleware that refuses a request with a wrong Host, Origin or token, or too large a body.
 
-    With a `token`, which any address but loopback needs, a bare IP address is taken too.
+    The Host must be loopback or one of `hosts`, which defeats DNS rebinding: another site pointing its own
+    name at this machine. With a `token`, which is required beyond loopback, a bare IP address is accepted
+    too.
     """
 
     app: ASGIApp
@@ -52,6 +55,7 @@ class RequestGuard:
         return HTTPException(413, f"The body is over {self.max_body:,} bytes. Send less in one request.")
 
     def _refusal(self, scope: Scope) -> HTTPException | None:
+        """Check a request's headers, and return the error to refuse it with, or None to accept it."""
         headers = Headers(scope=scope)
         host = _hostname(authority := headers.get("host", "").lower())
         if not (is_loopback(host) or host in self.hosts or (self.token and _address(host))):
@@ -85,7 +89,7 @@ class RequestGuard:
             status = message.get("status", status)
             await send(message)
 
-        # Every body is JSON, whatever curl calls it.
+        # Parse every body as JSON, even though `curl -d` labels it as form data.
         others = [pair for pair in scope["headers"] if pair[0] != b"content-type"]
         scope["headers"] = [*others, (b"content-type", b"application/json")]
         refusal = self._refusal(scope)

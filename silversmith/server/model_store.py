@@ -1,4 +1,7 @@
-"""What the server holds loaded. A new version is loaded beside the old one, and then takes its place."""
+"""The models and indexes that the server keeps loaded, and their replacement by new versions.
+
+A new version is loaded while the old version still answers, and then takes its place.
+"""
 
 import ctypes
 import gc
@@ -34,10 +37,16 @@ _TIDY_SECONDS = 20
 
 @dataclass(frozen=True)
 class Supply:
-    """Where something comes from. `stamp` is quick to ask, and changes whenever `load` would give another.
-    It is None if the registry no longer has the name or the alias.
+    """The source of a served model or index: how to detect a new version, and how to load it.
 
-    One that `is_discovered` was not asked for by name, so the server starts without it if need be.
+    Attributes:
+        name: The name by which requests choose the model or index.
+        stamp: A cheap function whose value changes when there is a new version to load. It returns None if
+            the registry no longer has the name or the alias.
+        load: Loads the current version.
+        is_index: Whether this is an index and not a model.
+        is_discovered: Whether the server found the model in the registry, as opposed to being given its name.
+            The server starts even if such a model fails to load.
     """
 
     name: str
@@ -55,31 +64,34 @@ class Supply:
         return not self.is_index and self.name.startswith(DEMO_PREFIX)
 
 
-def _warm(folder: Path, version: int | str, stamp: Any, device: str) -> Loaded:
-    """A predictor does some of its setting up on its first call, which no client should wait for."""
+def _load_and_warm_up(folder: Path, version: int | str, stamp: Any, device: str) -> Loaded:
+    """Load a model and run it once, so that no client has to wait for its first call's set-up."""
     predictor, pipeline = load_model(folder, device), pipeline_of(folder)
     import_module(f"silversmith.server.routes.{pipeline}").warm_up(predictor)
     return Loaded(pipeline, predictor, version, stamp)
 
 
 def _stamp(version: Any) -> tuple[int, int]:
-    """A model that is deleted and made again starts from version 1."""
+    """Return a version's number and creation time, since a deleted and remade model restarts at 1."""
     return int(version.version), version.creation_timestamp
 
 
 def model_source(model: str, device: str, is_discovered: bool = False) -> Supply:
-    """A registered model goes by the name that it was given as. A folder is read once."""
+    """Return the source of a registered model, whose alias is followed, or of a folder, loaded once."""
     if not is_discovered and is_exported(model):
         pipeline_of(folder := pinned(model)[1])
         digest = folder_digest(folder)[:12]
-        return Supply(folder.resolve().name, lambda: digest, lambda: _warm(folder, digest, digest, device))
+        return Supply(
+            folder.resolve().name, lambda: digest, lambda: _load_and_warm_up(folder, digest, digest, device)
+        )
     from silversmith.infra.tracking import registry
 
     def stamp() -> tuple[int, int] | None:
         try:
             return _stamp(registry.find_version(model))
         except SilversmithError:
-            # This raises too if the cause is a registry that does not answer.
+            # If the registry itself is unreachable, this call raises, so that an outage is not taken for a
+            # removed name.
             registry.is_registered(re.split("[@/]", name)[0])
             return None
 
@@ -87,7 +99,9 @@ def model_source(model: str, device: str, is_discovered: bool = False) -> Supply
         version = registry.find_version(model)
         with ExitStack() as held:
             held.enter_context(leases.serving(f"{version.name}/{version.version}"))
-            loaded = _warm(registry.bundle_of(version), int(version.version), _stamp(version), device)
+            loaded = _load_and_warm_up(
+                registry.bundle_of(version), int(version.version), _stamp(version), device
+            )
             return replace(loaded, release=held.pop_all().close)
 
     name = re.sub(r"^models:/|@champion$", "", model)
@@ -95,28 +109,30 @@ def model_source(model: str, device: str, is_discovered: bool = False) -> Supply
 
 
 def _load_in_a_thread(source: Supply) -> Loaded:
-    """The thread ends, for the reason that a `Batcher`'s does."""
+    """Load in a short-lived thread, so that torch's OpenMP threads end with it. `Batcher` explains why."""
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(source.load).result()
 
 
 def _trim_memory() -> None:
-    """glibc would keep what an old version took, and what each thread's largest batch did."""
+    """Return freed memory to the system. glibc would keep the memory of old versions and of large batches."""
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
         libc.malloc_trim(0)
 
 
 class ModelStore:
-    """`sources()` is asked again and again, so that a model that is first trained later is served too.
+    """The served models and indexes, each with its request queue, kept up to date by `watch`.
 
-    `problems` has what could not be loaded, with the cause. Its older version, if any, is still served.
-    So is a model that was asked for by a name or an alias that has since been removed.
+    `sources()` is called at every poll, so a model that is first trained after the server starts is served
+    too. `problems` maps whatever failed to load to the cause, and its older version, if any, goes on serving.
+    So does a model that was named on the command line and whose name or alias has since been removed.
     """
 
     def __init__(self, sources: Callable[[], Sequence[Supply]], max_queue: int) -> None:
         self._sources, self._max_queue = sources, max_queue
         self._known = sources()
-        # Requests read these mappings at any time, so each is replaced and never changed.
+        # Requests read these dicts from another thread, so each is replaced whole and never modified in
+        # place.
         self.served: dict[str, Batcher] = {}
         self.problems: dict[str, str] = {}
         self._withdrawn: frozenset[str] = frozenset()
@@ -126,9 +142,10 @@ class ModelStore:
         self._collections_due = 0
 
     def _of_kind(self, kind: str) -> dict[str, Batcher]:
-        return {one.name: one for one in self.served.values() if one.loaded.kind == kind}
+        return {batcher.name: batcher for batcher in self.served.values() if batcher.loaded.kind == kind}
 
     def find(self, kind: str, name: str | None) -> Batcher:
+        """Return the queue of the named model or index, or of its kind's default if `name` is None."""
         choices = self._of_kind(kind)
         if found := choices.get(name or self._defaults.get(kind, "")):
             return found
@@ -141,9 +158,10 @@ class ModelStore:
         raise HTTPException(404 if name else 422, problem)
 
     def _choose_defaults(self, sources: Sequence[Supply]) -> None:
-        """The only one of its kind, or the one that is named after it. No newcomer takes its clients away.
+        """Choose each kind's default: the only candidate, or else the candidate named after its pipeline.
 
-        A demo's model counts only if it was asked for by name, and the user has none of that kind.
+        An existing default is kept when another model appears. A demo's model is a candidate only if it was
+        named on the command line and no other model of its kind is served.
         """
         demos = [source for source in sources if source.is_demo]
         asked_for = {source.name for source in demos if not source.is_discovered}
@@ -155,6 +173,7 @@ class ModelStore:
                 self._defaults[kind] = eligible[0] if len(eligible) == 1 else kind
 
     def _put(self, source: Supply, loaded: Loaded) -> None:
+        """Start serving a loaded version, in place of the source's previous version if there is one."""
         if (old := self.served.get(source.label)) and old.loaded.kind == loaded.kind:
             old.replace(loaded)
         else:
@@ -168,6 +187,10 @@ class ModelStore:
             old.retire()
 
     def _update(self, source: Supply) -> None:
+        """Load a source's version if it has changed.
+
+        A version that failed to load is retried only after a delay.
+        """
         batcher, stamp = self.served.get(source.label), source.stamp()
         if batcher and stamp is None:
             if source.label not in self._withdrawn:
@@ -186,17 +209,19 @@ class ModelStore:
             self._retries[source.label] = stamp, time.monotonic() + _RETRY_SECONDS
             FAILED_LOADS.labels(source.name).inc()
             raise
-        # The old version's last batch may outlast the first of them.
+        # Collect garbage twice, because a running batch may still hold the old version at the first
+        # collection.
         self._collections_due = 2
 
-    def _cause(self, label: str, error: Exception) -> dict[str, str]:
+    def _note_problem(self, label: str, error: Exception) -> dict[str, str]:
+        """Log a failure to refresh unless it is already known, and return it as an entry for `problems`."""
         cause = str(error) if isinstance(error, SilversmithError) else f"{type(error).__name__}: {error}"
         if self.problems.get(label) != cause:
             LOG.warning(f"Cannot refresh the {label}, so what is loaded stays. {cause}")
         return {label: cause}
 
     def _refresh(self, sources: Sequence[Supply], is_start: bool = False) -> dict[str, str]:
-        """The problems that it met."""
+        """Update every source, drop whatever is no longer listed, and return the problems by label."""
         problems: dict[str, str] = {}
         for source in sources:
             try:
@@ -204,13 +229,14 @@ class ModelStore:
             except Exception as error:
                 if is_start and not source.is_discovered:
                     raise
-                problems |= self._cause(source.label, error)
+                problems |= self._note_problem(source.label, error)
         for label in self.served.keys() - {source.label for source in sources}:
             self._drop(label)
         self._choose_defaults(sources)
         return problems
 
     def load_all(self) -> None:
+        """Load everything at start-up. Raise an error if something that the user named cannot be loaded."""
         labels = [source.label for source in self._known]
         if repeated := [label for label in labels if labels.count(label) > 1]:
             raise SilversmithError(f"Two would be served as the {repeated[0]}. Give one, or rename a folder.")
@@ -223,13 +249,17 @@ class ModelStore:
             self._drop(label)
 
     def _tidy(self) -> None:
-        """Collecting garbage holds every request up, so it is done only after a load."""
+        """Return unused memory to the system.
+
+        Garbage is collected only after a load, since that stalls requests.
+        """
         if self._collections_due:
             self._collections_due -= 1
             gc.collect()
         _trim_memory()
 
     def watch(self, stopped: threading.Event) -> None:
+        """Poll for new versions and tidy the memory until `stopped` is set. This runs in its own thread."""
         tidied_at = time.monotonic()
         while not stopped.wait(_POLL_SECONDS):
             if time.monotonic() - tidied_at >= _TIDY_SECONDS:
@@ -239,7 +269,7 @@ class ModelStore:
             try:
                 self._known = self._sources()
             except Exception as error:
-                problems = self._cause("registry", error)
+                problems = self._note_problem("registry", error)
             self.problems = problems | self._refresh(self._known)
 
     def _listed(self, label: str, batcher: Batcher) -> dict[str, Any]:
@@ -251,6 +281,7 @@ class ModelStore:
         return shared | {"pipeline": loaded.kind, **flags}
 
     def listed(self) -> dict[str, Any]:
+        """Return the reply of `/v1/served`."""
         entries = [self._listed(label, batcher) for label, batcher in self.served.items()]
         return {
             "models": [entry for entry in entries if "pipeline" in entry],

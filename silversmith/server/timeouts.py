@@ -1,4 +1,4 @@
-"""A time limit on receiving a request. uvicorn has one only for the idle time between requests."""
+"""A time limit on receiving a request. uvicorn only limits the idle time between requests."""
 
 import asyncio
 import json
@@ -6,7 +6,7 @@ import json
 import h11
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-# A request has so long to arrive, and a second more for every so many bytes, so that a large body has time.
+# A request must arrive within _SECONDS + (bytes received / _BYTES_A_SECOND) seconds.
 _SECONDS, _BYTES_A_SECOND = 20, 10_000
 
 _REASON = json.dumps({"detail": "The request did not arrive in time. Send it again, whole."}).encode()
@@ -17,7 +17,7 @@ _TIMED_OUT = (
 
 
 class TimedProtocol(H11Protocol):
-    """Closes a connection whose headers or body have stopped coming, or come too slowly."""
+    """An HTTP protocol that closes a connection whose request has stalled or is arriving too slowly."""
 
     _timer: asyncio.TimerHandle | None = None
     _started, _received = 0.0, 0
@@ -35,6 +35,7 @@ class TimedProtocol(H11Protocol):
         super().data_received(data)
 
     def handle_events(self) -> None:
+        """Process the received data, and keep the timer running only while a request is still arriving."""
         super().handle_events()
         awaits_headers = self.conn.their_state is h11.IDLE and self.timeout_keep_alive_task is None
         if not (awaits_headers or self.conn.their_state is h11.SEND_BODY):
@@ -51,6 +52,7 @@ class TimedProtocol(H11Protocol):
         self._timer, self._received = None, 0
 
     def _close_if_late(self) -> None:
+        """Close the connection if its deadline has passed, with a 408 reply if a request is unanswered."""
         if (left := self._started + _SECONDS + self._received / _BYTES_A_SECOND - self.loop.time()) > 0:
             self._timer = self.loop.call_later(left, self._close_if_late)
             return

@@ -1,4 +1,4 @@
-"""Answer each row of an input, here or on the cluster, without holding the input in memory."""
+"""Run a trained model over each row of an input, locally or on the cluster, without holding it in memory."""
 
 import json
 import textwrap
@@ -22,7 +22,7 @@ from silversmith.tasks.common.reports.report import Example, Report, Table
 from silversmith.tasks.common.reports.terminal import show
 from silversmith.tasks.common.writers.rows import Write, writing_rows
 
-# `answer(predictor, rows, *options)` gives a result for each row.
+# A function that is called as `answer(predictor, rows, *options)`, and gives one result for each row.
 Answer = Callable[..., Iterable[Row]]
 
 _CHUNK = 128
@@ -30,6 +30,8 @@ _CHUNK = 128
 
 @dataclass(frozen=True)
 class _AsJson:
+    """Wraps a field's converter so that it returns JSON. It is a class because a closure has no cache key."""
+
     convert: Callable[[Any], Any]
 
     def __call__(self, value: Any) -> str:
@@ -40,19 +42,25 @@ class _AsJson:
 def predict(
     rows: list[Row], model: SharedModel, device: Device, answer: Answer, options: tuple[Any, ...]
 ) -> Iterator[Row]:
-    """Answer each row with a line of JSON."""
+    """Run a registered model over the rows, and give one line of JSON for each row."""
     rows = [{name: value and json.loads(value) for name, value in row.items()} for row in rows]
     return ({"line": storage.json_line(result)} for result in answer(model.load(device), rows, *options))
 
 
 def read_to_answer(inputs: list[str], request: Request) -> Shards:
-    """Shards hold strings, so values travel as JSON, and a number or a list comes back as one."""
-    fields = (replace(one, convert=_AsJson(one.convert)) for one in request.fields)
+    """Read the input files into shards for `predict`, with every field encoded as JSON.
+
+    Shards hold strings, and the encoding lets a number or a list keep its type in the output.
+    """
+    fields = (replace(field, convert=_AsJson(field.convert)) for field in request.fields)
     return read(inputs, replace(request, fields=tuple(fields)), 0)
 
 
 def written(lines: Shards, out: str, listed: Sequence[str] = ()) -> Iterator[Row]:
-    """Pass the results on while they are written. The file appears once the last has been taken."""
+    """Yield each result of `predict` while writing it to `out`. The file appears after the last result.
+
+    `listed` names the columns that hold lists of phrases, which CSV and TSV files show specially.
+    """
     with writing_rows(out, listed) as write:
         for row in lines.rows():
             write(result := json.loads(row["line"]))
@@ -70,7 +78,23 @@ def answer_here(
     printed: str | None,
     listed: Sequence[str] = (),
 ) -> Report:
-    """Answer `count` rows a chunk at a time. Results go to `out`, or are `printed` as json or examples."""
+    """Run a model over the rows in this process, a chunk at a time, and write or print the results.
+
+    Args:
+        rows: The input rows, each with a `text`.
+        count: The number of rows.
+        answer: Takes a list of rows, and gives one result for each row.
+        example: Takes a row's text and the row merged with its result, and formats them for display.
+        summarise: Consumes all the results, and returns the report.
+        out: The file to write the results to, if any.
+        html: The file to write a page of highlighted results to, if any.
+        printed: How to print the results if there is no `out`: `json`, `examples` for highlighted text,
+            or None for only a progress bar.
+        listed: The columns that hold lists of phrases, which CSV and TSV files show specially.
+
+    Returns:
+        The report that `summarise` made.
+    """
     page: list[Example] = []
 
     def results(write: Write | None, progress: Callable[[float], None] | None) -> Iterator[Row]:
@@ -101,6 +125,7 @@ def answer_here(
 
 
 def phrases_report(results: Iterable[Row]) -> Report:
+    """Return a report that counts the documents, the blank documents and the keyphrases in the results."""
     counts = Counter(documents=0, keyphrases=0, blank=0)
     for result in results:
         counts.update(documents=1, keyphrases=len(result["keyphrases"]), blank=result["blank"])
@@ -110,7 +135,10 @@ def phrases_report(results: Iterable[Row]) -> Report:
 
 
 def phrases_summary(report: Report, out: str | None) -> tuple[Any, str] | None:
-    """The counts as JSON and as a line. Where the rows were printed, only blank texts are worth a line."""
+    """Return an extraction's counts and a closing line that names `out`, or None if there is no `out`.
+
+    Without `out` the results have already been printed, so the line is printed only if some texts were blank.
+    """
     phrases, documents = int(report.metrics["keyphrases"]), int(report.metrics["documents"])
     line = f"{counted(phrases, 'keyphrase')} of {counted(documents, 'document')}"
     if blank := report.metrics["blank"]:

@@ -1,4 +1,4 @@
-"""What takes the disk, and which of it is old enough to remove."""
+"""Decide which cached results, downloaded copies, model versions and runs `silversmith prune` removes."""
 
 import os
 import re
@@ -22,13 +22,17 @@ from silversmith.pipelines import PIPELINES
 from silversmith.tasks.common.registry.run_outputs import OUTPUTS
 from silversmith.tasks.common.writers.folders import LEDGER, check_own
 
-# The names that Silversmith gives its copies. Anything else in those folders is the user's.
+# Matches the names of the copies that Silversmith makes. Any other name in those folders is the user's file.
 _OWN_COPY = re.compile(r"(?:(?:data|model)-)?[0-9a-f]{24}|[0-9a-f]{32}-\d+|[0-9a-f]{64}|tmp[a-z0-9_]{8}")
 
 
 @dataclass(frozen=True)
 class Removal:
-    """`kind` is cache, copies, version or run. A run may have a twin in Prefect."""
+    """One thing that `prune` can delete by calling `remove()`, which frees `size` bytes.
+
+    `kind` is `cache`, `copies`, `version` or `run`. For an MLflow run, `flow_run_id` is the matching Prefect
+    run.
+    """
 
     kind: str
     name: str
@@ -39,7 +43,7 @@ class Removal:
 
 @contextmanager
 def blocking_new_runs() -> Iterator[set[str]]:
-    """The pipelines that are running. Any run that starts meanwhile waits."""
+    """Make new runs wait during the `with` block, and yield the names of the pipelines already running."""
     with ExitStack() as held:
         running = set[str]()
         for pipeline in PIPELINES:
@@ -52,13 +56,15 @@ def blocking_new_runs() -> Iterator[set[str]]:
 
 
 def _remove_files(urls: list[str], folder: str) -> None:
+    """Delete the files, and then any local folders under `folder` that are left empty."""
     storage.side_by_side(storage.remove, urls)
     for inner, _, _ in () if is_remote(folder) else os.walk(folder, topdown=False):
-        with suppress(OSError):  # It is not empty.
+        with suppress(OSError):  # The folder is not empty.
             os.rmdir(inner)
 
 
 def _cache(moment: float) -> Iterator[Removal]:
+    """Yield, for each step, a removal of its cached jobs that have not been used since `moment`."""
     root, by_stage = settings.storage_root(), dict[str, dict[str, int]]()
     for url, size in unused_since(root, moment).items():
         by_stage.setdefault(url.removeprefix(f"{root}/stages/").partition("/")[0], {})[url] = size
@@ -73,7 +79,11 @@ def _name(version: Any) -> str:
 
 
 def _copies(moment: float, served: list[Any]) -> Iterator[Removal]:
-    """Each is fetched or made again when it is next needed, but a server may still read from its own."""
+    """Yield a removal for each downloaded or temporary copy that is older than `moment`.
+
+    Such copies are made again when needed. The copy of a served version stays, since its server may still
+    read it.
+    """
     in_use = {f"{version.run_id}-{version.version}" for version in served}
     in_home = (str(settings.home() / name) for name in settings.COPIES)
     for place in (f"{settings.storage_root()}/models", *in_home):
@@ -92,9 +102,12 @@ def _copies(moment: float, served: list[Any]) -> Iterator[Removal]:
 
 
 def _outputs(run: Any) -> tuple[str | None, int]:
-    """A run's own folder of outputs and its size, unless someone has added or edited a file there."""
+    """Return a run's output folder and its size, or `(None, 0)` if there is no such folder or it must stay.
+
+    The folder stays if a user has added or edited a file in it.
+    """
     tags = run.data.tags
-    # A folder outside the storage may belong to the home of which this one is a copy.
+    # If this home is a copy of another home, a folder outside the storage may belong to that original.
     if not (
         OUTPUTS in tags and (tags[OUTPUTS].startswith("storage://") or tags["home"] == settings.home_id())
     ):
@@ -115,20 +128,23 @@ def _remove_run(run: Any, outputs: str | None) -> None:
 
 
 def _remove_version(version: Any) -> None:
-    """A server may have loaded it since it was chosen."""
+    """Delete a version, unless a server has loaded it since it was chosen for deletion."""
     if _name(version) not in leases.served_versions():
         history.delete_version(version)
 
 
 def _is_served(version: Any, served: list[Any]) -> bool:
-    """Whether it is served, or holds the files of a copy that is."""
+    """Return whether a version is served, or holds the files of another version that is served."""
     return any(history.is_source(place, served) for place in (version.source, f"models:/{_name(version)}"))
 
 
 def _history(moment: float, versions: list[Any], old: list[Any]) -> Iterator[Removal]:
-    """The `old` versions go. A run stays while a version has its model or its outputs."""
+    """Yield removals of the `old` versions, and of the old runs that no remaining version depends on.
+
+    A version depends on the run that holds its model files, and on the run that wrote its output folder.
+    """
     staying = [version for version in versions if version not in old]
-    runs, outputs = {one.run_id for one in staying}, {one.tags.get(OUTPUTS) for one in staying} - {None}
+    runs, outputs = {kept.run_id for kept in staying}, {kept.tags.get(OUTPUTS) for kept in staying} - {None}
     for version in old:
         size = history.size_of(version.source)
         yield Removal("version", _name(version), size, partial(_remove_version, version))
@@ -136,16 +152,21 @@ def _history(moment: float, versions: list[Any], old: list[Any]) -> Iterator[Rem
         is_needed = run.info.run_id in runs or history.is_source(run.info.artifact_uri, staying)
         if not is_needed and run.data.tags.get(OUTPUTS) not in outputs:
             folder, size = _outputs(run)
-            size += history.size_of(run.info.artifact_uri, but="model")
-            remove, twin = partial(_remove_run, run, folder), run.data.tags.get("prefect.flow_run_id")
-            yield Removal("run", run.info.run_name, size, remove, twin)
+            size += history.size_of(run.info.artifact_uri, excluding="model")
+            remove, flow_run_id = partial(_remove_run, run, folder), run.data.tags.get("prefect.flow_run_id")
+            yield Removal("run", run.info.run_name, size, remove, flow_run_id)
 
 
 def plan(days: float, keep: int, is_busy: bool, served_names: set[str]) -> list[Removal]:
-    """A running flow may come to use any of the cache and any version, so then only old runs go."""
+    """Return everything that is older than `days` and may be removed, keeping each model's `keep` newest.
+
+    If `is_busy`, a flow is running and may need any cached result or version, so only old runs are returned.
+    """
     moment, versions = time.time() - days * 24 * 3600, history.all_versions()
     if is_busy:
         return list(_history(moment, versions, []))
     served = [version for version in versions if _name(version) in served_names]
-    old = [one for one in history.old_versions(versions, moment, keep) if not _is_served(one, served)]
+    old = [
+        version for version in history.old_versions(versions, moment, keep) if not _is_served(version, served)
+    ]
     return [*_cache(moment), *_copies(moment, served), *_history(moment, versions, old)]

@@ -1,4 +1,4 @@
-"""What the routes share: the fields that every request and reply has, and the way from one to the other."""
+"""What all routes share: the base classes of requests and replies, and the calls `ask` and `reply`."""
 
 import asyncio
 from collections.abc import Sequence
@@ -19,15 +19,20 @@ MOST_RESULTS = 1000
 _ENCODER = msgspec.json.Encoder(enc_hook=np.generic.item)
 
 
-def _whole(value: Any) -> Any:
+def _without_lone_surrogates(value: Any) -> Any:
+    """Replace lone surrogates in every string of a JSON value, because they crash the tokenizer."""
     if isinstance(value, dict):
-        return {_whole(name): _whole(inner) for name, inner in value.items()}
+        return {
+            _without_lone_surrogates(name): _without_lone_surrogates(inner) for name, inner in value.items()
+        }
     if isinstance(value, list):
-        return list(map(_whole, value))
+        return list(map(_without_lone_surrogates, value))
     return whole_characters(value) if isinstance(value, str) else value
 
 
 class Body(BaseModel):
+    """The base class of request bodies. Unknown fields are refused, and a null means the field's default."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     @model_validator(mode="before")
@@ -36,23 +41,29 @@ class Body(BaseModel):
         if not isinstance(given, dict):
             return given
         try:
-            return _whole({name: value for name, value in given.items() if value is not None})
+            return _without_lone_surrogates(
+                {name: value for name, value in given.items() if value is not None}
+            )
         except RecursionError:
             raise ValueError("it is nested too deeply") from None
 
 
 @dataclass(frozen=True)
 class Refusal:
+    """The body of an error reply, whose `detail` says what was wrong with the request."""
+
     detail: str
 
 
 class ToModel(Body):
+    """The base class of requests to a model."""
+
     model: str | None = Field(None, description="A served model's name. It can be left out if there is one.")
 
 
 @dataclass(frozen=True)
 class FromModel:
-    """The `version` of an exported folder is a digest of its files."""
+    """The model that answered, and its version. An exported folder's version is a digest of its files."""
 
     model: str
     version: int | str
@@ -61,9 +72,12 @@ class FromModel:
 async def ask(
     request: Request, kind: str, name: str | None, work: Work, items: Sequence[Any]
 ) -> tuple[list[Any], dict[str, Any]]:
-    """The items' results, and the fields that say who gave them."""
+    """Run `work` on the items with a served model or index, and stop early if the client disconnects.
+
+    Return the items' results, and the reply's fields that name the model or index and its version.
+    """
     batcher = request.app.state.store.find(kind, name)
-    # Once the body is read, all that can come from the client is that it has gone.
+    # The body has been read, so the only message that `receive` can still give is a disconnection.
     asking, leaving = asyncio.create_task(batcher.ask(work, items)), asyncio.ensure_future(request.receive())
     await asyncio.wait([asking, leaving], return_when=asyncio.FIRST_COMPLETED)
     leaving.cancel()
@@ -75,5 +89,8 @@ async def ask(
 
 
 def reply(fields: dict[str, Any], **more: Any) -> Response:
-    """FastAPI's own encoding takes longer than a search, and pydantic's refuses a deeply nested field."""
+    """Return the fields as a JSON response, encoded with msgspec.
+
+    FastAPI's own encoder takes longer than a search does, and pydantic's refuses deeply nested values.
+    """
     return Response(_ENCODER.encode(fields | more), media_type="application/json")

@@ -1,7 +1,7 @@
-"""Decide whether a new version replaces the champion.
+"""Decide whether a new model version replaces the champion, which is the version that is used by default.
 
-It must be better on its own validation set and no worse on the champion's, and both sets must be large enough
-to tell. Its own set alone would crown any model that had learned a junk corpus.
+The new version must be better on its own validation set and no worse on the champion's, and both sets must be
+large enough. Its own set alone would not do: a model trained on a junk corpus wins on that corpus.
 """
 
 from dataclasses import dataclass
@@ -17,7 +17,10 @@ from silversmith.tasks.common.registry.validation import Comparison, ValidationS
 
 @dataclass(frozen=True)
 class _Scores:
-    """What the `new` and the `old` version score on one validation set, if both can be scored."""
+    """The scores of the `new` and the `old` version on one validation set. None means it could not be scored.
+
+    `whose` names the set's owner in messages: "its own" or "version 1's".
+    """
 
     data: ValidationSet
     whose: str
@@ -26,15 +29,16 @@ class _Scores:
 
     @property
     def lead(self) -> float | None:
+        """The new version's score minus the old version's, or None if either could not be scored."""
         return None if self.new is None or self.old is None else self.new - self.old
 
     @property
-    def is_enough(self) -> bool:
+    def has_enough_rows(self) -> bool:
         return self.data.rows.count >= self.data.measure.fewest
 
     @property
-    def decides(self) -> bool:
-        return self.is_enough and self.lead is not None
+    def is_conclusive(self) -> bool:
+        return self.has_enough_rows and self.lead is not None
 
     @property
     def _rows(self) -> str:
@@ -43,8 +47,9 @@ class _Scores:
     def figures(self) -> str:
         return f"on {self._rows}, its {self.data.measure.name} is {self.new:.4f} against {self.old:.4f}"
 
-    def told(self) -> str:
-        if not self.is_enough:
+    def explanation(self) -> str:
+        """Return a clause with both scores, or with the reason why the versions cannot be compared."""
+        if not self.has_enough_rows:
             return f"{self._rows} are too few to compare on, which takes {self.data.measure.fewest}"
         if self.lead is None:
             return f"the two cannot be compared by {self.data.measure.name} on {self._rows}"
@@ -52,7 +57,7 @@ class _Scores:
 
 
 def _scores(data: ValidationSet, whose: str, versions: tuple[Any, Any], device: Device) -> _Scores:
-    """Both versions are scored on the rows that neither has trained on."""
+    """Score both versions on the validation rows that neither version was trained on."""
     cuts = [float(version.tags["held_back"]) for version in versions if "held_back" in version.tags]
     data = data.held_out_at(min(cuts, default=1.0))
     if not data.rows.count:
@@ -64,7 +69,7 @@ def _scores(data: ValidationSet, whose: str, versions: tuple[Any, Any], device: 
 
 
 def choose_alias(new: Any, old: Any, comparison: Comparison) -> tuple[str, str]:
-    """The alias that the version `new` gets beside the champion `old`, and the reason for it."""
+    """Return `champion` or `challenger` for the version `new`, given the champion `old`, and the reason."""
     if old is None or old.version == new.version:
         return CHAMPION, "it is the first version"
     champion = f"version {old.version}"
@@ -72,17 +77,18 @@ def choose_alias(new: Any, old: Any, comparison: Comparison) -> tuple[str, str]:
     if new_is_quick and not old_is_quick:
         return CHALLENGER, f"a quick model never replaces a real one, which {champion} is"
 
-    own, theirs = _scores(comparison.own, "its own", (new, old), comparison.device), None
-    if own.decides and (own.lead or 0) <= 0:
-        return CHALLENGER, f"it is no better than {champion}: {own.told()}"
-    if kept := stored_validation.load(old, comparison.measures):
-        theirs = _scores(kept, f"{champion}'s", (new, old), comparison.device)
-    if theirs and (theirs.lead or 0) < 0:
-        return CHALLENGER, f"it is worse than {champion}: {theirs.figures()}"
-    if theirs and own.decides and theirs.decides:
-        return CHAMPION, f"it is better than {champion}: {own.told()}; {theirs.told()}"
+    on_own, on_champions = _scores(comparison.own, "its own", (new, old), comparison.device), None
+    if on_own.is_conclusive and (on_own.lead or 0) <= 0:
+        return CHALLENGER, f"it is no better than {champion}: {on_own.explanation()}"
+    if stored := stored_validation.load(old, comparison.measures):
+        on_champions = _scores(stored, f"{champion}'s", (new, old), comparison.device)
+    if on_champions and (on_champions.lead or 0) < 0:
+        return CHALLENGER, f"it is worse than {champion}: {on_champions.figures()}"
+    if on_champions and on_own.is_conclusive and on_champions.is_conclusive:
+        return CHAMPION, f"it is better than {champion}: {on_own.explanation()}; {on_champions.explanation()}"
 
-    doubt = own.told() if not own.decides else theirs.told() if theirs else "that one kept no validation data"
-    if old_is_quick and not new_is_quick and own.is_enough:
-        return CHAMPION, f"{champion} is only a quick model, and {doubt}"
-    return CHALLENGER, f"it is not known to be better than {champion}: {doubt}"
+    inconclusive = on_champions if on_own.is_conclusive else on_own
+    obstacle = inconclusive.explanation() if inconclusive else "that version kept no validation data"
+    if old_is_quick and not new_is_quick and on_own.has_enough_rows:
+        return CHAMPION, f"{champion} is only a quick model, and {obstacle}"
+    return CHALLENGER, f"it is not known to be better than {champion}: {obstacle}"

@@ -1,4 +1,4 @@
-"""Store the labels that users gave with a registered model's name, for all its later versions."""
+"""Store the labels that a user gave for a registered model, so that all its later versions can use them."""
 
 import json
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ _TAG = "labels"
 
 
 def load_labels(name: str) -> dict[str, Any]:
-    """The model's labels as JSON values, by what they are used for."""
+    """Return the labels stored for a model name, as JSON values keyed by their use. Empty if none."""
     if not (place := registry.model_tag(name, _TAG)):
         return {}
     if not storage.exists(url := settings.resolved(place)):
@@ -33,7 +33,7 @@ def load_labels(name: str) -> dict[str, Any]:
 
 
 def store_labels(name: str, labels: Mapping[str, Any]) -> None:
-    """Make these the model's labels. The file of its earlier ones is left where it is."""
+    """Replace the labels stored for a model name. The file of the earlier labels is not deleted."""
     place = None
     if uses := {use: rows for use, rows in labels.items() if rows}:
         content = msgspec.json.encode({"format_version": FORMAT_VERSION, **uses})

@@ -1,4 +1,4 @@
-"""From a model's name, URI or folder to its predictor."""
+"""Resolve a model's registered name, `models:/` URI or exported folder to its files and its predictor."""
 
 import os
 from pathlib import Path
@@ -17,15 +17,20 @@ from silversmith.tasks.common.registry.shared_model import SharedModel
 
 
 def is_exported(model: str | os.PathLike[str]) -> bool:
+    """Return whether a model reference is the path of a folder, and not a name in the registry."""
     folder = Path(model).expanduser()
     return (folder / CARD).exists() or folder.is_absolute() or os.fspath(model).startswith(".")
 
 
 def pinned(model: str | os.PathLike[str]) -> tuple[str, Path]:
-    """A reference that will always mean what this one means now, and the model's folder."""
+    """Resolve a model reference, and return a fixed reference to that version and its local folder.
+
+    For example, `factcheck` gives `models:/factcheck/3`, which stays the same model when the champion
+    changes.
+    """
     if is_exported(model):
         return str(folder := Path(model).expanduser().absolute()), folder
-    # An exported folder needs no MLflow.
+    # Imported here so that loading an exported folder does not import MLflow.
     from silversmith.infra.tracking import registry
 
     version = registry.find_version(os.fspath(model))
@@ -33,7 +38,7 @@ def pinned(model: str | os.PathLike[str]) -> tuple[str, Path]:
 
 
 def load_model(model: str | os.PathLike[str], device: str = "auto", pipeline: str | None = None) -> Any:
-    """With `pipeline`, a model of any other is an error."""
+    """Load a model's predictor. If `pipeline` is given, a model of any other pipeline is an error."""
     _, folder = pinned(model)
     if (pipeline := pipeline or pipeline_of(folder)) not in PIPELINES:
         raise SilversmithError(f"This release has no {pipeline} pipeline. Upgrade Silversmith.")
@@ -41,7 +46,7 @@ def load_model(model: str | os.PathLike[str], device: str = "auto", pipeline: st
 
 
 def share_model(model: str, pipeline: str) -> SharedModel:
-    """The model, copied into the storage if the workers might not see it where it is."""
+    """Return a model as a step's argument, copied to the storage if workers may not see its folder."""
     (_, folder), root = pinned(model), settings.storage_root()
     check_pipeline(folder, pipeline)
     url, digest = str(folder), folder_digest(folder)
@@ -53,4 +58,5 @@ def share_model(model: str, pipeline: str) -> SharedModel:
 
 
 def trained_model(folder: Folder, pipeline: str) -> SharedModel:
+    """Return a model folder that a step of this pipeline has made, as an argument for later steps."""
     return SharedModel(folder, Function(PIPELINES[pipeline].loader))

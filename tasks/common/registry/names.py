@@ -1,8 +1,11 @@
-"""How pages and summaries name a model."""
+"""The name under which reports and pages show a model."""
 
 
 def shown_name(reference: str) -> str:
-    """A pinned `models:/` URI as "factcheck version 3", or else the exported folder."""
+    """Describe a fixed model reference: `models:/factcheck/3` gives "factcheck version 3".
+
+    The path of an exported model gives "the model in PATH".
+    """
     if not reference.startswith("models:/"):
         return f"the model in {reference}"
     return " version ".join(reference.removeprefix("models:/").rsplit("/", 1))

@@ -1,4 +1,4 @@
-"""Register a model, and give it its alias."""
+"""The steps that register a model in MLflow, and make it the champion or the challenger."""
 
 import json
 from collections.abc import Mapping
@@ -29,7 +29,24 @@ _TAGS_NOT_COPIED = ("reason", "metrics", "description", stored_validation.TAG)
 
 @dataclass(frozen=True)
 class Registration:
-    """`is_judged` says whether this run compared the version with the champion, or an earlier run did."""
+    """The model version that a flow registered, which is the `model` of the flow's outcome.
+
+    Attributes:
+        name: The registered model's name.
+        version: The version's number.
+        is_new: Whether this run made the version. An unchanged rerun finds the existing version.
+        champion: The number of the champion, which is the version that the bare name now loads.
+        reason: Why the version is the champion, or why it is not.
+        is_judged: Whether this run compared the version with the champion. If not, `reason` is from an
+            earlier run, or the version is a calibrated copy.
+
+    Example:
+        >>> from silversmith.flows.treebank import AuditConfig, audit
+        >>> config = AuditConfig(files=["train.conllu"], out="audit", profile="quick", name="my-auditor")
+        >>> model = audit(config).model
+        >>> model.reference, model.is_champion
+        ('my-auditor/1', True)
+    """
 
     name: str
     version: int
@@ -40,17 +57,21 @@ class Registration:
 
     @property
     def reference(self) -> str:
+        """The version as `name/number`, which `silversmith.load` and `--model` accept."""
         return f"{self.name}/{self.version}"
 
     @property
     def is_champion(self) -> bool:
+        """Whether this version is now the champion."""
         return self.champion == self.version
 
     @property
     def is_new_or_judged(self) -> bool:
+        """Whether this run registered the version, or compared it with the champion again."""
         return self.is_new or self.is_judged
 
     def summary(self) -> str:
+        """Return a sentence that says what happened to the version, and why."""
         role = "champion" if self.is_champion else "challenger"
         if self.is_new:
             return f"Registered {self.name} version {self.version} as the {role}: {self.reason}."
@@ -63,6 +84,7 @@ class Registration:
 
 
 def _write(model: str, card: Mapping[str, Any], folder: Path) -> list[str]:
+    """Copy a model into `folder`, add these fields to its card, and return the model's extra packages."""
     amend_card(storage.copy_folder(model, folder), **card)
     return packages_of(folder)
 
@@ -89,10 +111,17 @@ def register(
     split: Split | None = None,
     doubt: str | None = None,
 ) -> Registration:
-    """Register the model with these fields in its card, unless a version is the same, and give it an alias.
+    """Register a model unless an identical version exists, and make it the champion or the challenger.
 
-    A version that is not the champion is judged again whenever the data to compare on has changed.
-    One about which there is a `doubt` replaces no champion.
+    A version that is not the champion is compared again whenever its validation data has changed.
+
+    Args:
+        model: The model's files.
+        card: Fields to add to the model's card, `silversmith.json`.
+        comparison: The validation data on which to compare the model with the champion.
+        metrics: The metrics to store in the version's tags.
+        split: The split that held out the model's validation data, if there was one.
+        doubt: A reason not to trust the model, which then cannot replace a champion.
     """
     run, inputs = RUN.get(), [stage.written for stage in RUNNER.get().stages if stage.name == "read"]
     tags = {
@@ -110,19 +139,23 @@ def register(
     judged_on, reason = comparison.own.digest, version.tags.get("reason")
     champion = registry.champion_of(version.name)
     is_champion = champion is not None and champion.version == version.version
-    is_judged = not reason or not (is_champion or version.tags.get("judged_on") == judged_on)
+    is_judged = not reason or (not is_champion and version.tags.get("judged_on") != judged_on)
     if is_judged or not stored_validation.is_stored(version):
         stored_validation.store(version, comparison.own)
     if is_judged:
         alias, reason = choose_alias(version, champion, comparison)
         champion, reason = _assign_alias(version, champion, alias, reason, doubt)
-    # The champion's tag follows the data too, or else the next run would undo a rollback.
+    # Record the validation data even for a champion. Otherwise, after a user rolled back to an older version,
+    # the next run would compare this version again and undo the rollback.
     registry.set_tag(version, "judged_on", judged_on)
     return Registration(version.name, int(version.version), is_new, int(champion.version), reason, is_judged)
 
 
 def name_for_copy(model: str, name: str | None) -> str:
-    """The name under which `register_amended` registers a copy of a model."""
+    """Return the name to register a model's amended copy under: `name`, or else the model's own name.
+
+    The copy of an exported folder is named after its pipeline.
+    """
     reference = pinned(model)[0]
     return name or (
         registry.find_version(reference).name if reference.startswith("models:/") else RUN.get().pipeline
@@ -133,13 +166,14 @@ def name_for_copy(model: str, name: str | None) -> str:
 def register_amended(
     model: str, card: Mapping[str, Any], name: str, data: ValidationSet, reason: str, doubt: str | None
 ) -> Registration:
-    """Register a copy of a model with these fields in its card, and with `data` as its validation set.
+    """Register a copy of a model with changed card fields, such as a new threshold, without comparing it.
 
-    A champion's copy is the champion, unless there is a `doubt` about it.
+    A copy of the champion becomes the champion, unless there is a `doubt` about it. `data` is stored as the
+    copy's validation set, and `reason` says what the copy is.
     """
     run, (reference, folder) = RUN.get(), pinned(model)
     original = registry.find_version(reference).tags if reference.startswith("models:/") else {}
-    # The copy has trained on the same records, with the same profile.
+    # The copy keeps the original's tags, since it has the same training data and profile.
     tags = {key: value for key, value in original.items() if key not in _TAGS_NOT_COPIED}
     files = [folder_digest(file) for file in sorted(folder.iterdir()) if file.name != CARD]
     tags |= {"fingerprint": fingerprint(files, card), "silversmith.version": __version__}

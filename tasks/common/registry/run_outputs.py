@@ -1,4 +1,4 @@
-"""An --out folder that keeps each run's files under `runs`, and has the champion's latest at its top."""
+"""Keep each run's files in `OUT/runs/...`, and a copy of the champion's latest files in `OUT` itself."""
 
 import time
 from functools import partial
@@ -13,38 +13,46 @@ from silversmith.tasks.common.registry.registration import Registration
 from silversmith.tasks.common.reports.conclusions import shell_command
 from silversmith.tasks.common.writers.folders import own_names, write_folder
 
-# A run's folder is in this tag of the run, and that of a version's last run in this tag of the version.
+# The name of the MLflow tag that holds a run's output folder. On a version, it holds the latest run's folder.
 OUTPUTS = "outputs"
 
 
 def new_run_folder(out: str) -> str:
+    """Return the current run's own folder under `out`, and record the folder in the run's tags."""
     run = RUN.get()
     folder = f"{absolute(out)}/runs/{time.strftime('%Y-%m-%dT%H%M%S', time.gmtime())}-{run.id[:6]}"
     run.client.set_tag(run.id, OUTPUTS, settings.portable(folder))
     return folder
 
 
-def _followed(folder: str) -> str:
-    """The file that names the model whose champion the top of the --out folder follows."""
+def _followed_model_file(folder: str) -> str:
+    """Return the URL of the file that names the model whose outputs are copied to the top of `--out`."""
     return f"{folder.rpartition('/runs/')[0]}/.silversmith-latest"
 
 
 def make_latest(folder: str, model: str | None) -> str:
-    """Copy a run's files to the top of the --out folder, and say where that is."""
+    """Copy the files of a run's folder to the top of its `--out` folder, and return the `--out` folder."""
     out = folder.rpartition("/runs/")[0]
     write_folder(out, {name: partial(storage.read_bytes, f"{folder}/{name}") for name in own_names(folder)})
     if model:
-        storage.write_bytes(_followed(folder), model.encode())
+        storage.write_bytes(_followed_model_file(folder), model.encode())
     return out
 
 
 def follow_champion(folder: str, model: Registration | None) -> None:
-    """A challenger's files, or another model's, stay in their run's folder until that version is promoted."""
+    """Copy a run's files to the top of `--out`, if the run's model is the champion or it registered none.
+
+    The files of a challenger, or of a model with another name, are copied only when that version is promoted.
+    """
     if not model:
         make_latest(folder, None)
         return
     registry.set_tag(registry.find_version(model.reference), OUTPUTS, settings.portable(folder))
-    followed = storage.read_bytes(file).decode() if storage.exists(file := _followed(folder)) else model.name
+    followed = (
+        storage.read_bytes(file).decode()
+        if storage.exists(file := _followed_model_file(folder))
+        else model.name
+    )
     if followed != model.name:
         promotion = shell_command("models", "promote", model.name, str(model.version))
         LOG.warning(f"The latest outputs follow {followed}. To have them follow this model: {promotion}")
@@ -53,4 +61,5 @@ def follow_champion(folder: str, model: Registration | None) -> None:
 
 
 def folder_of(version: Any) -> str | None:
+    """Return the output folder of the latest run that produced this version, or None if it has none."""
     return settings.resolved(version.tags[OUTPUTS]) if OUTPUTS in version.tags else None

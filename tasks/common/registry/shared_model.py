@@ -1,4 +1,4 @@
-"""A trained model as a step's argument."""
+"""A reference to a trained model that can be passed to a step and loaded on a worker."""
 
 import json
 from collections.abc import Callable
@@ -13,18 +13,26 @@ from silversmith.models.bundle import CARD
 
 @dataclass(frozen=True)
 class SharedModel:
-    """A model's folder where workers can reach it. Its `loader` brings the predictor's code into the key."""
+    """A model's folder in a place that workers can read, and the function that loads the model.
+
+    Holding the `loader` makes the predictor's code part of the cache key of any step that is given the model.
+    """
 
     folder: Folder
     loader: Callable[..., Any]
 
     def card(self) -> dict[str, Any]:
+        """Read the model's card, `silversmith.json`, without loading the model."""
         return json.loads(storage.read_bytes(f"{self.folder.url}/{CARD}"))
 
     def best_on(self, device: Device) -> Device:
-        """A table of vectors leaves a GPU nothing to do, and would keep its work from the other workers."""
+        """Return `device`, or the CPU for a model of static embeddings.
+
+        Such a model gains nothing from a GPU, and asking for one would leave the CPU workers idle.
+        """
         return Device() if self.card().get("table") else device
 
     @keep_loaded()
     def load(self, device: Device) -> Any:
+        """Return the model's predictor, which stays loaded for the worker's next job."""
         return self.loader(self.folder.local(), device.type)

@@ -1,6 +1,6 @@
-"""Keep a version's validation set with its MLflow run, so that later challengers can be scored on it.
+"""Store a version's validation set with its MLflow run, so that later versions can be scored on it.
 
-It lies outside the model's folder, so that whoever pulls the model does not get the user's texts.
+The set is kept outside the model's folder, so that downloading the model does not reveal the user's texts.
 """
 
 import json
@@ -18,14 +18,14 @@ from silversmith.infra.tracking.runs import connect
 from silversmith.tasks.common.registry.validation import Measure, ValidationSet, as_table, shared
 
 FORMAT_VERSION = 1
-# A version's tag, with the digest of the set that its run holds.
+# The name of the version's tag that holds the digest of its stored validation set.
 TAG = "validation"
 
 _FOLDER, _ROWS, _CARD = "validation", "rows.parquet", "validation.json"
 
 
 def store(version: Any, validation: ValidationSet) -> None:
-    """Keep a version's validation set, unless it has this one already."""
+    """Store a version's validation set, unless exactly this set is stored already."""
     if version.tags.get(TAG) == validation.digest:
         return
     card = {
@@ -47,7 +47,7 @@ def is_stored(version: Any) -> bool:
 
 
 def load(version: Any, measures: Sequence[Measure]) -> ValidationSet | None:
-    """A version's validation set, or None if it has none."""
+    """Return a version's stored validation set, or None if it has none. Its metric must be in `measures`."""
     client = connect()
     if not (is_stored(version) and client.list_artifacts(version.run_id, _FOLDER)):
         return None

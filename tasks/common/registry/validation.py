@@ -1,4 +1,4 @@
-"""The data on which a new version is compared with the champion."""
+"""The validation data and the metrics by which a new model version is compared with the champion."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
@@ -17,10 +17,15 @@ from silversmith.tasks.common.registry.shared_model import SharedModel
 
 @dataclass(frozen=True)
 class Measure:
-    """A way to score a model. `key` is stored, and `name` and `unit` are shown.
+    """A metric by which two versions of a model can be compared.
 
-    `score(rows, context, model, device)` is higher for a better model, and None for one that it cannot judge.
-    Fewer rows than `fewest` do not tell two models apart.
+    Attributes:
+        key: The identifier that is stored with a validation set, and so must never change.
+        name: The metric's name in messages, such as "label accuracy".
+        unit: What the rows are called in messages, such as "words".
+        score: Called as `score(rows, context, model, device)`. It returns a higher number for a better model,
+            or None for a model that cannot be scored on these rows.
+        fewest: The fewest rows on which a comparison counts.
     """
 
     key: str
@@ -32,9 +37,9 @@ class Measure:
 
 @dataclass(frozen=True)
 class ValidationSet:
-    """Rows to score by a `measure`, and any `context` that it needs, as JSON values.
+    """Validation rows, the metric to score them by, and any JSON `context` that the metric needs.
 
-    Rows that were held out of training by a hash have that hash in the column `draw`.
+    If the rows were held out of training by a hash, the column `draw` has each row's hash, from 0 to 1.
     """
 
     measure: Measure
@@ -46,7 +51,7 @@ class ValidationSet:
         return fingerprint(self.measure.key, self.rows, self.context)
 
     def held_out_at(self, cut: float) -> "ValidationSet":
-        """Only the rows that a model with this validation share has not trained on."""
+        """Return only the rows that a model with the validation share `cut` was not trained on."""
         if not self.rows.count or "draw" not in (table := self.rows.table()).column_names:
             return self
         return replace(self, rows=shared(table.filter(pc.field("draw") <= cut)))
@@ -54,7 +59,11 @@ class ValidationSet:
 
 @dataclass(frozen=True)
 class Comparison:
-    """A new version's `own` validation set, and all the `measures` that the champion's may name."""
+    """What `register` needs to compare a new version with the champion.
+
+    `own` is the new version's validation set. `measures` lists every metric that the champion's stored set
+    may use.
+    """
 
     own: ValidationSet
     measures: Sequence[Measure]
@@ -62,16 +71,17 @@ class Comparison:
 
 
 def as_table(rows: Iterable[Row], draws: Iterable[float] | None = None) -> pa.Table:
-    """Rows of any JSON values, which `rows_of` gives back."""
+    """Pack rows of any JSON values into a table, with an optional `draw` column. `rows_of` unpacks them."""
     columns = {"json": pa.array([json.dumps(row) for row in rows], pa.string())}
     return pa.table(columns if draws is None else columns | {"draw": pa.array(list(draws), pa.float64())})
 
 
 def rows_of(shards: Shards) -> list[Row]:
+    """Read back the rows that `as_table` packed."""
     return [json.loads(row["json"]) for row in shards.rows(["json"])]
 
 
 def shared(table: pa.Table) -> Shards:
-    """A table of the flow's process, put where workers can read it and `prune` removes it."""
+    """Write an in-memory table to the storage as a shard that workers can read and `prune` can remove."""
     url = f"{settings.storage_root()}/models/{fingerprint(table.to_pydict())}/rows.parquet"
     return Shards((write_shard(url, table),)) if table.num_rows else Shards()

@@ -1,1 +1,1 @@
-"""Reports, as pages and in the terminal."""
+"""The report of a run, as an HTML page and as terminal output."""

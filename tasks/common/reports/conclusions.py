@@ -1,4 +1,4 @@
-"""What a report opens with: whether the model is good, what became of it, and what to do next."""
+"""The summary at the top of a report: how good the model is, what happened to it, and what to do next."""
 
 import math
 import re
@@ -12,18 +12,29 @@ from silversmith.models.training.objective import History
 
 UNTRAINED = "its untrained start"
 
-# Scores run from 0 to 1. Two that are closer than this are level, on any number of examples.
+# Two scores, on a scale from 0 to 1, count as equal if they differ by no more than this.
 _MARGIN = 0.005
 _FEW_STEPS, _FEW_EXAMPLES = 50, 100
 
 
 def _joined(names: Sequence[str]) -> str:
+    """Join names as in a sentence: "a, b and c"."""
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 @dataclass(frozen=True)
 class Standing:
-    """A model's `score` by a `measure` on `count` things of some `kind`, beside the scores of `others`."""
+    """A model's score beside the scores of its baselines, from which a report's verdict is worded.
+
+    Attributes:
+        measure: The metric's name, such as "F1".
+        count: The number of examples that were scored.
+        kind: What the examples are, such as "labelled claims".
+        score: The model's score, from 0 to 1.
+        others: Each baseline's score, by the baseline's name in a sentence.
+        as_percent: Whether to show the scores as percentages.
+        subject: What the sentences call the model.
+    """
 
     measure: str
     count: int
@@ -34,11 +45,16 @@ class Standing:
     subject: str = "the model"
 
     def _relations(self) -> dict[str, list[str]]:
-        # The fewer the examples, the more of a lead is luck. This is the standard error of a share, with
-        # two more right and two more wrong (Agresti and Coull 1998), so that a perfect score has one too.
+        """Group the baselines' names by how the model compares with them, from worse to better."""
+        # A lead within one standard error gets a "perhaps". This is the standard error of a proportion after
+        # adding two successes and two failures (Agresti and Coull 1998), so that it is not zero for a perfect
+        # score.
         share = (self.score * self.count + 2) / (self.count + 4)
-        luck = math.sqrt(share * (1 - share) / (self.count + 4))
-        margin, leads = max(luck, _MARGIN), {name: self.score - other for name, other in self.others.items()}
+        standard_error = math.sqrt(share * (1 - share) / (self.count + 4))
+        margin, leads = (
+            max(standard_error, _MARGIN),
+            {name: self.score - other for name, other in self.others.items()},
+        )
         return {
             "worse than": [name for name, lead in leads.items() if lead < -margin],
             "perhaps worse than": [name for name, lead in leads.items() if -margin <= lead < -_MARGIN],
@@ -49,13 +65,17 @@ class Standing:
 
     @property
     def is_ahead(self) -> bool:
+        """Whether the model is clearly better than every baseline."""
         return self._relations()["better than"] == list(self.others)
 
     def verdict(self) -> str:
+        """Return a sentence such as "By F1, the model is worse than a; better than b and c"."""
         clauses = (f"{words} {_joined(names)}" for words, names in self._relations().items() if names)
         return f"By {self.measure}, {self.subject} is {'; '.join(clauses)}."
 
     def figures(self) -> str:
+        """Return a sentence with the model's score and each baseline's score."""
+
         def shown(score: float) -> str:
             return f"{score:.1%}" if self.as_percent else f"{score:.3f}"
 
@@ -65,12 +85,20 @@ class Standing:
 
 
 def _escaped(text: str) -> str:
+    """Escape Markdown's special characters, and put the text on one line."""
     return re.sub(r"[\\`*_\[\]<>|~]", r"\\\g<0>", " ".join(text.split()))
 
 
 @dataclass(frozen=True)
 class Conclusion:
-    """The first of the `standings` gives the verdict. `commands` has what each next command is for."""
+    """The summary at the top of a report.
+
+    Attributes:
+        standings: The comparisons with baselines. The first one gives the headline.
+        lines: Further sentences.
+        warnings: Reasons to distrust the result.
+        commands: Suggested next commands, as pairs of a purpose and a shell command.
+    """
 
     standings: Sequence[Standing] = ()
     lines: Sequence[str] = ()
@@ -83,43 +111,53 @@ class Conclusion:
 
     @property
     def tone(self) -> str:
-        return "good" if all(one.is_ahead for one in self.standings[:1]) else "bad"
+        """`bad` if the headline's model is not clearly ahead of all its baselines, and otherwise `good`."""
+        return "good" if all(standing.is_ahead for standing in self.standings[:1]) else "bad"
 
     @property
     def facts(self) -> list[str]:
-        return [*(one.figures() for one in self.standings), *self.lines]
+        return [*(standing.figures() for standing in self.standings), *self.lines]
 
     @property
     def all_warnings(self) -> list[str]:
-        few = [one for one in self.standings[:1] if one.count < _FEW_EXAMPLES]
-        return [*(f"Too few {one.kind} to measure well: {one.count}." for one in few), *self.warnings]
+        """The warnings, preceded by one more if the headline rests on too few examples."""
+        few = [standing for standing in self.standings[:1] if standing.count < _FEW_EXAMPLES]
+        return [
+            *(f"Too few {standing.kind} to measure well: {standing.count}." for standing in few),
+            *self.warnings,
+        ]
 
     def plain(self) -> str:
+        """Return the summary as plain text, for the terminal."""
         warnings = (f"Warning: {warning}" for warning in self.all_warnings)
         commands = (f"{purpose}: {command}" for purpose, command in self.commands)
         return "\n".join(filter(None, [self.headline, *self.facts, *warnings, *commands]))
 
     def markdown(self) -> str:
+        """Return the summary as Markdown, for Prefect and MLflow."""
         blocks = [f"**{_escaped(self.headline)}**"] if self.headline else []
         blocks += [
             *map(_escaped, self.facts),
-            *(f"**Warning:** {_escaped(one)}" for one in self.all_warnings),
+            *(f"**Warning:** {_escaped(warning)}" for warning in self.all_warnings),
         ]
         blocks += [f"{purpose}:\n\n{textwrap.indent(command, '    ')}" for purpose, command in self.commands]
         return "\n\n".join(blocks)
 
 
 def shell_command(*words: str) -> str:
+    """Return a `silversmith` command line with these arguments, quoted for a shell and without passwords."""
     return shlex.join(["silversmith", *map(redact, words)])
 
 
 def if_short(history: History, training: str = "Training") -> list[str]:
+    """Return a list with one warning if the training had too few steps to rely on, or else an empty list."""
     steps = f"{history.steps} step{'s' * (history.steps != 1)}"
     fix = "Give it more data, or raise --epochs, --max-steps or --max-minutes."
     return [f"{training} was too short to rely on, at {steps}. {fix}"] if history.steps < _FEW_STEPS else []
 
 
 def training_warnings(history: History) -> list[str]:
+    """Return a warning if the training was too short, or if no checkpoint beat the initial weights."""
     if history.best_step or if_short(history):
         return if_short(history)
-    return ["No step of training beat the untrained start, which was kept."]
+    return ["No step of training beat the initial weights, which were kept."]

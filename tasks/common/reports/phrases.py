@@ -1,4 +1,4 @@
-"""A document with its keyphrases, as the terminal and the page show it."""
+"""Format a document with its keyphrases highlighted, for the terminal and for HTML pages."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -13,37 +13,49 @@ _NEGATIONS = frozenset({"anti", "no", "non", "not"})
 Phrase = Mapping[str, Any]
 
 
-def _adds_little(phrase: str, better: str) -> bool:
-    """A part of the better phrase, or that phrase with one more word: "sea wall", "old sea wall"."""
-    words, known = ({phrase_key(word) for word in one.split()} for one in (phrase, better))
+def _is_near_duplicate(phrase: str, better: str) -> bool:
+    """Return whether `phrase` has only words of `better`, or adds one word to a multi-word `better`.
+
+    So "old sea wall" is a near duplicate of "sea wall". Phrases that differ by a negation never are.
+    """
+    words, known = ({phrase_key(word) for word in text.split()} for text in (phrase, better))
     is_near = words <= known or (len(known) > 1 and known < words and len(words - known) == 1)
     return is_near and _NEGATIONS.isdisjoint(words ^ known)
 
 
-def _folded(phrases: Sequence[Phrase], most: int) -> list[list[Phrase]]:
-    """The best phrases, each followed by its near duplicates."""
+def _group_near_duplicates(phrases: Sequence[Phrase], most: int) -> list[list[Phrase]]:
+    """Return at most `most` groups, each of a top-ranked phrase followed by its near duplicates."""
     groups: list[list[Phrase]] = []
     for phrase in phrases:
-        if like := next((one for one in groups if _adds_little(phrase["text"], one[0]["text"])), None):
-            like.append(phrase)
+        if similar := next(
+            (group for group in groups if _is_near_duplicate(phrase["text"], group[0]["text"])), None
+        ):
+            similar.append(phrase)
         elif len(groups) < most:
             groups.append([phrase])
     return groups
 
 
 def _entry(group: Sequence[Phrase]) -> str:
+    """Format a group as its best phrase, the score and the number of duplicates: `sea wall 0.82 (+2)`."""
     best = group[0]
     short = f" ({best['abbreviation']})" if best.get("abbreviation") else ""
     return f"{best['text']}{short} {best['score']:.2f}" + f" (+{len(group) - 1})" * (len(group) > 1)
 
 
 def phrase_example(text: str, result: Mapping[str, Any], most: int | None = None) -> Example:
-    """With `most`, only so many of the best are listed and marked, and near duplicates are folded."""
+    """Format one document's extraction result, with the keyphrases highlighted in its text.
+
+    With `most`, only that many of the best phrases are shown, and near duplicates are counted under them.
+    """
     phrases = result["keyphrases"]
-    groups = _folded(phrases, most) if most else [[phrase] for phrase in phrases]
+    groups = _group_near_duplicates(phrases, most) if most else [[phrase] for phrase in phrases]
     marked = [phrase for group in groups for phrase in group]
-    passages = [highlighted("text", text, (tuple(span) for one in marked for span in one["spans"]))]
-    for caption, listed in (("keyphrases", groups), ("absent", [[one] for one in result.get("absent", [])])):
+    passages = [highlighted("text", text, (tuple(span) for phrase in marked for span in phrase["spans"]))]
+    for caption, listed in (
+        ("keyphrases", groups),
+        ("absent", [[phrase] for phrase in result.get("absent", [])]),
+    ):
         if listed:
             passages.append(Passage(caption, [(" · ".join(map(_entry, listed)), "")]))
     if more := len(phrases) - len(groups):
@@ -53,5 +65,5 @@ def phrase_example(text: str, result: Mapping[str, Any], most: int | None = None
             else ""
         )
         passages.append(Passage("", [(f"{more:,} more{folded}. --out and --json give all.", "")]))
-    topics = "; ".join(dict.fromkeys(f"topic {one['topic']}" for one in marked if "topic" in one))
+    topics = "; ".join(dict.fromkeys(f"topic {phrase['topic']}" for phrase in marked if "topic" in phrase))
     return Example(str(result["id"]), "good", "no text" if result.get("blank") else topics, passages)

@@ -1,4 +1,4 @@
-"""What a run shows of itself: tables and highlighted passages, as data and as one HTML page."""
+"""The parts of a run's report (tables, charts and highlighted examples), and their rendering as HTML."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ _PLOT_WIDTH, _PLOT_HEIGHT = 380, 150
 
 
 def render(template: Path, **values: Any) -> str:
-    """A template may include those beside it, and the shared ones."""
+    """Render a Jinja template with escaping on. It may include its neighbours and the shared templates."""
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
     loader = FileSystemLoader([template.parent, _TEMPLATES])
@@ -27,7 +27,7 @@ def render(template: Path, **values: Any) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """Columns whose numbers are in `words` hold text, and the rest figures."""
+    """A table of strings. `words` has the indexes of the text columns. The rest are right-aligned."""
 
     title: str
     columns: Sequence[str]
@@ -38,7 +38,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Passage:
-    """Text in pieces, each with the kind of its highlight (`good`, `bad`, `evidence`) or with none."""
+    """A captioned text, as `(text, highlight)` pieces. A highlight is `good`, `bad`, `evidence` or empty."""
 
     caption: str
     pieces: Sequence[tuple[str, str]]
@@ -46,7 +46,10 @@ class Passage:
 
 @dataclass(frozen=True)
 class Example:
-    """`tone` is `good` or `bad`."""
+    """One input and its result, shown as a heading, a line of detail and some highlighted passages.
+
+    `tone` is `good` or `bad`, and sets the heading's colour.
+    """
 
     heading: str
     tone: str
@@ -56,7 +59,7 @@ class Example:
 
 @dataclass(frozen=True)
 class Curve:
-    """A chart of one line, or of several by name. `axis` says what runs along it."""
+    """A line chart. `lines` is one list of `(x, y)` points, or several lists by name. `axis` labels x."""
 
     title: str
     lines: Points | Mapping[str, Points]
@@ -68,10 +71,11 @@ class Curve:
 
     @property
     def is_drawn(self) -> bool:
-        """One point makes no chart."""
+        """Whether any line has at least two distinct points. Otherwise the chart is left out."""
         return any(len(set(points)) > 1 for points in self.named_lines.values())
 
     def plot(self) -> dict[str, Any]:
+        """Return the lines in SVG coordinates, with the axes' limits, for the report's template."""
         lines = self.named_lines
         xs, ys = zip(*(point for points in lines.values() for point in points), strict=True)
         low, high, end = min(ys), max(ys), max(xs) or 1
@@ -102,7 +106,7 @@ class Bar:
 
 @dataclass(frozen=True)
 class Bars:
-    """A bar of the value `full` fills the chart's width."""
+    """A bar chart, in which a bar with the value `full` spans the whole width."""
 
     title: str
     bars: Sequence[Bar]
@@ -111,7 +115,20 @@ class Bars:
 
 @dataclass(frozen=True)
 class Report:
-    """MLflow gets the `metrics`, and the `histories`, each under a prefix and its validation's name."""
+    """Everything that a run reports.
+
+    Attributes:
+        title: The page's title.
+        tables: The main tables, which the terminal shows too.
+        curves: Line charts.
+        examples: Highlighted examples, by the heading of their section.
+        details: Tables for the end of the HTML page.
+        metrics: The metrics to log to MLflow.
+        histories: Training curves to log to MLflow, each keyed by a prefix for its metrics' names and by the
+            name of its validation metric.
+        bars: Bar charts.
+        conclusion: The summary at the top.
+    """
 
     title: str
     tables: Sequence[Table] = ()
@@ -128,7 +145,7 @@ class Report:
 
 
 def marked(caption: str, text: str, span: Span | None, kind: str, within: Span | None = None) -> Passage:
-    """The part `within` of a text, with a span highlighted."""
+    """Return a passage of the text, or of only its range `within`, with one span highlighted as `kind`."""
     first, last = within or (0, len(text))
     start, end = span or (last, last)
     pieces = [(text[first:start], ""), (text[start:end], kind), (text[end:last], "")]
@@ -136,19 +153,18 @@ def marked(caption: str, text: str, span: Span | None, kind: str, within: Span |
 
 
 def excerpt(caption: str, text: str, span: Span, kind: str) -> Passage:
-    """A highlighted span with a few words on each side."""
-    first = text.find(" ", span[0] - _AROUND, span[0]) + 1 or span[0] if span[0] > _AROUND else 0
-    last = (
-        max(text.rfind(" ", span[1], span[1] + _AROUND), span[1])
-        if span[1] + _AROUND < len(text)
-        else len(text)
-    )
+    """Return a passage that shows a highlighted span with a few words of context on each side."""
+    (start, end), first, last = span, 0, len(text)
+    if start > _AROUND:
+        first = text.find(" ", start - _AROUND, start) + 1 or start
+    if end + _AROUND < len(text):
+        last = max(text.rfind(" ", end, end + _AROUND), end)
     pieces = marked(caption, text, span, kind, (first, last)).pieces
     return Passage(caption, [*[("… ", "")] * (first > 0), *pieces, *[(" …", "")] * (last < len(text))])
 
 
 def highlighted(caption: str, text: str, spans: Iterable[Span], kind: str = "evidence") -> Passage:
-    """A whole text with many highlights, which may overlap."""
+    """Return a passage of the whole text with all the spans highlighted. The spans may overlap."""
     pieces, done = [], 0
     for start, end in sorted(spans):
         if end > done:
@@ -158,10 +174,12 @@ def highlighted(caption: str, text: str, spans: Iterable[Span], kind: str = "evi
 
 
 def shortened(text: str, most: int) -> str:
+    """Cut a text at a word boundary to at most `most` characters, and add an ellipsis if it was cut."""
     return text if len(text) <= most else f"{text[:most].rsplit(' ', 1)[0]} …"
 
 
 def percent(share: float) -> str:
+    """Format a share from 0 to 1 as a percentage without the sign: 0.123 gives "12.3"."""
     return f"{100 * share:.1f}"
 
 
@@ -172,6 +190,7 @@ def _reasons(dropped: Mapping[str, int]) -> str:
 
 
 def stage_table(stages: Sequence[Mapping[str, Any]]) -> Table:
+    """Return a table of each step's rows, jobs, time and dropped rows, from `Stage.summary` records."""
     rows = [
         [
             stage["stage"],
@@ -192,11 +211,13 @@ def stage_table(stages: Sequence[Mapping[str, Any]]) -> Table:
 
 
 def history_table(history: History) -> Table:
+    """Return a one-row table of a training's device, time, size and best step."""
     counts = (f"{count:,}" for count in (history.examples, history.steps, history.best_step))
     row = [history.device, f"{history.seconds / 60:.1f}", *counts]
     return Table("Training", ["Device", "Minutes", "Examples", "Steps", "Step kept"], [row])
 
 
 def history_curves(history: History, measure: str) -> list[Curve]:
+    """Return charts of a training's loss and of its validation metric, whose name is `measure`."""
     scores = Curve(f"{measure}; step {history.best_step} was kept", list(history.validation.items()))
     return [Curve("Loss", history.loss_curve()), scores]

@@ -1,4 +1,4 @@
-"""Tables and highlights in the terminal. Users' text is never read as markup."""
+"""Print a report's tables and examples in the terminal. Users' text is never interpreted as Rich markup."""
 
 import re
 from typing import Any
@@ -12,12 +12,15 @@ from silversmith.infra.terminal import console, printable, say
 from silversmith.tasks.common.reports.report import Example, Table
 
 _STYLES = {"": "", "good": "green", "bad": "bold red underline", "evidence": "cyan"}
-# A column that can wrap at its spaces gives up this many more cells than one that would split a word.
+# A column that can still wrap at a space counts as this much wider, so it is narrowed before one that cannot.
 _WORD_COST = 4
 
 
 def _widths(table: Table, room: int) -> list[int]:
-    """A narrow terminal takes its room from the widest column, and leaves names and figures whole."""
+    """Return column widths that fit in `room` cells, by narrowing the widest column one cell at a time.
+
+    Columns that can wrap at a space are narrowed first, so that names and numbers stay whole.
+    """
     columns = list(zip(table.columns, *table.rows, strict=True))
     widths = [max(map(cell_len, cells)) for cells in columns]
     longest_words = [max(map(cell_len, " ".join(cells).split(" "))) for cells in columns]
@@ -51,7 +54,7 @@ def _show_example(example: Example) -> None:
         line = Text()
         for text, kind in passage.pieces:
             shown = printable(re.sub(r"\s+", " ", text))
-            # Where there is no colour, as in a pipe, brackets mark the span.
+            # Output that is not a terminal has no colours, so guillemets mark the span.
             line.append(f"«{shown}»" if kind and not out.is_terminal else shown, _STYLES[kind])
         grid.add_row(Text(printable(passage.caption)), line)
     tone = "bold green" if example.tone == "good" else "bold red"
@@ -62,5 +65,11 @@ def _show_example(example: Example) -> None:
 
 
 def show(*things: str | Table | Example) -> None:
+    """Print lines, tables and examples to stdout, in order."""
     for thing in things:
-        {str: say, Table: _show_table, Example: _show_example}[type(thing)](thing)  # type: ignore[operator]
+        if isinstance(thing, Table):
+            _show_table(thing)
+        elif isinstance(thing, Example):
+            _show_example(thing)
+        else:
+            say(thing)

@@ -1,1 +1,1 @@
-"""What a step needs to train a network: its start, its held-back rows and its run."""
+"""What a step needs to train a network: a pinned pretrained model, and the training loop's set-up."""

@@ -1,4 +1,4 @@
-"""Pin a pretrained model to its revision, so that a new upload under its name changes a step's key."""
+"""Pin a pretrained model to a revision, so that a new upload under its name changes a step's cache key."""
 
 import os
 from pathlib import Path
@@ -7,7 +7,7 @@ from silversmith.errors import SilversmithError
 from silversmith.infra.storage.digests import folder_digest
 from silversmith.models.nn.pretrained import Pretrained, fetching
 
-# The default models, as they were when this release was measured.
+# The Hugging Face commits of the default models, with which the benchmarks were measured.
 REVISIONS = {
     "FacebookAI/roberta-base": "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
     "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33": "262ae02f29173eec1c250f90804dc7edc677dcff",
@@ -19,7 +19,10 @@ REVISIONS = {
 
 
 def pin(name: str) -> Pretrained:
-    """`name` is a folder, or a model on the hub, perhaps with `@` and a branch, tag or commit."""
+    """Resolve a model's name to a fixed revision: a commit for a hub model, or a content hash for a folder.
+
+    `name` is a local folder or a Hugging Face name, which may end in `@` and a branch, tag or commit.
+    """
     from transformers.utils import cached_file
 
     if os.path.isdir(name):
@@ -27,18 +30,18 @@ def pin(name: str) -> Pretrained:
     model, _, revision = name.partition("@")
     with fetching(name):
         config = cached_file(model, "config.json", revision=revision or REVISIONS.get(model))
-    # The hub's cache keeps each commit's files in a folder named after it.
+    # Hugging Face's cache keeps each commit's files in a folder that is named after the commit.
     return Pretrained(model, Path(config).parent.name)
 
 
 def pin_encoder(name: str, max_length: int = 0) -> Pretrained:
-    """Refuses, before any work, a model that is missing or cannot read that many pieces."""
+    """Pin a BERT-like encoder, and raise an error if it is missing or cannot take `max_length` tokens."""
     from transformers import AutoConfig
 
     model = pin(name)
     positions = getattr(model.load(AutoConfig), "max_position_embeddings", float("inf"))
     if max_length > (limit := min(model.tokenizer().model_max_length, positions)):
-        raise SilversmithError(f"{name} reads at most {limit} word pieces. Lower --max-length to that.")
+        raise SilversmithError(f"{name} reads at most {limit} tokens. Lower --max-length to that.")
     if None in (model.tokenizer().cls_token_id, model.tokenizer().sep_token_id):
         raise SilversmithError(f"{name} is no BERT-like encoder. Choose another --encoder.")
     return model

@@ -1,4 +1,4 @@
-"""Run a network inside a job."""
+"""Train a network inside a step's job, with checkpoints, progress reports and the worker's GPUs."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,13 +13,15 @@ from silversmith.tasks.common.config import Training
 
 @dataclass(frozen=True)
 class Trained:
+    """The result of a training step: the saved model, and the record of its losses and validation scores."""
+
     model: Folder
     history: History
 
 
 @contextmanager
 def all_cores() -> Iterator[None]:
-    """Let torch use the whole machine for a while. Dask's workers start with one thread."""
+    """Let torch use every core during the `with` block. A Dask worker otherwise gives it one thread."""
     import torch
     from dask.system import CPU_COUNT
 
@@ -32,7 +34,7 @@ def all_cores() -> Iterator[None]:
 
 
 def train_network(objective: Objective, examples: Shards, settings: Training, device: Device) -> History:
-    """Train from the job's checkpoint if it has one, in a process for each GPU."""
+    """Train a network, with one process for each GPU, resuming from the job's checkpoint if there is one."""
     from silversmith.models.training.launch import fit
 
     processes = settings.processes or device.gpus or 1
