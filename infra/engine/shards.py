@@ -69,7 +69,7 @@ class Shards:
         )
 
     def grouped(self, rows: int, shards: int) -> list["Shards"]:
-        """Split the shards, in order, into groups of about `rows` rows or `shards` shards, whichever is less."""
+        """Split the shards, in order, into groups of about `rows` rows and at most about `shards` shards."""
         groups = in_groups(
             self.parts, lambda shard: max(shard.count / rows, 1 / shards), lambda shard: shard.digest
         )

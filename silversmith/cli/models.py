@@ -53,7 +53,7 @@ def promote(
     version: Annotated[int, Parameter(help="The version to make champion; an older one rolls back.")],
     /,
 ) -> None:
-    """Make a version the champion, which is what the model's bare name means.
+    """Make a version the champion: the version that the model's bare name loads.
 
     Example: silversmith models promote factcheck 2
     """

@@ -20,11 +20,11 @@ _PARTS = {
     "versions": "registered models",
     "runs": "reports",
     "copies": "models and indexes that were fetched or shared, and leftovers",
-    "inputs": "yours, for the nightly runs",
-    "outputs": "the nightly runs'",
-    "databases": "Prefect's and MLflow's",
-    "spacy": "its English pipeline",
-    "logs": "the services'",
+    "inputs": "your inputs for the nightly runs",
+    "outputs": "the outputs of the nightly runs",
+    "databases": "the databases of Prefect and MLflow",
+    "spacy": "spaCy's English pipeline",
+    "logs": "the logs of the services",
     "other": "the demo's files, and anything else",
 }
 _NOT_NEGATIVE = validators.Number(gte=0)
@@ -52,10 +52,15 @@ def _delete_from_prefect(flow_runs: list[str]) -> None:
 def prune(
     *,
     older_than: Annotated[
-        float, Parameter(help="Days since it was made or used.", validator=_NOT_NEGATIVE)
+        float,
+        Parameter(help="Remove only what was not made or used for this many days.", validator=_NOT_NEGATIVE),
     ] = 30,
-    keep: Annotated[int, Parameter(help="Each model's newest versions stay.", validator=_NOT_NEGATIVE)] = 3,
-    dry_run: Annotated[bool, Parameter(negative="", help="Say what would go, and remove nothing.")] = False,
+    keep: Annotated[
+        int, Parameter(help="How many of each model's newest versions to keep.", validator=_NOT_NEGATIVE)
+    ] = 3,
+    dry_run: Annotated[
+        bool, Parameter(negative="", help="List what would be removed, and remove nothing.")
+    ] = False,
     json: AsJson = False,
 ) -> None:
     """Remove old cache, runs and versions. A version that has an alias or is being served stays.

@@ -76,17 +76,19 @@ def _sources(models: tuple[str, ...], indexes: list[str], device: str) -> Any:
 
 
 def serve(
-    *models: Annotated[str, Parameter(help="What --model takes. The default is every champion.")],
+    *models: Annotated[str, Parameter(help="Model names, URIs or folders. The default is every champion.")],
     index: Annotated[list[str] | None, Parameter(help="An index's folder, or NAME=FOLDER.")] = None,
-    port: Annotated[int, Parameter(help="0 takes any that is free.")] = 8000,
-    host: Annotated[str, Parameter(help="Any but loopback needs a token.")] = "127.0.0.1",
+    port: Annotated[int, Parameter(help="The port. 0 takes any free port.")] = 8000,
+    host: Annotated[
+        str, Parameter(help="The address to bind. Any but loopback needs a token.")
+    ] = "127.0.0.1",
     token: Annotated[
-        str | None, Parameter(help="What clients must send.", env_var="SILVERSMITH_TOKEN")
+        str | None, Parameter(help="The bearer token that clients must send.", env_var="SILVERSMITH_TOKEN")
     ] = None,
-    allow_host: Annotated[list[str] | None, Parameter(help="Further names that clients call it by.")] = None,
-    max_body: Annotated[int, Parameter(help="Bytes in a request.", validator=_POSITIVE)] = 2**20,
+    allow_host: Annotated[list[str] | None, Parameter(help="Further Host names to accept.")] = None,
+    max_body: Annotated[int, Parameter(help="The most bytes in a request.", validator=_POSITIVE)] = 2**20,
     max_queue: Annotated[
-        int, Parameter(help="Requests that may wait for one model.", validator=_POSITIVE)
+        int, Parameter(help="The most requests that may wait for one model.", validator=_POSITIVE)
     ] = 128,
     device: Annotated[Literal["auto", "cpu", "cuda"], Parameter(help="Where networks run.")] = "auto",
 ) -> None:

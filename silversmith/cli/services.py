@@ -37,7 +37,7 @@ def _print_status(state: dict[str, Any]) -> None:
 
 
 def status(*, json: AsJson = False) -> None:
-    """Say where the state lies, which services are in use, and what takes the disk.
+    """Show where the state is stored, which services are in use, and the disk usage.
 
     Example: silversmith status --json
     """
@@ -77,7 +77,7 @@ def up(
 
 
 def down() -> None:
-    """End the services that `up` started, and nothing else.
+    """Stop the services that `up` started, and nothing else.
 
     Example: silversmith down
     """

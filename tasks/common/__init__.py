@@ -1,1 +1,1 @@
-"""Steps and parts that several pipelines use."""
+"""The steps and helpers that several pipelines share."""

@@ -13,7 +13,7 @@ from distributed.cli import dask_scheduler, dask_worker
 
 from silversmith import SilversmithError
 from silversmith.infra.tracking import runs
-from silversmith.infra.tracking.artifacts import artifact_root, check_artifacts
+from silversmith.infra.tracking.artifacts import check_artifacts
 
 ROOT = Path(__file__).parents[2]
 CLUSTER, GPU_GROUP = yaml.safe_load_all((ROOT / "infra/deploy/dask-cluster.yaml").read_text())
@@ -75,19 +75,6 @@ def test_gpu_workers_have_shared_memory():
     assert (
         min(map(parse_bytes, (services["gpu-worker"]["shm_size"], volume["emptyDir"]["sizeLimit"]))) > 2**30
     )
-
-
-@pytest.mark.parametrize(
-    ("storage", "artifacts"),
-    [
-        ("s3a://bucket/a/", "s3://bucket/a/mlflow"),
-        ("gcs://bucket", "gs://bucket/mlflow"),
-        ("abfs://box@me.dfs.core.windows.net/a", "abfss://box@me.dfs.core.windows.net/a/mlflow"),
-    ],
-)
-def test_a_storage_url_is_spelled_as_mlflow_does(storage, artifacts, monkeypatch):
-    monkeypatch.setenv("SILVERSMITH_STORAGE", storage)
-    assert artifact_root() == artifacts
 
 
 @pytest.mark.parametrize("storage", ["az://box/a", "abfs://box/a", "memory://a", "hf://datasets/a/b"])

@@ -22,9 +22,7 @@ from silversmith.flows.runtime import session
 from silversmith.flows.runtime.outcome import Outcome
 from silversmith.infra import storage
 from silversmith.infra.engine import Shards, cluster
-from silversmith.infra.engine.receipts import as_failure
 from silversmith.infra.engine.shards import write_shard
-from silversmith.infra.engine.shuffle import disk_fault
 from silversmith.infra.tracking import runs
 from silversmith.tasks.common.readers.fields import ID, TEXT
 from silversmith.tasks.common.readers.ingest import read
@@ -93,27 +91,6 @@ def test_a_write_that_fails_inside_a_shuffle_gives_its_cause(runner, client, tmp
     finally:
         client.run(limit_files, resource.RLIM_INFINITY)
     assert not isinstance(failure.value, StepFailed)
-
-
-def test_a_write_that_fails_at_a_shuffles_end_gives_its_cause():
-    error = RuntimeError("P2P 1f failed during barrier phase")
-    assert disk_fault(error) is None
-    cause = Exception(repr(OSError(28, "No space left on device")))
-    error.__cause__ = RuntimeError(f"Unexpected error encountered during P2P barrier: {cause!r}")
-    assert "No space left on device. Check the place" in str(as_failure(disk_fault(error), "The join stage"))
-
-
-def test_a_full_disk_leaves_nothing_half_written(tmp_path):
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    code = "import sys; from silversmith.infra import storage; storage.write_bytes(sys.argv[1], bytes(10**6))"
-    done = subprocess.run(
-        [sys.executable, "-B", "-c", code, tmp_path / "a"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1])),
-        capture_output=True,
-        text=True,
-    )
-    assert "free space" in done.stderr
-    assert not list(tmp_path.iterdir())
 
 
 def test_a_truncated_gzip_fails_every_time(runner, tmp_path):

@@ -6,6 +6,8 @@ import pytest
 from prefect import flow
 
 import trees
+from examples import run_examples
+from silversmith.flows.runtime.outcome import Outcome
 from silversmith.flows.treebank import audit
 from silversmith.infra import settings, storage
 from silversmith.infra.engine import Device, Folder
@@ -13,7 +15,7 @@ from silversmith.infra.engine.jobs import holding
 from silversmith.infra.storage.digests import folder_digest
 from silversmith.infra.tracking import runs
 from silversmith.tasks.common.dataset.holdout import Split
-from silversmith.tasks.common.registry.registration import register
+from silversmith.tasks.common.registry.registration import Registration, register
 from silversmith.tasks.common.registry.validation import (
     Comparison,
     Measure,
@@ -37,14 +39,14 @@ def version(audited, runner, cli, tmp_path, request):
     measure = Measure("score", "score", "rows", score)
 
     @flow(validate_parameters=False)
-    def registered(number, scores, rows=200, share=None, profile="standard"):
+    def registered(number, scores, rows=200, share=None, profile="standard", doubt=None):
         config = {"name": re.sub(r"\W", "-", request.node.name), "profile": profile, "seed": 0}
         table = as_table(
             [{"scores": scores}] * rows, [(at + 0.5) / rows * (share or 0) for at in range(rows)]
         )
         with runs.start_run("treebank", "promotion", config, {}) as run, holding(runs.RUN, run):
             comparison = Comparison(ValidationSet(measure, shared(table)), [measure], Device())
-            return register(model, {"number": number}, comparison, {}, share and Split(share))
+            return register(model, {"number": number}, comparison, {}, share and Split(share), doubt)
 
     registered.sizes = sizes
     return registered
@@ -78,6 +80,19 @@ def test_a_challenger_is_judged_again_on_new_data_and_a_rollback_stands(version,
     assert (again.version, again.is_new, again.champion) == (2, False, 2)
     cli("models", "promote", again.name, 1)
     assert version(1, [1, 2]).champion == 1
+
+
+def test_a_doubted_version_is_champion_only_if_there_is_no_other(version):
+    first, better = (version(number, [1, 2], doubt="it may be luck") for number in (0, 1))
+    assert (first.champion, first.reason) == (1, "it is the first version, but it may be luck")
+    assert (better.version, better.champion) == (2, 1)
+    assert re.fullmatch("it is better than version 1: .*, but it may be luck", better.reason)
+
+
+def test_the_examples_of_a_flows_outcome(client, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "train.conllu").write_text(trees.conllu(map(trees.sentence, range(40))))
+    run_examples(Outcome, Registration)
 
 
 def test_versions_are_compared_on_what_neither_trained_on(version):

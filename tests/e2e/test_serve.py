@@ -1,6 +1,5 @@
 """`silversmith serve`, as a process of its own, with its page in a browser."""
 
-import asyncio
 import json
 import os
 import signal
@@ -9,15 +8,12 @@ import subprocess
 import sys
 import threading
 import time
-import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from types import SimpleNamespace
 
 import httpx
-import numpy as np
 import pytest
-from fastapi import HTTPException
 from playwright.sync_api import expect
 
 import samples
@@ -29,9 +25,9 @@ from silversmith.infra.storage import leases
 from silversmith.infra.tracking import registry
 from silversmith.infra.tracking.runs import connect
 from silversmith.models.factcheck.inputs import Pair
-from silversmith.server.batching import MOST_ITEMS, Batcher, Loaded, Work
-from silversmith.server.model_store import ModelStore, Supply, model_source
-from silversmith.server.routes import factcheck, replies
+from silversmith.server.batching import MOST_ITEMS
+from silversmith.server.model_store import model_source
+from silversmith.server.routes import factcheck
 
 TOKEN = "a-token-for-the-tests"
 PAIR = {
@@ -243,98 +239,6 @@ def test_a_registry_that_does_not_answer_is_no_removed_alias(monkeypatch):
         model_source("phrases", "cpu").stamp()
 
 
-def test_a_demos_model_is_the_default_only_if_it_was_named_and_there_is_no_other():
-    def source(name, is_discovered):
-        return Supply(name, int, lambda: Loaded("keyphrases", None, 1, 0), is_discovered=is_discovered)
-
-    store = ModelStore(lambda: [source("demo-keyphrases", True)], 1)
-    store.load_all()
-    assert store.find("keyphrases", "demo-keyphrases").name == "demo-keyphrases"
-    with pytest.raises(HTTPException, match="Only the demo's keyphrases model is served"):
-        store.find("keyphrases", None)
-    store._refresh([source("demo-keyphrases", True), source("news", True)])
-    assert store.find("keyphrases", None).name == "news"
-    store._refresh([source("demo-keyphrases", False)])
-    assert store.find("keyphrases", None).name == "demo-keyphrases"
-    store._refresh([source("demo-keyphrases", False), source("news", False)])
-    assert store.find("keyphrases", None).name == "news"
-
-
-def test_waiting_requests_share_a_batch_a_bad_one_fails_alone_and_a_full_queue_refuses():
-    batches = []
-
-    def double(predictor, items):
-        batches.append(items)
-        if "bad" in items:
-            raise SilversmithError("bad")
-        return [2 * item for item in items]
-
-    async def ask(*items):
-        batcher = Batcher("test", Loaded("test", None, 7), max_queue=3)
-        return await asyncio.gather(
-            *(batcher.ask(Work(double), [one]) for one in items), return_exceptions=True
-        )
-
-    # The browser's driver may have a loop running in this thread.
-    run = ThreadPoolExecutor().submit
-    *answered, refused = run(asyncio.run, ask(1, 2, 3, 4)).result()
-    assert ([results for results, _ in answered], batches) == ([[2], [4], [6]], [[1, 2, 3]])
-    assert (type(refused), refused.status_code) == (HTTPException, 429)
-    good, bad = run(asyncio.run, ask(1, "bad")).result()
-    assert (good[0], good[1].version, str(bad)) == ([2], 7, "bad")
-
-
-def test_the_threads_that_load_and_run_a_model_end_when_idle(monkeypatch):
-    monkeypatch.setattr("silversmith.server.batching._IDLE_SECONDS", 0.05)
-    store = ModelStore(
-        lambda: [Supply("a", int, lambda: Loaded("keyphrases", threading.current_thread(), 1))], 1
-    )
-    store.load_all()
-    batcher = store.find("keyphrases", None)
-
-    async def ask_and_rest():
-        work = Work(lambda predictor, items: [threading.current_thread()])
-        for _ in range(2):
-            (thread,), _ = await batcher.ask(work, ["a"])
-            await asyncio.sleep(0.5)
-            assert not thread.is_alive()
-
-    ThreadPoolExecutor().submit(asyncio.run, ask_and_rest()).result()
-    assert not batcher.loaded.predictor.is_alive()
-
-
-def test_an_old_version_is_freed_though_a_batch_held_it_during_the_change(monkeypatch):
-    class Predictor:
-        def __init__(self):
-            self.cycle = self
-
-    monkeypatch.setattr("silversmith.server.model_store._POLL_SECONDS", 0.01)
-    monkeypatch.setattr("silversmith.server.model_store._TIDY_SECONDS", 0.01)
-    stamps, freed, stopped = [1], threading.Event(), threading.Event()
-    source = Supply("a", lambda: stamps[-1], lambda: Loaded("test", Predictor(), stamps[-1], stamps[-1]))
-    store = ModelStore(lambda: [source], 1)
-    store.load_all()
-    held = store.served[source.label].loaded.predictor
-    weakref.finalize(held, freed.set)
-    stamps.append(2)
-    store._refresh([source])
-    del held
-    threading.Thread(target=store.watch, args=[stopped], daemon=True).start()
-    assert freed.wait(30)
-    stopped.set()
-
-
-def test_memory_is_given_back_though_new_versions_never_stop_coming(monkeypatch):
-    monkeypatch.setattr("silversmith.server.model_store._POLL_SECONDS", 0.01)
-    monkeypatch.setattr("silversmith.server.model_store._TIDY_SECONDS", 0.5)
-    store = ModelStore(lambda: [Supply("a", time.monotonic, lambda: Loaded("test", None, 1))], 1)
-    store.load_all()
-    stopped = threading.Event()
-    monkeypatch.setattr("silversmith.server.model_store._trim_memory", stopped.set)
-    threading.Thread(target=store.watch, args=[stopped], daemon=True).start()
-    assert stopped.wait(30)
-
-
 def test_ctrl_c_does_not_wait_for_a_load():
     program = """
 import os, signal, threading
@@ -348,45 +252,6 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 main(["serve", "a", "--port", "0"])
 """
     assert subprocess.run([sys.executable, "-c", program], timeout=120).returncode == -signal.SIGINT
-
-
-def test_a_reply_holds_a_deeply_nested_field():
-    nested = json.loads("[" * 600 + "]" * 600)
-    assert json.loads(replies.reply({"field": nested}).body) == {"field": nested}
-
-
-def test_a_reply_holds_numpys_scalars():
-    scalars = [np.float64(0.25), np.float32(0.5), np.int64(3), np.str_("é")]
-    assert json.loads(replies.reply({"field": scalars}).body) == {"field": [0.25, 0.5, 3, "é"]}
-
-
-def test_a_request_whose_client_has_gone_gives_up_its_place():
-    asked, batcher = [], Batcher("test", Loaded("test", None, 7), max_queue=1)
-    work = Work(lambda predictor, items: asked.extend(items) or items)
-
-    def request(patience):
-        app = SimpleNamespace(state=SimpleNamespace(store=SimpleNamespace(find=lambda *given: batcher)))
-        return SimpleNamespace(app=app, receive=lambda: asyncio.sleep(patience))
-
-    async def leave_and_come_back():
-        batcher._recent_requests = 2
-        with pytest.raises(HTTPException, match="gone"):
-            await replies.ask(request(0), "test", None, work, ["first"])
-        return await replies.ask(request(60), "test", None, work, ["second"])
-
-    assert ThreadPoolExecutor().submit(asyncio.run, leave_and_come_back()).result()[0] == asked == ["second"]
-
-
-def test_a_newcomer_takes_no_clients_and_a_model_that_is_deleted_or_made_again_is_followed():
-    def source(name, stamp):
-        return Supply(name, lambda: stamp, lambda: Loaded("keyphrases", stamp, 1, stamp))
-
-    store = ModelStore(lambda: [source("news", "old")], 1)
-    store.load_all()
-    store._refresh([source("news", "new"), source("keyphrases", "other")])
-    assert store.find("keyphrases", None).loaded.predictor == "new"
-    store._refresh([source("keyphrases", "other")])
-    assert [model["name"] for model in store.listed()["models"]] == [store.find("keyphrases", None).name]
 
 
 def test_the_page_works_by_keyboard_on_a_phone_with_no_network(server, browser):

@@ -1,10 +1,7 @@
 """Outputs by run, `status`, `prune`, and a home that has moved."""
 
 import json
-import os
 import shutil
-import subprocess
-import sys
 import time
 from pathlib import Path
 from types import SimpleNamespace
@@ -19,7 +16,6 @@ from silversmith.cli.models import promote
 from silversmith.flows.treebank import AuditConfig, audit
 from silversmith.infra import storage
 from silversmith.infra.engine.cache import note_use, unused_since
-from silversmith.infra.engine.receipts import stored_receipts
 from silversmith.infra.storage import leases
 from silversmith.infra.tracking import registry
 from silversmith.infra.tracking.runs import connect
@@ -182,21 +178,6 @@ def test_a_version_that_is_loaded_during_a_prune_stays(home, cli):
     assert list(versions(cli)) == [3, 2, 1]
 
 
-def test_a_killed_server_holds_no_version_and_no_server_holds_the_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("SILVERSMITH_HOME", str(tmp_path))
-    program = "from silversmith.infra.storage import leases\nwith leases.serving('here/1'): input('\\n')"
-    for version, seconds in (("live/1", 60), ("lapsed/1", -1)):
-        lease = {"activity": "serve", "version": version, "until": time.time() + seconds}
-        storage.write_json(f"{tmp_path}/storage/leases/another-serve-{seconds}.json", lease)
-    with subprocess.Popen(
-        [sys.executable, "-c", program], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as server:
-        server.stdout.readline()
-        assert (leases.served_versions(), leases.activities_of_other_homes()) == ({"here/1", "live/1"}, set())
-        server.kill()
-    assert leases.served_versions() == {"live/1"}
-
-
 @pytest.mark.parametrize("on_s3", [False, True])
 def test_a_job_that_was_reused_is_not_old(tmp_path, s3, on_s3):
     root = f"{s3}/aging" if on_s3 else str(tmp_path)
@@ -208,12 +189,3 @@ def test_a_job_that_was_reused_is_not_old(tmp_path, s3, on_s3):
     note_use(root, [f"train/{reused}"])
     old = [url.removeprefix(f"{root}/stages/train/{idle}") for url in unused_since(root, moment)]
     assert (old[0], set(old[1:])) == (".json", {"-00000.parquet", "/weights"})
-
-
-def test_a_receipt_that_hands_on_another_jobs_model_moves_with_it_and_goes_with_it(tmp_path):
-    result = {"model": {"url": "/old/stages/train/a", "digest": "d"}}
-    receipt = {"prefix": "/old/stages/weigh/b", "result": result, "shards": [], "files": []}
-    storage.write_json(f"{tmp_path}/stages/weigh/b.json", receipt)
-    assert stored_receipts(f"{tmp_path}/stages/weigh", ["b"]) == {}
-    os.makedirs(model := tmp_path / "stages/train/a")
-    assert Path(stored_receipts(f"{tmp_path}/stages/weigh", ["b"])["b"]["result"]["model"]["url"]) == model

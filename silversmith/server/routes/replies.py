@@ -58,7 +58,7 @@ class Refusal:
 class ToModel(Body):
     """The base class of requests to a model."""
 
-    model: str | None = Field(None, description="A served model's name. It can be left out if there is one.")
+    model: str | None = Field(None, description="A served model's name. Leave it out to use the default.")
 
 
 @dataclass(frozen=True)

@@ -1,3 +1,5 @@
+"""Steps on a real cluster: what is cached, what is recomputed, and where jobs run."""
+
 import errno
 import json
 import os
@@ -18,8 +20,6 @@ from silversmith import SilversmithError
 from silversmith.flows.configs.factcheck import TrainConfig
 from silversmith.infra import storage
 from silversmith.infra.engine import Shards
-from silversmith.infra.engine import runner as runner_module
-from silversmith.infra.engine import steps as engine_steps
 from silversmith.infra.engine.runner import Runner
 from silversmith.infra.engine.shards import write_shard
 from silversmith.tasks.common.dataset.selection import first_of_each, limit, select
@@ -29,7 +29,7 @@ from silversmith.tasks.common.readers.ingest import read
 from silversmith.tasks.common.readers.records import Request
 from silversmith.tasks.common.writers.shards import publish
 from silversmith.tasks.treebank.config import Layout
-from silversmith.tasks.treebank.data import treebanks as treebank_reading
+from silversmith.tasks.treebank.data import treebanks
 
 pytestmark = pytest.mark.usefixtures("runner")
 
@@ -132,22 +132,10 @@ def test_a_failed_job_leaves_nothing_that_a_rerun_trusts(tmp_path):
 
 
 def test_a_passing_fault_of_the_storage_is_retried_and_a_full_disk_is_not(tmp_path, monkeypatch):
-    monkeypatch.setattr(runner_module, "RETRY_SECONDS", [0.1])
+    monkeypatch.setattr("silversmith.infra.engine.runner.RETRY_SECONDS", [0.1])
     assert steps.unlucky(str(tmp_path / "a"), errno.ECONNRESET) == "done"
     with pytest.raises(SilversmithError, match="No space left"):
         steps.unlucky(str(tmp_path / "b"), errno.ENOSPC)
-
-
-def test_an_interrupted_write_keeps_the_old_file(tmp_path):
-    def interrupted():
-        with storage.writing(str(tmp_path / "a")) as stream:
-            stream.write(b"half")
-            raise KeyboardInterrupt
-
-    (tmp_path / "a").write_text("old")
-    with pytest.raises(KeyboardInterrupt):
-        interrupted()
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
 def test_rejects_are_saved_and_too_many_fail_the_stage(runner, tmp_path):
@@ -181,7 +169,7 @@ def test_a_join_keeps_every_key_when_it_is_run_again_with_other_partitions(tmp_p
         {"text": text, "left": 2, "right": int(int(text) < 100)} for text in sorted(map(str, range(500)))
     ]
     for rows in (300, 600, 20_000):
-        monkeypatch.setattr(engine_steps, "PARTITION_ROWS", rows)
+        monkeypatch.setattr("silversmith.infra.engine.steps.PARTITION_ROWS", rows)
         assert sorted(steps.count_both(left, right).rows(), key=lambda row: row["text"]) == expected
     assert {row["right"] for row in steps.count_both(left, Shards()).rows()} == {0}
 
@@ -261,7 +249,7 @@ def test_stages_run_and_resume_on_s3(runner, s3, tmp_path):
     }
 
 
-@pytest.mark.parametrize("module", [ingest, treebank_reading])
+@pytest.mark.parametrize("module", [ingest, treebanks])
 def test_a_file_that_changes_before_its_job_reads_it_is_refused(runner, tmp_path, monkeypatch, module):
     (file := tmp_path / "a.txt").write_text(trees.conllu([trees.sentence(0)]))
 

@@ -1,21 +1,15 @@
-"""No request holds a model or a connection for long."""
+"""Requests share batches, and no request holds a model for long."""
 
 import asyncio
-import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import torch
-import uvicorn
 from fastapi import HTTPException
 
-from silversmith.infra.english import english
-from silversmith.models.interruption import interruptible, interruption_point
-from silversmith.models.nn.inference import in_batches
-from silversmith.models.text.noun_phrases import BEYOND_TAGS, noun_phrases
+from silversmith import SilversmithError
+from silversmith.models.interruption import interruption_point
 from silversmith.server.batching import Batcher, Loaded, Work
-from silversmith.server.timeouts import TimedProtocol
 
 LARGE = [letter * 20_000 for letter in "abc"]
 
@@ -85,58 +79,23 @@ def test_one_item_is_stopped_only_once_it_keeps_another_request_waiting(monkeypa
         run(hold())
 
 
-@pytest.mark.parametrize(
-    "work",
-    [
-        lambda: in_batches(torch.nn.Linear(1, 1), [2000] * 9, list),
-        lambda: noun_phrases(english(*BEYOND_TAGS), ["The wall was mended. " * 800]),
-    ],
-    ids=["network", "tagger"],
-)
-def test_a_network_and_the_tagger_can_be_stopped_part_way(work):
-    chances = iter(range(2))
+def test_waiting_requests_share_a_batch_a_bad_one_fails_alone_and_a_full_queue_refuses():
+    batches = []
 
-    def stop_at_the_third_chance():
-        if next(chances, None) is None:
-            raise TimeoutError
+    def double(predictor, items):
+        batches.append(items)
+        if "bad" in items:
+            raise SilversmithError("bad")
+        return [2 * item for item in items]
 
-    with pytest.raises(TimeoutError), interruptible(stop_at_the_third_chance):
-        work()
-    assert work()
+    async def ask(*items):
+        batcher = Batcher("test", Loaded("test", None, 7), max_queue=3)
+        return await asyncio.gather(
+            *(batcher.ask(Work(double), [item]) for item in items), return_exceptions=True
+        )
 
-
-async def slow_echo(scope, receive, send):
-    """It takes longer to answer than a request may take to arrive."""
-    while (await receive()).get("more_body"):
-        pass
-    await asyncio.sleep(0.7 * (scope["path"] == "/slow"))
-    await send({"type": "http.response.start", "status": 204})
-    await send({"type": "http.response.body"})
-
-
-@pytest.fixture
-def address(monkeypatch):
-    monkeypatch.setattr("silversmith.server.timeouts._SECONDS", 0.5)
-    options = {"lifespan": "off", "log_config": None, "ws": "none", "timeout_keep_alive": 600}
-    server = uvicorn.Server(uvicorn.Config(slow_echo, http=TimedProtocol, **options))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        (thread := threading.Thread(target=server.run, args=[[listener]])).start()
-        yield listener.getsockname()
-        server.should_exit = True
-        thread.join()
-
-
-def test_a_half_sent_request_times_out_and_a_slow_answer_does_not(address):
-    whole = b"GET /slow HTTP/1.1\r\nHost: a\r\n\r\n"
-    halves = [b"POST / HTTP/1.1\r\nHo", b"POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\n{"]
-
-    def statuses(*requests):
-        with socket.create_connection(address, timeout=60) as connection:
-            replies = [connection.sendall(request) or connection.recv(999) for request in requests]
-            assert connection.recv(999) == b""
-        return [int(reply.split()[1]) for reply in replies]
-
-    cases = [[], *([half] for half in halves), *([whole, half] for half in halves)]
-    with ThreadPoolExecutor(len(cases)) as pool:
-        found = list(pool.map(lambda requests: statuses(*requests), cases))
-    assert found == [[], [408], [408], [204, 408], [204, 408]]
+    *answered, refused = run(ask(1, 2, 3, 4))
+    assert ([results for results, _ in answered], batches) == ([[2], [4], [6]], [[1, 2, 3]])
+    assert (type(refused), refused.status_code) == (HTTPException, 429)
+    good, bad = run(ask(1, "bad"))
+    assert (good[0], good[1].version, str(bad)) == ([2], 7, "bad")

@@ -1,0 +1,93 @@
+"""Which model is the default, and how new versions replace old ones."""
+
+import asyncio
+import threading
+import time
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from fastapi import HTTPException
+
+from silversmith.server.batching import Loaded, Work
+from silversmith.server.model_store import ModelStore, Supply
+
+
+def test_a_demos_model_is_the_default_only_if_it_was_named_and_there_is_no_other():
+    def source(name, is_discovered):
+        return Supply(name, int, lambda: Loaded("keyphrases", None, 1, 0), is_discovered=is_discovered)
+
+    store = ModelStore(lambda: [source("demo-keyphrases", True)], 1)
+    store.load_all()
+    assert store.find("keyphrases", "demo-keyphrases").name == "demo-keyphrases"
+    with pytest.raises(HTTPException, match="Only the demo's keyphrases model is served"):
+        store.find("keyphrases", None)
+    store._refresh([source("demo-keyphrases", True), source("news", True)])
+    assert store.find("keyphrases", None).name == "news"
+    store._refresh([source("demo-keyphrases", False)])
+    assert store.find("keyphrases", None).name == "demo-keyphrases"
+    store._refresh([source("demo-keyphrases", False), source("news", False)])
+    assert store.find("keyphrases", None).name == "news"
+
+
+def test_the_threads_that_load_and_run_a_model_end_when_idle(monkeypatch):
+    monkeypatch.setattr("silversmith.server.batching._IDLE_SECONDS", 0.05)
+    store = ModelStore(
+        lambda: [Supply("a", int, lambda: Loaded("keyphrases", threading.current_thread(), 1))], 1
+    )
+    store.load_all()
+    batcher = store.find("keyphrases", None)
+
+    async def ask_and_rest():
+        work = Work(lambda predictor, items: [threading.current_thread()])
+        for _ in range(2):
+            (thread,), _ = await batcher.ask(work, ["a"])
+            await asyncio.sleep(0.5)
+            assert not thread.is_alive()
+
+    ThreadPoolExecutor().submit(asyncio.run, ask_and_rest()).result()
+    assert not batcher.loaded.predictor.is_alive()
+
+
+def test_an_old_version_is_freed_though_a_batch_held_it_during_the_change(monkeypatch):
+    class Predictor:
+        def __init__(self):
+            self.cycle = self
+
+    monkeypatch.setattr("silversmith.server.model_store._POLL_SECONDS", 0.01)
+    monkeypatch.setattr("silversmith.server.model_store._TIDY_SECONDS", 0.01)
+    stamps, freed, stopped = [1], threading.Event(), threading.Event()
+    source = Supply("a", lambda: stamps[-1], lambda: Loaded("test", Predictor(), stamps[-1], stamps[-1]))
+    store = ModelStore(lambda: [source], 1)
+    store.load_all()
+    held = store.served[source.label].loaded.predictor
+    weakref.finalize(held, freed.set)
+    stamps.append(2)
+    store._refresh([source])
+    del held
+    threading.Thread(target=store.watch, args=[stopped], daemon=True).start()
+    assert freed.wait(30)
+    stopped.set()
+
+
+def test_memory_is_given_back_though_new_versions_never_stop_coming(monkeypatch):
+    monkeypatch.setattr("silversmith.server.model_store._POLL_SECONDS", 0.01)
+    monkeypatch.setattr("silversmith.server.model_store._TIDY_SECONDS", 0.5)
+    store = ModelStore(lambda: [Supply("a", time.monotonic, lambda: Loaded("test", None, 1))], 1)
+    store.load_all()
+    stopped = threading.Event()
+    monkeypatch.setattr("silversmith.server.model_store._trim_memory", stopped.set)
+    threading.Thread(target=store.watch, args=[stopped], daemon=True).start()
+    assert stopped.wait(30)
+
+
+def test_a_newcomer_takes_no_clients_and_a_model_that_is_deleted_or_made_again_is_followed():
+    def source(name, stamp):
+        return Supply(name, lambda: stamp, lambda: Loaded("keyphrases", stamp, 1, stamp))
+
+    store = ModelStore(lambda: [source("news", "old")], 1)
+    store.load_all()
+    store._refresh([source("news", "new"), source("keyphrases", "other")])
+    assert store.find("keyphrases", None).loaded.predictor == "new"
+    store._refresh([source("keyphrases", "other")])
+    assert [model["name"] for model in store.listed()["models"]] == [store.find("keyphrases", None).name]

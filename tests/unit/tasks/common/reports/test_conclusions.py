@@ -1,0 +1,42 @@
+"""The summary at the top of a report."""
+
+import pytest
+
+from silversmith.models.training.objective import History
+from silversmith.tasks.common.reports.conclusions import (
+    Conclusion,
+    Standing,
+    shell_command,
+    training_warnings,
+)
+from silversmith.tasks.common.reports.report import Report
+
+
+def test_the_verdict_puts_the_bad_news_first_and_a_lead_on_few_examples_is_in_doubt():
+    others = {"a": 0.5, "b": 0.699, "c": 0.8, "d": 0.6}
+    many, few = (Conclusion([Standing("F1", count, "texts", 0.7, others)]) for count in (1000, 12))
+    assert many.headline == "By F1, the model is worse than c; about level with b; better than a and d."
+    assert few.headline == (
+        "By F1, the model is perhaps worse than c; about level with b; perhaps better than d; better than a."
+    )
+    assert many.facts[0].startswith("On 1,000 texts, F1 is 70.0% for the model, against 50.0% for a, 69.9%")
+    assert Standing("F1", 1, "texts", 1.0, others).figures().startswith("On texts, only one in all, F1")
+    assert (many.all_warnings, few.all_warnings) == ([], ["Too few texts to measure well: 12."])
+    assert "perhaps better" in Standing("F1", 3, "texts", 1.0, {"a": 0.9}).verdict()
+    assert (many.tone, Conclusion([Standing("F1", 99, "", 0.7, {"a": 0.5})]).tone) == ("bad", "good")
+
+
+@pytest.mark.parametrize(
+    ("steps", "best", "said"), [(1, 1, "at 1 step."), (500, 0, "No step"), (500, 250, "")]
+)
+def test_a_training_that_cannot_have_mattered_is_warned_of(steps, best, said):
+    warnings = training_warnings(History(losses=[1.0] * steps, best_step=best))
+    assert [said in warning for warning in warnings] == [True] * bool(said)
+
+
+def test_a_users_text_stays_text_in_the_page_in_markdown_and_in_a_command():
+    command = shell_command("search", "my index; rm", "https://me:secret@host/a")
+    conclusion = Conclusion(lines=["<b>*a*</b> [x](y)"], commands=[("Next", command)])
+    assert command == "silversmith search 'my index; rm' https://host/a"
+    assert conclusion.markdown() == r"\<b\>\*a\*\</b\> \[x\](y)" + f"\n\nNext:\n\n    {command}"
+    assert "<b>" not in Report("A", conclusion=conclusion).html()
