@@ -1,5 +1,10 @@
-"""CASPER and FRIEREN: choose concepts and mine triplets from papers, train an encoder, and index."""
+"""The retrieval flows that prepare data and train: `sample`, `vocab`, `mine` and `train`.
 
+`train` samples papers, chooses a vocabulary of concepts, mines triplets with FRIEREN, and trains CASPER or a
+dense encoder on them. `index` and `evaluate` are defined in `retrieval_search.py`.
+"""
+
+from dataclasses import dataclass
 from typing import Any
 
 from silversmith.flows.configs.retrieval import (
@@ -18,26 +23,23 @@ from silversmith.flows.runtime.session import find_device, pipeline_flow
 from silversmith.infra.engine import Device, Shards
 from silversmith.infra.tracking.registry import check_name
 from silversmith.models.nn.pretrained import Pretrained
-from silversmith.tasks.common.dataset.holdout import Split
 from silversmith.tasks.common.dataset.scan import FEW_ROWS, thin
 from silversmith.tasks.common.readers.records import request_for
 from silversmith.tasks.common.registry.lookup import share_model, trained_model
 from silversmith.tasks.common.registry.registration import register
 from silversmith.tasks.common.registry.shared_model import SharedModel
+from silversmith.tasks.common.reports.report import Report
 from silversmith.tasks.common.training.revisions import pin_encoder
 from silversmith.tasks.common.training.trainer import Trained
 from silversmith.tasks.common.writers.shards import publish
-from silversmith.tasks.retrieval.config import DENSE_HEADS, PaperFilters
+from silversmith.tasks.retrieval.config import PaperFilters
 from silversmith.tasks.retrieval.data import papers, sampling
-from silversmith.tasks.retrieval.data import report as data_reports
+from silversmith.tasks.retrieval.data.report import sample_report, triplet_report, vocabulary_report
 from silversmith.tasks.retrieval.evaluate import beir
-from silversmith.tasks.retrieval.evaluate import report as reporting
+from silversmith.tasks.retrieval.evaluate.report import training_report
 from silversmith.tasks.retrieval.frieren import mining, query_logs
-from silversmith.tasks.retrieval.train import casper, static, static_examples
-from silversmith.tasks.retrieval.train import comparison as judging
-from silversmith.tasks.retrieval.train import inputs as handover
-from silversmith.tasks.retrieval.train import validation as held_back
-from silversmith.tasks.retrieval.vocabulary import concepts as vocabulary
+from silversmith.tasks.retrieval.train import casper, comparison, inputs, static, static_examples, validation
+from silversmith.tasks.retrieval.vocabulary import concepts
 
 __all__ = [
     "EvaluateConfig",
@@ -55,156 +57,233 @@ __all__ = [
 ]
 
 
-def sampled_papers(inputs: list[str], config: Sampling, logged: Shards | None = None) -> Shards:
-    """The sample, for which `sampled` is true, and the papers that it or the `logged` searches refer to."""
-    records = papers.read_papers(inputs, request_for(config), config.title_field, config.max_rejects)
+def sampled_papers(urls: list[str], config: Sampling, searches: Shards | None = None) -> Shards:
+    """Read and sample papers. The result also has the papers that the sample or the `searches` refer to."""
+    records = papers.read_papers(urls, request_for(config), config.title_field, config.max_rejects)
     excluded = papers.read_excluded(config.exclude, config.encoding)
-    admission = sampling.Admission(config.narrowed(PaperFilters), excluded)
-    return sampling.sample(records, logged or Shards(), admission, config.size, config.fraction)
+    eligibility = sampling.Eligibility(config.narrowed(PaperFilters), excluded)
+    return sampling.sample(records, searches or Shards(), eligibility, config.size, config.fraction)
 
 
 def chosen_concepts(
     sampled: Shards, config: Vocabulary, encoder: Pretrained | None, device: Device
-) -> vocabulary.Concepts:
-    """Choose the keyphrases that together cover most papers, and are no tokens of the `encoder`."""
+) -> concepts.Concepts:
+    """Choose the keyphrases that together cover most papers, leaving out single tokens of the `encoder`."""
     extractor: Any = None
     if config.extractor == "nouns":
-        extractor = vocabulary.learn_roles(sampled, 200 if config.profile == "quick" else 1000)
+        extractor = concepts.learn_roles(sampled, 200 if config.profile == "quick" else 1000)
     elif config.extractor != "authors":
         extractor = share_model(config.extractor, "keyphrases")
     device = extractor.best_on(device) if isinstance(extractor, SharedModel) else Device()
-    phrases = vocabulary.top_phrases(sampled, extractor, config.phrases_per_document, device)
-    postings = vocabulary.postings(phrases, config.min_documents, encoder)
-    return vocabulary.choose(postings, phrases.count, config)
+    phrases = concepts.top_phrases(sampled, extractor, config.phrases_per_document, device)
+    postings = concepts.postings(phrases, config.min_documents, encoder)
+    return concepts.choose(postings, phrases.count, config)
 
 
 @pipeline_flow("retrieval")
 def sample(config: SampleConfig) -> Outcome:
-    """Bring papers to one schema, and write a sample of them as Parquet."""
+    """Convert papers to one schema, and write a sample of them as Parquet.
+
+    Args:
+        config: The papers to read, the size and the filters of the sample, and the folder to write.
+
+    Returns:
+        The run's outcome. Its metrics count the sampled `papers`, and the `cited_papers` stored with them.
+
+    Example:
+        >>> from silversmith.flows.retrieval import SampleConfig, sample
+        >>> config = SampleConfig(papers=["papers"], size=9, min_year=2015, fields=["medicine"], out="sample")
+        >>> sample(config).metrics["papers"]
+        9
+    """
     sampled = sampled_papers(config.papers, config)
-    # The papers that the sample cites go with it, so that mining it later finds them.
+    # The papers that the sample cites are written with it, so that mining the sample later can find them.
     keeping = papers.keep_sample.submit(sampled)
     cited, chosen = papers.cited_papers(sampled, sampled), keeping.result()
     publish(chosen, config.out, cited)
-    return finish(
-        with_next(
-            data_reports.sample_report(chosen.count, cited.count),
-            "To train on them",
-            "retrieval",
-            "train",
-            config.out,
-        )
-    )
+    report = sample_report(chosen.count, cited.count)
+    return finish(with_next(report, "To train on them", "retrieval", "train", config.out))
 
 
 @pipeline_flow("retrieval")
 def vocab(config: VocabConfig) -> Outcome:
-    """Choose the phrases that together cover most papers, and write them as Parquet."""
+    """Choose the phrases that together cover most papers, and write them as Parquet.
+
+    Args:
+        config: The papers to read, the keyphrase extractor, the vocabulary's size, and the folder to write.
+
+    Returns:
+        The run's outcome. Its metrics count the `phrases`, and the documents that the first k cover.
+
+    Example:
+        >>> from silversmith.flows.retrieval import VocabConfig, vocab
+        >>> config = VocabConfig(papers=["papers"], encoder="my-encoder", vocabulary_size=20, out="concepts")
+        >>> vocab(config).metrics["phrases"]
+        20
+    """
     device = find_device("cpu" if config.extractor in ("nouns", "authors") else config.device)
     encoder = pin_encoder(config.encoder)
-    concepts = chosen_concepts(sampled_papers(config.papers, config), config, encoder, device)
-    publish(concepts.phrases, config.out)
+    chosen = chosen_concepts(sampled_papers(config.papers, config), config, encoder, device)
+    publish(chosen.phrases, config.out)
     training = ("retrieval", "train", *config.papers, "--vocabulary", config.out)
-    return finish(with_next(data_reports.vocabulary_report(concepts), "To train with them", *training))
+    return finish(with_next(vocabulary_report(chosen), "To train with them", *training))
 
 
 @pipeline_flow("retrieval")
 def mine(config: MineConfig) -> Outcome:
-    """Mine triplets from titles, citations, keyphrases and searches, and write them as Parquet."""
-    logged = query_logs.read_searches(config.queries, config.max_rejects, config.encoding)
-    triplets = mining.mine_triplets(
-        sampled_papers(config.papers, config, logged), logged, config, config.per_source
-    )
+    """Mine FRIEREN's triplets from titles, citations, keyphrases and searches, and write them as Parquet.
+
+    Args:
+        config: The papers and search logs to read, the sources to mine, and the folder to write.
+
+    Returns:
+        The run's outcome. Its metrics count all the `triplets`, and the triplets of each source.
+
+    Example:
+        >>> from silversmith.flows.retrieval import MineConfig, mine
+        >>> metrics = mine(MineConfig(papers=["papers"], out="triplets")).metrics
+        >>> metrics["triplets"] >= metrics["title_triplets"] > 0
+        True
+    """
+    searches = query_logs.read_searches(config.queries, config.max_rejects, config.encoding)
+    sampled = sampled_papers(config.papers, config, searches)
+    triplets = mining.mine_triplets(sampled, searches, config, config.per_source)
     publish(triplets, config.out)
-    report = data_reports.triplet_report(mining.summarise(triplets), config.sources)
+    report = triplet_report(mining.summarise(triplets), config.sources)
     training = ("retrieval", "train", *config.papers, "--triplets", config.out)
     return finish(with_next(report, "To train on them", *training))
 
 
-def trained_sparse(
-    blueprint: casper.Blueprint,
-    sampled: Shards,
-    triplets: Shards,
-    few: Shards,
-    split: Split,
-    config: TrainConfig,
-    device: Device,
-) -> tuple[Trained | None, Trained]:
-    """The pretraining, if there is one, and the training. `few` of the triplets stand for them all."""
-    examples = casper.tokenise_triplets.submit(triplets, split, blueprint)
-    model, masked = casper.start(few, split, blueprint, config.seed), None
-    if config.pretraining_steps:
-        texts = casper.tokenise_papers(sampled, split, blueprint)
-        some = thin(sampled, FEW_ROWS, "id")
-        masked = casper.pretrain(texts, model, some, split, config.for_pretraining(), device)
-        model = masked.model
-    return masked, casper.train(examples.result(), model, few, split, config, device)
+@dataclass(frozen=True)
+class StartingPoint:
+    """The models that a training starts from, each of which may be absent.
+
+    Attributes:
+        transformer: The pretrained `--encoder`, which every head but `table` has.
+        grown: The dense model that `--grow` extends.
+        concepts: The concepts that the grown model already has.
+    """
+
+    transformer: Pretrained | None
+    grown: SharedModel | None
+    concepts: tuple[str, ...]
 
 
-def trained_table(
-    grown: SharedModel | None,
-    sampled: Shards,
-    triplets: Shards,
-    few: Shards,
-    split: Split,
-    config: TrainConfig,
-    device: Device,
-) -> Trained:
-    mined = static_examples.stem_triplets.submit(triplets, split)
-    examples = Shards.joined(
-        [static_examples.crop_papers(sampled, split, config.crops, False), mined.result()]
-    )
-    start = static.TableStart(config.table_width, grown)
-    validation = static.Validation(few, split, config.validation_triplets)
+@dataclass(frozen=True)
+class TrainingData:
+    """The results of the data stages, from which any head is trained."""
+
+    papers: Shards
+    concepts: tuple[str, ...]
+    triplets: Shards
+    held_out: validation.HeldOut
+
+
+def starting_point(config: TrainConfig) -> StartingPoint:
+    """Find the models that the training starts from, and refuse any that does not suit it."""
+    transformer = None if config.head == "table" else pin_encoder(config.encoder, config.max_length)
+    grown = share_model(config.grow, "retrieval") if config.grow else None
+    return StartingPoint(transformer, grown, static.grown_concepts(grown) if grown else ())
+
+
+def training_sample(given: inputs.TrainingInputs, config: TrainConfig) -> tuple[Shards, Shards]:
+    """Return the sampled papers and the logged searches. Each is empty if no later stage would use it."""
+    logs = [] if given.triplets else config.queries
+    searches = query_logs.read_searches(logs, config.max_rejects, config.encoding)
+    # With a ready vocabulary and triplets, papers still serve for pretraining, or for a dense head's crops.
+    uses_papers = not given.are_ready or config.pretrains or (config.is_dense and given.papers)
+    return sampled_papers(given.papers, config, searches) if uses_papers else Shards(), searches
+
+
+def training_vocabulary(
+    sampled: Shards, given: inputs.TrainingInputs, start: StartingPoint, config: TrainConfig, device: Device
+) -> tuple[tuple[str, ...], list[Report]]:
+    """Read the given vocabulary, or choose one. Return the concepts, and a report if they were chosen."""
+    if given.vocabulary:
+        return inputs.concept_names(given.vocabulary, None, start.concepts), []
+    chosen = chosen_concepts(sampled, config, None if config.is_dense else start.transformer, device)
+    return inputs.concept_names(None, chosen, start.concepts), [vocabulary_report(chosen)]
+
+
+def training_triplets(
+    sampled: Shards, searches: Shards, given: inputs.TrainingInputs, config: TrainConfig
+) -> tuple[Shards, list[Report]]:
+    """Read the given triplets, or mine them with FRIEREN. Return them, and a report if they were mined."""
+    if given.triplets:
+        return inputs.read_triplets(given.triplets, config.max_rejects), []
+    triplets = mining.mine_triplets(sampled, searches, config, config.per_source)
+    return triplets, [triplet_report(mining.summarise(triplets), config.sources)]
+
+
+def train_casper(
+    data: TrainingData, start: StartingPoint, config: TrainConfig, device: Device
+) -> tuple[Trained, Trained | None]:
+    """Train CASPER's sparse encoder. Return the results of the training and of any pretraining."""
+    assert start.transformer is not None
+    blueprint, split = casper.Blueprint.of(start.transformer, data.concepts, config), data.held_out.split
+    examples = casper.tokenise_triplets.submit(data.triplets, split, blueprint)
+    model, pretraining = casper.initialise(data.held_out.sample, split, blueprint, config.seed), None
+    if config.pretrains:
+        texts = casper.tokenise_papers(data.papers, split, blueprint)
+        some_papers = thin(data.papers, FEW_ROWS, "id")
+        pretraining = casper.pretrain(texts, model, some_papers, split, config.for_pretraining(), device)
+        model = pretraining.model
+    return casper.train(examples.result(), model, data.held_out.triplets, config, device), pretraining
+
+
+def train_dense(
+    data: TrainingData, start: StartingPoint, config: TrainConfig, device: Device
+) -> tuple[Trained, None]:
+    """Train static embeddings, and return the dense encoder built from them. There is no pretraining."""
+    mined = static_examples.stem_triplets.submit(data.triplets, data.held_out.split)
+    crops = static_examples.crop_papers(data.papers, data.held_out.split, config.crops, with_pairs=False)
+    examples = Shards.joined([crops, mined.result()])
+    initial = static.TableStart(config.table_width, start.grown)
     schedule = config.model_copy(update={"head_learning_rate": config.table_learning_rate})
-    return static.train_table(examples, start, validation, schedule, device)
+    embeddings = static.train_table(examples, initial, data.held_out.triplets, schedule, device)
+    parts = static.DenseParts(embeddings.model, data.concepts, start.transformer, config.max_length)
+    encoder = static.make_encoder(data.held_out.sample, "positive", parts, with_tagger=True, device=device)
+    return Trained(encoder, embeddings.history), None
 
 
 @pipeline_flow("retrieval")
 def train(config: TrainConfig) -> Outcome:
-    """Choose concepts and mine triplets from papers, train an encoder on them, and register it."""
-    # Whatever can be refused is refused before the long work.
+    """Choose concepts and mine triplets from papers, train an encoder on them, and register it.
+
+    Args:
+        config: The papers to read, the method (`head`) with its settings, and the name to register under.
+
+    Returns:
+        The run's outcome, with the registered `model`. The metric `mrr` is measured on held-out triplets.
+
+    Example:
+        >>> from silversmith.flows.retrieval import TrainConfig, train
+        >>> outcome = train(TrainConfig(papers=["papers"], head="table", max_steps=5, name="my-search"))
+        >>> outcome.model.name, 0 < outcome.metrics["mrr"] <= 1
+        ('my-search', True)
+    """
+    # Every input that can be refused is checked before the long work starts.
     check_name(config.name)
-    device, is_dense = find_device(config.device), config.head in DENSE_HEADS
-    pretrained = None if config.head == "table" else pin_encoder(config.encoder, config.max_length)
-    grown = share_model(config.grow, "retrieval") if config.grow else None
-    old_concepts = static.grown_concepts(grown) if grown else ()
+    device, start = find_device(config.device), starting_point(config)
     benchmark = beir.read_benchmark(config.eval) if config.eval else None
-    given = handover.sort_inputs(config.papers, config.vocabulary, config.triplets)
-    needs_papers = given.needs_papers(bool(config.exclude), bool(config.pretraining_steps))
+    given = inputs.sort_inputs(config.papers, config.vocabulary, config.triplets)
+    given.check(is_excluding=bool(config.exclude), is_pretraining=config.pretrains)
 
-    logged = query_logs.read_searches(
-        [] if given.triplets else config.queries, config.max_rejects, config.encoding
-    )
-    reads_papers = needs_papers or (is_dense and given.papers)
-    sampled = sampled_papers(given.papers, config, logged) if reads_papers else Shards()
-    chosen = (
-        None
-        if given.vocabulary
-        else chosen_concepts(sampled, config, None if is_dense else pretrained, device)
-    )
-    if given.triplets:
-        triplets, mined = handover.read_triplets(given.triplets, config.max_rejects), None
-    else:
-        triplets = mining.mine_triplets(sampled, logged, config, config.per_source)
-        mined = mining.summarise(triplets)
-    concepts = handover.concept_names(given.vocabulary, chosen, old_concepts)
+    sampled, searches = training_sample(given, config)
+    vocabulary, vocabulary_reports = training_vocabulary(sampled, given, start, config, device)
+    triplets, triplet_reports = training_triplets(sampled, searches, given, config)
+    held_out = validation.hold_out(triplets, config.validation_share, config.validation_triplets)
 
-    split, masked = held_back.hold_back(triplets, config.validation_share), None
-    few = held_back.enough(triplets, config.validation_triplets, config.validation_share)
-    if pretrained and not is_dense:
-        blueprint = casper.Blueprint.of(pretrained, concepts, config)
-        masked, trained = trained_sparse(blueprint, sampled, triplets, few, split, config, device)
-    else:
-        table = trained_table(grown, sampled, triplets, few, split, config, device)
-        shape = static.DenseParts(table.model, concepts, pretrained, config.max_length)
-        trained = Trained(static.make_encoder(few, "positive", shape, True, device), table.history)
-    scoring, quality = judging.tuned(trained.model, benchmark, config.beta, config.fusion, device)
+    train_head = train_dense if config.is_dense else train_casper
+    trained, pretraining = train_head(
+        TrainingData(sampled, vocabulary, triplets, held_out), start, config, device
+    )
+
     model = trained_model(trained.model, "retrieval")
-    mrrs = held_back.search_mrrs(few, config.validation_triplets, split, model, scoring, device)
+    scoring, quality = comparison.tune_and_evaluate(model, benchmark, config.beta, config.fusion, device)
+    mrrs = validation.search_mrrs(held_out.triplets, model, scoring, device)
+    report = training_report(vocabulary_reports + triplet_reports, pretraining, trained, quality, mrrs)
 
-    data = data_reports.of_training(chosen, mined, config.sources)
-    report = reporting.training_report(data, masked, trained, quality, mrrs)
-    comparison = judging.comparison(benchmark, few, config.validation_triplets, split, device)
-    registered = register(trained.model, {"scoring": vars(scoring)}, comparison, report.metrics, split)
+    contest = comparison.champion_comparison(benchmark, held_out.triplets, device)
+    registered = register(trained.model, {"scoring": vars(scoring)}, contest, report.metrics, held_out.split)
     return finish(report, registered)

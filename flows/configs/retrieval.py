@@ -1,8 +1,8 @@
 """The configs of the retrieval flows."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from silversmith.tasks.common.config import (
     MAIN,
@@ -16,6 +16,7 @@ from silversmith.tasks.common.config import (
     Reads,
     ReadsCorpus,
     Url,
+    by_method,
     by_profile,
     column,
     model_name,
@@ -25,29 +26,29 @@ from silversmith.tasks.retrieval.config import (
     CROPS,
     DENSE_BETA,
     DENSE_HEADS,
+    DENSE_ONLY,
     INDEX_FILES,
     MINILM,
     TABLE_RATE,
     TABLE_WIDTH,
-    CasperShape,
+    TRANSFORMER_ONLY,
     CasperTraining,
     ConceptChoice,
+    EncoderShape,
     Mining,
     PaperFilters,
     Pretraining,
-    by_head,
 )
 
 _FOR_WORKERS = Reads(on_workers=True)
+_DISTILBERT = "distilbert/distilbert-base-uncased"
 _MODELS = "best or fast, which adapt to the corpus; bm25; or a trained model's name, URI or folder."
 _ID_FIELD = "The column of the id. Without one, a paper is known by its DOI or its content."
-_SPARSE_ONLY = frozenset(
-    "phrase_inputs phrase_pooling pretraining_steps learning_rate head_learning_rate freeze_embeddings "
-    "token_weight phrase_weight query_flops document_flops".split()
-)
 
 
 class Sampling(PaperFilters, FlowConfig, ReadsCorpus, Profiled):
+    """The papers to read, and the sample to take of them."""
+
     papers: Annotated[list[Url], MAIN] = Field(
         min_length=1,
         description="S2ORC or Semantic Scholar files, BEIR folders, or records with titles and abstracts.",
@@ -62,8 +63,10 @@ class Sampling(PaperFilters, FlowConfig, ReadsCorpus, Profiled):
 
 
 class Vocabulary(ConceptChoice, OnDevice, Sampling):
+    """Where the candidate concepts come from, and which of them are kept."""
+
     encoder: PretrainedName = by_profile(
-        MINILM, MINILM, "distilbert/distilbert-base-uncased", "The model to start from: a name or folder."
+        MINILM, MINILM, _DISTILBERT, "A pretrained model, by name or folder. Its tokens cannot be concepts."
     )
     extractor: ModelName = setting(
         "nouns", "Where keyphrases come from: nouns, authors, or a keyphrases model."
@@ -75,32 +78,64 @@ class Vocabulary(ConceptChoice, OnDevice, Sampling):
 
 
 class Triplets(Mining, Sampling):
+    """The inputs and the limits of FRIEREN's triplet mining."""
+
     queries: Annotated[list[Url], _FOR_WORKERS] = setting(
         [], "Search logs (query, paper_id, relevance), or BEIR folders with a train split."
     )
-    per_source: int = setting(1_500_000, "The most triplets of a source.", ge=1)
+    per_source: int = setting(1_500_000, "The most triplets from each source.", ge=1)
 
 
 class SampleConfig(Sampling):
-    """Bring papers to one schema, and sample them."""
+    """Convert papers to one schema, and sample them.
+
+    Example:
+        >>> from silversmith.flows.retrieval import SampleConfig
+        >>> config = SampleConfig(papers=["s2orc"], size=1000, min_year=2015, out="sample")
+        >>> config.size, config.fraction
+        (1000, 1.0)
+    """
 
     out: Annotated[Url, SHARD_FILES] = setting(..., "The folder for the papers, as Parquet.")
 
 
 class VocabConfig(Vocabulary):
-    """Choose the phrases that become a model's concepts."""
+    """Choose the phrases that become a model's concepts.
+
+    Example:
+        >>> from silversmith.flows.retrieval import VocabConfig
+        >>> config = VocabConfig(papers=["papers"], profile="paper", out="concepts")
+        >>> config.vocabulary_size
+        30000
+    """
 
     out: Annotated[Url, SHARD_FILES] = setting(..., "The folder for the phrases, as Parquet.")
 
 
 class MineConfig(Triplets):
-    """Mine triplets of a query, a relevant paper and an irrelevant one."""
+    """Mine FRIEREN's triplets of a query, a relevant paper and an irrelevant paper.
+
+    Example:
+        >>> from silversmith.flows.retrieval import MineConfig
+        >>> config = MineConfig(papers=["papers"], sources=["title", "co_citation"], out="triplets")
+        >>> config.per_paper
+        5
+    """
 
     out: Annotated[Url, SHARD_FILES] = setting(..., "The folder for the triplets, as Parquet.")
 
 
-class TrainConfig(CasperTraining, Pretraining, CasperShape, Triplets, Vocabulary):
-    """Train an encoder of words and concepts on papers, and register it."""
+class TrainConfig(CasperTraining, Pretraining, EncoderShape, Triplets, Vocabulary):
+    """Train an encoder of words and concepts on papers, and register it.
+
+    `head` chooses the method. A setting that the chosen head does not use is refused.
+
+    Example:
+        >>> from silversmith.flows.retrieval import TrainConfig
+        >>> config = TrainConfig(papers=["papers"], head="matcher", learning_rate=3e-5)
+        >>> config.batch_size
+        16
+    """
 
     eval: Annotated[Url | None, _FOR_WORKERS] = setting(
         None, "A BEIR folder. Its dev or train split tunes the mix, and its test split measures."
@@ -113,44 +148,63 @@ class TrainConfig(CasperTraining, Pretraining, CasperShape, Triplets, Vocabulary
     triplets: Annotated[Url | None, _FOR_WORKERS] = setting(
         None, "The --out of `mine`, or rows of query, positive and negative."
     )
-    beta: float = by_head(DENSE_BETA, (0.25, 0.25, 0.25), "The weight of the concepts in a search.", ge=0)
+    beta: float = by_method(
+        "head",
+        {"blend table": DENSE_BETA, "matcher mlm": 0.25},
+        "The weight of the concepts in a search.",
+        ge=0,
+    )
     fusion: Literal["normalised", "sum"] = by_profile(
-        "normalised", "normalised", "sum", "Add BM25's score after dividing both by their best, or as it is."
+        "normalised",
+        "normalised",
+        "sum",
+        "How BM25's score is added to the model's: after dividing each by its best, or as a plain sum.",
     )
-    validation_share: float = setting(0.05, "The share of the positives held back from training.", gt=0, lt=1)
-    crops: int = setting(CROPS, "Examples for a word table that are cropped from each paper.", ge=0)
-    table_learning_rate: float = setting(TABLE_RATE, "A word table's peak learning rate.", gt=0)
-    table_width: int = setting(TABLE_WIDTH, "The length of a word table's rows.", ge=1, le=4096)
-    grow: Annotated[str | None, Reads("model")] = setting(
-        None, "A model to add these papers' words and concepts to. Its own stay as they are."
+    validation_share: float = setting(0.05, "The share of the positives held out for validation.", gt=0, lt=1)
+    encoder: Annotated[PretrainedName, TRANSFORMER_ONLY] = by_profile(
+        MINILM, MINILM, _DISTILBERT, "The pretrained transformer: a name or a folder."
+    )
+    crops: Annotated[int, DENSE_ONLY] = setting(
+        CROPS, "Training examples from each paper whose query is a random span of that paper.", ge=0
+    )
+    table_learning_rate: Annotated[float, DENSE_ONLY] = setting(
+        TABLE_RATE, "The peak learning rate of the static embeddings.", gt=0
+    )
+    table_width: Annotated[int, DENSE_ONLY] = setting(
+        TABLE_WIDTH, "The number of dimensions of the static embeddings.", ge=1, le=4096
+    )
+    grow: Annotated[str | None, Reads("model"), DENSE_ONLY] = setting(
+        None, "A dense model to extend with these papers' words and concepts. Its embeddings stay frozen."
     )
 
-    @model_validator(mode="before")
-    @classmethod
-    def _head_that_suits(cls, given: Any) -> Any:
-        """A setting that only the sparse heads have chooses one."""
-        if not isinstance(given, dict) or given.get("profile") == "paper":
-            return given
-        is_sparse = any(given[name] != cls.model_fields[name].default for name in _SPARSE_ONLY & given.keys())
-        return {"head": "matcher"} | given if is_sparse else given
+    @property
+    def is_dense(self) -> bool:
+        """Whether the head trains static embeddings, and not CASPER."""
+        return self.head in DENSE_HEADS
 
-    @model_validator(mode="after")
-    def _check_head(self) -> Self:
-        if self.head in DENSE_HEADS and (self.phrase_inputs or self.pretraining_steps):
-            raise ValueError("--phrase-inputs and --pretraining-steps need --head matcher or --head mlm")
-        if self.grow and self.head not in DENSE_HEADS:
-            raise ValueError("--grow needs --head blend or --head table")
-        return self
+    @property
+    def pretrains(self) -> bool:
+        """Whether the run includes CASPER's masked-language pretraining."""
+        return not self.is_dense and self.pretraining_steps > 0
 
 
 class Adapts(OnDevice):
+    """The settings of a flow that may adapt a dense model to its corpus."""
+
     encoder: Annotated[str | None, Reads("model", on_workers=True)] = setting(
         None, f"The sentence encoder of --model best. The default is the index's own, else {MINILM}."
     )
 
 
 class IndexConfig(FlowConfig, Adapts, ReadsCorpus):
-    """Make or update an index."""
+    """Build an index of a corpus, or update an existing index.
+
+    Example:
+        >>> from silversmith.flows.retrieval import IndexConfig
+        >>> config = IndexConfig(corpus=["papers.jsonl"], model="fast", out="my-index")
+        >>> config.add
+        False
+    """
 
     corpus: Annotated[list[Url], MAIN] = Field(
         default=[], description="BEIR folders, or records with ids, titles and texts."
@@ -187,7 +241,14 @@ class IndexConfig(FlowConfig, Adapts, ReadsCorpus):
 
 
 class EvaluateConfig(FlowConfig, Adapts, Decodes):
-    """Measure BM25, CASPER and CASPER++ on a benchmark."""
+    """Measure BM25, a model and their hybrid on a benchmark.
+
+    Example:
+        >>> from silversmith.flows.retrieval import EvaluateConfig
+        >>> config = EvaluateConfig(benchmark="scifact", model="fast")
+        >>> config.split
+        'test'
+    """
 
     benchmark: Annotated[Url, MAIN] = Field(
         description="A folder in BEIR's layout, or any corpus with --queries and --qrels."

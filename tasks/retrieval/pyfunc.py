@@ -1,4 +1,7 @@
-"""The MLflow model. A copy of this file is stored with each version, so it imports only what will stay."""
+"""The MLflow model of a retrieval encoder.
+
+MLflow stores a copy of this file with each model version, so the file imports only names that will stay.
+"""
 
 from dataclasses import asdict
 from typing import Any
@@ -23,7 +26,9 @@ class ServedWeights(BaseModel):
     concepts: dict[str, float]
 
 
-class SparseEncoder(PythonModel):
+class RetrievalModel(PythonModel):
+    """Answers each row of `text` with the text's token weights and concept weights."""
+
     def load_context(self, context: Any) -> None:
         self.encoder = silversmith.load(context.artifacts["bundle"])
 
@@ -35,4 +40,4 @@ class SparseEncoder(PythonModel):
 
 
 ANSWER = ServedWeights
-set_model(SparseEncoder())
+set_model(RetrievalModel())

@@ -1,4 +1,4 @@
-"""The sparse encoders: a transformer that gives a text a weight for each token and concept."""
+"""CASPER's encoder, which turns a text into a sparse vector over tokens and concepts."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -28,12 +28,18 @@ from silversmith.models.retrieval.search.query_vectors import Probe, SparseProbe
 from silversmith.models.retrieval.text.concepts import concept_keys
 
 
-def _sparse(weights: Tensor) -> Vector:
+def _to_sparse(weights: Tensor) -> Vector:
     dense = weights.float().cpu().numpy()
     return Vector(dimensions := np.flatnonzero(dense).astype(np.int32), dense[dimensions])
 
 
 class CasperEncoder(Encoder):
+    """A CASPER network together with its tokenizer and its concept vocabulary.
+
+    A vector's first `tokens` dimensions are the transformer's tokens, and the rest are the concepts. `names`
+    has the name of each dimension.
+    """
+
     def __init__(
         self,
         network: CasperNetwork,
@@ -51,7 +57,8 @@ class CasperEncoder(Encoder):
     def _quantised(self) -> Quantised:
         return Quantised(self.network)
 
-    def _named(self, vector: Vector) -> Weights:
+    def _with_names(self, vector: Vector) -> Weights:
+        """Convert a sparse vector to weights by token name and by concept name, largest first."""
         weights = Weights({}, {})
         for at in np.argsort(-vector.weights, kind="stable"):
             kind = weights.tokens if vector.dimensions[at] < self.tokens else weights.concepts
@@ -60,22 +67,29 @@ class CasperEncoder(Encoder):
 
     @torch.no_grad()
     def vectors(self, texts: Sequence[str], precision: str = "auto") -> list[Vector]:
-        """A GPU uses half precision unless it is told `float32`, and a CPU 8 bits if it is told `int8`."""
+        """Return a sparse vector for each text.
+
+        A GPU computes in half precision unless `precision` is `float32`. A CPU computes in 8 bits if
+        `precision` is `int8`.
+        """
         device = self.network.scale.device
         chunks = map(self.reader.ids_of, in_chunks(texts, chunk_size(device)))
         if precision == "int8" and device.type == "cpu":
-            return [_sparse(self._quantised(ids)) for chunk in chunks for ids in chunk]
+            return [_to_sparse(self._quantised(ids)) for chunk in chunks for ids in chunk]
         run = partial(
-            self.network.encoded, tables=self.network.tables(), keep=_sparse, may_halve=precision != "float32"
+            self.network.encoded,
+            tables=self.network.tables(),
+            keep=_to_sparse,
+            may_halve=precision != "float32",
         )
         return [vector for _, vectors in overlapped(chunks, run, device) for vector in vectors]
 
     def weights(self, texts: Sequence[str]) -> list[Weights]:
-        return list(map(self._named, self.vectors(texts)))
+        return list(map(self._with_names, self.vectors(texts)))
 
     def terms(self, phrase: str) -> list[tuple[str, float]]:
-        pieces = self.reader.tokenizer(f" {phrase}", add_special_tokens=False)["input_ids"]
-        return [(self.names[piece], float(self.network.idf[piece])) for piece in pieces]
+        token_ids = self.reader.tokenizer(f" {phrase}", add_special_tokens=False)["input_ids"]
+        return [(self.names[token_id], float(self.network.idf[token_id])) for token_id in token_ids]
 
     def passage_vectors(self, texts: Sequence[str], precision: str) -> list[bytes]:
         return [vector.packed() for vector in self.vectors(texts, precision)]
@@ -84,7 +98,7 @@ class CasperEncoder(Encoder):
         highest = torch.zeros(len(self.names))
         for dimensions, weights in map(Vector.unpacked, vectors):
             np.maximum.at(highest.numpy(), dimensions, weights)
-        return self._named(_sparse(highest))
+        return self._with_names(_to_sparse(highest))
 
     def _probe(self, vector: Vector) -> SparseProbe:
         return SparseProbe(vector, self.names, self.tokens)
@@ -93,6 +107,7 @@ class CasperEncoder(Encoder):
         return list(map(self._probe, self.vectors(queries)))
 
     def concept_probe(self, concept: str) -> tuple[Probe, float]:
+        """Return a probe for a concept's dimension, and the threshold 0. An unknown concept is refused."""
         keys = concept_keys(concept)
         found = [self.tokens + at for at, name in enumerate(self.concepts) if keys & concept_keys(name)]
         if not found:
@@ -101,16 +116,21 @@ class CasperEncoder(Encoder):
         return self._probe(Vector(np.array(found, np.int32), np.ones(len(found), np.float32))), 0.0
 
     def scores(self, queries: Sequence[str], documents: Sequence[str], beta: float) -> np.ndarray:
-        asked = stacked([self._probe(one).weighted(beta) for one in self.vectors(queries)], len(self.names))
-        return (asked @ stacked(self.vectors(documents), len(self.names)).T).toarray()
+        query_matrix = stacked(
+            [self._probe(query).weighted(beta) for query in self.vectors(queries)], len(self.names)
+        )
+        return (query_matrix @ stacked(self.vectors(documents), len(self.names)).T).toarray()
 
 
-def save_encoder(encoder: CasperEncoder, folder: Path) -> None:
-    """spaCy's pipeline, which `keyphrases` needs, is the caller's to put in `folder/spacy`."""
+def save_casper(encoder: CasperEncoder, folder: Path) -> None:
+    """Write the encoder's weights, tokenizer and card into `folder`.
+
+    The caller must put the spaCy pipeline that `keyphrases` needs in `folder/spacy`.
+    """
     network, weights = encoder.network, folder / "network.safetensors"
     network.backbone.config.save_pretrained(folder)
     encoder.reader.tokenizer.save_pretrained(folder)
-    weights.unlink(missing_ok=True)  # The network may still be mapped from it.
+    weights.unlink(missing_ok=True)  # The network may still be memory-mapped from the old file.
     save_model(network, str(weights))
     write_card(
         folder,
@@ -125,6 +145,7 @@ def save_encoder(encoder: CasperEncoder, folder: Path) -> None:
 
 
 def load_casper(folder: Path, card: Mapping[str, Any], device: str) -> CasperEncoder:
+    """Load the CASPER encoder that is stored in `folder`, given its `card`."""
     architecture, concepts = CasperArchitecture(**card["architecture"]), card["concepts"]
     network = network_for(empty_network(architecture.backbone, folder), len(concepts), architecture)
     load_weights(network, folder / "network.safetensors")

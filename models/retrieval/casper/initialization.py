@@ -1,4 +1,4 @@
-"""Make a pretrained encoder into a network that is ready to train."""
+"""Initialise a CASPER network from a pretrained transformer."""
 
 import re
 from collections.abc import Sequence
@@ -22,13 +22,16 @@ from silversmith.models.retrieval.search import bm25
 
 _RIDGE_TEXTS, _RIDGE = 128, 0.01
 _CALIBRATION_PAIRS = 32
-# What a query and its positive score at the start, by tokens and by concepts. Their ratio suits a beta of
-# 0.25.
-_START_SCORES = (12.0, 26.0)
+# The token score and the concept score that an untrained matcher gives, on average, to a query and its
+# positive. Their ratio suits a beta of 0.25.
+_INITIAL_SCORES = (12.0, 26.0)
 
 
-def _regress(network: Matcher, texts: Sequence[Sequence[int]]) -> None:
-    """Fit the projection by ridge regression from each hidden state to its own token's row."""
+def _fit_projection(network: Matcher, texts: Sequence[Sequence[int]]) -> None:
+    """Fit the matcher's projection by ridge regression, from each hidden state to its token's embedding.
+
+    The mean text vector and the mean norm of a hidden state are recorded from the same `texts`.
+    """
     inputs, targets, means = [], [], []
     for numbers in by_length([len(ids) for ids in texts], BATCH_PIECES["cpu"]):
         ids, mask = padded([texts[number] for number in numbers], 0)
@@ -45,11 +48,15 @@ def _regress(network: Matcher, texts: Sequence[Sequence[int]]) -> None:
     network.typical_length.copy_(states.norm(dim=-1).mean())
 
 
-def _calibrate(network: Matcher, pairs: Sequence[Sequence[Sequence[int]]]) -> None:
+def _calibrate_scales(network: Matcher, pairs: Sequence[Sequence[Sequence[int]]]) -> None:
+    """Scale the token and concept weights so that the query-positive `pairs` get `_INITIAL_SCORES`."""
     queries, positives = (network(*padded(side, 0), network.tables()) for side in zip(*pairs, strict=True))
     parts = (queries * positives).mean(0).split([network.tokens, len(network.phrases)])
-    gains = [wanted / max(float(part.sum()), 1e-3) for wanted, part in zip(_START_SCORES, parts, strict=True)]
-    # The tokens' scale passes through a square root, and then meets itself in a score.
+    gains = [
+        wanted / max(float(part.sum()), 1e-3) for wanted, part in zip(_INITIAL_SCORES, parts, strict=True)
+    ]
+    # A score is quadratic in the concepts' scale. It is linear in the tokens' scale, because token weights
+    # are divided by the square root of their norm.
     network.scale[: network.tokens] *= gains[0]
     network.scale[network.tokens :] *= gains[1] ** 0.5
 
@@ -62,7 +69,11 @@ def start_network(
     reader: PhraseTokenizer,
     pairs: Sequence[tuple[str, str]],
 ) -> CasperNetwork:
-    """`pairs` are queries with their positives, which stand for the corpus."""
+    """Build an untrained CASPER network on the pretrained model `start`.
+
+    `pairs` is a sample of (query, positive) texts. The tokens' IDFs are counted on the positives, and a
+    matcher is also fitted to the pairs.
+    """
     try:
         backbone = start.network(architecture.backbone, unused=POOLER)
     except MissingHead as error:
@@ -70,23 +81,26 @@ def start_network(
             f"{start.name} has no masked-language head. Choose another --encoder, or --head matcher."
         ) from error
     network, tokenizer = network_for(backbone, len(concepts), architecture).eval(), reader.tokenizer
-    pieces = tokenizer([f" {concept}" for concept in concepts], truncation=True, max_length=16)["input_ids"]
-    for number, ids in enumerate(pieces):
+    concept_ids = tokenizer([f" {concept}" for concept in concepts], truncation=True, max_length=16)[
+        "input_ids"
+    ]
+    # A concept's embedding starts as the mean of its tokens' embeddings, without [CLS] and [SEP].
+    for number, ids in enumerate(concept_ids):
         network.phrases[number] = backbone.get_input_embeddings().weight[ids[1:-1] or ids].mean(0)
         if architecture.head == "mlm":
             network.head["bias"][network.tokens + number] = network.head["bias"][ids[1:-1] or ids].mean()
     texts = [reader.ids(positive) for _, positive in pairs]
     counts = np.bincount(np.concatenate([np.unique(ids) for ids in texts]), minlength=network.tokens)
     network.idf.copy_(torch.from_numpy(bm25.idf(counts[: network.tokens], len(texts))))
-    network.scale[len(tokenizer) : network.tokens] = 0
-    network.scale[
-        [at for token, at in tokenizer.get_vocab().items() if re.fullmatch(r"\[unused\d+\]", token)]
-    ] = 0
-    network.scale[tokenizer.all_special_ids] = 0
+    # Special tokens, unused tokens and the spare rows of the embedding matrix never get a weight.
+    unused = [at for token, at in tokenizer.get_vocab().items() if re.fullmatch(r"\[unused\d+\]", token)]
+    network.scale[[*tokenizer.all_special_ids, *unused, *range(len(tokenizer), network.tokens)]] = 0
     if isinstance(network, Matcher):
-        _regress(network, texts[:_RIDGE_TEXTS])
-        meanings = torch.from_numpy(embed(backbone, pieces))
+        _fit_projection(network, texts[:_RIDGE_TEXTS])
+        meanings = torch.from_numpy(embed(backbone, concept_ids))
         network.head["meanings"].copy_(unit(meanings - meanings.mean(0)))
         network.scale[: network.tokens] *= network.idf**architecture.idf_power
-        _calibrate(network, [[reader.ids(text) for text in pair] for pair in pairs[:_CALIBRATION_PAIRS]])
+        _calibrate_scales(
+            network, [[reader.ids(text) for text in pair] for pair in pairs[:_CALIBRATION_PAIRS]]
+        )
     return network

@@ -1,4 +1,4 @@
-"""What a network is trained on: masked-language modelling, and CASPER's ranking loss."""
+"""CASPER's two training objectives: masked-language pretraining, and the ranking loss."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from silversmith.models.nn.batching import padded
 from silversmith.models.nn.inference import in_batches
 from silversmith.models.retrieval.casper.network import CasperNetwork
 
+# The probability that a phrase, and that an ordinary token, is chosen for masking.
 PHRASE_MASKING, TOKEN_MASKING = 0.85, 0.15
 
 _ROLES = ("query", "positive", "negative")
@@ -21,23 +22,28 @@ Rows = Sequence[Mapping[str, Any]]
 
 
 class MaskedLanguage(nn.Module):
+    """The masked-language loss over tokens and phrases, which teaches the network its new phrase tokens."""
+
     def __init__(self, network: CasperNetwork, tokenizer: Any) -> None:
         super().__init__()
         self.network, self.mask_id, self.special = network, tokenizer.mask_token_id, tokenizer.all_special_ids
 
     def collate(self, rows: Rows) -> dict[str, Tensor]:
-        """As in BERT, 80% of the chosen are masked, 10% become a random token and 10% stay."""
+        """Pad the rows' token ids, and choose the positions to predict.
+
+        As in BERT, 80% of the chosen positions are masked, 10% get a random token, and 10% stay unchanged.
+        """
         ids, mask = padded([row["ids"] for row in rows], 0)
         rates = torch.where(ids >= self.network.tokens, PHRASE_MASKING, TOKEN_MASKING)
         chosen = (torch.rand(ids.shape) < rates) & mask & ~torch.isin(ids, torch.tensor(self.special))
-        fate = torch.rand(ids.shape)
-        shown = torch.where(chosen & (fate < 0.9), torch.randint(self.network.tokens, ids.shape), ids)
+        roll = torch.rand(ids.shape)
+        corrupted = torch.where(chosen & (roll < 0.9), torch.randint(self.network.tokens, ids.shape), ids)
         return {
-            "ids": shown.masked_fill(chosen & (fate < 0.8), self.mask_id),
+            "ids": corrupted.masked_fill(chosen & (roll < 0.8), self.mask_id),
             "mask": mask,
             "chosen": chosen,
             "truth": ids,
-            # The loss is the mean over the chosen of the whole batch, however that is cut into parts.
+            # This keeps the loss a mean over all chosen positions, even if the batch is split into parts.
             "weight": (len(rows) / chosen.sum().clamp(min=1)).expand(len(rows)),
         }
 
@@ -49,7 +55,7 @@ class MaskedLanguage(nn.Module):
         return (losses * batch["weight"][chosen[0]]).sum() / len(batch["ids"])
 
     def measure(self, rows: Rows) -> float:
-        """The loss with the same masks every time."""
+        """Return the validation loss on `rows`. A fixed seed gives the same masks at every call."""
         torch.manual_seed(0)
         batch, device = self.collate(rows), self.network.scale.device
 
@@ -61,6 +67,8 @@ class MaskedLanguage(nn.Module):
 
 @dataclass(frozen=True)
 class LossWeights:
+    """The weights of the four terms of `ranking_loss`."""
+
     token_weight: float
     phrase_weight: float
     query_flops: float
@@ -70,35 +78,48 @@ class LossWeights:
 def ranking_loss(
     queries: Tensor, positives: Tensor, negatives: Tensor, tokens: int, weights: LossWeights, progress: float
 ) -> Tensor:
-    """A hard negative is a paper on the same subject, so it is no negative for the concepts."""
+    """Return CASPER's loss for a batch of vectors, whose first `tokens` dimensions are the tokens.
+
+        loss = token_weight * token loss + phrase_weight * concept loss
+               + ramp * (query_flops * FLOPS(queries) + document_flops * FLOPS(documents))
+
+    The token loss is a cross-entropy over the in-batch positives and the query's hard negative. The concept
+    loss leaves out the hard negative, which is on the same subject and should share the query's concepts.
+    FLOPS is the sum over dimensions of the squared mean weight. The ramp rises quadratically to 1 over the
+    first third of `progress`.
+    """
     truth = torch.arange(len(queries), device=queries.device)
-    hard = (queries[:, :tokens] * negatives[:, :tokens]).sum(1, keepdim=True)
-    by_token = functional.cross_entropy(
-        torch.cat([queries[:, :tokens] @ positives[:, :tokens].T, hard], 1), truth
+    hard_negative_scores = (queries[:, :tokens] * negatives[:, :tokens]).sum(1, keepdim=True)
+    token_loss = functional.cross_entropy(
+        torch.cat([queries[:, :tokens] @ positives[:, :tokens].T, hard_negative_scores], 1), truth
     )
-    by_phrase = functional.cross_entropy(queries[:, tokens:] @ positives[:, tokens:].T, truth)
+    concept_loss = functional.cross_entropy(queries[:, tokens:] @ positives[:, tokens:].T, truth)
     flops = [vectors.mean(0).square().sum() for vectors in (queries, torch.cat([positives, negatives]))]
     ramp = min(3 * progress, 1) ** 2
     sparsity = ramp * (weights.query_flops * flops[0] + weights.document_flops * flops[1])
-    return weights.token_weight * by_token + weights.phrase_weight * by_phrase + sparsity
+    return weights.token_weight * token_loss + weights.phrase_weight * concept_loss + sparsity
 
 
 class Contrastive(nn.Module):
+    """Encodes batches of triplets with a CASPER network, and computes their ranking loss."""
+
     def __init__(self, network: CasperNetwork, weights: LossWeights) -> None:
         super().__init__()
         self.network, self.weights = network, weights
 
     def collate(self, rows: Rows) -> dict[str, Tensor]:
+        """Pad the token ids of the queries, the positives and the negatives, each with an attention mask."""
         batch = {}
         for role in _ROLES:
             batch[role], batch[f"{role}_mask"] = padded([row[role] for row in rows], 0)
         return batch
 
     def forward(self, batch: Mapping[str, Tensor]) -> Tensor:
-        """For each row, the weights of its query, its positive and its negative."""
+        """Return a batch × 3 × dimensions tensor of each triplet's query, positive and negative vectors."""
         tables = self.network.tables()
         return torch.stack([self.network(batch[role], batch[f"{role}_mask"], tables) for role in _ROLES], 1)
 
     def loss(self, vectors: Tensor, progress: float) -> Tensor:
+        """Return the ranking loss of the `vectors` from `forward`. `progress` runs from 0 to 1."""
         queries, positives, negatives = vectors.unbind(1)
         return ranking_loss(queries, positives, negatives, self.network.tokens, self.weights, progress)

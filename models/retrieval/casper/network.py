@@ -1,7 +1,7 @@
-"""CASPER's network: an encoder, and a head that gives every position a logit for each token and concept.
+"""CASPER's network: a transformer, and a head that gives each position a logit for every token and concept.
 
-A logit is a position's features times a row of a table. Each has a further column for the bias, and
-then zeros up to an aligned width.
+A logit is the dot product of a position's features with one row of an output table. The features end in a 1
+and the rows in a bias, and both are padded with zeros to a width that suits a GPU.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -21,15 +21,26 @@ from silversmith.models.retrieval.casper.pooling import aligned, pool
 Pair = tuple[Tensor, Tensor]
 Kept = TypeVar("Kept")
 
-# A text's weights take as much memory as this many of its pieces do, however short it is.
-_LEAST_PIECES = 32
+# Even a very short text counts as this many tokens in a batch, because its output vector takes that memory.
+_MIN_LENGTH = 32
 
 
 @dataclass(frozen=True)
 class CasperArchitecture:
-    """The fields with defaults shape a `Matcher`. `benchmarks/retrieval/constants.py` refits them.
+    """The shape of a CASPER network. Only a `Matcher` uses the fields that have defaults.
 
-    A model of format 1 stores none of those, and was made with these values.
+    `benchmarks/retrieval/constants.py` refits the defaults, and a model's card stores its own values.
+
+    Attributes:
+        head: `mlm` for the paper's masked-language head, or `matcher`.
+        phrase_inputs: Whether a concept's phrase is read as one input token.
+        phrase_pooling: `sum` or `max`, the pooling of a concept's weights over the positions.
+        max_length: The most tokens of a text that are read.
+        token_floor: The cosine above which a position activates a token, before training.
+        concept_floor: The cosine above which a position activates a concept, before training.
+        slope: The factor from a cosine's excess over its floor to a logit.
+        context: The weight of the whole text, beside the position's own state, in matching a concept.
+        idf_power: A token's weight is multiplied by its IDF to this power.
     """
 
     head: str
@@ -44,19 +55,29 @@ class CasperArchitecture:
 
     @property
     def backbone(self) -> Any:
+        """The transformers class that loads the pretrained model for this head."""
         return AutoModel if self.head == "matcher" else AutoModelForMaskedLM
 
 
 def unit(vectors: Tensor) -> Tensor:
+    """Scale each vector along the last dimension to length 1."""
     return functional.normalize(vectors, dim=-1)
 
 
-def _with_one(features: Tensor) -> Tensor:
+def _with_bias_column(features: Tensor) -> Tensor:
+    """Append the 1 that multiplies an output table's bias, and pad to the aligned width."""
     return aligned(functional.pad(features, (0, 1), value=1.0))
 
 
 class CasperNetwork(nn.Module):
-    """`scale` multiplies each dimension's weight. It is 0 for the special tokens."""
+    """The part of CASPER's network that both heads share.
+
+    Attributes:
+        tokens: The size of the transformer's vocabulary. The concepts' dimensions follow the tokens'.
+        phrases: An input embedding for each concept.
+        idf: Each token's IDF in the training corpus.
+        scale: A multiplier for each dimension's weight, which is 0 for the special tokens.
+    """
 
     idf: Tensor
     scale: Tensor
@@ -71,32 +92,37 @@ class CasperNetwork(nn.Module):
         self.register_buffer("scale", torch.ones(self.tokens + concepts))
 
     def freeze_embeddings(self, frozen: bool) -> None:
+        """Stop or allow the training of the transformer's token embeddings."""
         self.backbone.get_input_embeddings().requires_grad_(not frozen)
 
-    def _embedded(self, ids: Tensor) -> Tensor:
+    def _input_embeddings(self, ids: Tensor) -> Tensor:
+        """Look up the embedding of each id. Ids of `self.tokens` and above are phrases."""
         embeddings = self.backbone.get_input_embeddings()(ids.clamp(max=self.tokens - 1))
-        is_phrase = ids >= self.tokens
         if not self.architecture.phrase_inputs:
             return embeddings
+        is_phrase = ids >= self.tokens
         return torch.where(is_phrase[..., None], self.phrases[(ids - self.tokens).clamp(min=0)], embeddings)
 
     def features(self, ids: Tensor, mask: Tensor) -> Pair:
-        """Those for the tokens and for the concepts, at each position. They are 0 at the padding."""
+        """Return each position's features for the token table and the concept table. Padding gets zeros."""
         raise NotImplementedError
 
     def rows(self) -> Pair:
+        """Return the output embeddings of the tokens and of the concepts, without their biases."""
         raise NotImplementedError
 
     def tables(self) -> Pair:
+        """Return the token table and the concept table: the output embeddings, with a column of biases."""
         biases = self.head["bias"][:, None].split([self.tokens, len(self.phrases)])
         tokens, concepts = (aligned(torch.cat(pair, 1)) for pair in zip(self.rows(), biases, strict=True))
         return tokens, concepts
 
     def finished(self, tokens: Tensor, concepts: Tensor) -> Tensor:
+        """Join the pooled token weights and concept weights into one scaled vector for each text."""
         return torch.cat([tokens, concepts], -1) * self.scale
 
     def forward(self, ids: Tensor, mask: Tensor, tables: Sequence[Tensor]) -> Tensor:
-        """Each text's weights."""
+        """Return a batch × (tokens + concepts) tensor of weights, given the result of `tables()`."""
         parts = zip(self.features(ids, mask), tables, ("max", self.architecture.phrase_pooling), strict=True)
         return self.finished(*starmap(pool, parts))
 
@@ -107,7 +133,10 @@ class CasperNetwork(nn.Module):
         keep: Callable[[Tensor], Kept],
         may_halve: bool = True,
     ) -> list[Kept]:
-        """What `keep` makes of each text's weights, for any number of texts."""
+        """Encode any number of token sequences in batches, and return `keep(weights)` for each sequence.
+
+        `may_halve` allows half precision on a GPU.
+        """
 
         def run(numbers: list[int]) -> Iterator[Kept]:
             ids, mask = (
@@ -116,25 +145,25 @@ class CasperNetwork(nn.Module):
             with halved(ids.device, may_halve):
                 return map(keep, self(ids, mask, tables).cpu())
 
-        return in_batches(self, [max(len(ids), _LEAST_PIECES) for ids in sequences], run)
+        return in_batches(self, [max(len(ids), _MIN_LENGTH) for ids in sequences], run)
 
 
 class MaskedLanguageNetwork(CasperNetwork):
-    """The paper's: the masked-language head, whose rows are the input embeddings."""
+    """The CASPER paper's network: a masked-language head whose output is tied to the input embeddings."""
 
     def __init__(self, backbone: Any, concepts: int, architecture: CasperArchitecture) -> None:
         super().__init__(backbone, concepts, architecture)
         decoder = backbone.get_output_embeddings()
         if decoder.bias is not None:
             self.head["bias"].data[: self.tokens] = decoder.bias.data
-        # Without its last layer, the model's "logits" are the features.
+        # With its output layer removed, the model returns the features in place of the logits.
         backbone.set_submodule(
             next(name for name, part in backbone.named_modules() if part is decoder), nn.Identity()
         )
 
     def features(self, ids: Tensor, mask: Tensor) -> Pair:
-        features = self.backbone(inputs_embeds=self._embedded(ids), attention_mask=mask).logits
-        features = _with_one(features) * mask[..., None]
+        features = self.backbone(inputs_embeds=self._input_embeddings(ids), attention_mask=mask).logits
+        features = _with_bias_column(features) * mask[..., None]
         return features, features
 
     def rows(self) -> Pair:
@@ -142,7 +171,11 @@ class MaskedLanguageNetwork(CasperNetwork):
 
 
 class Matcher(CasperNetwork):
-    """Starts as a matcher. A position lights the tokens near its own, and the concepts near its meaning."""
+    """A head for a sentence encoder that retrieves well before any training. It is not in the paper.
+
+    A position activates the tokens whose embeddings are close to its projected hidden state, and the concepts
+    whose sentence embeddings are close to its hidden state mixed with the mean of the text.
+    """
 
     centre: Tensor
     typical_length: Tensor
@@ -157,17 +190,21 @@ class Matcher(CasperNetwork):
         self.register_buffer("typical_length", torch.ones(()))
 
     def states(self, ids: Tensor, mask: Tensor) -> Tensor:
-        return self.backbone(inputs_embeds=self._embedded(ids), attention_mask=mask).last_hidden_state
+        """Return the transformer's last hidden state at each position."""
+        return self.backbone(inputs_embeds=self._input_embeddings(ids), attention_mask=mask).last_hidden_state
 
     def features(self, ids: Tensor, mask: Tensor) -> Pair:
         states, positions = self.states(ids, mask), torch.arange(ids.shape[1], device=ids.device)
         shape = self.architecture
+        # The slope is 0 at [CLS], [SEP] and the padding.
         slope = shape.slope * ((positions > 0) & (positions < mask.sum(1, keepdim=True) - 1))[..., None]
-        # A sentence encoder gives longer states to the words that matter.
+        # A sentence encoder gives hidden states of larger norm to the words that matter.
         salience = states.norm(dim=-1, keepdim=True) / self.typical_length
-        tokens = slope * salience * _with_one(unit(states @ self.head["projection"]))
+        tokens = slope * salience * _with_bias_column(unit(states @ self.head["projection"]))
         context = shape.context * unit(masked_mean(states, mask))[:, None]
-        concepts = slope * _with_one(unit(unit(states) + context - (shape.context + 0.5) / 2 * self.centre))
+        concepts = slope * _with_bias_column(
+            unit(unit(states) + context - (shape.context + 0.5) / 2 * self.centre)
+        )
         return tokens, concepts
 
     def rows(self) -> Pair:
@@ -175,13 +212,17 @@ class Matcher(CasperNetwork):
         return unit(words - words.mean(0)), self.head["meanings"]
 
     def finished(self, tokens: Tensor, concepts: Tensor) -> Tensor:
-        """A long text would otherwise win by having more of everything."""
+        """Normalise the pooled weights, so that long texts are not favoured, and join them.
+
+        Token weights are divided by the square root of their norm, and concept weights by their norm.
+        """
         tokens = tokens * self.scale[: self.tokens]
         tokens = tokens / tokens.norm(dim=-1, keepdim=True).clamp(min=1e-6).sqrt()
         return torch.cat([tokens, unit(concepts) * self.scale[self.tokens :]], -1)
 
 
 def network_for(backbone: Any, concepts: int, architecture: CasperArchitecture) -> CasperNetwork:
+    """Wrap a loaded transformer in the network of the architecture's head."""
     return (Matcher if architecture.head == "matcher" else MaskedLanguageNetwork)(
         backbone, concepts, architecture
     )

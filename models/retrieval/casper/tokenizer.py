@@ -1,5 +1,6 @@
-"""From text to a network's input, in which a phrase of the vocabulary may be one token."""
+"""CASPER's tokenizer, which can read a phrase of the concept vocabulary as one token."""
 
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,10 @@ from silversmith.models.text.spans import Span
 
 
 class PhraseTokenizer:
-    """Phrase n has the id `tokens + n`. With no `phrases`, this is the plain tokenizer."""
+    """A transformer's tokenizer, extended so that phrase number n has the token id `tokens + n`.
+
+    With no `phrases`, it gives the same ids as the transformer's own tokenizer.
+    """
 
     def __init__(self, tokenizer: Any, tokens: int, phrases: Sequence[str], max_length: int) -> None:
         self.tokenizer, self.max_length = tokenizer, max_length
@@ -18,17 +22,23 @@ class PhraseTokenizer:
         self._finder = PhraseFinder(self._ids)
 
     def phrases(self, text: str) -> list[tuple[int, Span]]:
-        """Whole words only, so "phage" is not found in "macrophage". The leftmost wins, then the longest."""
+        """Return the id and the span of each vocabulary phrase in `text`.
+
+        Only whole words match, so "phage" is not found in "macrophage". Of overlapping matches the leftmost
+        wins, and then the longest.
+        """
         found: list[tuple[int, Span]] = []
-        for key, span in sorted(self._finder.find(text), key=lambda one: (one[1][0], -one[1][1])):
+        for key, span in sorted(self._finder.find(text), key=lambda match: (match[1][0], -match[1][1])):
             if not found or span[0] >= found[-1][1][1]:
                 found.append((self._ids[key], span))
         return found
 
     def ids(self, text: str) -> list[int]:
+        """Return the token ids of one text, with [CLS] and [SEP], truncated to `max_length`."""
         return self.ids_of([text])[0]
 
     def ids_of(self, texts: Sequence[str]) -> list[list[int]]:
+        """Return the token ids of each text, with [CLS] and [SEP], truncated to `max_length`."""
         starts = [readable_start(text, self.max_length) for text in texts]
         encoded = self.tokenizer(
             starts,
@@ -39,14 +49,17 @@ class PhraseTokenizer:
         )
         return list(map(self._with_phrases, starts, encoded["input_ids"], encoded["offset_mapping"]))
 
-    def _with_phrases(self, text: str, pieces: list[int], offsets: list[Span]) -> list[int]:
-        ids, waiting, last = [], self.phrases(text)[::-1] if self._ids else [], None
-        for piece, (start, end) in zip(pieces, offsets, strict=True):
-            while waiting and waiting[-1][1][1] <= start:
-                waiting.pop()
-            if not waiting or end <= waiting[-1][1][0]:
-                ids.append(piece)
-            elif waiting[-1] is not last:
-                last = waiting[-1]
-                ids.append(last[0])
+    def _with_phrases(self, text: str, token_ids: list[int], offsets: list[Span]) -> list[int]:
+        """Replace the tokens of each phrase with the phrase's id, truncate, and add [CLS] and [SEP]."""
+        ids, last_phrase = [], None
+        # The phrases that the loop has not passed yet, each as (id, (start, end)).
+        ahead = deque(self.phrases(text) if self._ids else [])
+        for token_id, (start, end) in zip(token_ids, offsets, strict=True):
+            while ahead and ahead[0][1][1] <= start:
+                ahead.popleft()
+            if not ahead or end <= ahead[0][1][0]:
+                ids.append(token_id)
+            elif ahead[0] is not last_phrase:
+                last_phrase = ahead[0]
+                ids.append(last_phrase[0])
         return [self.tokenizer.cls_token_id, *ids[: self.max_length - 2], self.tokenizer.sep_token_id]

@@ -1,1 +1,1 @@
-"""The encoders' common interface, and the dense encoders."""
+"""The interface that all retrieval encoders share, and the dense encoders. CASPER is in `casper/`."""

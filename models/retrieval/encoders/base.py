@@ -1,4 +1,4 @@
-"""What every encoder gives: a text's weights for tokens and concepts, and the keyphrases that follow."""
+"""The interface of a retrieval encoder, which weighs a text's tokens and concepts, and finds keyphrases."""
 
 import math
 from abc import ABC, abstractmethod
@@ -30,7 +30,19 @@ _TEXTS_AT_ONCE = 2048
 
 @dataclass(frozen=True)
 class Weights:
-    """Each is largest first."""
+    """The weights that an encoder gives to one text.
+
+    Attributes:
+        tokens: The weight of each token, largest first. A dense model's tokens are word stems.
+        concepts: The weight of each concept that the text is about, largest first.
+
+    Example:
+        >>> import silversmith
+        >>> encoder = silversmith.load("retrieval")
+        >>> weights = list(encoder.encode("coral bleaching on tropical reefs").tokens.values())
+        >>> weights == sorted(weights, reverse=True)
+        True
+    """
 
     tokens: dict[str, float]
     concepts: dict[str, float]
@@ -38,6 +50,21 @@ class Weights:
 
 @dataclass(frozen=True)
 class Phrase:
+    """A keyphrase of a text.
+
+    Attributes:
+        text: The phrase as the text first spells it, or the name of a concept that the text does not mention.
+        score: How well the phrase describes the text. Higher is better.
+        spans: The start and end character offsets of each occurrence outside the title.
+
+    Example:
+        >>> import silversmith
+        >>> encoder = silversmith.load("retrieval")
+        >>> (phrase,) = encoder.keyphrases("We tested the turbines.").keyphrases
+        >>> phrase.text, phrase.spans
+        ('turbines', [(14, 22)])
+    """
+
     text: str
     score: float
     spans: list[Span]
@@ -45,80 +72,172 @@ class Phrase:
 
 @dataclass(frozen=True)
 class Phrases:
+    """The present and the absent keyphrases of a text.
+
+    Attributes:
+        keyphrases: Noun phrases that occur in the text, best first.
+        absent: Concepts that the text is about but does not mention, strongest first.
+
+    Example:
+        >>> import silversmith
+        >>> encoder = silversmith.load("retrieval")
+        >>> phrases = encoder.keyphrases("Underwater gliders track coral bleaching.")
+        >>> all(phrase.spans == [] for phrase in phrases.absent)
+        True
+    """
+
     keyphrases: list[Phrase]
     absent: list[Phrase]
 
 
+def _absent_phrases(text: str, weights: Weights) -> list[Phrase]:
+    """Return the concepts that have a weight for `text` but do not occur in it, strongest first."""
+    finder = PhraseFinder({key for name in weights.concepts for key in concept_keys(name)})
+    mentioned = {key for key, _ in finder.find(text)}
+    return [
+        Phrase(name, weight, [])
+        for name, weight in weights.concepts.items()
+        if mentioned.isdisjoint(concept_keys(name))
+    ]
+
+
 class Encoder(ABC):
+    """A retrieval model, which represents a text by weights for its tokens and for concepts.
+
+    Attributes:
+        concepts: The concept vocabulary, which is a list of phrases chosen from the training papers.
+        scoring: How a search combines the scores of tokens, concepts and BM25.
+
+    Example:
+        >>> import silversmith
+        >>> encoder = silversmith.load("retrieval")
+        >>> set(encoder.encode("coral bleaching").concepts) <= set(encoder.concepts)
+        True
+    """
+
     def __init__(self, concepts: list[str], scoring: Scoring, folder: Path | None) -> None:
         self.concepts, self.scoring, self._folder = concepts, scoring, folder
 
     @abstractmethod
-    def weights(self, texts: Sequence[str]) -> list[Weights]: ...
+    def weights(self, texts: Sequence[str]) -> list[Weights]:
+        """Return the token and concept weights of each text in one batch."""
 
     @abstractmethod
     def terms(self, phrase: str) -> list[tuple[str, float]]:
-        """A phrase's tokens, each with its IDF."""
+        """Split a phrase into the encoder's tokens, and return each token with its IDF."""
 
     @abstractmethod
     def passage_vectors(self, texts: Sequence[str], precision: str) -> list[bytes]:
-        """As an index stores them."""
+        """Encode passages, and return each vector packed into the bytes that an index stores."""
 
     @abstractmethod
     def stored_weights(self, text: str, vectors: Sequence[bytes]) -> Weights:
-        """An indexed document's weights. Each is the highest among its passages."""
+        """Return an indexed document's weights, as the maximum over its stored passage `vectors`."""
 
     @abstractmethod
     def probes(self, queries: Sequence[str]) -> list[Probe]:
-        """The queries as they are scored."""
+        """Encode queries into probes, the objects that score the passages of an index."""
 
     @abstractmethod
     def concept_probe(self, concept: str) -> tuple[Probe, float]:
-        """A passage has the concept if the probe gives it more than the number."""
+        """Return a probe and a threshold. A passage that scores above the threshold has the concept."""
 
     @abstractmethod
     def scores(self, queries: Sequence[str], documents: Sequence[str], beta: float) -> np.ndarray:
-        """Each query's score for each of a few short documents, with no index."""
+        """Return the queries × documents matrix of scores for a few short documents, without an index.
+
+        `beta` is the weight of the concepts.
+        """
 
     def encode(self, text: str) -> Weights:
+        """Compute the token and concept weights of a text.
+
+        Args:
+            text: A query or a document.
+
+        Returns:
+            The weights, by the name of each token and concept.
+
+        Example:
+            >>> import silversmith
+            >>> encoder = silversmith.load("retrieval")
+            >>> encoder.encode("coral bleaching")
+            Weights(tokens={...}, concepts={...})
+        """
         return self.encode_many([text])[0]
 
     def encode_many(self, texts: Iterable[str]) -> list[Weights]:
+        """Compute the weights of many texts, in batches.
+
+        Args:
+            texts: Queries or documents.
+
+        Returns:
+            The weights of each text, in the order of the input.
+
+        Example:
+            >>> import silversmith
+            >>> encoder = silversmith.load("retrieval")
+            >>> len(encoder.encode_many(["coral bleaching", "wheat rust"]))
+            2
+        """
         return [weights for chunk in in_chunks(texts, _TEXTS_AT_ONCE) for weights in self.weights(chunk)]
 
     def keyphrases(self, text: str, top_k: int = 10, gamma: float = 0.75, title: str = "") -> Phrases:
-        """The best noun phrases, and the strongest concepts that go unnamed. Spans are those in `text`."""
+        """Find the best noun phrases of a text, and the strongest concepts that the text does not mention.
+
+        Args:
+            text: An English document. A text in another language has no keyphrases, which is logged.
+            top_k: The most present phrases to return, and the most absent ones.
+            gamma: A phrase's score is divided by its number of tokens to this power.
+            title: The document's title. Its phrases are candidates too, but spans refer only to `text`.
+
+        Returns:
+            The present and the absent keyphrases, each best first.
+
+        Example:
+            >>> import silversmith
+            >>> encoder = silversmith.load("retrieval")
+            >>> phrases = encoder.keyphrases("We tested the turbines.", title="Narrow straits")
+            >>> sorted(phrase.text for phrase in phrases.keyphrases)
+            ['Narrow straits', 'turbines']
+        """
         check_top_k(top_k)
+        # `in_chunks` checks that both are strings, and repairs broken characters.
         title, text = next(in_chunks([title, text]))
         whole = document(title.strip(), text)
         if not is_english(plain(whole)):
             LOG.warning(f"A text is not English, so it has no keyphrases: {whole[:40]!r}")
             return Phrases([], [])
-        weights, places = self.encode(whole), dict[str, list[Span]]()
+        weights = self.encode(whole)
+        present = self._present_phrases(whole, len(whole) - len(text), weights, gamma)
+        return Phrases(present[:top_k], _absent_phrases(whole, weights)[:top_k])
+
+    def _present_phrases(self, text: str, body_start: int, weights: Weights, gamma: float) -> list[Phrase]:
+        """Score and sort the noun phrases of `text`, in which the title ends at `body_start`.
+
+        score = earliness * (token score + gain * the phrase's weight as a concept), where
+        earliness = 1 + 1 / log2(2 + the number of words before the phrase's first occurrence).
+        """
         self._nlp = within_memory(self._nlp)
-        for span in noun_phrases(self._nlp, [whole])[0]:
-            places.setdefault(phrase_key(whole[slice(*span)]), []).append(span)
-        names = {key: " ".join(whole[slice(*spans[0])].split()) for key, spans in places.items()}
-        by_tokens = {key: self._by_tokens(name, weights, gamma) for key, name in names.items()}
+        occurrences = dict[str, list[Span]]()
+        for span in noun_phrases(self._nlp, [text])[0]:
+            occurrences.setdefault(phrase_key(text[slice(*span)]), []).append(span)
+        names = {key: " ".join(text[slice(*spans[0])].split()) for key, spans in occurrences.items()}
+        by_tokens = {key: self._token_score(name, weights, gamma) for key, name in names.items()}
         by_concept = {key: weight for name, weight in weights.concepts.items() for key in concept_keys(name)}
         scale = max(by_tokens.values(), default=0) / max(by_concept.values(), default=1)
-        gain = self.scoring.concept_gain * scale
-        present, shift = [], len(whole) - len(text)
-        for key, spans in places.items():
-            early = 1 + 1 / math.log2(2 + whole.count(" ", 0, spans[0][0]))
-            in_text = [(start - shift, end - shift) for start, end in spans if start >= shift]
-            present.append(
-                Phrase(names[key], early * (by_tokens[key] + gain * by_concept.get(key, 0)), in_text)
+        gain, phrases = self.scoring.concept_gain * scale, []
+        for key, spans in occurrences.items():
+            earliness = 1 + 1 / math.log2(2 + text.count(" ", 0, spans[0][0]))
+            in_body = [(start - body_start, end - body_start) for start, end in spans if start >= body_start]
+            phrases.append(
+                Phrase(names[key], earliness * (by_tokens[key] + gain * by_concept.get(key, 0)), in_body)
             )
-        named = {key for key, _ in PhraseFinder(by_concept).find(whole)}
-        absent = [
-            Phrase(name, weight, [])
-            for name, weight in weights.concepts.items()
-            if named.isdisjoint(concept_keys(name))
-        ]
-        return Phrases(sorted(present, key=lambda phrase: -phrase.score)[:top_k], absent[:top_k])
+        return sorted(phrases, key=lambda phrase: -phrase.score)
 
-    def _by_tokens(self, phrase: str, weights: Weights, gamma: float) -> float:
+    def _token_score(self, phrase: str, weights: Weights, gamma: float) -> float:
+        """Return the sum of IDF * weight over the phrase's tokens, divided by (number of tokens) ** gamma."""
         terms = self.terms(phrase)
         return sum(idf * weights.tokens.get(term, 0) for term, idf in terms) / max(len(terms), 1) ** gamma
 

@@ -1,17 +1,18 @@
-"""The dense encoders: a trained word table, alone or blended with a frozen transformer.
+"""The dense encoders: static embeddings alone (`--head table`), or with a transformer (`--head blend`).
 
-A concept is a phrase with a vector, and a text has the concepts that lie near it.
+These are not CASPER. A concept is a phrase with a vector, and a text has the concepts whose vectors are close
+to the text's vector.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from silversmith.errors import SilversmithError
+from silversmith.models.bundle import damaged
 from silversmith.models.retrieval.encoders.base import Encoder, Weights
 from silversmith.models.retrieval.encoders.static import WordTable
 from silversmith.models.retrieval.encoders.vectors import Scoring, largest_first
@@ -29,9 +30,15 @@ TRANSFORMER, CONCEPT_VECTORS = "transformer", "concepts.npy"
 
 @dataclass(frozen=True)
 class Blend:
-    """The table makes `table_share` of a cosine. The transformer makes the rest, of `max_length` pieces.
+    """The constants of a dense encoder, which its card stores.
 
-    A text has the concepts whose cosine is over `concept_floor`, and a query at most `query_concepts`.
+    Attributes:
+        analyser: The name of the analyser that turns a text into stems.
+        table_share: The static embeddings' share of a cosine. The transformer has the rest, so 1 means that
+            there is no transformer.
+        max_length: The most tokens of a text that the transformer reads.
+        query_concepts: The most concepts that are added to a query.
+        concept_floor: A text has the concepts whose cosine with the text is above this threshold.
     """
 
     analyser: str
@@ -42,6 +49,8 @@ class Blend:
 
 
 class DenseEncoder(Encoder):
+    """An encoder that gives a text one dense vector, and derives its concepts from that vector."""
+
     def __init__(
         self, folder: Path, blend: Blend, concepts: list[str], scoring: Scoring, device: str
     ) -> None:
@@ -51,27 +60,33 @@ class DenseEncoder(Encoder):
 
     @cached_property
     def transformer(self) -> "MeanEncoder | SentenceEncoder":
+        """The frozen sentence encoder. It loads on first use, because importing torch is slow."""
         from silversmith.models.retrieval.encoders.sentence_encoder import open_frozen
 
         return open_frozen(self.folder / TRANSFORMER, self.blend.max_length, self._device)
 
     @cached_property
     def concept_vectors(self) -> np.ndarray:
+        """A matrix with the vector of each concept in the vocabulary."""
         try:
             return mapped(self.folder / CONCEPT_VECTORS)
         except (OSError, ValueError, EOFError) as error:
-            raise SilversmithError(
-                f"{self.folder / CONCEPT_VECTORS} is missing or damaged. Export the model again."
-            ) from error
+            raise damaged(self.folder / CONCEPT_VECTORS) from error
 
     def by_stems(self, stems: Iterable[str]) -> np.ndarray:
+        """Return the static embeddings' unit vector for each string of stems."""
         return unit_rows(np.stack(list(map(self.table.vector, stems))))
 
     def by_table(self, texts: Sequence[str]) -> np.ndarray:
+        """Stem each text, and return its unit vector from the static embeddings alone."""
         return self.by_stems(map(self.analyser.stems, texts))
 
     def vectors(self, texts: Sequence[str], precision: str = "auto", task: "Task" = "document") -> np.ndarray:
-        """The transformer may prompt a query otherwise than a document. A concept counts as a query."""
+        """Return each text's vector: its static part, followed by its transformer part if there is one.
+
+        The parts are scaled so that a dot product is share * static cosine + (1 - share) * transformer
+        cosine. `task` chooses the transformer's prompt, and a concept is encoded as a query.
+        """
         if (share := self.blend.table_share) == 1:
             return self.by_table(texts)
         by_transformer = self.transformer.vectors(list(map(self.analyser.cleaned, texts)), task, precision)
@@ -80,16 +95,22 @@ class DenseEncoder(Encoder):
     def passage_vectors(self, texts: Sequence[str], precision: str) -> list[bytes]:
         return Embeddings.of(self.vectors(texts, precision)).packed()
 
-    def _nearest(self, cosines: np.ndarray, most: int) -> list[int]:
+    def _nearest_concepts(self, cosines: np.ndarray, most: int) -> list[int]:
+        """Return the numbers of at most `most` concepts whose cosines are above the floor, best first."""
         return best(cosines - self.blend.concept_floor, most).tolist()
 
     def _weights(self, text: str, vectors: np.ndarray) -> Weights:
-        """A long text would win by having more of everything, so tokens are divided by their norm's root."""
+        """Return a text's weights, given the `vectors` of its passages.
+
+        Token weights are divided by the square root of their norm, so that long texts are not favoured.
+        """
         tokens = self.table.weights(self.analyser.stems(text))
-        length = float(np.linalg.norm(list(tokens.values()))) ** 0.5
+        divisor = float(np.linalg.norm(list(tokens.values()))) ** 0.5
         cosines = (vectors @ self.concept_vectors.T).max(0)
-        concepts = {self.concepts[at]: float(cosines[at]) for at in self._nearest(cosines, len(cosines))}
-        return Weights(largest_first({stem: weight / length for stem, weight in tokens.items()}), concepts)
+        concepts = {
+            self.concepts[at]: float(cosines[at]) for at in self._nearest_concepts(cosines, len(cosines))
+        }
+        return Weights(largest_first({stem: weight / divisor for stem, weight in tokens.items()}), concepts)
 
     def weights(self, texts: Sequence[str]) -> list[Weights]:
         return list(map(self._weights, texts, self.vectors(texts)[:, None]))
@@ -100,28 +121,26 @@ class DenseEncoder(Encoder):
     def terms(self, phrase: str) -> list[tuple[str, float]]:
         return [(stem, self.table.idf_of(stem)) for stem in self.analyser.phrase(phrase).split()]
 
-    def probe(self, query: str, own: np.ndarray) -> DenseProbe:
-        spelled, cosines = self.analyser.spellings(query), self.concept_vectors @ own
+    def probe(self, query: str, vector: np.ndarray) -> DenseProbe:
+        """Build a query's probe from its `vector`, its words' embeddings and its nearest concepts."""
+        spellings, cosines = self.analyser.spellings(query), self.concept_vectors @ vector
         rows = self.table.weighted_rows(self.analyser.stems(query))
-        words = {spelled[stem]: row for stem, row in rows.items()} or {query.strip(): own[:0]}
+        words = {spellings[stem]: row for stem, row in rows.items()} or {query.strip(): vector[:0]}
         most = self.blend.query_concepts
-        near = self._nearest(cosines, most)
+        near = self._nearest_concepts(cosines, most)
         return DenseProbe(
-            own, words, {self.concepts[at]: cosines[at] / most * self.concept_vectors[at] for at in near}
+            vector, words, {self.concepts[at]: cosines[at] / most * self.concept_vectors[at] for at in near}
         )
 
     def probes(self, queries: Sequence[str]) -> list[Probe]:
         return list(map(self.probe, queries, self.vectors(queries, task="query")))
 
     def concept_probe(self, concept: str) -> tuple[Probe, float]:
-        """Any phrase will do, since it gets its vector as those of the vocabulary did."""
+        """Return the probe and the threshold of any phrase, even one outside the concept vocabulary."""
         return DenseProbe(self.vectors([concept], task="query")[0], {}, {}), self.blend.concept_floor
 
     def scores(self, queries: Sequence[str], documents: Sequence[str], beta: float) -> np.ndarray:
-        probes = map(self.probe, queries, self.vectors(queries, task="query"))
-        asked = [probe.weighted(beta) for probe in probes]
-        return np.stack(asked) @ self.vectors(documents, "int8").T
-
-
-def load_dense(folder: Path, card: Mapping[str, Any], device: str) -> DenseEncoder:
-    return DenseEncoder(folder, Blend(**card["dense"]), card["concepts"], Scoring(**card["scoring"]), device)
+        return (
+            np.stack([probe.weighted(beta) for probe in self.probes(queries)])
+            @ self.vectors(documents, "int8").T
+        )

@@ -4,14 +4,19 @@ from pathlib import Path
 
 from silversmith.models.bundle import read_card
 from silversmith.models.retrieval.encoders.base import FORMAT_VERSION, Encoder
-from silversmith.models.retrieval.encoders.dense import load_dense
+from silversmith.models.retrieval.encoders.dense import Blend, DenseEncoder
+from silversmith.models.retrieval.encoders.vectors import Scoring
+from silversmith.models.retrieval.migrations import upgrade_card
 
 
 def load_encoder(folder: Path, device: str = "auto") -> Encoder:
     """Return the dense encoder or the CASPER encoder that is stored in `folder`."""
     card = read_card(folder, "retrieval", FORMAT_VERSION)
+    upgrade_card(card)
     if "dense" in card:
-        return load_dense(folder, card, device)
+        return DenseEncoder(
+            folder, Blend(**card["dense"]), card["concepts"], Scoring(**card["scoring"]), device
+        )
     # CASPER needs torch, which takes seconds to import. Static embeddings must not wait for that.
     from silversmith.models.retrieval.casper.encoder import load_casper
 

@@ -1,7 +1,7 @@
-"""The pretrained sentence encoder of a blend, as it is stored in the model's folder and used there.
+"""Save and load the frozen, pretrained sentence encoder that a blend keeps in its folder.
 
-Most encoders, the default among them, only average their token states. Those are stored as a bare
-transformer, so that a search does not wait for sentence-transformers to be imported.
+Most sentence encoders, including the default, only average their token states. Such an encoder is stored as a
+bare transformer, so that a search does not wait for sentence-transformers to be imported.
 """
 
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ from silversmith.models.retrieval.casper.quantization import in_eight_bits
 
 
 class MeanEncoder:
-    """A bare transformer, whose vector of a text is the mean of its token states."""
+    """A bare transformer with mean pooling: a text's vector is the mean of its token states."""
 
     def __init__(self, folder: Path, max_length: int, device: str) -> None:
         self.tokenizer, self.max_length = pretrained(AutoTokenizer, str(folder)), max_length
@@ -45,24 +45,28 @@ class MeanEncoder:
     def _quantised(self) -> Any:
         return in_eight_bits(self.network)
 
-    def _pieces(self, texts: Sequence[str]) -> list[list[int]]:
+    def _token_ids(self, texts: Sequence[str]) -> list[list[int]]:
         starts = [readable_start(text, self.max_length) for text in texts]
         options = {"truncation": True, "max_length": self.max_length, "split_special_tokens": True}
         return self.tokenizer(starts, **options)["input_ids"]
 
     def vectors(self, texts: Sequence[str], task: Task, precision: str = "auto") -> np.ndarray:
-        """A GPU uses half precision unless it is told `float32`, and a CPU 8 bits if it is told `int8`."""
+        """Return a unit vector for each text. `task` has no effect, since this encoder has no prompts.
+
+        A GPU computes in half precision unless `precision` is `float32`. A CPU computes in 8 bits if
+        `precision` is `int8`.
+        """
         device = self.network.device
-        chunks = map(self._pieces, in_chunks(texts, chunk_size(device)))
+        chunks = map(self._token_ids, in_chunks(texts, chunk_size(device)))
         if precision == "int8" and device.type == "cpu":
-            # One at a time, because the rounding depends on everything in a batch.
+            # Texts go singly, because the rounding to int8 would otherwise depend on the rest of the batch.
             return np.concatenate([embed(self._quantised, [ids]) for chunk in chunks for ids in chunk])
         run = partial(embed, self.network, may_halve=precision != "float32")
         return np.concatenate([vectors for _, vectors in overlapped(chunks, run, device)])
 
 
 def _only_averages(network: Any) -> bool:
-    """Whether a `MeanEncoder` of its transformer gives the same vectors as a sentence-transformers model."""
+    """Return whether a sentence-transformers model is plain mean pooling, as `MeanEncoder` computes it."""
     from sentence_transformers.sentence_transformer.modules import Normalize, Pooling, Transformer
 
     modules = [module for module in network if not isinstance(module, Normalize)]
@@ -76,6 +80,7 @@ def _only_averages(network: Any) -> bool:
 
 
 def save_frozen(model: Pretrained, folder: Path) -> None:
+    """Save a pretrained sentence encoder in `folder`, as a bare transformer if it only does mean pooling."""
     network = load_sentence_transformer(model)
     with quiet_transformers():
         if _only_averages(network):
@@ -86,11 +91,12 @@ def save_frozen(model: Pretrained, folder: Path) -> None:
 
 
 def has_modules(folder: Path) -> bool:
-    """Whether the folder holds a sentence-transformers model, and not a bare transformer."""
+    """Return whether the folder holds a sentence-transformers model, and not a bare transformer."""
     return (folder / "modules.json").exists()
 
 
 def open_frozen(folder: Path, max_length: int, device: str) -> MeanEncoder | SentenceEncoder:
+    """Load the sentence encoder that `save_frozen` stored in `folder`."""
     if has_modules(folder):
         return SentenceEncoder(Pretrained(str(folder)), max_length, device)
     return MeanEncoder(folder, max_length, device)

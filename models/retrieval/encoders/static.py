@@ -1,4 +1,4 @@
-"""A table with a vector for each stem. A text's vector is a weighted sum of its stems' rows."""
+"""Static embeddings: one trained vector for each word stem, which does not depend on the context."""
 
 import json
 from collections import Counter
@@ -12,43 +12,51 @@ from silversmith.models.retrieval.index.postings import mapped
 
 
 class WordTable:
-    """A stem weighs the root of its count times its IDF. Texts come as stems with spaces between them."""
+    """An embedding matrix with a row and an IDF for each stem.
+
+    A text's vector is the sum over its stems of sqrt(count * IDF) * row. The methods take a text as a string
+    of stems separated by spaces, such as "tidal turbin".
+    """
 
     def __init__(self, stems: Sequence[str], idf: np.ndarray, rows: np.ndarray) -> None:
-        self.numbers = {stem: number for number, stem in enumerate(stems)}
-        self.idf, self.rows, self._rarest = idf, rows, float(idf.max(initial=1))
+        self.row_of = {stem: number for number, stem in enumerate(stems)}
+        self.idf, self.rows, self._highest_idf = idf, rows, float(idf.max(initial=1))
 
     @classmethod
     def open(cls, folder: Path) -> "WordTable":
+        """Map the embeddings that are stored in a model's folder into memory."""
         try:
             stems = json.loads((folder / "stems.json").read_bytes())
             return cls(stems, mapped(folder / "idf.npy"), mapped(folder / "rows.npy"))
         except (OSError, ValueError, EOFError) as error:
             raise SilversmithError(
-                f"The word table in {folder} is missing or damaged. Export the model again."
+                f"The static embeddings in {folder} are missing or damaged. Export the model again."
             ) from error
 
     def save(self, folder: Path) -> None:
-        (folder / "stems.json").write_text(json.dumps(list(self.numbers)))
+        """Write the stems, their IDFs and the embedding matrix into a model's folder."""
+        (folder / "stems.json").write_text(json.dumps(list(self.row_of)))
         np.save(folder / "idf.npy", self.idf)
         np.save(folder / "rows.npy", self.rows)
 
     def idf_of(self, stem: str) -> float:
-        """A stem that has no row counts as the rarest."""
-        return float(self.idf[self.numbers[stem]]) if stem in self.numbers else self._rarest
+        """Return the stem's IDF. An unknown stem gets the highest IDF of the vocabulary."""
+        return float(self.idf[self.row_of[stem]]) if stem in self.row_of else self._highest_idf
 
     def weights(self, stems: str) -> dict[str, float]:
+        """Return the weight, sqrt(count * IDF), of each stem of a text."""
         return {stem: (count * self.idf_of(stem)) ** 0.5 for stem, count in Counter(stems.split()).items()}
 
     def weighted_rows(self, stems: str) -> dict[str, np.ndarray]:
-        """A stem that has no row gets an empty one."""
+        """Return each stem's embedding times its weight. An unknown stem gets an empty array."""
         return {
-            stem: weight * self.rows[self.numbers[stem]] if stem in self.numbers else self.rows[0, :0]
+            stem: weight * self.rows[self.row_of[stem]] if stem in self.row_of else self.rows[0, :0]
             for stem, weight in self.weights(stems).items()
         }
 
     def vector(self, stems: str) -> np.ndarray:
-        counts = Counter(map(self.numbers.get, stems.split()))
+        """Return the weighted sum of the embeddings of a text's known stems, not normalised."""
+        counts = Counter(map(self.row_of.get, stems.split()))
         del counts[None]
         numbers = np.fromiter(counts, int, len(counts))
         weights = np.sqrt(np.fromiter(counts.values(), np.float32, len(counts)) * self.idf[numbers])

@@ -1,4 +1,4 @@
-"""Train a word table to bring a query near its document, and away from the others of its batch."""
+"""The contrastive loss that trains static embeddings, with in-batch and hard negatives."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,87 +12,108 @@ from torch.nn import functional
 
 from silversmith.models.retrieval.encoders.static import WordTable
 
-# What a cosine is multiplied by in the loss.
-_SHARPNESS = 9
-_START_DEVIATION = 0.125
+# Cosines are multiplied by this inverse temperature before the softmax.
+_COSINE_SCALE = 9
+_INITIAL_DEVIATION = 0.125
 _SHORTEST_CROP, _LONGEST_CROP = 6, 24
-# How often a crop stays in its document, and how often any other word of a document does.
-_CROP_STAYS, _WORD_STAYS = 0.1, 0.5
+# The probability that a crop also stays in its document, and the probability that a document keeps a word.
+_KEEP_CROP, _KEEP_WORD = 0.1, 0.5
 
 
 def random_rows(count: int, width: int, seed: int) -> np.ndarray:
-    """They are nearly orthogonal, so the untrained table matches words as TF-IDF does."""
+    """Return `count` random initial embeddings of equal norm.
+
+    Random vectors are nearly orthogonal, so the untrained embeddings match words as TF-IDF does.
+    """
     rows = np.random.default_rng(seed).standard_normal((count, width), np.float32)
-    return rows * (_START_DEVIATION * width**0.5 / np.linalg.norm(rows, axis=1, keepdims=True))
+    return rows * (_INITIAL_DEVIATION * width**0.5 / np.linalg.norm(rows, axis=1, keepdims=True))
 
 
-def _crops(lengths: np.ndarray, owners: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Which of the texts' words make up a random run in each, of at most half of it."""
+def _crop_mask(lengths: np.ndarray, text_ids: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return a mask over all words that selects one random span, the crop, in each text.
+
+    `lengths` has each text's number of words, and `text_ids` each word's text. A crop takes at most half of
+    its text.
+    """
     sizes = np.minimum(rng.integers(_SHORTEST_CROP, _LONGEST_CROP + 1, len(lengths)), (lengths + 1) // 2)
     starts = lengths.cumsum() - lengths + rng.integers(lengths - sizes + 1)
-    from_start = np.arange(len(owners)) - starts[owners]
-    return (from_start >= 0) & (from_start < sizes[owners])
+    from_start = np.arange(len(text_ids)) - starts[text_ids]
+    return (from_start >= 0) & (from_start < sizes[text_ids])
 
 
-class TableRanking(nn.Module):
-    """The first `fixed` rows of the table are left as they are.
+class StaticRankingLoss(nn.Module):
+    """The cross-entropy of picking each query's positive among the batch's documents, by cosine.
 
-    An example has the stems of a `positive`, and perhaps of a `negative`. With no `query`, one is cropped.
+    An example has the stems of a `query`, a `positive`, and optionally a `negative`. If it has no query, a
+    random crop of the positive is the query. The first `fixed` embeddings are frozen.
     """
 
     fixed: Tensor
 
-    def __init__(self, table: WordTable, fixed: int = 0) -> None:
+    def __init__(self, embeddings: WordTable, fixed: int = 0) -> None:
         super().__init__()
-        self.stems, self.idf = pa.array(list(table.numbers), pa.string()), table.idf
-        self.register_buffer("fixed", torch.from_numpy(table.rows[:fixed]))
-        self.trained = nn.Parameter(torch.from_numpy(table.rows[fixed:]))
+        self.stems, self.idf = pa.array(list(embeddings.row_of), pa.string()), embeddings.idf
+        self.register_buffer("fixed", torch.from_numpy(embeddings.rows[:fixed]))
+        self.trained = nn.Parameter(torch.from_numpy(embeddings.rows[fixed:]))
 
     def rows(self) -> Tensor:
+        """Return the whole embedding matrix: the frozen rows, and then the trained rows."""
         return torch.cat([self.fixed, self.trained]) if len(self.fixed) else self.trained
 
-    def _words(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """The row of each word that has one, and the number of its text."""
+    def _word_rows(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Return two parallel arrays: each known word's embedding row, and the number of its text."""
         split = pc.split_pattern(pa.array(texts, pa.string()), " ")
         rows = pc.index_in(split.flatten(), self.stems).fill_null(-1).to_numpy()
         return rows[rows >= 0], pc.list_parent_indices(split).to_numpy()[rows >= 0]
 
-    def _bags(self, rows: np.ndarray, owners: np.ndarray, texts: int) -> dict[str, Tensor]:
-        pairs, counts = np.unique(owners * len(self.idf) + rows, return_counts=True)
-        owners, rows = np.divmod(pairs, len(self.idf))
+    def _bags(self, rows: np.ndarray, text_ids: np.ndarray, texts: int) -> dict[str, Tensor]:
+        """Build the arguments of `embedding_bag`, in which each stem has the weight sqrt(count * IDF)."""
+        pairs, counts = np.unique(text_ids * len(self.idf) + rows, return_counts=True)
+        text_ids, rows = np.divmod(pairs, len(self.idf))
         arrays = {
             "input": rows,
-            "offsets": owners.searchsorted(np.arange(texts)),
+            "offsets": text_ids.searchsorted(np.arange(texts)),
             "per_sample_weights": np.sqrt(counts * self.idf[rows]).astype(np.float32),
         }
         return {name: torch.from_numpy(array).to(self.trained.device) for name, array in arrays.items()}
 
     def collate(self, examples: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-        """The bags of the queries, then of their positives, then of the negatives."""
+        """Build a batch with a bag of words for each query, then each positive, then each negative.
+
+        Crops are cut here, and half of each document's words are dropped at random.
+        """
         rng, count = np.random.default_rng(int(torch.randint(2**62, ()))), len(examples)
-        # A paper that is one example's positive is no negative in the same batch.
-        papers = {one["distinct"] for one in examples}
-        texts = [one["positive"] for one in examples]
+        # A paper that is the positive of any example must not be a negative in the same batch.
+        positives = {example["distinct"] for example in examples}
+        texts = [example["positive"] for example in examples]
         texts += [
-            one["negative"] for one in examples if one["negative"] and one["negative_key"] not in papers
+            example["negative"]
+            for example in examples
+            if example["negative"] and example["negative_key"] not in positives
         ]
-        rows, owners = self._words(texts)
-        query_rows, query_owners = self._words([one["query"] or "" for one in examples])
-        is_cropped = np.pad([not one["query"] for one in examples], (0, len(texts) - count))
-        in_crop = is_cropped[owners] & _crops(np.bincount(owners, minlength=len(texts)), owners, rng)
-        crop_stays = rng.random(len(texts)) < _CROP_STAYS
-        stays = (~in_crop | crop_stays[owners]) & (rng.random(len(rows)) < _WORD_STAYS)
-        all_rows = np.concatenate([query_rows, rows[in_crop], rows[stays]])
-        all_owners = np.concatenate([query_owners, owners[in_crop], count + owners[stays]])
-        return {"bags": self._bags(all_rows, all_owners, count + len(texts)), "answers": torch.arange(count)}
+        rows, text_ids = self._word_rows(texts)
+        query_rows, query_text_ids = self._word_rows([example["query"] or "" for example in examples])
+        is_cropped = np.pad([not example["query"] for example in examples], (0, len(texts) - count))
+        in_crop = is_cropped[text_ids] & _crop_mask(
+            np.bincount(text_ids, minlength=len(texts)), text_ids, rng
+        )
+        keeps_crop = rng.random(len(texts)) < _KEEP_CROP
+        in_document = (~in_crop | keeps_crop[text_ids]) & (rng.random(len(rows)) < _KEEP_WORD)
+        all_rows = np.concatenate([query_rows, rows[in_crop], rows[in_document]])
+        all_text_ids = np.concatenate([query_text_ids, text_ids[in_crop], count + text_ids[in_document]])
+        return {
+            "bags": self._bags(all_rows, all_text_ids, count + len(texts)),
+            "answers": torch.arange(count),
+        }
 
     def _vectors(self, bags: Mapping[str, Any]) -> Tensor:
         return functional.normalize(functional.embedding_bag(weight=self.rows(), mode="sum", **bags), dim=-1)
 
     @torch.no_grad()
     def vectors(self, texts: Sequence[str]) -> np.ndarray:
-        return self._vectors(self._bags(*self._words(texts), len(texts))).cpu().numpy()
+        """Return a unit vector for each string of stems, from the embeddings as they are now."""
+        return self._vectors(self._bags(*self._word_rows(texts), len(texts))).cpu().numpy()
 
     def forward(self, batch: Mapping[str, Any]) -> Tensor:
         queries, documents = self._vectors(batch["bags"]).tensor_split([len(batch["answers"])])
-        return functional.cross_entropy(_SHARPNESS * queries @ documents.T, batch["answers"])
+        return functional.cross_entropy(_COSINE_SCALE * queries @ documents.T, batch["answers"])

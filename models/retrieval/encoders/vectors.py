@@ -1,4 +1,4 @@
-"""Sparse and dense vectors as an index stores them, and how their scores are weighed."""
+"""Sparse vectors as an index stores and prunes them, and the weights that combine a search's scores."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,10 +11,15 @@ METHODS = ("bm25", "casper", "casper++")
 
 @dataclass(frozen=True)
 class Scoring:
-    """CASPER's score is the tokens' plus `beta` times the concepts'. CASPER++ adds BM25's.
+    """The weights with which a model's scores are combined.
 
-    If `fusion` is normalised, each is first divided by its best for the query, and CASPER's share is `mix`.
-    A keyphrase that is its text's strongest concept gains `concept_gain` of the best score by tokens.
+    Attributes:
+        beta: The weight of the concepts: the model's score is token score + beta * concept score.
+        fusion: `sum` adds BM25's score to the model's score, as CASPER++ does in the paper. `normalised`
+            first divides both by their best value for the query.
+        mix: The model's share of a normalised fusion. BM25 has the share 1 - mix.
+        concept_gain: The bonus of a keyphrase that is its text's strongest concept, as a share of the best
+            token score among the text's phrases.
     """
 
     beta: float
@@ -23,31 +28,36 @@ class Scoring:
     concept_gain: float = 0.0
 
     def factors(self, by_words: np.ndarray, by_model: np.ndarray) -> tuple[float, float]:
-        """What one query's scores by BM25 and by CASPER are multiplied by, before they are added."""
+        """Return the multipliers of one query's BM25 scores and of its model scores, in their fused sum."""
         if self.fusion != "normalised":
             return 1.0, 1.0
-        best_by_words, best_by_model = (float(one.max(initial=0) or 1) for one in (by_words, by_model))
+        best_by_words, best_by_model = (float(scores.max(initial=0) or 1) for scores in (by_words, by_model))
         return (1 - self.mix) / best_by_words, self.mix / best_by_model
 
 
 class Vector(NamedTuple):
-    """A sparse one: the active dimensions, in order. The tokens' come before the concepts'."""
+    """A sparse vector: its non-zero dimensions in rising order, and their weights.
+
+    The dimensions of tokens come before the dimensions of concepts.
+    """
 
     dimensions: np.ndarray
     weights: np.ndarray
 
     @classmethod
     def unpacked(cls, packed: bytes) -> "Vector":
+        """Rebuild a vector from the bytes that `packed` gave."""
         half = len(packed) // 2
         return cls(np.frombuffer(packed[:half], "<i4"), np.frombuffer(packed[half:], "<f4"))
 
     def packed(self) -> bytes:
+        """Return the vector as bytes: the int32 dimensions, and then the float32 weights."""
         return np.asarray(self.dimensions, "<i4").tobytes() + np.asarray(self.weights, "<f4").tobytes()
 
 
 def stacked(vectors: Sequence[Vector], width: int) -> Any:
-    """As the rows of a SciPy matrix."""
-    from scipy.sparse import csr_array  # A search does not need it.
+    """Stack sparse vectors as the rows of a SciPy CSR matrix with `width` columns."""
+    from scipy.sparse import csr_array  # SciPy is slow to import, and a search does not need it.
 
     dimensions, weights = zip(*vectors, strict=True)
     starts = np.cumsum([0, *map(len, dimensions)])
@@ -55,7 +65,7 @@ def stacked(vectors: Sequence[Vector], width: int) -> Any:
 
 
 def within_share(weights: np.ndarray, share: float) -> np.ndarray:
-    """Which are the largest weights, until they make up this share of the total."""
+    """Return a mask of the fewest, largest weights that together reach `share` of the total weight."""
     kept, order = np.ones(len(weights), bool), np.argsort(-weights, kind="stable")
     if share < 1:
         largest = weights[order].astype(float)
@@ -64,7 +74,10 @@ def within_share(weights: np.ndarray, share: float) -> np.ndarray:
 
 
 def pruned(vector: Vector, share: float, tokens: int) -> Vector:
-    """The tokens and the concepts are pruned apart."""
+    """Keep a vector's largest weights, up to `share` of their total (the CASPER paper's alpha).
+
+    The first `tokens` dimensions and the concept dimensions are pruned separately.
+    """
     if share >= 1:
         return vector
     parts = np.split(vector.weights, [np.searchsorted(vector.dimensions, tokens)])
@@ -73,5 +86,5 @@ def pruned(vector: Vector, share: float, tokens: int) -> Vector:
 
 
 def largest_first(weights: dict[str, float]) -> dict[str, float]:
-    """Those that are positive."""
+    """Return the entries with a positive weight, sorted from the largest weight to the smallest."""
     return {name: weight for name, weight in sorted(weights.items(), key=lambda item: -item[1]) if weight > 0}

@@ -1,4 +1,4 @@
-"""The ids of papers that have none, and whether two records with one id are the same paper."""
+"""Give ids to papers that have none, and decide whether two records with one id are the same paper."""
 
 import re
 from collections import Counter, defaultdict
@@ -18,27 +18,33 @@ from silversmith.tasks.common.readers.fields import OTHERS, PLACE, Field
 from silversmith.tasks.common.readers.files import File
 from silversmith.tasks.common.readers.text_column import first_words
 
-# A regular expression for the ids that are made here: a DOI, or a digest of the content.
+# Matches the ids that this module gives to papers that have none: a DOI, or a hash of the content.
 MADE_ID = r"^(?:10\.\d[\d.]*/\S+|paper-[0-9a-f]{16})$"
 
 _DOI = Field("doi", (("item_doi", "article_doi", "doi_url", "doi_link", "di"),))
-# These tell one "Editorial" from another.
-_CREDITS = (
+# The authors and the year distinguish papers with the same title and text, such as two called "Editorial".
+_AUTHORS_AND_YEAR = (
     Field("authors", (("author", "author_string", "au"),)),
     Field("year", (("publication_year", "pub_year", "py"),)),
 )
-# A corrected text keeps half of the earlier one. Chunks may overlap as much, so a copy must keep more.
+# Thresholds of similarity. A corrected text shares at least half of the earlier text. Two chunks of one
+# document may overlap that much too, so a text counts as a copy only if it shares more.
 _SAME_TITLE, _SAME_TEXT, _COPIED_TEXT = 0.9, 0.5, 0.8
 _TITLE_CHARACTERS = 300
-# Different papers may share a text of fewer words, such as "Letter to the editor".
-_TELLING_WORDS = 10
+# A text of fewer words than this, such as "Letter to the editor", may belong to several papers.
+_DISTINCTIVE_WORDS = 10
 _PLACEHOLDER_WORDS = 15
-# A note in brackets, a missing value, or a sentence which says that there is no abstract.
+# Matches a placeholder: a note in brackets, a missing value, or a sentence saying that there is no abstract.
 _PLACEHOLDER = re.compile(
     r"(?is)\s*\[[^]]*\]\W*$|\W*(?:n\W?a|nan|none|null)?\W*$"
     r"|(?=.*\b(?:abstract|summary)\b).*\b(?:no|not|without|unavailable)\b"
 )
 _NUMERAL = re.compile(r"\d+|\b(?:[ivx]+|[b-z])\b")
+
+
+def as_name(value: Any) -> str:
+    """Return an id as a string. Some files have numbers, and pandas or a spreadsheet may write 12 as 12.0."""
+    return re.sub(r"^(\d+)\.0$", r"\1", str(value).strip())
 
 
 @lru_cache(maxsize=256)
@@ -47,49 +53,55 @@ def _column(field: Field, columns: tuple[str, ...]) -> str | None:
 
 
 def _value(field: Field, record: Mapping[str, Any]) -> str:
+    """Return the record's value for `field`, under any of the field's usual names, or an empty string."""
     column = _column(field, tuple(record))
     return str(record[column] or "") if column else ""
 
 
 def letters(text: str) -> str:
-    """The text without its case, spaces and punctuation."""
+    """Return the text's letters and digits in lower case, for comparisons that ignore punctuation."""
     return re.sub(r"[\W_]+", "", text).casefold()
 
 
 def doi_of(record: Mapping[str, Any]) -> str | None:
+    """Return the record's DOI in its normal form, or None."""
     return normal_doi(_value(_DOI, record))
 
 
 def credits_of(record: Mapping[str, Any]) -> list[str]:
-    """The authors and the year, each blank if the record lacks it."""
-    return [letters(_value(field, record)) for field in _CREDITS]
+    """Return the record's authors and its year, normalised for comparison. A missing value is blank."""
+    return [letters(_value(field, record)) for field in _AUTHORS_AND_YEAR]
 
 
 def _content_id(title: str, text: str, record: Mapping[str, Any], *more: str) -> str:
-    """An id that stays the same when the file is renamed or sorted, or a count of citations changes."""
+    """Return an id that is a hash of the paper's title, text, authors and year, and of `more`.
+
+    The id survives renaming or sorting the file, and changes in other columns such as a citation count.
+    """
     parts = [" ".join(part.split()).casefold() for part in (title, text)]
     return f"paper-{fingerprint(*parts, *credits_of(record), *more)[:16]}"
 
 
 def is_made_id(name: str) -> bool:
+    """Return whether an id is a DOI or a content hash, the two kinds that `paper_ids` makes."""
     return re.match(MADE_ID, name) is not None
 
 
 def paper_ids(file: File) -> Callable[[Row, Mapping[str, Any]], str]:
-    """A function that gives each record of the file its id: its own, else its DOI, else its content's."""
+    """Return a function that gives a record of `file` its id: the given id, the DOI, or a content hash."""
     first_with_id: dict[str, int] = {}
 
     def id_of(values: Row, record: Mapping[str, Any]) -> str:
-        own, doi = values["id"], doi_of(record)
-        # A bibliography's reader puts the file's name before a key, which means nothing in another export.
-        if own and not own.startswith(f"{file.name}:"):
-            return own
+        given, doi = values["id"], doi_of(record)
+        # An id that starts with the file's name is a bibliography's key, which may differ between exports.
+        if given and not given.startswith(f"{file.name}:"):
+            return given
         if doi:
             return doi
         title, text = values["title"] or "", values["text"] or ""
         made = _content_id(title, text, record)
         others = values.get(OTHERS.name) or ""
-        # Rows of one file with the same text may still differ in a column that a filter asks for.
+        # Rows with the same text stay separate papers if their other columns differ, since filters use those.
         is_first = first_with_id.setdefault(made, hash(others)) == hash(others)
         return made if is_first else _content_id(title, text, record, others)
 
@@ -97,18 +109,20 @@ def paper_ids(file: File) -> Callable[[Row, Mapping[str, Any]], str]:
 
 
 class PaperText(NamedTuple):
+    """A record's title and its text or abstract."""
+
     title: str
     text: str
 
 
 def real_text(text: str) -> str:
-    """The text, or nothing for a placeholder such as Scopus's "[No abstract available]"."""
+    """Return the text, or an empty string if it is a placeholder like Scopus's "[No abstract available]"."""
     is_short = len(text) < 10 * _PLACEHOLDER_WORDS and len(first_words(text)) < _PLACEHOLDER_WORDS
     return "" if is_short and _PLACEHOLDER.match(text) else text
 
 
 def titles_agree(first: str, second: str) -> bool:
-    """Titles agree but for markup, a misprint or a subtitle."""
+    """Return whether two titles are the same, apart from markup, a misprint or a subtitle."""
     shorter, longer = sorted((plain(title)[:_TITLE_CHARACTERS] for title in (first, second)), key=len)
     main_title = re.split(r"[:.?(\[]| [-–—] ", longer)[0]
     if letters(shorter) in (letters(longer), letters(main_title)):
@@ -120,12 +134,13 @@ def titles_agree(first: str, second: str) -> bool:
 
 
 def _shingles(text: str) -> set[tuple[str, ...]]:
+    """Return the set of the text's stems and of its pairs of adjacent stems."""
     stems = analyser_named(SCIENTIFIC).phrase(text).split() or [text]
     return {*zip(stems), *pairwise(stems)}
 
 
 def _texts_agree(first: str, second: str, share: float = _SAME_TEXT) -> bool:
-    """Texts agree if the longer has this share of the shorter one's stems and pairs of stems."""
+    """Return whether the longer text has at least `share` of the shorter text's shingles."""
     if first == second:
         return True
     shorter, longer = sorted(map(_shingles, (first, second)), key=len)
@@ -133,52 +148,58 @@ def _texts_agree(first: str, second: str, share: float = _SAME_TEXT) -> bool:
 
 
 def are_different_papers(first: PaperText, second: PaperText) -> bool:
-    """Whether the texts of two records are unrelated, or else their titles are, where the texts tell little.
+    """Return whether two records are different papers, and not two versions of one paper.
 
-    A corrected record keeps much of its text. Like titles prove nothing, since many papers are "Editorial".
+    The texts decide first, because a corrected record keeps much of its text, while many papers share a title
+    such as "Editorial". The titles decide only if a text is missing or too short to be distinctive.
     """
     texts = real_text(first.text), real_text(second.text)
     if all(texts) and not _texts_agree(*texts):
         return True
-    if all(len(first_words(text)) >= _TELLING_WORDS for text in texts):
+    if all(len(first_words(text)) >= _DISTINCTIVE_WORDS for text in texts):
         return False
     if first.title and second.title and titles_agree(first.title, second.title):
         return False
-    # A title may also have been cut short.
-    words = (re.findall(r"\w+", wording.title.casefold()) for wording in (first, second))
-    return any(own != other for own, other in zip(*words, strict=False))
+    # Titles are compared word by word up to the end of the shorter, which may have been truncated.
+    words = (re.findall(r"\w+", paper.title.casefold()) for paper in (first, second))
+    return any(word != other for word, other in zip(*words, strict=False))
 
 
-def opening(wording: PaperText) -> str:
-    """A few words by which a message names a paper. Two papers may have the same title."""
-    return repr(" ".join(": ".join(part[:60] for part in wording if part).split()))
+def opening(paper: PaperText) -> str:
+    """Return the start of a paper's title and of its text, quoted, to name the paper in a message."""
+    return repr(" ".join(": ".join(part[:60] for part in paper if part).split()))
 
 
 def _cannot_join(key: str, first: PaperText, second: PaperText) -> bool:
-    """Joining keeps one text. Under a made id both can be kept, so there the other must be a copy of it."""
+    """Return whether joining two records with the id `key` would lose a paper, as a join keeps one text.
+
+    Records with a DOI or a content id can be kept apart, so they are joined only if their texts are near
+    copies.
+    """
     if is_made_id(key) and first.text and second.text:
         return not _texts_agree(first.text, second.text, _COPIED_TEXT) or are_different_papers(first, second)
     return are_different_papers(first, second)
 
 
 def _originals(texts: Iterable[str]) -> dict[str, str]:
-    """For each text, the longer one of which it is a copy, or else itself.
+    """Map each text to the longer text of which it is a near copy, or else to itself.
 
-    Each is compared only with the likeliest, because a book may have thousands of chunks.
+    A text is compared only with the text that shares most of its shingles, because a book may have thousands
+    of chunks.
     """
-    originals, holders = dict[str, str](), dict[tuple[str, ...], str]()
-    for text in sorted(set(texts), key=lambda own: (-len(own), own)):
+    originals, text_with = dict[str, str](), dict[tuple[str, ...], str]()
+    for text in sorted(set(texts), key=lambda text: (-len(text), text)):
         shingles = _shingles(text)
-        shared = Counter(holders[shingle] for shingle in shingles if shingle in holders)
+        shared = Counter(text_with[shingle] for shingle in shingles if shingle in text_with)
         likeliest = max(shared, key=lambda other: (shared[other], other), default=text)
         originals[text] = likeliest if _texts_agree(likeliest, text, _COPIED_TEXT) else text
         if originals[text] == text:
-            holders |= dict.fromkeys(shingles, text)
+            text_with |= dict.fromkeys(shingles, text)
     return originals
 
 
-def _by_text(key: str, parts: list[Row], text_column: str) -> dict[str, list[Row]]:
-    """Group the records of one title by their texts. A record with no text belongs to each group."""
+def _split_by_text(key: str, parts: list[Row], text_column: str) -> dict[str, list[Row]]:
+    """Split the records of one title into papers, by their texts. A record with no text joins every paper."""
     texts = [real_text(part[text_column] or "") for part in parts]
     originals, groups = _originals(filter(None, texts)), defaultdict[str, list[Row]](list)
     for text, part in zip(texts, parts, strict=True):
@@ -187,52 +208,63 @@ def _by_text(key: str, parts: list[Row], text_column: str) -> dict[str, list[Row
     if len(groups) < 2:
         return {key: _without_placeholders(parts, text_column)}
     return {
-        derived_id(key, text): _without_placeholders([*own, *textless], text_column)
-        for text, own in sorted(groups.items())
+        derived_id(key, text): _without_placeholders([*group, *textless], text_column)
+        for text, group in sorted(groups.items())
     }
 
 
 def _without_placeholders(parts: list[Row], text_column: str) -> list[Row]:
-    """A placeholder must not be chosen over the text that another record of its paper has."""
+    """Blank the placeholder texts among a paper's records, provided that some record has a real text."""
     cleared = [part | {text_column: real_text(part[text_column] or "")} for part in parts]
     return cleared if any(part[text_column] for part in cleared) else parts
 
 
 def separate_papers(key: str, parts: list[Row], text_column: str) -> dict[str, list[Row]]:
-    """Group the records that share the id `key` into papers, by the id that each paper gets.
+    """Group the records that share the id `key` into papers, and return each paper's records by its id.
 
-    They are usually parts of one paper. A volume of abstracts has one DOI for all, as do a paper's sections,
-    and then each is known by its content. Different papers with one of the user's own ids are refused.
+    Usually the records are parts of one paper, which keeps `key`. But the abstracts in a volume, or the
+    sections of a paper, may share one DOI, and then each gets an id derived from its content. Different
+    papers that share an id which the user gave are refused.
     """
     if len(parts) == 1:
         return {key: parts}
-    wordings = [PaperText(part["title"] or "", real_text(part[text_column] or "")) for part in parts]
-    # What a parser made of a PDF is too noisy to compare.
-    places = {own: part[PLACE.name] for own, part in zip(wordings, parts, strict=True) if not part["parsed"]}
-    if not (clash := _clash(key, sorted(places))):
+    paper_texts = [PaperText(part["title"] or "", real_text(part[text_column] or "")) for part in parts]
+    # Records that were parsed from a PDF are too noisy to compare.
+    places = {
+        paper: part[PLACE.name] for paper, part in zip(paper_texts, parts, strict=True) if not part["parsed"]
+    }
+    if not (conflict := _conflicting_pair(key, sorted(places))):
         return {key: _without_placeholders(parts, text_column)}
     if not is_made_id(key):
-        both = " and ".join(f"{opening(wording)} ({places[wording]})" for wording in clash)
+        both = " and ".join(f"{opening(paper)} ({places[paper]})" for paper in conflict)
         raise SilversmithError(
             f"The id {key!r} is given to two different papers or texts: {both}. Give each its own id, "
             "name another column with --id-field, or take the ids out, so that DOIs or the content give them."
         )
     by_title = defaultdict[str, list[Row]](list)
-    for wording, part in zip(wordings, parts, strict=True):
-        by_title[derived_id(key, wording.title or wording.text)].append(part)
-    papers = (_by_text(name, own_parts, text_column) for name, own_parts in sorted(by_title.items()))
-    return {name: own_parts for some in papers for name, own_parts in some.items()}
+    for paper, part in zip(paper_texts, parts, strict=True):
+        by_title[derived_id(key, paper.title or paper.text)].append(part)
+    papers = (
+        _split_by_text(name, paper_parts, text_column) for name, paper_parts in sorted(by_title.items())
+    )
+    return {name: paper_parts for by_id in papers for name, paper_parts in by_id.items()}
 
 
 def derived_id(shared_id: str, wording: str) -> str:
-    """The id of one of several papers: by its title under a shared DOI, and then by its text if need be."""
+    """Return the id for one of several papers with `shared_id`. `wording` is that paper's title or text."""
     return f"paper-{fingerprint(shared_id, letters(wording))[:16]}"
 
 
-def _clash(key: str, wordings: Sequence[PaperText]) -> tuple[PaperText, PaperText] | None:
-    """Two that are not one paper. Each is compared with the longest title's record and the longest text's."""
-    if len(wordings) < 2:
+def _conflicting_pair(key: str, paper_texts: Sequence[PaperText]) -> tuple[PaperText, PaperText] | None:
+    """Return two records that cannot be one paper, or None.
+
+    Each record is compared only with the record of the longest title and with the record of the longest text.
+    """
+    if len(paper_texts) < 2:
         return None
-    fullest = max(wordings, key=lambda own: len(own.title)), max(wordings, key=lambda own: len(own.text))
-    pairs = product(dict.fromkeys(fullest), wordings)
+    fullest = (
+        max(paper_texts, key=lambda paper: len(paper.title)),
+        max(paper_texts, key=lambda paper: len(paper.text)),
+    )
+    pairs = product(dict.fromkeys(fullest), paper_texts)
     return next((pair for pair in pairs if _cannot_join(key, *pair)), None)

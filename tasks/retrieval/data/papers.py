@@ -1,4 +1,4 @@
-"""Read records, and join the parts of each paper."""
+"""Read the records of papers, find their citations, and join the records that belong to one paper."""
 
 import json
 import re
@@ -13,13 +13,15 @@ from silversmith.models.retrieval.text.passages import without_title
 from silversmith.tasks.common.readers.fields import PLACE
 from silversmith.tasks.common.readers.ingest import read
 from silversmith.tasks.common.readers.records import Request
-from silversmith.tasks.retrieval.data.paper_ids import separate_papers
-from silversmith.tasks.retrieval.data.schemas import as_name, corpora, documents_of, papers_of
+from silversmith.tasks.retrieval.data.paper_ids import as_name, separate_papers
+from silversmith.tasks.retrieval.data.schemas import corpora, documents_of, papers_of
 from silversmith.tasks.retrieval.frieren.citations import citation_groups, tidy
 
+# The fewest words that a document of a triplet may have.
 DOCUMENT_WORDS = 30
 
 _STRINGS = pa.list_(pa.string())
+# `groups` has the citation groups. A paper that is not `sampled` is kept only for other papers to cite.
 PAPER = pa.schema(
     {
         **dict.fromkeys(("id", "title", "abstract"), pa.string()),
@@ -33,20 +35,23 @@ _PART = PAPER.append(pa.field("parsed", pa.bool_())).append(pa.field(PLACE.name,
 _HEADING = re.compile(r"^(?:Abstract|ABSTRACT)[\s.:—-]*(?=[A-Z])")
 
 
-def _groups(passage: Row) -> list[Row]:
+def _passage_groups(passage: Row) -> list[Row]:
+    """Return the passage's citation groups that cite at least one known paper."""
     groups = list(citation_groups(passage["text"], passage.get("marks", [])))
     if "cites" in passage:
-        # A context comes with no span, so it says where its citation is only if it has one group.
+        # Semantic Scholar's contexts have no spans, so the citation can be located only among a single group.
         return [groups[0] | {"cited": [passage["cites"]]}] if len(groups) == 1 else []
     return [group for group in groups if group["cited"]]
 
 
 def tidy_abstract(text: str | None) -> str:
+    """Put an abstract on one line, rejoin its hyphenated words, and remove a leading "Abstract"."""
     return _HEADING.sub("", tidy(text, from_pdf=True))
 
 
-def _parsed(record: Row, citing: Row) -> Row:
-    found = [group for passage in citing.get("passages", []) for group in _groups(passage)]
+def _as_part(record: Row, citing: Row) -> Row:
+    """Return a record as a tidied part of a paper, with the citations that are described in `citing`."""
+    found = [group for passage in citing.get("passages", []) for group in _passage_groups(passage)]
     return {
         "id": record["id"],
         "title": tidy(record["title"]),
@@ -64,18 +69,22 @@ def _parsed(record: Row, citing: Row) -> Row:
 @step.per_shard(_PART)
 def parse_papers(records: list[Row]) -> Iterator[Row]:
     """Tidy each record, and find the citations in its passages."""
-    return (_parsed(record, json.loads(record["citing"] or "{}")) for record in records)
+    return (_as_part(record, json.loads(record["citing"] or "{}")) for record in records)
 
 
 @step.per_shard(_PART, "parse cited")
 def parse_cited(records: list[Row]) -> Iterator[Row]:
-    """Tidy the records of papers that are only looked up, whose own citations do not matter."""
+    """Tidy the records of papers that the sample only cites. Their own citations are not needed."""
     for record in records:
-        yield _parsed(record, {"parsed": json.loads(record["citing"] or "{}").get("parsed", False)})
+        yield _as_part(record, {"parsed": json.loads(record["citing"] or "{}").get("parsed", False)})
 
 
 def _merged_groups(key: str, parts: Sequence[Row]) -> list[Row]:
-    """Groups with the same sentence are one: the `citations` files have a row for each cited paper."""
+    """Collect the citation groups of a paper's records, without the paper's citations of itself.
+
+    Groups with the same sentence are merged, because Semantic Scholar's `citations` files have a separate row
+    for each cited paper.
+    """
     groups: dict[Any, Row] = {}
     for group in (group for part in parts for group in part["groups"]):
         drop("self-citation", int(key in group["cited"]))
@@ -87,15 +96,15 @@ def _merged_groups(key: str, parts: Sequence[Row]) -> list[Row]:
 
 @step.map_reduce(PAPER, "id")
 def join(key: str, parts: list[Row]) -> Iterator[Row]:
-    """Make one paper of the records with an id, unless they are different papers."""
-    for paper_id, own_parts in separate_papers(key, parts, "abstract").items():
-        yield from _joined(paper_id, own_parts)
+    """Join the records that share an id into one paper, or into several if they are different papers."""
+    for paper_id, paper_parts in separate_papers(key, parts, "abstract").items():
+        yield from _joined(paper_id, paper_parts)
 
 
 def _joined(key: str, parts: list[Row]) -> Iterator[Row]:
-    """The publisher's metadata outranks a parse of the PDF."""
+    """Merge the records of one paper. The publisher's metadata takes precedence over a parse of the PDF."""
     if len(parts) > 1:
-        # They come in no particular order, so their content breaks ties.
+        # The records arrive in no particular order, so their content breaks ties.
         parts.sort(key=lambda part: (part["parsed"], json.dumps(part)))
     paper = {
         name: next((part[name] for part in parts if part[name]), parts[0][name])
@@ -104,9 +113,8 @@ def _joined(key: str, parts: list[Row]) -> Iterator[Row]:
     abstracts = {part["abstract"] for part in parts if part["abstract"] and not part["parsed"]}
     drop("another version of the abstract", len(abstracts) - 1)
     groups = _merged_groups(key, parts)
-    references = {cited for part in parts for cited in part["references"]}.union(
-        *(g["cited"] for g in groups)
-    )
+    references = {cited for part in parts for cited in part["references"]}
+    references.update(cited for group in groups for cited in group["cited"])
     if paper["title"] or paper["abstract"] or groups:
         abstract = without_title(paper["title"], paper["abstract"])
         yield paper | {
@@ -122,24 +130,25 @@ def _joined(key: str, parts: list[Row]) -> Iterator[Row]:
 def read_papers(
     inputs: Sequence[str], request: Request, title_field: str | None, max_rejects: float
 ) -> Shards:
-    """The records, each of which may be only a part of a paper."""
+    """Read the inputs' records, each of which may be only a part of a paper."""
     return read(list(corpora(inputs)), papers_of(request, title_field), max_rejects)
 
 
 def read_excluded(inputs: Sequence[str], encoding: str | None) -> Shards:
-    """The documents of the benchmarks that are to be left out."""
+    """Read the documents of the benchmarks that `--exclude` names."""
     request = documents_of(Request(encoding=encoding))
     return read.named("read excluded")(list(corpora(inputs)), request, 0) if inputs else Shards()
 
 
 @step.per_shard(PAPER)
 def keep_sample(papers: list[Row]) -> list[Row]:
+    """Keep only the papers that are in the sample."""
     drop("outside the sample", sum(not paper["sampled"] for paper in papers))
     return [paper for paper in papers if paper["sampled"]]
 
 
 def citations(papers: pa.Table) -> pa.Table:
-    """A row for each reference of a sampled paper, with the cited paper as its key."""
+    """Return a row for each reference of a sampled paper, with the cited id as `key`, and the `citing` id."""
     sampled = papers.filter(papers["sampled"]).combine_chunks()
     citing = sampled["id"].take(pc.list_parent_indices(sampled["references"]))
     return pa.table({"key": pc.list_flatten(sampled["references"]), "citing": citing})
@@ -152,5 +161,5 @@ def _unsampled(papers: pa.Table) -> pa.Table:
 
 @step.map_reduce(PAPER, _unsampled, citations, may_be_empty=True)
 def cited_papers(key: str, unsampled: list[Row], citing: list[Row]) -> list[Row]:
-    """The papers outside the sample that it cites, without citations of their own."""
+    """Return the papers that the sample cites but does not contain, without their own citations."""
     return [paper | {"references": [], "groups": []} for paper in unsampled if citing]

@@ -1,8 +1,7 @@
-"""The sample, the vocabulary and the triplets as tables, charts and examples."""
+"""The reports of `sample`, `vocab` and `mine`: their tables, charts and examples."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from silversmith.infra.engine.steps import RUNNER
 from silversmith.tasks.common.reports.conclusions import Conclusion
@@ -15,25 +14,26 @@ from silversmith.tasks.common.reports.report import (
     percent,
     shortened,
 )
-
-if TYPE_CHECKING:
-    from silversmith.tasks.retrieval.frieren.mining import SourceSummary
-    from silversmith.tasks.retrieval.vocabulary.concepts import Concepts
+from silversmith.tasks.retrieval.frieren.mining import SourceSummary
+from silversmith.tasks.retrieval.frieren.triplets import ROLES
+from silversmith.tasks.retrieval.vocabulary.concepts import Concepts
 
 
 def sample_report(papers: int, cited: int) -> Report:
+    """Report how many papers were sampled, and how many others the sample cites."""
     rows = [["In the sample", f"{papers:,}"], ["Others that it cites, in _cited", f"{cited:,}"]]
     metrics = {"papers": papers, "cited_papers": cited}
     table, line = Table("Papers", ["Which", "Papers"], rows), f"Sampled {papers:,} papers."
     return Report("Paper sample", [table], metrics=metrics, conclusion=Conclusion(lines=[line]))
 
 
-def vocabulary_report(concepts: "Concepts") -> Report:
+def vocabulary_report(concepts: Concepts) -> Report:
+    """Report how many documents the first k phrases cover, chosen by coverage and chosen by frequency."""
     phrases, total, curves = concepts.phrases, concepts.documents, concepts.curves
     covered = {name: dict(points) for name, points in curves.items()}
     sizes = sorted({k for k in (1000, 5000, 30_000) if k in covered["coverage"]} | {phrases.count})
     rows = [
-        [f"{k:,}", *(f"{each[k]:,} ({percent(each[k] / total)}%)" for each in covered.values())]
+        [f"{k:,}", *(f"{by_size[k]:,} ({percent(by_size[k] / total)}%)" for by_size in covered.values())]
         for k in sizes
     ]
     first = ", ".join(phrases.table(["phrase"])["phrase"].to_pylist()[:15])
@@ -44,14 +44,15 @@ def vocabulary_report(concepts: "Concepts") -> Report:
         f"First: {first}",
     )
     lines = {f"by {name}": [(k, count / total) for k, count in points] for name, points in curves.items()}
-    metrics = {f"covered_by_{name}_at_{k}": each[k] for name, each in covered.items() for k in sizes}
+    metrics = {f"covered_by_{name}_at_{k}": by_size[k] for name, by_size in covered.items() for k in sizes}
     curve = Curve("Share of the documents covered", lines, "k =")
     conclusion = Conclusion(lines=[f"Chose {phrases.count:,} phrases from {total:,} documents."])
     metrics = {"phrases": phrases.count, **metrics}
     return Report("Concept vocabulary", [table], [curve], metrics=metrics, conclusion=conclusion)
 
 
-def triplet_report(mined: Mapping[str, "SourceSummary"], sources: Sequence[str]) -> Report:
+def triplet_report(mined: Mapping[str, SourceSummary], sources: Sequence[str]) -> Report:
+    """Report each source's number of triplets, why others were dropped, and a few examples."""
     dropped = sum((stage.dropped for stage in RUNNER.get().stages), Counter[str]())
     counts = {source: mined[source].count if source in mined else 0 for source in sources}
     rows = [
@@ -59,9 +60,9 @@ def triplet_report(mined: Mapping[str, "SourceSummary"], sources: Sequence[str])
             source,
             f"{count:,}",
             "; ".join(
-                f"{why.partition(': ')[2]}: {n:,}"
-                for why, n in dropped.items()
-                if why.startswith(f"{source}: ")
+                f"{reason.partition(': ')[2]}: {n:,}"
+                for reason, n in dropped.items()
+                if reason.startswith(f"{source}: ")
             ),
         ]
         for source, count in counts.items()
@@ -71,10 +72,7 @@ def triplet_report(mined: Mapping[str, "SourceSummary"], sources: Sequence[str])
             source,
             "good",
             f"from {triplet['citing_id']}",
-            [
-                Passage(role, [(shortened(triplet[role], 300), "")])
-                for role in ("query", "positive", "negative")
-            ],
+            [Passage(role, [(shortened(triplet[role], 300), "")]) for role in ROLES],
         )
         for source in sources
         if source in mined
@@ -89,11 +87,3 @@ def triplet_report(mined: Mapping[str, "SourceSummary"], sources: Sequence[str])
         metrics=metrics,
         conclusion=Conclusion(lines=[f"Mined {metrics['triplets']:,} triplets."]),
     )
-
-
-def of_training(
-    concepts: "Concepts | None", mined: Mapping[str, "SourceSummary"] | None, sources: Sequence[str]
-) -> list[Report]:
-    """The reports of the vocabulary and of the triplets, where the run made them itself."""
-    reports = [vocabulary_report(concepts)] if concepts else []
-    return [*reports, triplet_report(mined, sources)] if mined else reports

@@ -1,4 +1,7 @@
-"""Choose the sample of the papers. Of a large input, only the sample and what it cites are joined."""
+"""Draw a sample of the papers. Of a large input, only the sample and the papers that it cites are joined.
+
+Each paper has a draw, which is a seeded hash of its id between 0 and 1. The lowest draws form the sample.
+"""
 
 import heapq
 from collections.abc import Iterator
@@ -20,74 +23,91 @@ from silversmith.tasks.retrieval.config import PaperFilters
 from silversmith.tasks.retrieval.data.papers import PAPER, join, parse_cited, parse_papers, tidy_abstract
 from silversmith.tasks.retrieval.frieren.citations import tidy
 
-# Past this share of the records, looking for the others' ids costs more than joining them all.
-_MOST_NARROWED = 0.5
+# If more than this share of the records is needed, joining all records is cheaper than picking some out.
+_LARGEST_PART = 0.5
 
 
-def _keys(record: Row, text: str) -> list[str]:
-    """A benchmark may know a paper by another id, so its title and its abstract count too."""
+def _matching_keys(record: Row, text_column: str) -> list[str]:
+    """Return the keys by which `--exclude` recognises a paper: its id, and hashes of its title and abstract.
+
+    The texts count because a benchmark may give the same paper another id.
+    """
     title = tidy(record["title"])
-    texts = (title, without_title(title, tidy_abstract(record[text])))
-    return [record["id"], *(text_key(one) for one in texts if len(one.split()) >= 4)]
+    texts = (title, without_title(title, tidy_abstract(record[text_column])))
+    return [record["id"], *(text_key(text) for text in texts if len(text.split()) >= 4)]
 
 
 @lru_cache(maxsize=1)
 def _excluded_keys(excluded: Shards) -> frozenset[str]:
-    return frozenset(key for row in excluded.rows() for key in _keys(row, "text"))
+    return frozenset(key for row in excluded.rows() for key in _matching_keys(row, "text"))
 
 
 @dataclass(frozen=True)
-class Admission:
-    """Called on a paper, it says whether that may be in the sample."""
+class Eligibility:
+    """A predicate for the papers that may be sampled: they pass the `filters`, and are not `excluded`."""
 
     filters: PaperFilters
     excluded: Shards
 
     def excludes(self, paper: Row) -> bool:
+        """Return whether the paper is a document of an excluded benchmark."""
         excluded = self.excluded
-        return bool(excluded.parts) and not _excluded_keys(excluded).isdisjoint(_keys(paper, "abstract"))
+        return bool(excluded.parts) and not _excluded_keys(excluded).isdisjoint(
+            _matching_keys(paper, "abstract")
+        )
 
-    def passes(self, paper: Row) -> bool:
+    def passes_filters(self, paper: Row) -> bool:
+        """Return whether the paper passes the filters on year and on field of study."""
         filters, year = self.filters, paper["year"]
-        in_time = year is not None and (filters.min_year or year) <= year <= (filters.max_year or year)
-        if (filters.min_year or filters.max_year) and not in_time:
+        in_years = year is not None and (filters.min_year or year) <= year <= (filters.max_year or year)
+        if (filters.min_year or filters.max_year) and not in_years:
             return False
         wanted = {field.casefold() for field in filters.fields}
-        return paper["sampled"] and (not wanted or any(one.casefold() in wanted for one in paper["fields"]))
+        return paper["sampled"] and (
+            not wanted or any(field.casefold() in wanted for field in paper["fields"])
+        )
 
     def __call__(self, paper: Row) -> bool:
-        return self.passes(paper) and not self.excludes(paper)
+        return self.passes_filters(paper) and not self.excludes(paper)
 
 
-@step()
-def sample_size(papers: Shards, admission: Admission, size: int) -> tuple[float, int]:
-    """The share of the draws that makes a sample of this size, and how many of that size there are."""
+@step("sample-size")
+def draw_threshold(papers: Shards, eligibility: Eligibility, size: int) -> tuple[float, int]:
+    """Return the highest draw in a sample of `size` eligible papers, and the number of papers in that sample.
+
+    If too few papers are eligible, the threshold is 1 and the number is less than `size`.
+    """
     columns = [
         "id",
         "year",
         "fields",
         "sampled",
-        *(["title", "abstract"] if admission.excluded.parts else []),
+        *(["title", "abstract"] if eligibility.excluded.parts else []),
     ]
-    draws = (draw(admission.filters.seed, paper["id"]) for paper in papers.rows(columns) if admission(paper))
+    draws = (
+        draw(eligibility.filters.seed, paper["id"]) for paper in papers.rows(columns) if eligibility(paper)
+    )
     lowest = heapq.nsmallest(size, draws)
     return lowest[-1] if len(lowest) == size else 1.0, len(lowest)
 
 
 @step.per_shard(PAPER, "sample", may_be_empty=True)
-def mark_sample(papers: list[Row], admission: Admission, share: float) -> Iterator[Row]:
-    """Keep all papers but the excluded, for looking up, with `sampled` true for those of the sample."""
+def mark_sample(papers: list[Row], eligibility: Eligibility, share: float) -> Iterator[Row]:
+    """Set `sampled` on the eligible papers whose draw is at most `share`, and drop the excluded papers.
+
+    The other papers stay, so that citations of them can be looked up.
+    """
     for paper in papers:
-        if admission.excludes(paper):
+        if eligibility.excludes(paper):
             drop("in --exclude")
         else:
-            is_drawn = draw(admission.filters.seed, paper["id"]) <= share
-            yield paper | {"sampled": is_drawn and admission.passes(paper)}
+            is_drawn = draw(eligibility.filters.seed, paper["id"]) <= share
+            yield paper | {"sampled": is_drawn and eligibility.passes_filters(paper)}
 
 
 @step.coordinator("draw")
 def draw_records(records: Shards, seed: int, share: float) -> Shards:
-    """The records of the papers that could be in the sample."""
+    """Keep the records whose id has a draw of at most `share`."""
     drawn = scan.kept(records, scan.drawn, "id", [seed], share)
     drop("outside the sample", records.count - drawn.count)
     return drawn
@@ -101,7 +121,7 @@ def _hashes(ids: pa.ChunkedArray) -> np.ndarray:
 
 @step("cited ids")
 def cited_ids(papers: Shards, searches: Shards) -> Folder:
-    """The sorted hashes of the ids that the sample cites, and of the searches' results."""
+    """Store the sorted hashes of the ids that the sample cites or that the searches returned."""
     tables = (shard.table(["sampled", "references"]) for shard in chain(papers.parts, searches.parts))
     hashes = [_hashes(pc.list_flatten(table["references"].filter(table["sampled"]))) for table in tables]
     np.save((folder := new_folder()) / "ids.npy", np.unique(np.concatenate(hashes)))
@@ -109,60 +129,62 @@ def cited_ids(papers: Shards, searches: Shards) -> Folder:
 
 
 def _cited(records: pa.Table, ids: Folder, seed: int, share: float) -> pa.Table:
-    wanted, own = np.load(ids.local() / "ids.npy", mmap_mode="r"), _hashes(records["id"])
-    cited = records.filter(wanted.searchsorted(own, "right") > wanted.searchsorted(own))
+    wanted, hashes = np.load(ids.local() / "ids.npy", mmap_mode="r"), _hashes(records["id"])
+    cited = records.filter(wanted.searchsorted(hashes, "right") > wanted.searchsorted(hashes))
     return cited.filter(~scan.drawn_within(cited, "id", [seed], share))
 
 
 @step.coordinator("find cited")
 def cited_records(records: Shards, ids: Folder, seed: int, share: float) -> Shards:
-    """The records with these ids, but for those that were drawn."""
+    """Keep the records whose ids `cited_ids` stored, unless `draw_records` has already kept them."""
     return scan.kept(records, _cited, ids, seed, share)
 
 
 def _with_cited(
-    marked: Shards, records: Shards, searches: Shards, admission: Admission, share: float
+    marked: Shards, records: Shards, searches: Shards, eligibility: Eligibility, share: float
 ) -> Shards:
-    """Add the papers that the sample and the searches refer to, from beyond this `share` of the draws."""
-    others = cited_records(records, cited_ids(marked, searches), admission.filters.seed, share)
+    """Add to `marked` the papers with draws above `share` that the sample or the searches refer to."""
+    others = cited_records(records, cited_ids(marked, searches), eligibility.filters.seed, share)
     if others.count:
         others = join.named("join cited", may_be_empty=True)(parse_cited(others))
-    return Shards.joined([marked, mark_sample.named("exclude cited")(others, admission, -1.0)])
+    return Shards.joined([marked, mark_sample.named("exclude cited")(others, eligibility, -1.0)])
 
 
-def _narrowed(
-    records: Shards, searches: Shards, admission: Admission, size: int | None, fraction: float
+def _sample_part(
+    records: Shards, searches: Shards, eligibility: Eligibility, size: int | None, fraction: float
 ) -> Shards | None:
-    """The sample, what it cites, and enough others to draw negatives from. None if that is most papers.
+    """Sample by joining only a part of the records. Return None if that part would be too large.
 
-    Filters leave an unknown share of the papers, so more are drawn until the sample is full.
+    The result has the sample, the papers that it cites, and enough others to draw negatives from. The filters
+    reject an unknown share of the papers, so the part is widened until the sample is full.
     """
     share = min(fraction, scan.widened(1, records.count, size or records.count))
     share = max(share, scan.FEW_ROWS / records.count)
-    while share < _MOST_NARROWED:
-        papers = join(parse_papers(draw_records(records, admission.filters.seed, share)))
-        cut, found = sample_size(papers, admission, size) if size else (1.0, 0)
+    while share < _LARGEST_PART:
+        papers = join(parse_papers(draw_records(records, eligibility.filters.seed, share)))
+        threshold, found = draw_threshold(papers, eligibility, size) if size else (1.0, 0)
         if not size or found == size or share >= fraction:
-            marked = mark_sample(papers, admission, min(cut, fraction))
-            return _with_cited(marked, records, searches, admission, share) if marked.count else marked
+            marked = mark_sample(papers, eligibility, min(threshold, fraction))
+            return _with_cited(marked, records, searches, eligibility, share) if marked.count else marked
         share = min(scan.widened(share, found, size), fraction)
     return None
 
 
-def _whole(records: Shards, admission: Admission, size: int | None, fraction: float) -> Shards:
+def _sample_whole(records: Shards, eligibility: Eligibility, size: int | None, fraction: float) -> Shards:
+    """Join all the records into papers, and mark the sample among them."""
     papers = join(parse_papers(records))
     if size is not None and size < papers.count:
-        few = scan.thin(papers, size, "id", admission, [admission.filters.seed])
-        fraction = min(fraction, sample_size(few, admission, size)[0])
-    return mark_sample(papers, admission, fraction)
+        few = scan.thin(papers, size, "id", eligibility, [eligibility.filters.seed])
+        fraction = min(fraction, draw_threshold(few, eligibility, size)[0])
+    return mark_sample(papers, eligibility, fraction)
 
 
 def sample(
-    records: Shards, searches: Shards, admission: Admission, size: int | None, fraction: float
+    records: Shards, searches: Shards, eligibility: Eligibility, size: int | None, fraction: float
 ) -> Shards:
-    """Papers, with `sampled` true for those of the sample. The others are there to be looked up."""
-    choice = admission, size, fraction
-    marked = _narrowed(records, searches, *choice) or _whole(records, *choice)
+    """Join records into papers, of which the sample has `sampled` set. The rest are kept to be cited."""
+    choice = eligibility, size, fraction
+    marked = _sample_part(records, searches, *choice) or _sample_whole(records, *choice)
     if not any(paper["sampled"] for paper in marked.rows(["sampled"])):
         raise SilversmithError(
             f"None of the papers of {records.count:,} records is in the sample. Loosen --fraction, "

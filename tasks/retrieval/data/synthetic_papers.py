@@ -49,8 +49,8 @@ _SENTENCES = (
 )
 
 
-def _parse(paper: dict[str, Any], cited: list[dict[str, Any]]) -> dict[str, Any]:
-    """The first two references are cited together, and the third alone."""
+def _pdf_parse(paper: dict[str, Any], cited: list[dict[str, Any]]) -> dict[str, Any]:
+    """Return a paper's body text, which cites its first two references together and the third alone."""
     sentences = [
         (f"Several groups have already examined {cited[0]['problem']} in a range of settings ", [0, 1]),
         (f"The use of {cited[2]['method']} against {cited[2]['problem']} was proposed some years ago ", [2]),
@@ -62,28 +62,29 @@ def _parse(paper: dict[str, Any], cited: list[dict[str, Any]]) -> dict[str, Any]
             for at, n in enumerate(numbers)
         ]
         body.append({"text": text + " ".join(f"[{n + 1}]" for n in numbers) + ".", "cite_spans": spans})
-    links = {f"B{number}": {"link": one["paper_id"]} for number, one in enumerate(cited)}
+    links = {f"B{number}": {"link": reference["paper_id"]} for number, reference in enumerate(cited)}
     return {"paper_id": paper["paper_id"], "body_text": body, "bib_entries": links}
 
 
 def write_papers(folder: Path) -> int:
+    """Write `metadata.jsonl` and `pdf_parses.jsonl` into `folder`, and return the number of papers."""
     rng, papers, parses = seeded("invented papers"), list[dict[str, Any]](), []
     for field, (methods, problems, places) in _FIELDS.items():
-        own: list[dict[str, Any]] = []
+        field_papers: list[dict[str, Any]] = []
         for method, problem in product(methods, problems):
             for place in rng.sample(places, 2):
                 words = {"method": method, "problem": problem, "place": place}
-                more = {
-                    "other": rng.choice([one for one in methods if one != method]),
+                details = {
+                    "other": rng.choice([other for other in methods if other != method]),
                     "count": rng.randint(6, 48),
                 }
                 title = rng.choice(_TITLES).format(**words)
-                own.append(
+                field_papers.append(
                     {
-                        "paper_id": f"invented-{len(papers) + len(own) + 1}",
+                        "paper_id": f"invented-{len(papers) + len(field_papers) + 1}",
                         "title": title[0].upper() + title[1:],
                         "abstract": " ".join(
-                            rng.choice(choices).format(**words, **more) for choices in _SENTENCES
+                            rng.choice(choices).format(**words, **details) for choices in _SENTENCES
                         ),
                         "year": rng.randint(2010, 2024),
                         "mag_field_of_study": [field],
@@ -91,11 +92,13 @@ def write_papers(folder: Path) -> int:
                         **words,
                     }
                 )
-        for paper in own:
-            alike = [one for one in own if one["problem"] == paper["problem"] and one is not paper]
-            unlike = [one for one in own if one["problem"] != paper["problem"]]
-            parses.append(_parse(paper, [*rng.sample(alike, 2), rng.choice(unlike)]))
-        papers += own
+        for paper in field_papers:
+            alike = [
+                other for other in field_papers if other["problem"] == paper["problem"] and other is not paper
+            ]
+            unlike = [other for other in field_papers if other["problem"] != paper["problem"]]
+            parses.append(_pdf_parse(paper, [*rng.sample(alike, 2), rng.choice(unlike)]))
+        papers += field_papers
     folder.mkdir(parents=True, exist_ok=True)
     for name, records in (("metadata", papers), ("pdf_parses", parses)):
         (folder / f"{name}.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))

@@ -1,4 +1,4 @@
-"""Compare keyphrases with gold ones by meaning, as the cosines of a sentence encoder."""
+"""Compare predicted keyphrases with gold keyphrases by meaning, with the cosines of a sentence encoder."""
 
 from collections.abc import Sequence
 
@@ -13,32 +13,45 @@ _PHRASE_TOKENS = 64
 
 
 def semantic_scores(predicted: np.ndarray, gold: np.ndarray) -> tuple[float, float, float]:
-    """F1 and recall from each phrase's best cosine, and the predictions' mean pairwise cosine."""
+    """Return one document's semantic F1, its semantic recall, and the mean cosine between its predictions.
+
+    The arguments have a unit vector for each phrase. Precision is the mean, over the predictions, of the best
+    cosine with a gold phrase. Recall is the same mean over the gold phrases.
+    """
     if not len(predicted):
         return 0.0, 0.0, np.nan
     cosines, count = (predicted @ gold.T).clip(min=0), len(predicted)
     precision, recall = cosines.max(1).mean(), cosines.max(0).mean()
-    alike = (predicted @ predicted.T)[np.triu_indices(count, 1)].mean() if count > 1 else np.nan
-    return float(2 * precision * recall / (precision + recall or 1)), float(recall), float(alike)
+    pairwise = (predicted @ predicted.T)[np.triu_indices(count, 1)].mean() if count > 1 else np.nan
+    return float(2 * precision * recall / (precision + recall or 1)), float(recall), float(pairwise)
 
 
 def judge_phrases(
     found: Sequence[Row], gold: Sequence[list[str]], judge: str, device: str
 ) -> dict[str, dict[str, float | None]]:
-    """The means over the documents that have gold phrases."""
+    """Return the mean `semantic_scores` of the present phrases, of the absent phrases and of both together.
+
+    `judge` names the sentence encoder. Documents without gold phrases are left out.
+    """
     kinds = {"present": ["keyphrases"], "absent": ["absent"], "both": ["keyphrases", "absent"]}
     systems = {
-        name: [[p["text"] for key in keys for p in row[key]] for row in found] for name, keys in kinds.items()
+        name: [[phrase["text"] for key in keys for phrase in row[key]] for row in found]
+        for name, keys in kinds.items()
     }
-    phrases = sorted({phrase for lists in (*systems.values(), gold) for each in lists for phrase in each})
-    # Like is compared with like, so both sides get the same prompt.
+    phrases = sorted(
+        {phrase for lists in (*systems.values(), gold) for document in lists for phrase in document}
+    )
+    # Predicted and gold phrases are texts of the same kind, so both get the query prompt.
     vectors = SentenceEncoder(pin(judge), _PHRASE_TOKENS, device).vectors(phrases, "query")
     numbers = {phrase: number for number, phrase in enumerate(phrases)}
     results: dict[str, dict[str, float | None]] = {}
     for name, lists in systems.items():
         pairs = (pair for pair in zip(lists, gold, strict=True) if pair[1])
         scores = np.array(
-            [semantic_scores(*(vectors[[numbers[p] for p in side]] for side in pair)) for pair in pairs]
+            [
+                semantic_scores(*(vectors[[numbers[phrase] for phrase in side]] for side in pair))
+                for pair in pairs
+            ]
         )
         means = [float(np.nanmean(column)) if np.isfinite(column).any() else None for column in scores.T]
         results[name] = dict(zip(("semantic_f1", "semantic_recall", "pairwise_cosine"), means, strict=True))
@@ -46,8 +59,10 @@ def judge_phrases(
 
 
 def quality_table(results: dict[str, dict[str, float | None]]) -> Table:
+    """Format the result of `judge_phrases` as a table."""
     rows = [
-        [name, *("–" if v is None else f"{v:.3f}" for v in each.values())] for name, each in results.items()
+        [name, *("–" if value is None else f"{value:.3f}" for value in values.values())]
+        for name, values in results.items()
     ]
     columns = ["Phrases", "Semantic F1", "Semantic recall", "Pairwise cosine"]
     return Table(

@@ -1,4 +1,7 @@
-"""Find a passage's citation groups, and the sentences around them without their markers."""
+"""Find the citation groups of a passage, and the sentence around each group with its markers removed.
+
+A citation group is a run of adjacent markers, such as "[3], [7]" or "(Ode 1999; Ek 2001)".
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,29 +11,35 @@ from silversmith.models.text.markup import unescaped
 from silversmith.models.text.noun_phrases import WORD
 from silversmith.models.text.sentences import split_sentences
 
+# The fewest words of a sentence that is to be a query.
 CONTEXT_WORDS = 9
 
+# A citation marker: its start, its end, and the id of the cited paper if that is known.
 Mark = tuple[int, int, str | None]
 
-_PLACE = "\ue000"
+# This private-use character stands in for a citation group while the text is split into sentences.
+_PLACEHOLDER = "\ue000"
 _NAME = r"(?:(?:van|von|de|der|den) )*[A-Z][^\W\d_]*(?:['’-][^\W\d_]+)*"
 _AUTHORS = rf"\b{_NAME}(?:(?:, {_NAME}){{0,4}},? (?:and|&) {_NAME}|,? et\.? ?al\.?)?"
 _YEARS = r"(?:19|20)\d\d[a-z]?(?:[,;] ?(?:(?:19|20)\d\d[a-z]?|[a-z]\b))*"
-# Parsers miss some markers, and a query that kept one would match by its author's name.
+# Matches "[1, 2]", "Ek et al. (2001)" and "(Ek, 2001)". Parsers miss some markers, and a query that kept a
+# marker would match its paper by the author's name.
 _MARKER = re.compile(
     rf"""\[[1-9]\d{{0,2}}(?:\ ?[,;–-]\ ?\d{{1,3}})*\]
     |{_AUTHORS.replace(" ", "[ ]")}(?:['’]s)?,?\ ?[(\[]{_YEARS}[)\]]
     |(?:(?<=[(\[;,])|(?<=[(\[;,]\ )){_AUTHORS.replace(" ", "[ ]")},?\ ?{_YEARS}(?=\ ?[;,)\]])""",
     re.VERBOSE,
 )
-_BETWEEN = re.compile(r"(?:[\s,;()\[\]–—&-]|\band\b)*")
+_BETWEEN_MARKERS = re.compile(r"(?:[\s,;()\[\]–—&-]|\band\b)*")
+# Filler around a marker in brackets, as in "(see, e.g., [1], pp. 3-4)".
 _ASIDE = (
     r"(?:[\s,;:.–-]|\b(?:see|also|e\.?g|i\.?e|cf|etc|for (?:example|instance|details)|among others|inter alia"
     r"|and|in|pp?|ch|chapter|\d+)\b)*+"
 )
-_BRACKETED = re.compile(rf"[(\[]{_ASIDE}{_PLACE}{_ASIDE}[)\]]", re.I)
-_DANGLING = re.compile(rf"\b(?:by|in|of|from|see) ?{_PLACE}(?= ?[.,;])")
+_BRACKETED = re.compile(rf"[(\[]{_ASIDE}{_PLACEHOLDER}{_ASIDE}[)\]]", re.I)
+_DANGLING = re.compile(rf"\b(?:by|in|of|from|see) ?{_PLACEHOLDER}(?= ?[.,;])")
 _BROKEN_WORD = re.compile(r"(?<=[a-z]{2})- (?!(?:and|or|to|vs)\b)(?=[a-z]{2})")
+# Substitutions for the empty brackets and stray punctuation that removing the markers leaves.
 _LEFTOVERS = [
     (re.compile(r"[(\[][\s,;]*[)\]]"), ""),
     (re.compile(r"(?<=[(\[])[\s,;]+"), ""),
@@ -40,18 +49,20 @@ _LEFTOVERS = [
 
 
 def tidy(text: str | None, from_pdf: bool = False) -> str:
-    """On one line. A PDF's words that were broken at a line's end are joined again."""
+    """Unescape a text and put it on one line. With `from_pdf`, rejoin words hyphenated at a line's end."""
     text = " ".join(unescaped(text or "").split())
     return _BROKEN_WORD.sub("", text) if from_pdf else text
 
 
-def _groups(text: str, marks: Sequence[Mark]) -> list[tuple[int, int, list[str]]]:
-    """Runs of adjacent markers, each with the papers that it is known to cite."""
+def _marker_runs(text: str, marks: Sequence[Mark]) -> list[tuple[int, int, list[str]]]:
+    """Merge adjacent markers into groups, and return each group's start, end and known cited papers."""
     given = [(max(start, 0), end, cited) for start, end, cited in marks if max(start, 0) < end <= len(text)]
     found = [(*match.span(), None) for match in _MARKER.finditer(text)]
     groups: list[tuple[int, int, list[str]]] = []
     for start, end, cited in sorted([*given, *found], key=lambda mark: mark[:2]):
-        if not groups or (start > groups[-1][1] and not _BETWEEN.fullmatch(text, groups[-1][1], start)):
+        if not groups or (
+            start > groups[-1][1] and not _BETWEEN_MARKERS.fullmatch(text, groups[-1][1], start)
+        ):
             groups.append((start, end, []))
         first, last, papers = groups[-1]
         groups[-1] = (first, max(last, end), [*papers, cited] if cited and cited not in papers else papers)
@@ -59,36 +70,49 @@ def _groups(text: str, marks: Sequence[Mark]) -> list[tuple[int, int, list[str]]
 
 
 def _masked(marker: str) -> str:
-    """A span may take in half a bracket, whose other half is still in the text."""
+    """Return the placeholder that replaces a group's text, with any unmatched brackets of that text.
+
+    A marker's span may include one half of a pair of brackets, whose other half stays in the sentence.
+    """
     surplus = sum(1 if bracket in "([" else -1 for bracket in marker if bracket in "()[]")
-    return "(" * surplus + _PLACE + ")" * -surplus
+    return "(" * surplus + _PLACEHOLDER + ")" * -surplus
 
 
-def _query(sentence: str) -> str | None:
+def _context_query(sentence: str) -> str | None:
+    """Remove the placeholder from a sentence to make a query. Return None if it is short or not prose."""
     for _ in range(3):
-        sentence = _BRACKETED.sub(_PLACE, sentence)
-    query = _DANGLING.sub(" ", sentence).replace(_PLACE, " ")
+        sentence = _BRACKETED.sub(_PLACEHOLDER, sentence)
+    query = _DANGLING.sub(" ", sentence).replace(_PLACEHOLDER, " ")
     for pattern, replacement in _LEFTOVERS:
         query = pattern.sub(replacement, query)
     query = tidy(query, from_pdf=True)
     words = [word for word in query.split() if WORD.search(word)]
-    # Rows of tables and formulas are mostly not words.
-    wordy = sum(bool(re.search(r"[^\W\d_]{2}", word)) for word in words) >= 0.7 * len(words)
-    whole = query.count("(") == query.count(")")
-    return query if len(words) >= CONTEXT_WORDS and wordy and whole else None
+    # This rejects formulas and rows of tables, in which few tokens are words.
+    is_prose = sum(bool(re.search(r"[^\W\d_]{2}", word)) for word in words) >= 0.7 * len(words)
+    is_balanced = query.count("(") == query.count(")")
+    return query if len(words) >= CONTEXT_WORDS and is_prose and is_balanced else None
 
 
 def citation_groups(text: str, marks: Sequence[Mark]) -> Iterator[dict[str, Any]]:
-    """Each group's `cited` papers. Its `context` is its sentence, if that is long enough and has no other."""
-    text = text.replace(_PLACE, " ")
-    groups, pieces, done = _groups(text, marks), [], 0
+    """Yield a dict for each citation group in `text`, with its `cited` papers and its `context`.
+
+    The context is the group's sentence without the markers. It is None if that sentence is too short, is not
+    prose, or has another group.
+    """
+    text = text.replace(_PLACEHOLDER, " ")
+    groups, pieces, done = _marker_runs(text, marks), [], 0
     for start, end, _ in groups:
         pieces += [text[done:start], _masked(text[start:end])]
         done = end
     # A marker after the full stop belongs to the sentence before it.
-    masked = re.sub(rf"\.({_PLACE})(?=\s|$)", r" \1.", " ".join("".join([*pieces, text[done:]]).split()))
-    waiting = iter(groups)
+    masked = re.sub(
+        rf"\.({_PLACEHOLDER})(?=\s|$)", r" \1.", " ".join("".join([*pieces, text[done:]]).split())
+    )
+    remaining = iter(groups)
     for start, end in split_sentences(masked):
-        count = masked.count(_PLACE, start, end)
+        count = masked.count(_PLACEHOLDER, start, end)
         for _ in range(count):
-            yield {"cited": next(waiting)[2], "context": _query(masked[start:end]) if count == 1 else None}
+            yield {
+                "cited": next(remaining)[2],
+                "context": _context_query(masked[start:end]) if count == 1 else None,
+            }

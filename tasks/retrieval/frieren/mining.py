@@ -1,9 +1,8 @@
-"""The joins that turn papers into triplets."""
+"""The distributed joins that mine FRIEREN's triplets: look up cited papers, plan by id, and fetch texts."""
 
 import heapq
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
@@ -17,10 +16,9 @@ from silversmith.tasks.common.dataset.scan import scan, thin
 from silversmith.tasks.common.dataset.selection import select
 from silversmith.tasks.retrieval.config import Mining
 from silversmith.tasks.retrieval.data.papers import DOCUMENT_WORDS, citations
-from silversmith.tasks.retrieval.frieren.triplets import plan_triplets, qualities
+from silversmith.tasks.retrieval.frieren.triplets import ROLES, plan_triplets, usable_as
 
-_OTHERS = 20_000
-_ROLES = ("query", "positive", "negative")
+_NEGATIVE_POOL_SIZE = 20_000
 _EXAMPLES = 3
 
 
@@ -28,90 +26,105 @@ def _strings(*names: str, **more: pa.DataType) -> pa.Schema:
     return pa.schema(dict.fromkeys(names, pa.string()) | more)
 
 
-_QUALITIES = pa.struct(dict.fromkeys(("title", "abstract", "document"), pa.bool_()))
+_USES = pa.struct(dict.fromkeys(("title", "abstract", "document"), pa.bool_()))
 _PLAN = _strings(
     "source", "query", "positive_id", "negative_id", "query_id", "citing_id", "key", draw=pa.float64()
 )
-TRIPLET = _strings("source", *_ROLES, "positive_id", "negative_id", "citing_id", "key", draw=pa.float64())
+TRIPLET = _strings("source", *ROLES, "positive_id", "negative_id", "citing_id", "key", draw=pa.float64())
 
 
 def _has_abstract(paper: Row) -> bool:
-    return qualities(paper)["abstract"]
+    return usable_as(paper)["abstract"]
 
 
-@step()
-def negatives(papers: Shards, seed: int) -> list[str]:
-    """A bounded sample of the papers with abstracts, for triplets that have no hard negative."""
+@step("negatives")
+def draw_negative_pool(papers: Shards, seed: int) -> list[str]:
+    """Return a bounded sample of the ids of papers with abstracts, to serve as random negatives."""
     ids = (paper["id"] for paper in papers.rows(["id", "title", "abstract"]) if _has_abstract(paper))
-    return heapq.nsmallest(_OTHERS, ids, key=lambda one: draw(seed, "others", one))
+    return heapq.nsmallest(_NEGATIVE_POOL_SIZE, ids, key=lambda paper_id: draw(seed, "others", paper_id))
 
 
-def _with_qualities(papers: pa.Table) -> pa.Table:
-    found = map(qualities, papers.select(["title", "abstract"]).to_pylist())
-    return pa.table({"key": papers["id"], "qualities": pa.array(found, _QUALITIES)})
+def _uses_by_id(papers: pa.Table) -> pa.Table:
+    uses = map(usable_as, papers.select(["title", "abstract"]).to_pylist())
+    return pa.table({"key": papers["id"], "usable_as": pa.array(uses, _USES)})
 
 
 @step.map_reduce(
-    _strings("citing", "cited", qualities=_QUALITIES),
-    _with_qualities,
+    _strings("citing", "cited", usable_as=_USES),
+    _uses_by_id,
     citations,
     citations,
+    name="look-up",
     may_be_empty=True,
 )
-def look_up(cited: str, found: list[Row], by_papers: list[Row], by_searches: list[Row]) -> Iterator[Row]:
-    """Join each citation with what its cited paper can stand as."""
-    citing = sorted(row["citing"] for row in (*by_papers, *by_searches))
-    drop("cited paper is not in the input", 0 if found else len(citing))
+def look_up_cited(
+    cited: str, found: list[Row], by_papers: list[Row], by_searches: list[Row]
+) -> Iterator[Row]:
+    """Give each citation of the paper `cited` a row that says what that paper is usable as."""
+    citing_ids = sorted(row["citing"] for row in (*by_papers, *by_searches))
+    drop("cited paper is not in the input", 0 if found else len(citing_ids))
     return (
-        {"citing": one, "cited": cited, "qualities": paper["qualities"]} for paper in found for one in citing
+        {"citing": citing, "cited": cited, "usable_as": paper["usable_as"]}
+        for paper in found
+        for citing in citing_ids
     )
 
 
-def _sampled(papers: pa.Table) -> pa.Table:
-    """An abstract need not travel: it is enough to know that there is one."""
+def _sampled_by_id(papers: pa.Table) -> pa.Table:
+    """Key the sampled papers by id. To keep the shuffle small, `abstract` only says whether one exists."""
     sampled = papers.filter(papers["sampled"])
-    brief = _with_qualities(sampled)
+    uses = _uses_by_id(sampled)
     has_abstract = pa.array(map(bool, sampled["abstract"].to_pylist()), pa.bool_())
     kept = {name: sampled[name] for name in ("id", "title", "keyphrases", "references", "groups")}
-    return pa.table({**kept, "abstract": has_abstract, "key": brief["key"], "qualities": brief["qualities"]})
+    return pa.table({**kept, "abstract": has_abstract, "key": uses["key"], "usable_as": uses["usable_as"]})
 
 
-@step.map_reduce(_PLAN, _sampled, "id", "citing")
-def choose(
-    key: str, papers: list[Row], searches: list[Row], references: list[Row], others: list[str], mining: Mining
+@step.map_reduce(_PLAN, _sampled_by_id, "id", "citing", name="choose")
+def plan_all(
+    key: str,
+    papers: list[Row],
+    searches: list[Row],
+    references: list[Row],
+    negative_pool: list[str],
+    mining: Mining,
 ) -> Iterator[Row]:
-    """Choose the triplets of each paper and each search, by id."""
-    found = {row["cited"]: row["qualities"] for row in references}
-    return (plan for paper in (*papers, *searches) for plan in plan_triplets(paper, found, others, mining))
+    """Plan the triplets of each paper and each search, with ids in place of the documents' texts."""
+    uses_of = {row["cited"]: row["usable_as"] for row in references}
+    return (
+        plan
+        for paper in (*papers, *searches)
+        for plan in plan_triplets(paper, uses_of, negative_pool, mining)
+    )
 
 
-def _texts(papers: pa.Table) -> pa.Table:
+def _texts_by_id(papers: pa.Table) -> pa.Table:
     return papers.select(["id", "title", "abstract"]).rename_columns({"id": "key"})
 
 
-def _needs(plans: pa.Table) -> pa.Table:
+def _needed_papers(plans: pa.Table) -> pa.Table:
+    """Return a row for each paper that a planned triplet needs, keyed by that paper's id."""
     rows = [
         {"key": plan[f"{role}_id"], "plan": plan["key"], "role": role}
         for plan in plans.to_pylist()
-        for role in _ROLES
+        for role in ROLES
         if plan[f"{role}_id"]
     ]
     return pa.Table.from_pylist(rows, _strings("key", "plan", "role"))
 
 
-@step.map_reduce(_strings("key", "role", "title", "abstract"), _texts, _needs)
-def fetch(paper: str, texts: list[Row], needs: list[Row]) -> Iterator[Row]:
-    """Give each planned triplet the texts of its papers."""
+@step.map_reduce(_strings("key", "role", "title", "abstract"), _texts_by_id, _needed_papers, name="fetch")
+def fetch_texts(paper: str, texts: list[Row], needs: list[Row]) -> Iterator[Row]:
+    """Yield a paper's title and abstract once for each planned triplet that needs them."""
     wanted = sorted((need["plan"], need["role"]) for need in needs)
     return (texts[0] | {"key": plan, "role": role} for plan, role in wanted)
 
 
 @step.map_reduce(TRIPLET, "key", "key")
 def assemble(key: str, plans: list[Row], fetched: list[Row]) -> Iterator[Row]:
-    """Put each triplet's texts together."""
+    """Fill in the texts of a planned triplet, and drop the triplet if two of its papers are the same."""
     plan, texts = plans[0], {text["role"]: text for text in fetched}
     sides = texts["positive"], texts["negative"]
-    # A title on one side alone would give the answer away.
+    # If only one of the two documents had a title, a model could tell them apart by that alone.
     titled = plan["source"] != "title" and all(side["title"] for side in sides)
     positive, negative = (document(side["title"] * titled, side["abstract"]) for side in sides)
     query = plan["query"] or texts["query"]["title"]
@@ -125,21 +138,28 @@ def assemble(key: str, plans: list[Row], fetched: list[Row]) -> Iterator[Row]:
 
 
 def _lowest_draws(frame: Any, most: int) -> Any:
+    """Mark the `most` rows with the lowest random draws, among the rows of each key."""
     return frame.groupby("key")["draw"].rank(method="first") <= most
 
 
 def mine_triplets(papers: Shards, searches: Shards, mining: Mining, per_source: int) -> Shards:
-    """Choosing by id first means that an abstract travels once for each triplet, not for each citation."""
-    few = thin(papers, _OTHERS, "id", _has_abstract, [mining.seed, "others"])
-    choosing_others = negatives.submit(few, mining.seed)
-    references, others = look_up(papers, papers, searches), choosing_others.result()
-    plans = choose.named("choose", may_be_empty=not others)(papers, searches, references, others, mining)
+    """Mine triplets from papers and logged searches, without duplicates, up to `per_source` of each source.
+
+    Triplets are planned by id first, so an abstract is shuffled once for each triplet and not for each
+    citation.
+    """
+    candidates = thin(papers, _NEGATIVE_POOL_SIZE, "id", _has_abstract, [mining.seed, "others"])
+    drawing_pool = draw_negative_pool.submit(candidates, mining.seed)
+    references, negative_pool = look_up_cited(papers, papers, searches), drawing_pool.result()
+    plans = plan_all.named("choose", may_be_empty=not negative_pool)(
+        papers, searches, references, negative_pool, mining
+    )
     if not plans.count:
         raise SilversmithError(
             f"None of the {papers.count:,} papers has an abstract of {DOCUMENT_WORDS} words. Semantic "
             "Scholar's s2orc_v2 and citations files have none, so give its abstracts and papers files too."
         )
-    triplets = assemble(plans, fetch(papers, plans))
+    triplets = assemble(plans, fetch_texts(papers, plans))
     triplets = select.named("deduplicate")(
         triplets, ("key", "draw"), _lowest_draws, "duplicate triplet", (1,)
     )
@@ -150,29 +170,32 @@ def mine_triplets(papers: Shards, searches: Shards, mining: Mining, per_source: 
     )
 
 
-@dataclass
+@dataclass(frozen=True)
 class SourceSummary:
-    count: int = 0
-    examples: list[Row] = field(default_factory=list)
+    """The number of triplets from one source, and a few of them as examples."""
 
-    def add(self, other: "SourceSummary") -> None:
-        self.count += other.count
-        self.examples = heapq.nsmallest(_EXAMPLES, [*self.examples, *other.examples], lambda one: one["key"])
+    count: int
+    examples: list[Row]
 
 
-def _summary(triplets: Shards) -> dict[str, SourceSummary]:
-    sources = defaultdict[str, SourceSummary](SourceSummary)
-    for triplet in triplets.rows():
-        sources[triplet["source"]].add(SourceSummary(1, [triplet]))
-    return dict(sources)
+def _merged(summaries: Iterable[tuple[str, SourceSummary]]) -> dict[str, SourceSummary]:
+    """Add up the summaries of each source. The examples that are kept do not depend on the order."""
+    totals = dict[str, SourceSummary]()
+    for source, summary in summaries:
+        total = totals.get(source, SourceSummary(0, []))
+        examples = heapq.nsmallest(
+            _EXAMPLES, total.examples + summary.examples, lambda triplet: triplet["key"]
+        )
+        totals[source] = SourceSummary(total.count + summary.count, examples)
+    return totals
+
+
+def _summarise_part(triplets: Shards) -> dict[str, SourceSummary]:
+    return _merged((triplet["source"], SourceSummary(1, [triplet])) for triplet in triplets.rows())
 
 
 @step.coordinator()
 def summarise(triplets: Shards) -> dict[str, SourceSummary]:
-    """Each source's count, and a few of its triplets."""
+    """Count the triplets of each source, and pick a few of them as examples."""
     count_input(triplets.count)
-    sources = defaultdict[str, SourceSummary](SourceSummary)
-    for part in scan(_summary, triplets):
-        for name, summary in part.items():
-            sources[name].add(summary)
-    return dict(sources)
+    return _merged(item for part in scan(_summarise_part, triplets) for item in part.items())

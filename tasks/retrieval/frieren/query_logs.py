@@ -1,4 +1,4 @@
-"""Read search logs, and the train splits of benchmarks, as searches to mine."""
+"""Read search logs, and the train splits of benchmarks, as the searches for the `user_query` source."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -18,17 +18,19 @@ from silversmith.tasks.retrieval.evaluate.beir import GRADE, PAPER_ID, ROW, read
 from silversmith.tasks.retrieval.frieren.citations import tidy
 
 
-def _blank_is_irrelevant(file: File, raw: Any) -> Any:
-    """Only a log with no such column at all lists nothing but relevant results."""
-    columns = GRADE.matches(list(raw)) if isinstance(raw, dict) else []
-    return raw | {name: 0 for name in columns if not str(raw[name] or "").strip()} if columns else raw
+def _blank_is_irrelevant(file: File, record: Any) -> Any:
+    """Set a blank relevance to 0. Only a log with no relevance column has all its results relevant."""
+    columns = GRADE.matches(list(record)) if isinstance(record, dict) else []
+    return (
+        record | {name: 0 for name in columns if not str(record[name] or "").strip()} if columns else record
+    )
 
 
 LOG = Request((ROW, Field("query"), PAPER_ID, GRADE), adapt=_blank_is_irrelevant, shard_rows=10_000)
 
 
 def _as_logs(inputs: Sequence[str]) -> Iterator[str]:
-    """The inputs, with each BEIR folder's train split written out as a search log."""
+    """Yield the inputs, with each BEIR folder replaced by a search log that is made from its train split."""
     for url in inputs:
         if storage.is_folder(url) and beir_file(url, "queries"):
             judged = read_split(url, "train")
@@ -54,7 +56,7 @@ _SEARCH = pa.schema(
 
 @step.map_reduce(_SEARCH, _by_query)
 def searches(query: str, results: list[Row]) -> Iterator[Row]:
-    """Make each search like a paper, which cites its results."""
+    """Combine one query's rows into a search. Its results are its `references`, as a paper's would be."""
     yield {
         "id": f"query:{fingerprint(query)}",
         "query": query,
@@ -65,6 +67,7 @@ def searches(query: str, results: list[Row]) -> Iterator[Row]:
 
 
 def read_searches(inputs: Sequence[str], max_rejects: float, encoding: str | None = None) -> Shards:
+    """Read search logs and BEIR folders, and return one row for each distinct query."""
     request = replace(LOG, encoding=encoding)
     return (
         searches(read.named("read queries")(list(_as_logs(inputs)), request, max_rejects))

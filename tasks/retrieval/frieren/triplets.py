@@ -1,4 +1,7 @@
-"""FRIEREN's sources of triplets."""
+"""FRIEREN's five sources of triplets, and the choice of each triplet's positive and negative.
+
+A triplet is planned here with the ids of its papers. `mining.py` then fills in their texts.
+"""
 
 import random
 from collections.abc import Callable, Iterator, Sequence
@@ -9,13 +12,15 @@ from silversmith.infra.engine.hashing import seeded
 from silversmith.tasks.retrieval.config import Mining
 from silversmith.tasks.retrieval.data.papers import DOCUMENT_WORDS
 
-# A longer title is a parser's mistake: the whole head of the first page.
+ROLES = ("query", "positive", "negative")
+
+# A title of more words is a parser's mistake, which took the whole top of the first page.
 _TITLE_WORDS = range(2, 36)
 _TRIES = 20
 
 
-def qualities(paper: Row) -> dict[str, bool]:
-    """Whether the paper can stand as a `title`, as an `abstract` alone, and as a whole `document`."""
+def usable_as(paper: Row) -> dict[str, bool]:
+    """Return whether the paper can serve as a `title` query, as an `abstract`, and as a whole `document`."""
     title, abstract = len(paper["title"].split()), len(paper["abstract"].split())
     return {
         "title": title in _TITLE_WORDS and "@" not in paper["title"],
@@ -25,86 +30,108 @@ def qualities(paper: Row) -> dict[str, bool]:
 
 
 @dataclass(frozen=True)
-class _Citing:
-    """A paper or a search, with the qualities of those of its references that are in the input."""
+class _CitingPaper:
+    """A paper, or a logged search, from which triplets are mined.
+
+    `uses_of` has the result of `usable_as` for each of its references that is in the input. `negative_pool`
+    has the ids from which random negatives are drawn.
+    """
 
     paper: Row
-    found: dict[str, dict[str, bool]]
-    others: Sequence[str]
+    uses_of: dict[str, dict[str, bool]]
+    negative_pool: Sequence[str]
     rng: random.Random
 
-    def having(self, quality: str, among: Sequence[str], outside: Sequence[str] = ()) -> list[str]:
-        return [one for one in among if self.found.get(one, {}).get(quality) and one not in outside]
+    def usable(self, use: str, among: Sequence[str], excluding: Sequence[str] = ()) -> list[str]:
+        """Return the ids in `among` of the papers that suit this `use`, except the ids in `excluding`."""
+        return [
+            paper_id
+            for paper_id in among
+            if self.uses_of.get(paper_id, {}).get(use) and paper_id not in excluding
+        ]
 
-    def reference(self, quality: str, outside: Sequence[str] = ()) -> str | None:
-        choices = self.having(quality, self.paper["references"], outside)
+    def random_reference(self, use: str, excluding: Sequence[str] = ()) -> str | None:
+        """Draw a hard negative from the paper's references. Return None if no reference suits this `use`."""
+        choices = self.usable(use, self.paper["references"], excluding)
         return self.rng.choice(choices) if choices else None
 
-    def another(self, outside: Sequence[str] = ()) -> str | None:
-        picks = (self.rng.choice(self.others) for _ in range(_TRIES if self.others else 0))
-        return next((one for one in picks if one != self.paper["id"] and one not in outside), None)
+    def random_paper(self, excluding: Sequence[str] = ()) -> str | None:
+        """Draw a random negative from the pool. Return None if repeated draws find no allowed paper."""
+        picks = (self.rng.choice(self.negative_pool) for _ in range(_TRIES if self.negative_pool else 0))
+        return next(
+            (paper_id for paper_id in picks if paper_id != self.paper["id"] and paper_id not in excluding),
+            None,
+        )
 
 
-# A miner gives triplets, or the reasons why there are none.
+# A miner yields a row for each triplet that it plans, and a string with the reason for each that it skips.
 Mined = Iterator[Row | str]
 
 
-def _triplet(
-    query: str | None, positive: str, negative: str | None, query_id: str | None = None
-) -> Row | str:
+def _plan(query: str | None, positive: str, negative: str | None, query_id: str | None = None) -> Row | str:
+    """Plan a triplet, unless it has no negative. With `query_id`, the query will be that paper's title."""
     plan = {"query": query, "query_id": query_id, "positive_id": positive, "negative_id": negative}
     return plan if negative else "no negative"
 
 
-def _title(citing: _Citing) -> Mined:
+def _title(citing: _CitingPaper) -> Mined:
+    """Pair the paper's title with its own abstract. The negative is preferably a reference's abstract."""
     paper = citing.paper
     if paper["title"] and paper["abstract"]:
-        negative = citing.reference("abstract") or citing.another()
-        usable = paper["qualities"]["title"] and paper["qualities"]["abstract"]
+        negative = citing.random_reference("abstract") or citing.random_paper()
+        is_usable = paper["usable_as"]["title"] and paper["usable_as"]["abstract"]
         yield (
-            _triplet(paper["title"], paper["id"], negative) if usable else "unusable title, or short abstract"
+            _plan(paper["title"], paper["id"], negative) if is_usable else "unusable title, or short abstract"
         )
 
 
-def _citation_context(citing: _Citing) -> Mined:
+def _citation_context(citing: _CitingPaper) -> Mined:
+    """Pair each citing sentence with a paper that it cites. The negative is another of the references."""
     for group in citing.paper["groups"]:
         if not group["context"]:
             yield "sentence is short, broken or has several groups"
-        elif positives := citing.having("document", group["cited"]):
-            negative = citing.reference("document", group["cited"])
-            yield _triplet(group["context"], citing.rng.choice(positives), negative)
+        elif positives := citing.usable("document", group["cited"]):
+            negative = citing.random_reference("document", group["cited"])
+            yield _plan(group["context"], citing.rng.choice(positives), negative)
         else:
             yield "cited papers have no abstract here"
 
 
-def _co_citation(citing: _Citing) -> Mined:
+def _co_citation(citing: _CitingPaper) -> Mined:
+    """Pair the title of a cited paper with a paper cited beside it. The negative is another reference."""
     for cited in sorted(
         {tuple(group["cited"]) for group in citing.paper["groups"] if len(group["cited"]) > 1}
     ):
-        pairs = [(a, b) for a in citing.having("title", cited) for b in citing.having("document", cited, [a])]
+        pairs = [
+            (query, positive)
+            for query in citing.usable("title", cited)
+            for positive in citing.usable("document", cited, [query])
+        ]
         if pairs:
             query, positive = citing.rng.choice(pairs)
-            yield _triplet(None, positive, citing.reference("document", cited), query)
+            yield _plan(None, positive, citing.random_reference("document", cited), query)
         else:
             yield "cited papers have no abstract here"
 
 
-def _author_keyphrases(citing: _Citing) -> Mined:
+def _author_keyphrases(citing: _CitingPaper) -> Mined:
+    """Pair the authors' keyphrases with their paper. The negative is a random paper that is not cited."""
     paper = citing.paper
     if paper["keyphrases"]:
-        triplet = _triplet(", ".join(paper["keyphrases"]), paper["id"], citing.another(paper["references"]))
-        yield triplet if paper["qualities"]["document"] else "no abstract"
+        triplet = _plan(", ".join(paper["keyphrases"]), paper["id"], citing.random_paper(paper["references"]))
+        yield triplet if paper["usable_as"]["document"] else "no abstract"
 
 
-def _user_query(citing: _Citing) -> Mined:
+def _user_query(citing: _CitingPaper) -> Mined:
+    """Pair a logged query with each relevant result. The negative is preferably an irrelevant result."""
     relevant = citing.paper["relevant"]
     for result in relevant:
-        negative = citing.reference("document", relevant) or citing.another(relevant)
-        found = citing.having("document", [result])
-        yield _triplet(citing.paper["query"], result, negative) if found else "result has no abstract here"
+        negative = citing.random_reference("document", relevant) or citing.random_paper(relevant)
+        is_usable = citing.usable("document", [result])
+        yield _plan(citing.paper["query"], result, negative) if is_usable else "result has no abstract here"
 
 
-MINERS: dict[str, Callable[[_Citing], Mined]] = {
+MINERS: dict[str, Callable[[_CitingPaper], Mined]] = {
     "title": _title,
     "citation_context": _citation_context,
     "co_citation": _co_citation,
@@ -114,20 +141,21 @@ MINERS: dict[str, Callable[[_Citing], Mined]] = {
 
 
 def plan_triplets(
-    paper: Row, found: dict[str, dict[str, bool]], others: Sequence[str], mining: Mining
+    paper: Row, uses_of: dict[str, dict[str, bool]], negative_pool: Sequence[str], mining: Mining
 ) -> Iterator[Row]:
-    """The triplets of a paper or a search, by id. `others` stand in where there is no hard negative.
+    """Yield the planned triplets of one paper or one search, at most `mining.per_paper` from each source.
 
-    Each source has its own random numbers, so switching one off changes no other.
+    Each source has its own random generator, so leaving out one source does not change the others' triplets.
     """
     for source in mining.sources:
+        # A search has only user queries, and a paper has every other source.
         if (source == "user_query") != ("query" in paper):
             continue
         rng = seeded(mining.seed, paper["id"], source)
-        mined = list(MINERS[source](_Citing(paper, found, others, rng)))
-        plans = [one for one in mined if isinstance(one, dict)]
+        mined = list(MINERS[source](_CitingPaper(paper, uses_of, negative_pool, rng)))
+        plans = [result for result in mined if isinstance(result, dict)]
         rng.shuffle(plans)
-        for reason in (one for one in mined if isinstance(one, str)):
+        for reason in (result for result in mined if isinstance(result, str)):
             drop(f"{source}: {reason}")
         drop(f"{source}: over --per-paper", len(plans) - mining.per_paper)
         for number, plan in enumerate(plans[: mining.per_paper]):

@@ -1,4 +1,4 @@
-"""Start a sparse encoder's network, pretrain it, and train it on triplets."""
+"""The steps that initialise CASPER's network, pretrain it on masked text, and train it on triplets."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from silversmith.infra.engine import Device, Folder, Row, Shards, drop, keep_fol
 from silversmith.infra.engine.hashing import number_for
 from silversmith.infra.english import english
 from silversmith.models.nn.pretrained import Pretrained
-from silversmith.models.retrieval.casper.encoder import CasperEncoder, save_encoder
+from silversmith.models.retrieval.casper.encoder import CasperEncoder, save_casper
 from silversmith.models.retrieval.casper.initialization import start_network
 from silversmith.models.retrieval.casper.losses import Contrastive, LossWeights, MaskedLanguage
 from silversmith.models.retrieval.casper.network import CasperArchitecture
@@ -27,29 +27,31 @@ from silversmith.models.text.noun_phrases import BEYOND_TAGS
 from silversmith.models.training.objective import Objective
 from silversmith.tasks.common.config import Training
 from silversmith.tasks.common.dataset.holdout import Split, sample
+from silversmith.tasks.common.registry.validation import rows_of
 from silversmith.tasks.common.training.trainer import Trained, all_cores, train_network
-from silversmith.tasks.retrieval.config import CONCEPT_GAIN, CasperShape, CasperTraining
-from silversmith.tasks.retrieval.train.validation import held_back_triplets, reciprocal_rank
+from silversmith.tasks.retrieval.config import CONCEPT_GAIN, CasperTraining, EncoderShape
+from silversmith.tasks.retrieval.frieren.triplets import ROLES
+from silversmith.tasks.retrieval.train.validation import mean_reciprocal_rank
 
-_ROLES = ("query", "positive", "negative")
 _IDS = pa.list_(pa.int32())
 _IDF_DOCUMENTS = 20_000
 _VALIDATION_DOCUMENTS = 64
 _VALIDATION_BETA = 0.25
-# `benchmarks/retrieval/constants.py` refits it, and so does `train --eval`.
+# CASPER's share of its fusion with BM25. `benchmarks/retrieval/constants.py` and `train --eval` refit it.
 _MIX = 0.5
 
 
 @dataclass(frozen=True)
 class Blueprint:
-    """What a network is made of: a pretrained encoder, the concepts, and the shape of its head."""
+    """The definition of a new CASPER network: the pretrained model, the concepts and the architecture."""
 
     model: Pretrained
     concepts: tuple[str, ...]
     architecture: CasperArchitecture
 
     @classmethod
-    def of(cls, model: Pretrained, concepts: tuple[str, ...], shape: CasperShape) -> "Blueprint":
+    def of(cls, model: Pretrained, concepts: tuple[str, ...], shape: EncoderShape) -> "Blueprint":
+        """Build a blueprint whose architecture follows the settings in `shape`."""
         architecture = CasperArchitecture(
             shape.head, shape.phrase_inputs, shape.phrase_pooling, shape.max_length
         )
@@ -63,17 +65,17 @@ def _tokenizer(blueprint: Blueprint) -> PhraseTokenizer:
     return PhraseTokenizer(model.tokenizer(), model.load(AutoConfig).vocab_size, phrases, shape.max_length)
 
 
-@step()
-def start(triplets: Shards, split: Split, blueprint: Blueprint, seed: int) -> Folder:
-    """Make the pretrained encoder into a network that is ready to train."""
+@step("start")
+def initialise(triplets: Shards, split: Split, blueprint: Blueprint, seed: int) -> Folder:
+    """Build and store an untrained CASPER encoder, with statistics from a sample of the training triplets."""
     rows = (row for row in triplets.rows() if not split.holds_back(row["positive_id"]))
     sampled, tokenizer = sample(rows, _IDF_DOCUMENTS, "query"), _tokenizer(blueprint)
     pairs = list({row["positive_id"]: (row["query"], row["positive"]) for row in sampled}.values())
     torch.manual_seed(seed)
     with all_cores():
         network = start_network(blueprint.model, blueprint.architecture, blueprint.concepts, tokenizer, pairs)
-    # The run's own beta and fusion go in at registration, so that changing them retrains nothing.
-    save_encoder(
+    # The configured beta and fusion are written at registration, so that changing them needs no retraining.
+    save_casper(
         CasperEncoder(network, tokenizer, list(blueprint.concepts), Scoring(0, "sum", _MIX, CONCEPT_GAIN)),
         folder := new_folder(),
     )
@@ -81,14 +83,15 @@ def start(triplets: Shards, split: Split, blueprint: Blueprint, seed: int) -> Fo
     return keep_folder(folder)
 
 
-@step.per_shard(pa.schema(dict.fromkeys(_ROLES, _IDS) | {"length": pa.int32(), "distinct": pa.int64()}))
+@step.per_shard(pa.schema(dict.fromkeys(ROLES, _IDS) | {"length": pa.int32(), "distinct": pa.int64()}))
 def tokenise_triplets(triplets: list[Row], split: Split, blueprint: Blueprint) -> Iterator[Row]:
+    """Convert the training triplets to token ids. `distinct` keeps a positive from being twice in a batch."""
     tokenizer = _tokenizer(blueprint)
     for triplet in triplets:
         if split.holds_back(triplet["positive_id"]):
             drop("held back")
             continue
-        ids = {role: tokenizer.ids(triplet[role]) for role in _ROLES}
+        ids = {role: tokenizer.ids(triplet[role]) for role in ROLES}
         yield ids | {
             "length": len(ids["positive"]),
             "distinct": number_for(triplet["positive_id"]),
@@ -97,6 +100,7 @@ def tokenise_triplets(triplets: list[Row], split: Split, blueprint: Blueprint) -
 
 @step.per_shard(pa.schema({"ids": _IDS, "length": pa.int32()}))
 def tokenise_papers(papers: list[Row], split: Split, blueprint: Blueprint) -> Iterator[Row]:
+    """Convert the sampled papers that are not held out to token ids, for pretraining."""
     tokenizer = _tokenizer(blueprint)
     for paper in (paper for paper in papers if paper["sampled"] and paper["abstract"]):
         if split.holds_back(paper["id"]):
@@ -106,8 +110,8 @@ def tokenise_papers(papers: list[Row], split: Split, blueprint: Blueprint) -> It
         yield {"ids": ids, "length": len(ids)}
 
 
-def _continued(model: Folder, settings: Training, device: Device) -> tuple[CasperEncoder, Path]:
-    """An earlier step's model, and the copy of its folder that this step saves into."""
+def _load_for_training(model: Folder, settings: Training, device: Device) -> tuple[CasperEncoder, Path]:
+    """Copy an earlier step's model into a new folder, and return the loaded encoder and that folder."""
     encoder = load_encoder(folder := storage.copy_folder(model.url, new_folder()), device.type)
     assert isinstance(encoder, CasperEncoder)
     encoder.network.freeze_embeddings(settings.freeze_embeddings)
@@ -118,37 +122,36 @@ def _continued(model: Folder, settings: Training, device: Device) -> tuple[Caspe
 def pretrain(
     texts: Shards, model: Folder, papers: Shards, split: Split, settings: Training, device: Device
 ) -> Trained:
-    """Train on masked words and phrases, and validate on the papers that are held back."""
+    """Train the model to predict masked tokens and phrases, and validate it on held-out papers."""
     rows = (row for row in papers.rows(["id", "title", "abstract"]) if row["abstract"])
-    held_back = sample((row for row in rows if split.holds_back(row["id"])), _VALIDATION_DOCUMENTS, "id")
-    if not held_back:
-        raise SilversmithError(
-            "No paper is held back from pretraining. Give more, or raise --validation-share."
-        )
-    encoder, folder = _continued(model, settings, device)
-    unseen = [{"ids": encoder.reader.ids(document(row["title"], row["abstract"]))} for row in held_back]
+    held_out = sample((row for row in rows if split.holds_back(row["id"])), _VALIDATION_DOCUMENTS, "id")
+    if not held_out:
+        raise SilversmithError("No paper is held out of pretraining. Give more, or raise --validation-share.")
+    encoder, folder = _load_for_training(model, settings, device)
+    validation = [{"ids": encoder.reader.ids(document(row["title"], row["abstract"]))} for row in held_out]
     loss = MaskedLanguage(encoder.network, encoder.reader.tokenizer)
-    objective = Objective(loss, loss.collate, lambda: -loss.measure(unseen), [encoder.network.head])
+    objective = Objective(loss, loss.collate, lambda: -loss.measure(validation), [encoder.network.head])
     with all_cores():
         history = train_network(objective, texts, settings, device)
-    save_encoder(encoder, folder)
+    save_casper(encoder, folder)
     return Trained(keep_folder(folder), history)
 
 
 @step()
 def train(
-    examples: Shards, model: Folder, triplets: Shards, split: Split, settings: CasperTraining, device: Device
+    examples: Shards, model: Folder, validation: Shards, settings: CasperTraining, device: Device
 ) -> Trained:
-    """Train on the triplets, with a ranking loss for the tokens and another for the concepts."""
-    held_back = held_back_triplets(triplets, split, settings.validation_triplets)
-    encoder, folder = _continued(model, settings, device)
+    """Train the model on tokenised triplets, and keep the checkpoint with the best validation MRR."""
+    encoder, folder = _load_for_training(model, settings, device)
     weights = LossWeights(
         settings.token_weight, settings.phrase_weight, settings.query_flops, settings.document_flops
     )
     loss = Contrastive(encoder.network, weights)
-    validate = partial(reciprocal_rank, partial(encoder.scores, beta=_VALIDATION_BETA), held_back)
+    validate = partial(
+        mean_reciprocal_rank, partial(encoder.scores, beta=_VALIDATION_BETA), rows_of(validation)
+    )
     objective = Objective(loss, loss.collate, validate, [encoder.network.head], contrast=loss.loss)
     with all_cores():
         history = train_network(objective, examples, settings, device)
-    save_encoder(encoder, folder)
+    save_casper(encoder, folder)
     return Trained(keep_folder(folder), history)

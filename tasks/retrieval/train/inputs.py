@@ -1,14 +1,10 @@
-"""Take what `vocab` and `mine` wrote, or a user's own phrases and triplets, as input to training."""
+"""Read a training's ready-made inputs: the output of `vocab` and `mine`, or a user's phrases and triplets."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from silversmith.errors import SilversmithError
-from silversmith.infra.engine import (
-    Row,
-    Shards,
-    step,
-)
+from silversmith.infra.engine import Row, Shards, step
 from silversmith.models.text.noun_phrases import phrase_key
 from silversmith.tasks.common.dataset.holdout import text_key
 from silversmith.tasks.common.readers.fields import ID, Field
@@ -17,6 +13,7 @@ from silversmith.tasks.common.readers.ingest import read
 from silversmith.tasks.common.readers.records import Request, read_all
 from silversmith.tasks.retrieval.data.schemas import made_by
 from silversmith.tasks.retrieval.frieren.mining import TRIPLET
+from silversmith.tasks.retrieval.frieren.triplets import ROLES
 from silversmith.tasks.retrieval.vocabulary.concepts import Concepts
 
 _ROW = replace(ID, aliases=())
@@ -26,7 +23,7 @@ _PHRASES = Request(
 _TRIPLETS = Request(
     (
         _ROW,
-        *(Field(role) for role in ("query", "positive", "negative")),
+        *(Field(role) for role in ROLES),
         *(Field(name, required=False) for name in ("source", "positive_id", "negative_id")),
     ),
     UTF8_ONLY,
@@ -36,25 +33,31 @@ _TRIPLETS = Request(
 
 @dataclass(frozen=True)
 class TrainingInputs:
+    """The URLs of a training's papers, and of its vocabulary and its triplets if those are given ready."""
+
     papers: list[str]
     vocabulary: str | None
     triplets: str | None
 
-    def needs_papers(self, excluding: bool, pretraining: bool) -> bool:
-        """Refuses inputs that do not add up to a training."""
-        if self.triplets and excluding:
+    def check(self, is_excluding: bool, is_pretraining: bool) -> None:
+        """Refuse inputs that are not enough for the training, or on which `--exclude` could not act."""
+        if self.triplets and is_excluding:
             raise SilversmithError(
                 "--exclude cannot act on triplets that are already mined. Give it to `mine`."
             )
-        if (needed := pretraining or not (self.vocabulary and self.triplets)) and not self.papers:
+        if not self.papers and (is_pretraining or not self.are_ready):
             raise SilversmithError(
                 "Give papers too, or else the folders of both `vocab` and `mine`, and no pretraining."
             )
-        return needed
+
+    @property
+    def are_ready(self) -> bool:
+        """Whether both the vocabulary and the triplets are given, so that neither is made from papers."""
+        return bool(self.vocabulary and self.triplets)
 
 
 def sort_inputs(papers: Sequence[str], vocabulary: str | None, triplets: str | None) -> TrainingInputs:
-    """A folder among the papers is known for `vocab`'s or `mine`'s by its manifest."""
+    """Sort a training's inputs. A folder of `vocab` or of `mine` may be given among the `papers`."""
     rest = []
     for url in papers:
         command = made_by(url)
@@ -71,22 +74,23 @@ def sort_inputs(papers: Sequence[str], vocabulary: str | None, triplets: str | N
 def concept_names(
     vocabulary: str | None, chosen: Concepts | None, grown: tuple[str, ...] = ()
 ) -> tuple[str, ...]:
-    """A `grown` model's phrases, then a given vocabulary's or else the chosen, with one spelling of each."""
+    """Return a model's concepts: the phrases of the `grown` model, followed by the new phrases.
+
+    The new phrases are read from `vocabulary` if it is given, and are otherwise the `chosen` ones. Of several
+    spellings of one phrase, the first is kept.
+    """
     phrases = [row["phrase"] for row in chosen.phrases.rows(["phrase"])] if chosen else []
     if vocabulary:
         phrases = [" ".join(row["text"].lower().split()) for row in read_all([vocabulary], _PHRASES)]
-    phrases = [*grown, *phrases]
-    keyed = {phrase_key(phrase): phrase for phrase in reversed(phrases)}
-    return tuple(
-        phrase
-        for phrase in dict.fromkeys(phrases)
-        if phrase_key(phrase) and keyed[phrase_key(phrase)] == phrase
-    )
+    first_spellings = dict[str, str]()
+    for phrase in (*grown, *phrases):
+        first_spellings.setdefault(phrase_key(phrase), phrase)
+    return tuple(phrase for key, phrase in first_spellings.items() if key)
 
 
 @step.per_shard(TRIPLET)
 def name_triplets(triplets: list[Row]) -> Iterator[Row]:
-    """Give each document that has no id one that is made of its text."""
+    """Give each positive and each negative that has no id a hash of its text as the id."""
     for triplet in triplets:
         yield triplet | {
             f"{role}_id": triplet[f"{role}_id"] or text_key(triplet[role])
@@ -95,4 +99,5 @@ def name_triplets(triplets: list[Row]) -> Iterator[Row]:
 
 
 def read_triplets(url: str, max_rejects: float) -> Shards:
+    """Read the output of `mine`, or a user's rows of `query`, `positive` and `negative`."""
     return name_triplets(read([url], _TRIPLETS, max_rejects))

@@ -1,4 +1,4 @@
-"""Train a word table, and make a dense encoder of it."""
+"""The steps that train static embeddings, and build a dense encoder from them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -23,59 +23,56 @@ from silversmith.models.retrieval.text.analysers import SCIENTIFIC
 from silversmith.models.text.noun_phrases import BEYOND_TAGS
 from silversmith.models.training.objective import Objective
 from silversmith.tasks.common.config import Training
-from silversmith.tasks.common.dataset.holdout import Split, sample
+from silversmith.tasks.common.dataset.holdout import sample
 from silversmith.tasks.common.registry.shared_model import SharedModel
+from silversmith.tasks.common.registry.validation import rows_of
 from silversmith.tasks.common.training.trainer import Trained, all_cores, train_network
 from silversmith.tasks.retrieval.config import CONCEPT_GAIN, DENSE_BETA
 from silversmith.tasks.retrieval.train.static_examples import stems_of
-from silversmith.tasks.retrieval.train.validation import held_back_triplets, reciprocal_rank
+from silversmith.tasks.retrieval.train.validation import mean_reciprocal_rank
 
-# `benchmarks/retrieval/constants.py` refits these. A model stores them.
+# The constants of a new dense model, which its card stores. `benchmarks/retrieval/constants.py` refits them.
 BLEND = Blend(SCIENTIFIC, table_share=0.4, max_length=256, query_concepts=5)
-TABLE_MIX, BLEND_MIX = 0.4, 0.65
+STATIC_MIX, BLEND_MIX = 0.4, 0.65
 
 _COUNTED_EXAMPLES = 1_000_000
-# Past the first number of stems, those of a single document get no row.
-_FEW_STEMS, _MOST_STEMS = 10_000, 100_000
-# The floor is set so that a usual document has this many concepts, and at most this share of them.
+# In a corpus with more stems than `_SMALL_VOCABULARY`, a stem needs two documents to get an embedding.
+_SMALL_VOCABULARY, _MAX_STEMS = 10_000, 100_000
+# The concept floor gives an average document `_DOCUMENT_CONCEPTS`, but at most `_CONCEPT_SHARE` of them all.
 _DOCUMENT_CONCEPTS, _CONCEPT_SHARE, _FLOOR_DOCUMENTS = 10, 0.05, 100
 
 
 @dataclass(frozen=True)
 class TableStart:
-    """A new table of this `width`, or else the table of the model that is `grown`."""
+    """How static embeddings start: at random with `width` dimensions, or from a model that is `grown`."""
 
     width: int
     grown: SharedModel | None = None
 
 
 @dataclass(frozen=True)
-class Validation:
-    triplets: Shards
-    split: Split
-    most: int
-
-
-@dataclass(frozen=True)
 class DenseParts:
-    table: Folder
+    """What a dense encoder is built from. Without a `transformer`, it has only the static embeddings."""
+
+    embeddings: Folder
     concepts: tuple[str, ...]
     transformer: Pretrained | None
     max_length: int = BLEND.max_length
 
 
 def grown_concepts(model: SharedModel) -> tuple[str, ...]:
+    """Return the concepts of the model that `--grow` names, and refuse a model that is not dense."""
     card = read_card(model.folder.local(), "retrieval", FORMAT_VERSION)
     if "dense" not in card:
         raise SilversmithError("--grow needs a model whose head is blend or table. Train one first.")
     return tuple(card["concepts"])
 
 
-def _first_table(examples: Shards, start: TableStart, seed: int) -> tuple[WordTable, int]:
-    """The table to train, and how many of its rows are the grown model's."""
+def _initial_embeddings(examples: Shards, start: TableStart, seed: int) -> tuple[WordTable, int]:
+    """Return the embeddings to train, and the number of their first rows that come from a grown model."""
     from silversmith.models.retrieval.encoders.static_loss import random_rows
 
-    # Of a paper's examples, the longest stands for it.
+    # Document frequencies count each paper once, by its longest example.
     texts = dict[int, str]()
     for row in islice(examples.rows(["distinct", "positive"]), _COUNTED_EXAMPLES):
         texts[row["distinct"]] = max(texts.get(row["distinct"], ""), row["positive"], key=len)
@@ -83,44 +80,48 @@ def _first_table(examples: Shards, start: TableStart, seed: int) -> tuple[WordTa
     old = WordTable([], np.ones(0), np.ones((0, start.width)))
     if start.grown:
         old = WordTable.open(start.grown.folder.local())
-    common = sorted(counts.keys() - old.numbers.keys(), key=lambda stem: (-counts[stem], stem))
-    fewest = 2 if len(counts) > _FEW_STEMS else 1
-    stems = [stem for stem in common[:_MOST_STEMS] if counts[stem] >= fewest]
+    common = sorted(counts.keys() - old.row_of.keys(), key=lambda stem: (-counts[stem], stem))
+    min_count = 2 if len(counts) > _SMALL_VOCABULARY else 1
+    stems = [stem for stem in common[:_MAX_STEMS] if counts[stem] >= min_count]
     idf = np.append(old.idf, bm25.idf(np.array([counts[stem] for stem in stems]), len(texts)))
     rows = np.vstack([old.rows, random_rows(len(stems), old.rows.shape[1], seed)])
-    return WordTable([*old.numbers, *stems], idf.astype(np.float32), rows.astype(np.float32)), len(old.rows)
+    return WordTable([*old.row_of, *stems], idf.astype(np.float32), rows.astype(np.float32)), len(old.rows)
 
 
 @step("train")
 def train_table(
-    examples: Shards, start: TableStart, validation: Validation | None, settings: Training, device: Device
+    examples: Shards, start: TableStart, validation: Shards | None, settings: Training, device: Device
 ) -> Trained:
-    """Train the table to rank. With no validation, the last step's is kept."""
-    from silversmith.models.retrieval.encoders.static_loss import TableRanking
+    """Train static embeddings on `examples`, and keep the checkpoint with the best validation MRR.
+
+    Without `validation` triplets, the last checkpoint is kept.
+    """
+    from silversmith.models.retrieval.encoders.static_loss import StaticRankingLoss
 
     if not examples.count:
         raise SilversmithError(
             "The papers have no words to learn from. Check that the input is the text you meant."
         )
-    table, fixed = _first_table(examples, start, settings.seed)
-    loss = TableRanking(table, fixed)
-    unseen = held_back_triplets(validation.triplets, validation.split, validation.most) if validation else []
+    embeddings, fixed = _initial_embeddings(examples, start, settings.seed)
+    loss = StaticRankingLoss(embeddings, fixed)
+    held_out = rows_of(validation) if validation else []
 
     def cosines(queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:
         return loss.vectors(list(map(stems_of, queries))) @ loss.vectors(list(map(stems_of, documents))).T
 
     def validate() -> float:
-        return reciprocal_rank(cosines, unseen) if unseen else 0
+        return mean_reciprocal_rank(cosines, held_out) if held_out else 0
 
     objective = Objective(loss, loss.collate, validate, [loss], is_divisible=False)
-    # One thread trains, while the other workers choose the concepts.
+    # This trains on one thread, which leaves the other cores to the workers that choose the concepts.
     history = train_network(objective, examples, settings, device)
-    table.rows = loss.rows().detach().cpu().numpy()
-    table.save(folder := new_folder())
+    embeddings.rows = loss.rows().detach().cpu().numpy()
+    embeddings.save(folder := new_folder())
     return Trained(keep_folder(folder), history)
 
 
 def _concept_floor(encoder: DenseEncoder, examples: Shards, column: str) -> float:
+    """Return the cosine above which a text has a concept, as a quantile over a sample of the examples."""
     texts = [
         row[column]
         for row in sample((row for row in examples.rows([column]) if row[column]), _FLOOR_DOCUMENTS, column)
@@ -134,22 +135,26 @@ def _concept_floor(encoder: DenseEncoder, examples: Shards, column: str) -> floa
 
 @step("concept-vectors")
 def make_encoder(texts: Shards, column: str, parts: DenseParts, with_tagger: bool, device: Device) -> Folder:
-    """Put the table with its transformer, and give each concept a vector. `texts` stand for the corpus."""
-    table, concepts, transformer = parts.table, parts.concepts, parts.transformer
-    folder = storage.copy_folder(table.url, new_folder())
+    """Store a dense encoder: the static embeddings, the transformer, and a vector for each concept.
+
+    The concept floor is calibrated on the `column` of `texts`. `with_tagger` adds the spaCy pipeline that
+    `keyphrases` needs.
+    """
+    concepts, transformer = parts.concepts, parts.transformer
+    folder = storage.copy_folder(parts.embeddings.url, new_folder())
     blend = replace(BLEND, max_length=parts.max_length, table_share=BLEND.table_share if transformer else 1)
-    scoring = Scoring(DENSE_BETA, "normalised", BLEND_MIX if transformer else TABLE_MIX, CONCEPT_GAIN)
-    weights = fingerprint(table, transformer, blend)
+    scoring = Scoring(DENSE_BETA, "normalised", BLEND_MIX if transformer else STATIC_MIX, CONCEPT_GAIN)
+    weights = fingerprint(parts.embeddings, transformer, blend)
     if transformer:
         from silversmith.models.retrieval.encoders.sentence_encoder import has_modules, save_frozen
 
         save_frozen(transformer, folder / TRANSFORMER)
-        # An index may hold vectors of the same transformer's plain mean, and those must not be reused.
+        # An index reuses vectors by this key, which must differ between mean pooling and other modules.
         if has_modules(folder / TRANSFORMER):
             weights = fingerprint(weights, "sentence-transformers")
     encoder = DenseEncoder(folder, blend, list(concepts), scoring, device.type)
     with all_cores():
-        # The empty text gives the array its width where there is no concept.
+        # The extra, empty text gives the array the right width even if there are no concepts.
         np.save(folder / CONCEPT_VECTORS, encoder.vectors([*concepts, ""], task="query")[:-1])
         blend = replace(blend, concept_floor=_concept_floor(encoder, texts, column))
     fields = {"dense": asdict(blend), "scoring": asdict(scoring), "concepts": concepts}

@@ -1,6 +1,7 @@
-"""What a word table trains on: triplets, and crops of the papers themselves, as stems."""
+"""The training examples of static embeddings, as stems: mined triplets, and papers to cut crops from."""
 
 import json
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -14,25 +15,28 @@ from silversmith.models.text.markup import plain
 from silversmith.tasks.common.dataset.holdout import Split
 from silversmith.tasks.common.readers.fields import KEYPHRASES, Unusable
 from silversmith.tasks.retrieval.data.papers import PAPER
+from silversmith.tasks.retrieval.frieren.triplets import ROLES
 
-# An example with no query is cropped. All have one `length`, since a batch should not be of like texts.
+# An example without a query gets a random crop of its positive as the query. Every `length` is 1, so that
+# the batcher, which groups examples by length, mixes them freely.
 _EXAMPLE = pa.schema(
     dict.fromkeys(("query", "positive", "negative"), pa.string())
     | dict.fromkeys(("distinct", "negative_key", "length"), pa.int64())
 )
-_WINDOW_STEMS, _MOST_WINDOWS = 400, 10
-_LONGEST_SAMPLED = 40_000
+_WINDOW_STEMS, _MAX_WINDOWS = 400, 10
+_MAX_CHARACTERS = 40_000
 
 
 def stems_of(text: str) -> str:
+    """Return the text's stems, separated by spaces."""
     return analyser_named(SCIENTIFIC).stems(text)
 
 
 def _windows(stems: str) -> list[str]:
-    """A long text gives several, of like length."""
-    each = stems.split()[: _WINDOW_STEMS * _MOST_WINDOWS]
-    count = -(-len(each) // _WINDOW_STEMS)
-    return [" ".join(each[at * len(each) // count : (at + 1) * len(each) // count]) for at in range(count)]
+    """Split a string of stems into windows of about equal length. A short text gives one window."""
+    words = stems.split()[: _WINDOW_STEMS * _MAX_WINDOWS]
+    count = math.ceil(len(words) / _WINDOW_STEMS)
+    return [" ".join(words[at * len(words) // count : (at + 1) * len(words) // count]) for at in range(count)]
 
 
 def _example(paper: str, query: str | None, positive: str) -> Row:
@@ -41,46 +45,52 @@ def _example(paper: str, query: str | None, positive: str) -> Row:
 
 @step.per_shard(_EXAMPLE, may_be_empty=True)
 def stem_triplets(triplets: list[Row], split: Split) -> Iterator[Row]:
+    """Convert the triplets that are not held out into training examples."""
     for triplet in triplets:
-        query, positive, negative = (stems_of(triplet[role]) for role in ("query", "positive", "negative"))
+        query, positive, negative = (stems_of(triplet[role]) for role in ROLES)
         if split.holds_back(triplet["positive_id"]):
             drop("held back")
         elif not (query and positive):
             drop("only stop words")
         else:
-            hard = {"negative": negative, "negative_key": number_for(triplet["negative_id"])}
-            yield _example(triplet["positive_id"], query, positive) | hard
+            hard_negative = {"negative": negative, "negative_key": number_for(triplet["negative_id"])}
+            yield _example(triplet["positive_id"], query, positive) | hard_negative
 
 
 @step.per_shard(_EXAMPLE, may_be_empty=True)
 def crop_papers(papers: list[Row], split: Split, crops: int, with_pairs: bool) -> Iterator[Row]:
-    """Each paper's examples to crop. `with_pairs` adds its title and keyphrases, where nothing is mined."""
+    """Yield `crops` examples without a query for each window of each sampled paper that is not held out.
+
+    `with_pairs` adds examples whose queries are the title and the keyphrases, for a run that mines no
+    triplets.
+    """
     for paper in (paper for paper in papers if paper["sampled"]):
         if split.holds_back(paper["id"]):
             drop("held back")
             continue
         title, abstract = stems_of(paper["title"]), _windows(stems_of(paper["abstract"]))
-        wholes = [f"{title} {window}".strip() for window in abstract] or _windows(title)
-        yield from (_example(paper["id"], None, whole) for whole in wholes * crops)
+        documents = [f"{title} {window}".strip() for window in abstract] or _windows(title)
+        yield from (_example(paper["id"], None, document) for document in documents * crops)
         if with_pairs and abstract:
-            pairs = (title, abstract[0]), (stems_of(", ".join(paper["keyphrases"])), wholes[0])
+            pairs = (title, abstract[0]), (stems_of(", ".join(paper["keyphrases"])), documents[0])
             yield from (_example(paper["id"], query, positive) for query, positive in pairs if query)
 
 
 def _keyphrases(fields: Row) -> list[str]:
-    """A column of that name may hold anything."""
+    """Return the keyphrases among a document's fields, or none if that column holds something else."""
     with suppress(Unusable):
         for name in KEYPHRASES.matches(list(fields)):
             return json.loads(KEYPHRASES.convert(fields[name]))
     return []
 
 
-def _sampled(shards: list[Shard], most: int, total: int) -> Shards:
+def _sample_as_papers(shards: list[Shard], most: int, total: int) -> Shards:
+    """Keep each index entry with the probability `most / total`, and convert it to a paper."""
     papers = []
     for entry in Shards(tuple(shards)).rows(["id", "title", "text", "fields"]):
         if draw("adapt", entry["id"]) < most / total:
             title, keyphrases = plain(entry["title"]), _keyphrases(json.loads(entry["fields"]))
-            abstract = without_title(title, plain(entry["text"][:_LONGEST_SAMPLED]))
+            abstract = without_title(title, plain(entry["text"][:_MAX_CHARACTERS]))
             papers.append(
                 {
                     "id": entry["id"],
@@ -95,8 +105,8 @@ def _sampled(shards: list[Shard], most: int, total: int) -> Shards:
 
 @step.coordinator("sample")
 def as_papers(entries: Shards, most: int) -> Shards:
-    """About so many of an index's entries as papers, in shards of about a tenth of them."""
+    """Sample about `most` of an index's entries, and return them as papers, in about ten shards."""
     count_input(entries.count)
     size = max(len(entries.parts) // 10, 1)
     groups = [(list(entries.parts[at : at + size]),) for at in range(0, len(entries.parts), size)]
-    return Shards.joined(run_jobs(_sampled, groups, most, entries.count))
+    return Shards.joined(run_jobs(_sample_as_papers, groups, most, entries.count))

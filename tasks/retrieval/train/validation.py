@@ -1,4 +1,4 @@
-"""Hold papers back from training, and measure how well an encoder finds them."""
+"""Hold papers out of training, and measure how well an encoder retrieves them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,38 +18,61 @@ from silversmith.tasks.common.registry.shared_model import SharedModel
 from silversmith.tasks.common.registry.validation import as_table, rows_of
 from silversmith.tasks.common.training.trainer import all_cores
 
+# A split that holds out no paper.
 NOTHING = Split(-1)
 
-# A sample's draws are salted with its seed, which is never negative. With the same salt, the papers that
-# the sample chose would be the very ones held back.
+# This salt differs from every sampling seed, since a seed is never negative. With the seed as its salt, the
+# split would hold out the same papers that the sampling had chosen.
 _SPLIT_SALT = -1
 
 
-def hold_back(triplets: Shards, share: float) -> Split:
-    """Papers are held back by their id: as positives, from crops, and from pretraining."""
-    return plan_split(triplets, "positive_id", share, _SPLIT_SALT)
+@dataclass(frozen=True)
+class HeldOut:
+    """The papers that are held out of a training, and the triplets to validate on.
+
+    Attributes:
+        split: Tells from a paper's id whether the paper is held out.
+        triplets: The validation triplets, whose positives are held out. `rows_of` reads them.
+        sample: A sample of all the triplets, held out or not, that is small enough for one process to read.
+    """
+
+    split: Split
+    triplets: Shards
+    sample: Shards
 
 
-def enough(triplets: Shards, validating: int, share: float) -> Shards:
-    """Few enough triplets for one process to read, with twice as many held back as are for `validating`."""
-    return thin(triplets, max(FEW_ROWS, round(2 * validating / share)), "query")
+@step("validation set")
+def validation_triplets(triplets: Shards, split: Split, most: int) -> Shards:
+    """Sample at most `most` of the triplets whose positive is held out."""
+    rows = sample((row for row in triplets.rows() if split.holds_back(row["positive_id"])), most, "query")
+    if not rows:
+        raise SilversmithError("All the triplets have one positive, so none is held out. Give more papers.")
+    names = ("query", "positive", "positive_id", "negative", "negative_id")
+    texts = ({name: row[name] for name in names} for row in rows)
+    return write_shards(as_table(texts, (split.draw(row["positive_id"]) for row in rows)))
 
 
-def _sampled(triplets: Shards, split: Split, most: int) -> list[Row]:
-    return sample((row for row in triplets.rows() if split.holds_back(row["positive_id"])), most, "query")
+def hold_out(triplets: Shards, share: float, most: int) -> HeldOut:
+    """Hold out a `share` of the papers, and choose at most `most` of their triplets to validate on.
+
+    A held-out paper is not trained on as a positive, as a source of crops, or in pretraining.
+    """
+    split = plan_split(triplets, "positive_id", share, _SPLIT_SALT)
+    # The sample is large enough to contain about twice as many held-out triplets as are needed.
+    some = thin(triplets, max(FEW_ROWS, round(2 * most / share)), "query")
+    return HeldOut(split, validation_triplets(some, split, most), some)
 
 
-def held_back_triplets(triplets: Shards, split: Split, most: int) -> list[Row]:
-    if not (rows := _sampled(triplets, split, most)):
-        raise SilversmithError("All the triplets have one positive, so none is held back. Give more papers.")
-    return rows
-
-
-def reciprocal_rank(
+def mean_reciprocal_rank(
     score: Callable[[Sequence[str], Sequence[str]], np.ndarray], triplets: list[Row]
 ) -> float:
-    """The mean reciprocal rank of each query's positive among all the documents. It loses a tie."""
-    from sklearn.metrics import label_ranking_average_precision_score  # `index` does not need it.
+    """Return the mean reciprocal rank of each query's positive among the documents of all `triplets`.
+
+    `score(queries, documents)` returns a matrix of scores. A positive ranks below the documents that it ties
+    with.
+    """
+    # scikit-learn is slow to import, and `index` imports this module without validating.
+    from sklearn.metrics import label_ranking_average_precision_score
 
     texts = {row[f"{role}_id"]: row[role] for role in ("negative", "positive") for row in triplets}
     scores = score([row["query"] for row in triplets], list(texts.values()))
@@ -58,24 +81,18 @@ def reciprocal_rank(
     return float(label_ranking_average_precision_score(relevant, scores))
 
 
-@step("validation set")
-def validation_rows(triplets: Shards, split: Split, most: int) -> Shards:
-    rows = _sampled(triplets, split, most)
-    names = ("query", "positive", "positive_id", "negative", "negative_id")
-    texts = ({name: row[name] for name in names} for row in rows)
-    return write_shards(as_table(texts, (split.draw(row["positive_id"]) for row in rows)))
-
-
 @step("compare")
-def held_back_mrr(
+def held_out_mrr(
     triplets: Shards, context: dict[str, Any], model: SharedModel, device: Device
 ) -> float | None:
+    """Measure a model's MRR on validation triplets, for the comparison of a new version with the champion."""
     encoder = model.load(device)
     with all_cores():
-        return reciprocal_rank(partial(encoder.scores, beta=encoder.scoring.beta), rows_of(triplets))
+        return mean_reciprocal_rank(partial(encoder.scores, beta=encoder.scoring.beta), rows_of(triplets))
 
 
-def _bm25(queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:
+def _bm25_scores(queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:
+    """Return the queries × documents matrix of BM25 scores, with statistics from these documents alone."""
     from sklearn.feature_extraction.text import CountVectorizer
 
     counter = CountVectorizer(analyzer=lambda text: analyser_named(SCIENTIFIC).stems(text).split() or [""])
@@ -88,7 +105,7 @@ def _bm25(queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class BesideBm25:
-    """MRRs on so many held-back `triplets`: of the model `together` with BM25, and of `bm25` alone."""
+    """The MRRs on so many validation `triplets`: of the model `together` with BM25, and of `bm25` alone."""
 
     triplets: int
     together: float
@@ -96,17 +113,17 @@ class BesideBm25:
 
 
 @step("beside BM25")
-def search_mrrs(
-    triplets: Shards, most: int, unseen: Split, model: SharedModel, scoring: Scoring, device: Device
-) -> BesideBm25:
-    """Search the held-back triplets as an index would."""
+def search_mrrs(triplets: Shards, model: SharedModel, scoring: Scoring, device: Device) -> BesideBm25:
+    """Measure the MRR on the validation triplets of the model fused with BM25, and of BM25 alone."""
 
-    def together(queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:
-        by_words = _bm25(queries, documents)
+    def fused(queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:
+        by_bm25 = _bm25_scores(queries, documents)
         by_model = model.load(device).scores(queries, documents, beta=scoring.beta)
-        factors = np.array(list(map(scoring.factors, by_words, by_model)))
-        return factors[:, :1] * by_words + factors[:, 1:] * by_model
+        factors = np.array(list(map(scoring.factors, by_bm25, by_model)))
+        return factors[:, :1] * by_bm25 + factors[:, 1:] * by_model
 
-    rows = held_back_triplets(triplets, unseen, most)
+    rows = rows_of(triplets)
     with all_cores():
-        return BesideBm25(len(rows), reciprocal_rank(together, rows), reciprocal_rank(_bm25, rows))
+        return BesideBm25(
+            len(rows), mean_reciprocal_rank(fused, rows), mean_reciprocal_rank(_bm25_scores, rows)
+        )

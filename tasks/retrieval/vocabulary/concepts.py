@@ -1,4 +1,4 @@
-"""The concept vocabulary: each document's keyphrases, their postings, and the k that cover most documents."""
+"""Build the concept vocabulary: extract each paper's keyphrases, and choose the k that cover most papers."""
 
 import json
 from collections import Counter
@@ -35,15 +35,19 @@ from silversmith.tasks.retrieval.config import ConceptChoice
 from silversmith.tasks.retrieval.vocabulary.noun_phrases import WordRoles
 
 _CURVE_POINTS = 100
-_LONGEST = 6
+_MAX_WORDS = 6
 _POSTING = pa.schema({"phrase": pa.string(), "count": pa.int64(), "documents": pa.large_list(pa.int64())})
 
 
 @dataclass(frozen=True)
 class Concepts:
-    """`phrases` has the chosen phrases in order.
+    """A chosen concept vocabulary.
 
-    `curves` says how many of the `documents` the first k cover, for each way of choosing them.
+    Attributes:
+        phrases: The phrases, in the order in which they were chosen.
+        documents: The number of documents that had a keyphrase.
+        curves: For each way of choosing, pairs of k and the number of documents that the first k phrases
+            cover.
     """
 
     phrases: Shards
@@ -61,7 +65,7 @@ def _is_sampled_text(paper: Row) -> bool:
 
 @step("lexicon")
 def tag_sample(papers: Shards, most: int) -> Folder:
-    """Tag a sample of the papers, to learn which words are nouns."""
+    """Tag at most `most` sampled papers with spaCy, and store each word's usual role in a noun phrase."""
     texts = list(map(_text, sample(filter(_is_sampled_text, papers.rows()), most, "id")))
     roles, folder = WordRoles.learn(english(*BEYOND_TAGS), texts), new_folder()
     (folder / "roles.json").write_text(json.dumps(asdict(roles)))
@@ -69,11 +73,12 @@ def tag_sample(papers: Shards, most: int) -> Folder:
 
 
 def learn_roles(papers: Shards, most: int) -> Folder:
+    """Learn the lexicon of the `nouns` extractor from at most `most` papers, and return its folder."""
     return tag_sample(thin(papers, most, "id", _is_sampled_text), most)
 
 
 @lru_cache(maxsize=1)
-def _roles(folder: Folder) -> WordRoles:
+def _load_roles(folder: Folder) -> WordRoles:
     stored = json.loads((folder.local() / "roles.json").read_bytes())
     return WordRoles(stored["roles"], Idf(**stored["idf"]))
 
@@ -84,24 +89,28 @@ def _roles(folder: Folder) -> WordRoles:
 def top_phrases(
     papers: list[Row], extractor: SharedModel | Folder | None, count: int, device: Device
 ) -> Iterator[Row]:
-    """Each sampled paper's keyphrases: a model's, those of the words' roles, or else the authors' own."""
+    """Yield the best `count` keyphrases of each sampled paper.
+
+    `extractor` is a keyphrases model, or the folder from `learn_roles`, or None for the authors' own
+    keyphrases.
+    """
     papers = [paper for paper in papers if paper["sampled"]]
     if isinstance(extractor, SharedModel):
         found = extractor.load(device).extract_many(map(_text, papers), count)
-        phrases = [[phrase.text for phrase in each] for each in found]
+        phrases = [[phrase.text for phrase in keyphrases] for keyphrases in found]
     elif extractor:
-        phrases = [_roles(extractor).keyphrases(_text(paper), count) for paper in papers]
+        phrases = [_load_roles(extractor).keyphrases(_text(paper), count) for paper in papers]
     else:
         phrases = [paper["keyphrases"][:count] for paper in papers]
-    for paper, each in zip(papers, phrases, strict=True):
-        if each:
-            yield {"document": number_for(paper["id"]), "phrases": each}
+    for paper, keyphrases in zip(papers, phrases, strict=True):
+        if keyphrases:
+            yield {"document": number_for(paper["id"]), "phrases": keyphrases}
         else:
             drop("no keyphrase")
 
 
-def _by_phrase(papers: pa.Table) -> pa.Table:
-    """Plurals, hyphens and capitals make no new phrase."""
+def _mentions_by_phrase(papers: pa.Table) -> pa.Table:
+    """Return a row for each keyphrase of each paper, under a key that ignores case, hyphens and plurals."""
     spellings = [
         " ".join(phrase.lower().split()) for phrase in pc.list_flatten(papers["phrases"]).to_pylist()
     ]
@@ -115,27 +124,30 @@ def _by_phrase(papers: pa.Table) -> pa.Table:
 
 
 def _is_one_token(phrase: str, encoder: Pretrained | None) -> bool:
-    """A word table, which has no `encoder`, has whole words."""
+    """Return whether a phrase is one token of `encoder`. Without an encoder, a token is a whole word."""
     return len(encoder.tokenizer().tokenize(f" {phrase}") if encoder else WORD.findall(phrase)) == 1
 
 
-@step.map_reduce(_POSTING, _by_phrase, name="postings", may_be_empty=True)
-def find_postings(key: str, mentions: list[Row], fewest: int, encoder: Pretrained | None) -> Iterator[Row]:
-    """The documents of each phrase that could be a concept, under its commonest spelling."""
+@step.map_reduce(_POSTING, _mentions_by_phrase, name="postings", may_be_empty=True)
+def find_postings(
+    key: str, mentions: list[Row], min_documents: int, encoder: Pretrained | None
+) -> Iterator[Row]:
+    """Yield a phrase's commonest spelling and its documents, if the phrase qualifies as a concept."""
     spellings = Counter(mention["spelling"] for mention in mentions)
     documents = sorted({mention["document"] for mention in mentions})
     phrase = min(spellings, key=lambda spelling: (-spellings[spelling], spelling))
-    if len(documents) < fewest:
+    if len(documents) < min_documents:
         drop("in fewer than --min-documents")
-    elif not 0 < len(WORD.findall(phrase)) <= _LONGEST:
-        drop(f"no words, or over {_LONGEST}")
-    elif any(_is_one_token(one, encoder) for one in (phrase, key)):
+    elif not 0 < len(WORD.findall(phrase)) <= _MAX_WORDS:
+        drop(f"no words, or over {_MAX_WORDS}")
+    elif any(_is_one_token(form, encoder) for form in (phrase, key)):
         drop("already a token")
     else:
         yield {"phrase": phrase, "count": len(documents), "documents": documents}
 
 
 def postings(phrases: Shards, min_documents: int, encoder: Pretrained | None) -> Shards:
+    """Return each candidate concept with its documents, and raise an error if there is no candidate."""
     if not (found := find_postings(phrases, min_documents, encoder)).count:
         raise SilversmithError(
             f"No phrase is a keyphrase of {min_documents} of the {phrases.count:,} documents. "
@@ -146,11 +158,12 @@ def postings(phrases: Shards, min_documents: int, encoder: Pretrained | None) ->
 
 @step("vocabulary")
 def choose(postings: Shards, documents: int, choice: ConceptChoice) -> Concepts:
-    """Choose the concepts. Ties go to the phrase in more documents, and then to the first in the alphabet."""
-    from silversmith.tasks.retrieval.vocabulary.max_coverage import (  # numba is slow to import.
-        coverage,
-        greedy,
-    )
+    """Choose the concepts among the candidates, by greedy coverage or by frequency.
+
+    Ties go to the phrase that is in more documents, and then to the first in the alphabet.
+    """
+    # numba is slow to import, and only this step needs it.
+    from silversmith.tasks.retrieval.vocabulary.max_coverage import coverage, greedy
 
     table = postings.table().sort_by([("count", "descending"), ("phrase", "ascending")])
     numbered = pc.list_flatten(table["documents"]).combine_chunks().dictionary_encode()

@@ -1,4 +1,7 @@
-"""Greedy maximum coverage, on arrays. Phrase p is in the documents `documents[starts[p]:starts[p + 1]]`."""
+"""Greedy maximum coverage: choose the k phrases that together occur in the most documents.
+
+Phrase p occurs in `documents[starts[p]:starts[p + 1]]`, and the documents are numbered from 0 to `total` - 1.
+"""
 
 import heapq
 
@@ -8,25 +11,30 @@ from numba import njit
 
 @njit(cache=True)
 def greedy(starts: np.ndarray, documents: np.ndarray, total: int, count: int) -> np.ndarray:
-    """At each step, the phrase in most uncovered documents, and of equals the first.
+    """Pick `count` phrases, each time the phrase in most uncovered documents. Ties go to the earlier phrase.
 
-    Once no phrase adds a document, a new round starts with none covered. A gain can only fall within
-    a round, so a phrase is counted again only when its old gain comes to the top of the heap.
+    When no phrase covers a new document, another round starts with every document uncovered. This is the lazy
+    greedy algorithm: a gain can only fall within a round, so it is recounted only when it reaches the top of
+    the heap.
     """
     phrases = len(starts) - 1
     picks, taken = np.empty(min(count, phrases), np.int64), np.zeros(phrases, np.bool_)
     done = 0
     while done < len(picks):
-        covered, before = np.zeros(total, np.bool_), done
-        heap = [(np.int64(starts[p] - starts[p + 1]), p) for p in range(phrases) if not taken[p]]
+        covered, round_start = np.zeros(total, np.bool_), done
+        heap = [
+            (np.int64(starts[phrase] - starts[phrase + 1]), phrase)
+            for phrase in range(phrases)
+            if not taken[phrase]
+        ]
         heapq.heapify(heap)
         while heap and done < len(picks):
-            claimed, phrase = heapq.heappop(heap)
-            own, gain = documents[starts[phrase] : starts[phrase + 1]], 0
-            for document in own:
+            negated_gain, phrase = heapq.heappop(heap)
+            postings, gain = documents[starts[phrase] : starts[phrase + 1]], 0
+            for document in postings:
                 gain += not covered[document]
-            if gain == -claimed and (gain or done == before):
-                covered[own] = taken[phrase] = True
+            if gain == -negated_gain and (gain or done == round_start):
+                covered[postings] = taken[phrase] = True
                 picks[done] = phrase
                 done += 1
             elif gain:
@@ -35,10 +43,10 @@ def greedy(starts: np.ndarray, documents: np.ndarray, total: int, count: int) ->
 
 
 def coverage(starts: np.ndarray, documents: np.ndarray, total: int, picks: np.ndarray) -> np.ndarray:
-    """How many documents have any of the first 1, 2, 3 … picks."""
+    """Return, for each k, the number of documents that contain any of the first k `picks`."""
     covered, gains = np.zeros(total, bool), np.zeros(len(picks), np.int64)
     for at, phrase in enumerate(picks):
-        own = documents[starts[phrase] : starts[phrase + 1]]
-        gains[at] = len(own) - covered[own].sum()
-        covered[own] = True
+        postings = documents[starts[phrase] : starts[phrase + 1]]
+        gains[at] = len(postings) - covered[postings].sum()
+        covered[postings] = True
     return gains.cumsum()

@@ -1,7 +1,7 @@
-"""The fast keyphrase extractor: noun phrases by TF-IDF and position, with no tagger in the loop.
+"""A fast keyphrase extractor, which ranks noun phrases by TF-IDF and position without running a tagger.
 
-Tagging is most of the cost of finding noun phrases. So spaCy tags only a sample, and each word then
-keeps the role that it mostly had there.
+Part-of-speech tagging is most of the cost of finding noun phrases. So spaCy tags only a sample of the corpus,
+and every word then keeps the role that it had most often in that sample.
 """
 
 import math
@@ -15,28 +15,33 @@ from silversmith.models.text.noun_phrases import analysed, word_key, word_keys, 
 
 _TOKEN = re.compile(r"[^\W_]+(?:[-‐][^\W_]+)*[+#]*|\S")
 _PHRASE = re.compile(r"[AN]*N")
-_LONGEST = 3
+_MAX_WORDS = 3
 _POSITION_WORDS = 30
 
 
 @dataclass(frozen=True)
 class WordRoles:
-    """`roles` has N for a noun, A for what can go before one, and a dot for the rest."""
+    """A lexicon of each word's usual role in a noun phrase, with the corpus's IDFs.
+
+    A role is "N" for a noun, "A" for a word that can modify a noun, and "." for any other word.
+    """
 
     roles: dict[str, str]
     idf: Idf
 
     @classmethod
     def learn(cls, nlp: Any, texts: list[str]) -> "WordRoles":
+        """Tag `texts` with the spaCy pipeline `nlp`, and record each word's most frequent role."""
         seen: dict[str, Counter[str]] = defaultdict(Counter)
         for *_, doc in analysed(nlp, texts):
             for word, role in word_roles(doc):
                 seen["".join(token.lower_ for token in word)][role] += 1
         counts = Counter(key for text in texts for key in set(word_keys(text)))
-        roles = {word: roles.most_common(1)[0][0] for word, roles in seen.items()}
+        roles = {word: role_counts.most_common(1)[0][0] for word, role_counts in seen.items()}
         return cls(roles, Idf(len(texts), dict(sorted(counts.items()))))
 
     def _role(self, word: str) -> str:
+        """Return the word's role from the lexicon, or guess the role of an unknown word from its ending."""
         if len(word) < 2 or not re.search(r"[^\W\d]", word) or word.endswith("ly"):
             return self.roles.get(word, ".") if len(word) > 1 else "."
         return self.roles.get(word) or (
@@ -44,15 +49,19 @@ class WordRoles:
         )
 
     def keyphrases(self, text: str, count: int) -> list[str]:
-        """A longer run gives its last three words, and its last two."""
+        """Return the text's `count` best noun phrases, in lower case.
+
+        A noun phrase gives its last three words and its last two words as candidates. A candidate's score is
+        TF * IDF / sqrt(length), where an occurrence counts up to double the earlier it is.
+        """
         words = _TOKEN.findall(text.lower())
         scores: dict[tuple[str, ...], float] = defaultdict(float)
-        spelled: dict[tuple[str, ...], str] = {}
+        spellings: dict[tuple[str, ...], str] = {}
         for match in _PHRASE.finditer("".join(map(self._role, words))):
             start, end = match.span()
-            for first in {max(start, end - _LONGEST), max(start, end - 2)}:
+            for first in {max(start, end - _MAX_WORDS), max(start, end - 2)}:
                 key = tuple(map(word_key, words[first:end]))
-                spelled.setdefault(key, " ".join(words[first:end]))
+                spellings.setdefault(key, " ".join(words[first:end]))
                 scores[key] += 1 + _POSITION_WORDS / (_POSITION_WORDS + first)
-        weights = {key: tf * self.idf.of(spelled[key]) / math.sqrt(len(key)) for key, tf in scores.items()}
-        return [spelled[key] for key in sorted(weights, key=lambda key: (-weights[key], key))[:count]]
+        weights = {key: tf * self.idf.of(spellings[key]) / math.sqrt(len(key)) for key, tf in scores.items()}
+        return [spellings[key] for key in sorted(weights, key=lambda key: (-weights[key], key))[:count]]

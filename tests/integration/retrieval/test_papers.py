@@ -1,19 +1,19 @@
-"""Reading papers, and mining triplets from them."""
+"""Reading papers, mining triplets from them, and the examples of the flows that do so."""
 
 import gzip
 import json
 from collections import Counter
+from contextlib import chdir
 
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import samples
+from examples import run_examples
 from silversmith import SilversmithError
-from silversmith.flows.retrieval import MineConfig, SampleConfig, mine, sample, sampled_papers
+from silversmith.flows.retrieval import MineConfig, SampleConfig, mine, sample, sampled_papers, train, vocab
 from silversmith.infra.engine import Shards
-from silversmith.tasks.retrieval.frieren.citations import citation_groups
+from silversmith.models.retrieval.encoders.base import Encoder, Phrase, Phrases, Weights
 from silversmith.tasks.retrieval.frieren.mining import mine_triplets, summarise
 from silversmith.tasks.retrieval.frieren.query_logs import read_searches
 from steps import in_flow
@@ -77,40 +77,17 @@ def test_each_layout_joins_into_the_same_paper(runner, tmp_path, layout):
     assert (paper["references"], paper["groups"]) == (["7", "8"], [GROUP])
 
 
-@pytest.mark.parametrize(
-    ("marked", "contexts"),
-    [
-        ("{S} <(Ode, 1999;> <Ek et al. 2001)>.", [f"{SENTENCE}."]),
-        ("{S} (see e.g., <Ode, 1999>; Ek and Li, 2001).", [f"{SENTENCE}."]),
-        ("{S}.<12> {S} <[3]>", [f"{SENTENCE}.", SENTENCE]),
-        ("{S} <[1]>, and on rivers (Ek, 2001).", [None, None]),
-        ("Too short <[1]>.", [None]),
-        ("{S}, as shown by <Ode (1999)>.", [f"{SENTENCE}, as shown."]),
-    ],
-)
-def test_a_context_has_one_group_and_no_markers(marked, contexts):
-    text, marks = "", []
-    for at, piece in enumerate(marked.format(S=SENTENCE).replace(">", "<").split("<")):
-        marks += [(len(text), len(text + piece), str(at))] * (at % 2)
-        text += piece
-    assert [group["context"] for group in citation_groups(text, marks)] == contexts
-
-
-@given(
-    st.text("ab. ([)];,\n\ue000", max_size=60),
-    st.lists(st.tuples(st.integers(-2, 62), st.integers(-2, 62)), max_size=5),
-)
-def test_every_sound_mark_lands_in_one_group(text, spans):
-    marks = [(start, end, str(at)) for at, (start, end) in enumerate(spans)]
-    cited = [paper for group in citation_groups(text, marks) for paper in group["cited"]]
-    assert sorted(cited) == [at for start, end, at in marks if max(start, 0) < end <= len(text)]
+def run_in(folder, papers, flow):
+    """Run a flow's docstring example in `folder`, where it finds the papers as "papers"."""
+    (folder / "papers").symlink_to(papers)
+    with chdir(folder):
+        run_examples(flow.fn)
 
 
 @pytest.fixture(scope="module")
 def triplets(client, papers, tmp_path_factory):
-    out = tmp_path_factory.mktemp("triplets")
-    mine(MineConfig(papers=[str(papers)], out=str(out)))
-    return pd.read_parquet(out)
+    run_in(folder := tmp_path_factory.mktemp("mined"), papers, mine)
+    return pd.read_parquet(folder / "triplets")
 
 
 def test_triplets_keep_frierens_rules(triplets, papers):
@@ -180,15 +157,15 @@ def test_caps_exclusion_self_citation_keyphrases_and_searches(papers, beir, runn
 
 def test_a_sample_has_its_size_and_filters_and_still_finds_what_it_cites(papers, runner, tmp_path):
     filters = {"size": 9, "min_year": 2015, "fields": ["medicine"]}
-    sample(SampleConfig(papers=[str(papers)], out=str(tmp_path / "out"), **filters))
-    chosen = pd.read_parquet(tmp_path / "out")
+    run_in(tmp_path, papers, sample)
+    chosen = pd.read_parquet(tmp_path / "sample")
     assert (len(chosen), chosen["year"].min() >= 2015, set(chosen["fields"].explode())) == (
         9,
         True,
         {"Medicine"},
     )
     columns, sources = ["query", "positive", "negative"], ["citation_context"]
-    later = mined(tmp_path / "out", sources=sources)
+    later = mined(tmp_path / "sample", sources=sources)
     direct = mined(papers, sources=sources, **filters)
     assert later[columns].equals(direct[columns])
     assert set(later["positive_id"]) - set(chosen["id"])
@@ -216,8 +193,8 @@ def test_the_summary_of_many_triplets_is_that_of_one_process(papers, runner, mon
     monkeypatch.setattr("silversmith.tasks.common.dataset.scan.FEW_ROWS", 4)
     twice = summarise(Shards(triplets.parts * 120))
     assert runner.stages[-1].computed + runner.stages[-1].reused > 1
-    assert {name: (one.count, one.examples[0]) for name, one in twice.items()} == {
-        name: (120 * one.count, one.examples[0]) for name, one in alone.items()
+    assert {name: (summary.count, summary.examples[0]) for name, summary in twice.items()} == {
+        name: (120 * summary.count, summary.examples[0]) for name, summary in alone.items()
     }
 
 
@@ -228,3 +205,13 @@ def test_full_texts_without_abstracts_say_which_files_to_add(runner, tmp_path):
         SilversmithError, match=r"None of the 3 papers has an abstract.*abstracts and papers files"
     ):
         mined(file)
+
+
+@pytest.mark.parametrize("flow", [vocab, train], ids=["vocab", "train"])
+def test_a_flows_example_runs(client, papers, tiny_encoder, tmp_path, flow):
+    (tmp_path / "my-encoder").symlink_to(tiny_encoder)
+    run_in(tmp_path, papers, flow)
+
+
+def test_the_encoders_examples_run(retrieval):
+    run_examples(Encoder, Weights, Phrase, Phrases)

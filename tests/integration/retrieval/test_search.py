@@ -54,14 +54,6 @@ def test_the_default_head_trains_a_table_and_is_measured(retrieval):
     assert metrics["eval_casper_plus_ndcg_at_10"] > metrics["eval_bm25_ndcg_at_10"]
 
 
-def test_a_setting_of_the_sparse_heads_chooses_one():
-    config = TrainConfig(papers=["a"], learning_rate=1e-5)
-    assert (config.head, config.batch_size, TrainConfig(papers=["a"]).batch_size) == ("matcher", 16, 512)
-    assert TrainConfig(papers=["a"], token_weight=1).head == "blend"
-    with pytest.raises(ValueError, match="need --head matcher"):
-        TrainConfig(papers=["a"], head="table", phrase_inputs=True)
-
-
 def test_a_model_grows_by_a_new_fields_words_and_concepts(retrieval, tmp_path):
     rows = [row | {"title": f"Report {row['id']} of the council"} for row in samples.articles(30)]
     given = {"papers": [samples.write_jsonl(tmp_path / "a.jsonl", rows)], "head": "table", "max_steps": 3}

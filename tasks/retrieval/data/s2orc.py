@@ -1,0 +1,157 @@
+"""Convert the records of S2ORC, Semantic Scholar and OpenAlex to one layout, which is told from their fields.
+
+The common layout has the usual columns of a paper, and a dict `citing` with what the paper says of others:
+its `references`, its `passages` with their citation markers, and whether it was `parsed` from a PDF.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from silversmith.tasks.common.readers.fields import Unusable, as_phrases
+from silversmith.tasks.common.readers.files import File
+from silversmith.tasks.retrieval.data.paper_ids import as_name
+
+Record = dict[str, Any]
+
+_INVERTED_ABSTRACT = "abstract_inverted_index"
+
+
+def _passage(text: str, marks: Sequence[tuple[Any, Any, Any]], offset: int = 0) -> Record:
+    """Return a passage with its citation marks, each of which is (start, end, the cited id or None).
+
+    The given marks count characters from the start of the paper, where the passage begins at `offset`.
+    """
+    own_marks = [
+        (int(start) - offset, int(end) - offset, None if cited is None else as_name(cited))
+        for start, end, cited in marks
+    ]
+    return {"text": text, "marks": own_marks}
+
+
+def _from_pdf_parse(parse: Record) -> Record:
+    """Convert a parse of S2ORC 2019 or 2020, in which each paragraph lists its `cite_spans`."""
+    entries = (parse.get("bib_entries") or {}).items()
+    links = {name: entry.get("link") or entry.get("links") for name, entry in entries}
+    passages = [
+        _passage(
+            paragraph["text"],
+            [(span["start"], span["end"], links.get(span.get("ref_id"))) for span in paragraph["cite_spans"]],
+        )
+        for paragraph in parse.get("body_text") or []
+        if paragraph.get("cite_spans")
+    ]
+    return {
+        "abstract": " ".join(paragraph["text"] for paragraph in parse.get("abstract") or []),
+        "citing": {"references": list(filter(None, links.values())), "passages": passages, "parsed": True},
+    }
+
+
+def _annotations(section: Mapping[str, Any], kind: str) -> list[tuple[int, int, Record]]:
+    """Return (start, end, attributes) for each annotation of one kind in a Semantic Scholar full text."""
+    value = (section.get("annotations") or {}).get(kind) or []
+    spans = json.loads(value) if isinstance(value, str) else value
+    return [(int(span["start"]), int(span["end"]), span.get("attributes") or {}) for span in spans or []]
+
+
+def _from_annotated_text(body: Record, bibliography: Record, marker_kind: str, entry_kind: str) -> Record:
+    """Convert a record of Semantic Scholar's `s2orc` or `s2orc_v2`, which is one text with annotated spans.
+
+    The two data sets have different names for the annotations of citation markers and bibliography entries.
+    """
+    text, entries = body.get("text") or "", _annotations(bibliography, entry_kind)
+    links = {attributes.get("id"): attributes.get("matched_paper_id") for *_, attributes in entries}
+    links.pop(None, None)
+    marks = [
+        (start, end, links.get(attributes.get("ref_id")) or attributes.get("matched_paper_id"))
+        for start, end, attributes in _annotations(body, marker_kind)
+    ]
+    paragraphs, titles, abstracts = (
+        sorted({span[:2] for span in _annotations(body, kind)}) for kind in ("paragraph", "title", "abstract")
+    )
+    passages = [
+        _passage(text[start:end], inside, start)
+        for start, end in paragraphs or [(0, len(text))]
+        if (inside := [mark for mark in marks if start <= mark[0] < end])
+    ]
+    return {
+        "title": text[slice(*titles[0])] if titles else None,
+        "abstract": " ".join(text[start:end] for start, end in abstracts),
+        "citing": {"references": list(filter(None, links.values())), "passages": passages, "parsed": True},
+    }
+
+
+def _from_citation(record: Record) -> Record:
+    """Convert a row of Semantic Scholar's `citations` data set into a part of the citing paper."""
+    cited = [] if record.get("citedcorpusid") is None else [record["citedcorpusid"]]
+    contexts = [
+        {"text": text, "cites": as_name(paper)} for paper in cited for text in record.get("contexts") or []
+    ]
+    return {"id": record["citingcorpusid"], "citing": {"references": cited, "passages": contexts}}
+
+
+def _with_plain_abstract(record: Record) -> Record:
+    """Rebuild an abstract from OpenAlex's map of each word to its positions, which may be JSON text."""
+    inverted = record[_INVERTED_ABSTRACT] or {}
+    positions = json.loads(inverted) if isinstance(inverted, str) else inverted
+    words = sorted((at, word) for word, places in dict(positions or {}).items() for at in places or ())
+    rest = {name: value for name, value in record.items() if name != _INVERTED_ABSTRACT}
+    return rest | {"abstract": record.get("abstract") or " ".join(word for _, word in words)}
+
+
+def _from_plain_record(record: Record) -> Record:
+    """Convert a row of metadata, or a row that `retrieval sample` wrote with its `groups` and `sampled`."""
+    from_sample = {
+        name: record[name] for name in ("groups", "sampled") if "groups" in record and name in record
+    }
+    references = record.get("outbound_citations") or record.get("references")
+    if isinstance(references, str):
+        references = json.loads(as_phrases(references))
+    ids = (
+        [cited for cited in references if isinstance(cited, str | int)]
+        if isinstance(references, list)
+        else []
+    )
+    # Without `sampled` beside it, a column named `groups` may be the user's own, so it stays.
+    rest = {name: value for name, value in record.items() if name != "groups" or "sampled" not in record}
+    return rest | {"citing": {"references": ids, **from_sample}}
+
+
+def _converted(record: Record) -> Record:
+    """Recognise the record's layout from its fields, and convert it."""
+    if _INVERTED_ABSTRACT in record:
+        record = _with_plain_abstract(record)
+    if "display_name" in record and "title" not in record and "openalex.org/" in str(record.get("id")):
+        record = {"title" if name == "display_name" else name: value for name, value in record.items()}
+    if "citingcorpusid" in record:
+        return _from_citation(record)
+    if "corpusid" in record and isinstance(content := record.get("content"), dict):  # s2orc
+        return {"id": record["corpusid"], **_from_annotated_text(content, content, "bibref", "bibentry")}
+    if "corpusid" in record and "bibliography" in record:  # s2orc_v2
+        parts = _from_annotated_text(
+            record.get("body") or {}, record["bibliography"] or {}, "bib_ref", "bib_entry"
+        )
+        return {"id": record["corpusid"], **parts, "title": record.get("title")}
+    if "paper_id" in record and "grobid_parse" in record:  # S2ORC 2019
+        parts = _from_pdf_parse(record["grobid_parse"] or record.get("latex_parse") or {})
+        metadata = record.get("metadata") or {}
+        known = {name: metadata[name] for name in ("title", "abstract", "year") if metadata.get(name)}
+        return {"id": record["paper_id"], **parts, **known}
+    if "paper_id" in record and (
+        isinstance(record.get("body_text"), list) or "bib_entries" in record
+    ):  # 2020
+        return {"id": record["paper_id"], "title": record.get("title"), **_from_pdf_parse(record)}
+    return _from_plain_record(record)
+
+
+def to_common_layout(file: File, record: Any) -> Any:
+    """Convert a record as it is read. A record that is malformed for its layout is rejected as unusable."""
+    if not isinstance(record, dict):
+        return record
+    try:
+        return _converted(record)
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        layout = "OpenAlex" if _INVERTED_ABSTRACT in record else "S2ORC"
+        raise Unusable(
+            f"is not laid out as {layout}'s records are ({type(error).__name__}: {error})"
+        ) from None
