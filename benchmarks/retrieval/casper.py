@@ -1,4 +1,6 @@
-"""Measure the sparse head's training and encoding beside a peer's. It needs a registered model `matcher`.
+"""Time CASPER's training step and its encoding, beside sentence-transformers' SparseEncoder.
+
+The benchmark needs a registered model named `matcher`:
 
 silversmith retrieval train DATA/retrieval/scifact --head matcher --name matcher
 python -m benchmarks.retrieval.casper DATA [step] [encode]
@@ -29,13 +31,14 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def corpus(folder):
+    """Return a BEIR folder's (title, text) pairs and its test queries."""
     benchmark = read_benchmark(str(folder))
     rows = read_all([benchmark.corpus], documents_of(Request()))
     return [(row["title"] or "", row["text"] or "") for row in rows], list(benchmark.test.queries.values())
 
 
 def splade():
-    """Its head is untrained, which costs what a trained one does."""
+    """Build the peer, a SPLADE model on MiniLM. Its head is untrained, which does not affect its speed."""
     from sentence_transformers import SparseEncoder
     from sentence_transformers.sparse_encoder.models import MLMTransformer, SpladePooling
 
@@ -45,7 +48,11 @@ def splade():
 
 
 def our_step(head, columns):
-    """A matcher's embeddings are frozen, as they are by default. The peer's and the `mlm` head's train."""
+    """Return a function that runs one training step of a CASPER `head` on three `columns` of texts.
+
+    A matcher's token embeddings are frozen, as they are by default. The `mlm` head and the peer train all
+    weights.
+    """
     encoder = silversmith.load("matcher")
     network, reader = encoder.network, encoder.reader
     if head == "mlm":
@@ -63,6 +70,7 @@ def our_step(head, columns):
 
 
 def peer_step(columns):
+    """Return a function that runs one training step of the peer on three `columns` of texts."""
     from sentence_transformers.sparse_encoder.losses import SparseMultipleNegativesRankingLoss, SpladeLoss
 
     model = splade()
@@ -71,36 +79,38 @@ def peer_step(columns):
     optimizer = torch.optim.AdamW(loss.parameters(), 2e-5, fused=True)
 
     def step():
-        sum(loss([dict(one) for one in features], None).values()).backward()
+        sum(loss([dict(column) for column in features], None).values()).backward()
         optimizer.step()
         optimizer.zero_grad()
 
     return step
 
 
-def steps(whose, columns):
-    """Runs in a process of its own. Gives the median seconds of three steps after the first, and its peak."""
-    step = peer_step(columns) if whose == "SparseEncoder" else our_step(whose, columns)
+def time_steps(system, columns):
+    """Return the median seconds of three steps after a warm-up step, and the process's peak megabytes."""
+    step = peer_step(columns) if system == "SparseEncoder" else our_step(system, columns)
     step()
     return median(timed(step)[1] for _ in range(3)), peak_megabytes()
 
 
 def training(data):
+    """Print the time and the memory of a training step. Each system runs in a process of its own."""
     titles, abstracts = zip(*corpus(data / "scifact")[0][:32], strict=True)
     columns = [list(column) for column in (titles[:16], abstracts[:16], abstracts[16:])]
-    for whose in ("matcher", "mlm", "SparseEncoder"):
+    for system in ("matcher", "mlm", "SparseEncoder"):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            seconds, peak = pool.submit(steps, whose, columns).result()
-        print(f"{whose}: {seconds:.1f} s a step, {peak:.0f} MB", flush=True)
+            seconds, peak = pool.submit(time_steps, system, columns).result()
+        print(f"{system}: {seconds:.1f} s a step, {peak:.0f} MB", flush=True)
 
 
 def encoding(data):
+    """Print how many abstracts a second each system encodes."""
     texts = [" ".join(document) for document in corpus(data / "scifact")[0][:48]]
     encoder, peer = silversmith.load("matcher"), splade()
     ways = {
-        "int8": lambda some: encoder.vectors(some, "int8"),
+        "int8": lambda batch: encoder.vectors(batch, "int8"),
         "float32": encoder.vectors,
-        "SparseEncoder": lambda some: peer.encode(some, batch_size=16, max_active_dims=512),
+        "SparseEncoder": lambda batch: peer.encode(batch, batch_size=16, max_active_dims=512),
     }
     for name, encode in ways.items():
         encode(texts[:4])

@@ -1,4 +1,4 @@
-"""A dense index taken apart, so that its table and its constants can be varied without encoding it again."""
+"""Take a dense index apart, so that its static embeddings and constants can vary without encoding again."""
 
 from dataclasses import replace
 from statistics import fmean
@@ -14,7 +14,7 @@ from silversmith.tasks.retrieval.index.documents import passage_texts
 
 
 def indexed(corpus, model, out, **settings):
-    """Call it inside `platform()`."""
+    """Index a corpus, and return the opened index. This must be called inside `platform()`."""
     from silversmith.flows.retrieval import IndexConfig, index
 
     index(IndexConfig(corpus=[str(corpus)], model=model, out=str(out), **settings))
@@ -22,11 +22,12 @@ def indexed(corpus, model, out, **settings):
 
 
 def by_best(scores):
+    """Divide each query's row of scores by its best score, after raising negative scores to 0."""
     return scores.clip(min=0) / scores.max(1, keepdims=True).clip(min=1e-9)
 
 
 def ndcg(judged, ids, scores):
-    """`scores` has a row for each query, and a column for each of the `ids`."""
+    """Return the mean nDCG@10 of `scores`, which has a row for each query and a column for each of the `ids`."""
     run = {
         query: {
             ids[at]: float(row[at])
@@ -40,6 +41,8 @@ def ndcg(judged, ids, scores):
 
 
 class Parts:
+    """The BM25 scores, the static vectors and the transformer's vectors of an index and a split's queries."""
+
     def __init__(self, index, folder, split):
         self.encoder, collection = index.encoder, index.collection
         (self.segment,), self.ids = collection.segments, collection.ids
@@ -47,37 +50,45 @@ class Parts:
         self.queries, self.width = list(self.judged.queries.values()), self.encoder.table.rows.shape[1]
         self.by_words = by_best(
             np.stack(
-                [collection.word_scores(collection.words(index.analyser.stems(one))) for one in self.queries]
+                [
+                    collection.word_scores(collection.words(index.analyser.stems(query)))
+                    for query in self.queries
+                ]
             )
         )
         self.texts = [text for entry in self.segment.table.to_pylist() for text in passage_texts(entry)]
-        every = (
+        all_vectors = (
             self.segment.vectors.rows(),
             self.encoder.vectors(self.queries, task="query"),
             self.encoder.concept_vectors,
         )
-        self.by_transformer = [unit_rows(vectors[:, self.width :]) for vectors in every]
+        self.by_transformer = [unit_rows(vectors[:, self.width :]) for vectors in all_vectors]
         self.use_table(self.encoder.table.rows)
 
     def use_table(self, rows):
+        """Replace the static embedding matrix with `rows`, and compute the static vectors again."""
         self.encoder.table.rows = rows
         self.by_table = [
             self.encoder.by_table(texts) for texts in (self.texts, self.queries, self.encoder.concepts)
         ]
 
     def use_untrained_table(self):
-        """An index's model trains with the seed 0."""
+        """Go back to the random embeddings from which an index's model starts, whose seed is 0."""
         self.use_table(random_rows(*self.encoder.table.rows.shape, 0))
 
     def scores(self, beta, **constants):
+        """Return the model's normalised queries × documents scores, with these fields of `Blend` replaced."""
         self.encoder.blend = blend = replace(self.blend, **constants)
-        firsts = self.segment.first_passages
+        first_passages = self.segment.first_passages
         passages, queries, self.encoder.concept_vectors = (
             np.hstack([blend.table_share**0.5 * table, (1 - blend.table_share) ** 0.5 * transformer])
             for table, transformer in zip(self.by_table, self.by_transformer, strict=True)
         )
-        asked = np.stack([probe.weighted(beta) for probe in map(self.encoder.probe, self.queries, queries)])
-        return by_best(np.maximum.reduceat(asked @ passages.T, firsts[:-1], axis=1))
+        expanded_queries = np.stack(
+            [probe.weighted(beta) for probe in map(self.encoder.probe, self.queries, queries)]
+        )
+        return by_best(np.maximum.reduceat(expanded_queries @ passages.T, first_passages[:-1], axis=1))
 
     def ndcg(self, mix, beta, **constants):
+        """Return the nDCG@10 of the hybrid search in which the model has the share `mix`."""
         return ndcg(self.judged, self.ids, mix * self.scores(beta, **constants) + (1 - mix) * self.by_words)

@@ -1,4 +1,4 @@
-"""Measure the retrieval pipeline's data stages.
+"""Time greedy maximum coverage and the `vocab` flow.
 
 python -m benchmarks.retrieval.vocabulary DATA [greedy] [vocab]
 """
@@ -17,7 +17,7 @@ from silversmith.tasks.retrieval.vocabulary.max_coverage import greedy
 
 
 def generated(documents):
-    """Five phrases for each document, of skewed frequency. Gives the postings' starts and documents."""
+    """Give each document five random phrases of skewed frequency. Return the postings as `greedy` takes them."""
     rng, phrases = np.random.default_rng(0), documents // 20
     chosen = (phrases * rng.random(5 * documents, np.float32) ** 3).astype(np.int32)
     by_document = csr_matrix(
@@ -29,10 +29,11 @@ def generated(documents):
 
 
 def with_sets(sets, count):
-    heap, covered, picks = sorted((-len(one), at) for at, one in enumerate(sets)), set(), []
+    """Run the lazy greedy algorithm on Python sets, as a baseline, and return the picked phrases."""
+    heap, covered, picks = sorted((-len(postings), at) for at, postings in enumerate(sets)), set(), []
     while len(picks) < count:
-        claimed, phrase = heapq.heappop(heap)
-        if (gain := len(sets[phrase] - covered)) == -claimed:
+        negated_gain, phrase = heapq.heappop(heap)
+        if (gain := len(sets[phrase] - covered)) == -negated_gain:
             covered |= sets[phrase]
             picks.append(phrase)
         else:
@@ -41,6 +42,7 @@ def with_sets(sets, count):
 
 
 def greedy_speed(data):
+    """Print the greedy algorithm's time on generated documents, beside the baselines' times."""
     greedy(*generated(1000), 1000, 5)
     large = generated(10_000_000)
     _, seconds = timed(greedy, *large, 10_000_000, 30_000)
@@ -50,7 +52,9 @@ def greedy_speed(data):
     )
     starts, documents = generated(1_000_000)
     ours, fast = timed(greedy, starts, documents, 1_000_000, 3000)
-    theirs, slow = timed(with_sets, [set(one.tolist()) for one in np.split(documents, starts[1:-1])], 3000)
+    theirs, slow = timed(
+        with_sets, [set(postings.tolist()) for postings in np.split(documents, starts[1:-1])], 3000
+    )
     print(
         f"1 million, 3,000 picks: {fast:.2f} s; sets {slow:.2f} s; same picks: {ours.tolist() == theirs}",
         flush=True,
@@ -59,7 +63,7 @@ def greedy_speed(data):
 
 
 def beside_apricot():
-    """On a tenth of the documents and picks, since with a million its memory passes 17 GB."""
+    """Compare with the apricot library on 100,000 documents. On a million, apricot takes over 17 GB."""
     from apricot import MaxCoverageSelection
 
     starts, documents = generated(100_000)
@@ -76,6 +80,7 @@ def beside_apricot():
 
 
 def vocabulary(data):
+    """Print the time and the metrics of `vocab` on ACM-CR."""
     from silversmith.flows.retrieval import VocabConfig, vocab
 
     with tempfile.TemporaryDirectory() as out:
