@@ -27,7 +27,7 @@ def by_best(scores):
 
 
 def ndcg(judged, ids, scores):
-    """Return the mean nDCG@10 of `scores`, which has a row for each query and a column for each of the `ids`."""
+    """Return the mean nDCG@10 of `scores`, which has a row for each query and a column for each id."""
     run = {
         query: {
             ids[at]: float(row[at])

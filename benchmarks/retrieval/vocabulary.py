@@ -17,7 +17,7 @@ from silversmith.tasks.retrieval.vocabulary.max_coverage import greedy
 
 
 def generated(documents):
-    """Give each document five random phrases of skewed frequency. Return the postings as `greedy` takes them."""
+    """Give each document five random phrases of skewed frequency, and return the phrases' postings."""
     rng, phrases = np.random.default_rng(0), documents // 20
     chosen = (phrases * rng.random(5 * documents, np.float32) ** 3).astype(np.int32)
     by_document = csr_matrix(
