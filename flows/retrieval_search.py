@@ -1,4 +1,4 @@
-"""The retrieval flows that search a corpus: `index` and `evaluate`. Each may first adapt a model to it."""
+"""The flows that index a corpus: `index`, and `evaluate`, which measures a temporary index."""
 
 from dataclasses import replace
 
@@ -9,28 +9,24 @@ from silversmith.flows.runtime.session import find_device, pipeline_flow
 from silversmith.infra.engine import Device, Shards
 from silversmith.infra.engine.steps import RUNNER
 from silversmith.infra.terminal import say
-from silversmith.models.retrieval.text.analysers import SCIENTIFIC
 from silversmith.tasks.common.readers.records import request_for
 from silversmith.tasks.common.registry.lookup import trained_model
 from silversmith.tasks.common.registry.shared_model import SharedModel
 from silversmith.tasks.common.training.revisions import pin_encoder
 from silversmith.tasks.retrieval import config as settings
 from silversmith.tasks.retrieval.evaluate import beir, evaluation
-from silversmith.tasks.retrieval.evaluate import report as reporting
-from silversmith.tasks.retrieval.index import (
-    encoding,
-    manifest,
-    model_choice,
-    output,
-    segments,
-    update,
-    update_guard,
-)
-from silversmith.tasks.retrieval.index.documents import encoder_of, scoring_of
+from silversmith.tasks.retrieval.evaluate.report import evaluation_report
+from silversmith.tasks.retrieval.index import update_guard
+from silversmith.tasks.retrieval.index.documents import encode
+from silversmith.tasks.retrieval.index.encoding import read_entries
 from silversmith.tasks.retrieval.index.field_types import field_types
-from silversmith.tasks.retrieval.index.manifest import IndexCard
-from silversmith.tasks.retrieval.index.model_choice import ModelChoice
+from silversmith.tasks.retrieval.index.manifest import Manifest, find_manifest, read_manifest
+from silversmith.tasks.retrieval.index.model_choice import ModelChoice, choose_model, stored_model
+from silversmith.tasks.retrieval.index.plan import plan_update
+from silversmith.tasks.retrieval.index.publish import publish_index
 from silversmith.tasks.retrieval.index.report import index_report
+from silversmith.tasks.retrieval.index.segments import invert, stored_segments
+from silversmith.tasks.retrieval.index.update import Changes, find_changes
 from silversmith.tasks.retrieval.train import inputs, static, static_examples, validation
 from silversmith.tasks.retrieval.vocabulary import concepts
 
@@ -38,8 +34,8 @@ _TRAINING_PAPERS, _CONCEPT_PAPERS, _TAGGED_PAPERS = 20_000, 5000, 200
 _MANY_FOR_A_TRANSFORMER = 20_000
 
 
-def adapted(entries: Shards, choice: ModelChoice, encoder: str | None, device: Device) -> SharedModel:
-    """A dense encoder that has learned from the corpus's own titles, keyphrases and sentences."""
+def adapt_model(entries: Shards, choice: ModelChoice, encoder: str | None, device: Device) -> SharedModel:
+    """Train a dense encoder on the corpus's own titles, keyphrases and sentences, and choose its concepts."""
     max_length = static.BLEND.max_length
     transformer = pin_encoder(encoder or settings.MINILM, max_length) if choice.is_neural else None
     if transformer and not device.gpus and entries.count > _MANY_FOR_A_TRANSFORMER:
@@ -58,8 +54,16 @@ def adapted(entries: Shards, choice: ModelChoice, encoder: str | None, device: D
     return trained_model(static.make_encoder(few, "abstract", parts, False, device), "retrieval")
 
 
-def old_card(config: IndexConfig) -> IndexCard | None:
-    old = manifest.read_card(config.out) if config.add or config.remove else manifest.stored_card(config.out)
+def adapt_if_needed(choice: ModelChoice, entries: Shards, encoder: str | None, device: Device) -> ModelChoice:
+    """Return the choice with a model: its own, or for a new `best` or `fast`, one adapted to the entries."""
+    if not choice.needs_adapting:
+        return choice
+    return replace(choice, model=adapt_model(entries, choice, encoder, device))
+
+
+def existing_manifest(config: IndexConfig) -> Manifest | None:
+    """Return the manifest of the index that is to be updated, or None if the index is new."""
+    old = read_manifest(config.out) if config.add or config.remove else find_manifest(config.out)
     if not (config.corpus or old):
         raise SilversmithError(
             "Give the corpus to index: a BEIR folder, or records with ids, titles and texts."
@@ -67,83 +71,98 @@ def old_card(config: IndexConfig) -> IndexCard | None:
     return old
 
 
-def new_card(config: IndexConfig, old: IndexCard | None, choice: ModelChoice) -> IndexCard:
-    """Each setting is the config's, else the index's own, else the default."""
-    if config.adapt and not choice.is_adapted:
+def wanted_manifest(config: IndexConfig, old: Manifest | None, choice: ModelChoice) -> Manifest:
+    """Take each of the index's settings from the config, else from the existing index, else by default."""
+    if config.adapt and not choice.is_adaptive:
         raise SilversmithError("--adapt needs --model fast or --model best.")
-    given = config.model_dump(include={"prune", "precision", "analyser", "encoder"}, exclude_none=True)
-    card = old or IndexCard(0, choice.name, None, prune=1.0, precision="int8", analyser=SCIENTIFIC)
-    return replace(card, model=choice.name, **given)
+    given = config.model_dump(include={"prune", "precision", "encoder"}, exclude_none=True)
+    return replace(old or Manifest(choice.name), model=choice.name, **given)
 
 
-def refuse_losses(
-    config: IndexConfig, old: IndexCard, changes: update.Changes, origin: update_guard.Origin
-) -> None:
+def checked_changes(
+    entries: Shards, old: Manifest | None, origin: update_guard.Origin, config: IndexConfig
+) -> Changes:
+    """Compare the corpus with the index. Without --replace, refuse changes that look like a mistake."""
+    stored, keep_others = stored_segments(config.out, old), config.add or not config.corpus
+    changes = find_changes(entries, stored, keep_others, config.remove, not config.replace)
+    if not old or config.replace:
+        return changes
     if config.add:
         update_guard.check_additions(changes, config.corpus, origin.inputs)
     else:
         rejects = next(filter(None, (stage.summary()["rejects"] for stage in RUNNER.get().stages)), "")
         update_guard.check_drops(changes, old.documents, config.corpus, origin, rejects)
+    return changes
 
 
 @pipeline_flow("retrieval")
 def index(config: IndexConfig) -> Outcome:
-    """Make an index of a corpus, or update one, encoding and inverting only the documents that it lacks."""
-    old = old_card(config)
-    own = model_choice.own_model(old, config.out)
-    choice = model_choice.choose_model(config.model, old, own)
-    card, device = new_card(config, old, choice), find_device(choice.device(config.device))
+    """Build an index of a corpus, or update an index by encoding only the new and changed documents.
 
-    request, keep_others = request_for(config), config.add or not config.corpus
-    entries = encoding.read_corpus(
-        config.corpus, request, config.title_field, card.analyser, choice.is_neural, config.max_rejects
-    )
-    old_encoder = encoder_of(own, old.precision) if old and own else None
-    stored = update.stored_segments(config.out, old, old_encoder)
-    changes = update.find_changes(entries, stored, keep_others, config.remove, not config.replace)
-    origin = update_guard.origin_of(config.out) if old else update_guard.Origin()
-    if old and not config.replace:
-        refuse_losses(config, old, changes, origin)
-    card = replace(card, documents=changes.documents, unseen=card.unseen + changes.added)
+    Args:
+        config: The corpus, the index's folder, and the model.
 
-    adapting = config.adapt or choice.needs_adapting(old, card)
-    model = None if adapting else choice.model
-    encoder = encoder_of(model, card.precision) if model else None
-    is_alike = old is not None and (old_encoder, old.prune, old.analyser) == (
-        encoder,
-        card.prune,
-        card.analyser,
-    )
-    kept, others = update.dissolve(changes.segments, adapting or not is_alike, choice.shard_rows)
-    if others.count and old and old.analyser != card.analyser:
-        others = encoding.stem_again(others, card.analyser)
-    entries = Shards.joined([others, update.fresh_entries(changes, encoder, choice.shard_rows)])
-    if adapting:
-        model, card = adapted(entries, choice, card.encoder, device), replace(card, unseen=0)
-        encoder = encoder_of(model, card.precision)
+    Returns:
+        The run's outcome, whose metrics are `documents` and `documents_written`.
 
-    written = segments.invert(encoding.encoded(entries, encoder, device, card.analyser), encoder, card.prune)
-    fields = field_types([*kept, *written])
-    card = output.publish_index(config.out, old, card, [*kept, *written], model.folder if model else None)
+    Example:
+        >>> from silversmith.flows.retrieval import IndexConfig, index
+        >>> outcome = index(IndexConfig(corpus=["papers.jsonl"], out="my-index", model="bm25"))
+        >>> outcome.metrics["documents"]
+        3
+    """
+    old = existing_manifest(config)
+    origin = update_guard.read_origin(config.out) if old else update_guard.Origin()
+    old_choice = stored_model(config.out, old)
+    choice = choose_model(config.model, old_choice)
+    wanted = wanted_manifest(config, old, choice)
+    device = find_device(choice.device(config.device))
+
+    request = request_for(config)
+    entries = read_entries(config.corpus, request, config.title_field, choice.is_neural, config.max_rejects)
+    changes = checked_changes(entries, old, origin, config)
+    plan = plan_update(changes, old, old_choice, wanted, choice, config.adapt)
+
+    choice = adapt_if_needed(plan.choice, plan.entries, wanted.encoder, device)
+    encoder = choice.encoder(wanted.precision)
+    encoded = encode(plan.entries, encoder, device)
+    segments = [*plan.kept, *invert(encoded, encoder, wanted.prune)]
+    fields = field_types(segments)
+
+    new = publish_index(config.out, old, plan.manifest, segments, choice.folder)
     update_guard.record_origin(config.out, config.corpus, changes, origin)
-    report = index_report(config.out, old, card, changes, entries.count, adapting, fields)
+    report = index_report(old, new, changes, plan, fields)
     return finish(with_next(report, "To search it", "retrieval", "search", config.out, "your words"))
 
 
 @pipeline_flow("retrieval")
 def evaluate(config: EvaluateConfig) -> Outcome:
-    """Measure BM25, CASPER and CASPER++ on a benchmark, and sweep beta and the pruning."""
+    """Measure BM25, a model and their hybrid on a benchmark, and sweep beta and a sparse model's pruning.
+
+    Args:
+        config: The benchmark and the model.
+
+    Returns:
+        The run's outcome. Each metric is named for a method (`bm25`; `dense` and `hybrid`; or for a sparse
+        model `casper` and `casper_plus`) and a measure (`ndcg_at_10`, `recall_at_100` or `recall_at_1000`).
+
+    Example:
+        >>> from silversmith.flows.retrieval import EvaluateConfig, evaluate
+        >>> config = EvaluateConfig(
+        ...     benchmark="papers.jsonl", queries="queries.jsonl", qrels="qrels.tsv", model="bm25"
+        ... )
+        >>> evaluate(config).metrics["bm25_ndcg_at_10"]
+        1.0
+    """
     benchmark = beir.read_benchmark(
         config.benchmark, config.split, config.queries, config.qrels, config.encoding
     )
-    choice = model_choice.choose_model(config.model)
+    choice = choose_model(config.model)
     device = find_device(choice.device(config.device))
 
     entries = evaluation.read_corpus(benchmark.corpus, choice.is_neural, config.encoding)
-    model = adapted(entries, choice, config.encoder, device) if choice.is_adapted else choice.model
-    encoder, scoring = (encoder_of(model, config.precision), scoring_of(model)) if model else (None, None)
-    quality = evaluation.evaluate(
-        benchmark.test, encoding.encoded(entries, encoder, device), encoder, scoring, device
-    )
-    label = manifest.model_label(choice.name, model.folder.digest if model else None)
-    return finish(reporting.evaluation_report(quality, model=label))
+    choice = adapt_if_needed(choice, entries, config.encoder, device)
+    encoder = choice.encoder(config.precision)
+    encoded = encode(entries, encoder, device)
+    quality = evaluation.evaluate(benchmark.test, encoded, encoder, choice.scoring, device)
+    return finish(evaluation_report(quality, model=choice.label))

@@ -1,4 +1,4 @@
-"""Small BM25 indexes, written with no flow."""
+"""Write and open small BM25 indexes without running a flow."""
 
 import json
 import tempfile
@@ -9,37 +9,47 @@ import pyarrow as pa
 
 from silversmith.infra.engine.shards import write_shard
 from silversmith.models.retrieval.index.collection import Collection
-from silversmith.models.retrieval.index.segment import Segment
 from silversmith.models.retrieval.search.searcher import Index
-from silversmith.models.retrieval.text.analysers import SCIENTIFIC, analyser_named
-from silversmith.tasks.retrieval.index import encoding
-from silversmith.tasks.retrieval.index import segments as inverting
+from silversmith.tasks.retrieval.index import segment_writer
 from silversmith.tasks.retrieval.index.documents import ENTRY
+from silversmith.tasks.retrieval.index.encoding import stem
+from silversmith.tasks.retrieval.index.migrations import open_segment
 
 
-def segment_of(papers, folder, analyser=SCIENTIFIC, first=0, removed=()):
+def entries_of(papers, first=0):
+    """A paper with no id gets its number, counted from `first`."""
     records = [
         {
-            "id": str(number),
+            "id": paper.get("id", str(number)),
             "title": paper.get("title"),
             "text": paper["text"],
             "sampled": None,
-            "other columns": json.dumps({k: v for k, v in paper.items() if k not in ("title", "text")}),
+            "other columns": json.dumps({k: v for k, v in paper.items() if k not in ("id", "title", "text")}),
         }
         for number, paper in enumerate(papers, first)
     ]
-    table = pa.Table.from_pylist(list(encoding.stem.function(records, analyser)), ENTRY)
-    folder = Path(tempfile.mkdtemp(dir=folder))
-    # In several batches, whose postings are merged.
+    return list(stem.function(records))
+
+
+def write_entries(entries, folder, encoder=None):
+    """Write one segment in two batches, so that their postings have to be merged."""
+    table = pa.Table.from_pylist(entries, ENTRY)
     halves = filter(len, (table[: len(table) // 2], table[len(table) // 2 :]))
-    shards = [write_shard(f"{folder}/{at}.parquet", half) for at, half in enumerate(halves)]
-    with patch.object(inverting, "_BATCH_DOCUMENTS", 1):
-        inverting.write_segment(shards, None, 1, folder)
-    return Segment(folder, removed)
+    shards = [write_shard(f"{folder}/{number}.parquet", half) for number, half in enumerate(halves)]
+    with patch.object(segment_writer, "_BATCH_DOCUMENTS", 1):
+        segment_writer.write_segment(shards, encoder, 1, folder)
 
 
-def index_of(*segments, analyser=SCIENTIFIC):
-    return Index(Collection(segments), analyser_named(analyser), None)
+def segment_of(papers, folder, first=0, removed=(), has_readings=True):
+    """Release 0.2.0's segments had no readings."""
+    write_entries(entries_of(papers, first), folder := Path(tempfile.mkdtemp(dir=folder)))
+    if not has_readings:
+        (folder / "readings.arrow").unlink()
+    return open_segment(str(folder), folder.name, removed)
+
+
+def index_of(*segments):
+    return Index(Collection(segments), None)
 
 
 def found(hits):

@@ -1,4 +1,4 @@
-"""`silversmith retrieval`."""
+"""The commands of `silversmith retrieval`."""
 
 from cyclopts import App
 
@@ -14,7 +14,9 @@ from silversmith.flows.configs.retrieval import (
 )
 from silversmith.tasks.retrieval.config import Exporting, Phrasing, Searching
 
-app, here = App(name="retrieval"), LazyModule("silversmith.tasks.retrieval.commands")
+app = App(name="retrieval")
+commands = LazyModule("silversmith.tasks.retrieval.commands")
+beir = LazyModule("silversmith.tasks.retrieval.evaluate.beir")
 searching = LazyModule("silversmith.tasks.retrieval.search")
 
 
@@ -24,7 +26,7 @@ def sample(config: SampleConfig) -> Result:
 
     Example: silversmith retrieval sample s2orc --size 100000 --out papers
     """
-    here.preview_papers(config.papers, config, config.title_field)
+    commands.preview_papers(config.papers, config, config.title_field)
     return run_flow("retrieval:sample", config, f"Papers: {config.out}")
 
 
@@ -34,7 +36,7 @@ def vocab(config: VocabConfig) -> Result:
 
     Example: silversmith retrieval vocab papers --out concepts
     """
-    here.preview_papers(config.papers, config, config.title_field)
+    commands.preview_papers(config.papers, config, config.title_field)
     return run_flow("retrieval:vocab", config, f"Phrases: {config.out}")
 
 
@@ -44,7 +46,7 @@ def mine(config: MineConfig) -> Result:
 
     Example: silversmith retrieval mine papers --exclude scifact --out triplets
     """
-    here.preview_papers(config.papers, config, config.title_field)
+    commands.preview_papers(config.papers, config, config.title_field)
     return run_flow("retrieval:mine", config, f"Triplets: {config.out}")
 
 
@@ -54,29 +56,30 @@ def train(config: TrainConfig) -> Result:
 
     Example: silversmith retrieval train papers.jsonl --eval scifact
     """
-    here.preview_papers(config.papers, config, config.title_field, training=True)
+    commands.preview_papers(config.papers, config, config.title_field, training=True)
     return run_flow("retrieval:train", config)
 
 
 @command(app, Input="corpus model", Index="out add replace remove")
 def index(config: IndexConfig) -> Result:
-    """Index a corpus, or bring an index in line with it.
+    """Build an index of a corpus, or update an existing index.
 
     Example: silversmith retrieval index papers.jsonl --out my-index
 
     Example: silversmith retrieval index new.jsonl --add --remove 17 --out my-index
     """
-    here.preview_papers(config.corpus, config, config.title_field)
+    commands.preview_papers(config.corpus, config, config.title_field)
     return run_flow("retrieval_search:index", config)
 
 
 @command(app, Input="benchmark split queries qrels model", Output="json")
 def evaluate(config: EvaluateConfig) -> Result:
-    """Measure BM25, CASPER and CASPER++ on a benchmark, and sweep their settings.
+    """Measure BM25, a model and their hybrid on a benchmark, and sweep their settings.
 
     Example: silversmith retrieval evaluate scifact
     """
-    here.preview_benchmark(config.benchmark, config.split, config.queries, config.qrels, config.encoding)
+    # Reading the queries and qrels here reports a mistake in them before the flow starts up.
+    beir.read_benchmark(config.benchmark, config.split, config.queries, config.qrels, config.encoding)
     return run_flow("retrieval_search:evaluate", config)
 
 
@@ -97,7 +100,7 @@ def export(config: Exporting) -> Result:
 
     Example: silversmith retrieval export my-index --out vectors.jsonl
     """
-    return here.export(config)
+    return commands.export(config)
 
 
 @command(app, Input="documents model", Output="top-k out html json")
@@ -106,4 +109,4 @@ def keyphrases(config: Phrasing, as_json: bool) -> Result:
 
     Example: silversmith retrieval keyphrases abstracts.jsonl --out phrases.jsonl
     """
-    return here.keyphrases(config, as_json)
+    return commands.keyphrases(config, as_json)

@@ -1,4 +1,7 @@
-"""What the commands do in their own process. Each result is given as JSON, and then as what shows it."""
+"""The retrieval commands that run in their own process, without a flow: `export` and `keyphrases`.
+
+Each returns its result as JSON, followed by the lines or tables that show the result.
+"""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -20,44 +23,45 @@ from silversmith.tasks.common.registry.names import shown_name
 from silversmith.tasks.common.reports.conclusions import Conclusion
 from silversmith.tasks.common.reports.phrases import phrase_example
 from silversmith.tasks.common.reports.report import Report
-from silversmith.tasks.retrieval import export as runs
 from silversmith.tasks.retrieval.config import Exporting, Phrasing
 from silversmith.tasks.retrieval.data.schemas import TITLE, corpora, made_by, papers_of
-from silversmith.tasks.retrieval.evaluate.beir import read_benchmark, read_queries
-from silversmith.tasks.retrieval.index.manifest import open_with_card
+from silversmith.tasks.retrieval.evaluate.beir import read_queries
+from silversmith.tasks.retrieval.export import document_vectors, query_vectors, write_vectors
+from silversmith.tasks.retrieval.index.manifest import open_with_manifest
 
 
 def preview_papers(
     inputs: list[str], settings: ReadsRows, title_field: str | None, training: bool = False
 ) -> None:
-    """Raise at once what a flow would raise after starting up. Training takes the folders of others too."""
+    """Read the first records of the inputs, to raise at once an error that a flow would raise after start-up.
+
+    With `training`, the output folders of `vocab` and `mine` may be among the inputs, and are skipped.
+    """
     if papers := [url for url in inputs if not (training and made_by(url))]:
         preview(list(corpora(papers)), papers_of(request_for(settings), title_field))
 
 
-def preview_benchmark(
-    folder: str, split: str, queries: str | None, qrels: str | None, encoding: str | None
-) -> None:
-    read_benchmark(folder, split, queries, qrels, encoding)
-
-
 def export(settings: Exporting) -> tuple[Any, ...]:
+    """Write the vectors of an index's documents, or of a file of queries."""
     queries = read_queries(settings.queries, settings.encoding) if settings.queries else []
-    index, card = open_with_card(settings.folder)
+    index, manifest = open_with_manifest(settings.folder)
     if settings.embeddings and not (isinstance(index.encoder, DenseEncoder) and settings.layout == "jsonl"):
         raise SilversmithError("--embeddings needs a dense model and the layout jsonl. Leave it out.")
     if queries:
-        rows = runs.query_vectors(index, queries, settings.embeddings)
+        rows = query_vectors(index, queries, settings.embeddings)
     else:
-        rows = runs.document_vectors(index, card.prune, settings.embeddings)
-    runs.write_vectors(settings.out, rows, settings.layout, bool(queries))
+        rows = document_vectors(index, manifest.prune, settings.embeddings)
+    write_vectors(settings.out, rows, settings.layout, bool(queries))
     count = len(queries or index)
     summary = f"{counted(count, 'vector')}: {redact(settings.out)}"
-    return {"vectors": count, "model": card.model_label}, summary, f"Model: {card.model_label}."
+    return {"vectors": count, "model": manifest.model_label}, summary, f"Model: {manifest.model_label}."
 
 
 def keyphrases(settings: Phrasing, as_json: bool) -> tuple[Any, ...] | None:
-    """The input is read twice: once to refuse a bad record before any work, and once to answer it."""
+    """Extract each document's keyphrases with a search encoder, and on request evaluate them.
+
+    The input is read twice: first to refuse a bad record before any work, and then to extract.
+    """
     request = request_for(
         settings,
         TITLE.chosen(settings.title_field),

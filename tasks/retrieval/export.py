@@ -1,4 +1,4 @@
-"""What other tools read: TREC runs, and vectors for Anserini and Seismic."""
+"""Export search results as TREC runs, and vectors as JSON Lines or in the layouts of Anserini and Seismic."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,15 +15,16 @@ from silversmith.models.retrieval.index.embeddings import Embeddings
 from silversmith.models.retrieval.search.query_vectors import DenseProbe
 from silversmith.models.retrieval.search.searcher import Index
 from silversmith.models.retrieval.text.passages import document, without_title
+from silversmith.models.text.markup import plain
 from silversmith.tasks.common.writers.rows import format_of, write_rows, writing_file
 
-_QUANTA = 100
+_IMPACT_SCALE = 100
 # Some releases of Seismic cut a query's terms to this length.
 _SEISMIC_CHARACTERS = 30
 
 
-def _cell(name: str) -> str:
-    """A run's columns are split at white space."""
+def _without_spaces(name: str) -> str:
+    """Percent-encode white space, because TREC runs and Anserini's files are split at white space."""
     return re.sub(r"\s", lambda space: quote(space[0]), name)
 
 
@@ -32,8 +33,12 @@ def write_run(
     queries: Sequence[Row],
     rankings: Iterable[Sequence[tuple[str, float]]],
     progress: Callable[[float], None],
+    tag: str = "silversmith",
 ) -> None:
-    """A TREC run, unless the name asks for rows. The tools that read runs take a .tsv one as it is."""
+    """Write each query's ranking as a TREC run with this `tag`, or as rows if the file's name asks for rows.
+
+    A .tsv file gets a TREC run with tabs and no header, which is what the tools that read runs expect.
+    """
 
     def rows() -> Iterator[Row]:
         for done, (query, hits) in enumerate(zip(queries, rankings, strict=True)):
@@ -44,23 +49,31 @@ def write_run(
     if format_of(url) not in ("", "tsv"):
         write_rows(url, rows())
         return
-    between = "\t" if format_of(url) else " "
+    separator = "\t" if format_of(url) else " "
     with writing_file(url) as stream:
         for row in rows():
-            cells = (_cell(row["query_id"]), "Q0", _cell(row["id"]), str(row["rank"]), f"{row['score']:.7g}")
-            stream.write(f"{between.join([*cells, 'silversmith'])}\n".encode())
+            cells = (
+                _without_spaces(row["query_id"]),
+                "Q0",
+                _without_spaces(row["id"]),
+                str(row["rank"]),
+                f"{row['score']:.7g}",
+            )
+            stream.write(f"{separator.join([*cells, tag])}\n".encode())
 
 
 def _impacts(weights: Weights, beta: float, prune: float) -> dict[str, int]:
-    """Weights as whole hundredths, under names without spaces."""
-    tokens = {_cell(name): weight for name, weight in weights.tokens.items()}
+    """Return a text's pruned weights as integer impacts, in hundredths, under names without spaces."""
+    tokens = {_without_spaces(name): weight for name, weight in weights.tokens.items()}
     concepts = {
         f"concept:{'_'.join(name.split())}": beta * weight for name, weight in weights.concepts.items()
     }
     kept = (
         compress(kind.items(), within_share(np.array([*kind.values()]), prune)) for kind in (tokens, concepts)
     )
-    return {name: whole for kind in kept for name, weight in kind if (whole := round(_QUANTA * weight))}
+    return {
+        name: impact for kind in kept for name, weight in kind if (impact := round(_IMPACT_SCALE * weight))
+    }
 
 
 def _rounded(vectors: np.ndarray) -> list[float]:
@@ -68,11 +81,12 @@ def _rounded(vectors: np.ndarray) -> list[float]:
 
 
 def document_vectors(index: Index, prune: float, embeddings: bool) -> Iterator[Row]:
-    encoder, clean = index.encoder, index.analyser.cleaned
+    """Yield a row for each live document: its id, text and impacts, and on request its dense `embeddings`."""
+    encoder = index.encoder
     for segment in index.collection.segments:
         for batch in segment.table.filter(segment.live).to_batches(1000):
             for entry in batch.to_pylist():
-                text = document(title := clean(entry["title"]), without_title(title, clean(entry["text"])))
+                text = document(title := plain(entry["title"]), without_title(title, plain(entry["text"])))
                 vector = _impacts(encoder.stored_weights(text, entry["vectors"]), 1, prune)
                 dense = (
                     {"embeddings": _rounded(Embeddings.unpacked(entry["vectors"]).rows())}
@@ -83,27 +97,31 @@ def document_vectors(index: Index, prune: float, embeddings: bool) -> Iterator[R
 
 
 def query_vectors(index: Index, queries: Sequence[Row], embeddings: bool) -> Iterator[Row]:
-    """With beta applied."""
+    """Yield a row for each query, as `document_vectors` does. The concepts are multiplied by the model's
+    beta.
+    """
     encoder, beta = index.encoder, index.encoder.scoring.beta
     for query, weights in zip(queries, encoder.encode_many(query["text"] for query in queries), strict=True):
-        probe = encoder.probes([query["text"]])[0] if embeddings else None
-        dense = {"embeddings": _rounded(probe.weighted(beta)[None])} if isinstance(probe, DenseProbe) else {}
+        vector = encoder.probes([query["text"]])[0] if embeddings else None
+        dense = (
+            {"embeddings": _rounded(vector.weighted(beta)[None])} if isinstance(vector, DenseProbe) else {}
+        )
         yield {"id": query["id"], "contents": query["text"], "vector": _impacts(weights, beta, 1)} | dense
 
 
 def _as_line(row: Row, layout: str, is_query: bool) -> bytes:
-    """Anserini weighs a query's term by how often it is repeated."""
+    """Format a row for Anserini or Seismic. Anserini takes a query's weights as repetitions of its terms."""
     if layout == "anserini" and is_query:
         terms = " ".join(term for term, count in row["vector"].items() for _ in range(count))
-        return f"{_cell(row['id'])}\t{terms}\n".encode() if terms else b""
+        return f"{_without_spaces(row['id'])}\t{terms}\n".encode() if terms else b""
     if layout == "seismic":
         vector = {term[:_SEISMIC_CHARACTERS]: weight for term, weight in reversed(row["vector"].items())}
         row = {"id": row["id"], "content": row["contents"], "vector": vector}
-    return storage.json_line(row | {"id": _cell(row["id"])})
+    return storage.json_line(row | {"id": _without_spaces(row["id"])})
 
 
 def write_vectors(url: str, rows: Iterable[Row], layout: str, is_query: bool) -> None:
-    """Our own layout follows the file's name. Another tool's is the same under any name."""
+    """Write the rows in a layout. For `jsonl`, the file's extension may choose another format of rows."""
     if layout == "jsonl":
         write_rows(url, rows)
         return

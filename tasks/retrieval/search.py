@@ -1,4 +1,4 @@
-"""The `search` command. It imports little, because someone waits for it."""
+"""The `search` command. This module imports little, so that a search from the shell starts quickly."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -9,62 +9,75 @@ from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.infra.terminal import counted, progress_bar
 from silversmith.infra.urls import redact
+from silversmith.models.retrieval.search import methods
 from silversmith.models.retrieval.search.searcher import Index
 from silversmith.tasks.common.reports.conclusions import Conclusion
 from silversmith.tasks.common.reports.report import Example, Passage, Report, highlighted, shortened
 from silversmith.tasks.retrieval.config import Searching
-from silversmith.tasks.retrieval.index.manifest import BM25, model_label, open_with_card
+from silversmith.tasks.retrieval.index.manifest import model_label, open_with_manifest
 
 _PARTS_SHOWN, _FIELDS_SHOWN, _FIELD_CHARACTERS = 8, 6, 60
+# A smaller contribution would be shown as 0.00.
+_SMALLEST_SHOWN = 0.005
 
 
-def _field(name: str, value: Any) -> str:
+def _shown_field(name: str, value: Any) -> str:
     shown = "; ".join(map(str, value)) if isinstance(value, list) else str(value)
     return f"{name}: {shortened(shown, _FIELD_CHARACTERS)}"
 
 
+def _shown_contributions(contributions: dict[str, float]) -> str:
+    """List the largest contributions to a score, and then the sum of the others. Tiny ones are left out."""
+    largest = islice(contributions.items(), _PARTS_SHOWN)
+    parts = [f"{name} {value:.2f}" for name, value in largest if value >= _SMALLEST_SHOWN]
+    rest = sum(list(contributions.values())[len(parts) :])
+    return " · ".join([*parts, f"others {rest:.2f}"] if parts and rest >= _SMALLEST_SHOWN else parts)
+
+
 def hit_example(rank: int, hit: Mapping[str, Any]) -> Example:
+    """Format a hit for the terminal or a page: its snippet, its fields, and the parts of its score."""
     passages = [highlighted("text", hit["snippet"], hit["matches"])]
-    if fields := [_field(*pair) for pair in islice(hit["fields"].items(), _FIELDS_SHOWN)]:
+    if fields := [_shown_field(*pair) for pair in islice(hit["fields"].items(), _FIELDS_SHOWN)]:
         passages.append(Passage("fields", [(" · ".join(fields), "")]))
     for kind in ("words", "concepts"):
-        if parts := [
-            f"{name} {part:.2f}" for name, part in islice(hit[kind].items(), _PARTS_SHOWN) if part >= 0.005
-        ]:
-            rest = sum(list(hit[kind].values())[len(parts) :])
-            passages.append(
-                Passage(kind, [(" · ".join(parts + [f"others {rest:.2f}"] * (rest >= 0.005)), "")])
-            )
+        if shown := _shown_contributions(hit[kind]):
+            passages.append(Passage(kind, [(shown, "")]))
     return Example(f"{rank}. {hit['title']}", "good", f"score {hit['score']:.3f} · id {hit['id']}", passages)
 
 
-def _run(index: Index, file: str, encoding: str | None, out: str, top_k: int, options: dict[str, Any]) -> int:
-    """Write the run of a file of queries, and return how many there are."""
+def _write_run(
+    index: Index, file: str, encoding: str | None, out: str, top_k: int, options: dict[str, Any]
+) -> int:
+    """Search for each query in a file, write the TREC run, and return the count of queries."""
     from silversmith.tasks.retrieval.evaluate.beir import read_queries
     from silversmith.tasks.retrieval.export import write_run
 
     queries = read_queries(file, encoding)
+    tag = f"silversmith-{methods.resolve(options['method'], index.collection.methods)}"
     with progress_bar("search") as progress:
-        write_run(out, queries, index.rank([query["text"] for query in queries], top_k, **options), progress)
+        write_run(
+            out, queries, index.rank([query["text"] for query in queries], top_k, **options), progress, tag
+        )
     return len(queries)
 
 
 def search(settings: Searching) -> tuple[Any, ...]:
+    """Search by a text, a document's id or a file of queries. Return the result as JSON, and then as text."""
     text, like, file, out = settings.text, settings.like, settings.queries, settings.out
     if [text, like, file].count(None) != 2 or bool(file) != bool(out) or (file and settings.html):
         raise SilversmithError(
             "Give either a text in quotes, or --like ID, or --queries FILE with --out RUN and no --html. "
             "The text goes before --where and --concept."
         )
-    (index, card), top_k = open_with_card(settings.folder, settings.device), settings.top_k
-    model = model_label(BM25, None) if settings.method == BM25 else card.model_label
+    (index, manifest), top_k = open_with_manifest(settings.folder, settings.device), settings.top_k
+    model = model_label(methods.BM25, None) if settings.method == methods.BM25 else manifest.model_label
     model_line = f"Model: {model}."
     options: Any = {name: getattr(settings, name) for name in ("method", "beta", "mix", "where")}
     options["concepts"] = settings.concept
     if like is None and settings.operators is not None:
         options["operators"] = settings.operators
     if file and out:
-        count = _run(index, file, settings.encoding, out, 1000 if top_k is None else top_k, options)
+        count = _write_run(index, file, settings.encoding, out, 1000 if top_k is None else top_k, options)
         summary = f"{counted(count, 'query', 'queries')}: {redact(out)}"
         return {"queries": count, "model": model}, summary, model_line
     find = index.search if like is None else index.like

@@ -1,4 +1,4 @@
-"""An index's segments as one numbered run of documents, which score as if they were indexed together."""
+"""All the segments of an index as one sequence of documents, which score as if indexed together."""
 
 from bisect import bisect_right
 from collections import Counter
@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from silversmith.models.retrieval.index.embeddings import Embeddings
 from silversmith.models.retrieval.index.postings import best
 from silversmith.models.retrieval.index.segment import Segment
-from silversmith.models.retrieval.search import bm25
+from silversmith.models.retrieval.index.term_keys import positions_in, term_keys
+from silversmith.models.retrieval.search import bm25, methods
 from silversmith.models.retrieval.search.query_vectors import Probe
-from silversmith.models.retrieval.text.analysers import places_in, term_keys
 from silversmith.models.retrieval.text.doi import normal_doi
 
 if TYPE_CHECKING:
@@ -22,109 +23,131 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class QueryWords:
-    """A query's known stems, rarest first, each with its count times its IDF, and its term by segment."""
+class QueryTerms:
+    """The stems of a query that occur in the index, rarest first.
+
+    A stem's factor is its count in the query times its IDF. `numbers` has an array for each segment, with
+    each stem's term number in that segment, or -1.
+    """
 
     stems: list[str]
     factors: np.ndarray
-    terms: list[np.ndarray]
+    numbers: list[np.ndarray]
 
-    def in_segment(self, number: int) -> tuple[np.ndarray, np.ndarray]:
-        held = self.terms[number] >= 0
-        return self.terms[number][held], self.factors[held]
+    def in_segment(self, segment: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the term numbers and the factors of the stems that occur in one segment."""
+        occurs = self.numbers[segment] >= 0
+        return self.numbers[segment][occurs], self.factors[occurs]
 
 
 class Collection:
-    """A removed document keeps its number, scores 0, and counts in no statistic."""
+    """The documents of all segments, numbered consecutively.
+
+    A removed document keeps its number, but is not `live`: it scores 0, and counts in none of BM25's
+    statistics.
+    """
 
     def __init__(self, segments: Sequence[Segment]) -> None:
         self.segments, self._fields = segments, dict[str, "TypedField"]()
-        self.firsts = list(accumulate(map(len, segments), initial=0))
-        self.slices = [slice(*ends) for ends in pairwise(self.firsts)]
-        self.live = self.joined(lambda segment: segment.live)
+        self.offsets = list(accumulate(map(len, segments), initial=0))
+        self.slices = [slice(*ends) for ends in pairwise(self.offsets)]
+        self.live = self.concatenate(lambda segment: segment.live)
         self.removed = np.flatnonzero(~self.live)
         self.count = len(self.live) - len(self.removed)
-        lengths = self.joined(lambda segment: segment.lengths)
+        lengths = self.concatenate(lambda segment: segment.lengths)
         self.norms = bm25.norms(lengths, max(int(lengths.sum(where=self.live)), 1) / self.count)
         self.pruners = [
-            bm25.Pruner(segment.words, self.norms[own])
-            for segment, own in zip(segments, self.slices, strict=True)
+            bm25.Pruner(segment.postings, self.norms[span])
+            for segment, span in zip(segments, self.slices, strict=True)
         ]
 
-    def joined(self, of_segment: Callable[[Segment], np.ndarray]) -> np.ndarray:
-        return np.concatenate([of_segment(segment) for segment in self.segments])
+    @property
+    def methods(self) -> tuple[str, ...]:
+        """The ranking methods that the stored vectors allow."""
+        if (vectors := self.segments[0].vectors) is None:
+            return methods.BM25_ONLY
+        return methods.DENSE if isinstance(vectors, Embeddings) else methods.SPARSE
+
+    def concatenate(self, per_document: Callable[[Segment], np.ndarray]) -> np.ndarray:
+        """Compute an array over each segment's documents, and join the arrays."""
+        return np.concatenate([per_document(segment) for segment in self.segments])
 
     def locate(self, document: int) -> tuple[int, int]:
-        """The number of a document's segment, and its own number there."""
-        number = bisect_right(self.firsts, document) - 1
-        return number, document - self.firsts[number]
+        """Return the number of a document's segment, and the document's number within that segment."""
+        segment = bisect_right(self.offsets, document) - 1
+        return segment, document - self.offsets[segment]
 
     def row(self, document: int) -> dict[str, Any]:
-        number, within = self.locate(document)
-        return self.segments[number].row(within)
+        """Return a document's id, title, text, fields and passages."""
+        segment, within = self.locate(document)
+        return self.segments[segment].row(within)
 
     def field(self, name: str) -> "TypedField":
-        """One of the documents' own fields, with its type."""
-        from silversmith.models.retrieval.index.fields import TypedField, plain_name
+        """Return the values of one metadata field, such as the year, in all the documents."""
+        from silversmith.models.retrieval.index.fields import TypedField, normal_name
 
-        if (key := plain_name(name)) not in self._fields:
+        if (key := normal_name(name)) not in self._fields:
             self._fields[key] = TypedField(name, self.segments)
         return self._fields[key]
 
     @cached_property
     def ids(self) -> np.ndarray:
-        return self.joined(lambda segment: np.array(segment.table["id"].to_pylist(), object))
+        return self.concatenate(lambda segment: np.array(segment.table["id"].to_pylist(), object))
 
-    def number_of(self, name: str) -> int | None:
-        """The number of the document with this id. A DOI may have any case and prefix."""
-        spellings = filter(None, (name, normal_doi(name)))
+    def number_of(self, document_id: str) -> int | None:
+        """Return the number of the live document with this id. A DOI may have any letter case and prefix."""
+        spellings = filter(None, (document_id, normal_doi(document_id)))
         found = (np.flatnonzero((self.ids == spelling) & self.live).tolist() for spelling in spellings)
         return next(chain.from_iterable(found), None)
 
-    def words(self, stems: str) -> QueryWords:
+    def words(self, stems: str) -> QueryTerms:
+        """Look up a query's space-separated stems in the index, and weight them for BM25."""
         counts = Counter(stems.split())
-        keys, names = term_keys(counts), list(counts)
-        terms = [places_in(segment.keys, keys) for segment in self.segments]
-        frequencies = reduce(np.add, map(Segment.frequencies, self.segments, terms))
+        keys, distinct = term_keys(counts), list(counts)
+        numbers = [positions_in(segment.term_keys, keys) for segment in self.segments]
+        frequencies = reduce(np.add, map(Segment.document_frequencies, self.segments, numbers))
         factors = bm25.idf(frequencies, self.count) * list(counts.values())
         order = np.argsort(frequencies, kind="stable")[np.count_nonzero(frequencies == 0) :]
-        return QueryWords(
-            [names[at] for at in order.tolist()], factors[order].astype(np.float32), [t[order] for t in terms]
+        return QueryTerms(
+            [distinct[position] for position in order.tolist()],
+            factors[order].astype(np.float32),
+            [in_segment[order] for in_segment in numbers],
         )
 
-    def word_scores(self, words: QueryWords) -> np.ndarray:
+    def word_scores(self, terms: QueryTerms) -> np.ndarray:
+        """Return every document's BM25 score."""
         scores = np.zeros(len(self.live), np.float32)
-        for number, (segment, own) in enumerate(zip(self.segments, self.slices, strict=True)):
-            segment.words.add(scores[own], *words.in_segment(number), self.norms[own])
+        for number, (segment, span) in enumerate(zip(self.segments, self.slices, strict=True)):
+            segment.postings.add(scores[span], *terms.in_segment(number), self.norms[span])
         scores[self.removed] = 0
         return scores
 
-    def best_by_words(
-        self, words: QueryWords, count: int, barred: np.ndarray | Sequence[int]
+    def bm25_top_k(
+        self, terms: QueryTerms, top_k: int, left_out: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The best of `word_scores` and their scores, without scoring every document."""
+        """Return the numbers and scores of the top k documents by BM25, without scoring every document."""
         scores, found = np.zeros(len(self.live), np.float32), []
-        scores[self.removed] = scores[barred] = -np.inf
-        for number, (pruner, own) in enumerate(zip(self.pruners, self.slices, strict=True)):
-            found.append(own.start + pruner.contenders(scores[own], *words.in_segment(number), count))
-        contenders = np.concatenate(found)
-        documents = contenders[best(scores[contenders], count)]
+        scores[self.removed] = scores[left_out] = -np.inf
+        for number, (pruner, span) in enumerate(zip(self.pruners, self.slices, strict=True)):
+            found.append(span.start + pruner.candidates(scores[span], *terms.in_segment(number), top_k))
+        candidates = np.concatenate(found)
+        documents = candidates[best(scores[candidates], top_k)]
         return documents, scores[documents]
 
-    def passage_scores(self, probe: Probe, beta: float) -> list[np.ndarray]:
-        """An array for each segment."""
-        return [probe.scores(one.vectors, one.first_passages[-1], beta) for one in self.segments]
+    def bm25_contributions(self, terms: QueryTerms, document: int) -> dict[str, float]:
+        """Return what each of the query's stems adds to one document's BM25 score."""
+        segment, within = self.locate(document)
+        postings, norm = self.segments[segment].postings, float(self.norms[document])
+        counts = [postings.weight(term, within) if term >= 0 else 0 for term in terms.numbers[segment]]
+        by_stem = zip(terms.stems, terms.factors.tolist(), counts, strict=True)
+        return {stem: factor * count / (count + norm) for stem, factor, count in by_stem if count}
 
-    def document_scores(self, of_passages: Sequence[np.ndarray]) -> np.ndarray:
-        """A document scores as its best passage does."""
-        scores = np.concatenate(list(map(Segment.by_document, self.segments, of_passages)))
+    def passage_scores(self, query: Probe, beta: float) -> list[np.ndarray]:
+        """Return the model's score of every passage, as an array for each segment."""
+        return [query.scores(segment.vectors, segment.first_passages[-1], beta) for segment in self.segments]
+
+    def document_scores(self, passage_scores: Sequence[np.ndarray]) -> np.ndarray:
+        """Return every document's score, which is the score of its best passage."""
+        scores = np.concatenate(list(map(Segment.max_per_document, self.segments, passage_scores)))
         scores[self.removed] = 0
         return scores
-
-    def word_parts(self, words: QueryWords, document: int) -> dict[str, float]:
-        """What each stem adds to a document's score."""
-        number, within = self.locate(document)
-        postings, norm = self.segments[number].words, float(self.norms[document])
-        counts = [postings.weight(term, within) if term >= 0 else 0 for term in words.terms[number]]
-        each = zip(words.stems, words.factors.tolist(), counts, strict=True)
-        return {stem: factor * count / (count + norm) for stem, factor, count in each if count}

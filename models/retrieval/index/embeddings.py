@@ -1,4 +1,4 @@
-"""Dense vectors in 8 bits, and their exact products with a query."""
+"""Dense vectors that are quantised to 8 bits, and their dot products with a query."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,32 +10,34 @@ from numpy.lib import format as npy
 
 from silversmith.models.retrieval.index.postings import mapped
 
-_BLOCK = 512
+_BLOCK_ROWS = 512
 _SCALE_BYTES = 4
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
-    """A row of zeros stays as it is."""
+    """Scale each row to a length of 1. A row of zeros stays zero."""
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)
 
 
 @dataclass(frozen=True)
 class Embeddings:
-    """A vector is its row of whole `values` times its scale."""
+    """Vectors in 8 bits: vector i is the row of integers `values[i]` times `scales[i]`."""
 
     values: np.ndarray
     scales: np.ndarray
 
-    # Loading the compiled loop takes about as long as NumPy takes over this many values.
-    left_to_numpy: ClassVar[int] = 1_500_000_000
+    # NumPy multiplies this many values in about the time that it takes to load the compiled kernel.
+    numpy_budget: ClassVar[int] = 1_500_000_000
 
     @classmethod
     def of(cls, vectors: np.ndarray) -> "Embeddings":
+        """Quantise each row of floats, so that its largest magnitude becomes 127."""
         scales = (np.abs(vectors).max(1) / 127).astype("<f4")
         return cls((vectors / scales.clip(min=1e-30)[:, None]).round().astype(np.int8), scales)
 
     @classmethod
     def unpacked(cls, packed: Sequence[bytes]) -> "Embeddings":
+        """Read the vectors that `packed` wrote."""
         rows = np.frombuffer(b"".join(packed), np.int8).reshape(len(packed), -1)
         return cls(rows[:, _SCALE_BYTES:].copy(), rows[:, :_SCALE_BYTES].copy().view("<f4")[:, 0])
 
@@ -44,11 +46,12 @@ class Embeddings:
         return cls(mapped(folder / "vectors-values.npy"), mapped(folder / "vectors-scales.npy"))
 
     def packed(self) -> list[bytes]:
+        """Return each vector as bytes: its scale, and then its values."""
         return [scale.tobytes() + row.tobytes() for scale, row in zip(self.scales, self.values, strict=True)]
 
     @staticmethod
     def save_parts(parts: Iterable["Embeddings"], count: int, folder: Path) -> None:
-        """Store `count` vectors in all, with one part in memory at a time."""
+        """Write the parts to a segment's folder as one array of `count` vectors, one part at a time."""
         scales = list[np.ndarray]()
         with (folder / "vectors-values.npy").open("wb") as file:
             for part in parts:
@@ -60,16 +63,21 @@ class Embeddings:
         np.save(folder / "vectors-scales.npy", np.concatenate(scales))
 
     def rows(self, which: int | slice = slice(None)) -> np.ndarray:
+        """Return the chosen vectors as floats."""
         return self.values[which] * self.scales[which, None]
 
     def products(self, vector: np.ndarray) -> np.ndarray:
-        """The query is rounded too, so the sums are of whole numbers, and the same in any order."""
+        """Return each stored vector's dot product with a query's vector.
+
+        The query is quantised too, so the sums are of integers, and do not depend on the order of addition.
+        """
         query, sums = Embeddings.of(vector[None]), np.empty(len(self.values), np.float32)
-        if Embeddings.left_to_numpy > 0:
-            Embeddings.left_to_numpy -= self.values.size
-            whole = query.values[0].astype(np.float32)
-            for start in range(0, len(sums), _BLOCK):
-                sums[start : start + _BLOCK] = self.values[start : start + _BLOCK].astype(np.float32) @ whole
+        if Embeddings.numpy_budget > 0:
+            Embeddings.numpy_budget -= self.values.size
+            rounded = query.values[0].astype(np.float32)
+            for start in range(0, len(sums), _BLOCK_ROWS):
+                block = slice(start, start + _BLOCK_ROWS)
+                sums[block] = self.values[block].astype(np.float32) @ rounded
         else:
             from silversmith.models.retrieval.index import kernels
 

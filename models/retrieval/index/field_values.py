@@ -1,14 +1,14 @@
-"""Read a value as a number or a date, by each of the two conventions that it may be written in."""
+"""Parse a field's value as a number or a date, under both of the conventions that it may follow."""
 
 import re
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-# A year, and perhaps its month, day, hour, minute and second.
+# (year, month, day, hour, minute, second), cut off after the last part that is known.
 DateParts = tuple[int, ...]
 
-_LONGEST = 60
+_MAX_CHARACTERS = 60
 _MONTH_NAMES = "january february march april may june july august september october november december".split()
 _MONTHS = {name[:end]: month for month, name in enumerate(_MONTH_NAMES, 1) for end in (3, 4, None)}
 _DIGIT = re.compile(r"[0-9]")
@@ -18,8 +18,8 @@ _SEASON = re.compile(r"\b(?:spring|summer|autumn|fall|winter)\b")
 _TIME = re.compile(
     r"(?:t|[ ,]+)(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?([ap]m)? ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?)?$"
 )
-# For each shape of a date, where its year, month and day stand. Y is a year, M a month's name and n a number.
-# PubMed also writes a range of months or of days, which counts from its start.
+# The positions of the year, month and day in each shape of date: Y is a year, M a month's name, n a number.
+# The last shapes are PubMed's ranges, such as "2019 Mar-Apr", which are read as their first date.
 _SHAPES = {
     **{"Y": (0,), "Yn": (0, 1), "Ynn": (0, 1, 2), "nY": (1, 0), "nnY": (2, 0, 1)},
     **{"YM": (0, 1), "YMn": (0, 1, 2), "MY": (1, 0), "MnY": (2, 0, 1), "nMY": (2, 1, 0)},
@@ -28,10 +28,11 @@ _SHAPES = {
 
 
 class CellReading(NamedTuple):
-    """A value by the `first` convention and by the `second`, or None where that cannot read it.
+    """A value as read by the `first` convention and by the `second`. Either is None if it does not fit.
 
-    For a number, the first has a decimal point and the second a decimal comma. For a date, the first puts the
-    month before the day, and the second after it. A date is its first moment, as the number YYYYMMDDhhmmss.
+    For a number, the first convention has a decimal point and the second a decimal comma. For a date, the
+    first puts the month before the day, and the second puts the day first. A date is stored as its first
+    moment, in the form of the number YYYYMMDDhhmmss.
     """
 
     is_date: bool
@@ -40,7 +41,8 @@ class CellReading(NamedTuple):
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
-    # Digits beyond fifteen would be lost in a float, so such an id stays text. India groups digits in twos.
+    # A float would lose digits beyond the fifteenth, so a longer number, which is likely an id, stays text.
+    # Groups of two digits are allowed for Indian numbers, such as 12,34,567.
     groups = rf"[1-9]\d{{0,2}}(?P<mark>[{thousands} \u00a0\u2009\u202f'’])(?:\d\d\d?(?P=mark)){{0,3}}\d{{3}}"
     whole = rf"(?P<whole>\d{{1,15}}|{groups}|(?=[{decimal}]\d))"
     return re.compile(
@@ -48,7 +50,7 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     )
 
 
-# Most numbers are of this kind, for which the patterns below would only cost time.
+# Most numbers are plain integers, which are recognised first because `_NUMBERS` is slower.
 _WHOLE_NUMBER = re.compile(r"[0-9]{1,15}")
 _NUMBERS = _number_pattern(".", ","), _number_pattern(",", ".")
 
@@ -61,17 +63,19 @@ def _number(text: str, pattern: re.Pattern[str]) -> float | None:
 
 
 def _shape(word: str) -> str:
+    """Classify a word of a date as Y (a year), M (a month's name), n (a small number) or ?."""
     if re.fullmatch(r"[12][0-9]{3}", word):
         return "Y"
     return "M" if word in _MONTHS else "n" if re.fullmatch(r"[0-9]{1,2}", word) else "?"
 
 
-def _padded(parts: DateParts, rest: DateParts = (0, 1, 1, 0, 0, 0)) -> DateParts:
+def _filled(parts: DateParts, rest: DateParts = (0, 1, 1, 0, 0, 0)) -> DateParts:
+    """Complete a date's missing parts from `rest`, by default with the first month, day and second."""
     return (*parts, *rest[len(parts) :])
 
 
 def _if_valid(parts: DateParts) -> DateParts | None:
-    year, month, day, hour, minute, second = _padded(parts)
+    year, month, day, hour, minute, second = _filled(parts)
     try:
         datetime(year, month, day, hour, minute, second)
     except ValueError:
@@ -79,14 +83,17 @@ def _if_valid(parts: DateParts) -> DateParts | None:
     return parts
 
 
-def _clock(time: re.Match[str]) -> DateParts:
+def _time_parts(time: re.Match[str]) -> DateParts:
     hour, minute, second, half = time.groups()
     hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
     return (hours, int(minute), int(second)) if second else (hours, int(minute))
 
 
 def date_parts(text: str) -> tuple[DateParts | None, DateParts | None]:
-    """The date with the month first, and with the day first. A year of two digits makes no date."""
+    """Parse a date twice, with the month first and with the day first. A parse that fails gives None.
+
+    The year must have four digits.
+    """
     if not _HAS_YEAR.search(text):
         return None, None
     text = _SEASON.sub("", _WEEKDAY.sub("", text.lower()))
@@ -98,18 +105,22 @@ def date_parts(text: str) -> tuple[DateParts | None, DateParts | None]:
         return None, None
     if "M" not in shape and re.search(r"\d[, ]+\d", text):
         return None, None
-    parts = (*(_MONTHS.get(words[at]) or int(words[at]) for at in order), *(_clock(time) if time else ()))
+    parts = (
+        *(_MONTHS.get(words[position]) or int(words[position]) for position in order),
+        *(_time_parts(time) if time else ()),
+    )
     swapped = (parts[0], parts[2], parts[1], *parts[3:]) if shape == "nnY" else parts
     return _if_valid(parts), _if_valid(swapped)
 
 
 def first_moment(parts: DateParts) -> float:
-    return float("".join(f"{part:02}" for part in _padded(parts)))
+    """Return the start of a year, month, day or minute as the number YYYYMMDDhhmmss."""
+    return float("".join(f"{part:02}" for part in _filled(parts)))
 
 
 def last_moment(parts: DateParts) -> float:
-    """A number that is after every moment of this year, month or day, and before the next one's first."""
-    return first_moment(_padded(parts, (99,) * 6))
+    """Return a number above every moment of this year, month or day, and below the start of the next."""
+    return first_moment(_filled(parts, (99,) * 6))
 
 
 @lru_cache(maxsize=2**16)
@@ -124,13 +135,17 @@ def _text_reading(text: str) -> CellReading | None:
 
 
 def as_cell_text(value: Any) -> str:
+    """Return a field's value as the text that a segment stores and a filter compares."""
     return str(value).lower() if isinstance(value, bool) else str(value).strip()
 
 
 def reading_of(value: Any) -> CellReading | None:
-    """None for text. A number that came as a number, as from JSON, is never taken for grouped thousands."""
+    """Read a value as a number or a date, or return None if the value is text.
+
+    A value that is already a number, as from JSON, is never ambiguous: 1.234 cannot mean 1234.
+    """
     text = as_cell_text(value)
-    if len(text) > _LONGEST or not _DIGIT.search(text) or not (reading := _text_reading(text)):
+    if len(text) > _MAX_CHARACTERS or not _DIGIT.search(text) or not (reading := _text_reading(text)):
         return None
-    is_settled = not isinstance(value, str) and not reading.is_date and reading.first != reading.second
-    return CellReading(False, reading.first, None) if is_settled else reading
+    is_typed_number = not isinstance(value, str) and not reading.is_date and reading.first != reading.second
+    return CellReading(False, reading.first, None) if is_typed_number else reading

@@ -1,17 +1,21 @@
-"""Compiled loops. `Postings` and `Embeddings` describe their arguments."""
+"""The inner loops of search, compiled with Numba.
+
+`Postings`, `Embeddings` and `bm25.Pruner` call these kernels, and describe the arrays that they take.
+"""
 
 import numpy as np
 from numba import njit
 
+# Scores are scanned in blocks of this many documents, so that a block with a low maximum can be skipped.
 _BLOCK = 64
-# The sums of this many documents stay in the processor's cache.
-_STRETCH = 2**16
-# An impact is a term's saturation in a document, from 0 to this. A term's rounded factor is no higher.
-_FULL = 255
-# Their product loses this many bits, so that sixteen of the highest add up within 16 bits.
+# The 16-bit sums of this many documents fit in the processor's cache.
+_CACHED_DOCUMENTS = 2**16
+# An impact is count / (count + norm), scaled to an integer from 0 to this. A rounded factor is no higher.
+_MAX_IMPACT = 255
+# Each product of an impact and a factor drops this many bits, so that sixteen such products fit in 16 bits.
 _SHIFT = 4
-# Sums of float32 are rounded, so a bound leaves a little room.
-_ROOM = 1e-4
+# The pruning threshold is lowered by this share, to allow for rounding in sums of float32.
+_TOLERANCE = 1e-4
 
 _compiled = njit(cache=True, nogil=True, error_model="numpy")
 Array = np.ndarray
@@ -19,10 +23,11 @@ Array = np.ndarray
 
 @_compiled
 def products(rows: Array, query: Array, sums: Array) -> None:
+    """Write each 8-bit row's dot product with the query into `sums`."""
     for number in range(len(rows)):
         total = np.int32(0)
-        for at in range(len(query)):
-            total = np.int32(total + np.int32(rows[number, at]) * np.int32(query[at]))
+        for i in range(len(query)):
+            total = np.int32(total + np.int32(rows[number, i]) * np.int32(query[i]))
         sums[number] = total
 
 
@@ -36,11 +41,12 @@ def add(
     norms: Array | None,
     scores: Array,
 ) -> None:
-    for at in range(len(terms)):
-        span, factor = slice(starts[terms[at]], starts[terms[at] + 1]), factors[at]
-        holders, held = documents[span], weights[span]
-        for posting in range(len(holders)):
-            document, weight = holders[posting], np.float32(held[posting])
+    """Add each term's score to the `scores` of its documents, as `Postings.add` describes."""
+    for i in range(len(terms)):
+        span, factor = slice(starts[terms[i]], starts[terms[i] + 1]), factors[i]
+        term_documents, term_weights = documents[span], weights[span]
+        for posting in range(len(term_documents)):
+            document, weight = term_documents[posting], np.float32(term_weights[posting])
             if norms is None:
                 scores[document] += factor * weight
             else:
@@ -48,29 +54,29 @@ def add(
 
 
 @_compiled
-def _peaks(scores: Array) -> Array:
-    """The highest score of each block, or 0."""
-    # Positive floats are ordered as their bits are, and a maximum of integers is vectorised.
-    bits, peaks = scores.view(np.int32), np.zeros(-(-len(scores) // _BLOCK), np.int32)
-    for block in range(len(peaks)):
-        part, peak = bits[block * _BLOCK : (block + 1) * _BLOCK], np.int32(0)
-        for at in range(len(part)):
-            peak = max(peak, part[at])
-        peaks[block] = peak
-    return peaks.view(np.float32)
+def _block_maxima(scores: Array) -> Array:
+    """Return the highest score in each block of documents, or 0 if none is positive."""
+    # Positive floats sort as their bit patterns do, and the compiler vectorises a maximum of integers.
+    bits, maxima = scores.view(np.int32), np.zeros(-(-len(scores) // _BLOCK), np.int32)
+    for block in range(len(maxima)):
+        part, maximum = bits[block * _BLOCK : (block + 1) * _BLOCK], np.int32(0)
+        for i in range(len(part)):
+            maximum = max(maximum, part[i])
+        maxima[block] = maximum
+    return maxima.view(np.float32)
 
 
 @_compiled
-def _reaching(scores: Array, peaks: Array, floor: float) -> Array:
-    """The documents with a positive score of at least `floor`."""
-    floor = max(floor, 1e-30)
-    blocks = np.flatnonzero(peaks >= floor)
+def _at_least(scores: Array, maxima: Array, threshold: float) -> Array:
+    """Return the documents whose score is positive and at least `threshold`."""
+    threshold = max(threshold, 1e-30)
+    blocks = np.flatnonzero(maxima >= threshold)
     found, size = np.empty(len(blocks) * _BLOCK + 1, np.int64), 0
-    for at in range(len(blocks)):
-        start = int(blocks[at]) * _BLOCK
+    for i in range(len(blocks)):
+        start = int(blocks[i]) * _BLOCK
         for document in range(start, min(start + _BLOCK, len(scores))):
             found[size] = document
-            size += scores[document] >= floor
+            size += scores[document] >= threshold
     return found[:size]
 
 
@@ -80,66 +86,76 @@ def _nth_highest(values: Array, count: int) -> float:
 
 
 @_compiled
-def write_impacts(holders: Array, counts: Array, norms: Array, row: Array) -> None:
-    for at in range(len(holders)):
-        row[holders[at]] = round(_FULL * (counts[at] / (counts[at] + norms[holders[at]])))
+def write_impacts(term_documents: Array, counts: Array, norms: Array, row: Array) -> None:
+    """Fill a common term's `row` with its one-byte impact in each document that has the term."""
+    for i in range(len(term_documents)):
+        row[term_documents[i]] = round(_MAX_IMPACT * (counts[i] / (counts[i] + norms[term_documents[i]])))
 
 
 @_compiled
 def _add_exactly(
-    holders: Array, counts: Array, row: Array, factor: float, norms: Array, chosen: Array, scores: Array
+    term_documents: Array,
+    counts: Array,
+    row: Array,
+    factor: float,
+    norms: Array,
+    chosen: Array,
+    scores: Array,
 ) -> None:
-    """Add one common term's score to the chosen documents'."""
+    """Add one common term's exact BM25 score to the scores of the `chosen` documents."""
     for document in chosen:
         impact, norm = row[document], norms[document]
-        room = _FULL - impact
-        # Mostly only one count has this impact, and no posting need be read.
-        if norm * _FULL < 0.9 * room * (room - 1):
-            weight = np.float32(np.rint(norm * impact / room))
+        headroom = _MAX_IMPACT - impact
+        # Usually only one count rounds to this impact, so the count is recovered without reading a posting.
+        if norm * _MAX_IMPACT < 0.9 * headroom * (headroom - 1):
+            weight = np.float32(np.rint(norm * impact / headroom))
         else:
-            at = min(int(np.searchsorted(holders, document)), len(holders) - 1)
-            weight = np.float32(counts[at] if holders[at] == document else 0)
+            i = min(int(np.searchsorted(term_documents, document)), len(term_documents) - 1)
+            weight = np.float32(counts[i] if term_documents[i] == document else 0)
         scores[document] += factor * weight / (weight + norm)
 
 
 @_compiled
-def _add_four(four: tuple[Array, ...], factors: Array, sums: Array) -> None:
-    """Reading rows side by side hides much of the wait for memory."""
+def _add_four(four_rows: tuple[Array, ...], factors: Array, sums: Array) -> None:
+    """Add four rows of impacts to `sums` in one pass, which hides much of the wait for memory."""
     first, second, third, fourth = factors
     # The casts tell the compiler that 16 bits are enough.
-    for at in range(len(sums)):
-        sums[at] += (
-            (np.uint16(four[0][at] * first) >> _SHIFT)
-            + (np.uint16(four[1][at] * second) >> _SHIFT)
-            + (np.uint16(four[2][at] * third) >> _SHIFT)
-            + (np.uint16(four[3][at] * fourth) >> _SHIFT)
+    for i in range(len(sums)):
+        sums[i] += (
+            (np.uint16(four_rows[0][i] * first) >> _SHIFT)
+            + (np.uint16(four_rows[1][i] * second) >> _SHIFT)
+            + (np.uint16(four_rows[2][i] * third) >> _SHIFT)
+            + (np.uint16(four_rows[3][i] * fourth) >> _SHIFT)
         )
 
 
 @_compiled
 def _add_impacts(impacts: Array, rows: Array, factors: Array, scores: Array) -> float:
-    """Add the rows' terms to the scores in 16-bit integers, and give the width of their error."""
-    unit, padding = max(factors.max(), factors.sum() / 2**_SHIFT) / _FULL, -len(rows) % 4
+    """Add the common terms' approximate scores to `scores`, using 16-bit integers.
+
+    Return the width of the interval within which each document's rounding error lies.
+    """
+    unit, padding = max(factors.max(), factors.sum() / 2**_SHIFT) / _MAX_IMPACT, -len(rows) % 4
     rounded = np.floor(factors / unit)
     rows = np.append(rows, np.full(padding, rows[-1])).reshape(-1, 4)
     padded = np.append(rounded, np.zeros(padding)).astype(np.uint16).reshape(-1, 4)
-    scale = np.float32(unit / _FULL * 2**_SHIFT)
-    for start in range(0, len(scores), _STRETCH):
-        part = scores[start : start + _STRETCH]
+    scale = np.float32(unit / _MAX_IMPACT * 2**_SHIFT)
+    for start in range(0, len(scores), _CACHED_DOCUMENTS):
+        part = scores[start : start + _CACHED_DOCUMENTS]
         sums = np.zeros(len(part), np.uint16)
         for group in range(len(rows)):
             a, b, c, d = rows[group]
-            four = (impacts[a][start:], impacts[b][start:], impacts[c][start:], impacts[d][start:])
-            _add_four(four, padded[group], sums)
-        for at in range(len(part)):
-            part[at] += scale * np.float32(sums[at])
-    # An impact is rounded to the nearest, and a factor and a product are rounded down.
-    of_impacts, of_factors = unit * rounded.sum() / _FULL, (factors - unit * rounded).sum()
-    return of_impacts + of_factors + scale * len(factors)
+            four_rows = (impacts[a][start:], impacts[b][start:], impacts[c][start:], impacts[d][start:])
+            _add_four(four_rows, padded[group], sums)
+        for i in range(len(part)):
+            part[i] += scale * np.float32(sums[i])
+    # Impacts are rounded to the nearest integer, while factors and their products are rounded down.
+    impact_error, factor_error = unit * rounded.sum() / _MAX_IMPACT, (factors - unit * rounded).sum()
+    return impact_error + factor_error + scale * len(factors)
 
 
 @_compiled
-def contenders(
+def candidates(
     starts: Array,
     documents: Array,
     counts: Array,
@@ -151,10 +167,11 @@ def contenders(
     scores: Array,
     count: int,
 ) -> Array:
-    """The documents that can be among the best `count`, once their exact scores are in `scores`.
+    """Return the documents that can be among the best `count`, and put their exact scores in `scores`.
 
-    The last terms are common, and have `rows` of impacts. These give every score to within a known error,
-    so they are added exactly only for the few documents that come that near to the best.
+    The last terms are the common ones, which have `rows` of impacts. The impacts estimate every score to
+    within a known error. So the common terms are added exactly only for the few documents whose estimates
+    come within that error of the best.
     """
     rare = len(terms)
     while rare and rows[rare - 1] >= 0:
@@ -163,11 +180,13 @@ def contenders(
     add(starts, documents, counts, terms[:rare], factors[:rare], norms, scores)
     estimates = scores.copy() if len(rows) else scores
     error = _add_impacts(impacts, rows, factors[rare:], estimates) if len(rows) else 0.0
-    peaks = _peaks(estimates)
-    floor = (1 - _ROOM) * _nth_highest(peaks, count) - error
-    # A match that is rounded to nothing still counts, if there are too few others.
-    chosen = _reaching(estimates, peaks, floor) if floor > 0 or not error else np.flatnonzero(scores >= 0)
-    for at in range(rare, len(terms)):
-        span, row = slice(starts[terms[at]], starts[terms[at] + 1]), impacts[rows[at - rare]]
-        _add_exactly(documents[span], counts[span], row, factors[at], norms, chosen, scores)
+    maxima = _block_maxima(estimates)
+    threshold = (1 - _TOLERANCE) * _nth_highest(maxima, count) - error
+    # If few documents score above the error, a match whose estimate was rounded to 0 may be in the top k.
+    chosen = (
+        _at_least(estimates, maxima, threshold) if threshold > 0 or not error else np.flatnonzero(scores >= 0)
+    )
+    for i in range(rare, len(terms)):
+        span, row = slice(starts[terms[i]], starts[terms[i] + 1]), impacts[rows[i - rare]]
+        _add_exactly(documents[span], counts[span], row, factors[i], norms, chosen, scores)
     return chosen

@@ -1,4 +1,4 @@
-"""An inverted index as three arrays on disk, and exact top-k over it."""
+"""An inverted index as three arrays on disk, and the selection of the top k scores."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,29 +11,31 @@ _ARRAYS = ("starts", "documents", "weights")
 
 
 def mapped(file: Path) -> np.ndarray:
+    """Memory-map a .npy file, read-only."""
     return np.asarray(np.load(file, mmap_mode="r"))
 
 
-def best(scores: np.ndarray, count: int) -> np.ndarray:
-    """The places of the highest positive scores, best first. Of equals, the earlier wins."""
-    floor = np.partition(scores, -count)[-count] if count < len(scores) else 0
-    found = np.flatnonzero(scores >= floor if floor > 0 else scores > 0)
-    return found[np.argsort(-scores[found], kind="stable")[:count]]
+def best(scores: np.ndarray, top_k: int) -> np.ndarray:
+    """Return the indices of the `top_k` highest positive scores, best first. Ties go to the lower index."""
+    threshold = np.partition(scores, -top_k)[-top_k] if top_k < len(scores) else 0
+    found = np.flatnonzero(scores >= threshold if threshold > 0 else scores > 0)
+    return found[np.argsort(-scores[found], kind="stable")[:top_k]]
 
 
 @dataclass(frozen=True)
 class Postings:
-    """Term t is in `documents[starts[t]:starts[t + 1]]`, in order, with those `weights`.
+    """An inverted index in compressed sparse column form.
 
-    A query is its `terms`, each with a factor. With BM25's `norms`, the weights are counts, which saturate.
+    The documents with term t are `documents[starts[t]:starts[t + 1]]`, in ascending order. The same slice of
+    `weights` has the term's weight in each of those documents, which for BM25 is the term's count.
     """
 
     starts: np.ndarray
     documents: np.ndarray
     weights: np.ndarray
 
-    # Loading the compiled loops takes about as long as NumPy takes over this many postings.
-    left_to_numpy: ClassVar[int] = 50_000_000
+    # NumPy scores this many postings in about the time that it takes to load the compiled kernels.
+    numpy_budget: ClassVar[int] = 50_000_000
 
     @classmethod
     def open(cls, folder: Path, name: str) -> "Postings":
@@ -41,7 +43,7 @@ class Postings:
 
     @classmethod
     def of(cls, matrix: Any) -> "Postings":
-        """From a SciPy matrix with a row for each document."""
+        """Invert a SciPy sparse matrix that has a row for each document and a column for each term."""
         columns = matrix.tocsc()
         return cls(columns.indptr.astype(np.int64), columns.indices.astype(np.uint32), columns.data)
 
@@ -50,20 +52,27 @@ class Postings:
             np.save(folder / f"{name}-{array}.npy", getattr(self, array))
 
     def sizes(self, terms: np.ndarray) -> np.ndarray:
+        """Count the postings of each term."""
         return self.starts[terms + 1] - self.starts[terms]
 
-    def holders(self, term: int) -> np.ndarray:
+    def documents_with(self, term: int) -> np.ndarray:
         return self.documents[self.starts[term] : self.starts[term + 1]]
 
     def weight(self, term: int, document: int) -> float:
-        holders = self.holders(term)
-        at = holders.searchsorted(np.uint32(document))
-        return float(self.weights[self.starts[term] + at]) if document in holders[at : at + 1] else 0.0
+        """Return a term's weight in one document, or 0 if the document lacks the term."""
+        documents = self.documents_with(term)
+        position = documents.searchsorted(np.uint32(document))
+        is_present = document in documents[position : position + 1]
+        return float(self.weights[self.starts[term] + position]) if is_present else 0.0
 
     def kernels_for(self, terms: np.ndarray) -> ModuleType | None:
-        """The compiled loops, once this process has searched enough to repay them. Results are the same."""
-        if Postings.left_to_numpy > 0:
-            Postings.left_to_numpy -= int(self.sizes(terms).sum())
+        """Return the module of compiled kernels, or None while NumPy should score these terms.
+
+        The kernels are slow to load, so a process uses NumPy until `numpy_budget` postings are scored. Both
+        give the same results.
+        """
+        if Postings.numpy_budget > 0:
+            Postings.numpy_budget -= int(self.sizes(terms).sum())
             return None
         from silversmith.models.retrieval.index import kernels
 
@@ -72,12 +81,15 @@ class Postings:
     def add(
         self, scores: np.ndarray, terms: np.ndarray, factors: np.ndarray, norms: np.ndarray | None = None
     ) -> None:
-        """Add the query's score to each document's."""
+        """Add a query's score to each document's entry in `scores`. The query has a factor for each term.
+
+        A term adds factor * weight, or with BM25's `norms`, factor * weight / (weight + norm).
+        """
         if kernels := self.kernels_for(terms):
             kernels.add(self.starts, self.documents, self.weights, terms, factors, norms, scores)
             return
         for start, end, factor in zip(self.starts[terms], self.starts[terms + 1], factors, strict=True):
-            holders, weights = self.documents[start:end], self.weights[start:end]
-            scores[holders] += (
-                factor * weights if norms is None else factor * weights / (weights + norms[holders])
+            documents, weights = self.documents[start:end], self.weights[start:end]
+            scores[documents] += (
+                factor * weights if norms is None else factor * weights / (weights + norms[documents])
             )

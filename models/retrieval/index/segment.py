@@ -1,4 +1,4 @@
-"""One part of an index: some documents and their postings, in files that never change."""
+"""A segment: a part of an index's documents with their postings and vectors, in files that never change."""
 
 import json
 from collections.abc import Sequence
@@ -12,75 +12,93 @@ import pyarrow as pa
 from silversmith.errors import SilversmithError
 from silversmith.models.retrieval.index.embeddings import Embeddings
 from silversmith.models.retrieval.index.postings import Postings, mapped
-from silversmith.models.retrieval.text.analysers import places_in, term_keys
+from silversmith.models.retrieval.index.term_keys import positions_in, term_keys
 
-_SHOWN = ["id", "title", "text", "fields", "passages"]
+_HIT_COLUMNS = ["id", "title", "text", "fields", "passages"]
 
 
-def _table(file: Path) -> pa.Table:
+def _open_table(file: Path) -> pa.Table:
     return pa.ipc.open_file(pa.memory_map(str(file))).read_all()
 
 
-def _vectors(folder: Path) -> Postings | Embeddings:
+def _open_vectors(folder: Path) -> Postings | Embeddings:
     is_sparse = (folder / "vectors-starts.npy").exists()
     return Postings.open(folder, "vectors") if is_sparse else Embeddings.open(folder)
 
 
 class Segment:
-    """Every file is mapped at once, so a segment stays readable after an update has deleted it.
+    """An open segment. All its files are memory-mapped at once, so it outlives an update that deletes them.
 
-    `vectors` has a row for each passage, and `first_passages` says where each document's begin.
-    `readings` has the cells of `fields` that are numbers or dates, unless release 0.2.0 wrote the segment.
+    Attributes:
+        table: A row for each document.
+        removed: The numbers of the documents that are no longer in the index.
+        lengths: Each document's count of stems.
+        term_keys: The sorted hashes of the stems. A term's number is its position here.
+        postings: Each term's documents and counts, for BM25.
+        vectors: The model's vector of each passage, or None if the index has no model.
+        first_passages: The number of each document's first passage, and lastly the count of all passages.
+        cells: A row for each value of each document's metadata fields.
     """
 
     def __init__(self, folder: Path, removed: Sequence[int] = ()) -> None:
         self.removed = np.array(removed, np.uint32)
         try:
-            self.table, self.fields = _table(folder / "documents.arrow"), _table(folder / "fields.arrow")
-            self.readings = _table(file) if (file := folder / "readings.arrow").exists() else None
-            self.keys, self.lengths = mapped(folder / "terms.npy"), mapped(folder / "lengths.npy")
+            self.table = _open_table(folder / "documents.arrow")
+            self.term_keys, self.lengths = mapped(folder / "terms.npy"), mapped(folder / "lengths.npy")
+            self.postings = Postings.open(folder, "words")
             self.first_passages = mapped(folder / "passages.npy")
-            self.words = Postings.open(folder, "words")
-            self.vectors = _vectors(folder) if self.first_passages[-1] else None
+            self.vectors = _open_vectors(folder) if self.first_passages[-1] else None
+            self.cells, self._readings = _open_table(folder / "fields.arrow"), self._open_readings(folder)
         except (OSError, ValueError, EOFError) as error:
             raise SilversmithError(
                 f"The index in {folder.parent} is damaged. Make it again in a new folder."
             ) from error
+
+    def _open_readings(self, folder: Path) -> pa.Table:
+        return _open_table(folder / "readings.arrow")
 
     def __len__(self) -> int:
         return len(self.lengths)
 
     @cached_property
     def live(self) -> np.ndarray:
+        """A mask of the documents that have not been removed."""
         live = np.ones(len(self), bool)
         live[self.removed] = False
         return live
 
     @cached_property
     def field_names(self) -> list[str]:
-        return self.fields["name"].unique().to_pylist()
+        return self.cells["name"].unique().to_pylist()
 
     def row(self, document: int) -> dict[str, Any]:
-        (row,) = self.table.select(_SHOWN).slice(document, 1).to_pylist()
+        """Return a document's id, title, text, fields and passages."""
+        (row,) = self.table.select(_HIT_COLUMNS).slice(document, 1).to_pylist()
         return row | {"fields": json.loads(row["fields"])}
 
-    def frequencies(self, terms: np.ndarray) -> np.ndarray:
-        """How many live documents have each term. A term that this segment lacks is -1."""
-        counts = np.where(terms < 0, 0, self.words.sizes(terms))
-        for at in np.flatnonzero(counts) if len(self.removed) else ():
-            holders = self.words.holders(terms[at])
-            counts[at] -= np.count_nonzero(places_in(holders, self.removed) >= 0)
+    def readings(self, cells: np.ndarray) -> pa.Table:
+        """Return the number or date in each of these rows of `self.cells`. A text has a row of nulls."""
+        positions = positions_in(self._readings["cell"].to_numpy(), cells)
+        return self._readings.take(pa.array(positions, mask=positions < 0))
+
+    def document_frequencies(self, terms: np.ndarray) -> np.ndarray:
+        """Count the live documents that have each term. A term that this segment lacks is given as -1."""
+        counts = np.where(terms < 0, 0, self.postings.sizes(terms))
+        for position in np.flatnonzero(counts) if len(self.removed) else ():
+            documents = self.postings.documents_with(terms[position])
+            counts[position] -= np.count_nonzero(positions_in(documents, self.removed) >= 0)
         return counts
 
-    def by_document(self, of_passages: np.ndarray) -> np.ndarray:
-        """Each document's highest value."""
-        if len(of_passages) == len(self):
-            return of_passages
-        return np.maximum.reduceat(of_passages, self.first_passages[:-1])
+    def max_per_document(self, passage_scores: np.ndarray) -> np.ndarray:
+        """Return the highest score among each document's passages."""
+        if len(passage_scores) == len(self):
+            return passage_scores
+        return np.maximum.reduceat(passage_scores, self.first_passages[:-1])
 
-    def having_all(self, stems: str) -> np.ndarray:
-        """Whether each document has all of these stems, anywhere."""
-        terms, held = places_in(self.keys, term_keys(set(stems.split()))), np.zeros(len(self), np.int32)
+    def has_stems(self, stems: str) -> np.ndarray:
+        """Return a mask of the documents that have all of these space-separated stems, in any order."""
+        terms = positions_in(self.term_keys, term_keys(set(stems.split())))
+        found = np.zeros(len(self), np.int32)
         for term in terms[terms >= 0]:
-            held[self.words.holders(term)] += 1
-        return held == len(terms)
+            found[self.postings.documents_with(term)] += 1
+        return found == len(terms)

@@ -1,4 +1,8 @@
-"""BM25 as Lucene has it, and its exact top k without every exact score."""
+"""Lucene's BM25, and a pruner that finds the exact top k without scoring every document in full.
+
+score(document) = sum over the query's terms of idf * count / (count + norm), where `count` is the term's
+frequency in the document, and `norm` grows with the document's length.
+"""
 
 from functools import cached_property
 
@@ -8,57 +12,63 @@ from silversmith.models.retrieval.index.postings import Postings, best
 
 K1, B = 1.5, 0.75
 # A term is common if more than this share of the documents have it.
-_COMMON = 1 / 24
+_COMMON_SHARE = 1 / 24
+# The row number of a term that is not common, and of a common term whose impacts are not yet computed.
 _RARE, _UNWRITTEN = -1, -2
 
 
 def idf(frequencies: np.ndarray, documents: int) -> np.ndarray:
+    """Return each term's inverse document frequency, given how many of the `documents` have the term."""
     return np.log1p((documents - frequencies + 0.5) / (frequencies + 0.5))
 
 
-def norms(lengths: np.ndarray, usual_length: float) -> np.ndarray:
-    """For each document, the count at which a term has half of its full weight."""
-    return (K1 * (1 - B + B * lengths / usual_length)).astype(np.float32)
+def norms(lengths: np.ndarray, mean_length: float) -> np.ndarray:
+    """Return each document's length norm: the count at which a term gets half of its full weight."""
+    return (K1 * (1 - B + B * lengths / mean_length)).astype(np.float32)
 
 
 class Pruner:
-    """Narrows a segment to the documents that can be a query's best.
+    """Narrows a segment down to the documents that can be among a query's top k.
 
-    Most of a query's postings are its common terms'. Such a term gets a row with a byte for each document,
-    which is far quicker to add. A row takes memory only from its first use.
+    Most of a query's postings belong to its common terms. Each common term gets a dense row of impacts:
+    count / (count + norm) for every document, rounded to one byte. Such rows are far quicker to add up than
+    postings. A row is computed, and takes memory, only when a query first has its term.
     """
 
     def __init__(self, postings: Postings, norms: np.ndarray) -> None:
         self.postings, self.norms = postings, norms
 
     @cached_property
-    def _common(self) -> np.ndarray:
-        return np.flatnonzero(np.diff(self.postings.starts) > _COMMON * len(self.norms))
+    def _common_terms(self) -> np.ndarray:
+        return np.flatnonzero(np.diff(self.postings.starts) > _COMMON_SHARE * len(self.norms))
 
     @cached_property
     def _impacts(self) -> np.ndarray:
-        return np.zeros((len(self._common), len(self.norms)), np.uint8)
+        return np.zeros((len(self._common_terms), len(self.norms)), np.uint8)
 
     @cached_property
     def _rows(self) -> np.ndarray:
-        """Each term's row."""
+        """For each term, the number of its row in `_impacts`, or `_RARE` or `_UNWRITTEN`."""
         rows = np.full(len(self.postings.starts), _RARE, np.int32)
-        rows[self._common] = _UNWRITTEN
+        rows[self._common_terms] = _UNWRITTEN
         return rows
 
-    def contenders(
-        self, scores: np.ndarray, terms: np.ndarray, factors: np.ndarray, count: int
+    def candidates(
+        self, scores: np.ndarray, terms: np.ndarray, factors: np.ndarray, top_k: int
     ) -> np.ndarray:
-        """For terms that come rarest first. Only the contenders' scores are sure to be added in full."""
+        """Return the documents that can be in the top k, and add their exact BM25 scores to `scores`.
+
+        The `terms` must be sorted rarest first. The other documents' scores may be left incomplete.
+        """
         postings, norms = self.postings, self.norms
         if not (kernels := postings.kernels_for(terms)):
             postings.add(scores, terms, factors, norms)
-            return np.sort(best(scores, count))
+            return np.sort(best(scores, top_k))
         for term in terms[self._rows[terms] == _UNWRITTEN].tolist():
-            row, span = self._common.searchsorted(term), slice(*postings.starts[term : term + 2])
+            row, span = self._common_terms.searchsorted(term), slice(*postings.starts[term : term + 2])
             kernels.write_impacts(postings.documents[span], postings.weights[span], norms, self._impacts[row])
             self._rows[term] = row
         arrays = (postings.starts, postings.documents, postings.weights)
-        return kernels.contenders(
-            *arrays, terms, factors, norms, self._impacts, self._rows[terms], scores, count
+        return kernels.candidates(
+            *arrays, terms, factors, norms, self._impacts, self._rows[terms], scores, top_k
         )

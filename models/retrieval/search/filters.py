@@ -1,4 +1,4 @@
-"""Conditions on the documents' own fields, such as `year>=2020`."""
+"""Filter documents by conditions on their metadata fields, such as `year>=2020`."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from silversmith.errors import SilversmithError
+from silversmith.models.retrieval.index.collection import Collection
 from silversmith.models.retrieval.index.field_values import (
     as_cell_text,
     date_parts,
@@ -24,15 +25,15 @@ _RELATION = r">=|<=|!=|==|[=<>≥≤≠]"
 _CONDITION = re.compile(rf"(.+?)({_RELATION})\s*(.+)", re.S)
 _SPELLINGS = {"==": "=", "≥": ">=", "≤": "<=", "≠": "!="}
 _TEXT_ORDERS = {"<": pc.less, "<=": pc.less_equal, ">": pc.greater, ">=": pc.greater_equal}
-_TRUTHS = {word: (word, word.title(), word.upper()) for word in ("true", "false")}
-# A value that starts with a relation, or that goes on with another condition.
+_BOOLEANS = {word: (word, word.title(), word.upper()) for word in ("true", "false")}
+# Matches a value that hides a condition, such as ">=2021" or "2019 and year<2021".
 _HOLDS_CONDITION = re.compile(rf"^(?:{_RELATION})|[\s,;&][^\s,;&<>=]+\s?(?:{_RELATION})")
 _ALTERNATIVES = re.compile(r"(?i)\s(?:or|and)\s|[,;|]")
 _RANGE = re.compile(r"(\d[\d.]*?) ?(?:-|–|\.\.+|:|to) ?(\d[\d.]*)")
 
 
-def _refusal(field: TypedField, text: str) -> SilversmithError:
-    """The error for a value that is not of the field's type, with the likeliest fix."""
+def _type_error(field: TypedField, text: str) -> SilversmithError:
+    """Build the error for a value that does not fit the field's type, with the likeliest fix."""
     name = field.name
     if _HOLDS_CONDITION.search(text):
         fix = f'Give each condition by itself, in a list and not a dict: "{name}>=A" "{name}<B".'
@@ -42,13 +43,17 @@ def _refusal(field: TypedField, text: str) -> SilversmithError:
         form = {NUMBER: "a number as 1234.5", DATE: "a date as 2024-01-31", TEXT: "it as the field does"}
         fix = f'Give one value, and write {form[field.kind]}. For alternatives, give "{name}=A" "{name}=B".'
     return SilversmithError(
-        f"The field {name!r} holds values such as {field.example(field.is_read)}, which cannot be compared "
+        f"The field {name!r} holds values such as {field.example(field.is_parsed)}, which cannot be compared "
         f"with {text[:80]!r}. {fix}"
     )
 
 
 def _number_bound(field: TypedField, value: Any) -> float | None:
-    """A point is a decimal point, unless the field has decimal commas. A comma needs the field's example."""
+    """Parse the number in a condition, or return None if it is no number or is ambiguous.
+
+    An ambiguous 1.234 has a decimal point, unless the field uses decimal commas. An ambiguous 1,234 is read
+    by the field's convention, if the field has one.
+    """
     if not (reading := reading_of(value)) or reading.is_date:
         return None
     if reading.second in (None, reading.first):
@@ -59,7 +64,7 @@ def _number_bound(field: TypedField, value: Any) -> float | None:
 
 
 def _bounds(field: TypedField, value: Any) -> tuple[float, float] | None:
-    """The least and the greatest that a value stands for: 2021 is a whole year among dates."""
+    """Return the range that a condition's value stands for: among dates, 2021 is that whole year."""
     if field.kind == DATE:
         month_first, day_first = date_parts(as_cell_text(value))
         parts = month_first or day_first
@@ -70,68 +75,74 @@ def _bounds(field: TypedField, value: Any) -> tuple[float, float] | None:
     return None if number is None else (number, number)
 
 
-def _spelled_as(field: TypedField, text: str) -> np.ndarray:
-    spellings = _TRUTHS.get(text.lower(), (text,))
+def _has_text(field: TypedField, text: str) -> np.ndarray:
+    """Return a mask of the cells that equal the text. True and false match in any usual case."""
+    spellings = _BOOLEANS.get(text.lower(), (text,))
     return np.logical_or.reduce([pc.equal(field.texts, spelling).to_numpy() for spelling in spellings])
 
 
-def _is_misread(field: TypedField, text: str) -> bool:
-    """Whether a text that no cell has was meant as something else than one value."""
+def _is_likely_mistake(field: TypedField, text: str) -> bool:
+    """Return whether a value that no cell has looks like a condition, a list or a malformed number."""
     if _HOLDS_CONDITION.search(text):
         return True
-    if re.search(r"\d", text) and (field.is_mostly_read or (reading_of(text) and field.unreadable.all())):
+    if re.search(r"\d", text) and (field.is_mostly_parsed or (reading_of(text) and field.is_unparsed.all())):
         return True
     pieces = [piece.strip(" '\"[]()") for piece in _ALTERNATIVES.split(text)]
-    return pieces != [text] and all(_spelled_as(field, piece).any() for piece in pieces)
+    return pieces != [text] and all(_has_text(field, piece).any() for piece in pieces)
 
 
 def _equal(field: TypedField, value: Any) -> np.ndarray:
+    """Return a mask of the cells that equal the value as a number, as a date or as text."""
     text = as_cell_text(value)
-    same_text = _spelled_as(field, text)
-    # A code such as 007 is text.
+    same_text = _has_text(field, text)
+    # A code with a leading zero, such as 007, is compared as text.
     is_code = field.kind != DATE and re.fullmatch(r"0\d+", text) and same_text.any()
     if is_code or not (bounds := _bounds(field, value)):
-        if not same_text.any() and _is_misread(field, text):
-            raise _refusal(field, text)
+        if not same_text.any() and _is_likely_mistake(field, text):
+            raise _type_error(field, text)
         return same_text
     least, greatest = bounds
     may_be_equal = ((least <= field.readings) & (field.readings <= greatest)).any(0)
-    if (doubtful := may_be_equal & field.ambiguous & ~same_text).any():
-        raise SilversmithError(field.ambiguity(doubtful))
-    if field.kind == DATE and field.is_mostly_read and field.unreadable.any():
-        raise SilversmithError(field.obstacle())
+    if (doubtful := may_be_equal & field.is_ambiguous & ~same_text).any():
+        raise SilversmithError(field.ambiguity_message(doubtful))
+    if field.kind == DATE and field.is_mostly_parsed and field.is_unparsed.any():
+        raise SilversmithError(field.order_error())
     equal = (least <= field.values) & (field.values <= greatest)
     if same_text.any() and (equal & ~field.is_plain_number).any():
         # Where a field has both 7 and 007, they are different codes.
-        equal &= ~field.spelled(r"^0\d+$")
+        equal &= ~field.matches(r"^0\d+$")
     if same_text.any() and re.fullmatch(r"\d+\.\d+", text):
         # Where a field has both 3.1 and 3.10, they are different versions.
-        equal &= ~field.spelled(r"^\d+\.\d+$")
+        equal &= ~field.matches(r"^\d+\.\d+$")
     return equal | same_text
 
 
-def _text_in_order(field: TypedField, relation: str, text: str) -> np.ndarray:
-    """Digits are in order as text only where all values have one shape, such as 2021-Q3 or A0017."""
+def _compare_as_text(field: TypedField, relation: str, text: str) -> np.ndarray:
+    """Return a mask of the cells that stand in the relation to the text, in alphabetical order.
+
+    Text with digits is refused unless all the values have one sortable shape, such as 2021-Q3 or A0017.
+    """
     has_digits = re.search(r"\d", text)
     if has_digits:
         shape = re.sub(r"\d", r"\\d", re.sub(r"[^\w]", ".", text))
         starts_with_largest = re.match(r"\d{4}", text) or len(re.findall(r"\d+", text)) == 1
-        is_sortable = starts_with_largest and (field.spelled(rf"^{shape}$") == field.unreadable).all()
-        if not (is_sortable and field.unreadable.any()) or field.is_read.any():
-            raise _refusal(field, text)
-    if field.is_mostly_read or _HOLDS_CONDITION.search(text):
-        raise _refusal(field, text)
+        is_sortable = starts_with_largest and (field.matches(rf"^{shape}$") == field.is_unparsed).all()
+        if not (is_sortable and field.is_unparsed.any()) or field.is_parsed.any():
+            raise _type_error(field, text)
+    if field.is_mostly_parsed or _HOLDS_CONDITION.search(text):
+        raise _type_error(field, text)
     in_order = _TEXT_ORDERS[relation](pc.utf8_slice_codeunits(field.texts, 0, len(text)), text).to_numpy()
-    return in_order & field.unreadable if has_digits else in_order
+    return in_order & field.is_unparsed if has_digits else in_order
 
 
-def _in_order(field: TypedField, relation: str, text: str) -> np.ndarray:
+def _compare(field: TypedField, relation: str, text: str) -> np.ndarray:
+    """Return a mask of the cells that stand in the relation (<, <=, > or >=) to a condition's value."""
     if not reading_of(text):
-        return _text_in_order(field, relation, text)
-    if obstacle := field.obstacle():
-        raise SilversmithError(obstacle)
+        return _compare_as_text(field, relation, text)
+    if message := field.order_error():
+        raise SilversmithError(message)
     if not (bounds := _bounds(field, text)):
-        raise _refusal(field, text)
+        raise _type_error(field, text)
     (least, greatest), values = bounds, field.values
     if relation in ("<", ">="):
         return values < least if relation == "<" else values >= least
@@ -140,23 +151,26 @@ def _in_order(field: TypedField, relation: str, text: str) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Condition:
-    """`=` holds if any value of the field is among the `values`, and `!=` if none is."""
+    """A condition on the field `name`.
+
+    `=` holds if any of a document's values for the field is among `values`, and `!=` holds if none is.
+    """
 
     name: str
     relation: str
     values: tuple[Any, ...]
 
-    def met_in(self, field: TypedField, documents: int) -> np.ndarray:
-        """Whether each of the index's documents meets the condition."""
-        met = np.zeros(documents, bool)
+    def mask(self, collection: Collection) -> np.ndarray:
+        """Return a mask of the documents that meet the condition."""
+        field, met = collection.field(self.name), np.zeros_like(collection.live)
         for value in self.values:
             is_order = self.relation in _TEXT_ORDERS
-            cells = _in_order(field, self.relation, value) if is_order else _equal(field, value)
+            cells = _compare(field, self.relation, value) if is_order else _equal(field, value)
             met[field.documents[cells]] = True
         return met != (self.relation == "!=")
 
 
-def _parsed(condition: str) -> Condition:
+def _parse(condition: str) -> Condition:
     if not (match := _CONDITION.fullmatch(str(condition).strip())) or match[3][0] in "<>=":
         raise SilversmithError(
             f"{condition!r} is no condition. Write a field, one of = != < <= > >=, and a value, in quotes: "
@@ -166,8 +180,9 @@ def _parsed(condition: str) -> Condition:
 
 
 def _choices(name: str, value: Any) -> tuple[Any, ...]:
-    is_one = isinstance(value, str | Mapping) or not isinstance(value, Iterable)
-    choices = (value,) if is_one else tuple(value)
+    """Return the values that a dict's entry allows for a field: a single value, or a list of them."""
+    is_single = isinstance(value, str | Mapping) or not isinstance(value, Iterable)
+    choices = (value,) if is_single else tuple(value)
     if wrong := [choice for choice in choices if choice is None or isinstance(choice, Mapping)]:
         raise SilversmithError(
             f"{wrong[0]!r} is no value of the field {name!r}. A dict has values that a field must equal. "
@@ -176,12 +191,15 @@ def _choices(name: str, value: Any) -> tuple[Any, ...]:
     return choices
 
 
-def conditions(where: Where) -> list[Condition]:
-    """All must hold. Several `=` on one field are one condition, which any of their values meets."""
+def parse_conditions(where: Where) -> list[Condition]:
+    """Parse `where` into conditions, all of which must hold.
+
+    Several `=` conditions on one field are merged into one, which any of their values meets.
+    """
     if isinstance(where, Mapping):
         return [Condition(name, "=", _choices(name, value)) for name, value in where.items()]
-    parsed = list(map(_parsed, [where] if isinstance(where, str) else where))
+    parsed = list(map(_parse, [where] if isinstance(where, str) else where))
     choices: dict[str, list[str]] = {}
     for condition in (condition for condition in parsed if condition.relation == "="):
         choices.setdefault(condition.name, []).extend(condition.values)
-    return [*conditions(choices), *(condition for condition in parsed if condition.relation != "=")]
+    return [*parse_conditions(choices), *(condition for condition in parsed if condition.relation != "=")]

@@ -1,4 +1,4 @@
-"""The exact top k of a collection, by a query's words, by its vector, or by both."""
+"""Rank an index's documents by BM25, by a model's vectors, or by a fusion of the two scores."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,54 +6,64 @@ from dataclasses import dataclass
 import numpy as np
 
 from silversmith.models.retrieval.encoders.vectors import Scoring
-from silversmith.models.retrieval.index.collection import Collection, QueryWords
+from silversmith.models.retrieval.index.collection import Collection, QueryTerms
 from silversmith.models.retrieval.index.postings import best
 from silversmith.models.retrieval.search.query_vectors import Probe
 
-Numbers = np.ndarray | list[int]
+DocumentNumbers = np.ndarray | list[int]
 
-_UNUSED = Scoring(0, "sum", 0)
-
-
-@dataclass(frozen=True)
-class Asked:
-    """A query as it is scored."""
-
-    words: QueryWords | None
-    probe: Probe | None = None
-    scoring: Scoring = _UNUSED
+_NO_MODEL = Scoring(0, "sum", 0)
 
 
 @dataclass(frozen=True)
-class Ranked:
-    """A query's best documents by number, and what its BM25 and CASPER scores were multiplied by.
+class EncodedQuery:
+    """A query that is ready to score: by its `terms` with BM25, by its `vector` with a model, or by both."""
 
-    `of_passages` has CASPER's score of every passage, by segment.
+    terms: QueryTerms | None
+    vector: Probe | None = None
+    scoring: Scoring = _NO_MODEL
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The numbers and scores of a query's best documents, best first.
+
+    score = bm25_factor * BM25's score + model_factor * the model's score.
+    `passage_scores` has an array for each segment, with the model's score of every passage.
     """
 
     documents: np.ndarray
     scores: np.ndarray
-    factors: tuple[float, float]
-    of_passages: Sequence[np.ndarray] = ()
+    bm25_factor: float
+    model_factor: float
+    passage_scores: Sequence[np.ndarray] = ()
 
 
-def best_documents(
-    collection: Collection, asked: Asked, count: int, barred: Numbers, without: Numbers
-) -> Ranked:
-    """Barring a document changes no other's score. One that it goes `without` is not there at all."""
-    factors = (float(asked.words is not None), float(asked.probe is not None))
-    if asked.probe is None:
-        assert asked.words is not None
-        left_out = np.append(barred, without).astype(int)
-        return Ranked(*collection.best_by_words(asked.words, count, left_out), factors)
-    of_passages = collection.passage_scores(asked.probe, asked.scoring.beta)
-    scores = collection.document_scores(of_passages)
-    scores[without] = 0
-    if asked.words:
-        by_words = collection.word_scores(asked.words)
-        by_words[without] = 0
-        factors = asked.scoring.factors(by_words, scores)
-        scores = factors[0] * by_words + factors[1] * scores
-    scores[barred] = 0
-    documents = best(scores, count)
-    return Ranked(documents, scores[documents], factors, of_passages)
+def rank_documents(
+    collection: Collection,
+    query: EncodedQuery,
+    top_k: int,
+    filtered_out: DocumentNumbers,
+    ignored: DocumentNumbers,
+) -> Ranking:
+    """Return the exact top k documents for a query, leaving out the `filtered_out` and the `ignored`.
+
+    Fusion divides each kind of score by its maximum. The `filtered_out` documents still count towards that
+    maximum, so a filter changes no score. The `ignored` documents, such as a query's own paper, do not count.
+    """
+    if query.vector is None:
+        assert query.terms is not None
+        left_out = np.append(filtered_out, ignored).astype(int)
+        return Ranking(*collection.bm25_top_k(query.terms, top_k, left_out), 1.0, 0.0)
+    passage_scores = collection.passage_scores(query.vector, query.scoring.beta)
+    scores = collection.document_scores(passage_scores)
+    scores[ignored] = 0
+    bm25_factor, model_factor = 0.0, 1.0
+    if query.terms:
+        bm25_scores = collection.word_scores(query.terms)
+        bm25_scores[ignored] = 0
+        bm25_factor, model_factor = query.scoring.factors(bm25_scores, scores)
+        scores = bm25_factor * bm25_scores + model_factor * scores
+    scores[filtered_out] = 0
+    documents = best(scores, top_k)
+    return Ranking(documents, scores[documents], bm25_factor, model_factor, passage_scores)

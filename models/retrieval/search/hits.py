@@ -1,4 +1,4 @@
-"""A query's best documents as they are shown: what made each score, and which passage matches."""
+"""Turn a ranking into hits, which show what each word and concept scored, and which passage matches."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -10,10 +10,12 @@ import numpy as np
 from silversmith.models.retrieval.encoders.vectors import largest_first
 from silversmith.models.retrieval.index.collection import Collection
 from silversmith.models.retrieval.search import bm25
-from silversmith.models.retrieval.search.fusion import Asked, Ranked
-from silversmith.models.retrieval.search.query_vectors import Parts
-from silversmith.models.retrieval.text.analysers import Analyser
-from silversmith.models.retrieval.text.passages import PASSAGE_WORDS, snippet, split_passages, worth
+from silversmith.models.retrieval.search.fusion import EncodedQuery, Ranking
+from silversmith.models.retrieval.search.query_vectors import Contributions
+from silversmith.models.retrieval.search.snippets import snippet
+from silversmith.models.retrieval.text import analyser
+from silversmith.models.retrieval.text.passages import PASSAGE_WORDS, split_passages
+from silversmith.models.text.markup import plain
 from silversmith.models.text.spans import Span
 
 _HEADING_CHARACTERS = 100
@@ -21,9 +23,27 @@ _HEADING_CHARACTERS = 100
 
 @dataclass(frozen=True)
 class Hit:
-    """`words` and `concepts` hold each one's part of the score, largest first.
+    """A document that a search found.
 
-    `passage` is the span of `text` that matches best, and `matches` are spans of the `snippet`.
+    Attributes:
+        id: The document's id.
+        title: The title without markup, or the start of the text if the document has no title.
+        score: The document's score, which is the sum of the values in `words` and `concepts`.
+        words: What each word contributes to the score, largest first.
+        concepts: What each concept contributes to the score, largest first.
+        text: The document's whole text.
+        fields: The record's other columns.
+        passage: The span of `text` that matches the query best.
+        snippet: About 240 characters of that passage, without markup.
+        matches: The spans of the query's words in `snippet`.
+
+    Example:
+        >>> import silversmith
+        >>> hit = silversmith.open_index("my-index").search("turbines")[0]
+        >>> hit.title, hit.fields
+        ('Tidal power', {'year': 2021})
+        >>> [hit.snippet[start:end] for start, end in hit.matches]
+        ['Turbines']
     """
 
     id: str
@@ -38,65 +58,67 @@ class Hit:
     matches: list[Span]
 
 
-class Explainer:
-    """Makes the hits of one query."""
+def _heading(text: str) -> str:
+    """Return the first words of a text, to stand in for a missing title."""
+    opening = plain(text[: 10 * _HEADING_CHARACTERS])
+    return shorten(opening, _HEADING_CHARACTERS, placeholder=" …", break_on_hyphens=False)
 
-    def __init__(
-        self, collection: Collection, analyser: Analyser, text: str, asked: Asked, ranked: Ranked
-    ) -> None:
-        self.collection, self.analyser, self.asked, self.ranked = collection, analyser, asked, ranked
-        self.words = asked.words or collection.words(analyser.stems(text))
-        self.spelled = analyser.spellings(text)
-        self.weights = dict(zip(self.words.stems, self.words.factors.tolist(), strict=True))
+
+class Explainer:
+    """Builds the hits of one query's ranking. `text` is the query as the user wrote it, less operators."""
+
+    def __init__(self, collection: Collection, text: str, query: EncodedQuery, ranking: Ranking) -> None:
+        self.collection, self.query, self.ranking = collection, query, ranking
+        self.terms = query.terms or collection.words(analyser.stems(text))
+        self.spellings = analyser.spellings(text)
+        self.stem_weights = dict(zip(self.terms.stems, self.terms.factors.tolist(), strict=True))
 
     def hits(self) -> list[Hit]:
-        return list(map(self._hit, self.ranked.documents.tolist(), self.ranked.scores.tolist()))
+        return list(map(self._hit, self.ranking.documents.tolist(), self.ranking.scores.tolist()))
 
-    def _by_vector(self, document: int) -> tuple[np.ndarray, Parts]:
-        """What each of a document's passages would add to its score, and the best one's parts."""
-        assert self.asked.probe is not None
+    def _model_scores(self, document: int) -> tuple[np.ndarray, Contributions]:
+        """Return the model's score of each of a document's passages, and the best score's breakdown."""
+        assert self.query.vector is not None
         number, within = self.collection.locate(document)
         segment = self.collection.segments[number]
         first, end = segment.first_passages[within : within + 2].tolist()
-        scores = self.ranked.factors[1] * self.ranked.of_passages[number][first:end]
-        shares = self.asked.probe.shares(
-            segment.vectors, first + int(scores.argmax()), self.asked.scoring.beta
-        )
-        each = float(scores.max()) / (sum(sum(kind.values()) for kind in shares) or 1)
-        words, concepts = ({name: each * share for name, share in kind.items()} for kind in shares)
+        scores = self.ranking.model_factor * self.ranking.passage_scores[number][first:end]
+        best_passage = first + int(scores.argmax())
+        shares = self.query.vector.contributions(segment.vectors, best_passage, self.query.scoring.beta)
+        scale = float(scores.max()) / (sum(sum(kind.values()) for kind in shares) or 1)
+        words, concepts = ({name: scale * share for name, share in kind.items()} for kind in shares)
         return scores, (words, concepts)
 
-    def _passage(self, text: str, spans: list[Span], by_vector: np.ndarray | float) -> Span:
-        """A word that a passage has counts as it would for BM25 if it came once."""
-        by_words = np.array([worth(text[slice(*span)], self.weights, self.analyser) for span in spans])
-        start, end = spans[int(np.argmax(self.ranked.factors[0] * by_words / (1 + bm25.K1) + by_vector))]
+    def _matched_weight(self, passage: str) -> float:
+        """Add up the weights of the query's stems that occur in the passage."""
+        return sum(self.stem_weights.get(stem, 0) for stem in set(analyser.stems(passage).split()))
+
+    def _best_passage(self, text: str, passages: list[Span], model_scores: np.ndarray | float) -> Span:
+        """Choose the passage to show. Each query word in a passage scores as one occurrence does in BM25."""
+        weights = np.array([self._matched_weight(text[start:end]) for start, end in passages])
+        scores = self.ranking.bm25_factor * weights / (1 + bm25.K1) + model_scores
+        start, end = passages[int(np.argmax(scores))]
         return start, end
 
     def _hit(self, document: int, score: float) -> Hit:
         row = self.collection.row(document)
         text, words, concepts = row["text"], defaultdict[str, float](float), dict[str, float]()
-        if self.asked.probe:
-            of_passages, (by_vector, concepts) = self._by_vector(document)
-            words.update(by_vector)
-            passage = self._passage(text, row["passages"], of_passages)
+        if self.query.vector:
+            model_scores, (model_words, concepts) = self._model_scores(document)
+            words.update(model_words)
+            passage = self._best_passage(text, row["passages"], model_scores)
         else:
-            passage = self._passage(text, split_passages(text, PASSAGE_WORDS), 0)
-        for stem, part in self.collection.word_parts(self.words, document).items():
-            words[self.spelled[stem]] += self.ranked.factors[0] * part
-        title = self.analyser.cleaned(row["title"]) or self._opening(text)
-        shown = snippet(text[slice(*passage)] or row["title"], self.weights, self.analyser)
+            passage = self._best_passage(text, split_passages(text, PASSAGE_WORDS), 0)
+        for stem, contribution in self.collection.bm25_contributions(self.terms, document).items():
+            words[self.spellings[stem]] += self.ranking.bm25_factor * contribution
         return Hit(
             row["id"],
-            title,
+            plain(row["title"]) or _heading(text),
             score,
             largest_first(words),
             largest_first(concepts),
             text,
             row["fields"],
             passage,
-            *shown,
+            *snippet(text[slice(*passage)] or row["title"], self.stem_weights),
         )
-
-    def _opening(self, text: str) -> str:
-        opening = self.analyser.cleaned(text[: 10 * _HEADING_CHARACTERS])
-        return shorten(opening, _HEADING_CHARACTERS, placeholder=" …", break_on_hyphens=False)

@@ -1,4 +1,4 @@
-"""Find the documents that contain a phrase."""
+"""Find the documents that contain a phrase. The index stores no positions, so the candidates are read."""
 
 import re
 from itertools import product
@@ -6,69 +6,71 @@ from itertools import product
 import numpy as np
 
 from silversmith.models.retrieval.index.segment import Segment
-from silversmith.models.retrieval.text.analysers import Analyser
+from silversmith.models.retrieval.text import analyser
 from silversmith.models.retrieval.text.passages import document
 from silversmith.models.text.markup import DOUBTFUL_HYPHEN
 
-# These stop words are not indexed, but "no effect" is not "an effect".
+# "No" and "not" are stop words and are not indexed, but the phrase "no effect" must not match "an effect".
 _NEGATION = re.compile(r"\W*(?:[Nn]ot?|NOT)\W*")
 _HAS_NEGATION, _HAS_BROKEN_WORD = r"(?i)\bnot?\b", rf"-\s*\n|{DOUBTFUL_HYPHEN}"
-_MOST_BREAKS = 3
+_MAX_BREAKS = 3
 
 
 def _spellings(chunk: str) -> set[str]:
-    """A hyphen at a line's end may be a real one, or may only break a word."""
-    first, *rest = chunk.split(DOUBTFUL_HYPHEN, _MOST_BREAKS)
-    joints = product(*((piece, f"-{piece}") for piece in rest))
-    return {first + "".join(pieces) for pieces in joints}
+    """Spell a chunk both with and without each hyphen at a line's end, which may only break a word."""
+    first, *rest = chunk.split(DOUBTFUL_HYPHEN, _MAX_BREAKS)
+    endings = product(*((piece, f"-{piece}") for piece in rest))
+    return {first + "".join(pieces) for pieces in endings}
 
 
-def _terms(chunk: str, analyser: Analyser, with_negations: bool) -> list[str]:
-    if with_negations and _NEGATION.fullmatch(chunk):
+def _terms(chunk: str, keep_negations: bool) -> list[str]:
+    if keep_negations and _NEGATION.fullmatch(chunk):
         return [re.sub(r"\W", "", chunk).lower()]
-    return analyser.chunk_stems(chunk).split()
+    return analyser.chunk_stems(chunk)
 
 
-def _text_contains(text: str, phrase: list[str], analyser: Analyser, with_negations: bool) -> bool:
-    """`lengths` has how many of the phrase's terms may just have been read, by any spelling of the text."""
-    lengths = {0}
+def _text_contains(text: str, phrase: list[str], keep_negations: bool) -> bool:
+    """Return whether any spelling of the text has the phrase's terms in a row."""
+    # The lengths of the phrase's prefixes that match up to the current chunk.
+    prefixes = {0}
     for chunk in analyser.chunks(text):
         reached = set[int]()
         for spelling in _spellings(chunk) if DOUBTFUL_HYPHEN in chunk else (chunk,):
-            own = lengths
-            for term in _terms(spelling, analyser, with_negations):
-                own = {0, *(length + 1 for length in own if phrase[length] == term)}
-                if len(phrase) in own:
+            lengths = prefixes
+            for term in _terms(spelling, keep_negations):
+                lengths = {0, *(length + 1 for length in lengths if phrase[length] == term)}
+                if len(phrase) in lengths:
                     return True
-            reached |= own
-        lengths = reached
+            reached |= lengths
+        prefixes = reached
     return False
 
 
-def containing(segment: Segment, phrase: str, analyser: Analyser) -> np.ndarray:
-    """Whether each document has the phrase's stems in a row. Only those that have them all are read.
+def contains_phrase(segment: Segment, phrase: str) -> np.ndarray:
+    """Return a mask of the segment's documents that have the phrase's stems in a row.
 
-    The stored stems settle most. A text is analysed again if it has a broken word, or the phrase a negation.
+    Only the documents that have all of the stems are checked, mostly against their stored stems. A text is
+    analysed again only if it has a word that is broken across lines, or if the phrase has a negation.
     """
-    stems, chunks = analyser.phrase(phrase), analyser.chunks(phrase)
-    with_negations = any(map(_NEGATION.fullmatch, chunks))
-    found = segment.having_all(stems)
-    if not found.any() or not (" " in stems or with_negations):
+    stems, chunks = analyser.phrase_stems(phrase), analyser.chunks(phrase)
+    is_negated = any(map(_NEGATION.fullmatch, chunks))
+    found = segment.has_stems(stems)
+    if not found.any() or not (" " in stems or is_negated):
         return found
-    # Arrow's compute functions take as long to import as a search does.
+    # Importing Arrow's compute functions takes as long as a whole search, so most searches avoid it.
     import pyarrow.compute as pc
 
     rows = segment.table.select(["title", "text", "stems"]).filter(found)
-    padded = pc.binary_join_element_wise("", rows["stems"], "", " ")
-    in_a_row = pc.match_substring(padded, f" {stems} ").to_numpy() & (not with_negations)
-    others = rows.filter(~in_a_row)
-    pattern = _HAS_NEGATION if with_negations else _HAS_BROKEN_WORD
-    doubtful = pc.or_(
-        *(pc.match_substring_regex(others[name], pattern) for name in ("title", "text"))
-    ).to_numpy()
-    terms = [term for chunk in chunks for term in _terms(chunk, analyser, with_negations)]
-    texts = (document(row["title"], row["text"]) for row in others.filter(doubtful).to_pylist())
-    verdicts = [_text_contains(text, terms, analyser, with_negations) for text in texts]
-    in_a_row[np.flatnonzero(~in_a_row)[doubtful]] = verdicts
-    found[found] = in_a_row
+    padded_stems = pc.binary_join_element_wise("", rows["stems"], "", " ")
+    is_match = pc.match_substring(padded_stems, f" {stems} ").to_numpy() & (not is_negated)
+    unmatched = rows.filter(~is_match)
+    pattern = _HAS_NEGATION if is_negated else _HAS_BROKEN_WORD
+    in_title, in_text = (pc.match_substring_regex(unmatched[name], pattern) for name in ("title", "text"))
+    is_doubtful = pc.or_(in_title, in_text).to_numpy()
+    terms = [term for chunk in chunks for term in _terms(chunk, is_negated)]
+    texts = (document(row["title"], row["text"]) for row in unmatched.filter(is_doubtful).to_pylist())
+    is_match[np.flatnonzero(~is_match)[is_doubtful]] = [
+        _text_contains(text, terms, is_negated) for text in texts
+    ]
+    found[found] = is_match
     return found

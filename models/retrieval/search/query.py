@@ -1,15 +1,15 @@
-"""A query's operators: a "quoted phrase" is required, and a -word or -"phrase" is excluded."""
+"""Parse a query's operators: a "quoted phrase" is required, and a -word or -"phrase" is excluded."""
 
 import re
 from dataclasses import dataclass
 
-# A minus before a digit is a sign, and a quote after a digit or a letter opens nothing.
+# A minus before a digit is a sign (-5), and a quote after a digit or a letter opens no phrase (3" pipe).
 _OPERATOR = re.compile(r"""(?<![^\s(])(?:(-?)["“„]([^"“”„]*)["”“]|-([^\W\d_]\S*))""")
 
 
 @dataclass(frozen=True)
 class Query:
-    """`text` is what is scored. It has the required phrases, and not the excluded."""
+    """A parsed query. `text` is the part that is scored: everything but the excluded words and phrases."""
 
     text: str
     required: tuple[str, ...] = ()
@@ -17,9 +17,9 @@ class Query:
 
     @classmethod
     def parse(cls, written: str) -> "Query":
-        found = _OPERATOR.findall(written)
+        operators = _OPERATOR.findall(written)
         return cls(
-            _OPERATOR.sub(lambda one: one[2] if one[1] == "" else "", written),
-            tuple(phrase for minus, phrase, word in found if not (minus or word)),
-            tuple(phrase or word for minus, phrase, word in found if minus or word),
+            _OPERATOR.sub(lambda operator: operator[2] if operator[1] == "" else "", written),
+            tuple(phrase for minus, phrase, word in operators if not (minus or word)),
+            tuple(phrase or word for minus, phrase, word in operators if minus or word),
         )

@@ -1,4 +1,4 @@
-"""An encoded query. It scores a segment's passages, and says which words and concepts made a score."""
+"""A query's sparse or dense vector, which scores passages and breaks a score down by word and concept."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,61 +9,72 @@ from silversmith.models.retrieval.encoders.vectors import Vector
 from silversmith.models.retrieval.index.embeddings import Embeddings
 from silversmith.models.retrieval.index.postings import Postings
 
-Stored = Postings | Embeddings | None
-# The part of a score that each word made, and the part that each concept did.
-Parts = tuple[dict[str, float], dict[str, float]]
+PassageVectors = Postings | Embeddings | None
+# What each word contributes to a score, and what each concept contributes.
+Contributions = tuple[dict[str, float], dict[str, float]]
 
 
 @dataclass(frozen=True)
 class SparseProbe:
-    """`names` has each dimension's name, and the first are `tokens`."""
+    """A query's sparse vector, with each dimension's name.
+
+    The first `tokens` dimensions are tokens, and the rest are concepts.
+    """
 
     vector: Vector
     names: Sequence[str]
     tokens: int
 
     def weighted(self, beta: float) -> Vector:
+        """Return the query's vector with the concepts' weights multiplied by `beta`."""
         weights = np.where(self.vector.dimensions < self.tokens, 1, np.float32(beta)) * self.vector.weights
         return Vector(self.vector.dimensions[weights > 0], weights[weights > 0].astype(np.float32))
 
-    def scores(self, stored: Stored, passages: int, beta: float) -> np.ndarray:
+    def scores(self, stored: PassageVectors, passages: int, beta: float) -> np.ndarray:
+        """Return the query's dot product with each of a segment's passages."""
         assert isinstance(stored, Postings)
         stored.add(scores := np.zeros(passages, np.float32), *self.weighted(beta))
         return scores
 
-    def shares(self, stored: Stored, passage: int, beta: float) -> Parts:
+    def contributions(self, stored: PassageVectors, passage: int, beta: float) -> Contributions:
+        """Return what each of the query's tokens, and each of its concepts, adds to one passage's score."""
         assert isinstance(stored, Postings)
-        parts: Parts = {}, {}
+        words, concepts = dict[str, float](), dict[str, float]()
         for dimension, weight in zip(*(array.tolist() for array in self.weighted(beta)), strict=True):
-            parts[dimension >= self.tokens][self.names[dimension]] = weight * stored.weight(
-                dimension, passage
-            )
-        return parts
+            kind = words if dimension < self.tokens else concepts
+            kind[self.names[dimension]] = weight * stored.weight(dimension, passage)
+        return words, concepts
 
 
 @dataclass(frozen=True)
 class DenseProbe:
-    """The query's `own` vector, its words' rows of the table, and its weighted concepts' vectors."""
+    """A query's dense `embedding`, with its words' static embeddings and its concepts' weighted vectors."""
 
-    own: np.ndarray
+    embedding: np.ndarray
     words: dict[str, np.ndarray]
     concepts: dict[str, np.ndarray]
 
     def weighted(self, beta: float) -> np.ndarray:
-        return self.own + np.float32(beta) * sum(self.concepts.values())
+        """Return the query's embedding plus `beta` times the sum of its concepts' vectors."""
+        return self.embedding + np.float32(beta) * sum(self.concepts.values())
 
-    def scores(self, stored: Stored, passages: int, beta: float) -> np.ndarray:
+    def scores(self, stored: PassageVectors, passages: int, beta: float) -> np.ndarray:
+        """Return the query's dot product with each of a segment's passages, or 0 where that is negative."""
         assert isinstance(stored, Embeddings)
         return stored.products(self.weighted(beta)).clip(min=0)
 
-    def shares(self, stored: Stored, passage: int, beta: float) -> Parts:
-        """The words share the query's own score as their rows agree with the passage, or else equally."""
+    def contributions(self, stored: PassageVectors, passage: int, beta: float) -> Contributions:
+        """Return what each of the query's words, and each of its concepts, adds to one passage's score.
+
+        With p as the passage's vector, a concept contributes beta * max(concept · p, 0). The words divide
+        embedding · p among them in proportion to max(word · p, 0), or equally if that is 0 for all of them.
+        """
         assert isinstance(stored, Embeddings)
         vector = stored.rows(passage)
-        agreement = {word: max(float(row @ vector[: len(row)]), 1e-9) for word, row in self.words.items()}
-        each = max(float(self.own @ vector), 1e-9) / sum(agreement.values())
-        concepts = {name: beta * max(float(one @ vector), 0) for name, one in self.concepts.items()}
-        return {word: each * share for word, share in agreement.items()}, concepts
+        words = {word: max(float(row @ vector[: len(row)]), 1e-9) for word, row in self.words.items()}
+        scale = max(float(self.embedding @ vector), 1e-9) / sum(words.values())
+        concepts = {name: beta * max(float(row @ vector), 0) for name, row in self.concepts.items()}
+        return {word: scale * share for word, share in words.items()}, concepts
 
 
 Probe = SparseProbe | DenseProbe

@@ -1,11 +1,10 @@
-"""Search an index."""
+"""`Index`, the public class that searches an index."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from operator import methodcaller
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,41 +12,48 @@ from silversmith.errors import SilversmithError
 from silversmith.models.input_checks import check_top_k, in_chunks
 from silversmith.models.retrieval.encoders.base import Encoder
 from silversmith.models.retrieval.encoders.loading import load_encoder
-from silversmith.models.retrieval.encoders.vectors import METHODS
 from silversmith.models.retrieval.index.collection import Collection
-from silversmith.models.retrieval.search.fusion import Asked, Numbers, best_documents
+from silversmith.models.retrieval.search import methods
+from silversmith.models.retrieval.search.fusion import DocumentNumbers, EncodedQuery, rank_documents
 from silversmith.models.retrieval.search.hits import Explainer, Hit
-from silversmith.models.retrieval.search.phrase_match import containing
+from silversmith.models.retrieval.search.phrase_match import contains_phrase
 from silversmith.models.retrieval.search.query import Query
-from silversmith.models.retrieval.text.analysers import BASIC, Analyser, analyser_named
+from silversmith.models.retrieval.text import analyser
 from silversmith.models.retrieval.text.passages import PASSAGE_WORDS, document, split_passages
 
 if TYPE_CHECKING:
     from silversmith.models.retrieval.search.filters import Where
 
-# How much of a document stands for it as a query.
+# `like` searches for a document's title and for at most this many words of its text.
 _LIKE_WORDS = 2 * PASSAGE_WORDS
 
 
 class Index:
-    """`held` is whatever keeps the model's folder from being deleted while the index is open."""
+    """An open index, as `silversmith.open_index` returns it. `len(index)` counts its documents.
+
+    Args:
+        collection: The index's documents.
+        model: The folder of the index's model, or None for an index that has only BM25.
+        device: Where the model encodes queries: auto, cpu or cuda.
+        model_lock: A lock that keeps an update from deleting the model's folder while the index is open.
+
+    Example:
+        >>> import silversmith
+        >>> len(silversmith.open_index("my-index"))
+        3
+    """
 
     def __init__(
-        self,
-        collection: Collection,
-        analyser: Analyser,
-        model: Path | None,
-        device: str = "auto",
-        held: Any = None,
+        self, collection: Collection, model: Path | None, device: str = "auto", model_lock: object = None
     ) -> None:
-        self.collection, self.analyser = collection, analyser
-        self._model, self._device, self._held = model, device, held
+        self.collection, self._model, self._device, self._model_lock = collection, model, device, model_lock
 
     def __len__(self) -> int:
         return self.collection.count
 
     @cached_property
     def encoder(self) -> Encoder:
+        """The index's model, which is loaded when it is first needed."""
         if not self._model:
             raise SilversmithError(
                 "This index has no model, and so no vectors. Index the corpus again with a --model."
@@ -64,21 +70,39 @@ class Index:
         mix: float | None = None,
         where: "Where" = (),
         concepts: Iterable[str] = (),
-        operators: bool | None = None,
+        operators: bool = True,
     ) -> list[Hit]:
-        """`method` is bm25, casper or casper++. What is not given is the model's own choice.
+        """Find the documents that best match a query.
 
-        Release 0.1.0 had no `operators`, so they are off by default where the index has its analyser.
+        Args:
+            text: The query.
+            top_k: The most hits to return.
+            method: `bm25`; `dense` or `casper` for the model alone; or `hybrid` or `casper++` for both,
+                which is the default if the index has a model.
+            beta: The weight of the concepts in the model's score. The default is stored with the model.
+            mix: The model's share of a hybrid score, from 0 to 1. The default is stored with the model.
+            where: A condition on the documents' fields such as "year>=2020", a list of conditions, or a
+                dict of the values that fields must equal.
+            concepts: Concepts that every hit must have.
+            operators: Whether a "quoted phrase" is required and a -word is excluded.
+
+        Returns:
+            The hits, best first.
+
+        Example:
+            >>> import silversmith
+            >>> index = silversmith.open_index("my-index")
+            >>> [hit.title for hit in index.search('"tidal power"', where="year>=2020")]
+            ['Tidal power']
         """
-        operators = self.analyser is not analyser_named(BASIC) if operators is None else operators
         ((text,),) = in_chunks([text])
         query = Query.parse(text) if operators else Query(text)
         if not query.text.strip():
             raise SilversmithError("The query is empty. Give some words to search for.")
         check_top_k(top_k)
-        (asked,) = self._asked([query.text], method, beta, mix)
-        barred = self._barred(self._allowed(where, concepts), query)
-        return self._hits(query.text, asked, top_k, barred, [])
+        (encoded,) = self._encode([query.text], method, beta, mix)
+        filtered_out = self._filtered_out(self._filter_masks(where, concepts), query)
+        return self._hits(query.text, encoded, top_k, filtered_out, [])
 
     def like(
         self,
@@ -91,15 +115,34 @@ class Index:
         where: "Where" = (),
         concepts: Iterable[str] = (),
     ) -> list[Hit]:
-        """The other documents that best match this one's title and the start of its text."""
+        """Find the documents that are similar to one of the index's, by its title and the start of its text.
+
+        Args:
+            id: The document's id. A DOI may have any letter case and prefix.
+            top_k: The most hits to return.
+            method: As in `search`.
+            beta: As in `search`.
+            mix: As in `search`.
+            where: As in `search`.
+            concepts: As in `search`.
+
+        Returns:
+            The hits, best first, without the document itself.
+
+        Example:
+            >>> import silversmith
+            >>> [hit.id for hit in silversmith.open_index("my-index").like("tides", 1, method="bm25")]
+            ['waves']
+        """
         check_top_k(top_k)
         if (number := self.collection.number_of(str(id))) is None:
             raise SilversmithError(f"The index has no document {str(id)!r}. Check the id.")
         row = self.collection.row(number)
-        text = document(row["title"], row["text"][slice(*split_passages(row["text"], _LIKE_WORDS)[0])])
-        (asked,) = self._asked([text], method, beta, mix)
-        barred = self._barred(self._allowed(where, concepts), Query(text))
-        return self._hits(text, asked, top_k, barred, [number])
+        start, end = split_passages(row["text"], _LIKE_WORDS)[0]
+        text = document(row["title"], row["text"][start:end])
+        (encoded,) = self._encode([text], method, beta, mix)
+        filtered_out = self._filtered_out(self._filter_masks(where, concepts), Query(text))
+        return self._hits(text, encoded, top_k, filtered_out, [number])
 
     def rank(
         self,
@@ -113,75 +156,99 @@ class Index:
         concepts: Iterable[str] = (),
         operators: bool = False,
     ) -> Iterator[list[tuple[str, float]]]:
-        """Each query's hits as ids and scores alone, which is much faster."""
+        """Rank the documents for many queries. This is much faster than `search`, as it builds no hits.
+
+        Args:
+            texts: The queries.
+            top_k: The most documents to return for a query.
+            method: As in `search`.
+            beta: As in `search`.
+            mix: As in `search`.
+            where: As in `search`.
+            concepts: As in `search`.
+            operators: As in `search`, but off by default.
+
+        Returns:
+            An iterator that gives, for each query, the ids and scores of its documents, best first.
+
+        Example:
+            >>> import silversmith
+            >>> index = silversmith.open_index("my-index")
+            >>> list(index.rank(["turbines", "memory"], top_k=1, method="bm25"))
+            [[('tides', ...)], [('sleep', ...)]]
+        """
         check_top_k(top_k)
-        allowed = self._allowed(where, concepts)
+        masks = self._filter_masks(where, concepts)
         for chunk in in_chunks(texts):
             queries = [Query.parse(text) if operators else Query(text) for text in chunk]
-            each = self._asked([query.text for query in queries], method, beta, mix)
-            for query, asked in zip(queries, each, strict=True):
-                ranked = best_documents(self.collection, asked, top_k, self._barred(allowed, query), [])
-                yield list(
-                    zip(self.collection.ids[ranked.documents].tolist(), ranked.scores.tolist(), strict=True)
+            all_encoded = self._encode([query.text for query in queries], method, beta, mix)
+            for query, encoded in zip(queries, all_encoded, strict=True):
+                ranking = rank_documents(
+                    self.collection, encoded, top_k, self._filtered_out(masks, query), []
                 )
+                ids = self.collection.ids[ranking.documents]
+                yield list(zip(ids.tolist(), ranking.scores.tolist(), strict=True))
 
-    def _asked(
+    def _encode(
         self, texts: Sequence[str], method: str | None, beta: float | None, mix: float | None
-    ) -> list[Asked]:
-        method = method or ("casper++" if self._model else "bm25")
-        if method not in (METHODS if self._model else METHODS[:1]):
-            choices = ", ".join(METHODS) if self._model else "bm25, or index the corpus again with a --model"
-            raise SilversmithError(f"This index has no method {method!r}. Choose {choices}.")
+    ) -> list[EncodedQuery]:
+        """Prepare the queries for a method: their terms for BM25, their vectors for the model, or both."""
+        method = methods.resolve(method, self.collection.methods)
         if not (0 <= (mix or 0) <= 1 and 0 <= (beta or 0) < np.inf):
             raise SilversmithError(
                 f"beta is {beta} and mix is {mix}. beta must be 0 or more, and mix from 0 to 1."
             )
-        words = [
-            None if method == "casper" else self.collection.words(self.analyser.stems(text)) for text in texts
-        ]
-        if method == "bm25":
-            return list(map(Asked, words))
+        uses_bm25 = method not in methods.MODEL_ONLY
+        terms = [self.collection.words(analyser.stems(text)) if uses_bm25 else None for text in texts]
+        if method == methods.BM25:
+            return list(map(EncodedQuery, terms))
         scoring = self.encoder.scoring if beta is None else replace(self.encoder.scoring, beta=beta)
         scoring = scoring if mix is None else replace(scoring, mix=mix, fusion="normalised")
-        return [Asked(*pair, scoring) for pair in zip(words, self.encoder.probes(texts), strict=True)]
+        return [EncodedQuery(*pair, scoring) for pair in zip(terms, self.encoder.probes(texts), strict=True)]
 
-    def _containing(self, phrase: str) -> np.ndarray | None:
-        """None for a phrase that has only stop words, which are not indexed."""
-        if not self.analyser.phrase(phrase):
+    def _phrase_mask(self, phrase: str) -> np.ndarray | None:
+        """Return a mask of the documents that contain the phrase, or None if it has only stop words."""
+        if not analyser.phrase_stems(phrase):
             return None
-        found = self.collection.joined(lambda segment: containing(segment, phrase, self.analyser))
-        # AIDS has the stem of "aid", and a variant in capitals besides.
-        if acronyms := " ".join(filter(str.isupper, self.analyser.stems(phrase).split())):
-            found &= self.collection.joined(methodcaller("having_all", acronyms))
+        found = self.collection.concatenate(lambda segment: contains_phrase(segment, phrase))
+        # "AIDS" has the same stem as "aid", so a match must also have the acronym's variant in capitals.
+        if acronyms := " ".join(filter(str.isupper, analyser.stems(phrase).split())):
+            found &= self.collection.concatenate(lambda segment: segment.has_stems(acronyms))
         return found
 
-    def _having(self, concept: str) -> np.ndarray:
-        """The documents that name a concept, or whose vector has it."""
-        named = self._containing(concept)
-        having = np.zeros_like(self.collection.live) if named is None else named
+    def _concept_mask(self, concept: str) -> np.ndarray:
+        """Return a mask of the documents that name a concept, or in which the model finds the concept."""
+        named = self._phrase_mask(concept)
+        found = np.zeros_like(self.collection.live) if named is None else named
         if self._model:
-            probe, floor = self.encoder.concept_probe(concept)
-            having |= self.collection.document_scores(self.collection.passage_scores(probe, 1)) > floor
-        return having
+            vector, threshold = self.encoder.concept_probe(concept)
+            found |= self.collection.document_scores(self.collection.passage_scores(vector, 1)) > threshold
+        return found
 
-    def _allowed(self, where: "Where", concepts: Iterable[str]) -> list[np.ndarray]:
-        masks = [self._having(concept) for concept in ([concepts] if isinstance(concepts, str) else concepts)]
+    def _filter_masks(self, where: "Where", concepts: Iterable[str]) -> list[np.ndarray]:
+        """Return a mask of the matching documents for each required concept and each condition."""
+        masks = list(map(self._concept_mask, [concepts] if isinstance(concepts, str) else concepts))
         if where:
-            # Arrow's compute functions take as long to import as a search does.
-            from silversmith.models.retrieval.search.filters import conditions
+            # Filters need Arrow's compute functions, whose import takes as long as a whole search.
+            from silversmith.models.retrieval.search.filters import parse_conditions
 
-            masks += [
-                condition.met_in(self.collection.field(condition.name), len(self.collection.live))
-                for condition in conditions(where)
-            ]
+            masks += [condition.mask(self.collection) for condition in parse_conditions(where)]
         return masks
 
-    def _barred(self, allowed: list[np.ndarray], query: Query) -> Numbers:
-        required = [mask for mask in map(self._containing, query.required) if mask is not None]
-        excluded = [~mask for mask in map(self._containing, query.excluded) if mask is not None]
-        masks = [*allowed, *required, *excluded]
+    def _filtered_out(self, filter_masks: list[np.ndarray], query: Query) -> DocumentNumbers:
+        """Return the numbers of the documents that fail a filter or one of the query's operators."""
+        required = [mask for mask in map(self._phrase_mask, query.required) if mask is not None]
+        excluded = [~mask for mask in map(self._phrase_mask, query.excluded) if mask is not None]
+        masks = [*filter_masks, *required, *excluded]
         return np.flatnonzero(~np.logical_and.reduce(masks)) if masks else []
 
-    def _hits(self, text: str, asked: Asked, top_k: int, barred: Numbers, without: Numbers) -> list[Hit]:
-        ranked = best_documents(self.collection, asked, top_k, barred, without)
-        return Explainer(self.collection, self.analyser, text, asked, ranked).hits()
+    def _hits(
+        self,
+        text: str,
+        query: EncodedQuery,
+        top_k: int,
+        filtered_out: DocumentNumbers,
+        ignored: DocumentNumbers,
+    ) -> list[Hit]:
+        ranking = rank_documents(self.collection, query, top_k, filtered_out, ignored)
+        return Explainer(self.collection, text, query, ranking).hits()

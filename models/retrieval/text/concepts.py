@@ -1,4 +1,4 @@
-"""Know a concept in a text, although a vocabulary spells it in small letters."""
+"""Match a vocabulary's concepts, which are in lower case, against their spellings in a text."""
 
 from itertools import product
 
@@ -8,11 +8,11 @@ _LONGEST_ACRONYM = 4
 
 
 def _word_keys(word: str) -> set[str]:
-    """The s of "aids" may mark a plural, or end the acronym AIDS."""
+    """Return the keys that a word may have: the s of "aids" may mark a plural, or end the acronym AIDS."""
     may_be_acronym = word.endswith("s") and len(word) <= _LONGEST_ACRONYM
     return {word_key(word), word_key(word.upper() if may_be_acronym else word)}
 
 
 def concept_keys(concept: str) -> set[str]:
-    """The `phrase_key` of each way in which a text may spell the concept."""
+    """Return the `phrase_key` of each way in which a text may spell the concept."""
     return set(map("".join, product(*map(_word_keys, WORD.findall(concept)))))

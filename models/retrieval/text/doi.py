@@ -1,4 +1,4 @@
-"""DOIs, which are the same in any letter case and after any resolver's address."""
+"""Normalise DOIs, which may be written in any letter case and with a prefix such as https://doi.org/."""
 
 import re
 from urllib.parse import unquote
@@ -7,7 +7,7 @@ _DOI = re.compile(r"(?i)(?:(?P<url>\S*doi\.org/)|(?:info:)?doi[:/ ]\s*)*(?P<doi>
 
 
 def normal_doi(written: str) -> str | None:
-    """The DOI in lower case and with no prefix, or None if the text is no DOI."""
+    """Return the DOI in lower case and without its prefix, or None if the text is not a DOI."""
     if not (match := _DOI.fullmatch(written.strip())):
         return None
     return (unquote(match["doi"]) if match["url"] else match["doi"]).lower()

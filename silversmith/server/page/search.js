@@ -1,4 +1,4 @@
-// The search tool. Its filters and concepts stay from one search to the next, until they are clicked away.
+// The page's search panel. Chosen filters and concepts apply to every search until the user removes them.
 
 import { chip, counted, element, entry, highlighted } from "./elements.js";
 
@@ -15,7 +15,8 @@ function showChosen() {
   form.querySelector(".chips").replaceChildren(...chips, ...(alike ? [alike] : []));
 }
 
-// The clicked button is about to go, so the focus moves to where the new results begin.
+// Apply an edit to the filters, and search again. The clicked button is about to be removed,
+// so the keyboard focus moves to the start of the new results.
 function change(edit) {
   edit();
   showChosen();
@@ -28,7 +29,7 @@ function fieldChips(name, value) {
   if (value === null) return [];
   if (typeof value === "object") return Object.entries(value).flatMap(([key, inner]) => fieldChips(`${name}.${key}`, inner));
   const isShort = String(value).trim() && String(value).length <= LONGEST_FILTER;
-  // Two values of one field would mean either of them.
+  // Two `=` conditions on one field are alternatives, so the new condition replaces the field's earlier one.
   const others = () => [...chosen.where].filter((condition) => !condition.startsWith(`${name}=`));
   const keepOnly = () => change(() => (chosen.where = new Set([...others(), `${name}=${value}`])));
   return isShort ? [chip(`${name}: ${value}`, "Keep only the documents with this", keepOnly)] : [];

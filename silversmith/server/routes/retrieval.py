@@ -1,4 +1,4 @@
-"""The routes of indexes and of search encoders."""
+"""The HTTP routes that search an index, and that encode a text with a search encoder."""
 
 import re
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from silversmith.models.retrieval.search.searcher import Index
 from silversmith.server.batching import Loaded, Work
 from silversmith.server.model_store import INDEX, Supply
 from silversmith.server.routes.replies import MOST_RESULTS, Body, FromModel, ToModel, ask, reply
-from silversmith.tasks.retrieval.index.manifest import IndexCard, open_with_card, read_card
+from silversmith.tasks.retrieval.index.manifest import Manifest, open_with_manifest, read_manifest
 
 router = APIRouter(tags=["retrieval"])
 
@@ -34,8 +34,8 @@ class SearchOne(Body):
     like: str | int | None = Field(None, description="A document's id, in place of a text.", examples=[None])
     top_k: int = Field(10, ge=1, le=MOST_RESULTS)
     where: _Short | _Several | _ByField = Field([], description='Such as "year>=2020".', examples=[[]])
-    concepts: _Short | _Several = Field([], description="Those that a hit must have.", examples=[[]])
-    method: Literal["bm25", "casper", "casper++"] | None = Field(None, examples=[None])
+    concepts: _Short | _Several = Field([], description="Concepts that every hit must have.", examples=[[]])
+    method: Literal["bm25", "dense", "hybrid", "casper", "casper++"] | None = Field(None, examples=[None])
     beta: float | None = Field(None, le=1000, examples=[None])
     mix: float | None = Field(None, examples=[None])
     operators: bool | None = Field(None, description='Require a "phrase" and exclude a -word.')
@@ -47,7 +47,7 @@ class EncodeOne(ToModel):
 
 @dataclass(frozen=True)
 class Found:
-    """The `version` is a digest, which changes with every update of the index. `model` names what made it."""
+    """A search's hits, with the index's name and model. The `version` changes with every update."""
 
     index: str
     model: str
@@ -60,24 +60,25 @@ class Encoded(Weights, FromModel):
     pass
 
 
-def _version(card: IndexCard) -> str:
-    return fingerprint(card)[:12]
+def _version(manifest: Manifest) -> str:
+    return fingerprint(manifest)[:12]
 
 
 def index_supply(given: str, device: str) -> Supply:
-    """An index goes by its folder's name, or is given as NAME=FOLDER."""
+    """Tell the server how to load an index and detect its updates. `given` is a folder, or NAME=FOLDER."""
     named = re.fullmatch(r"([\w.-]+)=(.+)", given)
     name, folder = named.groups() if named else (name_of(absolute(given)), given)
 
     def load() -> Loaded:
-        index, card = open_with_card(folder, device)
+        index, manifest = open_with_manifest(folder, device)
         index.search(_EXAMPLE)
-        return Loaded(INDEX, index, _version(card), _version(card), card.model_label)
+        return Loaded(INDEX, index, _version(manifest), _version(manifest), manifest.model_label)
 
-    return Supply(name, lambda: _version(read_card(folder)), load, is_index=True)
+    return Supply(name, lambda: _version(read_manifest(folder)), load, is_index=True)
 
 
 def warm_up(encoder: Any) -> None:
+    """Encode one text, so that the first request does not wait for the model to load."""
     encoder.encode(_EXAMPLE)
 
 
@@ -85,7 +86,7 @@ def _search(index: Index, body: SearchOne) -> list[Hit]:
     options = body.model_dump(include={"top_k", "where", "concepts", "method", "beta", "mix"})
     if body.like is not None:
         return index.like(body.like, **options)
-    return index.search(body.text or "", **options, operators=body.operators)
+    return index.search(body.text or "", **options, operators=body.operators is not False)
 
 
 def _hits(index: Index, bodies: list[SearchOne]) -> list[list[Hit]]:
@@ -98,7 +99,7 @@ def _weights(encoder: Any, texts: list[str]) -> list[Weights]:
 
 @router.post("/v1/search", response_model=Found)
 async def search(body: SearchOne, request: Request) -> Response:
-    """The documents that best match a text, or that are like one of them."""
+    """Find the documents that best match a text, or that are similar to one of the index's documents."""
     if (body.text is None) == (body.like is None):
         raise SilversmithError("Give either `text` or `like`.")
     (hits,), origin = await ask(request, INDEX, body.index, Work(_hits), [body])
@@ -107,6 +108,6 @@ async def search(body: SearchOne, request: Request) -> Response:
 
 @router.post("/v1/encode", response_model=Encoded)
 async def encode(body: EncodeOne, request: Request) -> Response:
-    """A text's weights for tokens and for concepts."""
+    """Return a text's weights for tokens and for concepts."""
     (weights,), origin = await ask(request, "retrieval", body.model, Work(_weights), [body.text])
     return reply(origin, **vars(weights))

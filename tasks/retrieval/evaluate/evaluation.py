@@ -1,4 +1,4 @@
-"""Measure BM25, CASPER and CASPER++ on a benchmark, with trec_eval's own code."""
+"""Measure BM25, a model and their hybrid on a benchmark, with trec_eval's own code."""
 
 import tempfile
 import time
@@ -12,33 +12,44 @@ from typing import Any
 from pytrec_eval import RelevanceEvaluator
 
 from silversmith.infra.engine import Device, Shards, count_input, step
-from silversmith.models.retrieval.encoders.vectors import METHODS, Scoring
+from silversmith.models.retrieval.encoders.vectors import Scoring
 from silversmith.models.retrieval.index.collection import Collection
 from silversmith.models.retrieval.index.segment import Segment
-from silversmith.models.retrieval.search.fusion import Asked, best_documents
-from silversmith.models.retrieval.text.analysers import SCIENTIFIC, analyser_named
+from silversmith.models.retrieval.search.fusion import EncodedQuery, rank_documents
+from silversmith.models.retrieval.search.methods import BM25, MODEL_ONLY
+from silversmith.models.retrieval.text import analyser
 from silversmith.tasks.common.readers.files import UTF8_ONLY
 from silversmith.tasks.common.readers.records import Request
 from silversmith.tasks.retrieval.evaluate.beir import Judged
-from silversmith.tasks.retrieval.index import encoding as indexing
-from silversmith.tasks.retrieval.index.documents import DocumentEncoder
-from silversmith.tasks.retrieval.index.segments import in_segments, stem_counts, write_segment, write_vectors
+from silversmith.tasks.retrieval.index.documents import DocumentEncoder, encode
+from silversmith.tasks.retrieval.index.encoding import read_entries
+from silversmith.tasks.retrieval.index.segment_writer import write_segments, write_vectors
 
+# trec_eval's name of each measure, and the name under which it is reported.
 MEASURES = {"ndcg_cut_10": "ndcg_at_10", "recall_100": "recall_at_100", "recall_1000": "recall_at_1000"}
 
 _BETAS = (0.0, 0.1, 0.25, 0.5, 1.0)
 _MIXES = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 _ALPHAS = (1.0, 0.9, 0.7, 0.5, 0.3)
 
-# For each method, its `MEASURES` and its milliseconds a query.
+# For each ranking method, its `MEASURES` and its milliseconds per query.
 Figures = dict[str, dict[str, float]]
 
 
 @dataclass(frozen=True)
 class SearchQuality:
-    """`betas` and `alphas` sweep the concepts' weight and the pruning. `megabytes` goes by alpha.
+    """The results of an evaluation.
 
-    `unknown` has the relevant documents that the corpus lacks.
+    Attributes:
+        split: The name of the benchmark's split.
+        queries: The count of judged queries.
+        documents: The count of documents in the corpus.
+        methods: The figures of BM25, then of the model alone, and then of their hybrid.
+        scoring: The beta and mix with which the model was measured.
+        unknown: The ids of the relevant documents that the corpus lacks.
+        betas: The model's figures for each weight of the concepts.
+        alphas: A sparse model's figures for each share of the weights that pruning keeps.
+        megabytes: The size of the vectors' postings for each of those shares.
     """
 
     split: str
@@ -52,109 +63,108 @@ class SearchQuality:
     megabytes: dict[float, float] = field(default_factory=dict)
 
 
-class Trial:
-    """An index in scratch folders, and the queries, which are encoded once for all settings."""
+class ScratchIndex:
+    """A temporary index of a benchmark's corpus, with the queries encoded once for all measurements."""
 
     def __init__(self, folders: list[Path], judged: Judged, encoder: Any) -> None:
         self.folders, self.judged, self.collection = folders, judged, Collection(list(map(Segment, folders)))
-        texts, stems = list(judged.queries.values()), analyser_named(SCIENTIFIC).stems
-        self.words = [self.collection.words(stems(text)) for text in texts]
-        self.probes = encoder.probes(texts) if encoder else [None] * len(texts)
-        numbers = {name: number for number, name in enumerate(self.collection.ids)}
-        self.own = {query: [numbers[name]] for query, name in judged.own.items() if name in numbers}
-        relevant = {name for grades in judged.qrels.values() for name, grade in grades.items() if grade}
+        texts = list(judged.queries.values())
+        self.terms = [self.collection.words(analyser.stems(text)) for text in texts]
+        self.vectors = encoder.probes(texts) if encoder else [None] * len(texts)
+        numbers = {document_id: number for number, document_id in enumerate(self.collection.ids)}
+        self.own_documents = {query: [numbers[own]] for query, own in judged.own.items() if own in numbers}
+        relevant = {paper for grades in judged.qrels.values() for paper, grade in grades.items() if grade}
         self.unknown = sorted(relevant - numbers.keys())
 
     def prune(self, encoder: DocumentEncoder, share: float) -> None:
+        """Write the sparse vectors' postings again, keeping this share of each vector's total weight."""
         for folder, segment in zip(self.folders, self.collection.segments, strict=True):
             write_vectors([segment.table], int(segment.first_passages[-1]), encoder, share, folder)
         self.collection = Collection(list(map(Segment, self.folders)))
 
     def measure(self, method: str, scoring: Scoring | None, depth: int = 1000) -> dict[str, float]:
-        """`milliseconds` is for a query that is already encoded."""
+        """Return a method's mean measures, and the milliseconds that it takes to rank an encoded query."""
         run, seconds = {}, 0.0
-        for query, words, probe in zip(self.judged.queries, self.words, self.probes, strict=True):
-            asked = Asked(words)
-            if scoring and method != "bm25":
-                asked = Asked(None if method == "casper" else words, probe, scoring)
+        for query_id, terms, vector in zip(self.judged.queries, self.terms, self.vectors, strict=True):
+            query = EncodedQuery(terms)
+            if scoring and method != BM25:
+                query = EncodedQuery(None if method in MODEL_ONLY else terms, vector, scoring)
             started = time.perf_counter()
-            ranked = best_documents(self.collection, asked, depth, [], self.own.get(query, []))
+            ranking = rank_documents(self.collection, query, depth, [], self.own_documents.get(query_id, []))
             seconds += time.perf_counter() - started
-            run[query] = dict(
-                zip(self.collection.ids[ranked.documents].tolist(), ranked.scores.tolist(), strict=True)
-            )
+            ids = self.collection.ids[ranking.documents]
+            run[query_id] = dict(zip(ids.tolist(), ranking.scores.tolist(), strict=True))
         scored = RelevanceEvaluator(self.judged.qrels, {"ndcg_cut.10", "recall.100,1000"}).evaluate(run)
-        # A query with no hits counts as zero.
+        # trec_eval skips a query with no hits, which must count as zero.
         means = {
-            ours: fmean(scored.get(query, {}).get(name, 0) for query in run)
-            for name, ours in MEASURES.items()
+            name: fmean(scored.get(query_id, {}).get(trec_name, 0) for query_id in run)
+            for trec_name, name in MEASURES.items()
         }
         return means | {"milliseconds": 1000 * seconds / len(run)}
 
-    def ndcg(self, scoring: Scoring) -> float:
-        return self.measure("casper++", scoring, 10)["ndcg_at_10"]
+    def hybrid_ndcg(self, scoring: Scoring) -> float:
+        return self.measure(self.collection.methods[-1], scoring, 10)["ndcg_at_10"]
 
-    def learned(self, scoring: Scoring) -> Figures:
-        return {method: self.measure(method, scoring, 10) for method in METHODS[1:]}
+    def model_figures(self, scoring: Scoring) -> Figures:
+        """Measure the top ten of the model alone, and of the model with BM25."""
+        return {method: self.measure(method, scoring, 10) for method in self.collection.methods[1:]}
 
 
 @contextmanager
-def _trial(
+def _scratch_index(
     judged: Judged, entries: Shards, encoder: DocumentEncoder | None, device: Device
-) -> Iterator[Trial]:
+) -> Iterator[ScratchIndex]:
     count_input(len(judged.queries))
     with tempfile.TemporaryDirectory() as scratch:
-        segments = in_segments(entries, stem_counts(entries), encoder)
-        groups = {Path(scratch, str(at)): shards for at, shards in enumerate(segments)}
-        for folder, shards in groups.items():
-            write_segment(shards, encoder, 1, folder)
-        yield Trial(list(groups), judged, encoder.load(device) if encoder else None)
+        write_segments(entries, encoder, 1, Path(scratch))
+        yield ScratchIndex(sorted(Path(scratch).iterdir()), judged, encoder.load(device) if encoder else None)
 
 
 def read_corpus(corpus: str, is_neural: bool, encoding: str | None = UTF8_ONLY) -> Shards:
-    return indexing.read_corpus(
-        [corpus], Request(encoding=encoding), None, SCIENTIFIC, is_neural, 0, "read benchmark"
-    )
+    """Read a benchmark's corpus as stemmed entries. No record may be unreadable."""
+    return read_entries([corpus], Request(encoding=encoding), None, is_neural, 0, "read benchmark")
 
 
 def encoded_corpus(corpus: str, encoder: DocumentEncoder, device: Device) -> Shards:
-    return indexing.encoded(read_corpus(corpus, encoder.is_neural), encoder, device)
+    """Read a benchmark's corpus, and encode it with a model."""
+    return encode(read_corpus(corpus, encoder.is_neural), encoder, device)
 
 
 @step()
 def tune(
     judged: Judged, entries: Shards, encoder: DocumentEncoder, scoring: Scoring, device: Device
 ) -> Scoring:
-    """The beta and the mix with CASPER++'s best nDCG@10."""
+    """Search a grid for the beta and mix with the best hybrid nDCG@10. The given `scoring` wins a tie."""
     mixes = _MIXES if scoring.fusion == "normalised" else (scoring.mix,)
     choices = [scoring, *(replace(scoring, beta=beta, mix=mix) for beta in _BETAS for mix in mixes)]
-    with _trial(judged, entries, encoder, device) as trial:
-        return max(choices, key=trial.ndcg)
+    with _scratch_index(judged, entries, encoder, device) as index:
+        return max(choices, key=index.hybrid_ndcg)
 
 
 @step("compare")
 def ndcg(
     judged: Judged, entries: Shards, encoder: DocumentEncoder, scoring: Scoring, device: Device
 ) -> float:
-    with _trial(judged, entries, encoder, device) as trial:
-        return trial.ndcg(scoring)
+    """Return the nDCG@10 of the model together with BM25, by which two versions of a model are compared."""
+    with _scratch_index(judged, entries, encoder, device) as index:
+        return index.hybrid_ndcg(scoring)
 
 
 @step()
 def evaluate(
     judged: Judged, entries: Shards, encoder: DocumentEncoder | None, scoring: Scoring | None, device: Device
 ) -> SearchQuality:
-    """Measure each method, and sweep beta and a sparse model's pruning."""
-    with _trial(judged, entries, encoder, device) as trial:
-        methods = {method: trial.measure(method, scoring) for method in (METHODS if encoder else METHODS[:1])}
+    """Measure each ranking method, and sweep beta and a sparse model's pruning."""
+    with _scratch_index(judged, entries, encoder, device) as index:
+        methods = {method: index.measure(method, scoring) for method in index.collection.methods}
         quality = SearchQuality(
-            judged.split, len(judged.queries), entries.count, methods, scoring, trial.unknown
+            judged.split, len(judged.queries), entries.count, methods, scoring, index.unknown
         )
         if encoder and scoring:
-            quality.betas.update({beta: trial.learned(replace(scoring, beta=beta)) for beta in _BETAS})
+            quality.betas.update({beta: index.model_figures(replace(scoring, beta=beta)) for beta in _BETAS})
             for alpha in _ALPHAS if encoder.tokens else ():
-                trial.prune(encoder, alpha)
-                quality.alphas[alpha] = trial.learned(scoring)
-                files = (file for folder in trial.folders for file in folder.glob("vectors-*"))
+                index.prune(encoder, alpha)
+                quality.alphas[alpha] = index.model_figures(scoring)
+                files = (file for folder in index.folders for file in folder.glob("vectors-*"))
                 quality.megabytes[alpha] = sum(file.stat().st_size for file in files) / 1e6
     return quality

@@ -1,9 +1,10 @@
-"""Training and evaluation as tables and charts."""
+"""The reports of `evaluate` and `train`: tables of search quality, and charts of the sweeps."""
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from silversmith.infra.terminal import counted
+from silversmith.models.retrieval.search.methods import BM25, TITLES
 from silversmith.models.training.objective import History
 from silversmith.tasks.common.reports.conclusions import (
     UNTRAINED,
@@ -18,9 +19,7 @@ if TYPE_CHECKING:
     from silversmith.tasks.common.training.trainer import Trained
     from silversmith.tasks.retrieval.train.validation import BesideBm25
 
-_NAMES = {"bm25": "BM25", "casper": "CASPER", "casper++": "CASPER++"}
 _SEARCH = "search with the model"
-_LEARNED = ("casper", "casper++")
 
 
 def _conclusion(history: History, measured: Conclusion, mrrs: "BesideBm25") -> Conclusion:
@@ -47,7 +46,11 @@ def training_report(
     quality: SearchQuality | None,
     mrrs: "BesideBm25",
 ) -> Report:
-    """`data` has the reports of the vocabulary and the triplets, where the run made them."""
+    """Combine the reports on the training data, the training and the benchmark into the report of `train`.
+
+    `data` has the reports on the vocabulary and the triplets, if this run made them. `masked` is the
+    masked-language pretraining, if there was any.
+    """
     history = trained.history
     metrics = {"mrr": history.best_score, "mrr_before_training": history.validation[0]}
     metrics |= {"mrr_with_bm25": mrrs.together, "bm25_mrr": mrrs.bm25}
@@ -70,16 +73,20 @@ def training_report(
 
 
 def _sweeps(quality: SearchQuality) -> tuple[list[Table], list[Curve]]:
-    def ndcgs(figures: Figures) -> list[str]:
-        return [f"{figures[method]['ndcg_at_10']:.3f}" for method in _LEARNED]
+    """Tabulate nDCG@10 by beta, and for a sparse model also tabulate and chart it by pruning."""
+    _, alone, hybrid = quality.methods
+    titles = [TITLES[alone], TITLES[hybrid]]
 
-    def curve(title: str, axis: str, place: Callable[[float, str], float]) -> Curve:
+    def ndcgs(figures: Figures) -> list[str]:
+        return [f"{figures[method]['ndcg_at_10']:.3f}" for method in (alone, hybrid)]
+
+    def curve(title: str, axis: str, x_of: Callable[[float, str], float]) -> Curve:
         lines = {
-            _NAMES[method]: [
-                (place(alpha, method), figures[method]["ndcg_at_10"])
+            TITLES[method]: [
+                (x_of(alpha, method), figures[method]["ndcg_at_10"])
                 for alpha, figures in quality.alphas.items()
             ]
-            for method in _LEARNED
+            for method in (alone, hybrid)
         }
         return Curve(f"nDCG@10 against {title}", lines, axis)
 
@@ -89,13 +96,13 @@ def _sweeps(quality: SearchQuality) -> tuple[list[Table], list[Curve]]:
             f"{alpha:g}",
             *ndcgs(figures),
             f"{quality.megabytes[alpha]:.1f}",
-            f"{figures['casper']['milliseconds']:.2f}",
+            f"{figures[alone]['milliseconds']:.2f}",
         ]
         for alpha, figures in quality.alphas.items()
     ]
-    columns = ["Alpha (--prune)", "CASPER", "CASPER++", "Index MB", "ms a query"]
+    columns = ["Alpha (--prune)", *titles, "Index MB", "ms a query"]
     tables = [
-        Table("nDCG@10 by the concepts' weight", ["Beta", "CASPER", "CASPER++"], betas),
+        Table("nDCG@10 by the concepts' weight", ["Beta", *titles], betas),
         Table("nDCG@10 by pruning", columns, alphas, "The times are CASPER's, for an encoded query."),
     ]
     if not alphas:
@@ -108,20 +115,23 @@ def _sweeps(quality: SearchQuality) -> tuple[list[Table], list[Curve]]:
 
 def _search_conclusion(quality: SearchQuality, model: str) -> Conclusion:
     lines = [f"Model: {model}."] if model else []
-    ndcgs = {method: each["ndcg_at_10"] for method, each in quality.methods.items()}
+    ndcgs = {method: figures["ndcg_at_10"] for method, figures in quality.methods.items()}
     queries = (quality.queries, f"{quality.split} queries")
-    if "casper++" not in ndcgs:
-        figure = "BM25's nDCG@10 on {:,} {}: {:.3f}.".format(*queries, ndcgs["bm25"])
+    if not quality.scoring:
+        figure = "BM25's nDCG@10 on {:,} {}: {:.3f}.".format(*queries, ndcgs[BM25])
         return Conclusion(lines=[figure, *lines])
-    bm25 = {"BM25 alone": ndcgs["bm25"]}
-    return Conclusion([Standing("nDCG@10", *queries, ndcgs["casper++"], bm25, False, _SEARCH)], lines)
+    bm25, _, hybrid = ndcgs.values()
+    return Conclusion([Standing("nDCG@10", *queries, hybrid, {"BM25 alone": bm25}, False, _SEARCH)], lines)
 
 
 def evaluation_report(quality: SearchQuality, prefix: str = "", model: str = "") -> Report:
-    """`model` is the label of the model that was measured, unless the same run registers it."""
+    """Report each ranking method's figures, with `prefix` before the name of each metric.
+
+    `model` describes the measured model. It is empty when the same run is about to register that model.
+    """
     rows = [
-        [_NAMES[method], *(f"{each[name]:.3f}" for name in MEASURES.values())]
-        for method, each in quality.methods.items()
+        [TITLES[method], *(f"{figures[name]:.3f}" for name in MEASURES.values())]
+        for method, figures in quality.methods.items()
     ]
     queries = counted(quality.queries, f"{quality.split} query", f"{quality.split} queries")
     note = f"{queries} over {counted(quality.documents, 'document')}."
@@ -136,8 +146,8 @@ def evaluation_report(quality: SearchQuality, prefix: str = "", model: str = "")
         )
     table = Table("Search quality", ["Method", "nDCG@10", "Recall@100", "Recall@1000"], rows, note)
     metrics = {
-        f"{prefix}{method.replace('++', '_plus')}_{name}": each[name]
-        for method, each in quality.methods.items()
+        f"{prefix}{method.replace('++', '_plus')}_{name}": figures[name]
+        for method, figures in quality.methods.items()
         for name in MEASURES.values()
     }
     metrics[f"{prefix}unknown_documents"] = len(unknown)

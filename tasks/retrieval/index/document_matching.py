@@ -1,4 +1,4 @@
-"""Find the entry of a corpus that stands for each document of an index."""
+"""Match each document of an index with the entry of a corpus that is the same paper."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -28,40 +28,44 @@ _OPENING_LETTERS = 30
 
 
 class Rewrite(NamedTuple):
-    """The corpus's entry at `place` stands for a stored document, and has another title or text."""
+    """An entry that matches a stored document but has another title or text. `position` is its row."""
 
     id: str
     stored_id: str
-    place: int
+    position: int
     stored: PaperText
     new: PaperText
 
 
 @dataclass
 class Matches:
-    """For each segment, `places` has the place in the corpus of each document's entry, or -1.
+    """The result of matching an index's documents with a corpus's entries.
 
-    In `other_papers` the id is now another paper's, and in `without_text` the entry lacks the stored text.
+    `positions` has an array for each segment, with the row of each document's entry in the corpus, or -1.
+    `other_papers` lists the entries that are a different paper than the document with their id, and
+    `without_text` lists the entries that lack a text which the stored document has.
     """
 
-    places: list[np.ndarray]
+    positions: list[np.ndarray]
     other_papers: list[Rewrite] = field(default_factory=list)
     without_text: list[Rewrite] = field(default_factory=list)
 
 
 def text_digests(digests: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return the part of each entry's digest that covers its title and text, but not its fields."""
     return pc.list_element(pc.split_pattern(digests, " "), 0)
 
 
-def _places_in(values: pa.ChunkedArray, others: pa.ChunkedArray) -> np.ndarray:
+def _positions_in(values: pa.ChunkedArray, others: pa.ChunkedArray) -> np.ndarray:
     return pc.index_in(values, others).fill_null(-1).to_numpy().astype(np.int64)
 
 
-def _spelled_as(ids: pa.ChunkedArray, pattern: str) -> np.ndarray:
+def _matches(ids: pa.ChunkedArray, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(ids, pattern).to_numpy()
 
 
 def _stored_rows(segment: Segment, wanted: np.ndarray) -> Iterator[tuple[int, Row]]:
+    """Yield the number and the row of each of a segment's documents that is in the mask."""
     first = 0
     for batch in segment.table.select(_COLUMNS).to_batches():
         numbers = np.flatnonzero(wanted[first : first + len(batch)])
@@ -70,97 +74,114 @@ def _stored_rows(segment: Segment, wanted: np.ndarray) -> Iterator[tuple[int, Ro
 
 
 def _corpus_rows(entries: Shards, wanted: np.ndarray) -> Iterator[tuple[int, Row]]:
+    """Yield the position and the row of each entry that is in the mask."""
     for first, shard in entries.placed():
         if len(numbers := np.flatnonzero(wanted[first : first + shard.count])):
             rows = shard.table(_COLUMNS).take(numbers).to_pylist()
             yield from zip((first + numbers).tolist(), rows, strict=True)
 
 
-def _wording(row: Row) -> PaperText:
+def _paper_text(row: Row) -> PaperText:
     return PaperText(row["title"], row["text"])
 
 
-def _content(title: str, text: str) -> int:
+def _content_hash(title: str, text: str) -> int:
     return hash(letters(title + without_title(title, text)))
 
 
-def _opening(text: str) -> int:
+def _opening_hash(text: str) -> int:
     return hash(letters(text[: 10 * _OPENING_LETTERS])[:_OPENING_LETTERS])
 
 
-class _Newcomers:
-    """The entries whose made ids the index lacks. It may hold them all the same, under other made ids."""
+class _NewEntries:
+    """A lookup by content and by DOI of the entries whose generated ids are not in the index.
+
+    The index may have the same papers under other generated ids.
+    """
 
     def __init__(self, rows: Iterator[tuple[int, Row]]) -> None:
         self.openings = set[int]()
         self.by_doi, self.by_content = dict[str, int](), dict[int, list[int]]()
         self.details = dict[int, list[str]]()
-        for place, row in rows:
+        for position, row in rows:
             title, text, fields = row["title"], row["text"], json.loads(row["fields"])
-            self.openings |= {_opening(title or text), _opening(text or title)}
-            self.details[place] = [doi_of(fields) or "", *credits_of(fields)]
-            self.by_doi[row["id"]] = place
-            # A stored document lacks its title if the column's name was not known when it was indexed.
-            for content in {_content(title, text), _content("", text or title)}:
-                self.by_content.setdefault(content, []).append(place)
+            self.openings |= {_opening_hash(title or text), _opening_hash(text or title)}
+            self.details[position] = [doi_of(fields) or "", *credits_of(fields)]
+            self.by_doi[row["id"]] = position
+            # Also match by the text alone: the document may have been indexed without its title column.
+            for content in {_content_hash(title, text), _content_hash("", text or title)}:
+                self.by_content.setdefault(content, []).append(position)
 
-    def place_of(self, stored: Row) -> int:
-        """The entry with this document's content, unless its DOI, authors or year differ; else its DOI's."""
-        title, text = _wording(stored)
-        if self.openings.isdisjoint({_opening(title or text), _opening(text or title)}):
+    def position_of(self, stored: Row) -> int:
+        """Return the position of the entry that is the same paper as a stored document, or -1.
+
+        That is the entry with the same content, unless its DOI, authors or year differ, or else the entry
+        with the same DOI.
+        """
+        title, text = _paper_text(stored)
+        if self.openings.isdisjoint({_opening_hash(title or text), _opening_hash(text or title)}):
             return -1
         fields = json.loads(stored["fields"])
         details = [doi_of(fields) or "", *credits_of(fields)]
-        for own_text in earlier_texts(text, fields):
-            for place in self.by_content.get(_content(title, own_text), ()):
-                pairs = zip(details, self.details[place], strict=True)
-                if all(own == other for own, other in pairs if own and other):
-                    return place
+        for candidate_text in earlier_texts(text, fields):
+            for position in self.by_content.get(_content_hash(title, candidate_text), ()):
+                pairs = zip(details, self.details[position], strict=True)
+                if all(detail == other for detail, other in pairs if detail and other):
+                    return position
         return self.by_doi.get(details[0], -1)
 
 
-def _match_by_content(entries: Shards, new: pa.Table, segments: Sequence[Segment], matches: Matches) -> None:
-    """A made id is no part of a paper: it follows from the columns, and from the release that made it."""
-    is_newcomer = _spelled_as(new["id"], MADE_ID).copy()
-    for places in matches.places:
-        is_newcomer[places[places >= 0]] = False
-    if not is_newcomer.any():
+def _match_by_content(
+    entries: Shards, corpus: pa.Table, segments: Sequence[Segment], matches: Matches
+) -> None:
+    """Match by content the remaining documents whose ids were generated, and not given by the user.
+
+    A generated id can change while the paper stays the same, for example when an export gains a DOI column.
+    """
+    is_new = _matches(corpus["id"], MADE_ID).copy()
+    for positions in matches.positions:
+        is_new[positions[positions >= 0]] = False
+    if not is_new.any():
         return
-    newcomer_places, newcomers = np.flatnonzero(is_newcomer), None
-    for segment, places in zip(segments, matches.places, strict=True):
-        has_made_id = _spelled_as(segment.table["id"], f"{MADE_ID}|{EARLIER_MADE_ID}")
-        unmatched = segment.live & (places < 0) & has_made_id
-        found = _places_in(segment.table["digest"], new["digest"].filter(is_newcomer))
+    new_positions, new_entries = np.flatnonzero(is_new), None
+    for segment, positions in zip(segments, matches.positions, strict=True):
+        has_made_id = _matches(segment.table["id"], f"{MADE_ID}|{EARLIER_MADE_ID}")
+        unmatched = segment.live & (positions < 0) & has_made_id
+        found = _positions_in(segment.table["digest"], corpus["digest"].filter(is_new))
         identical = unmatched & (found >= 0)
-        places[identical] = newcomer_places[found[identical]]
+        positions[identical] = new_positions[found[identical]]
         for number, row in _stored_rows(segment, unmatched & ~identical):
-            newcomers = newcomers or _Newcomers(_corpus_rows(entries, is_newcomer))
-            places[number] = newcomers.place_of(row)
+            new_entries = new_entries or _NewEntries(_corpus_rows(entries, is_new))
+            positions[number] = new_entries.position_of(row)
 
 
-def _compare_rewrites(entries: Shards, new: pa.Table, segments: Sequence[Segment], matches: Matches) -> None:
-    """Look at each document whose entry has another title or text."""
-    stored, wanted = dict[int, list[tuple[Segment, int]]](), np.zeros(len(new), bool)
-    for segment, places in zip(segments, matches.places, strict=True):
-        numbers = np.flatnonzero(places >= 0)
-        before, now = segment.table["digest"].take(numbers), new["digest"].take(places[numbers])
+def _compare_rewrites(
+    entries: Shards, corpus: pa.Table, segments: Sequence[Segment], matches: Matches
+) -> None:
+    """Record the matched entries that are a different paper, or that lack the stored document's text."""
+    stored, wanted = dict[int, list[tuple[Segment, int]]](), np.zeros(len(corpus), bool)
+    for segment, positions in zip(segments, matches.positions, strict=True):
+        numbers = np.flatnonzero(positions >= 0)
+        before, now = segment.table["digest"].take(numbers), corpus["digest"].take(positions[numbers])
         for number in numbers[pc.not_equal(text_digests(before), text_digests(now)).to_numpy()].tolist():
-            stored.setdefault(int(places[number]), []).append((segment, number))
+            stored.setdefault(int(positions[number]), []).append((segment, number))
     wanted[list(stored)] = True
-    for place, row in _corpus_rows(entries, wanted):
-        for segment, number in stored[place]:
+    for position, row in _corpus_rows(entries, wanted):
+        for segment, number in stored[position]:
             old = segment.row(number)
-            rewrite = Rewrite(row["id"], old["id"], place, _wording(old), _wording(row))
+            rewrite = Rewrite(row["id"], old["id"], position, _paper_text(old), _paper_text(row))
             if are_different_papers(rewrite.stored, rewrite.new):
                 matches.other_papers.append(rewrite)
             elif real_text(rewrite.stored.text) and not real_text(rewrite.new.text):
                 matches.without_text.append(rewrite)
 
 
-def match(entries: Shards, new: pa.Table, segments: Sequence[Segment]) -> Matches:
-    """Match the live documents by id, and else by content. `new` has the entries' ids and digests."""
-    by_id = (np.where(segment.live, _places_in(segment.table["id"], new["id"]), -1) for segment in segments)
+def match(entries: Shards, corpus: pa.Table, segments: Sequence[Segment]) -> Matches:
+    """Match the live documents by id, and else by content. `corpus` has the entries' ids and digests."""
+    by_id = (
+        np.where(segment.live, _positions_in(segment.table["id"], corpus["id"]), -1) for segment in segments
+    )
     matches = Matches(list(by_id))
-    _match_by_content(entries, new, segments, matches)
-    _compare_rewrites(entries, new, segments, matches)
+    _match_by_content(entries, corpus, segments, matches)
+    _compare_rewrites(entries, corpus, segments, matches)
     return matches

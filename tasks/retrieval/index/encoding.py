@@ -1,75 +1,62 @@
-"""Read a corpus, analyse it, and encode it shard by shard."""
+"""Read a corpus into an index's entries: one stemmed document for each id."""
 
 import json
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 
-from silversmith.infra.engine import Device, Row, Shards, drop, run_jobs, step
+from silversmith.infra.engine import Row, Shards, drop, run_jobs, step
 from silversmith.infra.engine.hashing import fingerprint
-from silversmith.models.retrieval.index.embeddings import Embeddings
-from silversmith.models.retrieval.text.analysers import SCIENTIFIC, analyser_named
-from silversmith.models.retrieval.text.passages import document, split_passages, without_title
 from silversmith.tasks.common.dataset.scan import FEW_ROWS
 from silversmith.tasks.common.readers.fields import OTHERS
 from silversmith.tasks.common.readers.ingest import read
 from silversmith.tasks.common.readers.records import Request
 from silversmith.tasks.retrieval.data.paper_ids import separate_papers
 from silversmith.tasks.retrieval.data.schemas import corpora, documents_of
-from silversmith.tasks.retrieval.index.documents import ENTRY, DocumentEncoder, passage_texts
+from silversmith.tasks.retrieval.index.documents import ENTRY, stemmed
 
 _RECORD = pa.schema(dict.fromkeys(("id", "title", "text", "sampled", OTHERS.name), pa.string()))
 
 
-@step.map_reduce(_RECORD, "id")
-def join_documents(key: str, parts: list[Row]) -> Iterator[Row]:
-    """Make one document of the records with an id, unless they are different papers."""
-    papers = separate_papers(key, [part | {"parsed": part["citing"]} for part in parts], "text")
-    return (_joined(paper_id, own_parts) for paper_id, own_parts in papers.items())
+def _joined(paper_id: str, records: list[Row]) -> Row:
+    """Merge one paper's records, keeping the longest title, the longest text, and the fields of all.
 
-
-def _joined(key: str, parts: list[Row]) -> Row:
-    """A paper's title, abstract and fields may come in different records. The longest text is kept."""
-    texts = {name: {part[name] for part in parts if part[name]} for name in ("title", "text")}
-    drop("another version of the text", len(texts["text"]) - 1)
-    each = sorted((len(part["text"] or ""), part[OTHERS.name] or "{}") for part in parts)
-    fields = {name: value for _, own in each for name, value in json.loads(own).items()}
+    Where two records have the same field, the record with the longer text wins.
+    """
+    versions = {name: {record[name] for record in records if record[name]} for name in ("title", "text")}
+    drop("another version of the text", len(versions["text"]) - 1)
+    by_length = sorted((len(record["text"] or ""), record[OTHERS.name] or "{}") for record in records)
+    fields = {name: value for _, as_json in by_length for name, value in json.loads(as_json).items()}
     return {
-        "id": key,
-        **{name: max(sorted(found), key=len, default="") for name, found in texts.items()},
-        "sampled": str(any(part["sampled"] != "False" for part in parts)),
+        "id": paper_id,
+        **{name: max(sorted(found), key=len, default="") for name, found in versions.items()},
+        "sampled": str(any(record["sampled"] != "False" for record in records)),
         OTHERS.name: json.dumps(fields, ensure_ascii=False),
     }
 
 
-def stemmed(entry: Row, analyser: str) -> Row:
-    stems = analyser_named(analyser).stems(document(entry["title"], entry["text"]))
-    return entry | {"stems": stems, "length": stems.count(" ") + bool(stems)}
+@step.map_reduce(_RECORD, "id")
+def join_documents(key: str, records: list[Row]) -> Iterator[Row]:
+    """Merge the records that share an id into one document, unless they are different papers."""
+    papers = separate_papers(key, [record | {"parsed": record["citing"]} for record in records], "text")
+    return (_joined(paper_id, parts) for paper_id, parts in papers.items())
 
 
 @step.per_shard(ENTRY)
-def stem(records: list[Row], analyser: str) -> Iterator[Row]:
-    """Find each document's stems, for BM25."""
+def stem(records: list[Row]) -> Iterator[Row]:
+    """Turn each record into an entry, with its stems for BM25 and a digest that reveals later changes."""
     for record in records:
-        entry = {
-            "title": record["title"] or "",
-            "text": record["text"] or "",
-            "fields": record[OTHERS.name] or "{}",
-        }
+        title, text, fields = record["title"] or "", record["text"] or "", record[OTHERS.name] or "{}"
         if record["sampled"] == "False":
             drop("only cited by the sample")
-        elif not (entry["title"] or entry["text"]):
+        elif not (title or text):
             drop("no title or text")
         else:
-            digest = f"{fingerprint(entry['title'], entry['text'])} {fingerprint(entry['fields'])}"
-            yield stemmed(entry | {"id": record["id"], "digest": digest}, analyser)
-
-
-@step.per_shard(ENTRY)
-def stem_again(entries: list[Row], analyser: str) -> Iterator[Row]:
-    return (stemmed(entry, analyser) for entry in entries)
+            digest = f"{fingerprint(title, text)} {fingerprint(fields)}"
+            yield stemmed(
+                {"id": record["id"], "title": title, "text": text, "fields": fields, "digest": digest}
+            )
 
 
 def _has_repeats(records: Shards) -> bool:
@@ -80,61 +67,31 @@ def _has_repeats(records: Shards) -> bool:
 
 @step.coordinator("repeated ids")
 def has_repeats(records: Shards) -> bool:
-    """Whether two records seem to have one id."""
+    """Return whether two records may share an id. Only hashes of the ids are compared, to save memory."""
     return _has_repeats(records) if records.count <= FEW_ROWS else run_jobs(_has_repeats, [(records,)])[0]
 
 
-def read_corpus(
+def read_entries(
     inputs: Sequence[str],
     request: Request,
     title_field: str | None,
-    analyser: str,
     is_neural: bool,
     max_rejects: float,
-    name: str = "read",
+    stage: str = "read",
 ) -> Shards:
+    """Read a corpus as stemmed entries. With `is_neural`, the shards are small enough for a transformer."""
     if not inputs:
         return Shards()
     request = documents_of(request, title_field, is_neural, OTHERS)
-    records = read.named(name)(list(corpora(inputs)), request, max_rejects)
-    # A shuffle takes longer than all the rest, and most corpora have one record for each id.
+    records = read.named(stage)(list(corpora(inputs)), request, max_rejects)
+    # Joining needs a shuffle, which takes longer than all the rest, and most corpora repeat no id.
     if has_repeats(records):
         records = join_documents.named(join_documents.name, shard_rows=request.shard_rows)(records)
-    return stem(records, analyser)
+    return stem(records)
 
 
-def _passage_stems(entry: Row, analyser: str) -> list[str]:
-    """Most documents are one passage, whose stems have been found for BM25."""
-    if len(entry["passages"]) == 1 and without_title(entry["title"], entry["text"]) == entry["text"]:
-        return [entry["stems"]]
-    return list(map(analyser_named(analyser).stems, passage_texts(entry)))
-
-
-def _vectors(entries: list[Row], analyser: str, encoder: DocumentEncoder, device: Device) -> list[bytes]:
-    model = encoder.load(device)
-    if not encoder.is_neural and model.blend.analyser == analyser:
-        stems = [one for entry in entries for one in _passage_stems(entry, analyser)]
-        return Embeddings.of(model.by_stems(stems)).packed()
-    texts = [text for entry in entries for text in passage_texts(entry)]
-    return model.passage_vectors(texts, encoder.precision)
-
-
-@step.per_shard(ENTRY)
-def encode_documents(
-    entries: list[Row], analyser: str, encoder: DocumentEncoder, device: Device
-) -> list[Row]:
-    """Give a vector to each passage of each document that has none from this model."""
-    if waiting := [entry for entry in entries if entry["encoded_by"] != encoder.key]:
-        for entry in waiting:
-            entry["passages"] = split_passages(entry["text"], encoder.passage_words)
-        vectors = iter(_vectors(waiting, analyser, encoder, device))
-        for entry in waiting:
-            entry.update(vectors=list(islice(vectors, len(entry["passages"]))), encoded_by=encoder.key)
-    return entries
-
-
-def encoded(
-    entries: Shards, encoder: DocumentEncoder | None, device: Device, analyser: str = SCIENTIFIC
+def read_corpus(
+    inputs: Sequence[str], request: Request, title: str | None, _: str, is_neural: bool, max_rejects: float
 ) -> Shards:
-    """`analyser` is the one that made the entries' stems."""
-    return encode_documents(entries, analyser, encoder, device) if encoder and entries.count else entries
+    """`read_entries` under its former signature. Delete this once no test calls it."""
+    return read_entries(inputs, request, title, is_neural, max_rejects)

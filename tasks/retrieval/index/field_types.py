@@ -1,37 +1,36 @@
-"""Tell the user which fields of an index are numbers or dates, and which of them no filter can order."""
+"""Find the fields of an index that hold numbers or dates, for the report of `index`."""
 
 from dataclasses import dataclass
 
 from silversmith.infra.engine import step
 from silversmith.models.retrieval.index.fields import TypedField, field_names
-from silversmith.models.retrieval.index.segment import Segment
 from silversmith.tasks.retrieval.index.segments import StoredSegment
 
-_MOST_FIELDS = 50
+_MAX_FIELDS = 50
 
 
 @dataclass(frozen=True)
 class FieldType:
-    """`ambiguity` says which value can be read in two ways, and `assumption` which way was taken."""
+    """A field's name and kind, with any message about an ambiguous value or about an inferred convention."""
 
     name: str
     kind: str
     ambiguity: str | None
-    assumption: str | None
+    convention: str | None
 
 
 @step("type fields")
 def field_types(stored: list[StoredSegment]) -> list[FieldType]:
-    """Those of the commonest fields whose values are mostly numbers or dates."""
-    segments = [Segment(own.files.local(), own.removed) for own in stored]
-    fields = (TypedField(name, segments) for name in field_names(segments)[:_MOST_FIELDS])
+    """Describe each of the commonest fields whose values are mostly numbers or dates."""
+    segments = [segment.open() for segment in stored]
+    fields = (TypedField(name, segments) for name in field_names(segments)[:_MAX_FIELDS])
     return [
         FieldType(
             field.name,
             field.kind,
-            field.ambiguity(field.ambiguous) if field.ambiguous.any() else None,
-            field.assumption(),
+            field.ambiguity_message(field.is_ambiguous) if field.is_ambiguous.any() else None,
+            field.convention_message(),
         )
         for field in fields
-        if field.is_mostly_read
+        if field.is_mostly_parsed
     ]

@@ -1,6 +1,7 @@
-"""An index's folder: a card that names its current segments and its own copy of the model.
+"""An index's manifest, and how an index is opened.
 
-An update writes new segments beside the old and replaces the card last, so a reader sees one whole index.
+An index is a folder of segments, with a copy of its model and a manifest, index.json, that lists both. An
+update writes new segments beside the old and replaces the manifest last, so a reader sees a whole index.
 """
 
 import fcntl
@@ -8,26 +9,25 @@ import json
 import os
 import weakref
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.infra.urls import absolute, redact
 from silversmith.models.retrieval.index.collection import Collection
-from silversmith.models.retrieval.index.segment import Segment
 from silversmith.models.retrieval.search.searcher import Index
-from silversmith.models.retrieval.text.analysers import BASIC, analyser_named
 from silversmith.tasks.common.registry.names import shown_name
+from silversmith.tasks.retrieval.index import migrations
 
-CARD = "index.json"
-FORMAT_VERSION = 2
-BM25, FAST, BEST = "bm25", "fast", "best"
+# The values of --model that adapt a new model to the corpus.
+FAST, BEST = "fast", "best"
+
+_FILE = "index.json"
 
 
 def model_label(name: str, digest: str | None) -> str:
-    """A model's name and version, for a page or a summary. Only a registered model has a number."""
+    """Describe a model for a report: by its registered version if it has one, and else by its digest."""
     if not digest:
         return "none (BM25 alone)"
     if name.startswith("models:/"):
@@ -37,113 +37,128 @@ def model_label(name: str, digest: str | None) -> str:
 
 
 @dataclass(frozen=True)
-class Listed:
-    """A segment's folder, how many documents it was written with, and the numbers of those removed since."""
+class ListedSegment:
+    """A segment's folder name, its count of documents, and the numbers of the documents removed from it."""
 
     name: str
     documents: int
-    removed: tuple[int, ...] = ()
+    removed: list[int]
 
 
 @dataclass(frozen=True)
-class IndexCard:
-    """`model` is what --model resolved to. `unseen` counts the documents added since it was adapted.
-    `encoder` is the --encoder that was given for it.
+class Manifest:
+    """The content of index.json. The defaults are those of a new index.
 
-    Format 1 has no segments, but one folder of `data`, in which `parts` are shards: name, digest and rows.
+    Attributes:
+        model: What --model resolved to: best, fast, bm25, a registered version or a folder.
+        documents: The count of live documents.
+        model_folder: The name of the folder with the index's copy of the model.
+        prune: The share of a sparse vector's total weight that the postings keep.
+        precision: The precision in which the documents were encoded.
+        segments: The current segments, in order.
+        unseen: How many documents were added since the model was adapted.
+        encoder: The --encoder that was given for adapting the model.
+        segments_folder: Where the segments lie. This is not stored.
     """
 
-    documents: int
     model: str
-    model_folder: str | None
-    prune: float
-    precision: str
-    segments: list[Listed] = field(default_factory=list)
-    analyser: str = BASIC
+    documents: int = 0
+    model_folder: str | None = None
+    prune: float = 1.0
+    precision: str = "int8"
+    segments: list[ListedSegment] = field(default_factory=list)
     unseen: int = 0
     encoder: str | None = None
-    format_version: int = FORMAT_VERSION
-    data: str = ""
-    parts: list[tuple[str, str, int]] = field(default_factory=list)
+    segments_folder: str = field(default="", compare=False)
 
     @property
     def model_label(self) -> str:
         return model_label(self.model, self.model_folder and self.model_folder.removeprefix("model-"))
 
+    def local_model(self, folder: str) -> Path | None:
+        """Return the model's folder on this machine, given the index's folder. A remote model is copied."""
+        name = self.model_folder
+        return storage.local_copy(f"{absolute(folder)}/{name}", "indexes", name) if name else None
 
-def stored_card(folder: str) -> IndexCard | None:
-    if not storage.exists(url := f"{absolute(folder)}/{CARD}"):
+    def write(self, folder: str) -> None:
+        fields = {name: value for name, value in asdict(self).items() if name != "segments_folder"}
+        storage.write_json(f"{absolute(folder)}/{_FILE}", fields | migrations.CURRENT)
+
+
+def _stored_bytes(folder: str) -> bytes | None:
+    url = f"{absolute(folder)}/{_FILE}"
+    return storage.read_bytes(url) if storage.exists(url) else None
+
+
+def find_manifest(folder: str) -> Manifest | None:
+    """Return the manifest of the index in a folder, or None if the folder has no index."""
+    if (content := _stored_bytes(folder)) is None:
         return None
     try:
-        fields: dict[str, Any] = json.loads(storage.read_bytes(url))
-        if fields["format_version"] > FORMAT_VERSION:
-            raise SilversmithError(
-                f"The index in {redact(folder)} has format {fields['format_version']}, "
-                f"and this release reads up to {FORMAT_VERSION}. Upgrade Silversmith."
-            )
-        listed = [] if fields["format_version"] == 1 and fields["parts"] else fields["segments"]
-        fields["segments"] = [Listed(one["name"], one["documents"], tuple(one["removed"])) for one in listed]
-        return IndexCard(**fields)
+        fields = migrations.upgrade_manifest(absolute(folder), json.loads(content))
+        return Manifest(**fields | {"segments": [ListedSegment(**listed) for listed in fields["segments"]]})
     except (ValueError, KeyError, TypeError) as error:
         raise SilversmithError(
-            f"{redact(url)} is damaged, or is not Silversmith's. Use another folder."
+            f"{redact(absolute(folder))}/{_FILE} is damaged, or is not Silversmith's. Use another folder."
         ) from error
 
 
-def read_card(folder: str) -> IndexCard:
-    if card := stored_card(folder):
-        return card
+def read_manifest(folder: str) -> Manifest:
+    """Return the manifest of the index in a folder, which must have an index."""
+    if manifest := find_manifest(folder):
+        return manifest
     raise SilversmithError(
         f"There is no index in {redact(folder)}. `silversmith retrieval index CORPUS --out DIR` makes one."
     )
 
 
-def local_part(folder: str, name: str) -> Path:
-    """A segment's or the model's folder on this machine."""
-    return storage.local_copy(f"{absolute(folder)}/{name}", "indexes", name)
+class FolderLock:
+    """Locks a folder until this object is garbage-collected.
 
+    Readers share the lock. An update asks for an `exclusive` lock, which `is_refused` if there is a reader.
+    """
 
-class Hold:
-    """A lock on a folder while this object lives. Readers share one, and an update needs it alone."""
-
-    def __init__(self, folder: Path, alone: bool = False) -> None:
+    def __init__(self, folder: Path, exclusive: bool = False) -> None:
         descriptor = os.open(folder, os.O_RDONLY)
         weakref.finalize(self, os.close, descriptor)
         self.is_refused = False
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if alone else fcntl.LOCK_SH)
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if exclusive else fcntl.LOCK_SH)
         except OSError as error:
-            # Any other error is a file system's that has no locks, and so no holders.
+            # Any other error means that the file system has no locks, so no reader can hold one either.
             self.is_refused = isinstance(error, BlockingIOError)
 
 
-def _opened(folder: str, card: IndexCard, device: str) -> Index:
-    model, held = local_part(folder, card.model_folder) if card.model_folder else None, None
-    # A model is read only when a search needs it, which may be long after an update has replaced it.
+def _open(folder: str, device: str) -> tuple[Index, Manifest]:
+    manifest = read_manifest(folder)
+    model, lock = manifest.local_model(folder), None
+    # The model is loaded only when a search needs it, so an update must not delete it in the meantime.
     with suppress(FileNotFoundError):
-        held = Hold(model) if model else None
-    if card.format_version == 1:
-        from silversmith.tasks.retrieval.index.migrations import upgraded_copy
-
-        segments = list(map(Segment, upgraded_copy(folder, card)))
-    else:
-        segments = [Segment(local_part(folder, one.name), one.removed) for one in card.segments]
-    return Index(Collection(segments), analyser_named(card.analyser), model, device, held)
+        lock = FolderLock(model) if model else None
+    segments = [
+        migrations.open_segment(f"{manifest.segments_folder}/{listed.name}", listed.name, listed.removed)
+        for listed in manifest.segments
+    ]
+    return Index(Collection(segments), model, device, lock), manifest
 
 
-def open_with_card(folder: str, device: str = "auto") -> tuple[Index, IndexCard]:
-    """An update that ends meanwhile may delete what its card no longer names, so the opening starts again."""
+def open_with_manifest(folder: str, device: str = "auto") -> tuple[Index, Manifest]:
+    """Open an index, and return it with its manifest.
+
+    An update that ends meanwhile may delete the files that are being opened. The opening then starts again.
+    """
     while True:
-        card = read_card(folder)
+        before = _stored_bytes(folder)
         try:
-            index = _opened(folder, card, device)
+            opened = _open(folder, device)
         except (SilversmithError, OSError):
-            if read_card(folder) == card:
+            if _stored_bytes(folder) == before:
                 raise
         else:
-            if read_card(folder) == card:
-                return index, card
+            if _stored_bytes(folder) == before:
+                return opened
 
 
 def open_index(folder: str, device: str = "auto") -> Index:
-    return open_with_card(folder, device)[0]
+    """Open the index in a local or remote folder."""
+    return open_with_manifest(folder, device)[0]

@@ -1,77 +1,141 @@
-"""Read what earlier releases stored. Format 1's shards become entries with the same stems and vectors."""
+"""All that is known about the indexes of earlier releases. Each is turned into today's form as it is opened.
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+- Format 1 (release 0.1.0) has Parquet shards in place of segments.
+- Release 0.1.0 stemmed with a "basic" analyser, and release 0.2.0 could be told to.
+- Release 0.2.0's segments have no table of readings.
+- Both releases made ids, and chose texts and passages, in ways that an update has to recognise.
+
+An index of the first two kinds is converted once: its stored texts are stemmed again, its vectors are kept,
+and the new segments are written into the home. The index's own folder, which may be read-only or remote, is
+not changed until an update publishes those segments there.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from silversmith.infra.engine import Folder, Row, Shard, Shards, step
-from silversmith.infra.engine.hashing import fingerprint
-from silversmith.infra.engine.shards import write_shard
+from silversmith.errors import SilversmithError
+from silversmith.infra import storage
 from silversmith.infra.settings import cached_folder
-from silversmith.infra.urls import absolute
+from silversmith.infra.urls import redact
 from silversmith.models.retrieval.encoders.loading import load_encoder
 from silversmith.models.retrieval.encoders.vectors import Vector
-from silversmith.models.retrieval.text.analysers import BASIC, analyser_named
+from silversmith.models.retrieval.index.cells import READING, flattened, table_of
+from silversmith.models.retrieval.index.field_values import as_cell_text, reading_of
+from silversmith.models.retrieval.index.segment import Segment
+from silversmith.models.retrieval.text import analyser
 from silversmith.models.retrieval.text.passages import without_title
-from silversmith.tasks.common.registry.shared_model import SharedModel
-from silversmith.tasks.retrieval.index.documents import ENTRY, encoder_of
-from silversmith.tasks.retrieval.index.manifest import FORMAT_VERSION, IndexCard
-from silversmith.tasks.retrieval.index.segments import in_segments, stem_counts, write_segment
+from silversmith.models.text.spans import Span
 
-# Releases 0.1.0 and 0.2.0 made an id of a file's name with a line or a BibTeX key, and kept a DOI's case.
+FORMAT_VERSION = 2
+# The keys by which a manifest says that its index needs no conversion.
+CURRENT = {"analyser": analyser.NAME, "format_version": FORMAT_VERSION}
+# Matches the ids that were made of a file's name and a line or a BibTeX key, such as "scopus.csv:2".
 EARLIER_MADE_ID = r"^.+:\d+$|^.+\.\w+:.+$"
+
+_BATCH_DOCUMENTS = 4000
+
+
+def upgrade_manifest(folder: str, stored: dict[str, Any]) -> dict[str, Any]:
+    """Turn a manifest's JSON into the fields of a `Manifest`, converting the index if it is outdated."""
+    if (version := stored["format_version"]) > FORMAT_VERSION:
+        raise SilversmithError(
+            f"The index in {redact(folder)} has format {version}, "
+            f"and this release reads up to {FORMAT_VERSION}. Upgrade Silversmith."
+        )
+    fields = {key: value for key, value in stored.items() if key not in (*CURRENT, "data", "parts")}
+    if stored.items() >= CURRENT.items():
+        return fields | {"segments_folder": folder}
+    # The engine and SciPy are slow to import, and a search of a current index needs neither.
+    from silversmith.infra.engine.hashing import fingerprint
+
+    key = fingerprint(stored, CURRENT)
+    converted = cached_folder("upgraded-indexes", key, lambda scratch: _convert(folder, stored, key, scratch))
+    segments = [
+        {"name": segment.name, "documents": len(Segment(segment)), "removed": []}
+        for segment in sorted(converted.iterdir())
+    ]
+    return fields | {"segments_folder": str(converted), "segments": segments}
+
+
+def _convert(folder: str, stored: dict[str, Any], key: str, scratch: Path) -> Path:
+    """Stem an outdated index's documents again, write them as segments, and return the segments' folder."""
+    from silversmith.infra.engine import Folder, Shard, Shards
+    from silversmith.infra.engine.shards import write_shard
+    from silversmith.tasks.common.registry.shared_model import SharedModel
+    from silversmith.tasks.retrieval.index.documents import ENTRY, encoder_of, stemmed
+    from silversmith.tasks.retrieval.index.segment_writer import write_segments
+
+    if stored["format_version"] == 1 and stored["parts"]:
+        shards = (Shard(f"{folder}/{stored['data']}/{name}", *rest) for name, *rest in stored["parts"])
+        batches: Iterator[Any] = (map(_format_1_entry, shard.table().to_pylist()) for shard in shards)
+    else:
+        batches = _format_2_entries(folder, stored["segments"])
+    tables = (pa.Table.from_pylist(list(map(stemmed, batch)), ENTRY) for batch in batches)
+    parts = [write_shard(f"{scratch}/{number}.parquet", table) for number, table in enumerate(tables)]
+    model = SharedModel(Folder(f"{folder}/{stored['model_folder']}", ""), load_encoder)
+    encoder = encoder_of(model, stored["precision"]) if stored["model_folder"] else None
+    # A segment's name is "data-" and 24 hexadecimal digits. The last four keep the segments in order.
+    write_segments(Shards(tuple(parts)), encoder, stored["prune"], scratch / "segments", f"data-{key[:20]}")
+    return scratch / "segments"
+
+
+def _format_1_entry(row: dict[str, Any]) -> dict[str, Any]:
+    """Convert a document of format 1, whose one sparse vector stands for its whole text.
+
+    Its stored text starts with its title. A document that had no title was given its shortened text as one.
+    """
+    title = row["title"] if row["text"].startswith(row["title"]) else ""
+    text = without_title(title, row["text"])
+    entry = {"id": row["id"], "title": title, "text": text, "fields": "{}", "digest": ""}
+    if row["encoded_by"]:
+        vector = Vector(row["dimensions"], row["weights"]).packed()
+        entry |= {"encoded_by": row["encoded_by"], "passages": earlier_passages(text), "vectors": [vector]}
+    return entry
+
+
+def _format_2_entries(folder: str, segments: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
+    """Yield the live documents of an index's segments, in batches."""
+    for listed in segments:
+        segment = open_segment(f"{folder}/{listed['name']}", listed["name"], listed["removed"])
+        batches = segment.table.filter(segment.live).to_batches(_BATCH_DOCUMENTS)
+        yield from (batch.to_pylist() for batch in batches if len(batch))
+
+
+class _SegmentWithoutReadings(Segment):
+    """A segment of release 0.2.0, whose numbers and dates are parsed when a filter asks for them."""
+
+    def _open_readings(self, folder: Path) -> pa.Table:
+        return READING.empty_table()
+
+    def readings(self, cells: np.ndarray) -> pa.Table:
+        rows, columns = [], self.cells.take(cells).to_pydict()
+        for cell, document, name, text in zip(
+            cells.tolist(), columns["document"], columns["name"], columns["text"], strict=True
+        ):
+            reading = reading_of(text)
+            if reading and reading.first != reading.second and None not in reading:
+                # Only the document's JSON shows whether an ambiguous 1.234 was a number or a string.
+                values = (value for field, value in flattened(self.row(document)["fields"]) if field == name)
+                reading = reading_of(next(value for value in values if as_cell_text(value) == text))
+            rows.append((cell, *(reading or (None, None, None))))
+        return table_of(rows, READING)
+
+
+def open_segment(url: str, name: str, removed: Sequence[int]) -> Segment:
+    """Open a segment that any release wrote. A remote segment is copied into the home under `name`."""
+    folder = storage.local_copy(url, "indexes", name)
+    return (Segment if (folder / "readings.arrow").exists() else _SegmentWithoutReadings)(folder, removed)
 
 
 def earlier_texts(text: str, fields: Mapping[str, Any]) -> list[str]:
-    """What may be a stored document's text. Release 0.2.0 left one of an unknown column among the fields."""
+    """Return what may be a stored document's text. Release 0.2.0 left an unknown column's in the fields."""
     return [text] if text else ["", *(value for value in fields.values() if isinstance(value, str))]
 
 
-def shards_of(folder: str, card: IndexCard) -> Shards:
-    place = f"{absolute(folder)}/{card.data}"
-    return Shards(tuple(Shard(f"{place}/{name}", digest, rows) for name, digest, rows in card.parts))
-
-
-def _stems(row: Row) -> list[str]:
-    """Format 1 has counts. Their order, which a phrase needs, is the text's."""
-    left, ordered = Counter(dict(zip(row["stems"], row["counts"], strict=True))), []
-    for stem in analyser_named(BASIC).stems(row["text"]).split():
-        ordered += [stem] * (left[stem] > 0)
-        left[stem] -= 1
-    return [*ordered, *left.elements()]
-
-
-@step.per_shard(ENTRY)
-def upgrade(rows: list[Row]) -> Iterator[Row]:
-    """There, a text starts with its title, and one that has no title lends it its first words."""
-    for row in rows:
-        title = row["title"] if row["text"].startswith(row["title"]) else ""
-        text, stems = without_title(title, row["text"]), _stems(row)
-        entry = {"id": row["id"], "title": title, "text": text, "fields": "{}", "digest": ""}
-        entry |= {"stems": " ".join(stems), "length": len(stems), "encoded_by": row["encoded_by"]}
-        if row["encoded_by"]:
-            entry |= {
-                "passages": [(0, len(text))],
-                "vectors": [Vector(row["dimensions"], row["weights"]).packed()],
-            }
-        yield entry
-
-
-def upgraded_copy(folder: str, card: IndexCard) -> list[Path]:
-    """The segments, which are made once in the home. The index's own folder is left as it is."""
-
-    def write(scratch: Path) -> Path:
-        model = SharedModel(Folder(f"{absolute(folder)}/{card.model_folder}", ""), load_encoder)
-        encoder, parts = encoder_of(model, card.precision) if card.model_folder else None, []
-        for number, shard in enumerate(shards_of(folder, card).parts):
-            table = pa.Table.from_pylist(list(upgrade.function(shard.table().to_pylist())), ENTRY)
-            parts.append(write_shard(f"{scratch}/{number}.parquet", table))
-        entries = Shards(tuple(parts))
-        for number, shards in enumerate(in_segments(entries, stem_counts(entries), encoder)):
-            write_segment(shards, encoder, card.prune, scratch / "segments" / f"{number:05}")
-        return scratch / "segments"
-
-    return sorted(cached_folder("upgraded-indexes", fingerprint(card, FORMAT_VERSION), write).iterdir())
+def earlier_passages(text: str) -> list[Span]:
+    """Return the passages that release 0.1.0 encoded: the whole text, however long it is."""
+    return [(0, len(text))]

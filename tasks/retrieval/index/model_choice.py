@@ -1,61 +1,74 @@
-"""Which model an index gets: a stored one, none, or one that is adapted to the corpus."""
+"""Resolve --model: to a trained model, to none, or to a model that is adapted to the corpus."""
 
 from dataclasses import dataclass
 
+from silversmith.infra.engine import Folder
 from silversmith.infra.tracking import registry
+from silversmith.models.retrieval.encoders.vectors import Scoring
+from silversmith.models.retrieval.search.methods import BM25
 from silversmith.tasks.common.registry.lookup import is_exported, pinned, share_model
 from silversmith.tasks.common.registry.shared_model import SharedModel
-from silversmith.tasks.retrieval.data.schemas import shard_rows
-from silversmith.tasks.retrieval.index.documents import encoder_of
-from silversmith.tasks.retrieval.index.manifest import BEST, BM25, FAST, IndexCard, local_part
+from silversmith.tasks.retrieval.index.documents import DocumentEncoder, encoder_of, scoring_of
+from silversmith.tasks.retrieval.index.manifest import BEST, FAST, Manifest, model_label
 
 
 @dataclass(frozen=True)
 class ModelChoice:
-    """`name` is for the card. One that is to be adapted has no `model` yet."""
+    """A model's `name` in the manifest, and the `model`, which is None for BM25 or until it is adapted."""
 
     name: str
     model: SharedModel | None = None
 
     @property
-    def is_adapted(self) -> bool:
+    def is_adaptive(self) -> bool:
+        """Whether this kind of model is trained on the corpus that it indexes."""
         return self.name in (FAST, BEST)
 
     @property
+    def needs_adapting(self) -> bool:
+        return self.is_adaptive and not self.model
+
+    @property
     def is_neural(self) -> bool:
+        """Whether the model has a transformer, and not only static embeddings."""
         return encoder_of(self.model, "").is_neural if self.model else self.name == BEST
 
     @property
-    def shard_rows(self) -> int:
-        return shard_rows(self.is_neural)
+    def folder(self) -> Folder | None:
+        return self.model.folder if self.model else None
 
-    def needs_adapting(self, old: IndexCard | None, new: IndexCard) -> bool:
-        """An adapted model serves until it has seen under half of the texts, or --encoder changes."""
-        serves = self.model and old and old.encoder == new.encoder and 2 * new.unseen <= new.documents
-        return self.is_adapted and not serves
+    @property
+    def scoring(self) -> Scoring | None:
+        return scoring_of(self.model) if self.model else None
+
+    @property
+    def label(self) -> str:
+        return model_label(self.name, self.folder.digest if self.folder else None)
+
+    def encoder(self, precision: str) -> DocumentEncoder | None:
+        return encoder_of(self.model, precision) if self.model else None
 
     def device(self, wanted: str) -> str:
-        """Looking for a GPU takes longer than a word table's work on one could save."""
+        """Return the device to ask for. For static embeddings, finding a GPU takes longer than it saves."""
         return wanted if self.is_neural or wanted == "cuda" else "cpu"
 
 
-def own_model(card: IndexCard | None, folder: str) -> SharedModel | None:
-    return (
-        share_model(str(local_part(folder, card.model_folder)), "retrieval")
-        if card and card.model_folder
-        else None
-    )
+def stored_model(folder: str, manifest: Manifest | None) -> ModelChoice | None:
+    """Return the model of the index in `folder`, or None if there is no index yet."""
+    if not manifest:
+        return None
+    model = manifest.local_model(folder)
+    return ModelChoice(manifest.model, share_model(str(model), "retrieval") if model else None)
 
 
-def choose_model(
-    wanted: str | None, card: IndexCard | None = None, own: SharedModel | None = None
-) -> ModelChoice:
-    """The model that is `wanted`, else the index's `own`, else one that is to be adapted to the corpus.
+def choose_model(wanted: str | None, stored: ModelChoice | None = None) -> ModelChoice:
+    """Return the `wanted` model, or by default the index's `stored` model, or for a new index `best`.
 
-    A registered model is used only when it is named. If its name is fast or best, it wins over the recipe.
+    A registered model is used only when it is named. A model that is registered or exported under the name
+    fast or best is preferred to adapting a new model.
     """
-    if card and (wanted is None or (wanted == card.model and wanted in (FAST, BEST))):
-        return ModelChoice(card.model, own)
+    if stored and (wanted is None or (wanted == stored.name and stored.is_adaptive)):
+        return stored
     if not wanted:
         return ModelChoice(BEST)
     if wanted == BM25 or (

@@ -1,4 +1,4 @@
-"""What a run of `index` says of the index and of what it changed."""
+"""The report of `index`: the index's size, model and typed fields, and what the run changed."""
 
 from collections.abc import Sequence
 
@@ -8,18 +8,19 @@ from silversmith.tasks.common.readers.fields import listed
 from silversmith.tasks.common.reports.conclusions import Conclusion
 from silversmith.tasks.common.reports.report import Report, Table
 from silversmith.tasks.retrieval.index.field_types import FieldType
-from silversmith.tasks.retrieval.index.manifest import IndexCard
+from silversmith.tasks.retrieval.index.manifest import Manifest
+from silversmith.tasks.retrieval.index.plan import Plan
 from silversmith.tasks.retrieval.index.update import Changes
 
 
-def _conclusion(card: IndexCard, changes: Changes, written: int, fields: Sequence[FieldType]) -> Conclusion:
-    lines = [f"The index has {counted(card.documents, 'document')}, of which this run wrote {written:,}."]
-    if lost := [*changes.gone, *(rewrite.id for rewrite in changes.other_papers)]:
+def _conclusion(new: Manifest, changes: Changes, written: int, fields: Sequence[FieldType]) -> Conclusion:
+    lines = [f"The index has {counted(new.documents, 'document')}, of which this run wrote {written:,}."]
+    if lost := changes.lost:
         lines.append(f"It dropped or overwrote {counted(len(lost), 'paper')}: {listed(lost)}.")
-    lines.append(f"Model: {card.model_label}.")
+    lines.append(f"Model: {new.model_label}.")
     if fields:
         lines.append(f"Typed fields: {', '.join(f'{field.name} ({field.kind})' for field in fields)}.")
-    lines += [field.assumption for field in fields if field.assumption]
+    lines += [field.convention for field in fields if field.convention]
     warnings = [
         f"{field.ambiguity} Until then, --where cannot order it." for field in fields if field.ambiguity
     ]
@@ -32,18 +33,15 @@ def _conclusion(card: IndexCard, changes: Changes, written: int, fields: Sequenc
 
 
 def index_report(
-    folder: str,
-    old: IndexCard | None,
-    new: IndexCard,
-    changes: Changes,
-    written: int,
-    adapted: bool,
-    fields: Sequence[FieldType],
+    old: Manifest | None, new: Manifest, changes: Changes, plan: Plan, fields: Sequence[FieldType]
 ) -> Report:
-    sizes = (size for segment in new.segments for size in storage.sizes(f"{folder}/{segment.name}").values())
+    """Report on an index that was just published with the manifest `new`."""
+    folders = (f"{new.segments_folder}/{segment.name}" for segment in new.segments)
+    megabytes = sum(size for folder in folders for size in storage.sizes(folder).values()) / 1e6
+    written = plan.entries.count
     counts = (old.documents if old else 0, new.documents, written, len(new.segments))
-    row = [new.model, *(f"{count:,}" for count in counts), f"{sum(sizes) / 1e6:.1f}"]
-    note = "The model was adapted to this corpus." * adapted
+    row = [new.model, *(f"{count:,}" for count in counts), f"{megabytes:.1f}"]
+    note = "The model was adapted to this corpus." if plan.choice.needs_adapting else ""
     table = Table("Index", ["Model", "Documents before", "Now", "Written", "Segments", "MB"], [row], note)
     metrics = {"documents": new.documents, "documents_written": written}
     return Report("Indexing", [table], metrics=metrics, conclusion=_conclusion(new, changes, written, fields))

@@ -1,4 +1,4 @@
-"""Refuse an update of an index that looks like a slip, before anything is changed or trained."""
+"""Refuse an update of an index that looks like a mistake, before anything is changed or trained."""
 
 import json
 from collections.abc import Sequence
@@ -11,33 +11,35 @@ from silversmith.infra.urls import absolute, redact
 from silversmith.tasks.retrieval.data.paper_ids import opening
 from silversmith.tasks.retrieval.index.update import Changes
 
-# Hidden, because an index may lie in the folder of its corpus.
-_INPUTS = ".inputs.json"
-# The share of an index that its corpus may lack, and the share if its one input may have another name now.
-_MOST_DROPPED, _MOST_DROPPED_IF_RENAMED = 0.5, 0.1
+# The file is hidden so that it is not read as input when an index lies in its corpus's folder.
+_ORIGIN_FILE = ".inputs.json"
+# The share of its documents that an index may lose without --replace. The lower limit applies when the input
+# has another name than before, or when the earlier input's name is unknown.
+_MAX_DROPPED, _MAX_DROPPED_IF_RENAMED = 0.5, 0.1
 
 
 class Origin(NamedTuple):
-    """The files and folders that an index was made from, which an earlier release did not record.
+    """The input files and folders from which an index was made. `inputs` is empty if they are not on record.
 
-    It `is_built_up` if --add has kept documents that its corpus lacked. An input's name then proves nothing,
-    since each export may have had the same one.
+    `is_built_up` means that --add has kept documents which that run's corpus lacked. An input's name then
+    proves nothing, because a series of exports may all have had the same name.
     """
 
     inputs: Sequence[str] = ()
     is_built_up: bool = False
 
 
-def _shown(inputs: Sequence[str]) -> list[str]:
+def _redacted(inputs: Sequence[str]) -> list[str]:
     return [redact(absolute(url)) for url in inputs]
 
 
-def _first_of(inputs: Sequence[str]) -> str:
+def _first_few(inputs: Sequence[str]) -> str:
     return ", ".join(inputs[:3]) + ", …" * (len(inputs) > 3)
 
 
-def origin_of(folder: str) -> Origin:
-    if not storage.exists(url := f"{absolute(folder)}/{_INPUTS}"):
+def read_origin(folder: str) -> Origin:
+    """Return the recorded origin of the index in a folder."""
+    if not storage.exists(url := f"{absolute(folder)}/{_ORIGIN_FILE}"):
         return Origin()
     try:
         record = json.loads(storage.read_bytes(url))
@@ -49,49 +51,52 @@ def origin_of(folder: str) -> Origin:
 
 
 def record_origin(folder: str, inputs: Sequence[str], changes: Changes, earlier: Origin) -> None:
-    """A corpus that has all of the index's documents is its whole origin from then on."""
+    """Store this run's inputs beside the index, adding the earlier inputs only if some of their documents
+    stay.
+    """
     if inputs:
         is_built_up = changes.others_kept > 0
-        names = {*_shown(inputs), *(earlier.inputs if is_built_up else ())}
-        storage.write_json(f"{absolute(folder)}/{_INPUTS}", Origin(sorted(names), is_built_up)._asdict())
+        names = {*_redacted(inputs), *(earlier.inputs if is_built_up else ())}
+        storage.write_json(f"{absolute(folder)}/{_ORIGIN_FILE}", Origin(sorted(names), is_built_up)._asdict())
 
 
 def check_additions(changes: Changes, inputs: Sequence[str], earlier: Sequence[str]) -> None:
-    """With --add, an id of the index must not go to another paper."""
+    """Refuse an --add that would give the id of a stored document to a different paper."""
     if changes.other_papers:
         first, count = changes.other_papers[0], len(changes.other_papers)
         more = f" {counted(count, 'id')} clash in all." if count > 1 else ""
-        origin = f" (made from {_first_of(earlier)})" if earlier else ""
+        origin = f" (made from {_first_few(earlier)})" if earlier else ""
         raise SilversmithError(
             f"The id {first.id!r} is {opening(first.stored)} in the index{origin}, "
-            f"but {opening(first.new)} in {_first_of(_shown(inputs))}.{more} Nothing was changed. "
+            f"but {opening(first.new)} in {_first_few(_redacted(inputs))}.{more} Nothing was changed. "
             "To keep both, give the new papers ids of their own, or take their ids out. "
             "To overwrite the index's papers, give --replace."
         )
 
 
 def check_drops(changes: Changes, before: int, inputs: Sequence[str], earlier: Origin, rejects: str) -> None:
-    """Without --add, an index follows its corpus only if that seems to be the same corpus, and whole.
+    """Refuse an update that would drop documents, unless its corpus seems to be the same corpus, and whole.
 
-    `before` counts the index's documents, and `rejects` is the file of this run's unreadable records, if any.
+    `before` counts the index's documents, and `rejects` is the file of this run's unreadable records, if
+    there are any.
     """
-    if not (lost := len(changes.gone) + len(changes.other_papers)):
+    if not (lost := len(changes.lost)):
         return
-    missing = sorted(set(earlier.inputs) - set(_shown(inputs)))
+    missing = sorted(set(earlier.inputs) - set(_redacted(inputs)))
     if rejects:
         cause = f"Some records could not be read, and may be theirs: mend those in {rejects}."
-    elif missing and (len(earlier.inputs) > 1 or lost > _MOST_DROPPED_IF_RENAMED * before):
+    elif missing and (len(earlier.inputs) > 1 or lost > _MAX_DROPPED_IF_RENAMED * before):
         cause = f"The index was made from {missing[0]}, which is not given this time."
     elif earlier.is_built_up:
         cause = "The index was built up with --add."
-    elif lost > _MOST_DROPPED * before:
+    elif lost > _MAX_DROPPED * before:
         cause = "That is most of the index."
-    elif not earlier.inputs and lost > _MOST_DROPPED_IF_RENAMED * before:
+    elif not earlier.inputs and lost > _MAX_DROPPED_IF_RENAMED * before:
         cause = "The index has no record of its inputs, and may have been made from others."
     else:
         return
-    example = changes.gone[0] if changes.gone else changes.other_papers[0].id
     raise SilversmithError(
-        f"The corpus lacks {lost:,} of the index's {counted(before, 'document')}, such as {example!r}. "
-        f"{cause} Nothing was changed. Give --add to keep them, or --replace to drop them."
+        f"The corpus lacks {lost:,} of the index's {counted(before, 'document')}, "
+        f"such as {changes.lost[0]!r}. {cause} Nothing was changed. "
+        "Give --add to keep them, or --replace to drop them."
     )

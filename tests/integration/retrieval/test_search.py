@@ -51,7 +51,7 @@ def sparse_folder(matcher, beir, tmp_path_factory):
 def test_the_default_head_trains_a_table_and_is_measured(retrieval):
     metrics = retrieval.outcome.metrics
     assert metrics["mrr"] >= metrics["mrr_before_training"] > 0.3
-    assert metrics["eval_casper_plus_ndcg_at_10"] > metrics["eval_bm25_ndcg_at_10"]
+    assert metrics["eval_hybrid_ndcg_at_10"] > metrics["eval_bm25_ndcg_at_10"]
 
 
 def test_a_model_grows_by_a_new_fields_words_and_concepts(retrieval, tmp_path):
@@ -97,7 +97,10 @@ def test_a_run_scores_as_evaluate_says(retrieval, folder, beir, cli, tmp_path):
     scores = pd.DataFrame(pytrec_eval.RelevanceEvaluator(qrels, {"ndcg_cut.10"}).evaluate(run))
     outcome = json.loads(cli("retrieval", "evaluate", beir, "--model", "retrieval", "--json").out)
     assert "Model: retrieval version " in outcome["summary"]
-    assert outcome["metrics"]["casper_plus_ndcg_at_10"] == pytest.approx(scores.values.mean())
+    assert (tmp_path / "run.trec").read_text().endswith(" silversmith-hybrid\n")
+    assert "dense_ndcg_at_10" in outcome["metrics"]
+    assert "casper" not in f"{outcome['metrics']} {Path(outcome['report']).read_text()}".lower()
+    assert outcome["metrics"]["hybrid_ndcg_at_10"] == pytest.approx(scores.values.mean())
     assert {stage["stage"] for stage in outcome["stages"] if stage["computed"]} <= {"read benchmark"}
 
 

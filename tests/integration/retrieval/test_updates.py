@@ -11,9 +11,13 @@ import pytest
 import samples
 import silversmith
 import stored
-from silversmith.flows.retrieval import IndexConfig, index
-from silversmith.tasks.retrieval.index import output, update
-from silversmith.tasks.retrieval.index.manifest import read_card
+from examples import run_examples
+from silversmith.flows.retrieval import IndexConfig, evaluate, index
+from silversmith.infra import storage
+from silversmith.models.retrieval.search.hits import Hit
+from silversmith.models.retrieval.search.searcher import Index
+from silversmith.tasks.retrieval.index import plan, publish, segments
+from silversmith.tasks.retrieval.index.manifest import read_manifest
 
 pytestmark = pytest.mark.usefixtures("client")
 
@@ -56,7 +60,7 @@ def test_an_update_writes_only_what_changed_and_answers_as_a_new_index_does(retr
 
 
 def test_half_empty_segments_and_many_small_ones_are_merged(tmp_path, monkeypatch):
-    monkeypatch.setattr(update, "_MOST_SMALL", 2)
+    monkeypatch.setattr(plan, "_MAX_SMALL_SEGMENTS", 2)
     sizes = []
     for numbers, add in ((range(5), False), (range(2), False), ([5], True), ([6], True)):
         indexed(tmp_path, list(map(paper, numbers)), model="bm25", add=add, replace=True)
@@ -79,10 +83,10 @@ def test_an_open_index_outlives_an_update_that_replaces_all_of_it(retrieval, tmp
 
 def test_an_update_is_refused_if_another_has_ended_meanwhile(tmp_path):
     indexed(tmp_path, [paper(1)], model="bm25")
-    old = read_card(out := str(tmp_path / "index"))
+    old = read_manifest(out := str(tmp_path / "index"))
     indexed(tmp_path, [paper(2)], replace=True)
     with pytest.raises(silversmith.SilversmithError, match="Another run has changed"):
-        output.publish_index.function(out, old, old, update.stored_segments(out, old, None), None)
+        publish.publish_index.function(out, old, old, segments.stored_segments(out, old), None)
     assert ranking(tmp_path).keys() == {"2"}
 
 
@@ -102,15 +106,44 @@ def test_a_missing_id_merges_no_papers_and_a_shared_one_joins_their_fields(tmp_p
     }
 
 
-def test_an_index_of_the_first_release_keeps_its_analyser_until_told(tmp_path):
-    shutil.unpack_archive(Path(stored.__file__).with_name("0.1.0.tar.xz"), tmp_path, filter="data")
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_an_update_of_an_earlier_releases_index_keeps_its_vectors_and_converts_its_folder(release, tmp_path):
+    shutil.unpack_archive(Path(stored.__file__).with_name(f"{release}.tar.xz"), tmp_path, filter="data")
     before, single = ranking(tmp_path, "casper"), paper(99, id="b", title="Group Q", text="Narwhals.")
-    indexed(tmp_path, [single], add=True)
+    assert indexed(tmp_path, [single], add=True, analyser="scientific")["invert"]["rows_in"] == 1
     assert {name: score for name, score in ranking(tmp_path, "casper").items() if name != "b"} == before
-    assert not silversmith.open_index(tmp_path / "index").search("Q", method="bm25")
-    indexed(tmp_path, [], analyser="scientific")
     assert [hit.id for hit in silversmith.open_index(tmp_path / "index").search("Q", method="bm25")] == ["b"]
-    assert len(list((tmp_path / "index").glob("data-*"))) == 1
+    manifest = read_manifest(str(tmp_path / "index"))
+    assert manifest.segments_folder == str(tmp_path / "index")
+    folders = {folder.name for folder in (tmp_path / "index").glob("data-*")}
+    assert folders == {segment.name for segment in manifest.segments}
+
+
+def test_an_index_of_the_first_release_opens_from_s3_with_a_new_indexs_bm25_scores(s3, tmp_path):
+    shutil.unpack_archive(Path(stored.__file__).with_name("0.1.0.tar.xz"), tmp_path / "old", filter="data")
+    storage.copy_folder(str(tmp_path / "old" / "index"), f"{s3}/first-release")
+    old = silversmith.open_index(f"{s3}/first-release")
+    rows = old.collection.segments[0].table.select(["id", "title", "text"]).to_pylist()
+    indexed(tmp_path, rows, model="bm25")
+    new = silversmith.open_index(tmp_path / "index")
+    assert len(new) == len(old) == 12
+    assert list(old.rank([stored.TEXT], 99, method="bm25")) == list(
+        new.rank([stored.TEXT], 99, method="bm25")
+    )
+    assert len(old.search(stored.TEXT, 99, method="casper")) == 12
+
+
+def test_the_examples_in_the_docstrings(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [
+        {"id": "tides", "title": "Tidal power", "text": "Turbines turn currents into power.", "year": 2021},
+        {"id": "waves", "title": "Wave power", "text": "Buoys harvest the swell.", "year": 2019},
+        {"id": "sleep", "title": "Sleep", "text": "Naps strengthen memory.", "year": 2022},
+    ]
+    samples.write_jsonl(tmp_path / "papers.jsonl", rows)
+    samples.write_jsonl(tmp_path / "queries.jsonl", [{"id": "1", "text": "turbines"}])
+    (tmp_path / "qrels.tsv").write_text("1\ttides\t1\n")
+    run_examples(index.fn, evaluate.fn, Index, Hit)
 
 
 @pytest.fixture(scope="module")
@@ -148,4 +181,4 @@ def test_the_default_adapts_even_to_one_paper_whatever_is_registered(retrieval, 
     (hit,) = silversmith.open_index(tmp_path / "index").search("narwhal")
     assert hit.words == pytest.approx({"narwhal": hit.score})
     indexed(tmp_path, [], adapt=True)
-    assert read_card(str(tmp_path / "index")).encoder == tiny_encoder
+    assert read_manifest(str(tmp_path / "index")).encoder == tiny_encoder

@@ -1,6 +1,5 @@
 """Filters on numbers and dates, however a spreadsheet wrote them."""
 
-import json
 import operator
 import tempfile
 from datetime import date
@@ -11,7 +10,6 @@ from hypothesis import strategies as st
 
 from segments import found, index_of, segment_of
 from silversmith import SilversmithError
-from silversmith.server.routes.retrieval import SearchOne
 
 RELATIONS = {
     "<": operator.lt,
@@ -42,10 +40,10 @@ STYLES = {
 def index_with(values, folder, cut=0, removed=(), as_released=False):
     """`cut` starts a second segment. Release 0.2.0 stored no readings."""
     papers = [{"text": "ice", "x": value} for value in values]
-    segments = [segment_of(papers[:cut], folder, removed=removed)] if cut else []
+    segments = (
+        [segment_of(papers[:cut], folder, removed=removed, has_readings=not as_released)] if cut else []
+    )
     segments.append(segment_of(papers[cut:], folder, first=cut))
-    if as_released:
-        segments[0].readings = None
     return index_of(*segments)
 
 
@@ -144,10 +142,3 @@ def test_the_columns_of_two_exports_are_one_field_whatever_their_case(tmp_path):
     papers = [{"text": "ice", "Cited by": "7"}, {"text": "ice", "cited_by": 9}]
     index = index_of(segment_of(papers[:1], tmp_path), segment_of(papers[1:], tmp_path, first=1))
     assert answer(index, "cited by>5") == "01"
-
-
-@pytest.mark.parametrize("where", [{"x": 1.234}, {"x": "1.234"}, {"x": ">=2"}, {"x": [3, True]}, ["x>2,5"]])
-def test_a_request_to_the_server_means_what_the_same_call_does(tmp_path, where):
-    index = index_with(["1,234", "2,5", "3"], tmp_path)
-    body = SearchOne.model_validate_json(json.dumps({"text": "ice", "where": where}))
-    assert answer(index, body.model_dump()["where"]) == answer(index, where)

@@ -6,12 +6,11 @@ from hypothesis import strategies as st
 
 import tiny
 from silversmith.models.retrieval.casper.tokenizer import PhraseTokenizer
-from silversmith.models.retrieval.search.query import Query
-from silversmith.models.retrieval.text.analysers import BASIC, SCIENTIFIC, analyser_named
-from silversmith.models.retrieval.text.passages import snippet, split_passages, without_title
+from silversmith.models.retrieval.search.snippets import snippet
+from silversmith.models.retrieval.text import analyser
+from silversmith.models.retrieval.text.passages import split_passages, without_title
 from silversmith.models.text.markup import plain
 
-ANALYSER = analyser_named(SCIENTIFIC)
 TEXTS = st.lists(
     st.sampled_from(
         [*"tide Tides. ΔΦ İ ﬁ <i> </i> &amp; - . , ( $ x^2 NO A 7 é".split(), " ", " ", "\n", "-\n"]
@@ -21,7 +20,7 @@ TEXTS = st.lists(
 
 
 def stems(text):
-    return set(ANALYSER.stems(text).split())
+    return set(analyser.stems(text).split())
 
 
 @pytest.mark.parametrize(
@@ -69,13 +68,6 @@ def test_capitals_that_mark_no_acronym_leave_stop_words_out():
     assert stems("SALINITY AT LOW TIDE") == stems("salinity low tide")
 
 
-def test_the_basic_analyser_is_the_first_releases():
-    assert (
-        analyser_named(BASIC).stems("The IL-6 levels of Sjögren's &amp; NO <i>rats</i>")
-        == "il level sjögren rat"
-    )
-
-
 def test_what_only_looks_like_markup_stays():
     text = "List<String> costs $5 or $7, if a <b and c> d"
     assert plain(text) == text
@@ -84,12 +76,6 @@ def test_what_only_looks_like_markup_stays():
 def test_an_acronym_that_ends_in_s_is_its_concept():
     reader = PhraseTokenizer(tiny.tokenizer(), 1000, ["mers outbreak", "gpu"], 64)
     assert [number for number, _ in reader.phrases("MERS outbreaks on GPUs")] == [1000, 1001]
-
-
-def test_a_querys_operators():
-    query = Query.parse('“sea ice” -albedo -"model output" co-located -5 a 3" pipe')
-    assert (query.required, query.excluded) == (("sea ice",), ("albedo", "model output"))
-    assert query.text.split() == ["sea", "ice", "co-located", "-5", "a", '3"', "pipe"]
 
 
 def test_only_a_repeated_title_is_cut_from_a_text():
@@ -106,13 +92,13 @@ def test_passages_are_short_in_order_and_lose_nothing(text, most):
 
 @given(TEXTS)
 def test_a_snippet_marks_only_matches(text):
-    shown, matches = snippet(text, {"tide": 1.0}, ANALYSER)
+    shown, matches = snippet(text, {"tide": 1.0})
     assert bool(matches) <= ("tide" in stems(text))
     assert all("tide" in shown[slice(*span)].lower().replace("‐", "") for span in matches)
 
 
 def test_a_snippet_goes_to_where_the_rarer_words_are():
     text = f"Tides rise. {'Nothing more is known. ' * 30}The <i>estuary</i> (tides) floods. {'So on. ' * 60}"
-    shown, matches = snippet(text, {"tide": 1.0, "estuari": 3.0}, ANALYSER)
+    shown, matches = snippet(text, {"tide": 1.0, "estuari": 3.0})
     assert [shown[slice(*span)] for span in matches] == ["estuary", "tides"]
     assert shown[0] == shown[-1] == "…"

@@ -1,0 +1,51 @@
+"""The two tables in which a segment stores its documents' metadata fields, for filters to use.
+
+A cell is one value of one field of one document. A reading is a cell's value as a number or a date.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from silversmith.models.retrieval.index.field_values import as_cell_text, reading_of
+
+# `number` is null unless the text is a plain number, as JSON would write it.
+CELL = pa.schema({"document": pa.uint32(), "name": pa.string(), "text": pa.string(), "number": pa.float64()})
+# `cell` is a row number in the table of cells, and the other columns are that cell's `CellReading`.
+READING = pa.schema(
+    {"cell": pa.int64(), "is_date": pa.bool_(), "first": pa.float64(), "second": pa.float64()}
+)
+
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?")
+
+
+def flattened(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield a record's field names and values: {"a": {"b": [1, 2]}} gives ("a.b", 1) and ("a.b", 2)."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from flattened(inner, f"{name}.{key}" if name else key)
+    elif isinstance(value, list):
+        for item in value:
+            yield from flattened(item, name)
+    elif value is not None:
+        yield name, value
+
+
+def table_of(rows: list[tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
+    """Build an Arrow table from rows that are tuples."""
+    return pa.table(list(zip(*rows, strict=True)) or [()] * len(schema), schema=schema)
+
+
+def cell_tables(records: Sequence[str], first_document: int, first_cell: int) -> tuple[pa.Table, pa.Table]:
+    """Build the tables of cells and of readings for a batch of documents, given their fields as JSON."""
+    cells, readings = list[tuple[Any, ...]](), list[tuple[Any, ...]]()
+    for document, record in enumerate(records, first_document):
+        for name, value in flattened(json.loads(record)):
+            text = as_cell_text(value)
+            if reading := reading_of(value):
+                readings.append((first_cell + len(cells), *reading))
+            cells.append((document, name, text, float(text) if _PLAIN_NUMBER.fullmatch(text) else None))
+    return table_of(cells, CELL), table_of(readings, READING)

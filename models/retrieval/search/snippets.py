@@ -1,0 +1,52 @@
+"""Choose the part of a passage that a hit shows, and locate the query's words in that snippet."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from silversmith.models.retrieval.text import analyser
+from silversmith.models.text.markup import plain
+from silversmith.models.text.spans import Span
+
+# A snippet's usual length, and how much text it shows before its first match.
+_SNIPPET_CHARACTERS, _LEAD_CHARACTERS = 240, 50
+_PUNCTUATION = ".,;:!?()[]\"'“”‘’"
+
+
+def _without_punctuation(text: str, span: Span) -> Span:
+    chunk = text[slice(*span)]
+    start = span[1] - len(chunk.lstrip(_PUNCTUATION))
+    return start, start + len(chunk.strip(_PUNCTUATION))
+
+
+def _best_start(matches: Sequence[tuple[Span, str]], weights: Mapping[str, float]) -> int:
+    """Return the offset of the match that opens the window whose distinct stems weigh most."""
+    starts = np.array([span[0] for span, _ in matches])
+    ends = starts.searchsorted(starts + _SNIPPET_CHARACTERS - _LEAD_CHARACTERS)
+    windows = ({stem for _, stem in matches[first:end]} for first, end in enumerate(ends))
+    return int(starts[np.argmax([sum(weights[stem] for stem in sorted(stems)) for stems in windows])])
+
+
+def _window(text: str, first_match: int) -> Span:
+    """Return a snippet's span around a match. Each end moves outwards to a space, if there is one nearby."""
+    start = max(min(first_match - _LEAD_CHARACTERS, len(text) - _SNIPPET_CHARACTERS), 0)
+    start = text.rfind(" ", max(start - _LEAD_CHARACTERS, 0), start) + 1 or start
+    end = start + _SNIPPET_CHARACTERS
+    if end + _LEAD_CHARACTERS >= len(text):
+        return start, len(text)
+    return start, max(text.find(" ", end, end + _LEAD_CHARACTERS), end)
+
+
+def snippet(passage: str, weights: Mapping[str, float]) -> tuple[str, list[Span]]:
+    """Return the part of the passage that best matches a query, and the spans of the query's words in it.
+
+    `weights` maps the query's stems to their weights. The snippet has no markup.
+    """
+    text = plain(passage)
+    stems = analyser.located_stems(text)
+    matches = [(_without_punctuation(text, span), stem) for span, stem in stems if stem in weights]
+    start, end = _window(text, _best_start(matches, weights) if matches else 0)
+    before, after = "… " * (start > 0), " …" * (end < len(text))
+    shift = len(before) - start
+    shown = {(first + shift, last + shift) for (first, last), _ in matches if start <= first and last <= end}
+    return before + text[start:end] + after, sorted(shown)

@@ -1,0 +1,179 @@
+"""The analyser, which turns scientific text into the stems that BM25 and the static embeddings use.
+
+Stems are Snowball's, without the stop words. Single letters, digits and acronyms are kept, and different
+spellings share their terms: IL-17 matches IL17, Sjögren matches Sjogren, and TGFβ matches TGF-beta.
+A text is analysed one chunk at a time, where a chunk is a run of characters between spaces.
+"""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from Stemmer import Stemmer
+
+from silversmith.models.text.markup import DOUBTFUL_HYPHEN, GREEK, plain
+from silversmith.models.text.spans import Span
+
+# Indexes and dense models store this name, to say which analyser made their stems.
+NAME = "scientific"
+
+STOP_WORDS = frozenset(
+    "a an and are as at be but by for if in into is it no not of on or such that the their then there these "
+    "they this to was will with".split()
+)
+_NEVER_ACRONYMS = frozenset({"AND", "THE", "FOR", "NOT", "BUT", "OF", "IN"})
+_LONGEST_ACRONYM = 5
+_MAX_CACHED_CHUNKS = 500_000
+
+_GREEK_NAMES = {letter: name for name, letter in GREEK.items()}
+# One or two Greek letters, as in a symbol. A longer run is a Greek word, and is left alone.
+_GREEK_LETTER = re.compile(r"(?<![α-ωΑ-Ω])[α-ωΑ-Ω](?![α-ωΑ-Ω]{2})[α-ωΑ-Ω]?")
+# A Greek letter's name that is joined to capitals, as in TGFbeta.
+_GREEK_NAME = re.compile(
+    rf"(?<=[A-Z][A-Z])(?:{'|'.join(GREEK)})(?![a-z])|(?<![A-Za-z])(?:{'|'.join(GREEK)})(?=[A-Z])"
+)
+# Deletes accents and zero-width characters, and replaces the letters that Unicode does not decompose.
+_ASCII_FOLDING = str.maketrans(
+    dict(zip("øØłŁđĐıæÆœŒß", "o O l L d D i ae AE oe OE ss".split(), strict=True))
+    | dict.fromkeys(range(0x300, 0x370), "")
+    | dict.fromkeys("\u200b\u2060\ufeff", "")
+)
+_IGNORED = re.compile(r"['’][sSt]\b|\b(?:e\.g|i\.e)\b")
+# The compound "IL-17a" has the parts "IL", "17" and "a".
+_COMPOUND = re.compile(r"[^\W_]+(?:(?:[-‐–−]+|(?<=\d)\.(?=\d))[^\W_]+)*(?:\+\+|#)?")
+_PART = re.compile(r"\d+(?:\.\d+)*|[^\W\d_]+(?:\+\+|#)?")
+# Three words or more in capitals.
+_CAPITALS = re.compile(r"[A-Z](?<!\S.)[A-Z]+[,:]? (?:[A-Z][A-Z\d-]*[,:]? )+[A-Z]{2,}\b(?: [A-Z]+\b)*")
+# The article "A" at the start of a sentence, as opposed to the letter in "influenza A" or "A cells".
+_ARTICLE = re.compile(r"A(?= )(?:(?<=^A)|(?<=[.:?!] A))(?! (?:cells?|and|or)\b)")
+
+_thread_state = threading.local()
+
+
+class Term(NamedTuple):
+    """A word and its stem.
+
+    A variant is an extra term for words that already have a term: "il17" beside "il" and "17", or "AIDS"
+    beside "aid". Variants help to score a document, and are ignored when a phrase is matched.
+    """
+
+    word: str
+    stem: str
+    is_variant: bool = False
+
+
+def _stem(word: str) -> str:
+    # A stemmer must not be shared between threads.
+    if not hasattr(_thread_state, "stemmer"):
+        _thread_state.stemmer = Stemmer("english", 0)
+    return _thread_state.stemmer.stemWord(word)
+
+
+def _latinised(chunk: str) -> str:
+    """Remove the accents, and replace each Greek letter with its name."""
+    chunk = unicodedata.normalize("NFC", unicodedata.normalize("NFKD", chunk).translate(_ASCII_FOLDING))
+    return _GREEK_LETTER.sub(
+        lambda found: "".join(f"-{_GREEK_NAMES.get(letter, letter)}-" for letter in found[0].lower()), chunk
+    )
+
+
+def _lower_if_sentence(capitals: re.Match[str]) -> str:
+    """Lower the case of a run of capitals that reads as a sentence, such as a title in capitals."""
+    words = capitals[0].lower().split()
+    is_sentence = any(word in STOP_WORDS for word in words) and any(len(word) > 5 for word in words)
+    return capitals[0].lower() if is_sentence else capitals[0]
+
+
+def _truecased(text: str) -> str:
+    """Lower the capitals that would be mistaken for acronyms. The offsets in the text do not change."""
+    return _ARTICLE.sub("a", _CAPITALS.sub(_lower_if_sentence, text))
+
+
+def _word_terms(word: str) -> Iterator[Term]:
+    """Yield a word's terms. A stop word has none, unless it is a short acronym such as NO."""
+    lower = word.lower()
+    is_acronym = word.isupper() and len(word) <= _LONGEST_ACRONYM and word not in _NEVER_ACRONYMS
+    if lower not in STOP_WORDS:
+        yield Term(lower, stem := _stem(lower))
+        if is_acronym and stem != lower:
+            yield Term(word, word, is_variant=True)
+    elif is_acronym and len(word) < 4:
+        yield Term(word, word)
+
+
+# This small cache lets a new chunk be analysed only once for both its stems and its variants.
+@lru_cache(4096)
+def _chunk_terms(chunk: str) -> list[Term]:
+    if (word := chunk.rstrip(".,")).isascii() and word.isalpha() and word[1:].islower():
+        # Most chunks are plain words, for which the patterns below would only cost time.
+        return list(_word_terms(word))
+    terms = list[Term]()
+    chunk = _GREEK_NAME.sub(r"-\g<0>-", chunk if chunk.isascii() else _latinised(chunk))
+    for compound in _COMPOUND.findall(_IGNORED.sub("", chunk)):
+        parts = list(_PART.finditer(compound))
+        for part in parts:
+            terms += _word_terms(part[0])
+        for first, second in pairwise(parts):
+            is_broken_word = compound[first.end() : second.start()] == DOUBTFUL_HYPHEN
+            if first[0].isalpha() and (second[0][0].isdigit() or is_broken_word):
+                joined = (first[0] + second[0]).lower()
+                terms.append(Term(joined, _stem(joined), is_variant=True))
+    return terms
+
+
+class _StemCache(dict[str, str]):
+    """Maps each chunk to its space-separated stems, or with `of_variants` to the stems of its variants."""
+
+    def __init__(self, of_variants: bool) -> None:
+        self.of_variants = of_variants
+
+    def __missing__(self, chunk: str) -> str:
+        if len(self) > _MAX_CACHED_CHUNKS:
+            self.clear()
+        terms = (term for term in _chunk_terms(chunk) if term.is_variant == self.of_variants)
+        joined = self[chunk] = " ".join(term.stem for term in terms)
+        return joined
+
+    def of(self, text_chunks: list[str]) -> Iterator[str]:
+        return filter(None, map(self.__getitem__, text_chunks))
+
+
+_STEMS, _VARIANTS = _StemCache(of_variants=False), _StemCache(of_variants=True)
+
+
+def chunks(text: str) -> list[str]:
+    """Remove the text's markup, and split the text at white space."""
+    return _truecased(plain(text)).split()
+
+
+def chunk_stems(chunk: str) -> list[str]:
+    """Return the stems of one chunk from `chunks`, without the variants."""
+    return _STEMS[chunk].split()
+
+
+def stems(text: str) -> str:
+    """Return the text's stems, separated by spaces. The variants come last, so that they split no phrase."""
+    text_chunks = chunks(text)
+    return " ".join([*_STEMS.of(text_chunks), *_VARIANTS.of(text_chunks)])
+
+
+def phrase_stems(text: str) -> str:
+    """Return the text's stems without the variants, separated by spaces."""
+    return " ".join(_STEMS.of(chunks(text)))
+
+
+def located_stems(plain_text: str) -> Iterator[tuple[Span, str]]:
+    """Yield each stem of a text that has no markup, with the span of the chunk that the stem came from."""
+    for chunk in re.finditer(r"\S+", _truecased(plain_text)):
+        for stem in f"{_STEMS[chunk[0]]} {_VARIANTS[chunk[0]]}".split():
+            yield chunk.span(), stem
+
+
+def spellings(text: str) -> dict[str, str]:
+    """Map each stem to the first word of the text that has that stem."""
+    terms = [term for chunk in chunks(text) for term in _chunk_terms(chunk)]
+    return {term.stem: term.word for term in reversed(terms)}

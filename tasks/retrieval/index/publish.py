@@ -1,0 +1,57 @@
+"""Publish an index: copy its new segments and its model into the user's folder, and replace the manifest."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from silversmith.errors import SilversmithError
+from silversmith.infra import storage
+from silversmith.infra.engine import Folder, step
+from silversmith.infra.urls import absolute, is_remote, redact
+from silversmith.tasks.retrieval.index.manifest import FolderLock, ListedSegment, Manifest, find_manifest
+from silversmith.tasks.retrieval.index.segments import StoredSegment
+
+# Matches the folder of a segment or a model at the start of a path. Nothing else is ever deleted.
+_OWN_FOLDER = re.compile(r"(?:data|model)-[0-9a-f]{24}(?=/)")
+
+
+def _delete_unless_locked(url: str) -> None:
+    """Delete a folder, or leave it for the next update if a reader has locked it.
+
+    A remote folder needs no lock, because each reader has its own copy.
+    """
+    lock = None if is_remote(url) else FolderLock(Path(url), exclusive=True)
+    if not (lock and lock.is_refused):
+        storage.remove_folder(url)
+
+
+@step.coordinator("publish")
+def publish_index(
+    folder: str, old: Manifest | None, new: Manifest, segments: list[StoredSegment], model: Folder | None
+) -> Manifest:
+    """Copy the files that the folder lacks, replace its manifest, and delete what is no longer listed.
+
+    Return the manifest that was written, which is `new` with the names of the segments and the model.
+    """
+    folder, model_name = absolute(folder), f"model-{model.digest}" if model else None
+    by_name = {f"data-{segment.files.digest}": segment for segment in segments}
+    listed = [ListedSegment(name, part.documents, list(part.removed)) for name, part in by_name.items()]
+    new = replace(new, segments=listed, model_folder=model_name, segments_folder=folder)
+    sources = {name: segment.files for name, segment in by_name.items()}
+    if model and model_name:
+        sources[model_name] = model
+    present = storage.sizes(folder)
+    missing = [
+        (f"{source.url}/{file}", f"{folder}/{name}/{file}")
+        for name, source in sources.items()
+        for file in storage.sizes(source.url)
+        if f"{name}/{file}" not in present
+    ]
+    storage.side_by_side(lambda pair: storage.copy(*pair), missing)
+    # Runs that share a home take turns, but a run on another machine may have updated the index.
+    if find_manifest(folder) not in (old, new):
+        raise SilversmithError(f"Another run has changed {redact(folder)} meanwhile. Run this one again.")
+    new.write(folder)
+    for stale in {match[0] for path in present if (match := _OWN_FOLDER.match(path))} - sources.keys():
+        _delete_unless_locked(f"{folder}/{stale}")
+    return new
