@@ -96,7 +96,8 @@ def find_manifest(folder: str) -> Manifest | None:
         return None
     try:
         fields = migrations.upgrade_manifest(absolute(folder), json.loads(content))
-        return Manifest(**fields | {"segments": [ListedSegment(**listed) for listed in fields["segments"]]})
+        segments = [ListedSegment(**listed) for listed in fields.pop("segments")]
+        return Manifest(**fields, segments=segments)
     except (ValueError, KeyError, TypeError) as error:
         raise SilversmithError(
             f"{redact(absolute(folder))}/{_FILE} is damaged, or is not Silversmith's. Use another folder."
