@@ -1,4 +1,4 @@
-"""What the benchmarks share: a home of their own, and one cluster for all their flows."""
+"""What the benchmarks share: a temporary home, one cluster for all their flows, and timing helpers."""
 
 import os
 import sys
@@ -14,7 +14,10 @@ from silversmith.tasks.common.reports.report import Table
 
 @contextmanager
 def own_home(keep_home=False):
-    """Import flows inside this, because Prefect reads its home once. SILVERSMITH_HOME keeps the models."""
+    """Use a temporary home, unless SILVERSMITH_HOME is set or `keep_home` asks for the user's own.
+
+    Import the flows inside this block, because Prefect reads the location of its home only once.
+    """
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         if not keep_home:
             os.environ.setdefault("SILVERSMITH_HOME", scratch)
@@ -25,6 +28,7 @@ def own_home(keep_home=False):
 
 @contextmanager
 def platform(keep_home=False):
+    """Provide a home and one shared Dask cluster for the flows in the `with` block."""
     with own_home(keep_home):
         from silversmith.flows.runtime.session import one_cluster
 
@@ -33,7 +37,7 @@ def platform(keep_home=False):
 
 
 def in_flow(root, client, work):
-    """What `work()` gives when its steps run on this cluster. Call it inside `own_home()`."""
+    """Call `work()` inside a flow whose steps run on this Dask client. Use it inside `own_home()`."""
     from prefect import flow
 
     from silversmith.infra.engine.runner import Runner
@@ -47,19 +51,21 @@ def in_flow(root, client, work):
 
 
 def from_tests(name):
-    """One of the tests' modules of model-written samples."""
+    """Import a helper module from `tests/`, such as its model-written samples."""
     sys.path.append(str(Path(__file__).parents[1] / "tests"))
     return import_module(name)
 
 
 def timed(function, *arguments, **options):
+    """Call a function, and return its result and the seconds that the call took."""
     started = time.perf_counter()
     result = function(*arguments, **options)
     return result, time.perf_counter() - started
 
 
 def peak_megabytes(pid="self"):
-    # getrusage would count the peak of the process that started this one.
+    """Return the peak resident memory of a process, in MiB."""
+    # `getrusage` would include the peak of the parent process.
     return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
 

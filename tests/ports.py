@@ -1,3 +1,5 @@
+"""Find a free port on loopback."""
+
 import socket
 
 

@@ -25,7 +25,7 @@ from benchmarks.harness import show
 
 HERE, TURNS = Path(__file__).parents[2], 3
 SILVERSMITH = [sys.executable, "-m", "silversmith"]
-# The product must choose these itself.
+# Unset these variables, so that the benchmark measures Silversmith's own choice of threads.
 THREAD_SETTINGS = ("OMP_", "GOMP_", "MKL_", "KMP_")
 
 
@@ -56,14 +56,14 @@ def command_seconds(words, checkout, scratch, **more):
 
 
 def check(arguments, checkout, scratch):
-    """The whole command, on FactCC's 503 test claims."""
+    """Time the whole `check` command on FactCC's 503 test claims."""
     file = arguments.data.absolute() / "factcheck" / "factcc_test.jsonl.gz"
     words = ["factcheck", "check", file, "--model", arguments.model, "--out", "verdicts.jsonl"]
     return command_seconds(words, checkout, scratch)
 
 
 def index(arguments, checkout, scratch):
-    """The whole command, on 500 of SciFact's papers, with nothing in the cache."""
+    """Time the whole `index` command on 500 of SciFact's papers, with an empty cache."""
     papers = first_rows(arguments.data / "retrieval" / "scifact" / "corpus.jsonl.gz", 500)
     (scratch / "papers.jsonl").write_text("".join(papers))
     words = ["retrieval", "index", "papers.jsonl", "--out", "index", "--model", "best"]
@@ -71,7 +71,7 @@ def index(arguments, checkout, scratch):
 
 
 def serve(arguments, checkout, scratch):
-    """300 claims, which one client sends one at a time."""
+    """Time 300 claims that one client sends to the server, one at a time."""
     rows = map(json.loads, first_rows(arguments.data / "factcheck" / "factcc_test.jsonl.gz", 300))
     command = [*SILVERSMITH, "serve", arguments.model, "--port", "0"]
     with subprocess.Popen(
@@ -88,6 +88,7 @@ def serve(arguments, checkout, scratch):
 
 
 def medians(work, arguments):
+    """Return the median seconds of `work` on idle cores, beside a busy process, and in any other checkout."""
     ways = [
         (HERE, nullcontext),
         (HERE, busy_core),

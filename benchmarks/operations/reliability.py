@@ -33,7 +33,7 @@ COMMANDS = {"factcheck": "train", "treebank": "audit", "keyphrases": "train", "r
 
 
 def overhead():
-    """A step that only copies one row, so that all its time is the platform's."""
+    """Time a step that only copies one row for each shard, so that all its time is the engine's overhead."""
     with own_home(), tempfile.TemporaryDirectory() as scratch:
         from silversmith.infra.engine import cluster
 
@@ -50,7 +50,7 @@ def overhead():
 
 
 def prepare(stack):
-    """Fill the inputs folders, and give each pipeline's settings."""
+    """Fill each pipeline's input folder, and return each pipeline's settings."""
     inputs = stack.client / "inputs"
     write_papers(inputs / "retrieval")
     for name in COMMANDS:
@@ -80,7 +80,7 @@ def versions(stack, name):
 
 
 def cron(stack, settings):
-    """Each deployment fires once in the next minute. Then an unchanged run, and one that is cancelled."""
+    """Schedule each deployment for the next minute. Then time an unchanged rerun, and cancel a long run."""
     project = yaml.safe_load((Path(__file__).parents[2] / "prefect.yaml").read_text())
     for deployment in project["deployments"]:
         deployment["parameters"]["config"] |= settings[deployment["name"]]
@@ -146,7 +146,11 @@ def flow(stack, settings, pipeline, tag):
 
 
 def disturbed(stack, settings, pipeline, tag, faults):
-    """Each fault strikes after a line of progress. The flow is run again until it ends well."""
+    """Rerun a flow until it succeeds while injecting faults, and return how many faults were left unused.
+
+    Each fault is a pair: the number of the progress line after which it strikes, and a function of the
+    process.
+    """
     faults, failures = sorted(faults, key=lambda fault: fault[0]), 0
     while failures < 12:
         with flow(stack, settings, pipeline, tag) as process:
@@ -162,7 +166,7 @@ def disturbed(stack, settings, pipeline, tag, faults):
 
 
 def compare(stack, tag):
-    """The shards that differ from the undisturbed runs', and the largest difference in a weight."""
+    """Describe how many shards differ from the undisturbed runs', and the largest difference in a weight."""
     calm, stages = stack.folder / "s3/silversmith/stages", stack.folder / "s3/silversmith" / tag / "stages"
     known = {hashlib.sha256(file.read_bytes()).digest() for file in calm.rglob("*.parquet")}
     shards = [hashlib.sha256(file.read_bytes()).digest() in known for file in stages.rglob("*.parquet")]
@@ -171,7 +175,11 @@ def compare(stack, tag):
         ours, others = load_file(file), map(load_file, calm.glob("train/*/network.safetensors"))
         drift = max(
             drift,
-            min(max(np.abs(ours[n] - one[n]).max() for n in ours) for one in others if set(one) == set(ours)),
+            min(
+                max(np.abs(ours[n] - other[n]).max() for n in ours)
+                for other in others
+                if set(other) == set(ours)
+            ),
         )
     return f"{shards.count(False)} of {len(shards)} shards differ; weights differ by {drift:.1e}"
 
@@ -220,7 +228,8 @@ def outages(stack, settings):
 
 def left_running(stack):
     experiments = [
-        one["experiment_id"] for one in mlflow(stack, "experiments/search", max_results=99)["experiments"]
+        experiment["experiment_id"]
+        for experiment in mlflow(stack, "experiments/search", max_results=99)["experiments"]
     ]
     query = {"experiment_ids": experiments, "filter": "attributes.status = 'RUNNING'"}
     found = httpx.post(

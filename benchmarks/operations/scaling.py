@@ -24,7 +24,7 @@ from statistics import median
 from benchmarks.harness import own_home, peak_megabytes, show, timed
 from benchmarks.operations import scaling_data
 
-# The rows of one copy. That of `mine` is all of ScisummNet.
+# The number of rows in one copy of each flow's input. For `mine`, one copy is all of ScisummNet.
 ROWS = {"synthesize": 80, "mine": 6089, "vocab": 3000, "extract": 400, "index": 10_000}
 FLOWS = {
     "synthesize": ("factcheck", "articles", {}),
@@ -33,14 +33,15 @@ FLOWS = {
     "extract": ("keyphrases", "documents", {}),
     "index": ("retrieval", "corpus", {"model": "table"}),
 }
-# The machine's speed wanders, so one worker and two take turns at 10×.
+# The machine's speed varies, so the runs at 10× alternate between one worker and two, this many times.
 TURNS = 3
-# These have steps that take only one worker, which weigh more at 10×.
+# These flows have single-worker steps that dominate at 10×, so their speed-up is also measured at 100×.
 ALSO_ALONE_AT_100 = ("vocab", "index")
 SMALL_FILES = 20_000
 
 
 def made(folder, make):
+    """Return a folder, first filling it with `make(folder)` if an earlier run has not done so."""
     if not folder.exists():
         (unfinished := folder.with_suffix(".part")).mkdir(parents=True, exist_ok=True)
         make(unfinished)
@@ -49,7 +50,7 @@ def made(folder, make):
 
 
 def inputs(data, work, name, copies):
-    """So many copies, and a further one to warm up on."""
+    """Return the files of this many copies of a flow's input, and those of one more copy to warm up on."""
 
     def make(folder):
         if name == "mine":
@@ -104,12 +105,12 @@ def curve(data, work, name):
 
 
 def small_files(data, work):
-    """Whole commands, from a home that has run before."""
+    """Time whole commands on the same records in one file and in a file each, from a home that is not new."""
     lines = [json.dumps(row) + "\n" for row in islice(scaling_data.abstracts(data), SMALL_FILES)]
     folders = {
         "one file": made(work / "one", lambda to: (to / "all.jsonl").write_text("".join(lines))),
         f"{SMALL_FILES:,} files": made(
-            work / "many", lambda to: [(to / f"{n:05}.json").write_text(one) for n, one in enumerate(lines)]
+            work / "many", lambda to: [(to / f"{n:05}.json").write_text(line) for n, line in enumerate(lines)]
         ),
     }
     for command in (["retrieval", "vocab"], ["retrieval", "index", "--model", "bm25"]):
@@ -148,7 +149,7 @@ def speed_ups(work, name):
 
 
 def plot(work):
-    """Writes WORK/scaling.png, and prints the table."""
+    """Write WORK/scaling.png, and print the table of results."""
     from matplotlib.figure import Figure
 
     figure, table = Figure((10, 3.1), layout="constrained"), []
@@ -157,15 +158,17 @@ def plot(work):
     for name, rows in ROWS.items():
         runs = [kept(work, name, copies, 2) for copies in (1, 10, 100)]
         times = [
-            1000 * one["seconds"] / (rows * copies) for one, copies in zip(runs, (1, 10, 100), strict=True)
+            1000 * entry["seconds"] / (rows * copies)
+            for entry, copies in zip(runs, (1, 10, 100), strict=True)
         ]
-        lines = times, [one["worker"] for one in runs], [one["client"] for one in runs]
+        lines = times, [entry["worker"] for entry in runs], [entry["client"] for entry in runs]
         for panel, values in zip(panels, lines, strict=True):
             panel.plot(["1×", "10×", "100×"], values, marker="o", label=name)
         cells = [
-            " / ".join(f"{value:.3g}" if value < 100 else f"{value:.0f}" for value in one) for one in lines
+            " / ".join(f"{value:.3g}" if value < 100 else f"{value:.0f}" for value in entry)
+            for entry in lines
         ]
-        seconds = " / ".join(f"{one['seconds']:.1f}" for one in runs)
+        seconds = " / ".join(f"{entry['seconds']:.1f}" for entry in runs)
         table.append([name, f"{100 * rows:,}", seconds, *cells, speed_ups(work, name)])
     for panel, title in zip(panels, titles, strict=True):
         panel.set_title(title, fontsize=10)

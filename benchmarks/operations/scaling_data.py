@@ -1,4 +1,4 @@
-"""Inputs of any size, from varied copies of public data. A copy is one file, or one of each kind."""
+"""Make inputs of any size from varied copies of public data. A copy is one file, or one file of each kind."""
 
 import gzip
 import json
@@ -23,7 +23,10 @@ def write(file, rows):
 
 
 def respeller(number):
-    """Changes two letters in a tenth of the long words, so that the vocabulary grows and spans stay right."""
+    """Return a function that changes two letters in a tenth of a text's long words, for copy `number`.
+
+    The vocabulary then grows with the copies, while character offsets stay valid.
+    """
     letters = string.ascii_lowercase[number % 26] + string.ascii_lowercase[number // 26 % 26]
 
     @cache
@@ -34,7 +37,7 @@ def respeller(number):
 
 
 def endless(rows):
-    """The rows as they are, and then again and again with new ids and some new words."""
+    """Yield the rows for ever: first unchanged, and then in copies with new ids and some respelled words."""
     for number in count():
         respell = respeller(number)
         for at, row in enumerate(rows):
@@ -67,7 +70,7 @@ def _varied_paper(value, number, respell, name=None):
 
 
 def write_cited_papers(data, copies, folder):
-    """Each copy of ScisummNet cites within itself."""
+    """Write copies of ScisummNet, in each of which the papers cite only that copy's papers."""
     for name in ("metadata", "pdf_parses"):
         rows = read(data / "papers" / "acl" / f"{name}.jsonl.gz")
         for number in range(copies):

@@ -1,4 +1,4 @@
-"""What grows in a single process, or faster than the input, measured at two sizes and extended to S2ORC's.
+"""Measure the steps that do not scale out at two sizes, and extrapolate their cost to the size of S2ORC.
 
 python -m benchmarks.operations.scaling_limits [shards] [vocabulary] [cap] [shuffle]
 
@@ -25,7 +25,7 @@ from silversmith.infra.engine.shards import Shards, write_shard
 from silversmith.tasks.common.dataset.selection import select
 from silversmith.tasks.retrieval.config import ConceptChoice
 from silversmith.tasks.retrieval.frieren import mining
-from silversmith.tasks.retrieval.vocabulary import concepts as vocabulary
+from silversmith.tasks.retrieval.vocabulary import concepts
 
 S2ORC = 81_100_000
 PAPERS_IN_A_SHARD = 2000
@@ -37,12 +37,12 @@ def stored(table, rows, folder):
 
 
 def shards(papers, folder):
-    """The flow's process holds a future and a receipt for each shard."""
+    """Prepare a per-shard step, for which the flow's process holds a future and a receipt for each shard."""
     return partial(copy_rows, stored(pa.table({"n": np.arange(papers // PAPERS_IN_A_SHARD)}), 1, folder))
 
 
-def concepts(papers, folder):
-    """One task holds all the postings."""
+def vocabulary(papers, folder):
+    """Prepare the choice of the vocabulary, for which one worker holds every phrase's postings."""
     starts, documents = generated(papers)
     postings = {
         "phrase": pa.array(np.arange(len(starts) - 1)).cast(pa.string()),
@@ -50,18 +50,18 @@ def concepts(papers, folder):
         "documents": pa.LargeListArray.from_arrays(starts, documents.astype(np.int64)),
     }
     choice = ConceptChoice(vocabulary_size=30_000)
-    return partial(vocabulary.choose, stored(pa.table(postings), 5000, folder), papers, choice)
+    return partial(concepts.choose, stored(pa.table(postings), 5000, folder), papers, choice)
 
 
 def cap(papers, folder):
-    """One task ranks all the triplets of a source, and `title` has one for each paper."""
+    """Prepare `--per-source`, in which one worker ranks a source's triplets, here one for each paper."""
     draws = np.random.default_rng(0).random(papers)
     triplets = stored(pa.table({"source": pa.repeat("title", papers), "draw": draws}), 5000, folder)
     return partial(select, triplets, ("source", "draw"), mining._lowest_draws, "over", (1_500_000,))
 
 
 def shuffle(total, rows, folder):
-    """So many rows, cut into as many partitions as a `total` of them would be."""
+    """Prepare a shuffle of `rows` rows, with as many partitions as a shuffle of `total` rows would have."""
     table = pa.table(
         {"key": pa.array(np.arange(rows)).cast(pa.string()), "text": pa.repeat("x" * 1000, rows)}
     )
@@ -79,7 +79,7 @@ def _measure(prepare, size):
         from silversmith.infra.engine import cluster
 
         work = prepare(size, scratch)
-        # Linux then forgets the peak that making the rows took.
+        # Reset the process's peak memory, so that generating the rows does not count.
         Path("/proc/self/clear_refs").write_text("5")
         with cluster.connect(2) as client:
             _, seconds = in_flow(scratch, client, lambda: timed(work))
@@ -88,7 +88,7 @@ def _measure(prepare, size):
 
 
 def extend(name, prepare, figure, sizes, total=S2ORC):
-    """Print the figure at both sizes, and on the straight line through them at the `total`."""
+    """Print a figure as measured at the two sizes, and as extrapolated linearly to the size `total`."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         small, large = (figures[figure] for figures in pool.map(_measure, [prepare] * 2, sizes))
     whole = small + (large - small) * (total - sizes[0]) / (sizes[1] - sizes[0])
@@ -101,7 +101,7 @@ if __name__ == "__main__":
     if "shards" in parts:
         extend("shards", shards, "MB in the client", papers)
     if "vocabulary" in parts:
-        extend("vocabulary", concepts, "MB in a worker", papers)
+        extend("vocabulary", vocabulary, "MB in a worker", papers)
     if "cap" in parts:
         extend("cap", cap, "MB in a worker", papers)
     for total in (1_000_000, S2ORC) if "shuffle" in parts else ():

@@ -42,7 +42,7 @@ def lines_of(file):
 
 
 def bodies(data):
-    """For each route, the requests to send."""
+    """Return the request bodies to send to each route."""
     acm = data / "retrieval" / "acm-cr"
     pairs = lines_of(data / "factcheck" / "factcc_test.jsonl.gz")
     return {
@@ -65,7 +65,10 @@ def serving(*arguments):
 
 
 async def send(url, requests):
-    """Each client sends a request as soon as its last is answered. Counts the statuses and versions."""
+    """Send the requests from concurrent clients, and count the replies by route, status and version.
+
+    Each client sends its next request as soon as its previous request is answered.
+    """
     outcomes = Counter()
 
     async def client(session):
@@ -79,7 +82,7 @@ async def send(url, requests):
 
 
 def repeated(turn):
-    """Each turn's result after one to warm up. There are many, since the machine's speed wanders."""
+    """Call `turn` once to warm up, and then yield its results for some minutes, to average out noise."""
     turn()
     until = time.monotonic() + 60 * TURNS_MINUTES
     while time.monotonic() < until:
@@ -87,7 +90,7 @@ def repeated(turn):
 
 
 def in_turns(url, route, rows, in_python):
-    """The seconds that Python and the server take, in turn."""
+    """Yield pairs of the seconds that the same rows take in Python and through the server."""
 
     def turn():
         _, batch = timed(in_python, rows)
@@ -109,7 +112,8 @@ def rates(work, index):
     with serving("factcheck", "keyphrases", "--index", index) as (_, url):
         for route, rows in work.items():
             batch, served = np.array(list(in_turns(url, route, rows, in_python[route]))).T
-            # Whole turns are drawn, since the two times of one share the machine's speed.
+            # The bootstrap resamples whole turns, because a turn's two times share the machine's speed at
+            # that moment.
             drawn = np.random.default_rng(0).integers(len(batch), size=(2000, len(batch)))
             low, high = np.quantile(batch[drawn].sum(1) / served[drawn].sum(1), [0.025, 0.975])
             print(
@@ -121,7 +125,10 @@ def rates(work, index):
 
 
 def latency(work, index):
-    """The order is drawn for each query, since the second call finds some of its data in the CPU's cache."""
+    """Compare the latency of one search over HTTP and in Python.
+
+    The order is random for each query, because the second call finds some of its data in the CPU's cache.
+    """
     opened, rng = silversmith.open_index(index), random.Random(0)
     with serving("--index", index) as (_, url):
         connection = HTTPConnection(url.removeprefix("http://"))
@@ -145,7 +152,7 @@ def latency(work, index):
 
 
 def endurance(work, index):
-    """A model of its own gets a new champion twice, and a copy of the index is updated twice."""
+    """Keep the server under load while a model gets a new champion twice and an index is updated twice."""
     client, source = connect(), registry.find_version("factcheck").source
     name, copy = (
         f"endurance-{int(time.time())}",
@@ -157,7 +164,7 @@ def endurance(work, index):
     client.set_registered_model_alias(name, "champion", "1")
 
     def varied(until):
-        """A made-up word in each text, so that no cache holds them all."""
+        """Yield random requests, each with a made-up word in its text so that caches keep missing."""
         rng = random.Random(0)
         while time.monotonic() < until:
             body = rng.choice(work[route := rng.choice(list(work))])

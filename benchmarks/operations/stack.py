@@ -39,7 +39,7 @@ class Stack:
         }
 
     def start(self, name, *command, user=None, **variables):
-        """With no command, it starts again what ran under that name."""
+        """Start a named process. Without a command, restart the process that last had this name."""
         command, user, variables = self.commands.setdefault(name, (command, user, variables))
         with (self.folder / f"{name}.log").open("ab") as log:
             self.running[name] = psutil.Popen(

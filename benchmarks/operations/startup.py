@@ -1,7 +1,6 @@
-"""What small flows cost beside another checkout's, and how long the demo takes and how its checker does.
+"""Measure the start-up cost of small flows, the demo's time, and the accuracy of the demo's checker.
 
-git worktree add ../first 8c9649a && pip install zstandard
-python -m benchmarks.operations.startup DATA --beside ../first [flows] [demo]
+python -m benchmarks.operations.startup DATA [flows] [demo] [--beside CHECKOUT]
 
 CPU-seconds are the whole machine's, since a flow's server and workers are other processes.
 """
@@ -26,7 +25,7 @@ HERE = Path(__file__).parents[2]
 
 
 def cost(words, checkout, home):
-    """A command's seconds and CPU-seconds."""
+    """Run a command from a checkout, and return its wall-clock seconds and its CPU-seconds."""
     paths = os.pathsep.join(filter(None, [str(checkout.absolute()), os.environ.get("PYTHONPATH")]))
     environment = os.environ | {"PYTHONPATH": paths, "SILVERSMITH_HOME": str(home)}
     command, before = [sys.executable, "-m", "silversmith", *map(str, words)], psutil.cpu_times()
@@ -38,7 +37,7 @@ def cost(words, checkout, home):
 
 
 def small_commands(folder, turn):
-    """Each turn has other inputs, so nothing is reused. They are so small that all their cost is start-up."""
+    """Write tiny inputs, and return commands on them. Each turn has new inputs, to defeat the cache."""
     folder.mkdir()
     papers = samples.write_jsonl(folder / "corpus.jsonl", samples.articles(10 + turn))
     samples.write_jsonl(folder / "queries.jsonl", [{"_id": "q", "text": "bridge"}])
@@ -55,7 +54,7 @@ def small_commands(folder, turn):
 
 
 def flows(arguments, scratch):
-    """The two take turns. The first turn makes each home's databases, and is not counted."""
+    """Time each command in both checkouts in turn. The run that creates a new home gets its own row."""
     costs = {}
     for turn in range(4):
         for side, checkout in (("here", HERE), ("beside", arguments.beside)):
@@ -90,7 +89,9 @@ def demo(arguments, scratch):
     verdicts = checker.check_many(rows)
     for truth, kind in ((True, "faithful"), (False, "unfaithful")):
         passed = [
-            one.label == "CORRECT" for row, one in zip(rows, verdicts, strict=True) if row["label"] == truth
+            verdict.label == "CORRECT"
+            for row, verdict in zip(rows, verdicts, strict=True)
+            if row["label"] == truth
         ]
         print(f"Its checker passes {sum(passed)} of {len(passed)} {kind} summaries.")
 
