@@ -51,7 +51,11 @@ threads._MONITOR.free_cores = os.cpu_count
 
 @dataclass(frozen=True)
 class Case:
-    """`infer(rows)` gives a tensor with a row for each. The plain functions get `plain` and a batch."""
+    """One network to check and time, with the plain transformers model that it is compared with.
+
+    `infer(rows)` returns a tensor with one row for each input. The `plain_*` functions take `plain` and a
+    batch.
+    """
 
     network: Any
     rows: list[Any]
@@ -87,7 +91,7 @@ def bert_sizes(small):
 
 
 def factcheck(small, count):
-    """FactCCX on bert-base-uncased: 512 pieces, batch 12."""
+    """FactCCX on bert-base-uncased: 512 tokens, batch 12."""
     config = transformers.BertConfig(id2label={0: "not_entailment", 1: "entailment"}, **bert_sizes(small))
     plain = transformers.BertForSequenceClassification(config)
     network = factcc.CheckerNetwork(copy.deepcopy(plain), factcc.Additions(pointer_weight=0.1))
@@ -114,7 +118,7 @@ def factcheck(small, count):
 
 
 def keyphrases(small, count):
-    """INSPECT on roberta-base: 512 pieces, 75 topics, batch 8."""
+    """INSPECT on roberta-base: 512 tokens, 75 topics, batch 8."""
     config = transformers.RobertaConfig(max_position_embeddings=514, type_vocab_size=1, **bert_sizes(small))
     plain = transformers.RobertaForSequenceClassification(config)
     network = InspectNetwork(
@@ -146,7 +150,7 @@ def casper_parts(small):
     architecture = CasperArchitecture("mlm", True, "sum", sized(small, 256, 32))
     network = network_for(transformers.DistilBertForMaskedLM(config), phrases, architecture)
     torch.nn.init.normal_(network.phrases, std=config.initializer_range)
-    # Without these, half of all logits would be positive, and scores would be in the millions.
+    # Without a negative bias, half of all logits would be positive, and scores would be in the millions.
     network.head["bias"].data.fill_(-2 * config.initializer_range * config.dim**0.5)
     network.scale.fill_(sized(small, 0.1, 1))
     whole = transformers.DistilBertConfig(**sizes | {"vocab_size": config.vocab_size + phrases})
@@ -159,7 +163,7 @@ def splade(model, sequences):
 
 
 def casper(small, count):
-    """CASPER's ranking loss: 256 pieces, batch 16."""
+    """CASPER's ranking loss: 256 tokens, batch 16."""
     network, plain, longest = casper_parts(small)
     lengths = {"query": longest // 4, "positive": longest, "negative": longest}
     rows = [
@@ -191,7 +195,7 @@ def casper(small, count):
 
 
 def pretraining(small, count):
-    """CASPER's masked-language training: 256 pieces, batch 64."""
+    """CASPER's masked-language training: 256 tokens, batch 64."""
     network, plain, longest = casper_parts(small)
     loss = MaskedLanguage(network, SimpleNamespace(mask_token_id=4, all_special_ids=[0, 4]))
 
@@ -217,7 +221,7 @@ def translation(small, count):
     network = transformers.MarianMTModel(config)
 
     def infer(some):
-        """One other word changes all that follow, so it is the first word's logits that are compared."""
+        """Return the first token's logits, since one different token would change all later ones."""
         firsts = []
 
         def keep_first(layer, given, logits):
@@ -238,7 +242,7 @@ CASES = {one.__name__: one for one in (factcheck, keyphrases, casper, pretrainin
 
 
 def gradient(objective, rows, device):
-    """The loss and its gradient, with no dropout, and in half precision where inference would be."""
+    """Return the loss and its flattened gradient, without dropout, at the precision of inference."""
     torch.manual_seed(0)
     network = objective.network.eval()
     with inference.halved(device):
@@ -256,7 +260,7 @@ def results(case, device):
 
 
 def agreement(ours, reference):
-    """What to print, and whether the device agrees with the CPU."""
+    """Compare a device's results with the CPU's. Return a line to print, and whether they agree."""
     errors, cosine = {}, 1.0
     if ours[0] is not None:
         errors["outputs"] = float((ours[0] - reference[0]).norm() / reference[0].norm())
@@ -269,7 +273,7 @@ def agreement(ours, reference):
 
 
 def measured(work, device, seconds):
-    """`work()` gives the number of rows that it has done. Its first call is a warm-up."""
+    """Time `work()`, which returns how many rows it processed, and describe the rate and the peak memory."""
     gc.collect()
     if device.type == "cuda":
         torch.cuda.empty_cache()
