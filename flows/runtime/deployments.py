@@ -1,22 +1,38 @@
 """Update the home's Prefect server to match the installed code and settings. `silversmith up` runs this."""
 
+from http import HTTPStatus
 from pkgutil import resolve_name
+from typing import Any
 
 from prefect import get_client
+from prefect.exceptions import PrefectHTTPStatusError
 
+from silversmith.errors import LOG
 from silversmith.flows.runtime import notifications
+from silversmith.flows.runtime.migrations import without_removed_settings
 from silversmith.pipelines import PIPELINES
 
 
+def refresh_form(client: Any, deployment: Any, flow: Any) -> None:
+    """Update a deployment's parameter schema from its flow, and keep its schedules and the user's values."""
+    schema = flow.parameters.model_dump_for_openapi()
+    change = {"parameter_openapi_schema": schema, "parameters": without_removed_settings(deployment, schema)}
+    try:
+        client.request("PATCH", "/deployments/{id}", path_params={"id": deployment.id}, json=change)
+    except PrefectHTTPStatusError as error:
+        if error.response.status_code != HTTPStatus.CONFLICT:
+            raise
+        # The services must still start, because Prefect's UI is where the user corrects the value.
+        LOG.warning(f"The deployment {deployment.name} has a value that is refused: {error.response.text}")
+
+
 def refresh_forms() -> None:
-    """Update each deployment's parameter schema from its flow, and keep its schedules and stored values."""
+    """Update the form of every deployment that runs one of the pipelines' nightly flows."""
     entrypoints = {pipeline.flow for pipeline in PIPELINES.values()}
     with get_client(sync_client=True) as client:
         for deployment in client.read_deployments():
             if deployment.entrypoint in entrypoints:
-                schema = resolve_name(deployment.entrypoint).parameters.model_dump_for_openapi()
-                change = {"parameter_openapi_schema": schema}
-                client.request("PATCH", "/deployments/{id}", path_params={"id": deployment.id}, json=change)
+                refresh_form(client, deployment, resolve_name(deployment.entrypoint))
 
 
 if __name__ == "__main__":

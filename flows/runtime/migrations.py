@@ -16,3 +16,23 @@ def escape_text(client: Any, automation: Any, escaped_text: str) -> None:
     if actions:
         changed = AutomationCore(**automation.model_dump(exclude={"id", "owner_resource"}))
         client.update_automation(automation.id, changed)
+
+
+def without_removed_settings(deployment: Any, schema: dict[str, Any]) -> dict[str, Any]:
+    """Return a deployment's stored parameters, without the defaults of settings that its flow no longer has.
+
+    Saving Prefect's form stores every default, and the flow would refuse those settings. A value that the
+    user changed is kept, so that the run fails and names the setting. `schema` is the flow's new schema.
+    """
+    old_schema, stored = deployment.parameter_openapi_schema, deployment.parameters
+    removed = old_schema["properties"].keys() - schema["properties"].keys()
+    parameters = {name: value for name, value in stored.items() if name not in removed or value is not None}
+    if config := stored.get("config"):
+        reference = old_schema["properties"]["config"]["$ref"]
+        old_fields = old_schema["definitions"][reference.rpartition("/")[2]]["properties"]
+        parameters["config"] = {
+            name: value
+            for name, value in config.items()
+            if name not in removed or value != old_fields[name].get("default")
+        }
+    return parameters

@@ -10,10 +10,14 @@ import pytest
 import yaml
 from dask.utils import parse_bytes
 from distributed.cli import dask_scheduler, dask_worker
+from prefect import get_client
 
 from silversmith import SilversmithError
+from silversmith.flows.runtime.deployments import refresh_form
+from silversmith.flows.runtime.session import pipeline_flow
 from silversmith.infra.tracking import runs
 from silversmith.infra.tracking.artifacts import check_artifacts
+from silversmith.tasks.common.config import FlowConfig
 
 ROOT = Path(__file__).parents[2]
 CLUSTER, GPU_GROUP = yaml.safe_load_all((ROOT / "infra/deploy/dask-cluster.yaml").read_text())
@@ -112,3 +116,36 @@ def test_a_run_keeps_its_report_in_an_s3a_storage(s3, monkeypatch):
     assert [storage.read_bytes(f"{root}/copy/{name}") for name in storage.sizes(f"{root}/copy")] == [
         b"a report"
     ]
+
+
+class OldConfig(FlowConfig):
+    penalty: float = 0
+
+
+@pipeline_flow("treebank")
+def old_flow(config: OldConfig):
+    pass
+
+
+@pipeline_flow("treebank")
+def new_flow(config: FlowConfig):
+    pass
+
+
+@pytest.mark.parametrize("penalty", [0, 0.5])
+def test_a_deployment_forgets_a_removed_setting_only_if_the_user_left_its_default(penalty, caplog):
+    stored = {"config": {"workers": 3, "penalty": penalty}, "penalty": None}
+    old_schema, new_schema = (flow.parameters.model_dump_for_openapi() for flow in (old_flow, new_flow))
+    with get_client(sync_client=True) as client:
+        number = client.create_deployment(
+            client.create_flow(old_flow),
+            f"penalty {penalty}",
+            parameters=stored,
+            parameter_openapi_schema=old_schema,
+            enforce_parameter_schema=True,
+        )
+        refresh_form(client, client.read_deployment(number), new_flow)
+        refreshed = client.read_deployment(number)
+    expected = (stored, old_schema) if penalty else ({"config": {"workers": 3}}, new_schema)
+    assert (refreshed.parameters, refreshed.parameter_openapi_schema) == expected
+    assert ("has a value that is refused" in caplog.text) == bool(penalty)
