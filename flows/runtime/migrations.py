@@ -24,15 +24,15 @@ def without_removed_settings(deployment: Any, schema: dict[str, Any]) -> dict[st
     Saving Prefect's form stores every default, and the flow would refuse those settings. A value that the
     user changed is kept, so that the run fails and names the setting. `schema` is the flow's new schema.
     """
-    old_schema, stored = deployment.parameter_openapi_schema, deployment.parameters
-    removed = old_schema["properties"].keys() - schema["properties"].keys()
-    parameters = {name: value for name, value in stored.items() if name not in removed or value is not None}
+    known, stored = schema["properties"], deployment.parameters
+    old_defaults = {
+        name: field.get("default")
+        for config in (deployment.parameter_openapi_schema or {}).get("definitions", {}).values()
+        for name, field in config.get("properties", {}).items()
+    }
+    parameters = {name: value for name, value in stored.items() if name in known or value is not None}
     if config := stored.get("config"):
-        reference = old_schema["properties"]["config"]["$ref"]
-        old_fields = old_schema["definitions"][reference.rpartition("/")[2]]["properties"]
         parameters["config"] = {
-            name: value
-            for name, value in config.items()
-            if name not in removed or value != old_fields[name].get("default")
+            name: value for name, value in config.items() if name in known or value != old_defaults.get(name)
         }
     return parameters
