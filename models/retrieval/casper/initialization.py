@@ -81,9 +81,8 @@ def start_network(
             f"{start.name} has no masked-language head. Choose another --encoder, or --head matcher."
         ) from error
     network, tokenizer = network_for(backbone, len(concepts), architecture).eval(), reader.tokenizer
-    concept_ids = tokenizer([f" {concept}" for concept in concepts], truncation=True, max_length=16)[
-        "input_ids"
-    ]
+    phrases = [f" {concept}" for concept in concepts]
+    concept_ids = tokenizer(phrases, truncation=True, max_length=16)["input_ids"]
     # A concept's embedding starts as the mean of its tokens' embeddings, without [CLS] and [SEP].
     for number, ids in enumerate(concept_ids):
         network.phrases[number] = backbone.get_input_embeddings().weight[ids[1:-1] or ids].mean(0)

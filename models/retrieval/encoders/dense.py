@@ -140,7 +140,5 @@ class DenseEncoder(Encoder):
         return DenseProbe(self.vectors([concept], task="query")[0], {}, {}), self.blend.concept_floor
 
     def scores(self, queries: Sequence[str], documents: Sequence[str], beta: float) -> np.ndarray:
-        return (
-            np.stack([probe.weighted(beta) for probe in self.probes(queries)])
-            @ self.vectors(documents, "int8").T
-        )
+        query_vectors = np.stack([probe.weighted(beta) for probe in self.probes(queries)])
+        return query_vectors @ self.vectors(documents, "int8").T

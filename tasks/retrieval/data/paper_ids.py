@@ -127,7 +127,7 @@ def titles_agree(first: str, second: str) -> bool:
     main_title = re.split(r"[:.?(\[]| [-–—] ", longer)[0]
     if letters(shorter) in (letters(longer), letters(main_title)):
         return True
-    # "Part 1" and "Part 2" are no misprints of each other, nor are "type I" and "type II".
+    # A different numeral is not a misprint, as in "Part 1" and "Part 2", or "type I" and "type II".
     if _NUMERAL.findall(shorter.casefold()) != _NUMERAL.findall(longer.casefold()):
         return False
     return SequenceMatcher(None, letters(shorter), letters(longer), autojunk=False).ratio() >= _SAME_TITLE

@@ -129,6 +129,7 @@ def cited_ids(papers: Shards, searches: Shards) -> Folder:
 
 
 def _cited(records: pa.Table, ids: Folder, seed: int, share: float) -> pa.Table:
+    """Filter one table of records to those whose ids are cited, and whose draws are above `share`."""
     wanted, hashes = np.load(ids.local() / "ids.npy", mmap_mode="r"), _hashes(records["id"])
     cited = records.filter(wanted.searchsorted(hashes, "right") > wanted.searchsorted(hashes))
     return cited.filter(~scan.drawn_within(cited, "id", [seed], share))
@@ -147,6 +148,7 @@ def _with_cited(
     others = cited_records(records, cited_ids(marked, searches), eligibility.filters.seed, share)
     if others.count:
         others = join.named("join cited", may_be_empty=True)(parse_cited(others))
+    # No draw is as low as -1, so this applies `--exclude` without adding any paper to the sample.
     return Shards.joined([marked, mark_sample.named("exclude cited")(others, eligibility, -1.0)])
 
 

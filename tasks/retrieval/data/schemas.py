@@ -5,7 +5,7 @@ A record may be only a part of a paper: its metadata, its parsed PDF, its abstra
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -97,14 +97,10 @@ def papers_of(request: Request, title_field: str | None = None) -> Request:
         replace(_ABSTRACT, column=text.column, flag=text.flag),
         PLACE,
     )
-    # Where the user named a column, the usual names of the title and the text need not be there.
-    adapt = (
-        to_common_layout
-        if text.column or title_field
-        else _as_paper_with_text
-        if text.flag
-        else _as_benchmark_paper
-    )
+    adapt: Callable[[File, Any], Any] = _as_paper_with_text if text.flag else _as_benchmark_paper
+    if text.column or title_field:
+        # The user named a column, so a record need not have the usual names of a title or a text.
+        adapt = to_common_layout
     return replace(
         request,
         fields=fields + _TRAINING_FIELDS,

@@ -23,6 +23,7 @@ _EXAMPLES = 3
 
 
 def _strings(*names: str, **more: pa.DataType) -> pa.Schema:
+    """Return a schema with a column of strings for each of `names`, followed by the columns in `more`."""
     return pa.schema(dict.fromkeys(names, pa.string()) | more)
 
 
@@ -60,7 +61,7 @@ def _uses_by_id(papers: pa.Table) -> pa.Table:
 def look_up_cited(
     cited: str, found: list[Row], by_papers: list[Row], by_searches: list[Row]
 ) -> Iterator[Row]:
-    """Give each citation of the paper `cited` a row that says what that paper is usable as."""
+    """Yield a row for each citation of the paper `cited`, with the roles in which that paper is usable."""
     citing_ids = sorted(row["citing"] for row in (*by_papers, *by_searches))
     drop("cited paper is not in the input", 0 if found else len(citing_ids))
     return (
@@ -125,8 +126,8 @@ def assemble(key: str, plans: list[Row], fetched: list[Row]) -> Iterator[Row]:
     plan, texts = plans[0], {text["role"]: text for text in fetched}
     sides = texts["positive"], texts["negative"]
     # If only one of the two documents had a title, a model could tell them apart by that alone.
-    titled = plan["source"] != "title" and all(side["title"] for side in sides)
-    positive, negative = (document(side["title"] * titled, side["abstract"]) for side in sides)
+    with_titles = plan["source"] != "title" and all(side["title"] for side in sides)
+    positive, negative = (document(side["title"] if with_titles else "", side["abstract"]) for side in sides)
     query = plan["query"] or texts["query"]["title"]
     if is_same_text(sides[0]["abstract"], sides[1]["abstract"]):
         drop(f"{plan['source']}: negative is a copy of the positive")

@@ -86,7 +86,7 @@ def _title(citing: _CitingPaper) -> Mined:
 
 
 def _citation_context(citing: _CitingPaper) -> Mined:
-    """Pair each citing sentence with a paper that it cites. The negative is another of the references."""
+    """Pair each citing sentence with a paper that it cites. The negative is cited only elsewhere."""
     for group in citing.paper["groups"]:
         if not group["context"]:
             yield "sentence is short, broken or has several groups"
@@ -98,7 +98,7 @@ def _citation_context(citing: _CitingPaper) -> Mined:
 
 
 def _co_citation(citing: _CitingPaper) -> Mined:
-    """Pair the title of a cited paper with a paper cited beside it. The negative is another reference."""
+    """Pair one cited paper's title with a paper cited beside it. The negative is cited only elsewhere."""
     for cited in sorted(
         {tuple(group["cited"]) for group in citing.paper["groups"] if len(group["cited"]) > 1}
     ):

@@ -38,7 +38,8 @@ STATIC_MIX, BLEND_MIX = 0.4, 0.65
 _COUNTED_EXAMPLES = 1_000_000
 # In a corpus with more stems than `_SMALL_VOCABULARY`, a stem needs two documents to get an embedding.
 _SMALL_VOCABULARY, _MAX_STEMS = 10_000, 100_000
-# The concept floor gives an average document `_DOCUMENT_CONCEPTS`, but at most `_CONCEPT_SHARE` of them all.
+# The concept floor is set so that an average document has 10 concepts, but at most 5% of the vocabulary.
+# It is estimated on 100 documents.
 _DOCUMENT_CONCEPTS, _CONCEPT_SHARE, _FLOOR_DOCUMENTS = 10, 0.05, 100
 
 
@@ -149,7 +150,8 @@ def make_encoder(texts: Shards, column: str, parts: DenseParts, with_tagger: boo
         from silversmith.models.retrieval.encoders.sentence_encoder import has_modules, save_frozen
 
         save_frozen(transformer, folder / TRANSFORMER)
-        # An index reuses vectors by this key, which must differ between mean pooling and other modules.
+        # An index reuses its stored vectors if `weights` is unchanged. The same transformer gives other
+        # vectors with its own pooling and prompts than with plain mean pooling, so `weights` must differ.
         if has_modules(folder / TRANSFORMER):
             weights = fingerprint(weights, "sentence-transformers")
     encoder = DenseEncoder(folder, blend, list(concepts), scoring, device.type)
