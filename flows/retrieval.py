@@ -71,7 +71,7 @@ def chosen_concepts(
     """Choose the keyphrases that together cover most papers, leaving out single tokens of the `encoder`."""
     extractor: Any = None
     if config.extractor == "nouns":
-        extractor = concepts.learn_roles(sampled, 200 if config.profile == "quick" else 1000)
+        extractor = concepts.learn_word_roles(sampled, 200 if config.profile == "quick" else 1000)
     elif config.extractor != "authors":
         extractor = share_model(config.extractor, "keyphrases")
     device = extractor.best_on(device) if isinstance(extractor, SharedModel) else Device()
@@ -238,11 +238,13 @@ def train_dense(
     mined = static_examples.stem_triplets.submit(data.triplets, data.held_out.split)
     crops = static_examples.crop_papers(data.papers, data.held_out.split, config.crops, with_pairs=False)
     examples = Shards.joined([crops, mined.result()])
-    initial = static.TableStart(config.table_width, start.grown)
+    initial = static.EmbeddingStart(config.table_width, start.grown)
     schedule = config.model_copy(update={"head_learning_rate": config.table_learning_rate})
-    embeddings = static.train_table(examples, initial, data.held_out.triplets, schedule, device)
+    embeddings = static.train_static_embeddings(examples, initial, data.held_out.triplets, schedule, device)
     parts = static.DenseParts(embeddings.model, data.concepts, start.transformer, config.max_length)
-    encoder = static.make_encoder(data.held_out.sample, "positive", parts, with_tagger=True, device=device)
+    encoder = static.build_dense_encoder(
+        data.held_out.sample, "positive", parts, with_tagger=True, device=device
+    )
     return Trained(encoder, embeddings.history), None
 
 

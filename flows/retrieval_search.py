@@ -40,18 +40,19 @@ def adapt_model(entries: Shards, choice: ModelChoice, encoder: str | None, devic
     transformer = pin_encoder(encoder or settings.MINILM, max_length) if choice.is_neural else None
     if transformer and not device.gpus and entries.count > _MANY_FOR_A_TRANSFORMER:
         say("--model best takes hours over so many papers on a CPU. --model fast takes minutes.", stderr=True)
-    papers = static_examples.as_papers(entries, _TRAINING_PAPERS)
-    examples = static_examples.crop_papers(papers, validation.NOTHING, settings.CROPS, True)
-    start, schedule = static.TableStart(settings.TABLE_WIDTH), settings.adapting(bool(transformer))
-    training = static.train_table.submit(examples, start, None, schedule, device)
+    papers = static_examples.sample_entries(entries, _TRAINING_PAPERS)
+    examples = static_examples.crop_papers(papers, validation.NOTHING_HELD_OUT, settings.CROPS, True)
+    start = static.EmbeddingStart(settings.STATIC_WIDTH)
+    schedule = settings.adaptation_schedule(bool(transformer))
+    training = static.train_static_embeddings.submit(examples, start, None, schedule, device)
 
-    few = static_examples.as_papers.named("sample for concepts")(entries, _CONCEPT_PAPERS)
-    phrases = concepts.top_phrases(few, concepts.learn_roles(few, _TAGGED_PAPERS), 5, Device())
+    few = static_examples.sample_entries.named("sample for concepts")(entries, _CONCEPT_PAPERS)
+    phrases = concepts.top_phrases(few, concepts.learn_word_roles(few, _TAGGED_PAPERS), 5, Device())
     postings = concepts.find_postings(phrases, 2, None)
     chosen = concepts.choose(postings, phrases.count, settings.ConceptChoice()) if postings.count else None
 
     parts = static.DenseParts(training.result().model, inputs.concept_names(None, chosen), transformer)
-    return trained_model(static.make_encoder(few, "abstract", parts, False, device), "retrieval")
+    return trained_model(static.build_dense_encoder(few, "abstract", parts, False, device), "retrieval")
 
 
 def adapt_if_needed(choice: ModelChoice, entries: Shards, encoder: str | None, device: Device) -> ModelChoice:

@@ -54,7 +54,7 @@ def our_step(head, columns):
     weights.
     """
     encoder = silversmith.load("matcher")
-    network, reader = encoder.network, encoder.reader
+    network, tokenizer = encoder.network, encoder.tokenizer
     if head == "mlm":
         shape = replace(network.architecture, head="mlm")
         network = network_for(pretrained_network(shape.backbone, MINILM), len(encoder.concepts), shape)
@@ -62,7 +62,7 @@ def our_step(head, columns):
     loss = Contrastive(network, LossWeights(1, 2, 3e-4, 1e-4))
     network.freeze_embeddings(head == "matcher")
     roles = ("query", "positive", "negative")
-    rows = [dict(zip(roles, reader.ids_of(row), strict=True)) for row in zip(*columns, strict=True)]
+    rows = [dict(zip(roles, tokenizer.ids_of(row), strict=True)) for row in zip(*columns, strict=True)]
     objective = Objective(loss, loss.collate, float, [network.head], contrast=loss.loss)
     schedule = TrainConfig(papers=["unused"], head=head)
     stepper = Stepper(accelerator_for(torch.device("cpu")), objective, schedule, splits=1)

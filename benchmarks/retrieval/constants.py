@@ -21,9 +21,10 @@ import silversmith
 from benchmarks.harness import platform
 from benchmarks.retrieval.parts import Parts, by_best, indexed, ndcg
 from silversmith.models.retrieval.casper.encoder import CasperEncoder
-from silversmith.models.retrieval.casper.initialization import start_network
+from silversmith.models.retrieval.casper.initialization import initial_network
 from silversmith.models.retrieval.casper.network import CasperArchitecture
 from silversmith.models.retrieval.casper.tokenizer import PhraseTokenizer
+from silversmith.models.retrieval.text import analyser
 from silversmith.models.retrieval.text.passages import document
 from silversmith.tasks.common.readers.records import Request, read_all
 from silversmith.tasks.common.training.revisions import pin
@@ -32,7 +33,6 @@ from silversmith.tasks.keyphrases.evaluate.metrics import phrase_f1
 from silversmith.tasks.retrieval.config import MINILM
 from silversmith.tasks.retrieval.data.schemas import documents_of
 from silversmith.tasks.retrieval.evaluate.beir import read_benchmark
-from silversmith.tasks.retrieval.train.static_examples import stems_of
 
 TUNING = {"scifact": "train", "nfcorpus": "dev"}
 SCORING = {"mix": (0.3, 0.4, 0.5, 0.65, 0.8), "beta": (0, 0.1, 0.25, 0.5)}
@@ -76,8 +76,8 @@ def matcher(data, scratch):
     judged = replace(benchmark.tuning, queries=dict(list(benchmark.tuning.queries.items())[:150]))
     queries, rows = list(judged.queries.values()), read_all([benchmark.corpus], documents_of(Request()))
     texts, peer = [document(row["title"], row["text"]) for row in rows], bm25s.BM25()
-    peer.index([stems_of(text).split() for text in texts], show_progress=False)
-    by_words = np.stack([peer.get_scores(stems_of(query).split()) for query in queries])
+    peer.index([analyser.stems(text).split() for text in texts], show_progress=False)
+    by_words = np.stack([peer.get_scores(analyser.stems(query).split()) for query in queries])
     relevant = {paper for query in judged.queries for paper in judged.qrels[query]}
     chosen = sorted(
         {at for at, row in enumerate(rows) if row["id"] in relevant}.union(
@@ -93,7 +93,7 @@ def matcher(data, scratch):
 
     def measure(mix, beta, **constants):
         if (key := (shape := replace(usual, **constants), beta)) not in known:
-            network = start_network(
+            network = initial_network(
                 start, shape, concepts, reader, [(row["title"], row["text"]) for row in rows]
             )
             known[key] = CasperEncoder(network, reader, concepts, None).scores(

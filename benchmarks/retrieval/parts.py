@@ -9,6 +9,7 @@ from pytrec_eval import RelevanceEvaluator
 import silversmith
 from silversmith.models.retrieval.encoders.static_loss import random_rows
 from silversmith.models.retrieval.index.embeddings import unit_rows
+from silversmith.models.retrieval.text import analyser
 from silversmith.tasks.retrieval.evaluate.beir import read_split
 from silversmith.tasks.retrieval.index.documents import passage_texts
 
@@ -47,13 +48,13 @@ class Parts:
         self.encoder, collection = index.encoder, index.collection
         (self.segment,), self.ids = collection.segments, collection.ids
         self.judged, self.blend = read_split(str(folder), split), self.encoder.blend
-        self.queries, self.width = list(self.judged.queries.values()), self.encoder.table.rows.shape[1]
+        self.queries, self.width = (
+            list(self.judged.queries.values()),
+            self.encoder.static_embeddings.rows.shape[1],
+        )
         self.by_words = by_best(
             np.stack(
-                [
-                    collection.word_scores(collection.words(index.analyser.stems(query)))
-                    for query in self.queries
-                ]
+                [collection.word_scores(collection.words(analyser.stems(query))) for query in self.queries]
             )
         )
         self.texts = [text for entry in self.segment.table.to_pylist() for text in passage_texts(entry)]
@@ -63,26 +64,26 @@ class Parts:
             self.encoder.concept_vectors,
         )
         self.by_transformer = [unit_rows(vectors[:, self.width :]) for vectors in all_vectors]
-        self.use_table(self.encoder.table.rows)
+        self.use_embeddings(self.encoder.static_embeddings.rows)
 
-    def use_table(self, rows):
+    def use_embeddings(self, rows):
         """Replace the static embedding matrix with `rows`, and compute the static vectors again."""
-        self.encoder.table.rows = rows
-        self.by_table = [
-            self.encoder.by_table(texts) for texts in (self.texts, self.queries, self.encoder.concepts)
+        self.encoder.static_embeddings.rows = rows
+        self.by_static = [
+            self.encoder.static_vectors(texts) for texts in (self.texts, self.queries, self.encoder.concepts)
         ]
 
-    def use_untrained_table(self):
+    def use_untrained_embeddings(self):
         """Go back to the random embeddings from which an index's model starts, whose seed is 0."""
-        self.use_table(random_rows(*self.encoder.table.rows.shape, 0))
+        self.use_embeddings(random_rows(*self.encoder.static_embeddings.rows.shape, 0))
 
     def scores(self, beta, **constants):
         """Return the model's normalised queries × documents scores, with these fields of `Blend` replaced."""
         self.encoder.blend = blend = replace(self.blend, **constants)
         first_passages = self.segment.first_passages
         passages, queries, self.encoder.concept_vectors = (
-            np.hstack([blend.table_share**0.5 * table, (1 - blend.table_share) ** 0.5 * transformer])
-            for table, transformer in zip(self.by_table, self.by_transformer, strict=True)
+            np.hstack([blend.table_share**0.5 * static, (1 - blend.table_share) ** 0.5 * transformer])
+            for static, transformer in zip(self.by_static, self.by_transformer, strict=True)
         )
         expanded_queries = np.stack(
             [probe.weighted(beta) for probe in map(self.encoder.probe, self.queries, queries)]

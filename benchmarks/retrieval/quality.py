@@ -66,7 +66,7 @@ def training(data, scratch):
         parts = Parts(indexed(folder, "best", scratch / f"{name}-best"), folder, "test")
         alone = partial(parts.ndcg, 1, parts.encoder.scoring.beta)
         figures = [alone(table_share=0), alone(table_share=1), alone()]
-        parts.use_untrained_table()
+        parts.use_untrained_embeddings()
         rows.append([name, *(f"{one:.3f}" for one in (*figures, alone(table_share=1), alone()))])
     show("nDCG@10", ["", "Transformer", "Table", "Blend", "Table at step 0", "Blend at step 0"], rows)
 

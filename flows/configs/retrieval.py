@@ -29,8 +29,8 @@ from silversmith.tasks.retrieval.config import (
     DENSE_ONLY,
     INDEX_FILES,
     MINILM,
-    TABLE_RATE,
-    TABLE_WIDTH,
+    STATIC_RATE,
+    STATIC_WIDTH,
     TRANSFORMER_ONLY,
     CasperTraining,
     ConceptChoice,
@@ -168,10 +168,10 @@ class TrainConfig(CasperTraining, Pretraining, EncoderShape, Triplets, Vocabular
         CROPS, "Training examples from each paper whose query is a random span of that paper.", ge=0
     )
     table_learning_rate: Annotated[float, DENSE_ONLY] = setting(
-        TABLE_RATE, "The peak learning rate of the static embeddings.", gt=0
+        STATIC_RATE, "The peak learning rate of the static embeddings.", gt=0
     )
     table_width: Annotated[int, DENSE_ONLY] = setting(
-        TABLE_WIDTH, "The number of dimensions of the static embeddings.", ge=1, le=4096
+        STATIC_WIDTH, "The number of dimensions of the static embeddings.", ge=1, le=4096
     )
     grow: Annotated[str | None, Reads("model"), DENSE_ONLY] = setting(
         None, "A dense model to extend with these papers' words and concepts. Its embeddings stay frozen."
@@ -218,8 +218,8 @@ class IndexConfig(FlowConfig, Adapts, ReadsCorpus):
         None, f"{_MODELS} The default is the index's own, else best."
     )
     adapt: bool = setting(False, "Adapt the index's best or fast model to the corpus again.")
-    analyser: Literal["scientific", "basic"] | None = setting(
-        None, "How text becomes stems. The default is the index's own, else scientific."
+    analyser: Literal["scientific"] = setting(
+        "scientific", "How text is split into stems for BM25. There is only this analyser."
     )
     precision: Literal["int8", "float32"] | None = setting(
         None,

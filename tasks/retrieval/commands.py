@@ -24,7 +24,7 @@ from silversmith.tasks.common.reports.conclusions import Conclusion
 from silversmith.tasks.common.reports.phrases import phrase_example
 from silversmith.tasks.common.reports.report import Report
 from silversmith.tasks.retrieval.config import Exporting, Phrasing
-from silversmith.tasks.retrieval.data.schemas import TITLE, corpora, made_by, papers_of
+from silversmith.tasks.retrieval.data.schemas import TITLE, corpora, paper_request, writing_command
 from silversmith.tasks.retrieval.evaluate.beir import read_queries
 from silversmith.tasks.retrieval.export import document_vectors, query_vectors, write_vectors
 from silversmith.tasks.retrieval.index.manifest import open_with_manifest
@@ -37,8 +37,8 @@ def preview_papers(
 
     With `training`, the output folders of `vocab` and `mine` may be among the inputs, and are skipped.
     """
-    if papers := [url for url in inputs if not (training and made_by(url))]:
-        preview(list(corpora(papers)), papers_of(request_for(settings), title_field))
+    if papers := [url for url in inputs if not (training and writing_command(url))]:
+        preview(list(corpora(papers)), paper_request(request_for(settings), title_field))
 
 
 def export(settings: Exporting) -> tuple[Any, ...]:

@@ -43,7 +43,7 @@ CASPER_ONLY = Only("head", "matcher", "mlm")
 TRANSFORMER_ONLY = Only("head", "blend", "matcher", "mlm")
 
 # The defaults that `train` shares with the models that `index` adapts to a corpus.
-TABLE_WIDTH, TABLE_RATE, CROPS, DENSE_BETA, CONCEPT_GAIN = 256, 0.02, 1, 0.1, 0.25
+STATIC_WIDTH, STATIC_RATE, CROPS, DENSE_BETA, CONCEPT_GAIN = 256, 0.02, 1, 0.1, 0.25
 _STATIC_BATCH_SIZE, _STATIC_EPOCHS = 512, 30
 
 
@@ -177,7 +177,7 @@ class CasperTraining(TripletTraining):
     splits: Annotated[int, CASPER_ONLY] = Training.model_fields["splits"]  # type: ignore[assignment]
 
 
-def adapting(is_blended: bool) -> Training:
+def adaptation_schedule(is_blended: bool) -> Training:
     """Return the schedule on which `index` trains static embeddings on its corpus.
 
     A blend gets more steps, since they cost little beside the time that its transformer takes to encode.
@@ -187,8 +187,8 @@ def adapting(is_blended: bool) -> Training:
         max_steps=600 if is_blended else 300,
         max_minutes=None,
         batch_size=_STATIC_BATCH_SIZE,
-        learning_rate=TABLE_RATE,
-        head_learning_rate=TABLE_RATE,
+        learning_rate=STATIC_RATE,
+        head_learning_rate=STATIC_RATE,
     )
 
 

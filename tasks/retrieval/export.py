@@ -10,7 +10,7 @@ import numpy as np
 from silversmith.infra import storage
 from silversmith.infra.engine import Row
 from silversmith.models.retrieval.encoders.base import Weights
-from silversmith.models.retrieval.encoders.vectors import within_share
+from silversmith.models.retrieval.encoders.vectors import largest_weights_mask
 from silversmith.models.retrieval.index.embeddings import Embeddings
 from silversmith.models.retrieval.search.query_vectors import DenseProbe
 from silversmith.models.retrieval.search.searcher import Index
@@ -69,7 +69,8 @@ def _impacts(weights: Weights, beta: float, prune: float) -> dict[str, int]:
         f"concept:{'_'.join(name.split())}": beta * weight for name, weight in weights.concepts.items()
     }
     kept = (
-        compress(kind.items(), within_share(np.array([*kind.values()]), prune)) for kind in (tokens, concepts)
+        compress(kind.items(), largest_weights_mask(np.array([*kind.values()]), prune))
+        for kind in (tokens, concepts)
     )
     return {
         name: impact for kind in kept for name, weight in kind if (impact := round(_IMPACT_SCALE * weight))

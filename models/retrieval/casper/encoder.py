@@ -23,7 +23,7 @@ from silversmith.models.retrieval.casper.network import CasperArchitecture, Casp
 from silversmith.models.retrieval.casper.quantization import Quantised
 from silversmith.models.retrieval.casper.tokenizer import PhraseTokenizer
 from silversmith.models.retrieval.encoders.base import FORMAT_VERSION, Encoder, Weights
-from silversmith.models.retrieval.encoders.vectors import Scoring, Vector, stacked
+from silversmith.models.retrieval.encoders.vectors import Scoring, Vector, as_csr_matrix
 from silversmith.models.retrieval.search.query_vectors import Probe, SparseProbe
 from silversmith.models.retrieval.text.concepts import concept_keys
 
@@ -43,14 +43,14 @@ class CasperEncoder(Encoder):
     def __init__(
         self,
         network: CasperNetwork,
-        reader: PhraseTokenizer,
+        tokenizer: PhraseTokenizer,
         concepts: list[str],
         scoring: Scoring,
         folder: Path | None = None,
     ) -> None:
         super().__init__(concepts, scoring, folder)
-        self.network, self.reader, self.tokens = network, reader, network.tokens
-        names = {number: token for token, number in reader.tokenizer.get_vocab().items()}
+        self.network, self.tokenizer, self.tokens = network, tokenizer, network.tokens
+        names = {number: token for token, number in tokenizer.base.get_vocab().items()}
         self.names = [names.get(number, "") for number in range(self.tokens)] + concepts
 
     @cached_property
@@ -73,7 +73,7 @@ class CasperEncoder(Encoder):
         `precision` is `int8`.
         """
         device = self.network.scale.device
-        chunks = map(self.reader.ids_of, in_chunks(texts, chunk_size(device)))
+        chunks = map(self.tokenizer.ids_of, in_chunks(texts, chunk_size(device)))
         if precision == "int8" and device.type == "cpu":
             return [_to_sparse(self._quantised(ids)) for chunk in chunks for ids in chunk]
         run = partial(
@@ -88,7 +88,7 @@ class CasperEncoder(Encoder):
         return list(map(self._with_names, self.vectors(texts)))
 
     def terms(self, phrase: str) -> list[tuple[str, float]]:
-        token_ids = self.reader.tokenizer(f" {phrase}", add_special_tokens=False)["input_ids"]
+        token_ids = self.tokenizer.base(f" {phrase}", add_special_tokens=False)["input_ids"]
         return [(self.names[token_id], float(self.network.idf[token_id])) for token_id in token_ids]
 
     def passage_vectors(self, texts: Sequence[str], precision: str) -> list[bytes]:
@@ -116,10 +116,10 @@ class CasperEncoder(Encoder):
         return self._probe(Vector(np.array(found, np.int32), np.ones(len(found), np.float32))), 0.0
 
     def scores(self, queries: Sequence[str], documents: Sequence[str], beta: float) -> np.ndarray:
-        query_matrix = stacked(
+        query_matrix = as_csr_matrix(
             [self._probe(query).weighted(beta) for query in self.vectors(queries)], len(self.names)
         )
-        return (query_matrix @ stacked(self.vectors(documents), len(self.names)).T).toarray()
+        return (query_matrix @ as_csr_matrix(self.vectors(documents), len(self.names)).T).toarray()
 
 
 def save_casper(encoder: CasperEncoder, folder: Path) -> None:
@@ -129,7 +129,7 @@ def save_casper(encoder: CasperEncoder, folder: Path) -> None:
     """
     network, weights = encoder.network, folder / "network.safetensors"
     network.backbone.config.save_pretrained(folder)
-    encoder.reader.tokenizer.save_pretrained(folder)
+    encoder.tokenizer.base.save_pretrained(folder)
     weights.unlink(missing_ok=True)  # The network may still be memory-mapped from the old file.
     save_model(network, str(weights))
     write_card(
@@ -150,9 +150,9 @@ def load_casper(folder: Path, card: Mapping[str, Any], device: str) -> CasperEnc
     network = network_for(empty_network(architecture.backbone, folder), len(concepts), architecture)
     load_weights(network, folder / "network.safetensors")
     phrases = concepts if architecture.phrase_inputs else ()
-    reader = PhraseTokenizer(
+    tokenizer = PhraseTokenizer(
         pretrained(AutoTokenizer, str(folder)), network.tokens, phrases, architecture.max_length
     )
     return CasperEncoder(
-        network.to(pick_device(device)).eval(), reader, concepts, Scoring(**card["scoring"]), folder
+        network.to(pick_device(device)).eval(), tokenizer, concepts, Scoring(**card["scoring"]), folder
     )

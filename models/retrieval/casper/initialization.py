@@ -62,11 +62,11 @@ def _calibrate_scales(network: Matcher, pairs: Sequence[Sequence[Sequence[int]]]
 
 
 @torch.no_grad()
-def start_network(
+def initial_network(
     start: Pretrained,
     architecture: CasperArchitecture,
     concepts: Sequence[str],
-    reader: PhraseTokenizer,
+    tokenizer: PhraseTokenizer,
     pairs: Sequence[tuple[str, str]],
 ) -> CasperNetwork:
     """Build an untrained CASPER network on the pretrained model `start`.
@@ -80,26 +80,26 @@ def start_network(
         raise SilversmithError(
             f"{start.name} has no masked-language head. Choose another --encoder, or --head matcher."
         ) from error
-    network, tokenizer = network_for(backbone, len(concepts), architecture).eval(), reader.tokenizer
+    network, base_tokenizer = network_for(backbone, len(concepts), architecture).eval(), tokenizer.base
     phrases = [f" {concept}" for concept in concepts]
-    concept_ids = tokenizer(phrases, truncation=True, max_length=16)["input_ids"]
+    concept_ids = base_tokenizer(phrases, truncation=True, max_length=16)["input_ids"]
     # A concept's embedding starts as the mean of its tokens' embeddings, without [CLS] and [SEP].
     for number, ids in enumerate(concept_ids):
         network.phrases[number] = backbone.get_input_embeddings().weight[ids[1:-1] or ids].mean(0)
         if architecture.head == "mlm":
             network.head["bias"][network.tokens + number] = network.head["bias"][ids[1:-1] or ids].mean()
-    texts = [reader.ids(positive) for _, positive in pairs]
+    texts = [tokenizer.ids(positive) for _, positive in pairs]
     counts = np.bincount(np.concatenate([np.unique(ids) for ids in texts]), minlength=network.tokens)
     network.idf.copy_(torch.from_numpy(bm25.idf(counts[: network.tokens], len(texts))))
     # Special tokens, unused tokens and the spare rows of the embedding matrix never get a weight.
-    unused = [at for token, at in tokenizer.get_vocab().items() if re.fullmatch(r"\[unused\d+\]", token)]
-    network.scale[[*tokenizer.all_special_ids, *unused, *range(len(tokenizer), network.tokens)]] = 0
+    unused = [at for token, at in base_tokenizer.get_vocab().items() if re.fullmatch(r"\[unused\d+\]", token)]
+    network.scale[[*base_tokenizer.all_special_ids, *unused, *range(len(base_tokenizer), network.tokens)]] = 0
     if isinstance(network, Matcher):
         _fit_projection(network, texts[:_RIDGE_TEXTS])
         meanings = torch.from_numpy(embed(backbone, concept_ids))
         network.head["meanings"].copy_(unit(meanings - meanings.mean(0)))
         network.scale[: network.tokens] *= network.idf**architecture.idf_power
         _calibrate_scales(
-            network, [[reader.ids(text) for text in pair] for pair in pairs[:_CALIBRATION_PAIRS]]
+            network, [[tokenizer.ids(text) for text in pair] for pair in pairs[:_CALIBRATION_PAIRS]]
         )
     return network

@@ -11,13 +11,13 @@ from silversmith.models.text.spans import Span
 
 
 class PhraseTokenizer:
-    """A transformer's tokenizer, extended so that phrase number n has the token id `tokens + n`.
+    """A transformer's `base` tokenizer, extended so that phrase number n has the token id `tokens + n`.
 
-    With no `phrases`, it gives the same ids as the transformer's own tokenizer.
+    With no `phrases`, it gives the same ids as the base tokenizer.
     """
 
-    def __init__(self, tokenizer: Any, tokens: int, phrases: Sequence[str], max_length: int) -> None:
-        self.tokenizer, self.max_length = tokenizer, max_length
+    def __init__(self, base: Any, tokens: int, phrases: Sequence[str], max_length: int) -> None:
+        self.base, self.max_length = base, max_length
         self._ids = {key: tokens + at for at, phrase in enumerate(phrases) for key in concept_keys(phrase)}
         self._finder = PhraseFinder(self._ids)
 
@@ -40,7 +40,7 @@ class PhraseTokenizer:
     def ids_of(self, texts: Sequence[str]) -> list[list[int]]:
         """Return the token ids of each text, with [CLS] and [SEP], truncated to `max_length`."""
         starts = [readable_start(text, self.max_length) for text in texts]
-        encoded = self.tokenizer(
+        encoded = self.base(
             starts,
             add_special_tokens=False,
             return_offsets_mapping=True,
@@ -62,4 +62,4 @@ class PhraseTokenizer:
             elif ahead[0] is not last_phrase:
                 last_phrase = ahead[0]
                 ids.append(last_phrase[0])
-        return [self.tokenizer.cls_token_id, *ids[: self.max_length - 2], self.tokenizer.sep_token_id]
+        return [self.base.cls_token_id, *ids[: self.max_length - 2], self.base.sep_token_id]

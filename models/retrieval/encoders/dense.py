@@ -19,7 +19,8 @@ from silversmith.models.retrieval.encoders.vectors import Scoring, largest_first
 from silversmith.models.retrieval.index.embeddings import Embeddings, unit_rows
 from silversmith.models.retrieval.index.postings import best, mapped
 from silversmith.models.retrieval.search.query_vectors import DenseProbe, Probe
-from silversmith.models.retrieval.text.analysers import analyser_named
+from silversmith.models.retrieval.text import analyser
+from silversmith.models.text.markup import plain
 
 if TYPE_CHECKING:
     from silversmith.models.nn.sentence_encoder import SentenceEncoder, Task
@@ -56,7 +57,7 @@ class DenseEncoder(Encoder):
     ) -> None:
         super().__init__(concepts, scoring, folder)
         self.folder, self.blend, self._device = folder, blend, device
-        self.table, self.analyser = WordTable.open(folder), analyser_named(blend.analyser)
+        self.static_embeddings = WordTable.open(folder)
 
     @cached_property
     def transformer(self) -> "MeanEncoder | SentenceEncoder":
@@ -73,13 +74,13 @@ class DenseEncoder(Encoder):
         except (OSError, ValueError, EOFError) as error:
             raise damaged(self.folder / CONCEPT_VECTORS) from error
 
-    def by_stems(self, stems: Iterable[str]) -> np.ndarray:
+    def static_vectors_of_stems(self, stems: Iterable[str]) -> np.ndarray:
         """Return the static embeddings' unit vector for each string of stems."""
-        return unit_rows(np.stack(list(map(self.table.vector, stems))))
+        return unit_rows(np.stack(list(map(self.static_embeddings.vector, stems))))
 
-    def by_table(self, texts: Sequence[str]) -> np.ndarray:
+    def static_vectors(self, texts: Sequence[str]) -> np.ndarray:
         """Stem each text, and return its unit vector from the static embeddings alone."""
-        return self.by_stems(map(self.analyser.stems, texts))
+        return self.static_vectors_of_stems(map(analyser.stems, texts))
 
     def vectors(self, texts: Sequence[str], precision: str = "auto", task: "Task" = "document") -> np.ndarray:
         """Return each text's vector: its static part, followed by its transformer part if there is one.
@@ -88,9 +89,9 @@ class DenseEncoder(Encoder):
         cosine. `task` chooses the transformer's prompt, and a concept is encoded as a query.
         """
         if (share := self.blend.table_share) == 1:
-            return self.by_table(texts)
-        by_transformer = self.transformer.vectors(list(map(self.analyser.cleaned, texts)), task, precision)
-        return np.hstack([share**0.5 * self.by_table(texts), (1 - share) ** 0.5 * by_transformer])
+            return self.static_vectors(texts)
+        by_transformer = self.transformer.vectors(list(map(plain, texts)), task, precision)
+        return np.hstack([share**0.5 * self.static_vectors(texts), (1 - share) ** 0.5 * by_transformer])
 
     def passage_vectors(self, texts: Sequence[str], precision: str) -> list[bytes]:
         return Embeddings.of(self.vectors(texts, precision)).packed()
@@ -104,7 +105,7 @@ class DenseEncoder(Encoder):
 
         Token weights are divided by the square root of their norm, so that long texts are not favoured.
         """
-        tokens = self.table.weights(self.analyser.stems(text))
+        tokens = self.static_embeddings.weights(analyser.stems(text))
         divisor = float(np.linalg.norm(list(tokens.values()))) ** 0.5
         cosines = (vectors @ self.concept_vectors.T).max(0)
         concepts = {
@@ -119,12 +120,12 @@ class DenseEncoder(Encoder):
         return self._weights(text, Embeddings.unpacked(vectors).rows())
 
     def terms(self, phrase: str) -> list[tuple[str, float]]:
-        return [(stem, self.table.idf_of(stem)) for stem in self.analyser.phrase(phrase).split()]
+        return [(stem, self.static_embeddings.idf_of(stem)) for stem in analyser.phrase_stems(phrase).split()]
 
     def probe(self, query: str, vector: np.ndarray) -> DenseProbe:
         """Build a query's probe from its `vector`, its words' embeddings and its nearest concepts."""
-        spellings, cosines = self.analyser.spellings(query), self.concept_vectors @ vector
-        rows = self.table.weighted_rows(self.analyser.stems(query))
+        spellings, cosines = analyser.spellings(query), self.concept_vectors @ vector
+        rows = self.static_embeddings.weighted_rows(analyser.stems(query))
         words = {spellings[stem]: row for stem, row in rows.items()} or {query.strip(): vector[:0]}
         most = self.blend.query_concepts
         near = self._nearest_concepts(cosines, most)

@@ -22,6 +22,7 @@ from silversmith.models.nn.pretrained import (
     pretrained_network,
     quiet_transformers,
 )
+from silversmith.models.nn.quantization import int8_copy
 from silversmith.models.nn.sentence_encoder import (
     SentenceEncoder,
     Task,
@@ -29,7 +30,6 @@ from silversmith.models.nn.sentence_encoder import (
     prompts_of,
     readable_start,
 )
-from silversmith.models.retrieval.casper.quantization import in_eight_bits
 
 
 class MeanEncoder:
@@ -43,7 +43,7 @@ class MeanEncoder:
 
     @cached_property
     def _quantised(self) -> Any:
-        return in_eight_bits(self.network)
+        return int8_copy(self.network)
 
     def _token_ids(self, texts: Sequence[str]) -> list[list[int]]:
         starts = [readable_start(text, self.max_length) for text in texts]

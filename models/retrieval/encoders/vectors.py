@@ -55,7 +55,7 @@ class Vector(NamedTuple):
         return np.asarray(self.dimensions, "<i4").tobytes() + np.asarray(self.weights, "<f4").tobytes()
 
 
-def stacked(vectors: Sequence[Vector], width: int) -> Any:
+def as_csr_matrix(vectors: Sequence[Vector], width: int) -> Any:
     """Stack sparse vectors as the rows of a SciPy CSR matrix with `width` columns."""
     from scipy.sparse import csr_array  # SciPy is slow to import, and a search does not need it.
 
@@ -64,7 +64,7 @@ def stacked(vectors: Sequence[Vector], width: int) -> Any:
     return csr_array((np.concatenate(weights), np.concatenate(dimensions), starts), (len(vectors), width))
 
 
-def within_share(weights: np.ndarray, share: float) -> np.ndarray:
+def largest_weights_mask(weights: np.ndarray, share: float) -> np.ndarray:
     """Return a mask of the fewest, largest weights that together reach `share` of the total weight."""
     kept, order = np.ones(len(weights), bool), np.argsort(-weights, kind="stable")
     if share < 1:
@@ -81,7 +81,7 @@ def pruned(vector: Vector, share: float, tokens: int) -> Vector:
     if share >= 1:
         return vector
     parts = np.split(vector.weights, [np.searchsorted(vector.dimensions, tokens)])
-    kept = np.concatenate([within_share(part, share) for part in parts])
+    kept = np.concatenate([largest_weights_mask(part, share) for part in parts])
     return Vector(vector.dimensions[kept], vector.weights[kept])
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Row
 from silversmith.infra.engine.hashing import fingerprint
-from silversmith.models.retrieval.text.analysers import SCIENTIFIC, analyser_named
+from silversmith.models.retrieval.text import analyser
 from silversmith.models.retrieval.text.doi import normal_doi
 from silversmith.models.text.markup import plain
 from silversmith.tasks.common.readers.fields import OTHERS, PLACE, Field
@@ -42,7 +42,7 @@ _PLACEHOLDER = re.compile(
 _NUMERAL = re.compile(r"\d+|\b(?:[ivx]+|[b-z])\b")
 
 
-def as_name(value: Any) -> str:
+def as_id(value: Any) -> str:
     """Return an id as a string. Some files have numbers, and pandas or a spreadsheet may write 12 as 12.0."""
     return re.sub(r"^(\d+)\.0$", r"\1", str(value).strip())
 
@@ -58,7 +58,7 @@ def _value(field: Field, record: Mapping[str, Any]) -> str:
     return str(record[column] or "") if column else ""
 
 
-def letters(text: str) -> str:
+def alphanumerics(text: str) -> str:
     """Return the text's letters and digits in lower case, for comparisons that ignore punctuation."""
     return re.sub(r"[\W_]+", "", text).casefold()
 
@@ -68,9 +68,9 @@ def doi_of(record: Mapping[str, Any]) -> str | None:
     return normal_doi(_value(_DOI, record))
 
 
-def credits_of(record: Mapping[str, Any]) -> list[str]:
+def authors_and_year(record: Mapping[str, Any]) -> list[str]:
     """Return the record's authors and its year, normalised for comparison. A missing value is blank."""
-    return [letters(_value(field, record)) for field in _AUTHORS_AND_YEAR]
+    return [alphanumerics(_value(field, record)) for field in _AUTHORS_AND_YEAR]
 
 
 def _content_id(title: str, text: str, record: Mapping[str, Any], *more: str) -> str:
@@ -79,7 +79,7 @@ def _content_id(title: str, text: str, record: Mapping[str, Any], *more: str) ->
     The id survives renaming or sorting the file, and changes in other columns such as a citation count.
     """
     parts = [" ".join(part.split()).casefold() for part in (title, text)]
-    return f"paper-{fingerprint(*parts, *credits_of(record), *more)[:16]}"
+    return f"paper-{fingerprint(*parts, *authors_and_year(record), *more)[:16]}"
 
 
 def is_made_id(name: str) -> bool:
@@ -115,7 +115,7 @@ class PaperText(NamedTuple):
     text: str
 
 
-def real_text(text: str) -> str:
+def unless_placeholder(text: str) -> str:
     """Return the text, or an empty string if it is a placeholder like Scopus's "[No abstract available]"."""
     is_short = len(text) < 10 * _PLACEHOLDER_WORDS and len(first_words(text)) < _PLACEHOLDER_WORDS
     return "" if is_short and _PLACEHOLDER.match(text) else text
@@ -125,17 +125,20 @@ def titles_agree(first: str, second: str) -> bool:
     """Return whether two titles are the same, apart from markup, a misprint or a subtitle."""
     shorter, longer = sorted((plain(title)[:_TITLE_CHARACTERS] for title in (first, second)), key=len)
     main_title = re.split(r"[:.?(\[]| [-–—] ", longer)[0]
-    if letters(shorter) in (letters(longer), letters(main_title)):
+    if alphanumerics(shorter) in (alphanumerics(longer), alphanumerics(main_title)):
         return True
     # A different numeral is not a misprint, as in "Part 1" and "Part 2", or "type I" and "type II".
     if _NUMERAL.findall(shorter.casefold()) != _NUMERAL.findall(longer.casefold()):
         return False
-    return SequenceMatcher(None, letters(shorter), letters(longer), autojunk=False).ratio() >= _SAME_TITLE
+    return (
+        SequenceMatcher(None, alphanumerics(shorter), alphanumerics(longer), autojunk=False).ratio()
+        >= _SAME_TITLE
+    )
 
 
 def _shingles(text: str) -> set[tuple[str, ...]]:
     """Return the set of the text's stems and of its pairs of adjacent stems."""
-    stems = analyser_named(SCIENTIFIC).phrase(text).split() or [text]
+    stems = analyser.phrase_stems(text).split() or [text]
     return {*zip(stems), *pairwise(stems)}
 
 
@@ -153,7 +156,7 @@ def are_different_papers(first: PaperText, second: PaperText) -> bool:
     The texts decide first, because a corrected record keeps much of its text, while many papers share a title
     such as "Editorial". The titles decide only if a text is missing or too short to be distinctive.
     """
-    texts = real_text(first.text), real_text(second.text)
+    texts = unless_placeholder(first.text), unless_placeholder(second.text)
     if all(texts) and not _texts_agree(*texts):
         return True
     if all(len(first_words(text)) >= _DISTINCTIVE_WORDS for text in texts):
@@ -165,7 +168,7 @@ def are_different_papers(first: PaperText, second: PaperText) -> bool:
     return any(word != other for word, other in zip(*words, strict=False))
 
 
-def opening(paper: PaperText) -> str:
+def describe_paper(paper: PaperText) -> str:
     """Return the start of a paper's title and of its text, quoted, to name the paper in a message."""
     return repr(" ".join(": ".join(part[:60] for part in paper if part).split()))
 
@@ -200,7 +203,7 @@ def _originals(texts: Iterable[str]) -> dict[str, str]:
 
 def _split_by_text(key: str, parts: list[Row], text_column: str) -> dict[str, list[Row]]:
     """Split the records of one title into papers, by their texts. A record with no text joins every paper."""
-    texts = [real_text(part[text_column] or "") for part in parts]
+    texts = [unless_placeholder(part[text_column] or "") for part in parts]
     originals, groups = _originals(filter(None, texts)), defaultdict[str, list[Row]](list)
     for text, part in zip(texts, parts, strict=True):
         groups[originals.get(text, "")].append(part)
@@ -215,7 +218,7 @@ def _split_by_text(key: str, parts: list[Row], text_column: str) -> dict[str, li
 
 def _without_placeholders(parts: list[Row], text_column: str) -> list[Row]:
     """Blank the placeholder texts among a paper's records, provided that some record has a real text."""
-    cleared = [part | {text_column: real_text(part[text_column] or "")} for part in parts]
+    cleared = [part | {text_column: unless_placeholder(part[text_column] or "")} for part in parts]
     return cleared if any(part[text_column] for part in cleared) else parts
 
 
@@ -228,7 +231,9 @@ def separate_papers(key: str, parts: list[Row], text_column: str) -> dict[str, l
     """
     if len(parts) == 1:
         return {key: parts}
-    paper_texts = [PaperText(part["title"] or "", real_text(part[text_column] or "")) for part in parts]
+    paper_texts = [
+        PaperText(part["title"] or "", unless_placeholder(part[text_column] or "")) for part in parts
+    ]
     # Records that were parsed from a PDF are too noisy to compare.
     places = {
         paper: part[PLACE.name] for paper, part in zip(paper_texts, parts, strict=True) if not part["parsed"]
@@ -236,7 +241,7 @@ def separate_papers(key: str, parts: list[Row], text_column: str) -> dict[str, l
     if not (conflict := _conflicting_pair(key, sorted(places))):
         return {key: _without_placeholders(parts, text_column)}
     if not is_made_id(key):
-        both = " and ".join(f"{opening(paper)} ({places[paper]})" for paper in conflict)
+        both = " and ".join(f"{describe_paper(paper)} ({places[paper]})" for paper in conflict)
         raise SilversmithError(
             f"The id {key!r} is given to two different papers or texts: {both}. Give each its own id, "
             "name another column with --id-field, or take the ids out, so that DOIs or the content give them."
@@ -252,7 +257,7 @@ def separate_papers(key: str, parts: list[Row], text_column: str) -> dict[str, l
 
 def derived_id(shared_id: str, wording: str) -> str:
     """Return the id for one of several papers with `shared_id`. `wording` is that paper's title or text."""
-    return f"paper-{fingerprint(shared_id, letters(wording))[:16]}"
+    return f"paper-{fingerprint(shared_id, alphanumerics(wording))[:16]}"
 
 
 def _conflicting_pair(key: str, paper_texts: Sequence[PaperText]) -> tuple[PaperText, PaperText] | None:

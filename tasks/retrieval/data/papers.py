@@ -13,8 +13,8 @@ from silversmith.models.retrieval.text.passages import without_title
 from silversmith.tasks.common.readers.fields import PLACE
 from silversmith.tasks.common.readers.ingest import read
 from silversmith.tasks.common.readers.records import Request
-from silversmith.tasks.retrieval.data.paper_ids import as_name, separate_papers
-from silversmith.tasks.retrieval.data.schemas import corpora, documents_of, papers_of
+from silversmith.tasks.retrieval.data.paper_ids import as_id, separate_papers
+from silversmith.tasks.retrieval.data.schemas import corpora, documents_of, paper_request
 from silversmith.tasks.retrieval.frieren.citations import citation_groups, tidy
 
 # The fewest words that a document of a triplet may have.
@@ -58,7 +58,7 @@ def _as_part(record: Row, citing: Row) -> Row:
         "abstract": tidy_abstract(record["text"]),
         "year": record["year"] and int(record["year"]),
         **{name: json.loads(record[name] or "[]") for name in ("fields", "keyphrases")},
-        "references": list(map(as_name, citing.get("references", []))),
+        "references": list(map(as_id, citing.get("references", []))),
         "groups": citing.get("groups", found),
         "sampled": citing.get("sampled", True),
         "parsed": citing.get("parsed", False),
@@ -131,7 +131,7 @@ def read_papers(
     inputs: Sequence[str], request: Request, title_field: str | None, max_rejects: float
 ) -> Shards:
     """Read the inputs' records, each of which may be only a part of a paper."""
-    return read(list(corpora(inputs)), papers_of(request, title_field), max_rejects)
+    return read(list(corpora(inputs)), paper_request(request, title_field), max_rejects)
 
 
 def read_excluded(inputs: Sequence[str], encoding: str | None) -> Shards:

@@ -10,7 +10,7 @@ from typing import Any
 
 from silversmith.tasks.common.readers.fields import Unusable, as_phrases
 from silversmith.tasks.common.readers.files import File
-from silversmith.tasks.retrieval.data.paper_ids import as_name
+from silversmith.tasks.retrieval.data.paper_ids import as_id
 
 Record = dict[str, Any]
 
@@ -23,7 +23,7 @@ def _passage(text: str, marks: Sequence[tuple[Any, Any, Any]], offset: int = 0) 
     The given marks count characters from the start of the paper, where the passage begins at `offset`.
     """
     own_marks = [
-        (int(start) - offset, int(end) - offset, None if cited is None else as_name(cited))
+        (int(start) - offset, int(end) - offset, None if cited is None else as_id(cited))
         for start, end, cited in marks
     ]
     return {"text": text, "marks": own_marks}
@@ -85,7 +85,7 @@ def _from_citation(record: Record) -> Record:
     """Convert a row of Semantic Scholar's `citations` data set into a part of the citing paper."""
     cited = [] if record.get("citedcorpusid") is None else [record["citedcorpusid"]]
     contexts = [
-        {"text": text, "cites": as_name(paper)} for paper in cited for text in record.get("contexts") or []
+        {"text": text, "cites": as_id(paper)} for paper in cited for text in record.get("contexts") or []
     ]
     return {"id": record["citingcorpusid"], "citing": {"references": cited, "passages": contexts}}
 

@@ -25,7 +25,7 @@ from silversmith.tasks.common.readers.fields import (
 from silversmith.tasks.common.readers.files import File
 from silversmith.tasks.common.readers.records import Request
 from silversmith.tasks.common.writers.folders import MANIFEST
-from silversmith.tasks.retrieval.data.paper_ids import as_name, paper_ids
+from silversmith.tasks.retrieval.data.paper_ids import as_id, paper_ids
 from silversmith.tasks.retrieval.data.s2orc import to_common_layout
 
 # How R, pandas, spreadsheets and databases write a missing value.
@@ -33,7 +33,7 @@ _MISSING = frozenset(r"NA N/A n/a #N/A <NA> NaN nan NULL null None \N".split())
 
 
 def _as_paper_id(value: Any) -> str | None:
-    return None if (name := as_name(value)) in _MISSING else name
+    return None if (name := as_id(value)) in _MISSING else name
 
 
 def _as_year(value: Any) -> str | None:
@@ -88,7 +88,7 @@ def _as_benchmark_paper(file: File, record: Any) -> Any:
     return _as_paper_with_text(file, record, "call one 'text'")
 
 
-def papers_of(request: Request, title_field: str | None = None) -> Request:
+def paper_request(request: Request, title_field: str | None = None) -> Request:
     """Return a request that reads papers with their citations, keeping the columns that `request` chose."""
     identifier, text = request.fields[:2]
     fields = (
@@ -127,7 +127,7 @@ def documents_of(
 
     The column `citing` then says only whether the record was parsed from a PDF.
     """
-    papers = papers_of(request, title_field)
+    papers = paper_request(request, title_field)
     parsed = Field("citing", convert=_if_parsed, required=False)
     fields = (
         *papers.fields[: -len(_TRAINING_FIELDS)],
@@ -151,7 +151,7 @@ def corpora(inputs: Sequence[str]) -> Iterator[str]:
         yield corpus if corpus and beir_file(url, "queries") else url
 
 
-def made_by(url: str) -> str | None:
+def writing_command(url: str) -> str | None:
     """Return "vocab" or "mine" if that command wrote the folder, judging by its manifest, or else None."""
     if not (storage.is_folder(url) and storage.exists(manifest := f"{absolute(url)}/{MANIFEST}")):
         return None

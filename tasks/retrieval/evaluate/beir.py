@@ -12,7 +12,7 @@ from silversmith.infra.urls import absolute, name_of, redact
 from silversmith.tasks.common.readers.fields import ID, TEXT, Field, Unusable
 from silversmith.tasks.common.readers.files import UTF8_ONLY
 from silversmith.tasks.common.readers.records import Request, read_all
-from silversmith.tasks.retrieval.data.schemas import as_name, beir_file
+from silversmith.tasks.retrieval.data.schemas import as_id, beir_file
 from silversmith.tasks.retrieval.evaluate import trec
 
 _GRADE_STEPS = 1000
@@ -29,20 +29,18 @@ def _as_grade(value: Any) -> float:
 
 
 def _as_own_paper(metadata: Any) -> str | None:
-    return as_name(metadata["paper_id"]) if isinstance(metadata, dict) and metadata.get("paper_id") else None
+    return as_id(metadata["paper_id"]) if isinstance(metadata, dict) and metadata.get("paper_id") else None
 
 
 ROW = replace(ID, aliases=())
-PAPER_ID = Field(
-    "paper_id", (("corpus_id", "doc_id", "document_id", "docno", "result_id", "result"),), as_name
-)
+PAPER_ID = Field("paper_id", (("corpus_id", "doc_id", "document_id", "docno", "result_id", "result"),), as_id)
 GRADE = Field(
     "relevance", (("score", "clicked", "relevant", "label", "rel", "grade"),), _as_grade, required=False
 )
 
 QUERIES = Request(
     (
-        replace(ID, aliases=(("query_id", "qid"),), convert=as_name),
+        replace(ID, aliases=(("query_id", "qid"),), convert=as_id),
         replace(TEXT, aliases=(("query", "question"), ("title",))),
         Field("metadata", convert=_as_own_paper, required=False),
     ),
@@ -52,7 +50,7 @@ QUERIES = Request(
     own_format=trec.parse_topics,
 )
 _QRELS = Request(
-    (ROW, Field("query_id", (("qid", "topic"),), as_name), PAPER_ID, GRADE), own_format=trec.parse_qrels
+    (ROW, Field("query_id", (("qid", "topic"),), as_id), PAPER_ID, GRADE), own_format=trec.parse_qrels
 )
 
 

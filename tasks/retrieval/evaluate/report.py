@@ -17,12 +17,12 @@ from silversmith.tasks.retrieval.evaluate.evaluation import MEASURES, Figures, S
 
 if TYPE_CHECKING:
     from silversmith.tasks.common.training.trainer import Trained
-    from silversmith.tasks.retrieval.train.validation import BesideBm25
+    from silversmith.tasks.retrieval.train.validation import ValidationMrrs
 
 _SEARCH = "search with the model"
 
 
-def _conclusion(history: History, measured: Conclusion, mrrs: "BesideBm25") -> Conclusion:
+def _conclusion(history: History, measured: Conclusion, mrrs: "ValidationMrrs") -> Conclusion:
     held_back = ("MRR", mrrs.triplets, "held-back triplets")
     standings = [
         *measured.standings,
@@ -44,7 +44,7 @@ def training_report(
     masked: "Trained | None",
     trained: "Trained",
     quality: SearchQuality | None,
-    mrrs: "BesideBm25",
+    mrrs: "ValidationMrrs",
 ) -> Report:
     """Combine the reports on the training data, the training and the benchmark into the report of `train`.
 

@@ -15,11 +15,11 @@ from silversmith.models.retrieval.text.passages import without_title
 from silversmith.tasks.retrieval.data.paper_ids import (
     MADE_ID,
     PaperText,
+    alphanumerics,
     are_different_papers,
-    credits_of,
+    authors_and_year,
     doi_of,
-    letters,
-    real_text,
+    unless_placeholder,
 )
 from silversmith.tasks.retrieval.index.migrations import EARLIER_MADE_ID, earlier_texts
 
@@ -86,11 +86,11 @@ def _paper_text(row: Row) -> PaperText:
 
 
 def _content_hash(title: str, text: str) -> int:
-    return hash(letters(title + without_title(title, text)))
+    return hash(alphanumerics(title + without_title(title, text)))
 
 
 def _opening_hash(text: str) -> int:
-    return hash(letters(text[: 10 * _OPENING_LETTERS])[:_OPENING_LETTERS])
+    return hash(alphanumerics(text[: 10 * _OPENING_LETTERS])[:_OPENING_LETTERS])
 
 
 class _NewEntries:
@@ -106,7 +106,7 @@ class _NewEntries:
         for position, row in rows:
             title, text, fields = row["title"], row["text"], json.loads(row["fields"])
             self.openings |= {_opening_hash(title or text), _opening_hash(text or title)}
-            self.details[position] = [doi_of(fields) or "", *credits_of(fields)]
+            self.details[position] = [doi_of(fields) or "", *authors_and_year(fields)]
             self.by_doi[row["id"]] = position
             # Also match by the text alone: the document may have been indexed without its title column.
             for content in {_content_hash(title, text), _content_hash("", text or title)}:
@@ -122,7 +122,7 @@ class _NewEntries:
         if self.openings.isdisjoint({_opening_hash(title or text), _opening_hash(text or title)}):
             return -1
         fields = json.loads(stored["fields"])
-        details = [doi_of(fields) or "", *credits_of(fields)]
+        details = [doi_of(fields) or "", *authors_and_year(fields)]
         for candidate_text in earlier_texts(text, fields):
             for position in self.by_content.get(_content_hash(title, candidate_text), ()):
                 pairs = zip(details, self.details[position], strict=True)
@@ -172,7 +172,7 @@ def _compare_rewrites(
             rewrite = Rewrite(row["id"], old["id"], position, _paper_text(old), _paper_text(row))
             if are_different_papers(rewrite.stored, rewrite.new):
                 matches.other_papers.append(rewrite)
-            elif real_text(rewrite.stored.text) and not real_text(rewrite.new.text):
+            elif unless_placeholder(rewrite.stored.text) and not unless_placeholder(rewrite.new.text):
                 matches.without_text.append(rewrite)
 
 

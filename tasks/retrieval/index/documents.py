@@ -109,7 +109,7 @@ def _passage_vectors(entries: list[Row], encoder: DocumentEncoder, device: Devic
         texts = [text for entry in entries for text in passage_texts(entry)]
         return model.passage_vectors(texts, encoder.precision)
     passages = [stems for entry in entries for stems in _passage_stems(entry)]
-    return Embeddings.of(model.by_stems(passages)).packed()
+    return Embeddings.of(model.static_vectors_of_stems(passages)).packed()
 
 
 @step.per_shard(ENTRY)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from scipy.sparse import coo_array
 
 from silversmith.infra.engine import Shard, Shards
-from silversmith.models.retrieval.encoders.vectors import Vector, pruned, stacked
+from silversmith.models.retrieval.encoders.vectors import Vector, as_csr_matrix, pruned
 from silversmith.models.retrieval.index.cells import CELL, READING, cell_tables
 from silversmith.models.retrieval.index.embeddings import Embeddings
 from silversmith.models.retrieval.index.postings import Postings
@@ -68,7 +68,7 @@ def write_vectors(
     if encoder.tokens:
         unpacked = (Vector.unpacked(packed) for batch in batches for packed in batch)
         vectors = [pruned(vector, prune, encoder.tokens) for vector in unpacked]
-        Postings.of(stacked(vectors, encoder.dimensions)).save(folder, "vectors")
+        Postings.of(as_csr_matrix(vectors, encoder.dimensions)).save(folder, "vectors")
     else:
         Embeddings.save_parts(map(Embeddings.unpacked, batches), passages, folder)
 

@@ -8,7 +8,7 @@ from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.infra.terminal import counted
 from silversmith.infra.urls import absolute, redact
-from silversmith.tasks.retrieval.data.paper_ids import opening
+from silversmith.tasks.retrieval.data.paper_ids import describe_paper
 from silversmith.tasks.retrieval.index.update import Changes
 
 # The file is hidden so that it is not read as input when an index lies in its corpus's folder.
@@ -67,8 +67,8 @@ def check_additions(changes: Changes, inputs: Sequence[str], earlier: Sequence[s
         more = f" {counted(count, 'id')} clash in all." if count > 1 else ""
         origin = f" (made from {_first_few(earlier)})" if earlier else ""
         raise SilversmithError(
-            f"The id {first.id!r} is {opening(first.stored)} in the index{origin}, "
-            f"but {opening(first.new)} in {_first_few(_redacted(inputs))}.{more} Nothing was changed. "
+            f"The id {first.id!r} is {describe_paper(first.stored)} in the index{origin}, "
+            f"but {describe_paper(first.new)} in {_first_few(_redacted(inputs))}.{more} Nothing was changed. "
             "To keep both, give the new papers ids of their own, or take their ids out. "
             "To overwrite the index's papers, give --replace."
         )

@@ -16,7 +16,7 @@ from silversmith.infra.engine.hashing import number_for
 from silversmith.infra.english import english
 from silversmith.models.nn.pretrained import Pretrained
 from silversmith.models.retrieval.casper.encoder import CasperEncoder, save_casper
-from silversmith.models.retrieval.casper.initialization import start_network
+from silversmith.models.retrieval.casper.initialization import initial_network
 from silversmith.models.retrieval.casper.losses import Contrastive, LossWeights, MaskedLanguage
 from silversmith.models.retrieval.casper.network import CasperArchitecture
 from silversmith.models.retrieval.casper.tokenizer import PhraseTokenizer
@@ -73,7 +73,9 @@ def initialise(triplets: Shards, split: Split, blueprint: Blueprint, seed: int) 
     pairs = list({row["positive_id"]: (row["query"], row["positive"]) for row in sampled}.values())
     torch.manual_seed(seed)
     with all_cores():
-        network = start_network(blueprint.model, blueprint.architecture, blueprint.concepts, tokenizer, pairs)
+        network = initial_network(
+            blueprint.model, blueprint.architecture, blueprint.concepts, tokenizer, pairs
+        )
     # The configured beta and fusion are written at registration, so that changing them needs no retraining.
     save_casper(
         CasperEncoder(network, tokenizer, list(blueprint.concepts), Scoring(0, "sum", _MIX, CONCEPT_GAIN)),
@@ -128,8 +130,8 @@ def pretrain(
     if not held_out:
         raise SilversmithError("No paper is held out of pretraining. Give more, or raise --validation-share.")
     encoder, folder = _load_for_training(model, settings, device)
-    validation = [{"ids": encoder.reader.ids(document(row["title"], row["abstract"]))} for row in held_out]
-    loss = MaskedLanguage(encoder.network, encoder.reader.tokenizer)
+    validation = [{"ids": encoder.tokenizer.ids(document(row["title"], row["abstract"]))} for row in held_out]
+    loss = MaskedLanguage(encoder.network, encoder.tokenizer.base)
     objective = Objective(loss, loss.collate, lambda: -loss.measure(validation), [encoder.network.head])
     with all_cores():
         history = train_network(objective, texts, settings, device)

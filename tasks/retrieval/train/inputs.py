@@ -11,7 +11,7 @@ from silversmith.tasks.common.readers.fields import ID, Field
 from silversmith.tasks.common.readers.files import UTF8_ONLY
 from silversmith.tasks.common.readers.ingest import read
 from silversmith.tasks.common.readers.records import Request, read_all
-from silversmith.tasks.retrieval.data.schemas import made_by
+from silversmith.tasks.retrieval.data.schemas import writing_command
 from silversmith.tasks.retrieval.frieren.mining import TRIPLET
 from silversmith.tasks.retrieval.frieren.triplets import ROLES
 from silversmith.tasks.retrieval.vocabulary.concepts import Concepts
@@ -60,7 +60,7 @@ def sort_inputs(papers: Sequence[str], vocabulary: str | None, triplets: str | N
     """Sort a training's inputs. A folder of `vocab` or of `mine` may be given among the `papers`."""
     rest = []
     for url in papers:
-        command = made_by(url)
+        command = writing_command(url)
         if command == "vocab" and not vocabulary:
             vocabulary = url
         elif command == "mine" and not triplets:

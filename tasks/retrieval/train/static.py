@@ -19,7 +19,7 @@ from silversmith.models.retrieval.encoders.dense import CONCEPT_VECTORS, TRANSFO
 from silversmith.models.retrieval.encoders.static import WordTable
 from silversmith.models.retrieval.encoders.vectors import Scoring
 from silversmith.models.retrieval.search import bm25
-from silversmith.models.retrieval.text.analysers import SCIENTIFIC
+from silversmith.models.retrieval.text import analyser
 from silversmith.models.text.noun_phrases import BEYOND_TAGS
 from silversmith.models.training.objective import Objective
 from silversmith.tasks.common.config import Training
@@ -28,11 +28,10 @@ from silversmith.tasks.common.registry.shared_model import SharedModel
 from silversmith.tasks.common.registry.validation import rows_of
 from silversmith.tasks.common.training.trainer import Trained, all_cores, train_network
 from silversmith.tasks.retrieval.config import CONCEPT_GAIN, DENSE_BETA
-from silversmith.tasks.retrieval.train.static_examples import stems_of
 from silversmith.tasks.retrieval.train.validation import mean_reciprocal_rank
 
 # The constants of a new dense model, which its card stores. `benchmarks/retrieval/constants.py` refits them.
-BLEND = Blend(SCIENTIFIC, table_share=0.4, max_length=256, query_concepts=5)
+BLEND = Blend(analyser.NAME, table_share=0.4, max_length=256, query_concepts=5)
 STATIC_MIX, BLEND_MIX = 0.4, 0.65
 
 _COUNTED_EXAMPLES = 1_000_000
@@ -44,7 +43,7 @@ _DOCUMENT_CONCEPTS, _CONCEPT_SHARE, _FLOOR_DOCUMENTS = 10, 0.05, 100
 
 
 @dataclass(frozen=True)
-class TableStart:
+class EmbeddingStart:
     """How static embeddings start: at random with `width` dimensions, or from a model that is `grown`."""
 
     width: int
@@ -69,7 +68,7 @@ def grown_concepts(model: SharedModel) -> tuple[str, ...]:
     return tuple(card["concepts"])
 
 
-def _initial_embeddings(examples: Shards, start: TableStart, seed: int) -> tuple[WordTable, int]:
+def _initial_embeddings(examples: Shards, start: EmbeddingStart, seed: int) -> tuple[WordTable, int]:
     """Return the embeddings to train, and the number of their first rows that come from a grown model."""
     from silversmith.models.retrieval.encoders.static_loss import random_rows
 
@@ -90,8 +89,8 @@ def _initial_embeddings(examples: Shards, start: TableStart, seed: int) -> tuple
 
 
 @step("train")
-def train_table(
-    examples: Shards, start: TableStart, validation: Shards | None, settings: Training, device: Device
+def train_static_embeddings(
+    examples: Shards, start: EmbeddingStart, validation: Shards | None, settings: Training, device: Device
 ) -> Trained:
     """Train static embeddings on `examples`, and keep the checkpoint with the best validation MRR.
 
@@ -108,7 +107,8 @@ def train_table(
     held_out = rows_of(validation) if validation else []
 
     def cosines(queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:
-        return loss.vectors(list(map(stems_of, queries))) @ loss.vectors(list(map(stems_of, documents))).T
+        query_stems, document_stems = list(map(analyser.stems, queries)), list(map(analyser.stems, documents))
+        return loss.vectors(query_stems) @ loss.vectors(document_stems).T
 
     def validate() -> float:
         return mean_reciprocal_rank(cosines, held_out) if held_out else 0
@@ -135,7 +135,9 @@ def _concept_floor(encoder: DenseEncoder, examples: Shards, column: str) -> floa
 
 
 @step("concept-vectors")
-def make_encoder(texts: Shards, column: str, parts: DenseParts, with_tagger: bool, device: Device) -> Folder:
+def build_dense_encoder(
+    texts: Shards, column: str, parts: DenseParts, with_tagger: bool, device: Device
+) -> Folder:
     """Store a dense encoder: the static embeddings, the transformer, and a vector for each concept.
 
     The concept floor is calibrated on the `column` of `texts`. `with_tagger` adds the spaCy pipeline that

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from silversmith.infra.engine import Row, Shard, Shards, count_input, drop, run_jobs, step, write_shards
 from silversmith.infra.engine.hashing import draw, number_for
-from silversmith.models.retrieval.text.analysers import SCIENTIFIC, analyser_named
+from silversmith.models.retrieval.text import analyser
 from silversmith.models.retrieval.text.passages import without_title
 from silversmith.models.text.markup import plain
 from silversmith.tasks.common.dataset.holdout import Split
@@ -27,11 +27,6 @@ _WINDOW_STEMS, _MAX_WINDOWS = 400, 10
 _MAX_CHARACTERS = 40_000
 
 
-def stems_of(text: str) -> str:
-    """Return the text's stems, separated by spaces."""
-    return analyser_named(SCIENTIFIC).stems(text)
-
-
 def _windows(stems: str) -> list[str]:
     """Split a string of stems into windows of about equal length. A short text gives one window."""
     words = stems.split()[: _WINDOW_STEMS * _MAX_WINDOWS]
@@ -47,7 +42,7 @@ def _example(paper: str, query: str | None, positive: str) -> Row:
 def stem_triplets(triplets: list[Row], split: Split) -> Iterator[Row]:
     """Convert the triplets that are not held out into training examples."""
     for triplet in triplets:
-        query, positive, negative = (stems_of(triplet[role]) for role in ROLES)
+        query, positive, negative = (analyser.stems(triplet[role]) for role in ROLES)
         if split.holds_back(triplet["positive_id"]):
             drop("held back")
         elif not (query and positive):
@@ -68,11 +63,11 @@ def crop_papers(papers: list[Row], split: Split, crops: int, with_pairs: bool) -
         if split.holds_back(paper["id"]):
             drop("held back")
             continue
-        title, abstract = stems_of(paper["title"]), _windows(stems_of(paper["abstract"]))
+        title, abstract = analyser.stems(paper["title"]), _windows(analyser.stems(paper["abstract"]))
         documents = [f"{title} {window}".strip() for window in abstract] or _windows(title)
         yield from (_example(paper["id"], None, document) for document in documents * crops)
         if with_pairs and abstract:
-            pairs = (title, abstract[0]), (stems_of(", ".join(paper["keyphrases"])), documents[0])
+            pairs = (title, abstract[0]), (analyser.stems(", ".join(paper["keyphrases"])), documents[0])
             yield from (_example(paper["id"], query, positive) for query, positive in pairs if query)
 
 
@@ -104,7 +99,7 @@ def _sample_as_papers(shards: list[Shard], most: int, total: int) -> Shards:
 
 
 @step.coordinator("sample")
-def as_papers(entries: Shards, most: int) -> Shards:
+def sample_entries(entries: Shards, most: int) -> Shards:
     """Sample about `most` of an index's entries, and return them as papers, in about ten shards."""
     count_input(entries.count)
     size = max(len(entries.parts) // 10, 1)

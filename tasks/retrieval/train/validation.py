@@ -11,7 +11,7 @@ from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Device, Row, Shards, step, write_shards
 from silversmith.models.retrieval.encoders.vectors import Scoring
 from silversmith.models.retrieval.search import bm25
-from silversmith.models.retrieval.text.analysers import SCIENTIFIC, analyser_named
+from silversmith.models.retrieval.text import analyser
 from silversmith.tasks.common.dataset.holdout import Split, plan_split, sample
 from silversmith.tasks.common.dataset.scan import FEW_ROWS, thin
 from silversmith.tasks.common.registry.shared_model import SharedModel
@@ -19,7 +19,7 @@ from silversmith.tasks.common.registry.validation import as_table, rows_of
 from silversmith.tasks.common.training.trainer import all_cores
 
 # A split that holds out no paper.
-NOTHING = Split(-1)
+NOTHING_HELD_OUT = Split(-1)
 
 # This salt differs from every sampling seed, since a seed is never negative. With the seed as its salt, the
 # split would hold out the same papers that the sampling had chosen.
@@ -95,7 +95,7 @@ def _bm25_scores(queries: Sequence[str], documents: Sequence[str]) -> np.ndarray
     """Return the queries × documents matrix of BM25 scores, with statistics from these documents alone."""
     from sklearn.feature_extraction.text import CountVectorizer
 
-    counter = CountVectorizer(analyzer=lambda text: analyser_named(SCIENTIFIC).stems(text).split() or [""])
+    counter = CountVectorizer(analyzer=lambda text: analyser.stems(text).split() or [""])
     counts = counter.fit_transform(documents).tocoo().astype(float)
     lengths, frequencies = np.bincount(counts.row, counts.data), np.bincount(counts.col)
     saturated = counts.data / (counts.data + bm25.norms(lengths, lengths.mean())[counts.row])
@@ -104,7 +104,7 @@ def _bm25_scores(queries: Sequence[str], documents: Sequence[str]) -> np.ndarray
 
 
 @dataclass(frozen=True)
-class BesideBm25:
+class ValidationMrrs:
     """The MRRs on so many validation `triplets`: of the model `together` with BM25, and of `bm25` alone."""
 
     triplets: int
@@ -113,7 +113,7 @@ class BesideBm25:
 
 
 @step("beside BM25")
-def search_mrrs(triplets: Shards, model: SharedModel, scoring: Scoring, device: Device) -> BesideBm25:
+def search_mrrs(triplets: Shards, model: SharedModel, scoring: Scoring, device: Device) -> ValidationMrrs:
     """Measure the MRR on the validation triplets of the model fused with BM25, and of BM25 alone."""
 
     def fused(queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:
@@ -124,6 +124,6 @@ def search_mrrs(triplets: Shards, model: SharedModel, scoring: Scoring, device: 
 
     rows = rows_of(triplets)
     with all_cores():
-        return BesideBm25(
+        return ValidationMrrs(
             len(rows), mean_reciprocal_rank(fused, rows), mean_reciprocal_rank(_bm25_scores, rows)
         )

@@ -72,7 +72,7 @@ def tag_sample(papers: Shards, most: int) -> Folder:
     return keep_folder(folder)
 
 
-def learn_roles(papers: Shards, most: int) -> Folder:
+def learn_word_roles(papers: Shards, most: int) -> Folder:
     """Learn the lexicon of the `nouns` extractor from at most `most` papers, and return its folder."""
     return tag_sample(thin(papers, most, "id", _is_sampled_text), most)
 
@@ -91,7 +91,7 @@ def top_phrases(
 ) -> Iterator[Row]:
     """Yield the best `count` keyphrases of each sampled paper.
 
-    `extractor` is a keyphrases model, or the folder from `learn_roles`, or None for the authors' own
+    `extractor` is a keyphrases model, or the folder from `learn_word_roles`, or None for the authors' own
     keyphrases.
     """
     papers = [paper for paper in papers if paper["sampled"]]

@@ -48,7 +48,7 @@ def sparse_folder(matcher, beir, tmp_path_factory):
     return out
 
 
-def test_the_default_head_trains_a_table_and_is_measured(retrieval):
+def test_the_default_head_trains_static_embeddings_and_is_measured(retrieval):
     metrics = retrieval.outcome.metrics
     assert metrics["mrr"] >= metrics["mrr_before_training"] > 0.3
     assert metrics["eval_hybrid_ndcg_at_10"] > metrics["eval_bm25_ndcg_at_10"]
@@ -60,8 +60,11 @@ def test_a_model_grows_by_a_new_fields_words_and_concepts(retrieval, tmp_path):
     train(TrainConfig(**given, grow="retrieval", name="grown"))
     old, new = silversmith.load("retrieval"), silversmith.load("grown")
     assert new.concepts[: len(old.concepts)] == old.concepts != new.concepts
-    assert new.table.rows[: len(old.table.rows)].tolist() == old.table.rows.tolist()
-    assert new.table.vector("council").any() > old.table.vector("council").any()
+    assert (
+        new.static_embeddings.rows[: len(old.static_embeddings.rows)].tolist()
+        == old.static_embeddings.rows.tolist()
+    )
+    assert new.static_embeddings.vector("council").any() > old.static_embeddings.vector("council").any()
     assert new.encode(samples.article(1)).concepts.keys() - set(old.concepts)
 
 
@@ -293,7 +296,7 @@ def test_a_model_batches_as_it_encodes_singly_and_overfits(matcher, paper, name)
         dict(
             zip(
                 ("query", "positive", "negative"),
-                map(encoder.reader.ids, (word, other, "council")),
+                map(encoder.tokenizer.ids, (word, other, "council")),
                 strict=True,
             )
         )
@@ -317,9 +320,7 @@ def test_phrases_are_masked_far_more_often_than_tokens(paper):
     torch.manual_seed(0)
     ids = [2, *[20, encoder.tokens] * 100, 3]
     chosen = (
-        MaskedLanguage(encoder.network, encoder.reader.tokenizer)
-        .collate([{"ids": ids}] * 50)["chosen"]
-        .float()
+        MaskedLanguage(encoder.network, encoder.tokenizer.base).collate([{"ids": ids}] * 50)["chosen"].float()
     )
     assert [chosen[:, part].mean().item() for part in (0, slice(1, -1, 2), slice(2, -1, 2))] == pytest.approx(
         [0, 0.15, 0.85], abs=0.02
@@ -328,7 +329,7 @@ def test_phrases_are_masked_far_more_often_than_tokens(paper):
 
 def test_the_masked_loss_of_a_batch_is_the_mean_of_its_parts(paper):
     encoder = silversmith.load("casper")
-    loss = MaskedLanguage(encoder.network, encoder.reader.tokenizer)
+    loss = MaskedLanguage(encoder.network, encoder.tokenizer.base)
     batch = loss.collate([{"ids": [2, *[20, encoder.tokens] * count, 3]} for count in (1, 30, 8)])
     parts = [loss({name: batch[name][at : at + 1] for name in batch}) for at in range(3)]
     torch.testing.assert_close(torch.stack(parts).mean(), loss(batch))
