@@ -10,16 +10,16 @@ import numpy as np
 
 import trees
 from silversmith.infra.engine.hashing import number_for
-from silversmith.models.treebank.features.lexicon import plain
+from silversmith.models.treebank.features.lexicon import normalize_form
 from silversmith.models.treebank.findings import findings
-from silversmith.models.treebank.formats.detection import parse
+from silversmith.models.treebank.formats.autodetect import parse
 from silversmith.models.treebank.scoring.suggestions import Suggestions
 from silversmith.models.treebank.sentences import word_frame
 from silversmith.tasks.common.readers.files import File
 from silversmith.tasks.treebank.config import Layout
 from silversmith.tasks.treebank.review.apply import apply_decisions
 from silversmith.tasks.treebank.review.decisions import read_decisions
-from silversmith.tasks.treebank.review.page import Review
+from silversmith.tasks.treebank.review.page import ReviewPage
 
 FILE = "a.txt"
 # Each page is written a minute after the last.
@@ -65,10 +65,10 @@ def _with_suggestions(words, column, suggestions):
     heads, labels = zip(*(arc or (0, None) for arc in offered), strict=True)
     offers.offer(True, offers.trees.rows_of(words.assign(head=heads)["head"]), np.array(labels, object))
     return words.assign(
-        kind=np.where(offers.head != offers.own_head, "head", "label"),
+        kind=np.where(offers.head != offers.annotated_head, "head", "label"),
         suggested_head=offers.ids_of(offers.head),
         suggested_label=offers.label,
-        also=offers.second_changes(np.zeros(len(words), bool)),
+        also=offers.companion_changes(np.zeros(len(words), bool)),
         breach=None,
     )
 
@@ -85,13 +85,13 @@ class Audit:
         self.folder.mkdir()
         (self.folder / FILE).write_text(text)
         sentences = list(parse(text, column).sentences())
-        keys = [number_for([plain(word.form) for word in sentence.words]) for sentence in sentences]
+        keys = [number_for([normalize_form(word.form) for word in sentence.words]) for sentence in sentences]
         words = word_frame(sentences).assign(
             file=FILE, key=np.repeat(keys, [len(sentence.words) for sentence in sentences])
         )
         words = words.assign(score=np.linspace(0.9, 0.1, len(words)), flagged=False, rule=None)
-        review = Review(judged := _with_suggestions(words, column, suggestions), column)
-        candidates = findings(judged, column)
+        review = ReviewPage(scored := _with_suggestions(words, column, suggestions), column)
+        candidates = findings(scored, column)
         candidates["pattern"] = review.patterns(candidates)
         earlier = read_decisions([str(path) for path in decisions])
         self.page = self.folder / "report.html"

@@ -3,6 +3,8 @@
 import json
 import random
 
+from hypothesis import strategies as st
+
 HOSTILE = "=1+1</script><img/src=x/onerror=alert(1)>"
 NOUNS = "dog cat bird farmer teacher child".split()
 PLACES = "garden barn school river".split()
@@ -26,6 +28,16 @@ def sentence(number):
     thing = phrase(NOUNS, verb, "obj")
     phrase(*rng.choice([(PLACES, verb, "obl", "in"), (NOUNS, thing, "nmod", "of")]))
     return [*rows, [".", "PUNCT", verb, "punct"]]
+
+
+@st.composite
+def random_trees(draw):
+    order = draw(st.permutations(range(1, draw(st.integers(1, 9)) + 1)))
+    heads = {word: draw(st.sampled_from(order[:at] or [0])) for at, word in enumerate(order)}
+    return [
+        ["dog", draw(st.sampled_from(["NOUN", "NOUN", "PUNCT"])), heads[word], "obj"]
+        for word in sorted(heads)
+    ]
 
 
 def conllu(sentences):

@@ -1,12 +1,12 @@
-"""Audit old releases through the real command, and score them on the errors that were fixed since.
+"""Audit old releases of corpora with the real command, and score the audits on the errors fixed since.
 
     python -m benchmarks.treebank.quality DATA AUDITS [fr_gsd ko_ksl en_ewt upos xpos ner srl Number scale]
         [FLAGS]
 
-The audits stay in the folder AUDITS, for treebank/weights.py. Unknown flags go to the command.
-`scale` audits two million words with no encoder: eight copies of en_ewt, each sentence made different by its
-last word. Roles and features have no real corrections. So `srl` changes, removes or adds one role in fifty at
-random, and `Number` turns as many of fr_gsd's singulars and plurals into each other.
+The audits stay in the folder AUDITS, for weights.py and feedback.py. Unknown flags go to the command. `scale`
+audits two million words with no encoder: eight copies of en_ewt, made distinct by changing each sentence's
+last word. Roles and features have no real corrections, so errors are planted: `srl` changes, removes or adds
+one role in fifty, and `Number` swaps singular and plural in one of fifty words of fr_gsd.
 """
 
 import argparse
@@ -23,7 +23,7 @@ from pathlib import Path
 
 import psutil
 
-from silversmith.models.treebank.formats.detection import parse
+from silversmith.models.treebank.formats.autodetect import parse
 from silversmith.models.treebank.sentences import NONE, Sentence
 from silversmith.tasks.common.reports.terminal import show
 from silversmith.tasks.treebank.evaluate.evaluation import evaluate, evaluation_table
@@ -33,7 +33,7 @@ PLANTED_SHARE = 0.02
 
 
 def audit(*arguments):
-    """The command's seconds from a new home, and the peak memory of all its processes together, in GB."""
+    """Run an audit in a new home. Return its seconds, and the peak memory of all its processes in GB."""
     command = [sys.executable, "-m", "silversmith", "treebank", "audit", *arguments]
     with tempfile.TemporaryDirectory() as home:
         started, peak = time.perf_counter(), 0
@@ -43,7 +43,7 @@ def audit(*arguments):
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
                 family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(one.memory_info().rss for one in family))
+                peak = max(peak, sum(member.memory_info().rss for member in family))
             time.sleep(0.3)
     if process.returncode:
         sys.exit(process.returncode)
@@ -63,19 +63,21 @@ def enlarged(file, folder):
 
 
 def with_planted_roles(files, folder):
-    """A wrong role is drawn from the corpus's own, as often as they occur."""
+    """Write a corpus with wrong roles, drawn by their corpus frequency, and the list of those errors."""
     text, rng, edits = "".join(map(unpacked, files)), random.Random(0), []
-    sentences = [one for one in parse(text, "srl").sentences() if isinstance(one, Sentence)]
-    roles = [word.label for one in sentences for word in one.words if "ARG" in word.label]
+    sentences = [sentence for sentence in parse(text, "srl").sentences() if isinstance(sentence, Sentence)]
+    roles = [word.label for sentence in sentences for word in sentence.words if "ARG" in word.label]
     lines = ["sent_id\ttoken_id\tpredicate\tnew"]
-    for one in sentences:
-        for number, word in enumerate(one.words, 1):
-            is_unmarked_dependent = word.label == NONE and word.head == one.predicate and word.upos != "PUNCT"
+    for sentence in sentences:
+        for number, word in enumerate(sentence.words, 1):
+            is_unmarked_dependent = (
+                word.label == NONE and word.head == sentence.predicate and word.upos != "PUNCT"
+            )
             if ("ARG" in word.label or is_unmarked_dependent) and rng.random() < PLANTED_SHARE:
                 wrong = rng.choice([NONE] * (len(roles) // 4) + roles)
                 if wrong != word.label:
                     edits.append((word.place, wrong))
-                    lines.append(f"{one.sent_id}\t{number}\t{one.predicate}\t{word.label}")
+                    lines.append(f"{sentence.sent_id}\t{number}\t{sentence.predicate}\t{word.label}")
     for (start, end), wrong in sorted(edits, reverse=True):
         text = text[:start] + wrong + text[end:]
     (folder / "roles.conllu").write_text(text)
@@ -95,7 +97,7 @@ def with_planted_numbers(file, folder):
 
 
 def inputs(part, data, audits):
-    """The command's files and flags."""
+    """Return the files and flags with which one part of the benchmark is audited."""
     labels, ewt = data / "token_labels", data / "treebanks/en_ewt/old.conllu.gz"
     if part in TREEBANKS:
         return list((data / "treebanks" / part).glob("old.conllu*"))
@@ -109,7 +111,7 @@ def inputs(part, data, audits):
 
 
 def corrections(part, data, audits):
-    """Each list of corrections, with the one audited file that it is about, if it is about one."""
+    """Return a part's lists of known errors, each as (path, the one audited file it covers or None)."""
     conll = data / "token_labels/conll2003"
     if part == "ner":
         lists = (("cleanconll", "dev"), ("cleanconll", "test"), ("conllpp", "test"))

@@ -1,9 +1,9 @@
 """The config of the treebank flow."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from silversmith.models.treebank.columns import TREE
 from silversmith.tasks.common.config import (
@@ -18,35 +18,51 @@ from silversmith.tasks.common.config import (
 )
 from silversmith.tasks.treebank.config import (
     AUDIT_FILES,
+    NO_ENCODER,
     Column,
-    Folding,
-    Listing,
-    SecondOpinion,
+    CrossValidation,
+    NeuralSettings,
+    RankingSettings,
     Treebanks,
 )
 
+_TREE_SETTINGS = ("rich_features", "heads", "label_rounds", "head_rounds", "vector_size")
+_NEURAL_SETTINGS = ("reader_epochs", "reader_words")
+_TRAINING_SETTINGS = ("encoder", "folds", "training_words", *_NEURAL_SETTINGS, *_TREE_SETTINGS)
+
 
 def _name_for_column(given: dict[str, Any]) -> str:
+    """Return the default model name: "treebank" for trees, and otherwise a name like "treebank-ner"."""
     column = given.get("column") or TREE
     return "treebank" if column == TREE else f"treebank-{re.sub(r'[^A-Za-z0-9]', '_', column)}"
 
 
-class AuditConfig(Listing, Folding, SecondOpinion, OnDevice, FlowConfig, Treebanks, Profiled):
-    """Rank a treebank's words by how likely their annotation is to be wrong."""
+class AuditConfig(
+    RankingSettings, CrossValidation, NeuralSettings, OnDevice, FlowConfig, Treebanks, Profiled
+):
+    """Rank a treebank's words by how likely their annotation is to be wrong.
+
+    Example:
+        >>> from silversmith.flows.treebank import AuditConfig
+        >>> AuditConfig(files=["train.txt"], column="ner", out="audit").name
+        'treebank-ner'
+    """
 
     out: Annotated[Url, AUDIT_FILES] = setting(..., "The folder for the candidates and the review page.")
     by_run: bool | None = setting(
-        None, "Keep each run under --out's runs, and the champion's latest above. A deployment's runs do."
+        None,
+        "Write each run to its own folder under --out/runs, and copy the champion's latest to --out. "
+        "This is the default for a deployment.",
     )
     column: Column | None = setting(
         None,
         "What to audit: tree (the default), upos, xpos, a feature such as Number, ner or srl.",
     )
     decisions: Annotated[list[Url], Reads()] = setting(
-        [], "Earlier decisions: rejected flags stay away, and the rest are re-ranked."
+        [], "Decisions of an earlier review. Rejected candidates are dropped, and the rest re-ranked."
     )
     predictions: Annotated[list[Url], Reads(on_workers=True)] = setting(
-        [], "The same sentences as your own parser or tagger annotates them, as one more opinion."
+        [], "Your own parser's or tagger's output for the same sentences, as one more error feature."
     )
     max_rejects: float = setting(
         0.1, "Fail if more than this share of the sentences, or of the predicted ones, is broken.", ge=0, le=1
@@ -62,3 +78,20 @@ class AuditConfig(Listing, Folding, SecondOpinion, OnDevice, FlowConfig, Treeban
         kw_only=True,
     )
     vector_size: int = by_profile(8, 8, 32, "The size of the FastText vectors.", ge=2, le=300)
+
+    @model_validator(mode="after")
+    def _refuse_unused_settings(self) -> Self:
+        """Refuse a setting that the chosen method would ignore. Defaults pass, since --dry-run lists them."""
+        choices = [
+            (bool(self.model), "--model trains nothing", _TRAINING_SETTINGS),
+            (self.encoder.lower() == NO_ENCODER, "--encoder none trains no neural model", _NEURAL_SETTINGS),
+            (self.column not in (None, TREE), f"--column {self.column} is not the tree", _TREE_SETTINGS),
+            (not self.heads, "--no-heads trains no head model", ("head_rounds",)),
+        ]
+        for is_chosen, reason, unused in choices:
+            for name in unused if is_chosen else ():
+                field = type(self).model_fields[name]
+                default = field.get_default(call_default_factory=True, validated_data=dict(self))
+                if getattr(self, name) != default:
+                    raise ValueError(f"{reason}, so --{name.replace('_', '-')} has no effect. Leave it out")
+        return self

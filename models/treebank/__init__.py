@@ -1,1 +1,1 @@
-"""The treebank auditor: formats, features, and the models of labels and heads."""
+"""The treebank auditor, which finds annotation errors: file formats, features, detectors and scoring."""

@@ -1,4 +1,4 @@
-"""The predictor: score newly annotated sentences with models trained on a whole treebank."""
+"""The auditor, which scores newly annotated sentences with models that were trained on a whole treebank."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -12,12 +12,13 @@ from silversmith.errors import SilversmithError
 from silversmith.models.bundle import read_card, write_card
 from silversmith.models.nn.pretrained import pick_device
 from silversmith.models.treebank.columns import TREE
-from silversmith.models.treebank.detectors.tree_detector import Detector
+from silversmith.models.treebank.detectors.tree_detector import TreeDetector
 from silversmith.models.treebank.findings import Finding, fields_of, findings, records
-from silversmith.models.treebank.formats.detection import parse
+from silversmith.models.treebank.formats.autodetect import parse
 from silversmith.models.treebank.formats.rejects import check_rejects, describe
-from silversmith.models.treebank.scoring.patterns import LinkedWords
-from silversmith.models.treebank.scoring.ranking import Rules, judge
+from silversmith.models.treebank.migrations import upgrade_card
+from silversmith.models.treebank.scoring.error_scores import ScoringRules, score_words
+from silversmith.models.treebank.scoring.patterns import PatternFinder
 from silversmith.models.treebank.sentences import Broken, Sentence, word_frame
 
 if TYPE_CHECKING:
@@ -30,55 +31,90 @@ ENCODER = "encoder"
 
 @dataclass(repr=False)
 class Auditor:
-    """It has an `encoder` if its detector has a reader."""
+    """Finds likely annotation errors in new sentences. `silversmith.load("treebank")` returns an auditor.
 
-    detector: "Detector | LabelDetector"
-    rules: Rules
+    Attributes:
+        detector: The models that predict each word's annotation.
+        rules: The weights and thresholds that turn those predictions into error scores and flags.
+        encoder: The frozen encoder under the neural parser or tagger, or None if the detector has neither.
+
+    Example:
+        >>> import silversmith
+        >>> auditor = silversmith.load("my-auditor")  # an exported folder, or a registered name
+        >>> auditor.column
+        'tree'
+    """
+
+    detector: "TreeDetector | LabelDetector"
+    rules: ScoringRules
     encoder: "WordEncoder | None" = None
 
     @property
     def column(self) -> str:
+        """The annotation that the model audits: "tree", "upos", "xpos", "ner", "srl" or a feature's name."""
         return self.rules.column
 
     def probabilities(self, words: pd.DataFrame) -> pd.DataFrame:
+        """Return a `word_frame` with added columns for the detector's probabilities."""
         return self.detector.probabilities(words, self.encoder.states_of(words) if self.encoder else None)
 
     def audit(self, text: str, tag_names: Sequence[str] = ()) -> list[Finding]:
-        """The words of some annotated sentences, in any of the column's formats, most suspect first.
+        """Rank the words of annotated sentences by how likely their annotation is to be wrong.
 
-        The answer has no place for a list of broken sentences, so one is an error, as with --max-rejects 0.
+        Args:
+            text: The sentences, in any format that has the model's column, such as CoNLL-U.
+            tag_names: The entity tags in order, for JSON records whose `ner_tags` are numbers.
+
+        Returns:
+            A `Finding` for each word or entity that has a suggestion, with the most suspect first.
+
+        Raises:
+            SilversmithError: If the text has no sentence, or has a broken sentence.
+
+        Example:
+            >>> from pathlib import Path
+            >>> import silversmith
+            >>> findings = silversmith.load("my-auditor").audit(Path("new.conllu").read_text("utf-8"))
+            >>> findings[0].score == max(finding.score for finding in findings)
+            True
         """
         parsed = list(parse(text.removeprefix("\ufeff"), self.column, tag_names).sentences())
         sentences = [sentence for sentence in parsed if isinstance(sentence, Sentence)]
         broken = [describe(sentence) for sentence in parsed if isinstance(sentence, Broken)]
         total = len(broken) + sum(not sentence.is_repeat for sentence in sentences)
+        # The result has no place to list broken sentences, so none is allowed, as with --max-rejects 0.
         check_rejects(broken, total, 0, "Mend or remove them.")
         if not sentences:
             raise SilversmithError("The text has no sentences. Give it as CoNLL-U, for instance.")
-        judged = judge(self.probabilities(word_frame(sentences)), self.rules)
-        found = findings(judged, self.column)
-        found["pattern"] = LinkedWords(judged, self.column).patterns(found) if len(found) else ""
+        scored = score_words(self.probabilities(word_frame(sentences)), self.rules)
+        found = findings(scored, self.column)
+        found["pattern"] = PatternFinder(scored, self.column).patterns(found) if len(found) else ""
         return [Finding(**record) for record in records(found, [*fields_of(self.column), "pattern"])]
 
 
 def save_auditor(auditor: Auditor, folder: Path) -> None:
-    """All but the encoder, whose files belong in the subfolder of that name."""
+    """Write the detector and the model card. The caller copies the encoder into the subfolder `ENCODER`."""
     folder.mkdir(parents=True, exist_ok=True)
     detector = auditor.detector
-    reader = detector.reader and detector.reader.save(folder)
-    card = {**detector.save(folder), "reader": reader, "rules": asdict(auditor.rules)}
-    write_card(folder, "treebank", FORMAT_VERSION, **card)
+    # The card describes the neural parser or tagger under the key "reader".
+    card = {**detector.save(folder), "reader": detector.neural and detector.neural.save(folder)}
+    write_card(folder, "treebank", FORMAT_VERSION, **card, rules=asdict(auditor.rules))
 
 
-def rules_of(folder: Path) -> Rules:
-    """Format 1 is of trees, and has no weights."""
-    return Rules(**read_card(folder, "treebank", FORMAT_VERSION)["rules"])
+def _read_card(folder: Path) -> dict[str, Any]:
+    return upgrade_card(read_card(folder, "treebank", FORMAT_VERSION))
 
 
-def load_detector(folder: Path, device: str) -> "Detector | LabelDetector":
-    """Trees with no reader are audited without importing torch."""
-    card, column = read_card(folder, "treebank", FORMAT_VERSION), rules_of(folder).column
-    kind: Any = Detector
+def rules_of(folder: Path) -> ScoringRules:
+    """Return the scoring rules of a saved model, without loading its detector."""
+    return ScoringRules(**_read_card(folder)["rules"])
+
+
+def load_detector(folder: Path, device: str) -> "TreeDetector | LabelDetector":
+    """Load a saved model's detector. A tree detector with no neural parser loads without importing torch."""
+    card = _read_card(folder)
+    column = card["rules"]["column"]
+    kind: Any = TreeDetector
     if column != TREE:
         from silversmith.models.treebank.detectors.label_detector import LabelDetector
 
@@ -89,19 +125,19 @@ def load_detector(folder: Path, device: str) -> "Detector | LabelDetector":
         raise SilversmithError(
             f"The files in {folder} are missing or damaged. Export the model again."
         ) from error
-    if not card.get("reader"):
+    if not card["reader"]:
         return detector
-    from silversmith.models.treebank.detectors.neural_parser import SentenceReader
+    from silversmith.models.treebank.detectors.neural_ensemble import NeuralEnsemble
 
     return replace(
-        detector, reader=SentenceReader.load(folder, column, pick_device(device), **card["reader"])
+        detector, neural=NeuralEnsemble.load(folder, column, pick_device(device), **card["reader"])
     )
 
 
 def load_auditor(folder: Path, device: str = "auto") -> Auditor:
-    """Only the encoder and the reader use the device."""
+    """Load a saved model. Only the encoder and the neural parser or tagger run on `device`."""
     auditor = Auditor(load_detector(folder, device), rules_of(folder))
-    if auditor.detector.reader:
+    if auditor.detector.neural:
         from silversmith.models.treebank.detectors.word_encoder import WordEncoder
 
         auditor.encoder = WordEncoder.load(folder / ENCODER, pick_device(device))

@@ -1,4 +1,4 @@
-"""What an audit lists: words, or for entities spans of words, each with a suggestion."""
+"""Turn scored words into findings: suspect words or entity spans, each with a suggested correction."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,12 +8,45 @@ import numpy as np
 import pandas as pd
 
 from silversmith.models.treebank.columns import ENTITIES, ROLES, TREE
-from silversmith.models.treebank.formats.tag_schemes import OUTSIDE, decode, recoded, span_label, span_tags
+from silversmith.models.treebank.formats.tag_schemes import OUTSIDE, decode, recode, span_label, span_tags
 
 
 @dataclass(frozen=True)
 class Finding:
-    """Heads are for trees, the last line and word for entities, and the predicate for roles."""
+    """A word or an entity whose annotation may be wrong, with a suggested correction.
+
+    Attributes:
+        line: The word's line in the text, counted from 1.
+        sent_id: The sentence's id, or its number if it has no id.
+        token_id: The word's id in its sentence, counted from 1.
+        form: The word, or the words of the entity.
+        kind: What the suggestion changes: "label" or "head" in a tree, and otherwise "tag", "feature",
+            "entity" or "role".
+        annotated: The annotated label, or the annotated head's id if `kind` is "head".
+        suggested: The value that is suggested in place of `annotated`.
+        score: The error score, from 0 to 1. A higher score is more suspect.
+        flagged: Whether a rule of Choi et al. (2020) flags the word.
+        rule: The rule that flags the word: "disagreement", "close_call" or None.
+        head: The annotated head's id, where 0 is the root. Only trees have heads.
+        label: The annotated label.
+        suggested_head: The suggested head's id.
+        suggested_label: The suggested label.
+        also: A change to a second word, as "id:head:label", if the suggestion needs that change to leave a
+            tree.
+        breach: The Universal Dependencies validation rule that the word violates, or None.
+        column: The audited column.
+        last_line: The line of an entity's last word.
+        last_token_id: The id of an entity's last word.
+        predicate: The id of a semantic role's predicate.
+        pattern: A description that is shared by findings which can be decided together.
+
+    Example:
+        >>> from pathlib import Path
+        >>> import silversmith
+        >>> worst = silversmith.load("my-auditor").audit(Path("new.conllu").read_text("utf-8"))[0]
+        >>> worst.kind in ("label", "head") and worst.annotated != worst.suggested
+        True
+    """
 
     line: int
     sent_id: str
@@ -39,6 +72,7 @@ class Finding:
 
 
 def fields_of(column: str) -> list[str]:
+    """Return the names of the `Finding` fields that apply to a column, in output order."""
     shared = "line sent_id token_id form kind annotated suggested score flagged rule".split()
     if column == TREE:
         return [*shared, "head", "label", "suggested_head", "suggested_label", "also", "breach"]
@@ -47,26 +81,32 @@ def fields_of(column: str) -> list[str]:
 
 
 def _spans(*taggings: list[str]) -> Iterator[tuple[int, int]]:
-    """The shortest runs of words that cut no entity of any tagging."""
+    """Split a sentence into the shortest (start, end) spans that cut no entity of any tagging."""
     continues = {at for tags in taggings for start, end, _ in decode(tags) for at in range(start + 1, end)}
     starts = [at for at in range(len(taggings[0])) if at not in continues]
     return zip(starts, [*starts[1:], len(taggings[0])], strict=True)
 
 
 def _second_best(tags: list[str], at: int, rival: str) -> list[str]:
-    """For a span on which the models agree with the annotation. `at` is its least certain word."""
+    """Return alternative tags for a span on which the models agree with the annotation.
+
+    `at` is the position of the span's least certain word, and `rival` is that word's second-best tag.
+    """
     if OUTSIDE in (tags[at], rival):
-        return recoded([*tags[:at], rival, *tags[at + 1 :]])
+        return recode([*tags[:at], rival, *tags[at + 1 :]])
     return [f"{tag[:2]}{rival[2:]}" if tag != OUTSIDE else tag for tag in tags]
 
 
-def _entities(judged: pd.DataFrame) -> pd.DataFrame:
-    """A row for each span, under the index of its first word, with the score and flag of its worst."""
+def _entities(scored: pd.DataFrame) -> pd.DataFrame:
+    """Group scored words into entity spans, and return a row for each span that has a suggestion.
+
+    A row has the index of the span's first word, and the score and flag of the span's most suspect word.
+    """
     names = ("form", "label", "best_label", "suggested_label", "score")
-    forms, labels, best, rivals, scores = (judged[name].tolist() for name in names)
-    firsts, rows = np.flatnonzero(judged["token_id"] == 1).tolist(), []
-    for first, after in zip(firsts, [*firsts[1:], len(judged)], strict=True):
-        predicted = recoded(best[first:after])
+    forms, labels, best, rivals, scores = (scored[name].tolist() for name in names)
+    firsts, rows = np.flatnonzero(scored["token_id"] == 1).tolist(), []
+    for first, after in zip(firsts, [*firsts[1:], len(scored)], strict=True):
+        predicted = recode(best[first:after])
         for start, end in _spans(labels[first:after], predicted):
             suggested, start, end = predicted[start:end], first + start, first + end
             tags, worst = labels[start:end], max(range(start, end), key=scores.__getitem__)
@@ -76,8 +116,8 @@ def _entities(judged: pd.DataFrame) -> pd.DataFrame:
                 form = " ".join(forms[start:end])
                 rows.append((start, end - 1, worst, form, span_label(tags), span_label(suggested)))
     spans = pd.DataFrame(rows, columns=["start", "last", "worst", "form", "label", "suggested_label"])
-    last, worst = (judged.iloc[spans[name]] for name in ("last", "worst"))
-    return judged.iloc[spans["start"]].assign(
+    last, worst = (scored.iloc[spans[name]] for name in ("last", "worst"))
+    return scored.iloc[spans["start"]].assign(
         **{name: spans[name].to_numpy() for name in ("form", "label", "suggested_label")},
         **{name: worst[name].to_numpy() for name in ("score", "flagged", "rule")},
         last_line=last["line"].to_numpy(),
@@ -85,9 +125,9 @@ def _entities(judged: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def findings(judged: pd.DataFrame, column: str = TREE) -> pd.DataFrame:
-    """All for which there is something to suggest, worst first."""
-    found = _entities(judged) if column == ENTITIES else judged[judged["suggested_label"].notna()]
+def findings(scored: pd.DataFrame, column: str = TREE) -> pd.DataFrame:
+    """Return a row for each word or entity span that has a suggestion, sorted by descending score."""
+    found = _entities(scored) if column == ENTITIES else scored[scored["suggested_label"].notna()]
     found = found.sort_values("score", ascending=False, kind="stable")
     if column != TREE:
         return found.assign(column=column, annotated=found["label"], suggested=found["suggested_label"])
@@ -99,15 +139,15 @@ def findings(judged: pd.DataFrame, column: str = TREE) -> pd.DataFrame:
 
 
 def words_of(found: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of all the findings' words, and how many each finding has."""
+    """Return the row numbers of all the words that the findings cover, and the length of each finding."""
     lengths = (found.get("last_token_id", found["token_id"]) - found["token_id"] + 1).to_numpy(int)
     steps = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
     return np.repeat(found.index, lengths) + steps, lengths
 
 
-def suggested_tags(judged: pd.DataFrame) -> pd.Series:
-    """Each word's entity tag, were its span's suggestion accepted."""
-    found, tags = _entities(judged), judged["label"].copy()
+def suggested_tags(scored: pd.DataFrame) -> pd.Series:
+    """Return the entity tag that each word would have if every suggestion were accepted."""
+    found, tags = _entities(scored), scored["label"].copy()
     rows, lengths = words_of(found)
     spans = map(span_tags, found["suggested_label"], lengths)
     tags.loc[rows] = [tag for span in spans for tag in span or ()]
@@ -115,6 +155,6 @@ def suggested_tags(judged: pd.DataFrame) -> pd.Series:
 
 
 def records(frame: pd.DataFrame, columns: list[str]) -> list[dict[str, Any]]:
-    """Plain Python values, with None for what is missing."""
+    """Return some columns of a DataFrame as dicts of plain Python values, with None for a missing value."""
     chosen = frame[columns].astype(object)
     return chosen.where(chosen.notna(), None).to_dict("records")

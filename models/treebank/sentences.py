@@ -1,15 +1,16 @@
-"""An annotated sentence as any format gives it. Words count from 1, and the root's head is 0."""
+"""Annotated sentences, independent of file format. Word ids count from 1, and the root's head is 0."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from silversmith.models.text.spans import Span
 
-# A word's possible heads lie along a path, so the work grows with the square of a tree's depth.
-# The deepest trees in the public treebanks that we measure on have 19 levels.
+# A word's candidate heads lie along a path, so the work grows with the square of a tree's depth. The deepest
+# trees in the public treebanks that we measure on have 19 levels.
 MAX_DEPTH = 64
 # The parser scores every pair of words, so its time and memory grow with the square of a sentence's length.
 MAX_WORDS = 2000
@@ -17,9 +18,11 @@ NONE = "_"
 
 
 class Word(NamedTuple):
-    """`label` is what is audited, and `place` is where it or its entry lies in the file's text.
+    """A word and its annotation.
 
-    If the tree is not what is audited, `relation` has the word's label in it.
+    `label` is the audited value: a dependency relation, a tag or a role. `place` is the character span in the
+    file of that value, or of the word's whole entry. When the tree is not what is audited, `relation` holds
+    the word's dependency relation.
     """
 
     line: int
@@ -35,17 +38,18 @@ class Word(NamedTuple):
 
 
 class Note(NamedTuple):
-    """Something that deserves a look, and stops nothing."""
+    """A warning about a line of a file, which does not stop the audit."""
 
     line: int
     cause: str
 
 
 class Sentence(NamedTuple):
-    """If the labels are semantic roles, `predicate` is the id of the word whose roles they are.
+    """A sentence that was parsed successfully.
 
-    Such a sentence comes once for each predicate, and `is_repeat` after the first.
-    `document` is shared by the sentences of one text, where a file of entities says which those are.
+    A sentence with semantic roles occurs once for each predicate: `predicate` is that predicate's word id,
+    and `is_repeat` is true for all occurrences but the first. `document` identifies the sentence's document,
+    if an entity file marks documents.
     """
 
     sent_id: str
@@ -57,18 +61,21 @@ class Sentence(NamedTuple):
 
 
 class Broken(NamedTuple):
+    """A sentence that cannot be audited, with the line and the cause of the problem."""
+
     line: int
     sent_id: str
     cause: str
 
 
-# The new head and label of some of a sentence's words, by id; and a piece of text to replace.
+# The new (head, label) of some of a sentence's words, by word id.
 Changes = Mapping[int, tuple[int, str]]
+# A character span of a file, and the text that replaces it.
 Edit = tuple[Span, str]
 
 
 def tree_fault(heads: Sequence[int]) -> tuple[int, str] | None:
-    """The id of a word that keeps these heads from being a tree, and why."""
+    """Return (word id, reason) if the heads form no tree or too deep a tree, and otherwise None."""
     for word, head in enumerate(heads, 1):
         if not 0 <= head <= len(heads):
             return word, f"word {word} has the head {head}, but the sentence has {len(heads)} words"
@@ -87,7 +94,11 @@ def tree_fault(heads: Sequence[int]) -> tuple[int, str] | None:
     return None
 
 
-def checked(sent_id: str, words: list[Word]) -> Sentence | Broken:
+def check_tree(sent_id: str, words: list[Word]) -> Sentence | Broken:
+    """Return the words as a `Sentence` if they form a labelled tree, and otherwise as `Broken`.
+
+    A second root gets a warning, and does not break the sentence.
+    """
     if len(words) > MAX_WORDS:
         return Broken(words[0].line, sent_id, f"it has {len(words):,} words, and the limit is {MAX_WORDS:,}")
     for number, word in enumerate(words, 1):
@@ -103,7 +114,7 @@ def checked(sent_id: str, words: list[Word]) -> Sentence | Broken:
 
 
 def word_frame(sentences: Iterable[Sentence]) -> pd.DataFrame:
-    """A row for each word. A sentence begins wherever `token_id` is 1."""
+    """Return a DataFrame with a row for each word. A new sentence begins wherever `token_id` is 1."""
     rows = [
         (sentence.document, sentence.sent_id, sentence.predicate, number, *word[:-2], word.relation)
         for sentence in sentences
@@ -111,3 +122,14 @@ def word_frame(sentences: Iterable[Sentence]) -> pd.DataFrame:
     ]
     places = ["document", "sent_id", "predicate", "token_id"]
     return pd.DataFrame(rows, columns=[*places, *Word._fields[:-2], "relation"])
+
+
+def map_distinct(values: pd.Series, function: Callable[[str], object]) -> np.ndarray:
+    """Apply a function to a column of words, calling the function only once for each distinct value."""
+    codes, distinct = pd.factorize(values)
+    return np.array([function(value) for value in distinct], object)[codes]
+
+
+def without_subtype(label: str) -> str:
+    """Return the universal relation of a dependency label: "obl:tmod" gives "obl"."""
+    return label.partition(":")[0]

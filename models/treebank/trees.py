@@ -1,4 +1,4 @@
-"""Many trees as flat arrays, so that features are computed for all words at once."""
+"""Many dependency trees as flat arrays, so that features can be computed for all words at once."""
 
 import unicodedata
 from functools import cached_property
@@ -6,15 +6,21 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from silversmith.models.treebank.sentences import map_distinct
+
 
 def _is_punctuation(words: pd.DataFrame) -> np.ndarray:
-    codes, forms = pd.factorize(words["form"])
-    marks = np.array([all(unicodedata.category(letter)[0] == "P" for letter in form) for form in forms])
-    return np.where(words["upos"] == "_", marks[codes], words["upos"] == "PUNCT")
+    """Mark the punctuation, by UPOS tag or else, for a word with no tag, by Unicode category."""
+    marks = map_distinct(words["form"], lambda form: all(unicodedata.category(c)[0] == "P" for c in form))
+    return np.where(words["upos"] == "_", marks.astype(bool), words["upos"] == "PUNCT")
 
 
 class Trees:
-    """Words are known by their row. Row `none`, one past the last, stands for no word and for the root."""
+    """The dependency trees of a `word_frame`, in which each word is identified by its row number.
+
+    The extra row `none`, one past the last word, stands both for the root and for "no such word". For each
+    word, `head` is the row of its head, and `first` and `last` are the first and last rows of its sentence.
+    """
 
     def __init__(self, words: pd.DataFrame) -> None:
         self.none = len(words)
@@ -25,10 +31,12 @@ class Trees:
         self.last = self.first + np.bincount(self.sentence)[self.sentence] - 1
         self.head = np.append(np.where(heads == 0, self.none, self.first + heads - 1), self.none)
         self.punctuation = _is_punctuation(words)
+        # Each arc as one number, sorted by head and then by dependent, so that `child` can bisect.
         self._arcs = np.sort(self.head[:-1] * (self.none + 1) + self.rows)
 
     @cached_property
     def depth(self) -> np.ndarray:
+        """The depth of each word in its tree. The root word has depth 1, and the row `none` has 0."""
         depth, above = np.append(np.ones(self.none, int), 0), self.head
         while (above != self.none).any():
             depth, above = depth + depth[above], above[above]
@@ -36,7 +44,7 @@ class Trees:
 
     @cached_property
     def edges(self) -> tuple[np.ndarray, np.ndarray]:
-        """The first and last word of each subtree, punctuation aside."""
+        """The rows of the leftmost and of the rightmost word in each word's subtree, ignoring punctuation."""
         left, right = np.arange(self.none + 1), np.arange(self.none + 1)
         order = np.argsort(-self.depth[:-1], kind="stable")
         order = order[~self.punctuation[order]]
@@ -46,15 +54,18 @@ class Trees:
         return left[:-1], right[:-1]
 
     def rows_of(self, ids: pd.Series, word: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """The row of each id, in the sentence of its word. The id 0 is the root."""
+        """Convert word ids to rows. Each id is in the sentence of the matching `word`. 0 is the root."""
         return np.where(ids == 0, self.none, self.first[word] + ids.to_numpy() - 1)
 
     def beside(self, word: np.ndarray, row: np.ndarray) -> np.ndarray:
-        """Each row, if it is in the word's sentence."""
+        """Return each `row` that is in the same sentence as the matching `word`, and otherwise `none`."""
         return np.where((self.first[word] <= row) & (row <= self.last[word]), row, self.none)
 
     def child(self, parent: np.ndarray, position: np.ndarray, side: int, skip: int = 0) -> np.ndarray:
-        """The parent's nearest child strictly to the left (-1) or right (1) of a position."""
+        """Return each parent's nearest child strictly to the left (side -1) or right (side 1) of a position.
+
+        `skip` passes over that many nearer children. The result is `none` where there is no such child.
+        """
         key = parent * (self.none + 1) + position
         at = (
             np.searchsorted(self._arcs, key, "right") + skip
@@ -66,11 +77,11 @@ class Trees:
             (at >= 0) & (at < self.none) & (above == parent) & (parent != self.none), child, self.none
         )
 
-    def attachments(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each word with each head that it could take without crossing an arc, sorted by word.
+    def projective_heads(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the (word, head) pairs of all arcs that would cross no other arc, sorted by word.
 
-        Those heads lie on the path between the words on the two sides of its subtree. So the set
-        does not depend on the annotated head, and holds no descendant.
+        A word's candidate heads lie on the tree path between the two words that flank its subtree. The
+        candidates therefore do not depend on the annotated head, and include no descendant of the word.
         """
         words = self.rows[self.head[:-1] != self.none]
         content = np.concatenate([[-1], self.rows[~self.punctuation], [self.none]])
@@ -92,6 +103,7 @@ class Trees:
         return word[keep][order], head[keep][order]
 
     def dominates(self, word: np.ndarray, other: np.ndarray) -> np.ndarray:
+        """Return whether each `word` is an ancestor of the matching `other` word, or is that word itself."""
         while (deeper := self.depth[other] > self.depth[word]).any():
             other = np.where(deeper, self.head[other], other)
         return other == word

@@ -1,11 +1,11 @@
-"""`silversmith treebank`."""
+"""The `silversmith treebank` commands: audit, apply and evaluate."""
 
 from cyclopts import App
 
 from silversmith.cli.commands import LazyModule, command
 from silversmith.cli.output import Result, run_flow
 from silversmith.flows.configs.treebank import AuditConfig
-from silversmith.tasks.treebank.config import Applying, KnownErrors
+from silversmith.tasks.treebank.config import ApplyConfig, EvaluateConfig
 
 app, here = App(name="treebank"), LazyModule("silversmith.tasks.treebank.commands")
 
@@ -21,7 +21,7 @@ def audit(config: AuditConfig) -> Result:
 
 
 @command(app, Input="files decisions", Output="out json")
-def apply(config: Applying) -> Result:
+def apply(config: ApplyConfig) -> Result:
     """Write copies of the files with the decided arcs or labels changed, and nothing else.
 
     Example: silversmith treebank apply a.conllu --decisions d.jsonl --out fixed
@@ -30,7 +30,7 @@ def apply(config: Applying) -> Result:
 
 
 @command(app, Input="folder corrections file", Output="json")
-def evaluate(config: KnownErrors) -> Result:
+def evaluate(config: EvaluateConfig) -> Result:
     """Measure an audit against errors that are known.
 
     Example: silversmith treebank evaluate audit --corrections corrections.tsv

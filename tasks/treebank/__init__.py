@@ -1,1 +1,1 @@
-"""Find the errors of a treebank by cross-validation, review them, and write the fixes back."""
+"""Annotation error detection by cross-validation (Choi et al. 2020), with review and correction."""

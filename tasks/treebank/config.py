@@ -25,7 +25,9 @@ MULTILINGUAL_BERT = "google-bert/bert-base-multilingual-cased"
 Column = Annotated[str, AfterValidator(column_named), Field(pattern=r"^[^\s|=]+$", max_length=100)]
 
 
-class _ByEncoder:
+class _DefaultFolds:
+    """The standard profile's number of folds. The method with no encoder is meant to be quick, and has 3."""
+
     def __call__(self, given: dict[str, Any]) -> int:
         return 3 if given.get("encoder", NO_ENCODER).lower() == NO_ENCODER else 4
 
@@ -33,69 +35,95 @@ class _ByEncoder:
         return "4, or 3 with no encoder"
 
 
-class Folding(Seeded):
-    """How the treebank is cut into folds, and what each fold's models learn."""
+class CrossValidation(Seeded):
+    """The number of folds, and how each fold's XGBoost models or feature tagger are trained."""
 
-    folds: int = by_profile(3, _ByEncoder(), 3, "Folds of cross-validation.", ge=2, le=100)
+    folds: int = by_profile(3, _DefaultFolds(), 3, "Folds of cross-validation.", ge=2, le=100)
     training_words: int | None = by_profile(
-        20_000, 120_000, None, "The most words that one model trains on.", ge=1000
+        20_000,
+        120_000,
+        None,
+        "The most words that a fold's XGBoost models train on. A feature tagger gets four times as many.",
+        ge=1000,
     )
     rich_features: bool = by_profile(
-        True, True, False, "Add tags, distances and neighbouring labels to the paper's vectors."
+        True, True, False, "Add tags, distances and neighbouring labels to the paper's FastText features."
     )
     heads: bool = by_profile(True, True, False, "Look for wrong heads as well as wrong labels.")
     label_rounds: int = by_profile(15, 30, 50, "Boosting rounds of the label model.", ge=1)
     head_rounds: int = by_profile(40, 120, 120, "Boosting rounds of the head model.", ge=1)
 
 
-class SecondOpinion(Settings):
-    """The network that reads whole sentences."""
+class NeuralSettings(Settings):
+    """The neural parser or tagger, which is a BiLSTM over a frozen encoder."""
 
     encoder: PretrainedName = by_profile(
         NO_ENCODER,
         MULTILINGUAL_BERT,
         NO_ENCODER,
-        "The frozen encoder of a second opinion; none needs no download.",
+        "The neural parser's or tagger's frozen encoder. With none, neither is trained or downloaded.",
     )
     reader_epochs: int | None = setting(
-        None, "Epochs of the second opinion. The default is 10, and fewer for many tags.", ge=1
+        None,
+        "Epochs of the neural parser or tagger. The default is 10, or 4 to 10 for tags and entities.",
+        ge=1,
     )
-    reader_words: int = setting(250_000, "The most words that the second opinion trains on.", ge=1000)
+    reader_words: int = setting(
+        250_000, "The most words that the neural parser or tagger trains on.", ge=1000
+    )
 
 
-class Listing(Seeded):
-    """How words are ranked and flagged, and how many of them are listed."""
+class RankingSettings(Seeded):
+    """How words are ranked and flagged, and how many are listed as candidates."""
 
     ranking: Literal["combined", "margin"] = by_profile(
-        "combined", "combined", "margin", "Rank by all the signs of an error together, or by p1 - pa."
+        "combined",
+        "combined",
+        "margin",
+        "Rank by a logistic function of all error features, or by the margin p1 - pa as in the paper.",
     )
-    disagreement: float = setting(0.015, "Flag a word if p1 - pa exceeds this.", ge=0, le=1)
-    close_call: float = setting(0.005, "Otherwise flag it if p1 - p2 is under this.", ge=0, le=1)
+    disagreement: float = setting(
+        0.015, "Flag a word if p1 - pa, the top probability less the annotated one, exceeds this.", ge=0, le=1
+    )
+    close_call: float = setting(
+        0.005,
+        "Also flag a word if p1 - p2, the gap between the two top probabilities, is under this.",
+        ge=0,
+        le=1,
+    )
     top: float = setting(0.1, "The share of the words to list as candidates.", gt=0, le=1)
     review_limit: int = setting(10_000, "The most candidates on the review page.", ge=1)
     sample_sentences: int = setting(
-        200, "The size of the sample whose flag rates are compared with the whole.", ge=1
+        200, "The size of the random sample whose flag rates are compared with the corpus's.", ge=1
     )
 
 
 class Layout(Decodes):
+    """What a treebank file does not say about itself: its encoding, and the names of numeric tags."""
+
     tag_names: list[str] = setting([], "The entity tags in order, for JSONL whose ner_tags are numbers.")
 
 
 class Treebanks(Layout):
+    """The treebank files to read."""
+
     files: Annotated[list[Url], MAIN] = Field(
         min_length=1, description="CoNLL-U, CoNLL-X, KLUE-DP, NIKL or entity files, or folders of them."
     )
 
 
-class Applying(Treebanks):
+class ApplyConfig(Treebanks):
+    """The settings of `silversmith treebank apply`."""
+
     decisions: Annotated[list[Url], Reads()] = setting(
         ..., "The decisions: exported from the review page, or candidates.csv filled in.", min_length=1
     )
     out: Url = setting(..., "The folder for the copies.")
 
 
-class KnownErrors(Settings):
+class EvaluateConfig(Settings):
+    """The settings of `silversmith treebank evaluate`."""
+
     folder: Url = Field(description="An audit's --out folder.")
     corrections: Url = setting(..., "Known errors: rows of sent_id and token_id, or of line.")
-    file: str | None = setting(None, "Measure this audited file alone.")
+    file: str | None = setting(None, "Measure only the audited file of this name.")

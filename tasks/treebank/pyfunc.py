@@ -1,4 +1,4 @@
-"""The MLflow model. A copy of this file is stored with each version, so it imports only what will stay."""
+"""The auditor as an MLflow model. Each version stores a copy of this file, so its imports must be stable."""
 
 from dataclasses import asdict
 from typing import Any

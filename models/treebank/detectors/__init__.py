@@ -1,1 +1,1 @@
-"""The models that predict a word's head and label: XGBoost, a feature tagger and a BiLSTM."""
+"""The models of a word's head or label: XGBoost, a feature tagger, and a neural parser or tagger."""

@@ -1,4 +1,4 @@
-"""The second opinion: a small BiLSTM over an encoder's states, with a biaffine parser or a tagger on top."""
+"""The neural network: a BiLSTM over frozen encoder states, with a biaffine parser or a tagger on top."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -11,16 +11,19 @@ from torch.nn import functional
 from silversmith.models.nn.batching import by_width
 
 _WIDTH, _HIDDEN, _PAIR, _DROPOUT = 256, 160, 128, 0.25
-_FARTHEST = 20
-_BATCH_WORDS, _RATE, _DECAY = 400, 3e-3, 0.05
-_FORGIVENESS = 0.3
-_READ_WORDS = 4000
+_MAX_DISTANCE = 20
+_BATCH_WORDS, _LEARNING_RATE, _WEIGHT_DECAY = 400, 3e-3, 0.05
+_GCE_Q = 0.3
+_INFERENCE_BATCH_WORDS = 4000
 _IGNORED = -100
 
 
 @dataclass(frozen=True)
 class Dimensions:
-    """Of the encoder's states, and the numbers of category codes and of labels."""
+    """The sizes of a network: the width of an encoder state, and the numbers of feature codes and of labels.
+
+    A network that `parses` predicts heads as well as labels.
+    """
 
     states: int
     codes: int
@@ -29,8 +32,12 @@ class Dimensions:
 
 
 @dataclass(frozen=True)
-class Annotation:
-    """A row for each word. A `link` is the id of the word's head or predicate, or 0. A label may be -1."""
+class EncodedSentences:
+    """The network's inputs and targets, as arrays with a row for each word.
+
+    `starts` has the first row of each sentence, `states` the encoder's states and `codes` the hashed
+    features. A word's link is the id of its head or of its predicate, or else 0. An unknown label is -1.
+    """
 
     starts: np.ndarray
     states: np.ndarray
@@ -43,23 +50,29 @@ class Annotation:
         return np.diff(self.starts, append=len(self.links))
 
     def rows(self, sentences: np.ndarray) -> np.ndarray:
-        """A line of rows for each sentence, filled up with -1."""
+        """Return the word rows of some sentences as a (sentences, longest length) matrix, padded with -1."""
         lengths = self.lengths[sentences, None]
         steps = np.arange(lengths.max())
         return np.where(steps < lengths, self.starts[sentences, None] + steps, -1)
 
     def tensors(self, rows: np.ndarray, device: torch.device) -> list[Tensor]:
+        """Return a batch's states, codes, links, labels and padding mask, as `BiLSTM` takes them."""
         labels = np.where((rows < 0) | (self.labels[rows] < 0), _IGNORED, self.labels[rows])
         arrays = (self.states[rows], self.codes[rows], self.links[rows], labels, rows >= 0)
         return [torch.from_numpy(array).to(device) for array in arrays]
 
     def by_length(self) -> Iterator[np.ndarray]:
-        """The rows of sentences of one length. With no padding, no sentence depends on another."""
-        return (self.rows(np.array(some)) for some in by_width(self.lengths.tolist(), _READ_WORDS))
+        """Yield batches of equally long sentences, so that no result depends on padding or on the batch."""
+        return (
+            self.rows(np.array(batch)) for batch in by_width(self.lengths.tolist(), _INFERENCE_BATCH_WORDS)
+        )
 
 
-def _dropped(values: Tensor, is_training: bool) -> Tensor:
-    """One mask for a whole sentence, since drawing random numbers is much of a CPU's time here."""
+def _variational_dropout(values: Tensor, is_training: bool) -> Tensor:
+    """Apply dropout with one mask for all the words of a sentence.
+
+    Drawing a mask for each word would take much of the training time on a CPU.
+    """
     if not is_training:
         return values
     return values * functional.dropout(values.new_ones(len(values), 1, values.shape[2]), _DROPOUT)
@@ -69,8 +82,11 @@ def _layer(inputs: int, outputs: int) -> nn.Module:
     return nn.Sequential(nn.Linear(inputs, outputs), nn.LeakyReLU(0.1))
 
 
-class SentenceNetwork(nn.Module):
-    """It labels each word given its link. One that `parses` also chooses the links."""
+class BiLSTM(nn.Module):
+    """Predicts each word's label given the word's head or predicate. As a parser, it also predicts the head.
+
+    The names of the attributes are the keys of the stored weights.
+    """
 
     centre: Tensor
     scale: Tensor
@@ -90,81 +106,91 @@ class SentenceNetwork(nn.Module):
         if dimensions.parses:
             self.as_dependent, self.as_head = _layer(2 * _HIDDEN, _PAIR), _layer(2 * _HIDDEN, _PAIR)
             self.biaffine = nn.Linear(_PAIR, _PAIR)
-            self.distances = nn.Linear(_PAIR, 2 * _FARTHEST + 1)
+            self.distances = nn.Linear(_PAIR, 2 * _MAX_DISTANCE + 1)
             nn.init.zeros_(self.biaffine.weight)
 
-    def read(self, states: Tensor, codes: Tensor, real: Tensor) -> Tensor:
-        """A vector for the root, and then one for each word."""
-        words = self.narrow(_dropped((states.float() - self.centre) / self.scale, self.training))
+    def encode(self, states: Tensor, codes: Tensor, mask: Tensor) -> Tensor:
+        """Return the BiLSTM's output for each word, preceded by a learned vector for the root."""
+        words = self.narrow(_variational_dropout((states.float() - self.centre) / self.scale, self.training))
         categories = self.categories(codes.flatten(0, 1)).view_as(words)
         if self.training:
             categories = categories * (torch.rand_like(words[..., :1]) > _DROPOUT)
-        read, _ = self.lstm(_dropped(words + categories, self.training) * real[..., None])
-        return _dropped(torch.cat([self.root.expand(len(read), 1, -1), read], 1), self.training)
+        hidden, _ = self.lstm(_variational_dropout(words + categories, self.training) * mask[..., None])
+        return _variational_dropout(
+            torch.cat([self.root.expand(len(hidden), 1, -1), hidden], 1), self.training
+        )
 
-    def label_logits(self, read: Tensor, links: Tensor) -> Tensor:
-        words = self.as_word(read[:, 1:])
-        linked = self.as_link(read).take_along_dim(links[..., None], 1)
+    def label_logits(self, hidden: Tensor, links: Tensor) -> Tensor:
+        """Score each word's labels from the vectors of the word and of its linked head or predicate."""
+        words = self.as_word(hidden[:, 1:])
+        linked = self.as_link(hidden).take_along_dim(links[..., None], 1)
         return self.classify(torch.cat([words, linked, words * linked], -1))
 
-    def head_logits(self, read: Tensor, real: Tensor) -> Tensor:
-        """For each word, those of the root and of every word."""
-        dependents, ids = self.as_dependent(read[:, 1:]), torch.arange(read.shape[1], device=read.device)
-        logits = self.biaffine(dependents) @ self.as_head(read).mT
+    def head_logits(self, hidden: Tensor, mask: Tensor) -> Tensor:
+        """Score the root and every other word as each word's head: a biaffine term plus a distance term."""
+        dependents, ids = (
+            self.as_dependent(hidden[:, 1:]),
+            torch.arange(hidden.shape[1], device=hidden.device),
+        )
+        logits = self.biaffine(dependents) @ self.as_head(hidden).mT
         offsets = ids - ids[1:, None]
-        buckets = (offsets * (ids > 0)).clamp(-_FARTHEST, _FARTHEST) + _FARTHEST
+        buckets = (offsets * (ids > 0)).clamp(-_MAX_DISTANCE, _MAX_DISTANCE) + _MAX_DISTANCE
         logits = logits + self.distances(dependents).take_along_dim(buckets[None], 2)
-        possible = functional.pad(real, (1, 0), value=True)[:, None] & (offsets != 0)
+        possible = functional.pad(mask, (1, 0), value=True)[:, None] & (offsets != 0)
         return logits.masked_fill(~possible, -1e4)
 
-    def forward(self, states: Tensor, codes: Tensor, links: Tensor, labels: Tensor, real: Tensor) -> Tensor:
-        """Each word's loss."""
-        read, links = self.read(states, codes, real), links * real
+    def forward(self, states: Tensor, codes: Tensor, links: Tensor, labels: Tensor, mask: Tensor) -> Tensor:
+        """Return each word's cross-entropy loss for its label, plus the loss for its head when parsing."""
+        hidden, links = self.encode(states, codes, mask), links * mask
         losses = functional.cross_entropy(
-            self.label_logits(read, links)[real], labels[real], reduction="none"
+            self.label_logits(hidden, links)[mask], labels[mask], reduction="none"
         )
         if not self.dimensions.parses:
             return losses
         return losses + functional.cross_entropy(
-            self.head_logits(read, real)[real], links[real], reduction="none"
+            self.head_logits(hidden, mask)[mask], links[mask], reduction="none"
         )
 
 
 def _batches(lengths: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
-    """An epoch's sentences, in batches of like length."""
+    """Return one epoch's shuffled batches of sentence numbers, grouping sentences of similar length."""
     order = np.argsort(lengths + rng.random(len(lengths)))
     batches = np.split(order, np.flatnonzero(np.diff(lengths[order].cumsum() // _BATCH_WORDS)) + 1)
     return [batches[at] for at in rng.permutation(len(batches))]
 
 
-def _forgiving(losses: Tensor, progress: float) -> Tensor:
-    """Generalised cross-entropy, (1 - p^q) / q, so that the errors that are sought teach little.
+def _generalised_cross_entropy(losses: Tensor, progress: float) -> Tensor:
+    """Convert the losses -log p to (1 - p^q) / q, so that wrongly annotated words affect training less.
 
-    q starts near 0, where it is plain cross-entropy, because an untrained network finds everything unlikely.
+    p is the probability of the annotation. q starts near 0, where the loss is plain cross-entropy, because an
+    untrained network finds every annotation unlikely. It reaches `_GCE_Q` after a third of the training.
     """
-    q = _FORGIVENESS * min(3 * progress, 1) + 1e-3
+    q = _GCE_Q * min(3 * progress, 1) + 1e-3
     return -torch.expm1(-q * losses) / q
 
 
 def fit_network(
-    annotation: Annotation,
+    data: EncodedSentences,
     dimensions: Dimensions,
     epochs: int,
     seed: int,
     device: torch.device,
     progress: Callable[[float], None],
-) -> SentenceNetwork:
+) -> BiLSTM:
+    """Train one network with AdamW and a linearly falling learning rate. `progress` gets the share done."""
     torch.manual_seed(seed)
-    network, rng = SentenceNetwork(dimensions), np.random.default_rng(seed)
-    sample = torch.from_numpy(annotation.states[:: 1 + len(annotation.states) // 20_000]).float()
+    network, rng = BiLSTM(dimensions), np.random.default_rng(seed)
+    sample = torch.from_numpy(data.states[:: 1 + len(data.states) // 20_000]).float()
     network.centre, network.scale = sample.mean(0), sample.std(0, correction=0) + 1e-3
     network.to(device).train()
-    batches = [batch for _ in range(epochs) for batch in _batches(annotation.lengths, rng)]
-    optimizer = torch.optim.AdamW(network.parameters(), _RATE, (0.9, 0.95), weight_decay=_DECAY, fused=True)
+    batches = [batch for _ in range(epochs) for batch in _batches(data.lengths, rng)]
+    optimizer = torch.optim.AdamW(
+        network.parameters(), _LEARNING_RATE, (0.9, 0.95), weight_decay=_WEIGHT_DECAY, fused=True
+    )
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, len(batches))
     for done, sentences in enumerate(batches):
-        losses = network(*annotation.tensors(annotation.rows(sentences), device))
-        (_forgiving(losses, done / len(batches)).sum() / _BATCH_WORDS).backward()
+        losses = network(*data.tensors(data.rows(sentences), device))
+        (_generalised_cross_entropy(losses, done / len(batches)).sum() / _BATCH_WORDS).backward()
         optimizer.step()
         optimizer.zero_grad()
         schedule.step()

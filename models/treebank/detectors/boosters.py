@@ -1,4 +1,4 @@
-"""XGBoost's two models: of a word's label given its head, and of its head among those it could have."""
+"""The two XGBoost models of trees: one predicts a word's label given its head, and one ranks its heads."""
 
 import atexit
 from dataclasses import dataclass
@@ -9,13 +9,19 @@ from weakref import WeakSet
 import numpy as np
 import pandas as pd
 
-from silversmith.models.treebank.features.arcs import Context, Features
+from silversmith.models.treebank.features.arcs import ArcFeaturizer, Features
 
 if TYPE_CHECKING:
     from xgboost import Booster, DMatrix
 # Without max_delta_step, the probabilities of rare labels collapse.
-_SHARED = {"tree_method": "hist", "max_bin": 32, "max_delta_step": 1, "max_cat_to_onehot": 1, "nthread": 1}
-_LABELS = {
+_SHARED_PARAMETERS = {
+    "tree_method": "hist",
+    "max_bin": 32,
+    "max_delta_step": 1,
+    "max_cat_to_onehot": 1,
+    "nthread": 1,
+}
+_LABEL_PARAMETERS = {
     "objective": "multi:softprob",
     "eta": 0.35,
     "max_depth": 5,
@@ -24,7 +30,7 @@ _LABELS = {
     "lambda": 3,
     "max_cat_threshold": 16,
 }
-_HEADS = {
+_HEAD_PARAMETERS = {
     "eta": 0.2,
     "max_depth": 7,
     "colsample_bynode": 0.3,
@@ -33,11 +39,12 @@ _HEADS = {
     "max_cat_threshold": 16,
     "base_score": 0,
 }
-_ARCS_OF_A_KIND = 1000
+_MAX_ARCS_OF_A_TYPE = 1000
 _LOADED = WeakSet[Any]()
 
 
 def load_booster(file: Path) -> "Booster":
+    """Load a saved XGBoost model, and have the model freed before Python exits."""
     import xgboost
 
     _LOADED.add(booster := xgboost.Booster(model_file=file))
@@ -46,34 +53,42 @@ def load_booster(file: Path) -> "Booster":
 
 @atexit.register
 def _free_boosters() -> None:
-    """One that outlives XGBoost's own module, as in a cached model, prints a traceback when Python ends."""
+    """Free the loaded boosters while the xgboost module still exists.
+
+    A booster that outlives that module, as in a cached model, prints a traceback when Python exits.
+    """
     for booster in list(_LOADED):
         booster.__del__()
 
 
-def train_labels(context: Context, classes: int, rounds: int, seed: int) -> "Booster":
-    """The commonest kinds of arc teach little, so they are thinned out and the rest of them weighted up."""
-    word, head = context.trees.rows, context.trees.head[:-1]
-    kinds = pd.Series(word).groupby([context.labels[word], context.tags[word], context.tags[head]])
-    weight = (kinds.transform("size").to_numpy() / _ARCS_OF_A_KIND).clip(min=1)
+def train_labels(featurizer: ArcFeaturizer, classes: int, rounds: int, seed: int) -> "Booster":
+    """Train the multiclass model of dependency labels.
+
+    For speed, each frequent type of arc (label, tag and head's tag) is subsampled to about
+    `_MAX_ARCS_OF_A_TYPE` examples, which are weighted up to compensate.
+    """
+    word, head = featurizer.trees.rows, featurizer.trees.head[:-1]
+    arc_types = pd.Series(word).groupby(
+        [featurizer.labels[word], featurizer.tags[word], featurizer.tags[head]]
+    )
+    weight = (arc_types.transform("size").to_numpy() / _MAX_ARCS_OF_A_TYPE).clip(min=1)
     kept = np.random.default_rng(seed).random(len(word)) * weight < 1
-    matrix = context.features(word[kept], head[kept]).matrix(
-        label=context.labels[word[kept]], weight=weight[kept]
+    matrix = featurizer.features(word[kept], head[kept]).matrix(
+        label=featurizer.labels[word[kept]], weight=weight[kept]
     )
     import xgboost
 
-    return xgboost.train(_SHARED | _LABELS | {"num_class": max(classes, 2), "seed": seed}, matrix, rounds)
-
-
-def label_probabilities(
-    booster: "Booster", context: Context, word: np.ndarray, head: np.ndarray
-) -> np.ndarray:
-    return booster.predict(context.features(word, head).matrix()).astype(float)
+    return xgboost.train(
+        _SHARED_PARAMETERS | _LABEL_PARAMETERS | {"num_class": max(classes, 2), "seed": seed}, matrix, rounds
+    )
 
 
 @dataclass(frozen=True)
-class Choices:
-    """Arcs sorted by word. `crossing` marks an annotated one that crosses another."""
+class HeadCandidates:
+    """The arcs among which the head model chooses, as parallel arrays that are sorted by word.
+
+    `annotated` marks each word's annotated arc, and `crossing` marks an annotated arc that is non-projective.
+    """
 
     word: np.ndarray
     head: np.ndarray
@@ -81,28 +96,30 @@ class Choices:
     crossing: np.ndarray
 
     @classmethod
-    def of(cls, context: Context) -> "Choices":
-        trees = context.trees
-        word, head = trees.attachments()
+    def of(cls, featurizer: ArcFeaturizer) -> "HeadCandidates":
+        """Collect the projective heads and the annotated head of each word that has several candidates."""
+        trees = featurizer.trees
+        word, head = trees.projective_heads()
         crossers = np.setdiff1d(trees.rows, word[head == trees.head[word]])
         crossers = crossers[trees.head[crossers] != trees.none]
         crossing = np.repeat([False, True], [len(word), len(crossers)])
         word, head = np.append(word, crossers), np.append(head, trees.head[crossers])
-        choices = cls(word, head, head == trees.head[word], crossing).only(np.lexsort((head, word)))
-        return choices.only(np.bincount(choices.word, minlength=1)[choices.word] > 1)
+        candidates = cls(word, head, head == trees.head[word], crossing).subset(np.lexsort((head, word)))
+        return candidates.subset(np.bincount(candidates.word, minlength=1)[candidates.word] > 1)
 
-    def only(self, rows: np.ndarray) -> "Choices":
-        return Choices(*(values[rows] for values in vars(self).values()))
+    def subset(self, rows: np.ndarray) -> "HeadCandidates":
+        return HeadCandidates(*(values[rows] for values in vars(self).values()))
 
     def softmax(self, margins: np.ndarray) -> np.ndarray:
+        """Normalise the arcs' raw scores into a probability distribution over each word's candidate heads."""
         weights = np.exp(margins.astype(float).clip(-50, 50))
         return weights / np.bincount(self.word, weights)[self.word]
 
-    def features(self, context: Context) -> Features:
-        """An arc's own features, and its place among its rivals."""
-        arcs = context.features(self.word, self.head)
+    def features(self, featurizer: ArcFeaturizer) -> Features:
+        """Return each arc's features, its rank by distance among the word's candidates, and their number."""
+        arcs = featurizer.features(self.word, self.head)
         frame = pd.DataFrame(
-            {"word": self.word, "side": self.head > self.word, "tag": context.tags[self.head]}
+            {"word": self.word, "side": self.head > self.word, "tag": featurizer.tags[self.head]}
         )
         distance = pd.Series(np.abs(self.head - self.word))
         ranks = [
@@ -115,35 +132,45 @@ class Choices:
         return Features(arcs.categories, [*arcs.numbers, *ranks, *counts])
 
 
-def train_heads(context: Context, rounds: int, seed: int) -> "Booster | None":
-    """None if no word has a choice. The share of arcs that cross is kept with the model, as their prior."""
-    choices, punctuation = Choices.of(context), context.trees.punctuation
-    share = (choices.crossing & ~punctuation[choices.word]).sum() / max((~punctuation).sum(), 1)
-    # A crossing arc is a choice only where it is the answer, which the model must not learn.
-    choices = choices.only(
-        ~np.isin(choices.word, choices.word[choices.crossing]) & ~punctuation[choices.word]
+def train_heads(featurizer: ArcFeaturizer, rounds: int, seed: int) -> "Booster | None":
+    """Train the head model with a softmax loss over each word's candidates. Return None if no word has any.
+
+    The share of non-projective arcs in the treebank is stored in the booster, as the prior for such arcs.
+    """
+    candidates, punctuation = HeadCandidates.of(featurizer), featurizer.trees.punctuation
+    share = (candidates.crossing & ~punctuation[candidates.word]).sum() / max((~punctuation).sum(), 1)
+    # A non-projective arc is a candidate only when it is the annotated arc. The model must not learn that
+    # shortcut, so words with such an arc are left out.
+    candidates = candidates.subset(
+        ~np.isin(candidates.word, candidates.word[candidates.crossing]) & ~punctuation[candidates.word]
     )
-    if not len(choices.word):
+    if not len(candidates.word):
         return None
 
     def cross_entropy(margins: np.ndarray, _: "DMatrix") -> tuple[np.ndarray, np.ndarray]:
-        chances = choices.softmax(margins)
-        return chances - choices.annotated, (2 * chances * (1 - chances)).clip(min=1e-6)
+        probabilities = candidates.softmax(margins)
+        return probabilities - candidates.annotated, (2 * probabilities * (1 - probabilities)).clip(min=1e-6)
 
     import xgboost
 
     booster = xgboost.train(
-        _SHARED | _HEADS | {"seed": seed}, choices.features(context).matrix(), rounds, obj=cross_entropy
+        _SHARED_PARAMETERS | _HEAD_PARAMETERS | {"seed": seed},
+        candidates.features(featurizer).matrix(),
+        rounds,
+        obj=cross_entropy,
     )
     booster.set_attr(crossing_share=str(share))
     return booster
 
 
-def head_probabilities(booster: "Booster | None", context: Context) -> tuple[Choices, np.ndarray]:
-    choices = Choices.of(context)
-    choices = choices.only(~context.trees.punctuation[choices.word])
-    if booster is None or not len(choices.word):
-        return choices, np.empty(0)
-    margins = booster.predict(choices.features(context).matrix(), output_margin=True)
+def head_probabilities(
+    booster: "Booster | None", featurizer: ArcFeaturizer
+) -> tuple[HeadCandidates, np.ndarray]:
+    """Return the candidate heads of all words but punctuation, and the probability of each candidate."""
+    candidates = HeadCandidates.of(featurizer)
+    candidates = candidates.subset(~featurizer.trees.punctuation[candidates.word])
+    if booster is None or not len(candidates.word):
+        return candidates, np.empty(0)
+    margins = booster.predict(candidates.features(featurizer).matrix(), output_margin=True)
     prior = np.clip(10 * float(booster.attr("crossing_share") or 0), 0.01, 1)
-    return choices, choices.softmax(margins + np.log(prior) * choices.crossing)
+    return candidates, candidates.softmax(margins + np.log(prior) * candidates.crossing)

@@ -1,4 +1,4 @@
-"""The first opinion on a word's label: one hidden layer over the sum of its clues. It needs no download."""
+"""The feature tagger: a one-hidden-layer network over a word's hashed features. It needs no download."""
 
 import numpy as np
 import torch
@@ -9,34 +9,39 @@ from silversmith.models.nn.threads import on_free_cores
 
 BUCKETS = 2**17
 
-_WIDTH, _BATCH, _RATE, _DROPOUT = 48, 256, 0.06, 0.25
-_EPOCHS, _FEWEST_STEPS = 5, 600
+_WIDTH, _BATCH, _LEARNING_RATE, _DROPOUT = 48, 256, 0.06, 0.25
+_EPOCHS, _MIN_STEPS = 5, 600
 
 
-class ClueTagger(nn.Module):
+class FeatureTagger(nn.Module):
+    """Sums the embeddings of a word's hashed features, and classifies the sum."""
+
     def __init__(self, labels: int) -> None:
         super().__init__()
+        # The feature embeddings. The attribute's name is their key in the stored weights.
         self.clues = nn.EmbeddingBag(BUCKETS, _WIDTH, mode="sum", sparse=True)
         self.classify = nn.Linear(_WIDTH, labels)
-        # A clue that training never met then says nothing.
+        # With zero initialisation, features that training never saw contribute nothing.
         nn.init.zeros_(self.clues.weight)
 
-    def forward(self, clues: Tensor) -> Tensor:
-        kept = functional.dropout(torch.ones(clues.shape), _DROPOUT, self.training)
-        return self.classify(functional.gelu(self.clues(clues, per_sample_weights=kept)))
+    def forward(self, features: Tensor) -> Tensor:
+        kept = functional.dropout(torch.ones(features.shape), _DROPOUT, self.training)
+        return self.classify(functional.gelu(self.clues(features, per_sample_weights=kept)))
 
     @torch.no_grad()
     @on_free_cores()
-    def chances(self, clues: np.ndarray) -> np.ndarray:
-        return self(torch.from_numpy(clues)).softmax(-1).numpy()
+    def probabilities(self, features: np.ndarray) -> np.ndarray:
+        """Return the distribution over labels for each row of feature buckets."""
+        return self(torch.from_numpy(features)).softmax(-1).numpy()
 
 
-def fit_tagger(clues: np.ndarray, labels: np.ndarray, classes: int, seed: int) -> ClueTagger:
+def fit_tagger(features: np.ndarray, labels: np.ndarray, classes: int, seed: int) -> FeatureTagger:
+    """Train a tagger with Adagrad. A small corpus gets more epochs, to reach about `_MIN_STEPS` steps."""
     torch.manual_seed(seed)
-    tagger, inputs, targets = ClueTagger(classes), torch.from_numpy(clues), torch.from_numpy(labels)
-    optimizer = torch.optim.Adagrad(tagger.parameters(), _RATE, initial_accumulator_value=0.1)
+    tagger, inputs, targets = FeatureTagger(classes), torch.from_numpy(features), torch.from_numpy(labels)
+    optimizer = torch.optim.Adagrad(tagger.parameters(), _LEARNING_RATE, initial_accumulator_value=0.1)
     with torch.sparse.check_sparse_tensor_invariants(False):
-        for _ in range(max(_EPOCHS, _FEWEST_STEPS * _BATCH // max(len(labels), _BATCH))):
+        for _ in range(max(_EPOCHS, _MIN_STEPS * _BATCH // max(len(labels), _BATCH))):
             for rows in torch.randperm(len(labels)).split(_BATCH):
                 functional.cross_entropy(tagger(inputs[rows]), targets[rows], reduction="sum").backward()
                 optimizer.step()

@@ -1,4 +1,4 @@
-"""Fit a tagger on some sentences, and give the probabilities of other sentences' tags, entities or roles."""
+"""The detector for tags, morphological features, entities and roles."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,57 +10,83 @@ from safetensors.torch import save_model
 
 from silversmith.models.nn.pretrained import load_weights
 from silversmith.models.treebank.columns import without_prefix
-from silversmith.models.treebank.detectors.feature_tagger import BUCKETS, ClueTagger, fit_tagger
-from silversmith.models.treebank.detectors.neural_parser import SentenceReader
+from silversmith.models.treebank.detectors.feature_tagger import BUCKETS, FeatureTagger, fit_tagger
+from silversmith.models.treebank.detectors.neural_ensemble import NeuralEnsemble
 from silversmith.models.treebank.detectors.tree_detector import two_best
 from silversmith.models.treebank.features.lexicon import load_labels, save_labels
-from silversmith.models.treebank.features.tokens import clues
+from silversmith.models.treebank.features.tokens import token_features
 
-_READER_SHARE = 0.7
+_NEURAL_SHARE = 0.7
 
 
 def _codes(names: list[str], words: pd.DataFrame) -> np.ndarray:
-    """All the labels that are not named share the last code."""
+    """Return the class number of each word's label. All labels outside `names` share one last class."""
     return pd.Index(names).get_indexer(words["label"]) % (len(names) + 1)
 
 
 @dataclass(frozen=True)
 class LabelDetector:
+    """Predicts a label for each word with a feature tagger, mixed with a neural tagger if there is one.
+
+    `names` lists the labels that the detector can suggest.
+    """
+
     column: str
     names: list[str]
-    tagger: ClueTagger
-    reader: SentenceReader | None = None
+    tagger: FeatureTagger
+    neural: NeuralEnsemble | None = None
 
     @classmethod
     def fit(cls, words: pd.DataFrame, column: str, names: list[str], seed: int) -> "LabelDetector":
-        tagger = fit_tagger(clues(words, column, BUCKETS), _codes(names, words), len(names) + 1, seed)
+        """Train the feature tagger. The neural tagger is trained separately."""
+        tagger = fit_tagger(
+            token_features(words, column, BUCKETS), _codes(names, words), len(names) + 1, seed
+        )
         return cls(column, names, tagger)
 
     def label_codes(self, words: pd.DataFrame) -> np.ndarray:
+        """Return the class number of each word's annotated label."""
         return _codes(self.names, words)
 
-    def _allowed(self, words: pd.DataFrame) -> np.ndarray:
-        """Each word's rivals. That of an entity's tag is of another type."""
+    def _allowed_rivals(self, words: pd.DataFrame) -> np.ndarray:
+        """Return a (words, labels) mask of the labels that may be suggested in place of the annotated one.
+
+        For entities, a suggested tag must differ in its type, and not only in its B- or I- prefix.
+        """
         codes, labels = pd.factorize(words["label"])
-        own, named = ([without_prefix(one, self.column) for one in some] for some in (labels, self.names))
-        return (np.array(own, object)[:, None] != np.array(named, object))[codes]
+        annotated = np.array([without_prefix(label, self.column) for label in labels], object)
+        known = np.array([without_prefix(name, self.column) for name in self.names], object)
+        return (annotated[:, None] != known)[codes]
 
     def probabilities(self, words: pd.DataFrame, states: np.ndarray | None = None) -> pd.DataFrame:
-        """The words, each with the probability of its label by each opinion and by both, and its rivals."""
-        own = np.arange(len(words)), self.label_codes(words)
-        chances = self.tagger.chances(clues(words, self.column, BUCKETS))
-        found = {"tagger_probability": chances[own]}
-        if self.reader and states is not None:
-            read = self.reader.label_chances(words, states)
-            found["reader_probability"], found["reader_p1"] = read[own], read.max(1)
-            chances = _READER_SHARE * read + (1 - _READER_SHARE) * chances
-        annotated, names, allowed = chances[own], np.array(self.names, object), self._allowed(words)
-        best = names[chances[:, :-1].argmax(1)]
-        chances[own] = 0
-        first, second = two_best(annotated, *np.sort(chances, axis=1)[:, :-3:-1].T)
-        rival = names[np.where(allowed, chances[:, :-1], -1).argmax(1)]
+        """Return the words with added columns of probabilities and predicted labels.
+
+        `tagger_probability`, `reader_probability` and `label_probability` are the probability of the
+        annotated label under the feature tagger, the neural tagger and their mixture. `label_p1` and
+        `label_p2` are the mixture's two highest probabilities, and `rival_label` is its best label other than
+        the annotated one. `states` are the words' encoder states, which the neural tagger needs.
+        """
+        annotated_cells = np.arange(len(words)), self.label_codes(words)
+        probabilities = self.tagger.probabilities(token_features(words, self.column, BUCKETS))
+        columns = {"tagger_probability": probabilities[annotated_cells]}
+        if self.neural and states is not None:
+            neural_probabilities = self.neural.label_probabilities(words, states)
+            columns["reader_probability"], columns["reader_p1"] = (
+                neural_probabilities[annotated_cells],
+                neural_probabilities.max(1),
+            )
+            probabilities = _NEURAL_SHARE * neural_probabilities + (1 - _NEURAL_SHARE) * probabilities
+        annotated, names, allowed = (
+            probabilities[annotated_cells],
+            np.array(self.names, object),
+            self._allowed_rivals(words),
+        )
+        best = names[probabilities[:, :-1].argmax(1)]
+        probabilities[annotated_cells] = 0
+        first, second = two_best(annotated, *np.sort(probabilities, axis=1)[:, :-3:-1].T)
+        rival = names[np.where(allowed, probabilities[:, :-1], -1).argmax(1)]
         return words.assign(
-            **found,
+            **columns,
             label_probability=annotated,
             label_p1=first,
             label_p2=second,
@@ -70,6 +96,7 @@ class LabelDetector:
         )
 
     def save(self, folder: Path) -> dict[str, Any]:
+        """Write the labels and the feature tagger, and return the fields to add to the model card."""
         save_labels(self.names, folder)
         save_model(self.tagger, str(folder / "tagger.safetensors"))
         return {}
@@ -77,5 +104,5 @@ class LabelDetector:
     @classmethod
     def load(cls, folder: Path, card: dict[str, Any]) -> "LabelDetector":
         names = load_labels(folder)
-        load_weights(tagger := ClueTagger(len(names) + 1), folder / "tagger.safetensors")
+        load_weights(tagger := FeatureTagger(len(names) + 1), folder / "tagger.safetensors")
         return cls(card["rules"]["column"], names, tagger.eval())

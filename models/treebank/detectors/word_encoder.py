@@ -1,4 +1,4 @@
-"""A frozen pretrained encoder, which gives each word of a sentence a vector."""
+"""A frozen pretrained encoder, which gives each word of a sentence a contextual vector."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -22,74 +22,80 @@ from silversmith.models.nn.pretrained import (
     quiet_transformers,
 )
 from silversmith.models.nn.quantization import has_int8, use_int8
-from silversmith.models.treebank.detectors.encoder_context import View, distinct_passages
+from silversmith.models.treebank.detectors.encoder_context import Pooling, distinct_passages
 
-_VIEW_FILE = "view.json"
-_WORD_PIECES, _WINDOW_WORDS = 8, 60
+_POOLING_FILE = "view.json"
+_MAX_WORD_TOKENS, _WINDOW_WORDS = 8, 60
 
 
-def save_encoder(encoder: Pretrained, view: View, folder: Path) -> None:
-    """The layers that are used, in half precision."""
-    layers = max(round(encoder.load(AutoConfig).num_hidden_layers * view.depth), 1)
+def save_encoder(encoder: Pretrained, pooling: Pooling, folder: Path) -> None:
+    """Save the layers of the encoder that `pooling` uses in half precision, with the tokenizer."""
+    layers = max(round(encoder.load(AutoConfig).num_hidden_layers * pooling.depth), 1)
     with quiet_transformers():
         network = encoder.network(AutoModel, unused=POOLER, num_hidden_layers=layers)
         # The pooler may be missing from the checkpoint, and then it would be random.
         network.pooler = None
         network.half().save_pretrained(folder)
         encoder.load(AutoTokenizer, add_prefix_space=True).save_pretrained(folder)
-    (folder / _VIEW_FILE).write_text(json.dumps(asdict(view)))
+    (folder / _POOLING_FILE).write_text(json.dumps(asdict(pooling)))
 
 
 @dataclass(frozen=True)
 class WordEncoder:
+    """Computes one vector for each word from a transformer's token states."""
+
     tokenizer: Any
     network: Any
-    view: View
+    pooling: Pooling
 
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> "WordEncoder":
         network = pretrained_network(AutoModel, str(folder), unused=POOLER).to(device).eval()
         if has_int8(device):
             use_int8(network)
-        view = View(**json.loads((folder / _VIEW_FILE).read_bytes()))
-        return cls(pretrained(AutoTokenizer, str(folder)), network, view)
+        pooling = Pooling(**json.loads((folder / _POOLING_FILE).read_bytes()))
+        return cls(pretrained(AutoTokenizer, str(folder)), network, pooling)
 
-    def _pieces(self, forms: list[str]) -> dict[str, list[int]]:
-        """A very long word keeps its start and its end."""
+    def _tokenize(self, forms: list[str]) -> dict[str, list[int]]:
+        """Return each word's token ids. A very long word keeps only its first and last tokens."""
         encoded = self.tokenizer(forms, add_special_tokens=False, split_special_tokens=True, verbose=False)
-        half, unknown = _WORD_PIECES // 2, [self.tokenizer.unk_token_id]
+        half, unknown = _MAX_WORD_TOKENS // 2, [self.tokenizer.unk_token_id]
         return {
             form: ids[:half] + ids[half:][-half:] or unknown
             for form, ids in zip(forms, encoded["input_ids"], strict=True)
         }
 
     def _windows(self, words: list[list[int]]) -> list[list[list[int]]]:
-        """A passage that is too long for the encoder is read in parts."""
+        """Split a passage, given as each word's token ids, into windows that fit the encoder."""
         room = min(self.network.config.max_position_embeddings, self.tokenizer.model_max_length) - 4
-        size = len(words) if sum(map(len, words)) <= room else min(_WINDOW_WORDS, room // _WORD_PIECES)
+        size = len(words) if sum(map(len, words)) <= room else min(_WINDOW_WORDS, room // _MAX_WORD_TOKENS)
         return [words[at : at + size] for at in range(0, len(words), size)]
 
-    def _read(self, windows: list[list[list[int]]]) -> Iterator[np.ndarray]:
+    def _encode_windows(self, windows: list[list[list[int]]]) -> Iterator[np.ndarray]:
+        """Run the encoder on a batch of windows, and yield each window's word vectors."""
         first, last, device = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id, self.network.device
         ids, mask = padded(
             [[first, *chain(*window), last] for window in windows], self.tokenizer.pad_token_id
         )
         with halved(device):
             layers = self.network(ids.to(device), mask.to(device), output_hidden_states=True).hidden_states
-        states = torch.stack(layers[-self.view.averaged_layers :]).float().mean(0).cpu().numpy()
+        states = torch.stack(layers[-self.pooling.averaged_layers :]).float().mean(0).cpu().numpy()
         for window, rows in zip(windows, states, strict=True):
             counts = np.array(list(map(len, window)))
             sums = np.add.reduceat(rows[1 : 1 + counts.sum()], counts.cumsum() - counts)
             yield (sums / counts[:, None]).astype(np.float16)
 
     def states(self, passages: Sequence[Sequence[str]]) -> np.ndarray:
-        """A row for each word of all the passages: the mean of its pieces' states."""
-        pieces = self._pieces(sorted(set(chain(*passages))))
-        windows = [one for forms in passages for one in self._windows([pieces[form] for form in forms])]
+        """Return a vector for each word of the passages: the mean of the states of the word's tokens."""
+        tokens = self._tokenize(sorted(set(chain(*passages))))
+        windows = [window for forms in passages for window in self._windows([tokens[form] for form in forms])]
         lengths = [2 + sum(map(len, window)) for window in windows]
-        found = in_batches(self.network, lengths, lambda some: self._read([windows[at] for at in some]))
+        found = in_batches(
+            self.network, lengths, lambda batch: self._encode_windows([windows[at] for at in batch])
+        )
         return np.concatenate(found)
 
     def states_of(self, words: pd.DataFrame) -> np.ndarray:
-        passages, rows = distinct_passages(words, self.view)
+        """Return a vector for each row of a `word_frame`, encoding each distinct passage only once."""
+        passages, rows = distinct_passages(words, self.pooling)
         return self.states(passages)[rows]

@@ -1,4 +1,4 @@
-"""Describe an arc from a word to a head, without the word's own label or annotated head."""
+"""The XGBoost features of a dependency arc. They never reveal the word's own label or annotated head."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -16,17 +16,21 @@ _COUNTED_LABELS = 16
 
 @dataclass(frozen=True)
 class Features:
+    """The categorical and the numeric feature columns of some arcs."""
+
     categories: list[np.ndarray]
     numbers: list[np.ndarray]
 
     def array(self) -> np.ndarray:
-        # XGBoost's categories start at 0, and ours at -2 for no word and -1 for a rare value.
+        """Return the features as one matrix, with the categorical columns first."""
+        # XGBoost's categories start at 0, while our codes use -2 for "no word" and -1 for a rare value.
         return np.column_stack(
             [(codes + 2).astype(np.float32) for codes in self.categories]
             + [values.astype(np.float32) for values in self.numbers]
         )
 
     def matrix(self, **targets: Any) -> "DMatrix":
+        """Return the features as an XGBoost DMatrix. `targets` may give its `label` and `weight`."""
         array = self.array()
         types = ["c"] * len(self.categories) + ["q"] * (array.shape[1] - len(self.categories))
         import xgboost
@@ -35,11 +39,16 @@ class Features:
 
 
 def _padded(values: np.ndarray, none: float) -> np.ndarray:
+    """Append a row that is filled with `none`, to be looked up by the row number `Trees.none`."""
     return np.concatenate([values, np.full((1, *values.shape[1:]), none, values.dtype)])
 
 
-class Context:
-    """Some sentences, ready to give the features of any arc within them."""
+class ArcFeaturizer:
+    """Computes the features of any candidate arc within some sentences.
+
+    Without `rich`, the features are those of Choi et al. (2020): FastText vectors of the word, its head and
+    its grandparent, and of the head's and the grandparent's labels.
+    """
 
     def __init__(self, words: pd.DataFrame, lexicon: Lexicon, rich: bool) -> None:
         self.trees, self.rich = Trees(words), rich
@@ -51,12 +60,15 @@ class Context:
         )
         self.vectors = _padded(lexicon.word_vectors(words), 0)
         self.label_vectors = np.pad(lexicon.vectors["labels"], [(0, 2), (0, 0)])
+        # Each word's label as a one-hot row over the most frequent labels, and the sum of these rows over
+        # each word's dependents.
         self.own = (self.labels[:, None] == np.arange(_COUNTED_LABELS)).astype(np.int16)
         self.children = np.zeros_like(self.own)
         np.add.at(self.children, self.trees.head, self.own)
         self.children[-1] = 0
 
     def features(self, word: np.ndarray, head: np.ndarray) -> Features:
+        """Return the features of the arc from each `word` to the matching `head`, both given as rows."""
         if self.rich:
             return Features(self._categories(word, head), self._numbers(word, head))
         grandparent = self.trees.head[head]
@@ -64,10 +76,14 @@ class Context:
         return Features([], words + [self.label_vectors[self.labels[rows]] for rows in (head, grandparent)])
 
     def _of(self, rows: np.ndarray, names: str) -> list[np.ndarray]:
+        """Return the codes of the space-separated attributes `names` for `rows`, skipping constant ones."""
         return [self.codes[name][rows] for name in names.split() if name in self.codes]
 
     def _marker(self, parent: np.ndarray, word: np.ndarray) -> np.ndarray:
-        """The parent's first dependent, which is often its preposition or conjunction, but never the word."""
+        """Return each parent's leftmost dependent, which is often its preposition or conjunction.
+
+        Punctuation and `word` itself are skipped.
+        """
         trees, start = self.trees, self.trees.first[word] - 1
         marker = trees.child(parent, start, 1)
         for _ in range(3):
@@ -76,6 +92,7 @@ class Context:
         return np.where(marker == word, trees.none, marker)
 
     def _categories(self, word: np.ndarray, head: np.ndarray) -> list[np.ndarray]:
+        """Return the categorical features: attributes of word and head, and nearby labels and tags."""
         trees = self.trees
         left, right = (edge[word] for edge in trees.edges)
         marker, head_marker = self._marker(word, word), self._marker(head, word)
@@ -93,6 +110,7 @@ class Context:
         ]
 
     def _numbers(self, word: np.ndarray, head: np.ndarray) -> list[np.ndarray]:
+        """Return the numeric features: distances, agreement, word vectors and counts of dependents."""
         trees = self.trees
         left, right = (edge[word] for edge in trees.edges)
         rooted = head == trees.none

@@ -1,4 +1,4 @@
-"""What a treebank's words and labels are turned into: category codes and FastText vectors."""
+"""A treebank's vocabulary: category codes for word attributes, and FastText vectors for words and labels."""
 
 import itertools
 import json
@@ -13,6 +13,8 @@ import numpy as np
 import pandas as pd
 from safetensors.numpy import load_file, save_file
 
+from silversmith.models.treebank.sentences import map_distinct
+
 _CATEGORIES = 200
 _NGRAMS = (2, 4)
 _BUCKETS = 50_000
@@ -20,30 +22,33 @@ _FASTTEXT_WORDS = 1_000_000
 _LABELS_FILE = "labels.json"
 
 
-def plain(form: str) -> str:
+def normalize_form(form: str) -> str:
+    """Return a word in lower case and in Unicode's NFC form."""
     return unicodedata.normalize("NFC", form).lower()
 
 
 def _shape(form: str) -> str:
+    """Return a word's shape in up to three characters: "Paris" gives "ul", and "3.14" gives "d.d"."""
     return re.sub(
         r"(.)\1+", r"\1", "".join(unicodedata.category(c)[-1] if c.isalnum() else "." for c in form)
     )[:3]
 
 
 def _morphemes(text: str) -> list[str]:
-    """Korean treebanks join a word's morphemes, and their tags, with plus signs or spaces."""
+    """Split a lemma or a tag into morphemes, which Korean treebanks join with plus signs or spaces."""
     return re.findall(r"[^+ ]+", text) or [text]
 
 
 def _stem(form: str) -> str:
-    return re.sub(r"\W+$", "", plain(form)) or form
+    """Return the normalised word without its trailing punctuation."""
+    return re.sub(r"\W+$", "", normalize_form(form)) or form
 
 
-# Each attribute is a function of one column.
+# For each word attribute: the column that it comes from, and the function that computes it.
 _ATTRIBUTES: dict[str, tuple[str, Callable[[str], str]]] = {
-    "form": ("form", plain),
-    "lemma": ("lemma", lambda lemma: _morphemes(plain(lemma))[0]),
-    "ending": ("lemma", lambda lemma: _morphemes(lemma)[1:][-1] if _morphemes(lemma)[1:] else ""),
+    "form": ("form", normalize_form),
+    "lemma": ("lemma", lambda lemma: _morphemes(normalize_form(lemma))[0]),
+    "ending": ("lemma", lambda lemma: _morphemes(lemma)[-1] if len(_morphemes(lemma)) > 1 else ""),
     "letter": ("form", lambda form: _stem(form)[-1:]),
     "suffix": ("form", lambda form: _stem(form)[-2:]),
     "shape": ("form", _shape),
@@ -56,22 +61,25 @@ _ATTRIBUTES: dict[str, tuple[str, Callable[[str], str]]] = {
 
 
 def attribute(words: pd.DataFrame, name: str) -> pd.Series:
+    """Return one of the `_ATTRIBUTES`, such as "suffix", for each word."""
     column, function = _ATTRIBUTES[name]
-    codes, values = pd.factorize(words[column])
-    return pd.Series([function(value) for value in values]).take(codes)
+    return pd.Series(map_distinct(words[column], function), dtype="str")
 
 
-def commonest(values: pd.Series) -> list[str]:
+def by_frequency(values: pd.Series) -> list[str]:
+    """Return the distinct values, most frequent first. Ties are in alphabetical order."""
     return list(values.value_counts().sort_index().sort_values(ascending=False, kind="stable").index)
 
 
 def _ngram_rows(form: str) -> list[int]:
-    from gensim.models.fasttext import ft_ngram_hashes  # It takes a second, and known words do without it.
+    """Return the rows of a word's character n-grams in FastText's n-gram table."""
+    from gensim.models.fasttext import ft_ngram_hashes  # The import is slow, and seldom needed.
 
     return ft_ngram_hashes(form, *_NGRAMS, _BUCKETS)
 
 
 def _fasttext(words: pd.DataFrame, items: list[str], size: int, seed: int) -> Any:
+    """Train FastText on `items`, which has one string for each word, split into the words' sentences."""
     starts = [*np.flatnonzero(words["token_id"] == 1), len(items)]
     sentences = [items[start:end] for start, end in itertools.pairwise(starts)]
     from gensim.models import FastText
@@ -92,7 +100,11 @@ def _fasttext(words: pd.DataFrame, items: list[str], size: int, seed: int) -> An
 
 @dataclass(frozen=True)
 class Lexicon:
-    """`labels` and each list of `categories` are commonest first. Only roots have `root_labels`."""
+    """The labels, attribute values and FastText vectors of a dependency treebank.
+
+    `labels` and each list in `categories` are sorted by descending frequency. `root_labels` are the labels
+    that only root words have.
+    """
 
     labels: list[str]
     root_labels: list[str]
@@ -102,33 +114,34 @@ class Lexicon:
 
     @classmethod
     def learn(cls, words: pd.DataFrame, arcs: pd.DataFrame, size: int, seed: int) -> "Lexicon":
-        """From a sample of `words`, and the head and label of all `arcs`.
+        """Build the lexicon from a sample of `words`, and from `arcs`, which has every word's head and label.
 
-        Words and labels are embedded apart, so a word's vector knows nothing of its label.
+        Words and labels are embedded by separate models, so that a word's vector cannot leak its label.
         """
-        labels = commonest(arcs["label"])
+        labels = by_frequency(arcs["label"])
         forms = _fasttext(words, list(attribute(words, "form")), size, seed).wv
         relations = _fasttext(words, list(words["label"]), size, seed).wv
         return cls(
             labels,
             sorted(set(labels) - set(arcs["label"][arcs["head"] != 0].unique())),
-            {name: commonest(attribute(words, name))[:_CATEGORIES] for name in _ATTRIBUTES},
+            {name: by_frequency(attribute(words, name))[:_CATEGORIES] for name in _ATTRIBUTES},
             list(forms.index_to_key),
             {"forms": forms.vectors, "ngrams": forms.vectors_ngrams, "labels": relations[labels]},
         )
 
     def label_codes(self, words: pd.DataFrame) -> np.ndarray:
-        """A label that the lexicon lacks is -1."""
+        """Return the class number of each word's label, or -1 for a label that is not in the lexicon."""
         return pd.Index(self.labels).get_indexer(words["label"])
 
     def codes(self, words: pd.DataFrame) -> dict[str, np.ndarray]:
-        """Each attribute that varies in this treebank. Its rare values share the code -1."""
+        """Return the words' codes for each attribute that varies in the treebank. Rare values get -1."""
         varying = {name: values for name, values in self.categories.items() if len(values) > 1}
         return {
             name: pd.Index(values).get_indexer(attribute(words, name)) for name, values in varying.items()
         }
 
     def word_vectors(self, words: pd.DataFrame) -> np.ndarray:
+        """Return each word's unit-length FastText vector. An unknown word gets the mean of its n-grams."""
         codes, forms = pd.factorize(attribute(words, "form"))
         known = pd.Index(self.forms).get_indexer(forms)
         vectors = self.vectors["forms"][known]
@@ -148,9 +161,10 @@ class Lexicon:
 
 
 def save_labels(names: list[str], folder: Path) -> None:
-    """For any column but the tree, the labels are the whole lexicon."""
+    """Write the list of labels, which is the whole lexicon of any column other than the tree."""
     (folder / _LABELS_FILE).write_text(json.dumps(names), encoding="utf-8")
 
 
 def load_labels(folder: Path) -> list[str]:
+    """Read the list of labels that `save_labels` wrote."""
     return json.loads((folder / _LABELS_FILE).read_bytes())

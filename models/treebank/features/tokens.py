@@ -1,49 +1,60 @@
-"""What the first tagger knows of a word: hashes of its spelling, its neighbours and its other annotation."""
+"""The feature tagger's hashed features of a word: its spelling, its neighbours and its other annotation."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from silversmith.models.treebank.columns import ENTITIES, ROLES
-from silversmith.models.treebank.features.lexicon import plain
+from silversmith.models.treebank.features.lexicon import normalize_form
 from silversmith.models.treebank.trees import Trees
 
 _PRIME = np.uint64(0x9E3779B97F4A7C15)
 _PATH_STEPS = 4
 
 
-def hashed(values: pd.Series, function: object = None) -> np.ndarray:
-    """A number for each value, or for what the function makes of it, and a last 0 for no word."""
+def hashed(values: pd.Series, function: Callable[[str], str] = str) -> np.ndarray:
+    """Return a 64-bit hash of `function(value)` for each value, and a final 0 for the row `Trees.none`."""
     codes, distinct = pd.factorize(values)
-    texts = np.array(list(map(function, distinct) if callable(function) else distinct), object)
+    texts = np.array(list(map(function, distinct)), object)
     return np.append(pd.util.hash_array(texts)[codes], np.uint64(0))
 
 
-def joined(*parts: np.ndarray) -> np.ndarray:
-    """One number for each combination."""
+def conjoin(*parts: np.ndarray) -> np.ndarray:
+    """Combine several feature columns into one, with a hash for each combination of their values."""
     total = np.zeros(len(parts[0]), np.uint64)
     for part in parts:
         total = (total ^ (total >> np.uint64(29)) ^ part.astype(np.uint64)) * _PRIME + np.uint64(1)
     return total
 
 
-def bucketed(columns: list[np.ndarray], buckets: int) -> np.ndarray:
-    """A row of bucket numbers for each word. The same value in another column gets another bucket."""
-    numbered = [joined(np.full(len(column), number), column) for number, column in enumerate(columns)]
+def to_buckets(columns: list[np.ndarray], buckets: int) -> np.ndarray:
+    """Hash the feature columns into a (words, columns) matrix of bucket numbers.
+
+    The column's number is part of the hash, so the same value in two columns gives two features.
+    """
+    numbered = [conjoin(np.full(len(column), number), column) for number, column in enumerate(columns)]
     return ((np.stack(numbered, axis=1) >> np.uint64(32)) % np.uint64(buckets)).astype(np.int32)
 
 
 def shape_of(form: str) -> str:
+    """Return a word's shape, with runs cut to two characters: "London" gives "Xxx"."""
     kinds = ("X" if c.isupper() else "x" if c.isalpha() else "d" if c.isdigit() else c for c in form)
     return re.sub(r"(.)\1+", r"\1\1", "".join(kinds))
 
 
-def _of_text(words: pd.DataFrame, trees: Trees) -> list[np.ndarray]:
+def _affix(part: slice, form: str) -> str:
+    return normalize_form(form)[part]
+
+
+def _text_features(words: pd.DataFrame, trees: Trees) -> list[np.ndarray]:
+    """Return features of the spelling: forms and shapes within two words, affixes, and bigrams."""
     near = {step: trees.beside(trees.rows, trees.rows + step) for step in range(-2, 3)}
-    forms, shapes = hashed(words["form"], plain), hashed(words["form"], shape_of)
+    forms, shapes = hashed(words["form"], normalize_form), hashed(words["form"], shape_of)
     affixes = [
-        hashed(words["form"], lambda form, part=part: plain(form)[part])
+        hashed(words["form"], partial(_affix, part))
         for part in (slice(-3, None), slice(-2, None), slice(-1, None), slice(-4, None), slice(3), slice(1))
     ]
     return [
@@ -51,43 +62,54 @@ def _of_text(words: pd.DataFrame, trees: Trees) -> list[np.ndarray]:
         *(shapes[rows] for rows in near.values()),
         *(affix[:-1] for affix in affixes),
         *(affixes[0][near[step]] for step in (-1, 1)),
-        *(joined(forms[:-1], forms[near[step]]) for step in (-1, 1)),
-        joined(*(shapes[near[step]] for step in (-1, 0, 1))),
+        *(conjoin(forms[:-1], forms[near[step]]) for step in (-1, 1)),
+        conjoin(*(shapes[near[step]] for step in (-1, 0, 1))),
     ]
 
 
-def _of_annotation(words: pd.DataFrame, trees: Trees, sees_labels: bool) -> list[np.ndarray]:
+def _annotation_features(words: pd.DataFrame, trees: Trees, sees_labels: bool) -> list[np.ndarray]:
+    """Return features of the word's other columns, and of the tags and relations of the words around it.
+
+    With `sees_labels`, the audited labels of the neighbours and of the head are included.
+    """
     before, after = (trees.beside(trees.rows, trees.rows + step) for step in (-1, 1))
-    head, forms, relations = trees.head[:-1], hashed(words["form"], plain), hashed(words["relation"])
+    head, forms, relations = trees.head[:-1], hashed(words["form"], normalize_form), hashed(words["relation"])
     upos, xpos, feats = (hashed(words[name]) for name in ("upos", "xpos", "feats"))
-    tags = joined(upos, xpos, *[hashed(words["label"])] * sees_labels)
+    tags = conjoin(upos, xpos, *[hashed(words["label"])] * sees_labels)
     children = [trees.child(trees.rows, trees.rows, side, skip) for side in (-1, 1) for skip in (0, 1)]
     return [
         *(own[:-1] for own in (upos, xpos, feats, relations)),
         *(tags[rows] for rows in (before, after, head)),
         *(relations[rows] for rows in (*children, head)),
-        joined(tags[before], tags[after]),
-        joined(relations[:-1], tags[head], head > trees.rows),
-        joined(relations[:-1], forms[:-1]),
+        conjoin(tags[before], tags[after]),
+        conjoin(relations[:-1], tags[head], head > trees.rows),
+        conjoin(relations[:-1], forms[:-1]),
     ]
 
 
-def _path(trees: Trees, relations: np.ndarray, word: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """The relations on the way through the tree from each word to the other, as far as a few steps."""
+def _dependency_path(trees: Trees, relations: np.ndarray, word: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Hash the relations on the tree path from each `word` to the matching `other` word.
+
+    All paths of more than `_PATH_STEPS` arcs share one value.
+    """
     path = np.zeros(len(word), np.uint64)
     for _ in range(_PATH_STEPS):
         going, rises = word != other, trees.depth[word] >= trees.depth[other]
-        path = np.where(going, joined(path, relations[np.where(rises, word, other)], rises), path)
+        path = np.where(going, conjoin(path, relations[np.where(rises, word, other)], rises), path)
         word = np.where(going & rises, trees.head[word], word)
         other = np.where(going & ~rises, trees.head[other], other)
     return np.where(word == other, path, np.uint64(1))
 
 
-def _of_predicate(words: pd.DataFrame, trees: Trees) -> list[np.ndarray]:
+def _predicate_features(words: pd.DataFrame, trees: Trees) -> list[np.ndarray]:
+    """Return the features for semantic roles: the word, the predicate, and the tree path between them."""
     predicate = trees.first + words["predicate"].to_numpy() - 1
-    forms, relations = hashed(words["form"], plain), hashed(words["relation"])
+    forms, relations = hashed(words["form"], normalize_form), hashed(words["relation"])
     sense, voice, tags = (hashed(words[name]) for name in ("lemma", "feats", "upos"))
-    path, side = _path(trees, relations, trees.rows, predicate), np.sign(trees.rows - predicate) + 1
+    path, side = (
+        _dependency_path(trees, relations, trees.rows, predicate),
+        np.sign(trees.rows - predicate) + 1,
+    )
     marker = forms[trees.child(trees.rows, trees.first - 1, 1)]
     own = [forms[:-1], tags[:-1], marker, side]
     of_predicate = [sense[predicate], voice[predicate], tags[predicate], relations[predicate]]
@@ -95,18 +117,21 @@ def _of_predicate(words: pd.DataFrame, trees: Trees) -> list[np.ndarray]:
         path,
         *own,
         *of_predicate,
-        *(joined(path, one) for one in (*own, *of_predicate)),
-        joined(path, marker, sense[predicate]),
+        *(conjoin(path, feature) for feature in (*own, *of_predicate)),
+        conjoin(path, marker, sense[predicate]),
         (trees.rows - predicate).clip(-10, 10) + 10,
     ]
 
 
-def clues(words: pd.DataFrame, column: str, buckets: int) -> np.ndarray:
-    """A row of bucket numbers for each word. None of them depends on the word's own label."""
+def token_features(words: pd.DataFrame, column: str, buckets: int) -> np.ndarray:
+    """Return a row of hashed feature buckets for each word. No feature depends on the word's own label."""
     trees = Trees(words)
     if column == ROLES:
-        found = _of_predicate(words, trees)
+        features = _predicate_features(words, trees)
     else:
-        # The other tags of a wrong entity are wrong in the same way.
-        found = _of_text(words, trees) + _of_annotation(words, trees, sees_labels=column != ENTITIES)
-    return bucketed(found, buckets)
+        # Entities do not see their neighbours' tags, because all the tags of a wrong entity are wrong in the
+        # same way.
+        features = _text_features(words, trees) + _annotation_features(
+            words, trees, sees_labels=column != ENTITIES
+        )
+    return to_buckets(features, buckets)

@@ -1,11 +1,12 @@
-"""Universal Dependencies' own rules. They apply to any scheme that shares the names of its relations."""
+"""Validation rules of Universal Dependencies (UD). They apply to any scheme that uses UD's relation names."""
 
 import numpy as np
 import pandas as pd
 
+from silversmith.models.treebank.sentences import map_distinct, without_subtype
 from silversmith.models.treebank.trees import Trees
 
-SECOND_ROOT, HEAD_LAST, MISFIT = "second root", "head comes last", "tag does not fit"
+SECOND_ROOT, HEAD_LAST, TAG_MISMATCH = "second root", "head comes last", "tag does not fit"
 
 _FUNCTION_WORDS = ("case", "mark", "aux", "cop", "cc", "fixed", "goeswith", "punct")
 _UNDER_FUNCTION_WORDS = ("fixed", "goeswith", "reparandum", "conj", "cc", "punct", "advmod")
@@ -20,15 +21,9 @@ _TAGS = {
 }
 
 
-def relations_of(words: pd.DataFrame) -> np.ndarray:
-    """The labels without their subtypes."""
-    codes, labels = pd.factorize(words["label"])
-    return np.array([label.partition(":")[0] for label in labels], object)[codes]
-
-
-def breaches(words: pd.DataFrame, trees: Trees) -> np.ndarray:
-    """The rule that each word breaks, or an empty string."""
-    relations, head = pd.Series(relations_of(words)), trees.head[:-1]
+def violated_rules(words: pd.DataFrame, trees: Trees) -> np.ndarray:
+    """Return the name of the first UD validation rule that each word violates, or "" if it violates none."""
+    relations, head = pd.Series(map_distinct(words["label"], without_subtype)), trees.head[:-1]
     is_root = (head == trees.none) & (relations == "root").to_numpy()
 
     def among_siblings(chosen: pd.Series) -> np.ndarray:
@@ -51,6 +46,6 @@ def breaches(words: pd.DataFrame, trees: Trees) -> np.ndarray:
         "two objects": among_siblings(relations == "obj"),
         "child of a function word": of_head(is_leaf) & ~relations.isin(_UNDER_FUNCTION_WORDS).to_numpy(),
         HEAD_LAST: relations.isin(_HEAD_FIRST).to_numpy() & (head > trees.rows) & (head != trees.none),
-        MISFIT: misfit & ~has_child(relations.isin(("fixed", "goeswith"))),
+        TAG_MISMATCH: misfit & ~has_child(relations.isin(("fixed", "goeswith"))),
     }
     return np.select(list(rules.values()), list(rules), "")

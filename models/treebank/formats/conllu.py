@@ -1,4 +1,4 @@
-"""Trees with a word on each line: CoNLL-U, CoNLL-U Plus, CoNLL-X, KLUE-DP and Universal Propositions."""
+"""Parse and edit trees in CoNLL-U, CoNLL-U Plus, CoNLL-X, KLUE-DP and Universal Propositions files."""
 
 import re
 from collections import Counter
@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 from silversmith.errors import SilversmithError
 from silversmith.models.text.spans import Span
-from silversmith.models.treebank.formats.enhanced_dependencies import followed, loose_ends
+from silversmith.models.treebank.formats.enhanced_dependencies import enhanced_warnings, update_deps
 from silversmith.models.treebank.formats.sentence_blocks import LINE, Line, blocks
-from silversmith.models.treebank.sentences import Broken, Changes, Edit, Note, Sentence, Word, checked
+from silversmith.models.treebank.sentences import Broken, Changes, Edit, Note, Sentence, Word, check_tree
 
 _CONLLU = "ID FORM LEMMA UPOS XPOS FEATS HEAD DEPREL DEPS MISC".split()
 # CoNLL-X has the same first eight columns, and sometimes no others.
 _LAYOUTS = {10: _CONLLU, 8: _CONLLU[:8], 6: "ID FORM LEMMA XPOS HEAD DEPREL".split()}
-# After these comes a column of roles for each predicate. English has the first layout.
+# Universal Propositions has these columns, and then a column of roles for each predicate. English has the
+# first layout, and the second layout marks predicates with Y.
 _PROPOSITIONS, _MARKED_PROPOSITIONS = [*_CONLLU, "PRED"], [*_CONLLU[:8], "IS_PRED", "PRED"]
 
 _DECLARED = re.compile(r"\s*#\s*global\.columns\s*=([^\r\n]*)")
@@ -23,19 +24,21 @@ _NOT_A_WORD = re.compile(r"\d+[-.]\d+")
 NUMBER = re.compile(r"[0-9]{1,9}")
 
 
-class Entry(NamedTuple):
-    """A word's line."""
+class WordLine(NamedTuple):
+    """One word's line: its number, its tab-separated cells and its character span in the file."""
 
     line: int
     cells: list[str]
     place: Span
 
     def place_of(self, column: int) -> Span:
+        """Return the character span of one cell in the file, without trailing whitespace."""
         start = self.place[0] + sum(len(cell) + 1 for cell in self.cells[:column])
         return start, start + len(self.cells[column].rstrip())
 
 
 def _columns(text: str) -> list[str]:
+    """Return a file's column names, from its `global.columns` comment or else from its first word lines."""
     if declared := _DECLARED.match(text):
         return declared[1].upper().split()
     lines = (match[1] for match in LINE.finditer(text) if match[1][:1].isdigit())
@@ -49,6 +52,8 @@ def _columns(text: str) -> list[str]:
 
 
 class Conll:
+    """A file with one word on each line, of which the dependency tree is audited."""
+
     def __init__(self, text: str, needed: Iterable[str] = ("HEAD", "DEPREL")) -> None:
         self.text, self.columns = text, _columns(text)
         if missing := [name for name in ("ID", "FORM", *needed) if name not in self.columns]:
@@ -56,6 +61,7 @@ class Conll:
             raise SilversmithError(f"line 1: {source} lacks {', '.join(missing)}, which this audit needs.")
 
     def sentences(self) -> Iterator[Sentence | Broken]:
+        """Yield each sentence in the file's order, or a `Broken` in place of a malformed sentence."""
         for sent_id, lines in blocks(self.text, self._is_word):
             entries = self._entries(sent_id, lines)
             if isinstance(entries, Broken):
@@ -64,7 +70,10 @@ class Conll:
                 yield from self.annotated(sent_id, entries)
 
     def _run_together(self, sent_id: str, lines: list[Line]) -> list[Broken]:
-        """Each sentence of a block that holds several, so that they do not count as one broken sentence."""
+        """Return a `Broken` for each sentence of a block that lacks blank lines between several sentences.
+
+        Otherwise a file with no blank lines would count as just one broken sentence.
+        """
         id_at = self.columns.index("ID")
         ids = [(line, match[1].split("\t")[id_at : id_at + 1]) for line, match in lines]
         starts = [line for (line, own), (_, following) in pairwise(ids) if own + following == ["1", "2"]]
@@ -72,10 +81,12 @@ class Conll:
         return [Broken(line, sent_id, cause) for line in starts] if len(starts) > 1 else []
 
     def _is_word(self, line: re.Match[str]) -> bool:
+        """Return whether a line that begins with # is a word, as it can be if ID is not the first column."""
         return self.columns[0] != "ID" and line[1].count("\t") == len(self.columns) - 1
 
-    def _entries(self, sent_id: str, lines: list[Line]) -> list[Entry] | Broken:
-        entries: list[Entry] = []
+    def _entries(self, sent_id: str, lines: list[Line]) -> list[WordLine] | Broken:
+        """Split word lines into cells and check their ids, skipping multiword tokens and empty nodes."""
+        entries: list[WordLine] = []
         width, has_roles, id_at = len(self.columns), self.columns[-1] == "PRED", self.columns.index("ID")
         for line, match in lines:
             cells = match[1].split("\t")
@@ -84,34 +95,36 @@ class Conll:
             if len(cells) < width or (not has_roles and any(map(str.strip, cells[width:]))):
                 return Broken(line, sent_id, f"{len(cells)} tab-separated columns where {width} are expected")
             if (number := cells[id_at].strip()) == str(len(entries) + 1):
-                entries.append(Entry(line, cells, match.span(1)))
+                entries.append(WordLine(line, cells, match.span(1)))
             elif not _NOT_A_WORD.fullmatch(number):
                 return Broken(
                     line, sent_id, f"the id is {number[:20]!r} where {len(entries) + 1} is expected"
                 )
         return entries or Broken(lines[0][0], sent_id, "there are no words")
 
-    def word(self, entry: Entry) -> Word:
-        """Labelled with its relation. A head that is no number is -1."""
+    def word(self, entry: WordLine) -> Word:
+        """Convert a line to a `Word` labelled with its dependency relation. A non-numeric head becomes -1."""
         cells = dict(zip(self.columns, entry.cells, strict=False))
         lemma, upos, xpos, feats = (cells.get(name) or "_" for name in ("LEMMA", "UPOS", "XPOS", "FEATS"))
         head, label = (cells.get(name, "_").strip() for name in ("HEAD", "DEPREL"))
         number = int(head) if NUMBER.fullmatch(head) else -1
         return Word(entry.line, cells["FORM"], lemma, upos, xpos, feats, number, label, entry.place)
 
-    def annotated(self, sent_id: str, entries: list[Entry]) -> Iterator[Sentence | Broken]:
+    def annotated(self, sent_id: str, entries: list[WordLine]) -> Iterator[Sentence | Broken]:
+        """Yield the sentence that these word lines form. Subclasses override this to audit another column."""
         words = list(map(self.word, entries))
         for word, entry in zip(words, entries, strict=True):
             if word.head < 0:
                 head = entry.cells[self.columns.index("HEAD")].strip()
                 yield Broken(word.line, sent_id, f"the head is {head[:20]!r}, which is no word's id")
                 return
-        yield checked(sent_id, words)
+        yield check_tree(sent_id, words)
 
     def _cells(self, word: Word) -> list[str]:
         return self.text[slice(*word.place)].split("\t")
 
     def edits(self, sentence: Sentence, changes: Changes) -> Iterator[Edit]:
+        """Yield the text replacements that give words their new HEAD and DEPREL, and update DEPS to match."""
         for number, (head, label) in changes.items():
             cells = self._cells(word := sentence.words[number - 1])
             for name, old, new in (("HEAD", word.head, head), ("DEPREL", word.label, label)):
@@ -119,11 +132,11 @@ class Conll:
                 cells[at] = cells[at].replace(str(old), str(new))
             if "DEPS" in self.columns:
                 at = self.columns.index("DEPS")
-                cells[at] = followed(cells[at], word, head, label)
+                cells[at] = update_deps(cells[at], word, head, label)
             yield word.place, "\t".join(cells)
 
-    def loose_ends(self, sentence: Sentence, changes: Changes) -> Iterator[Note]:
-        """The lines that these changes may leave wrong."""
+    def enhanced_warnings(self, sentence: Sentence, changes: Changes) -> Iterator[Note]:
+        """Yield a warning for each line whose enhanced dependencies these changes may have made wrong."""
         if "DEPS" in self.columns:
             deps = [self._cells(word)[self.columns.index("DEPS")] for word in sentence.words]
-            yield from loose_ends(sentence.words, deps, changes)
+            yield from enhanced_warnings(sentence.words, deps, changes)

@@ -1,34 +1,37 @@
-"""One label of each word in a CoNLL-U file: a tag, a feature, or its role for a predicate."""
+"""Parse and edit one label of each word in a CoNLL-U file: a tag, a morphological feature or a role."""
 
 from collections.abc import Iterator
 
 from silversmith.errors import SilversmithError
-from silversmith.models.treebank.formats.conllu import Conll, Entry
+from silversmith.models.treebank.formats.conllu import Conll, WordLine
 from silversmith.models.treebank.sentences import NONE, Broken, Changes, Edit, Sentence, Word, tree_fault
 
 
 def features_of(feats: str) -> dict[str, str]:
-    """Each feature's name, with its whole entry."""
+    """Parse a FEATS cell: "Case=Nom|Number=Sing" gives {"Case": "Case=Nom", "Number": "Number=Sing"}."""
     return {entry.partition("=")[0]: entry for entry in feats.strip().split("|") if entry not in ("", NONE)}
 
 
 class ConllTags(Conll):
-    """UPOS or XPOS. The tree is context, and need not be there."""
+    """A file whose UPOS or XPOS column is audited. The tree serves only as context, and may be missing."""
 
     def __init__(self, text: str, name: str) -> None:
         super().__init__(text, [name])
         self.at = self.columns.index(name)
 
-    def in_context(self, entries: list[Entry]) -> list[Word]:
+    def in_context(self, entries: list[WordLine]) -> list[Word]:
+        """Return the words with their heads and relations, or with all heads 0 if they form no valid tree."""
         words = list(map(self.word, entries))
         if tree_fault([word.head for word in words]):
             return [word._replace(head=0) for word in words]
         return [word._replace(relation=word.label) for word in words]
 
-    def labelled(self, word: Word, entry: Entry, at: int) -> Word:
+    def labelled(self, word: Word, entry: WordLine, at: int) -> Word:
+        """Return the word with the cell in column `at` as its audited label."""
         return word._replace(label=entry.cells[at].strip() or NONE, place=entry.place_of(at))
 
-    def annotated(self, sent_id: str, entries: list[Entry]) -> Iterator[Sentence | Broken]:
+    def annotated(self, sent_id: str, entries: list[WordLine]) -> Iterator[Sentence | Broken]:
+        # Blank the audited column, so that no feature can leak a word's own label.
         hidden = {self.columns[self.at].lower(): NONE}
         words = [word._replace(**hidden) for word in self.in_context(entries)]  # type: ignore[arg-type]
         yield Sentence(sent_id, [self.labelled(*pair, self.at) for pair in zip(words, entries, strict=True)])
@@ -38,13 +41,13 @@ class ConllTags(Conll):
 
 
 class ConllFeature(ConllTags):
-    """The label of a word that lacks the feature is _."""
+    """A file in which one morphological feature is audited. A word without the feature has the label _."""
 
     def __init__(self, text: str, feature: str) -> None:
         super().__init__(text, "FEATS")
         self.feature = feature
 
-    def annotated(self, sent_id: str, entries: list[Entry]) -> Iterator[Sentence | Broken]:
+    def annotated(self, sent_id: str, entries: list[WordLine]) -> Iterator[Sentence | Broken]:
         words = []
         for word, entry in zip(self.in_context(entries), entries, strict=True):
             others = features_of(word.feats)
@@ -66,7 +69,7 @@ class ConllFeature(ConllTags):
 
 
 class ConllRoles(ConllTags):
-    """Universal Propositions 1.0. A sentence comes once for each of its predicates."""
+    """A Universal Propositions 1.0 file. Each sentence is yielded once for each of its predicates."""
 
     def __init__(self, text: str) -> None:
         try:
@@ -77,7 +80,7 @@ class ConllRoles(ConllTags):
                 "CoNLL-U, then the predicate's sense, then a column for each predicate."
             ) from error
 
-    def annotated(self, sent_id: str, entries: list[Entry]) -> Iterator[Sentence | Broken]:
+    def annotated(self, sent_id: str, entries: list[WordLine]) -> Iterator[Sentence | Broken]:
         senses = (entry.cells[self.at].strip() for entry in entries)
         predicates = [number for number, sense in enumerate(senses, 1) if sense not in ("", NONE)]
         for entry in entries:

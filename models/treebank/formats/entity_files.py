@@ -1,4 +1,4 @@
-"""Files of entity tags: CoNLL-2003's columns, and JSON records of `tokens` and `ner_tags`."""
+"""Parse and edit files of entity tags: CoNLL-2003's columns, and JSON records of `tokens` and `ner_tags`."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from silversmith.errors import SilversmithError
 from silversmith.models.text.spans import Span
 from silversmith.models.treebank.formats.nikl import as_unicode
 from silversmith.models.treebank.formats.sentence_blocks import LINE, Line, blocks
-from silversmith.models.treebank.formats.tag_schemes import OUTSIDE, TAG, recoded, scheme_of
+from silversmith.models.treebank.formats.tag_schemes import OUTSIDE, TAG, recode, scheme_of
 from silversmith.models.treebank.sentences import Broken, Changes, Edit, Note, Sentence, Word
 
 _CELL, _TAB_CELL = re.compile(r"[^ ]+"), re.compile(r"[^\t ](?:[^\t]*[^\t ])?")
@@ -29,63 +29,74 @@ def _word(line: int, form: str, tag: str, place: Span, xpos: str = "_") -> Word:
 
 
 class EntityFile:
-    """A format gives its sentences with their tags as written. This turns them into BIO, and back."""
+    """The base of the entity formats, which converts between the file's own tagging scheme and BIO."""
 
     def __init__(self, text: str) -> None:
         self.text = text
 
-    def as_written(self) -> Iterator[Sentence | Broken]:
+    def raw_sentences(self) -> Iterator[Sentence | Broken]:
+        """Yield the sentences with their tags as the file has them, in the file's own scheme."""
         raise NotImplementedError
 
-    def spelled(self, tag: str, word: Word) -> str:
+    def serialize_tag(self, tag: str, word: Word) -> str:
+        """Return the text that replaces a word's tag in the file."""
         return tag
 
     @cached_property
     def scheme(self) -> str:
-        sound = (one for one in self.as_written() if isinstance(one, Sentence))
-        return scheme_of([word.label for word in one.words] for one in sound)
+        """The file's tagging scheme: IOB1, BIO, BIOES or BILOU."""
+        valid = (sentence for sentence in self.raw_sentences() if isinstance(sentence, Sentence))
+        return scheme_of([word.label for word in sentence.words] for sentence in valid)
 
     def sentences(self) -> Iterator[Sentence | Broken]:
-        for one in self.as_written():
-            if isinstance(one, Broken):
-                yield one
+        """Yield the sentences with BIO tags, and a warning for each tag that breaks the file's scheme."""
+        for sentence in self.raw_sentences():
+            if isinstance(sentence, Broken):
+                yield sentence
                 continue
-            tags = [word.label for word in one.words]
+            tags = [word.label for word in sentence.words]
             notes = tuple(
                 Note(word.line, f"word {number} has {word.label}, where {self.scheme} would have {tag}")
                 for number, (word, tag) in enumerate(
-                    zip(one.words, recoded(tags, self.scheme), strict=True), 1
+                    zip(sentence.words, recode(tags, self.scheme), strict=True), 1
                 )
                 if word.label != tag
             )
-            words = [word._replace(label=tag) for word, tag in zip(one.words, recoded(tags), strict=True)]
-            yield one._replace(words=words, notes=notes)
+            words = [word._replace(label=tag) for word, tag in zip(sentence.words, recode(tags), strict=True)]
+            yield sentence._replace(words=words, notes=notes)
 
     def edits(self, sentence: Sentence, changes: Changes) -> Iterator[Edit]:
-        """In IOB1, the tag of the word after a changed entity may change too."""
+        """Yield the text replacements that write new BIO tags in the file's own scheme.
+
+        In IOB1, the tag of the word after a changed entity may have to change too.
+        """
         before = [word.label for word in sentence.words]
         after = [changes[number][1] if number in changes else tag for number, tag in enumerate(before, 1)]
-        rows = zip(sentence.words, recoded(before, self.scheme), recoded(after, self.scheme), strict=True)
+        rows = zip(sentence.words, recode(before, self.scheme), recode(after, self.scheme), strict=True)
         for number, (word, old, new) in enumerate(rows, 1):
             if new != old or number in changes or number - 1 in changes:
-                yield word.place, self.spelled(new, word)
+                yield word.place, self.serialize_tag(new, word)
 
 
 def _cells(line: re.Match[str]) -> list[re.Match[str]]:
-    """Where tabs part the columns, a word may have a space in it."""
+    """Split a line at tabs if it has any, so that a word may contain a space, and otherwise at spaces."""
     return list((_TAB_CELL if "\t" in line[1].strip() else _CELL).finditer(line.string, *line.span(1)))
 
 
-def _is_outer(tags: Sequence[str], last: Sequence[str]) -> bool:
-    """Whether these are entities too, and not chunks, which have other types and cover most words."""
-    ours, theirs = ({tag[2:] for tag in column} - {""} for column in (tags, last))
-    return bool(ours & theirs) if theirs else tags.count(OUTSIDE) > len(tags) / 2
+def _is_entity_column(tags: Sequence[str], last: Sequence[str]) -> bool:
+    """Return whether a column of BIO tags holds entities, judging by the file's `last` column of tags.
+
+    The alternative is a column of chunks, which have other types than the entities and cover most words.
+    """
+    types, last_types = ({tag[2:] for tag in column} - {""} for column in (tags, last))
+    return bool(types & last_types) if last_types else tags.count(OUTSIDE) > len(tags) / 2
 
 
 class EntityColumns(EntityFile):
-    """The word comes first, or after its number. The tags are the last column that looks like them.
+    """A file in the style of CoNLL-2003, with a word and its tags on each line.
 
-    Of several columns of entities the first is read, since the rest are nested ones or a tagger's guesses.
+    The word is in the first column, or in the second after a number. If several columns hold entity tags, the
+    first is audited, because the others are nested entities or a tagger's predictions.
     """
 
     def __init__(self, text: str) -> None:
@@ -107,10 +118,10 @@ class EntityColumns(EntityFile):
                 "or JSONL of tokens and ner_tags."
             )
         last = max(tag_like, default=1)
-        self.tag_at = next((at for at in tag_like if _is_outer(columns[at], columns[last])), last)
+        self.tag_at = next((at for at in tag_like if _is_entity_column(columns[at], columns[last])), last)
 
     def _is_word(self, line: re.Match[str]) -> bool:
-        """Of a line that begins with #, which may be a word as well as a comment."""
+        """Return whether a line that begins with # is a word with its tag, rather than a comment."""
         cells = _cells(line)
         return len(cells) == self.width and bool(TAG.fullmatch(cells[self.tag_at][0].strip()))
 
@@ -127,17 +138,21 @@ class EntityColumns(EntityFile):
             words.append(_word(number, form, tag, (start, start + len(tag)), xpos))
         return Sentence(sent_id, words, document=document)
 
-    def as_written(self) -> Iterator[Sentence | Broken]:
+    def raw_sentences(self) -> Iterator[Sentence | Broken]:
         numbered = enumerate(LINE.finditer(self.text), 1)
         starts = [number for number, line in numbered if _NEW_DOCUMENT.match(line[1])]
         for sent_id, lines in blocks(self.text, self._is_word, _DOCUMENT):
-            # Annotation tools put one marker above a whole export of unrelated sentences.
+            # A single marker is ignored, because annotation tools put one above a whole export of unrelated
+            # sentences.
             document = str(bisect(starts, lines[0][0])) if len(starts) > 1 else ""
             yield self._sentence(sent_id, lines, document)
 
 
-def _values(text: str, opening: int) -> Iterator[tuple[Any, Span]]:
-    """Each value of the valid JSON array or object that opens there. An object's keys count as values."""
+def _json_values(text: str, opening: int) -> Iterator[tuple[Any, Span]]:
+    """Yield each value and its character span in the valid JSON array or object that starts at `opening`.
+
+    An object yields its keys and values in turn.
+    """
     decoder, end = json.JSONDecoder(), opening + 1
     while text[start := _GAP.match(text, end).end()] not in "]}":  # type: ignore[union-attr]
         value, end = decoder.raw_decode(text, start)
@@ -145,27 +160,28 @@ def _values(text: str, opening: int) -> Iterator[tuple[Any, Span]]:
 
 
 class EntityRecords(EntityFile):
-    """JSON Lines, or one array of records. Tags that are numbers count in `names`."""
+    """A JSON Lines file or a JSON array, with a record for each sentence. Numeric tags index `names`."""
 
     def __init__(self, text: str, names: Sequence[str]) -> None:
         super().__init__(text)
         self.names = list(names)
 
     def _records(self) -> Iterator[tuple[int, int, Any]]:
-        """The line on which each begins, its offset, and its value or the error of reading it."""
+        """Yield each record's line number, its character offset, and its value or else its parsing error."""
         if self.text.lstrip()[:1] != "[":
             for number, line in enumerate(LINE.finditer(self.text), 1):
                 if line[1].strip():
-                    yield number, self.text.find("{", line.start()), _loaded(line[1])
+                    yield number, self.text.find("{", line.start()), _json_or_error(line[1])
             return
-        if isinstance(error := _loaded(self.text), Exception):
+        if isinstance(error := _json_or_error(self.text), Exception):
             raise SilversmithError(f"not valid JSON ({error}). Mend it there.")
         number, counted = 1, 0
-        for record, (start, _) in _values(self.text, self.text.index("[")):
+        for record, (start, _) in _json_values(self.text, self.text.index("[")):
             number, counted = number + self.text.count("\n", counted, start), start
             yield number, start, record
 
     def _name(self, tag: Any, line: int) -> str:
+        """Return a tag as a string, looking a numeric tag up in `names`."""
         if type(tag) is not int:
             return as_unicode(tag)
         if not self.names:
@@ -188,16 +204,16 @@ class EntityRecords(EntityFile):
         names = [self._name(tag, line) for tag in tags]
         if wrong := [name for name in names if not TAG.fullmatch(name)]:
             return Broken(line, sent_id, f"the tag {wrong[0][:20]!r} is not O or one like B-PER")
-        members = list(_values(self.text, start))
+        members = list(_json_values(self.text, start))
         openings = {name: span[0] for (name, _), (_, span) in zip(members[::2], members[1::2], strict=True)}
-        rows = zip(forms, names, _values(self.text, openings[key]), strict=True)
+        rows = zip(forms, names, _json_values(self.text, openings[key]), strict=True)
         words = [_word(line, as_unicode(form), name, span) for form, name, (_, span) in rows]
         return Sentence(sent_id, words, document=as_unicode(record.get("document_id", record.get("doc_id"))))
 
-    def as_written(self) -> Iterator[Sentence | Broken]:
+    def raw_sentences(self) -> Iterator[Sentence | Broken]:
         return (self._sentence(*found, count) for count, found in enumerate(self._records(), 1))
 
-    def spelled(self, tag: str, word: Word) -> str:
+    def serialize_tag(self, tag: str, word: Word) -> str:
         old = self.text[slice(*word.place)]
         if old[0] == '"':
             return old if json.loads(old) == tag else json.dumps(tag, ensure_ascii=False)
@@ -208,7 +224,7 @@ class EntityRecords(EntityFile):
         return str(self.names.index(tag))
 
 
-def _loaded(text: str) -> Any:
+def _json_or_error(text: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:

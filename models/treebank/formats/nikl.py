@@ -1,6 +1,6 @@
-"""The National Institute of Korean Language's JSON.
+"""Parse and edit dependency trees in the JSON of the National Institute of Korean Language (NIKL).
 
-Its root has the head -1, and `head` outranks `dependent`.
+The root's head is -1 in this format. Where `head` and the `dependent` lists disagree, `head` is trusted.
 """
 
 import json
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from silversmith.errors import SilversmithError
-from silversmith.models.treebank.sentences import Broken, Changes, Edit, Sentence, Word, checked
+from silversmith.models.treebank.sentences import Broken, Changes, Edit, Sentence, Word, check_tree
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _FLAT_OBJECT = re.compile(rf'{_STRING}|(\{{(?:[^{{}}"]++|{_STRING})*+\}})')
@@ -19,7 +19,7 @@ _LAYOUT = "{document: [{sentence: [{id, DP: [{word_id, word_form, head, label}]}
 
 
 def as_unicode(value: Any) -> str:
-    """JSON can spell half of a surrogate pair, which no encoding can store."""
+    """Convert a JSON value to a string, replacing lone surrogates, which UTF-8 cannot store."""
     return _SURROGATE.sub("\ufffd", "" if value is None else str(value))
 
 
@@ -28,7 +28,7 @@ def _integer(value: Any) -> int | None:
 
 
 def _relisted(old: str, gained: set[int], lost: set[int]) -> str:
-    """A list of dependents with some added and removed, laid out as it was."""
+    """Add and remove ids in the JSON text of a `dependent` list, keeping the list's spacing."""
     ids = {int(number) for number in re.findall(r"\d+", old)}
     if (wanted := (ids | gained) - lost) == ids:
         return old
@@ -40,11 +40,13 @@ def _relisted(old: str, gained: set[int], lost: set[int]) -> str:
 
 
 class Nikl:
+    """A NIKL corpus file, of which the dependency trees (the `DP` lists) are audited."""
+
     def __init__(self, text: str) -> None:
         self.text = text
 
     def _places(self) -> Iterator[tuple[int, tuple[int, int]]]:
-        """The line and span of each word's entry, which the JSON parser does not give."""
+        """Yield the line and character span of each word's JSON object, which `json.loads` omits."""
         line, counted = 1, 0
         for match in _FLAT_OBJECT.finditer(self.text):
             if match[1] and '"word_id"' in match[1]:
@@ -52,6 +54,7 @@ class Nikl:
                 yield line, match.span()
 
     def _load(self) -> list[Any]:
+        """Return each sentence's id and entries. An entry is (word_id, has a numeric head, Word)."""
         places = self._places()
 
         def compact(entry: dict[str, Any]) -> Any:
@@ -61,7 +64,7 @@ class Nikl:
                 form, label = as_unicode(entry.get("word_form")), as_unicode(entry.get("label")).strip()
                 word = Word(line, form, "_", "_", "_", "_", 0 if head == -1 else head or 0, label, place)
                 return _integer(entry["word_id"]), head is not None, word
-            # The `word` lists are half of a large file, and of no use here.
+            # Drop the `word` lists and their items to save memory. They are half of a large file, and unused.
             return (
                 None if "begin" in entry else {name: value for name, value in entry.items() if name != "word"}
             )
@@ -99,9 +102,10 @@ class Nikl:
                     yield Broken(line, sent_id, cause)
                     break
             else:
-                yield checked(sent_id, [word for _, _, word in entries])
+                yield check_tree(sent_id, [word for _, _, word in entries])
 
     def edits(self, sentence: Sentence, changes: Changes) -> Iterator[Edit]:
+        """Yield the text replacements for changed heads and labels, and the affected `dependent` lists."""
         moved = {
             number: head for number, (head, _) in changes.items() if head != sentence.words[number - 1].head
         }

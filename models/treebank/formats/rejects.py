@@ -1,22 +1,21 @@
-"""The one check of how many broken sentences an input may have, shared by the command and the API."""
+"""The limit on broken sentences in an input, which the command and the Python API both check."""
 
 from collections.abc import Sequence
 
 from silversmith.errors import SilversmithError
 from silversmith.models.treebank.sentences import Broken
 
-_NAMED = 3
-
 
 def describe(broken: Broken, file: str | None = None) -> str:
+    """Return one line that says where a sentence is broken, and why."""
     place = f"{file}, line" if file else "Line"
     return f"{place} {broken.line}, sentence {broken.sent_id}: {broken.cause}"
 
 
-def first_few(descriptions: Sequence[str]) -> str:
-    """The first descriptions, each on a line of its own, and the number of the others."""
-    more = [f"and {len(descriptions) - _NAMED:,} more"] if len(descriptions) > _NAMED else []
-    return "".join(f"\n  {line}" for line in [*descriptions[:_NAMED], *more])
+def first_few(descriptions: Sequence[str], shown: int = 3) -> str:
+    """Format the first `shown` descriptions as indented lines, followed by the number of the others."""
+    more = [f"and {len(descriptions) - shown:,} more"] if len(descriptions) > shown else []
+    return "".join(f"\n  {line}" for line in [*descriptions[:shown], *more])
 
 
 def check_rejects(descriptions: Sequence[str], total: int, max_rejects: float, fix: str) -> None:

@@ -1,4 +1,4 @@
-"""Cut a file that has a word on each line into sentences."""
+"""Split a file that has one word on each line into sentences."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -10,16 +10,17 @@ LINE = re.compile(r"\ufeff?([^\r\n]*)(?:\r{0,8}\n|\r|\Z)")
 
 _SENT_ID = re.compile(r"#\s*sent_id\s*=\s*(\S(?:.*\S)?)\s*$|##\s*(\S+)\t+\S")
 
-# A line's number, and its match, whose first group is its content.
+# A line's number and its match of LINE, whose first group is the line without its line ending.
 Line = tuple[int, re.Match[str]]
 
 
 def blocks(
     text: str, is_word: Callable[[re.Match[str]], bool], divider: str | None = None
 ) -> Iterator[tuple[str, list[Line]]]:
-    """Each sentence's id and lines. One with no sent_id gets its number in the file.
+    """Yield each sentence's id and word lines. A sentence with no sent_id comment gets its number as its id.
 
-    A line that begins with # is a comment unless `is_word`. One that begins with `divider` counts as blank.
+    A line that begins with # is a comment unless `is_word` accepts it. A line that begins with `divider`
+    counts as blank.
     """
     entries: list[Line] = []
     sent_id, count = None, 0

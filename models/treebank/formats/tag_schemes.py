@@ -1,4 +1,4 @@
-"""Entities, and the schemes that write them as a tag for each word. Inside, everything is BIO."""
+"""Convert between entity spans and the tagging schemes IOB1, BIO, BIOES and BILOU. Other modules use BIO."""
 
 import re
 from collections import Counter
@@ -8,12 +8,12 @@ from typing import NamedTuple
 OUTSIDE = "O"
 TAG = re.compile(r"O|[BIESLU]-\S+")
 
-# The prefixes of an entity's only word, and of its first, inner and last.
+# For each scheme, the tag prefix of a one-word entity, and of a longer one's first, inner and last words.
 _PREFIXES = {"IOB1": "IIII", "BIO": "BBII", "BIOES": "SBIE", "BILOU": "UBIL"}
 
 
 class Entity(NamedTuple):
-    """Words count from 0, and `end` is one past the last."""
+    """An entity's span and type. Positions count words from 0, and `end` is exclusive."""
 
     start: int
     end: int
@@ -21,7 +21,7 @@ class Entity(NamedTuple):
 
 
 def decode(tags: Sequence[str]) -> list[Entity]:
-    """From any scheme. A tag that continues nothing begins an entity, as conlleval has it."""
+    """Return the entities in tags of any scheme. As in conlleval, a stray I- tag begins a new entity."""
     entities: list[Entity] = []
     is_open = False
     for at, tag in enumerate(tags):
@@ -35,6 +35,7 @@ def decode(tags: Sequence[str]) -> list[Entity]:
 
 
 def encode(entities: Iterable[Entity], length: int, scheme: str = "BIO") -> list[str]:
+    """Return the tags that write these entities in a sentence of `length` words."""
     tags, (only, first, inner, last) = [OUTSIDE] * length, tuple(_PREFIXES[scheme])
     for start, end, name in entities:
         prefixes = only if end - start == 1 else first + inner * (end - start - 2) + last
@@ -44,12 +45,13 @@ def encode(entities: Iterable[Entity], length: int, scheme: str = "BIO") -> list
     return tags
 
 
-def recoded(tags: Sequence[str], scheme: str = "BIO") -> list[str]:
+def recode(tags: Sequence[str], scheme: str = "BIO") -> list[str]:
+    """Convert a sentence's tags from any scheme to `scheme`."""
     return encode(decode(tags), len(tags), scheme)
 
 
 def scheme_of(sentences: Iterable[Sequence[str]]) -> str:
-    """The scheme that writes the most of these sentences as they are."""
+    """Return the scheme under which the most sentences' tags are well formed. BIO wins a tie."""
     fits = Counter({"BIO": 0})
     for tags in sentences:
         if entities := decode(tags):
@@ -58,9 +60,9 @@ def scheme_of(sentences: Iterable[Sequence[str]]) -> str:
 
 
 def span_label(tags: Sequence[str]) -> str:
-    """What some words are called: the type if they are one entity, O if they hold none, or else each tag.
+    """Return a span's tags as one label: "PER" for one whole entity, "O" for none, or else "O B-PER I-PER".
 
-    A type that would be read as a tag, such as E-MAIL, is given by its tags too.
+    An entity type that looks like a tag, such as E-MAIL, is also written out as tags.
     """
     entities = decode(tags)
     if not entities:
@@ -70,10 +72,10 @@ def span_label(tags: Sequence[str]) -> str:
 
 
 def span_tags(label: str, length: int) -> list[str] | None:
-    """The reverse of `span_label`. None if the label does not fit so many words."""
+    """Convert a label from `span_label` back to BIO tags. Return None if it does not fit `length` words."""
     parts = label.split()
     if label == OUTSIDE:
         return [OUTSIDE] * length
     if len(parts) == 1 and not TAG.fullmatch(label):
         return encode([Entity(0, length, label)], length)
-    return recoded(parts) if len(parts) == length and all(map(TAG.fullmatch, parts)) else None
+    return recode(parts) if len(parts) == length and all(map(TAG.fullmatch, parts)) else None

@@ -1,49 +1,51 @@
-"""What a finding has in common with others that can be settled together with it."""
+"""Group findings into patterns, such as "NOUN: obj of VERB → obl", which a reviewer can decide together."""
 
 import numpy as np
 import pandas as pd
 
 from silversmith.models.treebank.columns import ENTITIES, TREE
-from silversmith.models.treebank.features.lexicon import plain
-from silversmith.models.treebank.sentences import NONE
+from silversmith.models.treebank.features.lexicon import normalize_form
+from silversmith.models.treebank.sentences import NONE, map_distinct
 from silversmith.models.treebank.trees import Trees
 
 _COMMON_WORD = 20
 
 
-class LinkedWords:
-    """`judged` has every word in order, numbered from 0.
+class PatternFinder:
+    """Describes findings by their word, their head and the suggested change.
 
-    A word's link is its head in a tree, or its predicate. In any other column it has none.
+    `scored` has every word of the corpus in order, indexed from 0. For each word, `word` and `tag` are codes
+    into the arrays `words` and `tags`, and `link` is the row of its head in a tree or of its predicate. In
+    other columns a word has no link.
     """
 
-    def __init__(self, judged: pd.DataFrame, column: str) -> None:
-        self.judged, self.column, self.trees = judged, column, Trees(judged)
-        codes, forms = pd.factorize(judged["form"])
-        lowered = np.array([plain(form) for form in forms], object)[codes]
-        endings = np.array([f"…{form[-1:]}" for form in forms], object)[codes]
-        tags = judged["upos"].where(
-            judged["upos"] != NONE, judged["xpos"].str.replace(r".*\+", "", regex=True)
+    def __init__(self, scored: pd.DataFrame, column: str) -> None:
+        self.scored, self.column, self.trees = scored, column, Trees(scored)
+        lowered = map_distinct(scored["form"], normalize_form)
+        endings = map_distinct(scored["form"], lambda form: f"…{form[-1:]}")
+        tags = scored["upos"].where(
+            scored["upos"] != NONE, scored["xpos"].str.replace(r".*\+", "", regex=True)
         )
-        self.forms = judged["form"].to_numpy(object)
+        self.forms = scored["form"].to_numpy(object)
         self.word, self.words = pd.factorize(np.append(lowered, ""))
         self.tag, self.tags = pd.factorize(
             np.append(tags.where(tags != NONE, endings).to_numpy(object), "root")
         )
-        self.link = self.trees.rows_of(judged["head" if column == TREE else "predicate"])
+        self.link = self.trees.rows_of(scored["head" if column == TREE else "predicate"])
 
     def _suggested_links(self, candidates: pd.DataFrame) -> np.ndarray:
+        """Return the row of each candidate's suggested head, or of its predicate."""
         ids = candidates["suggested_head" if self.column == TREE else "predicate"]
         return self.trees.rows_of(ids, candidates.index.to_numpy())
 
     def patterns(self, candidates: pd.DataFrame) -> list[str]:
-        """Candidates share a pattern if the same change is suggested for like words under like heads."""
+        """Return each candidate's pattern. A frequent word appears as its form, a rare word as its tag."""
         rows, frequent = candidates.index.to_numpy(), np.bincount(self.word) >= _COMMON_WORD
         words = np.where(
             frequent[self.word[rows]], "“" + self.words[self.word[rows]] + "”", self.tags[self.tag[rows]]
         )
         if self.column == ENTITIES:
-            words = "“" + candidates["form"].map(plain).to_numpy(object) + "”"
+            words = "“" + candidates["form"].map(normalize_form).to_numpy(object) + "”"
         labels, others = candidates["label"], candidates["suggested_label"]
         if self.column != TREE:
             return [

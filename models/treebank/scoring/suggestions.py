@@ -1,4 +1,4 @@
-"""Choose the one change to suggest for each word of a tree. Accepted alone, it leaves a tree."""
+"""Choose the correction to suggest for each word of a tree. Each one, accepted alone, leaves a valid tree."""
 
 import numpy as np
 import pandas as pd
@@ -8,66 +8,83 @@ from silversmith.models.treebank.trees import Trees
 
 
 class Suggestions:
-    """Each word's suggested head, as a row of `trees`, and label. A later offer replaces an earlier one."""
+    """The suggested `head` (a row of `trees`) and `label` of each word.
+
+    Each word starts with its annotated head and its best other label. Every later offer replaces the earlier
+    suggestion.
+    """
 
     def __init__(self, words: pd.DataFrame) -> None:
         self.words, self.trees = words, Trees(words)
-        self.own_head, self.own_label = self.trees.head[:-1], words["label"].to_numpy(object)
-        self.head, self.label = self.own_head, words["rival_label"].to_numpy(object)
+        self.annotated_head, self.annotated_label = self.trees.head[:-1], words["label"].to_numpy(object)
+        self.head, self.label = self.annotated_head, words["rival_label"].to_numpy(object)
 
     def ids_of(self, rows: np.ndarray) -> np.ndarray:
+        """Convert an array with one row number for each word to word ids, with 0 for the root."""
         return np.where(rows == self.trees.none, 0, rows - self.trees.first + 1)
 
     def offer(self, where: pd.Series | np.ndarray, head: np.ndarray, label: pd.Series | np.ndarray) -> None:
+        """Replace the suggestions where the mask is true, unless that gives no label or a self-loop."""
         where = np.asarray(where) & pd.notna(np.asarray(label, object)) & (head != self.trees.rows)
         self.head, self.label = np.where(where, head, self.head), np.where(where, label, self.label)
 
     def from_parser(self) -> None:
-        """Whichever is likelier by both opinions: another label under the same head, or another arc."""
-        words, boosted = self.words, self.words["head_probability"]
-        relabelled = (words["parser_head_probability"] + boosted) * words["rival_label_probability"]
-        seconded = words["head_p1"].where(boosted < words["head_p1"], words["head_p2"])
-        head = words["parser_rival_probability"] + seconded * (words["rival_head"] == words["parser_head"])
+        """Suggest a new label or the neural parser's other arc, whichever both models find likelier."""
+        words, booster_probability = self.words, self.words["head_probability"]
+        relabelled = (words["parser_head_probability"] + booster_probability) * words[
+            "rival_label_probability"
+        ]
+        booster_support = words["head_p1"].where(booster_probability < words["head_p1"], words["head_p2"])
+        head = words["parser_rival_probability"] + booster_support * (
+            words["rival_head"] == words["parser_head"]
+        )
         moves = (head * words["parser_rival_label_probability"] > relabelled) | words["rival_label"].isna()
-        self.offer(~moves, self.own_head, words["rival_label"])
+        self.offer(~moves, self.annotated_head, words["rival_label"])
         self.offer(moves, self.trees.rows_of(words["parser_head"]), words["parser_label"])
 
     def from_predictions(self) -> None:
-        """The user's parser is heard where our own models find the annotation likelier than not."""
+        """Suggest the arc of the user's own parser, where our detectors agree with the annotation."""
         words = self.words
-        is_content = words["label_agrees"] & (
+        supports_annotation = words["label_agrees"] & (
             words.get("parser_head_probability", words["head_probability"]) > 0.5
         )
         head = self.trees.rows_of(words["predicted_head"].fillna(words["head"]).astype(int))
-        differs = (head != self.own_head) | (words["predicted_label"] != words["label"])
-        self.offer(is_content & differs, head, words["predicted_label"])
+        differs = (head != self.annotated_head) | (words["predicted_label"] != words["label"])
+        self.offer(supports_annotation & differs, head, words["predicted_label"])
 
-    def from_rules(self, breach: np.ndarray) -> np.ndarray:
-        """Gives the words that are to swap places with their heads."""
-        trees, above = self.trees, np.minimum(self.own_head, self.trees.none - 1)
-        roots = np.flatnonzero(self.own_head == trees.none)
+    def from_rules(self, violations: np.ndarray) -> np.ndarray:
+        """Suggest fixes for violated UD rules, and return the mask of words that swap places with their head.
+
+        A second root is attached to the first root. A word whose head wrongly comes last takes that head's
+        place.
+        """
+        trees, above = self.trees, np.minimum(self.annotated_head, self.trees.none - 1)
+        roots = np.flatnonzero(self.annotated_head == trees.none)
         first_root = roots[np.unique(trees.sentence[roots], return_index=True)[1]][trees.sentence]
-        is_open = (self.head == trees.none) | trees.dominates(trees.rows, self.head)
-        self.offer((breach == SECOND_ROOT) & is_open, first_root, np.full(trees.none, "parataxis", object))
-        swaps = breach == HEAD_LAST
-        self.offer(swaps, self.own_head[above], self.own_label[above])
+        stays_rooted = (self.head == trees.none) | trees.dominates(trees.rows, self.head)
+        self.offer(
+            (violations == SECOND_ROOT) & stays_rooted, first_root, np.full(trees.none, "parataxis", object)
+        )
+        swaps = violations == HEAD_LAST
+        self.offer(swaps, self.annotated_head[above], self.annotated_label[above])
         return swaps
 
-    def second_changes(self, swaps: np.ndarray) -> pd.Series:
-        """As id:head:label, the change to another word that each suggestion needs, if it needs one.
+    def companion_changes(self, swaps: np.ndarray) -> pd.Series:
+        """Return the change to a second word that each suggestion needs to leave a tree, as "id:head:label".
 
-        A new root gets the old one beneath it. A dependent that becomes a word's head takes its place.
+        If a word becomes the root, the old root is attached to it. If a word's descendant becomes its head,
+        that descendant takes the word's old place. Most suggestions need no such change, and get NaN.
         """
         trees, words = self.trees, self.words
         root = trees.rows
         while (climbs := trees.head[root] != trees.none).any():
             root = np.where(climbs, trees.head[root], root)
-        lowers = swaps | ((self.head == trees.none) & (self.own_head != trees.none))
+        lowers = swaps | ((self.head == trees.none) & (self.annotated_head != trees.none))
         raises = ~swaps & (self.head != trees.none) & trees.dominates(trees.rows, self.head)
-        other = np.select([swaps, lowers, raises], [self.own_head, root, self.head], trees.rows)
-        head, label = np.where(lowers, trees.rows, self.own_head), self.own_label
+        other = np.select([swaps, lowers, raises], [self.annotated_head, root, self.head], trees.rows)
+        head, label = np.where(lowers, trees.rows, self.annotated_head), self.annotated_label
         if "parser_head" in words:
-            # The parser often knows what else the change entails.
+            # Prefer the neural parser's arc for the second word, where that arc also leaves a tree.
             known = self.trees.rows_of(words["parser_head"])[other]
             is_outside = ((known == trees.none) == (head == trees.none)) & ~trees.dominates(trees.rows, known)
             fits = (

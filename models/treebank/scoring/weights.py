@@ -1,6 +1,8 @@
-"""The weights of the signals in each logistic score. `benchmarks/treebank/weights.py` fits and prints them.
+"""The weights of the error features in the logistic error scores, fitted by benchmarks/treebank/weights.py.
 
-A model stores its own copy. A tree has three scores: of any error, of a wrong label and of a wrong head.
+A model stores its own copy. A tree's features have three weights each: for the score of any error, of a wrong
+label and of a wrong head. The NEURAL_ sets are for audits with a neural parser or tagger. error_features.py
+explains the features' names.
 """
 
 from silversmith.models.treebank import columns
@@ -22,7 +24,7 @@ TREES: Weights = {
     "predicted_label": [0.18, 0.27, -0.11],
     "bias": [-1.78, -1.81, -2.29],
 }
-READ_TREES: Weights = {
+NEURAL_TREES: Weights = {
     "label_doubt": [0.11, 0.18, 0.02],
     "head_doubt": [0.06, 0.01, 0.08],
     "place_rarity": [0.13, 0.08, 0.11],
@@ -36,7 +38,7 @@ READ_TREES: Weights = {
     "bias": [-2.74, -3.13, -3.23],
 }
 TAGS: Weights = {"tagger_doubt": [0.43], "predicted_label": [1.95], "bias": [-2.31]}
-READ_TAGS: Weights = {
+NEURAL_TAGS: Weights = {
     "tagger_doubt": [0.16],
     "reader_doubt": [0.3],
     "rival_share": [0.19],
@@ -45,7 +47,7 @@ READ_TAGS: Weights = {
     "bias": [-3.51],
 }
 SPANS: Weights = {"tagger_doubt": [0.41], "span_length": [-0.46], "predicted_label": [2.11], "bias": [-2.96]}
-READ_SPANS: Weights = {
+NEURAL_SPANS: Weights = {
     "tagger_doubt": [0.11],
     "reader_doubt": [0.41],
     "rival_share": [0.13],
@@ -54,7 +56,7 @@ READ_SPANS: Weights = {
     "bias": [-2.17],
 }
 ROLES: Weights = {"tagger_doubt": [0.59], "predicted_label": [0.92], "bias": [-5.36]}
-READ_ROLES: Weights = {
+NEURAL_ROLES: Weights = {
     "tagger_doubt": [0.41],
     "reader_doubt": [0.23],
     "rival_share": [0.46],
@@ -62,25 +64,13 @@ READ_ROLES: Weights = {
     "bias": [-5.54],
 }
 
-# A model of format 1 stores none, and has these.
-FORMAT_1: Weights = {
-    "place_rarity": [0.28, 0.23, 0.26],
-    "use_rarity": [0.18, 0.26, 0.19],
-    "label_doubt": [0.3, 0.36, 0.15],
-    "head_doubt": [0.12, 0.03, 0.15],
-    "doubt_below": [0.12, 0.16, 0.14],
-    "doubt_above": [0.07, 0.07, 0.1],
-    "length": [0.33, 0.13, 0.44],
-    "punctuation": [-2, -2, -2],
-    "bias": [-1.2, -1.2, -2],
-}
 
-
-def weights_for(column: str, has_reader: bool) -> Weights:
-    own = {
-        columns.TREE: (TREES, READ_TREES),
-        columns.ENTITIES: (SPANS, READ_SPANS),
-        columns.ROLES: (ROLES, READ_ROLES),
+def weights_for(column: str, has_neural_model: bool) -> Weights:
+    """Return the weights for a column, with or without a neural parser or tagger."""
+    by_column = {
+        columns.TREE: (TREES, NEURAL_TREES),
+        columns.ENTITIES: (SPANS, NEURAL_SPANS),
+        columns.ROLES: (ROLES, NEURAL_ROLES),
     }
-    alone, with_reader = own.get(column, (TAGS, READ_TAGS))
-    return with_reader if has_reader else alone
+    without_neural, with_neural = by_column.get(column, (TAGS, NEURAL_TAGS))
+    return with_neural if has_neural_model else without_neural

@@ -1,4 +1,4 @@
-"""The treebank auditor's route."""
+"""The server's route for the treebank auditor."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -29,18 +29,19 @@ class Audited(FromModel):
 
 
 def _findings(auditor: Any, texts: list[str], tag_names: tuple[str, ...]) -> list[list[Finding]]:
-    """Sentences are read with their neighbours, so two requests' texts are never joined."""
+    """Audit each text separately, because an entity's score depends on the neighbouring sentences."""
     return [auditor.audit(text, tag_names) for text in texts]
 
 
 def warm_up(auditor: Any) -> None:
+    """Audit an example, so that the first request is not slow. The example has no entities or roles."""
     if auditor.column not in (ENTITIES, ROLES):
         auditor.audit(_EXAMPLE)
 
 
 @router.post("/v1/audit", response_model=Audited)
 async def audit(body: AuditOne, request: Request) -> Response:
-    """The words of some annotated sentences, most suspect first, each with a suggestion."""
+    """Rank the words of annotated sentences by how likely they are to be wrong, each with a suggestion."""
     work = Work(_findings, (body.tag_names,))
     (findings,), origin = await ask(request, "treebank", body.model, work, [body.text])
     return reply(origin, findings=findings)

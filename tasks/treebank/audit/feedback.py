@@ -1,4 +1,4 @@
-"""Learn from an earlier review: drop what it rejected, and move the like of what it decided up or down."""
+"""Learn from the decisions of an earlier review, by raising or lowering the scores of similar candidates."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,15 +9,16 @@ from scipy.special import expit, logit
 
 from silversmith.tasks.treebank.review.decisions import Decision
 
-_FEWEST_DECISIONS = 10
-# Each group of like candidates gets a shift of the log-odds, which this pulls towards 0.
-_PENALTY = 4.0
-# A label alone is too wide a group: its first candidates say little about its later ones.
+_MIN_DECISIONS = 10
+# Each group of similar candidates gets a shift of its log-odds, which this penalty pulls towards 0.
+_L2_PENALTY = 4.0
+# The columns that define those groups. A label alone is too wide a group, because its top candidates say
+# little about its later ones.
 _GROUPS = (["label", "suggested_label"], ["form", "label"], ["form", "label", "suggested_label"])
 
 
-def located(found: pd.DataFrame, decisions: Sequence[Decision]) -> dict[Decision, int]:
-    """The index of each decision's finding. One whose word has changed since has none."""
+def locate_decisions(found: pd.DataFrame, decisions: Sequence[Decision]) -> dict[Decision, int]:
+    """Map each decision to the index of its finding. A decision whose word has since changed is left out."""
     about = defaultdict(list)
     for decision in decisions:
         about[decision.file, decision.sent_id, decision.predicate, decision.token_id].append(decision)
@@ -25,7 +26,7 @@ def located(found: pd.DataFrame, decisions: Sequence[Decision]) -> dict[Decision
     places: dict[Decision, int] = {}
     for word in near.itertuples():
         for decision in about.get((word.file, word.sent_id, word.predicate, word.token_id), ()):
-            # Of sentences with one id, the line tells which is meant.
+            # If several sentences share an id, the line number tells which one is meant.
             if decision.is_about(word.form, word.head, word.label) and (
                 decision not in places or decision.line == word.line
             ):
@@ -34,8 +35,12 @@ def located(found: pd.DataFrame, decisions: Sequence[Decision]) -> dict[Decision
 
 
 def _examples(found: pd.DataFrame, decisions: Sequence[Decision]) -> pd.DataFrame:
-    """A change that has been applied is known only from its row."""
-    places, rows = located(found, decisions), []
+    """Return a training example for each decision, with the candidate's score and whether it was an error.
+
+    A correction that has already been applied matches no finding, so its example comes from the decision's
+    own fields.
+    """
+    places, rows = locate_decisions(found, decisions), []
     for decision in decisions:
         if decision in places:
             word = found.loc[places[decision]]
@@ -51,11 +56,16 @@ def _log_odds(scores: pd.Series) -> np.ndarray:
     return logit(scores.to_numpy(float).clip(1e-9, 1 - 1e-9))
 
 
-def reranked(found: pd.DataFrame, decisions: Sequence[Decision]) -> pd.Series:
-    """New scores: a logistic regression on the decisions, which starts from the present ones."""
-    if len(examples := _examples(found, decisions)) < _FEWEST_DECISIONS:
+def rerank(found: pd.DataFrame, decisions: Sequence[Decision]) -> pd.Series:
+    """Return the findings' scores, adjusted by a logistic regression on the reviewer's decisions.
+
+    new log-odds = old log-odds + the shifts of the finding's groups. With fewer than `_MIN_DECISIONS` usable
+    decisions, the scores are unchanged.
+    """
+    if len(examples := _examples(found, decisions)) < _MIN_DECISIONS:
         return found["score"]
-    # The first number is that of no group, and the second that of the shift that all decisions share.
+    # Number the shifts. Shift 0 stays zero, for a group with no decision. Shift 1 is an intercept that all
+    # decisions share, which is fitted but not applied.
     known, applied, count = [np.ones(len(examples), int)], [], 2
     for names in _GROUPS:
         keys = pd.MultiIndex.from_frame(examples[names])
@@ -68,8 +78,8 @@ def reranked(found: pd.DataFrame, decisions: Sequence[Decision]) -> pd.Series:
     def loss(shifts: np.ndarray) -> tuple[float, np.ndarray]:
         odds = start + shifts[members].sum(0)
         errors = np.bincount(members.ravel(), np.tile(expit(odds) - is_error, len(members)), count)
-        value = np.logaddexp(0, np.where(is_error, -odds, odds)).sum() + _PENALTY * shifts @ shifts / 2
-        return value, errors + _PENALTY * shifts
+        value = np.logaddexp(0, np.where(is_error, -odds, odds)).sum() + _L2_PENALTY * shifts @ shifts / 2
+        return value, errors + _L2_PENALTY * shifts
 
     from scipy.optimize import minimize
 

@@ -1,4 +1,4 @@
-"""A treebank with known errors, for the demo: spaCy's parses of some texts, with a few arcs spoiled."""
+"""Make the demo's treebank: spaCy's parses of some texts, with errors planted in a few arcs."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,7 +12,7 @@ _LABELS = "nsubj dobj pobj amod advmod compound det prep conj aux".split()
 
 
 def plant_errors(texts: Iterable[str], treebank: Path, corrections: Path) -> int:
-    """Write the treebank and the list of its planted errors, and count those."""
+    """Write the treebank as CoNLL-U and its planted errors as TSV, and return the number of errors."""
     lines, planted, rng = [], [], seeded("planted errors")
     docs = english("ner").pipe(" ".join(text.split()) for text in texts)
     for number, sentence in enumerate((sentence for doc in docs for sentence in doc.sents), 1):

@@ -1,19 +1,19 @@
-"""Set the user's own parser or tagger beside the annotation."""
+"""Align the output of the user's own parser or tagger (`--predictions`) with the audited words."""
 
 import pandas as pd
 
 from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Shards, step
 
-# A sentence is known by its words, whatever its id and its place in the file.
+# Sentences are matched by `key`, a hash of their words, so their ids and their order do not matter.
 _KEYS = ["key", "predicate", "token_id"]
 
 
 @step("match")
 def count_matches(treebank: Shards, predictions: Shards) -> int:
-    """Count the words that have a prediction, and refuse predictions that are about other sentences."""
-    ours, theirs = (words.table(_KEYS).to_pandas() for words in (treebank, predictions))
-    if not (count := len(ours.merge(theirs.drop_duplicates()))):
+    """Count the audited words that have a prediction. Fail if no predicted sentence matches any."""
+    annotated, predicted = (words.table(_KEYS).to_pandas() for words in (treebank, predictions))
+    if not (count := len(annotated.merge(predicted.drop_duplicates()))):
         raise SilversmithError(
             "No sentence of --predictions has the words of an audited one. "
             "Run your model on the audited files' own tokens."
@@ -22,6 +22,7 @@ def count_matches(treebank: Shards, predictions: Shards) -> int:
 
 
 def with_predictions(words: pd.DataFrame, predictions: Shards) -> pd.DataFrame:
-    theirs = predictions.table([*_KEYS, "head", "label"]).to_pandas().drop_duplicates(_KEYS)
-    named = theirs.rename(columns={"head": "predicted_head", "label": "predicted_label"})
+    """Add the columns `predicted_head` and `predicted_label`, which are NaN for a word with no prediction."""
+    predicted = predictions.table([*_KEYS, "head", "label"]).to_pandas().drop_duplicates(_KEYS)
+    named = predicted.rename(columns={"head": "predicted_head", "label": "predicted_label"})
     return words.merge(named, how="left", on=_KEYS)

@@ -1,4 +1,4 @@
-"""Choose sentences by a hash of their words, so that duplicates always go together."""
+"""Sample sentences by a hash of their words, so that duplicate sentences are always chosen together."""
 
 import numpy as np
 import pandas as pd
@@ -6,20 +6,28 @@ import pandas as pd
 from silversmith.infra.engine import Shards
 from silversmith.infra.engine.hashing import draw
 
-HELD_BACK = 0.03
+HELD_OUT_SHARE = 0.03
+# Every version of a model must hold out the same sentences, so this text must never change.
+_HELD_OUT_SALT = "held back"
 
 
-def draws(words: pd.DataFrame, *parts: object) -> np.ndarray:
-    """A number in [0, 1) for each word, the same throughout a sentence."""
+def sentence_draws(words: pd.DataFrame, *salt: object) -> np.ndarray:
+    """Return a pseudo-random number in [0, 1) for each word, determined by its sentence and `salt`."""
     codes, keys = pd.factorize(words["key"])
-    return np.array([draw(*parts, int(key)) for key in keys])[codes]
+    return np.array([draw(*salt, int(key)) for key in keys])[codes]
 
 
-def sample(treebank: Shards, share: float, *parts: object) -> pd.DataFrame:
+def sample(treebank: Shards, share: float, *salt: object) -> pd.DataFrame:
+    """Return the words of about `share` of the treebank's sentences. Another `salt` gives another sample."""
     frames = (shard.table().to_pandas() for shard in treebank.parts)
-    return pd.concat([words[draws(words, *parts) < share] for words in frames], ignore_index=True)
+    return pd.concat([words[sentence_draws(words, *salt) < share] for words in frames], ignore_index=True)
 
 
-def is_held_back(words: pd.DataFrame) -> np.ndarray:
-    """No registered model trains on these, so that versions can be compared on them."""
-    return draws(words, "held back") < HELD_BACK
+def held_out_sample(treebank: Shards, max_words: int) -> pd.DataFrame:
+    """Return the words of the held-out sentences, or of a subset that has about `max_words` words."""
+    return sample(treebank, min(HELD_OUT_SHARE, max_words / treebank.count), _HELD_OUT_SALT)
+
+
+def is_held_out(words: pd.DataFrame) -> np.ndarray:
+    """Mark the words of the held-out sentences, which are kept for comparing model versions."""
+    return sentence_draws(words, _HELD_OUT_SALT) < HELD_OUT_SHARE

@@ -14,8 +14,8 @@ from silversmith.infra.engine.hashing import digest_of, number_for
 from silversmith.infra.engine.jobs import COUNTS
 from silversmith.infra.urls import redact
 from silversmith.models.treebank.columns import ENTITIES, ROLES, TREE
-from silversmith.models.treebank.features.lexicon import plain
-from silversmith.models.treebank.formats.detection import parse
+from silversmith.models.treebank.features.lexicon import normalize_form
+from silversmith.models.treebank.formats.autodetect import parse
 from silversmith.models.treebank.formats.rejects import check_rejects, describe, first_few
 from silversmith.models.treebank.sentences import Broken, Note, Sentence, word_frame
 from silversmith.tasks.common.readers.file_discovery import check_unchanged, find_files, in_jobs
@@ -35,25 +35,28 @@ _FORMATS = {
 
 @dataclass(frozen=True)
 class Treebank:
-    """The words of the sound sentences; where and why each other one is broken; and what deserves a look."""
+    """The words of the valid sentences, with the place and cause of each broken sentence and each warning."""
 
     words: Shards
-    sound_sentences: int
+    valid_sentences: int
     broken: list[Row]
     warnings: list[Row]
 
 
 def find_treebanks(inputs: Sequence[str], column: str = TREE) -> list[File]:
+    """List the files among the inputs, searching folders for the formats that have the column."""
     return find_files(inputs, ENTITY_FILES if column == ENTITIES else TREEBANKS)
 
 
 def text_of(file: File, encoding: str | None) -> str:
+    """Return a file's whole text, decompressed and decoded."""
     with open_text(file, encoding) as stream:
         return whole_text(stream, file)
 
 
 @contextmanager
-def naming(file: File) -> Iterator[None]:
+def errors_naming(file: File) -> Iterator[None]:
+    """Put the file's name before the message of any `SilversmithError` that the block raises."""
     try:
         yield
     except SilversmithError as error:
@@ -61,29 +64,35 @@ def naming(file: File) -> Iterator[None]:
 
 
 def sentences_of(file: File, text: str, column: str, tag_names: Sequence[str]) -> Iterator[Sentence | Broken]:
-    with naming(file):
+    """Parse a file's text into sentences, naming the file in any error."""
+    with errors_naming(file):
         yield from parse(text, column, tag_names).sentences()
 
 
-def _write(batch: list[tuple[File, Sentence]]) -> Shards:
-    words, lengths = word_frame(one for _, one in batch), [len(one.words) for _, one in batch]
+def _write_shard(batch: list[tuple[File, Sentence]]) -> Shards:
+    """Write some sentences as a shard of words, adding each word's file name and sentence key."""
+    words, lengths = (
+        word_frame(sentence for _, sentence in batch),
+        [len(sentence.words) for _, sentence in batch],
+    )
     # Sentences with the same words have the same key, and so the same fold.
-    keys = [number_for([plain(word.form) for word in one.words]) for _, one in batch]
+    keys = [number_for([normalize_form(word.form) for word in sentence.words]) for _, sentence in batch]
     names = [file.name for (file, _), length in zip(batch, lengths, strict=True) for _ in range(length)]
     words = words.assign(file=names, key=np.repeat(np.array(keys, int), lengths))
     return write_shards(pa.Table.from_pandas(words, preserve_index=False))
 
 
 def _notes(sentence: Sentence, first_lines: dict[str, int]) -> Iterator[Note]:
+    """Yield a sentence's warnings, including one for a repeated id. `first_lines` has the ids so far."""
     yield from sentence.notes
     line = sentence.words[0].line
     if (earlier := first_lines.setdefault(sentence.sent_id, line)) != line:
         yield Note(line, f"the sentence on line {earlier} has the same id")
 
 
-def _read(files: list[File], checksums: list[str], column: str, layout: Layout) -> Treebank:
-    """Counts sentences in and words out."""
-    parts, broken, warnings, batch, words, sound = [], [], [], [], 0, 0
+def _read_files(files: list[File], checksums: list[str], column: str, layout: Layout) -> Treebank:
+    """Read one job's files into shards. The stage counts sentences as input, and words as output."""
+    parts, broken, warnings, batch, words, valid = [], [], [], [], 0, 0
     for file in files:
         first_lines: dict[str, int] = {}
         for sentence in sentences_of(file, text_of(file, layout.encoding), column, layout.tag_names):
@@ -97,19 +106,19 @@ def _read(files: list[File], checksums: list[str], column: str, layout: Layout) 
                 )
             batch.append((file, sentence))
             words += len(sentence.words)
-            sound += not sentence.is_repeat
+            valid += not sentence.is_repeat
             if words >= _SHARD_WORDS:
-                parts.append(_write(batch))
+                parts.append(_write_shard(batch))
                 batch, words = [], 0
     check_unchanged(files, checksums)
     drop("broken sentence", len(broken))
-    # A sentence of roles comes once for each predicate.
+    # A sentence with roles occurs once for each predicate, so its warnings are deduplicated.
     distinct = list({(row["file"], row["line"], row["cause"]): row for row in warnings}.values())
-    return Treebank(Shards.joined([*parts, _write(batch)]), sound, broken, distinct)
+    return Treebank(Shards.joined([*parts, _write_shard(batch)]), valid, broken, distinct)
 
 
-def _listed(broken: list[Row]) -> str:
-    """Store the list of broken sentences with the stage, and say where it is."""
+def _store_rejects(broken: list[Row]) -> str:
+    """Store the list of broken sentences with the current stage, and return the list's location."""
     listing, stage = b"".join(map(storage.json_line, broken)), COUNTS.get()
     stage.rejects = f"{stage.prefix}/rejects-{digest_of(listing)}.jsonl"
     storage.write_bytes(stage.rejects, listing)
@@ -118,21 +127,23 @@ def _listed(broken: list[Row]) -> str:
 
 @step.coordinator()
 def read(inputs: Sequence[str], column: str, layout: Layout, max_rejects: float = 0) -> Treebank:
-    """Cut treebank files into shards with a row for each word.
+    """Read treebank files into shards that have a row for each word.
 
-    Fails if more than a share `max_rejects` of the sentences is broken.
+    Fail if the share of broken sentences exceeds `max_rejects`.
     """
     files = find_treebanks(inputs, column)
-    parts = run_jobs(_read, in_jobs(files, _JOB_FILES), column, layout)
-    words, sound = Shards.joined(part.words for part in parts), sum(part.sound_sentences for part in parts)
+    parts = run_jobs(_read_files, in_jobs(files, _JOB_FILES), column, layout)
+    words, valid = Shards.joined(part.words for part in parts), sum(part.valid_sentences for part in parts)
     broken = [row for part in parts for row in part.broken]
     causes = [describe(Broken(row["line"], row["sent_id"], row["cause"]), row["file"]) for row in broken]
-    if not sound:
+    if not valid:
         raise SilversmithError(
-            f"There is no sound sentence in {files[0].shown}{' or the others' * (len(files) > 1)}."
+            f"There is no valid sentence in {files[0].shown}{' or the others' * (len(files) > 1)}."
             f"{first_few(causes)}\n{_FORMATS.get(column, 'Give CoNLL-U.')}"
         )
     if broken:
         fix = f"Mend or remove them, or raise --max-rejects from {max_rejects:g}."
-        check_rejects(causes, sound + len(broken), max_rejects, f"All are listed in {_listed(broken)}. {fix}")
-    return Treebank(words, sound, broken, [row for part in parts for row in part.warnings])
+        check_rejects(
+            causes, valid + len(broken), max_rejects, f"All are listed in {_store_rejects(broken)}. {fix}"
+        )
+    return Treebank(words, valid, broken, [row for part in parts for row in part.warnings])

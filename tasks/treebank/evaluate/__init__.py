@@ -1,1 +1,1 @@
-"""Measure an audit against known errors, and report the results."""
+"""Summarise and report an audit, measure it against known errors, and compare model versions."""

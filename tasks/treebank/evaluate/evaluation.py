@@ -1,4 +1,4 @@
-"""Measure an audit against the corrections that a treebank's maintainers made."""
+"""Measure an audit's ranking against known errors, such as those that maintainers later fixed."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ from silversmith.models.treebank.columns import ENTITIES, TREE
 from silversmith.models.treebank.findings import suggested_tags
 from silversmith.tasks.common.readers.files import File, open_seekable
 from silversmith.tasks.common.reports.report import Table
-from silversmith.tasks.treebank.evaluate.known_errors import column_of, matched
+from silversmith.tasks.treebank.evaluate.known_errors import column_of, match_corrections
 
 _RANKINGS = {
     "all": "All errors",
@@ -27,6 +27,7 @@ _TOP = 500
 
 
 def read_scores(folder: str) -> pd.DataFrame:
+    """Read scores.parquet from an audit's folder."""
     with open_seekable(File(f"{absolute(folder)}/scores.parquet", "scores.parquet")) as stream:
         try:
             return pq.read_table(stream).to_pandas()
@@ -37,6 +38,10 @@ def read_scores(folder: str) -> pd.DataFrame:
 
 
 def measure(wrong: np.ndarray, scores: pd.Series, listed: int) -> dict[str, float]:
+    """Return a ranking's precision at 100 and 500, recall in the top `listed`, and average precision.
+
+    `wrong` marks the words that are known errors.
+    """
     ranked = wrong[np.argsort(-scores.to_numpy(), kind="stable")]
     return {
         "errors": int(wrong.sum()),
@@ -47,8 +52,11 @@ def measure(wrong: np.ndarray, scores: pd.Series, listed: int) -> dict[str, floa
     }
 
 
-def first_suggestions(scores: pd.DataFrame, found: pd.DataFrame) -> dict[str, Any] | None:
-    """Of the known errors at the top, the share whose suggestion is the correction, if that is given."""
+def suggestion_accuracy(scores: pd.DataFrame, found: pd.DataFrame) -> dict[str, Any] | None:
+    """Count the known errors in the top 500, and the share of them whose suggestion equals the correction.
+
+    Only errors that come with a correction count. Return None if there is no such error.
+    """
     top = scores["score"].sort_values(ascending=False, kind="stable").index[:_TOP]
     fixes = found[found.index.isin(top) & found["new_label"].notna()]
     if fixes.empty:
@@ -63,12 +71,16 @@ def first_suggestions(scores: pd.DataFrame, found: pd.DataFrame) -> dict[str, An
 
 
 def evaluate(folder: str, corrections: str, file: str | None = None) -> dict[str, Any]:
-    """Recall is within as many words as the audit listed. A word with both errors counts under each kind."""
+    """Measure the audit in `folder` against the known errors in `corrections`, optionally for one `file`.
+
+    Recall is measured within as many words as the audit listed as candidates. A word with both a wrong label
+    and a wrong head counts under both kinds.
+    """
     scores = read_scores(folder)
     if file and file not in (names := scores["file"].unique().tolist()):
         raise SilversmithError(f"The audit has no file {file}. Choose from {', '.join(names[:10])}.")
     scores = scores[scores["file"] == file] if file else scores
-    found, unmatched = matched(scores, corrections)
+    found, unmatched = match_corrections(scores, corrections)
     wrong, listed = scores.index.isin(found.index), int(scores["candidate"].sum())
     rankings = {"all": (wrong, scores["score"])}
     if column_of(scores) == TREE:
@@ -79,10 +91,11 @@ def evaluate(folder: str, corrections: str, file: str | None = None) -> dict[str
         name: measure(errors, order, listed) for name, (errors, order) in rankings.items() if errors.any()
     }
     result = {"words": len(scores), "candidates": listed, "unmatched": unmatched, **measured}
-    return result | {"suggestions": first_suggestions(scores, found)}
+    return result | {"suggestions": suggestion_accuracy(scores, found)}
 
 
 def evaluation_table(result: dict[str, Any]) -> Table:
+    """Format the result of `evaluate` as a table with a row for each ranking."""
     rows = [
         [
             title,

@@ -1,4 +1,4 @@
-"""Read a list of known errors, and find the audited words that they are about."""
+"""Read a list of known errors, and match each error to an audited word."""
 
 from typing import Any
 
@@ -8,18 +8,18 @@ import pandas as pd
 from silversmith.errors import SilversmithError
 from silversmith.infra.urls import redact
 from silversmith.models.treebank.columns import ENTITIES, TREE, column_named
-from silversmith.models.treebank.formats.tag_schemes import TAG, recoded, span_tags
+from silversmith.models.treebank.formats.tag_schemes import TAG, recode, span_tags
 from silversmith.tasks.common.readers.fields import ID, Field, Unusable, as_text
 from silversmith.tasks.common.readers.files import UTF8_ONLY
 from silversmith.tasks.common.readers.records import Request, read_all
 from silversmith.tasks.treebank.review.decisions import as_number
 
-_OF_TREES = ("label", "head", "both")
+_TREE_KINDS = ("label", "head", "both")
 _NUMBERS = ("token_id", "last_token_id", "line", "last_line", "predicate", "new_head")
 
 
 def _as_kind(value: Any) -> str:
-    if (kind := str(value).strip().lower()) not in (*_OF_TREES, "tag", "feature", "entity", "role"):
+    if (kind := str(value).strip().lower()) not in (*_TREE_KINDS, "tag", "feature", "entity", "role"):
         raise Unusable(f"is {kind[:20]!r}: use label, head or both")
     return kind
 
@@ -41,12 +41,16 @@ _REQUEST = Request(
 
 
 def column_of(scores: pd.DataFrame) -> str:
+    """Return the audited column of a scores table. The table of a tree audit has no `column` field."""
     return scores["column"].iat[0] if "column" in scores else TREE
 
 
-def _about_column(known: pd.DataFrame, column: str, shown: str) -> pd.DataFrame:
-    """A row that does not say what it is about is taken to be about the audit's column."""
-    is_of_tree = known["kind"].isin(_OF_TREES)
+def _rows_for_column(known: pd.DataFrame, column: str, shown: str) -> pd.DataFrame:
+    """Return the known errors that concern the audited column. A row that names no column is included.
+
+    `shown` is the file's name for messages. In a tree audit, each row must have a `kind`.
+    """
+    is_of_tree = known["kind"].isin(_TREE_KINDS)
     if column == TREE:
         if not is_of_tree.all():
             place = known["id"][~is_of_tree].iat[0]
@@ -62,8 +66,8 @@ def _about_column(known: pd.DataFrame, column: str, shown: str) -> pd.DataFrame:
     return known[columns == column]
 
 
-def _keys(scores: pd.DataFrame, known: pd.DataFrame, shown: str) -> list[str]:
-    """The columns by which the corrections name their words."""
+def _join_keys(scores: pd.DataFrame, known: pd.DataFrame, shown: str) -> list[str]:
+    """Choose the columns on which known errors are joined to words: sentence and word id, or else line."""
     given = set(known.columns[known.notna().all()])
     more = [name for name in ("file", "predicate") if name in given and name in scores]
     if {"sent_id", "token_id"} <= given:
@@ -74,6 +78,7 @@ def _keys(scores: pd.DataFrame, known: pd.DataFrame, shown: str) -> list[str]:
 
 
 def _span_length(row: Any) -> int:
+    """Return the number of words that a correction covers."""
     for first, last in ((row.token_id, row.last_token_id), (row.line, row.last_line)):
         if pd.notna(first) and pd.notna(last):
             return int(last - first) + 1
@@ -81,9 +86,12 @@ def _span_length(row: Any) -> int:
 
 
 def _by_word(scores: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
-    """Corrections of entities, as a BIO tag for each word. A row has one word's tag, or is about a span."""
+    """Expand corrections of entities into a row for each wrong word, with the word's correct BIO tag.
+
+    A correction gives either one word's tag in any scheme, or the label of a whole span.
+    """
     sentence = (scores["token_id"] == 1).cumsum()
-    # Each wrong word, and whether its right tag is given.
+    # `wrong` maps the row of each wrong word to whether the correction gives its right tag.
     tags, wrong = scores["label"].copy(), dict[int, bool]()
     for row in found.itertuples():
         rows = range(row.Index, row.Index + (length := _span_length(row)))
@@ -98,15 +106,15 @@ def _by_word(scores: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
         wrong |= {at: True for at, tag in zip(rows, new, strict=True) if length == 1 or tag != tags[at]}
         tags.loc[rows] = new
     corrected = sentence.isin(sentence[list(wrong)])
-    tags = tags[corrected].groupby(sentence).transform(lambda some: recoded(some.tolist()))
+    tags = tags[corrected].groupby(sentence).transform(lambda group: recode(group.tolist()))
     return pd.DataFrame({"kind": "entity", "new_label": tags[list(wrong)].where(pd.Series(wrong))})
 
 
-def matched(scores: pd.DataFrame, corrections: str) -> tuple[pd.DataFrame, int]:
-    """The corrections that are about audited words, under those words' index, and how many are not."""
+def match_corrections(scores: pd.DataFrame, corrections: str) -> tuple[pd.DataFrame, int]:
+    """Return the known errors indexed by their word's row in `scores`, and the number that match no word."""
     shown, column = redact(corrections), column_of(scores)
-    known = _about_column(pd.DataFrame(read_all([corrections], _REQUEST)), column, shown)
-    keys = _keys(scores, known, shown)
+    known = _rows_for_column(pd.DataFrame(read_all([corrections], _REQUEST)), column, shown)
+    keys = _join_keys(scores, known, shown)
     found = scores[keys].reset_index().merge(known.astype(scores[keys].dtypes.to_dict()), on=keys)
     if found.empty:
         raise SilversmithError(

@@ -1,6 +1,4 @@
-"""An audit's summary as tables."""
-
-from dataclasses import replace
+"""Format an audit's summary as the tables and the conclusion of its report."""
 
 from silversmith.infra.urls import redact
 from silversmith.tasks.common.registry.names import shown_name
@@ -13,12 +11,13 @@ _FEW_WORDS = 5000
 _SHARES = {
     "label_accuracy": "Labels %",
     "head_accuracy": "Heads %",
-    "parser_head_accuracy": "Parser's heads %",
+    "parser_head_accuracy": "Neural parser's heads %",
     "flag_rate": "Flagged %",
 }
 
 
 def fold_table(summary: Summary) -> Table:
+    """Return the table of each fold's agreement with the annotation and its flag rate."""
     metrics = summary.metrics
     shares = {name: title for name, title in _SHARES.items() if name in metrics}
     rows = [
@@ -27,16 +26,15 @@ def fold_table(summary: Summary) -> Table:
         for name, prefix in [*((str(fold), f"fold_{fold}_") for fold in summary.folds), ("all", "")]
     ]
     note = (
-        f"KL divergence between the normalised flag rates of the labels in {metrics['sample_sentences']} "
-        "random "
-        f"sentences and in the whole: {metrics['kl_sample_to_whole']:.3f}, "
-        f"and {metrics['kl_whole_to_sample']:.3f} "
-        "the other way."
+        "KL divergence between the normalised flag rates of the labels in "
+        f"{metrics['sample_sentences']} random sentences and in the whole: "
+        f"{metrics['kl_sample_to_whole']:.3f}, and {metrics['kl_whole_to_sample']:.3f} the other way."
     )
     return Table("Agreement with the annotation", ["Fold", "Words", *shares.values()], rows, note)
 
 
 def label_table(summary: Summary) -> Table:
+    """Return the table of each label's flag rate, in the whole corpus and in the random sample."""
     rows = [
         [label, f"{size:,}", f"{flags:,}", percent(flags / size), percent(rate)]
         for label, size, flags, rate in summary.labels
@@ -44,17 +42,18 @@ def label_table(summary: Summary) -> Table:
     return Table("Flags by label", ["Label", "Words", "Flags", "Flagged %", "In the sample %"], rows)
 
 
-def trouble_tables(treebank: Treebank, most: int) -> list[Table]:
+def problem_tables(treebank: Treebank, max_rows: int) -> list[Table]:
+    """Return a table of broken sentences and a table of warnings, leaving out either if it is empty."""
     kinds = [
         ("Broken sentences, not audited", "broken.jsonl", treebank.broken),
-        ("Audited, but worth a look", "warnings.jsonl", treebank.warnings),
+        ("Audited, with warnings", "warnings.jsonl", treebank.warnings),
     ]
     return [
         Table(
             title,
             ["File", "Line", "Sentence", "Cause"],
-            [[row["file"], str(row["line"]), row["sent_id"], row["cause"]] for row in rows[:most]],
-            f"All {len(rows):,} are listed in {name}." if len(rows) > most else "",
+            [[row["file"], str(row["line"]), row["sent_id"], row["cause"]] for row in rows[:max_rows]],
+            f"All {len(rows):,} are listed in {name}." if len(rows) > max_rows else "",
             (0, 2, 3),
         )
         for title, name, rows in kinds
@@ -62,11 +61,14 @@ def trouble_tables(treebank: Treebank, most: int) -> list[Table]:
     ]
 
 
-def _conclusion(summary: Summary, out: str) -> Conclusion:
-    """Boosters have no untrained start but the commonest label."""
+def _conclusion(summary: Summary, out: str, origin: str) -> Conclusion:
+    """Return the report's opening, which compares label accuracy with the most-frequent-label baseline.
+
+    That is the only baseline, because the detectors start from no pretrained model that could be scored.
+    """
     words, (commonest, count, *_) = summary.metrics["words"], summary.labels[0]
     baseline = {f"always answering {commonest}": count / words}
-    kind = "words of held-back folds" if summary.folds else "words"
+    kind = "words of held-out folds" if summary.folds else "words"
     standing = Standing(
         "agreement with the labels", int(words), kind, summary.metrics["label_accuracy"], baseline
     )
@@ -75,20 +77,18 @@ def _conclusion(summary: Summary, out: str) -> Conclusion:
         f"To review them, open {redact(out).rstrip('/')}/report.html"
     )
     warning = f"{words:,} words are too few to learn from. Audit them with a --model of a larger treebank."
-    return Conclusion([standing], [line], [warning] if summary.folds and words < _FEW_WORDS else [])
+    return Conclusion([standing], [origin, line], [warning] if summary.folds and words < _FEW_WORDS else [])
 
 
-def origin(reference: str, is_trained_here: bool) -> str:
-    """A sentence that names an audit's model: a registered version, or an exported folder."""
+def describe_origin(reference: str, is_trained_here: bool) -> str:
+    """Return a sentence that names the audit's model, which is a registered version or an exported folder."""
     return f"Scored by {'the cross-validation of ' * is_trained_here}{shown_name(reference)}."
 
 
-def with_origin(report: Report, origin: str) -> Report:
-    return replace(report, conclusion=replace(report.conclusion, lines=[origin, *report.conclusion.lines]))
-
-
-def audit_report(summary: Summary, treebank: Treebank, predicted: int | None, out: str) -> Report:
-    """`predicted` is the number of words that the user's predictions cover."""
+def audit_report(
+    summary: Summary, treebank: Treebank, predicted: int | None, out: str, origin: str
+) -> Report:
+    """Return the audit's report. `predicted` is the number of words that `--predictions` covers."""
     rows = [
         [
             f"{row['file']}:{row['line']}",
@@ -105,8 +105,8 @@ def audit_report(summary: Summary, treebank: Treebank, predicted: int | None, ou
     worst = Table(title, ["Place", "Word", "Kind", "Annotated", "Suggested", "Score"], rows, note, range(5))
     return Report(
         "Treebank audit",
-        [*trouble_tables(treebank, 10), fold_table(summary), worst],
+        [*problem_tables(treebank, 10), fold_table(summary), worst],
         details=[label_table(summary)],
         metrics=summary.metrics,
-        conclusion=_conclusion(summary, out),
+        conclusion=_conclusion(summary, out, origin),
     )

@@ -1,4 +1,4 @@
-"""What the folds and flags add up to, with the paper's check of a sample against the whole."""
+"""Compute an audit's accuracy and flag rates, with the sample check of Choi et al. (2020)."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,7 +10,10 @@ from scipy.special import rel_entr
 
 @dataclass(frozen=True)
 class Summary:
-    """`labels` has each label with its words, its flags, and its flag rate in the sample."""
+    """An audit's metrics, the numbers of its folds, and its top candidates (`worst`).
+
+    Each item of `labels` is (label, number of words, number of flags, flag rate in the sample).
+    """
 
     metrics: dict[str, int | float]
     folds: list[int]
@@ -19,12 +22,13 @@ class Summary:
 
 
 def divergence(first: np.ndarray, second: np.ndarray) -> float:
-    """KL(first ‖ second) in nats, over the labels where `second` is not zero. There, each sums to 1."""
+    """Return KL(first ‖ second) in nats, with both normalised over the labels where `second` is not zero."""
     first, second = first[second > 0], second[second > 0]
     return float(rel_entr(first / (first.sum() or 1), second / (second.sum() or 1)).sum())
 
 
 def _fold_metrics(words: pd.DataFrame) -> dict[str, float]:
+    """Return the accuracies and the flag rate of some words. Head accuracy skips words with no other head."""
     choosing = words[words["rival_head_label"].notna()] if "rival_head" in words else words[:0]
     heads = (
         {"head_accuracy": (choosing["head_probability"] >= choosing["head_p1"]).mean()}
@@ -41,30 +45,31 @@ def _fold_metrics(words: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def summarise(judged: pd.DataFrame, sample_sentences: int, seed: int) -> Summary:
-    sentence = np.cumsum(judged["token_id"].to_numpy() == 1)
+def summarise(scored: pd.DataFrame, sample_sentences: int, seed: int) -> Summary:
+    """Compute the metrics of each fold and of the corpus, and each label's flag rate in corpus and sample."""
+    sentence = np.cumsum(scored["token_id"].to_numpy() == 1)
     sampled = np.random.default_rng(seed).permutation(sentence[-1])[:sample_sentences] + 1
     labels = (
-        judged.groupby("label")["flagged"]
+        scored.groupby("label")["flagged"]
         .agg(["size", "sum", "mean"])
         .sort_values("size", ascending=False, kind="stable")
     )
     whole = labels["mean"].to_numpy()
     sample = (
-        judged[np.isin(sentence, sampled)]
+        scored[np.isin(sentence, sampled)]
         .groupby("label")["flagged"]
         .mean()
         .reindex(labels.index, fill_value=0)
         .to_numpy()
     )
-    metrics = _fold_metrics(judged) | {
+    metrics = _fold_metrics(scored) | {
         "sentences": sentence[-1],
-        "flags": judged["flagged"].sum(),
+        "flags": scored["flagged"].sum(),
         "sample_sentences": len(sampled),
         "kl_sample_to_whole": divergence(sample, whole),
         "kl_whole_to_sample": divergence(whole, sample),
     }
-    folds = {int(fold): _fold_metrics(words) for fold, words in judged[judged["fold"] >= 0].groupby("fold")}
+    folds = {int(fold): _fold_metrics(words) for fold, words in scored[scored["fold"] >= 0].groupby("fold")}
     metrics |= {
         f"fold_{fold + 1}_{name}": value for fold, each in folds.items() for name, value in each.items()
     }

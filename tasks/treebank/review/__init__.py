@@ -1,1 +1,1 @@
-"""The review page, and the decisions that it exports and `apply` writes."""
+"""The review page, the decisions files that the page exports, and `apply`, which writes the fixes."""

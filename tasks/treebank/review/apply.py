@@ -1,4 +1,4 @@
-"""Write corrected copies of treebank files, in which every byte without a decision stays as it was."""
+"""Write corrected copies of treebank files, leaving every byte unchanged that no decision affects."""
 
 import bz2
 import gzip
@@ -12,15 +12,16 @@ from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.infra.engine import Row
 from silversmith.infra.urls import absolute
-from silversmith.models.treebank.formats.detection import parse
+from silversmith.models.treebank.formats.autodetect import parse
+from silversmith.models.treebank.formats.rejects import first_few
 from silversmith.tasks.common.readers.files import File, compression_of, open_bytes, zstd
 from silversmith.tasks.common.writers.folders import write_folder
 from silversmith.tasks.treebank.config import Layout
-from silversmith.tasks.treebank.data.treebanks import naming, text_of
+from silversmith.tasks.treebank.data.treebanks import errors_naming, text_of
 from silversmith.tasks.treebank.review.changes import plan_changes
 from silversmith.tasks.treebank.review.decisions import Decision
 
-# With no date in it, a copy is the same on every run.
+# gzip's timestamp is fixed, so that every run writes the same bytes.
 _PACKERS: dict[str, Callable[[bytes], bytes]] = {
     "gzip": partial(gzip.compress, mtime=0),
     "zstd": zstd.compress,
@@ -31,14 +32,17 @@ _PACKERS: dict[str, Callable[[bytes], bytes]] = {
 
 @dataclass(frozen=True)
 class Applied:
-    """The number of words changed in each file, and the lines that a person should look at."""
+    """The number of words that were changed in each file, and the lines that a person should check."""
 
     changed: dict[str, int]
     warnings: list[Row]
 
 
 def _encoder(file: File, text: str, encoding: str | None) -> Callable[[str], bytes]:
-    """What turns this text back into the file's very bytes, and so an edited text into an edited file."""
+    """Return a function that encodes text as the file does, with the same codec and byte order mark.
+
+    The codec is found by checking that it turns `text` back into exactly the file's bytes.
+    """
     with open_bytes(file) as stream:
         content = stream.read()
     for codec in filter(None, (encoding, "utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")):
@@ -51,6 +55,7 @@ def _encoder(file: File, text: str, encoding: str | None) -> Callable[[str], byt
 
 
 def _corrected(file: File, text: str, edited: str, encoding: str | None) -> bytes:
+    """Return the bytes of the `edited` text, in the original file's encoding and compression."""
     original = storage.read_bytes(file.url)
     if edited == text:
         return original
@@ -68,16 +73,22 @@ def _corrected(file: File, text: str, edited: str, encoding: str | None) -> byte
 def apply_decisions(
     files: Sequence[File], decisions: Sequence[Decision], out: str, layout: Layout
 ) -> Applied:
-    """Write all the copies, or none if any decision is refused."""
+    """Write a corrected copy of each file to the folder `out`. Write nothing if any decision is refused."""
     names, changing = {file.name for file in files}, [decision for decision in decisions if decision.arc]
-    refusals = [f"{d.place}: {d.file} is not among the files given" for d in changing if d.file not in names]
+    refusals = [
+        f"{decision.place}: {decision.file} is not among the files given"
+        for decision in changing
+        if decision.file not in names
+    ]
     columns = sorted({decision.column for decision in changing})
     copies, counts, notes, known = {}, dict.fromkeys([file.name for file in files], 0), [], set()
     for file in files:
         edited = text = text_of(file, layout.encoding)
         for column in columns:
-            own = [one for one in decisions if (one.file, one.column) == (file.name, column)]
-            with naming(file):
+            own = [
+                decision for decision in decisions if (decision.file, decision.column) == (file.name, column)
+            ]
+            with errors_naming(file):
                 plan = plan_changes(parse(edited, column, layout.tag_names), column, own)
             edited = plan.text
             refusals += plan.refusals
@@ -88,11 +99,9 @@ def apply_decisions(
             ]
         copies[file.name] = partial(_corrected, file, text, edited, layout.encoding)
     if refusals:
-        more = [f"and {len(refusals) - 20:,} more"] if len(refusals) > 20 else []
-        listed = "".join(f"\n  {refusal}" for refusal in refusals[:20] + more)
         raise SilversmithError(
-            f"Nothing was written, because of these decisions:{listed}\nMend or remove them, "
-            "or audit the files again."
+            f"Nothing was written, because of these decisions:{first_few(refusals, 20)}\n"
+            "Mend or remove them, or audit the files again."
         )
     write_folder(absolute(out), copies)
     warnings = [{"file": name, **note._asdict()} for name, note, label in notes if label not in known]

@@ -1,12 +1,12 @@
-"""From one file's decisions about one column to its new text, or to the reasons for refusing them."""
+"""Check the decisions about one column of one file, and compute the file's corrected text."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from silversmith.models.treebank.columns import ENTITIES, TREE, without_prefix
+from silversmith.models.treebank.formats.autodetect import Document
 from silversmith.models.treebank.formats.conllu import Conll
-from silversmith.models.treebank.formats.detection import Document
 from silversmith.models.treebank.formats.tag_schemes import span_label, span_tags
 from silversmith.models.treebank.sentences import Changes, Edit, Note, Sentence, tree_fault
 from silversmith.tasks.treebank.review.decisions import Decision
@@ -14,7 +14,11 @@ from silversmith.tasks.treebank.review.decisions import Decision
 
 @dataclass
 class Plan:
-    """`known` has the file's labels. A note that comes with a label holds only if no file knows that."""
+    """The corrected `text` and the number of changed `words`, or the `refusals` that prevent writing them.
+
+    `known` holds the labels that the file uses. Each of the `notes` is (warning, label). A warning that has a
+    label says that the label is new, and is dropped later if any file uses that label.
+    """
 
     text: str = ""
     words: int = 0
@@ -23,14 +27,17 @@ class Plan:
     notes: list[tuple[Note, str | None]] = field(default_factory=list)
 
 
-def _locate(decision: Decision, namesakes: list[Sentence]) -> Sentence | str:
-    """The sentence that a decision is about, or else why there is none."""
+def _locate(decision: Decision, same_id: list[Sentence]) -> Sentence | str:
+    """Return the sentence that a decision refers to, or a message that says why the decision does not fit.
+
+    `same_id` holds the file's sentences that have the decision's sent_id.
+    """
     ids = decision.ids
-    holding = [sentence for sentence in namesakes if 0 < ids.start < ids.stop <= len(sentence.words) + 1]
+    holding = [sentence for sentence in same_id if 0 < ids.start < ids.stop <= len(sentence.words) + 1]
     if not holding:
         predicate = f" and a predicate {decision.predicate}" if decision.predicate else ""
         return (
-            f"{decision.file} has no sound sentence {decision.sent_id} with a word {ids.stop - 1}{predicate}"
+            f"{decision.file} has no valid sentence {decision.sent_id} with a word {ids.stop - 1}{predicate}"
         )
     if len(holding) > 1:
         holding = [sentence for sentence in holding if sentence.words[ids.start - 1].line == decision.line]
@@ -52,13 +59,17 @@ def _locate(decision: Decision, namesakes: list[Sentence]) -> Sentence | str:
 
 
 def _new_values(decision: Decision) -> Changes:
+    """Return the (head, label) that a decision gives each of its words. A rejection keeps the old values."""
     head, label = decision.arc or (decision.head, decision.label)
     labels = span_tags(label, len(decision.ids)) or [] if decision.column == ENTITIES else [label]
-    return {number: (head, one) for number, one in zip(decision.ids, labels, strict=True)}
+    return {number: (head, tag) for number, tag in zip(decision.ids, labels, strict=True)}
 
 
-def breakage(sentence: Sentence, changes: Changes) -> str | None:
-    """Why a tree cannot take these changes. The review page has the same rules."""
+def tree_violation(sentence: Sentence, changes: Changes) -> str | None:
+    """Return why these changes would leave an invalid tree, or None if they would not.
+
+    The review page's `treeFault` applies the same rules.
+    """
     before = [(word.head, word.label) for word in sentence.words]
     after = [changes.get(number, arc) for number, arc in enumerate(before, 1)]
     if fault := tree_fault([head for head, _ in after]):
@@ -73,8 +84,12 @@ def breakage(sentence: Sentence, changes: Changes) -> str | None:
     return None
 
 
-def _together(sentence: Sentence, decisions: Sequence[Decision], refusals: list[str]) -> Changes:
-    """A word's own change outranks the second change of another's. Its rejection contradicts either."""
+def _merge_decisions(sentence: Sentence, decisions: Sequence[Decision], refusals: list[str]) -> Changes:
+    """Merge a sentence's decisions into one set of changes, and append any contradiction to `refusals`.
+
+    A word's own decision overrides the companion change (`also`) of another word's decision. A rejection
+    contradicts both kinds of change.
+    """
     rejections = {decision.token_id: decision for decision in decisions if not decision.arc}
     decisions = [decision for decision in decisions if decision.arc]
     changes: dict[int, tuple[int, str]] = {}
@@ -88,19 +103,23 @@ def _together(sentence: Sentence, decisions: Sequence[Decision], refusals: list[
         ]:
             refusals.append(f"{decision.place}: it contradicts {authors[clash[0]].place}")
         authors = dict.fromkeys(values, decision) | authors
-    for decision, (number, head, label) in ((one, one.also) for one in decisions if one.also):
+    for decision in decisions:
+        if not decision.also:
+            continue
+        number, head, label = decision.also
         if number in rejections and number not in changes:
             kept_by = rejections[number].place
             refusals.append(f"{decision.place}: it also moves word {number}, which is rejected in {kept_by}")
         if 0 < number <= len(sentence.words):
             changes.setdefault(number, (head, label))
-    if decisions[0].column == TREE and (cause := breakage(sentence, changes)):
+    if decisions[0].column == TREE and (cause := tree_violation(sentence, changes)):
         places = " and ".join(decision.place for decision in decisions)
         refusals.append(f"{places}: this would break sentence {sentence.sent_id}: {cause}")
     return changes
 
 
-def _edited(text: str, edits: Iterable[Edit]) -> str:
+def _apply_edits(text: str, edits: Iterable[Edit]) -> str:
+    """Return the text with each edit's span replaced. The spans must not overlap."""
     pieces, copied = [], 0
     for (start, end), new in sorted(edits):
         pieces += [text[copied:start], new]
@@ -109,24 +128,25 @@ def _edited(text: str, edits: Iterable[Edit]) -> str:
 
 
 def plan_changes(document: Document, column: str, decisions: Sequence[Decision]) -> Plan:
+    """Match the decisions to a file's sentences, check them, and return the corrected text as a `Plan`."""
     plan, wanted, named = Plan(), {decision.sent_id for decision in decisions}, defaultdict(list)
     for sentence in document.sentences():
         if isinstance(sentence, Sentence):
             plan.known.update(without_prefix(word.label, column) for word in sentence.words)
             if sentence.sent_id in wanted:
                 named[sentence.sent_id, sentence.predicate].append(sentence)
-    settled: dict[int, tuple[Sentence, list[Decision]]] = {}
+    by_sentence: dict[int, tuple[Sentence, list[Decision]]] = {}
     for decision in decisions:
         found = _locate(decision, named[decision.sent_id, decision.predicate])
         if isinstance(found, Sentence):
-            settled.setdefault(found.words[0].place[0], (found, []))[1].append(decision)
+            by_sentence.setdefault(found.words[0].place[0], (found, []))[1].append(decision)
         elif decision.arc:
             plan.refusals.append(f"{decision.place}: {found}")
     edits: list[Edit] = []
-    for sentence, own in settled.values():
+    for sentence, own in by_sentence.values():
         if not any(decision.arc for decision in own):
             continue
-        changes = _together(sentence, own, plan.refusals)
+        changes = _merge_decisions(sentence, own, plan.refusals)
         if plan.refusals:
             continue
         edits += document.edits(sentence, changes)
@@ -136,6 +156,6 @@ def plan_changes(document: Document, column: str, decisions: Sequence[Decision])
             if name := without_prefix(label, column):
                 plan.notes.append((Note(word.line, f"no other word has the label {name}"), name))
         if column == TREE and isinstance(document, Conll):
-            plan.notes += [(note, None) for note in document.loose_ends(sentence, changes)]
-    plan.text = _edited(document.text, edits)
+            plan.notes += [(note, None) for note in document.enhanced_warnings(sentence, changes)]
+    plan.text = _apply_edits(document.text, edits)
     return plan

@@ -1,4 +1,4 @@
-"""A decisions file: candidates' rows, each with a `decision` of accept, reject or edit."""
+"""Read decisions files, whose rows are candidates with an added `decision` of accept, reject or edit."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -19,17 +19,18 @@ from silversmith.tasks.common.readers.records import Request, sound_records
 
 FORMAT_VERSION = 1
 
-_KNOWN_BY = ("file", "sent_id", "token_id", "line", "form", "label")
+_IDENTIFYING_FIELDS = ("file", "sent_id", "token_id", "line", "form", "label")
 
 
 def as_number(value: Any) -> int:
+    """Convert a cell to a whole number, accepting a spreadsheet's "4.0" or "4,0"."""
     if not (number := re.fullmatch(r"\s*([0-9]{1,9})(?:[.,]0+)?\s*", str(value))):
         raise Unusable(f"is {str(value)[:20]!r}, not a whole number")
     return int(number[1])
 
 
 def _unescaped(value: Any) -> str:
-    """Without the apostrophe that keeps a spreadsheet from running a cell."""
+    """Return a cell's text without the leading apostrophe that stops a spreadsheet from running a formula."""
     return re.sub(r"^'(?=[-=+@])", "", as_text(value))
 
 
@@ -38,7 +39,7 @@ def _as_label(value: Any) -> str:
 
 
 def _as_score(value: Any) -> float | None:
-    """Only the re-ranking uses it, so one that a spreadsheet has mangled stops nothing."""
+    """Convert a cell to a score, or to None if a spreadsheet mangled it. Only re-ranking uses scores."""
     try:
         score = float(str(value).replace(",", "."))
     except ValueError:
@@ -46,7 +47,8 @@ def _as_score(value: Any) -> float | None:
     return score if 0 <= score <= 1 else None
 
 
-def _as_second_change(value: Any) -> tuple[int, int, str]:
+def _as_companion_change(value: Any) -> tuple[int, int, str]:
+    """Parse an `also` cell such as "4:2:obj" into a word id, a head and a label."""
     if not (parts := re.fullmatch(r"\s*([0-9]{1,9}):([0-9]{1,9}):([^\s|]+)\s*", str(value))):
         raise Unusable(f"is {str(value)[:20]!r}, not a word's id, head and label, as in 4:2:obj")
     return int(parts[1]), int(parts[2]), parts[3]
@@ -68,8 +70,8 @@ def _field(name: str, convert: Callable[[Any], Any], required: bool = True) -> F
     return Field(name, convert=convert, required=required)
 
 
-def _noting_columns(file: File, raw: Any) -> Any:
-    """A row whose decision is in a misspelt column must not pass for an undecided one."""
+def _mark_decision_column(file: File, raw: Any) -> Any:
+    """Record in a row whether it has a decision column, to tell an undecided row from a misnamed column."""
     if not isinstance(raw, dict):
         return raw
     return raw | {_HAS_DECISION.name: _has_decision_column(file, tuple(raw))}
@@ -77,8 +79,9 @@ def _noting_columns(file: File, raw: Any) -> Any:
 
 @lru_cache(maxsize=64)
 def _has_decision_column(file: File, columns: tuple[str, ...]) -> bool:
+    """Return whether the columns include `decision`. Fail on a likely misspelling of a column to fill in."""
     unknown = {
-        name.strip().lower(): name for name in columns if not any(one.matches([name]) for one in _FIELDS)
+        name.strip().lower(): name for name in columns if not any(known.matches([name]) for known in _FIELDS)
     }
     for field in _FIELDS:
         if field.name in ("decision", "new_head", "new_label") and not field.matches(columns):
@@ -86,7 +89,7 @@ def _has_decision_column(file: File, columns: tuple[str, ...]) -> bool:
                 raise SilversmithError(
                     f"{file.shown} has a column {unknown[near]!r}. Call it {field.name!r}."
                 )
-    return any(one.matches(columns) for one in _FIELDS if one.name == "decision")
+    return any(known.matches(columns) for known in _FIELDS if known.name == "decision")
 
 
 _FIELDS = (
@@ -96,7 +99,7 @@ _FIELDS = (
     *(_field(name, as_number, False) for name in ("line", "last_token_id", "predicate")),
     *(_field(name, as_number, False) for name in ("head", "suggested_head", "new_head")),
     _field("column", lambda value: column_named(as_text(value)), False),
-    _field("also", _as_second_change, False),
+    _field("also", _as_companion_change, False),
     _field("score", _as_score, False),
     *(_field(name, _as_label, False) for name in ("suggested_label", "new_label")),
     Field("form", may_be_blank=True),
@@ -104,15 +107,17 @@ _FIELDS = (
     _field("format_version", _as_version, False),
 )
 _HAS_DECISION = _field("has_decision_column", bool, False)
-# --encoding is about the treebank, and never about its decisions.
-_REQUEST = Request((*_FIELDS, _HAS_DECISION), UTF8_ONLY, adapt=_noting_columns)
+# --encoding applies only to the treebank. Decisions files are always UTF-8.
+_REQUEST = Request((*_FIELDS, _HAS_DECISION), UTF8_ONLY, adapt=_mark_decision_column)
 
 
 @dataclass(frozen=True)
 class Decision:
-    """`head` and `label` are as they were in the audit. `arc` is the new pair, or None for a rejection.
+    """A reviewer's decision about one word or entity span.
 
-    Heads are 0 in any column but the tree. `also` is a second word's id, head and label, which go with `arc`.
+    `place` is the row's file and line, for messages. `head` and `label` are the annotation at the time of the
+    audit, and `arc` is the new (head, label), or None for a rejection. Heads are 0 in any column but the
+    tree. `also` is the (id, head, label) of a second word that changes together with `arc`.
     """
 
     place: str
@@ -132,22 +137,25 @@ class Decision:
 
     @property
     def ids(self) -> range:
+        """The ids of the words that the decision covers."""
         return range(self.token_id, (self.last_token_id or self.token_id) + 1)
 
     def is_about(self, form: str, head: int, label: str) -> bool:
+        """Return whether a word still has the form and the annotation on which the decision was made."""
         is_same_head = self.column != TREE or head == self.head
-        # A form of nothing but spaces is read as an empty one.
+        # A spreadsheet may have escaped the form, and a form that is only spaces is read as an empty string.
         return self.form in (form, f"'{form}", form.strip()) and label == self.label and is_same_head
 
     def row(self) -> dict[str, Any]:
-        """A rejection, as a decisions file has it."""
+        """Return the row of a decisions file that rejects this word's suggestion."""
         own = {"head": self.head} if self.column == TREE else {"column": self.column}
-        given = {name: getattr(self, name) for name in (*_KNOWN_BY, "last_token_id", "predicate")}
+        given = {name: getattr(self, name) for name in (*_IDENTIFYING_FIELDS, "last_token_id", "predicate")}
         known = {name: value for name, value in given.items() if value not in (None, 0)}
         return {**known, **own, "decision": "reject"}
 
 
 def _check_label(decision: Decision, label: str) -> None:
+    """Refuse a new label that the column cannot hold, or that does not fit the length of an entity's span."""
     if not (re.fullmatch(label_pattern(decision.column), label) and label.isprintable()):
         raise SilversmithError(
             f"{decision.place}: the new label is {label[:20]!r}, which no treebank can hold."
@@ -162,12 +170,13 @@ def _check_label(decision: Decision, label: str) -> None:
 
 
 def _decision(row: dict[str, Any]) -> Decision:
+    """Convert a decided row to a `Decision`, and check its new head and label."""
     place, column = ", line ".join(str(row["id"]).rsplit(":", 1)), row["column"] or TREE
     if column == TREE and row["head"] is None:
         raise SilversmithError(f"{place}: the row has no head, and no column to say what else it is about.")
     decision = Decision(
         place,
-        **{name: row[name] for name in _KNOWN_BY},
+        **{name: row[name] for name in _IDENTIFYING_FIELDS},
         head=row["head"] if column == TREE else 0,
         arc=None,
         column=column,
@@ -177,7 +186,7 @@ def _decision(row: dict[str, Any]) -> Decision:
     )
     if row["decision"] == "reject":
         return decision
-    # What someone typed outranks the suggestion.
+    # A typed new_head or new_label overrides the suggestion.
     sources = ("new", "suggested") if row["decision"] == "accept" else ("new",)
     head, label = (
         next((value for source in sources if (value := row[f"{source}_{part}"]) is not None), None)
@@ -195,7 +204,10 @@ def _decision(row: dict[str, Any]) -> Decision:
 
 
 def read_decisions(urls: Sequence[str]) -> list[Decision]:
-    """A blank decision is an edit if a new value is filled in. An empty file has no decisions."""
+    """Read the decided rows of some decisions files. An empty file has no decisions.
+
+    A row with a blank `decision` counts as an edit if `new_head` or `new_label` is filled in.
+    """
     decisions: list[Decision] = []
     for file in find_files(urls, (*JSON, *TABLES)):
         rows = list(sound_records([file], _REQUEST)) if file.size else []

@@ -1,4 +1,4 @@
-"""The review page: candidates, their sentences and patterns, and like cases annotated otherwise."""
+"""Build the review page: the candidates, their sentences, and similar cases from the corpus."""
 
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -10,10 +10,10 @@ import pandas as pd
 
 from silversmith.infra.engine.hashing import fingerprint
 from silversmith.models.treebank.columns import ENTITIES, ROLES, TREE, label_pattern, without_prefix
-from silversmith.models.treebank.features.lexicon import plain
+from silversmith.models.treebank.features.lexicon import normalize_form
 from silversmith.models.treebank.findings import fields_of, records
 from silversmith.models.treebank.formats.tag_schemes import decode
-from silversmith.models.treebank.scoring.patterns import LinkedWords
+from silversmith.models.treebank.scoring.patterns import PatternFinder
 from silversmith.models.treebank.sentences import MAX_DEPTH, NONE
 from silversmith.tasks.common.reports.report import Table, render
 from silversmith.tasks.treebank.review.decisions import FORMAT_VERSION, Decision
@@ -24,22 +24,33 @@ _SAMPLED_WORDS = 2000
 
 
 def _runs_right_to_left(forms: np.ndarray) -> bool:
+    """Return whether most letters in a sample of the words are of a right-to-left script."""
     letters = "".join(forms[:: 1 + len(forms) // _SAMPLED_WORDS])
     directions = [unicodedata.bidirectional(letter) for letter in letters]
     return directions.count("R") + directions.count("AL") > directions.count("L")
 
 
-class Review(LinkedWords):
-    def _described(self, words: pd.DataFrame, links: np.ndarray, label: str) -> pd.DataFrame:
+class ReviewPage(PatternFinder):
+    """Collects the data that the review page's JavaScript needs, and renders the page."""
+
+    def _match_keys(self, words: pd.DataFrame, links: np.ndarray, label: str) -> pd.DataFrame:
+        """Return the columns on which similar cases are matched: the word, its link, and their tags.
+
+        `links` are the rows of the words' heads or predicates, and `label` names the column to take the label
+        from.
+        """
         rows = words.index.to_numpy()
         sides = {"word": self.word[rows], "tag": self.tag[rows], "link": self.word[links]}
         sides |= {"link_tag": self.tag[links], "side": links > rows}
         return pd.DataFrame({"row": rows, "last": rows, "label": words[label].to_numpy(), **sides})
 
     def _entities(self, trusted: pd.DataFrame) -> pd.DataFrame:
-        """No entity runs on from one sentence into the next, since each begins with a B."""
-        spans = pd.DataFrame(decode(self.judged["label"].tolist()), columns=["row", "end", "label"])
-        names = [plain(" ".join(self.forms[row:end])) for row, end, _ in spans.itertuples(index=False)]
+        """Return the entities that start at a `trusted` word, and the trusted words outside any entity."""
+        # The corpus is decoded as one sequence. That joins no two entities, since each begins with a B- tag.
+        spans = pd.DataFrame(decode(self.scored["label"].tolist()), columns=["row", "end", "label"])
+        names = [
+            normalize_form(" ".join(self.forms[row:end])) for row, end, _ in spans.itertuples(index=False)
+        ]
         outside = trusted[trusted["label"] == "O"].index
         others = pd.DataFrame(
             {"row": outside, "last": outside, "label": "O", "name": self.words[self.word[outside]]}
@@ -48,22 +59,27 @@ class Review(LinkedWords):
         return pd.concat([entities[entities["row"].isin(trusted.index)], others]).astype({"name": object})
 
     def _similar(self, candidates: pd.DataFrame) -> list[list[tuple[int, int]]]:
-        """For each candidate, the first and last rows of trusted cases that have what is suggested for it."""
-        trusted = self.judged[["label", "score"]][~self.judged["flagged"]].sort_values("score", kind="stable")
-        wanted = self._described(candidates, self._suggested_links(candidates), "suggested_label")
+        """For each candidate, find unflagged cases that are annotated as the candidate's suggestion.
+
+        A case is given as its first and last row. Cases with the same word come before cases with only the
+        same tag.
+        """
+        trusted = self.scored[["label", "score"]][~self.scored["flagged"]].sort_values("score", kind="stable")
+        wanted = self._match_keys(candidates, self._suggested_links(candidates), "suggested_label")
         if self.column == ENTITIES:
-            known, likenesses = self._entities(trusted), [["name"]]
-            wanted["name"] = np.array([plain(form) for form in candidates["form"]], object)
+            known, match_levels = self._entities(trusted), [["name"]]
+            wanted["name"] = np.array([normalize_form(form) for form in candidates["form"]], object)
         else:
-            # A word has a row for each of its sentence's predicates, and one of them will do.
+            # With roles, a word has a row for each predicate of its sentence. Keep one row for each of its
+            # labels.
             trusted = trusted[
-                ~self.judged.loc[trusted.index, ["file", "line", "token_id", "label"]].duplicated()
+                ~self.scored.loc[trusted.index, ["file", "line", "token_id", "label"]].duplicated()
             ]
-            known = self._described(trusted, self.link[trusted.index], "label")
-            likenesses = [["side", own, link] for own in ("word", "tag") for link in ("link", "link_tag")]
+            known = self._match_keys(trusted, self.link[trusted.index], "label")
+            match_levels = [["side", own, link] for own in ("word", "tag") for link in ("link", "link_tag")]
         found: dict[int, dict[tuple[int, int], None]] = {row: {} for row in wanted["row"]}
-        for likeness in likenesses:
-            keys = ["label", *likeness]
+        for match_level in match_levels:
+            keys = ["label", *match_level]
             pairs = wanted.merge(known.groupby(keys).head(_SIMILAR), on=keys)
             for row, other, last in zip(pairs["row_x"], pairs["row_y"], pairs["last_y"], strict=True):
                 if other != row and len(found[row]) < _SIMILAR:
@@ -71,6 +87,7 @@ class Review(LinkedWords):
         return [list(others) for others in found.values()]
 
     def _snippet(self, row: int, last: int) -> dict[str, Any]:
+        """Return the few words around a similar case, which spans `row` to `last`, and around its head."""
         link = row if self.link[row] == self.trees.none else int(self.link[row])
         start = max(min(row, link) - _WORDS_AROUND, int(self.trees.first[row]))
         end = min(max(last, link) + _WORDS_AROUND, int(self.trees.last[row])) + 1
@@ -79,30 +96,33 @@ class Review(LinkedWords):
             "token_id": row - start + 1,
             "last_token_id": last - start + 1,
             "head": link - start + 1,
-            "sent_id": self.judged["sent_id"].iat[row],
+            "sent_id": self.scored["sent_id"].iat[row],
         }
 
     def sentence_texts(self, candidates: pd.DataFrame) -> list[str]:
+        """Return the text of each candidate's sentence."""
         return [
             " ".join(self.forms[self.trees.first[row] : self.trees.last[row] + 1]) for row in candidates.index
         ]
 
     def _sentences(self, firsts: Sequence[int]) -> dict[int, dict[str, Any]]:
+        """Return the words and annotation of the sentences that begin at the rows `firsts`, by row."""
         names = ["file", "sent_id", "predicate"]
-        starts = self.judged.loc[self.judged["token_id"] == 1, names]
+        starts = self.scored.loc[self.scored["token_id"] == 1, names]
         starts = starts.assign(shares_id=starts.duplicated(keep=False)).loc[list(firsts)]
         if self.column == ROLES:
-            starts["sense"] = self.judged["lemma"].to_numpy(object)[self.link[starts.index]]
+            starts["sense"] = self.scored["lemma"].to_numpy(object)[self.link[starts.index]]
         columns = {"forms": self.forms, "tags": self.tags[self.tag]}
-        columns |= {f"{name}s": self.judged[name].to_numpy(object) for name in ("head", "label", "line")}
+        columns |= {f"{name}s": self.scored[name].to_numpy(object) for name in ("head", "label", "line")}
         return {
             first: sentence
-            | {name: each[first : self.trees.last[first] + 1].tolist() for name, each in columns.items()}
+            | {name: values[first : self.trees.last[first] + 1].tolist() for name, values in columns.items()}
             for first, sentence in zip(firsts, records(starts, list(starts)), strict=True)
         }
 
     def _labels(self) -> list[str]:
-        labels = set(self.judged["label"].unique())
+        """Return the labels or entity types that the page's editor accepts without a confirmation."""
+        labels = set(self.scored["label"].unique())
         if self.column == ENTITIES:
             return sorted({without_prefix(label, ENTITIES) for label in labels} - {""})
         return sorted(labels | {NONE} if self.column == ROLES else labels)
@@ -114,21 +134,25 @@ class Review(LinkedWords):
         tables: Sequence[Table],
         metrics: Mapping[str, float],
     ) -> str:
-        """The review page's HTML. `decisions` are those that the audit was given."""
+        """Return the review page's HTML. `decisions` are the earlier decisions that the audit was given."""
         template = Path(__file__).with_name("templates") / "review.html"
         return render(template, data=self._data(candidates, decisions), tables=tables, metrics=metrics)
 
     def _data(self, candidates: pd.DataFrame, decisions: Sequence[Decision]) -> dict[str, Any]:
-        """`treebank` names the browser's store of decisions, and `arcs` the state of the annotation."""
+        """Return the JSON data that is embedded in the page.
+
+        `treebank` is a hash of the corpus's words, which keys the decisions in the browser's storage. `arcs`
+        is a hash of the annotation, which tells whether a decision was made on this version of the files.
+        """
         rows = records(candidates, ["file", *fields_of(self.column), "pattern"])
         similar, firsts = self._similar(candidates), self.trees.first[candidates.index].tolist()
         for record, first, others in zip(rows, firsts, similar, strict=True):
             record.update(tree=first, similar=[row for row, _ in others], score=round(record["score"], 4))
-        identity = [files := list(self.judged["file"].unique()), int(self.judged["key"].sum())]
+        identity = [files := list(self.scored["file"].unique()), int(self.scored["key"].sum())]
         return {
             "format_version": FORMAT_VERSION,
             "treebank": fingerprint(*identity, *[self.column] * (self.column != TREE)),
-            "arcs": fingerprint(int(pd.util.hash_pandas_object(self.judged[["head", "label"]]).sum())),
+            "arcs": fingerprint(int(pd.util.hash_pandas_object(self.scored[["head", "label"]]).sum())),
             "files": files,
             "column": self.column,
             "labels": self._labels(),

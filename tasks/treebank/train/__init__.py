@@ -1,1 +1,1 @@
-"""Embed the words, and train the detectors by cross-validation."""
+"""Embed the words, and train the detectors by cross-validation to get out-of-fold predictions."""

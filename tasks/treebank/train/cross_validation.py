@@ -1,4 +1,7 @@
-"""Cross-validation: each fold is scored by models that never saw it."""
+"""Error detection by cross-validation (Choi et al. 2020): predict each fold with models of the other folds.
+
+A word is suspect if these out-of-fold predictions contradict its annotation.
+"""
 
 import shutil
 from collections.abc import Iterator
@@ -25,24 +28,23 @@ from silversmith.infra.engine import (
 )
 from silversmith.models.treebank.auditor import ENCODER, Auditor, load_detector, save_auditor
 from silversmith.models.treebank.columns import TREE
-from silversmith.models.treebank.detectors.tree_detector import Detector, Method
+from silversmith.models.treebank.detectors.tree_detector import TreeDetector
 from silversmith.models.treebank.features.lexicon import Lexicon, load_labels
-from silversmith.models.treebank.scoring.ranking import Rules
+from silversmith.models.treebank.scoring.error_scores import ScoringRules
 from silversmith.tasks.common.registry.shared_model import SharedModel
-from silversmith.tasks.common.registry.validation import Comparison, Measure, ValidationSet
-from silversmith.tasks.treebank.config import Folding, SecondOpinion
-from silversmith.tasks.treebank.data.sampling import HELD_BACK, draws, is_held_back, sample
+from silversmith.tasks.treebank.config import CrossValidation, NeuralSettings
+from silversmith.tasks.treebank.data.sampling import is_held_out, sample, sentence_draws
 from silversmith.tasks.treebank.train.embeddings import WordStates
 
-# The registered model reads with a network from each of this many folds.
+# The registered model's neural ensemble takes one network from each of this many folds.
 _KEPT_NETWORKS = 3
-# A tagger trains much faster than the boosters do.
+# The feature tagger trains much faster than the boosters, so it gets this many times --training-words.
 _TAGGER_WORDS_FACTOR = 4
 
 
 @dataclass(frozen=True)
-class Material:
-    """What the folds' models learn from."""
+class TrainingData:
+    """The inputs that all folds share. `encoded` is None for an audit with no encoder."""
 
     words: Shards
     column: str
@@ -50,155 +52,158 @@ class Material:
     encoded: WordStates | None
 
 
-def _fold_of(words: pd.DataFrame, folding: Folding) -> np.ndarray:
-    return (draws(words, folding.seed, "fold") * folding.folds).astype(int)
+def _fold_of(words: pd.DataFrame, settings: CrossValidation) -> np.ndarray:
+    """Return each word's fold. Duplicate sentences get the same fold."""
+    return (sentence_draws(words, settings.seed, "fold") * settings.folds).astype(int)
 
 
-def _shards(material: Material) -> Iterator[tuple[pd.DataFrame, np.ndarray | None]]:
-    """Each shard's words, with their places in the treebank, and their states."""
-    for number, shard in enumerate(material.words.parts):
-        words = _numbered(shard, number)
-        yield words, material.encoded.of(number, words) if material.encoded else None
+def _words_and_states(data: TrainingData) -> Iterator[tuple[pd.DataFrame, np.ndarray | None]]:
+    """Yield each shard's words with their positions, and their encoder states or None."""
+    for number, shard in enumerate(data.words.parts):
+        words = _with_positions(shard, number)
+        yield words, data.encoded.of(number, words) if data.encoded else None
 
 
-def _check_enough(count: int, folding: Folding) -> None:
+def _check_enough(count: int, settings: CrossValidation) -> None:
     if not count:
         raise SilversmithError(
-            f"There are too few different sentences for {folding.folds} folds. An audit takes hundreds; "
+            f"There are too few different sentences for {settings.folds} folds. An audit takes hundreds; "
             "to score a few, give the --model that a larger audit registered."
         )
 
 
-def _fit(material: Material, folding: Folding, fold: int | None) -> Any:
-    """The first opinion: on all but one fold, or else on all but the sentences that are held back."""
-    available = material.words.count * (1 if fold is None else 1 - 1 / folding.folds)
-    most = (folding.training_words or np.inf) * (1 if material.column == TREE else _TAGGER_WORDS_FACTOR)
-    words = sample(material.words, most / available, folding.seed, "training", fold)
-    words = words[~is_held_back(words) if fold is None else _fold_of(words, folding) != fold]
-    _check_enough(len(words), folding)
-    if material.column == TREE:
-        method = Method(
-            folding.rich_features, folding.heads, folding.label_rounds, folding.head_rounds, folding.seed
+def _fit_detector(data: TrainingData, settings: CrossValidation, fold: int | None) -> Any:
+    """Train the XGBoost models or the feature tagger on all folds but `fold`.
+
+    With `fold` None, train the model to register, on everything but the held-out sentences.
+    """
+    available = data.words.count * (1 if fold is None else 1 - 1 / settings.folds)
+    max_words = (settings.training_words or np.inf) * (1 if data.column == TREE else _TAGGER_WORDS_FACTOR)
+    words = sample(data.words, max_words / available, settings.seed, "training", fold)
+    words = words[~is_held_out(words) if fold is None else _fold_of(words, settings) != fold]
+    _check_enough(len(words), settings)
+    if data.column == TREE:
+        return TreeDetector.fit(
+            words,
+            Lexicon.load(data.lexicon.local()),
+            rich_features=settings.rich_features,
+            label_rounds=settings.label_rounds,
+            head_rounds=settings.head_rounds if settings.heads else 0,
+            seed=settings.seed,
         )
-        return Detector.fit(words, Lexicon.load(material.lexicon.local()), method)
     from silversmith.models.treebank.detectors.label_detector import LabelDetector
 
-    return LabelDetector.fit(words, material.column, load_labels(material.lexicon.local()), folding.seed)
+    return LabelDetector.fit(words, data.column, load_labels(data.lexicon.local()), settings.seed)
 
 
-def _with_reader(
-    detector: Any, material: Material, folding: Folding, fold: int, second: SecondOpinion, device: Device
+def _with_neural_model(
+    detector: Any,
+    data: TrainingData,
+    settings: CrossValidation,
+    fold: int,
+    neural_settings: NeuralSettings,
+    device: Device,
 ) -> Any:
-    """The registered model keeps some folds' readers, so they leave the held-back sentences out too."""
-    from silversmith.models.treebank.detectors.neural_parser import SentenceReader
+    """Train a neural parser or tagger on all folds but `fold`, and return the detector with it added.
 
-    share, chosen = second.reader_words / material.words.count / (1 - 1 / folding.folds), []
-    for words, states in _shards(material):
-        is_used = (_fold_of(words, folding) != fold) & ~is_held_back(words)
-        is_used &= draws(words, folding.seed, "reading", fold) < share
+    The held-out sentences are left out too, because the registered model reuses some folds' networks.
+    """
+    from silversmith.models.treebank.detectors.neural_ensemble import NeuralEnsemble
+
+    share, chosen = neural_settings.reader_words / data.words.count / (1 - 1 / settings.folds), []
+    for words, states in _words_and_states(data):
+        is_used = (_fold_of(words, settings) != fold) & ~is_held_out(words)
+        is_used &= sentence_draws(words, settings.seed, "reading", fold) < share
         chosen.append((words[is_used], np.asarray(states)[is_used]))
-    words, states = pd.concat([some for some, _ in chosen]), np.concatenate([some for _, some in chosen])
-    _check_enough(len(words), folding)
-    reader = SentenceReader.fit(
-        material.column,
+    words = pd.concat([shard_words for shard_words, _ in chosen])
+    states = np.concatenate([shard_states for _, shard_states in chosen])
+    _check_enough(len(words), settings)
+    neural = NeuralEnsemble.fit(
+        data.column,
         words,
         states,
         detector.label_codes(words),
-        len(detector.names) + (material.column != TREE),
-        epochs=second.reader_epochs,
-        seed=folding.seed + fold,
+        len(detector.names) + (data.column != TREE),
+        epochs=neural_settings.reader_epochs,
+        seed=settings.seed + fold,
         device=device.type,
         progress=lambda done: report_progress(0.15 + 0.75 * done),
     )
-    return replace(detector, reader=reader)
+    return replace(detector, neural=neural)
 
 
-def _numbered(shard: Shard, number: int) -> pd.DataFrame:
+def _with_positions(shard: Shard, number: int) -> pd.DataFrame:
+    """Return a shard's words with `shard` and `row` columns, by which ranking restores the corpus order."""
     return shard.table().to_pandas().assign(shard=number, row=np.arange(shard.count))
 
 
-def _stored(scored: pd.DataFrame, fold: int) -> Shards:
+def _write_predictions(scored: pd.DataFrame, fold: int) -> Shards:
+    """Write predicted words as a shard, with their fold. Label columns stay strings even if all are null."""
     count_input(len(scored))
     labels = {name: "str" for name in scored if name.endswith("_label")}
     return write_shards(pa.Table.from_pandas(scored.assign(fold=fold).astype(labels), preserve_index=False))
 
 
-def _saved(detector: Any, column: str, encoder: Folder | None = None) -> Folder:
-    # The run's own rules go in at registration, so that changing them retrains nothing.
-    save_auditor(Auditor(detector, Rules("margin", 0, 0, column=column)), folder := new_folder())
+def _save_model(detector: Any, column: str, encoder: Folder | None = None) -> Folder:
+    """Save a detector as a model folder, with a copy of the encoder if one is given."""
+    # These rules are placeholders. Registration writes the real ones, so changing them retrains nothing.
+    save_auditor(Auditor(detector, ScoringRules("margin", 0, 0, {}, column)), folder := new_folder())
     if encoder:
         shutil.copytree(encoder.local(), folder / ENCODER)
     return keep_folder(folder)
 
 
-def _validate(
-    fold: int | None, material: Material, folding: Folding, second: SecondOpinion, device: Device
+def _run_fold(
+    fold: int | None,
+    data: TrainingData,
+    settings: CrossValidation,
+    neural_settings: NeuralSettings,
+    device: Device,
 ) -> tuple[Shards, Folder | None]:
-    """A fold's scores, and its models if its reader is to be kept. With no fold, a first opinion on all."""
-    detector, scores = _fit(material, folding, fold), []
+    """Train on the other folds and predict this fold. With `fold` None, only train the model to register.
+
+    Return the predictions, and the saved model if the registered model needs a part of it.
+    """
+    detector, predictions = _fit_detector(data, settings, fold), []
     if fold is None:
-        return Shards(), _saved(detector, material.column)
-    if material.encoded:
-        detector = _with_reader(detector, material, folding, fold, second, device)
-    for number, (words, states) in enumerate(_shards(material)):
-        report_progress(0.9 + 0.1 * number / len(material.words.parts))
-        if (is_own := _fold_of(words, folding) == fold).any():
-            scored = detector.probabilities(words[is_own], None if states is None else states[is_own])
-            scores.append(_stored(scored, fold))
-    is_kept = material.encoded and fold < _KEPT_NETWORKS
-    return Shards.joined(scores), _saved(detector, material.column) if is_kept else None
+        return Shards(), _save_model(detector, data.column)
+    if data.encoded:
+        detector = _with_neural_model(detector, data, settings, fold, neural_settings, device)
+    for number, (words, states) in enumerate(_words_and_states(data)):
+        report_progress(0.9 + 0.1 * number / len(data.words.parts))
+        if (in_fold := _fold_of(words, settings) == fold).any():
+            scored = detector.probabilities(words[in_fold], None if states is None else states[in_fold])
+            predictions.append(_write_predictions(scored, fold))
+    is_kept = data.encoded and fold < _KEPT_NETWORKS
+    return Shards.joined(predictions), _save_model(detector, data.column) if is_kept else None
 
 
-def _assemble(whole: Folder, of_folds: list[Folder], encoder: Folder, column: str) -> Folder:
-    readers: list[Any] = [load_detector(folder.local(), "cpu").reader for folder in of_folds]
-    reader = replace(readers[0], networks=[one.networks[0] for one in readers])
-    return _saved(replace(load_detector(whole.local(), "cpu"), reader=reader), column, encoder)
+def _assemble_model(full_model: Folder, fold_models: list[Folder], encoder: Folder, column: str) -> Folder:
+    """Combine the detector that trained on all folds with the encoder and one network of each fold model."""
+    ensembles: list[Any] = [load_detector(folder.local(), "cpu").neural for folder in fold_models]
+    neural = replace(ensembles[0], networks=[ensemble.networks[0] for ensemble in ensembles])
+    return _save_model(replace(load_detector(full_model.local(), "cpu"), neural=neural), column, encoder)
 
 
 @step.coordinator()
 def cross_validate(
-    material: Material, folding: Folding, second: SecondOpinion, device: Device
+    data: TrainingData, settings: CrossValidation, neural_settings: NeuralSettings, device: Device
 ) -> tuple[Shards, Folder]:
-    """Every word's probabilities from the models of the other folds, and the model to register."""
-    each = [(fold,) for fold in (*range(folding.folds), None)]
-    results = run_jobs(_validate, each, material, folding, second, device)
-    *of_folds, model = (folder for _, folder in results if folder)
-    if material.encoded:
-        (model,) = run_jobs(_assemble, [()], model, of_folds, material.encoded.encoder, material.column)
-    return Shards.joined(scores for scores, _ in results), model
+    """Return every word's out-of-fold probabilities, and the model to register."""
+    jobs = [(fold,) for fold in (*range(settings.folds), None)]
+    results = run_jobs(_run_fold, jobs, data, settings, neural_settings, device)
+    *fold_models, model = (folder for _, folder in results if folder)
+    if data.encoded:
+        (model,) = run_jobs(_assemble_model, [()], model, fold_models, data.encoded.encoder, data.column)
+    return Shards.joined(predictions for predictions, _ in results), model
 
 
 def _score_shard(shard: Shard, number: int, model: SharedModel, device: Device) -> Shards:
-    return _stored(model.load(device).probabilities(_numbered(shard, number)), fold=-1)
+    return _write_predictions(model.load(device).probabilities(_with_positions(shard, number)), fold=-1)
 
 
 @step.coordinator()
 def score(treebank: Shards, model: SharedModel, device: Device) -> Shards:
-    """Every word's probabilities from a model that was trained before."""
-    each = [(shard, at) for at, shard in enumerate(treebank.parts)]
-    return Shards.joined(run_jobs(_score_shard, each, model, device))
-
-
-@step("compare")
-def label_accuracy(
-    words: Shards, context: dict[str, Any], model: SharedModel, device: Device
-) -> float | None:
-    if (auditor := model.load(device)).column != context["column"]:
-        return None
-    return float(auditor.probabilities(words.table().to_pandas())["label_agrees"].mean())
-
-
-_ACCURACY = Measure("label_accuracy", "label accuracy", "held-out words", label_accuracy, fewest=200)
-_MOST_VALIDATION_WORDS = 20_000
-
-
-@step("validation set")
-def _held_out_words(treebank: Shards) -> Shards:
-    """Whole sentences that no registered model trains on."""
-    words = sample(treebank, min(HELD_BACK, _MOST_VALIDATION_WORDS / treebank.count), "held back")
-    return write_shards(pa.Table.from_pandas(words, treebank.parts[0].table().schema))
-
-
-def comparison(treebank: Shards, column: str, device: Device) -> Comparison:
-    own = ValidationSet(_ACCURACY, _held_out_words(treebank), {"column": column})
-    return Comparison(own, (_ACCURACY,), device)
+    """Return every word's probabilities from an already trained model, with -1 as the fold."""
+    jobs = [(shard, at) for at, shard in enumerate(treebank.parts)]
+    return Shards.joined(run_jobs(_score_shard, jobs, model, device))

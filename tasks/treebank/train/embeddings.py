@@ -1,4 +1,4 @@
-"""What every fold needs, and so is computed once: the lexicon, and the encoder's states."""
+"""Compute what all folds share: the lexicon with its FastText vectors, and the encoder's states."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -23,32 +23,36 @@ from silversmith.infra.engine import (
 from silversmith.loaded import keep_loaded
 from silversmith.models.nn.pretrained import Pretrained, pick_device
 from silversmith.models.treebank.columns import TREE, is_feature
-from silversmith.models.treebank.detectors.encoder_context import View, distinct_passages
-from silversmith.models.treebank.features.lexicon import Lexicon, commonest, save_labels
+from silversmith.models.treebank.detectors.encoder_context import Pooling, distinct_passages
+from silversmith.models.treebank.features.lexicon import Lexicon, by_frequency, save_labels
 from silversmith.models.treebank.formats.conllu_labels import features_of
 from silversmith.tasks.treebank.data.sampling import sample
 
 _LEXICON_WORDS = 500_000
-_RELATIONS_AT_MOST = 1000
-_NAMED_LABELS, _FEWEST_USES = 400, 4
+_MAX_RELATIONS = 1000
+_MAX_LABELS, _MIN_LABEL_COUNT = 400, 4
 
 
 @dataclass(frozen=True)
 class WordStates:
-    """The encoder's files, and for each shard of words one of states, which has each passage once."""
+    """The encoder's saved files and its output. `states` has a shard for each shard of words.
+
+    A passage that is repeated within a shard is stored only once.
+    """
 
     encoder: Folder
-    view: View
+    pooling: Pooling
     states: Shards
 
     def of(self, number: int, words: pd.DataFrame) -> np.ndarray:
-        """A row for each of the words of that shard."""
+        """Return the encoder state of each word in shard `number`. `words` must be that whole shard."""
         column = self.states.parts[number].table()["state"].combine_chunks()
         states = np.frombuffer(column.buffers()[1], np.float16, len(column) * column.type.byte_width // 2)
-        return states.reshape(len(column), -1)[distinct_passages(words, self.view)[1]]
+        return states.reshape(len(column), -1)[distinct_passages(words, self.pooling)[1]]
 
 
 def _refuse_uniform(treebank: Shards, column: str, label: str) -> None:
+    """Raise the error for a column in which every word has the same label, naming the other choices."""
     advice = "Choose another --column: tree, upos, xpos, ner, srl or a feature's name"
     if is_feature(column):
         cells = treebank.table(["feats"])["feats"].unique().to_pylist()
@@ -59,16 +63,17 @@ def _refuse_uniform(treebank: Shards, column: str, label: str) -> None:
 
 @step()
 def embed(treebank: Shards, column: str, size: int, seed: int) -> Folder:
-    """Learn the lexicon: the labels, and for trees the codes of the tags and FastText vectors."""
+    """Build the lexicon: the list of labels, and for trees also attribute codes and FastText vectors."""
     labels, folder = treebank.table(["head", "label"]).to_pandas(), new_folder()
     if column != TREE:
-        if len(names := commonest(labels["label"])) == 1:
+        if len(names := by_frequency(labels["label"])) == 1:
             _refuse_uniform(treebank, column, names[0])
-        # The rest share one class, so that the models learn how usual it is for a label to be rare.
-        common = int((labels["label"].value_counts() >= _FEWEST_USES).sum())
-        save_labels(names[: np.clip(common, 2, _NAMED_LABELS)], folder)
+        # Rare labels share one class, so that the models learn how common it is for a word to have a rare
+        # label.
+        common = int((labels["label"].value_counts() >= _MIN_LABEL_COUNT).sum())
+        save_labels(names[: np.clip(common, 2, _MAX_LABELS)], folder)
         return keep_folder(folder)
-    if (count := labels["label"].nunique()) > _RELATIONS_AT_MOST:
+    if (count := labels["label"].nunique()) > _MAX_RELATIONS:
         raise SilversmithError(
             f"The treebank has {count:,} different labels. Check that its columns are in order."
         )
@@ -78,11 +83,11 @@ def embed(treebank: Shards, column: str, size: int, seed: int) -> Folder:
 
 
 @step()
-def cut_encoder(encoder: Pretrained, view: View) -> Folder:
-    """Keep the layers of the encoder that are used."""
+def cut_encoder(encoder: Pretrained, pooling: Pooling) -> Folder:
+    """Save a copy of the pretrained encoder that has only the layers which the audit uses."""
     from silversmith.models.treebank.detectors.word_encoder import save_encoder
 
-    save_encoder(encoder, view, folder := new_folder())
+    save_encoder(encoder, pooling, folder := new_folder())
     return keep_folder(folder)
 
 
@@ -93,16 +98,16 @@ def _encoder(files: Folder, device: str) -> Any:
     return WordEncoder.load(files.local(), pick_device(device))
 
 
-def _encode_shard(shard: Shard, files: Folder, view: View, device: Device) -> Shards:
+def _encode_shard(shard: Shard, files: Folder, pooling: Pooling, device: Device) -> Shards:
     count_input(shard.count)
-    passages, _ = distinct_passages(shard.table().to_pandas(), view)
+    passages, _ = distinct_passages(shard.table().to_pandas(), pooling)
     states = _encoder(files, device.type).states(passages)
     column = pa.Array.from_buffers(pa.binary(states[0].nbytes), len(states), [None, pa.py_buffer(states)])
     return write_shards(pa.table({"state": column}))
 
 
 @step.coordinator()
-def encode(treebank: Shards, encoder: Folder, view: View, device: Device) -> WordStates:
+def encode(treebank: Shards, encoder: Folder, pooling: Pooling, device: Device) -> WordStates:
     """Run the frozen encoder over every sentence, once for all folds and epochs."""
-    states = run_jobs(_encode_shard, [(shard,) for shard in treebank.parts], encoder, view, device)
-    return WordStates(encoder, view, Shards.joined(states))
+    states = run_jobs(_encode_shard, [(shard,) for shard in treebank.parts], encoder, pooling, device)
+    return WordStates(encoder, pooling, Shards.joined(states))

@@ -57,7 +57,7 @@ async ({ seed, actions, labels, files }) => {
       JSON.parse(localStorage.getItem(STORE) ?? "[]")
         .filter(row => sentenceOf(row)?.forms && !row.set_aside_time)
         .flatMap(row => {
-          const [old, now] = [sentenceOf(row), written(sentenceOf(row), [row])];
+          const [old, now] = [sentenceOf(row), annotationAfter(sentenceOf(row), [row])];
           const arc = (annotation, at) => `${annotation.heads[at]} ${annotation.labels[at]}`;
           const changed = old.forms.map((_, at) => at).filter(at => arc(old, at) !== arc(now, at));
           return changed.map(at => `${row.sent_id} ${at + 1} ${arc(now, at)}`);

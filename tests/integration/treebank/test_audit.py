@@ -11,9 +11,12 @@ import pytest
 import samples
 import silversmith
 import trees
+from examples import run_examples
 from silversmith.errors import SilversmithError
-from silversmith.flows.treebank import audit
+from silversmith.flows.treebank import AuditConfig, audit
 from silversmith.infra.tracking import registry, runs
+from silversmith.models.treebank.auditor import Auditor
+from silversmith.models.treebank.findings import Finding
 from silversmith.tasks.treebank.config import Layout
 from silversmith.tasks.treebank.data import treebanks
 from silversmith.tasks.treebank.evaluate import report
@@ -43,7 +46,7 @@ def test_the_page_and_the_summary_name_the_version_that_was_registered(audited, 
     origin = f"Scored by the cross-validation of treebank version {audited.outcome.model.version}."
     assert origin in audited.outcome.summary
     assert origin in (audited.out / "report.html").read_text()
-    assert report.origin(str(tmp_path), False) == f"Scored by the model in {tmp_path}."
+    assert report.describe_origin(str(tmp_path), False) == f"Scored by the model in {tmp_path}."
 
 
 def with_broken(broken, total):
@@ -155,7 +158,7 @@ def test_the_papers_method_audits_nikl_json(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("", "no sound sentence"), (trees.conllu([trees.sentence(0)]), "too few")]
+    ("text", "message"), [("", "no valid sentence"), (trees.conllu([trees.sentence(0)]), "too few")]
 )
 def test_too_little_input_is_explained(cli, tmp_path, text, message):
     (tmp_path / "a.conllu").write_text(text)
@@ -242,7 +245,7 @@ def test_a_review_moves_the_like_of_what_it_decided(audited, tmp_path):
     assert ratios.min()[liked] > 1 > ratios.median()[disliked]
 
 
-def test_the_second_opinion_is_trained_registered_and_used_again(audited, tiny_encoder, cli, tmp_path):
+def test_the_neural_parser_is_trained_registered_and_used_again(audited, tiny_encoder, cli, tmp_path):
     changes = {"encoder": tiny_encoder, "reader_epochs": 6, "name": "read", "out": str(tmp_path / "out")}
     outcome = audit(audited.config.model_copy(update=changes))
     assert outcome.metrics["parser_head_accuracy"] > 0.9
@@ -254,9 +257,9 @@ def test_the_second_opinion_is_trained_registered_and_used_again(audited, tiny_e
     long = [["the " * 200, "DET", 0, "root"], *(["dog", "NOUN", 1, "obj"] for _ in range(600))]
     auditor = silversmith.load("read")
     found = [
-        one for one in auditor.audit(trees.conllu([rooted, long, trees.sentence(5)])) if one.sent_id == "s0"
+        item for item in auditor.audit(trees.conllu([rooted, long, trees.sentence(5)])) if one.sent_id == "s0"
     ]
-    lifted = next(one for one in found if one.token_id == verb + 1)
+    lifted = next(item for item in found if one.token_id == verb + 1)
     assert (lifted.suggested_head, lifted.suggested_label, lifted.also) == (
         0,
         "root",
@@ -264,3 +267,29 @@ def test_the_second_opinion_is_trained_registered_and_used_again(audited, tiny_e
     )
     alone = auditor.audit(trees.conllu([rooted]))
     assert [one.score for one in alone] == pytest.approx([one.score for one in found], rel=0.02)
+
+
+def test_a_folder_with_no_ledger_is_refused_and_keeps_its_decisions(audited, cli, tmp_path):
+    """Release 0.1.0 wrote such folders. Its spreadsheets are still read, but never replaced."""
+    out = shutil.copytree(audited.out, tmp_path / "out", ignore=shutil.ignore_patterns(".*"))
+    rows = pd.read_csv(out / "candidates.csv", dtype=str, keep_default_na=False)
+    rows[:4].assign(decision="accept").drop(columns=["also", "breach"]).to_csv(
+        out / "candidates.csv", index=False
+    )
+    before = {file.name: file.read_bytes() for file in out.iterdir()}
+    error = cli("treebank", "audit", audited.file, "--encoder", "none", "--out", out, status=2).err
+    assert "choose another --out" in error
+    with pytest.raises(SilversmithError, match="choose another --out"):
+        audit(audited.config.model_copy(update={"out": str(out)}))
+    assert {file.name: file.read_bytes() for file in out.iterdir()} == before
+    cli("treebank", "apply", audited.file, "--decisions", out / "candidates.csv", "--out", tmp_path / "fixed")
+    assert (tmp_path / "fixed" / "toy.conllu").read_text() == audited.clean
+
+
+def test_the_examples_run(tmp_path, monkeypatch, cli):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "train.conllu").write_text(trees.conllu(map(trees.sentence, range(60))))
+    (tmp_path / "new.conllu").write_text(trees.conllu([trees.sentence(999)]))
+    run_examples(AuditConfig, audit.fn)
+    cli("models", "export", "my-treebank", "--out", "my-auditor")
+    run_examples(Auditor, Finding)

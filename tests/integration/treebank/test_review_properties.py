@@ -8,8 +8,8 @@ import pytest
 from reviewing import READ_ALL, Audit, check_agreement
 
 import trees
-from silversmith.models.treebank.formats.detection import parse
-from silversmith.models.treebank.formats.tag_schemes import recoded
+from silversmith.models.treebank.formats.autodetect import parse
+from silversmith.models.treebank.formats.tag_schemes import recode
 
 LABELS = {
     "tree": ["nsubj", "obj", "det", "root"],
@@ -28,7 +28,7 @@ def random_audit(folder, rng, column, text=None, decisions=()):
     suggestions = {}
     for sentence in parse(text, column).sentences():
         size = len(sentence.words)
-        tags = recoded(rng.choices(["O", "B-PER", "I-PER", "I-LOC", "I-LOC"], k=size))
+        tags = recode(rng.choices(["O", "B-PER", "I-PER", "I-LOC", "I-LOC"], k=size))
         for number, word in enumerate(sentence.words, 1):
             label = rng.choice([label for label in LABELS[column][:3] if label != word.label])
             head = rng.choice([word.head, rng.randint(0, size)])

@@ -1,20 +1,21 @@
-// What the reviewer can do to the review. Each action is one step of undo, and says what it has replaced.
+// The reviewer's actions. Each action is one undo step, and reports any decision that it replaced.
 
 const VERDICTS = { accept: "acceptance", reject: "rejection" };
 
 const rowsInView = () => review.draft?.rows ?? rowsOf(shown[current].sentence);
 const listed = rows => rows.map(row => `“${isolated(row.form)}” (${describe(row)})`).join(" and ");
 
-// Saves the rows of the sentence in view, or holds them as a draft if they leave no tree. Says which it did.
+// Saves the current sentence's rows, or keeps them as a draft if they form no valid tree. Returns true if the
+// rows were saved.
 function saveSentence(what, rows, { note = "", verb = "Replaced", fields = {} }) {
   const candidate = shown[current];
   const [saved, fault] = [rowsOf(candidate.sentence), treeFault(candidate.sentence, rows)];
   if (fault) {
     commit(what, candidate, { ...fields, draft: { candidate, rows } });
-    tell(`Not saved: ${fault}. Change another word to finish, or press Esc.`, true);
+    showMessage(`Not saved: ${fault}. Change another word to finish, or press Esc.`, true);
     return false;
   }
-  // The edits that mend a draft give a tree only together.
+  // The edits that complete a draft form a tree only together, so they become one unit.
   const [kept, added] = [rows.filter(row => saved.includes(row)), rows.filter(row => !saved.includes(row))];
   const result = review.draft ? [...kept, ...asUnit(added)] : rows;
   commit(what, candidate, {
@@ -23,13 +24,15 @@ function saveSentence(what, rows, { note = "", verb = "Replaced", fields = {} })
     draft: null,
   });
   const replaced = replacedRows(candidate.sentence, saved, result);
-  tell(replaced.length ? `${verb} your decision on ${listed(replaced)}. To have it back, press z.` : note);
+  showMessage(
+    replaced.length ? `${verb} your decision on ${listed(replaced)}. To have it back, press z.` : note,
+  );
   return true;
 }
 
-// Gives the sentence in view these rows. The reviewer is asked first if that would replace a saved row
-// other than those for which `isMeant` holds. `andThen` draws the page once the rows are saved.
-function propose(what, rows, { isMeant = () => false, andThen = redraw, ...options } = {}) {
+// Replaces the current sentence's rows. Asks the reviewer first if that would replace a saved row, unless
+// `isMeant(row)` says that the action is meant to replace it. `andThen` redraws the page after saving.
+function saveOrAsk(what, rows, { isMeant = () => false, andThen = redraw, ...options } = {}) {
   const { sentence } = shown[current];
   const atRisk = replacedRows(sentence, rowsInView(), rows).filter(row => isAmong(row, rowsOf(sentence)));
   const carryOut = () => {
@@ -44,33 +47,36 @@ function propose(what, rows, { isMeant = () => false, andThen = redraw, ...optio
 
 function dropDraft() {
   commit("the dropping of the unfinished edit", review.draft.candidate, { draft: null });
-  tell("The unfinished edit was dropped. To have it back, press z.");
+  showMessage("The unfinished edit was dropped. To have it back, press z.");
 }
 
+// Wraps an action so that it is refused while an edit is unfinished.
 const unlessDrafting = action => () =>
-  review.draft ? tell("Finish the edit first, or press Esc.", true) : action();
+  review.draft ? showMessage("Finish the edit first, or press Esc.", true) : action();
 
-// An action that draws the editor anew loses what was typed or stretched in it, so the reviewer is asked first.
-const mindingEditor = action => () => {
+// Wraps an action that redraws the editor, so that it asks before discarding an unsaved label, head or span.
+const confirmingUnsavedEdit = action => () => {
   if (!hasUnsavedEdit()) return action();
   const words = quoted(shown[current].sentence, selected);
   ask(`That would replace your unsaved edit of ${words}.`, action, "Kept the edit, which is not saved yet.");
 };
 
-// One verdict on a candidate is meant to replace the other, since nothing that was typed is lost.
-function settle(decision) {
+// Accepts or rejects the current candidate, and moves on. The opposite verdict is replaced without asking,
+// because nothing that the reviewer typed is lost.
+function decide(decision) {
   const candidate = shown[current];
   const rows = withVerdict(rowsInView(), candidate, decision);
   if (rows === rowsOf(candidate.sentence)) return goTo(current + 1);
   const verdicts = Object.keys(VERDICTS).flatMap(verdict => withVerdict([], candidate, verdict));
-  propose(`the ${VERDICTS[decision]} of ${quoted(candidate.sentence, candidate)}`, rows, {
+  saveOrAsk(`the ${VERDICTS[decision]} of ${quoted(candidate.sentence, candidate)}`, rows, {
     isMeant: row => isAmong(row, verdicts),
     andThen: () => select(current + 1),
   });
 }
 
-// Settles the undecided of a pattern, except those that would replace a decision or leave no tree.
-function settlePattern(decision) {
+// Accepts or rejects all undecided candidates of the current pattern, except those that would replace another
+// decision or break a tree.
+function decidePattern(decision) {
   const alike = shown.filter(other => other.pattern === shown[current].pattern && !decisionOf(other));
   const [changed, faults] = [new Map(), []];
   for (const candidate of alike) {
@@ -85,32 +91,34 @@ function settlePattern(decision) {
   const what = `the ${VERDICTS[decision]} of ${counted(alike.length - faults.length, "candidate")}`;
   if (changed.size) commit(what, shown[current], { rows: rowsWith(changed) });
   const skipped = ` ${faults.length} not saved, because of their sentences' other decisions: ${faults[0]}.`;
-  tell(`Saved ${what}.${faults.length ? skipped : ""}`, faults.length);
+  showMessage(`Saved ${what}.${faults.length ? skipped : ""}`, faults.length);
   const next = shown.findIndex((other, at) => at >= current && !decisionOf(other));
   select(next < 0 ? current : next);
 }
 
-// Takes back the selected word's decision, or else the candidate's, with the rest of its unit.
+// Removes the decision on the selected word, or else on the candidate, together with the rest of its unit.
 function undecide() {
   const [candidate, rows] = [shown[current], rowsInView()];
   const decided = [selected, candidate].map(span => rows.find(row => overlap(row, span))).find(Boolean);
-  if (!decided) return tell("Nothing is decided here.");
-  if (EARLIER_REJECTIONS.has(decided)) return tell("This rejection came with the audit's --decisions.");
+  if (!decided) return showMessage("Nothing is decided here.");
+  if (EARLIER_REJECTIONS.has(decided))
+    return showMessage("This rejection came with the audit's --decisions.");
   const what = `the clearing of ${quoted(candidate.sentence, decided)}`;
-  propose(
+  saveOrAsk(
     what,
     withoutUnits(rows, row => row === decided),
     { isMeant: () => true, verb: "Took back" },
   );
 }
 
-function travel(direction) {
-  const step = retrace(direction);
-  if (!step) return tell(`There is nothing to ${direction}.`);
+// Undoes or redoes one step, and shows the candidate that the step concerned.
+function undoOrRedo(direction) {
+  const step = stepHistory(direction);
+  if (!step) return showMessage(`There is nothing to ${direction}.`);
   const place = review.draft?.candidate ?? step.candidate;
   if (place && !shown.includes(place)) showOnly("", place);
   select(shown.indexOf(place));
-  tell(`${direction === "undo" ? "Undid" : "Redid"} ${step.what}.`);
+  showMessage(`${direction === "undo" ? "Undid" : "Redid"} ${step.what}.`);
 }
 
 // Moves on to the next conflict, or back to the whole list after the last.
@@ -122,24 +130,26 @@ function afterConflict() {
 
 const conflictsWithout = settled => review.conflicts.filter(conflict => !settled.includes(conflict));
 
+// Resolves conflicts in favour of the reviewer's own decisions.
 function keepYours(conflicts) {
   commit("the choice of your decisions", shown[current], { conflicts: conflictsWithout(conflicts) });
-  tell(`Kept yours in ${counted(conflicts.length, "conflict")}. To have theirs back, press z.`);
+  showMessage(`Kept yours in ${counted(conflicts.length, "conflict")}. To have theirs back, press z.`);
   afterConflict();
 }
 
-// If theirs leave no tree, they become a draft, which the reviewer can mend.
+// Resolves a conflict in favour of the imported rows. If those break the tree, they become a draft to finish.
 function takeConflict(conflict) {
   const sentence = sentenceOfConflict(conflict);
   if (sentence.isUnlisted) return takeConflicts([conflict]);
-  propose("the choice of their decisions", takeTheirs(sentence, rowsOf(sentence), conflict.rows), {
+  saveOrAsk("the choice of their decisions", takeTheirs(sentence, rowsOf(sentence), conflict.rows), {
     isMeant: () => true,
     fields: { conflicts: conflictsWithout([conflict]) },
     andThen: afterConflict,
   });
 }
 
-// Takes theirs wherever that leaves a tree. Of several conflicts in one sentence, only the first is taken.
+// Resolves conflicts in favour of the imported rows, wherever those leave a valid tree. Of several conflicts
+// in one sentence, only the first is resolved.
 function takeConflicts(conflicts) {
   const [changed, taken] = [new Map(), []];
   for (const conflict of conflicts) {
@@ -151,19 +161,23 @@ function takeConflicts(conflicts) {
   }
   const fields = { rows: rowsWith(changed), conflicts: conflictsWithout(taken) };
   commit("the choice of their decisions", shown[current], fields);
-  tell(`Took theirs in ${counted(taken.length, "conflict")}. To have yours back, press z.`);
+  showMessage(`Took theirs in ${counted(taken.length, "conflict")}. To have yours back, press z.`);
   afterConflict();
 }
 
+// Deletes the stored decisions that do not fit the audited files.
 function forgetSetAside() {
   const count = setAsideRows(review).length;
   commit("the forgetting of earlier decisions", shown[current], { setAside: [], conflicts: openConflicts() });
-  tell(`Forgot ${counted(count, "earlier decision")}, applied ones included. To have them back, press z.`);
+  showMessage(
+    `Forgot ${counted(count, "earlier decision")}, applied ones included. To have them back, press z.`,
+  );
   redraw();
 }
 
+// Imports the decisions that audits of other sets of sentences left in this browser, and that fit this page.
 function adoptOtherAudits() {
   const rows = adoptable.splice(0).map(asMadeHere);
   const { warnings } = importRows("another audit", rows);
-  report([`Imported ${counted(rows.length, "decision")}.`, ...warnings], warnings.length);
+  showReport([`Imported ${counted(rows.length, "decision")}.`, ...warnings], warnings.length);
 }

@@ -1,4 +1,7 @@
-// What a sentence comes to with some decisions, and whether `apply` would take them.
+// Compute a sentence's annotation after some decisions, and check it by the same rules as `apply`.
+//
+// A span is { token_id, last_token_id }, with word ids that count from 1. Candidates and decision rows are
+// spans too. The entity functions mirror models/treebank/formats/tag_schemes.py.
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const [IS_TREE, IS_ENTITY] = [data.column === "tree", data.column === "ner"];
@@ -10,14 +13,14 @@ const overlap = (span, other) => span.token_id <= lastOf(other) && other.token_i
 const spanOf = (...ids) => ({ token_id: Math.min(...ids), last_token_id: Math.max(...ids) });
 const range = (first, last) => Array.from({ length: last - first + 1 }, (_, at) => first + at);
 
-// The shortest span around this one that cuts none of the others.
+// Returns the shortest span that contains `span` and cuts through none of the `others`.
 function widened(span, others) {
   const touched = [span, ...others.filter(other => overlap(other, span))];
   const wider = spanOf(...touched.map(part => part.token_id), ...touched.map(lastOf));
   return lastOf(wider) - wider.token_id > lastOf(span) - span.token_id ? widened(wider, others) : wider;
 }
 
-// Spans of ids, each with its type.
+// Returns the entities in a list of tags, as spans with a `type`.
 function entitiesOf(tags) {
   const entities = [];
   tags.forEach((tag, at) => {
@@ -28,6 +31,7 @@ function entitiesOf(tags) {
   return entities;
 }
 
+// Returns the BIO tags of a sentence of `length` words that has these entities.
 function tagsOf(entities, length) {
   const tags = new Array(length).fill("O");
   for (const { token_id, last_token_id, type } of entities) {
@@ -36,6 +40,7 @@ function tagsOf(entities, length) {
   return tags;
 }
 
+// Returns a span's tags as one label: the type of one whole entity, O for no entity, or else all the tags.
 function spanLabel(tags) {
   const [first] = entitiesOf(tags);
   if (!first) return "O";
@@ -43,6 +48,7 @@ function spanLabel(tags) {
   return isWhole && !TAG.test(first.type) ? first.type : tags.join(" ");
 }
 
+// Converts a label from `spanLabel` back to BIO tags. Returns null if it does not fit `length` words.
 function spanTags(label, length) {
   const parts = label.split(" ");
   if (label === "O") return tagsOf([], length);
@@ -53,13 +59,13 @@ function spanTags(label, length) {
     : null;
 }
 
-// The label of a word, or of a span of words.
+// Returns the label of a word, or of a span of entity tags.
 function labelAt(labels, span) {
   return IS_ENTITY ? spanLabel(labels.slice(span.token_id - 1, lastOf(span))) : labels[span.token_id - 1];
 }
 
-// The fields by which a decision names its place, and what the audit saw there.
-function about(sentence, span) {
+// Returns the fields of a decision row that identify the span and record its audited annotation.
+function auditedFields(sentence, span) {
   const at = span.token_id - 1;
   return {
     file: sentence.file,
@@ -74,8 +80,8 @@ function about(sentence, span) {
   };
 }
 
-// What someone typed outranks the suggestion.
-function outcome(row) {
+// Returns the head and label that a decision row gives its word. A typed value overrides the suggestion.
+function resultOf(row) {
   if (row.decision === "reject") return { head: row.head, label: row.label };
   const suggested = row.decision === "accept" ? row : {};
   return {
@@ -84,23 +90,25 @@ function outcome(row) {
   };
 }
 
-function written(sentence, rows) {
+// Returns the sentence's heads and labels after the decision rows, as `apply` would write them.
+function annotationAfter(sentence, rows) {
   const [heads, labels] = [[...sentence.heads], [...sentence.labels]];
   for (const row of rows) {
-    const [{ head, label }, at, length] = [outcome(row), row.token_id - 1, lastOf(row) - row.token_id + 1];
+    const [{ head, label }, at, length] = [resultOf(row), row.token_id - 1, lastOf(row) - row.token_id + 1];
     if (IS_TREE) heads[at] = head;
     labels.splice(at, length, ...(IS_ENTITY ? spanTags(label, length) : [label]));
   }
   return { heads, labels };
 }
 
+// Returns why `label` is not valid for the span, or null if it is valid.
 function labelFault(label, span) {
   if (!LABEL.test(label) || /[\p{C}\p{Zl}\p{Zp}]/u.test(label)) return `“${label}” cannot be a label`;
   const length = lastOf(span) - span.token_id + 1;
   return IS_ENTITY && !spanTags(label, length) ? `“${label}” is neither a type nor ${length} tags` : null;
 }
 
-// A label, or an entity type within it, that the audited files have nowhere.
+// Returns the label, or an entity type within the label, if the audited files never use it.
 function unknownLabel(label, span) {
   const used = IS_ENTITY
     ? entitiesOf(spanTags(label, lastOf(span) - span.token_id + 1)).map(entity => entity.type)
@@ -108,9 +116,11 @@ function unknownLabel(label, span) {
   return used.find(name => !data.labels.includes(name));
 }
 
+// Returns why the decision rows would leave an invalid tree, or null. It mirrors `tree_violation` in
+// changes.py.
 function treeFault(sentence, rows) {
   if (!IS_TREE || sentence.isUnlisted) return null;
-  const { heads, labels } = written(sentence, rows);
+  const { heads, labels } = annotationAfter(sentence, rows);
   const beyond = heads.findIndex(head => !(head >= 0 && head <= heads.length));
   if (beyond >= 0)
     return `word ${beyond + 1} has the head ${heads[beyond]}, but the sentence has ${heads.length} words`;

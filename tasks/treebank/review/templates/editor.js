@@ -1,36 +1,37 @@
-// Select any word or span of the sentence in view, and change it.
+// The editor, in which the reviewer selects any word or span of the current sentence and changes it.
 
 let selected = { token_id: 1 };
-// The word that was last clicked.
+// The id of the word that was last clicked.
 let anchor = 1;
-// Whether Shift has moved an end of the selected span since then.
+// Whether a Shift-click has moved an end of the selected span since that click.
 let isReshaped = false;
-// The head and the label that the editor was drawn with.
+// The head and label that the editor's fields were filled with, for detecting unsaved changes.
 let offered = "";
 
 const typedValues = () => `${$("new-head").value} ${$("new-label").value.trim()}`;
 const hasUnsavedEdit = () => shown.length > 0 && (isReshaped || typedValues() !== offered);
 
 const entitiesInView = () =>
-  IS_ENTITY ? entitiesOf(written(shown[current].sentence, rowsInView()).labels) : [];
+  IS_ENTITY ? entitiesOf(annotationAfter(shown[current].sentence, rowsInView()).labels) : [];
 const clickedEntity = () => entitiesInView().find(entity => overlap(entity, { token_id: anchor }));
 
+// Returns the known label that shares the most letters with a mistyped label, or null if none is close.
 function nearestLabel(label) {
   const letters = text => [...text.toLowerCase()].sort();
-  const likeness = other => {
+  const similarity = other => {
     const left = letters(other);
     const shared = letters(label).filter(
       letter => left.includes(letter) && left.splice(left.indexOf(letter), 1),
     );
     return shared.length / Math.max(label.length, other.length);
   };
-  const [best] = data.labels.toSorted((a, b) => likeness(b) - likeness(a));
-  return best && likeness(best) >= 0.6 ? best : null;
+  const [best] = data.labels.toSorted((a, b) => similarity(b) - similarity(a));
+  return best && similarity(best) >= 0.6 ? best : null;
 }
 
-// The sentence's tags once the selected span has this label. O takes the span's words out of their entities.
-// Any other label makes the span the new extent of the entity that was clicked. Other entities keep the rest of
-// their words.
+// Returns the sentence's tags after the selected span gets this label. O removes the span's words from their
+// entities. Any other label makes the span the new extent of the clicked entity. Other entities keep their
+// remaining words.
 function tagsWith(label) {
   const clicked = label !== "O" && clickedEntity();
   const remains = entitiesInView()
@@ -45,7 +46,7 @@ function tagsWith(label) {
   return tags.toSpliced(selected.token_id - 1, length, ...spanTags(label, length));
 }
 
-// Why the typed label cannot be saved, or null.
+// Returns why the typed label cannot be saved, or null if it can.
 function typedLabelFault(label) {
   const fault = labelFault(label, selected);
   if (fault) return `${fault}.`;
@@ -57,42 +58,45 @@ function typedLabelFault(label) {
   return `no word has the label “${unknown}”.${hint} If it is right, tick “new label”.`;
 }
 
-// A known type is a type, even if it looks like a tag, as E-MAIL does.
+// Converts a typed entity type to the selected span's label, so that a type like E-MAIL is not read as a tag.
 function spelledOut(typed) {
   if (!IS_ENTITY || !data.labels.includes(typed)) return typed;
   const length = lastOf(selected) - selected.token_id + 1;
   return spanLabel(tagsOf([{ token_id: 1, last_token_id: length, type: typed }], length));
 }
 
+// Saves a new head and label for the selected word or span.
 function edit(head, typed) {
   const label = spelledOut(typed);
   const fault = typedLabelFault(label);
-  if (fault) return tell(`Not saved: ${fault}`, true);
+  if (fault) return showMessage(`Not saved: ${fault}`, true);
   document.activeElement.blur();
   const [{ sentence }, before] = [shown[current], rowsInView()];
   const rows = IS_ENTITY
     ? withTags(sentence, before, selected, tagsWith(label))
     : withEdits(sentence, before, [{ token_id: selected.token_id, head, label }]);
-  const isUnchanged = JSON.stringify(written(sentence, rows)) === JSON.stringify(written(sentence, before));
+  const isUnchanged =
+    JSON.stringify(annotationAfter(sentence, rows)) === JSON.stringify(annotationAfter(sentence, before));
   const isDecided = before.some(row => overlap(row, selected));
-  if (isUnchanged && (isDecided || rows.length === before.length)) return tell("Nothing has changed.");
-  propose(`the edit of ${quoted(sentence, selected)}`, rows, {
+  if (isUnchanged && (isDecided || rows.length === before.length)) return showMessage("Nothing has changed.");
+  saveOrAsk(`the edit of ${quoted(sentence, selected)}`, rows, {
     isMeant: row => overlap(row, { token_id: anchor }),
     note: isUnchanged ? "Saved as it was, so the suggestion is rejected." : "",
   });
 }
 
-// The word takes its head's place in the tree, and the head hangs from it by the label that the word had.
+// Swaps the selected word with its head. The word takes the head's arc, and the old head becomes the word's
+// dependent, with the word's old label.
 function swap() {
   const [{ sentence }, id] = [shown[current], selected.token_id];
-  const { heads, labels } = written(sentence, rowsInView());
+  const { heads, labels } = annotationAfter(sentence, rowsInView());
   const head = heads[id - 1];
   if (!IS_TREE || !sentence.forms[head - 1] || head === id)
-    return tell("This word has no head to swap with.", true);
+    return showMessage("This word has no head to swap with.", true);
   const raised = { token_id: id, head: heads[head - 1], label: labels[head - 1] };
   const lowered = { token_id: head, head: id, label: labels[id - 1] };
   const what = `the swap of ${quoted(sentence, raised)} and ${quoted(sentence, lowered)}`;
-  propose(what, withEdits(sentence, rowsInView(), [raised, lowered]), { andThen: () => selectWord(head) });
+  saveOrAsk(what, withEdits(sentence, rowsInView(), [raised, lowered]), { andThen: () => selectWord(head) });
 }
 
 function selectWord(id) {
@@ -100,7 +104,7 @@ function selectWord(id) {
   redraw();
 }
 
-// With Shift, a word becomes the selected word's head, or an end of the span.
+// Selects a word. With Shift, makes it the selected word's head, or an end of the selected entity span.
 function pick(id, withShift) {
   if (!shown[current].sentence.forms[id - 1]) return;
   withdrawQuestion();
@@ -112,12 +116,13 @@ function pick(id, withShift) {
   redraw();
 }
 
-// Unless Shift has reshaped it, the selection has whole entities.
-function settleSelection() {
+// Widens the selection to whole entities, unless the reviewer has reshaped it with Shift.
+function widenSelection() {
   if (IS_ENTITY && !isReshaped) selected = widened(selected, entitiesInView());
 }
 
-// A reshaped span is offered the type of the entity that was clicked, or else of the first that it touches.
+// Returns the label to prefill. A reshaped span gets the type of the clicked entity, or else of the first
+// entity that the span overlaps.
 function offeredLabel(labels) {
   if (!isReshaped) return labelAt(labels, selected);
   return (clickedEntity() ?? entitiesInView().find(entity => overlap(entity, selected)))?.type ?? "O";

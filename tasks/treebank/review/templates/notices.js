@@ -1,14 +1,14 @@
-// What the page tells the reviewer: a message or a question about the last action, and notices that stay.
+// Messages and questions about the reviewer's last action, and the notices that stay on the page.
 
-// Null, or what happens if the reviewer answers the open question with yes.
+// The function to call if the reviewer answers the open question with yes, or null if no question is open.
 let question = null;
-// What the page says if the answer is no.
+// The message to show if the reviewer answers no.
 let messageIfNo = "";
-// The rows that other audits have left in this browser, and that this review lacks.
+// The decision rows that other audits left in this browser, and that this review lacks.
 let adoptable = [];
 
-// Any message ends the open question, with the answer no.
-function tell(message, isWarning = false) {
+// Shows a one-line message. Any open question is closed, as if it was answered with no.
+function showMessage(message, isWarning = false) {
   question = null;
   $("answers").hidden = true;
   Object.assign($("warning"), {
@@ -18,20 +18,21 @@ function tell(message, isWarning = false) {
   });
 }
 
-// A message that may take several lines.
-function report(parts, isWarning) {
-  tell(parts.join(" "), isWarning);
+// Shows a message that may take several lines.
+function showReport(parts, isWarning) {
+  showMessage(parts.join(" "), isWarning);
   $("warning").classList.add("report");
 }
 
+// Shows a yes-or-no question, and calls `ifYes` if the reviewer confirms.
 function ask(message, ifYes, ifNo = "Kept the earlier decision.") {
-  report([message], true);
+  showReport([message], true);
   [question, messageIfNo] = [ifYes, ifNo];
   $("answers").hidden = false;
 }
 
 function withdrawQuestion() {
-  if (question) tell("");
+  if (question) showMessage("");
 }
 
 function findOtherAudits() {
@@ -40,7 +41,8 @@ function findOtherAudits() {
   adoptable = [...failingUnits(rowsOfOtherAudits(), isKnown)];
 }
 
-// Rows that have been applied need nobody's attention, unless they fill the storage.
+// Returns the set-aside rows to mention. Rows that were already applied are omitted, unless the storage is
+// full.
 const setAsideInView = () => (isStored ? unsettledRows(review) : setAsideRows(review));
 
 function drawNotice(id, count, text) {

@@ -1,128 +1,166 @@
-// The list of candidates and its filters. Only the rows in sight are in the page.
+// The page's entry point: connects the buttons and keys to their actions, and loads the stored review.
 
-const ROW_HEIGHT = 28;
-const MARKS = { accept: "✓", reject: "✗", edit: "✎" };
-const $ = id => document.getElementById(id);
-const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
-// A word that runs right to left must not reorder the arrows and labels around it.
-const isolated = text => (data.right_to_left ? `\u2068${text}\u2069` : text);
-const searchable = text => text.normalize("NFC").toLowerCase();
-const STATES = {
-  undecided: candidate => !decisionOf(candidate),
-  decided: candidate =>
-    decisionOf(candidate) ||
-    (otherEdits(candidate.sentence).length && candidate === candidate.sentence.candidates[0]),
-  flagged: candidate => candidate.flagged,
-  conflicts: candidate =>
-    conflictsOf(candidate.sentence).length && candidate === conflictPlace(candidate.sentence),
+// Actions by button id. Those in ON_CANDIDATE need a current candidate, and those in ON_PAGE do not.
+const ON_CANDIDATE = {
+  accept: confirmingUnsavedEdit(() => decide("accept")),
+  reject: confirmingUnsavedEdit(() => decide("reject")),
+  "accept-all": unlessDrafting(confirmingUnsavedEdit(() => decidePattern("accept"))),
+  "reject-all": unlessDrafting(confirmingUnsavedEdit(() => decidePattern("reject"))),
+  edit: () => $(IS_TREE && shown[current].kind === "head" ? "new-head" : "new-label").select(),
+  clear: confirmingUnsavedEdit(undecide),
+  swap: confirmingUnsavedEdit(swap),
+  mine: unlessDrafting(confirmingUnsavedEdit(() => keepYours([conflictInView()]))),
+  theirs: unlessDrafting(confirmingUnsavedEdit(() => takeConflict(conflictInView()))),
 };
-let shown = [];
-let current = 0;
+const ON_PAGE = {
+  export: exportDecisions,
+  import: () => $("file").click(),
+  undo: () => undoOrRedo("undo"),
+  redo: () => undoOrRedo("redo"),
+  replace: () => question?.(),
+  keep: () => showMessage(messageIfNo),
+  "export-unstored": exportDecisions,
+  "show-conflicts": () =>
+    showOnly(sentences.some(sentence => conflictsOf(sentence).length) ? "conflicts" : ""),
+  "all-mine": unlessDrafting(() => keepYours(openConflicts())),
+  "all-theirs": unlessDrafting(() => takeConflicts(openConflicts())),
+  "download-aside": () => download("set-aside.jsonl", setAsideInView()),
+  "forget-aside": forgetSetAside,
+  adopt: unlessDrafting(adoptOtherAudits),
+};
+const BUTTON_KEYS = {
+  a: "accept",
+  r: "reject",
+  A: "accept-all",
+  R: "reject-all",
+  e: "edit",
+  u: "clear",
+  s: "swap",
+  x: "export",
+  i: "import",
+  z: "undo",
+  Z: "redo",
+  y: "redo",
+  g: "grouped",
+  w: "whole",
+};
+const MOVES = { j: 1, k: -1, ArrowDown: 1, ArrowUp: -1, PageDown: 20, PageUp: -20 };
+const SIDES = { h: -1, l: 1, ArrowLeft: -1, ArrowRight: 1 };
 
-function element(name, className, ...children) {
-  const node = Object.assign(document.createElement(name), { className });
-  node.append(...children);
-  return node;
+// Selects the word to the left (side -1) or right (side 1). With Shift, extends an entity's span to that
+// word.
+function selectNeighbour(side, withShift) {
+  const step = data.right_to_left ? -side : side;
+  if (shown.length) pick((step > 0 ? lastOf(selected) : selected.token_id) + step, withShift && IS_ENTITY);
 }
 
-// The changes to words that are no candidates.
-const otherEdits = sentence =>
-  rowsOf(sentence).filter(
-    row => isChange(row) && !sentence.candidates.some(candidate => overlap(candidate, row)),
-  );
-
-// The candidate under which a sentence's conflicts are listed.
-function conflictPlace(sentence) {
-  const disputed = conflictsOf(sentence)
-    .flatMap(conflict => conflict.rows)
-    .filter(row => !isAmong(row, rowsOf(sentence)));
-  const isDisputed = candidate => disputed.some(row => overlap(row, candidate));
-  return sentence.candidates.find(isDisputed) ?? sentence.candidates[0];
+// Escape answers an open question with no, or else leaves the focused field, or else drops an unfinished
+// edit.
+function onEscape(isInField) {
+  document.activeElement.blur();
+  if (question) return $("keep").click();
+  showMessage("");
+  if (review.draft && !isInField) dropDraft();
+  select(current);
 }
 
-function applyFilters(wanted = shown[current]) {
-  const [kind, label, state, query] = [
-    $("kind").value,
-    $("label").value,
-    STATES[$("state").value],
-    searchable($("search").value.trim()),
-  ];
-  shown = data.candidates.filter(
-    candidate =>
-      (!kind || candidate.kind === kind) &&
-      (!label || candidate.label === label) &&
-      (!state || state(candidate)) &&
-      candidate.sentence.text.includes(query),
-  );
-  // The very id or word comes before the sentences that only have it somewhere.
-  const isExact = ({ sent_id, form }) => [sent_id, form].map(searchable).includes(query);
-  if (query) shown.sort((a, b) => isExact(b) - isExact(a));
-  if ($("grouped").checked) shown = [...Map.groupBy(shown, candidate => candidate.pattern).values()].flat();
-  $("rows").style.height = `${shown.length * ROW_HEIGHT}px`;
-  select(shown.indexOf(wanted));
+// Handles a key press. A focused field or filter gets every key except Enter and Escape, which leave it.
+function onKey(event) {
+  const isInField = event.target.matches("select, #search, #editor input");
+  if (event.key === "Escape") return onEscape(isInField);
+  if (event.key === "Enter" && event.target.matches("select, #search")) {
+    event.preventDefault();
+    return event.target.blur();
+  }
+  if (event.key === "Enter" && question && !isInField && !event.target.matches("#keep")) {
+    event.preventDefault();
+    return event.repeat ? undefined : question();
+  }
+  // On a non-Latin layout such as Korean, use the key's position. Take the case from Shift alone, so that
+  // Caps Lock cannot decide a whole pattern.
+  const letter = /^[a-z]$/i.test(event.key) ? event.key : event.code.match(/^Key(.)$/)?.[1];
+  const key = letter ? (event.shiftKey ? letter.toUpperCase() : letter.toLowerCase()) : event.key;
+  const isShortcut = (event.ctrlKey || event.metaKey) && !/^[zZy]$/.test(key);
+  if (isInField || isShortcut || event.altKey) return;
+  if (key in MOVES) goTo(current + MOVES[key]);
+  else if (key in SIDES) selectNeighbour(SIDES[key], event.shiftKey);
+  else if (key === "/") $("search").select();
+  else if (!(key in BUTTON_KEYS)) return;
+  else if (!event.repeat) $(BUTTON_KEYS[key]).click();
+  event.preventDefault();
 }
 
-function showOnly(state, wanted = null) {
-  [$("kind").value, $("label").value, $("search").value, $("state").value] = ["", "", "", state];
-  applyFilters(wanted);
+function onWord(event) {
+  const word = event.target.closest("[data-id]");
+  if (word) pick(Number(word.dataset.id), event.shiftKey);
+  else if (event.target.closest(".gap")) $("whole").click();
 }
 
-function drawList() {
-  const first = Math.floor($("list").scrollTop / ROW_HEIGHT);
-  const inSight = shown.slice(first, first + Math.ceil($("list").clientHeight / ROW_HEIGHT) + 1);
-  $("rows").replaceChildren(
-    ...inSight.map((candidate, offset) => {
-      const [at, decision] = [first + offset, decisionOf(candidate)?.decision];
-      const cells = [
-        STATES.conflicts(candidate) ? "⚠" : (MARKS[decision] ?? ""),
-        candidate.score.toFixed(2),
-        candidate.form,
-        change(candidate),
-      ];
-      const row = element("div", "row", ...cells.map(cell => element("span", "", cell)));
-      row.classList.toggle("decided", Boolean(decision));
-      row.classList.toggle(
-        "first",
-        $("grouped").checked && at > 0 && shown[at - 1].pattern !== candidate.pattern,
-      );
-      row.style.top = `${at * ROW_HEIGHT}px`;
-      return Object.assign(row, {
-        role: "option",
-        ariaSelected: String(at === current),
-        onclick: () => goTo(at),
-      });
-    }),
-  );
+async function onFile() {
+  const [file] = $("file").files;
+  try {
+    const text = utf8(await file.arrayBuffer());
+    if (review.draft) throw new Error("finish the edit first, or press Esc");
+    importFile(file.name, text);
+  } catch (error) {
+    showMessage(`Nothing was imported from ${file.name}: ${error.message}.`, true);
+  }
+  $("file").value = "";
 }
 
-function redraw() {
-  [$("detail").hidden, $("nothing").hidden] = [!shown.length, shown.length > 0];
-  const conflicts = openConflicts().length;
-  const others = sentences.flatMap(otherEdits).length;
-  $("tally").textContent = [
-    `${data.candidates.filter(decisionOf).length} of ${data.candidates.length} decided`,
-    others && counted(others, "other edit"),
-    conflicts && counted(conflicts, "conflict"),
-  ]
-    .filter(Boolean)
-    .join(", ");
-  drawNotices();
-  drawList();
-  if (shown.length) drawDetail(shown[current]);
+for (const [tree, candidates] of Map.groupBy(data.candidates, candidate => candidate.tree)) {
+  const sentence = data.trees[tree];
+  Object.assign(sentence, {
+    candidates,
+    text: searchable(`${sentence.sent_id}\n${sentence.forms.join(" ")}`),
+  });
+  for (const candidate of candidates) candidate.sentence = sentence;
 }
-
-// Leaving a candidate drops its unfinished edit.
-function select(at) {
-  withdrawQuestion();
-  current = Math.max(0, Math.min(at, shown.length - 1));
-  if (review.draft && review.draft.candidate !== shown[current]) dropDraft();
-  const [list, top, { token_id, last_token_id } = {}] = [$("list"), current * ROW_HEIGHT, shown[current]];
-  [selected, anchor, isReshaped] = [{ token_id, last_token_id }, token_id, false];
-  list.scrollTop = Math.min(top, Math.max(list.scrollTop, top + ROW_HEIGHT - list.clientHeight));
-  redraw();
+for (const label of [...new Set(data.candidates.map(candidate => candidate.label))].sort())
+  $("label").append(new Option(label, label));
+for (const label of [...data.labels, ...(IS_ENTITY ? ["O"] : [])].sort())
+  $("labels").append(new Option(label));
+for (const [id, action] of Object.entries({ ...ON_CANDIDATE, ...ON_PAGE })) {
+  // Ignore the second click of a double click, which would decide the next candidate unseen.
+  $(id).onclick = event => {
+    if (id in ON_PAGE || (shown.length && event.detail < 2)) action();
+  };
 }
-
-function goTo(at) {
-  tell(hasUnsavedEdit() ? "The unsaved edit was dropped." : "", true);
-  select(at);
+for (const filter of ["kind", "label", "state"].map($)) {
+  // After a choice with the mouse, the filter gives up the focus so that shortcuts work again. A choice by
+  // typing keeps the focus, because more letters may follow.
+  let isTyped = false;
+  filter.onkeydown = () => void (isTyped = true);
+  filter.onpointerdown = filter.onblur = () => void (isTyped = false);
+  filter.onchange = () => {
+    applyFilters();
+    if (!isTyped) filter.blur();
+  };
 }
+$("grouped").onchange = () => applyFilters();
+$("search").oninput = () => applyFilters(null);
+$("whole").onchange = window.onresize = redraw;
+$("file").onchange = onFile;
+$("tree").onclick = $("sentence").onclick = onWord;
+$("editor").onsubmit = event => {
+  event.preventDefault();
+  edit(IS_TREE ? $("new-head").valueAsNumber : undefined, $("new-label").value.trim());
+};
+$("list").onscroll = drawList;
+document.onkeydown = onKey;
+window.onstorage = ({ key, newValue }) => {
+  if (!key?.startsWith(STORE) || newValue === null) return;
+  const dropped = review.draft ? " The unfinished edit was dropped." : "";
+  followStorage();
+  select(current);
+  showMessage(`Another tab has changed the decisions.${dropped}`, dropped);
+};
+window.onbeforeunload = event => {
+  if (!isStored && review.rows.length + review.conflicts.length && review !== exportedReview)
+    event.preventDefault();
+};
+setReview(storedReview());
+// Store the `set_aside_time` of the rows that this page set aside, which later audits' pages rely on.
+if (review.setAside.length) store(review);
+findOtherAudits();
+applyFilters(data.candidates.find(candidate => !decisionOf(candidate)));

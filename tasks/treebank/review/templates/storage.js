@@ -1,7 +1,7 @@
-// Keep a review in the browser's storage, as rows. The pages of all audits of the same words share one store.
+// Keep the review in the browser's localStorage. All audits of the same sentences share one storage key.
 //
-// A stored row has the `page_time` of the page that it was made on. Once a later page has found that it
-// no longer fits, as after `apply`, it has that page's time too, as its `set_aside_time`.
+// A stored row has the `page_time` of the page on which it was made. When a later page finds that the row no
+// longer fits, as happens after `apply`, that page's time is added as the row's `set_aside_time`.
 
 const STORE = `silversmith-review-${data.treebank}`;
 const CONFLICT_STORE = `${STORE}-conflicts`;
@@ -10,7 +10,7 @@ let isStored = true;
 
 function storedRows(key) {
   try {
-    return JSON.parse(localStorage.getItem(key) ?? "[]");
+    return JSON.parse(localStorage.getItem(key) ?? "[]").map(upgradedRow);
   } catch {
     isStored = false;
     return [];
@@ -22,7 +22,7 @@ function store({ rows, conflicts, setAside }) {
     rows.map(row => ({ ...row, source, conflict })),
   );
   try {
-    // Conflicts go first. A row that moves there from the other store is then never in neither.
+    // Write the conflicts first, so that a row that becomes a conflict is not lost if the second write fails.
     localStorage.setItem(CONFLICT_STORE, JSON.stringify(waiting));
     localStorage.setItem(STORE, JSON.stringify([...setAside, ...rows]));
     isStored = true;
@@ -31,31 +31,30 @@ function store({ rows, conflicts, setAside }) {
   }
 }
 
-const isFromEarlierPage = row => (row.page_time ?? 0) < PAGE_TIME;
+const isFromEarlierPage = row => row.page_time < PAGE_TIME;
 const asMadeHere = row => ({ ...row, page_time: PAGE_TIME, set_aside_time: undefined });
 
-// The rows that a later decision about the same words has overruled, and `apply` has written that one.
+// Returns the set of rows that are superseded by a later decision on the same words, which `apply` has
+// written.
 function overruledRows(rows) {
-  const inOrder = rows.toSorted((a, b) => (a.page_time ?? 0) - (b.page_time ?? 0));
+  const inOrder = rows.toSorted((a, b) => a.page_time - b.page_time);
   const overrules = (later, row) => overlap(later, row) && isFromEarlierPage(later) && isApplied(later);
   const overruled = group =>
     group.filter((row, at) => group.slice(at + 1).some(later => overrules(later, row)));
-  return new Set([...Map.groupBy(inOrder, nameOf).values()].flatMap(overruled));
+  return new Set([...Map.groupBy(inOrder, sentenceKey).values()].flatMap(overruled));
 }
 
 function storedConflicts() {
-  const groups = Map.groupBy(
-    storedRows(CONFLICT_STORE),
-    row => row.conflict ?? sentenceOf(row) ?? nameOf(row),
-  );
+  const groups = Map.groupBy(storedRows(CONFLICT_STORE).map(upgradedConflictRow), row => row.conflict);
   return [...groups.values()].flatMap(group => {
-    const source = group[0].source ?? "an imported file";
+    const [{ source }] = group;
     const rows = group.map(({ source, conflict, ...row }) => row);
     const sentence = sentenceOfConflict({ rows });
     return (sentence ? versionsOf(sentence, rows) : [rows]).map(rows => ({ source, rows }));
   });
 }
 
+// Returns the review that the storage holds, setting aside the rows that do not fit the audited annotation.
 function storedReview() {
   const stored = storedRows(STORE);
   const overruled = overruledRows(stored);
@@ -63,7 +62,7 @@ function storedReview() {
   const setAside = [...unfit].map(row =>
     isFromEarlierPage(row) ? { ...row, set_aside_time: row.set_aside_time ?? PAGE_TIME } : row,
   );
-  // A row that fits again after it was set aside may have been applied and then reverted. Ask about it.
+  // A set-aside row that fits again may have been applied and then reverted, so it becomes a conflict.
   const hasReturned = row => row.set_aside_time < PAGE_TIME;
   const fitting = stored.filter(row => !unfit.has(row));
   const returned = [...Map.groupBy(fitting.filter(hasReturned).map(asMadeHere), sentenceOf)]
@@ -74,7 +73,8 @@ function storedReview() {
   return { ...merged(start, own, "an earlier decision of yours"), setAside, draft: null };
 }
 
-// The rows that are stored for other sets of sentences, as before one was added or mended, and fit this page.
+// Returns the rows that fit this page but were stored for another set of sentences, as happens when a
+// sentence has been added or repaired since.
 function rowsOfOtherAudits() {
   const keys = isStored ? Object.keys(localStorage) : [];
   return keys
@@ -86,7 +86,7 @@ function rowsOfOtherAudits() {
     });
 }
 
-// All the rows of a review that do not fit the audited annotation, those of its conflicts included.
+// Returns all of a review's rows that do not fit the audited annotation, including those in its conflicts.
 function setAsideRows({ setAside, conflicts }) {
   return [
     ...setAside,
@@ -94,7 +94,7 @@ function setAsideRows({ setAside, conflicts }) {
   ];
 }
 
-// Those of them that are neither applied here nor overruled.
+// Returns the set-aside rows that have been neither applied to the audited files nor superseded.
 const unsettledRows = memoised(review => {
   const overruled = overruledRows(review.setAside);
   return setAsideRows(review).filter(row => !isApplied(row) && !overruled.has(row));

@@ -1,10 +1,10 @@
-// Draws a tree as it will be written. Below the words are the arcs that it had, and the one that is suggested.
+// Draw the current sentence: a dependency tree as SVG, or a row of labelled words for the other columns.
 
 const [ARC_STEP, LEAST_STEP, GAP_WIDTH, LONGEST_FORM] = [19, 12, 46, 18];
 const ruler = document.createElement("canvas").getContext("2d");
 ruler.font = "bold 14px system-ui, sans-serif";
 
-function shape(name, attributes, ...children) {
+function svgElement(name, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", name);
   for (const [key, value] of Object.entries(attributes)) node.setAttribute(key, value);
   node.append(...children);
@@ -14,7 +14,7 @@ function shape(name, attributes, ...children) {
 const shortened = text =>
   [...text].length > LONGEST_FORM ? `${[...text].slice(0, LONGEST_FORM - 1).join("")}…` : text;
 
-// The ids of the words that fit: the wanted ones, and as many of their neighbours as there is room for.
+// Returns the ids of the words to show: the `wanted` words, and as many neighbours as fit in `room` pixels.
 function wordsInView(widths, wanted, room) {
   const ids = range(1, widths.length);
   if (widths.reduce((sum, width) => sum + width) <= room) return new Set(ids);
@@ -29,7 +29,7 @@ function wordsInView(widths, wanted, room) {
   return chosen;
 }
 
-// A slot holds one word in view, or a run of the others.
+// Lays the sentence out as slots, each with one shown word or a run of hidden words. Returns [slots, width].
 function slotsOf(widths, inView) {
   const slots = [];
   let edge = 8;
@@ -44,7 +44,8 @@ function slotsOf(widths, inView) {
   return [slots, edge + 8];
 }
 
-// Each arc rises one level above the highest that it spans, and a root's above them all. Gives the highest.
+// Sets each arc's `level` to one above the highest arc that it spans, with the root's arc above all others.
+// Returns the highest level.
 function setLevels(arcs, count) {
   const heights = new Array(count).fill(0);
   const ends = arc => [arc.from.at, arc.to.at].sort((a, b) => a - b);
@@ -58,19 +59,19 @@ function setLevels(arcs, count) {
   return Math.max(0, ...arcs.map(arc => arc.level));
 }
 
-// `step` is negative for an arc above the words.
+// Returns the SVG of one arc. `step` is the height of a level, and is negative for an arc above the words.
 function drawArc({ from, to, level, label, kind }, y, step) {
   const [start, top, barb] = [
     from ? from.x + (Math.sign(to.x - from.x) || 2) * 7 : to.x,
     y + level * step,
     y + Math.sign(step) * 6,
   ];
-  return shape(
+  return svgElement(
     "g",
     kind ? { class: kind } : {},
-    shape("path", { d: from ? `M${start} ${y}V${top}H${to.x}V${y}` : `M${to.x} ${top}V${y}` }),
-    shape("polygon", { points: `${to.x},${y} ${to.x - 3},${barb} ${to.x + 3},${barb}` }),
-    shape("text", { x: (start + to.x) / 2, y: top + 4 }, label),
+    svgElement("path", { d: from ? `M${start} ${y}V${top}H${to.x}V${y}` : `M${to.x} ${top}V${y}` }),
+    svgElement("polygon", { points: `${to.x},${y} ${to.x - 3},${barb} ${to.x + 3},${barb}` }),
+    svgElement("text", { x: (start + to.x) / 2, y: top + 4 }, label),
   );
 }
 
@@ -79,17 +80,18 @@ function drawSlot({ ids, isGap, x, width }, sentence, y, classes) {
   const [form, tag] = isGap
     ? ["…", `${count} more`]
     : [sentence.forms[id - 1], `${id} ${shortened(sentence.tags[id - 1])}`];
-  return shape(
+  return svgElement(
     "g",
     isGap ? { class: "gap" } : { class: `word ${classes(id)}`, "data-id": id },
-    shape("title", {}, isGap ? "Show the whole sentence" : form),
-    shape("rect", { x: x - width / 2 + 2, y: y + 1, width: width - 4, height: 35, rx: 4 }),
-    shape("text", { x, y: y + 16, class: "form" }, shortened(form)),
-    shape("text", { x, y: y + 31 }, tag),
+    svgElement("title", {}, isGap ? "Show the whole sentence" : form),
+    svgElement("rect", { x: x - width / 2 + 2, y: y + 1, width: width - 4, height: 35, rx: 4 }),
+    svgElement("text", { x, y: y + 16, class: "form" }, shortened(form)),
+    svgElement("text", { x, y: y + 31 }, tag),
   );
 }
 
-// `suggested` has { id, head, label }. `room` is the { width, height } to fit in.
+// Draws the tree as it will be written, with the former and the suggested arcs below the words. `suggested`
+// is a list of { id, head, label }, and `room` is the { width, height } to fit in.
 function drawTree(sentence, { heads, labels }, suggested, focus, selected, room) {
   const ids = range(1, heads.length);
   const isChanged = id =>
@@ -124,14 +126,45 @@ function drawTree(sentence, { heads, labels }, suggested, focus, selected, room)
   ];
   const [high, low] = [above, below].map(arcs => setLevels(arcs, slots.length));
   const step = Math.max(LEAST_STEP, Math.min(ARC_STEP, (room.height - 66) / (high + low)));
-  // The words keep their height while the tree is edited, if there is room for that.
+  // Keep the words at the same height while the tree is edited, if there is room.
   const base = Math.max(high * step + 12, room.height - 54 - Math.max(low, 3) * step);
   const classes = id => `${id === focus ? "focus" : ""} ${id === selected ? "selected" : ""}`;
-  return shape(
+  return svgElement(
     "svg",
     { width, height: base + 50 + low * step, role: "img", "aria-label": "Dependency tree" },
-    ...above.map(one => drawArc(one, base, -step)),
+    ...above.map(placed => drawArc(placed, base, -step)),
     ...slots.map(slot => drawSlot(slot, sentence, base, classes)),
-    ...below.map(one => drawArc(one, base + 38, step)),
+    ...below.map(placed => drawArc(placed, base + 38, step)),
   );
+}
+
+// Draws the words with their labels as they will be written, and the suggested or former labels beneath.
+function drawLabels(sentence, { labels }, suggested, focus, selected) {
+  const shown = label => (["O", "_"].includes(label) ? "·" : label);
+  const words = sentence.forms.map((form, at) => {
+    const [word, isChanged] = [{ token_id: at + 1 }, labels[at] !== sentence.labels[at]];
+    const isOffered = suggested && overlap(word, focus);
+    const node = element(
+      "span",
+      "word",
+      element("bdi", "form", form),
+      element("bdi", isChanged ? "edited" : overlap(word, focus) ? "annotated" : "note", shown(labels[at])),
+      element(
+        "bdi",
+        isOffered ? "suggested" : "former",
+        isOffered ? shown(suggested[at]) : isChanged ? shown(sentence.labels[at]) : "",
+      ),
+    );
+    const marks = {
+      focus: overlap(word, focus),
+      selected: overlap(word, selected),
+      predicate: at + 1 === sentence.predicate,
+      entity: IS_ENTITY && labels[at] !== "O",
+      first: IS_ENTITY && labels[at].startsWith("B-"),
+    };
+    for (const [name, isOn] of Object.entries(marks)) node.classList.toggle(name, isOn);
+    node.dataset.id = at + 1;
+    return node;
+  });
+  return Object.assign(element("div", "labelled", ...words), { dir: data.right_to_left ? "rtl" : "ltr" });
 }

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import trees
 from silversmith import SilversmithError
-from silversmith.models.treebank.formats.detection import parse
+from silversmith.models.treebank.formats.autodetect import parse
 from silversmith.models.treebank.sentences import Broken, Sentence
 
 SENTENCES = [trees.sentence(number) for number in range(3)]

@@ -9,8 +9,8 @@ from reviewing import Audit
 
 import samples
 import trees
-from silversmith.models.treebank.formats.detection import parse
-from silversmith.tasks.treebank.review.changes import breakage
+from silversmith.models.treebank.formats.autodetect import parse
+from silversmith.tasks.treebank.review.changes import tree_violation
 from trees import HOSTILE, exported
 
 pytestmark = pytest.mark.usefixtures("client")
@@ -154,7 +154,7 @@ def test_the_page_and_apply_refuse_the_same_trees(review):
     refused = review.evaluate(
         "([tree, all]) => all.map(rows => Boolean(treeFault(tree, rows)))", [tree, edits]
     )
-    assert refused == [bool(breakage(sentence, changes)) for changes in cases]
+    assert refused == [bool(tree_violation(sentence, changes)) for changes in cases]
     assert 20 < sum(refused) < 480
 
 

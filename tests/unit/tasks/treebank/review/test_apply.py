@@ -102,7 +102,7 @@ def test_a_sentences_decisions_are_judged_together(apply):
     [
         ([decision(form="weekly")], "line 5 now has 'daily'"),
         ([decision(head=1)], "now has"),
-        ([decision(sent_id="gone")], "no sound sentence gone"),
+        ([decision(sent_id="gone")], "no valid sentence gone"),
         ([decision(file="b.conllu")], "not among the files"),
         ([decision(3, suggested_head=4)], "cycle"),
         ([decision(1, suggested_head=3), decision(3, suggested_head=1)], "cycle"),

@@ -1,4 +1,4 @@
-"""Tell a file's format from its text."""
+"""Detect a file's format from its content."""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +14,11 @@ Document = Conll | Nikl | EntityFile
 
 
 def parse(text: str, column: str = TREE, tag_names: Sequence[str] = ()) -> Document:
-    """Each has `sentences()`, and `edits(sentence, changes)` to write changes back in place."""
+    """Return a parser of the text, for the text's format and the audited column.
+
+    Every parser has `sentences()`, and `edits(sentence, changes)`, which gives the text replacements that
+    write changes back.
+    """
     is_json = re.match(r"\s*[{\[]\s*[\"{}\]]", text)
     has_records = re.search(r'"(?:tokens|ner_tags)"\s*:\s*\[', text[:100_000])
     if column == ENTITIES:

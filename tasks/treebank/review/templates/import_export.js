@@ -40,7 +40,7 @@ function csvRecords(text) {
   for (const [, quoted, plain, end] of text.matchAll(
     new RegExp(`(?:"((?:[^"]|"")*)"|([^${comma}\r\n]*))(${comma}|\r\n?|\n|$)`, "g"),
   )) {
-    // An apostrophe keeps a spreadsheet from running a cell.
+    // Strip the leading apostrophe that stops a spreadsheet from running a cell as a formula.
     rows.at(-1).push((quoted?.replaceAll('""', '"') ?? plain).replace(/^'(?=[-=+@])/, ""));
     if (end !== comma) rows.push([]);
   }
@@ -59,6 +59,7 @@ function jsonRecords(text) {
   });
 }
 
+// Converts a CSV or JSON record to a decision row, keeping only the fields that apply to the audited column.
 function importedRow(record) {
   const given = names => names.filter(name => String(record?.[name] ?? "").trim());
   const row = Object.fromEntries([
@@ -71,11 +72,11 @@ function importedRow(record) {
   if (!IS_TREE) for (const name of ["head", "new_head", "suggested_head", "also"]) delete row[name];
   const decision =
     row.decision?.toLowerCase() ?? (given(["new_head", "new_label"]).length ? "edit" : undefined);
-  // A spreadsheet does not name the state of the annotation that it was made on.
+  // A spreadsheet has no `arcs` hash, so its rows are assumed to be about the audited annotation.
   return asMadeHere({ arcs: data.arcs, ...row, form: String(record?.form ?? ""), decision });
 }
 
-// Why a row cannot be imported, or null.
+// Returns why a row cannot be imported, or null if it can.
 function rowFault(row) {
   if (row.format_version > data.format_version) return "a later release wrote it, so upgrade Silversmith";
   if (!["accept", "reject", "edit"].includes(row.decision))
@@ -86,24 +87,24 @@ function rowFault(row) {
   if (!data.files.includes(row.file)) return `${row.file} is not among the audited files`;
   if (isApplied(row)) return "the files have this change already";
   if (!sentenceOf(row))
-    return byName.has(nameOf(row))
+    return sentencesByKey.has(sentenceKey(row))
       ? "the word is annotated otherwise here"
       : "the annotation has changed since";
   if (!isChange(row)) return null;
   const suggested = row.decision === "accept" ? (row.suggested_label ?? row.suggested_head) : undefined;
   if ((row.new_label ?? row.new_head ?? suggested) === undefined) return "it does not say what to change";
-  if (IS_TREE && !Number.isInteger(outcome(row).head)) return "its head is not a whole number";
-  return labelFault(outcome(row).label, row);
+  if (IS_TREE && !Number.isInteger(resultOf(row).head)) return "its head is not a whole number";
+  return labelFault(resultOf(row).label, row);
 }
 
-// Merges rows into the review. Gives the { warnings, notes } to report.
+// Merges rows into the review, and returns the { warnings, notes } to show.
 function importRows(source, rows) {
   const before = new Set(review.conflicts);
   commit(`the import from ${source}`, shown[current], merged(review, rows, source));
   const conflicts = review.conflicts.filter(conflict => !before.has(conflict));
   const disputed = new Set(conflicts.map(sentenceOfConflict)).size;
   const unlisted = rows.filter(row => sentenceOf(row).isUnlisted).length;
-  const labels = rows.filter(isChange).map(row => unknownLabel(outcome(row).label, row));
+  const labels = rows.filter(isChange).map(row => unknownLabel(resultOf(row).label, row));
   const unknown = [...new Set(labels)].filter(Boolean);
   if (conflicts.some(conflict => !sentenceOfConflict(conflict).isUnlisted)) showOnly("conflicts");
   select(current);
@@ -123,9 +124,9 @@ function importFile(name, text) {
   const records = /^\s*[[{]/.test(text) ? jsonRecords(text) : csvRecords(text);
   const all = records.map(importedRow).filter(row => row.decision);
   if (!all.length) throw new Error("it has no decisions");
-  // Every export repeats the rejections that the audit was given.
-  const earlier = Map.groupBy(data.rejections, nameOf);
-  const rows = all.filter(row => isChange(row) || !isAmong(row, earlier.get(nameOf(row)) ?? []));
+  // Skip the rejections that came with the audit's --decisions, which every export repeats.
+  const earlier = Map.groupBy(data.rejections, sentenceKey);
+  const rows = all.filter(row => isChange(row) || !isAmong(row, earlier.get(sentenceKey(row)) ?? []));
   const refused = failingUnits(rows, row => !rowFault(row));
   const { warnings, notes } = importRows(
     name,
@@ -136,7 +137,7 @@ function importFile(name, text) {
     warnings.push(
       `${refused.size} left out. The first is ${first.sent_id}, word ${first.token_id}: ${rowFault(first)}.`,
     );
-  report(
+  showReport(
     [`Imported ${counted(all.length - refused.size, "decision")}.`, ...warnings, ...notes],
     warnings.length,
   );
@@ -150,7 +151,7 @@ function download(name, rows) {
   Object.assign(document.createElement("a"), { href, download: name }).click();
 }
 
-// The review as it was when it was last exported.
+// The review's value at the last export, for warning about unexported decisions when the page closes.
 let exportedReview = null;
 
 function exportDecisions() {
@@ -165,5 +166,5 @@ function exportDecisions() {
     conflicts && `In ${counted(conflicts, "open conflict")}, yours were written.`,
     review.draft && "The unfinished edit is not among them.",
   ].filter(Boolean);
-  report([`Exported ${counted(rows.length, "decision")}.`, ...warnings], warnings.length);
+  showReport([`Exported ${counted(rows.length, "decision")}.`, ...warnings], warnings.length);
 }

@@ -1,16 +1,18 @@
-// The candidate in view: its sentence, any conflict about it, its pattern and like cases.
+// The detail pane of the current candidate: its sentence, any conflict, its pattern and similar cases.
 
-const quoted = (sentence, span) => `“${isolated(about(sentence, span).form)}”`;
+const quoted = (sentence, span) => `“${isolated(auditedFields(sentence, span).form)}”`;
 
 function headName(sentence, head) {
   return head ? quoted(sentence, { token_id: head }) : "the root";
 }
 
-function change({ sentence, kind, head, label, suggested_head, suggested_label }) {
+// Describes a candidate's suggestion, as in "obj → obl".
+function describeSuggestion({ sentence, kind, head, label, suggested_head, suggested_label }) {
   if (kind === "head") return `head ${headName(sentence, head)} → ${headName(sentence, suggested_head)}`;
   return `${label} → ${suggested_label}`;
 }
 
+// Returns an element with the words, in which the span is highlighted and the head is underlined.
 function phrase(forms, span, head) {
   const words = forms.flatMap((form, at) => {
     const word = element(
@@ -28,7 +30,7 @@ function drawSentence(candidate, annotation) {
   const { sentence, token_id, suggested_head, suggested_label, also } = candidate;
   const isOpen = !rowsInView().some(row => overlap(row, candidate));
   if (!IS_TREE) {
-    const suggested = isOpen && written(sentence, withVerdict([], candidate, "accept")).labels;
+    const suggested = isOpen && annotationAfter(sentence, withVerdict([], candidate, "accept")).labels;
     return drawLabels(sentence, annotation, suggested, candidate, selected);
   }
   const [id, head, ...label] = also?.split(":") ?? [];
@@ -43,20 +45,20 @@ function drawSentence(candidate, annotation) {
   return drawTree(sentence, annotation, isOpen ? arcs : [], token_id, selected.token_id, room);
 }
 
-// What a row makes of its words.
+// Describes the annotation that a decision row gives its words, as in "obj of “like”".
 function describe(row) {
   if (!row) return "undecided";
-  const [sentence, { head, label }] = [sentenceOf(row), outcome(row)];
+  const [sentence, { head, label }] = [sentenceOf(row), resultOf(row)];
   const ofHead = IS_TREE ? ` of ${sentence.isUnlisted ? `word ${head}` : headName(sentence, head)}` : "";
   return `${isChange(row) ? "" : "stays "}${label}${ofHead}`;
 }
 
-// The first conflict of the sentence in view, or else the first about a sentence that the page does not have.
+// Returns the current sentence's first conflict, or else the first conflict about a sentence not on the page.
 const conflictInView = () =>
   conflictsOf(shown[current].sentence)[0] ??
   openConflicts().find(conflict => sentenceOfConflict(conflict).isUnlisted);
 
-// Lists everything that taking theirs would change.
+// Shows the current conflict, listing every change that taking the imported rows would make.
 function drawConflict() {
   const conflict = conflictInView();
   $("conflict").hidden = !conflict;
@@ -83,8 +85,8 @@ function drawConflict() {
 
 function drawDetail(candidate) {
   const { sentence, kind, label, suggested_label } = candidate;
-  const annotation = written(sentence, rowsInView());
-  settleSelection();
+  const annotation = annotationAfter(sentence, rowsInView());
+  widenSelection();
   const relabelled =
     kind === "head" && label !== suggested_label ? `, and ${label} → ${suggested_label}` : "";
   const second = candidate.also ? `; ${headName(sentence, parseInt(candidate.also))} moves too` : "";
@@ -92,7 +94,7 @@ function drawDetail(candidate) {
     ? ` for ${quoted(sentence, { token_id: sentence.predicate })} (${sentence.sense})`
     : "";
   $("proposal").textContent = $("proposal").title =
-    `${quoted(sentence, candidate)}${predicate}: ${change(candidate)}${relabelled}${second}`;
+    `${quoted(sentence, candidate)}${predicate}: ${describeSuggestion(candidate)}${relabelled}${second}`;
   $("place").textContent = $("place").title = [
     `${current + 1} of ${shown.length}`,
     `score ${candidate.score.toFixed(3)}`,

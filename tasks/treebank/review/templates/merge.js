@@ -1,22 +1,24 @@
-// Merge rows from a file or from the browser's storage with a review's own. Nothing here changes the state.
+// Pure functions that merge rows from a file or from the browser's storage into a review.
 //
-// A conflict is { source, rows }: one source's rows for one sentence, of which some could not be merged.
+// A conflict is { source, rows }: the rows of one source for one sentence, of which some could not be merged.
+// "Own" rows are the reviewer's, and "theirs" are the imported rows.
 
 const joined = (own, theirs) => [...own, ...theirs.filter(row => !isAmong(row, own))];
 
-// The rows as the page would have made them: at today's lines, and with a row for each second change.
+// Returns the rows as this page would have made them: with current line numbers, and with a separate row for
+// each companion change.
 function normalised(sentence, rows) {
   if (sentence.isUnlisted) return rows;
-  const result = rows.map(row => ({ ...row, ...about(sentence, row), also: undefined }));
+  const result = rows.map(row => ({ ...row, ...auditedFields(sentence, row), also: undefined }));
   for (const row of rows) {
-    const second = secondChange(sentence, row, row.also, result);
+    const second = companionRow(sentence, row, row.also, result);
     if (second) result.push(second);
   }
   return result;
 }
 
-// One sentence's rows from one source, in as many lists as it takes for none to contradict itself.
-// Changes come before rejections, so the first list is what `apply` writes, if it takes the rows at all.
+// Splits one source's rows for a sentence into lists that have no contradictions within them. Changes are
+// placed before rejections, so the first list is what `apply` would write if it accepted the rows.
 function versionsOf(sentence, rows) {
   const units = [];
   for (const row of normalised(sentence, rows).sort((a, b) => isChange(b) - isChange(a))) {
@@ -33,8 +35,9 @@ function versionsOf(sentence, rows) {
   return versions;
 }
 
-// The `rows` and `conflicts` of a review once it has the `offered` rows, all of which must fit. An offered unit
-// that contradicts the review's own rows, or breaks a tree with them, is kept as a conflict.
+// Returns a review's { rows, conflicts } after merging the `offered` rows, which must all fit the audited
+// annotation. An offered unit that contradicts the review's own rows, or breaks a tree together with them,
+// becomes a conflict.
 function merged({ rows, conflicts }, offered, source) {
   const [bySentence, added] = [Map.groupBy(rows, sentenceOf), []];
   for (const [sentence, group] of Map.groupBy(offered, sentenceOf)) {
@@ -55,7 +58,8 @@ function merged({ rows, conflicts }, offered, source) {
   return { rows: [...bySentence.values()].flat(), conflicts: [...conflicts, ...added] };
 }
 
-// Theirs replace the units of yours that they contradict, or all of yours if only that gives a tree.
+// Returns a sentence's rows after `theirs` replace the own units that they contradict. If only `theirs` alone
+// form a valid tree, they replace all the own rows.
 function takeTheirs(sentence, own, theirs) {
   const mixed = joined(
     withoutUnits(own, row => contradicts(row, theirs)),
@@ -64,5 +68,5 @@ function takeTheirs(sentence, own, theirs) {
   return treeFault(sentence, mixed) && !treeFault(sentence, theirs) ? theirs : mixed;
 }
 
-// A conflict's sentence, or undefined if its rows do not fit the audited annotation.
+// Returns a conflict's sentence, or undefined if its rows do not fit the audited annotation.
 const sentenceOfConflict = ({ rows }) => (rows.every(sentenceOf) ? sentenceOf(rows[0]) : undefined);

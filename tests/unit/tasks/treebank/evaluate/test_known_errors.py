@@ -4,10 +4,10 @@ import pytest
 
 import trees
 from silversmith.errors import SilversmithError
-from silversmith.models.treebank.formats.detection import parse
+from silversmith.models.treebank.formats.autodetect import parse
 from silversmith.models.treebank.sentences import word_frame
-from silversmith.tasks.treebank.evaluate.evaluation import first_suggestions
-from silversmith.tasks.treebank.evaluate.known_errors import matched
+from silversmith.tasks.treebank.evaluate.evaluation import suggestion_accuracy
+from silversmith.tasks.treebank.evaluate.known_errors import match_corrections
 
 PAIRS = [("in", "O"), ("Port", "B-PER"), ("Ellen", "I-PER"), ("today", "O")]
 SCORES = word_frame(parse(trees.conll2003([PAIRS, [("Yes", "O")]]), "ner").sentences()).assign(
@@ -22,7 +22,7 @@ SCORES = word_frame(parse(trees.conll2003([PAIRS, [("Yes", "O")]]), "ner").sente
 
 def corrected(tmp_path, text):
     (tmp_path / "known.csv").write_text(text)
-    return matched(SCORES, str(tmp_path / "known.csv"))[0]
+    return match_corrections(SCORES, str(tmp_path / "known.csv"))[0]
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def corrected(tmp_path, text):
 def test_spans_and_tags_of_any_scheme_name_the_same_errors(tmp_path, text):
     found = corrected(tmp_path, text)
     assert found["new_label"].to_dict() == {1: "B-LOC", 2: "I-LOC"}
-    assert first_suggestions(SCORES, found) == {"errors": 2, "right": 1}
+    assert suggestion_accuracy(SCORES, found) == {"errors": 2, "right": 1}
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,24 @@
+"""Convert the card of a model in an older stored format to the current format, as the model is opened."""
+
+from typing import Any
+
+# Format 1 (release 0.1.0) stored no weights, because these were fixed in the code. They include no weight
+# for the UD validation rules, so a model of format 1 still does not apply those rules.
+_FORMAT_1_WEIGHTS = {
+    "place_rarity": [0.28, 0.23, 0.26],
+    "use_rarity": [0.18, 0.26, 0.19],
+    "label_doubt": [0.3, 0.36, 0.15],
+    "head_doubt": [0.12, 0.03, 0.15],
+    "doubt_below": [0.12, 0.16, 0.14],
+    "doubt_above": [0.07, 0.07, 0.1],
+    "length": [0.33, 0.13, 0.44],
+    "punctuation": [-2, -2, -2],
+    "bias": [-1.2, -1.2, -2],
+}
+
+
+def upgrade_card(card: dict[str, Any]) -> dict[str, Any]:
+    """Add what a card of format 1 lacks, in place. Such a model audits trees, and has no neural parser."""
+    if card["format_version"] == 1:
+        card.update(reader=None, rules=card["rules"] | {"weights": _FORMAT_1_WEIGHTS, "column": "tree"})
+    return card

@@ -1,0 +1,140 @@
+"""Turn the detectors' probabilities into each word's error score, suggestion and flag."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from silversmith.models.treebank.columns import TREE, kind_of
+from silversmith.models.treebank.features.ud_rules import SECOND_ROOT, violated_rules
+from silversmith.models.treebank.scoring.error_features import (
+    annotated_and_rival,
+    label_features,
+    tree_features,
+)
+from silversmith.models.treebank.scoring.suggestions import Suggestions
+from silversmith.models.treebank.scoring.weights import Weights
+
+# Each error feature has a column in scores.parquet, whose name begins with this.
+FEATURE_PREFIX = "signal_"
+
+
+@dataclass(frozen=True)
+class ScoringRules:
+    """How probabilities become scores and flags. A model stores these rules in its card.
+
+    `ranking` is "combined" for a logistic function of the error features with `weights`, or "margin" for the
+    ranking of Choi et al. (2020). `disagreement` and `close_call` are the thresholds of that paper's two
+    flags.
+    """
+
+    ranking: str
+    disagreement: float
+    close_call: float
+    weights: Weights
+    column: str = TREE
+
+
+def logistic_scores(features: dict[str, np.ndarray], weights: Weights) -> np.ndarray:
+    """Return sigmoid(weights · features + bias), as a matrix with a row for each score and a column per word.
+
+    The weights of the `predicted_` features are skipped when the user gave no predictions.
+    """
+    names = [name for name in weights if name != "bias" and (name in features or "predicted" not in name)]
+    sums = sum(np.outer(weights[name], features[name]) for name in names)
+    return expit(sums + np.array(weights["bias"])[:, None])
+
+
+def _margin(words: pd.DataFrame, kind: str) -> np.ndarray:
+    """Return P(best other value) - P(annotated value) for the label or the head, rescaled to [0, 1]."""
+    annotated, rival = annotated_and_rival(words, kind)
+    return (1 + rival - annotated) / 2
+
+
+def _flag_rule(words: pd.DataFrame, kind: str, rules: ScoringRules) -> np.ndarray:
+    """Return the rule of Choi et al. (2020) that flags each word's label or head, or "" if neither does.
+
+    With p1 and p2 the two highest probabilities and pa that of the annotation, the rule is "disagreement" if
+    p1 - pa is large, or else "close_call" if p1 - p2 is small.
+    """
+    annotated, first, second = (words[f"{kind}_{name}"] for name in ("probability", "p1", "p2"))
+    fired = [first - annotated > rules.disagreement, first - second < rules.close_call]
+    return np.select(fired, ["disagreement", "close_call"], "")
+
+
+def _with_results(
+    words: pd.DataFrame, rule: np.ndarray, features: dict[str, np.ndarray], **fields: object
+) -> pd.DataFrame:
+    """Return the words with added columns for `fields`, the flags and the error features."""
+    stored = {FEATURE_PREFIX + name: values.astype(np.float32) for name, values in features.items()}
+    return words.assign(
+        **fields, flagged=rule != "", rule=pd.Series(rule, words.index).where(rule != ""), **stored
+    )
+
+
+def _score_labels(words: pd.DataFrame, rules: ScoringRules) -> pd.DataFrame:
+    """Score tags, morphological features, entities or roles."""
+    features = label_features(words, rules.column) if rules.ranking == "combined" else {}
+    score = logistic_scores(features, rules.weights)[0] if features else _margin(words, "label")
+    if "predicted_label" in words:
+        # The label of the user's tagger is suggested only where our detectors agree with the annotation.
+        predicted = words["predicted_label"]
+        is_suggested = predicted.notna() & (predicted != words["label"]) & words["label_agrees"]
+        words = words.assign(
+            rival_label=words["rival_label"].mask(is_suggested, predicted),
+            best_label=words["best_label"].mask(is_suggested, predicted),
+        )
+    fields = {"score": score, "kind": kind_of(rules.column), "suggested_label": words["rival_label"]}
+    return _with_results(words, _flag_rule(words, "label", rules), features, **fields)
+
+
+def _score_trees(words: pd.DataFrame, rules: ScoringRules) -> pd.DataFrame:
+    """Score dependency arcs, with one score for any error, one for a wrong label and one for a wrong head."""
+    label_rule, head_rule = (_flag_rule(words, kind, rules) for kind in ("label", "head"))
+    # The boosters suggest a new head or a new label, whichever is flagged. If both or neither are flagged,
+    # they change the one whose annotation is less probable.
+    is_head_less_probable = words["head_probability"] < words["label_probability"]
+    doubts_head = np.where((head_rule != "") == (label_rule != ""), is_head_less_probable, head_rule != "")
+    changes_head = words["rival_head_label"].notna() & (doubts_head | words["rival_label"].isna())
+    suggestions = Suggestions(words)
+    trees = suggestions.trees
+    suggestions.offer(changes_head, trees.rows_of(words["rival_head"]), words["rival_head_label"])
+    if "parser_head" in words:
+        suggestions.from_parser()
+    if "predicted_head" in words:
+        suggestions.from_predictions()
+
+    # The UD validation rules apply only to a ranking that has a weight for them.
+    uses_ud_rules = rules.ranking == "combined" and "breach" in rules.weights
+    violations = violated_rules(words, trees) if uses_ud_rules else np.full(len(words), "")
+    features = tree_features(words, trees, violations) if rules.ranking == "combined" else {}
+    if features:
+        # UD allows one root, so a second root scores 1 whatever the detectors predict.
+        scores = logistic_scores(features, rules.weights)
+        score, label_score, head_score = np.maximum(scores, violations == SECOND_ROOT)
+    else:
+        label_score, head_score = _margin(words, "label"), _margin(words, "head")
+        score = np.maximum(label_score, head_score)
+    swaps = suggestions.from_rules(violations)
+    return _with_results(
+        words,
+        np.where(changes_head, head_rule, label_rule),
+        features,
+        score=score,
+        label_score=label_score,
+        head_score=head_score,
+        kind=np.where(suggestions.head != suggestions.annotated_head, "head", "label"),
+        suggested_head=suggestions.ids_of(suggestions.head),
+        suggested_label=suggestions.label,
+        also=suggestions.companion_changes(swaps),
+        breach=pd.Series(violations, words.index).where(violations != ""),
+    )
+
+
+def score_words(words: pd.DataFrame, rules: ScoringRules) -> pd.DataFrame:
+    """Add an error score, a flag and a suggestion to each word. A higher score is more suspect.
+
+    `words` must be whole sentences, with the columns that a detector's `probabilities` adds.
+    """
+    return _score_trees(words, rules) if rules.column == TREE else _score_labels(words, rules)

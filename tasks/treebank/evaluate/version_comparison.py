@@ -1,0 +1,38 @@
+"""Compare a new version of a model with the champion, by label accuracy on held-out sentences."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from silversmith.infra.engine import Device, Shards, step, write_shards
+from silversmith.tasks.common.registry.shared_model import SharedModel
+from silversmith.tasks.common.registry.validation import Comparison, Measure, ValidationSet
+from silversmith.tasks.treebank.data.sampling import held_out_sample
+
+_MAX_VALIDATION_WORDS = 20_000
+
+
+@step("compare")
+def label_accuracy(
+    words: Shards, context: dict[str, Any], model: SharedModel, device: Device
+) -> float | None:
+    """Return the share of words whose annotated label the model predicts, or None for another column."""
+    if (auditor := model.load(device)).column != context["column"]:
+        return None
+    return float(auditor.probabilities(words.table().to_pandas())["label_agrees"].mean())
+
+
+_ACCURACY = Measure("label_accuracy", "label accuracy", "held-out words", label_accuracy, fewest=200)
+
+
+@step("validation set")
+def _held_out_words(treebank: Shards) -> Shards:
+    """Collect the held-out sentences, on which no registered model trains."""
+    words = held_out_sample(treebank, _MAX_VALIDATION_WORDS)
+    return write_shards(pa.Table.from_pandas(words, treebank.parts[0].table().schema))
+
+
+def comparison(treebank: Shards, column: str, device: Device) -> Comparison:
+    """Return the validation set and the metric with which the registry chooses the champion."""
+    validation = ValidationSet(_ACCURACY, _held_out_words(treebank), {"column": column})
+    return Comparison(validation, (_ACCURACY,), device)

@@ -1,0 +1,40 @@
+"""The audit's config."""
+
+import pytest
+from pydantic import ValidationError
+
+from silversmith.flows.configs.treebank import AuditConfig
+
+PLACES = {"files": ["a.conllu"], "out": "audit"}
+METHODS = [{"model": "treebank"}, {"encoder": "none"}, {"column": "ner"}, {"heads": False}]
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"model": "treebank", "folds": 5}, "--model trains nothing, so --folds has no effect"),
+        ({"model": "treebank", "encoder": "other"}, "--encoder has no effect"),
+        ({"encoder": "none", "reader_epochs": 2}, "no neural model, so --reader-epochs has no effect"),
+        ({"profile": "quick", "reader_words": 5000}, "--reader-words has no effect"),
+        ({"column": "upos", "label_rounds": 3}, "--column upos is not the tree"),
+        ({"heads": False, "head_rounds": 3}, "--head-rounds has no effect"),
+    ],
+)
+def test_a_setting_that_the_method_does_not_use_is_refused(given, message):
+    with pytest.raises(ValidationError, match=message):
+        AuditConfig(**PLACES, **given)
+
+
+@pytest.mark.parametrize("profile", ["quick", "standard", "paper"])
+@pytest.mark.parametrize("method", METHODS)
+def test_the_settings_that_a_dry_run_prints_are_accepted(profile, method):
+    config = AuditConfig(**PLACES, profile=profile, **method)
+    assert AuditConfig(**config.model_dump(mode="json")) == config
+
+
+@pytest.mark.parametrize(
+    "given",
+    [{"encoder": "other"}, {"reader_epochs": 2}, {"folds": 7}, {"heads": False}, {"ranking": "margin"}],
+)
+def test_a_setting_changes_no_other(given):
+    assert AuditConfig(**PLACES, **given).model_dump() == AuditConfig(**PLACES).model_dump() | given
