@@ -16,6 +16,7 @@ from silversmith.tasks.common.config import (
     by_profile,
     setting,
 )
+from silversmith.tasks.common.settings import flag
 from silversmith.tasks.treebank.config import (
     AUDIT_FILES,
     NO_ENCODER,
@@ -26,6 +27,7 @@ from silversmith.tasks.treebank.config import (
     Treebanks,
 )
 
+# `Only` cannot mark these, because --model, --encoder and --column have no fixed list of values.
 _TREE_SETTINGS = ("rich_features", "heads", "label_rounds", "head_rounds", "vector_size")
 _NEURAL_SETTINGS = ("reader_epochs", "reader_words")
 _TRAINING_SETTINGS = ("encoder", "folds", "training_words", *_NEURAL_SETTINGS, *_TREE_SETTINGS)
@@ -93,5 +95,5 @@ class AuditConfig(
                 field = type(self).model_fields[name]
                 default = field.get_default(call_default_factory=True, validated_data=dict(self))
                 if getattr(self, name) != default:
-                    raise ValueError(f"{reason}, so --{name.replace('_', '-')} has no effect. Leave it out")
+                    raise ValueError(f"{reason}, so {flag(name)} has no effect. Leave it out")
         return self

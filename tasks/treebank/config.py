@@ -38,7 +38,9 @@ class _DefaultFolds:
 class CrossValidation(Seeded):
     """The number of folds, and how each fold's XGBoost models or feature tagger are trained."""
 
-    folds: int = by_profile(3, _DefaultFolds(), 3, "Folds of cross-validation.", ge=2, le=100)
+    folds: int = by_profile(
+        3, _DefaultFolds(), 3, "Folds of cross-validation. The method with no encoder has 3.", ge=2, le=100
+    )
     training_words: int | None = by_profile(
         20_000,
         120_000,

@@ -257,16 +257,20 @@ def test_the_neural_parser_is_trained_registered_and_used_again(audited, tiny_en
     long = [["the " * 200, "DET", 0, "root"], *(["dog", "NOUN", 1, "obj"] for _ in range(600))]
     auditor = silversmith.load("read")
     found = [
-        item for item in auditor.audit(trees.conllu([rooted, long, trees.sentence(5)])) if one.sent_id == "s0"
+        finding
+        for finding in auditor.audit(trees.conllu([rooted, long, trees.sentence(5)]))
+        if finding.sent_id == "s0"
     ]
-    lifted = next(item for item in found if one.token_id == verb + 1)
+    lifted = next(finding for finding in found if finding.token_id == verb + 1)
     assert (lifted.suggested_head, lifted.suggested_label, lifted.also) == (
         0,
         "root",
         f"{verb}:{verb + 1}:nsubj",
     )
     alone = auditor.audit(trees.conllu([rooted]))
-    assert [one.score for one in alone] == pytest.approx([one.score for one in found], rel=0.02)
+    assert [finding.score for finding in alone] == pytest.approx(
+        [finding.score for finding in found], rel=0.02
+    )
 
 
 def test_a_folder_with_no_ledger_is_refused_and_keeps_its_decisions(audited, cli, tmp_path):
