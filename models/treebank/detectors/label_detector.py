@@ -71,10 +71,8 @@ class LabelDetector:
         columns = {"tagger_probability": probabilities[annotated_cells]}
         if self.neural and states is not None:
             neural_probabilities = self.neural.label_probabilities(words, states)
-            columns["reader_probability"], columns["reader_p1"] = (
-                neural_probabilities[annotated_cells],
-                neural_probabilities.max(1),
-            )
+            columns["reader_probability"] = neural_probabilities[annotated_cells]
+            columns["reader_p1"] = neural_probabilities.max(1)
             probabilities = _NEURAL_SHARE * neural_probabilities + (1 - _NEURAL_SHARE) * probabilities
         annotated, names, allowed = (
             probabilities[annotated_cells],

@@ -13,8 +13,6 @@ import numpy as np
 import pandas as pd
 from safetensors.numpy import load_file, save_file
 
-from silversmith.models.treebank.sentences import map_distinct
-
 _CATEGORIES = 200
 _NGRAMS = (2, 4)
 _BUCKETS = 50_000
@@ -63,7 +61,8 @@ _ATTRIBUTES: dict[str, tuple[str, Callable[[str], str]]] = {
 def attribute(words: pd.DataFrame, name: str) -> pd.Series:
     """Return one of the `_ATTRIBUTES`, such as "suffix", for each word."""
     column, function = _ATTRIBUTES[name]
-    return pd.Series(map_distinct(words[column], function), dtype="str")
+    codes, values = pd.factorize(words[column])
+    return pd.Series([function(value) for value in values]).take(codes)
 
 
 def by_frequency(values: pd.Series) -> list[str]:

@@ -1,8 +1,6 @@
 """Write corrected copies of treebank files, leaving every byte unchanged that no decision affects."""
 
-import bz2
-import gzip
-import lzma
+import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,20 +12,13 @@ from silversmith.infra.engine import Row
 from silversmith.infra.urls import absolute
 from silversmith.models.treebank.formats.autodetect import parse
 from silversmith.models.treebank.formats.rejects import first_few
-from silversmith.tasks.common.readers.files import File, compression_of, open_bytes, zstd
+from silversmith.tasks.common.readers.compression import compressing, compression_of
+from silversmith.tasks.common.readers.files import File, open_bytes
 from silversmith.tasks.common.writers.folders import write_folder
 from silversmith.tasks.treebank.config import Layout
 from silversmith.tasks.treebank.data.treebanks import errors_naming, text_of
 from silversmith.tasks.treebank.review.changes import plan_changes
 from silversmith.tasks.treebank.review.decisions import Decision
-
-# gzip's timestamp is fixed, so that every run writes the same bytes.
-_PACKERS: dict[str, Callable[[bytes], bytes]] = {
-    "gzip": partial(gzip.compress, mtime=0),
-    "zstd": zstd.compress,
-    "bz2": bz2.compress,
-    "xz": lzma.compress,
-}
 
 
 @dataclass(frozen=True)
@@ -67,7 +58,10 @@ def _corrected(file: File, text: str, edited: str, encoding: str | None) -> byte
         ) from error
     if (compression := compression_of(original)) == "zip":
         raise SilversmithError(f"{file.shown} is a zip archive, which cannot be edited in place. Unpack it.")
-    return _PACKERS[compression](content) if compression else content
+    packed = io.BytesIO()
+    with compressing(packed, compression) as stream:
+        stream.write(content)
+    return packed.getvalue()
 
 
 def apply_decisions(

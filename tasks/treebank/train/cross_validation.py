@@ -110,7 +110,8 @@ def _with_neural_model(
     """
     from silversmith.models.treebank.detectors.neural_ensemble import NeuralEnsemble
 
-    share, chosen = neural_settings.reader_words / data.words.count / (1 - 1 / settings.folds), []
+    share = neural_settings.reader_words / data.words.count / (1 - 1 / settings.folds)
+    chosen = []
     for words, states in _words_and_states(data):
         is_used = (_fold_of(words, settings) != fold) & ~is_held_out(words)
         is_used &= sentence_draws(words, settings.seed, "reading", fold) < share
@@ -123,6 +124,7 @@ def _with_neural_model(
         words,
         states,
         detector.label_codes(words),
+        # Outside trees, there is one more class, for all the rare labels.
         len(detector.names) + (data.column != TREE),
         epochs=neural_settings.reader_epochs,
         seed=settings.seed + fold,

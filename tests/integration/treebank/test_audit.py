@@ -275,7 +275,9 @@ def test_the_neural_parser_is_trained_registered_and_used_again(audited, tiny_en
 
 def test_a_folder_with_no_ledger_is_refused_and_keeps_its_decisions(audited, cli, tmp_path):
     """Release 0.1.0 wrote such folders. Its spreadsheets are still read, but never replaced."""
-    out = shutil.copytree(audited.out, tmp_path / "out", ignore=shutil.ignore_patterns(".*"))
+    out = shutil.copytree(
+        audited.out, tmp_path / "out", ignore=shutil.ignore_patterns(".*", "warnings.jsonl")
+    )
     rows = pd.read_csv(out / "candidates.csv", dtype=str, keep_default_na=False)
     rows[:4].assign(decision="accept").drop(columns=["also", "breach"]).to_csv(
         out / "candidates.csv", index=False

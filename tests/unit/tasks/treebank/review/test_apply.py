@@ -1,5 +1,9 @@
+"""`apply` on trees."""
+
+import bz2
 import gzip
 import json
+import lzma
 
 import pytest
 
@@ -55,7 +59,6 @@ SAVED_AS = {
     "windows": lambda s: (trees.conllu(s) + "1\tbroken").replace("\n", "\r\n").encode("utf-8-sig"),
     "utf-16": lambda s: trees.conllu(s).encode("utf-16"),
     "no last line end": lambda s: trees.conllu(s).rstrip().encode(),
-    "gzip": lambda s: gzip.compress(trees.conllu(s).encode(), mtime=0),
     "klue": lambda s: trees.klue(s).encode(),
     "nikl": lambda s: trees.nikl(s, None).encode(),
     "nikl indented": lambda s: trees.nikl(s).encode(),
@@ -67,6 +70,15 @@ def test_only_the_decided_arc_changes(apply, name):
     save = SAVED_AS[name]
     assert apply(save([ROWS, ROWS]), [decision(), decision(1, decision="reject")]) == save([FIXED, ROWS])
     assert apply(save([ROWS, ROWS]), []) == save([ROWS, ROWS])
+
+
+@pytest.mark.parametrize("codec", [gzip, bz2, lzma])
+def test_a_copy_is_compressed_like_its_original(apply, codec):
+    original = codec.compress(trees.conllu([ROWS, ROWS]).encode())
+    copy = apply(original, [decision()])
+    assert codec.decompress(copy).decode() == trees.conllu([FIXED, ROWS])
+    assert codec is not gzip or copy[4:8] == bytes(4), "a timestamp would make each run's copy different"
+    assert apply(original, []) == original
 
 
 @pytest.mark.parametrize(
