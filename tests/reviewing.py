@@ -15,7 +15,7 @@ from silversmith.models.treebank.findings import findings
 from silversmith.models.treebank.formats.autodetect import parse
 from silversmith.models.treebank.scoring.suggestions import Suggestions
 from silversmith.models.treebank.sentences import word_frame
-from silversmith.tasks.common.readers.files import File
+from silversmith.tasks.common.readers.opening import File
 from silversmith.tasks.treebank.config import Layout
 from silversmith.tasks.treebank.review.apply import apply_decisions
 from silversmith.tasks.treebank.review.decisions import read_decisions

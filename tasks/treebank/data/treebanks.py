@@ -18,10 +18,10 @@ from silversmith.models.treebank.features.lexicon import normalize_form
 from silversmith.models.treebank.formats.autodetect import parse
 from silversmith.models.treebank.formats.rejects import check_rejects, describe, first_few
 from silversmith.models.treebank.sentences import Broken, Note, Sentence, word_frame
+from silversmith.tasks.common.readers.decoding import open_text, whole_text
+from silversmith.tasks.common.readers.extensions import ENTITY_FILES, TREEBANKS
 from silversmith.tasks.common.readers.file_discovery import check_unchanged, find_files, in_jobs
-from silversmith.tasks.common.readers.file_types import ENTITY_FILES, TREEBANKS
-from silversmith.tasks.common.readers.files import File, open_text
-from silversmith.tasks.common.readers.formats.parsers import whole_text
+from silversmith.tasks.common.readers.opening import File
 from silversmith.tasks.treebank.config import Layout
 
 _SHARD_WORDS, _JOB_FILES = 20_000, 1000

@@ -12,7 +12,7 @@ from silversmith.errors import SilversmithError
 from silversmith.infra.urls import absolute, redact
 from silversmith.models.treebank.columns import ENTITIES, TREE
 from silversmith.models.treebank.findings import suggested_tags
-from silversmith.tasks.common.readers.files import File, open_seekable
+from silversmith.tasks.common.readers.opening import File, open_seekable
 from silversmith.tasks.common.reports.report import Table
 from silversmith.tasks.treebank.evaluate.known_errors import column_of, match_corrections
 

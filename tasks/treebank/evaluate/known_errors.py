@@ -9,8 +9,8 @@ from silversmith.errors import SilversmithError
 from silversmith.infra.urls import redact
 from silversmith.models.treebank.columns import ENTITIES, TREE, column_named
 from silversmith.models.treebank.formats.tag_schemes import TAG, recode, span_tags
+from silversmith.tasks.common.readers.decoding import UTF8_ONLY
 from silversmith.tasks.common.readers.fields import ID, Field, Unusable, as_text
-from silversmith.tasks.common.readers.files import UTF8_ONLY
 from silversmith.tasks.common.readers.records import Request, read_all
 from silversmith.tasks.treebank.review.decisions import as_number
 

@@ -13,7 +13,7 @@ from silversmith.infra.urls import absolute
 from silversmith.models.treebank.formats.autodetect import parse
 from silversmith.models.treebank.formats.rejects import first_few
 from silversmith.tasks.common.readers.compression import compressing, compression_of
-from silversmith.tasks.common.readers.files import File, open_bytes
+from silversmith.tasks.common.readers.opening import File, open_bytes
 from silversmith.tasks.common.writers.folders import write_folder
 from silversmith.tasks.treebank.config import Layout
 from silversmith.tasks.treebank.data.treebanks import errors_naming, text_of
