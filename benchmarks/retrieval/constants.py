@@ -2,8 +2,8 @@
 
 python -m benchmarks.retrieval.constants DATA [fast] [best] [matcher] [keyphrases]
 
-Each line is one constant: its present value is starred. The matcher is measured on a small part of SciFact,
-and the keyphrases on Inspec's dev set.
+Each line of output sweeps one constant, and stars its present value. The matcher is measured on a small
+part of SciFact, and the keyphrases on Inspec's dev set.
 """
 
 import argparse
@@ -48,6 +48,7 @@ MATCHER = {
 
 
 def sweep(measure, present, choices):
+    """Print the measure for each value of each constant, with the other constants at their present values."""
     for name, values in choices.items():
         figures = {value: measure(**present | {name: value}) for value in values}
         cells = (
@@ -57,21 +58,25 @@ def sweep(measure, present, choices):
 
 
 def dense(data, scratch, model):
-    each = [
+    """Sweep a dense model's constants by the mean nDCG@10 over the two collections."""
+    collections = [
         Parts(indexed(data / name, model, scratch / f"{name}-{model}"), data / name, split)
         for name, split in TUNING.items()
     ]
     choices = SCORING | TABLE | (BLEND if model == "best" else {})
-    stored = asdict(each[0].blend) | asdict(each[0].encoder.scoring)
+    stored = asdict(collections[0].blend) | asdict(collections[0].encoder.scoring)
     sweep(
-        lambda **given: fmean(one.ndcg(**given) for one in each),
+        lambda **given: fmean(parts.ndcg(**given) for parts in collections),
         {name: stored[name] for name in choices},
         choices,
     )
 
 
 def matcher(data, scratch):
-    """Untrained, on 150 queries. Each has its relevant papers and BM25's best two to choose among."""
+    """Sweep the untrained matcher's constants on 150 queries.
+
+    The corpus is cut down to those queries' relevant papers and BM25's best two for each query.
+    """
     benchmark = read_benchmark(str(data / "scifact"))
     judged = replace(benchmark.tuning, queries=dict(list(benchmark.tuning.queries.items())[:150]))
     queries, rows = list(judged.queries.values()), read_all([benchmark.corpus], documents_of(Request()))
@@ -107,11 +112,11 @@ def matcher(data, scratch):
 
 
 def keyphrases(data, scratch):
-    """F1@10. The model trains on Inspec's training texts, without their keyphrases."""
+    """Sweep the concepts' gain by F1@10, with a model trained on Inspec's texts without their keyphrases."""
     from silversmith.flows.retrieval import TrainConfig, train
 
     inspec, papers = data.with_name("keyphrases") / "inspec", scratch / "inspec.jsonl"
-    halves = (one.text.partition(". ") for one in read_gold([str(inspec / "train.jsonl.gz")], Request()))
+    halves = (paper.text.partition(". ") for paper in read_gold([str(inspec / "train.jsonl.gz")], Request()))
     scratch.mkdir(parents=True, exist_ok=True)
     papers.write_text("".join(json.dumps({"title": title, "text": text}) + "\n" for title, _, text in halves))
     version = train(TrainConfig(papers=[str(papers)], name="inspec")).model.version
@@ -123,7 +128,9 @@ def keyphrases(data, scratch):
 
     def measure(concept_gain):
         encoder.scoring = replace(stored, concept_gain=concept_gain)
-        found = [[(one.text, []) for one in encoder.keyphrases(each.text).keyphrases] for each in gold]
+        found = [
+            [(phrase.text, []) for phrase in encoder.keyphrases(paper.text).keyphrases] for paper in gold
+        ]
         return phrase_f1(gold, found)["f1_at_10"]
 
     sweep(measure, {"concept_gain": stored.concept_gain}, {"concept_gain": (0, 0.1, 0.25, 0.5, 1)})

@@ -1,4 +1,4 @@
-"""nDCG@10 on the test queries of the five collections, and what training and each of its sources add.
+"""Measure nDCG@10 on five collections' test queries, and what training and each source of triplets add.
 
 python -m benchmarks.retrieval.quality DATA [fast] [best] [training] [float32] [matcher] [sources] [growth]
 """
@@ -13,7 +13,6 @@ from pytrec_eval import RelevanceEvaluator
 
 from benchmarks.harness import platform, show
 from benchmarks.retrieval.parts import Parts, indexed
-from silversmith.models.retrieval.encoders.vectors import METHODS
 from silversmith.tasks.retrieval.evaluate.beir import read_split
 
 COLLECTIONS = ("scifact", "nfcorpus", "cranfield", "csfcube", "acm-cr")
@@ -28,12 +27,12 @@ SOURCES = {
 
 
 def measured(index, folder, split="test"):
-    """Each method's nDCG@10 and Recall@100."""
+    """Return each ranking method's nDCG@10 and Recall@100, formatted as a table's cells."""
     judged, cells = read_split(str(folder), split), []
-    for method in METHODS:
+    for method in index.collection.methods:
         rankings = zip(judged.queries, index.rank(judged.queries.values(), 101, method=method), strict=True)
         run = {
-            query: {one: score for one, score in hits if one != judged.own.get(query)}
+            query: {paper: score for paper, score in hits if paper != judged.own.get(query)}
             for query, hits in rankings
         }
         scored = RelevanceEvaluator(judged.qrels, {"ndcg_cut.10", "recall.100"}).evaluate(run)
@@ -46,7 +45,7 @@ def measured(index, folder, split="test"):
 
 
 def adapted(data, scratch, model):
-    """A transformer takes hours over ACM-CR, so `best` leaves it out."""
+    """Measure a model that is adapted to each collection. `best` skips ACM-CR, which would take hours."""
     for name in COLLECTIONS[: None if model == "fast" else -1]:
         folder = data / "retrieval" / name
         print(
@@ -59,7 +58,7 @@ def adapted(data, scratch, model):
 
 
 def training(data, scratch):
-    """The encoders alone, before and after training."""
+    """Measure the transformer, the static embeddings and their blend without BM25, before and after training."""
     rows = []
     for name in COLLECTIONS[:2]:
         folder = data / "retrieval" / name
@@ -67,12 +66,12 @@ def training(data, scratch):
         alone = partial(parts.ndcg, 1, parts.encoder.scoring.beta)
         figures = [alone(table_share=0), alone(table_share=1), alone()]
         parts.use_untrained_embeddings()
-        rows.append([name, *(f"{one:.3f}" for one in (*figures, alone(table_share=1), alone()))])
+        rows.append([name, *(f"{figure:.3f}" for figure in (*figures, alone(table_share=1), alone()))])
     show("nDCG@10", ["", "Transformer", "Table", "Blend", "Table at step 0", "Blend at step 0"], rows)
 
 
 def float32(data, scratch):
-    """To set beside `best`, which encodes documents in 8 bits."""
+    """Measure `best` with documents encoded in float32, to compare with the default of 8 bits."""
     for name in COLLECTIONS[:2]:
         folder = data / "retrieval" / name
         index = indexed(folder, "best", scratch / f"{name}-float32", precision="float32")
@@ -80,7 +79,7 @@ def float32(data, scratch):
 
 
 def matcher(data, scratch):
-    """The sparse head, with all its weights and pruned."""
+    """Train the sparse matcher on SciFact, and measure it without pruning and with pruning."""
     model = trained("matcher", folder := data / "retrieval" / "scifact", head="matcher")
     for share in (1, 0.7):
         index = indexed(folder, model, scratch / f"matcher-{share}", prune=share)
@@ -89,6 +88,7 @@ def matcher(data, scratch):
 
 
 def trained(name, papers, head="table", **settings):
+    """Train and register a model, and return its name and version."""
     from silversmith.flows.retrieval import TrainConfig, train
 
     outcome = train(TrainConfig(papers=[str(papers)], head=head, name=name, **settings))
@@ -96,7 +96,7 @@ def trained(name, papers, head="table", **settings):
 
 
 def sources(data, scratch):
-    """A table that trains on ScisummNet, and searches ACM-CR."""
+    """Train static embeddings on ScisummNet with each source of triplets, and search ACM-CR with them."""
     folder = data / "retrieval" / "acm-cr"
     for name, settings in SOURCES.items():
         model = trained("sources", data / "papers" / "acl", **settings)
@@ -104,7 +104,7 @@ def sources(data, scratch):
 
 
 def growth(data, scratch):
-    """A table that trains on ScisummNet, and then on NFCorpus's papers. The queries are dev's."""
+    """Compare static embeddings trained on ScisummNet, grown on NFCorpus, and trained on NFCorpus alone."""
     folder, old = data / "retrieval" / "nfcorpus", trained("sources", data / "papers" / "acl")
     models = {"old": old, "grown": trained("grown", folder, grow=old), "new": trained("new", folder)}
     for name, model in models.items():
@@ -121,7 +121,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--indexes", type=Path, help="Keep the indexes in this folder, for the next run.")
     arguments = parser.parse_args()
-    print("The columns are", *METHODS)
+    print("The columns are BM25, the model alone, and their hybrid.")
     with platform(), tempfile.TemporaryDirectory() as temporary:
         for part in arguments.parts:
             parts[part](arguments.data, arguments.indexes or Path(temporary))

@@ -1,4 +1,4 @@
-"""Building and searching large indexes beside bm25s, with whole commands as a user runs them.
+"""Time the building and searching of large indexes against bm25s, with whole commands as a user runs them.
 
 python -m benchmarks.retrieval.scale DATA [build] [bm25] [shell] [encode] [million]
 """
@@ -48,15 +48,15 @@ def queries():
     return list(read_split(str(ACM), "test").queries.values())
 
 
-def peer_index(some, **options):
+def peer_index(documents, **options):
     (peer := bm25s.BM25(k1=1.5, b=0.75, **options)).index(
-        bm25s.tokenize(some, **OPTIONS), show_progress=False
+        bm25s.tokenize(documents, **OPTIONS), show_progress=False
     )
     return peer
 
 
 def index_command(*arguments):
-    """Its seconds, those of its stages, and the peak of all its processes' memory in GB."""
+    """Run `retrieval index`, and return its seconds, its stages' seconds, and its processes' peak GB."""
     command = [sys.executable, "-m", "silversmith", "retrieval", "index", *map(str, arguments), "--json"]
     started, peak = time.perf_counter(), 0
     with tempfile.TemporaryFile() as out, psutil.Popen(command, stdout=out) as process:
@@ -64,7 +64,11 @@ def index_command(*arguments):
             family = [process, *process.children(recursive=True)]
             peak = max(
                 peak,
-                sum(one.as_dict(["memory_info"])["memory_info"].rss for one in family if one.is_running()),
+                sum(
+                    child.as_dict(["memory_info"])["memory_info"].rss
+                    for child in family
+                    if child.is_running()
+                ),
             )
             time.sleep(0.25)
         seconds, _ = time.perf_counter() - started, out.seek(0)
@@ -83,27 +87,27 @@ def built(model):
 
 def build():
     print(f"bm25s, from texts in memory: {timed(peer_index, texts())[1]:.1f} s")
-    # A home's first flow makes its databases and fetches the tagger.
+    # The first flow in a home creates its databases and fetches the tagger, so that run is not the timed one.
     index_command(ACM.with_name("cranfield"), "--model", "fast", "--out", SCRATCH / "first")
     built("fast")
 
 
 def lexical():
-    """One thread and the top 10, from the queries' text."""
-    asked, index, peer = (
+    """Compare BM25's throughput with that of bm25s: the top 10 from the queries' text, on one thread."""
+    query_texts, index, peer = (
         queries(),
         silversmith.open_index(built("fast")),
         peer_index(texts(), backend="numba"),
     )
     ways = {
-        "ours": lambda: list(index.rank(asked, method="bm25")),
+        "ours": lambda: list(index.rank(query_texts, method="bm25")),
         "bm25s, numba": lambda: peer.retrieve(
-            bm25s.tokenize(asked, **OPTIONS), n_threads=1, show_progress=False
+            bm25s.tokenize(query_texts, **OPTIONS), n_threads=1, show_progress=False
         ),
     }
     for name, search in ways.items():
         print(
-            f"{name}: {len(asked) / min(timed(search)[1] for _ in range(7)):,.0f} queries a second",
+            f"{name}: {len(query_texts) / min(timed(search)[1] for _ in range(7)):,.0f} queries a second",
             flush=True,
         )
 
@@ -115,6 +119,7 @@ def cpu_seconds(command):
 
 
 def shell():
+    """Compare the CPU time of one search from the shell, which includes Python's start-up."""
     peer_index(texts()).save(SCRATCH / "bm25s", corpus=papers())
     ours = ["-m", "silversmith", "retrieval", "search", built("fast"), query := queries()[0]]
     ways = {
@@ -127,30 +132,37 @@ def shell():
 
 
 def encoding():
-    encoder, some = (
+    encoder, documents = (
         silversmith.open_index(built("fast")).encoder,
         [text for text in texts() if len(text) > 800][:5000],
     )
-    print(f"fast: {len(some) / timed(encoder.passage_vectors, some, 'int8')[1]:,.0f} abstracts a second")
+    seconds = timed(encoder.passage_vectors, documents, "int8")[1]
+    print(f"fast: {len(documents) / seconds:,.0f} abstracts a second")
 
 
 def write_varied(file, first, count):
-    """Each has one paper's title and half of its sentences, and half of another's."""
+    """Write synthetic papers. Each has a real paper's title, half its sentences, and half of another's."""
     rng = random.Random(first)
     with file.open("w") as stream:
         for number in range(first, first + count):
-            one, other = rng.choices(papers(), k=2)
+            first_paper, second_paper = rng.choices(papers(), k=2)
             halves = (
-                rng.sample(each := paper["text"].split(". "), (len(each) + 1) // 2) for paper in (one, other)
+                rng.sample(sentences := paper["text"].split(". "), (len(sentences) + 1) // 2)
+                for paper in (first_paper, second_paper)
             )
-            row = {"id": number, "title": one["title"], "text": ". ".join([*next(halves), *next(halves)])}
+            row = {
+                "id": number,
+                "title": first_paper["title"],
+                "text": ". ".join([*next(halves), *next(halves)]),
+            }
             stream.write(json.dumps(row | {"year": rng.randrange(1990, 2026)}) + "\n")
     return file
 
 
 def million():
+    """Time the building, updating and searching of an index of a million documents."""
     files, out = (
-        [write_varied(SCRATCH / f"{at}.jsonl", at * 100_000, 100_000) for at in range(10)],
+        [write_varied(SCRATCH / f"{part}.jsonl", part * 100_000, 100_000) for part in range(10)],
         SCRATCH / "million",
     )
     report("a million documents", index_command(*files, "--model", "fast", "--out", out))
@@ -161,16 +173,14 @@ def million():
     files += [SCRATCH / "more.jsonl", write_varied(SCRATCH / "last.jsonl", 10**6 + 1000, 1000)]
     report("1,000 more, among the whole corpus", index_command(*files, "--out", out))
     print(f"{sum(file.stat().st_size for file in out.rglob('*')) / 1e9:.1f} GB on disk")
-    index, asked = silversmith.open_index(out), queries()
+    index, query_texts = silversmith.open_index(out), queries()
     for name, options in {
         "bm25": {"method": "bm25"},
         "fast": {},
         "fast, filtered": {"where": "year>=2020"},
     }.items():
-        print(
-            f"{name}: {1000 * median(timed(index.search, one, **options)[1] for one in asked):.0f} ms",
-            flush=True,
-        )
+        seconds = median(timed(index.search, query, **options)[1] for query in query_texts)
+        print(f"{name}: {1000 * seconds:.0f} ms", flush=True)
 
 
 if __name__ == "__main__":
@@ -182,7 +192,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         ACM, SCRATCH = arguments.data / "retrieval" / "acm-cr", Path(scratch)
         os.environ.setdefault("SILVERSMITH_HOME", f"{scratch}/home")
-        # A home's storage may hold finished stages, which would take no time.
+        # An empty storage keeps cached stages from making the runs look faster than they are.
         os.environ["SILVERSMITH_STORAGE"] = f"{scratch}/storage"
         for part in arguments.parts:
             parts[part]()

@@ -1,1 +1,1 @@
-"""CASPER: sparse vectors of tokens and concepts, and the index that searches them."""
+"""Search encoders, both dense and CASPER's sparse ones, and the index that searches their vectors."""

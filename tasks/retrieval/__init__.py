@@ -1,1 +1,1 @@
-"""From papers to a vocabulary of concepts, FRIEREN triplets, a trained encoder and an index."""
+"""The retrieval pipeline's steps: choose concepts, mine FRIEREN triplets, train, index and evaluate."""

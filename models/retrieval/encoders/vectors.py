@@ -6,8 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-METHODS = ("bm25", "casper", "casper++")
-
 
 @dataclass(frozen=True)
 class Scoring:

@@ -15,13 +15,13 @@ from silversmith.tasks.common.readers.records import Request, read_all
 from silversmith.tasks.retrieval.data.schemas import as_id, beir_file
 from silversmith.tasks.retrieval.evaluate import trec
 
-_GRADE_STEPS = 1000
-_WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0}
+_MAX_GRADE = 1000
+_GRADE_WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 
 
 def _as_grade(value: Any) -> float:
     try:
-        grade = float(_WORDS.get(word := str(value).strip().lower(), word.replace(",", ".")))
+        grade = float(_GRADE_WORDS.get(word := str(value).strip().lower(), word.replace(",", ".")))
         int(grade)  # Refuses NaN and infinity.
         return grade
     except (ValueError, OverflowError):
@@ -29,6 +29,7 @@ def _as_grade(value: Any) -> float:
 
 
 def _as_own_paper(metadata: Any) -> str | None:
+    """Return the id of the paper that a query was taken from, if the query's metadata names one."""
     return as_id(metadata["paper_id"]) if isinstance(metadata, dict) and metadata.get("paper_id") else None
 
 
@@ -56,7 +57,11 @@ _QRELS = Request(
 
 @dataclass(frozen=True)
 class Judged:
-    """Queries' texts by id, each one's grades by document, and the `own` document that is no hit for it."""
+    """The judged queries of one split.
+
+    `queries` maps a query's id to its text, and `qrels` to its documents' grades. `own` maps a query's id to
+    the document that the query was taken from, which must not count as a hit.
+    """
 
     split: str
     queries: dict[str, str]
@@ -66,7 +71,7 @@ class Judged:
 
 @dataclass(frozen=True)
 class Benchmark:
-    """`tuning` is a train or dev split, where there is one besides the one to measure on."""
+    """A corpus with the split to measure on, and with a dev or train split for `tuning` if there is one."""
 
     corpus: str
     test: Judged
@@ -74,6 +79,7 @@ class Benchmark:
 
 
 def read_queries(file: str, encoding: str | None = None) -> list[Row]:
+    """Read a file of queries as rows with an `id` and a `text`, and refuse a repeated id."""
     queries = read_all([file], replace(QUERIES, encoding=encoding))
     if repeated := [name for name, count in Counter(query["id"] for query in queries).items() if count > 1]:
         raise SilversmithError(
@@ -82,21 +88,28 @@ def read_queries(file: str, encoding: str | None = None) -> list[Row]:
     return queries
 
 
-def _whole(grades: dict[str, float]) -> dict[str, int]:
-    """trec_eval takes small whole numbers. Multiplying a query's grades changes none of its measures."""
+def _integer_grades(grades: dict[str, float]) -> dict[str, int]:
+    """Scale a query's grades to the small integers that trec_eval needs. Scaling changes no measure.
+
+    A positive grade stays at least 1, and a negative grade becomes 0.
+    """
     top = max([*grades.values(), 0])
-    are_whole = top <= _GRADE_STEPS and all(grade.is_integer() for grade in grades.values())
-    scale = 1 if are_whole or not top else _GRADE_STEPS / top
+    are_integers = top <= _MAX_GRADE and all(grade.is_integer() for grade in grades.values())
+    scale = 1 if are_integers or not top else _MAX_GRADE / top
     return {name: max(round(scale * grade), math.ceil(min(grade, 1)), 0) for name, grade in grades.items()}
 
 
 def read_judged(queries_file: str, qrels_file: str, split: str, encoding: str | None = UTF8_ONLY) -> Judged:
-    """A query's own document is the one that its metadata names, or that has its id and is not judged."""
+    """Read the queries that have relevance judgements, with those judgements.
+
+    A query's own document is the document that its metadata names, or else the document with the query's id,
+    unless that document is judged relevant.
+    """
     queries = {row["id"]: row for row in read_all([queries_file], replace(QUERIES, encoding=encoding))}
     grades = defaultdict[str, dict[str, float]](dict)
     for row in read_all([qrels_file], replace(_QRELS, encoding=encoding)):
         if row["query_id"] not in queries and row["query_id"].lstrip("0") in queries:
-            row["query_id"] = row["query_id"].lstrip("0")  # As TREC's topics are read.
+            row["query_id"] = row["query_id"].lstrip("0")  # Topic 051 was read as 51.
         if row["query_id"] not in queries:
             raise SilversmithError(
                 f"{row['id']}: the query {row['query_id']} is not in {redact(queries_file)}. Add it."
@@ -108,7 +121,7 @@ def read_judged(queries_file: str, qrels_file: str, split: str, encoding: str | 
         if queries[query]["metadata"] or judged.get(query, 0) <= 0
     }
     qrels = {
-        query: _whole({name: grade for name, grade in judged.items() if name != own.get(query)})
+        query: _integer_grades({name: grade for name, grade in judged.items() if name != own.get(query)})
         for query, judged in grades.items()
     }
     return Judged(split, {query: queries[query]["text"] for query in qrels}, qrels, own)
@@ -126,7 +139,7 @@ def read_split(
     qrels: str | None = None,
     encoding: str | None = UTF8_ONLY,
 ) -> Judged:
-    """The files that are not given are the BEIR folder's."""
+    """Read one split of a BEIR folder. The files `queries` and `qrels` replace the folder's, if given."""
     name = name_of(qrels) if qrels else split
     queries, qrels = queries or beir_file(folder, "queries"), qrels or _qrels_file(folder, split)
     if not (queries and qrels):
@@ -144,11 +157,11 @@ def read_benchmark(
     qrels: str | None = None,
     encoding: str | None = UTF8_ONLY,
 ) -> Benchmark:
-    """With both `queries` and `qrels`, the `folder` may be any corpus."""
+    """Read a benchmark from a BEIR folder. With both `queries` and `qrels`, `folder` may be any corpus."""
     test, corpus = read_split(folder, split, queries, qrels, encoding), beir_file(folder, "corpus")
     if queries or qrels:
         return Benchmark(corpus or folder, test, None)
     if not corpus:
         raise SilversmithError(f"{redact(folder)} has no corpus.jsonl. Give a folder in BEIR's layout.")
-    others = [one for one in ("dev", "train") if one != split and _qrels_file(folder, one)]
+    others = [other for other in ("dev", "train") if other != split and _qrels_file(folder, other)]
     return Benchmark(corpus, test, read_split(folder, others[0], encoding=encoding) if others else None)

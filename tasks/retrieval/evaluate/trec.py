@@ -1,4 +1,4 @@
-"""TREC's topics and its relevance judgements, which name none of their columns."""
+"""Parse TREC's files of topics (queries) and of qrels (relevance judgements), which have no header."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,8 @@ from silversmith.tasks.common.readers.files import File, start_of
 from silversmith.tasks.common.readers.formats.parsers import Parsed, bounded_lines, whole_text
 
 _TOPIC = re.compile(r"""<top(?:ic)?(?:\s[^<>]*?\bnumber=["']([^"'<>]*)["'][^<>]*|\s[^<>]*)?>""", re.I)
-# A part ends where the next tag begins, since the older tracks close none. It may start with its own name.
+# A topic's part ends at the next tag, because older TREC tracks have no closing tags. A label such as
+# "Number:" at the start of a part is skipped.
 _PART = re.compile(
     r"<(num|title|query|desc|description)>\s*(?:(?:Number|Topic|Description):)?(.*?)(?=</?[a-z]+[ >]|\Z)",
     re.I | re.S,
@@ -23,9 +24,10 @@ _COLUMNS = {
 
 
 def _topics(text: str) -> Iterator[tuple[int, Any]]:
-    openings, line, counted = list(_TOPIC.finditer(text)), 1, 0
-    for opening, end in zip(openings, [*(one.start() for one in openings[1:]), len(text)], strict=True):
-        line, counted = line + text.count("\n", counted, opening.start()), opening.start()
+    """Yield each topic's line number and its record, or an `Unusable` if the topic is incomplete."""
+    openings, line, counted_to = list(_TOPIC.finditer(text)), 1, 0
+    for opening, end in zip(openings, [*(later.start() for later in openings[1:]), len(text)], strict=True):
+        line, counted_to = line + text.count("\n", counted_to, opening.start()), opening.start()
         found = _PART.findall(text, opening.end(), end)
         parts = {tag.lower(): " ".join(unescaped(content).split()) for tag, content in found}
         query = next(filter(None, map(parts.get, ("title", "query", "desc", "description"))), None)
@@ -37,13 +39,16 @@ def _topics(text: str) -> Iterator[tuple[int, Any]]:
 
 
 def parse_topics(stream: IO[str], file: File) -> Parsed | None:
-    """A topic's query is its title, or else its description."""
+    """Parse TREC topics, or return None for another format. The query is the title, or else the description."""
     start = start_of(stream).lstrip()
     return _topics(whole_text(stream, file)) if start.startswith("<") and _TOPIC.search(start) else None
 
 
 def _cells(line: str) -> list[str]:
-    """An id may hold a space where tabs part the cells, and a comma where spaces do."""
+    """Split a line of qrels at tabs, or else at spaces, or else at semicolons or commas.
+
+    An id may hold a space where the separator is a tab, and a comma where the separator is a space.
+    """
     line = line.strip()
     by_tab = line.split("\t")
     if len(by_tab) > 2 or (len(by_tab) == 2 and len(line.split()) not in (3, 4)):
@@ -61,7 +66,10 @@ def _judgements(stream: IO[str], file: File, names: tuple[str, ...]) -> Iterator
 
 
 def parse_qrels(stream: IO[str], file: File) -> Parsed | None:
-    """Lines with no header, which is known by a digit in the first line's grade, or else in its ids."""
+    """Parse qrels that have no header, or return None if the first line seems to be a header.
+
+    The first line is data if its last cell has a digit, or with two columns if either cell has a digit.
+    """
     cells = _cells(next(iter(start_of(stream).strip().splitlines()), ""))
     has_no_header = len(cells) in _COLUMNS and re.search(
         r"\d", "".join(cells) if len(cells) == 2 else cells[-1]

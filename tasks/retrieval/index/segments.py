@@ -1,7 +1,9 @@
-"""Segments as the steps of a flow pass them around, and the step that inverts entries into new segments."""
+"""The steps that write entries as new segments, and that read stored segments back as entries."""
 
 from dataclasses import dataclass
 from itertools import chain
+
+import numpy as np
 
 from silversmith.infra import settings, storage
 from silversmith.infra.engine import (
@@ -13,6 +15,7 @@ from silversmith.infra.engine import (
     new_folder,
     run_jobs,
     step,
+    write_shards,
 )
 from silversmith.infra.urls import absolute, is_remote
 from silversmith.models.retrieval.index.segment import Segment
@@ -52,6 +55,21 @@ def stored_segments(folder: str, manifest: Manifest | None) -> list[StoredSegmen
             url = f"{root}/models/{digest}"
         segments.append(StoredSegment(Folder(url, digest), listed.documents, tuple(listed.removed)))
     return segments
+
+
+def _read_documents(segment: StoredSegment, numbers: tuple[int, ...], rows: int) -> Shards:
+    table = segment.open().table
+    parts = (np.array(numbers[start : start + rows]) for start in range(0, len(numbers), rows))
+    # Arrow's `take` copies every chunk of a table, so the table is first sliced to the wanted range.
+    return Shards.joined(write_shards(table[part[0] : part[-1] + 1].take(part - part[0])) for part in parts)
+
+
+@step.coordinator("read index")
+def read_documents(wanted: list[tuple[StoredSegment, tuple[int, ...]]], rows: int) -> Shards:
+    """Read the documents with the given numbers from each segment, into shards of `rows` entries."""
+    return Shards.joined(
+        run_jobs(_read_documents, [(segment, numbers) for segment, numbers in wanted if numbers], rows)
+    )
 
 
 def _invert(shards: list[Shard], encoder: DocumentEncoder | None, prune: float) -> StoredSegment:

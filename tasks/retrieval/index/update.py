@@ -1,6 +1,6 @@
 """Compare a corpus with an index, to find the documents that an update adds, replaces and removes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,13 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from silversmith.errors import SilversmithError
-from silversmith.infra.engine import Shard, Shards, drop, run_jobs, step, write_shards
+from silversmith.infra.engine import Row, Shard, Shards, drop, run_jobs, step, write_shards
 from silversmith.models.retrieval.index.segment import Segment
 from silversmith.models.retrieval.text.doi import normal_doi
+from silversmith.models.retrieval.text.passages import split_passages
 from silversmith.tasks.retrieval.data.paper_ids import derived_id, is_made_id, titles_agree
 from silversmith.tasks.retrieval.index.document_matching import Matches, Rewrite, match, text_digests
-from silversmith.tasks.retrieval.index.documents import ENTRY
-from silversmith.tasks.retrieval.index.segments import StoredSegment
+from silversmith.tasks.retrieval.index.documents import ENTRY, DocumentEncoder, passage_texts
+from silversmith.tasks.retrieval.index.migrations import earlier_passages
+from silversmith.tasks.retrieval.index.segments import StoredSegment, read_documents
 
 
 @dataclass(frozen=True)
@@ -174,3 +176,25 @@ def find_changes(
     if not changes.documents:
         raise SilversmithError("That would leave no document in the index. Delete its folder instead.")
     return changes
+
+
+@step.map_reduce(ENTRY, "id", "id")
+def keep_vectors(key: str, fresh: list[Row], old: list[Row], passage_words: int) -> Iterator[Row]:
+    """Copy a changed document's old vectors to its new entry, if its passages' texts are unchanged."""
+    for entry in fresh:
+        old_texts = passage_texts(old[0]) if old and old[0]["encoded_by"] else None
+        splits = split_passages(entry["text"], passage_words), earlier_passages(entry["text"])
+        if same := [split for split in splits if passage_texts(entry | {"passages": split}) == old_texts]:
+            entry |= {"passages": same[0], "encoded_by": old[0]["encoded_by"], "vectors": old[0]["vectors"]}
+        yield entry
+
+
+def fresh_entries(changes: Changes, encoder: DocumentEncoder | None, rows: int) -> Shards:
+    """Return the new and changed entries, with their old vectors where those are still valid.
+
+    Static embeddings encode a document faster than its old vectors can be looked up, so they reuse none.
+    """
+    if not (encoder and encoder.is_neural and any(changes.replaced)):
+        return changes.fresh
+    old = read_documents(list(zip(changes.segments, changes.replaced, strict=True)), rows)
+    return keep_vectors.named(keep_vectors.name, shard_rows=rows)(changes.fresh, old, encoder.passage_words)
