@@ -58,7 +58,7 @@ def adapted(data, scratch, model):
 
 
 def training(data, scratch):
-    """Measure the transformer, the static embeddings and their blend without BM25, before and after training."""
+    """Measure the transformer, the static embeddings and their blend, before and after training."""
     rows = []
     for name in COLLECTIONS[:2]:
         folder = data / "retrieval" / name

@@ -39,7 +39,7 @@ def _topics(text: str) -> Iterator[tuple[int, Any]]:
 
 
 def parse_topics(stream: IO[str], file: File) -> Parsed | None:
-    """Parse TREC topics, or return None for another format. The query is the title, or else the description."""
+    """Parse TREC topics, or return None for another format. The query is the title, or the description."""
     start = start_of(stream).lstrip()
     return _topics(whole_text(stream, file)) if start.startswith("<") and _TOPIC.search(start) else None
 
