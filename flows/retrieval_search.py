@@ -13,7 +13,7 @@ from silversmith.tasks.common.readers.records import request_for
 from silversmith.tasks.common.registry.lookup import trained_model
 from silversmith.tasks.common.registry.shared_model import SharedModel
 from silversmith.tasks.common.training.revisions import pin_encoder
-from silversmith.tasks.retrieval import config as settings
+from silversmith.tasks.retrieval.config import CROPS, MINILM, STATIC_WIDTH, ConceptChoice, adaptation_schedule
 from silversmith.tasks.retrieval.evaluate import beir, evaluation
 from silversmith.tasks.retrieval.evaluate.report import evaluation_report
 from silversmith.tasks.retrieval.index import update_guard
@@ -30,33 +30,35 @@ from silversmith.tasks.retrieval.index.update import Changes, find_changes
 from silversmith.tasks.retrieval.train import inputs, static, static_examples, validation
 from silversmith.tasks.retrieval.vocabulary import concepts
 
+# The most papers on which adapting trains the embeddings, chooses the concepts, and runs the tagger.
 _TRAINING_PAPERS, _CONCEPT_PAPERS, _TAGGED_PAPERS = 20_000, 5000, 200
-_MANY_FOR_A_TRANSFORMER = 20_000
+_SLOW_ON_A_CPU = 20_000
 
 
 def adapt_model(entries: Shards, choice: ModelChoice, encoder: str | None, device: Device) -> SharedModel:
     """Train a dense encoder on the corpus's own titles, keyphrases and sentences, and choose its concepts."""
     max_length = static.BLEND.max_length
-    transformer = pin_encoder(encoder or settings.MINILM, max_length) if choice.is_neural else None
-    if transformer and not device.gpus and entries.count > _MANY_FOR_A_TRANSFORMER:
+    transformer = pin_encoder(encoder or MINILM, max_length) if choice.is_neural else None
+    if transformer and not device.gpus and entries.count > _SLOW_ON_A_CPU:
         say("--model best takes hours over so many papers on a CPU. --model fast takes minutes.", stderr=True)
     papers = static_examples.sample_entries(entries, _TRAINING_PAPERS)
-    examples = static_examples.crop_papers(papers, validation.NOTHING_HELD_OUT, settings.CROPS, True)
-    start = static.EmbeddingStart(settings.STATIC_WIDTH)
-    schedule = settings.adaptation_schedule(bool(transformer))
+    examples = static_examples.crop_papers(papers, validation.NOTHING_HELD_OUT, CROPS, with_pairs=True)
+    start = static.EmbeddingStart(STATIC_WIDTH)
+    schedule = adaptation_schedule(bool(transformer))
     training = static.train_static_embeddings.submit(examples, start, None, schedule, device)
 
-    few = static_examples.sample_entries.named("sample for concepts")(entries, _CONCEPT_PAPERS)
-    phrases = concepts.top_phrases(few, concepts.learn_word_roles(few, _TAGGED_PAPERS), 5, Device())
-    postings = concepts.find_postings(phrases, 2, None)
-    chosen = concepts.choose(postings, phrases.count, settings.ConceptChoice()) if postings.count else None
+    sample = static_examples.sample_entries.named("sample for concepts")(entries, _CONCEPT_PAPERS)
+    word_roles = concepts.learn_word_roles(sample, _TAGGED_PAPERS)
+    phrases = concepts.top_phrases(sample, word_roles, count=5, device=Device())
+    postings = concepts.find_postings(phrases, min_documents=2, encoder=None)
+    chosen = concepts.choose(postings, phrases.count, ConceptChoice()) if postings.count else None
 
     parts = static.DenseParts(training.result().model, inputs.concept_names(None, chosen), transformer)
-    return trained_model(static.build_dense_encoder(few, "abstract", parts, False, device), "retrieval")
+    return trained_model(static.build_dense_encoder(sample, "abstract", parts, False, device), "retrieval")
 
 
 def adapt_if_needed(choice: ModelChoice, entries: Shards, encoder: str | None, device: Device) -> ModelChoice:
-    """Return the choice with a model: its own, or for a new `best` or `fast`, one adapted to the entries."""
+    """Adapt a model to the entries if the choice is `best` or `fast` and has no model yet."""
     if not choice.needs_adapting:
         return choice
     return replace(choice, model=adapt_model(entries, choice, encoder, device))

@@ -65,7 +65,7 @@ def keyphrases(settings: Phrasing, as_json: bool) -> tuple[Any, ...] | None:
     request = request_for(
         settings,
         TITLE.chosen(settings.title_field),
-        *[KEYPHRASES.chosen(settings.keyphrases_field)] * settings.evaluate,
+        *([KEYPHRASES.chosen(settings.keyphrases_field)] if settings.evaluate else []),
         *kept_fields(settings.keep),
     )
     request = allowing_blank_texts(request)
@@ -95,7 +95,7 @@ def keyphrases(settings: Phrasing, as_json: bool) -> tuple[Any, ...] | None:
         found.extend(results if settings.evaluate else [])
         return results
 
-    out, printed = settings.out, None if settings.evaluate else "json" if as_json else "examples"
+    out, style = settings.out, "json" if as_json else "examples"
     report = answer_here(
         documents(),
         count,
@@ -104,7 +104,7 @@ def keyphrases(settings: Phrasing, as_json: bool) -> tuple[Any, ...] | None:
         summarise,
         out,
         settings.html,
-        printed,
+        None if settings.evaluate else style,
         ["keyphrases", "absent"],
     )
     say(conclusion.plain(), stderr=True)

@@ -23,12 +23,12 @@ _SEARCH = "search with the model"
 
 
 def _conclusion(history: History, measured: Conclusion, mrrs: "ValidationMrrs") -> Conclusion:
-    held_back = ("MRR", mrrs.triplets, "held-back triplets")
+    held_out = ("MRR", mrrs.triplets, "held-out triplets")
     standings = [
         *measured.standings,
-        Standing(*held_back, mrrs.together, {"BM25 alone": mrrs.bm25}, False, _SEARCH),
+        Standing(*held_out, mrrs.together, {"BM25 alone": mrrs.bm25}, False, _SEARCH),
         Standing(
-            *held_back, history.best_score, {UNTRAINED: history.validation[0]}, False, "the trained part"
+            *held_out, history.best_score, {UNTRAINED: history.validation[0]}, False, "the trained part"
         ),
     ]
     warnings = training_warnings(history)
@@ -54,7 +54,7 @@ def training_report(
     history = trained.history
     metrics = {"mrr": history.best_score, "mrr_before_training": history.validation[0]}
     metrics |= {"mrr_with_bm25": mrrs.together, "bm25_mrr": mrrs.bm25}
-    curves = history_curves(history, "MRR on held-back triplets")
+    curves = history_curves(history, "MRR on held-out triplets")
     histories = {("", "validation_mrr"): history}
     if masked:
         curves.insert(0, Curve("Masked-language loss", masked.history.loss_curve()))
