@@ -20,7 +20,7 @@ _BLOCK_BYTES = 2**16
 ZIP_READ_BYTES = {
     zipfile.ZIP_STORED: _BLOCK_BYTES,
     zipfile.ZIP_DEFLATED: _BLOCK_BYTES,
-    zipfile.ZIP_LZMA: 2048,
+    zipfile.ZIP_LZMA: 512,
     zipfile.ZIP_BZIP2: 64,
 }
 _MAGIC_NUMBERS = {

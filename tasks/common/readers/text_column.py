@@ -139,7 +139,7 @@ class TextColumnCheck:
         if not flag:
             fix = "Call that column 'text', and no other."
         elif "." in column:
-            fix = f"Give it a column of its text_words at the top of each record, and name that with {flag}."
+            fix = f"Give it a column of its own at the top of each record, and name that with {flag}."
         else:
             fix = f"Give {flag} {column!r}."
         if flag and (short := chosen or self.columns.get("title")):

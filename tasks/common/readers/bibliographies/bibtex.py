@@ -36,19 +36,26 @@ _MALFORMED = "not a whole BibTeX entry: check its braces, quotes and commas"
 _BLOCK_START = r"@\w+[ \t]*[{(]"
 # As in bibtexparser, a block that starts a line ends a value that was never closed.
 _NEWLINE = rf"\n(?!{_BLOCK_START})"
-# Text in balanced braces. Python's patterns cannot recurse, so the pattern is nested 20 levels deep.
+# Text in braces. Python's patterns cannot recurse, so the pattern is nested in itself 20 times.
 _BRACED = reduce(
-    lambda inner, _: rf"(?<!\\)\{{(?:[^{{}}\n]++|(?<=\\)[{{}}]|{_NEWLINE}|{inner})*+\}}", range(20), "(?!)"
+    lambda inner, _: rf"\{{(?:[^{{}}\n]++|(?<=\\)[{{}}]|{_NEWLINE}|{inner})*+\}}?", range(20), "(?!)"
 )
-_QUOTED = rf'"(?:[^{{}}"\n]++|(?<=\\)[{{}}"]|{_NEWLINE}|{_BRACED})*+"'
+# Text in quotes, within which a literal quotation mark is written {"} or \".
+_QUOTED = rf'"(?:\{{"\}}|[^"\n]|(?<=\\)"|{_NEWLINE})*+"'
 # One operand of `#`, as in `jan # " 1"`. An equals sign outside braces and quotes means a missing comma.
 _OPERAND = rf'(?:[^{{}}"#=]|(?<=\\).|{_BRACED}|{_QUOTED})++'
-# A `%` comment, or one of the places where `%` is ordinary text: @comment, a key, a value and `\%`.
-_COMMENT_OR_TEXT = (
-    rf"(?P<text>@(?i:comment)[ \t]*(?:\([^)]*)?"
-    rf'|(?!@(?i:preamble)){_BLOCK_START}(?:[ \t]*[^\s{{}}",]+,)?|{_BRACED}|\\%)'
-    rf'|(?P<before_value>(?:[=#]|{_BLOCK_START})(?:\s|%.*)*+)(?P<value>(?:{_QUOTED}[^{{}}"#=,)%@\\]*+)*+)'
-    r"|%.*"
+_VALUE = rf"(?:{_OPERAND}|#)*+"
+# A `%` comment, or one of the places where `%` is ordinary text.
+_COMMENT_OR_TEXT = "|".join(
+    [
+        # The content of @comment, the start of an entry with its key, or an escaped percent sign.
+        rf"(?P<text>@(?i:comment)[ \t]*(?:{_BRACED}|\([^)]*)"
+        rf'|(?!@(?i:preamble)){_BLOCK_START}(?:[ \t]*[^\s{{}}",]+,)?|\\%)',
+        # A value after `=`, `#` or the start of @preamble. Comments may stand before the value.
+        rf"(?P<before_value>(?:[=#]|{_BLOCK_START})(?:\s|%.*)*+)"
+        rf'(?P<value>(?:{_BRACED}|{_QUOTED}|\\.|[^{{}}"#=,)%@])*+)',
+        "%.*",
+    ]
 )
 # BibTeX has no `#` or `//` comments, but people write them between fields.
 _REMARK = re.compile(r"(?m)^[ \t]*(?:#|//).*\n")
@@ -77,13 +84,6 @@ def _without_comments(match: re.Match[str]) -> str:
     return match["text"] or re.sub("%.*", "", match["before_value"] or "") + (match["value"] or "")
 
 
-def _operands(value: str) -> list[str]:
-    """Split a value at each `#` outside braces and quotes. Raise `Unusable` if the value is malformed."""
-    if re.sub(_OPERAND, "", value).strip("#"):
-        raise Unusable(_MALFORMED)
-    return [operand.strip() for operand in re.findall(_OPERAND, value)]
-
-
 def _expand(operand: str, macros: Mapping[str, str]) -> str:
     """Return an operand's text without its braces or quotes, or the text of the @string that it names."""
     if (closing := _CLOSING.get(operand[:1])) and not operand.endswith(closing):
@@ -96,7 +96,9 @@ def _text_of(field: Any, macros: Mapping[str, str], max_characters: int) -> str:
     texts = [field.value]
     # The middleware marks in this way each value that is not simply one text in braces or quotes.
     if field.enclosing == "no-enclosing":
-        texts = [_expand(operand, macros) for operand in _operands(field.value.rstrip(", \n"))]
+        if not re.fullmatch(_VALUE, value := field.value.rstrip(", \n")):
+            raise Unusable(_MALFORMED)
+        texts = [_expand(operand.strip(), macros) for operand in re.findall(_OPERAND, value)]
     if sum(map(len, texts)) > max_characters:
         raise Unusable(f"is longer than {MAX_CHARACTERS:,} characters, with any @strings: shorten it")
     return "".join(texts)
@@ -111,8 +113,8 @@ def _check_no_field_lost(entry: Any, following: str) -> None:
     """Raise `Unusable` if a syntax error has hidden a field. `following` is the free text after the entry."""
     # A value that lacks its comma runs on into the next field, and is then malformed.
     for field in entry.fields:
-        if field.enclosing == "no-enclosing":
-            _operands(field.value)
+        if not re.fullmatch(_VALUE, field.value):
+            raise Unusable(_MALFORMED)
     if "(" in entry.key and not entry.fields:
         raise Unusable("ends at the round bracket in its key: put the entry in braces")
     if _STRANDED_FIELD.match(following):
@@ -172,10 +174,10 @@ def parse_bibtex(stream: IO[str], file: File) -> Parsed:
                 macro = _text_of(middleware.transform_string(block, library), macros, characters_left)
                 macros[block.key.lower()], characters_left = macro, characters_left - len(macro)
             elif isinstance(block, Entry):
-                entry = middleware.transform_entry(block, library)
                 _check_no_field_lost(
-                    entry, following.comment if isinstance(following, ImplicitComment) else ""
+                    block, following.comment if isinstance(following, ImplicitComment) else ""
                 )
+                entry = middleware.transform_entry(block, library)
                 yield line, make_record(_FIELDS, partial(_field_values, entry, macros, file))
             elif isinstance(block, ParsingFailedBlock):
                 raise Unusable(_MALFORMED)

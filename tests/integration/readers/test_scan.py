@@ -1,6 +1,5 @@
 """What large inputs get, tried on small ones with the limits lowered."""
 
-import json
 import os
 import time
 from collections import Counter
@@ -10,21 +9,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import samples
 import steps
-import trees
 from silversmith.infra.engine import Device, Shards
 from silversmith.infra.engine.hashing import in_groups
 from silversmith.infra.engine.shards import write_shard
 from silversmith.infra.storage import digests
 from silversmith.tasks.common.dataset import scan
 from silversmith.tasks.common.dataset.holdout import sample
-from silversmith.tasks.common.readers.ingest import read
-from silversmith.tasks.common.readers.records import Request
 from silversmith.tasks.factcheck.evaluate.hypothesis_only import probe
 from silversmith.tasks.retrieval.index import encoding
-from silversmith.tasks.treebank.config import Layout
-from silversmith.tasks.treebank.data import treebanks as treebank_reading
 
 
 @pytest.fixture
@@ -100,40 +93,6 @@ def test_a_large_argument_travels_to_the_workers_apart_from_the_jobs(rows, clien
         rows, list(map(str, range(30_000)))
     )
     assert (output.count, {row["text"] for row in output.rows()}, len(submitted)) == (3000, {"29999"}, 1)
-
-
-@pytest.mark.parametrize("suffix", ["json", "jsonl", "csv"])
-def test_small_files_of_any_format_share_jobs_and_shards(runner, tmp_path, suffix):
-    (folder := tmp_path / "many").mkdir()
-    for number in range(600):
-        content = f"text\nText {number}" if suffix == "csv" else json.dumps({"text": f"Text {number}"})
-        (folder / f"{number:03}.{suffix}").write_text(content)
-    data = read([str(folder)], Request(), 0)
-    assert [row["text"] for row in data.rows()] == [f"Text {number}" for number in range(600)]
-    assert runner.stages[-1].computed <= 12
-
-
-def test_small_treebanks_share_a_job_and_each_word_knows_its_file(runner, tmp_path):
-    (folder := tmp_path / "many").mkdir()
-    for number in range(40):
-        (folder / f"{number:02}.conllu").write_text(trees.conllu([trees.sentence(number)]))
-    treebank = treebank_reading.read([str(folder)], "tree", Layout())
-    lengths = Counter(row["file"] for row in treebank.words.rows())
-    assert lengths == {f"{number:02}.conllu": len(trees.sentence(number)) for number in range(40)}
-    assert (len(treebank.words.parts), treebank.warnings) == (1, [])
-
-
-def test_files_on_s3_are_known_by_their_listing(runner, s3, tmp_path):
-    from silversmith.infra import storage
-
-    def computed(*texts):
-        for number, text in enumerate(texts):
-            storage.write_bytes(f"{s3}/listed/{number}.txt", text.encode())
-        assert [row["text"] for row in read([f"{s3}/listed"], Request(), 0).rows()] == list(texts)
-        return runner.stages[-1].computed
-
-    first = samples.article(0)
-    assert [computed(first, "one"), computed(first, "one"), computed(first, "two")] == [2, 0, 1]
 
 
 def test_a_large_file_is_hashed_again_only_when_it_has_changed(tmp_path, monkeypatch):

@@ -13,9 +13,7 @@ import pytest
 from huggingface_hub import HfFileSystem
 
 from silversmith import SilversmithError
-from silversmith.flows.configs import factcheck, keyphrases, retrieval, treebank
 from silversmith.tasks.common.readers.records import Request, read_all
-from silversmith.tasks.common.training.revisions import REVISIONS, pin
 
 US = "hf://datasets/us/"
 SPLITS = {
@@ -145,24 +143,3 @@ def test_configs_are_known_from_the_card_alone(hub):
 @pytest.mark.parametrize("name", ["topics", "single", "broken"])
 def test_a_data_set_of_one_part_is_read_whole(hub, name):
     assert hub(name) == REPOSITORIES[name][0]
-
-
-def test_every_default_encoder_is_pinned_and_another_revision_can_be_named(monkeypatch):
-    configs = [
-        (factcheck.TrainConfig, {"articles": ["a"]}),
-        (keyphrases.TrainConfig, {"documents": ["a"]}),
-        (retrieval.TrainConfig, {"papers": ["a"]}),
-        (treebank.AuditConfig, {"files": ["a"], "out": "b"}),
-    ]
-    defaults = {
-        kind(**given, profile=one).encoder
-        for kind, given in configs
-        for one in ("quick", "standard", "paper")
-    }
-    assert defaults - {"none"} == REVISIONS.keys()
-    asked = []
-    monkeypatch.setattr(
-        "transformers.utils.cached_file", lambda *given, revision: asked.append(revision) or "a/1f/b"
-    )
-    assert {pin(name).name for name in (retrieval.MINILM, f"{retrieval.MINILM}@main")} == {retrieval.MINILM}
-    assert asked == [REVISIONS[retrieval.MINILM], "main"]

@@ -1,25 +1,21 @@
+"""A file gives the same records in every format, and a bad record or file is named."""
+
 import csv
 import gzip
 import io
 import json
-import threading
 from dataclasses import replace
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from backports import zstd
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from silversmith import SilversmithError
-from silversmith.infra import storage
 from silversmith.tasks.common.config import ReadsRows
 from silversmith.tasks.common.readers.fields import ID, MAX_CHARACTERS, TEXT
-from silversmith.tasks.common.readers.files import File
+from silversmith.tasks.common.readers.opening import File
 from silversmith.tasks.common.readers.records import Reject, Request, read_all, read_records, request_for
 from silversmith.tasks.retrieval.evaluate.beir import QUERIES
 
@@ -66,6 +62,7 @@ SAVED_AS = {
     "packed.jsonl.gz": gzip.compress(JSONL.encode()),
     "frames.jsonl.zst": b"".join(zstd.compress(line.encode()) for line in JSONL.splitlines(True)),
     "hub.parquet": parquet(),
+    "pandas.parquet.gzip": parquet(),
     "plain.csv": table(),
     "EXCEL.CSV": table(delimiter=";").encode("utf-8-sig"),
     "unicode.tsv": table(delimiter="\t").encode("utf-16"),
@@ -73,32 +70,28 @@ SAVED_AS = {
     "hinted.csv": "sep=;\n" + table(delimiter=";"),
     "renamed.csv": table(header=(" ID", "Article Text")),
 }
+REFUSED = {
+    "column.csv": ("id,words\n1,hello", "among 'id', 'words'.*--text-field"),
+    "column.jsonl": ('{"words": "hello"}', "line 1.*--text-field"),
+    "two.csv": ("article,body\na,b", "any of 'article', 'body'.*--text-field"),
+    "twice.csv": ("text,text\na,b", "two columns"),
+    "kind.csv": ("kind,copy\narticle,It rained.\nblog,It snowed.", "line 1.*--text-field"),
+    "source.csv": ("source,words\nCNN,It rained.", "--text-field"),
+    "empty.jsonl": ("", "no records"),
+    "cut.jsonl.gz": (gzip.compress(JSONL.encode())[:-12], "Check that it is whole"),
+    "cut.jsonl.zst": (zstd.compress(JSONL.encode())[:-5], "Check that it is whole"),
+    "cut.parquet": (parquet()[:-20], "not a whole Parquet file"),
+    "cut.json": (json.dumps(ROWS, indent=1)[:-5], "not valid JSON .* line"),
+    "russian.txt": ("Привет, мир".encode("cp1251"), "--encoding"),
+    "book.xlsx": (b"PK\x03\x04\x00\x00", "cannot be read as a workbook"),
+    "picture.png": (b"\x89PNG\r\n\x1a\n\x00\x00", "not a text file"),
+    "huge.txt": ("x" * (MAX_CHARACTERS + 1), "longer than"),
+}
 
 
 @pytest.mark.parametrize("name", SAVED_AS)
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path, name):
     assert read(tmp_path, name, SAVED_AS[name]) == ROWS
-
-
-@given(
-    st.lists(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0")), max_size=5),
-    st.sampled_from(",;\t"),
-)
-def test_any_text_survives_a_spreadsheet(tmp_path_factory, texts, delimiter):
-    rows = [{"id": str(number), "text": f" x{text}"} for number, text in enumerate(["", *texts])]
-    assert read(tmp_path_factory.mktemp("csv"), "a.csv", table(rows, delimiter=delimiter)) == rows
-
-
-def test_a_folder_gives_its_documents_and_stories_lose_their_highlights(tmp_path):
-    (tmp_path / "sub [1]").mkdir()
-    (tmp_path / "sub [1]" / "b.story").write_text("The story.\n\n@highlight\n\nA highlight")
-    (tmp_path / "a.txt").write_bytes(b"One\r\ntwo")
-    for other in ("README.TXT", ".hidden.txt", "photo.png"):
-        (tmp_path / other).write_text("not a document")
-    first, story = {"id": "a.txt", "text": "One\r\ntwo"}, {"id": "sub [1]/b.story", "text": "The story.\n\n"}
-    assert read_all([str(tmp_path), str(tmp_path / "a.txt")], REQUEST) == [first, story]
-    assert read_all([f"{tmp_path}/**/*.story"], REQUEST) == [story]
-    assert len(read_all([str(tmp_path / "sub [1]")], REQUEST)) == 1
 
 
 def test_each_line_can_be_a_document(tmp_path):
@@ -134,24 +127,6 @@ def test_a_bad_record_is_rejected_by_line_and_its_neighbours_are_kept(tmp_path, 
     assert [record["text"] for record in records if record is not reject] == ["one", "three"]
 
 
-def test_an_unquoted_tsv_keeps_its_quotation_marks(tmp_path):
-    rows = read(tmp_path, "a.tsv", 'id\ttext\n1\t"Stop," she said.\n2\t"Open\n3\tshut"')
-    assert [row["text"] for row in rows] == ['"Stop," she said.', '"Open', 'shut"']
-
-
-@pytest.mark.parametrize("delimiter", ",;\t")
-def test_a_quoted_cell_may_hold_what_looks_like_rows(tmp_path, delimiter):
-    rows = [{"id": "1", "text": "Totals\nMay\t12\nJune\t14"}, {"id": "2", "text": "a\tb\nc\td"}]
-    assert read(tmp_path, "a.csv", table(rows, delimiter=delimiter)) == rows
-
-
-def test_one_column_keeps_its_commas(tmp_path):
-    assert [row["text"] for row in read(tmp_path, "a.csv", "text\nYes, it is.\nNo; never.")] == [
-        "Yes, it is.",
-        "No; never.",
-    ]
-
-
 def test_one_records_text_may_be_a_list_of_sentences(tmp_path):
     assert read(tmp_path, "a.json", '{"id": 1, "text": ["One.", "Two."]}') == [
         {"id": 1, "text": "One.\nTwo."}
@@ -173,78 +148,11 @@ def test_advice_names_no_flag_that_the_command_lacks(tmp_path):
         read(tmp_path, "q.tsv", "topic\tneed\n901\ttidal power\n", QUERIES)
 
 
-def test_a_parquet_file_with_a_huge_text_is_refused_unread(tmp_path):
-    pq.write_table(pa.table({"text": ["a" * 5 * MAX_CHARACTERS]}), tmp_path / "a.parquet", compression="zstd")
-    with pytest.raises(SilversmithError, match="row group 1: longer than"):
-        read_all([str(tmp_path)], REQUEST)
-
-
-REFUSED = {
-    "column.csv": ("id,words\n1,hello", "among 'id', 'words'.*--text-field"),
-    "column.jsonl": ('{"words": "hello"}', "line 1.*--text-field"),
-    "two.csv": ("article,body\na,b", "any of 'article', 'body'.*--text-field"),
-    "twice.csv": ("text,text\na,b", "two columns"),
-    "kind.csv": ("kind,copy\narticle,It rained.\nblog,It snowed.", "line 1.*--text-field"),
-    "source.csv": ("source,words\nCNN,It rained.", "--text-field"),
-    "empty.jsonl": ("", "no records"),
-    "cut.jsonl.gz": (gzip.compress(JSONL.encode())[:-12], "Check that it is whole"),
-    "cut.jsonl.zst": (zstd.compress(JSONL.encode())[:-5], "Check that it is whole"),
-    "cut.parquet": (parquet()[:-20], "not a whole Parquet file"),
-    "cut.json": (json.dumps(ROWS, indent=1)[:-5], "not valid JSON .* line"),
-    "russian.txt": ("Привет, мир".encode("cp1251"), "--encoding"),
-    "book.xlsx": (b"PK\x03\x04\x00\x00", "cannot be read as a workbook"),
-    "picture.png": (b"\x89PNG\r\n\x1a\n\x00\x00", "not a text file"),
-    "huge.txt": ("x" * (MAX_CHARACTERS + 1), "longer than"),
-}
-
-
 @pytest.mark.parametrize("name", REFUSED)
 def test_a_bad_file_is_refused_with_its_name_and_the_fix(tmp_path, name):
     content, message = REFUSED[name]
     with pytest.raises(SilversmithError, match=f"{name}.*{message}"):
         read(tmp_path, name, content)
-
-
-def test_files_and_folders_are_read_from_s3(s3):
-    storage.write_bytes(f"{s3}/reading/a.jsonl.gz", SAVED_AS["packed.jsonl.gz"])
-    storage.write_bytes(f"{s3}/reading/b.parquet", parquet())
-    assert read_all([f"{s3}/reading"], REQUEST) == ROWS * 2
-    assert read_all([f"{s3}/reading/*.parquet"], REQUEST) == ROWS
-
-
-def test_a_url_is_read_and_its_credentials_are_never_shown(tmp_path):
-    (tmp_path / "a.parquet").write_bytes(parquet())
-    (tmp_path / "a.jsonl.gz").write_bytes(SAVED_AS["packed.jsonl.gz"])
-    with ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    ) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        base = f"http://me:hunter2@127.0.0.1:{server.server_port}"
-        try:
-            assert read_all([f"{base}/a.parquet?token=hunter2"], REQUEST) == ROWS
-            assert read_all([f"{base}/a.jsonl.gz"], REQUEST) == ROWS
-            with pytest.raises(SilversmithError, match=r"gone\.csv") as refusal:
-                read_all([f"{base}/gone.csv?token=hunter2"], REQUEST)
-        finally:
-            server.shutdown()
-    assert "hunter2" not in str(refusal.value)
-
-
-CELLS = st.lists(st.sampled_from(["a b", "é", ",", ";", "|", '"', '"q"', "\t", "\n", " "]), max_size=5)
-
-
-@settings(max_examples=300)
-@given(
-    st.sampled_from(",;|\t"),
-    st.permutations(["id", "text", 'note "x", "y", z', "a;b"]),
-    st.lists(st.lists(CELLS.map(lambda bits: "x" + "".join(bits) + "x"), min_size=4, max_size=4), min_size=1),
-    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
-)
-def test_whatever_a_csv_writer_writes_is_read_back(tmp_path_factory, delimiter, names, rows, quoting):
-    with (file := tmp_path_factory.getbasetemp() / "written.csv").open("w", newline="") as stream:
-        csv.writer(stream, delimiter=delimiter, quoting=quoting).writerows([names, *rows])
-    texts = [record["text"] for record in read_all([str(file)], Request())]
-    assert texts == [row[names.index("text")] for row in rows]
 
 
 @pytest.mark.parametrize("key", ["data", "news", "document"])

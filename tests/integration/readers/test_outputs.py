@@ -35,6 +35,32 @@ def work(client, trained, retrieval, papers, tmp_path_factory):
     return folder
 
 
+@pytest.fixture
+def apply(cli, tmp_path):
+    """Two files, of which the second is the larger, and a decision about each."""
+    decisions = []
+    for name, count in (("a.conllu", 1), ("b.conllu", 50)):
+        (tmp_path / name).write_text(trees.conllu(map(trees.sentence, range(count))))
+        form, _, head, label = trees.sentence(0)[0]
+        decisions.append(
+            {"file": name, "sent_id": "s0", "token_id": 1, "form": form, "head": head, "label": label}
+        )
+
+    def arguments(label):
+        file = samples.write_jsonl(tmp_path / "d.jsonl", [one | {"new_label": label} for one in decisions])
+        return [
+            "treebank",
+            "apply",
+            *sorted(tmp_path.glob("*.conllu")),
+            "--decisions",
+            file,
+            "--out",
+            tmp_path / "out",
+        ]
+
+    return arguments
+
+
 @pytest.mark.parametrize(
     "command",
     [
@@ -120,32 +146,6 @@ def test_a_users_file_in_an_out_folder_is_kept(cli, tmp_path, monkeypatch, comma
     assert contents(tmp_path / "out") == {own: b'{"mine": true}'}
 
 
-@pytest.fixture
-def apply(cli, tmp_path):
-    """Two files, of which the second is the larger, and a decision about each."""
-    decisions = []
-    for name, count in (("a.conllu", 1), ("b.conllu", 50)):
-        (tmp_path / name).write_text(trees.conllu(map(trees.sentence, range(count))))
-        form, _, head, label = trees.sentence(0)[0]
-        decisions.append(
-            {"file": name, "sent_id": "s0", "token_id": 1, "form": form, "head": head, "label": label}
-        )
-
-    def arguments(label):
-        file = samples.write_jsonl(tmp_path / "d.jsonl", [one | {"new_label": label} for one in decisions])
-        return [
-            "treebank",
-            "apply",
-            *sorted(tmp_path.glob("*.conllu")),
-            "--decisions",
-            file,
-            "--out",
-            tmp_path / "out",
-        ]
-
-    return arguments
-
-
 def test_apply_replaces_its_own_copies_until_someone_edits_one(cli, apply, tmp_path):
     for label in ("first", "second"):
         cli(*apply(label))
@@ -167,24 +167,25 @@ def test_apply_writes_no_file_if_one_does_not_fit(apply, tmp_path):
     assert (done.returncode, "b.conllu" in done.stderr, contents(tmp_path / "out")) == (2, True, {})
 
 
-def test_folders_that_the_first_release_wrote_are_written_again(cli, audited, papers, tmp_path):
+def test_a_folder_with_no_ledger_is_refused_as_an_output_and_read_as_an_input(cli, papers, tmp_path):
     shutil.unpack_archive(
         samples.__file__.replace("samples.py", "stored/0.1.0.tar.xz"), tmp_path, filter="data"
     )
-    cli("retrieval", "sample", papers, "--size", 20, "--out", tmp_path / "papers")
-    assert json.loads((tmp_path / "papers" / "_manifest.json").read_text())["rows"] == 20
-    # That release wrote the same files as this one, but no ledger and no warnings.
-    shutil.copytree(audited.out, tmp_path / "audit", ignore=shutil.ignore_patterns(".*", "warnings.jsonl"))
-    cli("treebank", "audit", audited.file, "--model", "treebank", "--top", 0.001, "--out", tmp_path / "audit")
-    assert len(samples.read_jsonl(tmp_path / "audit" / "candidates.jsonl")) == 5
+    before = contents(stored := tmp_path / "papers")
+    said = cli("retrieval", "sample", papers, "--size", 20, "--out", stored, status=2).err
+    assert "_manifest.json is not on record as a run's output" in " ".join(said.split())
+    assert contents(stored) == before
+    cli("retrieval", "sample", stored, "--out", tmp_path / "again")
+    old, new = (json.loads((tmp_path / name / "_manifest.json").read_text()) for name in ("papers", "again"))
+    assert new["rows"] == old["rows"] > 0
 
 
-@pytest.mark.parametrize(
-    ("name", "text"), [("report.html", "<p>Mine"), ("candidates.jsonl", '{"decision": 1}')]
-)
-def test_a_users_work_is_kept_in_an_audit_that_has_no_ledger(cli, audited, tmp_path, name, text):
-    out = shutil.copytree(
-        audited.out, tmp_path / "audit", ignore=shutil.ignore_patterns(".*", "warnings.jsonl")
-    )
-    (out / name).write_text(text)
-    assert name in cli("treebank", "audit", audited.file, "--out", out, status=2).err
+def test_an_audit_that_has_no_ledger_is_kept(cli, audited, tmp_path):
+    out = shutil.copytree(audited.out, tmp_path / "audit", ignore=shutil.ignore_patterns(".*"))
+    before = contents(out)
+    assert "choose another --out" in cli("treebank", "audit", audited.file, "--out", out, status=2).err
+    assert contents(out) == before
+
+
+def test_a_workbook_is_refused(cli):
+    assert "End the name in .csv" in cli("keyphrases", "extract", "a.txt", "--out", "a.xlsx", status=2).err

@@ -15,8 +15,6 @@ from silversmith.tasks.retrieval.evaluate.beir import QUERIES
 TEXTS = request_for(ReadsRows())
 PAPERS = documents_of(TEXTS, None, False, OTHERS)
 SENTENCE = "The gulls of town {} nest on flat roofs and feed at the market."
-PARAGRAPH = f"{SENTENCE} " + "They were counted from the church tower on every morning of the spring. " * 3
-CHINESE = "第{}个镇的海鸥在平屋顶上筑巢，并且每天早上都到市场里寻找食物。"
 
 
 def written(file, columns, count=3):
@@ -32,6 +30,10 @@ def written(file, columns, count=3):
 def inverted(text):
     words = text.split()
     return {word: [at for at, other in enumerate(words) if other == word] for word in sorted(words)}
+
+
+PARAGRAPH = f"{SENTENCE} " + "They were counted from the church tower on every morning of the spring. " * 3
+CHINESE = "第{}个镇的海鸥在平屋顶上筑巢，并且每天早上都到市场里寻找食物。"
 
 
 @pytest.mark.parametrize(
@@ -116,52 +118,3 @@ def test_long_columns_that_are_not_the_text_refuse_nothing(tmp_path, others):
 def test_a_query_may_be_shorter_than_its_narrative(tmp_path):
     inputs = written(tmp_path / "a.csv", {"query": "gulls", "narrative": PARAGRAPH})
     assert read_all(inputs, QUERIES)[0]["text"] == "gulls"
-
-
-@pytest.mark.parametrize(
-    ("name", "start"),
-    [
-        ("a.xml", "<article>"),
-        ("a.nxml", '<!DOCTYPE article PUBLIC "-//NLM//DTD JATS//EN" "a.dtd"><article>'),
-        ("a.txt", '<?xml version="1.0"?>\n<TEI>'),
-        ("a.txt", '<!-- saved -->\n<feed xmlns="http://www.w3.org/2005/Atom">'),
-        ("query", "<feed>"),
-        ("a.html", '<?xml version="1.0"?><article><front>'),
-        ("a.html", '<?xml version="1.0"?><records>'),
-        ("a.htm", "<TEI>"),
-        ("a.txt", '<article article-type="letter">\n<front>'),
-    ],
-)
-@pytest.mark.parametrize("request_", [TEXTS, PAPERS])
-def test_xml_is_never_taken_for_a_document(tmp_path, name, start, request_):
-    (tmp_path / name).write_text(f"{start}<title>Gulls</title>")
-    with pytest.raises(SilversmithError, match=f"{name} is XML.*Export"):
-        read_all([str(tmp_path / name)], request_)
-
-
-@pytest.mark.parametrize("start", ["<article>", '<?xml version="1.0"?><div>', '<?xml version="1.0"?><html>'])
-def test_a_part_of_a_page_is_a_page(tmp_path, start):
-    (tmp_path / "a.html").write_text(f"{start}<p>Gulls")
-    assert read_all([str(tmp_path / "a.html")], TEXTS)[0]["text"] == "Gulls"
-
-
-def test_a_text_may_start_with_a_tag(tmp_path):
-    (tmp_path / "a.md").write_text(text := '<p align="center">Gulls</p>\n\nThey nest on roofs.')
-    assert read_all([str(tmp_path / "a.md")], TEXTS)[0]["text"] == text
-
-
-@pytest.mark.parametrize(
-    "record",
-    [
-        "TI  - Title {0}\nAB  - Text {0}\nTY  - JOUR\nER  - \n\n",
-        "TI  - Title {0}\nAB  - Text {0}\nER  - \n",
-        "Record #{0} of 2\nProvider: A press\n\nTY  - JOUR\nTI  - Title {0}\nAB  - Text {0}\nER  -\n",
-    ],
-)
-def test_a_ris_record_keeps_its_own_abstract_wherever_its_type_stands(tmp_path, record):
-    (tmp_path / "a.ris").write_text(record.format(1) + record.format(2))
-    papers = read_all([str(tmp_path / "a.ris")], PAPERS)
-    assert [(paper["title"], paper["text"]) for paper in papers] == [
-        ("Title 1", "Text 1"),
-        ("Title 2", "Text 2"),
-    ]

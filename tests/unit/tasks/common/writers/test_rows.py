@@ -1,8 +1,13 @@
+"""Rows are written in the format of the file's extension."""
+
+import bz2
 import gzip
+import lzma
 
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
+from backports import zstd
 
 import samples
 from silversmith.tasks.common.writers.rows import write_rows, writing_rows
@@ -31,6 +36,16 @@ def test_any_other_name_gives_json_lines(tmp_path, name):
     assert samples.read_jsonl(tmp_path / name) == ROWS
 
 
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "jsonl"])
+@pytest.mark.parametrize("codec", {"gz": gzip, "bz2": bz2, "xz": lzma, "zst": zstd}.items())
+def test_a_name_with_a_compression_gives_the_plain_file_compressed(tmp_path, suffix, codec):
+    extension, module = codec
+    for name in (f"a.{suffix}", f"a.{suffix}.{extension}", f"b.{suffix}.{extension}"):
+        write_rows(str(tmp_path / name), ROWS)
+    plain, first, second = (file.read_bytes() for file in sorted(tmp_path.iterdir()))
+    assert (module.decompress(first), second) == (plain, first)
+
+
 def test_parquet_takes_each_columns_type_from_all_its_rows(tmp_path):
     early = {"id": 1, "score": 1, "keyphrases": [], "note": None, "data": {}}
     phrases = [{"text": "tide", "spans": [[0, 4]], "abbreviation": None}]
@@ -51,10 +66,6 @@ def test_a_failure_leaves_the_old_file(tmp_path, name):
         write(ROWS[0])
         raise KeyError
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
-
-
-def test_a_workbook_is_refused(cli):
-    assert "End the name in .csv" in cli("keyphrases", "extract", "a.txt", "--out", "a.xlsx", status=2).err
 
 
 def test_hits_are_a_trec_run_unless_the_name_asks_for_rows(tmp_path):
