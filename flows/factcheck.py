@@ -1,6 +1,8 @@
-"""FactCC: make true and false claims from articles and responses, and train a checker to tell them apart."""
+"""The fact-checking flows, after FactCC (Kryściński et al. 2020).
 
-from dataclasses import replace
+`synthesize` turns unlabelled articles and responses into true and false claims, and `train` goes on to train
+a checker on those claims. `calibrate` fits a checker to a user's labels, and `check` runs a checker.
+"""
 
 from silversmith.errors import SilversmithError
 from silversmith.flows.configs.factcheck import (
@@ -24,7 +26,6 @@ from silversmith.tasks.common.registry.lookup import pinned, share_model
 from silversmith.tasks.common.registry.registration import name_for_copy, register, register_amended
 from silversmith.tasks.common.writers.shards import publish
 from silversmith.tasks.factcheck import commands
-from silversmith.tasks.factcheck import predict as answering
 from silversmith.tasks.factcheck.data import (
     article_claims,
     consensus,
@@ -35,11 +36,10 @@ from silversmith.tasks.factcheck.data import (
     splits,
     synthetic_records,
 )
-from silversmith.tasks.factcheck.data import teacher as teaching
-from silversmith.tasks.factcheck.data.user_labels import UserLabels, keep_labels, kept_labels
-from silversmith.tasks.factcheck.evaluate import comparison as comparing
-from silversmith.tasks.factcheck.evaluate import hypothesis_only
-from silversmith.tasks.factcheck.evaluate import report as reporting
+from silversmith.tasks.factcheck.data.teacher import if_nli_model, keep_entailed, pin_teacher
+from silversmith.tasks.factcheck.data.user_labels import LabelSets, UserLabels
+from silversmith.tasks.factcheck.evaluate import comparison, hypothesis_only, report
+from silversmith.tasks.factcheck.predict import result_rows
 from silversmith.tasks.factcheck.train import calibration, examples, finetune, recalibration, trainer
 from silversmith.tasks.factcheck.transforms import backtranslation
 
@@ -55,132 +55,193 @@ __all__ = [
 ]
 
 
-def edit_articles(articles: Shards, config: Synthesis, split: Split, device: Device) -> Shards:
-    """FactCC's claims: paraphrase the sampled sentences, and edit them into true and false ones."""
+def sample_sentences(rows: Shards, config: Synthesis, may_be_empty: bool) -> Shards:
+    """Return the distinct articles, each with the sampled sentences that will become claims."""
+    articles = limit(rows, config.max_articles, "beyond --max-articles")
+    sample = sentences.sample.named("sample", may_be_empty=may_be_empty)
+    articles = sample(articles, config.sentences_per_article, config.seed)
+    return splits.deduplicate(articles) if articles.count else articles
+
+
+def find_supported_sentences(rows: Shards, config: Synthesis) -> Shards:
+    """Return the sentences of the responses that are very likely true, grouped by source."""
+    if not (config.free_wording and consensus.has_responses(rows)):
+        return Shards()
+    responses = limit(consensus.keep_responses(rows), config.max_responses, "beyond --max-responses")
+    agree = consensus.agree.named("agree", shard_rows=100)
+    return agree(consensus.compare(responses), config.sentences_per_source, config.seed)
+
+
+def claims_from_articles(articles: Shards, config: Synthesis, split: Split, device: Device) -> Shards:
+    """Paraphrase the sampled sentences and transform them into true and false claims, as FactCC does."""
     if config.backtranslate:
         trips = backtranslation.round_trips(config.languages, config.translator_out, config.translator_back)
         articles = backtranslation.backtranslate(articles, trips, config.seed, device)
     return splits.split_claims(article_claims.transform(articles, config), split, config.seed)
 
 
-def find_supported(rows: Shards, config: Synthesis) -> Shards:
-    """The sentences of the responses that are very likely true, by source."""
-    if not (config.free_wording and consensus.has_responses(rows)):
-        return Shards()
-    answered = limit(consensus.keep_responses(rows), config.max_responses, "beyond --max-responses")
-    agree = consensus.agree.named("agree", shard_rows=100)
-    return agree(consensus.compare(answered), config.sentences_per_source, config.seed)
-
-
 def make_claims(
-    config: Synthesis, device: Device, start: Pretrained | None = None, invented_records: int = 0
+    config: Synthesis, device: Device, encoder: Pretrained | None = None, invented_records: int = 0
 ) -> tuple[Shards, CopyRates, Split]:
-    """Balanced claims that copy their articles, and freely worded ones; and which words responses copy."""
-    teacher = teaching.pin_teacher(config.teacher) if config.teacher else None
-    rows = read(config.articles, pairs.corpus_request(config), config.max_rejects)
-    supported, articles = (
-        find_supported(rows, config),
-        limit(rows, config.max_articles, "beyond --max-articles"),
-    )
-    sample = sentences.sample.named("sample", may_be_empty=bool(supported.count))
-    articles = sample(articles, config.sentences_per_article, config.seed)
-    articles = splits.deduplicate(articles) if articles.count else articles
-    split = plan_split(Shards.joined([articles, supported]), "article", config.validation_share)
-    claims = edit_articles(articles, config, split, device) if articles.count else Shards()
+    """Synthesise balanced true and false claims, from articles and from freely worded sentences.
 
-    rates = consensus.count_copying(supported, split) if supported.count else CopyRates()
-    if config.free_wording and not supported.count and (teacher := teacher or teaching.if_nli(start)):
-        supported = limit(
-            restatements.find_restatements(articles), config.max_restatements, "beyond --max-restatements"
-        )
+    The copy rates of the responses' words and the validation split are returned with the claims. `encoder`
+    is the model that training starts from, which checks restatements if it is an NLI model and no teacher
+    is named.
+    """
+    teacher = pin_teacher(config.teacher) if config.teacher else None
+    rows = read(config.articles, pairs.corpus_request(config), config.max_rejects)
+    supported = find_supported_sentences(rows, config)
+    articles = sample_sentences(rows, config, may_be_empty=bool(supported.count))
+    split = plan_split(Shards.joined([articles, supported]), "article", config.validation_share)
+    claims = claims_from_articles(articles, config, split, device) if articles.count else Shards()
+    copy_rates = consensus.count_copying(supported, split) if supported.count else CopyRates()
+
+    # With no responses, the freely worded sentences are those in which an article restates itself.
+    if config.free_wording and not supported.count and (teacher := teacher or if_nli_model(encoder)):
+        restated = restatements.find_restatements(articles)
+        supported = limit(restated, config.max_restatements, "beyond --max-restatements")
     if teacher and supported.count:
-        supported = teaching.teach(supported, teacher, device)
+        supported = keep_entailed(supported, teacher, device)
     if config.free_wording and invented_records:
-        supported = Shards.joined(
-            [supported, synthetic_records.invent_records(invented_records, config.seed)]
-        )
+        records = synthetic_records.invent_records(invented_records, config.seed)
+        supported = Shards.joined([supported, records])
     if supported.count:
-        free = response_claims.corrupt(supported, response_claims.collect_details(supported), config, split)
-        claims = Shards.joined([claims, free])
-    return splits.balance(claims), rates, split
+        details = response_claims.collect_details(supported)
+        claims = Shards.joined([claims, response_claims.corrupt(supported, details, config, split)])
+    return splits.balance(claims), copy_rates, split
 
 
 @pipeline_flow("factcheck")
 def synthesize(config: SynthesizeConfig) -> Outcome:
-    """Make labelled claims from articles and responses, and write them to a folder as Parquet."""
-    claims, _, _ = make_claims(
-        config, find_device(config.device if config.backtranslate or config.teacher else "cpu")
-    )
-    probed = hypothesis_only.probe(claims)
+    """Make labelled claims from articles and responses, and write them to a folder as Parquet.
+
+    Args:
+        config: The input files, the transformations to apply, and the output folder.
+
+    Returns:
+        The run's outcome. Its metrics have the number of `claims`, and the balanced accuracy of a
+        classifier that sees only the claim.
+
+    Example:
+        >>> from silversmith.flows.factcheck import SynthesizeConfig, synthesize
+        >>> outcome = synthesize(SynthesizeConfig(articles=["articles.jsonl"], out="claims"))
+        >>> outcome.metrics["claims"] > 0
+        True
+    """
+    device = find_device(config.device if config.backtranslate or config.teacher else "cpu")
+    claims, _, _ = make_claims(config, device)
+    results = report.synthesis_report(hypothesis_only.probe(claims))
     publish(claims, config.out)
     training = ("factcheck", "train", *config.articles)
-    return finish(
-        with_next(reporting.synthesis_report(probed), "To train a checker on such claims", *training)
-    )
+    return finish(with_next(results, "To train a checker on such claims", *training))
 
 
 @pipeline_flow("factcheck")
 def train(config: TrainConfig) -> Outcome:
-    """Make labelled claims from articles and responses, train a checker on them, and register it."""
-    # Whatever can be refused is refused before the long work.
+    """Make labelled claims from articles and responses, train a checker on them, and register it.
+
+    Args:
+        config: The input files, the training settings, and any labelled claims to fine-tune or calibrate on.
+
+    Returns:
+        The run's outcome, with the registered version as its `model`. The metrics start with `synthetic_`,
+        `labelled_` or `eval_`, for the claims that they were measured on.
+
+    Example:
+        >>> from silversmith.flows.factcheck import TrainConfig, train
+        >>> config = TrainConfig(articles=["articles.jsonl"], profile="quick", encoder="my-encoder")
+        >>> outcome = train(config, name="my-checker", max_steps=2)
+        >>> outcome.model.name, 0 <= outcome.metrics["synthetic_auc"] <= 1
+        ('my-checker', True)
+    """
+    # Bad names, encoders and labels are refused before the long work.
     check_name(config.name)
-    device, start = find_device(config.device), examples.Start.pinned(config)
-    given = UserLabels(*pairs.read_for_training(config.eval, config.labelled, config.encoding))
-    earlier = UserLabels() if config.forget_labels else kept_labels(config.name)
-    labels = earlier.updated(given)
-    sides = labels.fine_tuning and finetune.split_labelled(labels.fine_tuning, config.validation_share)
-    gold = (labels.unseen_in(sides[0]) if sides else labels).calibration
+    device, backbone = find_device(config.device), examples.Backbone.pinned(config)
+    given = LabelSets(*pairs.read_for_training(config.eval, config.labelled, config.encoding))
+    labels = UserLabels.gather(config.name, given, config.forget_labels)
+    gold = labels.split(config.validation_share)
 
-    claims, rates, split = make_claims(config, device, start.model, config.invented_records)
-    probing_claims = hypothesis_only.probe.submit(claims)
-    encoded, probed = examples.encode(examples.choose(claims, config, device), start), probing_claims.result()
-    few = splits.with_held_back(claims)
-    trained = trainer.train(encoded, few, start, rates, config, device)
-    silver = calibration.weigh(
-        few, trained.model, config.weighing_claims, config.validation_claims, config.int8, device
+    # Synthesise claims, train the network on them, and combine the network with the lexical features.
+    claims, copy_rates, split = make_claims(config, device, backbone.model, config.invented_records)
+    probing = hypothesis_only.probe.submit(claims)
+    encoded = examples.encode(examples.choose(claims, config, device), backbone)
+    synthesis, held_out = probing.result(), splits.thin_validation_claims(claims)
+    trained = trainer.train(encoded, held_out, backbone, copy_rates, config, device)
+    checker = calibration.fit_score(
+        held_out, trained.model, config.weighing_claims, config.validation_claims, config.int8, device
     )
-    fine_tuned = finetune.fine_tune(sides, silver, config, device) if sides else None
-    tuned, doubt = None, None
-    if gold:
-        grouped = recalibration.with_origins(gold, given.calibration)
-        tuned = calibration.tune(grouped, fine_tuned or silver, bool(config.weighing_claims), device)
-        doubt = recalibration.doubt_about(tuned.evaluation)
-        tuned = replace(tuned, evaluation=replace(tuned.evaluation, groups={}))
 
-    final = tuned or fine_tuned or silver
-    report = reporting.training_report(probed, trained.history, silver, fine_tuned, tuned)
-    judged_on = gold or (sides[1] if sides else None)
-    comparison = comparing.comparison(judged_on, few, config.validation_claims, split, device)
-    registered = register(final.model, final.best_card(), comparison, report.metrics, split, doubt)
-    keep_labels(config.name, replace(labels, calibration=earlier.calibration) if doubt else labels)
-    return finish(reporting.with_kept_labels(report, config.name, labels.count - given.count), registered)
+    # Adapt the checker to the user's labels, if there are any.
+    doubt = None
+    if gold.training and gold.validation:
+        checker = finetune.fine_tune(gold.training, gold.validation, checker, config, device)
+    if gold.calibration:
+        checker = calibration.calibrate(gold.calibration, checker, bool(config.weighing_claims), device)
+        doubt = labels.doubt(gold.calibration, checker.evaluation.scores)
+
+    # Register the checker, and compare it with the champion.
+    results = report.training_report(synthesis, trained.history, checker)
+    against_champion = comparison.plan_comparison(
+        gold.calibration or gold.validation, held_out, config.validation_claims, split, device
+    )
+    registered = register(checker.model, checker.best_card(), against_champion, results.metrics, split, doubt)
+    labels.keep(doubt)
+    kept = labels.count_kept(labels.calibration, labels.fine_tuning)
+    return finish(report.with_kept_labels(results, config.name, kept), registered)
 
 
 @pipeline_flow("factcheck")
 def calibrate(config: CalibrateConfig) -> Outcome:
-    """Refit a checker's scores and threshold to labelled claims, and register it as a new version."""
+    """Refit a checker's scores and threshold to labelled claims, and register it as a new version.
+
+    Args:
+        config: The file of labelled claims, and the checker to calibrate.
+
+    Returns:
+        The run's outcome, with the new version as its `model`. The metrics start with `eval_`.
+
+    Example:
+        >>> from silversmith.flows.factcheck import CalibrateConfig, calibrate
+        >>> outcome = calibrate(CalibrateConfig(file="labelled.jsonl", model="my-checker"))
+        >>> 0 <= outcome.metrics["eval_threshold"] <= 1
+        True
+    """
     model, given = pinned(config.model)[0], commands.labelled_claims(config)
     check_name(name := name_for_copy(model, config.name))
-    earlier = UserLabels() if config.forget_labels else kept_labels(name)
-    labelled = (labels := earlier.updated(UserLabels(given))).calibration or given
+    labels = UserLabels.gather(name, LabelSets(calibration=given), config.forget_labels)
+    claims = labels.calibration or given
 
-    card, result = recalibration.calibrate(recalibration.with_origins(labelled, given), model, config.device)
-    reason = f"it is {model.removeprefix('models:/')}, calibrated on {result.claims:,} claims"
-    doubt = recalibration.doubt_about(result)
-    registered = register_amended(model, card, name, comparing.on_labels(labelled), reason, doubt)
-    if not doubt:
-        keep_labels(name, labels)
-    report = reporting.calibration_report(replace(result, groups={}))
-    return finish(reporting.with_kept_labels(report, name, result.claims - len(given.rows)), registered)
+    card, evaluation = recalibration.calibrate(claims, model, config.device)
+    doubt = labels.doubt(claims, evaluation.scores)
+
+    reason = f"it is {model.removeprefix('models:/')}, calibrated on {evaluation.claims:,} claims"
+    registered = register_amended(model, card, name, comparison.on_labels(claims), reason, doubt)
+    labels.keep(doubt)
+    results = report.calibration_report(evaluation)
+    return finish(report.with_kept_labels(results, name, labels.count_kept(claims)), registered)
 
 
 @pipeline_flow("factcheck")
 def check(config: CheckConfig) -> Outcome:
-    """Check a large input on the cluster, and write a verdict for each row."""
+    """Check a large input on the cluster, and write a verdict for each row.
+
+    Args:
+        config: The files of sources and claims, the checker, and the output file.
+
+    Returns:
+        The run's outcome. Its metrics count the `claims`, and the claims found `inconsistent`.
+
+    Example:
+        >>> from silversmith.flows.factcheck import CheckConfig, check
+        >>> outcome = check(CheckConfig(pairs=["pairs.jsonl"], model="my-checker", out="verdicts.jsonl"))
+        >>> outcome.metrics["inconsistent"] <= outcome.metrics["claims"]
+        True
+    """
     if not (config.pairs and config.out):
         raise SilversmithError("A distributed check needs files of pairs, and --out for the verdicts.")
     device, reference = find_device(config.device), pinned(config.model)[0]
     model = share_model(reference, "factcheck")
     rows = predict.read_to_answer(config.pairs, pairs.check_request(config))
-    verdicts = predict.predict(rows, model, device, answering.result_rows, (config.threshold,))
-    return finish(reporting.verdict_report(reference, predict.written(verdicts, config.out)))
+    verdicts = predict.predict(rows, model, device, result_rows, (config.threshold,))
+    return finish(report.verdict_report(reference, predict.written(verdicts, config.out)))

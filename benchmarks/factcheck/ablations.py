@@ -1,4 +1,4 @@
-"""What each part of the fact checker's recipe adds, by short trainings that each leave one out.
+"""Measure what each part of the fact checker's recipe adds, by short trainings that each leave one part out.
 
 python -m benchmarks.factcheck.ablations DATA [recipe] [teacher]
 """
@@ -6,13 +6,12 @@ python -m benchmarks.factcheck.ablations DATA [recipe] [teacher]
 import argparse
 from pathlib import Path
 from statistics import fmean
-from typing import get_args
 from unittest.mock import patch
 
 import silversmith
 from benchmarks.factcheck.quality import labelled
 from benchmarks.harness import platform
-from silversmith.tasks.factcheck.config import Corruption
+from silversmith.tasks.factcheck.config import ResponseRecipe
 from silversmith.tasks.factcheck.evaluate.evaluation import evaluate
 
 NEWS = [f"news/{name}.jsonl.gz" for name in ("cnn_train", "mixed_train", "cnn_val")]
@@ -34,7 +33,7 @@ def recipe(data):
 
     measure("standard", data, max_examples=2400)
     measure("articles alone", data, NEWS, max_examples=2400)
-    others = [name for name in get_args(Corruption) if not name.startswith("field_")]
+    others = [name for name in ResponseRecipe().corruptions if not name.startswith("field_")]
     measure("no corruption of fields", data, corruptions=others, max_examples=2400)
     with patch("silversmith.tasks.factcheck.data.consensus.agree", never_agree):
         measure("no agreement", data, max_examples=2400)

@@ -1,4 +1,4 @@
-"""A stand-in for the step `agree`, for factcheck/ablations.py. It lies here so that workers can import it."""
+"""A replacement for the step `agree`, for ablations.py. It has its own module for workers to import."""
 
 from silversmith.infra.engine import step
 from silversmith.tasks.factcheck.data.consensus import SUPPORTED, agree
@@ -6,8 +6,9 @@ from silversmith.tasks.factcheck.data.consensus import SUPPORTED, agree
 
 @step.map_reduce(SUPPORTED, "article", may_be_empty=True)
 def never_agree(article, responses, most, seed):
-    """A sentence with an unsupported name, number or field is dropped, whatever other responses say."""
-    calm = [
-        row | {"sentences": [one for one in row["sentences"] if not one["alarming"]]} for row in responses
+    """Drop every sentence with an unsupported name, number or field, whatever other responses say."""
+    without_suspects = [
+        row | {"sentences": [sentence for sentence in row["sentences"] if not sentence["suspect_stems"]]}
+        for row in responses
     ]
-    return agree.function(article, calm, most, seed)
+    return agree.function(article, without_suspects, most, seed)

@@ -2,7 +2,7 @@
 
 python -m benchmarks.factcheck.quality DATA [dev|test] [--model factcheck]
 
-`dev` is for choosing a recipe. `test` is for the figures, and is run once.
+Use `dev` to choose a recipe. Run `test` once, for the published figures.
 """
 
 import argparse
@@ -47,9 +47,9 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("split", choices=SETS, nargs="?", default="dev")
     parser.add_argument("--model", default="factcheck")
-    parser.add_argument("--only", help="The sets whose name has this.", default="")
+    parser.add_argument("--only", help="Run only the sets whose name contains this.", default="")
     parser.add_argument(
-        "--no-start", action="store_true", help="Leave out the untrained start, which takes as long."
+        "--no-start", action="store_true", help="Skip the pretrained baseline, which doubles the time."
     )
     parser.add_argument("--float32", action="store_true", help="Do not run the network in 8 bits.")
     arguments = parser.parse_args()

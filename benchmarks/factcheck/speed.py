@@ -1,4 +1,4 @@
-"""Time `check` beside one 512-piece BERT-base pass for each claim, and time `--help`.
+"""Time `check` beside one 512-token BERT-base pass for each claim, and time `--help`.
 
 python -m benchmarks.factcheck.speed DATA [--model factcheck]
 """
@@ -36,8 +36,8 @@ def check_rate(checker, rows):
 
 @torch.inference_mode()
 def bert_rate(bert):
-    pieces = torch.randint(1000, 20000, (1, 512))
-    return 1 / seconds(lambda: bert(pieces), repeats=9)
+    tokens = torch.randint(1000, 20000, (1, 512))
+    return 1 / seconds(lambda: bert(tokens), repeats=9)
 
 
 if __name__ == "__main__":
@@ -50,7 +50,7 @@ if __name__ == "__main__":
     checker = silversmith.load(arguments.model, device="cpu")
     bert = pretrained(AutoModel, "google-bert/bert-base-uncased")
     for name, int8 in (("int8", True), ("float32", False)):
-        # The machine's speed wanders, so the two are timed in turn, and the middle round is shown.
+        # The machine's speed varies, so the two models are timed in turn, and the median round is shown.
         rounds = [(check_rate(replace(checker, int8=int8), rows), bert_rate(bert)) for _ in range(3)]
         ours, theirs = sorted(rounds, key=lambda rates: rates[0] / rates[1])[1]
         print(f"{name}: {ours:.1f} claims/s; BERT-base: {theirs:.2f} passes/s; {ours / theirs:.1f} times")

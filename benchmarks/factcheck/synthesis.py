@@ -1,4 +1,4 @@
-"""Measure the speed of claim synthesis, beside the obvious way.
+"""Measure the speed of claim synthesis, beside a baseline that runs spaCy's whole pipeline.
 
 python -m benchmarks.factcheck.synthesis DATA
 """
@@ -18,7 +18,7 @@ from silversmith.tasks.factcheck.data.sentences import sample
 
 
 def speed(config, articles):
-    """The baseline only parses: each article, then each claim that was edited. It makes no edits."""
+    """Print both rates. The baseline makes no edits: it only parses each article and each edited claim."""
     articles, whole_pipeline = articles[::10], english()
     english("lemmatizer")
     started = time.process_time()
@@ -41,6 +41,6 @@ if __name__ == "__main__":
     names = ("cnn_train", "mixed_train", "cnn_val")
     config = TrainConfig(articles=[str(arguments.data / "news" / f"{name}.jsonl.gz") for name in names])
     articles = read_all(config.articles, request_for(config))
-    # A worker has one thread, and idle ones would count as they spin.
+    # A worker has one thread. More would add their busy-waiting to the measured CPU time.
     with own_home(), threadpool_limits(1):
         speed(config, articles)

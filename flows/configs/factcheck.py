@@ -1,8 +1,8 @@
-"""The configs of the factcheck flows."""
+"""The configs of the fact-checking flows."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from silversmith.tasks.common.config import (
     MAIN,
@@ -20,19 +20,30 @@ from silversmith.tasks.common.config import (
     setting,
 )
 from silversmith.tasks.factcheck.config import (
+    ArticleRecipe,
+    BackboneSettings,
     Checking,
-    Corruptions,
     FineTuning,
     LabelledFile,
-    Reading,
     ReadsResponses,
-    Recipe,
+    ResponseRecipe,
 )
 
 Language = Literal["fr", "de", "zh", "es", "ru"]
+# The settings that only have an effect while another setting is on.
+_SWITCH_OF = {
+    "languages": "backtranslate",
+    "translator_out": "backtranslate",
+    "translator_back": "backtranslate",
+    "corruptions": "free_wording",
+    "sentences_per_source": "free_wording",
+    "teacher": "free_wording",
+}
 
 
-class Synthesis(Recipe, Corruptions, FlowConfig, OnDevice, ReadsResponses, ReadsCorpus, Profiled):
+class Synthesis(ArticleRecipe, ResponseRecipe, FlowConfig, OnDevice, ReadsResponses, ReadsCorpus, Profiled):
+    """The settings of claim synthesis, which `synthesize` and `train` share."""
+
     articles: Annotated[list[Url], MAIN] = Field(
         min_length=1, description="English articles, or logs of sources with responses."
     )
@@ -41,43 +52,62 @@ class Synthesis(Recipe, Corruptions, FlowConfig, OnDevice, ReadsResponses, Reads
     )
     sentences_per_article: int = by_profile(2, 4, 1, "Sentences sampled from each article.", ge=1)
     backtranslate: bool = by_profile(
-        False, False, True, "Paraphrase by translating there and back. Slow on a CPU."
+        False, False, True, "Paraphrase sentences by back-translation. Slow on a CPU."
     )
     languages: list[Language] = setting(
-        list(get_args(Language)), "The languages to go through.", min_length=1
+        list(get_args(Language)), "The pivot languages of back-translation.", min_length=1
     )
     translator_out: PretrainedName = setting(
-        "Helsinki-NLP/opus-mt-en-{language}", "The Marian or T5 model out of English."
+        "Helsinki-NLP/opus-mt-en-{language}", "The Marian or T5 model that translates from English."
     )
     translator_back: PretrainedName = setting(
-        "Helsinki-NLP/opus-mt-{language}-en", "The Marian or T5 model into English."
+        "Helsinki-NLP/opus-mt-{language}-en", "The Marian or T5 model that translates into English."
     )
-    validation_share: float = setting(0.05, "The share of articles held back from training.", gt=0, lt=1)
+    validation_share: float = setting(0.05, "The share of articles held out for validation.", gt=0, lt=1)
     free_wording: bool = by_profile(True, True, False, "Also make claims from responses and highlights.")
     max_responses: int | None = by_profile(
         300, 30_000, None, "Use only this many responses, evenly spread.", ge=1
     )
     sentences_per_source: int = setting(60, "The most sentences taken from one source's responses.", ge=1)
     teacher: Annotated[str | None, Reads("model", on_workers=True)] = setting(
-        None, "An NLI model that must find a freely worded sentence supported."
+        None, "An NLI model that drops the freely worded sentences which their source does not entail."
     )
     max_restatements: int = by_profile(
         150,
         4000,
         4000,
-        "With no responses, the most of the articles' repeated sentences to show the teacher.",
+        "With no responses, how many sentences that restate their article the teacher may check.",
         ge=1,
     )
 
+    @model_validator(mode="after")
+    def _refuse_unused_settings(self) -> Self:
+        for name, switch in _SWITCH_OF.items():
+            if not getattr(self, switch) and getattr(self, name) != Synthesis.model_fields[name].default:
+                raise ValueError(f"--{name} has no effect without --{switch}".replace("_", "-"))
+        return self
+
 
 class SynthesizeConfig(Synthesis):
-    """Make labelled claims from articles."""
+    """The settings of `synthesize`, which makes labelled claims from articles and responses.
+
+    Example:
+        >>> from silversmith.flows.factcheck import SynthesizeConfig
+        >>> SynthesizeConfig(articles=["articles.jsonl"], out="claims", profile="paper").transformations
+        ['entity_swap', 'number_swap', 'date_swap', 'pronoun_swap', 'negation']
+    """
 
     out: Annotated[Url, SHARD_FILES] = setting(..., "The folder for the claims, as Parquet.")
 
 
-class TrainConfig(KeepsLabels, FineTuning, Reading, Synthesis):
-    """Make labelled claims from articles and responses, train a checker on them, and register it."""
+class TrainConfig(KeepsLabels, FineTuning, BackboneSettings, Synthesis):
+    """The settings of `train`, which synthesises claims, trains a checker on them, and registers the checker.
+
+    Example:
+        >>> from silversmith.flows.factcheck import TrainConfig
+        >>> TrainConfig(articles=["articles.jsonl"], profile="paper").encoder
+        'google-bert/bert-base-uncased'
+    """
 
     eval: Annotated[Url | None, Reads()] = setting(
         None, "Labelled claims (text, claim, label) that measure the model and set its threshold."
@@ -87,19 +117,31 @@ class TrainConfig(KeepsLabels, FineTuning, Reading, Synthesis):
     )
     name: str = model_name("factcheck")
     validation_share: float = by_profile(
-        0.2, 0.2, 0.05, "The share of sources held back from training.", gt=0, lt=1
+        0.2, 0.2, 0.05, "The share of sources held out for validation.", gt=0, lt=1
     )
-    invented_records: int = by_profile(60, 200, 0, "JSON records to make up, beside any in the input.", ge=0)
+    invented_records: int = by_profile(
+        60, 200, 0, "Synthetic JSON records to train on, besides any in the input.", ge=0
+    )
     weighing_claims: int = by_profile(
-        300, 3000, 0, "Held-back claims on which the signals' weights are learned; 0 learns none.", ge=0
+        300,
+        3000,
+        0,
+        "Held-out claims for learning the features' weights; 0 keeps the network's own probability.",
+        ge=0,
     )
     int8: bool = by_profile(
-        True, True, False, "Have the model check in 8 bits on an x86 CPU, which is faster."
+        True, True, False, "Quantise the model to 8 bits when it checks on a CPU, which is faster."
     )
 
 
 class CalibrateConfig(KeepsLabels, FlowConfig, LabelledFile):
-    """Refit a checker's scores and threshold to labelled claims, and register it as a new version."""
+    """The settings of `calibrate`, which refits a checker's scores and threshold to labelled claims.
+
+    Example:
+        >>> from silversmith.flows.factcheck import CalibrateConfig
+        >>> CalibrateConfig(file="labelled.jsonl").model
+        'factcheck'
+    """
 
     name: str | None = setting(
         None,
@@ -110,4 +152,10 @@ class CalibrateConfig(KeepsLabels, FlowConfig, LabelledFile):
 
 
 class CheckConfig(FlowConfig, Checking):
-    """Check each pair of a source and a claim in some files."""
+    """The settings of `check`, which judges each pair of a source and a claim in some files.
+
+    Example:
+        >>> from silversmith.flows.factcheck import CheckConfig
+        >>> CheckConfig(pairs=["pairs.jsonl"], out="verdicts.jsonl", threshold=0.3).threshold
+        0.3
+    """

@@ -1,1 +1,1 @@
-"""The fact checker: evidence selection, encoding, the network and the predictor."""
+"""The fact checker: claim splitting, evidence retrieval, the FactCCX network, scoring, and the predictor."""

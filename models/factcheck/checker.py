@@ -1,4 +1,4 @@
-"""The predictor: judge a summary or an answer against its source, sentence by sentence."""
+"""The predictor, which judges a summary or an answer against its source, sentence by sentence."""
 
 import copy
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,42 +14,54 @@ from torch import Tensor
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from silversmith.errors import SilversmithError
-from silversmith.models.bundle import read_card, write_card
-from silversmith.models.factcheck.factcc.preprocessor import FactccReader
+from silversmith.models.bundle import damaged, write_card
+from silversmith.models.factcheck.factcc.preprocessor import FactCCPreprocessor
 from silversmith.models.factcheck.inputs import Pair
-from silversmith.models.factcheck.network.encoding import Prepared, Reader, Window
+from silversmith.models.factcheck.migrations import FORMAT_VERSION, read_current_card
+from silversmith.models.factcheck.network.encoding import Prepared, Preprocessor, Window
 from silversmith.models.factcheck.network.factccx import Additions, CheckerNetwork
 from silversmith.models.factcheck.network.inference import Judgement, judge
 from silversmith.models.factcheck.network.quantization import quantised
-from silversmith.models.factcheck.network.span_decoding import with_judgement
-from silversmith.models.factcheck.preprocessor import ResponseReader
+from silversmith.models.factcheck.network.span_decoding import apply_judgement
+from silversmith.models.factcheck.preprocessor import ResponsePreprocessor
 from silversmith.models.factcheck.scoring.copy_rates import CopyRates
-from silversmith.models.factcheck.scoring.weights import Weighting
-from silversmith.models.factcheck.verdicts import Assessment, Verdict, verdict_of
+from silversmith.models.factcheck.scoring.weights import ScoreWeights
+from silversmith.models.factcheck.verdicts import Assessment, Verdict, make_verdict
 from silversmith.models.nn.inference import overlapped
 from silversmith.models.nn.pretrained import empty_network, load_weights, pick_device, pretrained
 from silversmith.models.nn.quantization import has_int8
 
-FORMAT_VERSION = 2
-
-_START = "start.safetensors"
+_PRETRAINED_FILE = "start.safetensors"
 _PAIRS_AT_ONCE = 256
 
 
 @dataclass(eq=False, repr=False)
 class Checker:
-    """A trained fact checker. A claim whose score is at least `threshold` is CORRECT.
+    """A trained fact checker, as `silversmith.load("factcheck")` returns it.
 
-    `start` holds the weights that training changed, as they were before it. With `int8`, an x86 CPU runs a
-    copy of the network in 8 bits. That is made once, so it must be off while the network is trained.
+    Attributes:
+        network: The FactCCX network.
+        preprocessor: Splits a claim into sentences, and retrieves and encodes the evidence for each.
+        scoring: The weights that turn the network's log-odds and the lexical features into a probability.
+        threshold: The lowest score that is CORRECT.
+        baseline_threshold: The same for the bigram-overlap baseline of the reports.
+        pretrained_weights: The weights that training changed, as they were before training, if known.
+        int8: Whether a CPU runs a quantised copy of the network. The copy is made only once, so this must be
+            off while the network is being trained.
+
+    Example:
+        >>> import silversmith
+        >>> checker = silversmith.load("my-checker")
+        >>> 0 <= checker.threshold <= 1
+        True
     """
 
     network: CheckerNetwork
-    reader: Reader
-    scoring: Weighting = field(default_factory=Weighting)
+    preprocessor: Preprocessor
+    scoring: ScoreWeights = field(default_factory=ScoreWeights)
     threshold: float = 0.5
     baseline_threshold: float = 0.5
-    start: Mapping[str, Tensor] | None = None
+    pretrained_weights: Mapping[str, Tensor] | None = None
     int8: bool = False
 
     @cached_property
@@ -59,112 +71,146 @@ class Checker:
     def check(
         self, text: Any, claim: str, question: str | None = None, *, threshold: float | None = None
     ) -> Verdict:
-        """Judge a claim of any length against its source: a text, a list of passages, or JSON."""
+        """Judge one claim against its source.
+
+        Args:
+            text: The source: a string, a list of passages, or a dict or list of JSON data.
+            claim: A sentence, a summary or an answer, in English.
+            question: The question that the claim answers. It gives meaning to a short answer such as "1901".
+            threshold: The lowest score that is CORRECT, in place of the model's own threshold.
+
+        Returns:
+            The verdict on the claim, which includes a verdict on each of its sentences.
+
+        Example:
+            >>> import silversmith
+            >>> checker = silversmith.load("my-checker")
+            >>> verdict = checker.check("The ferry left Oban at noon.", "The ferry left Mull at noon.")
+            >>> verdict.evidence
+            'The ferry left Oban at noon.'
+        """
         return self.check_many([(text, claim, question)], threshold=threshold)[0]
 
     def check_many(self, pairs: Iterable[Any], *, threshold: float | None = None) -> list[Verdict]:
-        """A verdict for each `(text, claim)`, `(text, claim, question)` or mapping, in order.
+        """Judge many claims in batches, which is faster than calling `check` in a loop.
 
-        This is faster than `check` in a loop.
+        Args:
+            pairs: Each is `(text, claim)`, `(text, claim, question)`, or a mapping with those keys. A mapping
+                may also use the names of ragas or DeepEval, such as `retrieved_contexts` and `response`.
+            threshold: The lowest score that is CORRECT, in place of the model's own threshold.
+
+        Returns:
+            A verdict for each pair, in order.
+
+        Example:
+            >>> import silversmith
+            >>> row = {"retrieved_contexts": ["It rained.", "The inn opened."], "response": "It opened."}
+            >>> verdicts = silversmith.load("my-checker").check_many([row, ("It rained.", "It snowed.")])
+            >>> [verdict.passage for verdict in verdicts]
+            [1, None]
         """
         if threshold is not None and not 0 <= threshold <= 1:
             raise SilversmithError(f"The threshold is {threshold}. Give a probability, from 0 to 1.")
         cut = self.threshold if threshold is None else threshold
-        return [verdict_of(pair, sentences, self.scoring, cut) for pair, sentences in self.assess(pairs)]
+        return [make_verdict(pair, sentences, self.scoring, cut) for pair, sentences in self.assess(pairs)]
 
     def assess(self, pairs: Iterable[Any]) -> Iterator[tuple[Pair, list[Assessment]]]:
-        """The costly half of checking, which no weight and no threshold changes."""
+        """Yield each pair with the features and spans of its sentences, by running the network.
+
+        This is the costly part of checking. Its result does not depend on the score's weights or the
+        threshold, so calibration needs it only once.
+        """
         numbered = (Pair.of(given, number) for number, given in enumerate(pairs, 1))
         network = self._quantised if self.int8 and has_int8(self.network.device) else self.network
-        chunks = iter(
-            lambda: [(one, list(self.reader.read(one))) for one in islice(numbered, _PAIRS_AT_ONCE)], []
-        )
 
-        def run(chunk: list[tuple[Pair, list[Prepared]]]) -> Iterator[Judgement]:
-            sentences = (one for _, own in chunk for one in own)
-            return iter(judge(network, [one.encoded.features() for one in sentences if one.encoded]))
+        def next_chunk() -> list[tuple[Pair, list[Prepared]]]:
+            pairs = islice(numbered, _PAIRS_AT_ONCE)
+            return [(pair, list(self.preprocessor.prepare_pair(pair))) for pair in pairs]
 
-        for chunk, judged in overlapped(chunks, run, network.device):
+        def run_network(chunk: list[tuple[Pair, list[Prepared]]]) -> Iterator[Judgement]:
+            encoded = (sentence.encoded for _, sentences in chunk for sentence in sentences)
+            return iter(judge(network, [sentence.network_input() for sentence in encoded if sentence]))
+
+        for chunk, judgements in overlapped(iter(next_chunk, []), run_network, network.device):
             for pair, sentences in chunk:
-                yield (
-                    pair,
-                    [
-                        with_judgement(pair.claim, one, next(judged)) if one.encoded else one.assessment
-                        for one in sentences
-                    ],
-                )
+                assessments = [
+                    apply_judgement(pair.claim, sentence, next(judgements))
+                    if sentence.encoded
+                    else sentence.assessment
+                    for sentence in sentences
+                ]
+                yield pair, assessments
 
-    def untrained(self) -> "Checker | None":
-        """The pretrained model alone, with the same evidence. Format 1 did not keep it."""
-        if self.start is None:
+    def zero_shot(self) -> "Checker | None":
+        """Return a checker that uses only the pretrained model, on the same evidence, as a baseline.
+
+        The result is None if the pretrained weights were not kept.
+        """
+        if self.pretrained_weights is None:
             return None
         classifier = copy.deepcopy(self.network.classifier)
-        classifier.load_state_dict(self.start, strict=False)
-        return Checker(CheckerNetwork(classifier, Additions()), self.reader, start={}, int8=self.int8)
+        classifier.load_state_dict(self.pretrained_weights, strict=False)
+        return Checker(
+            CheckerNetwork(classifier, Additions()), self.preprocessor, pretrained_weights={}, int8=self.int8
+        )
 
     def card_fields(self) -> dict[str, Any]:
-        """What tuning and calibration change."""
+        """Return the fields of the model's card that calibration can change without touching the network."""
         thresholds = {"threshold": self.threshold, "baseline_threshold": self.baseline_threshold}
         return {"scoring": asdict(self.scoring), **thresholds, "int8": self.int8}
 
     def apply_card(self, card: Mapping[str, Any]) -> None:
-        self.scoring, self.int8 = Weighting(**card["scoring"]), card["int8"]
+        """Take the score's weights, the thresholds and `int8` from a model's card."""
+        self.scoring, self.int8 = ScoreWeights(**card["scoring"]), card["int8"]
         self.threshold, self.baseline_threshold = card["threshold"], card["baseline_threshold"]
 
 
 def save_checker(checker: Checker, folder: Path) -> None:
-    network, reader = checker.network, checker.reader
+    """Write a checker to a folder: its weights, tokenizer, copy rates and card."""
+    network, preprocessor = checker.network, checker.preprocessor
     folder.mkdir(parents=True, exist_ok=True)
     network.classifier.config.save_pretrained(folder)
-    reader.tokenizer.save_pretrained(folder)
+    preprocessor.tokenizer.save_pretrained(folder)
     save_model(network, str(folder / "network.safetensors"))
-    if checker.start is not None:
-        save_file(dict(checker.start), folder / _START)
-    if isinstance(reader, ResponseReader):
-        reader.rates.save(folder)
-    design = {"reader": reader.name, "reading": asdict(reader.window), "additions": asdict(network.additions)}
+    if checker.pretrained_weights is not None:
+        save_file(dict(checker.pretrained_weights), folder / _PRETRAINED_FILE)
+    if isinstance(preprocessor, ResponsePreprocessor):
+        preprocessor.rates.save(folder)
+    design = {
+        "reader": preprocessor.name,
+        "reading": asdict(preprocessor.window),
+        "additions": asdict(network.additions),
+    }
     write_card(folder, "factcheck", FORMAT_VERSION, **design, **checker.card_fields(), untrained=False)
 
 
-def _load_start(file: Path) -> dict[str, Tensor] | None:
+def _load_pretrained_weights(file: Path) -> dict[str, Tensor] | None:
     try:
         return load_file(file) if file.exists() else None
     except SafetensorError as error:
-        raise SilversmithError(f"The weights in {file} are damaged. Export the model again.") from error
-
-
-def upgraded_card(folder: Path) -> dict[str, Any]:
-    """The card in the present format. Format 1 always read as FactCC does, and had one fixed weight."""
-    card = read_card(folder, "factcheck", FORMAT_VERSION)
-    if card["format_version"] == 1:
-        card.update(
-            format_version=FORMAT_VERSION,
-            reader=FactccReader.name,
-            additions={"pointer_weight": card["pointer_weight"], "match_features": card["match_features"]},
-            scoring={"weights": {"network": 1.0, "novelty": -card["novelty_penalty"]}},
-            untrained=False,
-            int8=False,
-        )
-    # Release 0.2.0 could average a claim's sentences, which hid a false one among true ones.
-    card["scoring"].pop("pooled", None)
-    return card
+        raise damaged(file) from error
 
 
 def load_checker(folder: Path, device: str = "auto") -> Checker:
-    card = upgraded_card(folder)
+    """Load a checker from a folder. If its card says `untrained`, load the pretrained model in its place."""
+    card = read_current_card(folder)
     classifier = empty_network(AutoModelForSequenceClassification, folder)
     network = CheckerNetwork(classifier, Additions(**card["additions"]))
     load_weights(network, folder / "network.safetensors")
     parts = pretrained(AutoTokenizer, str(folder)), Window(**card["reading"])
-    reader = (
-        FactccReader(*parts)
-        if card["reader"] == FactccReader.name
-        else ResponseReader(*parts, CopyRates.load(folder))
+    preprocessor = (
+        FactCCPreprocessor(*parts)
+        if card["reader"] == FactCCPreprocessor.name
+        else ResponsePreprocessor(*parts, CopyRates.load(folder))
     )
-    checker = Checker(network.to(pick_device(device)).eval(), reader, start=_load_start(folder / _START))
+    checker = Checker(
+        network.to(pick_device(device)).eval(),
+        preprocessor,
+        pretrained_weights=_load_pretrained_weights(folder / _PRETRAINED_FILE),
+    )
     if card["untrained"]:
-        if not (start := checker.untrained()):
-            raise SilversmithError(f"{folder / _START} is missing. Export the model again.")
-        checker = start
+        if not (zero_shot := checker.zero_shot()):
+            raise damaged(folder / _PRETRAINED_FILE)
+        checker = zero_shot
     checker.apply_card(card)
     return checker

@@ -1,4 +1,4 @@
-"""What a checker is given, in the shapes and under the names that RAG tools use."""
+"""Parse and validate a checker's input, in the shapes and under the field names that RAG tools use."""
 
 import json
 import math
@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from silversmith.errors import SilversmithError
-from silversmith.models.factcheck.claims.markup import bare_sentences
+from silversmith.models.factcheck.claims.markup import split_without_markup
 from silversmith.models.factcheck.evidence.structured_data import read_lines
 from silversmith.models.input_checks import DOCUMENT_NAMES, whole_characters
 from silversmith.models.text.language import is_english
 
-# ragas's and DeepEval's names are among these. The first that a row has is used.
+# The field names include those of ragas and DeepEval. In each group, the first name that a row has is used.
 PASSAGES_NAMES = ("contexts", "retrieved_contexts", "retrieval_context", "passages")
 RESPONSE_NAMES = ("response", "actual_output", "answer")
 QUESTION_NAMES = ("question", "user_input", "query", "input")
@@ -25,14 +25,17 @@ MAX_CLAIM_CHARACTERS, MAX_CLAIM_SENTENCES = 50_000, 1000
 _NOT_ENGLISH = "is not English, the one language of this model"
 
 _TEXT_OF_A_PASSAGE = ("page_content", "text", "content")
-# What a retriever says about a passage. A record with any other field is data.
+# The metadata fields that a retriever adds to a passage. A record with any other field is structured data.
 _ABOUT_A_PASSAGE = re.compile(
     r"title|meta|id$|score|rank|index|distance|similar|embed|source|ur[il]|file|path|page|chunk|type", re.I
 )
 
 
 def _passage(value: Any) -> str | None:
-    """A title goes after the text, so that offsets into the text stay true."""
+    """Return the text of a passage that is a string, a record or an object, or None if it is no passage.
+
+    A title is appended after the text, so that offsets into the text stay valid.
+    """
     if not isinstance(value, Mapping):
         texts = (value, *(getattr(value, name, None) for name in _TEXT_OF_A_PASSAGE))
         return next((text for text in texts if isinstance(text, str)), None)
@@ -44,7 +47,7 @@ def _passage(value: Any) -> str | None:
 
 
 def as_source(value: Any) -> str | list[str]:
-    """One text, or a list of passages. Any other object or list is data, and is read as its JSON."""
+    """Convert a source into one text or a list of passages. Any other dict or list becomes its JSON text."""
     if isinstance(value, str):
         return str(value)
     value = value.tolist() if hasattr(value, "tolist") else value
@@ -56,10 +59,11 @@ def as_source(value: Any) -> str | list[str]:
 
 
 def source_in(row: Mapping[str, Any]) -> Any:
-    """A row's source, which is None if its retriever found nothing.
+    """Return the source among a row's fields, or None if the retriever found nothing.
 
-    Beside a retriever's passages, `context` is something else, such as a channel's name. Only DeepEval
-    means it as the source, where `retrieval_context` is null.
+    `context` is ignored if the row has a field of retrieved passages, because it then tends to hold something
+    else, such as a channel's name. The exception is DeepEval's rows, in which `context` is the source if
+    `retrieval_context` is null.
     """
     names = [name for name in ("text", *PASSAGES_NAMES) if name in row] or [*DOCUMENT_NAMES]
     has_retriever = any(name in row for name in PASSAGES_NAMES if name != "retrieval_context")
@@ -70,7 +74,7 @@ def source_in(row: Mapping[str, Any]) -> Any:
 
 
 def source_problem(passages: Sequence[str]) -> str | None:
-    """Why a source cannot be used. The language of JSON or of a table is not asked, but only its claim's."""
+    """Return the reason why a source cannot be used, or None. JSON and tables may be in any language."""
     text = "\n".join(passages)
     if re.fullmatch(r"\s*-?\d+(?:\.\d+)?\s*", text):
         return f"is only the number {text.strip()[:20]}: give the source's text"
@@ -80,17 +84,24 @@ def source_problem(passages: Sequence[str]) -> str | None:
 
 
 def claim_problem(claim: str) -> str | None:
-    """Why a claim cannot be judged."""
+    """Return the reason why a claim cannot be judged, or None if it can."""
     if len(claim) > MAX_CLAIM_CHARACTERS:
         return f"is longer than {MAX_CLAIM_CHARACTERS:,} characters: split it"
-    if len(claim) > MAX_CLAIM_SENTENCES and len(bare_sentences(claim)[1]) > MAX_CLAIM_SENTENCES:
+    if len(claim) > MAX_CLAIM_SENTENCES and len(split_without_markup(claim)[1]) > MAX_CLAIM_SENTENCES:
         return f"has more than {MAX_CLAIM_SENTENCES:,} sentences: split it"
     return None if is_english(claim) else _NOT_ENGLISH
 
 
 @dataclass(frozen=True)
 class Pair:
-    """A claim and its source. `is_listed` says that the source was given as a list of passages."""
+    """A claim with its source.
+
+    Attributes:
+        passages: The source's passages. A source of one text has one passage.
+        claim: The sentence, summary or answer to judge.
+        question: The question that the claim answers, or "".
+        is_listed: Whether the source was given as a list, in which case a verdict names a passage.
+    """
 
     passages: tuple[str, ...]
     claim: str
@@ -99,13 +110,16 @@ class Pair:
 
     @property
     def text(self) -> str:
+        """Return the passages joined by line breaks, which is the text that evidence spans index."""
         return "\n".join(self.passages)
 
     @classmethod
     def of(cls, given: Any, number: int = 1) -> "Pair":
-        """From `(text, claim)`, `(text, claim, question)` or a mapping. This is every door's check of a pair.
+        """Build a validated pair from `(text, claim)`, `(text, claim, question)` or a mapping.
 
-        A `Pair` has been checked already, or is training data, and is returned as it is.
+        The command, the flows, the Python API, MLflow and the server all validate their input here. `number`
+        is the pair's position, for error messages. A `Pair` is returned unchanged, because it has been
+        validated already or is training data.
         """
         if isinstance(given, Pair):
             return given
@@ -120,7 +134,7 @@ class Pair:
 
     @classmethod
     def unchecked(cls, given: Any, number: int = 1) -> "Pair":
-        """The same, whatever the texts' language and size."""
+        """Build a pair as `of` does, but without checking the texts' language or length."""
         if isinstance(given, Mapping):
             if not given.keys() & {*SOURCE_NAMES}:
                 names = ", ".join(["text", *PASSAGES_NAMES, "context"])

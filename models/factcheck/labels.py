@@ -1,4 +1,4 @@
-"""The words that data sets and classifiers use for a claim's label."""
+"""Interpret the words that data sets and classifiers use for a claim's label."""
 
 import re
 
@@ -8,7 +8,7 @@ _INCONSISTENT = """incorrect inconsistent unfaithful unsupported refutes contrad
 
 
 def is_consistent(label: object) -> bool | None:
-    """Whether a label says that its claim is consistent, or None if the word is unknown."""
+    """Return whether a label means that the claim is consistent, or None if the label is unknown."""
     word = str(label).strip().lower()
     if (negated := re.fullmatch(r"not[ _-](\w+)", word)) and negated[1] in _CONSISTENT:
         return False

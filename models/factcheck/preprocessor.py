@@ -1,42 +1,51 @@
-"""Read a response against its source: what each sentence claims, its evidence, and the network's input."""
+"""The default preprocessing, for LLM responses and for sources that are passages, JSON or tables.
+
+It finds what each sentence of a response asserts, retrieves the evidence, and computes the network's input
+and the lexical features. FactCC's plainer preprocessing is in `factcc/preprocessor.py`.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from silversmith.models.factcheck.claims.courtesies import topic_stems
-from silversmith.models.factcheck.claims.decontextualization import standalone_statements
-from silversmith.models.factcheck.evidence.refutation import ComparedSentence, with_rivals
+from silversmith.models.factcheck.claims.decontextualization import respell_like_source, standalone_statements
+from silversmith.models.factcheck.evidence.refutation import ComparedSentence, add_conflicting_lines
 from silversmith.models.factcheck.evidence.source_index import IndexedSource, index_passages
 from silversmith.models.factcheck.evidence.structured_data import UNKNOWN
-from silversmith.models.factcheck.evidence.terms import NEGATION, WORD, stem, terms_of
+from silversmith.models.factcheck.evidence.terms import NEGATION, WORD, normalise_traced, stem, terms_of
 from silversmith.models.factcheck.inputs import Pair
-from silversmith.models.factcheck.network.encoding import Encoded, Prepared, Reader, Window
+from silversmith.models.factcheck.network.encoding import Encoded, Prepared, Preprocessor
 from silversmith.models.factcheck.network.segments import CLAIM, SOURCE, SPECIAL
 from silversmith.models.factcheck.scoring.copy_rates import CopyRates
-from silversmith.models.factcheck.scoring.features import ComparedWord, compare_words, signals_of
+from silversmith.models.factcheck.scoring.features import ComparedWord, compare_words, lexical_features
 from silversmith.models.factcheck.verdicts import CONTRADICTED, UNSUPPORTED, Assessment
 from silversmith.models.interruption import interruption_point
 from silversmith.models.text.offsets import Traced
-from silversmith.models.text.spans import Span, halve
+from silversmith.models.text.spans import Span, halve, overlaps
 
 _DEFINED = re.compile(r"(?P<subject>.*?)(?: (?:is|are|was|were)|:) \S")
 _ASKS_MORE = re.compile(r"\b(?:when|where|why|how|whether|if)\b", re.I)
 
 
 def _bits(*flags: bool, first: int = 0) -> int:
+    """Pack booleans into an integer, with the first boolean at bit number `first`."""
     return sum(flag << place for place, flag in enumerate(flags, first))
 
 
 def _claim_flags(words: Sequence[ComparedWord]) -> dict[int, int]:
-    """By character. The network has a vector for each bit."""
+    """Return the match flags of the claim's words as bits 0 to 8, by character offset.
+
+    The network learns a vector for each bit.
+    """
     return {
         at: _bits(
             word.in_source,
             not word.in_source,
             word.in_evidence,
-            word.follows,
-            word.precedes,
+            word.has_left_bigram,
+            word.has_right_bigram,
             word.is_number and not word.in_source,
             word.is_number and word.in_source and not word.in_evidence,
             word.field == "unknown",
@@ -48,7 +57,10 @@ def _claim_flags(words: Sequence[ComparedWord]) -> dict[int, int]:
 
 
 def _premise_flags(premise: str, claim: str) -> dict[int, int]:
-    """Whether the claim has each word, and has it after or before the same neighbour."""
+    """Return the match flags of the evidence's words as bits 9 to 11, by character offset.
+
+    The flags say whether the claim has the word, the word's left bigram, and its right bigram.
+    """
     terms, found, flags = terms_of(claim), list(WORD.finditer(premise)), dict[int, int]()
     stems = ["^", *(stem(word[0]) for word in found), "$"]
     for word, before, own, after in zip(found, stems, stems[1:], stems[2:], strict=False):
@@ -58,8 +70,11 @@ def _premise_flags(premise: str, claim: str) -> dict[int, int]:
     return flags
 
 
-def line_that_tells(topic: str, source: IndexedSource) -> int | None:
-    """A line that plainly gives what a response says is missing: "Its price is $5" for "the price"."""
+def find_line_stating(topic: str, source: IndexedSource) -> int | None:
+    """Return the index of a source line that plainly states a topic, or None.
+
+    This refutes an abstention: "Its price is $5" refutes "The text does not give the price".
+    """
     wanted = topic_stems(topic)
     if not wanted or _ASKS_MORE.search(topic):
         return None
@@ -72,81 +87,110 @@ def line_that_tells(topic: str, source: IndexedSource) -> int | None:
     return None
 
 
-class ResponseReader(Reader):
-    """For freely worded text, and for sources that are passages, JSON or tables."""
+@dataclass(eq=False)
+class ResponsePreprocessor(Preprocessor):
+    """The preprocessor that handles markup, courtesies, abstentions, short answers, numbers and JSON.
+
+    Attributes:
+        rates: How often responses use each word that their source lacks, for the lexical features.
+    """
 
     name = "responses"
+    rates: CopyRates = field(default_factory=CopyRates)
 
-    def __init__(self, tokenizer: Any, window: Window, rates: CopyRates | None = None) -> None:
-        super().__init__(tokenizer, window)
-        self.rates = rates or CopyRates()
+    def prepare_pair(self, pair: Pair) -> Iterator[Prepared]:
+        """Yield each sentence of the claim, prepared for the network or already decided.
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return ResponseReader, (self.tokenizer, self.window, self.rates)
-
-    def read(self, pair: Pair) -> Iterator[Prepared]:
+        No network is needed for a false abstention, a sentence that asserts nothing, or an empty source.
+        """
         source = index_passages(pair.passages)
         for statement in standalone_statements(pair.claim, pair.question, source):
             interruption_point()
-            span, claimed, untold = statement.span, statement.claimed, statement.untold
-            if untold and (line := line_that_tells(untold.text, source)) is not None:
+            span, assertion, abstention_topic = (
+                statement.span,
+                statement.assertion,
+                statement.abstention_topic,
+            )
+            if abstention_topic and (line := find_line_stating(abstention_topic.text, source)) is not None:
                 evidence = source.lines[line].span
                 yield Prepared(Assessment(span, None, evidence, span, CONTRADICTED, (evidence,)))
-            elif not claimed:
+            elif not assertion:
                 yield Prepared(Assessment(span))
             elif not source.lines:
                 yield Prepared(Assessment(span, error_span=span, error_type=UNSUPPORTED))
             else:
-                parts = self._parts(claimed)
+                parts = self._parts(assertion)
                 for part in parts:
-                    yield self.prepare(
+                    yield self.prepare_sentence(
                         source, part, span if len(parts) == 1 else part.origin((0, len(part.text)))
                     )
 
+    def encode_for_training(self, text: str, claim: str, evidence: Span | None) -> Encoded | None:
+        """Encode a training claim with its retrieved lines, if those overlap the known evidence."""
+        source = index_passages((text,))
+        assertion = respell_like_source(normalise_traced(Traced.of(claim)), source)
+        if not (self.fits(assertion.text) and source.lines):
+            return None
+        prepared = self.prepare_sentence(source, assertion, (0, len(claim)))
+        has_evidence = not evidence or any(overlaps(evidence, span) for span in prepared.assessment.context)
+        return prepared.encoded if has_evidence else None
+
     def fits(self, text: str) -> bool:
-        """Whether a sentence takes at most half of the input."""
-        # No tokenizer makes more pieces than there are bytes.
+        """Return whether a sentence takes at most half of the input's tokens."""
+        # A text never has more tokens than bytes, so a short text need not be tokenized.
         return len(text.encode()) < self.room // 2 or self.length(text) <= self.room // 2
 
-    def _parts(self, claimed: Traced) -> list[Traced]:
-        if len(claimed.text) < 2 or self.fits(claimed.text):
-            return [claimed]
+    def _parts(self, assertion: Traced) -> list[Traced]:
+        """Halve a sentence repeatedly, until each part fits the input."""
+        if len(assertion.text) < 2 or self.fits(assertion.text):
+            return [assertion]
         return [
             part
-            for half in halve(claimed.text, (0, len(claimed.text)))
-            for part in self._parts(claimed.cut(half))
+            for half in halve(assertion.text, (0, len(assertion.text)))
+            for part in self._parts(assertion.cut(half))
         ]
 
-    def _fitted(self, source: IndexedSource, claim: str) -> tuple[list[int], str, Any]:
-        """The lines that fit, most needed first; their text in the source's order; and the pieces."""
-        lines = with_rivals(claim, source, source.evidence(claim, self.window.evidence_sentences, self.room))
-        most = None
-        while True:
-            premise = " ".join(source.lines[line].text for line in sorted(lines))[:most]
-            pieces = self.tokenizer.backend_tokenizer.encode(premise, claim)
-            if len(pieces) <= self.window.max_length or not premise:
-                return lines, premise, pieces
-            lines, most = (lines[:-1], None) if lines[1:] else (lines, len(premise) * 3 // 4)
+    def _fit_evidence(self, source: IndexedSource, claim: str) -> tuple[list[int], str, Any]:
+        """Retrieve a claim's evidence, and drop the least relevant lines until the input fits `max_length`.
 
-    def prepare(self, source: IndexedSource, claimed: Traced, span: Span) -> Prepared:
-        """One sentence, which fits, against a source that has lines."""
-        lines, premise, pieces = self._fitted(source, claimed.text)
-        words = compare_words(claimed.text, source, lines)
-        flags = (_premise_flags(premise, claimed.text), _claim_flags(words))
+        Returns:
+            The line numbers, most relevant first; the lines' text in source order; and the tokenized input.
+        """
+        lines = add_conflicting_lines(
+            claim, source, source.select_evidence(claim, self.window.evidence_sentences, self.room)
+        )
+        max_characters = None
+        while True:
+            premise = " ".join(source.lines[line].text for line in sorted(lines))[:max_characters]
+            tokens = self.tokenizer.backend_tokenizer.encode(premise, claim)
+            if len(tokens) <= self.window.max_length or not premise:
+                return lines, premise, tokens
+            lines, max_characters = (lines[:-1], None) if lines[1:] else (lines, len(premise) * 3 // 4)
+
+    def prepare_sentence(self, source: IndexedSource, assertion: Traced, span: Span) -> Prepared:
+        """Encode one sentence with its evidence, compute its lexical features, and guess its error.
+
+        The sentence must fit the input, and the source must have at least one line.
+        """
+        lines, premise, tokens = self._fit_evidence(source, assertion.text)
+        words = compare_words(assertion.text, source, lines)
+        flags = (_premise_flags(premise, assertion.text), _claim_flags(words))
         sides, matches, offsets = [], [], []
-        for segment, (start, end) in zip(pieces.sequence_ids, pieces.offsets, strict=True):
+        for segment, (start, end) in zip(tokens.sequence_ids, tokens.offsets, strict=True):
             sides.append(SPECIAL if segment is None else SOURCE + segment)
             matches.append(0 if segment is None else flags[segment].get(end - 1, 0))
-            offsets.append(claimed.origin((start, end)) if sides[-1] == CLAIM and start < end else (0, 0))
+            offsets.append(assertion.origin((start, end)) if sides[-1] == CLAIM and start < end else (0, 0))
         context = sorted({source.lines[line].span for line in lines})
         disputed = [word for word in words if word.field in ("opposed", "unknown")]
-        evidence = source.lines[source.flags[disputed[0].stem][0] if disputed else lines[0]].span
-        doubted = [word for word in words if word.is_alarming] or [word for word in words if word.is_new]
-        error = claimed.origin((doubted[0].span[0], doubted[-1].span[1])) if doubted else span
-        new_share = sum(not word.in_source for word in words) + sum(not word.follows for word in words[1:])
-        signals = signals_of(words, self.rates) | {"novelty": new_share / max(len(words), 1)}
+        evidence = source.lines[source.boolean_fields[disputed[0].stem][0] if disputed else lines[0]].span
+        doubted = [word for word in words if word.is_suspect] or [word for word in words if word.is_new]
+        error = assertion.origin((doubted[0].span[0], doubted[-1].span[1])) if doubted else span
+        novel_terms = sum(not word.in_source for word in words) + sum(
+            not word.has_left_bigram for word in words[1:]
+        )
+        features = lexical_features(words, self.rates) | {"novelty": novel_terms / max(len(words), 1)}
         return Prepared(
-            Assessment(span, signals, evidence, error, None, tuple(context)),
-            Encoded(pieces.ids, sides, matches, offsets, context),
-            None if disputed else ComparedSentence(claimed, words, source, lines),
+            Assessment(span, features, evidence, error, None, tuple(context)),
+            Encoded(tokens.ids, sides, matches, offsets, context),
+            None if disputed else ComparedSentence(assertion, words, source, lines),
         )

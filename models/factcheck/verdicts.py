@@ -1,9 +1,9 @@
-"""What a checker answers."""
+"""The checker's results: a verdict on each sentence, and a verdict on the whole claim."""
 
 from dataclasses import dataclass, fields
 
 from silversmith.models.factcheck.inputs import Pair
-from silversmith.models.factcheck.scoring.weights import Signals, Weighting
+from silversmith.models.factcheck.scoring.weights import Features, ScoreWeights
 from silversmith.models.text.spans import Span
 
 CORRECT, INCORRECT = "CORRECT", "INCORRECT"
@@ -12,14 +12,21 @@ CONTRADICTED, UNSUPPORTED = "contradicted", "unsupported"
 
 @dataclass(frozen=True)
 class Assessment:
-    """All that is known of a sentence before it is scored. The error is the one that it has if it is wrong.
+    """What is known about a sentence before the score's weights and the threshold are applied.
 
-    One without `signals` needs no score: it is wrong if it has an `error_type`, and else claims nothing.
-    If it turns out wrong, its `refuting_span` is the evidence, where it has one.
+    Attributes:
+        span: The sentence's position in the claim.
+        features: The network's log-odds and the lexical features. A sentence without them is not scored: it
+            is wrong if it has an `error_type`, and otherwise asserts nothing.
+        evidence_span: The part of the source that best supports the sentence.
+        error_span: The words to blame, if the sentence turns out wrong.
+        error_type: The kind of error to report, if the sentence turns out wrong.
+        context: The spans of the source that the network was given.
+        refuting_span: The evidence to report in place of `evidence_span`, if the sentence turns out wrong.
     """
 
     span: Span
-    signals: Signals | None = None
+    features: Features | None = None
     evidence_span: Span | None = None
     error_span: Span | None = None
     error_type: str | None = None
@@ -29,7 +36,19 @@ class Assessment:
 
 @dataclass(frozen=True)
 class SentenceVerdict:
-    """`span` and `error_span` index the claim. `context` is all of the source that was read."""
+    """The verdict on one sentence of a claim. The attributes not listed here are those of `Verdict`.
+
+    Attributes:
+        span: The sentence's position in the claim.
+        context: The spans of the source that the network was given.
+        skipped: Whether the sentence asserts nothing, as a greeting does, and so was not judged.
+
+    Example:
+        >>> import silversmith
+        >>> verdict = silversmith.load("my-checker").check("It rained.", "It snowed. I hope this helps!")
+        >>> [(sentence.span, sentence.skipped) for sentence in verdict.sentences]
+        [((0, 10), False), ((11, 29), True)]
+    """
 
     span: Span
     label: str
@@ -46,7 +65,27 @@ class SentenceVerdict:
 
 @dataclass(frozen=True)
 class Verdict:
-    """A claim is as consistent as its least consistent sentence, whose fields these are."""
+    """The verdict on a claim, which is the verdict on its least consistent sentence.
+
+    A span is a pair of half-open character offsets.
+
+    Attributes:
+        label: CORRECT if `score` reaches the threshold, and INCORRECT otherwise.
+        score: The probability that the claim is consistent with the source.
+        evidence_span: The position of `evidence` in the source, with any passages joined by line breaks.
+        error_span: The words of the claim that are most likely wrong. A CORRECT claim has None.
+        sentences: The verdict on each sentence of the claim.
+        error_type: `contradicted` if the source says otherwise, or `unsupported` if the source is silent.
+        evidence: The sentence, field or row of the source that best supports or refutes the claim.
+        passage: The index of the passage that has the evidence, if the source was a list of passages.
+        passage_span: The position of `evidence` within that passage.
+
+    Example:
+        >>> import silversmith
+        >>> verdict = silversmith.load("my-checker").check([], "The ferry left at noon.")
+        >>> verdict.label, verdict.score, verdict.error_type, verdict.error_span
+        ('INCORRECT', 0.0, 'unsupported', (0, 23))
+    """
 
     label: str
     score: float
@@ -60,6 +99,7 @@ class Verdict:
 
 
 def _in_passage(pair: Pair, span: Span | None) -> tuple[int | None, Span | None]:
+    """Convert a span of the joined source into a passage's index and a span within that passage."""
     start = 0
     for number, passage in enumerate(pair.passages if pair.is_listed else ()):
         if span and span[0] < start + len(passage):
@@ -68,28 +108,30 @@ def _in_passage(pair: Pair, span: Span | None) -> tuple[int | None, Span | None]
     return None, None
 
 
-def verdict_of(pair: Pair, assessments: list[Assessment], scoring: Weighting, threshold: float) -> Verdict:
-    """Score each sentence by itself. The claim gets the verdict of its worst one."""
+def make_verdict(
+    pair: Pair, assessments: list[Assessment], scoring: ScoreWeights, threshold: float
+) -> Verdict:
+    """Score each sentence by itself, and give the claim the verdict of its lowest-scoring sentence."""
     text, sentences = pair.text, []
-    for one in assessments:
-        skipped = not (one.signals or one.error_type)
-        score = scoring.score(one.signals) if one.signals else float(skipped)
+    for assessed in assessments:
+        skipped = not (assessed.features or assessed.error_type)
+        score = scoring.score(assessed.features) if assessed.features else float(skipped)
         is_wrong = score < threshold and not skipped
-        evidence = (one.refuting_span if is_wrong else None) or one.evidence_span
+        evidence = (assessed.refuting_span if is_wrong else None) or assessed.evidence_span
         sentence = SentenceVerdict(
-            one.span,
+            assessed.span,
             INCORRECT if is_wrong else CORRECT,
             score,
             evidence,
-            one.error_span if is_wrong else None,
-            list(one.context),
+            assessed.error_span if is_wrong else None,
+            list(assessed.context),
             skipped,
-            one.error_type if is_wrong else None,
+            assessed.error_type if is_wrong else None,
             evidence and text[evidence[0] : evidence[1]],
             *_in_passage(pair, evidence),
         )
         sentences.append(sentence)
-    worst = min(sentences, key=lambda one: (one.skipped, one.score))
+    worst = min(sentences, key=lambda sentence: (sentence.skipped, sentence.score))
     shared = {
         field.name: getattr(worst, field.name) for field in fields(Verdict) if field.name != "sentences"
     }

@@ -1,4 +1,4 @@
-"""`silversmith factcheck`."""
+"""The `silversmith factcheck` commands."""
 
 import sys
 from typing import Annotated
@@ -18,12 +18,14 @@ app, here = App(name="factcheck"), LazyModule("silversmith.tasks.factcheck.comma
 
 
 class CheckCommand(LocalCheck, CheckConfig):
+    """The settings of `check`. A claim may start with a hyphen, as a list item or a negative number does."""
+
     claim: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = setting(
-        None, "The claim or summary to check against it."
+        None, "The claim or summary to check against the source."
     )
 
 
-@command(app, Input="articles text-field", Recipe="profile max-articles", Output="out")
+@command(app, Input="articles text-field", ArticleRecipe="profile max-articles", Output="out")
 def synthesize(config: SynthesizeConfig) -> Result:
     """Make labelled claims from articles and responses.
 

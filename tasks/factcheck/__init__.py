@@ -1,1 +1,1 @@
-"""FactCC: synthesise claims from articles, train a checker on them, and measure it."""
+"""The fact checker's steps: synthesise claims as FactCC does, train a checker on them, and measure it."""

@@ -1,4 +1,7 @@
-"""What the commands do in their own process. A bad input is refused before torch is imported."""
+"""The work that the `factcheck` commands do in their own process, without starting a flow.
+
+Modules that need torch are imported late, so that a bad input is refused quickly.
+"""
 
 import json
 import re
@@ -30,24 +33,28 @@ from silversmith.tasks.factcheck.evaluate.report import evaluation_tables, verdi
 def preview_inputs(
     articles: list[str], settings: ReadsResponses, gold: str | None = None, labelled: str | None = None
 ) -> None:
-    """Raise at once what a flow would raise after starting up."""
+    """Read the start of the inputs, to raise at once any error that the flow would raise later."""
     preview(articles, pairs.corpus_request(settings))
     pairs.read_for_training(gold, labelled, settings.encoding)
 
 
 def labelled_claims(settings: LabelledFile, by: str | None = None) -> pairs.Labelled:
+    """Read the labelled claims of `evaluate` or `calibrate`. `by` names a column that groups the claims."""
     label = pairs.LABEL.chosen(settings.label_field)
     return pairs.read_labelled(settings.file, pairs.pairs_request(settings), label, by)
 
 
 def _is_document(data: Any) -> bool:
-    """Whether JSON is one record with a column of text, as opposed to data that may have texts in it."""
+    """Return whether parsed JSON is a single record with a column of text, and not structured data."""
     record = data[0] if isinstance(data, list) and len(data) == 1 else data
     return isinstance(record, dict) and bool(pairs.SOURCE.matches(list(record)))
 
 
 def _data_file(url: str, encoding: str | None) -> Row | None:
-    """The whole of one JSON, CSV or TSV file as a source, unless it has a column for the source."""
+    """Return the whole of a JSON, CSV or TSV file as one structured source.
+
+    The result is None for any other file, and for a file that has a column of source texts.
+    """
     found = find_files([url], SUFFIXES)
     if len(found) > 1 or (file := found[0]).suffix not in (".json", ".csv", ".tsv"):
         return None
@@ -63,6 +70,7 @@ def _data_file(url: str, encoding: str | None) -> Row | None:
 
 
 def _source(url: str, settings: LocalCheck) -> Row:
+    """Read the one source in the file of --source."""
     if not settings.text_field and (data := _data_file(url, settings.encoding)):
         return data
     documents = stream_all([url], pairs.source_request(settings))
@@ -75,6 +83,7 @@ def _source(url: str, settings: LocalCheck) -> Row:
 
 
 def _pairs(settings: LocalCheck) -> Iterator[Row]:
+    """Return the pairs to check: those in the input files, or the single pair of --source and --claim."""
     if settings.pairs and settings.source is settings.claim is settings.question is None:
         return stream_all(settings.pairs, pairs.check_request(settings))
     if settings.pairs or settings.source is None or settings.claim is None:
@@ -85,18 +94,21 @@ def _pairs(settings: LocalCheck) -> Iterator[Row]:
         "claim": as_text(settings.claim),
         "question": settings.question,
     }
-    Pair.of(row)
+    Pair.of(row)  # This raises if the checker would refuse the pair.
     return iter([row])
 
 
-def _print_the_one(model: str, results: Iterable[Row]) -> Report:
+def _print_single_result(model: str, results: Iterable[Row]) -> Report:
     (result,) = results
     print(json.dumps(result, indent=2))
     return verdict_report(model, [result])
 
 
 def check(settings: LocalCheck, as_json: bool) -> Report:
-    """The input is read twice: once to refuse a bad record before any work, and once to answer it."""
+    """Check the pairs in this process, print or write the verdicts, and return the report.
+
+    The input is read twice: first to refuse a bad record before any work, and then to check the records.
+    """
     count = sum(1 for _ in _pairs(settings))
     checker = load_model(model := pinned(settings.model)[0], settings.device, "factcheck")
     from silversmith.tasks.factcheck.predict import result_rows
@@ -107,7 +119,7 @@ def check(settings: LocalCheck, as_json: bool) -> Report:
         count,
         partial(result_rows, checker, threshold=settings.threshold),
         verdict_example,
-        partial(_print_the_one if single else verdict_report, model),
+        partial(_print_single_result if single else verdict_report, model),
         settings.out,
         settings.html,
         None if single else "json" if as_json else "examples",
@@ -115,7 +127,7 @@ def check(settings: LocalCheck, as_json: bool) -> Report:
 
 
 def evaluate(settings: LabelledCheck) -> tuple[Any, ...]:
-    """The figures as JSON and as tables."""
+    """Measure a checker on a labelled file. Return the figures as JSON, followed by the same as tables."""
     labelled = labelled_claims(settings, settings.by)
     checker = load_model(model := pinned(settings.model)[0], settings.device, "factcheck")
     from silversmith.tasks.factcheck.evaluate import evaluation

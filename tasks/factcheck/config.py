@@ -1,6 +1,6 @@
-"""The settings of the factcheck steps, and of the commands that run no flow."""
+"""The settings of the fact checker's steps, and of the commands that run no flow."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -25,43 +25,21 @@ from silversmith.tasks.common.config import (
     model_choice,
     setting,
 )
+from silversmith.tasks.factcheck.transforms.registry import TRANSFORMATIONS
 
-Transformation = Literal[
-    "entity_swap",
-    "number_swap",
-    "date_swap",
-    "pronoun_swap",
-    "negation",
-    "clause_deletion",
-    "attribution_move",
-    "subject_naming",
-    "fusion",
-    "splice",
-    "quantity_error",
+_PAPER = [name for name, edit in TRANSFORMATIONS.items() if edit.in_paper]
+_FOR_ARTICLES = _PAPER + [
+    name for name, edit in TRANSFORMATIONS.items() if edit.on_articles and not edit.in_paper
 ]
-Corruption = Literal[
-    "evidence_removal",
-    "field_removal",
-    "field_flip",
-    "added_detail",
-    "word_swap",
-    "quantity_error",
-    "entity_swap",
-    "number_swap",
-    "date_swap",
-    "pronoun_swap",
-    "negation",
-]
-
-_ALL = list(get_args(Transformation))
+_FOR_RESPONSES = [name for name, edit in TRANSFORMATIONS.items() if edit.response_weight]
 _NLI = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
 
 
-class Recipe(Seeded):
-    """How a sentence becomes claims."""
+class ArticleRecipe(Seeded):
+    """How the sampled sentences of an article become claims."""
 
-    transformations: list[Transformation] = by_profile(
-        _ALL, _ALL, _ALL[:5], "The edits that make claims.", min_length=1
+    transformations: list[Literal[*_FOR_ARTICLES]] = by_profile(  # type: ignore[valid-type]
+        _FOR_ARTICLES, _FOR_ARTICLES, _PAPER, "The edits that make claims from articles.", min_length=1
     )
     same_type_swaps: bool = by_profile(True, True, False, "Swap a person only for a person, and so on.")
     whole_article: bool = by_profile(
@@ -70,44 +48,47 @@ class Recipe(Seeded):
         True,
         "Draw replacements from every sentence, not just those near the sampled ones. Slower.",
     )
-    noise: float = setting(0.05, "Each word's chance of being dropped or doubled.", ge=0, le=0.5)
+    noise: float = setting(0.05, "Each word's chance of being dropped or duplicated.", ge=0, le=0.5)
 
 
-class Corruptions(Seeded):
-    corruptions: list[Corruption] = setting(
-        list(get_args(Corruption)), "The edits that make a freely worded sentence false.", min_length=1
+class ResponseRecipe(Seeded):
+    """How a freely worded sentence is made false."""
+
+    corruptions: list[Literal[*_FOR_RESPONSES]] = setting(  # type: ignore[valid-type]
+        _FOR_RESPONSES, "The edits that make a freely worded sentence false.", min_length=1
     )
 
 
-class Reading(Settings):
+class BackboneSettings(Settings):
+    """The pretrained model that training starts from, and how its input is prepared."""
+
     encoder: PretrainedName = by_profile(
-        _NLI, _NLI, "google-bert/bert-base-uncased", "The model to start from: a name or folder."
+        _NLI, _NLI, "google-bert/bert-base-uncased", "The pretrained model: a name or a folder."
     )
     reader: Literal["responses", "factcc"] = by_profile(
         "responses",
         "responses",
         "factcc",
-        "Read markup, questions, numbers and JSON, or plain prose as FactCC does.",
+        "The preprocessing: responses handles markup, questions, numbers and JSON, and factcc plain prose.",
     )
     evidence_sentences: int = by_profile(
-        4, 4, 0, "The most source sentences picked for a claim; 0 reads all that fits.", ge=0
+        4, 4, 0, "The most source sentences retrieved for a claim; 0 takes as many as fit.", ge=0
     )
-    max_length: int = by_profile(256, 256, 512, "Word pieces in one input.", ge=32, le=8192)
+    max_length: int = by_profile(256, 256, 512, "The most tokens in one input.", ge=32, le=8192)
 
 
 class CheckerTraining(Training):
-    pointer_weight: float = setting(0.1, "The weight of the span pointers' loss; 0 gives plain FactCC.", ge=0)
+    """How the network is trained on synthetic claims."""
+
+    pointer_weight: float = setting(0.1, "The weight of FactCCX's span loss; 0 gives plain FactCC.", ge=0)
     match_features: bool = by_profile(
-        True, True, False, "Tell the network which words recur on the other side."
+        True, True, False, "Tell the network which words the claim and its evidence share."
     )
     label_smoothing: float = by_profile(
-        0.1, 0.1, 0, "Soften the labels, some of which are wrong.", ge=0, lt=1
-    )
-    novelty_penalty: float = setting(
-        0, "Log-odds lost for words and bigrams new to the source, besides what is learned.", ge=0
+        0.1, 0.1, 0, "Label smoothing, since some synthetic labels are wrong.", ge=0, lt=1
     )
     frozen_share: float = by_profile(
-        0.5, 0.5, 0, "The share of the layers, from below, left untrained.", ge=0, lt=1
+        0.5, 0.5, 0, "The share of the layers to freeze, from the lowest up.", ge=0, lt=1
     )
     dropout: bool = by_profile(
         False, False, True, "Use the encoder's dropout, which one epoch does not need."
@@ -121,29 +102,37 @@ class CheckerTraining(Training):
     head_learning_rate: float = by_profile(
         3e-3, 3e-3, 2e-5, "The peak learning rate of the added layers.", gt=0
     )
-    validation_claims: int = by_profile(40, 400, 5000, "The most held-back claims to validate on.", ge=20)
+    validation_claims: int = by_profile(40, 400, 5000, "The most held-out claims to validate on.", ge=20)
 
 
 class FineTuning(CheckerTraining):
+    """How the network is fine-tuned on the user's labels."""
+
     labelled_epochs: float = setting(1, "Passes over the claims of --labelled.", gt=0)
 
 
 class ReadsResponses(ReadsRows):
+    """The columns of a response and of its question."""
+
     claim_field: str | None = column("claim or response")
     question_field: str | None = column("question")
 
 
 class ReadsPairs(OnDevice, ReadsResponses):
+    """The columns of pairs of a source and a claim, and the checker that will judge the pairs."""
+
     model: ModelName = model_choice("factcheck")
 
 
-class _Judges(ReadsPairs):
+class _AppliesThreshold(ReadsPairs):
     threshold: float | None = setting(
-        None, "The least score that passes, in place of the model's.", ge=0, le=1
+        None, "The lowest score that is CORRECT, in place of the model's threshold.", ge=0, le=1
     )
 
 
-class Checking(KeepsColumns, _Judges):
+class Checking(KeepsColumns, _AppliesThreshold):
+    """The settings that the `check` command and the `check` flow share."""
+
     pairs: Annotated[list[Url], MAIN] = Field(
         default=[], description="Files, folders or URLs of rows with a source and a claim."
     )
@@ -151,18 +140,24 @@ class Checking(KeepsColumns, _Judges):
 
 
 class LocalCheck(MayDistribute, Checking):
+    """The settings of the `check` command, which can also check a single claim."""
+
     source: Annotated[Url | None, Reads()] = setting(None, "The file that holds one source.")
-    claim: str | None = setting(None, "The claim or summary to check against it.")
+    claim: str | None = setting(None, "The claim or summary to check against the source.")
     question: str | None = setting(None, "The question that the claim answers.")
     fail_under: float | None = setting(None, "Exit with status 1 if a smaller share is CORRECT.", ge=0, le=1)
 
 
 class LabelledFile(ReadsPairs):
+    """A file of labelled claims."""
+
     file: Annotated[Url, Reads(main=True)] = Field(
         description="Rows of text, claim and label, or of text, correct and incorrect."
     )
     label_field: str | None = column("label")
 
 
-class LabelledCheck(_Judges, LabelledFile):
-    by: str | None = setting(None, "Also measure each value of this column apart.")
+class LabelledCheck(_AppliesThreshold, LabelledFile):
+    """The settings of the `evaluate` command."""
+
+    by: str | None = setting(None, "Also give the figures for each value of this column.")

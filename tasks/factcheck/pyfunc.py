@@ -1,4 +1,7 @@
-"""The MLflow model. A copy of this file is stored with each version, so it imports only what will stay."""
+"""The checker as an MLflow model.
+
+MLflow stores a copy of this file with each version, so it may import only names that later releases keep.
+"""
 
 from dataclasses import asdict
 from typing import Any
@@ -20,9 +23,9 @@ EXAMPLE = [
 
 
 class ServedPair(BaseModel):
-    """A source is a `text` or a list of passages. The other names are those of ragas and DeepEval.
+    """An input row: a source, a claim and perhaps a question, under our names or those of ragas or DeepEval.
 
-    A row's other columns go to the checker too, which knows more names for a source and a claim.
+    Extra columns are passed on, because the checker accepts further names for a source and a claim.
     """
 
     model_config = ConfigDict(extra="allow")
@@ -42,6 +45,8 @@ class ServedPair(BaseModel):
 
 
 class ServedJudgement(BaseModel):
+    """The fields that the verdict on a claim and the verdict on a sentence share."""
+
     label: str
     score: float
     evidence_span: list[int] | None = None
@@ -63,6 +68,8 @@ class ServedVerdict(ServedJudgement):
 
 
 class FactChecker(PythonModel):
+    """The MLflow wrapper of a stored checker."""
+
     def load_context(self, context: Any) -> None:
         self.checker = silversmith.load(context.artifacts["bundle"])
 

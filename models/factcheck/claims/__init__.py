@@ -1,1 +1,1 @@
-"""Split a response into sentences, and find what each of them claims."""
+"""Split a response into sentences, and find what each sentence asserts."""

@@ -1,16 +1,16 @@
-"""Find where a response says that its source is silent on a topic, and what else the sentence claims."""
+"""Find abstentions, such as "The text does not give the date", and remove them from a sentence."""
 
 import re
 
 from silversmith.models.factcheck.claims.clauses import clause_joints
-from silversmith.models.factcheck.claims.courtesies import SOURCE, without_talk
+from silversmith.models.factcheck.claims.courtesies import SOURCE, remove_courtesies
 from silversmith.models.text.offsets import Traced
 from silversmith.models.text.spans import Span
 
 _DETAILS = r"(?:\w+\ ){0,2}?(?:information|mention|details?)\b"
 _GIVEN = r"(?:provided|given|specified|mentioned|stated|listed|indicated|detailed)"
 _LINK = r"(?:(?:but|and|however|unfortunately|therefore),?\ )?"
-# The topic follows these.
+# Abstentions that come before their topic: "The text does not mention [the price]".
 _BEFORE_THE_TOPIC = re.compile(
     rf"""(?:^|(?<=[;,]\ )){_LINK}
       (?: {SOURCE}\ do(?:es)?\ ?(?:not|n't)\ (?:\w+ly\ )?
@@ -29,7 +29,7 @@ _BEFORE_THE_TOPIC = re.compile(
         | it\ is\ not\ (?:\w+ly\ )?{_GIVEN} )""",
     re.I | re.VERBOSE,
 )
-# The topic comes before these.
+# Abstentions that come after their topic: "[The price] is not mentioned".
 _AFTER_THE_TOPIC = re.compile(
     rf"""(?: \ (?:is|are|was|were)\ not\ (?:\w+ly\ )?(?:specified|mentioned|stated|listed)
         | (?:(?<=information)|(?<=details))\ (?:(?:is|are)\ )?(?:not\ (?:{_GIVEN}|available)|unavailable)
@@ -37,14 +37,18 @@ _AFTER_THE_TOPIC = re.compile(
       (?:\ in\ {SOURCE})?(?=[.,;]|$)""",
     re.I | re.VERBOSE,
 )
+# The conjunctions and punctuation that are left over once an abstention is removed.
 _LOOSE_ENDS = re.compile(
     r"^[ ,;:(-]*(?:(?:but|although|though|however|so|and|yet|because|since|as|while)\b,? ?)?|[ ,;]+(?=\.?$)",
     re.I,
 )
 
 
-def _silence(text: str) -> tuple[Span, Span] | None:
-    """The span of the first remark that the source is silent, and that of its topic, which is one clause."""
+def _find_abstention(text: str) -> tuple[Span, Span] | None:
+    """Return the span of the first abstention with its topic, and the span of the topic alone.
+
+    The topic reaches no further than the boundary of its clause.
+    """
     if remark := _BEFORE_THE_TOPIC.search(text):
         joints = (start for start, _ in clause_joints(text, remark.end(), opening=True))
         end = next(joints, len(text))
@@ -55,10 +59,10 @@ def _silence(text: str) -> tuple[Span, Span] | None:
     return None
 
 
-def without_silences(sentence: Traced) -> tuple[Traced, Traced | None]:
-    """What is left of the sentence, and the first topic on which it says that the source is silent."""
+def remove_abstentions(sentence: Traced) -> tuple[Traced, Traced | None]:
+    """Return the sentence without its abstentions, and the topic of the first abstention if there is one."""
     topics = []
-    while found := _silence(sentence.text):
+    while found := _find_abstention(sentence.text):
         topics.append(sentence.cut(found[1]))
-        sentence = without_talk(sentence.replaced([(found[0], "")]).sub(_LOOSE_ENDS))
+        sentence = remove_courtesies(sentence.replaced([(found[0], "")]).sub(_LOOSE_ENDS))
     return sentence, topics[0] if topics else None

@@ -1,7 +1,7 @@
 """Tell a clause, which asserts something, from a phrase that only names a topic.
 
-Checking loads no parser, so this rests on the closed classes of English: auxiliaries, pronouns, conjunctions
-and irregular verbs.
+No parser is loaded for checking, so the rules rely on the closed word classes of English: auxiliaries,
+pronouns, conjunctions and irregular verbs.
 """
 
 import re
@@ -19,6 +19,7 @@ _IRREGULAR_PAST = frozenset(
     sprang stole stood struck stuck swam swept swore taught thought threw told took tore underwent understood
     went wept withdrew woke won wore wrote""".split()
 )
+# After one of these words, a past form is an adjective or a participle, and not a finite verb.
 _BEFORE_ADJECTIVES = FUNCTION_WORDS - {
     "i",
     "we",
@@ -32,14 +33,14 @@ _BEFORE_ADJECTIVES = FUNCTION_WORDS - {
     "which",
     "also",
 }
-# A capital tells "Will" and "May" from the auxiliaries, and "Related" from a past tense.
+# These are case-sensitive, so that "Will" and "May" are no auxiliaries, just as "Related" is no past tense.
 _AUXILIARY = re.compile(rf"\b(?:{AUXILIARY}|cannot|won't|shall|might)(?:n't)?\b")
 _SUBJECT = re.compile(r"\b(?:i|we|he|she|they|there)\b[' ]\w|(?:^|\band )(?:it|you)\b[' ]\w", re.I)
-# The verb of "the ferry leaves from Oban" stands between a noun and a preposition or an article.
+# A present-tense verb between a noun and a preposition or an article, as in "the ferry leaves from Oban".
 _PRESENT = re.compile(
     r"\b(?i:the|your|our|its|this) (?:\w+ ){1,3}?\w+[^s\W]s (?:from|at|by|an?|the|no|every|\d)"
 )
-# A conjunction of the first kind always joins clauses. One of the second may join the items of a list.
+# Possible clause boundaries. The group `certain` always joins clauses, and the rest may also join list items.
 _JOINT = re.compile(
     r"(?P<certain>; ?|,? (?:but|although|though|however|so|only|yet|because|whereas)\b,? ?)"
     r"|,? (?:and|as|since|while) |, (?:which |who )?|: | ?--? | \(|(?<=[a-z])--(?=[a-z])",
@@ -50,11 +51,12 @@ _ASKS = re.compile(r"(?:or|nor|whether|if|how|wh(?:at|o|ere|en|ich|y))\b", re.I)
 
 
 def is_past_tense(word: str) -> bool:
+    """Return whether a lower-case word looks like the past form of a verb."""
     return word in _IRREGULAR_PAST or (len(word) > 3 and word.endswith("ed") and not word.endswith("eed"))
 
 
 def has_past_tense(text: str) -> bool:
-    """In "the attached file" and "hard-boiled eggs", a past form is an adjective, and does not count."""
+    """Return whether a text has a past-tense verb. An adjective ("the attached file") does not count."""
     words = ["the", *_COMPOUND.findall(text), "the"]
     for before, word, after in zip(words, words[1:], words[2:], strict=False):
         is_verb = before.lower() not in _BEFORE_ADJECTIVES and "-" not in word and is_past_tense(word)
@@ -65,12 +67,16 @@ def has_past_tense(text: str) -> bool:
 
 
 def has_finite_verb(text: str) -> bool:
-    """Whether the text seems to have a subject with a verb."""
+    """Return whether a text seems to have a subject with a finite verb."""
     return any(pattern.search(text) for pattern in (_AUXILIARY, _SUBJECT, _PRESENT)) or has_past_tense(text)
 
 
 def clause_joints(text: str, start: int, opening: bool) -> Iterator[Span]:
-    """The conjunctions and marks from `start` on that open a clause or, without `opening`, close one."""
+    """Yield the spans of the conjunctions and punctuation marks, from `start` on, that are clause boundaries.
+
+    With `opening`, an ambiguous joint such as "and" counts if a clause follows it. Otherwise it counts if a
+    clause comes before it.
+    """
     joints = list(_JOINT.finditer(text, start))
     edges = [start, *(at for joint in joints for at in joint.span()), len(text)]
     for number, joint in enumerate(joints):

@@ -1,6 +1,6 @@
-"""A response's talk about itself and its source: courtesies, introductions, headings and attributions.
+"""Remove the words of a response that assert nothing: courtesies, introductions, headings and attributions.
 
-Only the words of the talk are dropped. What is left is judged, unless it merely names a topic.
+Only those words are removed. The rest of the sentence is still judged, unless it merely names a topic.
 """
 
 import re
@@ -11,13 +11,13 @@ from silversmith.models.factcheck.evidence.terms import FUNCTION_WORDS, WORD, co
 from silversmith.models.factcheck.quantities.numbers import find_quantities
 from silversmith.models.text.offsets import Traced
 
-# "the provided passages", "document 2"
+# A reference to the source, such as "the provided passages" or "document 2".
 SOURCE = r"""(?:(?:the|this|these|that|one|another|your|both)\ )?
     (?:(?:provided|given|above|available|supplied|retrieved|structured|json|original|source|news)\ ){0,3}
     (?:passages?|articles?|texts?|contexts?|documents?|excerpts?|sources?|information|data)\b
     (?:\ \d\d?(?:(?:,|,?\ and|\ &)\ (?:passage\ )?\d\d?){0,9}\b)?
     (?:\ (?:provided|given|above|available|supplied))?"""
-# Words around a claim that are no part of it: "Sure!", "According to passage 2,", "The text says that".
+# Phrases that are always removed, such as "Sure!", "According to passage 2," and "The text says that".
 _ASIDES = re.compile(
     rf"""^(?:sure|certainly|of\ course|absolutely|okay|ok)[!,.]\ ?
       | ^(?:hello|hi|hey|dear|good\ (?:morning|afternoon|evening))
@@ -35,6 +35,7 @@ _ASIDES = re.compile(
       | ^(?:unknown|n/a|insufficient\ (?:information|context|data))\W*$""",
     re.I | re.VERBOSE,
 )
+# The start of a courtesy or an introduction. The words after it decide how much is removed.
 _OPENING = re.compile(
     r"""(?: i\ apologi[sz]e | (?:i'm\ |i\ am\ )?sorry | (?:that's\ a\ )?(?:great|good)\ question
       | thanks?(?:\ you)?(?:\ (?:so|very)\ much|\ again)?(?=\ for|[!,.]|$)
@@ -48,7 +49,7 @@ _OPENING = re.compile(
       | (?P<introduction>here(?:'s|\ is|\ are)|below\ (?:is|are)|the\ following\ (?:is|are)) )\b\ ?""",
     re.I | re.VERBOSE,
 )
-# What joins an opening to its claim: "I'm sorry [to tell you that] it sank".
+# The words that link a courtesy to an assertion: "I'm sorry [to tell you that] it sank".
 _BRIDGE = re.compile(r"^(?:(?:to|you|say|tell|inform|let|know|hear|report|confirm) )*(?:that )?", re.I)
 _CLAUSE_END = re.compile(r"(?:[,;:!]|--?)(?: +|$)(?:(?:but|and|though) )?| (?:but|though|because|since|as) ")
 _HYPOTHETICAL = re.compile(r"\b(?:if|whether|how|what|which|who|when|where|me to)\b", re.I)
@@ -61,16 +62,16 @@ _LIST_OPENING = re.compile(
     r"\b(?:follow(?:ing|s)?|steps|includes?|including|are|is|can|should)\b[^,]{0,40}:$", re.I
 )
 
-# Words about a response or its source.
-_OF_THE_TEXT = frozenset(
+# Meta words, which refer to the response itself or to its source.
+_META_STEMS = frozenset(
     content_stems(
         """summary summarise overview key main core point information detail passage article text context
         source answer question provided given following follow step based concise brief sure unfortunately
         specific explicit regarding mention include note"""
     )
 )
-# Words that say nothing of the world in a courtesy or an introduction, though they may elsewhere.
-_OF_THE_CHAT = _OF_THE_TEXT | frozenset(
+# Chat words, which carry no fact inside a courtesy or an introduction, though they may elsewhere.
+_CHAT_STEMS = _META_STEMS | frozenset(
     content_stems(
         """help helpful useful assist assistance clarify clarification clear unclear explain know hear ask
         need want like more further else anything please hesitate today word sentence paragraph bullet list
@@ -78,83 +79,98 @@ _OF_THE_CHAT = _OF_THE_TEXT | frozenset(
         objective found use required report"""
     )
 )
-# The most words that a heading, or a courtesy's topic, may have besides those above.
+# The most topic words in a heading or a courtesy, and the most words in a short line that opens a list.
 _TOPIC_WORDS, _LABEL_WORDS = 2, 5
 
 
 def topic_stems(text: str) -> list[str]:
-    """The content words that are not about the response or its source."""
-    return [word for word in content_stems(text) if word not in _OF_THE_TEXT]
+    """Return the stems of the content words that do not refer to the response or its source."""
+    return [word for word in content_stems(text) if word not in _META_STEMS]
 
 
-def is_about_the_text(word: str) -> bool:
-    return stem(word) in _OF_THE_TEXT
+def is_meta_word(word: str) -> bool:
+    """Return whether a word refers to the response or its source, as "summary" and "passage" do."""
+    return stem(word) in _META_STEMS
 
 
-def _is_chat(word: str) -> bool:
-    return word.lower() in FUNCTION_WORDS or stem(word) in _OF_THE_CHAT
+def _is_chat_word(word: str) -> bool:
+    return word.lower() in FUNCTION_WORDS or stem(word) in _CHAT_STEMS
 
 
-def _own_words(text: str) -> list[str]:
-    return [word for word in WORD.findall(text) if not _is_chat(word)]
+def _topic_words(text: str) -> list[str]:
+    """Return the words that are neither function words nor chat words."""
+    return [word for word in WORD.findall(text) if not _is_chat_word(word)]
 
 
-def _reports_a_fact(text: str) -> bool:
-    """Whether it has a past tense or a number. "In 50 words", "3 ways" and "Step 2" count only the talk."""
+def _states_a_fact(text: str) -> bool:
+    """Return whether a text has a past tense or a number, either of which signals a factual assertion.
+
+    A number that describes the response itself does not count: "in 50 words", "3 ways", "Step 2".
+    """
     for quantity in find_quantities(text):
         start, end = quantity.span
         counted = [*WORD.findall(text[:start])[-1:], *WORD.findall(text[end:])[:2]]
-        counts_talk = text[start:end].lower() == "one" or any(stem(word) in _OF_THE_CHAT for word in counted)
+        counts_talk = text[start:end].lower() == "one" or any(stem(word) in _CHAT_STEMS for word in counted)
         if quantity.kind or not counts_talk:
             return True
-    return has_past_tense(WORD.sub(lambda word: "the" if stem(word[0]) in _OF_THE_CHAT else word[0], text))
+    return has_past_tense(WORD.sub(lambda word: "the" if stem(word[0]) in _CHAT_STEMS else word[0], text))
 
 
 def _is_label(text: str) -> bool:
-    """Whether a heading or an introduction asserts nothing of what it introduces."""
+    """Return whether a heading or an introduction only names a topic, without asserting anything."""
     asserted = _HYPOTHETICAL.split(text, 1)[0]
     predicates = (match["word"] for match in _PREDICATE.finditer(asserted))
-    return not _reports_a_fact(text) and all(map(_is_chat, predicates))
+    return not _states_a_fact(text) and all(map(_is_chat_word, predicates))
 
 
 def is_mere_heading(text: str) -> bool:
-    """A heading such as "Opening hours" names a topic. A headline is a claim."""
-    is_short = len(_own_words(text)) <= _TOPIC_WORDS or bool(_HYPOTHETICAL.match(text)) or text.endswith(":")
+    """Return whether a heading only names a topic, like "Opening hours", and is not a headline to judge."""
+    is_short = (
+        len(_topic_words(text)) <= _TOPIC_WORDS or bool(_HYPOTHETICAL.match(text)) or text.endswith(":")
+    )
     return is_short and _is_label(text.lower())
 
 
 def only_introduces(text: str) -> bool:
+    """Return whether a line opens a list and asserts nothing itself, like "Follow these steps:"."""
     opens_a_list = text.endswith(":") and (len(text.split()) <= _LABEL_WORDS or _LIST_OPENING.search(text))
     return bool(opens_a_list) and _is_label(text)
 
 
-def predicates_of_its_items(opener: str) -> bool:
-    """ "The plan covers:" says something of each item of its list, and "Follow these steps:" does not."""
+def is_predicate_of_items(opener: str) -> bool:
+    """Return whether the line that opens a list asserts something about each item.
+
+    "The plan covers:" does, and "Follow these steps:" does not.
+    """
     words = WORD.findall(opener)
-    speaks_of_the_list = any(stem(word) in _OF_THE_CHAT for word in words if stem(word) != stem("include"))
-    return len(words) > 1 and bool(_own_words(opener)) and not speaks_of_the_list
+    speaks_of_the_list = any(stem(word) in _CHAT_STEMS for word in words if stem(word) != stem("include"))
+    return len(words) > 1 and bool(_topic_words(opener)) and not speaks_of_the_list
 
 
 def _completes_a_courtesy(clause: str) -> bool:
-    """Whether the words after an opening only name its topic: "with your order", "if it is unclear"."""
-    if _reports_a_fact(clause):
+    """Return whether the words after a courtesy's opening only name a topic, like "with your order"."""
+    if _states_a_fact(clause):
         return False
-    own, lead = _own_words(clause), " ".join(takewhile(_is_chat, WORD.findall(clause)))
+    own, lead = _topic_words(clause), " ".join(takewhile(_is_chat_word, WORD.findall(clause)))
     if not own or _HYPOTHETICAL.search(lead):
         return True
-    # "The loss of your parcel" reports an event, where "the late reply" does not.
+    # With two prepositions, fewer words are allowed: "for the loss of your parcel" reports an event, and "for
+    # the late reply" does not.
     most = _TOPIC_WORDS if len(_ABOUT.findall(clause)) == 1 else 1
     return bool(_ABOUT.search(lead)) and len(own) <= most and not has_finite_verb(clause)
 
 
 def _completes_an_introduction(clause: str, sentence: str) -> bool:
-    """ "Here are the steps to take" introduces. "Here is the only sluice" claims."""
-    is_of_the_text = any(stem(word) in _OF_THE_CHAT for word in WORD.findall(clause)[:4])
+    """Return whether the words after "Here is" only introduce the response.
+
+    "Here are the steps to take" is an introduction, and "Here is the only sluice" is an assertion.
+    """
+    is_of_the_text = any(stem(word) in _CHAT_STEMS for word in WORD.findall(clause)[:4])
     return (is_of_the_text or ":" in sentence or bool(_HYPOTHETICAL.match(clause))) and _is_label(clause)
 
 
-def without_talk(sentence: Traced) -> Traced:
-    """What is left of a sentence without its asides, and without the courtesies that it opens with."""
+def remove_courtesies(sentence: Traced) -> Traced:
+    """Return a sentence without its attributions and asides, and without its opening courtesies."""
     while opening := _OPENING.match((sentence := sentence.sub(_ASIDES).sub(_ASIDES)).text):
         text, rest = sentence.text, sentence.cut((opening.end(), len(sentence.text)))
         end = _CLAUSE_END.search(text, opening.end() - opening[0].endswith(" "))
@@ -162,7 +178,7 @@ def without_talk(sentence: Traced) -> Traced:
         if opening["introduction"]:
             if not _completes_an_introduction(clause, text):
                 return sentence
-        elif opening["condition"] is not None and not end and len(_own_words(clause)) > 1:
+        elif opening["condition"] is not None and not end and len(_topic_words(clause)) > 1:
             return sentence  # With no comma, the main clause cannot be told from the condition.
         elif not _completes_a_courtesy(clause):
             return rest.sub(_BRIDGE)

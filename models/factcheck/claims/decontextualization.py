@@ -1,4 +1,8 @@
-"""Reword a sentence so that it stands alone, and spells what it shares with its source as the source does."""
+"""Rewrite each sentence of a claim so that it can be judged alone.
+
+A short answer is merged with its question. Names, compounds and numbers that the source also has are
+respelled as in the source.
+"""
 
 import re
 from collections.abc import Iterator
@@ -7,9 +11,9 @@ from dataclasses import replace
 from silversmith.models.factcheck.claims.clauses import AUXILIARY, has_finite_verb
 from silversmith.models.factcheck.claims.statements import Statement, split_statements
 from silversmith.models.factcheck.evidence.source_index import IndexedSource
-from silversmith.models.factcheck.evidence.terms import FUNCTION_WORDS, WORD, content_stems, stem, tidy
+from silversmith.models.factcheck.evidence.terms import FUNCTION_WORDS, WORD, content_stems, normalise, stem
 from silversmith.models.factcheck.quantities.dates import dates_in_words
-from silversmith.models.factcheck.quantities.numbers import find_quantities, is_same
+from silversmith.models.factcheck.quantities.numbers import find_quantities, is_same_value
 from silversmith.models.text.offsets import Traced
 from silversmith.models.text.sentences import split_sentences
 from silversmith.models.text.spans import Span
@@ -24,9 +28,9 @@ _YES_OR_NO = re.compile(
     re.I,
 )
 _ASSENT = re.compile(r"\s*(?P<word>sure|certainly|of course|absolutely)\W*", re.I)
-# "It was Ann Lee" says no more than "Ann Lee".
+# The start of a cleft answer. "It was Ann Lee" says no more than "Ann Lee".
 _CLEFT = re.compile(r"(?i:the answer is:? )|(?i:it|that|this)(?:'s| is| was) (?=[A-Z\d$£€])")
-# An answer with a subject and a verb of its own. "Will Smith" and "May" have neither.
+# Signs that an answer is a full clause. The auxiliaries are case-sensitive, to spare "Will Smith" and "May".
 _CLAUSE = re.compile(rf"^(?i:it|he|she|they|there|we|you)\b.|\b(?:{AUXILIARY})\b| (?:it|them)$")
 _POLAR = re.compile(rf"(?P<verb>{AUXILIARY}) (?P<rest>.+)", re.I)
 _OPEN = re.compile(
@@ -43,8 +47,8 @@ _TOPIC_START = re.compile(r"^ *(?:(?:you|with|about|on|why|how) )*")
 _LINKS = {"when": "in", "where": "in", "why": "because"}
 
 
-def _in_order(verb: str, rest: str, negated: bool = False) -> str:
-    """Put the auxiliary of a question back after its subject."""
+def _undo_inversion(verb: str, rest: str, negated: bool = False) -> str:
+    """Move a question's auxiliary back after the subject: "is" and "it open" give "it is open"."""
     verb = verb.lower() + " not" * negated
     if verb in ("do", "does", "did"):
         return rest
@@ -53,14 +57,15 @@ def _in_order(verb: str, rest: str, negated: bool = False) -> str:
     return f"{rest[:end]} {verb}{rest[end:]}"
 
 
-def _declared(question: str, answer: str) -> str:
+def _to_declarative(question: str, answer: str) -> str:
+    """Turn a question and its short answer into one declarative sentence."""
     reply, polar, open_ended = (
         _YES_OR_NO.fullmatch(answer),
         _POLAR.fullmatch(question),
         _OPEN.fullmatch(question),
     )
     if reply and polar:
-        return _in_order(polar["verb"], polar["rest"], bool(reply["no"]))
+        return _undo_inversion(polar["verb"], polar["rest"], bool(reply["no"]))
     if reply:
         return f"It is {'false' if reply['no'] else 'true'} that {question}"
     if not open_ended:
@@ -77,25 +82,26 @@ def _declared(question: str, answer: str) -> str:
     counted = noun if asks == "how many" and stem(noun) != stem(answer.split()[-1]) else ""
     is_copula = verb.lower() in ("is", "are", "was", "were") and not _PARTICIPLE.search(rest)
     return " ".join(
-        f"{f'{rest} {verb}' if is_copula else _in_order(verb, rest)} {link} {answer} {counted}".split()
+        f"{f'{rest} {verb}' if is_copula else _undo_inversion(verb, rest)} {link} {answer} {counted}".split()
     )
 
 
-def _asked(question: str) -> str:
-    """The last sentence that asks something. What a user says around it is no part of the answer."""
-    text = tidy(question)
+def _last_question(question: str) -> str:
+    """Return the last question in a user's message, without its question mark, or else the last sentence."""
+    text = normalise(question)
     sentences = [text[start:end] for start, end in split_sentences(text)]
-    return ([one for one in sentences if one.endswith("?")] or sentences or [""])[-1].rstrip("? ")
+    questions = [sentence for sentence in sentences if sentence.endswith("?")]
+    return (questions or sentences or [""])[-1].rstrip("? ")
 
 
-def _completes(answer: str, question: str) -> bool:
-    """Whether the answer is a fragment that fills the gap in an open question, or in a few keywords."""
+def _is_short_answer(answer: str, question: str) -> bool:
+    """Return whether an answer is a fragment that completes a wh-question, or a query of a few keywords."""
     words = WORD.findall(answer)
     restates = len({*map(stem, words)} & {*content_stems(question)}) > 1
     is_keywords = len(question.split()) <= _SHORT_ANSWER_WORDS and not _POLAR.fullmatch(question)
     is_clause = _CLAUSE.search(answer) or has_finite_verb(answer)
     is_fragment = 0 < len(words) <= _SHORT_ANSWER_WORDS and not restates and not is_clause
-    # A step such as "Rinse the pan" answers "How do I…?" by itself, and "With soap" does not.
+    # An instruction such as "Rinse the pan" is a complete answer to "How do I…?", and "With soap" is not.
     is_step = is_fragment and _MANNER.match(question) and words[0].lower() not in FUNCTION_WORDS
     return (
         is_fragment
@@ -104,24 +110,29 @@ def _completes(answer: str, question: str) -> bool:
     )
 
 
-def with_question(answer: Traced, asked: str) -> Traced:
-    """A short answer becomes a statement: "When did it close?" and "1901" give "it close in 1901"."""
+def merge_with_question(answer: Traced, asked: str) -> Traced:
+    """Merge a short answer with its question, and return any other answer unchanged.
+
+    For example, "When was it built?" and "1901" give "It was built in 1901."
+    """
     text = answer.text.rstrip(".! ")
     if _OPEN.fullmatch(asked) and (cleft := _CLEFT.match(text)):
         text = text[cleft.end() :]
-    if not (asked and (_YES_OR_NO.fullmatch(text) or _completes(text, asked))):
+    if not (asked and (_YES_OR_NO.fullmatch(text) or _is_short_answer(text, asked))):
         return answer
-    declared = _declared(asked, text)
+    declared = _to_declarative(asked, text)
     return answer.replaced([((0, len(answer.text)), f"{declared[0].upper()}{declared[1:]}.")])
 
 
 def _joined_words(text: str, source: IndexedSource) -> list[tuple[Span, str]]:
-    """Edits that join "Wi-Fi" and "take out" where the source has "wifi" and "takeout"."""
+    """Return the edits that join "Wi-Fi" and "take out", if the source has "wifi" and "takeout"."""
     edits, done = [], 0
     for match in _PAIR.finditer(text):
         joined, apart = stem(match[2] + match[3]), f"{stem(match[2])} {stem(match[3])}"
-        is_compound = "-" in match["pair"] or joined in source.flags
-        is_known = joined in source.flags or (joined in source.postings and apart not in source.postings)
+        is_compound = "-" in match["pair"] or joined in source.boolean_fields
+        is_known = joined in source.boolean_fields or (
+            joined in source.postings and apart not in source.postings
+        )
         if is_compound and is_known and match.start() >= done:
             edits.append((match.span("pair"), match[2] + match[3].lower()))
             done = match.end("pair")
@@ -129,64 +140,77 @@ def _joined_words(text: str, source: IndexedSource) -> list[tuple[Span, str]]:
 
 
 def _without_opening_capital(number: str) -> str:
-    """A unit keeps its capitals, since 5 mW is not 5 MW."""
+    """Lower-case only the first character. A unit keeps its capitals, since 5 mW is not 5 MW."""
     return number[:1].lower() + number[1:]
 
 
 def _respelled_numbers(text: str, source: IndexedSource) -> list[tuple[Span, str]]:
-    """A quantity that the source bears out takes the spelling of the line that shares most with the claim."""
+    """Return the edits that respell each supported quantity as the source does, such as "12" as "twelve".
+
+    If several lines support a quantity, an equal value wins, and then the line that shares most words with
+    the claim.
+    """
     edits, stems = list[tuple[Span, str]](), set(map(stem, WORD.findall(text)))
-    for ours in find_quantities(text):
-        if fitting := list(source.quantities.bearing_out(ours)):
-            line, theirs = max(
-                fitting, key=lambda one: (one[1].value == ours.value, len(stems & source.terms[one[0]]))
+    for claimed in find_quantities(text):
+        if fitting := list(source.quantities.supporting(claimed)):
+            line, known = max(
+                fitting,
+                key=lambda match: (match[1].value == claimed.value, len(stems & source.terms[match[0]])),
             )
-            # "More than 40" for 48 must not become "more than 48".
-            is_exact = is_same(ours.value, theirs.value)
-            old, new = (one.span if is_exact else one.hedged_span for one in (ours, theirs))
-            # The end of "15-24 °C" cannot take another unit without its start.
-            ends_a_range = ours.written != theirs.written and _RANGE_START.search(
+            # An inexact number is replaced with its hedge, or "more than 40" for 48 would become "more than
+            # 48".
+            is_exact = is_same_value(claimed.value, known.value)
+            old, new = (quantity.span if is_exact else quantity.hedged_span for quantity in (claimed, known))
+            # The end of a range such as "15-24 °C" cannot change its unit, because the start shares that
+            # unit.
+            ends_a_range = claimed.written != known.written and _RANGE_START.search(
                 text, max(old[0] - 5, 0), old[0]
             )
-            may_respell = ours.kind == theirs.kind != "date" and not (ours.is_version or ends_a_range)
+            may_respell = claimed.kind == known.kind != "date" and not (claimed.is_version or ends_a_range)
             if may_respell and old[0] >= (edits[-1][0][1] if edits else 0):
                 edits.append((old, _without_opening_capital(source.lines[line].text[slice(*new)])))
     return edits
 
 
 def _with_capitals(sentence: Traced, source: IndexedSource) -> Traced:
+    """Capitalise the lower-case words that the source always capitalises."""
     return sentence.sub(
         WORD, lambda word: word[0] if word[0] in FUNCTION_WORDS else source.names.get(word[0], word[0])
     )
 
 
-def as_in_source(sentence: Traced, source: IndexedSource) -> Traced:
-    """Summarisers often write in lower case, or spell a number another way. Neither is a difference."""
+def respell_like_source(sentence: Traced, source: IndexedSource) -> Traced:
+    """Give a sentence the source's spelling of compounds, dates, names and numbers.
+
+    Summarisers often write in lower case or spell a number another way, which must not look like an error.
+    """
     sentence = sentence.replaced(_joined_words(sentence.text, source))
     sentence = _with_capitals(sentence.replaced(dates_in_words(sentence.text)), source)
     sentence = _with_capitals(sentence.replaced(_respelled_numbers(sentence.text, source)), source)
     return sentence.replaced([((0, 1), sentence.text[0].upper())])
 
 
-def _presupposed(statement: Statement, question: str) -> Traced | None:
-    """What an abstention takes for granted, if that is an amount or a date which the question did not give.
+def _presupposition(statement: Statement, question: str) -> Traced | None:
+    """Return the topic of an abstention if it presupposes an amount or a date that the question did not give.
 
-    "I cannot explain the $900 fee" says that there is one.
+    "I cannot explain the $900 fee" asserts that there is a $900 fee.
     """
-    if not (topic := statement.untold) or _UNCERTAIN.search(topic.text):
+    if not (topic := statement.abstention_topic) or _UNCERTAIN.search(topic.text):
         return None
-    asked = find_quantities(tidy(question))
-    new = (quantity for quantity in find_quantities(topic.text) if not any(map(quantity.fits, asked)))
+    asked = find_quantities(normalise(question))
+    new = (
+        quantity for quantity in find_quantities(topic.text) if not any(map(quantity.is_supported_by, asked))
+    )
     return topic.sub(_TOPIC_START) if any(quantity.kind for quantity in new) else None
 
 
 def standalone_statements(claim: str, question: str, source: IndexedSource) -> Iterator[Statement]:
-    """A claim's sentences, each reworded to be judged alone. No sentence's wording depends on another's."""
-    asked = _asked(question)
+    """Yield the sentences of a claim, each rewritten so that it can be judged alone against the source."""
+    asked = _last_question(question)
     statements = split_statements(claim, may_open_with_answer=bool(_OPEN.fullmatch(asked)))
     if _POLAR.fullmatch(asked) and (assent := _ASSENT.fullmatch(claim)):
         statements = [Statement(statements[0].span, Traced("Yes", (assent.span("word"),) * 3))]
     for statement in statements:
-        claimed = statement.claimed and with_question(statement.claimed, asked)
-        claimed = claimed or _presupposed(statement, question)
-        yield replace(statement, claimed=claimed and as_in_source(claimed, source))
+        assertion = statement.assertion and merge_with_question(statement.assertion, asked)
+        assertion = assertion or _presupposition(statement, question)
+        yield replace(statement, assertion=assertion and respell_like_source(assertion, source))

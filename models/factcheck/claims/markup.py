@@ -1,4 +1,4 @@
-"""Find the markup in a response: tags, citation markers, bullets and headings."""
+"""Find the markup in a response: HTML tags, Markdown, citation markers, bullets and headings."""
 
 import re
 from collections.abc import Iterator
@@ -8,11 +8,11 @@ from silversmith.models.factcheck.claims.clauses import has_finite_verb
 from silversmith.models.text.sentences import split_sentences
 from silversmith.models.text.spans import Span
 
-# <t>, <br/>, <li>
+# Tags that end a sentence, such as <t>, <br/> and <li>.
 _BREAK = re.compile(r"</?(?:[tnsp]|br|li|[uo]l|div|h[1-6]|summary|answer)(?:\s[^<>]{0,200})?\s?/?>", re.I)
 _NUMBERED = r"(?:passage|source|doc(?:ument)?|context|chunk|ref)s?\ ?\#?\d"
 _MARKUP = re.compile(
-    rf"""^[*\#\ ]{{0,9}}(?:sources?|references?|citations?)[*:\ ]{{0,9}}(?:\s++\[\^?\d.*+)++  # a list of them
+    rf"""^[*\#\ ]{{0,9}}(?:sources?|references?|citations?)[*:\ ]{{0,9}}(?:\s++\[\^?\d.*+)++  # a source list
       | \[\^?\d{{1,3}}(?:\ ?[,–-]\ ?\d{{1,3}}){{0,20}}\](?:\([^()\s]*\))?                   # [1], [2, 3](url)
       | \[\^\w{{1,20}}\] | 【[^【】]{{0,60}}】
       | (?:(?<=[a-z]{{3}})|(?<=[.,;)]))[¹²³⁰⁴-⁹]+                                         # but not km²
@@ -32,7 +32,10 @@ _TABLE_RULE = re.compile(r"\|? ?:?-{2,}:? ?\|[-|: ]*")
 
 
 def _is_heading(line: re.Match[str], following: re.Match[str]) -> bool:
-    """An item in bold is a claim like any other, unless something hangs under it."""
+    """Return whether a line is a Markdown heading, a table's header, or a bold line that acts as a heading.
+
+    A bold list item is a heading only if it ends in a colon or the next line is indented under it.
+    """
     text = line["rest"].rstrip()
     if re.match(r"#{1,6}\s", text) or _TABLE_RULE.fullmatch(following["rest"].rstrip()):
         return True
@@ -44,7 +47,7 @@ def _is_heading(line: re.Match[str], following: re.Match[str]) -> bool:
 
 
 def headings(claim: str) -> Iterator[Span]:
-    """The lines that only name what follows them."""
+    """Yield the spans of the lines that are formatted as headings."""
     return (
         line.span() for line, following in pairwise(_LINE.finditer(claim)) if _is_heading(line, following)
     )
@@ -55,12 +58,15 @@ def _blank(match: re.Match[str]) -> str:
 
 
 def _blank_markup(match: re.Match[str]) -> str:
-    """Brackets that name a source may also hold a claim: "(passage 2 says that it sank)"."""
+    """Replace markup with spaces, except a citation that has a clause: "(passage 2 says that it sank)"."""
     return match[0] if match["remark"] and has_finite_verb(match["remark"]) else _blank(match)
 
 
-def bare_sentences(claim: str) -> tuple[str, list[Span]]:
-    """The claim with its markup blanked out, and its sentences. A tag or a list item always ends one."""
+def split_without_markup(claim: str) -> tuple[str, list[Span]]:
+    """Return the claim with its markup replaced by spaces, and the spans of its sentences.
+
+    Offsets do not change. A block tag, a heading or a list item always starts a new sentence.
+    """
     cuts = {0, len(claim), *(at for heading in headings(claim) for at in heading)}
     cuts.update(match.start() for pattern in (_BREAK, _ITEM) for match in pattern.finditer(claim))
     bare = _MARKUP.sub(_blank_markup, _BREAK.sub(lambda tag: _blank(tag)[1:] + "\n", claim))

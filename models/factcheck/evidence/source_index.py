@@ -1,4 +1,7 @@
-"""A source, indexed once for all the claims about it, and the lines of it that bear on one."""
+"""Index a source once for all the claims about it, and retrieve the lines that are evidence for a claim.
+
+A line is a sentence, a JSON field, or a row of a table.
+"""
 
 import math
 import re
@@ -13,9 +16,9 @@ from silversmith.models.factcheck.evidence.terms import (
     FUNCTION_WORDS,
     WORD,
     content_stems,
+    normalise,
     stem,
     terms_of,
-    tidy,
 )
 from silversmith.models.factcheck.quantities.dates import dates_in_words
 from silversmith.models.factcheck.quantities.index import QuantityIndex
@@ -23,15 +26,17 @@ from silversmith.models.factcheck.quantities.numbers import find_quantities
 from silversmith.models.text.offsets import Traced
 
 _PASSAGE_NUMBER = re.compile(r"^passage \d+: ?", re.I)
-_LEANS_BACK = re.compile(r"\W*(?:\w+\W+){0,2}?(?:he|she|it|they|his|her|its|their|this|these|that)\b", re.I)
+_OPENS_WITH_PRONOUN = re.compile(
+    r"\W*(?:\w+\W+){0,2}?(?:he|she|it|they|his|her|its|their|this|these|that)\b", re.I
+)
 _LOWER_CASE = re.compile(r"\b[a-z]\w*")
 _NAME = re.compile(r"(?<=[\w,] )[A-Z][^\W_]+|\b[A-Z][^\W_]+(?= [A-Z]|'s|, \d)|(?<=[a-z]-)[A-Z][^\W_]+")
 _BIGRAM_WEIGHT = 0.5
-_FIELDS_A_SENTENCE = 2
+_FIELDS_PER_SENTENCE = 2
 
 
-class TermLines(Mapping[str, list[int]]):
-    """The lines that have each term. Claims need few of the terms, so each is found on demand."""
+class LazyPostings(Mapping[str, list[int]]):
+    """An inverted index from each term to its line numbers, filled on demand since claims use few terms."""
 
     def __init__(self, lines: list[frozenset[str]]) -> None:
         self._lines, self._terms, self._found = lines, frozenset[str]().union(*lines), dict[str, list[int]]()
@@ -54,67 +59,76 @@ class TermLines(Mapping[str, list[int]]):
 
 
 class IndexedSource:
-    """`lines` have tidy text, and their spans index the passages joined by line breaks."""
+    """A source as a list of lines, with indexes of their terms, names, quantities and boolean fields.
+
+    Attributes:
+        lines: The lines. Their text is normalised, and their spans index the passages joined by line breaks.
+        terms: The stems and stem bigrams of each line.
+        postings: The line numbers of each term.
+    """
 
     def __init__(self, lines: Iterable[Line]) -> None:
         self.lines = list(lines)
         self.terms = [terms_of(line.text) for line in self.lines]
-        self.postings = TermLines(self.terms)
+        self.postings = LazyPostings(self.terms)
 
     @cached_property
     def names(self) -> dict[str, str]:
-        """By their lower case, the words that always have a capital, and not just to begin a sentence."""
+        """Return the words that the source capitalises even inside a sentence, by their lower-case form."""
         text = "\n".join(line.text for line in self.lines)
         lower_case = set(_LOWER_CASE.findall(text))
         return {word.lower(): word for word in _NAME.findall(text) if word.lower() not in lower_case}
 
     @cached_property
     def quantities(self) -> QuantityIndex:
+        """Return the index of the numbers, dates and times in the lines."""
         return QuantityIndex([find_quantities(line.text) for line in self.lines])
 
     @cached_property
-    def flags(self) -> dict[str, list[int]]:
-        """The fields that are true, false or null, by the last word of their key."""
+    def boolean_fields(self) -> dict[str, list[int]]:
+        """Return the line numbers of the true, false and null fields, by their key's last stem."""
         flags = defaultdict(list)
         for number, line in enumerate(self.lines):
             for head in content_stems(line.key)[-1:]:
                 flags[head].append(number)
         return dict(flags)
 
-    def rarity(self, term: str) -> float:
+    def idf(self, term: str) -> float:
+        """Return a term's inverse document frequency, with lines as documents. An absent term has 0."""
         return (
             math.log((len(self.lines) + 1) / (len(self.postings[term]) - 0.5)) if term in self.postings else 0
         )
 
-    def evidence(self, claim: str, most: int, room: int = 0) -> list[int]:
-        """The lines to read, most needed first.
+    def select_evidence(self, claim: str, most: int, room: int = 0) -> list[int]:
+        """Return the numbers of the lines to give the network for a claim, most relevant first.
 
-        Each of up to `most` picks covers the most of the claim's words and bigrams that are still uncovered,
-        weighted by their rarity. A field counts as half a pick. The sentence before the first pick follows if
-        that begins with a pronoun. If `most` is 0, lines are taken outwards from the first pick, until they
-        have `room` words.
+        Up to `most` lines are picked greedily. Each pick covers the largest idf weight of the claim's words
+        and bigrams that are still uncovered, and a field counts as half a pick. If the first pick begins with
+        a pronoun, the line before it is added. If `most` is 0, lines are instead taken outwards from the
+        first pick, until they have `room` words.
         """
         found = WORD.findall(claim)
-        weights = {one: self.rarity(one) for one in content_stems(claim)}
+        weights = {term: self.idf(term) for term in content_stems(claim)}
         for first, second in pairwise(found):
             if not {first.lower(), second.lower()} <= FUNCTION_WORDS:
                 pair = f"{stem(first)} {stem(second)}"
-                weights[pair] = _BIGRAM_WEIGHT * self.rarity(pair)
+                weights[pair] = _BIGRAM_WEIGHT * self.idf(pair)
         picks, left, overlap = list[int](), float(most or 1), self._gains(weights)
         while left > 0 and (gains := self._gains(weights)):
             best = max(gains, key=lambda line: (gains[line] + overlap[line] / 10, -line))
             picks.append(best)
-            left -= 1 / _FIELDS_A_SENTENCE if self.lines[best].is_field else 1
+            left -= 1 / _FIELDS_PER_SENTENCE if self.lines[best].is_field else 1
             weights = {term: weight for term, weight in weights.items() if term not in self.terms[best]}
         if not most:
             around = sorted(range(len(self.lines)), key=lambda line: abs(line - [*picks, 0][0]))
             sizes = accumulate((len(self.lines[line].text.split()) for line in around), initial=0)
             return [line for line, before in zip(around, sizes, strict=False) if before <= room]
-        if picks and picks[0] and _LEANS_BACK.match(self.lines[picks[0]].text):
+        if picks and picks[0] and _OPENS_WITH_PRONOUN.match(self.lines[picks[0]].text):
             picks.append(picks[0] - 1)
         return list(dict.fromkeys(picks)) or list(range(min(most, len(self.lines))))
 
     def _gains(self, weights: dict[str, float]) -> dict[int, float]:
+        """Return for each line the summed weight of the terms that it has."""
         gains: dict[int, float] = defaultdict(float)
         for term, weight in weights.items():
             for line in self.postings.get(term, ()):
@@ -124,10 +138,11 @@ class IndexedSource:
 
 @lru_cache(maxsize=256)
 def index_passages(passages: tuple[str, ...]) -> IndexedSource:
+    """Split a source's passages into normalised lines, and index them. Recent results are cached."""
     lines, start = [], 0
     for passage in passages:
         for line in read_lines(passage):
-            text = _PASSAGE_NUMBER.sub("", tidy(line.text))
+            text = _PASSAGE_NUMBER.sub("", normalise(line.text))
             if dates := dates_in_words(text):
                 text = Traced.of(text).replaced(dates).text
             if WORD.search(text):

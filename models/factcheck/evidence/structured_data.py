@@ -1,4 +1,4 @@
-"""Read JSON and tables as lines of `key: value`, each of which knows its place in the text."""
+"""Split a source into lines: sentences of prose, and `key: value` lines for JSON and tables."""
 
 import csv
 import json
@@ -18,17 +18,25 @@ YES, NO, UNKNOWN = "yes", "no", "unknown"
 _TRUTHS = {"true": YES, "yes": YES, "false": NO, "no": NO, "none": NO, "null": UNKNOWN, "": UNKNOWN}
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]]|[^\s,:{}\[\]"]+')
 _ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})+|\\.")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[\W_]+")
-# Not every hump parts two words: TakeOut, CheckIn, WiFi.
+_KEY_WORD_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[\W_]+")
+# Spaces to remove again after splitting a camel-case key, as in TakeOut, CheckIn and WiFi.
 _ONE_WORD = re.compile(r" (?=(?:out|in|up|off)$)|(?<=\b[a-z]{2}) (?=[a-z]{2}$)")
 _THOUSANDS = re.compile(r"\d,\d{3}\b")
 _RULE = re.compile(r"[\s|:+-]+")
-_PROSE_WORDS, _RECORD_CHARACTERS, _HEADER_WORDS, _MOST_KEYS = 12, 300, 5, 5
+_PROSE_WORDS, _RECORD_CHARACTERS, _HEADER_WORDS, _MAX_KEYS = 12, 300, 5, 5
 
 
 @dataclass(frozen=True)
 class Line:
-    """A sentence, or a field or a row in words. A field that is a flag has a `truth`, about its `key`."""
+    """A unit of evidence: a sentence, a JSON field, or a row of a table.
+
+    Attributes:
+        span: The line's position in the source.
+        text: The sentence, or the field or row written as "key: value".
+        is_field: Whether the line comes from structured data.
+        key: The last key of a boolean or null field, in words.
+        truth: The value of such a field: YES, NO or UNKNOWN.
+    """
 
     span: Span
     text: str
@@ -39,7 +47,14 @@ class Line:
 
 @dataclass(frozen=True)
 class Leaf:
-    """A value in JSON. `record` is where the object that holds it opens, if that is an item of a list."""
+    """A scalar value in a JSON text.
+
+    Attributes:
+        path: The keys that lead to the value, in words.
+        start: The offset of the value's key, or of the value itself if it has no key.
+        value: The span of the value.
+        record: The offset of the enclosing object, if that object is an item of a list.
+    """
 
     path: tuple[str, ...]
     start: int
@@ -48,11 +63,12 @@ class Leaf:
 
 
 def key_words(key: str) -> str:
-    return _ONE_WORD.sub("", " ".join(_HUMP.sub(" ", key).lower().split()))
+    """Turn a key such as "petsAllowed" or "pets_allowed" into the words "pets allowed"."""
+    return _ONE_WORD.sub("", " ".join(_KEY_WORD_BOUNDARY.sub(" ", key).lower().split()))
 
 
 def parse_json(text: str) -> Any:
-    """The object or list that the text spells, or None."""
+    """Parse a text that is a JSON object or list, and return None for any other text."""
     try:
         return json.loads(text, strict=False) if text.lstrip().startswith(("{", "[")) else None
     except (ValueError, RecursionError):
@@ -60,7 +76,7 @@ def parse_json(text: str) -> Any:
 
 
 def leaves(text: str) -> Iterator[Leaf]:
-    """The values of valid JSON, with their places, which `json.loads` does not give."""
+    """Yield the scalar values of a valid JSON text with their offsets, which `json.loads` does not give."""
     path: list[str] = []
     opened: list[int] = []
     key: re.Match[str] | None = None
@@ -76,13 +92,13 @@ def leaves(text: str) -> Iterator[Leaf]:
                 opened.append(token.start())
             else:
                 is_item = key and len(opened) > 1 and text[opened[-2]] == "["
-                names = tuple(filter(None, [*path[-_MOST_KEYS:], name]))
+                names = tuple(filter(None, [*path[-_MAX_KEYS:], name]))
                 yield Leaf(names, (key or token).start(), token.span(), opened[-1] if is_item else None)
             key = None
 
 
 def _value(text: str, leaf: Leaf) -> Traced:
-    """Its origins count from the value's start."""
+    """Return a leaf's value without quotes or escapes, with offsets that count from the value's start."""
     value = Traced.of(text[leaf.value[0] : leaf.value[1]])
     if not value.text.startswith('"'):
         return value
@@ -96,7 +112,7 @@ def _field(span: Span, path: tuple[str, ...], value: str) -> Line:
 
 
 def _row(span: Span, cells: list[tuple[str, str]]) -> list[Line]:
-    """A row's cells stay together. A wide row comes in parts, each of which begins with its first cell."""
+    """Write a row's cells as one line. A wide row becomes several lines that each repeat the first cell."""
     first, *others = (f"{name}: {_TRUTHS.get(value.lower(), value)}" for name, value in cells)
     parts = [first]
     for cell in others:
@@ -107,6 +123,10 @@ def _row(span: Span, cells: list[tuple[str, str]]) -> list[Line]:
 
 
 def json_lines(text: str) -> list[Line]:
+    """Split a JSON text into lines.
+
+    A long string becomes sentences, an object in a list becomes one row, and any other value becomes a field.
+    """
     lines: list[Line] = []
     for record, group in groupby(leaves(text), lambda leaf: leaf.record):
         short = []
@@ -121,7 +141,7 @@ def json_lines(text: str) -> list[Line]:
         if record is not None and len(short) > 1:
             cells = [("".join(leaf.path[-1:]), value) for leaf, value in short]
             if len(path := short[0][0].path) > 2:
-                cells[0] = (" ".join(path), cells[0][1])  # The first cell says whose list this is.
+                cells[0] = (" ".join(path), cells[0][1])  # The first cell gets the list's full path.
             lines += _row((short[0][0].start, short[-1][0].value[1]), cells)
         else:
             lines += [_field((leaf.start, leaf.value[1]), leaf.path, value) for leaf, value in short]
@@ -137,21 +157,22 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _json_rows(line: re.Match[str]) -> list[Line]:
-    """A line of JSON among others, as in JSON Lines."""
+    """Return the rows for a text line that is a JSON object, as in JSON Lines. Any other line gives none."""
     if not isinstance(parse_json(line[0]), dict):
         return []
-    # As an item of a list, its fields stay together.
+    # The object is wrapped in a list, so that its fields stay together in one row.
     shift, rows = line.start() - 1, json_lines(f"[{line[0]}]")
     return [replace(row, span=(shift + row.span[0], shift + row.span[1])) for row in rows]
 
 
 def _header(line: str, following: str, delimiter: str) -> list[str]:
-    """The names of the columns, if the line can be a table's first."""
+    """Return the column names if a line can be a table's header with this delimiter, or else nothing."""
     if delimiter not in line or _RULE.fullmatch(line):
         return []
     if delimiter in ",;" and (f"{delimiter} " in line or _THOUSANDS.search(line)):
-        return []  # That is how prose uses them.
-    # Menus on web pages have bars too. A table of bars has a rule under its header, or bars at its edges.
+        return []  # A comma before a space, or inside a number, is a sign of prose.
+    # Menus on web pages have bars too, so a Markdown table must start with a bar or have a rule under its
+    # header.
     if delimiter == "|" and not (line.lstrip()[0] == "|" or _RULE.fullmatch(following)):
         return []
     names = _cells(line, delimiter)
@@ -160,7 +181,10 @@ def _header(line: str, following: str, delimiter: str) -> list[str]:
 
 
 def _table_rows(lines: list[re.Match[str]], first: int) -> tuple[list[Line], int]:
-    """The rows of the table whose header is the line `first`, if it is one, and the line after them."""
+    """Return the rows of the table whose header is line number `first`, and the number of the next line.
+
+    If no table starts there, the list of rows is empty.
+    """
     for delimiter in "|\t,;" if first + 1 < len(lines) else "":
         header, rows, end = _header(lines[first][0], lines[first + 1][0], delimiter), list[Line](), first + 1
         while header and end < len(lines) and len(cells := _cells(lines[end][0], delimiter)) == len(header):
@@ -174,7 +198,7 @@ def _table_rows(lines: list[re.Match[str]], first: int) -> tuple[list[Line], int
 
 
 def read_lines(text: str) -> list[Line]:
-    """A passage as JSON, or else as sentences and the rows of any Markdown, CSV or TSV tables among them."""
+    """Split a passage into lines: as JSON, or else as sentences and the rows of any tables among them."""
     if parse_json(text) is not None:
         return json_lines(text)
     found: list[Line] = []

@@ -1,4 +1,4 @@
-"""Words as they are compared: stemmed, and with the function words set apart."""
+"""Normalise text, and turn it into the stems by which a claim and a source are compared."""
 
 import re
 import threading
@@ -25,7 +25,7 @@ FUNCTION_WORDS = frozenset(
 
 _PLAIN = str.maketrans("‘’`“”–—−‑", "'''\"\"----")
 _UNUSUAL = re.compile(r"[^\W\d_]?[^\x00-\x7f]+|`")
-# Runs of space, and the spaces that a tokeniser has put before punctuation or a clitic.
+# A run of white space. The group `clings` matches if punctuation or a clitic follows, as in tokenized text.
 _SPACE = re.compile(r"\s+(?P<clings>(?=(?:[.,;:!?%)]+|n't|'(?:s|re|ve|ll|d|m))(?!\S)))?")
 _EDGES = re.compile(r"^ | $")
 _STEMMER, _STEMMER_LOCK = Stemmer.Stemmer("english"), threading.Lock()
@@ -39,27 +39,30 @@ def _one_space(match: re.Match[str]) -> str:
     return " " if match["clings"] is None else ""
 
 
-def tidy(text: str) -> str:
-    """One line, detokenised, with plain quotes and dashes and composed accents."""
+def normalise(text: str) -> str:
+    """Return a text on one line and detokenized, with ASCII quotes and dashes, and with composed accents."""
     return _SPACE.sub(_one_space, _UNUSUAL.sub(_composed, text)).strip(" ")
 
 
-def tidy_traced(text: Traced) -> Traced:
+def normalise_traced(text: Traced) -> Traced:
+    """Normalise a text as `normalise` does, keeping each character's original offset."""
     return text.sub(_UNUSUAL, _composed).sub(_SPACE, _one_space).sub(_EDGES)
 
 
 @lru_cache(maxsize=100_000)
 def stem(word: str) -> str:
+    """Return a word's Snowball stem, in lower case and without accents."""
     bare = "".join(filter(str.isalnum, normalize("NFKD", word.lower())))
     with _STEMMER_LOCK:
         return _STEMMER.stemWord(bare)
 
 
 def content_stems(text: str) -> list[str]:
+    """Return the stems of a text's words, without the function words."""
     return [stem(word) for word in WORD.findall(text) if word.lower() not in FUNCTION_WORDS]
 
 
 def terms_of(text: str) -> frozenset[str]:
-    """The stems of a text, and each two neighbours with a space between."""
+    """Return a text's stems and stem bigrams. A bigram is two stems joined by a space."""
     stems = list(map(stem, WORD.findall(text)))
     return frozenset([*stems, *map(" ".join, pairwise(stems))])

@@ -1,4 +1,4 @@
-"""Find the sentences of a source that bear on a claim, by the words that they share."""
+"""Rank the sentences of a source by their word overlap with a claim, for FactCC's preprocessing."""
 
 import re
 from dataclasses import dataclass
@@ -13,16 +13,17 @@ WORD = re.compile(r"\w+")
 
 
 def lower(text: str) -> str:
-    """Lower case of the same length. One letter, İ, would otherwise grow."""
+    """Lower-case a text without changing its length. `str.lower` would turn İ into two characters."""
     return text.replace("İ", "i").lower()
 
 
 def words(text: str) -> list[str]:
+    """Return the lower-cased words of a text."""
     return WORD.findall(lower(normalize("NFC", text)))
 
 
 def bigram_overlap(text: str, claim: str) -> float:
-    """The baseline: the share of the claim's word bigrams that occur in the source."""
+    """Return the share of the claim's word bigrams that occur in the source."""
     bigrams = list(pairwise(words(claim)))
     known = set(pairwise(words(text)))
     return sum(bigram in known for bigram in bigrams) / max(len(bigrams), 1)
@@ -35,7 +36,14 @@ def _terms(text: str) -> frozenset[str]:
 
 @dataclass(frozen=True)
 class Source:
-    """`spellings` gives each word's usual form: lower case if it ever is so written."""
+    """A source split into sentences.
+
+    Attributes:
+        text: The source.
+        sentences: The span of each sentence.
+        terms: The words and bigrams of each sentence.
+        spellings: The source's own capitalisation of each lower-cased word. Lower case wins if it occurs.
+    """
 
     text: str
     sentences: list[Span]
@@ -43,7 +51,7 @@ class Source:
     spellings: dict[str, str]
 
     def novelty(self, claim: str) -> float:
-        """The share of the claim's words that the source lacks, plus that of its bigrams."""
+        """Return the share of the claim's words that the source lacks, plus the same share of its bigrams."""
         found = words(claim)
         kinds = found, [" ".join(pair) for pair in pairwise(found)]
         unseen = set(_terms(claim)).difference(*self.terms)
@@ -52,19 +60,19 @@ class Source:
 
 @lru_cache(maxsize=8)
 def index_source(text: str) -> Source:
-    """Split a source once for all the claims about it, which tend to come together."""
+    """Split a source into sentences. The result is cached, since a source often has several claims."""
     sentences = split_sentences(text)
     spellings = {lower(word): word for word in sorted(set(WORD.findall(normalize("NFC", text))))}
     return Source(text, sentences, [_terms(text[start:end]) for start, end in sentences], spellings)
 
 
 def rank_sentences(source: Source, claim: str, count: int, known: Span | None = None) -> list[int]:
-    """The sentences to read, most needed first.
+    """Return the indices of the source sentences to give the network, most relevant first.
 
-    Up to `count` are picked greedily, each covering the most of the claim's words and bigrams that
-    are still uncovered. The sentence before the first pick follows, because it tends to name whom
-    a pronoun means. A count of 0 asks for the whole source, outwards from the first pick. Training
-    passes the `known` evidence, which is then always read.
+    Up to `count` sentences are picked greedily, each covering the most words and bigrams of the claim that
+    are still uncovered. The sentence before the first pick is added, because it often has a pronoun's
+    antecedent. A `count` of 0 ranks the whole source by distance from the first pick. In training, the
+    sentences of the `known` evidence come first.
     """
     wanted = _terms(claim)
     shared = [terms & wanted for terms in source.terms]

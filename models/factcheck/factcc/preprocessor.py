@@ -1,4 +1,4 @@
-"""FactCC's way of reading: every sentence is a claim, and the source is prose."""
+"""FactCC's preprocessing, in which the source is plain prose and every sentence of a claim is judged."""
 
 import re
 from bisect import bisect_right
@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 from silversmith.models.factcheck.factcc.evidence import WORD, Source, index_source, lower, rank_sentences
 from silversmith.models.factcheck.inputs import Pair
-from silversmith.models.factcheck.network.encoding import Encoded, Prepared, Reader
+from silversmith.models.factcheck.network.encoding import Encoded, Prepared, Preprocessor
 from silversmith.models.factcheck.network.segments import SOURCE, SPECIAL
 from silversmith.models.factcheck.verdicts import UNSUPPORTED, Assessment
 from silversmith.models.text.sentences import split_sentences
@@ -16,15 +16,16 @@ from silversmith.models.text.spans import Span, halve
 
 _PLAIN = str.maketrans("‘’`“”–—", "'''\"\"--")
 _CHUNK = re.compile(r"\S+")
-# What a tokeniser would have split from the word before it.
+# Punctuation and clitics, which are joined to the word before them if the text was tokenized.
 _CLINGS = re.compile(r"(?:[.,;:!?%)]+|n't|'(?:s|re|ve|ll|d|m))$")
 _MARKER = re.compile(r"\W*+(?:\d{1,2}[.)])?")
 
 
 def _normalise(source: Source, text: str, spans: Sequence[Span]) -> tuple[str, list[int]]:
-    """Detokenised text with the source's capitals, and each of its characters' offset in the original.
+    """Return the text of some spans, detokenized and capitalised as in the source, with its original offsets.
 
-    Summarisers often write in lower case, which must not look like a difference.
+    There is one offset for each character. Summarisers often write in lower case, which must not look like a
+    difference from the source.
     """
     parts: list[str] = []
     origins: list[int] = []
@@ -42,54 +43,72 @@ def _normalise(source: Source, text: str, spans: Sequence[Span]) -> tuple[str, l
 
 
 def _match_codes(text: str, other: str) -> tuple[list[int], list[int]]:
-    """Each word's start, and how it recurs in `other`: not (1), alone (2), or with the word before (3),
-    the word after (4) or both (5)."""
+    """Return the start of each word in `text`, and a code for how the word occurs in `other`.
+
+    The codes are 1 for absent, 2 for the word alone, 3 for its left bigram, 4 for its right bigram, and 5 for
+    both bigrams.
+    """
     found = list(WORD.finditer(lower(text)))
-    theirs = ["^", *WORD.findall(lower(other)), "$"]
-    unigrams, bigrams = set(theirs), set(pairwise(theirs))
-    ours = ["^", *(match[0] for match in found), "$"]
+    other_words = ["^", *WORD.findall(lower(other)), "$"]
+    unigrams, bigrams = set(other_words), set(pairwise(other_words))
+    own_words = ["^", *(match[0] for match in found), "$"]
     codes = [
         2 + ((before, word) in bigrams) + 2 * ((word, after) in bigrams) if word in unigrams else 1
-        for before, word, after in zip(ours, ours[1:], ours[2:], strict=False)
+        for before, word, after in zip(own_words, own_words[1:], own_words[2:], strict=False)
     ]
     return [match.start() for match in found], codes
 
 
-class FactccReader(Reader):
-    """The reader of `paper`, and of every model in format 1."""
+class FactCCPreprocessor(Preprocessor):
+    """The preprocessor of the `paper` profile. It ignores markup, questions and the structure of JSON."""
 
     name = "factcc"
 
-    def read(self, pair: Pair) -> Iterator[Prepared]:
+    def prepare_pair(self, pair: Pair) -> Iterator[Prepared]:
+        """Yield each sentence of the claim, encoded with its part of the source."""
         source = index_source(pair.text)
         for span in self.claim_sentences(source, pair.claim):
             if not source.sentences:
                 yield Prepared(Assessment(span, error_span=span, error_type=UNSUPPORTED))
                 continue
             encoded = self.encode(source, pair.claim, span)
-            signals = {"novelty": source.novelty(pair.claim[span[0] : span[1]])}
-            yield Prepared(Assessment(span, signals, context=tuple(encoded.context)), encoded)
+            features = {"novelty": source.novelty(pair.claim[span[0] : span[1]])}
+            yield Prepared(Assessment(span, features, context=tuple(encoded.context)), encoded)
+
+    def encode_for_training(self, text: str, claim: str, evidence: Span | None) -> Encoded | None:
+        """Encode a training claim with a part of the source that is chosen to include the known evidence."""
+        source, whole = index_source(text), (0, len(claim))
+        if not (self.fits(source, claim, whole) and source.sentences):
+            return None
+        encoded = self.encode(source, claim, whole, known=evidence)
+        ends = (evidence[0], evidence[1] - 1) if evidence else ()
+        has_evidence = all(any(first <= end < last for first, last in encoded.context) for end in ends)
+        return encoded if has_evidence else None
 
     def _length(self, source: Source, text: str, span: Span) -> int:
         return self.length(_normalise(source, text, [span])[0])
 
     def fits(self, source: Source, text: str, span: Span) -> bool:
-        """Whether a span of the claim, or of the source itself, takes at most half of the input."""
+        """Return whether a span of the claim or of the source takes at most half of the input's
+        tokens.
+        """
         return span[1] - span[0] < 2 or self._length(source, text, span) <= self.room // 2
 
     def _fit(self, source: Source, text: str, span: Span) -> list[Span]:
+        """Halve a span repeatedly, until each part fits the input."""
         if self.fits(source, text, span):
             return [span]
         return [part for half in halve(text, span) for part in self._fit(source, text, half)]
 
     def claim_sentences(self, source: Source, claim: str) -> list[Span]:
-        """The units of a summary that are judged one by one."""
+        """Split a claim into the spans that are judged separately: sentences, or parts of long ones."""
         spans = split_sentences(claim)
         # A list number or a stray quotation mark states nothing.
         stating = [(start, end) for start, end in spans if not _MARKER.fullmatch(claim, start, end)]
         return [part for span in stating or spans for part in self._fit(source, claim, span)]
 
     def _context(self, source: Source, claim: str, room: int, known: Span | None) -> list[Span]:
+        """Return the spans of the most relevant source sentences that fit in `room` tokens, in order."""
         context: list[Span] = []
         for index in rank_sentences(source, claim, self.window.evidence_sentences, known):
             for span in self._fit(source, source.text, source.sentences[index]):

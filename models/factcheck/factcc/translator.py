@@ -1,4 +1,4 @@
-"""Back-translation: to another language and back, with local seq2seq models."""
+"""Translate sentences with a local sequence-to-sequence model, for FactCC's back-translation."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,9 +25,9 @@ def _is_t5(model: Any) -> bool:
 
 
 def generate(model: Any, sequences: Sequence[Sequence[int]], pad: int) -> list[list[int]]:
-    """The likeliest piece each time, up to about twice the length of each sequence."""
+    """Decode greedily from each sequence of token ids, up to about twice the length of that sequence."""
     device, lengths = model.device, list(map(len, sequences))
-    # T5's states overflow float16.
+    # T5's activations overflow in float16, so its only half precision is bfloat16.
     may_halve = not _is_t5(model) or half_type(device) == torch.bfloat16
 
     def run(numbers: list[int]) -> list[list[int]]:
@@ -42,25 +42,30 @@ def generate(model: Any, sequences: Sequence[Sequence[int]], pad: int) -> list[l
                 do_sample=False,
                 forced_eos_token_id=None,
             )
-        return [pieces[:limit] for pieces, limit in zip(generated[:, 1:].tolist(), limits, strict=True)]
+        return [tokens[:limit] for tokens, limit in zip(generated[:, 1:].tolist(), limits, strict=True)]
 
     return in_batches(model, lengths, run)
 
 
 class Translator:
-    """A Marian model, which knows one direction, or a T5 model, which is told it."""
+    """A Marian model, which translates in one direction, or a T5 model, which is prompted with one."""
 
     def __init__(self, model: Pretrained, device: torch.device) -> None:
         self.tokenizer = model.load(AutoTokenizer)
         self.model = model.network(AutoModelForSeq2SeqLM).to(device).eval()
 
-    def _decoded(self, pieces: list[int]) -> str | None:
-        if self.tokenizer.eos_token_id not in pieces or self.tokenizer.unk_token_id in pieces:
+    def _decoded(self, tokens: list[int]) -> str | None:
+        if self.tokenizer.eos_token_id not in tokens or self.tokenizer.unk_token_id in tokens:
             return None
-        return self.tokenizer.decode(pieces, skip_special_tokens=True).strip() or None
+        return self.tokenizer.decode(tokens, skip_special_tokens=True).strip() or None
 
     def translate(self, sentences: Sequence[str], source: str, target: str) -> list[str | None]:
-        """None stands for a translation that ran on, or that held a letter the model cannot write."""
+        """Translate sentences between two languages, given by their codes.
+
+        A translation is None if it did not end within the length limit, or if it has an unknown token.
+        """
         prefix = f"translate {LANGUAGES[source]} to {LANGUAGES[target]}: " if _is_t5(self.model) else ""
-        inputs = self.tokenizer([prefix + one for one in sentences])["input_ids"] if sentences else []
+        inputs = (
+            self.tokenizer([prefix + sentence for sentence in sentences])["input_ids"] if sentences else []
+        )
         return list(map(self._decoded, generate(self.model, inputs, self.tokenizer.pad_token_id)))

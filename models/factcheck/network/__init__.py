@@ -1,1 +1,1 @@
-"""FactCCX, the network that classifies a sentence and points at its evidence and its error."""
+"""FactCCX: the network that classifies a sentence, and points at its evidence and its error."""

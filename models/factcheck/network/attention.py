@@ -1,7 +1,8 @@
-"""DeBERTa's attention, computed for only the distances that a batch has.
+"""A faster DeBERTa attention, which scores only the relative positions that a batch can have.
 
-transformers scores each piece against all 512 relative positions, and copies them for each row. Claims and
-their evidence are short, so that is a third of the work. The weights and the results are the same.
+The transformers library scores each token against all 512 relative positions, and copies their embeddings for
+each row of a batch. For short inputs that is a third of the work. The weights and the results here are the
+same.
 """
 
 from collections.abc import Sequence
@@ -14,26 +15,31 @@ from transformers.models.deberta_v2.modeling_deberta_v2 import DisentangledSelfA
 
 
 def _by_distance(vectors: Tensor, positions: Tensor) -> Tensor:
-    """Entry (i, j) is vector i's product with position j - i + length - 1."""
+    """Return a matrix whose entry (i, j) is the dot product of vector i and position j - i + length - 1."""
     batch, heads, length, _ = vectors.shape
     scores = torch.bmm(vectors.transpose(0, 1).flatten(1, 2), positions).view(heads, batch, length, -1)
-    # Reading each row one place further to the left turns distances into columns.
+    # A row stride that is one shorter shifts each row by one place, which turns distances into columns.
     strides = (scores.stride(1), scores.stride(0), scores.stride(2) - 1, 1)
     return scores.as_strided((batch, heads, length, length), strides, length - 1)
 
 
 def packed(batches: Sequence[Tensor]) -> Tensor:
-    """The pieces of batches of any widths, as one row."""
+    """Concatenate the tokens of several batches, of any widths, into a batch of one long row."""
     return torch.cat([batch.flatten(0, 1) for batch in batches])[None]
 
 
 def unpacked(row: Tensor, masks: Sequence[Tensor]) -> list[Tensor]:
+    """Split a row that `packed` made back into batches, with the shapes of their attention masks."""
     parts = row[0].split([mask.numel() for mask in masks])
     return [part.unflatten(0, mask.shape) for part, mask in zip(parts, masks, strict=True)]
 
 
 class ShortAttention(DisentangledSelfAttention):
-    """Once it `is_fixed`, so that no weight changes again, it keeps the widest batch's positions."""
+    """DeBERTa's disentangled attention, computed over only the relative distances within a batch.
+
+    Set `is_fixed` once the weights will no longer change. The projected position embeddings of the widest
+    batch so far are then cached.
+    """
 
     is_fixed = False
     _widest: tuple[Tensor, Tensor] | None = None
@@ -42,14 +48,15 @@ class ShortAttention(DisentangledSelfAttention):
         return vectors.unflatten(-1, (self.num_attention_heads, -1)).transpose(-3, -2)
 
     def _project(self, relative_pos: Tensor, embeddings: Tensor, scale: float) -> tuple[Tensor, Tensor]:
-        """A column for each distance of a batch: as keys, in reverse order, and as queries."""
-        # From the first piece's distance to the last, up to the last's distance to the first.
+        """Project a batch's relative position embeddings: as keys in reverse order, and as queries."""
+        # The relative positions in order, from (first token, last token) to (last token, first token).
         distances = torch.cat([relative_pos[0, 0].flip(0), relative_pos[0, 1:, 0]])
         rows = (distances + self.pos_ebd_size).clamp(0, 2 * self.pos_ebd_size - 1)
         keys, queries = self.key_proj(embeddings[rows.flip(0)]), self.query_proj(embeddings[rows])
         return scale * self._heads(keys).mT, scale * self._heads(queries).mT
 
     def _positions(self, relative_pos: Tensor, embeddings: Tensor, scale: float) -> tuple[Tensor, Tensor]:
+        """Return the projected position keys and queries, from the cache if the weights are fixed."""
         if not self.is_fixed:
             return self._project(relative_pos, embeddings, scale)
         count, widest = 2 * relative_pos.shape[-1] - 1, self._widest
@@ -66,7 +73,7 @@ class ShortAttention(DisentangledSelfAttention):
         scale = (3 * query.shape[-1]) ** -0.5
         as_keys, as_queries = self._positions(relative_pos, embeddings, scale)
         to_keys, to_queries = _by_distance(query, as_keys), _by_distance(key, as_queries)
-        # The first piece is never padding, so its row of the mask says which keys are.
+        # The first token is never padding, so its row of the mask tells which keys are padding.
         bias = (to_keys + to_queries.mT).masked_fill_(mask[:, :, :1] == 0, torch.finfo(to_keys.dtype).min)
         dropout = self.dropout.p * self.training
         attended = functional.scaled_dot_product_attention(query, key, value, bias, dropout, scale=scale)
@@ -75,7 +82,7 @@ class ShortAttention(DisentangledSelfAttention):
     def forward(
         self, states: Tensor, mask: Any, *_: Any, relative_pos: Any, rel_embeddings: Tensor, **__: Any
     ) -> tuple[Tensor, None]:
-        """The `states` of several batches may be `packed`. Each then has its own mask and positions."""
+        """Attend over one batch, or over several `packed` batches with a list of masks and of positions."""
         projected = [part(states) for part in (self.query_proj, self.key_proj, self.value_proj)]
         if isinstance(mask, Tensor):
             return self._attend(projected, mask, relative_pos, rel_embeddings), None
@@ -88,7 +95,7 @@ class ShortAttention(DisentangledSelfAttention):
 
 
 def shorten_attention(model: nn.Module) -> None:
-    """Models of another design are left as they are."""
+    """Switch a DeBERTa model's attention modules to `ShortAttention`. Other models are left unchanged."""
     module: Any
     for module in model.modules():
         is_deberta = type(module) is DisentangledSelfAttention and module.relative_attention

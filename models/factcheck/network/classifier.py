@@ -1,4 +1,4 @@
-"""Load the pretrained classifier that a checker starts from, and find which label means "consistent"."""
+"""Load the pretrained classifier that a checker starts from, and find its label for consistent."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from silversmith.models.nn.pretrained import Pretrained
 
 _ENTAILMENT = "entailment"
 # Model-written sources, each with a true and a false claim.
-_PROBES = (
+_PROBE_CLAIMS = (
     ("The ferry left Oban at noon.", "The ferry left Oban.", "The ferry did not leave Oban."),
     ("The school has 240 pupils.", "The school has 240 pupils.", "The school has 900 pupils."),
     ("Ann Lee won the race in May.", "Ann Lee won the race.", "Tom Hale won the race."),
@@ -19,11 +19,12 @@ _PROBES = (
 
 
 def entailment_index(config: Any) -> int | None:
+    """Return the index of the label "entailment" in a model's config, or None if it has no such label."""
     return next((int(i) for i, name in config.id2label.items() if name.lower() == _ENTAILMENT), None)
 
 
-def _by_name(config: Any) -> int | None:
-    """Labels such as CORRECT and INCORRECT say which is which. A number or LABEL_1 does not."""
+def _consistent_label_by_name(config: Any) -> int | None:
+    """Return the index of the consistent label, if the names tell it as CORRECT does and LABEL_1 does not."""
     meanings = {int(i): is_consistent(name) for i, name in config.id2label.items() if not name[:1].isdigit()}
     if True in meanings.values():
         return next(index for index, meaning in meanings.items() if meaning)
@@ -32,35 +33,43 @@ def _by_name(config: Any) -> int | None:
 
 
 @torch.no_grad()
-def _by_probing(classifier: Any, tokenizer: Any) -> int:
-    """The label that true claims make likelier than their false twins do."""
+def _consistent_label_by_probing(classifier: Any, tokenizer: Any) -> int:
+    """Return the index of the label whose probability is most increased by true claims over false claims."""
 
     def log_probabilities(source: str, claim: str) -> torch.Tensor:
         return classifier(**tokenizer(source, claim, return_tensors="pt")).logits[0].log_softmax(0)
 
-    gains = [log_probabilities(text, true) - log_probabilities(text, false) for text, true, false in _PROBES]
+    gains = [
+        log_probabilities(text, true) - log_probabilities(text, false) for text, true, false in _PROBE_CLAIMS
+    ]
     return int(torch.stack(gains).sum(0).argmax())
 
 
 def _name_labels(config: Any, consistent: int, count: int) -> None:
+    """Rename a config's labels, so that the label at index `consistent` is "entailment"."""
     others = [f"not_{_ENTAILMENT}", *(f"not_{_ENTAILMENT}_{number}" for number in range(2, count))]
     config.id2label = dict(enumerate([*others[:consistent], _ENTAILMENT, *others[consistent:]]))
     config.label2id = {name: index for index, name in config.id2label.items()}
 
 
 def load_classifier(encoder: Pretrained) -> Any:
-    """Keep a classifier's own head, and name its consistent label "entailment". An encoder gets a new one."""
+    """Load a pretrained model as a sequence classifier whose consistent label is called "entailment".
+
+    A classifier keeps its own head. A plain encoder gets a new head with two labels.
+    """
     config = encoder.load(AutoConfig)
     if entailment_index(config) is not None:
         return encoder.network(AutoModelForSequenceClassification, config=config)
     has_head = any(name.endswith("ForSequenceClassification") for name in config.architectures or ())
-    consistent = _by_name(config)
+    consistent = _consistent_label_by_name(config)
     if not (has_head and (consistent is not None or config.num_labels in (2, 3))):
         _name_labels(config, 1, 2)
         return encoder.network(
             AutoModelForSequenceClassification, config=config, ignore_mismatched_sizes=True
         )
     classifier = encoder.network(AutoModelForSequenceClassification, config=config)
-    consistent = _by_probing(classifier, encoder.tokenizer()) if consistent is None else consistent
+    consistent = (
+        _consistent_label_by_probing(classifier, encoder.tokenizer()) if consistent is None else consistent
+    )
     _name_labels(classifier.config, consistent, config.num_labels)
     return classifier

@@ -1,9 +1,9 @@
-"""The network's input for one sentence of a claim, and what the ways of making it share."""
+"""The network's input for one sentence of a claim, and the interface of the preprocessors that make it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar
 
 from silversmith.models.factcheck.evidence.refutation import ComparedSentence
 from silversmith.models.factcheck.inputs import Pair
@@ -13,7 +13,7 @@ from silversmith.models.text.spans import Span, overlaps
 
 @dataclass(frozen=True)
 class Window:
-    """How much of a source the network reads for each claim sentence."""
+    """The limits on one input: the number of retrieved source sentences (0 for no limit), and of tokens."""
 
     evidence_sentences: int
     max_length: int
@@ -21,7 +21,16 @@ class Window:
 
 @dataclass(frozen=True)
 class Encoded:
-    """One network input. `offsets` index the source or the claim, as `sides` says."""
+    """One input of the network: the evidence followed by a sentence of the claim.
+
+    Attributes:
+        input_ids: The token ids.
+        sides: For each token, whether it is SPECIAL, or comes from the SOURCE or the CLAIM.
+        matches: For each token, a code or bit flags for how its word occurs in the other text.
+        offsets: For each token, its character span in the source or the claim, where the preprocessor knows
+            it.
+        context: The spans of the source that the input holds.
+    """
 
     input_ids: list[int]
     sides: list[int]
@@ -29,21 +38,25 @@ class Encoded:
     offsets: list[Span]
     context: list[Span]
 
-    def pieces(self, side: int, span: Span | None) -> list[int]:
-        """The positions of the word pieces that a character span touches."""
+    def token_positions(self, side: int, span: Span | None) -> list[int]:
+        """Return the positions of the tokens that overlap a character span of the source or the claim."""
         if span is None:
             return []
         return [i for i, at in enumerate(self.offsets) if self.sides[i] == side and overlaps(at, span)]
 
-    def features(self) -> dict[str, Any]:
+    def network_input(self) -> dict[str, Any]:
+        """Return the fields that `collate` puts into a batch."""
         return {"input_ids": self.input_ids, "sides": self.sides, "matches": self.matches}
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """What a reader knows of a sentence, and the network's input if it takes the network to judge it.
+    """A sentence after preprocessing.
 
-    With a `comparison`, the evidence against the sentence is chosen once the network has found its error.
+    Attributes:
+        assessment: What is known about the sentence without the network.
+        encoded: The network's input, or None if the sentence is decided without the network.
+        comparison: What is needed to choose the refuting evidence, once the network has located the error.
     """
 
     assessment: Assessment
@@ -51,27 +64,41 @@ class Prepared:
     comparison: ComparedSentence | None = None
 
 
-class Reader(ABC):
-    """A model's card has its reader's `name`."""
+@dataclass(eq=False)
+class Preprocessor(ABC):
+    """The base of the two ways to turn a source and a claim into network inputs.
 
-    name: str
+    A model's card stores the `name` of its preprocessor, and `--reader` chooses between the names.
+    """
 
-    def __init__(self, tokenizer: Any, window: Window) -> None:
-        self.tokenizer, self.window = tokenizer, window
-        # A tokenizer may have been saved with either switched on.
-        tokenizer.backend_tokenizer.no_truncation()
-        tokenizer.backend_tokenizer.no_padding()
-        # Users' text stays text, even if it spells "[SEP]".
-        tokenizer.backend_tokenizer.encode_special_tokens = True
-        self.room = window.max_length - tokenizer.num_special_tokens_to_add(pair=True)
+    name: ClassVar[str]
+    tokenizer: Any
+    window: Window
+
+    def __post_init__(self) -> None:
+        # A tokenizer may have been saved with truncation or padding switched on.
+        self.tokenizer.backend_tokenizer.no_truncation()
+        self.tokenizer.backend_tokenizer.no_padding()
+        # A literal "[SEP]" in a user's text must be tokenized as ordinary text.
+        self.tokenizer.backend_tokenizer.encode_special_tokens = True
+        # The number of tokens that the claim and its evidence may have together.
+        self.room = self.window.max_length - self.tokenizer.num_special_tokens_to_add(pair=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A pickled tokenizer forgets `encode_special_tokens`, so a copy is set up again."""
-        return type(self), (self.tokenizer, self.window)
+        """Unpickle through the constructor, because a pickled tokenizer forgets `encode_special_tokens`."""
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
     def length(self, text: str) -> int:
+        """Return the number of tokens in a text, without special tokens."""
         return len(self.tokenizer.backend_tokenizer.encode(f" {text}", add_special_tokens=False))
 
     @abstractmethod
-    def read(self, pair: Pair) -> Iterator[Prepared]:
-        """The claim's sentences, in order. There is at least one."""
+    def prepare_pair(self, pair: Pair) -> Iterator[Prepared]:
+        """Yield the claim's sentences in order, each prepared for the network. There is at least one."""
+
+    @abstractmethod
+    def encode_for_training(self, text: str, claim: str, evidence: Span | None) -> Encoded | None:
+        """Encode a synthetic claim of one sentence, whose `evidence` in the source `text` may be known.
+
+        The result is None if the claim does not fit the input, or if the input lacks the evidence.
+        """

@@ -1,4 +1,9 @@
-"""FactCCX: a sequence classifier with pointers to the evidence and to the error."""
+"""The network of FactCC and FactCCX (Kryściński et al. 2020).
+
+FactCC is a transformer that classifies a source and a claim as consistent or not. FactCCX adds span heads,
+called pointers here, that locate the evidence in the source and the error in the claim. The match features
+and the error-type head are our additions.
+"""
 
 from collections.abc import Mapping, Sequence
 from contextvars import ContextVar, copy_context
@@ -13,24 +18,31 @@ from silversmith.models.factcheck.network.attention import ShortAttention, packe
 from silversmith.models.factcheck.network.classifier import entailment_index
 from silversmith.models.factcheck.network.segments import CLAIM, SOURCE
 
+# For a batch: the log-odds of being consistent, the pointers' logits as batch × 4 × length, and the log-odds
+# that an error is a contradiction. The last two are None for a network without those heads.
 Scores = tuple[Tensor, Tensor | None, Tensor | None]
 
 NO_TARGET = -100
 _MATCH_CODES, _FLAG_BITS = 6, 12
 _TARGETS = ("consistent", "pointers", "contradicted", "gain", "offset")
-# What is added to the states at the layer that gets the flags. Two threads may share one network.
+# The match vectors that a hook adds to the hidden states at `flag_layer`. This is a context variable, because
+# two threads may share one network.
 _ADDED: ContextVar[Tensor | None] = ContextVar("added", default=None)
-# The encoder's last states. transformers' `output_hidden_states` gives none in a process that has only
-# unpickled the model, as a GPU's training does.
+# The encoder's last hidden states, which a hook collects. `output_hidden_states` returns nothing in a process
+# that only unpickled the model, as a GPU training process does.
 _STATES: ContextVar[list[Tensor] | None] = ContextVar("states", default=None)
 
 
 @dataclass(frozen=True)
 class Additions:
-    """What is added to the pretrained classifier.
+    """The parts that are added to the pretrained classifier. With the defaults, the network is plain FactCC.
 
-    With `match_features`, each piece is told how its word recurs on the other side: as a code at the input,
-    or as flags at the `flag_layer`, so that the layers below need no gradient.
+    Attributes:
+        pointer_weight: The weight of FactCCX's span loss. With 0, the network has no span heads.
+        match_features: Whether each token is told how its word occurs in the other text of the pair.
+        flag_layer: The layer at whose input the match features are added, as bit flags, so that the layers
+            below need no gradient. With None, they are codes that are embedded with the tokens.
+        error_types: Whether the network has a head that tells contradicted from unsupported.
     """
 
     pointer_weight: float = 0.0
@@ -40,7 +52,7 @@ class Additions:
 
 
 def collate(rows: Sequence[Mapping[str, Any]], width: int | None = None) -> dict[str, Tensor]:
-    """Pad encoded rows into a batch, by default as wide as the longest. Training rows also have targets."""
+    """Pad encoded rows, with any targets, into a batch as wide as `width` or as the longest row."""
     width = width or max(len(row["input_ids"]) for row in rows)
 
     def padded(values: Any) -> Tensor:
@@ -50,13 +62,15 @@ def collate(rows: Sequence[Mapping[str, Any]], width: int | None = None) -> dict
     batch["attention_mask"] = padded([1] * len(row["input_ids"]) for row in rows)
     batch |= {name: torch.tensor([row[name] for row in rows]) for name in _TARGETS if name in rows[0]}
     if "pointers" in batch:
-        # Each pointer's loss is the mean over the rows that have a target, in whichever part of the batch.
+        # These weights make each pointer's loss a mean over the rows that have a target for it, even if the
+        # batch is later split among processes.
         is_known = batch["pointers"] != NO_TARGET
         batch["pointer_weights"] = is_known * len(rows) / is_known.sum(0).clamp(min=1)
     return batch
 
 
 def layers_of(classifier: Any) -> nn.ModuleList:
+    """Return the list of a classifier's transformer layers."""
     return next(module for module in classifier.base_model.modules() if isinstance(module, nn.ModuleList))
 
 
@@ -70,6 +84,8 @@ def _keep_states(encoder: nn.Module, arguments: Any, output: Any) -> None:
 
 
 class CheckerNetwork(nn.Module):
+    """FactCCX: a pretrained sequence classifier with span heads and the other `Additions`."""
+
     def __init__(self, classifier: Any, additions: Additions) -> None:
         super().__init__()
         shorten_attention(classifier)
@@ -83,9 +99,9 @@ class CheckerNetwork(nn.Module):
             else:
                 self.matches = nn.Linear(_FLAG_BITS, hidden, bias=False)
                 layers_of(classifier)[additions.flag_layer].register_forward_pre_hook(_add_flags)
-            # Starting from zero leaves the pretrained model as it was.
+            # With zero weights, the match features at first leave the pretrained model's output unchanged.
             nn.init.zeros_(self.matches.weight)
-        # The start and end of the evidence, then those of the error.
+        # The four outputs are the start and end of the evidence, and the start and end of the error.
         self.pointers = nn.Linear(hidden, 4) if additions.pointer_weight else None
         self.contradiction = nn.Linear(2 * hidden, 1) if additions.error_types else None
 
@@ -94,10 +110,11 @@ class CheckerNetwork(nn.Module):
         return self.classifier.device
 
     def heads(self) -> list[nn.Module]:
+        """Return the added modules, which train with their own learning rate."""
         return [head for head in (self.matches, self.pointers, self.contradiction) if head]
 
     def _inputs(self, batch: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], Tensor | None]:
-        """What the classifier is called with, and what is added at the layer that gets the flags."""
+        """Return the classifier's keyword arguments, and the match vectors to add at `flag_layer`, if any."""
         mask, codes, flags = batch["attention_mask"], batch["matches"], None
         embeddings = self.classifier.get_input_embeddings()(batch["input_ids"])
         if isinstance(self.matches, nn.Embedding):
@@ -112,19 +129,21 @@ class CheckerNetwork(nn.Module):
         return inputs, flags
 
     def _encode(self, batch: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
-        """The logits, and the last layer's states."""
+        """Run the classifier on a batch, and return its logits and its last hidden states."""
         inputs, flags = self._inputs(batch)
-        # What is set in a copy of the context goes with that copy.
+        # The variables are set in a copy of the context, so they need no resetting afterwards.
         context, states = copy_context(), list[Tensor]()
         context.run(_ADDED.set, flags)
         context.run(_STATES.set, states)
         return context.run(self.classifier, **inputs).logits.float(), states[0]
 
     def _encode_packed(self, batches: Sequence[Mapping[str, Tensor]]) -> list[tuple[Tensor, Tensor]]:
-        """The same for each batch, in one pass through DeBERTa's layers."""
+        """Return the logits and last hidden states of each batch, from one packed pass through DeBERTa."""
         model, (inputs, flags) = self.classifier.base_model, zip(*map(self._inputs, batches), strict=True)
-        masks = [one.pop("attention_mask") for one in inputs]
-        embedded = [model.embeddings(**one, mask=mask) for one, mask in zip(inputs, masks, strict=True)]
+        masks = [arguments.pop("attention_mask") for arguments in inputs]
+        embedded = [
+            model.embeddings(**arguments, mask=mask) for arguments, mask in zip(inputs, masks, strict=True)
+        ]
         positions = {
             "relative_pos": list(map(model.encoder.get_rel_pos, embedded)),
             "rel_embeddings": model.encoder.get_rel_embedding(),
@@ -134,20 +153,20 @@ class CheckerNetwork(nn.Module):
         for layer in model.encoder.layer:
             states, _ = context.run(layer, states, masks, **positions)
         return [
-            (self.classifier.classifier(self.classifier.pooler(one)), one) for one in unpacked(states, masks)
+            (self.classifier.classifier(self.classifier.pooler(hidden)), hidden)
+            for hidden in unpacked(states, masks)
         ]
 
     def score_each(self, batches: Sequence[Mapping[str, Tensor]]) -> list[Scores]:
-        """Small batches share their matrix products, where the design allows it. That changes no result."""
+        """Score several batches. DeBERTa packs them into one pass, which is faster and changes no result."""
         model = self.classifier.base_model
         is_short = any(isinstance(module, ShortAttention) for module in model.modules())
         can_pack = len(batches) > 1 and is_short and model.encoder.conv is None
         encoded = self._encode_packed(batches) if can_pack else map(self._encode, batches)
-        return [self._scores(batch, *one) for batch, one in zip(batches, encoded, strict=True)]
+        return [self._scores(batch, *output) for batch, output in zip(batches, encoded, strict=True)]
 
     def score(self, batch: Mapping[str, Tensor]) -> Scores:
-        """The log-odds of being consistent, the pointers' logits as batch × 4 × length, and the log-odds that
-        an error is a contradiction."""
+        """Return the `Scores` of one batch."""
         return self._scores(batch, *self._encode(batch))
 
     def _scores(self, batch: Mapping[str, Tensor], logits: Tensor, states: Tensor) -> Scores:
@@ -165,7 +184,11 @@ class CheckerNetwork(nn.Module):
         return odds, pointers, contradiction
 
     def forward(self, batch: Mapping[str, Tensor]) -> Tensor:
-        """The training loss. With a `gain` and an `offset`, it learns only what the other signals leave."""
+        """Return the training loss: the label's cross-entropy, plus the span loss and the error type's loss.
+
+        The label is predicted from `gain * log_odds + offset`. Fine-tuning sets `offset` to the lexical
+        features' part of the score, so that the network learns only what they miss.
+        """
         odds, pointers, contradiction = self.score(batch)
         wanted = batch["consistent"].float() * (1 - self.label_smoothing) + self.label_smoothing / 2
         loss = functional.binary_cross_entropy_with_logits(batch["gain"] * odds + batch["offset"], wanted)

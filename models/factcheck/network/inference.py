@@ -1,4 +1,4 @@
-"""Run the network over encoded sentences."""
+"""Run the network over encoded sentences, in batches."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,12 +15,19 @@ from silversmith.models.nn.batching import by_length
 from silversmith.models.nn.inference import halved, in_batches
 from silversmith.models.nn.threads import on_free_cores
 
-_WIDTH_STEP, _INT8_BATCH_PIECES = 8, 1024
+_WIDTH_STEP, _INT8_BATCH_TOKENS = 8, 1024
 
 
 @dataclass(frozen=True)
 class Judgement:
-    """The network's answer for one input. The pointers are pairs of word-piece positions."""
+    """The network's output for one input. A field is None if the network lacks its head.
+
+    Attributes:
+        odds: The log-odds that the sentence is consistent.
+        evidence: The positions of the first and the last token of the evidence.
+        error: The positions of the first and the last token of the error.
+        is_contradiction: Whether an error would be a contradiction, and not just unsupported.
+    """
 
     odds: float
     evidence: tuple[int, int] | None
@@ -29,7 +36,7 @@ class Judgement:
 
 
 def _best_pairs(starts: Tensor, ends: Tensor) -> list[tuple[int, int]]:
-    """For each row, the likeliest start and end that are in order."""
+    """Return for each row the start and end positions with the highest summed logits, with start <= end."""
     best_start, start_at = starts.cummax(1)
     end = (best_start + ends).argmax(1, keepdim=True)
     return [(first, last) for first, last in torch.cat([start_at.gather(1, end), end], 1).tolist()]
@@ -46,26 +53,28 @@ def _judgements(scores: Scores) -> list[Judgement]:
 
 @torch.inference_mode()
 def _judged(network: CheckerNetwork, batches: Sequence[Mapping[str, Tensor]]) -> list[Judgement]:
-    placed = [{name: tensor.to(network.device) for name, tensor in one.items()} for one in batches]
+    on_device = [{name: tensor.to(network.device) for name, tensor in batch.items()} for batch in batches]
     with halved(network.device):
-        each = network.score_each(placed)
+        each = network.score_each(on_device)
     return [judgement for scores in each for judgement in _judgements(scores)]
 
 
 def judge(network: CheckerNetwork, inputs: Sequence[Mapping[str, Any]]) -> list[Judgement]:
+    """Run the network on encoded sentences, and return its judgements in the same order."""
     network.eval()
-    lengths = [len(one["input_ids"]) for one in inputs]
+    lengths = [len(encoded["input_ids"]) for encoded in inputs]
     if not is_quantised(network):
         return in_batches(
             network, lengths, lambda chosen: _judged(network, [collate([inputs[i] for i in chosen])])
         )
-    # Rounding to 8 bits magnifies the last digits of a sum, which the padding changes. So an input's own
-    # length decides its width, and its score does not depend on the inputs beside it.
+    # Padding changes the last digits of a sum, and rounding to 8 bits magnifies the change. So each input is
+    # padded to a width that depends on its own length alone, and its score does not depend on its batch.
     widths, judgements = [length + -length % _WIDTH_STEP for length in lengths], dict[int, Judgement]()
-    for chosen in by_length(widths, _INT8_BATCH_PIECES):
+    for chosen in by_length(widths, _INT8_BATCH_TOKENS):
         interruption_point()
         batches = [
-            collate([inputs[i] for i in own], width) for width, own in groupby(chosen, widths.__getitem__)
+            collate([inputs[i] for i in same_width], width)
+            for width, same_width in groupby(chosen, widths.__getitem__)
         ]
         with on_free_cores():
             judgements.update(zip(chosen, _judged(network, batches), strict=True))

@@ -1,4 +1,4 @@
-"""Turn what the network points at into spans of text."""
+"""Convert the token positions that the network predicts into character spans."""
 
 from dataclasses import replace
 
@@ -8,11 +8,12 @@ from silversmith.models.factcheck.verdicts import CONTRADICTED, UNSUPPORTED, Ass
 from silversmith.models.text.spans import Span, overlaps, trim
 
 
-def _characters(encoded: Encoded, pieces: tuple[int, int]) -> Span:
-    return encoded.offsets[pieces[0]][0], encoded.offsets[pieces[1]][1]
+def _characters(encoded: Encoded, tokens: tuple[int, int]) -> Span:
+    return encoded.offsets[tokens[0]][0], encoded.offsets[tokens[1]][1]
 
 
 def _whole_words(text: str, span: Span, within: Span) -> Span:
+    """Widen a span to word boundaries, without leaving the span `within`."""
     start, end = trim(text, span)
     while start > within[0] and text[start - 1 : start + 1].isalnum():
         start -= 1
@@ -21,25 +22,29 @@ def _whole_words(text: str, span: Span, within: Span) -> Span:
     return start, end
 
 
-def _evidence(encoded: Encoded, pieces: tuple[int, int]) -> Span | None:
-    """The sentence that holds most of what the pointers enclose."""
-    start, end = _characters(encoded, pieces)
+def _evidence(encoded: Encoded, tokens: tuple[int, int]) -> Span | None:
+    """Return the source sentence that overlaps the predicted evidence tokens the most."""
+    start, end = _characters(encoded, tokens)
     return max(encoded.context, key=lambda span: min(span[1], end) - max(span[0], start), default=None)
 
 
-def with_judgement(claim: str, prepared: Prepared, judged: Judgement) -> Assessment:
-    """The reader's evidence stands, where it chose any. The network's error replaces the reader's guess."""
+def apply_judgement(claim: str, prepared: Prepared, judged: Judgement) -> Assessment:
+    """Add the network's log-odds, spans and error type to a sentence's assessment.
+
+    The network's error span replaces the preprocessor's guess. The network's evidence is used only if the
+    preprocessor chose none.
+    """
     known, encoded = prepared.assessment, prepared.encoded
     assert encoded is not None
     evidence, error = known.evidence_span, known.error_span
     if judged.evidence and judged.error:
         evidence = evidence or _evidence(encoded, judged.evidence)
         error = _whole_words(claim, _characters(encoded, judged.error), known.span)
-        # A sentence of nothing but characters that the tokenizer drops has no piece to point at.
+        # If the tokenizer dropped all of a sentence's characters, the whole sentence is the error.
         error = error if error[0] < error[1] and overlaps(error, known.span) else known.span
     return replace(
         known,
-        signals={**(known.signals or {}), "network": judged.odds},
+        features={**(known.features or {}), "network": judged.odds},
         evidence_span=evidence,
         refuting_span=prepared.comparison.refuting_span(error) if prepared.comparison and error else None,
         error_span=error,

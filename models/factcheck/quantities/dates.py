@@ -1,4 +1,4 @@
-"""Calendar dates, in words and in figures."""
+"""Find calendar dates, whether written in words or in digits."""
 
 import re
 from collections.abc import Iterator
@@ -41,9 +41,12 @@ _IN_FIGURES = [
 
 @dataclass(frozen=True)
 class Date:
-    """`span` covers the day and the month, and not the `year`, which is 0 if none is given.
+    """A date in a text.
 
-    `readings` are the pairs of a month and a day that it may mean. There are two for 04/09/2023.
+    Attributes:
+        span: The position of the day and the month, without the year.
+        readings: Each (month, day) that the date may mean. 04/09/2023 has two.
+        year: The year, or 0 if the text gives none.
     """
 
     span: Span
@@ -52,19 +55,20 @@ class Date:
 
 
 def _readings(match: re.Match[str]) -> tuple[tuple[int, int], ...]:
+    """Return each valid (month, day) for a date in digits. If the year comes first, so does the month."""
     first, second = int(match["first"]), int(match["second"])
     orders = {(first, second)} if match.start("year") == match.start() else {(first, second), (second, first)}
     return tuple(sorted((month, day) for month, day in orders if 1 <= month <= 12 and 1 <= day <= 31))
 
 
 def _year(match: re.Match[str]) -> int:
-    """A year of two digits is read as POSIX reads it, between 1969 and 2068."""
+    """Return a date's year. A two-digit year falls between 1969 and 2068, as in POSIX."""
     year = int(match["year"])
     return year if year >= 100 else year + (1900 if year >= 69 else 2000)
 
 
 def _in_words(match: re.Match[str]) -> Iterator[Date]:
-    """A range such as "3-5 May" is two dates."""
+    """Yield the date of a match that has a month's name, or two dates for a range such as "3-5 May"."""
     month, year = _NUMBER_OF[match["month"][:3].lower()], int(match["year"] or 0)
     for span, day in ((match.span("date"), match["day"]), (match.span("other"), match["other"])):
         if day:
@@ -72,7 +76,7 @@ def _in_words(match: re.Match[str]) -> Iterator[Date]:
 
 
 def find_dates(text: str) -> list[Date]:
-    """The dates that have both a day and a month, in order."""
+    """Return the dates in a text that have both a day and a month, in order."""
     found = [
         date
         for form in (_DAY_FIRST, _MONTH_FIRST)
@@ -90,7 +94,10 @@ def find_dates(text: str) -> list[Date]:
 
 
 def dates_in_words(text: str) -> list[tuple[Span, str]]:
-    """Edits that turn 2023-04-09 into "9 April 2023", which a network reads better. Ambiguous dates stay."""
+    """Return the edits that rewrite dates like 2023-04-09 as "9 April 2023", which the network reads better.
+
+    An ambiguous date is left unchanged.
+    """
     edits = []
     for match in (match for form in _IN_FIGURES for match in form.finditer(text)):
         if len(readings := _readings(match)) == 1:

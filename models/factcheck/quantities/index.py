@@ -1,4 +1,4 @@
-"""A source's quantities, indexed so that a claim's number is not compared with every cell of a table."""
+"""Index a source's quantities, so that a claim's number is not compared with every cell of a large table."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -8,7 +8,7 @@ from silversmith.models.factcheck.quantities.numbers import Quantity
 
 
 class QuantityIndex:
-    """The quantities of each line of a source."""
+    """The quantities in each line of a source, searchable by value."""
 
     def __init__(self, by_line: Sequence[Sequence[Quantity]]) -> None:
         self._by_line = [list(dict.fromkeys(quantities)) for quantities in by_line]
@@ -20,22 +20,24 @@ class QuantityIndex:
         self._written = np.array([reading.written for _, reading in readings], float)
         self._kinds = np.array([reading.kind for _, reading in readings], str)
 
-    def bearing_out(self, claimed: Quantity) -> Iterator[tuple[int, Quantity]]:
-        """Each quantity that fits the claimed one, after the number of its line."""
+    def supporting(self, claimed: Quantity) -> Iterator[tuple[int, Quantity]]:
+        """Yield each source quantity that supports the claimed quantity, as (line number, quantity)."""
         is_near = np.zeros(len(self._rows), bool)
         for reading in claimed.readings:
             low, high = reading.value - reading.margin, reading.value + reading.margin
             is_near |= (self._kinds == reading.kind) & ~((self._values < low) | (self._values > high))
             is_near |= np.isclose(self._written, reading.written, rtol=1e-14, atol=0)
         candidates = map(self._all.__getitem__, np.unique(self._rows[is_near]))
-        return ((line, known) for line, known in candidates if claimed.fits(known))
+        return ((line, known) for line, known in candidates if claimed.is_supported_by(known))
 
-    def bears_out(self, claimed: Quantity, lines: Iterable[int] | None = None) -> bool:
-        """Whether a quantity of these lines, or of any line, fits the claimed one."""
+    def supports(self, claimed: Quantity, lines: Iterable[int] | None = None) -> bool:
+        """Return whether a quantity in these `lines` (by default, all) supports the claimed
+        quantity.
+        """
         if lines is None:
-            return any(self.bearing_out(claimed))
-        return any(claimed.fits(known) for line in lines for known in self._by_line[line])
+            return any(self.supporting(claimed))
+        return any(claimed.is_supported_by(known) for line in lines for known in self._by_line[line])
 
-    def with_rivals(self, claimed: Quantity, lines: Iterable[int]) -> list[int]:
-        """Those of the lines that have another quantity of the same sort."""
-        return [line for line in lines if any(map(claimed.is_rival, self._by_line[line]))]
+    def conflicting_lines(self, claimed: Quantity, lines: Iterable[int]) -> list[int]:
+        """Return the `lines` that have a quantity of the claimed sort, but with another value."""
+        return [line for line in lines if any(map(claimed.conflicts_with, self._by_line[line]))]

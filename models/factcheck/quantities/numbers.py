@@ -1,4 +1,4 @@
-"""Numbers as quantities: "twelve" is 12, "about 50" fits 48, and 50 mg is not 50 g."""
+"""Parse numbers as quantities and compare them: "twelve" is 12, 48 supports "about 50", 50 mg is not 50 g."""
 
 import math
 import re
@@ -17,18 +17,18 @@ from silversmith.models.text.spans import Span
 
 _SCALES = {"hundred": 1e2, "thousand": 1e3, "k": 1e3, "million": 1e6, "mn": 1e6, "billion": 1e9, "bn": 1e9}
 _SCALES |= {"trillion": 1e12, "tn": 1e12, "dozen": 12}
-# Joined to the digits, as in 2B or $5m.
+# Scales of one letter, which are joined to the digits as in 2B or $5m.
 _LETTER_SCALES = {"m": 1e6, "b": 1e9}
-# Rounding explains no larger error: 510 million is not "1 billion".
-_MOST_ROUNDING = 0.05
+# The largest relative error that rounding may explain, so that 510 million does not support "1 billion".
+_MAX_ROUNDING = 0.05
 _HEDGES = {
     "about": "about|around|approximately|roughly|some|circa|estimated|close to|~",
     "nearly": "nearly|almost|just under",
     "over": "over|more than|at least|above|upwards of|exceeding|not? (?:less than|fewer than|under|below)",
     "under": "under|less than|fewer than|below|up to|at most|not? (?:more than|over|above|exceeding)",
 }
-# What the true value may be, as a share of the hedged one.
-_LEEWAY = {"": (1, 1), "about": (0.9, 1.1), "nearly": (0.85, 1), "over": (1, 1.5), "under": (0.67, 1)}
+# For each hedge, the lowest and highest ratio of the true value to the stated value.
+_HEDGE_RANGES = {"": (1, 1), "about": (0.9, 1.1), "nearly": (0.85, 1), "over": (1, 1.5), "under": (0.67, 1)}
 _BOUNDS = {"over", "under"}
 _SPELLED = (
     "(?a:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen"
@@ -62,9 +62,9 @@ _DENOMINATOR = re.compile(r" ?/ ?([^\W\d_]+)")
 _CEILING = re.compile(r"at most|not? ", re.I)
 _VERSION_WORDS = frozenset("v version versions release releases section clause rule chapter".split())
 _LISTED = re.compile(r",? (?:and |or |to )?| ?[-/] ?")
-# Scales whose name stands before the number, as a program's name does before its version.
+# Measures whose name comes before the number, like "pH 7.4". Such a number must not be taken for a version.
 _SCALE_NAMES = frozenset("ph bmi gpa auc iq cpi pmi magnitude score index average mean rate ratio".split())
-# In a rule, "at least 10 days" is the limit itself, and a source that says 30 days does not bear it out.
+# Words that mark a rule. In a rule, "at least 10 days" is the limit itself, so 30 days does not support it.
 _RULE_BEFORE = re.compile(
     r"\b(?:must|need|requir|should|allow|permit|eligib|minimum|maximum|(?-i:limit|^Limit)|ha(?:ve|s) to)",
     re.I,
@@ -79,23 +79,25 @@ _NEARBY = 24
 
 @dataclass(frozen=True)
 class Quantity:
-    """A number with what it measures.
+    """A number in a text, with its unit and its context.
 
     Attributes:
-        value: The number in the first unit of its `kind`. A time is in minutes, and a date is MMDD.
-        written: The number without its unit.
-        kind: What its unit measures, `time` or `date`. It is empty if no known unit follows.
-        step: How coarsely it may have been rounded: 100,000 for "2.5 million".
-        hedge: `about`, `nearly`, `over` or `under`. Its words take `hedge_length` characters before `span`.
-        noun: The stem of the word after a number with no known unit: what it counts, or an unknown unit.
-        nearby: The stems of the words around it.
-        in_rule: Whether it is a requirement or a limit, which only the same number bears out.
-        is_ceiling: Whether it is the most that there can be ("at most 5"), and not only above a count.
-        per: What follows a slash after its unit, as in mg/dL.
-        digits: Its digits, cut at each point.
-        is_version: Whether it names a version or a section, so that 3.1 is not 3.10.
-        year: A date's year, or 0.
-        alternative: Another reading, as of "5m", "5 pounds" and "04/09/2023".
+        span: The position of the number and its unit.
+        value: The number in the base unit of its `kind`. A time is in minutes, and a date is MMDD.
+        written: The number as written, before any conversion of its unit.
+        kind: What the unit measures, such as `mass`, `time` or `date`. It is "" if there is no known unit.
+        step: The precision to which the number may have been rounded: 100,000 for "2.5 million".
+        hedge: `about`, `nearly`, `over`, `under` or "".
+        hedge_length: The number of characters that the hedge takes before `span`.
+        noun: If there is no known unit, the stem of the next word: the thing counted, or an unknown unit.
+        nearby: The stems of the words around the number.
+        in_rule: Whether the number is a requirement or a limit, which only the same number supports.
+        is_ceiling: Whether it states a maximum ("at most 5"), and not just a loose bound ("fewer than 5").
+        per: The unit after a slash, as in mg/dL.
+        digits: The groups of digits between the points.
+        is_version: Whether the number names a version or a section, so that 3.1 differs from 3.10.
+        year: The year of a date, or 0.
+        alternative: Another reading of an ambiguous quantity such as "5m", "5 pounds" or "04/09/2023".
     """
 
     span: Span = field(compare=False)
@@ -117,6 +119,7 @@ class Quantity:
 
     @property
     def hedged_span(self) -> Span:
+        """Return the span of the quantity together with its hedge, such as "about"."""
         return self.span[0] - self.hedge_length, self.span[1]
 
     @property
@@ -125,40 +128,42 @@ class Quantity:
 
     @property
     def readings(self) -> list["Quantity"]:
+        """Return this quantity and its alternative readings."""
         return [self, *(self.alternative.readings if self.alternative else ())]
 
     @property
     def margin(self) -> float:
-        """How far the value of a quantity of its kind may lie from its own, and still bear it out."""
+        """Return a bound on how far a supporting value can be from this value, for `QuantityIndex`."""
         if self.hedge in _BOUNDS or self.kind == "time":
             return math.inf
-        leeway = max(abs(share - 1) for share in _LEEWAY[self.hedge]) * abs(self.value)
-        return 1 + self.step + leeway  # A version's later parts add less than 1.
+        leeway = max(abs(share - 1) for share in _HEDGE_RANGES[self.hedge]) * abs(self.value)
+        return 1 + self.step + leeway  # The 1 allows for a version: 3.10 supports 3.
 
-    def fits(self, known: "Quantity") -> bool:
-        """Whether a source that gives `known` bears this out, on any reading of the two."""
+    def is_supported_by(self, known: "Quantity") -> bool:
+        """Return whether the source quantity `known` supports this claimed quantity, on any reading."""
         return (
-            self._fits(known)
-            or (self.alternative is not None and self.alternative.fits(known))
-            or (known.alternative is not None and self._fits(known.alternative))
+            self._matches(known)
+            or (self.alternative is not None and self.alternative.is_supported_by(known))
+            or (known.alternative is not None and self._matches(known.alternative))
         )
 
-    def is_rival(self, known: "Quantity") -> bool:
-        """Whether `known` could stand in its place, and differs: another year, length or count of it."""
+    def conflicts_with(self, known: "Quantity") -> bool:
+        """Return whether `known` is the same sort of quantity with another value, such as another year."""
         if self.kind or known.kind:
             is_alike = self.kind == known.kind or self.written == known.written
         elif self.is_year or known.is_year or self.is_version or known.is_version:
             is_alike = (self.is_year, self.is_version) == (known.is_year, known.is_version)
         else:
             is_alike = self.noun in known.nearby if self.noun else not known.noun
-        return is_alike and not self.fits(known)
+        return is_alike and not self.is_supported_by(known)
 
-    def _fits(self, known: "Quantity") -> bool:
+    def _matches(self, known: "Quantity") -> bool:
+        """Return whether `known` supports this quantity, ignoring the alternative readings of both."""
         if self.kind != known.kind:
-            # "$48" restates a bare "48", and "5 pm" a bare "5". But "5 kg" restates neither "5 km" nor
-            # "5 firkins", and a date takes more than its day.
+            # A bare number matches the same number with a unit: "48" and "$48", or "5" and "5 pm". But "5 kg"
+            # matches neither "5 km" nor "5 firkins", and a bare day does not support a date.
             bare = known if self.kind else self
-            return not (bare.kind or bare.noun or self.kind == "date") and is_same(
+            return not (bare.kind or bare.noun or self.kind == "date") and is_same_value(
                 self.written, known.written
             )
         if self.kind == "date":
@@ -167,38 +172,44 @@ class Quantity:
             return False
         if (self.is_version or known.is_version) and not (self.hedge or known.hedge):
             return bool(self.digits) and (*known.digits, "0", "0")[: len(self.digits)] == self.digits
-        ours, theirs, hedges = self.value, known.value, {self.hedge, known.hedge}
-        if is_same(ours, theirs):
+        claimed, actual, hedges = self.value, known.value, {self.hedge, known.hedge}
+        if is_same_value(claimed, actual):
             return hedges != _BOUNDS
         if self.kind == "time":
-            return ours % 720 == theirs % 720 and bool(self.step or known.step)
+            return claimed % 720 == actual % 720 and bool(self.step or known.step)
         if hedges <= _BOUNDS or (self.hedge in _BOUNDS and (self.in_rule or known.in_rule)):
-            return False  # One limit is not another: "up to 4 tablets" does not allow "up to 5".
-        low, high = _LEEWAY[self.hedge]
-        is_rounded = abs(ours - theirs) < min(self.step / 2, _MOST_ROUNDING * abs(ours))
-        return is_rounded or low <= (theirs / ours if ours else 0) <= high or self._bounds(known)
+            return False  # Limits must be equal: "up to 4 tablets" does not support "up to 5".
+        low, high = _HEDGE_RANGES[self.hedge]
+        is_rounded = abs(claimed - actual) < min(self.step / 2, _MAX_ROUNDING * abs(claimed))
+        return is_rounded or low <= (actual / claimed if claimed else 0) <= high or self._bounds(known)
 
     def _bounds(self, known: "Quantity") -> bool:
-        """However far off it is, "at least 10 seats" is true of 40 seats, though not of 40 anything."""
+        """Return whether this bound holds for `known`, however loosely, and both count the same thing.
+
+        "At least 10 seats" holds for "40 seats", but not for "40 windows".
+        """
         if self.hedge not in _BOUNDS or self.is_ceiling or known.is_year:
             return False
         is_same_thing = self.noun in known.nearby if self.noun else bool(self.nearby & known.nearby)
         return is_same_thing and (known.value > self.value) == (self.hedge == "over")
 
 
-def is_same(first: float, second: float) -> bool:
-    """Long order and telephone numbers differ in their last digit."""
+def is_same_value(first: float, second: float) -> bool:
+    """Return whether two floats are equal to 15 digits. Order numbers may differ in just the last digit."""
     return math.isclose(first, second, rel_tol=1e-15)
 
 
 def _is_same_denominator(first: str, second: str) -> bool:
-    """One that is missing may be spelled out in words, and "mo" is short for "month"."""
+    """Return whether two units after a slash may be the same, as "mo" and "month" are.
+
+    A missing unit matches any other, since the text may give it in words ("per month").
+    """
     is_short_form = first.startswith(second) or second.startswith(first)
     return is_short_form or (unit_named(first) or first) == unit_named(second)
 
 
 def _time(match: re.Match[str]) -> Quantity:
-    """In minutes. A time that may be of either half of the day has a `step`."""
+    """Parse a time of day into minutes after midnight. A `step` of 1 marks a time that may be a.m. or p.m."""
     if named := match["named"]:
         return Quantity(match.span(), 0 if named.lower() == "midnight" else 720, 12, "time")
     hour, minute = int(match["hour"] or match["hour24"]), int(match["minute"] or match["minute24"] or 0)
@@ -212,7 +223,7 @@ def _spelled(words: str) -> int:
     try:
         return text2num(words.lower(), "en")
     except ValueError:
-        # "Two five-star hotels" is no single number.
+        # The words are not one number, as in "two five-star hotels", so only the first is read.
         return _spelled(re.split("[ -]", words)[0])
 
 
@@ -221,7 +232,7 @@ def _scale(match: re.Match[str]) -> float:
 
 
 def _noun_at(text: str, start: int) -> str:
-    """The word after a number, unless it is a function word, a verb, an adverb, or degrees of any scale."""
+    """Return the stem of the word after a number, or "" for "degrees", a function word, verb or adverb."""
     word = found[1].lower() if (found := _NEXT_WORD.match(text, start)) else ""
     is_noun = word and not (
         word in FUNCTION_WORDS or is_past_tense(word) or word.endswith(("ly", "ing", "degrees"))
@@ -230,7 +241,10 @@ def _noun_at(text: str, start: int) -> str:
 
 
 def _unit_after(text: str, start: int) -> tuple[Unit, int] | None:
-    """A number's unit, and where it ends. One word may stand before a plural, as in "5 working days"."""
+    """Return the unit after a number and the offset where the quantity ends, or None if there is no unit.
+
+    One word may come between the number and a plural unit, as in "5 working days".
+    """
     if found := unit_at(text, start + (text[start : start + 1] in (" ", "-"))):
         return found
     word = _NEXT_WORD.match(text, start)
@@ -240,7 +254,7 @@ def _unit_after(text: str, start: int) -> tuple[Unit, int] | None:
 
 
 def _names_a_version(text: str, start: int, counts_something: bool) -> bool:
-    """Whether a number comes soon after a word such as "version", or directly after a program's name."""
+    """Return whether a number comes soon after a word such as "version", or right after a program's name."""
     before = text[max(start - _NEARBY, 0) : start]
     if not _VERSION_WORDS.isdisjoint(re.findall(r"[a-z]+", before.lower())[-2:]):
         return True
@@ -253,7 +267,7 @@ def _names_a_version(text: str, start: int, counts_something: bool) -> bool:
 
 
 def _in_rule(text: str, span: Span, hedge: str) -> bool:
-    """ "May" and "can" make a limit of an upper bound, and not of a lower one."""
+    """Return whether a quantity is a requirement or a limit. "May" and "can" mark only upper limits."""
     before, after = text[max(span[0] - _RULE_REACH, 0) : span[1]], text[span[1] : span[1] + _RULE_REACH]
     is_limit = hedge == "under" and (
         _PERMISSION.search(before) or text[slice(*span)].lower().startswith("up to")
@@ -262,7 +276,7 @@ def _in_rule(text: str, span: Span, hedge: str) -> bool:
 
 
 def _number(match: re.Match[str]) -> Quantity:
-    """The number with its sign and scale, and without a unit."""
+    """Parse a matched number with its sign and its scale, but without a unit."""
     digits = tuple(match["digits"].replace(",", "").split(".")) if match["digits"] else ()
     decimal = ".".join(digits[:2])
     if digits:
@@ -279,15 +293,17 @@ def _number(match: re.Match[str]) -> Quantity:
 
 
 def _in_unit(number: Quantity, unit: Unit, end: int) -> Quantity:
+    """Convert a bare number into a quantity with this unit, whose span ends at `end`."""
     value, step = (number.written + unit.offset) * unit.size, number.step * unit.size
     return replace(number, span=(number.span[0], end), value=value, step=step, kind=unit.kind, digits=())
 
 
 def _amount(match: re.Match[str]) -> Quantity:
+    """Parse a matched number that is not a time, with its hedge, its unit or noun, and its context."""
     text, (start, end), number = match.string, match.span(), _number(match)
     currency = unit_named(match["currency"].strip()) if match["currency"] else None
     unit = (currency, end) if currency else _unit_after(text, end)
-    # "Over 2019" and "around 2019" are about a year, not an amount.
+    # In "over 2019" and "around 2019" the number is a year, so the word before it is no hedge.
     is_year = not unit and bool(re.fullmatch(r"(?:1[5-9]|20)\d\d", match[0]))
     if not is_year and (hedge := _HEDGE.search(text, max(start - 20, 0), start)):
         number = replace(number, hedge=hedge.lastgroup or "", hedge_length=len(hedge[0]))
@@ -326,7 +342,7 @@ def _date(date: Date) -> Quantity:
 
 
 def _range_start(first: Quantity, last: Quantity, match: re.Match[str]) -> Quantity:
-    """In "3-5 million tonnes", the 3 has the scale and the unit of the 5."""
+    """Give the first number of a range the scale and the unit of the last: "3-5 million tonnes"."""
     scale = last.written / (_number(match).written / _scale(match)) if last.written else 0
     if not scale or first.written * scale > last.written:
         return first
@@ -336,9 +352,9 @@ def _range_start(first: Quantity, last: Quantity, match: re.Match[str]) -> Quant
 
 
 def find_quantities(text: str) -> list[Quantity]:
-    """The quantities of a tidy text, in order. A date's year is one of its own."""
+    """Return the quantities in a normalised text, in order. The year of a date is a separate quantity."""
     dates = find_dates(text)
-    # A date's day and month are no amounts, so they are hidden from the pattern.
+    # The day and month of a date are masked, so that they are not also matched as amounts.
     ends = [0, *(at for date in dates for at in date.span), len(text)]
     parts = (text[start:end] for start, end in pairwise(ends))
     text = "".join("_" * len(part) if number % 2 else part for number, part in enumerate(parts))
@@ -350,6 +366,7 @@ def find_quantities(text: str) -> list[Quantity]:
             is_time = match["hour"] or match["hour24"] or match["named"]
             found.append(_time(match) if is_time else _amount(match))
             matches.append(match)
+    # Neighbours in a list or a range share a currency, a unit, a scale, or being versions.
     for at, (first, last) in enumerate(pairwise(matches)):
         between = text[found[at].span[1] : last.start()]
         if found[at].is_version and len(found[at + 1].digits) > 1 and _LISTED.fullmatch(between):

@@ -1,4 +1,4 @@
-"""Units of measure and currencies, by their spellings."""
+"""Recognise units of measure and currencies by their spellings."""
 
 import re
 from functools import lru_cache
@@ -8,7 +8,7 @@ from scipy import constants as si
 
 
 class Unit(NamedTuple):
-    """A value in this unit is `(value + offset) * size` in the first unit of its `kind`."""
+    """A unit of some `kind`. A value converts to the kind's base unit as `(value + offset) * size`."""
 
     kind: str
     size: float = 1.0
@@ -18,7 +18,8 @@ class Unit(NamedTuple):
 _MONTH = si.Julian_year / 12
 _PER_HOUR = r"(?:per|an) hour"
 
-# Each spelling is a pattern that ignores case, unless it says otherwise. Any of them may take a plural s.
+# For each kind, the size of each unit by its spellings. A spelling is a regular expression that ignores case
+# unless it has (?-i:...), and may take a plural s.
 _SIZES: dict[str, dict[str, float]] = {
     "share": {"%|percent|percentage|per cent|pct": 1},
     "percentage points": {"percentage point": 1, "basis point": 0.01},
@@ -119,13 +120,13 @@ CURRENCY_SIGNS = "$£€¥₹"
 
 @lru_cache(maxsize=4096)
 def unit_named(name: str) -> Unit | None:
-    """The unit with this spelling. An exact one comes before a plural, so "ms" is not metres."""
+    """Return the unit with this spelling, or None. An exact match beats a plural, so "ms" is not metres."""
     forms = (name, name[:-1]) if name[-1:] in ("s", "S") and name.lower() != "has" else (name,)
     return next((unit for form in forms for pattern, unit in _SPELLINGS if pattern.fullmatch(form)), None)
 
 
 def unit_at(text: str, start: int) -> tuple[Unit, int] | None:
-    """The unit with the longest spelling that begins at `start`, and where that spelling ends."""
+    """Return the unit with the longest spelling that begins at `start`, and the offset where it ends."""
     if not _ANY.match(text, start):
         return None
     ends = [end.start() for end in _WORD_END.finditer(text, start + 1, start + _LONGEST + 1)]

@@ -1,6 +1,6 @@
-"""How surprising it is that a response uses a word which its source lacks.
+"""Estimate how surprising it is for a response to use a word that its source lacks.
 
-"Overall" and "highlights" are nearly always the writer's own, and a name or "valet" nearly never is.
+A writer often adds "overall" or "highlights", but hardly ever adds a name or a word such as "valet".
 """
 
 import json
@@ -8,17 +8,20 @@ import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from silversmith.errors import SilversmithError
+from silversmith.models.bundle import read_json
 
 FILE = "copying.json"
 
 
 @dataclass(frozen=True)
 class CopyRates:
-    """`counts` has, for each stem, its uses in responses, and how many of those were new to their source.
+    """How often responses use each word stem that their source lacks.
 
-    The last three fields are what is assumed of a stem before any is seen: `prior_uses` uses, of which a
-    share `new_words` are new, or `new_names` if it is a name or a number.
+    Attributes:
+        counts: For each stem, its weighted number of uses, and of uses in which the source lacked it.
+        prior_uses: The number of pseudo-counts that smooth each stem's rate.
+        new_words: The prior rate at which an ordinary word is absent from the source.
+        new_names: The same prior rate for a name or a number.
     """
 
     counts: dict[str, tuple[float, float]] = field(default_factory=dict)
@@ -27,18 +30,16 @@ class CopyRates:
     new_names: float = 0.03
 
     def surprise(self, stem: str, is_name: bool) -> float:
+        """Return -log P(the source lacks the stem | a response uses the stem), smoothed by the prior."""
         uses, new = self.counts.get(stem, (0, 0))
         prior = self.new_names if is_name else self.new_words
         return -math.log((new + self.prior_uses * prior) / (uses + self.prior_uses))
 
     def save(self, folder: Path) -> None:
+        """Write the rates into a model's folder."""
         (folder / FILE).write_text(json.dumps(vars(self), sort_keys=True))
 
     @classmethod
     def load(cls, folder: Path) -> "CopyRates":
-        try:
-            return cls(**json.loads((folder / FILE).read_bytes()))
-        except (OSError, ValueError, TypeError) as error:
-            raise SilversmithError(
-                f"{folder / FILE} is missing or damaged. Export the model again."
-            ) from error
+        """Read the rates from a model's folder."""
+        return read_json(folder / FILE, cls)

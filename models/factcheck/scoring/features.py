@@ -1,4 +1,4 @@
-"""What can be told of a sentence without a network: which of its words the source has, and as what."""
+"""Compute a sentence's lexical features, by comparing its words and numbers with the source."""
 
 import math
 import re
@@ -25,9 +25,21 @@ _DENIED_AFTER = re.compile(
 
 @dataclass(frozen=True)
 class ComparedWord:
-    """A word of a claim. A number is in the source, or in the evidence, if a quantity there bears it out.
+    """A word of a claim, compared with the source. Words match by their stems, and numbers by their values.
 
-    `field` is `agreed`, `opposed` or `unknown` if the word names a field that is true, false or null.
+    Attributes:
+        span: The word's position in the claim.
+        stem: The word's stem.
+        is_content: Whether it is not a function word.
+        is_name: Whether it is capitalised, and not the first word.
+        is_number: Whether it is part of a quantity.
+        in_source: Whether any line of the source has it.
+        in_evidence: Whether one of the retrieved lines has it.
+        has_left_bigram: Whether the retrieved lines have it after the same word as the claim does.
+        has_right_bigram: Whether the retrieved lines have it before the same word as the claim does.
+        field: If the word names a boolean field, whether the claim has `agreed` with the field's value or
+            `opposed` it, or the value is `unknown`. Any other word has "".
+        only_in_keys: Whether the source has the word only in the keys of boolean fields.
     """
 
     span: Span
@@ -37,29 +49,32 @@ class ComparedWord:
     is_number: bool
     in_source: bool
     in_evidence: bool
-    follows: bool
-    precedes: bool
+    has_left_bigram: bool
+    has_right_bigram: bool
     field: str
     only_in_keys: bool
 
     @property
     def is_new(self) -> bool:
+        """Return whether this is a content word that the source lacks."""
         return self.is_content and not self.in_source
 
     @property
-    def is_alarming(self) -> bool:
-        """Whether no rewording would explain it."""
+    def is_suspect(self) -> bool:
+        """Return whether no paraphrase could explain the word: a new name or number, or a disputed field."""
         return self.field in ("opposed", "unknown") or (self.is_new and (self.is_name or self.is_number))
 
 
 def _is_denied(text: str, span: Span) -> bool:
+    """Return whether the clause around a word negates that word, as in "no gym" or "a gym is not free"."""
     start = max((end.end() for end in _CLAUSE_END.finditer(text, 0, span[0])), default=0)
     end = after.start() if (after := _CLAUSE_END.search(text, span[1])) else len(text)
     return bool(_DENIED_BEFORE.search(text, start, span[0]) or _DENIED_AFTER.search(text, span[1], end))
 
 
 def _field_relation(claim: str, word: re.Match[str], source: IndexedSource) -> str:
-    truths = {source.lines[line].truth for line in source.flags.get(stem(word[0]), ())}
+    """Return how a claim's word relates to the boolean field that it names: see `ComparedWord.field`."""
+    truths = {source.lines[line].truth for line in source.boolean_fields.get(stem(word[0]), ())}
     # The "Street" of "State Street" is not the field `street`.
     if not truths or (word[0].istitle() and re.search(r"(?<=\S )[A-Z]\w* $", claim[: word.start()])):
         return ""
@@ -69,18 +84,22 @@ def _field_relation(claim: str, word: re.Match[str], source: IndexedSource) -> s
     return "agreed" if any((truth == NO) == denied for truth in truths - {UNKNOWN}) else "opposed"
 
 
-def _counts(number: Quantity, claim: str, source: IndexedSource) -> bool:
-    """In "one of them" and "one guest said", "one" is no count, unless the source counts guests otherwise."""
+def _is_count(number: Quantity, claim: str, source: IndexedSource) -> bool:
+    """Return whether a number is a real count, which the "one" of "one guest said" usually is not.
+
+    "One" counts only if the source has a count of the same noun.
+    """
     is_one = claim[slice(*number.span)].lower() == "one"
     return not is_one or number.noun in source.quantities.nouns
 
 
 def compare_words(claim: str, source: IndexedSource, evidence: Sequence[int]) -> list[ComparedWord]:
+    """Compare each word of a claim with the whole source, and with the lines numbered in `evidence`."""
     read = frozenset().union(*(source.terms[line] for line in evidence))
     numbers = {
-        number.span: (source.quantities.bears_out(number), source.quantities.bears_out(number, evidence))
+        number.span: (source.quantities.supports(number), source.quantities.supports(number, evidence))
         for number in find_quantities(claim)
-        if _counts(number, claim, source)
+        if _is_count(number, claim, source)
     }
     found = list(WORD.finditer(claim))
     stems, words = ["^", *(stem(match[0]) for match in found), "$"], []
@@ -95,21 +114,22 @@ def compare_words(claim: str, source: IndexedSource, evidence: Sequence[int]) ->
             is_number=as_number is not None,
             in_source=in_source,
             in_evidence=in_evidence,
-            follows=in_evidence and f"{before} {own}" in read,
-            precedes=in_evidence and f"{own} {after}" in read,
+            has_left_bigram=in_evidence and f"{before} {own}" in read,
+            has_right_bigram=in_evidence and f"{own} {after}" in read,
             field=_field_relation(claim, match, source),
-            only_in_keys=own in source.flags and len(source.flags[own]) == len(source.postings.get(own, ())),
+            only_in_keys=own in source.boolean_fields
+            and len(source.boolean_fields[own]) == len(source.postings.get(own, ())),
         )
         words.append(word)
     return words
 
 
-def signals_of(words: Sequence[ComparedWord], rates: CopyRates) -> dict[str, float]:
-    """Each is 0 for a sentence that copies its source, and grows with the grounds for doubt."""
+def lexical_features(words: Sequence[ComparedWord], rates: CopyRates) -> dict[str, float]:
+    """Return a sentence's lexical features. Each is 0 for a copy of the source, and higher for more doubt."""
     new = {word: rates.surprise(word.stem, word.is_name or word.is_number) for word in words if word.is_new}
 
     def fields(relation: str) -> float:
-        """A word counts double if the source has it nowhere but in that key."""
+        """Count the words with this relation to a field, doubling a word that occurs only in a key."""
         return math.sqrt(min(sum(1 + word.only_in_keys for word in words if word.field == relation), 3))
 
     return {

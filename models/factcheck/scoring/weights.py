@@ -1,30 +1,34 @@
-"""From the network's log-odds and a sentence's other signals to a probability."""
+"""Combine the network's log-odds and a sentence's lexical features into a probability."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from scipy.special import expit
 
-Signals = Mapping[str, float]
+Features = Mapping[str, float]
 
-# With this much `novelty`, about one changed word in a sentence, nothing is left of being a copy.
+# The `novelty` at which a sentence no longer counts as a copy. It is about one changed word in a sentence.
 _REWORDED = 0.15
 
 
-def verbatim(signals: Signals) -> float:
-    """1 for a sentence that copies its source, and 0 for any that rewords it, however freely."""
-    return max(1 - signals.get("novelty", _REWORDED) / _REWORDED, 0.0)
+def copy_degree(features: Features) -> float:
+    """Return 1 for a sentence copied from its source, falling linearly to 0 for any reworded sentence."""
+    return max(1 - features.get("novelty", _REWORDED) / _REWORDED, 0.0)
 
 
 @dataclass(frozen=True)
-class Weighting:
-    """`weights` give a sentence's log-odds of being consistent. `slope` and `intercept` calibrate them.
+class ScoreWeights:
+    """The linear model that scores a sentence: sigmoid(slope * log_odds + intercept).
 
-    If `strict_numbers`, the network cannot speak for a sentence with a number that the source does not bear
-    out. It reads 3.5 and 3-5 as much the same.
-
-    `verbatim_weight` is what a copy gains. Only labels tell it: an extractive summariser errs where it
-    departs from the source, and an LLM departs from it everywhere.
+    Attributes:
+        weights: The weight of each feature in the log-odds of being consistent. The feature `network` is the
+            network's own log-odds, and the feature `bias` is always 1.
+        slope: The slope of Platt's scaling.
+        intercept: The intercept of Platt's scaling.
+        strict_numbers: Whether the network's log-odds are capped at 0 for a sentence with an unsupported
+            number. The network hardly tells 3.5 from 3-5.
+        verbatim_weight: The log-odds that a sentence gains by copying the source. It is learned only from a
+            user's labels, since rewording signals an error in an extractive summary but not in an LLM's text.
     """
 
     weights: dict[str, float] = field(default_factory=lambda: {"network": 1.0})
@@ -33,15 +37,17 @@ class Weighting:
     strict_numbers: bool = False
     verbatim_weight: float = 0.0
 
-    def weighed(self, signals: Signals) -> float:
-        if self.strict_numbers and signals.get("wrong_number"):
-            signals = {**signals, "network": min(signals["network"], 0.0)}
-        odds = sum(weight * signals.get(name, name == "bias") for name, weight in self.weights.items())
-        return odds + self.verbatim_weight * verbatim(signals)
+    def log_odds(self, features: Features) -> float:
+        """Return a sentence's log-odds of being consistent, before calibration."""
+        if self.strict_numbers and features.get("wrong_number"):
+            features = {**features, "network": min(features["network"], 0.0)}
+        odds = sum(weight * features.get(name, name == "bias") for name, weight in self.weights.items())
+        return odds + self.verbatim_weight * copy_degree(features)
 
-    def worst(self, sentences: Sequence[Signals]) -> float:
-        """A claim's log-odds before calibration, which are those of its least consistent sentence."""
-        return min(map(self.weighed, sentences))
+    def claim_log_odds(self, sentences: Sequence[Features]) -> float:
+        """Return a claim's log-odds before calibration, which are those of its least consistent sentence."""
+        return min(map(self.log_odds, sentences))
 
-    def score(self, signals: Signals) -> float:
-        return float(expit(self.slope * self.weighed(signals) + self.intercept))
+    def score(self, features: Features) -> float:
+        """Return the calibrated probability that a sentence is consistent."""
+        return float(expit(self.slope * self.log_odds(features) + self.intercept))

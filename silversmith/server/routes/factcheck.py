@@ -1,4 +1,4 @@
-"""The fact checker's routes."""
+"""The fact checker's HTTP routes."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +18,7 @@ _EXAMPLE = ("The ferry left Oban at noon.", "The ferry left Mull at noon.")
 
 
 class ClaimAndSource(Body):
-    """ragas's and DeepEval's names for these fields work too. A row's other columns are ignored."""
+    """A claim with its source. The field names of ragas and DeepEval work too. Others are ignored."""
 
     model_config = ConfigDict(extra="ignore")
 
@@ -31,22 +31,22 @@ class ClaimAndSource(Body):
 
     @model_validator(mode="before")
     @classmethod
-    def _with_its_source(cls, given: Any) -> Any:
-        """The source is chosen among a row's fields as it is by the command and the API."""
+    def _choose_source(cls, given: Any) -> Any:
+        """Choose the source among the row's fields, by the same rule as the command and the Python API."""
         if not isinstance(given, dict) or given.keys().isdisjoint(SOURCE_NAMES):
             return given
         return given | {"text": "" if (source := source_in(given)) is None else source}
 
 
-class _ToChecker(ToModel):
+class _CheckerRequest(ToModel):
     threshold: float | None = Field(None, ge=0, le=1, description="The default is the model's own.")
 
 
-class CheckOne(_ToChecker, ClaimAndSource):
+class CheckOne(_CheckerRequest, ClaimAndSource):
     model_config = ConfigDict(extra="ignore")
 
 
-class CheckMany(_ToChecker):
+class CheckMany(_CheckerRequest):
     pairs: list[ClaimAndSource]
 
 
@@ -65,6 +65,7 @@ def _verdicts(checker: Any, pairs: list[Any], threshold: float | None) -> list[V
 
 
 def warm_up(checker: Any) -> None:
+    """Check one example, so that the first request does not wait for the model's lazy set-up."""
     checker.check(*_EXAMPLE)
 
 
@@ -72,8 +73,12 @@ def _checked(given: list[ClaimAndSource]) -> list[Pair]:
     return [Pair.of((pair.text, pair.claim, pair.question), number) for number, pair in enumerate(given, 1)]
 
 
-async def _ask(request: Request, body: _ToChecker, given: list[ClaimAndSource]) -> tuple[list[Any], Any]:
-    """A bad pair is refused before it can spoil a batch, and in a thread, since long pairs take a while."""
+async def _ask(request: Request, body: _CheckerRequest, given: list[ClaimAndSource]) -> tuple[list[Any], Any]:
+    """Validate the pairs, and return their verdicts with the name and version of the model that gave them.
+
+    Validation comes first, so that a bad pair cannot fail a batch that other requests share. It runs in a
+    thread, because long pairs take a while.
+    """
     check_count(given)
     pairs = await run_in_threadpool(_checked, given)
     return await ask(request, "factcheck", body.model, Work(_verdicts, (body.threshold,)), pairs)
@@ -88,6 +93,6 @@ async def check(body: CheckOne, request: Request) -> Response:
 
 @router.post("/v1/check-many", response_model=CheckedMany)
 async def check_many(body: CheckMany, request: Request) -> Response:
-    """A verdict for each pair, in order."""
+    """Judge several claims, and return a verdict for each pair, in order."""
     verdicts, origin = await _ask(request, body, body.pairs)
     return reply(origin, verdicts=verdicts)

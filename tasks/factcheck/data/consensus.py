@@ -1,4 +1,8 @@
-"""Find freely worded sentences that are very likely true, in unlabelled responses and highlights."""
+"""Find the sentences of unlabelled responses and highlights that are very likely true.
+
+A sentence is suspect if it has a name or a number that its source lacks, or if it disputes a field of the
+source. A suspect sentence is kept only if other responses to the same source agree with it.
+"""
 
 import math
 from collections import Counter, defaultdict
@@ -18,7 +22,7 @@ from silversmith.tasks.factcheck.data.sentences import article_key
 
 MIN_WORDS, MAX_WORDS = 3, 60
 
-# This share of the other responses to a source must use a word for it to count as agreed.
+# A suspect word is accepted if two responses to the source have it, plus this share of all the responses.
 _AGREEMENT = 0.05
 _STRINGS = pa.list_(pa.string())
 _SOURCE = {"id": pa.string(), "text": pa.string(), "article": pa.string()}
@@ -26,12 +30,13 @@ RESPONSES = pa.schema({"id": pa.string(), "text": pa.string(), "claim": pa.strin
 COMPARED = pa.schema(
     _SOURCE
     | {
-        "sentences": pa.list_(pa.struct({"claim": pa.string(), "alarming": _STRINGS})),
+        "sentences": pa.list_(pa.struct({"claim": pa.string(), "suspect_stems": _STRINGS})),
         "used": _STRINGS,
         "new": _STRINGS,
     }
 )
-# A source with sentences that it supports. `stems` says how many responses used each, and as a new word.
+# A source with the sentences that it supports. For each word stem, `stems` counts the responses that use the
+# stem (`uses`), and the responses that use it although the source does not (`new`).
 SUPPORTED = pa.schema(
     _SOURCE
     | {
@@ -47,6 +52,7 @@ def _kind(row: Row) -> str:
 
 
 def has_responses(rows: Shards) -> bool:
+    """Return whether any row has a response or highlights beside its source."""
     return "response" in tally.named("find responses")(rows, ["claim"], _kind)
 
 
@@ -60,18 +66,24 @@ def keep_responses(rows: list[Row]) -> list[Row]:
 
 @step.per_shard(COMPARED, "compare-words")
 def compare(responses: list[Row]) -> Iterator[Row]:
-    """Cut each response into sentences, and find the words that its source lacks."""
+    """Split each response into sentences, and compare their words with the source.
+
+    Each output row has the suspect stems of each sentence, all the content stems that the response `used`,
+    and the stems that are `new`, meaning absent from the source.
+    """
     for row in responses:
         source = index_passages((row["text"],))
         statements = standalone_statements(row["claim"], row["question"] or "", source)
         compared = {
-            one.claimed.text: compare_words(one.claimed.text, source, ()) for one in statements if one.claimed
+            statement.assertion.text: compare_words(statement.assertion.text, source, ())
+            for statement in statements
+            if statement.assertion
         }
         words = [word for found in compared.values() for word in found if word.is_content]
         yield row | {
             "article": article_key(row["text"]),
             "sentences": [
-                {"claim": claim, "alarming": sorted({word.stem for word in found if word.is_alarming})}
+                {"claim": claim, "suspect_stems": sorted({word.stem for word in found if word.is_suspect})}
                 for claim, found in compared.items()
                 if MIN_WORDS <= len(found) <= MAX_WORDS
             ],
@@ -82,16 +94,24 @@ def compare(responses: list[Row]) -> Iterator[Row]:
 
 @step.map_reduce(SUPPORTED, "article", may_be_empty=True)
 def agree(article: str, responses: list[Row], most: int, seed: int) -> Iterator[Row]:
-    """Sample a source's sentences. An unsupported name, number or field needs other responses to agree."""
+    """Sample up to `most` trusted sentences from the responses to one source, and count the words they use.
+
+    A sentence is trusted if each of its suspect words is also suspect in enough other responses. Identical
+    responses count once.
+    """
     first = min(responses, key=lambda row: (row["text"], row["id"]))
     responses = list({str(row["sentences"]): row for row in responses}.values())
-    alarms = Counter(
-        stem for row in responses for stem in {s for one in row["sentences"] for s in one["alarming"]}
+    responses_with = Counter(
+        stem
+        for row in responses
+        for stem in set().union(*(sentence["suspect_stems"] for sentence in row["sentences"]))
     )
-    sentences = {one["claim"]: one["alarming"] for row in responses for one in row["sentences"]}
+    sentences = {
+        sentence["claim"]: sentence["suspect_stems"] for row in responses for sentence in row["sentences"]
+    }
     needed = 2 + int(_AGREEMENT * len(responses))
     agreed = sorted(
-        claim for claim, stems in sentences.items() if all(alarms[stem] >= needed for stem in stems)
+        claim for claim, stems in sentences.items() if all(responses_with[stem] >= needed for stem in stems)
     )
     drop("sentences with a name, number or field that nothing bears out", len(sentences) - len(agreed))
     uses, new = (Counter(stem for row in responses for stem in row[name]) for name in ("used", "new"))
@@ -107,17 +127,16 @@ def agree(article: str, responses: list[Row], most: int, seed: int) -> Iterator[
 
 @step()
 def count_copying(sources: Shards, split: Split) -> CopyRates:
-    """Learn which words responses copy from their source, and which they bring themselves."""
-    counts: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0, 0])
+    """Count how often each word stem in the training responses is absent from the response's source."""
+    uses, new, seen_with = defaultdict[str, float](float), defaultdict[str, float](float), Counter[str]()
     for row in sources.rows(["article", "stems"]):
-        for one in [] if split.holds_back(row["article"]) else row["stems"] or []:
-            # Responses to one source say much the same, so many of them count for less than many sources.
-            weight = 1 / math.sqrt(one["uses"])
-            added = (one["uses"] * weight, one["new"] * weight, 1)
-            counts[one["stem"]] = [
-                total + more for total, more in zip(counts[one["stem"]], added, strict=True)
-            ]
-    # A word of a single source teaches nothing of others, and may be private.
+        for counts in [] if split.holds_back(row["article"]) else row["stems"] or []:
+            # Responses to one source repeat each other, so n of them count as much as √n separate sources.
+            weight = 1 / math.sqrt(counts["uses"])
+            uses[counts["stem"]] += counts["uses"] * weight
+            new[counts["stem"]] += counts["new"] * weight
+            seen_with[counts["stem"]] += 1
+    # A stem seen with only one source says nothing about other sources, and may be private.
     return CopyRates(
-        {stem: (round(uses, 2), round(new, 2)) for stem, (uses, new, seen) in counts.items() if seen > 1}
+        {stem: (round(uses[stem], 2), round(new[stem], 2)) for stem in uses if seen_with[stem] > 1}
     )

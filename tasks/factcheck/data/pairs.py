@@ -1,4 +1,7 @@
-"""Read pairs of a source and a claim, with or without labels."""
+"""Read pairs of a source and a claim from files, with or without labels.
+
+The `as_*` functions convert one cell, and raise `Unusable` with the reason if they cannot.
+"""
 
 import ast
 import json
@@ -30,32 +33,38 @@ from silversmith.tasks.factcheck.config import Checking, ReadsPairs
 
 _QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 _LIST = re.compile(rf"\[\s*+(?:(?:{_QUOTED})[\s,]*+)*+\]")
-# The bars of a Markdown table have spaces or dashes beside them.
+# The bar with which DeepEval joins passages. In a Markdown table, a bar has a space or a dash beside it.
 _BAR = re.compile(r"(?<=[^\s:-])\|(?=[^\s:-])")
 
 
 def as_consistent(value: Any) -> bool:
+    """Convert a label such as CORRECT, 0 or "not supported" into True for consistent or False."""
     if (consistent := is_consistent(value)) is None:
         raise Unusable(f"is {str(value)[:40]!r}: use CORRECT or INCORRECT, or 1 or 0")
     return consistent
 
 
 def _unquoted(literal: str) -> str:
+    """Return the value of a string literal in JSON's or Python's syntax."""
     with suppress(ValueError):
         return json.loads(literal, strict=False)
     return ast.literal_eval(literal.replace("\r", "\\r").replace("\n", "\\n"))
 
 
-def _listed(cell: str) -> str | list[str]:
-    """A CSV cell holds a list as JSON, or as Python or NumPy prints it."""
+def _parse_list_cell(cell: str) -> str | list[str]:
+    """Parse a CSV cell that holds a list of strings, in JSON, Python or NumPy syntax, if it does."""
     if _LIST.fullmatch(cell):
         with suppress(ValueError, SyntaxError):
             return list(map(_unquoted, re.findall(_QUOTED, cell)))
     return cell
 
 
-def _without_verdict(file: File, raw: dict[str, Any]) -> dict[str, Any]:
-    """In what `check` wrote, `passage` is a number and no source, and a kept label is `input_label`."""
+def _adapt_verdict_row(file: File, raw: dict[str, Any]) -> dict[str, Any]:
+    """Adapt a row that `check` wrote, so that it can be read as a labelled pair.
+
+    In such a row, `passage` is a passage's number and must not be taken for the source. If `--keep` copied
+    the user's own label, that label is in `input_label`.
+    """
     row = {name: value for name, value in raw.items() if name != "passage"}
     if not SOURCE.matches(list(row)):
         raise SilversmithError(
@@ -65,23 +74,26 @@ def _without_verdict(file: File, raw: dict[str, Any]) -> dict[str, Any]:
     return row | {"label": row["input_label"], "sentences": None} if "input_label" in row else row
 
 
-def _as_tools_mean(file: File, raw: Any) -> Any:
-    """Put a row's source, as the Python API finds it, in the column that is read."""
+def _adapt_row(file: File, raw: Any) -> Any:
+    """Move a row's source into the column that will be read, choosing the source as the Python API does."""
     if not isinstance(raw, dict):
         return raw
-    raw = _without_verdict(file, raw) if raw.keys() >= {"passage_span", "sentences"} else raw
+    raw = _adapt_verdict_row(file, raw) if raw.keys() >= {"passage_span", "sentences"} else raw
     if not (columns := [name for name in ("text", *PASSAGES_NAMES) if name in raw]):
         return raw
     source = source_in(raw)
-    # DeepEval joins the passages by bars in a CSV.
+    # In a CSV file, DeepEval joins the passages with bars.
     if columns[0] == "retrieval_context" and file.suffix == ".csv" and source and not _LIST.fullmatch(source):
         source = _BAR.split(source)
     return raw | {columns[0]: source}
 
 
 def as_passages(value: Any) -> str | list[str]:
+    """Convert a cell into a source: one text, or a list of passages."""
     try:
-        source = as_source(_listed(as_text(value)) if isinstance(value, int | float | str) else value)
+        source = as_source(
+            _parse_list_cell(as_text(value)) if isinstance(value, int | float | str) else value
+        )
     except TypeError as error:
         raise Unusable(str(error)) from None
     if isinstance(source, str):
@@ -95,13 +107,17 @@ def as_passages(value: Any) -> str | list[str]:
 
 
 def as_claim(value: Any) -> str:
+    """Convert a cell into a claim that the checker accepts."""
     if problem := claim_problem(claim := as_text(value)):
         raise Unusable(problem)
     return claim
 
 
 def as_one_text(value: Any) -> str:
-    """Training needs no passage's number. JSON among other passages is put on a line of its own."""
+    """Convert a cell into a source of one text, since training does not need the passages' numbers.
+
+    A passage of JSON is put on a single line, so that it is still recognised among the other passages.
+    """
     if isinstance(source := as_passages(value), str):
         return source
     parsed = ((passage, parse_json(passage)) for passage in source)
@@ -111,7 +127,7 @@ def as_one_text(value: Any) -> str:
 
 
 def _if_text(value: Any) -> str | None:
-    """A column with a usual name may hold something else, such as a chat's messages."""
+    """Return a cell as text, or None. A column such as `input` may hold chat messages instead."""
     try:
         return as_text(value)
     except Unusable:
@@ -119,6 +135,7 @@ def _if_text(value: Any) -> str | None:
 
 
 def as_spans(value: Any) -> list[list[int]]:
+    """Convert a list of `[start, end]` or of `{"start": ..., "end": ...}`, or its JSON, into spans."""
     try:
         spans = json.loads(value) if isinstance(value, str) else value
         pairs = [(span["start"], span["end"]) if isinstance(span, dict) else span for span in spans]
@@ -128,19 +145,21 @@ def as_spans(value: Any) -> list[list[int]]:
 
 
 def _if_spans(value: Any) -> list[list[int]] | None:
-    """A column of that name may hold something else, such as the words. Measuring can do without it."""
+    """Return a cell as spans, or None. `error_spans` may hold words, and evaluation needs no spans."""
     try:
         return as_spans(value)
     except Unusable:
         return None
 
 
-def _own_verdict(sentences: Any) -> bool | None:
+def _checker_verdict(sentences: Any) -> bool | None:
+    """Return whether `check` found a row CORRECT, from its `sentences` cell. Any other cell gives None."""
     labels = re.findall(r"""label["']: ["']((?:IN)?CORRECT)""", str(sentences))
     return "INCORRECT" not in labels if labels else None
 
 
 def _each(names: tuple[str, ...]) -> tuple[tuple[str], ...]:
+    """Give each column name a tier of its own, so that an earlier name wins over a later name."""
     return tuple((name,) for name in names)
 
 
@@ -158,40 +177,47 @@ _RANKED = (
     Field("incorrect", (("incorrect_sent",),), as_claim),
 )
 # Whether `check` called the row CORRECT, if the file is its output.
-_VERDICT = Field("sentences", (), _own_verdict, required=False)
+_VERDICT = Field("sentences", (), _checker_verdict, required=False)
 
 
 def _request(settings: Any, source: Field, *more: Field) -> Request:
     fields = (ID.chosen(settings.id_field), source.chosen(settings.text_field), *more)
-    adapt = _as_tools_mean if settings.text_field in (None, "retrieval_context") else None
+    adapt = _adapt_row if settings.text_field in (None, "retrieval_context") else None
     return Request(fields, settings.encoding, isinstance(settings, ReadsLines) and settings.per_line, adapt)
 
 
 def corpus_request(settings: Any) -> Request:
-    """Sources, each with a response or highlights if it has any."""
+    """Return the request that reads training input: sources, each perhaps with a response or highlights."""
     more = _RESPONSE.chosen(settings.claim_field), QUESTION.chosen(settings.question_field)
     return _request(settings, replace(SOURCE, convert=as_one_text, may_be_blank=False), *more)
 
 
 def pairs_request(settings: ReadsPairs) -> Request:
+    """Return the request that reads a source, a claim and an optional question from each row."""
     return _request(
         settings, SOURCE, CLAIM.chosen(settings.claim_field), QUESTION.chosen(settings.question_field)
     )
 
 
 def check_request(settings: Checking) -> Request:
+    """Return the request that reads the input of `check`: the pairs, and the columns of --keep."""
     return replace(request := pairs_request(settings), fields=(*request.fields, *kept_fields(settings.keep)))
 
 
 def source_request(settings: Checking) -> Request:
+    """Return the request that reads only a source from each row."""
     return _request(settings, SOURCE)
 
 
 @dataclass(frozen=True)
 class Labelled:
-    """Rows of `text`, `claim` and a boolean `label`. If `paired`, each correct claim's rival follows it.
+    """A set of labelled claims.
 
-    They may have a `question`, `error_spans` and a `group`.
+    Attributes:
+        rows: Each has `text`, `claim` and a `label` that is True for consistent. A row may also have a
+            `question`, `error_spans`, and a `group` for which separate figures are reported.
+        paired: Whether the rows come from ranked pairs, so that each correct claim is followed by its
+            incorrect counterpart.
     """
 
     rows: list[dict[str, Any]]
@@ -199,7 +225,7 @@ class Labelled:
 
 
 def _is_ranking(url: str, request: Request) -> bool:
-    """Whether any of the first records is a ranked pair."""
+    """Return whether any of the first 100 records has both a correct and an incorrect claim."""
     records = (
         record for file in find_files([url], request.suffixes) for record in read_records(file, request)
     )
@@ -217,8 +243,17 @@ def read_labelled(
     encoding: str | None = None,
     to_train: bool = False,
 ) -> Labelled:
-    """Labelled claims, or else Falke's layout of `text`, `correct` and `incorrect`."""
-    request = request or Request((ID, SOURCE, CLAIM, QUESTION), encoding, adapt=_as_tools_mean)
+    """Read a file of labelled claims, or of ranked pairs as in Falke et al. (2019).
+
+    Args:
+        url: The file. Ranked pairs have the columns `text`, `correct` and `incorrect`.
+        request: The id, source, claim and question columns. The default looks for their usual names.
+        label: The label's column.
+        by: A column whose values group the claims.
+        encoding: The file's encoding, if no `request` is given.
+        to_train: Whether the claims are for fine-tuning, which needs any `error_spans` to be valid.
+    """
+    request = request or Request((ID, SOURCE, CLAIM, QUESTION), encoding, adapt=_adapt_row)
     group = [Field("group", (), str, required=False, column=by, flag="--by")] if by else []
     identifier, source, claim, question = request.fields
     ranking = replace(request, fields=(identifier, source, question, *_RANKED, *group))
@@ -260,7 +295,7 @@ def read_labelled(
 def read_for_training(
     gold: str | None, labelled: str | None, encoding: str | None
 ) -> tuple[Labelled | None, Labelled | None]:
-    """The claims of --eval, and those of --labelled."""
+    """Read the calibration claims of --eval and the fine-tuning claims of --labelled."""
     return (
         read_labelled(gold, encoding=encoding) if gold else None,
         read_labelled(labelled, encoding=encoding, to_train=True) if labelled else None,

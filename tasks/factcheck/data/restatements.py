@@ -1,4 +1,7 @@
-"""Freely worded sentences for a corpus that has no responses: those in which an article repeats itself."""
+"""Find freely worded true sentences in articles, for a corpus that has no responses.
+
+A sentence that restates other sentences of its article is still supported once it is cut out of the article.
+"""
 
 from collections.abc import Iterator
 
@@ -8,11 +11,14 @@ from silversmith.models.factcheck.scoring.features import compare_words
 from silversmith.tasks.factcheck.data.consensus import SUPPORTED
 from silversmith.tasks.factcheck.data.sentences import usable_sentences
 
-_LEAST_COVERAGE, _EVIDENCE_LINES, _EACH_ARTICLE = 0.6, 3, 2
+_MIN_COVERAGE, _EVIDENCE_LINES, _MAX_PER_ARTICLE = 0.6, 3, 2
 
 
 def _coverage(source: IndexedSource, number: int) -> float:
-    """The share of a line's content words that a few others have, or 0 if they lack a name or a number."""
+    """Return the share of a line's content words that the best three other lines cover, chosen greedily.
+
+    The result is 0 if the line has a name or a number that no other line has.
+    """
     claim = source.lines[number].text
     content = [word for word in compare_words(claim, source, ()) if word.is_content]
     elsewhere = [set(source.postings.get(word.stem, ())) - {number} for word in content]
@@ -32,7 +38,10 @@ def _coverage(source: IndexedSource, number: int) -> float:
 
 @step.per_shard(SUPPORTED, "restatements", may_be_empty=True)
 def find_restatements(articles: list[Row]) -> Iterator[Row]:
-    """Take a sentence out of its article, if the rest has most of its words. A teacher must then judge it."""
+    """Cut out of each article up to two sentences that the rest of the article probably supports.
+
+    Word overlap is weak evidence, so a teacher model must confirm each sentence afterwards.
+    """
     for article in articles:
         text, source = article["text"], index_passages((article["text"],))
         usable = set(usable_sentences(text))
@@ -42,8 +51,10 @@ def find_restatements(articles: list[Row]) -> Iterator[Row]:
             if line.span in usable
         ]
         found = [
-            one for one in sorted(lines, reverse=True) if one[0] >= _LEAST_COVERAGE and text.count(one[2]) < 2
+            (span, sentence)
+            for coverage, span, sentence in sorted(lines, reverse=True)
+            if coverage >= _MIN_COVERAGE and text.count(sentence) < 2
         ]
         drop("repeats nothing", not found)
-        for _, (start, end), claim in found[:_EACH_ARTICLE]:
+        for (start, end), claim in found[:_MAX_PER_ARTICLE]:
             yield article | {"text": text[:start] + text[end:], "origin": "restatement", "sentences": [claim]}

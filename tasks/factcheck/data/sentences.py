@@ -1,4 +1,4 @@
-"""Pick the sentences of an article that become claims."""
+"""Sample the sentences of an article that will become claims."""
 
 import re
 from collections.abc import Iterator
@@ -44,12 +44,12 @@ SAMPLED = pa.schema(
 
 @lru_cache(maxsize=16)
 def article_key(text: str) -> str:
-    """Copies that differ only in case, spacing or punctuation are one article."""
+    """Return a hash that is the same for texts that differ only in case, spacing or punctuation."""
     return fingerprint(" ".join(words(text)))
 
 
 def usable_sentences(text: str) -> list[Span]:
-    """The complete statements of an article, without datelines, bylines and boilerplate."""
+    """Return the spans of an article's full sentences of 8 to 60 words, without datelines or boilerplate."""
     cased = text != text.lower()
     usable = []
     for start, end in split_sentences(text):
@@ -69,8 +69,8 @@ def usable_sentences(text: str) -> list[Span]:
 
 @step.per_shard(SAMPLED)
 def sample(articles: list[Row], sentences_per_article: int, seed: int) -> Iterator[Row]:
-    """Pick the sentences of each article that become claims."""
-    # A log repeats each source for every response to it.
+    """Sample the sentences of each article that will become claims. A JSON source has no such sentences."""
+    # A log repeats a source for every response to it, so the last few results are cached.
     usable_in = lru_cache(16)(lambda text: usable_sentences(text) if parse_json(text) is None else [])
     for article in articles:
         usable = usable_in(article["text"])

@@ -1,4 +1,4 @@
-"""Invented records with true sentences about them, so that a checker that saw no JSON can still read it."""
+"""Generate JSON records with true sentences about them, so that every checker trains on structured data."""
 
 import json
 import random
@@ -10,7 +10,7 @@ from silversmith.infra.engine.hashing import seeded
 from silversmith.tasks.factcheck.data.consensus import SUPPORTED
 from silversmith.tasks.factcheck.data.sentences import article_key
 
-# Model-written.
+# Kinds of product, each with its possible boolean fields. These and the templates below are model-written.
 _THINGS = {
     "hotel": "sauna lift laundry breakfast balcony shuttle gym kitchen garden safe",
     "laptop": "touchscreen webcam backlight ethernet bluetooth stylus charger warranty",
@@ -20,13 +20,14 @@ _THINGS = {
     "course": "certificate subtitles quizzes tutoring transcripts exams forum recordings",
 }
 _NAMES = "Alder Brook Corvel Dunmore Elstow Farrow Glenby Harlow Ivel Kelby".split()
-_TRUE = (
+# Every template is true of its record: the fields `a` and `b` are true, and the field `x` is false.
+_AFFIRMING = (
     "The {thing} has {a}.",
     "It offers {a} and {b}.",
     "{name} comes with {a}.",
     "Both {a} and {b} are included.",
 )
-_FALSE = ("The {thing} has no {x}.", "It does not offer {x}.", "{name} has {a}, but {x} is not available.")
+_DENYING = ("The {thing} has no {x}.", "It does not offer {x}.", "{name} has {a}, but {x} is not available.")
 
 
 def _source(number: int, rng: random.Random) -> dict[str, object]:
@@ -36,7 +37,7 @@ def _source(number: int, rng: random.Random) -> dict[str, object]:
     prefix, price = rng.choice(["", "has_"]), rng.randint(20, 900)
     features = {prefix + key: value for key, value in rng.sample(flags, len(flags))}
     text = json.dumps({"name": name, "type": thing, "price": f"${price}", "features": features})
-    patterns = [rng.choice(_TRUE), rng.choice([*_FALSE, *_FALSE, f"The {{thing}} costs ${price}."])]
+    patterns = [rng.choice(_AFFIRMING), rng.choice([*_DENYING, *_DENYING, f"The {{thing}} costs ${price}."])]
     sentences = [pattern.format(thing=thing, name=name, a=a, b=b, x=x) for pattern in patterns]
     return {
         "id": f"invented-{number}",
@@ -49,5 +50,5 @@ def _source(number: int, rng: random.Random) -> dict[str, object]:
 
 @step()
 def invent_records(count: int, seed: int) -> Shards:
-    """Make up records of flags, each with two true sentences."""
+    """Generate `count` JSON records of boolean fields, each with two true sentences about it."""
     return write_shards(pa.Table.from_pylist([_source(n, seeded(seed, n)) for n in range(count)], SUPPORTED))

@@ -1,4 +1,4 @@
-"""An NLI model that keeps only the sentences which it finds supported."""
+"""Filter freely worded sentences with a teacher: a pretrained NLI model that must find them entailed."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from silversmith.models.factcheck.inputs import Pair
 from silversmith.models.factcheck.network.classifier import entailment_index, load_classifier
 from silversmith.models.factcheck.network.encoding import Window
 from silversmith.models.factcheck.network.factccx import Additions, CheckerNetwork
-from silversmith.models.factcheck.preprocessor import ResponseReader
+from silversmith.models.factcheck.preprocessor import ResponsePreprocessor
 from silversmith.models.nn.pretrained import Pretrained
 from silversmith.tasks.common.training.revisions import pin_encoder
 from silversmith.tasks.factcheck.data.consensus import SUPPORTED
@@ -20,13 +20,14 @@ from silversmith.tasks.factcheck.data.consensus import SUPPORTED
 _WINDOW = Window(evidence_sentences=4, max_length=256)
 
 
-def if_nli(model: Pretrained | None) -> Pretrained | None:
-    """The model, if it can teach."""
+def if_nli_model(model: Pretrained | None) -> Pretrained | None:
+    """Return the model if it has an `entailment` label, and None otherwise."""
     return model if model and entailment_index(model.load(AutoConfig)) is not None else None
 
 
 def pin_teacher(name: str) -> Pretrained:
-    if not (teacher := if_nli(pin_encoder(name, _WINDOW.max_length))):
+    """Resolve the name that --teacher gives to a fixed revision, and refuse a model that is not for NLI."""
+    if not (teacher := if_nli_model(pin_encoder(name, _WINDOW.max_length))):
         raise SilversmithError(f"{name} has no label `entailment`. Give --teacher an NLI model.")
     return teacher
 
@@ -34,11 +35,11 @@ def pin_teacher(name: str) -> Pretrained:
 @keep_loaded()
 def _checker(teacher: Pretrained, device: Device) -> Checker:
     network = CheckerNetwork(load_classifier(teacher), Additions()).to(device.type)
-    return Checker(network, ResponseReader(teacher.tokenizer(), _WINDOW))
+    return Checker(network, ResponsePreprocessor(teacher.tokenizer(), _WINDOW))
 
 
-@step.per_shard(SUPPORTED, may_be_empty=True)
-def teach(sources: list[Row], teacher: Pretrained, device: Device) -> Iterator[Row]:
+@step.per_shard(SUPPORTED, "teach", may_be_empty=True)
+def keep_entailed(sources: list[Row], teacher: Pretrained, device: Device) -> Iterator[Row]:
     """Keep the sentences that the teacher finds entailed by their evidence."""
     pairs = [Pair((row["text"],), claim) for row in sources for claim in row["sentences"]]
     verdicts = iter(_checker(teacher, device).check_many(pairs))

@@ -1,4 +1,4 @@
-"""What a checker must beat. For each, a higher score means consistent."""
+"""The lexical baselines that a checker must beat. A higher score means that a claim is more consistent."""
 
 from silversmith.models.factcheck.claims.statements import split_statements
 from silversmith.models.factcheck.evidence.source_index import index_passages
@@ -8,11 +8,14 @@ from silversmith.models.factcheck.inputs import Pair
 
 
 def bigrams(pair: Pair) -> float:
+    """Return the share of the claim's word bigrams that occur in the source."""
     return bigram_overlap(pair.text, pair.claim)
 
 
 def new_words(pair: Pair) -> float:
-    """Minus the most content words that any one sentence has and the source lacks."""
+    """Count each sentence's content words that the source lacks, and return the largest count, negated."""
     known = index_passages(pair.passages).postings
-    sentences = (one.claimed.text for one in split_statements(pair.claim) if one.claimed)
+    sentences = (
+        statement.assertion.text for statement in split_statements(pair.claim) if statement.assertion
+    )
     return -max((sum(stem not in known for stem in content_stems(text)) for text in sentences), default=0)

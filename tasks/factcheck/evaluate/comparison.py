@@ -1,4 +1,4 @@
-"""What a new checker and the champion are compared on."""
+"""Define the claims and the measure on which a new checker is compared with the champion."""
 
 from typing import Any
 
@@ -15,11 +15,12 @@ from silversmith.tasks.common.registry.validation import (
 )
 from silversmith.tasks.common.training.trainer import all_cores
 from silversmith.tasks.factcheck.data.pairs import Labelled
-from silversmith.tasks.factcheck.train.trainer import auc, sampled
+from silversmith.tasks.factcheck.train.trainer import auc, sample_by_origin
 
 
 @step("compare")
 def roc_auc(claims: Shards, context: dict[str, Any], model: SharedModel, device: Device) -> float | None:
+    """Return a registered checker's ROC-AUC on some claims, or None if the claims all have the same label."""
     rows = rows_of(claims)
     with all_cores():
         return auc(model.load(device), rows) if len({row["label"] for row in rows}) == 2 else None
@@ -31,18 +32,20 @@ _ON_SILVER = Measure("silver_auc", "ROC-AUC", "synthetic claims", roc_auc)
 
 @step("validation set")
 def _silver_claims(claims: Shards, most: int, split: Split) -> Shards:
-    rows = sampled(on_side(claims, "validation"), most)
+    """Sample the held-out synthetic claims that are stored with a version as its validation set."""
+    rows = sample_by_origin(on_side(claims, "validation"), most)
     pairs = ({name: row[name] for name in ("text", "claim", "label")} for row in rows)
     return write_shards(as_table(pairs, (split.draw(row["article"]) for row in rows)))
 
 
 def on_labels(labelled: Labelled) -> ValidationSet:
+    """Return the user's labelled claims as a validation set."""
     return ValidationSet(_ON_LABELS, shared(as_table(labelled.rows)))
 
 
-def comparison(
+def plan_comparison(
     labelled: Labelled | None, claims: Shards, most: int, split: Split, device: Device
 ) -> Comparison:
-    """On the user's labels if there are any, and else on held-out synthetic claims."""
+    """Choose the new checker's validation set: the user's labels if any, or else synthetic claims."""
     own = on_labels(labelled) if labelled else ValidationSet(_ON_SILVER, _silver_claims(claims, most, split))
     return Comparison(own, (_ON_LABELS, _ON_SILVER), device)

@@ -1,4 +1,4 @@
-"""The verdict on a checker."""
+"""Write the conclusion that opens a report: how the checker compares with its baselines."""
 
 from typing import TYPE_CHECKING
 
@@ -16,8 +16,11 @@ if TYPE_CHECKING:
 _CHANCE = 0.5
 
 
-def _standing(result: "Evaluation", kind: str, is_start: bool = False) -> Standing:
-    """With `is_start`, it is that of the untrained start, which is registered in place of a worse model."""
+def _standing(result: "Evaluation", kind: str, is_pretrained: bool = False) -> Standing:
+    """Set the checker's ROC-AUC beside its baselines' on one `kind` of claims.
+
+    With `is_pretrained`, the subject is the pretrained model, which is registered if training did not help.
+    """
     others = {
         "the new-words baseline": result.new_words["auc"],
         "the bigram baseline": result.baseline["auc"],
@@ -25,22 +28,25 @@ def _standing(result: "Evaluation", kind: str, is_start: bool = False) -> Standi
     if max(others.values()) < _CHANCE:
         others["chance"] = _CHANCE
     data = ("ROC-AUC", result.claims, f"{kind} claims")
-    if is_start and result.start:
+    if is_pretrained and result.start:
         return Standing(*data, result.start["auc"], others, subject="the untrained start")
     return Standing(
         *data, result.model["auc"], ({UNTRAINED: result.start["auc"]} if result.start else {}) | others
     )
 
 
-def of_training(history: History, silver: "Evaluation", labelled: "Evaluation | None") -> Conclusion:
-    final, warnings = labelled or silver, training_warnings(history)
-    standings = [_standing(final, "labelled" if labelled else "held-back synthetic", final.lost_to_start)]
-    if final.lost_to_start:
+def of_training(history: History, synthetic: "Evaluation", labelled: "Evaluation | None") -> Conclusion:
+    """Conclude a training run, from the figures on the user's labels if any, and on synthetic claims."""
+    final, warnings = labelled or synthetic, training_warnings(history)
+    standings = [
+        _standing(final, "labelled" if labelled else "held-out synthetic", final.is_worse_than_pretrained)
+    ]
+    if final.is_worse_than_pretrained:
         warnings.append(
             f"Training did not help: it gave {final.model['auc']:.1%}. So the untrained start is registered."
         )
     if labelled:
-        standings.append(_standing(silver, "held-back synthetic", final.lost_to_start))
+        standings.append(_standing(synthetic, "held-out synthetic", final.is_worse_than_pretrained))
     else:
         warnings.append(
             "These figures come from synthetic claims alone, which are easier than real ones. "
@@ -50,4 +56,5 @@ def of_training(history: History, silver: "Evaluation", labelled: "Evaluation | 
 
 
 def of_calibration(result: "Evaluation") -> Conclusion:
+    """Conclude a calibration run, from the figures on the user's labels."""
     return Conclusion([_standing(result, "labelled")])

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,28 +11,39 @@ from sklearn.metrics import brier_score_loss
 from silversmith.infra.engine import Row
 from silversmith.models.factcheck.checker import Checker
 from silversmith.models.factcheck.inputs import Pair
-from silversmith.models.factcheck.scoring.weights import Weighting
-from silversmith.models.factcheck.verdicts import CORRECT, INCORRECT, Assessment, Verdict, verdict_of
+from silversmith.models.factcheck.scoring.weights import ScoreWeights
+from silversmith.models.factcheck.verdicts import CORRECT, INCORRECT, Assessment, Verdict, make_verdict
 from silversmith.models.text.spans import overlaps
 from silversmith.tasks.factcheck.data.pairs import Labelled
 from silversmith.tasks.factcheck.evaluate import baselines
 from silversmith.tasks.factcheck.evaluate.metrics import best_threshold, measure, point_measures, ranked_right
-from silversmith.tasks.factcheck.train.logistic_regression import calibrated, calibrated_on_labels
+from silversmith.tasks.factcheck.train.logistic_regression import calibrate_on_labels, platt_scale
 
 Progress = Callable[[float], None] | None
-Calibration = Callable[..., Weighting] | None
+Calibration = Callable[..., ScoreWeights] | None
 Figures = dict[str, float]
 
-_EXAMPLES_OF_A_KIND = 3
+_EXAMPLES_PER_OUTCOME = 3
+# The buckets of a claim's length, each with its largest number of sentences.
 _LENGTHS = {"1": 1, "2–4": 4, "5–8": 8, "9 or more": float("inf")}
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The figures of the checker and of each baseline, each with its `threshold`. `baseline` is by bigrams.
+    """The figures of a checker and its baselines on one set of labelled claims.
 
-    `groups` has the like for each value of a column, and `lengths` the consistent claims and the share of
-    them that passed, by their number of sentences. `start_card` would register the untrained start.
+    Attributes:
+        claims: The number of claims.
+        inconsistent: The number of claims labelled INCORRECT.
+        model: The checker's figures by name, including its `threshold`.
+        baseline: The same for the bigram-overlap baseline.
+        new_words: The same for the baseline that counts new words.
+        start: The same for the pretrained model, zero-shot, if the checker has its pretrained weights.
+        groups: The figures for each value of the column that --by names.
+        lengths: By number of sentences, the number of consistent claims and the share of them that passed.
+        examples: A few right and wrong verdicts, for the report.
+        pretrained_card: The card that would register the pretrained model in the checker's place.
+        scores: The checker's score for each claim, in order.
     """
 
     claims: int
@@ -44,38 +55,46 @@ class Evaluation:
     groups: dict[str, dict[str, Any]]
     lengths: dict[str, Figures]
     examples: list[Row]
-    start_card: dict[str, Any]
+    pretrained_card: dict[str, Any]
+    scores: list[float] = field(default_factory=list)
 
     @property
-    def lost_to_start(self) -> bool:
+    def is_worse_than_pretrained(self) -> bool:
+        """Return whether the pretrained model has a higher ROC-AUC than the trained checker."""
         return bool(self.start and self.start["auc"] > self.model["auc"])
 
     def figures(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("examples", "start_card")}
+        """Return the figures that `evaluate --json` prints."""
+        internal = ("examples", "pretrained_card", "scores")
+        return {name: value for name, value in vars(self).items() if name not in internal}
 
 
 def assess_rows(
     checker: Checker, rows: Sequence[Row], progress: Progress = None
 ) -> list[tuple[Pair, list[Assessment]]]:
+    """Run the checker's network over rows, and return each pair with the assessments of its sentences."""
     assessed = []
-    for one in checker.assess(map(Pair.unchecked, rows)):
-        assessed.append(one)
+    for pair_and_sentences in checker.assess(map(Pair.unchecked, rows)):
+        assessed.append(pair_and_sentences)
         if progress and len(assessed) % 64 == 1:
             progress(len(assessed) / len(rows))
     return assessed
 
 
-def verdicts_on(
+def _fit_and_judge(
     checker: Checker, rows: Sequence[Row], tune: bool, calibrate: Calibration, progress: Progress = None
 ) -> list[Verdict]:
-    """The checker is changed: `calibrate` refits its scores to the rows' labels, and `tune` its threshold."""
+    """Return the checker's verdicts on labelled rows, after fitting the checker to those rows if asked.
+
+    `calibrate` refits the checker's score, and `tune` its threshold. Both change the checker in place.
+    """
     assessed, truth = assess_rows(checker, rows, progress), [row["label"] for row in rows]
 
     def verdicts() -> list[Verdict]:
-        return [verdict_of(pair, found, checker.scoring, checker.threshold) for pair, found in assessed]
+        return [make_verdict(pair, found, checker.scoring, checker.threshold) for pair, found in assessed]
 
     if calibrate:
-        claims = [[one.signals for one in found if one.signals] for _, found in assessed]
+        claims = [[sentence.features for sentence in found if sentence.features] for _, found in assessed]
         checker.scoring = calibrate(checker.scoring, claims, truth)
     if tune:
         checker.threshold = best_threshold(truth, [verdict.score for verdict in verdicts()])
@@ -83,7 +102,10 @@ def verdicts_on(
 
 
 def _span_figures(rows: Sequence[Row], verdicts: Sequence[Verdict]) -> Figures:
-    """How often each span overlaps a true one. An error that is not flagged at all counts as a miss."""
+    """Return how often the predicted error and evidence spans overlap the labelled spans.
+
+    An error that the checker did not flag at all counts as a miss.
+    """
     figures = {}
     for name in ("error_span", "evidence_span"):
         truths = (row.get(f"{name}s") or list(filter(None, [row.get(name)])) for row in rows)
@@ -97,6 +119,7 @@ def _span_figures(rows: Sequence[Row], verdicts: Sequence[Verdict]) -> Figures:
 
 
 def _pass_rates(rows: Sequence[Row], verdicts: Sequence[Verdict]) -> dict[str, Figures]:
+    """Return the number of consistent claims and the share judged CORRECT, by number of sentences."""
     passed = defaultdict(list)
     for row, verdict in zip(rows, verdicts, strict=True):
         if row["label"] and (length := sum(not sentence.skipped for sentence in verdict.sentences)):
@@ -111,6 +134,7 @@ def _pass_rates(rows: Sequence[Row], verdicts: Sequence[Verdict]) -> dict[str, F
 
 
 def _groups(rows: Sequence[Row], scored: dict[str, tuple[list[float], float]]) -> dict[str, dict[str, Any]]:
+    """Return the figures of each scorer for each `group` of rows. `scored` has its scores and threshold."""
     members = defaultdict(list)
     for number, row in enumerate(rows):
         if "group" in row:
@@ -126,15 +150,15 @@ def _groups(rows: Sequence[Row], scored: dict[str, tuple[list[float], float]]) -
 
 
 def _examples(rows: Sequence[Row], verdicts: Sequence[Verdict]) -> list[Row]:
-    """A few each of errors caught, errors missed, false alarms and true claims passed."""
+    """Pick a few examples each of errors caught, errors missed, false alarms and true claims passed."""
     chosen: list[Row] = []
     for truth, label in ((False, INCORRECT), (False, CORRECT), (True, INCORRECT), (True, CORRECT)):
         like = [
-            (row, one)
-            for row, one in zip(rows, verdicts, strict=True)
-            if (row["label"], one.label) == (truth, label)
+            (row, verdict)
+            for row, verdict in zip(rows, verdicts, strict=True)
+            if (row["label"], verdict.label) == (truth, label)
         ]
-        for row, verdict in like[:: max(len(like) // _EXAMPLES_OF_A_KIND, 1)][:_EXAMPLES_OF_A_KIND]:
+        for row, verdict in like[:: max(len(like) // _EXAMPLES_PER_OUTCOME, 1)][:_EXAMPLES_PER_OUTCOME]:
             truly = CORRECT if truth else INCORRECT
             given = {name: row.get(name) for name in ("text", "claim", "question")}
             chosen.append({**given, "truth": truly, **asdict(verdict)})
@@ -149,15 +173,24 @@ def evaluate(
     progress: Progress = None,
     start: bool = True,
 ) -> Evaluation:
-    """With `tune` or `calibrate`, the checker is first fitted to these claims.
+    """Measure a checker on labelled claims, beside the two lexical baselines and the pretrained model.
 
-    The baselines that a model stores no threshold for get the best one for these claims.
+    A model stores no threshold for the new-words baseline or the pretrained model, so those two get the best
+    threshold for these claims.
+
+    Args:
+        checker: The checker, which `tune` and `calibrate` change in place.
+        labelled: The claims.
+        tune: Whether to first choose the thresholds of the checker and the bigram baseline on these claims.
+        calibrate: Whether to first calibrate the checker's score on these claims.
+        progress: A function that is told the share of the work done.
+        start: Whether to measure the pretrained model too, which doubles the time.
     """
     rows, truth = labelled.rows, [row["label"] for row in labelled.rows]
-    untrained, report = checker.untrained() if start else None, progress or (lambda share: None)
-    passes = 2 if untrained else 1
-    calibration = calibrated_on_labels if calibrate else None
-    verdicts = verdicts_on(checker, rows, tune, calibration, lambda share: report(share / passes))
+    pretrained, report = checker.zero_shot() if start else None, progress or (lambda share: None)
+    passes = 2 if pretrained else 1
+    calibration = calibrate_on_labels if calibrate else None
+    verdicts = _fit_and_judge(checker, rows, tune, calibration, lambda share: report(share / passes))
     pairs = list(map(Pair.unchecked, rows))
     overlap, new_words = list(map(baselines.bigrams, pairs)), list(map(baselines.new_words, pairs))
     if tune:
@@ -167,10 +200,12 @@ def evaluate(
         "baseline": (overlap, checker.baseline_threshold),
         "new_words": (new_words, best_threshold(truth, new_words)),
     }
-    if untrained:
-        its = verdicts_on(untrained, rows, True, calibrated, lambda share: report((1 + share) / passes))
-        scored["start"] = [verdict.score for verdict in its], untrained.threshold
-        untrained.baseline_threshold = checker.baseline_threshold
+    if pretrained:
+        zero_shot = _fit_and_judge(
+            pretrained, rows, True, platt_scale, lambda share: report((1 + share) / passes)
+        )
+        scored["start"] = [verdict.score for verdict in zero_shot], pretrained.threshold
+        pretrained.baseline_threshold = checker.baseline_threshold
     figures = {
         name: measure(truth, scores, cut)
         | {"threshold": cut}
@@ -188,5 +223,6 @@ def evaluate(
         _groups(rows, scored),
         _pass_rates(rows, verdicts),
         _examples(rows, verdicts),
-        untrained.card_fields() | {"untrained": True} if untrained else {},
+        pretrained.card_fields() | {"untrained": True} if pretrained else {},
+        scored["model"][0],
     )

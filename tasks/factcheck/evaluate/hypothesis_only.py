@@ -1,4 +1,7 @@
-"""Look for giveaways: a classifier that sees only the claims should do little better than chance."""
+"""The hypothesis-only test for artefacts in the synthetic claims.
+
+A classifier that sees the claim but not the source should do little better than chance.
+"""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -13,13 +16,18 @@ from silversmith.infra.engine import Row, Shards, count_input, run_jobs, step
 from silversmith.tasks.common.dataset.holdout import sample
 from silversmith.tasks.common.dataset.scan import scan, thin
 
-_MOST_CLAIMS = 50_000
+_MAX_CLAIMS = 50_000
 
 
 @dataclass(frozen=True)
-class Probed:
-    """`claim_only` has a score for all claims and for each origin. `counts` has each transformation with its
-    label and its numbers of claims by origin, and `examples` a claim of each."""
+class SynthesisSummary:
+    """What the report says about the synthetic claims.
+
+    Attributes:
+        claim_only: The hypothesis-only classifier's balanced accuracy, on `all` claims and on each origin.
+        counts: For each transformation: its name, its label, and its number of claims by origin.
+        examples: One claim from each transformation.
+    """
 
     claim_only: dict[str, float]
     counts: list[tuple[str, str, dict[str, int]]]
@@ -27,7 +35,8 @@ class Probed:
 
 
 def _claim_only_scores(claims: Shards) -> dict[str, float]:
-    rows = sample(claims.rows(["claim", "label", "split", "origin"]), _MOST_CLAIMS, "claim")
+    """Train a TF-IDF classifier on the training claims alone, and return its validation balanced accuracy."""
+    rows = sample(claims.rows(["claim", "label", "split", "origin"]), _MAX_CLAIMS, "claim")
     seen, unseen = ([row for row in rows if row["split"] == side] for side in ("train", "validation"))
     if len({row["label"] for row in seen}) < 2 or not unseen:
         return {}
@@ -45,7 +54,7 @@ def _claim_only_scores(claims: Shards) -> dict[str, float]:
 
 
 def _kinds(claims: Shards) -> list[tuple[Row, int]]:
-    """The first claim of each label, transformation and origin, and how many there are."""
+    """Return the first claim and the count for each combination of label, transformation and origin."""
     counts, firsts = Counter[tuple[str, ...]](), dict[tuple[str, ...], Row]()
     for row in claims.rows():
         counts[kind := (row["label"], row["transformation"], row["origin"])] += 1
@@ -54,15 +63,15 @@ def _kinds(claims: Shards) -> list[tuple[Row, int]]:
 
 
 @step.coordinator()
-def probe(claims: Shards) -> Probed:
+def probe(claims: Shards) -> SynthesisSummary:
     """Score a classifier that sees only the claims, and count the claims of each transformation."""
     counts, examples = defaultdict[tuple[str, str], Counter[str]](Counter), dict[tuple[str, str], Row]()
     for row, count in chain(*scan(_kinds, claims)):
         counts[row["label"], row["transformation"]][row["origin"]] += count
         examples.setdefault((row["label"], row["transformation"]), row)
     count_input(claims.count)
-    (scores,) = run_jobs(_claim_only_scores, [(thin(claims, _MOST_CLAIMS, "claim"),)])
-    return Probed(
+    (scores,) = run_jobs(_claim_only_scores, [(thin(claims, _MAX_CLAIMS, "claim"),)])
+    return SynthesisSummary(
         scores,
         [(name, label, dict(origins)) for (label, name), origins in sorted(counts.items())],
         [examples[kind] for kind in sorted(examples)],

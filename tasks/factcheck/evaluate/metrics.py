@@ -1,4 +1,4 @@
-"""How well scores tell consistent claims from inconsistent ones. A higher score means consistent."""
+"""Measure how well scores separate consistent claims from inconsistent ones. Higher means consistent."""
 
 from collections.abc import Sequence
 
@@ -9,9 +9,9 @@ RESAMPLES = 1000
 
 
 def best_threshold(consistent: Sequence[bool], scores: Sequence[float]) -> float:
-    """The lowest cut with the best balanced accuracy, halfway between the scores on its two sides."""
+    """Return the lowest threshold with the best balanced accuracy, halfway between two adjacent scores."""
     false_rate, true_rate, cuts = roc_curve(consistent, scores, drop_intermediate=False)
-    # The first cut passes no claim, and the last passes all.
+    # The first threshold of a ROC curve passes no claim and the last passes all, so both are left out.
     if len(cuts) == 2:
         return float(cuts[1])
     gains = (true_rate - false_rate)[1:-1]
@@ -25,7 +25,7 @@ def _interval(name: str, resampled: Sequence[float] | np.ndarray) -> dict[str, f
 
 
 def point_measures(consistent: Sequence[bool], scores: Sequence[float], threshold: float) -> dict[str, float]:
-    """Balanced accuracy, F1 and ROC-AUC. Claims of one kind have none of them."""
+    """Return balanced accuracy, F1 of the inconsistent class, and ROC-AUC, if both classes occur."""
     if len(set(consistent)) < 2:
         return {}
     passed = np.asarray(scores) >= threshold
@@ -37,17 +37,17 @@ def point_measures(consistent: Sequence[bool], scores: Sequence[float], threshol
 
 
 def _auc(true: np.ndarray, false: np.ndarray) -> float:
-    """The share of pairs in which the consistent claim scores higher. A tie counts half."""
+    """Return the ROC-AUC: the share of pairs in which the true claim scores higher. A tie counts half."""
     true, false = np.sort(true), np.sort(false)
     below, not_above = false.searchsorted(true, "left"), false.searchsorted(true, "right")
     return float((below + not_above).mean() / 2 / len(false))
 
 
 def measure(consistent: Sequence[bool], scores: Sequence[float], threshold: float) -> dict[str, float]:
-    """The point measures, with 95% bootstrap intervals. Each class is resampled by itself."""
+    """Return the point measures with their 95% intervals, from a bootstrap that is stratified by class."""
     truth, values, rng = np.asarray(consistent, bool), np.asarray(scores), np.random.default_rng(0)
     resampled = []
-    # scikit-learn and SciPy would spend seconds on checking their input, over all the resamples.
+    # The measures are computed by hand, because scikit-learn would spend seconds validating the resamples.
     for _ in range(RESAMPLES):
         true, false = (rng.choice(side, len(side)) for side in (values[truth], values[~truth]))
         alarms, caught = (true < threshold).sum(), (false < threshold).sum()
@@ -61,7 +61,7 @@ def measure(consistent: Sequence[bool], scores: Sequence[float], threshold: floa
 
 
 def ranked_right(correct: Sequence[float], incorrect: Sequence[float]) -> dict[str, float]:
-    """The share of pairs in which the correct claim scores higher. A tie is wrong."""
+    """Return the share of pairs in which the correct claim scores higher, with its interval. Ties fail."""
     right, rng = np.greater(correct, incorrect), np.random.default_rng(0)
     resampled = [rng.choice(right, len(right)).mean() for _ in range(RESAMPLES)]
     return {"ranked_right": float(right.mean()), **_interval("ranked_right", resampled)}

@@ -1,4 +1,4 @@
-"""The fact checker's results as tables and highlighted examples."""
+"""Build the fact checker's reports, from tables and highlighted examples."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -19,14 +19,13 @@ from silversmith.tasks.common.reports.report import (
     marked,
     percent,
 )
-from silversmith.tasks.factcheck.evaluate import conclusion as concluding
+from silversmith.tasks.factcheck.evaluate import conclusion
 
 if TYPE_CHECKING:
     from silversmith.models.training.objective import History
     from silversmith.tasks.factcheck.evaluate.evaluation import Evaluation
-    from silversmith.tasks.factcheck.evaluate.hypothesis_only import Probed
+    from silversmith.tasks.factcheck.evaluate.hypothesis_only import SynthesisSummary
     from silversmith.tasks.factcheck.train.calibration import Candidate
-    from silversmith.tasks.factcheck.train.finetune import FineTuned
 
 _MEASURES = {
     "ranked_right": "Pairs ranked right",
@@ -39,9 +38,14 @@ _MEASURES = {
 }
 _SCORERS = {
     "model": "Model",
-    "start": "Untrained start",
+    "start": "Pretrained model",
     "new_words": "New words",
     "baseline": "Bigram baseline",
+}
+_STAGE_TITLES = {
+    "synthetic": "Held-out synthetic claims",
+    "labelled": "Held-out labelled claims (--labelled)",
+    "eval": "Labelled claims (--eval and calibrate)",
 }
 _ORIGINS = {
     "article": "Articles",
@@ -56,7 +60,7 @@ def _tone(label: str) -> str:
 
 
 def verdict_example(source: str | list[str], result: Mapping[str, Any]) -> Example:
-    """One checked claim: each of its sentences, with the evidence for it."""
+    """Show one verdict: each sentence of the claim with its error highlighted, and its evidence."""
     passages, several = [], len(result["sentences"]) > 1
     text = source if isinstance(source, str) else "\n".join(source)
     if question := result.get("question"):
@@ -82,6 +86,7 @@ def verdict_example(source: str | list[str], result: Mapping[str, Any]) -> Examp
 
 
 def _figure(measures: Mapping[str, float], name: str) -> str:
+    """Format a measure as a percentage, with its interval in brackets if it has one."""
     if f"{name}_low" not in measures:
         return percent(measures[name]) if name in measures else "–"
     return (
@@ -110,14 +115,18 @@ def _group_table(result: "Evaluation", by: str) -> Table:
 def evaluation_tables(
     title: str, result: "Evaluation", tuned: bool = False, by: str | None = None
 ) -> list[Table]:
+    """Return the tables of an evaluation: the main figures, those grouped `by` a column, and those by length.
+
+    `tuned` says that the checker's own threshold was chosen on these claims, which the table's note admits.
+    """
     scorers = [getattr(result, name) or {} for name in _SCORERS]
     rows = [
-        [label, *(_figure(one, name) for one in scorers)]
+        [label, *(_figure(figures, name) for figures in scorers)]
         for name, label in _MEASURES.items()
         if name in result.model
     ]
-    rows.append(["Threshold", *(f"{one['threshold']:.3f}" if one else "–" for one in scorers)])
-    chosen = "All thresholds" if tuned else "The thresholds of the start and of new words"
+    rows.append(["Threshold", *(f"{figures['threshold']:.3f}" if figures else "–" for figures in scorers)])
+    chosen = "All thresholds" if tuned else "The thresholds of the pretrained model and of new words"
     note = (
         f"{result.claims:,} claims, {result.inconsistent:,} inconsistent. Brackets hold 95% intervals. "
         f"{chosen} were chosen on these claims, which flatters accuracy and F1."
@@ -126,9 +135,10 @@ def evaluation_tables(
         Table(title, ["Measure", *_SCORERS.values()], rows, note),
         *([_group_table(result, by)] if by else []),
     ]
-    if sum(one["claims"] >= 10 for one in result.lengths.values()) > 1:
+    if sum(bucket["claims"] >= 10 for bucket in result.lengths.values()) > 1:
         rates = [
-            [name, f"{one['claims']:,.0f}", percent(one["passed"])] for name, one in result.lengths.items()
+            [name, f"{bucket['claims']:,.0f}", percent(bucket["passed"])]
+            for name, bucket in result.lengths.items()
         ]
         tables.append(
             Table("Consistent claims that pass, by length", ["Sentences", "Claims", "Passed"], rates)
@@ -137,6 +147,7 @@ def evaluation_tables(
 
 
 def _evaluation_metrics(prefix: str, result: "Evaluation") -> dict[str, float]:
+    """Return an evaluation as flat metrics, with names such as `eval_auc` and `eval_baseline_auc`."""
     named = {
         prefix if name == "model" else f"{prefix}_{name}": getattr(result, name) or {} for name in _SCORERS
     }
@@ -144,14 +155,14 @@ def _evaluation_metrics(prefix: str, result: "Evaluation") -> dict[str, float]:
 
 
 def verdict_report(model: str, results: Iterable[Mapping[str, Any]]) -> Report:
-    """The counts of the verdicts that this `pinned` model gave."""
+    """Build the report of `check`, which counts the verdicts and names the model's version."""
     labels = Counter(result["label"] for result in results)
     table = Table(
         "Verdicts", ["Label", "Claims"], [[name, f"{labels[name]:,}"] for name in ("CORRECT", "INCORRECT")]
     )
     metrics = {"claims": labels.total(), "inconsistent": labels["INCORRECT"]}
-    conclusion = Conclusion(lines=[f"Checked by {shown_name(model)}."])
-    return Report("Fact check", [table], metrics=metrics, conclusion=conclusion)
+    checked_by = Conclusion(lines=[f"Checked by {shown_name(model)}."])
+    return Report("Fact check", [table], metrics=metrics, conclusion=checked_by)
 
 
 def _claim_example(row: Mapping[str, Any]) -> Example:
@@ -163,23 +174,26 @@ def _claim_example(row: Mapping[str, Any]) -> Example:
     )
 
 
-def synthesis_report(probed: "Probed") -> Report:
-    totals = sum((Counter(origins) for _, _, origins in probed.counts), Counter[str]())
+def synthesis_report(summary: "SynthesisSummary") -> Report:
+    """Build the report of `synthesize`: the counts of claims, the hypothesis-only score, and examples."""
+    totals = sum((Counter(origins) for _, _, origins in summary.counts), Counter[str]())
     origins, metrics = [name for name in _ORIGINS if totals[name]], {"claims": float(totals.total())}
     rows = [
-        [name, label, *(f"{counts[one]:,}" if one in counts else "–" for one in origins)]
-        for name, label, counts in probed.counts
+        [name, label, *(f"{counts[origin]:,}" if origin in counts else "–" for origin in origins)]
+        for name, label, counts in summary.counts
     ]
     note = "There are too few articles to measure a claim-only score."
-    if scores := probed.claim_only:
+    if scores := summary.claim_only:
         metrics["claim_only_balanced_accuracy"] = scores["all"]
         each = ", ".join(
-            f"{percent(scores[one])} on {one}s" for one in origins if one in scores and origins[1:]
+            f"{percent(scores[origin])} on {origin}s"
+            for origin in origins
+            if origin in scores and origins[1:]
         )
         score = percent(scores["all"]) + f" ({each})" * bool(each)
         note = f"A classifier that sees only the claim scores {score}; chance is 50."
-    columns = ["Transformation", "Label", *(_ORIGINS[one] for one in origins)]
-    examples = {"A claim from each transformation": list(map(_claim_example, probed.examples))}
+    columns = ["Transformation", "Label", *(_ORIGINS[origin] for origin in origins)]
+    examples = {"A claim from each transformation": list(map(_claim_example, summary.examples))}
     return Report(
         "Claim synthesis",
         [Table("Synthesised claims", columns, rows, note, (0, 1))],
@@ -193,7 +207,7 @@ def _weights_table(final: "Candidate") -> Table:
     rows = [
         [name, f"{weight:.2f}"] for name, weight in final.best_card()["scoring"]["weights"].items() if weight
     ]
-    return Table("Weights of the signals", ["Signal", "Log-odds"], rows)
+    return Table("Weights of the features", ["Feature", "Log-odds"], rows)
 
 
 def _verdicts(result: "Evaluation") -> dict[str, list[Example]]:
@@ -204,63 +218,46 @@ def _verdicts(result: "Evaluation") -> dict[str, list[Example]]:
     }
 
 
-def training_report(
-    probed: "Probed",
-    history: "History",
-    silver: "Candidate",
-    fine_tuned: "FineTuned | None",
-    tuned: "Candidate | None",
-) -> Report:
-    synthesis, final = synthesis_report(probed), tuned or fine_tuned or silver
-    is_tuned = silver.card["threshold"] != 0.5
-    tables = [
-        *synthesis.tables,
-        history_table(history),
-        *evaluation_tables("Held-back synthetic claims", silver.evaluation, is_tuned),
-    ]
-    metrics = {**synthesis.metrics, **_evaluation_metrics("synthetic", silver.evaluation)}
-    curves, histories = (
-        history_curves(history, "ROC-AUC on held-back claims"),
-        {("", "validation_auc"): history},
-    )
-    if fine_tuned:
-        tables.append(replace(history_table(fine_tuned.history), title="Fine-tuning"))
-        tables += evaluation_tables(
-            "Held-back labelled claims (--labelled)", fine_tuned.evaluation, tuned=True
-        )
-        metrics |= _evaluation_metrics("labelled", fine_tuned.evaluation)
-        curves.append(history_curves(fine_tuned.history, "ROC-AUC on held-back labels")[1])
-        histories["labelled_", "validation_auc"] = fine_tuned.history
-    if tuned:
-        tables += evaluation_tables("Labelled claims (--eval and calibrate)", tuned.evaluation, tuned=True)
-        metrics |= _evaluation_metrics("eval", tuned.evaluation)
-    examples = {**_verdicts(final.evaluation), **synthesis.examples}
+def training_report(summary: "SynthesisSummary", history: "History", checker: "Candidate") -> Report:
+    """Build the report of `train`: the synthetic claims, the training, and the figures after each stage."""
+    synthesis = synthesis_report(summary)
+    tables, metrics = [*synthesis.tables, history_table(history)], dict(synthesis.metrics)
+    curves = history_curves(history, "ROC-AUC on held-out claims")
+    histories = {("", "validation_auc"): history}
+    for stage in checker.stages:
+        if stage.history:
+            tables.append(replace(history_table(stage.history), title="Fine-tuning"))
+            curves.append(history_curves(stage.history, "ROC-AUC on held-out labels")[1])
+            histories[f"{stage.name}_", "validation_auc"] = stage.history
+        is_tuned = stage.name != "synthetic" or stage.evaluation.model["threshold"] != 0.5
+        tables += evaluation_tables(_STAGE_TITLES[stage.name], stage.evaluation, is_tuned)
+        metrics |= _evaluation_metrics(stage.name, stage.evaluation)
+    on_labels = checker.evaluation if len(checker.stages) > 1 else None
     return Report(
         "Fact checker training",
-        [*tables, _weights_table(final)],
+        [*tables, _weights_table(checker)],
         curves,
-        examples,
+        {**_verdicts(checker.evaluation), **synthesis.examples},
         metrics=metrics,
         histories=histories,
-        conclusion=concluding.of_training(
-            history, silver.evaluation, final.evaluation if tuned or fine_tuned else None
-        ),
+        conclusion=conclusion.of_training(history, checker.stages[0].evaluation, on_labels),
     )
 
 
 def with_kept_labels(report: Report, name: str, count: int) -> Report:
-    """The report, saying so if labels from earlier runs were used."""
+    """Add a line to the report if the run used labelled claims that were kept from earlier runs."""
     line = f"It used {counted(count, 'labelled claim')} that earlier runs were given for {name}."
     lines = [*report.conclusion.lines, *[line] * (count > 0)]
     return replace(report, conclusion=replace(report.conclusion, lines=lines))
 
 
 def calibration_report(result: "Evaluation") -> Report:
+    """Build the report of `calibrate`."""
     tables = evaluation_tables("Labelled claims", result, tuned=True)
     return Report(
         "Fact checker calibration",
         tables,
         examples=_verdicts(result),
         metrics=_evaluation_metrics("eval", result),
-        conclusion=concluding.of_calibration(result),
+        conclusion=conclusion.of_calibration(result),
     )

@@ -1,85 +1,124 @@
-"""Learn how much the network and each other signal count, and settle a checker's threshold."""
+"""Turn a trained network into a checker: learn the features' weights, and calibrate the score."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from silversmith.infra.engine import Device, Folder, Shards, count_input, report_progress, step
 from silversmith.models.factcheck.checker import Checker, load_checker
-from silversmith.models.factcheck.scoring.weights import Weighting
+from silversmith.models.factcheck.scoring.weights import ScoreWeights
+from silversmith.models.training.objective import History
 from silversmith.tasks.common.dataset.holdout import on_side
 from silversmith.tasks.common.training.trainer import all_cores
 from silversmith.tasks.factcheck.data.pairs import Labelled
 from silversmith.tasks.factcheck.evaluate.evaluation import Evaluation, assess_rows, evaluate
-from silversmith.tasks.factcheck.train.logistic_regression import calibrated_on_sentences, fit_weights_apart
-from silversmith.tasks.factcheck.train.trainer import held_back_claims, sampled
+from silversmith.tasks.factcheck.train.logistic_regression import (
+    calibrate_on_sentences,
+    fit_weights_separately,
+)
+from silversmith.tasks.factcheck.train.trainer import sample_by_origin, validation_sample
 
-# With fewer freely worded claims than this, the weights would be noise, and the articles' claims join in.
+# With fewer freely worded claims than this, the weights would be noise, so claims from articles are used too.
 _ENOUGH_FREE_CLAIMS = 400
 
 
 @dataclass(frozen=True)
+class Stage:
+    """The result of one stage of training.
+
+    Attributes:
+        name: The claims that measured the checker, and the prefix of the stage's metrics. `synthetic` is the
+            held-out synthetic claims, `labelled` the held-out part of --labelled, and `eval` those of --eval.
+        evaluation: The checker's figures on those claims.
+        history: The course of fine-tuning, if the stage changed the network.
+    """
+
+    name: Literal["synthetic", "labelled", "eval"]
+    evaluation: Evaluation
+    history: History | None = None
+
+
+@dataclass(frozen=True)
 class Candidate:
-    """A trained network with the `card` that it would be registered with, and how it did on some claims."""
+    """A checker that is not yet registered.
+
+    Attributes:
+        model: The folder of the trained network.
+        card: The score's weights and the thresholds, which replace those in the folder's card.
+        stages: The stages of training that the checker has been through, in order.
+    """
 
     model: Folder
     card: dict[str, Any]
-    evaluation: Evaluation
+    stages: list[Stage]
+
+    @property
+    def evaluation(self) -> Evaluation:
+        """Return the figures of the latest stage."""
+        return self.stages[-1].evaluation
 
     def load(self, device: Device) -> Checker:
+        """Load the network, and apply the card's weights and thresholds."""
         checker = load_checker(self.model.local(), device.type)
         checker.apply_card(self.card)
         return checker
 
     def best_card(self) -> dict[str, Any]:
-        """The untrained start is registered in place of a model that is worse."""
-        return self.evaluation.start_card if self.evaluation.lost_to_start else self.card
+        """Return the card to register. It selects the pretrained model if training made the ROC-AUC worse."""
+        return self.evaluation.pretrained_card if self.evaluation.is_worse_than_pretrained else self.card
 
 
-def learn_scoring(checker: Checker, rows: list[dict[str, Any]], are_free: bool) -> Weighting:
-    """Only freely worded claims calibrate it. Copies score so high that any paraphrase would then fail."""
+def learn_scoring(checker: Checker, rows: list[dict[str, Any]], are_free: bool) -> ScoreWeights:
+    """Fit the weights of the network and the lexical features on held-out synthetic claims.
+
+    The score is also calibrated if the claims `are_free`, meaning freely worded. Claims copied from articles
+    score so high that a calibration on them would fail every paraphrase.
+    """
     assessed = zip(rows, assess_rows(checker, rows, report_progress), strict=True)
-    # Each silver claim is one sentence, unless the splitter thinks otherwise.
+    # A synthetic claim is one sentence. The few that the sentence splitter cuts in two are left out.
     single = [
-        (found[0].signals, row["label"])
+        (found[0].features, row["label"])
         for row, (_, found) in assessed
-        if len(found) == 1 and found[0].signals
+        if len(found) == 1 and found[0].features
     ]
-    sentences, truth = [signals for signals, _ in single], [label for _, label in single]
+    sentences, truth = [features for features, _ in single], [label for _, label in single]
     scoring = replace(
         checker.scoring,
-        weights=fit_weights_apart(sentences, truth, checker.scoring.weights),
+        weights=fit_weights_separately(sentences, truth, checker.scoring.weights),
         strict_numbers=True,
     )
-    return calibrated_on_sentences(scoring, sentences, truth) if are_free else scoring
+    return calibrate_on_sentences(scoring, sentences, truth) if are_free else scoring
 
 
-@step()
-def weigh(
+@step("weigh")
+def fit_score(
     claims: Shards, model: Folder, weighing_claims: int, validation_claims: int, int8: bool, device: Device
 ) -> Candidate:
-    """Fit the weights and the calibration on claims that the network has not seen, and measure the result.
+    """Fit the score's weights and calibration on held-out synthetic claims, and measure the checker.
 
-    With no `weighing_claims`, the network's own probability stands, and only the threshold is chosen.
+    If `weighing_claims` is 0, the score is the network's own probability, and only the threshold is chosen.
     """
     checker = replace(load_checker(model.local(), device.type), int8=int8)
     with all_cores():
         if weighing_claims:
-            rows = sampled(
+            rows = sample_by_origin(
                 (row for row in on_side(claims, "validation") if row["origin"] != "article"), weighing_claims
             )
             if not (are_free := len(rows) >= _ENOUGH_FREE_CLAIMS):
-                rows = held_back_claims(claims, weighing_claims)
+                rows = validation_sample(claims, weighing_claims)
             checker.scoring = learn_scoring(checker, rows, are_free)
-        held_back = Labelled(held_back_claims(claims, validation_claims))
-        result = evaluate(checker, held_back, tune=not weighing_claims)
-    return Candidate(model, checker.card_fields(), result)
+        held_out = Labelled(validation_sample(claims, validation_claims))
+        result = evaluate(checker, held_out, tune=not weighing_claims)
+    return Candidate(model, checker.card_fields(), [Stage("synthetic", result)])
 
 
 @step("evaluate")
-def tune(labelled: Labelled, candidate: Candidate, calibrate: bool, device: Device) -> Candidate:
-    """Fit the calibration and the threshold to the user's labels, and measure the checker on them."""
+def calibrate(labelled: Labelled, candidate: Candidate, rescale: bool, device: Device) -> Candidate:
+    """Choose the threshold on the user's labels, and measure the checker on them.
+
+    With `rescale`, the score is first calibrated on the same labels.
+    """
     count_input(len(labelled.rows))
     checker = candidate.load(device)
     with all_cores():
-        result = evaluate(checker, labelled, tune=True, calibrate=calibrate, progress=report_progress)
-    return Candidate(candidate.model, checker.card_fields(), result)
+        result = evaluate(checker, labelled, tune=True, calibrate=rescale, progress=report_progress)
+    return Candidate(candidate.model, checker.card_fields(), [*candidate.stages, Stage("eval", result)])

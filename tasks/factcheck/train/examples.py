@@ -8,23 +8,19 @@ import pandas as pd
 import pyarrow as pa
 
 from silversmith.infra.engine import Device, Row, Shards, drop, step
-from silversmith.models.factcheck.claims.decontextualization import as_in_source
-from silversmith.models.factcheck.evidence.source_index import index_passages
-from silversmith.models.factcheck.evidence.terms import tidy_traced
-from silversmith.models.factcheck.factcc.evidence import index_source
-from silversmith.models.factcheck.factcc.preprocessor import FactccReader
-from silversmith.models.factcheck.network.encoding import Encoded, Reader, Window
+from silversmith.models.factcheck.factcc.preprocessor import FactCCPreprocessor
+from silversmith.models.factcheck.network.encoding import Encoded, Preprocessor, Window
 from silversmith.models.factcheck.network.factccx import NO_TARGET
 from silversmith.models.factcheck.network.segments import CLAIM, SOURCE
-from silversmith.models.factcheck.preprocessor import ResponseReader
+from silversmith.models.factcheck.preprocessor import ResponsePreprocessor
 from silversmith.models.factcheck.scoring.copy_rates import CopyRates
 from silversmith.models.nn.pretrained import Pretrained
-from silversmith.models.text.offsets import Traced
-from silversmith.models.text.spans import Span, overlaps
+from silversmith.models.text.spans import Span
 from silversmith.tasks.common.dataset.scan import tally
 from silversmith.tasks.common.dataset.selection import select
 from silversmith.tasks.common.training.revisions import pin_encoder
-from silversmith.tasks.factcheck.config import CheckerTraining, Reading
+from silversmith.tasks.factcheck.config import BackboneSettings, CheckerTraining
+from silversmith.tasks.factcheck.transforms.registry import TRANSFORMATIONS
 
 EXAMPLE = pa.schema(
     {
@@ -40,44 +36,54 @@ EXAMPLE = pa.schema(
     }
 )
 
-# The other edits contradict the source, except that a swapped word may do either.
-_LACKING = ("field_removal", "evidence_removal", "added_detail")
-# Two cores train on about 600 a minute.
-_MOST_EXAMPLES_A_MINUTE = 700
+# The target of the error-type head, by the error type that a transformation declares.
+_CONTRADICTED = {"contradicted": 1, "unsupported": 0, "either": NO_TARGET, None: NO_TARGET}
+# An upper bound on the speed of training on a CPU. Two cores train on about 600 examples a minute.
+_MAX_EXAMPLES_PER_MINUTE = 700
 
 
 @dataclass(frozen=True)
-class Start:
-    """The model that a checker starts from, and how it reads."""
+class Backbone:
+    """The pretrained model that training starts from, with the choice of preprocessing.
+
+    Attributes:
+        model: The pretrained encoder or classifier, at a fixed revision.
+        window: How much of a source goes into each input.
+        reads_responses: Whether to use `ResponsePreprocessor`. Otherwise it is FactCC's preprocessing.
+    """
 
     model: Pretrained
     window: Window
     reads_responses: bool
 
     @classmethod
-    def pinned(cls, settings: Reading) -> "Start":
+    def pinned(cls, settings: BackboneSettings) -> "Backbone":
+        """Resolve the encoder that the settings name to a fixed revision."""
         window = Window(settings.evidence_sentences, settings.max_length)
         return cls(
-            pin_encoder(settings.encoder, window.max_length), window, settings.reader == ResponseReader.name
+            pin_encoder(settings.encoder, window.max_length),
+            window,
+            settings.reader == ResponsePreprocessor.name,
         )
 
-    def reader(self, rates: CopyRates | None = None) -> Reader:
-        parts = self.model.tokenizer(), self.window
-        return ResponseReader(*parts, rates) if self.reads_responses else FactccReader(*parts)
+    def preprocessor(self, rates: CopyRates | None = None) -> Preprocessor:
+        """Build the chosen preprocessor with the model's tokenizer."""
+        if self.reads_responses:
+            return ResponsePreprocessor(self.model.tokenizer(), self.window, rates or CopyRates())
+        return FactCCPreprocessor(self.model.tokenizer(), self.window)
 
 
 def equal_shares(sizes: Counter[str], total: float) -> dict[str, float]:
-    """How many to take of each kind: the same number, or all of a kind that has fewer."""
-    shares = {}
-    for left, (kind, size) in zip(
-        range(len(sizes), 0, -1), sorted(sizes.items(), key=lambda one: one[1]), strict=True
-    ):
-        shares[kind] = min(size, total / left)
+    """Divide `total` equally among kinds of these `sizes`. A small kind leaves the rest to the others."""
+    shares: dict[str, float] = {}
+    for kind in sorted(sizes, key=sizes.__getitem__):
+        shares[kind] = min(sizes[kind], total / (len(sizes) - len(shares)))
         total -= shares[kind]
     return shares
 
 
 def _drawn(claims: pd.DataFrame, shares: dict[str, float]) -> pd.Series:
+    """Mark, for each origin, its share of the training claims with the lowest random draws."""
     wanted = claims["key"].astype(object).map(shares).fillna(0) * (claims["split"] == "train")
     return claims.groupby(["key", "split"])["draw"].rank(method="first") <= wanted.astype(float)
 
@@ -87,72 +93,61 @@ def _training_origin(claim: Row) -> str:
 
 
 def choose(claims: Shards, settings: CheckerTraining, device: Device) -> Shards:
-    """The training claims that the limits leave time for, alike from articles, responses and records."""
+    """Sample as many training claims as the limits on training allow, equally from each origin.
+
+    The origins are articles, responses, records and restatements. Claims that training would never reach are
+    then not encoded.
+    """
     sizes = tally.named("count origins")(claims, ["origin", "split"], _training_origin)
     del sizes[""]
-    a_step = settings.batch_size * settings.accumulation
-    limits = [sizes.total(), settings.max_examples, settings.max_steps and settings.max_steps * a_step]
+    claims_per_step = settings.batch_size * settings.accumulation
+    limits = [
+        sizes.total(),
+        settings.max_examples,
+        settings.max_steps and settings.max_steps * claims_per_step,
+    ]
     if settings.max_minutes and not device.gpus:
-        limits.append(max(int(settings.max_minutes * _MOST_EXAMPLES_A_MINUTE), a_step))
+        limits.append(max(int(settings.max_minutes * _MAX_EXAMPLES_PER_MINUTE), claims_per_step))
     shares = equal_shares(sizes, min(filter(None, limits), default=0))
     reason = "held back, or more than training will use"
     return select.named("choose")(claims, ("origin", "split", "draw"), _drawn, reason, (shares,))
 
 
-def example_of(encoded: Encoded, consistent: bool, error: Span | None, evidence: Span | None = None) -> Row:
+def make_example(encoded: Encoded, consistent: bool, error: Span | None, evidence: Span | None = None) -> Row:
+    """Return a training example: the encoded input, the label, and the token positions of the two spans."""
     pointers = []
-    for pieces in (encoded.pieces(SOURCE, evidence), encoded.pieces(CLAIM, error)):
-        pointers += [pieces[0], pieces[-1]] if pieces else [NO_TARGET, NO_TARGET]
-    targets = {
+    for tokens in (encoded.token_positions(SOURCE, evidence), encoded.token_positions(CLAIM, error)):
+        pointers += [tokens[0], tokens[-1]] if tokens else [NO_TARGET, NO_TARGET]
+    return encoded.network_input() | {
         "consistent": consistent,
         "pointers": pointers,
         "contradicted": NO_TARGET,
         "gain": 1.0,
         "offset": 0.0,
+        "length": len(encoded.input_ids),
     }
-    return {**encoded.features(), **targets, "length": len(encoded.input_ids)}
 
 
-def _as_factcc(reader: FactccReader, claim: Row) -> Encoded | None:
-    source, whole = index_source(claim["text"]), (0, len(claim["claim"]))
-    if not (reader.fits(source, claim["claim"], whole) and source.sentences):
-        return None
-    if not claim["evidence_span"]:
-        return reader.encode(source, claim["claim"], whole)
-    start, end = claim["evidence_span"]
-    encoded = reader.encode(source, claim["claim"], whole, known=(start, end))
-    is_read = all(any(first <= at < last for first, last in encoded.context) for at in (start, end - 1))
-    return encoded if is_read else None
+def encode_example(preprocessor: Preprocessor, claim: Row) -> Row | None:
+    """Return a synthetic claim as a training example.
 
-
-def _as_response(reader: ResponseReader, claim: Row) -> Encoded | None:
-    source = index_passages((claim["text"],))
-    claimed = as_in_source(tidy_traced(Traced.of(claim["claim"])), source)
-    if not (reader.fits(claimed.text) and source.lines):
-        return None
-    encoded = reader.prepare(source, claimed, (0, len(claim["claim"]))).encoded
-    assert encoded is not None
-    evidence = claim["evidence_span"]
-    return encoded if not evidence or any(overlaps(evidence, span) for span in encoded.context) else None
-
-
-def encode_example(reader: Reader, claim: Row) -> Row | None:
-    """None if the claim does not fit, or its evidence is not read, for its label would then be unfounded."""
-    encoded = _as_response(reader, claim) if isinstance(reader, ResponseReader) else _as_factcc(reader, claim)  # type: ignore[arg-type]
+    The result is None if the claim is too long, or if the input lacks the evidence that justifies its label.
+    """
+    encoded = preprocessor.encode_for_training(claim["text"], claim["claim"], claim["evidence_span"])
     if encoded is None:
         return None
-    example = example_of(encoded, claim["label"] == "CORRECT", claim["error_span"], claim["evidence_span"])
-    if not example["consistent"] and claim["transformation"] != "word_swap":
-        example["contradicted"] = int(claim["transformation"] not in _LACKING)
+    example = make_example(encoded, claim["label"] == "CORRECT", claim["error_span"], claim["evidence_span"])
+    if not example["consistent"]:
+        example["contradicted"] = _CONTRADICTED[TRANSFORMATIONS[claim["transformation"]].error_type]
     return example
 
 
 @step.per_shard(EXAMPLE)
-def encode(claims: list[Row], start: Start) -> Iterator[Row]:
-    """Turn claims into word pieces and targets."""
-    reader = start.reader()
+def encode(claims: list[Row], backbone: Backbone) -> Iterator[Row]:
+    """Tokenize each claim with its evidence, and add the training targets."""
+    preprocessor = backbone.preprocessor()
     for claim in claims:
-        if example := encode_example(reader, claim):
+        if example := encode_example(preprocessor, claim):
             yield example
         else:
             drop("claim and evidence exceed --max-length")

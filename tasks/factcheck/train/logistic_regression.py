@@ -1,4 +1,4 @@
-"""The two small logistic regressions behind a score: the signals' weights, and the calibration."""
+"""Fit the two logistic regressions behind a score: the features' weights, and Platt's calibration."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,13 +7,14 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from silversmith.models.factcheck.scoring.weights import Signals, Weighting, verbatim
+from silversmith.models.factcheck.scoring.weights import Features, ScoreWeights, copy_degree
 
-_LEAST_SLOPE = 0.05
-_SIMULATED_CLAIMS, _MOST_SENTENCES = 4000, 8
-# The network's part in a sentence's log-odds. The other signals have the rest.
+_MIN_SLOPE = 0.05
+_SIMULATED_CLAIMS, _MAX_SENTENCES = 4000, 8
+# The weight of the network-only fit in `fit_weights_separately`. The features-only fit has the rest.
 _NETWORK_SHARE = 0.6
-# The log-odds at which the network is sure that a sentence is false. Smoothed labels allow about -2.9.
+# The log-odds at or below which the network counts as sure that a sentence is false. With label smoothing of
+# 0.1, the network's target for a false sentence is about -2.9.
 _SURELY_FALSE = -2.5
 
 
@@ -24,7 +25,10 @@ def _logistic(
     pull: float,
     bounds: Sequence[tuple[float | None, float | None]],
 ) -> list[float]:
-    """scikit-learn can neither pull weights towards a prior other than 0, nor keep their signs."""
+    """Fit a logistic regression with bounded weights, by minimising log loss + pull * |weights - prior|² / 2.
+
+    scikit-learn's regression has neither bounds nor a prior other than 0.
+    """
     wanted = np.asarray(truth, float)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -36,13 +40,18 @@ def _logistic(
 
 
 def fit_weights(
-    sentences: Sequence[Signals], consistent: Sequence[bool], prior: Mapping[str, float], pull: float = 1.0
+    sentences: Sequence[Features], consistent: Sequence[bool], prior: Mapping[str, float], pull: float = 1.0
 ) -> dict[str, float]:
-    """A signal only ever counts against a sentence. The weight of `novelty` is a setting, and stays."""
-    names = sorted({"bias", *prior, *(name for signals in sentences for name in signals)})
-    inputs = np.array([[signals.get(name, name == "bias") for name in names] for signals in sentences], float)
-    fixed = prior.get("novelty", 0.0)
-    limits = {"bias": (None, None), "network": (_LEAST_SLOPE, None), "novelty": (fixed, fixed)}
+    """Fit a weight for the network and for each lexical feature, starting from the `prior` weights.
+
+    The network's weight is kept positive, and a lexical feature can only lower the score. `novelty` gets no
+    weight, since it only serves `copy_degree`.
+    """
+    names = sorted({"bias", *prior, *(name for features in sentences for name in features)} - {"novelty"})
+    inputs = np.array(
+        [[features.get(name, name == "bias") for name in names] for features in sentences], float
+    )
+    limits = {"bias": (None, None), "network": (_MIN_SLOPE, None)}
     bounds = [limits.get(name, (None, 0.0)) for name in names]
     weights = _logistic(
         inputs.reshape(-1, len(names)), consistent, [prior.get(name, 0.0) for name in names], pull, bounds
@@ -50,53 +59,65 @@ def fit_weights(
     return dict(zip(names, weights, strict=True))
 
 
-def fit_weights_apart(
-    sentences: Sequence[Signals], consistent: Sequence[bool], prior: Mapping[str, float]
+def fit_weights_separately(
+    sentences: Sequence[Features], consistent: Sequence[bool], prior: Mapping[str, float]
 ) -> dict[str, float]:
-    """A weighted mean of two fits: of the network alone, and of the other signals alone.
+    """Return a weighted mean of two regressions: on the network alone, and on the lexical features alone.
 
-    On claims like those that it trained on, the network leaves the signals nothing to explain. Fitted
-    together, they would count for too little on real text.
+    On synthetic claims the network is so accurate that a joint regression would give the features almost no
+    weight, although they matter on real text.
     """
-    network = fit_weights([{"network": one["network"]} for one in sentences], consistent, prior)
-    others = fit_weights([{**one, "network": 0.0} for one in sentences], consistent, prior) | {"network": 0.0}
+    network = fit_weights([{"network": features["network"]} for features in sentences], consistent, prior)
+    others = fit_weights([{**features, "network": 0.0} for features in sentences], consistent, prior) | {
+        "network": 0.0
+    }
     return {
         name: round(_NETWORK_SHARE * network.get(name, 0.0) + (1 - _NETWORK_SHARE) * weight, 6)
         for name, weight in others.items()
     }
 
 
-def calibrated(
-    scoring: Weighting, claims: Sequence[Sequence[Signals]], consistent: Sequence[bool]
-) -> Weighting:
-    """Platt's scaling of the claims' log-odds. It never changes their order."""
-    rows = [(scoring.worst(claim), truth) for claim, truth in zip(claims, consistent, strict=True) if claim]
+def platt_scale(
+    scoring: ScoreWeights, claims: Sequence[Sequence[Features]], consistent: Sequence[bool]
+) -> ScoreWeights:
+    """Fit the slope and the intercept of Platt's scaling to labelled claims, which keeps the claims' order.
+
+    Each claim is given as the features of its sentences.
+    """
+    rows = [
+        (scoring.claim_log_odds(claim), truth)
+        for claim, truth in zip(claims, consistent, strict=True)
+        if claim
+    ]
     inputs = np.array([[odds, 1.0] for odds, _ in rows]).reshape(-1, 2)
-    bounds = [(_LEAST_SLOPE, None), (None, None)]
+    bounds = [(_MIN_SLOPE, None), (None, None)]
     slope, intercept = _logistic(inputs, [truth for _, truth in rows], [1.0, 0.0], 0.1, bounds)
     return replace(scoring, slope=slope, intercept=intercept)
 
 
-def calibrated_on_labels(
-    scoring: Weighting, claims: Sequence[Sequence[Signals]], consistent: Sequence[bool]
-) -> Weighting:
-    """Learn what copying the source is worth in claims like these, and then scale."""
+def calibrate_on_labels(
+    scoring: ScoreWeights, claims: Sequence[Sequence[Features]], consistent: Sequence[bool]
+) -> ScoreWeights:
+    """Learn from labelled claims how much a verbatim copy of the source should gain, and then Platt-scale."""
     scoring = replace(scoring, verbatim_weight=0.0)
     judged = [(claim, truth) for claim, truth in zip(claims, consistent, strict=True) if claim]
-    inputs = np.array([[scoring.worst(claim), min(map(verbatim, claim)), 1.0] for claim, _ in judged])
-    bounds = [(_LEAST_SLOPE, None), (0.0, None), (None, None)]
+    inputs = np.array(
+        [[scoring.claim_log_odds(claim), min(map(copy_degree, claim)), 1.0] for claim, _ in judged]
+    )
+    bounds = [(_MIN_SLOPE, None), (0.0, None), (None, None)]
     truths = [truth for _, truth in judged]
     slope, gain, _ = _logistic(inputs.reshape(-1, 3), truths, [1.0, 0.0, 0.0], 1.0, bounds)
-    return calibrated(replace(scoring, verbatim_weight=round(gain / slope, 6)), claims, consistent)
+    return platt_scale(replace(scoring, verbatim_weight=round(gain / slope, 6)), claims, consistent)
 
 
-def calibrated_on_sentences(
-    scoring: Weighting, sentences: Sequence[Signals], consistent: Sequence[bool]
-) -> Weighting:
-    """On claims of one to eight true sentences, in half of which one is replaced by a false one.
+def calibrate_on_sentences(
+    scoring: ScoreWeights, sentences: Sequence[Features], consistent: Sequence[bool]
+) -> ScoreWeights:
+    """Platt-scale on simulated responses of one to eight sentences, half of which have one false sentence.
 
-    That is lenient, so that long faithful answers pass. It is never so lenient that a sentence passes which
-    the network is sure is false, as a negation made of the source's own words would.
+    This gives a lenient score, so that long faithful answers pass. The intercept is capped so that a sentence
+    still fails if the network is sure that it is false. Otherwise a negation made only of the source's own
+    words would pass.
     """
     rng, truth = np.random.default_rng(0), np.asarray(consistent)
     if truth.all() or not truth.any():
@@ -104,9 +125,9 @@ def calibrated_on_sentences(
     true, false = np.flatnonzero(truth), np.flatnonzero(~truth)
     labels = [number % 2 == 0 for number in range(_SIMULATED_CLAIMS)]
     drawn = [
-        [rng.choice(true if label else false), *rng.choice(true, rng.integers(_MOST_SENTENCES))]
+        [rng.choice(true if label else false), *rng.choice(true, rng.integers(_MAX_SENTENCES))]
         for label in labels
     ]
-    scoring = calibrated(scoring, [[sentences[at] for at in claim] for claim in drawn], labels)
-    most_lenient = -scoring.slope * scoring.weighed({"network": _SURELY_FALSE})
+    scoring = platt_scale(scoring, [[sentences[at] for at in claim] for claim in drawn], labels)
+    most_lenient = -scoring.slope * scoring.log_odds({"network": _SURELY_FALSE})
     return replace(scoring, intercept=min(scoring.intercept, round(most_lenient, 6)))

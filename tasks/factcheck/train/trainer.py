@@ -1,4 +1,4 @@
-"""Train a checker's network on the silver claims."""
+"""Train the FactCCX network on synthetic claims."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -20,19 +20,21 @@ from silversmith.models.factcheck.network.factccx import (
     layers_of,
 )
 from silversmith.models.factcheck.scoring.copy_rates import CopyRates
-from silversmith.models.factcheck.scoring.weights import Weighting
 from silversmith.models.training.objective import Objective
 from silversmith.tasks.common.dataset.holdout import on_side, sample
 from silversmith.tasks.common.training.trainer import Trained, all_cores, train_network
 from silversmith.tasks.factcheck.config import CheckerTraining
-from silversmith.tasks.factcheck.train.examples import Start, equal_shares
+from silversmith.tasks.factcheck.train.examples import Backbone, equal_shares
 
 # At this rate, validation takes about a tenth of --max-minutes on two cores.
-_VALIDATION_CLAIMS_A_MINUTE = 30
+_VALIDATION_CLAIMS_PER_MINUTE = 30
 
 
-def sampled(claims: Iterable[Row], most: int) -> list[Row]:
-    """Alike from each origin, with boolean labels. There are none unless there are claims of both kinds."""
+def sample_by_origin(claims: Iterable[Row], most: int) -> list[Row]:
+    """Sample up to `most` claims, equally from each origin, and turn their labels into booleans.
+
+    The result is empty unless the sample has both true and false claims.
+    """
     keyed: list[Row] = [
         row | {"key": [row["claim"], row["label"]]} for row in sample(claims, 20 * most, "claim")
     ]
@@ -49,8 +51,9 @@ def sampled(claims: Iterable[Row], most: int) -> list[Row]:
     )
 
 
-def held_back_claims(claims: Shards, most: int) -> list[Row]:
-    if not (rows := sampled(on_side(claims, "validation"), most)):
+def validation_sample(claims: Shards, most: int) -> list[Row]:
+    """Sample up to `most` claims of the validation split, and raise if they lack one of the two labels."""
+    if not (rows := sample_by_origin(on_side(claims, "validation"), most)):
         raise SilversmithError(
             "Too few claims are left to validate on. Training takes at least two articles of several "
             "sentences, and hundreds to be of use. Give more, or raise --validation-share."
@@ -59,6 +62,7 @@ def held_back_claims(claims: Shards, most: int) -> list[Row]:
 
 
 def auc(checker: Checker, rows: list[Row]) -> float:
+    """Return the checker's ROC-AUC on labelled rows."""
     scores = [verdict.score for verdict in checker.check_many(map(Pair.unchecked, rows))]
     return float(roc_auc_score([row["label"] for row in rows], scores))
 
@@ -68,9 +72,10 @@ def _frozen_layers(classifier: Any, settings: CheckerTraining) -> int:
 
 
 def make_trainable(network: CheckerNetwork, settings: CheckerTraining) -> None:
+    """Prepare a network for training: freeze its lower layers, and set its dropout and label smoothing."""
     classifier, frozen = network.classifier, _frozen_layers(network.classifier, settings)
     if frozen:
-        # What feeds the frozen layers is frozen too, so that no gradient has to pass through them.
+        # The modules below the frozen layers are frozen too, so that the backward pass can skip those layers.
         classifier.base_model.requires_grad_(False)
         layers_of(classifier)[frozen:].requires_grad_(True)
     classifier.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
@@ -80,37 +85,37 @@ def make_trainable(network: CheckerNetwork, settings: CheckerTraining) -> None:
             module.p = 0.0
 
 
-def new_checker(start: Start, rates: CopyRates, settings: CheckerTraining) -> Checker:
+def new_checker(backbone: Backbone, rates: CopyRates, settings: CheckerTraining) -> Checker:
+    """Build a new checker on the backbone, and keep a copy of the weights that training will change."""
     torch.manual_seed(settings.seed)
-    classifier, free = load_classifier(start.model), start.reads_responses
-    flag_layer = _frozen_layers(classifier, settings) if free else None
+    classifier, for_responses = load_classifier(backbone.model), backbone.reads_responses
+    flag_layer = _frozen_layers(classifier, settings) if for_responses else None
     network = CheckerNetwork(
-        classifier, Additions(settings.pointer_weight, settings.match_features, flag_layer, free)
+        classifier, Additions(settings.pointer_weight, settings.match_features, flag_layer, for_responses)
     )
     make_trainable(network, settings)
-    before = {
+    pretrained_weights = {
         name: value.detach().clone() for name, value in classifier.named_parameters() if value.requires_grad
     }
-    scoring = Weighting({"network": 1.0, "novelty": -settings.novelty_penalty})
-    return Checker(network, start.reader(rates), scoring, start=before)
+    return Checker(network, backbone.preprocessor(rates), pretrained_weights=pretrained_weights)
 
 
 @step()
 def train(
     examples: Shards,
     claims: Shards,
-    start: Start,
+    backbone: Backbone,
     rates: CopyRates,
     settings: CheckerTraining,
     device: Device,
 ) -> Trained:
-    """Fine-tune the start on the examples, and validate on the claims that were held back."""
-    affordable = max(int(_VALIDATION_CLAIMS_A_MINUTE * (settings.max_minutes or 1e6)), 40)
-    held_back = held_back_claims(claims, min(settings.validation_claims, affordable))
-    checker = new_checker(start, rates, settings)
+    """Train the network on the `examples`, and keep the checkpoint with the best validation ROC-AUC."""
+    affordable = max(int(_VALIDATION_CLAIMS_PER_MINUTE * (settings.max_minutes or 1e6)), 40)
+    held_out = validation_sample(claims, min(settings.validation_claims, affordable))
+    checker = new_checker(backbone, rates, settings)
     with all_cores():
         objective = Objective(
-            checker.network, collate, partial(auc, checker, held_back), checker.network.heads()
+            checker.network, collate, partial(auc, checker, held_out), checker.network.heads()
         )
         history = train_network(objective, examples, settings, device)
     save_checker(checker, folder := new_folder())

@@ -1,4 +1,7 @@
-"""Paraphrase the sampled sentences. The next stage rejects those whose facts changed."""
+"""FactCC's back-translation: paraphrase a sentence by translating it into another language and back.
+
+`article_claims.transform` later rejects a paraphrase whose numbers, names or negations have changed.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,13 +18,15 @@ from silversmith.tasks.factcheck.data.sentences import SAMPLED
 
 @dataclass(frozen=True)
 class RoundTrip:
+    """A pivot language, with the models that translate `out` of English and `back` into English."""
+
     language: str
     out: Pretrained
     back: Pretrained
 
 
 def round_trips(languages: Sequence[str], out: str, back: str) -> list[RoundTrip]:
-    """`{language}` in a model's name stands for the language's code."""
+    """Pin the two translators of each pivot language. `{language}` in a model's name stands for its code."""
     return [
         RoundTrip(language, *(pin(name.replace("{language}", language)) for name in (out, back)))
         for language in languages
@@ -42,7 +47,7 @@ def _round_trip(sentences: list[str], trip: RoundTrip, device: Device) -> list[s
 
 @step.per_shard(SAMPLED)
 def backtranslate(articles: list[Row], trips: list[RoundTrip], seed: int, device: Device) -> list[Row]:
-    """Translate each sampled sentence into a language and back."""
+    """Add a paraphrase of each sampled sentence to its article, through a randomly chosen pivot language."""
     by_trip: dict[RoundTrip, list[tuple[Row, int, str]]] = {}
     for article in articles:
         for number, (start, end) in enumerate(article["sentences"]):

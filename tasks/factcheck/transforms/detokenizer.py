@@ -1,11 +1,14 @@
-"""Spell a claim from parsed tokens, so that it can be edited without being parsed again."""
+"""Build a claim's text from spaCy tokens, so that the claim can be edited further without a new parse."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from spacy.tokens import Token
+from spacy.tokens import Doc, Token
 
 from silversmith.models.text.spans import Span
+
+# The result of an edit that makes a claim false: the edited text, and the span of the error in the claim.
+Edited = tuple[str, Span]
 
 _SEPARATORS = frozenset({",", ";", ":", "--", "-", "–", "—"})
 _STOPS = frozenset(".!?")
@@ -13,20 +16,20 @@ _QUOTES = frozenset({'"', "“", "”", "‘", "’", "'", "`", "``", "''"})
 
 
 @dataclass(frozen=True)
-class Wording:
-    """A claim's text, the tokens that it was spelled from, and where each of them lies."""
+class TokenizedClaim:
+    """A claim's text, the parsed tokens that it was built from, and each token's span in that text."""
 
     text: str
     tokens: list[Token]
     spans: list[Span]
 
     def span_of(self, tokens: Sequence[Token]) -> Span | None:
-        """Where a run of tokens lies, or None unless it is there whole."""
+        """Return the span of a run of tokens in the claim, or None if the claim lacks any of the tokens."""
         places = [at for token, at in zip(self.tokens, self.spans, strict=True) if _among(token, tokens)]
         return (places[0][0], places[-1][1]) if places and len(places) == len(tokens) else None
 
     def replace(self, span: Span, new: str) -> tuple[str, Span]:
-        """The text with a span replaced, and the span of the replacement."""
+        """Return the text with a span replaced, and the span of the replacement."""
         start, end = span
         if self.text[0].isupper() and start == 0:
             new = new[0].upper() + new[1:]
@@ -41,13 +44,13 @@ def _is_quote(token: Token) -> bool:
     return token.text in _QUOTES and token.tag_ != "POS"
 
 
-def verbatim(tokens: Sequence[Token]) -> Wording:
-    """A whole sentence as it was written."""
-    return Wording(tokens[0].doc.text, list(tokens), [(t.idx, t.idx + len(t)) for t in tokens])
+def whole_sentence(doc: Doc) -> TokenizedClaim:
+    """Return a parsed sentence as a claim, exactly as it was written."""
+    return TokenizedClaim(doc.text, list(doc), [(token.idx, token.idx + len(token)) for token in doc])
 
 
-def spell(tokens: Sequence[Token]) -> Wording:
-    """Join tokens into a sentence, mending the punctuation and capitals that cutting has upset."""
+def detokenize(tokens: Sequence[Token]) -> TokenizedClaim:
+    """Join tokens into a sentence, repairing the punctuation and capitals that cutting and joining broke."""
     kept: list[Token] = []
     balanced = sum(map(_is_quote, tokens)) % 2 == 0
     for token in tokens:
@@ -69,14 +72,16 @@ def spell(tokens: Sequence[Token]) -> Wording:
                 word = word.lower() if word.istitle() and not token.ent_type_ else word
         spans.append((len(text), len(text) + len(word)))
         text += word
-    return Wording(text if text.endswith(".") else f"{text}.", kept, spans)
+    return TokenizedClaim(text if text.endswith(".") else f"{text}.", kept, spans)
 
 
 def _opens(token: Token) -> bool:
+    """Return whether a token was the first word of its original sentence."""
     return all(before.is_punct for before in token.doc[: token.i])
 
 
 def _spaced(previous: Token, token: Token) -> bool:
+    """Return whether a space belongs between two tokens that are now neighbours."""
     if previous.doc is token.doc and previous.i + 1 == token.i:
         return bool(previous.whitespace_)
     clings = token.i > 0 and not token.nbor(-1).whitespace_ and not token.text[0].isalnum()

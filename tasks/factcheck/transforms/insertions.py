@@ -1,4 +1,4 @@
-"""Make a true sentence false the way a language model does: with words that belong to another text."""
+"""Transformations that imitate an LLM's hallucinations: added details, wrong words, wrong numbers."""
 
 import random
 import re
@@ -10,9 +10,10 @@ from spacy.tokens import Doc, Token
 from silversmith.models.factcheck.evidence.source_index import IndexedSource
 from silversmith.models.factcheck.evidence.terms import content_stems
 from silversmith.models.factcheck.quantities.numbers import find_quantities
-from silversmith.tasks.factcheck.transforms.swaps import Edited
+from silversmith.tasks.factcheck.transforms.detokenizer import Edited
 
-# Phrases by their role in a sentence, and by their role with the word that they hung from.
+# Phrases to insert, by syntactic role. A key is a role ("prep"), or a role with its head word ("prep <
+# left").
 Details = dict[str, list[str]]
 
 _CLAUSES = ("prep", "advcl", "relcl")
@@ -26,8 +27,8 @@ def _phrase(token: Token) -> str:
     return token.doc[token.left_edge.i : token.right_edge.i + 1].text.strip(" ,")
 
 
-def _offers(token: Token) -> Iterator[tuple[str, str]]:
-    """The roles in which a token, or its phrase, could be lent."""
+def _donations(token: Token) -> Iterator[tuple[str, str]]:
+    """Yield each syntactic role in which a token, or the phrase that it heads, could fit another sentence."""
     is_short = token.right_edge.i - token.left_edge.i < _LONGEST_PHRASE
     if is_short and token.dep_ in _CLAUSES and token.left_edge.i > token.head.i and token.lower_ != "of":
         yield token.dep_, _phrase(token)
@@ -40,18 +41,22 @@ def _offers(token: Token) -> Iterator[tuple[str, str]]:
 
 
 def collect_details(docs: Iterable[Doc]) -> Details:
+    """Collect the insertable phrases of some parsed sentences, by syntactic role."""
     details = defaultdict(set)
     for token in (token for doc in docs for token in doc):
-        for role, phrase in _offers(token):
+        for role, phrase in _donations(token):
             details[role].add(phrase)
             details[f"{role} < {token.head.lower_}"].add(phrase)
     return {role: sorted(phrases) for role, phrases in sorted(details.items())}
 
 
-def _borrowed(
+def _pick_donated_phrase(
     role: str, head: Token, details: Details, source: IndexedSource, rng: random.Random
 ) -> str | None:
-    """A phrase with a word that the source lacks. One that hung from the same word reads best."""
+    """Pick a phrase for a role, with a content word that neither the source nor the sentence has.
+
+    A phrase that had the same head word in its own sentence is preferred, because it reads most naturally.
+    """
     for options in (details.get(f"{role} < {head.lower_}", []), details.get(role, [])):
         for phrase in rng.sample(options, min(len(options), 5)):
             if set(content_stems(phrase)) - source.postings.keys() - set(content_stems(head.doc.text)):
@@ -59,11 +64,15 @@ def _borrowed(
     return None
 
 
-def _places(doc: Doc) -> dict[str, list[tuple[str, Token, int, str]]]:
-    """For each kind of detail: its role, its head, where it would go, and how it would be joined on."""
+def _insertion_points(doc: Doc) -> dict[str, list[tuple[str, Token, int, str]]]:
+    """Return the places where a clause, a conjunct or a modifier could be inserted, by kind of detail.
+
+    Each place has the role of the detail, its head token, a character offset, and a template such as " and
+    {}".
+    """
     places: dict[str, list[tuple[str, Token, int, str]]] = defaultdict(list)
     for token in doc:
-        last = next((one for one in reversed(list(token.subtree)) if not one.is_punct), token)
+        last = next((part for part in reversed(list(token.subtree)) if not part.is_punct), token)
         end = last.idx + len(last)
         if token.pos_ == "VERB":
             places["clause"] += [("prep", token, end, " {}"), ("advcl", token, end, ", {}")]
@@ -77,19 +86,19 @@ def _places(doc: Doc) -> dict[str, list[tuple[str, Token, int, str]]]:
 
 
 def add_detail(doc: Doc, details: Details, source: IndexedSource, rng: random.Random) -> Edited | None:
-    """Add a clause, a conjunct or an adjective from a response to another source."""
-    if not (places := _places(doc)):
+    """Insert a clause, a conjunct or an adjective from another response, which the source lacks."""
+    if not (places := _insertion_points(doc)):
         return None
     kinds = [kind for kind in places for _ in range(1 if kind == "modifier" else 3)]
     role, head, at, joined = rng.choice(places[rng.choice(kinds)])
-    if not (phrase := _borrowed(role, head, details, source, rng)):
+    if not (phrase := _pick_donated_phrase(role, head, details, source, rng)):
         return None
     start = at + joined.index("{")
     return doc.text[:at] + joined.format(phrase) + doc.text[at:], (start, start + len(phrase))
 
 
 def swap_word(doc: Doc, details: Details, source: IndexedSource, rng: random.Random) -> Edited | None:
-    """Replace a noun or a verb that the source has with one that it lacks."""
+    """Replace a noun or a verb that occurs in the source with a word that does not."""
     known = [
         token
         for token in doc
@@ -97,13 +106,16 @@ def swap_word(doc: Doc, details: Details, source: IndexedSource, rng: random.Ran
         and token.is_lower
         and source.postings.keys() & content_stems(token.text)
     ]
-    if not known or not (word := _borrowed((old := rng.choice(known)).tag_, old.head, details, source, rng)):
+    if not known:
+        return None
+    old = rng.choice(known)
+    if not (word := _pick_donated_phrase(old.tag_, old.head, details, source, rng)):
         return None
     return doc.text[: old.idx] + word + doc.text[old.idx + len(old) :], (old.idx, old.idx + len(word))
 
 
-def _misquoted(quantity: str) -> list[str]:
-    """Its digits, sign, size or unit, gone wrong."""
+def _wrong_quantities(quantity: str) -> list[str]:
+    """Return variants of a quantity's text with other digits, or with another sign, scale or unit."""
     options = [re.sub(rf"\b{old}\b", new, quantity) for old, new in _OTHER_UNITS.items()]
     options += [re.sub(r" (?:[mb]illion|thousand)", "", quantity), quantity.removeprefix("-")]
     # The same digits in another number: 3.5 becomes 35 or 3-5, and 48 becomes 4.8.
@@ -117,19 +129,19 @@ def _misquoted(quantity: str) -> list[str]:
 
 
 def misquote(claim: str, source: IndexedSource, rng: random.Random) -> Edited | None:
-    """Change a quantity into one that the source does not bear out."""
+    """Change one quantity of the claim into a quantity that the source does not support."""
     quantities = find_quantities(claim)
     if not quantities:
         return None
     start, end = rng.choice(quantities).span
     if whole := _RANGE.match(claim, start):
-        # A range is two quantities, and may be run together into one.
+        # A range such as "3-5" is corrupted by running its two numbers together, into "3.5" or "35".
         end, options = whole.end(), [f"{whole[1]}.{whole[2]}", whole[1] + whole[2]]
     else:
-        options = _misquoted(claim[start:end])
+        options = _wrong_quantities(claim[start:end])
     for new in rng.sample(options, len(options)):
         edited = claim[:start] + new + claim[end:]
-        changed = [one for one in find_quantities(edited) if one.span[0] == start]
-        if changed and not source.quantities.bears_out(changed[0]):
+        changed = [quantity for quantity in find_quantities(edited) if quantity.span[0] == start]
+        if changed and not source.quantities.supports(changed[0]):
             return edited, (start, start + len(new))
     return None

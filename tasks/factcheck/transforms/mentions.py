@@ -1,4 +1,4 @@
-"""Names, numbers and dates, and when two of them may mean the same thing."""
+"""Find mentions of names, numbers and dates, and tell whether two mentions may mean the same thing."""
 
 import re
 from os.path import commonprefix
@@ -9,11 +9,10 @@ from spacy.tokens import Span as Mention
 from silversmith.models.factcheck.evidence.terms import NEGATION
 from silversmith.models.factcheck.factcc.evidence import words
 
-GROUPS = {
-    "entity_swap": {"PERSON", "ORG", "NORP", "FAC", "GPE", "LOC", "PRODUCT", "WORK_OF_ART", "EVENT"},
-    "number_swap": {"PERCENT", "MONEY", "QUANTITY", "CARDINAL"},
-    "date_swap": {"DATE", "TIME"},
-}
+# spaCy's entity labels, in the groups within which FactCC swaps mentions.
+NAME_TYPES = {"PERSON", "ORG", "NORP", "FAC", "GPE", "LOC", "PRODUCT", "WORK_OF_ART", "EVENT"}
+NUMBER_TYPES = {"PERCENT", "MONEY", "QUANTITY", "CARDINAL"}
+DATE_TYPES = {"DATE", "TIME"}
 
 _DATE_SHAPE = re.compile(
     r"""(?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day)
@@ -46,7 +45,7 @@ _SYNONYMS = (
 
 
 def mentions(doc: Doc) -> list[Mention]:
-    """A sentence's entities, without a leading "the", a possessive or punctuation at their edges."""
+    """Return a sentence's entities, without a leading "the", a possessive, or punctuation at their edges."""
     found = []
     for entity in doc.ents:
         start, end = entity.start, entity.end
@@ -60,13 +59,13 @@ def mentions(doc: Doc) -> list[Mention]:
 
 
 def kind_of(mention: Mention) -> tuple[str, str | None]:
-    """The entity type, and for a date whether it is a weekday, a month, a year or a length of time."""
+    """Return a mention's entity type, and for a date also its subtype, such as weekday, month or year."""
     shape = _DATE_SHAPE.search(mention.text) if mention.label_ == "DATE" else None
     return mention.label_, shape.lastgroup if shape else None
 
 
 def numbers(text: str) -> list[str]:
-    """The numbers of a text, with "two" and "2", or "1,000" and "1000", spelled alike."""
+    """Return the numbers in a text, normalised so that "two" equals "2" and "1,000" equals "1000"."""
     found = (_DIGITS.get(word, word) for word in words(re.sub(r"(?<=\d),(?=\d{3})", "", text)))
     return [part for word in found for part in ([word] if word in _MAGNITUDES else re.findall(r"\d+", word))]
 
@@ -76,7 +75,7 @@ def _core(name: str) -> list[str]:
 
 
 def may_be_same(a: str, b: str) -> bool:
-    """Whether one mention is a substring, short form, acronym or respelling of the other."""
+    """Return whether one mention is a substring, short form, acronym, synonym or respelling of the other."""
     first, second = _core(a), _core(b)
     left, right = " ".join(first), " ".join(second)
     if left in right or right in left or a.lower() in b.lower() or b.lower() in a.lower():
@@ -91,12 +90,12 @@ def may_be_same(a: str, b: str) -> bool:
 
 
 def keeps_facts(original: Doc, paraphrase: Doc) -> bool:
-    """Whether a paraphrase has the same numbers, names and number of negations."""
+    """Return whether a paraphrase has the same numbers and names as the original, and as many negations."""
 
-    def names_survive(one: Doc, other: Doc) -> bool:
-        # A capital marks what NER misses, and also days and months.
-        named = [t.text for t in one if t.pos_ == "PROPN" or t.ent_type_ in GROUPS["entity_swap"]]
-        return set(_core(" ".join(named))) <= set(_core(other.text))
+    def names_survive(first: Doc, second: Doc) -> bool:
+        # Proper nouns count too, which adds days, months, and the names that NER missed.
+        named = [t.text for t in first if t.pos_ == "PROPN" or t.ent_type_ in NAME_TYPES]
+        return set(_core(" ".join(named))) <= set(_core(second.text))
 
     return (
         sorted(numbers(original.text)) == sorted(numbers(paraphrase.text))

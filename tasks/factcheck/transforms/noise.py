@@ -1,4 +1,4 @@
-"""FactCC's noise: drop or double a few words without touching the label."""
+"""FactCC's noise injection: drop or duplicate a few words of a claim without changing its label."""
 
 import random
 import re
@@ -14,8 +14,12 @@ _WORD = re.compile(r"[^\W\d_]+(?:[-'’][^\W\d_]+)*")
 
 
 def add_noise(claim: str, error: Span | None, rate: float, rng: random.Random) -> tuple[str, Span | None]:
-    """The noisy claim, and the error span moved to where its words now are."""
-    # From the right, so that the tokens still to come stay where they were found.
+    """Drop or duplicate each word with probability `rate`, except negations, numbers and the error span.
+
+    Returns:
+        The noisy claim, and the position of the error span in it.
+    """
+    # From the right, so that an edit does not shift the offsets of the tokens still to be visited.
     for token in reversed(list(_TOKEN.finditer(claim))):
         if rng.random() >= rate:
             continue

@@ -1,4 +1,8 @@
-"""Make a true sentence false by editing its source. Its style then says nothing of its label."""
+"""Transformations that make a true sentence false by editing its source.
+
+The sentence is the same in both classes, so its style cannot reveal the label. Each function returns the
+edited source, and the span of the sentence's words that have lost their support.
+"""
 
 import random
 
@@ -6,23 +10,24 @@ from silversmith.models.factcheck.evidence.source_index import IndexedSource
 from silversmith.models.factcheck.evidence.structured_data import NO, Line, leaves
 from silversmith.models.factcheck.scoring.features import ComparedWord
 from silversmith.models.text.spans import Span
+from silversmith.tasks.factcheck.transforms.detokenizer import Edited
 
-# The edited source, and the words of the sentence that it no longer bears out.
-Withdrawn = tuple[str, Span]
-
-_MOST_LINES = 3
+_MAX_LINES = 3
 
 
 def _value_of(text: str, line: Line) -> Span | None:
-    """Where the value lies, if the line is one field of JSON."""
+    """Return the span of a line's value in the source, if the line is a single JSON field."""
     field = f"{{{text[line.span[0] : line.span[1]]}}}"
     if not (line.is_field and field.startswith('{"')) or len(found := list(leaves(field))) != 1:
         return None
     return line.span[0] + found[0].value[0] - 1, line.span[1]
 
 
-def _without(text: str, lines: list[Line]) -> str | None:
-    """A sentence is cut out, and a field becomes null. A row of several fields cannot go."""
+def _remove_lines(text: str, lines: list[Line]) -> str | None:
+    """Return the source with these sentences deleted and these fields set to null.
+
+    The result is None if a line is a row of several fields, which cannot be removed.
+    """
     for line in sorted(lines, key=lambda line: line.span, reverse=True):
         if not (span := _value_of(text, line) if line.is_field else line.span):
             return None
@@ -32,18 +37,18 @@ def _without(text: str, lines: list[Line]) -> str | None:
 
 def remove_evidence(
     text: str, source: IndexedSource, words: list[ComparedWord], rng: random.Random
-) -> Withdrawn | None:
-    """Take out each line that has one of the sentence's rarer words."""
+) -> Edited | None:
+    """Remove from the source every line that has one of the sentence's rarer words, chosen at random."""
     known = [
         word for word in words if word.is_content and word.stem in source.postings and not word.only_in_keys
     ]
-    rare = [word for word in known if len(source.postings[word.stem]) <= _MOST_LINES]
+    rare = [word for word in known if len(source.postings[word.stem]) <= _MAX_LINES]
     for target in rng.sample(rare, len(rare)):
         gone = set(source.postings[target.stem])
         lost = [word for word in known if gone.issuperset(source.postings[word.stem])]
-        # One common word may well be said again in other words.
+        # The loss of one ordinary word is not enough, since the source may say the same in other words.
         is_enough = len(lost) > 1 or target.is_name or target.is_number
-        edited = _without(text, [source.lines[line] for line in gone])
+        edited = _remove_lines(text, [source.lines[line] for line in gone])
         if is_enough and edited and len(gone) < len(source.lines):
             return edited, (lost[0].span[0], lost[-1].span[1])
     return None
@@ -51,13 +56,15 @@ def remove_evidence(
 
 def change_field(
     text: str, source: IndexedSource, words: list[ComparedWord], rng: random.Random, flip: bool
-) -> Withdrawn | None:
-    """Turn a flag that the sentence reports into its opposite, or else into null."""
-    reported = [word for word in words if word.field == "agreed" and len(source.flags[word.stem]) == 1]
+) -> Edited | None:
+    """Change a boolean field that the sentence reports: to its opposite if `flip` is set, or else to null."""
+    reported = [
+        word for word in words if word.field == "agreed" and len(source.boolean_fields[word.stem]) == 1
+    ]
     if not reported:
         return None
     word = rng.choice(reported)
-    line = source.lines[source.flags[word.stem][0]]
+    line = source.lines[source.boolean_fields[word.stem][0]]
     if not (span := _value_of(text, line)):
         return None
     new = ("true" if line.truth == NO else "false") if flip else "null"

@@ -1,4 +1,7 @@
-"""FactCC's edits: each changes one span of a true claim, and so makes it false."""
+"""FactCC's transformations: entity, number, date and pronoun swaps, and negation.
+
+Each changes one span of a true claim, and returns the false claim with that span, or None if it cannot apply.
+"""
 
 import random
 from collections.abc import Sequence
@@ -7,11 +10,8 @@ from spacy.tokens import Span as Mention
 from spacy.tokens import Token
 
 from silversmith.models.factcheck.evidence.terms import NEGATION
-from silversmith.models.text.spans import Span
-from silversmith.tasks.factcheck.transforms.detokenizer import Wording
+from silversmith.tasks.factcheck.transforms.detokenizer import Edited, TokenizedClaim
 from silversmith.tasks.factcheck.transforms.mentions import kind_of, may_be_same, mentions
-
-Edited = tuple[str, Span]
 
 _PRONOUNS = {
     "subject": ("I", "you", "we", "he", "she", "they"),
@@ -27,14 +27,17 @@ _FINITE = ("MD", "VBD", "VBP", "VBZ")
 
 
 def swap_mention(
-    claim: Wording, pool: Sequence[Mention], types: set[str], same_type: bool, rng: random.Random
+    claim: TokenizedClaim, pool: Sequence[Mention], types: set[str], same_type: bool, rng: random.Random
 ) -> Edited | None:
-    """Replace a mention of one of these types with a different one from the article."""
+    """Replace a mention of one of these entity `types` with a different mention from the `pool`.
+
+    With `same_type`, the replacement has exactly the old mention's type. An alias is never a replacement.
+    """
     sentence = claim.tokens[-1].doc
     own = [mention for mention in mentions(sentence) if mention.label_ in types]
     for old in rng.sample(own, len(own)):
         span = claim.span_of(list(old))
-        # A name from the same sentence may be true in this place too, as in "Ann and Bob left".
+        # A name that the claim already has is no option, as it may be true here too: "Ann and Bob left".
         options = {
             new.text
             for new in pool
@@ -49,6 +52,7 @@ def swap_mention(
 
 
 def _listed_together(old: Mention, new: Mention) -> bool:
+    """Return whether two mentions are coordinated or in apposition in one sentence."""
     a, b = old.root, new.root
     return old.doc is new.doc and (
         b in a.conjuncts or (a.dep_, a.head) == ("appos", b) or (b.dep_, b.head) == ("appos", a)
@@ -56,6 +60,7 @@ def _listed_together(old: Mention, new: Mention) -> bool:
 
 
 def _pronoun_class(token: Token) -> str | None:
+    """Return a pronoun's class (subject, object, possessive or reflexive), or None for another token."""
     if token.tag_ == "PRP$":
         return "possessive"
     if token.tag_ != "PRP" or token.text == "US":
@@ -68,12 +73,13 @@ def _pronoun_class(token: Token) -> str | None:
 
 
 def _other_pronouns(token: Token) -> list[str]:
+    """Return the pronouns that could replace a token, making the claim false and keeping it grammatical."""
     kind = _pronoun_class(token)
     forms = _PRONOUNS.get(kind or "", ())
     lowered = [form.lower() for form in forms]
     if token.lower_ not in lowered:
         return []
-    # Within one person: a summary may rightly turn a speaker's "I" into "she".
+    # Third-person pronouns are swapped only with each other, since a summary may rightly turn "I" into "she".
     person = forms[:3] if lowered.index(token.lower_) < 3 else forms[3:]
     options = [form for form in person if form.lower() != token.lower_]
     verb = next((t for t in token.doc[token.i :] if t.tag_ in _FINITE), None)
@@ -82,14 +88,14 @@ def _other_pronouns(token: Token) -> list[str]:
         and verb is not None
         and (verb.tag_ in ("VBP", "VBZ") or verb.lower_ in ("was", "were"))
     ):
-        # "They is" would give the label away.
+        # The new subject must agree with the verb, since "they is" would reveal the label.
         agreeing = {"he": ["she"], "she": ["he"], "we": ["you"], "you": ["we"]}
         return agreeing.get(token.lower_, [])
     return options
 
 
-def swap_pronoun(claim: Wording, rng: random.Random) -> Edited | None:
-    """Replace a pronoun with another of its class."""
+def swap_pronoun(claim: TokenizedClaim, rng: random.Random) -> Edited | None:
+    """Replace a pronoun with another of the same class, such as "his" with "their"."""
     places = [
         (span, options)
         for token, span in zip(claim.tokens, claim.spans, strict=True)
@@ -104,8 +110,8 @@ def swap_pronoun(claim: Wording, rng: random.Random) -> Edited | None:
     return claim.replace(span, new)
 
 
-def negate(claim: Wording, rng: random.Random) -> Edited | None:
-    """Remove the negation of an auxiliary, or else add one."""
+def negate(claim: TokenizedClaim, rng: random.Random) -> Edited | None:
+    """Remove the negation of an auxiliary verb if the claim has one, or else negate an auxiliary."""
     removals, additions = [], []
     for at, (token, span) in enumerate(zip(claim.tokens, claim.spans, strict=True)):
         if token.pos_ != "AUX" and token.lower_ not in ("do", "does", "did", "has", "have", "had"):

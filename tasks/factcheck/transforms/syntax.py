@@ -1,4 +1,8 @@
-"""Rewrites that summarisers make: the sound ones, and those that go wrong."""
+"""Transformations on the dependency parse that imitate a summariser.
+
+Clause deletion, moving an attribution and naming a subject keep a sentence true. Fusion and splicing make it
+false.
+"""
 
 import random
 from collections.abc import Sequence
@@ -8,8 +12,7 @@ from spacy.tokens import Span as Mention
 
 from silversmith.models.factcheck.evidence.terms import NEGATION
 from silversmith.models.factcheck.factcc.evidence import words
-from silversmith.models.text.spans import Span
-from silversmith.tasks.factcheck.transforms.detokenizer import Wording, spell
+from silversmith.tasks.factcheck.transforms.detokenizer import Edited, TokenizedClaim, detokenize
 from silversmith.tasks.factcheck.transforms.mentions import may_be_same, mentions
 
 MIN_WORDS = 5
@@ -28,26 +31,34 @@ def _subject(verb: Token) -> Token | None:
 
 
 def _root(doc: Doc) -> Token:
+    """Return the root of the sentence, or the root with the widest subtree if the parser found several."""
     return max((token for token in doc if token.dep_ == "ROOT"), key=lambda t: t.right_edge.i - t.left_edge.i)
 
 
-def _sentence(tokens: Sequence[Token]) -> Wording | None:
-    return spell(tokens) if sum(not token.is_punct for token in tokens) >= MIN_WORDS else None
+def _sentence(tokens: Sequence[Token]) -> TokenizedClaim | None:
+    """Join tokens into a claim, or return None if they have too few words."""
+    return detokenize(tokens) if sum(not token.is_punct for token in tokens) >= MIN_WORDS else None
 
 
-def _set_off(token: Token) -> bool:
+def _is_set_off(token: Token) -> bool:
+    """Return whether a token's phrase is set off by a comma, a bracket or a dash."""
     first = token.left_edge
     return first.text in (",", "(") or (first.i > 0 and first.nbor(-1).text in (",", "(", "--", "–", "-"))
 
 
 def _is_optional(token: Token, root: Token, fragile: bool) -> bool:
-    """Whether the sentence still holds without this token's subtree."""
+    """Return whether the sentence stays true without this token's subtree.
+
+    A `fragile` sentence has a negation or a superlative, and may lose only phrases set off by punctuation.
+    """
     if any(part.lower_ in _CONDITIONS for part in token.subtree):
         return False
     if token.dep_ in ("appos", "relcl", "acl"):
-        # "A man who ..." is still a man; "the way that ..." is nothing without its clause.
+        # A restrictive clause can go from "a man who ...", but not from "the way that ...".
         indefinite = any(child.lower_ in ("a", "an") for child in token.head.lefts)
-        return _set_off(token) or (not fragile and indefinite and token.dep_ != "appos" and token.i > root.i)
+        return _is_set_off(token) or (
+            not fragile and indefinite and token.dep_ != "appos" and token.i > root.i
+        )
     if fragile:
         return False
     if token.dep_ == "conj":
@@ -66,6 +77,7 @@ def _is_optional(token: Token, root: Token, fragile: bool) -> bool:
 
 
 def _reported_clause(root: Token) -> Token | None:
+    """Return the head of the clause that a verb like "said" reports, if the sentence asserts the clause."""
     if root.lower_ not in _REPORTING:
         return None
     clause = next((c for c in root.children if c.dep_ == "ccomp" and _subject(c) is not None), None)
@@ -81,7 +93,8 @@ def _clause_tokens(verb: Token) -> list[Token]:
 
 
 def _shortened(tokens: list[Token], root: Token, rng: random.Random) -> list[Token]:
-    # Under a negation or a superlative, saying less claims more: "the highest peak (in Wales)".
+    """Return the tokens without a random choice of their optional phrases."""
+    # With a negation or a superlative, a deletion makes a stronger claim: "the highest peak (in Wales)".
     fragile = bool(NEGATION.search(root.doc.text)) or any(
         token.tag_ in ("JJS", "RBS") or token.lower_ in ("first", "only") for token in tokens
     )
@@ -98,8 +111,8 @@ def _shortened(tokens: list[Token], root: Token, rng: random.Random) -> list[Tok
     return [token for token in tokens if token.i not in gone]
 
 
-def delete_clauses(doc: Doc, rng: random.Random) -> Wording | None:
-    """Leave out asides, adjuncts, a conjunct, or who said it."""
+def delete_clauses(doc: Doc, rng: random.Random) -> TokenizedClaim | None:
+    """Shorten a sentence by deleting asides, adjuncts, a conjunct, or the attribution of reported speech."""
     root, tokens = _root(doc), list(doc)
     if (clause := _reported_clause(root)) is not None and rng.random() < 0.5:
         root, tokens = clause, _clause_tokens(clause)
@@ -108,14 +121,14 @@ def delete_clauses(doc: Doc, rng: random.Random) -> Wording | None:
     return _sentence(kept) if shorter else None
 
 
-def move_attribution(doc: Doc, rng: random.Random) -> Wording | None:
-    """ "It rained, Ann said" becomes "Ann said it rained", or the other way round."""
+def move_attribution(doc: Doc, rng: random.Random) -> TokenizedClaim | None:
+    """Turn "It rained, Ann said" into "Ann said it rained", or the other way round."""
     root = _root(doc)
     clause, speaker = _reported_clause(root), next((c for c in root.children if c.dep_ == "nsubj"), None)
     if clause is None or speaker is None or root.lower_ not in ("said", "says", "say"):
         return None
     if any(token.lower_ in _FIRST_PERSON for token in clause.subtree):
-        return None  # Out of its quotation marks, "I" would be somebody else.
+        return None  # Without its quotation marks, "I" would refer to somebody else.
     who = [*doc[speaker.left_edge.i : speaker.i + 1], root]
     what = [token for token in _shortened(_clause_tokens(clause), clause, rng) if not token.is_quote]
     if clause.i < root.i:
@@ -124,8 +137,10 @@ def move_attribution(doc: Doc, rng: random.Random) -> Wording | None:
     return _sentence([*what, comma, *who]) if comma is not None else None
 
 
-def name_subject(doc: Doc, before: Doc | None, pool: Sequence[Mention], rng: random.Random) -> Wording | None:
-    """Put a full name for a surname, or for a pronoun that continues the sentence before."""
+def name_subject(
+    doc: Doc, before: Doc | None, pool: Sequence[Mention], rng: random.Random
+) -> TokenizedClaim | None:
+    """Replace a subject's surname with the full name, or a subject pronoun with the name it refers to."""
     root = _root(doc)
     subject = _subject(root)
     if subject is None or subject.left_edge != subject:
@@ -142,7 +157,7 @@ def name_subject(doc: Doc, before: Doc | None, pool: Sequence[Mention], rng: ran
 
 
 def _predicate(verb: Token, rng: random.Random) -> list[Token]:
-    """What is said of a verb's subject, from the first auxiliary on."""
+    """Return a verb's predicate from its first auxiliary on, or nothing if that has no finite verb."""
     first = min([verb.i, *(c.i for c in verb.lefts if c.dep_ in ("aux", "auxpass", "neg"))])
     tokens = _shortened([token for token in verb.subtree if token.i >= first], verb, rng)
     return (
@@ -156,14 +171,14 @@ def _clauses(doc: Doc) -> list[tuple[Token, Token]]:
     return [(subject, verb) for verb in doc if (subject := _subject(verb)) is not None]
 
 
-def _can_lead(phrase: Mention, subject: Token, verb: Token) -> bool:
-    """Whether a phrase is surely not the verb's subject, and yet would read like it."""
+def _is_plausible_wrong_subject(phrase: Mention, subject: Token, verb: Token) -> bool:
+    """Return whether a noun phrase agrees with a verb in number, but cannot be the verb's real subject."""
     head = phrase.root
     true_subject = [subject, *subject.conjuncts, *(c for c in subject.children if c.dep_ == "appos")]
     if subject.tag_ in ("WP", "WDT"):
         true_subject = [verb.head, verb.head.head]
     elif subject.pos_ == "PRON" and (subject.lower_ not in ("he", "she") or head.dep_ in _SUBJECTS):
-        return False  # The pronoun may well stand for it.
+        return False  # The pronoun may well refer to the phrase.
     return (
         head.pos_ in ("NOUN", "PROPN")
         and head.ent_type_ not in ("DATE", "TIME")
@@ -172,32 +187,35 @@ def _can_lead(phrase: Mention, subject: Token, verb: Token) -> bool:
     )
 
 
-def _joined(start: Sequence[Token], end: Sequence[Token], wrong: Sequence[Token]) -> tuple[str, Span] | None:
+def _join_fragments(start: Sequence[Token], end: Sequence[Token], wrong: Sequence[Token]) -> Edited | None:
+    """Join two runs of tokens into a false claim, whose error span covers the `wrong` tokens."""
     claim = _sentence([*start, *end])
     if claim is None:
         return None
     span = claim.span_of([token for token in wrong if not token.is_punct])
-    # The joint may by chance give words that the sentence has.
+    # By chance, the joined fragments may repeat the sentence, which is true.
     copied = " ".join(words(claim.text)) in " ".join(words(end[0].doc.text))
     return (claim.text, span) if span and not copied else None
 
 
-def _misattribute(doc: Doc, phrases: Sequence[Mention], rng: random.Random) -> tuple[str, Span] | None:
+def _misattribute(doc: Doc, phrases: Sequence[Mention], rng: random.Random) -> Edited | None:
+    """Give one of the sentence's predicates a wrong subject, taken from `phrases`."""
     options = [
         (phrase, verb)
         for subject, verb in _clauses(doc)
         for phrase in phrases
-        if _can_lead(phrase, subject, verb) and (phrase.doc is not doc or phrase.end <= verb.i)
+        if _is_plausible_wrong_subject(phrase, subject, verb)
+        and (phrase.doc is not doc or phrase.end <= verb.i)
     ]
     if not options:
         return None
     phrase, verb = rng.choice(options)
     predicate = _predicate(verb, rng)
-    return _joined(list(phrase), predicate, list(phrase)) if predicate else None
+    return _join_fragments(list(phrase), predicate, list(phrase)) if predicate else None
 
 
-def _graft(doc: Doc, donor: Doc, rng: random.Random) -> tuple[str, Span] | None:
-    """Follow a sentence up to a verb or preposition, then go on from a like one elsewhere."""
+def _graft(doc: Doc, donor: Doc, rng: random.Random) -> Edited | None:
+    """Keep a sentence up to a verb or a preposition, and continue with an object from `donor`."""
     root = _root(doc)
     joints = [
         (here, there)
@@ -217,12 +235,12 @@ def _graft(doc: Doc, donor: Doc, rng: random.Random) -> tuple[str, Span] | None:
             start = _shortened(list(doc[: here.i + 1]), root, rng)
             end = _shortened(list(new[0].subtree), new[0], rng)
             if start and end and start[-1] == here:
-                return _joined(start, end, end)
+                return _join_fragments(start, end, end)
     return None
 
 
-def fuse(doc: Doc, donors: Sequence[Doc], rng: random.Random) -> tuple[str, Span] | None:
-    """Join the start of one sentence to the end of another."""
+def fuse(doc: Doc, donors: Sequence[Doc], rng: random.Random) -> Edited | None:
+    """Give the sentence a subject or an object from another sentence of the article."""
     for donor in rng.sample(donors, len(donors)):
         if rng.random() < 0.5:
             fused = _misattribute(doc, list(donor.noun_chunks), rng)
@@ -233,7 +251,7 @@ def fuse(doc: Doc, donors: Sequence[Doc], rng: random.Random) -> tuple[str, Span
     return None
 
 
-def splice(doc: Doc, rng: random.Random) -> tuple[str, Span] | None:
-    """Skip part of a sentence, so that a subject or object lands in the wrong clause."""
+def splice(doc: Doc, rng: random.Random) -> Edited | None:
+    """Skip part of a sentence, so that a subject or an object lands in the wrong clause."""
     misattributed, grafted = _misattribute(doc, list(doc.noun_chunks), rng), _graft(doc, doc, rng)
     return rng.choice([misattributed or grafted, grafted or misattributed])

@@ -7,7 +7,7 @@ from silversmith.infra.engine.jobs import COUNTS, Counts, holding
 from silversmith.models.factcheck.factcc.translator import Translator
 from silversmith.models.nn.pretrained import pick_device
 from silversmith.tasks.common.training.revisions import pin
-from silversmith.tasks.factcheck.config import Recipe
+from silversmith.tasks.factcheck.config import ArticleRecipe
 from silversmith.tasks.factcheck.data.article_claims import transform
 from silversmith.tasks.factcheck.data.sentences import sample
 from silversmith.tasks.factcheck.transforms.backtranslation import backtranslate, round_trips
@@ -38,7 +38,8 @@ def test_true_and_false_claims_come_from_a_paraphrase_unless_it_changed_a_fact()
         "The mayor of Denver spoke.",
     ]
     recipes = [
-        Recipe(transformations=["negation"], whole_article=True, noise=0, seed=seed) for seed in range(8)
+        ArticleRecipe(transformations=["negation"], whole_article=True, noise=0, seed=seed)
+        for seed in range(8)
     ]
     with holding(COUNTS, Counts()) as counts:
         rows = [row for recipe in recipes for row in transform.function([article], recipe)]

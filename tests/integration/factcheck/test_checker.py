@@ -1,3 +1,5 @@
+"""The network and the predictor, with tiny models."""
+
 import copy
 import json
 import shutil
@@ -9,7 +11,6 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn import metrics as reference
 from transformers import BertForSequenceClassification, DebertaV2Config, DebertaV2ForSequenceClassification
 
 import samples
@@ -18,27 +19,25 @@ import steps
 from silversmith import SilversmithError
 from silversmith.infra.engine.shards import write_shard
 from silversmith.models.factcheck.checker import Checker, save_checker
-from silversmith.models.factcheck.factcc.evidence import index_source, rank_sentences
 from silversmith.models.factcheck.inputs import Pair
 from silversmith.models.factcheck.network.classifier import entailment_index, load_classifier
 from silversmith.models.factcheck.network.encoding import Window
 from silversmith.models.factcheck.network.factccx import Additions, CheckerNetwork, collate
 from silversmith.models.factcheck.network.inference import _best_pairs
 from silversmith.models.factcheck.network.segments import CLAIM, SOURCE
-from silversmith.models.factcheck.scoring.weights import Weighting
+from silversmith.models.factcheck.scoring.weights import ScoreWeights
 from silversmith.models.nn.batching import by_width
 from silversmith.models.nn.quantization import has_int8
 from silversmith.models.training.launch import fit
 from silversmith.models.training.objective import Objective
 from silversmith.tasks.common.training.revisions import pin
-from silversmith.tasks.factcheck.evaluate import metrics
-from silversmith.tasks.factcheck.train.examples import EXAMPLE, Start, encode_example
+from silversmith.tasks.factcheck.train.examples import EXAMPLE, Backbone, encode_example
 
 FILLER = "The market was closed for the winter. " * 300
 
 
 def encoder_of(folder, evidence_sentences=2, max_length=128):
-    return Start(pin(folder), Window(evidence_sentences, max_length), reads_responses=False).reader()
+    return Backbone(pin(folder), Window(evidence_sentences, max_length), reads_responses=False).preprocessor()
 
 
 def claims():
@@ -55,7 +54,7 @@ def claims():
 def checker(tiny_encoder, tmp_path_factory, request):
     """Overfitted on a dozen claims."""
     folder, free = tmp_path_factory.mktemp("overfit"), request.param == "responses"
-    encoder = Start(pin(tiny_encoder), Window(2, 128), free).reader()
+    encoder = Backbone(pin(tiny_encoder), Window(2, 128), free).preprocessor()
     examples = pa.Table.from_pylist([encode_example(encoder, row) for row in claims()], EXAMPLE)
     torch.manual_seed(0)
     additions = Additions(1.0, True, 1 if free else None, free)
@@ -71,16 +70,16 @@ def checker(tiny_encoder, tmp_path_factory, request):
 
 
 def test_the_loss_of_a_batch_is_the_mean_of_its_parts(tiny_encoder):
-    reader = Start(pin(tiny_encoder), Window(2, 128), True).reader()
+    preprocessor = Backbone(pin(tiny_encoder), Window(2, 128), True).preprocessor()
     network = CheckerNetwork(load_classifier(pin(tiny_encoder)), Additions(1.0, True, 1, True)).eval()
-    batch = collate([encode_example(reader, row) for row in claims()])
+    batch = collate([encode_example(preprocessor, row) for row in claims()])
     parts = [network({name: batch[name][at : at + 1] for name in batch}) for at in range(len(batch["gain"]))]
     torch.testing.assert_close(torch.stack(parts).mean(), network(batch))
 
 
 def test_a_checker_trains_in_other_processes_as_a_gpus_does(tiny_encoder, tmp_path):
-    reader = Start(pin(tiny_encoder), Window(2, 128), True).reader()
-    examples = pa.Table.from_pylist([encode_example(reader, row) for row in claims()], EXAMPLE)
+    preprocessor = Backbone(pin(tiny_encoder), Window(2, 128), True).preprocessor()
+    examples = pa.Table.from_pylist([encode_example(preprocessor, row) for row in claims()], EXAMPLE)
     network = CheckerNetwork(load_classifier(pin(tiny_encoder)), Additions(1.0, True, 1, True))
     schedule = steps.schedule(epochs=6, batch_size=12, learning_rate=1e-3, head_learning_rate=1e-2)
     objective, shards = (
@@ -138,7 +137,7 @@ def test_a_summary_is_as_good_as_its_worst_sentence(checker):
     assert [sentence.label for sentence in verdict.sentences] == ["CORRECT", "INCORRECT"]
     assert (verdict.label, verdict.score) == ("INCORRECT", verdict.sentences[1].score)
     assert summary[slice(*verdict.error_span)] == "did not"
-    assert verdict.error_type == ("contradicted" if checker.reader.name == "responses" else None)
+    assert verdict.error_type == ("contradicted" if checker.preprocessor.name == "responses" else None)
     assert checker.check(true["text"], summary, threshold=0).label == "CORRECT"
 
 
@@ -160,13 +159,22 @@ SENTENCES = [
 @settings(max_examples=25)
 def test_a_sentence_scores_the_same_alone_and_among_others(checker, sentences, joint, question):
     source = next(claims())["text"]
-    joint = joint if checker.reader.name == "responses" else " "  # FactCC's reader knows no bullets.
+    joint = (
+        joint if checker.preprocessor.name == "responses" else " "
+    )  # FactCC's preprocessor knows no bullets.
     alone = checker.check_many((source, sentence, question) for sentence in sentences)
     together = checker.check(source, joint.join(sentences), question)
     assert [each.score for each in together.sentences] == pytest.approx(
         [each.score for each in alone], abs=1e-4
     )
     assert (together.label == "CORRECT") == all(each.label == "CORRECT" for each in alone)
+
+
+def test_a_stored_novelty_penalty_still_lowers_the_score(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[2] / "stored" / "0.1.0.tar.xz", tmp_path, filter="data")
+    stored, pair = silversmith.load(tmp_path / "factcheck"), ("The ferry left.", "The ferry sank.")
+    assert stored.scoring.weights == {"network": 1, "novelty": -6}
+    assert stored.check(*pair).score < replace(stored, scoring=ScoreWeights()).check(*pair).score
 
 
 def test_a_stored_model_that_averaged_its_sentences_no_longer_does(tmp_path):
@@ -188,7 +196,7 @@ def test_a_stored_model_that_averaged_its_sentences_no_longer_does(tmp_path):
 )
 def test_the_evidence_against_a_number_is_the_line_with_its_rival(tiny_encoder, claim, evidence):
     network = CheckerNetwork(load_classifier(pin(tiny_encoder)), Additions())
-    checker = Checker(network, Start(pin(tiny_encoder), Window(4, 128), True).reader())
+    checker = Checker(network, Backbone(pin(tiny_encoder), Window(4, 128), True).preprocessor())
     source = "The stone lighthouse is in Kelby. It was completed in 1889. Its height is 40 metres."
     assert checker.check(source, claim, threshold=1).evidence == evidence
     assert checker.check(source, claim, threshold=0).evidence == "The stone lighthouse is in Kelby."
@@ -197,7 +205,11 @@ def test_the_evidence_against_a_number_is_the_line_with_its_rival(tiny_encoder, 
 def test_the_evidence_against_a_word_is_the_line_about_its_neighbours(tiny_encoder):
     source = "The old stone lighthouse is in Kelby. It was designed by Ann Lee. Tom Hale lives there."
     claim = "The old stone lighthouse in Kelby was designed by Tom Hale."
-    (prepared,) = Start(pin(tiny_encoder), Window(4, 128), True).reader().read(Pair.of((source, claim)))
+    (prepared,) = (
+        Backbone(pin(tiny_encoder), Window(4, 128), True)
+        .preprocessor()
+        .prepare_pair(Pair.of((source, claim)))
+    )
     evidence = prepared.comparison.refuting_span((claim.index("Tom"), len(claim) - 1))
     assert source[slice(*evidence)] == "It was designed by Ann Lee."
 
@@ -234,7 +246,7 @@ def test_capitals_and_tokenisation_do_not_change_a_score(checker):
 
 
 def test_accents_match_however_they_are_stored(checker):
-    wary = Checker(checker.network, checker.reader, Weighting({"network": 1, "novelty": -6}))
+    wary = Checker(checker.network, checker.preprocessor, ScoreWeights({"network": 1, "novelty": -6}))
     assert (
         len({wary.check(f"The caf{e} shut.", "The caf\u00e9 shut.").score for e in ("\u00e9", "e\u0301")})
         == 1
@@ -243,7 +255,7 @@ def test_accents_match_however_they_are_stored(checker):
 
 def test_only_words_new_to_the_source_are_penalised(checker):
     text = "The ferry left Oban at noon."
-    wary = Checker(checker.network, checker.reader, Weighting({"network": 1, "novelty": -6}))
+    wary = Checker(checker.network, checker.preprocessor, ScoreWeights({"network": 1, "novelty": -6}))
     assert wary.check(text, "The ferry left.").score == checker.check(text, "The ferry left.").score
     assert wary.check(text, "The ferry sank.").score < checker.check(text, "The ferry sank.").score
 
@@ -284,7 +296,7 @@ def test_an_empty_source_supports_nothing(checker, nothing):
 def test_evidence_names_its_passage(checker, names):
     row = next(claims())
     # The tiny network that points out FactCC's evidence has seen no other text.
-    other = "The market was closed." if checker.reader.name == "responses" else "   "
+    other = "The market was closed." if checker.preprocessor.name == "responses" else "   "
     passages = ["", other, {"page_content": row["text"]}]
     (verdict,) = checker.check_many([dict(zip(names, (passages, row["claim"]), strict=True))])
     assert (verdict.passage, verdict.passage_span) == (2, row["evidence_span"])
@@ -327,7 +339,7 @@ TEXTS = st.lists(
 
 @given(TEXTS.map("".join).filter(str.strip), TEXTS.map("".join).filter(str.strip))
 def test_spans_lie_within_any_text(checker, text, claim):
-    strict = Checker(checker.network, checker.reader, threshold=2.0)
+    strict = Checker(checker.network, checker.preprocessor, threshold=2.0)
     for sentence in strict.check_many([Pair((text,), claim, "Who is it?")])[0].sentences:
         if sentence.skipped:
             assert 0 <= sentence.span[0] < sentence.span[1] <= len(claim)
@@ -345,7 +357,7 @@ def test_spans_lie_within_any_text(checker, text, claim):
         ] <= len(text)
 
 
-def test_pointer_targets_are_word_pieces_not_words(tiny_encoder):
+def test_pointer_targets_are_tokens_not_words(tiny_encoder):
     encoder, text = encoder_of(tiny_encoder), "Xylophones aside, it rained. Quixotic Zed opened the bridge."
     row = {
         "text": text,
@@ -360,7 +372,7 @@ def test_pointer_targets_are_word_pieces_not_words(tiny_encoder):
     assert (example["sides"][last], example["sides"][start]) == (SOURCE, CLAIM)
 
 
-def test_the_papers_512_pieces_never_cut_the_evidence_off(tiny_encoder):
+def test_the_papers_512_tokens_never_cut_the_evidence_off(tiny_encoder):
     encoder, row = encoder_of(tiny_encoder, 0, 512), next(claims())
     moved = {"text": FILLER + row["text"], "evidence_span": [len(FILLER) + at for at in row["evidence_span"]]}
     example = encode_example(encoder, row | moved)
@@ -402,44 +414,9 @@ def test_a_damaged_or_newer_model_is_refused(checker, tmp_path):
         silversmith.load(str(tmp_path))
 
 
-@given(st.lists(st.tuples(st.booleans(), st.integers(0, 9)), max_size=30))
-def test_metrics_agree_with_scikit_learn(pairs):
-    truth, scores = zip((True, 3), (False, 6), *pairs, strict=True)
-
-    def accuracy(cut):
-        return reference.balanced_accuracy_score(truth, [score >= cut for score in scores])
-
-    threshold = metrics.best_threshold(truth, scores)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(metrics, "RESAMPLES", 5)
-        measured = metrics.measure(truth, scores, threshold)
-    assert measured["balanced_accuracy"] == pytest.approx(max(map(accuracy, sorted(set(scores))[1:])))
-    assert measured["auc"] == pytest.approx(reference.roc_auc_score(truth, scores))
-    sides = ([s for s, label in zip(scores, truth, strict=True) if label == side] for side in (True, False))
-    assert metrics._auc(*sides) == pytest.approx(measured["auc"])
-    assert measured["f1"] == pytest.approx(
-        reference.f1_score(truth, [s >= threshold for s in scores], pos_label=False)
-    )
-
-
-def test_a_tied_pair_is_ranked_wrong():
-    assert metrics.ranked_right([0.9, 0.5, 0.1, 0.7], [0.1, 0.5, 0.9, 0.6])["ranked_right"] == 0.5
-
-
-def test_evidence_covers_what_the_first_pick_left_and_takes_the_sentence_before_it():
-    source = index_source(
-        "It was Monday. The red ferry left Oban. The red ferry left late. Nothing happened. Ann waved."
-    )
-    assert rank_sentences(source, "The red ferry left Oban and Ann waved.", 2) == [1, 4, 0]
-
-
 def test_a_pointers_start_is_the_likeliest_before_its_end():
     starts, ends = torch.tensor([[[0.0, 3, 1, 0, 4]], [[0.0, 0, 0, 5, 0]]])
     assert _best_pairs(starts, ends) == [(1, 3)]
-
-
-def test_the_threshold_lies_halfway_between_the_classes():
-    assert metrics.best_threshold([False, False, True, True], [0.1, 0.2, 0.6, 0.9]) == pytest.approx(0.4)
 
 
 @pytest.mark.parametrize("flag_layer", [None, 1])

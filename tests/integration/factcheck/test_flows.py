@@ -60,7 +60,7 @@ def test_claims_do_not_depend_on_how_the_input_is_cut(claims, cli, tmp_path):
     assert sorted(again[columns].values.tolist()) == sorted(claims[columns].values.tolist())
 
 
-def test_the_seed_does_not_change_which_articles_are_held_back(claims, trained, tmp_path):
+def test_the_seed_does_not_change_which_articles_are_held_out(claims, trained, tmp_path):
     synthesize(
         SynthesizeConfig(articles=trained.config.articles, out=str(tmp_path), seed=1, sentences_per_article=1)
     )

@@ -15,13 +15,17 @@ from silversmith.flows.factcheck import CalibrateConfig, TrainConfig, calibrate,
 from silversmith.infra.tracking import registry
 from silversmith.models.bundle import amend_card
 from silversmith.tasks.factcheck.data.pairs import Labelled
-from silversmith.tasks.factcheck.data.user_labels import kept_labels
+from silversmith.tasks.factcheck.data.user_labels import LabelSets, UserLabels
 from silversmith.tasks.factcheck.evaluate.evaluation import evaluate
-from silversmith.tasks.factcheck.train.calibration import Candidate
+from silversmith.tasks.factcheck.train.calibration import Candidate, Stage
 
 pytestmark = pytest.mark.usefixtures("client")
 
 WRONG = " It was funded by Zanzibar pirates with 7 galleons."
+
+
+def kept_labels(name):
+    return UserLabels.gather(name, LabelSets()).kept
 
 
 def answers(count, start):
@@ -60,7 +64,7 @@ def test_logs_and_labels_teach_a_checker_whose_network_knows_nothing(taught):
     checker, rows = silversmith.load("taught"), list(answers(12, 200))
     assert [verdict.label for verdict in checker.check_many(rows)] == [row["label"] for row in rows]
     assert checker.scoring.weights["opposed_field"] < -0.3
-    assert checker.reader.rates.surprise("report", False) < 0.1
+    assert checker.preprocessor.rates.surprise("report", False) < 0.1
     metrics, stages = taught.outcome.metrics, {stage["stage"]: stage for stage in taught.outcome.stages}
     assert metrics["labelled_auc"] == 1 > metrics["labelled_start_auc"]
     assert stages["encode"]["rows_in"] <= 6 * 16 < stages["balance"]["rows_out"] / 2
@@ -208,12 +212,12 @@ def test_a_model_that_is_worse_than_its_start_gives_way_to_it(taught, tmp_path):
             ]
         ),
     )
-    amend_card(tmp_path, **Candidate(None, checker.card_fields(), result).best_card())
+    amend_card(tmp_path, **Candidate(None, checker.card_fields(), [Stage("eval", result)]).best_card())
     registered = silversmith.load(str(tmp_path))
     assert registered.scoring.weights == {"network": 1}
     ours, its = (
-        [one.signals["network"] for _, found in model.assess(rows) for one in found if one.signals]
-        for model in (registered, checker.untrained())
+        [one.features["network"] for _, found in model.assess(rows) for one in found if one.features]
+        for model in (registered, checker.zero_shot())
     )
     assert ours == pytest.approx(its)
 

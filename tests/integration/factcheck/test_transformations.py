@@ -1,4 +1,4 @@
-"""The edits, and the faults that FactCC's own release had in them."""
+"""The transformations, and the faults that they had in FactCC's own release."""
 
 import random
 
@@ -7,10 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from silversmith.infra.english import english
-from silversmith.tasks.factcheck.data.sentences import usable_sentences
 from silversmith.tasks.factcheck.transforms import swaps, syntax
-from silversmith.tasks.factcheck.transforms.detokenizer import verbatim
-from silversmith.tasks.factcheck.transforms.mentions import GROUPS, keeps_facts, may_be_same, mentions
+from silversmith.tasks.factcheck.transforms.detokenizer import whole_sentence
+from silversmith.tasks.factcheck.transforms.mentions import NAME_TYPES, keeps_facts, may_be_same, mentions
 from silversmith.tasks.factcheck.transforms.noise import add_noise
 
 
@@ -25,7 +24,7 @@ def outcomes(edit):
 
 
 def edits(function, sentence, *arguments):
-    claim = verbatim(list(parse(sentence)))
+    claim = whole_sentence(parse(sentence))
     return outcomes(lambda rng: function(claim, *arguments, rng))
 
 
@@ -64,7 +63,7 @@ def test_a_pronoun_is_swapped_within_its_class(sentence, expected):
 
 def test_a_name_is_swapped_for_another_but_never_for_its_alias():
     pool = mentions(parse("Later Maria Lopez met John Baker in Chicago, and Lopez thanked him."))
-    sentence, names = "The prize went to Maria Lopez.", GROUPS["entity_swap"]
+    sentence, names = "The prize went to Maria Lopez.", NAME_TYPES
     assert edits(swaps.swap_mention, sentence, pool, names, True) == {"The prize went to [John Baker]."}
     assert "The prize went to [Chicago]." in edits(swaps.swap_mention, sentence, pool, names, False)
 
@@ -145,15 +144,3 @@ def test_fusion_gives_one_sentence_the_end_of_another():
     first, second = parse("The mayor opened the new bridge."), parse("A storm destroyed the old harbour.")
     fused = outcomes(lambda rng: syntax.fuse(first, [second], rng))
     assert {"[A storm] opened the new bridge.", "The mayor opened [the old harbour]."} <= fused
-
-
-def test_bylines_boilerplate_and_short_sentences_are_not_claims():
-    text = (
-        "By . Daily Mail Reporter . PUBLISHED: . 09:15 EST, 3 May 2013 . \n"
-        "OBAN (CNN) -- The ferry left the harbour at noon with every seat taken. It rained. "
-        "Scroll down for video of the ferry as it leaves the harbour. "
-        "CNN's news desk and several agencies contributed to this report."
-    )
-    assert [text[start:end] for start, end in usable_sentences(text)] == [
-        "The ferry left the harbour at noon with every seat taken."
-    ]

@@ -1,24 +1,14 @@
-"""What a response claims, and how a sentence is reworded to stand alone. The texts are model-written."""
-
-import time
+"""What each sentence of a response asserts. The texts are model-written."""
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from silversmith.models.factcheck.claims.decontextualization import standalone_statements
 from silversmith.models.factcheck.claims.statements import split_statements
-from silversmith.models.factcheck.evidence.source_index import index_passages
-from silversmith.models.factcheck.preprocessor import line_that_tells
 
 
 def claimed(text):
-    return [one.claimed.text for one in split_statements(text) if one.claimed]
-
-
-def reworded(claim, question="", source="Nothing."):
-    statements = standalone_statements(claim, question, index_passages((source,)))
-    return [one.claimed.text for one in statements if one.claimed]
+    return [one.assertion.text for one in split_statements(text) if one.assertion]
 
 
 @pytest.mark.parametrize(
@@ -163,17 +153,6 @@ def test_a_short_item_is_judged_with_the_words_that_open_its_list():
     assert claimed("Follow these steps:\n1. Rinse it") == ["Rinse it"]
 
 
-def test_an_amount_that_an_abstention_takes_for_granted_is_judged_unless_it_was_asked_about():
-    answer = "I can't help with the $90 fee that you owe."
-    assert reworded(answer) == ["The $90 fee that you owe."]
-    assert reworded(answer, "What is this $90 charge?") == []
-    assert reworded("The text does not say whether it costs $90.") == []
-
-
-def test_a_short_answer_in_bold_is_no_heading():
-    assert reworded("**Mull**\n\nIt rained.", "Where does it land?")[0] == "It land in Mull."
-
-
 def test_a_response_that_is_all_in_bold_is_no_heading():
     assert claimed("**The dam burst**") == ["The dam burst"]
     assert claimed("**1962**\n\nI hope this helps.") == ["1962"]
@@ -237,84 +216,6 @@ def test_statements_are_in_order_and_their_words_come_from_within_them(text):
     for one in split_statements(text):
         assert done <= one.span[0] < one.span[1] <= len(text)
         done = one.span[1]
-        if one.claimed:
-            start, end = one.claimed.origin((0, len(one.claimed.text)))
+        if one.assertion:
+            start, end = one.assertion.origin((0, len(one.assertion.text)))
             assert one.span[0] <= start < end <= one.span[1]
-
-
-@pytest.mark.parametrize(
-    "piece",
-    [" ", "\n", "- ", "(", "**", "one ", "1,", "<p ", "the text ", "a|", '{"a":', "a | b\n", "|-|-|\n"],
-)
-def test_no_pattern_is_slow_on_a_long_run(piece):
-    """Quadratic time would take minutes."""
-    text, started = f"A {piece * 20_000} b.", time.process_time()
-    reworded(text, source=text[:3000])
-    reworded(f"# {text}")
-    index_passages((text,)).quantities  # noqa: B018
-    assert time.process_time() - started < 20
-
-
-@pytest.mark.parametrize(
-    ("question", "answer", "statement"),
-    [
-        ("Who painted the mural?", "Edda Roos", "Edda Roos painted the mural."),
-        ("When was the pier built?", "1887.", "The pier was built in 1887."),
-        ("Where does the choir rehearse?", "At the school", "The choir rehearse At the school."),
-        ("What is the largest lake?", "Lough Gar", "The largest lake is Lough Gar."),
-        ("How many goats does she keep?", "Nine", "She keep Nine goats."),
-        ("How many people attended?", "300", "300 people attended."),
-        ("Which team won the cup?", "Kelby", "Kelby team won the cup."),
-        ("Can visitors park here?", "No.", "Visitors can not park here."),
-        ("Did the bill pass?", "Yes, it did.", "The bill pass."),
-        ("Is the museum open on Sundays?", "No, it isn't", "The museum is not open on Sundays."),
-        ("Who painted the mural?", "It was Edda Roos.", "Edda Roos painted the mural."),
-        ("Who painted the mural?", "The answer is Will Roos", "Will Roos painted the mural."),
-        ("I was there in 2019. When was the pier built? Thanks!", "1887", "The pier was built in 1887."),
-        ("Was the pier built in 1900?", "It opened in 1887.", "It opened in 1887."),
-        ("Was it 1887 or 1900?", "1887", "1887"),
-        ("Is parking free?", "Of course!", "Parking is free."),
-        ("How do I clean the pan?", "Rinse it well.", "Rinse it well."),
-        ("pier length", "40 m", "Pier length: 40 m."),
-        ("When was the pier built?", "The pier was built in 1887.", "The pier was built in 1887."),
-    ],
-)
-def test_a_short_answer_is_joined_to_its_question(question, answer, statement):
-    assert reworded(answer, question) == [statement]
-
-
-def test_a_claim_takes_the_sources_spelling():
-    source = 'Food was free. A ferry from Oban carried twelve cars.\n{"WiFi": true}'
-    assert reworded("the oban ferry carried 12 cars , food and Wi-Fi .", source=source) == [
-        "The Oban ferry carried twelve cars, food and Wifi."
-    ]
-
-
-@pytest.mark.parametrize(
-    ("said", "read"),
-    [
-        ("about 60", "57"),
-        ("more than 50", "57"),
-        ("over fifty-seven", "over 57"),
-        ("no more than 50", "no more than 50"),
-    ],
-)
-def test_a_rough_number_gives_way_to_the_sources_with_its_hedge(said, read):
-    assert reworded(f"It has {said} boats.", source="It has 57 boats.") == [f"It has {read} boats."]
-
-
-@pytest.mark.parametrize(
-    ("topic", "line"),
-    [
-        ("the price", 0),
-        ("who the owner is", 1),
-        ("the owner's age", None),
-        ("the date", None),
-        ("why it is sold", None),
-    ],
-)
-def test_a_silence_is_false_only_if_the_source_plainly_tells(topic, line):
-    source = index_passages(
-        ("The price is $40. Its owner was Tom Hale. The date was not announced. It is sold.",)
-    )
-    assert line_that_tells(topic, source) == line

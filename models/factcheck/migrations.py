@@ -1,0 +1,32 @@
+"""Convert the cards of checkers that earlier releases stored into today's format, as they are opened."""
+
+from pathlib import Path
+from typing import Any
+
+from silversmith.models.bundle import read_card
+
+FORMAT_VERSION = 2
+
+
+def read_current_card(folder: Path) -> dict[str, Any]:
+    """Read the card of a stored checker, and return it in today's format. The folder is not changed.
+
+    Format 1 (release 0.1.0) always used FactCC's preprocessing, and did not store the pretrained weights, so
+    such a checker has no zero-shot baseline. Its score was the network's log-odds minus a fixed penalty on
+    novel words, which becomes the weight of the `novelty` feature. Cards of release 0.2.0 may have that
+    weight too.
+    """
+    card = read_card(folder, "factcheck", FORMAT_VERSION)
+    if card["format_version"] == 1:
+        card.update(
+            format_version=FORMAT_VERSION,
+            reader="factcc",
+            additions={"pointer_weight": card["pointer_weight"], "match_features": card["match_features"]},
+            scoring={"weights": {"network": 1.0, "novelty": -card["novelty_penalty"]}},
+            untrained=False,
+            int8=False,
+        )
+    # Release 0.2.0 could average the scores of a claim's sentences, which hid a false sentence among true
+    # ones.
+    card["scoring"].pop("pooled", None)
+    return card

@@ -1,0 +1,267 @@
+"""The registry of claim transformations, which turn a true sentence into a labelled training claim.
+
+To add a transformation, write one function in this file and decorate it with `@transformation`. The flags
+`--transformations` and `--corruptions`, the profiles, the training targets and the reports all follow from
+the decorator. docs/factcheck-training.md has an example.
+
+The config imports this module for the names, and `--help` must be quick. So each function imports its own
+implementation, which needs spaCy. The order of the functions fixes the order of the random draws, so a new
+function goes at the end.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from random import Random
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from silversmith.tasks.factcheck.transforms.context import Context
+    from silversmith.tasks.factcheck.transforms.detokenizer import Edited, TokenizedClaim
+
+TRANSFORMATIONS: dict[str, Transformation] = {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transformation:
+    """A registered transformation.
+
+    Attributes:
+        apply: The function of a `Context` and a random generator. It returns None if it does not apply.
+            Otherwise a CORRECT transformation returns the new claim, and an INCORRECT transformation returns
+            the edited text with the span of the error in the claim.
+        label: The label of the claims that the transformation makes.
+        target: The text that is edited. `sentence` is the original sentence. `claim` is any true claim made
+            from that sentence, such as a paraphrase. `source` is the source, and the claim is left unchanged.
+        error_type: The training target of the error-type head. `either` leaves that head untrained on the
+            claim, and a CORRECT transformation has None.
+        in_paper: Whether FactCC (Kryściński et al. 2020) has the transformation. `paper` uses only these.
+        on_articles: Whether `--transformations` offers it, for sentences sampled from articles.
+        response_weight: If positive, `--corruptions` offers it for freely worded sentences, each of which
+            gets one corruption. The chance of being tried first is proportional to this weight, so a
+            transformation that seldom applies needs a high weight.
+    """
+
+    apply: Callable[[Context, Random], Any]
+    label: Literal["CORRECT", "INCORRECT"]
+    target: Literal["sentence", "claim", "source"]
+    error_type: Literal["contradicted", "unsupported", "either"] | None
+    in_paper: bool
+    on_articles: bool = False
+    response_weight: float = 0
+
+    def __post_init__(self) -> None:
+        """Refuse a declaration that would be ignored, or that would mislabel claims."""
+        error_types = {"CORRECT": [None], "INCORRECT": ["contradicted", "unsupported", "either"]}
+        problems = {
+            "has the name of another transformation": self.apply.__name__ in TRANSFORMATIONS,
+            "has an unknown target": self.target not in ("sentence", "claim", "source"),
+            "has a label and an error type that do not go together": (
+                self.error_type not in error_types.get(self.label, [])
+            ),
+            "needs on_articles or a response_weight": not (self.on_articles or self.response_weight > 0),
+            "is in the paper, so it needs on_articles": self.in_paper and not self.on_articles,
+            "cannot edit an article, which all its claims share": self.on_articles
+            and self.target == "source",
+            "cannot corrupt a response, being CORRECT": self.response_weight and self.label == "CORRECT",
+        }
+        if found := [problem for problem, applies in problems.items() if applies]:
+            raise ValueError(f"The transformation {self.apply.__name__} {' and '.join(found)}.")
+
+
+def transformation(**declared: Any) -> Callable[[Callable[[Context, Random], Any]], Transformation]:
+    """Register a function under its own name. The keywords are the attributes of `Transformation`."""
+    return lambda function: TRANSFORMATIONS.setdefault(
+        function.__name__, Transformation(apply=function, **declared)
+    )
+
+
+@transformation(
+    label="INCORRECT", target="source", error_type="unsupported", in_paper=False, response_weight=3
+)
+def evidence_removal(context: Context, rng: Random) -> Edited | None:
+    """Delete the source lines that hold one of the claim's rarer words."""
+    from silversmith.tasks.factcheck.transforms import source_edits
+
+    return source_edits.remove_evidence(context.source_text, context.source, context.words, rng)
+
+
+@transformation(
+    label="INCORRECT", target="source", error_type="unsupported", in_paper=False, response_weight=6
+)
+def field_removal(context: Context, rng: Random) -> Edited | None:
+    """Set to null a boolean JSON field that the claim reports."""
+    from silversmith.tasks.factcheck.transforms import source_edits
+
+    return source_edits.change_field(context.source_text, context.source, context.words, rng, flip=False)
+
+
+@transformation(
+    label="INCORRECT", target="source", error_type="contradicted", in_paper=False, response_weight=6
+)
+def field_flip(context: Context, rng: Random) -> Edited | None:
+    """Invert a boolean JSON field that the claim reports."""
+    from silversmith.tasks.factcheck.transforms import source_edits
+
+    return source_edits.change_field(context.source_text, context.source, context.words, rng, flip=True)
+
+
+@transformation(
+    label="INCORRECT", target="sentence", error_type="unsupported", in_paper=False, response_weight=3
+)
+def added_detail(context: Context, rng: Random) -> Edited | None:
+    """Insert a clause, a conjunct or an adjective taken from another response."""
+    from silversmith.tasks.factcheck.transforms import insertions
+
+    return insertions.add_detail(context.sentence, context.details, context.source, rng)
+
+
+@transformation(
+    label="INCORRECT", target="sentence", error_type="either", in_paper=False, response_weight=0.7
+)
+def word_swap(context: Context, rng: Random) -> Edited | None:
+    """Replace a noun or a verb with a word that the source lacks."""
+    from silversmith.tasks.factcheck.transforms import insertions
+
+    return insertions.swap_word(context.sentence, context.details, context.source, rng)
+
+
+@transformation(label="CORRECT", target="sentence", error_type=None, in_paper=False, on_articles=True)
+def clause_deletion(context: Context, rng: Random) -> TokenizedClaim | None:
+    """Shorten the sentence by deleting clauses that its truth does not depend on."""
+    from silversmith.tasks.factcheck.transforms import syntax
+
+    return syntax.delete_clauses(context.sentence, rng)
+
+
+@transformation(label="CORRECT", target="sentence", error_type=None, in_paper=False, on_articles=True)
+def attribution_move(context: Context, rng: Random) -> TokenizedClaim | None:
+    """Turn "It rained, Ann said" into "Ann said it rained", or the reverse."""
+    from silversmith.tasks.factcheck.transforms import syntax
+
+    return syntax.move_attribution(context.sentence, rng)
+
+
+@transformation(label="CORRECT", target="sentence", error_type=None, in_paper=False, on_articles=True)
+def subject_naming(context: Context, rng: Random) -> TokenizedClaim | None:
+    """Replace a surname or a pronoun in subject position with the full name."""
+    from silversmith.tasks.factcheck.transforms import syntax
+
+    return syntax.name_subject(context.sentence, context.previous, context.mentions, rng)
+
+
+@transformation(
+    label="INCORRECT", target="sentence", error_type="contradicted", in_paper=False, on_articles=True
+)
+def fusion(context: Context, rng: Random) -> Edited | None:
+    """Join part of the sentence to part of another sentence of the article."""
+    from silversmith.tasks.factcheck.transforms import syntax
+
+    return syntax.fuse(context.sentence, context.others, rng)
+
+
+@transformation(
+    label="INCORRECT", target="sentence", error_type="contradicted", in_paper=False, on_articles=True
+)
+def splice(context: Context, rng: Random) -> Edited | None:
+    """Skip part of the sentence, so that a subject or an object lands in the wrong clause."""
+    from silversmith.tasks.factcheck.transforms import syntax
+
+    return syntax.splice(context.sentence, rng)
+
+
+@transformation(
+    label="INCORRECT",
+    target="claim",
+    error_type="contradicted",
+    in_paper=False,
+    on_articles=True,
+    response_weight=1.5,
+)
+def quantity_error(context: Context, rng: Random) -> Edited | None:
+    """Change the digits, sign, scale or unit of a quantity."""
+    from silversmith.tasks.factcheck.transforms import insertions
+
+    return insertions.misquote(context.claim.text, context.source, rng)
+
+
+@transformation(
+    label="INCORRECT",
+    target="claim",
+    error_type="contradicted",
+    in_paper=True,
+    on_articles=True,
+    response_weight=1.5,
+)
+def entity_swap(context: Context, rng: Random) -> Edited | None:
+    """Replace a name with another name from the same text."""
+    from silversmith.tasks.factcheck.transforms import mentions, swaps
+
+    return swaps.swap_mention(
+        context.claim, context.mentions, mentions.NAME_TYPES, context.same_type_swaps, rng
+    )
+
+
+@transformation(
+    label="INCORRECT",
+    target="claim",
+    error_type="contradicted",
+    in_paper=True,
+    on_articles=True,
+    response_weight=0.5,
+)
+def number_swap(context: Context, rng: Random) -> Edited | None:
+    """Replace a number with another number from the same text."""
+    from silversmith.tasks.factcheck.transforms import mentions, swaps
+
+    return swaps.swap_mention(
+        context.claim, context.mentions, mentions.NUMBER_TYPES, context.same_type_swaps, rng
+    )
+
+
+@transformation(
+    label="INCORRECT",
+    target="claim",
+    error_type="contradicted",
+    in_paper=True,
+    on_articles=True,
+    response_weight=0.5,
+)
+def date_swap(context: Context, rng: Random) -> Edited | None:
+    """Replace a date or a time with another from the same text."""
+    from silversmith.tasks.factcheck.transforms import mentions, swaps
+
+    return swaps.swap_mention(
+        context.claim, context.mentions, mentions.DATE_TYPES, context.same_type_swaps, rng
+    )
+
+
+@transformation(
+    label="INCORRECT",
+    target="claim",
+    error_type="contradicted",
+    in_paper=True,
+    on_articles=True,
+    response_weight=0.3,
+)
+def pronoun_swap(context: Context, rng: Random) -> Edited | None:
+    """Replace a pronoun with another of the same grammatical case."""
+    from silversmith.tasks.factcheck.transforms import swaps
+
+    return swaps.swap_pronoun(context.claim, rng)
+
+
+@transformation(
+    label="INCORRECT",
+    target="claim",
+    error_type="contradicted",
+    in_paper=True,
+    on_articles=True,
+    response_weight=0.7,
+)
+def negation(context: Context, rng: Random) -> Edited | None:
+    """Add or remove the negation of an auxiliary verb."""
+    from silversmith.tasks.factcheck.transforms import swaps
+
+    return swaps.negate(context.claim, rng)
