@@ -53,13 +53,15 @@ class Transformation:
 
     def __post_init__(self) -> None:
         """Refuse a declaration that would be ignored, or that would mislabel claims."""
-        error_types = {"CORRECT": [None], "INCORRECT": ["contradicted", "unsupported", "either"]}
+        allowed = [
+            ("CORRECT", None),
+            *(("INCORRECT", kind) for kind in ("contradicted", "unsupported", "either")),
+        ]
         problems = {
             "has the name of another transformation": self.apply.__name__ in TRANSFORMATIONS,
             "has an unknown target": self.target not in ("sentence", "claim", "source"),
-            "has a label and an error type that do not go together": (
-                self.error_type not in error_types.get(self.label, [])
-            ),
+            "has a label and an error type that do not go together": (self.label, self.error_type)
+            not in allowed,
             "needs on_articles or a response_weight": not (self.on_articles or self.response_weight > 0),
             "is in the paper, so it needs on_articles": self.in_paper and not self.on_articles,
             "cannot edit an article, which all its claims share": self.on_articles
