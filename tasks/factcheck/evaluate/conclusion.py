@@ -29,7 +29,7 @@ def _standing(result: "Evaluation", kind: str, is_pretrained: bool = False) -> S
         others["chance"] = _CHANCE
     data = ("ROC-AUC", result.claims, f"{kind} claims")
     if is_pretrained and result.start:
-        return Standing(*data, result.start["auc"], others, subject="the untrained start")
+        return Standing(*data, result.start["auc"], others, subject="the pretrained model")
     return Standing(
         *data, result.model["auc"], ({UNTRAINED: result.start["auc"]} if result.start else {}) | others
     )
@@ -43,7 +43,7 @@ def of_training(history: History, synthetic: "Evaluation", labelled: "Evaluation
     ]
     if final.is_worse_than_pretrained:
         warnings.append(
-            f"Training did not help: it gave {final.model['auc']:.1%}. So the untrained start is registered."
+            f"Training did not help: it gave {final.model['auc']:.1%}. So the pretrained model is registered."
         )
     if labelled:
         standings.append(_standing(synthetic, "held-out synthetic", final.is_worse_than_pretrained))
