@@ -101,17 +101,14 @@ def _with_plain_abstract(record: Record) -> Record:
 
 def _from_plain_record(record: Record) -> Record:
     """Convert a row of metadata, or a row that `retrieval sample` wrote with its `groups` and `sampled`."""
-    from_sample = {
+    from_sample: Record = {
         name: record[name] for name in ("groups", "sampled") if "groups" in record and name in record
     }
     references = record.get("outbound_citations") or record.get("references")
     if isinstance(references, str):
         references = json.loads(as_phrases(references))
-    ids = (
-        [cited for cited in references if isinstance(cited, str | int)]
-        if isinstance(references, list)
-        else []
-    )
+    listed = references if isinstance(references, list) else []
+    ids = [cited for cited in listed if isinstance(cited, str | int)]
     # Without `sampled` beside it, a column named `groups` may be the user's own, so it stays.
     rest = {name: value for name, value in record.items() if name != "groups" or "sampled" not in record}
     return rest | {"citing": {"references": ids, **from_sample}}

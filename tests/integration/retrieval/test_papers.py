@@ -11,7 +11,19 @@ import pytest
 import samples
 from examples import run_examples
 from silversmith import SilversmithError
-from silversmith.flows.retrieval import MineConfig, SampleConfig, mine, sample, sampled_papers, train, vocab
+from silversmith.flows.retrieval import (
+    EvaluateConfig,
+    IndexConfig,
+    MineConfig,
+    SampleConfig,
+    TrainConfig,
+    VocabConfig,
+    mine,
+    sample,
+    sampled_papers,
+    train,
+    vocab,
+)
 from silversmith.infra.engine import Shards
 from silversmith.models.retrieval.encoders.base import Encoder, Phrase, Phrases, Weights
 from silversmith.tasks.retrieval.frieren.mining import mine_triplets, summarise
@@ -215,3 +227,7 @@ def test_a_flows_example_runs(client, papers, tiny_encoder, tmp_path, flow):
 
 def test_the_encoders_examples_run(retrieval):
     run_examples(Encoder, Weights, Phrase, Phrases)
+
+
+def test_the_configs_examples_run():
+    run_examples(SampleConfig, VocabConfig, MineConfig, TrainConfig, IndexConfig, EvaluateConfig)

@@ -1,15 +1,9 @@
-"""The settings of `retrieval train` that each head uses, and the examples of the retrieval configs."""
+"""The settings of `retrieval train` that each head uses."""
 
 import pytest
 
-from examples import run_examples
 from silversmith.flows.configs.retrieval import (
-    EvaluateConfig,
-    IndexConfig,
-    MineConfig,
-    SampleConfig,
     TrainConfig,
-    VocabConfig,
 )
 from silversmith.tasks.common.config import Training
 
@@ -76,7 +70,3 @@ def test_defaults_follow_the_head_and_the_profile(given, expected):
 
 def test_the_shared_training_settings_stay_unmarked():
     assert Training.model_fields["freeze_embeddings"].metadata == []
-
-
-def test_the_examples_run():
-    run_examples(SampleConfig, VocabConfig, MineConfig, TrainConfig, IndexConfig, EvaluateConfig)
