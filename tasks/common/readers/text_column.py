@@ -12,8 +12,8 @@ from silversmith.tasks.common.readers.fields import Field, is_kept
 # The columns are judged once after this many records, and again at the end of the file.
 FIRST_RECORDS = 200
 
-# Lengths in words. A text under `_LABEL_WORDS` is a mere label, such as "CNN". One of `_LONG_ENOUGH_WORDS`
-# is accepted without a look at the other columns.
+# Lengths in words. A text under `_LABEL_WORDS` is a mere label, such as "CNN". A text that reaches
+# `_LONG_ENOUGH_WORDS` is accepted without a look at the other columns.
 _LABEL_WORDS, _SENTENCE_WORDS, _LONG_ENOUGH_WORDS, _PARAGRAPH_WORDS = 4, 8, 25, 30
 _TIMES_LONGER = 3
 # How much of a value is examined: its first words, its levels of nesting and a list's first items.

@@ -99,7 +99,7 @@ def write_folder(folder: str, files: Mapping[str, Callable[[], bytes]], replaces
         }
         ledger = _read_ledger(folder) | {name: list(filter(None, digests)) for name, digests in known.items()}
         storage.write_json(f"{folder}/{LEDGER}", {"format_version": FORMAT_VERSION, "files": ledger})
-        # The manifest goes first, so that a half-replaced folder is never taken for a complete result.
+        # The old manifest is removed first, so that a half-replaced folder never looks complete.
         if MANIFEST in files:
             storage.remove(f"{folder}/{MANIFEST}")
         storage.side_by_side(storage.remove, [f"{folder}/{name}" for name in stale])

@@ -34,7 +34,7 @@ def _files_read(config: Settings) -> Iterator[str]:
                 files = find_files([url], (*SUFFIXES, *TREEBANKS, *ENTITY_FILES), quiet=True)
                 yield from (file.url for file in files)
                 continue
-            # A trained model's name is resolved in the registry. An index's or a pretrained model's is not.
+            # Only a trained model can be named in the registry, and not an index or a pretrained model.
             folder = absolute(url if mark.kind == "index" or mark.on_workers else str(pinned(url)[1]))
             yield folder
             yield from (

@@ -66,7 +66,7 @@ def main(max_bytes: int) -> int | str:
     except MemoryError:
         return TOO_LARGE
     except CalamineError as error:
-        # calamine has a limit of its own, far above ours.
+        # calamine reports its own limit on a sheet's size as an ordinary error.
         return TOO_LARGE if "limit exceeded" in str(error) else str(error)
     return 0
 
