@@ -1,4 +1,8 @@
-"""INSPECT: train a topic classifier that explains itself by phrases, and take those as the keyphrases."""
+"""The keyphrase flows, after INSPECT (Joshi et al. 2023).
+
+A topic classifier is trained on documents with no keyphrase labels, and scores each candidate phrase by its
+relevance to the document's topics. A ranker combines that relevance with other features.
+"""
 
 from silversmith.errors import SilversmithError
 from silversmith.flows.configs.keyphrases import ExtractConfig, TrainConfig
@@ -10,78 +14,105 @@ from silversmith.tasks.common import predict
 from silversmith.tasks.common.dataset.holdout import plan_split
 from silversmith.tasks.common.dataset.selection import limit
 from silversmith.tasks.common.readers.ingest import read
-from silversmith.tasks.common.readers.records import Request, request_for
+from silversmith.tasks.common.readers.records import request_for
 from silversmith.tasks.common.registry.lookup import pinned, share_model
 from silversmith.tasks.common.registry.registration import register
-from silversmith.tasks.keyphrases import predict as extracting
-from silversmith.tasks.keyphrases.config import SILVER_KEEP
 from silversmith.tasks.keyphrases.data import corpus
-from silversmith.tasks.keyphrases.data.documents import TOPIC, documents_of, read_gold
-from silversmith.tasks.keyphrases.data.user_labels import GoldDocuments, keep_gold, kept_gold
-from silversmith.tasks.keyphrases.evaluate import comparison
-from silversmith.tasks.keyphrases.evaluate import report as reporting
-from silversmith.tasks.keyphrases.train import inspect, ranker, topics
+from silversmith.tasks.keyphrases.data.documents import TOPIC, documents_of
+from silversmith.tasks.keyphrases.data.user_labels import collect_gold, keep_gold
+from silversmith.tasks.keyphrases.evaluate.comparison import comparison
+from silversmith.tasks.keyphrases.evaluate.report import training_report, with_gold_notes
+from silversmith.tasks.keyphrases.predict import extract_rows, extraction_report, extraction_request
+from silversmith.tasks.keyphrases.train.calibration import calibrate
+from silversmith.tasks.keyphrases.train.inspect import train_inspect
+from silversmith.tasks.keyphrases.train.ranker import train_silver_ranker, train_supervised_ranker
+from silversmith.tasks.keyphrases.train.topics import assign_topics, find_topics
 
 __all__ = ["ExtractConfig", "TrainConfig", "extract", "train"]
 
 
 @pipeline_flow("keyphrases")
 def train(config: TrainConfig) -> Outcome:
-    """Find the documents' topics, train a keyphrase extractor on them, and register it."""
-    # Whatever can be refused is refused before the long work.
+    """Find the documents' topics, train a keyphrase extractor on them, and register it.
+
+    Args:
+        config: The documents, the choice of network and ranker, and the name to register the model under.
+
+    Returns:
+        The run's report and metrics, and the registered version as `model`.
+
+    Example:
+        >>> from silversmith.flows.keyphrases import TrainConfig, train
+        >>> config = TrainConfig(documents=["abstracts.jsonl"], encoder="my-encoder", profile="quick")
+        >>> outcome = train(config, name="abstracts")
+        >>> outcome.model.name, 0 <= outcome.metrics["topic_f1"] <= 1
+        ('abstracts', True)
+    """
+    # Check everything that can be refused before the long work starts.
     check_name(config.name)
     device = find_device(config.device)
-    given = GoldDocuments(
-        read_gold([config.eval], Request(encoding=config.encoding)) if config.eval else [],
-        ranker.read_labelled(config.labelled, config.encoding) if config.labelled else [],
-    )
-    labels = (GoldDocuments() if config.forget_labels else kept_gold(config.name)).updated(given)
-    gold, labelled = labels.unseen() or None, ranker.within_budget(labels.labelled)
-    if labelled and not config.labelled and config.keep == SILVER_KEEP:
-        # As with --labelled, the default share gives way to the threshold that the labels set.
-        config = config.model_copy(update={"keep": None})
+    gold, earlier_gold = collect_gold(config, config.name, config.encoding)
     encoder = corpus.BlockEncoder.pinned(config.encoder, config.max_length, config.overlap)
     finder = corpus.pinned_finder(config.candidates, config.parser)
 
+    # Find each document's candidate phrases, and its vector.
     request = documents_of(request_for(config, TOPIC.chosen(config.topic_field)))
     documents = read(config.documents, request, config.max_rejects)
     documents = limit(documents, config.max_documents, "beyond --max-documents")
-    parsing_on = device if config.candidates == "benepar" else Device()
-    documents = corpus.deduplicate(corpus.find_candidates(documents, finder, encoder.model, parsing_on))
+    parser_device = device if config.candidates == "benepar" else Device()
+    documents = corpus.deduplicate(corpus.find_candidates(documents, finder, encoder.model, parser_device))
     if config.network == "table":
-        encoder = corpus.make_table(corpus.few(documents), encoder)
+        encoder = corpus.make_static_embeddings(corpus.subsample(documents), encoder)
     if config.head == "centroids" or config.topic_model == "kmeans":
-        documents = corpus.embed_documents(documents, encoder, Device() if encoder.table else device)
+        documents = corpus.embed_documents(documents, encoder, Device() if encoder.static else device)
 
-    few = corpus.few(documents)
-    idf = corpus.count_words.submit(few)
-    found = topics.find_topics(few, documents, config)
-    kept, split = found.without(config.drop_topics), plan_split(documents, "key", config.validation_share)
-    documents = topics.label(documents, found, kept, split)
-    blocks, few = corpus.cut_blocks(documents, encoder), corpus.few(documents)
-    trained = inspect.train(blocks, few, found, kept, idf.result(), encoder, finder, config, device)
+    # Label the documents with topics.
+    sample = corpus.subsample(documents)
+    idf = corpus.count_words.submit(sample)
+    topics = find_topics(sample, documents, config)
+    kept = topics.without(config.drop_topics)
+    split = plan_split(documents, "key", config.validation_share)
+    documents = assign_topics(documents, topics, kept, split)
 
-    learned = None
+    # Train INSPECT's network to predict those topics, and then the ranker.
+    blocks, sample = corpus.split_into_blocks(documents, encoder), corpus.subsample(documents)
+    network = train_inspect(blocks, sample, topics, kept, idf.result(), encoder, finder, config, device)
+    ranker = None
     if config.ranker == "silver":
-        learned = ranker.learn_ranker(trained.model, few, encoder, config, device)
-        learned = ranker.learn_marker(learned, labelled, config.seed, device) if labelled else learned
-    model = (learned or trained).model
-    calibrated = inspect.calibrate(model, few, gold, config, device)
+        ranker = train_silver_ranker(network.model, sample, encoder, config, device)
+    if ranker and gold.labelled:
+        ranker = train_supervised_ranker(ranker, list(gold.labelled), config.seed, device)
+    model = ranker.model if ranker else network.model
+    calibrated = calibrate(model, sample, gold.unseen(), config, device)
 
-    report = reporting.training_report(found, kept, trained, learned, calibrated)
-    compared = comparison.comparison(gold, few, found.names_of(kept), split, device)
+    # Compare the model with the champion, and register it.
+    report = training_report(topics, kept, network, ranker, calibrated)
+    compared = comparison(gold.unseen(), sample, topics.names_of(kept), split, device)
     registered = register(model, calibrated.card_fields(), compared, report.metrics, split)
-    keep_gold(config.name, labels)
-    return finish(reporting.with_gold_notes(report, labels, len(given), learned is not None), registered)
+    keep_gold(config.name, gold)
+    return finish(with_gold_notes(report, gold, earlier_gold, ranker is not None), registered)
 
 
 @pipeline_flow("keyphrases")
 def extract(config: ExtractConfig) -> Outcome:
-    """Extract the keyphrases of a large input on the cluster, and write a row for each document."""
+    """Extract the keyphrases of a large input on the cluster, and write a row for each document.
+
+    Args:
+        config: The documents, the model, and the file `out` to write.
+
+    Returns:
+        The run's report, and metrics that count the documents and their keyphrases.
+
+    Example:
+        >>> from silversmith.flows.keyphrases import ExtractConfig, extract
+        >>> outcome = extract(ExtractConfig(documents=["abstracts.jsonl"], out="keyphrases.jsonl", top_k=1))
+        >>> outcome.metrics["keyphrases"] == outcome.metrics["documents"]
+        True
+    """
     if not config.out:
         raise SilversmithError("A distributed extraction needs --out for the keyphrases.")
     device, reference = find_device(config.device), pinned(config.model)[0]
     model = share_model(reference, "keyphrases")
-    documents = predict.read_to_answer(config.documents, extracting.extraction_request(config))
-    found = predict.predict(documents, model, model.best_on(device), extracting.extract_rows, (config.top_k,))
-    return finish(extracting.extraction_report(reference, predict.written(found, config.out, ["keyphrases"])))
+    documents = predict.read_to_answer(config.documents, extraction_request(config))
+    rows = predict.predict(documents, model, model.best_on(device), extract_rows, (config.top_k,))
+    return finish(extraction_report(reference, predict.written(rows, config.out, ["keyphrases"])))

@@ -1,4 +1,4 @@
-"""spaCy's English pipeline, which is not on PyPI and so is fetched into the home on first use."""
+"""Load spaCy's English pipeline, which is not on PyPI and so is downloaded into the home on first use."""
 
 import importlib.util
 import shutil
@@ -19,7 +19,8 @@ _FOLDER = f"{NAME}-{VERSION}"
 _TIMEOUT_SECONDS = 600
 
 
-def _downloads(target: Path) -> Iterator[list[str]]:
+def _download_commands(target: Path) -> Iterator[list[str]]:
+    """Yield the commands to try in turn: each installed conda client, and then spaCy's own downloader."""
     for program in ("micromamba", "mamba", "conda"):
         if shutil.which(program):
             channel = ["--override-channels", "-c", "conda-forge", f"spacy-model-{NAME}={VERSION}"]
@@ -29,8 +30,9 @@ def _downloads(target: Path) -> Iterator[list[str]]:
 
 
 def _fetch(scratch: Path) -> Path:
+    """Download the pipeline into `scratch` with the first command that works, and return its folder."""
     failures = []
-    for command in _downloads(scratch):
+    for command in _download_commands(scratch):
         try:
             done = subprocess.run(command, capture_output=True, text=True, timeout=_TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired:
@@ -47,7 +49,7 @@ def _fetch(scratch: Path) -> Path:
 
 
 def english_folder() -> Path:
-    """The model's folder: that of the installed package if there is one, or else the home's copy."""
+    """Return the folder of the installed en_core_web_sm package, or else of the copy in the home."""
     package = importlib.util.find_spec(NAME)
     if package and package.origin and (installed := Path(package.origin).parent / _FOLDER).exists():
         return installed
@@ -60,7 +62,10 @@ def _loaded(*excluded: str) -> Any:
 
 
 def english(*excluded: str) -> Any:
-    """The pipeline without these components. A process keeps it until it has met many words."""
+    """Return spaCy's English pipeline without the `excluded` components.
+
+    The pipeline is cached in the process, and is loaded again when its vocabulary has grown too large.
+    """
     if has_met_many_words(_loaded(*excluded)):
         _loaded.cache_clear()
     return _loaded(*excluded)

@@ -1,4 +1,4 @@
-"""`nlp.add_pipe("silversmith_keyphrases")`. spaCy imports this by an entry point, so it must stay light."""
+"""The spaCy component "silversmith_keyphrases". spaCy imports this module at start-up, so it stays light."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass
@@ -14,9 +14,24 @@ from silversmith.models.input_checks import check_top_k
 
 @dataclass
 class KeyphraseComponent:
-    """Each span has its phrase as `id_` and its topic as `label_`.
+    """Adds a span for each occurrence of a keyphrase to `doc.spans[spans_key]`.
 
-    The group's attrs have the `scores`, and say whether it is empty because the text is `not_english`.
+    A span has its keyphrase as `id_` and its topic as `label_`. The span group's `attrs` hold the spans'
+    `scores`, and `not_english`, which is true if the group is empty because of the text's language.
+
+    Attributes:
+        model: A registered name, a models:/ URI or an exported folder.
+        top_k: The number of keyphrases, or None for all that the model selects.
+        spans_key: The key of the span group in `doc.spans`.
+        device: "auto", "cpu" or "cuda".
+
+    Example:
+        >>> import spacy
+        >>> nlp = spacy.blank("en")
+        >>> component = nlp.add_pipe("silversmith_keyphrases", config={"top_k": 5})
+        >>> doc = nlp("They mended the harbour wall.")
+        >>> [span.text for span in doc.spans["keyphrases"]]
+        ['harbour wall']
     """
 
     model: str
@@ -31,22 +46,26 @@ class KeyphraseComponent:
         return load_model(self.model, self.device, "keyphrases")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process loads the model for itself."""
+        """Pickle only the settings, so that each process loads the model for itself."""
         return type(self), astuple(self)
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))
 
     def pipe(self, docs: Iterable[Doc], batch_size: int = 64) -> Iterator[Doc]:
+        """Add keyphrases to the Docs in batches. A span that ends inside a token grows to the whole token."""
         for batch in minibatch(docs, batch_size):
             found = self.extractor.results([doc.text for doc in batch], self.top_k)
             for doc, result in zip(batch, found, strict=True):
-                places = [(phrase, span) for phrase in result.keyphrases for span in phrase.spans]
+                occurrences = [(phrase, span) for phrase in result.keyphrases for span in phrase.spans]
                 spans = [
                     doc.char_span(*span, label=phrase.topic, span_id=phrase.text, alignment_mode="expand")
-                    for phrase, span in places
+                    for phrase, span in occurrences
                 ]
-                attrs = {"scores": [phrase.score for phrase, _ in places], "not_english": result.not_english}
+                attrs = {
+                    "scores": [phrase.score for phrase, _ in occurrences],
+                    "not_english": result.not_english,
+                }
                 doc.spans[self.spans_key] = SpanGroup(doc, name=self.spans_key, spans=spans, attrs=attrs)
                 yield doc
 
@@ -59,7 +78,8 @@ class KeyphraseComponent:
 def make_component(
     nlp: Language, name: str, model: str, top_k: int | None, spans_key: str, device: str
 ) -> KeyphraseComponent:
+    """Create the component for `nlp.add_pipe`."""
     check_top_k(top_k)
     component = KeyphraseComponent(model, top_k, spans_key, device)
-    _ = component.extractor  # A model that cannot be loaded is refused here, and not at the first text.
+    _ = component.extractor  # Load the model now, so that a bad name fails here and not at the first text.
     return component

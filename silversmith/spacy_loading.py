@@ -1,39 +1,44 @@
-"""spaCy's pipelines, loaded to be fast and kept from growing without end."""
+"""Load spaCy pipelines with fast matrix products, and bound the memory of their vocabularies."""
 
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-# spaCy keeps every word that it has met, and each takes about 450 bytes.
+# spaCy's vocabulary keeps every word that the pipeline has seen, at about 450 bytes a word.
 _MOST_WORDS = 200_000
 
 
-def _numpy_products() -> Any:
-    """They are about three times as fast as those of the BLIS that spaCy brings."""
+def _numpy_matmul() -> Any:
+    """Return a context in which new models multiply with NumPy, about three times as fast as with BLIS."""
     from thinc.api import use_ops
 
     return use_ops("numpy", use_blis=False)
 
 
 def load_pipeline(folder: Path, excluded: Sequence[str] = ()) -> Any:
+    """Load the spaCy pipeline in `folder`, without the `excluded` components."""
     import spacy
 
-    with _numpy_products():
+    with _numpy_matmul():
         return spacy.load(folder, exclude=excluded)
 
 
 def has_met_many_words(nlp: Any) -> bool:
+    """Return whether the pipeline's vocabulary has grown so large that it should be reset."""
     return len(nlp.vocab) >= _MOST_WORDS
 
 
 def within_memory(nlp: Any) -> Any:
-    """The pipeline, or a copy that has met no words. It needs no folder, which may be gone."""
+    """Return the pipeline, or a copy with an empty vocabulary if the vocabulary has grown too large.
+
+    The copy is made in memory, since the folder that the pipeline was loaded from may be gone.
+    """
     if not has_met_many_words(nlp):
         return nlp
     from spacy.util import load_model_from_config
 
-    with _numpy_products():
+    with _numpy_matmul():
         copy = load_model_from_config(nlp.config).from_bytes(nlp.to_bytes(exclude=["strings"]))
     for label in chain(*nlp.pipe_labels.values()):
         copy.vocab.strings.add(label)

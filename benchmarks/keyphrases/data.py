@@ -1,7 +1,8 @@
-"""The keyphrase sets, their splits, and models that are trained on them through the real flow."""
+"""The keyphrase data sets and their splits, and a helper that trains a model through the real flow."""
 
 import json
 import re
+from itertools import compress
 
 import silversmith
 from benchmarks.harness import timed
@@ -32,23 +33,22 @@ def write_documents(file, rows):
 
 
 def split(data, name, scratch):
-    """The training input, and the gold documents to test on."""
+    """Return the path of a data set's training input, and its gold documents for testing."""
     train, _, test = SETS[name]
     gold = gold_of(data / (test or train))
     if test:
         return str(data / train), gold
     held = [draw("test", text_key(document.text)) < 0.15 for document in gold]
     rows = [
-        {"text": one.text, "topic": one.topic, "keyphrases": one.phrases}
-        for one, is_held in zip(gold, held, strict=True)
+        {"text": document.text, "topic": document.topic, "keyphrases": document.phrases}
+        for document, is_held in zip(gold, held, strict=True)
         if not is_held
     ]
-    return write_documents(scratch / f"{name}.jsonl", rows), [
-        d for d, out in zip(gold, held, strict=True) if out
-    ]
+    return write_documents(scratch / f"{name}.jsonl", rows), list(compress(gold, held))
 
 
 def trained(name, *documents, **settings):
+    """Train and load an extractor, and print its training time and its curve of topic F1."""
     from silversmith.flows.keyphrases import TrainConfig, train
     from silversmith.infra.tracking.runs import connect
 
@@ -58,7 +58,7 @@ def trained(name, *documents, **settings):
     curve = " ".join(f"{point.value:.3f}" for point in sorted(history, key=lambda point: point.step))
     trivial = outcome.metrics["trivial_topic_f1"]
     print(
-        f"{name}: {seconds:.0f} s; topic F1 in validation {curve}; one answer for all {trivial:.3f}",
+        f"{name}: {seconds:.0f} s; topic F1 in validation {curve}; a constant answer {trivial:.3f}",
         flush=True,
     )
     return silversmith.load(f"{name}/{outcome.model.version}")

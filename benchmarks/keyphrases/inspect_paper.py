@@ -34,7 +34,7 @@ SIGNS = {"document-minus-phrase": "its own sign", "phrase-minus-document": "the 
 
 
 def scirex_pieces(data, scratch):
-    """Whole papers, cut to an abstract's length. Their hyphens are joined, as SciERC's are."""
+    """Cut SciREX's papers into texts of an abstract's length, with hyphens joined as in SciERC."""
     papers = [
         row["text"].replace(" - ", "-").split()
         for row in read_all([str(data / "scirex_train.jsonl.gz")], Request())
@@ -45,7 +45,7 @@ def scirex_pieces(data, scratch):
 
 
 def measure(name, extractor, tests):
-    """Each cell has the measure, and the share of the candidates that were selected."""
+    """Print a model's score on each test set, with each sign of relevance, and the share that it selects."""
     rows = {label: [] for label in (*SIGNS.values(), "all candidates")}
     for test, key in MEASURES.items():
         analyses = evaluation.analyse(extractor, tests[test])
@@ -58,6 +58,7 @@ def measure(name, extractor, tests):
 
 
 def causes(documents):
+    """Train on SciERC with one more setting changed each time, to show what CorEx's topics need."""
     steps = {
         "as published": PAPER,
         "higher rates": HIGHER_RATES,

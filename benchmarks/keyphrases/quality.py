@@ -17,7 +17,8 @@ from keybert import KeyBERT
 
 from benchmarks.harness import platform, show, timed
 from benchmarks.keyphrases.data import MINILM, SETS, split, trained
-from silversmith.models.text.noun_phrases import occurrences, phrase_key
+from silversmith.models.keyphrases.ranking.ranker import Keyphrase
+from silversmith.models.text.noun_phrases import PhraseFinder, phrase_key
 from silversmith.tasks.keyphrases.evaluate import evaluation
 
 COLUMNS = ["System", "Exact", "Partial", "Mean", "F1@10", "Phrases"]
@@ -33,27 +34,27 @@ def measured(extractor, gold):
     return evaluation.evaluate(extractor, evaluation.analyse(extractor, gold), gold)
 
 
-def without_learned_signals(ranker, analyses, gold):
-    """The other signals keep their weights, and select the same share of the phrases."""
+def without_learned_features(ranker, analyses, gold):
+    """Measure the ranker without its predicted silver labels, selecting the same share of the phrases."""
     weights, order = (
-        {name: weight for name, weight in some.items() if not name.startswith("expected")}
-        for some in (ranker.weights, ranker.order)
+        {name: weight for name, weight in present.items() if not name.startswith("expected")}
+        for present in (ranker.weights, ranker.order)
     )
     other = replace(ranker, weights=weights, order=order)
-    before, after = (np.concatenate([one.sums(analysis) for analysis in analyses]) for one in (ranker, other))
+    before, after = (np.concatenate(list(map(each.sums, analyses))) for each in (ranker, other))
     other = replace(other, threshold=np.quantile(after, (before <= ranker.threshold).mean()))
     return evaluation.measure_ranker(other, analyses, gold)
 
 
 def without_relevance(extractor, gold):
-    """Every phrase is given the same relevance."""
+    """Measure the extractor with every phrase's relevance replaced by the mean relevance."""
 
     class Indifferent(type(extractor)):
         def relevance(self, scores, count):
             return np.full(count, usual, np.float32)
 
     analyses = evaluation.analyse(extractor, gold)
-    usual = np.concatenate([extractor.ranker.signals(one)["relevance"] for one in analyses]).mean()
+    usual = np.concatenate([extractor.ranker.features(analysis)["relevance"] for analysis in analyses]).mean()
     return measured(Indifferent(**vars(extractor)), gold)["model"]
 
 
@@ -62,11 +63,16 @@ def keybert(model, texts, count):
 
 
 def peer(name, gold, found, count):
-    """As many phrases as ours on average, each mapped to all its occurrences."""
+    """Measure another extractor's best `count` phrases, each mapped to all its occurrences."""
     best = [
         [
-            (phrase, [span for _, span in occurrences(document.text, {phrase_key(phrase)})])
-            for phrase, _ in phrases
+            Keyphrase(
+                phrase,
+                score,
+                "",
+                [span for _, span in PhraseFinder({phrase_key(phrase)}).find(document.text)],
+            )
+            for phrase, score in phrases
         ]
         for document, phrases in zip(gold, found, strict=True)
     ]
@@ -85,8 +91,8 @@ def compare(name, documents, gold):
     rows = [
         row("standard", result["model"]),
         row("  without relevance", without_relevance(extractor, gold)),
-        row("  without learned signals", without_learned_signals(extractor.ranker, analyses, gold)),
-        row("untrained start", result["untrained"]),
+        row("  without learned features", without_learned_features(extractor.ranker, analyses, gold)),
+        row("fixed weights", result["untrained"]),
         row(
             "--labelled", measured(trained(f"{name} labelled", documents, labelled=documents), gold)["model"]
         ),
@@ -102,13 +108,13 @@ def compare(name, documents, gold):
 
 
 def speed(documents, gold):
-    """The median of some turns each, with both models loaded. Ours starts each with no vector cached."""
+    """Print our median speed and KeyBERT's, with both models loaded and our word cache emptied each time."""
     texts, theirs, rates = [document.text for document in gold], KeyBERT(MINILM), []
     extractor = trained("scierc", documents)
     for _ in range(TIMINGS):
-        extractor.scorer = replace(extractor.scorer, describer=extractor.describer())
+        extractor.scorer = replace(extractor.scorer, featurizer=extractor.featurizer())
         seconds = timed(extractor.extract_many, texts)[1], timed(keybert, theirs, texts, 15)[1]
-        rates.append([len(texts) / one for one in seconds])
+        rates.append([len(texts) / taken for taken in seconds])
     ours, other = np.median(rates, axis=0)
     print(f"Documents a second: {ours:.1f}; KeyBERT {other:.2f}; {ours / other:.1f} times")
 

@@ -9,11 +9,10 @@ from silversmith.tasks.common.config import (
     PretrainedName,
     Profiled,
     ReadsCorpus,
-    by_profile,
     column,
     model_name,
-    setting,
 )
+from silversmith.tasks.common.settings import by_profile, setting
 from silversmith.tasks.keyphrases.config import (
     CandidateFinding,
     Documents,
@@ -40,7 +39,14 @@ class TrainConfig(
     Documents,
     Profiled,
 ):
-    """Find the documents' topics, train a keyphrase extractor on them, and register it."""
+    """The settings for finding the documents' topics, training a keyphrase extractor, and registering it.
+
+    Example:
+        >>> from silversmith.flows.keyphrases import TrainConfig
+        >>> config = TrainConfig(documents=["abstracts.jsonl"], profile="paper", candidates="chunks")
+        >>> config.network, config.ranker, config.signals
+        ('transformer', 'weights', ['relevance'])
+    """
 
     name: str = model_name("keyphrases")
     max_documents: int | None = by_profile(
@@ -51,11 +57,14 @@ class TrainConfig(
         [], "Junk topics to leave out: their numbers in the report, or their labels."
     )
     encoder: PretrainedName = by_profile(
-        _MINILM, _MINILM, "FacebookAI/roberta-base", "The model to start from: a name or folder."
+        _MINILM,
+        _MINILM,
+        "FacebookAI/roberta-base",
+        "The pretrained transformer to start from: a name or folder.",
     )
-    max_length: int = by_profile(128, 256, 512, "Word pieces in a block.", ge=16, le=8192)
-    overlap: int = by_profile(32, 32, 128, "Word pieces that a block shares with the next.", ge=0)
-    validation_share: float = setting(0.1, "The share of documents held back from training.", gt=0, lt=1)
+    max_length: int = by_profile(128, 256, 512, "The most tokens in a block of a document.", ge=16, le=8192)
+    overlap: int = by_profile(32, 32, 128, "The number of tokens that a block shares with the next.", ge=0)
+    validation_share: float = setting(0.1, "The share of documents held out from training.", gt=0, lt=1)
 
     @model_validator(mode="after")
     def _blocks_advance(self) -> Self:
@@ -64,17 +73,25 @@ class TrainConfig(
         return self
 
     @model_validator(mode="after")
-    def _parts_fit(self) -> Self:
+    def _methods_are_compatible(self) -> Self:
         if self.network == "table" and self.head == "random":
-            raise ValueError("--head random reads a transformer's first token. Use --network transformer")
-        if self.ranker == "silver" and (self.candidates, self.network) != ("terms", "table"):
-            raise ValueError("--ranker silver needs --candidates terms and --network table")
-        if self.labelled and self.ranker != "silver":
             raise ValueError(
-                "--labelled builds on --ranker silver, with --candidates terms and --network table"
+                "--head random reads a transformer's first token. "
+                "Give --network transformer --ranker weights, or --head centroids"
+            )
+        if self.ranker == "silver" and (self.candidates, self.network) != ("terms", "table"):
+            raise ValueError(
+                "--ranker silver needs --candidates terms and --network table. "
+                f"For --candidates {self.candidates} --network {self.network}, give --ranker weights"
             )
         return self
 
 
 class ExtractConfig(FlowConfig, Extraction):
-    """Find each document's keyphrases."""
+    """The settings for extracting each document's keyphrases on the cluster.
+
+    Example:
+        >>> from silversmith.flows.keyphrases import ExtractConfig
+        >>> ExtractConfig(documents=["abstracts.jsonl"], out="keyphrases.jsonl", top_k=5).model
+        'keyphrases'
+    """

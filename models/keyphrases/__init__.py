@@ -1,1 +1,1 @@
-"""The keyphrase extractor: candidates, blocks, the INSPECT network and the ranking."""
+"""The keyphrase extractor: candidate phrases, INSPECT's topic network, and the ranker."""

@@ -1,4 +1,4 @@
-"""The predictor: each document's keyphrases, with their topics and places."""
+"""The keyphrase extractor, which finds candidates, scores them with INSPECT's network, and ranks them."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -16,55 +16,106 @@ from silversmith.models.bundle import load_spacy, read_card, write_card
 from silversmith.models.input_checks import check_top_k, in_chunks
 from silversmith.models.keyphrases.candidates.finder import (
     NOT_ENGLISH,
+    CandidateFinder,
     Candidates,
-    Finder,
-    Grouped,
+    GroupedPhrases,
     TermCandidates,
 )
-from silversmith.models.keyphrases.inspect.blocks import Block, Cutter
+from silversmith.models.keyphrases.inspect.blocks import Block, BlockSplitter
 from silversmith.models.keyphrases.inspect.network import InspectArchitecture, InspectNetwork
-from silversmith.models.keyphrases.inspect.static_embeddings import TableEncoder
-from silversmith.models.keyphrases.ranking.features import Columns, Describer, matrix
+from silversmith.models.keyphrases.inspect.static_embeddings import StaticEncoder
+from silversmith.models.keyphrases.migrations import stored_finder, upgrade_card
+from silversmith.models.keyphrases.ranking.features import Columns, Featurizer, matrix
 from silversmith.models.keyphrases.ranking.ranker import Analysis, ExtractedPhrases, Keyphrase, Ranker
 from silversmith.models.keyphrases.ranking.scorer import Scorer
 from silversmith.models.nn.inference import chunk_size, embed, overlapped
 from silversmith.models.nn.pretrained import empty_network, load_weights, pick_device, pretrained
 from silversmith.models.text.idf import Idf
-from silversmith.models.text.spans import Span
 from silversmith.spacy_loading import within_memory
 
 FORMAT_VERSION = 2
 
-_PHRASE_PIECES = 64
+_MAX_PHRASE_TOKENS = 64
 
 
 @dataclass(frozen=True)
 class TopicScores:
-    """A document's vector and topic probabilities, and those of each candidate by its number."""
+    """The network's outputs for one document.
+
+    Attributes:
+        vector: The document's mean token state.
+        document: The document's topic probabilities, l_CLS.
+        candidates: The topic probabilities l_i of each candidate that covers a token, by its index.
+    """
 
     vector: np.ndarray
-    chances: np.ndarray
-    local: dict[int, np.ndarray]
+    document: np.ndarray
+    candidates: dict[int, np.ndarray]
+
+    def predicted_topics(self) -> np.ndarray:
+        """Return the indices of the most probable topic and of any other with a probability above 0.5."""
+        return np.union1d(self.document.argmax(), np.flatnonzero(self.document > 0.5))
 
 
 @dataclass(repr=False)
 class Extractor:
+    """A trained keyphrase extractor for English text, as `silversmith.load` returns it.
+
+    Attributes:
+        topics: The names of the model's topics. Each keyphrase's `topic` is one of them.
+
+    Example:
+        >>> import silversmith
+        >>> extractor = silversmith.load("keyphrases")
+        >>> extractor.extract("They mended the harbour wall.")[0].topic in extractor.topics
+        True
+    """
+
     topics: list[str]
     network: InspectNetwork
     tokenizer: Any
     nlp: Any
-    finder: Finder
-    cutter: Cutter
+    finder: CandidateFinder
+    splitter: BlockSplitter
     idf: Idf
     ranker: Ranker
     scorer: Scorer | None = None
 
     def extract(self, text: str, top_k: int | None = None) -> list[Keyphrase]:
-        """The selected phrases, or else the `top_k` best. The best comes first."""
+        """Extract the keyphrases of one text.
+
+        Args:
+            text: A document, which may contain HTML, Markdown or LaTeX.
+            top_k: The number of phrases to return. By default, all that the model selects are returned.
+
+        Returns:
+            The keyphrases, best first. A text that is blank or not English has none.
+
+        Example:
+            >>> import silversmith
+            >>> phrases = silversmith.load("keyphrases").extract("They mended the harbour wall.", top_k=3)
+            >>> [(phrase.text, phrase.spans) for phrase in phrases]
+            [('harbour wall', [(16, 28)])]
+        """
         return self.extract_many([text], top_k)[0]
 
     def extract_many(self, texts: Iterable[str], top_k: int | None = None) -> list[list[Keyphrase]]:
-        """A blank or missing text has no phrases. Nor has one that is not English, which is logged."""
+        """Extract the keyphrases of many texts, in batches.
+
+        Args:
+            texts: The documents, such as a list or a pandas column. None, NaN and NA count as blank.
+            top_k: The number of phrases for each text. By default, all that the model selects are returned.
+
+        Returns:
+            Each text's keyphrases, best first. A blank text has none. A text that is not English has none
+            either, and a warning is logged.
+
+        Example:
+            >>> import silversmith
+            >>> found = silversmith.load("keyphrases").extract_many(["They mended the harbour wall.", None])
+            >>> [[phrase.text for phrase in phrases] for phrases in found]
+            [['harbour wall'], []]
+        """
         results = self.results(texts, top_k)
         if foreign := [number for number, result in enumerate(results, 1) if result.not_english]:
             others = f", and nor have {len(foreign) - 1:,} more" if foreign[1:] else ""
@@ -72,7 +123,21 @@ class Extractor:
         return [result.keyphrases for result in results]
 
     def results(self, texts: Iterable[str], top_k: int | None = None) -> list[ExtractedPhrases]:
-        """Each text's phrases, and whether it has none because it is not English."""
+        """Extract keyphrases as `extract_many` does, but flag the texts that are not English and log nothing.
+
+        Args:
+            texts: The documents, such as a list or a pandas column. None, NaN and NA count as blank.
+            top_k: The number of phrases for each text. By default, all that the model selects are returned.
+
+        Returns:
+            Each text's `keyphrases` and `not_english` flag, in order.
+
+        Example:
+            >>> import silversmith
+            >>> texts = ["They mended the harbour wall.", "Le bureau du port est fermé le lundi."]
+            >>> [result.not_english for result in silversmith.load("keyphrases").results(texts)]
+            [False, True]
+        """
         check_top_k(top_k)
         return [
             ExtractedPhrases(self.ranker.select(analysis, top_k), analysis.not_english)
@@ -80,94 +145,117 @@ class Extractor:
         ]
 
     def analyse(self, texts: Iterable[str]) -> Iterator[Analysis]:
-        device = self.network.encoder.device
-        chunks = map(self._prepared, in_chunks(texts, chunk_size(device), may_be_missing=True))
-        for (found, _), scored in overlapped(chunks, lambda chunk: self._scores(chunk[1]), device):
+        """Yield each text's candidate phrases with their features, ready for `Ranker.select`."""
+        with_variants = bool(self.scorer and self.scorer.classifier)
+        for found, scored in self.scored_chunks(
+            texts, chunk_size(self.network.encoder.device), with_variants
+        ):
             analyses = list(map(self._analysis, found, scored))
             if "similarity" in self.ranker.weights:
-                alone = self._vectors(sorted({phrase.name for one in analyses for phrase in one.phrases}))
-                for one, scores in zip(analyses, scored, strict=True):
-                    direction = scores.vector / (np.linalg.norm(scores.vector) or 1)
-                    one.signals["similarity"] = np.array(
-                        [alone[each.name] @ direction for each in one.phrases]
-                    )
+                self._add_similarity(analyses, scored)
             yield from analyses
 
-    def _prepared(self, texts: list[str]) -> tuple[list[Candidates], list[list[Block]]]:
-        with_variants, device = bool(self.scorer and self.scorer.marker), self.network.encoder.device.type
-        self.nlp = within_memory(self.nlp)
-        found = self.finder.find(self.nlp, self.tokenizer, texts, with_variants, device)
-        return found, [self.cutter.blocks(self.tokenizer, one.read, one.spans) for one in found]
+    def scored_chunks(
+        self, texts: Iterable[str], size: int, with_variants: bool
+    ) -> Iterator[tuple[list[Candidates], list[TopicScores]]]:
+        """Yield the candidates and the network's outputs for the texts, in chunks of `size` texts."""
+        device = self.network.encoder.device
 
-    def describer(self) -> Describer:
-        table = self.network.encoder.get_input_embeddings().weight
-        return Describer(self.tokenizer, table.detach().cpu().numpy(), self.idf)
+        def prepare(chunk: list[str]) -> tuple[list[Candidates], list[list[Block]]]:
+            self.nlp = within_memory(self.nlp)
+            found = self.finder.find(self.nlp, self.tokenizer, chunk, with_variants, device.type)
+            return found, [
+                self.splitter.split(self.tokenizer, candidates.text, candidates.spans) for candidates in found
+            ]
 
-    def _vectors(self, phrases: list[str]) -> dict[str, np.ndarray]:
-        """Out of context, a phrase's likeness to its document says more than it does in place."""
-        length = min(_PHRASE_PIECES, self.cutter.max_length)
-        pieces = self.tokenizer(phrases, truncation=True, max_length=length)["input_ids"] if phrases else []
-        return dict(zip(phrases, embed(self.network.encoder, pieces), strict=True))
+        chunks = map(prepare, in_chunks(texts, size, may_be_missing=True))
+        for (found, _), scored in overlapped(chunks, lambda chunk: self._topic_scores(chunk[1]), device):
+            yield found, scored
 
-    def topic_scores(self, texts: Sequence[str], candidates: Sequence[Sequence[Span]]) -> list[TopicScores]:
-        pairs = zip(texts, candidates, strict=True)
-        return self._scores([self.cutter.blocks(self.tokenizer, text, spans) for text, spans in pairs])
+    def featurizer(self) -> Featurizer:
+        """Return a new `Featurizer` that uses the network's token embeddings and the corpus's IDF."""
+        embeddings = self.network.encoder.get_input_embeddings().weight
+        return Featurizer(self.tokenizer, embeddings.detach().cpu().numpy(), self.idf)
 
-    def _scores(self, documents: list[list[Block]]) -> list[TopicScores]:
-        """A document's values are the mean of its blocks', weighted by their lengths."""
-        outputs = iter(self.network.read_blocks(list(chain(*documents))))
-        size = self.network.encoder.config.hidden_size
-        scored = [TopicScores(np.zeros(size), np.zeros(len(self.topics)), {}) for _ in documents]
-        for scores, own in zip(scored, documents, strict=True):
-            total = np.float64(sum(len(block["ids"]) for block in own))
-            for block, (vector, chances, local) in zip(own, outputs, strict=False):
-                scores.vector[:] += vector * len(block["ids"]) / total
-                scores.chances[:] += chances * len(block["ids"]) / total
-                scores.local.update(zip(block["candidates"], local, strict=False))
-        return scored
-
-    def topics_of(self, scores: TopicScores) -> np.ndarray:
-        """The likeliest topic, and any other that is more likely than not."""
-        return np.union1d(scores.chances.argmax(), np.flatnonzero(scores.chances > 0.5))
+    def predict_topics(self, texts: Sequence[str]) -> list[list[int]]:
+        """Return the indices of the predicted topics of each text, which must have no markup left."""
+        documents = [self.splitter.split(self.tokenizer, text, []) for text in texts]
+        return [scores.predicted_topics().tolist() for scores in self._topic_scores(documents)]
 
     def relevance(self, scores: TopicScores, count: int) -> np.ndarray:
-        """Each candidate's best l_i - l_CLS. One that has no word piece gets 0."""
-        local = np.array([scores.local.get(number, scores.chances) for number in range(count)])
-        return (local - scores.chances)[:, self.topics_of(scores)].max(1).astype(np.float32)
+        """Return the highest l_i - l_CLS over the document's topics, for each of `count` candidates.
+
+        A candidate that covers no token gets 0.
+        """
+        candidates = np.array([scores.candidates.get(index, scores.document) for index in range(count)])
+        return (candidates - scores.document)[:, scores.predicted_topics()].max(1).astype(np.float32)
+
+    def _topic_scores(self, documents: list[list[Block]]) -> list[TopicScores]:
+        """Run the network on each document's blocks, and average their outputs, weighted by length."""
+        outputs = iter(self.network.predict(list(chain(*documents))))
+        size = self.network.encoder.config.hidden_size
+        scored = [TopicScores(np.zeros(size), np.zeros(len(self.topics)), {}) for _ in documents]
+        for scores, blocks in zip(scored, documents, strict=True):
+            total = np.float64(sum(len(block["ids"]) for block in blocks))
+            for block, (vector, of_block, of_candidates) in zip(blocks, outputs, strict=False):
+                scores.vector[:] += vector * len(block["ids"]) / total
+                scores.document[:] += of_block * len(block["ids"]) / total
+                scores.candidates.update(zip(block["candidates"], of_candidates, strict=False))
+        return scored
 
     def _analysis(self, found: Candidates, scores: TopicScores) -> Analysis:
-        numbers, topics = sorted(scores.local), self.topics_of(scores)
+        """Group one document's candidates into distinct phrases, and average their mentions' features."""
+        kept, topics = sorted(scores.candidates), scores.predicted_topics()
         learned: Columns = {}
-        if self.scorer and numbers and isinstance(found, TermCandidates):
-            staying, learned = self.scorer.signals(found, self.relevance(scores, len(found.runs)))
-            numbers = [number for number in staying if number in scores.local]
-        grouped = found.phrases(numbers)
+        if self.scorer and kept and isinstance(found, TermCandidates):
+            chosen, learned = self.scorer.features(found, self.relevance(scores, len(found.runs)))
+            kept = [index for index in chosen if index in scores.candidates]
+        grouped = found.phrases(kept)
         phrases = [phrase for phrase, _ in grouped]
-        local = _mention_means(
-            [scores.local[n][topics] for _, own in grouped for n in own], grouped, len(topics)
-        )
-        signals = {
+        mentions = [index for _, indices in grouped for index in indices]
+        of_mentions = [scores.candidates[index][topics] for index in mentions]
+        features = {
             "idf": np.log1p([self.idf.of(phrase.name) for phrase in phrases]),
             "frequency": np.log([len(phrase.mentions) for phrase in phrases]),
         }
         if learned:
-            rows = matrix(learned)[[number for _, own in grouped for number in own]]
-            signals |= dict(zip(learned, _mention_means(rows, grouped, len(learned)).T, strict=True))
-        names = [self.topics[topic] for topic in topics]
+            means = _phrase_means(matrix(learned)[mentions], grouped, len(learned))
+            features |= dict(zip(learned, means.T, strict=True))
         return Analysis(
-            names, phrases, scores.chances[topics] - local, signals, found.spans_nest, found is NOT_ENGLISH
+            topics=[self.topics[topic] for topic in topics],
+            phrases=phrases,
+            differences=scores.document[topics] - _phrase_means(of_mentions, grouped, len(topics)),
+            features=features,
+            spans_nest=found.spans_nest,
+            not_english=found is NOT_ENGLISH,
         )
 
+    def _add_similarity(self, analyses: Sequence[Analysis], scored: Sequence[TopicScores]) -> None:
+        """Add the feature "similarity": the cosine between each phrase and its document.
 
-def _mention_means(rows: Any, grouped: Grouped, width: int) -> np.ndarray:
-    """From a row for each mention, phrase after phrase, to the mean row of each phrase."""
-    counts = np.array([len(own) for _, own in grouped], int)
+        Each phrase is encoded by itself, which is more informative than its token states in context.
+        """
+        names = sorted({phrase.name for analysis in analyses for phrase in analysis.phrases})
+        length = min(_MAX_PHRASE_TOKENS, self.splitter.max_length)
+        ids = self.tokenizer(names, truncation=True, max_length=length)["input_ids"] if names else []
+        vectors = dict(zip(names, embed(self.network.encoder, ids), strict=True))
+        for analysis, scores in zip(analyses, scored, strict=True):
+            direction = scores.vector / (np.linalg.norm(scores.vector) or 1)
+            analysis.features["similarity"] = np.array(
+                [vectors[phrase.name] @ direction for phrase in analysis.phrases]
+            )
+
+
+def _phrase_means(rows: Any, grouped: GroupedPhrases, width: int) -> np.ndarray:
+    """Average the rows of each phrase's mentions. `rows` has one row a mention, in the order of `grouped`."""
+    counts = np.array([len(indices) for _, indices in grouped], int)
     return np.add.reduceat(np.reshape(rows, (-1, width)), counts.cumsum() - counts) / counts[:, None]
 
 
 def save_extractor(extractor: Extractor, folder: Path) -> None:
+    """Write the extractor's card, weights, tokenizer, IDF and spaCy pipeline into a folder."""
     encoder = extractor.network.encoder
-    if not isinstance(encoder, TableEncoder):
+    if not isinstance(encoder, StaticEncoder):
         encoder.config.save_pretrained(folder)
     extractor.tokenizer.save_pretrained(folder)
     extractor.nlp.to_disk(folder / "spacy")
@@ -178,26 +266,28 @@ def save_extractor(extractor: Extractor, folder: Path) -> None:
         "keyphrases",
         FORMAT_VERSION,
         topics=extractor.topics,
-        table=list(encoder.table.weight.shape) if isinstance(encoder, TableEncoder) else None,
+        table=list(encoder.table.weight.shape) if isinstance(encoder, StaticEncoder) else None,
         architecture=asdict(extractor.network.architecture),
         finder={"candidates": extractor.finder.candidates, "parser": extractor.finder.parser},
         packages=["benepar"] if extractor.finder.candidates == "benepar" else [],
-        cutter=asdict(extractor.cutter),
+        cutter=asdict(extractor.splitter),
         ranker=asdict(extractor.ranker),
         scorer=extractor.scorer.save(folder) if extractor.scorer else None,
     )
 
 
 def _empty_transformer(folder: Path) -> Any:
+    """Build the saved transformer without weights. AutoModel is slow to import, so it is imported here."""
     from transformers import AutoModel
 
     return empty_network(AutoModel, folder)
 
 
 def load_extractor(folder: Path, device: str = "auto") -> Extractor:
-    """Format 1 has no table and no scorer."""
+    """Load the extractor that `save_extractor` wrote into a folder."""
     card = read_card(folder, "keyphrases", FORMAT_VERSION)
-    encoder = TableEncoder(torch.empty(card["table"])) if card.get("table") else _empty_transformer(folder)
+    upgrade_card(card)
+    encoder = StaticEncoder(torch.empty(card["table"])) if card["table"] else _empty_transformer(folder)
     network = InspectNetwork(encoder, InspectArchitecture(**card["architecture"]))
     load_weights(network, folder / "network.safetensors")
     extractor = Extractor(
@@ -205,11 +295,11 @@ def load_extractor(folder: Path, device: str = "auto") -> Extractor:
         network.to(pick_device(device)).eval(),
         pretrained(AutoTokenizer, str(folder)),
         load_spacy(folder),
-        Finder(**card["finder"]),
-        Cutter(**card["cutter"]),
+        stored_finder(**card["finder"]),
+        BlockSplitter(**card["cutter"]),
         Idf.load(folder),
         Ranker(**card["ranker"]),
     )
-    if card.get("scorer"):
-        extractor.scorer = Scorer.load(folder, extractor.describer(), **card["scorer"])
+    if card["scorer"]:
+        extractor.scorer = Scorer.load(folder, extractor.featurizer(), **card["scorer"])
     return extractor

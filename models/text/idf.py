@@ -13,18 +13,23 @@ FILE = "idf.json"
 
 @dataclass(frozen=True)
 class Idf:
-    """`counts` says how many of the `documents` have each word. A word that it lacks is in one."""
+    """The number of `documents` in a corpus, and `counts` of those that contain each word.
+
+    Words are counted by their `word_key`. A word that is missing from `counts` has a count of 1.
+    """
 
     documents: int
     counts: dict[str, int]
 
     def of(self, phrase: str) -> float:
-        """The sum over the phrase's words."""
+        """Return a phrase's IDF: the sum of log((documents + 1) / count) over its words."""
         return sum(math.log((self.documents + 1) / self.counts.get(key, 1)) for key in word_keys(phrase))
 
     def save(self, folder: Path) -> None:
+        """Write idf.json into a model's folder."""
         (folder / FILE).write_text(json.dumps(asdict(self), sort_keys=True))
 
     @classmethod
     def load(cls, folder: Path) -> "Idf":
+        """Read idf.json from a model's folder."""
         return read_json(folder / FILE, cls)

@@ -1,47 +1,47 @@
-"""Tell English from other languages, on which an English model gives nonsense and no error."""
+"""Detect text that is not English, on which an English model would silently give nonsense."""
 
 import math
 import re
 
 _WORD = re.compile(r"[^\W\d_]+")
 _FIRST_LETTER_BEYOND_LATIN = "\u0250"
-# A longer text is sampled in this many stretches of this many characters.
-_STRETCHES, _STRETCH = 5, 400
-# The fewest letters of another script that count as text, and not as symbols such as "αβ".
-_FEWEST_LETTERS = 3
-# The log-odds by which another language must beat English: at least, and for each root of a character.
-_LEAST_LEAD, _LEAD_BY_LENGTH = 25, 5
-# Function words that other languages hardly share, and the share of them that makes a sentence English.
-_GRAMMAR = frozenset(
+# A long text is judged by five evenly spaced excerpts of 400 characters.
+_EXCERPTS, _EXCERPT_LENGTH = 5, 400
+# Fewer non-Latin letters than this are taken for symbols, such as "αβ", and not for foreign text.
+_MIN_LETTERS = 3
+# A text is foreign if another language beats English by log-odds of over max(25, 5 * sqrt(characters)).
+_MIN_LEAD, _LEAD_BY_LENGTH = 25, 5
+# English function words that other languages hardly use. A text is English if they make up a tenth of it.
+_FUNCTION_WORDS = frozenset(
     "and from have it its not she that the their they this were which with would you".split()
 )
-_LEAST_GRAMMAR = 0.1
+_MIN_FUNCTION_SHARE = 0.1
 
 
 def _sample(text: str) -> str:
-    """Stretches from all over the text, since a page may open with a menu of languages."""
-    if len(text) <= _STRETCHES * _STRETCH:
+    """Join excerpts from all over a long text, since a web page may open with a menu of languages."""
+    if len(text) <= _EXCERPTS * _EXCERPT_LENGTH:
         return text
-    starts = (len(text) * number // _STRETCHES for number in range(_STRETCHES))
-    return " ".join(text[start : start + _STRETCH] for start in starts)
+    starts = (len(text) * number // _EXCERPTS for number in range(_EXCERPTS))
+    return " ".join(text[start : start + _EXCERPT_LENGTH] for start in starts)
 
 
 def is_english(text: str) -> bool:
-    """Whether the text may be English. Names, numbers and a text that is too short to tell all pass."""
+    """Return whether the text may be English. Names, numbers and very short texts count as English."""
     import py3langid
 
     sample = _sample(text)
     words = _WORD.findall(sample.lower() if sample.isupper() else sample)
     letters = "".join(words)
     other_script = sum(letter >= _FIRST_LETTER_BEYOND_LATIN for letter in letters)
-    if other_script >= _FEWEST_LETTERS and other_script > len(letters) / 2:
+    if other_script >= _MIN_LETTERS and other_script > len(letters) / 2:
         return False
-    # An English sentence stays English however many foreign dishes or Latin terms it lists.
-    grammar = [word for word in map(str.lower, words) if word in _GRAMMAR]
-    if len(set(grammar)) > 1 and len(grammar) >= _LEAST_GRAMMAR * len(words):
+    # Function words decide first, so that an English list of foreign dishes or Latin terms stays English.
+    function_words = [word for word in map(str.lower, words) if word in _FUNCTION_WORDS]
+    if len(set(function_words)) > 1 and len(function_words) >= _MIN_FUNCTION_SHARE * len(words):
         return True
     # English prose names foreign people and places, so capitalised words are left out.
     common = " ".join(word for word in words if word[0].islower() and word[0] < _FIRST_LETTER_BEYOND_LATIN)
     scores = dict(py3langid.rank(common))
     lead = max(scores.values()) - scores["en"]
-    return lead <= max(_LEAST_LEAD, _LEAD_BY_LENGTH * math.sqrt(len(common)))
+    return lead <= max(_MIN_LEAD, _LEAD_BY_LENGTH * math.sqrt(len(common)))

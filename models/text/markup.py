@@ -1,84 +1,209 @@
-"""A paper's text without the HTML, JATS and LaTeX that publishers' records carry."""
+"""Strip HTML, JATS, LaTeX and Markdown from a text.
+
+`plain` returns a string for indexing, and removes only the markup that publishers put in papers' records.
+`without_markup` also reads web pages, Markdown and LaTeX source, and keeps each character's offset.
+
+Both use patterns and not an HTML or LaTeX parser. A parser gives no offsets, and takes running text such as
+"List<String>" or "$5 or $7" for markup. Every pattern takes linear time, even on markup that never closes.
+"""
 
 import html
 import re
 import unicodedata
 from itertools import groupby, islice
 
+from silversmith.models.text.offsets import Rule, Traced
+
+# Replaces a hyphen at a line's end, which may belong to the word or may only break it.
 DOUBTFUL_HYPHEN = "\u2010"
+# Replaces a formula or a web address. It keeps the sentence whole, and is never part of a phrase.
+PLACEHOLDER = "§"
+_BREAK = "\n\n"
+
+# HTML and JATS. Only known names count as tags, so that List<String> and "a <b and c> d" stay.
+# Papers have fewer tags than web pages, since they use <s> or <label> as ordinary text.
+_QUOTED_ATTRIBUTES = r"""(?:\s+[\w:-]+=(?:"[^"<>]*"|'[^'<>]*'))*\s*/?>"""
+_ANY_ATTRIBUTES = r"(?:\s+[\w:-]+\s?=[^<>]{0,2000}+)?\s*/?>"
+_PAPER_INLINE_TAG = re.compile(
+    r"</?(?:(?:jats:)?(?:a|b|i|u|em|strong|su[bp]|inf|sc|scp|span|bold|italic|underline|monospace|tex|math"
+    rf"|ext-link|inline-formula|tex-math)|mml:\w+){_QUOTED_ATTRIBUTES}",
+    re.I,
+)
+_PAPER_BLOCK_TAG = re.compile(
+    rf"</?(?:p|br|div|li|[uo]l|h[1-6]|sec|title|abstract\w*|jats:[\w-]+){_QUOTED_ATTRIBUTES}", re.I
+)
+# A tag that may stand inside a sentence, such as <b> or <a href=x>.
+INLINE_TAG = re.compile(
+    rf"{_PAPER_INLINE_TAG.pattern}"
+    rf"|</?(?:a|span|code|mark|small|abbr|cite|font|tt|q|s|del|ins|kbd|var|time|label){_ANY_ATTRIBUTES}",
+    re.I,
+)
+# A tag that ends a sentence, such as <p> or <td>.
+BLOCK_TAG = re.compile(
+    rf"{_PAPER_BLOCK_TAG.pattern}"
+    "|</?(?:p|div|li|html|head|body|main|article|section|header|footer|nav|aside|blockquote|pre|figure"
+    "|figcaption|hr|caption|table|thead|tbody|tr|td|th|dl|dt|dd|img|meta|link|input|button|form|select"
+    rf"|option|iframe|center|details|summary){_ANY_ATTRIBUTES}",
+    re.I,
+)
+_ENTITY = re.compile(r"&(?:[A-Za-z]{2,8}|#\d{2,6}|#x[\dA-Fa-f]{2,5});")
+
+# LaTeX. `GREEK` maps a letter's name to the letter: "alpha" to "α".
 GREEK = {
     unicodedata.name(chr(code)).rpartition(" ")[2].lower().replace("lamda", "lambda"): chr(code)
     for code in range(ord("α"), ord("ω") + 1)
 }
-
-ATTRIBUTES = r"""(?:\s+[\w:-]+=(?:"[^"<>]*"|'[^'<>]*'))*\s*/?>"""
-# Only known names count as tags, so that List<String> and "a <b and c> d" stay.
-INLINE_TAG = re.compile(
-    r"</?(?:(?:jats:)?(?:a|b|i|u|em|strong|su[bp]|inf|sc|scp|span|bold|italic|underline|monospace|tex|math"
-    rf"|ext-link|inline-formula|tex-math)|mml:\w+){ATTRIBUTES}",
-    re.I,
-)
-BLOCK_TAG = re.compile(
-    rf"</?(?:p|br|div|li|[uo]l|h[1-6]|sec|title|abstract\w*|jats:[\w-]+){ATTRIBUTES}", re.I
-)
-ENTITY = re.compile(r"&(?:[A-Za-z]{2,8}|#\d{2,6}|#x[\dA-Fa-f]{2,5});")
-_ACCENTS = dict(
+_GREEK_COMMAND = re.compile(rf"\\(?:var)?({'|'.join(GREEK)})(?![a-z])", re.I)
+_COMBINING_MARKS = dict(
     zip("\"'`^~=.cvuH", "\u0308\u0301\u0300\u0302\u0303\u0304\u0307\u0327\u030c\u0306\u030b", strict=True)
 )
-ACCENT = re.compile(r"""(\{)?\\(["'`^~=.]|[cvuH](?=\{))(\{)?\\?([A-Za-z])(?(3)\})(?(1)\})""")
-STYLE = re.compile(
+_ACCENT_COMMAND = re.compile(r"""(\{)?\\(["'`^~=.]|[cvuH](?=\{))(\{)?\\?([A-Za-z])(?(3)\})(?(1)\})""")
+_STYLE_COMMAND = re.compile(
     r"\\(?:text(?:it|bf|tt|sc|rm|su(?:b|per)script)?|emph|math(?:rm|bf|it|cal|bb))\{([^{}]*)\}"
 )
-LETTER = re.compile(rf"\\(?:var)?({'|'.join(GREEK)})(?![a-z])", re.I)
-# Two prices in a sentence are no formula.
-_FORMULA = re.compile(r"\$(\w|(?=[^$]{0,80}[_^\\α-ω])[^\s$](?:[^$]{0,80}[^\s$])?)\$")
+# $x$ or $x^2$. A longer formula must have a mathematical sign, so that "$5 or $7" does not match.
+_SHORT_FORMULA = re.compile(r"\$(\w|(?=[^$]{0,80}[_^\\α-ω])[^\s$](?:[^$]{0,80}[^\s$])?)\$")
+
+# A hyphen and the line break after it, except in "pre-\nand post-war".
 LINE_END_HYPHEN = re.compile(r"[-‐](?<=\w.)[^\S\n]*\r?\n\s*(?!(?:and|or|to)\b)(?=\w)")
-# Normalising a letter takes time that is quadratic in the number of its marks. Unicode's own limit is 30.
-_MOST_MARKS = 30
-# Its first character is spelled apart, which lets the search skip quickly over Latin text.
-_MAY_BE_MARKS = re.compile(rf"[^\x00-\u02ff][^\x00-\u02ff]{{{_MOST_MARKS},}}")
-SOFT_HYPHEN = re.compile(r"\u00ad\s*")
+_SOFT_HYPHEN = re.compile(r"\u00ad\s*")
+# Unicode normalisation takes quadratic time in a letter's combining marks. The standard's own limit is 30.
+_MAX_MARKS = 30
+# The first character stands outside the repeat, which lets the regex engine skip quickly over Latin text.
+_LONG_NON_LATIN_RUN = re.compile(rf"[^\x00-\u02ff][^\x00-\u02ff]{{{_MAX_MARKS},}}")
 
 
-def accented(accent: re.Match[str]) -> str:
-    return unicodedata.normalize("NFC", accent[4] + _ACCENTS[accent[2]])
+def _entity_character(entity: re.Match[str]) -> str:
+    return html.unescape(entity[0])
 
 
-def greek(letter: re.Match[str]) -> str:
-    return GREEK[letter[1].lower()]
+def _accented_letter(command: re.Match[str]) -> str:
+    return unicodedata.normalize("NFC", command[4] + _COMBINING_MARKS[command[2]])
 
 
-def _without_latex(text: str) -> str:
-    text = LETTER.sub(greek, STYLE.sub(r"\1", ACCENT.sub(accented, text)))
-    return _FORMULA.sub(lambda found: re.sub(r"[_^{}]", "", found[1]), text)
+def _greek_letter(command: re.Match[str]) -> str:
+    return GREEK[command[1].lower()]
 
 
-def _is_mark(character: str) -> bool:
+def _is_combining_mark(character: str) -> bool:
     return unicodedata.combining(unicodedata.normalize("NFKD", character)[0]) > 0
 
 
-def _with_few_marks(run: re.Match[str]) -> str:
-    groups = groupby(run[0], _is_mark)
-    return "".join("".join(islice(group, _MOST_MARKS if are_marks else None)) for are_marks, group in groups)
+def _limit_marks(run: re.Match[str]) -> str:
+    groups = groupby(run[0], _is_combining_mark)
+    return "".join("".join(islice(group, _MAX_MARKS if are_marks else None)) for are_marks, group in groups)
 
 
 def unescaped(text: str) -> str:
-    """With characters in place of HTML's entities, and without an absurd pile of marks on one letter."""
-    text = ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
-    return text if text.isascii() else _MAY_BE_MARKS.sub(_with_few_marks, text)
+    """Replace HTML entities with their characters, and keep at most 30 combining marks on a letter."""
+    text = _ENTITY.sub(_entity_character, text) if "&" in text else text
+    return text if text.isascii() else _LONG_NON_LATIN_RUN.sub(_limit_marks, text)
 
 
 def plain(text: str) -> str:
-    """On one line. A hyphen at a line's end may or may not be a real one, and becomes `DOUBTFUL_HYPHEN`."""
+    """Return a paper's text on one line, without its HTML, JATS and LaTeX.
+
+    A formula keeps its letters, so "$CO_2$" becomes "CO2". A hyphen at a line's end becomes
+    `DOUBTFUL_HYPHEN`. Stored indexes derive ids and digests from the result, so it must not change.
+    """
     text = unescaped(text)
-    # Most texts have none of these marks, and looking for one is far quicker than a pattern.
+    # Most texts have no markup, and a test for one character is far quicker than a pattern.
     if "<" in text:
-        text = BLOCK_TAG.sub(" ", INLINE_TAG.sub("", text))
+        text = _PAPER_BLOCK_TAG.sub(" ", _PAPER_INLINE_TAG.sub("", text))
     if "\\" in text or "$" in text:
-        text = _without_latex(text)
+        text = _STYLE_COMMAND.sub(r"\1", _ACCENT_COMMAND.sub(_accented_letter, text))
+        text = _GREEK_COMMAND.sub(_greek_letter, text)
+        text = _SHORT_FORMULA.sub(lambda formula: re.sub(r"[_^{}]", "", formula[1]), text)
     if "\u00ad" in text:
-        text = SOFT_HYPHEN.sub("", text)
+        text = _SOFT_HYPHEN.sub("", text)
     if "\n" in text:
         text = LINE_END_HYPHEN.sub(DOUBTFUL_HYPHEN, text)
-    # A space is the only white space that is printable.
+    # The space is the only printable white space, so a printable text can skip the slower split and join.
     return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
+
+
+def _formula_replacement(formula: re.Match[str]) -> str:
+    """Return `PLACEHOLDER` for a $...$ formula, but keep the words between two prices and the k of $k$-NN."""
+    inside = formula[0].strip("$")
+    if re.search(r" [a-z]{3,} ", inside) and not re.search(r"[\\^_=]", inside):
+        return formula[0]
+    return inside if len(inside) == 1 and formula.string.startswith("-", formula.end()) else PLACEHOLDER
+
+
+# The rules of `without_markup`. Each list is applied in order.
+_HTML: list[Rule] = [
+    # <!-- a comment -->, <!doctype html>
+    (re.compile(r"<!--(?:(?!<!--).)*?-->|<[!?](?:doctype|xml)[^<>]*>", re.I | re.S), " "),
+    (re.compile(r"<(script|style|svg)\b[^<>]*>(?:(?!<\1).)*?</\1>", re.I | re.S), _BREAK),
+    # A footnote marker: reefs<sup>12</sup>, but not km<sup>2</sup>
+    (re.compile(r"(?:(?<=[a-z]{3})|(?<=[.,;]))<sup\b[^<>]*>(?:<[^<>]*>|[\d,–\[\] -]){1,60}?</sup>"), ""),
+    (INLINE_TAG, ""),
+    (BLOCK_TAG, _BREAK),
+]
+_CHARACTERS: list[Rule] = [
+    (_ENTITY, _entity_character),
+    # Invisible characters, and a terminal's colour codes
+    (re.compile(rf"{_SOFT_HYPHEN.pattern}|[\x00\u200b\u2060\ufeff]|\x1b\[[\d;]*m"), ""),
+]
+
+_LINK_TARGET = r"\((?:[^()\s]|\([^()\s]*\)){0,500}(?: \"[^\"\n]*\")?\)"
+_CODE_AND_LINKS: list[Rule] = [
+    # A fenced block of code
+    (re.compile(r"^ {0,3}(```|~~~)(?:(?!\1).)*\1", re.M | re.S), _BREAK),
+    # ![an image](target), and [a label]: target
+    (re.compile(rf"!\[[^\[\]]*\]{_LINK_TARGET}|^\[[^\[\]\n]+\]: \S+.*", re.M), _BREAK),
+    # A numbered link, [1](target), and the brackets and target around the words of [a link](target)
+    (re.compile(rf"\[\^?\d+\]{_LINK_TARGET}|\[(?=[^\[\]]{{1,300}}\]{_LINK_TARGET})|\]{_LINK_TARGET}"), ""),
+]
+_MARKDOWN: list[Rule] = [
+    # The line break after a heading
+    (re.compile(r"^ {0,3}#{1,6} .*(?P<cut>\n)", re.M), _BREAK),
+    # The # of a heading, the bullet or number of a list item, and a horizontal rule
+    (re.compile(r"^[^\S\n]*+(?:#{1,6}|[-*+•◦·]|\d{1,2}[.)])[^\S\n]+|^[-=|: ]{3,}\r?$", re.M), _BREAK),
+    # The marks of > quotations, `code`, ~~deletions~~ and *emphasis*. The star of A* stays.
+    (re.compile(r"^(?:> ?)+|~~|`|(?<![\w*])[*_]{1,3}(?=[^\s\d])", re.M), ""),
+    (re.compile(r"(?<=[^\s*])(?:\*{2,3}|(?<!\b[A-Z])\*|_{1,3})(?![\w*])"), ""),
+]
+
+_ARGUMENTS = r"\*?(?:\[[^\[\]]{0,100}\]){0,2}\{[^{}]*\}"
+_DISPLAYS = "equation|align|eqnarray|gather|verbatim"
+_LATEX: list[Rule] = [
+    # Display formulas, and \( inline formulas \). The search for a formula's end stops where the next
+    # formula opens, so that unclosed formulas take linear time.
+    (
+        re.compile(
+            rf"\\begin\{{({_DISPLAYS})\*?\}}(?:(?!\\begin\{{\1\*?\}}).){{0,5000}}?\\end\{{\1\*?\}}", re.S
+        ),
+        PLACEHOLDER,
+    ),
+    (re.compile(r"\$\$[^$]{1,2000}\$\$"), PLACEHOLDER),
+    (
+        re.compile(r"(?<!\\)\\\[(?:(?!(?<!\\)\\\[).){1,2000}?\\\]|\\\((?:(?!\\\().){1,500}?\\\)", re.S),
+        PLACEHOLDER,
+    ),
+    (_ACCENT_COMMAND, _accented_letter),
+    (_GREEK_COMMAND, _greek_letter),
+    (re.compile(r"(?<!\\)\$(?=\S)[^$]{1,300}(?<=[^\s\\])\$(?!\d)"), _formula_replacement),
+    # Commands that are removed with their first argument, such as \cite{key}
+    (re.compile(rf"[~ ]?\\(?:\w{{0,9}}cite\w*|label|footnote){_ARGUMENTS}"), ""),
+    (re.compile(rf"\\(?:href|\w{{0,4}}color\w*|[hv]space){_ARGUMENTS}"), ""),
+    (re.compile(rf"~?\\(?:\w{{0,5}}ref|url){_ARGUMENTS}"), f" {PLACEHOLDER}"),
+    (re.compile(rf"\\(?:begin|end|documentclass|usepackage|include\w*|input|biblio\w+){_ARGUMENTS}"), _BREAK),
+    # The closing brace of a heading, \item, a forced line break, and a % comment
+    (re.compile(r"\\(?:(?:sub)*section|chapter|paragraph|title|caption)\*?\{[^{}]*(?P<cut>\})"), _BREAK),
+    (re.compile(r"\\item\b|\\\\(?=\s)|^%.*", re.M), _BREAK),
+    # Any other command is removed with its braces, and the text of its argument stays.
+    (re.compile(r"\\[A-Za-z]+\*?|\\(?=[%&#_$])|(?<=\S)\}|\{(?=\S)"), ""),
+    (re.compile(r"(?<=\S)~|\\[ ,;]"), " "),
+]
+
+
+def without_markup(text: str) -> Traced:
+    """Strip HTML, LaTeX and Markdown, and trace each remaining character to its offset in `text`.
+
+    Line breaks stay. A heading, a list item or a block tag adds a blank line, and a formula becomes
+    `PLACEHOLDER`.
+    """
+    html_rules = _HTML if "<" in text else []
+    latex_rules = _LATEX if "\\" in text or "$" in text else []
+    return Traced.of(text).edited([*html_rules, *_CHARACTERS, *_CODE_AND_LINKS, *latex_rules, *_MARKDOWN])

@@ -1,8 +1,8 @@
-"""Noun phrases from part-of-speech tags, and the key that a phrase shares with its other spellings."""
+"""Find noun phrases by part-of-speech tags, and match phrases across their different spellings."""
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby
 from typing import Any
@@ -12,27 +12,30 @@ from silversmith.models.text.sentences import split_sentences
 from silversmith.models.text.spans import Span
 from silversmith.models.text.tokenization import tokenised
 
+# Letters and digits with their combining accents, and the signs that end "C++" or "C#".
 WORD = re.compile(r"[^\W_]+(?:[\u0300-\u036f]+[^\W_]*)*[+#]*")
-# What spaCy's English pipeline can leave out when only tags are wanted.
+# The components of spaCy's English pipeline that part-of-speech tagging does not need.
 BEYOND_TAGS = ("parser", "ner", "lemmatizer")
 
-# Whatever has more characters than this, such as encoded data, is no word.
+# A string with more characters than this, such as base64 data, is not treated as a word.
 LONGEST_WORD = 200
 
-_LONGEST = 8
-_STRETCH = 5000
+_MAX_PHRASE_WORDS = 8
+_CHUNK_CHARACTERS = 5000
 JOINERS = frozenset("-‐‑–/")
+# What may lie between two words of a phrase: a hyphen, a slash, or spaces with at most one line break.
 _GAP = re.compile(r"[-‐‑–/]?|[^\S\n]*\n?[^\S\n]*")
 _LINE_BREAK = re.compile(r"\n\s*\n|\n\s*[A-Z]|\t")
-# Adjectives that point or judge, and name nothing.
-EMPTY_ADJECTIVES = frozenset(
+# Adjectives that only refer or evaluate, and so are not part of a term: "the proposed method".
+GENERIC_ADJECTIVES = frozenset(
     "able additional available best better certain corresponding current different existing few fewer first "
     "following former further given good great important last latter least less little main many more most "
     "much new next novel numerous other own particular possible present previous proposed recent resulting "
     "same second several significant similar so-called specific such third various whole".split()
 )
-NO_NOUNS = frozenset("al e.g. eg et etc etc. fig fig. i.e. ie mr mr. mrs mrs. ms ms.".split())
-_PLURALS = {
+# Abbreviations that the tagger mistakes for nouns.
+FALSE_NOUNS = frozenset("al e.g. eg et etc etc. fig fig. i.e. ie mr mr. mrs mrs. ms ms.".split())
+_IRREGULAR_PLURALS = {
     "analyses": "analysis",
     "bias": "bias",
     "biases": "bias",
@@ -54,83 +57,100 @@ _PLURALS = {
 
 @lru_cache(maxsize=2**17)
 def word_key(word: str) -> str:
-    """The same for a word's singular and plural, in any case, and in British or American spelling."""
+    """Normalise a word's case, plural ending and British spelling, so that its variants compare equal.
+
+    For example, "Colours" and "color" both give "color".
+    """
     if len(word) > LONGEST_WORD:
         return word
     word = unicodedata.normalize("NFKC", word)
     if re.fullmatch(r"[A-Z0-9]{2,}s|[A-Z0-9]{2,4}", word):
         return word.removesuffix("s").lower()
     word = word.casefold()
-    if word in _PLURALS or len(word) < 4:
-        return _PLURALS.get(word, word)
+    if word in _IRREGULAR_PLURALS or len(word) < 4:
+        return _IRREGULAR_PLURALS.get(word, word)
+    # Strip the plural ending, and then turn -ise into -ize and -our into -or.
     word = re.sub(r"(?<=..)ies$|(?<=...)ie$", "y", word)
     word = re.sub(r"(?<=ch|sh|ss|.x)es?$|(?<![siu])s$", "", word)
     return re.sub(r"(?<=...)our$", "or", re.sub(r"(?<=..)is(?=ation|e[dr]?$|ing$)", "iz", word))
 
 
 def word_keys(text: str) -> list[str]:
+    """Return the `word_key` of each word in the text."""
     return [word_key(word) for word in WORD.findall(text)]
 
 
 def phrase_key(phrase: str) -> str:
-    """Spaces and hyphens do not count either."""
+    """Normalise a phrase as `word_key` does a word, and drop its spaces and hyphens.
+
+    For example, "non-linear systems" and "Nonlinear System" both give "nonlinearsystem".
+    """
     return "".join(word_keys(phrase))
 
 
-def beginnings(keys: Iterable[str]) -> frozenset[str]:
-    """The keys' prefixes. Their memory is quadratic in a key's length, so an absurdly long key has none."""
-    return frozenset(
-        key[:length] for key in keys if len(key) <= LONGEST_WORD for length in range(1, len(key))
-    )
-
-
 class PhraseFinder:
+    """Finds the occurrences of a set of phrases, which are given by their `phrase_key`."""
+
     def __init__(self, keys: Collection[str]) -> None:
-        self._keys, self._starts = keys, beginnings(keys)
+        self._keys = keys
+        # A key's prefixes take memory that is quadratic in its length, so an overlong key gets none.
+        self._prefixes = frozenset(
+            key[:length] for key in keys if len(key) <= LONGEST_WORD for length in range(1, len(key))
+        )
+
+    def find_runs(
+        self, keys_of_words: Sequence[str], continues: Callable[[int], object]
+    ) -> Iterator[tuple[str, tuple[int, int]]]:
+        """Yield the key and the half-open range of words of each occurrence, overlapping ones included.
+
+        `continues(i)` says whether word i may be in the same phrase as word i - 1. No occurrence begins or
+        ends with a word whose key is empty.
+        """
+        for first in range(len(keys_of_words)):
+            key = ""
+            for last in range(first, len(keys_of_words)):
+                if last > first and not continues(last):
+                    break
+                key += keys_of_words[last]
+                if key in self._keys and keys_of_words[last]:
+                    yield key, (first, last + 1)
+                if key not in self._prefixes:
+                    break
 
     def find(self, text: str) -> Iterator[tuple[str, Span]]:
-        """Every run of whole words that has one of the keys."""
+        """Yield the key and character span of each occurrence. No occurrence crosses punctuation."""
         words = list(WORD.finditer(text))
-        each = [word_key(word[0]) for word in words]
-        for first in range(len(words)):
-            key = ""
-            for last in range(first, len(words)):
-                if last > first and not _GAP.fullmatch(text, words[last - 1].end(), words[last].start()):
-                    break
-                if (key := key + each[last]) in self._keys:
-                    yield key, (words[first].start(), words[last].end())
-                if key not in self._starts:
-                    break
+        runs = self.find_runs(
+            [word_key(word[0]) for word in words],
+            lambda at: _GAP.fullmatch(text, words[at - 1].end(), words[at].start()),
+        )
+        return ((key, (words[start].start(), words[end - 1].end())) for key, (start, end) in runs)
 
 
-def occurrences(text: str, keys: Collection[str]) -> Iterator[tuple[str, Span]]:
-    return PhraseFinder(keys).find(text)
-
-
-def _stretches(text: str) -> Iterator[Span]:
-    """spaCy's memory grows with the length of a text, so a long one goes in runs of sentences."""
-    if len(text) <= _STRETCH:
+def _chunks(text: str) -> Iterator[Span]:
+    """Split a long text into runs of whole sentences, since spaCy's memory grows with a text's length."""
+    if len(text) <= _CHUNK_CHARACTERS:
         yield 0, len(text)
         return
-    for _, group in groupby(split_sentences(text), lambda span: span[0] // _STRETCH):
+    for _, group in groupby(split_sentences(text), lambda span: span[0] // _CHUNK_CHARACTERS):
         spans = list(group)
         yield spans[0][0], spans[-1][1]
 
 
 def analysed(nlp: Any, texts: Iterable[str]) -> Iterator[tuple[int, int, Any]]:
-    """spaCy's Docs, each with the number of its text and its offset there."""
-    pieces = (
+    """Run spaCy over the texts, and yield (index of the text, character offset, Doc) for each chunk."""
+    chunks = (
         (tokenised(nlp, text[start:end]), (number, start))
         for number, text in enumerate(texts)
-        for start, end in _stretches(text)
+        for start, end in _chunks(text)
     )
-    for doc, (number, start) in nlp.pipe(pieces, as_tuples=True, batch_size=16):
+    for doc, (number, start) in nlp.pipe(chunks, as_tuples=True, batch_size=16):
         interruption_point()
         yield number, start, doc
 
 
 def _words(doc: Any) -> Iterator[list[Any]]:
-    """Tokens, with those that a hyphen joins kept together."""
+    """Group a Doc's tokens into words, where the tokens of a hyphenated compound make one word."""
     word: list[Any] = []
     for token in doc:
         joined = word and not word[-1].whitespace_ and not token.is_space and not word[-1].is_space
@@ -145,14 +165,17 @@ def _words(doc: Any) -> Iterator[list[Any]]:
 
 
 def _role(word: list[Any], before: Any) -> str:
-    """N for a noun, A for what can go before one, a space for white space, and a dot for the rest."""
+    """Return a word's role: "N" for a noun, "A" for a modifier, " " for white space, and "." otherwise.
+
+    `before` is the preceding token, or None.
+    """
     last, text = word[-1], "".join(token.lower_ for token in word)
     if last.is_space:
         following = last.doc[last.i + 1].text[:1] if last.i + 1 < len(last.doc) else ""
         return "." if _LINE_BREAK.search(last.text + following) else " "
     if (
-        text in EMPTY_ADJECTIVES
-        or text in NO_NOUNS
+        text in GENERIC_ADJECTIVES
+        or text in FALSE_NOUNS
         or len(text) > LONGEST_WORD
         or not re.match(r"\w", text)
         or not re.search(r"[^\W\d]", text)
@@ -168,16 +191,17 @@ def _role(word: list[Any], before: Any) -> str:
 
 
 def word_roles(doc: Any) -> list[tuple[list[Any], str]]:
+    """Return each word's tokens and role: "N" (noun), "A" (modifier), " " (white space) or "." (other)."""
     return [(word, _role(word, doc[word[0].i - 1] if word[0].i else None)) for word in _words(doc)]
 
 
 def noun_phrases(nlp: Any, texts: list[str]) -> list[list[Span]]:
-    """Each text's longest runs of adjectives and nouns that end in a noun."""
+    """Return each text's noun phrases: the longest runs of adjectives and nouns that end in a noun."""
     found: list[list[Span]] = [[] for _ in texts]
     for number, offset, doc in analysed(nlp, texts):
         words = word_roles(doc)
         roles = "".join(role for _, role in words)
-        for match in re.finditer(rf"(?:[AN] ?){{0,{_LONGEST - 1}}}N", roles):
+        for match in re.finditer(rf"(?:[AN] ?){{0,{_MAX_PHRASE_WORDS - 1}}}N", roles):
             first, last = words[match.start()][0][0], words[match.end() - 1][0][-1]
             if (end := last.idx + len(last)) - first.idx > 1:
                 found[number].append((offset + first.idx, offset + end))

@@ -19,10 +19,12 @@ _ABBREVIATIONS = frozenset(
     "al ala approx apr ariz aug ave blvd bros calif co colo conn corp dec dept etc feb fig fla ft inc jan jr "
     "jul jun lb lbs ltd mar mich minn nov oct okla oz sep sept sr tenn".split()
 )
+# Words that begin a new sentence even when they follow an abbreviation.
 _OPENERS = frozenset(
     "A After And As At But He Her His However I If In It On She That The Their There These They This "
     "We When While".split()
 )
+# Sentence-final punctuation with any closing quotes, or a stop that has lost its space: "left.The".
 _STOP = re.compile(
     r"""(?<![.!?…])[.!?…]++ (?:["'”’)\]]++ | [ ](?:''|[”’]|["'](?=\s|$)))?+ (?=\s)
       | (?<=[a-z]{2})[.!?] (?=[A-Z][a-z]+\b(?![.@/]\w))""",
@@ -37,7 +39,10 @@ _WRAPPED = re.compile(r"[\w,][^\S\n]*\n[^\S\n]*[a-z]")
 
 
 def split_sentences(text: str) -> list[Span]:
-    """Spans that cover all of the text but its white space. Overlong sentences come in parts."""
+    """Return the spans of the sentences, which cover the whole text except for white space.
+
+    A sentence of more than `MAX_CHARACTERS` is split into parts.
+    """
     cased = text != text.lower()
     # In a hard-wrapped file a line break is only a space.
     breaks = _PARAGRAPH if cased and _WRAPPED.search(text) else _LINE
@@ -45,27 +50,29 @@ def split_sentences(text: str) -> list[Span]:
     cuts.update(match.end() for match in breaks.finditer(text))
     cuts.update(match.end() for match in _STOP.finditer(text) if _ends_sentence(text, match, cased))
     spans = (trim(text, span) for span in pairwise(sorted(cuts)))
-    return [part for span in spans if span[0] < span[1] for part in _parts(text, span)]
+    return [part for span in spans if span[0] < span[1] for part in _split_overlong(text, span)]
 
 
 def _ends_sentence(text: str, stop: re.Match[str], cased: bool) -> bool:
+    """Return whether the punctuation `stop` ends a sentence. `cased` is false for an all-lower-case text."""
     before = _LAST_WORD.search(text[max(0, stop.start() - 20) : stop.start()])
     after = _NEXT_WORD.match(text, stop.end())
     assert before is not None
     assert after is not None
     word, following = before[0].lower(), after[1]
     if stop[0] != ".":
-        # "Why?" she asked.
+        # A lower-case word continues the sentence, as in: "Why?" she asked.
         return not following[:1].islower() or (not cased and stop[0][0] == "." and ".." not in stop[0])
     if word in _TITLES or (word == "no" and following[:1].isdigit()):
         return False
     if word in _ABBREVIATIONS or _INITIALS.fullmatch(word):
         return following in _OPENERS and following not in ("A", "I")
-    # An abbreviation that is in no list: "in Boston, Mass. and elsewhere".
+    # A short capitalised word before a lower-case word is an unlisted abbreviation:
+    # "in Boston, Mass. and elsewhere".
     return not (following.islower() and before[0].istitle() and len(word) <= 5)
 
 
-def _parts(text: str, span: Span) -> list[Span]:
+def _split_overlong(text: str, span: Span) -> list[Span]:
     if span[1] - span[0] <= MAX_CHARACTERS:
         return [span]
-    return [part for half in halve(text, span) for part in _parts(text, half)]
+    return [part for half in halve(text, span) for part in _split_overlong(text, half)]

@@ -4,18 +4,19 @@ Span = tuple[int, int]
 
 
 def overlaps(a: Span, b: Span) -> bool:
+    """Return whether two spans share a character."""
     return a[0] < b[1] and b[0] < a[1]
 
 
 def trim(text: str, span: Span) -> Span:
-    """The span without the white space at its ends."""
+    """Shrink a span to leave out the white space at its ends."""
     piece = text[span[0] : span[1]]
     start = span[0] + len(piece) - len(piece.lstrip())
     return start, start + len(piece.strip())
 
 
 def halve(text: str, span: Span) -> tuple[Span, Span]:
-    """Cut a trimmed span near its middle: after a clause if possible, else between words."""
+    """Split a trimmed span in two near its middle: after a clause if possible, or else between words."""
     start, end = span
     quarter = (end - start) // 4
     cut = (start + end) // 2

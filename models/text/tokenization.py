@@ -1,24 +1,27 @@
-"""spaCy's tokens, at a cost that is linear in the length of the text.
+"""Tokenise with spaCy in time that is linear in the length of the text.
 
-spaCy takes one sign at a time off the ends of whatever lies between two spaces, and searches all that is left
-for the next. That takes seconds for a few thousand signs, so it is never given many without a space.
+spaCy strips punctuation from the ends of a string one symbol at a time, and searches the whole remainder
+after each. That takes seconds for a few thousand symbols without a space, so such strings are cut into short
+parts first.
 """
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
-_MOST_SIGNS = 32
-_SIGN, _LETTER = r"(?:[^\w\s]|_)", r"[^\W_]"
-_CROWDED = re.compile(rf"(?<!\S)(?:{_LETTER}*+{_SIGN}){{{_MOST_SIGNS + 1}}}\S*")
+_MAX_SYMBOLS = 32
+_SYMBOL, _LETTER = r"(?:[^\w\s]|_)", r"[^\W_]"
+# A string without white space that has more than `_MAX_SYMBOLS` symbols.
+_CROWDED = re.compile(rf"(?<!\S)(?:{_LETTER}*+{_SYMBOL}){{{_MAX_SYMBOLS + 1}}}\S*")
+# A part of such a string: a long row of symbols (`rule`), or a piece short enough for spaCy.
 _PART = re.compile(
-    rf"(?P<rule>{_SIGN}{{{_MOST_SIGNS + 1},}})"
-    rf"|(?:{_LETTER}++|(?!{_SIGN}{{{_MOST_SIGNS + 1}}}){_SIGN}){{1,{_MOST_SIGNS}}}"
+    rf"(?P<rule>{_SYMBOL}{{{_MAX_SYMBOLS + 1},}})"
+    rf"|(?:{_LETTER}++|(?!{_SYMBOL}{{{_MAX_SYMBOLS + 1}}}){_SYMBOL}){{1,{_MAX_SYMBOLS}}}"
 )
 
 
 def _parts(nlp: Any, text: str) -> Iterator[Any]:
-    """Docs that make up the text. A long row of signs, such as a ruled line, is one token."""
+    """Yield consecutive Docs that spell the text. A long row of symbols, such as =====, is one token."""
     from spacy.tokens import Doc
 
     done = 0
@@ -31,7 +34,7 @@ def _parts(nlp: Any, text: str) -> Iterator[Any]:
 
 
 def tokenised(nlp: Any, text: str) -> Any:
-    """The Doc that `nlp.make_doc` gives, unless the text has very many signs with no space between them."""
+    """Return `nlp.make_doc(text)`, but tokenise any string with very many symbols in short parts."""
     from spacy.tokens import Doc
 
     if not _CROWDED.search(text):

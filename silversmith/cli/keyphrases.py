@@ -1,4 +1,4 @@
-"""`silversmith keyphrases`."""
+"""The `silversmith keyphrases` commands: train, extract, table and evaluate."""
 
 from cyclopts import App
 
@@ -12,7 +12,7 @@ app, here = App(name="keyphrases"), LazyModule("silversmith.tasks.keyphrases.com
 
 
 class ExtractCommand(LocalExtraction, ExtractConfig):
-    """The flags of an extraction here, and of one on the cluster."""
+    """The flags of `extract`: those for a local run, and those for --distributed."""
 
 
 @command(app, Input="documents eval labelled", Training="profile topics", Output="name")

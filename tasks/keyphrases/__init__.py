@@ -1,1 +1,1 @@
-"""Learn keyphrases from topics: label documents, fit INSPECT, and measure it."""
+"""The steps of the keyphrases pipeline: find topics, train INSPECT's network and a ranker, and evaluate."""

@@ -1,4 +1,4 @@
-"""What the commands do in their own process. A bad input is refused before torch is imported."""
+"""The keyphrases commands that run without a flow. They refuse a bad input before importing torch."""
 
 from dataclasses import replace
 from functools import partial
@@ -31,13 +31,15 @@ from silversmith.tasks.keyphrases.predict import (
 
 
 def preview_documents(documents: list[str], settings: ReadsRows) -> None:
+    """Read the first few documents, so that a bad input is refused before the flow starts."""
     preview(documents, documents_of(request_for(settings)))
 
 
 def extract(settings: LocalExtraction, as_json: bool) -> tuple[Any, ...] | None:
-    """With --out, gives the counts as JSON and as a line.
+    """Extract keyphrases, and print them or write them to --out.
 
-    The input is read twice: once to refuse a bad record before any work, and once to answer it.
+    With --out, the result is the counts, as JSON and as a line of text. The input is read twice: first to
+    refuse a bad record before any work, and then to extract.
     """
     documents = partial(stream_all, settings.documents, extraction_request(settings))
     count = sum(1 for _ in documents())
@@ -53,9 +55,9 @@ def extract(settings: LocalExtraction, as_json: bool) -> tuple[Any, ...] | None:
 
 
 def table(settings: Tabulation) -> tuple[Any, ...]:
-    """The rows as JSON, and then the tables of the first of them."""
+    """Count a corpus's keyphrases. Return every row for --json, and then the tables and lines to print."""
     from silversmith.tasks.keyphrases.corpus_stats import counts
-    from silversmith.tasks.keyphrases.corpus_stats import report as overview
+    from silversmith.tasks.keyphrases.corpus_stats.report import corpus_report
 
     column = settings.by
     request = allowing_blank_texts(request_for(settings, *([counts.group_field(column)] if column else [])))
@@ -84,7 +86,7 @@ def table(settings: Tabulation) -> tuple[Any, ...]:
             f"No keyphrase is in {settings.min_documents} or more documents. Lower --min-documents."
         )
     by_group = tally.group_rows(settings.min_documents) if column else []
-    report = overview.overview(tally, commonest, by_group, column, settings.show)
+    report = corpus_report(tally, commonest, by_group, column, settings.show)
     report = replace(report, conclusion=extraction_conclusion(model, not_english))
     say(report.conclusion.plain(), stderr=True)
     rows = by_group or commonest
@@ -99,7 +101,7 @@ def table(settings: Tabulation) -> tuple[Any, ...]:
 
 
 def evaluate(settings: GoldExtraction) -> tuple[dict[str, Any], Table]:
-    """The figures, as JSON and as a table."""
+    """Measure a model against gold documents, and return the figures both for --json and as a table."""
     topic, phrases = TOPIC.chosen(settings.topic_field), KEYPHRASES.chosen(settings.keyphrases_field)
     gold = read_gold(settings.documents, request_for(settings), topic, phrases)
     extractor = load_model(model := pinned(settings.model)[0], settings.device, "keyphrases")

@@ -1,8 +1,6 @@
 """The settings of the keyphrases steps, and of the commands that run no flow."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
@@ -16,90 +14,44 @@ from silversmith.tasks.common.config import (
     OnDevice,
     OutFile,
     PretrainedName,
-    Reads,
     ReadsLines,
     ReadsRows,
     RowsFile,
     Seeded,
-    Settings,
     Training,
     Url,
-    by_profile,
     column,
     model_choice,
-    setting,
 )
+from silversmith.tasks.common.settings import Only, Reads, Settings, by_method, by_profile, setting
 
-Signal = Literal["relevance", "similarity", "idf", "frequency"]
+FixedFeature = Literal["relevance", "similarity", "idf", "frequency"]
 
-_SIGNALS = list(get_args(Signal))
-_ENCODER_RATE = 1e-5
-
-
-@dataclass(frozen=True)
-class _Following:
-    """A default that follows from the earlier settings, and its words for the help."""
-
-    choose: Callable[[dict[str, Any]], Any]
-    shown: str
-
-    def __call__(self, settings: dict[str, Any]) -> Any:
-        return self.choose(settings)
-
-    def __str__(self) -> str:
-        return self.shown
-
-
-def _network(settings: dict[str, Any]) -> str:
-    """Whoever sets the encoder's learning rate means to fine-tune it."""
-    usual = {"candidates": "terms", "head": "centroids", "learning_rate": _ENCODER_RATE}
-    is_usual = all(settings.get(name) == value for name, value in usual.items())
-    return "table" if is_usual and _has_all_signals(settings) else "transformer"
-
-
-def _has_all_signals(settings: dict[str, Any]) -> bool:
-    return set(settings.get("signals", ())) == set(_SIGNALS)
-
-
-def _ranker(settings: dict[str, Any]) -> str:
-    can_learn = settings.get("candidates") == "terms" and settings.get("network") == "table"
-    return "silver" if can_learn and _has_all_signals(settings) else "weights"
-
-
-def _head_rate(settings: dict[str, Any]) -> float:
-    """Centroids start near their best, and a high rate only shakes them."""
-    return 1e-4 if settings.get("head") == "centroids" else 1e-3
-
-
-SILVER_KEEP = 0.64
-
-
-def _keep(settings: dict[str, Any]) -> float | None:
-    return None if settings.get("labelled") else SILVER_KEEP if settings.get("ranker") == "silver" else 0.68
-
-
-_NETWORK = _Following(_network, "table, unless --candidates, --head, --learning-rate or --signals is changed")
-_RANKER = _Following(_ranker, "silver, for terms and a table")
-_HEAD_RATE = _Following(_head_rate, "0.0001 for centroids, else 0.001")
-_KEEP = _Following(_keep, "0.64, or 0.68 for weights; --labelled finds its own threshold")
+_FIXED_FEATURES = list(get_args(FixedFeature))
 
 
 class CandidateFinding(Settings):
-    candidates: Literal["terms", "patterns", "chunks", "benepar"] = by_profile(
+    """Which spans of a text are candidate phrases."""
+
+    candidates: Literal["terms", "chunks", "benepar"] = by_profile(
         "terms",
         "terms",
         "benepar",
-        "Whole terms, plain runs of adjectives and nouns, spaCy's noun chunks, or benepar's noun phrases.",
+        "The candidate phrases: terms found by rules, spaCy's noun chunks, or benepar's noun phrases.",
     )
-    parser: PretrainedName = setting("benepar_en3", "benepar's model: a name or folder.")
+    parser: Annotated[PretrainedName, Only("candidates", "benepar")] = setting(
+        "benepar_en3", "benepar's model: a name or folder."
+    )
 
 
 class TopicModelling(Seeded):
+    """Where the documents' topics come from."""
+
     use_labels: bool = setting(
         True, "Take the documents' own topics, from a column or their folders, if they have any."
     )
     topic_model: Literal["kmeans", "corex"] = by_profile(
-        "kmeans", "kmeans", "corex", "What finds topics otherwise."
+        "kmeans", "kmeans", "corex", "The topic model for documents that have no topics of their own."
     )
     topics: int = by_profile(
         8, 12, 75, "How many topics to find, up to one for every five documents.", ge=2, le=1000
@@ -107,110 +59,138 @@ class TopicModelling(Seeded):
 
 
 class _TopicHead(Settings):
+    """This is a base class so that `head` precedes `head_learning_rate`, whose default depends on it."""
+
     head: Literal["centroids", "random"] = by_profile(
         "centroids",
         "centroids",
         "random",
-        "Start the topic head from the topics' centroids, or as the paper does.",
+        "The topic classifier: cosines with the topics' centroids, or the paper's perceptron, which starts "
+        "from random weights.",
     )
 
 
 class InspectTraining(Training, _TopicHead):
-    pooling: Literal["mean", "sum"] = by_profile(
-        "mean", "mean", "sum", "How a candidate's token states are joined."
+    """How INSPECT's topic network is built and trained."""
+
+    # The centroid head normalises its input, and so gives the same result for the mean and the sum.
+    pooling: Annotated[Literal["mean", "sum"], Only("head", "random")] = by_profile(
+        "mean", "mean", "sum", "How a candidate's token states are pooled into one vector."
     )
     alpha: float = setting(0.5, "The weight of the candidates' loss; 0 gives a plain classifier.", ge=0, le=1)
-    balance_topics: bool = setting(False, "Give more weight to the few documents that have a CorEx topic.")
-    fast_embeddings: bool = setting(False, "Train the word embeddings at --head-learning-rate.")
-    epochs: float = by_profile(1, 1, 10, "The most passes over the blocks.", gt=0)
+    balance_topics: Annotated[bool, Only("topic_model", "corex")] = setting(
+        False, "Give more weight in the loss to the few documents that have each topic."
+    )
+    freeze_embeddings: Annotated[bool, Only("network", "transformer")] = by_profile(
+        True, True, False, "Do not train the transformer's token embeddings."
+    )
+    fast_embeddings: bool = setting(False, "Train the token embeddings, at --head-learning-rate.")
+    epochs: float = by_profile(1, 1, 10, "The most passes over the training blocks.", gt=0)
     max_minutes: float | None = by_profile(0.25, 10, None, "The most minutes of training.", gt=0)
-    batch_size: int = setting(8, "Blocks in a batch.", ge=1)
-    learning_rate: float = by_profile(
-        _ENCODER_RATE, _ENCODER_RATE, 2e-5, "The encoder's peak learning rate.", gt=0
+    batch_size: int = setting(8, "The number of blocks in a batch.", ge=1)
+    learning_rate: Annotated[float, Only("network", "transformer")] = by_profile(
+        1e-5, 1e-5, 2e-5, "The transformer's peak learning rate.", gt=0
     )
-    head_learning_rate: float = by_profile(
-        _HEAD_RATE, _HEAD_RATE, 2e-5, "The peak learning rate of the added layers.", gt=0
+    # Centroids start near their best values, so a high rate only disturbs them.
+    head_learning_rate: float = by_method(
+        "head",
+        {"centroids": (1e-4, 1e-4, 2e-5), "random": (1e-3, 1e-3, 2e-5)},
+        "The topic classifier's peak learning rate.",
+        gt=0,
     )
-    validation_documents: int = by_profile(
-        20, 150, 2000, "The most held-back documents to validate on.", ge=1
-    )
+    validation_documents: int = by_profile(20, 150, 2000, "The most held-out documents to validate on.", ge=1)
 
 
 class RankerLearning(Seeded):
-    silver_phrases: int = by_profile(
+    """How much the silver ranker learns from."""
+
+    silver_phrases: Annotated[int, Only("ranker", "silver")] = by_profile(
         3000, 40_000, 40_000, "The most phrases that the silver ranker learns from.", ge=100
     )
 
 
 class PhraseSelection(Settings):
-    """What ranks the phrases, and how many are selected."""
+    """Which network and ranker score the phrases, and how many phrases are selected."""
 
+    network: Literal["table", "transformer"] = by_profile(
+        "table",
+        "table",
+        "transformer",
+        "The topic network's encoder: a table of static embeddings from --encoder, or the whole transformer.",
+    )
+    ranker: Literal["silver", "weights"] = by_profile(
+        "silver",
+        "silver",
+        "weights",
+        "Learn the ranker from the corpus's silver labels, or use fixed weights.",
+    )
     relevance: Literal["document-minus-phrase", "phrase-minus-document"] = by_profile(
         "phrase-minus-document",
         "phrase-minus-document",
         "document-minus-phrase",
-        "Which topic probability is taken from which.",
+        "The sign of a phrase's relevance, which is a difference of two topic probabilities.",
     )
-    signals: list[Signal] = by_profile(
-        _SIGNALS, _SIGNALS, _SIGNALS[:1], "What the ranker `weights` weighs.", min_length=1
+    signals: Annotated[list[FixedFeature], Only("ranker", "weights")] = by_profile(
+        _FIXED_FEATURES, _FIXED_FEATURES, ["relevance"], "The features in the ranker's sum.", min_length=1
     )
-    network: Literal["table", "transformer"] = by_profile(
-        _NETWORK,
-        _NETWORK,
-        "transformer",
-        "A vector for each of the encoder's word pieces, or all its layers.",
-    )
-    ranker: Literal["silver", "weights"] = by_profile(
-        _RANKER, _RANKER, "weights", "Learn the ranker from the corpus, or use fixed weights."
-    )
-    keep: float | None = by_profile(
-        _KEEP,
-        _KEEP,
-        None,
-        "The share of the corpus's phrases to select; none selects those that score above 0.",
+    keep: float | None = by_method(
+        "ranker",
+        {"silver": None, "weights": (0.68, 0.68, None)},
+        "The share of the corpus's phrases to select. With none, the silver ranker selects 64% or the share "
+        "that fits --labelled best, and fixed weights select the phrases that score above 0.",
         gt=0,
         le=1,
     )
 
 
 class GoldInputs(KeepsLabels):
+    """The files of documents with gold phrases."""
+
     eval: Annotated[Url | None, Reads()] = setting(
         None, "Documents with gold phrases, which measure the model and set its threshold."
     )
-    labelled: Annotated[Url | None, Reads()] = setting(
-        None, "Documents with authors' keywords or gold spans, which the ranker learns to give."
+    labelled: Annotated[Url | None, Reads(), Only("ranker", "silver")] = setting(
+        None, "Documents with authors' keywords or gold spans, for the ranker to learn from."
     )
 
 
 class Documents(OnDevice):
+    """The input that every keyphrases command has."""
+
     documents: Annotated[list[Url], MAIN] = Field(
         min_length=1, description="Files, folders, globs or URLs of English documents."
     )
 
 
 class Extraction(KeepsColumns, ReadsLines, Documents):
+    """The settings that the `extract` command and the `extract` flow share."""
+
     model: ModelName = model_choice("keyphrases")
     out: RowsFile = setting(None, f"The file for a row of keyphrases for each document: {FORMATS}.")
     top_k: int | None = setting(
-        None, "Give the best this many phrases, in place of those that the model selects.", ge=1
+        None, "Give this many of the best phrases, in place of those that the model selects.", ge=1
     )
 
 
 class LocalExtraction(MayDistribute, Extraction):
-    pass
+    """The settings of the `extract` command, which runs in its own process unless it is distributed."""
 
 
 class Tabulation(ReadsLines, Documents):
+    """The settings of the `table` command."""
+
     model: ModelName = model_choice("keyphrases")
     by: str | None = setting(None, "A column of groups or dates. Find what sets each group or year apart.")
-    top_k: int = setting(10, "Count the best this many phrases of each document.", ge=1)
-    min_documents: int = setting(2, "Leave out a phrase that fewer documents have.", ge=1)
+    top_k: int = setting(10, "Count this many of each document's best phrases.", ge=1)
+    min_documents: int = setting(2, "Leave out the phrases that are in fewer documents than this.", ge=1)
     show: int = setting(20, "Phrases to show in the terminal and on the page.", ge=1)
     out: RowsFile = setting(None, f"The file for the whole table: {FORMATS}.")
     html: OutFile = setting(None, "Also write the table and its charts to this HTML file.")
 
 
 class GoldExtraction(ReadsRows, Documents):
+    """The settings of the `evaluate` command."""
+
     model: ModelName = model_choice("keyphrases")
     topic_field: str | None = column("topic")
     keyphrases_field: str | None = column("gold phrases")

@@ -1,4 +1,4 @@
-"""What `extract` writes for each document, and what it says of them all."""
+"""The output rows and the summary of `extract`, which the local command and the flow share."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
@@ -20,10 +20,12 @@ if TYPE_CHECKING:
 
 
 def extraction_request(settings: Extraction) -> Request:
+    """Return the reader's request for documents that may be blank, with the columns of --keep."""
     return documents_of(allowing_blank_texts(request_for(settings, *kept_fields(settings.keep))))
 
 
 def extract_rows(extractor: "Extractor", documents: Sequence[Row], top_k: int | None) -> Iterator[Row]:
+    """Yield an output row for each document: its id, keyphrases, flags and kept columns."""
     results = extractor.results((document["text"] for document in documents), top_k)
     for document, result in zip(documents, results, strict=True):
         row = {
@@ -36,17 +38,19 @@ def extract_rows(extractor: "Extractor", documents: Sequence[Row], top_k: int | 
 
 
 def extraction_example(text: str, row: Row, most: int | None) -> Example:
+    """Return a text with its `most` best keyphrases highlighted, for the terminal or the page."""
     example = phrase_example(text, row, most)
     return replace(example, tone="bad", detail="not English") if row["not_english"] else example
 
 
 def extraction_conclusion(model: str, not_english: int) -> Conclusion:
-    """Names the `pinned` model, and counts the documents that it could not read."""
+    """Return a conclusion that names the model's version, and warns of any documents not in English."""
     warnings = [f"Documents that are not English, and so have no keyphrases: {not_english:,}."]
     return Conclusion(lines=[f"Extracted by {shown_name(model)}."], warnings=warnings if not_english else [])
 
 
 def extraction_report(model: str, rows: Iterable[Row]) -> Report:
+    """Consume the output rows, and report their counts of documents, keyphrases and foreign texts."""
     not_english = 0
 
     def counted(row: Row) -> Row:

@@ -1,4 +1,7 @@
-"""The MLflow model. A copy of this file is stored with each version, so it imports only what will stay."""
+"""The extractor as an MLflow model.
+
+A copy of this file is stored with each registered version, so it may import only the public API.
+"""
 
 from dataclasses import asdict
 from typing import Any
@@ -32,6 +35,8 @@ class ServedExtraction(BaseModel):
 
 
 class KeyphraseExtractor(PythonModel):
+    """Answers each row that has a `text` with its `keyphrases` and `not_english`."""
+
     def load_context(self, context: Any) -> None:
         self.extractor = silversmith.load(context.artifacts["bundle"])
 

@@ -6,27 +6,34 @@ from collections.abc import Iterator
 from silversmith.models.keyphrases.candidates.word_lists import FUNCTION_WORDS
 from silversmith.models.keyphrases.candidates.words import Run, Words
 
-_SHORT = re.compile(r"(?=.*[A-Z].*[A-Z\d]|\d+[A-Z]{2})[^\W_][\w&./-]{1,9}")
+# Two to ten characters, with two capitals or a capital and a digit: "WHO", "mRNA", "H1".
+_SHORT_FORM = re.compile(r"(?=.*[A-Z].*[A-Z\d]|\d+[A-Z]{2})[^\W_][\w&./-]{1,9}")
+# A long form may have this many more words than its abbreviation has letters.
 _SPARE_WORDS = 3
 
 
 def _letters(short: str) -> str:
+    """Return an abbreviation's letters and digits in lower case, without a plural s."""
     return "".join(filter(str.isalnum, short.removesuffix("s"))).lower()
 
 
 def _spells(letters: str, words: Words, run: Run) -> bool:
-    """Whether the run begins with the first letter, and has the others in order."""
-    rest = iter(words.name(run).lower())
+    """Return whether the run begins with the first of the `letters` and contains the others in order."""
+    rest = iter(words.text_of(run).lower())
     return next(rest) == letters[0] and all(letter in rest for letter in letters[1:])
 
 
 def _initials(words: Words, run: Run) -> str:
-    parts = re.findall(r"[^\W_]+", words.name(run).lower())
+    """Return the first letters of the run's content words."""
+    parts = re.findall(r"[^\W_]+", words.text_of(run).lower())
     return "".join(part[0] for part in parts if part not in FUNCTION_WORDS and part != "s")
 
 
 def _long_form(words: Words, short: str, end: int) -> Run | None:
-    """The run before `end` whose initials are the abbreviation, or else the shortest that spells it."""
+    """Find the long form of the abbreviation `short` among the runs that end before word `end`.
+
+    A run whose initials equal the abbreviation is preferred to the shortest run that contains its letters.
+    """
     letters, spelling = _letters(short), []
     for first in range(end - 1, end - 1 - len(letters) - _SPARE_WORDS, -1):
         word = words[first]
@@ -35,19 +42,22 @@ def _long_form(words: Words, short: str, end: int) -> Run | None:
         if word.key and word.text.lower() not in FUNCTION_WORDS and _spells(letters, words, (first, end)):
             spelling.append((first, end))
     exact = [run for run in spelling if _initials(words, run) == letters]
-    return next((run for run in exact + spelling if len(words.name(run)) > len(short) + 2), None)
+    return next((run for run in exact + spelling if len(words.text_of(run)) > len(short) + 2), None)
 
 
 def definitions(words: Words) -> Iterator[tuple[int, Run]]:
-    """Each abbreviation's place and its long form: "heat pump (HP)", or "HP (heat pump)"."""
+    """Yield the abbreviation's word index and the long form's run for each definition in the text.
+
+    Both orders are found: "heat pump (HP)" and "HP (heat pump)".
+    """
     for at, word in enumerate(words.all):
         if word.text != "(":
             continue
         inside, before = words[at + 1], words[at - 1]
-        if _SHORT.fullmatch(inside.text) and words[at + 2].text in (")", ",", ";"):
+        if _SHORT_FORM.fullmatch(inside.text) and words[at + 2].text in (")", ",", ";"):
             if long_form := _long_form(words, inside.text, at):
                 yield at + 1, long_form
-        elif _SHORT.fullmatch(before.text):
+        elif _SHORT_FORM.fullmatch(before.text):
             reach = range(at + 2, at + 2 + len(before.text) + _SPARE_WORDS)
             close = next((end for end in reach if words[end].text == ")"), None)
             if close and _long_form(words, before.text, close) == (at + 1, close):

@@ -1,4 +1,4 @@
-"""Noun phrases from the Berkeley Neural Parser, which was written for an older transformers."""
+"""Noun phrases from the Berkeley Neural Parser (benepar), which INSPECT uses as its candidates."""
 
 import pickle
 import warnings
@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import torch
 from transformers import PreTrainedTokenizerBase
@@ -16,19 +15,23 @@ from silversmith.loaded import keep_loaded
 from silversmith.models.nn.pretrained import quiet_transformers
 from silversmith.models.text.sentences import split_sentences
 
-_MAX_PIECES = 500
+_MAX_SUBWORDS = 500
+_BATCH_SENTENCES = 64
 
 
 def _with_special_tokens(tokenizer: Any, ids: list[int]) -> list[int]:
-    # benepar reads from this where the start and stop tokens lie, so a guess would shift its scores.
+    """Wrap token ids in the tokenizer's own start and stop tokens.
+
+    benepar infers the positions of those tokens from the result, so they are copied from a real encoding.
+    """
     probe = tokenizer("a", return_special_tokens_mask=True)
-    mask, pieces = probe["special_tokens_mask"], probe["input_ids"]
-    return pieces[: mask.index(0)] + ids + pieces[len(mask) - mask[::-1].index(0) :]
+    mask, probe_ids = probe["special_tokens_mask"], probe["input_ids"]
+    return probe_ids[: mask.index(0)] + ids + probe_ids[len(mask) - mask[::-1].index(0) :]
 
 
 @contextmanager
-def tolerant_of_benepar() -> Iterator[None]:
-    """Give tokenizers the method that benepar calls, and hide its warnings."""
+def benepar_compatibility() -> Iterator[None]:
+    """Restore a tokenizer method that benepar calls and transformers 5 lacks, and hide benepar's warnings."""
     if not hasattr(PreTrainedTokenizerBase, "build_inputs_with_special_tokens"):
         PreTrainedTokenizerBase.build_inputs_with_special_tokens = _with_special_tokens
     with torch.inference_mode(False), warnings.catch_warnings(), quiet_transformers():
@@ -36,16 +39,16 @@ def tolerant_of_benepar() -> Iterator[None]:
         yield
 
 
-class _Parser:
+class ConstituencyParser:
+    """A benepar model on the given device. `files` is the file or folder that it was loaded from."""
+
     def __init__(self, name: str, device: str) -> None:
         try:
-            # benepar takes any GPU that it can see.
-            with tolerant_of_benepar(), patch.object(torch.cuda, "is_available", lambda: False):
-                import benepar
-                from benepar.integrations.downloader import locate_model
+            with benepar_compatibility():
+                # `benepar.Parser` takes any GPU that it can see, so this loads the network without it.
+                from benepar.integrations.downloader import load_trained_model, locate_model
 
-                self.parser, self.sentence = benepar.Parser(name), benepar.InputSentence
-                self.files = Path(locate_model(name))
+                self.network, self.files = load_trained_model(name).to(device), Path(locate_model(name))
         except ImportError as error:
             raise SilversmithError(
                 "These candidates need benepar. Run: pip install benepar==0.2.0"
@@ -55,36 +58,42 @@ class _Parser:
                 f"benepar cannot load its model {name!r}. Give --parser its folder, use --candidates chunks, "
                 """or run: python -c "import benepar; benepar.download('benepar_en3')\""""
             ) from error
-        self.tokenizer = self.parser._parser.to(device).retokenizer.tokenizer  # noqa: SLF001
-
-    def _pieces(self, token: Any) -> int:
-        return 0 if token.is_space else len(self.tokenizer.tokenize(token.text))
 
     def _sentences(self, doc: Any) -> Iterator[list[Any]]:
-        """benepar fails on a word with no pieces, and on a sentence with too many."""
+        """Yield the spaCy tokens of each sentence, in a form that benepar can parse.
+
+        benepar fails on a word with no subwords, which is left out, and on a long sentence, which is split.
+        """
+        tokenizer = self.network.retokenizer.tokenizer
         for span in split_sentences(doc.text):
             words, size = list[Any](), 0
             for token in doc.char_span(*span, alignment_mode="expand"):
-                if 0 < (pieces := self._pieces(token)) <= _MAX_PIECES:
-                    if size + pieces > _MAX_PIECES:
+                subwords = 0 if token.is_space else len(tokenizer.tokenize(token.text))
+                if 0 < subwords <= _MAX_SUBWORDS:
+                    if size + subwords > _MAX_SUBWORDS:
                         yield words
                         words, size = [], 0
                     words.append(token)
-                    size += pieces
+                    size += subwords
             if words:
                 yield words
 
-    def __call__(self, doc: Any) -> list[list[Any]]:
-        """The tokens of each noun phrase, nested ones too."""
-        sentences, phrases = list(self._sentences(doc)), []
-        inputs = [self.sentence([word.text for word in words], [True] * len(words)) for words in sentences]
-        with tolerant_of_benepar():
-            for words, tree in zip(sentences, self.parser.parse_sents(inputs), strict=True):
-                for word, leaf in zip(words, tree.treepositions("leaves"), strict=True):
-                    tree[leaf] = word.i
-                nouns = tree.subtrees(lambda node: node.label() == "NP")
-                phrases += [[doc[at] for at in noun.leaves()] for noun in nouns]
-        return phrases
+    def noun_phrases(self, doc: Any) -> list[list[Any]]:
+        """Return the spaCy tokens of each noun phrase in a Doc, including nested phrases."""
+        from benepar import InputSentence
+
+        # benepar copies `escaped_words` to the leaves of its trees, so the leaves are the spaCy tokens.
+        sentences = [
+            InputSentence([word.text for word in words], [True] * len(words), escaped_words=words)
+            for words in self._sentences(doc)
+        ]
+        with benepar_compatibility():
+            trees = [
+                tree
+                for start in range(0, len(sentences), _BATCH_SENTENCES)
+                for tree in self.network.parse(sentences[start : start + _BATCH_SENTENCES])
+            ]
+        return [node.leaves() for tree in trees for node in tree.subtrees() if node.label() == "NP"]
 
 
-constituent_parser = keep_loaded(2)(_Parser)
+load_parser = keep_loaded(2)(ConstituencyParser)

@@ -1,29 +1,71 @@
-"""A text as its reader sees it: no markup, no broken words, and a full stop wherever a phrase must end."""
+"""Turn a document into plain prose for the tagger.
+
+Markup, citations and web addresses are removed, wrapped lines and hyphenated words are joined, and a full
+stop is added wherever a phrase must end, such as after a heading.
+"""
 
 import re
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 
-from silversmith.models.keyphrases.candidates.markup import ASIDES, WEB_ENDINGS, Rule, edited, without_markup
 from silversmith.models.keyphrases.candidates.word_lists import FUNCTION_WORDS, NUMBERED_NOUNS, PREFIXES
-from silversmith.models.text import markup
-from silversmith.models.text.offsets import Traced
+from silversmith.models.text.markup import LINE_END_HYPHEN, PLACEHOLDER, without_markup
+from silversmith.models.text.offsets import Rule, Traced
 from silversmith.models.text.spans import Span
 
-# A line is wrapped if it and the next word fill this much of a paragraph that is at least so wide.
-_FULL_LINE, _NARROWEST = 0.75, 30
+# A line counts as hard-wrapped if it and the next word would fill `_FULL_LINE` of the paragraph's width.
+# A paragraph of fewer than `_MIN_WIDTH` columns is never taken for wrapped.
+_FULL_LINE, _MIN_WIDTH = 0.75, 30
+
+_WEB_ENDINGS = "com|org|net|edu|gov|io"
+_NAME = r"(?:(?:van|von|der?|den|di|du|la|le) ){0,2}[A-Z][\w'’-]{1,30}"
+_AUTHORS = rf"{_NAME}(?: (?:and|&) {_NAME}| et al ?\.?)?"
+_YEAR = r"(?:19|20)\d\d[a-z]?"
+_NUMBERS = r"\d{1,3}(?: ?[,;–-] ?\d{1,3}){0,20}"
+_REPORTING_VERBS = (
+    "argu|demonstrat|describ|develop|find|found|introduc|note|observ|present|propos|report|show|suggest"
+)
+_CITATIONS_AND_ADDRESSES: list[Rule] = [
+    # https://example.org/a, name@example.org, example.org/a
+    (re.compile(r"\b(?:https?://|ftp://|www\.|doi: ?(?=10\.))[^\s<>]*[\w/]", re.I), PLACEHOLDER),
+    (
+        re.compile(rf"(?<![\w.+-])[\w.+-]{{1,64}}(?:@[\w-]+\.[\w.-]*\w|\.(?:{_WEB_ENDINGS})/\S*[\w/])"),
+        PLACEHOLDER,
+    ),
+    # [1, 2], [^note], [Ito19]
+    (
+        re.compile(rf" ?\[ ?\^?{_NUMBERS} ?\]|\[(?:\^\w{{1,20}}|citation needed)\]| \[[A-Z]\w{{1,20}}\d\d\]"),
+        "",
+    ),
+    # Footnote markers: reefs¹², and reefs.3,4 at a sentence's end
+    (re.compile(rf"(?:(?<=[a-z]{{3}})|(?<=[.,;)]))[¹²³⁰⁴-⁹]+|(?<=[a-z]{{4}}\.){_NUMBERS}(?= [A-Z]|$)"), ""),
+    # (Ito and Meyer, 2019; ...)
+    (re.compile(rf" ?[(\[] ?(?:e\.g\.,? |see )?{_AUTHORS} ?,? {_YEAR}\b[^()\[\]]{{0,300}}[)\]]"), ""),
+    # Ito et al., and Ito (2019) showed; but not the Paris Agreement (2015)
+    (
+        re.compile(rf"\b(?:{_NAME} et al\b\.?|{_AUTHORS}(?= \( ?{_YEAR} ?\) (?:{_REPORTING_VERBS})))"),
+        PLACEHOLDER,
+    ),
+]
 
 
 def _stop_after_letter(letter: re.Match[str]) -> str:
-    """The stop in "vitamin D. Doctors" ends a sentence, and that in "by J. Smith" does not."""
+    """Detach the full stop after a single letter if it ends a sentence.
+
+    The stop ends a sentence in "vitamin D. Doctors", and marks an initial in "by J. Smith".
+    """
     before = letter["before"]
     is_label = before.lower() in NUMBERED_NOUNS or (before.islower() and before not in FUNCTION_WORDS)
     return " ." if is_label else "."
 
 
 def _full_stop(gap: re.Match[str]) -> str:
-    """A stop that touches a short word could be taken for the mark of an abbreviation."""
+    """Return the full stop that replaces a line break or tab, or only a space after ?, ! or a colon.
+
+    Unless it follows a lower-case word of five letters or more, the stop gets a space before it, so that
+    spaCy does not take the word for an abbreviation.
+    """
     before = gap.string[max(gap.start() - 5, 0) : gap.start()]
     if not before or before[-1] in "?!:":
         return " " * bool(before)
@@ -31,26 +73,27 @@ def _full_stop(gap: re.Match[str]) -> str:
     return stop if gap.end() == len(gap.string) else f"{stop} "
 
 
-_FILE_ENDINGS = rf"{WEB_ENDINGS}|txt|csv|json|html|xml|pdf|exe|yaml|toml|png|jpg|zip|cpp|java"
+_FILE_ENDINGS = rf"{_WEB_ENDINGS}|txt|csv|json|html|xml|pdf|exe|yaml|toml|png|jpg|zip|cpp|java"
 _STOPS: list[Rule] = [
-    # A stop that lost its space: "pumps.Installers"
+    # Restore the space after a full stop: "pumps.Installers"
     (re.compile(rf"(?<=[a-z]{{3}})[.!?](?!(?:{_FILE_ENDINGS})\b)(?=[A-Za-z][a-z]{{2,}}\b(?![.(]\w))"), ". "),
     (re.compile(r"\b(?P<before>\w{1,30}) [A-Z](?P<cut>\.)(?= [A-Z]| ?$)"), _stop_after_letter),
-    # A stop that the tagger would join to the word before: "R&D.", "C++.", "Acme Inc. Shares"
+    # Detach a full stop that spaCy would join to the word before: "R&D.", "C++.", "Acme Inc. Shares"
     (re.compile(r"(?<=[&+#/-][A-Z])\.(?!\w)|(?<=[+#])\.(?!\w)"), " ."),
     (re.compile(r" (?:Inc|Ltd|Corp|Co)(?P<cut>\.)(?= [A-Z][a-z])(?! Ltd)"), " ."),
 ]
 _LINE = re.compile(r"[^\n]+")
 _PARAGRAPH = re.compile(r"(?:^[^\S\n]*+\S.*\n?)+", re.M)
-_BROKEN_WORD = re.compile(
-    rf"\b(?P<left>\w{{1,40}})(?P<cut>{markup.LINE_END_HYPHEN.pattern})(?=(?P<right>\w+))"
-)
+_BROKEN_WORD = re.compile(rf"\b(?P<left>\w{{1,40}})(?P<cut>{LINE_END_HYPHEN.pattern})(?=(?P<right>\w+))")
 _SPACES = re.compile(r"[^\S\n\t]{2,}|[^\S\n\t ]")
 _LINE_ENDS = re.compile(r" ?\.? ?[\n\t][\s.]*")
 
 
-def _hyphen(seen: set[str], is_word: Callable[[str], bool], broken: re.Match[str]) -> str:
-    """What a hyphen at a line's end stands for: a real one, or nothing."""
+def _line_end_hyphen(seen: set[str], is_word: Callable[[str], bool], broken: re.Match[str]) -> str:
+    """Return "-" if a hyphen at a line's end belongs to the word, and "" if it only breaks the word.
+
+    `seen` holds the document's words in lower case, which show how the author spells the word elsewhere.
+    """
     left, right = broken["left"].lower(), broken["right"].lower()
     if f"{left}-{right}" in seen or not (left.isalpha() and broken["right"].islower()):
         return "-"
@@ -59,32 +102,42 @@ def _hyphen(seen: set[str], is_word: Callable[[str], bool], broken: re.Match[str
     return "-" if min(len(left), len(right)) > 3 and is_word(left) and is_word(right) else ""
 
 
-def _wraps(text: str, paragraph: Span) -> list[tuple[Span, str]]:
-    """A space for each line break that is only there because the line was full."""
+def _wrapped_line_breaks(text: str, paragraph: Span) -> list[tuple[Span, str]]:
+    """Return edits that replace a paragraph's line breaks with spaces where the line was simply full."""
     lines = list(_LINE.finditer(text, *paragraph))
     width, edits = max(len(line[0].rstrip()) for line in lines), []
     for line, following in pairwise(lines):
         word = following[0].split()[0]
         may_be_title = line is lines[0] and word[0].isupper()
         needed = len(line[0].rstrip()) + 1 + len(word)
-        if width >= _NARROWEST and needed > width * (1 if may_be_title else _FULL_LINE):
+        if width >= _MIN_WIDTH and needed > width * (1 if may_be_title else _FULL_LINE):
             edits.append(((line.end(), following.start() + following[0].index(word)), " "))
     return edits
 
 
 def _unwrapped(prose: Traced, is_word: Callable[[str], bool]) -> Traced:
+    """Join hard-wrapped lines, and the words that are hyphenated across lines."""
     text = prose.text
-    hyphens = {one.end("cut") for one in _BROKEN_WORD.finditer(text)}
-    # The lines are measured before a broken word joins two of them.
-    wraps = [edit for paragraph in _PARAGRAPH.finditer(text) for edit in _wraps(text, paragraph.span())]
+    hyphens = {broken.end("cut") for broken in _BROKEN_WORD.finditer(text)}
+    # Measure the lines first, since joining a hyphenated word makes two lines into one long line.
+    wraps = [
+        edit
+        for paragraph in _PARAGRAPH.finditer(text)
+        for edit in _wrapped_line_breaks(text, paragraph.span())
+    ]
     prose = prose.replaced([(span, new) for span, new in wraps if span[1] not in hyphens])
     seen = set(re.findall(r"\w+(?:-\w+)?", text.lower()))
-    return edited(prose, [(_BROKEN_WORD, partial(_hyphen, seen, is_word))])
+    return prose.sub(_BROKEN_WORD, partial(_line_end_hyphen, seen, is_word))
 
 
 def prose_of(text: str, is_word: Callable[[str], bool]) -> Traced:
-    """On one line. `is_word` knows common words in lower case."""
+    """Return the text as one line of plain prose, traced to its offsets in `text`.
+
+    `is_word` says whether a lower-case string is a common word, which helps to join hyphenated words.
+    """
     prose = without_markup(text)
     if "\n" in prose.text:
         prose = _unwrapped(prose, is_word)
-    return edited(prose, [(_SPACES, " "), *ASIDES, (_SPACES, " "), (_LINE_ENDS, _full_stop), *_STOPS])
+    # Citations may span lines, so they are removed after unwrapping.
+    prose = prose.edited([(_SPACES, " "), *_CITATIONS_AND_ADDRESSES, (_SPACES, " ")])
+    return prose.edited([(_LINE_ENDS, _full_stop), *_STOPS])

@@ -1,6 +1,6 @@
-"""Model-written lists of English words, for the places where a tagger cannot find a phrase's ends."""
+"""Model-written lists of English words, for the cases in which tags alone cannot find a term's boundaries."""
 
-from silversmith.models.text.noun_phrases import EMPTY_ADJECTIVES, phrase_key, word_key
+from silversmith.models.text.noun_phrases import GENERIC_ADJECTIVES, phrase_key, word_key
 
 
 def _words(text: str) -> frozenset[str]:
@@ -12,6 +12,7 @@ def _keys(text: str) -> frozenset[str]:
 
 
 ARTICLES = _words("a an the this that these those its their our his her each every any some no")
+# Subject pronouns and modals, which a verb follows.
 SUBJECTS = _words("he she they we you can could may might must should will would")
 FORMS_OF_BE = _words("am are be been was were")
 FUNCTION_WORDS = ARTICLES | _words(
@@ -19,8 +20,8 @@ FUNCTION_WORDS = ARTICLES | _words(
     "was were when where which while with"
 )
 
-# These judge or point, and so begin no phrase.
-POINTING_ADJECTIVES = EMPTY_ADJECTIVES | _words(
+# Adjectives that only refer or evaluate, and so do not begin a term: "an efficient solver".
+NON_TERM_ADJECTIVES = GENERIC_ADJECTIVES | _words(
     "above accurate actual adequate aforementioned alternative appropriate attractive basic big broad "
     "challenging common competitive complete comprehensive considerable consistent conventional correct "
     "crucial designed desirable desired detailed developed difficult discovered distinct diverse easy "
@@ -32,8 +33,8 @@ POINTING_ADJECTIVES = EMPTY_ADJECTIVES | _words(
     "traditional typical underlying unique used useful usual valuable well-known wide"
 )
 
-# Nouns that name nothing by themselves.
-EMPTY_NOUNS = _words(
+# Nouns that are too vague to be a term by themselves.
+VAGUE_NOUNS = _words(
     "anybody anyone anything bit everybody everyone everything kind kinds lot lots nobody none nothing ones "
     "others somebody someone something sort thing things way ways"
 )
@@ -43,8 +44,8 @@ NUMBERED_NOUNS = _words(
     "article category chromosome class complex factor formula generation grade group hepatitis influenza "
     "interleukin layer level phase plan stage tier trisomy type vitamin"
 )
-# Nouns whose number only says where to look.
-PLACES_IN_A_TEXT = _words(
+# Nouns of cross-references, whose number does not make a term: "Table 2".
+CROSS_REFERENCES = _words(
     "algorithm appendix chapter corollary eq eq. eqs eqs. equation equations example fig fig. figs figs. "
     "figure figures lemma page part proposition ref ref. refs refs. section sections step table tables "
     "theorem"
@@ -54,16 +55,16 @@ DATES = _words(
     "wednesday thursday friday saturday sunday today yesterday tomorrow tonight"
 )
 
-# What is named after its owner: "Ohm's law".
-NAMED_THINGS = _keys(
+# Nouns that form a term with a person's name in the possessive: "Ohm's law".
+EPONYM_HEADS = _keys(
     "algorithm alpha area coefficient comet conjecture constant correlation criterion cube day demon "
     "dilemma disease disorder distance effect equation eve formula function hierarchy hypothesis identity "
     "index inequality kappa law lemma lymphoma method model modulus number palsy paradox phenomenon "
     "principle ratio razor rho rule sarcoma syndrome tau test theorem triangle"
 )
 
-# The commonest verbs that are also nouns or adjectives, which a tagger takes for part of their subject.
-VERBS = _keys(
+# Common verbs that can also be nouns or adjectives, so that the tagger may join them to their subject.
+AMBIGUOUS_VERBS = _keys(
     "affect aid attack benefit block boost break build burn calm capture cause challenge change clean clear "
     "control cool cost cover curb cut damage decrease delay demand drain drive dry ease face favour fear "
     "feed fight filter flood force form fuel fund guide harm help hit hold host hurt impact increase "
@@ -72,7 +73,7 @@ VERBS = _keys(
     "strip supply support target tear test track trap trigger turn use warm wear yield"
 )
 
-# Common verbs that are never nouns, which a tagger still takes for them.
+# Common verbs that are never nouns, although the tagger sometimes tags them as nouns.
 ONLY_VERBS = _keys(
     "absorb accelerate achieve allow arise bake become bring collect combine consist contain create depend "
     "destroy detect determine differ eat emerge enable encode enhance ensure explain expose generate grow "
@@ -81,19 +82,20 @@ ONLY_VERBS = _keys(
     "weaken widen worsen"
 )
 
+# Nouns that head the name of an institution: "Royal Bank of Scotland", "King's College".
 INSTITUTIONS = _keys(
     "academy bank board cathedral centre center church college council court department hospital house "
     "institute ministry museum office republic school society state university"
 )
 
-# What begins a longer word, and is seldom followed by a real hyphen.
+# Prefixes that are seldom written with a hyphen, so that a hyphen after them at a line's end is dropped.
 PREFIXES = _words(
     "after back counter electro hydro hyper infra inter intra macro micro nano neuro over photo poly super "
     "tele thermo trans ultra under"
 )
 
-# Phrases that have a preposition, a possessive, a date or a pointing adjective as a part.
-_SET_PHRASES = """
+# Fixed phrases that the rules would split at a preposition, a possessive, a date or a generic adjective.
+_FIXED_PHRASES = """
     angle of attack, angle of incidence, athlete's foot, bachelor's degree, bag of words,
     balance of payments, balance of power, balance of trade, basic income, best practice, big bang,
     big data, bill of materials, bill of rights, black friday, board of directors, burden of proof,
@@ -124,4 +126,4 @@ _SET_PHRASES = """
     third party, time of arrival, time of flight, time to market, value at risk, whole genome,
     whole grain, women's health, women's rights, word of mouth, worst case, writer's block
 """
-SET_PHRASES = frozenset(map(phrase_key, _SET_PHRASES.split(",")))
+FIXED_PHRASES = frozenset(map(phrase_key, _FIXED_PHRASES.split(",")))

@@ -1,24 +1,28 @@
-"""A text's words with their tags, where "C++", "R&D" and "low-cost" are each one word."""
+"""Split texts into tagged words, where "C++", "R&D" and "low-cost" are each one word."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from silversmith.models.text.noun_phrases import JOINERS, LONGEST_WORD, analysed, phrase_key
+from silversmith.models.text.noun_phrases import JOINERS, LONGEST_WORD, PhraseFinder, analysed, phrase_key
 from silversmith.models.text.spans import Span
 
-# Half-open, in words.
+# A half-open range of word indices: (2, 4) is the third and fourth words.
 Run = tuple[int, int]
 
 _APOSTROPHES = ("'s", "’s", "'S", "’S", "'", "’")
 _LINKS = JOINERS | {"&"}
 
-_key = lru_cache(maxsize=2**17)(phrase_key)
+_cached_key = lru_cache(maxsize=2**17)(phrase_key)
 
 
 class TaggedWord(NamedTuple):
-    """`tag` is the Penn Treebank's, for the last part of the word. Punctuation has an empty `key`."""
+    """A word with its character offsets.
+
+    `tag` is the Penn Treebank tag of the word's last token. `key` is the word's `phrase_key`, which is empty
+    for punctuation.
+    """
 
     text: str
     tag: str
@@ -35,15 +39,28 @@ class TaggedWord(NamedTuple):
         return self.text[:1].isupper()
 
     @property
+    def has_inner_capital(self) -> bool:
+        return self.text[1:] != self.text[1:].lower()
+
+    @property
+    def is_name(self) -> bool:
+        """Whether the word is a proper noun in title case."""
+        return self.text.istitle() and self.tag.startswith("NNP")
+
+    @property
     def is_compound(self) -> bool:
+        """Whether the word has an inner hyphen or slash."""
         return not JOINERS.isdisjoint(self.text[1:-1])
 
 
+# Stands beyond either end of a text, and counts as a full stop.
 NO_WORD = TaggedWord("", ".", "", 0, 0)
 
 
 @dataclass(frozen=True)
 class Words:
+    """A `text` and `all` its tagged words, with methods that take runs of words."""
+
     text: str
     all: list[TaggedWord]
 
@@ -51,41 +68,42 @@ class Words:
         return len(self.all)
 
     def __getitem__(self, at: int) -> TaggedWord:
-        """`NO_WORD` beyond either end."""
+        """Return the word at an index, or `NO_WORD` for an index beyond either end."""
         return self.all[at] if 0 <= at < len(self.all) else NO_WORD
 
     def within(self, run: Run) -> list[TaggedWord]:
+        """Return the words of a run."""
         return self.all[run[0] : run[1]]
 
     def key(self, run: Run) -> str:
+        """Return the `phrase_key` of a run."""
         return "".join([word.key for word in self.within(run)])
 
     def span(self, run: Run) -> Span:
+        """Return the character span of a run in `text`."""
         return self.all[run[0]].start, self.all[run[1] - 1].end
 
-    def name(self, run: Run) -> str:
+    def text_of(self, run: Run) -> str:
+        """Return a run as it is spelled in `text`."""
         return self.text[slice(*self.span(run))]
 
     def starts_sentence(self, at: int) -> bool:
+        """Return whether the word follows a full stop, a colon or an opening quote, or begins the text."""
         return self[at - 1].tag in (".", ":", "``")
 
-    def find(self, keys: Collection[str], starts: Collection[str]) -> Iterator[tuple[str, Run]]:
-        """Every run that has one of the keys, and no punctuation. `starts` is `beginnings(keys)`."""
-        for first in range(len(self.all)):
-            key = ""
-            for last in range(first, len(self.all)):
-                word = self.all[last]
-                if not word.key and not (key and word.tag == "POS"):
-                    break
-                key += word.key
-                if word.key and key in keys:
-                    yield key, (first, last + 1)
-                if key not in starts:
-                    break
+    def find(self, phrases: PhraseFinder) -> Iterator[tuple[str, Run]]:
+        """Yield the key and run of each occurrence of the phrases. Punctuation ends an occurrence."""
+        words = self.all
+        return phrases.find_runs(
+            [word.key for word in words], lambda at: words[at].key or words[at].tag == "POS"
+        )
 
 
 def _continues(before: str, token: str, after: str) -> bool:
-    """Whether a token belongs to the word that it touches. `after` is the character that follows it."""
+    """Return whether `token` continues the word `before`, which it touches, as "++" continues "C".
+
+    `after` is the character that follows the token.
+    """
     if token in _LINKS:
         return (before[-1].isalnum() or before[-1] in "+#") and after.isalnum()
     if token in ("+", "++", "#"):
@@ -97,24 +115,25 @@ def _continues(before: str, token: str, after: str) -> bool:
 
 
 def _word(text: str, start: int, end: int, tag: str) -> TaggedWord:
-    """What is too long to be a word counts as a full stop."""
+    """Make a `TaggedWord`. A string that is too long to be a word counts as a full stop."""
     if end - start > LONGEST_WORD:
         return NO_WORD._replace(start=start, end=end)
-    return TaggedWord(text[start:end], tag, _key(text[start:end]), start, end)
+    return TaggedWord(text[start:end], tag, _cached_key(text[start:end]), start, end)
 
 
-def tagged(nlp: Any, texts: Sequence[str]) -> list[Words]:
+def tag_words(nlp: Any, texts: Sequence[str]) -> list[Words]:
+    """Tag the texts with spaCy, and merge the tokens that make up one word."""
     found = [Words(text, []) for text in texts]
-    for number, offset, doc in analysed(nlp, texts):
-        text, words = texts[number], found[number].all
+    for index, offset, doc in analysed(nlp, texts):
+        text, words = texts[index], found[index].all
         for token in doc:
-            start, spelled = offset + token.idx, token.text
-            end = start + len(spelled)
+            start, token_text = offset + token.idx, token.text
+            end = start + len(token_text)
             if words and words[-1].end == start:
-                # Of a word that is too long, only the ends matter.
+                # An overlong word has no `text`, and `_continues` needs only its first and last characters.
                 before = words[-1].text or text[words[-1].start] + text[start - 2 : start]
-                if _continues(before, spelled, text[end : end + 1]):
+                if _continues(before, token_text, text[end : end + 1]):
                     start = words.pop().start
-            if not spelled.isspace():
+            if not token_text.isspace():
                 words.append(_word(text, start, end, token.tag_))
     return found

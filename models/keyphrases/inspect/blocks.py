@@ -1,4 +1,4 @@
-"""Cut a text into overlapping blocks of word pieces, and give each candidate to exactly one of them."""
+"""Split a text into overlapping blocks of tokens, and assign each candidate to exactly one block."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -7,16 +7,23 @@ from typing import Any
 
 from silversmith.models.text.spans import Span
 
+# `ids`: the block's token ids, with [CLS] and [SEP]. `candidates`: the indices of the block's candidates.
+# `pieces`: the half-open range of each of those candidates in `ids`.
 Block = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Cutter:
+class BlockSplitter:
+    """Makes blocks of at most `max_length` tokens, each of which shares `overlap` tokens with the next."""
+
     max_length: int
     overlap: int
 
-    def blocks(self, tokenizer: Any, text: str, candidates: Sequence[Span]) -> list[Block]:
-        """Each has its `ids`, and the `candidates` (by number) and `pieces` of those nearest its middle."""
+    def split(self, tokenizer: Any, text: str, candidates: Sequence[Span]) -> list[Block]:
+        """Return the text's blocks. A candidate goes to the block in which it is most central.
+
+        A candidate that covers no token is in no block.
+        """
         encoded = tokenizer(
             text,
             add_special_tokens=False,
@@ -35,11 +42,12 @@ class Cutter:
             }
             for at in range(0, max(len(ids) - self.overlap, 1), stride)
         ]
-        for number, (start, end) in enumerate(candidates):
+        for index, (start, end) in enumerate(candidates):
             first, last = bisect_right(ends, start), bisect_left(starts, end)
             if first < last:
-                at = min(max(((first + last - 1) // 2 - self.overlap // 2) // stride, 0), len(blocks) - 1)
-                blocks[at]["candidates"].append(number)
+                middle = (first + last - 1) // 2
+                at = min(max((middle - self.overlap // 2) // stride, 0), len(blocks) - 1)
+                blocks[at]["candidates"].append(index)
                 blocks[at]["pieces"].append(
                     (max(first - at * stride, 0) + 1, min(last - at * stride, size) + 1)
                 )

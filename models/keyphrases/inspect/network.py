@@ -1,4 +1,8 @@
-"""INSPECT's network: the topics of a block, and of each candidate in it, from one pass of an encoder."""
+"""INSPECT's topic network (Joshi et al. 2023).
+
+One pass of an encoder over a block gives the topic probabilities of the whole block, l_CLS, and those of each
+candidate phrase i, l_i. A phrase's relevance to a topic is the difference between the two.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,13 +16,24 @@ from torch.nn import functional
 from silversmith.models.nn.batching import masked_mean, padded
 from silversmith.models.nn.inference import halved, in_batches
 
-_WIDTH = 64
-_SHARPNESS = 12.0
+_HIDDEN_SIZE = 64
+# The centroid head multiplies its cosines by this, as an inverse temperature.
+_COSINE_SCALE = 12.0
 _REFINING_STEPS, _REFINING_RATE = 60, 3e-3
 
 
 @dataclass(frozen=True)
 class InspectArchitecture:
+    """The network's shape, as it is stored in a model's card.
+
+    Attributes:
+        topics: The number of topics.
+        multi_label: Whether each topic has a sigmoid, as CorEx's topics need, in place of one softmax.
+        head: "centroids" for a `CentroidHead`, or "random" for the paper's two-layer perceptron.
+        pooling: Whether a candidate's vector is the "mean" or the "sum" of its token states.
+        alpha: The weight of the candidates' loss. The block's own loss has 1 - alpha.
+    """
+
     topics: int
     multi_label: bool
     head: str
@@ -27,7 +42,7 @@ class InspectArchitecture:
 
 
 class CentroidHead(nn.Module):
-    """Scores a vector by its cosine with each topic's centroid, both seen from the corpus's centre."""
+    """A topic classifier whose logits are scaled cosines with the topics' centroids, after centring."""
 
     def __init__(self, size: int, topics: int) -> None:
         super().__init__()
@@ -36,20 +51,24 @@ class CentroidHead(nn.Module):
         self.bias = nn.Parameter(torch.zeros(topics))
 
     def forward(self, states: Tensor) -> Tensor:
-        seen = functional.normalize(functional.normalize(states, dim=-1) - self.centre, dim=-1)
-        return _SHARPNESS * seen @ self.centroids.T + self.bias
+        centred = functional.normalize(functional.normalize(states, dim=-1) - self.centre, dim=-1)
+        return _COSINE_SCALE * centred @ self.centroids.T + self.bias
 
     @torch.no_grad()
-    def start_from(self, vectors: Tensor, members: Tensor, multi_label: bool) -> None:
-        """`members` marks the topics of each document's vector."""
-        inside, outside = (marks / marks.sum(0).clamp(min=1) for marks in (members, 1 - members))
+    def initialise(self, vectors: Tensor, members: Tensor, multi_label: bool) -> None:
+        """Set the centre and the centroids from document vectors.
+
+        `members[d, t]` is 1 if document d has topic t, and 0 otherwise.
+        """
+        inside, outside = (mask / mask.sum(0).clamp(min=1) for mask in (members, 1 - members))
         self.centre.copy_(vectors.mean(0))
         self.centroids.copy_(functional.normalize(inside.T @ (vectors - self.centre), dim=-1))
         if multi_label:
+            # Put each topic's decision boundary midway between its members' mean logit and the others'.
             self.bias.copy_(-((inside + outside) * self(vectors)).sum(0) / 2)
 
     def refine(self, vectors: Tensor, members: Tensor) -> None:
-        """People's topics are not round clusters, so a centroid is only a first guess at each."""
+        """Fit the centroids by cross-entropy, since topics that people assign are seldom round clusters."""
         optimizer = torch.optim.Adam([self.centroids, self.bias], _REFINING_RATE)
         for _ in range(_REFINING_STEPS):
             functional.cross_entropy(self(vectors), members).backward()
@@ -58,6 +77,8 @@ class CentroidHead(nn.Module):
 
 
 class InspectNetwork(nn.Module):
+    """An encoder, which is a transformer or a `StaticEncoder`, with a topic classifier on top."""
+
     positive_weights: Tensor
 
     def __init__(self, encoder: Any, architecture: InspectArchitecture) -> None:
@@ -66,16 +87,19 @@ class InspectNetwork(nn.Module):
         self.head = (
             CentroidHead(size, architecture.topics)
             if architecture.head == "centroids"
-            else nn.Sequential(nn.Linear(size, _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, architecture.topics))
+            else nn.Sequential(
+                nn.Linear(size, _HIDDEN_SIZE), nn.ReLU(), nn.Linear(_HIDDEN_SIZE, architecture.topics)
+            )
         )
         self.register_buffer("positive_weights", torch.ones(architecture.topics), persistent=False)
 
     def balance(self, shares: Tensor) -> None:
-        """Weigh each topic's documents by the root of the odds against it, since most documents lack it."""
+        """Weight each topic's positive examples by sqrt((1 - p) / p), where p is its share of documents."""
         shares = shares.clamp(0.01, 0.99)
         self.positive_weights = ((1 - shares) / shares).sqrt()
 
     def collate(self, blocks: Sequence[Mapping[str, Any]]) -> dict[str, Tensor]:
+        """Pad blocks into a batch. `pieces` holds the candidates' token ranges, and (0, 0) as padding."""
         ids, mask = padded([block["ids"] for block in blocks], self.encoder.config.pad_token_id or 0)
         pieces = torch.zeros(len(blocks), max(1, *(len(block["pieces"]) for block in blocks)), 2)
         topics = torch.zeros(len(blocks), self.architecture.topics)
@@ -84,50 +108,62 @@ class InspectNetwork(nn.Module):
             topics[at, block.get("topics", [])] = 1
         return {"ids": ids, "mask": mask, "pieces": pieces, "topics": topics}
 
-    def _chances(self, states: Tensor) -> Tensor:
+    def _probabilities(self, states: Tensor) -> Tensor:
         logits = self.head(states).float()
         return logits.sigmoid() if self.architecture.multi_label else logits.softmax(-1)
 
     def states(self, batch: Mapping[str, Tensor]) -> Tensor:
+        """Return the encoder's token states in float32."""
         return self.encoder(input_ids=batch["ids"], attention_mask=batch["mask"]).last_hidden_state.float()
 
-    def read(self, batch: Mapping[str, Tensor], states: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Each block's mean state, its topic probabilities l_CLS, and its candidates' l_i."""
+    def outputs(self, batch: Mapping[str, Tensor], states: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Return each block's mean token state, its topic probabilities l_CLS, and its candidates' l_i.
+
+        The paper's head reads h_CLS for the block, and ReLU(h_i) - ReLU(h_CLS) for candidate i. The centroid
+        head reads the block's mean state, and h_i.
+        """
         positions = torch.arange(states.shape[1], device=states.device)
         inside = (batch["pieces"][..., :1] <= positions) & (positions < batch["pieces"][..., 1:])
-        phrases, whole = inside.to(states.dtype) @ states, masked_mean(states, batch["mask"])
+        phrases, mean_state = inside.to(states.dtype) @ states, masked_mean(states, batch["mask"])
         if self.architecture.pooling == "mean":
             phrases = phrases / inside.sum(-1, keepdim=True).clamp(min=1)
         if self.architecture.head == "centroids":
-            return whole, self._chances(whole), self._chances(phrases)
-        return whole, self._chances(states[:, 0]), self._chances(phrases.relu() - states[:, :1].relu())
+            return mean_state, self._probabilities(mean_state), self._probabilities(phrases)
+        return (
+            mean_state,
+            self._probabilities(states[:, 0]),
+            self._probabilities(phrases.relu() - states[:, :1].relu()),
+        )
 
-    def read_blocks(self, blocks: Sequence[Mapping[str, Any]]) -> list[tuple[np.ndarray, ...]]:
-        """What `read` gives, for each of any number of blocks."""
+    def predict(self, blocks: Sequence[Mapping[str, Any]]) -> list[tuple[np.ndarray, ...]]:
+        """Return the three `outputs` for each block as arrays, running the blocks in batches."""
 
-        def run(numbers: list[int]) -> Iterator[tuple[np.ndarray, ...]]:
-            batch, device = self.collate([blocks[number] for number in numbers]), self.encoder.device
+        def run(indices: list[int]) -> Iterator[tuple[np.ndarray, ...]]:
+            batch, device = self.collate([blocks[index] for index in indices]), self.encoder.device
             batch = {name: tensor.to(device) for name, tensor in batch.items()}
             # Relevance is a small difference of two probabilities, so the head stays in float32.
             with halved(device):
                 states = self.states(batch)
-            return zip(*(one.cpu().numpy() for one in self.read(batch, states)), strict=True)
+            return zip(*(output.cpu().numpy() for output in self.outputs(batch, states)), strict=True)
 
         return in_batches(self, [len(block["ids"]) for block in blocks], run)
 
-    def _losses(self, chances: Tensor, topics: Tensor) -> Tensor:
-        chances = chances.clamp(1e-7, 1 - 1e-7)
+    def _losses(self, probabilities: Tensor, topics: Tensor) -> Tensor:
+        """Return each block's cross-entropy, or its mean binary cross-entropy for multi-label topics."""
+        probabilities = probabilities.clamp(1e-7, 1 - 1e-7)
         if self.architecture.multi_label:
-            present = self.positive_weights * topics * chances.log()
-            return -(present + (1 - topics) * (1 - chances).log()).mean(-1)
-        return -(topics * chances.log()).sum(-1)
+            present = self.positive_weights * topics * probabilities.log()
+            return -(present + (1 - topics) * (1 - probabilities).log()).mean(-1)
+        return -(topics * probabilities.log()).sum(-1)
 
     def forward(self, batch: Mapping[str, Tensor]) -> Tensor:
-        _, overall, local = self.read(batch, self.states(batch))
-        real = batch["pieces"][..., 1] > 0
-        # A block with no candidate has only its own loss.
-        alpha = self.architecture.alpha * real.any(1)
-        own, pooled = (
-            self._losses(chances, batch["topics"]) for chances in (overall, masked_mean(local, real))
+        """Return the batch's mean loss: (1 - alpha) * L(l_CLS) + alpha * L(mean of the candidates' l_i)."""
+        _, block_probabilities, phrase_probabilities = self.outputs(batch, self.states(batch))
+        is_candidate = batch["pieces"][..., 1] > 0
+        # A block with no candidate has only the loss of l_CLS.
+        alpha = self.architecture.alpha * is_candidate.any(1)
+        block_loss, phrase_loss = (
+            self._losses(probabilities, batch["topics"])
+            for probabilities in (block_probabilities, masked_mean(phrase_probabilities, is_candidate))
         )
-        return ((1 - alpha) * own + alpha * pooled).mean()
+        return ((1 - alpha) * block_loss + alpha * phrase_loss).mean()

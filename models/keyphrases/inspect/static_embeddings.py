@@ -1,4 +1,4 @@
-"""An encoder with no layers: a vector for each word piece. It reads a text in the time it takes to cut it."""
+"""Static embeddings: an encoder with one vector for each token and no layers, as fast as tokenisation."""
 
 from collections.abc import Sequence
 from types import SimpleNamespace
@@ -11,12 +11,13 @@ from torch.nn import functional
 
 from silversmith.models.nn.threads import on_free_cores
 
-# Chosen by cross-validation on the training parts of BBC News and KPCrowd.
-_LEANING = 0.1
+# The size of the shift towards topics, as a share of a vector's mean length. It was chosen by
+# cross-validation on the training parts of BBC News and KPCrowd.
+_SHIFT = 0.1
 
 
-class TableEncoder(nn.Module):
-    """It has as much of a transformer's interface as the INSPECT network uses."""
+class StaticEncoder(nn.Module):
+    """An embedding table with the parts of a transformer's interface that `InspectNetwork` uses."""
 
     def __init__(self, vectors: Tensor) -> None:
         super().__init__()
@@ -35,32 +36,41 @@ class TableEncoder(nn.Module):
 
     @torch.no_grad()
     @on_free_cores()
-    def summed(self, sequences: Sequence[Sequence[int]]) -> np.ndarray:
-        """The sum of each sequence's vectors, at length 1."""
+    def embed(self, sequences: Sequence[Sequence[int]]) -> np.ndarray:
+        """Return the L2-normalised sum of the token vectors of each sequence of token ids."""
         ids = torch.tensor(
-            [piece for one in sequences for piece in one], dtype=torch.long, device=self.device
+            [token for tokens in sequences for token in tokens], dtype=torch.long, device=self.device
         )
         starts = torch.tensor(np.cumsum([0, *map(len, sequences)])[:-1], device=self.device)
         sums = functional.embedding_bag(ids, self.table.weight, starts, mode="sum")
         return functional.normalize(sums, dim=-1).cpu().numpy()
 
     @torch.no_grad()
-    def lean_towards(self, centroids: Tensor, sequences: Sequence[Sequence[int]], members: Tensor) -> None:
-        """Move each piece a little towards the topics that use it. `members` marks each sequence's topic.
+    def shift_towards_topics(
+        self, centroids: Tensor, sequences: Sequence[Sequence[int]], members: Tensor
+    ) -> None:
+        """Move each token's vector a little towards the centroids of the topics whose documents use it.
 
-        A pretrained vector knows what a word means, and not under which topic these people file it.
+        A pretrained vector reflects a word's meaning, but not the topic under which this corpus files the
+        word. `members[d, t]` is 1 if sequence d has topic t.
         """
         counts = torch.zeros(len(self.table.weight), members.shape[1])
-        for pieces, marks in zip(sequences, members, strict=True):
-            counts[list(set(pieces))] += marks
+        for tokens, topics in zip(sequences, members, strict=True):
+            counts[list(set(tokens))] += topics
         prior, strength = (counts.sum(0) + 1) / (counts.sum() + 1), members.shape[1] / 2
-        odds = ((counts + strength * prior) / (counts.sum(1, keepdim=True) + strength) / prior).log()
-        step = _LEANING * self.table.weight.norm(dim=1).mean()
-        self.table.weight += step * (odds - odds.mean(1, keepdim=True)) @ centroids
+        # log(P(topic | token) / P(topic)), smoothed towards the prior.
+        pmi = ((counts + strength * prior) / (counts.sum(1, keepdim=True) + strength) / prior).log()
+        step = _SHIFT * self.table.weight.norm(dim=1).mean()
+        self.table.weight += step * (pmi - pmi.mean(1, keepdim=True)) @ centroids
 
 
-def starting_table(embeddings: Tensor, documents: int, counts: np.ndarray, special: Sequence[int]) -> Tensor:
-    """A transformer's input embeddings, centred, and the longer the fewer of the documents have the piece."""
+def idf_weighted_embeddings(
+    embeddings: Tensor, documents: int, counts: np.ndarray, special: Sequence[int]
+) -> Tensor:
+    """Centre a transformer's input embeddings, and scale each by the square root of its token's IDF.
+
+    `counts` says how many of the `documents` contain each token. The `special` tokens get zero vectors.
+    """
     weights = torch.tensor(np.sqrt(np.log((documents + 2) / (counts + 1))), dtype=torch.float32)
     weights[list(special)] = 0
     vectors = embeddings[: len(weights)].float()

@@ -1,4 +1,4 @@
-"""Describe a text's phrases in numbers: how each is worded, how the text uses it, and what lies around it."""
+"""Compute the features of candidate phrases: their wording, their usage in the text, and their context."""
 
 import math
 from bisect import bisect_right
@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from silversmith.models.keyphrases.candidates.terms import Terms
-from silversmith.models.keyphrases.candidates.word_roles import HEAD, MODIFIER, POINTER
+from silversmith.models.keyphrases.candidates.word_roles import GENERIC, HEAD, MODIFIER
 from silversmith.models.keyphrases.candidates.words import Run, TaggedWord, Words
 from silversmith.models.text.idf import Idf
 from silversmith.models.text.noun_phrases import word_keys
 from silversmith.models.text.sentences import split_sentences
 
+# Feature values by name, with one value for each run or phrase. Stored rankers refer to the names.
 Columns = dict[str, np.ndarray]
 
 _CACHED_WORDS = 2**14
@@ -24,54 +25,65 @@ _NEIGHBOUR_TAGS = ("DT", "IN", "CC", ",", ".", "-LRB-", "VB", "JJ", "NN", "RB", 
 
 
 @dataclass(frozen=True)
-class Description:
-    """A row for each run. `wording` and `vectors` are the same in any text that has the phrase.
+class PhraseFeatures:
+    """The features of a text's runs, with one row for each run.
 
-    `vectors` has those of the whole phrase, of its last word and of its first.
+    Attributes:
+        wording: Features of the phrase itself, such as its length and its words' frequency in the corpus.
+        usage: Features of the phrase in this text, such as its count and its first position.
+        vectors: Static embeddings of the phrase, its last word and its first word: (runs, 3, dimensions).
     """
 
     wording: Columns
-    use: Columns
+    usage: Columns
     vectors: np.ndarray
 
-    def rows(self, numbers: Sequence[int]) -> "Description":
-        wording, use = (
-            {name: one[numbers] for name, one in some.items()} for some in (self.wording, self.use)
+    def rows(self, indices: Sequence[int]) -> "PhraseFeatures":
+        """Return the features of only these runs."""
+        return PhraseFeatures(
+            {name: column[indices] for name, column in self.wording.items()},
+            {name: column[indices] for name, column in self.usage.items()},
+            self.vectors[indices],
         )
-        return Description(wording, use, self.vectors[numbers])
 
 
-def matrix(*columns: Mapping[str, np.ndarray]) -> np.ndarray:
-    return np.stack([column for some in columns for column in some.values()], axis=1, dtype=np.float32)
+def matrix(*groups: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Stack the columns of all the groups into one float32 array of shape (rows, features)."""
+    return np.stack([column for group in groups for column in group.values()], axis=1, dtype=np.float32)
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
+def _normalised(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
 
 
 def _columns(rows: Sequence[Mapping[str, float]]) -> Columns:
+    """Transpose a list of rows, each a dict of feature values, into one array for each feature."""
     return dict(zip(rows[0], np.array([[*row.values()] for row in rows], np.float32).T, strict=True))
 
 
-def _means(values: np.ndarray, runs: Sequence[Run]) -> np.ndarray:
-    """From a row for each word to the mean row of each run."""
+def _run_means(values: np.ndarray, runs: Sequence[Run]) -> np.ndarray:
+    """Average `values`, which has a row for each word, over the words of each run."""
     return np.array([values[start] if end - start == 1 else values[start:end].mean(0) for start, end in runs])
 
 
-def _opening(words: Words) -> int:
-    """The words in the title or first sentence. A very short one, such as "Abstract", takes the next too."""
+def _opening_length(words: Words) -> int:
+    """Return the number of words in the title or first sentence.
+
+    A very short first sentence, such as "Abstract", is extended by the next.
+    """
     ends = (end for _, end in split_sentences(words.text[:2000]) if end >= _OPENING_CHARACTERS)
     return bisect_right(words.all, next(ends, len(words.text)), key=lambda word: word.end)
 
 
-def _shape(words: Sequence[TaggedWord]) -> dict[str, float]:
+def _shape_features(words: Sequence[TaggedWord]) -> dict[str, float]:
+    """Return a phrase's features of length, spelling and part of speech."""
     first, last, name = words[0], words[-1], " ".join([word.text for word in words])
     return {
         "one word": len(words) == 1,
         "two words": len(words) == 2,
         "words": math.log(len(words)),
         "letters": math.log(len(name)),
-        "capitals": any(word.text[1:] != word.text[1:].lower() for word in words),
+        "capitals": any(word.has_inner_capital for word in words),
         "digits": any(map(str.isdigit, name)),
         "compound": any(word.is_compound for word in words),
         "proper": sum(word.tag.startswith("NNP") for word in words) / len(words),
@@ -85,34 +97,38 @@ def _shape(words: Sequence[TaggedWord]) -> dict[str, float]:
 
 
 def _is_listed(terms: Terms, run: Run) -> bool:
-    """Whether it is an item of a list, or an example: "such as wind, waves and tides"."""
+    """Return whether the run is an item of a list or an example, as in "such as wind, waves and tides"."""
     before, after = terms.words[run[0] - 1], terms.words[run[1]]
     follows_item = before.text in (",", "and", "or") and terms.roles.endswith(HEAD, 0, run[0] - 1)
     item_follows = after.text in (",", "and", "or") and terms.roles.startswith((HEAD, MODIFIER), run[1] + 1)
     return follows_item or item_follows or before.text in ("as", "including", "called", "namely", "(")
 
 
-def _mentions(terms: Terms, runs: Sequence[Run], opening: int) -> Columns:
+def _mention_features(terms: Terms, runs: Sequence[Run], opening: int) -> Columns:
+    """Return features of how often, where and in what context the text mentions each run's phrase.
+
+    `opening` is the number of words in the title or first sentence.
+    """
     keys, as_terms = [terms.key(run) for run in runs], terms.by_key(terms.runs)
     anywhere, rows = terms.occurrences(set(keys)), {}
     defined = {terms.words.key(run) for meanings in terms.long_forms.values() for run in meanings}
-    for key, own in terms.by_key(runs).items():
-        places = sorted({*own, *anywhere.get(key, [])})
+    for key, group in terms.by_key(runs).items():
+        found = sorted({*group, *anywhere.get(key, [])})
         rows[key] = {
             "mentions": math.log1p(len(as_terms.get(key, []))),
-            "occurrences": math.log(len(places)),
-            "position": places[0][0] / len(terms.words),
-            "in opening": places[0][0] < opening,
+            "occurrences": math.log(len(found)),
+            "position": found[0][0] / len(terms.words),
+            "in opening": found[0][0] < opening,
             "abbreviated": key in defined,
-            "listed": sum(_is_listed(terms, run) for run in own) / len(own),
-            "after article": sum(terms.words[run[0] - 1].tag == "DT" for run in own) / len(own),
-            "before of": sum(terms.words[run[1]].text == "of" for run in own) / len(own),
+            "listed": sum(_is_listed(terms, run) for run in group) / len(group),
+            "after article": sum(terms.words[run[0] - 1].tag == "DT" for run in group) / len(group),
+            "before of": sum(terms.words[run[1]].text == "of" for run in group) / len(group),
         }
     return _columns([rows[key] for key in keys])
 
 
-def edges(terms: Terms, runs: Sequence[Run]) -> Columns:
-    """How each run lies in its sentence, and against the terms that the rules found."""
+def boundary_features(terms: Terms, runs: Sequence[Run]) -> Columns:
+    """Return features of each run's boundaries: whether they match a term's, and the tags on either side."""
     starts, ends = ({run[side] for run in terms.runs} for side in (0, 1))
     whole, rows = set(terms.runs), []
     for start, end in runs:
@@ -121,7 +137,7 @@ def edges(terms: Terms, runs: Sequence[Run]) -> Columns:
             "starts term": start in starts,
             "ends term": end in ends,
             "inner terms": sum(at in ends for at in range(start + 1, end)),
-            "pointer": terms.roles[start] == POINTER,
+            "pointer": terms.roles[start] == GENERIC,
             "conjunction": any(word.tag == "CC" for word in terms.words.within((start, end))),
             "capitalised": terms.words[start].is_capitalised and not terms.words.starts_sentence(start),
         }
@@ -131,73 +147,85 @@ def edges(terms: Terms, runs: Sequence[Run]) -> Columns:
     return _columns(rows)
 
 
-class _KnownWord(NamedTuple):
-    """What is known of a word in any text."""
+class _WordEntry(NamedTuple):
+    """The facts about a word that hold in any text. `commonness` is the log of its share of documents."""
 
     keys: list[str]
-    pieces: int
+    tokens: int
     commonness: float
     vector: np.ndarray
 
 
-class Describer:
-    """`table` has a vector for each of the tokenizer's pieces."""
+class Featurizer:
+    """Computes `PhraseFeatures`. `embeddings` has a static vector for each token of the tokenizer."""
 
-    def __init__(self, tokenizer: Any, table: np.ndarray, idf: Idf) -> None:
-        self.tokenizer, self.table, self.idf = tokenizer, table, idf
-        self._known: dict[str, _KnownWord] = {}
+    def __init__(self, tokenizer: Any, embeddings: np.ndarray, idf: Idf) -> None:
+        self.tokenizer, self.embeddings, self.idf = tokenizer, embeddings, idf
+        self._cache: dict[str, _WordEntry] = {}
 
-    def _entry(self, word: str, ids: list[int]) -> _KnownWord:
+    def _entry(self, word: str, ids: list[int]) -> _WordEntry:
         keys = word_keys(word)
-        ids, having = (ids, self.idf.counts.get(keys[-1], 1)) if keys else ([], 1)
-        return _KnownWord(keys, len(ids), math.log(having / (self.idf.documents + 1)), self.table[ids].sum(0))
+        # Punctuation has no keys, and gets no tokens and a zero vector.
+        ids, document_frequency = (ids, self.idf.counts.get(keys[-1], 1)) if keys else ([], 1)
+        return _WordEntry(
+            keys,
+            len(ids),
+            math.log(document_frequency / (self.idf.documents + 1)),
+            self.embeddings[ids].sum(0),
+        )
 
-    def _entries(self, words: Sequence[TaggedWord]) -> list[_KnownWord]:
-        """The words that were not seen lately go to the tokenizer in one call."""
-        known = self._known = self._known if len(self._known) < _CACHED_WORDS else {}
-        if new := list({word.text for word in words if word.text not in known}):
+    def _entries(self, words: Sequence[TaggedWord]) -> list[_WordEntry]:
+        """Return each word's entry from a bounded cache, tokenising all the uncached words in one call."""
+        cache = self._cache = self._cache if len(self._cache) < _CACHED_WORDS else {}
+        if new := list({word.text for word in words if word.text not in cache}):
             encoded = self.tokenizer(new, add_special_tokens=False, split_special_tokens=True, verbose=False)
-            known.update(zip(new, map(self._entry, new, encoded["input_ids"]), strict=True))
-        return [known[word.text] for word in words]
+            cache.update(zip(new, map(self._entry, new, encoded["input_ids"]), strict=True))
+        return [cache[word.text] for word in words]
 
-    def describe(self, terms: Terms, runs: Sequence[Run], relevance: np.ndarray) -> Description:
-        """An abbreviation is described as its long form, and a compound is counted by its last part."""
-        words, spelled = terms.words, [terms.spelled_out(run) for run in runs]
-        entries, opening = self._entries(words.all), _opening(words)
+    def features(self, terms: Terms, runs: Sequence[Run], relevance: np.ndarray) -> PhraseFeatures:
+        """Return the features of the runs, given each run's `relevance` from INSPECT's network.
+
+        An abbreviation takes the wording of its long form. A hyphenated word is counted by its last part.
+        """
+        words, long_forms = terms.words, [terms.long_form(run) for run in runs]
+        entries, opening = self._entries(words.all), _opening_length(words)
         counts = Counter(key for entry in entries for key in entry.keys)
         in_opening = {key for entry in entries[:opening] for key in entry.keys}
         keys = [entry.keys[-1] if entry.keys else "" for entry in entries]
-        of_words = np.array(
+        # A row for each word: its tokens, log document frequency, log count here, and use in the opening.
+        per_word = np.array(
             [
-                (entry.pieces, entry.commonness, math.log(counts[key] or 1), key in in_opening)
+                (entry.tokens, entry.commonness, math.log(counts[key] or 1), key in in_opening)
                 for entry, key in zip(entries, keys, strict=True)
             ],
             np.float32,
         )
-        pieces, commonness, repeats, opens = _means(of_words, spelled).T
-        firsts, lasts = np.array([(start, end - 1) for start, end in spelled]).T
+        tokens, commonness, repeats, opens = _run_means(per_word, long_forms).T
+        firsts, lasts = np.array([(start, end - 1) for start, end in long_forms]).T
         vectors = np.array([entry.vector for entry in entries])
-        whole = _unit(_means(vectors, spelled))
-        wording = _columns([_shape(words.within(run)) for run in spelled]) | {
-            "pieces": np.log1p(pieces),
+        whole = _normalised(_run_means(vectors, long_forms))
+        wording = _columns([_shape_features(words.within(run)) for run in long_forms]) | {
+            "pieces": np.log1p(tokens),
             "commonness": commonness,
-            "head's commonness": of_words[lasts, 1],
-            "first word's commonness": of_words[firsts, 1],
+            "head's commonness": per_word[lasts, 1],
+            "first word's commonness": per_word[firsts, 1],
         }
-        use = _mentions(terms, runs, opening) | {
+        usage = _mention_features(terms, runs, opening) | {
             "relevance": relevance,
             "word repeats": repeats,
-            "head repeats": of_words[lasts, 2],
+            "head repeats": per_word[lasts, 2],
             "words in opening": opens,
-            "likeness": whole @ _unit(vectors.sum(0)),
-            "likeness to opening": whole @ _unit(vectors[:opening].sum(0)),
-            "likeness to terms": whole @ _unit(whole.sum(0)),
+            "likeness": whole @ _normalised(vectors.sum(0)),
+            "likeness to opening": whole @ _normalised(vectors[:opening].sum(0)),
+            "likeness to terms": whole @ _normalised(whole.sum(0)),
         }
-        return Description(
-            wording, use, np.stack([whole, _unit(vectors[lasts]), _unit(vectors[firsts])], axis=1)
+        return PhraseFeatures(
+            wording,
+            usage,
+            np.stack([whole, _normalised(vectors[lasts]), _normalised(vectors[firsts])], axis=1),
         )
 
-    def neighbours(self, terms: Terms, runs: Sequence[Run]) -> np.ndarray:
-        """The vectors of the words before and after each run."""
+    def neighbour_vectors(self, terms: Terms, runs: Sequence[Run]) -> np.ndarray:
+        """Return the unit vectors of the words before and after each run: (runs, 2, dimensions)."""
         around = self._entries([terms.words[at] for start, end in runs for at in (start - 1, end)])
-        return _unit(np.array([entry.vector for entry in around]).reshape(len(runs), 2, -1))
+        return _normalised(np.array([entry.vector for entry in around]).reshape(len(runs), 2, -1))

@@ -1,4 +1,4 @@
-"""From a document's phrases and their signals to its keyphrases."""
+"""Select and order a document's keyphrases by weighted sums of their features."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,13 +10,31 @@ from silversmith.models.text.spans import Span
 
 Weights = dict[str, float]
 
+# A threshold that selects every phrase. JSON cannot store minus infinity.
 _BELOW_ANY_SUM = -1e9
-# A flag that is rare in the corpus must not outweigh all else where it is common.
-_LEAST_SPREAD_OF_A_FLAG = 0.25
+# A binary feature that is rare in the corpus has a tiny deviation, and would get a huge weight without this.
+_MIN_BINARY_SCALE = 0.25
 
 
 @dataclass(frozen=True)
 class Keyphrase:
+    """A keyphrase of one text.
+
+    Attributes:
+        text: The phrase as it first occurs, without markup.
+        score: A value from 0 to 1 that orders a text's keyphrases. It is not a probability.
+        topic: The topic of the text to which the phrase is most relevant.
+        spans: The half-open character offsets of each occurrence, except those inside another keyphrase.
+        abbreviation: The phrase's short form, if the text defines one.
+
+    Example:
+        >>> import silversmith
+        >>> text = "They sell heat pumps (HPs)."
+        >>> (phrase,) = silversmith.load("keyphrases").extract(text, top_k=1)
+        >>> phrase.text, phrase.abbreviation, [text[start:end] for start, end in phrase.spans]
+        ('heat pumps', 'HPs', ['heat pumps', 'HPs'])
+    """
+
     text: str
     score: float
     topic: str
@@ -26,7 +44,17 @@ class Keyphrase:
 
 @dataclass(frozen=True)
 class ExtractedPhrases:
-    """A text's keyphrases. One that is `not_english` has none."""
+    """The result of extraction for one text.
+
+    Attributes:
+        keyphrases: The text's keyphrases, best first.
+        not_english: Whether the text is in another language, in which case it has no keyphrases.
+
+    Example:
+        >>> import silversmith
+        >>> silversmith.load("keyphrases").results(["Le bureau du port est fermé le lundi."])
+        [ExtractedPhrases(keyphrases=[], not_english=True)]
+    """
 
     keyphrases: list[Keyphrase]
     not_english: bool
@@ -34,7 +62,11 @@ class ExtractedPhrases:
 
 @dataclass(frozen=True)
 class CandidatePhrase:
-    """`mentions` are where it is a candidate, and `occurrences` also where it is only a part of one."""
+    """A distinct phrase of a document.
+
+    `mentions` are the spans at which the phrase is a candidate. `occurrences` also has the spans at which it
+    is only a part of a longer candidate.
+    """
 
     name: str
     mentions: list[Span]
@@ -44,61 +76,80 @@ class CandidatePhrase:
 
 @dataclass(frozen=True)
 class Analysis:
-    """A document's distinct phrases. `gains` is l_CLS - l_i for each of them and each of its `topics`.
+    """Everything that a `Ranker` needs to know about one document.
 
-    With `spans_nest`, a phrase's further places may lie inside those of another, as in format 1.
+    Attributes:
+        topics: The names of the topics that the network predicts for the document.
+        phrases: The document's distinct candidate phrases.
+        differences: INSPECT's l_CLS - l_i, with shape (phrases, topics).
+        features: Each feature's values, with one for each phrase.
+        spans_nest: Whether a keyphrase's occurrence may lie inside another's, as a parser's phrases may.
+        not_english: Whether the document has no phrases because it is in another language.
     """
 
     topics: list[str]
     phrases: list[CandidatePhrase]
-    gains: np.ndarray
-    signals: dict[str, np.ndarray]
+    differences: np.ndarray
+    features: dict[str, np.ndarray]
     spans_nest: bool = False
     not_english: bool = False
 
-    def _places(self, phrases: Sequence[CandidatePhrase]) -> list[list[Span]]:
-        """Every place where each phrase occurs, except inside another of them."""
-        places = [list(phrase.mentions) for phrase in phrases]
-        taken = {at for spans in places for span in spans for at in range(*span)}
-        further = [(number, span) for number, phrase in enumerate(phrases) for span in phrase.occurrences]
-        for number, span in sorted(further, key=lambda one: one[1][0] - one[1][1]):
-            if taken.isdisjoint(range(*span)):
-                places[number].append(span)
-                taken.update(() if self.spans_nest else range(*span))
-        return list(map(sorted, places))
+    def _spans(self, phrases: Sequence[CandidatePhrase]) -> list[list[Span]]:
+        """Return each phrase's mentions, and its other occurrences that overlap no span already taken.
 
-    def keyphrases(self, numbers: Sequence[int], scores: np.ndarray, topics: np.ndarray) -> list[Keyphrase]:
-        phrases = [self.phrases[number] for number in numbers]
+        Longer occurrences are taken first. With `spans_nest`, only the mentions count as taken.
+        """
+        found = [list(phrase.mentions) for phrase in phrases]
+        taken = {at for spans in found for span in spans for at in range(*span)}
+        others = [(index, span) for index, phrase in enumerate(phrases) for span in phrase.occurrences]
+        for index, span in sorted(others, key=lambda pair: -len(range(*pair[1]))):
+            if taken.isdisjoint(range(*span)):
+                found[index].append(span)
+                taken.update(() if self.spans_nest else range(*span))
+        return list(map(sorted, found))
+
+    def keyphrases(self, indices: Sequence[int], scores: np.ndarray, topics: np.ndarray) -> list[Keyphrase]:
+        """Make keyphrases of the phrases at `indices`, given every phrase's score and its topic's index."""
+        phrases = [self.phrases[index] for index in indices]
         return [
             Keyphrase(
-                " ".join(one.name.split()), float(scores[n]), self.topics[topics[n]], spans, one.abbreviation
+                " ".join(phrase.name.split()),
+                float(scores[index]),
+                self.topics[topics[index]],
+                spans,
+                phrase.abbreviation,
             )
-            for n, one, spans in zip(numbers, phrases, self._places(phrases), strict=True)
+            for index, phrase, spans in zip(indices, phrases, self._spans(phrases), strict=True)
         ]
 
 
-def weighted(signals: Mapping[str, np.ndarray], weights: Weights) -> np.ndarray:
-    return np.sum([weight * signals[name] for name, weight in weights.items()], axis=0)
+def weighted_sum(features: Mapping[str, np.ndarray], weights: Weights) -> np.ndarray:
+    """Return each phrase's sum of weight * feature, over the features that `weights` names."""
+    return np.sum([weight * features[name] for name, weight in weights.items()], axis=0)
 
 
-def spread(values: np.ndarray) -> float:
-    """What a signal is divided by before it is weighted."""
-    is_flag = np.isin(values, (0, 1)).all()
-    return float(max(values.std(), _LEAST_SPREAD_OF_A_FLAG * is_flag) or 1)
+def feature_scale(values: np.ndarray) -> float:
+    """Return the divisor that standardises a feature: its standard deviation, or 1 if it is constant.
 
-
-def _threshold(sums: np.ndarray, keep: float | None) -> float:
-    if keep is None:
-        return 0.0
-    return float(np.quantile(sums, 1 - keep)) if keep < 1 else _BELOW_ANY_SUM
+    A binary feature's divisor is at least `_MIN_BINARY_SCALE`.
+    """
+    is_binary = np.isin(values, (0, 1)).all()
+    return float(max(values.std(), _MIN_BINARY_SCALE * is_binary) or 1)
 
 
 @dataclass(frozen=True)
 class Ranker:
-    """A phrase's sum is `offset` plus its weighted signals. It is selected if that exceeds `threshold`.
+    """A linear model that selects and orders a document's phrases. A model's card stores these fields.
 
-    The sum also ranks the phrases, unless there are weights for their `order`. Then those rank the selected
-    phrases, and after them the rest. The best `at_least` are always selected.
+    Attributes:
+        relevance: The sign of INSPECT's relevance: "document-minus-phrase" or "phrase-minus-document".
+        weights: The weights of the sum that selects a phrase.
+        offset: The constant term of that sum.
+        threshold: A phrase is selected if its sum exceeds this.
+        at_least: This many of the best phrases are selected whatever their sums.
+        order: The weights of a second sum, which orders the selected phrases and then the rest. If there
+            are none, the first sum gives the order too.
+        order_offset: The constant term of the second sum.
     """
 
     relevance: str
@@ -109,52 +160,57 @@ class Ranker:
     order: Weights = field(default_factory=dict)
     order_offset: float = 0.0
 
-    def signed(self, gains: np.ndarray) -> np.ndarray:
-        return gains if self.relevance == "document-minus-phrase" else -gains
+    def _topic_relevance(self, analysis: Analysis) -> np.ndarray:
+        """Return each phrase's relevance to each of the document's topics, with this ranker's sign."""
+        return analysis.differences if self.relevance == "document-minus-phrase" else -analysis.differences
 
-    def signals(self, analysis: Analysis) -> dict[str, np.ndarray]:
-        return {**analysis.signals, "relevance": self.signed(analysis.gains).max(1)}
+    def features(self, analysis: Analysis) -> dict[str, np.ndarray]:
+        """Return the analysis's features, with each phrase's highest relevance to a topic as "relevance"."""
+        return {**analysis.features, "relevance": self._topic_relevance(analysis).max(1)}
 
     def sums(self, analysis: Analysis) -> np.ndarray:
+        """Return each phrase's weighted sum, which `select` compares with the threshold."""
         if not analysis.phrases:
             return np.zeros(0)
-        return self.offset + weighted(self.signals(analysis), self.weights)
+        return self.offset + weighted_sum(self.features(analysis), self.weights)
 
-    def calibrated(self, analyses: Sequence[Analysis], keep: float | None) -> "Ranker":
-        """Weights for standardised signals, and a threshold that keeps this share of the phrases.
+    def calibrated(self, analyses: Sequence[Analysis], keep: float) -> "Ranker":
+        """Return a copy that is scaled to a corpus, and that selects the share `keep` of its phrases.
 
-        With no share, a sum above the mean is selected. One set of weights is then left as it is, and
-        selects any positive sum, as in the paper.
+        Each weight is divided by its feature's standard deviation in `analyses`, and both sums are centred.
         """
-        each = [self.signals(analysis) for analysis in analyses if analysis.phrases]
-        if not each or (keep is None and not self.order):
+        documents = [self.features(analysis) for analysis in analyses if analysis.phrases]
+        if not documents:
             return self
-        values = {name: np.concatenate([one[name] for one in each]) for name in self.weights | self.order}
-        weights, order = (
-            {name: weight / spread(values[name]) for name, weight in some.items()}
-            for some in (self.weights, self.order)
-        )
-        sums, ranks = weighted(values, weights), weighted(values, order)
-        scale = float(ranks.std()) or 1
+        values = {
+            name: np.concatenate([document[name] for document in documents])
+            for name in self.weights | self.order
+        }
+        weights = {name: weight / feature_scale(values[name]) for name, weight in self.weights.items()}
+        order = {name: weight / feature_scale(values[name]) for name, weight in self.order.items()}
+        sums, importance = weighted_sum(values, weights), weighted_sum(values, order)
+        scale = float(importance.std()) or 1
         return replace(
             self,
             weights=weights,
             offset=-float(sums.mean()),
-            threshold=_threshold(sums - sums.mean(), keep),
+            threshold=float(np.quantile(sums - sums.mean(), 1 - keep)) if keep < 1 else _BELOW_ANY_SUM,
             at_least=self.at_least or 1,
             order={name: weight / scale for name, weight in order.items()},
-            order_offset=-float(ranks.mean()) / scale,
+            order_offset=-float(importance.mean()) / scale,
         )
 
     def select(self, analysis: Analysis, top_k: int | None = None) -> list[Keyphrase]:
+        """Return the selected phrases, or the `top_k` best whether selected or not, with the best first."""
         if not analysis.phrases:
             return []
         sums = self.sums(analysis)
         is_selected, scores = sums > self.threshold, expit(sums)
         if self.order:
-            importance = self.order_offset + weighted(self.signals(analysis), self.order)
+            importance = self.order_offset + weighted_sum(self.features(analysis), self.order)
             is_selected[np.argsort(-importance, kind="stable")[: self.at_least]] = True
+            # Selected phrases score above 0.5, and the others below.
             scores = (is_selected + expit(importance)) / 2
         count = top_k or max(int(is_selected.sum()), self.at_least)
         best = np.argsort(-(scores if self.order else sums), kind="stable")[:count].tolist()
-        return analysis.keyphrases(best, scores, self.signed(analysis.gains).argmax(1))
+        return analysis.keyphrases(best, scores, self._topic_relevance(analysis).argmax(1))

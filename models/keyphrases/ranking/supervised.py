@@ -1,5 +1,6 @@
-"""A small network that learns from gold phrases which runs of words a person would mark."""
+"""The supervised ranker: a small network that learns from gold phrases which runs of words are keyphrases."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,26 +9,30 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from silversmith.models.keyphrases.candidates.terms import apart
+from silversmith.models.keyphrases.candidates.terms import without_overlaps
 from silversmith.models.keyphrases.candidates.words import Run
 from silversmith.models.nn.threads import on_free_cores
 
-_VECTORS, _NARROWED, _HIDDEN = 5, 32, 128
-_EPOCHS, _FEWEST_STEPS, _BATCH, _RATE, _DECAY = 6, 300, 256, 3e-3, 0.3
-# A long run covers more gold words than a short one that is as likely to be exact.
+_VECTORS, _PROJECTED_SIZE, _HIDDEN_SIZE = 5, 32, 128
+_EPOCHS, _MIN_STEPS, _BATCH_SIZE, _LEARNING_RATE, _WEIGHT_DECAY = 6, 300, 256, 3e-3, 0.3
+# Favours the longer of two equally probable runs, since it covers more words of a gold phrase.
 _LENGTH_POWER = 0.25
 
 
 @dataclass(frozen=True)
-class Runs:
-    """A row for each run. `vectors` are those of the run, its last and first word, and its two neighbours."""
+class SpanInputs:
+    """The classifier's inputs, with one row for each run.
+
+    `columns` holds the named features. `vectors` holds five static embeddings: of the run, its last word, its
+    first word, and the words before and after it.
+    """
 
     columns: np.ndarray
     vectors: np.ndarray
 
 
-class Marker(nn.Module):
-    """Gives two logits: that the run is exactly a gold phrase, and that its words lie in one."""
+class SpanClassifier(nn.Module):
+    """A perceptron with two logits for a run: that it is a gold phrase, and that its words lie in one."""
 
     centre: Tensor
     scale: Tensor
@@ -36,10 +41,10 @@ class Marker(nn.Module):
         super().__init__()
         self.register_buffer("centre", torch.zeros(columns))
         self.register_buffer("scale", torch.ones(columns))
-        self.narrow = nn.Sequential(nn.Linear(size, _NARROWED), nn.Flatten(), nn.Dropout(0.5))
-        width = columns + _VECTORS * _NARROWED
+        self.narrow = nn.Sequential(nn.Linear(size, _PROJECTED_SIZE), nn.Flatten(), nn.Dropout(0.5))
+        width = columns + _VECTORS * _PROJECTED_SIZE
         self.layers = nn.Sequential(
-            nn.Linear(width, _HIDDEN), nn.ReLU(), nn.Dropout(0.2), nn.Linear(_HIDDEN, 2)
+            nn.Linear(width, _HIDDEN_SIZE), nn.ReLU(), nn.Dropout(0.2), nn.Linear(_HIDDEN_SIZE, 2)
         )
 
     def forward(self, columns: Tensor, vectors: Tensor) -> Tensor:
@@ -47,34 +52,40 @@ class Marker(nn.Module):
 
     @torch.no_grad()
     @on_free_cores()
-    def chances(self, runs: Runs) -> np.ndarray:
-        return self(torch.from_numpy(runs.columns), torch.from_numpy(runs.vectors)).sigmoid().numpy()
+    def probabilities(self, inputs: SpanInputs) -> np.ndarray:
+        """Return the two probabilities of each run, with shape (runs, 2)."""
+        return self(torch.from_numpy(inputs.columns), torch.from_numpy(inputs.vectors)).sigmoid().numpy()
 
 
-def likeliest(runs: Sequence[Run], exact: np.ndarray) -> list[int]:
-    """The numbers of the best runs that do not overlap."""
-    worth = exact * np.array([end - start for start, end in runs]) ** _LENGTH_POWER
-    numbers = {runs[number]: number for number in np.argsort(-worth, kind="stable").tolist()}
-    return [numbers[run] for run in apart(numbers)]
+def best_disjoint_runs(runs: Sequence[Run], exact: np.ndarray) -> list[int]:
+    """Greedily choose the best runs that do not overlap, and return their indices in text order.
+
+    `exact` is each run's probability of being exactly a gold phrase.
+    """
+    scores = exact * np.array([end - start for start, end in runs]) ** _LENGTH_POWER
+    index_of = {runs[index]: index for index in np.argsort(-scores, kind="stable").tolist()}
+    return [index_of[run] for run in without_overlaps(index_of)]
 
 
-def fit_marker(documents: Sequence[Runs], gold: Sequence[np.ndarray], seed: int) -> Marker:
-    """`gold` has the two targets of each run."""
-    columns = torch.from_numpy(np.concatenate([one.columns for one in documents]))
-    vectors = torch.from_numpy(np.concatenate([one.vectors for one in documents]))
+def fit_span_classifier(
+    documents: Sequence[SpanInputs], gold: Sequence[np.ndarray], seed: int
+) -> SpanClassifier:
+    """Train a classifier. `gold` has an array for each document, with the two targets of each run."""
+    columns = torch.from_numpy(np.concatenate([document.columns for document in documents]))
+    vectors = torch.from_numpy(np.concatenate([document.vectors for document in documents]))
     targets = torch.from_numpy(np.concatenate(gold))
     torch.manual_seed(seed)
-    marker = Marker(columns.shape[1], vectors.shape[2])
-    marker.centre, marker.scale = columns.mean(0), columns.std(0, correction=0).clamp(min=0.05)
-    an_epoch = -(-len(targets) // _BATCH)
-    epochs = max(_EPOCHS, -(-_FEWEST_STEPS // an_epoch))
-    optimizer = torch.optim.AdamW(marker.parameters(), _RATE, weight_decay=_DECAY)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, epochs * an_epoch)
+    classifier = SpanClassifier(columns.shape[1], vectors.shape[2])
+    classifier.centre, classifier.scale = columns.mean(0), columns.std(0, correction=0).clamp(min=0.05)
+    steps_per_epoch = math.ceil(len(targets) / _BATCH_SIZE)
+    epochs = max(_EPOCHS, math.ceil(_MIN_STEPS / steps_per_epoch))
+    optimizer = torch.optim.AdamW(classifier.parameters(), _LEARNING_RATE, weight_decay=_WEIGHT_DECAY)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, epochs * steps_per_epoch)
     for _ in range(epochs):
-        for rows in torch.randperm(len(targets)).split(_BATCH):
-            logits = marker(columns[rows], vectors[rows])
+        for rows in torch.randperm(len(targets)).split(_BATCH_SIZE):
+            logits = classifier(columns[rows], vectors[rows])
             functional.binary_cross_entropy_with_logits(logits, targets[rows]).backward()
             optimizer.step()
             optimizer.zero_grad()
             schedule.step()
-    return marker.eval()
+    return classifier.eval()

@@ -1,15 +1,17 @@
-"""The weights that no corpus can teach without gold phrases. A model stores those that it was made with.
+"""The rankers' weights for standardised features. They were fitted on public data with gold phrases.
 
-`benchmarks/keyphrases/constants.py` refits them.
+An unlabelled corpus cannot teach these weights, so they are constants. `benchmarks/keyphrases/constants.py`
+refits them. A model stores the weights that it was trained with.
 """
 
-# `--ranker weights`, for each kind of network. The table's are the silver ranker's untrained start.
-UNTRAINED = {
+# The weights of `--ranker weights` for each `--network`. Those for static embeddings ("table") are also
+# the baseline that reports set beside the silver ranker.
+FIXED_WEIGHTS = {
     "transformer": {"relevance": 0.2, "similarity": 1.0, "idf": 0.5, "frequency": 0.25},
     "table": {"relevance": 0.1, "similarity": 0.4, "idf": 0.9, "frequency": 0.25},
 }
 
-# What selects a phrase: whether it is a term of the field.
+# The silver ranker selects phrases by this sum, which estimates whether a phrase is a term of the field.
 TERMHOOD = {
     "expected repetition": 1.0,
     "expected likeness": 0.6,
@@ -26,7 +28,7 @@ TERMHOOD = {
     "likeness to terms": 0.2,
 }
 
-# What ranks the selected phrases: how much the document is about each.
+# The silver ranker orders phrases by this sum, which estimates how central a phrase is to its document.
 IMPORTANCE = {
     "expected likeness": 1.2,
     "expected abbreviation": 0.4,
@@ -45,5 +47,8 @@ IMPORTANCE = {
     "in opening": 0.2,
 }
 
-# So many of a document's most important phrases are selected whatever their termhood.
+# The number of a document's most important phrases that are selected whatever their termhood.
 ALWAYS_SELECTED = 3
+
+# The share of a corpus's phrases that the silver ranker selects, unless `--keep` gives another.
+SILVER_KEEP = 0.64

@@ -16,7 +16,9 @@ _EXAMPLE = "Tidal turbines turn the currents of narrow straits into electric pow
 
 
 class _ToExtractor(ToModel):
-    top_k: int | None = Field(None, ge=1, le=MOST_RESULTS, description="The default is those it selects.")
+    top_k: int | None = Field(
+        None, ge=1, le=MOST_RESULTS, description="How many phrases. By default, all that the model selects."
+    )
 
 
 class ExtractOne(_ToExtractor):
@@ -29,12 +31,12 @@ class ExtractMany(_ToExtractor):
 
 @dataclass(frozen=True)
 class Extracted(ExtractedPhrases, FromModel):
-    pass
+    """One text's keyphrases, and the model that found them. A text that is `not_english` has none."""
 
 
 @dataclass(frozen=True)
 class ExtractedMany(FromModel):
-    """A text that is `not_english` has no keyphrases."""
+    """Each text's keyphrases, in order. A text that is `not_english` has none."""
 
     keyphrases: list[list[Keyphrase]]
     not_english: list[bool]
@@ -45,12 +47,13 @@ def _results(extractor: Any, texts: list[str], top_k: int | None) -> list[Extrac
 
 
 def warm_up(extractor: Any) -> None:
+    """Run one extraction, so that the first request does not pay for lazy imports."""
     extractor.extract(_EXAMPLE)
 
 
 @router.post("/v1/extract", response_model=Extracted)
 async def extract(body: ExtractOne, request: Request) -> Response:
-    """A text's keyphrases, best first, with every place where each occurs."""
+    """Return a text's keyphrases, best first, with the offsets of every occurrence."""
     (result,), origin = await ask(
         request, "keyphrases", body.model, Work(_results, (body.top_k,)), [body.text]
     )
@@ -59,7 +62,7 @@ async def extract(body: ExtractOne, request: Request) -> Response:
 
 @router.post("/v1/extract-many", response_model=ExtractedMany)
 async def extract_many(body: ExtractMany, request: Request) -> Response:
-    """The keyphrases of each text, in order."""
+    """Return the keyphrases of each text, in order."""
     results, origin = await ask(request, "keyphrases", body.model, Work(_results, (body.top_k,)), body.texts)
     return reply(
         origin,

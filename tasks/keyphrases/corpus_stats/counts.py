@@ -1,4 +1,4 @@
-"""A whole corpus's keyphrases: the documents that have each, and what sets groups of documents apart."""
+"""Count the documents that have each keyphrase, in a whole corpus and in each group of its documents."""
 
 import re
 from collections import Counter, defaultdict
@@ -17,10 +17,11 @@ from silversmith.tasks.common.readers.fields import Field, as_text_or_blank
 if TYPE_CHECKING:
     from silversmith.models.keyphrases.ranking.ranker import Keyphrase
 
-MOST_GROUPS = 100
+MAX_GROUPS = 100
 NO_GROUP = "(blank)"
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+# A date with its year first (group 1) or last (group 2): 2019-03-01, 2019.0, 1/3/2019, March 2019.
 _DATE = re.compile(
     rf"""(\d{{4}}) (?: \.0 | [-/](?:0?\d|1[0-2]) (?:[-/]\d\d? (?:[T ].*)?)? | \ {_MONTH} (?:\ \d\d?)? )
       | (?: \d\d?[-/.]\d\d?[-/.] | (?:\d\d?[ -])? {_MONTH} (?:\ \d\d?,)? [ -] ) (\d{{4}}) (?:\ .*)?""",
@@ -29,28 +30,31 @@ _DATE = re.compile(
 
 
 def _as_groups(value: Any) -> list[str]:
-    """A date stands for its year, and a list puts its document in several groups."""
-    cells = (str(one).strip() for one in (value if isinstance(value, list) else [value]))
+    """Convert a cell to the names of its groups. A date gives its year, and a list gives several groups."""
+    cells = (str(item).strip() for item in (value if isinstance(value, list) else [value]))
     names = (as_text_or_blank(cell) for cell in cells if cell)
     years = ((date[1] or date[2]) if (date := _DATE.fullmatch(name)) else name for name in names)
     return list(dict.fromkeys(filter(None, years)))
 
 
 def group_field(column: str) -> Field:
+    """Return the reader's field for the column that --by names."""
     return Field("group", (), _as_groups, required=False, column=column, flag="--by")
 
 
 def groups_of(document: Row) -> list[str]:
+    """Return the names of a document's groups. A document with an empty cell is in `NO_GROUP`."""
     return document.get("group") or [NO_GROUP]
 
 
 def check_groups(documents: Iterable[Row], column: str) -> None:
+    """Refuse a --by column that gives only one group, or more than `MAX_GROUPS`."""
     names: set[str] = set()
     for document in documents:
         names.update(groups_of(document))
-        if len(names) > MOST_GROUPS:
+        if len(names) > MAX_GROUPS:
             raise SilversmithError(
-                f"--by {column} has more than {MOST_GROUPS} values. Choose a column with fewer."
+                f"--by {column} has more than {MAX_GROUPS} values. Choose a column with fewer."
             )
     if len(names) < 2:
         raise SilversmithError(
@@ -60,7 +64,7 @@ def check_groups(documents: Iterable[Row], column: str) -> None:
 
 @dataclass
 class _Entry:
-    """`documents` are numbers. The rest count the documents that spell, shorten or place the phrase so."""
+    """One phrase's counts: the indices of its `documents`, and its spellings, abbreviations and topics."""
 
     documents: set[int] = field(default_factory=set)
     spellings: Counter[str] = field(default_factory=Counter)
@@ -68,22 +72,26 @@ class _Entry:
     topics: Counter[str] = field(default_factory=Counter)
 
     def columns(self) -> Row:
-        # A capital may only be that of a sentence's start, so the spelling with none wins a tie.
-        name = max(self.spellings, key=lambda one: (self.spellings[one], one.islower()))
+        """Return the phrase's commonest spelling, abbreviation and topic."""
+        # A capital may be there only because a sentence began, so a lower-case spelling wins a tie.
+        name = max(self.spellings, key=lambda spelling: (self.spellings[spelling], spelling.islower()))
         short = max(self.abbreviations, key=self.abbreviations.__getitem__, default=None)
         return {"phrase": name, "abbreviation": short, "topic": self.topics.most_common(1)[0][0]}
 
 
 def keyness(inside: int, group: int, having: int, total: int) -> float:
-    """Dunning's G² for a phrase that is in `inside` of a group's documents. It is negative if that is few."""
-    seen = np.array([[inside, group - inside], [having - inside, total - group - having + inside]], float)
-    expected = np.outer(seen.sum(1), seen.sum(0)) / total
-    size = 2 * (xlogy(seen, seen) - xlogy(seen, expected)).sum()
-    return float(size if inside >= expected[0, 0] else -size)
+    """Return Dunning's G² for a phrase's frequency in a group, negated if the phrase is rarer there.
+
+    The phrase is in `inside` of the `group` documents, and in `having` of the `total` documents.
+    """
+    observed = np.array([[inside, group - inside], [having - inside, total - group - having + inside]], float)
+    expected = np.outer(observed.sum(1), observed.sum(0)) / total
+    g_squared = 2 * (xlogy(observed, observed) - xlogy(observed, expected)).sum()
+    return float(g_squared if inside >= expected[0, 0] else -g_squared)
 
 
 class Tally:
-    """Counts only the documents that have an English text."""
+    """The keyphrase counts of a corpus. `ids` lists its documents, and `groups` has each group's indices."""
 
     def __init__(self) -> None:
         self.ids: list[Any] = []
@@ -91,6 +99,7 @@ class Tally:
         self._entries: dict[str, _Entry] = defaultdict(_Entry)
 
     def add(self, document: Row, phrases: Sequence["Keyphrase"]) -> None:
+        """Count one document's keyphrases."""
         for name in groups_of(document):
             self.groups[name].add(len(self.ids))
         for phrase in phrases:
@@ -102,7 +111,7 @@ class Tally:
         self.ids.append(document["id"])
 
     def merge_abbreviations(self) -> None:
-        """An unexplained abbreviation joins its long form, if the corpus gives it just one."""
+        """Count a bare abbreviation under its long form, if the corpus defines it in only one way."""
         meanings = defaultdict(set)
         for key, entry in self._entries.items():
             for short in entry.abbreviations:
@@ -115,11 +124,11 @@ class Tally:
                 self._entries[key].topics += bare.topics
 
     def group_names(self) -> list[str]:
-        """Numbers come first, in their order."""
+        """Return the groups' names: numbers in numeric order, and then the others alphabetically."""
         return sorted(self.groups, key=lambda name: (0, name.zfill(20)) if name.isdigit() else (1, name))
 
-    def _common(self, fewest: int) -> list[_Entry]:
-        common = (entry for entry in self._entries.values() if len(entry.documents) >= fewest)
+    def _common(self, min_documents: int) -> list[_Entry]:
+        common = (entry for entry in self._entries.values() if len(entry.documents) >= min_documents)
         return sorted(common, key=lambda entry: -len(entry.documents))
 
     def _counts(self, documents: set[int], total: int) -> Row:
@@ -128,18 +137,18 @@ class Tally:
     def _ids(self, documents: set[int]) -> Row:
         return {"ids": [self.ids[number] for number in sorted(documents)]}
 
-    def phrase_rows(self, fewest: int) -> list[Row]:
-        """The commonest first."""
+    def phrase_rows(self, min_documents: int) -> list[Row]:
+        """Return a row for each phrase that is in at least `min_documents` documents, the commonest first."""
         return [
             entry.columns() | self._counts(entry.documents, len(self.ids)) | self._ids(entry.documents)
-            for entry in self._common(fewest)
+            for entry in self._common(min_documents)
         ]
 
-    def group_rows(self, fewest: int) -> list[Row]:
-        """A row for each group and each phrase that it has, with the most telling first."""
-        rows, common, total = [], self._common(fewest), len(self.ids)
+    def group_rows(self, min_documents: int) -> list[Row]:
+        """Return a row for each group and each of its phrases, with a group's highest keyness first."""
+        rows, common, total = [], self._common(min_documents), len(self.ids)
         for name in self.group_names():
-            members, own = self.groups[name], list[Row]()
+            members, group_rows = self.groups[name], list[Row]()
             for entry in common:
                 if inside := entry.documents & members:
                     elsewhere = len(entry.documents) - len(inside)
@@ -149,6 +158,8 @@ class Tally:
                         "keyness": round(keyness(len(inside), len(members), len(entry.documents), total), 2),
                     }
                     counts = self._counts(inside, len(members))
-                    own.append({"group": name} | entry.columns() | counts | contrast | self._ids(inside))
-            rows += sorted(own, key=lambda row: -row["keyness"])
+                    group_rows.append(
+                        {"group": name} | entry.columns() | counts | contrast | self._ids(inside)
+                    )
+            rows += sorted(group_rows, key=lambda row: -row["keyness"])
         return rows

@@ -1,4 +1,4 @@
-"""The steps that work on each document by itself, and the count of their words."""
+"""Prepare the corpus: find candidates, embed the documents, count their words, and split them into blocks."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -14,10 +14,10 @@ from silversmith.infra.engine import SPAN, Device, Folder, Row, Shards, drop, ke
 from silversmith.infra.english import english
 from silversmith.infra.storage.digests import folder_digest
 from silversmith.loaded import keep_loaded
-from silversmith.models.keyphrases.candidates.constituency_parser import constituent_parser
-from silversmith.models.keyphrases.candidates.finder import NOT_ENGLISH, Finder
-from silversmith.models.keyphrases.inspect.blocks import Cutter
-from silversmith.models.keyphrases.inspect.static_embeddings import TableEncoder, starting_table
+from silversmith.models.keyphrases.candidates.constituency_parser import load_parser
+from silversmith.models.keyphrases.candidates.finder import NOT_ENGLISH, CandidateFinder
+from silversmith.models.keyphrases.inspect.blocks import BlockSplitter
+from silversmith.models.keyphrases.inspect.static_embeddings import StaticEncoder, idf_weighted_embeddings
 from silversmith.models.nn.inference import embed
 from silversmith.models.nn.pretrained import POOLER, Pretrained, pick_device
 from silversmith.models.text.idf import Idf
@@ -29,10 +29,11 @@ from silversmith.tasks.common.dataset.selection import first_of_each, select
 from silversmith.tasks.common.training.revisions import pin_encoder
 
 _IDF_WORDS = 500_000
-_TABLE_DOCUMENTS = 10_000
-_TABLE = "table.npy"
+_TOKEN_IDF_DOCUMENTS = 10_000
+_EMBEDDINGS_FILE = "table.npy"
 
-# `prose` is the text as the network reads it, and `candidates` are spans of that.
+# `prose` is the text without markup, which the network reads, and `candidates` are spans of the prose.
+# `topic` is the document's own label, and `topics` has the indices that `assign_topics` gives it.
 DOCUMENT = pa.schema(
     {
         **dict.fromkeys(("id", "text", "prose", "topic", "key"), pa.string()),
@@ -54,75 +55,88 @@ _BLOCK = pa.schema(
 
 @dataclass(frozen=True)
 class BlockEncoder:
-    """The model that an extractor starts from, and how a document is cut into blocks for it.
+    """The pretrained encoder that training starts from, and how documents are split into blocks for it.
 
-    With a `table`, that takes the place of the model's layers.
+    `static` is a folder of static embeddings. If it is set, they take the place of the transformer.
     """
 
     model: Pretrained
-    cutter: Cutter
-    table: Folder | None = None
+    splitter: BlockSplitter
+    static: Folder | None = None
 
     @classmethod
     def pinned(cls, name: str, max_length: int, overlap: int) -> "BlockEncoder":
-        return cls(pin_encoder(name, max_length), Cutter(max_length, overlap))
+        """Resolve the encoder's name to a fixed revision, and refuse a `max_length` that it cannot read."""
+        return cls(pin_encoder(name, max_length), BlockSplitter(max_length, overlap))
 
     def blocks(self, text: str, candidates: list[Span]) -> list[Row]:
-        return self.cutter.blocks(self.model.tokenizer(), text, candidates)
+        """Split a text into blocks of token ids, each with its share of the candidates."""
+        return self.splitter.split(self.model.tokenizer(), text, candidates)
 
-    def pieces(self, text: str) -> list[int]:
+    def token_ids(self, text: str) -> list[int]:
+        """Return the token ids of a whole text, without special tokens."""
         options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
         return self.model.tokenizer()(text, **options)["input_ids"]
 
     def load(self) -> Any:
-        if self.table:
-            return TableEncoder(torch.from_numpy(np.load(self.table.local() / _TABLE)))
+        """Load the static embeddings if there are any, and otherwise the transformer."""
+        if self.static:
+            return StaticEncoder(torch.from_numpy(np.load(self.static.local() / _EMBEDDINGS_FILE)))
         return self.model.network(AutoModel, unused=POOLER)
 
 
-def pinned_finder(candidates: str, parser: str) -> Finder:
-    """Refuses, before any work, a parser that cannot be loaded."""
+def pinned_finder(candidates: str, parser: str) -> CandidateFinder:
+    """Return the candidate finder. benepar's model is loaded now, so that a bad one is refused early."""
     if candidates != "benepar":
-        return Finder(candidates, parser)
-    return Finder(candidates, parser, folder_digest(constituent_parser(parser, "cpu").files))
+        return CandidateFinder(candidates, parser)
+    return CandidateFinder(candidates, parser, folder_digest(load_parser(parser, "cpu").files))
 
 
 @step.per_shard(DOCUMENT, "candidates")
-def find_candidates(documents: list[Row], finder: Finder, model: Pretrained, device: Device) -> Iterator[Row]:
+def find_candidates(
+    documents: list[Row], finder: CandidateFinder, model: Pretrained, device: Device
+) -> Iterator[Row]:
     """Find the spans of each English document that could be keyphrases."""
     texts = [document["text"] for document in documents]
-    found = finder.find(english(*finder.unneeded), model.tokenizer(), texts, device=device.type)
-    for document, one in zip(documents, found, strict=True):
-        if one.spans:
-            yield document | {"prose": one.read, "candidates": one.spans, "key": text_key(document["text"])}
+    found = finder.find(english(*finder.unused_components), model.tokenizer(), texts, device=device.type)
+    for document, candidates in zip(documents, found, strict=True):
+        if candidates.spans:
+            yield document | {
+                "prose": candidates.text,
+                "candidates": candidates.spans,
+                "key": text_key(document["text"]),
+            }
         else:
-            drop("not English" if one is NOT_ENGLISH else "no noun phrase")
+            drop("not English" if candidates is NOT_ENGLISH else "no noun phrase")
 
 
 @step("table")
-def make_table(documents: Shards, encoder: BlockEncoder) -> BlockEncoder:
-    """Weigh the model's input embeddings by how rare each piece is in the corpus."""
-    tokenizer, seen = encoder.model.tokenizer(), sample(documents.rows(["key", "prose"]), _TABLE_DOCUMENTS)
+def make_static_embeddings(documents: Shards, encoder: BlockEncoder) -> BlockEncoder:
+    """Make static embeddings from the encoder's input embeddings, weighted by each token's IDF."""
+    tokenizer, sampled = (
+        encoder.model.tokenizer(),
+        sample(documents.rows(["key", "prose"]), _TOKEN_IDF_DOCUMENTS),
+    )
     counts = np.zeros(len(tokenizer))
-    for document in seen:
-        counts[list(set(encoder.pieces(document["prose"])))] += 1
+    for document in sampled:
+        counts[list(set(encoder.token_ids(document["prose"])))] += 1
     embeddings = encoder.load().get_input_embeddings().weight.detach()
-    table = starting_table(embeddings, len(seen), counts, tokenizer.all_special_ids)
-    np.save((folder := new_folder()) / _TABLE, table.numpy())
-    return replace(encoder, table=keep_folder(folder))
+    table = idf_weighted_embeddings(embeddings, len(sampled), counts, tokenizer.all_special_ids)
+    np.save((folder := new_folder()) / _EMBEDDINGS_FILE, table.numpy())
+    return replace(encoder, static=keep_folder(folder))
 
 
 @keep_loaded()
-def _network(encoder: BlockEncoder, device: str) -> Any:
+def _loaded_encoder(encoder: BlockEncoder, device: str) -> Any:
     return encoder.load().to(pick_device(device)).eval()
 
 
 @step.per_shard(DOCUMENT, "embed")
 def embed_documents(documents: list[Row], encoder: BlockEncoder, device: Device) -> Iterator[Row]:
-    """Give each document a vector. A table reads all of it, and a transformer its first block."""
-    network, texts = _network(encoder, device.type), [document["prose"] for document in documents]
-    if encoder.table:
-        vectors = network.summed(list(map(encoder.pieces, texts)))
+    """Add each document's vector. Static embeddings read the whole text, and a transformer one block."""
+    network, texts = _loaded_encoder(encoder, device.type), [document["prose"] for document in documents]
+    if encoder.static:
+        vectors = network.embed(list(map(encoder.token_ids, texts)))
     else:
         vectors = embed(network, [encoder.blocks(text, [])[0]["ids"] for text in texts])
     for document, vector in zip(documents, vectors, strict=True):
@@ -130,26 +144,27 @@ def embed_documents(documents: list[Row], encoder: BlockEncoder, device: Device)
 
 
 def deduplicate(documents: Shards) -> Shards:
+    """Keep the first of any documents that differ only in case, spacing and punctuation."""
     return select.named("deduplicate")(documents, ("key",), first_of_each, "duplicate document")
 
 
-def few(documents: Shards) -> Shards:
-    """A sample that one process can read, which stands for a larger corpus."""
+def subsample(documents: Shards) -> Shards:
+    """Return all the documents, or a sample that one process can read if the corpus is larger than that."""
     return thin(documents, FEW_ROWS, "key")
 
 
 @step("idf")
 def count_words(documents: Shards) -> Folder:
-    """Count the documents that have each word."""
+    """Count the documents that contain each word, and save the counts as an `Idf`."""
     counts = Counter(key for row in documents.rows(["prose"]) for key in sorted(set(word_keys(row["prose"]))))
-    idf = Idf(documents.count, {key: n for key, n in counts.most_common(_IDF_WORDS) if n > 1})
+    idf = Idf(documents.count, {key: count for key, count in counts.most_common(_IDF_WORDS) if count > 1})
     idf.save(folder := new_folder())
     return keep_folder(folder)
 
 
 @step.per_shard(_BLOCK, "blocks")
-def cut_blocks(documents: list[Row], encoder: BlockEncoder) -> Iterator[Row]:
-    """Cut the training documents into blocks of word pieces."""
+def split_into_blocks(documents: list[Row], encoder: BlockEncoder) -> Iterator[Row]:
+    """Split the training documents into blocks of tokens, each labelled with its document's topics."""
     for document in documents:
         if document["split"] == "validation":
             drop("held back")

@@ -9,6 +9,7 @@ from typing import Any
 
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
+from silversmith.models.text.noun_phrases import PhraseFinder, phrase_key
 from silversmith.models.text.spans import Span, trim
 from silversmith.tasks.common.readers.fields import KEYPHRASES, Field, Unusable, as_text
 from silversmith.tasks.common.readers.file_types import PAGES, TEXTS
@@ -16,13 +17,13 @@ from silversmith.tasks.common.readers.files import File, open_text
 from silversmith.tasks.common.readers.formats.parsers import bounded_lines
 from silversmith.tasks.common.readers.records import Request, read_all
 
-_ESCAPES = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
-_SPLITS = re.compile(r"(?i)train(?:ing)?|dev|test|val(?:id(?:ation)?)?")
+_PTB_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
+_SPLIT_NAME = re.compile(r"(?i)train(?:ing)?|dev|test|val(?:id(?:ation)?)?")
 _BRAT_SPAN = re.compile(r"T\S*\t\S+ (\d+ \d+(?:;\d+ \d+)*)\t(.*)")
 
 
 def _as_topic(value: Any) -> str | None:
-    """Several labels at once are no topic that a softmax could learn."""
+    """Convert a cell to a topic's name. A cell with several labels gives None, since a softmax needs one."""
     value = value[0] if isinstance(value, list) and len(value) == 1 else value
     return None if isinstance(value, list | dict) else as_text(str(value)).strip()
 
@@ -33,7 +34,7 @@ _SPANS = Field("gold_spans", convert=list, required=False)
 
 @dataclass(frozen=True)
 class Gold:
-    """`spans` is None where the phrases came without offsets."""
+    """A document with its gold phrases and topic. `spans` is None if the phrases came without offsets."""
 
     id: str | int
     text: str
@@ -42,10 +43,17 @@ class Gold:
     spans: list[Span] | None
 
 
-def _scierc(raw: dict[str, Any]) -> dict[str, Any]:
-    """The text is the tokens with a space between them."""
+def gold_spans(document: Gold) -> list[Span]:
+    """Return the document's gold spans, or every occurrence of its gold phrases if they have no offsets."""
+    if document.spans is not None:
+        return document.spans
+    return [span for _, span in PhraseFinder(set(map(phrase_key, document.phrases))).find(document.text)]
+
+
+def _from_scierc(raw: dict[str, Any]) -> dict[str, Any]:
+    """Convert a SciERC record to a text, which is its tokens joined by spaces, and its entities' spans."""
     try:
-        tokens = [_ESCAPES.get(token, token) for sentence in raw["sentences"] for token in sentence]
+        tokens = [_PTB_BRACKETS.get(token, token) for sentence in raw["sentences"] for token in sentence]
         starts = [0, *accumulate(len(token) + 1 for token in tokens)]
         entities = [entity for sentence in raw.get("ner") or [] for entity in sentence]
         spans = [(starts[first], starts[last + 1] - 1) for first, last, *_ in entities]
@@ -58,15 +66,18 @@ def _scierc(raw: dict[str, Any]) -> dict[str, Any]:
         raise Unusable("its sentences or ner are not laid out as SciERC's") from None
 
 
-def _brat(file: File, text: str) -> list[Span] | None:
-    """A discontinuous span counts as one, from its first character to its last."""
-    notes = File(re.sub(r"(?i)\.txt$", ".ann", file.url), file.name)
-    if file.opener or notes.url == file.url or not storage.exists(notes.url):
+def _brat_spans(file: File, text: str) -> list[Span] | None:
+    """Return the spans in the brat .ann file beside a .txt file, or None if there is no such file.
+
+    A discontinuous span is read as one span from its first character to its last.
+    """
+    annotations = File(re.sub(r"(?i)\.txt$", ".ann", file.url), file.name)
+    if file.opener or annotations.url == file.url or not storage.exists(annotations.url):
         return None
-    with open_text(notes) as stream:
+    with open_text(annotations) as stream:
         lines = [
-            (n, line.rstrip("\r\n"))
-            for n, line in enumerate(bounded_lines(stream, notes), 1)
+            (number, line.rstrip("\r\n"))
+            for number, line in enumerate(bounded_lines(stream, annotations), 1)
             if line.startswith("T")
         ]
     parsed = []
@@ -75,10 +86,11 @@ def _brat(file: File, text: str) -> list[Span] | None:
         offsets = [int(offset) for offset in re.findall(r"\d+", match[1])] if match else []
         if not match or not offsets[0] < offsets[-1] <= len(text):
             raise SilversmithError(
-                f"{notes.shown}, line {number}: not a span of its text. Mend or remove it."
+                f"{annotations.shown}, line {number}: not a span of its text. Mend or remove it."
             )
         parsed.append((offsets[0], offsets[-1], match[2].split()))
-    # The offsets may date from before an editor turned the line ends into CRLF.
+    # The offsets may date from before an editor turned the line ends into CRLF. So they are read both with
+    # and without the carriage returns, and the reading that matches more of the quoted words wins.
     kept = [at for at, character in enumerate(f"{text} ") if character != "\r"]
     readings = [[(start, end) for start, end, _ in parsed]]
     if all(end < len(kept) for _, end, _ in parsed):
@@ -93,30 +105,32 @@ def _brat(file: File, text: str) -> list[Span] | None:
 
 
 def as_document(file: File, raw: Any) -> Any:
-    """A plain file's topic is the name of its folder."""
+    """Turn a plain file or a SciERC record into a row, and return any other record unchanged.
+
+    A plain file's topic is the name of its folder, unless that names a split such as "train".
+    """
     if isinstance(raw, str) and file.suffix in (*TEXTS, *PAGES):
         folder = file.shown.split("/")[-2]
-        return {"text": raw, "topic": None if _SPLITS.fullmatch(folder) else folder}
-    return _scierc(raw) if isinstance(raw, dict) and "sentences" in raw and "text" not in raw else raw
+        return {"text": raw, "topic": None if _SPLIT_NAME.fullmatch(folder) else folder}
+    return _from_scierc(raw) if isinstance(raw, dict) and "sentences" in raw and "text" not in raw else raw
 
 
 def _as_annotated(file: File, raw: Any) -> Any:
+    """Convert a record as `as_document` does, and add a plain file's brat spans."""
     document = as_document(file, raw)
-    return (
-        document | {"gold_spans": _brat(file, raw)}
-        if document is not raw and isinstance(raw, str)
-        else document
-    )
+    is_plain_file = isinstance(raw, str) and document is not raw
+    return document | {"gold_spans": _brat_spans(file, raw)} if is_plain_file else document
 
 
 def documents_of(request: Request) -> Request:
+    """Return the request, extended to read SciERC records and folders of topics."""
     return replace(request, adapt=as_document)
 
 
 def read_gold(
     inputs: Sequence[str], request: Request, topic: Field = TOPIC, keyphrases: Field = KEYPHRASES
 ) -> list[Gold]:
-    """Documents that have gold phrases, topics, or both."""
+    """Read documents that have gold phrases, topics, or both, and refuse an input that has neither."""
     more = (topic, keyphrases, _SPANS)
     gold = []
     for row in read_all(inputs, replace(request, fields=request.fields + more, adapt=_as_annotated)):

@@ -1,23 +1,30 @@
-"""The gold phrases that users have given, which stay with a model's name for all its later versions."""
+"""The gold documents that users give, which are kept with a registered model for all its later versions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import msgspec
 
+from silversmith.errors import SilversmithError
+from silversmith.infra.urls import redact
 from silversmith.tasks.common.dataset.holdout import text_key
+from silversmith.tasks.common.readers.records import Request, allowing_blank_texts
 from silversmith.tasks.common.registry.labels import load_labels, store_labels
-from silversmith.tasks.keyphrases.data.documents import Gold
+from silversmith.tasks.keyphrases.config import GoldInputs
+from silversmith.tasks.keyphrases.data.documents import Gold, gold_spans, read_gold
+
+MIN_LABELLED = 10
 
 
 def _not_among(documents: Sequence[Gold], others: Sequence[Gold]) -> list[Gold]:
+    """Return the `documents` whose text is not the text of any of the `others`."""
     keys = {text_key(other.text) for other in others}
     return [document for document in documents if text_key(document.text) not in keys]
 
 
 @dataclass(frozen=True)
 class GoldDocuments:
-    """The documents of --eval and those of --labelled."""
+    """The documents of --eval, which measure a model, and of --labelled, which the ranker learns from."""
 
     evaluation: Sequence[Gold] = ()
     labelled: Sequence[Gold] = ()
@@ -26,23 +33,53 @@ class GoldDocuments:
         return len(self.evaluation) + len(self.labelled)
 
     def updated(self, given: "GoldDocuments") -> "GoldDocuments":
-        """A document that is given again takes its later phrases."""
+        """Return these documents and the `given` ones. A given document replaces one with the same text."""
         return GoldDocuments(
             [*_not_among(self.evaluation, given.evaluation), *given.evaluation],
             [*_not_among(self.labelled, given.labelled), *given.labelled],
         )
 
     def unseen(self) -> list[Gold]:
-        """The documents of --eval that the ranker does not learn from."""
+        """Return the documents of --eval that are not in --labelled too."""
         return _not_among(self.evaluation, self.labelled)
 
 
+def _read_labelled(url: str, encoding: str | None) -> list[Gold]:
+    """Read the distinct documents of --labelled in whose text at least one gold phrase occurs."""
+    documents = read_gold([url], allowing_blank_texts(Request(encoding=encoding)))
+    by_key = {text_key(document.text): document for document in documents if gold_spans(document)}
+    if len(by_key) < MIN_LABELLED:
+        raise SilversmithError(
+            f"--labelled {redact(url)} has {len(by_key)} documents with a gold phrase in their text. "
+            f"Give at least {MIN_LABELLED}, and a hundred to be of use."
+        )
+    return list(by_key.values())
+
+
 def kept_gold(name: str) -> GoldDocuments:
-    """All that was given for earlier versions of this model."""
+    """Load the gold documents that were given for earlier versions of the registered model `name`."""
     return msgspec.convert(load_labels(name), GoldDocuments)
 
 
+def collect_gold(inputs: GoldInputs, name: str, encoding: str | None) -> tuple[GoldDocuments, int]:
+    """Read --eval and --labelled, and add the documents that are kept with the registered model `name`.
+
+    Returns all the gold documents, and the number of them that come from earlier runs.
+    """
+    given = GoldDocuments(
+        read_gold([inputs.eval], Request(encoding=encoding)) if inputs.eval else [],
+        _read_labelled(inputs.labelled, encoding) if inputs.labelled else [],
+    )
+    gold = given if inputs.forget_labels else kept_gold(name).updated(given)
+    return gold, len(gold) - len(given)
+
+
 def keep_gold(name: str, gold: GoldDocuments) -> None:
-    """Keep these with the registered model. Topics alone are left out, since each training has its own."""
-    annotated = {use: [each for each in documents if each.phrases] for use, documents in vars(gold).items()}
+    """Store the documents that have gold phrases with the registered model `name`.
+
+    A document that has only a topic is left out, since each training finds its own topics.
+    """
+    annotated = {
+        use: [document for document in documents if document.phrases] for use, documents in vars(gold).items()
+    }
     store_labels(name, annotated)

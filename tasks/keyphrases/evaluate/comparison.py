@@ -1,7 +1,9 @@
-"""What a new extractor and the champion are compared on."""
+"""Compare a new extractor with the champion, on gold phrases or on held-out documents' topics."""
 
 from dataclasses import asdict
 from typing import Any
+
+import msgspec
 
 from silversmith.infra.engine import Device, Shards, step, write_shards
 from silversmith.tasks.common.dataset.holdout import Split, sample
@@ -17,21 +19,18 @@ from silversmith.tasks.common.registry.validation import (
 from silversmith.tasks.common.training.trainer import all_cores
 from silversmith.tasks.keyphrases.data.documents import Gold
 from silversmith.tasks.keyphrases.evaluate import evaluation
-from silversmith.tasks.keyphrases.train.inspect import measure_topics
 
-_MOST_DOCUMENTS = 500
+_MAX_DOCUMENTS = 500
 
 
 @step("compare")
 def gold_f1(documents: Shards, context: dict[str, Any], model: SharedModel, device: Device) -> float | None:
-    """Mean span F1, or topic F1 if the gold documents have topics alone."""
+    """Return a model's mean span F1 on gold documents, or its topic F1 if they have only topics.
+
+    The result is None if the documents have neither phrases nor any of the model's topics.
+    """
     extractor = model.load(device)
-    gold = [
-        Gold(
-            row["id"], row["text"], row["topic"], row["phrases"], row["spans"] and [*map(tuple, row["spans"])]
-        )
-        for row in rows_of(documents)
-    ]
+    gold = msgspec.convert(rows_of(documents), list[Gold])
     if not any(document.phrases or document.topic in extractor.topics for document in gold):
         return None
     with all_cores():
@@ -41,11 +40,11 @@ def gold_f1(documents: Shards, context: dict[str, Any], model: SharedModel, devi
 
 @step("compare")
 def topic_f1(documents: Shards, context: dict[str, Any], model: SharedModel, device: Device) -> float | None:
-    """Topic F1 cannot compare models that have different topics."""
+    """Return a model's topic F1, or None if its topics are not those that label the documents."""
     if (extractor := model.load(device)).topics != context["topics"]:
         return None
     with all_cores():
-        return measure_topics(extractor, rows_of(documents))
+        return evaluation.measure_topics(extractor, rows_of(documents))
 
 
 _ON_GOLD = Measure("gold_f1", "F1", "documents of --eval", gold_f1)
@@ -54,17 +53,18 @@ _ON_TOPICS = Measure("topic_f1", "topic F1", "held-out documents", topic_f1)
 
 @step("validation set")
 def _held_out_documents(documents: Shards, split: Split) -> Shards:
-    rows = sample((row for row in documents.rows() if split.holds_back(row["key"])), _MOST_DOCUMENTS)
+    """Sample the held-out documents, and keep the prose and topics of each."""
+    rows = sample((row for row in documents.rows() if split.holds_back(row["key"])), _MAX_DOCUMENTS)
     labelled = ({name: row[name] for name in ("prose", "topics")} for row in rows)
     return write_shards(as_table(labelled, (split.draw(row["key"]) for row in rows)))
 
 
 def comparison(
-    gold: list[Gold] | None, documents: Shards, topics: list[str], split: Split, device: Device
+    gold: list[Gold], documents: Shards, topics: list[str], split: Split, device: Device
 ) -> Comparison:
-    """On the gold documents if there are any, and else on the topics of held-out ones."""
+    """Describe how to compare versions: on the gold documents if any, or else on held-out topics."""
     if gold:
-        own = ValidationSet(_ON_GOLD, shared(as_table(map(asdict, gold))))
+        validation = ValidationSet(_ON_GOLD, shared(as_table(map(asdict, gold))))
     else:
-        own = ValidationSet(_ON_TOPICS, _held_out_documents(documents, split), {"topics": topics})
-    return Comparison(own, (_ON_GOLD, _ON_TOPICS), device)
+        validation = ValidationSet(_ON_TOPICS, _held_out_documents(documents, split), {"topics": topics})
+    return Comparison(validation, (_ON_GOLD, _ON_TOPICS), device)

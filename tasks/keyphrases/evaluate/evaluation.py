@@ -9,64 +9,74 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from silversmith.errors import SilversmithError
-from silversmith.infra.engine import report_progress
+from silversmith.infra.engine import Row, report_progress
 from silversmith.models.keyphrases.extractor import Extractor
 from silversmith.models.keyphrases.ranking.ranker import Analysis, Keyphrase, Ranker
-from silversmith.models.keyphrases.ranking.weights import UNTRAINED
+from silversmith.models.keyphrases.ranking.weights import FIXED_WEIGHTS
 from silversmith.tasks.keyphrases.data.documents import Gold
-from silversmith.tasks.keyphrases.evaluate.metrics import CUTS, Ranking, phrase_f1, span_f1
+from silversmith.tasks.keyphrases.evaluate.metrics import CUTOFFS, phrase_f1, span_f1
 
+# The shares of the phrases that the search for a threshold tries to select.
 _SHARES = np.linspace(0.05, 1, 20)
+# F1@k merges phrases with the same stems, so it is given more than k phrases.
+_RANKED = 2 * max(CUTOFFS)
+
+# Each document's keyphrases, best first.
+Rankings = Sequence[Sequence[Keyphrase]]
 
 
 def topic_f1(truth: Sequence[Collection[Any]], predicted: Sequence[Collection[Any]]) -> float:
-    """The topics' F1, weighted by how many documents each has."""
-    marks = MultiLabelBinarizer().fit([*truth, *predicted])
-    # A spare column keeps a single topic from being read as a binary target.
-    pair = (np.pad(marks.transform(side), [(0, 0), (0, 1)]) for side in (truth, predicted))
+    """Return the mean of the topics' F1, weighted by the number of documents that have each topic."""
+    binarizer = MultiLabelBinarizer().fit([*truth, *predicted])
+    # A spare column keeps scikit-learn from reading a single topic as a binary target.
+    pair = (np.pad(binarizer.transform(side), [(0, 0), (0, 1)]) for side in (truth, predicted))
     return float(f1_score(*pair, average="weighted", zero_division=0))
 
 
-def _plain(phrases: Sequence[Keyphrase]) -> Ranking:
-    return [(phrase.text, phrase.spans) for phrase in phrases]
+def measure_topics(extractor: Extractor, documents: Sequence[Row]) -> float:
+    """Return the extractor's `topic_f1` on rows that have `prose` and `topics`."""
+    predicted = extractor.predict_topics([document["prose"] for document in documents])
+    return topic_f1([document["topics"] for document in documents], predicted)
 
 
-def _ranked_by(analysis: Analysis, scores: np.ndarray, count: int | None) -> Ranking:
-    best = np.argsort(-scores, kind="stable")[:count].tolist()
-    return _plain(analysis.keyphrases(best, scores, np.zeros(len(scores), int)))
+def _pairs(rankings: Rankings) -> list[list[tuple[str, Any]]]:
+    """Reduce each keyphrase to its text and spans, as the metrics take it."""
+    return [[(phrase.text, phrase.spans) for phrase in ranking] for ranking in rankings]
 
 
-def measure(gold: Sequence[Gold], selected: Sequence[Ranking], best: Sequence[Ranking]) -> dict[str, float]:
-    """Span-level F1 is of the selected phrases, and F1 at k of the best k, selected or not."""
-    return (
-        span_f1(gold, selected)
-        | phrase_f1(gold, best)
-        | {"phrases": float(np.mean(list(map(len, selected))))}
-    )
+def measure(gold: Sequence[Gold], selected: Rankings, best: Rankings) -> dict[str, float]:
+    """Return the span F1 and the mean number of the `selected` phrases, and F1@k of the `best` phrases."""
+    phrases = float(np.mean(list(map(len, selected))))
+    return span_f1(gold, _pairs(selected)) | phrase_f1(gold, _pairs(best)) | {"phrases": phrases}
 
 
 def measure_ranker(ranker: Ranker, analyses: Sequence[Analysis], gold: Sequence[Gold]) -> dict[str, float]:
-    selected, best = ([_plain(ranker.select(one, k)) for one in analyses] for k in (None, 2 * max(CUTS)))
-    return measure(gold, selected, best)
+    """Return the figures of `measure` for the phrases that the ranker selects from the analyses."""
+    selected = [ranker.select(analysis) for analysis in analyses]
+    return measure(gold, selected, [ranker.select(analysis, _RANKED) for analysis in analyses])
 
 
 def _annotated(analyses: Sequence[Analysis], gold: Sequence[Gold]) -> tuple[list[Analysis], list[Gold]]:
-    """A document with no gold phrase at all has not been annotated."""
-    return [one for one, d in zip(analyses, gold, strict=True) if d.phrases], [d for d in gold if d.phrases]
+    """Leave out the documents that have no gold phrase, since nobody has annotated them."""
+    return (
+        [analysis for analysis, document in zip(analyses, gold, strict=True) if document.phrases],
+        [document for document in gold if document.phrases],
+    )
 
 
-def tuned(ranker: Ranker, analyses: Sequence[Analysis], gold: Sequence[Gold]) -> Ranker:
-    """The ranker, with the threshold that gives the best mean span F1."""
+def tune_threshold(ranker: Ranker, analyses: Sequence[Analysis], gold: Sequence[Gold]) -> Ranker:
+    """Return a copy of the ranker with the threshold that gives the best mean span F1 on `gold`."""
     analyses, gold = _annotated(analyses, gold)
     if not len(sums := np.concatenate([[], *map(ranker.sums, analyses)])):
         return ranker
-    choices = [replace(ranker, threshold=float(cut) - 1e-9) for cut in np.quantile(sums, 1 - _SHARES)]
-    return max(choices, key=lambda one: span_f1(gold, [_plain(one.select(a)) for a in analyses])["mean_f1"])
+    trials = [replace(ranker, threshold=float(cut) - 1e-9) for cut in np.quantile(sums, 1 - _SHARES)]
+    return max(trials, key=lambda trial: span_f1(gold, _pairs(list(map(trial.select, analyses))))["mean_f1"])
 
 
 def analyse(
     extractor: Extractor, gold: Sequence[Gold], progress: Callable[[float], None] = report_progress
 ) -> list[Analysis]:
+    """Analyse the gold documents' texts, and call `progress` with the share that is done."""
     analyses = []
     for analysis in extractor.analyse(document.text for document in gold):
         analyses.append(analysis)
@@ -75,36 +85,61 @@ def analyse(
     return analyses
 
 
+def _ranked_by(analysis: Analysis, scores: np.ndarray, count: int | None) -> list[Keyphrase]:
+    """Return the `count` phrases with the highest scores. Ties keep the order of the text."""
+    best = np.argsort(-scores, kind="stable")[:count].tolist()
+    return analysis.keyphrases(best, scores, np.zeros(len(scores), int))
+
+
+def _best_by_tf_idf(analysis: Analysis, count: int) -> list[Keyphrase]:
+    # The features are log(1 + IDF) and log(TF).
+    tf_idf = np.expm1(analysis.features["idf"]) * np.exp(analysis.features["frequency"])
+    return _ranked_by(analysis, tf_idf, count)
+
+
 def _baselines(
     extractor: Extractor, analyses: Sequence[Analysis], gold: Sequence[Gold], phrases: float
 ) -> dict[str, Any]:
-    """Each but the first gives as many `phrases` to a document as the model does, on average."""
-    start = replace(extractor, scorer=None, ranker=Ranker(extractor.ranker.relevance, UNTRAINED["table"]))
+    """Measure keeping all candidates, TF-IDF, and for a learned ranker the fixed weights ("untrained").
+
+    `phrases` is the mean number that the model selects in a document, and the last two baselines select as
+    many. The result's "kept" is the share of the candidates that this is.
+    """
+    fixed = Ranker(extractor.ranker.relevance, FIXED_WEIGHTS["table"])
     if extractor.scorer:
-        analyses = analyse(start, gold, lambda share: None)
-    every = [_ranked_by(one, np.zeros(len(one.phrases)), None) for one in analyses]
-    tf_idf = [(one, np.expm1(one.signals["idf"]) * np.exp(one.signals["frequency"])) for one in analyses]
-    counts = (max(round(phrases), 1), 2 * max(CUTS))
+        analyses = analyse(replace(extractor, scorer=None, ranker=fixed), gold, lambda share: None)
+    every = [_ranked_by(analysis, np.zeros(len(analysis.phrases)), None) for analysis in analyses]
     result = {
         "all_candidates": measure(gold, every, every),
-        "tf_idf": measure(gold, *([_ranked_by(*scored, k) for scored in tf_idf] for k in counts)),
+        "tf_idf": measure(
+            gold,
+            [_best_by_tf_idf(analysis, max(round(phrases), 1)) for analysis in analyses],
+            [_best_by_tf_idf(analysis, _RANKED) for analysis in analyses],
+        ),
     }
     kept = phrases / (result["all_candidates"]["phrases"] or 1)
     if extractor.scorer:
-        result["untrained"] = measure_ranker(start.ranker.calibrated(analyses, kept), analyses, gold)
+        result["untrained"] = measure_ranker(fixed.calibrated(analyses, kept), analyses, gold)
     return result | {"kept": kept}
 
 
 def evaluate(extractor: Extractor, analyses: Sequence[Analysis], gold: Sequence[Gold]) -> dict[str, Any]:
+    """Return the figures that `keyphrases evaluate --json` prints.
+
+    Phrases are measured on the documents that have gold phrases, and topics on those that have a topic.
+    """
     result: dict[str, Any] = {"documents": len(gold)}
-    labelled = [([d.topic], one.topics) for d, one in zip(gold, analyses, strict=True) if d.topic is not None]
+    topics = [
+        ([document.topic], analysis.topics)
+        for document, analysis in zip(gold, analyses, strict=True)
+        if document.topic is not None
+    ]
     analyses, gold = _annotated(analyses, gold)
     if gold:
-        result["annotated"] = len(gold)
-        result["model"] = ours = measure_ranker(extractor.ranker, analyses, gold)
-        result |= _baselines(extractor, analyses, gold, ours["phrases"])
-    if any(truth[0] in extractor.topics for truth, _ in labelled):
-        result["topic_f1"] = topic_f1(*zip(*labelled, strict=True))
+        result |= {"annotated": len(gold), "model": measure_ranker(extractor.ranker, analyses, gold)}
+        result |= _baselines(extractor, analyses, gold, result["model"]["phrases"])
+    if any(truth[0] in extractor.topics for truth, _ in topics):
+        result["topic_f1"] = topic_f1(*zip(*topics, strict=True))
     elif "model" not in result:
         raise SilversmithError(
             "These documents have no gold phrases, and their topics are not the model's "

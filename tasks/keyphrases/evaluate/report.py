@@ -1,4 +1,4 @@
-"""The extractor's results as tables and highlighted examples."""
+"""Present a training's or an evaluation's results as tables, charts and highlighted examples."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -23,13 +23,14 @@ from silversmith.tasks.common.reports.report import (
 
 if TYPE_CHECKING:
     from silversmith.tasks.keyphrases.data.user_labels import GoldDocuments
-    from silversmith.tasks.keyphrases.train.inspect import Calibrated, TrainedTopics
-    from silversmith.tasks.keyphrases.train.ranker import Learned
+    from silversmith.tasks.keyphrases.train.calibration import Calibrated
+    from silversmith.tasks.keyphrases.train.inspect import TrainedNetwork
+    from silversmith.tasks.keyphrases.train.ranker import LearnedRanker
     from silversmith.tasks.keyphrases.train.topics import Topics
 
 _SYSTEMS = {
     "model": "Model",
-    "untrained": "Untrained start",
+    "untrained": "Fixed weights",
     "all_candidates": "All candidates",
     "tf_idf": "TF-IDF",
 }
@@ -42,7 +43,7 @@ _MEASURES = {
     "f1_at_15": "F1@15",
 }
 _LABELS = {
-    "likeness": "The encoder finds it like its document",
+    "likeness": "It is similar to its document, by the sentence encoder",
     "repetition": "Its words are repeated",
     "abbreviation": "It is defined with an abbreviation",
     "recurrence": "It has several words, and recurs",
@@ -53,22 +54,25 @@ _SOURCES = {"labels": "the documents' own labels", "kmeans": "k-means", "corex":
 
 
 def evaluation_table(title: str, result: Mapping[str, Any], note: str = "") -> Table:
-    rows, systems = [], [who for who in _SYSTEMS if who in result or who == "model"]
+    """Lay out the result of `evaluation.evaluate`, with a column for the model and for each baseline."""
+    rows, systems = [], [system for system in _SYSTEMS if system in result or system == "model"]
     documents = counted(result["documents"], "document")
     note = f"{documents}, {result.get('annotated', 0):,} annotated. {note}".strip()
     if "model" in result:
         rows += [
-            [label, *(percent(result[who][name]) for who in systems)] for name, label in _MEASURES.items()
+            [label, *(percent(result[system][name]) for system in systems)]
+            for name, label in _MEASURES.items()
         ]
-        rows.append(["Phrases a document", *(f"{result[who]['phrases']:.1f}" for who in systems)])
+        rows.append(["Phrases a document", *(f"{result[system]['phrases']:.1f}" for system in systems)])
         kept = {"model": percent(result["kept"]), "all_candidates": "100.0"}
-        rows.append(["Candidates kept %", *(kept.get(who, "–") for who in systems)])
+        rows.append(["Candidates kept %", *(kept.get(system, "–") for system in systems)])
     if "topic_f1" in result:
         rows.append(["Weighted topic F1", percent(result["topic_f1"]), *"–" * (len(systems) - 1)])
-    return Table(title, ["Measure", *(_SYSTEMS[who] for who in systems)], rows, note)
+    return Table(title, ["Measure", *(_SYSTEMS[system] for system in systems)], rows, note)
 
 
-def _topic_table(topics: "Topics", kept: list[int], trained: "TrainedTopics") -> Table:
+def _topic_table(topics: "Topics", kept: list[int], trained: "TrainedNetwork") -> Table:
+    """List each topic with its share of the documents and its most distinctive words."""
     rows = [
         [name + " (dropped)" * (number not in kept), percent(share), ", ".join(words)]
         for number, (name, share, words) in enumerate(
@@ -76,8 +80,8 @@ def _topic_table(topics: "Topics", kept: list[int], trained: "TrainedTopics") ->
         )
     ]
     note = (
-        f"Weighted topic F1 on held-back documents: {percent(trained.history.best_score)}, "
-        f"against {percent(trained.trivial_f1)} for one answer to all. "
+        f"Weighted topic F1 on held-out documents: {percent(trained.history.best_score)}, "
+        f"against {percent(trained.trivial_f1)} for giving every document the same answer. "
         "--drop-topics leaves junk topics out."
     )
     return Table(
@@ -86,37 +90,44 @@ def _topic_table(topics: "Topics", kept: list[int], trained: "TrainedTopics") ->
 
 
 def _evaluation_metrics(result: Mapping[str, Any]) -> dict[str, float]:
-    prefixes = {who: "eval" if who == "model" else f"eval_{who}" for who in _SYSTEMS}
+    """Flatten an evaluation into metrics with names such as "eval_mean_f1" and "eval_tf_idf_mean_f1"."""
+    prefixes = {system: "eval" if system == "model" else f"eval_{system}" for system in _SYSTEMS}
     metrics = {
         f"{prefix}_{name}": value
-        for who, prefix in prefixes.items()
-        for name, value in result.get(who, {}).items()
+        for system, prefix in prefixes.items()
+        for name, value in result.get(system, {}).items()
     }
     return metrics | {f"eval_{name}": result[name] for name in ("kept", "topic_f1") if name in result}
 
 
-def _ranker_table(learned: "Learned") -> Table:
+def _ranker_table(learned: "LearnedRanker") -> Table:
+    """List how well the ranker predicts each silver label on held-out documents."""
     rows = [[_LABELS[name], f"{value:.2f}"] for name, value in learned.correlations.items()]
-    note = (
-        f"Fitted on {learned.phrases:,} phrases, and measured on those of held-back documents. Chance is 0."
-    )
-    if learned.marked_f1 is not None:
+    note = f"Fitted on {learned.phrases:,} phrases, and measured on those of held-out documents. Chance is 0."
+    if learned.supervised_f1 is not None:
         note += (
             f" It then learned from {learned.labelled:,} documents of --labelled. "
-            f"Mean span F1 on the fifth that set the threshold: {percent(learned.marked_f1)}."
+            f"Mean span F1 on the fifth that set the threshold: {percent(learned.supervised_f1)}."
         )
     return Table("Silver labels that the ranker learned", ["Label", "Correlation"], rows, note)
 
 
-def _conclusion(trained: "TrainedTopics", learned: "Learned | None", result: Mapping[str, Any]) -> Conclusion:
+def _conclusion(
+    trained: "TrainedNetwork", learned: "LearnedRanker | None", result: Mapping[str, Any]
+) -> Conclusion:
+    """Set the model beside its baselines: first on gold phrases, if there are any, and then on topics."""
     history = trained.history
-    others = {UNTRAINED: history.validation[0], "one answer for all": trained.trivial_f1}
-    standings = [Standing("topic F1", trained.held_back, "held-back documents", history.best_score, others)]
-    # The silver ranker is fitted in one go, and owes little to the steps of the topics' training.
+    others = {UNTRAINED: history.validation[0], "a constant answer": trained.trivial_f1}
+    standings = [Standing("topic F1", trained.held_out, "held-out documents", history.best_score, others)]
+    # The silver ranker depends little on the topic network, so only a very short training is worth a warning.
     warnings = if_short(history, "The topics' training") if learned else training_warnings(history)
     if "model" in result:
-        names = {"untrained": UNTRAINED, "tf_idf": "TF-IDF", "all_candidates": "keeping every candidate"}
-        others = {name: result[who]["mean_f1"] for who, name in names.items() if who in result}
+        names = {
+            "untrained": "the ranker with fixed weights",
+            "tf_idf": "TF-IDF",
+            "all_candidates": "keeping every candidate",
+        }
+        others = {name: result[system]["mean_f1"] for system, name in names.items() if system in result}
         gold = (result["annotated"], "documents with gold phrases")
         standings.insert(0, Standing("mean span F1", *gold, result["model"]["mean_f1"], others))
     else:
@@ -130,10 +141,11 @@ def _conclusion(trained: "TrainedTopics", learned: "Learned | None", result: Map
 def training_report(
     topics: "Topics",
     kept: list[int],
-    trained: "TrainedTopics",
-    learned: "Learned | None",
+    trained: "TrainedNetwork",
+    learned: "LearnedRanker | None",
     calibrated: "Calibrated",
 ) -> Report:
+    """Assemble the report of a training run. `learned` is None if the ranker has fixed weights."""
     history = trained.history
     tables = [_topic_table(topics, kept, trained), history_table(history)]
     tables += [_ranker_table(learned)] if learned else []
@@ -143,10 +155,10 @@ def training_report(
     return Report(
         "Keyphrase extractor training",
         tables,
-        history_curves(history, "Topic F1 on held-back documents"),
+        history_curves(history, "Topic F1 on held-out documents"),
         {
             "Documents from the corpus": [
-                phrase_example(one["text"], one, BEST) for one in calibrated.examples
+                phrase_example(row["text"], row, BEST) for row in calibrated.examples
             ]
         },
         metrics={
@@ -159,10 +171,10 @@ def training_report(
     )
 
 
-def with_gold_notes(report: Report, gold: "GoldDocuments", given: int, learns_labels: bool) -> Report:
-    """Say which gold documents came from earlier runs, beyond the `given` number, and which went unused."""
+def with_gold_notes(report: Report, gold: "GoldDocuments", earlier: int, learns_labels: bool) -> Report:
+    """Add notes on the gold documents: that `earlier` of them came from earlier runs, and any unused."""
     lines, warnings = list(report.conclusion.lines), list(report.conclusion.warnings)
-    if earlier := len(gold) - given:
+    if earlier:
         lines.append(f"Gold documents kept from earlier runs: {earlier:,}. --forget-labels drops them.")
     if seen := len(gold.evaluation) - len(gold.unseen()):
         warnings.append(f"Documents of --eval that are left out, since --labelled has them too: {seen:,}.")

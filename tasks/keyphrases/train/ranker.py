@@ -1,4 +1,4 @@
-"""Learn the ranker: from the corpus's silver labels, and from gold phrases if the user gives any."""
+"""Train the silver ranker on a corpus's own labels, and the supervised ranker on a user's gold phrases."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -15,198 +15,201 @@ from silversmith.infra.engine import (
     Row,
     Shards,
     count_input,
-    keep_folder,
-    new_folder,
     report_progress,
     step,
 )
-from silversmith.infra.urls import redact
-from silversmith.models.input_checks import in_chunks
 from silversmith.models.keyphrases.candidates.finder import TermCandidates
-from silversmith.models.keyphrases.extractor import Extractor, load_extractor, save_extractor
-from silversmith.models.keyphrases.ranking.features import Description
+from silversmith.models.keyphrases.extractor import Extractor, load_extractor
+from silversmith.models.keyphrases.ranking.features import PhraseFeatures
 from silversmith.models.keyphrases.ranking.ranker import Ranker
 from silversmith.models.keyphrases.ranking.scorer import Scorer
 from silversmith.models.keyphrases.ranking.silver_labels import (
     LABELS,
-    Expectations,
-    fit_expectations,
+    SilverRegressor,
+    fit_silver_regressor,
     silver_labels,
 )
-from silversmith.models.keyphrases.ranking.supervised import Runs, fit_marker
+from silversmith.models.keyphrases.ranking.supervised import SpanInputs, fit_span_classifier
 from silversmith.models.keyphrases.ranking.weights import ALWAYS_SELECTED
 from silversmith.models.nn.sentence_encoder import SentenceEncoder
 from silversmith.models.text.noun_phrases import phrase_key
 from silversmith.tasks.common.dataset.holdout import on_side, sample, text_key
-from silversmith.tasks.common.readers.records import Request, allowing_blank_texts
 from silversmith.tasks.common.training.trainer import all_cores
 from silversmith.tasks.keyphrases.config import RankerLearning
 from silversmith.tasks.keyphrases.data.corpus import BlockEncoder
-from silversmith.tasks.keyphrases.data.documents import Gold, read_gold
+from silversmith.tasks.keyphrases.data.documents import Gold, gold_spans
+from silversmith.tasks.keyphrases.data.user_labels import MIN_LABELLED
 from silversmith.tasks.keyphrases.evaluate import evaluation
-from silversmith.tasks.keyphrases.evaluate.metrics import gold_spans
+from silversmith.tasks.keyphrases.train.inspect import store_extractor
 
-_MOST_DOCUMENTS = 10_000
-_PHRASES_A_DOCUMENT = 150
+_MAX_DOCUMENTS = 10_000
+_PHRASES_PER_DOCUMENT = 150
 _TEACHER_DOCUMENTS = 100
-_FEWEST_LABELLED = 10
-# The marker holds 4 kB for each run, and a text has about a run for every six characters.
+_CHUNK_DOCUMENTS = 16
+# The span classifier's inputs take 4 kB for each run, and a text has about one run for every six characters.
 _LABELLED_CHARACTERS = 3_000_000
 
-SilverPhrases = tuple[Description, np.ndarray]
+# One document's phrases: their features, and their silver labels.
+SilverPhrases = tuple[PhraseFeatures, np.ndarray]
 
 
 class _Document(NamedTuple):
+    """A document's prose, with the text and the features of each of its distinct phrases."""
+
     prose: str
     names: list[str]
-    phrases: Description
+    phrases: PhraseFeatures
 
 
 @dataclass(frozen=True)
-class Learned:
-    """`correlations` are those of each silver label with the ranker's guess, on held-back documents."""
+class LearnedRanker:
+    """An extractor with a learned ranker, and the figures that the report gives for it.
+
+    Attributes:
+        model: The saved extractor.
+        phrases: The number of phrases that the silver ranker learned from.
+        correlations: The correlation of each silver label with its prediction, on held-out documents.
+        labelled: The number of documents that the supervised ranker learned from.
+        supervised_f1: The supervised ranker's mean span F1 on the documents that set its threshold.
+    """
 
     model: Folder
     phrases: int
     correlations: dict[str, float]
     labelled: int = 0
-    marked_f1: float | None = None
-
-
-def _saved(extractor: Extractor) -> Folder:
-    save_extractor(extractor, folder := new_folder())
-    return keep_folder(folder)
+    supervised_f1: float | None = None
 
 
 def _with_relevance(
     extractor: Extractor, texts: Sequence[str], with_variants: bool = False
 ) -> Iterator[tuple[int, TermCandidates, np.ndarray]]:
-    """The number of each text that has candidates, with them and their relevance."""
-    done = 0
-    for chunk in in_chunks(texts, 16):
-        found = extractor.finder.find(extractor.nlp, extractor.tokenizer, chunk, with_variants)
-        scored = extractor.topic_scores([one.read for one in found], [one.spans for one in found])
-        for number, (one, scores) in enumerate(zip(found, scored, strict=True), done):
-            if isinstance(one, TermCandidates) and one.runs:
-                yield number, one, extractor.relevance(scores, len(one.runs))
-        done += len(chunk)
+    """Yield (index, candidates, their relevance) for each text that has candidates."""
+    chunks = extractor.scored_chunks(texts, _CHUNK_DOCUMENTS, with_variants)
+    pairs = (pair for found, scored in chunks for pair in zip(found, scored, strict=True))
+    for index, (candidates, scores) in enumerate(pairs):
+        if isinstance(candidates, TermCandidates) and candidates.runs:
+            yield index, candidates, extractor.relevance(scores, len(candidates.runs))
 
 
-def _described(extractor: Extractor, documents: Sequence[Row], most: int) -> Iterator[_Document]:
-    """Documents, until they have `most` phrases. A long one gives only some, evenly spread."""
-    describer, count = extractor.describer(), 0
+def _with_features(extractor: Extractor, documents: Sequence[Row], max_phrases: int) -> Iterator[_Document]:
+    """Yield documents with their phrases' features, until they have `max_phrases` phrases in all.
+
+    A long document contributes an evenly spaced sample of its phrases.
+    """
+    featurizer, count = extractor.featurizer(), 0
     for _, found, relevance in _with_relevance(extractor, [document["text"] for document in documents]):
         grouped = found.phrases(range(len(found.runs)))
-        grouped = grouped[:: math.ceil(len(grouped) / _PHRASES_A_DOCUMENT)]
-        phrases = describer.describe(found.terms, found.runs, relevance).rows([own[0] for _, own in grouped])
-        yield _Document(found.read, [phrase.name for phrase, _ in grouped], phrases)
-        if (count := count + len(grouped)) >= most:
+        grouped = grouped[:: math.ceil(len(grouped) / _PHRASES_PER_DOCUMENT)]
+        phrases = featurizer.features(found.terms, found.runs, relevance).rows(
+            [mentions[0] for _, mentions in grouped]
+        )
+        yield _Document(found.text, [phrase.name for phrase, _ in grouped], phrases)
+        if (count := count + len(grouped)) >= max_phrases:
             return
 
 
 def _with_labels(documents: Iterator[_Document], teacher: SentenceEncoder) -> Iterator[SilverPhrases]:
-    """The teacher reads each document's first block, and each phrase as a query for it."""
+    """Yield each document's phrase features with their silver labels.
+
+    For the label "likeness", the `teacher` encodes the document's first block, and each phrase as a query.
+    """
     while chunk := list(islice(documents, _TEACHER_DOCUMENTS)):
         names = sorted({name for document in chunk for name in document.names})
-        of_name = dict(zip(names, teacher.vectors(names, "query"), strict=True))
+        phrase_vectors = dict(zip(names, teacher.vectors(names, "query"), strict=True))
         vectors = teacher.vectors([document.prose for document in chunk], "document")
         for document, vector in zip(chunk, vectors, strict=True):
-            likeness = np.array([of_name[name] for name in document.names]) @ vector
+            likeness = np.array([phrase_vectors[name] for name in document.names]) @ vector
             yield document.phrases, silver_labels(document.phrases, likeness)
 
 
-def _correlations(expectations: Expectations, examples: Sequence[SilverPhrases]) -> dict[str, float]:
-    """A label that never varies has none."""
-    guesses = np.hstack([[*expectations.of(phrases).values()] for phrases, _ in examples])
+def _correlations(regressor: SilverRegressor, examples: Sequence[SilverPhrases]) -> dict[str, float]:
+    """Return the correlation of each label with its prediction, leaving out any that is constant."""
+    predictions = np.hstack([[*regressor.predict(phrases).values()] for phrases, _ in examples])
     labels = np.concatenate([labels for _, labels in examples]).T
     return {
-        name: round(float(np.corrcoef(guess, label)[0, 1]), 4)
-        for name, guess, label in zip(LABELS, guesses, labels, strict=True)
-        if np.ptp(guess) and np.ptp(label)
+        name: round(float(np.corrcoef(predicted, label)[0, 1]), 4)
+        for name, predicted, label in zip(LABELS, predictions, labels, strict=True)
+        if np.ptp(predicted) and np.ptp(label)
     }
 
 
 @step("silver ranker")
-def learn_ranker(
+def train_silver_ranker(
     model: Folder, documents: Shards, encoder: BlockEncoder, settings: RankerLearning, device: Device
-) -> Learned:
-    """Label the corpus's phrases by how its documents use them, and learn to expect those labels."""
-    extractor, most = load_extractor(model.local(), device.type), settings.silver_phrases
-    teacher = SentenceEncoder(encoder.model, encoder.cutter.max_length, device.type)
-    training, held_back = (
-        sample(on_side(documents, side), _MOST_DOCUMENTS) for side in ("train", "validation")
+) -> LearnedRanker:
+    """Label the corpus's phrases by how its documents use them, and learn to predict those labels."""
+    extractor, max_phrases = load_extractor(model.local(), device.type), settings.silver_phrases
+    teacher = SentenceEncoder(encoder.model, encoder.splitter.max_length, device.type)
+    training, held_out = (
+        sample(on_side(documents, side), _MAX_DOCUMENTS) for side in ("train", "validation")
     )
     examples, phrases = [], 0
     with all_cores():
-        for example in _with_labels(_described(extractor, training, most), teacher):
+        for example in _with_labels(_with_features(extractor, training, max_phrases), teacher):
             examples.append(example)
             phrases += len(example[1])
-            report_progress(min(max(phrases / most, len(examples) / len(training)), 1))
-        expectations = fit_expectations(*zip(*examples, strict=True))
-        unseen = list(_with_labels(_described(extractor, held_back, most // 10), teacher))
+            report_progress(min(max(phrases / max_phrases, len(examples) / len(training)), 1))
+        regressor = fit_silver_regressor(*zip(*examples, strict=True))
+        unseen = list(_with_labels(_with_features(extractor, held_out, max_phrases // 10), teacher))
     count_input(len(examples) + len(unseen))
-    extractor.scorer = Scorer(extractor.describer(), expectations)
-    return Learned(_saved(extractor), phrases, _correlations(expectations, unseen))
+    extractor.scorer = Scorer(extractor.featurizer(), regressor)
+    return LearnedRanker(store_extractor(extractor), phrases, _correlations(regressor, unseen))
 
 
-def read_labelled(url: str, encoding: str | None) -> list[Gold]:
-    """The distinct documents that have a gold phrase in their text."""
-    keyed = {
-        text_key(one.text): one
-        for one in read_gold([url], allowing_blank_texts(Request(encoding=encoding)))
-        if gold_spans(one)
-    }
-    if len(keyed) < _FEWEST_LABELLED:
-        raise SilversmithError(
-            f"--labelled {redact(url)} has {len(keyed)} documents with a gold phrase in their text. "
-            f"Give at least {_FEWEST_LABELLED}, and a hundred to be of use."
-        )
-    return list(keyed.values())
-
-
-def within_budget(labelled: Sequence[Gold]) -> list[Gold]:
-    """As many of the documents as the marker has memory for, in the order of their hashes."""
+def _within_memory(labelled: Sequence[Gold]) -> list[Gold]:
+    """Return as many of the documents as the span classifier has memory for, in the order of their hashes."""
     ordered = sorted(labelled, key=lambda document: text_key(document.text))
-    fitting = np.searchsorted(np.cumsum([len(one.text) for one in ordered]), _LABELLED_CHARACTERS)
-    return ordered[: max(int(fitting), _FEWEST_LABELLED)]
+    fitting = np.searchsorted(np.cumsum([len(document.text) for document in ordered]), _LABELLED_CHARACTERS)
+    return ordered[: max(int(fitting), MIN_LABELLED)]
 
 
 def _targets(found: TermCandidates, document: Gold) -> np.ndarray:
-    """For each run, whether it is a gold phrase, and the share of its words that lie in one."""
+    """Return each run's two targets: whether it is a gold phrase, and the share of its words inside one."""
     terms, spans = found.terms, set(gold_spans(document))
     keys = set(map(phrase_key, document.phrases)) if document.spans is None else set()
     covered = {at for span in spans for at in range(*span)}
-    inside = np.array([terms.span((at, at + 1))[0] in covered for at in range(len(terms.words))])
+    inside = np.array([terms.original_span((at, at + 1))[0] in covered for at in range(len(terms.words))])
     rows = [
-        (terms.span(run) in spans or terms.key(run) in keys, inside[slice(*run)].mean()) for run in found.runs
+        (terms.original_span(run) in spans or terms.key(run) in keys, inside[slice(*run)].mean())
+        for run in found.runs
     ]
     return np.array(rows, np.float32)
 
 
 @step("labelled ranker")
-def learn_marker(learned: Learned, labelled: list[Gold], seed: int, device: Device) -> Learned:
-    """Learn which runs are gold phrases. A fifth of the documents sets the threshold; then all are used."""
+def train_supervised_ranker(
+    learned: LearnedRanker, labelled: list[Gold], seed: int, device: Device
+) -> LearnedRanker:
+    """Train the span classifier on gold phrases.
+
+    A first classifier is fitted on four fifths of the documents, and the other fifth sets the threshold. The
+    final classifier is then fitted on all the documents.
+    """
     extractor = load_extractor(learned.model.local(), device.type)
     scorer = extractor.scorer
     assert scorer is not None
+    labelled = _within_memory(labelled)
+    texts = [document.text for document in labelled]
     count_input(len(labelled))
 
-    def fit(examples: Sequence[tuple[Runs, np.ndarray]]) -> None:
+    def fit(examples: Sequence[tuple[SpanInputs, np.ndarray]]) -> None:
         if not examples:
             raise SilversmithError("The texts of --labelled have no English noun phrases. Check the file.")
         runs, targets = zip(*examples, strict=True)
-        extractor.scorer = replace(scorer, marker=fit_marker(runs, targets, seed))
+        extractor.scorer = replace(scorer, classifier=fit_span_classifier(runs, targets, seed))
 
     with all_cores():
         examples = {
-            number: (scorer.for_marker(found, relevance), _targets(found, labelled[number]))
-            for number, found, relevance in _with_relevance(extractor, [one.text for one in labelled], True)
+            index: (scorer.classifier_inputs(found, relevance), _targets(found, labelled[index]))
+            for index, found, relevance in _with_relevance(extractor, texts, with_variants=True)
         }
-        fit([example for number, example in examples.items() if number % 5])
-        held_back = labelled[::5]
-        analyses = evaluation.analyse(extractor, held_back)
+        fit([example for index, example in examples.items() if index % 5])
+        held_out = labelled[::5]
+        analyses = evaluation.analyse(extractor, held_out)
         ranker = Ranker("phrase-minus-document", {"marked": 1.0}, at_least=ALWAYS_SELECTED)
-        extractor.ranker = evaluation.tuned(ranker, analyses, held_back)
-        marked_f1 = evaluation.measure_ranker(extractor.ranker, analyses, held_back)["mean_f1"]
+        extractor.ranker = evaluation.tune_threshold(ranker, analyses, held_out)
+        supervised_f1 = evaluation.measure_ranker(extractor.ranker, analyses, held_out)["mean_f1"]
         fit(list(examples.values()))
-    return replace(learned, model=_saved(extractor), labelled=len(labelled), marked_f1=marked_f1)
+    return replace(
+        learned, model=store_extractor(extractor), labelled=len(labelled), supervised_f1=supervised_f1
+    )

@@ -1,4 +1,4 @@
-"""Fit topics on a bounded sample, and label every document with them."""
+"""Find the corpus's topics, from its own labels, k-means or CorEx, and label every document with them."""
 
 import warnings
 from collections import Counter
@@ -18,11 +18,11 @@ from silversmith.tasks.common.dataset.holdout import Split, sample
 from silversmith.tasks.keyphrases.config import TopicModelling
 from silversmith.tasks.keyphrases.data.corpus import DOCUMENT
 
-SAMPLE = 10_000
+SAMPLE_SIZE = 10_000
 
-_FEWEST_DOCUMENTS = 10
-_DOCUMENTS_A_TOPIC = 5
-_MOST_LABELS = 1000
+_MIN_DOCUMENTS = 10
+_DOCUMENTS_PER_TOPIC = 5
+_MAX_LABELS = 1000
 _VOCABULARY = 10_000
 _WORDS_SHOWN = 8
 _WORD = r"\b[^\W\d_]{3,}\b"
@@ -30,7 +30,15 @@ _WORD = r"\b[^\W\d_]{3,}\b"
 
 @dataclass(frozen=True)
 class Topics:
-    """`method` is labels, kmeans or corex. The last two label linearly, by the arrays in `model`."""
+    """A corpus's topics, and the model that assigns them to documents.
+
+    Attributes:
+        method: "labels", "kmeans" or "corex".
+        names: Each topic's label, or its number and its first three `words`.
+        words: Each topic's most distinctive words.
+        shares: The share of the documents that have each topic.
+        model: A folder of arrays: the labels, or the weights and biases of a linear classifier.
+    """
 
     method: str
     names: list[str]
@@ -40,11 +48,11 @@ class Topics:
 
     @property
     def choices(self) -> list[str]:
-        """What --drop-topics calls each."""
+        """The name by which --drop-topics refers to each topic: its label, or its number from 1."""
         return self.names if self.method == "labels" else [str(at + 1) for at in range(len(self.names))]
 
     def without(self, dropped: Sequence[str]) -> list[int]:
-        """The numbers of the topics that are kept."""
+        """Return the indices of the topics that are not `dropped`, and refuse to leave fewer than two."""
         kept = [number for number, name in enumerate(self.choices) if name not in dropped]
         if set(dropped) - set(self.choices) or len(kept) < 2:
             raise SilversmithError(
@@ -54,24 +62,32 @@ class Topics:
         return kept
 
     def names_of(self, kept: Sequence[int]) -> list[str]:
+        """Return the names of the topics with these indices."""
         return [self.names[number] for number in kept]
 
 
-def _counter(**options: Any) -> CountVectorizer:
+def _vectorizer(**options: Any) -> CountVectorizer:
     return CountVectorizer(binary=True, token_pattern=_WORD, stop_words="english", **options)
 
 
 def _own_labels(documents: Shards) -> list[str]:
-    """The labels, if most documents have one and they are neither all the same nor all different."""
+    """Return the documents' distinct topic labels if they are usable, and otherwise an empty list.
+
+    Most documents must have a label, and there must be from 2 to 1,000 labels, with two documents for each on
+    average.
+    """
     counts = Counter(row["topic"] for row in documents.rows(["topic"]))
     missing = counts.pop(None, 0)
-    usable = missing < counts.total() and 1 < len(counts) <= min(_MOST_LABELS, counts.total() / 2)
+    usable = missing < counts.total() and 1 < len(counts) <= min(_MAX_LABELS, counts.total() / 2)
     return sorted(counts) if usable else []
 
 
 def fit_corex(words: Any, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """CorEx's labelling, which is linear in a document's words: its weights and biases."""
-    # corextopic reseeds numpy's global generator, and silences its errors.
+    """Fit CorEx on a binary document-word matrix, and return it as a linear model.
+
+    A document has topic t if (words @ weights + bias)[t] > 0, which is exactly CorEx's own labelling.
+    """
+    # corextopic reseeds NumPy's global generator and silences NumPy's errors, so both are restored.
     state = np.random.get_state()
     with np.errstate():
         corex = Corex(n_hidden=count, seed=seed).fit(words)
@@ -82,13 +98,13 @@ def fit_corex(words: Any, count: int, seed: int) -> tuple[np.ndarray, np.ndarray
     return weights, prior + (corex.alpha.T * (absent_on - absent_off)).sum(0)
 
 
-def _members(method: str, model: Mapping[str, Any], documents: Sequence[Row]) -> np.ndarray:
-    """Marks the topics of each document."""
+def _memberships(method: str, model: Mapping[str, Any], documents: Sequence[Row]) -> np.ndarray:
+    """Return a boolean matrix of shape (documents, topics) that marks each document's topics."""
     if method == "labels":
         return np.array([document["topic"] for document in documents], object)[:, None] == model["labels"]
     weights, bias = model["weights"], model["bias"]
     if method == "corex":
-        words = _counter(vocabulary=model["vocabulary"]).transform(
+        words = _vectorizer(vocabulary=model["vocabulary"]).transform(
             document["prose"] for document in documents
         )
         return words @ weights + bias > 0
@@ -96,33 +112,33 @@ def _members(method: str, model: Mapping[str, Any], documents: Sequence[Row]) ->
     return nearness.argmax(1)[:, None] == np.arange(len(bias))
 
 
-def _telling_words(words: Any, marks: np.ndarray, vocabulary: np.ndarray) -> list[list[str]]:
-    """For each topic, the words that are much commoner inside it than outside."""
-    inside, outside = ((words.T @ side.astype(float) + 1) / (side.sum(0) + 2) for side in (marks, ~marks))
-    order = np.argsort(-(words.T @ marks.astype(float)) * np.log(inside / outside), axis=0, kind="stable")
+def _distinctive_words(words: Any, members: np.ndarray, vocabulary: np.ndarray) -> list[list[str]]:
+    """Return each topic's words that are frequent in its documents and much rarer in the others."""
+    inside, outside = ((words.T @ side.astype(float) + 1) / (side.sum(0) + 2) for side in (members, ~members))
+    order = np.argsort(-(words.T @ members.astype(float)) * np.log(inside / outside), axis=0, kind="stable")
     return vocabulary[order[:_WORDS_SHOWN].T].tolist()
 
 
 @step("topics")
-def find_topics(few: Shards, corpus: Shards, modelling: TopicModelling) -> Topics:
-    """Take the corpus's own labels for topics, or else fit topics on a sample of a `few` documents."""
-    documents = sample(few.rows(), SAMPLE)
-    counter = _counter(max_features=_VOCABULARY, min_df=2, max_df=0.6)
-    if len(documents) < _FEWEST_DOCUMENTS:
+def find_topics(subsample: Shards, corpus: Shards, modelling: TopicModelling) -> Topics:
+    """Take the corpus's own labels as topics, or else fit a topic model on a sample of its documents."""
+    documents = sample(subsample.rows(), SAMPLE_SIZE)
+    vectorizer = _vectorizer(max_features=_VOCABULARY, min_df=2, max_df=0.6)
+    if len(documents) < _MIN_DOCUMENTS:
         raise SilversmithError(
             f"There are {len(documents)} different documents. Finding topics takes at least "
-            f"{_FEWEST_DOCUMENTS}, and hundreds to be of use. Give more; "
+            f"{_MIN_DOCUMENTS}, and hundreds to be of use. Give more; "
             "--per-line reads a document from each line."
         )
     try:
-        words = counter.fit_transform(document["prose"] for document in documents)
+        words = vectorizer.fit_transform(document["prose"] for document in documents)
     except ValueError as error:
         raise SilversmithError(
             "No word sets some of these documents apart from the others. Check --text-field, "
             "or give longer texts."
         ) from error
-    vocabulary = counter.get_feature_names_out()
-    count = max(min(modelling.topics, len(documents) // _DOCUMENTS_A_TOPIC), 2)
+    vocabulary = vectorizer.get_feature_names_out()
+    count = max(min(modelling.topics, len(documents) // _DOCUMENTS_PER_TOPIC), 2)
     labels = _own_labels(corpus) if modelling.use_labels else []
     model: dict[str, Any]
     if (method := "labels" if labels else modelling.topic_model) == "labels":
@@ -132,22 +148,26 @@ def find_topics(few: Shards, corpus: Shards, modelling: TopicModelling) -> Topic
         model = {"vocabulary": vocabulary.astype(str), "weights": weights.round(5), "bias": bias}
     else:
         with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-            means = KMeans(count, n_init=3, random_state=modelling.seed).fit([d["vector"] for d in documents])
+            vectors = [document["vector"] for document in documents]
+            means = KMeans(count, n_init=3, random_state=modelling.seed).fit(vectors)
+        # The nearest centre c to a vector x is the one with the highest x · c - |c|² / 2.
         model = {"weights": means.cluster_centers_.T, "bias": -(means.cluster_centers_**2).sum(1) / 2}
-    folder, marks = new_folder(), _members(method, model, documents)
+    folder, members = new_folder(), _memberships(method, model, documents)
     for name, array in model.items():
         np.save(folder / name, array, allow_pickle=False)
-    shown = _telling_words(words, marks, vocabulary)
+    shown = _distinctive_words(words, members, vocabulary)
     names = labels or [f"{number}: {', '.join(top[:3])}" for number, top in enumerate(shown, 1)]
-    return Topics(method, names, shown, marks.mean(0).tolist(), keep_folder(folder))
+    return Topics(method, names, shown, members.mean(0).tolist(), keep_folder(folder))
 
 
-@step.per_shard(DOCUMENT)
-def label(documents: list[Row], topics: Topics, kept: list[int], split: Split) -> Iterator[Row]:
-    """Give each document its topics, and its side of the split."""
+@step.per_shard(DOCUMENT, "label")
+def assign_topics(documents: list[Row], topics: Topics, kept: list[int], split: Split) -> Iterator[Row]:
+    """Add each document's topics and its side of the split. Only CorEx may leave a document with none."""
     model = {file.stem: np.load(file) for file in topics.model.local().iterdir()}
-    for document, marks in zip(documents, _members(topics.method, model, documents)[:, kept], strict=True):
-        if marks.any() or topics.method == "corex":
-            yield document | {"topics": np.flatnonzero(marks), "split": split.side(document["key"])}
+    for document, members in zip(
+        documents, _memberships(topics.method, model, documents)[:, kept], strict=True
+    ):
+        if members.any() or topics.method == "corex":
+            yield document | {"topics": np.flatnonzero(members), "split": split.side(document["key"])}
         else:
             drop("no topic, or a dropped one")

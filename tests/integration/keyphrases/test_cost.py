@@ -1,22 +1,22 @@
-"""Runs of signs and repeated patterns cost no more than their length."""
+"""Long runs of symbols and repeated patterns take time and memory that are linear in their length."""
 
-import tracemalloc
+import time
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from silversmith.infra.english import english
-from silversmith.models.keyphrases.candidates.finder import Finder, TermCandidates
+from silversmith.models.keyphrases.candidates.finder import CandidateFinder, TermCandidates
+from silversmith.models.keyphrases.candidates.prose import prose_of
 from silversmith.models.keyphrases.candidates.terms import find_terms
-from silversmith.models.text.markup import plain
-from silversmith.models.text.noun_phrases import LONGEST_WORD, PhraseFinder, noun_phrases
+from silversmith.models.text.noun_phrases import LONGEST_WORD, noun_phrases
 from silversmith.models.text.tokenization import tokenised
 
 
 @pytest.fixture(scope="module")
 def nlp():
-    return english(*Finder("terms", "").unneeded)
+    return english(*CandidateFinder("terms", "").unused_components)
 
 
 @given(st.lists(st.tuples(st.text("=(*_'s.:a1é \n", min_size=1, max_size=4), st.integers(1, 50)), max_size=6))
@@ -53,15 +53,16 @@ def test_what_is_too_long_for_a_word_is_in_no_phrase(nlp, blob):
     assert all(end - start <= LONGEST_WORD for start, end in noun_phrases(nlp, [text])[0])
 
 
-def test_a_long_key_takes_no_quadratic_memory():
-    tracemalloc.start()
-    PhraseFinder({"a" * 20_000})
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 1_000_000
+is_word = {"trans", "former", "water", "proof", "waterproof", "rain", "soaked", "long", "lived"}.__contains__
 
 
-def test_a_pile_of_marks_is_cut_before_it_is_normalised_and_real_marks_stay():
-    assert plain("a" + "\u0301\u0316" * 5000 + "b") == "a" + "\u0301\u0316" * 15 + "b"
-    thai = "\u0e19\u0e49\u0e33" * 40
-    assert plain(thai) == thai
+@pytest.mark.parametrize(
+    "piece", ["<!--", "<a b=", "[a", "](", "$a ", "\\[", "\\cite{", "a.", " ", "\n ", "*", "a-\n"]
+)
+def test_markup_that_never_closes_takes_no_quadratic_time(piece):
+    def seconds(count):
+        started = time.process_time()
+        prose_of(piece * count, is_word)
+        return time.process_time() - started
+
+    assert seconds(40_000) < 30 * seconds(4000) + 0.5

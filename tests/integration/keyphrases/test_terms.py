@@ -1,29 +1,29 @@
 """Whole phrases, from model-written sentences."""
 
-import time
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from silversmith.infra.english import english
-from silversmith.models.keyphrases.candidates.finder import Finder, TermCandidates
-from silversmith.models.keyphrases.candidates.prose import prose_of
+from silversmith.models.keyphrases.candidates.finder import CandidateFinder, TermCandidates
 from silversmith.models.keyphrases.candidates.terms import find_terms
 
 is_word = {"trans", "former", "water", "proof", "waterproof", "rain", "soaked", "long", "lived"}.__contains__
 
 
 def terms_of(text):
-    return find_terms(english(*Finder("terms", "").unneeded), [text], is_word)[0]
+    return find_terms(english(*CandidateFinder("terms", "").unused_components), [text], is_word)[0]
 
 
 def test_a_worker_forgets_the_words_that_it_has_met(monkeypatch):
-    unneeded, text = Finder("terms", "").unneeded, "The zorblat engine burns wet sand."
+    unused_components, text = (
+        CandidateFinder("terms", "").unused_components,
+        "The zorblat engine burns wet sand.",
+    )
     before = terms_of(text)
-    assert "zorblat" in english(*unneeded).vocab.strings
-    monkeypatch.setattr("silversmith.spacy_loading._MOST_WORDS", len(english(*unneeded).vocab))
-    assert "zorblat" not in english(*unneeded).vocab.strings
+    assert "zorblat" in english(*unused_components).vocab.strings
+    monkeypatch.setattr("silversmith.spacy_loading._MOST_WORDS", len(english(*unused_components).vocab))
+    assert "zorblat" not in english(*unused_components).vocab.strings
     assert terms_of(text) == before
 
 
@@ -112,24 +112,6 @@ def test_no_phrase_crosses_a_boundary(text):
 
 
 @pytest.mark.parametrize(
-    ("text", "read"),
-    [
-        ("water-\nproof", "waterproof"),
-        ("trans-\nformer", "transformer"),
-        ("rain-\nsoaked", "rain-soaked"),
-        ("sedi-\n  ment", "sediment"),
-        ("co-\nop, a co-op", "co-op, a co-op"),
-        ("Anglo-\nSaxon", "Anglo-Saxon"),
-        ("from $5 to $10 a day", "from $5 to $10 a day"),
-        ("$k$-means on snake_case in List<String>", "k-means on snake_case in List<String>"),
-        ("by J. Meyer in notes.txt", "by J. Meyer in notes.txt"),
-    ],
-)
-def test_what_is_read(text, read):
-    assert prose_of(text, is_word).text == read
-
-
-@pytest.mark.parametrize(
     "definition", ["A wave energy converter (WEC) floats.", "A WEC (wave energy converter) floats."]
 )
 def test_an_abbreviation_is_merged_with_its_long_form(definition):
@@ -148,7 +130,7 @@ def test_an_abbreviation_means_what_it_was_last_defined_as():
 
 def test_no_variant_cuts_a_name_or_a_set_phrase():
     terms = terms_of("Clinics in New Delhi treat type 2 diabetes, and count degrees of freedom.")
-    names = set(map(terms.words.name, terms.variants()))
+    names = set(map(terms.words.text_of, terms.variants()))
     assert {"type 2 diabetes", "Clinics in New Delhi"} <= names
     assert names.isdisjoint({"Delhi", "2", "type 2", "2 diabetes", "degrees of", "freedom"})
 
@@ -164,21 +146,9 @@ PIECES += ["<b>", "</p>", "&amp;", "$", "\\emph{", "}", "[1]", "](x)", "[", "é"
 @given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
 def test_terms_never_overlap_and_begin_and_end_where_they_do_in_the_text(text):
     terms = terms_of(text)
-    spans = list(map(terms.span, terms.runs))
+    spans = list(map(terms.original_span, terms.runs))
     assert [edge for span in spans for edge in span] == sorted(edge for span in spans for edge in span)
     for run in terms.variants():
-        name, given_as = terms.words.name(run), text[slice(*terms.span(run))]
+        name, given_as = terms.words.text_of(run), text[slice(*terms.original_span(run))]
         assert name[0] == given_as[0]
         assert name[-1] == given_as[-1] or "&amp;" in given_as
-
-
-@pytest.mark.parametrize(
-    "piece", ["<!--", "<a b=", "[a", "](", "$a ", "\\[", "\\cite{", "a.", " ", "\n ", "*", "a-\n"]
-)
-def test_markup_that_never_closes_takes_no_quadratic_time(piece):
-    def seconds(count):
-        started = time.process_time()
-        prose_of(piece * count, is_word)
-        return time.process_time() - started
-
-    assert seconds(40_000) < 30 * seconds(4000) + 0.5

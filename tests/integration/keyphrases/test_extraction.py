@@ -1,4 +1,4 @@
-"""What people do with an extractor: files of rows, pandas, a corpus's table, and spaCy."""
+"""Use a trained extractor: on files of rows, from pandas and spaCy, and for a corpus's table."""
 
 import json
 import pickle
@@ -8,14 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import spacy
-from scipy.stats import chi2_contingency
 
 import samples
 import silversmith
 from silversmith.infra.tracking.runs import connect
-from silversmith.models.keyphrases.ranking.ranker import Keyphrase
-from silversmith.tasks.common.reports.phrases import phrase_example
-from silversmith.tasks.keyphrases.corpus_stats.counts import Tally, group_field, keyness
 
 TEXT = "The harbour wall was mended. They argued about the harbour wall and the fish market."
 FRENCH = "Le conseil municipal a décidé de reconstruire le mur du port avant les grandes marées de cet hiver."
@@ -62,14 +58,6 @@ def test_the_served_model_takes_a_missing_text_and_refuses_a_wrong_column(model)
     assert served.predict([]) == []
 
 
-@pytest.mark.parametrize(
-    "names", [("small cell", "non-small cell"), ("linear model", "non linear model"), ("York", "New York")]
-)
-def test_a_phrase_that_means_something_else_is_not_folded(names):
-    phrases = [{"text": name, "score": 0.5, "spans": []} for name in names]
-    assert len(phrase_example("a", {"id": 1, "keyphrases": phrases}, most=3).passages) == 2
-
-
 def test_a_pandas_column_works_and_a_whole_table_is_refused(model):
     extractor, table = (
         silversmith.load(model),
@@ -80,15 +68,6 @@ def test_a_pandas_column_works_and_a_whole_table_is_refused(model):
     assert table["text"].apply(extractor.extract).tolist() == table["phrases"].tolist()
     with pytest.raises(silversmith.SilversmithError, match="one column"):
         extractor.extract_many(table)
-
-
-def test_the_best_are_shown_with_near_duplicates_folded_and_the_rest_counted():
-    names = ["sea wall", "wall", "tide", "old sea wall", "spring tide", "Meyer", "dunes"]
-    phrases = [{"text": name, "score": 0.5, "spans": [(at, at + 1)]} for at, name in enumerate(names)]
-    text, listed, more = phrase_example("abcdefg", {"id": 1, "keyphrases": phrases}, most=3).passages
-    assert listed.pieces[0][0] == "sea wall 0.50 (+2) · tide 0.50 · spring tide 0.50"
-    assert more.pieces[0][0].startswith("4 more, of which 2 are folded")
-    assert text.pieces[-1] == ("fg", "")
 
 
 def test_the_table_tells_the_years_apart_and_its_page_has_charts(model, cli, page, tmp_path):
@@ -126,40 +105,6 @@ def test_the_table_tells_the_years_apart_and_its_page_has_charts(model, cli, pag
 def test_a_column_that_makes_no_groups_is_refused(cli, tmp_path, column, error):
     file = samples.write_jsonl(tmp_path / "in.jsonl", map(samples.document, range(120)))
     assert error in cli("keyphrases", "table", file, "--by", column, status=2).err
-
-
-@pytest.mark.parametrize(
-    ("cell", "groups"),
-    [
-        (2019.0, ["2019"]),
-        ("31/12/2019", ["2019"]),
-        (
-            ["2020-03", "March 2021", "4 May 2022", "Jan. 5, 2023", "2024 Feb"],
-            ["2020", "2021", "2022", "2023", "2024"],
-        ),
-        ("1990-99", ["1990-99"]),
-        (["a", "b", "a"], ["a", "b"]),
-        (float("nan"), []),
-        (0, ["0"]),
-    ],
-)
-def test_a_cell_names_its_groups(cell, groups):
-    assert group_field("year").convert(cell) == groups
-
-
-def test_keyness_is_the_g_test():
-    expected = chi2_contingency([[12, 18], [5, 65]], correction=False, lambda_="log-likelihood").statistic
-    assert (keyness(12, 30, 17, 100), keyness(5, 70, 17, 100)) == pytest.approx((expected, -expected))
-
-
-def test_an_unexplained_abbreviation_joins_its_only_long_form():
-    tally = Tally()
-    named = [("heat pump", "HP"), ("HPs", None), ("sea level", "SL"), ("salt lake", "SL"), ("SL", None)]
-    for number, (name, short) in enumerate(named):
-        tally.add({"id": number}, [Keyphrase(name, 1, "a", [], short)])
-    tally.merge_abbreviations()
-    found = {row["phrase"]: row["ids"] for row in tally.phrase_rows(1)}
-    assert found == {"heat pump": [0, 1], "sea level": [2], "salt lake": [3], "SL": [4]}
 
 
 def test_the_spacy_component_needs_no_import_and_is_saved_with_its_pipeline(model, tmp_path):

@@ -1,4 +1,4 @@
-"""The commands, through real Prefect, Dask and MLflow."""
+"""Train extractors and run the commands, through real Prefect, Dask and MLflow."""
 
 import json
 import weakref
@@ -6,15 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-import torch
-from transformers import AutoModel
 
 import samples
 import silversmith
 from silversmith.flows.keyphrases import TrainConfig, train
 from silversmith.infra.tracking.runs import connect
 from silversmith.models.keyphrases.extractor import Extractor
-from silversmith.models.keyphrases.inspect.network import InspectArchitecture, InspectNetwork
 from silversmith.models.keyphrases.ranking.ranker import ExtractedPhrases
 from silversmith.tasks.common.readers import records
 from silversmith.tasks.keyphrases.data.documents import Gold
@@ -128,12 +125,12 @@ def test_the_papers_method_drops_a_topic_and_a_few_gold_documents_make_no_champi
     assert [name[0] for name in silversmith.load("keyphrases@challenger").topics] == ["1", "2"]
 
 
-def test_the_report_sets_the_ranker_beside_its_untrained_start(keyphrases, page):
+def test_the_report_sets_the_ranker_beside_fixed_weights(keyphrases, page):
     assert keyphrases.outcome.metrics["trivial_topic_f1"] < 0.7
     assert 0.5 < keyphrases.outcome.metrics["eval_untrained_mean_f1"] <= 1
     page.goto(Path(keyphrases.outcome.report).as_uri())
     assert "Silver labels" in page.inner_text("body")
-    assert "Untrained start" in page.inner_text("body")
+    assert "Fixed weights" in page.inner_text("body")
 
 
 def test_gold_phrases_teach_the_ranker_only_when_they_are_asked_to(keyphrases, tmp_path):
@@ -174,62 +171,6 @@ def test_too_few_labelled_documents_are_refused_before_the_work(keyphrases, cli,
     assert "has 4 documents" in error
 
 
-@pytest.mark.parametrize(
-    ("settings", "parts"),
-    [
-        ({}, ("table", "silver", 0.64)),
-        ({"labelled": "gold.jsonl"}, ("table", "silver", None)),
-        ({"signals": ["idf"]}, ("transformer", "weights", 0.68)),
-        ({"ranker": "weights"}, ("table", "weights", 0.68)),
-        ({"candidates": "patterns"}, ("transformer", "weights", 0.68)),
-        ({"signals": ["idf", "frequency", "similarity", "relevance"]}, ("table", "silver", 0.64)),
-        ({"learning_rate": 3e-5}, ("transformer", "weights", 0.68)),
-        ({"head": "random"}, ("transformer", "weights", 0.68)),
-        ({"profile": "paper"}, ("transformer", "weights", None)),
-    ],
-)
-def test_the_network_and_the_ranker_follow_the_other_settings(settings, parts):
-    config = TrainConfig(documents=["a.jsonl"], **settings)
-    assert (config.network, config.ranker, config.keep) == parts
-
-
-def test_parts_that_do_not_fit_are_refused():
-    with pytest.raises(ValueError, match="needs --candidates terms"):
-        TrainConfig(documents=["a.jsonl"], candidates="chunks", ranker="silver")
-
-
-def test_balancing_weighs_a_rare_topics_documents_by_the_root_of_the_odds(tiny_encoder):
-    shape = InspectArchitecture(1, True, "random", "sum", 0.5)
-    network = InspectNetwork(AutoModel.from_pretrained(tiny_encoder), shape).eval()
-    batches = [network.collate([{"ids": [2, 20, 3], "pieces": [(1, 2)], "topics": own}]) for own in ([0], [])]
-    before = [network(batch).item() for batch in batches]
-    network.balance(torch.tensor([0.1]))
-    assert [network(batch).item() for batch in batches] == pytest.approx([3 * before[0], before[1]])
-
-
 def test_three_documents_are_too_few(cli, tiny_encoder, tmp_path):
     file = samples.write_jsonl(tmp_path / "few.jsonl", map(samples.document, range(3)))
     assert "at least 10" in cli("keyphrases", "train", file, "--encoder", tiny_encoder, status=2).err
-
-
-@pytest.mark.parametrize("multi_label", [False, True])
-def test_the_loss_is_the_papers_and_ignores_padding(tiny_encoder, multi_label):
-    network = InspectNetwork(
-        AutoModel.from_pretrained(tiny_encoder), InspectArchitecture(3, multi_label, "random", "sum", 0.5)
-    ).eval()
-    short = {"ids": [2, 20, 21, 22, 3], "pieces": [(1, 3), (3, 4)], "topics": [1]}
-    long = {"ids": [2, *range(30, 40), 3], "pieces": [(1, 2), (2, 3), (4, 8)], "topics": [0]}
-    states = network.encoder(torch.tensor([short["ids"]])).last_hidden_state[0]
-    logits = network.head(
-        torch.stack([states[0], *(states[a:b].sum(0).relu() - states[0].relu() for a, b in short["pieces"])])
-    )
-    chances = logits.sigmoid() if multi_label else logits.softmax(1)
-    losses = [
-        torch.nn.functional.binary_cross_entropy(one, torch.tensor([0.0, 1, 0]))
-        if multi_label
-        else -one[1].log()
-        for one in (chances[0], chances[1:].mean(0))
-    ]
-    alone, other, both = (network(network.collate(rows)).item() for rows in ([short], [long], [short, long]))
-    assert alone == pytest.approx(sum(losses).item() / 2, abs=1e-5)
-    assert both == pytest.approx((alone + other) / 2, abs=1e-5)
