@@ -63,7 +63,7 @@ def audit(config: AuditConfig) -> Outcome:
     given_model = share_model(reference, "treebank") if reference else None
     if not given_model:
         check_name(config.name)
-    encoder = None if given_model or config.encoder.lower() == NO_ENCODER else pin_encoder(config.encoder)
+    encoder = None if given_model or config.encoder == NO_ENCODER else pin_encoder(config.encoder)
     rules = options.rules_for(config, config.column, bool(encoder), given_model)
     decisions = [decision for decision in read_decisions(config.decisions) if decision.column == rules.column]
     device = options.device_for(config.device, bool(encoder), given_model)

@@ -16,7 +16,7 @@ class PipelinesApart(Contract):
         crossings = [
             f"{importer} -> {imported}"
             for importer in sorted(graph.modules)
-            if importer.startswith("silversmith.") and importer != "silversmith.cli.demos"
+            if importer.startswith("silversmith.")
             for imported in graph.find_modules_directly_imported_by(importer)
             if pipeline_of(imported) not in (None, pipeline_of(importer))
         ]

@@ -1,8 +1,8 @@
 """The configs of the fact-checking flows."""
 
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from silversmith.tasks.common.config import (
     MAIN,
@@ -10,6 +10,7 @@ from silversmith.tasks.common.config import (
     FlowConfig,
     KeepsLabels,
     OnDevice,
+    Only,
     PretrainedName,
     Profiled,
     Reads,
@@ -20,6 +21,7 @@ from silversmith.tasks.common.config import (
     setting,
 )
 from silversmith.tasks.factcheck.config import (
+    FREE_WORDING_ONLY,
     ArticleRecipe,
     BackboneSettings,
     Checking,
@@ -30,15 +32,7 @@ from silversmith.tasks.factcheck.config import (
 )
 
 Language = Literal["fr", "de", "zh", "es", "ru"]
-# The settings that only have an effect while another setting is on.
-_SWITCH_OF = {
-    "languages": "backtranslate",
-    "translator_out": "backtranslate",
-    "translator_back": "backtranslate",
-    "corruptions": "free_wording",
-    "sentences_per_source": "free_wording",
-    "teacher": "free_wording",
-}
+_BACKTRANSLATION_ONLY = Only("backtranslate", True)
 
 
 class Synthesis(ArticleRecipe, ResponseRecipe, FlowConfig, OnDevice, ReadsResponses, ReadsCorpus, Profiled):
@@ -54,38 +48,33 @@ class Synthesis(ArticleRecipe, ResponseRecipe, FlowConfig, OnDevice, ReadsRespon
     backtranslate: bool = by_profile(
         False, False, True, "Paraphrase sentences by back-translation. Slow on a CPU."
     )
-    languages: list[Language] = setting(
+    languages: Annotated[list[Language], _BACKTRANSLATION_ONLY] = setting(
         list(get_args(Language)), "The pivot languages of back-translation.", min_length=1
     )
-    translator_out: PretrainedName = setting(
+    translator_out: Annotated[PretrainedName, _BACKTRANSLATION_ONLY] = setting(
         "Helsinki-NLP/opus-mt-en-{language}", "The Marian or T5 model that translates from English."
     )
-    translator_back: PretrainedName = setting(
+    translator_back: Annotated[PretrainedName, _BACKTRANSLATION_ONLY] = setting(
         "Helsinki-NLP/opus-mt-{language}-en", "The Marian or T5 model that translates into English."
     )
     validation_share: float = setting(0.05, "The share of articles held out for validation.", gt=0, lt=1)
     free_wording: bool = by_profile(True, True, False, "Also make claims from responses and highlights.")
-    max_responses: int | None = by_profile(
+    max_responses: Annotated[int | None, FREE_WORDING_ONLY] = by_profile(
         300, 30_000, None, "Use only this many responses, evenly spread.", ge=1
     )
-    sentences_per_source: int = setting(60, "The most sentences taken from one source's responses.", ge=1)
-    teacher: Annotated[str | None, Reads("model", on_workers=True)] = setting(
+    sentences_per_source: Annotated[int, FREE_WORDING_ONLY] = setting(
+        60, "The most sentences taken from one source's responses.", ge=1
+    )
+    teacher: Annotated[str | None, Reads("model", on_workers=True), FREE_WORDING_ONLY] = setting(
         None, "An NLI model that drops the freely worded sentences which their source does not entail."
     )
-    max_restatements: int = by_profile(
+    max_restatements: Annotated[int, FREE_WORDING_ONLY] = by_profile(
         150,
         4000,
         4000,
         "With no responses, how many sentences that restate their article the teacher may check.",
         ge=1,
     )
-
-    @model_validator(mode="after")
-    def _refuse_unused_settings(self) -> Self:
-        for name, switch in _SWITCH_OF.items():
-            if not getattr(self, switch) and getattr(self, name) != Synthesis.model_fields[name].default:
-                raise ValueError(f"--{name} has no effect without --{switch}".replace("_", "-"))
-        return self
 
 
 class SynthesizeConfig(Synthesis):
@@ -119,7 +108,7 @@ class TrainConfig(KeepsLabels, FineTuning, BackboneSettings, Synthesis):
     validation_share: float = by_profile(
         0.2, 0.2, 0.05, "The share of sources held out for validation.", gt=0, lt=1
     )
-    invented_records: int = by_profile(
+    invented_records: Annotated[int, FREE_WORDING_ONLY] = by_profile(
         60, 200, 0, "Synthetic JSON records to train on, besides any in the input.", ge=0
     )
     weighing_claims: int = by_profile(

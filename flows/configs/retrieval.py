@@ -11,6 +11,7 @@ from silversmith.tasks.common.config import (
     FlowConfig,
     ModelName,
     OnDevice,
+    Only,
     PretrainedName,
     Profiled,
     Reads,
@@ -170,7 +171,7 @@ class TrainConfig(CasperTraining, Pretraining, EncoderShape, Triplets, Vocabular
     table_learning_rate: Annotated[float, DENSE_ONLY] = setting(
         STATIC_RATE, "The peak learning rate of the static embeddings.", gt=0
     )
-    table_width: Annotated[int, DENSE_ONLY] = setting(
+    table_width: Annotated[int, DENSE_ONLY, Only("grow", None)] = setting(
         STATIC_WIDTH, "The number of dimensions of the static embeddings.", ge=1, le=4096
     )
     grow: Annotated[str | None, Reads("model"), DENSE_ONLY] = setting(

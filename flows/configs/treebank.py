@@ -1,9 +1,9 @@
 """The config of the treebank flow."""
 
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from silversmith.models.treebank.columns import TREE
 from silversmith.tasks.common.config import (
@@ -16,21 +16,16 @@ from silversmith.tasks.common.config import (
     by_profile,
     setting,
 )
-from silversmith.tasks.common.settings import flag
 from silversmith.tasks.treebank.config import (
     AUDIT_FILES,
-    NO_ENCODER,
+    TRAINING_ONLY,
+    TREES_ONLY,
     Column,
     CrossValidation,
     NeuralSettings,
     RankingSettings,
     Treebanks,
 )
-
-# `Only` cannot mark these, because --model, --encoder and --column have no fixed list of values.
-_TREE_SETTINGS = ("rich_features", "heads", "label_rounds", "head_rounds", "vector_size")
-_NEURAL_SETTINGS = ("reader_epochs", "reader_words")
-_TRAINING_SETTINGS = ("encoder", "folds", "training_words", *_NEURAL_SETTINGS, *_TREE_SETTINGS)
 
 
 def _name_for_column(given: dict[str, Any]) -> str:
@@ -79,21 +74,6 @@ class AuditConfig(
         max_length=200,
         kw_only=True,
     )
-    vector_size: int = by_profile(8, 8, 32, "The size of the FastText vectors.", ge=2, le=300)
-
-    @model_validator(mode="after")
-    def _refuse_unused_settings(self) -> Self:
-        """Refuse a setting that the chosen method would ignore. Defaults pass, since --dry-run lists them."""
-        choices = [
-            (bool(self.model), "--model trains nothing", _TRAINING_SETTINGS),
-            (self.encoder.lower() == NO_ENCODER, "--encoder none trains no neural model", _NEURAL_SETTINGS),
-            (self.column not in (None, TREE), f"--column {self.column} is not the tree", _TREE_SETTINGS),
-            (not self.heads, "--no-heads trains no head model", ("head_rounds",)),
-        ]
-        for is_chosen, reason, unused in choices:
-            for name in unused if is_chosen else ():
-                field = type(self).model_fields[name]
-                default = field.get_default(call_default_factory=True, validated_data=dict(self))
-                if getattr(self, name) != default:
-                    raise ValueError(f"{reason}, so {flag(name)} has no effect. Leave it out")
-        return self
+    vector_size: Annotated[int, TRAINING_ONLY, TREES_ONLY] = by_profile(
+        8, 8, 32, "The size of the FastText vectors.", ge=2, le=300
+    )

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser
 from collections.abc import Sequence
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar, Literal, get_args, get_origin
 
 from cyclopts.help import DefaultFormatter
 from rich.table import Table
@@ -12,13 +12,17 @@ from silversmith.tasks.common.settings import DependentDefault, Only, Settings, 
 
 
 def _selectors(kind: type[Settings]) -> list[str]:
-    """Return the settings that decide which others apply and what their defaults are, such as `profile`."""
+    """Return the settings that choose a profile or a method from a list, such as `profile` and `head`."""
     selectors = {"profile"}
     for field in kind.model_fields.values():
         for marker in (*field.metadata, field.default_factory):
             if isinstance(marker, Only | DependentDefault) and marker.selector:
                 selectors.add(marker.selector)
-    return [name for name in kind.model_fields if name in selectors]
+    return [
+        name
+        for name, field in kind.model_fields.items()
+        if name in selectors and get_origin(field.annotation) is Literal
+    ]
 
 
 def _defaults(kind: type[Settings], words: Sequence[str]) -> Settings:
@@ -53,7 +57,11 @@ class HelpLayout(DefaultFormatter):
                 entries[flag(name)] = entries[flag(name)].copy(
                     description=default.description, default=as_typed(getattr(settings, name))
                 )
-        unused = set(map(flag, settings.unused()))
+        unused = {
+            flag(name)
+            for name, marker in settings.unused().items()
+            if marker.selector in _selectors(self.kind)
+        }
         if "--help-all" not in self.words:
             self._print_main_flags(console, entries, unused)
             return

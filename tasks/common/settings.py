@@ -36,12 +36,22 @@ class Writes:
 class Only:
     """Marks a setting that only some methods use, as in `Annotated[float, Only("head", "matcher", "mlm")]`.
 
-    `selector` is the setting that chooses the method. With any other method, the marked setting must keep
-    its default, and is left out of `--help-all`, `--dry-run` and MLflow's parameters.
+    `selector` is the setting that chooses the method, and `values` are its values that use the marked
+    setting. `unless` gives instead the one value that does not. An unused setting must keep its default,
+    and is left out of `--help-all`, `--dry-run` and MLflow's parameters.
     """
 
-    def __init__(self, selector: str, *methods: str) -> None:
-        self.selector, self.methods = selector, methods
+    def __init__(self, selector: str, *values: Any, unless: str | None = None) -> None:
+        self.selector, self.values, self.unless = selector, values, unless
+
+    def allows(self, chosen: Any) -> bool:
+        return chosen in self.values if self.values else chosen != self.unless
+
+    def refusal(self, name: str, chosen: Any) -> str:
+        """Return the message for the setting `name`, which was given although `chosen` does not use it."""
+        choices = [_as_flag(self.selector, value) for value in self.values if value is not None]
+        other_way = f", or give {' or '.join(choices)}" if choices else ""
+        return f"{flag(name)} is not used with {_as_flag(self.selector, chosen)}. Leave it out{other_way}"
 
 
 @dataclass(frozen=True)
@@ -57,10 +67,9 @@ class DependentDefault:
 
     def __call__(self, earlier: dict[str, Any]) -> Any:
         method = earlier[self.selector] if self.selector else None
-        # A method that does not use the setting lists no default for it, and takes the first method's.
+        # A method that is not listed takes the defaults of the first one.
         profiles = self.values.get(method) or next(iter(self.values.values()))
-        value = profiles[earlier.get("profile", "standard")]
-        return value(earlier) if callable(value) else value
+        return profiles[earlier.get("profile", "standard")]
 
 
 def flag(name: str) -> str:
@@ -73,6 +82,12 @@ def as_typed(value: Any) -> str:
     if isinstance(value, list):
         return " ".join(map(as_typed, value))
     return value if isinstance(value, str) else str(value).lower()
+
+
+def _as_flag(name: str, value: Any) -> str:
+    if isinstance(value, bool):
+        return flag(name if value else f"no_{name}")
+    return f"{flag(name)} {as_typed(value)}"
 
 
 def _summary(texts: Mapping[Any, str]) -> str:
@@ -144,7 +159,7 @@ class Settings(BaseModel):
             for marker in field.metadata
             if isinstance(marker, Only)
             and marker.selector in chosen
-            and chosen[marker.selector] not in marker.methods
+            and not marker.allows(chosen[marker.selector])
         }
 
     @model_validator(mode="after")
@@ -153,11 +168,7 @@ class Settings(BaseModel):
         for name, marker in self.unused().items():
             field = type(self).model_fields[name]
             if getattr(self, name) != field.get_default(call_default_factory=True, validated_data=dict(self)):
-                selector = flag(marker.selector)
-                raise ValueError(
-                    f"{flag(name)} is not used by {selector} {as_typed(getattr(self, marker.selector))}. "
-                    f"Leave it out, or give {selector} {' or '.join(marker.methods)}"
-                )
+                raise ValueError(marker.refusal(name, getattr(self, marker.selector)))
         return self
 
     @model_serializer(mode="wrap")

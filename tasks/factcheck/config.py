@@ -12,6 +12,7 @@ from silversmith.tasks.common.config import (
     MayDistribute,
     ModelName,
     OnDevice,
+    Only,
     PretrainedName,
     Reads,
     ReadsRows,
@@ -31,6 +32,7 @@ _PAPER = [name for name, edit in TRANSFORMATIONS.items() if edit.in_paper]
 _FOR_ARTICLES = _PAPER + [
     name for name, edit in TRANSFORMATIONS.items() if edit.on_articles and not edit.in_paper
 ]
+FREE_WORDING_ONLY = Only("free_wording", True)
 _FOR_RESPONSES = [name for name, edit in TRANSFORMATIONS.items() if edit.response_weight]
 _NLI = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
 
@@ -54,7 +56,7 @@ class ArticleRecipe(Seeded):
 class ResponseRecipe(Seeded):
     """How a freely worded sentence is made false."""
 
-    corruptions: list[Literal[*_FOR_RESPONSES]] = setting(  # type: ignore[valid-type]
+    corruptions: Annotated[list[Literal[*_FOR_RESPONSES]], FREE_WORDING_ONLY] = setting(  # type: ignore[valid-type]
         _FOR_RESPONSES, "The edits that make a freely worded sentence false.", min_length=1
     )
 

@@ -1,19 +1,21 @@
 """The settings of the treebank steps, and of the commands that run no flow."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from silversmith.models.treebank.columns import column_named
+from silversmith.models.treebank.columns import TREE, column_named
 from silversmith.tasks.common.config import (
     MAIN,
     Decodes,
+    Only,
     PretrainedName,
     Reads,
     Seeded,
     Settings,
     Url,
     Writes,
+    by_method,
     by_profile,
     setting,
 )
@@ -25,52 +27,61 @@ MULTILINGUAL_BERT = "google-bert/bert-base-multilingual-cased"
 Column = Annotated[str, AfterValidator(column_named), Field(pattern=r"^[^\s|=]+$", max_length=100)]
 
 
-class _DefaultFolds:
-    """The standard profile's number of folds. The method with no encoder is meant to be quick, and has 3."""
+TRAINING_ONLY = Only("model", None)
+TREES_ONLY = Only("column", None, TREE)
+_NEURAL_ONLY = Only("encoder", unless=NO_ENCODER)
 
-    def __call__(self, given: dict[str, Any]) -> int:
-        return 3 if given.get("encoder", NO_ENCODER).lower() == NO_ENCODER else 4
 
-    def __str__(self) -> str:
-        return "4, or 3 with no encoder"
+def _normalised_encoder(name: str) -> str:
+    return NO_ENCODER if name.lower() == NO_ENCODER else name
 
 
 class CrossValidation(Seeded):
     """The number of folds, and how each fold's XGBoost models or feature tagger are trained."""
 
-    folds: int = by_profile(
-        3, _DefaultFolds(), 3, "Folds of cross-validation. The method with no encoder has 3.", ge=2, le=100
+    folds: Annotated[int, TRAINING_ONLY] = by_method(
+        "encoder",
+        {MULTILINGUAL_BERT: (3, 4, 3), NO_ENCODER: 3},
+        "Folds of cross-validation. The method with no encoder has 3.",
+        ge=2,
+        le=100,
     )
-    training_words: int | None = by_profile(
+    training_words: Annotated[int | None, TRAINING_ONLY] = by_profile(
         20_000,
         120_000,
         None,
         "The most words that a fold's XGBoost models train on. A feature tagger gets four times as many.",
         ge=1000,
     )
-    rich_features: bool = by_profile(
+    rich_features: Annotated[bool, TRAINING_ONLY, TREES_ONLY] = by_profile(
         True, True, False, "Add tags, distances and neighbouring labels to the paper's FastText features."
     )
-    heads: bool = by_profile(True, True, False, "Look for wrong heads as well as wrong labels.")
-    label_rounds: int = by_profile(15, 30, 50, "Boosting rounds of the label model.", ge=1)
-    head_rounds: int = by_profile(40, 120, 120, "Boosting rounds of the head model.", ge=1)
+    heads: Annotated[bool, TRAINING_ONLY, TREES_ONLY] = by_profile(
+        True, True, False, "Look for wrong heads as well as wrong labels."
+    )
+    label_rounds: Annotated[int, TRAINING_ONLY, TREES_ONLY] = by_profile(
+        15, 30, 50, "Boosting rounds of the label model.", ge=1
+    )
+    head_rounds: Annotated[int, TRAINING_ONLY, TREES_ONLY, Only("heads", True)] = by_profile(
+        40, 120, 120, "Boosting rounds of the head model.", ge=1
+    )
 
 
 class NeuralSettings(Settings):
     """The neural parser or tagger, which is a BiLSTM over a frozen encoder."""
 
-    encoder: PretrainedName = by_profile(
+    encoder: Annotated[PretrainedName, AfterValidator(_normalised_encoder), TRAINING_ONLY] = by_profile(
         NO_ENCODER,
         MULTILINGUAL_BERT,
         NO_ENCODER,
         "The neural parser's or tagger's frozen encoder. With none, neither is trained or downloaded.",
     )
-    reader_epochs: int | None = setting(
+    reader_epochs: Annotated[int | None, TRAINING_ONLY, _NEURAL_ONLY] = setting(
         None,
         "Epochs of the neural parser or tagger. The default is 10, or 4 to 10 for tags and entities.",
         ge=1,
     )
-    reader_words: int = setting(
+    reader_words: Annotated[int, TRAINING_ONLY, _NEURAL_ONLY] = setting(
         250_000, "The most words that the neural parser or tagger trains on.", ge=1000
     )
 

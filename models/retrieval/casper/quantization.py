@@ -12,7 +12,6 @@ from silversmith.models.retrieval.casper.network import CasperNetwork
 
 # The vocabulary is scored in slices of this many rows, so that a text's logits stay small.
 _CHUNK = 4096
-in_eight_bits = int8_copy
 
 
 def _pooled(logits: Tensor, pooling: str) -> Tensor:

@@ -38,7 +38,21 @@ def _choose_encoding(file: File, start: bytes, given: str | None) -> str:
         or markup.startswith(b"<?xml")
         or extensions.PAGE_START.match(markup.decode("latin-1"))
     )
-    return given or (html_body_declared_encoding(markup) if is_markup else None) or "utf-8"
+    declared = html_body_declared_encoding(markup) if is_markup and not given else None
+    if declared and not declared.startswith("utf") and _is_utf8_beyond_ascii(start):
+        raise SilversmithError(
+            f"{file.shown} seems to be UTF-8, but declares another charset, which would garble it. "
+            "Correct the declaration, or give --encoding utf-8."
+        )
+    return given or declared or "utf-8"
+
+
+def _is_utf8_beyond_ascii(start: bytes) -> bool:
+    """Tell whether the bytes are valid UTF-8 and not only ASCII, which other encodings hardly ever are."""
+    try:
+        return not codecs.getincrementaldecoder("utf-8")().decode(start).isascii()
+    except UnicodeError:
+        return False
 
 
 def first_undecodable_line(file: File, encoding: str) -> int:

@@ -145,7 +145,7 @@ def test_retrieval_trains_from_an_encoder_saved_in_half_precision(
 ):
     from silversmith.flows.retrieval import TrainConfig, train
 
-    limits = {"max_steps": 2, "validation_triplets": 4, "splits": 2}
+    limits = {"max_steps": 2, "validation_triplets": 4, "splits": 2 if head == "mlm" else 1}
     config = TrainConfig(
         papers=[str(papers)], encoder=half_encoder, head=head, profile="quick", name=f"half-{head}", **limits
     )

@@ -12,12 +12,12 @@ METHODS = [{"model": "treebank"}, {"encoder": "none"}, {"column": "ner"}, {"head
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"model": "treebank", "folds": 5}, "--model trains nothing, so --folds has no effect"),
-        ({"model": "treebank", "encoder": "other"}, "--encoder has no effect"),
-        ({"encoder": "none", "reader_epochs": 2}, "no neural model, so --reader-epochs has no effect"),
-        ({"profile": "quick", "reader_words": 5000}, "--reader-words has no effect"),
-        ({"column": "upos", "label_rounds": 3}, "--column upos is not the tree"),
-        ({"heads": False, "head_rounds": 3}, "--head-rounds has no effect"),
+        ({"model": "treebank", "folds": 5}, "--folds is not used with --model treebank"),
+        ({"model": "treebank", "encoder": "other"}, "--encoder is not used"),
+        ({"encoder": "none", "reader_epochs": 2}, "--reader-epochs is not used with --encoder none"),
+        ({"profile": "quick", "reader_words": 5000}, "--reader-words is not used"),
+        ({"column": "upos", "label_rounds": 3}, "not used with --column upos.*give --column tree"),
+        ({"heads": False, "head_rounds": 3}, "--head-rounds is not used with --no-heads"),
     ],
 )
 def test_a_setting_that_the_method_does_not_use_is_refused(given, message):

@@ -28,9 +28,9 @@ def test_a_default_follows_the_method_and_the_profile():
 
 
 def test_a_setting_of_another_method_is_refused_with_the_flag_to_give():
-    with pytest.raises(ValidationError, match=r"--rate is not used by --head dense.*give --head sparse"):
+    with pytest.raises(ValidationError, match=r"--rate is not used with --head dense.*give --head sparse"):
         Config(rate=0.2)
-    with pytest.raises(ValidationError, match="--layers is not used by --head sparse"):
+    with pytest.raises(ValidationError, match="--layers is not used with --head sparse"):
         Config(profile="paper", layers=2)
     assert Config(head="sparse", rate=0.2).rate == 0.2
 

@@ -86,7 +86,13 @@ def test_the_flag_overrules_a_wrong_declaration(tmp_path):
 
 def test_a_page_that_its_declared_charset_cannot_decode_is_refused_by_its_line(tmp_path):
     with pytest.raises(SilversmithError, match=r"line 2: not cp1252.*--encoding"):
-        read(tmp_path, "a.html", '<meta charset="iso-8859-1">\n<p>Łódź'.encode())
+        read(tmp_path, "a.html", '<meta charset="iso-8859-1">\n<p>Łódź'.encode("iso-8859-2") + b"\x81")
+
+
+@pytest.mark.parametrize("text", ["Łódź", "café"])
+def test_utf8_with_a_stale_declaration_is_refused_with_the_flag_that_overrules_it(tmp_path, text):
+    with pytest.raises(SilversmithError, match=r"declares another charset.*--encoding utf-8"):
+        read(tmp_path, "a.html", f'<meta charset="iso-8859-1"><p>{text}'.encode())
 
 
 def test_a_declaration_within_a_text_declares_nothing(tmp_path):

@@ -90,9 +90,9 @@ def test_the_manual_lists_each_transformation_as_it_is_declared():
 @pytest.mark.parametrize(
     ("settings", "problem"),
     [
-        ({"languages": ["de"]}, "--languages has no effect without --backtranslate"),
-        ({"teacher": "nli", "free_wording": False}, "--teacher has no effect without --free-wording"),
-        ({"corruptions": ["negation"], "profile": "paper"}, "--corruptions has no effect"),
+        ({"languages": ["de"]}, "--languages is not used with --no-backtranslate.*give --backtranslate"),
+        ({"teacher": "nli", "free_wording": False}, "--teacher is not used with --no-free-wording"),
+        ({"corruptions": ["negation"], "profile": "paper"}, "--corruptions is not used"),
     ],
 )
 def test_a_setting_that_would_be_ignored_is_refused(settings, problem):
