@@ -14,7 +14,7 @@ from silversmith.tasks.common import predict
 from silversmith.tasks.common.dataset.holdout import plan_split
 from silversmith.tasks.common.dataset.selection import limit
 from silversmith.tasks.common.readers.ingest import read
-from silversmith.tasks.common.readers.records import request_for
+from silversmith.tasks.common.readers.request import request_for
 from silversmith.tasks.common.registry.lookup import pinned, share_model
 from silversmith.tasks.common.registry.registration import register
 from silversmith.tasks.keyphrases.data import corpus

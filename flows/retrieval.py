@@ -1,7 +1,7 @@
 """The retrieval flows that prepare data and train: `sample`, `vocab`, `mine` and `train`.
 
 `train` samples papers, chooses a vocabulary of concepts, mines triplets with FRIEREN, and trains CASPER or a
-dense encoder on them. `index` and `evaluate` are defined in `retrieval_search.py`.
+dense encoder on them. `index` and `evaluate` are defined in `retrieval_index.py`.
 """
 
 from dataclasses import dataclass
@@ -17,14 +17,14 @@ from silversmith.flows.configs.retrieval import (
     VocabConfig,
     Vocabulary,
 )
-from silversmith.flows.retrieval_search import evaluate, index
+from silversmith.flows.retrieval_index import evaluate, index
 from silversmith.flows.runtime.outcome import Outcome, finish, with_next
 from silversmith.flows.runtime.session import find_device, pipeline_flow
 from silversmith.infra.engine import Device, Shards
 from silversmith.infra.tracking.registry import check_name
 from silversmith.models.nn.pretrained import Pretrained
 from silversmith.tasks.common.dataset.scan import FEW_ROWS, thin
-from silversmith.tasks.common.readers.records import request_for
+from silversmith.tasks.common.readers.request import request_for
 from silversmith.tasks.common.registry.lookup import share_model, trained_model
 from silversmith.tasks.common.registry.registration import register
 from silversmith.tasks.common.registry.shared_model import SharedModel

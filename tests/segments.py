@@ -11,8 +11,8 @@ from silversmith.infra.engine.shards import write_shard
 from silversmith.models.retrieval.index.collection import Collection
 from silversmith.models.retrieval.search.searcher import Index
 from silversmith.tasks.retrieval.index import segment_writer
+from silversmith.tasks.retrieval.index.corpus import stem
 from silversmith.tasks.retrieval.index.documents import ENTRY
-from silversmith.tasks.retrieval.index.encoding import stem
 from silversmith.tasks.retrieval.index.migrations import open_segment
 
 

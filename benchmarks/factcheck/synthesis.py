@@ -12,7 +12,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.harness import own_home
 from silversmith.flows.configs.factcheck import TrainConfig
 from silversmith.infra.english import english
-from silversmith.tasks.common.readers.records import read_all, request_for
+from silversmith.tasks.common.readers.records import read_all
+from silversmith.tasks.common.readers.request import request_for
 from silversmith.tasks.factcheck.data.article_claims import transform
 from silversmith.tasks.factcheck.data.sentences import sample
 

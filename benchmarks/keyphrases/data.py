@@ -8,7 +8,7 @@ import silversmith
 from benchmarks.harness import timed
 from silversmith.infra.engine.hashing import draw
 from silversmith.tasks.common.dataset.holdout import text_key
-from silversmith.tasks.common.readers.records import Request
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.keyphrases.data.documents import read_gold
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

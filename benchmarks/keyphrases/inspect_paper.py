@@ -14,7 +14,8 @@ from pathlib import Path
 
 from benchmarks.harness import platform, show
 from benchmarks.keyphrases.data import split, trained, write_documents
-from silversmith.tasks.common.readers.records import Request, read_all
+from silversmith.tasks.common.readers.records import read_all
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.keyphrases.evaluate import evaluation
 
 # benepar's model and roberta-base are beyond two cores.

@@ -23,7 +23,8 @@ from silversmith.models.retrieval.casper.losses import Contrastive, LossWeights
 from silversmith.models.retrieval.casper.network import network_for
 from silversmith.models.training.objective import Objective
 from silversmith.models.training.optimizer_step import Stepper, accelerator_for
-from silversmith.tasks.common.readers.records import Request, read_all
+from silversmith.tasks.common.readers.records import read_all
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.retrieval.data.schemas import documents_of
 from silversmith.tasks.retrieval.evaluate.beir import read_benchmark
 

@@ -25,8 +25,9 @@ from silversmith.models.retrieval.casper.initialization import initial_network
 from silversmith.models.retrieval.casper.network import CasperArchitecture
 from silversmith.models.retrieval.casper.tokenizer import PhraseTokenizer
 from silversmith.models.retrieval.text import analyser
-from silversmith.models.retrieval.text.passages import document
-from silversmith.tasks.common.readers.records import Request, read_all
+from silversmith.models.retrieval.text.passages import with_title
+from silversmith.tasks.common.readers.records import read_all
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.common.training.revisions import pin
 from silversmith.tasks.keyphrases.data.documents import read_gold
 from silversmith.tasks.keyphrases.evaluate.metrics import phrase_f1
@@ -80,7 +81,7 @@ def matcher(data, scratch):
     benchmark = read_benchmark(str(data / "scifact"))
     judged = replace(benchmark.tuning, queries=dict(list(benchmark.tuning.queries.items())[:150]))
     queries, rows = list(judged.queries.values()), read_all([benchmark.corpus], documents_of(Request()))
-    texts, peer = [document(row["title"], row["text"]) for row in rows], bm25s.BM25()
+    texts, peer = [with_title(row["title"], row["text"]) for row in rows], bm25s.BM25()
     peer.index([analyser.stems(text).split() for text in texts], show_progress=False)
     by_words = np.stack([peer.get_scores(analyser.stems(query).split()) for query in queries])
     relevant = {paper for query in judged.queries for paper in judged.qrels[query]}

@@ -54,7 +54,10 @@ class Parts:
         )
         self.by_words = by_best(
             np.stack(
-                [collection.word_scores(collection.words(analyser.stems(query))) for query in self.queries]
+                [
+                    collection.bm25_scores(collection.query_terms(analyser.stems(query)))
+                    for query in self.queries
+                ]
             )
         )
         self.texts = [text for entry in self.segment.table.to_pylist() for text in passage_texts(entry)]

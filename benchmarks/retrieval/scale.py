@@ -23,7 +23,7 @@ import Stemmer
 
 import silversmith
 from benchmarks.harness import timed
-from silversmith.models.retrieval.text.passages import document
+from silversmith.models.retrieval.text.passages import with_title
 from silversmith.tasks.retrieval.evaluate.beir import read_split
 
 OPTIONS = {"stemmer": Stemmer.Stemmer("english"), "show_progress": False}
@@ -41,7 +41,7 @@ def papers():
 
 
 def texts():
-    return [document(paper["title"], paper["text"]) for paper in papers()]
+    return [with_title(paper["title"], paper["text"]) for paper in papers()]
 
 
 def queries():

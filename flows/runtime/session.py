@@ -33,7 +33,7 @@ from silversmith.infra.storage import leases
 from silversmith.infra.tracking.runs import RUN, start_run
 from silversmith.infra.urls import absolute, is_remote, name_of, redact
 from silversmith.tasks.common.config import FlowConfig, Reads
-from silversmith.tasks.common.readers.file_discovery import holds_data
+from silversmith.tasks.common.readers.discovery import holds_data
 from silversmith.tasks.common.writers.guard import check_outputs
 
 Config = TypeVar("Config", bound=FlowConfig)

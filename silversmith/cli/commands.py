@@ -31,11 +31,10 @@ def _read_settings(path: Path) -> dict[str, Any]:
     """Read a `--config` file into a mapping from flag names to values."""
     import yaml
 
-    from silversmith.tasks.common.readers import files
-    from silversmith.tasks.common.readers.formats import parsers
+    from silversmith.tasks.common.readers import decoding, opening
 
-    with files.open_text(file := files.File(str(path), path.name)) as stream:
-        text = parsers.whole_text(stream, file)
+    with decoding.open_text(file := opening.File(str(path), path.name)) as stream:
+        text = decoding.whole_text(stream, file)
     parse: Any = {".toml": tomllib.loads, ".json": json.loads}.get(path.suffix.lower(), yaml.safe_load)
     try:
         values = parse(text) or {}

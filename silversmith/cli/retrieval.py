@@ -69,7 +69,7 @@ def index(config: IndexConfig) -> Result:
     Example: silversmith retrieval index new.jsonl --add --remove 17 --out my-index
     """
     commands.preview_papers(config.corpus, config, config.title_field)
-    return run_flow("retrieval_search:index", config)
+    return run_flow("retrieval_index:index", config)
 
 
 @command(app, Input="benchmark split queries qrels model", Output="json")
@@ -80,7 +80,7 @@ def evaluate(config: EvaluateConfig) -> Result:
     """
     # Reading the queries and qrels here reports a mistake in them before the flow starts up.
     beir.read_benchmark(config.benchmark, config.split, config.queries, config.qrels, config.encoding)
-    return run_flow("retrieval_search:evaluate", config)
+    return run_flow("retrieval_index:evaluate", config)
 
 
 @command(app, Input="folder text like queries where", Output="top-k out html json")

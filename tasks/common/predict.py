@@ -16,7 +16,7 @@ from silversmith.infra.engine import Device, Row, Shards, step
 from silversmith.infra.terminal import counted
 from silversmith.infra.urls import redact
 from silversmith.tasks.common.readers.ingest import read
-from silversmith.tasks.common.readers.records import Request
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.common.registry.shared_model import SharedModel
 from silversmith.tasks.common.reports.report import Example, Report, Table
 from silversmith.tasks.common.reports.terminal import show

@@ -16,11 +16,10 @@ from silversmith.infra.urls import redact
 from silversmith.models.factcheck.evidence.structured_data import parse_json, read_lines
 from silversmith.models.factcheck.inputs import Pair, as_source
 from silversmith.tasks.common.predict import answer_here
-from silversmith.tasks.common.readers import files
-from silversmith.tasks.common.readers.fields import as_text
-from silversmith.tasks.common.readers.file_discovery import find_files
-from silversmith.tasks.common.readers.file_types import SUFFIXES
-from silversmith.tasks.common.readers.formats import parsers
+from silversmith.tasks.common.readers import decoding
+from silversmith.tasks.common.readers.columns import as_text
+from silversmith.tasks.common.readers.discovery import find_files
+from silversmith.tasks.common.readers.extensions import SUFFIXES
 from silversmith.tasks.common.readers.records import preview, stream_all
 from silversmith.tasks.common.registry.lookup import load_model, pinned
 from silversmith.tasks.common.registry.names import shown_name
@@ -58,8 +57,8 @@ def _data_file(url: str, encoding: str | None) -> Row | None:
     found = find_files([url], SUFFIXES)
     if len(found) > 1 or (file := found[0]).suffix not in (".json", ".csv", ".tsv"):
         return None
-    with files.open_text(file, encoding) as stream:
-        text = parsers.whole_text(stream, file)
+    with decoding.open_text(file, encoding) as stream:
+        text = decoding.whole_text(stream, file)
     if file.suffix != ".json":
         header = re.split(r"[,;\t]", text.partition("\n")[0])
         is_data = not pairs.SOURCE.matches(header) and any(line.is_field for line in read_lines(text))

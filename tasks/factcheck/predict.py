@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from silversmith.infra.engine import Row
 from silversmith.models.factcheck.checker import Checker
-from silversmith.tasks.common.readers.fields import with_kept
+from silversmith.tasks.common.readers.columns import with_kept
 
 
 def result_rows(checker: Checker, pairs: Sequence[Row], threshold: float | None = None) -> list[Row]:

@@ -11,8 +11,9 @@ from silversmith.infra.terminal import counted, progress_bar, say
 from silversmith.infra.urls import redact
 from silversmith.tasks.common.config import ReadsRows
 from silversmith.tasks.common.predict import answer_here, phrases_summary
-from silversmith.tasks.common.readers.fields import KEYPHRASES
-from silversmith.tasks.common.readers.records import allowing_blank_texts, preview, request_for, stream_all
+from silversmith.tasks.common.readers.columns import KEYPHRASES
+from silversmith.tasks.common.readers.records import preview, stream_all
+from silversmith.tasks.common.readers.request import allowing_blank_texts, request_for
 from silversmith.tasks.common.registry.lookup import load_model, pinned
 from silversmith.tasks.common.registry.names import shown_name
 from silversmith.tasks.common.reports.phrases import BEST

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from silversmith.infra.engine import Row
 from silversmith.tasks.common.predict import phrases_report
-from silversmith.tasks.common.readers.fields import kept_fields, with_kept
-from silversmith.tasks.common.readers.records import Request, allowing_blank_texts, request_for
+from silversmith.tasks.common.readers.columns import kept_fields, with_kept
+from silversmith.tasks.common.readers.request import Request, allowing_blank_texts, request_for
 from silversmith.tasks.common.registry.names import shown_name
 from silversmith.tasks.common.reports.conclusions import Conclusion
 from silversmith.tasks.common.reports.phrases import phrase_example

@@ -16,8 +16,9 @@ from silversmith.infra.urls import redact
 from silversmith.models.retrieval.encoders.dense import DenseEncoder
 from silversmith.tasks.common.config import ReadsRows
 from silversmith.tasks.common.predict import answer_here, phrases_report, phrases_summary
-from silversmith.tasks.common.readers.fields import KEYPHRASES, kept_fields, with_kept
-from silversmith.tasks.common.readers.records import allowing_blank_texts, preview, request_for, stream_all
+from silversmith.tasks.common.readers.columns import KEYPHRASES, kept_fields, with_kept
+from silversmith.tasks.common.readers.records import preview, stream_all
+from silversmith.tasks.common.readers.request import allowing_blank_texts, request_for
 from silversmith.tasks.common.registry.lookup import load_model, pinned
 from silversmith.tasks.common.registry.names import shown_name
 from silversmith.tasks.common.reports.conclusions import Conclusion

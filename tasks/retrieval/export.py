@@ -12,9 +12,9 @@ from silversmith.infra.engine import Row
 from silversmith.models.retrieval.encoders.base import Weights
 from silversmith.models.retrieval.encoders.vectors import largest_weights_mask
 from silversmith.models.retrieval.index.embeddings import Embeddings
-from silversmith.models.retrieval.search.query_vectors import DenseProbe
+from silversmith.models.retrieval.search.query_vectors import DenseQuery
 from silversmith.models.retrieval.search.searcher import Index
-from silversmith.models.retrieval.text.passages import document, without_title
+from silversmith.models.retrieval.text.passages import with_title, without_title
 from silversmith.models.text.markup import plain
 from silversmith.tasks.common.writers.rows import format_of, write_rows, writing_file
 
@@ -87,7 +87,7 @@ def document_vectors(index: Index, prune: float, embeddings: bool) -> Iterator[R
     for segment in index.collection.segments:
         for batch in segment.table.filter(segment.live).to_batches(1000):
             for entry in batch.to_pylist():
-                text = document(title := plain(entry["title"]), without_title(title, plain(entry["text"])))
+                text = with_title(title := plain(entry["title"]), without_title(title, plain(entry["text"])))
                 vector = _impacts(encoder.stored_weights(text, entry["vectors"]), 1, prune)
                 dense = (
                     {"embeddings": _rounded(Embeddings.unpacked(entry["vectors"]).rows())}
@@ -105,7 +105,7 @@ def query_vectors(index: Index, queries: Sequence[Row], embeddings: bool) -> Ite
     for query, weights in zip(queries, encoder.encode_many(query["text"] for query in queries), strict=True):
         vector = encoder.probes([query["text"]])[0] if embeddings else None
         dense = (
-            {"embeddings": _rounded(vector.weighted(beta)[None])} if isinstance(vector, DenseProbe) else {}
+            {"embeddings": _rounded(vector.weighted(beta)[None])} if isinstance(vector, DenseQuery) else {}
         )
         yield {"id": query["id"], "contents": query["text"], "vector": _impacts(weights, beta, 1)} | dense
 

@@ -24,9 +24,9 @@ from silversmith.infra import storage
 from silversmith.infra.engine import Shards, cluster
 from silversmith.infra.engine.shards import write_shard
 from silversmith.infra.tracking import runs
-from silversmith.tasks.common.readers.fields import ID, TEXT
+from silversmith.tasks.common.readers.columns import ID, TEXT
 from silversmith.tasks.common.readers.ingest import read
-from silversmith.tasks.common.readers.records import Request
+from silversmith.tasks.common.readers.request import Request
 
 REQUEST = Request((ID, TEXT), shard_rows=5)
 
@@ -115,13 +115,13 @@ READ_UNDER_A_CAP = """
 import resource, sys, psutil
 from pathlib import Path
 from silversmith.cli.commands import _read_settings
-from silversmith.tasks.common.readers import files, records
+from silversmith.tasks.common.readers import opening, records
 from silversmith.tasks.treebank.data import treebanks
 resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 2**29, -1))
 for path in map(Path, sys.argv[1:]):
     try:
         if path.name.startswith(("line", "nikl")):
-            treebanks.text_of(files.File(str(path), path.name), None)
+            treebanks.text_of(opening.File(str(path), path.name), None)
         elif path.name.startswith("settings"):
             _read_settings(path)
         else:

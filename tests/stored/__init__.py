@@ -11,7 +11,7 @@ import pandas as pd
 import silversmith
 from silversmith.infra.english import english
 from silversmith.models.text.noun_phrases import BEYOND_TAGS
-from silversmith.tasks.common.readers.files import File
+from silversmith.tasks.common.readers.opening import File
 from silversmith.tasks.treebank.config import Layout
 from silversmith.tasks.treebank.review.apply import apply_decisions
 from silversmith.tasks.treebank.review.decisions import read_decisions

@@ -24,7 +24,7 @@ from silversmith.models.retrieval.casper.quantization import Quantised
 from silversmith.models.retrieval.casper.tokenizer import PhraseTokenizer
 from silversmith.models.retrieval.encoders.base import FORMAT_VERSION, Encoder, Weights
 from silversmith.models.retrieval.encoders.vectors import Scoring, Vector, as_csr_matrix
-from silversmith.models.retrieval.search.query_vectors import Probe, SparseProbe
+from silversmith.models.retrieval.search.query_vectors import QueryVector, SparseQuery
 from silversmith.models.retrieval.text.concepts import concept_keys
 
 
@@ -100,13 +100,13 @@ class CasperEncoder(Encoder):
             np.maximum.at(highest.numpy(), dimensions, weights)
         return self._with_names(_to_sparse(highest))
 
-    def _probe(self, vector: Vector) -> SparseProbe:
-        return SparseProbe(vector, self.names, self.tokens)
+    def _probe(self, vector: Vector) -> SparseQuery:
+        return SparseQuery(vector, self.names, self.tokens)
 
-    def probes(self, queries: Sequence[str]) -> list[Probe]:
+    def probes(self, queries: Sequence[str]) -> list[QueryVector]:
         return list(map(self._probe, self.vectors(queries)))
 
-    def concept_probe(self, concept: str) -> tuple[Probe, float]:
+    def concept_probe(self, concept: str) -> tuple[QueryVector, float]:
         """Return a probe for a concept's dimension, and the threshold 0. An unknown concept is refused."""
         keys = concept_keys(concept)
         found = [self.tokens + at for at, name in enumerate(self.concepts) if keys & concept_keys(name)]

@@ -14,9 +14,9 @@ from silversmith.errors import LOG
 from silversmith.models.bundle import load_spacy
 from silversmith.models.input_checks import check_top_k, in_chunks
 from silversmith.models.retrieval.encoders.vectors import Scoring
-from silversmith.models.retrieval.search.query_vectors import Probe
+from silversmith.models.retrieval.search.query_vectors import QueryVector
 from silversmith.models.retrieval.text.concepts import concept_keys
-from silversmith.models.retrieval.text.passages import document
+from silversmith.models.retrieval.text.passages import with_title
 from silversmith.models.text.language import is_english
 from silversmith.models.text.markup import plain
 from silversmith.models.text.noun_phrases import PhraseFinder, noun_phrases, phrase_key
@@ -135,11 +135,11 @@ class Encoder(ABC):
         """Return an indexed document's weights, as the maximum over its stored passage `vectors`."""
 
     @abstractmethod
-    def probes(self, queries: Sequence[str]) -> list[Probe]:
+    def probes(self, queries: Sequence[str]) -> list[QueryVector]:
         """Encode queries into probes, the objects that score the passages of an index."""
 
     @abstractmethod
-    def concept_probe(self, concept: str) -> tuple[Probe, float]:
+    def concept_probe(self, concept: str) -> tuple[QueryVector, float]:
         """Return a probe and a threshold. A passage that scores above the threshold has the concept."""
 
     @abstractmethod
@@ -205,7 +205,7 @@ class Encoder(ABC):
         check_top_k(top_k)
         # `in_chunks` checks that both are strings, and repairs broken characters.
         title, text = next(in_chunks([title, text]))
-        whole = document(title.strip(), text)
+        whole = with_title(title.strip(), text)
         if not is_english(plain(whole)):
             LOG.warning(f"A text is not English, so it has no keyphrases: {whole[:40]!r}")
             return Phrases([], [])

@@ -17,8 +17,8 @@ from silversmith.models.retrieval.encoders.base import Encoder, Weights
 from silversmith.models.retrieval.encoders.static import WordTable
 from silversmith.models.retrieval.encoders.vectors import Scoring, largest_first
 from silversmith.models.retrieval.index.embeddings import Embeddings, unit_rows
-from silversmith.models.retrieval.index.postings import best, mapped
-from silversmith.models.retrieval.search.query_vectors import DenseProbe, Probe
+from silversmith.models.retrieval.index.postings import memory_mapped, top_k_indices
+from silversmith.models.retrieval.search.query_vectors import DenseQuery, QueryVector
 from silversmith.models.retrieval.text import analyser
 from silversmith.models.text.markup import plain
 
@@ -70,7 +70,7 @@ class DenseEncoder(Encoder):
     def concept_vectors(self) -> np.ndarray:
         """A matrix with the vector of each concept in the vocabulary."""
         try:
-            return mapped(self.folder / CONCEPT_VECTORS)
+            return memory_mapped(self.folder / CONCEPT_VECTORS)
         except (OSError, ValueError, EOFError) as error:
             raise damaged(self.folder / CONCEPT_VECTORS) from error
 
@@ -98,7 +98,7 @@ class DenseEncoder(Encoder):
 
     def _nearest_concepts(self, cosines: np.ndarray, most: int) -> list[int]:
         """Return the numbers of at most `most` concepts whose cosines are above the floor, best first."""
-        return best(cosines - self.blend.concept_floor, most).tolist()
+        return top_k_indices(cosines - self.blend.concept_floor, most).tolist()
 
     def _weights(self, text: str, vectors: np.ndarray) -> Weights:
         """Return a text's weights, given the `vectors` of its passages.
@@ -122,23 +122,23 @@ class DenseEncoder(Encoder):
     def terms(self, phrase: str) -> list[tuple[str, float]]:
         return [(stem, self.static_embeddings.idf_of(stem)) for stem in analyser.phrase_stems(phrase).split()]
 
-    def probe(self, query: str, vector: np.ndarray) -> DenseProbe:
+    def probe(self, query: str, vector: np.ndarray) -> DenseQuery:
         """Build a query's probe from its `vector`, its words' embeddings and its nearest concepts."""
         spellings, cosines = analyser.spellings(query), self.concept_vectors @ vector
         rows = self.static_embeddings.weighted_rows(analyser.stems(query))
         words = {spellings[stem]: row for stem, row in rows.items()} or {query.strip(): vector[:0]}
         most = self.blend.query_concepts
         near = self._nearest_concepts(cosines, most)
-        return DenseProbe(
+        return DenseQuery(
             vector, words, {self.concepts[at]: cosines[at] / most * self.concept_vectors[at] for at in near}
         )
 
-    def probes(self, queries: Sequence[str]) -> list[Probe]:
+    def probes(self, queries: Sequence[str]) -> list[QueryVector]:
         return list(map(self.probe, queries, self.vectors(queries, task="query")))
 
-    def concept_probe(self, concept: str) -> tuple[Probe, float]:
+    def concept_probe(self, concept: str) -> tuple[QueryVector, float]:
         """Return the probe and the threshold of any phrase, even one outside the concept vocabulary."""
-        return DenseProbe(self.vectors([concept], task="query")[0], {}, {}), self.blend.concept_floor
+        return DenseQuery(self.vectors([concept], task="query")[0], {}, {}), self.blend.concept_floor
 
     def scores(self, queries: Sequence[str], documents: Sequence[str], beta: float) -> np.ndarray:
         query_vectors = np.stack([probe.weighted(beta) for probe in self.probes(queries)])

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from silversmith.errors import SilversmithError
-from silversmith.models.retrieval.index.postings import mapped
+from silversmith.models.retrieval.index.postings import memory_mapped
 
 
 class WordTable:
@@ -27,7 +27,7 @@ class WordTable:
         """Map the embeddings that are stored in a model's folder into memory."""
         try:
             stems = json.loads((folder / "stems.json").read_bytes())
-            return cls(stems, mapped(folder / "idf.npy"), mapped(folder / "rows.npy"))
+            return cls(stems, memory_mapped(folder / "idf.npy"), memory_mapped(folder / "rows.npy"))
         except (OSError, ValueError, EOFError) as error:
             raise SilversmithError(
                 f"The static embeddings in {folder} are missing or damaged. Export the model again."

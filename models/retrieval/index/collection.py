@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from silversmith.models.retrieval.index.embeddings import Embeddings
-from silversmith.models.retrieval.index.postings import best
+from silversmith.models.retrieval.index.postings import top_k_indices
 from silversmith.models.retrieval.index.segment import Segment
 from silversmith.models.retrieval.index.term_keys import positions_in, term_keys
 from silversmith.models.retrieval.search import bm25, methods
-from silversmith.models.retrieval.search.query_vectors import Probe
+from silversmith.models.retrieval.search.query_vectors import QueryVector
 from silversmith.models.retrieval.text.doi import normal_doi
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ class Collection:
         found = (np.flatnonzero((self.ids == spelling) & self.live).tolist() for spelling in spellings)
         return next(chain.from_iterable(found), None)
 
-    def words(self, stems: str) -> QueryTerms:
+    def query_terms(self, stems: str) -> QueryTerms:
         """Look up a query's space-separated stems in the index, and weight them for BM25."""
         counts = Counter(stems.split())
         keys, distinct = term_keys(counts), list(counts)
@@ -114,7 +114,7 @@ class Collection:
             [in_segment[order] for in_segment in numbers],
         )
 
-    def word_scores(self, terms: QueryTerms) -> np.ndarray:
+    def bm25_scores(self, terms: QueryTerms) -> np.ndarray:
         """Return every document's BM25 score."""
         scores = np.zeros(len(self.live), np.float32)
         for number, (segment, span) in enumerate(zip(self.segments, self.slices, strict=True)):
@@ -131,7 +131,7 @@ class Collection:
         for number, (pruner, span) in enumerate(zip(self.pruners, self.slices, strict=True)):
             found.append(span.start + pruner.candidates(scores[span], *terms.in_segment(number), top_k))
         candidates = np.concatenate(found)
-        documents = candidates[best(scores[candidates], top_k)]
+        documents = candidates[top_k_indices(scores[candidates], top_k)]
         return documents, scores[documents]
 
     def bm25_contributions(self, terms: QueryTerms, document: int) -> dict[str, float]:
@@ -142,7 +142,7 @@ class Collection:
         by_stem = zip(terms.stems, terms.factors.tolist(), counts, strict=True)
         return {stem: factor * count / (count + norm) for stem, factor, count in by_stem if count}
 
-    def passage_scores(self, query: Probe, beta: float) -> list[np.ndarray]:
+    def passage_scores(self, query: QueryVector, beta: float) -> list[np.ndarray]:
         """Return the model's score of every passage, as an array for each segment."""
         return [query.scores(segment.vectors, segment.first_passages[-1], beta) for segment in self.segments]
 

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.lib import format as npy
 
-from silversmith.models.retrieval.index.postings import mapped
+from silversmith.models.retrieval.index.postings import memory_mapped
 
 _BLOCK_ROWS = 512
 _SCALE_BYTES = 4
@@ -43,7 +43,7 @@ class Embeddings:
 
     @classmethod
     def open(cls, folder: Path) -> "Embeddings":
-        return cls(mapped(folder / "vectors-values.npy"), mapped(folder / "vectors-scales.npy"))
+        return cls(memory_mapped(folder / "vectors-values.npy"), memory_mapped(folder / "vectors-scales.npy"))
 
     def packed(self) -> list[bytes]:
         """Return each vector as bytes: its scale, and then its values."""

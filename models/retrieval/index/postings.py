@@ -10,12 +10,12 @@ import numpy as np
 _ARRAYS = ("starts", "documents", "weights")
 
 
-def mapped(file: Path) -> np.ndarray:
+def memory_mapped(file: Path) -> np.ndarray:
     """Memory-map a .npy file, read-only."""
     return np.asarray(np.load(file, mmap_mode="r"))
 
 
-def best(scores: np.ndarray, top_k: int) -> np.ndarray:
+def top_k_indices(scores: np.ndarray, top_k: int) -> np.ndarray:
     """Return the indices of the `top_k` highest positive scores, best first. Ties go to the lower index."""
     threshold = np.partition(scores, -top_k)[-top_k] if top_k < len(scores) else 0
     found = np.flatnonzero(scores >= threshold if threshold > 0 else scores > 0)
@@ -39,7 +39,7 @@ class Postings:
 
     @classmethod
     def open(cls, folder: Path, name: str) -> "Postings":
-        return cls(*(mapped(folder / f"{name}-{array}.npy") for array in _ARRAYS))
+        return cls(*(memory_mapped(folder / f"{name}-{array}.npy") for array in _ARRAYS))
 
     @classmethod
     def of(cls, matrix: Any) -> "Postings":

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from silversmith.errors import SilversmithError
 from silversmith.models.retrieval.index.embeddings import Embeddings
-from silversmith.models.retrieval.index.postings import Postings, mapped
+from silversmith.models.retrieval.index.postings import Postings, memory_mapped
 from silversmith.models.retrieval.index.term_keys import positions_in, term_keys
 
 _HIT_COLUMNS = ["id", "title", "text", "fields", "passages"]
@@ -44,9 +44,12 @@ class Segment:
         self.removed = np.array(removed, np.uint32)
         try:
             self.table = _open_table(folder / "documents.arrow")
-            self.term_keys, self.lengths = mapped(folder / "terms.npy"), mapped(folder / "lengths.npy")
+            self.term_keys, self.lengths = (
+                memory_mapped(folder / "terms.npy"),
+                memory_mapped(folder / "lengths.npy"),
+            )
             self.postings = Postings.open(folder, "words")
-            self.first_passages = mapped(folder / "passages.npy")
+            self.first_passages = memory_mapped(folder / "passages.npy")
             self.vectors = _open_vectors(folder) if self.first_passages[-1] else None
             self.cells, self._readings = _open_table(folder / "fields.arrow"), self._open_readings(folder)
         except (OSError, ValueError, EOFError) as error:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from silversmith.models.retrieval.index.postings import Postings, best
+from silversmith.models.retrieval.index.postings import Postings, top_k_indices
 
 K1, B = 1.5, 0.75
 # A term is common if more than this share of the documents have it.
@@ -63,7 +63,7 @@ class Pruner:
         postings, norms = self.postings, self.norms
         if not (kernels := postings.kernels_for(terms)):
             postings.add(scores, terms, factors, norms)
-            return np.sort(best(scores, top_k))
+            return np.sort(top_k_indices(scores, top_k))
         for term in terms[self._rows[terms] == _UNWRITTEN].tolist():
             row, span = self._common_terms.searchsorted(term), slice(*postings.starts[term : term + 2])
             kernels.write_impacts(postings.documents[span], postings.weights[span], norms, self._impacts[row])

@@ -7,8 +7,8 @@ import numpy as np
 
 from silversmith.models.retrieval.encoders.vectors import Scoring
 from silversmith.models.retrieval.index.collection import Collection, QueryTerms
-from silversmith.models.retrieval.index.postings import best
-from silversmith.models.retrieval.search.query_vectors import Probe
+from silversmith.models.retrieval.index.postings import top_k_indices
+from silversmith.models.retrieval.search.query_vectors import QueryVector
 
 DocumentNumbers = np.ndarray | list[int]
 
@@ -20,7 +20,7 @@ class EncodedQuery:
     """A query that is ready to score: by its `terms` with BM25, by its `vector` with a model, or by both."""
 
     terms: QueryTerms | None
-    vector: Probe | None = None
+    vector: QueryVector | None = None
     scoring: Scoring = _NO_MODEL
 
 
@@ -60,10 +60,10 @@ def rank_documents(
     scores[ignored] = 0
     bm25_factor, model_factor = 0.0, 1.0
     if query.terms:
-        bm25_scores = collection.word_scores(query.terms)
+        bm25_scores = collection.bm25_scores(query.terms)
         bm25_scores[ignored] = 0
         bm25_factor, model_factor = query.scoring.factors(bm25_scores, scores)
         scores = bm25_factor * bm25_scores + model_factor * scores
     scores[filtered_out] = 0
-    documents = best(scores, top_k)
+    documents = top_k_indices(scores, top_k)
     return Ranking(documents, scores[documents], bm25_factor, model_factor, passage_scores)

@@ -69,7 +69,7 @@ class Explainer:
 
     def __init__(self, collection: Collection, text: str, query: EncodedQuery, ranking: Ranking) -> None:
         self.collection, self.query, self.ranking = collection, query, ranking
-        self.terms = query.terms or collection.words(analyser.stems(text))
+        self.terms = query.terms or collection.query_terms(analyser.stems(text))
         self.spellings = analyser.spellings(text)
         self.stem_weights = dict(zip(self.terms.stems, self.terms.factors.tolist(), strict=True))
 

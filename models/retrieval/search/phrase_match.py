@@ -7,7 +7,7 @@ import numpy as np
 
 from silversmith.models.retrieval.index.segment import Segment
 from silversmith.models.retrieval.text import analyser
-from silversmith.models.retrieval.text.passages import document
+from silversmith.models.retrieval.text.passages import with_title
 from silversmith.models.text.markup import DOUBTFUL_HYPHEN
 
 # "No" and "not" are stop words and are not indexed, but the phrase "no effect" must not match "an effect".
@@ -68,7 +68,7 @@ def contains_phrase(segment: Segment, phrase: str) -> np.ndarray:
     in_title, in_text = (pc.match_substring_regex(unmatched[name], pattern) for name in ("title", "text"))
     is_doubtful = pc.or_(in_title, in_text).to_numpy()
     terms = [term for chunk in chunks for term in _terms(chunk, is_negated)]
-    texts = (document(row["title"], row["text"]) for row in unmatched.filter(is_doubtful).to_pylist())
+    texts = (with_title(row["title"], row["text"]) for row in unmatched.filter(is_doubtful).to_pylist())
     is_match[np.flatnonzero(~is_match)[is_doubtful]] = [
         _text_contains(text, terms, is_negated) for text in texts
     ]

@@ -15,7 +15,7 @@ Contributions = tuple[dict[str, float], dict[str, float]]
 
 
 @dataclass(frozen=True)
-class SparseProbe:
+class SparseQuery:
     """A query's sparse vector, with each dimension's name.
 
     The first `tokens` dimensions are tokens, and the rest are concepts.
@@ -47,7 +47,7 @@ class SparseProbe:
 
 
 @dataclass(frozen=True)
-class DenseProbe:
+class DenseQuery:
     """A query's dense `embedding`, with its words' static embeddings and its concepts' weighted vectors."""
 
     embedding: np.ndarray
@@ -77,4 +77,4 @@ class DenseProbe:
         return {word: scale * share for word, share in words.items()}, concepts
 
 
-Probe = SparseProbe | DenseProbe
+QueryVector = SparseQuery | DenseQuery

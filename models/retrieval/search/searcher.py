@@ -19,7 +19,7 @@ from silversmith.models.retrieval.search.hits import Explainer, Hit
 from silversmith.models.retrieval.search.phrase_match import contains_phrase
 from silversmith.models.retrieval.search.query import Query
 from silversmith.models.retrieval.text import analyser
-from silversmith.models.retrieval.text.passages import PASSAGE_WORDS, document, split_passages
+from silversmith.models.retrieval.text.passages import PASSAGE_WORDS, split_passages, with_title
 
 if TYPE_CHECKING:
     from silversmith.models.retrieval.search.filters import Where
@@ -139,7 +139,7 @@ class Index:
             raise SilversmithError(f"The index has no document {str(id)!r}. Check the id.")
         row = self.collection.row(number)
         start, end = split_passages(row["text"], _LIKE_WORDS)[0]
-        text = document(row["title"], row["text"][start:end])
+        text = with_title(row["title"], row["text"][start:end])
         (encoded,) = self._encode([text], method, beta, mix)
         filtered_out = self._filtered_out(self._filter_masks(where, concepts), Query(text))
         return self._hits(text, encoded, top_k, filtered_out, [number])
@@ -199,7 +199,7 @@ class Index:
                 f"beta is {beta} and mix is {mix}. beta must be 0 or more, and mix from 0 to 1."
             )
         uses_bm25 = method not in methods.MODEL_ONLY
-        terms = [self.collection.words(analyser.stems(text)) if uses_bm25 else None for text in texts]
+        terms = [self.collection.query_terms(analyser.stems(text)) if uses_bm25 else None for text in texts]
         if method == methods.BM25:
             return list(map(EncodedQuery, terms))
         scoring = self.encoder.scoring if beta is None else replace(self.encoder.scoring, beta=beta)

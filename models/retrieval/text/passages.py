@@ -11,7 +11,7 @@ PASSAGE_WORDS = 200
 _TITLE_END = re.compile(r"(?:\s*[.:]|(?<=[?!])|$|(?= [A-Z]))\s*")
 
 
-def document(title: str, abstract: str) -> str:
+def with_title(title: str, abstract: str) -> str:
     """Join a title and an abstract into one text, in the same way for training and for indexing."""
     if not (title and abstract):
         return title or abstract

@@ -13,7 +13,7 @@ from w3lib.encoding import html_body_declared_encoding
 
 from silversmith.errors import SilversmithError
 from silversmith.tasks.common.readers import extensions
-from silversmith.tasks.common.readers.fields import MAX_CHARACTERS, Unusable
+from silversmith.tasks.common.readers.columns import MAX_CHARACTERS, Unusable
 from silversmith.tasks.common.readers.opening import File, open_bytes, unreadable_error
 
 # Stands in for the value of --encoding, for a file to which that flag does not apply, such as a config.

@@ -12,8 +12,8 @@ from silversmith.infra.engine.hashing import digest_of
 from silversmith.infra.engine.jobs import COUNTS
 from silversmith.infra.engine.steps import not_empty
 from silversmith.infra.urls import redact
+from silversmith.tasks.common.readers.checksums import check_unchanged, in_jobs
 from silversmith.tasks.common.readers.discovery import find_files
-from silversmith.tasks.common.readers.file_discovery import check_unchanged, in_jobs
 from silversmith.tasks.common.readers.opening import File
 from silversmith.tasks.common.readers.records import Reject, describe_rejects, read_records
 from silversmith.tasks.common.readers.request import Request

@@ -8,13 +8,13 @@ from itertools import chain, islice, takewhile
 from typing import Any
 
 from silversmith.errors import SilversmithError
+from silversmith.tasks.common.readers.columns import OTHERS, PLACE, Field, Unusable, choose_columns
 from silversmith.tasks.common.readers.discovery import find_files
 from silversmith.tasks.common.readers.extensions import JSON, PARQUET, TABLES
-from silversmith.tasks.common.readers.fields import OTHERS, PLACE, Field, Unusable, choose_columns
 from silversmith.tasks.common.readers.formats import Parsed
 from silversmith.tasks.common.readers.formats.detection import parse_file
 from silversmith.tasks.common.readers.opening import File
-from silversmith.tasks.common.readers.request import Request, allowing_blank_texts, request_for  # noqa: F401
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.common.readers.text_column import FIRST_RECORDS, TextColumnCheck
 
 _PREVIEW_RECORDS = 1000

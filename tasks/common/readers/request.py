@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import IO, Any
 
 from silversmith.tasks.common.config import ReadsLines, ReadsRows
+from silversmith.tasks.common.readers.columns import ID, TEXT, Field, as_text_or_blank
 from silversmith.tasks.common.readers.extensions import BIBLIOGRAPHIES, PAGES, SUFFIXES
-from silversmith.tasks.common.readers.fields import ID, TEXT, Field, as_text_or_blank
 from silversmith.tasks.common.readers.formats import Parsed
 from silversmith.tasks.common.readers.opening import File
 

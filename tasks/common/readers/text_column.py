@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from silversmith.errors import SilversmithError
-from silversmith.tasks.common.readers.fields import Field, is_kept
+from silversmith.tasks.common.readers.columns import Field, is_kept
 
 # The columns are judged once after this many records, and again at the end of the file.
 FIRST_RECORDS = 200

@@ -25,10 +25,11 @@ from silversmith.models.factcheck.inputs import (
 )
 from silversmith.models.factcheck.labels import is_consistent
 from silversmith.tasks.common.config import ReadsLines
-from silversmith.tasks.common.readers.fields import ID, TEXT, Field, Unusable, as_text, kept_fields
-from silversmith.tasks.common.readers.file_discovery import find_files
-from silversmith.tasks.common.readers.files import File
-from silversmith.tasks.common.readers.records import Reject, Request, read_all, read_records
+from silversmith.tasks.common.readers.columns import ID, TEXT, Field, Unusable, as_text, kept_fields
+from silversmith.tasks.common.readers.discovery import find_files
+from silversmith.tasks.common.readers.opening import File
+from silversmith.tasks.common.readers.records import Reject, read_all, read_records
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.factcheck.config import Checking, ReadsPairs
 
 _QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""

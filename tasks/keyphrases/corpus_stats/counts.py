@@ -12,7 +12,7 @@ from scipy.special import xlogy
 from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Row
 from silversmith.models.text.noun_phrases import phrase_key
-from silversmith.tasks.common.readers.fields import Field, as_text_or_blank
+from silversmith.tasks.common.readers.columns import Field, as_text_or_blank
 
 if TYPE_CHECKING:
     from silversmith.models.keyphrases.ranking.ranker import Keyphrase

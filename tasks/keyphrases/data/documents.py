@@ -11,11 +11,12 @@ from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.models.text.noun_phrases import PhraseFinder, phrase_key
 from silversmith.models.text.spans import Span, trim
-from silversmith.tasks.common.readers.fields import KEYPHRASES, Field, Unusable, as_text
-from silversmith.tasks.common.readers.file_types import PAGES, TEXTS
-from silversmith.tasks.common.readers.files import File, open_text
-from silversmith.tasks.common.readers.formats.parsers import bounded_lines
-from silversmith.tasks.common.readers.records import Request, read_all
+from silversmith.tasks.common.readers.columns import KEYPHRASES, Field, Unusable, as_text
+from silversmith.tasks.common.readers.decoding import bounded_lines, open_text
+from silversmith.tasks.common.readers.extensions import PAGES, TEXTS
+from silversmith.tasks.common.readers.opening import File
+from silversmith.tasks.common.readers.records import read_all
+from silversmith.tasks.common.readers.request import Request
 
 _PTB_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _SPLIT_NAME = re.compile(r"(?i)train(?:ing)?|dev|test|val(?:id(?:ation)?)?")

@@ -14,8 +14,8 @@ from silversmith.infra.engine.hashing import fingerprint
 from silversmith.models.retrieval.text import analyser
 from silversmith.models.retrieval.text.doi import normal_doi
 from silversmith.models.text.markup import plain
-from silversmith.tasks.common.readers.fields import OTHERS, PLACE, Field
-from silversmith.tasks.common.readers.files import File
+from silversmith.tasks.common.readers.columns import OTHERS, PLACE, Field
+from silversmith.tasks.common.readers.opening import File
 from silversmith.tasks.common.readers.text_column import first_words
 
 # Matches the ids that this module gives to papers that have none: a DOI, or a hash of the content.

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from silversmith.infra.engine import Row, Shards, drop, step
 from silversmith.models.retrieval.text.passages import without_title
-from silversmith.tasks.common.readers.fields import PLACE
+from silversmith.tasks.common.readers.columns import PLACE
 from silversmith.tasks.common.readers.ingest import read
-from silversmith.tasks.common.readers.records import Request
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.retrieval.data.paper_ids import as_id, separate_papers
 from silversmith.tasks.retrieval.data.schemas import corpora, documents_of, paper_request
 from silversmith.tasks.retrieval.frieren.citations import citation_groups, tidy

@@ -8,8 +8,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from silversmith.tasks.common.readers.fields import Unusable, as_phrases
-from silversmith.tasks.common.readers.files import File
+from silversmith.tasks.common.readers.columns import Unusable, as_phrases
+from silversmith.tasks.common.readers.opening import File
 from silversmith.tasks.retrieval.data.paper_ids import as_id
 
 Record = dict[str, Any]

@@ -11,7 +11,7 @@ from typing import Any
 
 from silversmith.infra import storage
 from silversmith.infra.urls import absolute
-from silversmith.tasks.common.readers.fields import (
+from silversmith.tasks.common.readers.columns import (
     ABSTRACT_NAMES,
     ID,
     KEYPHRASES,
@@ -22,8 +22,8 @@ from silversmith.tasks.common.readers.fields import (
     as_phrases,
     listed,
 )
-from silversmith.tasks.common.readers.files import File
-from silversmith.tasks.common.readers.records import Request
+from silversmith.tasks.common.readers.opening import File
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.common.writers.folders import MANIFEST
 from silversmith.tasks.retrieval.data.paper_ids import as_id, paper_ids
 from silversmith.tasks.retrieval.data.s2orc import to_common_layout

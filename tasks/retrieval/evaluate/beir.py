@@ -9,9 +9,10 @@ from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.infra.engine import Row
 from silversmith.infra.urls import absolute, name_of, redact
-from silversmith.tasks.common.readers.fields import ID, TEXT, Field, Unusable
-from silversmith.tasks.common.readers.files import UTF8_ONLY
-from silversmith.tasks.common.readers.records import Request, read_all
+from silversmith.tasks.common.readers.columns import ID, TEXT, Field, Unusable
+from silversmith.tasks.common.readers.decoding import UTF8_ONLY
+from silversmith.tasks.common.readers.records import read_all
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.retrieval.data.schemas import as_id, beir_file
 from silversmith.tasks.retrieval.evaluate import trec
 
@@ -56,7 +57,7 @@ _QRELS = Request(
 
 
 @dataclass(frozen=True)
-class Judged:
+class JudgedQueries:
     """The judged queries of one split.
 
     `queries` maps a query's id to its text, and `qrels` to its documents' grades. `own` maps a query's id to
@@ -74,8 +75,8 @@ class Benchmark:
     """A corpus with the split to measure on, and with a dev or train split for `tuning` if there is one."""
 
     corpus: str
-    test: Judged
-    tuning: Judged | None
+    test: JudgedQueries
+    tuning: JudgedQueries | None
 
 
 def read_queries(file: str, encoding: str | None = None) -> list[Row]:
@@ -99,7 +100,9 @@ def _integer_grades(grades: dict[str, float]) -> dict[str, int]:
     return {name: max(round(scale * grade), math.ceil(min(grade, 1)), 0) for name, grade in grades.items()}
 
 
-def read_judged(queries_file: str, qrels_file: str, split: str, encoding: str | None = UTF8_ONLY) -> Judged:
+def read_judged(
+    queries_file: str, qrels_file: str, split: str, encoding: str | None = UTF8_ONLY
+) -> JudgedQueries:
     """Read the queries that have relevance judgements, with those judgements.
 
     A query's own document is the document that its metadata names, or else the document with the query's id,
@@ -124,7 +127,7 @@ def read_judged(queries_file: str, qrels_file: str, split: str, encoding: str | 
         query: _integer_grades({name: grade for name, grade in judged.items() if name != own.get(query)})
         for query, judged in grades.items()
     }
-    return Judged(split, {query: queries[query]["text"] for query in qrels}, qrels, own)
+    return JudgedQueries(split, {query: queries[query]["text"] for query in qrels}, qrels, own)
 
 
 def _qrels_file(folder: str, split: str) -> str | None:
@@ -138,7 +141,7 @@ def read_split(
     queries: str | None = None,
     qrels: str | None = None,
     encoding: str | None = UTF8_ONLY,
-) -> Judged:
+) -> JudgedQueries:
     """Read one split of a BEIR folder. The files `queries` and `qrels` replace the folder's, if given."""
     name = name_of(qrels) if qrels else split
     queries, qrels = queries or beir_file(folder, "queries"), qrels or _qrels_file(folder, split)

@@ -18,11 +18,11 @@ from silversmith.models.retrieval.index.segment import Segment
 from silversmith.models.retrieval.search.fusion import EncodedQuery, rank_documents
 from silversmith.models.retrieval.search.methods import BM25, MODEL_ONLY
 from silversmith.models.retrieval.text import analyser
-from silversmith.tasks.common.readers.files import UTF8_ONLY
-from silversmith.tasks.common.readers.records import Request
-from silversmith.tasks.retrieval.evaluate.beir import Judged
+from silversmith.tasks.common.readers.decoding import UTF8_ONLY
+from silversmith.tasks.common.readers.request import Request
+from silversmith.tasks.retrieval.evaluate.beir import JudgedQueries
+from silversmith.tasks.retrieval.index.corpus import read_entries
 from silversmith.tasks.retrieval.index.documents import DocumentEncoder, encode
-from silversmith.tasks.retrieval.index.encoding import read_entries
 from silversmith.tasks.retrieval.index.segment_writer import write_segments, write_vectors
 
 # trec_eval's name of each measure, and the name under which it is reported.
@@ -66,10 +66,10 @@ class SearchQuality:
 class ScratchIndex:
     """A temporary index of a benchmark's corpus, with the queries encoded once for all measurements."""
 
-    def __init__(self, folders: list[Path], judged: Judged, encoder: Any) -> None:
+    def __init__(self, folders: list[Path], judged: JudgedQueries, encoder: Any) -> None:
         self.folders, self.judged, self.collection = folders, judged, Collection(list(map(Segment, folders)))
         texts = list(judged.queries.values())
-        self.terms = [self.collection.words(analyser.stems(text)) for text in texts]
+        self.terms = [self.collection.query_terms(analyser.stems(text)) for text in texts]
         self.vectors = encoder.probes(texts) if encoder else [None] * len(texts)
         numbers = {document_id: number for number, document_id in enumerate(self.collection.ids)}
         self.own_documents = {query: [numbers[own]] for query, own in judged.own.items() if own in numbers}
@@ -112,7 +112,7 @@ class ScratchIndex:
 
 @contextmanager
 def _scratch_index(
-    judged: Judged, entries: Shards, encoder: DocumentEncoder | None, device: Device
+    judged: JudgedQueries, entries: Shards, encoder: DocumentEncoder | None, device: Device
 ) -> Iterator[ScratchIndex]:
     count_input(len(judged.queries))
     with tempfile.TemporaryDirectory() as scratch:
@@ -132,7 +132,7 @@ def encoded_corpus(corpus: str, encoder: DocumentEncoder, device: Device) -> Sha
 
 @step()
 def tune(
-    judged: Judged, entries: Shards, encoder: DocumentEncoder, scoring: Scoring, device: Device
+    judged: JudgedQueries, entries: Shards, encoder: DocumentEncoder, scoring: Scoring, device: Device
 ) -> Scoring:
     """Search a grid for the beta and mix with the best hybrid nDCG@10. The given `scoring` wins a tie."""
     mixes = _MIXES if scoring.fusion == "normalised" else (scoring.mix,)
@@ -143,7 +143,7 @@ def tune(
 
 @step("compare")
 def ndcg(
-    judged: Judged, entries: Shards, encoder: DocumentEncoder, scoring: Scoring, device: Device
+    judged: JudgedQueries, entries: Shards, encoder: DocumentEncoder, scoring: Scoring, device: Device
 ) -> float:
     """Return the nDCG@10 of the model together with BM25, by which two versions of a model are compared."""
     with _scratch_index(judged, entries, encoder, device) as index:
@@ -152,7 +152,11 @@ def ndcg(
 
 @step()
 def evaluate(
-    judged: Judged, entries: Shards, encoder: DocumentEncoder | None, scoring: Scoring | None, device: Device
+    judged: JudgedQueries,
+    entries: Shards,
+    encoder: DocumentEncoder | None,
+    scoring: Scoring | None,
+    device: Device,
 ) -> SearchQuality:
     """Measure each ranking method, and sweep beta and a sparse model's pruning."""
     with _scratch_index(judged, entries, encoder, device) as index:

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from silversmith.models.text.markup import unescaped
-from silversmith.tasks.common.readers.fields import Unusable
-from silversmith.tasks.common.readers.files import File, start_of
-from silversmith.tasks.common.readers.formats.parsers import Parsed, bounded_lines, whole_text
+from silversmith.tasks.common.readers.columns import Unusable
+from silversmith.tasks.common.readers.decoding import bounded_lines, start_of, whole_text
+from silversmith.tasks.common.readers.formats import Parsed
+from silversmith.tasks.common.readers.opening import File
 
 _TOPIC = re.compile(r"""<top(?:ic)?(?:\s[^<>]*?\bnumber=["']([^"'<>]*)["'][^<>]*|\s[^<>]*)?>""", re.I)
 # A topic's part ends at the next tag, because older TREC tracks have no closing tags. A label such as

@@ -10,7 +10,7 @@ import pyarrow as pa
 from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Row, Shards, count_input, drop, step
 from silversmith.infra.engine.hashing import draw
-from silversmith.models.retrieval.text.passages import document
+from silversmith.models.retrieval.text.passages import with_title
 from silversmith.tasks.common.dataset.holdout import is_same_text, text_key
 from silversmith.tasks.common.dataset.scan import scan, thin
 from silversmith.tasks.common.dataset.selection import select
@@ -127,7 +127,9 @@ def assemble(key: str, plans: list[Row], fetched: list[Row]) -> Iterator[Row]:
     sides = texts["positive"], texts["negative"]
     # If only one of the two documents had a title, a model could tell them apart by that alone.
     with_titles = plan["source"] != "title" and all(side["title"] for side in sides)
-    positive, negative = (document(side["title"] if with_titles else "", side["abstract"]) for side in sides)
+    positive, negative = (
+        with_title(side["title"] if with_titles else "", side["abstract"]) for side in sides
+    )
     query = plan["query"] or texts["query"]["title"]
     if is_same_text(sides[0]["abstract"], sides[1]["abstract"]):
         drop(f"{plan['source']}: negative is a copy of the positive")

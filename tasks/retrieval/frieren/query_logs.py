@@ -9,10 +9,10 @@ import pyarrow as pa
 from silversmith.infra import settings, storage
 from silversmith.infra.engine import Row, Shards, step
 from silversmith.infra.engine.hashing import fingerprint
-from silversmith.tasks.common.readers.fields import Field
-from silversmith.tasks.common.readers.files import File
+from silversmith.tasks.common.readers.columns import Field
 from silversmith.tasks.common.readers.ingest import read
-from silversmith.tasks.common.readers.records import Request
+from silversmith.tasks.common.readers.opening import File
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.retrieval.data.schemas import beir_file
 from silversmith.tasks.retrieval.evaluate.beir import GRADE, PAPER_ID, ROW, read_split
 from silversmith.tasks.retrieval.frieren.citations import tidy

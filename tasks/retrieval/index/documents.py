@@ -14,7 +14,7 @@ from silversmith.infra.engine import SPAN, Device, Folder, Row, Shards, step
 from silversmith.models.retrieval.encoders.vectors import Scoring
 from silversmith.models.retrieval.index.embeddings import Embeddings
 from silversmith.models.retrieval.text import analyser
-from silversmith.models.retrieval.text.passages import document, split_passages, without_title
+from silversmith.models.retrieval.text.passages import split_passages, with_title, without_title
 from silversmith.models.text.markup import plain
 from silversmith.tasks.common.registry.shared_model import SharedModel
 
@@ -36,7 +36,7 @@ _STATIC_PASSAGE_WORDS = 400
 
 def stemmed(entry: Row) -> Row:
     """Return the entry with the stems of its title and text, and their count."""
-    stems = analyser.stems(document(entry["title"], entry["text"]))
+    stems = analyser.stems(with_title(entry["title"], entry["text"]))
     return entry | {"stems": stems, "length": stems.count(" ") + bool(stems)}
 
 
@@ -44,7 +44,7 @@ def passage_texts(entry: Row) -> list[str]:
     """Return the texts that a model encodes for an entry: each passage, preceded by the title."""
     title = plain(entry["title"])
     texts = (plain(entry["text"][start:end]) for start, end in entry["passages"])
-    return [document(title, without_title(title, text)) for text in texts]
+    return [with_title(title, without_title(title, text)) for text in texts]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from silversmith.infra import storage
 from silversmith.infra.terminal import counted
-from silversmith.tasks.common.readers.fields import listed
+from silversmith.tasks.common.readers.columns import listed
 from silversmith.tasks.common.reports.conclusions import Conclusion
 from silversmith.tasks.common.reports.report import Report, Table
 from silversmith.tasks.retrieval.index.field_types import FieldType

@@ -22,7 +22,7 @@ from silversmith.models.retrieval.casper.network import CasperArchitecture
 from silversmith.models.retrieval.casper.tokenizer import PhraseTokenizer
 from silversmith.models.retrieval.encoders.loading import load_encoder
 from silversmith.models.retrieval.encoders.vectors import Scoring
-from silversmith.models.retrieval.text.passages import document
+from silversmith.models.retrieval.text.passages import with_title
 from silversmith.models.text.noun_phrases import BEYOND_TAGS
 from silversmith.models.training.objective import Objective
 from silversmith.tasks.common.config import Training
@@ -108,7 +108,7 @@ def tokenise_papers(papers: list[Row], split: Split, blueprint: Blueprint) -> It
         if split.holds_back(paper["id"]):
             drop("held back")
             continue
-        ids = tokenizer.ids(document(paper["title"], paper["abstract"]))
+        ids = tokenizer.ids(with_title(paper["title"], paper["abstract"]))
         yield {"ids": ids, "length": len(ids)}
 
 
@@ -130,7 +130,9 @@ def pretrain(
     if not held_out:
         raise SilversmithError("No paper is held out of pretraining. Give more, or raise --validation-share.")
     encoder, folder = _load_for_training(model, settings, device)
-    validation = [{"ids": encoder.tokenizer.ids(document(row["title"], row["abstract"]))} for row in held_out]
+    validation = [
+        {"ids": encoder.tokenizer.ids(with_title(row["title"], row["abstract"]))} for row in held_out
+    ]
     loss = MaskedLanguage(encoder.network, encoder.tokenizer.base)
     objective = Objective(loss, loss.collate, lambda: -loss.measure(validation), [encoder.network.head])
     with all_cores():

@@ -7,8 +7,8 @@ from silversmith.infra import settings, storage
 from silversmith.infra.engine import Device, Shards
 from silversmith.infra.urls import absolute, redact
 from silversmith.models.retrieval.encoders.vectors import Scoring
-from silversmith.tasks.common.readers.file_discovery import content_key
-from silversmith.tasks.common.readers.files import File
+from silversmith.tasks.common.readers.checksums import content_key
+from silversmith.tasks.common.readers.opening import File
 from silversmith.tasks.common.registry.shared_model import SharedModel
 from silversmith.tasks.common.registry.validation import (
     Comparison,
@@ -19,7 +19,7 @@ from silversmith.tasks.common.registry.validation import (
     shared,
 )
 from silversmith.tasks.retrieval.evaluate import evaluation
-from silversmith.tasks.retrieval.evaluate.beir import Benchmark, Judged
+from silversmith.tasks.retrieval.evaluate.beir import Benchmark, JudgedQueries
 from silversmith.tasks.retrieval.index.documents import encoder_of, scoring_of
 from silversmith.tasks.retrieval.train.validation import held_out_mrr
 
@@ -55,7 +55,7 @@ def _benchmark_ndcg(
         {row["id"]: row[name] for row in rows if row[name]} for name in ("text", "grades", "own")
     )
     entries = evaluation.encoded_corpus(corpus, encoder, device)
-    return evaluation.ndcg(Judged("", texts, grades, own), entries, encoder, scoring_of(model), device)
+    return evaluation.ndcg(JudgedQueries("", texts, grades, own), entries, encoder, scoring_of(model), device)
 
 
 _ON_TRIPLETS = Measure("mrr", "MRR", "held-out triplets", held_out_mrr)

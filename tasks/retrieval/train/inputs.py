@@ -7,10 +7,11 @@ from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Row, Shards, step
 from silversmith.models.text.noun_phrases import phrase_key
 from silversmith.tasks.common.dataset.holdout import text_key
-from silversmith.tasks.common.readers.fields import ID, Field
-from silversmith.tasks.common.readers.files import UTF8_ONLY
+from silversmith.tasks.common.readers.columns import ID, Field
+from silversmith.tasks.common.readers.decoding import UTF8_ONLY
 from silversmith.tasks.common.readers.ingest import read
-from silversmith.tasks.common.readers.records import Request, read_all
+from silversmith.tasks.common.readers.records import read_all
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.retrieval.data.schemas import writing_command
 from silversmith.tasks.retrieval.frieren.mining import TRIPLET
 from silversmith.tasks.retrieval.frieren.triplets import ROLES

@@ -13,7 +13,7 @@ from silversmith.models.retrieval.text import analyser
 from silversmith.models.retrieval.text.passages import without_title
 from silversmith.models.text.markup import plain
 from silversmith.tasks.common.dataset.holdout import Split
-from silversmith.tasks.common.readers.fields import KEYPHRASES, Unusable
+from silversmith.tasks.common.readers.columns import KEYPHRASES, Unusable
 from silversmith.tasks.retrieval.data.papers import PAPER
 from silversmith.tasks.retrieval.frieren.triplets import ROLES
 

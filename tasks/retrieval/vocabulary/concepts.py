@@ -25,7 +25,7 @@ from silversmith.infra.engine import (
 from silversmith.infra.engine.hashing import number_for
 from silversmith.infra.english import english
 from silversmith.models.nn.pretrained import Pretrained
-from silversmith.models.retrieval.text.passages import document
+from silversmith.models.retrieval.text.passages import with_title
 from silversmith.models.text.idf import Idf
 from silversmith.models.text.noun_phrases import BEYOND_TAGS, WORD, word_keys
 from silversmith.tasks.common.dataset.holdout import sample
@@ -56,7 +56,7 @@ class Concepts:
 
 
 def _text(paper: Row) -> str:
-    return document(paper["title"], paper["abstract"])
+    return with_title(paper["title"], paper["abstract"])
 
 
 def _is_sampled_text(paper: Row) -> bool:

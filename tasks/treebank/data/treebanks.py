@@ -18,9 +18,10 @@ from silversmith.models.treebank.features.lexicon import normalize_form
 from silversmith.models.treebank.formats.autodetect import parse
 from silversmith.models.treebank.formats.rejects import check_rejects, describe, first_few
 from silversmith.models.treebank.sentences import Broken, Note, Sentence, word_frame
+from silversmith.tasks.common.readers.checksums import check_unchanged, in_jobs
 from silversmith.tasks.common.readers.decoding import open_text, whole_text
+from silversmith.tasks.common.readers.discovery import find_files
 from silversmith.tasks.common.readers.extensions import ENTITY_FILES, TREEBANKS
-from silversmith.tasks.common.readers.file_discovery import check_unchanged, find_files, in_jobs
 from silversmith.tasks.common.readers.opening import File
 from silversmith.tasks.treebank.config import Layout
 

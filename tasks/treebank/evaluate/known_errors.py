@@ -9,9 +9,10 @@ from silversmith.errors import SilversmithError
 from silversmith.infra.urls import redact
 from silversmith.models.treebank.columns import ENTITIES, TREE, column_named
 from silversmith.models.treebank.formats.tag_schemes import TAG, recode, span_tags
+from silversmith.tasks.common.readers.columns import ID, Field, Unusable, as_text
 from silversmith.tasks.common.readers.decoding import UTF8_ONLY
-from silversmith.tasks.common.readers.fields import ID, Field, Unusable, as_text
-from silversmith.tasks.common.readers.records import Request, read_all
+from silversmith.tasks.common.readers.records import read_all
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.treebank.review.decisions import as_number
 
 _TREE_KINDS = ("label", "head", "both")

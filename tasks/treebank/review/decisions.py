@@ -11,12 +11,13 @@ from silversmith.errors import SilversmithError
 from silversmith.models.treebank.columns import ENTITIES, TREE, column_named, label_pattern
 from silversmith.models.treebank.formats.sentence_blocks import MAX_LINES
 from silversmith.models.treebank.formats.tag_schemes import span_tags
+from silversmith.tasks.common.readers.columns import ID, Field, Unusable, as_text
 from silversmith.tasks.common.readers.decoding import UTF8_ONLY
+from silversmith.tasks.common.readers.discovery import find_files
 from silversmith.tasks.common.readers.extensions import JSON, TABLES
-from silversmith.tasks.common.readers.fields import ID, Field, Unusable, as_text
-from silversmith.tasks.common.readers.file_discovery import find_files
 from silversmith.tasks.common.readers.opening import File
-from silversmith.tasks.common.readers.records import Request, sound_records
+from silversmith.tasks.common.readers.records import sound_records
+from silversmith.tasks.common.readers.request import Request
 
 FORMAT_VERSION = 1
 

@@ -7,7 +7,7 @@ import samples
 from silversmith import SilversmithError
 from silversmith.frames import answer_rows
 from silversmith.models.factcheck.inputs import DOCUMENT_NAMES, Pair
-from silversmith.tasks.common.readers.fields import TEXT
+from silversmith.tasks.common.readers.columns import TEXT
 from silversmith.tasks.common.readers.records import read_all
 from silversmith.tasks.factcheck.config import Checking
 from silversmith.tasks.factcheck.data.pairs import check_request, read_labelled

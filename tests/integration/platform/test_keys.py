@@ -30,7 +30,7 @@ from silversmith.infra.engine.runner import Runner
 from silversmith.infra.engine.steps import RUNNER, Step, job_keys
 from silversmith.pipelines import PIPELINES
 from silversmith.tasks.common.readers.ingest import read
-from silversmith.tasks.common.readers.records import Request
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.common.training.revisions import pin
 
 TASKS = Path(silversmith.tasks.__file__).parent

@@ -23,10 +23,10 @@ from silversmith.infra.engine import Shards
 from silversmith.infra.engine.runner import Runner
 from silversmith.infra.engine.shards import write_shard
 from silversmith.tasks.common.dataset.selection import first_of_each, limit, select
-from silversmith.tasks.common.readers import file_discovery, ingest
-from silversmith.tasks.common.readers.file_discovery import content_key
+from silversmith.tasks.common.readers import checksums, ingest
+from silversmith.tasks.common.readers.checksums import content_key
 from silversmith.tasks.common.readers.ingest import read
-from silversmith.tasks.common.readers.records import Request
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.common.writers.shards import publish
 from silversmith.tasks.treebank.config import Layout
 from silversmith.tasks.treebank.data import treebanks
@@ -258,6 +258,6 @@ def test_a_file_that_changes_before_its_job_reads_it_is_refused(runner, tmp_path
         file.write_text(trees.conllu([trees.sentence(1)]))
         return checksum
 
-    monkeypatch.setattr(file_discovery, "content_key", then_edited)
+    monkeypatch.setattr(checksums, "content_key", then_edited)
     with pytest.raises(SilversmithError, match="changed while it was being read"):
         module.read([str(file)], *((Request(), 0) if module is ingest else ("tree", Layout())))

@@ -5,7 +5,8 @@ import csv
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from silversmith.tasks.common.readers.records import Request, read_all
+from silversmith.tasks.common.readers.records import read_all
+from silversmith.tasks.common.readers.request import Request
 
 CELLS = st.lists(st.sampled_from(["a b", "é", ",", ";", "|", '"', '"q"', "\t", "\n", " "]), max_size=5)
 

@@ -11,7 +11,8 @@ from silversmith import SilversmithError
 from silversmith.infra import storage
 from silversmith.tasks.common.readers.ingest import read as read_stage
 from silversmith.tasks.common.readers.opening import File
-from silversmith.tasks.common.readers.records import Request, preview, read_all, read_records
+from silversmith.tasks.common.readers.records import preview, read_all, read_records
+from silversmith.tasks.common.readers.request import Request
 
 
 def test_one_bad_document_of_a_folder_is_a_bad_record(runner, tmp_path):

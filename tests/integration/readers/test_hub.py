@@ -13,7 +13,8 @@ import pytest
 from huggingface_hub import HfFileSystem
 
 from silversmith import SilversmithError
-from silversmith.tasks.common.readers.records import Request, read_all
+from silversmith.tasks.common.readers.records import read_all
+from silversmith.tasks.common.readers.request import Request
 
 US = "hf://datasets/us/"
 SPLITS = {

@@ -12,7 +12,8 @@ import trees
 from silversmith import SilversmithError
 from silversmith.tasks.common.readers.ingest import read
 from silversmith.tasks.common.readers.ingest import read as read_stage
-from silversmith.tasks.common.readers.records import Request, read_all
+from silversmith.tasks.common.readers.records import read_all
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.treebank.config import Layout
 from silversmith.tasks.treebank.data import treebanks as treebank_reading
 

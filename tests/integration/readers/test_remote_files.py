@@ -17,7 +17,8 @@ from backports import zstd
 from silversmith import SilversmithError
 from silversmith.infra import storage
 from silversmith.tasks.common.config import ReadsRows
-from silversmith.tasks.common.readers.records import read_all, request_for
+from silversmith.tasks.common.readers.records import read_all
+from silversmith.tasks.common.readers.request import request_for
 
 REQUEST = request_for(ReadsRows())
 ROWS = [{"id": "a", "text": 'The café said "no"; it’s shut,\nfor now.'}, {"id": "b", "text": "NA"}]

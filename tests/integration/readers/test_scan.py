@@ -17,7 +17,7 @@ from silversmith.infra.storage import digests
 from silversmith.tasks.common.dataset import scan
 from silversmith.tasks.common.dataset.holdout import sample
 from silversmith.tasks.factcheck.evaluate.hypothesis_only import probe
-from silversmith.tasks.retrieval.index import encoding
+from silversmith.tasks.retrieval.index import corpus
 
 
 @pytest.fixture
@@ -54,9 +54,9 @@ def test_a_tally_is_the_same_from_one_process_and_from_many(rows, runner):
 
 
 def test_a_worker_finds_a_repeated_id_in_a_large_corpus(rows, runner, monkeypatch):
-    monkeypatch.setattr(encoding, "FEW_ROWS", 100)
-    assert not encoding.has_repeats(rows)
-    assert encoding.has_repeats(Shards.joined([rows, Shards(rows.parts[:1])]))
+    monkeypatch.setattr(corpus, "FEW_ROWS", 100)
+    assert not corpus.has_repeats(rows)
+    assert corpus.has_repeats(Shards.joined([rows, Shards(rows.parts[:1])]))
     assert [stage.computed for stage in runner.stages] == [1, 1]
 
 

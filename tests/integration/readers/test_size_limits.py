@@ -17,8 +17,9 @@ from backports import zstd
 from silversmith import SilversmithError
 from silversmith.tasks.common.config import ReadsRows
 from silversmith.tasks.common.readers import compression
-from silversmith.tasks.common.readers.fields import MAX_CHARACTERS
-from silversmith.tasks.common.readers.records import Request, read_all, request_for
+from silversmith.tasks.common.readers.columns import MAX_CHARACTERS
+from silversmith.tasks.common.readers.records import read_all
+from silversmith.tasks.common.readers.request import Request, request_for
 
 METHODS = {"deflate": zipfile.ZIP_DEFLATED, "bzip2": zipfile.ZIP_BZIP2, "lzma": zipfile.ZIP_LZMA}
 

@@ -14,7 +14,7 @@ import samples
 from segments import index_of, segment_of
 from silversmith.models.retrieval.index.collection import Collection
 from silversmith.models.retrieval.index.embeddings import Embeddings
-from silversmith.models.retrieval.index.postings import Postings, best
+from silversmith.models.retrieval.index.postings import Postings, top_k_indices
 from silversmith.models.retrieval.search import bm25
 from silversmith.models.retrieval.text import analyser
 
@@ -31,7 +31,7 @@ def test_sparse_vectors_give_the_top_k_of_brute_force(seed, documents, count, is
     terms, ours, scores = np.flatnonzero(query), np.zeros(documents, "f4"), matrix @ query
     with compiled(Postings, is_compiled):
         Postings.of(csr_array(matrix.astype("f4"))).add(ours, terms, query[terms].astype("f4"))
-    assert best(ours, count).tolist() == [
+    assert top_k_indices(ours, count).tolist() == [
         at for at in np.argsort(-scores, kind="stable")[:count] if scores[at]
     ]
 
@@ -52,7 +52,7 @@ def test_pruned_bm25_over_segments_gives_the_hits_of_brute_force_over_what_is_le
         )
         whole = Collection([segment_of([papers[number] for number in left], folder)])
     with compiled(Postings, False):
-        each = [whole.word_scores(whole.words(query)) for query in queries]
+        each = [whole.bm25_scores(whole.query_terms(query)) for query in queries]
     expected = [
         [(str(left[at]), scores[at]) for at in np.argsort(-scores, kind="stable")[:count] if scores[at]]
         for scores in each
@@ -77,8 +77,8 @@ def test_pruned_bm25_is_exact_for_long_queries_high_counts_and_very_uneven_lengt
         postings.add(every, terms, factors, norms)
     with compiled(Postings, True):
         found = bm25.Pruner(postings, norms).candidates(ours, terms, factors, count)
-    found = found[best(ours[found], count)]
-    assert found.tolist() == best(every, count).tolist()
+    found = found[top_k_indices(ours[found], count)]
+    assert found.tolist() == top_k_indices(every, count).tolist()
     assert ours[found].tolist() == every[found].tolist()
 
 

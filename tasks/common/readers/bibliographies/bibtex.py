@@ -14,8 +14,8 @@ from typing import IO, Any
 
 from silversmith.tasks.common.readers.bibliographies.latex import from_latex
 from silversmith.tasks.common.readers.bibliographies.record import doi_in, make_record, split_items
+from silversmith.tasks.common.readers.columns import MAX_CHARACTERS, Unusable
 from silversmith.tasks.common.readers.decoding import whole_text
-from silversmith.tasks.common.readers.fields import MAX_CHARACTERS, Unusable
 from silversmith.tasks.common.readers.formats import Parsed
 from silversmith.tasks.common.readers.opening import File
 

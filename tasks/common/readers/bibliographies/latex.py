@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import Any
 
-from silversmith.tasks.common.readers.fields import Unusable
+from silversmith.tasks.common.readers.columns import Unusable
 
 # As in pandoc, a formula has no space just inside its dollar signs, and either contains a command or is not
 # followed by a digit. Any other dollar sign is money.

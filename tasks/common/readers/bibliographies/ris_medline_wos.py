@@ -6,8 +6,8 @@ from functools import cache, partial
 from typing import IO, Any
 
 from silversmith.tasks.common.readers.bibliographies.record import doi_in, make_record
+from silversmith.tasks.common.readers.columns import MAX_CHARACTERS, Field
 from silversmith.tasks.common.readers.decoding import bounded_lines, too_long_error
-from silversmith.tasks.common.readers.fields import MAX_CHARACTERS, Field
 from silversmith.tasks.common.readers.formats import Parsed
 from silversmith.tasks.common.readers.formats.csv_tsv import parse_table
 from silversmith.tasks.common.readers.opening import File

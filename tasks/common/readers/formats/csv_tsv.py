@@ -9,8 +9,8 @@ from itertools import chain
 from typing import IO, Any
 
 from silversmith.errors import SilversmithError
+from silversmith.tasks.common.readers.columns import MAX_CHARACTERS, Field, Unusable, missing_column
 from silversmith.tasks.common.readers.decoding import bounded_lines
-from silversmith.tasks.common.readers.fields import MAX_CHARACTERS, Field, Unusable, missing_column
 from silversmith.tasks.common.readers.formats import Parsed
 from silversmith.tasks.common.readers.opening import File
 

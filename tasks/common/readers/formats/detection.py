@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from silversmith.errors import SilversmithError
 from silversmith.tasks.common.readers.bibliographies.detection import parse_bibliography
+from silversmith.tasks.common.readers.columns import has_columns
 from silversmith.tasks.common.readers.decoding import open_text, start_of, whole_text
 from silversmith.tasks.common.readers.discovery import wanted_files, warn_of_skipped
 from silversmith.tasks.common.readers.extensions import JSON, PARQUET, SUFFIXES, TABLES, WORKBOOKS
-from silversmith.tasks.common.readers.fields import has_columns
 from silversmith.tasks.common.readers.formats import (
     Parsed,
     csv_tsv,

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from silversmith.tasks.common.readers.columns import Unusable
 from silversmith.tasks.common.readers.extensions import PAGE_START, PAGES, SUFFIXES
-from silversmith.tasks.common.readers.fields import Unusable
 from silversmith.tasks.common.readers.opening import File
 
 # Inline elements may start or end in the middle of a word, so no space is added around them.

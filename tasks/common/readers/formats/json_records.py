@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from typing import IO, Any
 
 from silversmith.errors import SilversmithError
-from silversmith.tasks.common.readers.decoding import bounded_lines, too_long_error, whole_text
-from silversmith.tasks.common.readers.fields import (
+from silversmith.tasks.common.readers.columns import (
     MAX_CHARACTERS,
     Field,
     Unusable,
     has_columns,
     missing_column,
 )
+from silversmith.tasks.common.readers.decoding import bounded_lines, too_long_error, whole_text
 from silversmith.tasks.common.readers.formats import Parsed
 from silversmith.tasks.common.readers.opening import File
 

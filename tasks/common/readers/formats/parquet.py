@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from silversmith.errors import SilversmithError
+from silversmith.tasks.common.readers.columns import MAX_CHARACTERS, Field, missing_column
 from silversmith.tasks.common.readers.decoding import too_long_error
-from silversmith.tasks.common.readers.fields import MAX_CHARACTERS, Field, missing_column
 from silversmith.tasks.common.readers.formats import Parsed
 from silversmith.tasks.common.readers.opening import File, budget_of, open_seekable
 

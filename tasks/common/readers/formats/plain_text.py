@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import IO, Any
 
 from silversmith.tasks.common.readers import decoding
-from silversmith.tasks.common.readers.fields import MAX_CHARACTERS, Field, Unusable, missing_column
+from silversmith.tasks.common.readers.columns import MAX_CHARACTERS, Field, Unusable, missing_column
 from silversmith.tasks.common.readers.formats import Parsed
 from silversmith.tasks.common.readers.opening import File
 

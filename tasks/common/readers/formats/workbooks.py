@@ -12,8 +12,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from silversmith.errors import LOG, SilversmithError
+from silversmith.tasks.common.readers.columns import Field, has_columns, listed
 from silversmith.tasks.common.readers.compression import MAX_RATIO, within_budget
-from silversmith.tasks.common.readers.fields import Field, has_columns, listed
 from silversmith.tasks.common.readers.formats import Parsed, csv_tsv, workbook_process
 from silversmith.tasks.common.readers.opening import MAX_UNPACKED_BYTES, File, budget_of, open_seekable
 

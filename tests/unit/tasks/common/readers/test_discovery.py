@@ -7,7 +7,8 @@ import pytest
 
 from silversmith import SilversmithError
 from silversmith.tasks.common.config import ReadsRows
-from silversmith.tasks.common.readers.records import Request, read_all, request_for
+from silversmith.tasks.common.readers.records import read_all
+from silversmith.tasks.common.readers.request import Request, request_for
 from silversmith.tasks.common.reports.report import Report
 
 

@@ -14,9 +14,10 @@ from backports import zstd
 
 from silversmith import SilversmithError
 from silversmith.tasks.common.config import ReadsRows
-from silversmith.tasks.common.readers.fields import ID, MAX_CHARACTERS, TEXT
+from silversmith.tasks.common.readers.columns import ID, MAX_CHARACTERS, TEXT
 from silversmith.tasks.common.readers.opening import File
-from silversmith.tasks.common.readers.records import Reject, Request, read_all, read_records, request_for
+from silversmith.tasks.common.readers.records import Reject, read_all, read_records
+from silversmith.tasks.common.readers.request import Request, request_for
 from silversmith.tasks.retrieval.evaluate.beir import QUERIES
 
 REQUEST = request_for(ReadsRows())

@@ -7,8 +7,9 @@ import pytest
 
 from silversmith import SilversmithError
 from silversmith.tasks.common.config import ReadsRows
-from silversmith.tasks.common.readers.fields import OTHERS
-from silversmith.tasks.common.readers.records import preview, read_all, request_for
+from silversmith.tasks.common.readers.columns import OTHERS
+from silversmith.tasks.common.readers.records import preview, read_all
+from silversmith.tasks.common.readers.request import request_for
 from silversmith.tasks.retrieval.data.schemas import documents_of
 from silversmith.tasks.retrieval.evaluate.beir import QUERIES
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from silversmith import SilversmithError
-from silversmith.tasks.common.readers.records import Request
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.keyphrases.data.documents import read_gold
 
 

@@ -3,8 +3,9 @@
 import pytest
 
 import samples
-from silversmith.tasks.common.readers.fields import OTHERS
-from silversmith.tasks.common.readers.records import Request, read_all
+from silversmith.tasks.common.readers.columns import OTHERS
+from silversmith.tasks.common.readers.records import read_all
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.retrieval.data.paper_ids import PaperText, are_different_papers
 from silversmith.tasks.retrieval.data.schemas import documents_of
 

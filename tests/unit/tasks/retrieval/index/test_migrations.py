@@ -11,7 +11,7 @@ import silversmith
 import stored
 from segments import entries_of, index_of, segment_of, write_entries
 from silversmith.models.retrieval.encoders.vectors import Vector
-from silversmith.models.retrieval.text.passages import document
+from silversmith.models.retrieval.text.passages import with_title
 from silversmith.tasks.retrieval.index.manifest import read_manifest
 
 
@@ -36,7 +36,7 @@ def test_format_1_keeps_every_text_and_vector_and_its_folder_is_not_written_to(f
     assert len(rows) == 12
     for row, old in zip(rows, old_rows, strict=True):
         assert (row["id"], row["title"]) == (old["id"], old["title"])
-        assert document(row["title"], row["text"]) == old["text"]
+        assert with_title(row["title"], row["text"]) == old["text"]
         assert row["vectors"] == [Vector(old["dimensions"], old["weights"]).packed()]
     assert content_of(format_1) == before
 

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from silversmith.tasks.common.readers.fields import OTHERS
+from silversmith.tasks.common.readers.columns import OTHERS
 from silversmith.tasks.common.readers.opening import File
-from silversmith.tasks.common.readers.records import Reject, Request, read_all, read_records
+from silversmith.tasks.common.readers.records import Reject, read_all, read_records
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.retrieval.data.schemas import documents_of
 
 PAPERS = documents_of(Request(), None, False, OTHERS)

@@ -12,12 +12,9 @@ from hypothesis import strategies as st
 
 from silversmith import SilversmithError
 from silversmith.tasks.common.config import ReadsRows
-from silversmith.tasks.common.readers.fields import OTHERS
-from silversmith.tasks.common.readers.records import (
-    Request,
-    read_all,
-    request_for,
-)
+from silversmith.tasks.common.readers.columns import OTHERS
+from silversmith.tasks.common.readers.records import read_all
+from silversmith.tasks.common.readers.request import Request, request_for
 from silversmith.tasks.retrieval.data.schemas import documents_of
 
 PAPERS = documents_of(Request(), None, False, OTHERS)

@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from silversmith.tasks.common.config import ReadsRows
-from silversmith.tasks.common.readers.fields import ID, OTHERS, TEXT
+from silversmith.tasks.common.readers.columns import ID, OTHERS, TEXT
 from silversmith.tasks.common.readers.opening import File
-from silversmith.tasks.common.readers.records import Request, read_all, read_records, request_for
+from silversmith.tasks.common.readers.records import read_all, read_records
+from silversmith.tasks.common.readers.request import Request, request_for
 from silversmith.tasks.retrieval.data.schemas import documents_of
 
 REQUEST = request_for(ReadsRows())

@@ -2,9 +2,10 @@
 
 import pytest
 
-from silversmith.tasks.common.readers.fields import OTHERS
+from silversmith.tasks.common.readers.columns import OTHERS
 from silversmith.tasks.common.readers.opening import File
-from silversmith.tasks.common.readers.records import Request, read_all, read_records
+from silversmith.tasks.common.readers.records import read_all, read_records
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.retrieval.data.schemas import documents_of
 
 PAPERS = documents_of(Request(), None, False, OTHERS)

@@ -7,8 +7,9 @@ import openpyxl
 import pytest
 
 from silversmith import SilversmithError
-from silversmith.tasks.common.readers.fields import OTHERS, PLACE
-from silversmith.tasks.common.readers.records import Request, read_all
+from silversmith.tasks.common.readers.columns import OTHERS, PLACE
+from silversmith.tasks.common.readers.records import read_all
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.retrieval.data.schemas import documents_of
 
 PAPERS = documents_of(Request(), None, False, OTHERS)

@@ -9,9 +9,9 @@ import pyarrow as pa
 from silversmith.infra.engine import Row, Shards, drop, run_jobs, step
 from silversmith.infra.engine.hashing import fingerprint
 from silversmith.tasks.common.dataset.scan import FEW_ROWS
-from silversmith.tasks.common.readers.fields import OTHERS
+from silversmith.tasks.common.readers.columns import OTHERS
 from silversmith.tasks.common.readers.ingest import read
-from silversmith.tasks.common.readers.records import Request
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.retrieval.data.paper_ids import separate_papers
 from silversmith.tasks.retrieval.data.schemas import corpora, documents_of
 from silversmith.tasks.retrieval.index.documents import ENTRY, stemmed
@@ -88,10 +88,3 @@ def read_entries(
     if has_repeats(records):
         records = join_documents.named(join_documents.name, shard_rows=request.shard_rows)(records)
     return stem(records)
-
-
-def read_corpus(
-    inputs: Sequence[str], request: Request, title: str | None, _: str, is_neural: bool, max_rejects: float
-) -> Shards:
-    """`read_entries` under its former signature. Delete this once no test calls it."""
-    return read_entries(inputs, request, title, is_neural, max_rejects)

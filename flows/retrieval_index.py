@@ -9,7 +9,7 @@ from silversmith.flows.runtime.session import find_device, pipeline_flow
 from silversmith.infra.engine import Device, Shards
 from silversmith.infra.engine.steps import RUNNER
 from silversmith.infra.terminal import say
-from silversmith.tasks.common.readers.records import request_for
+from silversmith.tasks.common.readers.request import request_for
 from silversmith.tasks.common.registry.lookup import trained_model
 from silversmith.tasks.common.registry.shared_model import SharedModel
 from silversmith.tasks.common.training.revisions import pin_encoder
@@ -17,8 +17,8 @@ from silversmith.tasks.retrieval.config import CROPS, MINILM, STATIC_WIDTH, Conc
 from silversmith.tasks.retrieval.evaluate import beir, evaluation
 from silversmith.tasks.retrieval.evaluate.report import evaluation_report
 from silversmith.tasks.retrieval.index import update_guard
+from silversmith.tasks.retrieval.index.corpus import read_entries
 from silversmith.tasks.retrieval.index.documents import encode
-from silversmith.tasks.retrieval.index.encoding import read_entries
 from silversmith.tasks.retrieval.index.field_types import field_types
 from silversmith.tasks.retrieval.index.manifest import Manifest, find_manifest, read_manifest
 from silversmith.tasks.retrieval.index.model_choice import ModelChoice, choose_model, stored_model

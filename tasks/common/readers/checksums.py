@@ -10,7 +10,7 @@ from silversmith.infra import storage
 from silversmith.infra.engine.hashing import in_groups
 from silversmith.infra.storage.digests import file_digest
 from silversmith.infra.urls import absolute, is_remote, is_web
-from silversmith.tasks.common.readers.discovery import find_files, holds_data, listed_checksum  # noqa: F401
+from silversmith.tasks.common.readers.discovery import listed_checksum
 from silversmith.tasks.common.readers.opening import File, explaining_errors, open_raw
 
 _SMALL_BYTES, _JOB_BYTES, _FEW_FILES = 2**16, 2**20, 16
