@@ -37,8 +37,8 @@ from silversmith.models.keyphrases.inspect.network import InspectArchitecture, I
 from silversmith.models.nn import inference, threads
 from silversmith.models.nn.batching import padded
 from silversmith.models.nn.pretrained import half_type
-from silversmith.models.retrieval.casper.losses import Contrastive, LossWeights, MaskedLanguage
-from silversmith.models.retrieval.casper.network import CasperArchitecture, network_for
+from silversmith.models.retrieval.casper.losses import ContrastiveLoss, LossWeights, MaskedLanguageLoss
+from silversmith.models.retrieval.casper.network import CasperArchitecture, build_network
 from silversmith.models.training.objective import Objective
 from silversmith.models.training.optimizer_step import Stepper, accelerator_for
 
@@ -94,7 +94,7 @@ def factcheck(small, count):
     """FactCCX on bert-base-uncased: 512 tokens, batch 12."""
     config = transformers.BertConfig(id2label={0: "not_entailment", 1: "entailment"}, **bert_sizes(small))
     plain = transformers.BertForSequenceClassification(config)
-    network = factcc.CheckerNetwork(copy.deepcopy(plain), factcc.Additions(pointer_weight=0.1))
+    network = factcc.FactCCX(copy.deepcopy(plain), factcc.Additions(pointer_weight=0.1))
     rows = [
         {
             "input_ids": (ids := text(sized(small, 512, 48), config.vocab_size)),
@@ -148,7 +148,7 @@ def casper_parts(small):
     sizes = sized(small, {}, {"dim": 32, "n_layers": 2, "n_heads": 2, "hidden_dim": 64, "vocab_size": 501})
     config, phrases = transformers.DistilBertConfig(**sizes), sized(small, 30_000, 300)
     architecture = CasperArchitecture("mlm", True, "sum", sized(small, 256, 32))
-    network = network_for(transformers.DistilBertForMaskedLM(config), phrases, architecture)
+    network = build_network(transformers.DistilBertForMaskedLM(config), phrases, architecture)
     torch.nn.init.normal_(network.phrases, std=config.initializer_range)
     # Without a negative bias, half of all logits would be positive, and scores would be in the millions.
     network.head["bias"].data.fill_(-2 * config.initializer_range * config.dim**0.5)
@@ -169,7 +169,7 @@ def casper(small, count):
     rows = [
         {role: text(most, plain.config.vocab_size) for role, most in lengths.items()} for _ in range(count)
     ]
-    loss = Contrastive(network, LossWeights(1, 2, 3e-4, 1e-4))
+    loss = ContrastiveLoss(network, LossWeights(1, 2, 3e-4, 1e-4))
 
     def plain_loss(model, some):
         queries, *documents = (splade(model, [row[role] for row in some]) for role in lengths)
@@ -178,7 +178,9 @@ def casper(small, count):
 
     def infer(some):
         with torch.no_grad():
-            vectors = network.encoded([row["positive"] for row in some], network.tables(), lambda one: one)
+            vectors = network.encode_batches(
+                [row["positive"] for row in some], network.tables(), lambda one: one
+            )
         return torch.stack(vectors)
 
     objective = Objective(loss, loss.collate, float, [network.head], contrast=loss.loss)
@@ -197,7 +199,7 @@ def casper(small, count):
 def pretraining(small, count):
     """CASPER's masked-language training: 256 tokens, batch 64."""
     network, plain, longest = casper_parts(small)
-    loss = MaskedLanguage(network, SimpleNamespace(mask_token_id=4, all_special_ids=[0, 4]))
+    loss = MaskedLanguageLoss(network, SimpleNamespace(mask_token_id=4, all_special_ids=[0, 4]))
 
     def plain_loss(model, some):
         batch = {name: tensor.to(model.device) for name, tensor in loss.collate(some).items()}
@@ -245,7 +247,7 @@ def gradient(objective, rows, device):
     """Return the loss and its flattened gradient, without dropout, at the precision of inference."""
     torch.manual_seed(0)
     network = objective.network.eval()
-    with inference.halved(device):
+    with inference.half_precision(device):
         output = network({name: tensor.to(device) for name, tensor in objective.collate(rows).items()})
     (loss := objective.contrast(output, 1.0) if objective.contrast else output).backward()
     slopes = torch.cat([one.grad.flatten().cpu() for one in network.parameters() if one.grad is not None])

@@ -30,9 +30,9 @@ def own_home(keep_home=False):
 def platform(keep_home=False):
     """Provide a home and one shared Dask cluster for the flows in the `with` block."""
     with own_home(keep_home):
-        from silversmith.flows.runtime.session import one_cluster
+        from silversmith.flows.runtime.session import shared_cluster
 
-        with one_cluster():
+        with shared_cluster():
             yield
 
 

@@ -12,7 +12,7 @@ from silversmith.flows.configs.factcheck import (
     SynthesizeConfig,
     TrainConfig,
 )
-from silversmith.flows.runtime.outcome import Outcome, finish, with_next
+from silversmith.flows.runtime.outcome import Outcome, finish, with_next_command
 from silversmith.flows.runtime.session import find_device, pipeline_flow
 from silversmith.infra.engine import Device, Shards
 from silversmith.infra.tracking.registry import check_name
@@ -22,7 +22,7 @@ from silversmith.tasks.common import predict
 from silversmith.tasks.common.dataset.holdout import Split, plan_split
 from silversmith.tasks.common.dataset.selection import limit
 from silversmith.tasks.common.readers.ingest import read
-from silversmith.tasks.common.registry.lookup import pinned, share_model
+from silversmith.tasks.common.registry.lookup import resolve_model, share_model
 from silversmith.tasks.common.registry.registration import name_for_copy, register, register_amended
 from silversmith.tasks.common.writers.shards import publish
 from silversmith.tasks.factcheck import commands
@@ -93,7 +93,7 @@ def make_claims(
     rows = read(config.articles, pairs.corpus_request(config), config.max_rejects)
     supported = find_supported_sentences(rows, config)
     articles = sample_sentences(rows, config, may_be_empty=bool(supported.count))
-    split = plan_split(Shards.joined([articles, supported]), "article", config.validation_share)
+    split = plan_split(Shards.concat([articles, supported]), "article", config.validation_share)
     claims = claims_from_articles(articles, config, split, device) if articles.count else Shards()
     copy_rates = consensus.count_copying(supported, split) if supported.count else CopyRates()
 
@@ -105,10 +105,10 @@ def make_claims(
         supported = keep_entailed(supported, teacher, device)
     if config.free_wording and invented_records:
         records = synthetic_records.invent_records(invented_records, config.seed)
-        supported = Shards.joined([supported, records])
+        supported = Shards.concat([supported, records])
     if supported.count:
         details = response_claims.collect_details(supported)
-        claims = Shards.joined([claims, response_claims.corrupt(supported, details, config, split)])
+        claims = Shards.concat([claims, response_claims.corrupt(supported, details, config, split)])
     return splits.balance(claims), copy_rates, split
 
 
@@ -134,7 +134,7 @@ def synthesize(config: SynthesizeConfig) -> Outcome:
     results = report.synthesis_report(hypothesis_only.probe(claims))
     publish(claims, config.out)
     training = ("factcheck", "train", *config.articles)
-    return finish(with_next(results, "To train a checker on such claims", *training))
+    return finish(with_next_command(results, "To train a checker on such claims", *training))
 
 
 @pipeline_flow("factcheck")
@@ -207,7 +207,7 @@ def calibrate(config: CalibrateConfig) -> Outcome:
         >>> 0 <= outcome.metrics["eval_threshold"] <= 1
         True
     """
-    model, given = pinned(config.model)[0], commands.labelled_claims(config)
+    model, given = resolve_model(config.model)[0], commands.labelled_claims(config)
     check_name(name := name_for_copy(model, config.name))
     labels = UserLabels.gather(name, LabelSets(calibration=given), config.forget_labels)
     claims = labels.calibration or given
@@ -240,8 +240,8 @@ def check(config: CheckConfig) -> Outcome:
     """
     if not (config.pairs and config.out):
         raise SilversmithError("A distributed check needs files of pairs, and --out for the verdicts.")
-    device, reference = find_device(config.device), pinned(config.model)[0]
+    device, reference = find_device(config.device), resolve_model(config.model)[0]
     model = share_model(reference, "factcheck")
-    rows = predict.read_to_answer(config.pairs, pairs.check_request(config))
+    rows = predict.read_for_prediction(config.pairs, pairs.check_request(config))
     verdicts = predict.predict(rows, model, device, result_rows, (config.threshold,))
-    return finish(report.verdict_report(reference, predict.written(verdicts, config.out)))
+    return finish(report.verdict_report(reference, predict.write_results(verdicts, config.out)))

@@ -15,7 +15,7 @@ from silversmith.tasks.common.dataset.holdout import plan_split
 from silversmith.tasks.common.dataset.selection import limit
 from silversmith.tasks.common.readers.ingest import read
 from silversmith.tasks.common.readers.request import request_for
-from silversmith.tasks.common.registry.lookup import pinned, share_model
+from silversmith.tasks.common.registry.lookup import resolve_model, share_model
 from silversmith.tasks.common.registry.registration import register
 from silversmith.tasks.keyphrases.data import corpus
 from silversmith.tasks.keyphrases.data.documents import TOPIC, documents_of
@@ -111,8 +111,8 @@ def extract(config: ExtractConfig) -> Outcome:
     """
     if not config.out:
         raise SilversmithError("A distributed extraction needs --out for the keyphrases.")
-    device, reference = find_device(config.device), pinned(config.model)[0]
+    device, reference = find_device(config.device), resolve_model(config.model)[0]
     model = share_model(reference, "keyphrases")
-    documents = predict.read_to_answer(config.documents, extraction_request(config))
+    documents = predict.read_for_prediction(config.documents, extraction_request(config))
     rows = predict.predict(documents, model, model.best_on(device), extract_rows, (config.top_k,))
-    return finish(extraction_report(reference, predict.written(rows, config.out, ["keyphrases"])))
+    return finish(extraction_report(reference, predict.write_results(rows, config.out, ["keyphrases"])))

@@ -18,7 +18,7 @@ from silversmith.flows.configs.retrieval import (
     Vocabulary,
 )
 from silversmith.flows.retrieval_index import evaluate, index
-from silversmith.flows.runtime.outcome import Outcome, finish, with_next
+from silversmith.flows.runtime.outcome import Outcome, finish, with_next_command
 from silversmith.flows.runtime.session import find_device, pipeline_flow
 from silversmith.infra.engine import Device, Shards
 from silversmith.infra.tracking.registry import check_name
@@ -77,7 +77,7 @@ def chosen_concepts(
     device = extractor.best_on(device) if isinstance(extractor, SharedModel) else Device()
     phrases = concepts.top_phrases(sampled, extractor, config.phrases_per_document, device)
     postings = concepts.postings(phrases, config.min_documents, encoder)
-    return concepts.choose(postings, phrases.count, config)
+    return concepts.choose_concepts(postings, phrases.count, config)
 
 
 @pipeline_flow("retrieval")
@@ -102,7 +102,7 @@ def sample(config: SampleConfig) -> Outcome:
     cited, chosen = papers.cited_papers(sampled, sampled), keeping.result()
     publish(chosen, config.out, cited)
     report = sample_report(chosen.count, cited.count)
-    return finish(with_next(report, "To train on them", "retrieval", "train", config.out))
+    return finish(with_next_command(report, "To train on them", "retrieval", "train", config.out))
 
 
 @pipeline_flow("retrieval")
@@ -126,7 +126,7 @@ def vocab(config: VocabConfig) -> Outcome:
     chosen = chosen_concepts(sampled_papers(config.papers, config), config, encoder, device)
     publish(chosen.phrases, config.out)
     training = ("retrieval", "train", *config.papers, "--vocabulary", config.out)
-    return finish(with_next(vocabulary_report(chosen), "To train with them", *training))
+    return finish(with_next_command(vocabulary_report(chosen), "To train with them", *training))
 
 
 @pipeline_flow("retrieval")
@@ -151,7 +151,7 @@ def mine(config: MineConfig) -> Outcome:
     publish(triplets, config.out)
     report = triplet_report(mining.summarise(triplets), config.sources)
     training = ("retrieval", "train", *config.papers, "--triplets", config.out)
-    return finish(with_next(report, "To train on them", *training))
+    return finish(with_next_command(report, "To train on them", *training))
 
 
 @dataclass(frozen=True)
@@ -237,7 +237,7 @@ def train_dense(
     """Train static embeddings, and return the dense encoder built from them. There is no pretraining."""
     mined = static_examples.stem_triplets.submit(data.triplets, data.held_out.split)
     crops = static_examples.crop_papers(data.papers, data.held_out.split, config.crops, with_pairs=False)
-    examples = Shards.joined([crops, mined.result()])
+    examples = Shards.concat([crops, mined.result()])
     initial = static.EmbeddingStart(config.table_width, start.grown)
     schedule = config.model_copy(update={"head_learning_rate": config.table_learning_rate})
     embeddings = static.train_static_embeddings(examples, initial, data.held_out.triplets, schedule, device)

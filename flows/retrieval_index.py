@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from silversmith.errors import SilversmithError
 from silversmith.flows.configs.retrieval import EvaluateConfig, IndexConfig
-from silversmith.flows.runtime.outcome import Outcome, finish, with_next
+from silversmith.flows.runtime.outcome import Outcome, finish, with_next_command
 from silversmith.flows.runtime.session import find_device, pipeline_flow
 from silversmith.infra.engine import Device, Shards
 from silversmith.infra.engine.steps import RUNNER
@@ -51,7 +51,7 @@ def adapt_model(entries: Shards, choice: ModelChoice, encoder: str | None, devic
     word_roles = concepts.learn_word_roles(sample, _TAGGED_PAPERS)
     phrases = concepts.top_phrases(sample, word_roles, count=5, device=Device())
     postings = concepts.find_postings(phrases, min_documents=2, encoder=None)
-    chosen = concepts.choose(postings, phrases.count, ConceptChoice()) if postings.count else None
+    chosen = concepts.choose_concepts(postings, phrases.count, ConceptChoice()) if postings.count else None
 
     parts = static.DenseParts(training.result().model, inputs.concept_names(None, chosen), transformer)
     return trained_model(static.build_dense_encoder(sample, "abstract", parts, False, device), "retrieval")
@@ -135,7 +135,7 @@ def index(config: IndexConfig) -> Outcome:
     new = publish_index(config.out, old, plan.manifest, segments, choice.folder)
     update_guard.record_origin(config.out, config.corpus, changes, origin)
     report = index_report(old, new, changes, plan, fields)
-    return finish(with_next(report, "To search it", "retrieval", "search", config.out, "your words"))
+    return finish(with_next_command(report, "To search it", "retrieval", "search", config.out, "your words"))
 
 
 @pipeline_flow("retrieval")

@@ -3,14 +3,14 @@
 from dataclasses import asdict
 
 from silversmith.flows.configs.treebank import AuditConfig
-from silversmith.flows.runtime.outcome import Outcome, finish, with_next
+from silversmith.flows.runtime.outcome import Outcome, finish, with_next_command
 from silversmith.flows.runtime.session import is_deployed, pipeline_flow
 from silversmith.infra.engine import Device, Folder, Shards
 from silversmith.infra.tracking.registry import check_name
 from silversmith.models.nn.pretrained import Pretrained
-from silversmith.models.treebank.detectors.encoder_context import view_for
+from silversmith.models.treebank.detectors.encoder_context import pooling_for
 from silversmith.tasks.common.registry import run_outputs
-from silversmith.tasks.common.registry.lookup import pinned, share_model
+from silversmith.tasks.common.registry.lookup import resolve_model, share_model
 from silversmith.tasks.common.registry.registration import register
 from silversmith.tasks.common.training.revisions import pin_encoder
 from silversmith.tasks.treebank.audit import options, output, ranking
@@ -30,7 +30,7 @@ def _predict_out_of_fold(
 ) -> tuple[Shards, Folder]:
     """Embed the words and cross-validate. Return the out-of-fold predictions and the model to register."""
     lexicon = embeddings.embed(words, column, config.vector_size, config.seed)
-    pooling, states = view_for(column), None
+    pooling, states = pooling_for(column), None
     if encoder:
         states = embeddings.encode(words, embeddings.cut_encoder(encoder, pooling), pooling, device)
     data = cross_validation.TrainingData(words, column, lexicon, states)
@@ -59,7 +59,7 @@ def audit(config: AuditConfig) -> Outcome:
         ('my-treebank', True)
     """
     # Resolve the models and read the decisions first, so that a mistake is reported before the long work.
-    reference = pinned(config.model)[0] if config.model else None
+    reference = resolve_model(config.model)[0] if config.model else None
     given_model = share_model(reference, "treebank") if reference else None
     if not given_model:
         check_name(config.name)
@@ -100,4 +100,6 @@ def audit(config: AuditConfig) -> Outcome:
 
     report = audit_report(ranked.summary, treebank, predicted_words, out, origin)
     command = ("treebank", "apply", *config.files, "--decisions", "decisions.jsonl", "--out", "fixed")
-    return finish(with_next(report, "To apply the decisions that you export there", *command), registered)
+    return finish(
+        with_next_command(report, "To apply the decisions that you export there", *command), registered
+    )

@@ -29,7 +29,7 @@ def _blank_if_missing(text: Any) -> Any:
     return "" if pd.isna(text) is True else text
 
 
-def whole_characters(text: str) -> str:
+def replace_surrogates(text: str) -> str:
     """Replace lone surrogates with "?". JSON can encode them, and they crash the tokenizer."""
     return text.encode(errors="replace").decode()
 
@@ -50,7 +50,7 @@ def in_chunks(texts: Iterable[str], size: int = 64, may_be_missing: bool = False
         for number, text in chunk:
             if not isinstance(text, str):
                 raise SilversmithError(f"Text {number} is a {type(text).__name__}. Give each as a string.")
-        yield [whole_characters(text) for _, text in chunk]
+        yield [replace_surrogates(text) for _, text in chunk]
 
 
 def check_top_k(top_k: int | None) -> None:

@@ -9,14 +9,14 @@ from itertools import count
 import numpy as np
 
 import trees
-from silversmith.infra.engine.hashing import number_for
+from silversmith.infra.engine.hashing import int_hash
 from silversmith.models.treebank.features.lexicon import normalize_form
 from silversmith.models.treebank.findings import findings
 from silversmith.models.treebank.formats.autodetect import parse
 from silversmith.models.treebank.scoring.suggestions import Suggestions
 from silversmith.models.treebank.sentences import word_frame
 from silversmith.tasks.common.readers.opening import File
-from silversmith.tasks.treebank.config import Layout
+from silversmith.tasks.treebank.config import FileSettings
 from silversmith.tasks.treebank.review.apply import apply_decisions
 from silversmith.tasks.treebank.review.decisions import read_decisions
 from silversmith.tasks.treebank.review.page import ReviewPage
@@ -85,7 +85,7 @@ class Audit:
         self.folder.mkdir()
         (self.folder / FILE).write_text(text)
         sentences = list(parse(text, column).sentences())
-        keys = [number_for([normalize_form(word.form) for word in sentence.words]) for sentence in sentences]
+        keys = [int_hash([normalize_form(word.form) for word in sentence.words]) for sentence in sentences]
         words = word_frame(sentences).assign(
             file=FILE, key=np.repeat(keys, [len(sentence.words) for sentence in sentences])
         )
@@ -101,7 +101,7 @@ class Audit:
     def applied(self, *decisions):
         """The file's text as `apply` writes it."""
         file, out = File(str(self.folder / FILE), FILE), self.folder / "out"
-        apply_decisions([file], read_decisions([str(path) for path in decisions]), str(out), Layout())
+        apply_decisions([file], read_decisions([str(path) for path in decisions]), str(out), FileSettings())
         return (out / FILE).read_text()
 
     def annotation(self, text):

@@ -92,7 +92,7 @@ def fragile(marker: str) -> Shards:
     first = write_shards(pa.table({"n": [1]}))
     if first_time(marker):
         raise SilversmithError("not yet")
-    return Shards.joined([first, write_shards(pa.table({"n": [2]}))])
+    return Shards.concat([first, write_shards(pa.table({"n": [2]}))])
 
 
 @step()

@@ -50,7 +50,7 @@ def vocabulary(papers, folder):
         "documents": pa.LargeListArray.from_arrays(starts, documents.astype(np.int64)),
     }
     choice = ConceptChoice(vocabulary_size=30_000)
-    return partial(concepts.choose, stored(pa.table(postings), 5000, folder), papers, choice)
+    return partial(concepts.choose_concepts, stored(pa.table(postings), 5000, folder), papers, choice)
 
 
 def cap(papers, folder):

@@ -19,13 +19,13 @@ import silversmith
 from benchmarks.harness import peak_megabytes, timed
 from silversmith.flows.configs.retrieval import TrainConfig
 from silversmith.models.nn.pretrained import pretrained_network
-from silversmith.models.retrieval.casper.losses import Contrastive, LossWeights
-from silversmith.models.retrieval.casper.network import network_for
+from silversmith.models.retrieval.casper.losses import ContrastiveLoss, LossWeights
+from silversmith.models.retrieval.casper.network import build_network
 from silversmith.models.training.objective import Objective
 from silversmith.models.training.optimizer_step import Stepper, accelerator_for
 from silversmith.tasks.common.readers.records import read_all
 from silversmith.tasks.common.readers.request import Request
-from silversmith.tasks.retrieval.data.schemas import documents_of
+from silversmith.tasks.retrieval.data.schemas import document_request
 from silversmith.tasks.retrieval.evaluate.beir import read_benchmark
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -34,7 +34,7 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 def corpus(folder):
     """Return a BEIR folder's (title, text) pairs and its test queries."""
     benchmark = read_benchmark(str(folder))
-    rows = read_all([benchmark.corpus], documents_of(Request()))
+    rows = read_all([benchmark.corpus], document_request(Request()))
     return [(row["title"] or "", row["text"] or "") for row in rows], list(benchmark.test.queries.values())
 
 
@@ -58,9 +58,9 @@ def our_step(head, columns):
     network, tokenizer = encoder.network, encoder.tokenizer
     if head == "mlm":
         shape = replace(network.architecture, head="mlm")
-        network = network_for(pretrained_network(shape.backbone, MINILM), len(encoder.concepts), shape)
+        network = build_network(pretrained_network(shape.backbone, MINILM), len(encoder.concepts), shape)
     del encoder
-    loss = Contrastive(network, LossWeights(1, 2, 3e-4, 1e-4))
+    loss = ContrastiveLoss(network, LossWeights(1, 2, 3e-4, 1e-4))
     network.freeze_embeddings(head == "matcher")
     roles = ("query", "positive", "negative")
     rows = [dict(zip(roles, tokenizer.ids_of(row), strict=True)) for row in zip(*columns, strict=True)]

@@ -32,7 +32,7 @@ from silversmith.tasks.common.training.revisions import pin
 from silversmith.tasks.keyphrases.data.documents import read_gold
 from silversmith.tasks.keyphrases.evaluate.metrics import phrase_f1
 from silversmith.tasks.retrieval.config import MINILM
-from silversmith.tasks.retrieval.data.schemas import documents_of
+from silversmith.tasks.retrieval.data.schemas import document_request
 from silversmith.tasks.retrieval.evaluate.beir import read_benchmark
 
 TUNING = {"scifact": "train", "nfcorpus": "dev"}
@@ -80,7 +80,7 @@ def matcher(data, scratch):
     """
     benchmark = read_benchmark(str(data / "scifact"))
     judged = replace(benchmark.tuning, queries=dict(list(benchmark.tuning.queries.items())[:150]))
-    queries, rows = list(judged.queries.values()), read_all([benchmark.corpus], documents_of(Request()))
+    queries, rows = list(judged.queries.values()), read_all([benchmark.corpus], document_request(Request()))
     texts, peer = [with_title(row["title"], row["text"]) for row in rows], bm25s.BM25()
     peer.index([analyser.stems(text).split() for text in texts], show_progress=False)
     by_words = np.stack([peer.get_scores(analyser.stems(query).split()) for query in queries])

@@ -89,7 +89,7 @@ class Parts:
             for static, transformer in zip(self.by_static, self.by_transformer, strict=True)
         )
         expanded_queries = np.stack(
-            [probe.weighted(beta) for probe in map(self.encoder.probe, self.queries, queries)]
+            [query.weighted(beta) for query in map(self.encoder.build_query, self.queries, queries)]
         )
         return by_best(np.maximum.reduceat(expanded_queries @ passages.T, first_passages[:-1], axis=1))
 

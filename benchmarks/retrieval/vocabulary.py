@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from benchmarks.harness import peak_megabytes, platform, timed
-from silversmith.tasks.retrieval.vocabulary.max_coverage import greedy
+from silversmith.tasks.retrieval.vocabulary.max_coverage import greedy_max_coverage
 
 
 def generated(documents):
@@ -43,15 +43,15 @@ def with_sets(sets, count):
 
 def greedy_speed(data):
     """Print the greedy algorithm's time on generated documents, beside the baselines' times."""
-    greedy(*generated(1000), 1000, 5)
+    greedy_max_coverage(*generated(1000), 1000, 5)
     large = generated(10_000_000)
-    _, seconds = timed(greedy, *large, 10_000_000, 30_000)
+    _, seconds = timed(greedy_max_coverage, *large, 10_000_000, 30_000)
     print(
         f"10 million documents, 30,000 picks: {seconds:.1f} s, "
         f"{peak_megabytes() / 1000:.1f} GB with making them"
     )
     starts, documents = generated(1_000_000)
-    ours, fast = timed(greedy, starts, documents, 1_000_000, 3000)
+    ours, fast = timed(greedy_max_coverage, starts, documents, 1_000_000, 3000)
     theirs, slow = timed(
         with_sets, [set(postings.tolist()) for postings in np.split(documents, starts[1:-1])], 3000
     )
@@ -68,7 +68,7 @@ def beside_apricot():
 
     starts, documents = generated(100_000)
     matrix = csr_matrix((np.ones(len(documents)), documents, starts.astype(np.int32)))
-    ours, fast = timed(greedy, starts, documents, 100_000, 300)
+    ours, fast = timed(greedy_max_coverage, starts, documents, 100_000, 300)
     _, compiling = timed(MaxCoverageSelection(1, optimizer="lazy").fit, matrix)
     theirs, slow = timed(MaxCoverageSelection(300, optimizer="lazy").fit, matrix)
     covered = [len(np.unique(matrix[picks].indices)) for picks in (ours, theirs.ranking)]

@@ -10,16 +10,13 @@ from silversmith.tasks.common.config import (
     FlowConfig,
     KeepsLabels,
     OnDevice,
-    Only,
     PretrainedName,
     Profiled,
-    Reads,
     ReadsCorpus,
     Url,
-    by_profile,
     model_name,
-    setting,
 )
+from silversmith.tasks.common.settings import Only, Reads, by_profile, setting
 from silversmith.tasks.factcheck.config import (
     FREE_WORDING_ONLY,
     ArticleRecipe,

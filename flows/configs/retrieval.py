@@ -11,18 +11,14 @@ from silversmith.tasks.common.config import (
     FlowConfig,
     ModelName,
     OnDevice,
-    Only,
     PretrainedName,
     Profiled,
-    Reads,
     ReadsCorpus,
     Url,
-    by_method,
-    by_profile,
     column,
     model_name,
-    setting,
 )
+from silversmith.tasks.common.settings import Only, Reads, by_method, by_profile, setting
 from silversmith.tasks.retrieval.config import (
     CROPS,
     DENSE_BETA,

@@ -6,16 +6,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from silversmith.models.treebank.columns import TREE
-from silversmith.tasks.common.config import (
-    MODEL_NAME,
-    FlowConfig,
-    OnDevice,
-    Profiled,
-    Reads,
-    Url,
-    by_profile,
-    setting,
-)
+from silversmith.tasks.common.config import MODEL_NAME, FlowConfig, OnDevice, Profiled, Url
+from silversmith.tasks.common.settings import Reads, by_profile, setting
 from silversmith.tasks.treebank.config import (
     AUDIT_FILES,
     TRAINING_ONLY,

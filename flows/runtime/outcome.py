@@ -93,7 +93,7 @@ def _with_model(conclusion: Conclusion, model: Registration) -> Conclusion:
     )
 
 
-def with_next(report: Report, purpose: str, *words: str) -> Report:
+def with_next_command(report: Report, purpose: str, *words: str) -> Report:
     """Return the report with a suggested next command, `silversmith WORDS...`, shown with its `purpose`."""
     commands = [*report.conclusion.commands, (purpose, shell_command(*words))]
     return replace(report, conclusion=replace(report.conclusion, commands=commands))

@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError
 
 from silversmith.errors import SilversmithError
 from silversmith.infra.urls import redact
-from silversmith.tasks.common.config import Settings
+from silversmith.tasks.common.settings import Settings
 
 
 def signature_for(kind: type[Settings]) -> Signature:

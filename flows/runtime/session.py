@@ -23,7 +23,7 @@ from silversmith.flows.runtime.outcome import Outcome
 from silversmith.flows.runtime.overrides import OverridableFlow, overridden, signature_for
 from silversmith.infra import settings, storage, terminal
 from silversmith.infra.engine import Device, cluster
-from silversmith.infra.engine.jobs import holding
+from silversmith.infra.engine.jobs import set_context
 from silversmith.infra.engine.runner import Runner
 from silversmith.infra.engine.steps import RUNNER
 from silversmith.infra.engine.workers import WorkerWatch
@@ -32,8 +32,9 @@ from silversmith.infra.services.processes import guard_embedded_server
 from silversmith.infra.storage import leases
 from silversmith.infra.tracking.runs import RUN, start_run
 from silversmith.infra.urls import absolute, is_remote, name_of, redact
-from silversmith.tasks.common.config import FlowConfig, Reads
+from silversmith.tasks.common.config import FlowConfig
 from silversmith.tasks.common.readers.discovery import holds_data
+from silversmith.tasks.common.settings import Reads
 from silversmith.tasks.common.writers.guard import check_outputs
 
 Config = TypeVar("Config", bound=FlowConfig)
@@ -110,7 +111,7 @@ def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -
         _pipeline_lock(pipeline),
         storage.explained("use the storage"),
         start_run(pipeline, str(flow_run.name), config.model_dump(mode="json"), tags) as run,
-        holding(RUN, run),
+        set_context(RUN, run),
         Runner(
             settings.storage_root(), partial(cluster.connect, config.workers, grows=True), config.worker_wait
         ) as runner,
@@ -157,7 +158,7 @@ def pipeline_flow(pipeline: str) -> Callable[[Callable[[Config], Outcome]], Call
 
 
 @contextmanager
-def one_cluster() -> Iterator[None]:
+def shared_cluster() -> Iterator[None]:
     """Start one Dask cluster for all the flows in the `with` block, so that each need not start its own."""
     with (
         cluster.connect(gpus=count_gpus()) as client,

@@ -25,7 +25,7 @@ def fingerprint(*parts: Any) -> str:
     return digest_of(json.dumps(parts, sort_keys=True, default=content_of).encode())
 
 
-def number_for(value: Any) -> int:
+def int_hash(value: Any) -> int:
     """Return a stable hash of the value as a non-negative integer that fits in an int64 column."""
     return int(fingerprint(value)[:15], 16)
 
@@ -35,7 +35,7 @@ def draw(*parts: Any) -> float:
     return int(fingerprint(*parts)[:13], 16) / 16**13
 
 
-def seeded(*parts: Any) -> random.Random:
+def seeded_random(*parts: Any) -> random.Random:
     """Return a random number generator that is seeded with a hash of the arguments."""
     return random.Random(fingerprint(*parts))
 

@@ -100,7 +100,7 @@ COUNTS = ContextVar("counts", default=Counts())  # noqa: B039
 
 
 @contextmanager
-def holding(variable: ContextVar[Any], value: Value) -> Iterator[Value]:
+def set_context(variable: ContextVar[Any], value: Value) -> Iterator[Value]:
     """Set a context variable to `value` for the length of a `with` block."""
     token = variable.set(value)
     try:

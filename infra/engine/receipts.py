@@ -18,7 +18,7 @@ from pydantic import TypeAdapter
 
 from silversmith.errors import SilversmithError, StepFailed
 from silversmith.infra import storage
-from silversmith.infra.engine.jobs import COUNTS, Counts, checkpoint_url, holding, outbox
+from silversmith.infra.engine.jobs import COUNTS, Counts, checkpoint_url, outbox, set_context
 from silversmith.infra.engine.keys import read_module
 
 Receipt = dict[str, Any]
@@ -81,7 +81,7 @@ def run_job(
     If an earlier attempt finished but could not upload its files, only the upload is repeated.
     """
     _check_code(digests)
-    with holding(COUNTS, job):
+    with set_context(COUNTS, job):
         outbox_folder = outbox()
         waiting = outbox_folder / "receipt.json"
         receipt = (

@@ -22,7 +22,7 @@ from silversmith.infra.engine import cluster
 from silversmith.infra.engine.cache import note_use
 from silversmith.infra.engine.cluster import GPU
 from silversmith.infra.engine.dispatch import Job
-from silversmith.infra.engine.jobs import COUNTS, Device, Stage, holding
+from silversmith.infra.engine.jobs import COUNTS, Device, Stage, set_context
 from silversmith.infra.engine.keys import forget_code
 from silversmith.infra.engine.receipts import Receipt, as_failure, result_adapter, stored_receipts
 from silversmith.infra.engine.shards import Shard
@@ -92,7 +92,7 @@ class Runner(ExitStack):
 
     def __enter__(self) -> "Runner":
         forget_code()
-        self.enter_context(holding(RUNNER, self))
+        self.enter_context(set_context(RUNNER, self))
         # By default dask.dataframe converts a column of lists into strings.
         self.enter_context(dask.config.set({"dataframe.convert-string": False}))
         return self
@@ -145,7 +145,7 @@ class Runner(ExitStack):
         def run(*arguments: Any, **named: Any) -> Any:
             stage = self._stages[run] = Stage(f"{self.root}/stages/{step.cache_name}", name=step.name)
             try:
-                with holding(COUNTS, stage), _showing_progress(stage):
+                with set_context(COUNTS, stage), _showing_progress(stage):
                     given = step.signature.bind(*arguments, **named).args
                     return step.plan(step, *map(self._with_current_device, given))
             except Exception as error:

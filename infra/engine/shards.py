@@ -54,7 +54,7 @@ class Shards:
     parts: tuple[Shard, ...] = ()
 
     @classmethod
-    def joined(cls, tables: Iterable["Shards"]) -> "Shards":
+    def concat(cls, tables: Iterable["Shards"]) -> "Shards":
         """Concatenate several tables, without copying any file."""
         return cls(tuple(shard for table in tables for shard in table.parts))
 
@@ -62,7 +62,7 @@ class Shards:
     def count(self) -> int:
         return sum(shard.count for shard in self.parts)
 
-    def placed(self) -> list[tuple[int, Shard]]:
+    def with_first_rows(self) -> list[tuple[int, Shard]]:
         """Return `(index of the shard's first row in the whole table, shard)` for each shard."""
         return list(
             zip(accumulate((shard.count for shard in self.parts), initial=0), self.parts, strict=False)

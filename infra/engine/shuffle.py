@@ -15,7 +15,7 @@ import pyarrow as pa
 from silversmith.infra.engine.shards import Row, Shard, Shards
 
 Map = str | Callable[[pa.Table], pa.Table]
-# One loading task: the index of an input, and some of that input's shards as `Shards.placed` gives them.
+# One loading task: the index of an input, and some of that input's shards, each with its first row's number.
 _Task = tuple[int, list[tuple[int, Shard]]]
 
 # Each loading task splits its rows into a piece for every partition, so few large tasks are cheapest.
@@ -47,7 +47,7 @@ class Shuffle:
         """The groups of input shards that workers load in parallel."""
         tasks = []
         for side, data in enumerate(self.inputs):
-            placed = iter(data.placed())
+            placed = iter(data.with_first_rows())
             for group in data.grouped(_TASK_ROWS, _TASK_SHARDS):
                 tasks.append((side, list(islice(placed, len(group.parts)))))
         return tasks

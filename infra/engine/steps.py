@@ -146,7 +146,7 @@ def _map_shards(data: Shards, step: Step[..., Shards], *arguments: Any) -> Shard
     """
     table = pa.Table.from_pylist(list(step.function(list(data.rows()), *arguments)), step.options["schema"])
     ends = [len(table) * number // len(data.parts) for number in range(len(data.parts) + 1)]
-    return Shards.joined(write_shards(table[start:end]) for start, end in pairwise(ends))
+    return Shards.concat(write_shards(table[start:end]) for start, end in pairwise(ends))
 
 
 def _plan_per_shard(step: Step[..., Shards], data: Shards, *arguments: Any) -> Shards:
@@ -158,7 +158,7 @@ def _plan_per_shard(step: Step[..., Shards], data: Shards, *arguments: Any) -> S
         else [Shards((shard,)) for shard in data.parts]
     )
     parts = run_jobs(_map_shards, [(shards,) for shards in jobs], step, *arguments)
-    return Shards.joined(parts) if step.options["may_be_empty"] else not_empty(Shards.joined(parts))
+    return Shards.concat(parts) if step.options["may_be_empty"] else not_empty(Shards.concat(parts))
 
 
 def _map_side(shard: Shard, side: int, first_row: int, step: Step[..., Shards]) -> pa.Table:
@@ -177,7 +177,7 @@ def _reduce(frame: Any, step: Step[..., Shards], shard_rows: int, *arguments: An
         if len(rows) >= shard_rows:
             parts.append(write_shards(pa.Table.from_pylist(rows, step.options["schema"])))
             rows = []
-    return Shards.joined([*parts, write_shards(pa.Table.from_pylist(rows, step.options["schema"]))])
+    return Shards.concat([*parts, write_shards(pa.Table.from_pylist(rows, step.options["schema"]))])
 
 
 def _plan_map_reduce(step: Step[..., Shards], *arguments: Any) -> Shards:
@@ -186,7 +186,7 @@ def _plan_map_reduce(step: Step[..., Shards], *arguments: Any) -> Shards:
     # The number of partitions depends only on the row count, so sharding and workers cannot change the
     # output.
     shuffle = Shuffle(inputs, 1 + rows // PARTITION_ROWS, _map_side, step)
-    output = Shards.joined(run_jobs(_reduce, shuffle, step, step.options["shard_rows"], *others))
+    output = Shards.concat(run_jobs(_reduce, shuffle, step, step.options["shard_rows"], *others))
     return output if step.options["may_be_empty"] else not_empty(output)
 
 

@@ -148,7 +148,7 @@ def read_bytes(url: str) -> bytes:
         return filesystem.cat_file(path)
 
 
-def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def map_in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Map a function over the items in a pool of threads, which suits reading, writing and hashing."""
     with ThreadPoolExecutor(_THREADS) as pool:
         return list(pool.map(function, items))
@@ -156,7 +156,7 @@ def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> l
 
 def read_many(urls: Sequence[str]) -> list[bytes]:
     """Read several whole files, in parallel if they are remote."""
-    return side_by_side(read_bytes, urls) if urls and is_remote(urls[0]) else list(map(read_bytes, urls))
+    return map_in_threads(read_bytes, urls) if urls and is_remote(urls[0]) else list(map(read_bytes, urls))
 
 
 def remove(url: str) -> None:
@@ -173,7 +173,7 @@ def remove_folder(url: str) -> None:
         filesystem.rm(path, recursive=True)
 
 
-class Batch(dict[str, str]):
+class AtomicWrites(dict[str, str]):
     """Files that are written under temporary names, and renamed by `commit` once all of them are complete.
 
     The dict maps each final URL to its temporary URL. Leaving the `with` block deletes uncommitted files.
@@ -202,11 +202,11 @@ class Batch(dict[str, str]):
     def commit(self) -> None:
         """Move the files into place. The file that was opened last is moved last, so it can be a manifest."""
         # An object store moves a file by copying it, which is slow enough to do in parallel.
-        side_by_side(self._move, [url for url in list(self)[:-1] if is_remote(url)])
+        map_in_threads(self._move, [url for url in list(self)[:-1] if is_remote(url)])
         for url in list(self):
             self._move(url)
 
-    def __enter__(self) -> "Batch":
+    def __enter__(self) -> "AtomicWrites":
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -222,7 +222,7 @@ def writing(url: str) -> Iterator[IO[bytes]]:
         yield (stream := STDOUT.get(sys.stdout).buffer)
         stream.flush()
         return
-    with Batch() as batch:
+    with AtomicWrites() as batch:
         with batch.open(url) as stream:
             yield stream
         batch.commit()
@@ -230,7 +230,7 @@ def writing(url: str) -> Iterator[IO[bytes]]:
 
 def check_writable(url: str) -> None:
     """Raise an error if the file could not be written, so that a run fails before its work and not after."""
-    with Batch() as batch, batch.open(url):
+    with AtomicWrites() as batch, batch.open(url):
         pass
 
 
@@ -266,7 +266,7 @@ def copy(source: str, target: str) -> None:
 
 def copy_folder(source: str, target: str | Path) -> Path:
     """Copy every file under `source` to `target` in parallel, and return `target` as a path."""
-    side_by_side(lambda name: copy(f"{source}/{name}", f"{target}/{name}"), list(sizes(source)))
+    map_in_threads(lambda name: copy(f"{source}/{name}", f"{target}/{name}"), list(sizes(source)))
     return Path(target)
 
 

@@ -19,7 +19,7 @@ from silversmith.models.factcheck.factcc.preprocessor import FactCCPreprocessor
 from silversmith.models.factcheck.inputs import Pair
 from silversmith.models.factcheck.migrations import FORMAT_VERSION, read_current_card
 from silversmith.models.factcheck.network.encoding import Prepared, Preprocessor, Window
-from silversmith.models.factcheck.network.factccx import Additions, CheckerNetwork
+from silversmith.models.factcheck.network.factccx import Additions, FactCCX
 from silversmith.models.factcheck.network.inference import Judgement, judge
 from silversmith.models.factcheck.network.quantization import quantised
 from silversmith.models.factcheck.network.span_decoding import apply_judgement
@@ -56,7 +56,7 @@ class Checker:
         True
     """
 
-    network: CheckerNetwork
+    network: FactCCX
     preprocessor: Preprocessor
     scoring: ScoreWeights = field(default_factory=ScoreWeights)
     threshold: float = 0.5
@@ -65,7 +65,7 @@ class Checker:
     int8: bool = False
 
     @cached_property
-    def _quantised(self) -> CheckerNetwork:
+    def _quantised(self) -> FactCCX:
         return quantised(self.network)
 
     def check(
@@ -151,7 +151,7 @@ class Checker:
         classifier = copy.deepcopy(self.network.classifier)
         classifier.load_state_dict(self.pretrained_weights, strict=False)
         return Checker(
-            CheckerNetwork(classifier, Additions()), self.preprocessor, pretrained_weights={}, int8=self.int8
+            FactCCX(classifier, Additions()), self.preprocessor, pretrained_weights={}, int8=self.int8
         )
 
     def card_fields(self) -> dict[str, Any]:
@@ -195,7 +195,7 @@ def load_checker(folder: Path, device: str = "auto") -> Checker:
     """Load a checker from a folder. If its card says `untrained`, load the pretrained model in its place."""
     card = read_current_card(folder)
     classifier = empty_network(AutoModelForSequenceClassification, folder)
-    network = CheckerNetwork(classifier, Additions(**card["additions"]))
+    network = FactCCX(classifier, Additions(**card["additions"]))
     load_weights(network, folder / "network.safetensors")
     parts = pretrained(AutoTokenizer, str(folder)), Window(**card["reading"])
     preprocessor = (

@@ -10,7 +10,7 @@ from typing import Any, cast
 from silversmith.errors import SilversmithError
 from silversmith.models.factcheck.claims.markup import split_without_markup
 from silversmith.models.factcheck.evidence.structured_data import read_lines
-from silversmith.models.input_checks import DOCUMENT_NAMES, whole_characters
+from silversmith.models.input_checks import DOCUMENT_NAMES, replace_surrogates
 from silversmith.models.text.language import is_english
 
 # The field names include those of ragas and DeepEval. In each group, the first name that a row has is used.
@@ -159,8 +159,8 @@ class Pair:
         passages = (source,) if isinstance(source, str) else source
         asked = question if isinstance(question, str) else ""
         return cls(
-            tuple(map(whole_characters, passages)),
-            whole_characters(str(claim)),
-            whole_characters(asked),
+            tuple(map(replace_surrogates, passages)),
+            replace_surrogates(str(claim)),
+            replace_surrogates(asked),
             not isinstance(source, str),
         )

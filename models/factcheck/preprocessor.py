@@ -22,7 +22,7 @@ from silversmith.models.factcheck.scoring.copy_rates import CopyRates
 from silversmith.models.factcheck.scoring.features import ComparedWord, compare_words, lexical_features
 from silversmith.models.factcheck.verdicts import CONTRADICTED, UNSUPPORTED, Assessment
 from silversmith.models.interruption import interruption_point
-from silversmith.models.text.offsets import Traced
+from silversmith.models.text.offsets import TracedText
 from silversmith.models.text.spans import Span, halve, overlaps
 
 _DEFINED = re.compile(r"(?P<subject>.*?)(?: (?:is|are|was|were)|:) \S")
@@ -128,7 +128,7 @@ class ResponsePreprocessor(Preprocessor):
     def encode_for_training(self, text: str, claim: str, evidence: Span | None) -> Encoded | None:
         """Encode a training claim with its retrieved lines, if those overlap the known evidence."""
         source = index_passages((text,))
-        assertion = respell_like_source(normalise_traced(Traced.of(claim)), source)
+        assertion = respell_like_source(normalise_traced(TracedText.of(claim)), source)
         if not (self.fits(assertion.text) and source.lines):
             return None
         prepared = self.prepare_sentence(source, assertion, (0, len(claim)))
@@ -140,7 +140,7 @@ class ResponsePreprocessor(Preprocessor):
         # A text never has more tokens than bytes, so a short text need not be tokenized.
         return len(text.encode()) < self.room // 2 or self.length(text) <= self.room // 2
 
-    def _parts(self, assertion: Traced) -> list[Traced]:
+    def _parts(self, assertion: TracedText) -> list[TracedText]:
         """Halve a sentence repeatedly, until each part fits the input."""
         if len(assertion.text) < 2 or self.fits(assertion.text):
             return [assertion]
@@ -167,7 +167,7 @@ class ResponsePreprocessor(Preprocessor):
                 return lines, premise, tokens
             lines, max_characters = (lines[:-1], None) if lines[1:] else (lines, len(premise) * 3 // 4)
 
-    def prepare_sentence(self, source: IndexedSource, assertion: Traced, span: Span) -> Prepared:
+    def prepare_sentence(self, source: IndexedSource, assertion: TracedText, span: Span) -> Prepared:
         """Encode one sentence with its evidence, compute its lexical features, and guess its error.
 
         The sentence must fit the input, and the source must have at least one line.

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 # The most tokens in a batch for inference, padding included, on each type of device.
-BATCH_PIECES = {"cpu": 2048, "cuda": 32_768}
+BATCH_TOKENS = {"cpu": 2048, "cuda": 32_768}
 
 
 def by_length(lengths: Sequence[int], max_tokens: int) -> Iterator[list[int]]:

@@ -16,7 +16,7 @@ from torch.nn import functional
 
 from silversmith.errors import LOG, SilversmithError
 from silversmith.models.interruption import interruption_point
-from silversmith.models.nn.batching import BATCH_PIECES, by_length, masked_mean, padded
+from silversmith.models.nn.batching import BATCH_TOKENS, by_length, masked_mean, padded
 from silversmith.models.nn.pretrained import half_type
 from silversmith.models.nn.threads import on_free_cores
 
@@ -31,7 +31,7 @@ def is_gpu(device: torch.device) -> bool:
     return device.type == "cuda"
 
 
-def halved(device: torch.device, is_wanted: bool = True) -> AbstractContextManager[Any]:
+def half_precision(device: torch.device, is_wanted: bool = True) -> AbstractContextManager[Any]:
     """Return a context in which a GPU computes in half precision. On a CPU the context does nothing."""
     return torch.autocast(device.type, half_type(device)) if is_wanted and is_gpu(device) else nullcontext()
 
@@ -49,7 +49,7 @@ def in_batches(
     `run` takes the indices of one batch and returns a result for each. If the GPU runs out of memory, the
     remaining inputs are regrouped into batches of half the size.
     """
-    max_tokens = _LOWERED_LIMITS.get(network) or BATCH_PIECES[next(network.parameters()).device.type]
+    max_tokens = _LOWERED_LIMITS.get(network) or BATCH_TOKENS[next(network.parameters()).device.type]
     results, waiting = dict[int, Result](), deque(by_length(lengths, max_tokens))
     while waiting:
         interruption_point()
@@ -104,7 +104,7 @@ def embed(encoder: Any, sequences: Sequence[Sequence[int]], may_halve: bool = Tr
     def run(indices: list[int]) -> np.ndarray:
         inputs = padded([sequences[index] for index in indices], encoder.config.pad_token_id or 0)
         ids, mask = (tensor.to(encoder.device) for tensor in inputs)
-        with halved(encoder.device, may_halve):
+        with half_precision(encoder.device, may_halve):
             states = encoder(input_ids=ids, attention_mask=mask).last_hidden_state
         return functional.normalize(masked_mean(states.float(), mask), dim=-1).cpu().numpy()
 

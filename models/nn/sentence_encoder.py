@@ -11,7 +11,7 @@ import numpy as np
 from torch.nn import functional
 
 from silversmith.errors import SilversmithError
-from silversmith.models.nn.inference import halved, in_batches
+from silversmith.models.nn.inference import half_precision, in_batches
 from silversmith.models.nn.pretrained import POOLER, Pretrained, fetching, pick_device
 from silversmith.models.nn.quantization import has_int8, int8_copy
 
@@ -91,7 +91,7 @@ class SentenceEncoder:
         network = self._int8_network if is_int8 else self.network
 
         def run(indices: Sequence[int]) -> np.ndarray:
-            with halved(device, precision != "float32"):
+            with half_precision(device, precision != "float32"):
                 vectors = network.encode(
                     [starts[index] for index in indices],
                     task=task,

@@ -12,7 +12,7 @@ import re
 import unicodedata
 from itertools import groupby, islice
 
-from silversmith.models.text.offsets import Rule, Traced
+from silversmith.models.text.offsets import Rule, TracedText
 
 # Replaces a hyphen at a line's end, which may belong to the word or may only break it.
 DOUBTFUL_HYPHEN = "\u2010"
@@ -198,7 +198,7 @@ _LATEX: list[Rule] = [
 ]
 
 
-def without_markup(text: str) -> Traced:
+def without_markup(text: str) -> TracedText:
     """Strip HTML, LaTeX and Markdown, and trace each remaining character to its offset in `text`.
 
     Line breaks stay. A heading, a list item or a block tag adds a blank line, and a formula becomes
@@ -206,4 +206,4 @@ def without_markup(text: str) -> Traced:
     """
     html_rules = _HTML if "<" in text else []
     latex_rules = _LATEX if "\\" in text or "$" in text else []
-    return Traced.of(text).edited([*html_rules, *_CHARACTERS, *_CODE_AND_LINKS, *latex_rules, *_MARKDOWN])
+    return TracedText.of(text).edited([*html_rules, *_CHARACTERS, *_CODE_AND_LINKS, *latex_rules, *_MARKDOWN])

@@ -15,7 +15,7 @@ from silversmith.models.text.tokenization import tokenised
 # Letters and digits with their combining accents, and the signs that end "C++" or "C#".
 WORD = re.compile(r"[^\W_]+(?:[\u0300-\u036f]+[^\W_]*)*[+#]*")
 # The components of spaCy's English pipeline that part-of-speech tagging does not need.
-BEYOND_TAGS = ("parser", "ner", "lemmatizer")
+NOT_FOR_TAGGING = ("parser", "ner", "lemmatizer")
 
 # A string with more characters than this, such as base64 data, is not treated as a word.
 LONGEST_WORD = 200
@@ -137,7 +137,7 @@ def _chunks(text: str) -> Iterator[Span]:
         yield spans[0][0], spans[-1][1]
 
 
-def analysed(nlp: Any, texts: Iterable[str]) -> Iterator[tuple[int, int, Any]]:
+def run_spacy(nlp: Any, texts: Iterable[str]) -> Iterator[tuple[int, int, Any]]:
     """Run spaCy over the texts, and yield (index of the text, character offset, Doc) for each chunk."""
     chunks = (
         (tokenised(nlp, text[start:end]), (number, start))
@@ -198,7 +198,7 @@ def word_roles(doc: Any) -> list[tuple[list[Any], str]]:
 def noun_phrases(nlp: Any, texts: list[str]) -> list[list[Span]]:
     """Return each text's noun phrases: the longest runs of adjectives and nouns that end in a noun."""
     found: list[list[Span]] = [[] for _ in texts]
-    for number, offset, doc in analysed(nlp, texts):
+    for number, offset, doc in run_spacy(nlp, texts):
         words = word_roles(doc)
         roles = "".join(role for _, role in words)
         for match in re.finditer(rf"(?:[AN] ?){{0,{_MAX_PHRASE_WORDS - 1}}}N", roles):

@@ -13,27 +13,27 @@ Rule = tuple[re.Pattern[str], Replacement]
 
 
 @dataclass(frozen=True)
-class Traced:
+class TracedText:
     """An edited `text`, where `origins[i]` is the span of the original that character i came from."""
 
     text: str
     origins: tuple[Span, ...]
 
     @classmethod
-    def of(cls, text: str) -> "Traced":
+    def of(cls, text: str) -> "TracedText":
         """Start tracing an unedited text."""
         return cls(text, tuple((at, at + 1) for at in range(len(text))))
 
-    def cut(self, span: Span) -> "Traced":
+    def cut(self, span: Span) -> "TracedText":
         """Return a slice of the edited text, with its origins."""
-        return Traced(self.text[span[0] : span[1]], self.origins[span[0] : span[1]])
+        return TracedText(self.text[span[0] : span[1]], self.origins[span[0] : span[1]])
 
     def origin(self, span: Span) -> Span:
         """Map a non-empty span of the edited text to its span in the original."""
         origins = self.origins[span[0] : span[1]]
         return min(start for start, _ in origins), max(end for _, end in origins)
 
-    def replaced(self, edits: list[tuple[Span, str]]) -> "Traced":
+    def replaced(self, edits: list[tuple[Span, str]]) -> "TracedText":
         """Apply edits, each a non-empty span and its new text, which must be given from left to right.
 
         Every new character is traced to the whole span that it replaces.
@@ -44,9 +44,9 @@ class Traced:
                 text += [self.text[done:start], new]
                 origins += [*self.origins[done:start], *[self.origin((start, end))] * len(new)]
                 done = end
-        return Traced("".join([*text, self.text[done:]]), (*origins, *self.origins[done:]))
+        return TracedText("".join([*text, self.text[done:]]), (*origins, *self.origins[done:]))
 
-    def sub(self, pattern: re.Pattern[str], new: Replacement = "") -> "Traced":
+    def sub(self, pattern: re.Pattern[str], new: Replacement = "") -> "TracedText":
         """Replace each non-empty match, or only its group named `cut` if the pattern has that group."""
         group = pattern.groupindex.get("cut", 0)
         edits = [
@@ -56,6 +56,6 @@ class Traced:
         ]
         return self.replaced(edits) if edits else self
 
-    def edited(self, rules: Iterable[Rule]) -> "Traced":
+    def edited(self, rules: Iterable[Rule]) -> "TracedText":
         """Apply `sub` with each rule in turn."""
         return reduce(lambda traced, rule: traced.sub(*rule), rules, self)

@@ -18,7 +18,7 @@ from silversmith.cli.output import Result, print_json, print_result
 from silversmith.errors import SilversmithError
 from silversmith.infra.storage import STDOUT
 from silversmith.infra.urls import PIPE
-from silversmith.tasks.common.config import Settings, Writes
+from silversmith.tasks.common.settings import Settings, Writes
 
 AsJson = Annotated[bool, Parameter(name="--json", negative="", help="Print the result as JSON.")]
 _DryRun = Annotated[bool, Parameter(negative="", help="Print the resolved settings, and do nothing.")]

@@ -18,11 +18,11 @@ def demo(*pipelines: Annotated[_Name, Parameter(help="The pipelines to show. The
     Example: silversmith demo factcheck
     """
     start_runtime()
-    from silversmith.flows.runtime.session import one_cluster
+    from silversmith.flows.runtime.session import shared_cluster
     from silversmith.tasks.common.reports.terminal import show
 
     results = dict.fromkeys(pipelines or PIPELINES, ())
-    with one_cluster():
+    with shared_cluster():
         for number, name in enumerate(results, 1):
             console(True).rule(f"{name}, {number} of {len(results)}")
             results[name] = resolve_name(f"silversmith.cli.demos.{name}:demo")()

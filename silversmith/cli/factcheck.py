@@ -11,7 +11,7 @@ from silversmith.errors import SilversmithError
 from silversmith.flows.configs.factcheck import CalibrateConfig, CheckConfig, SynthesizeConfig, TrainConfig
 from silversmith.infra.terminal import say
 from silversmith.infra.urls import redact
-from silversmith.tasks.common.config import setting
+from silversmith.tasks.common.settings import setting
 from silversmith.tasks.factcheck.config import LabelledCheck, LocalCheck
 
 app, here = App(name="factcheck"), LazyModule("silversmith.tasks.factcheck.commands")

@@ -8,7 +8,7 @@ from typing import Any, get_type_hints
 from silversmith.infra import settings
 from silversmith.infra.terminal import say
 from silversmith.infra.urls import redact
-from silversmith.tasks.common.config import Settings
+from silversmith.tasks.common.settings import Settings
 
 # What a command returns: the value that --json prints, followed by the lines, tables and examples that are
 # printed otherwise.

@@ -12,7 +12,7 @@ from silversmith.flows.configs.retrieval import (
     TrainConfig,
     VocabConfig,
 )
-from silversmith.tasks.retrieval.config import Exporting, Phrasing, Searching
+from silversmith.tasks.retrieval.config import Exporting, KeyphraseExtraction, Searching
 
 app = App(name="retrieval")
 commands = LazyModule("silversmith.tasks.retrieval.commands")
@@ -104,7 +104,7 @@ def export(config: Exporting) -> Result:
 
 
 @command(app, Input="documents model", Output="top-k out html json")
-def keyphrases(config: Phrasing, as_json: bool) -> Result:
+def keyphrases(config: KeyphraseExtraction, as_json: bool) -> Result:
     """Find each document's keyphrases, and the concepts that it only implies.
 
     Example: silversmith retrieval keyphrases abstracts.jsonl --out phrases.jsonl

@@ -62,7 +62,7 @@ def _sources(models: tuple[str, ...], indexes: list[str], device: str) -> Any:
     from silversmith.server.model_store import model_source
 
     given = [
-        resolve_name("silversmith.server.routes.retrieval:index_supply")(index, device) for index in indexes
+        resolve_name("silversmith.server.routes.retrieval:index_source")(index, device) for index in indexes
     ]
     given += [model_source(model, device) for model in models]
     if models:

@@ -32,7 +32,7 @@ _LONGEST_WAIT_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedModel:
     """A model or an index that is loaded and ready to answer.
 
     Attributes:
@@ -72,9 +72,9 @@ class _QueuedRequest:
 
     work: Work
     items: Sequence[Any]
-    reply: asyncio.Future[tuple[list[Any], Loaded]]
+    reply: asyncio.Future[tuple[list[Any], LoadedModel]]
     results: list[Any] = field(default_factory=list)
-    loaded: Loaded | None = None
+    loaded: LoadedModel | None = None
     queued_at: float = field(default_factory=time.monotonic)
 
 
@@ -103,7 +103,7 @@ class Batcher:
     batch takes up to twice as long.
     """
 
-    def __init__(self, name: str, loaded: Loaded, max_queue: int) -> None:
+    def __init__(self, name: str, loaded: LoadedModel, max_queue: int) -> None:
         self.name, self.loaded, self._max_queue = name, loaded, max_queue
         self._waiting, self._request_arrived = deque[_QueuedRequest](), asyncio.Event()
         self._working: asyncio.Task[None] | None = None
@@ -111,7 +111,7 @@ class Batcher:
         QUEUED.labels(*self._labels).set_function(self._waiting.__len__)
         VERSION.labels(*self._labels, loaded.version).set(1)
 
-    def replace(self, loaded: Loaded) -> None:
+    def replace(self, loaded: LoadedModel) -> None:
         """Switch to a new version.
 
         A request that is partly answered finishes on the version that it started on.
@@ -127,7 +127,7 @@ class Batcher:
         QUEUED.remove(*self._labels)
         self.loaded.release()
 
-    async def ask(self, work: Work, items: Sequence[Any]) -> tuple[list[Any], Loaded]:
+    async def ask(self, work: Work, items: Sequence[Any]) -> tuple[list[Any], LoadedModel]:
         """Queue the items, and return their results and the version that gave them.
 
         Cancelling stops the work.

@@ -25,9 +25,9 @@ from silversmith.infra.storage.digests import folder_digest
 from silversmith.infra.terminal import say
 from silversmith.models.bundle import pipeline_of
 from silversmith.pipelines import DEMO_PREFIX, PIPELINES
-from silversmith.server.batching import Batcher, Loaded
+from silversmith.server.batching import Batcher, LoadedModel
 from silversmith.server.metrics import FAILED_LOADS
-from silversmith.tasks.common.registry.lookup import is_exported, load_model, pinned
+from silversmith.tasks.common.registry.lookup import is_exported, load_model, resolve_model
 
 INDEX = "index"
 
@@ -36,7 +36,7 @@ _TIDY_SECONDS = 20
 
 
 @dataclass(frozen=True)
-class Supply:
+class ModelSource:
     """The source of a served model or index: how to detect a new version, and how to load it.
 
     Attributes:
@@ -51,7 +51,7 @@ class Supply:
 
     name: str
     stamp: Callable[[], Any]
-    load: Callable[[], Loaded]
+    load: Callable[[], LoadedModel]
     is_index: bool = False
     is_discovered: bool = False
 
@@ -64,11 +64,11 @@ class Supply:
         return not self.is_index and self.name.startswith(DEMO_PREFIX)
 
 
-def _load_and_warm_up(folder: Path, version: int | str, stamp: Any, device: str) -> Loaded:
+def _load_and_warm_up(folder: Path, version: int | str, stamp: Any, device: str) -> LoadedModel:
     """Load a model and run it once, so that no client has to wait for its first call's set-up."""
     predictor, pipeline = load_model(folder, device), pipeline_of(folder)
     import_module(f"silversmith.server.routes.{pipeline}").warm_up(predictor)
-    return Loaded(pipeline, predictor, version, stamp)
+    return LoadedModel(pipeline, predictor, version, stamp)
 
 
 def _stamp(version: Any) -> tuple[int, int]:
@@ -76,12 +76,12 @@ def _stamp(version: Any) -> tuple[int, int]:
     return int(version.version), version.creation_timestamp
 
 
-def model_source(model: str, device: str, is_discovered: bool = False) -> Supply:
+def model_source(model: str, device: str, is_discovered: bool = False) -> ModelSource:
     """Return the source of a registered model, whose alias is followed, or of a folder, loaded once."""
     if not is_discovered and is_exported(model):
-        pipeline_of(folder := pinned(model)[1])
+        pipeline_of(folder := resolve_model(model)[1])
         digest = folder_digest(folder)[:12]
-        return Supply(
+        return ModelSource(
             folder.resolve().name, lambda: digest, lambda: _load_and_warm_up(folder, digest, digest, device)
         )
     from silversmith.infra.tracking import registry
@@ -95,7 +95,7 @@ def model_source(model: str, device: str, is_discovered: bool = False) -> Supply
             registry.is_registered(re.split("[@/]", name)[0])
             return None
 
-    def load() -> Loaded:
+    def load() -> LoadedModel:
         version = registry.find_version(model)
         with ExitStack() as held:
             held.enter_context(leases.serving(f"{version.name}/{version.version}"))
@@ -105,10 +105,10 @@ def model_source(model: str, device: str, is_discovered: bool = False) -> Supply
             return replace(loaded, release=held.pop_all().close)
 
     name = re.sub(r"^models:/|@champion$", "", model)
-    return Supply(name, stamp, load, is_discovered=is_discovered)
+    return ModelSource(name, stamp, load, is_discovered=is_discovered)
 
 
-def _load_in_a_thread(source: Supply) -> Loaded:
+def _load_in_a_thread(source: ModelSource) -> LoadedModel:
     """Load in a short-lived thread, so that torch's OpenMP threads end with it. `Batcher` explains why."""
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(source.load).result()
@@ -128,7 +128,7 @@ class ModelStore:
     So does a model that was named on the command line and whose name or alias has since been removed.
     """
 
-    def __init__(self, sources: Callable[[], Sequence[Supply]], max_queue: int) -> None:
+    def __init__(self, sources: Callable[[], Sequence[ModelSource]], max_queue: int) -> None:
         self._sources, self._max_queue = sources, max_queue
         self._known = sources()
         # Requests read these dicts from another thread, so each is replaced whole and never modified in
@@ -157,7 +157,7 @@ class ModelStore:
             problem = f"Only the demo's {what} is served, and it is no default. Train your own, or {problem}"
         raise HTTPException(404 if name else 422, problem)
 
-    def _choose_defaults(self, sources: Sequence[Supply]) -> None:
+    def _choose_defaults(self, sources: Sequence[ModelSource]) -> None:
         """Choose each kind's default: the only candidate, or else the candidate named after its pipeline.
 
         An existing default is kept when another model appears. A demo's model is a candidate only if it was
@@ -172,7 +172,7 @@ class ModelStore:
             if self._defaults.get(kind) not in eligible:
                 self._defaults[kind] = eligible[0] if len(eligible) == 1 else kind
 
-    def _put(self, source: Supply, loaded: Loaded) -> None:
+    def _put(self, source: ModelSource, loaded: LoadedModel) -> None:
         """Start serving a loaded version, in place of the source's previous version if there is one."""
         if (old := self.served.get(source.label)) and old.loaded.kind == loaded.kind:
             old.replace(loaded)
@@ -186,7 +186,7 @@ class ModelStore:
             self.served = {other: batcher for other, batcher in self.served.items() if other != label}
             old.retire()
 
-    def _update(self, source: Supply) -> None:
+    def _update(self, source: ModelSource) -> None:
         """Load a source's version if it has changed.
 
         A version that failed to load is retried only after a delay.
@@ -220,7 +220,7 @@ class ModelStore:
             LOG.warning(f"Cannot refresh the {label}, so what is loaded stays. {cause}")
         return {label: cause}
 
-    def _refresh(self, sources: Sequence[Supply], is_start: bool = False) -> dict[str, str]:
+    def _refresh(self, sources: Sequence[ModelSource], is_start: bool = False) -> dict[str, str]:
         """Update every source, drop whatever is no longer listed, and return the problems by label."""
         problems: dict[str, str] = {}
         for source in sources:

@@ -1,4 +1,4 @@
-"""The settings that several pipelines share. `settings.py` has `Only`, `by_method` and the base class."""
+"""The settings that several pipelines share. `settings.py` has the means to declare them."""
 
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -6,9 +6,7 @@ from pydantic import AfterValidator, PlainSerializer, StringConstraints
 
 from silversmith.infra.settings import WORKER_WAIT, resolved
 from silversmith.infra.urls import redact
-from silversmith.tasks.common.settings import Only as Only
 from silversmith.tasks.common.settings import Reads, Settings, Writes, by_profile, setting
-from silversmith.tasks.common.settings import by_method as by_method
 
 # A path or URL. Credentials are removed from its JSON form, because Prefect and MLflow store that.
 Url = Annotated[

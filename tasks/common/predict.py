@@ -47,7 +47,7 @@ def predict(
     return ({"line": storage.json_line(result)} for result in answer(model.load(device), rows, *options))
 
 
-def read_to_answer(inputs: list[str], request: Request) -> Shards:
+def read_for_prediction(inputs: list[str], request: Request) -> Shards:
     """Read the input files into shards for `predict`, with every field encoded as JSON.
 
     Shards hold strings, and the encoding lets a number or a list keep its type in the output.
@@ -56,7 +56,7 @@ def read_to_answer(inputs: list[str], request: Request) -> Shards:
     return read(inputs, replace(request, fields=tuple(fields)), 0)
 
 
-def written(lines: Shards, out: str, listed: Sequence[str] = ()) -> Iterator[Row]:
+def write_results(lines: Shards, out: str, listed: Sequence[str] = ()) -> Iterator[Row]:
     """Yield each result of `predict` while writing it to `out`. The file appears after the last result.
 
     `listed` names the columns that hold lists of phrases, which CSV and TSV files show specially.
@@ -67,7 +67,7 @@ def written(lines: Shards, out: str, listed: Sequence[str] = ()) -> Iterator[Row
             yield result
 
 
-def answer_here(
+def predict_locally(
     rows: Iterator[Row],
     count: int,
     answer: Callable[[list[Row]], Iterable[Row]],

@@ -20,7 +20,7 @@ from silversmith.infra.tracking import history
 from silversmith.infra.urls import is_remote, redact
 from silversmith.pipelines import PIPELINES
 from silversmith.tasks.common.registry.run_outputs import OUTPUTS
-from silversmith.tasks.common.writers.folders import LEDGER, check_own
+from silversmith.tasks.common.writers.folders import LEDGER, check_replaceable
 
 # Matches the names of the copies that Silversmith makes. Any other name in those folders is the user's file.
 _OWN_COPY = re.compile(r"(?:(?:data|model)-)?[0-9a-f]{24}|[0-9a-f]{32}-\d+|[0-9a-f]{64}|tmp[a-z0-9_]{8}")
@@ -57,7 +57,7 @@ def blocking_new_runs() -> Iterator[set[str]]:
 
 def _remove_files(urls: list[str], folder: str) -> None:
     """Delete the files, and then any local folders under `folder` that are left empty."""
-    storage.side_by_side(storage.remove, urls)
+    storage.map_in_threads(storage.remove, urls)
     for inner, _, _ in () if is_remote(folder) else os.walk(folder, topdown=False):
         with suppress(OSError):  # The folder is not empty.
             os.rmdir(inner)
@@ -114,7 +114,7 @@ def _outputs(run: Any) -> tuple[str | None, int]:
         return None, 0
     files = storage.sizes(folder := settings.resolved(run.data.tags[OUTPUTS]))
     try:
-        check_own(folder, files.keys() - {LEDGER})
+        check_replaceable(folder, files.keys() - {LEDGER})
     except SilversmithError:
         LOG.warning(f"{redact(folder)} has a file that was added or edited, and stays.")
         return None, 0

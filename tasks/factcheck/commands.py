@@ -15,13 +15,13 @@ from silversmith.infra.terminal import progress_bar
 from silversmith.infra.urls import redact
 from silversmith.models.factcheck.evidence.structured_data import parse_json, read_lines
 from silversmith.models.factcheck.inputs import Pair, as_source
-from silversmith.tasks.common.predict import answer_here
+from silversmith.tasks.common.predict import predict_locally
 from silversmith.tasks.common.readers import decoding
 from silversmith.tasks.common.readers.columns import as_text
 from silversmith.tasks.common.readers.discovery import find_files
 from silversmith.tasks.common.readers.extensions import SUFFIXES
 from silversmith.tasks.common.readers.records import preview, stream_all
-from silversmith.tasks.common.registry.lookup import load_model, pinned
+from silversmith.tasks.common.registry.lookup import load_model, resolve_model
 from silversmith.tasks.common.registry.names import shown_name
 from silversmith.tasks.common.reports.report import Report
 from silversmith.tasks.factcheck.config import LabelledCheck, LabelledFile, LocalCheck, ReadsResponses
@@ -109,11 +109,11 @@ def check(settings: LocalCheck, as_json: bool) -> Report:
     The input is read twice: first to refuse a bad record before any work, and then to check the records.
     """
     count = sum(1 for _ in _pairs(settings))
-    checker = load_model(model := pinned(settings.model)[0], settings.device, "factcheck")
+    checker = load_model(model := resolve_model(settings.model)[0], settings.device, "factcheck")
     from silversmith.tasks.factcheck.predict import result_rows
 
     single = as_json and not (settings.pairs or settings.out)
-    return answer_here(
+    return predict_locally(
         _pairs(settings),
         count,
         partial(result_rows, checker, threshold=settings.threshold),
@@ -128,7 +128,7 @@ def check(settings: LocalCheck, as_json: bool) -> Report:
 def evaluate(settings: LabelledCheck) -> tuple[Any, ...]:
     """Measure a checker on a labelled file. Return the figures as JSON, followed by the same as tables."""
     labelled = labelled_claims(settings, settings.by)
-    checker = load_model(model := pinned(settings.model)[0], settings.device, "factcheck")
+    checker = load_model(model := resolve_model(settings.model)[0], settings.device, "factcheck")
     from silversmith.tasks.factcheck.evaluate import evaluation
 
     if settings.threshold is not None:

@@ -12,20 +12,16 @@ from silversmith.tasks.common.config import (
     MayDistribute,
     ModelName,
     OnDevice,
-    Only,
     PretrainedName,
-    Reads,
     ReadsRows,
     RowsFile,
     Seeded,
-    Settings,
     Training,
     Url,
-    by_profile,
     column,
     model_choice,
-    setting,
 )
+from silversmith.tasks.common.settings import Only, Reads, Settings, by_profile, setting
 from silversmith.tasks.factcheck.transforms.registry import TRANSFORMATIONS
 
 _PAPER = [name for name, edit in TRANSFORMATIONS.items() if edit.in_paper]

@@ -10,11 +10,11 @@ from silversmith.infra import storage
 from silversmith.infra.terminal import counted, progress_bar, say
 from silversmith.infra.urls import redact
 from silversmith.tasks.common.config import ReadsRows
-from silversmith.tasks.common.predict import answer_here, phrases_summary
+from silversmith.tasks.common.predict import phrases_summary, predict_locally
 from silversmith.tasks.common.readers.columns import KEYPHRASES
 from silversmith.tasks.common.readers.records import preview, stream_all
 from silversmith.tasks.common.readers.request import allowing_blank_texts, request_for
-from silversmith.tasks.common.registry.lookup import load_model, pinned
+from silversmith.tasks.common.registry.lookup import load_model, resolve_model
 from silversmith.tasks.common.registry.names import shown_name
 from silversmith.tasks.common.reports.phrases import BEST
 from silversmith.tasks.common.reports.report import Table
@@ -44,12 +44,14 @@ def extract(settings: LocalExtraction, as_json: bool) -> tuple[Any, ...] | None:
     """
     documents = partial(stream_all, settings.documents, extraction_request(settings))
     count = sum(1 for _ in documents())
-    model = pinned(settings.model)[0]
+    model = resolve_model(settings.model)[0]
     answer = partial(extract_rows, load_model(model, settings.device, "keyphrases"), top_k=settings.top_k)
     out, html, printed = settings.out, settings.html, "json" if as_json else "examples"
     example = partial(extraction_example, most=None if settings.top_k else BEST)
     summarise = partial(extraction_report, model)
-    report = answer_here(documents(), count, answer, example, summarise, out, html, printed, ["keyphrases"])
+    report = predict_locally(
+        documents(), count, answer, example, summarise, out, html, printed, ["keyphrases"]
+    )
     summary = phrases_summary(report, out)
     say(report.conclusion.plain(), stderr=True)
     return summary and ({**summary[0], "model": model}, summary[1])
@@ -66,7 +68,7 @@ def table(settings: Tabulation) -> tuple[Any, ...]:
     count = sum(1 for _ in documents())
     if column:
         counts.check_groups(documents(), column)
-    model, not_english = pinned(settings.model)[0], 0
+    model, not_english = resolve_model(settings.model)[0], 0
     extractor, tally = load_model(model, settings.device, "keyphrases"), counts.Tally()
     with_text, to_read = tee(document for document in documents() if document["text"])
     analyses = extractor.analyse(document["text"] for document in to_read)
@@ -105,7 +107,7 @@ def evaluate(settings: GoldExtraction) -> tuple[dict[str, Any], Table]:
     """Measure a model against gold documents, and return the figures both for --json and as a table."""
     topic, phrases = TOPIC.chosen(settings.topic_field), KEYPHRASES.chosen(settings.keyphrases_field)
     gold = read_gold(settings.documents, request_for(settings), topic, phrases)
-    extractor = load_model(model := pinned(settings.model)[0], settings.device, "keyphrases")
+    extractor = load_model(model := resolve_model(settings.model)[0], settings.device, "keyphrases")
     from silversmith.tasks.keyphrases.evaluate import evaluation
 
     with progress_bar("evaluate") as progress:

@@ -15,16 +15,16 @@ from silversmith.infra.terminal import counted, say
 from silversmith.infra.urls import redact
 from silversmith.models.retrieval.encoders.dense import DenseEncoder
 from silversmith.tasks.common.config import ReadsRows
-from silversmith.tasks.common.predict import answer_here, phrases_report, phrases_summary
+from silversmith.tasks.common.predict import phrases_report, phrases_summary, predict_locally
 from silversmith.tasks.common.readers.columns import KEYPHRASES, kept_fields, with_kept
 from silversmith.tasks.common.readers.records import preview, stream_all
 from silversmith.tasks.common.readers.request import allowing_blank_texts, request_for
-from silversmith.tasks.common.registry.lookup import load_model, pinned
+from silversmith.tasks.common.registry.lookup import load_model, resolve_model
 from silversmith.tasks.common.registry.names import shown_name
 from silversmith.tasks.common.reports.conclusions import Conclusion
 from silversmith.tasks.common.reports.phrases import phrase_example
 from silversmith.tasks.common.reports.report import Report
-from silversmith.tasks.retrieval.config import Exporting, Phrasing
+from silversmith.tasks.retrieval.config import Exporting, KeyphraseExtraction
 from silversmith.tasks.retrieval.data.schemas import TITLE, corpora, paper_request, writing_command
 from silversmith.tasks.retrieval.evaluate.beir import read_queries
 from silversmith.tasks.retrieval.export import document_vectors, query_vectors, write_vectors
@@ -58,7 +58,7 @@ def export(settings: Exporting) -> tuple[Any, ...]:
     return {"vectors": count, "model": manifest.model_label}, summary, f"Model: {manifest.model_label}."
 
 
-def keyphrases(settings: Phrasing, as_json: bool) -> tuple[Any, ...] | None:
+def keyphrases(settings: KeyphraseExtraction, as_json: bool) -> tuple[Any, ...] | None:
     """Extract each document's keyphrases with a search encoder, and on request evaluate them.
 
     The input is read twice: first to refuse a bad record before any work, and then to extract.
@@ -79,7 +79,7 @@ def keyphrases(settings: Phrasing, as_json: bool) -> tuple[Any, ...] | None:
         raise SilversmithError(
             "--evaluate needs gold phrases, in a column `keyphrases` or that of --keyphrases-field."
         )
-    model, _ = pinned(settings.model)
+    model, _ = resolve_model(settings.model)
     encoder, found = load_model(model, settings.device, "retrieval"), list[Row]()
     conclusion = Conclusion(lines=[f"Extracted by {shown_name(model)}."])
 
@@ -97,7 +97,7 @@ def keyphrases(settings: Phrasing, as_json: bool) -> tuple[Any, ...] | None:
         return results
 
     out, style = settings.out, "json" if as_json else "examples"
-    report = answer_here(
+    report = predict_locally(
         documents(),
         count,
         answer,
@@ -113,5 +113,5 @@ def keyphrases(settings: Phrasing, as_json: bool) -> tuple[Any, ...] | None:
         return phrases_summary(report, out)
     from silversmith.tasks.retrieval.evaluate import keyphrase_quality
 
-    measured = keyphrase_quality.judge_phrases(found, gold, settings.judge, settings.device)
+    measured = keyphrase_quality.semantic_quality(found, gold, settings.judge, settings.device)
     return measured, keyphrase_quality.quality_table(measured)

@@ -12,23 +12,17 @@ from silversmith.tasks.common.config import (
     KeepsColumns,
     ModelName,
     OnDevice,
-    Only,
     PretrainedName,
-    Reads,
     ReadsLines,
     RowsFile,
     Seeded,
-    Settings,
     Training,
     Url,
-    Writes,
     WritesPage,
-    by_method,
-    by_profile,
     column,
     model_choice,
-    setting,
 )
+from silversmith.tasks.common.settings import Only, Reads, Settings, Writes, by_method, by_profile, setting
 
 TripletSource = Literal["title", "citation_context", "co_citation", "author_keyphrases", "user_query"]
 
@@ -235,7 +229,7 @@ class Exporting(_OpensIndex):
     embeddings: bool = setting(False, "Also write a dense model's embeddings.")
 
 
-class Phrasing(KeepsColumns, WritesPage, OnDevice, ReadsLines):
+class KeyphraseExtraction(KeepsColumns, WritesPage, OnDevice, ReadsLines):
     """The settings of `retrieval keyphrases`."""
 
     documents: Annotated[list[Url], Reads()] = Field(

@@ -103,7 +103,7 @@ def query_vectors(index: Index, queries: Sequence[Row], embeddings: bool) -> Ite
     """
     encoder, beta = index.encoder, index.encoder.scoring.beta
     for query, weights in zip(queries, encoder.encode_many(query["text"] for query in queries), strict=True):
-        vector = encoder.probes([query["text"]])[0] if embeddings else None
+        vector = encoder.encode_queries([query["text"]])[0] if embeddings else None
         dense = (
             {"embeddings": _rounded(vector.weighted(beta)[None])} if isinstance(vector, DenseQuery) else {}
         )

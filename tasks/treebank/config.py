@@ -5,20 +5,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from silversmith.models.treebank.columns import TREE, column_named
-from silversmith.tasks.common.config import (
-    MAIN,
-    Decodes,
-    Only,
-    PretrainedName,
-    Reads,
-    Seeded,
-    Settings,
-    Url,
-    Writes,
-    by_method,
-    by_profile,
-    setting,
-)
+from silversmith.tasks.common.config import MAIN, Decodes, PretrainedName, Seeded, Url
+from silversmith.tasks.common.settings import Only, Reads, Settings, Writes, by_method, by_profile, setting
 
 AUDIT_FILES = Writes(r"candidates\.(?:jsonl|csv)|(?:broken|warnings)\.jsonl|report\.html|scores\.parquet")
 NO_ENCODER = "none"
@@ -111,13 +99,13 @@ class RankingSettings(Seeded):
     )
 
 
-class Layout(Decodes):
+class FileSettings(Decodes):
     """What a treebank file does not say about itself: its encoding, and the names of numeric tags."""
 
     tag_names: list[str] = setting([], "The entity tags in order, for JSONL whose ner_tags are numbers.")
 
 
-class Treebanks(Layout):
+class Treebanks(FileSettings):
     """The treebank files to read."""
 
     files: Annotated[list[Url], MAIN] = Field(

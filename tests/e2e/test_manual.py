@@ -72,7 +72,7 @@ def test_every_python_name_exists():
 
 def test_every_source_file_and_link_exists():
     paths = set(re.findall(r"`((?:flows|tasks|models|infra|silversmith|benchmarks|tests)/[\w/.]*)`", MANUAL))
-    assert [path for path in paths if not (ROOT / path).exists()] == []
+    assert [path for path in paths if "NAME" not in path and not (ROOT / path).exists()] == []
     broken = []
     for page in [*PAGES, ROOT / "CHANGELOG.md"]:
         for path, anchor in re.findall(r"\]\((?!http)([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):

@@ -11,18 +11,18 @@ from silversmith.flows.runtime.outcome import Outcome
 from silversmith.flows.treebank import audit
 from silversmith.infra import settings, storage
 from silversmith.infra.engine import Device, Folder
-from silversmith.infra.engine.jobs import holding
+from silversmith.infra.engine.jobs import set_context
 from silversmith.infra.storage.digests import folder_digest
 from silversmith.infra.tracking import runs
 from silversmith.tasks.common.dataset.holdout import Split
 from silversmith.tasks.common.registry.registration import Registration, register
 from silversmith.tasks.common.registry.validation import (
     Comparison,
-    Measure,
+    Metric,
     ValidationSet,
     as_table,
     rows_of,
-    shared,
+    store_table,
 )
 
 
@@ -36,7 +36,7 @@ def version(audited, runner, cli, tmp_path, request):
         sizes.append(rows.count)
         return rows_of(rows)[0]["scores"][shared_model.card()["number"]]
 
-    measure = Measure("score", "score", "rows", score)
+    measure = Metric("score", "score", "rows", score)
 
     @flow(validate_parameters=False)
     def registered(number, scores, rows=200, share=None, profile="standard", doubt=None):
@@ -44,8 +44,8 @@ def version(audited, runner, cli, tmp_path, request):
         table = as_table(
             [{"scores": scores}] * rows, [(at + 0.5) / rows * (share or 0) for at in range(rows)]
         )
-        with runs.start_run("treebank", "promotion", config, {}) as run, holding(runs.RUN, run):
-            comparison = Comparison(ValidationSet(measure, shared(table)), [measure], Device())
+        with runs.start_run("treebank", "promotion", config, {}) as run, set_context(runs.RUN, run):
+            comparison = Comparison(ValidationSet(measure, store_table(table)), [measure], Device())
             return register(model, {"number": number}, comparison, {}, share and Split(share), doubt)
 
     registered.sizes = sizes

@@ -10,9 +10,9 @@ import pandas as pd
 
 import silversmith
 from silversmith.infra.english import english
-from silversmith.models.text.noun_phrases import BEYOND_TAGS
+from silversmith.models.text.noun_phrases import NOT_FOR_TAGGING
 from silversmith.tasks.common.readers.opening import File
-from silversmith.tasks.treebank.config import Layout
+from silversmith.tasks.treebank.config import FileSettings
 from silversmith.tasks.treebank.review.apply import apply_decisions
 from silversmith.tasks.treebank.review.decisions import read_decisions
 
@@ -21,7 +21,7 @@ TEXT = "The old bridge was closed because the market roof had started to leak."
 
 def answers(folder):
     """What each example gives. spaCy's pipeline is too large to keep, and is put back first."""
-    english(*BEYOND_TAGS).to_disk(folder / "keyphrases" / "spacy")
+    english(*NOT_FOR_TAGGING).to_disk(folder / "keyphrases" / "spacy")
     models = {
         name: silversmith.load(str(folder / name))
         for name in ("factcheck", "treebank", "keyphrases", "retrieval")
@@ -39,6 +39,6 @@ def answers(folder):
         "index parts": len(silversmith.open_index(index)),
         "shards": [manifest["rows"], len(pd.read_parquet(folder / "papers"))],
         "decisions": apply_decisions(
-            [treebank], read_decisions([str(folder / "decisions.jsonl")]), str(folder / "out"), Layout()
+            [treebank], read_decisions([str(folder / "decisions.jsonl")]), str(folder / "out"), FileSettings()
         ).changed,
     }

@@ -65,8 +65,8 @@ if __name__ == "__main__":
         tempfile.TemporaryDirectory() as out,
     ):
         os.environ["SILVERSMITH_HOME"] = scratch
-        from silversmith.flows.runtime.session import one_cluster
+        from silversmith.flows.runtime.session import shared_cluster
 
-        with one_cluster():
+        with shared_cluster():
             make(Path(scratch), Path(out))
         shutil.make_archive(str(Path(__file__).with_name(sys.argv[1])), "xztar", out)

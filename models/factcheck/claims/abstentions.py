@@ -4,7 +4,7 @@ import re
 
 from silversmith.models.factcheck.claims.clauses import clause_joints
 from silversmith.models.factcheck.claims.courtesies import SOURCE, remove_courtesies
-from silversmith.models.text.offsets import Traced
+from silversmith.models.text.offsets import TracedText
 from silversmith.models.text.spans import Span
 
 _DETAILS = r"(?:\w+\ ){0,2}?(?:information|mention|details?)\b"
@@ -59,7 +59,7 @@ def _find_abstention(text: str) -> tuple[Span, Span] | None:
     return None
 
 
-def remove_abstentions(sentence: Traced) -> tuple[Traced, Traced | None]:
+def remove_abstentions(sentence: TracedText) -> tuple[TracedText, TracedText | None]:
     """Return the sentence without its abstentions, and the topic of the first abstention if there is one."""
     topics = []
     while found := _find_abstention(sentence.text):

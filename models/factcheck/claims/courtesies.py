@@ -9,7 +9,7 @@ from itertools import takewhile
 from silversmith.models.factcheck.claims.clauses import AUXILIARY, has_finite_verb, has_past_tense
 from silversmith.models.factcheck.evidence.terms import FUNCTION_WORDS, WORD, content_stems, stem
 from silversmith.models.factcheck.quantities.numbers import find_quantities
-from silversmith.models.text.offsets import Traced
+from silversmith.models.text.offsets import TracedText
 
 # A reference to the source, such as "the provided passages" or "document 2".
 SOURCE = r"""(?:(?:the|this|these|that|one|another|your|both)\ )?
@@ -169,7 +169,7 @@ def _completes_an_introduction(clause: str, sentence: str) -> bool:
     return (is_of_the_text or ":" in sentence or bool(_HYPOTHETICAL.match(clause))) and _is_label(clause)
 
 
-def remove_courtesies(sentence: Traced) -> Traced:
+def remove_courtesies(sentence: TracedText) -> TracedText:
     """Return a sentence without its attributions and asides, and without its opening courtesies."""
     while opening := _OPENING.match((sentence := sentence.sub(_ASIDES).sub(_ASIDES)).text):
         text, rest = sentence.text, sentence.cut((opening.end(), len(sentence.text)))

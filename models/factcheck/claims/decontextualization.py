@@ -14,7 +14,7 @@ from silversmith.models.factcheck.evidence.source_index import IndexedSource
 from silversmith.models.factcheck.evidence.terms import FUNCTION_WORDS, WORD, content_stems, normalise, stem
 from silversmith.models.factcheck.quantities.dates import dates_in_words
 from silversmith.models.factcheck.quantities.numbers import find_quantities, is_same_value
-from silversmith.models.text.offsets import Traced
+from silversmith.models.text.offsets import TracedText
 from silversmith.models.text.sentences import split_sentences
 from silversmith.models.text.spans import Span
 
@@ -110,7 +110,7 @@ def _is_short_answer(answer: str, question: str) -> bool:
     )
 
 
-def merge_with_question(answer: Traced, asked: str) -> Traced:
+def merge_with_question(answer: TracedText, asked: str) -> TracedText:
     """Merge a short answer with its question, and return any other answer unchanged.
 
     For example, "When was it built?" and "1901" give "It was built in 1901."
@@ -172,14 +172,14 @@ def _respelled_numbers(text: str, source: IndexedSource) -> list[tuple[Span, str
     return edits
 
 
-def _with_capitals(sentence: Traced, source: IndexedSource) -> Traced:
+def _with_capitals(sentence: TracedText, source: IndexedSource) -> TracedText:
     """Capitalise the lower-case words that the source always capitalises."""
     return sentence.sub(
         WORD, lambda word: word[0] if word[0] in FUNCTION_WORDS else source.names.get(word[0], word[0])
     )
 
 
-def respell_like_source(sentence: Traced, source: IndexedSource) -> Traced:
+def respell_like_source(sentence: TracedText, source: IndexedSource) -> TracedText:
     """Give a sentence the source's spelling of compounds, dates, names and numbers.
 
     Summarisers often write in lower case or spell a number another way, which must not look like an error.
@@ -190,7 +190,7 @@ def respell_like_source(sentence: Traced, source: IndexedSource) -> Traced:
     return sentence.replaced([((0, 1), sentence.text[0].upper())])
 
 
-def _presupposition(statement: Statement, question: str) -> Traced | None:
+def _presupposition(statement: Statement, question: str) -> TracedText | None:
     """Return the topic of an abstention if it presupposes an amount or a date that the question did not give.
 
     "I cannot explain the $900 fee" asserts that there is a $900 fee.
@@ -209,7 +209,7 @@ def standalone_statements(claim: str, question: str, source: IndexedSource) -> I
     asked = _last_question(question)
     statements = split_statements(claim, may_open_with_answer=bool(_OPEN.fullmatch(asked)))
     if _POLAR.fullmatch(asked) and (assent := _ASSENT.fullmatch(claim)):
-        statements = [Statement(statements[0].span, Traced("Yes", (assent.span("word"),) * 3))]
+        statements = [Statement(statements[0].span, TracedText("Yes", (assent.span("word"),) * 3))]
     for statement in statements:
         assertion = statement.assertion and merge_with_question(statement.assertion, asked)
         assertion = assertion or _presupposition(statement, question)

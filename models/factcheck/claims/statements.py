@@ -16,7 +16,7 @@ from silversmith.models.factcheck.claims.courtesies import (
 )
 from silversmith.models.factcheck.claims.markup import headings, split_without_markup
 from silversmith.models.factcheck.evidence.terms import WORD, content_stems, normalise_traced
-from silversmith.models.text.offsets import Traced
+from silversmith.models.text.offsets import TracedText
 from silversmith.models.text.spans import Span, trim
 
 _LIST_NUMBER = re.compile(r"\d{1,2}[.)]|\w+ \d{1,2}:")
@@ -37,12 +37,12 @@ class Statement:
     """
 
     span: Span
-    assertion: Traced | None
-    abstention_topic: Traced | None = None
+    assertion: TracedText | None
+    abstention_topic: TracedText | None = None
     opener: str = ""
 
 
-def _statement(bare: Traced, span: Span) -> Statement:
+def _statement(bare: TracedText, span: Span) -> Statement:
     sentence, abstention_topic = remove_abstentions(
         remove_courtesies(normalise_traced(bare.cut(span)).sub(_HEADING_MARKS))
     )
@@ -78,7 +78,7 @@ def split_statements(claim: str, may_open_with_answer: bool = False) -> list[Sta
     heading.
     """
     bare, spans = split_without_markup(claim)
-    whole, lines = Traced.of(bare), list(headings(claim))
+    whole, lines = TracedText.of(bare), list(headings(claim))
     if may_open_with_answer and lines and re.fullmatch(r"\s*\*\*[^:\n]+", claim[: lines[0][1]]):
         del lines[0]
     in_headings = {at for line in lines for at in range(*line)}

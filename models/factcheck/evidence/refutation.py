@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from silversmith.models.factcheck.evidence.source_index import IndexedSource
 from silversmith.models.factcheck.quantities.numbers import find_quantities
 from silversmith.models.factcheck.scoring.features import ComparedWord
-from silversmith.models.text.offsets import Traced
+from silversmith.models.text.offsets import TracedText
 from silversmith.models.text.spans import Span, overlaps
 
 
@@ -44,7 +44,7 @@ def add_conflicting_lines(claim: str, source: IndexedSource, lines: list[int]) -
 class ComparedSentence:
     """A sentence of a claim, with its compared `words` and its retrieved `lines`, most relevant first."""
 
-    assertion: Traced
+    assertion: TracedText
     words: Sequence[ComparedWord]
     source: IndexedSource
     lines: Sequence[int]

@@ -23,7 +23,7 @@ from silversmith.models.factcheck.evidence.terms import (
 from silversmith.models.factcheck.quantities.dates import dates_in_words
 from silversmith.models.factcheck.quantities.index import QuantityIndex
 from silversmith.models.factcheck.quantities.numbers import find_quantities
-from silversmith.models.text.offsets import Traced
+from silversmith.models.text.offsets import TracedText
 
 _PASSAGE_NUMBER = re.compile(r"^passage \d+: ?", re.I)
 _OPENS_WITH_PRONOUN = re.compile(
@@ -144,7 +144,7 @@ def index_passages(passages: tuple[str, ...]) -> IndexedSource:
         for line in read_lines(passage):
             text = _PASSAGE_NUMBER.sub("", normalise(line.text))
             if dates := dates_in_words(text):
-                text = Traced.of(text).replaced(dates).text
+                text = TracedText.of(text).replaced(dates).text
             if WORD.search(text):
                 lines.append(replace(line, span=(start + line.span[0], start + line.span[1]), text=text))
         start += len(passage) + 1

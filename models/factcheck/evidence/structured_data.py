@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
-from silversmith.models.input_checks import whole_characters
-from silversmith.models.text.offsets import Traced
+from silversmith.models.input_checks import replace_surrogates
+from silversmith.models.text.offsets import TracedText
 from silversmith.models.text.sentences import split_sentences
 from silversmith.models.text.spans import Span, trim
 
@@ -97,12 +97,12 @@ def leaves(text: str) -> Iterator[Leaf]:
             key = None
 
 
-def _value(text: str, leaf: Leaf) -> Traced:
+def _value(text: str, leaf: Leaf) -> TracedText:
     """Return a leaf's value without quotes or escapes, with offsets that count from the value's start."""
-    value = Traced.of(text[leaf.value[0] : leaf.value[1]])
+    value = TracedText.of(text[leaf.value[0] : leaf.value[1]])
     if not value.text.startswith('"'):
         return value
-    return value.cut((1, -1)).sub(_ESCAPE, lambda escape: whole_characters(json.loads(f'"{escape[0]}"')))
+    return value.cut((1, -1)).sub(_ESCAPE, lambda escape: replace_surrogates(json.loads(f'"{escape[0]}"')))
 
 
 def _field(span: Span, path: tuple[str, ...], value: str) -> Line:

@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 import Stemmer
 
-from silversmith.models.text.offsets import Traced
+from silversmith.models.text.offsets import TracedText
 
 WORD = re.compile(r"[^\W_]+")
 NEGATION = re.compile(r"\b(?:not|no|never|nor|neither|none|nobody|nothing|cannot|without)\b|n['’]t\b", re.I)
@@ -44,7 +44,7 @@ def normalise(text: str) -> str:
     return _SPACE.sub(_one_space, _UNUSUAL.sub(_composed, text)).strip(" ")
 
 
-def normalise_traced(text: Traced) -> Traced:
+def normalise_traced(text: TracedText) -> TracedText:
     """Normalise a text as `normalise` does, keeping each character's original offset."""
     return text.sub(_UNUSUAL, _composed).sub(_SPACE, _one_space).sub(_EDGES)
 

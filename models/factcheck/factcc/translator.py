@@ -7,7 +7,7 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from silversmith.models.nn.batching import padded
-from silversmith.models.nn.inference import halved, in_batches
+from silversmith.models.nn.inference import half_precision, in_batches
 from silversmith.models.nn.pretrained import Pretrained, half_type, quiet_transformers
 
 LANGUAGES = {
@@ -33,7 +33,7 @@ def generate(model: Any, sequences: Sequence[Sequence[int]], pad: int) -> list[l
     def run(numbers: list[int]) -> list[list[int]]:
         ids, mask = padded([sequences[number] for number in numbers], pad)
         limits = [2 * lengths[number] + 10 for number in numbers]
-        with halved(device, may_halve), quiet_transformers():
+        with half_precision(device, may_halve), quiet_transformers():
             generated = model.generate(
                 input_ids=ids.to(device),
                 attention_mask=mask.to(device),

@@ -83,7 +83,7 @@ def _keep_states(encoder: nn.Module, arguments: Any, output: Any) -> None:
         kept.append(output[0])
 
 
-class CheckerNetwork(nn.Module):
+class FactCCX(nn.Module):
     """FactCCX: a pretrained sequence classifier with span heads and the other `Additions`."""
 
     def __init__(self, classifier: Any, additions: Additions) -> None:

@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from silversmith.models.factcheck.network.factccx import CheckerNetwork, Scores, collate
+from silversmith.models.factcheck.network.factccx import FactCCX, Scores, collate
 from silversmith.models.factcheck.network.quantization import is_quantised
 from silversmith.models.interruption import interruption_point
 from silversmith.models.nn.batching import by_length
-from silversmith.models.nn.inference import halved, in_batches
+from silversmith.models.nn.inference import half_precision, in_batches
 from silversmith.models.nn.threads import on_free_cores
 
 _WIDTH_STEP, _INT8_BATCH_TOKENS = 8, 1024
@@ -52,14 +52,14 @@ def _judgements(scores: Scores) -> list[Judgement]:
 
 
 @torch.inference_mode()
-def _judged(network: CheckerNetwork, batches: Sequence[Mapping[str, Tensor]]) -> list[Judgement]:
+def _judged(network: FactCCX, batches: Sequence[Mapping[str, Tensor]]) -> list[Judgement]:
     on_device = [{name: tensor.to(network.device) for name, tensor in batch.items()} for batch in batches]
-    with halved(network.device):
+    with half_precision(network.device):
         each = network.score_each(on_device)
     return [judgement for scores in each for judgement in _judgements(scores)]
 
 
-def judge(network: CheckerNetwork, inputs: Sequence[Mapping[str, Any]]) -> list[Judgement]:
+def judge(network: FactCCX, inputs: Sequence[Mapping[str, Any]]) -> list[Judgement]:
     """Run the network on encoded sentences, and return its judgements in the same order."""
     network.eval()
     lengths = [len(encoded["input_ids"]) for encoded in inputs]

@@ -10,7 +10,7 @@ from silversmith.models.keyphrases.candidates.terms import Terms, find_terms
 from silversmith.models.keyphrases.candidates.words import Run
 from silversmith.models.keyphrases.ranking.ranker import CandidatePhrase
 from silversmith.models.text.language import is_english
-from silversmith.models.text.noun_phrases import BEYOND_TAGS, WORD, PhraseFinder, analysed, phrase_key
+from silversmith.models.text.noun_phrases import NOT_FOR_TAGGING, WORD, PhraseFinder, phrase_key, run_spacy
 from silversmith.models.text.spans import Span
 
 # A text's distinct phrases, each with the indices of the candidates that are its mentions.
@@ -101,8 +101,8 @@ class CandidateFinder:
     @property
     def unused_components(self) -> tuple[str, ...]:
         """The components of spaCy's pipeline that this kind of candidate does not need."""
-        by_kind = {"terms": (*BEYOND_TAGS, "attribute_ruler"), "chunks": ("ner", "lemmatizer")}
-        return by_kind.get(self.candidates, BEYOND_TAGS)
+        by_kind = {"terms": (*NOT_FOR_TAGGING, "attribute_ruler"), "chunks": ("ner", "lemmatizer")}
+        return by_kind.get(self.candidates, NOT_FOR_TAGGING)
 
     def find(
         self, nlp: Any, tokenizer: Any, texts: list[str], with_variants: bool = False, device: str = "cpu"
@@ -126,7 +126,7 @@ class CandidateFinder:
         """Return the sorted spans of each text's noun phrases, from benepar or from spaCy's noun chunks."""
         found: list[set[Span]] = [set() for _ in texts]
         parser = load_parser(self.parser, device) if self.candidates == "benepar" else None
-        for index, offset, doc in analysed(nlp, texts):
+        for index, offset, doc in run_spacy(nlp, texts):
             phrases = parser.noun_phrases(doc) if parser else doc.noun_chunks
             found[index].update((offset + start, offset + end) for start, end in _trimmed_spans(phrases))
         return [sorted(spans) for spans in found]

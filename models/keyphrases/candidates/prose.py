@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from silversmith.models.keyphrases.candidates.word_lists import FUNCTION_WORDS, NUMBERED_NOUNS, PREFIXES
 from silversmith.models.text.markup import LINE_END_HYPHEN, PLACEHOLDER, without_markup
-from silversmith.models.text.offsets import Rule, Traced
+from silversmith.models.text.offsets import Rule, TracedText
 from silversmith.models.text.spans import Span
 
 # A line counts as hard-wrapped if it and the next word would fill `_FULL_LINE` of the paragraph's width.
@@ -115,7 +115,7 @@ def _wrapped_line_breaks(text: str, paragraph: Span) -> list[tuple[Span, str]]:
     return edits
 
 
-def _unwrapped(prose: Traced, is_word: Callable[[str], bool]) -> Traced:
+def _unwrapped(prose: TracedText, is_word: Callable[[str], bool]) -> TracedText:
     """Join hard-wrapped lines, and the words that are hyphenated across lines."""
     text = prose.text
     hyphens = {broken.end("cut") for broken in _BROKEN_WORD.finditer(text)}
@@ -130,7 +130,7 @@ def _unwrapped(prose: Traced, is_word: Callable[[str], bool]) -> Traced:
     return prose.sub(_BROKEN_WORD, partial(_line_end_hyphen, seen, is_word))
 
 
-def prose_of(text: str, is_word: Callable[[str], bool]) -> Traced:
+def prose_of(text: str, is_word: Callable[[str], bool]) -> TracedText:
     """Return the text as one line of plain prose, traced to its offsets in `text`.
 
     `is_word` says whether a lower-case string is a common word, which helps to join hyphenated words.

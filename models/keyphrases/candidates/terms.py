@@ -14,7 +14,7 @@ from silversmith.models.keyphrases.candidates.word_lists import FIXED_PHRASES, I
 from silversmith.models.keyphrases.candidates.word_roles import GENERIC, HEAD, MODIFIER, roles_of
 from silversmith.models.keyphrases.candidates.words import Run, Words, tag_words
 from silversmith.models.text.noun_phrases import PhraseFinder
-from silversmith.models.text.offsets import Traced
+from silversmith.models.text.offsets import TracedText
 from silversmith.models.text.spans import Span
 
 _MAX_WORDS = 8
@@ -35,7 +35,7 @@ class Terms:
         long_forms: For each abbreviation's key, the runs at which the text defines the abbreviation.
     """
 
-    prose: Traced
+    prose: TracedText
     words: Words
     roles: str
     runs: list[Run]
@@ -208,7 +208,7 @@ def _marked_as_phrases(roles: str, runs: Iterable[Run]) -> str:
     return "".join(changed)
 
 
-def _terms(prose: Traced, words: Words) -> Terms:
+def _terms(prose: TracedText, words: Words) -> Terms:
     """Find one text's terms. Where they overlap, definitions of abbreviations win, and then "X of Y"."""
     roles = roles_of(words)
     if (corrected := _retagged(words, roles)) != words:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from silversmith.models.text.noun_phrases import JOINERS, LONGEST_WORD, PhraseFinder, analysed, phrase_key
+from silversmith.models.text.noun_phrases import JOINERS, LONGEST_WORD, PhraseFinder, phrase_key, run_spacy
 from silversmith.models.text.spans import Span
 
 # A half-open range of word indices: (2, 4) is the third and fourth words.
@@ -124,7 +124,7 @@ def _word(text: str, start: int, end: int, tag: str) -> TaggedWord:
 def tag_words(nlp: Any, texts: Sequence[str]) -> list[Words]:
     """Tag the texts with spaCy, and merge the tokens that make up one word."""
     found = [Words(text, []) for text in texts]
-    for index, offset, doc in analysed(nlp, texts):
+    for index, offset, doc in run_spacy(nlp, texts):
         text, words = texts[index], found[index].all
         for token in doc:
             start, token_text = offset + token.idx, token.text

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from silversmith.models.nn.batching import masked_mean, padded
-from silversmith.models.nn.inference import halved, in_batches
+from silversmith.models.nn.inference import half_precision, in_batches
 
 _HIDDEN_SIZE = 64
 # The centroid head multiplies its cosines by this, as an inverse temperature.
@@ -142,7 +142,7 @@ class InspectNetwork(nn.Module):
             batch, device = self.collate([blocks[index] for index in indices]), self.encoder.device
             batch = {name: tensor.to(device) for name, tensor in batch.items()}
             # Relevance is a small difference of two probabilities, so the head stays in float32.
-            with halved(device):
+            with half_precision(device):
                 states = self.states(batch)
             return zip(*(output.cpu().numpy() for output in self.outputs(batch, states)), strict=True)
 

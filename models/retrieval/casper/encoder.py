@@ -19,7 +19,7 @@ from silversmith.models.bundle import write_card
 from silversmith.models.input_checks import in_chunks
 from silversmith.models.nn.inference import chunk_size, overlapped
 from silversmith.models.nn.pretrained import empty_network, load_weights, pick_device, pretrained
-from silversmith.models.retrieval.casper.network import CasperArchitecture, CasperNetwork, network_for
+from silversmith.models.retrieval.casper.network import CasperArchitecture, CasperNetwork, build_network
 from silversmith.models.retrieval.casper.quantization import Quantised
 from silversmith.models.retrieval.casper.tokenizer import PhraseTokenizer
 from silversmith.models.retrieval.encoders.base import FORMAT_VERSION, Encoder, Weights
@@ -77,7 +77,7 @@ class CasperEncoder(Encoder):
         if precision == "int8" and device.type == "cpu":
             return [_to_sparse(self._quantised(ids)) for chunk in chunks for ids in chunk]
         run = partial(
-            self.network.encoded,
+            self.network.encode_batches,
             tables=self.network.tables(),
             keep=_to_sparse,
             may_halve=precision != "float32",
@@ -100,24 +100,24 @@ class CasperEncoder(Encoder):
             np.maximum.at(highest.numpy(), dimensions, weights)
         return self._with_names(_to_sparse(highest))
 
-    def _probe(self, vector: Vector) -> SparseQuery:
+    def _as_query(self, vector: Vector) -> SparseQuery:
         return SparseQuery(vector, self.names, self.tokens)
 
-    def probes(self, queries: Sequence[str]) -> list[QueryVector]:
-        return list(map(self._probe, self.vectors(queries)))
+    def encode_queries(self, queries: Sequence[str]) -> list[QueryVector]:
+        return list(map(self._as_query, self.vectors(queries)))
 
-    def concept_probe(self, concept: str) -> tuple[QueryVector, float]:
-        """Return a probe for a concept's dimension, and the threshold 0. An unknown concept is refused."""
+    def concept_query(self, concept: str) -> tuple[QueryVector, float]:
+        """Return a query for the concept's dimension, and the threshold 0. An unknown concept is refused."""
         keys = concept_keys(concept)
         found = [self.tokens + at for at, name in enumerate(self.concepts) if keys & concept_keys(name)]
         if not found:
             nearest = ", ".join(get_close_matches(concept.lower(), self.concepts, cutoff=0))
             raise SilversmithError(f"The model has no concept {concept!r}. The nearest are: {nearest}.")
-        return self._probe(Vector(np.array(found, np.int32), np.ones(len(found), np.float32))), 0.0
+        return self._as_query(Vector(np.array(found, np.int32), np.ones(len(found), np.float32))), 0.0
 
     def scores(self, queries: Sequence[str], documents: Sequence[str], beta: float) -> np.ndarray:
         query_matrix = as_csr_matrix(
-            [self._probe(query).weighted(beta) for query in self.vectors(queries)], len(self.names)
+            [self._as_query(query).weighted(beta) for query in self.vectors(queries)], len(self.names)
         )
         return (query_matrix @ as_csr_matrix(self.vectors(documents), len(self.names)).T).toarray()
 
@@ -147,7 +147,7 @@ def save_casper(encoder: CasperEncoder, folder: Path) -> None:
 def load_casper(folder: Path, card: Mapping[str, Any], device: str) -> CasperEncoder:
     """Load the CASPER encoder that is stored in `folder`, given its `card`."""
     architecture, concepts = CasperArchitecture(**card["architecture"]), card["concepts"]
-    network = network_for(empty_network(architecture.backbone, folder), len(concepts), architecture)
+    network = build_network(empty_network(architecture.backbone, folder), len(concepts), architecture)
     load_weights(network, folder / "network.safetensors")
     phrases = concepts if architecture.phrase_inputs else ()
     tokenizer = PhraseTokenizer(

@@ -7,14 +7,14 @@ import numpy as np
 import torch
 
 from silversmith.errors import SilversmithError
-from silversmith.models.nn.batching import BATCH_PIECES, by_length, masked_mean, padded
+from silversmith.models.nn.batching import BATCH_TOKENS, by_length, masked_mean, padded
 from silversmith.models.nn.inference import embed
 from silversmith.models.nn.pretrained import POOLER, MissingHead, Pretrained
 from silversmith.models.retrieval.casper.network import (
     CasperArchitecture,
     CasperNetwork,
     Matcher,
-    network_for,
+    build_network,
     unit,
 )
 from silversmith.models.retrieval.casper.tokenizer import PhraseTokenizer
@@ -33,7 +33,7 @@ def _fit_projection(network: Matcher, texts: Sequence[Sequence[int]]) -> None:
     The mean text vector and the mean norm of a hidden state are recorded from the same `texts`.
     """
     inputs, targets, means = [], [], []
-    for numbers in by_length([len(ids) for ids in texts], BATCH_PIECES["cpu"]):
+    for numbers in by_length([len(ids) for ids in texts], BATCH_TOKENS["cpu"]):
         ids, mask = padded([texts[number] for number in numbers], 0)
         states = network.states(ids, mask)
         words = mask & (ids < network.tokens) & (network.scale[ids] > 0)
@@ -80,7 +80,7 @@ def initial_network(
         raise SilversmithError(
             f"{start.name} has no masked-language head. Choose another --encoder, or --head matcher."
         ) from error
-    network, base_tokenizer = network_for(backbone, len(concepts), architecture).eval(), tokenizer.base
+    network, base_tokenizer = build_network(backbone, len(concepts), architecture).eval(), tokenizer.base
     phrases = [f" {concept}" for concept in concepts]
     concept_ids = base_tokenizer(phrases, truncation=True, max_length=16)["input_ids"]
     # A concept's embedding starts as the mean of its tokens' embeddings, without [CLS] and [SEP].

@@ -21,7 +21,7 @@ _ROLES = ("query", "positive", "negative")
 Rows = Sequence[Mapping[str, Any]]
 
 
-class MaskedLanguage(nn.Module):
+class MaskedLanguageLoss(nn.Module):
     """The masked-language loss over tokens and phrases, which teaches the network its new phrase tokens."""
 
     def __init__(self, network: CasperNetwork, tokenizer: Any) -> None:
@@ -100,7 +100,7 @@ def ranking_loss(
     return weights.token_weight * token_loss + weights.phrase_weight * concept_loss + sparsity
 
 
-class Contrastive(nn.Module):
+class ContrastiveLoss(nn.Module):
     """Encodes batches of triplets with a CASPER network, and computes their ranking loss."""
 
     def __init__(self, network: CasperNetwork, weights: LossWeights) -> None:

@@ -15,7 +15,7 @@ from torch.nn import functional
 from transformers import AutoModel, AutoModelForMaskedLM
 
 from silversmith.models.nn.batching import masked_mean, padded
-from silversmith.models.nn.inference import halved, in_batches
+from silversmith.models.nn.inference import half_precision, in_batches
 from silversmith.models.retrieval.casper.pooling import aligned, pool
 
 Pair = tuple[Tensor, Tensor]
@@ -117,16 +117,16 @@ class CasperNetwork(nn.Module):
         tokens, concepts = (aligned(torch.cat(pair, 1)) for pair in zip(self.rows(), biases, strict=True))
         return tokens, concepts
 
-    def finished(self, tokens: Tensor, concepts: Tensor) -> Tensor:
+    def join_weights(self, tokens: Tensor, concepts: Tensor) -> Tensor:
         """Join the pooled token weights and concept weights into one scaled vector for each text."""
         return torch.cat([tokens, concepts], -1) * self.scale
 
     def forward(self, ids: Tensor, mask: Tensor, tables: Sequence[Tensor]) -> Tensor:
         """Return a batch × (tokens + concepts) tensor of weights, given the result of `tables()`."""
         parts = zip(self.features(ids, mask), tables, ("max", self.architecture.phrase_pooling), strict=True)
-        return self.finished(*starmap(pool, parts))
+        return self.join_weights(*starmap(pool, parts))
 
-    def encoded(
+    def encode_batches(
         self,
         sequences: Sequence[Sequence[int]],
         tables: Pair,
@@ -142,7 +142,7 @@ class CasperNetwork(nn.Module):
             ids, mask = (
                 tensor.to(self.scale.device) for tensor in padded([sequences[at] for at in numbers], 0)
             )
-            with halved(ids.device, may_halve):
+            with half_precision(ids.device, may_halve):
                 return map(keep, self(ids, mask, tables).cpu())
 
         return in_batches(self, [max(len(ids), _MIN_LENGTH) for ids in sequences], run)
@@ -211,7 +211,7 @@ class Matcher(CasperNetwork):
         words = self.backbone.get_input_embeddings().weight
         return unit(words - words.mean(0)), self.head["meanings"]
 
-    def finished(self, tokens: Tensor, concepts: Tensor) -> Tensor:
+    def join_weights(self, tokens: Tensor, concepts: Tensor) -> Tensor:
         """Normalise the pooled weights, so that long texts are not favoured, and join them.
 
         Token weights are divided by the square root of their norm, and concept weights by their norm.
@@ -221,7 +221,7 @@ class Matcher(CasperNetwork):
         return torch.cat([tokens, unit(concepts) * self.scale[self.tokens :]], -1)
 
 
-def network_for(backbone: Any, concepts: int, architecture: CasperArchitecture) -> CasperNetwork:
+def build_network(backbone: Any, concepts: int, architecture: CasperArchitecture) -> CasperNetwork:
     """Wrap a loaded transformer in the network of the architecture's head."""
     return (Matcher if architecture.head == "matcher" else MaskedLanguageNetwork)(
         backbone, concepts, architecture

@@ -32,7 +32,7 @@ class Quantised:
     def __call__(self, ids: Sequence[int]) -> Tensor:
         poolings = ("max", self.network.architecture.phrase_pooling)
         parts = zip(self.network.features(*padded([ids], 0)), self.tables, poolings, strict=True)
-        return self.network.finished(
+        return self.network.join_weights(
             *(
                 torch.cat([_pooled(layer(features[0]), pooling) for layer in layers])
                 for features, layers, pooling in parts

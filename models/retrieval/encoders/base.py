@@ -135,12 +135,12 @@ class Encoder(ABC):
         """Return an indexed document's weights, as the maximum over its stored passage `vectors`."""
 
     @abstractmethod
-    def probes(self, queries: Sequence[str]) -> list[QueryVector]:
-        """Encode queries into probes, the objects that score the passages of an index."""
+    def encode_queries(self, queries: Sequence[str]) -> list[QueryVector]:
+        """Encode queries into the vectors that score the passages of an index."""
 
     @abstractmethod
-    def concept_probe(self, concept: str) -> tuple[QueryVector, float]:
-        """Return a probe and a threshold. A passage that scores above the threshold has the concept."""
+    def concept_query(self, concept: str) -> tuple[QueryVector, float]:
+        """Return a concept's query vector, and the score above which a passage has the concept."""
 
     @abstractmethod
     def scores(self, queries: Sequence[str], documents: Sequence[str], beta: float) -> np.ndarray:

@@ -14,7 +14,7 @@ import numpy as np
 
 from silversmith.models.bundle import damaged
 from silversmith.models.retrieval.encoders.base import Encoder, Weights
-from silversmith.models.retrieval.encoders.static import WordTable
+from silversmith.models.retrieval.encoders.static import StaticEmbeddings
 from silversmith.models.retrieval.encoders.vectors import Scoring, largest_first
 from silversmith.models.retrieval.index.embeddings import Embeddings, unit_rows
 from silversmith.models.retrieval.index.postings import memory_mapped, top_k_indices
@@ -57,7 +57,7 @@ class DenseEncoder(Encoder):
     ) -> None:
         super().__init__(concepts, scoring, folder)
         self.folder, self.blend, self._device = folder, blend, device
-        self.static_embeddings = WordTable.open(folder)
+        self.static_embeddings = StaticEmbeddings.open(folder)
 
     @cached_property
     def transformer(self) -> "MeanEncoder | SentenceEncoder":
@@ -122,8 +122,8 @@ class DenseEncoder(Encoder):
     def terms(self, phrase: str) -> list[tuple[str, float]]:
         return [(stem, self.static_embeddings.idf_of(stem)) for stem in analyser.phrase_stems(phrase).split()]
 
-    def probe(self, query: str, vector: np.ndarray) -> DenseQuery:
-        """Build a query's probe from its `vector`, its words' embeddings and its nearest concepts."""
+    def build_query(self, query: str, vector: np.ndarray) -> DenseQuery:
+        """Build a `DenseQuery` from its `vector`, its words' embeddings and its nearest concepts."""
         spellings, cosines = analyser.spellings(query), self.concept_vectors @ vector
         rows = self.static_embeddings.weighted_rows(analyser.stems(query))
         words = {spellings[stem]: row for stem, row in rows.items()} or {query.strip(): vector[:0]}
@@ -133,13 +133,13 @@ class DenseEncoder(Encoder):
             vector, words, {self.concepts[at]: cosines[at] / most * self.concept_vectors[at] for at in near}
         )
 
-    def probes(self, queries: Sequence[str]) -> list[QueryVector]:
-        return list(map(self.probe, queries, self.vectors(queries, task="query")))
+    def encode_queries(self, queries: Sequence[str]) -> list[QueryVector]:
+        return list(map(self.build_query, queries, self.vectors(queries, task="query")))
 
-    def concept_probe(self, concept: str) -> tuple[QueryVector, float]:
-        """Return the probe and the threshold of any phrase, even one outside the concept vocabulary."""
+    def concept_query(self, concept: str) -> tuple[QueryVector, float]:
+        """Return the query vector and threshold of any phrase, even one outside the concept vocabulary."""
         return DenseQuery(self.vectors([concept], task="query")[0], {}, {}), self.blend.concept_floor
 
     def scores(self, queries: Sequence[str], documents: Sequence[str], beta: float) -> np.ndarray:
-        query_vectors = np.stack([probe.weighted(beta) for probe in self.probes(queries)])
+        query_vectors = np.stack([query.weighted(beta) for query in self.encode_queries(queries)])
         return query_vectors @ self.vectors(documents, "int8").T

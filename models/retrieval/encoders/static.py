@@ -11,7 +11,7 @@ from silversmith.errors import SilversmithError
 from silversmith.models.retrieval.index.postings import memory_mapped
 
 
-class WordTable:
+class StaticEmbeddings:
     """An embedding matrix with a row and an IDF for each stem.
 
     A text's vector is the sum over its stems of sqrt(count * IDF) * row. The methods take a text as a string
@@ -23,7 +23,7 @@ class WordTable:
         self.idf, self.rows, self._highest_idf = idf, rows, float(idf.max(initial=1))
 
     @classmethod
-    def open(cls, folder: Path) -> "WordTable":
+    def open(cls, folder: Path) -> "StaticEmbeddings":
         """Map the embeddings that are stored in a model's folder into memory."""
         try:
             stems = json.loads((folder / "stems.json").read_bytes())

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from silversmith.models.retrieval.encoders.static import WordTable
+from silversmith.models.retrieval.encoders.static import StaticEmbeddings
 
 # Cosines are multiplied by this inverse temperature before the softmax.
 _COSINE_SCALE = 9
@@ -50,7 +50,7 @@ class StaticRankingLoss(nn.Module):
 
     fixed: Tensor
 
-    def __init__(self, embeddings: WordTable, fixed: int = 0) -> None:
+    def __init__(self, embeddings: StaticEmbeddings, fixed: int = 0) -> None:
         super().__init__()
         self.stems, self.idf = pa.array(list(embeddings.row_of), pa.string()), embeddings.idf
         self.register_buffer("fixed", torch.from_numpy(embeddings.rows[:fixed]))

@@ -204,7 +204,10 @@ class Index:
             return list(map(EncodedQuery, terms))
         scoring = self.encoder.scoring if beta is None else replace(self.encoder.scoring, beta=beta)
         scoring = scoring if mix is None else replace(scoring, mix=mix, fusion="normalised")
-        return [EncodedQuery(*pair, scoring) for pair in zip(terms, self.encoder.probes(texts), strict=True)]
+        return [
+            EncodedQuery(*pair, scoring)
+            for pair in zip(terms, self.encoder.encode_queries(texts), strict=True)
+        ]
 
     def _phrase_mask(self, phrase: str) -> np.ndarray | None:
         """Return a mask of the documents that contain the phrase, or None if it has only stop words."""
@@ -221,7 +224,7 @@ class Index:
         named = self._phrase_mask(concept)
         found = np.zeros_like(self.collection.live) if named is None else named
         if self._model:
-            vector, threshold = self.encoder.concept_probe(concept)
+            vector, threshold = self.encoder.concept_query(concept)
             found |= self.collection.document_scores(self.collection.passage_scores(vector, 1)) > threshold
         return found
 

@@ -22,7 +22,7 @@ class Pooling:
     passage_words: int
 
 
-def view_for(column: str) -> Pooling:
+def pooling_for(column: str) -> Pooling:
     """Return the `Pooling` that suits a column.
 
     Syntax is best represented in the middle layers. An entity's type shows in later layers, and depends on

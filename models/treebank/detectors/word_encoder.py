@@ -13,7 +13,7 @@ import torch
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from silversmith.models.nn.batching import padded
-from silversmith.models.nn.inference import halved, in_batches
+from silversmith.models.nn.inference import half_precision, in_batches
 from silversmith.models.nn.pretrained import (
     POOLER,
     Pretrained,
@@ -77,7 +77,7 @@ class WordEncoder:
         ids, mask = padded(
             [[first, *chain(*window), last] for window in windows], self.tokenizer.pad_token_id
         )
-        with halved(device):
+        with half_precision(device):
             layers = self.network(ids.to(device), mask.to(device), output_hidden_states=True).hidden_states
         states = torch.stack(layers[-self.pooling.averaged_layers :]).float().mean(0).cpu().numpy()
         for window, rows in zip(windows, states, strict=True):

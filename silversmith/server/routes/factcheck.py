@@ -10,7 +10,7 @@ from pydantic import AliasChoices, ConfigDict, Field, model_validator
 from silversmith.models.factcheck.inputs import CLAIM_NAMES, QUESTION_NAMES, SOURCE_NAMES, Pair, source_in
 from silversmith.models.factcheck.verdicts import Verdict
 from silversmith.server.batching import Work, check_count
-from silversmith.server.routes.replies import Body, FromModel, ToModel, ask, reply
+from silversmith.server.routes.replies import Body, ModelReply, ModelRequest, ask, reply
 
 router = APIRouter(tags=["factcheck"])
 
@@ -38,7 +38,7 @@ class ClaimAndSource(Body):
         return given | {"text": "" if (source := source_in(given)) is None else source}
 
 
-class _CheckerRequest(ToModel):
+class _CheckerRequest(ModelRequest):
     threshold: float | None = Field(None, ge=0, le=1, description="The default is the model's own.")
 
 
@@ -51,12 +51,12 @@ class CheckMany(_CheckerRequest):
 
 
 @dataclass(frozen=True)
-class Checked(Verdict, FromModel):
+class Checked(Verdict, ModelReply):
     pass
 
 
 @dataclass(frozen=True)
-class CheckedMany(FromModel):
+class CheckedMany(ModelReply):
     verdicts: list[Verdict]
 
 

@@ -8,14 +8,14 @@ from pydantic import Field
 
 from silversmith.models.keyphrases.ranking.ranker import ExtractedPhrases, Keyphrase
 from silversmith.server.batching import Work
-from silversmith.server.routes.replies import MOST_RESULTS, FromModel, ToModel, ask, reply
+from silversmith.server.routes.replies import MOST_RESULTS, ModelReply, ModelRequest, ask, reply
 
 router = APIRouter(tags=["keyphrases"])
 
 _EXAMPLE = "Tidal turbines turn the currents of narrow straits into electric power."
 
 
-class _ToExtractor(ToModel):
+class _ToExtractor(ModelRequest):
     top_k: int | None = Field(
         None, ge=1, le=MOST_RESULTS, description="How many phrases. By default, all that the model selects."
     )
@@ -30,12 +30,12 @@ class ExtractMany(_ToExtractor):
 
 
 @dataclass(frozen=True)
-class Extracted(ExtractedPhrases, FromModel):
+class Extracted(ExtractedPhrases, ModelReply):
     """One text's keyphrases, and the model that found them. A text that is `not_english` has none."""
 
 
 @dataclass(frozen=True)
-class ExtractedMany(FromModel):
+class ExtractedMany(ModelReply):
     """Each text's keyphrases, in order. A text that is `not_english` has none."""
 
     keyphrases: list[list[Keyphrase]]

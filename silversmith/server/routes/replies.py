@@ -10,7 +10,7 @@ import numpy as np
 from fastapi import HTTPException, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from silversmith.models.input_checks import whole_characters
+from silversmith.models.input_checks import replace_surrogates
 from silversmith.server.batching import Work
 from silversmith.server.model_store import INDEX
 
@@ -27,7 +27,7 @@ def _without_lone_surrogates(value: Any) -> Any:
         }
     if isinstance(value, list):
         return list(map(_without_lone_surrogates, value))
-    return whole_characters(value) if isinstance(value, str) else value
+    return replace_surrogates(value) if isinstance(value, str) else value
 
 
 class Body(BaseModel):
@@ -55,14 +55,14 @@ class Refusal:
     detail: str
 
 
-class ToModel(Body):
+class ModelRequest(Body):
     """The base class of requests to a model."""
 
     model: str | None = Field(None, description="A served model's name. Leave it out to use the default.")
 
 
 @dataclass(frozen=True)
-class FromModel:
+class ModelReply:
     """The model that answered, and its version. An exported folder's version is a digest of its files."""
 
     model: str

@@ -13,9 +13,9 @@ from silversmith.infra.urls import absolute, name_of
 from silversmith.models.retrieval.encoders.base import Weights
 from silversmith.models.retrieval.search.hits import Hit
 from silversmith.models.retrieval.search.searcher import Index
-from silversmith.server.batching import Loaded, Work
-from silversmith.server.model_store import INDEX, Supply
-from silversmith.server.routes.replies import MOST_RESULTS, Body, FromModel, ToModel, ask, reply
+from silversmith.server.batching import LoadedModel, Work
+from silversmith.server.model_store import INDEX, ModelSource
+from silversmith.server.routes.replies import MOST_RESULTS, Body, ModelReply, ModelRequest, ask, reply
 from silversmith.tasks.retrieval.index.manifest import Manifest, open_with_manifest, read_manifest
 
 router = APIRouter(tags=["retrieval"])
@@ -41,7 +41,7 @@ class SearchOne(Body):
     operators: bool | None = Field(None, description='Require a "phrase" and exclude a -word.')
 
 
-class EncodeOne(ToModel):
+class EncodeOne(ModelRequest):
     text: str = Field(examples=[_EXAMPLE])
 
 
@@ -56,7 +56,7 @@ class Found:
 
 
 @dataclass(frozen=True)
-class Encoded(Weights, FromModel):
+class Encoded(Weights, ModelReply):
     pass
 
 
@@ -64,17 +64,17 @@ def _version(manifest: Manifest) -> str:
     return fingerprint(manifest)[:12]
 
 
-def index_supply(given: str, device: str) -> Supply:
+def index_source(given: str, device: str) -> ModelSource:
     """Tell the server how to load an index and detect its updates. `given` is a folder, or NAME=FOLDER."""
     named = re.fullmatch(r"([\w.-]+)=(.+)", given)
     name, folder = named.groups() if named else (name_of(absolute(given)), given)
 
-    def load() -> Loaded:
+    def load() -> LoadedModel:
         index, manifest = open_with_manifest(folder, device)
         index.search(_EXAMPLE)
-        return Loaded(INDEX, index, _version(manifest), _version(manifest), manifest.model_label)
+        return LoadedModel(INDEX, index, _version(manifest), _version(manifest), manifest.model_label)
 
-    return Supply(name, lambda: _version(read_manifest(folder)), load, is_index=True)
+    return ModelSource(name, lambda: _version(read_manifest(folder)), load, is_index=True)
 
 
 def warm_up(encoder: Any) -> None:

@@ -9,14 +9,14 @@ from pydantic import Field
 from silversmith.models.treebank.columns import ENTITIES, ROLES
 from silversmith.models.treebank.findings import Finding
 from silversmith.server.batching import Work
-from silversmith.server.routes.replies import FromModel, ToModel, ask, reply
+from silversmith.server.routes.replies import ModelReply, ModelRequest, ask, reply
 
 router = APIRouter(tags=["treebank"])
 
 _EXAMPLE = "1\tBirds\tbird\tNOUN\t_\t_\t2\tnsubj\t_\t_\n2\tsing\tsing\tVERB\t_\t_\t0\troot\t_\t_\n"
 
 
-class AuditOne(ToModel):
+class AuditOne(ModelRequest):
     text: str = Field(
         description="Annotated sentences, in any format of the model's column.", examples=[_EXAMPLE]
     )
@@ -24,7 +24,7 @@ class AuditOne(ToModel):
 
 
 @dataclass(frozen=True)
-class Audited(FromModel):
+class Audited(ModelReply):
     findings: list[Finding]
 
 

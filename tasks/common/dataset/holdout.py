@@ -40,13 +40,13 @@ class Split:
         """Return the hash of a record's key as a number in [0, 1)."""
         return draw(self.salt, key)
 
-    def holds_back(self, key: str) -> bool:
+    def is_held_out(self, key: str) -> bool:
         """Return whether the record with this key is held out for validation."""
         return self.draw(key) <= self.cut
 
     def side(self, key: str) -> str:
         """Return "train" or "validation" for the record with this key."""
-        return "validation" if self.holds_back(key) else "train"
+        return "validation" if self.is_held_out(key) else "train"
 
 
 def plan_split(data: Shards, column: str, share: float, salt: int = 0) -> Split:
@@ -64,7 +64,7 @@ def plan_split(data: Shards, column: str, share: float, salt: int = 0) -> Split:
     return Split(lowest if lowest < highest else -1.0, salt)
 
 
-def on_side(data: Shards, side: str) -> Iterable[Row]:
+def rows_of_split(data: Shards, side: str) -> Iterable[Row]:
     """Yield the rows whose `split` column is `side`, which is "train" or "validation"."""
     return (row for row in data.rows() if row["split"] == side)
 

@@ -42,7 +42,7 @@ def tally(data: Shards, columns: Sequence[str], kind_of: Callable[[Row], str]) -
     return sum(map(Counter, scan(_count_kinds, data, columns, kind_of)), Counter())
 
 
-def in_tables(tables: Iterator[pa.Table], rows: int) -> Iterator[pa.Table]:
+def concatenate_small_tables(tables: Iterator[pa.Table], rows: int) -> Iterator[pa.Table]:
     """Concatenate consecutive tables until each, except perhaps the last, has at least `rows` rows."""
     pending: list[pa.Table] = []
     for table in tables:
@@ -55,27 +55,29 @@ def in_tables(tables: Iterator[pa.Table], rows: int) -> Iterator[pa.Table]:
 
 def _filter_job(data: Shards, keep: Callable[..., pa.Table], *arguments: Any) -> Shards:
     tables = (keep(shard.table(), *arguments) for shard in data.parts)
-    return Shards.joined(map(write_shards, in_tables(tables, _SHARD_ROWS)))
+    return Shards.concat(map(write_shards, concatenate_small_tables(tables, _SHARD_ROWS)))
 
 
-def kept(data: Shards, keep: Callable[..., pa.Table], *arguments: Any) -> Shards:
-    """Return the shards filtered by `keep(table, *arguments)`. Call `kept` from a coordinator step."""
+def filter_shards(data: Shards, keep: Callable[..., pa.Table], *arguments: Any) -> Shards:
+    """Return the shards filtered by `keep(table, *arguments)`. Only a coordinator step may call this."""
     count_input(data.count)
-    return Shards.joined(run_jobs(_filter_job, _jobs(data), keep, *arguments))
+    return Shards.concat(run_jobs(_filter_job, _jobs(data), keep, *arguments))
 
 
-def drawn_within(table: pa.Table, column: str, salt: Sequence[Any], share: float) -> np.ndarray:
+def sample_mask(table: pa.Table, column: str, salt: Sequence[Any], share: float) -> np.ndarray:
     """Return a mask of the rows whose hash of `salt` and `column`, in [0, 1), is at most `share`."""
     return np.array([draw(*salt, value) <= share for value in table[column].to_pylist()], bool)
 
 
-def drawn(table: pa.Table, column: str, salt: Sequence[Any], share: float, where: Any = None) -> pa.Table:
-    """Return the rows that `drawn_within` selects and that pass the optional predicate `where`."""
-    table = table.filter(drawn_within(table, column, salt, share))
+def sample_table(
+    table: pa.Table, column: str, salt: Sequence[Any], share: float, where: Any = None
+) -> pa.Table:
+    """Return the rows that `sample_mask` selects and that pass the optional predicate `where`."""
+    table = table.filter(sample_mask(table, column, salt, share))
     return table.filter(np.array(list(map(where, table.to_pylist())), bool)) if where else table
 
 
-def widened(share: float, found: int, wanted: int) -> float:
+def next_sampling_rate(share: float, found: int, wanted: int) -> float:
     """Return the sampling rate that should give 1.2 times `wanted` rows, if the rate `share` gave `found`."""
     return min(1.2 * share * wanted / max(found, 1), 1.0)
 
@@ -93,9 +95,9 @@ def thin(
     The result contains the `most` rows that `holdout.sample` would choose by `column` from the rows that pass
     `where`. It may contain other rows too, since a small dataset is returned unchanged.
     """
-    share = widened(1, data.count, most)
+    share = next_sampling_rate(1, data.count, most)
     if data.count <= FEW_ROWS or (share == 1 and not where):
         return data
-    while (rows := kept(data, drawn, column, salt, share, where)).count < most and share < 1:
-        share = widened(share, rows.count, most)
+    while (rows := filter_shards(data, sample_table, column, salt, share, where)).count < most and share < 1:
+        share = next_sampling_rate(share, rows.count, most)
     return rows

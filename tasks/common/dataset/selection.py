@@ -71,9 +71,9 @@ def select(
         unwanted[_unpack(partition)] = True
     jobs = [
         (shard, _pack(np.flatnonzero(unwanted[first : first + shard.count])))
-        for first, shard in data.placed()
+        for first, shard in data.with_first_rows()
     ]
-    return not_empty(Shards.joined(run_jobs(_drop_rows, jobs, reason)))
+    return not_empty(Shards.concat(run_jobs(_drop_rows, jobs, reason)))
 
 
 @step.coordinator()
@@ -83,6 +83,6 @@ def limit(data: Shards, most: int | None, reason: str) -> Shards:
         return data
     jobs = [
         (shard, _pack(np.flatnonzero((first + np.arange(shard.count)) * most % count >= most)))
-        for first, shard in data.placed()
+        for first, shard in data.with_first_rows()
     ]
-    return Shards.joined(run_jobs(_drop_rows, jobs, reason))
+    return Shards.concat(run_jobs(_drop_rows, jobs, reason))

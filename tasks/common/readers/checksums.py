@@ -16,7 +16,7 @@ from silversmith.tasks.common.readers.opening import File, explaining_errors, op
 _SMALL_BYTES, _JOB_BYTES, _FEW_FILES = 2**16, 2**20, 16
 
 
-def content_key(file: File) -> str:
+def checksum_of(file: File) -> str:
     """Return a checksum of a file's content: the remote store's own if it has one, or else a hash."""
     with explaining_errors(file.url):
         if not is_remote(file.url):
@@ -31,11 +31,11 @@ def content_key(file: File) -> str:
 def _checksums(files: Sequence[File]) -> list[str]:
     """Return each file's checksum. Only remote and large files use threads, which would slow small ones."""
     slow = [file for file in files if is_remote(file.url) or file.size > _SMALL_BYTES]
-    checksums = dict(zip(slow, storage.side_by_side(content_key, slow), strict=True))
-    return [checksums.get(file) or content_key(file) for file in files]
+    checksums = dict(zip(slow, storage.map_in_threads(checksum_of, slow), strict=True))
+    return [checksums.get(file) or checksum_of(file) for file in files]
 
 
-def in_jobs(files: Sequence[File], files_per_job: int) -> list[tuple[list[File], list[str]]]:
+def group_into_jobs(files: Sequence[File], files_per_job: int) -> list[tuple[list[File], list[str]]]:
     """Group files into jobs, and return each job's files with their checksums.
 
     Up to 16 files get a job each. With more, small files share a job, up to about `files_per_job` or 1 MiB.

@@ -172,7 +172,7 @@ def _normalized(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold() or name
 
 
-def listed(columns: Iterable[str]) -> str:
+def quoted_names(columns: Iterable[str]) -> str:
     """Return up to 15 names, quoted and separated by commas, for a message."""
     names = [repr(column[:40]) for column in columns]
     return ", ".join(names[:15]) + (", …" if len(names) > 15 else "") if names else "none"
@@ -184,7 +184,7 @@ def missing_column(fields: Sequence[Field], columns: Sequence[str]) -> str | Non
         if (field.required or field.column) and not field.matches(columns):
             wanted = repr(field.column) if field.column else f"for the {field.name}"
             fix = f"name the right one with {field.flag}" if field.flag else f"call one {field.name!r}"
-            return f"no column {wanted} among {listed(columns)}: {fix}"
+            return f"no column {wanted} among {quoted_names(columns)}: {fix}"
     return None
 
 
@@ -206,7 +206,7 @@ def choose_columns(fields: Sequence[Field], columns: Sequence[str], place: str) 
         found = field.matches(columns)
         if len(found) > 1:
             raise SilversmithError(
-                f"{place}: the {field.name} could be in any of {listed(found)}. "
+                f"{place}: the {field.name} could be in any of {quoted_names(found)}. "
                 + (
                     f"Choose with {field.flag}."
                     if len(set(found)) > 1 and field.flag

@@ -12,7 +12,7 @@ from silversmith.infra.engine.hashing import digest_of
 from silversmith.infra.engine.jobs import COUNTS
 from silversmith.infra.engine.steps import not_empty
 from silversmith.infra.urls import redact
-from silversmith.tasks.common.readers.checksums import check_unchanged, in_jobs
+from silversmith.tasks.common.readers.checksums import check_unchanged, group_into_jobs
 from silversmith.tasks.common.readers.discovery import find_files
 from silversmith.tasks.common.readers.opening import File
 from silversmith.tasks.common.readers.records import Reject, describe_rejects, read_records
@@ -37,7 +37,7 @@ def _ingest(files: list[File], checksums: list[str], request: Request) -> tuple[
             rows, characters = [], 0
     check_unchanged(files, checksums)
     drop("unreadable record", len(rejects))
-    return Shards.joined([*parts, write_shards(pa.Table.from_pylist(rows, schema))]), rejects
+    return Shards.concat([*parts, write_shards(pa.Table.from_pylist(rows, schema))]), rejects
 
 
 @step.coordinator()
@@ -46,7 +46,7 @@ def read(inputs: Sequence[str], request: Request, max_rejects: float) -> Shards:
 
     Bad records are listed in a rejects file. The step fails if their share exceeds `max_rejects`.
     """
-    jobs = in_jobs(find_files(inputs, request.suffixes), request.shard_rows)
+    jobs = group_into_jobs(find_files(inputs, request.suffixes), request.shard_rows)
     results, stage = run_jobs(_ingest, jobs, request), COUNTS.get()
     if rejects := [reject for _, found in results for reject in found]:
         listing = b"".join(storage.json_line(asdict(reject)) for reject in rejects)
@@ -58,4 +58,4 @@ def read(inputs: Sequence[str], request: Request, max_rejects: float) -> Shards:
                 f"All are listed in {redact(stage.rejects)}. Mend or remove them"
                 + (f", or raise --max-rejects from {max_rejects:g}." if max_rejects else ".")
             )
-    return not_empty(Shards.joined(shards for shards, _ in results))
+    return not_empty(Shards.concat(shards for shards, _ in results))

@@ -128,7 +128,7 @@ def describe_rejects(first: Sequence[Any], rejected: int, total: int) -> str:
     return "\n".join([heading, *(f"  {reject}" for reject in first[:3]), *more])
 
 
-def sound_records(files: Sequence[File], request: Request) -> Iterator[dict[str, Any]]:
+def valid_records(files: Sequence[File], request: Request) -> Iterator[dict[str, Any]]:
     """Yield the valid records of the files, and raise an error at the end if any record was rejected."""
     total, rejected, first = 0, 0, list[Reject]()
     for record in (record for file in files for record in read_records(file, request)):
@@ -143,7 +143,7 @@ def sound_records(files: Sequence[File], request: Request) -> Iterator[dict[str,
 
 def stream_all(inputs: Sequence[str], request: Request) -> Iterator[dict[str, Any]]:
     """Iterate over the inputs' records. Empty inputs raise an error at once, and bad records at the end."""
-    records = sound_records(files := find_files(inputs, request.suffixes), request)
+    records = valid_records(files := find_files(inputs, request.suffixes), request)
     if (first := next(records, None)) is None:
         raise SilversmithError(f"{files[0].shown} has no records. Check that it is the file you meant.")
     return chain([first], records)

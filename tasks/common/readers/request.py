@@ -42,8 +42,8 @@ class Request:
     adapt: Callable[[File, Any], Any] | None = None
     shard_rows: int = 100
     mixed: bool = False
-    bare_ids: bool = False
-    own_format: Callable[[IO[str], File], Parsed | None] | None = None
+    headerless_tsv: bool = False
+    custom_parser: Callable[[IO[str], File], Parsed | None] | None = None
     sparse: bool = False
     id_maker: Callable[[File], IdMaker] | None = None
     short_texts: bool = False

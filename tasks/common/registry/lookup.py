@@ -22,7 +22,7 @@ def is_exported(model: str | os.PathLike[str]) -> bool:
     return (folder / CARD).exists() or folder.is_absolute() or os.fspath(model).startswith(".")
 
 
-def pinned(model: str | os.PathLike[str]) -> tuple[str, Path]:
+def resolve_model(model: str | os.PathLike[str]) -> tuple[str, Path]:
     """Resolve a model reference, and return a fixed reference to that version and its local folder.
 
     For example, `factcheck` gives `models:/factcheck/3`, which stays the same model when the champion
@@ -39,7 +39,7 @@ def pinned(model: str | os.PathLike[str]) -> tuple[str, Path]:
 
 def load_model(model: str | os.PathLike[str], device: str = "auto", pipeline: str | None = None) -> Any:
     """Load a model's predictor. If `pipeline` is given, a model of any other pipeline is an error."""
-    _, folder = pinned(model)
+    _, folder = resolve_model(model)
     if (pipeline := pipeline or pipeline_of(folder)) not in PIPELINES:
         raise SilversmithError(f"This release has no {pipeline} pipeline. Upgrade Silversmith.")
     return resolve_name(PIPELINES[pipeline].loader)(folder, device)
@@ -47,7 +47,7 @@ def load_model(model: str | os.PathLike[str], device: str = "auto", pipeline: st
 
 def share_model(model: str, pipeline: str) -> SharedModel:
     """Return a model as a step's argument, copied to the storage if workers may not see its folder."""
-    (_, folder), root = pinned(model), settings.storage_root()
+    (_, folder), root = resolve_model(model), settings.storage_root()
     check_pipeline(folder, pipeline)
     url, digest = str(folder), folder_digest(folder)
     if (is_remote(root) or settings.scheduler_address()) and not url.startswith(f"{root}/"):

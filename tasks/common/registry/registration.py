@@ -20,7 +20,7 @@ from silversmith.models.bundle import CARD, amend_card, packages_of
 from silversmith.tasks.common.dataset.holdout import Split
 from silversmith.tasks.common.registry import stored_validation
 from silversmith.tasks.common.registry.champion import choose_alias
-from silversmith.tasks.common.registry.lookup import pinned
+from silversmith.tasks.common.registry.lookup import resolve_model
 from silversmith.tasks.common.registry.validation import Comparison, ValidationSet
 
 _MAX_TAG = 5000
@@ -156,7 +156,7 @@ def name_for_copy(model: str, name: str | None) -> str:
 
     The copy of an exported folder is named after its pipeline.
     """
-    reference = pinned(model)[0]
+    reference = resolve_model(model)[0]
     return name or (
         registry.find_version(reference).name if reference.startswith("models:/") else RUN.get().pipeline
     )
@@ -171,7 +171,7 @@ def register_amended(
     A copy of the champion becomes the champion, unless there is a `doubt` about it. `data` is stored as the
     copy's validation set, and `reason` says what the copy is.
     """
-    run, (reference, folder) = RUN.get(), pinned(model)
+    run, (reference, folder) = RUN.get(), resolve_model(model)
     original = registry.find_version(reference).tags if reference.startswith("models:/") else {}
     # The copy keeps the original's tags, since it has the same training data and profile.
     tags = {key: value for key, value in original.items() if key not in _TAGS_NOT_COPIED}

@@ -11,7 +11,7 @@ from silversmith.infra.tracking.runs import RUN
 from silversmith.infra.urls import absolute
 from silversmith.tasks.common.registry.registration import Registration
 from silversmith.tasks.common.reports.conclusions import shell_command
-from silversmith.tasks.common.writers.folders import own_names, write_folder
+from silversmith.tasks.common.writers.folders import names_in_ledger, write_folder
 
 # The name of the MLflow tag that holds a run's output folder. On a version, it holds the latest run's folder.
 OUTPUTS = "outputs"
@@ -33,7 +33,9 @@ def _followed_model_file(folder: str) -> str:
 def make_latest(folder: str, model: str | None) -> str:
     """Copy the files of a run's folder to the top of its `--out` folder, and return the `--out` folder."""
     out = folder.rpartition("/runs/")[0]
-    write_folder(out, {name: partial(storage.read_bytes, f"{folder}/{name}") for name in own_names(folder)})
+    write_folder(
+        out, {name: partial(storage.read_bytes, f"{folder}/{name}") for name in names_in_ledger(folder)}
+    )
     if model:
         storage.write_bytes(_followed_model_file(folder), model.encode())
     return out

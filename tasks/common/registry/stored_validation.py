@@ -15,7 +15,7 @@ from silversmith.errors import SilversmithError
 from silversmith.infra import settings
 from silversmith.infra.tracking import registry
 from silversmith.infra.tracking.runs import connect
-from silversmith.tasks.common.registry.validation import Measure, ValidationSet, as_table, shared
+from silversmith.tasks.common.registry.validation import Metric, ValidationSet, as_table, store_table
 
 FORMAT_VERSION = 1
 # The name of the version's tag that holds the digest of its stored validation set.
@@ -46,7 +46,7 @@ def is_stored(version: Any) -> bool:
     return TAG in version.tags
 
 
-def load(version: Any, measures: Sequence[Measure]) -> ValidationSet | None:
+def load(version: Any, measures: Sequence[Metric]) -> ValidationSet | None:
     """Return a version's stored validation set, or None if it has none. Its metric must be in `measures`."""
     client = connect()
     if not (is_stored(version) and client.list_artifacts(version.run_id, _FOLDER)):
@@ -59,4 +59,4 @@ def load(version: Any, measures: Sequence[Measure]) -> ValidationSet | None:
         raise SilversmithError(
             f"A later release made {version.name} version {version.version}. Upgrade Silversmith."
         )
-    return ValidationSet(measure, shared(table), card["context"])
+    return ValidationSet(measure, store_table(table), card["context"])

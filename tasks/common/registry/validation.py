@@ -16,7 +16,7 @@ from silversmith.tasks.common.registry.shared_model import SharedModel
 
 
 @dataclass(frozen=True)
-class Measure:
+class Metric:
     """A metric by which two versions of a model can be compared.
 
     Attributes:
@@ -42,7 +42,7 @@ class ValidationSet:
     If the rows were held out of training by a hash, the column `draw` has each row's hash, from 0 to 1.
     """
 
-    measure: Measure
+    measure: Metric
     rows: Shards
     context: dict[str, Any] = field(default_factory=dict)
 
@@ -54,7 +54,7 @@ class ValidationSet:
         """Return only the rows that a model with the validation share `cut` was not trained on."""
         if not self.rows.count or "draw" not in (table := self.rows.table()).column_names:
             return self
-        return replace(self, rows=shared(table.filter(pc.field("draw") <= cut)))
+        return replace(self, rows=store_table(table.filter(pc.field("draw") <= cut)))
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Comparison:
     """
 
     own: ValidationSet
-    measures: Sequence[Measure]
+    measures: Sequence[Metric]
     device: Device
 
 
@@ -81,7 +81,7 @@ def rows_of(shards: Shards) -> list[Row]:
     return [json.loads(row["json"]) for row in shards.rows(["json"])]
 
 
-def shared(table: pa.Table) -> Shards:
+def store_table(table: pa.Table) -> Shards:
     """Write an in-memory table to the storage as a shard that workers can read and `prune` can remove."""
     url = f"{settings.storage_root()}/models/{fingerprint(table.to_pydict())}/rows.parquet"
     return Shards((write_shard(url, table),)) if table.num_rows else Shards()

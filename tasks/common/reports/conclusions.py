@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from silversmith.infra.urls import redact
 from silversmith.models.training.objective import History
 
-UNTRAINED = "its untrained start"
+BEFORE_TRAINING = "the model before training"
 
 # Two scores, on a scale from 0 to 1, count as equal if they differ by no more than this.
 _MARGIN = 0.005
@@ -23,7 +23,7 @@ def _joined(names: Sequence[str]) -> str:
 
 
 @dataclass(frozen=True)
-class Standing:
+class BaselineComparison:
     """A model's score beside the scores of its baselines, from which a report's verdict is worded.
 
     Attributes:
@@ -100,7 +100,7 @@ class Conclusion:
         commands: Suggested next commands, as pairs of a purpose and a shell command.
     """
 
-    standings: Sequence[Standing] = ()
+    standings: Sequence[BaselineComparison] = ()
     lines: Sequence[str] = ()
     warnings: Sequence[str] = ()
     commands: Sequence[tuple[str, str]] = ()
@@ -149,7 +149,7 @@ def shell_command(*words: str) -> str:
     return shlex.join(["silversmith", *map(redact, words)])
 
 
-def if_short(history: History, training: str = "Training") -> list[str]:
+def short_training_warning(history: History, training: str = "Training") -> list[str]:
     """Return a list with one warning if the training had too few steps to rely on, or else an empty list."""
     steps = f"{history.steps} step{'s' * (history.steps != 1)}"
     fix = "Give it more data, or raise --epochs, --max-steps or --max-minutes."
@@ -158,6 +158,6 @@ def if_short(history: History, training: str = "Training") -> list[str]:
 
 def training_warnings(history: History) -> list[str]:
     """Return a warning if the training was too short, or if no checkpoint beat the initial weights."""
-    if history.best_step or if_short(history):
-        return if_short(history)
+    if history.best_step or short_training_warning(history):
+        return short_training_warning(history)
     return ["No step of training beat the initial weights, which were kept."]

@@ -43,12 +43,12 @@ def _read_ledger(folder: str) -> dict[str, list[str]]:
         raise SilversmithError(f"{redact(url)} is damaged. Delete it, or choose another --out.") from error
 
 
-def own_names(folder: str) -> list[str]:
+def names_in_ledger(folder: str) -> list[str]:
     """Return the names of the files that the folder's ledger records as written by a run."""
     return list(_read_ledger(folder))
 
 
-def check_own(
+def check_replaceable(
     folder: str, names: Iterable[str], new_digests: Mapping[str, str] | None = None
 ) -> dict[str, str]:
     """Check that the named files may be replaced, and return the digest of each that exists.
@@ -80,7 +80,7 @@ def write_folder(folder: str, files: Mapping[str, Callable[[], bytes]], replaces
     Files of earlier runs whose names match the pattern `replaces` are removed.
     """
     stale = {name for name in names_in(folder) if replaces and re.fullmatch(replaces, name)} - files.keys()
-    with storage.Batch() as batch:
+    with storage.AtomicWrites() as batch:
 
         def write(name: str) -> str:
             with batch.open(f"{folder}/{name}") as stream:
@@ -88,9 +88,9 @@ def write_folder(folder: str, files: Mapping[str, Callable[[], bytes]], replaces
             return digest_of(data)
 
         parts = list(filter(_PART.fullmatch, files))
-        new_digests = dict(zip(parts, storage.side_by_side(write, parts), strict=True))
+        new_digests = dict(zip(parts, storage.map_in_threads(write, parts), strict=True))
         new_digests |= {name: write(name) for name in files if name not in new_digests}
-        present = check_own(folder, stale | files.keys(), new_digests)
+        present = check_replaceable(folder, stale | files.keys(), new_digests)
         # The ledger lists old and new digests, so that a run killed while committing leaves no unknown file.
         known = {
             name: [new_digests.get(name), present.get(name)]
@@ -102,5 +102,5 @@ def write_folder(folder: str, files: Mapping[str, Callable[[], bytes]], replaces
         # The old manifest is removed first, so that a half-replaced folder never looks complete.
         if MANIFEST in files:
             storage.remove(f"{folder}/{MANIFEST}")
-        storage.side_by_side(storage.remove, [f"{folder}/{name}" for name in stale])
+        storage.map_in_threads(storage.remove, [f"{folder}/{name}" for name in stale])
         batch.commit()

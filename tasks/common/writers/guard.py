@@ -8,11 +8,11 @@ from contextlib import suppress
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.infra.urls import PIPE, absolute, is_remote, redact
-from silversmith.tasks.common.config import Reads, Settings, Writes
 from silversmith.tasks.common.readers.discovery import find_files
 from silversmith.tasks.common.readers.extensions import ENTITY_FILES, SUFFIXES, TREEBANKS
-from silversmith.tasks.common.registry.lookup import pinned
-from silversmith.tasks.common.writers.folders import LEDGER, check_own, names_in
+from silversmith.tasks.common.registry.lookup import resolve_model
+from silversmith.tasks.common.settings import Reads, Settings, Writes
+from silversmith.tasks.common.writers.folders import LEDGER, check_replaceable, names_in
 
 # The files in a model's or an index's folder that belong to it. A result may be written beside them.
 _OWN_FILES = {
@@ -35,7 +35,7 @@ def _files_read(config: Settings) -> Iterator[str]:
                 yield from (file.url for file in files)
                 continue
             # Only a trained model can be named in the registry, and not an index or a pretrained model.
-            folder = absolute(url if mark.kind == "index" or mark.on_workers else str(pinned(url)[1]))
+            folder = absolute(url if mark.kind == "index" or mark.on_workers else str(resolve_model(url)[1]))
             yield folder
             yield from (
                 f"{folder}/{name}"
@@ -67,5 +67,5 @@ def check_outputs(config: Settings, also_read: Sequence[str] = (), also_written:
             )
         in_use.add(place)
         if names is not None:
-            check_own(url, (name for name in names_in(url) if re.fullmatch(names, name)))
+            check_replaceable(url, (name for name in names_in(url) if re.fullmatch(names, name)))
         storage.check_writable(url if names is None else f"{url}/{LEDGER}")

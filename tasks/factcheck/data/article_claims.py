@@ -10,7 +10,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from silversmith.infra.engine import SPAN, Row, drop, step
-from silversmith.infra.engine.hashing import seeded
+from silversmith.infra.engine.hashing import seeded_random
 from silversmith.infra.english import english
 from silversmith.models.factcheck.factcc.evidence import words
 from silversmith.models.text.spans import Span
@@ -95,7 +95,7 @@ def _article_claims(article: Row, nlp: Language, recipe: ArticleRecipe) -> list[
     spans, before = _spans_to_parse(article, recipe)
     docs = dict(zip(spans, nlp.pipe(" ".join(text[start:end].split()) for start, end in spans), strict=True))
     pool = [mention for doc in docs.values() for mention in mentions(doc)]
-    rng = seeded(recipe.seed, article["article"], "claims")
+    rng = seeded_random(recipe.seed, article["article"], "claims")
     source = f" {' '.join(words(text))} "
     claims: dict[str, Row] = {}
     for (start, end), translated in zip(article["sentences"], article["paraphrases"], strict=True):

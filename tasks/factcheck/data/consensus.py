@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from silversmith.infra.engine import Row, Shards, drop, step
-from silversmith.infra.engine.hashing import seeded
+from silversmith.infra.engine.hashing import seeded_random
 from silversmith.models.factcheck.claims.decontextualization import standalone_statements
 from silversmith.models.factcheck.evidence.source_index import index_passages
 from silversmith.models.factcheck.scoring.copy_rates import CopyRates
@@ -118,7 +118,7 @@ def agree(article: str, responses: list[Row], most: int, seed: int) -> Iterator[
     lines = index_passages((first["text"],)).lines
     yield first | {
         "origin": "record" if any(line.is_field for line in lines) else "response",
-        "sentences": seeded(seed, article).sample(
+        "sentences": seeded_random(seed, article).sample(
             agreed, min(len(agreed) * bool(lines), len(responses) + 1, most)
         ),
         "stems": [{"stem": stem, "uses": uses[stem], "new": new[stem]} for stem in sorted(uses)],
@@ -130,7 +130,7 @@ def count_copying(sources: Shards, split: Split) -> CopyRates:
     """Count how often each word stem in the training responses is absent from the response's source."""
     uses, new, seen_with = defaultdict[str, float](float), defaultdict[str, float](float), Counter[str]()
     for row in sources.rows(["article", "stems"]):
-        for counts in [] if split.holds_back(row["article"]) else row["stems"] or []:
+        for counts in [] if split.is_held_out(row["article"]) else row["stems"] or []:
             # Responses to one source repeat each other, so n of them count as much as √n separate sources.
             weight = 1 / math.sqrt(counts["uses"])
             uses[counts["stem"]] += counts["uses"] * weight

@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator, Sequence
 
 from silversmith.infra.engine import Row, Shards, drop, step
-from silversmith.infra.engine.hashing import seeded
+from silversmith.infra.engine.hashing import seeded_random
 from silversmith.infra.english import english
 from silversmith.tasks.common.dataset.holdout import Split, sample
 from silversmith.tasks.factcheck.config import ResponseRecipe
@@ -52,7 +52,7 @@ def corrupt(
         docs = list(english("lemmatizer").pipe(row["sentences"]))
         pool = [mention for doc in docs for mention in mentions(doc)]
         for doc in docs:
-            rng = seeded(recipe.seed, row["article"], doc.text)
+            rng = seeded_random(recipe.seed, row["article"], doc.text)
             context = Context(doc, whole_sentence(doc), row["text"], pool, details=details)
             if not (changes := falsify(context, recipe.corruptions, rng)):
                 drop("no edit applies")

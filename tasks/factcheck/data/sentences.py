@@ -7,7 +7,7 @@ from functools import lru_cache
 import pyarrow as pa
 
 from silversmith.infra.engine import SPAN, Row, drop, step
-from silversmith.infra.engine.hashing import fingerprint, seeded
+from silversmith.infra.engine.hashing import fingerprint, seeded_random
 from silversmith.models.factcheck.evidence.structured_data import parse_json
 from silversmith.models.factcheck.factcc.evidence import words
 from silversmith.models.text.sentences import split_sentences
@@ -79,5 +79,5 @@ def sample(articles: list[Row], sentences_per_article: int, seed: int) -> Iterat
             continue
         key = article_key(article["text"])
         count = min(sentences_per_article, len(usable))
-        sampled = sorted(seeded(seed, key).sample(usable, count))
+        sampled = sorted(seeded_random(seed, key).sample(usable, count))
         yield {**article, "article": key, "sentences": sampled, "paraphrases": [None] * count}

@@ -6,7 +6,7 @@ import random
 import pyarrow as pa
 
 from silversmith.infra.engine import Shards, step, write_shards
-from silversmith.infra.engine.hashing import seeded
+from silversmith.infra.engine.hashing import seeded_random
 from silversmith.tasks.factcheck.data.consensus import SUPPORTED
 from silversmith.tasks.factcheck.data.sentences import article_key
 
@@ -51,4 +51,6 @@ def _source(number: int, rng: random.Random) -> dict[str, object]:
 @step()
 def invent_records(count: int, seed: int) -> Shards:
     """Generate `count` JSON records of boolean fields, each with two true sentences about it."""
-    return write_shards(pa.Table.from_pylist([_source(n, seeded(seed, n)) for n in range(count)], SUPPORTED))
+    return write_shards(
+        pa.Table.from_pylist([_source(n, seeded_random(seed, n)) for n in range(count)], SUPPORTED)
+    )

@@ -11,7 +11,7 @@ from silversmith.models.factcheck.checker import Checker
 from silversmith.models.factcheck.inputs import Pair
 from silversmith.models.factcheck.network.classifier import entailment_index, load_classifier
 from silversmith.models.factcheck.network.encoding import Window
-from silversmith.models.factcheck.network.factccx import Additions, CheckerNetwork
+from silversmith.models.factcheck.network.factccx import Additions, FactCCX
 from silversmith.models.factcheck.preprocessor import ResponsePreprocessor
 from silversmith.models.nn.pretrained import Pretrained
 from silversmith.tasks.common.training.revisions import pin_encoder
@@ -34,7 +34,7 @@ def pin_teacher(name: str) -> Pretrained:
 
 @keep_loaded()
 def _checker(teacher: Pretrained, device: Device) -> Checker:
-    network = CheckerNetwork(load_classifier(teacher), Additions()).to(device.type)
+    network = FactCCX(load_classifier(teacher), Additions()).to(device.type)
     return Checker(network, ResponsePreprocessor(teacher.tokenizer(), _WINDOW))
 
 

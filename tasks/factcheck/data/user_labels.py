@@ -102,7 +102,7 @@ class UserLabels:
             return LabelSplit(None, None, self.calibration)
         training, validation = list[Row](), list[Row]()
         for row in fine_tuning.rows:
-            is_held_out = Split(validation_share).holds_back(article_key(Pair.unchecked(row).text))
+            is_held_out = Split(validation_share).is_held_out(article_key(Pair.unchecked(row).text))
             (validation if is_held_out else training).append(row)
         if not (_has_both_labels(training) and _has_both_labels(validation)):
             raise SilversmithError(

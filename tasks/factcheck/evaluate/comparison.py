@@ -3,15 +3,15 @@
 from typing import Any
 
 from silversmith.infra.engine import Device, Shards, step, write_shards
-from silversmith.tasks.common.dataset.holdout import Split, on_side
+from silversmith.tasks.common.dataset.holdout import Split, rows_of_split
 from silversmith.tasks.common.registry.shared_model import SharedModel
 from silversmith.tasks.common.registry.validation import (
     Comparison,
-    Measure,
+    Metric,
     ValidationSet,
     as_table,
     rows_of,
-    shared,
+    store_table,
 )
 from silversmith.tasks.common.training.trainer import all_cores
 from silversmith.tasks.factcheck.data.pairs import Labelled
@@ -26,21 +26,21 @@ def roc_auc(claims: Shards, context: dict[str, Any], model: SharedModel, device:
         return auc(model.load(device), rows) if len({row["label"] for row in rows}) == 2 else None
 
 
-_ON_LABELS = Measure("labelled_auc", "ROC-AUC", "labelled claims", roc_auc)
-_ON_SILVER = Measure("silver_auc", "ROC-AUC", "synthetic claims", roc_auc)
+_ON_LABELS = Metric("labelled_auc", "ROC-AUC", "labelled claims", roc_auc)
+_ON_SILVER = Metric("silver_auc", "ROC-AUC", "synthetic claims", roc_auc)
 
 
 @step("validation set")
 def _silver_claims(claims: Shards, most: int, split: Split) -> Shards:
     """Sample the held-out synthetic claims that are stored with a version as its validation set."""
-    rows = sample_by_origin(on_side(claims, "validation"), most)
+    rows = sample_by_origin(rows_of_split(claims, "validation"), most)
     pairs = ({name: row[name] for name in ("text", "claim", "label")} for row in rows)
     return write_shards(as_table(pairs, (split.draw(row["article"]) for row in rows)))
 
 
 def on_labels(labelled: Labelled) -> ValidationSet:
     """Return the user's labelled claims as a validation set."""
-    return ValidationSet(_ON_LABELS, shared(as_table(labelled.rows)))
+    return ValidationSet(_ON_LABELS, store_table(as_table(labelled.rows)))
 
 
 def plan_comparison(

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 from silversmith.models.training.objective import History
 from silversmith.tasks.common.reports.conclusions import (
-    UNTRAINED,
+    BEFORE_TRAINING,
+    BaselineComparison,
     Conclusion,
-    Standing,
     training_warnings,
 )
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _CHANCE = 0.5
 
 
-def _standing(result: "Evaluation", kind: str, is_pretrained: bool = False) -> Standing:
+def _standing(result: "Evaluation", kind: str, is_pretrained: bool = False) -> BaselineComparison:
     """Set the checker's ROC-AUC beside its baselines' on one `kind` of claims.
 
     With `is_pretrained`, the subject is the pretrained model, which is registered if training did not help.
@@ -29,9 +29,9 @@ def _standing(result: "Evaluation", kind: str, is_pretrained: bool = False) -> S
         others["chance"] = _CHANCE
     data = ("ROC-AUC", result.claims, f"{kind} claims")
     if is_pretrained and result.start:
-        return Standing(*data, result.start["auc"], others, subject="the pretrained model")
-    return Standing(
-        *data, result.model["auc"], ({UNTRAINED: result.start["auc"]} if result.start else {}) | others
+        return BaselineComparison(*data, result.start["auc"], others, subject="the pretrained model")
+    return BaselineComparison(
+        *data, result.model["auc"], ({BEFORE_TRAINING: result.start["auc"]} if result.start else {}) | others
     )
 
 

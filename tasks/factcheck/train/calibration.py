@@ -7,7 +7,7 @@ from silversmith.infra.engine import Device, Folder, Shards, count_input, report
 from silversmith.models.factcheck.checker import Checker, load_checker
 from silversmith.models.factcheck.scoring.weights import ScoreWeights
 from silversmith.models.training.objective import History
-from silversmith.tasks.common.dataset.holdout import on_side
+from silversmith.tasks.common.dataset.holdout import rows_of_split
 from silversmith.tasks.common.training.trainer import all_cores
 from silversmith.tasks.factcheck.data.pairs import Labelled
 from silversmith.tasks.factcheck.evaluate.evaluation import Evaluation, assess_rows, evaluate
@@ -101,7 +101,8 @@ def fit_score(
     with all_cores():
         if weighing_claims:
             rows = sample_by_origin(
-                (row for row in on_side(claims, "validation") if row["origin"] != "article"), weighing_claims
+                (row for row in rows_of_split(claims, "validation") if row["origin"] != "article"),
+                weighing_claims,
             )
             if not (are_free := len(rows) >= _ENOUGH_FREE_CLAIMS):
                 rows = validation_sample(claims, weighing_claims)

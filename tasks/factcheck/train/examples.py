@@ -109,7 +109,7 @@ def choose(claims: Shards, settings: CheckerTraining, device: Device) -> Shards:
     if settings.max_minutes and not device.gpus:
         limits.append(max(int(settings.max_minutes * _MAX_EXAMPLES_PER_MINUTE), claims_per_step))
     shares = equal_shares(sizes, min(filter(None, limits), default=0))
-    reason = "held back, or more than training will use"
+    reason = "held out, or more than training will use"
     return select.named("choose")(claims, ("origin", "split", "draw"), _drawn, reason, (shares,))
 
 

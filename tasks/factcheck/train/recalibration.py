@@ -5,7 +5,7 @@ from typing import Any
 from silversmith.infra.engine import report_progress, step
 from silversmith.models.factcheck.checker import load_checker
 from silversmith.models.factcheck.migrations import read_current_card
-from silversmith.tasks.common.registry.lookup import pinned
+from silversmith.tasks.common.registry.lookup import resolve_model
 from silversmith.tasks.factcheck.data.pairs import Labelled
 from silversmith.tasks.factcheck.evaluate.evaluation import Evaluation, evaluate
 
@@ -16,6 +16,6 @@ def calibrate(labelled: Labelled, model: str, device: str) -> tuple[dict[str, An
 
     This runs in the flow's process, because starting a cluster would take longer than the work.
     """
-    checker = load_checker(folder := pinned(model)[1], device)
+    checker = load_checker(folder := resolve_model(model)[1], device)
     result = evaluate(checker, labelled, tune=True, calibrate=True, progress=report_progress)
     return read_current_card(folder) | checker.card_fields(), result

@@ -15,13 +15,13 @@ from silversmith.models.factcheck.inputs import Pair
 from silversmith.models.factcheck.network.classifier import load_classifier
 from silversmith.models.factcheck.network.factccx import (
     Additions,
-    CheckerNetwork,
+    FactCCX,
     collate,
     layers_of,
 )
 from silversmith.models.factcheck.scoring.copy_rates import CopyRates
 from silversmith.models.training.objective import Objective
-from silversmith.tasks.common.dataset.holdout import on_side, sample
+from silversmith.tasks.common.dataset.holdout import rows_of_split, sample
 from silversmith.tasks.common.training.trainer import Trained, all_cores, train_network
 from silversmith.tasks.factcheck.config import CheckerTraining
 from silversmith.tasks.factcheck.train.examples import Backbone, equal_shares
@@ -53,7 +53,7 @@ def sample_by_origin(claims: Iterable[Row], most: int) -> list[Row]:
 
 def validation_sample(claims: Shards, most: int) -> list[Row]:
     """Sample up to `most` claims of the validation split, and raise if they lack one of the two labels."""
-    if not (rows := sample_by_origin(on_side(claims, "validation"), most)):
+    if not (rows := sample_by_origin(rows_of_split(claims, "validation"), most)):
         raise SilversmithError(
             "Too few claims are left to validate on. Training takes at least two articles of several "
             "sentences, and hundreds to be of use. Give more, or raise --validation-share."
@@ -71,7 +71,7 @@ def _frozen_layers(classifier: Any, settings: CheckerTraining) -> int:
     return int(len(layers_of(classifier)) * settings.frozen_share)
 
 
-def make_trainable(network: CheckerNetwork, settings: CheckerTraining) -> None:
+def make_trainable(network: FactCCX, settings: CheckerTraining) -> None:
     """Prepare a network for training: freeze its lower layers, and set its dropout and label smoothing."""
     classifier, frozen = network.classifier, _frozen_layers(network.classifier, settings)
     if frozen:
@@ -90,7 +90,7 @@ def new_checker(backbone: Backbone, rates: CopyRates, settings: CheckerTraining)
     torch.manual_seed(settings.seed)
     classifier, for_responses = load_classifier(backbone.model), backbone.reads_responses
     flag_layer = _frozen_layers(classifier, settings) if for_responses else None
-    network = CheckerNetwork(
+    network = FactCCX(
         classifier, Additions(settings.pointer_weight, settings.match_features, flag_layer, for_responses)
     )
     make_trainable(network, settings)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from silversmith.infra.engine import Device, Row, drop, step
-from silversmith.infra.engine.hashing import seeded
+from silversmith.infra.engine.hashing import seeded_random
 from silversmith.loaded import keep_loaded
 from silversmith.models.factcheck.factcc.evidence import words
 from silversmith.models.factcheck.factcc.translator import Translator
@@ -51,7 +51,7 @@ def backtranslate(articles: list[Row], trips: list[RoundTrip], seed: int, device
     by_trip: dict[RoundTrip, list[tuple[Row, int, str]]] = {}
     for article in articles:
         for number, (start, end) in enumerate(article["sentences"]):
-            trip = seeded(seed, article["article"], start).choice(trips)
+            trip = seeded_random(seed, article["article"], start).choice(trips)
             sentence = " ".join(article["text"][start:end].split())
             by_trip.setdefault(trip, []).append((article, number, sentence))
     for trip, places in by_trip.items():

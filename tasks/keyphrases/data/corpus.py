@@ -167,7 +167,7 @@ def split_into_blocks(documents: list[Row], encoder: BlockEncoder) -> Iterator[R
     """Split the training documents into blocks of tokens, each labelled with its document's topics."""
     for document in documents:
         if document["split"] == "validation":
-            drop("held back")
+            drop("held out")
             continue
         for block in encoder.blocks(document["prose"], document["candidates"]):
             yield block | {"topics": document["topics"], "length": len(block["ids"])}

@@ -10,11 +10,11 @@ from silversmith.tasks.common.dataset.holdout import Split, sample
 from silversmith.tasks.common.registry.shared_model import SharedModel
 from silversmith.tasks.common.registry.validation import (
     Comparison,
-    Measure,
+    Metric,
     ValidationSet,
     as_table,
     rows_of,
-    shared,
+    store_table,
 )
 from silversmith.tasks.common.training.trainer import all_cores
 from silversmith.tasks.keyphrases.data.documents import Gold
@@ -47,14 +47,14 @@ def topic_f1(documents: Shards, context: dict[str, Any], model: SharedModel, dev
         return evaluation.measure_topics(extractor, rows_of(documents))
 
 
-_ON_GOLD = Measure("gold_f1", "F1", "documents of --eval", gold_f1)
-_ON_TOPICS = Measure("topic_f1", "topic F1", "held-out documents", topic_f1)
+_ON_GOLD = Metric("gold_f1", "F1", "documents of --eval", gold_f1)
+_ON_TOPICS = Metric("topic_f1", "topic F1", "held-out documents", topic_f1)
 
 
 @step("validation set")
 def _held_out_documents(documents: Shards, split: Split) -> Shards:
     """Sample the held-out documents, and keep the prose and topics of each."""
-    rows = sample((row for row in documents.rows() if split.holds_back(row["key"])), _MAX_DOCUMENTS)
+    rows = sample((row for row in documents.rows() if split.is_held_out(row["key"])), _MAX_DOCUMENTS)
     labelled = ({name: row[name] for name in ("prose", "topics")} for row in rows)
     return write_shards(as_table(labelled, (split.draw(row["key"]) for row in rows)))
 
@@ -64,7 +64,7 @@ def comparison(
 ) -> Comparison:
     """Describe how to compare versions: on the gold documents if any, or else on held-out topics."""
     if gold:
-        validation = ValidationSet(_ON_GOLD, shared(as_table(map(asdict, gold))))
+        validation = ValidationSet(_ON_GOLD, store_table(as_table(map(asdict, gold))))
     else:
         validation = ValidationSet(_ON_TOPICS, _held_out_documents(documents, split), {"topics": topics})
     return Comparison(validation, (_ON_GOLD, _ON_TOPICS), device)

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from silversmith.infra.terminal import counted
 from silversmith.tasks.common.reports.conclusions import (
-    UNTRAINED,
+    BEFORE_TRAINING,
+    BaselineComparison,
     Conclusion,
-    Standing,
-    if_short,
+    short_training_warning,
     training_warnings,
 )
 from silversmith.tasks.common.reports.phrases import BEST, phrase_example
@@ -117,10 +117,14 @@ def _conclusion(
 ) -> Conclusion:
     """Set the model beside its baselines: first on gold phrases, if there are any, and then on topics."""
     history = trained.history
-    others = {UNTRAINED: history.validation[0], "a constant answer": trained.trivial_f1}
-    standings = [Standing("topic F1", trained.held_out, "held-out documents", history.best_score, others)]
+    others = {BEFORE_TRAINING: history.validation[0], "a constant answer": trained.trivial_f1}
+    standings = [
+        BaselineComparison("topic F1", trained.held_out, "held-out documents", history.best_score, others)
+    ]
     # The silver ranker depends little on the topic network, so only a very short training is worth a warning.
-    warnings = if_short(history, "The topics' training") if learned else training_warnings(history)
+    warnings = (
+        short_training_warning(history, "The topics' training") if learned else training_warnings(history)
+    )
     if "model" in result:
         names = {
             "untrained": "the ranker with fixed weights",
@@ -129,7 +133,7 @@ def _conclusion(
         }
         others = {name: result[system]["mean_f1"] for system, name in names.items() if system in result}
         gold = (result["annotated"], "documents with gold phrases")
-        standings.insert(0, Standing("mean span F1", *gold, result["model"]["mean_f1"], others))
+        standings.insert(0, BaselineComparison("mean span F1", *gold, result["model"]["mean_f1"], others))
     else:
         warnings.append(
             "These figures come from the run's own silver data alone, and do not measure the phrases. "

@@ -18,7 +18,7 @@ from silversmith.models.keyphrases.inspect.static_embeddings import StaticEncode
 from silversmith.models.keyphrases.ranking.ranker import Ranker
 from silversmith.models.text.idf import Idf
 from silversmith.models.training.objective import Objective
-from silversmith.tasks.common.dataset.holdout import on_side, sample
+from silversmith.tasks.common.dataset.holdout import rows_of_split, sample
 from silversmith.tasks.common.training.trainer import Trained, all_cores, train_network
 from silversmith.tasks.keyphrases.config import InspectTraining
 from silversmith.tasks.keyphrases.data.corpus import BlockEncoder
@@ -55,7 +55,7 @@ def _initialise_centroids(
     If the topics are the documents' own labels, static embeddings are shifted towards those topics, and the
     centroids are then fitted by cross-entropy.
     """
-    rows = sample(on_side(documents, "train"), SAMPLE_SIZE)
+    rows = sample(rows_of_split(documents, "train"), SAMPLE_SIZE)
     vectors = torch.tensor([row["vector"] for row in rows])
     members = torch.tensor(
         [[topic in row["topics"] for topic in range(len(head.bias))] for row in rows]
@@ -84,7 +84,7 @@ def train_inspect(
     device: Device,
 ) -> TrainedNetwork:
     """Train the network to predict each block's topics, from the whole block and from its candidates."""
-    if not (held_out := sample(on_side(documents, "validation"), settings.validation_documents)):
+    if not (held_out := sample(rows_of_split(documents, "validation"), settings.validation_documents)):
         raise SilversmithError("No document is left to validate on. Give more, or raise --validation-share.")
     torch.manual_seed(settings.seed)
     architecture = InspectArchitecture(

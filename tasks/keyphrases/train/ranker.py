@@ -33,7 +33,7 @@ from silversmith.models.keyphrases.ranking.supervised import SpanInputs, fit_spa
 from silversmith.models.keyphrases.ranking.weights import ALWAYS_SELECTED
 from silversmith.models.nn.sentence_encoder import SentenceEncoder
 from silversmith.models.text.noun_phrases import phrase_key
-from silversmith.tasks.common.dataset.holdout import on_side, sample, text_key
+from silversmith.tasks.common.dataset.holdout import rows_of_split, sample, text_key
 from silversmith.tasks.common.training.trainer import all_cores
 from silversmith.tasks.keyphrases.config import RankerLearning
 from silversmith.tasks.keyphrases.data.corpus import BlockEncoder
@@ -141,7 +141,7 @@ def train_silver_ranker(
     extractor, max_phrases = load_extractor(model.local(), device.type), settings.silver_phrases
     teacher = SentenceEncoder(encoder.model, encoder.splitter.max_length, device.type)
     training, held_out = (
-        sample(on_side(documents, side), _MAX_DOCUMENTS) for side in ("train", "validation")
+        sample(rows_of_split(documents, side), _MAX_DOCUMENTS) for side in ("train", "validation")
     )
     examples, phrases = [], 0
     with all_cores():

@@ -14,7 +14,7 @@ from silversmith.tasks.common.readers.columns import PLACE
 from silversmith.tasks.common.readers.ingest import read
 from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.retrieval.data.paper_ids import as_id, separate_papers
-from silversmith.tasks.retrieval.data.schemas import corpora, documents_of, paper_request
+from silversmith.tasks.retrieval.data.schemas import corpora, document_request, paper_request
 from silversmith.tasks.retrieval.frieren.citations import citation_groups, tidy
 
 # The fewest words that a document of a triplet may have.
@@ -136,7 +136,7 @@ def read_papers(
 
 def read_excluded(inputs: Sequence[str], encoding: str | None) -> Shards:
     """Read the documents of the benchmarks that `--exclude` names."""
-    request = documents_of(Request(encoding=encoding))
+    request = document_request(Request(encoding=encoding))
     return read.named("read excluded")(list(corpora(inputs)), request, 0) if inputs else Shards()
 
 

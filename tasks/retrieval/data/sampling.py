@@ -108,7 +108,7 @@ def mark_sample(papers: list[Row], eligibility: Eligibility, share: float) -> It
 @step.coordinator("draw")
 def draw_records(records: Shards, seed: int, share: float) -> Shards:
     """Keep the records whose id has a draw of at most `share`."""
-    drawn = scan.kept(records, scan.drawn, "id", [seed], share)
+    drawn = scan.filter_shards(records, scan.sample_table, "id", [seed], share)
     drop("outside the sample", records.count - drawn.count)
     return drawn
 
@@ -132,13 +132,13 @@ def _cited(records: pa.Table, ids: Folder, seed: int, share: float) -> pa.Table:
     """Filter one table of records to those whose ids are cited, and whose draws are above `share`."""
     wanted, hashes = np.load(ids.local() / "ids.npy", mmap_mode="r"), _hashes(records["id"])
     cited = records.filter(wanted.searchsorted(hashes, "right") > wanted.searchsorted(hashes))
-    return cited.filter(~scan.drawn_within(cited, "id", [seed], share))
+    return cited.filter(~scan.sample_mask(cited, "id", [seed], share))
 
 
 @step.coordinator("find cited")
 def cited_records(records: Shards, ids: Folder, seed: int, share: float) -> Shards:
     """Keep the records whose ids `cited_ids` stored, unless `draw_records` has already kept them."""
-    return scan.kept(records, _cited, ids, seed, share)
+    return scan.filter_shards(records, _cited, ids, seed, share)
 
 
 def _with_cited(
@@ -149,7 +149,7 @@ def _with_cited(
     if others.count:
         others = join.named("join cited", may_be_empty=True)(parse_cited(others))
     # No draw is as low as -1, so this applies `--exclude` without adding any paper to the sample.
-    return Shards.joined([marked, mark_sample.named("exclude cited")(others, eligibility, -1.0)])
+    return Shards.concat([marked, mark_sample.named("exclude cited")(others, eligibility, -1.0)])
 
 
 def _sample_part(
@@ -160,7 +160,7 @@ def _sample_part(
     The result has the sample, the papers that it cites, and enough others to draw negatives from. The filters
     reject an unknown share of the papers, so the part is widened until the sample is full.
     """
-    share = min(fraction, scan.widened(1, records.count, size or records.count))
+    share = min(fraction, scan.next_sampling_rate(1, records.count, size or records.count))
     share = max(share, scan.FEW_ROWS / records.count)
     while share < _LARGEST_PART:
         papers = join(parse_papers(draw_records(records, eligibility.filters.seed, share)))
@@ -168,7 +168,7 @@ def _sample_part(
         if not size or found == size or share >= fraction:
             marked = mark_sample(papers, eligibility, min(threshold, fraction))
             return _with_cited(marked, records, searches, eligibility, share) if marked.count else marked
-        share = min(scan.widened(share, found, size), fraction)
+        share = min(scan.next_sampling_rate(share, found, size), fraction)
     return None
 
 

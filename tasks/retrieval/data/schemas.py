@@ -20,7 +20,7 @@ from silversmith.tasks.common.readers.columns import (
     Field,
     Unusable,
     as_phrases,
-    listed,
+    quoted_names,
 )
 from silversmith.tasks.common.readers.opening import File
 from silversmith.tasks.common.readers.request import Request
@@ -79,7 +79,7 @@ def _as_paper_with_text(file: File, record: Any, fix: str = "name the column wit
         and "citingcorpusid" not in record
         and not any(field.matches(list(paper)) for field in (TITLE, _ABSTRACT))
     ):
-        raise Unusable(f"no title or abstract among {listed(record)}: {fix}")
+        raise Unusable(f"no title or abstract among {quoted_names(record)}: {fix}")
     return paper
 
 
@@ -120,7 +120,7 @@ def _if_parsed(citing: Mapping[str, Any]) -> str:
     return "parsed" if citing.get("parsed") else ""
 
 
-def documents_of(
+def document_request(
     request: Request, title_field: str | None = None, is_neural: bool = False, *more: Field
 ) -> Request:
     """Return a request that reads only the ids, titles and texts of papers, and the fields in `more`.

@@ -5,7 +5,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from silversmith.infra.engine.hashing import seeded
+from silversmith.infra.engine.hashing import seeded_random
 
 # For each field: its methods, its problems, and where they are studied.
 _FIELDS = {
@@ -68,7 +68,7 @@ def _pdf_parse(paper: dict[str, Any], cited: list[dict[str, Any]]) -> dict[str, 
 
 def write_papers(folder: Path) -> int:
     """Write `metadata.jsonl` and `pdf_parses.jsonl` into `folder`, and return the number of papers."""
-    rng, papers, parses = seeded("invented papers"), list[dict[str, Any]](), []
+    rng, papers, parses = seeded_random("invented papers"), list[dict[str, Any]](), []
     for field, (methods, problems, places) in _FIELDS.items():
         field_papers: list[dict[str, Any]] = []
         for method, problem in product(methods, problems):

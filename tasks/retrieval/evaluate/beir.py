@@ -47,12 +47,12 @@ QUERIES = Request(
         Field("metadata", convert=_as_own_paper, required=False),
     ),
     per_line=True,
-    bare_ids=True,
+    headerless_tsv=True,
     short_texts=True,
-    own_format=trec.parse_topics,
+    custom_parser=trec.parse_topics,
 )
 _QRELS = Request(
-    (ROW, Field("query_id", (("qid", "topic"),), as_id), PAPER_ID, GRADE), own_format=trec.parse_qrels
+    (ROW, Field("query_id", (("qid", "topic"),), as_id), PAPER_ID, GRADE), custom_parser=trec.parse_qrels
 )
 
 

@@ -70,7 +70,7 @@ class ScratchIndex:
         self.folders, self.judged, self.collection = folders, judged, Collection(list(map(Segment, folders)))
         texts = list(judged.queries.values())
         self.terms = [self.collection.query_terms(analyser.stems(text)) for text in texts]
-        self.vectors = encoder.probes(texts) if encoder else [None] * len(texts)
+        self.vectors = encoder.encode_queries(texts) if encoder else [None] * len(texts)
         numbers = {document_id: number for number, document_id in enumerate(self.collection.ids)}
         self.own_documents = {query: [numbers[own]] for query, own in judged.own.items() if own in numbers}
         relevant = {paper for grades in judged.qrels.values() for paper, grade in grades.items() if grade}

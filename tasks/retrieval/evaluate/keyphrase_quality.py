@@ -26,7 +26,7 @@ def semantic_scores(predicted: np.ndarray, gold: np.ndarray) -> tuple[float, flo
     return float(2 * precision * recall / (precision + recall or 1)), float(recall), float(pairwise)
 
 
-def judge_phrases(
+def semantic_quality(
     found: Sequence[Row], gold: Sequence[list[str]], judge: str, device: str
 ) -> dict[str, dict[str, float | None]]:
     """Return the mean `semantic_scores` of the present phrases, of the absent phrases and of both together.
@@ -59,7 +59,7 @@ def judge_phrases(
 
 
 def quality_table(results: dict[str, dict[str, float | None]]) -> Table:
-    """Format the result of `judge_phrases` as a table."""
+    """Format the result of `semantic_quality` as a table."""
     rows = [
         [name, *("–" if value is None else f"{value:.3f}" for value in values.values())]
         for name, values in results.items()

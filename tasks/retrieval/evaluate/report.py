@@ -7,9 +7,9 @@ from silversmith.infra.terminal import counted
 from silversmith.models.retrieval.search.methods import BM25, TITLES
 from silversmith.models.training.objective import History
 from silversmith.tasks.common.reports.conclusions import (
-    UNTRAINED,
+    BEFORE_TRAINING,
+    BaselineComparison,
     Conclusion,
-    Standing,
     training_warnings,
 )
 from silversmith.tasks.common.reports.report import Curve, Report, Table, history_curves, history_table
@@ -26,9 +26,9 @@ def _conclusion(history: History, measured: Conclusion, mrrs: "ValidationMrrs") 
     held_out = ("MRR", mrrs.triplets, "held-out triplets")
     standings = [
         *measured.standings,
-        Standing(*held_out, mrrs.together, {"BM25 alone": mrrs.bm25}, False, _SEARCH),
-        Standing(
-            *held_out, history.best_score, {UNTRAINED: history.validation[0]}, False, "the trained part"
+        BaselineComparison(*held_out, mrrs.together, {"BM25 alone": mrrs.bm25}, False, _SEARCH),
+        BaselineComparison(
+            *held_out, history.best_score, {BEFORE_TRAINING: history.validation[0]}, False, "the trained part"
         ),
     ]
     warnings = training_warnings(history)
@@ -121,7 +121,9 @@ def _search_conclusion(quality: SearchQuality, model: str) -> Conclusion:
         figure = "BM25's nDCG@10 on {:,} {}: {:.3f}.".format(*queries, ndcgs[BM25])
         return Conclusion(lines=[figure, *lines])
     bm25, _, hybrid = ndcgs.values()
-    return Conclusion([Standing("nDCG@10", *queries, hybrid, {"BM25 alone": bm25}, False, _SEARCH)], lines)
+    return Conclusion(
+        [BaselineComparison("nDCG@10", *queries, hybrid, {"BM25 alone": bm25}, False, _SEARCH)], lines
+    )
 
 
 def evaluation_report(quality: SearchQuality, prefix: str = "", model: str = "") -> Report:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from silversmith.infra.engine import Row, drop
-from silversmith.infra.engine.hashing import seeded
+from silversmith.infra.engine.hashing import seeded_random
 from silversmith.tasks.retrieval.config import Mining
 from silversmith.tasks.retrieval.data.papers import DOCUMENT_WORDS
 
@@ -151,7 +151,7 @@ def plan_triplets(
         # A search has only user queries, and a paper has every other source.
         if (source == "user_query") != ("query" in paper):
             continue
-        rng = seeded(mining.seed, paper["id"], source)
+        rng = seeded_random(mining.seed, paper["id"], source)
         mined = list(MINERS[source](_CitingPaper(paper, uses_of, negative_pool, rng)))
         plans = [result for result in mined if isinstance(result, dict)]
         rng.shuffle(plans)

@@ -13,7 +13,7 @@ from silversmith.tasks.common.readers.columns import OTHERS
 from silversmith.tasks.common.readers.ingest import read
 from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.retrieval.data.paper_ids import separate_papers
-from silversmith.tasks.retrieval.data.schemas import corpora, documents_of
+from silversmith.tasks.retrieval.data.schemas import corpora, document_request
 from silversmith.tasks.retrieval.index.documents import ENTRY, stemmed
 
 _RECORD = pa.schema(dict.fromkeys(("id", "title", "text", "sampled", OTHERS.name), pa.string()))
@@ -82,7 +82,7 @@ def read_entries(
     """Read a corpus as stemmed entries. With `is_neural`, the shards are small enough for a transformer."""
     if not inputs:
         return Shards()
-    request = documents_of(request, title_field, is_neural, OTHERS)
+    request = document_request(request, title_field, is_neural, OTHERS)
     records = read.named(stage)(list(corpora(inputs)), request, max_rejects)
     # Joining needs a shuffle, which takes longer than all the rest, and most corpora repeat no id.
     if has_repeats(records):

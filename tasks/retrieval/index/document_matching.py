@@ -75,7 +75,7 @@ def _stored_rows(segment: Segment, wanted: np.ndarray) -> Iterator[tuple[int, Ro
 
 def _corpus_rows(entries: Shards, wanted: np.ndarray) -> Iterator[tuple[int, Row]]:
     """Yield the position and the row of each entry that is in the mask."""
-    for first, shard in entries.placed():
+    for first, shard in entries.with_first_rows():
         if len(numbers := np.flatnonzero(wanted[first : first + shard.count])):
             rows = shard.table(_COLUMNS).take(numbers).to_pylist()
             yield from zip((first + numbers).tolist(), rows, strict=True)

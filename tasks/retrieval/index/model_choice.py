@@ -6,7 +6,7 @@ from silversmith.infra.engine import Folder
 from silversmith.infra.tracking import registry
 from silversmith.models.retrieval.encoders.vectors import Scoring
 from silversmith.models.retrieval.search.methods import BM25
-from silversmith.tasks.common.registry.lookup import is_exported, pinned, share_model
+from silversmith.tasks.common.registry.lookup import is_exported, resolve_model, share_model
 from silversmith.tasks.common.registry.shared_model import SharedModel
 from silversmith.tasks.retrieval.index.documents import DocumentEncoder, encoder_of, scoring_of
 from silversmith.tasks.retrieval.index.manifest import BEST, FAST, Manifest, model_label
@@ -75,5 +75,5 @@ def choose_model(wanted: str | None, stored: ModelChoice | None = None) -> Model
         wanted in (FAST, BEST) and not (is_exported(wanted) or registry.is_registered(wanted))
     ):
         return ModelChoice(wanted)
-    name, _ = pinned(wanted)
+    name, _ = resolve_model(wanted)
     return ModelChoice(name, share_model(name, "retrieval"))

@@ -76,5 +76,5 @@ def plan_update(
         and (old_choice.encoder(old.precision), old.prune) == (encoder, new.prune)
     )
     rewritten = _segments_to_merge(changes.segments) if has_same_vectors else changes.segments
-    entries = Shards.joined([_live_entries(rewritten, rows), fresh_entries(changes, encoder, rows)])
+    entries = Shards.concat([_live_entries(rewritten, rows), fresh_entries(changes, encoder, rows)])
     return Plan(new, choice, [segment for segment in changes.segments if segment not in rewritten], entries)

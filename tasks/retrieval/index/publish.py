@@ -47,7 +47,7 @@ def publish_index(
         for file in storage.sizes(source.url)
         if f"{name}/{file}" not in present
     ]
-    storage.side_by_side(lambda pair: storage.copy(*pair), missing)
+    storage.map_in_threads(lambda pair: storage.copy(*pair), missing)
     # Runs that share a home take turns, but a run on another machine may have updated the index.
     if find_manifest(folder) not in (old, new):
         raise SilversmithError(f"Another run has changed {redact(folder)} meanwhile. Run this one again.")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from silversmith.infra import storage
 from silversmith.infra.terminal import counted
-from silversmith.tasks.common.readers.columns import listed
+from silversmith.tasks.common.readers.columns import quoted_names
 from silversmith.tasks.common.reports.conclusions import Conclusion
 from silversmith.tasks.common.reports.report import Report, Table
 from silversmith.tasks.retrieval.index.field_types import FieldType
@@ -16,7 +16,7 @@ from silversmith.tasks.retrieval.index.update import Changes
 def _conclusion(new: Manifest, changes: Changes, written: int, fields: Sequence[FieldType]) -> Conclusion:
     lines = [f"The index has {counted(new.documents, 'document')}, of which this run wrote {written:,}."]
     if lost := changes.lost:
-        lines.append(f"It dropped or overwrote {counted(len(lost), 'paper')}: {listed(lost)}.")
+        lines.append(f"It dropped or overwrote {counted(len(lost), 'paper')}: {quoted_names(lost)}.")
     lines.append(f"Model: {new.model_label}.")
     if fields:
         lines.append(f"Typed fields: {', '.join(f'{field.name} ({field.kind})' for field in fields)}.")

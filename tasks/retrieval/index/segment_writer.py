@@ -14,7 +14,7 @@ from silversmith.models.retrieval.index.cells import CELL, READING, cell_tables
 from silversmith.models.retrieval.index.embeddings import Embeddings
 from silversmith.models.retrieval.index.postings import Postings
 from silversmith.models.retrieval.index.term_keys import term_keys
-from silversmith.tasks.common.dataset.scan import in_tables
+from silversmith.tasks.common.dataset.scan import concatenate_small_tables
 from silversmith.tasks.retrieval.index.documents import DocumentEncoder
 
 # Larger batches take more memory to write, and much smaller ones make a segment slow to open.
@@ -26,7 +26,7 @@ _MAX_COUNT = np.iinfo(np.uint16).max
 
 
 def _batches(shards: Sequence[Shard], columns: list[str] | None = None) -> Iterator[pa.Table]:
-    return in_tables((shard.table(columns) for shard in shards), _BATCH_DOCUMENTS)
+    return concatenate_small_tables((shard.table(columns) for shard in shards), _BATCH_DOCUMENTS)
 
 
 def _batch_postings(batch: pa.Table, first_document: int) -> tuple[np.ndarray, Postings]:

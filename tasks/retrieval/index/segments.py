@@ -61,13 +61,13 @@ def _read_documents(segment: StoredSegment, numbers: tuple[int, ...], rows: int)
     table = segment.open().table
     parts = (np.array(numbers[start : start + rows]) for start in range(0, len(numbers), rows))
     # Arrow's `take` copies every chunk of a table, so the table is first sliced to the wanted range.
-    return Shards.joined(write_shards(table[part[0] : part[-1] + 1].take(part - part[0])) for part in parts)
+    return Shards.concat(write_shards(table[part[0] : part[-1] + 1].take(part - part[0])) for part in parts)
 
 
 @step.coordinator("read index")
 def read_documents(wanted: list[tuple[StoredSegment, tuple[int, ...]]], rows: int) -> Shards:
     """Read the documents with the given numbers from each segment, into shards of `rows` entries."""
-    return Shards.joined(
+    return Shards.concat(
         run_jobs(_read_documents, [(segment, numbers) for segment, numbers in wanted if numbers], rows)
     )
 

@@ -72,7 +72,7 @@ def _filter_entries(entries: Shards, wanted: np.ndarray) -> Shards:
         for shard, mask in pairs
         if mask.any() and not mask.all()
     ]
-    return Shards.joined([whole, *run_jobs(_take_rows, partial)])
+    return Shards.concat([whole, *run_jobs(_take_rows, partial)])
 
 
 def _rename_ids(shard: Shard, new_ids: dict[str, str]) -> Shards:
@@ -108,7 +108,7 @@ def _match_apart(
     if ids := {
         clash.id: new_id for clash in matches.other_papers if (new_id := _separate_id(clash, keep_both))
     }:
-        renamed = Shards.joined(run_jobs(_rename_ids, [(shard,) for shard in entries.parts], ids))
+        renamed = Shards.concat(run_jobs(_rename_ids, [(shard,) for shard in entries.parts], ids))
         return _match_apart(renamed, segments, keep_both)
     return entries, corpus, matches
 

@@ -12,18 +12,18 @@ from transformers import AutoConfig
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.infra.engine import Device, Folder, Row, Shards, drop, keep_folder, new_folder, step
-from silversmith.infra.engine.hashing import number_for
+from silversmith.infra.engine.hashing import int_hash
 from silversmith.infra.english import english
 from silversmith.models.nn.pretrained import Pretrained
 from silversmith.models.retrieval.casper.encoder import CasperEncoder, save_casper
 from silversmith.models.retrieval.casper.initialization import initial_network
-from silversmith.models.retrieval.casper.losses import Contrastive, LossWeights, MaskedLanguage
+from silversmith.models.retrieval.casper.losses import ContrastiveLoss, LossWeights, MaskedLanguageLoss
 from silversmith.models.retrieval.casper.network import CasperArchitecture
 from silversmith.models.retrieval.casper.tokenizer import PhraseTokenizer
 from silversmith.models.retrieval.encoders.loading import load_encoder
 from silversmith.models.retrieval.encoders.vectors import Scoring
 from silversmith.models.retrieval.text.passages import with_title
-from silversmith.models.text.noun_phrases import BEYOND_TAGS
+from silversmith.models.text.noun_phrases import NOT_FOR_TAGGING
 from silversmith.models.training.objective import Objective
 from silversmith.tasks.common.config import Training
 from silversmith.tasks.common.dataset.holdout import Split, sample
@@ -68,7 +68,7 @@ def _tokenizer(blueprint: Blueprint) -> PhraseTokenizer:
 @step("start")
 def initialise(triplets: Shards, split: Split, blueprint: Blueprint, seed: int) -> Folder:
     """Build and store an untrained CASPER encoder, with statistics from a sample of the training triplets."""
-    rows = (row for row in triplets.rows() if not split.holds_back(row["positive_id"]))
+    rows = (row for row in triplets.rows() if not split.is_held_out(row["positive_id"]))
     sampled, tokenizer = sample(rows, _IDF_DOCUMENTS, "query"), _tokenizer(blueprint)
     pairs = list({row["positive_id"]: (row["query"], row["positive"]) for row in sampled}.values())
     torch.manual_seed(seed)
@@ -81,7 +81,7 @@ def initialise(triplets: Shards, split: Split, blueprint: Blueprint, seed: int) 
         CasperEncoder(network, tokenizer, list(blueprint.concepts), Scoring(0, "sum", _MIX, CONCEPT_GAIN)),
         folder := new_folder(),
     )
-    english(*BEYOND_TAGS).to_disk(folder / "spacy")
+    english(*NOT_FOR_TAGGING).to_disk(folder / "spacy")
     return keep_folder(folder)
 
 
@@ -90,13 +90,13 @@ def tokenise_triplets(triplets: list[Row], split: Split, blueprint: Blueprint) -
     """Convert the training triplets to token ids. `distinct` keeps a positive from being twice in a batch."""
     tokenizer = _tokenizer(blueprint)
     for triplet in triplets:
-        if split.holds_back(triplet["positive_id"]):
-            drop("held back")
+        if split.is_held_out(triplet["positive_id"]):
+            drop("held out")
             continue
         ids = {role: tokenizer.ids(triplet[role]) for role in ROLES}
         yield ids | {
             "length": len(ids["positive"]),
-            "distinct": number_for(triplet["positive_id"]),
+            "distinct": int_hash(triplet["positive_id"]),
         }
 
 
@@ -105,8 +105,8 @@ def tokenise_papers(papers: list[Row], split: Split, blueprint: Blueprint) -> It
     """Convert the sampled papers that are not held out to token ids, for pretraining."""
     tokenizer = _tokenizer(blueprint)
     for paper in (paper for paper in papers if paper["sampled"] and paper["abstract"]):
-        if split.holds_back(paper["id"]):
-            drop("held back")
+        if split.is_held_out(paper["id"]):
+            drop("held out")
             continue
         ids = tokenizer.ids(with_title(paper["title"], paper["abstract"]))
         yield {"ids": ids, "length": len(ids)}
@@ -126,14 +126,14 @@ def pretrain(
 ) -> Trained:
     """Train the model to predict masked tokens and phrases, and validate it on held-out papers."""
     rows = (row for row in papers.rows(["id", "title", "abstract"]) if row["abstract"])
-    held_out = sample((row for row in rows if split.holds_back(row["id"])), _VALIDATION_DOCUMENTS, "id")
+    held_out = sample((row for row in rows if split.is_held_out(row["id"])), _VALIDATION_DOCUMENTS, "id")
     if not held_out:
         raise SilversmithError("No paper is held out of pretraining. Give more, or raise --validation-share.")
     encoder, folder = _load_for_training(model, settings, device)
     validation = [
         {"ids": encoder.tokenizer.ids(with_title(row["title"], row["abstract"]))} for row in held_out
     ]
-    loss = MaskedLanguage(encoder.network, encoder.tokenizer.base)
+    loss = MaskedLanguageLoss(encoder.network, encoder.tokenizer.base)
     objective = Objective(loss, loss.collate, lambda: -loss.measure(validation), [encoder.network.head])
     with all_cores():
         history = train_network(objective, texts, settings, device)
@@ -150,7 +150,7 @@ def train(
     weights = LossWeights(
         settings.token_weight, settings.phrase_weight, settings.query_flops, settings.document_flops
     )
-    loss = Contrastive(encoder.network, weights)
+    loss = ContrastiveLoss(encoder.network, weights)
     validate = partial(
         mean_reciprocal_rank, partial(encoder.scores, beta=_VALIDATION_BETA), rows_of(validation)
     )

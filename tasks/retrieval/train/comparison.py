@@ -7,16 +7,16 @@ from silversmith.infra import settings, storage
 from silversmith.infra.engine import Device, Shards
 from silversmith.infra.urls import absolute, redact
 from silversmith.models.retrieval.encoders.vectors import Scoring
-from silversmith.tasks.common.readers.checksums import content_key
+from silversmith.tasks.common.readers.checksums import checksum_of
 from silversmith.tasks.common.readers.opening import File
 from silversmith.tasks.common.registry.shared_model import SharedModel
 from silversmith.tasks.common.registry.validation import (
     Comparison,
-    Measure,
+    Metric,
     ValidationSet,
     as_table,
     rows_of,
-    shared,
+    store_table,
 )
 from silversmith.tasks.retrieval.evaluate import evaluation
 from silversmith.tasks.retrieval.evaluate.beir import Benchmark, JudgedQueries
@@ -58,8 +58,8 @@ def _benchmark_ndcg(
     return evaluation.ndcg(JudgedQueries("", texts, grades, own), entries, encoder, scoring_of(model), device)
 
 
-_ON_TRIPLETS = Measure("mrr", "MRR", "held-out triplets", held_out_mrr)
-_ON_BENCHMARK = Measure("ndcg", "nDCG@10", "queries of --eval", _benchmark_ndcg)
+_ON_TRIPLETS = Metric("mrr", "MRR", "held-out triplets", held_out_mrr)
+_ON_BENCHMARK = Metric("ndcg", "nDCG@10", "queries of --eval", _benchmark_ndcg)
 
 
 def _benchmark_set(benchmark: Benchmark) -> ValidationSet:
@@ -72,9 +72,9 @@ def _benchmark_set(benchmark: Benchmark) -> ValidationSet:
     # The checksum makes a changed corpus a different validation set, so that the models are compared again.
     corpus = {
         "corpus": redact(settings.portable(absolute(benchmark.corpus))),
-        "checksum": content_key(File(benchmark.corpus, "corpus")),
+        "checksum": checksum_of(File(benchmark.corpus, "corpus")),
     }
-    return ValidationSet(_ON_BENCHMARK, shared(as_table(rows)), corpus)
+    return ValidationSet(_ON_BENCHMARK, store_table(as_table(rows)), corpus)
 
 
 def champion_comparison(benchmark: Benchmark | None, triplets: Shards, device: Device) -> Comparison:

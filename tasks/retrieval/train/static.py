@@ -16,11 +16,11 @@ from silversmith.models.bundle import read_card, write_card
 from silversmith.models.nn.pretrained import Pretrained
 from silversmith.models.retrieval.encoders.base import FORMAT_VERSION
 from silversmith.models.retrieval.encoders.dense import CONCEPT_VECTORS, TRANSFORMER, Blend, DenseEncoder
-from silversmith.models.retrieval.encoders.static import WordTable
+from silversmith.models.retrieval.encoders.static import StaticEmbeddings
 from silversmith.models.retrieval.encoders.vectors import Scoring
 from silversmith.models.retrieval.search import bm25
 from silversmith.models.retrieval.text import analyser
-from silversmith.models.text.noun_phrases import BEYOND_TAGS
+from silversmith.models.text.noun_phrases import NOT_FOR_TAGGING
 from silversmith.models.training.objective import Objective
 from silversmith.tasks.common.config import Training
 from silversmith.tasks.common.dataset.holdout import sample
@@ -68,7 +68,7 @@ def grown_concepts(model: SharedModel) -> tuple[str, ...]:
     return tuple(card["concepts"])
 
 
-def _initial_embeddings(examples: Shards, start: EmbeddingStart, seed: int) -> tuple[WordTable, int]:
+def _initial_embeddings(examples: Shards, start: EmbeddingStart, seed: int) -> tuple[StaticEmbeddings, int]:
     """Return the embeddings to train, and the number of their first rows that come from a grown model."""
     from silversmith.models.retrieval.encoders.static_loss import random_rows
 
@@ -77,15 +77,17 @@ def _initial_embeddings(examples: Shards, start: EmbeddingStart, seed: int) -> t
     for row in islice(examples.rows(["distinct", "positive"]), _COUNTED_EXAMPLES):
         texts[row["distinct"]] = max(texts.get(row["distinct"], ""), row["positive"], key=len)
     counts = Counter(stem for text in texts.values() for stem in set(text.split()))
-    old = WordTable([], np.ones(0), np.ones((0, start.width)))
+    old = StaticEmbeddings([], np.ones(0), np.ones((0, start.width)))
     if start.grown:
-        old = WordTable.open(start.grown.folder.local())
+        old = StaticEmbeddings.open(start.grown.folder.local())
     common = sorted(counts.keys() - old.row_of.keys(), key=lambda stem: (-counts[stem], stem))
     min_count = 2 if len(counts) > _SMALL_VOCABULARY else 1
     stems = [stem for stem in common[:_MAX_STEMS] if counts[stem] >= min_count]
     idf = np.append(old.idf, bm25.idf(np.array([counts[stem] for stem in stems]), len(texts)))
     rows = np.vstack([old.rows, random_rows(len(stems), old.rows.shape[1], seed)])
-    return WordTable([*old.row_of, *stems], idf.astype(np.float32), rows.astype(np.float32)), len(old.rows)
+    return StaticEmbeddings([*old.row_of, *stems], idf.astype(np.float32), rows.astype(np.float32)), len(
+        old.rows
+    )
 
 
 @step("train")
@@ -164,5 +166,5 @@ def build_dense_encoder(
     fields = {"dense": asdict(blend), "scoring": asdict(scoring), "concepts": concepts}
     write_card(folder, "retrieval", FORMAT_VERSION, weights=weights, **fields)
     if with_tagger:
-        english(*BEYOND_TAGS).to_disk(folder / "spacy")
+        english(*NOT_FOR_TAGGING).to_disk(folder / "spacy")
     return keep_folder(folder)

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pyarrow as pa
 
 from silversmith.infra.engine import Row, Shard, Shards, count_input, drop, run_jobs, step, write_shards
-from silversmith.infra.engine.hashing import draw, number_for
+from silversmith.infra.engine.hashing import draw, int_hash
 from silversmith.models.retrieval.text import analyser
 from silversmith.models.retrieval.text.passages import without_title
 from silversmith.models.text.markup import plain
@@ -35,7 +35,7 @@ def _windows(stems: str) -> list[str]:
 
 
 def _example(paper: str, query: str | None, positive: str) -> Row:
-    return {"query": query, "positive": positive, "distinct": number_for(paper), "length": 1}
+    return {"query": query, "positive": positive, "distinct": int_hash(paper), "length": 1}
 
 
 @step.per_shard(_EXAMPLE, may_be_empty=True)
@@ -43,12 +43,12 @@ def stem_triplets(triplets: list[Row], split: Split) -> Iterator[Row]:
     """Convert the triplets that are not held out into training examples."""
     for triplet in triplets:
         query, positive, negative = (analyser.stems(triplet[role]) for role in ROLES)
-        if split.holds_back(triplet["positive_id"]):
-            drop("held back")
+        if split.is_held_out(triplet["positive_id"]):
+            drop("held out")
         elif not (query and positive):
             drop("only stop words")
         else:
-            hard_negative = {"negative": negative, "negative_key": number_for(triplet["negative_id"])}
+            hard_negative = {"negative": negative, "negative_key": int_hash(triplet["negative_id"])}
             yield _example(triplet["positive_id"], query, positive) | hard_negative
 
 
@@ -60,8 +60,8 @@ def crop_papers(papers: list[Row], split: Split, crops: int, with_pairs: bool) -
     triplets.
     """
     for paper in (paper for paper in papers if paper["sampled"]):
-        if split.holds_back(paper["id"]):
-            drop("held back")
+        if split.is_held_out(paper["id"]):
+            drop("held out")
             continue
         title, abstract = analyser.stems(paper["title"]), _windows(analyser.stems(paper["abstract"]))
         documents = [f"{title} {window}".strip() for window in abstract] or _windows(title)
@@ -104,4 +104,4 @@ def sample_entries(entries: Shards, most: int) -> Shards:
     count_input(entries.count)
     size = max(len(entries.parts) // 10, 1)
     groups = [(list(entries.parts[at : at + size]),) for at in range(0, len(entries.parts), size)]
-    return Shards.joined(run_jobs(_sample_as_papers, groups, most, entries.count))
+    return Shards.concat(run_jobs(_sample_as_papers, groups, most, entries.count))

@@ -44,7 +44,7 @@ class HeldOut:
 @step("validation set")
 def validation_triplets(triplets: Shards, split: Split, most: int) -> Shards:
     """Sample at most `most` of the triplets whose positive is held out."""
-    rows = sample((row for row in triplets.rows() if split.holds_back(row["positive_id"])), most, "query")
+    rows = sample((row for row in triplets.rows() if split.is_held_out(row["positive_id"])), most, "query")
     if not rows:
         raise SilversmithError("All the triplets have one positive, so none is held out. Give more papers.")
     names = ("query", "positive", "positive_id", "negative", "negative_id")

@@ -22,12 +22,12 @@ from silversmith.infra.engine import (
     step,
     write_shards,
 )
-from silversmith.infra.engine.hashing import number_for
+from silversmith.infra.engine.hashing import int_hash
 from silversmith.infra.english import english
 from silversmith.models.nn.pretrained import Pretrained
 from silversmith.models.retrieval.text.passages import with_title
 from silversmith.models.text.idf import Idf
-from silversmith.models.text.noun_phrases import BEYOND_TAGS, WORD, word_keys
+from silversmith.models.text.noun_phrases import NOT_FOR_TAGGING, WORD, word_keys
 from silversmith.tasks.common.dataset.holdout import sample
 from silversmith.tasks.common.dataset.scan import thin
 from silversmith.tasks.common.registry.shared_model import SharedModel
@@ -67,7 +67,7 @@ def _is_sampled_text(paper: Row) -> bool:
 def tag_sample(papers: Shards, most: int) -> Folder:
     """Tag at most `most` sampled papers with spaCy, and store each word's usual role in a noun phrase."""
     texts = list(map(_text, sample(filter(_is_sampled_text, papers.rows()), most, "id")))
-    roles, folder = WordRoles.learn(english(*BEYOND_TAGS), texts), new_folder()
+    roles, folder = WordRoles.learn(english(*NOT_FOR_TAGGING), texts), new_folder()
     (folder / "roles.json").write_text(json.dumps(asdict(roles)))
     return keep_folder(folder)
 
@@ -104,7 +104,7 @@ def top_phrases(
         phrases = [paper["keyphrases"][:count] for paper in papers]
     for paper, keyphrases in zip(papers, phrases, strict=True):
         if keyphrases:
-            yield {"document": number_for(paper["id"]), "phrases": keyphrases}
+            yield {"document": int_hash(paper["id"]), "phrases": keyphrases}
         else:
             drop("no keyphrase")
 
@@ -157,20 +157,20 @@ def postings(phrases: Shards, min_documents: int, encoder: Pretrained | None) ->
 
 
 @step("vocabulary")
-def choose(postings: Shards, documents: int, choice: ConceptChoice) -> Concepts:
+def choose_concepts(postings: Shards, documents: int, choice: ConceptChoice) -> Concepts:
     """Choose the concepts among the candidates, by greedy coverage or by frequency.
 
     Ties go to the phrase that is in more documents, and then to the first in the alphabet.
     """
     # numba is slow to import, and only this step needs it.
-    from silversmith.tasks.retrieval.vocabulary.max_coverage import coverage, greedy
+    from silversmith.tasks.retrieval.vocabulary.max_coverage import coverage, greedy_max_coverage
 
     table = postings.table().sort_by([("count", "descending"), ("phrase", "ascending")])
     numbered = pc.list_flatten(table["documents"]).combine_chunks().dictionary_encode()
     starts = np.append(0, np.cumsum(table["count"].to_numpy()))
     count = min(choice.vocabulary_size, len(table))
     arrays = (starts, numbered.indices.to_numpy(), len(numbered.dictionary))
-    picks = {"coverage": greedy(*arrays, count), "frequency": np.arange(count)}
+    picks = {"coverage": greedy_max_coverage(*arrays, count), "frequency": np.arange(count)}
     covered = {name: coverage(*arrays, chosen) for name, chosen in picks.items()}
     chosen = table.take(picks[choice.selection])
     columns = {"phrase": chosen["phrase"], "documents": chosen["count"], "covered": covered[choice.selection]}

@@ -10,7 +10,7 @@ from numba import njit
 
 
 @njit(cache=True)
-def greedy(starts: np.ndarray, documents: np.ndarray, total: int, count: int) -> np.ndarray:
+def greedy_max_coverage(starts: np.ndarray, documents: np.ndarray, total: int, count: int) -> np.ndarray:
     """Pick `count` phrases, each time the phrase in most uncovered documents. Ties go to the earlier phrase.
 
     When no phrase covers a new document, another round starts with every document uncovered. This is the lazy

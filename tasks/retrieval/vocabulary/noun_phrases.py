@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from silversmith.models.text.idf import Idf
-from silversmith.models.text.noun_phrases import analysed, word_key, word_keys, word_roles
+from silversmith.models.text.noun_phrases import run_spacy, word_key, word_keys, word_roles
 
 _TOKEN = re.compile(r"[^\W_]+(?:[-‐][^\W_]+)*[+#]*|\S")
 _PHRASE = re.compile(r"[AN]*N")
@@ -33,7 +33,7 @@ class WordRoles:
     def learn(cls, nlp: Any, texts: list[str]) -> "WordRoles":
         """Tag `texts` with the spaCy pipeline `nlp`, and record each word's most frequent role."""
         seen: dict[str, Counter[str]] = defaultdict(Counter)
-        for *_, doc in analysed(nlp, texts):
+        for *_, doc in run_spacy(nlp, texts):
             for word, role in word_roles(doc):
                 seen["".join(token.lower_ for token in word)][role] += 1
         counts = Counter(key for text in texts for key in set(word_keys(text)))

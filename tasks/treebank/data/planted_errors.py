@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from silversmith.infra.engine.hashing import seeded
+from silversmith.infra.engine.hashing import seeded_random
 from silversmith.infra.english import english
 from silversmith.models.treebank.sentences import tree_fault
 
@@ -13,7 +13,7 @@ _LABELS = "nsubj dobj pobj amod advmod compound det prep conj aux".split()
 
 def plant_errors(texts: Iterable[str], treebank: Path, corrections: Path) -> int:
     """Write the treebank as CoNLL-U and its planted errors as TSV, and return the number of errors."""
-    lines, planted, rng = [], [], seeded("planted errors")
+    lines, planted, rng = [], [], seeded_random("planted errors")
     docs = english("ner").pipe(" ".join(text.split()) for text in texts)
     for number, sentence in enumerate((sentence for doc in docs for sentence in doc.sents), 1):
         heads = [0 if word.head == word else word.head.i - sentence.start + 1 for word in sentence]

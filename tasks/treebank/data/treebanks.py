@@ -10,7 +10,7 @@ import pyarrow as pa
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.infra.engine import Row, Shards, count_input, drop, run_jobs, step, write_shards
-from silversmith.infra.engine.hashing import digest_of, number_for
+from silversmith.infra.engine.hashing import digest_of, int_hash
 from silversmith.infra.engine.jobs import COUNTS
 from silversmith.infra.urls import redact
 from silversmith.models.treebank.columns import ENTITIES, ROLES, TREE
@@ -18,12 +18,12 @@ from silversmith.models.treebank.features.lexicon import normalize_form
 from silversmith.models.treebank.formats.autodetect import parse
 from silversmith.models.treebank.formats.rejects import check_rejects, describe, first_few
 from silversmith.models.treebank.sentences import Broken, Note, Sentence, word_frame
-from silversmith.tasks.common.readers.checksums import check_unchanged, in_jobs
+from silversmith.tasks.common.readers.checksums import check_unchanged, group_into_jobs
 from silversmith.tasks.common.readers.decoding import open_text, whole_text
 from silversmith.tasks.common.readers.discovery import find_files
 from silversmith.tasks.common.readers.extensions import ENTITY_FILES, TREEBANKS
 from silversmith.tasks.common.readers.opening import File
-from silversmith.tasks.treebank.config import Layout
+from silversmith.tasks.treebank.config import FileSettings
 
 _SHARD_WORDS, _JOB_FILES = 20_000, 1000
 _FORMATS = {
@@ -77,7 +77,7 @@ def _write_shard(batch: list[tuple[File, Sentence]]) -> Shards:
         [len(sentence.words) for _, sentence in batch],
     )
     # Sentences with the same words have the same key, and so the same fold.
-    keys = [number_for([normalize_form(word.form) for word in sentence.words]) for _, sentence in batch]
+    keys = [int_hash([normalize_form(word.form) for word in sentence.words]) for _, sentence in batch]
     names = [file.name for (file, _), length in zip(batch, lengths, strict=True) for _ in range(length)]
     words = words.assign(file=names, key=np.repeat(np.array(keys, int), lengths))
     return write_shards(pa.Table.from_pandas(words, preserve_index=False))
@@ -91,7 +91,7 @@ def _notes(sentence: Sentence, first_lines: dict[str, int]) -> Iterator[Note]:
         yield Note(line, f"the sentence on line {earlier} has the same id")
 
 
-def _read_files(files: list[File], checksums: list[str], column: str, layout: Layout) -> Treebank:
+def _read_files(files: list[File], checksums: list[str], column: str, layout: FileSettings) -> Treebank:
     """Read one job's files into shards. The stage counts sentences as input, and words as output."""
     parts, broken, warnings, batch, words, valid = [], [], [], [], 0, 0
     for file in files:
@@ -115,7 +115,7 @@ def _read_files(files: list[File], checksums: list[str], column: str, layout: La
     drop("broken sentence", len(broken))
     # A sentence with roles occurs once for each predicate, so its warnings are deduplicated.
     distinct = list({(row["file"], row["line"], row["cause"]): row for row in warnings}.values())
-    return Treebank(Shards.joined([*parts, _write_shard(batch)]), valid, broken, distinct)
+    return Treebank(Shards.concat([*parts, _write_shard(batch)]), valid, broken, distinct)
 
 
 def _store_rejects(broken: list[Row]) -> str:
@@ -127,14 +127,14 @@ def _store_rejects(broken: list[Row]) -> str:
 
 
 @step.coordinator()
-def read(inputs: Sequence[str], column: str, layout: Layout, max_rejects: float = 0) -> Treebank:
+def read(inputs: Sequence[str], column: str, layout: FileSettings, max_rejects: float = 0) -> Treebank:
     """Read treebank files into shards that have a row for each word.
 
     Fail if the share of broken sentences exceeds `max_rejects`.
     """
     files = find_treebanks(inputs, column)
-    parts = run_jobs(_read_files, in_jobs(files, _JOB_FILES), column, layout)
-    words, valid = Shards.joined(part.words for part in parts), sum(part.valid_sentences for part in parts)
+    parts = run_jobs(_read_files, group_into_jobs(files, _JOB_FILES), column, layout)
+    words, valid = Shards.concat(part.words for part in parts), sum(part.valid_sentences for part in parts)
     broken = [row for part in parts for row in part.broken]
     causes = [describe(Broken(row["line"], row["sent_id"], row["cause"]), row["file"]) for row in broken]
     if not valid:

@@ -2,7 +2,7 @@
 
 from silversmith.infra.urls import redact
 from silversmith.tasks.common.registry.names import shown_name
-from silversmith.tasks.common.reports.conclusions import Conclusion, Standing
+from silversmith.tasks.common.reports.conclusions import BaselineComparison, Conclusion
 from silversmith.tasks.common.reports.report import Report, Table, percent
 from silversmith.tasks.treebank.data.treebanks import Treebank
 from silversmith.tasks.treebank.evaluate.statistics import Summary
@@ -69,7 +69,7 @@ def _conclusion(summary: Summary, out: str, origin: str) -> Conclusion:
     words, (commonest, count, *_) = summary.metrics["words"], summary.labels[0]
     baseline = {f"always answering {commonest}": count / words}
     kind = "words of held-out folds" if summary.folds else "words"
-    standing = Standing(
+    standing = BaselineComparison(
         "agreement with the labels", int(words), kind, summary.metrics["label_accuracy"], baseline
     )
     line = (

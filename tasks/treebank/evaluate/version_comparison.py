@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from silversmith.infra.engine import Device, Shards, step, write_shards
 from silversmith.tasks.common.registry.shared_model import SharedModel
-from silversmith.tasks.common.registry.validation import Comparison, Measure, ValidationSet
+from silversmith.tasks.common.registry.validation import Comparison, Metric, ValidationSet
 from silversmith.tasks.treebank.data.sampling import held_out_sample
 
 _MAX_VALIDATION_WORDS = 20_000
@@ -22,7 +22,7 @@ def label_accuracy(
     return float(auditor.probabilities(words.table().to_pandas())["label_agrees"].mean())
 
 
-_ACCURACY = Measure("label_accuracy", "label accuracy", "held-out words", label_accuracy, fewest=200)
+_ACCURACY = Metric("label_accuracy", "label accuracy", "held-out words", label_accuracy, fewest=200)
 
 
 @step("validation set")

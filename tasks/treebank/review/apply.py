@@ -15,7 +15,7 @@ from silversmith.models.treebank.formats.rejects import first_few
 from silversmith.tasks.common.readers.compression import compressing, compression_of
 from silversmith.tasks.common.readers.opening import File, open_bytes
 from silversmith.tasks.common.writers.folders import write_folder
-from silversmith.tasks.treebank.config import Layout
+from silversmith.tasks.treebank.config import FileSettings
 from silversmith.tasks.treebank.data.treebanks import errors_naming, text_of
 from silversmith.tasks.treebank.review.changes import plan_changes
 from silversmith.tasks.treebank.review.decisions import Decision
@@ -65,7 +65,7 @@ def _corrected(file: File, text: str, edited: str, encoding: str | None) -> byte
 
 
 def apply_decisions(
-    files: Sequence[File], decisions: Sequence[Decision], out: str, layout: Layout
+    files: Sequence[File], decisions: Sequence[Decision], out: str, layout: FileSettings
 ) -> Applied:
     """Write a corrected copy of each file to the folder `out`. Write nothing if any decision is refused."""
     names, changing = {file.name for file in files}, [decision for decision in decisions if decision.arc]

@@ -16,7 +16,7 @@ from silversmith.tasks.common.readers.decoding import UTF8_ONLY
 from silversmith.tasks.common.readers.discovery import find_files
 from silversmith.tasks.common.readers.extensions import JSON, TABLES
 from silversmith.tasks.common.readers.opening import File
-from silversmith.tasks.common.readers.records import sound_records
+from silversmith.tasks.common.readers.records import valid_records
 from silversmith.tasks.common.readers.request import Request
 
 FORMAT_VERSION = 1
@@ -212,7 +212,7 @@ def read_decisions(urls: Sequence[str]) -> list[Decision]:
     """
     decisions: list[Decision] = []
     for file in find_files(urls, (*JSON, *TABLES)):
-        rows = list(sound_records([file], _REQUEST)) if file.size else []
+        rows = list(valid_records([file], _REQUEST)) if file.size else []
         decided = [row for row in rows if row["decision"] or row["new_label"] or row["new_head"] is not None]
         if len(decided) < len(rows) and not any(row[_HAS_DECISION.name] for row in rows):
             raise SilversmithError(

@@ -177,7 +177,7 @@ def _run_fold(
             scored = detector.probabilities(words[in_fold], None if states is None else states[in_fold])
             predictions.append(_write_predictions(scored, fold))
     is_kept = data.encoded and fold < _KEPT_NETWORKS
-    return Shards.joined(predictions), _save_model(detector, data.column) if is_kept else None
+    return Shards.concat(predictions), _save_model(detector, data.column) if is_kept else None
 
 
 def _assemble_model(full_model: Folder, fold_models: list[Folder], encoder: Folder, column: str) -> Folder:
@@ -197,7 +197,7 @@ def cross_validate(
     *fold_models, model = (folder for _, folder in results if folder)
     if data.encoded:
         (model,) = run_jobs(_assemble_model, [()], model, fold_models, data.encoded.encoder, data.column)
-    return Shards.joined(predictions for predictions, _ in results), model
+    return Shards.concat(predictions for predictions, _ in results), model
 
 
 def _score_shard(shard: Shard, number: int, model: SharedModel, device: Device) -> Shards:
@@ -208,4 +208,4 @@ def _score_shard(shard: Shard, number: int, model: SharedModel, device: Device) 
 def score(treebank: Shards, model: SharedModel, device: Device) -> Shards:
     """Return every word's probabilities from an already trained model, with -1 as the fold."""
     jobs = [(shard, at) for at, shard in enumerate(treebank.parts)]
-    return Shards.joined(run_jobs(_score_shard, jobs, model, device))
+    return Shards.concat(run_jobs(_score_shard, jobs, model, device))

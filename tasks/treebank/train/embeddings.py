@@ -110,4 +110,4 @@ def _encode_shard(shard: Shard, files: Folder, pooling: Pooling, device: Device)
 def encode(treebank: Shards, encoder: Folder, pooling: Pooling, device: Device) -> WordStates:
     """Run the frozen encoder over every sentence, once for all folds and epochs."""
     states = run_jobs(_encode_shard, [(shard,) for shard in treebank.parts], encoder, pooling, device)
-    return WordStates(encoder, pooling, Shards.joined(states))
+    return WordStates(encoder, pooling, Shards.concat(states))

@@ -3,7 +3,7 @@ from transformers import MarianConfig, MarianMTModel
 
 import tiny
 from silversmith.infra.engine import Device
-from silversmith.infra.engine.jobs import COUNTS, Counts, holding
+from silversmith.infra.engine.jobs import COUNTS, Counts, set_context
 from silversmith.models.factcheck.factcc.translator import Translator
 from silversmith.models.nn.pretrained import pick_device
 from silversmith.tasks.common.training.revisions import pin
@@ -41,7 +41,7 @@ def test_true_and_false_claims_come_from_a_paraphrase_unless_it_changed_a_fact()
         ArticleRecipe(transformations=["negation"], whole_article=True, noise=0, seed=seed)
         for seed in range(8)
     ]
-    with holding(COUNTS, Counts()) as counts:
+    with set_context(COUNTS, Counts()) as counts:
         rows = [row for recipe in recipes for row in transform.function([article], recipe)]
     claims = [claim for row in rows for claim in row["claims"] if claim["paraphrased"]]
     assert {claim["transformation"] for claim in claims} == {"backtranslation", "negation"}

@@ -22,7 +22,7 @@ from silversmith.models.factcheck.checker import Checker, save_checker
 from silversmith.models.factcheck.inputs import Pair
 from silversmith.models.factcheck.network.classifier import entailment_index, load_classifier
 from silversmith.models.factcheck.network.encoding import Window
-from silversmith.models.factcheck.network.factccx import Additions, CheckerNetwork, collate
+from silversmith.models.factcheck.network.factccx import Additions, FactCCX, collate
 from silversmith.models.factcheck.network.inference import _best_pairs
 from silversmith.models.factcheck.network.segments import CLAIM, SOURCE
 from silversmith.models.factcheck.scoring.weights import ScoreWeights
@@ -58,7 +58,7 @@ def checker(tiny_encoder, tmp_path_factory, request):
     examples = pa.Table.from_pylist([encode_example(encoder, row) for row in claims()], EXAMPLE)
     torch.manual_seed(0)
     additions = Additions(1.0, True, 1 if free else None, free)
-    network, later = CheckerNetwork(load_classifier(pin(tiny_encoder)), additions), iter(range(9))
+    network, later = FactCCX(load_classifier(pin(tiny_encoder)), additions), iter(range(9))
     schedule = steps.schedule(epochs=150, batch_size=12, learning_rate=3e-3, head_learning_rate=1e-2)
     fit(
         Objective(network, collate, later.__next__),
@@ -71,7 +71,7 @@ def checker(tiny_encoder, tmp_path_factory, request):
 
 def test_the_loss_of_a_batch_is_the_mean_of_its_parts(tiny_encoder):
     preprocessor = Backbone(pin(tiny_encoder), Window(2, 128), True).preprocessor()
-    network = CheckerNetwork(load_classifier(pin(tiny_encoder)), Additions(1.0, True, 1, True)).eval()
+    network = FactCCX(load_classifier(pin(tiny_encoder)), Additions(1.0, True, 1, True)).eval()
     batch = collate([encode_example(preprocessor, row) for row in claims()])
     parts = [network({name: batch[name][at : at + 1] for name in batch}) for at in range(len(batch["gain"]))]
     torch.testing.assert_close(torch.stack(parts).mean(), network(batch))
@@ -80,7 +80,7 @@ def test_the_loss_of_a_batch_is_the_mean_of_its_parts(tiny_encoder):
 def test_a_checker_trains_in_other_processes_as_a_gpus_does(tiny_encoder, tmp_path):
     preprocessor = Backbone(pin(tiny_encoder), Window(2, 128), True).preprocessor()
     examples = pa.Table.from_pylist([encode_example(preprocessor, row) for row in claims()], EXAMPLE)
-    network = CheckerNetwork(load_classifier(pin(tiny_encoder)), Additions(1.0, True, 1, True))
+    network = FactCCX(load_classifier(pin(tiny_encoder)), Additions(1.0, True, 1, True))
     schedule = steps.schedule(epochs=6, batch_size=12, learning_rate=1e-3, head_learning_rate=1e-2)
     objective, shards = (
         Objective(network, collate, float, network.heads()),
@@ -195,7 +195,7 @@ def test_a_stored_model_that_averaged_its_sentences_no_longer_does(tmp_path):
     ],
 )
 def test_the_evidence_against_a_number_is_the_line_with_its_rival(tiny_encoder, claim, evidence):
-    network = CheckerNetwork(load_classifier(pin(tiny_encoder)), Additions())
+    network = FactCCX(load_classifier(pin(tiny_encoder)), Additions())
     checker = Checker(network, Backbone(pin(tiny_encoder), Window(4, 128), True).preprocessor())
     source = "The stone lighthouse is in Kelby. It was completed in 1889. Its height is 40 metres."
     assert checker.check(source, claim, threshold=1).evidence == evidence
@@ -397,7 +397,7 @@ def test_an_example_whose_evidence_cannot_fit_is_dropped(tiny_encoder):
 
 def test_plain_factcc_gives_no_spans(tiny_encoder):
     verdict = Checker(
-        CheckerNetwork(load_classifier(pin(tiny_encoder)), Additions()),
+        FactCCX(load_classifier(pin(tiny_encoder)), Additions()),
         encoder_of(tiny_encoder),
         threshold=2.0,
     ).check("A.", "B.")
@@ -427,7 +427,7 @@ def test_debertas_short_attention_and_packed_batches_change_no_result(flag_layer
     labels = {"id2label": {0: "other", 1: "entailment"}, "pooler_hidden_size": 16, "initializer_range": 0.5}
     config = DebertaV2Config(vocab_size=50, position_buckets=8, **sizes, **relative, **labels)
     plain = DebertaV2ForSequenceClassification(config).eval()
-    network = CheckerNetwork(copy.deepcopy(plain), Additions(1.0, True, flag_layer, True)).eval()
+    network = FactCCX(copy.deepcopy(plain), Additions(1.0, True, flag_layer, True)).eval()
 
     def row(length):
         sides = [SOURCE] * (length - 3) + [CLAIM] * 3

@@ -16,7 +16,7 @@ import silversmith
 from silversmith import SilversmithError
 from silversmith.models.nn import inference
 from silversmith.models.nn.pretrained import half_type
-from silversmith.models.treebank.detectors.encoder_context import view_for
+from silversmith.models.treebank.detectors.encoder_context import pooling_for
 from silversmith.models.treebank.detectors.word_encoder import WordEncoder, save_encoder
 from silversmith.tasks.common.training.revisions import pin
 
@@ -97,7 +97,7 @@ def test_a_treebank_encoder_gives_nearly_the_same_states_in_half_precision(
     tiny_encoder, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("silversmith.models.treebank.detectors.word_encoder.has_int8", lambda device: False)
-    save_encoder(pin(tiny_encoder), view_for("tree"), tmp_path)
+    save_encoder(pin(tiny_encoder), pooling_for("tree"), tmp_path)
     encoder = WordEncoder.load(tmp_path, CPU)
     plain, halved = on_both(
         monkeypatch, encoder.network, lambda: encoder.states([text.split() for text in TEXTS])
@@ -133,7 +133,7 @@ def test_keyphrases_trains_from_an_encoder_saved_in_half_precision(
         plain, halved = on_both(
             monkeypatch,
             extractor.network,
-            lambda: [one.signals["similarity"] for one in extractor.analyse(TEXTS)],
+            lambda: [analysis.features["similarity"] for analysis in extractor.analyse(TEXTS)],
         )
         assert np.allclose(np.concatenate(plain), np.concatenate(halved), atol=0.02)
 
@@ -151,7 +151,9 @@ def test_retrieval_trains_from_an_encoder_saved_in_half_precision(
     )
     encoder = silversmith.load(f"half-{head}/{train(config).model.version}")
     network = encoder.network if head == "mlm" else encoder.transformer.network
-    plain, halved = on_both(monkeypatch, network, lambda: [one.weighted(1) for one in encoder.probes(TEXTS)])
+    plain, halved = on_both(
+        monkeypatch, network, lambda: [one.weighted(1) for one in encoder.encode_queries(TEXTS)]
+    )
     totals = [[np.abs(getattr(one, "weights", one)).sum() for one in vectors] for vectors in (plain, halved)]
     assert totals[1] == pytest.approx(totals[0], rel=0.02)
 

@@ -18,12 +18,12 @@ from silversmith.models.nn.sentence_encoder import SentenceEncoder
 from silversmith.models.retrieval.encoders import sentence_encoder as frozen
 from silversmith.models.retrieval.encoders.dense import CONCEPT_VECTORS, TRANSFORMER, Blend, DenseEncoder
 from silversmith.models.retrieval.encoders.sentence_encoder import has_modules, open_frozen, save_frozen
-from silversmith.models.retrieval.encoders.static import WordTable
+from silversmith.models.retrieval.encoders.static import StaticEmbeddings
 from silversmith.models.retrieval.encoders.vectors import Scoring
 from silversmith.models.retrieval.index.embeddings import Embeddings
 from silversmith.tasks.common.training.revisions import pin, pin_encoder
 from silversmith.tasks.keyphrases.train import ranker
-from silversmith.tasks.retrieval.evaluate.keyphrase_quality import judge_phrases
+from silversmith.tasks.retrieval.evaluate.keyphrase_quality import semantic_quality
 from silversmith.tasks.retrieval.train.static import BLEND
 
 TEXTS = ["the bridge", samples.article(1)[:200], "a", samples.article(2)[:90]]
@@ -90,14 +90,14 @@ def test_a_special_token_in_a_text_is_text(models):
 
 
 def test_a_blend_prompts_queries_and_concepts_as_queries_and_passages_as_documents(models, tmp_path):
-    WordTable(["bridg"], np.ones(1, "f4"), np.ones((1, 4), "f4")).save(tmp_path)
+    StaticEmbeddings(["bridg"], np.ones(1, "f4"), np.ones((1, 4), "f4")).save(tmp_path)
     save_frozen(pin(models["all"]), tmp_path / TRANSFORMER)
     np.save(tmp_path / CONCEPT_VECTORS, np.zeros((0, 16), "f4"))
     blend = Blend(BLEND.analyser, table_share=0, max_length=256, query_concepts=5)
     encoder = DenseEncoder(tmp_path, blend, [], Scoring(0.5, "normalised", 0.5, 1), "cpu")
     query, document = (reference(models["all"], TEXTS[:1], task)[0] for task in ("query", "document"))
-    assert encoder.probes(TEXTS[:1])[0].weighted(0)[4:] == pytest.approx(query, abs=1e-6)
-    assert encoder.concept_probe(TEXTS[0])[0].weighted(0)[4:] == pytest.approx(query, abs=1e-6)
+    assert encoder.encode_queries(TEXTS[:1])[0].weighted(0)[4:] == pytest.approx(query, abs=1e-6)
+    assert encoder.concept_query(TEXTS[0])[0].weighted(0)[4:] == pytest.approx(query, abs=1e-6)
     (passage,) = Embeddings.unpacked(encoder.passage_vectors(TEXTS[:1], "float32")).rows()
     assert passage[4:] == pytest.approx(document, abs=0.005)
 
@@ -105,7 +105,7 @@ def test_a_blend_prompts_queries_and_concepts_as_queries_and_passages_as_documen
 def test_the_judge_of_phrases_uses_the_models_own_vectors(models):
     found = [{"keyphrases": [{"text": "the bridge"}], "absent": []}]
     predicted, gold = reference(models["prompts"], ["the bridge", "a"], "query")
-    measured = judge_phrases(found, [["a"]], models["prompts"], "cpu")
+    measured = semantic_quality(found, [["a"]], models["prompts"], "cpu")
     assert measured["present"]["semantic_recall"] == pytest.approx(predicted @ gold, abs=1e-6)
 
 

@@ -6,14 +6,14 @@ import torch
 from silversmith.infra.english import english
 from silversmith.models.interruption import interruptible
 from silversmith.models.nn.inference import in_batches
-from silversmith.models.text.noun_phrases import BEYOND_TAGS, noun_phrases
+from silversmith.models.text.noun_phrases import NOT_FOR_TAGGING, noun_phrases
 
 
 @pytest.mark.parametrize(
     "work",
     [
         lambda: in_batches(torch.nn.Linear(1, 1), [2000] * 9, list),
-        lambda: noun_phrases(english(*BEYOND_TAGS), ["The wall was mended. " * 800]),
+        lambda: noun_phrases(english(*NOT_FOR_TAGGING), ["The wall was mended. " * 800]),
     ],
     ids=["network", "tagger"],
 )

@@ -25,7 +25,7 @@ import silversmith.tasks
 import steps
 from silversmith import SilversmithError
 from silversmith.infra.engine import Device, Shards, keys, run_jobs
-from silversmith.infra.engine.jobs import holding
+from silversmith.infra.engine.jobs import set_context
 from silversmith.infra.engine.runner import Runner
 from silversmith.infra.engine.steps import RUNNER, Step, job_keys
 from silversmith.pipelines import PIPELINES
@@ -145,7 +145,7 @@ class KeyRecorder:
 def keys_of(step, arguments):
     # `select` finds the unwanted rows in one round of jobs, and removes them in a second.
     recorder = KeyRecorder(rounds=2 if step.name == "select" else 1)
-    with pytest.MonkeyPatch.context() as patch, holding(RUNNER, recorder):
+    with pytest.MonkeyPatch.context() as patch, set_context(RUNNER, recorder):
         # A scan gives a small input no job, and so no key.
         for module in (module for module in MODULES if hasattr(module, "FEW_ROWS")):
             patch.setattr(module, "FEW_ROWS", 0)
@@ -175,7 +175,7 @@ def test_every_argument_of_every_step_is_in_its_key(name, data):
 def test_a_readers_key_holds_its_files_names_and_content_and_its_settings(name, tmp_path):
     (file := tmp_path / "a.tsv").write_text("one")
     request = Request(
-        encoding="utf-8", adapt=samples.article, own_format=samples.article, id_maker=samples.article
+        encoding="utf-8", adapt=samples.article, custom_parser=samples.article, id_maker=samples.article
     )
     if "common" in name:
         options, fewer = [request, 0], dataclasses.replace(request, fields=request.fields[:1])

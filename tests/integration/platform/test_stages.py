@@ -24,11 +24,11 @@ from silversmith.infra.engine.runner import Runner
 from silversmith.infra.engine.shards import write_shard
 from silversmith.tasks.common.dataset.selection import first_of_each, limit, select
 from silversmith.tasks.common.readers import checksums, ingest
-from silversmith.tasks.common.readers.checksums import content_key
+from silversmith.tasks.common.readers.checksums import checksum_of
 from silversmith.tasks.common.readers.ingest import read
 from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.common.writers.shards import publish
-from silversmith.tasks.treebank.config import Layout
+from silversmith.tasks.treebank.config import FileSettings
 from silversmith.tasks.treebank.data import treebanks
 
 pytestmark = pytest.mark.usefixtures("runner")
@@ -254,10 +254,10 @@ def test_a_file_that_changes_before_its_job_reads_it_is_refused(runner, tmp_path
     (file := tmp_path / "a.txt").write_text(trees.conllu([trees.sentence(0)]))
 
     def then_edited(given):
-        checksum = content_key(given)
+        checksum = checksum_of(given)
         file.write_text(trees.conllu([trees.sentence(1)]))
         return checksum
 
-    monkeypatch.setattr(checksums, "content_key", then_edited)
+    monkeypatch.setattr(checksums, "checksum_of", then_edited)
     with pytest.raises(SilversmithError, match="changed while it was being read"):
-        module.read([str(file)], *((Request(), 0) if module is ingest else ("tree", Layout())))
+        module.read([str(file)], *((Request(), 0) if module is ingest else ("tree", FileSettings())))

@@ -14,7 +14,7 @@ from silversmith.tasks.common.readers.ingest import read
 from silversmith.tasks.common.readers.ingest import read as read_stage
 from silversmith.tasks.common.readers.records import read_all
 from silversmith.tasks.common.readers.request import Request
-from silversmith.tasks.treebank.config import Layout
+from silversmith.tasks.treebank.config import FileSettings
 from silversmith.tasks.treebank.data import treebanks as treebank_reading
 
 
@@ -51,7 +51,7 @@ def test_small_treebanks_share_a_job_and_each_word_knows_its_file(runner, tmp_pa
     (folder := tmp_path / "many").mkdir()
     for number in range(40):
         (folder / f"{number:02}.conllu").write_text(trees.conllu([trees.sentence(number)]))
-    treebank = treebank_reading.read([str(folder)], "tree", Layout())
+    treebank = treebank_reading.read([str(folder)], "tree", FileSettings())
     lengths = Counter(row["file"] for row in treebank.words.rows())
     assert lengths == {f"{number:02}.conllu": len(trees.sentence(number)) for number in range(40)}
     assert (len(treebank.words.parts), treebank.warnings) == (1, [])

@@ -56,7 +56,7 @@ def test_a_tally_is_the_same_from_one_process_and_from_many(rows, runner):
 def test_a_worker_finds_a_repeated_id_in_a_large_corpus(rows, runner, monkeypatch):
     monkeypatch.setattr(corpus, "FEW_ROWS", 100)
     assert not corpus.has_repeats(rows)
-    assert corpus.has_repeats(Shards.joined([rows, Shards(rows.parts[:1])]))
+    assert corpus.has_repeats(Shards.concat([rows, Shards(rows.parts[:1])]))
     assert [stage.computed for stage in runner.stages] == [1, 1]
 
 

@@ -22,7 +22,7 @@ from silversmith.flows.retrieval import (
     train,
     vocab,
 )
-from silversmith.models.retrieval.casper.losses import Contrastive, LossWeights, MaskedLanguage
+from silversmith.models.retrieval.casper.losses import ContrastiveLoss, LossWeights, MaskedLanguageLoss
 from silversmith.models.retrieval.encoders.base import Weights
 
 pytestmark = pytest.mark.usefixtures("client")
@@ -282,8 +282,8 @@ def paper(client, papers, tiny_encoder, tmp_path_factory):
 
 def test_pretraining_leaves_out_the_papers_that_it_validates_on(paper):
     dropped = {stage["stage"]: stage["dropped"] for stage in paper.stages}
-    assert dropped["tokenise-papers"]["held back"] > 0
-    assert dropped["tokenise-triplets"]["held back"] >= dropped["tokenise-papers"]["held back"]
+    assert dropped["tokenise-papers"]["held out"] > 0
+    assert dropped["tokenise-triplets"]["held out"] >= dropped["tokenise-papers"]["held back"]
 
 
 @pytest.mark.parametrize("name", ["matcher", "casper"])
@@ -305,7 +305,7 @@ def test_a_model_batches_as_it_encodes_singly_and_overfits(matcher, paper, name)
     if name == "matcher":
         # A dimension that is never active has no gradient, and a random encoder knows no related words.
         encoder.network.head["bias"].data.zero_()
-    loss = Contrastive(encoder.network, LossWeights(1, 0, 0, 0))
+    loss = ContrastiveLoss(encoder.network, LossWeights(1, 0, 0, 0))
     optimizer = torch.optim.Adam(loss.parameters(), 3e-3)
     batch = loss.collate(rows)
     for _ in range(60):
@@ -320,7 +320,9 @@ def test_phrases_are_masked_far_more_often_than_tokens(paper):
     torch.manual_seed(0)
     ids = [2, *[20, encoder.tokens] * 100, 3]
     chosen = (
-        MaskedLanguage(encoder.network, encoder.tokenizer.base).collate([{"ids": ids}] * 50)["chosen"].float()
+        MaskedLanguageLoss(encoder.network, encoder.tokenizer.base)
+        .collate([{"ids": ids}] * 50)["chosen"]
+        .float()
     )
     assert [chosen[:, part].mean().item() for part in (0, slice(1, -1, 2), slice(2, -1, 2))] == pytest.approx(
         [0, 0.15, 0.85], abs=0.02
@@ -329,7 +331,7 @@ def test_phrases_are_masked_far_more_often_than_tokens(paper):
 
 def test_the_masked_loss_of_a_batch_is_the_mean_of_its_parts(paper):
     encoder = silversmith.load("casper")
-    loss = MaskedLanguage(encoder.network, encoder.tokenizer.base)
+    loss = MaskedLanguageLoss(encoder.network, encoder.tokenizer.base)
     batch = loss.collate([{"ids": [2, *[20, encoder.tokens] * count, 3]} for count in (1, 30, 8)])
     parts = [loss({name: batch[name][at : at + 1] for name in batch}) for at in range(3)]
     torch.testing.assert_close(torch.stack(parts).mean(), loss(batch))

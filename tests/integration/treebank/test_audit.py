@@ -17,7 +17,7 @@ from silversmith.flows.treebank import AuditConfig, audit
 from silversmith.infra.tracking import registry, runs
 from silversmith.models.treebank.auditor import Auditor
 from silversmith.models.treebank.findings import Finding
-from silversmith.tasks.treebank.config import Layout
+from silversmith.tasks.treebank.config import FileSettings
 from silversmith.tasks.treebank.data import treebanks
 from silversmith.tasks.treebank.evaluate import report
 from trees import HOSTILE
@@ -84,9 +84,9 @@ def test_every_door_refuses_an_input_that_is_mostly_broken(audited, cli, tmp_pat
 )
 def test_max_rejects_is_a_share_of_the_sentences(runner, tmp_path, column, text):
     (file := tmp_path / "a.txt").write_text(text)
-    assert len(treebanks.read([str(file)], column, Layout(), 0.3).broken) == 3
+    assert len(treebanks.read([str(file)], column, FileSettings(), 0.3).broken) == 3
     with pytest.raises(SilversmithError, match="3 of 10 sentences are broken"):
-        treebanks.read([str(file)], column, Layout(), 0.29)
+        treebanks.read([str(file)], column, FileSettings(), 0.29)
 
 
 def test_duplicate_sentences_share_a_fold(audited):

@@ -80,7 +80,7 @@ def _parse_text_file(file: File, request: Request) -> Parsed:
             yield from parsed
         elif html_pages.is_page(file, start) and not _is_xml(file, start, request.per_line):
             yield from _parse_page(whole_text(stream, file), file, request)
-        elif request.own_format and (parsed := request.own_format(stream, file)):
+        elif request.custom_parser and (parsed := request.custom_parser(stream, file)):
             yield from parsed
         elif _is_xml(file, start, request.per_line):
             raise SilversmithError(
@@ -88,7 +88,7 @@ def _parse_text_file(file: File, request: Request) -> Parsed:
                 "Export its records as CSV, JSON Lines, RIS or BibTeX, or convert it to text, "
                 "for instance with `pandoc -f jats -t plain` for a JATS article."
             )
-        elif request.bare_ids and not has_header and _are_ids_and_texts(lines[:-1] or lines):
+        elif request.headerless_tsv and not has_header and _are_ids_and_texts(lines[:-1] or lines):
             yield from csv_tsv.parse_table(stream, file, request.fields, ("id", "text"))
         elif file.suffix in TABLES or has_header:
             yield from csv_tsv.parse_table(stream, file, request.fields)

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from silversmith.errors import LOG, SilversmithError
-from silversmith.tasks.common.readers.columns import Field, has_columns, listed
+from silversmith.tasks.common.readers.columns import Field, has_columns, quoted_names
 from silversmith.tasks.common.readers.compression import MAX_RATIO, within_budget
 from silversmith.tasks.common.readers.formats import Parsed, csv_tsv, workbook_process
 from silversmith.tasks.common.readers.opening import MAX_UNPACKED_BYTES, File, budget_of, open_seekable
@@ -80,7 +80,7 @@ def parse_workbook(file: File, fields: Sequence[Field]) -> Iterator[tuple[File, 
     headers = {name: header for name, sheet in sheets.items() if (header := _header(sheet, fields))}
     chosen = [name for name, header in headers.items() if has_columns(fields, header.names)]
     if chosen and (others := [name for name in headers if name not in chosen]):
-        LOG.warning(f"Sheets of {file.shown} passed over, for lack of the columns: {listed(others)}.")
+        LOG.warning(f"Sheets of {file.shown} passed over, for lack of the columns: {quoted_names(others)}.")
     for name in chosen or [next(iter(headers), "")]:
         part = replace(file, url=f"{file.shown}/{name}", name=f"{file.name}/{name}") if chosen[1:] else file
         header = csv_tsv.checked_header(headers.get(name), part, fields)

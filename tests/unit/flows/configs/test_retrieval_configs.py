@@ -23,7 +23,7 @@ CASPER = {
     "processes": 2,
     "splits": 2,
 }
-DENSE = {"crops": 2, "table_learning_rate": 0.1, "table_width": 8, "grow": "retrieval"}
+DENSE = {"crops": 2, "table_learning_rate": 0.1, "table_width": 8}
 TRANSFORMER = {"encoder": "my-encoder", "max_length": 64}
 USED = {
     "blend": DENSE | TRANSFORMER,
@@ -44,8 +44,16 @@ def test_a_head_takes_its_own_settings_and_refuses_the_others(head):
                 TrainConfig(papers=["a"], head=head, **{name: value})
 
 
+@pytest.mark.parametrize(("name", "value"), [("head", "mlm"), ("table_width", 8)])
+def test_a_grown_model_is_dense_and_keeps_its_width(name, value):
+    with pytest.raises(ValueError, match=r"--grow.* is not used|is not used with --grow"):
+        TrainConfig(papers=["a"], grow="retrieval", **{name: value})
+
+
 def test_a_setting_does_not_choose_the_head():
-    with pytest.raises(ValueError, match=r"--head blend\. Leave it out, or give --head matcher or mlm"):
+    with pytest.raises(
+        ValueError, match=r"--head blend\. Leave it out, or give --head matcher or --head mlm"
+    ):
         TrainConfig(papers=["a"], learning_rate=3e-5)
 
 

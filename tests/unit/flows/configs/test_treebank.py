@@ -37,4 +37,4 @@ def test_the_settings_that_a_dry_run_prints_are_accepted(profile, method):
     [{"encoder": "other"}, {"reader_epochs": 2}, {"folds": 7}, {"heads": False}, {"ranking": "margin"}],
 )
 def test_a_setting_changes_no_other(given):
-    assert AuditConfig(**PLACES, **given).model_dump() == AuditConfig(**PLACES).model_dump() | given
+    assert dict(AuditConfig(**PLACES, **given)) == dict(AuditConfig(**PLACES)) | given

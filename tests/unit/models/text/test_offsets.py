@@ -2,10 +2,10 @@
 
 import re
 
-from silversmith.models.text.offsets import Traced
+from silversmith.models.text.offsets import TracedText
 
 
 def test_rules_run_in_order_and_may_replace_only_a_group():
     rules = [(re.compile("sea(?P<cut>-)wall"), " "), (re.compile(" wall"), lambda match: match[0].upper())]
-    edited = Traced.of("low-cost sea-wall").edited(rules)
+    edited = TracedText.of("low-cost sea-wall").edited(rules)
     assert (edited.text, edited.origin((9, 12))) == ("low-cost sea WALL", (9, 12))

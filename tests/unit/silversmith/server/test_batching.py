@@ -9,7 +9,7 @@ from fastapi import HTTPException
 
 from silversmith import SilversmithError
 from silversmith.models.interruption import interruption_point
-from silversmith.server.batching import Batcher, Loaded, Work
+from silversmith.server.batching import Batcher, LoadedModel, Work
 
 LARGE = [letter * 20_000 for letter in "abc"]
 
@@ -20,12 +20,12 @@ def run(coroutine):
 
 
 def test_a_large_request_takes_turns_and_is_answered_by_one_version():
-    batches, batcher = [], Batcher("turns", Loaded("test", "old", 1), max_queue=9)
+    batches, batcher = [], Batcher("turns", LoadedModel("test", "old", 1), max_queue=9)
 
     def answer(predictor, texts):
         batches.append("".join(text[0] for text in texts))
         if len(batches) == 1:
-            batcher.replace(Loaded("test", "new", 2))
+            batcher.replace(LoadedModel("test", "new", 2))
         return [f"{predictor} {text[0]}" for text in texts]
 
     async def ask():
@@ -53,7 +53,7 @@ class Endless:
 
 
 def test_work_for_a_client_that_has_left_stops_in_the_middle_of_an_item():
-    endless, batcher = Endless(), Batcher("left", Loaded("test", None, 1), max_queue=9)
+    endless, batcher = Endless(), Batcher("left", LoadedModel("test", None, 1), max_queue=9)
 
     async def leave_and_ask_again():
         asking = asyncio.create_task(batcher.ask(Work(endless), LARGE))
@@ -66,7 +66,7 @@ def test_work_for_a_client_that_has_left_stops_in_the_middle_of_an_item():
 
 def test_one_item_is_stopped_only_once_it_keeps_another_request_waiting(monkeypatch):
     monkeypatch.setattr("silversmith.server.batching._LONGEST_WAIT_SECONDS", 0.01)
-    endless, batcher = Endless(), Batcher("held", Loaded("test", None, 1), max_queue=9)
+    endless, batcher = Endless(), Batcher("held", LoadedModel("test", None, 1), max_queue=9)
 
     async def hold():
         holding = asyncio.create_task(batcher.ask(Work(endless), LARGE[:1]))
@@ -89,7 +89,7 @@ def test_waiting_requests_share_a_batch_a_bad_one_fails_alone_and_a_full_queue_r
         return [2 * item for item in items]
 
     async def ask(*items):
-        batcher = Batcher("test", Loaded("test", None, 7), max_queue=3)
+        batcher = Batcher("test", LoadedModel("test", None, 7), max_queue=3)
         return await asyncio.gather(
             *(batcher.ask(Work(double), [item]) for item in items), return_exceptions=True
         )

@@ -9,13 +9,15 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from fastapi import HTTPException
 
-from silversmith.server.batching import Loaded, Work
-from silversmith.server.model_store import ModelStore, Supply
+from silversmith.server.batching import LoadedModel, Work
+from silversmith.server.model_store import ModelSource, ModelStore
 
 
 def test_a_demos_model_is_the_default_only_if_it_was_named_and_there_is_no_other():
     def source(name, is_discovered):
-        return Supply(name, int, lambda: Loaded("keyphrases", None, 1, 0), is_discovered=is_discovered)
+        return ModelSource(
+            name, int, lambda: LoadedModel("keyphrases", None, 1, 0), is_discovered=is_discovered
+        )
 
     store = ModelStore(lambda: [source("demo-keyphrases", True)], 1)
     store.load_all()
@@ -33,7 +35,7 @@ def test_a_demos_model_is_the_default_only_if_it_was_named_and_there_is_no_other
 def test_the_threads_that_load_and_run_a_model_end_when_idle(monkeypatch):
     monkeypatch.setattr("silversmith.server.batching._IDLE_SECONDS", 0.05)
     store = ModelStore(
-        lambda: [Supply("a", int, lambda: Loaded("keyphrases", threading.current_thread(), 1))], 1
+        lambda: [ModelSource("a", int, lambda: LoadedModel("keyphrases", threading.current_thread(), 1))], 1
     )
     store.load_all()
     batcher = store.find("keyphrases", None)
@@ -57,7 +59,9 @@ def test_an_old_version_is_freed_though_a_batch_held_it_during_the_change(monkey
     monkeypatch.setattr("silversmith.server.model_store._POLL_SECONDS", 0.01)
     monkeypatch.setattr("silversmith.server.model_store._TIDY_SECONDS", 0.01)
     stamps, freed, stopped = [1], threading.Event(), threading.Event()
-    source = Supply("a", lambda: stamps[-1], lambda: Loaded("test", Predictor(), stamps[-1], stamps[-1]))
+    source = ModelSource(
+        "a", lambda: stamps[-1], lambda: LoadedModel("test", Predictor(), stamps[-1], stamps[-1])
+    )
     store = ModelStore(lambda: [source], 1)
     store.load_all()
     held = store.served[source.label].loaded.predictor
@@ -73,7 +77,7 @@ def test_an_old_version_is_freed_though_a_batch_held_it_during_the_change(monkey
 def test_memory_is_given_back_though_new_versions_never_stop_coming(monkeypatch):
     monkeypatch.setattr("silversmith.server.model_store._POLL_SECONDS", 0.01)
     monkeypatch.setattr("silversmith.server.model_store._TIDY_SECONDS", 0.5)
-    store = ModelStore(lambda: [Supply("a", time.monotonic, lambda: Loaded("test", None, 1))], 1)
+    store = ModelStore(lambda: [ModelSource("a", time.monotonic, lambda: LoadedModel("test", None, 1))], 1)
     store.load_all()
     stopped = threading.Event()
     monkeypatch.setattr("silversmith.server.model_store._trim_memory", stopped.set)
@@ -83,7 +87,7 @@ def test_memory_is_given_back_though_new_versions_never_stop_coming(monkeypatch)
 
 def test_a_newcomer_takes_no_clients_and_a_model_that_is_deleted_or_made_again_is_followed():
     def source(name, stamp):
-        return Supply(name, lambda: stamp, lambda: Loaded("keyphrases", stamp, 1, stamp))
+        return ModelSource(name, lambda: stamp, lambda: LoadedModel("keyphrases", stamp, 1, stamp))
 
     store = ModelStore(lambda: [source("news", "old")], 1)
     store.load_all()

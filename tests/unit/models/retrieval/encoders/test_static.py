@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from silversmith.models.retrieval.encoders.static import WordTable
+from silversmith.models.retrieval.encoders.static import StaticEmbeddings
 from silversmith.models.retrieval.encoders.static_loss import StaticRankingLoss, random_rows
 from silversmith.models.retrieval.index.embeddings import unit_rows
 
@@ -12,7 +12,7 @@ STEMS = [f"s{number}" for number in range(40)]
 
 
 def embeddings():
-    return WordTable(STEMS, np.linspace(1, 3, 40, dtype="f4"), random_rows(40, 32, 0))
+    return StaticEmbeddings(STEMS, np.linspace(1, 3, 40, dtype="f4"), random_rows(40, 32, 0))
 
 
 def example(key, query, positive, negative=None, negative_key=None):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from fastapi import HTTPException
 
-from silversmith.server.batching import Batcher, Loaded, Work
+from silversmith.server.batching import Batcher, LoadedModel, Work
 from silversmith.server.routes import replies
 
 
@@ -24,7 +24,7 @@ def test_a_reply_holds_numpys_scalars():
 
 
 def test_a_request_whose_client_has_gone_gives_up_its_place():
-    asked, batcher = [], Batcher("test", Loaded("test", None, 7), max_queue=1)
+    asked, batcher = [], Batcher("test", LoadedModel("test", None, 7), max_queue=1)
     work = Work(lambda predictor, items: asked.extend(items) or items)
 
     def request(patience):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from silversmith import SilversmithError
 from silversmith.tasks.common.readers.records import read_all
 from silversmith.tasks.common.readers.request import Request
-from silversmith.tasks.retrieval.data.schemas import documents_of
+from silversmith.tasks.retrieval.data.schemas import document_request
 
 TEXTS = {
     "cp1250": "Żółw z Gdańska",
@@ -108,4 +108,4 @@ def test_xml_is_read_in_the_encoding_that_it_declares(tmp_path, name):
     xml = """<?xml version="1.0" encoding="ISO-8859-2"?>\n<PubmedArticleSet><PubmedArticle><MedlineCitation>
     <PMID>7</PMID><ArticleTitle>Żółw</ArticleTitle></MedlineCitation></PubmedArticle></PubmedArticleSet>"""
     (tmp_path / name).write_bytes(xml.encode("iso-8859-2"))
-    assert [row["title"] for row in read_all([str(tmp_path)], documents_of(Request()))] == ["Żółw"]
+    assert [row["title"] for row in read_all([str(tmp_path)], document_request(Request()))] == ["Żółw"]

@@ -10,11 +10,11 @@ from silversmith.tasks.common.config import ReadsRows
 from silversmith.tasks.common.readers.columns import OTHERS
 from silversmith.tasks.common.readers.records import preview, read_all
 from silversmith.tasks.common.readers.request import request_for
-from silversmith.tasks.retrieval.data.schemas import documents_of
+from silversmith.tasks.retrieval.data.schemas import document_request
 from silversmith.tasks.retrieval.evaluate.beir import QUERIES
 
 TEXTS = request_for(ReadsRows())
-PAPERS = documents_of(TEXTS, None, False, OTHERS)
+PAPERS = document_request(TEXTS, None, False, OTHERS)
 SENTENCE = "The gulls of town {} nest on flat roofs and feed at the market."
 
 

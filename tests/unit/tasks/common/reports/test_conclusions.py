@@ -4,8 +4,8 @@ import pytest
 
 from silversmith.models.training.objective import History
 from silversmith.tasks.common.reports.conclusions import (
+    BaselineComparison,
     Conclusion,
-    Standing,
     shell_command,
     training_warnings,
 )
@@ -14,16 +14,23 @@ from silversmith.tasks.common.reports.report import Report
 
 def test_the_verdict_puts_the_bad_news_first_and_a_lead_on_few_examples_is_in_doubt():
     others = {"a": 0.5, "b": 0.699, "c": 0.8, "d": 0.6}
-    many, few = (Conclusion([Standing("F1", count, "texts", 0.7, others)]) for count in (1000, 12))
+    many, few = (Conclusion([BaselineComparison("F1", count, "texts", 0.7, others)]) for count in (1000, 12))
     assert many.headline == "By F1, the model is worse than c; about level with b; better than a and d."
     assert few.headline == (
         "By F1, the model is perhaps worse than c; about level with b; perhaps better than d; better than a."
     )
     assert many.facts[0].startswith("On 1,000 texts, F1 is 70.0% for the model, against 50.0% for a, 69.9%")
-    assert Standing("F1", 1, "texts", 1.0, others).figures().startswith("On texts, only one in all, F1")
+    assert (
+        BaselineComparison("F1", 1, "texts", 1.0, others)
+        .figures()
+        .startswith("On texts, only one in all, F1")
+    )
     assert (many.all_warnings, few.all_warnings) == ([], ["Too few texts to measure well: 12."])
-    assert "perhaps better" in Standing("F1", 3, "texts", 1.0, {"a": 0.9}).verdict()
-    assert (many.tone, Conclusion([Standing("F1", 99, "", 0.7, {"a": 0.5})]).tone) == ("bad", "good")
+    assert "perhaps better" in BaselineComparison("F1", 3, "texts", 1.0, {"a": 0.9}).verdict()
+    assert (many.tone, Conclusion([BaselineComparison("F1", 99, "", 0.7, {"a": 0.5})]).tone) == (
+        "bad",
+        "good",
+    )
 
 
 @pytest.mark.parametrize(

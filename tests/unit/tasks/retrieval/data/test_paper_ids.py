@@ -7,7 +7,7 @@ from silversmith.tasks.common.readers.columns import OTHERS
 from silversmith.tasks.common.readers.records import read_all
 from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.retrieval.data.paper_ids import PaperText, are_different_papers
-from silversmith.tasks.retrieval.data.schemas import documents_of
+from silversmith.tasks.retrieval.data.schemas import document_request
 
 GULLS = {"title": "Gulls in town", "abstract": "Gulls nest on flat roofs, and feed at the market."}
 FROST = {"title": "Frost in orchards", "abstract": "Late budding spared the walnut trees."}
@@ -19,7 +19,7 @@ def written(folder, name, *rows):
 
 
 def ids_in(file):
-    return [row["id"] for row in read_all([str(file)], documents_of(Request(), None, False, OTHERS))]
+    return [row["id"] for row in read_all([str(file)], document_request(Request(), None, False, OTHERS))]
 
 
 def test_a_paper_with_no_id_is_known_by_its_doi_or_its_content(tmp_path):

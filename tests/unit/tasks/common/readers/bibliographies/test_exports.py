@@ -15,9 +15,9 @@ from silversmith.tasks.common.config import ReadsRows
 from silversmith.tasks.common.readers.columns import OTHERS
 from silversmith.tasks.common.readers.records import read_all
 from silversmith.tasks.common.readers.request import Request, request_for
-from silversmith.tasks.retrieval.data.schemas import documents_of
+from silversmith.tasks.retrieval.data.schemas import document_request
 
-PAPERS = documents_of(Request(), None, False, OTHERS)
+PAPERS = document_request(Request(), None, False, OTHERS)
 ABSTRACT = "Gulls nest on 40% of the roofs & chimneys. A café lost $5 and $10."
 EXPORTS = {
     "a.ris": f"""Provider: An Invented Press

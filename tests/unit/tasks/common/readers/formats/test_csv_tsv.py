@@ -13,7 +13,7 @@ from silversmith.tasks.common.readers.columns import ID, OTHERS, TEXT
 from silversmith.tasks.common.readers.opening import File
 from silversmith.tasks.common.readers.records import read_all, read_records
 from silversmith.tasks.common.readers.request import Request, request_for
-from silversmith.tasks.retrieval.data.schemas import documents_of
+from silversmith.tasks.retrieval.data.schemas import document_request
 
 REQUEST = request_for(ReadsRows())
 ROWS = [{"id": "a", "text": 'The café said "no"; it’s shut,\nfor now.'}, {"id": "b", "text": "NA"}]
@@ -30,7 +30,7 @@ def read(folder, name, content, request=REQUEST):
     return read_all([str(folder / name)], request)
 
 
-PAPERS = documents_of(Request(), None, False, OTHERS)
+PAPERS = document_request(Request(), None, False, OTHERS)
 
 
 def records_of(folder, name, content, request=PAPERS):

@@ -10,9 +10,9 @@ from silversmith import SilversmithError
 from silversmith.tasks.common.readers.columns import OTHERS, PLACE
 from silversmith.tasks.common.readers.records import read_all
 from silversmith.tasks.common.readers.request import Request
-from silversmith.tasks.retrieval.data.schemas import documents_of
+from silversmith.tasks.retrieval.data.schemas import document_request
 
-PAPERS = documents_of(Request(), None, False, OTHERS)
+PAPERS = document_request(Request(), None, False, OTHERS)
 
 
 def read(folder, name, content, request=PAPERS):
