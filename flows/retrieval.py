@@ -29,7 +29,7 @@ from silversmith.tasks.common.registry.lookup import share_model, trained_model
 from silversmith.tasks.common.registry.registration import register
 from silversmith.tasks.common.registry.shared_model import SharedModel
 from silversmith.tasks.common.reports.report import Report
-from silversmith.tasks.common.training.revisions import pin_encoder
+from silversmith.tasks.common.training.hub_revisions import pin_encoder
 from silversmith.tasks.common.training.trainer import Trained
 from silversmith.tasks.common.writers.shards import publish
 from silversmith.tasks.retrieval.config import PaperFilters
@@ -37,7 +37,7 @@ from silversmith.tasks.retrieval.data import papers, sampling
 from silversmith.tasks.retrieval.data.report import sample_report, triplet_report, vocabulary_report
 from silversmith.tasks.retrieval.evaluate import beir
 from silversmith.tasks.retrieval.evaluate.report import training_report
-from silversmith.tasks.retrieval.frieren import mining, query_logs
+from silversmith.tasks.retrieval.frieren import joins, query_logs
 from silversmith.tasks.retrieval.train import casper, comparison, inputs, static, static_examples, validation
 from silversmith.tasks.retrieval.vocabulary import concepts
 
@@ -147,9 +147,9 @@ def mine(config: MineConfig) -> Outcome:
     """
     searches = query_logs.read_searches(config.queries, config.max_rejects, config.encoding)
     sampled = sampled_papers(config.papers, config, searches)
-    triplets = mining.mine_triplets(sampled, searches, config, config.per_source)
+    triplets = joins.mine_triplets(sampled, searches, config, config.per_source)
     publish(triplets, config.out)
-    report = triplet_report(mining.summarise(triplets), config.sources)
+    report = triplet_report(joins.summarise(triplets), config.sources)
     training = ("retrieval", "train", *config.papers, "--triplets", config.out)
     return finish(with_next_command(report, "To train on them", *training))
 
@@ -211,8 +211,8 @@ def training_triplets(
     """Read the given triplets, or mine them with FRIEREN. Return them, and a report if they were mined."""
     if given.triplets:
         return inputs.read_triplets(given.triplets, config.max_rejects), []
-    triplets = mining.mine_triplets(sampled, searches, config, config.per_source)
-    return triplets, [triplet_report(mining.summarise(triplets), config.sources)]
+    triplets = joins.mine_triplets(sampled, searches, config, config.per_source)
+    return triplets, [triplet_report(joins.summarise(triplets), config.sources)]
 
 
 def train_casper(

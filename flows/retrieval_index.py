@@ -12,7 +12,7 @@ from silversmith.infra.terminal import say
 from silversmith.tasks.common.readers.request import request_for
 from silversmith.tasks.common.registry.lookup import trained_model
 from silversmith.tasks.common.registry.shared_model import SharedModel
-from silversmith.tasks.common.training.revisions import pin_encoder
+from silversmith.tasks.common.training.hub_revisions import pin_encoder
 from silversmith.tasks.retrieval.config import CROPS, MINILM, STATIC_WIDTH, ConceptChoice, adaptation_schedule
 from silversmith.tasks.retrieval.evaluate import beir, evaluation
 from silversmith.tasks.retrieval.evaluate.report import evaluation_report

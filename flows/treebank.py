@@ -12,7 +12,7 @@ from silversmith.models.treebank.detectors.encoder_context import pooling_for
 from silversmith.tasks.common.registry import run_outputs
 from silversmith.tasks.common.registry.lookup import resolve_model, share_model
 from silversmith.tasks.common.registry.registration import register
-from silversmith.tasks.common.training.revisions import pin_encoder
+from silversmith.tasks.common.training.hub_revisions import pin_encoder
 from silversmith.tasks.treebank.audit import options, output, ranking
 from silversmith.tasks.treebank.config import NO_ENCODER
 from silversmith.tasks.treebank.data import treebanks

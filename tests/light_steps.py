@@ -8,7 +8,7 @@ from distributed import get_worker
 
 from silversmith.errors import LOG
 from silversmith.infra.engine import Device, run_jobs, step
-from silversmith.loaded import keep_loaded
+from silversmith.network_cache import keep_loaded
 
 
 def count_fake_gpus(dask_worker):

@@ -24,7 +24,7 @@ from silversmith.infra.engine import steps
 from silversmith.infra.engine.shards import Shards, write_shard
 from silversmith.tasks.common.dataset.selection import select
 from silversmith.tasks.retrieval.config import ConceptChoice
-from silversmith.tasks.retrieval.frieren import mining
+from silversmith.tasks.retrieval.frieren import joins
 from silversmith.tasks.retrieval.vocabulary import concepts
 
 S2ORC = 81_100_000
@@ -57,7 +57,7 @@ def cap(papers, folder):
     """Prepare `--per-source`, in which one worker ranks a source's triplets, here one for each paper."""
     draws = np.random.default_rng(0).random(papers)
     triplets = stored(pa.table({"source": pa.repeat("title", papers), "draw": draws}), 5000, folder)
-    return partial(select, triplets, ("source", "draw"), mining._lowest_draws, "over", (1_500_000,))
+    return partial(select, triplets, ("source", "draw"), joins._lowest_draws, "over", (1_500_000,))
 
 
 def shuffle(total, rows, folder):

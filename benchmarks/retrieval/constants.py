@@ -28,7 +28,7 @@ from silversmith.models.retrieval.text import analyser
 from silversmith.models.retrieval.text.passages import with_title
 from silversmith.tasks.common.readers.records import read_all
 from silversmith.tasks.common.readers.request import Request
-from silversmith.tasks.common.training.revisions import pin
+from silversmith.tasks.common.training.hub_revisions import pin
 from silversmith.tasks.keyphrases.data.documents import read_gold
 from silversmith.tasks.keyphrases.evaluate.metrics import phrase_f1
 from silversmith.tasks.retrieval.config import MINILM

@@ -35,7 +35,7 @@ from silversmith.infra.urls import absolute, is_remote, name_of, redact
 from silversmith.tasks.common.config import FlowConfig
 from silversmith.tasks.common.readers.discovery import holds_data
 from silversmith.tasks.common.settings import Reads
-from silversmith.tasks.common.writers.guard import check_outputs
+from silversmith.tasks.common.writers.overwrite_guard import check_outputs
 
 Config = TypeVar("Config", bound=FlowConfig)
 

@@ -30,7 +30,7 @@ from silversmith.infra.engine.shuffle import Shuffle, disk_fault
 from silversmith.infra.engine.steps import RUNNER, Jobs, Step, job_keys
 from silversmith.infra.engine.workers import WorkerWatch, cluster_device, local_device
 from silversmith.infra.settings import WORKER_WAIT
-from silversmith.loaded import release_networks
+from silversmith.network_cache import release_networks
 
 RETRY_SECONDS = [2.0, 10.0]
 

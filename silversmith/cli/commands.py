@@ -84,7 +84,7 @@ def command(app: App, **groups: str) -> Callable[[Callable[..., Result]], None]:
             if dry_run:
                 return print_json(settings.model_dump(mode="json"))
             if settings.places(Writes):
-                from silversmith.tasks.common.writers.guard import check_outputs
+                from silversmith.tasks.common.writers.overwrite_guard import check_outputs
 
                 check_outputs(settings, also_read=[str(config)] if config else [])
             streams = "as_json" in get_type_hints(function)

@@ -16,7 +16,7 @@ from silversmith.tasks.common.readers.records import preview, stream_all
 from silversmith.tasks.common.readers.request import allowing_blank_texts, request_for
 from silversmith.tasks.common.registry.lookup import load_model, resolve_model
 from silversmith.tasks.common.registry.names import shown_name
-from silversmith.tasks.common.reports.phrases import BEST
+from silversmith.tasks.common.reports.highlighting import BEST
 from silversmith.tasks.common.reports.report import Table
 from silversmith.tasks.common.writers.rows import write_rows
 from silversmith.tasks.keyphrases.config import GoldExtraction, LocalExtraction, Tabulation

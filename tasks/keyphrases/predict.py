@@ -10,7 +10,7 @@ from silversmith.tasks.common.readers.columns import kept_fields, with_kept
 from silversmith.tasks.common.readers.request import Request, allowing_blank_texts, request_for
 from silversmith.tasks.common.registry.names import shown_name
 from silversmith.tasks.common.reports.conclusions import Conclusion
-from silversmith.tasks.common.reports.phrases import phrase_example
+from silversmith.tasks.common.reports.highlighting import phrase_example
 from silversmith.tasks.common.reports.report import Example, Report
 from silversmith.tasks.keyphrases.config import Extraction
 from silversmith.tasks.keyphrases.data.documents import documents_of

@@ -22,7 +22,7 @@ from silversmith.tasks.common.readers.request import allowing_blank_texts, reque
 from silversmith.tasks.common.registry.lookup import load_model, resolve_model
 from silversmith.tasks.common.registry.names import shown_name
 from silversmith.tasks.common.reports.conclusions import Conclusion
-from silversmith.tasks.common.reports.phrases import phrase_example
+from silversmith.tasks.common.reports.highlighting import phrase_example
 from silversmith.tasks.common.reports.report import Report
 from silversmith.tasks.retrieval.config import Exporting, KeyphraseExtraction
 from silversmith.tasks.retrieval.data.schemas import TITLE, corpora, paper_request, writing_command

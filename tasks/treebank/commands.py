@@ -6,7 +6,7 @@ from typing import Any
 from silversmith.infra.urls import absolute, redact
 from silversmith.models.treebank.columns import TREE
 from silversmith.tasks.common.reports.report import Table
-from silversmith.tasks.common.writers.guard import check_outputs
+from silversmith.tasks.common.writers.overwrite_guard import check_outputs
 from silversmith.tasks.treebank.config import ApplyConfig, EvaluateConfig
 from silversmith.tasks.treebank.data.treebanks import find_treebanks
 from silversmith.tasks.treebank.review.apply import apply_decisions

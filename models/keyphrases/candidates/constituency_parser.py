@@ -11,9 +11,9 @@ import torch
 from transformers import PreTrainedTokenizerBase
 
 from silversmith.errors import SilversmithError
-from silversmith.loaded import keep_loaded
 from silversmith.models.nn.pretrained import quiet_transformers
 from silversmith.models.text.sentences import split_sentences
+from silversmith.network_cache import keep_loaded
 
 _MAX_SUBWORDS = 500
 _BATCH_SENTENCES = 64

@@ -24,7 +24,7 @@ from silversmith.models.text.markup import plain
 
 if TYPE_CHECKING:
     from silversmith.models.nn.sentence_encoder import SentenceEncoder, Task
-    from silversmith.models.retrieval.encoders.sentence_encoder import MeanEncoder
+    from silversmith.models.retrieval.encoders.frozen_encoder import MeanEncoder
 
 TRANSFORMER, CONCEPT_VECTORS = "transformer", "concepts.npy"
 
@@ -62,7 +62,7 @@ class DenseEncoder(Encoder):
     @cached_property
     def transformer(self) -> "MeanEncoder | SentenceEncoder":
         """The frozen sentence encoder. It loads on first use, because importing torch is slow."""
-        from silversmith.models.retrieval.encoders.sentence_encoder import open_frozen
+        from silversmith.models.retrieval.encoders.frozen_encoder import open_frozen
 
         return open_frozen(self.folder / TRANSFORMER, self.blend.max_length, self._device)
 

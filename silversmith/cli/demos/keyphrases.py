@@ -6,7 +6,7 @@ from typing import Any
 import silversmith
 from silversmith.cli.demos import NEWS, SOURCE, quick_settings
 from silversmith.flows import keyphrases
-from silversmith.tasks.common.reports.phrases import phrase_example
+from silversmith.tasks.common.reports.highlighting import phrase_example
 
 
 def demo() -> list[Any]:

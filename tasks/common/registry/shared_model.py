@@ -7,8 +7,8 @@ from typing import Any
 
 from silversmith.infra import storage
 from silversmith.infra.engine import Device, Folder
-from silversmith.loaded import keep_loaded
 from silversmith.models.bundle import CARD
+from silversmith.network_cache import keep_loaded
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from transformers import AutoConfig
 
 from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Device, Row, drop, step
-from silversmith.loaded import keep_loaded
 from silversmith.models.factcheck.checker import Checker
 from silversmith.models.factcheck.inputs import Pair
 from silversmith.models.factcheck.network.classifier import entailment_index, load_classifier
@@ -14,7 +13,8 @@ from silversmith.models.factcheck.network.encoding import Window
 from silversmith.models.factcheck.network.factccx import Additions, FactCCX
 from silversmith.models.factcheck.preprocessor import ResponsePreprocessor
 from silversmith.models.nn.pretrained import Pretrained
-from silversmith.tasks.common.training.revisions import pin_encoder
+from silversmith.network_cache import keep_loaded
+from silversmith.tasks.common.training.hub_revisions import pin_encoder
 from silversmith.tasks.factcheck.data.consensus import SUPPORTED
 
 _WINDOW = Window(evidence_sentences=4, max_length=256)

@@ -11,7 +11,7 @@ from silversmith.infra.engine import Row
 from silversmith.infra.engine.hashing import fingerprint
 from silversmith.models.factcheck.inputs import Pair
 from silversmith.tasks.common.dataset.holdout import Split
-from silversmith.tasks.common.registry.labels import load_labels, store_labels
+from silversmith.tasks.common.registry.stored_labels import load_labels, store_labels
 from silversmith.tasks.factcheck.data.pairs import Labelled
 from silversmith.tasks.factcheck.data.sentences import article_key
 

@@ -18,7 +18,7 @@ from silversmith.models.nn.pretrained import Pretrained
 from silversmith.models.text.spans import Span
 from silversmith.tasks.common.dataset.scan import tally
 from silversmith.tasks.common.dataset.selection import select
-from silversmith.tasks.common.training.revisions import pin_encoder
+from silversmith.tasks.common.training.hub_revisions import pin_encoder
 from silversmith.tasks.factcheck.config import BackboneSettings, CheckerTraining
 from silversmith.tasks.factcheck.transforms.registry import TRANSFORMATIONS
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from silversmith.infra.engine import Device, Row, drop, step
 from silversmith.infra.engine.hashing import seeded_random
-from silversmith.loaded import keep_loaded
 from silversmith.models.factcheck.factcc.evidence import words
 from silversmith.models.factcheck.factcc.translator import Translator
 from silversmith.models.nn.pretrained import Pretrained, pick_device
-from silversmith.tasks.common.training.revisions import pin
+from silversmith.network_cache import keep_loaded
+from silversmith.tasks.common.training.hub_revisions import pin
 from silversmith.tasks.factcheck.data.sentences import SAMPLED
 
 

@@ -264,6 +264,6 @@ def pronoun_swap(context: Context, rng: Random) -> Edited | None:
 )
 def negation(context: Context, rng: Random) -> Edited | None:
     """Add or remove the negation of an auxiliary verb."""
-    from silversmith.tasks.factcheck.transforms import swaps
+    from silversmith.tasks.factcheck.transforms.negation import negate
 
-    return swaps.negate(context.claim, rng)
+    return negate(context.claim, rng)

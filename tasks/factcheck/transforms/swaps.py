@@ -1,4 +1,4 @@
-"""FactCC's transformations: entity, number, date and pronoun swaps, and negation.
+"""FactCC's entity, number, date and pronoun swaps.
 
 Each changes one span of a true claim, and returns the false claim with that span, or None if it cannot apply.
 """
@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from spacy.tokens import Span as Mention
 from spacy.tokens import Token
 
-from silversmith.models.factcheck.evidence.terms import NEGATION
 from silversmith.tasks.factcheck.transforms.detokenizer import Edited, TokenizedClaim
 from silversmith.tasks.factcheck.transforms.mentions import kind_of, may_be_same, mentions
 
@@ -19,11 +18,7 @@ _PRONOUNS = {
     "possessive": ("my", "your", "our", "his", "her", "their"),
     "reflexive": ("myself", "yourself", "ourselves", "himself", "herself", "themselves"),
 }
-_STEMS = {"ca": "can", "wo": "will", "sha": "shall"}
-_CONTRACTIONS = {"can": "can't", "will": "won't"} | {
-    word: f"{word}n't" for word in "is are was were has have had do does did could should would".split()
-}
-_FINITE = ("MD", "VBD", "VBP", "VBZ")
+FINITE_TAGS = ("MD", "VBD", "VBP", "VBZ")
 
 
 def swap_mention(
@@ -82,7 +77,7 @@ def _other_pronouns(token: Token) -> list[str]:
     # Third-person pronouns are swapped only with each other, since a summary may rightly turn "I" into "she".
     person = forms[:3] if lowered.index(token.lower_) < 3 else forms[3:]
     options = [form for form in person if form.lower() != token.lower_]
-    verb = next((t for t in token.doc[token.i :] if t.tag_ in _FINITE), None)
+    verb = next((t for t in token.doc[token.i :] if t.tag_ in FINITE_TAGS), None)
     if (
         kind == "subject"
         and verb is not None
@@ -108,28 +103,3 @@ def swap_pronoun(claim: TokenizedClaim, rng: random.Random) -> Edited | None:
     if old != "I" and old[0].isupper():
         new = new.capitalize()
     return claim.replace(span, new)
-
-
-def negate(claim: TokenizedClaim, rng: random.Random) -> Edited | None:
-    """Remove the negation of an auxiliary verb if the claim has one, or else negate an auxiliary."""
-    removals, additions = [], []
-    for at, (token, span) in enumerate(zip(claim.tokens, claim.spans, strict=True)):
-        if token.pos_ != "AUX" and token.lower_ not in ("do", "does", "did", "has", "have", "had"):
-            continue
-        if at and claim.tokens[at - 1].lower_ in ("a", "the"):
-            continue  # The tagger can take the noun in "the will" for an auxiliary.
-        following = [after.lower_.replace("’", "'") for after in claim.tokens[at + 1 : at + 3]]
-        word = claim.text[span[0] : span[1]]
-        if following[:1] in (["not"], ["n't"]):
-            if token.lower_ != "ai" and following[1:] not in (["only"], ["just"]):
-                full = word + _STEMS.get(token.lower_, token.lower_)[len(word) :]
-                full = word[0] + "ill" if token.lower_ == "wo" else full
-                removals.append(((span[0], claim.spans[at + 1][1]), full))
-        elif token.pos_ == "AUX" and token.tag_ in _FINITE and not NEGATION.search(" ".join(following)):
-            forms = [f"{word}not" if token.lower_ == "can" else f"{word} not"]
-            if token.lower_ in _CONTRACTIONS:
-                forms.append(word[0] + _CONTRACTIONS[token.lower_][1:])
-            additions.append((span, rng.choice(forms)))
-    if not removals and NEGATION.search(claim.text):
-        return None  # A second negation could cancel the first.
-    return claim.replace(*rng.choice(removals or additions)) if removals or additions else None

@@ -13,7 +13,6 @@ from transformers import AutoModel
 from silversmith.infra.engine import SPAN, Device, Folder, Row, Shards, drop, keep_folder, new_folder, step
 from silversmith.infra.english import english
 from silversmith.infra.storage.digests import folder_digest
-from silversmith.loaded import keep_loaded
 from silversmith.models.keyphrases.candidates.constituency_parser import load_parser
 from silversmith.models.keyphrases.candidates.finder import NOT_ENGLISH, CandidateFinder
 from silversmith.models.keyphrases.inspect.blocks import BlockSplitter
@@ -23,10 +22,11 @@ from silversmith.models.nn.pretrained import POOLER, Pretrained, pick_device
 from silversmith.models.text.idf import Idf
 from silversmith.models.text.noun_phrases import word_keys
 from silversmith.models.text.spans import Span
+from silversmith.network_cache import keep_loaded
 from silversmith.tasks.common.dataset.holdout import sample, text_key
 from silversmith.tasks.common.dataset.scan import FEW_ROWS, thin
 from silversmith.tasks.common.dataset.selection import first_of_each, select
-from silversmith.tasks.common.training.revisions import pin_encoder
+from silversmith.tasks.common.training.hub_revisions import pin_encoder
 
 _IDF_WORDS = 500_000
 _TOKEN_IDF_DOCUMENTS = 10_000

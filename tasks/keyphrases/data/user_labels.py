@@ -9,7 +9,7 @@ from silversmith.errors import SilversmithError
 from silversmith.infra.urls import redact
 from silversmith.tasks.common.dataset.holdout import text_key
 from silversmith.tasks.common.readers.request import Request, allowing_blank_texts
-from silversmith.tasks.common.registry.labels import load_labels, store_labels
+from silversmith.tasks.common.registry.stored_labels import load_labels, store_labels
 from silversmith.tasks.keyphrases.config import GoldInputs
 from silversmith.tasks.keyphrases.data.documents import Gold, gold_spans, read_gold
 

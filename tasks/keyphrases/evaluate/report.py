@@ -12,7 +12,7 @@ from silversmith.tasks.common.reports.conclusions import (
     short_training_warning,
     training_warnings,
 )
-from silversmith.tasks.common.reports.phrases import BEST, phrase_example
+from silversmith.tasks.common.reports.highlighting import BEST, phrase_example
 from silversmith.tasks.common.reports.report import (
     Report,
     Table,

@@ -14,7 +14,7 @@ from silversmith.tasks.common.reports.report import (
     percent,
     shortened,
 )
-from silversmith.tasks.retrieval.frieren.mining import SourceSummary
+from silversmith.tasks.retrieval.frieren.joins import SourceSummary
 from silversmith.tasks.retrieval.frieren.triplets import ROLES
 from silversmith.tasks.retrieval.vocabulary.concepts import Concepts
 

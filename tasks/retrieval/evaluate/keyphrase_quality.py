@@ -7,7 +7,7 @@ import numpy as np
 from silversmith.infra.engine import Row
 from silversmith.models.nn.sentence_encoder import SentenceEncoder
 from silversmith.tasks.common.reports.report import Table
-from silversmith.tasks.common.training.revisions import pin
+from silversmith.tasks.common.training.hub_revisions import pin
 
 _PHRASE_TOKENS = 64
 

@@ -1,6 +1,6 @@
 """FRIEREN's five sources of triplets, and the choice of each triplet's positive and negative.
 
-A triplet is planned here with the ids of its papers. `mining.py` then fills in their texts.
+A triplet is planned here with the ids of its papers. `joins.py` then fills in their texts.
 """
 
 import random

@@ -13,7 +13,7 @@ from silversmith.tasks.common.readers.ingest import read
 from silversmith.tasks.common.readers.records import read_all
 from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.retrieval.data.schemas import writing_command
-from silversmith.tasks.retrieval.frieren.mining import TRIPLET
+from silversmith.tasks.retrieval.frieren.joins import TRIPLET
 from silversmith.tasks.retrieval.frieren.triplets import ROLES
 from silversmith.tasks.retrieval.vocabulary.concepts import Concepts
 

@@ -151,7 +151,7 @@ def build_dense_encoder(
     scoring = Scoring(DENSE_BETA, "normalised", BLEND_MIX if transformer else STATIC_MIX, CONCEPT_GAIN)
     weights = fingerprint(parts.embeddings, transformer, blend)
     if transformer:
-        from silversmith.models.retrieval.encoders.sentence_encoder import has_modules, save_frozen
+        from silversmith.models.retrieval.encoders.frozen_encoder import has_modules, save_frozen
 
         save_frozen(transformer, folder / TRANSFORMER)
         # An index reuses its stored vectors if `weights` is unchanged. The same transformer gives other

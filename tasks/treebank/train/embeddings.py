@@ -20,12 +20,12 @@ from silversmith.infra.engine import (
     step,
     write_shards,
 )
-from silversmith.loaded import keep_loaded
 from silversmith.models.nn.pretrained import Pretrained, pick_device
 from silversmith.models.treebank.columns import TREE, is_feature
 from silversmith.models.treebank.detectors.encoder_context import Pooling, distinct_passages
 from silversmith.models.treebank.features.lexicon import Lexicon, by_frequency, save_labels
 from silversmith.models.treebank.formats.conllu_labels import features_of
+from silversmith.network_cache import keep_loaded
 from silversmith.tasks.treebank.data.sampling import sample
 
 _LEXICON_WORDS = 500_000

@@ -6,7 +6,7 @@ from silversmith.infra.engine import Device
 from silversmith.infra.engine.jobs import COUNTS, Counts, set_context
 from silversmith.models.factcheck.factcc.translator import Translator
 from silversmith.models.nn.pretrained import pick_device
-from silversmith.tasks.common.training.revisions import pin
+from silversmith.tasks.common.training.hub_revisions import pin
 from silversmith.tasks.factcheck.config import ArticleRecipe
 from silversmith.tasks.factcheck.data.article_claims import transform
 from silversmith.tasks.factcheck.data.sentences import sample

@@ -30,7 +30,7 @@ from silversmith.models.nn.batching import by_width
 from silversmith.models.nn.quantization import has_int8
 from silversmith.models.training.launch import fit
 from silversmith.models.training.objective import Objective
-from silversmith.tasks.common.training.revisions import pin
+from silversmith.tasks.common.training.hub_revisions import pin
 from silversmith.tasks.factcheck.train.examples import EXAMPLE, Backbone, encode_example
 
 FILLER = "The market was closed for the winter. " * 300

@@ -10,6 +10,7 @@ from silversmith.infra.english import english
 from silversmith.tasks.factcheck.transforms import swaps, syntax
 from silversmith.tasks.factcheck.transforms.detokenizer import whole_sentence
 from silversmith.tasks.factcheck.transforms.mentions import NAME_TYPES, keeps_facts, may_be_same, mentions
+from silversmith.tasks.factcheck.transforms.negation import negate
 from silversmith.tasks.factcheck.transforms.noise import add_noise
 
 
@@ -43,7 +44,7 @@ def edits(function, sentence, *arguments):
     ],
 )
 def test_negation(sentence, expected):
-    assert edits(swaps.negate, sentence) == expected
+    assert edits(negate, sentence) == expected
 
 
 @pytest.mark.parametrize(

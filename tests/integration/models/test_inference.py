@@ -18,7 +18,7 @@ from silversmith.models.nn import inference
 from silversmith.models.nn.pretrained import half_type
 from silversmith.models.treebank.detectors.encoder_context import pooling_for
 from silversmith.models.treebank.detectors.word_encoder import WordEncoder, save_encoder
-from silversmith.tasks.common.training.revisions import pin
+from silversmith.tasks.common.training.hub_revisions import pin
 
 CPU = torch.device("cpu")
 TEXTS = [samples.document(number)["text"] for number in range(12)]

@@ -15,13 +15,13 @@ import tiny
 from silversmith import SilversmithError
 from silversmith.models.nn import sentence_encoder
 from silversmith.models.nn.sentence_encoder import SentenceEncoder
-from silversmith.models.retrieval.encoders import sentence_encoder as frozen
+from silversmith.models.retrieval.encoders import frozen_encoder as frozen
 from silversmith.models.retrieval.encoders.dense import CONCEPT_VECTORS, TRANSFORMER, Blend, DenseEncoder
-from silversmith.models.retrieval.encoders.sentence_encoder import has_modules, open_frozen, save_frozen
+from silversmith.models.retrieval.encoders.frozen_encoder import has_modules, open_frozen, save_frozen
 from silversmith.models.retrieval.encoders.static import StaticEmbeddings
 from silversmith.models.retrieval.encoders.vectors import Scoring
 from silversmith.models.retrieval.index.embeddings import Embeddings
-from silversmith.tasks.common.training.revisions import pin, pin_encoder
+from silversmith.tasks.common.training.hub_revisions import pin, pin_encoder
 from silversmith.tasks.keyphrases.train import ranker
 from silversmith.tasks.retrieval.evaluate.keyphrase_quality import semantic_quality
 from silversmith.tasks.retrieval.train.static import BLEND

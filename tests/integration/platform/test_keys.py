@@ -31,7 +31,7 @@ from silversmith.infra.engine.steps import RUNNER, Step, job_keys
 from silversmith.pipelines import PIPELINES
 from silversmith.tasks.common.readers.ingest import read
 from silversmith.tasks.common.readers.request import Request
-from silversmith.tasks.common.training.revisions import pin
+from silversmith.tasks.common.training.hub_revisions import pin
 
 TASKS = Path(silversmith.tasks.__file__).parent
 MODULES = [

@@ -26,7 +26,7 @@ from silversmith.flows.retrieval import (
 )
 from silversmith.infra.engine import Shards
 from silversmith.models.retrieval.encoders.base import Encoder, Phrase, Phrases, Weights
-from silversmith.tasks.retrieval.frieren.mining import mine_triplets, summarise
+from silversmith.tasks.retrieval.frieren.joins import mine_triplets, summarise
 from silversmith.tasks.retrieval.frieren.query_logs import read_searches
 from steps import in_flow
 

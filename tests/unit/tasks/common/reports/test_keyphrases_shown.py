@@ -2,7 +2,7 @@
 
 import pytest
 
-from silversmith.tasks.common.reports.phrases import phrase_example
+from silversmith.tasks.common.reports.highlighting import phrase_example
 
 
 @pytest.mark.parametrize(

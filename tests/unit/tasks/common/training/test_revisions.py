@@ -1,7 +1,7 @@
 """Pretrained models are pinned to a revision."""
 
 from silversmith.flows.configs import factcheck, keyphrases, retrieval, treebank
-from silversmith.tasks.common.training.revisions import REVISIONS, pin
+from silversmith.tasks.common.training.hub_revisions import REVISIONS, pin
 
 
 def test_every_default_encoder_is_pinned_and_another_revision_can_be_named(monkeypatch):
