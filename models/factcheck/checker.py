@@ -44,7 +44,7 @@ class Checker:
         preprocessor: Splits a claim into sentences, and retrieves and encodes the evidence for each.
         scoring: The weights that turn the network's log-odds and the lexical features into a probability.
         threshold: The lowest score that is CORRECT.
-        baseline_threshold: The same for the bigram-overlap baseline of the reports.
+        baseline_threshold: The threshold of the bigram-overlap baseline, which reports show for comparison.
         pretrained_weights: The weights that training changed, as they were before training, if known.
         int8: Whether a CPU runs a quantised copy of the network. The copy is made only once, so this must be
             off while the network is being trained.
@@ -115,10 +115,11 @@ class Checker:
         return [make_verdict(pair, sentences, self.scoring, cut) for pair, sentences in self.assess(pairs)]
 
     def assess(self, pairs: Iterable[Any]) -> Iterator[tuple[Pair, list[Assessment]]]:
-        """Yield each pair with the features and spans of its sentences, by running the network.
+        """Run the network, and yield each (source, claim) pair with an `Assessment` of each sentence.
 
-        This is the costly part of checking. Its result does not depend on the score's weights or the
-        threshold, so calibration needs it only once.
+        An assessment holds the sentence's features and its evidence and error spans, but no score or label
+        yet. This is the costly part of checking. Calibration runs it only once, and then tries different
+        weights and thresholds on the result.
         """
         numbered = (Pair.of(given, number) for number, given in enumerate(pairs, 1))
         network = self._quantised if self.int8 and has_int8(self.network.device) else self.network
@@ -142,9 +143,10 @@ class Checker:
                 yield pair, assessments
 
     def zero_shot(self) -> "Checker | None":
-        """Return a checker that uses only the pretrained model, on the same evidence, as a baseline.
+        """Return a baseline checker whose network is the pretrained model as it was before training.
 
-        The result is None if the pretrained weights were not kept.
+        The baseline shares this checker's preprocessor, so both see the same evidence. The result is None if
+        the pretrained weights were not saved.
         """
         if self.pretrained_weights is None:
             return None
@@ -155,18 +157,21 @@ class Checker:
         )
 
     def card_fields(self) -> dict[str, Any]:
-        """Return the fields of the model's card that calibration can change without touching the network."""
+        """Return the score's weights, the thresholds and `int8`, to store in the model's metadata file.
+
+        Calibration can change these settings without retraining the network.
+        """
         thresholds = {"threshold": self.threshold, "baseline_threshold": self.baseline_threshold}
         return {"scoring": asdict(self.scoring), **thresholds, "int8": self.int8}
 
     def apply_card(self, card: Mapping[str, Any]) -> None:
-        """Take the score's weights, the thresholds and `int8` from a model's card."""
+        """Set the score's weights, the thresholds and `int8` from `card`, a saved model's metadata."""
         self.scoring, self.int8 = ScoreWeights(**card["scoring"]), card["int8"]
         self.threshold, self.baseline_threshold = card["threshold"], card["baseline_threshold"]
 
 
 def save_checker(checker: Checker, folder: Path) -> None:
-    """Write a checker to a folder: its weights, tokenizer, copy rates and card."""
+    """Write a checker to a folder: its weights, tokenizer, word statistics and metadata file."""
     network, preprocessor = checker.network, checker.preprocessor
     folder.mkdir(parents=True, exist_ok=True)
     network.classifier.config.save_pretrained(folder)
@@ -192,7 +197,11 @@ def _load_pretrained_weights(file: Path) -> dict[str, Tensor] | None:
 
 
 def load_checker(folder: Path, device: str = "auto") -> Checker:
-    """Load a checker from a folder. If its card says `untrained`, load the pretrained model in its place."""
+    """Load a saved checker from a folder.
+
+    If training made the checker worse, its metadata has `untrained` set. The network is then restored to its
+    pretrained weights.
+    """
     card = read_current_card(folder)
     classifier = empty_network(AutoModelForSequenceClassification, folder)
     network = FactCCX(classifier, Additions(**card["additions"]))

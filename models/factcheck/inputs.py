@@ -13,28 +13,31 @@ from silversmith.models.factcheck.evidence.structured_data import read_lines
 from silversmith.models.input_checks import DOCUMENT_NAMES, replace_surrogates
 from silversmith.models.text.language import is_english
 
-# The field names include those of ragas and DeepEval. In each group, the first name that a row has is used.
+# The field names under which an input row may give its passages, response, question, source and claim. They
+# include those of ragas and DeepEval. If a row has several names of one tuple, the earliest wins.
 PASSAGES_NAMES = ("contexts", "retrieved_contexts", "retrieval_context", "passages")
 RESPONSE_NAMES = ("response", "actual_output", "answer")
 QUESTION_NAMES = ("question", "user_input", "query", "input")
 SOURCE_NAMES = ("text", *PASSAGES_NAMES, *DOCUMENT_NAMES, "context")
 CLAIM_NAMES = ("claim", "summary", "hypothesis", "statement", "sentence", "highlights", *RESPONSE_NAMES)
 
-# Two cores judge a claim of this size in about twenty seconds.
+# The longest claim that is accepted. Checking one of this size takes about twenty seconds on two cores.
 MAX_CLAIM_CHARACTERS, MAX_CLAIM_SENTENCES = 50_000, 1000
 _NOT_ENGLISH = "is not English, the one language of this model"
 
 _TEXT_OF_A_PASSAGE = ("page_content", "text", "content")
-# The metadata fields that a retriever adds to a passage. A record with any other field is structured data.
+# The names of the metadata that retrievers attach to a passage. A dict with only a text and such fields is
+# read as a passage. A dict with any other field is read as JSON data, in which every field is evidence.
 _ABOUT_A_PASSAGE = re.compile(
     r"title|meta|id$|score|rank|index|distance|similar|embed|source|ur[il]|file|path|page|chunk|type", re.I
 )
 
 
 def _passage(value: Any) -> str | None:
-    """Return the text of a passage that is a string, a record or an object, or None if it is no passage.
+    """Return the text of a retrieved passage, or None if the value is not a passage.
 
-    A title is appended after the text, so that offsets into the text stay valid.
+    A passage is a string, or a dict or an object with a `page_content`, `text` or `content`. A dict's title
+    is appended after the text, so that offsets into the text stay valid.
     """
     if not isinstance(value, Mapping):
         texts = (value, *(getattr(value, name, None) for name in _TEXT_OF_A_PASSAGE))
@@ -59,11 +62,11 @@ def as_source(value: Any) -> str | list[str]:
 
 
 def source_in(row: Mapping[str, Any]) -> Any:
-    """Return the source among a row's fields, or None if the retriever found nothing.
+    """Return the source text or passages from an input row, or None if the row has none.
 
-    `context` is ignored if the row has a field of retrieved passages, because it then tends to hold something
-    else, such as a channel's name. The exception is DeepEval's rows, in which `context` is the source if
-    `retrieval_context` is null.
+    The field `context` is the last resort. It is ignored if the row has a field for retrieved passages, even
+    a null one, because `context` then tends to hold something else, such as a chat channel's name. DeepEval's
+    rows are the exception: if their `retrieval_context` is null, `context` is the source.
     """
     names = [name for name in ("text", *PASSAGES_NAMES) if name in row] or [*DOCUMENT_NAMES]
     has_retriever = any(name in row for name in PASSAGES_NAMES if name != "retrieval_context")
@@ -74,7 +77,11 @@ def source_in(row: Mapping[str, Any]) -> Any:
 
 
 def source_problem(passages: Sequence[str]) -> str | None:
-    """Return the reason why a source cannot be used, or None. JSON and tables may be in any language."""
+    """Return the reason why a source cannot be used, or None if it can.
+
+    A source is refused if it is just a number, or if it is prose that is not in English. JSON and tables may
+    be in any language.
+    """
     text = "\n".join(passages)
     if re.fullmatch(r"\s*-?\d+(?:\.\d+)?\s*", text):
         return f"is only the number {text.strip()[:20]}: give the source's text"
@@ -110,7 +117,7 @@ class Pair:
 
     @property
     def text(self) -> str:
-        """Return the passages joined by line breaks, which is the text that evidence spans index."""
+        """Return the passages joined by line breaks. The offsets of evidence spans refer to this text."""
         return "\n".join(self.passages)
 
     @classmethod
@@ -134,7 +141,7 @@ class Pair:
 
     @classmethod
     def unchecked(cls, given: Any, number: int = 1) -> "Pair":
-        """Build a pair as `of` does, but without checking the texts' language or length."""
+        """Build a pair from a tuple or a mapping, without validating its texts' language or length."""
         if isinstance(given, Mapping):
             if not given.keys() & {*SOURCE_NAMES}:
                 names = ", ".join(["text", *PASSAGES_NAMES, "context"])

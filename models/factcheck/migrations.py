@@ -1,4 +1,4 @@
-"""Convert the cards of checkers that earlier releases stored into today's format, as they are opened."""
+"""Upgrade the metadata (the card) of a checker saved by an earlier release to the current format."""
 
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ FORMAT_VERSION = 2
 
 
 def read_current_card(folder: Path) -> dict[str, Any]:
-    """Read the card of a stored checker, and return it in today's format. The folder is not changed.
+    """Read a saved checker's metadata (its card), and return it in the current format. No file changes.
 
     Format 1 (release 0.1.0) always used FactCC's preprocessing, and did not store the pretrained weights, so
     such a checker has no zero-shot baseline. Its score was the network's log-odds minus a fixed penalty on
@@ -26,7 +26,7 @@ def read_current_card(folder: Path) -> dict[str, Any]:
             untrained=False,
             int8=False,
         )
-    # Release 0.2.0 could average the scores of a claim's sentences, which hid a false sentence among true
-    # ones.
+    # Drop the option `pooled` of release 0.2.0. It averaged the scores of a claim's sentences, which hid a
+    # false sentence among true ones.
     card["scoring"].pop("pooled", None)
     return card

@@ -35,9 +35,10 @@ def _bits(*flags: bool, first: int = 0) -> int:
 
 
 def _claim_flags(words: Sequence[ComparedWord]) -> dict[int, int]:
-    """Return the match flags of the claim's words as bits 0 to 8, by character offset.
+    """Map each character offset in the claim's words to bit flags for how that word matches the source.
 
-    The network learns a vector for each bit.
+    The flags are bits 0 to 8, and say for example whether the source has the word. They are an extra input of
+    the network, which learns an embedding for each bit.
     """
     return {
         at: _bits(
@@ -57,9 +58,10 @@ def _claim_flags(words: Sequence[ComparedWord]) -> dict[int, int]:
 
 
 def _premise_flags(premise: str, claim: str) -> dict[int, int]:
-    """Return the match flags of the evidence's words as bits 9 to 11, by character offset.
+    """Map each character offset in the evidence's words to bit flags for how that word matches the claim.
 
-    The flags say whether the claim has the word, the word's left bigram, and its right bigram.
+    Bit 9 says that the claim has the word. Bits 10 and 11 say that the claim also has the same word before
+    it, and the same word after it. Words that the claim lacks are left out.
     """
     terms, found, flags = terms_of(claim), list(WORD.finditer(premise)), dict[int, int]()
     stems = ["^", *(stem(word[0]) for word in found), "$"]
@@ -71,9 +73,10 @@ def _premise_flags(premise: str, claim: str) -> dict[int, int]:
 
 
 def find_line_stating(topic: str, source: IndexedSource) -> int | None:
-    """Return the index of a source line that plainly states a topic, or None.
+    """Return the index of a source line that plainly gives information on a topic, or None.
 
-    This refutes an abstention: "Its price is $5" refutes "The text does not give the price".
+    Such a line refutes a response that says the information is missing. For example, "Its price is $5"
+    refutes "The text does not give the price".
     """
     wanted = topic_stems(topic)
     if not wanted or _ASKS_MORE.search(topic):
@@ -89,7 +92,10 @@ def find_line_stating(topic: str, source: IndexedSource) -> int | None:
 
 @dataclass(eq=False)
 class ResponsePreprocessor(Preprocessor):
-    """The preprocessor that handles markup, courtesies, abstentions, short answers, numbers and JSON.
+    """The default preprocessor, for LLM responses and for sources that may be JSON or tables.
+
+    It removes markup and phrases that assert nothing, merges a short answer with its question, and compares
+    numbers by value.
 
     Attributes:
         rates: How often responses use each word that their source lacks, for the lexical features.
@@ -99,9 +105,11 @@ class ResponsePreprocessor(Preprocessor):
     rates: CopyRates = field(default_factory=CopyRates)
 
     def prepare_pair(self, pair: Pair) -> Iterator[Prepared]:
-        """Yield each sentence of the claim, prepared for the network or already decided.
+        """Yield each sentence of the claim, tokenized with its evidence if the network has to judge it.
 
-        No network is needed for a false abstention, a sentence that asserts nothing, or an empty source.
+        Three cases are decided without the network. A sentence that asserts nothing is skipped. A sentence is
+        contradicted if it says that the source omits something which the source does state. And if the source
+        is empty, any assertion is unsupported.
         """
         source = index_passages(pair.passages)
         for statement in standalone_statements(pair.claim, pair.question, source):
@@ -126,7 +134,10 @@ class ResponsePreprocessor(Preprocessor):
                     )
 
     def encode_for_training(self, text: str, claim: str, evidence: Span | None) -> Encoded | None:
-        """Encode a training claim with its retrieved lines, if those overlap the known evidence."""
+        """Tokenize a training claim together with the source lines that are retrieved for it.
+
+        The result is None if the claim is too long, or if retrieval misses the gold `evidence` span.
+        """
         source = index_passages((text,))
         assertion = respell_like_source(normalise_traced(TracedText.of(claim)), source)
         if not (self.fits(assertion.text) and source.lines):
@@ -136,12 +147,12 @@ class ResponsePreprocessor(Preprocessor):
         return prepared.encoded if has_evidence else None
 
     def fits(self, text: str) -> bool:
-        """Return whether a sentence takes at most half of the input's tokens."""
+        """Return whether a sentence takes at most half of the token limit, leaving the rest for evidence."""
         # A text never has more tokens than bytes, so a short text need not be tokenized.
         return len(text.encode()) < self.room // 2 or self.length(text) <= self.room // 2
 
     def _parts(self, assertion: TracedText) -> list[TracedText]:
-        """Halve a sentence repeatedly, until each part fits the input."""
+        """Halve a sentence repeatedly, until each part takes at most half of the network's token limit."""
         if len(assertion.text) < 2 or self.fits(assertion.text):
             return [assertion]
         return [
@@ -168,9 +179,10 @@ class ResponsePreprocessor(Preprocessor):
             lines, max_characters = (lines[:-1], None) if lines[1:] else (lines, len(premise) * 3 // 4)
 
     def prepare_sentence(self, source: IndexedSource, assertion: TracedText, span: Span) -> Prepared:
-        """Encode one sentence with its evidence, compute its lexical features, and guess its error.
+        """Tokenize one sentence with its evidence, compute its lexical features, and guess its error span.
 
-        The sentence must fit the input, and the source must have at least one line.
+        The guess covers the words that the source lacks, preferring names and numbers. The sentence must be
+        within the token limit, and the source must not be empty.
         """
         lines, premise, tokens = self._fit_evidence(source, assertion.text)
         words = compare_words(assertion.text, source, lines)

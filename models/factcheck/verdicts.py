@@ -99,7 +99,10 @@ class Verdict:
 
 
 def _in_passage(pair: Pair, span: Span | None) -> tuple[int | None, Span | None]:
-    """Convert a span of the joined source into a passage's index and a span within that passage."""
+    """Convert a span of the concatenated passages into a passage's index and a span within that passage.
+
+    Both are None if the source was not given as a list of passages.
+    """
     start = 0
     for number, passage in enumerate(pair.passages if pair.is_listed else ()):
         if span and span[0] < start + len(passage):

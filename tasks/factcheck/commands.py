@@ -1,4 +1,4 @@
-"""The work that the `factcheck` commands do in their own process, without starting a flow.
+"""The `factcheck` commands that run directly in the CLI's process, without starting a Prefect flow.
 
 Modules that need torch are imported late, so that a bad input is refused quickly.
 """
@@ -32,27 +32,34 @@ from silversmith.tasks.factcheck.evaluate.report import evaluation_tables, verdi
 def preview_inputs(
     articles: list[str], settings: ReadsResponses, gold: str | None = None, labelled: str | None = None
 ) -> None:
-    """Read the start of the inputs, to raise at once any error that the flow would raise later."""
+    """Read the start of the training inputs, so that a bad file is reported before the slow work begins."""
     preview(articles, pairs.corpus_request(settings))
     pairs.read_for_training(gold, labelled, settings.encoding)
 
 
 def labelled_claims(settings: LabelledFile, by: str | None = None) -> pairs.Labelled:
-    """Read the labelled claims of `evaluate` or `calibrate`. `by` names a column that groups the claims."""
+    """Read the file of labelled claims for the `evaluate` or `calibrate` command.
+
+    `by` names a column whose values group the claims, so that each group can be measured separately.
+    """
     label = pairs.LABEL.chosen(settings.label_field)
     return pairs.read_labelled(settings.file, pairs.pairs_request(settings), label, by)
 
 
 def _is_document(data: Any) -> bool:
-    """Return whether parsed JSON is a single record with a column of text, and not structured data."""
+    """Return whether parsed JSON is one record that wraps a document, like {"text": "..."}.
+
+    Any other JSON is structured data, in which every field is evidence.
+    """
     record = data[0] if isinstance(data, list) and len(data) == 1 else data
     return isinstance(record, dict) and bool(pairs.SOURCE.matches(list(record)))
 
 
 def _data_file(url: str, encoding: str | None) -> Row | None:
-    """Return the whole of a JSON, CSV or TSV file as one structured source.
+    """Read a whole JSON, CSV or TSV file as one source, whose fields or rows are the evidence.
 
-    The result is None for any other file, and for a file that has a column of source texts.
+    The result is None for any other format. It is also None if the file has a column such as `text`, because
+    its rows are then separate documents.
     """
     found = find_files([url], SUFFIXES)
     if len(found) > 1 or (file := found[0]).suffix not in (".json", ".csv", ".tsv"):
@@ -69,7 +76,7 @@ def _data_file(url: str, encoding: str | None) -> Row | None:
 
 
 def _source(url: str, settings: LocalCheck) -> Row:
-    """Read the one source in the file of --source."""
+    """Read the document that --source names, and raise an error if the file holds several documents."""
     if not settings.text_field and (data := _data_file(url, settings.encoding)):
         return data
     documents = stream_all([url], pairs.source_request(settings))
@@ -126,7 +133,7 @@ def check(settings: LocalCheck, as_json: bool) -> Report:
 
 
 def evaluate(settings: LabelledCheck) -> tuple[Any, ...]:
-    """Measure a checker on a labelled file. Return the figures as JSON, followed by the same as tables."""
+    """Measure a checker on a labelled file. Return a dict of metrics, followed by tables that show them."""
     labelled = labelled_claims(settings, settings.by)
     checker = load_model(model := resolve_model(settings.model)[0], settings.device, "factcheck")
     from silversmith.tasks.factcheck.evaluate import evaluation

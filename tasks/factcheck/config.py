@@ -1,4 +1,4 @@
-"""The settings of the fact checker's steps, and of the commands that run no flow."""
+"""The settings of the fact checker's training steps, and of its `check` and `evaluate` commands."""
 
 from typing import Annotated, Literal
 
@@ -34,7 +34,7 @@ _NLI = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
 
 
 class ArticleRecipe(Seeded):
-    """How the sampled sentences of an article become claims."""
+    """The settings for turning sentences sampled from articles into true and false training claims."""
 
     transformations: list[Literal[*_FOR_ARTICLES]] = by_profile(  # type: ignore[valid-type]
         _FOR_ARTICLES, _FOR_ARTICLES, _PAPER, "The edits that make claims from articles.", min_length=1
@@ -50,7 +50,7 @@ class ArticleRecipe(Seeded):
 
 
 class ResponseRecipe(Seeded):
-    """How a freely worded sentence is made false."""
+    """The settings for making false training claims out of true sentences, such as those of LLM responses."""
 
     corruptions: Annotated[list[Literal[*_FOR_RESPONSES]], FREE_WORDING_ONLY] = setting(  # type: ignore[valid-type]
         _FOR_RESPONSES, "The edits that make a freely worded sentence false.", min_length=1
@@ -110,14 +110,14 @@ class FineTuning(CheckerTraining):
 
 
 class ReadsResponses(ReadsRows):
-    """The columns of a response and of its question."""
+    """The settings that name the input columns which hold a response and the question that it answers."""
 
     claim_field: str | None = column("claim or response")
     question_field: str | None = column("question")
 
 
 class ReadsPairs(OnDevice, ReadsResponses):
-    """The columns of pairs of a source and a claim, and the checker that will judge the pairs."""
+    """The settings for reading (source, claim) pairs from a file, and for choosing the checker to run."""
 
     model: ModelName = model_choice("factcheck")
 
@@ -147,7 +147,7 @@ class LocalCheck(MayDistribute, Checking):
 
 
 class LabelledFile(ReadsPairs):
-    """A file of labelled claims."""
+    """The settings that name a file of labelled claims and its label column."""
 
     file: Annotated[Url, Reads(main=True)] = Field(
         description="Rows of text, claim and label, or of text, correct and incorrect."

@@ -1,6 +1,7 @@
 """The checker as an MLflow model.
 
-MLflow stores a copy of this file with each version, so it may import only names that later releases keep.
+MLflow stores a copy of this file with each model version, and that copy runs against later releases of
+Silversmith. So the file may import only names that will never be renamed or removed.
 """
 
 from dataclasses import asdict

@@ -10,7 +10,8 @@ from silversmith.models.text.spans import Span
 _DETAILS = r"(?:\w+\ ){0,2}?(?:information|mention|details?)\b"
 _GIVEN = r"(?:provided|given|specified|mentioned|stated|listed|indicated|detailed)"
 _LINK = r"(?:(?:but|and|however|unfortunately|therefore),?\ )?"
-# Abstentions that come before their topic: "The text does not mention [the price]".
+# Remarks that the source is silent on a topic, where the topic (in brackets) comes last: "The text does not
+# mention [the price]".
 _BEFORE_THE_TOPIC = re.compile(
     rf"""(?:^|(?<=[;,]\ )){_LINK}
       (?: {SOURCE}\ do(?:es)?\ ?(?:not|n't)\ (?:\w+ly\ )?
@@ -29,7 +30,8 @@ _BEFORE_THE_TOPIC = re.compile(
         | it\ is\ not\ (?:\w+ly\ )?{_GIVEN} )""",
     re.I | re.VERBOSE,
 )
-# Abstentions that come after their topic: "[The price] is not mentioned".
+# Remarks that the source is silent on a topic, where the topic (in brackets) comes first:
+# "[The price] is not mentioned".
 _AFTER_THE_TOPIC = re.compile(
     rf"""(?: \ (?:is|are|was|were)\ not\ (?:\w+ly\ )?(?:specified|mentioned|stated|listed)
         | (?:(?<=information)|(?<=details))\ (?:(?:is|are)\ )?(?:not\ (?:{_GIVEN}|available)|unavailable)
@@ -37,7 +39,8 @@ _AFTER_THE_TOPIC = re.compile(
       (?:\ in\ {SOURCE})?(?=[.,;]|$)""",
     re.I | re.VERBOSE,
 )
-# The conjunctions and punctuation that are left over once an abstention is removed.
+# The conjunctions and punctuation, such as a leading ", but", that are left over when a remark like
+# "The text does not give the date" is cut out of a sentence.
 _LOOSE_ENDS = re.compile(
     r"^[ ,;:(-]*(?:(?:but|although|though|however|so|and|yet|because|since|as|while)\b,? ?)?|[ ,;]+(?=\.?$)",
     re.I,
@@ -45,9 +48,10 @@ _LOOSE_ENDS = re.compile(
 
 
 def _find_abstention(text: str) -> tuple[Span, Span] | None:
-    """Return the span of the first abstention with its topic, and the span of the topic alone.
+    """Find the first remark that the source is silent on a topic. Return its span and the topic's span.
 
-    The topic reaches no further than the boundary of its clause.
+    In "The text does not give the date, but it rained", the remark is everything before the comma, and the
+    topic is "the date". A topic never extends beyond its clause.
     """
     if remark := _BEFORE_THE_TOPIC.search(text):
         joints = (start for start, _ in clause_joints(text, remark.end(), opening=True))
@@ -60,7 +64,10 @@ def _find_abstention(text: str) -> tuple[Span, Span] | None:
 
 
 def remove_abstentions(sentence: TracedText) -> tuple[TracedText, TracedText | None]:
-    """Return the sentence without its abstentions, and the topic of the first abstention if there is one."""
+    """Remove abstentions, which are remarks like "The text does not give the date", from a sentence.
+
+    Return the rest of the sentence, and the topic of the first abstention ("the date") or None.
+    """
     topics = []
     while found := _find_abstention(sentence.text):
         topics.append(sentence.cut(found[1]))

@@ -1,6 +1,6 @@
 """Tell a clause, which asserts something, from a phrase that only names a topic.
 
-No parser is loaded for checking, so the rules rely on the closed word classes of English: auxiliaries,
+The checker runs without a parser, so these rules rely on the closed word classes of English: auxiliaries,
 pronouns, conjunctions and irregular verbs.
 """
 
@@ -19,7 +19,8 @@ _IRREGULAR_PAST = frozenset(
     sprang stole stood struck stuck swam swept swore taught thought threw told took tore underwent understood
     went wept withdrew woke won wore wrote""".split()
 )
-# After one of these words, a past form is an adjective or a participle, and not a finite verb.
+# After one of these words, a form like "attached" is an adjective or a participle ("the attached file"), and
+# not a past-tense verb ("she attached it").
 _BEFORE_ADJECTIVES = FUNCTION_WORDS - {
     "i",
     "we",
@@ -33,14 +34,16 @@ _BEFORE_ADJECTIVES = FUNCTION_WORDS - {
     "which",
     "also",
 }
-# These are case-sensitive, so that "Will" and "May" are no auxiliaries, just as "Related" is no past tense.
+# Auxiliary verbs match only in lower case, so that the name "Will" and the month "May" are not taken for
+# verbs.
 _AUXILIARY = re.compile(rf"\b(?:{AUXILIARY}|cannot|won't|shall|might)(?:n't)?\b")
 _SUBJECT = re.compile(r"\b(?:i|we|he|she|they|there)\b[' ]\w|(?:^|\band )(?:it|you)\b[' ]\w", re.I)
 # A present-tense verb between a noun and a preposition or an article, as in "the ferry leaves from Oban".
 _PRESENT = re.compile(
     r"\b(?i:the|your|our|its|this) (?:\w+ ){1,3}?\w+[^s\W]s (?:from|at|by|an?|the|no|every|\d)"
 )
-# Possible clause boundaries. The group `certain` always joins clauses, and the rest may also join list items.
+# Conjunctions and punctuation that may separate two clauses. Those in the group `certain`, such as "but",
+# always do. The others, such as "and" or a comma, may just separate the items of a list.
 _JOINT = re.compile(
     r"(?P<certain>; ?|,? (?:but|although|though|however|so|only|yet|because|whereas)\b,? ?)"
     r"|,? (?:and|as|since|while) |, (?:which |who )?|: | ?--? | \(|(?<=[a-z])--(?=[a-z])",
@@ -72,10 +75,11 @@ def has_finite_verb(text: str) -> bool:
 
 
 def clause_joints(text: str, start: int, opening: bool) -> Iterator[Span]:
-    """Yield the spans of the conjunctions and punctuation marks, from `start` on, that are clause boundaries.
+    """Yield the spans of the conjunctions and punctuation that separate clauses, from offset `start` on.
 
-    With `opening`, an ambiguous joint such as "and" counts if a clause follows it. Otherwise it counts if a
-    clause comes before it.
+    "But" always separates clauses, whereas "and" or a comma may just join two nouns. So those count only if
+    they are next to a finite verb. If `opening` is true, the verb must be in the words that follow, and
+    otherwise in the words that come before.
     """
     joints = list(_JOINT.finditer(text, start))
     edges = [start, *(at for joint in joints for at in joint.span()), len(text)]

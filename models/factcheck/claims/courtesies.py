@@ -1,6 +1,7 @@
-"""Remove the words of a response that assert nothing: courtesies, introductions, headings and attributions.
+"""Remove the words of an LLM's response that assert nothing, so that they are not fact-checked.
 
-Only those words are removed. The rest of the sentence is still judged, unless it merely names a topic.
+These are courtesies ("I hope this helps"), introductions ("Here is a summary"), headings, and attributions
+("According to the text"). The rest of the sentence is still checked, unless it merely names a topic.
 """
 
 import re
@@ -17,7 +18,8 @@ SOURCE = r"""(?:(?:the|this|these|that|one|another|your|both)\ )?
     (?:passages?|articles?|texts?|contexts?|documents?|excerpts?|sources?|information|data)\b
     (?:\ \d\d?(?:(?:,|,?\ and|\ &)\ (?:passage\ )?\d\d?){0,9}\b)?
     (?:\ (?:provided|given|above|available|supplied))?"""
-# Phrases that are always removed, such as "Sure!", "According to passage 2," and "The text says that".
+# Phrases that assert nothing and are removed before a sentence is checked, such as "Sure!",
+# "According to passage 2," and "The text says that".
 _ASIDES = re.compile(
     rf"""^(?:sure|certainly|of\ course|absolutely|okay|ok)[!,.]\ ?
       | ^(?:hello|hi|hey|dear|good\ (?:morning|afternoon|evening))
@@ -35,7 +37,8 @@ _ASIDES = re.compile(
       | ^(?:unknown|n/a|insufficient\ (?:information|context|data))\W*$""",
     re.I | re.VERBOSE,
 )
-# The start of a courtesy or an introduction. The words after it decide how much is removed.
+# The first words of a courtesy ("I'm sorry") or an introduction ("Here is"). The rest of the clause may be
+# filler too ("for the delay"), or may be a fact that must be checked ("that it sank").
 _OPENING = re.compile(
     r"""(?: i\ apologi[sz]e | (?:i'm\ |i\ am\ )?sorry | (?:that's\ a\ )?(?:great|good)\ question
       | thanks?(?:\ you)?(?:\ (?:so|very)\ much|\ again)?(?=\ for|[!,.]|$)
@@ -62,7 +65,7 @@ _LIST_OPENING = re.compile(
     r"\b(?:follow(?:ing|s)?|steps|includes?|including|are|is|can|should)\b[^,]{0,40}:$", re.I
 )
 
-# Meta words, which refer to the response itself or to its source.
+# Words with which an LLM's response talks about itself or its source text, and not about the subject matter.
 _META_STEMS = frozenset(
     content_stems(
         """summary summarise overview key main core point information detail passage article text context
@@ -70,7 +73,8 @@ _META_STEMS = frozenset(
         specific explicit regarding mention include note"""
     )
 )
-# Chat words, which carry no fact inside a courtesy or an introduction, though they may elsewhere.
+# Words that are only filler in a courtesy or an introduction, as in "Let me know if you need more help". In
+# an ordinary sentence they may carry a fact.
 _CHAT_STEMS = _META_STEMS | frozenset(
     content_stems(
         """help helpful useful assist assistance clarify clarification clear unclear explain know hear ask
@@ -79,12 +83,13 @@ _CHAT_STEMS = _META_STEMS | frozenset(
         objective found use required report"""
     )
 )
-# The most topic words in a heading or a courtesy, and the most words in a short line that opens a list.
+# A heading or a courtesy with more than `_TOPIC_WORDS` content words may be an assertion, and is checked. A
+# line that ends in a colon and has at most `_LABEL_WORDS` words may be just the introduction to a list.
 _TOPIC_WORDS, _LABEL_WORDS = 2, 5
 
 
 def topic_stems(text: str) -> list[str]:
-    """Return the stems of the content words that do not refer to the response or its source."""
+    """Return the stems of a text's content words, except words about the text itself, like "passage"."""
     return [word for word in content_stems(text) if word not in _META_STEMS]
 
 
@@ -98,14 +103,14 @@ def _is_chat_word(word: str) -> bool:
 
 
 def _topic_words(text: str) -> list[str]:
-    """Return the words that are neither function words nor chat words."""
+    """Return the words that carry content: all but function words and filler like "please" or "help"."""
     return [word for word in WORD.findall(text) if not _is_chat_word(word)]
 
 
 def _states_a_fact(text: str) -> bool:
-    """Return whether a text has a past tense or a number, either of which signals a factual assertion.
+    """Return whether a text has a past-tense verb or a number, which suggests that it asserts a fact.
 
-    A number that describes the response itself does not count: "in 50 words", "3 ways", "Step 2".
+    A number that only describes the LLM's response does not count: "in 50 words", "3 ways", "Step 2".
     """
     for quantity in find_quantities(text):
         start, end = quantity.span
@@ -117,14 +122,17 @@ def _states_a_fact(text: str) -> bool:
 
 
 def _is_label(text: str) -> bool:
-    """Return whether a heading or an introduction only names a topic, without asserting anything."""
+    """Return whether a heading or an introduction only names a topic, without asserting anything.
+
+    "Opening hours" only names a topic, whereas "The museum is closed" asserts something.
+    """
     asserted = _HYPOTHETICAL.split(text, 1)[0]
     predicates = (match["word"] for match in _PREDICATE.finditer(asserted))
     return not _states_a_fact(text) and all(map(_is_chat_word, predicates))
 
 
 def is_mere_heading(text: str) -> bool:
-    """Return whether a heading only names a topic, like "Opening hours", and is not a headline to judge."""
+    """Return whether a heading only names a topic, like "Opening hours", and so needs no fact check."""
     is_short = (
         len(_topic_words(text)) <= _TOPIC_WORDS or bool(_HYPOTHETICAL.match(text)) or text.endswith(":")
     )
@@ -148,29 +156,37 @@ def is_predicate_of_items(opener: str) -> bool:
 
 
 def _completes_a_courtesy(clause: str) -> bool:
-    """Return whether the words after a courtesy's opening only name a topic, like "with your order"."""
+    """Return whether the words after a polite opening assert nothing.
+
+    In "I can help with your order" they only name a topic. In "I'm sorry that it sank" they state a fact,
+    which must be checked.
+    """
     if _states_a_fact(clause):
         return False
     own, lead = _topic_words(clause), " ".join(takewhile(_is_chat_word, WORD.findall(clause)))
     if not own or _HYPOTHETICAL.search(lead):
         return True
-    # With two prepositions, fewer words are allowed: "for the loss of your parcel" reports an event, and "for
-    # the late reply" does not.
+    # A phrase with two prepositions tends to report an event ("sorry for the loss of your parcel"). So it
+    # passes as mere politeness only with one content word, whereas "sorry for the late reply" may have two.
     most = _TOPIC_WORDS if len(_ABOUT.findall(clause)) == 1 else 1
     return bool(_ABOUT.search(lead)) and len(own) <= most and not has_finite_verb(clause)
 
 
 def _completes_an_introduction(clause: str, sentence: str) -> bool:
-    """Return whether the words after "Here is" only introduce the response.
+    """Return whether the words after "Here is" only introduce the response, and assert nothing.
 
-    "Here are the steps to take" is an introduction, and "Here is the only sluice" is an assertion.
+    "Here are the steps to take" is an introduction, whereas "Here is the only bridge in town" is an
+    assertion.
     """
     is_of_the_text = any(stem(word) in _CHAT_STEMS for word in WORD.findall(clause)[:4])
     return (is_of_the_text or ":" in sentence or bool(_HYPOTHETICAL.match(clause))) and _is_label(clause)
 
 
 def remove_courtesies(sentence: TracedText) -> TracedText:
-    """Return a sentence without its attributions and asides, and without its opening courtesies."""
+    """Return a sentence without filler such as "Sure!", "According to the text," or "I hope this helps".
+
+    A fact that follows the filler is kept: "I'm sorry to say that it sank" becomes "it sank".
+    """
     while opening := _OPENING.match((sentence := sentence.sub(_ASIDES).sub(_ASIDES)).text):
         text, rest = sentence.text, sentence.cut((opening.end(), len(sentence.text)))
         end = _CLAUSE_END.search(text, opening.end() - opening[0].endswith(" "))
@@ -179,7 +195,9 @@ def remove_courtesies(sentence: TracedText) -> TracedText:
             if not _completes_an_introduction(clause, text):
                 return sentence
         elif opening["condition"] is not None and not end and len(_topic_words(clause)) > 1:
-            return sentence  # With no comma, the main clause cannot be told from the condition.
+            # In "If you need more help call the Oban office", no comma shows where the polite condition ends
+            # and the assertion begins. So the whole sentence is kept.
+            return sentence
         elif not _completes_a_courtesy(clause):
             return rest.sub(_BRIDGE)
         sentence = sentence.cut((end.end() if end else len(text), len(text)))

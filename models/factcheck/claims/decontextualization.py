@@ -1,7 +1,7 @@
-"""Rewrite each sentence of a claim so that it can be judged alone.
+"""Rewrite each sentence of an LLM's response so that it can be fact-checked on its own.
 
-A short answer is merged with its question. Names, compounds and numbers that the source also has are
-respelled as in the source.
+A short answer is merged with its question into a full sentence. Names, compounds and numbers are given the
+spelling that they have in the source text, so that "12" for "twelve" does not look like an error.
 """
 
 import re
@@ -28,9 +28,10 @@ _YES_OR_NO = re.compile(
     re.I,
 )
 _ASSENT = re.compile(r"\s*(?P<word>sure|certainly|of course|absolutely)\W*", re.I)
-# The start of a cleft answer. "It was Ann Lee" says no more than "Ann Lee".
+# Words that can be cut from the start of a short answer, since "It was Ann Lee" says no more than "Ann Lee".
 _CLEFT = re.compile(r"(?i:the answer is:? )|(?i:it|that|this)(?:'s| is| was) (?=[A-Z\d$£€])")
-# Signs that an answer is a full clause. The auxiliaries are case-sensitive, to spare "Will Smith" and "May".
+# Matches an answer that is a full clause, because it has a pronoun or an auxiliary verb. Auxiliaries match
+# only in lower case, so that "Will Smith" and "May" are not taken for verbs.
 _CLAUSE = re.compile(rf"^(?i:it|he|she|they|there|we|you)\b.|\b(?:{AUXILIARY})\b| (?:it|them)$")
 _POLAR = re.compile(rf"(?P<verb>{AUXILIARY}) (?P<rest>.+)", re.I)
 _OPEN = re.compile(
@@ -87,7 +88,10 @@ def _to_declarative(question: str, answer: str) -> str:
 
 
 def _last_question(question: str) -> str:
-    """Return the last question in a user's message, without its question mark, or else the last sentence."""
+    """Return the last question in a user's message, without its question mark.
+
+    If no sentence ends in a question mark, return the last sentence.
+    """
     text = normalise(question)
     sentences = [text[start:end] for start, end in split_sentences(text)]
     questions = [sentence for sentence in sentences if sentence.endswith("?")]
@@ -95,13 +99,17 @@ def _last_question(question: str) -> str:
 
 
 def _is_short_answer(answer: str, question: str) -> bool:
-    """Return whether an answer is a fragment that completes a wh-question, or a query of a few keywords."""
+    """Return whether an answer is a fragment, such as "1901", that means nothing without its question.
+
+    The question must be a wh-question ("When was it built") or a few keywords ("bridge opening year").
+    """
     words = WORD.findall(answer)
     restates = len({*map(stem, words)} & {*content_stems(question)}) > 1
     is_keywords = len(question.split()) <= _SHORT_ANSWER_WORDS and not _POLAR.fullmatch(question)
     is_clause = _CLAUSE.search(answer) or has_finite_verb(answer)
     is_fragment = 0 < len(words) <= _SHORT_ANSWER_WORDS and not restates and not is_clause
-    # An instruction such as "Rinse the pan" is a complete answer to "How do I…?", and "With soap" is not.
+    # "Rinse the pan" is a complete answer to "How do I clean it?", so it is not merged with the question.
+    # "With soap" begins with a function word, and is merged.
     is_step = is_fragment and _MANNER.match(question) and words[0].lower() not in FUNCTION_WORDS
     return (
         is_fragment
@@ -125,7 +133,11 @@ def merge_with_question(answer: TracedText, asked: str) -> TracedText:
 
 
 def _joined_words(text: str, source: IndexedSource) -> list[tuple[Span, str]]:
-    """Return the edits that join "Wi-Fi" and "take out", if the source has "wifi" and "takeout"."""
+    """Return edits that write a compound as one word if the source does: "Wi-Fi" becomes "Wifi".
+
+    Each edit is a (span, replacement). Words that a space separates, like "take out", are joined only if the
+    source has a boolean JSON field of that name.
+    """
     edits, done = [], 0
     for match in _PAIR.finditer(text):
         joined, apart = stem(match[2] + match[3]), f"{stem(match[2])} {stem(match[3])}"
@@ -140,15 +152,16 @@ def _joined_words(text: str, source: IndexedSource) -> list[tuple[Span, str]]:
 
 
 def _without_opening_capital(number: str) -> str:
-    """Lower-case only the first character. A unit keeps its capitals, since 5 mW is not 5 MW."""
+    """Lower-case the first character, as in "Twelve". The rest keeps its case, since 5 mW is not 5 MW."""
     return number[:1].lower() + number[1:]
 
 
 def _respelled_numbers(text: str, source: IndexedSource) -> list[tuple[Span, str]]:
-    """Return the edits that respell each supported quantity as the source does, such as "12" as "twelve".
+    """Return edits that write the claim's numbers as the source does: "12" may become "twelve".
 
-    If several lines support a quantity, an equal value wins, and then the line that shares most words with
-    the claim.
+    Each edit is a (span, replacement), and only numbers that agree with the source are edited. If several
+    numbers in the source agree, an exactly equal one is preferred, and then the one whose line shares the
+    most words with the claim.
     """
     edits, stems = list[tuple[Span, str]](), set(map(stem, WORD.findall(text)))
     for claimed in find_quantities(text):
@@ -157,12 +170,12 @@ def _respelled_numbers(text: str, source: IndexedSource) -> list[tuple[Span, str
                 fitting,
                 key=lambda match: (match[1].value == claimed.value, len(stems & source.terms[match[0]])),
             )
-            # An inexact number is replaced with its hedge, or "more than 40" for 48 would become "more than
-            # 48".
+            # If the claim says "more than 40" and the source says "48", the words "more than" must be
+            # replaced too. Replacing only the number would give the false "more than 48".
             is_exact = is_same_value(claimed.value, known.value)
             old, new = (quantity.span if is_exact else quantity.hedged_span for quantity in (claimed, known))
-            # The end of a range such as "15-24 °C" cannot change its unit, because the start shares that
-            # unit.
+            # In a range such as "15-24 °C", both numbers share one unit. Rewriting "24 °C" as the source's
+            # "75.2 °F" would change the meaning of the 15, so the end of a range is never converted.
             ends_a_range = claimed.written != known.written and _RANGE_START.search(
                 text, max(old[0] - 5, 0), old[0]
             )
@@ -191,9 +204,10 @@ def respell_like_source(sentence: TracedText, source: IndexedSource) -> TracedTe
 
 
 def _presupposition(statement: Statement, question: str) -> TracedText | None:
-    """Return the topic of an abstention if it presupposes an amount or a date that the question did not give.
+    """Return the part of a refusal to answer that still asserts an amount or a date, or None.
 
-    "I cannot explain the $900 fee" asserts that there is a $900 fee.
+    "I cannot tell you about the $900 fee" implies that there is a $900 fee, so "the $900 fee" must be
+    checked. An amount that the user's own question mentioned does not count.
     """
     if not (topic := statement.abstention_topic) or _UNCERTAIN.search(topic.text):
         return None
@@ -205,7 +219,11 @@ def _presupposition(statement: Statement, question: str) -> TracedText | None:
 
 
 def standalone_statements(claim: str, question: str, source: IndexedSource) -> Iterator[Statement]:
-    """Yield the sentences of a claim, each rewritten so that it can be judged alone against the source."""
+    """Yield the sentences of a claim, each rewritten so that it can be checked on its own.
+
+    Markup and courtesies are removed, a short answer is merged with the `question`, and names and numbers are
+    respelled as in the source.
+    """
     asked = _last_question(question)
     statements = split_statements(claim, may_open_with_answer=bool(_OPEN.fullmatch(asked)))
     if _POLAR.fullmatch(asked) and (assent := _ASSENT.fullmatch(claim)):

@@ -59,7 +59,10 @@ def _blank(match: re.Match[str]) -> str:
 
 
 def _blank_markup(match: re.Match[str]) -> str:
-    """Replace markup with spaces, except a citation that has a clause: "(passage 2 says that it sank)"."""
+    """Replace matched markup with as many spaces.
+
+    A citation that contains a clause, like "(passage 2 says that it sank)", asserts something and is kept.
+    """
     return match[0] if match["remark"] and has_finite_verb(match["remark"]) else _blank(match)
 
 

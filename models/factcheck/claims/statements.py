@@ -31,8 +31,9 @@ class Statement:
 
     Attributes:
         span: The sentence's position in the claim.
-        assertion: The text to judge, without markup, courtesies or abstentions. None if nothing is left.
-        abstention_topic: A topic on which the sentence says that the source is silent.
+        assertion: The text to check, without markup or phrases that assert nothing. None if nothing is left.
+        abstention_topic: What the sentence says that the source omits, such as "the date" in "The text does
+            not give the date".
         opener: The sentence's text if it only opens a list, like "The plan covers:".
     """
 
@@ -56,7 +57,10 @@ def _statement(bare: TracedText, span: Span) -> Statement:
 
 
 def _with_openers(claim: str, statements: list[Statement]) -> Iterator[Statement]:
-    """Prefix each short list item with its list's opening line: "fire" becomes "The plan covers fire"."""
+    """Prefix each short list item with the line that introduces its list.
+
+    Under "The plan covers:", the item "fire" becomes "The plan covers fire", which can be checked.
+    """
     opener, done = "", 0
     for statement in statements:
         item = statement.assertion
@@ -71,11 +75,13 @@ def _with_openers(claim: str, statements: list[Statement]) -> Iterator[Statement
 
 
 def split_statements(claim: str, may_open_with_answer: bool = False) -> list[Statement]:
-    """Split a claim into statements, one for each sentence. A claim with no words gives one empty statement.
+    """Split a claim into sentences, and return a `Statement` for each, with the text to fact-check.
 
-    A list number, or a heading that only names a topic, asserts nothing unless the claim has no other
-    content. With `may_open_with_answer`, a first line in bold is taken for a short answer and not for a
-    heading.
+    A list number ("1.") or a topic heading ("Opening hours") gets no text to check, unless the claim consists
+    of nothing else. A claim with no words gives one empty statement.
+
+    A first line in bold is normally a heading. Set `may_open_with_answer` if the claim answers a wh-question,
+    because a first line such as "**Paris**" is then the answer, and must be checked.
     """
     bare, spans = split_without_markup(claim)
     whole, lines = TracedText.of(bare), list(headings(claim))
@@ -87,7 +93,8 @@ def split_statements(claim: str, may_open_with_answer: bool = False) -> list[Sta
 
     def is_label(statement: Statement) -> bool:
         if statement.assertion and statement.span[0] in in_headings:
-            # A table's header is tested one column at a time, so that its width does not matter.
+            # Only a short heading counts as a mere topic. A table's header row can be long, so each of its
+            # column names is tested as a heading of its own.
             return all(map(is_mere_heading, statement.assertion.text.split("|")))
         return bool(_LIST_NUMBER.fullmatch(bare, *statement.span))
 

@@ -1,4 +1,4 @@
-"""Find the source line that refutes a claim, which is often not the line most similar to the claim."""
+"""Find the sentence or field of a source that refutes a false claim. It is often not the most similar one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,9 +11,10 @@ from silversmith.models.text.spans import Span, overlaps
 
 
 def _agreement(words: Sequence[ComparedWord], wrong: Span, source: IndexedSource, line: int) -> float:
-    """Score how well a line matches the words around a claim's `wrong` span.
+    """Score how well a source line matches the claim's words around an error, whose span is `wrong`.
 
-    The score is the sum, over the shared content words, of idf / (distance in words from the span)².
+    Each content word that the line shares with the claim adds idf / d², where d is the word's distance from
+    the error, in content words. Rare words next to the error therefore count the most.
     """
     words = [word for word in words if word.is_content or overlaps(word.span, wrong)]
     places = [place for place, word in enumerate(words) if overlaps(word.span, wrong)]
@@ -26,15 +27,16 @@ def _agreement(words: Sequence[ComparedWord], wrong: Span, source: IndexedSource
 
 
 def add_conflicting_lines(claim: str, source: IndexedSource, lines: list[int]) -> list[int]:
-    """Extend the retrieved `lines` with a nearby line that conflicts with each unsupported number.
+    """Add to the retrieved source `lines` any nearby line that contradicts a number in the claim.
 
-    For "completed in 1899", that may be the neighbouring sentence "It opened in 1889".
+    If the claim says "completed in 1899" and the source has no 1899, the neighbouring sentence
+    "It opened in 1889" is added, so that the network can see the conflict.
     """
     for quantity in find_quantities(claim):
         if source.quantities.supports(quantity) or source.quantities.conflicting_lines(quantity, lines):
             continue
-        # Only the two lines on each side of the best line are tried. Lines further away are about other
-        # things.
+        # Search only the two lines before and the two after the most relevant line. A number further away is
+        # probably about something else.
         nearby = (line for step in (1, -1, 2, -2) if 0 <= (line := lines[0] + step) < len(source.lines))
         lines = [*lines, *source.quantities.conflicting_lines(quantity, nearby)[:1]]
     return lines
@@ -42,7 +44,11 @@ def add_conflicting_lines(claim: str, source: IndexedSource, lines: list[int]) -
 
 @dataclass(frozen=True)
 class ComparedSentence:
-    """A sentence of a claim, with its compared `words` and its retrieved `lines`, most relevant first."""
+    """A sentence of a claim, with what is needed to find the source line that refutes it.
+
+    `words` says for each word whether the source has it. `lines` are the numbers of the source lines that
+    were retrieved as evidence, most relevant first.
+    """
 
     assertion: TracedText
     words: Sequence[ComparedWord]
@@ -50,9 +56,10 @@ class ComparedSentence:
     lines: Sequence[int]
 
     def refuting_span(self, error: Span) -> Span:
-        """Return the span of the retrieved line that best contradicts the `error` span of the original claim.
+        """Return the span of the retrieved source line that best contradicts an error in the claim.
 
-        If the sentence has an unsupported number, that number is taken as the error, whatever `error` says.
+        `error` is the span of the claim that the network predicts to be wrong. If the sentence has a number
+        that the source lacks, that number is used as the error instead.
         """
         wrong = [word for word in self.words if word.is_number and not word.in_source][:1] or [
             word for word in self.words if overlaps(self.assertion.origin(word.span), error)

@@ -36,7 +36,10 @@ _FIELDS_PER_SENTENCE = 2
 
 
 class LazyPostings(Mapping[str, list[int]]):
-    """An inverted index from each term to its line numbers, filled on demand since claims use few terms."""
+    """An inverted index from each term to the numbers of the source lines that contain it.
+
+    A term's list is computed on its first lookup, because claims use only a few of the source's terms.
+    """
 
     def __init__(self, lines: list[frozenset[str]]) -> None:
         self._lines, self._terms, self._found = lines, frozenset[str]().union(*lines), dict[str, list[int]]()
@@ -59,7 +62,9 @@ class LazyPostings(Mapping[str, list[int]]):
 
 
 class IndexedSource:
-    """A source as a list of lines, with indexes of their terms, names, quantities and boolean fields.
+    """A source text split into lines, and indexed by term, name, quantity and boolean field.
+
+    A line is a sentence, a JSON field, or a row of a table.
 
     Attributes:
         lines: The lines. Their text is normalised, and their spans index the passages joined by line breaks.
@@ -74,7 +79,10 @@ class IndexedSource:
 
     @cached_property
     def names(self) -> dict[str, str]:
-        """Return the words that the source capitalises even inside a sentence, by their lower-case form."""
+        """Map the lower-case form of each name in the source to its spelling, as in {"oban": "Oban"}.
+
+        A name is a word that the source capitalises even inside a sentence, and never writes in lower case.
+        """
         text = "\n".join(line.text for line in self.lines)
         lower_case = set(_LOWER_CASE.findall(text))
         return {word.lower(): word for word in _NAME.findall(text) if word.lower() not in lower_case}
@@ -86,7 +94,10 @@ class IndexedSource:
 
     @cached_property
     def boolean_fields(self) -> dict[str, list[int]]:
-        """Return the line numbers of the true, false and null fields, by their key's last stem."""
+        """Return the line numbers of the JSON fields whose value is true, false or null.
+
+        They are grouped by the stem of their key's last word, so "hasFreeParking" is found under "park".
+        """
         flags = defaultdict(list)
         for number, line in enumerate(self.lines):
             for head in content_stems(line.key)[-1:]:
@@ -94,18 +105,20 @@ class IndexedSource:
         return dict(flags)
 
     def idf(self, term: str) -> float:
-        """Return a term's inverse document frequency, with lines as documents. An absent term has 0."""
+        """Return a term's inverse document frequency over the source's lines, or 0 if no line has it."""
         return (
             math.log((len(self.lines) + 1) / (len(self.postings[term]) - 0.5)) if term in self.postings else 0
         )
 
     def select_evidence(self, claim: str, most: int, room: int = 0) -> list[int]:
-        """Return the numbers of the lines to give the network for a claim, most relevant first.
+        """Return the numbers of the source lines that are the best evidence for a claim, best first.
 
-        Up to `most` lines are picked greedily. Each pick covers the largest idf weight of the claim's words
-        and bigrams that are still uncovered, and a field counts as half a pick. If the first pick begins with
-        a pronoun, the line before it is added. If `most` is 0, lines are instead taken outwards from the
-        first pick, until they have `room` words.
+        Up to `most` lines are picked greedily. Each time, the winner is the line that has the most of the
+        claim's words and bigrams, weighted by idf, counting only those that no earlier pick had. A JSON field
+        or a table row counts as half a line towards the limit. If the best line begins with a pronoun, the
+        line before it is added for the antecedent.
+
+        If `most` is 0, the result is the best line and its nearest neighbours, about `room` words in all.
         """
         found = WORD.findall(claim)
         weights = {term: self.idf(term) for term in content_stems(claim)}
@@ -128,7 +141,7 @@ class IndexedSource:
         return list(dict.fromkeys(picks)) or list(range(min(most, len(self.lines))))
 
     def _gains(self, weights: dict[str, float]) -> dict[int, float]:
-        """Return for each line the summed weight of the terms that it has."""
+        """Score each source line by summing the `weights` of the terms that it contains."""
         gains: dict[int, float] = defaultdict(float)
         for term, weight in weights.items():
             for line in self.postings.get(term, ()):
@@ -138,7 +151,10 @@ class IndexedSource:
 
 @lru_cache(maxsize=256)
 def index_passages(passages: tuple[str, ...]) -> IndexedSource:
-    """Split a source's passages into normalised lines, and index them. Recent results are cached."""
+    """Split a source's passages into sentences, JSON fields and table rows, and index those by term.
+
+    Recent results are cached, since several claims often share a source.
+    """
     lines, start = [], 0
     for passage in passages:
         for line in read_lines(passage):

@@ -19,7 +19,8 @@ _TRUTHS = {"true": YES, "yes": YES, "false": NO, "no": NO, "none": NO, "null": U
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]]|[^\s,:{}\[\]"]+')
 _ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})+|\\.")
 _KEY_WORD_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[\W_]+")
-# Spaces to remove again after splitting a camel-case key, as in TakeOut, CheckIn and WiFi.
+# Splitting a camel-case key turns TakeOut into "take out" and WiFi into "wi fi". This matches the space in
+# such pairs, so that they can be joined into one word again.
 _ONE_WORD = re.compile(r" (?=(?:out|in|up|off)$)|(?<=\b[a-z]{2}) (?=[a-z]{2}$)")
 _THOUSANDS = re.compile(r"\d,\d{3}\b")
 _RULE = re.compile(r"[\s|:+-]+")
@@ -98,7 +99,10 @@ def leaves(text: str) -> Iterator[Leaf]:
 
 
 def _value(text: str, leaf: Leaf) -> TracedText:
-    """Return a leaf's value without quotes or escapes, with offsets that count from the value's start."""
+    """Return a JSON scalar's text without its quotes, and with its escapes decoded.
+
+    Each character remembers its offset in the raw JSON, counted from the start of the value.
+    """
     value = TracedText.of(text[leaf.value[0] : leaf.value[1]])
     if not value.text.startswith('"'):
         return value
@@ -112,7 +116,10 @@ def _field(span: Span, path: tuple[str, ...], value: str) -> Line:
 
 
 def _row(span: Span, cells: list[tuple[str, str]]) -> list[Line]:
-    """Write a row's cells as one line. A wide row becomes several lines that each repeat the first cell."""
+    """Turn a table row's (column, value) cells into a line of text like "name: Oban, price: $5."
+
+    A long row is split into several lines. Each repeats the first cell, which usually names the row.
+    """
     first, *others = (f"{name}: {_TRUTHS.get(value.lower(), value)}" for name, value in cells)
     parts = [first]
     for cell in others:
@@ -123,9 +130,10 @@ def _row(span: Span, cells: list[tuple[str, str]]) -> list[Line]:
 
 
 def json_lines(text: str) -> list[Line]:
-    """Split a JSON text into lines.
+    """Split a JSON text into the lines that can be retrieved as evidence.
 
-    A long string becomes sentences, an object in a list becomes one row, and any other value becomes a field.
+    A long string gives a line for each of its sentences. An object inside a list gives one line with all its
+    fields, like a table's row. Any other value gives a line of the form "key: value".
     """
     lines: list[Line] = []
     for record, group in groupby(leaves(text), lambda leaf: leaf.record):
@@ -141,7 +149,9 @@ def json_lines(text: str) -> list[Line]:
         if record is not None and len(short) > 1:
             cells = [("".join(leaf.path[-1:]), value) for leaf, value in short]
             if len(path := short[0][0].path) > 2:
-                cells[0] = (" ".join(path), cells[0][1])  # The first cell gets the list's full path.
+                # In a nested list, label the first cell with all its parent keys ("menu drinks name", and not
+                # just "name"), so that the row says which list it belongs to.
+                cells[0] = (" ".join(path), cells[0][1])
             lines += _row((short[0][0].start, short[-1][0].value[1]), cells)
         else:
             lines += [_field((leaf.start, leaf.value[1]), leaf.path, value) for leaf, value in short]
@@ -157,10 +167,14 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _json_rows(line: re.Match[str]) -> list[Line]:
-    """Return the rows for a text line that is a JSON object, as in JSON Lines. Any other line gives none."""
+    """Turn one line of JSON Lines into evidence of the form "key: value, key: value".
+
+    The result is empty if the line is not a JSON object.
+    """
     if not isinstance(parse_json(line[0]), dict):
         return []
-    # The object is wrapped in a list, so that its fields stay together in one row.
+    # `json_lines` splits a top-level object into separate fields, but keeps an object inside a list together
+    # as one row. So wrap the object in brackets, and subtract 1 from the offsets for the added "[".
     shift, rows = line.start() - 1, json_lines(f"[{line[0]}]")
     return [replace(row, span=(shift + row.span[0], shift + row.span[1])) for row in rows]
 
@@ -181,7 +195,7 @@ def _header(line: str, following: str, delimiter: str) -> list[str]:
 
 
 def _table_rows(lines: list[re.Match[str]], first: int) -> tuple[list[Line], int]:
-    """Return the rows of the table whose header is line number `first`, and the number of the next line.
+    """Parse the table whose header is `lines[first]`. Return its rows and the index of the line after it.
 
     If no table starts there, the list of rows is empty.
     """
@@ -198,7 +212,7 @@ def _table_rows(lines: list[re.Match[str]], first: int) -> tuple[list[Line], int
 
 
 def read_lines(text: str) -> list[Line]:
-    """Split a passage into lines: as JSON, or else as sentences and the rows of any tables among them."""
+    """Split a passage into units of evidence: its sentences, JSON fields and table rows."""
     if parse_json(text) is not None:
         return json_lines(text)
     found: list[Line] = []

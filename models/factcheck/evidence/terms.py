@@ -25,7 +25,8 @@ FUNCTION_WORDS = frozenset(
 
 _PLAIN = str.maketrans("‘’`“”–—−‑", "'''\"\"----")
 _UNUSUAL = re.compile(r"[^\W\d_]?[^\x00-\x7f]+|`")
-# A run of white space. The group `clings` matches if punctuation or a clitic follows, as in tokenized text.
+# A run of white space. The group `clings` matches if punctuation or a clitic follows. That happens in
+# tokenized text ("did n't go ."), and the space is then removed.
 _SPACE = re.compile(r"\s+(?P<clings>(?=(?:[.,;:!?%)]+|n't|'(?:s|re|ve|ll|d|m))(?!\S)))?")
 _EDGES = re.compile(r"^ | $")
 _STEMMER, _STEMMER_LOCK = Stemmer.Stemmer("english"), threading.Lock()

@@ -1,4 +1,4 @@
-"""The preprocessing and back-translation of FactCC (Kryściński et al. 2020), for the `paper` profile.
+"""The preprocessing and back-translation of FactCC (Kryściński et al. 2020), as published.
 
-The network of FactCC and FactCCX is in `network/factccx.py`.
+They are used by `--profile paper`. The network of FactCC and FactCCX is in `network/factccx.py`.
 """

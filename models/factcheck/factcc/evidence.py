@@ -51,7 +51,10 @@ class Source:
     spellings: dict[str, str]
 
     def novelty(self, claim: str) -> float:
-        """Return the share of the claim's words that the source lacks, plus the same share of its bigrams."""
+        """Return the share of the claim's words that the source lacks, plus the share of its bigrams.
+
+        The result is 0 for a copied sentence, and 2 for a sentence with no word in common with the source.
+        """
         found = words(claim)
         kinds = found, [" ".join(pair) for pair in pairwise(found)]
         unseen = set(_terms(claim)).difference(*self.terms)
@@ -69,10 +72,12 @@ def index_source(text: str) -> Source:
 def rank_sentences(source: Source, claim: str, count: int, known: Span | None = None) -> list[int]:
     """Return the indices of the source sentences to give the network, most relevant first.
 
-    Up to `count` sentences are picked greedily, each covering the most words and bigrams of the claim that
-    are still uncovered. The sentence before the first pick is added, because it often has a pronoun's
-    antecedent. A `count` of 0 ranks the whole source by distance from the first pick. In training, the
-    sentences of the `known` evidence come first.
+    Up to `count` sentences are picked greedily. Each time, the winner is the sentence with the most words and
+    bigrams of the claim that no earlier pick had. The sentence before the best one is added, because it often
+    has a pronoun's antecedent. If `count` is 0, all sentences are returned, ordered by their distance from
+    the best one.
+
+    In training, `known` is the span of the gold evidence, and its sentences come first.
     """
     wanted = _terms(claim)
     shared = [terms & wanted for terms in source.terms]

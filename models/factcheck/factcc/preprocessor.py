@@ -22,10 +22,10 @@ _MARKER = re.compile(r"\W*+(?:\d{1,2}[.)])?")
 
 
 def _normalise(source: Source, text: str, spans: Sequence[Span]) -> tuple[str, list[int]]:
-    """Return the text of some spans, detokenized and capitalised as in the source, with its original offsets.
+    """Join some spans of `text`, detokenize them, and capitalise each word as the source does.
 
-    There is one offset for each character. Summarisers often write in lower case, which must not look like a
-    difference from the source.
+    Summarisers often write in lower case, which must not look like a difference from the source. Return the
+    new text, and for each of its characters the offset that it had in `text`.
     """
     parts: list[str] = []
     origins: list[int] = []
@@ -36,17 +36,18 @@ def _normalise(source: Source, text: str, spans: Sequence[Span]) -> tuple[str, l
                 parts.append(" ")
                 origins.append(match.start())
             parts.append(chunk)
-            # Composing accents changes a chunk's length, but not its two ends.
+            # NFC normalisation can shorten a word by merging a letter with its accent. Offsets inside the
+            # word are then approximate, but its first and last characters keep their exact offsets.
             last = match.end() - 1
             origins += [*(min(match.start() + at, last) for at in range(len(chunk) - 1)), last]
     return WORD.sub(lambda word: source.spellings.get(word[0], word[0]), "".join(parts)), origins
 
 
 def _match_codes(text: str, other: str) -> tuple[list[int], list[int]]:
-    """Return the start of each word in `text`, and a code for how the word occurs in `other`.
+    """Return the offset of each word in `text`, and a code for how the word matches the `other` text.
 
-    The codes are 1 for absent, 2 for the word alone, 3 for its left bigram, 4 for its right bigram, and 5 for
-    both bigrams.
+    The code is 1 if `other` lacks the word, and 2 if it has the word with different neighbours. It is 3 if
+    the previous word matches too, 4 if the next word does, and 5 if both do.
     """
     found = list(WORD.finditer(lower(text)))
     other_words = ["^", *WORD.findall(lower(other)), "$"]
@@ -60,12 +61,12 @@ def _match_codes(text: str, other: str) -> tuple[list[int], list[int]]:
 
 
 class FactCCPreprocessor(Preprocessor):
-    """The preprocessor of the `paper` profile. It ignores markup, questions and the structure of JSON."""
+    """The plain preprocessor of the FactCC paper. It ignores markup, questions and the structure of JSON."""
 
     name = "factcc"
 
     def prepare_pair(self, pair: Pair) -> Iterator[Prepared]:
-        """Yield each sentence of the claim, encoded with its part of the source."""
+        """Yield each sentence of the claim, tokenized with the source sentences most relevant to it."""
         source = index_source(pair.text)
         for span in self.claim_sentences(source, pair.claim):
             if not source.sentences:
@@ -89,13 +90,11 @@ class FactCCPreprocessor(Preprocessor):
         return self.length(_normalise(source, text, [span])[0])
 
     def fits(self, source: Source, text: str, span: Span) -> bool:
-        """Return whether a span of the claim or of the source takes at most half of the input's
-        tokens.
-        """
+        """Return whether a span of `text` is short enough: at most half of the network's token limit."""
         return span[1] - span[0] < 2 or self._length(source, text, span) <= self.room // 2
 
     def _fit(self, source: Source, text: str, span: Span) -> list[Span]:
-        """Halve a span repeatedly, until each part fits the input."""
+        """Halve a span repeatedly, until each part takes at most half of the network's token limit."""
         if self.fits(source, text, span):
             return [span]
         return [part for half in halve(text, span) for part in self._fit(source, text, half)]
@@ -103,7 +102,7 @@ class FactCCPreprocessor(Preprocessor):
     def claim_sentences(self, source: Source, claim: str) -> list[Span]:
         """Split a claim into the spans that are judged separately: sentences, or parts of long ones."""
         spans = split_sentences(claim)
-        # A list number or a stray quotation mark states nothing.
+        # The sentence splitter may return a list number or a stray quotation mark as a sentence. Skip those.
         stating = [(start, end) for start, end in spans if not _MARKER.fullmatch(claim, start, end)]
         return [part for span in stating or spans for part in self._fit(source, claim, span)]
 
@@ -119,7 +118,10 @@ class FactCCPreprocessor(Preprocessor):
         return sorted(context)
 
     def encode(self, source: Source, claim: str, sentence: Span, known: Span | None = None) -> Encoded:
-        """Encode `claim[sentence]` with its context, which includes the `known` evidence."""
+        """Tokenize one sentence of a claim together with the source sentences most relevant to it.
+
+        In training, `known` is the span of the gold evidence, which is included before any other sentence.
+        """
         room = self.room - self._length(source, claim, sentence)
         context = self._context(source, claim[sentence[0] : sentence[1]], room, known)
         premise, premise_origins = _normalise(source, source.text, context)

@@ -27,7 +27,7 @@ def _is_t5(model: Any) -> bool:
 def generate(model: Any, sequences: Sequence[Sequence[int]], pad: int) -> list[list[int]]:
     """Decode greedily from each sequence of token ids, up to about twice the length of that sequence."""
     device, lengths = model.device, list(map(len, sequences))
-    # T5's activations overflow in float16, so its only half precision is bfloat16.
+    # T5's activations overflow in float16, so T5 runs in half precision only on devices with bfloat16.
     may_halve = not _is_t5(model) or half_type(device) == torch.bfloat16
 
     def run(numbers: list[int]) -> list[list[int]]:
@@ -48,7 +48,7 @@ def generate(model: Any, sequences: Sequence[Sequence[int]], pad: int) -> list[l
 
 
 class Translator:
-    """A Marian model, which translates in one direction, or a T5 model, which is prompted with one."""
+    """A translation model: Marian, which has one fixed language pair, or T5, which is told it in a prompt."""
 
     def __init__(self, model: Pretrained, device: torch.device) -> None:
         self.tokenizer = model.load(AutoTokenizer)

@@ -1,8 +1,8 @@
-"""A faster DeBERTa attention, which scores only the relative positions that a batch can have.
+"""A faster DeBERTa attention, which scores only the relative positions that can occur in a batch.
 
 The transformers library scores each token against all 512 relative positions, and copies their embeddings for
-each row of a batch. For short inputs that is a third of the work. The weights and the results here are the
-same.
+each row of a batch. For short inputs that is a third of the work. This version uses the same weights and
+gives the same results.
 """
 
 from collections.abc import Sequence
@@ -15,10 +15,15 @@ from transformers.models.deberta_v2.modeling_deberta_v2 import DisentangledSelfA
 
 
 def _by_distance(vectors: Tensor, positions: Tensor) -> Tensor:
-    """Return a matrix whose entry (i, j) is the dot product of vector i and position j - i + length - 1."""
+    """Return the dot product of each token's vector with the embedding of its distance to each token.
+
+    `positions` has an embedding for each of the 2 * length - 1 relative distances. Entry (i, j) of the result
+    uses vector i and embedding j - i + length - 1.
+    """
     batch, heads, length, _ = vectors.shape
     scores = torch.bmm(vectors.transpose(0, 1).flatten(1, 2), positions).view(heads, batch, length, -1)
-    # A row stride that is one shorter shifts each row by one place, which turns distances into columns.
+    # `scores` has a column for each relative distance, but the result needs a column for each token. That
+    # means shifting row i by i places, which a view with a row stride one shorter does without copying.
     strides = (scores.stride(1), scores.stride(0), scores.stride(2) - 1, 1)
     return scores.as_strided((batch, heads, length, length), strides, length - 1)
 
@@ -29,7 +34,7 @@ def packed(batches: Sequence[Tensor]) -> Tensor:
 
 
 def unpacked(row: Tensor, masks: Sequence[Tensor]) -> list[Tensor]:
-    """Split a row that `packed` made back into batches, with the shapes of their attention masks."""
+    """Split one long row of concatenated tokens back into batches, shaped like their attention `masks`."""
     parts = row[0].split([mask.numel() for mask in masks])
     return [part.unflatten(0, mask.shape) for part, mask in zip(parts, masks, strict=True)]
 
@@ -48,8 +53,11 @@ class ShortAttention(DisentangledSelfAttention):
         return vectors.unflatten(-1, (self.num_attention_heads, -1)).transpose(-3, -2)
 
     def _project(self, relative_pos: Tensor, embeddings: Tensor, scale: float) -> tuple[Tensor, Tensor]:
-        """Project a batch's relative position embeddings: as keys in reverse order, and as queries."""
-        # The relative positions in order, from (first token, last token) to (last token, first token).
+        """Project the embeddings of a batch's relative positions into attention keys and queries.
+
+        The keys list the positions in the reverse order of the queries.
+        """
+        # List each relative position i - j of the batch once, from the most negative to the most positive.
         distances = torch.cat([relative_pos[0, 0].flip(0), relative_pos[0, 1:, 0]])
         rows = (distances + self.pos_ebd_size).clamp(0, 2 * self.pos_ebd_size - 1)
         keys, queries = self.key_proj(embeddings[rows.flip(0)]), self.query_proj(embeddings[rows])
@@ -62,7 +70,8 @@ class ShortAttention(DisentangledSelfAttention):
         count, widest = 2 * relative_pos.shape[-1] - 1, self._widest
         if not widest or widest[0].shape[-1] < count:
             widest = self._widest = self._project(relative_pos, embeddings, scale)
-        # A narrower batch's distances lie in the middle of a wider one's.
+        # The cache covers the relative distances -n to n of the longest batch so far. A shorter batch needs
+        # only the middle of that range.
         first = (widest[0].shape[-1] - count) // 2
         return widest[0].narrow(-1, first, count), widest[1].narrow(-1, first, count)
 
@@ -73,7 +82,8 @@ class ShortAttention(DisentangledSelfAttention):
         scale = (3 * query.shape[-1]) ** -0.5
         as_keys, as_queries = self._positions(relative_pos, embeddings, scale)
         to_keys, to_queries = _by_distance(query, as_keys), _by_distance(key, as_queries)
-        # The first token is never padding, so its row of the mask tells which keys are padding.
+        # The mask is a query × key matrix. The first token is never padding, so its row alone shows which
+        # keys are padding.
         bias = (to_keys + to_queries.mT).masked_fill_(mask[:, :, :1] == 0, torch.finfo(to_keys.dtype).min)
         dropout = self.dropout.p * self.training
         attended = functional.scaled_dot_product_attention(query, key, value, bias, dropout, scale=scale)
@@ -82,7 +92,10 @@ class ShortAttention(DisentangledSelfAttention):
     def forward(
         self, states: Tensor, mask: Any, *_: Any, relative_pos: Any, rel_embeddings: Tensor, **__: Any
     ) -> tuple[Tensor, None]:
-        """Attend over one batch, or over several `packed` batches with a list of masks and of positions."""
+        """Compute self-attention for one batch, or for several batches concatenated into one long row.
+
+        In the second case, `mask` and `relative_pos` are lists with an item for each batch.
+        """
         projected = [part(states) for part in (self.query_proj, self.key_proj, self.value_proj)]
         if isinstance(mask, Tensor):
             return self._attend(projected, mask, relative_pos, rel_embeddings), None

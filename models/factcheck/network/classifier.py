@@ -1,4 +1,4 @@
-"""Load the pretrained classifier that a checker starts from, and find its label for consistent."""
+"""Load the pretrained classifier that training starts from, and find which label means "consistent"."""
 
 from typing import Any
 
@@ -9,7 +9,8 @@ from silversmith.models.factcheck.labels import is_consistent
 from silversmith.models.nn.pretrained import Pretrained
 
 _ENTAILMENT = "entailment"
-# Model-written sources, each with a true and a false claim.
+# Test cases of the form (source, true claim, false claim), written by an LLM. Running a classifier on them
+# reveals which of its unnamed labels means "consistent".
 _PROBE_CLAIMS = (
     ("The ferry left Oban at noon.", "The ferry left Oban.", "The ferry did not leave Oban."),
     ("The school has 240 pupils.", "The school has 240 pupils.", "The school has 900 pupils."),
@@ -24,7 +25,10 @@ def entailment_index(config: Any) -> int | None:
 
 
 def _consistent_label_by_name(config: Any) -> int | None:
-    """Return the index of the consistent label, if the names tell it as CORRECT does and LABEL_1 does not."""
+    """Return the index of the label that means "consistent", judging by the labels' names.
+
+    Names such as CORRECT and INCORRECT settle it. For names such as LABEL_0 and LABEL_1, the result is None.
+    """
     meanings = {int(i): is_consistent(name) for i, name in config.id2label.items() if not name[:1].isdigit()}
     if True in meanings.values():
         return next(index for index, meaning in meanings.items() if meaning)
@@ -34,7 +38,10 @@ def _consistent_label_by_name(config: Any) -> int | None:
 
 @torch.no_grad()
 def _consistent_label_by_probing(classifier: Any, tokenizer: Any) -> int:
-    """Return the index of the label whose probability is most increased by true claims over false claims."""
+    """Find which label means "consistent", by running the classifier on a few true and false claims.
+
+    Return the index of the label whose log-probability rises the most from a false claim to a true one.
+    """
 
     def log_probabilities(source: str, claim: str) -> torch.Tensor:
         return classifier(**tokenizer(source, claim, return_tensors="pt")).logits[0].log_softmax(0)

@@ -13,7 +13,11 @@ from silversmith.models.text.spans import Span, overlaps
 
 @dataclass(frozen=True)
 class Window:
-    """The limits on one input: the number of retrieved source sentences (0 for no limit), and of tokens."""
+    """The size limits of one network input.
+
+    `evidence_sentences` is the most source sentences to retrieve for a claim, where 0 means as many as fit.
+    `max_length` is the most tokens.
+    """
 
     evidence_sentences: int
     max_length: int
@@ -26,7 +30,8 @@ class Encoded:
     Attributes:
         input_ids: The token ids.
         sides: For each token, whether it is SPECIAL, or comes from the SOURCE or the CLAIM.
-        matches: For each token, a code or bit flags for how its word occurs in the other text.
+        matches: For each token, a number that encodes whether its word and its bigrams occur in the other
+            text of the pair.
         offsets: For each token, its character span in the source or the claim, where the preprocessor knows
             it.
         context: The spans of the source that the input holds.
@@ -66,9 +71,10 @@ class Prepared:
 
 @dataclass(eq=False)
 class Preprocessor(ABC):
-    """The base of the two ways to turn a source and a claim into network inputs.
+    """The base class of the preprocessors, which turn a source and a claim into network inputs.
 
-    A model's card stores the `name` of its preprocessor, and `--reader` chooses between the names.
+    Each subclass has a `name`. The flag `--reader` selects a subclass by that name, and a saved model records
+    it.
     """
 
     name: ClassVar[str]
@@ -76,7 +82,7 @@ class Preprocessor(ABC):
     window: Window
 
     def __post_init__(self) -> None:
-        # A tokenizer may have been saved with truncation or padding switched on.
+        # A saved tokenizer may have truncation or padding switched on, which would falsify its token counts.
         self.tokenizer.backend_tokenizer.no_truncation()
         self.tokenizer.backend_tokenizer.no_padding()
         # A literal "[SEP]" in a user's text must be tokenized as ordinary text.
@@ -98,7 +104,8 @@ class Preprocessor(ABC):
 
     @abstractmethod
     def encode_for_training(self, text: str, claim: str, evidence: Span | None) -> Encoded | None:
-        """Encode a synthetic claim of one sentence, whose `evidence` in the source `text` may be known.
+        """Tokenize a one-sentence training claim together with its evidence from the source `text`.
 
-        The result is None if the claim does not fit the input, or if the input lacks the evidence.
+        `evidence` is the span of the gold evidence, if that is known. The result is None if the claim is too
+        long, or if the gold evidence did not get into the input.
         """

@@ -1,8 +1,10 @@
 """The network of FactCC and FactCCX (Kryściński et al. 2020).
 
 FactCC is a transformer that classifies a source and a claim as consistent or not. FactCCX adds span heads,
-called pointers here, that locate the evidence in the source and the error in the claim. The match features
-and the error-type head are our additions.
+called pointers here, that locate the evidence in the source and the error in the claim.
+
+We add two things. Match features tell each token whether its word also occurs in the other text. An
+error-type head predicts whether a false claim is contradicted by the source or merely unsupported.
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,18 +20,20 @@ from silversmith.models.factcheck.network.attention import ShortAttention, packe
 from silversmith.models.factcheck.network.classifier import entailment_index
 from silversmith.models.factcheck.network.segments import CLAIM, SOURCE
 
-# For a batch: the log-odds of being consistent, the pointers' logits as batch × 4 × length, and the log-odds
-# that an error is a contradiction. The last two are None for a network without those heads.
+# The network's three outputs for a batch: the log-odds that each claim is consistent; the start and end
+# logits of the evidence span and the error span, as batch × 4 × length; and the log-odds that the source
+# contradicts the claim. The last two are None for a network without those heads.
 Scores = tuple[Tensor, Tensor | None, Tensor | None]
 
 NO_TARGET = -100
 _MATCH_CODES, _FLAG_BITS = 6, 12
 _TARGETS = ("consistent", "pointers", "contradicted", "gain", "offset")
-# The match vectors that a hook adds to the hidden states at `flag_layer`. This is a context variable, because
-# two threads may share one network.
+# Passes the current batch's word-overlap embeddings to the forward hook that adds them to one layer's input.
+# It is a context variable, and not an attribute, because two threads may share one network.
 _ADDED: ContextVar[Tensor | None] = ContextVar("added", default=None)
-# The encoder's last hidden states, which a hook collects. `output_hidden_states` returns nothing in a process
-# that only unpickled the model, as a GPU training process does.
+# A forward hook puts the encoder's last hidden states here. The usual `output_hidden_states=True` cannot be
+# used, because it returns nothing in a process that got the model by unpickling, as the GPU training
+# processes do.
 _STATES: ContextVar[list[Tensor] | None] = ContextVar("states", default=None)
 
 
@@ -40,8 +44,8 @@ class Additions:
     Attributes:
         pointer_weight: The weight of FactCCX's span loss. With 0, the network has no span heads.
         match_features: Whether each token is told how its word occurs in the other text of the pair.
-        flag_layer: The layer at whose input the match features are added, as bit flags, so that the layers
-            below need no gradient. With None, they are codes that are embedded with the tokens.
+        flag_layer: The transformer layer at whose input the match features are added. The layers below it
+            then need no gradient. With None, the features are added to the token embeddings.
         error_types: Whether the network has a head that tells contradicted from unsupported.
     """
 
@@ -52,7 +56,7 @@ class Additions:
 
 
 def collate(rows: Sequence[Mapping[str, Any]], width: int | None = None) -> dict[str, Tensor]:
-    """Pad encoded rows, with any targets, into a batch as wide as `width` or as the longest row."""
+    """Pad tokenized rows to `width`, or to the longest row, and stack them and any targets into a batch."""
     width = width or max(len(row["input_ids"]) for row in rows)
 
     def padded(values: Any) -> Tensor:
@@ -62,8 +66,8 @@ def collate(rows: Sequence[Mapping[str, Any]], width: int | None = None) -> dict
     batch["attention_mask"] = padded([1] * len(row["input_ids"]) for row in rows)
     batch |= {name: torch.tensor([row[name] for row in rows]) for name in _TARGETS if name in rows[0]}
     if "pointers" in batch:
-        # These weights make each pointer's loss a mean over the rows that have a target for it, even if the
-        # batch is later split among processes.
+        # Only some rows have a gold evidence span or error span. These weights turn a mean over all rows into
+        # a mean over those rows, which stays right even if the batch is later split among processes.
         is_known = batch["pointers"] != NO_TARGET
         batch["pointer_weights"] = is_known * len(rows) / is_known.sum(0).clamp(min=1)
     return batch
@@ -84,7 +88,7 @@ def _keep_states(encoder: nn.Module, arguments: Any, output: Any) -> None:
 
 
 class FactCCX(nn.Module):
-    """FactCCX: a pretrained sequence classifier with span heads and the other `Additions`."""
+    """A pretrained sequence classifier, with optional heads that locate the evidence and the error."""
 
     def __init__(self, classifier: Any, additions: Additions) -> None:
         super().__init__()
@@ -99,7 +103,8 @@ class FactCCX(nn.Module):
             else:
                 self.matches = nn.Linear(_FLAG_BITS, hidden, bias=False)
                 layers_of(classifier)[additions.flag_layer].register_forward_pre_hook(_add_flags)
-            # With zero weights, the match features at first leave the pretrained model's output unchanged.
+            # The embeddings of the word-overlap features start at zero, so that training begins from exactly
+            # the pretrained model's output.
             nn.init.zeros_(self.matches.weight)
         # The four outputs are the start and end of the evidence, and the start and end of the error.
         self.pointers = nn.Linear(hidden, 4) if additions.pointer_weight else None
@@ -110,11 +115,16 @@ class FactCCX(nn.Module):
         return self.classifier.device
 
     def heads(self) -> list[nn.Module]:
-        """Return the added modules, which train with their own learning rate."""
+        """Return the modules added to the pretrained classifier, which have their own learning rate."""
         return [head for head in (self.matches, self.pointers, self.contradiction) if head]
 
     def _inputs(self, batch: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], Tensor | None]:
-        """Return the classifier's keyword arguments, and the match vectors to add at `flag_layer`, if any."""
+        """Return the classifier's keyword arguments for a batch, and its word-overlap embeddings or None.
+
+        The word-overlap embeddings tell each token whether its word occurs in the other text of the pair. If
+        `flag_layer` is set, they are returned separately, to be added at that layer. Otherwise they are
+        already added to the token embeddings.
+        """
         mask, codes, flags = batch["attention_mask"], batch["matches"], None
         embeddings = self.classifier.get_input_embeddings()(batch["input_ids"])
         if isinstance(self.matches, nn.Embedding):
@@ -131,14 +141,18 @@ class FactCCX(nn.Module):
     def _encode(self, batch: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
         """Run the classifier on a batch, and return its logits and its last hidden states."""
         inputs, flags = self._inputs(batch)
-        # The variables are set in a copy of the context, so they need no resetting afterwards.
+        # The forward hooks read the context variables `_ADDED` and `_STATES`. Setting those in a copy of the
+        # context means that they need no resetting afterwards.
         context, states = copy_context(), list[Tensor]()
         context.run(_ADDED.set, flags)
         context.run(_STATES.set, states)
         return context.run(self.classifier, **inputs).logits.float(), states[0]
 
     def _encode_packed(self, batches: Sequence[Mapping[str, Tensor]]) -> list[tuple[Tensor, Tensor]]:
-        """Return the logits and last hidden states of each batch, from one packed pass through DeBERTa."""
+        """Run DeBERTa once on several batches, and return each batch's logits and last hidden states.
+
+        The batches' tokens are concatenated into one long row, so their widths may differ.
+        """
         model, (inputs, flags) = self.classifier.base_model, zip(*map(self._inputs, batches), strict=True)
         masks = [arguments.pop("attention_mask") for arguments in inputs]
         embedded = [
@@ -158,7 +172,10 @@ class FactCCX(nn.Module):
         ]
 
     def score_each(self, batches: Sequence[Mapping[str, Tensor]]) -> list[Scores]:
-        """Score several batches. DeBERTa packs them into one pass, which is faster and changes no result."""
+        """Return the network's outputs for each of several batches.
+
+        With DeBERTa, the batches go through the encoder together, which is faster and gives the same results.
+        """
         model = self.classifier.base_model
         is_short = any(isinstance(module, ShortAttention) for module in model.modules())
         can_pack = len(batches) > 1 and is_short and model.encoder.conv is None
@@ -166,7 +183,7 @@ class FactCCX(nn.Module):
         return [self._scores(batch, *output) for batch, output in zip(batches, encoded, strict=True)]
 
     def score(self, batch: Mapping[str, Tensor]) -> Scores:
-        """Return the `Scores` of one batch."""
+        """Return a batch's log-odds of consistency, its span logits, and its log-odds of contradiction."""
         return self._scores(batch, *self._encode(batch))
 
     def _scores(self, batch: Mapping[str, Tensor], logits: Tensor, states: Tensor) -> Scores:
@@ -186,8 +203,9 @@ class FactCCX(nn.Module):
     def forward(self, batch: Mapping[str, Tensor]) -> Tensor:
         """Return the training loss: the label's cross-entropy, plus the span loss and the error type's loss.
 
-        The label is predicted from `gain * log_odds + offset`. Fine-tuning sets `offset` to the lexical
-        features' part of the score, so that the network learns only what they miss.
+        The label is predicted from `gain * log_odds + offset`, where `gain` and `offset` come with the batch.
+        On synthetic claims they are 1 and 0. In fine-tuning, `offset` is what the word-overlap features
+        contribute to the final score, so the network learns only what those features miss.
         """
         odds, pointers, contradiction = self.score(batch)
         wanted = batch["consistent"].float() * (1 - self.label_smoothing) + self.label_smoothing / 2

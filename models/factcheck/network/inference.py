@@ -20,7 +20,7 @@ _WIDTH_STEP, _INT8_BATCH_TOKENS = 8, 1024
 
 @dataclass(frozen=True)
 class Judgement:
-    """The network's output for one input. A field is None if the network lacks its head.
+    """The network's output for one sentence. A field is None if the network has no head to predict it.
 
     Attributes:
         odds: The log-odds that the sentence is consistent.
@@ -67,8 +67,9 @@ def judge(network: FactCCX, inputs: Sequence[Mapping[str, Any]]) -> list[Judgeme
         return in_batches(
             network, lengths, lambda chosen: _judged(network, [collate([inputs[i] for i in chosen])])
         )
-    # Padding changes the last digits of a sum, and rounding to 8 bits magnifies the change. So each input is
-    # padded to a width that depends on its own length alone, and its score does not depend on its batch.
+    # A sentence's score must not depend on the other sentences in its batch. But the amount of padding
+    # changes floating-point sums slightly, and int8 rounding magnifies the change. So each input is padded to
+    # the next multiple of 8 tokens, and not to the longest input of its batch.
     widths, judgements = [length + -length % _WIDTH_STEP for length in lengths], dict[int, Judgement]()
     for chosen in by_length(widths, _INT8_BATCH_TOKENS):
         interruption_point()

@@ -29,10 +29,10 @@ def _evidence(encoded: Encoded, tokens: tuple[int, int]) -> Span | None:
 
 
 def apply_judgement(claim: str, prepared: Prepared, judged: Judgement) -> Assessment:
-    """Add the network's log-odds, spans and error type to a sentence's assessment.
+    """Add the network's log-odds, spans and error type to what preprocessing found out about a sentence.
 
-    The network's error span replaces the preprocessor's guess. The network's evidence is used only if the
-    preprocessor chose none.
+    Both may propose spans. For the error, the network's span wins. For the evidence, the preprocessor's span
+    wins, and the network's is the fallback.
     """
     known, encoded = prepared.assessment, prepared.encoded
     assert encoded is not None
@@ -40,7 +40,8 @@ def apply_judgement(claim: str, prepared: Prepared, judged: Judgement) -> Assess
     if judged.evidence and judged.error:
         evidence = evidence or _evidence(encoded, judged.evidence)
         error = _whole_words(claim, _characters(encoded, judged.error), known.span)
-        # If the tokenizer dropped all of a sentence's characters, the whole sentence is the error.
+        # The predicted span can be empty or lie outside the sentence, if the tokenizer dropped all of the
+        # sentence's characters. The whole sentence is then reported as the error.
         error = error if error[0] < error[1] and overlaps(error, known.span) else known.span
     return replace(
         known,

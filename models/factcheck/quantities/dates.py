@@ -55,7 +55,10 @@ class Date:
 
 
 def _readings(match: re.Match[str]) -> tuple[tuple[int, int], ...]:
-    """Return each valid (month, day) for a date in digits. If the year comes first, so does the month."""
+    """Return each (month, day) that a date in digits may mean: 04/09/2023 gives (4, 9) and (9, 4).
+
+    A date that starts with its year, like 2023-04-09, is always read as year, month, day.
+    """
     first, second = int(match["first"]), int(match["second"])
     orders = {(first, second)} if match.start("year") == match.start() else {(first, second), (second, first)}
     return tuple(sorted((month, day) for month, day in orders if 1 <= month <= 12 and 1 <= day <= 31))
@@ -68,7 +71,7 @@ def _year(match: re.Match[str]) -> int:
 
 
 def _in_words(match: re.Match[str]) -> Iterator[Date]:
-    """Yield the date of a match that has a month's name, or two dates for a range such as "3-5 May"."""
+    """Yield the date in a regex match like "3 May", or both dates in a range like "3-5 May"."""
     month, year = _NUMBER_OF[match["month"][:3].lower()], int(match["year"] or 0)
     for span, day in ((match.span("date"), match["day"]), (match.span("other"), match["other"])):
         if day:
@@ -94,9 +97,9 @@ def find_dates(text: str) -> list[Date]:
 
 
 def dates_in_words(text: str) -> list[tuple[Span, str]]:
-    """Return the edits that rewrite dates like 2023-04-09 as "9 April 2023", which the network reads better.
+    """Return (span, replacement) edits that rewrite dates like 2023-04-09 as "9 April 2023".
 
-    An ambiguous date is left unchanged.
+    The network understands dates better in words. An ambiguous date, like 04/09/2023, is left unchanged.
     """
     edits = []
     for match in (match for form in _IN_FIGURES for match in form.finditer(text)):

@@ -21,7 +21,10 @@ class QuantityIndex:
         self._kinds = np.array([reading.kind for _, reading in readings], str)
 
     def supporting(self, claimed: Quantity) -> Iterator[tuple[int, Quantity]]:
-        """Yield each source quantity that supports the claimed quantity, as (line number, quantity)."""
+        """Yield (line number, quantity) for each quantity in the source that agrees with a claimed quantity.
+
+        For example, both 50 and 48 agree with a claimed "about 50".
+        """
         is_near = np.zeros(len(self._rows), bool)
         for reading in claimed.readings:
             low, high = reading.value - reading.margin, reading.value + reading.margin
@@ -31,13 +34,15 @@ class QuantityIndex:
         return ((line, known) for line, known in candidates if claimed.is_supported_by(known))
 
     def supports(self, claimed: Quantity, lines: Iterable[int] | None = None) -> bool:
-        """Return whether a quantity in these `lines` (by default, all) supports the claimed
-        quantity.
+        """Return whether the source has a quantity that agrees with the claimed one.
+
+        For example, 48 agrees with "about 50". If `lines` is given, only those lines of the source are
+        searched.
         """
         if lines is None:
             return any(self.supporting(claimed))
         return any(claimed.is_supported_by(known) for line in lines for known in self._by_line[line])
 
     def conflicting_lines(self, claimed: Quantity, lines: Iterable[int]) -> list[int]:
-        """Return the `lines` that have a quantity of the claimed sort, but with another value."""
+        """Return the `lines` that contradict a claimed quantity, such as by giving a different year."""
         return [line for line in lines if any(map(claimed.conflicts_with, self._by_line[line]))]

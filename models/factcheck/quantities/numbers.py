@@ -1,4 +1,7 @@
-"""Parse numbers as quantities and compare them: "twelve" is 12, 48 supports "about 50", 50 mg is not 50 g."""
+"""Parse the numbers in a text with their units, and compare them by value.
+
+For example, "twelve" equals 12, and 48 agrees with "about 50", but 50 mg differs from 50 g.
+"""
 
 import math
 import re
@@ -19,7 +22,8 @@ _SCALES = {"hundred": 1e2, "thousand": 1e3, "k": 1e3, "million": 1e6, "mn": 1e6,
 _SCALES |= {"trillion": 1e12, "tn": 1e12, "dozen": 12}
 # Scales of one letter, which are joined to the digits as in 2B or $5m.
 _LETTER_SCALES = {"m": 1e6, "b": 1e9}
-# The largest relative error that rounding may explain, so that 510 million does not support "1 billion".
+# A claim may round a number of its source by at most this share. Without the limit, 510 million could be
+# rounded to "1 billion".
 _MAX_ROUNDING = 0.05
 _HEDGES = {
     "about": "about|around|approximately|roughly|some|circa|estimated|close to|~",
@@ -27,7 +31,8 @@ _HEDGES = {
     "over": "over|more than|at least|above|upwards of|exceeding|not? (?:less than|fewer than|under|below)",
     "under": "under|less than|fewer than|below|up to|at most|not? (?:more than|over|above|exceeding)",
 }
-# For each hedge, the lowest and highest ratio of the true value to the stated value.
+# How far the true value may be from a hedged number, as the lowest and the highest ratio. For example,
+# "about 100" allows 90 to 110.
 _HEDGE_RANGES = {"": (1, 1), "about": (0.9, 1.1), "nearly": (0.85, 1), "over": (1, 1.5), "under": (0.67, 1)}
 _BOUNDS = {"over", "under"}
 _SPELLED = (
@@ -62,9 +67,11 @@ _DENOMINATOR = re.compile(r" ?/ ?([^\W\d_]+)")
 _CEILING = re.compile(r"at most|not? ", re.I)
 _VERSION_WORDS = frozenset("v version versions release releases section clause rule chapter".split())
 _LISTED = re.compile(r",? (?:and |or |to )?| ?[-/] ?")
-# Measures whose name comes before the number, like "pH 7.4". Such a number must not be taken for a version.
+# Measures whose name comes before the number. They keep "pH 7.4" from being read as a software version, as
+# "Python 3.11" is.
 _SCALE_NAMES = frozenset("ph bmi gpa auc iq cpi pmi magnitude score index average mean rate ratio".split())
-# Words that mark a rule. In a rule, "at least 10 days" is the limit itself, so 30 days does not support it.
+# Words that introduce a requirement or a limit. Normally a source's "30 days" makes "at least 10 days" true.
+# But "must give at least 10 days' notice" states the limit itself, so the source must say 10 too.
 _RULE_BEFORE = re.compile(
     r"\b(?:must|need|requir|should|allow|permit|eligib|minimum|maximum|(?-i:limit|^Limit)|ha(?:ve|s) to)",
     re.I,
@@ -91,7 +98,8 @@ class Quantity:
         hedge_length: The number of characters that the hedge takes before `span`.
         noun: If there is no known unit, the stem of the next word: the thing counted, or an unknown unit.
         nearby: The stems of the words around the number.
-        in_rule: Whether the number is a requirement or a limit, which only the same number supports.
+        in_rule: Whether the number states a requirement or a limit ("must be at least 18"), so that the
+            source must give exactly the same number.
         is_ceiling: Whether it states a maximum ("at most 5"), and not just a loose bound ("fewer than 5").
         per: The unit after a slash, as in mg/dL.
         digits: The groups of digits between the points.
@@ -128,19 +136,28 @@ class Quantity:
 
     @property
     def readings(self) -> list["Quantity"]:
-        """Return this quantity and its alternative readings."""
+        """Return every interpretation of this quantity. For example, "5m" may be 5 metres or 5 million."""
         return [self, *(self.alternative.readings if self.alternative else ())]
 
     @property
     def margin(self) -> float:
-        """Return a bound on how far a supporting value can be from this value, for `QuantityIndex`."""
+        """Return how far a number in the source can be from this claimed number and still agree with it.
+
+        For example, "about 50" allows a difference of a few units, and "over 50" has no limit. The bound is
+        generous, since it only narrows down the candidates for the exact comparison.
+        """
         if self.hedge in _BOUNDS or self.kind == "time":
             return math.inf
         leeway = max(abs(share - 1) for share in _HEDGE_RANGES[self.hedge]) * abs(self.value)
-        return 1 + self.step + leeway  # The 1 allows for a version: 3.10 supports 3.
+        # The extra 1 is for version numbers: a source's "Python 3.10" agrees with a claimed "Python 3".
+        return 1 + self.step + leeway
 
     def is_supported_by(self, known: "Quantity") -> bool:
-        """Return whether the source quantity `known` supports this claimed quantity, on any reading."""
+        """Return whether `known`, a quantity in the source, makes this claimed quantity true.
+
+        For example, 48 makes "about 50" true. If a quantity is ambiguous, like "5m", one matching
+        interpretation is enough.
+        """
         return (
             self._matches(known)
             or (self.alternative is not None and self.alternative.is_supported_by(known))
@@ -148,7 +165,10 @@ class Quantity:
         )
 
     def conflicts_with(self, known: "Quantity") -> bool:
-        """Return whether `known` is the same sort of quantity with another value, such as another year."""
+        """Return whether `known`, a quantity in the source, measures the same thing but has another value.
+
+        For example, 1889 conflicts with a claimed 1899, since both are years, but "5 kg" does not.
+        """
         if self.kind or known.kind:
             is_alike = self.kind == known.kind or self.written == known.written
         elif self.is_year or known.is_year or self.is_version or known.is_version:
@@ -158,10 +178,14 @@ class Quantity:
         return is_alike and not self.is_supported_by(known)
 
     def _matches(self, known: "Quantity") -> bool:
-        """Return whether `known` supports this quantity, ignoring the alternative readings of both."""
+        """Return whether the source's quantity `known` makes this claimed quantity true.
+
+        An ambiguous quantity such as "5m" is compared only in its first interpretation.
+        """
         if self.kind != known.kind:
-            # A bare number matches the same number with a unit: "48" and "$48", or "5" and "5 pm". But "5 kg"
-            # matches neither "5 km" nor "5 firkins", and a bare day does not support a date.
+            # A number without a unit matches the same number with one: "48" matches "$48", and "5" matches
+            # "5 pm". But "5 kg" matches neither "5 km" nor "5 boxes", and a source's "5" does not confirm
+            # "5 May".
             bare = known if self.kind else self
             return not (bare.kind or bare.noun or self.kind == "date") and is_same_value(
                 self.written, known.written
@@ -184,9 +208,9 @@ class Quantity:
         return is_rounded or low <= (actual / claimed if claimed else 0) <= high or self._bounds(known)
 
     def _bounds(self, known: "Quantity") -> bool:
-        """Return whether this bound holds for `known`, however loosely, and both count the same thing.
+        """Return whether this is a bound, like "at least 10 seats", that the source's quantity satisfies.
 
-        "At least 10 seats" holds for "40 seats", but not for "40 windows".
+        Both must count the same thing: "40 seats" satisfies it, but "40 windows" does not.
         """
         if self.hedge not in _BOUNDS or self.is_ceiling or known.is_year:
             return False
@@ -195,7 +219,11 @@ class Quantity:
 
 
 def is_same_value(first: float, second: float) -> bool:
-    """Return whether two floats are equal to 15 digits. Order numbers may differ in just the last digit."""
+    """Return whether two floats are equal to 15 digits.
+
+    The tolerance is this tight because two long identifiers, such as order numbers, may differ only in their
+    last digit.
+    """
     return math.isclose(first, second, rel_tol=1e-15)
 
 
@@ -209,7 +237,10 @@ def _is_same_denominator(first: str, second: str) -> bool:
 
 
 def _time(match: re.Match[str]) -> Quantity:
-    """Parse a time of day into minutes after midnight. A `step` of 1 marks a time that may be a.m. or p.m."""
+    """Parse a time of day into a quantity whose value is the minutes after midnight.
+
+    If the time may be either a.m. or p.m., like "7:30", the quantity's `step` is set to 1 as a marker.
+    """
     if named := match["named"]:
         return Quantity(match.span(), 0 if named.lower() == "midnight" else 720, 12, "time")
     hour, minute = int(match["hour"] or match["hour24"]), int(match["minute"] or match["minute24"] or 0)
@@ -232,7 +263,10 @@ def _scale(match: re.Match[str]) -> float:
 
 
 def _noun_at(text: str, start: int) -> str:
-    """Return the stem of the word after a number, or "" for "degrees", a function word, verb or adverb."""
+    """Return the stem of the noun that a number counts, such as "seat" in "40 seats", or "" if none.
+
+    `start` is the offset just after the number. A function word, a verb, an adverb or "degrees" gives "".
+    """
     word = found[1].lower() if (found := _NEXT_WORD.match(text, start)) else ""
     is_noun = word and not (
         word in FUNCTION_WORDS or is_past_tense(word) or word.endswith(("ly", "ing", "degrees"))
@@ -254,7 +288,7 @@ def _unit_after(text: str, start: int) -> tuple[Unit, int] | None:
 
 
 def _names_a_version(text: str, start: int, counts_something: bool) -> bool:
-    """Return whether a number comes soon after a word such as "version", or right after a program's name."""
+    """Return whether the number at offset `start` is a version, as in "release 2.1" or "Python 3.11"."""
     before = text[max(start - _NEARBY, 0) : start]
     if not _VERSION_WORDS.isdisjoint(re.findall(r"[a-z]+", before.lower())[-2:]):
         return True
@@ -267,7 +301,10 @@ def _names_a_version(text: str, start: int, counts_something: bool) -> bool:
 
 
 def _in_rule(text: str, span: Span, hedge: str) -> bool:
-    """Return whether a quantity is a requirement or a limit. "May" and "can" mark only upper limits."""
+    """Return whether a quantity states a requirement or a limit, as in "must be at least 18".
+
+    "May" and "can" count only with an upper bound, as in "may take at most 4 tablets".
+    """
     before, after = text[max(span[0] - _RULE_REACH, 0) : span[1]], text[span[1] : span[1] + _RULE_REACH]
     is_limit = hedge == "under" and (
         _PERMISSION.search(before) or text[slice(*span)].lower().startswith("up to")
@@ -299,11 +336,16 @@ def _in_unit(number: Quantity, unit: Unit, end: int) -> Quantity:
 
 
 def _amount(match: re.Match[str]) -> Quantity:
-    """Parse a matched number that is not a time, with its hedge, its unit or noun, and its context."""
+    """Parse a matched number into a quantity, adding what the words around it say.
+
+    That includes a hedge such as "about", and the unit or the noun that is counted. Times of day are parsed
+    by `_time` instead.
+    """
     text, (start, end), number = match.string, match.span(), _number(match)
     currency = unit_named(match["currency"].strip()) if match["currency"] else None
     unit = (currency, end) if currency else _unit_after(text, end)
-    # In "over 2019" and "around 2019" the number is a year, so the word before it is no hedge.
+    # In "over 2019" and "around 2019" the number is a year, so "over" and "around" do not make it
+    # approximate.
     is_year = not unit and bool(re.fullmatch(r"(?:1[5-9]|20)\d\d", match[0]))
     if not is_year and (hedge := _HEDGE.search(text, max(start - 20, 0), start)):
         number = replace(number, hedge=hedge.lastgroup or "", hedge_length=len(hedge[0]))
@@ -323,7 +365,7 @@ def _amount(match: re.Match[str]) -> Quantity:
     if is_year:
         return number
     noun = "" if match["ordinal"] else _noun_at(text, end)
-    # A number below 1 is far more often a measurement than a version.
+    # A decimal may be a version, as in "Python 3.11". But one below 1 is far more often a measurement.
     is_dotted = len(number.digits) == 2 and number.value >= 1 and not number.hedge
     is_version = len(number.digits) > 2 or (is_dotted and _names_a_version(text, start, bool(noun)))
     counted = replace(number, noun=noun, is_version=is_version)
@@ -342,7 +384,7 @@ def _date(date: Date) -> Quantity:
 
 
 def _range_start(first: Quantity, last: Quantity, match: re.Match[str]) -> Quantity:
-    """Give the first number of a range the scale and the unit of the last: "3-5 million tonnes"."""
+    """Give a range's first number the scale and unit of its last: in "3-5 million kg", 3 is 3 million kg."""
     scale = last.written / (_number(match).written / _scale(match)) if last.written else 0
     if not scale or first.written * scale > last.written:
         return first
@@ -366,7 +408,8 @@ def find_quantities(text: str) -> list[Quantity]:
             is_time = match["hour"] or match["hour24"] or match["named"]
             found.append(_time(match) if is_time else _amount(match))
             matches.append(match)
-    # Neighbours in a list or a range share a currency, a unit, a scale, or being versions.
+    # Adjacent numbers in a range or a list share what is written only once: the currency in "$3-5", the scale
+    # and unit in "3-5 million kg", and the word "versions" in "versions 3.1 and 3.2".
     for at, (first, last) in enumerate(pairwise(matches)):
         between = text[found[at].span[1] : last.start()]
         if found[at].is_version and len(found[at + 1].digits) > 1 and _LISTED.fullmatch(between):

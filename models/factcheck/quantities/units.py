@@ -8,7 +8,10 @@ from scipy import constants as si
 
 
 class Unit(NamedTuple):
-    """A unit of some `kind`. A value converts to the kind's base unit as `(value + offset) * size`."""
+    """A unit of measure. `kind` is what it measures, such as "mass".
+
+    A value in this unit converts to the base unit of its kind, such as grams, as `(value + offset) * size`.
+    """
 
     kind: str
     size: float = 1.0
@@ -18,8 +21,8 @@ class Unit(NamedTuple):
 _MONTH = si.Julian_year / 12
 _PER_HOUR = r"(?:per|an) hour"
 
-# For each kind, the size of each unit by its spellings. A spelling is a regular expression that ignores case
-# unless it has (?-i:...), and may take a plural s.
+# For each kind of quantity, a map from a unit's spellings to its size in the base unit. The spellings are a
+# regular expression, which ignores case except inside (?-i:...). A plural s is allowed after any of them.
 _SIZES: dict[str, dict[str, float]] = {
     "share": {"%|percent|percentage|per cent|pct": 1},
     "percentage points": {"percentage point": 1, "basis point": 0.01},
@@ -120,7 +123,10 @@ CURRENCY_SIGNS = "$£€¥₹"
 
 @lru_cache(maxsize=4096)
 def unit_named(name: str) -> Unit | None:
-    """Return the unit with this spelling, or None. An exact match beats a plural, so "ms" is not metres."""
+    """Return the unit with this spelling, or None.
+
+    The exact spelling is tried before a plural s is removed, so "ms" is milliseconds and not metres.
+    """
     forms = (name, name[:-1]) if name[-1:] in ("s", "S") and name.lower() != "has" else (name,)
     return next((unit for form in forms for pattern, unit in _SPELLINGS if pattern.fullmatch(form)), None)
 

@@ -1,6 +1,7 @@
 """Estimate how surprising it is for a response to use a word that its source lacks.
 
-A writer often adds "overall" or "highlights", but hardly ever adds a name or a word such as "valet".
+A faithful response often adds a word like "overall" or "highlights". But it hardly ever adds a name, or a
+specific word like "valet", so those suggest a hallucination.
 """
 
 import json
@@ -36,10 +37,10 @@ class CopyRates:
         return -math.log((new + self.prior_uses * prior) / (uses + self.prior_uses))
 
     def save(self, folder: Path) -> None:
-        """Write the rates into a model's folder."""
+        """Write these word statistics as a JSON file into a model's folder."""
         (folder / FILE).write_text(json.dumps(vars(self), sort_keys=True))
 
     @classmethod
     def load(cls, folder: Path) -> "CopyRates":
-        """Read the rates from a model's folder."""
+        """Read the word statistics that `save` wrote into a model's folder."""
         return read_json(folder / FILE, cls)

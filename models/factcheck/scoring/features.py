@@ -61,7 +61,11 @@ class ComparedWord:
 
     @property
     def is_suspect(self) -> bool:
-        """Return whether no paraphrase could explain the word: a new name or number, or a disputed field."""
+        """Return whether the word probably marks an error, since paraphrasing cannot explain it.
+
+        That holds for a name or a number that the source lacks. It also holds for a word that names a boolean
+        JSON field, if the field is null or the claim says the opposite of its value.
+        """
         return self.field in ("opposed", "unknown") or (self.is_new and (self.is_name or self.is_number))
 
 
@@ -73,9 +77,13 @@ def _is_denied(text: str, span: Span) -> bool:
 
 
 def _field_relation(claim: str, word: re.Match[str], source: IndexedSource) -> str:
-    """Return how a claim's word relates to the boolean field that it names: see `ComparedWord.field`."""
+    """Compare what a claim says about a word with the source's boolean JSON field of the same name.
+
+    For "It has a gym", the result is `agreed` if the field "gym" is true, `opposed` if it is false, and
+    `unknown` if it is null. The result is "" if the word names no such field.
+    """
     truths = {source.lines[line].truth for line in source.boolean_fields.get(stem(word[0]), ())}
-    # The "Street" of "State Street" is not the field `street`.
+    # A word inside a proper name, like "Street" in "State Street", does not refer to a JSON field "street".
     if not truths or (word[0].istitle() and re.search(r"(?<=\S )[A-Z]\w* $", claim[: word.start()])):
         return ""
     if truths == {UNKNOWN}:
@@ -85,16 +93,20 @@ def _field_relation(claim: str, word: re.Match[str], source: IndexedSource) -> s
 
 
 def _is_count(number: Quantity, claim: str, source: IndexedSource) -> bool:
-    """Return whether a number is a real count, which the "one" of "one guest said" usually is not.
+    """Return whether a number in the claim should be checked against the source's numbers.
 
-    "One" counts only if the source has a count of the same noun.
+    Every number should, except "one", which is often just an article, as in "one guest said". It is checked
+    only if the source counts the same noun, as in "three guests".
     """
     is_one = claim[slice(*number.span)].lower() == "one"
     return not is_one or number.noun in source.quantities.nouns
 
 
 def compare_words(claim: str, source: IndexedSource, evidence: Sequence[int]) -> list[ComparedWord]:
-    """Compare each word of a claim with the whole source, and with the lines numbered in `evidence`."""
+    """Return for each word of a claim whether it occurs in the source, and in the retrieved evidence.
+
+    `evidence` holds the numbers of the retrieved source lines.
+    """
     read = frozenset().union(*(source.terms[line] for line in evidence))
     numbers = {
         number.span: (source.quantities.supports(number), source.quantities.supports(number, evidence))
@@ -125,11 +137,18 @@ def compare_words(claim: str, source: IndexedSource, evidence: Sequence[int]) ->
 
 
 def lexical_features(words: Sequence[ComparedWord], rates: CopyRates) -> dict[str, float]:
-    """Return a sentence's lexical features. Each is 0 for a copy of the source, and higher for more doubt."""
+    """Measure how much of a sentence its source does not support: new words, names, numbers and fields.
+
+    Each feature is 0 for a sentence copied from the source, and grows as an error becomes more likely.
+    """
     new = {word: rates.surprise(word.stem, word.is_name or word.is_number) for word in words if word.is_new}
 
     def fields(relation: str) -> float:
-        """Count the words with this relation to a field, doubling a word that occurs only in a key."""
+        """Score the words whose boolean JSON field has this relation to the claim: `opposed` or `unknown`.
+
+        The score is the square root of their count, which is capped at 3. A word counts twice if the source
+        has it only as a field's key, since nothing else in the source could then support it.
+        """
         return math.sqrt(min(sum(1 + word.only_in_keys for word in words if word.field == relation), 3))
 
     return {

@@ -7,12 +7,13 @@ from scipy.special import expit
 
 Features = Mapping[str, float]
 
-# The `novelty` at which a sentence no longer counts as a copy. It is about one changed word in a sentence.
+# A sentence counts as reworded, and not as copied from its source, once its `novelty` (the rate of words and
+# bigrams that the source lacks) reaches this value. That takes about one changed word.
 _REWORDED = 0.15
 
 
 def copy_degree(features: Features) -> float:
-    """Return 1 for a sentence copied from its source, falling linearly to 0 for any reworded sentence."""
+    """Return how nearly a sentence is a verbatim copy of its source, from 1 (exact) to 0 (reworded)."""
     return max(1 - features.get("novelty", _REWORDED) / _REWORDED, 0.0)
 
 
@@ -25,8 +26,8 @@ class ScoreWeights:
             network's own log-odds, and the feature `bias` is always 1.
         slope: The slope of Platt's scaling.
         intercept: The intercept of Platt's scaling.
-        strict_numbers: Whether the network's log-odds are capped at 0 for a sentence with an unsupported
-            number. The network hardly tells 3.5 from 3-5.
+        strict_numbers: Whether the network's log-odds are capped at 0 if the sentence has a number that the
+            source lacks. The network alone can hardly tell 3.5 from 3-5.
         verbatim_weight: The log-odds that a sentence gains by copying the source. It is learned only from a
             user's labels, since rewording signals an error in an extractive summary but not in an LLM's text.
     """

@@ -41,9 +41,10 @@ TRANSFORMED = pa.schema(
 def make_claims(
     context: Context, paraphrase: Doc | None, names: Sequence[str], rng: random.Random
 ) -> Iterator[Row]:
-    """Yield the true and false claims made from one sentence, trying each named transformation once.
+    """Yield the true and false training claims that the transformations in `names` make from one sentence.
 
-    The true claims come first. Each INCORRECT transformation then starts from a random true claim.
+    The true claims come first: the sentence itself, its paraphrase, and its rewrites that keep the meaning.
+    Then each transformation that introduces an error is tried once, on a random one of those true claims.
     """
     true_claims = {"none": context.claim}
     if paraphrase is not None:
@@ -74,10 +75,10 @@ def make_claims(
 
 
 def _spans_to_parse(article: Row, recipe: ArticleRecipe) -> tuple[list[Span], dict[Span, Span]]:
-    """Return the spans of the sentences to parse, and a map from each sampled sentence to its predecessor.
+    """Return the spans of the sentences to parse, and a map from each sampled sentence to the one before it.
 
-    Parsing takes most of the time. So unless `whole_article` is set, only the article's first usable
-    sentence, the sampled sentences and their predecessors are parsed.
+    Parsing takes most of the time. So unless `recipe.whole_article` is set, only a few sentences are parsed:
+    the article's first full sentence, those sampled to become claims, and the one before each of those.
     """
     text, usable = article["text"], usable_sentences(article["text"])
     sampled = [(start, end) for start, end in article["sentences"]]
@@ -90,7 +91,11 @@ def _spans_to_parse(article: Row, recipe: ArticleRecipe) -> tuple[list[Span], di
 
 
 def _article_claims(article: Row, nlp: Language, recipe: ArticleRecipe) -> list[Row]:
-    """Return an article's distinct claims, with noise. A false claim found in the article is dropped."""
+    """Make the true and false training claims of one article, without duplicates.
+
+    A claim that was edited to be false is discarded if the article contains it word for word, since it is
+    then true. As noise, a few words of each claim are dropped or repeated.
+    """
     text = article["text"]
     spans, before = _spans_to_parse(article, recipe)
     docs = dict(zip(spans, nlp.pipe(" ".join(text[start:end].split()) for start, end in spans), strict=True))

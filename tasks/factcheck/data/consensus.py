@@ -1,7 +1,8 @@
-"""Find the sentences of unlabelled responses and highlights that are very likely true.
+"""Find the sentences of unlabelled LLM responses and article highlights that are very likely true.
 
-A sentence is suspect if it has a name or a number that its source lacks, or if it disputes a field of the
-source. A suspect sentence is kept only if other responses to the same source agree with it.
+A sentence is doubtful if it has a name or a number that its source lacks, or if it disagrees with a boolean
+JSON field of the source. Such a sentence is kept only if several responses to the same source use the same
+doubtful words.
 """
 
 import math
@@ -22,7 +23,8 @@ from silversmith.tasks.factcheck.data.sentences import article_key
 
 MIN_WORDS, MAX_WORDS = 3, 60
 
-# A suspect word is accepted if two responses to the source have it, plus this share of all the responses.
+# A name or a number that the source lacks is still trusted if enough responses to that source use it: two
+# responses, plus this share of them all.
 _AGREEMENT = 0.05
 _STRINGS = pa.list_(pa.string())
 _SOURCE = {"id": pa.string(), "text": pa.string(), "article": pa.string()}
@@ -35,8 +37,9 @@ COMPARED = pa.schema(
         "new": _STRINGS,
     }
 )
-# A source with the sentences that it supports. For each word stem, `stems` counts the responses that use the
-# stem (`uses`), and the responses that use it although the source does not (`new`).
+# The schema of a source text with the sentences that are believed true of it. For each word stem, the column
+# `stems` counts the responses that use the stem (`uses`), and those that use it although the source does not
+# (`new`).
 SUPPORTED = pa.schema(
     _SOURCE
     | {
@@ -52,13 +55,13 @@ def _kind(row: Row) -> str:
 
 
 def has_responses(rows: Shards) -> bool:
-    """Return whether any row has a response or highlights beside its source."""
+    """Return whether any input row has an LLM's response or a summary in addition to its source text."""
     return "response" in tally.named("find responses")(rows, ["claim"], _kind)
 
 
 @step.per_shard(RESPONSES, "responses")
 def keep_responses(rows: list[Row]) -> list[Row]:
-    """Keep the rows that have a response or highlights beside their source."""
+    """Keep the input rows that have both a source text and an LLM's response or a summary of it."""
     answered = [row for row in rows if row["claim"] and row["text"].strip()]
     drop("no response", len(rows) - len(answered))
     return answered
@@ -66,10 +69,11 @@ def keep_responses(rows: list[Row]) -> list[Row]:
 
 @step.per_shard(COMPARED, "compare-words")
 def compare(responses: list[Row]) -> Iterator[Row]:
-    """Split each response into sentences, and compare their words with the source.
+    """Split each LLM response into sentences, and find the words that its source text does not support.
 
-    Each output row has the suspect stems of each sentence, all the content stems that the response `used`,
-    and the stems that are `new`, meaning absent from the source.
+    Each sentence gets `suspect_stems`, the words that suggest an error: names and numbers that the source
+    lacks, and words that disagree with a boolean JSON field. Each response also gets two lists of stems:
+    `used` has all its content words, and `new` has those that the source lacks.
     """
     for row in responses:
         source = index_passages((row["text"],))
@@ -94,10 +98,12 @@ def compare(responses: list[Row]) -> Iterator[Row]:
 
 @step.map_reduce(SUPPORTED, "article", may_be_empty=True)
 def agree(article: str, responses: list[Row], most: int, seed: int) -> Iterator[Row]:
-    """Sample up to `most` trusted sentences from the responses to one source, and count the words they use.
+    """Sample sentences that are probably true from all the LLM responses to one source text.
 
-    A sentence is trusted if each of its suspect words is also suspect in enough other responses. Identical
-    responses count once.
+    A sentence with a likely error, such as a name or a number that the source lacks, qualifies only if enough
+    responses have that same word. Identical responses count once.
+
+    Yield one row, with at most `most` sentences and with the number of responses that use each word stem.
     """
     first = min(responses, key=lambda row: (row["text"], row["id"]))
     responses = list({str(row["sentences"]): row for row in responses}.values())
@@ -127,16 +133,21 @@ def agree(article: str, responses: list[Row], most: int, seed: int) -> Iterator[
 
 @step()
 def count_copying(sources: Shards, split: Split) -> CopyRates:
-    """Count how often each word stem in the training responses is absent from the response's source."""
+    """Count, for each word stem, how often the training responses use it although their source does not.
+
+    The checker uses these counts to tell a harmless new word, like "overall", from a likely hallucination.
+    """
     uses, new, seen_with = defaultdict[str, float](float), defaultdict[str, float](float), Counter[str]()
     for row in sources.rows(["article", "stems"]):
         for counts in [] if split.is_held_out(row["article"]) else row["stems"] or []:
-            # Responses to one source repeat each other, so n of them count as much as √n separate sources.
+            # Responses to one source repeat each other, so they are not independent. If n of them use a stem,
+            # they are weighted to count as √n uses.
             weight = 1 / math.sqrt(counts["uses"])
             uses[counts["stem"]] += counts["uses"] * weight
             new[counts["stem"]] += counts["new"] * weight
             seen_with[counts["stem"]] += 1
-    # A stem seen with only one source says nothing about other sources, and may be private.
+    # Leave out the stems that were seen with only one source. They do not generalise, and saving them with
+    # the model could leak private words.
     return CopyRates(
         {stem: (round(uses[stem], 2), round(new[stem], 2)) for stem in uses if seen_with[stem] > 1}
     )

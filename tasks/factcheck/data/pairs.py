@@ -34,12 +34,13 @@ from silversmith.tasks.factcheck.config import Checking, ReadsPairs
 
 _QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 _LIST = re.compile(rf"\[\s*+(?:(?:{_QUOTED})[\s,]*+)*+\]")
-# The bar with which DeepEval joins passages. In a Markdown table, a bar has a space or a dash beside it.
+# The "|" with which DeepEval joins passages in a CSV cell. A "|" next to a space, a dash or a colon is not
+# matched, because it probably belongs to a Markdown table.
 _BAR = re.compile(r"(?<=[^\s:-])\|(?=[^\s:-])")
 
 
 def as_consistent(value: Any) -> bool:
-    """Convert a label such as CORRECT, 0 or "not supported" into True for consistent or False."""
+    """Convert a label such as CORRECT, 0 or "not supported" into a boolean, where True means consistent."""
     if (consistent := is_consistent(value)) is None:
         raise Unusable(f"is {str(value)[:40]!r}: use CORRECT or INCORRECT, or 1 or 0")
     return consistent
@@ -53,7 +54,10 @@ def _unquoted(literal: str) -> str:
 
 
 def _parse_list_cell(cell: str) -> str | list[str]:
-    """Parse a CSV cell that holds a list of strings, in JSON, Python or NumPy syntax, if it does."""
+    """Parse a CSV cell that holds a list of strings in JSON, Python or NumPy syntax.
+
+    Any other cell is returned unchanged.
+    """
     if _LIST.fullmatch(cell):
         with suppress(ValueError, SyntaxError):
             return list(map(_unquoted, re.findall(_QUOTED, cell)))
@@ -61,10 +65,11 @@ def _parse_list_cell(cell: str) -> str | list[str]:
 
 
 def _adapt_verdict_row(file: File, raw: dict[str, Any]) -> dict[str, Any]:
-    """Adapt a row that `check` wrote, so that it can be read as a labelled pair.
+    """Adapt an output row of the `check` command, so that it can be read back as a labelled claim.
 
-    In such a row, `passage` is a passage's number and must not be taken for the source. If `--keep` copied
-    the user's own label, that label is in `input_label`.
+    Its column `passage` is dropped, because it holds an index and would be mistaken for the source text. If
+    the row has `input_label`, which is the user's own label as `--keep` copied it, that replaces the
+    predicted `label`.
     """
     row = {name: value for name, value in raw.items() if name != "passage"}
     if not SOURCE.matches(list(row)):
@@ -76,7 +81,11 @@ def _adapt_verdict_row(file: File, raw: dict[str, Any]) -> dict[str, Any]:
 
 
 def _adapt_row(file: File, raw: Any) -> Any:
-    """Move a row's source into the column that will be read, choosing the source as the Python API does."""
+    """Choose the source of an input row that has several columns which could hold one.
+
+    The choice is made by `source_in`, so that files and the Python API agree. The chosen value is copied into
+    the column that the file reader will take as the source.
+    """
     if not isinstance(raw, dict):
         return raw
     raw = _adapt_verdict_row(file, raw) if raw.keys() >= {"passage_span", "sentences"} else raw
@@ -100,7 +109,8 @@ def as_passages(value: Any) -> str | list[str]:
     if isinstance(source, str):
         source = as_text(source)
     else:
-        as_text("\n".join([*source, "."]))  # The limit on length holds for all the passages together.
+        # This call only validates: it raises if the passages together exceed the length limit for one text.
+        as_text("\n".join([*source, "."]))
         source = [(passage.strip() and as_text(passage)) or passage for passage in source]
     if problem := source_problem([source] if isinstance(source, str) else source):
         raise Unusable(problem)
@@ -115,9 +125,10 @@ def as_claim(value: Any) -> str:
 
 
 def as_one_text(value: Any) -> str:
-    """Convert a cell into a source of one text, since training does not need the passages' numbers.
+    """Convert a cell into a source text for training, joining any passages with line breaks.
 
-    A passage of JSON is put on a single line, so that it is still recognised among the other passages.
+    A passage that is JSON is rewritten on a single line, because JSON amid prose is recognised only if it
+    fills exactly one line.
     """
     if isinstance(source := as_passages(value), str):
         return source
@@ -128,7 +139,7 @@ def as_one_text(value: Any) -> str:
 
 
 def _if_text(value: Any) -> str | None:
-    """Return a cell as text, or None. A column such as `input` may hold chat messages instead."""
+    """Return a cell as text, or None if it is not text, as when a column `input` holds chat messages."""
     try:
         return as_text(value)
     except Unusable:
@@ -146,7 +157,11 @@ def as_spans(value: Any) -> list[list[int]]:
 
 
 def _if_spans(value: Any) -> list[list[int]] | None:
-    """Return a cell as spans, or None. `error_spans` may hold words, and evaluation needs no spans."""
+    """Convert a cell into a list of [start, end] spans, or return None if it holds anything else.
+
+    Some data sets put words instead of offsets in `error_spans`. Spans are optional in evaluation, so such a
+    cell is ignored and not refused.
+    """
     try:
         return as_spans(value)
     except Unusable:
@@ -154,13 +169,19 @@ def _if_spans(value: Any) -> list[list[int]] | None:
 
 
 def _checker_verdict(sentences: Any) -> bool | None:
-    """Return whether `check` found a row CORRECT, from its `sentences` cell. Any other cell gives None."""
+    """Recover the checker's own verdict from the `sentences` column that the `check` command writes.
+
+    Return True if every sentence was CORRECT, False if any was not, and None if the cell holds no verdicts.
+    """
     labels = re.findall(r"""label["']: ["']((?:IN)?CORRECT)""", str(sentences))
     return "INCORRECT" not in labels if labels else None
 
 
 def _each(names: tuple[str, ...]) -> tuple[tuple[str], ...]:
-    """Give each column name a tier of its own, so that an earlier name wins over a later name."""
+    """Turn column names into aliases for a `Field`, ranked so that an earlier name wins over a later one.
+
+    A `Field` takes its aliases as groups in order of preference, so each name gets a group of its own.
+    """
     return tuple((name,) for name in names)
 
 
@@ -177,7 +198,8 @@ _RANKED = (
     Field("correct", (("correct_sent",),), as_claim),
     Field("incorrect", (("incorrect_sent",),), as_claim),
 )
-# Whether `check` called the row CORRECT, if the file is its output.
+# The checker's own verdict, which is present if the file was written by the `check` command. It is read to
+# detect a file whose labels are only the checker's uncorrected predictions.
 _VERDICT = Field("sentences", (), _checker_verdict, required=False)
 
 
@@ -188,25 +210,25 @@ def _request(settings: Any, source: Field, *more: Field) -> Request:
 
 
 def corpus_request(settings: Any) -> Request:
-    """Return the request that reads training input: sources, each perhaps with a response or highlights."""
+    """Describe the columns to read for training: a source text, and optionally a response and a question."""
     more = _RESPONSE.chosen(settings.claim_field), QUESTION.chosen(settings.question_field)
     return _request(settings, replace(SOURCE, convert=as_one_text, may_be_blank=False), *more)
 
 
 def pairs_request(settings: ReadsPairs) -> Request:
-    """Return the request that reads a source, a claim and an optional question from each row."""
+    """Describe the columns to read from each input row: a source, a claim and an optional question."""
     return _request(
         settings, SOURCE, CLAIM.chosen(settings.claim_field), QUESTION.chosen(settings.question_field)
     )
 
 
 def check_request(settings: Checking) -> Request:
-    """Return the request that reads the input of `check`: the pairs, and the columns of --keep."""
+    """Describe the columns that `check` reads: a source, a claim, a question, and any that --keep names."""
     return replace(request := pairs_request(settings), fields=(*request.fields, *kept_fields(settings.keep)))
 
 
 def source_request(settings: Checking) -> Request:
-    """Return the request that reads only a source from each row."""
+    """Describe the columns to read from a file that holds source texts without claims."""
     return _request(settings, SOURCE)
 
 
@@ -226,7 +248,10 @@ class Labelled:
 
 
 def _is_ranking(url: str, request: Request) -> bool:
-    """Return whether any of the first 100 records has both a correct and an incorrect claim."""
+    """Return whether a file is a ranking benchmark, with a correct and an incorrect claim in each record.
+
+    It is enough that one of the first 100 records has both.
+    """
     records = (
         record for file in find_files([url], request.suffixes) for record in read_records(file, request)
     )
@@ -296,7 +321,7 @@ def read_labelled(
 def read_for_training(
     gold: str | None, labelled: str | None, encoding: str | None
 ) -> tuple[Labelled | None, Labelled | None]:
-    """Read the calibration claims of --eval and the fine-tuning claims of --labelled."""
+    """Read the optional label files of `train`: --eval for calibration, and --labelled for fine-tuning."""
     return (
         read_labelled(gold, encoding=encoding) if gold else None,
         read_labelled(labelled, encoding=encoding, to_train=True) if labelled else None,

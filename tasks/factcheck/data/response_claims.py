@@ -1,4 +1,7 @@
-"""Make labelled claims from freely worded sentences: each true sentence gets a false counterpart."""
+"""Make training claims from true sentences that paraphrase their source, such as those of LLM responses.
+
+Each true sentence gets one false counterpart.
+"""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -20,7 +23,7 @@ _DONOR_SENTENCES = 3000
 
 @step()
 def collect_details(sources: Shards) -> insertions.Details:
-    """Collect phrases from a sample of the sentences, for transformations to insert into other sentences."""
+    """Collect phrases from a sample of the true sentences, to insert into others as invented details."""
     rows = ({"key": claim} for row in sources.rows(["sentences"]) for claim in row["sentences"])
     return insertions.collect_details(
         english("lemmatizer").pipe(row["key"] for row in sample(rows, _DONOR_SENTENCES))
@@ -28,9 +31,10 @@ def collect_details(sources: Shards) -> insertions.Details:
 
 
 def falsify(context: Context, names: Sequence[str], rng: random.Random) -> Row | None:
-    """Apply the first of the named transformations that applies, trying them in a weighted random order.
+    """Make a true sentence false with the first transformation that can be applied to it.
 
-    The result has the columns in which the false claim differs from the true claim.
+    The transformations in `names` are tried in a weighted random order. Return the columns to overwrite in
+    the true claim's row, or None if no transformation applies.
     """
     for name in sorted(names, key=lambda name: rng.expovariate(TRANSFORMATIONS[name].response_weight)):
         if edited := TRANSFORMATIONS[name].apply(context, rng):
@@ -43,10 +47,10 @@ def falsify(context: Context, names: Sequence[str], rng: random.Random) -> Row |
 def corrupt(
     sources: list[Row], details: insertions.Details, recipe: ResponseRecipe, split: Split
 ) -> Iterator[Row]:
-    """Yield two claims for each supported sentence: the true sentence, and a false version of it.
+    """Yield two training claims for each true sentence: the sentence itself, and a false counterpart.
 
-    The false version has an edit to the sentence or to its source. A sentence that no edit applies to is
-    dropped.
+    The counterpart is made by editing either the sentence or its source. If no edit can be applied, the
+    sentence is dropped.
     """
     for row in sources:
         docs = list(english("lemmatizer").pipe(row["sentences"]))

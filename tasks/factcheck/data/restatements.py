@@ -1,6 +1,7 @@
-"""Find freely worded true sentences in articles, for a corpus that has no responses.
+"""Find sentences that paraphrase other parts of their own article, to use as true training claims.
 
-A sentence that restates other sentences of its article is still supported once it is cut out of the article.
+Once such a sentence is cut out, the rest of the article still supports it, but in different words. These
+sentences stand in for LLM responses when a corpus has none.
 """
 
 from collections.abc import Iterator
@@ -15,9 +16,10 @@ _MIN_COVERAGE, _EVIDENCE_LINES, _MAX_PER_ARTICLE = 0.6, 3, 2
 
 
 def _coverage(source: IndexedSource, number: int) -> float:
-    """Return the share of a line's content words that the best three other lines cover, chosen greedily.
+    """Return the share of a sentence's content words that also occur in three other sentences of its text.
 
-    The result is 0 if the line has a name or a number that no other line has.
+    The sentence is `source.lines[number]`, and the other three are chosen greedily to cover the most words.
+    The result is 0 if the sentence has a name or a number that occurs nowhere else in the text.
     """
     claim = source.lines[number].text
     content = [word for word in compare_words(claim, source, ()) if word.is_content]
@@ -38,9 +40,10 @@ def _coverage(source: IndexedSource, number: int) -> float:
 
 @step.per_shard(SUPPORTED, "restatements", may_be_empty=True)
 def find_restatements(articles: list[Row]) -> Iterator[Row]:
-    """Cut out of each article up to two sentences that the rest of the article probably supports.
+    """Make true claims by cutting out of an article a sentence that the rest of the article restates.
 
-    Word overlap is weak evidence, so a teacher model must confirm each sentence afterwards.
+    Each article gives up to two. They are found by word overlap, which is weak evidence, so a later step
+    confirms each with a pretrained NLI model.
     """
     for article in articles:
         text, source = article["text"], index_passages((article["text"],))

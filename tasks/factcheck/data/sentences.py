@@ -69,8 +69,9 @@ def usable_sentences(text: str) -> list[Span]:
 
 @step.per_shard(SAMPLED)
 def sample(articles: list[Row], sentences_per_article: int, seed: int) -> Iterator[Row]:
-    """Sample the sentences of each article that will become claims. A JSON source has no such sentences."""
-    # A log repeats a source for every response to it, so the last few results are cached.
+    """Sample the sentences of each article that will become training claims. JSON sources are skipped."""
+    # A log of LLM calls repeats the same source for each response to it. A small cache avoids splitting that
+    # source into sentences again.
     usable_in = lru_cache(16)(lambda text: usable_sentences(text) if parse_json(text) is None else [])
     for article in articles:
         usable = usable_in(article["text"])

@@ -16,7 +16,8 @@ from silversmith.tasks.factcheck.data.article_claims import CLAIM
 
 _LENGTH_STEP, _LONGEST = 8, 32
 _MAX_VALIDATION_CLAIMS = 200_000
-# Surface features that the transformations make more frequent in one class than in the other.
+# Surface features that could give a synthetic claim's label away, because the transformations make them more
+# frequent in one class. The classes are balanced separately for each combination of these features.
 _SURFACE_CUES = {
     "negated": NEGATION,
     "not": re.compile(r"\b(?:is|are|was|were|has|have|had|will|would|could|should) ?(?:not|n['’]t)\b", re.I),
@@ -38,18 +39,26 @@ CLAIMS = pa.schema(
 
 
 def _surface_stratum(claim: str) -> str:
-    """Return a claim's length bucket and surface cues as one string, such as "2 negated comma"."""
+    """Return the group within which a claim's label is balanced, such as "2 negated comma".
+
+    The name is the claim's length in units of 8 words, followed by the surface features that it has.
+    """
     length = min(len(claim.split()), _LONGEST) // _LENGTH_STEP
     return " ".join([str(length), *(name for name, clue in _SURFACE_CUES.items() if clue.search(claim))])
 
 
 def assign_split(claim: Row, split: Split, seed: int) -> Row:
-    """Return the claim with its `split`, and with the `stratum` and the random `draw` that balancing uses."""
+    """Assign a claim to the training or the validation split, according to its article.
+
+    Two more columns are added for balancing the classes later. `stratum` groups the claims that look alike,
+    for example in length. `draw` is a reproducible random number that decides which claims are kept.
+    """
     side = split.side(claim["article"])
     stratum, identity = [side, _surface_stratum(claim["claim"])], [claim["article"], claim["claim"]]
     if claim["origin"] != "article":
         stratum.append(claim["origin"])
-        # After an edit to the source, the true claim and the false claim have the same text.
+        # If a claim was made false by editing its source, it has the same text as the true claim. Hashing the
+        # label too gives the two different random numbers.
         identity.append(claim["label"])
     return claim | {"split": side, "stratum": " ".join(stratum), "draw": draw(seed, *identity)}
 
@@ -64,9 +73,10 @@ def split_claims(articles: list[Row], split: Split, seed: int) -> Iterator[Row]:
 
 
 def balanced(claims: pd.DataFrame) -> pd.Series:
-    """Mark the claims to keep, so that each stratum has equally many true and false claims.
+    """Return a mask that keeps equally many true and false claims in each group of similar claims.
 
-    Neither a claim's length nor a word such as "not" then predicts its label.
+    The claims of a group, which share a `key`, have a similar length and the same surface features, such as a
+    negation. After balancing, those features no longer predict the label.
     """
     correct = (claims["label"] == "CORRECT").groupby(claims["key"])
     wanted = correct.transform("sum").clip(upper=correct.transform("size") - correct.transform("sum"))
@@ -78,7 +88,10 @@ def _is_validation(claim: Row) -> bool:
 
 
 def thin_validation_claims(claims: Shards) -> Shards:
-    """Return a subset that one process can read, which still has the validation claims to be sampled."""
+    """Shrink a large set of claims, so that one process can read it and sample validation claims.
+
+    The result includes the 200,000 validation claims that a random sample would pick first.
+    """
     return thin(claims, _MAX_VALIDATION_CLAIMS, "claim", _is_validation)
 
 
@@ -88,5 +101,5 @@ def deduplicate(articles: Shards) -> Shards:
 
 
 def balance(claims: Shards) -> Shards:
-    """Drop claims of the larger class in each stratum, until the two classes are the same size."""
+    """Drop claims until each group of similar-looking claims has equally many true and false ones."""
     return select.named("balance")(claims, ("stratum", "label", "draw"), balanced, "surplus of its class")

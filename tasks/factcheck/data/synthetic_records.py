@@ -10,7 +10,8 @@ from silversmith.infra.engine.hashing import seeded_random
 from silversmith.tasks.factcheck.data.consensus import SUPPORTED
 from silversmith.tasks.factcheck.data.sentences import article_key
 
-# Kinds of product, each with its possible boolean fields. These and the templates below are model-written.
+# Kinds of product, each with the boolean fields that its generated JSON record may have. These lists and the
+# sentence templates below were written by an LLM.
 _THINGS = {
     "hotel": "sauna lift laundry breakfast balcony shuttle gym kitchen garden safe",
     "laptop": "touchscreen webcam backlight ethernet bluetooth stylus charger warranty",
@@ -20,7 +21,8 @@ _THINGS = {
     "course": "certificate subtitles quizzes tutoring transcripts exams forum recordings",
 }
 _NAMES = "Alder Brook Corvel Dunmore Elstow Farrow Glenby Harlow Ivel Kelby".split()
-# Every template is true of its record: the fields `a` and `b` are true, and the field `x` is false.
+# Templates for true sentences about a generated JSON record. `a` and `b` are filled with fields that are true
+# in the record, and `x` with a field that is false.
 _AFFIRMING = (
     "The {thing} has {a}.",
     "It offers {a} and {b}.",

@@ -1,4 +1,4 @@
-"""Filter freely worded sentences with a teacher: a pretrained NLI model that must find them entailed."""
+"""Filter the sentences meant as true training claims, keeping those that an NLI model finds entailed."""
 
 from collections.abc import Iterator
 
@@ -26,7 +26,7 @@ def if_nli_model(model: Pretrained | None) -> Pretrained | None:
 
 
 def pin_teacher(name: str) -> Pretrained:
-    """Resolve the name that --teacher gives to a fixed revision, and refuse a model that is not for NLI."""
+    """Pin the model that --teacher names to a fixed Hub revision, and raise unless it is an NLI model."""
     if not (teacher := if_nli_model(pin_encoder(name, _WINDOW.max_length))):
         raise SilversmithError(f"{name} has no label `entailment`. Give --teacher an NLI model.")
     return teacher
@@ -40,7 +40,7 @@ def _checker(teacher: Pretrained, device: Device) -> Checker:
 
 @step.per_shard(SUPPORTED, "teach", may_be_empty=True)
 def keep_entailed(sources: list[Row], teacher: Pretrained, device: Device) -> Iterator[Row]:
-    """Keep the sentences that the teacher finds entailed by their evidence."""
+    """Keep only the sentences that `teacher`, a pretrained NLI model, finds entailed by their source."""
     pairs = [Pair((row["text"],), claim) for row in sources for claim in row["sentences"]]
     verdicts = iter(_checker(teacher, device).check_many(pairs))
     for row in sources:

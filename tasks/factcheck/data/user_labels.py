@@ -1,4 +1,8 @@
-"""The claims that users have labelled. They stay with a model's name, and all its later versions use them."""
+"""The claims that users have labelled.
+
+They are stored under the model's registered name, so that every later version of the model is also fine-tuned
+and calibrated on them.
+"""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +19,7 @@ from silversmith.tasks.common.registry.stored_labels import load_labels, store_l
 from silversmith.tasks.factcheck.data.pairs import Labelled
 from silversmith.tasks.factcheck.data.sentences import article_key
 
-# The one-sided 5% point of the normal distribution.
+# The critical z value of a one-sided test at the 5% level.
 _Z_FIVE_PERCENT = 1.645
 
 
@@ -28,7 +32,7 @@ def _pair_keys(*sets: Labelled | None) -> set[str]:
 
 
 def _merge(earlier: Labelled | None, later: Labelled | None) -> Labelled | None:
-    """Join two sets of labels. A pair that is in both sets takes its later label."""
+    """Merge two sets of labelled claims. A claim that is in both keeps its label from `later`."""
     if not (earlier and later):
         return earlier or later
     relabelled = _pair_keys(later)
@@ -46,7 +50,10 @@ def _auc(scored: Sequence[Row]) -> float:
 
 @dataclass(frozen=True)
 class LabelSets:
-    """Labelled claims by use: `calibration` from --eval or `calibrate`, and `fine_tuning` from --labelled."""
+    """The user's labelled claims, by purpose.
+
+    `calibration` comes from --eval or from the `calibrate` command. `fine_tuning` comes from --labelled.
+    """
 
     calibration: Labelled | None = None
     fine_tuning: Labelled | None = None
@@ -54,7 +61,7 @@ class LabelSets:
 
 @dataclass(frozen=True)
 class LabelSplit:
-    """The labels as `train` uses them: to fine-tune the network, to validate that, and to calibrate."""
+    """The user's labelled claims in three sets: to fine-tune on, to validate on, and to calibrate on."""
 
     training: Labelled | None
     validation: Labelled | None
@@ -63,10 +70,12 @@ class LabelSplit:
 
 @dataclass(frozen=True)
 class UserLabels:
-    """The labels of one run of `train` or `calibrate`: those `given` to it, and those `kept` from before.
+    """The labelled claims that are available to one run of `train` or `calibrate`.
 
-    Both flows take the same course. They `gather` the labels, score the calibration claims, ask for any
-    `doubt` about the given labels, register the model, and `keep` the labels that can be trusted.
+    `given` holds the labels that the user passed to this run, and `kept` those stored by earlier runs. A run
+    first loads the stored labels with `gather`. After scoring the calibration claims, it calls `doubt` to
+    test whether the new labels look reliable. Once the model is registered, `keep` stores the reliable labels
+    for later runs.
     """
 
     model_name: str
@@ -75,28 +84,32 @@ class UserLabels:
 
     @classmethod
     def gather(cls, model_name: str, given: LabelSets, forget: bool = False) -> "UserLabels":
-        """Load the labels that are stored with a model's name, unless the user asked to `forget` them."""
+        """Combine this run's labels with those that earlier runs stored for the same model name.
+
+        If `forget` is true, the stored labels are ignored.
+        """
         stored = {} if forget else load_labels(model_name)
         return cls(model_name, given, LabelSets(**{use: Labelled(**part) for use, part in stored.items()}))
 
     @property
     def calibration(self) -> Labelled | None:
-        """Return the kept and the given calibration labels together."""
+        """Return the calibration labels of this run, merged with those stored by earlier runs."""
         return _merge(self.kept.calibration, self.given.calibration)
 
     @property
     def fine_tuning(self) -> Labelled | None:
-        """Return the kept and the given fine-tuning labels together."""
+        """Return the fine-tuning labels of this run, merged with those stored by earlier runs."""
         return _merge(self.kept.fine_tuning, self.given.fine_tuning)
 
     def count_kept(self, *used: Labelled | None) -> int:
-        """Count the claims in the `used` sets that only earlier runs were given."""
+        """Count the claims in `used` that were stored by earlier runs and not passed to this run."""
         return len(_pair_keys(*used) - _pair_keys(self.given.calibration, self.given.fine_tuning))
 
     def split(self, validation_share: float) -> LabelSplit:
-        """Split the fine-tuning labels by source into a training set and a validation set.
+        """Split the fine-tuning claims into training and validation sets that share no source text.
 
-        Calibration claims about a source in the training set are left out, since their scores are too good.
+        Calibration claims whose source is in the training set are dropped, because the fine-tuned network
+        would do unrealistically well on them.
         """
         if not (fine_tuning := self.fine_tuning):
             return LabelSplit(None, None, self.calibration)
@@ -117,12 +130,14 @@ class UserLabels:
         return LabelSplit(Labelled(training), Labelled(validation), calibration)
 
     def doubt(self, calibration: Labelled, scores: Sequence[float]) -> str | None:
-        """Return the reason to distrust the given calibration labels, or None if there is no reason.
+        """Return a warning if this run's new calibration labels may be random, or None if they look sound.
 
-        `scores` has the checker's score for each claim of `calibration`. The given labels are trusted if the
-        ROC-AUC on them is above chance by a one-sided Mann-Whitney test at 5%. A small set cannot pass that
-        test, so it is also trusted if its ROC-AUC is within the same margin of the kept labels' ROC-AUC.
-        A ROC-AUC significantly below chance is an error, since the labels are then probably inverted.
+        `scores` has the checker's score for each claim of `calibration`. The new labels look sound if the
+        checker's ROC-AUC on them is above chance, by a one-sided Mann-Whitney test at 5%. A small set cannot
+        pass that test, so it is also accepted if its ROC-AUC is not significantly below the ROC-AUC on the
+        labels from earlier runs.
+
+        A ROC-AUC significantly below chance raises an error, since the labels are then probably inverted.
         """
         given_keys = _pair_keys(self.given.calibration)
         scored = [row | {"score": score} for row, score in zip(calibration.rows, scores, strict=True)]
@@ -148,7 +163,11 @@ class UserLabels:
         )
 
     def keep(self, doubt: str | None) -> None:
-        """Store the labels with the model's name. With a `doubt`, leave out the given calibration labels."""
+        """Store the labels under the model's name, for later runs to use.
+
+        `doubt` is a warning that this run's new calibration labels may be random. If it is set, those labels
+        are not stored.
+        """
         if self.given.fine_tuning or not doubt:
             calibration = self.kept.calibration if doubt else self.calibration
             store_labels(self.model_name, vars(LabelSets(calibration, self.fine_tuning)))

@@ -1,4 +1,4 @@
-"""Define the claims and the measure on which a new checker is compared with the champion."""
+"""Define the validation claims and the metric that decide whether a new checker replaces the current one."""
 
 from typing import Any
 
@@ -32,7 +32,7 @@ _ON_SILVER = Metric("silver_auc", "ROC-AUC", "synthetic claims", roc_auc)
 
 @step("validation set")
 def _silver_claims(claims: Shards, most: int, split: Split) -> Shards:
-    """Sample the held-out synthetic claims that are stored with a version as its validation set."""
+    """Sample held-out synthetic claims to store with a model version, for comparing it with others."""
     rows = sample_by_origin(rows_of_split(claims, "validation"), most)
     pairs = ({name: row[name] for name in ("text", "claim", "label")} for row in rows)
     return write_shards(as_table(pairs, (split.draw(row["article"]) for row in rows)))
@@ -46,6 +46,9 @@ def on_labels(labelled: Labelled) -> ValidationSet:
 def plan_comparison(
     labelled: Labelled | None, claims: Shards, most: int, split: Split, device: Device
 ) -> Comparison:
-    """Choose the new checker's validation set: the user's labels if any, or else synthetic claims."""
+    """Choose the claims on which a new checker will be compared with the version now in use.
+
+    They are the user's labelled claims if there are any, and otherwise held-out synthetic claims.
+    """
     own = on_labels(labelled) if labelled else ValidationSet(_ON_SILVER, _silver_claims(claims, most, split))
     return Comparison(own, (_ON_LABELS, _ON_SILVER), device)

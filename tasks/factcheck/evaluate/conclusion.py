@@ -17,9 +17,10 @@ _CHANCE = 0.5
 
 
 def _standing(result: "Evaluation", kind: str, is_pretrained: bool = False) -> BaselineComparison:
-    """Set the checker's ROC-AUC beside its baselines' on one `kind` of claims.
+    """Compare the checker's ROC-AUC with its baselines', for the conclusion of a report.
 
-    With `is_pretrained`, the subject is the pretrained model, which is registered if training did not help.
+    `kind` describes the test claims, such as "labelled". If training did not help, the pretrained model is
+    registered instead of the trained one. `is_pretrained` is then true, and its ROC-AUC is the one reported.
     """
     others = {
         "the new-words baseline": result.new_words["auc"],
@@ -36,7 +37,10 @@ def _standing(result: "Evaluation", kind: str, is_pretrained: bool = False) -> B
 
 
 def of_training(history: History, synthetic: "Evaluation", labelled: "Evaluation | None") -> Conclusion:
-    """Conclude a training run, from the figures on the user's labels if any, and on synthetic claims."""
+    """Write the conclusion of a training report: how the checker compares with its baselines.
+
+    Results on the user's labelled claims come first. If there are only synthetic claims, a warning says so.
+    """
     final, warnings = labelled or synthetic, training_warnings(history)
     standings = [
         _standing(final, "labelled" if labelled else "held-out synthetic", final.is_worse_than_pretrained)
@@ -56,5 +60,5 @@ def of_training(history: History, synthetic: "Evaluation", labelled: "Evaluation
 
 
 def of_calibration(result: "Evaluation") -> Conclusion:
-    """Conclude a calibration run, from the figures on the user's labels."""
+    """Write the conclusion of a calibration report: how the checker compares with its baselines."""
     return Conclusion([_standing(result, "labelled")])

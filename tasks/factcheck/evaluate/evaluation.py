@@ -24,7 +24,8 @@ Calibration = Callable[..., ScoreWeights] | None
 Figures = dict[str, float]
 
 _EXAMPLES_PER_OUTCOME = 3
-# The buckets of a claim's length, each with its largest number of sentences.
+# Results are also reported by the claim's number of sentences. This maps each bucket's name to its upper
+# limit.
 _LENGTHS = {"1": 1, "2–4": 4, "5–8": 8, "9 or more": float("inf")}
 
 
@@ -35,14 +36,14 @@ class Evaluation:
     Attributes:
         claims: The number of claims.
         inconsistent: The number of claims labelled INCORRECT.
-        model: The checker's figures by name, including its `threshold`.
-        baseline: The same for the bigram-overlap baseline.
-        new_words: The same for the baseline that counts new words.
-        start: The same for the pretrained model, zero-shot, if the checker has its pretrained weights.
+        model: The checker's metrics by name, including its `threshold`.
+        baseline: The metrics of the bigram-overlap baseline.
+        new_words: The metrics of the baseline that counts the words which the source lacks.
+        start: The metrics of the pretrained model before training, if its weights were saved.
         groups: The figures for each value of the column that --by names.
         lengths: By number of sentences, the number of consistent claims and the share of them that passed.
         examples: A few right and wrong verdicts, for the report.
-        pretrained_card: The card that would register the pretrained model in the checker's place.
+        pretrained_card: The model metadata to register if the pretrained model beats the trained checker.
         scores: The checker's score for each claim, in order.
     """
 
@@ -64,7 +65,7 @@ class Evaluation:
         return bool(self.start and self.start["auc"] > self.model["auc"])
 
     def figures(self) -> dict[str, Any]:
-        """Return the figures that `evaluate --json` prints."""
+        """Return the metrics that `evaluate --json` prints, leaving out the examples and per-claim scores."""
         internal = ("examples", "pretrained_card", "scores")
         return {name: value for name, value in vars(self).items() if name not in internal}
 
@@ -72,7 +73,7 @@ class Evaluation:
 def assess_rows(
     checker: Checker, rows: Sequence[Row], progress: Progress = None
 ) -> list[tuple[Pair, list[Assessment]]]:
-    """Run the checker's network over rows, and return each pair with the assessments of its sentences."""
+    """Run the network on rows, and return each (source, claim) pair with its sentences' features."""
     assessed = []
     for pair_and_sentences in checker.assess(map(Pair.unchecked, rows)):
         assessed.append(pair_and_sentences)
@@ -84,9 +85,10 @@ def assess_rows(
 def _fit_and_judge(
     checker: Checker, rows: Sequence[Row], tune: bool, calibrate: Calibration, progress: Progress = None
 ) -> list[Verdict]:
-    """Return the checker's verdicts on labelled rows, after fitting the checker to those rows if asked.
+    """Return the checker's verdicts on labelled rows, optionally fitting it to those rows first.
 
-    `calibrate` refits the checker's score, and `tune` its threshold. Both change the checker in place.
+    If a `calibrate` function is given, it refits the weights that turn log-odds into probabilities. If `tune`
+    is true, the threshold is set to maximise balanced accuracy. Both change the checker in place.
     """
     assessed, truth = assess_rows(checker, rows, progress), [row["label"] for row in rows]
 
@@ -119,7 +121,7 @@ def _span_figures(rows: Sequence[Row], verdicts: Sequence[Verdict]) -> Figures:
 
 
 def _pass_rates(rows: Sequence[Row], verdicts: Sequence[Verdict]) -> dict[str, Figures]:
-    """Return the number of consistent claims and the share judged CORRECT, by number of sentences."""
+    """Return how often true claims are judged CORRECT, with their count, for each bucket of claim length."""
     passed = defaultdict(list)
     for row, verdict in zip(rows, verdicts, strict=True):
         if row["label"] and (length := sum(not sentence.skipped for sentence in verdict.sentences)):
@@ -134,7 +136,10 @@ def _pass_rates(rows: Sequence[Row], verdicts: Sequence[Verdict]) -> dict[str, F
 
 
 def _groups(rows: Sequence[Row], scored: dict[str, tuple[list[float], float]]) -> dict[str, dict[str, Any]]:
-    """Return the figures of each scorer for each `group` of rows. `scored` has its scores and threshold."""
+    """Compute the metrics separately for each value of the rows' `group` column.
+
+    `scored` maps the name of each system, the checker or a baseline, to its scores and its threshold.
+    """
     members = defaultdict(list)
     for number, row in enumerate(rows):
         if "group" in row:
@@ -175,8 +180,8 @@ def evaluate(
 ) -> Evaluation:
     """Measure a checker on labelled claims, beside the two lexical baselines and the pretrained model.
 
-    A model stores no threshold for the new-words baseline or the pretrained model, so those two get the best
-    threshold for these claims.
+    The pretrained model and the baseline that counts new words have no saved threshold. Each is given the
+    threshold that works best on these claims.
 
     Args:
         checker: The checker, which `tune` and `calibrate` change in place.

@@ -21,7 +21,10 @@ _MAX_CLAIMS = 50_000
 
 @dataclass(frozen=True)
 class SynthesisSummary:
-    """What the report says about the synthetic claims.
+    """The statistics of the synthetic training claims, for the report.
+
+    A claim's origin is the kind of text that it was made from: an article, an LLM's response, a JSON record,
+    or a sentence that restates its own article.
 
     Attributes:
         claim_only: The hypothesis-only classifier's balanced accuracy, on `all` claims and on each origin.
@@ -35,7 +38,11 @@ class SynthesisSummary:
 
 
 def _claim_only_scores(claims: Shards) -> dict[str, float]:
-    """Train a TF-IDF classifier on the training claims alone, and return its validation balanced accuracy."""
+    """Train a TF-IDF classifier that sees claims without their sources, and return its balanced accuracy.
+
+    The accuracy is measured on the validation claims: under `all` for all of them, and separately for each
+    kind of text that claims are made from, such as `article` or `response`.
+    """
     rows = sample(claims.rows(["claim", "label", "split", "origin"]), _MAX_CLAIMS, "claim")
     seen, unseen = ([row for row in rows if row["split"] == side] for side in ("train", "validation"))
     if len({row["label"] for row in seen}) < 2 or not unseen:
@@ -54,7 +61,10 @@ def _claim_only_scores(claims: Shards) -> dict[str, float]:
 
 
 def _kinds(claims: Shards) -> list[tuple[Row, int]]:
-    """Return the first claim and the count for each combination of label, transformation and origin."""
+    """Group the claims by their label, transformation and origin, and return an example and a count of each.
+
+    The origin is the kind of text that a claim was made from, such as `article` or `response`.
+    """
     counts, firsts = Counter[tuple[str, ...]](), dict[tuple[str, ...], Row]()
     for row in claims.rows():
         counts[kind := (row["label"], row["transformation"], row["origin"])] += 1
@@ -64,7 +74,11 @@ def _kinds(claims: Shards) -> list[tuple[Row, int]]:
 
 @step.coordinator()
 def probe(claims: Shards) -> SynthesisSummary:
-    """Score a classifier that sees only the claims, and count the claims of each transformation."""
+    """Summarise the synthetic claims, and test whether their wording gives their labels away.
+
+    The summary counts the claims of each transformation. The test trains a classifier on the claims without
+    their sources, which should do little better than chance.
+    """
     counts, examples = defaultdict[tuple[str, str], Counter[str]](Counter), dict[tuple[str, str], Row]()
     for row, count in chain(*scan(_kinds, claims)):
         counts[row["label"], row["transformation"]][row["origin"]] += count

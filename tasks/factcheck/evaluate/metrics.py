@@ -11,7 +11,8 @@ RESAMPLES = 1000
 def best_threshold(consistent: Sequence[bool], scores: Sequence[float]) -> float:
     """Return the lowest threshold with the best balanced accuracy, halfway between two adjacent scores."""
     false_rate, true_rate, cuts = roc_curve(consistent, scores, drop_intermediate=False)
-    # The first threshold of a ROC curve passes no claim and the last passes all, so both are left out.
+    # The first threshold of a ROC curve accepts no claim and the last accepts all, so the search below skips
+    # both. If there are no others, all the scores are equal, and that score is returned.
     if len(cuts) == 2:
         return float(cuts[1])
     gains = (true_rate - false_rate)[1:-1]
@@ -44,10 +45,11 @@ def _auc(true: np.ndarray, false: np.ndarray) -> float:
 
 
 def measure(consistent: Sequence[bool], scores: Sequence[float], threshold: float) -> dict[str, float]:
-    """Return the point measures with their 95% intervals, from a bootstrap that is stratified by class."""
+    """Return balanced accuracy, F1 and ROC-AUC, each with a 95% interval from a stratified bootstrap."""
     truth, values, rng = np.asarray(consistent, bool), np.asarray(scores), np.random.default_rng(0)
     resampled = []
-    # The measures are computed by hand, because scikit-learn would spend seconds validating the resamples.
+    # The metrics are computed with NumPy, because scikit-learn would spend seconds validating its inputs over
+    # all the resamples.
     for _ in range(RESAMPLES):
         true, false = (rng.choice(side, len(side)) for side in (values[truth], values[~truth]))
         alarms, caught = (true < threshold).sum(), (false < threshold).sum()
@@ -61,7 +63,10 @@ def measure(consistent: Sequence[bool], scores: Sequence[float], threshold: floa
 
 
 def ranked_right(correct: Sequence[float], incorrect: Sequence[float]) -> dict[str, float]:
-    """Return the share of pairs in which the correct claim scores higher, with its interval. Ties fail."""
+    """Return the share of pairs in which the correct claim outscores the incorrect one, with a 95% interval.
+
+    A tie counts as a failure.
+    """
     right, rng = np.greater(correct, incorrect), np.random.default_rng(0)
     resampled = [rng.choice(right, len(right)).mean() for _ in range(RESAMPLES)]
     return {"ranked_right": float(right.mean()), **_interval("ranked_right", resampled)}

@@ -86,7 +86,7 @@ def verdict_example(source: str | list[str], result: Mapping[str, Any]) -> Examp
 
 
 def _figure(measures: Mapping[str, float], name: str) -> str:
-    """Format a measure as a percentage, with its interval in brackets if it has one."""
+    """Format a metric as a percentage, followed by its confidence interval in brackets if it has one."""
     if f"{name}_low" not in measures:
         return percent(measures[name]) if name in measures else "–"
     return (
@@ -115,9 +115,10 @@ def _group_table(result: "Evaluation", by: str) -> Table:
 def evaluation_tables(
     title: str, result: "Evaluation", tuned: bool = False, by: str | None = None
 ) -> list[Table]:
-    """Return the tables of an evaluation: the main figures, those grouped `by` a column, and those by length.
+    """Return an evaluation's tables: the overall metrics, and breakdowns by group and by claim length.
 
-    `tuned` says that the checker's own threshold was chosen on these claims, which the table's note admits.
+    `by` names the column that groups the claims, if any. Set `tuned` if the checker's threshold was chosen on
+    these same claims. A note under the table then warns that accuracy and F1 are optimistic.
     """
     scorers = [getattr(result, name) or {} for name in _SCORERS]
     rows = [
@@ -245,14 +246,14 @@ def training_report(summary: "SynthesisSummary", history: "History", checker: "C
 
 
 def with_kept_labels(report: Report, name: str, count: int) -> Report:
-    """Add a line to the report if the run used labelled claims that were kept from earlier runs."""
+    """Add a line to the report saying that `count` labelled claims came from earlier runs, if any did."""
     line = f"It used {counted(count, 'labelled claim')} that earlier runs were given for {name}."
     lines = [*report.conclusion.lines, *[line] * (count > 0)]
     return replace(report, conclusion=replace(report.conclusion, lines=lines))
 
 
 def calibration_report(result: "Evaluation") -> Report:
-    """Build the report of `calibrate`."""
+    """Build the report of the `calibrate` command: metrics and example verdicts on the user's labels."""
     tables = evaluation_tables("Labelled claims", result, tuned=True)
     return Report(
         "Fact checker calibration",

@@ -17,7 +17,8 @@ from silversmith.tasks.factcheck.train.logistic_regression import (
 )
 from silversmith.tasks.factcheck.train.trainer import sample_by_origin, validation_sample
 
-# With fewer freely worded claims than this, the weights would be noise, so claims from articles are used too.
+# The score's weights are best fitted on claims that paraphrase their source, such as LLM responses. With
+# fewer of those than this, the fit would be noisy, so claims copied from articles are used too.
 _ENOUGH_FREE_CLAIMS = 400
 
 
@@ -26,10 +27,11 @@ class Stage:
     """The result of one stage of training.
 
     Attributes:
-        name: The claims that measured the checker, and the prefix of the stage's metrics. `synthetic` is the
-            held-out synthetic claims, `labelled` the held-out part of --labelled, and `eval` those of --eval.
+        name: Which claims the checker was evaluated on: `synthetic` for held-out synthetic claims, `labelled`
+            for the held-out part of --labelled, or `eval` for those of --eval. It is also the prefix of the
+            stage's metric names.
         evaluation: The checker's figures on those claims.
-        history: The course of fine-tuning, if the stage changed the network.
+        history: The training curves, if this stage fine-tuned the network.
     """
 
     name: Literal["synthetic", "labelled", "eval"]
@@ -43,7 +45,7 @@ class Candidate:
 
     Attributes:
         model: The folder of the trained network.
-        card: The score's weights and the thresholds, which replace those in the folder's card.
+        card: The score's weights and the thresholds, which override those saved in that folder.
         stages: The stages of training that the checker has been through, in order.
     """
 
@@ -53,25 +55,30 @@ class Candidate:
 
     @property
     def evaluation(self) -> Evaluation:
-        """Return the figures of the latest stage."""
+        """Return the checker's evaluation after the most recent stage of training."""
         return self.stages[-1].evaluation
 
     def load(self, device: Device) -> Checker:
-        """Load the network, and apply the card's weights and thresholds."""
+        """Load the trained network as a checker, with this candidate's score weights and thresholds."""
         checker = load_checker(self.model.local(), device.type)
         checker.apply_card(self.card)
         return checker
 
     def best_card(self) -> dict[str, Any]:
-        """Return the card to register. It selects the pretrained model if training made the ROC-AUC worse."""
+        """Return the score weights and thresholds to register with the model.
+
+        If training made the ROC-AUC worse, return those of the pretrained model instead, with a flag that
+        makes the checker load its pretrained weights.
+        """
         return self.evaluation.pretrained_card if self.evaluation.is_worse_than_pretrained else self.card
 
 
 def learn_scoring(checker: Checker, rows: list[dict[str, Any]], are_free: bool) -> ScoreWeights:
-    """Fit the weights of the network and the lexical features on held-out synthetic claims.
+    """Fit the weights that combine the network's log-odds and the lexical features into one score.
 
-    The score is also calibrated if the claims `are_free`, meaning freely worded. Claims copied from articles
-    score so high that a calibration on them would fail every paraphrase.
+    `rows` are held-out synthetic claims. `are_free` says that they paraphrase their sources, as LLM responses
+    do, and only then is the score also calibrated. Claims copied from articles score so high that a checker
+    calibrated on them would reject every paraphrase.
     """
     assessed = zip(rows, assess_rows(checker, rows, report_progress), strict=True)
     # A synthetic claim is one sentence. The few that the sentence splitter cuts in two are left out.
@@ -93,9 +100,10 @@ def learn_scoring(checker: Checker, rows: list[dict[str, Any]], are_free: bool) 
 def fit_score(
     claims: Shards, model: Folder, weighing_claims: int, validation_claims: int, int8: bool, device: Device
 ) -> Candidate:
-    """Fit the score's weights and calibration on held-out synthetic claims, and measure the checker.
+    """Fit the score's weights and calibration on held-out synthetic claims, and evaluate the checker.
 
-    If `weighing_claims` is 0, the score is the network's own probability, and only the threshold is chosen.
+    `weighing_claims` is the most claims to fit on. If it is 0, the score stays the network's own probability,
+    and only the threshold is tuned.
     """
     checker = replace(load_checker(model.local(), device.type), int8=int8)
     with all_cores():
@@ -114,9 +122,9 @@ def fit_score(
 
 @step("evaluate")
 def calibrate(labelled: Labelled, candidate: Candidate, rescale: bool, device: Device) -> Candidate:
-    """Choose the threshold on the user's labels, and measure the checker on them.
+    """Choose the threshold on the user's labelled claims, and evaluate the checker on them.
 
-    With `rescale`, the score is first calibrated on the same labels.
+    If `rescale` is true, the checker's probabilities are first recalibrated on the same claims.
     """
     count_input(len(labelled.rows))
     checker = candidate.load(device)

@@ -36,9 +36,11 @@ EXAMPLE = pa.schema(
     }
 )
 
-# The target of the error-type head, by the error type that a transformation declares.
+# Maps a synthetic claim's error type to its target for the head that tells contradicted from unsupported
+# claims. NO_TARGET leaves the claim out of that head's loss.
 _CONTRADICTED = {"contradicted": 1, "unsupported": 0, "either": NO_TARGET, None: NO_TARGET}
-# An upper bound on the speed of training on a CPU. Two cores train on about 600 examples a minute.
+# A generous estimate of training speed on a CPU, which limits how many claims are tokenized for a run with
+# --max-minutes. Two cores really train on about 600 examples a minute.
 _MAX_EXAMPLES_PER_MINUTE = 700
 
 
@@ -58,7 +60,7 @@ class Backbone:
 
     @classmethod
     def pinned(cls, settings: BackboneSettings) -> "Backbone":
-        """Resolve the encoder that the settings name to a fixed revision."""
+        """Build a backbone from the settings, with its pretrained model pinned to a fixed Hub revision."""
         window = Window(settings.evidence_sentences, settings.max_length)
         return cls(
             pin_encoder(settings.encoder, window.max_length),
@@ -74,7 +76,11 @@ class Backbone:
 
 
 def equal_shares(sizes: Counter[str], total: float) -> dict[str, float]:
-    """Divide `total` equally among kinds of these `sizes`. A small kind leaves the rest to the others."""
+    """Divide a quota of `total` items equally among groups, giving no group more than its size.
+
+    What a small group cannot use goes to the others: sizes of 10, 100 and 100 with a total of 90 give 10, 40
+    and 40.
+    """
     shares: dict[str, float] = {}
     for kind in sorted(sizes, key=sizes.__getitem__):
         shares[kind] = min(sizes[kind], total / (len(sizes) - len(shares)))
@@ -83,7 +89,11 @@ def equal_shares(sizes: Counter[str], total: float) -> dict[str, float]:
 
 
 def _drawn(claims: pd.DataFrame, shares: dict[str, float]) -> pd.Series:
-    """Mark, for each origin, its share of the training claims with the lowest random draws."""
+    """Return a mask that picks a random sample of the training claims from each kind of text.
+
+    `shares` gives the number to pick for each kind, such as `article` or `response`, which the column `key`
+    holds. The claims with the lowest random number in the column `draw` are picked.
+    """
     wanted = claims["key"].astype(object).map(shares).fillna(0) * (claims["split"] == "train")
     return claims.groupby(["key", "split"])["draw"].rank(method="first") <= wanted.astype(float)
 
@@ -93,10 +103,10 @@ def _training_origin(claim: Row) -> str:
 
 
 def choose(claims: Shards, settings: CheckerTraining, device: Device) -> Shards:
-    """Sample as many training claims as the limits on training allow, equally from each origin.
+    """Sample only as many claims as training has time for, so that no others need to be tokenized.
 
-    The origins are articles, responses, records and restatements. Claims that training would never reach are
-    then not encoded.
+    The sample is divided equally among the kinds of text that claims are made from: articles, LLM responses,
+    JSON records, and sentences that restate their own article.
     """
     sizes = tally.named("count origins")(claims, ["origin", "split"], _training_origin)
     del sizes[""]
@@ -114,7 +124,7 @@ def choose(claims: Shards, settings: CheckerTraining, device: Device) -> Shards:
 
 
 def make_example(encoded: Encoded, consistent: bool, error: Span | None, evidence: Span | None = None) -> Row:
-    """Return a training example: the encoded input, the label, and the token positions of the two spans."""
+    """Return a training example: the tokenized input, its label, and its evidence and error spans."""
     pointers = []
     for tokens in (encoded.token_positions(SOURCE, evidence), encoded.token_positions(CLAIM, error)):
         pointers += [tokens[0], tokens[-1]] if tokens else [NO_TARGET, NO_TARGET]
@@ -129,9 +139,10 @@ def make_example(encoded: Encoded, consistent: bool, error: Span | None, evidenc
 
 
 def encode_example(preprocessor: Preprocessor, claim: Row) -> Row | None:
-    """Return a synthetic claim as a training example.
+    """Tokenize a synthetic claim with its evidence, and return it as a training example.
 
-    The result is None if the claim is too long, or if the input lacks the evidence that justifies its label.
+    The result is None if the claim is too long, or if the source sentence that decides its label did not get
+    into the network's input.
     """
     encoded = preprocessor.encode_for_training(claim["text"], claim["claim"], claim["evidence_span"])
     if encoded is None:

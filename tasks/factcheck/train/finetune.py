@@ -22,17 +22,19 @@ from silversmith.tasks.factcheck.train.examples import EXAMPLE, make_example
 from silversmith.tasks.factcheck.train.logistic_regression import fit_weights
 from silversmith.tasks.factcheck.train.trainer import auc, make_trainable
 
-# The strength of the L2 pull towards the weights from synthetic claims, which a few labels should not
-# overturn.
+# When the feature weights are refitted to the user's labels, an L2 penalty of this strength keeps them near
+# the weights learned from synthetic claims. A few labels should not overturn those.
 _PRIOR_STRENGTH = 3.0
 
 
 def sentence_labels(
     row: Row, sentences: list[Assessment], scoring: ScoreWeights
 ) -> Iterator[tuple[int, bool, Span | None]]:
-    """Turn the label of a claim into labels for its sentences: each sentence's index, truth and error span.
+    """Derive sentence labels from a claim's label, and yield (sentence index, is true, error span).
 
-    If an incorrect claim has no error spans, only its lowest-scoring sentence is labelled, as false.
+    Every sentence of a correct claim is true. In an incorrect claim, the sentences that overlap its error
+    spans are false and the others true. If it has no error spans, its lowest-scoring sentence is taken to be
+    the false one, and the others get no label.
     """
     judged = {number: sentence for number, sentence in enumerate(sentences) if sentence.features}
     if not row["label"] and not row.get("error_spans"):
@@ -51,8 +53,9 @@ def sentence_labels(
 def _refit_and_encode(checker: Checker, rows: list[Row]) -> list[Row]:
     """Refit the checker's feature weights to the labelled rows, and return the rows as training examples.
 
-    Each example has the network's weight as its `gain`, and the other features' weighted sum as its `offset`.
-    The network then learns only what those features do not explain.
+    Training predicts a label from `gain * network_log_odds + offset`. Each example's `gain` is set to the
+    network's weight in the score, and its `offset` to the weighted sum of the other features. The network
+    then learns only what those features do not explain.
     """
     labelled = []
     for row, (pair, sentences) in zip(rows, assess_rows(checker, rows), strict=True):
@@ -80,7 +83,8 @@ def fine_tune(
     """Refit the feature weights and train the network on `training`, then calibrate on `validation`."""
     count_input(len(training.rows) + len(validation.rows))
     checker = candidate.load(device)
-    # Errors are rare among real sentences, and label smoothing would make them look more frequent.
+    # Label smoothing is switched off. Few real sentences are false, and smoothing would teach the network
+    # that errors are more frequent than they are.
     changes = {"epochs": settings.labelled_epochs, "label_smoothing": 0.0, "max_minutes": None}
     rates = {name: getattr(settings, name) / 2 for name in ("learning_rate", "head_learning_rate")}
     schedule = settings.model_copy(update=changes | rates)

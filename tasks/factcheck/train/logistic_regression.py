@@ -11,7 +11,8 @@ from silversmith.models.factcheck.scoring.weights import Features, ScoreWeights,
 
 _MIN_SLOPE = 0.05
 _SIMULATED_CLAIMS, _MAX_SENTENCES = 4000, 8
-# The weight of the network-only fit in `fit_weights_separately`. The features-only fit has the rest.
+# `fit_weights_separately` averages two regressions. The one on the network's log-odds gets this weight, and
+# the one on the lexical features gets the rest.
 _NETWORK_SHARE = 0.6
 # The log-odds at or below which the network counts as sure that a sentence is false. With label smoothing of
 # 0.1, the network's target for a false sentence is about -2.9.
@@ -42,10 +43,11 @@ def _logistic(
 def fit_weights(
     sentences: Sequence[Features], consistent: Sequence[bool], prior: Mapping[str, float], pull: float = 1.0
 ) -> dict[str, float]:
-    """Fit a weight for the network and for each lexical feature, starting from the `prior` weights.
+    """Fit a logistic regression on the network's log-odds and the lexical features, and return its weights.
 
-    The network's weight is kept positive, and a lexical feature can only lower the score. `novelty` gets no
-    weight, since it only serves `copy_degree`.
+    An L2 penalty of strength `pull` keeps the weights near `prior`. The network's weight is constrained to be
+    positive, and the lexical features can only lower the score. The feature `novelty` is left out, because it
+    is used only to detect sentences that are copied verbatim.
     """
     names = sorted({"bias", *prior, *(name for features in sentences for name in features)} - {"novelty"})
     inputs = np.array(
@@ -80,9 +82,10 @@ def fit_weights_separately(
 def platt_scale(
     scoring: ScoreWeights, claims: Sequence[Sequence[Features]], consistent: Sequence[bool]
 ) -> ScoreWeights:
-    """Fit the slope and the intercept of Platt's scaling to labelled claims, which keeps the claims' order.
+    """Calibrate the score by fitting Platt's slope and intercept to labelled claims.
 
-    Each claim is given as the features of its sentences.
+    Each claim is given as the features of its sentences. The slope stays positive, so the ranking of the
+    claims does not change.
     """
     rows = [
         (scoring.claim_log_odds(claim), truth)
@@ -98,7 +101,11 @@ def platt_scale(
 def calibrate_on_labels(
     scoring: ScoreWeights, claims: Sequence[Sequence[Features]], consistent: Sequence[bool]
 ) -> ScoreWeights:
-    """Learn from labelled claims how much a verbatim copy of the source should gain, and then Platt-scale."""
+    """Calibrate the score on the user's labelled claims.
+
+    First fit a bonus in log-odds for sentences that are copied verbatim from the source. Then fit the slope
+    and the intercept of Platt's scaling.
+    """
     scoring = replace(scoring, verbatim_weight=0.0)
     judged = [(claim, truth) for claim, truth in zip(claims, consistent, strict=True) if claim]
     inputs = np.array(
@@ -113,11 +120,14 @@ def calibrate_on_labels(
 def calibrate_on_sentences(
     scoring: ScoreWeights, sentences: Sequence[Features], consistent: Sequence[bool]
 ) -> ScoreWeights:
-    """Platt-scale on simulated responses of one to eight sentences, half of which have one false sentence.
+    """Calibrate the score on responses that are simulated by combining labelled sentences.
 
-    This gives a lenient score, so that long faithful answers pass. The intercept is capped so that a sentence
-    still fails if the network is sure that it is false. Otherwise a negation made only of the source's own
-    words would pass.
+    Each response has one to eight sentences, and half of the responses contain one false sentence. A response
+    scores as its worst sentence, so Platt's scaling learns to be lenient enough for long faithful responses
+    to pass.
+
+    The intercept is capped, so that a sentence still fails if the network is sure that it is false. Without
+    the cap, a negation that uses only the source's own words would pass, as no lexical feature detects it.
     """
     rng, truth = np.random.default_rng(0), np.asarray(consistent)
     if truth.all() or not truth.any():

@@ -12,9 +12,10 @@ from silversmith.tasks.factcheck.evaluate.evaluation import Evaluation, evaluate
 
 @step.coordinator()
 def calibrate(labelled: Labelled, model: str, device: str) -> tuple[dict[str, Any], Evaluation]:
-    """Calibrate a stored checker on labelled claims, and return its new card and its figures on those claims.
+    """Calibrate a stored checker on labelled claims, and return its updated metadata and its evaluation.
 
-    This runs in the flow's process, because starting a cluster would take longer than the work.
+    This runs in the Prefect flow's own process, because starting a Dask cluster would take longer than the
+    work.
     """
     checker = load_checker(folder := resolve_model(model)[1], device)
     result = evaluate(checker, labelled, tune=True, calibrate=True, progress=report_progress)

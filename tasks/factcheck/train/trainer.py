@@ -26,14 +26,16 @@ from silversmith.tasks.common.training.trainer import Trained, all_cores, train_
 from silversmith.tasks.factcheck.config import CheckerTraining
 from silversmith.tasks.factcheck.train.examples import Backbone, equal_shares
 
-# At this rate, validation takes about a tenth of --max-minutes on two cores.
+# The validation set gets at most this many claims for each minute of --max-minutes. Validation then takes
+# about a tenth of the training time on two cores.
 _VALIDATION_CLAIMS_PER_MINUTE = 30
 
 
 def sample_by_origin(claims: Iterable[Row], most: int) -> list[Row]:
-    """Sample up to `most` claims, equally from each origin, and turn their labels into booleans.
+    """Sample at most `most` claims, and turn their labels into booleans.
 
-    The result is empty unless the sample has both true and false claims.
+    The sample is divided equally among the kinds of text that the claims were made from (their `origin`),
+    such as articles and LLM responses. If it does not have both true and false claims, the result is empty.
     """
     keyed: list[Row] = [
         row | {"key": [row["claim"], row["label"]]} for row in sample(claims, 20 * most, "claim")
@@ -52,7 +54,7 @@ def sample_by_origin(claims: Iterable[Row], most: int) -> list[Row]:
 
 
 def validation_sample(claims: Shards, most: int) -> list[Row]:
-    """Sample up to `most` claims of the validation split, and raise if they lack one of the two labels."""
+    """Sample at most `most` validation claims, and raise unless there are both true and false ones."""
     if not (rows := sample_by_origin(rows_of_split(claims, "validation"), most)):
         raise SilversmithError(
             "Too few claims are left to validate on. Training takes at least two articles of several "
@@ -75,7 +77,8 @@ def make_trainable(network: FactCCX, settings: CheckerTraining) -> None:
     """Prepare a network for training: freeze its lower layers, and set its dropout and label smoothing."""
     classifier, frozen = network.classifier, _frozen_layers(network.classifier, settings)
     if frozen:
-        # The modules below the frozen layers are frozen too, so that the backward pass can skip those layers.
+        # Freeze the whole encoder, and then unfreeze its upper layers. If anything below the frozen layers
+        # stayed trainable, the backward pass would still have to go through them.
         classifier.base_model.requires_grad_(False)
         layers_of(classifier)[frozen:].requires_grad_(True)
     classifier.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)

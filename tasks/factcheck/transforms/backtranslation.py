@@ -26,7 +26,11 @@ class RoundTrip:
 
 
 def round_trips(languages: Sequence[str], out: str, back: str) -> list[RoundTrip]:
-    """Pin the two translators of each pivot language. `{language}` in a model's name stands for its code."""
+    """Return the two translation models of each pivot language, pinned to fixed Hub revisions.
+
+    `out` names the model from English, and `back` the model into English. In either name, `{language}` is
+    replaced by the language's code, such as "fr".
+    """
     return [
         RoundTrip(language, *(pin(name.replace("{language}", language)) for name in (out, back)))
         for language in languages

@@ -1,4 +1,4 @@
-"""The input of a transformation: one true sentence, and the material that an edit may draw on."""
+"""The input of a transformation: one true sentence, its source, and the names and phrases to edit it with."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -25,7 +25,8 @@ class Context:
         same_type_swaps: Whether a mention may only be replaced by a mention of the same entity type.
         previous: The sentence just before this one. Only sentences of articles have it.
         others: The other parsed sentences of the article. Only sentences of articles have them.
-        details: Phrases collected from all the responses. Only freely worded sentences have them.
+        details: Phrases that may be inserted as invented details. They are not given for sentences sampled
+            from articles.
     """
 
     sentence: Doc
@@ -39,10 +40,10 @@ class Context:
 
     @property
     def source(self) -> IndexedSource:
-        """Return the source split into lines and indexed."""
+        """Return the source text split into sentences or fields, and indexed by word stem."""
         return index_passages((self.source_text,))
 
     @cached_property
     def words(self) -> list[ComparedWord]:
-        """Return the words of the sentence, each compared with the source."""
+        """Return the sentence's words, each marked with whether it occurs in the source text."""
         return compare_words(self.sentence.text, self.source, ())

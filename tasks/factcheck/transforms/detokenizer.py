@@ -7,7 +7,8 @@ from spacy.tokens import Doc, Token
 
 from silversmith.models.text.spans import Span
 
-# The result of an edit that makes a claim false: the edited text, and the span of the error in the claim.
+# What a transformation returns when it makes a claim false: the edited text (the claim, or sometimes its
+# source), and the span of the claim that is now wrong.
 Edited = tuple[str, Span]
 
 _SEPARATORS = frozenset({",", ";", ":", "--", "-", "–", "—"})
@@ -50,7 +51,10 @@ def whole_sentence(doc: Doc) -> TokenizedClaim:
 
 
 def detokenize(tokens: Sequence[Token]) -> TokenizedClaim:
-    """Join tokens into a sentence, repairing the punctuation and capitals that cutting and joining broke."""
+    """Join spaCy tokens, which may come from different sentences, into one well-formed sentence.
+
+    Stray commas and quotation marks are dropped, capitals are corrected, and a full stop is added.
+    """
     kept: list[Token] = []
     balanced = sum(map(_is_quote, tokens)) % 2 == 0
     for token in tokens:

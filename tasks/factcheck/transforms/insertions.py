@@ -12,8 +12,8 @@ from silversmith.models.factcheck.evidence.terms import content_stems
 from silversmith.models.factcheck.quantities.numbers import find_quantities
 from silversmith.tasks.factcheck.transforms.detokenizer import Edited
 
-# Phrases to insert, by syntactic role. A key is a role ("prep"), or a role with its head word ("prep <
-# left").
+# Phrases that can be inserted into a sentence as invented details, by syntactic role. A key is either a role,
+# like "prep", or a role with its head word, like "prep < left" for phrases that modified "left".
 Details = dict[str, list[str]]
 
 _CLAUSES = ("prep", "advcl", "relcl")
@@ -28,7 +28,10 @@ def _phrase(token: Token) -> str:
 
 
 def _donations(token: Token) -> Iterator[tuple[str, str]]:
-    """Yield each syntactic role in which a token, or the phrase that it heads, could fit another sentence."""
+    """Yield (syntactic role, text) for each way to reuse a token or its phrase in another sentence.
+
+    For example, the "at" of "left at noon" gives ("prep", "at noon").
+    """
     is_short = token.right_edge.i - token.left_edge.i < _LONGEST_PHRASE
     if is_short and token.dep_ in _CLAUSES and token.left_edge.i > token.head.i and token.lower_ != "of":
         yield token.dep_, _phrase(token)
@@ -41,7 +44,7 @@ def _donations(token: Token) -> Iterator[tuple[str, str]]:
 
 
 def collect_details(docs: Iterable[Doc]) -> Details:
-    """Collect the insertable phrases of some parsed sentences, by syntactic role."""
+    """Collect words and phrases from parsed sentences, by syntactic role, to insert into other sentences."""
     details = defaultdict(set)
     for token in (token for doc in docs for token in doc):
         for role, phrase in _donations(token):
@@ -53,9 +56,10 @@ def collect_details(docs: Iterable[Doc]) -> Details:
 def _pick_donated_phrase(
     role: str, head: Token, details: Details, source: IndexedSource, rng: random.Random
 ) -> str | None:
-    """Pick a phrase for a role, with a content word that neither the source nor the sentence has.
+    """Pick a phrase with the given syntactic role, to put into a sentence as an invented detail.
 
-    A phrase that had the same head word in its own sentence is preferred, because it reads most naturally.
+    The phrase must have a content word that is in neither the source nor the sentence. A phrase that
+    originally modified the same `head` word is preferred, because it reads most naturally.
     """
     for options in (details.get(f"{role} < {head.lower_}", []), details.get(role, [])):
         for phrase in rng.sample(options, min(len(options), 5)):
@@ -65,10 +69,10 @@ def _pick_donated_phrase(
 
 
 def _insertion_points(doc: Doc) -> dict[str, list[tuple[str, Token, int, str]]]:
-    """Return the places where a clause, a conjunct or a modifier could be inserted, by kind of detail.
+    """Return the places in a sentence where a clause, a conjunct or a modifier could be inserted.
 
-    Each place has the role of the detail, its head token, a character offset, and a template such as " and
-    {}".
+    The places are grouped under those three names. Each is a tuple of the syntactic role to fill, the head
+    token, the character offset, and a template for the inserted text, such as " and {}".
     """
     places: dict[str, list[tuple[str, Token, int, str]]] = defaultdict(list)
     for token in doc:
@@ -86,7 +90,10 @@ def _insertion_points(doc: Doc) -> dict[str, list[tuple[str, Token, int, str]]]:
 
 
 def add_detail(doc: Doc, details: Details, source: IndexedSource, rng: random.Random) -> Edited | None:
-    """Insert a clause, a conjunct or an adjective from another response, which the source lacks."""
+    """Make a sentence false by inserting a clause, a conjunct or an adjective that the source lacks.
+
+    The inserted words come from `details`, which were collected from other responses.
+    """
     if not (places := _insertion_points(doc)):
         return None
     kinds = [kind for kind in places for _ in range(1 if kind == "modifier" else 3)]
@@ -98,7 +105,7 @@ def add_detail(doc: Doc, details: Details, source: IndexedSource, rng: random.Ra
 
 
 def swap_word(doc: Doc, details: Details, source: IndexedSource, rng: random.Random) -> Edited | None:
-    """Replace a noun or a verb that occurs in the source with a word that does not."""
+    """Make a sentence false by replacing a noun or a verb from the source with one that the source lacks."""
     known = [
         token
         for token in doc
@@ -118,7 +125,7 @@ def _wrong_quantities(quantity: str) -> list[str]:
     """Return variants of a quantity's text with other digits, or with another sign, scale or unit."""
     options = [re.sub(rf"\b{old}\b", new, quantity) for old, new in _OTHER_UNITS.items()]
     options += [re.sub(r" (?:[mb]illion|thousand)", "", quantity), quantity.removeprefix("-")]
-    # The same digits in another number: 3.5 becomes 35 or 3-5, and 48 becomes 4.8.
+    # Misplace the decimal point: 3.5 becomes 35 or 3-5, and 48 becomes 4.8.
     options += [re.sub(r"(?<=\d)\.(?=\d)", mark, quantity) for mark in ("", "-")]
     options.append(re.sub(r"(?<![\d.,:])(\d)(\d)(?![\d.,:]|st|nd|rd|th)", r"\1.\2", quantity))
     if digits := re.search(r"\d+", quantity):

@@ -9,7 +9,8 @@ from spacy.tokens import Span as Mention
 from silversmith.models.factcheck.evidence.terms import NEGATION
 from silversmith.models.factcheck.factcc.evidence import words
 
-# spaCy's entity labels, in the groups within which FactCC swaps mentions.
+# spaCy's entity labels in three groups. FactCC swaps a name only for a name, a number for a number, and a
+# date for a date.
 NAME_TYPES = {"PERSON", "ORG", "NORP", "FAC", "GPE", "LOC", "PRODUCT", "WORK_OF_ART", "EVENT"}
 NUMBER_TYPES = {"PERCENT", "MONEY", "QUANTITY", "CARDINAL"}
 DATE_TYPES = {"DATE", "TIME"}
@@ -45,7 +46,10 @@ _SYNONYMS = (
 
 
 def mentions(doc: Doc) -> list[Mention]:
-    """Return a sentence's entities, without a leading "the", a possessive, or punctuation at their edges."""
+    """Return a sentence's named entities, trimmed for swapping.
+
+    A leading "the" or punctuation mark is removed, and so is a trailing possessive or quotation mark.
+    """
     found = []
     for entity in doc.ents:
         start, end = entity.start, entity.end
@@ -93,7 +97,8 @@ def keeps_facts(original: Doc, paraphrase: Doc) -> bool:
     """Return whether a paraphrase has the same numbers and names as the original, and as many negations."""
 
     def names_survive(first: Doc, second: Doc) -> bool:
-        # Proper nouns count too, which adds days, months, and the names that NER missed.
+        # Proper nouns are compared as well as named entities, to cover weekdays, months, and names that NER
+        # missed.
         named = [t.text for t in first if t.pos_ == "PROPN" or t.ent_type_ in NAME_TYPES]
         return set(_core(" ".join(named))) <= set(_core(second.text))
 

@@ -33,5 +33,6 @@ def negate(claim: TokenizedClaim, rng: random.Random) -> Edited | None:
                 forms.append(word[0] + _CONTRACTIONS[token.lower_][1:])
             additions.append((span, rng.choice(forms)))
     if not removals and NEGATION.search(claim.text):
-        return None  # A second negation could cancel the first.
+        # The claim already has a negation, such as "never", and a second one could cancel it out.
+        return None
     return claim.replace(*rng.choice(removals or additions)) if removals or additions else None

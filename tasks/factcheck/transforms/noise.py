@@ -19,7 +19,7 @@ def add_noise(claim: str, error: Span | None, rate: float, rng: random.Random) -
     Returns:
         The noisy claim, and the position of the error span in it.
     """
-    # From the right, so that an edit does not shift the offsets of the tokens still to be visited.
+    # Go from right to left, so that an edit does not shift the offsets of the tokens still to be visited.
     for token in reversed(list(_TOKEN.finditer(claim))):
         if rng.random() >= rate:
             continue

@@ -1,12 +1,12 @@
 """The registry of claim transformations, which turn a true sentence into a labelled training claim.
 
-To add a transformation, write one function in this file and decorate it with `@transformation`. The flags
-`--transformations` and `--corruptions`, the profiles, the training targets and the reports all follow from
-the decorator. docs/factcheck-training.md has an example.
+To add a transformation, write one function in this file and decorate it with `@transformation`. The decorator
+makes it available to `--transformations`, `--corruptions` and the profiles, and supplies its training targets
+and its entry in the reports. docs/factcheck-training.md has an example.
 
-The config imports this module for the names, and `--help` must be quick. So each function imports its own
-implementation, which needs spaCy. The order of the functions fixes the order of the random draws, so a new
-function goes at the end.
+Put a new function at the end, because the order of the functions decides which random numbers each one gets.
+Import its implementation inside the function: implementations need spaCy, which is slow to load, and even
+`--help` imports this module to list the names.
 """
 
 from __future__ import annotations
@@ -36,11 +36,12 @@ class Transformation:
             from that sentence, such as a paraphrase. `source` is the source, and the claim is left unchanged.
         error_type: The training target of the error-type head. `either` leaves that head untrained on the
             claim, and a CORRECT transformation has None.
-        in_paper: Whether FactCC (Kryściński et al. 2020) has the transformation. `paper` uses only these.
+        in_paper: Whether FactCC (Kryściński et al. 2020) has the transformation. `--profile paper` uses only
+            these.
         on_articles: Whether `--transformations` offers it, for sentences sampled from articles.
-        response_weight: If positive, `--corruptions` offers it for freely worded sentences, each of which
-            gets one corruption. The chance of being tried first is proportional to this weight, so a
-            transformation that seldom applies needs a high weight.
+        response_weight: If positive, `--corruptions` offers it for sentences that paraphrase their source,
+            such as those of LLM responses. Each of those gets just one transformation. The chance of being
+            tried first is proportional to this weight, so one that seldom applies needs a high weight.
     """
 
     apply: Callable[[Context, Random], Any]
@@ -52,7 +53,7 @@ class Transformation:
     response_weight: float = 0
 
     def __post_init__(self) -> None:
-        """Refuse a declaration that would be ignored, or that would mislabel claims."""
+        """Raise if the attributes would leave the transformation unused, or make it mislabel claims."""
         allowed = [
             ("CORRECT", None),
             *(("INCORRECT", kind) for kind in ("contradicted", "unsupported", "either")),
@@ -73,7 +74,10 @@ class Transformation:
 
 
 def transformation(**declared: Any) -> Callable[[Callable[[Context, Random], Any]], Transformation]:
-    """Register a function under its own name. The keywords are the attributes of `Transformation`."""
+    """Return a decorator that registers a function as a claim transformation, under the function's name.
+
+    The keyword arguments are the attributes of `Transformation`.
+    """
     return lambda function: TRANSFORMATIONS.setdefault(
         function.__name__, Transformation(apply=function, **declared)
     )
@@ -83,7 +87,7 @@ def transformation(**declared: Any) -> Callable[[Callable[[Context, Random], Any
     label="INCORRECT", target="source", error_type="unsupported", in_paper=False, response_weight=3
 )
 def evidence_removal(context: Context, rng: Random) -> Edited | None:
-    """Delete the source lines that hold one of the claim's rarer words."""
+    """Make the claim unsupported, by deleting every source sentence that has one of its rarer words."""
     from silversmith.tasks.factcheck.transforms import source_edits
 
     return source_edits.remove_evidence(context.source_text, context.source, context.words, rng)
@@ -93,7 +97,7 @@ def evidence_removal(context: Context, rng: Random) -> Edited | None:
     label="INCORRECT", target="source", error_type="unsupported", in_paper=False, response_weight=6
 )
 def field_removal(context: Context, rng: Random) -> Edited | None:
-    """Set to null a boolean JSON field that the claim reports."""
+    """Make the claim unsupported, by setting a boolean JSON field that it mentions to null in the source."""
     from silversmith.tasks.factcheck.transforms import source_edits
 
     return source_edits.change_field(context.source_text, context.source, context.words, rng, flip=False)
@@ -103,7 +107,7 @@ def field_removal(context: Context, rng: Random) -> Edited | None:
     label="INCORRECT", target="source", error_type="contradicted", in_paper=False, response_weight=6
 )
 def field_flip(context: Context, rng: Random) -> Edited | None:
-    """Invert a boolean JSON field that the claim reports."""
+    """Make the claim false, by inverting a boolean JSON field that it mentions in the source."""
     from silversmith.tasks.factcheck.transforms import source_edits
 
     return source_edits.change_field(context.source_text, context.source, context.words, rng, flip=True)
@@ -113,7 +117,7 @@ def field_flip(context: Context, rng: Random) -> Edited | None:
     label="INCORRECT", target="sentence", error_type="unsupported", in_paper=False, response_weight=3
 )
 def added_detail(context: Context, rng: Random) -> Edited | None:
-    """Insert a clause, a conjunct or an adjective taken from another response."""
+    """Make the claim unsupported, by inserting a clause, a conjunct or an adjective from another response."""
     from silversmith.tasks.factcheck.transforms import insertions
 
     return insertions.add_detail(context.sentence, context.details, context.source, rng)
@@ -157,7 +161,7 @@ def subject_naming(context: Context, rng: Random) -> TokenizedClaim | None:
     label="INCORRECT", target="sentence", error_type="contradicted", in_paper=False, on_articles=True
 )
 def fusion(context: Context, rng: Random) -> Edited | None:
-    """Join part of the sentence to part of another sentence of the article."""
+    """Make a false claim by giving the sentence a subject or an object from elsewhere in its article."""
     from silversmith.tasks.factcheck.transforms import syntax
 
     return syntax.fuse(context.sentence, context.others, rng)
@@ -167,7 +171,7 @@ def fusion(context: Context, rng: Random) -> Edited | None:
     label="INCORRECT", target="sentence", error_type="contradicted", in_paper=False, on_articles=True
 )
 def splice(context: Context, rng: Random) -> Edited | None:
-    """Skip part of the sentence, so that a subject or an object lands in the wrong clause."""
+    """Make a false claim by cutting words out, so that a verb gets the wrong subject or object."""
     from silversmith.tasks.factcheck.transforms import syntax
 
     return syntax.splice(context.sentence, rng)

@@ -1,7 +1,8 @@
 """Transformations that make a true sentence false by editing its source.
 
-The sentence is the same in both classes, so its style cannot reveal the label. Each function returns the
-edited source, and the span of the sentence's words that have lost their support.
+The same sentence then appears as both a true and a false claim, so its style cannot reveal the label. Each
+transformation returns the edited source, and the span of the sentence's words that the source no longer
+supports.
 """
 
 import random
@@ -16,7 +17,7 @@ _MAX_LINES = 3
 
 
 def _value_of(text: str, line: Line) -> Span | None:
-    """Return the span of a line's value in the source, if the line is a single JSON field."""
+    """Return the span in `text` of a JSON field's value, or None if `line` is not a single JSON field."""
     field = f"{{{text[line.span[0] : line.span[1]]}}}"
     if not (line.is_field and field.startswith('{"')) or len(found := list(leaves(field))) != 1:
         return None
@@ -24,9 +25,10 @@ def _value_of(text: str, line: Line) -> Span | None:
 
 
 def _remove_lines(text: str, lines: list[Line]) -> str | None:
-    """Return the source with these sentences deleted and these fields set to null.
+    """Remove evidence from a source text, by deleting sentences and setting JSON fields to null.
 
-    The result is None if a line is a row of several fields, which cannot be removed.
+    The result is None if one of the `lines` is a table row or a record of several fields, since those cannot
+    be removed.
     """
     for line in sorted(lines, key=lambda line: line.span, reverse=True):
         if not (span := _value_of(text, line) if line.is_field else line.span):
@@ -38,7 +40,11 @@ def _remove_lines(text: str, lines: list[Line]) -> str | None:
 def remove_evidence(
     text: str, source: IndexedSource, words: list[ComparedWord], rng: random.Random
 ) -> Edited | None:
-    """Remove from the source every line that has one of the sentence's rarer words, chosen at random."""
+    """Make a sentence unsupported, by removing its evidence from the source `text`.
+
+    Pick at random a word of the sentence that occurs in at most three lines of the source, and remove those
+    lines. Return the edited source and the span of the words that are now unsupported, or None.
+    """
     known = [
         word for word in words if word.is_content and word.stem in source.postings and not word.only_in_keys
     ]
@@ -46,7 +52,8 @@ def remove_evidence(
     for target in rng.sample(rare, len(rare)):
         gone = set(source.postings[target.stem])
         lost = [word for word in known if gone.issuperset(source.postings[word.stem])]
-        # The loss of one ordinary word is not enough, since the source may say the same in other words.
+        # The sentence must lose support for a name, a number or at least two words. If just one ordinary word
+        # goes, the source may still say the same with a synonym.
         is_enough = len(lost) > 1 or target.is_name or target.is_number
         edited = _remove_lines(text, [source.lines[line] for line in gone])
         if is_enough and edited and len(gone) < len(source.lines):
@@ -57,7 +64,11 @@ def remove_evidence(
 def change_field(
     text: str, source: IndexedSource, words: list[ComparedWord], rng: random.Random, flip: bool
 ) -> Edited | None:
-    """Change a boolean field that the sentence reports: to its opposite if `flip` is set, or else to null."""
+    """Make a sentence false, by changing a boolean JSON field that it mentions in the source `text`.
+
+    If `flip` is true, the value is inverted, which contradicts the sentence. Otherwise it becomes null, which
+    leaves the sentence unsupported.
+    """
     reported = [
         word for word in words if word.field == "agreed" and len(source.boolean_fields[word.stem]) == 1
     ]

@@ -24,15 +24,18 @@ FINITE_TAGS = ("MD", "VBD", "VBP", "VBZ")
 def swap_mention(
     claim: TokenizedClaim, pool: Sequence[Mention], types: set[str], same_type: bool, rng: random.Random
 ) -> Edited | None:
-    """Replace a mention of one of these entity `types` with a different mention from the `pool`.
+    """Make a claim false by replacing one of its entities with a different entity from `pool`.
 
-    With `same_type`, the replacement has exactly the old mention's type. An alias is never a replacement.
+    Both entities must have a spaCy label in `types`. If `same_type` is true, they must have the same label,
+    so that a person replaces a person. Another name for the same thing, like "US" for "United States", is
+    never chosen.
     """
     sentence = claim.tokens[-1].doc
     own = [mention for mention in mentions(sentence) if mention.label_ in types]
     for old in rng.sample(own, len(own)):
         span = claim.span_of(list(old))
-        # A name that the claim already has is no option, as it may be true here too: "Ann and Bob left".
+        # Skip names that the claim already contains, because the result could still be true: in
+        # "Ann and Bob left", replacing Ann with Bob says nothing false.
         options = {
             new.text
             for new in pool
@@ -74,7 +77,8 @@ def _other_pronouns(token: Token) -> list[str]:
     lowered = [form.lower() for form in forms]
     if token.lower_ not in lowered:
         return []
-    # Third-person pronouns are swapped only with each other, since a summary may rightly turn "I" into "she".
+    # Never swap a first- or second-person pronoun with a third-person one. The result might still be true,
+    # since a summary may rightly turn a speaker's "I" into "she".
     person = forms[:3] if lowered.index(token.lower_) < 3 else forms[3:]
     options = [form for form in person if form.lower() != token.lower_]
     verb = next((t for t in token.doc[token.i :] if t.tag_ in FINITE_TAGS), None)
@@ -83,7 +87,8 @@ def _other_pronouns(token: Token) -> list[str]:
         and verb is not None
         and (verb.tag_ in ("VBP", "VBZ") or verb.lower_ in ("was", "were"))
     ):
-        # The new subject must agree with the verb, since "they is" would reveal the label.
+        # The new subject must agree with the verb. Bad grammar like "they is" would show the classifier that
+        # the claim was edited.
         agreeing = {"he": ["she"], "she": ["he"], "we": ["you"], "you": ["we"]}
         return agreeing.get(token.lower_, [])
     return options

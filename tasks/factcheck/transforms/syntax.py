@@ -47,14 +47,16 @@ def _is_set_off(token: Token) -> bool:
 
 
 def _is_optional(token: Token, root: Token, fragile: bool) -> bool:
-    """Return whether the sentence stays true without this token's subtree.
+    """Return whether the sentence stays true if the phrase that this token heads is deleted.
 
-    A `fragile` sentence has a negation or a superlative, and may lose only phrases set off by punctuation.
+    `fragile` says that the sentence has a negation or a superlative, where a deletion easily changes the
+    meaning. Only phrases set off by punctuation may then be deleted.
     """
     if any(part.lower_ in _CONDITIONS for part in token.subtree):
         return False
     if token.dep_ in ("appos", "relcl", "acl"):
-        # A restrictive clause can go from "a man who ...", but not from "the way that ...".
+        # A restrictive clause can be deleted after an indefinite noun ("a man who ..."), but not after a
+        # definite one ("the way that ..."), which it identifies.
         indefinite = any(child.lower_ in ("a", "an") for child in token.head.lefts)
         return _is_set_off(token) or (
             not fragile and indefinite and token.dep_ != "appos" and token.i > root.i
@@ -77,7 +79,10 @@ def _is_optional(token: Token, root: Token, fragile: bool) -> bool:
 
 
 def _reported_clause(root: Token) -> Token | None:
-    """Return the head of the clause that a verb like "said" reports, if the sentence asserts the clause."""
+    """Return the head of the reported clause, such as "rained" in "Ann said that it rained", or None.
+
+    The result is also None if the clause is conditional, or if the reporting verb is negated or has a modal.
+    """
     if root.lower_ not in _REPORTING:
         return None
     clause = next((c for c in root.children if c.dep_ == "ccomp" and _subject(c) is not None), None)
@@ -93,8 +98,9 @@ def _clause_tokens(verb: Token) -> list[Token]:
 
 
 def _shortened(tokens: list[Token], root: Token, rng: random.Random) -> list[Token]:
-    """Return the tokens without a random choice of their optional phrases."""
-    # With a negation or a superlative, a deletion makes a stronger claim: "the highest peak (in Wales)".
+    """Delete at random some of the phrases that the sentence stays true without, and return the rest."""
+    # With a negation or a superlative, deleting a phrase can make a true sentence false:
+    # "the highest peak in Wales" would become "the highest peak".
     fragile = bool(NEGATION.search(root.doc.text)) or any(
         token.tag_ in ("JJS", "RBS") or token.lower_ in ("first", "only") for token in tokens
     )
@@ -128,7 +134,8 @@ def move_attribution(doc: Doc, rng: random.Random) -> TokenizedClaim | None:
     if clause is None or speaker is None or root.lower_ not in ("said", "says", "say"):
         return None
     if any(token.lower_ in _FIRST_PERSON for token in clause.subtree):
-        return None  # Without its quotation marks, "I" would refer to somebody else.
+        # The rewrite drops the quotation marks, after which "I" would no longer refer to the speaker.
+        return None
     who = [*doc[speaker.left_edge.i : speaker.i + 1], root]
     what = [token for token in _shortened(_clause_tokens(clause), clause, rng) if not token.is_quote]
     if clause.i < root.i:
@@ -157,7 +164,10 @@ def name_subject(
 
 
 def _predicate(verb: Token, rng: random.Random) -> list[Token]:
-    """Return a verb's predicate from its first auxiliary on, or nothing if that has no finite verb."""
+    """Return the tokens of a verb's predicate, such as "has left the port", with some modifiers dropped.
+
+    The result is empty unless the predicate starts with a finite verb and has at least three tokens.
+    """
     first = min([verb.i, *(c.i for c in verb.lefts if c.dep_ in ("aux", "auxpass", "neg"))])
     tokens = _shortened([token for token in verb.subtree if token.i >= first], verb, rng)
     return (
@@ -172,13 +182,17 @@ def _clauses(doc: Doc) -> list[tuple[Token, Token]]:
 
 
 def _is_plausible_wrong_subject(phrase: Mention, subject: Token, verb: Token) -> bool:
-    """Return whether a noun phrase agrees with a verb in number, but cannot be the verb's real subject."""
+    """Return whether a noun phrase can replace a verb's `subject` to give a grammatical but false claim.
+
+    The phrase must agree with the subject in number, and must refer to something else.
+    """
     head = phrase.root
     true_subject = [subject, *subject.conjuncts, *(c for c in subject.children if c.dep_ == "appos")]
     if subject.tag_ in ("WP", "WDT"):
         true_subject = [verb.head, verb.head.head]
     elif subject.pos_ == "PRON" and (subject.lower_ not in ("he", "she") or head.dep_ in _SUBJECTS):
-        return False  # The pronoun may well refer to the phrase.
+        # The subject is a pronoun that may refer to this very phrase, so the swap could stay true.
+        return False
     return (
         head.pos_ in ("NOUN", "PROPN")
         and head.ent_type_ not in ("DATE", "TIME")
@@ -193,13 +207,14 @@ def _join_fragments(start: Sequence[Token], end: Sequence[Token], wrong: Sequenc
     if claim is None:
         return None
     span = claim.span_of([token for token in wrong if not token.is_punct])
-    # By chance, the joined fragments may repeat the sentence, which is true.
+    # The joined tokens may happen to repeat part of the original sentence. That claim would be true, so it is
+    # discarded.
     copied = " ".join(words(claim.text)) in " ".join(words(end[0].doc.text))
     return (claim.text, span) if span and not copied else None
 
 
 def _misattribute(doc: Doc, phrases: Sequence[Mention], rng: random.Random) -> Edited | None:
-    """Give one of the sentence's predicates a wrong subject, taken from `phrases`."""
+    """Make a false claim by joining one of the sentence's predicates to a wrong subject from `phrases`."""
     options = [
         (phrase, verb)
         for subject, verb in _clauses(doc)
@@ -215,7 +230,10 @@ def _misattribute(doc: Doc, phrases: Sequence[Mention], rng: random.Random) -> E
 
 
 def _graft(doc: Doc, donor: Doc, rng: random.Random) -> Edited | None:
-    """Keep a sentence up to a verb or a preposition, and continue with an object from `donor`."""
+    """Make a false claim by giving a verb or a preposition of `doc` an object from the sentence `donor`.
+
+    For example, "The ferry sailed to Oban" and "Bob drove to Perth" give "The ferry sailed to Perth".
+    """
     root = _root(doc)
     joints = [
         (here, there)
@@ -240,7 +258,7 @@ def _graft(doc: Doc, donor: Doc, rng: random.Random) -> Edited | None:
 
 
 def fuse(doc: Doc, donors: Sequence[Doc], rng: random.Random) -> Edited | None:
-    """Give the sentence a subject or an object from another sentence of the article."""
+    """Make a false claim by giving the sentence a subject or an object from one of the `donors` sentences."""
     for donor in rng.sample(donors, len(donors)):
         if rng.random() < 0.5:
             fused = _misattribute(doc, list(donor.noun_chunks), rng)
@@ -252,6 +270,9 @@ def fuse(doc: Doc, donors: Sequence[Doc], rng: random.Random) -> Edited | None:
 
 
 def splice(doc: Doc, rng: random.Random) -> Edited | None:
-    """Skip part of a sentence, so that a subject or an object lands in the wrong clause."""
+    """Make a false claim by cutting out part of a sentence, so that a verb gets the wrong subject or object.
+
+    For example, "Ann met the pilot, and Bob flew to the island" may become "Ann flew to the island".
+    """
     misattributed, grafted = _misattribute(doc, list(doc.noun_chunks), rng), _graft(doc, doc, rng)
     return rng.choice([misattributed or grafted, grafted or misattributed])
