@@ -14,7 +14,7 @@ Part = TypeVar("Part")
 
 
 def write_card(folder: Path, pipeline: str, format_version: int, **fields: Any) -> None:
-    """Write the card of the model in `folder`, with the `fields` that its pipeline needs to load it."""
+    """Write the model's card, `folder/silversmith.json`, with the `fields` needed to load the model."""
     card = {"pipeline": pipeline, "format_version": format_version, **fields}
     (folder / CARD).write_text(json.dumps(card, indent=2), encoding="utf-8")
 
@@ -31,12 +31,12 @@ def _read(folder: Path) -> dict[str, Any]:
 
 
 def amend_card(folder: Path, **fields: Any) -> None:
-    """Add or replace fields in an existing card."""
+    """Add or replace fields in the `silversmith.json` of the model in `folder`."""
     write_card(folder, **_read(folder) | fields)
 
 
 def pipeline_of(folder: Path) -> str:
-    """Return the name of the pipeline that made the model in `folder`."""
+    """Return the name of the pipeline, such as "retrieval", that made the model in `folder`."""
     return _read(folder)["pipeline"]
 
 
@@ -46,7 +46,7 @@ def packages_of(folder: Path) -> list[str]:
 
 
 class _Card(dict[str, Any]):
-    """A card's fields. Looking up a missing field gives an error for the user, not a KeyError."""
+    """The contents of a model's `silversmith.json`. A missing key raises a readable error, not a KeyError."""
 
     def __missing__(self, name: str) -> Any:
         raise SilversmithError(f"The model's {CARD} lacks {name!r}. Export the model again.")
@@ -62,7 +62,10 @@ def check_pipeline(folder: Path, pipeline: str) -> None:
 
 
 def read_card(folder: Path, pipeline: str, newest_format: int) -> dict[str, Any]:
-    """Return the card's fields. Refuse a model of another pipeline, or of a format above `newest_format`."""
+    """Read the `silversmith.json` of the model in `folder`.
+
+    Raise an error if the model belongs to another pipeline, or if its format is newer than `newest_format`.
+    """
     check_pipeline(folder, pipeline)
     card = _read(folder)
     if card["format_version"] > newest_format:
@@ -74,7 +77,7 @@ def read_card(folder: Path, pipeline: str, newest_format: int) -> dict[str, Any]
 
 
 def read_json(file: Path, kind: Callable[..., Part]) -> Part:
-    """Build `kind` from the keyword arguments that a model's JSON file holds."""
+    """Read a JSON object from a saved model's file, and return `kind(**that_object)`."""
     try:
         return kind(**json.loads(file.read_bytes()))
     except (OSError, ValueError, TypeError) as error:

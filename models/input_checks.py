@@ -6,7 +6,7 @@ from typing import Any
 
 from silversmith.errors import SilversmithError
 
-# The usual names of a document's text, in a file's columns and in a row that is given to a predictor.
+# Column names and dict keys under which users commonly put a document's text.
 DOCUMENT_NAMES = (
     "article",
     "document",
@@ -30,14 +30,14 @@ def _blank_if_missing(text: Any) -> Any:
 
 
 def replace_surrogates(text: str) -> str:
-    """Replace lone surrogates with "?". JSON can encode them, and they crash the tokenizer."""
+    """Replace unpaired Unicode surrogates with "?". They can arrive in JSON, and they crash tokenizers."""
     return text.encode(errors="replace").decode()
 
 
 def in_chunks(texts: Iterable[str], size: int = 64, may_be_missing: bool = False) -> Iterator[list[str]]:
     """Yield the texts in lists of `size`, and raise a clear error for anything that is not a string.
 
-    With `may_be_missing`, a missing value of pandas counts as an empty text.
+    If `may_be_missing` is set, None, NaN and pandas' NA are accepted and become empty strings.
     """
     if isinstance(texts, str):
         raise SilversmithError("This takes a list of texts, and was given one text. Put it in a list.")

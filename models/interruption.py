@@ -9,7 +9,11 @@ _CHECK: ContextVar[Callable[[], None] | None] = ContextVar("check", default=None
 
 @contextmanager
 def interruptible(check: Callable[[], None]) -> Iterator[None]:
-    """Call `check` at each `interruption_point` within this context. `check` cancels the work by raising."""
+    """Make the predictions inside this `with` block cancellable.
+
+    Predictors call `interruption_point()` between pieces of work, and that calls `check`. To cancel the
+    prediction, `check` raises an exception.
+    """
     token = _CHECK.set(check)
     try:
         yield
@@ -18,6 +22,9 @@ def interruptible(check: Callable[[], None]) -> Iterator[None]:
 
 
 def interruption_point() -> None:
-    """Let the caller cancel here. Call this only where stopping leaves the predictor usable."""
+    """Run the cancellation check installed by `interruptible`, if any. The check raises to stop the work.
+
+    Call this only where an exception leaves the predictor usable for later requests.
+    """
     if check := _CHECK.get():
         check()

@@ -1,4 +1,4 @@
-"""Group inputs into batches with little padding, and pad and pool them."""
+"""Group token sequences into batches that need little padding, pad them, and mean-pool token states."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -24,7 +24,10 @@ def by_length(lengths: Sequence[int], max_tokens: int) -> Iterator[list[int]]:
 
 
 def by_width(widths: Sequence[int], max_tokens: int) -> Iterator[list[int]]:
-    """Yield batches of input indices in which all inputs are equally wide, with at most `max_tokens`."""
+    """Yield batches of input indices, putting together only inputs of exactly the same length.
+
+    `widths` has each input's length in tokens. A batch holds at most `max_tokens`, but at least one input.
+    """
     for width, group in groupby(sorted(range(len(widths)), key=widths.__getitem__), widths.__getitem__):
         indices, size = list(group), max(max_tokens // width, 1)
         yield from (indices[first : first + size] for first in range(0, len(indices), size))

@@ -23,7 +23,8 @@ from silversmith.models.nn.threads import on_free_cores
 Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
 
-# The lowered limit of tokens in a batch, for each network that has run out of GPU memory.
+# When a network runs out of GPU memory, its limit of tokens per batch is halved. The lower limit is
+# remembered here, so that later calls start from it.
 _LOWERED_LIMITS = WeakKeyDictionary[nn.Module, int]()
 
 
@@ -66,7 +67,10 @@ def in_batches(
 
 
 def _halved_limit(rows: int, width: int) -> int:
-    """Return half the tokens of a batch that did not fit the GPU, or fail if the batch had only one text."""
+    """Return a new limit of tokens per batch, after a batch of `rows` × `width` tokens overflowed the GPU.
+
+    The new limit is half of that batch. A batch of one text cannot shrink, so that raises an error.
+    """
     if rows == 1:
         raise SilversmithError(
             f"The GPU has no memory for even one text of {width} tokens. "
@@ -82,8 +86,8 @@ def overlapped(
 ) -> Iterator[tuple[Chunk, Result]]:
     """Yield (chunk, `run(chunk)`) pairs. On a GPU, the next chunk is tokenized while this chunk runs.
 
-    `run` goes to a second thread and the iterator `chunks` stays in the caller's, because a tokenizer must
-    not be shared between threads.
+    `chunks` is a lazy iterator that does the tokenizing. It stays on the caller's thread, because a tokenizer
+    must not be shared between threads. Only `run` is called on a background thread.
     """
     if not is_gpu(device):
         yield from ((chunk, run(chunk)) for chunk in chunks)

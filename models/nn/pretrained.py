@@ -1,6 +1,7 @@
 """Load pretrained models from the hub or a folder, and choose the device and precision to run them with.
 
-Flows that run no network import this module too, so torch and transformers are imported inside the functions.
+torch and transformers are slow to import, and some users of this module never run a network. They are
+therefore imported inside the functions.
 """
 
 import re
@@ -21,7 +22,7 @@ POOLER = ("pooler",)
 
 
 class MissingHead(SilversmithError):
-    """A checkpoint holds the base model, but not the head that was asked for."""
+    """A pretrained checkpoint has the base model's weights, but lacks the requested head, such as MLM."""
 
 
 def pick_device(device: str) -> "torch.device":
@@ -100,8 +101,8 @@ def pretrained_network(
     The caller must ask for each exception to that rule:
 
     - `unused` names the parts of the base model that are never run, such as `POOLER`.
-    - `ignore_mismatched_sizes=True`, which is how transformers is asked for a new head, says that the head
-      and the pooler that feeds it will be trained. The rest of the base model must still load.
+    - `ignore_mismatched_sizes=True` lets the head and the pooler start from random weights, for a caller
+      that will train them. The rest of the base model must still load.
     - `num_hidden_layers` cuts off the checkpoint's later layers.
     """
     network, report = pretrained(
@@ -125,7 +126,10 @@ def pretrained_network(
 
 
 def _base_model_part(network: Any, key: str) -> str | None:
-    """Return the base model's submodule that holds the weight `key`, or None for a weight of the head."""
+    """Return the base model's submodule, such as "pooler", that has the weight named `key`.
+
+    Return None if the weight belongs to the task head.
+    """
     path = key.split(".")
     if network.base_model is network:
         return path[0]
@@ -154,7 +158,7 @@ def _first_of(keys: Sequence[str]) -> str:
 
 
 def empty_network(loader: Any, folder: Path) -> Any:
-    """Build the network that a saved config describes, uninitialised, for `load_weights` to fill."""
+    """Build a network from the config in `folder`, skipping random initialisation. Load its weights next."""
     from transformers import AutoConfig
     from transformers.initialization import no_init_weights
 
@@ -164,13 +168,16 @@ def empty_network(loader: Any, folder: Path) -> Any:
 
 @dataclass(frozen=True)
 class Pretrained:
-    """A pretrained model's name or folder. `revision` is its commit on the hub, or its folder's digest."""
+    """Identifies a pretrained model by its Hugging Face name or its local folder.
+
+    `revision` pins the version: a commit on the hub, or a hash of the folder's contents.
+    """
 
     name: str
     revision: str | None = None
 
     def load(self, loader: Any, **options: Any) -> Any:
-        """Load a config, tokenizer or other part of the model with a class of transformers."""
+        """Load a part of the model through a transformers class, such as `AutoConfig` or `AutoTokenizer`."""
         return pretrained(loader, self.name, revision=self.revision, **options)
 
     def network(self, loader: Any, **options: Any) -> Any:

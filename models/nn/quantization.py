@@ -1,4 +1,4 @@
-"""Dynamic int8 quantization of linear layers, for inference on a CPU. Every pipeline uses this one way."""
+"""Dynamic int8 quantization of linear layers for inference on a CPU, shared by all pipelines."""
 
 import warnings
 from copy import deepcopy

@@ -17,15 +17,20 @@ from silversmith.models.nn.quantization import has_int8, int8_copy
 
 Task = Literal["query", "document"]
 
-# The names under which models store the prompt for each task.
+# sentence-transformers models store their prompts (prefixes such as "query: ") under differing names. These
+# are the names to look for, in order, for queries and for documents.
 _PROMPT_NAMES = {"query": ("query",), "document": ("document", "passage", "corpus")}
-# Batch sizes are estimated before tokenization, from the usual index of characters in a token.
+# Batches are formed before tokenization, so a text's token count is estimated from its length, at this many
+# characters per token.
 _USUAL_TOKEN_CHARACTERS = 4
 _MOST_TOKEN_CHARACTERS = 40
 
 
 def readable_start(text: str, tokens: int) -> str:
-    """Cut a text to a prefix that surely holds `tokens` tokens, so that a huge text is quick to tokenize."""
+    """Cut off the part of a long text that lies far beyond a model's limit of `tokens` tokens.
+
+    This saves tokenizing the whole of a huge text. The cut allows a generous 40 characters per token.
+    """
     return text[: _MOST_TOKEN_CHARACTERS * tokens]
 
 
@@ -40,7 +45,7 @@ def load_sentence_transformer(model: Pretrained) -> Any:
                 device="cpu",
                 revision=model.revision,
                 model_kwargs={"dtype": "float32", "ignore_mismatched_sizes": True},
-                # Without this, the library queries the hub even for a model in a local folder.
+                # Without this, sentence-transformers contacts the hub even for a model in a local folder.
                 model_card_data=SentenceTransformerModelCardData(local_files_only=True),
             )
     except RuntimeError as error:
@@ -48,7 +53,8 @@ def load_sentence_transformer(model: Pretrained) -> Any:
             f"The weights of the model {model.name!r} do not fit its layers: {' '.join(str(error).split())} "
             "Fetch or save the model again, or choose another."
         ) from error
-    # The library checks the weights of its own layers, but leaves a transformer's missing weights random.
+    # sentence-transformers silently leaves a transformer's missing weights random. Load the transformer once
+    # more with our strict loader, only so that missing weights raise an error.
     if network.transformers_model is not None:
         model.network(type(network.transformers_model), unused=POOLER)
     return network.eval()
@@ -64,7 +70,7 @@ def prompts_of(network: Any) -> dict[str, str]:
 
 
 class SentenceEncoder:
-    """Embeds the first `max_length` tokens of a text, counting the prompt."""
+    """Embeds texts with a sentence-transformers model, truncated to `max_length` tokens, prompt included."""
 
     def __init__(self, model: Pretrained, max_length: int, device: str) -> None:
         self.network = load_sentence_transformer(model).to(pick_device(device))

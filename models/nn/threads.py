@@ -14,7 +14,8 @@ from typing import Any
 import psutil
 import torch
 
-# The kernel counts CPU time in hundredths of a second, so a shorter interval would be noise.
+# The shortest interval over which CPU load is measured. The operating system counts CPU time in hundredths of
+# a second, so a shorter interval would be too noisy.
 _SAMPLE_SECONDS = 0.2
 # A core counts as free if other processes take less than this share of it.
 _TOLERATED_LOAD = 0.25
@@ -51,7 +52,8 @@ class CoreMonitor:
         return max(1, min(self._free, _quota()))
 
 
-# Sampling starts with the import, so the time that a model takes to load gives the first estimate.
+# The monitor needs two samples of CPU time to estimate the load. Creating it at import takes the first sample
+# early, so an estimate is ready by the time a model has loaded.
 _MONITOR = CoreMonitor()
 
 
@@ -64,9 +66,13 @@ def _thread_pools() -> Any:
 
 @contextmanager
 def on_free_cores() -> Iterator[None]:
-    """Limit torch's threads to the number of free cores within this context, which should span one batch."""
+    """Limit torch's threads to the number of cores that other processes are not using.
+
+    The cores are counted on entry, so wrap each batch separately to follow changes in the load.
+    """
     if (threads := torch.get_num_threads()) > 1 and (free := _MONITOR.free_cores()) < threads:
-        # `torch.set_num_threads` would also set the default of every Python thread that starts meanwhile.
+        # Limit OpenMP directly. `torch.set_num_threads` would also change the default for any Python thread
+        # that starts while the limit is in force.
         with _thread_pools().select(user_api="openmp").limit(limits=free):
             yield
     else:

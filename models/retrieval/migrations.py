@@ -1,8 +1,9 @@
-"""Bring the card of a retrieval model in an earlier format up to date, as the model is opened."""
+"""Upgrade the settings (`silversmith.json`) of a retrieval model saved in an older format, as it loads."""
 
 from typing import Any
 
-# Format 1 had only the CASPER heads. The matcher's constants were in the code, and had these values.
+# Models saved in format 1 were all CASPER models. They did not store the hyperparameters of the `Matcher`
+# head, which were hard-coded to these values.
 _FORMAT_1_MATCHER = {
     "token_floor": 0.45,
     "concept_floor": 0.15,
@@ -13,7 +14,7 @@ _FORMAT_1_MATCHER = {
 
 
 def upgrade_card(card: dict[str, Any]) -> None:
-    """Add to the card, in place, the fields that its format did not store."""
+    """Fill in, in place, the settings that a model saved in an older format lacks."""
     if card["format_version"] == 1:
         card["architecture"] = _FORMAT_1_MATCHER | card["architecture"]
         card["scoring"] = {"concept_gain": 0.0} | card["scoring"]

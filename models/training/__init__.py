@@ -1,1 +1,1 @@
-"""The one training path, for every neural model. It needs only torch, Accelerate and fsspec."""
+"""The training loop that all neural models share. It needs only torch, Accelerate and fsspec."""

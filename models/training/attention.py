@@ -19,7 +19,10 @@ _LEVELS = 2**16
 
 
 def _dropout_mask(shape: tuple[int, ...], dropout: float) -> Tensor:
-    """Return a random mask with 1 for each entry to keep. One 64-bit draw decides four entries, for speed."""
+    """Return a random dropout mask, with 1 for each entry to keep.
+
+    For speed, each random 64-bit integer is split into four 16-bit ones, which decide four entries.
+    """
     draws = torch.empty(math.ceil(math.prod(shape) / 4), dtype=torch.int64).random_(-(2**63), None)
     levels = draws.view(torch.int16)[: math.prod(shape)].view(shape)
     return (levels >= int(dropout * _LEVELS) - _LEVELS // 2).view(torch.uint8)
@@ -39,7 +42,10 @@ def _attention(
     scale: float | None = None,
     **others: Any,
 ) -> Tensor:
-    """Replace `scaled_dot_product_attention`. Cases without dropout, or with further options, go to torch."""
+    """Compute `scaled_dot_product_attention` with dropout in less memory, by recomputing it for backward.
+
+    A call that has no dropout, or that uses other options such as `is_causal`, is passed on to torch.
+    """
     if not 0 < dropout_p < 1 or query.ndim != 4 or any(others.values()):
         return functional.scaled_dot_product_attention(
             query, key, value, attn_mask, dropout_p, scale=scale, **others
@@ -58,7 +64,7 @@ def _attention(
 
 
 class LeanAttention(TorchFunctionMode):
-    """A context in which calls to torch's `scaled_dot_product_attention` run `_attention` instead."""
+    """A context that swaps torch's `scaled_dot_product_attention` for this module's low-memory version."""
 
     def __torch_function__(
         self, function: Callable[..., Any], types: Any, arguments: tuple[Any, ...] = (), options: Any = None

@@ -14,7 +14,10 @@ _BATCHES_SORTED_TOGETHER = 20
 
 
 def _windows(shards: Sequence[Any], rng: np.random.Generator) -> Iterator[pa.Table]:
-    """Shuffle the shards, and yield them joined into tables of about `_WINDOW_ROWS` rows, to bound memory."""
+    """Read the shards in random order, and yield them concatenated into tables of about 100,000 rows.
+
+    Rows are then shuffled within one table at a time, so the whole data set need not fit in memory.
+    """
     window: list[Any] = []
     for at, index in enumerate(rng.permutation(len(shards)), 1):
         window.append(shards[index])
@@ -24,7 +27,11 @@ def _windows(shards: Sequence[Any], rng: np.random.Generator) -> Iterator[pa.Tab
 
 
 def _length_grouped_batches(lengths: np.ndarray, size: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """Shuffle the row indices, sort each pool of 20 batches by length, and shuffle the resulting batches."""
+    """Split the row indices into random batches of `size` rows that have similar lengths, to save padding.
+
+    The rows are shuffled, sorted by length 20 batches at a time, and cut into batches, which are shuffled
+    too.
+    """
     order, pool = rng.permutation(len(lengths)), size * _BATCHES_SORTED_TOGETHER
     batches = []
     for start in range(0, len(order), pool):
@@ -34,7 +41,10 @@ def _length_grouped_batches(lengths: np.ndarray, size: int, rng: np.random.Gener
 
 
 def _without_repeats(batches: list[np.ndarray], keys: np.ndarray, size: int) -> list[np.ndarray]:
-    """Regroup the batches so that no key occurs twice in a batch. A repeated row moves to a later batch."""
+    """Regroup the batches so that no two rows of a batch have the same value in `keys`.
+
+    A row that would repeat a value is postponed to a later batch.
+    """
     result: list[np.ndarray] = []
     waiting: dict[int, list[int]] = {}
     for batch in chain(batches, takewhile(lambda _: waiting, repeat(np.empty(0, int)))):

@@ -1,7 +1,8 @@
-"""Start a training run: in this process for one CPU, and otherwise in subprocesses of Accelerate's launcher.
+"""Start a training run, either in the current process or in subprocesses launched by Accelerate.
 
-GPU training needs subprocesses because Accelerate fixes a process's device and precision permanently, while
-a Dask worker goes on to run other jobs.
+Only single-process CPU training runs in the current process. GPU training needs subprocesses because
+Accelerate fixes a process's device and precision permanently, and the calling Dask worker must stay usable
+for other jobs.
 """
 
 import logging
@@ -55,7 +56,8 @@ def fit(
         )
         if not isinstance(result, torch.OutOfMemoryError):
             break
-        # Restart from the checkpoint with smaller micro-batches. New processes start with free GPU memory.
+        # The GPU ran out of memory. Resume from the checkpoint with micro-batches of half the size, in new
+        # subprocesses, which start with all their GPU memory free.
         splits = _doubled_splits(splits, math.ceil(schedule.batch_size / processes), objective.is_divisible)
     if isinstance(result, Exception):
         raise result
@@ -90,8 +92,13 @@ def _fit_in_subprocesses(given: tuple[Any, ...], processes: int, progress: Calla
 
 
 def _launch(folder: str, processes: int, progress: Callable[[float], None]) -> str:
-    """Run this module in each training process, forward progress and warnings, and return other output."""
-    # Rendezvous through files, because torch's TCP store would listen on every network interface.
+    """Start the training subprocesses with `accelerate launch`, and wait for them to end.
+
+    The progress and warnings that they print are relayed to `progress` and to the log. The rest of their
+    output is returned, to be shown if they crash.
+    """
+    # The processes find each other through a shared file. torch's default, a TCP store, would open a port on
+    # every network interface.
     multiprocess_flags = ["--multi_gpu", "--rdzv_backend", "c10d", "--rdzv_conf", "store_type=file"] * (
         processes > 1
     )
@@ -129,7 +136,7 @@ def _launch(folder: str, processes: int, progress: Callable[[float], None]) -> s
 
 
 def _train_in_this_process(folder: Path) -> None:
-    """Run one process of a launched training. The arguments and the result are pickles in `folder`."""
+    """Train inside a subprocess. Read the arguments from a pickle in `folder`, and write the result there."""
     device, objective, schedule, splits, shards, checkpoint = pickle.loads((folder / "given").read_bytes())
     LOG.addHandler(handler := logging.StreamHandler(sys.stdout))
     handler.setFormatter(logging.Formatter(f"\n{_WARNING}%(message)s"))
@@ -147,14 +154,16 @@ def _train_in_this_process(folder: Path) -> None:
         history = loop.run(lambda share: accelerator.print(f"\n{_PROGRESS}{share}", flush=True))
     except Exception as error:
         error.add_note(f"In a training process:\n{traceback.format_exc()}")
-        # Append, since only the first error is read back: it is the cause of the other processes' errors.
+        # Several processes may fail. The parent reads only the first error in this file, which is the cause
+        # of the others, so append and do not overwrite it.
         with (folder / "result").open("ab") as file:
             file.write(cloudpickle.dumps(error))
         raise
     if accelerator.is_main_process:
         (folder / "result").write_bytes(cloudpickle.dumps((history, loop.best)))
     accelerator.end_training()
-    # Freeing the model can deadlock: torch holds the GIL while it joins a Gloo thread that is waiting for it.
+    # Exit without Python's normal cleanup, which can deadlock: while freeing the model, torch holds the GIL
+    # and waits for a Gloo thread that needs the GIL.
     sys.stdout.flush()
     os._exit(0)
 

@@ -24,7 +24,8 @@ from silversmith.models.training.optimizer_step import Stepper
 
 _CHECKPOINT_SECONDS = 300
 _TRIAL_STEPS = 8
-# The share of the time budget to plan for, since steps run a little slower in a long run than in the trial.
+# With a time limit, the number of steps is planned by timing a few trial steps. Only this share of the time
+# is planned for, because steps are a little slower in a long run.
 _SAFETY = 0.92
 
 
@@ -35,7 +36,10 @@ def learning_rate_factor(step: int, steps: int, warmup_share: float) -> float:
 
 
 class Loop:
-    """One training run. Each shard has a row `count` and a `table()`. `checkpoint` is a path or URL."""
+    """One training run over the data in `shards`, which saves its state to the path or URL `checkpoint`.
+
+    A shard is a piece of the data set: `shard.count` is its number of rows, and `shard.table()` loads them.
+    """
 
     def __init__(self, stepper: Stepper, shards: Sequence[Any], checkpoint: str) -> None:
         self.stepper, self.shards = stepper, shards
@@ -53,7 +57,8 @@ class Loop:
             self.validate()
             self.history.planned_steps, self.history.planned_validations = from_main_process(self.plan())
             if self.schedule.max_minutes is not None:
-                # Save the timed plan at once, so that a resumed run takes the same number of steps.
+                # The number of steps came from timing trial steps, and would differ if timed again. Save it
+                # now, so that a resumed run keeps the same number.
                 self.save()
         history, saved = self.history, self.elapsed()
         planned, validations = history.planned_steps, history.planned_validations
@@ -95,7 +100,10 @@ class Loop:
         return self.stepper.step(batches, steps, steps / (self.history.planned_steps or 1), factor)
 
     def validate(self) -> None:
-        """Validate, and keep the best weights so far, including step 0's. Ties go to the later step."""
+        """Compute the validation score, and keep a copy of the weights if it is the best so far.
+
+        The weights from before training (step 0) compete too. On a tie, the later step wins.
+        """
         started, history = time.monotonic(), self.history
         self.objective.network.eval()
         score = history.validation[history.steps] = self.objective.validate()
@@ -141,7 +149,8 @@ class Loop:
         self.history.seconds = self.elapsed()
         with tempfile.TemporaryDirectory() as folder:
             self.accelerator.save_state(folder, safe_serialization=False)
-            # These two are not registered with Accelerate, which would load them as unrestricted pickles.
+            # The history and the best weights are saved as JSON and safetensors. If Accelerate saved them, it
+            # would load them back as unrestricted pickles, which can run arbitrary code.
             Path(folder, "history.json").write_bytes(TypeAdapter(History).dump_json(self.history))
             save_file(self.best, f"{folder}/best.safetensors")
             self.filesystem.makedirs(self.checkpoint.rpartition("/")[0], exist_ok=True)
@@ -171,5 +180,8 @@ class Loop:
 
 
 def from_main_process(value: Any) -> Any:
-    """Broadcast the main process's value, so that all processes agree on decisions based on a clock."""
+    """Return the main process's `value` in every training process.
+
+    Decisions such as "time is up" could otherwise differ between the processes.
+    """
     return broadcast_object_list([value])[0]

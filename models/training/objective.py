@@ -12,7 +12,7 @@ _CURVE_POINTS = 100
 
 
 class Schedule(Protocol):
-    """The hyperparameters of a run. It ends at the first of `epochs`, `max_steps` and `max_minutes`."""
+    """A training run's hyperparameters. It stops when `epochs`, `max_steps` or `max_minutes` is reached."""
 
     epochs: float
     max_steps: int | None

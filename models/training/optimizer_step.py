@@ -1,4 +1,4 @@
-"""Take one optimizer step, with the same gradient however a batch is cut into processes and micro-batches."""
+"""Take one optimizer step. Splitting a batch over processes or micro-batches does not alter the gradient."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -43,7 +43,11 @@ class _MicroBatch:
 
 
 class Stepper:
-    """Holds the optimizer. Each process takes an equal share of a batch, in `splits` micro-batches."""
+    """Owns the optimizer, and takes training steps.
+
+    Each batch is divided equally among the training processes. To save memory, each process runs its rows
+    through the network in `splits` smaller passes (micro-batches).
+    """
 
     def __init__(
         self, accelerator: Accelerator, objective: Objective, schedule: Schedule, splits: int
@@ -61,7 +65,10 @@ class Stepper:
         self.network, self.optimizer = accelerator.prepare(network, self.adam)
 
     def step(self, batches: Sequence[Batch], number: int, progress: float, factor: float) -> float:
-        """Take step `number` at `factor` times the peak learning rates, and return the mean loss."""
+        """Take one optimizer step on the accumulated gradients of `batches`, and return their mean loss.
+
+        `number` is the index of the step. `factor` multiplies the peak learning rates, for warm-up and decay.
+        """
         accelerator, rows = self.accelerator, sum(map(len, batches))
         total = torch.zeros((), device=accelerator.device)
         self.network.train()
@@ -80,7 +87,8 @@ class Stepper:
 
     def _micro_batches(self, batch: Batch, seed: int, progress: float) -> list[_MicroBatch]:
         """Collate a batch, and cut this process's share of the rows into micro-batches."""
-        # Seed by batch, so `collate` draws the same masks in every process, and dropout repeats on resume.
+        # Each batch has a fixed seed. Random choices in `collate`, such as token masking, then agree across
+        # the processes, and a resumed run gets the same dropout as an uninterrupted one.
         torch.manual_seed(seed)
         tensors, shared = self.objective.collate(batch), {"progress": torch.tensor(progress)}
         if self.accelerator.num_processes == self.splits == 1:
@@ -106,7 +114,8 @@ class Stepper:
         if part.seed is not None:
             torch.manual_seed(part.seed)
         is_cpu = self.accelerator.device.type == "cpu"
-        # Accelerate handles mixed precision on a GPU. On a CPU we do, as its setting lasts for the process.
+        # On a GPU, Accelerate applies mixed precision. On a CPU we apply autocast ourselves, because
+        # Accelerate's setting would stay in force for the rest of the process's life.
         is_bfloat16 = is_cpu and self.schedule.bfloat16 and cpu_has_bfloat16()
         with (
             torch.autocast("cpu", torch.bfloat16) if is_bfloat16 else nullcontext(),
@@ -127,9 +136,9 @@ class Stepper:
     ) -> Iterator[Tensor]:
         """Backpropagate each micro-batch, and yield its share of the loss.
 
-        A contrastive loss needs the embeddings of the whole batch. With several micro-batches, a first pass
-        without gradients computes them, and the second pass substitutes one micro-batch at a time (gradient
-        caching).
+        A contrastive loss needs the embeddings of the whole batch. With several micro-batches, they are
+        first all computed without gradients. Each micro-batch is then recomputed with gradients, and put in
+        place of its stored embeddings to compute the loss (gradient caching).
         """
         accelerator, contrast, vectors = self.accelerator, self.objective.contrast, None
         if contrast and len(parts) > 1:

@@ -107,7 +107,11 @@ class CasperEncoder(Encoder):
         return list(map(self._as_query, self.vectors(queries)))
 
     def concept_query(self, concept: str) -> tuple[QueryVector, float]:
-        """Return a query for the concept's dimension, and the threshold 0. An unknown concept is refused."""
+        """Return a query that scores only this concept's dimension, and the score threshold 0.
+
+        A passage thus matches if it gives the concept any weight. A concept that is not in the model's
+        vocabulary raises an error.
+        """
         keys = concept_keys(concept)
         found = [self.tokens + at for at, name in enumerate(self.concepts) if keys & concept_keys(name)]
         if not found:
@@ -123,14 +127,15 @@ class CasperEncoder(Encoder):
 
 
 def save_casper(encoder: CasperEncoder, folder: Path) -> None:
-    """Write the encoder's weights, tokenizer and card into `folder`.
+    """Write the encoder's weights, tokenizer and settings (`silversmith.json`) into `folder`.
 
     The caller must put the spaCy pipeline that `keyphrases` needs in `folder/spacy`.
     """
     network, weights = encoder.network, folder / "network.safetensors"
     network.backbone.config.save_pretrained(folder)
     encoder.tokenizer.base.save_pretrained(folder)
-    weights.unlink(missing_ok=True)  # The network may still be memory-mapped from the old file.
+    # Delete the old file first. Overwriting it could corrupt weights that are still memory-mapped from it.
+    weights.unlink(missing_ok=True)
     save_model(network, str(weights))
     write_card(
         folder,
@@ -145,7 +150,7 @@ def save_casper(encoder: CasperEncoder, folder: Path) -> None:
 
 
 def load_casper(folder: Path, card: Mapping[str, Any], device: str) -> CasperEncoder:
-    """Load the CASPER encoder that is stored in `folder`, given its `card`."""
+    """Load the CASPER encoder that is stored in `folder`. `card` is the content of its `silversmith.json`."""
     architecture, concepts = CasperArchitecture(**card["architecture"]), card["concepts"]
     network = build_network(empty_network(architecture.backbone, folder), len(concepts), architecture)
     load_weights(network, folder / "network.safetensors")

@@ -22,15 +22,17 @@ from silversmith.models.retrieval.search import bm25
 
 _RIDGE_TEXTS, _RIDGE = 128, 0.01
 _CALIBRATION_PAIRS = 32
-# The token score and the concept score that an untrained matcher gives, on average, to a query and its
-# positive. Their ratio suits a beta of 0.25.
+# A new `Matcher` network is scaled so that a query and its relevant document get, on average, these dot
+# products over the token dimensions and over the concept dimensions. The ratio is chosen for searches that
+# weight the concept score by beta = 0.25.
 _INITIAL_SCORES = (12.0, 26.0)
 
 
 def _fit_projection(network: Matcher, texts: Sequence[Sequence[int]]) -> None:
-    """Fit the matcher's projection by ridge regression, from each hidden state to its token's embedding.
+    """Fit the linear map that takes a token's final hidden state back to that token's input embedding.
 
-    The mean text vector and the mean norm of a hidden state are recorded from the same `texts`.
+    The fit is a ridge regression on `texts`. Two statistics of those texts are also stored in the network:
+    their mean embedding, and the mean norm of their hidden states.
     """
     inputs, targets, means = [], [], []
     for numbers in by_length([len(ids) for ids in texts], BATCH_TOKENS["cpu"]):
@@ -49,14 +51,19 @@ def _fit_projection(network: Matcher, texts: Sequence[Sequence[int]]) -> None:
 
 
 def _calibrate_scales(network: Matcher, pairs: Sequence[Sequence[Sequence[int]]]) -> None:
-    """Scale the token and concept weights so that the query-positive `pairs` get `_INITIAL_SCORES`."""
+    """Rescale the network's outputs, so that (query, relevant document) `pairs` get the target scores.
+
+    `_INITIAL_SCORES` has the targets: the mean dot product over the token dimensions, and over the concept
+    dimensions.
+    """
     queries, positives = (network(*padded(side, 0), network.tables()) for side in zip(*pairs, strict=True))
     parts = (queries * positives).mean(0).split([network.tokens, len(network.phrases)])
     gains = [
         wanted / max(float(part.sum()), 1e-3) for wanted, part in zip(_INITIAL_SCORES, parts, strict=True)
     ]
-    # A score is quadratic in the concepts' scale. It is linear in the tokens' scale, because token weights
-    # are divided by the square root of their norm.
+    # A score multiplies a query's weights by a document's, so scaling the concept weights by s scales it by
+    # s². Scaling the token weights by s scales it only by s, because they are afterwards divided by the
+    # square root of their norm.
     network.scale[: network.tokens] *= gains[0]
     network.scale[network.tokens :] *= gains[1] ** 0.5
 
@@ -71,8 +78,8 @@ def initial_network(
 ) -> CasperNetwork:
     """Build an untrained CASPER network on the pretrained model `start`.
 
-    `pairs` is a sample of (query, positive) texts. The tokens' IDFs are counted on the positives, and a
-    matcher is also fitted to the pairs.
+    `pairs` is a sample of (query, relevant document) texts. The tokens' IDFs are counted on those documents.
+    For a `Matcher` head, the sample also sets the initial projection and output scales.
     """
     try:
         backbone = start.network(architecture.backbone, unused=POOLER)

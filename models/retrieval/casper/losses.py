@@ -13,7 +13,8 @@ from silversmith.models.nn.batching import padded
 from silversmith.models.nn.inference import in_batches
 from silversmith.models.retrieval.casper.network import CasperNetwork
 
-# The probability that a phrase, and that an ordinary token, is chosen for masking.
+# Masking rates for masked-language pretraining: for a token that stands for a whole concept phrase, and for
+# an ordinary token.
 PHRASE_MASKING, TOKEN_MASKING = 0.85, 0.15
 
 _ROLES = ("query", "positive", "negative")
@@ -22,7 +23,7 @@ Rows = Sequence[Mapping[str, Any]]
 
 
 class MaskedLanguageLoss(nn.Module):
-    """The masked-language loss over tokens and phrases, which teaches the network its new phrase tokens."""
+    """The masked-language loss, which trains the tokens added to the vocabulary for whole concept phrases."""
 
     def __init__(self, network: CasperNetwork, tokenizer: Any) -> None:
         super().__init__()
@@ -43,7 +44,8 @@ class MaskedLanguageLoss(nn.Module):
             "mask": mask,
             "chosen": chosen,
             "truth": ids,
-            # This keeps the loss a mean over all chosen positions, even if the batch is split into parts.
+            # Each masked position's loss is multiplied by this weight. It is computed on the whole batch, so
+            # the loss stays a mean over all masked positions even when the batch is split into micro-batches.
             "weight": (len(rows) / chosen.sum().clamp(min=1)).expand(len(rows)),
         }
 
@@ -67,7 +69,7 @@ class MaskedLanguageLoss(nn.Module):
 
 @dataclass(frozen=True)
 class LossWeights:
-    """The weights of the four terms of `ranking_loss`."""
+    """The coefficients of CASPER's loss: token and concept ranking, and query and document sparsity."""
 
     token_weight: float
     phrase_weight: float

@@ -1,7 +1,8 @@
 """CASPER's network: a transformer, and a head that gives each position a logit for every token and concept.
 
-A logit is the dot product of a position's features with one row of an output table. The features end in a 1
-and the rows in a bias, and both are padded with zeros to a width that suits a GPU.
+The logits are `features @ table.T`, where a table has an output embedding for each token or concept. The bias
+is folded into that product: each table row ends with its bias, and each feature vector ends with a 1. Both
+are padded with zeros to a width that suits a GPU.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -21,7 +22,8 @@ from silversmith.models.retrieval.casper.pooling import aligned, pool
 Pair = tuple[Tensor, Tensor]
 Kept = TypeVar("Kept")
 
-# Even a very short text counts as this many tokens in a batch, because its output vector takes that memory.
+# When batches are sized, a shorter text still counts as this many tokens. Every text yields a
+# vocabulary-sized output vector, so a batch of very many short texts would take too much memory.
 _MIN_LENGTH = 32
 
 
@@ -29,17 +31,19 @@ _MIN_LENGTH = 32
 class CasperArchitecture:
     """The shape of a CASPER network. Only a `Matcher` uses the fields that have defaults.
 
-    `benchmarks/retrieval/constants.py` refits the defaults, and a model's card stores its own values.
+    `benchmarks/retrieval/constants.py` tunes the defaults. A saved model stores the values it was built with.
 
     Attributes:
         head: `mlm` for the paper's masked-language head, or `matcher`.
         phrase_inputs: Whether a concept's phrase is read as one input token.
         phrase_pooling: `sum` or `max`, the pooling of a concept's weights over the positions.
         max_length: The most tokens of a text that are read.
-        token_floor: The cosine above which a position activates a token, before training.
-        concept_floor: The cosine above which a position activates a concept, before training.
-        slope: The factor from a cosine's excess over its floor to a logit.
-        context: The weight of the whole text, beside the position's own state, in matching a concept.
+        token_floor: The initial threshold on the cosine between an input position and a vocabulary token.
+            The token gets a positive weight only above this threshold.
+        concept_floor: The same threshold, for a concept.
+        slope: The scale of the logits: logit = slope * (cosine - threshold).
+        context: How much of the whole text's embedding is added to a position's hidden state, before that
+            is compared with the concepts.
         idf_power: A token's weight is multiplied by its IDF to this power.
     """
 
@@ -55,7 +59,7 @@ class CasperArchitecture:
 
     @property
     def backbone(self) -> Any:
-        """The transformers class that loads the pretrained model for this head."""
+        """The transformers class that loads the pretrained model, with or without its MLM head."""
         return AutoModel if self.head == "matcher" else AutoModelForMaskedLM
 
 
@@ -65,12 +69,15 @@ def unit(vectors: Tensor) -> Tensor:
 
 
 def _with_bias_column(features: Tensor) -> Tensor:
-    """Append the 1 that multiplies an output table's bias, and pad to the aligned width."""
+    """Append a 1 to each feature vector, so that a matrix product also adds the output layer's bias.
+
+    The vectors are then padded with zeros to a multiple of 8, which is faster on a GPU.
+    """
     return aligned(functional.pad(features, (0, 1), value=1.0))
 
 
 class CasperNetwork(nn.Module):
-    """The part of CASPER's network that both heads share.
+    """The base class of CASPER's two networks, `MaskedLanguageNetwork` and `Matcher`.
 
     Attributes:
         tokens: The size of the transformer's vocabulary. The concepts' dimensions follow the tokens'.
@@ -96,7 +103,7 @@ class CasperNetwork(nn.Module):
         self.backbone.get_input_embeddings().requires_grad_(not frozen)
 
     def _input_embeddings(self, ids: Tensor) -> Tensor:
-        """Look up the embedding of each id. Ids of `self.tokens` and above are phrases."""
+        """Look up each id's embedding. Ids beyond the transformer's vocabulary stand for concept phrases."""
         embeddings = self.backbone.get_input_embeddings()(ids.clamp(max=self.tokens - 1))
         if not self.architecture.phrase_inputs:
             return embeddings
@@ -104,7 +111,10 @@ class CasperNetwork(nn.Module):
         return torch.where(is_phrase[..., None], self.phrases[(ids - self.tokens).clamp(min=0)], embeddings)
 
     def features(self, ids: Tensor, mask: Tensor) -> Pair:
-        """Return each position's features for the token table and the concept table. Padding gets zeros."""
+        """Return two tensors of per-position vectors: one for scoring tokens, and one for scoring concepts.
+
+        Multiplying them by the matrices from `tables()` gives the logits. Padding positions get zeros.
+        """
         raise NotImplementedError
 
     def rows(self) -> Pair:
@@ -112,7 +122,7 @@ class CasperNetwork(nn.Module):
         raise NotImplementedError
 
     def tables(self) -> Pair:
-        """Return the token table and the concept table: the output embeddings, with a column of biases."""
+        """Return the output embedding matrices of the tokens and the concepts, each with a bias column."""
         biases = self.head["bias"][:, None].split([self.tokens, len(self.phrases)])
         tokens, concepts = (aligned(torch.cat(pair, 1)) for pair in zip(self.rows(), biases, strict=True))
         return tokens, concepts
@@ -122,7 +132,10 @@ class CasperNetwork(nn.Module):
         return torch.cat([tokens, concepts], -1) * self.scale
 
     def forward(self, ids: Tensor, mask: Tensor, tables: Sequence[Tensor]) -> Tensor:
-        """Return a batch × (tokens + concepts) tensor of weights, given the result of `tables()`."""
+        """Return each text's token and concept weights, as a batch × (tokens + concepts) tensor.
+
+        `tables` are the output matrices from `self.tables()`, which the caller builds once for many batches.
+        """
         parts = zip(self.features(ids, mask), tables, ("max", self.architecture.phrase_pooling), strict=True)
         return self.join_weights(*starmap(pool, parts))
 
@@ -133,9 +146,10 @@ class CasperNetwork(nn.Module):
         keep: Callable[[Tensor], Kept],
         may_halve: bool = True,
     ) -> list[Kept]:
-        """Encode any number of token sequences in batches, and return `keep(weights)` for each sequence.
+        """Encode any number of token sequences in batches, and return one result for each sequence.
 
-        `may_halve` allows half precision on a GPU.
+        The callback `keep` turns a sequence's full vector of weights into its result, such as a sparse
+        vector. `may_halve` allows half precision on a GPU.
         """
 
         def run(numbers: list[int]) -> Iterator[Kept]:
@@ -156,7 +170,8 @@ class MaskedLanguageNetwork(CasperNetwork):
         decoder = backbone.get_output_embeddings()
         if decoder.bias is not None:
             self.head["bias"].data[: self.tokens] = decoder.bias.data
-        # With its output layer removed, the model returns the features in place of the logits.
+        # Replace the final projection onto the vocabulary with an identity. The model's `.logits` are then
+        # the hidden features that would have gone into that projection.
         backbone.set_submodule(
             next(name for name, part in backbone.named_modules() if part is decoder), nn.Identity()
         )
@@ -171,10 +186,13 @@ class MaskedLanguageNetwork(CasperNetwork):
 
 
 class Matcher(CasperNetwork):
-    """A head for a sentence encoder that retrieves well before any training. It is not in the paper.
+    """A CASPER network built on a sentence encoder, which retrieves well even before it is trained.
 
-    A position activates the tokens whose embeddings are close to its projected hidden state, and the concepts
-    whose sentence embeddings are close to its hidden state mixed with the mean of the text.
+    It is not in the CASPER paper. It weights tokens and concepts by cosine similarity, at each input
+    position:
+
+    - A token's embedding is compared with a linear projection of the position's hidden state.
+    - A concept's sentence embedding is compared with that hidden state plus the text's mean hidden state.
     """
 
     centre: Tensor
@@ -196,7 +214,8 @@ class Matcher(CasperNetwork):
     def features(self, ids: Tensor, mask: Tensor) -> Pair:
         states, positions = self.states(ids, mask), torch.arange(ids.shape[1], device=ids.device)
         shape = self.architecture
-        # The slope is 0 at [CLS], [SEP] and the padding.
+        # `slope` multiplies each position's logits. It is zeroed at [CLS], [SEP] and the padding, so that
+        # these positions add no weight to any token or concept.
         slope = shape.slope * ((positions > 0) & (positions < mask.sum(1, keepdim=True) - 1))[..., None]
         # A sentence encoder gives hidden states of larger norm to the words that matter.
         salience = states.norm(dim=-1, keepdim=True) / self.typical_length
@@ -222,7 +241,7 @@ class Matcher(CasperNetwork):
 
 
 def build_network(backbone: Any, concepts: int, architecture: CasperArchitecture) -> CasperNetwork:
-    """Wrap a loaded transformer in the network of the architecture's head."""
+    """Wrap a loaded transformer in a `Matcher` or a `MaskedLanguageNetwork`, as `architecture.head` says."""
     return (Matcher if architecture.head == "matcher" else MaskedLanguageNetwork)(
         backbone, concepts, architecture
     )

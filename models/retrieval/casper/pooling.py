@@ -23,16 +23,19 @@ def aligned(rows: Tensor) -> Tensor:
 
 
 def _chunks(features: Tensor, table: Tensor) -> tuple[Tensor, ...]:
-    """Split the table's rows into chunks whose logits, for the whole batch, fit the device's budget."""
+    """Split the output embeddings in `table` into chunks of rows, to bound the memory that logits take.
+
+    One chunk gives at most about 2**21 logits for the whole batch on a CPU, and 2**27 on a GPU.
+    """
     most = _CHUNK_LOGITS.get(features.device.type, _GPU_CHUNK_LOGITS) // features.shape[:2].numel()
     return table.split(max(most - most % ALIGNMENT, ALIGNMENT))
 
 
 class _MaxPool(torch.autograd.Function):
-    """Max pooling that stores only the maxima and their positions for the backward pass.
+    """Max pooling of logits over positions, which saves only the maxima and their positions for backward.
 
-    A dimension's gradient flows through one position of each text, so both gradients are weighted sums of
-    rows.
+    Only the position with the maximum gets a gradient. The backward pass can therefore sum just the rows
+    involved, and never needs the full batch × length × vocabulary tensor.
     """
 
     @staticmethod
@@ -47,8 +50,9 @@ class _MaxPool(torch.autograd.Function):
         features, table, logits, argmax = context.saved_tensors
         (texts, length, _), device = features.shape, features.device
         slopes = upstream * (logits > 0) / (1 + logits)
-        # Inactive dimensions have no gradient. They are spread evenly over the positions, because a GPU sums
-        # all the dimensions of a position on one thread.
+        # A vocabulary entry with no positive logit has zero gradient, so its argmax can be any position.
+        # Spread such entries evenly: the GPU sums all the entries of one position on a single thread, which
+        # would be slow if they piled up.
         argmax = torch.where(logits > 0, argmax, torch.arange(len(table), device=device) % length)
         positions = argmax + length * torch.arange(texts, device=device)[:, None]
         in_order, order = positions.flatten().sort(stable=True)
@@ -65,13 +69,16 @@ class _MaxPool(torch.autograd.Function):
 
 
 def _weighted_sums(rows: Tensor, numbers: Tensor, starts: Tensor, weights: Tensor) -> Tensor:
-    """Sum `weights[i] * rows[numbers[i]]` over each range of i from one of the `starts` to the next."""
+    """Return a weighted sum of some of the `rows` for each group, as `embedding_bag` does.
+
+    Group g is the sum of `weights[i] * rows[numbers[i]]` for i in `range(starts[g], starts[g + 1])`.
+    """
     sums = functional.embedding_bag(numbers, rows.float(), starts, mode="sum", per_sample_weights=weights)
     return sums.to(rows.dtype)
 
 
 class _SumPool(torch.autograd.Function):
-    """Sum pooling that recomputes each chunk's logits in the backward pass, and so need not store them."""
+    """Sum pooling over positions that saves memory by recomputing the logits in the backward pass."""
 
     @staticmethod
     def forward(context: Any, features: Tensor, table: Tensor) -> Tensor:

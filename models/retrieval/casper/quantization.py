@@ -10,7 +10,8 @@ from silversmith.models.nn.quantization import Int8Linear, int8_copy
 from silversmith.models.nn.threads import on_free_cores
 from silversmith.models.retrieval.casper.network import CasperNetwork
 
-# The vocabulary is scored in slices of this many rows, so that a text's logits stay small.
+# Logits are computed for this many vocabulary entries at a time, to keep the length × vocabulary tensor
+# small.
 _CHUNK = 4096
 
 

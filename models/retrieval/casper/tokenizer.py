@@ -11,9 +11,10 @@ from silversmith.models.text.spans import Span
 
 
 class PhraseTokenizer:
-    """A transformer's `base` tokenizer, extended so that phrase number n has the token id `tokens + n`.
+    """Wraps a transformer's tokenizer, so that each of the given `phrases` becomes a single token.
 
-    With no `phrases`, it gives the same ids as the base tokenizer.
+    `tokens` is the size of the `base` vocabulary, and `phrases[n]` gets the id `tokens + n`. With no
+    `phrases`, the ids are the same as the base tokenizer's.
     """
 
     def __init__(self, base: Any, tokens: int, phrases: Sequence[str], max_length: int) -> None:
@@ -52,7 +53,7 @@ class PhraseTokenizer:
     def _with_phrases(self, text: str, token_ids: list[int], offsets: list[Span]) -> list[int]:
         """Replace the tokens of each phrase with the phrase's id, truncate, and add [CLS] and [SEP]."""
         ids, last_phrase = [], None
-        # The phrases that the loop has not passed yet, each as (id, (start, end)).
+        # The phrase matches that end after the current token's start, in text order, as (id, (start, end)).
         ahead = deque(self.phrases(text) if self._ids else [])
         for token_id, (start, end) in zip(token_ids, offsets, strict=True):
             while ahead and ahead[0][1][1] <= start:

@@ -132,7 +132,11 @@ class Encoder(ABC):
 
     @abstractmethod
     def stored_weights(self, text: str, vectors: Sequence[bytes]) -> Weights:
-        """Return an indexed document's weights, as the maximum over its stored passage `vectors`."""
+        """Return an indexed document's token and concept weights, without running the model again.
+
+        `vectors` are the stored vectors of its passages. A weight that comes from them is the maximum over
+        the passages.
+        """
 
     @abstractmethod
     def encode_queries(self, queries: Sequence[str]) -> list[QueryVector]:
@@ -140,7 +144,10 @@ class Encoder(ABC):
 
     @abstractmethod
     def concept_query(self, concept: str) -> tuple[QueryVector, float]:
-        """Return a concept's query vector, and the score above which a passage has the concept."""
+        """Return a query vector and a score threshold for filtering by a concept, such as "coral bleaching".
+
+        A passage counts as being about the concept if it scores above the threshold for that query.
+        """
 
     @abstractmethod
     def scores(self, queries: Sequence[str], documents: Sequence[str], beta: float) -> np.ndarray:
@@ -188,7 +195,7 @@ class Encoder(ABC):
 
         Args:
             text: An English document. A text in another language has no keyphrases, which is logged.
-            top_k: The most present phrases to return, and the most absent ones.
+            top_k: The maximum number of keyphrases to return, for the present and the absent list each.
             gamma: A phrase's score is divided by its number of tokens to this power.
             title: The document's title. Its phrases are candidates too, but spans refer only to `text`.
 
@@ -214,10 +221,13 @@ class Encoder(ABC):
         return Phrases(present[:top_k], _absent_phrases(whole, weights)[:top_k])
 
     def _present_phrases(self, text: str, body_start: int, weights: Weights, gamma: float) -> list[Phrase]:
-        """Score and sort the noun phrases of `text`, in which the title ends at `body_start`.
+        """Score the noun phrases of `text`, best first. Its title ends at the offset `body_start`.
 
-        score = earliness * (token score + gain * the phrase's weight as a concept), where
-        earliness = 1 + 1 / log2(2 + the number of words before the phrase's first occurrence).
+        score = earliness * (score of the phrase's tokens + gain * the phrase's weight as a concept)
+        earliness = 1 + 1 / log2(2 + the number of words before the phrase's first occurrence)
+
+        `gain` is `scoring.concept_gain`, rescaled to bring concept weights into the range of the token
+        scores.
         """
         self._nlp = within_memory(self._nlp)
         occurrences = dict[str, list[Span]]()

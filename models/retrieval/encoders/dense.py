@@ -31,12 +31,12 @@ TRANSFORMER, CONCEPT_VECTORS = "transformer", "concepts.npy"
 
 @dataclass(frozen=True)
 class Blend:
-    """The constants of a dense encoder, which its card stores.
+    """The hyperparameters of a dense encoder, which are saved with the model.
 
     Attributes:
         analyser: The name of the analyser that turns a text into stems.
-        table_share: The static embeddings' share of a cosine. The transformer has the rest, so 1 means that
-            there is no transformer.
+        table_share: The weight of the static embeddings in a similarity score, from 0 to 1. The transformer
+            gets the remaining weight, so 1 means that there is no transformer.
         max_length: The most tokens of a text that the transformer reads.
         query_concepts: The most concepts that are added to a query.
         concept_floor: A text has the concepts whose cosine with the text is above this threshold.
@@ -50,7 +50,7 @@ class Blend:
 
 
 class DenseEncoder(Encoder):
-    """An encoder that gives a text one dense vector, and derives its concepts from that vector."""
+    """An encoder that gives a text one dense vector, and as concepts the phrases nearest to that vector."""
 
     def __init__(
         self, folder: Path, blend: Blend, concepts: list[str], scoring: Scoring, device: str
@@ -75,7 +75,7 @@ class DenseEncoder(Encoder):
             raise damaged(self.folder / CONCEPT_VECTORS) from error
 
     def static_vectors_of_stems(self, stems: Iterable[str]) -> np.ndarray:
-        """Return the static embeddings' unit vector for each string of stems."""
+        """Embed already stemmed texts, such as "tidal turbin", as unit vectors from the static embeddings."""
         return unit_rows(np.stack(list(map(self.static_embeddings.vector, stems))))
 
     def static_vectors(self, texts: Sequence[str]) -> np.ndarray:
@@ -83,10 +83,11 @@ class DenseEncoder(Encoder):
         return self.static_vectors_of_stems(map(analyser.stems, texts))
 
     def vectors(self, texts: Sequence[str], precision: str = "auto", task: "Task" = "document") -> np.ndarray:
-        """Return each text's vector: its static part, followed by its transformer part if there is one.
+        """Return each text's static embedding, concatenated with its transformer embedding if any.
 
-        The parts are scaled so that a dot product is share * static cosine + (1 - share) * transformer
-        cosine. `task` chooses the transformer's prompt, and a concept is encoded as a query.
+        The two parts are scaled so that a dot product equals s * static cosine + (1 - s) * transformer
+        cosine, where s is `blend.table_share`. `task` selects the transformer's query prompt or document
+        prompt. Concepts are encoded with the query prompt.
         """
         if (share := self.blend.table_share) == 1:
             return self.static_vectors(texts)
@@ -97,13 +98,16 @@ class DenseEncoder(Encoder):
         return Embeddings.of(self.vectors(texts, precision)).packed()
 
     def _nearest_concepts(self, cosines: np.ndarray, most: int) -> list[int]:
-        """Return the numbers of at most `most` concepts whose cosines are above the floor, best first."""
+        """Return the indices of the concepts whose cosine exceeds the threshold `concept_floor`, best first.
+
+        `most` limits how many are returned.
+        """
         return top_k_indices(cosines - self.blend.concept_floor, most).tolist()
 
     def _weights(self, text: str, vectors: np.ndarray) -> Weights:
-        """Return a text's weights, given the `vectors` of its passages.
+        """Return a text's stem weights, and its concepts' cosines with the nearest of its passage `vectors`.
 
-        Token weights are divided by the square root of their norm, so that long texts are not favoured.
+        Stem weights are divided by the square root of their norm, so that long texts are not favoured.
         """
         tokens = self.static_embeddings.weights(analyser.stems(text))
         divisor = float(np.linalg.norm(list(tokens.values()))) ** 0.5
@@ -123,7 +127,11 @@ class DenseEncoder(Encoder):
         return [(stem, self.static_embeddings.idf_of(stem)) for stem in analyser.phrase_stems(phrase).split()]
 
     def build_query(self, query: str, vector: np.ndarray) -> DenseQuery:
-        """Build a `DenseQuery` from its `vector`, its words' embeddings and its nearest concepts."""
+        """Prepare a query for scoring, given its text and its embedding `vector`.
+
+        The result also holds the vectors of the nearest concepts, which expand the query, and each word's
+        static embedding, which is used to show how much that word added to a score.
+        """
         spellings, cosines = analyser.spellings(query), self.concept_vectors @ vector
         rows = self.static_embeddings.weighted_rows(analyser.stems(query))
         words = {spellings[stem]: row for stem, row in rows.items()} or {query.strip(): vector[:0]}
@@ -137,7 +145,10 @@ class DenseEncoder(Encoder):
         return list(map(self.build_query, queries, self.vectors(queries, task="query")))
 
     def concept_query(self, concept: str) -> tuple[QueryVector, float]:
-        """Return the query vector and threshold of any phrase, even one outside the concept vocabulary."""
+        """Return a phrase's query vector, and the cosine above which a passage counts as being about it.
+
+        Any phrase works, even one that is not in the concept vocabulary.
+        """
         return DenseQuery(self.vectors([concept], task="query")[0], {}, {}), self.blend.concept_floor
 
     def scores(self, queries: Sequence[str], documents: Sequence[str], beta: float) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Save and load the frozen, pretrained sentence encoder that a blend keeps in its folder.
+"""Save and load the frozen, pretrained sentence encoder that a dense model combines with static embeddings.
 
 Most sentence encoders, including the default, only average their token states. Such an encoder is stored as a
 bare transformer, so that a search does not wait for sentence-transformers to be imported.
@@ -59,7 +59,8 @@ class MeanEncoder:
         device = self.network.device
         chunks = map(self._token_ids, in_chunks(texts, chunk_size(device)))
         if precision == "int8" and device.type == "cpu":
-            # Texts go singly, because the rounding to int8 would otherwise depend on the rest of the batch.
+            # Encode one text at a time. In int8, a text's vector would otherwise vary slightly with the other
+            # texts in its batch.
             return np.concatenate([embed(self._quantised, [ids]) for chunk in chunks for ids in chunk])
         run = partial(embed, self.network, may_halve=precision != "float32")
         return np.concatenate([vectors for _, vectors in overlapped(chunks, run, device)])

@@ -1,4 +1,4 @@
-"""Open a stored retrieval model as the encoder that its card describes."""
+"""Load a saved retrieval model as a dense encoder or a CASPER encoder, according to its settings."""
 
 from pathlib import Path
 
@@ -17,7 +17,8 @@ def load_encoder(folder: Path, device: str = "auto") -> Encoder:
         return DenseEncoder(
             folder, Blend(**card["dense"]), card["concepts"], Scoring(**card["scoring"]), device
         )
-    # CASPER needs torch, which takes seconds to import. Static embeddings must not wait for that.
+    # Imported here because CASPER needs torch, which takes seconds to import. A model that has only static
+    # embeddings can then load without torch.
     from silversmith.models.retrieval.casper.encoder import load_casper
 
     return load_casper(folder, card, device)

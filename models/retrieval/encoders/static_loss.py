@@ -16,7 +16,9 @@ from silversmith.models.retrieval.encoders.static import StaticEmbeddings
 _COSINE_SCALE = 9
 _INITIAL_DEVIATION = 0.125
 _SHORTEST_CROP, _LONGEST_CROP = 6, 24
-# The probability that a crop also stays in its document, and the probability that a document keeps a word.
+# A training query can be a random span (a crop) of its document. `_KEEP_CROP` is the probability that the
+# span is also left in the document. `_KEEP_WORD` is the probability that a document's word survives word
+# dropout.
 _KEEP_CROP, _KEEP_WORD = 0.1, 0.5
 
 
@@ -30,10 +32,10 @@ def random_rows(count: int, width: int, seed: int) -> np.ndarray:
 
 
 def _crop_mask(lengths: np.ndarray, text_ids: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return a mask over all words that selects one random span, the crop, in each text.
+    """Choose a random span of words in each text, to be used as a training query for that text.
 
-    `lengths` has each text's number of words, and `text_ids` each word's text. A crop takes at most half of
-    its text.
+    The result is a mask over the words of all the texts, concatenated. `lengths` has each text's word count,
+    and `text_ids` has the index of each word's text. A span covers at most half of its text.
     """
     sizes = np.minimum(rng.integers(_SHORTEST_CROP, _LONGEST_CROP + 1, len(lengths)), (lengths + 1) // 2)
     starts = lengths.cumsum() - lengths + rng.integers(lengths - sizes + 1)
@@ -45,7 +47,8 @@ class StaticRankingLoss(nn.Module):
     """The cross-entropy of picking each query's positive among the batch's documents, by cosine.
 
     An example has the stems of a `query`, a `positive`, and optionally a `negative`. If it has no query, a
-    random crop of the positive is the query. The first `fixed` embeddings are frozen.
+    random span of the positive serves as the query. `fixed` is the number of rows, at the start of the
+    embedding matrix, that are not trained.
     """
 
     fixed: Tensor
@@ -61,7 +64,10 @@ class StaticRankingLoss(nn.Module):
         return torch.cat([self.fixed, self.trained]) if len(self.fixed) else self.trained
 
     def _word_rows(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Return two parallel arrays: each known word's embedding row, and the number of its text."""
+        """Look up all the words of the texts in the vocabulary, skipping unknown words.
+
+        Return two parallel arrays: each word's row in the embedding matrix, and the index of its text.
+        """
         split = pc.split_pattern(pa.array(texts, pa.string()), " ")
         rows = pc.index_in(split.flatten(), self.stems).fill_null(-1).to_numpy()
         return rows[rows >= 0], pc.list_parent_indices(split).to_numpy()[rows >= 0]
@@ -80,7 +86,8 @@ class StaticRankingLoss(nn.Module):
     def collate(self, examples: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         """Build a batch with a bag of words for each query, then each positive, then each negative.
 
-        Crops are cut here, and half of each document's words are dropped at random.
+        An example with no query gets a random span of its positive as the query. About half of each
+        document's words are dropped at random.
         """
         rng, count = np.random.default_rng(int(torch.randint(2**62, ()))), len(examples)
         # A paper that is the positive of any example must not be a negative in the same batch.
@@ -111,7 +118,7 @@ class StaticRankingLoss(nn.Module):
 
     @torch.no_grad()
     def vectors(self, texts: Sequence[str]) -> np.ndarray:
-        """Return a unit vector for each string of stems, from the embeddings as they are now."""
+        """Embed already stemmed texts as unit vectors, with the embeddings as trained so far."""
         return self._vectors(self._bags(*self._word_rows(texts), len(texts))).cpu().numpy()
 
     def forward(self, batch: Mapping[str, Any]) -> Tensor:

@@ -16,8 +16,8 @@ class Scoring:
         fusion: `sum` adds BM25's score to the model's score, as CASPER++ does in the paper. `normalised`
             first divides both by their best value for the query.
         mix: The model's share of a normalised fusion. BM25 has the share 1 - mix.
-        concept_gain: The bonus of a keyphrase that is its text's strongest concept, as a share of the best
-            token score among the text's phrases.
+        concept_gain: In keyphrase extraction, the size of the bonus for a phrase that is also a concept. The
+            text's strongest concept gains this value times the highest token score of any of its phrases.
     """
 
     beta: float
@@ -26,7 +26,11 @@ class Scoring:
     concept_gain: float = 0.0
 
     def factors(self, by_words: np.ndarray, by_model: np.ndarray) -> tuple[float, float]:
-        """Return the multipliers of one query's BM25 scores and of its model scores, in their fused sum."""
+        """Return (a, b) for the hybrid score a * BM25 + b * model, given both kinds of scores for one query.
+
+        Both are 1 for a plain sum. With `normalised` fusion they are 1 - mix and mix, each divided by the top
+        score of its kind.
+        """
         if self.fusion != "normalised":
             return 1.0, 1.0
         best_by_words, best_by_model = (float(scores.max(initial=0) or 1) for scores in (by_words, by_model))
@@ -44,7 +48,7 @@ class Vector(NamedTuple):
 
     @classmethod
     def unpacked(cls, packed: bytes) -> "Vector":
-        """Rebuild a vector from the bytes that `packed` gave."""
+        """Deserialise a vector from the bytes that `Vector.packed()` returned."""
         half = len(packed) // 2
         return cls(np.frombuffer(packed[:half], "<i4"), np.frombuffer(packed[half:], "<f4"))
 
@@ -63,7 +67,10 @@ def as_csr_matrix(vectors: Sequence[Vector], width: int) -> Any:
 
 
 def largest_weights_mask(weights: np.ndarray, share: float) -> np.ndarray:
-    """Return a mask of the fewest, largest weights that together reach `share` of the total weight."""
+    """Return a mask that keeps the largest weights, until they add up to the fraction `share` of the total.
+
+    For the weights [5, 3, 2] and a share of 0.7, it keeps 5 and 3.
+    """
     kept, order = np.ones(len(weights), bool), np.argsort(-weights, kind="stable")
     if share < 1:
         largest = weights[order].astype(float)
@@ -72,9 +79,10 @@ def largest_weights_mask(weights: np.ndarray, share: float) -> np.ndarray:
 
 
 def pruned(vector: Vector, share: float, tokens: int) -> Vector:
-    """Keep a vector's largest weights, up to `share` of their total (the CASPER paper's alpha).
+    """Make a vector sparser, keeping its largest weights until they make up the fraction `share` of the sum.
 
-    The first `tokens` dimensions and the concept dimensions are pruned separately.
+    `share` is alpha in the CASPER paper. The token dimensions (those below `tokens`) and the concept
+    dimensions are pruned separately.
     """
     if share >= 1:
         return vector

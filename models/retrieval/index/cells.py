@@ -1,6 +1,7 @@
-"""The two tables in which a segment stores its documents' metadata fields, for filters to use.
+"""The two Arrow tables in which an index stores its documents' metadata, for filters such as `year>=2020`.
 
-A cell is one value of one field of one document. A reading is a cell's value as a number or a date.
+The table of cells has a row for each value of each field of each document, as text. The table of readings has
+the parsed form of those cells that are numbers or dates.
 """
 
 import json
@@ -12,9 +13,12 @@ import pyarrow as pa
 
 from silversmith.models.retrieval.index.field_values import as_cell_text, reading_of
 
-# `number` is null unless the text is a plain number, as JSON would write it.
+# A row for each metadata value: its document, its field's name, and the value as text. `number` is null
+# unless the text is a plain number in JSON's syntax, such as 12.5.
 CELL = pa.schema({"document": pa.uint32(), "name": pa.string(), "text": pa.string(), "number": pa.float64()})
-# `cell` is a row number in the table of cells, and the other columns are that cell's `CellReading`.
+# A row for each metadata value that parses as a number or a date. `cell` is the value's row in the `CELL`
+# table. `first` is the value parsed with a decimal point or the month first, and `second` with a decimal
+# comma or the day first.
 READING = pa.schema(
     {"cell": pa.int64(), "is_date": pa.bool_(), "first": pa.float64(), "second": pa.float64()}
 )
@@ -40,7 +44,11 @@ def table_of(rows: list[tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
 
 
 def cell_tables(records: Sequence[str], first_document: int, first_cell: int) -> tuple[pa.Table, pa.Table]:
-    """Build the tables of cells and of readings for a batch of documents, given their fields as JSON."""
+    """Turn documents' metadata, given as JSON strings, into the two tables that search filters use.
+
+    The first table (`CELL`) has every value as text, and the second (`READING`) has the parsed numbers and
+    dates. Documents are numbered from `first_document`, and values from `first_cell`.
+    """
     cells, readings = list[tuple[Any, ...]](), list[tuple[Any, ...]]()
     for document, record in enumerate(records, first_document):
         for name, value in flattened(json.loads(record)):

@@ -1,4 +1,7 @@
-"""All the segments of an index as one sequence of documents, which score as if indexed together."""
+"""View an index's segments (its separately stored parts) as one sequence of documents.
+
+BM25's statistics are computed over all the segments, so scores do not depend on how the index is split.
+"""
 
 from bisect import bisect_right
 from collections import Counter
@@ -26,8 +29,8 @@ if TYPE_CHECKING:
 class QueryTerms:
     """The stems of a query that occur in the index, rarest first.
 
-    A stem's factor is its count in the query times its IDF. `numbers` has an array for each segment, with
-    each stem's term number in that segment, or -1.
+    `factors` has each stem's BM25 weight: its count in the query times its IDF. Each segment of the index has
+    its own term ids, so `numbers[s][i]` is the id of stem i in segment s, or -1 if that segment lacks it.
     """
 
     stems: list[str]
@@ -35,16 +38,16 @@ class QueryTerms:
     numbers: list[np.ndarray]
 
     def in_segment(self, segment: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the term numbers and the factors of the stems that occur in one segment."""
+        """Return the term ids and the query weights of those query stems that occur in one index segment."""
         occurs = self.numbers[segment] >= 0
         return self.numbers[segment][occurs], self.factors[occurs]
 
 
 class Collection:
-    """The documents of all segments, numbered consecutively.
+    """The documents of all of an index's segments, numbered consecutively.
 
-    A removed document keeps its number, but is not `live`: it scores 0, and counts in none of BM25's
-    statistics.
+    A deleted document keeps its number, and is False in the mask `live`. It scores 0, and is left out of
+    BM25's document counts and mean length.
     """
 
     def __init__(self, segments: Sequence[Segment]) -> None:
@@ -63,17 +66,17 @@ class Collection:
 
     @property
     def methods(self) -> tuple[str, ...]:
-        """The ranking methods that the stored vectors allow."""
+        """The ranking methods that this index supports. Without stored vectors, that is only BM25."""
         if (vectors := self.segments[0].vectors) is None:
             return methods.BM25_ONLY
         return methods.DENSE if isinstance(vectors, Embeddings) else methods.SPARSE
 
     def concatenate(self, per_document: Callable[[Segment], np.ndarray]) -> np.ndarray:
-        """Compute an array over each segment's documents, and join the arrays."""
+        """Call `per_document` on each segment, and join the results into one array over all documents."""
         return np.concatenate([per_document(segment) for segment in self.segments])
 
     def locate(self, document: int) -> tuple[int, int]:
-        """Return the number of a document's segment, and the document's number within that segment."""
+        """Convert an index-wide document number to (its segment's number, its position in that segment)."""
         segment = bisect_right(self.offsets, document) - 1
         return segment, document - self.offsets[segment]
 
@@ -95,7 +98,10 @@ class Collection:
         return self.concatenate(lambda segment: np.array(segment.table["id"].to_pylist(), object))
 
     def number_of(self, document_id: str) -> int | None:
-        """Return the number of the live document with this id. A DOI may have any letter case and prefix."""
+        """Return the position in the index of the document with this id, or None if it is absent or deleted.
+
+        If the id is a DOI, it may be given in any letter case and with a prefix such as https://doi.org/.
+        """
         spellings = filter(None, (document_id, normal_doi(document_id)))
         found = (np.flatnonzero((self.ids == spelling) & self.live).tolist() for spelling in spellings)
         return next(chain.from_iterable(found), None)

@@ -26,7 +26,8 @@ class Embeddings:
     values: np.ndarray
     scales: np.ndarray
 
-    # NumPy multiplies this many values in about the time that it takes to load the compiled kernel.
+    # The Numba kernel is faster than NumPy, but slow to load. A process therefore uses NumPy until it has
+    # multiplied this many values, which takes about as long as loading the kernel.
     numpy_budget: ClassVar[int] = 1_500_000_000
 
     @classmethod
@@ -37,7 +38,7 @@ class Embeddings:
 
     @classmethod
     def unpacked(cls, packed: Sequence[bytes]) -> "Embeddings":
-        """Read the vectors that `packed` wrote."""
+        """Deserialise vectors from the byte strings that `Embeddings.packed()` returned."""
         rows = np.frombuffer(b"".join(packed), np.int8).reshape(len(packed), -1)
         return cls(rows[:, _SCALE_BYTES:].copy(), rows[:, :_SCALE_BYTES].copy().view("<f4")[:, 0])
 
@@ -51,7 +52,10 @@ class Embeddings:
 
     @staticmethod
     def save_parts(parts: Iterable["Embeddings"], count: int, folder: Path) -> None:
-        """Write the parts to a segment's folder as one array of `count` vectors, one part at a time."""
+        """Write batches of vectors to `folder` as one array, holding only one batch in memory at a time.
+
+        `count` is the total number of vectors, which the file's header needs in advance.
+        """
         scales = list[np.ndarray]()
         with (folder / "vectors-values.npy").open("wb") as file:
             for part in parts:

@@ -1,11 +1,15 @@
-"""Parse a field's value as a number or a date, under both of the conventions that it may follow."""
+"""Parse a metadata value as a number or a date, allowing for regional formats.
+
+Each value is parsed in two ways: a number with a decimal point and with a decimal comma, and a date with the
+month first and with the day first. `fields.py` then chooses one way for the whole field.
+"""
 
 import re
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-# (year, month, day, hour, minute, second), cut off after the last part that is known.
+# A date as (year, month, day, hour, minute, second), with only the known parts: March 2021 is (2021, 3).
 DateParts = tuple[int, ...]
 
 _MAX_CHARACTERS = 60
@@ -18,8 +22,9 @@ _SEASON = re.compile(r"\b(?:spring|summer|autumn|fall|winter)\b")
 _TIME = re.compile(
     r"(?:t|[ ,]+)(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?([ap]m)? ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?)?$"
 )
-# The positions of the year, month and day in each shape of date: Y is a year, M a month's name, n a number.
-# The last shapes are PubMed's ranges, such as "2019 Mar-Apr", which are read as their first date.
+# Maps a date's pattern of words to the positions of its year, month and day. Y is a year, M a month's name,
+# and n a small number, so "5 March 2021" is "nMY". The last line has PubMed's ranges, such as "2019 Mar-Apr",
+# which are read as their first date.
 _SHAPES = {
     **{"Y": (0,), "Yn": (0, 1), "Ynn": (0, 1, 2), "nY": (1, 0), "nnY": (2, 0, 1)},
     **{"YM": (0, 1), "YMn": (0, 1, 2), "MY": (1, 0), "MnY": (2, 0, 1), "nMY": (2, 1, 0)},
@@ -28,11 +33,12 @@ _SHAPES = {
 
 
 class CellReading(NamedTuple):
-    """A value as read by the `first` convention and by the `second`. Either is None if it does not fit.
+    """A metadata value parsed as a number or a date, in both of the regional formats that it might use.
 
-    For a number, the first convention has a decimal point and the second a decimal comma. For a date, the
-    first puts the month before the day, and the second puts the day first. A date is stored as its first
-    moment, in the form of the number YYYYMMDDhhmmss.
+    `first` assumes a decimal point, or the month before the day. `second` assumes a decimal comma, or the day
+    before the month. So "1,234" gives first=1234 and second=1.234. A parse that fails gives None.
+
+    A date is stored as the number YYYYMMDDhhmmss. For example, "March 2021" is 20210301000000.
     """
 
     is_date: bool
@@ -41,8 +47,8 @@ class CellReading(NamedTuple):
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
-    # A float would lose digits beyond the fifteenth, so a longer number, which is likely an id, stays text.
-    # Groups of two digits are allowed for Indian numbers, such as 12,34,567.
+    # A whole number of over 15 digits does not match, and stays text: it is probably an id, and a float would
+    # lose its last digits. Groups of two digits are allowed for Indian numbers, such as 12,34,567.
     groups = rf"[1-9]\d{{0,2}}(?P<mark>[{thousands} \u00a0\u2009\u202f'’])(?:\d\d\d?(?P=mark)){{0,3}}\d{{3}}"
     whole = rf"(?P<whole>\d{{1,15}}|{groups}|(?=[{decimal}]\d))"
     return re.compile(
@@ -50,7 +56,7 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     )
 
 
-# Most numbers are plain integers, which are recognised first because `_NUMBERS` is slower.
+# A fast path: most values are plain integers, and need not be tried against the slower patterns below.
 _WHOLE_NUMBER = re.compile(r"[0-9]{1,15}")
 _NUMBERS = _number_pattern(".", ","), _number_pattern(",", ".")
 
@@ -70,7 +76,7 @@ def _shape(word: str) -> str:
 
 
 def _filled(parts: DateParts, rest: DateParts = (0, 1, 1, 0, 0, 0)) -> DateParts:
-    """Complete a date's missing parts from `rest`, by default with the first month, day and second."""
+    """Pad a partial date to six parts from `rest`. By default, (2021, 3) gives (2021, 3, 1, 0, 0, 0)."""
     return (*parts, *rest[len(parts) :])
 
 
@@ -119,7 +125,10 @@ def first_moment(parts: DateParts) -> float:
 
 
 def last_moment(parts: DateParts) -> float:
-    """Return a number above every moment of this year, month or day, and below the start of the next."""
+    """Return an upper bound for a partial date, as YYYYMMDDhhmmss with 99 for each missing part.
+
+    (2021, 3) gives 20210399999999, which is above every time in March 2021 and below 1 April.
+    """
     return first_moment(_filled(parts, (99,) * 6))
 
 
@@ -135,14 +144,15 @@ def _text_reading(text: str) -> CellReading | None:
 
 
 def as_cell_text(value: Any) -> str:
-    """Return a field's value as the text that a segment stores and a filter compares."""
+    """Convert a metadata value to the string that the index stores and filters compare. True gives "true"."""
     return str(value).lower() if isinstance(value, bool) else str(value).strip()
 
 
 def reading_of(value: Any) -> CellReading | None:
-    """Read a value as a number or a date, or return None if the value is text.
+    """Parse a metadata value as a number or a date, or return None if it is neither.
 
-    A value that is already a number, as from JSON, is never ambiguous: 1.234 cannot mean 1234.
+    The string "1.234" has two results, as the point may be a decimal point or a thousands separator. The
+    float 1.234, as it comes from JSON, has only one.
     """
     text = as_cell_text(value)
     if len(text) > _MAX_CHARACTERS or not _DIGIT.search(text) or not (reading := _text_reading(text)):

@@ -13,11 +13,13 @@ from silversmith.models.retrieval.index.field_values import first_moment
 from silversmith.models.retrieval.index.segment import Segment
 
 NUMBER, DATE, TEXT = "number", "date", "text"
-# The two conventions of a `CellReading`.
+# The regional formats of numbers and dates. FIRST has a decimal point, or the month before the day. SECOND
+# has a decimal comma, or the day before the month.
 FIRST, SECOND = 0, 1
 
 _NUMERIC = r"\p{Nd}|^[-+]?(?i:inf|infinity|∞)$"
-# The place value of the year in YYYYMMDDhhmmss.
+# Dates are stored as numbers of the form YYYYMMDDhhmmss. Multiplying a year by this puts it in the YYYY
+# digits.
 _YEAR = 10**10
 
 
@@ -27,7 +29,10 @@ def normal_name(name: str) -> str:
 
 
 def _live_cells(segment: Segment, name: str, first_document: int) -> pa.Table:
-    """Return one field's cells in a segment's live documents, with their readings."""
+    """Return a table of a segment's values for the metadata field `name`, skipping deleted documents.
+
+    Each row has the document's index-wide number, the value's text, and its parses as a number or a date.
+    """
     spellings = [spelling for spelling in segment.field_names if normal_name(spelling) == normal_name(name)]
     is_in_field = pc.is_in(segment.cells["name"], pa.array(spellings, pa.string())).to_numpy()
     is_wanted = is_in_field & segment.live[segment.cells["document"]]
@@ -38,7 +43,10 @@ def _live_cells(segment: Segment, name: str, first_document: int) -> pa.Table:
 
 
 def field_names(segments: Sequence[Segment]) -> list[str]:
-    """Return the names of the live documents' fields, commonest first, each in its commonest spelling."""
+    """Return the names of the metadata fields, most frequent first. Deleted documents do not count.
+
+    Of names that differ only in case or separators, such as `Year` and `year`, the most frequent is returned.
+    """
     names = [segment.cells["name"].filter(segment.live[segment.cells["document"]]) for segment in segments]
     chunks = [chunk for column in names for chunk in column.chunks]
     counts = pa.chunked_array(chunks, pa.string()).value_counts()
@@ -49,13 +57,14 @@ def field_names(segments: Sequence[Segment]) -> list[str]:
 
 
 class TypedField:
-    """One field's values in all the live documents, parsed as one `kind` and by one `convention`.
+    """All the values of one metadata field in an index, parsed with one type and one regional format.
 
-    An unambiguous value such as 25/12/2018 or 12,5 reveals the convention, by which 01/02/2024 or 1.234 is
-    then read. The result depends only on the documents, and not on how they are split into segments.
+    `kind` is the type: number, date or text. `convention` is the format: decimal point or comma, month or day
+    first. It is inferred from unambiguous values. For example, 25/12/2018 shows that the day comes first, so
+    01/02/2024 is read as 1 February. How the index is split into segments makes no difference.
 
-    Each array has an item for each cell. `values` has the cell's number or date, and is NaN for text and
-    where the cell `is_ambiguous`.
+    The arrays have an item for each value (a "cell"), and a document may have several. `values` has the
+    parsed number or date. It is NaN for text, and for a value that stays ambiguous (see `is_ambiguous`).
     """
 
     def __init__(self, name: str, segments: Sequence[Segment]) -> None:
@@ -79,9 +88,10 @@ class TypedField:
         self.values[self.is_ambiguous] = np.nan
 
     def _infer_kind(self, is_date: np.ndarray) -> str:
-        """Decide whether the field holds numbers, dates or text, and clear the readings of the other kind.
+        """Decide whether the field holds numbers, dates or text, by which kind of parsed value is commoner.
 
-        In a field of dates, a bare year counts as a date.
+        In a field of numbers, the values that parsed as dates are then set to NaN, and vice versa. In a field
+        of dates, a bare year such as 2021 counts as a date.
         """
         first, second = self.readings
         is_number = ~is_date & ~np.isnan(self.readings).all(0)
@@ -95,36 +105,40 @@ class TypedField:
         return DATE
 
     def _infer_convention(self, has_two_readings: np.ndarray) -> int | None:
-        """Return the convention that some cells need and no cell contradicts, or None."""
+        """Infer the field's format: FIRST (decimal point, month first) or SECOND (decimal comma, day first).
+
+        The evidence is the values that parse in only one format, such as 12,5 or 25/12/2018. Return None if
+        they conflict, or if there is no evidence.
+        """
         lacks_first, lacks_second = np.isnan(self.readings)
         needs_first, needs_second = (lacks_second & ~lacks_first).any(), (lacks_first & ~lacks_second).any()
         if needs_first or needs_second:
             return None if needs_first and needs_second else FIRST if needs_first else SECOND
-        # If 1,200 were a decimal padded to three places, the same field would write 85 as 85,000.
-        # So a field that has both 1,200 and 85 uses the comma to group thousands.
+        # "1,200" could mean 1200, or 1.2 written to three decimal places. A field with three decimal places
+        # would not also have a bare integer such as "85". If it has both, the comma separates thousands.
         is_grouped = (
             has_two_readings.any() and self.matches(r",\d\d0$").any() and self.matches(r"^\d+$").any()
         )
         return FIRST if self.kind == NUMBER and is_grouped else None
 
     def matches(self, pattern: str) -> np.ndarray:
-        """Return a mask of the cells whose text matches a regular expression."""
+        """Return a mask of the field's values whose text matches a regular expression."""
         return pc.match_substring_regex(self.texts, pattern).to_numpy()
 
     def example(self, among: np.ndarray | None = None) -> str:
-        """Quote the first cell, or the first cell in the mask `among`, for use in a message."""
+        """Quote a value of the field for a message: the first one, or the first that `among` selects."""
         return repr(self.texts[0 if among is None else int(among.argmax())].as_py()[:40])
 
     @cached_property
     def is_parsed(self) -> np.ndarray:
-        """A mask of the cells that were read as a number or a date."""
+        """A mask of the field's values that could be parsed as a number or a date."""
         return ~np.isnan(self.readings).all(0)
 
     @cached_property
     def is_unparsed(self) -> np.ndarray:
-        """A mask of the cells that have digits but could not be read, such as "5 mg".
+        """A mask of the field's values that have digits but do not parse as its type, such as "5 mg".
 
-        A cell without digits, such as "n.d.", counts as a missing value instead.
+        A value without digits, such as "n.d.", counts as missing and is not in this mask.
         """
         return ~self.is_parsed & self.matches(_NUMERIC) if not self.is_parsed.all() else ~self.is_parsed
 
@@ -133,7 +147,10 @@ class TypedField:
         return 2 * self.is_parsed.sum() >= len(self.is_parsed)
 
     def ambiguity_message(self, among: np.ndarray) -> str:
-        """Tell the user that the cells in the mask `among` can be read in two ways, and how to mend that."""
+        """Return an error message about an ambiguous value, such as 01/02/2024, with advice on rewriting it.
+
+        The message quotes the first value that the mask `among` selects.
+        """
         if self.kind == DATE:
             doubt, fix = "the month or the day first", "its dates as 2024-01-31"
         else:
@@ -144,9 +161,10 @@ class TypedField:
         )
 
     def convention_message(self) -> str | None:
-        """Tell the user which convention was inferred, or return None if no value depends on it.
+        """Return a note for the user on how ambiguous values such as 01/02/2024 or 1,234 are being read.
 
-        The message quotes the most recently indexed value that has two readings.
+        The note quotes the most recently indexed such value. Return None if the field has no such values, or
+        if its format could not be inferred.
         """
         if self.convention is None or not self.has_two_readings.any():
             return None
@@ -164,7 +182,7 @@ class TypedField:
         )
 
     def order_error(self) -> str | None:
-        """Return the reason why the field's numbers or dates cannot be ordered, or None if they can be."""
+        """Return an error message if an ambiguous or unparsable value rules out `<` and `>`, or else None."""
         if self.is_ambiguous.any():
             return self.ambiguity_message(self.is_ambiguous)
         if self.is_unparsed.any():

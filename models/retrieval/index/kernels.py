@@ -1,6 +1,6 @@
 """The inner loops of search, compiled with Numba.
 
-`Postings`, `Embeddings` and `bm25.Pruner` call these kernels, and describe the arrays that they take.
+`Postings`, `Embeddings` and `bm25.Pruner` call these kernels. Their docstrings describe the array arguments.
 """
 
 import numpy as np
@@ -8,13 +8,17 @@ from numba import njit
 
 # Scores are scanned in blocks of this many documents, so that a block with a low maximum can be skipped.
 _BLOCK = 64
-# The 16-bit sums of this many documents fit in the processor's cache.
+# Approximate BM25 scores are accumulated for this many documents at a time, so that their 16-bit sums stay in
+# the CPU cache.
 _CACHED_DOCUMENTS = 2**16
-# An impact is count / (count + norm), scaled to an integer from 0 to this. A rounded factor is no higher.
+# A term's "impact" in a document is BM25's term-frequency part, count / (count + length norm), quantised to
+# an integer from 0 to this value. The query's term weights are quantised to the same range.
 _MAX_IMPACT = 255
-# Each product of an impact and a factor drops this many bits, so that sixteen such products fit in 16 bits.
+# A quantised term score (one byte) times a quantised query weight (one byte) fills 16 bits. Each product is
+# shifted right by this many bits, so that sixteen of them can be summed in 16 bits.
 _SHIFT = 4
-# The pruning threshold is lowered by this share, to allow for rounding in sums of float32.
+# The score that a document needs to stay a top-k candidate is lowered by this fraction, so that float32
+# rounding errors cannot exclude a true top-k document.
 _TOLERANCE = 1e-4
 
 _compiled = njit(cache=True, nogil=True, error_model="numpy")
@@ -41,7 +45,11 @@ def add(
     norms: Array | None,
     scores: Array,
 ) -> None:
-    """Add each term's score to the `scores` of its documents, as `Postings.add` describes."""
+    """Walk the postings of each query term, and add the term's score to each document's entry in `scores`.
+
+    A term scores factor * weight, where `factors` are the query's term weights and `weights` the documents'.
+    Given BM25's length `norms`, it scores factor * weight / (weight + norm).
+    """
     for i in range(len(terms)):
         span, factor = slice(starts[terms[i]], starts[terms[i] + 1]), factors[i]
         term_documents, term_weights = documents[span], weights[span]
@@ -55,8 +63,9 @@ def add(
 
 @_compiled
 def _block_maxima(scores: Array) -> Array:
-    """Return the highest score in each block of documents, or 0 if none is positive."""
-    # Positive floats sort as their bit patterns do, and the compiler vectorises a maximum of integers.
+    """Return the highest score in each block of 64 consecutive documents, or 0 if none is positive."""
+    # Compare the floats' bits as integers. That gives the same order for positive floats, and the compiler
+    # can vectorise a maximum of integers.
     bits, maxima = scores.view(np.int32), np.zeros(-(-len(scores) // _BLOCK), np.int32)
     for block in range(len(maxima)):
         part, maximum = bits[block * _BLOCK : (block + 1) * _BLOCK], np.int32(0)
@@ -87,7 +96,10 @@ def _nth_highest(values: Array, count: int) -> float:
 
 @_compiled
 def write_impacts(term_documents: Array, counts: Array, norms: Array, row: Array) -> None:
-    """Fill a common term's `row` with its one-byte impact in each document that has the term."""
+    """Precompute one term's BM25 term-frequency part, count / (count + norm), for each document with it.
+
+    The values, called impacts, are scaled to 0-255 and written to `row`, which has a byte for every document.
+    """
     for i in range(len(term_documents)):
         row[term_documents[i]] = round(_MAX_IMPACT * (counts[i] / (counts[i] + norms[term_documents[i]])))
 
@@ -102,11 +114,15 @@ def _add_exactly(
     chosen: Array,
     scores: Array,
 ) -> None:
-    """Add one common term's exact BM25 score to the scores of the `chosen` documents."""
+    """Add one frequent term's exact BM25 score to `scores`, for the `chosen` documents only.
+
+    `row` has the term's count / (count + norm) in every document, quantised to one byte.
+    """
     for document in chosen:
         impact, norm = row[document], norms[document]
         headroom = _MAX_IMPACT - impact
-        # Usually only one count rounds to this impact, so the count is recovered without reading a posting.
+        # `impact` is 255 * count / (count + norm), rounded. If only one integer count can round to it, as is
+        # usual, solve for that count. This avoids a binary search of the term's postings.
         if norm * _MAX_IMPACT < 0.9 * headroom * (headroom - 1):
             weight = np.float32(np.rint(norm * impact / headroom))
         else:
@@ -117,9 +133,12 @@ def _add_exactly(
 
 @_compiled
 def _add_four(four_rows: tuple[Array, ...], factors: Array, sums: Array) -> None:
-    """Add four rows of impacts to `sums` in one pass, which hides much of the wait for memory."""
+    """Add four terms' quantised scores, each times its query weight in `factors`, to each document's sum.
+
+    Reading four arrays in one loop is faster than four loops, because their memory loads overlap.
+    """
     first, second, third, fourth = factors
-    # The casts tell the compiler that 16 bits are enough.
+    # The casts to uint16 let the compiler use 16-bit arithmetic, and not widen the products.
     for i in range(len(sums)):
         sums[i] += (
             (np.uint16(four_rows[0][i] * first) >> _SHIFT)
@@ -131,9 +150,10 @@ def _add_four(four_rows: tuple[Array, ...], factors: Array, sums: Array) -> None
 
 @_compiled
 def _add_impacts(impacts: Array, rows: Array, factors: Array, scores: Array) -> float:
-    """Add the common terms' approximate scores to `scores`, using 16-bit integers.
+    """Add approximate BM25 scores for the query's frequent terms to `scores`, using 16-bit integers.
 
-    Return the width of the interval within which each document's rounding error lies.
+    `impacts[rows[i]]` has term i's one-byte score in every document, and `factors[i]` is its query weight.
+    Return an error bound: the most by which rounding can shift one document's score relative to another's.
     """
     unit, padding = max(factors.max(), factors.sum() / 2**_SHIFT) / _MAX_IMPACT, -len(rows) % 4
     rounded = np.floor(factors / unit)
@@ -149,7 +169,8 @@ def _add_impacts(impacts: Array, rows: Array, factors: Array, scores: Array) -> 
             _add_four(four_rows, padded[group], sums)
         for i in range(len(part)):
             part[i] += scale * np.float32(sums[i])
-    # Impacts are rounded to the nearest integer, while factors and their products are rounded down.
+    # The error bound adds three kinds of rounding: of the documents' term scores (to the nearest integer), of
+    # the query's weights (down), and of their products (down, by the bit shift).
     impact_error, factor_error = unit * rounded.sum() / _MAX_IMPACT, (factors - unit * rounded).sum()
     return impact_error + factor_error + scale * len(factors)
 
@@ -167,11 +188,11 @@ def candidates(
     scores: Array,
     count: int,
 ) -> Array:
-    """Return the documents that can be among the best `count`, and put their exact scores in `scores`.
+    """Return the documents that may be in BM25's top `count`, and put their exact scores in `scores`.
 
-    The last terms are the common ones, which have `rows` of impacts. The impacts estimate every score to
-    within a known error. So the common terms are added exactly only for the few documents whose estimates
-    come within that error of the best.
+    `terms` has the rare terms first, and these are scored exactly from their postings. The frequent terms are
+    first estimated, with a known error bound, from their one-byte scores in `impacts[rows[i]]`. They are then
+    scored exactly only for the few documents whose estimate is within that bound of the top `count`.
     """
     rare = len(terms)
     while rare and rows[rare - 1] >= 0:
@@ -182,7 +203,9 @@ def candidates(
     error = _add_impacts(impacts, rows, factors[rare:], estimates) if len(rows) else 0.0
     maxima = _block_maxima(estimates)
     threshold = (1 - _TOLERANCE) * _nth_highest(maxima, count) - error
-    # If few documents score above the error, a match whose estimate was rounded to 0 may be in the top k.
+    # Normally, keep the documents whose estimated score reaches the threshold. If the rounding error pushes
+    # the threshold to 0 or below, even a document estimated at 0 may be in the top k. In that case keep all
+    # but the excluded documents, whose scores are -inf.
     chosen = (
         _at_least(estimates, maxima, threshold) if threshold > 0 or not error else np.flatnonzero(scores >= 0)
     )

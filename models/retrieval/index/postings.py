@@ -34,7 +34,8 @@ class Postings:
     documents: np.ndarray
     weights: np.ndarray
 
-    # NumPy scores this many postings in about the time that it takes to load the compiled kernels.
+    # The Numba kernels are faster than NumPy, but slow to load. A process therefore uses NumPy until it has
+    # scored this many postings, which takes about as long as loading the kernels.
     numpy_budget: ClassVar[int] = 50_000_000
 
     @classmethod
@@ -66,10 +67,10 @@ class Postings:
         return float(self.weights[self.starts[term] + position]) if is_present else 0.0
 
     def kernels_for(self, terms: np.ndarray) -> ModuleType | None:
-        """Return the module of compiled kernels, or None while NumPy should score these terms.
+        """Return the module of Numba kernels for scoring these terms, or None if NumPy should be used.
 
-        The kernels are slow to load, so a process uses NumPy until `numpy_budget` postings are scored. Both
-        give the same results.
+        The kernels are faster but slow to load, so a process uses NumPy for its first `numpy_budget`
+        postings. This call counts the terms' postings against that budget. Both ways give the same results.
         """
         if Postings.numpy_budget > 0:
             Postings.numpy_budget -= int(self.sizes(terms).sum())
@@ -81,9 +82,10 @@ class Postings:
     def add(
         self, scores: np.ndarray, terms: np.ndarray, factors: np.ndarray, norms: np.ndarray | None = None
     ) -> None:
-        """Add a query's score to each document's entry in `scores`. The query has a factor for each term.
+        """Score the documents for a query, and add the results to `scores`, which has an item per document.
 
-        A term adds factor * weight, or with BM25's `norms`, factor * weight / (weight + norm).
+        `terms` are the query's term ids, and `factors` their weights in the query. Each term adds factor *
+        its weight in the document. Given BM25's length `norms`, it adds factor * weight / (weight + norm).
         """
         if kernels := self.kernels_for(terms):
             kernels.add(self.starts, self.documents, self.weights, terms, factors, norms, scores)

@@ -27,7 +27,9 @@ def _open_vectors(folder: Path) -> Postings | Embeddings:
 
 
 class Segment:
-    """An open segment. All its files are memory-mapped at once, so it outlives an update that deletes them.
+    """One immutable part of an index, opened for searching.
+
+    All its files are memory-mapped on opening, so it stays usable even if an index update deletes them.
 
     Attributes:
         table: A row for each document.
@@ -80,12 +82,18 @@ class Segment:
         return row | {"fields": json.loads(row["fields"])}
 
     def readings(self, cells: np.ndarray) -> pa.Table:
-        """Return the number or date in each of these rows of `self.cells`. A text has a row of nulls."""
+        """Look up the parsed number or date of each metadata value, given its row number in `self.cells`.
+
+        A value that is neither a number nor a date gets a row of nulls.
+        """
         positions = positions_in(self._readings["cell"].to_numpy(), cells)
         return self._readings.take(pa.array(positions, mask=positions < 0))
 
     def document_frequencies(self, terms: np.ndarray) -> np.ndarray:
-        """Count the live documents that have each term. A term that this segment lacks is given as -1."""
+        """Count the documents that contain each term id, leaving out deleted documents.
+
+        The id -1 stands for a term that this segment lacks, and gets the count 0.
+        """
         counts = np.where(terms < 0, 0, self.postings.sizes(terms))
         for position in np.flatnonzero(counts) if len(self.removed) else ():
             documents = self.postings.documents_with(terms[position])

@@ -1,4 +1,7 @@
-"""A segment's term dictionary: a sorted array of hashed stems, which can be searched without loading it."""
+"""The term dictionary of an index segment: a sorted array of the stems' 64-bit hashes.
+
+It is memory-mapped and binary-searched, so opening an index does not have to load its vocabulary.
+"""
 
 from collections.abc import Iterable
 from functools import lru_cache

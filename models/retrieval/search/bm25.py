@@ -11,9 +11,11 @@ import numpy as np
 from silversmith.models.retrieval.index.postings import Postings, top_k_indices
 
 K1, B = 1.5, 0.75
-# A term is common if more than this share of the documents have it.
+# A term that occurs in more than this fraction of the documents counts as common. `Pruner` precomputes such a
+# term's score in every document.
 _COMMON_SHARE = 1 / 24
-# The row number of a term that is not common, and of a common term whose impacts are not yet computed.
+# Placeholders for a term that has no row of precomputed scores: either it is too rare to get one, or no query
+# has needed its row yet.
 _RARE, _UNWRITTEN = -1, -2
 
 
@@ -23,16 +25,17 @@ def idf(frequencies: np.ndarray, documents: int) -> np.ndarray:
 
 
 def norms(lengths: np.ndarray, mean_length: float) -> np.ndarray:
-    """Return each document's length norm: the count at which a term gets half of its full weight."""
+    """Return BM25's length normalisation for each document: k1 * (1 - b + b * length / mean length)."""
     return (K1 * (1 - B + B * lengths / mean_length)).astype(np.float32)
 
 
 class Pruner:
-    """Narrows a segment down to the documents that can be among a query's top k.
+    """Speeds up BM25 by narrowing an index segment down to the documents that may be in a query's top k.
 
-    Most of a query's postings belong to its common terms. Each common term gets a dense row of impacts:
-    count / (count + norm) for every document, rounded to one byte. Such rows are far quicker to add up than
-    postings. A row is computed, and takes memory, only when a query first has its term.
+    Most of BM25's time goes into the long postings lists of common terms. For each such term, this class
+    keeps a dense row of "impacts": count / (count + length norm) for every document, rounded to one byte.
+    Summing these rows is far quicker than walking the postings, and gives estimates that rule out most
+    documents. A row is computed, and takes memory, only once a query uses its term.
     """
 
     def __init__(self, postings: Postings, norms: np.ndarray) -> None:
@@ -48,7 +51,11 @@ class Pruner:
 
     @cached_property
     def _rows(self) -> np.ndarray:
-        """For each term, the number of its row in `_impacts`, or `_RARE` or `_UNWRITTEN`."""
+        """Maps each term id to its row of precomputed scores in `_impacts`.
+
+        A term with no row has `_RARE` if it is too rare to get one, or `_UNWRITTEN` if it is not computed
+        yet.
+        """
         rows = np.full(len(self.postings.starts), _RARE, np.int32)
         rows[self._common_terms] = _UNWRITTEN
         return rows

@@ -26,14 +26,18 @@ _CONDITION = re.compile(rf"(.+?)({_RELATION})\s*(.+)", re.S)
 _SPELLINGS = {"==": "=", "≥": ">=", "≤": "<=", "≠": "!="}
 _TEXT_ORDERS = {"<": pc.less, "<=": pc.less_equal, ">": pc.greater, ">=": pc.greater_equal}
 _BOOLEANS = {word: (word, word.title(), word.upper()) for word in ("true", "false")}
-# Matches a value that hides a condition, such as ">=2021" or "2019 and year<2021".
+# Detects a filter value that itself contains a comparison, which is probably a user's mistake: ">=2021" in
+# {"year": ">=2021"}, or "2019 and year<2021" in "year>2019 and year<2021".
 _HOLDS_CONDITION = re.compile(rf"^(?:{_RELATION})|[\s,;&][^\s,;&<>=]+\s?(?:{_RELATION})")
 _ALTERNATIVES = re.compile(r"(?i)\s(?:or|and)\s|[,;|]")
 _RANGE = re.compile(r"(\d[\d.]*?) ?(?:-|–|\.\.+|:|to) ?(\d[\d.]*)")
 
 
 def _type_error(field: TypedField, text: str) -> SilversmithError:
-    """Build the error for a value that does not fit the field's type, with the likeliest fix."""
+    """Build the error for a filter value that cannot be compared with the field, as in `year=2019-2021`.
+
+    The message suggests the likeliest fix, such as writing a range as two conditions.
+    """
     name = field.name
     if _HOLDS_CONDITION.search(text):
         fix = f'Give each condition by itself, in a list and not a dict: "{name}>=A" "{name}<B".'
@@ -49,10 +53,10 @@ def _type_error(field: TypedField, text: str) -> SilversmithError:
 
 
 def _number_bound(field: TypedField, value: Any) -> float | None:
-    """Parse the number in a condition, or return None if it is no number or is ambiguous.
+    """Parse the number in a filter such as `price<1,234`. Return None if it is no number or is ambiguous.
 
-    An ambiguous 1.234 has a decimal point, unless the field uses decimal commas. An ambiguous 1,234 is read
-    by the field's convention, if the field has one.
+    "1,234" is read in the format of the field's own values, and gives None if that format is unknown. "1.234"
+    is read with a decimal point, but gives None if the field uses decimal commas.
     """
     if not (reading := reading_of(value)) or reading.is_date:
         return None
@@ -64,7 +68,10 @@ def _number_bound(field: TypedField, value: Any) -> float | None:
 
 
 def _bounds(field: TypedField, value: Any) -> tuple[float, float] | None:
-    """Return the range that a condition's value stands for: among dates, 2021 is that whole year."""
+    """Return the lowest and the highest value that a filter's value covers, or None if it does not parse.
+
+    In a field of dates, "2021" covers that whole year. A number covers only itself.
+    """
     if field.kind == DATE:
         month_first, day_first = date_parts(as_cell_text(value))
         parts = month_first or day_first
@@ -76,13 +83,20 @@ def _bounds(field: TypedField, value: Any) -> tuple[float, float] | None:
 
 
 def _has_text(field: TypedField, text: str) -> np.ndarray:
-    """Return a mask of the cells that equal the text. True and false match in any usual case."""
+    """Return a mask of the field's values that equal `text`. "true", "True" and "TRUE" match each other.
+
+    The same holds for "false". Any other text must match exactly.
+    """
     spellings = _BOOLEANS.get(text.lower(), (text,))
     return np.logical_or.reduce([pc.equal(field.texts, spelling).to_numpy() for spelling in spellings])
 
 
 def _is_likely_mistake(field: TypedField, text: str) -> bool:
-    """Return whether a value that no cell has looks like a condition, a list or a malformed number."""
+    """Return whether an `=` filter that matched nothing looks mistyped, and so should raise an error.
+
+    It does if its value contains a comparison (">=2021"), lists several of the field's values ("Nature or
+    Science"), or is a malformed number ("2019-2021" for a year).
+    """
     if _HOLDS_CONDITION.search(text):
         return True
     if re.search(r"\d", text) and (field.is_mostly_parsed or (reading_of(text) and field.is_unparsed.all())):
@@ -92,7 +106,7 @@ def _is_likely_mistake(field: TypedField, text: str) -> bool:
 
 
 def _equal(field: TypedField, value: Any) -> np.ndarray:
-    """Return a mask of the cells that equal the value as a number, as a date or as text."""
+    """Return a mask of the field's values that equal `value`, compared as numbers, as dates or as text."""
     text = as_cell_text(value)
     same_text = _has_text(field, text)
     # A code with a leading zero, such as 007, is compared as text.
@@ -109,18 +123,21 @@ def _equal(field: TypedField, value: Any) -> np.ndarray:
         raise SilversmithError(field.order_error())
     equal = (least <= field.values) & (field.values <= greatest)
     if same_text.any() and (equal & ~field.is_plain_number).any():
-        # Where a field has both 7 and 007, they are different codes.
+        # The filter's value, say 7, occurs in the field exactly as written. Zero-padded values such as 007
+        # are then taken to be different codes, and do not match.
         equal &= ~field.matches(r"^0\d+$")
     if same_text.any() and re.fullmatch(r"\d+\.\d+", text):
-        # Where a field has both 3.1 and 3.10, they are different versions.
+        # The filter's value, say 3.1, occurs in the field exactly as written. Other spellings such as 3.10
+        # are then taken to be different version numbers, and do not match.
         equal &= ~field.matches(r"^\d+\.\d+$")
     return equal | same_text
 
 
 def _compare_as_text(field: TypedField, relation: str, text: str) -> np.ndarray:
-    """Return a mask of the cells that stand in the relation to the text, in alphabetical order.
+    """Apply `<`, `<=`, `>` or `>=` alphabetically, and return a mask of the field's values that pass.
 
-    Text with digits is refused unless all the values have one sortable shape, such as 2021-Q3 or A0017.
+    Alphabetical order misplaces numbers ("A10" < "A9"). If `text` has digits, this therefore raises an error
+    unless the field's values share one fixed-width format, such as 2021-Q3 or A0017.
     """
     has_digits = re.search(r"\d", text)
     if has_digits:
@@ -136,7 +153,7 @@ def _compare_as_text(field: TypedField, relation: str, text: str) -> np.ndarray:
 
 
 def _compare(field: TypedField, relation: str, text: str) -> np.ndarray:
-    """Return a mask of the cells that stand in the relation (<, <=, > or >=) to a condition's value."""
+    """Return a mask of the field's values that pass a comparison (<, <=, > or >=) with the value `text`."""
     if not reading_of(text):
         return _compare_as_text(field, relation, text)
     if message := field.order_error():
@@ -180,7 +197,7 @@ def _parse(condition: str) -> Condition:
 
 
 def _choices(name: str, value: Any) -> tuple[Any, ...]:
-    """Return the values that a dict's entry allows for a field: a single value, or a list of them."""
+    """Return the allowed values, as a tuple, for an entry of a dict filter such as {"year": [2020, 2021]}."""
     is_single = isinstance(value, str | Mapping) or not isinstance(value, Iterable)
     choices = (value,) if is_single else tuple(value)
     if wrong := [choice for choice in choices if choice is None or isinstance(choice, Mapping)]:
@@ -192,9 +209,9 @@ def _choices(name: str, value: Any) -> tuple[Any, ...]:
 
 
 def parse_conditions(where: Where) -> list[Condition]:
-    """Parse `where` into conditions, all of which must hold.
+    """Parse a search's `where` argument into conditions, all of which a document must meet.
 
-    Several `=` conditions on one field are merged into one, which any of their values meets.
+    Several `=` conditions on the same field are alternatives: ["year=2020", "year=2021"] accepts either year.
     """
     if isinstance(where, Mapping):
         return [Condition(name, "=", _choices(name, value)) for name, value in where.items()]

@@ -46,10 +46,12 @@ def rank_documents(
     filtered_out: DocumentNumbers,
     ignored: DocumentNumbers,
 ) -> Ranking:
-    """Return the exact top k documents for a query, leaving out the `filtered_out` and the `ignored`.
+    """Return the exact top k documents for a query, except for those in `filtered_out` or `ignored`.
 
-    Fusion divides each kind of score by its maximum. The `filtered_out` documents still count towards that
-    maximum, so a filter changes no score. The `ignored` documents, such as a query's own paper, do not count.
+    A hybrid score may divide BM25's scores and the model's by their maxima. Documents in `filtered_out` still
+    count towards those maxima, so that a filter never changes the other documents' scores. Documents in
+    `ignored` do not count. An example is the paper whose own text is the query in a search for similar
+    papers.
     """
     if query.vector is None:
         assert query.terms is not None

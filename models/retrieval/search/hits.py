@@ -65,7 +65,10 @@ def _heading(text: str) -> str:
 
 
 class Explainer:
-    """Builds the hits of one query's ranking. `text` is the query as the user wrote it, less operators."""
+    """Turns one query's ranking into `Hit` objects, each with a snippet and a breakdown of its score.
+
+    `text` is the query, without its quotation marks and excluded words.
+    """
 
     def __init__(self, collection: Collection, text: str, query: EncodedQuery, ranking: Ranking) -> None:
         self.collection, self.query, self.ranking = collection, query, ranking
@@ -77,7 +80,10 @@ class Explainer:
         return list(map(self._hit, self.ranking.documents.tolist(), self.ranking.scores.tolist()))
 
     def _model_scores(self, document: int) -> tuple[np.ndarray, Contributions]:
-        """Return the model's score of each of a document's passages, and the best score's breakdown."""
+        """Return the model's score for each passage of a document, and a breakdown of the highest score.
+
+        The breakdown says how much of that score came from each query word and from each concept.
+        """
         assert self.query.vector is not None
         number, within = self.collection.locate(document)
         segment = self.collection.segments[number]
@@ -94,7 +100,11 @@ class Explainer:
         return sum(self.stem_weights.get(stem, 0) for stem in set(analyser.stems(passage).split()))
 
     def _best_passage(self, text: str, passages: list[Span], model_scores: np.ndarray | float) -> Span:
-        """Choose the passage to show. Each query word in a passage scores as one occurrence does in BM25."""
+        """Return the span of the passage that matches the query best, from which the hit's snippet is taken.
+
+        A passage gets its model score plus a simplified BM25 score, which counts each query word at most once
+        and ignores the passage's length.
+        """
         weights = np.array([self._matched_weight(text[start:end]) for start, end in passages])
         scores = self.ranking.bm25_factor * weights / (1 + bm25.K1) + model_scores
         start, end = passages[int(np.argmax(scores))]

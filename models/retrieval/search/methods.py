@@ -3,7 +3,8 @@
 from silversmith.errors import SilversmithError
 
 BM25 = "bm25"
-# The methods of each kind of index, in that order. The last is the default.
+# The ranking methods of an index with no model, with a dense model, and with a sparse model. Each tuple
+# starts with BM25, followed by the model alone and then the hybrid. Its last method is the default.
 BM25_ONLY = (BM25,)
 DENSE = (BM25, "dense", "hybrid")
 SPARSE = (BM25, "casper", "casper++")
@@ -11,12 +12,17 @@ SPARSE = (BM25, "casper", "casper++")
 MODEL_ONLY = DENSE[1], SPARSE[1]
 TITLES = {BM25: "BM25", "dense": "Dense", "hybrid": "Hybrid", "casper": "CASPER", "casper++": "CASPER++"}
 
-# These names are accepted for either kind of model.
+# Fallbacks for a method that the index lacks: each name maps to its counterpart for the other kind of model
+# (dense or sparse). For example, "casper++" on a dense index runs "hybrid".
 _SYNONYMS = {"casper": "dense", "casper++": "hybrid", "hybrid": "casper++"}
 
 
 def resolve(wanted: str | None, available: tuple[str, ...]) -> str:
-    """Return the name of the method that runs when `wanted` is asked of an index with these methods."""
+    """Return the ranking method to run, given the user's choice and the methods that the index supports.
+
+    None selects the default, which is the last in `available`. An unsupported name is replaced by its
+    equivalent if it has one, such as "hybrid" for "casper++" on a dense index, and otherwise raises an error.
+    """
     for method in (wanted or available[-1], _SYNONYMS.get(wanted or "")):
         if method in available:
             return method

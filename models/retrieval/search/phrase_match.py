@@ -1,4 +1,7 @@
-"""Find the documents that contain a phrase. The index stores no positions, so the candidates are read."""
+"""Find the documents that contain a quoted phrase.
+
+The postings store no word positions, so each document that has all the words is read to check their order.
+"""
 
 import re
 from itertools import product
@@ -17,7 +20,11 @@ _MAX_BREAKS = 3
 
 
 def _spellings(chunk: str) -> set[str]:
-    """Spell a chunk both with and without each hyphen at a line's end, which may only break a word."""
+    """Return the possible spellings of a word that was hyphenated at a line break.
+
+    The hyphen may belong to the word or may only mark the break, so "co-" followed by "operate" on the next
+    line gives both "co-operate" and "cooperate".
+    """
     first, *rest = chunk.split(DOUBTFUL_HYPHEN, _MAX_BREAKS)
     endings = product(*((piece, f"-{piece}") for piece in rest))
     return {first + "".join(pieces) for pieces in endings}
@@ -30,8 +37,13 @@ def _terms(chunk: str, keep_negations: bool) -> list[str]:
 
 
 def _text_contains(text: str, phrase: list[str], keep_negations: bool) -> bool:
-    """Return whether any spelling of the text has the phrase's terms in a row."""
-    # The lengths of the phrase's prefixes that match up to the current chunk.
+    """Return whether the stems in `phrase` occur consecutively in the text.
+
+    A word that is hyphenated at a line break is tried both with and without the hyphen. Stop words are
+    skipped, except for "no" and "not" if `keep_negations` is set.
+    """
+    # The partial matches so far: n is in this set if the text read so far ends with the phrase's first n
+    # terms.
     prefixes = {0}
     for chunk in analyser.chunks(text):
         reached = set[int]()
@@ -47,17 +59,18 @@ def _text_contains(text: str, phrase: list[str], keep_negations: bool) -> bool:
 
 
 def contains_phrase(segment: Segment, phrase: str) -> np.ndarray:
-    """Return a mask of the segment's documents that have the phrase's stems in a row.
+    """Return a mask of the segment's documents in which the phrase's stems occur consecutively.
 
-    Only the documents that have all of the stems are checked, mostly against their stored stems. A text is
-    analysed again only if it has a word that is broken across lines, or if the phrase has a negation.
+    The postings give the documents that have all of the stems, and each one's stored stem sequence is then
+    searched. That sequence lacks "no" and "not", and is unreliable for words hyphenated at a line break. In
+    those two cases the original text is stemmed again and searched.
     """
     stems, chunks = analyser.phrase_stems(phrase), analyser.chunks(phrase)
     is_negated = any(map(_NEGATION.fullmatch, chunks))
     found = segment.has_stems(stems)
     if not found.any() or not (" " in stems or is_negated):
         return found
-    # Importing Arrow's compute functions takes as long as a whole search, so most searches avoid it.
+    # Imported here because the import takes as long as a whole search, and most searches do not need it.
     import pyarrow.compute as pc
 
     rows = segment.table.select(["title", "text", "stems"]).filter(found)

@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-# A minus before a digit is a sign (-5), and a quote after a digit or a letter opens no phrase (3" pipe).
+# Matches "a phrase", -"a phrase" or -word in a query. It does not match a negative number (-5), or a
+# quotation mark that directly follows a digit or a letter (3" pipe).
 _OPERATOR = re.compile(r"""(?<![^\s(])(?:(-?)["“„]([^"“”„]*)["”“]|-([^\W\d_]\S*))""")
 
 

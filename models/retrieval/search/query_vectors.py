@@ -10,7 +10,7 @@ from silversmith.models.retrieval.index.embeddings import Embeddings
 from silversmith.models.retrieval.index.postings import Postings
 
 PassageVectors = Postings | Embeddings | None
-# What each word contributes to a score, and what each concept contributes.
+# A search score broken down into two dicts: {word: its part of the score} and {concept: its part}.
 Contributions = tuple[dict[str, float], dict[str, float]]
 
 
@@ -48,7 +48,11 @@ class SparseQuery:
 
 @dataclass(frozen=True)
 class DenseQuery:
-    """A query's dense `embedding`, with its words' static embeddings and its concepts' weighted vectors."""
+    """A query as a dense model encodes it.
+
+    `embedding` is the query's own vector. `concepts` has the weighted vectors of related concepts, which are
+    added to it for scoring. `words` has each word's static embedding, and only serves to explain a score.
+    """
 
     embedding: np.ndarray
     words: dict[str, np.ndarray]

@@ -24,7 +24,8 @@ from silversmith.models.retrieval.text.passages import PASSAGE_WORDS, split_pass
 if TYPE_CHECKING:
     from silversmith.models.retrieval.search.filters import Where
 
-# `like` searches for a document's title and for at most this many words of its text.
+# `Index.like` finds similar documents by using a document as the query: its title, and at most this many
+# words of its text.
 _LIKE_WORDS = 2 * PASSAGE_WORDS
 
 
@@ -115,7 +116,7 @@ class Index:
         where: "Where" = (),
         concepts: Iterable[str] = (),
     ) -> list[Hit]:
-        """Find the documents that are similar to one of the index's, by its title and the start of its text.
+        """Find documents similar to an indexed one, using its title and the start of its text as the query.
 
         Args:
             id: The document's id. A DOI may have any letter case and prefix.
@@ -156,7 +157,9 @@ class Index:
         concepts: Iterable[str] = (),
         operators: bool = False,
     ) -> Iterator[list[tuple[str, float]]]:
-        """Rank the documents for many queries. This is much faster than `search`, as it builds no hits.
+        """Rank the documents for many queries, returning only ids and scores.
+
+        This is much faster than `search`, which also builds snippets and breakdowns of the scores.
 
         Args:
             texts: The queries.
@@ -192,7 +195,7 @@ class Index:
     def _encode(
         self, texts: Sequence[str], method: str | None, beta: float | None, mix: float | None
     ) -> list[EncodedQuery]:
-        """Prepare the queries for a method: their terms for BM25, their vectors for the model, or both."""
+        """Prepare queries for a ranking method: look up their stems for BM25, encode them, or do both."""
         method = methods.resolve(method, self.collection.methods)
         if not (0 <= (mix or 0) <= 1 and 0 <= (beta or 0) < np.inf):
             raise SilversmithError(
@@ -214,13 +217,17 @@ class Index:
         if not analyser.phrase_stems(phrase):
             return None
         found = self.collection.concatenate(lambda segment: contains_phrase(segment, phrase))
-        # "AIDS" has the same stem as "aid", so a match must also have the acronym's variant in capitals.
+        # Stemming turns both "AIDS" and "aid" into "aid". Such acronyms are also indexed in capitals, so
+        # require that form too. A search for "AIDS" then does not match "aid".
         if acronyms := " ".join(filter(str.isupper, analyser.stems(phrase).split())):
             found &= self.collection.concatenate(lambda segment: segment.has_stems(acronyms))
         return found
 
     def _concept_mask(self, concept: str) -> np.ndarray:
-        """Return a mask of the documents that name a concept, or in which the model finds the concept."""
+        """Return a mask of the documents that are about a concept.
+
+        A document qualifies if it contains the concept's phrase, or if the model scores it above a threshold.
+        """
         named = self._phrase_mask(concept)
         found = np.zeros_like(self.collection.live) if named is None else named
         if self._model:
@@ -239,7 +246,7 @@ class Index:
         return masks
 
     def _filtered_out(self, filter_masks: list[np.ndarray], query: Query) -> DocumentNumbers:
-        """Return the numbers of the documents that fail a filter or one of the query's operators."""
+        """Return the documents that fail a filter, lack a required "phrase", or have an excluded -word."""
         required = [mask for mask in map(self._phrase_mask, query.required) if mask is not None]
         excluded = [~mask for mask in map(self._phrase_mask, query.excluded) if mask is not None]
         masks = [*filter_masks, *required, *excluded]

@@ -20,7 +20,11 @@ def _without_punctuation(text: str, span: Span) -> Span:
 
 
 def _best_start(matches: Sequence[tuple[Span, str]], weights: Mapping[str, float]) -> int:
-    """Return the offset of the match that opens the window whose distinct stems weigh most."""
+    """Return the character offset of the query-word match at which the best snippet begins.
+
+    Each match is tried as the start of a snippet-sized window. A window scores the sum of the `weights` of
+    the distinct query stems in it.
+    """
     starts = np.array([span[0] for span, _ in matches])
     ends = starts.searchsorted(starts + _SNIPPET_CHARACTERS - _LEAD_CHARACTERS)
     windows = ({stem for _, stem in matches[first:end]} for first, end in enumerate(ends))
@@ -28,7 +32,10 @@ def _best_start(matches: Sequence[tuple[Span, str]], weights: Mapping[str, float
 
 
 def _window(text: str, first_match: int) -> Span:
-    """Return a snippet's span around a match. Each end moves outwards to a space, if there is one nearby."""
+    """Return the span of a snippet of about 240 characters, starting a little before `first_match`.
+
+    Each end is extended to a nearby space, if there is one, so that no word is cut.
+    """
     start = max(min(first_match - _LEAD_CHARACTERS, len(text) - _SNIPPET_CHARACTERS), 0)
     start = text.rfind(" ", max(start - _LEAD_CHARACTERS, 0), start) + 1 or start
     end = start + _SNIPPET_CHARACTERS

@@ -30,7 +30,8 @@ _LONGEST_ACRONYM = 5
 _MAX_CACHED_CHUNKS = 500_000
 
 _GREEK_NAMES = {letter: name for name, letter in GREEK.items()}
-# One or two Greek letters, as in a symbol. A longer run is a Greek word, and is left alone.
+# Matches one or two Greek letters used as a symbol, as in TGFβ, which are then spelled out ("beta"). Three or
+# more in a row are taken for a Greek word, and do not match.
 _GREEK_LETTER = re.compile(r"(?<![α-ωΑ-Ω])[α-ωΑ-Ω](?![α-ωΑ-Ω]{2})[α-ωΑ-Ω]?")
 # A Greek letter's name that is joined to capitals, as in TGFbeta.
 _GREEK_NAME = re.compile(
@@ -43,10 +44,11 @@ _ASCII_FOLDING = str.maketrans(
     | dict.fromkeys("\u200b\u2060\ufeff", "")
 )
 _IGNORED = re.compile(r"['’][sSt]\b|\b(?:e\.g|i\.e)\b")
-# The compound "IL-17a" has the parts "IL", "17" and "a".
+# `_COMPOUND` matches a word that may have hyphens and digits, such as "IL-17a". `_PART` splits it into runs
+# of letters and of digits: "IL", "17" and "a".
 _COMPOUND = re.compile(r"[^\W_]+(?:(?:[-‐–−]+|(?<=\d)\.(?=\d))[^\W_]+)*(?:\+\+|#)?")
 _PART = re.compile(r"\d+(?:\.\d+)*|[^\W\d_]+(?:\+\+|#)?")
-# Three words or more in capitals.
+# Matches three or more consecutive words in capitals, such as an all-caps title.
 _CAPITALS = re.compile(r"[A-Z](?<!\S.)[A-Z]+[,:]? (?:[A-Z][A-Z\d-]*[,:]? )+[A-Z]{2,}\b(?: [A-Z]+\b)*")
 # The article "A" at the start of a sentence, as opposed to the letter in "influenza A" or "A cells".
 _ARTICLE = re.compile(r"A(?= )(?:(?<=^A)|(?<=[.:?!] A))(?! (?:cells?|and|or)\b)")
@@ -55,10 +57,11 @@ _thread_state = threading.local()
 
 
 class Term(NamedTuple):
-    """A word and its stem.
+    """A word and its stem, under which it is indexed.
 
-    A variant is an extra term for words that already have a term: "il17" beside "il" and "17", or "AIDS"
-    beside "aid". Variants help to score a document, and are ignored when a phrase is matched.
+    `is_variant` marks an extra spelling that is indexed in addition to the normal stems: "il17" as well as
+    "il" and "17" for IL-17, or "AIDS" as well as "aid". Variants count in scoring, but not in matching the
+    word sequence of a quoted phrase.
     """
 
     word: str
@@ -82,19 +85,28 @@ def _latinised(chunk: str) -> str:
 
 
 def _lower_if_sentence(capitals: re.Match[str]) -> str:
-    """Lower the case of a run of capitals that reads as a sentence, such as a title in capitals."""
+    """Lowercase a run of all-caps words if it looks like prose, and not like a list of acronyms.
+
+    It looks like prose if it has both a stop word and a word of over five letters: "THE EFFECTS OF SLEEP".
+    """
     words = capitals[0].lower().split()
     is_sentence = any(word in STOP_WORDS for word in words) and any(len(word) > 5 for word in words)
     return capitals[0].lower() if is_sentence else capitals[0]
 
 
 def _truecased(text: str) -> str:
-    """Lower the capitals that would be mistaken for acronyms. The offsets in the text do not change."""
+    """Lowercase all-caps sentences and the article "A", which would otherwise be indexed as acronyms.
+
+    Character offsets do not change.
+    """
     return _ARTICLE.sub("a", _CAPITALS.sub(_lower_if_sentence, text))
 
 
 def _word_terms(word: str) -> Iterator[Term]:
-    """Yield a word's terms. A stop word has none, unless it is a short acronym such as NO."""
+    """Yield the index terms for one word: its stem, and also its capitals if stemming alters an acronym.
+
+    A stop word yields nothing, unless it is written as a short acronym, such as NO (nitric oxide).
+    """
     lower = word.lower()
     is_acronym = word.isupper() and len(word) <= _LONGEST_ACRONYM and word not in _NEVER_ACRONYMS
     if lower not in STOP_WORDS:
@@ -105,11 +117,13 @@ def _word_terms(word: str) -> Iterator[Term]:
         yield Term(word, word)
 
 
-# This small cache lets a new chunk be analysed only once for both its stems and its variants.
+# The two `_StemCache` instances below each call this for every new word. This small cache makes the second
+# call free.
 @lru_cache(4096)
 def _chunk_terms(chunk: str) -> list[Term]:
     if (word := chunk.rstrip(".,")).isascii() and word.isalpha() and word[1:].islower():
-        # Most chunks are plain words, for which the patterns below would only cost time.
+        # A fast path for a plain ASCII word, the usual case, which needs none of the regular expressions
+        # below.
         return list(_word_terms(word))
     terms = list[Term]()
     chunk = _GREEK_NAME.sub(r"-\g<0>-", chunk if chunk.isascii() else _latinised(chunk))
@@ -126,7 +140,10 @@ def _chunk_terms(chunk: str) -> list[Term]:
 
 
 class _StemCache(dict[str, str]):
-    """Maps each chunk to its space-separated stems, or with `of_variants` to the stems of its variants."""
+    """A cache from a whitespace-delimited word to its stems, joined by spaces: "IL-17" gives "il 17".
+
+    With `of_variants`, it instead holds the extra spellings that are indexed for the word, such as "il17".
+    """
 
     def __init__(self, of_variants: bool) -> None:
         self.of_variants = of_variants
@@ -151,23 +168,32 @@ def chunks(text: str) -> list[str]:
 
 
 def chunk_stems(chunk: str) -> list[str]:
-    """Return the stems of one chunk from `chunks`, without the variants."""
+    """Return the stems of one whitespace-delimited word: "IL-17" gives ["il", "17"].
+
+    Extra spellings that are also indexed, such as "il17", are left out.
+    """
     return _STEMS[chunk].split()
 
 
 def stems(text: str) -> str:
-    """Return the text's stems, separated by spaces. The variants come last, so that they split no phrase."""
+    """Return the text's stems, separated by spaces: "IL-17 levels" gives "il 17 level il17".
+
+    Extra spellings such as "il17" go at the end, so that the other stems stay adjacent for phrase matching.
+    """
     text_chunks = chunks(text)
     return " ".join([*_STEMS.of(text_chunks), *_VARIANTS.of(text_chunks)])
 
 
 def phrase_stems(text: str) -> str:
-    """Return the text's stems without the variants, separated by spaces."""
+    """Return the text's stems for phrase matching: "IL-17 levels" gives "il 17 level".
+
+    Unlike `stems`, this does not append extra spellings such as "il17".
+    """
     return " ".join(_STEMS.of(chunks(text)))
 
 
 def located_stems(plain_text: str) -> Iterator[tuple[Span, str]]:
-    """Yield each stem of a text that has no markup, with the span of the chunk that the stem came from."""
+    """Yield (span, stem) for each stem of a text without markup. The span covers the word, up to spaces."""
     for chunk in re.finditer(r"\S+", _truecased(plain_text)):
         for stem in f"{_STEMS[chunk[0]]} {_VARIANTS[chunk[0]]}".split():
             yield chunk.span(), stem
