@@ -1,1 +1,1 @@
-"""The retrieval pipeline's steps: choose concepts, mine FRIEREN triplets, train, index and evaluate."""
+"""The retrieval pipeline: choose a concept vocabulary, mine training triplets, train, index and evaluate."""

@@ -1,6 +1,6 @@
-"""The retrieval commands that run in their own process, without a flow: `export` and `keyphrases`.
+"""The retrieval commands `export` and `keyphrases`, which run directly and start no Prefect flow.
 
-Each returns its result as JSON, followed by the lines or tables that show the result.
+Each returns a tuple: the result as data for JSON output, and then the lines or tables for the terminal.
 """
 
 import json
@@ -34,16 +34,17 @@ from silversmith.tasks.retrieval.index.manifest import open_with_manifest
 def preview_papers(
     inputs: list[str], settings: ReadsRows, title_field: str | None, training: bool = False
 ) -> None:
-    """Read the first records of the inputs, to raise at once an error that a flow would raise after start-up.
+    """Read the first few records of the inputs, to report bad input before the slow start of a flow.
 
-    With `training`, the output folders of `vocab` and `mine` may be among the inputs, and are skipped.
+    With `training`, inputs that are output folders of the `vocab` or `mine` command are skipped, since they
+    hold no papers.
     """
     if papers := [url for url in inputs if not (training and writing_command(url))]:
         preview(list(corpora(papers)), paper_request(request_for(settings), title_field))
 
 
 def export(settings: Exporting) -> tuple[Any, ...]:
-    """Write the vectors of an index's documents, or of a file of queries."""
+    """Run `retrieval export`: write the vectors of an index's documents, or of a file of queries."""
     queries = read_queries(settings.queries, settings.encoding) if settings.queries else []
     index, manifest = open_with_manifest(settings.folder)
     if settings.embeddings and not (isinstance(index.encoder, DenseEncoder) and settings.layout == "jsonl"):

@@ -26,17 +26,19 @@ from silversmith.tasks.common.settings import Only, Reads, Settings, Writes, by_
 
 TripletSource = Literal["title", "citation_context", "co_citation", "author_keyphrases", "user_query"]
 
-# An index's card is left out of this pattern, because `index` checks the card itself before any work.
+# Matches the files of an index's segments, which a run may overwrite. The manifest, index.json, is left out,
+# because the `index` command checks that itself before it starts any work.
 INDEX_FILES = Writes(r"data-[0-9a-f]{24}/.*")
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 DENSE_HEADS = ("blend", "table")
-# These mark the settings that only some values of --head use.
+# Annotations for settings that apply only to some values of --head, the flag that chooses the kind of model.
 DENSE_ONLY = Only("head", *DENSE_HEADS)
 CASPER_ONLY = Only("head", "matcher", "mlm")
 TRANSFORMER_ONLY = Only("head", "blend", "matcher", "mlm")
 
-# The defaults that `train` shares with the models that `index` adapts to a corpus.
+# Defaults that are used both by `retrieval train` and by `retrieval index`, when it trains a model on the
+# corpus that it is indexing.
 STATIC_WIDTH, STATIC_RATE, CROPS, DENSE_BETA, CONCEPT_GAIN = 256, 0.02, 1, 0.1, 0.25
 _STATIC_BATCH_SIZE, _STATIC_EPOCHS = 512, 30
 
@@ -50,7 +52,7 @@ class PaperFilters(Seeded):
 
 
 class ConceptChoice(Settings):
-    """How many concepts to choose, and by which rule."""
+    """How many keyphrases to choose as a retrieval model's concept vocabulary, and by which rule."""
 
     vocabulary_size: int = by_profile(500, 5000, 30_000, "How many phrases to choose (the paper's k).", ge=1)
     selection: Literal["coverage", "frequency"] = setting(
@@ -59,7 +61,7 @@ class ConceptChoice(Settings):
 
 
 class Mining(Seeded):
-    """Which triplets FRIEREN mines from each paper."""
+    """Which kinds of (query, positive, negative) training triplet to mine, and how many from each paper."""
 
     sources: list[TripletSource] = setting(
         list(get_args(TripletSource)), "The kinds of triplet to mine.", min_length=1
@@ -68,7 +70,7 @@ class Mining(Seeded):
 
 
 class EncoderShape(Settings):
-    """The choice of method, and the architecture of its encoder."""
+    """Which kind of retrieval model to train, dense or sparse, and the architecture of its encoder."""
 
     head: Literal["blend", "table", "matcher", "mlm"] = by_profile(
         "blend",
@@ -102,14 +104,14 @@ class Pretraining(Training):
     )
 
     def for_pretraining(self) -> Training:
-        """Return the training settings, with the pretraining's steps, batch size and learning rate."""
+        """Return a copy of these settings that uses the pretraining's steps, batch size and learning rate."""
         rate, size = self.pretraining_learning_rate, self.pretraining_batch_size
         limits = {"epochs": 1e6, "max_steps": self.pretraining_steps, "batch_size": size}
         return self.model_copy(update=limits | {"learning_rate": rate, "head_learning_rate": rate})
 
 
 class TripletTraining(Training):
-    """The schedule of training on triplets, which every head has."""
+    """The schedule for training on triplets. These settings apply to both dense and sparse models."""
 
     epochs: float = by_method(
         "head",
@@ -165,16 +167,18 @@ class CasperTraining(TripletTraining):
     head_learning_rate: Annotated[float, CASPER_ONLY] = by_profile(
         1e-4, 1e-4, 2e-5, "The peak learning rate of the layers that the head adds.", gt=0
     )
-    # Every `Training` has these three, but static embeddings have no use for them.
+    # These three inherited settings are declared again to mark them as CASPER-only, because the training of
+    # static embeddings does not use them.
     freeze_embeddings: Annotated[bool, CASPER_ONLY] = Training.model_fields["freeze_embeddings"]  # type: ignore[assignment]
     processes: Annotated[int | None, CASPER_ONLY] = Training.model_fields["processes"]  # type: ignore[assignment]
     splits: Annotated[int, CASPER_ONLY] = Training.model_fields["splits"]  # type: ignore[assignment]
 
 
 def adaptation_schedule(is_blended: bool) -> Training:
-    """Return the schedule on which `index` trains static embeddings on its corpus.
+    """Return the settings with which `retrieval index` trains static embeddings on the corpus to index.
 
-    A blend gets more steps, since they cost little beside the time that its transformer takes to encode.
+    `is_blended` means that the embeddings will be combined with a transformer. They then get twice the steps,
+    since training is cheap compared with encoding the corpus with the transformer.
     """
     return Training(
         epochs=_STATIC_EPOCHS,

@@ -19,7 +19,8 @@ from silversmith.models.text.markup import plain
 from silversmith.tasks.common.writers.rows import format_of, write_rows, writing_file
 
 _IMPACT_SCALE = 100
-# Some releases of Seismic cut a query's terms to this length.
+# Some releases of the Seismic search library truncate a query's terms to this many characters, so the
+# exported terms are truncated too.
 _SEISMIC_CHARACTERS = 30
 
 
@@ -35,7 +36,7 @@ def write_run(
     progress: Callable[[float], None],
     tag: str = "silversmith",
 ) -> None:
-    """Write each query's ranking as a TREC run with this `tag`, or as rows if the file's name asks for rows.
+    """Write each query's ranked hits as a TREC run named `tag`, or as a table for .jsonl, .csv or .parquet.
 
     A .tsv file gets a TREC run with tabs and no header, which is what the tools that read runs expect.
     """
@@ -63,7 +64,11 @@ def write_run(
 
 
 def _impacts(weights: Weights, beta: float, prune: float) -> dict[str, int]:
-    """Return a text's pruned weights as integer impacts, in hundredths, under names without spaces."""
+    """Convert a text's sparse vector to the integer term weights ("impacts") that search engines index.
+
+    The weights are pruned, multiplied by 100 and rounded. The concepts' weights are also multiplied by
+    `beta`. Names get no spaces: the concept "heart failure" becomes "concept:heart_failure".
+    """
     tokens = {_without_spaces(name): weight for name, weight in weights.tokens.items()}
     concepts = {
         f"concept:{'_'.join(name.split())}": beta * weight for name, weight in weights.concepts.items()
@@ -82,7 +87,7 @@ def _rounded(vectors: np.ndarray) -> list[float]:
 
 
 def document_vectors(index: Index, prune: float, embeddings: bool) -> Iterator[Row]:
-    """Yield a row for each live document: its id, text and impacts, and on request its dense `embeddings`."""
+    """Yield each indexed document's id, text and integer term weights, and optionally its embeddings."""
     encoder = index.encoder
     for segment in index.collection.segments:
         for batch in segment.table.filter(segment.live).to_batches(1000):
@@ -98,8 +103,10 @@ def document_vectors(index: Index, prune: float, embeddings: bool) -> Iterator[R
 
 
 def query_vectors(index: Index, queries: Sequence[Row], embeddings: bool) -> Iterator[Row]:
-    """Yield a row for each query, as `document_vectors` does. The concepts are multiplied by the model's
-    beta.
+    """Yield each query's id, text and integer term weights, and optionally its dense embedding.
+
+    The weights of concepts are multiplied by the model's beta, which sets their importance relative to
+    tokens.
     """
     encoder, beta = index.encoder, index.encoder.scoring.beta
     for query, weights in zip(queries, encoder.encode_many(query["text"] for query in queries), strict=True):
@@ -111,7 +118,10 @@ def query_vectors(index: Index, queries: Sequence[Row], embeddings: bool) -> Ite
 
 
 def _as_line(row: Row, layout: str, is_query: bool) -> bytes:
-    """Format a row for Anserini or Seismic. Anserini takes a query's weights as repetitions of its terms."""
+    """Format a vector as one line of input for the search engine Anserini or Seismic.
+
+    In an Anserini query, a term of weight 3 is written three times.
+    """
     if layout == "anserini" and is_query:
         terms = " ".join(term for term, count in row["vector"].items() for _ in range(count))
         return f"{_without_spaces(row['id'])}\t{terms}\n".encode() if terms else b""
@@ -122,7 +132,10 @@ def _as_line(row: Row, layout: str, is_query: bool) -> bytes:
 
 
 def write_vectors(url: str, rows: Iterable[Row], layout: str, is_query: bool) -> None:
-    """Write the rows in a layout. For `jsonl`, the file's extension may choose another format of rows."""
+    """Write vectors in the `jsonl`, `anserini` or `seismic` layout.
+
+    With `jsonl`, the file's extension decides the format, so a name that ends in .parquet gives Parquet.
+    """
     if layout == "jsonl":
         write_rows(url, rows)
         return

@@ -1,6 +1,7 @@
 """The MLflow model of a retrieval encoder.
 
-MLflow stores a copy of this file with each model version, so the file imports only names that will stay.
+MLflow stores a copy of this file with each model version. Old copies must keep working, so the file imports
+only names that later releases will keep.
 """
 
 from dataclasses import asdict
@@ -27,7 +28,7 @@ class ServedWeights(BaseModel):
 
 
 class RetrievalModel(PythonModel):
-    """Answers each row of `text` with the text's token weights and concept weights."""
+    """An MLflow model that encodes each `text` as weights over tokens and over concepts (keyphrases)."""
 
     def load_context(self, context: Any) -> None:
         self.encoder = silversmith.load(context.artifacts["bundle"])

@@ -17,7 +17,7 @@ from silversmith.tasks.retrieval.config import Searching
 from silversmith.tasks.retrieval.index.manifest import model_label, open_with_manifest
 
 _PARTS_SHOWN, _FIELDS_SHOWN, _FIELD_CHARACTERS = 8, 6, 60
-# A smaller contribution would be shown as 0.00.
+# A term that adds less than this to a hit's score is not listed, since it would be shown as 0.00.
 _SMALLEST_SHOWN = 0.005
 
 
@@ -27,7 +27,7 @@ def _shown_field(name: str, value: Any) -> str:
 
 
 def _shown_contributions(contributions: dict[str, float]) -> str:
-    """List the largest contributions to a score, and then the sum of the others. Tiny ones are left out."""
+    """Format the terms that add most to a hit's score, as in "coral 1.20 · reef 0.85 · others 0.10"."""
     largest = islice(contributions.items(), _PARTS_SHOWN)
     parts = [f"{name} {value:.2f}" for name, value in largest if value >= _SMALLEST_SHOWN]
     rest = sum(list(contributions.values())[len(parts) :])
@@ -35,7 +35,7 @@ def _shown_contributions(contributions: dict[str, float]) -> str:
 
 
 def hit_example(rank: int, hit: Mapping[str, Any]) -> Example:
-    """Format a hit for the terminal or a page: its snippet, its fields, and the parts of its score."""
+    """Format a search hit for the terminal or an HTML report: its snippet, metadata and score breakdown."""
     passages = [highlighted("text", hit["snippet"], hit["matches"])]
     if fields := [_shown_field(*pair) for pair in islice(hit["fields"].items(), _FIELDS_SHOWN)]:
         passages.append(Passage("fields", [(" · ".join(fields), "")]))
@@ -62,7 +62,10 @@ def _write_run(
 
 
 def search(settings: Searching) -> tuple[Any, ...]:
-    """Search by a text, a document's id or a file of queries. Return the result as JSON, and then as text."""
+    """Run `retrieval search` for a query text, for papers like a given one, or for a file of queries.
+
+    Return a tuple: the result as data for JSON output, and then the items to show in the terminal.
+    """
     text, like, file, out = settings.text, settings.like, settings.queries, settings.out
     if [text, like, file].count(None) != 2 or bool(file) != bool(out) or (file and settings.html):
         raise SilversmithError(

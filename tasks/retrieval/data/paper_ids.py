@@ -22,19 +22,22 @@ from silversmith.tasks.common.readers.text_column import first_words
 MADE_ID = r"^(?:10\.\d[\d.]*/\S+|paper-[0-9a-f]{16})$"
 
 _DOI = Field("doi", (("item_doi", "article_doi", "doi_url", "doi_link", "di"),))
-# The authors and the year distinguish papers with the same title and text, such as two called "Editorial".
+# The authors and the year are hashed into a generated id, to distinguish papers with the same title and text,
+# such as two called "Editorial".
 _AUTHORS_AND_YEAR = (
     Field("authors", (("author", "author_string", "au"),)),
     Field("year", (("publication_year", "pub_year", "py"),)),
 )
-# Thresholds of similarity. A corrected text shares at least half of the earlier text. Two chunks of one
-# document may overlap that much too, so a text counts as a copy only if it shares more.
+# Similarity thresholds for comparing two records. Titles match at a character similarity of 0.9. Texts are
+# versions of one paper if they share half of their stems and stem pairs. Two different chunks of one document
+# can overlap that much too, so a text is a near copy of another only at 0.8.
 _SAME_TITLE, _SAME_TEXT, _COPIED_TEXT = 0.9, 0.5, 0.8
 _TITLE_CHARACTERS = 300
 # A text of fewer words than this, such as "Letter to the editor", may belong to several papers.
 _DISTINCTIVE_WORDS = 10
 _PLACEHOLDER_WORDS = 15
-# Matches a placeholder: a note in brackets, a missing value, or a sentence saying that there is no abstract.
+# Matches a placeholder for a missing abstract: a note in brackets, a null such as "N/A", or a sentence such
+# as "No abstract available".
 _PLACEHOLDER = re.compile(
     r"(?is)\s*\[[^]]*\]\W*$|\W*(?:n\W?a|nan|none|null)?\W*$"
     r"|(?=.*\b(?:abstract|summary)\b).*\b(?:no|not|without|unavailable)\b"
@@ -74,26 +77,28 @@ def authors_and_year(record: Mapping[str, Any]) -> list[str]:
 
 
 def _content_id(title: str, text: str, record: Mapping[str, Any], *more: str) -> str:
-    """Return an id that is a hash of the paper's title, text, authors and year, and of `more`.
+    """Return an id that is a hash of the paper's title, text, authors and year, and of any extra strings.
 
-    The id survives renaming or sorting the file, and changes in other columns such as a citation count.
+    The id stays the same if the file is renamed or sorted, or if another column, such as a citation count,
+    changes.
     """
     parts = [" ".join(part.split()).casefold() for part in (title, text)]
     return f"paper-{fingerprint(*parts, *authors_and_year(record), *more)[:16]}"
 
 
 def is_made_id(name: str) -> bool:
-    """Return whether an id is a DOI or a content hash, the two kinds that `paper_ids` makes."""
+    """Return whether an id is a DOI or a content hash, the two kinds given to papers without an id."""
     return re.match(MADE_ID, name) is not None
 
 
 def paper_ids(file: File) -> Callable[[Row, Mapping[str, Any]], str]:
-    """Return a function that gives a record of `file` its id: the given id, the DOI, or a content hash."""
+    """Return a function that chooses a record's id: its own id, or else its DOI, or else a content hash."""
     first_with_id: dict[str, int] = {}
 
     def id_of(values: Row, record: Mapping[str, Any]) -> str:
         given, doi = values["id"], doi_of(record)
-        # An id that starts with the file's name is a bibliography's key, which may differ between exports.
+        # An id such as "refs.bib:smith2020" comes from a citation key. It is not used, because the key may
+        # change when the bibliography is exported again.
         if given and not given.startswith(f"{file.name}:"):
             return given
         if doi:
@@ -101,7 +106,8 @@ def paper_ids(file: File) -> Callable[[Row, Mapping[str, Any]], str]:
         title, text = values["title"] or "", values["text"] or ""
         made = _content_id(title, text, record)
         others = values.get(OTHERS.name) or ""
-        # Rows with the same text stay separate papers if their other columns differ, since filters use those.
+        # A later row with the same text but different metadata gets an id of its own. Merging the two rows
+        # would lose values that a search can filter on.
         is_first = first_with_id.setdefault(made, hash(others)) == hash(others)
         return made if is_first else _content_id(title, text, record, others)
 
@@ -137,13 +143,13 @@ def titles_agree(first: str, second: str) -> bool:
 
 
 def _shingles(text: str) -> set[tuple[str, ...]]:
-    """Return the set of the text's stems and of its pairs of adjacent stems."""
+    """Return the set of the text's stems and adjacent stem pairs, for measuring overlap between texts."""
     stems = analyser.phrase_stems(text).split() or [text]
     return {*zip(stems), *pairwise(stems)}
 
 
 def _texts_agree(first: str, second: str, share: float = _SAME_TEXT) -> bool:
-    """Return whether the longer text has at least `share` of the shorter text's shingles."""
+    """Return whether the longer text contains at least this `share` of the shorter's stems and stem pairs."""
     if first == second:
         return True
     shorter, longer = sorted(map(_shingles, (first, second)), key=len)
@@ -174,10 +180,10 @@ def describe_paper(paper: PaperText) -> str:
 
 
 def _cannot_join(key: str, first: PaperText, second: PaperText) -> bool:
-    """Return whether joining two records with the id `key` would lose a paper, as a join keeps one text.
+    """Return whether two records with the same id are too different to merge. A merge keeps only one text.
 
-    Records with a DOI or a content id can be kept apart, so they are joined only if their texts are near
-    copies.
+    Different papers are never merged. If the id is a DOI or a content hash, the records can simply be given
+    separate ids, so the test is stricter: their texts must also be near copies.
     """
     if is_made_id(key) and first.text and second.text:
         return not _texts_agree(first.text, second.text, _COPIED_TEXT) or are_different_papers(first, second)
@@ -185,10 +191,10 @@ def _cannot_join(key: str, first: PaperText, second: PaperText) -> bool:
 
 
 def _originals(texts: Iterable[str]) -> dict[str, str]:
-    """Map each text to the longer text of which it is a near copy, or else to itself.
+    """Map each text that is a near copy of a longer text to that longer text, and every other text to itself.
 
-    A text is compared only with the text that shares most of its shingles, because a book may have thousands
-    of chunks.
+    Comparing all pairs would be slow for a book with thousands of chunks. So each text is compared only with
+    the one longer text that shares the most stems and stem pairs with it.
     """
     originals, text_with = dict[str, str](), dict[tuple[str, ...], str]()
     for text in sorted(set(texts), key=lambda text: (-len(text), text)):
@@ -202,7 +208,11 @@ def _originals(texts: Iterable[str]) -> dict[str, str]:
 
 
 def _split_by_text(key: str, parts: list[Row], text_column: str) -> dict[str, list[Row]]:
-    """Split the records of one title into papers, by their texts. A record with no text joins every paper."""
+    """Split records that have the same id and title into one paper for each distinct text, keyed by a new id.
+
+    Near copies count as one text. A record with no text is added to every paper. If there is only one paper,
+    it keeps the id `key`.
+    """
     texts = [unless_placeholder(part[text_column] or "") for part in parts]
     originals, groups = _originals(filter(None, texts)), defaultdict[str, list[Row]](list)
     for text, part in zip(texts, parts, strict=True):
@@ -217,7 +227,7 @@ def _split_by_text(key: str, parts: list[Row], text_column: str) -> dict[str, li
 
 
 def _without_placeholders(parts: list[Row], text_column: str) -> list[Row]:
-    """Blank the placeholder texts among a paper's records, provided that some record has a real text."""
+    """Blank out texts such as "[No abstract available]", if another record of the paper has a real text."""
     cleared = [part | {text_column: unless_placeholder(part[text_column] or "")} for part in parts]
     return cleared if any(part[text_column] for part in cleared) else parts
 
@@ -225,9 +235,9 @@ def _without_placeholders(parts: list[Row], text_column: str) -> list[Row]:
 def separate_papers(key: str, parts: list[Row], text_column: str) -> dict[str, list[Row]]:
     """Group the records that share the id `key` into papers, and return each paper's records by its id.
 
-    Usually the records are parts of one paper, which keeps `key`. But the abstracts in a volume, or the
-    sections of a paper, may share one DOI, and then each gets an id derived from its content. Different
-    papers that share an id which the user gave are refused.
+    Usually the records all describe one paper, which keeps the id. But the abstracts in a volume, or the
+    sections of a paper, may share one DOI, and then each gets a new id derived from its content. If the
+    shared id was assigned by the user, different papers raise an error instead.
     """
     if len(parts) == 1:
         return {key: parts}
@@ -256,14 +266,15 @@ def separate_papers(key: str, parts: list[Row], text_column: str) -> dict[str, l
 
 
 def derived_id(shared_id: str, wording: str) -> str:
-    """Return the id for one of several papers with `shared_id`. `wording` is that paper's title or text."""
+    """Return a new id for a paper that shares its id with others: a hash of that id and its title or text."""
     return f"paper-{fingerprint(shared_id, alphanumerics(wording))[:16]}"
 
 
 def _conflicting_pair(key: str, paper_texts: Sequence[PaperText]) -> tuple[PaperText, PaperText] | None:
-    """Return two records that cannot be one paper, or None.
+    """Return two records that share an id but are too different to merge, or None if all can be merged.
 
-    Each record is compared only with the record of the longest title and with the record of the longest text.
+    Not all pairs are tried: each record is compared with the record that has the longest title and with the
+    record that has the longest text.
     """
     if len(paper_texts) < 2:
         return None

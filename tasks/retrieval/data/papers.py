@@ -17,11 +17,13 @@ from silversmith.tasks.retrieval.data.paper_ids import as_id, separate_papers
 from silversmith.tasks.retrieval.data.schemas import corpora, document_request, paper_request
 from silversmith.tasks.retrieval.frieren.citations import citation_groups, tidy
 
-# The fewest words that a document of a triplet may have.
+# The minimum length in words of a paper's text, for it to be a positive or a negative in training.
 DOCUMENT_WORDS = 30
 
 _STRINGS = pa.list_(pa.string())
-# `groups` has the citation groups. A paper that is not `sampled` is kept only for other papers to cite.
+# A paper's row. Each of its `groups` is a run of citation markers, such as "[3], [7]", with the cited ids and
+# the citing sentence. `sampled` is false for a paper that is kept only so that citations of it can be
+# resolved.
 PAPER = pa.schema(
     {
         **dict.fromkeys(("id", "title", "abstract"), pa.string()),
@@ -36,10 +38,11 @@ _HEADING = re.compile(r"^(?:Abstract|ABSTRACT)[\s.:—-]*(?=[A-Z])")
 
 
 def _passage_groups(passage: Row) -> list[Row]:
-    """Return the passage's citation groups that cite at least one known paper."""
+    """Return the passage's runs of citation markers, such as "[3], [7]", that cite a known paper."""
     groups = list(citation_groups(passage["text"], passage.get("marks", [])))
     if "cites" in passage:
-        # Semantic Scholar's contexts have no spans, so the citation can be located only among a single group.
+        # Semantic Scholar says which paper this passage cites, but not at which marker. So the passage is
+        # usable only if it has exactly one group of markers.
         return [groups[0] | {"cited": [passage["cites"]]}] if len(groups) == 1 else []
     return [group for group in groups if group["cited"]]
 
@@ -50,7 +53,10 @@ def tidy_abstract(text: str | None) -> str:
 
 
 def _as_part(record: Row, citing: Row) -> Row:
-    """Return a record as a tidied part of a paper, with the citations that are described in `citing`."""
+    """Convert an input record to a cleaned row, which is later merged with the paper's other records.
+
+    `citing` holds the record's references, and its passages with their citation markers.
+    """
     found = [group for passage in citing.get("passages", []) for group in _passage_groups(passage)]
     return {
         "id": record["id"],
@@ -74,16 +80,16 @@ def parse_papers(records: list[Row]) -> Iterator[Row]:
 
 @step.per_shard(_PART, "parse cited")
 def parse_cited(records: list[Row]) -> Iterator[Row]:
-    """Tidy the records of papers that the sample only cites. Their own citations are not needed."""
+    """Clean the records of papers that the sample cites but does not contain, ignoring their citations."""
     for record in records:
         yield _as_part(record, {"parsed": json.loads(record["citing"] or "{}").get("parsed", False)})
 
 
 def _merged_groups(key: str, parts: Sequence[Row]) -> list[Row]:
-    """Collect the citation groups of a paper's records, without the paper's citations of itself.
+    """Collect the citation groups (cited ids with the citing sentence) from all of a paper's records.
 
-    Groups with the same sentence are merged, because Semantic Scholar's `citations` files have a separate row
-    for each cited paper.
+    The paper's citations of itself are dropped. Groups with the same sentence are merged, because Semantic
+    Scholar's `citations` files have a separate row for each cited paper.
     """
     groups: dict[Any, Row] = {}
     for group in (group for part in parts for group in part["groups"]):
@@ -104,7 +110,8 @@ def join(key: str, parts: list[Row]) -> Iterator[Row]:
 def _joined(key: str, parts: list[Row]) -> Iterator[Row]:
     """Merge the records of one paper. The publisher's metadata takes precedence over a parse of the PDF."""
     if len(parts) > 1:
-        # The records arrive in no particular order, so their content breaks ties.
+        # The records arrive in no particular order, so ties are broken by content to make the result
+        # deterministic.
         parts.sort(key=lambda part: (part["parsed"], json.dumps(part)))
     paper = {
         name: next((part[name] for part in parts if part[name]), parts[0][name])
@@ -130,12 +137,12 @@ def _joined(key: str, parts: list[Row]) -> Iterator[Row]:
 def read_papers(
     inputs: Sequence[str], request: Request, title_field: str | None, max_rejects: float
 ) -> Shards:
-    """Read the inputs' records, each of which may be only a part of a paper."""
+    """Read the inputs' records. One paper may have several, such as its metadata and its parsed PDF."""
     return read(list(corpora(inputs)), paper_request(request, title_field), max_rejects)
 
 
 def read_excluded(inputs: Sequence[str], encoding: str | None) -> Shards:
-    """Read the documents of the benchmarks that `--exclude` names."""
+    """Read the documents of the benchmarks that `--exclude` names, to keep them out of training."""
     request = document_request(Request(encoding=encoding))
     return read.named("read excluded")(list(corpora(inputs)), request, 0) if inputs else Shards()
 
@@ -148,7 +155,7 @@ def keep_sample(papers: list[Row]) -> list[Row]:
 
 
 def citations(papers: pa.Table) -> pa.Table:
-    """Return a row for each reference of a sampled paper, with the cited id as `key`, and the `citing` id."""
+    """Return a row for each citation by a sampled paper: the cited id as `key`, and its own as `citing`."""
     sampled = papers.filter(papers["sampled"]).combine_chunks()
     citing = sampled["id"].take(pc.list_parent_indices(sampled["references"]))
     return pa.table({"key": pc.list_flatten(sampled["references"]), "citing": citing})
@@ -161,5 +168,5 @@ def _unsampled(papers: pa.Table) -> pa.Table:
 
 @step.map_reduce(PAPER, _unsampled, citations, may_be_empty=True)
 def cited_papers(key: str, unsampled: list[Row], citing: list[Row]) -> list[Row]:
-    """Return the papers that the sample cites but does not contain, without their own citations."""
+    """Return the papers outside the sample that a sampled paper cites, with their own references emptied."""
     return [paper | {"references": [], "groups": []} for paper in unsampled if citing]

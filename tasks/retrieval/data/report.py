@@ -1,4 +1,4 @@
-"""The reports of `sample`, `vocab` and `mine`: their tables, charts and examples."""
+"""The reports of the retrieval commands `sample`, `vocab` and `mine`: their tables, charts and examples."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -28,7 +28,7 @@ def sample_report(papers: int, cited: int) -> Report:
 
 
 def vocabulary_report(concepts: Concepts) -> Report:
-    """Report how many documents the first k phrases cover, chosen by coverage and chosen by frequency."""
+    """Report how many documents contain any of the top k phrases, chosen greedily or by frequency."""
     phrases, total, curves = concepts.phrases, concepts.documents, concepts.curves
     covered = {name: dict(points) for name, points in curves.items()}
     sizes = sorted({k for k in (1000, 5000, 30_000) if k in covered["coverage"]} | {phrases.count})
@@ -52,7 +52,7 @@ def vocabulary_report(concepts: Concepts) -> Report:
 
 
 def triplet_report(mined: Mapping[str, SourceSummary], sources: Sequence[str]) -> Report:
-    """Report each source's number of triplets, why others were dropped, and a few examples."""
+    """Report on each kind of mined triplet, such as `title`: how many, why any were dropped, and examples."""
     dropped = sum((stage.dropped for stage in RUNNER.get().stages), Counter[str]())
     counts = {source: mined[source].count if source in mined else 0 for source in sources}
     rows = [

@@ -1,7 +1,8 @@
-"""Convert the records of S2ORC, Semantic Scholar and OpenAlex to one layout, which is told from their fields.
+"""Convert the records of S2ORC, Semantic Scholar and OpenAlex to one common layout.
 
-The common layout has the usual columns of a paper, and a dict `citing` with what the paper says of others:
-its `references`, its `passages` with their citation markers, and whether it was `parsed` from a PDF.
+A record's format is recognised from its field names. The common layout has the usual columns of a paper, and
+a dict `citing` with the paper's `references`, its `passages` with their citation markers, and whether it was
+`parsed` from a PDF.
 """
 
 import json
@@ -18,9 +19,10 @@ _INVERTED_ABSTRACT = "abstract_inverted_index"
 
 
 def _passage(text: str, marks: Sequence[tuple[Any, Any, Any]], offset: int = 0) -> Record:
-    """Return a passage with its citation marks, each of which is (start, end, the cited id or None).
+    """Return a passage with its citation markers, each of which is (start, end, the cited id or None).
 
-    The given marks count characters from the start of the paper, where the passage begins at `offset`.
+    The offsets in `marks` are relative to the whole paper, in which the passage begins at `offset`. The
+    returned offsets are relative to the passage.
     """
     own_marks = [
         (int(start) - offset, int(end) - offset, None if cited is None else as_id(cited))
@@ -30,7 +32,7 @@ def _passage(text: str, marks: Sequence[tuple[Any, Any, Any]], offset: int = 0) 
 
 
 def _from_pdf_parse(parse: Record) -> Record:
-    """Convert a parse of S2ORC 2019 or 2020, in which each paragraph lists its `cite_spans`."""
+    """Convert a parsed PDF from S2ORC 2019 or 2020 to an abstract, references and passages with citations."""
     entries = (parse.get("bib_entries") or {}).items()
     links = {name: entry.get("link") or entry.get("links") for name, entry in entries}
     passages = [
@@ -82,7 +84,7 @@ def _from_annotated_text(body: Record, bibliography: Record, marker_kind: str, e
 
 
 def _from_citation(record: Record) -> Record:
-    """Convert a row of Semantic Scholar's `citations` data set into a part of the citing paper."""
+    """Convert a row of Semantic Scholar's `citations` data set to a partial record of the citing paper."""
     cited = [] if record.get("citedcorpusid") is None else [record["citedcorpusid"]]
     contexts = [
         {"text": text, "cites": as_id(paper)} for paper in cited for text in record.get("contexts") or []
@@ -100,7 +102,11 @@ def _with_plain_abstract(record: Record) -> Record:
 
 
 def _from_plain_record(record: Record) -> Record:
-    """Convert a row of metadata, or a row that `retrieval sample` wrote with its `groups` and `sampled`."""
+    """Convert a flat record, moving its reference list and any citation data into the dict `citing`.
+
+    The record is a row of metadata, or a row that `retrieval sample` wrote, which also has the columns
+    `groups` and `sampled`.
+    """
     from_sample: Record = {
         name: record[name] for name in ("groups", "sampled") if "groups" in record and name in record
     }
@@ -109,22 +115,23 @@ def _from_plain_record(record: Record) -> Record:
         references = json.loads(as_phrases(references))
     listed = references if isinstance(references, list) else []
     ids = [cited for cited in listed if isinstance(cited, str | int)]
-    # Without `sampled` beside it, a column named `groups` may be the user's own, so it stays.
+    # `retrieval sample` always writes `groups` and `sampled` together. A `groups` column on its own may be
+    # the user's data, so it is kept.
     rest = {name: value for name, value in record.items() if name != "groups" or "sampled" not in record}
     return rest | {"citing": {"references": ids, **from_sample}}
 
 
 def _converted(record: Record) -> Record:
-    """Recognise the record's layout from its fields, and convert it."""
+    """Recognise a record's data set from its field names, and convert the record to the common layout."""
     if _INVERTED_ABSTRACT in record:
         record = _with_plain_abstract(record)
     if "display_name" in record and "title" not in record and "openalex.org/" in str(record.get("id")):
         record = {"title" if name == "display_name" else name: value for name, value in record.items()}
     if "citingcorpusid" in record:
         return _from_citation(record)
-    if "corpusid" in record and isinstance(content := record.get("content"), dict):  # s2orc
+    if "corpusid" in record and isinstance(content := record.get("content"), dict):  # The s2orc data set
         return {"id": record["corpusid"], **_from_annotated_text(content, content, "bibref", "bibentry")}
-    if "corpusid" in record and "bibliography" in record:  # s2orc_v2
+    if "corpusid" in record and "bibliography" in record:  # The s2orc_v2 data set
         parts = _from_annotated_text(
             record.get("body") or {}, record["bibliography"] or {}, "bib_ref", "bib_entry"
         )
@@ -136,13 +143,13 @@ def _converted(record: Record) -> Record:
         return {"id": record["paper_id"], **parts, **known}
     if "paper_id" in record and (
         isinstance(record.get("body_text"), list) or "bib_entries" in record
-    ):  # 2020
+    ):  # S2ORC 2020
         return {"id": record["paper_id"], "title": record.get("title"), **_from_pdf_parse(record)}
     return _from_plain_record(record)
 
 
 def to_common_layout(file: File, record: Any) -> Any:
-    """Convert a record as it is read. A record that is malformed for its layout is rejected as unusable."""
+    """Convert a record of S2ORC, Semantic Scholar or OpenAlex. Raise `Unusable` if it is malformed."""
     if not isinstance(record, dict):
         return record
     try:

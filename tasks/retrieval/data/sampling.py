@@ -1,6 +1,8 @@
-"""Draw a sample of the papers. Of a large input, only the sample and the papers that it cites are joined.
+"""Draw a random sample of the papers, reproducibly.
 
-Each paper has a draw, which is a seeded hash of its id between 0 and 1. The lowest draws form the sample.
+Each paper's id is hashed with the seed to a number between 0 and 1, called its draw, and the papers with the
+lowest draws form the sample. Joining a paper's records is costly, so for a large input it is done only for
+the sample and the papers that the sample cites.
 """
 
 import heapq
@@ -23,14 +25,15 @@ from silversmith.tasks.retrieval.config import PaperFilters
 from silversmith.tasks.retrieval.data.papers import PAPER, join, parse_cited, parse_papers, tidy_abstract
 from silversmith.tasks.retrieval.frieren.citations import tidy
 
-# If more than this share of the records is needed, joining all records is cheaper than picking some out.
+# If a sample needs more than this share of the records, it is cheaper to join all records into papers than to
+# filter the records first.
 _LARGEST_PART = 0.5
 
 
 def _matching_keys(record: Row, text_column: str) -> list[str]:
     """Return the keys by which `--exclude` recognises a paper: its id, and hashes of its title and abstract.
 
-    The texts count because a benchmark may give the same paper another id.
+    The hashes are needed because a benchmark may have the same paper under another id.
     """
     title = tidy(record["title"])
     texts = (title, without_title(title, tidy_abstract(record[text_column])))
@@ -50,7 +53,7 @@ class Eligibility:
     excluded: Shards
 
     def excludes(self, paper: Row) -> bool:
-        """Return whether the paper is a document of an excluded benchmark."""
+        """Return whether the paper is in a benchmark that `--exclude` keeps out of the training data."""
         excluded = self.excluded
         return bool(excluded.parts) and not _excluded_keys(excluded).isdisjoint(
             _matching_keys(paper, "abstract")
@@ -73,9 +76,10 @@ class Eligibility:
 
 @step("sample-size")
 def draw_threshold(papers: Shards, eligibility: Eligibility, size: int) -> tuple[float, int]:
-    """Return the highest draw in a sample of `size` eligible papers, and the number of papers in that sample.
+    """Return the cut-off that gives a sample of `size` eligible papers, and the actual size of that sample.
 
-    If too few papers are eligible, the threshold is 1 and the number is less than `size`.
+    A paper is sampled if its draw, a hash of its id between 0 and 1, is at most the cut-off. If too few
+    papers are eligible, the cut-off is 1 and the sample is smaller.
     """
     columns = [
         "id",
@@ -93,9 +97,9 @@ def draw_threshold(papers: Shards, eligibility: Eligibility, size: int) -> tuple
 
 @step.per_shard(PAPER, "sample", may_be_empty=True)
 def mark_sample(papers: list[Row], eligibility: Eligibility, share: float) -> Iterator[Row]:
-    """Set `sampled` on the eligible papers whose draw is at most `share`, and drop the excluded papers.
+    """Set `sampled` on each eligible paper whose id hashes to at most `share`, on a scale from 0 to 1.
 
-    The other papers stay, so that citations of them can be looked up.
+    Papers that `--exclude` names are dropped. Other papers stay, so that citations of them can be looked up.
     """
     for paper in papers:
         if eligibility.excludes(paper):
@@ -107,7 +111,7 @@ def mark_sample(papers: list[Row], eligibility: Eligibility, share: float) -> It
 
 @step.coordinator("draw")
 def draw_records(records: Shards, seed: int, share: float) -> Shards:
-    """Keep the records whose id has a draw of at most `share`."""
+    """Keep about this `share` of the records, chosen by hashed id so that a paper's records stay together."""
     drawn = scan.filter_shards(records, scan.sample_table, "id", [seed], share)
     drop("outside the sample", records.count - drawn.count)
     return drawn
@@ -121,7 +125,7 @@ def _hashes(ids: pa.ChunkedArray) -> np.ndarray:
 
 @step("cited ids")
 def cited_ids(papers: Shards, searches: Shards) -> Folder:
-    """Store the sorted hashes of the ids that the sample cites or that the searches returned."""
+    """Store the sorted id hashes of all papers that the sample cites or that a logged search returned."""
     tables = (shard.table(["sampled", "references"]) for shard in chain(papers.parts, searches.parts))
     hashes = [_hashes(pc.list_flatten(table["references"].filter(table["sampled"]))) for table in tables]
     np.save((folder := new_folder()) / "ids.npy", np.unique(np.concatenate(hashes)))
@@ -129,7 +133,7 @@ def cited_ids(papers: Shards, searches: Shards) -> Folder:
 
 
 def _cited(records: pa.Table, ids: Folder, seed: int, share: float) -> pa.Table:
-    """Filter one table of records to those whose ids are cited, and whose draws are above `share`."""
+    """Keep the records whose id is among the cited `ids`, except those already in the random sample."""
     wanted, hashes = np.load(ids.local() / "ids.npy", mmap_mode="r"), _hashes(records["id"])
     cited = records.filter(wanted.searchsorted(hashes, "right") > wanted.searchsorted(hashes))
     return cited.filter(~scan.sample_mask(cited, "id", [seed], share))
@@ -137,28 +141,32 @@ def _cited(records: pa.Table, ids: Folder, seed: int, share: float) -> pa.Table:
 
 @step.coordinator("find cited")
 def cited_records(records: Shards, ids: Folder, seed: int, share: float) -> Shards:
-    """Keep the records whose ids `cited_ids` stored, unless `draw_records` has already kept them."""
+    """Return the records of the cited papers in `ids` that the random sample of this `share` left out."""
     return scan.filter_shards(records, _cited, ids, seed, share)
 
 
 def _with_cited(
     marked: Shards, records: Shards, searches: Shards, eligibility: Eligibility, share: float
 ) -> Shards:
-    """Add to `marked` the papers with draws above `share` that the sample or the searches refer to."""
+    """Extend a sample with the papers that it cites, and with those that logged searches returned.
+
+    `marked` has only the randomly drawn `share` of the papers. The missing papers are taken from `records`.
+    """
     others = cited_records(records, cited_ids(marked, searches), eligibility.filters.seed, share)
     if others.count:
         others = join.named("join cited", may_be_empty=True)(parse_cited(others))
-    # No draw is as low as -1, so this applies `--exclude` without adding any paper to the sample.
+    # A sampling share of -1 selects no paper, so this call only drops the papers that `--exclude` names.
     return Shards.concat([marked, mark_sample.named("exclude cited")(others, eligibility, -1.0)])
 
 
 def _sample_part(
     records: Shards, searches: Shards, eligibility: Eligibility, size: int | None, fraction: float
 ) -> Shards | None:
-    """Sample by joining only a part of the records. Return None if that part would be too large.
+    """Sample papers without joining all the records, or return None if half of the records would be needed.
 
-    The result has the sample, the papers that it cites, and enough others to draw negatives from. The filters
-    reject an unknown share of the papers, so the part is widened until the sample is full.
+    Only a random subset of the records is joined into papers. The filters reject an unknown share of those,
+    so the subset is enlarged until the sample is full. The result has the sample, the papers that it cites,
+    and enough others to draw negatives from.
     """
     share = min(fraction, scan.next_sampling_rate(1, records.count, size or records.count))
     share = max(share, scan.FEW_ROWS / records.count)
@@ -184,7 +192,10 @@ def _sample_whole(records: Shards, eligibility: Eligibility, size: int | None, f
 def sample(
     records: Shards, searches: Shards, eligibility: Eligibility, size: int | None, fraction: float
 ) -> Shards:
-    """Join records into papers, of which the sample has `sampled` set. The rest are kept to be cited."""
+    """Join the records into papers, and set `sampled` on a random sample of the eligible ones.
+
+    The result also has papers outside the sample, so that citations of them can be looked up.
+    """
     choice = eligibility, size, fraction
     marked = _sample_part(records, searches, *choice) or _sample_whole(records, *choice)
     if not any(paper["sampled"] for paper in marked.rows(["sampled"])):

@@ -1,4 +1,4 @@
-"""The columns that are read from a paper's record, and the folders that can stand for a corpus.
+"""The columns that are read from a paper's record, and helpers that recognise special input folders.
 
 A record may be only a part of a paper: its metadata, its parsed PDF, its abstract or one of its citations.
 """
@@ -66,13 +66,17 @@ _TRAINING_FIELDS = (
     KEYPHRASES,
     Field("year", (("publication_year",),), _as_year, required=False),
     Field("fields", tuple((name,) for name in _FIELD_OF_STUDY_NAMES), _as_fields, required=False),
-    # The paper's `references`, and either `passages` with citation `marks`, or ready citation `groups`.
+    # JSON with the paper's `references` and its in-text citations. Those are either raw `passages` with the
+    # offsets of their markers, or the `groups` that `retrieval sample` has already extracted.
     Field("citing", convert=json.dumps, required=False),
 )
 
 
 def _as_paper_with_text(file: File, record: Any, fix: str = "name the column with --text-field") -> Any:
-    """Convert a record, and reject it, with the advice `fix`, if it has no title or abstract column."""
+    """Convert a record to the common layout of papers, and reject it if it has no title or abstract column.
+
+    `fix` is the advice at the end of the error message.
+    """
     paper = to_common_layout(file, record)
     if (
         isinstance(paper, dict)
@@ -84,12 +88,15 @@ def _as_paper_with_text(file: File, record: Any, fix: str = "name the column wit
 
 
 def _as_benchmark_paper(file: File, record: Any) -> Any:
-    """Convert a benchmark's record. The advice differs, because no flag names a benchmark's columns."""
+    """Convert a benchmark's record, and reject it if it has no title or abstract column.
+
+    The error says to rename a column, because --text-field does not apply to benchmarks.
+    """
     return _as_paper_with_text(file, record, "call one 'text'")
 
 
 def paper_request(request: Request, title_field: str | None = None) -> Request:
-    """Return a request that reads papers with their citations, keeping the columns that `request` chose."""
+    """Return the reader's settings for papers and their citations, using any columns that the user named."""
     identifier, text = request.fields[:2]
     fields = (
         replace(_ID, column=identifier.column, flag=identifier.flag),
@@ -123,9 +130,9 @@ def _if_parsed(citing: Mapping[str, Any]) -> str:
 def document_request(
     request: Request, title_field: str | None = None, is_neural: bool = False, *more: Field
 ) -> Request:
-    """Return a request that reads only the ids, titles and texts of papers, and the fields in `more`.
+    """Return the reader's settings for only the ids, titles and texts of papers, plus any extra fields.
 
-    The column `citing` then says only whether the record was parsed from a PDF.
+    Citations are not read. The column `citing` then says only whether the record was parsed from a PDF.
     """
     papers = paper_request(request, title_field)
     parsed = Field("citing", convert=_if_parsed, required=False)
@@ -152,7 +159,7 @@ def corpora(inputs: Sequence[str]) -> Iterator[str]:
 
 
 def writing_command(url: str) -> str | None:
-    """Return "vocab" or "mine" if that command wrote the folder, judging by its manifest, or else None."""
+    """Return "vocab" or "mine" if the folder is the output of that retrieval command, and otherwise None."""
     if not (storage.is_folder(url) and storage.exists(manifest := f"{absolute(url)}/{MANIFEST}")):
         return None
     stages = {stage["stage"] for stage in json.loads(storage.read_bytes(manifest))["stages"]}

@@ -7,7 +7,7 @@ from typing import Any
 
 from silversmith.infra.engine.hashing import seeded_random
 
-# For each field: its methods, its problems, and where they are studied.
+# For each field of study: the methods, problems and settings from which the invented papers are composed.
 _FIELDS = {
     "Oceanography": (
         ("acoustic tracking", "satellite altimetry", "sediment cores", "underwater gliders"),

@@ -58,10 +58,10 @@ _QRELS = Request(
 
 @dataclass(frozen=True)
 class JudgedQueries:
-    """The judged queries of one split.
+    """The queries of one benchmark split, with their relevance judgements.
 
-    `queries` maps a query's id to its text, and `qrels` to its documents' grades. `own` maps a query's id to
-    the document that the query was taken from, which must not count as a hit.
+    All three dicts are keyed by query id. `queries` has the text, and `qrels` has the grade of each judged
+    document. `own` has the id of the document that the query was taken from, which must not count as a hit.
     """
 
     split: str
@@ -90,9 +90,10 @@ def read_queries(file: str, encoding: str | None = None) -> list[Row]:
 
 
 def _integer_grades(grades: dict[str, float]) -> dict[str, int]:
-    """Scale a query's grades to the small integers that trec_eval needs. Scaling changes no measure.
+    """Scale a query's relevance grades to the small integers that trec_eval needs.
 
-    A positive grade stays at least 1, and a negative grade becomes 0.
+    nDCG and recall do not depend on the scale. A positive grade stays at least 1, and a negative grade
+    becomes 0.
     """
     top = max([*grades.values(), 0])
     are_integers = top <= _MAX_GRADE and all(grade.is_integer() for grade in grades.values())
@@ -105,14 +106,15 @@ def read_judged(
 ) -> JudgedQueries:
     """Read the queries that have relevance judgements, with those judgements.
 
-    A query's own document is the document that its metadata names, or else the document with the query's id,
-    unless that document is judged relevant.
+    A query may have been taken from a document of the corpus, which must then not count as a hit. That
+    document is the one named in the query's metadata. Failing that, it is the document with the same id as
+    the query, provided that it is not judged relevant.
     """
     queries = {row["id"]: row for row in read_all([queries_file], replace(QUERIES, encoding=encoding))}
     grades = defaultdict[str, dict[str, float]](dict)
     for row in read_all([qrels_file], replace(_QRELS, encoding=encoding)):
         if row["query_id"] not in queries and row["query_id"].lstrip("0") in queries:
-            row["query_id"] = row["query_id"].lstrip("0")  # Topic 051 was read as 51.
+            row["query_id"] = row["query_id"].lstrip("0")  # The queries file's 051 was read as 51.
         if row["query_id"] not in queries:
             raise SilversmithError(
                 f"{row['id']}: the query {row['query_id']} is not in {redact(queries_file)}. Add it."

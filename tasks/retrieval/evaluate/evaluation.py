@@ -32,7 +32,7 @@ _BETAS = (0.0, 0.1, 0.25, 0.5, 1.0)
 _MIXES = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 _ALPHAS = (1.0, 0.9, 0.7, 0.5, 0.3)
 
-# For each ranking method, its `MEASURES` and its milliseconds per query.
+# Maps each ranking method, such as "bm25", to its nDCG@10, its recalls and its milliseconds per query.
 Figures = dict[str, dict[str, float]]
 
 
@@ -44,12 +44,12 @@ class SearchQuality:
         split: The name of the benchmark's split.
         queries: The count of judged queries.
         documents: The count of documents in the corpus.
-        methods: The figures of BM25, then of the model alone, and then of their hybrid.
-        scoring: The beta and mix with which the model was measured.
+        methods: The nDCG, recall and latency of BM25, then of the model alone, and then of their hybrid.
+        scoring: The score weights with which the model was measured.
         unknown: The ids of the relevant documents that the corpus lacks.
-        betas: The model's figures for each weight of the concepts.
-        alphas: A sparse model's figures for each share of the weights that pruning keeps.
-        megabytes: The size of the vectors' postings for each of those shares.
+        betas: The model's results for each weight of the concepts in its score.
+        alphas: A sparse model's results for each level of pruning (the share of a vector's weight kept).
+        megabytes: The size of the sparse index at each level of pruning.
     """
 
     split: str
@@ -77,13 +77,16 @@ class ScratchIndex:
         self.unknown = sorted(relevant - numbers.keys())
 
     def prune(self, encoder: DocumentEncoder, share: float) -> None:
-        """Write the sparse vectors' postings again, keeping this share of each vector's total weight."""
+        """Rebuild the sparse index, keeping each vector's largest weights up to this share of its total."""
         for folder, segment in zip(self.folders, self.collection.segments, strict=True):
             write_vectors([segment.table], int(segment.first_passages[-1]), encoder, share, folder)
         self.collection = Collection(list(map(Segment, self.folders)))
 
     def measure(self, method: str, scoring: Scoring | None, depth: int = 1000) -> dict[str, float]:
-        """Return a method's mean measures, and the milliseconds that it takes to rank an encoded query."""
+        """Run all queries with one ranking method, and return the mean nDCG@10, recalls and milliseconds.
+
+        The time covers ranking only, and not the encoding of the query.
+        """
         run, seconds = {}, 0.0
         for query_id, terms, vector in zip(self.judged.queries, self.terms, self.vectors, strict=True):
             query = EncodedQuery(terms)
@@ -106,7 +109,7 @@ class ScratchIndex:
         return self.measure(self.collection.methods[-1], scoring, 10)["ndcg_at_10"]
 
     def model_figures(self, scoring: Scoring) -> Figures:
-        """Measure the top ten of the model alone, and of the model with BM25."""
+        """Evaluate the top ten hits of the model alone, and of the model fused with BM25."""
         return {method: self.measure(method, scoring, 10) for method in self.collection.methods[1:]}
 
 
@@ -121,7 +124,7 @@ def _scratch_index(
 
 
 def read_corpus(corpus: str, is_neural: bool, encoding: str | None = UTF8_ONLY) -> Shards:
-    """Read a benchmark's corpus as stemmed entries. No record may be unreadable."""
+    """Read a benchmark's corpus and stem its documents. Any unreadable record is an error."""
     return read_entries([corpus], Request(encoding=encoding), None, is_neural, 0, "read benchmark")
 
 
@@ -134,7 +137,11 @@ def encoded_corpus(corpus: str, encoder: DocumentEncoder, device: Device) -> Sha
 def tune(
     judged: JudgedQueries, entries: Shards, encoder: DocumentEncoder, scoring: Scoring, device: Device
 ) -> Scoring:
-    """Search a grid for the beta and mix with the best hybrid nDCG@10. The given `scoring` wins a tie."""
+    """Grid-search the score weights for the best nDCG@10 of the model fused with BM25.
+
+    The weights are beta (the weight of the concepts) and mix (the model's share of the fused score). The
+    given `scoring` wins a tie.
+    """
     mixes = _MIXES if scoring.fusion == "normalised" else (scoring.mix,)
     choices = [scoring, *(replace(scoring, beta=beta, mix=mix) for beta in _BETAS for mix in mixes)]
     with _scratch_index(judged, entries, encoder, device) as index:
@@ -145,7 +152,7 @@ def tune(
 def ndcg(
     judged: JudgedQueries, entries: Shards, encoder: DocumentEncoder, scoring: Scoring, device: Device
 ) -> float:
-    """Return the nDCG@10 of the model together with BM25, by which two versions of a model are compared."""
+    """Return the nDCG@10 of the model fused with BM25. This score is used to compare versions of a model."""
     with _scratch_index(judged, entries, encoder, device) as index:
         return index.hybrid_ndcg(scoring)
 
@@ -158,7 +165,11 @@ def evaluate(
     scoring: Scoring | None,
     device: Device,
 ) -> SearchQuality:
-    """Measure each ranking method, and sweep beta and a sparse model's pruning."""
+    """Evaluate BM25, the model and their hybrid on the judged queries.
+
+    The model is also evaluated at several values of beta (the weight of the concepts) and, if it is sparse,
+    at several levels of pruning.
+    """
     with _scratch_index(judged, entries, encoder, device) as index:
         methods = {method: index.measure(method, scoring) for method in index.collection.methods}
         quality = SearchQuality(

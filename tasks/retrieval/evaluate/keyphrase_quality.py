@@ -15,8 +15,8 @@ _PHRASE_TOKENS = 64
 def semantic_scores(predicted: np.ndarray, gold: np.ndarray) -> tuple[float, float, float]:
     """Return one document's semantic F1, its semantic recall, and the mean cosine between its predictions.
 
-    The arguments have a unit vector for each phrase. Precision is the mean, over the predictions, of the best
-    cosine with a gold phrase. Recall is the same mean over the gold phrases.
+    Each argument has a unit vector for each phrase. Precision is the mean of each predicted phrase's best
+    cosine with a gold phrase. Recall is the mean of each gold phrase's best cosine with a predicted phrase.
     """
     if not len(predicted):
         return 0.0, 0.0, np.nan
@@ -29,9 +29,11 @@ def semantic_scores(predicted: np.ndarray, gold: np.ndarray) -> tuple[float, flo
 def semantic_quality(
     found: Sequence[Row], gold: Sequence[list[str]], judge: str, device: str
 ) -> dict[str, dict[str, float | None]]:
-    """Return the mean `semantic_scores` of the present phrases, of the absent phrases and of both together.
+    """Score predicted keyphrases against gold ones by embedding similarity, averaged over the documents.
 
-    `judge` names the sentence encoder. Documents without gold phrases are left out.
+    There are separate scores for the predictions that are present in the text, for those that are absent from
+    it, and for both together. `judge` names the sentence encoder. Documents without gold phrases are left
+    out.
     """
     kinds = {"present": ["keyphrases"], "absent": ["absent"], "both": ["keyphrases", "absent"]}
     systems = {
@@ -41,7 +43,8 @@ def semantic_quality(
     phrases = sorted(
         {phrase for lists in (*systems.values(), gold) for document in lists for phrase in document}
     )
-    # Predicted and gold phrases are texts of the same kind, so both get the query prompt.
+    # Some encoders have different prompts for queries and documents. Predicted and gold phrases are the same
+    # kind of text, so both get the query prompt.
     vectors = SentenceEncoder(pin(judge), _PHRASE_TOKENS, device).vectors(phrases, "query")
     numbers = {phrase: number for number, phrase in enumerate(phrases)}
     results: dict[str, dict[str, float | None]] = {}
@@ -59,7 +62,7 @@ def semantic_quality(
 
 
 def quality_table(results: dict[str, dict[str, float | None]]) -> Table:
-    """Format the result of `semantic_quality` as a table."""
+    """Format the semantic F1, recall and diversity of the predicted keyphrases as a table."""
     rows = [
         [name, *("–" if value is None else f"{value:.3f}" for value in values.values())]
         for name, values in results.items()

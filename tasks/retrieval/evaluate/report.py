@@ -1,4 +1,4 @@
-"""The reports of `evaluate` and `train`: tables of search quality, and charts of the sweeps."""
+"""The reports of `retrieval evaluate` and `retrieval train`: tables and charts of search quality."""
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
@@ -73,7 +73,7 @@ def training_report(
 
 
 def _sweeps(quality: SearchQuality) -> tuple[list[Table], list[Curve]]:
-    """Tabulate nDCG@10 by beta, and for a sparse model also tabulate and chart it by pruning."""
+    """Tabulate and chart how nDCG@10 varies with the concepts' weight and with a sparse model's pruning."""
     _, alone, hybrid = quality.methods
     titles = [TITLES[alone], TITLES[hybrid]]
 
@@ -127,9 +127,10 @@ def _search_conclusion(quality: SearchQuality, model: str) -> Conclusion:
 
 
 def evaluation_report(quality: SearchQuality, prefix: str = "", model: str = "") -> Report:
-    """Report each ranking method's figures, with `prefix` before the name of each metric.
+    """Report the nDCG@10 and recall of each ranking method. `prefix` is put before each metric's name.
 
-    `model` describes the measured model. It is empty when the same run is about to register that model.
+    `model` is the model's name to show. The report of a training leaves it empty, because the new model is
+    not registered yet.
     """
     rows = [
         [TITLES[method], *(f"{figures[name]:.3f}" for name in MEASURES.values())]

@@ -11,8 +11,8 @@ from silversmith.tasks.common.readers.formats import Parsed
 from silversmith.tasks.common.readers.opening import File
 
 _TOPIC = re.compile(r"""<top(?:ic)?(?:\s[^<>]*?\bnumber=["']([^"'<>]*)["'][^<>]*|\s[^<>]*)?>""", re.I)
-# A topic's part ends at the next tag, because older TREC tracks have no closing tags. A label such as
-# "Number:" at the start of a part is skipped.
+# Matches one field of a TREC topic, such as "<num> Number: 051", without its label "Number:". The field ends
+# at the next tag, because older TREC tracks have no closing tags.
 _PART = re.compile(
     r"<(num|title|query|desc|description)>\s*(?:(?:Number|Topic|Description):)?(.*?)(?=</?[a-z]+[ >]|\Z)",
     re.I | re.S,
@@ -25,7 +25,7 @@ _COLUMNS = {
 
 
 def _topics(text: str) -> Iterator[tuple[int, Any]]:
-    """Yield each topic's line number and its record, or an `Unusable` if the topic is incomplete."""
+    """Yield (line number, record) for each TREC topic (query). An incomplete topic gives an `Unusable`."""
     openings, line, counted_to = list(_TOPIC.finditer(text)), 1, 0
     for opening, end in zip(openings, [*(later.start() for later in openings[1:]), len(text)], strict=True):
         line, counted_to = line + text.count("\n", counted_to, opening.start()), opening.start()
@@ -35,7 +35,7 @@ def _topics(text: str) -> Iterator[tuple[int, Any]]:
         if not ((number := opening[1] or parts.get("num")) and query):
             yield line, Unusable("the topic needs a <num> and a <title>")
         else:
-            # Topic 051 is 51 in the qrels.
+            # Leading zeros are removed, because qrels files write topic 051 as 51.
             yield line, {"id": re.sub(r"^0+(?=\d+$)", "", number), "text": query}
 
 
@@ -46,9 +46,9 @@ def parse_topics(stream: IO[str], file: File) -> Parsed | None:
 
 
 def _cells(line: str) -> list[str]:
-    """Split a line of qrels at tabs, or else at spaces, or else at semicolons or commas.
+    """Split a line of relevance judgements at tabs, or else at spaces, or else at semicolons or commas.
 
-    An id may hold a space where the separator is a tab, and a comma where the separator is a space.
+    The order matters: ids may contain spaces in a tab-separated file, and commas in a space-separated file.
     """
     line = line.strip()
     by_tab = line.split("\t")
@@ -67,9 +67,10 @@ def _judgements(stream: IO[str], file: File, names: tuple[str, ...]) -> Iterator
 
 
 def parse_qrels(stream: IO[str], file: File) -> Parsed | None:
-    """Parse qrels that have no header, or return None if the first line seems to be a header.
+    """Parse relevance judgements that have no header, or return None if the first line seems to be a header.
 
-    The first line is data if its last cell has a digit, or with two columns if either cell has a digit.
+    The first line counts as data if its last cell has a digit. In a file of two columns, a digit in either
+    cell is enough.
     """
     cells = _cells(next(iter(start_of(stream).strip().splitlines()), ""))
     has_no_header = len(cells) in _COLUMNS and re.search(

@@ -11,7 +11,7 @@ from silversmith.models.text.markup import unescaped
 from silversmith.models.text.noun_phrases import WORD
 from silversmith.models.text.sentences import split_sentences
 
-# The fewest words of a sentence that is to be a query.
+# A citing sentence needs at least this many words to be used as a training query.
 CONTEXT_WORDS = 9
 
 # A citation marker: its start, its end, and the id of the cited paper if that is known.
@@ -22,8 +22,8 @@ _PLACEHOLDER = "\ue000"
 _NAME = r"(?:(?:van|von|de|der|den) )*[A-Z][^\W\d_]*(?:['’-][^\W\d_]+)*"
 _AUTHORS = rf"\b{_NAME}(?:(?:, {_NAME}){{0,4}},? (?:and|&) {_NAME}|,? et\.? ?al\.?)?"
 _YEARS = r"(?:19|20)\d\d[a-z]?(?:[,;] ?(?:(?:19|20)\d\d[a-z]?|[a-z]\b))*"
-# Matches "[1, 2]", "Ek et al. (2001)" and "(Ek, 2001)". Parsers miss some markers, and a query that kept a
-# marker would match its paper by the author's name.
+# Matches citation markers such as "[1, 2]", "Ek et al. (2001)" and "(Ek, 2001)", which PDF parsers sometimes
+# miss. A marker left in a training query would give away the cited paper through its author's name.
 _MARKER = re.compile(
     rf"""\[[1-9]\d{{0,2}}(?:\ ?[,;–-]\ ?\d{{1,3}})*\]
     |{_AUTHORS.replace(" ", "[ ]")}(?:['’]s)?,?\ ?[(\[]{_YEARS}[)\]]
@@ -31,7 +31,7 @@ _MARKER = re.compile(
     re.VERBOSE,
 )
 _BETWEEN_MARKERS = re.compile(r"(?:[\s,;()\[\]–—&-]|\band\b)*")
-# Filler around a marker in brackets, as in "(see, e.g., [1], pp. 3-4)".
+# Matches the filler words that share a bracket with a citation marker, as in "(see, e.g., [1], pp. 3-4)".
 _ASIDE = (
     r"(?:[\s,;:.–-]|\b(?:see|also|e\.?g|i\.?e|cf|etc|for (?:example|instance|details)|among others|inter alia"
     r"|and|in|pp?|ch|chapter|\d+)\b)*+"
@@ -39,7 +39,8 @@ _ASIDE = (
 _BRACKETED = re.compile(rf"[(\[]{_ASIDE}{_PLACEHOLDER}{_ASIDE}[)\]]", re.I)
 _DANGLING = re.compile(rf"\b(?:by|in|of|from|see) ?{_PLACEHOLDER}(?= ?[.,;])")
 _BROKEN_WORD = re.compile(r"(?<=[a-z]{2})- (?!(?:and|or|to|vs)\b)(?=[a-z]{2})")
-# Substitutions for the empty brackets and stray punctuation that removing the markers leaves.
+# Substitutions that clean up the empty brackets and stray punctuation left after citation markers are
+# removed.
 _LEFTOVERS = [
     (re.compile(r"[(\[][\s,;]*[)\]]"), ""),
     (re.compile(r"(?<=[(\[])[\s,;]+"), ""),
@@ -55,7 +56,7 @@ def tidy(text: str | None, from_pdf: bool = False) -> str:
 
 
 def _marker_runs(text: str, marks: Sequence[Mark]) -> list[tuple[int, int, list[str]]]:
-    """Merge adjacent markers into groups, and return each group's start, end and known cited papers."""
+    """Merge adjacent citation markers into groups, and return each group's start, end and known cited ids."""
     given = [(max(start, 0), end, cited) for start, end, cited in marks if max(start, 0) < end <= len(text)]
     found = [(*match.span(), None) for match in _MARKER.finditer(text)]
     groups: list[tuple[int, int, list[str]]] = []
@@ -70,16 +71,20 @@ def _marker_runs(text: str, marks: Sequence[Mark]) -> list[tuple[int, int, list[
 
 
 def _masked(marker: str) -> str:
-    """Return the placeholder that replaces a group's text, with any unmatched brackets of that text.
+    """Return the placeholder character for a run of citation markers, keeping any unmatched bracket.
 
-    A marker's span may include one half of a pair of brackets, whose other half stays in the sentence.
+    For example, the span "Ek, 2001)" becomes the placeholder and ")", so the sentence's brackets stay
+    balanced.
     """
     surplus = sum(1 if bracket in "([" else -1 for bracket in marker if bracket in "()[]")
     return "(" * surplus + _PLACEHOLDER + ")" * -surplus
 
 
 def _context_query(sentence: str) -> str | None:
-    """Remove the placeholder from a sentence to make a query. Return None if it is short or not prose."""
+    """Turn a citing sentence into a query, by removing the citation's placeholder and stray punctuation.
+
+    Return None if the result is too short, is not prose, or has unbalanced brackets.
+    """
     for _ in range(3):
         sentence = _BRACKETED.sub(_PLACEHOLDER, sentence)
     query = _DANGLING.sub(" ", sentence).replace(_PLACEHOLDER, " ")
@@ -94,10 +99,10 @@ def _context_query(sentence: str) -> str | None:
 
 
 def citation_groups(text: str, marks: Sequence[Mark]) -> Iterator[dict[str, Any]]:
-    """Yield a dict for each citation group in `text`, with its `cited` papers and its `context`.
+    """Yield a dict for each run of adjacent citation markers, with the `cited` ids and the `context`.
 
-    The context is the group's sentence without the markers. It is None if that sentence is too short, is not
-    prose, or has another group.
+    The context is the surrounding sentence without the markers. It is None if that sentence is too short, is
+    not prose, or has a second run of markers.
     """
     text = text.replace(_PLACEHOLDER, " ")
     groups, pieces, done = _marker_runs(text, marks), [], 0

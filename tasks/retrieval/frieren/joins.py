@@ -1,4 +1,7 @@
-"""The distributed joins that mine FRIEREN's triplets: look up cited papers, plan by id, and fetch texts."""
+"""The distributed joins that mine training triplets (query, positive, negative) by the FRIEREN method.
+
+They look up the cited papers, choose each triplet's papers by id, and then fetch those papers' texts.
+"""
 
 import heapq
 from collections.abc import Iterable, Iterator
@@ -61,7 +64,11 @@ def _uses_by_id(papers: pa.Table) -> pa.Table:
 def look_up_cited(
     cited: str, found: list[Row], by_papers: list[Row], by_searches: list[Row]
 ) -> Iterator[Row]:
-    """Yield a row for each citation of the paper `cited`, with the roles in which that paper is usable."""
+    """Yield a row for each citation of one paper, saying whether its title and abstract suit a triplet.
+
+    `found` has the cited paper, if it is in the input. `by_papers` and `by_searches` have the papers that
+    cite it and the logged searches that returned it.
+    """
     citing_ids = sorted(row["citing"] for row in (*by_papers, *by_searches))
     drop("cited paper is not in the input", 0 if found else len(citing_ids))
     return (
@@ -72,7 +79,10 @@ def look_up_cited(
 
 
 def _sampled_by_id(papers: pa.Table) -> pa.Table:
-    """Key the sampled papers by id. To keep the shuffle small, `abstract` only says whether one exists."""
+    """Prepare the sampled papers for a join on their id.
+
+    Each abstract is replaced by a boolean that says whether there is one, so that less data is shuffled.
+    """
     sampled = papers.filter(papers["sampled"])
     uses = _uses_by_id(sampled)
     has_abstract = pa.array(map(bool, sampled["abstract"].to_pylist()), pa.bool_())
@@ -89,7 +99,7 @@ def plan_all(
     negative_pool: list[str],
     mining: Mining,
 ) -> Iterator[Row]:
-    """Plan the triplets of each paper and each search, with ids in place of the documents' texts."""
+    """Choose the training triplets of each paper and each logged search, as paper ids without their texts."""
     uses_of = {row["cited"]: row["usable_as"] for row in references}
     return (
         plan
@@ -103,7 +113,7 @@ def _texts_by_id(papers: pa.Table) -> pa.Table:
 
 
 def _needed_papers(plans: pa.Table) -> pa.Table:
-    """Return a row for each paper that a planned triplet needs, keyed by that paper's id."""
+    """Return a row for each paper id in each triplet, so that a join can fetch that paper's text."""
     rows = [
         {"key": plan[f"{role}_id"], "plan": plan["key"], "role": role}
         for plan in plans.to_pylist()
@@ -115,17 +125,18 @@ def _needed_papers(plans: pa.Table) -> pa.Table:
 
 @step.map_reduce(_strings("key", "role", "title", "abstract"), _texts_by_id, _needed_papers, name="fetch")
 def fetch_texts(paper: str, texts: list[Row], needs: list[Row]) -> Iterator[Row]:
-    """Yield a paper's title and abstract once for each planned triplet that needs them."""
+    """Yield a paper's title and abstract once for each triplet that uses the paper, keyed by that triplet."""
     wanted = sorted((need["plan"], need["role"]) for need in needs)
     return (texts[0] | {"key": plan, "role": role} for plan, role in wanted)
 
 
 @step.map_reduce(TRIPLET, "key", "key")
 def assemble(key: str, plans: list[Row], fetched: list[Row]) -> Iterator[Row]:
-    """Fill in the texts of a planned triplet, and drop the triplet if two of its papers are the same."""
+    """Replace a triplet's paper ids with texts, and drop the triplet if two of its papers are duplicates."""
     plan, texts = plans[0], {text["role"]: text for text in fetched}
     sides = texts["positive"], texts["negative"]
-    # If only one of the two documents had a title, a model could tell them apart by that alone.
+    # The positive and the negative both get their titles, or neither does. Otherwise a model could tell them
+    # apart by the mere presence of a title.
     with_titles = plan["source"] != "title" and all(side["title"] for side in sides)
     positive, negative = (
         with_title(side["title"] if with_titles else "", side["abstract"]) for side in sides
@@ -141,15 +152,16 @@ def assemble(key: str, plans: list[Row], fetched: list[Row]) -> Iterator[Row]:
 
 
 def _lowest_draws(frame: Any, most: int) -> Any:
-    """Mark the `most` rows with the lowest random draws, among the rows of each key."""
+    """Return a mask that keeps a limited number of rows for each key: those with the lowest random `draw`."""
     return frame.groupby("key")["draw"].rank(method="first") <= most
 
 
 def mine_triplets(papers: Shards, searches: Shards, mining: Mining, per_source: int) -> Shards:
-    """Mine triplets from papers and logged searches, without duplicates, up to `per_source` of each source.
+    """Mine distinct training triplets from papers and search logs, at most `per_source` of each kind.
 
-    Triplets are planned by id first, so an abstract is shuffled once for each triplet and not for each
-    citation.
+    The kinds are those in `mining.sources`, such as `title` and `co_citation`. Triplets are first chosen as
+    paper ids, and their texts are joined in last. An abstract is thus shuffled between workers once for each
+    triplet, and not once for each citation.
     """
     candidates = thin(papers, _NEGATIVE_POOL_SIZE, "id", _has_abstract, [mining.seed, "others"])
     drawing_pool = draw_negative_pool.submit(candidates, mining.seed)
@@ -175,14 +187,14 @@ def mine_triplets(papers: Shards, searches: Shards, mining: Mining, per_source: 
 
 @dataclass(frozen=True)
 class SourceSummary:
-    """The number of triplets from one source, and a few of them as examples."""
+    """The number of mined triplets of one kind, such as `co_citation`, and a few of them as examples."""
 
     count: int
     examples: list[Row]
 
 
 def _merged(summaries: Iterable[tuple[str, SourceSummary]]) -> dict[str, SourceSummary]:
-    """Add up the summaries of each source. The examples that are kept do not depend on the order."""
+    """Add up the counts for each kind of triplet, and keep a few examples, the same in any input order."""
     totals = dict[str, SourceSummary]()
     for source, summary in summaries:
         total = totals.get(source, SourceSummary(0, []))
@@ -199,6 +211,6 @@ def _summarise_part(triplets: Shards) -> dict[str, SourceSummary]:
 
 @step.coordinator()
 def summarise(triplets: Shards) -> dict[str, SourceSummary]:
-    """Count the triplets of each source, and pick a few of them as examples."""
+    """Count the triplets of each kind, such as `title` or `co_citation`, and pick a few as examples."""
     count_input(triplets.count)
     return _merged(item for part in scan(_summarise_part, triplets) for item in part.items())

@@ -1,4 +1,4 @@
-"""Read search logs, and the train splits of benchmarks, as the searches for the `user_query` source."""
+"""Read search logs, and the train splits of benchmarks, so that triplets can be mined from real queries."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -19,7 +19,11 @@ from silversmith.tasks.retrieval.frieren.citations import tidy
 
 
 def _blank_is_irrelevant(file: File, record: Any) -> Any:
-    """Set a blank relevance to 0. Only a log with no relevance column has all its results relevant."""
+    """Set a blank relevance cell to 0, meaning irrelevant.
+
+    Otherwise the row would be treated like a row of a log with no relevance column, where every result counts
+    as relevant.
+    """
     columns = GRADE.matches(list(record)) if isinstance(record, dict) else []
     return (
         record | {name: 0 for name in columns if not str(record[name] or "").strip()} if columns else record
@@ -56,7 +60,11 @@ _SEARCH = pa.schema(
 
 @step.map_reduce(_SEARCH, _by_query)
 def searches(query: str, results: list[Row]) -> Iterator[Row]:
-    """Combine one query's rows into a search. Its results are its `references`, as a paper's would be."""
+    """Combine the logged results of one query into a single row.
+
+    The results' ids go in `references`, so that the code that looks up a paper's citations works for them
+    too.
+    """
     yield {
         "id": f"query:{fingerprint(query)}",
         "query": query,

@@ -1,6 +1,7 @@
-"""FRIEREN's five sources of triplets, and the choice of each triplet's positive and negative.
+"""The five ways in which FRIEREN mines (query, positive, negative) triplets for training a retriever.
 
-A triplet is planned here with the ids of its papers. `joins.py` then fills in their texts.
+The query is a title, a citing sentence, a co-cited paper's title, the authors' keyphrases or a logged search.
+This module chooses each triplet's papers by id, and `joins.py` then fills in their texts.
 """
 
 import random
@@ -14,13 +15,17 @@ from silversmith.tasks.retrieval.data.papers import DOCUMENT_WORDS
 
 ROLES = ("query", "positive", "negative")
 
-# A title of more words is a parser's mistake, which took the whole top of the first page.
+# The allowed number of words in a title. A longer title usually means that the PDF parser took the whole top
+# of the first page for the title.
 _TITLE_WORDS = range(2, 36)
 _TRIES = 20
 
 
 def usable_as(paper: Row) -> dict[str, bool]:
-    """Return whether the paper can serve as a `title` query, as an `abstract`, and as a whole `document`."""
+    """Return which of the paper's texts are fit for a training triplet, judged mainly by their length.
+
+    The keys are `title` (as a query), `abstract`, and `document` (the title and abstract together).
+    """
     title, abstract = len(paper["title"].split()), len(paper["abstract"].split())
     return {
         "title": title in _TITLE_WORDS and "@" not in paper["title"],
@@ -31,10 +36,10 @@ def usable_as(paper: Row) -> dict[str, bool]:
 
 @dataclass(frozen=True)
 class _CitingPaper:
-    """A paper, or a logged search, from which triplets are mined.
+    """A paper, or a logged search, from which training triplets are mined.
 
-    `uses_of` has the result of `usable_as` for each of its references that is in the input. `negative_pool`
-    has the ids from which random negatives are drawn.
+    `uses_of` says, for each cited paper that is in the input, which of its texts are fit for a triplet.
+    `negative_pool` has the ids from which random negatives are drawn.
     """
 
     paper: Row
@@ -43,7 +48,10 @@ class _CitingPaper:
     rng: random.Random
 
     def usable(self, use: str, among: Sequence[str], excluding: Sequence[str] = ()) -> list[str]:
-        """Return the ids in `among` of the papers that suit this `use`, except the ids in `excluding`."""
+        """Filter the ids in `among` to the papers that have a usable text, leaving out those in `excluding`.
+
+        `use` names the text that is needed: "title", "abstract" or "document" (both together).
+        """
         return [
             paper_id
             for paper_id in among
@@ -51,12 +59,15 @@ class _CitingPaper:
         ]
 
     def random_reference(self, use: str, excluding: Sequence[str] = ()) -> str | None:
-        """Draw a hard negative from the paper's references. Return None if no reference suits this `use`."""
+        """Pick one of the paper's references at random as a hard negative, or return None if none is usable.
+
+        `use` names the text that the negative must have: "abstract", or "document" (title and abstract).
+        """
         choices = self.usable(use, self.paper["references"], excluding)
         return self.rng.choice(choices) if choices else None
 
     def random_paper(self, excluding: Sequence[str] = ()) -> str | None:
-        """Draw a random negative from the pool. Return None if repeated draws find no allowed paper."""
+        """Pick a random other paper as a negative, or return None if 20 tries find only excluded papers."""
         picks = (self.rng.choice(self.negative_pool) for _ in range(_TRIES if self.negative_pool else 0))
         return next(
             (paper_id for paper_id in picks if paper_id != self.paper["id"] and paper_id not in excluding),
@@ -64,18 +75,24 @@ class _CitingPaper:
         )
 
 
-# A miner yields a row for each triplet that it plans, and a string with the reason for each that it skips.
+# What a mining function yields: a row of ids for each triplet, or a string that says why one was skipped.
 Mined = Iterator[Row | str]
 
 
 def _plan(query: str | None, positive: str, negative: str | None, query_id: str | None = None) -> Row | str:
-    """Plan a triplet, unless it has no negative. With `query_id`, the query will be that paper's title."""
+    """Return a triplet as a row of paper ids, or the reason for skipping it if it has no negative.
+
+    If `query_id` is given, the title of that paper is filled in later as the query.
+    """
     plan = {"query": query, "query_id": query_id, "positive_id": positive, "negative_id": negative}
     return plan if negative else "no negative"
 
 
 def _title(citing: _CitingPaper) -> Mined:
-    """Pair the paper's title with its own abstract. The negative is preferably a reference's abstract."""
+    """Yield a triplet with the paper's title as the query and its abstract as the positive.
+
+    The negative is the abstract of a paper that it cites, or failing that of a random paper.
+    """
     paper = citing.paper
     if paper["title"] and paper["abstract"]:
         negative = citing.random_reference("abstract") or citing.random_paper()
@@ -86,7 +103,10 @@ def _title(citing: _CitingPaper) -> Mined:
 
 
 def _citation_context(citing: _CitingPaper) -> Mined:
-    """Pair each citing sentence with a paper that it cites. The negative is cited only elsewhere."""
+    """Yield triplets with a citing sentence as the query and a paper that it cites as the positive.
+
+    The negative is another paper from the same bibliography, which this sentence does not cite.
+    """
     for group in citing.paper["groups"]:
         if not group["context"]:
             yield "sentence is short, broken or has several groups"
@@ -98,7 +118,11 @@ def _citation_context(citing: _CitingPaper) -> Mined:
 
 
 def _co_citation(citing: _CitingPaper) -> Mined:
-    """Pair one cited paper's title with a paper cited beside it. The negative is cited only elsewhere."""
+    """Yield triplets from papers that are cited together, as in "[3, 7]".
+
+    One paper's title is the query, and another of the papers is the positive. The negative is a paper from
+    the same bibliography that is not in this group of citations.
+    """
     for cited in sorted(
         {tuple(group["cited"]) for group in citing.paper["groups"] if len(group["cited"]) > 1}
     ):
@@ -115,7 +139,10 @@ def _co_citation(citing: _CitingPaper) -> Mined:
 
 
 def _author_keyphrases(citing: _CitingPaper) -> Mined:
-    """Pair the authors' keyphrases with their paper. The negative is a random paper that is not cited."""
+    """Yield a triplet with the authors' keyphrases as the query and their paper as the positive.
+
+    The negative is a random paper that this paper does not cite.
+    """
     paper = citing.paper
     if paper["keyphrases"]:
         triplet = _plan(", ".join(paper["keyphrases"]), paper["id"], citing.random_paper(paper["references"]))
@@ -123,7 +150,10 @@ def _author_keyphrases(citing: _CitingPaper) -> Mined:
 
 
 def _user_query(citing: _CitingPaper) -> Mined:
-    """Pair a logged query with each relevant result. The negative is preferably an irrelevant result."""
+    """Yield a triplet for each relevant result of a logged query, with that result as the positive.
+
+    The negative is an irrelevant result of the same query, or failing that a random paper.
+    """
     relevant = citing.paper["relevant"]
     for result in relevant:
         negative = citing.random_reference("document", relevant) or citing.random_paper(relevant)
@@ -143,12 +173,15 @@ MINERS: dict[str, Callable[[_CitingPaper], Mined]] = {
 def plan_triplets(
     paper: Row, uses_of: dict[str, dict[str, bool]], negative_pool: Sequence[str], mining: Mining
 ) -> Iterator[Row]:
-    """Yield the planned triplets of one paper or one search, at most `mining.per_paper` from each source.
+    """Yield the training triplets of one paper or one logged search, as paper ids without their texts.
 
-    Each source has its own random generator, so leaving out one source does not change the others' triplets.
+    Each kind of triplet in `mining.sources`, such as `title` or `co_citation`, gives at most
+    `mining.per_paper`. Each kind has its own random generator, so turning one off does not change the others'
+    triplets.
     """
     for source in mining.sources:
-        # A search has only user queries, and a paper has every other source.
+        # A logged search (a row with a "query") gives only `user_query` triplets. A paper gives all other
+        # kinds.
         if (source == "user_query") != ("query" in paper):
             continue
         rng = seeded_random(mining.seed, paper["id"], source)

@@ -1,4 +1,4 @@
-"""Read a corpus into an index's entries: one stemmed document for each id."""
+"""Read a corpus for indexing: merge the records that share an id, and stem each document."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -45,7 +45,7 @@ def join_documents(key: str, records: list[Row]) -> Iterator[Row]:
 
 @step.per_shard(ENTRY)
 def stem(records: list[Row]) -> Iterator[Row]:
-    """Turn each record into an entry, with its stems for BM25 and a digest that reveals later changes."""
+    """Stem each record for BM25, and add a hash of its content by which an update detects changes."""
     for record in records:
         title, text, fields = record["title"] or "", record["text"] or "", record[OTHERS.name] or "{}"
         if record["sampled"] == "False":
@@ -79,12 +79,17 @@ def read_entries(
     max_rejects: float,
     stage: str = "read",
 ) -> Shards:
-    """Read a corpus as stemmed entries. With `is_neural`, the shards are small enough for a transformer."""
+    """Read a corpus and stem it, giving one row for each document.
+
+    `is_neural` says that a transformer will encode the documents. That is slow, so the shards are made
+    smaller.
+    """
     if not inputs:
         return Shards()
     request = document_request(request, title_field, is_neural, OTHERS)
     records = read.named(stage)(list(corpora(inputs)), request, max_rejects)
-    # Joining needs a shuffle, which takes longer than all the rest, and most corpora repeat no id.
+    # Merging records by id needs a shuffle, which takes longer than reading and stemming. Most corpora repeat
+    # no id, so it is done only when needed.
     if has_repeats(records):
         records = join_documents.named(join_documents.name, shard_rows=request.shard_rows)(records)
     return stem(records)

@@ -1,4 +1,4 @@
-"""Match each document of an index with the entry of a corpus that is the same paper."""
+"""For an update of an index, match each stored document with the same paper in the new corpus."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,10 @@ _OPENING_LETTERS = 30
 
 
 class Rewrite(NamedTuple):
-    """An entry that matches a stored document but has another title or text. `position` is its row."""
+    """A document of the new corpus that matches a stored document, but has a different title or text.
+
+    `position` is its row number in the corpus.
+    """
 
     id: str
     stored_id: str
@@ -39,11 +42,11 @@ class Rewrite(NamedTuple):
 
 @dataclass
 class Matches:
-    """The result of matching an index's documents with a corpus's entries.
+    """The result of matching an index's stored documents with the documents of a new corpus.
 
-    `positions` has an array for each segment, with the row of each document's entry in the corpus, or -1.
-    `other_papers` lists the entries that are a different paper than the document with their id, and
-    `without_text` lists the entries that lack a text which the stored document has.
+    `positions` has an array for each segment of the index, which gives each stored document's row number in
+    the corpus, or -1 if it has no match. `other_papers` lists the matches that turn out to be different
+    papers. `without_text` lists the matches where the index has a text and the corpus has none.
     """
 
     positions: list[np.ndarray]
@@ -52,7 +55,7 @@ class Matches:
 
 
 def text_digests(digests: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Return the part of each entry's digest that covers its title and text, but not its fields."""
+    """Return the first part of each digest, which is "<hash of title and text> <hash of metadata>"."""
     return pc.list_element(pc.split_pattern(digests, " "), 0)
 
 
@@ -65,7 +68,7 @@ def _matches(ids: pa.ChunkedArray, pattern: str) -> np.ndarray:
 
 
 def _stored_rows(segment: Segment, wanted: np.ndarray) -> Iterator[tuple[int, Row]]:
-    """Yield the number and the row of each of a segment's documents that is in the mask."""
+    """Yield (document number, row) for each of the segment's documents where the boolean mask is true."""
     first = 0
     for batch in segment.table.select(_COLUMNS).to_batches():
         numbers = np.flatnonzero(wanted[first : first + len(batch)])
@@ -74,7 +77,7 @@ def _stored_rows(segment: Segment, wanted: np.ndarray) -> Iterator[tuple[int, Ro
 
 
 def _corpus_rows(entries: Shards, wanted: np.ndarray) -> Iterator[tuple[int, Row]]:
-    """Yield the position and the row of each entry that is in the mask."""
+    """Yield (row number, row) for each document of the corpus where the boolean mask is true."""
     for first, shard in entries.with_first_rows():
         if len(numbers := np.flatnonzero(wanted[first : first + shard.count])):
             rows = shard.table(_COLUMNS).take(numbers).to_pylist()
@@ -94,9 +97,10 @@ def _opening_hash(text: str) -> int:
 
 
 class _NewEntries:
-    """A lookup by content and by DOI of the entries whose generated ids are not in the index.
+    """Finds documents of the new corpus by their content or DOI, when their ids are not in the index.
 
-    The index may have the same papers under other generated ids.
+    It holds only documents whose id was generated (a DOI or a content hash). Such an id can change between
+    runs, so the index may have the same paper under another id.
     """
 
     def __init__(self, rows: Iterator[tuple[int, Row]]) -> None:
@@ -113,10 +117,10 @@ class _NewEntries:
                 self.by_content.setdefault(content, []).append(position)
 
     def position_of(self, stored: Row) -> int:
-        """Return the position of the entry that is the same paper as a stored document, or -1.
+        """Return the row number in the new corpus of the same paper as a stored document, or -1.
 
-        That is the entry with the same content, unless its DOI, authors or year differ, or else the entry
-        with the same DOI.
+        A row with the same title and text is preferred, provided that its DOI, authors and year do not
+        contradict the stored ones. Failing that, a row with the same DOI is taken.
         """
         title, text = _paper_text(stored)
         if self.openings.isdisjoint({_opening_hash(title or text), _opening_hash(text or title)}):
@@ -134,9 +138,10 @@ class _NewEntries:
 def _match_by_content(
     entries: Shards, corpus: pa.Table, segments: Sequence[Segment], matches: Matches
 ) -> None:
-    """Match by content the remaining documents whose ids were generated, and not given by the user.
+    """Match by content the stored documents whose generated ids were not found in the corpus.
 
-    A generated id can change while the paper stays the same, for example when an export gains a DOI column.
+    An id is generated, from the DOI or the content, when the input gives none. It can change while the paper
+    stays the same, for example when the input gains a DOI column. `matches` is updated in place.
     """
     is_new = _matches(corpus["id"], MADE_ID).copy()
     for positions in matches.positions:
@@ -158,7 +163,10 @@ def _match_by_content(
 def _compare_rewrites(
     entries: Shards, corpus: pa.Table, segments: Sequence[Segment], matches: Matches
 ) -> None:
-    """Record the matched entries that are a different paper, or that lack the stored document's text."""
+    """Examine the matched documents whose title or text has changed, and note two problems in `matches`.
+
+    The new version may be a different paper altogether, or it may lack the text that the index has.
+    """
     stored, wanted = dict[int, list[tuple[Segment, int]]](), np.zeros(len(corpus), bool)
     for segment, positions in zip(segments, matches.positions, strict=True):
         numbers = np.flatnonzero(positions >= 0)
@@ -177,7 +185,10 @@ def _compare_rewrites(
 
 
 def match(entries: Shards, corpus: pa.Table, segments: Sequence[Segment]) -> Matches:
-    """Match the live documents by id, and else by content. `corpus` has the entries' ids and digests."""
+    """Match the index's documents with those of a new corpus: by id, or failing that by content.
+
+    `entries` has the corpus's full rows, and `corpus` has only their ids and content hashes.
+    """
     by_id = (
         np.where(segment.live, _positions_in(segment.table["id"], corpus["id"]), -1) for segment in segments
     )

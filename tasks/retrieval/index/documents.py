@@ -1,6 +1,6 @@
-"""Entries, and how a model encodes them.
+"""The row that an index stores for each document, and how a model encodes it.
 
-An entry is a document as an index stores it: with its stems, and with a model's vector of each passage.
+Such a row is called an entry. It has the document's text, its stems, and a vector for each of its passages.
 """
 
 from collections.abc import Callable
@@ -18,8 +18,9 @@ from silversmith.models.retrieval.text.passages import split_passages, with_titl
 from silversmith.models.text.markup import plain
 from silversmith.tasks.common.registry.shared_model import SharedModel
 
-# `fields` has the record's other columns as JSON. `digest` is a hash of the title and text, a space, and a
-# hash of the fields. `encoded_by` is a `DocumentEncoder`'s key, and `length` counts the stems.
+# The row that an index stores for a document. `fields` has the input's other columns as JSON. `digest` is
+# "<hash of title and text> <hash of fields>". `encoded_by` identifies the model weights and precision that
+# made the `vectors`, and `length` is the number of stems.
 ENTRY = pa.schema(
     {
         **dict.fromkeys(("id", "title", "text", "fields", "digest", "stems", "encoded_by"), pa.string()),
@@ -29,19 +30,20 @@ ENTRY = pa.schema(
     }
 )
 
-# A passage's words per token of the model's limit. Scientific words take several tokens, as does the title.
+# Converts a model's token limit to a passage length in words. It is low because a scientific word takes
+# several tokens, and the title, which is put before each passage, needs room too.
 _WORDS_PER_TOKEN = 0.55
 _STATIC_PASSAGE_WORDS = 400
 
 
 def stemmed(entry: Row) -> Row:
-    """Return the entry with the stems of its title and text, and their count."""
+    """Return the document with two more columns: the `stems` of its title and text, and their `length`."""
     stems = analyser.stems(with_title(entry["title"], entry["text"]))
     return entry | {"stems": stems, "length": stems.count(" ") + bool(stems)}
 
 
 def passage_texts(entry: Row) -> list[str]:
-    """Return the texts that a model encodes for an entry: each passage, preceded by the title."""
+    """Return the texts that a model encodes for a document: each of its passages, preceded by the title."""
     title = plain(entry["title"])
     texts = (plain(entry["text"][start:end]) for start, end in entry["passages"])
     return [with_title(title, without_title(title, text)) for text in texts]
@@ -49,12 +51,12 @@ def passage_texts(entry: Row) -> list[str]:
 
 @dataclass(frozen=True)
 class DocumentEncoder:
-    """The part of a model that determines its documents' vectors.
+    """The properties of a model that determine its documents' vectors.
 
-    The model's beta and mix are left out, so that a change of either encodes nothing again.
+    The score weights (beta and mix) are left out, so that changing them does not re-encode the documents.
 
     Attributes:
-        key: Identifies the model's weights and the precision. Each entry records the key that encoded it.
+        key: Identifies the model's weights and the precision. It is stored with each encoded document.
         tokens: The count of a sparse model's token dimensions, or 0 for a dense model.
         dimensions: The count of a sparse model's token and concept dimensions, or 0 for a dense model.
         passage_words: The most words in a passage.
@@ -75,7 +77,7 @@ class DocumentEncoder:
 
 
 def scoring_of(model: SharedModel) -> Scoring:
-    """Read a model's beta, mix and kind of fusion, without loading the model."""
+    """Read the settings that weight a model's scores and fuse them with BM25's, without loading the model."""
     return Scoring(**model.card()["scoring"])
 
 
@@ -97,7 +99,7 @@ def encoder_of(model: SharedModel, precision: str) -> DocumentEncoder:
 
 
 def _passage_stems(entry: Row) -> list[str]:
-    """Return each passage's stems. Most documents are one passage, and can reuse their stems for BM25."""
+    """Return each passage's stems. A document of one passage reuses the stems that were computed for BM25."""
     if len(entry["passages"]) == 1 and without_title(entry["title"], entry["text"]) == entry["text"]:
         return [entry["stems"]]
     return list(map(analyser.stems, passage_texts(entry)))
@@ -114,7 +116,7 @@ def _passage_vectors(entries: list[Row], encoder: DocumentEncoder, device: Devic
 
 @step.per_shard(ENTRY)
 def encode_documents(entries: list[Row], encoder: DocumentEncoder, device: Device) -> list[Row]:
-    """Split each entry into passages and encode them, unless this model has already encoded the entry."""
+    """Split each document into passages and encode them, unless this model has already encoded it."""
     if pending := [entry for entry in entries if entry["encoded_by"] != encoder.key]:
         for entry in pending:
             entry["passages"] = split_passages(entry["text"], encoder.passage_words)
@@ -125,5 +127,5 @@ def encode_documents(entries: list[Row], encoder: DocumentEncoder, device: Devic
 
 
 def encode(entries: Shards, encoder: DocumentEncoder | None, device: Device) -> Shards:
-    """Run `encode_documents`, unless there is no model or nothing to encode."""
+    """Add the model's passage vectors to the documents. With no model, return the documents unchanged."""
     return encode_documents(entries, encoder, device) if encoder and entries.count else entries

@@ -11,7 +11,11 @@ _MAX_FIELDS = 50
 
 @dataclass(frozen=True)
 class FieldType:
-    """A field's name and kind, with any message about an ambiguous value or about an inferred convention."""
+    """A metadata field that holds numbers or dates, with notes for the user on how its values were parsed.
+
+    `ambiguity` warns of values with two readings, such as 03/04/2020. `convention` tells which format was
+    inferred, such as day before month.
+    """
 
     name: str
     kind: str
@@ -21,7 +25,7 @@ class FieldType:
 
 @step("type fields")
 def field_types(stored: list[StoredSegment]) -> list[FieldType]:
-    """Describe each of the commonest fields whose values are mostly numbers or dates."""
+    """Describe the metadata fields that hold mostly numbers or dates, among the index's 50 commonest."""
     segments = [segment.open() for segment in stored]
     fields = (TypedField(name, segments) for name in field_names(segments)[:_MAX_FIELDS])
     return [

@@ -1,7 +1,8 @@
 """An index's manifest, and how an index is opened.
 
-An index is a folder of segments, with a copy of its model and a manifest, index.json, that lists both. An
-update writes new segments beside the old and replaces the manifest last, so a reader sees a whole index.
+An index is a folder with segments (immutable batches of documents), a copy of its model, and a manifest,
+index.json, that lists both. An update writes new segments beside the old and replaces the manifest last, so a
+reader never sees a half-written index.
 """
 
 import fcntl
@@ -20,14 +21,14 @@ from silversmith.models.retrieval.search.searcher import Index
 from silversmith.tasks.common.registry.names import shown_name
 from silversmith.tasks.retrieval.index import migrations
 
-# The values of --model that adapt a new model to the corpus.
+# These two values of --model name no existing model. They train a new one on the corpus that is indexed.
 FAST, BEST = "fast", "best"
 
 _FILE = "index.json"
 
 
 def model_label(name: str, digest: str | None) -> str:
-    """Describe a model for a report: by its registered version if it has one, and else by its digest."""
+    """Name a model for a report: by its registered version, or else by its name and the hash of its files."""
     if not digest:
         return "none (BM25 alone)"
     if name.startswith("models:/"):
@@ -38,7 +39,7 @@ def model_label(name: str, digest: str | None) -> str:
 
 @dataclass(frozen=True)
 class ListedSegment:
-    """A segment's folder name, its count of documents, and the numbers of the documents removed from it."""
+    """The manifest's record of a segment: its folder, its document count and its deleted rows' numbers."""
 
     name: str
     documents: int
@@ -51,14 +52,14 @@ class Manifest:
 
     Attributes:
         model: What --model resolved to: best, fast, bm25, a registered version or a folder.
-        documents: The count of live documents.
+        documents: The count of documents, without the deleted ones.
         model_folder: The name of the folder with the index's copy of the model.
         prune: The share of a sparse vector's total weight that the postings keep.
         precision: The precision in which the documents were encoded.
         segments: The current segments, in order.
-        unseen: How many documents were added since the model was adapted.
-        encoder: The --encoder that was given for adapting the model.
-        segments_folder: Where the segments lie. This is not stored.
+        unseen: How many documents were added since the model was trained on the corpus.
+        encoder: The --encoder that was given when the model was trained on the corpus.
+        segments_folder: The folder that holds the segments. This is not written to index.json.
     """
 
     model: str
@@ -76,7 +77,7 @@ class Manifest:
         return model_label(self.model, self.model_folder and self.model_folder.removeprefix("model-"))
 
     def local_model(self, folder: str) -> Path | None:
-        """Return the model's folder on this machine, given the index's folder. A remote model is copied."""
+        """Return the local path of the model in the index at `folder`. A remote model is downloaded."""
         name = self.model_folder
         return storage.local_copy(f"{absolute(folder)}/{name}", "indexes", name) if name else None
 
@@ -105,7 +106,7 @@ def find_manifest(folder: str) -> Manifest | None:
 
 
 def read_manifest(folder: str) -> Manifest:
-    """Return the manifest of the index in a folder, which must have an index."""
+    """Return the manifest of the index in a folder, and raise an error if the folder has no index."""
     if manifest := find_manifest(folder):
         return manifest
     raise SilversmithError(
@@ -114,9 +115,10 @@ def read_manifest(folder: str) -> Manifest:
 
 
 class FolderLock:
-    """Locks a folder until this object is garbage-collected.
+    """A file lock on a folder, held until this object is garbage-collected.
 
-    Readers share the lock. An update asks for an `exclusive` lock, which `is_refused` if there is a reader.
+    Searches take a shared lock on the model's folder. An update takes an `exclusive` lock before it deletes a
+    folder. That does not wait: `is_refused` is set if a search holds the lock.
     """
 
     def __init__(self, folder: Path, exclusive: bool = False) -> None:
@@ -126,14 +128,16 @@ class FolderLock:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if exclusive else fcntl.LOCK_SH)
         except OSError as error:
-            # Any other error means that the file system has no locks, so no reader can hold one either.
+            # BlockingIOError means that another process holds the lock. Any other error means that the file
+            # system does not support locks, so the folder counts as free.
             self.is_refused = isinstance(error, BlockingIOError)
 
 
 def _open(folder: str, device: str) -> tuple[Index, Manifest]:
     manifest = read_manifest(folder)
     model, lock = manifest.local_model(folder), None
-    # The model is loaded only when a search needs it, so an update must not delete it in the meantime.
+    # The model is loaded lazily, at the first search that needs it. The lock keeps an update of the index
+    # from deleting the model's folder before then.
     with suppress(FileNotFoundError):
         lock = FolderLock(model) if model else None
     segments = [
@@ -146,7 +150,8 @@ def _open(folder: str, device: str) -> tuple[Index, Manifest]:
 def open_with_manifest(folder: str, device: str = "auto") -> tuple[Index, Manifest]:
     """Open an index, and return it with its manifest.
 
-    An update that ends meanwhile may delete the files that are being opened. The opening then starts again.
+    A concurrent update may delete files while they are being opened. So if the manifest changes during the
+    attempt, the index is opened again.
     """
     while True:
         before = _stored_bytes(folder)

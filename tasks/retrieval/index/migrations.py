@@ -1,13 +1,13 @@
-"""All that is known about the indexes of earlier releases. Each is turned into today's form as it is opened.
+"""Support for indexes that earlier releases wrote, which are converted to the current form when opened.
 
 - Format 1 (release 0.1.0) has Parquet shards in place of segments.
-- Release 0.1.0 stemmed with a "basic" analyser, and release 0.2.0 could be told to.
-- Release 0.2.0's segments have no table of readings.
+- Release 0.1.0 stemmed with a "basic" analyser, and release 0.2.0 had it as an option.
+- Release 0.2.0's segments have no table of the numbers and dates that were parsed from the metadata.
 - Both releases made ids, and chose texts and passages, in ways that an update has to recognise.
 
 An index of the first two kinds is converted once: its stored texts are stemmed again, its vectors are kept,
-and the new segments are written into the home. The index's own folder, which may be read-only or remote, is
-not changed until an update publishes those segments there.
+and the new segments are cached under SILVERSMITH_HOME. The index's own folder, which may be read-only or
+remote, is not changed until an update copies those segments into it.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -31,9 +31,10 @@ from silversmith.models.retrieval.text.passages import without_title
 from silversmith.models.text.spans import Span
 
 FORMAT_VERSION = 2
-# The keys by which a manifest says that its index needs no conversion.
+# A manifest that has these keys and values is up to date, and its index needs no conversion.
 CURRENT = {"analyser": analyser.NAME, "format_version": FORMAT_VERSION}
-# Matches the ids that were made of a file's name and a line or a BibTeX key, such as "scopus.csv:2".
+# Matches the ids that earlier releases generated from a file's name and a line number or BibTeX key, such as
+# "scopus.csv:2".
 EARLIER_MADE_ID = r"^.+:\d+$|^.+\.\w+:.+$"
 
 _BATCH_DOCUMENTS = 4000
@@ -78,15 +79,17 @@ def _convert(folder: str, stored: dict[str, Any], key: str, scratch: Path) -> Pa
     parts = [write_shard(f"{scratch}/{number}.parquet", table) for number, table in enumerate(tables)]
     model = SharedModel(Folder(f"{folder}/{stored['model_folder']}", ""), load_encoder)
     encoder = encoder_of(model, stored["precision"]) if stored["model_folder"] else None
-    # A segment's name is "data-" and 24 hexadecimal digits. The last four keep the segments in order.
+    # A segment's folder must be named "data-" and 24 hexadecimal digits. `write_segments` appends a
+    # four-digit counter to these 20, which keeps the segments in order.
     write_segments(Shards(tuple(parts)), encoder, stored["prune"], scratch / "segments", f"data-{key[:20]}")
     return scratch / "segments"
 
 
 def _format_1_entry(row: dict[str, Any]) -> dict[str, Any]:
-    """Convert a document of format 1, whose one sparse vector stands for its whole text.
+    """Convert a document from index format 1, which has one sparse vector for its whole text.
 
-    Its stored text starts with its title. A document that had no title was given its shortened text as one.
+    Format 1 stored the title at the start of the text, and gave an untitled document a shortened copy of its
+    text as a title. Both are undone here.
     """
     title = row["title"] if row["text"].startswith(row["title"]) else ""
     text = without_title(title, row["text"])
@@ -98,7 +101,7 @@ def _format_1_entry(row: dict[str, Any]) -> dict[str, Any]:
 
 
 def _format_2_entries(folder: str, segments: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
-    """Yield the live documents of an index's segments, in batches."""
+    """Yield the documents of an index's segments in batches, leaving out those that are marked as removed."""
     for listed in segments:
         segment = open_segment(f"{folder}/{listed['name']}", listed["name"], listed["removed"])
         batches = segment.table.filter(segment.live).to_batches(_BATCH_DOCUMENTS)
@@ -106,7 +109,7 @@ def _format_2_entries(folder: str, segments: list[dict[str, Any]]) -> Iterator[l
 
 
 class _SegmentWithoutReadings(Segment):
-    """A segment of release 0.2.0, whose numbers and dates are parsed when a filter asks for them."""
+    """A segment of release 0.2.0, which stored no parsed numbers or dates, so a filter has to parse them."""
 
     def _open_readings(self, folder: Path) -> pa.Table:
         return READING.empty_table()
@@ -118,7 +121,8 @@ class _SegmentWithoutReadings(Segment):
         ):
             reading = reading_of(text)
             if reading and reading.first != reading.second and None not in reading:
-                # Only the document's JSON shows whether an ambiguous 1.234 was a number or a string.
+                # The text 1.234 is ambiguous as a string (it may mean 1234), but not as a JSON number. The
+                # original value is looked up to see which it was.
                 values = (value for field, value in flattened(self.row(document)["fields"]) if field == name)
                 reading = reading_of(next(value for value in values if as_cell_text(value) == text))
             rows.append((cell, *(reading or (None, None, None))))
@@ -126,16 +130,20 @@ class _SegmentWithoutReadings(Segment):
 
 
 def open_segment(url: str, name: str, removed: Sequence[int]) -> Segment:
-    """Open a segment that any release wrote. A remote segment is copied into the home under `name`."""
+    """Open an index segment from any release. A remote segment is first cached locally under `name`."""
     folder = storage.local_copy(url, "indexes", name)
     return (Segment if (folder / "readings.arrow").exists() else _SegmentWithoutReadings)(folder, removed)
 
 
 def earlier_texts(text: str, fields: Mapping[str, Any]) -> list[str]:
-    """Return what may be a stored document's text. Release 0.2.0 left an unknown column's in the fields."""
+    """Return the strings that may be a stored document's text, for matching it with a new corpus.
+
+    Release 0.2.0 did not recognise some text columns, and stored them as metadata. So for a document with no
+    text, every string in its metadata is a candidate.
+    """
     return [text] if text else ["", *(value for value in fields.values() if isinstance(value, str))]
 
 
 def earlier_passages(text: str) -> list[Span]:
-    """Return the passages that release 0.1.0 encoded: the whole text, however long it is."""
+    """Return the passage spans that release 0.1.0 used for a text: one span, however long the text is."""
     return [(0, len(text))]

@@ -1,4 +1,4 @@
-"""Resolve --model: to a trained model, to none, or to a model that is adapted to the corpus."""
+"""Resolve --model to an existing model, to no model (BM25), or to a new model to train on the corpus."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,10 @@ from silversmith.tasks.retrieval.index.manifest import BEST, FAST, Manifest, mod
 
 @dataclass(frozen=True)
 class ModelChoice:
-    """A model's `name` in the manifest, and the `model`, which is None for BM25 or until it is adapted."""
+    """The model that an index is to use, with the `name` that its manifest records.
+
+    `model` is None for plain BM25, and for a model that has yet to be trained on the corpus.
+    """
 
     name: str
     model: SharedModel | None = None
@@ -49,7 +52,11 @@ class ModelChoice:
         return encoder_of(self.model, precision) if self.model else None
 
     def device(self, wanted: str) -> str:
-        """Return the device to ask for. For static embeddings, finding a GPU takes longer than it saves."""
+        """Return the device to encode on: the requested one for a transformer, and otherwise the CPU.
+
+        For static embeddings, detecting a GPU takes longer than the GPU saves, so one is used only if "cuda"
+        is requested explicitly.
+        """
         return wanted if self.is_neural or wanted == "cuda" else "cpu"
 
 
@@ -62,10 +69,10 @@ def stored_model(folder: str, manifest: Manifest | None) -> ModelChoice | None:
 
 
 def choose_model(wanted: str | None, stored: ModelChoice | None = None) -> ModelChoice:
-    """Return the `wanted` model, or by default the index's `stored` model, or for a new index `best`.
+    """Resolve --model. If it is not given, an existing index keeps its model and a new one gets "best".
 
-    A registered model is used only when it is named. A model that is registered or exported under the name
-    fast or best is preferred to adapting a new model.
+    "fast" and "best" mean a model that is trained on the corpus, unless a registered model or a folder has
+    that name. A registered model is never chosen by default.
     """
     if stored and (wanted is None or (wanted == stored.name and stored.is_adaptive)):
         return stored

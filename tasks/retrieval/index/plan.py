@@ -1,4 +1,4 @@
-"""Plan an update of an index: which segments stay, which entries are written, and with which model."""
+"""Plan an update of an index: which segments stay, which documents are written, and with which model."""
 
 from dataclasses import dataclass, replace
 
@@ -11,17 +11,17 @@ from silversmith.tasks.retrieval.index.model_choice import ModelChoice
 from silversmith.tasks.retrieval.index.segments import StoredSegment, read_documents
 from silversmith.tasks.retrieval.index.update import Changes, fresh_entries
 
-# Segments with fewer documents than the first number are merged once there are as many as the second.
+# A segment is small if it has under 10,000 documents. Small segments are merged once an index has 8 of them.
 _SMALL_SEGMENT, _MAX_SMALL_SEGMENTS = 10_000, 8
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What a run of `index` is to do.
+    """What a run of `retrieval index` will keep and write.
 
     Attributes:
         manifest: The new manifest, which does not yet list the segments or the model.
-        choice: The model to encode with, which may still need adapting.
+        choice: The model to encode with, which may have yet to be trained on the corpus.
         kept: The segments that stay as they are.
         entries: The documents to write as new segments.
     """
@@ -33,7 +33,7 @@ class Plan:
 
 
 def _segments_to_merge(segments: list[StoredSegment]) -> list[StoredSegment]:
-    """Return the segments that are more than half empty, and the small segments if there are many."""
+    """Return the segments to rewrite: those with most documents deleted, and the small ones if many."""
     many_are_small = (
         sum(0 < segment.live_count < _SMALL_SEGMENT for segment in segments) >= _MAX_SMALL_SEGMENTS
     )
@@ -59,10 +59,11 @@ def plan_update(
     choice: ModelChoice,
     adapt: bool,
 ) -> Plan:
-    """Decide how to apply the changes to an index, given its `old` and `new` settings and models.
+    """Decide which segments of an index to keep, which documents to write, and whether to retrain the model.
 
-    An adaptive model is adapted again if `adapt` is set, if --encoder has changed, or once the model has seen
-    under half of the documents. A new model, precision or pruning has every segment written again.
+    A model that was trained on the corpus ("fast" or "best") is retrained if `adapt` is set, if --encoder has
+    changed, or if over half of the documents were added since its training. If the model, the precision or
+    the pruning changes, every segment is rewritten.
     """
     new = replace(new, documents=changes.documents, unseen=new.unseen + changes.added)
     is_outdated = not old or old.encoder != new.encoder or 2 * new.unseen > new.documents

@@ -11,14 +11,15 @@ from silversmith.infra.urls import absolute, is_remote, redact
 from silversmith.tasks.retrieval.index.manifest import FolderLock, ListedSegment, Manifest, find_manifest
 from silversmith.tasks.retrieval.index.segments import StoredSegment
 
-# Matches the folder of a segment or a model at the start of a path. Nothing else is ever deleted.
+# Matches a segment's or a model's folder at the start of a path. An update deletes only such folders, so the
+# user's other files are safe.
 _OWN_FOLDER = re.compile(r"(?:data|model)-[0-9a-f]{24}(?=/)")
 
 
 def _delete_unless_locked(url: str) -> None:
-    """Delete a folder, or leave it for the next update if a reader has locked it.
+    """Delete a folder, or leave it for the next update if a running search has locked it.
 
-    A remote folder needs no lock, because each reader has its own copy.
+    A remote folder needs no lock, because searches use a local copy of it.
     """
     lock = None if is_remote(url) else FolderLock(Path(url), exclusive=True)
     if not (lock and lock.is_refused):
@@ -29,7 +30,7 @@ def _delete_unless_locked(url: str) -> None:
 def publish_index(
     folder: str, old: Manifest | None, new: Manifest, segments: list[StoredSegment], model: Folder | None
 ) -> Manifest:
-    """Copy the files that the folder lacks, replace its manifest, and delete what is no longer listed.
+    """Copy new segments and the model into the index's folder, replace its manifest, and delete old files.
 
     Return the manifest that was written, which is `new` with the names of the segments and the model.
     """
@@ -48,7 +49,8 @@ def publish_index(
         if f"{name}/{file}" not in present
     ]
     storage.map_in_threads(lambda pair: storage.copy(*pair), missing)
-    # Runs that share a home take turns, but a run on another machine may have updated the index.
+    # Runs that share a SILVERSMITH_HOME update an index one at a time. A run on another machine does not
+    # wait, so it may have changed the manifest since this run read it.
     if find_manifest(folder) not in (old, new):
         raise SilversmithError(f"Another run has changed {redact(folder)} meanwhile. Run this one again.")
     new.write(folder)

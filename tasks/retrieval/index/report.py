@@ -1,4 +1,4 @@
-"""The report of `index`: the index's size, model and typed fields, and what the run changed."""
+"""The report of `retrieval index`: the index's size, model, numeric and date fields, and what changed."""
 
 from collections.abc import Sequence
 
@@ -35,7 +35,7 @@ def _conclusion(new: Manifest, changes: Changes, written: int, fields: Sequence[
 def index_report(
     old: Manifest | None, new: Manifest, changes: Changes, plan: Plan, fields: Sequence[FieldType]
 ) -> Report:
-    """Report on an index that was just published with the manifest `new`."""
+    """Report the size of the updated index, the documents that were written or dropped, and any warnings."""
     folders = (f"{new.segments_folder}/{segment.name}" for segment in new.segments)
     megabytes = sum(size for folder in folders for size in storage.sizes(folder).values()) / 1e6
     written = plan.entries.count

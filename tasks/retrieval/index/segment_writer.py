@@ -17,10 +17,11 @@ from silversmith.models.retrieval.index.term_keys import term_keys
 from silversmith.tasks.common.dataset.scan import concatenate_small_tables
 from silversmith.tasks.retrieval.index.documents import DocumentEncoder
 
-# Larger batches take more memory to write, and much smaller ones make a segment slow to open.
+# A segment's documents are written in batches of this size. Larger batches take more memory to write, and
+# much smaller ones make the segment slow to open.
 _BATCH_DOCUMENTS = 4000
-# A segment's postings are merged in memory, so its size is limited. The size is counted in stems: a document
-# costs `_DOCUMENT_COST` more, and with sparse vectors each stem costs `_SPARSE_COST`.
+# A segment's postings are merged in memory, so its size is limited. The size is estimated as 1 for each stem,
+# or `_SPARSE_COST` if the model has sparse vectors, plus `_DOCUMENT_COST` for each document.
 _MAX_SEGMENT_SIZE, _DOCUMENT_COST, _SPARSE_COST = 20_000_000, 20, 10
 _MAX_COUNT = np.iinfo(np.uint16).max
 
@@ -30,7 +31,7 @@ def _batches(shards: Sequence[Shard], columns: list[str] | None = None) -> Itera
 
 
 def _batch_postings(batch: pa.Table, first_document: int) -> tuple[np.ndarray, Postings]:
-    """Return the sorted term keys of a batch of documents, and those terms' postings."""
+    """Build a batch's inverted index: the sorted keys of its stems, and each stem's documents and counts."""
     lengths = batch["length"].to_numpy()
     stems = pc.list_flatten(pc.split_pattern(batch["stems"].filter(lengths > 0), " "))
     numbered = stems.combine_chunks().dictionary_encode()
@@ -44,7 +45,7 @@ def _batch_postings(batch: pa.Table, first_document: int) -> tuple[np.ndarray, P
 
 
 def _write_postings(batches: list[tuple[np.ndarray, Postings]], folder: Path) -> None:
-    """Merge the batches' term keys and postings, keeping each term's documents in order, and save both."""
+    """Merge the batches' inverted indexes into one and save it, keeping each term's documents in order."""
     keys = np.unique(np.concatenate([batch_keys for batch_keys, _ in batches]))
     starts = np.zeros(max(len(keys), 1) + 1, np.int64)
     for batch_keys, postings in batches:
@@ -63,7 +64,7 @@ def _write_postings(batches: list[tuple[np.ndarray, Postings]], folder: Path) ->
 def write_vectors(
     tables: Iterable[pa.Table], passages: int, encoder: DocumentEncoder, prune: float, folder: Path
 ) -> None:
-    """Save the vectors of all the `passages`: sparse vectors as pruned postings, dense ones as a matrix."""
+    """Save a segment's passage vectors: sparse ones as a pruned inverted index, dense ones as a matrix."""
     batches = (pc.list_flatten(table["vectors"]).to_pylist() for table in tables)
     if encoder.tokens:
         unpacked = (Vector.unpacked(packed) for batch in batches for packed in batch)
@@ -76,7 +77,7 @@ def write_vectors(
 def write_segment(
     shards: Sequence[Shard], encoder: DocumentEncoder | None, prune: float, folder: Path
 ) -> None:
-    """Write shards of stemmed and encoded entries into a folder, as one segment."""
+    """Write stemmed and encoded documents into a folder, as one searchable segment of an index."""
     folder.mkdir(parents=True, exist_ok=True)
     postings, lengths, passages = [], [], []
     first_document = first_cell = 0
@@ -125,6 +126,9 @@ def group_into_segments(
 def write_segments(
     entries: Shards, encoder: DocumentEncoder | None, prune: float, parent: Path, prefix: str = ""
 ) -> None:
-    """Write all the entries in this process. Each segment's folder is named `prefix` and four digits."""
+    """Write the documents as index segments, in this process and without workers.
+
+    Each segment's folder is named with the prefix and a four-digit counter.
+    """
     for number, shards in enumerate(group_into_segments(entries, stem_counts(entries), encoder)):
         write_segment(shards, encoder, prune, parent / f"{prefix}{number:04}")

@@ -1,4 +1,4 @@
-"""The steps that write entries as new segments, and that read stored segments back as entries."""
+"""The steps that write documents as new segments of an index, and read them back from stored segments."""
 
 from dataclasses import dataclass
 from itertools import chain
@@ -28,7 +28,7 @@ from silversmith.tasks.retrieval.index.segment_writer import group_into_segments
 
 @dataclass(frozen=True)
 class StoredSegment:
-    """A segment's files, its count of documents, and the numbers of the documents removed from it."""
+    """One segment of an index: its files, its document count, and the row numbers of deleted documents."""
 
     files: Folder
     documents: int
@@ -43,7 +43,11 @@ class StoredSegment:
 
 
 def stored_segments(folder: str, manifest: Manifest | None) -> list[StoredSegment]:
-    """Return the segments of the index in `folder`, at a place where the workers can read them."""
+    """Return the segments of the index in `folder`, at URLs that the Dask workers can read.
+
+    The segments of an index that was converted from an older format exist only in this machine's cache. They
+    are copied to the shared storage if the workers may be on other machines.
+    """
     if not manifest:
         return []
     segments, root = [], settings.storage_root()
@@ -66,7 +70,10 @@ def _read_documents(segment: StoredSegment, numbers: tuple[int, ...], rows: int)
 
 @step.coordinator("read index")
 def read_documents(wanted: list[tuple[StoredSegment, tuple[int, ...]]], rows: int) -> Shards:
-    """Read the documents with the given numbers from each segment, into shards of `rows` entries."""
+    """Read documents back from an index. `wanted` pairs each segment with the row numbers to read from it.
+
+    Each output shard has at most `rows` documents.
+    """
     return Shards.concat(
         run_jobs(_read_documents, [(segment, numbers) for segment, numbers in wanted if numbers], rows)
     )
@@ -79,7 +86,7 @@ def _invert(shards: list[Shard], encoder: DocumentEncoder | None, prune: float) 
 
 @step.coordinator()
 def invert(entries: Shards, encoder: DocumentEncoder | None, prune: float) -> list[StoredSegment]:
-    """Write the entries as searchable segments, with one job for each segment."""
+    """Build the inverted index: write the documents as searchable segments, with one job for each segment."""
     count_input(entries.count)
     groups = group_into_segments(entries, chain(*scan(stem_counts, entries)), encoder)
     return run_jobs(_invert, [(shards,) for shards in groups], encoder, prune)

@@ -24,13 +24,13 @@ class Changes:
     """The differences between a corpus and an index.
 
     Attributes:
-        fresh: The entries that are new or changed.
+        fresh: The corpus's documents that are new or changed.
         segments: The index's segments, in which the changed and dropped documents are marked as removed.
-        replaced: For each segment, the numbers of its changed documents.
-        added: How many of the fresh entries have a new title or text, and not only new fields.
+        replaced: For each segment, the row numbers of its changed documents.
+        added: How many documents in `fresh` have a new title or text, and not only new metadata.
         gone: The ids of the documents that are dropped because the corpus lacks them.
         other_papers: The documents whose id the corpus gives to a different paper.
-        texts_kept: How many entries were ignored because they lack a text that the index has.
+        texts_kept: How many records were ignored because they have no text, while the indexed version does.
         others_kept: How many documents stay although the corpus lacks them.
     """
 
@@ -50,7 +50,7 @@ class Changes:
 
     @property
     def lost(self) -> list[str]:
-        """The ids of the papers that are dropped, or overwritten by a different paper."""
+        """The ids of the indexed papers that the update drops, or overwrites with a different paper."""
         return [*self.gone, *(rewrite.id for rewrite in self.other_papers)]
 
 
@@ -63,7 +63,7 @@ def _take_rows(shard: Shard, numbers: tuple[int, ...]) -> Shards:
 
 
 def _filter_entries(entries: Shards, wanted: np.ndarray) -> Shards:
-    """Keep the entries in a mask. A shard that is wanted whole is reused, and is not written again."""
+    """Keep the documents where the boolean mask is true. A shard that keeps all its rows is not rewritten."""
     masks = np.split(wanted, np.cumsum([shard.count for shard in entries.parts]))[:-1]
     pairs = list(zip(entries.parts, masks, strict=True))
     whole = Shards(tuple(shard for shard, mask in pairs if mask.all()))
@@ -82,10 +82,10 @@ def _rename_ids(shard: Shard, new_ids: dict[str, str]) -> Shards:
 
 
 def _separate_id(rewrite: Rewrite, keep_both: bool) -> str | None:
-    """Return a new id for an entry whose DOI or content-based id belongs to another paper in the index.
+    """Return a new id for an incoming document that clashes with a different paper in the index, or None.
 
-    Return None if the entry keeps its id: if the id is the user's own, or if the entry has the same id and
-    title as the stored paper and is to replace it, which `keep_both` forbids.
+    Only a DOI or a content hash is replaced, and never an id that the user assigned. A document with the same
+    id and title as the stored one keeps its id and overwrites it, unless `keep_both` is set.
     """
     new, has_same_id = rewrite.new, rewrite.id == rewrite.stored_id
     if has_same_id and not keep_both and new.title and titles_agree(rewrite.stored.title, new.title):
@@ -99,9 +99,10 @@ def _separate_id(rewrite: Rewrite, keep_both: bool) -> str | None:
 def _match_apart(
     entries: Shards, segments: list[Segment], keep_both: bool
 ) -> tuple[Shards, pa.Table, Matches]:
-    """Match the entries with the index's documents, renaming each entry that has another paper's DOI.
+    """Match a corpus with the index, giving a new id to any document whose DOI belongs to another paper.
 
-    Return the entries, a table of their ids and digests, and the matches.
+    Return the corpus's documents after that renaming, a table of their ids and content hashes, and the
+    matches.
     """
     corpus = (entries.table(["id", "digest"]) if entries.count else ENTRY.empty_table()).combine_chunks()
     matches = match(entries, corpus, segments)
@@ -114,7 +115,10 @@ def _match_apart(
 
 
 def _ids_to_remove(remove: Sequence[str], known: Sequence[pa.ChunkedArray]) -> pa.Array:
-    """Return the ids of --remove in each possible spelling, and refuse an id that is not `known`."""
+    """Return the ids given to --remove, each as typed and also normalised if it is a DOI.
+
+    Raise an error for an id that is in none of the `known` arrays.
+    """
     spellings = {given: {given, normal_doi(given) or given} for given in remove}
     unwanted = pa.array(set().union(*spellings.values()), pa.string())
     found = {found_id for ids in known for found_id in ids.filter(_is_in(ids, unwanted)).to_pylist()}
@@ -127,10 +131,10 @@ def _ids_to_remove(remove: Sequence[str], known: Sequence[pa.ChunkedArray]) -> p
 def find_changes(
     entries: Shards, stored: list[StoredSegment], keep_others: bool, remove: Sequence[str], keep_texts: bool
 ) -> Changes:
-    """Compare the corpus's entries with the index's documents.
+    """Compare a corpus with an index, and return which documents to add, replace and remove.
 
-    With `keep_others`, the documents that the corpus lacks stay in the index. With `keep_texts`, an entry
-    that has only a title does not replace a document that has a text.
+    With `keep_others`, indexed documents that the corpus lacks stay in the index. With `keep_texts`, a record
+    that has only a title does not replace an indexed document that has a text.
     """
     if entries.count and not (stored or remove):
         return Changes(entries, [], [], entries.count)
@@ -139,13 +143,14 @@ def find_changes(
     unwanted = _ids_to_remove(
         remove, [corpus["id"], *(part.table["id"].filter(part.live) for part in opened)]
     )
-    # These masks are over the entries. Each has an extra item, which the position -1 (no entry) selects.
+    # These masks have an item for each document of the corpus, and one spare item at the end. A stored
+    # document with no match has the position -1, which selects that spare item.
     has_known_text, is_unchanged, is_ignored = np.zeros((3, len(corpus) + 1), bool)
     is_unwanted = np.append(_is_in(corpus["id"], unwanted), False)
     is_ignored[[rewrite.position for rewrite in matches.without_text if keep_texts]] = True
     segments, replaced, gone, others_kept = [], [], list[str](), 0
     for stored_segment, segment, positions in zip(stored, opened, matches.positions, strict=True):
-        # These masks are over the segment's documents.
+        # The masks below have an item for each stored document of this segment.
         in_corpus = positions >= 0
         to_remove = segment.live & (_is_in(segment.table["id"], unwanted) | is_unwanted[positions])
         old_digests = segment.table["digest"]
@@ -180,7 +185,7 @@ def find_changes(
 
 @step.map_reduce(ENTRY, "id", "id")
 def keep_vectors(key: str, fresh: list[Row], old: list[Row], passage_words: int) -> Iterator[Row]:
-    """Copy a changed document's old vectors to its new entry, if its passages' texts are unchanged."""
+    """Reuse a changed document's stored vectors if its passages' texts are the same, to save encoding."""
     for entry in fresh:
         old_texts = passage_texts(old[0]) if old and old[0]["encoded_by"] else None
         splits = split_passages(entry["text"], passage_words), earlier_passages(entry["text"])
@@ -190,9 +195,10 @@ def keep_vectors(key: str, fresh: list[Row], old: list[Row], passage_words: int)
 
 
 def fresh_entries(changes: Changes, encoder: DocumentEncoder | None, rows: int) -> Shards:
-    """Return the new and changed entries, with their old vectors where those are still valid.
+    """Return the new and changed documents, with their stored vectors where those are still valid.
 
-    Static embeddings encode a document faster than its old vectors can be looked up, so they reuse none.
+    Vectors are reused only for a transformer. Static embeddings encode a document faster than its old vectors
+    can be looked up.
     """
     if not (encoder and encoder.is_neural and any(changes.replaced)):
         return changes.fresh

@@ -11,18 +11,21 @@ from silversmith.infra.urls import absolute, redact
 from silversmith.tasks.retrieval.data.paper_ids import describe_paper
 from silversmith.tasks.retrieval.index.update import Changes
 
-# The file is hidden so that it is not read as input when an index lies in its corpus's folder.
+# This file records which inputs an index was built from. It is hidden, so that it is not read as a document
+# when the index lies inside the corpus's folder.
 _ORIGIN_FILE = ".inputs.json"
-# The share of its documents that an index may lose without --replace. The lower limit applies when the input
-# has another name than before, or when the earlier input's name is unknown.
+# The share of its documents that an update may drop from an index without --replace. The stricter limit
+# applies if the input file's name differs from the one that the index was built from, or if that name is
+# unknown.
 _MAX_DROPPED, _MAX_DROPPED_IF_RENAMED = 0.5, 0.1
 
 
 class Origin(NamedTuple):
-    """The input files and folders from which an index was made. `inputs` is empty if they are not on record.
+    """The input files and folders from which an index was built. `inputs` is empty if they were not recorded.
 
-    `is_built_up` means that --add has kept documents which that run's corpus lacked. An input's name then
-    proves nothing, because a series of exports may all have had the same name.
+    `is_built_up` means that the index was extended with --add, and holds documents that the latest input
+    lacked. An input with the same name may then be only a part of the corpus, because each added file may
+    have had that name.
     """
 
     inputs: Sequence[str] = ()
@@ -38,7 +41,7 @@ def _first_few(inputs: Sequence[str]) -> str:
 
 
 def read_origin(folder: str) -> Origin:
-    """Return the recorded origin of the index in a folder."""
+    """Return the record of which input files the index in `folder` was built from."""
     if not storage.exists(url := f"{absolute(folder)}/{_ORIGIN_FILE}"):
         return Origin()
     try:
@@ -51,8 +54,10 @@ def read_origin(folder: str) -> Origin:
 
 
 def record_origin(folder: str, inputs: Sequence[str], changes: Changes, earlier: Origin) -> None:
-    """Store this run's inputs beside the index, adding the earlier inputs only if some of their documents
-    stay.
+    """Record in the index's folder which input files it was built from.
+
+    The inputs of earlier runs stay on the list only if the index has kept documents that this run's inputs
+    lack.
     """
     if inputs:
         is_built_up = changes.others_kept > 0
@@ -61,7 +66,7 @@ def record_origin(folder: str, inputs: Sequence[str], changes: Changes, earlier:
 
 
 def check_additions(changes: Changes, inputs: Sequence[str], earlier: Sequence[str]) -> None:
-    """Refuse an --add that would give the id of a stored document to a different paper."""
+    """Refuse an --add that would overwrite an indexed paper with a different paper that has the same id."""
     if changes.other_papers:
         first, count = changes.other_papers[0], len(changes.other_papers)
         more = f" {counted(count, 'id')} clash in all." if count > 1 else ""
@@ -75,10 +80,11 @@ def check_additions(changes: Changes, inputs: Sequence[str], earlier: Sequence[s
 
 
 def check_drops(changes: Changes, before: int, inputs: Sequence[str], earlier: Origin, rejects: str) -> None:
-    """Refuse an update that would drop documents, unless its corpus seems to be the same corpus, and whole.
+    """Refuse an update that drops documents, if the input looks like the wrong corpus or an incomplete one.
 
-    `before` counts the index's documents, and `rejects` is the file of this run's unreadable records, if
-    there are any.
+    The signs are unreadable records, a missing earlier input, an index that was extended with --add, or the
+    loss of many documents. `before` is the index's size before the update. `rejects` is the file that lists
+    this run's unreadable records, if there are any.
     """
     if not (lost := len(changes.lost)):
         return

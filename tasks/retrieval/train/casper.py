@@ -37,7 +37,8 @@ _IDS = pa.list_(pa.int32())
 _IDF_DOCUMENTS = 20_000
 _VALIDATION_DOCUMENTS = 64
 _VALIDATION_BETA = 0.25
-# CASPER's share of its fusion with BM25. `benchmarks/retrieval/constants.py` and `train --eval` refit it.
+# CASPER's weight when its score is mixed with BM25's. `benchmarks/retrieval/constants.py` re-estimates this
+# default, and `train --eval` tunes it for one model.
 _MIX = 0.5
 
 
@@ -67,7 +68,7 @@ def _tokenizer(blueprint: Blueprint) -> PhraseTokenizer:
 
 @step("start")
 def initialise(triplets: Shards, split: Split, blueprint: Blueprint, seed: int) -> Folder:
-    """Build and store an untrained CASPER encoder, with statistics from a sample of the training triplets."""
+    """Build and store an untrained CASPER encoder, initialised with statistics of some training triplets."""
     rows = (row for row in triplets.rows() if not split.is_held_out(row["positive_id"]))
     sampled, tokenizer = sample(rows, _IDF_DOCUMENTS, "query"), _tokenizer(blueprint)
     pairs = list({row["positive_id"]: (row["query"], row["positive"]) for row in sampled}.values())
@@ -76,7 +77,8 @@ def initialise(triplets: Shards, split: Split, blueprint: Blueprint, seed: int) 
         network = initial_network(
             blueprint.model, blueprint.architecture, blueprint.concepts, tokenizer, pairs
         )
-    # The configured beta and fusion are written at registration, so that changing them needs no retraining.
+    # The score weights saved here are placeholders. The user's beta and fusion settings are written when the
+    # model is registered, so that changing them needs no retraining.
     save_casper(
         CasperEncoder(network, tokenizer, list(blueprint.concepts), Scoring(0, "sum", _MIX, CONCEPT_GAIN)),
         folder := new_folder(),
@@ -87,7 +89,11 @@ def initialise(triplets: Shards, split: Split, blueprint: Blueprint, seed: int) 
 
 @step.per_shard(pa.schema(dict.fromkeys(ROLES, _IDS) | {"length": pa.int32(), "distinct": pa.int64()}))
 def tokenise_triplets(triplets: list[Row], split: Split, blueprint: Blueprint) -> Iterator[Row]:
-    """Convert the training triplets to token ids. `distinct` keeps a positive from being twice in a batch."""
+    """Convert the triplets that are not held out to token ids.
+
+    The column `distinct` is a hash of the positive's id, which the batcher uses to keep two triplets with the
+    same positive out of one batch.
+    """
     tokenizer = _tokenizer(blueprint)
     for triplet in triplets:
         if split.is_held_out(triplet["positive_id"]):

@@ -1,4 +1,4 @@
-"""Tune and measure a trained encoder on a benchmark, and define its comparison with the champion."""
+"""Tune and evaluate a trained encoder on a benchmark, and set up its comparison with the current version."""
 
 from dataclasses import replace
 from typing import Any
@@ -27,9 +27,10 @@ from silversmith.tasks.retrieval.train.validation import held_out_mrr
 def tune_and_evaluate(
     model: SharedModel, benchmark: Benchmark | None, beta: float, fusion: str, device: Device
 ) -> tuple[Scoring, evaluation.SearchQuality | None]:
-    """Return the scoring tuned on the benchmark's dev or train split, and the quality on its test split.
+    """Tune the model's score weights on a benchmark's dev or train split, and evaluate it on the test split.
 
-    With no benchmark, the scoring has the given `beta` and `fusion`, and the quality is None.
+    Return the weights and the results. With no benchmark, return the given `beta` and `fusion` untuned, and
+    None.
     """
     scoring = replace(scoring_of(model), beta=beta, fusion=fusion)
     if not benchmark:
@@ -63,13 +64,16 @@ _ON_BENCHMARK = Metric("ndcg", "nDCG@10", "queries of --eval", _benchmark_ndcg)
 
 
 def _benchmark_set(benchmark: Benchmark) -> ValidationSet:
-    """Make a validation set of the benchmark's tuning queries, or of its test queries if it has no others."""
+    """Store the benchmark's queries as a validation set, on which versions of a model are compared.
+
+    The dev or train queries are used if there are any, and otherwise the test queries.
+    """
     judged = benchmark.tuning or benchmark.test
     rows = (
         {"id": query, "text": text, "grades": judged.qrels.get(query), "own": judged.own.get(query)}
         for query, text in judged.queries.items()
     )
-    # The checksum makes a changed corpus a different validation set, so that the models are compared again.
+    # With the checksum, an edited corpus counts as a new validation set, so the models are compared again.
     corpus = {
         "corpus": redact(settings.portable(absolute(benchmark.corpus))),
         "checksum": checksum_of(File(benchmark.corpus, "corpus")),
@@ -78,6 +82,9 @@ def _benchmark_set(benchmark: Benchmark) -> ValidationSet:
 
 
 def champion_comparison(benchmark: Benchmark | None, triplets: Shards, device: Device) -> Comparison:
-    """Set up the comparison with the champion: on the `benchmark`, or else on the validation `triplets`."""
+    """Set up the comparison that decides whether a new model replaces the current version (the champion).
+
+    The metric is nDCG@10 on the benchmark if there is one, and otherwise MRR on the validation triplets.
+    """
     validation_set = _benchmark_set(benchmark) if benchmark else ValidationSet(_ON_TRIPLETS, triplets)
     return Comparison(validation_set, (_ON_TRIPLETS, _ON_BENCHMARK), device)

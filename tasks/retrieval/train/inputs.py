@@ -1,4 +1,4 @@
-"""Read a training's ready-made inputs: the output of `vocab` and `mine`, or a user's phrases and triplets."""
+"""Read a ready-made concept vocabulary or training triplets, from `vocab`, `mine` or a user's files."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -34,14 +34,14 @@ _TRIPLETS = Request(
 
 @dataclass(frozen=True)
 class TrainingInputs:
-    """The URLs of a training's papers, and of its vocabulary and its triplets if those are given ready."""
+    """The URLs of a training's inputs: the papers, and optionally a ready-made vocabulary and triplets."""
 
     papers: list[str]
     vocabulary: str | None
     triplets: str | None
 
     def check(self, is_excluding: bool, is_pretraining: bool) -> None:
-        """Refuse inputs that are not enough for the training, or on which `--exclude` could not act."""
+        """Raise an error if papers are needed but missing, or if --exclude is given with mined triplets."""
         if self.triplets and is_excluding:
             raise SilversmithError(
                 "--exclude cannot act on triplets that are already mined. Give it to `mine`."
@@ -58,7 +58,11 @@ class TrainingInputs:
 
 
 def sort_inputs(papers: Sequence[str], vocabulary: str | None, triplets: str | None) -> TrainingInputs:
-    """Sort a training's inputs. A folder of `vocab` or of `mine` may be given among the `papers`."""
+    """Separate a training's inputs into papers, vocabulary and triplets.
+
+    The output folders of the `vocab` and `mine` commands are recognised even if they are listed among
+    `papers`.
+    """
     rest = []
     for url in papers:
         command = writing_command(url)
@@ -75,10 +79,10 @@ def sort_inputs(papers: Sequence[str], vocabulary: str | None, triplets: str | N
 def concept_names(
     vocabulary: str | None, chosen: Concepts | None, grown: tuple[str, ...] = ()
 ) -> tuple[str, ...]:
-    """Return a model's concepts: the phrases of the `grown` model, followed by the new phrases.
+    """Return the phrases of a model's concept vocabulary, keeping only the first spelling of each.
 
-    The new phrases are read from `vocabulary` if it is given, and are otherwise the `chosen` ones. Of several
-    spellings of one phrase, the first is kept.
+    `grown` has the concepts of an existing model that is being extended, and these come first. The new
+    phrases are read from the file `vocabulary` if it is given, and are otherwise taken from `chosen`.
     """
     phrases = [row["phrase"] for row in chosen.phrases.rows(["phrase"])] if chosen else []
     if vocabulary:

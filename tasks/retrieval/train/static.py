@@ -30,21 +30,23 @@ from silversmith.tasks.common.training.trainer import Trained, all_cores, train_
 from silversmith.tasks.retrieval.config import CONCEPT_GAIN, DENSE_BETA
 from silversmith.tasks.retrieval.train.validation import mean_reciprocal_rank
 
-# The constants of a new dense model, which its card stores. `benchmarks/retrieval/constants.py` refits them.
+# Default settings of a new dense model, which are saved with it. The two mixes are its weight when its score
+# is fused with BM25's. `benchmarks/retrieval/constants.py` re-estimates these values.
 BLEND = Blend(analyser.NAME, table_share=0.4, max_length=256, query_concepts=5)
 STATIC_MIX, BLEND_MIX = 0.4, 0.65
 
 _COUNTED_EXAMPLES = 1_000_000
-# In a corpus with more stems than `_SMALL_VOCABULARY`, a stem needs two documents to get an embedding.
+# Rare stems get no embedding: if the corpus has over 10,000 distinct stems, a stem must occur in at least two
+# documents. At most the 100,000 commonest stems are embedded.
 _SMALL_VOCABULARY, _MAX_STEMS = 10_000, 100_000
-# The concept floor is set so that an average document has 10 concepts, but at most 5% of the vocabulary.
-# It is estimated on 100 documents.
+# A document is assigned a concept if their cosine exceeds a threshold. The threshold is estimated on 100
+# documents, so that an average document gets 10 concepts, or 5% of all concepts if that is fewer.
 _DOCUMENT_CONCEPTS, _CONCEPT_SHARE, _FLOOR_DOCUMENTS = 10, 0.05, 100
 
 
 @dataclass(frozen=True)
 class EmbeddingStart:
-    """How static embeddings start: at random with `width` dimensions, or from a model that is `grown`."""
+    """How to initialise static embeddings: randomly with `width` dimensions, or from an existing model."""
 
     width: int
     grown: SharedModel | None = None
@@ -61,7 +63,7 @@ class DenseParts:
 
 
 def grown_concepts(model: SharedModel) -> tuple[str, ...]:
-    """Return the concepts of the model that `--grow` names, and refuse a model that is not dense."""
+    """Return the concepts of the existing model that `--grow` extends. Raise an error if it is not dense."""
     card = read_card(model.folder.local(), "retrieval", FORMAT_VERSION)
     if "dense" not in card:
         raise SilversmithError("--grow needs a model whose head is blend or table. Train one first.")
@@ -69,10 +71,14 @@ def grown_concepts(model: SharedModel) -> tuple[str, ...]:
 
 
 def _initial_embeddings(examples: Shards, start: EmbeddingStart, seed: int) -> tuple[StaticEmbeddings, int]:
-    """Return the embeddings to train, and the number of their first rows that come from a grown model."""
+    """Return the initial stem embeddings, and how many of their first rows are copied from an existing model.
+
+    Rows are copied only when `--grow` extends a model. Every new stem gets a random row.
+    """
     from silversmith.models.retrieval.encoders.static_loss import random_rows
 
-    # Document frequencies count each paper once, by its longest example.
+    # A paper may occur in several examples. Only its longest text is used, so that it counts once in the
+    # document frequencies.
     texts = dict[int, str]()
     for row in islice(examples.rows(["distinct", "positive"]), _COUNTED_EXAMPLES):
         texts[row["distinct"]] = max(texts.get(row["distinct"], ""), row["positive"], key=len)
@@ -116,7 +122,8 @@ def train_static_embeddings(
         return mean_reciprocal_rank(cosines, held_out) if held_out else 0
 
     objective = Objective(loss, loss.collate, validate, [loss], is_divisible=False)
-    # This trains on one thread, which leaves the other cores to the workers that choose the concepts.
+    # Training uses one thread, because Dask workers choose the concept vocabulary on the other cores
+    # meanwhile.
     history = train_network(objective, examples, settings, device)
     embeddings.rows = loss.rows().detach().cpu().numpy()
     embeddings.save(folder := new_folder())
@@ -124,7 +131,11 @@ def train_static_embeddings(
 
 
 def _concept_floor(encoder: DenseEncoder, examples: Shards, column: str) -> float:
-    """Return the cosine above which a text has a concept, as a quantile over a sample of the examples."""
+    """Return the cosine that a text must exceed with a concept's vector to be assigned that concept.
+
+    The threshold is set on a sample of the examples, so that an average text gets about 10 concepts, or 5% of
+    all concepts if that is fewer.
+    """
     texts = [
         row[column]
         for row in sample((row for row in examples.rows([column]) if row[column]), _FLOOR_DOCUMENTS, column)
@@ -142,8 +153,8 @@ def build_dense_encoder(
 ) -> Folder:
     """Store a dense encoder: the static embeddings, the transformer, and a vector for each concept.
 
-    The concept floor is calibrated on the `column` of `texts`. `with_tagger` adds the spaCy pipeline that
-    `keyphrases` needs.
+    The cosine above which a text is assigned a concept is calibrated on this `column` of `texts`.
+    `with_tagger` also stores the spaCy pipeline that the `keyphrases` command needs.
     """
     concepts, transformer = parts.concepts, parts.transformer
     folder = storage.copy_folder(parts.embeddings.url, new_folder())
@@ -154,8 +165,9 @@ def build_dense_encoder(
         from silversmith.models.retrieval.encoders.frozen_encoder import has_modules, save_frozen
 
         save_frozen(transformer, folder / TRANSFORMER)
-        # An index reuses its stored vectors if `weights` is unchanged. The same transformer gives other
-        # vectors with its own pooling and prompts than with plain mean pooling, so `weights` must differ.
+        # An index reuses its stored vectors as long as the hash `weights` is unchanged. A transformer gives
+        # different vectors with its own sentence-transformers pooling and prompts than with plain mean
+        # pooling, so the hash has to tell these two cases apart.
         if has_modules(folder / TRANSFORMER):
             weights = fingerprint(weights, "sentence-transformers")
     encoder = DenseEncoder(folder, blend, list(concepts), scoring, device.type)

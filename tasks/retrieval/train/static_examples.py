@@ -1,4 +1,7 @@
-"""The training examples of static embeddings, as stems: mined triplets, and papers to cut crops from."""
+"""Build the stemmed training examples of static embeddings, from mined triplets and from plain papers.
+
+A plain paper has no query, so a random span of it (a crop) serves as one during training.
+"""
 
 import json
 import math
@@ -17,8 +20,8 @@ from silversmith.tasks.common.readers.columns import KEYPHRASES, Unusable
 from silversmith.tasks.retrieval.data.papers import PAPER
 from silversmith.tasks.retrieval.frieren.triplets import ROLES
 
-# An example without a query gets a random crop of its positive as the query. Every `length` is 1, so that
-# the batcher, which groups examples by length, mixes them freely.
+# A training example. If `query` is null, a random span of the positive is used as the query. `length` is
+# always 1, so that the batcher, which groups examples by length, mixes them freely.
 _EXAMPLE = pa.schema(
     dict.fromkeys(("query", "positive", "negative"), pa.string())
     | dict.fromkeys(("distinct", "negative_key", "length"), pa.int64())
@@ -40,7 +43,7 @@ def _example(paper: str, query: str | None, positive: str) -> Row:
 
 @step.per_shard(_EXAMPLE, may_be_empty=True)
 def stem_triplets(triplets: list[Row], split: Split) -> Iterator[Row]:
-    """Convert the triplets that are not held out into training examples."""
+    """Stem each triplet's texts to make a training example, skipping those held out for validation."""
     for triplet in triplets:
         query, positive, negative = (analyser.stems(triplet[role]) for role in ROLES)
         if split.is_held_out(triplet["positive_id"]):
@@ -54,9 +57,10 @@ def stem_triplets(triplets: list[Row], split: Split) -> Iterator[Row]:
 
 @step.per_shard(_EXAMPLE, may_be_empty=True)
 def crop_papers(papers: list[Row], split: Split, crops: int, with_pairs: bool) -> Iterator[Row]:
-    """Yield `crops` examples without a query for each window of each sampled paper that is not held out.
+    """Turn papers into training examples with no query, for which a random span of the text will stand in.
 
-    `with_pairs` adds examples whose queries are the title and the keyphrases, for a run that mines no
+    Each sampled paper that is not held out is cut into windows, and each window gives `crops` examples.
+    `with_pairs` adds examples with the title and with the keyphrases as queries, for a run that mines no
     triplets.
     """
     for paper in (paper for paper in papers if paper["sampled"]):
@@ -72,7 +76,7 @@ def crop_papers(papers: list[Row], split: Split, crops: int, with_pairs: bool) -
 
 
 def _keyphrases(fields: Row) -> list[str]:
-    """Return the keyphrases among a document's fields, or none if that column holds something else."""
+    """Return the keyphrases in a document's metadata, or an empty list if they are missing or malformed."""
     with suppress(Unusable):
         for name in KEYPHRASES.matches(list(fields)):
             return json.loads(KEYPHRASES.convert(fields[name]))
@@ -80,7 +84,7 @@ def _keyphrases(fields: Row) -> list[str]:
 
 
 def _sample_as_papers(shards: list[Shard], most: int, total: int) -> Shards:
-    """Keep each index entry with the probability `most / total`, and convert it to a paper."""
+    """Keep each document with the probability `most / total`, and convert it to a paper to train on."""
     papers = []
     for entry in Shards(tuple(shards)).rows(["id", "title", "text", "fields"]):
         if draw("adapt", entry["id"]) < most / total:
@@ -100,7 +104,10 @@ def _sample_as_papers(shards: list[Shard], most: int, total: int) -> Shards:
 
 @step.coordinator("sample")
 def sample_entries(entries: Shards, most: int) -> Shards:
-    """Sample about `most` of an index's entries, and return them as papers, in about ten shards."""
+    """Draw a random sample of the documents being indexed, on which to train the index's model.
+
+    The result has about `most` papers, in about ten shards.
+    """
     count_input(entries.count)
     size = max(len(entries.parts) // 10, 1)
     groups = [(list(entries.parts[at : at + size]),) for at in range(0, len(entries.parts), size)]

@@ -21,8 +21,8 @@ from silversmith.tasks.common.training.trainer import all_cores
 # A split that holds out no paper.
 NOTHING_HELD_OUT = Split(-1)
 
-# This salt differs from every sampling seed, since a seed is never negative. With the seed as its salt, the
-# split would hold out the same papers that the sampling had chosen.
+# The salt of the hash that chooses the held-out papers. It must differ from the sampling seed, or the split
+# would hold out the very papers that the sampling had chosen. A seed is never negative, so -1 is safe.
 _SPLIT_SALT = -1
 
 
@@ -32,7 +32,7 @@ class HeldOut:
 
     Attributes:
         split: Tells from a paper's id whether the paper is held out.
-        triplets: The validation triplets, whose positives are held out. `rows_of` reads them.
+        triplets: The validation triplets, whose positives are held out. Read them with `rows_of`.
         sample: A sample of all the triplets, held out or not, that is small enough for one process to read.
     """
 
@@ -53,12 +53,13 @@ def validation_triplets(triplets: Shards, split: Split, most: int) -> Shards:
 
 
 def hold_out(triplets: Shards, share: float, most: int) -> HeldOut:
-    """Hold out a `share` of the papers, and choose at most `most` of their triplets to validate on.
+    """Hold out a `share` of the papers, and choose up to `most` of their triplets for validation.
 
-    A held-out paper is not trained on as a positive, as a source of crops, or in pretraining.
+    A held-out paper is never a positive in training. Nor is it used to make random-span queries, or in
+    pretraining.
     """
     split = plan_split(triplets, "positive_id", share, _SPLIT_SALT)
-    # The sample is large enough to contain about twice as many held-out triplets as are needed.
+    # The sample is sized to contain about twice as many held-out triplets as validation needs.
     some = thin(triplets, max(FEW_ROWS, round(2 * most / share)), "query")
     return HeldOut(split, validation_triplets(some, split, most), some)
 
@@ -68,10 +69,10 @@ def mean_reciprocal_rank(
 ) -> float:
     """Return the mean reciprocal rank of each query's positive among the documents of all `triplets`.
 
-    `score(queries, documents)` returns a matrix of scores. A positive ranks below the documents that it ties
-    with.
+    `score(queries, documents)` returns a matrix of scores. Ties count against the positive.
     """
-    # scikit-learn is slow to import, and `index` imports this module without validating.
+    # Imported here because scikit-learn is slow to import, and `retrieval index` loads this module but never
+    # calls this function.
     from sklearn.metrics import label_ranking_average_precision_score
 
     texts = {row[f"{role}_id"]: row[role] for role in ("negative", "positive") for row in triplets}
@@ -85,7 +86,7 @@ def mean_reciprocal_rank(
 def held_out_mrr(
     triplets: Shards, context: dict[str, Any], model: SharedModel, device: Device
 ) -> float | None:
-    """Measure a model's MRR on validation triplets, for the comparison of a new version with the champion."""
+    """Return a model's MRR on held-out triplets, to decide whether it should replace the current version."""
     encoder = model.load(device)
     with all_cores():
         return mean_reciprocal_rank(partial(encoder.scores, beta=encoder.scoring.beta), rows_of(triplets))
@@ -105,7 +106,7 @@ def _bm25_scores(queries: Sequence[str], documents: Sequence[str]) -> np.ndarray
 
 @dataclass(frozen=True)
 class ValidationMrrs:
-    """The MRRs on so many validation `triplets`: of the model `together` with BM25, and of `bm25` alone."""
+    """The count of validation `triplets`, and the MRRs of BM25 with the model (`together`) and alone."""
 
     triplets: int
     together: float

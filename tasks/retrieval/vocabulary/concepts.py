@@ -46,8 +46,8 @@ class Concepts:
     Attributes:
         phrases: The phrases, in the order in which they were chosen.
         documents: The number of documents that had a keyphrase.
-        curves: For each way of choosing, pairs of k and the number of documents that the first k phrases
-            cover.
+        curves: For "coverage" and for "frequency", the two ways of choosing phrases: pairs of k and the
+            number of documents that contain any of the first k phrases.
     """
 
     phrases: Shards
@@ -65,7 +65,7 @@ def _is_sampled_text(paper: Row) -> bool:
 
 @step("lexicon")
 def tag_sample(papers: Shards, most: int) -> Folder:
-    """Tag at most `most` sampled papers with spaCy, and store each word's usual role in a noun phrase."""
+    """Tag a sample of papers with spaCy, and store each word's usual role: noun, modifier or neither."""
     texts = list(map(_text, sample(filter(_is_sampled_text, papers.rows()), most, "id")))
     roles, folder = WordRoles.learn(english(*NOT_FOR_TAGGING), texts), new_folder()
     (folder / "roles.json").write_text(json.dumps(asdict(roles)))
@@ -73,7 +73,10 @@ def tag_sample(papers: Shards, most: int) -> Folder:
 
 
 def learn_word_roles(papers: Shards, most: int) -> Folder:
-    """Learn the lexicon of the `nouns` extractor from at most `most` papers, and return its folder."""
+    """Learn from up to `most` papers which words are nouns or modifiers, for the fast noun-phrase extractor.
+
+    Return the folder in which this lexicon is stored.
+    """
     return tag_sample(thin(papers, most, "id", _is_sampled_text), most)
 
 
@@ -89,10 +92,10 @@ def _load_roles(folder: Folder) -> WordRoles:
 def top_phrases(
     papers: list[Row], extractor: SharedModel | Folder | None, count: int, device: Device
 ) -> Iterator[Row]:
-    """Yield the best `count` keyphrases of each sampled paper.
+    """Yield up to `count` top keyphrases for each sampled paper.
 
-    `extractor` is a keyphrases model, or the folder from `learn_word_roles`, or None for the authors' own
-    keyphrases.
+    `extractor` is a trained keyphrase model, or a folder with the lexicon of the fast noun-phrase extractor,
+    or None to use the authors' own keyphrases.
     """
     papers = [paper for paper in papers if paper["sampled"]]
     if isinstance(extractor, SharedModel):
@@ -132,7 +135,10 @@ def _is_one_token(phrase: str, encoder: Pretrained | None) -> bool:
 def find_postings(
     key: str, mentions: list[Row], min_documents: int, encoder: Pretrained | None
 ) -> Iterator[Row]:
-    """Yield a phrase's commonest spelling and its documents, if the phrase qualifies as a concept."""
+    """Yield a phrase's commonest spelling and the documents that have it, if it can be a concept.
+
+    A phrase is dropped if it is in too few documents, has no words or over six, or is already a single token.
+    """
     spellings = Counter(mention["spelling"] for mention in mentions)
     documents = sorted({mention["document"] for mention in mentions})
     phrase = min(spellings, key=lambda spelling: (-spellings[spelling], spelling))
@@ -147,7 +153,7 @@ def find_postings(
 
 
 def postings(phrases: Shards, min_documents: int, encoder: Pretrained | None) -> Shards:
-    """Return each candidate concept with its documents, and raise an error if there is no candidate."""
+    """Return the phrases that can become concepts, with their documents. Raise an error if there are none."""
     if not (found := find_postings(phrases, min_documents, encoder)).count:
         raise SilversmithError(
             f"No phrase is a keyphrase of {min_documents} of the {phrases.count:,} documents. "
@@ -158,7 +164,7 @@ def postings(phrases: Shards, min_documents: int, encoder: Pretrained | None) ->
 
 @step("vocabulary")
 def choose_concepts(postings: Shards, documents: int, choice: ConceptChoice) -> Concepts:
-    """Choose the concepts among the candidates, by greedy coverage or by frequency.
+    """Choose the concept vocabulary among the candidate phrases, by greedy maximum coverage or by frequency.
 
     Ties go to the phrase that is in more documents, and then to the first in the alphabet.
     """

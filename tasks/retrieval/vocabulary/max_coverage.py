@@ -11,11 +11,11 @@ from numba import njit
 
 @njit(cache=True)
 def greedy_max_coverage(starts: np.ndarray, documents: np.ndarray, total: int, count: int) -> np.ndarray:
-    """Pick `count` phrases, each time the phrase in most uncovered documents. Ties go to the earlier phrase.
+    """Pick `count` phrases greedily, each time taking the one that covers the most documents not yet covered.
 
-    When no phrase covers a new document, another round starts with every document uncovered. This is the lazy
-    greedy algorithm: a gain can only fall within a round, so it is recounted only when it reaches the top of
-    the heap.
+    Ties go to the earlier phrase. When no phrase covers a new document, all documents are marked as uncovered
+    and the picking continues. This is the lazy greedy algorithm: between such resets a phrase's gain can only
+    fall, so it is recounted only when the phrase reaches the top of the heap.
     """
     phrases = len(starts) - 1
     picks, taken = np.empty(min(count, phrases), np.int64), np.zeros(phrases, np.bool_)

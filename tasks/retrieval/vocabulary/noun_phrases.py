@@ -41,7 +41,7 @@ class WordRoles:
         return cls(roles, Idf(len(texts), dict(sorted(counts.items()))))
 
     def _role(self, word: str) -> str:
-        """Return the word's role from the lexicon, or guess the role of an unknown word from its ending."""
+        """Return "N" (noun), "A" (modifier) or "." (other). An unknown word is guessed from its ending."""
         if len(word) < 2 or not re.search(r"[^\W\d]", word) or word.endswith("ly"):
             return self.roles.get(word, ".") if len(word) > 1 else "."
         return self.roles.get(word) or (
@@ -49,10 +49,11 @@ class WordRoles:
         )
 
     def keyphrases(self, text: str, count: int) -> list[str]:
-        """Return the text's `count` best noun phrases, in lower case.
+        """Return the text's top `count` noun phrases, in lower case.
 
-        A noun phrase gives its last three words and its last two words as candidates. A candidate's score is
-        TF * IDF / sqrt(length), where an occurrence counts up to double the earlier it is.
+        The candidates are the last three words and the last two words of each noun phrase. A candidate's
+        score is TF * IDF / sqrt(length). In TF, an occurrence counts 2 at the start of the text, falling
+        towards 1 later on.
         """
         words = _TOKEN.findall(text.lower())
         scores: dict[tuple[str, ...], float] = defaultdict(float)
