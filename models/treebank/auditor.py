@@ -36,7 +36,8 @@ class Auditor:
     Attributes:
         detector: The models that predict each word's annotation.
         rules: The weights and thresholds that turn those predictions into error scores and flags.
-        encoder: The frozen encoder under the neural parser or tagger, or None if the detector has neither.
+        encoder: The frozen transformer whose word vectors are the input of the neural parser or tagger.
+            It is None if the detector has no such network.
 
     Example:
         >>> import silversmith
@@ -55,7 +56,10 @@ class Auditor:
         return self.rules.column
 
     def probabilities(self, words: pd.DataFrame) -> pd.DataFrame:
-        """Return a `word_frame` with added columns for the detector's probabilities."""
+        """Add columns to a table of words that say how probable the models find each annotation.
+
+        `words` has a row for each word, as `word_frame` returns it.
+        """
         return self.detector.probabilities(words, self.encoder.states_of(words) if self.encoder else None)
 
     def audit(self, text: str, tag_names: Sequence[str] = ()) -> list[Finding]:
@@ -66,7 +70,7 @@ class Auditor:
             tag_names: The entity tags in order, for JSON records whose `ner_tags` are numbers.
 
         Returns:
-            A `Finding` for each word or entity that has a suggestion, with the most suspect first.
+            A `Finding` for each word or entity that has a suggestion, with the likeliest error first.
 
         Raises:
             SilversmithError: If the text has no sentence, or has a broken sentence.
@@ -82,7 +86,8 @@ class Auditor:
         sentences = [sentence for sentence in parsed if isinstance(sentence, Sentence)]
         broken = [describe(sentence) for sentence in parsed if isinstance(sentence, Broken)]
         total = len(broken) + sum(not sentence.is_repeat for sentence in sentences)
-        # The result has no place to list broken sentences, so none is allowed, as with --max-rejects 0.
+        # This method returns only findings, so it could not report a sentence that it skipped. Any malformed
+        # sentence is therefore an error, as with --max-rejects 0.
         check_rejects(broken, total, 0, "Mend or remove them.")
         if not sentences:
             raise SilversmithError("The text has no sentences. Give it as CoNLL-U, for instance.")
@@ -93,10 +98,13 @@ class Auditor:
 
 
 def save_auditor(auditor: Auditor, folder: Path) -> None:
-    """Write the detector and the model card. The caller copies the encoder into the subfolder `ENCODER`."""
+    """Save an auditor's trained models and its model card (silversmith.json) in `folder`.
+
+    The pretrained encoder is not saved here. The caller must copy it into the subfolder that `ENCODER` names.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     detector = auditor.detector
-    # The card describes the neural parser or tagger under the key "reader".
+    # In the model card, the key "reader" holds the number and sizes of the neural networks, or None.
     card = {**detector.save(folder), "reader": detector.neural and detector.neural.save(folder)}
     write_card(folder, "treebank", FORMAT_VERSION, **card, rules=asdict(auditor.rules))
 
@@ -135,7 +143,11 @@ def load_detector(folder: Path, device: str) -> "TreeDetector | LabelDetector":
 
 
 def load_auditor(folder: Path, device: str = "auto") -> Auditor:
-    """Load a saved model. Only the encoder and the neural parser or tagger run on `device`."""
+    """Load a saved auditor.
+
+    Its transformer encoder and its neural parser or tagger run on `device`. Its other models always run on
+    the CPU.
+    """
     auditor = Auditor(load_detector(folder, device), rules_of(folder))
     if auditor.detector.neural:
         from silversmith.models.treebank.detectors.word_encoder import WordEncoder

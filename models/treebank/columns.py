@@ -7,7 +7,10 @@ _NAMES = {name: name for name in (TREE, ENTITIES, ROLES, *TAGS)} | {"deprel": TR
 
 
 def column_named(name: str) -> str:
-    """Return the canonical name of a column. An unknown name is taken for a feature in FEATS, like Number."""
+    """Normalise a `--column` value: "UPOS" gives "upos", and "deprel" or "head" gives "tree".
+
+    An unknown name, such as "Number", is assumed to be a morphological feature, and keeps its case.
+    """
     return _NAMES.get(name.strip().lower(), name.strip())
 
 
@@ -17,16 +20,22 @@ def is_feature(column: str) -> bool:
 
 
 def kind_of(column: str) -> str:
-    """Return the `kind` of the findings in a column other than the tree: entity, role, feature or tag."""
+    """Return what a `--column` other than "tree" annotates: "entity", "role", "feature" or "tag"."""
     return {ENTITIES: "entity", ROLES: "role"}.get(column, "feature" if is_feature(column) else "tag")
 
 
 def without_prefix(label: str, column: str) -> str:
-    """Strip the BIO prefix from an entity tag, so that O gives "". Labels of other columns are unchanged."""
+    """Return the type in an entity tag: "B-PER" gives "PER", and "O" gives "".
+
+    If the column does not hold entities, the label is returned unchanged.
+    """
     return label[2:] if column == ENTITIES else label
 
 
 def label_pattern(column: str) -> str:
-    """Return the regular expression of a valid label, which both `apply` and the review page check."""
+    """Return the regular expression that a label must match to be valid in this column.
+
+    The HTML review page and the `treebank apply` command both check a reviewer's new labels against it.
+    """
     patterns = {TREE: r"(?!_$)[^\s|]+", ENTITIES: r"\S+(?: \S+)*"}
     return patterns.get(column, r"[^\s|=]+" if is_feature(column) else r"\S+")

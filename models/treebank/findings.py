@@ -1,4 +1,4 @@
-"""Turn scored words into findings: suspect words or entity spans, each with a suggested correction."""
+"""Turn words' error scores into findings: possibly misannotated words or entities, with suggested fixes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,21 +24,23 @@ class Finding:
             "entity" or "role".
         annotated: The annotated label, or the annotated head's id if `kind` is "head".
         suggested: The value that is suggested in place of `annotated`.
-        score: The error score, from 0 to 1. A higher score is more suspect.
-        flagged: Whether a rule of Choi et al. (2020) flags the word.
-        rule: The rule that flags the word: "disagreement", "close_call" or None.
+        score: The error score, from 0 to 1. The higher it is, the likelier the annotation is wrong.
+        flagged: Whether either of the two tests of Choi et al. (2020) marks the word as a possible error.
+        rule: Which test marks it: "disagreement" (the models prefer another value), "close_call" (their two
+            best values nearly tie) or None.
         head: The annotated head's id, where 0 is the root. Only trees have heads.
         label: The annotated label.
         suggested_head: The suggested head's id.
         suggested_label: The suggested label.
-        also: A change to a second word, as "id:head:label", if the suggestion needs that change to leave a
+        also: A change to a second word, as "id:head:label", if the suggestion alone would not leave a valid
             tree.
         breach: The Universal Dependencies validation rule that the word violates, or None.
         column: The audited column.
         last_line: The line of an entity's last word.
         last_token_id: The id of an entity's last word.
         predicate: The id of a semantic role's predicate.
-        pattern: A description that is shared by findings which can be decided together.
+        pattern: The kind of change, such as "NOUN: obj of VERB → obl". A reviewer can decide all the findings
+            of one pattern together.
 
     Example:
         >>> from pathlib import Path
@@ -81,16 +83,22 @@ def fields_of(column: str) -> list[str]:
 
 
 def _spans(*taggings: list[str]) -> Iterator[tuple[int, int]]:
-    """Split a sentence into the shortest (start, end) spans that cut no entity of any tagging."""
+    """Split a sentence into (start, end) spans, cutting everywhere except inside an entity.
+
+    Each of `taggings` is a list of BIO tags for the same sentence. Where their entities overlap, those
+    entities end up together in one span.
+    """
     continues = {at for tags in taggings for start, end, _ in decode(tags) for at in range(start + 1, end)}
     starts = [at for at in range(len(taggings[0])) if at not in continues]
     return zip(starts, [*starts[1:], len(taggings[0])], strict=True)
 
 
 def _second_best(tags: list[str], at: int, rival: str) -> list[str]:
-    """Return alternative tags for a span on which the models agree with the annotation.
+    """Return the runner-up tags for an entity span whose annotation the models predicted exactly.
 
-    `at` is the position of the span's least certain word, and `rival` is that word's second-best tag.
+    `at` is the position of the span's least certain word, and `rival` is that word's second-best tag. If both
+    of that word's tags name an entity type, the whole span gets the new type. If either is O, only that word
+    is retagged.
     """
     if OUTSIDE in (tags[at], rival):
         return recode([*tags[:at], rival, *tags[at + 1 :]])
@@ -98,9 +106,10 @@ def _second_best(tags: list[str], at: int, rival: str) -> list[str]:
 
 
 def _entities(scored: pd.DataFrame) -> pd.DataFrame:
-    """Group scored words into entity spans, and return a row for each span that has a suggestion.
+    """Compare annotated and predicted entities, and return a row for each span with a suggested change.
 
-    A row has the index of the span's first word, and the score and flag of the span's most suspect word.
+    A row has the index of the span's first word. Its error score and flag are those of the word in the span
+    with the highest error score.
     """
     names = ("form", "label", "best_label", "suggested_label", "score")
     forms, labels, best, rivals, scores = (scored[name].tolist() for name in names)
@@ -126,7 +135,7 @@ def _entities(scored: pd.DataFrame) -> pd.DataFrame:
 
 
 def findings(scored: pd.DataFrame, column: str = TREE) -> pd.DataFrame:
-    """Return a row for each word or entity span that has a suggestion, sorted by descending score."""
+    """Return a row for each word or entity that has a suggested correction, likeliest error first."""
     found = _entities(scored) if column == ENTITIES else scored[scored["suggested_label"].notna()]
     found = found.sort_values("score", ascending=False, kind="stable")
     if column != TREE:
@@ -139,7 +148,10 @@ def findings(scored: pd.DataFrame, column: str = TREE) -> pd.DataFrame:
 
 
 def words_of(found: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Return the row numbers of all the words that the findings cover, and the length of each finding."""
+    """Return the row numbers of all the words in the findings, and the number of words in each finding.
+
+    A finding is about one word, or about all the words of a named entity.
+    """
     lengths = (found.get("last_token_id", found["token_id"]) - found["token_id"] + 1).to_numpy(int)
     steps = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
     return np.repeat(found.index, lengths) + steps, lengths

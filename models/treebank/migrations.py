@@ -1,9 +1,9 @@
-"""Convert the card of a model in an older stored format to the current format, as the model is opened."""
+"""Upgrade a saved model's metadata (its model card) from an older format when the model is loaded."""
 
 from typing import Any
 
-# Format 1 (release 0.1.0) stored no weights, because these were fixed in the code. They include no weight
-# for the UD validation rules, so a model of format 1 still does not apply those rules.
+# Models of format 1 (release 0.1.0) stored no weights for the error score, because the code fixed them at
+# these values. There is no weight for violating a UD validation rule, so such models skip those rules.
 _FORMAT_1_WEIGHTS = {
     "place_rarity": [0.28, 0.23, 0.26],
     "use_rarity": [0.18, 0.26, 0.19],
@@ -18,7 +18,10 @@ _FORMAT_1_WEIGHTS = {
 
 
 def upgrade_card(card: dict[str, Any]) -> dict[str, Any]:
-    """Add what a card of format 1 lacks, in place. Such a model audits trees, and has no neural parser."""
+    """If a model card is of format 1, add the fields that it lacks, in place.
+
+    Every model of format 1 audits dependency trees, and has no neural parser.
+    """
     if card["format_version"] == 1:
         card.update(reader=None, rules=card["rules"] | {"weights": _FORMAT_1_WEIGHTS, "column": "tree"})
     return card

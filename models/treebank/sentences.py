@@ -9,8 +9,8 @@ import pandas as pd
 
 from silversmith.models.text.spans import Span
 
-# A word's candidate heads lie along a path, so the work grows with the square of a tree's depth. The deepest
-# trees in the public treebanks that we measure on have 19 levels.
+# Deeper dependency trees are refused, because the time to list each word's possible heads grows with the
+# square of the depth. The deepest trees in the public treebanks that we measure on have 19 levels.
 MAX_DEPTH = 64
 # The parser scores every pair of words, so its time and memory grow with the square of a sentence's length.
 MAX_WORDS = 2000
@@ -20,9 +20,9 @@ NONE = "_"
 class Word(NamedTuple):
     """A word and its annotation.
 
-    `label` is the audited value: a dependency relation, a tag or a role. `place` is the character span in the
-    file of that value, or of the word's whole entry. When the tree is not what is audited, `relation` holds
-    the word's dependency relation.
+    `label` is the value that is being checked for errors: a dependency relation, a tag or a semantic role.
+    `place` is the character span in the file that a correction rewrites: that value, or the word's whole
+    entry. When `label` is a tag or a role, the word's dependency relation is kept in `relation`.
     """
 
     line: int
@@ -45,11 +45,11 @@ class Note(NamedTuple):
 
 
 class Sentence(NamedTuple):
-    """A sentence that was parsed successfully.
+    """A sentence that was read from a file without errors.
 
-    A sentence with semantic roles occurs once for each predicate: `predicate` is that predicate's word id,
-    and `is_repeat` is true for all occurrences but the first. `document` identifies the sentence's document,
-    if an entity file marks documents.
+    For semantic roles, there is one `Sentence` for each predicate of a sentence: `predicate` is that
+    predicate's word id, and `is_repeat` is true for all but the first. `document` identifies the sentence's
+    document, if the file is of named entities and marks its documents.
     """
 
     sent_id: str
@@ -75,7 +75,10 @@ Edit = tuple[Span, str]
 
 
 def tree_fault(heads: Sequence[int]) -> tuple[int, str] | None:
-    """Return (word id, reason) if the heads form no tree or too deep a tree, and otherwise None."""
+    """Check a sentence's heads, and return (word id, description) for the first fault, or None.
+
+    The faults are a head outside the sentence, a cycle, and a tree that is deeper than `MAX_DEPTH`.
+    """
     for word, head in enumerate(heads, 1):
         if not 0 <= head <= len(heads):
             return word, f"word {word} has the head {head}, but the sentence has {len(heads)} words"

@@ -10,16 +10,20 @@ from silversmith.models.treebank.sentences import map_distinct
 
 
 def _is_punctuation(words: pd.DataFrame) -> np.ndarray:
-    """Mark the punctuation, by UPOS tag or else, for a word with no tag, by Unicode category."""
+    """Return a mask of the punctuation words.
+
+    A word is punctuation if its UPOS tag is PUNCT. An untagged word is if it has only punctuation characters.
+    """
     marks = map_distinct(words["form"], lambda form: all(unicodedata.category(c)[0] == "P" for c in form))
     return np.where(words["upos"] == "_", marks.astype(bool), words["upos"] == "PUNCT")
 
 
 class Trees:
-    """The dependency trees of a `word_frame`, in which each word is identified by its row number.
+    """The dependency trees of a table of words, in which each word is identified by its row number.
 
-    The extra row `none`, one past the last word, stands both for the root and for "no such word". For each
-    word, `head` is the row of its head, and `first` and `last` are the first and last rows of its sentence.
+    For each word, `head` is the row of its head, and `first` and `last` are the first and last rows of its
+    sentence. `none` is an extra row number, one past the last word. It means "no such word", and is also the
+    head of every root word.
     """
 
     def __init__(self, words: pd.DataFrame) -> None:
@@ -31,12 +35,13 @@ class Trees:
         self.last = self.first + np.bincount(self.sentence)[self.sentence] - 1
         self.head = np.append(np.where(heads == 0, self.none, self.first + heads - 1), self.none)
         self.punctuation = _is_punctuation(words)
-        # Each arc as one number, sorted by head and then by dependent, so that `child` can bisect.
+        # Encode each (head, dependent) pair as one integer, and sort them, so that the method `child` can
+        # find a head's dependents by binary search.
         self._arcs = np.sort(self.head[:-1] * (self.none + 1) + self.rows)
 
     @cached_property
     def depth(self) -> np.ndarray:
-        """The depth of each word in its tree. The root word has depth 1, and the row `none` has 0."""
+        """The depth of each word in its tree, where the root word has 1. An extra last entry is 0."""
         depth, above = np.append(np.ones(self.none, int), 0), self.head
         while (above != self.none).any():
             depth, above = depth + depth[above], above[above]
@@ -54,17 +59,28 @@ class Trees:
         return left[:-1], right[:-1]
 
     def rows_of(self, ids: pd.Series, word: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """Convert word ids to rows. Each id is in the sentence of the matching `word`. 0 is the root."""
+        """Convert word ids, which count from 1 in each sentence, to row numbers in the table of all words.
+
+        `ids[i]` is looked up in the sentence that contains the row `word[i]`. By default there is one id for
+        each word of the table. The id 0, for the root, gives the placeholder row `self.none`.
+        """
         return np.where(ids == 0, self.none, self.first[word] + ids.to_numpy() - 1)
 
     def beside(self, word: np.ndarray, row: np.ndarray) -> np.ndarray:
-        """Return each `row` that is in the same sentence as the matching `word`, and otherwise `none`."""
+        """Keep look-ups of neighbouring words from crossing a sentence boundary.
+
+        Both arguments are arrays of row numbers in the table of all words. Return `row[i]` if it is in the
+        same sentence as `word[i]`, and otherwise `self.none`, which means "no such word". For example,
+        `beside(word, word + 1)` is the next word, or `self.none` at the end of a sentence.
+        """
         return np.where((self.first[word] <= row) & (row <= self.last[word]), row, self.none)
 
     def child(self, parent: np.ndarray, position: np.ndarray, side: int, skip: int = 0) -> np.ndarray:
-        """Return each parent's nearest child strictly to the left (side -1) or right (side 1) of a position.
+        """Return the dependent of each `parent` that is nearest to `position`, on one side of that position.
 
-        `skip` passes over that many nearer children. The result is `none` where there is no such child.
+        `side` is -1 for strictly left and 1 for strictly right. With `skip=1`, the second nearest is
+        returned. Words and positions are row numbers, and the result is `self.none` where there is no such
+        dependent.
         """
         key = parent * (self.none + 1) + position
         at = (
@@ -78,10 +94,11 @@ class Trees:
         )
 
     def projective_heads(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the (word, head) pairs of all arcs that would cross no other arc, sorted by word.
+        """List the heads that each word could attach to without crossing another arc.
 
-        A word's candidate heads lie on the tree path between the two words that flank its subtree. The
-        candidates therefore do not depend on the annotated head, and include no descendant of the word.
+        The result is two parallel arrays of row numbers, (word, head), sorted by word. The heads are found on
+        the tree path from the word just before the word's subtree to the word just after it. They therefore
+        do not depend on the word's annotated head, and include none of its descendants.
         """
         words = self.rows[self.head[:-1] != self.none]
         content = np.concatenate([[-1], self.rows[~self.punctuation], [self.none]])
@@ -97,13 +114,17 @@ class Trees:
             after = np.where(climbs, after, self.head[after])
             words, before, after = words[going], before[going], after[going]
         word, head = np.concatenate(found, axis=1)
-        # Punctuation that has dependents can bring a descendant onto the path.
+        # Drop any head that is the word's own descendant. The search can reach one if a punctuation mark has
+        # dependents.
         keep = (head != self.none) & ~self.dominates(word, head)
         order = np.lexsort((head[keep], word[keep]))
         return word[keep][order], head[keep][order]
 
     def dominates(self, word: np.ndarray, other: np.ndarray) -> np.ndarray:
-        """Return whether each `word` is an ancestor of the matching `other` word, or is that word itself."""
+        """Return, for each i, whether the word in row `other[i]` is in the subtree of the word in `word[i]`.
+
+        A word counts as part of its own subtree.
+        """
         while (deeper := self.depth[other] > self.depth[word]).any():
             other = np.where(deeper, self.head[other], other)
         return other == word

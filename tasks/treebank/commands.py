@@ -1,4 +1,4 @@
-"""The treebank commands that run in the caller's process, with no flow. Each returns JSON data and tables."""
+"""The treebank commands that run directly, with no Prefect flow. Each returns JSON data and tables."""
 
 from dataclasses import asdict
 from typing import Any
@@ -14,9 +14,10 @@ from silversmith.tasks.treebank.review.decisions import read_decisions
 
 
 def preview_inputs(files: list[str], column: str | None, decisions: list[str]) -> None:
-    """Check that the files exist and the decisions are valid, before the flow's slow start-up.
+    """Fail early on a missing treebank file or an invalid file of review decisions, before Prefect starts.
 
-    `column` is None when `--model` will decide it, and then the files are not checked.
+    The treebank files are not checked if `column` is None. The file types to look for depend on the column,
+    which in that case is only known once `--model` is loaded.
     """
     if column:
         find_treebanks(files, column)
@@ -24,10 +25,14 @@ def preview_inputs(files: list[str], column: str | None, decisions: list[str]) -
 
 
 def apply(settings: ApplyConfig) -> tuple[Any, ...]:
-    """Write corrected copies of the files, and report the changed words and any lines to check by hand."""
+    """Write copies of treebank files with a reviewer's corrections applied.
+
+    Return the number of changed words in each file, and any lines that need a manual check.
+    """
     decisions = read_decisions(settings.decisions)
     files = find_treebanks(settings.files, decisions[0].column if decisions else TREE)
-    # The copies are named after the inputs, so the files that they would replace are known only now.
+    # Check that no output would overwrite an input. Each copy has the name of its input file, so this check
+    # has to wait until the input files have been listed.
     check_outputs(settings, also_written=[f"{absolute(settings.out)}/{file.name}" for file in files])
     applied = apply_decisions(files, decisions, settings.out, settings)
     rows = [[name, f"{count:,}"] for name, count in applied.changed.items()]

@@ -1,4 +1,4 @@
-"""The settings of the treebank steps, and of the commands that run no flow."""
+"""The settings for auditing a treebank, applying corrections to it, and evaluating an audit."""
 
 from typing import Annotated, Literal
 
@@ -56,7 +56,7 @@ class CrossValidation(Seeded):
 
 
 class NeuralSettings(Settings):
-    """The neural parser or tagger, which is a BiLSTM over a frozen encoder."""
+    """The settings of the neural parser or tagger, which is a BiLSTM over a frozen encoder."""
 
     encoder: Annotated[PretrainedName, AfterValidator(_normalised_encoder), TRAINING_ONLY] = by_profile(
         NO_ENCODER,
@@ -75,7 +75,7 @@ class NeuralSettings(Settings):
 
 
 class RankingSettings(Seeded):
-    """How words are ranked and flagged, and how many are listed as candidates."""
+    """How words are ranked and flagged as possible errors, and how many are listed for review."""
 
     ranking: Literal["combined", "margin"] = by_profile(
         "combined",
@@ -100,7 +100,7 @@ class RankingSettings(Seeded):
 
 
 class FileSettings(Decodes):
-    """What a treebank file does not say about itself: its encoding, and the names of numeric tags."""
+    """The settings needed to read a treebank file: its text encoding, and the names of any numeric tags."""
 
     tag_names: list[str] = setting([], "The entity tags in order, for JSONL whose ner_tags are numbers.")
 

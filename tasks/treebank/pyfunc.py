@@ -1,4 +1,8 @@
-"""The auditor as an MLflow model. Each version stores a copy of this file, so its imports must be stable."""
+"""The MLflow pyfunc wrapper that serves a treebank auditor.
+
+MLflow stores a copy of this file with each model version. Whatever it imports must therefore keep its name,
+or versions that are already registered would fail to load.
+"""
 
 from dataclasses import asdict
 from typing import Any

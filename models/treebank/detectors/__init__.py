@@ -1,1 +1,1 @@
-"""The models of a word's head or label: XGBoost, a feature tagger, and a neural parser or tagger."""
+"""The models that predict each word's head or label, so that their disagreement can reveal errors."""

@@ -20,9 +20,10 @@ _IGNORED = -100
 
 @dataclass(frozen=True)
 class Dimensions:
-    """The sizes of a network: the width of an encoder state, and the numbers of feature codes and of labels.
+    """The sizes that define a BiLSTM parser or tagger.
 
-    A network that `parses` predicts heads as well as labels.
+    `states` is the width of the encoder's word vectors, `codes` the number of hash buckets for features, and
+    `labels` the number of classes. If `parses` is true, the network predicts heads as well as labels.
     """
 
     states: int
@@ -35,8 +36,9 @@ class Dimensions:
 class EncodedSentences:
     """The network's inputs and targets, as arrays with a row for each word.
 
-    `starts` has the first row of each sentence, `states` the encoder's states and `codes` the hashed
-    features. A word's link is the id of its head or of its predicate, or else 0. An unknown label is -1.
+    `states` has the word's vector from the pretrained encoder, and `codes` its hashed features. `links` has
+    the id of its head (in parsing) or of its predicate (for semantic roles), and otherwise 0. `labels` has
+    its class number, or -1 if the label is unknown. `starts` lists the first row of each sentence.
     """
 
     starts: np.ndarray
@@ -50,19 +52,25 @@ class EncodedSentences:
         return np.diff(self.starts, append=len(self.links))
 
     def rows(self, sentences: np.ndarray) -> np.ndarray:
-        """Return the word rows of some sentences as a (sentences, longest length) matrix, padded with -1."""
+        """Return the row numbers of the words of a batch of sentences, padded with -1 into a matrix."""
         lengths = self.lengths[sentences, None]
         steps = np.arange(lengths.max())
         return np.where(steps < lengths, self.starts[sentences, None] + steps, -1)
 
     def tensors(self, rows: np.ndarray, device: torch.device) -> list[Tensor]:
-        """Return a batch's states, codes, links, labels and padding mask, as `BiLSTM` takes them."""
+        """Return the five arguments of `BiLSTM.forward` for a batch of sentences.
+
+        `rows` has the row numbers of their words, as a matrix that is padded with -1.
+        """
         labels = np.where((rows < 0) | (self.labels[rows] < 0), _IGNORED, self.labels[rows])
         arrays = (self.states[rows], self.codes[rows], self.links[rows], labels, rows >= 0)
         return [torch.from_numpy(array).to(device) for array in arrays]
 
     def by_length(self) -> Iterator[np.ndarray]:
-        """Yield batches of equally long sentences, so that no result depends on padding or on the batch."""
+        """Yield inference batches in which all sentences have the same length.
+
+        Such batches need no padding, so a sentence's prediction does not depend on the rest of its batch.
+        """
         return (
             self.rows(np.array(batch)) for batch in by_width(self.lengths.tolist(), _INFERENCE_BATCH_WORDS)
         )
@@ -83,9 +91,10 @@ def _layer(inputs: int, outputs: int) -> nn.Module:
 
 
 class BiLSTM(nn.Module):
-    """Predicts each word's label given the word's head or predicate. As a parser, it also predicts the head.
+    """A network that predicts each word's label and, when it is used as a parser, each word's head.
 
-    The names of the attributes are the keys of the stored weights.
+    A dependency label is predicted given the word's head, and a semantic role given the predicate. Renaming
+    an attribute would break saved models, because their weights are stored under the attributes' names.
     """
 
     centre: Tensor
@@ -121,7 +130,10 @@ class BiLSTM(nn.Module):
         )
 
     def label_logits(self, hidden: Tensor, links: Tensor) -> Tensor:
-        """Score each word's labels from the vectors of the word and of its linked head or predicate."""
+        """Return each word's label logits, from its own BiLSTM vector and that of its head or predicate.
+
+        `links` has the id of that head or predicate for each word.
+        """
         words = self.as_word(hidden[:, 1:])
         linked = self.as_link(hidden).take_along_dim(links[..., None], 1)
         return self.classify(torch.cat([words, linked, words * linked], -1))
@@ -177,7 +189,10 @@ def fit_network(
     device: torch.device,
     progress: Callable[[float], None],
 ) -> BiLSTM:
-    """Train one network with AdamW and a linearly falling learning rate. `progress` gets the share done."""
+    """Train one BiLSTM with AdamW and a linearly falling learning rate.
+
+    `progress` is called from time to time with the fraction of the training that is done.
+    """
     torch.manual_seed(seed)
     network, rng = BiLSTM(dimensions), np.random.default_rng(seed)
     sample = torch.from_numpy(data.states[:: 1 + len(data.states) // 20_000]).float()

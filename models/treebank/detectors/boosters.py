@@ -1,4 +1,4 @@
-"""The two XGBoost models of trees: one predicts a word's label given its head, and one ranks its heads."""
+"""The two XGBoost models for dependency trees: one predicts an arc's label, and one ranks a word's heads."""
 
 import atexit
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ _LOADED = WeakSet[Any]()
 
 
 def load_booster(file: Path) -> "Booster":
-    """Load a saved XGBoost model, and have the model freed before Python exits."""
+    """Load a saved XGBoost model, and register it to be freed at exit, before xgboost itself is unloaded."""
     import xgboost
 
     _LOADED.add(booster := xgboost.Booster(model_file=file))
@@ -53,9 +53,10 @@ def load_booster(file: Path) -> "Booster":
 
 @atexit.register
 def _free_boosters() -> None:
-    """Free the loaded boosters while the xgboost module still exists.
+    """Free the loaded XGBoost models at exit, while the xgboost module still exists.
 
-    A booster that outlives that module, as in a cached model, prints a traceback when Python exits.
+    Otherwise a model that is still referenced, for example by a cache, is freed after the module is gone, and
+    its destructor prints a traceback.
     """
     for booster in list(_LOADED):
         booster.__del__()
@@ -85,9 +86,10 @@ def train_labels(featurizer: ArcFeaturizer, classes: int, rounds: int, seed: int
 
 @dataclass(frozen=True)
 class HeadCandidates:
-    """The arcs among which the head model chooses, as parallel arrays that are sorted by word.
+    """The possible heads of each word, as parallel arrays with an entry for each (word, head) pair.
 
-    `annotated` marks each word's annotated arc, and `crossing` marks an annotated arc that is non-projective.
+    The pairs are sorted by word. `annotated` is true for the pair that the treebank has, and `crossing` is
+    true if that annotated arc is non-projective.
     """
 
     word: np.ndarray
@@ -97,7 +99,10 @@ class HeadCandidates:
 
     @classmethod
     def of(cls, featurizer: ArcFeaturizer) -> "HeadCandidates":
-        """Collect the projective heads and the annotated head of each word that has several candidates."""
+        """List each word's possible heads: its annotated head, and all heads that give a projective arc.
+
+        A word with only one possible head is left out, because there is nothing to choose.
+        """
         trees = featurizer.trees
         word, head = trees.projective_heads()
         crossers = np.setdiff1d(trees.rows, word[head == trees.head[word]])
@@ -116,7 +121,11 @@ class HeadCandidates:
         return weights / np.bincount(self.word, weights)[self.word]
 
     def features(self, featurizer: ArcFeaturizer) -> Features:
-        """Return each arc's features, its rank by distance among the word's candidates, and their number."""
+        """Return the XGBoost features of each (word, possible head) pair.
+
+        The usual arc features are extended with how near this head is compared with the word's other possible
+        heads, as a rank, and with how many possible heads the word has.
+        """
         arcs = featurizer.features(self.word, self.head)
         frame = pd.DataFrame(
             {"word": self.word, "side": self.head > self.word, "tag": featurizer.tags[self.head]}
@@ -133,14 +142,15 @@ class HeadCandidates:
 
 
 def train_heads(featurizer: ArcFeaturizer, rounds: int, seed: int) -> "Booster | None":
-    """Train the head model with a softmax loss over each word's candidates. Return None if no word has any.
+    """Train the XGBoost model that picks a word's head, with a softmax loss over the word's possible heads.
 
-    The share of non-projective arcs in the treebank is stored in the booster, as the prior for such arcs.
+    Return None if no word has several possible heads to learn from. The treebank's share of non-projective
+    arcs is saved with the model, and sets the prior for such arcs at prediction time.
     """
     candidates, punctuation = HeadCandidates.of(featurizer), featurizer.trees.punctuation
     share = (candidates.crossing & ~punctuation[candidates.word]).sum() / max((~punctuation).sum(), 1)
-    # A non-projective arc is a candidate only when it is the annotated arc. The model must not learn that
-    # shortcut, so words with such an arc are left out.
+    # A word's candidate heads are the projective ones plus the annotated one, so a non-projective candidate
+    # is always the right answer. Leave such words out of training, or the model would learn that shortcut.
     candidates = candidates.subset(
         ~np.isin(candidates.word, candidates.word[candidates.crossing]) & ~punctuation[candidates.word]
     )

@@ -1,4 +1,4 @@
-"""Choose the passages that the encoder is given, and the layers whose states represent a word."""
+"""Choose how much context the pretrained encoder sees, and which of its layers give the word vectors."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,10 +11,11 @@ from silversmith.models.treebank.columns import ENTITIES
 
 @dataclass(frozen=True)
 class Pooling:
-    """How word vectors are taken from the encoder.
+    """How word vectors are taken from a pretrained transformer.
 
-    The encoder keeps the share `depth` of its layers, and the last `averaged_layers` hidden states are
-    averaged. Consecutive sentences of one document are encoded together, up to `passage_words` words.
+    Only the lowest layers are run: `depth` is the fraction of them, such as 2/3. The outputs of the last
+    `averaged_layers` of those are averaged. Consecutive sentences of one document are encoded together, up to
+    `passage_words` words.
     """
 
     depth: float
@@ -23,16 +24,20 @@ class Pooling:
 
 
 def pooling_for(column: str) -> Pooling:
-    """Return the `Pooling` that suits a column.
+    """Choose the encoder layers and the amount of context for the kind of annotation that is audited.
 
-    Syntax is best represented in the middle layers. An entity's type shows in later layers, and depends on
-    the neighbouring sentences.
+    Named entities use all layers and the neighbouring sentences, because an entity's type shows in later
+    layers and depends on context. Everything else uses single sentences and the middle layers, which
+    represent syntax best.
     """
     return Pooling(1, 7, 150) if column == ENTITIES else Pooling(2 / 3, 3, 0)
 
 
 def _passages(words: pd.DataFrame, max_words: int) -> Iterator[tuple[str, ...]]:
-    """Yield the words of each passage, which is one sentence or several consecutive ones of a document."""
+    """Group sentences into passages for the encoder, and yield each passage's words.
+
+    Consecutive sentences of one document are joined as long as they fit in `max_words`.
+    """
     starts, passage = np.flatnonzero(words["token_id"] == 1), list[str]()
     documents = words["document"].iloc[starts]
     # Only sentences of one document are joined, because unrelated context is worse than no context.
@@ -43,13 +48,18 @@ def _passages(words: pd.DataFrame, max_words: int) -> Iterator[tuple[str, ...]]:
         if passage and not (is_related and len(passage) + len(forms) <= max_words):
             yield tuple(passage)
             passage = []
-        # A cased tokenizer splits an all-capitals headline into tiny tokens, so headlines are capitalised.
+        # A cased tokenizer splits words in all capitals into tiny tokens, so "EU REJECTS CALL" is rewritten
+        # as "Eu Rejects Call".
         passage.extend(map(str.capitalize, forms) if "".join(forms).isupper() else forms)
     yield tuple(passage)
 
 
 def distinct_passages(words: pd.DataFrame, pooling: Pooling) -> tuple[list[tuple[str, ...]], np.ndarray]:
-    """Return the distinct passages to encode, and each word's position in those passages laid end to end."""
+    """Group the words into passages for the encoder, and drop repeated passages so that each is encoded once.
+
+    Also return, for each row of `words`, the index of that word in the concatenation of the returned
+    passages.
+    """
     firsts: dict[tuple[str, ...], int] = {}
     rows: list[int] = []
     count = 0

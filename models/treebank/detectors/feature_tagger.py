@@ -18,7 +18,7 @@ class FeatureTagger(nn.Module):
 
     def __init__(self, labels: int) -> None:
         super().__init__()
-        # The feature embeddings. The attribute's name is their key in the stored weights.
+        # One embedding for each hashed feature. Saved weights use the name `clues`, so it must not change.
         self.clues = nn.EmbeddingBag(BUCKETS, _WIDTH, mode="sum", sparse=True)
         self.classify = nn.Linear(_WIDTH, labels)
         # With zero initialisation, features that training never saw contribute nothing.
@@ -31,7 +31,7 @@ class FeatureTagger(nn.Module):
     @torch.no_grad()
     @on_free_cores()
     def probabilities(self, features: np.ndarray) -> np.ndarray:
-        """Return the distribution over labels for each row of feature buckets."""
+        """Return each word's distribution over labels, given a row of hashed feature ids for each word."""
         return self(torch.from_numpy(features)).softmax(-1).numpy()
 
 

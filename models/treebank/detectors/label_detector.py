@@ -1,4 +1,4 @@
-"""The detector for tags, morphological features, entities and roles."""
+"""Predict each word's POS tag, morphological feature, entity tag or semantic role, to find wrong ones."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,9 +26,11 @@ def _codes(names: list[str], words: pd.DataFrame) -> np.ndarray:
 
 @dataclass(frozen=True)
 class LabelDetector:
-    """Predicts a label for each word with a feature tagger, mixed with a neural tagger if there is one.
+    """Predicts one label for each word, such as a POS tag or an entity tag.
 
-    `names` lists the labels that the detector can suggest.
+    `tagger` is a small network over hashed features. If there is also a BiLSTM tagger (`neural`), the result
+    is a weighted mean of the two taggers' probabilities. `names` lists the labels that the detector can
+    suggest.
     """
 
     column: str
@@ -38,7 +40,7 @@ class LabelDetector:
 
     @classmethod
     def fit(cls, words: pd.DataFrame, column: str, names: list[str], seed: int) -> "LabelDetector":
-        """Train the feature tagger. The neural tagger is trained separately."""
+        """Train a detector that has only the tagger over hashed features. The caller may add a BiLSTM."""
         tagger = fit_tagger(
             token_features(words, column, BUCKETS), _codes(names, words), len(names) + 1, seed
         )

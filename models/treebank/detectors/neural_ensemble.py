@@ -22,18 +22,20 @@ MAX_NETWORKS = 3
 
 _BUCKETS = 4096
 _EPOCHS = 10
-# The budget of training words that a fold's networks share, which sets the size of the ensemble. Entities get
-# more, because their networks vary most from seed to seed.
+# An ensemble has as many networks as the training set's size goes into this number of words, from 1 to
+# MAX_NETWORKS. Entity taggers get a higher number, because they vary most from seed to seed.
 _ENSEMBLE_WORDS, _ENTITY_ENSEMBLE_WORDS = 120_000, 500_000
-# A tagger converges sooner than a parser: after about this many words, counted over all epochs.
+# A tagger converges sooner than a parser. Its number of epochs is chosen so that it sees about this many
+# words in all.
 _TAGGER_TRAINING_WORDS = 800_000
 _TREE_ATTRIBUTES = "upos first_tag last_tag feats suffix ending shape".split()
 
 
 def _feature_codes(words: pd.DataFrame, column: str) -> np.ndarray:
-    """Return the hashed features that the network gets for each word, in addition to the encoder's state.
+    """Return each word's hashed features, which the BiLSTM gets as input along with the encoder's vector.
 
-    A tagger of tags or entities gets only features of the spelling, and none of the annotation.
+    For trees, these are the word's tags, morphology and spelling. For semantic roles, they are its tag,
+    relation and distance from the predicate. For any other column, they are only its shape and suffix.
     """
     if column == TREE:
         features = [hashed(attribute(words, name))[:-1] for name in _TREE_ATTRIBUTES]
@@ -56,11 +58,11 @@ def _encoded_sentences(
 
 @dataclass(frozen=True)
 class Parse:
-    """The neural parser's predictions, with a row for each word.
+    """The neural parser's predictions, as arrays with a row for each word.
 
-    `annotated` is the probability of the annotated head. `rival_head` is the id of the likeliest other head,
-    and `rival` is its probability. `labels` and `rival_labels` are the distributions over labels given each
-    of those two heads.
+    `annotated` is the probability of the head that the treebank gives the word. `rival_head` is the id of the
+    likeliest other head, and `rival` is that head's probability. `labels` is the distribution over dependency
+    labels given the treebank's head, and `rival_labels` is the same given the other head.
     """
 
     annotated: np.ndarray
@@ -91,10 +93,10 @@ class NeuralEnsemble:
         device: str,
         progress: Callable[[float], None],
     ) -> "NeuralEnsemble":
-        """Train the networks. `labels` has each word's class number, of `label_count` classes.
+        """Train the ensemble. `labels` has each word's class number, from 0 to `label_count` - 1.
 
-        On a small corpus a network trains quickly and varies much with its seed, so up to `MAX_NETWORKS` are
-        trained.
+        A large corpus gets one network. A small one gets up to `MAX_NETWORKS`, because there each network
+        trains quickly, and its predictions vary much with the seed.
         """
         dimensions = Dimensions(states.shape[1], _BUCKETS, label_count, parses=column == TREE)
         data, networks = _encoded_sentences(words, states, labels, column), list[BiLSTM]()
@@ -118,7 +120,11 @@ class NeuralEnsemble:
     def _encode(
         self, words: pd.DataFrame, states: np.ndarray
     ) -> Iterator[tuple[np.ndarray, Tensor, Tensor, list]]:
-        """Yield each batch's word rows, links and padding mask, and every network's BiLSTM output for it."""
+        """Run every network's BiLSTM over the sentences, one batch at a time.
+
+        For each batch, yield the words' row numbers, the ids of their heads or predicates, the padding mask,
+        and a list of (network, BiLSTM output) pairs.
+        """
         data = _encoded_sentences(words, states, np.zeros(len(words), int), self.column)
         for rows in data.by_length():
             inputs, codes, links, _, mask = data.tensors(rows, self.networks[0].centre.device)
@@ -158,7 +164,7 @@ class NeuralEnsemble:
         return parse
 
     def save(self, folder: Path) -> dict[str, Any]:
-        """Write the networks' weights, and return the arguments of `load` that the model card must store."""
+        """Write the networks' weights, and return their count and dimensions, which `load` needs again."""
         for number, network in enumerate(self.networks):
             save_model(network, str(folder / f"network-{number}.safetensors"))
         return {"count": len(self.networks), "dimensions": asdict(self.networks[0].dimensions)}

@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 
 
 def two_best(annotated: np.ndarray, best: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the two highest probabilities, p1 and p2, among the annotation and its two best rivals."""
+    """Return the highest and the second highest of three probabilities, for each word.
+
+    The three are those of the annotated label or head, and of the two likeliest alternatives to it.
+    """
     ordered = np.sort([annotated, best, second], axis=0)
     return ordered[2], ordered[1]
 
@@ -29,7 +32,7 @@ def two_best(annotated: np.ndarray, best: np.ndarray, second: np.ndarray) -> tup
 class TreeDetector:
     """Predicts each word's dependency label and head. `labels` and `heads` are the two XGBoost models.
 
-    A "rival" is the likeliest label or head other than the annotated one.
+    In its output columns, "rival" means the likeliest label or head other than the annotated one.
     """
 
     lexicon: Lexicon
@@ -50,7 +53,10 @@ class TreeDetector:
         head_rounds: int,
         seed: int,
     ) -> "TreeDetector":
-        """Train the boosters and count the arc frequencies. With 0 `head_rounds` there is no head model."""
+        """Train the XGBoost models of labels and of heads, and count how often each kind of arc occurs.
+
+        If `head_rounds` is 0, the model of heads is not trained.
+        """
         featurizer = ArcFeaturizer(words, lexicon, rich_features)
         labels = boosters.train_labels(featurizer, len(lexicon.labels), label_rounds, seed)
         heads = boosters.train_heads(featurizer, head_rounds, seed) if head_rounds else None
@@ -66,9 +72,9 @@ class TreeDetector:
         return self.lexicon.label_codes(words)
 
     def probabilities(self, words: pd.DataFrame, states: np.ndarray | None = None) -> pd.DataFrame:
-        """Return the words with added columns: the probabilities of each label and head, and their rivals.
+        """Add columns with the probability of each word's label and head, and the best alternatives.
 
-        `states` are the words' encoder states, which the neural parser needs.
+        `states` has each word's vector from the pretrained encoder. Without it, the neural parser is not run.
         """
         featurizer = ArcFeaturizer(words, self.lexicon, self.rich_features)
         probabilities = self._label_probabilities(
@@ -89,20 +95,25 @@ class TreeDetector:
         ]
 
     def _best_label(self, probabilities: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-        """Return each word's likeliest allowed label, or None for a word that has no allowed label."""
+        """Return each word's likeliest label among those that the mask `allowed` permits, or else None."""
         names = np.array(self.lexicon.labels, object)[np.where(allowed, probabilities, -1).argmax(1)]
         return np.where(allowed.any(1), names, np.array(None))
 
     def _allowed_labels(self, is_root: np.ndarray) -> np.ndarray:
-        """Return a (words, labels) mask that allows root labels for roots, and other labels elsewhere.
+        """Return a (words, labels) mask of the dependency labels that may be suggested for each word.
 
-        In a treebank that reserves no label for its roots, every label is allowed.
+        A root word may only get a label that the treebank reserves for roots, such as "root", and other words
+        may not get such a label. If the treebank reserves none, every label is allowed.
         """
         for_roots = np.isin(self.names, self.lexicon.root_labels)
         return (for_roots == is_root[:, None]) | ~for_roots.any()
 
     def _label_columns(self, featurizer: ArcFeaturizer, probabilities: np.ndarray) -> dict[str, np.ndarray]:
-        """Summarise each word's distribution over labels as the columns that scoring uses."""
+        """Reduce each word's distribution over labels to the few values from which error scores are computed.
+
+        They include the annotated label's probability, the two highest probabilities, and the best other
+        label.
+        """
         is_annotated = featurizer.labels[:-1, None] == np.arange(len(self.names))
         relations = pd.factorize(pd.Series([without_subtype(name) for name in self.names]))[0]
         same_relation = np.append(relations, -1)[featurizer.labels[:-1], None] == relations
@@ -125,7 +136,11 @@ class TreeDetector:
     def _parser_columns(
         self, featurizer: ArcFeaturizer, probabilities: np.ndarray, parse: "Parse"
     ) -> dict[str, np.ndarray]:
-        """Return the neural parser's columns. The rival label is chosen by the mean of parser and booster."""
+        """Return the neural parser's probabilities and its best alternative head for each word.
+
+        The best alternative label is chosen again, from the mean of the parser's label probabilities and
+        XGBoost's, which are given in `probabilities`.
+        """
         parser_only = self._label_columns(featurizer, parse.labels)
         averaged = self._label_columns(featurizer, (probabilities + parse.labels) / 2)
         return {
@@ -141,7 +156,10 @@ class TreeDetector:
         }
 
     def _head_columns(self, featurizer: ArcFeaturizer, heads: np.ndarray) -> dict[str, np.ndarray]:
-        """Return the head model's columns. A word with no other candidate head gets the probability 1."""
+        """Return XGBoost's probability for each word's annotated head, and its best other head.
+
+        If a word has no other possible head, its annotated head gets the probability 1.
+        """
         count = featurizer.trees.none
         annotated, best, second = np.ones(count), np.zeros(count), np.zeros(count)
         rival, label = heads.copy(), np.full(count, None, object)
@@ -170,7 +188,7 @@ class TreeDetector:
         }
 
     def save(self, folder: Path) -> dict[str, Any]:
-        """Write the lexicon, frequencies and boosters, and return the fields for the model card."""
+        """Write the vocabulary, arc counts and XGBoost models, and return the settings that `load` needs."""
         self.lexicon.save(folder)
         self.frequencies.save(folder)
         self.labels.save_model(folder / "labels.ubj")

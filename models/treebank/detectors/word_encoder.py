@@ -29,11 +29,15 @@ _MAX_WORD_TOKENS, _WINDOW_WORDS = 8, 60
 
 
 def save_encoder(encoder: Pretrained, pooling: Pooling, folder: Path) -> None:
-    """Save the layers of the encoder that `pooling` uses in half precision, with the tokenizer."""
+    """Save a pretrained encoder in float16 with its tokenizer, without the top layers that are not needed.
+
+    `pooling.depth` is the fraction of the layers to keep.
+    """
     layers = max(round(encoder.load(AutoConfig).num_hidden_layers * pooling.depth), 1)
     with quiet_transformers():
         network = encoder.network(AutoModel, unused=POOLER, num_hidden_layers=layers)
-        # The pooler may be missing from the checkpoint, and then it would be random.
+        # Drop the unused pooler layer. If the checkpoint has none, its weights are random, and the saved
+        # files would differ from run to run.
         network.pooler = None
         network.half().save_pretrained(folder)
         encoder.load(AutoTokenizer, add_prefix_space=True).save_pretrained(folder)
@@ -57,7 +61,7 @@ class WordEncoder:
         return cls(pretrained(AutoTokenizer, str(folder)), network, pooling)
 
     def _tokenize(self, forms: list[str]) -> dict[str, list[int]]:
-        """Return each word's token ids. A very long word keeps only its first and last tokens."""
+        """Return each word's subword token ids. A very long word loses the tokens in its middle."""
         encoded = self.tokenizer(forms, add_special_tokens=False, split_special_tokens=True, verbose=False)
         half, unknown = _MAX_WORD_TOKENS // 2, [self.tokenizer.unk_token_id]
         return {
@@ -96,6 +100,9 @@ class WordEncoder:
         return np.concatenate(found)
 
     def states_of(self, words: pd.DataFrame) -> np.ndarray:
-        """Return a vector for each row of a `word_frame`, encoding each distinct passage only once."""
+        """Return the encoder's vector for each row of a table of words.
+
+        Repeated text is encoded only once.
+        """
         passages, rows = distinct_passages(words, self.pooling)
         return self.states(passages)[rows]

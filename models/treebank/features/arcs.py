@@ -23,7 +23,8 @@ class Features:
 
     def array(self) -> np.ndarray:
         """Return the features as one matrix, with the categorical columns first."""
-        # XGBoost's categories start at 0, while our codes use -2 for "no word" and -1 for a rare value.
+        # Add 2 to every category code. Our codes use -2 for "no word" and -1 for a rare value, but XGBoost's
+        # categories must start at 0.
         return np.column_stack(
             [(codes + 2).astype(np.float32) for codes in self.categories]
             + [values.astype(np.float32) for values in self.numbers]
@@ -39,36 +40,44 @@ class Features:
 
 
 def _padded(values: np.ndarray, none: float) -> np.ndarray:
-    """Append a row that is filled with `none`, to be looked up by the row number `Trees.none`."""
+    """Append one row to an array of per-word values, and fill it with the value `none`.
+
+    A missing word, such as the root's head, has the row number just past the last word. With the extra row,
+    that number is a valid index.
+    """
     return np.concatenate([values, np.full((1, *values.shape[1:]), none, values.dtype)])
 
 
 class ArcFeaturizer:
-    """Computes the features of any candidate arc within some sentences.
+    """Computes XGBoost features for any (word, head) pair in some sentences.
 
-    Without `rich`, the features are those of Choi et al. (2020): FastText vectors of the word, its head and
-    its grandparent, and of the head's and the grandparent's labels.
+    If `rich` is false, the features are only those of Choi et al. (2020): FastText vectors of the word, its
+    head and its grandparent, and of the head's and the grandparent's labels.
     """
 
     def __init__(self, words: pd.DataFrame, lexicon: Lexicon, rich: bool) -> None:
         self.trees, self.rich = Trees(words), rich
         self.labels = _padded(lexicon.label_codes(words), -2)
         self.codes = {name: _padded(codes, -2) for name, codes in lexicon.codes(words).items()}
-        # The coarsest word class that the treebank has.
+        # Each word's part of speech: its UPOS tag if the treebank has those, or else its XPOS tag, or else
+        # its last letter.
         self.tags = next(
             (self.codes[n] for n in ("upos", "last_tag", "letter") if n in self.codes), self.labels * 0
         )
         self.vectors = _padded(lexicon.word_vectors(words), 0)
         self.label_vectors = np.pad(lexicon.vectors["labels"], [(0, 2), (0, 0)])
-        # Each word's label as a one-hot row over the most frequent labels, and the sum of these rows over
-        # each word's dependents.
+        # `own` is each word's dependency label, one-hot over the most frequent labels. `children` counts how
+        # many dependents with each of those labels the word has.
         self.own = (self.labels[:, None] == np.arange(_COUNTED_LABELS)).astype(np.int16)
         self.children = np.zeros_like(self.own)
         np.add.at(self.children, self.trees.head, self.own)
         self.children[-1] = 0
 
     def features(self, word: np.ndarray, head: np.ndarray) -> Features:
-        """Return the features of the arc from each `word` to the matching `head`, both given as rows."""
+        """Return the features of the arcs that attach `word[i]` to `head[i]`.
+
+        Both arrays hold row numbers in the table of words.
+        """
         if self.rich:
             return Features(self._categories(word, head), self._numbers(word, head))
         grandparent = self.trees.head[head]
@@ -76,13 +85,18 @@ class ArcFeaturizer:
         return Features([], words + [self.label_vectors[self.labels[rows]] for rows in (head, grandparent)])
 
     def _of(self, rows: np.ndarray, names: str) -> list[np.ndarray]:
-        """Return the codes of the space-separated attributes `names` for `rows`, skipping constant ones."""
+        """Return the category codes of the words in `rows`, with one array for each attribute in `names`.
+
+        `names` is a string such as "form lemma upos". An attribute that has only one value in the whole
+        treebank is skipped.
+        """
         return [self.codes[name][rows] for name in names.split() if name in self.codes]
 
     def _marker(self, parent: np.ndarray, word: np.ndarray) -> np.ndarray:
-        """Return each parent's leftmost dependent, which is often its preposition or conjunction.
+        """Return the leftmost dependent of each `parent`, which is often a preposition or a conjunction.
 
-        Punctuation and `word` itself are skipped.
+        Punctuation is passed over, and so is `word`, the dependent of the arc whose features are being
+        computed.
         """
         trees, start = self.trees, self.trees.first[word] - 1
         marker = trees.child(parent, start, 1)
@@ -92,7 +106,10 @@ class ArcFeaturizer:
         return np.where(marker == word, trees.none, marker)
 
     def _categories(self, word: np.ndarray, head: np.ndarray) -> list[np.ndarray]:
-        """Return the categorical features: attributes of word and head, and nearby labels and tags."""
+        """Return the categorical features of the arcs that attach `word[i]` to `head[i]`.
+
+        They are the two words' spelling, tags and morphology, and the labels and tags of nearby words.
+        """
         trees = self.trees
         left, right = (edge[word] for edge in trees.edges)
         marker, head_marker = self._marker(word, word), self._marker(head, word)
@@ -110,7 +127,11 @@ class ArcFeaturizer:
         ]
 
     def _numbers(self, word: np.ndarray, head: np.ndarray) -> list[np.ndarray]:
-        """Return the numeric features: distances, agreement, word vectors and counts of dependents."""
+        """Return the numeric features of the arcs that attach `word[i]` to `head[i]`.
+
+        They are distances, whether the two words share a tag, morphology or suffix, their FastText vectors,
+        and how many dependents of each label they have.
+        """
         trees = self.trees
         left, right = (edge[word] for edge in trees.edges)
         rooted = head == trees.none

@@ -1,6 +1,6 @@
-"""Corpus frequencies of arc patterns, used as error features.
+"""Count how often each kind of dependency arc occurs, because a rare kind suggests an annotation error.
 
-Boosted trees can memorise a rare annotation, while plain counts still show that the annotation is rare.
+Plain counts complement XGBoost, which can memorise a rare annotation and then find it probable.
 """
 
 from dataclasses import dataclass
@@ -13,8 +13,9 @@ from silversmith.models.treebank.features.arcs import ArcFeaturizer
 from silversmith.models.treebank.features.lexicon import normalize_form
 from silversmith.models.treebank.sentences import map_distinct, without_subtype
 
-# Each pattern is a conditional distribution, as (condition, outcome). "place" is P(head's tag, head's side |
-# relation, tag), and "use" is P(relation | word form).
+# The two conditional distributions that are counted, each as (condition columns, outcome columns). "place" is
+# where a word attaches: the POS tag of its head and whether that head is to its left or right, given the
+# word's relation and POS tag. "use" is the word's relation, given its form.
 _PATTERNS = {
     "place": (["relation", "tag"], ["head_tag", "side"]),
     "use": (["form"], ["relation"]),
@@ -36,7 +37,7 @@ def _arcs(words: pd.DataFrame, featurizer: ArcFeaturizer) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class ArcFrequencies:
-    """A table of counts for each of the arc patterns in `_PATTERNS`."""
+    """Counts from a treebank of where words attach, and of which relations each word form has."""
 
     counts: dict[str, pd.DataFrame]
 
@@ -51,7 +52,12 @@ class ArcFrequencies:
         )
 
     def rarities(self, words: pd.DataFrame, featurizer: ArcFeaturizer) -> dict[str, np.ndarray]:
-        """Return -log P(outcome | condition) for each word and pattern, counting the word itself too."""
+        """Return two measures of how unusual each word's arc is, as negative log relative frequencies.
+
+        `place_rarity` is for the head's POS tag and direction, given the word's relation and POS tag.
+        `use_rarity` is for the relation, given the word's form. The word itself adds 1 to each count, so that
+        an unseen arc gets a finite value.
+        """
         arcs, rarities = _arcs(words, featurizer), {}
         for name, (condition, outcome) in _PATTERNS.items():
             joint, marginal = (

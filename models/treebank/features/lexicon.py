@@ -26,7 +26,10 @@ def normalize_form(form: str) -> str:
 
 
 def _shape(form: str) -> str:
-    """Return a word's shape in up to three characters: "Paris" gives "ul", and "3.14" gives "d.d"."""
+    """Return a word's shape: its first three runs of upper case (u), lower case (l), digits (d) or marks (.).
+
+    "Paris" gives "ul", and "3.14" gives "d.d".
+    """
     return re.sub(
         r"(.)\1+", r"\1", "".join(unicodedata.category(c)[-1] if c.isalnum() else "." for c in form)
     )[:3]
@@ -59,7 +62,7 @@ _ATTRIBUTES: dict[str, tuple[str, Callable[[str], str]]] = {
 
 
 def attribute(words: pd.DataFrame, name: str) -> pd.Series:
-    """Return one of the `_ATTRIBUTES`, such as "suffix", for each word."""
+    """Compute one attribute of every word, such as its "suffix" or "shape". `_ATTRIBUTES` lists the names."""
     column, function = _ATTRIBUTES[name]
     codes, values = pd.factorize(words[column])
     return pd.Series([function(value) for value in values]).take(codes)
@@ -78,7 +81,10 @@ def _ngram_rows(form: str) -> list[int]:
 
 
 def _fasttext(words: pd.DataFrame, items: list[str], size: int, seed: int) -> Any:
-    """Train FastText on `items`, which has one string for each word, split into the words' sentences."""
+    """Train FastText on a string for each word, such as its form or its dependency label.
+
+    `items` holds those strings. The table `words` only tells where each sentence starts.
+    """
     starts = [*np.flatnonzero(words["token_id"] == 1), len(items)]
     sentences = [items[start:end] for start, end in itertools.pairwise(starts)]
     from gensim.models import FastText
@@ -113,9 +119,11 @@ class Lexicon:
 
     @classmethod
     def learn(cls, words: pd.DataFrame, arcs: pd.DataFrame, size: int, seed: int) -> "Lexicon":
-        """Build the lexicon from a sample of `words`, and from `arcs`, which has every word's head and label.
+        """Build a treebank's vocabulary, and train its FastText vectors.
 
-        Words and labels are embedded by separate models, so that a word's vector cannot leak its label.
+        `words` may be a sample of the treebank, but `arcs` must have the head and label of every word, so
+        that no label is missed. Words and labels get separate FastText models, so that a word's vector cannot
+        leak its label.
         """
         labels = by_frequency(arcs["label"])
         forms = _fasttext(words, list(attribute(words, "form")), size, seed).wv
@@ -133,7 +141,10 @@ class Lexicon:
         return pd.Index(self.labels).get_indexer(words["label"])
 
     def codes(self, words: pd.DataFrame) -> dict[str, np.ndarray]:
-        """Return the words' codes for each attribute that varies in the treebank. Rare values get -1."""
+        """Return a category number for each word and each attribute, such as its suffix or its UPOS tag.
+
+        A rare value gets -1. An attribute that has only one value in the whole treebank is left out.
+        """
         varying = {name: values for name, values in self.categories.items() if len(values) > 1}
         return {
             name: pd.Index(values).get_indexer(attribute(words, name)) for name, values in varying.items()
@@ -160,7 +171,7 @@ class Lexicon:
 
 
 def save_labels(names: list[str], folder: Path) -> None:
-    """Write the list of labels, which is the whole lexicon of any column other than the tree."""
+    """Write the list of labels that a tagger predicts. Unlike a parser, it needs no other vocabulary."""
     (folder / _LABELS_FILE).write_text(json.dumps(names), encoding="utf-8")
 
 

@@ -1,4 +1,4 @@
-"""The feature tagger's hashed features of a word: its spelling, its neighbours and its other annotation."""
+"""Hashed features for tagging a word: its spelling, its neighbours, and its annotation in other columns."""
 
 import re
 from collections.abc import Callable
@@ -16,7 +16,10 @@ _PATH_STEPS = 4
 
 
 def hashed(values: pd.Series, function: Callable[[str], str] = str) -> np.ndarray:
-    """Return a 64-bit hash of `function(value)` for each value, and a final 0 for the row `Trees.none`."""
+    """Return a 64-bit hash of `function(value)` for each word's value, followed by one extra 0.
+
+    The 0 is the hash of a missing word, such as the root's head, whose row number is one past the last word.
+    """
     codes, distinct = pd.factorize(values)
     texts = np.array(list(map(function, distinct)), object)
     return np.append(pd.util.hash_array(texts)[codes], np.uint64(0))
@@ -50,7 +53,7 @@ def _affix(part: slice, form: str) -> str:
 
 
 def _text_features(words: pd.DataFrame, trees: Trees) -> list[np.ndarray]:
-    """Return features of the spelling: forms and shapes within two words, affixes, and bigrams."""
+    """Return spelling features: affixes, the forms and shapes up to two words away, and bigrams."""
     near = {step: trees.beside(trees.rows, trees.rows + step) for step in range(-2, 3)}
     forms, shapes = hashed(words["form"], normalize_form), hashed(words["form"], shape_of)
     affixes = [
@@ -68,9 +71,10 @@ def _text_features(words: pd.DataFrame, trees: Trees) -> list[np.ndarray]:
 
 
 def _annotation_features(words: pd.DataFrame, trees: Trees, sees_labels: bool) -> list[np.ndarray]:
-    """Return features of the word's other columns, and of the tags and relations of the words around it.
+    """Return features from a word's other annotation, and from the tags and relations of nearby words.
 
-    With `sees_labels`, the audited labels of the neighbours and of the head are included.
+    If `sees_labels` is true, they include the labels that the previous word, the next word and the head have
+    in the column that is being predicted.
     """
     before, after = (trees.beside(trees.rows, trees.rows + step) for step in (-1, 1))
     head, forms, relations = trees.head[:-1], hashed(words["form"], normalize_form), hashed(words["relation"])
@@ -88,7 +92,7 @@ def _annotation_features(words: pd.DataFrame, trees: Trees, sees_labels: bool) -
 
 
 def _dependency_path(trees: Trees, relations: np.ndarray, word: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Hash the relations on the tree path from each `word` to the matching `other` word.
+    """Return a hash of the relations on the path through the tree from `word[i]` to `other[i]`, for each i.
 
     All paths of more than `_PATH_STEPS` arcs share one value.
     """
@@ -124,13 +128,16 @@ def _predicate_features(words: pd.DataFrame, trees: Trees) -> list[np.ndarray]:
 
 
 def token_features(words: pd.DataFrame, column: str, buckets: int) -> np.ndarray:
-    """Return a row of hashed feature buckets for each word. No feature depends on the word's own label."""
+    """Return a row of hashed feature ids for each word, for predicting the word's label in `column`.
+
+    Each id is less than `buckets`. No feature depends on the label that is to be predicted.
+    """
     trees = Trees(words)
     if column == ROLES:
         features = _predicate_features(words, trees)
     else:
-        # Entities do not see their neighbours' tags, because all the tags of a wrong entity are wrong in the
-        # same way.
+        # For named entities, the neighbours' entity tags are not features. The words of a mislabelled entity
+        # all have the same wrong type, so they would confirm each other.
         features = _text_features(words, trees) + _annotation_features(
             words, trees, sees_labels=column != ENTITIES
         )

@@ -14,10 +14,10 @@ Document = Conll | Nikl | EntityFile
 
 
 def parse(text: str, column: str = TREE, tag_names: Sequence[str] = ()) -> Document:
-    """Return a parser of the text, for the text's format and the audited column.
+    """Detect the format of a treebank file's text, and return an object that reads and edits `column` in it.
 
-    Every parser has `sentences()`, and `edits(sentence, changes)`, which gives the text replacements that
-    write changes back.
+    The object's `sentences()` yields the sentences. Its `edits(sentence, changes)` yields the text
+    replacements that write corrections back into the file.
     """
     is_json = re.match(r"\s*[{\[]\s*[\"{}\]]", text)
     has_records = re.search(r'"(?:tokens|ner_tags)"\s*:\s*\[', text[:100_000])

@@ -13,10 +13,11 @@ from silversmith.models.treebank.formats.sentence_blocks import LINE, Line, bloc
 from silversmith.models.treebank.sentences import Broken, Changes, Edit, Note, Sentence, Word, check_tree
 
 _CONLLU = "ID FORM LEMMA UPOS XPOS FEATS HEAD DEPREL DEPS MISC".split()
-# CoNLL-X has the same first eight columns, and sometimes no others.
+# The column names, by the number of columns in a file: 10 for CoNLL-U, 8 for a short CoNLL-X file, and 6 for
+# KLUE-DP. CoNLL-X has the same first eight columns as CoNLL-U.
 _LAYOUTS = {10: _CONLLU, 8: _CONLLU[:8], 6: "ID FORM LEMMA XPOS HEAD DEPREL".split()}
-# Universal Propositions has these columns, and then a column of roles for each predicate. English has the
-# first layout, and the second layout marks predicates with Y.
+# The leading columns of Universal Propositions files, which are followed by a column of roles for each
+# predicate. The English files use the first layout. The second has a column that marks predicates with Y.
 _PROPOSITIONS, _MARKED_PROPOSITIONS = [*_CONLLU, "PRED"], [*_CONLLU[:8], "IS_PRED", "PRED"]
 
 _DECLARED = re.compile(r"\s*#\s*global\.columns\s*=([^\r\n]*)")
@@ -52,7 +53,7 @@ def _columns(text: str) -> list[str]:
 
 
 class Conll:
-    """A file with one word on each line, of which the dependency tree is audited."""
+    """Reads and edits the dependency trees of a CoNLL-style file, which has one word on each line."""
 
     def __init__(self, text: str, needed: Iterable[str] = ("HEAD", "DEPREL")) -> None:
         self.text, self.columns = text, _columns(text)
@@ -70,9 +71,10 @@ class Conll:
                 yield from self.annotated(sent_id, entries)
 
     def _run_together(self, sent_id: str, lines: list[Line]) -> list[Broken]:
-        """Return a `Broken` for each sentence of a block that lacks blank lines between several sentences.
+        """Detect sentences with no blank line between them, and return a `Broken` error record for each.
 
-        Otherwise a file with no blank lines would count as just one broken sentence.
+        A sentence is recognised by the word ids 1 and 2. If `lines` has fewer than two sentences, the list is
+        empty. Without this check, a whole file with no blank lines would count as one malformed sentence.
         """
         id_at = self.columns.index("ID")
         ids = [(line, match[1].split("\t")[id_at : id_at + 1]) for line, match in lines]
@@ -81,7 +83,10 @@ class Conll:
         return [Broken(line, sent_id, cause) for line in starts] if len(starts) > 1 else []
 
     def _is_word(self, line: re.Match[str]) -> bool:
-        """Return whether a line that begins with # is a word, as it can be if ID is not the first column."""
+        """Return whether a line that begins with # is a word's line and not a comment.
+
+        That can only happen if the first column is not ID, as when it is FORM and the word is a hashtag.
+        """
         return self.columns[0] != "ID" and line[1].count("\t") == len(self.columns) - 1
 
     def _entries(self, sent_id: str, lines: list[Line]) -> list[WordLine] | Broken:
@@ -111,7 +116,10 @@ class Conll:
         return Word(entry.line, cells["FORM"], lemma, upos, xpos, feats, number, label, entry.place)
 
     def annotated(self, sent_id: str, entries: list[WordLine]) -> Iterator[Sentence | Broken]:
-        """Yield the sentence that these word lines form. Subclasses override this to audit another column."""
+        """Build a sentence from its word lines and yield it, or yield a `Broken` if its tree is invalid.
+
+        Subclasses override this method to read tags, morphological features or semantic roles as the labels.
+        """
         words = list(map(self.word, entries))
         for word, entry in zip(words, entries, strict=True):
             if word.head < 0:

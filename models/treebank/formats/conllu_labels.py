@@ -13,25 +13,29 @@ def features_of(feats: str) -> dict[str, str]:
 
 
 class ConllTags(Conll):
-    """A file whose UPOS or XPOS column is audited. The tree serves only as context, and may be missing."""
+    """Reads and edits the UPOS or XPOS tags of a CoNLL-U file. The file need not have dependency trees."""
 
     def __init__(self, text: str, name: str) -> None:
         super().__init__(text, [name])
         self.at = self.columns.index(name)
 
     def in_context(self, entries: list[WordLine]) -> list[Word]:
-        """Return the words with their heads and relations, or with all heads 0 if they form no valid tree."""
+        """Convert a sentence's lines to words, with their dependency tree as context for predicting labels.
+
+        If the heads form no valid tree, every head is set to 0, and the relations are left out.
+        """
         words = list(map(self.word, entries))
         if tree_fault([word.head for word in words]):
             return [word._replace(head=0) for word in words]
         return [word._replace(relation=word.label) for word in words]
 
     def labelled(self, word: Word, entry: WordLine, at: int) -> Word:
-        """Return the word with the cell in column `at` as its audited label."""
+        """Return a copy of the word whose `label`, the value to check, is cell number `at` of its line."""
         return word._replace(label=entry.cells[at].strip() or NONE, place=entry.place_of(at))
 
     def annotated(self, sent_id: str, entries: list[WordLine]) -> Iterator[Sentence | Broken]:
-        # Blank the audited column, so that no feature can leak a word's own label.
+        # The tag to check is stored in the word's `label`. Blank its `upos` or `xpos` field, or the tagger
+        # would get the answer as a feature.
         hidden = {self.columns[self.at].lower(): NONE}
         words = [word._replace(**hidden) for word in self.in_context(entries)]  # type: ignore[arg-type]
         yield Sentence(sent_id, [self.labelled(*pair, self.at) for pair in zip(words, entries, strict=True)])
@@ -62,14 +66,18 @@ class ConllFeature(ConllTags):
             features = features_of(self.text[slice(*place)])
             names = list(features)
             if self.feature not in features:
-                # UD sorts features by name, whatever their case.
+                # Insert the new feature in alphabetical order, ignoring case, as Universal Dependencies
+                # requires.
                 names.insert(sum(name.lower() < self.feature.lower() for name in names), self.feature)
             features[self.feature] = "" if value == NONE else f"{self.feature}={value}"
             yield place, "|".join(filter(None, map(features.get, names))) or NONE
 
 
 class ConllRoles(ConllTags):
-    """A Universal Propositions 1.0 file. Each sentence is yielded once for each of its predicates."""
+    """Reads and edits the semantic roles of a Universal Propositions 1.0 file.
+
+    A sentence is yielded once for each of its predicates, with that predicate's roles as its words' labels.
+    """
 
     def __init__(self, text: str) -> None:
         try:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from silversmith.models.treebank.sentences import Changes, Note, Word, without_subtype
 
-# These relations are refined by the lemma of a marker among the word's dependents, as in obl:from.
+# In enhanced UD, these relations can end in a preposition or a conjunction, as in obl:from. Each maps to the
+# relations by which that function word (the marker) is attached.
 _MARKERS = {
     "nmod": ("case",),
     "obl": ("case",),
@@ -22,9 +23,11 @@ def _basic_arc_copy(arcs: list[str], word: Word) -> str | None:
 
 
 def _keeps_marker(old: str, new: str) -> bool:
-    """Return whether a marker such as ":from" still applies when the relation changes from `old` to `new`.
+    """Return whether a suffix such as ":from" in obl:from stays when the relation `old` becomes `new`.
 
-    A new relation that has a subtype, such as nmod:poss, takes no marker.
+    Enhanced UD appends a preposition or a conjunction to some relations. It stays if the new relation takes
+    the same kind of word, as when obl:from becomes nmod:from. It is dropped if the new relation already has a
+    subtype, as nmod:poss does.
     """
     return old == new or bool(set(_MARKERS.get(without_subtype(old), ())) & set(_MARKERS.get(new, ())))
 
@@ -35,7 +38,10 @@ def _sort_key(arc: str) -> tuple[list[int], str]:
 
 
 def update_deps(deps: str, word: Word, head: int, label: str) -> str:
-    """Return a word's DEPS cell with the new head and label in place of the word's basic arc."""
+    """Update a word's enhanced dependencies (its DEPS cell) after its head or label has been corrected.
+
+    Only the arc that repeats the old head and label is replaced: "2:obj|5:nsubj" may become "3:obl|5:nsubj".
+    """
     arcs = deps.split("|")
     if (copy := _basic_arc_copy(arcs, word)) is None or (head, label) == (word.head, word.label):
         return deps
@@ -45,7 +51,11 @@ def update_deps(deps: str, word: Word, head: int, label: str) -> str:
 
 
 def enhanced_warnings(words: Sequence[Word], deps: Sequence[str], changes: Changes) -> Iterator[Note]:
-    """Yield a warning for each word whose enhanced arcs depend on a changed arc, or may now be incomplete."""
+    """Yield a warning for each word whose enhanced dependencies (DEPS) need a manual check after corrections.
+
+    Its extra arcs may have been derived from a corrected arc. Or it may have become a conjunct and lack the
+    shared arcs, or its preposition or conjunction may have changed.
+    """
     before = [(word.head, word.label) for word in words]
     after = [changes.get(number, arc) for number, arc in enumerate(before, 1)]
     changed = {number for number in changes if before[number - 1] != after[number - 1]}
@@ -64,7 +74,8 @@ def enhanced_warnings(words: Sequence[Word], deps: Sequence[str], changes: Chang
         copy = _basic_arc_copy(arcs, word)
         new_copy = _basic_arc_copy(arcs, word._replace(head=new_head, label=new_label))
         derived = [arc for arc in arcs if arc not in (copy, new_copy)]
-        # A conjunct inherits arcs from its head, and a subject is shared with its head's complements.
+        # Correcting a nearby arc can invalidate this word's enhanced arcs too. In enhanced UD a conjunct
+        # inherits its head's arcs, and a verb's subject is also attached to the verb's complements.
         is_near = number in changed or word.head in changed or word.head in heads
         targets = {int(target) for arc in derived if (target := arc.partition(":")[0]).isdecimal()}
         inherits = word.head in changed and without_subtype(word.label) == "conj"

@@ -66,9 +66,10 @@ class EntityFile:
             yield sentence._replace(words=words, notes=notes)
 
     def edits(self, sentence: Sentence, changes: Changes) -> Iterator[Edit]:
-        """Yield the text replacements that write new BIO tags in the file's own scheme.
+        """Yield the text replacements that apply corrected BIO tags, converted to the file's tagging scheme.
 
-        In IOB1, the tag of the word after a changed entity may have to change too.
+        The next word's tag may change too, because IOB1 uses B- only directly after an entity of the same
+        type.
         """
         before = [word.label for word in sentence.words]
         after = [changes[number][1] if number in changes else tag for number, tag in enumerate(before, 1)]
@@ -84,9 +85,10 @@ def _cells(line: re.Match[str]) -> list[re.Match[str]]:
 
 
 def _is_entity_column(tags: Sequence[str], last: Sequence[str]) -> bool:
-    """Return whether a column of BIO tags holds entities, judging by the file's `last` column of tags.
+    """Return whether a column of BIO tags holds named entities, and not syntactic chunks such as B-NP.
 
-    The alternative is a column of chunks, which have other types than the entities and cover most words.
+    `last` is the file's last column of BIO tags, which is assumed to hold entities. The column must share a
+    type with it. If `last` is all O, the column must be mostly O, since chunks cover most words.
     """
     types, last_types = ({tag[2:] for tag in column} - {""} for column in (tags, last))
     return bool(types & last_types) if last_types else tags.count(OUTSIDE) > len(tags) / 2
@@ -142,7 +144,8 @@ class EntityColumns(EntityFile):
         numbered = enumerate(LINE.finditer(self.text), 1)
         starts = [number for number, line in numbered if _NEW_DOCUMENT.match(line[1])]
         for sent_id, lines in blocks(self.text, self._is_word, _DOCUMENT):
-            # A single marker is ignored, because annotation tools put one above a whole export of unrelated
+            # Number the documents by their -DOCSTART- or "# newdoc" lines. A file with only one such line is
+            # treated as having no documents, because annotation tools put one above an export of unrelated
             # sentences.
             document = str(bisect(starts, lines[0][0])) if len(starts) > 1 else ""
             yield self._sentence(sent_id, lines, document)
@@ -160,14 +163,20 @@ def _json_values(text: str, opening: int) -> Iterator[tuple[Any, Span]]:
 
 
 class EntityRecords(EntityFile):
-    """A JSON Lines file or a JSON array, with a record for each sentence. Numeric tags index `names`."""
+    """Reads and edits entity tags in JSON Lines or a JSON array, with one record for each sentence.
+
+    A tag may be a number, which is then an index into the list of tag names, `names`.
+    """
 
     def __init__(self, text: str, names: Sequence[str]) -> None:
         super().__init__(text)
         self.names = list(names)
 
     def _records(self) -> Iterator[tuple[int, int, Any]]:
-        """Yield each record's line number, its character offset, and its value or else its parsing error."""
+        """Yield (line number, character offset, parsed JSON) for each record.
+
+        For a line that is not valid JSON, the exception takes the place of the parsed value.
+        """
         if self.text.lstrip()[:1] != "[":
             for number, line in enumerate(LINE.finditer(self.text), 1):
                 if line[1].strip():
@@ -181,7 +190,7 @@ class EntityRecords(EntityFile):
             yield number, start, record
 
     def _name(self, tag: Any, line: int) -> str:
-        """Return a tag as a string, looking a numeric tag up in `names`."""
+        """Return a tag as a string such as "B-PER". A numeric tag is an index into the `--tag-names` list."""
         if type(tag) is not int:
             return as_unicode(tag)
         if not self.names:

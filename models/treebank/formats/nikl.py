@@ -1,6 +1,7 @@
 """Parse and edit dependency trees in the JSON of the National Institute of Korean Language (NIKL).
 
-The root's head is -1 in this format. Where `head` and the `dependent` lists disagree, `head` is trusted.
+The root's head is -1 in this format. Each arc is stored twice, as a word's `head` and in that head's
+`dependent` list. Where the two disagree, `head` is used.
 """
 
 import json
@@ -28,7 +29,10 @@ def _integer(value: Any) -> int | None:
 
 
 def _relisted(old: str, gained: set[int], lost: set[int]) -> str:
-    """Add and remove ids in the JSON text of a `dependent` list, keeping the list's spacing."""
+    """Edit the JSON text of a list of word ids, such as "[1, 4]", keeping its style of spacing.
+
+    The ids in `gained` are added, and those in `lost` are removed.
+    """
     ids = {int(number) for number in re.findall(r"\d+", old)}
     if (wanted := (ids | gained) - lost) == ids:
         return old
@@ -40,13 +44,16 @@ def _relisted(old: str, gained: set[int], lost: set[int]) -> str:
 
 
 class Nikl:
-    """A NIKL corpus file, of which the dependency trees (the `DP` lists) are audited."""
+    """Reads and edits the dependency trees (the `DP` lists) in a JSON file of the Korean NIKL corpus."""
 
     def __init__(self, text: str) -> None:
         self.text = text
 
     def _places(self) -> Iterator[tuple[int, tuple[int, int]]]:
-        """Yield the line and character span of each word's JSON object, which `json.loads` omits."""
+        """Yield the line number and character span of each word's JSON object in the file.
+
+        The text is scanned for them, because `json.loads` does not report positions.
+        """
         line, counted = 1, 0
         for match in _FLAT_OBJECT.finditer(self.text):
             if match[1] and '"word_id"' in match[1]:
@@ -54,7 +61,10 @@ class Nikl:
                 yield line, match.span()
 
     def _load(self) -> list[Any]:
-        """Return each sentence's id and entries. An entry is (word_id, has a numeric head, Word)."""
+        """Parse the JSON, and return a (sentence id, words) pair for each sentence.
+
+        Each word is a tuple of its `word_id`, whether its head is a number, and the `Word` itself.
+        """
         places = self._places()
 
         def compact(entry: dict[str, Any]) -> Any:
@@ -64,7 +74,8 @@ class Nikl:
                 form, label = as_unicode(entry.get("word_form")), as_unicode(entry.get("label")).strip()
                 word = Word(line, form, "_", "_", "_", "_", 0 if head == -1 else head or 0, label, place)
                 return _integer(entry["word_id"]), head is not None, word
-            # Drop the `word` lists and their items to save memory. They are half of a large file, and unused.
+            # To save memory, drop each sentence's `word` list and that list's items, which have the key
+            # "begin". They make up half of a large file, and only the `DP` lists are needed.
             return (
                 None if "begin" in entry else {name: value for name, value in entry.items() if name != "word"}
             )
@@ -105,7 +116,10 @@ class Nikl:
                 yield check_tree(sent_id, [word for _, _, word in entries])
 
     def edits(self, sentence: Sentence, changes: Changes) -> Iterator[Edit]:
-        """Yield the text replacements for changed heads and labels, and the affected `dependent` lists."""
+        """Yield the text replacements that write corrected heads and labels into the JSON.
+
+        When a word gets a new head, its id also moves from the old head's `dependent` list to the new head's.
+        """
         moved = {
             number: head for number, (head, _) in changes.items() if head != sentence.words[number - 1].head
         }

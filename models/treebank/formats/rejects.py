@@ -1,4 +1,4 @@
-"""The limit on broken sentences in an input, which the command and the Python API both check."""
+"""Describe an input's malformed sentences, and refuse the input if it has too many of them."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,11 @@ def first_few(descriptions: Sequence[str], shown: int = 3) -> str:
 
 
 def check_rejects(descriptions: Sequence[str], total: int, max_rejects: float, fix: str) -> None:
-    """Refuse an input in which more than a share `max_rejects` of the `total` sentences is broken."""
+    """Raise an error if the fraction of malformed sentences exceeds `max_rejects`.
+
+    `descriptions` has a line for each malformed sentence, and `total` counts all sentences. The message ends
+    with the advice in `fix`.
+    """
     if descriptions and len(descriptions) / total > max_rejects:
         verb = "is" if len(descriptions) == 1 else "are"
         raise SilversmithError(

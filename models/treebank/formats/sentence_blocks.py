@@ -10,17 +10,18 @@ LINE = re.compile(r"\ufeff?([^\r\n]*)(?:\r{0,8}\n|\r|\Z)")
 
 _SENT_ID = re.compile(r"#\s*sent_id\s*=\s*(\S(?:.*\S)?)\s*$|##\s*(\S+)\t+\S")
 
-# A line's number and its match of LINE, whose first group is the line without its line ending.
+# A line of a file, as its number and a match of the regular expression LINE. Group 1 of the match is the
+# line's text without its line ending.
 Line = tuple[int, re.Match[str]]
 
 
 def blocks(
     text: str, is_word: Callable[[re.Match[str]], bool], divider: str | None = None
 ) -> Iterator[tuple[str, list[Line]]]:
-    """Yield each sentence's id and word lines. A sentence with no sent_id comment gets its number as its id.
+    """Split a file at blank lines, and yield each sentence's id and word lines.
 
-    A line that begins with # is a comment unless `is_word` accepts it. A line that begins with `divider`
-    counts as blank.
+    A sentence with no sent_id comment gets its number as its id. A line that begins with # is a comment,
+    unless `is_word(line)` is true. A line that begins with `divider`, such as "-DOCSTART-", counts as blank.
     """
     entries: list[Line] = []
     sent_id, count = None, 0

@@ -8,7 +8,8 @@ from typing import NamedTuple
 OUTSIDE = "O"
 TAG = re.compile(r"O|[BIESLU]-\S+")
 
-# For each scheme, the tag prefix of a one-word entity, and of a longer one's first, inner and last words.
+# The four letters are a scheme's tag prefixes for a one-word entity, and for the first, the inner and the
+# last words of a longer entity. In BIOES, for example, these are S-, B-, I- and E-.
 _PREFIXES = {"IOB1": "IIII", "BIO": "BBII", "BIOES": "SBIE", "BILOU": "UBIL"}
 
 
@@ -60,9 +61,11 @@ def scheme_of(sentences: Iterable[Sequence[str]]) -> str:
 
 
 def span_label(tags: Sequence[str]) -> str:
-    """Return a span's tags as one label: "PER" for one whole entity, "O" for none, or else "O B-PER I-PER".
+    """Summarise the BIO tags of a span of words as one label.
 
-    An entity type that looks like a tag, such as E-MAIL, is also written out as tags.
+    The label is the type, such as "PER", if the span is exactly one entity, and "O" if it has no entity.
+    Otherwise it is the tags themselves, as in "O B-PER I-PER". The tags are also used if the type could be
+    mistaken for a tag, as "E-MAIL" could.
     """
     entities = decode(tags)
     if not entities:
@@ -72,7 +75,11 @@ def span_label(tags: Sequence[str]) -> str:
 
 
 def span_tags(label: str, length: int) -> list[str] | None:
-    """Convert a label from `span_label` back to BIO tags. Return None if it does not fit `length` words."""
+    """Expand a span's label to a BIO tag for each of its `length` words: "PER" gives B-PER, I-PER, and so on.
+
+    The label may also be "O", or a list of tags such as "O B-PER". Return None if such a list has the wrong
+    length or an invalid tag.
+    """
     parts = label.split()
     if label == OUTSIDE:
         return [OUTSIDE] * length

@@ -22,7 +22,7 @@ _FLOOR, _LABEL_FLOOR = 1e-3, 1e-4
 
 
 def _log_odds_against(probability: pd.Series, floor: float = _FLOOR) -> np.ndarray:
-    """Return log((1 - p) / p), with `floor` added to both terms so that the result is finite."""
+    """Return log((1 - p) / p). The small constant `floor` is added to p and to 1 - p, to keep this finite."""
     return np.log((1 - probability.to_numpy() + floor) / (probability.to_numpy() + floor))
 
 
@@ -34,7 +34,10 @@ def _max_over_dependents(trees: Trees, values: np.ndarray, least: float) -> np.n
 
 
 def _prediction_features(words: pd.DataFrame, parts: tuple[str, ...]) -> dict[str, np.ndarray]:
-    """Mark the words on which the user's model disagrees. A word with no prediction counts as agreeing."""
+    """Return features that mark where the user's own parser or tagger disagrees with the annotation.
+
+    `parts` names what is compared: "head", "label" or both. A word with no prediction counts as agreeing.
+    """
     if "predicted_label" not in words:
         return {}
     known = words["predicted_label"].notna()
@@ -45,17 +48,24 @@ def _prediction_features(words: pd.DataFrame, parts: tuple[str, ...]) -> dict[st
 
 
 def tree_features(words: pd.DataFrame, trees: Trees, violations: np.ndarray) -> dict[str, np.ndarray]:
-    """Return the error features of each word of a dependency tree, by name."""
-    # Treebanks use subtypes, as in obl:tmod, less consistently than relations, so the subtype weighs less.
+    """Return the features that indicate a wrong head or label.
+
+    The result maps each feature's name to an array with a value for each word. `violations` has the name of
+    the UD validation rule that each word violates, or "".
+    """
+    # Give most of the weight to the bare relation (obl), and little to the full label (obl:tmod), because
+    # treebanks annotate subtypes less consistently.
     label = 0.8 * _log_odds_against(words["relation_probability"]) + 0.2 * _log_odds_against(
         words["label_probability"]
     )
-    # A tag that does not fit its relation is not counted, because many treebanks tag a word by its form.
+    # Ignore the UD rule that a POS tag must suit the relation, as DET suits det. Many treebanks choose the
+    # tag by the word's form and not by its function, so that rule is often violated on purpose.
     violates = (violations != "") & (violations != TAG_MISMATCH)
     features = {
         "label_doubt": label,
         "head_doubt": _log_odds_against(words["head_probability"]),
-        # A wrong analysis usually affects the arcs of the word's dependents or head as well.
+        # An annotation error usually involves several arcs, so also use the log-odds against the labels of
+        # the word's dependents ("below") and of its head ("above").
         "doubt_below": _max_over_dependents(trees, label, np.log(_FLOOR)),
         "doubt_above": np.append(label, np.log(_FLOOR))[trees.head[:-1]],
         "place_rarity": words["place_rarity"].to_numpy(),
@@ -73,34 +83,39 @@ def tree_features(words: pd.DataFrame, trees: Trees, violations: np.ndarray) -> 
 
 
 def annotated_and_rival(words: pd.DataFrame, kind: str) -> tuple[np.ndarray, np.ndarray]:
-    """Return the probabilities of the annotated and the best other value. `kind` is "label" or "head"."""
+    """Return each word's probability for its annotated value, and for the likeliest other value.
+
+    `kind` says which value is meant: "label" or "head".
+    """
     annotated, first, second = (words[f"{kind}_{name}"].to_numpy() for name in ("probability", "p1", "p2"))
     return annotated, np.where(annotated < first, first, second)
 
 
 def _rival_share(words: pd.DataFrame) -> np.ndarray:
-    """Return log(P(best other label) / P(any other label)).
+    """Return the log of the best alternative label's share of the probability of all alternatives.
 
-    A model that has found an error favours one other label, while a confused model spreads the probability
-    over many.
+    An alternative is any label other than the annotated one. A high share suggests a real error. A model that
+    has found one favours a single other label, while a confused model spreads the probability over many.
     """
     annotated, rival = annotated_and_rival(words, "label")
     return np.log((rival + 1e-6) / (1 - annotated + 1e-6))
 
 
 def _span_length(words: pd.DataFrame) -> np.ndarray:
-    """Return the log length of each word's entity.
+    """Return the log of the number of words in each word's named entity, or 0 outside entities.
 
-    A long entity, such as a title, is hard to learn, so the models often disagree with a correct one.
+    This feature lowers the error score of long entities, such as titles. They are hard to learn, so the
+    models often disagree with them even when they are correct.
     """
     span = np.cumsum(~words["label"].str.startswith("I-").to_numpy())
     return np.log(np.bincount(span)[span])
 
 
 def _neighbour_log_odds(words: pd.DataFrame) -> np.ndarray:
-    """Return the higher of the log-odds against the labels of the previous and the next word.
+    """Return how strongly the models disagree with the label of the previous or the next word.
 
-    If the models disagree with the neighbours too, the models are more often wrong than the annotation.
+    The value is the higher of the two log-odds against those labels. When the models disagree with a word's
+    neighbours too, the fault is more often the models' than the annotator's.
     """
     doubts = pd.Series(_log_odds_against(words["label_probability"], _LABEL_FLOOR))
     sentences = doubts.groupby(np.cumsum(words["token_id"].to_numpy() == 1))
@@ -108,7 +123,10 @@ def _neighbour_log_odds(words: pd.DataFrame) -> np.ndarray:
 
 
 def label_features(words: pd.DataFrame, column: str) -> dict[str, np.ndarray]:
-    """Return the error features of each word in a column other than the tree, by name."""
+    """Return the features that indicate a wrong tag, morphological feature, entity or semantic role.
+
+    The result maps each feature's name to an array with a value for each word.
+    """
     models = [name for name in ("tagger", "reader") if f"{name}_probability" in words]
     features = {
         f"{name}_doubt": _log_odds_against(words[f"{name}_probability"], _LABEL_FLOOR) for name in models

@@ -1,4 +1,4 @@
-"""Turn the detectors' probabilities into each word's error score, suggestion and flag."""
+"""Turn predicted probabilities into each word's error score, suggested fix and flag as a possible error."""
 
 from dataclasses import dataclass
 
@@ -16,17 +16,21 @@ from silversmith.models.treebank.scoring.error_features import (
 from silversmith.models.treebank.scoring.suggestions import Suggestions
 from silversmith.models.treebank.scoring.weights import Weights
 
-# Each error feature has a column in scores.parquet, whose name begins with this.
+# The audit's output file scores.parquet has a column for each input of the error score, named with this
+# prefix, as in signal_label_doubt.
 FEATURE_PREFIX = "signal_"
 
 
 @dataclass(frozen=True)
 class ScoringRules:
-    """How probabilities become scores and flags. A model stores these rules in its card.
+    """The settings that turn predicted probabilities into error scores and flags.
 
-    `ranking` is "combined" for a logistic function of the error features with `weights`, or "margin" for the
-    ranking of Choi et al. (2020). `disagreement` and `close_call` are the thresholds of that paper's two
-    flags.
+    They are saved with a model. If `ranking` is "combined", the score is a logistic regression with the given
+    `weights`. If it is "margin", the score is how far the best other label or head beats the annotated one,
+    as in Choi et al. (2020).
+
+    A word is flagged if the top probability exceeds its annotation's by more than `disagreement`, or if the
+    top two probabilities differ by less than `close_call`.
     """
 
     ranking: str
@@ -37,9 +41,11 @@ class ScoringRules:
 
 
 def logistic_scores(features: dict[str, np.ndarray], weights: Weights) -> np.ndarray:
-    """Return sigmoid(weights · features + bias), as a matrix with a row for each score and a column per word.
+    """Return sigmoid(weights · features + bias), as a matrix with a column for each word.
 
-    The weights of the `predicted_` features are skipped when the user gave no predictions.
+    Dependency trees get three rows, for any error, a wrong label and a wrong head. Other annotation gets one.
+    The `predicted_` features exist only if the user gave `--predictions`, and otherwise their weights are
+    skipped.
     """
     names = [name for name in weights if name != "bias" and (name in features or "predicted" not in name)]
     sums = sum(np.outer(weights[name], features[name]) for name in names)
@@ -66,7 +72,11 @@ def _flag_rule(words: pd.DataFrame, kind: str, rules: ScoringRules) -> np.ndarra
 def _with_results(
     words: pd.DataFrame, rule: np.ndarray, features: dict[str, np.ndarray], **fields: object
 ) -> pd.DataFrame:
-    """Return the words with added columns for `fields`, the flags and the error features."""
+    """Return the words with the results of scoring as new columns.
+
+    `rule` names the test that flagged each word as a possible error, or is "". Each array in `features` and
+    each keyword argument becomes a column too.
+    """
     stored = {FEATURE_PREFIX + name: values.astype(np.float32) for name, values in features.items()}
     return words.assign(
         **fields, flagged=rule != "", rule=pd.Series(rule, words.index).where(rule != ""), **stored
@@ -74,11 +84,12 @@ def _with_results(
 
 
 def _score_labels(words: pd.DataFrame, rules: ScoringRules) -> pd.DataFrame:
-    """Score tags, morphological features, entities or roles."""
+    """Add an error score and a suggested label to each word, for any annotation but dependency trees."""
     features = label_features(words, rules.column) if rules.ranking == "combined" else {}
     score = logistic_scores(features, rules.weights)[0] if features else _margin(words, "label")
     if "predicted_label" in words:
-        # The label of the user's tagger is suggested only where our detectors agree with the annotation.
+        # Where our own models agree with the annotation but the user's tagger does not, suggest that tagger's
+        # label. Where our models disagree with the annotation, keep their suggestion.
         predicted = words["predicted_label"]
         is_suggested = predicted.notna() & (predicted != words["label"]) & words["label_agrees"]
         words = words.assign(
@@ -92,8 +103,9 @@ def _score_labels(words: pd.DataFrame, rules: ScoringRules) -> pd.DataFrame:
 def _score_trees(words: pd.DataFrame, rules: ScoringRules) -> pd.DataFrame:
     """Score dependency arcs, with one score for any error, one for a wrong label and one for a wrong head."""
     label_rule, head_rule = (_flag_rule(words, kind, rules) for kind in ("label", "head"))
-    # The boosters suggest a new head or a new label, whichever is flagged. If both or neither are flagged,
-    # they change the one whose annotation is less probable.
+    # Decide whether to suggest XGBoost's best other head or its best other label. If only one of the
+    # annotated head and label is flagged as a possible error, change that one. Otherwise change the less
+    # probable one.
     is_head_less_probable = words["head_probability"] < words["label_probability"]
     doubts_head = np.where((head_rule != "") == (label_rule != ""), is_head_less_probable, head_rule != "")
     changes_head = words["rival_head_label"].notna() & (doubts_head | words["rival_label"].isna())
@@ -105,7 +117,8 @@ def _score_trees(words: pd.DataFrame, rules: ScoringRules) -> pd.DataFrame:
     if "predicted_head" in words:
         suggestions.from_predictions()
 
-    # The UD validation rules apply only to a ranking that has a weight for them.
+    # Check the UD validation rules only if the error score uses them. "breach" is the name of the feature for
+    # violating a rule, and some saved models have no weight for it.
     uses_ud_rules = rules.ranking == "combined" and "breach" in rules.weights
     violations = violated_rules(words, trees) if uses_ud_rules else np.full(len(words), "")
     features = tree_features(words, trees, violations) if rules.ranking == "combined" else {}
@@ -133,8 +146,9 @@ def _score_trees(words: pd.DataFrame, rules: ScoringRules) -> pd.DataFrame:
 
 
 def score_words(words: pd.DataFrame, rules: ScoringRules) -> pd.DataFrame:
-    """Add an error score, a flag and a suggestion to each word. A higher score is more suspect.
+    """Add columns with each word's error score, its suggested fix, and whether it is flagged as an error.
 
-    `words` must be whole sentences, with the columns that a detector's `probabilities` adds.
+    A higher score means that the annotation is likelier to be wrong. `words` must hold whole sentences, and
+    the columns that a detector's `probabilities` method adds.
     """
     return _score_trees(words, rules) if rules.column == TREE else _score_labels(words, rules)

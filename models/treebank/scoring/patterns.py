@@ -1,4 +1,7 @@
-"""Group findings into patterns, such as "NOUN: obj of VERB → obl", which a reviewer can decide together."""
+"""Describe suggested corrections by patterns, so that a reviewer can decide similar ones together.
+
+For example, "NOUN: obj of VERB → obl" covers the nouns whose relation to a verb should be obl and not obj.
+"""
 
 import numpy as np
 import pandas as pd
@@ -12,11 +15,11 @@ _COMMON_WORD = 20
 
 
 class PatternFinder:
-    """Describes findings by their word, their head and the suggested change.
+    """Describes each suggested correction by a pattern, such as "NOUN: obj of VERB → obl".
 
-    `scored` has every word of the corpus in order, indexed from 0. For each word, `word` and `tag` are codes
-    into the arrays `words` and `tags`, and `link` is the row of its head in a tree or of its predicate. In
-    other columns a word has no link.
+    `scored` has every word of the corpus in order, indexed from 0. The word in row i has the form
+    `words[word[i]]` and the POS tag `tags[tag[i]]`. `link[i]` is the row of its head (in a tree audit) or of
+    its predicate (for semantic roles). In other audits, `link` points at no word.
     """
 
     def __init__(self, scored: pd.DataFrame, column: str) -> None:
@@ -34,12 +37,15 @@ class PatternFinder:
         self.link = self.trees.rows_of(scored["head" if column == TREE else "predicate"])
 
     def _suggested_links(self, candidates: pd.DataFrame) -> np.ndarray:
-        """Return the row of each candidate's suggested head, or of its predicate."""
+        """Return the row number of each word's suggested head or, for semantic roles, of its predicate."""
         ids = candidates["suggested_head" if self.column == TREE else "predicate"]
         return self.trees.rows_of(ids, candidates.index.to_numpy())
 
     def patterns(self, candidates: pd.DataFrame) -> list[str]:
-        """Return each candidate's pattern. A frequent word appears as its form, a rare word as its tag."""
+        """Describe each suggested correction in a form such as "NOUN: obj of VERB → obl".
+
+        A frequent word or a named entity is quoted, while a rare word is replaced by its POS tag.
+        """
         rows, frequent = candidates.index.to_numpy(), np.bincount(self.word) >= _COMMON_WORD
         words = np.where(
             frequent[self.word[rows]], "“" + self.words[self.word[rows]] + "”", self.tags[self.tag[rows]]

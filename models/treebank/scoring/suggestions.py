@@ -1,4 +1,7 @@
-"""Choose the correction to suggest for each word of a tree. Each one, accepted alone, leaves a valid tree."""
+"""Choose the new head and label to suggest for each word of a dependency tree.
+
+Accepting any single suggestion leaves a valid tree.
+"""
 
 import numpy as np
 import pandas as pd
@@ -8,10 +11,10 @@ from silversmith.models.treebank.trees import Trees
 
 
 class Suggestions:
-    """The suggested `head` (a row of `trees`) and `label` of each word.
+    """The suggested `head` (as a row number) and `label` of each word, which are built up in stages.
 
-    Each word starts with its annotated head and its best other label. Every later offer replaces the earlier
-    suggestion.
+    At first, each word keeps its annotated head and gets its likeliest other label. Each call of `offer` or
+    of a `from_` method then overwrites the suggestions of some words.
     """
 
     def __init__(self, words: pd.DataFrame) -> None:
@@ -20,16 +23,23 @@ class Suggestions:
         self.head, self.label = self.annotated_head, words["rival_label"].to_numpy(object)
 
     def ids_of(self, rows: np.ndarray) -> np.ndarray:
-        """Convert an array with one row number for each word to word ids, with 0 for the root."""
+        """Convert row numbers, such as each word's head, to word ids within the sentence. The root gets 0."""
         return np.where(rows == self.trees.none, 0, rows - self.trees.first + 1)
 
     def offer(self, where: pd.Series | np.ndarray, head: np.ndarray, label: pd.Series | np.ndarray) -> None:
-        """Replace the suggestions where the mask is true, unless that gives no label or a self-loop."""
+        """Set the suggested head and label of the words for which `where` is true.
+
+        A word keeps its earlier suggestion if the new label is missing, or if it would become its own head.
+        """
         where = np.asarray(where) & pd.notna(np.asarray(label, object)) & (head != self.trees.rows)
         self.head, self.label = np.where(where, head, self.head), np.where(where, label, self.label)
 
     def from_parser(self) -> None:
-        """Suggest a new label or the neural parser's other arc, whichever both models find likelier."""
+        """Choose for each word between changing only its label, and attaching it to another head.
+
+        The other head is the neural parser's best alternative. The option that wins has the higher product of
+        head and label probability, where the head probabilities of the parser and of XGBoost are added up.
+        """
         words, booster_probability = self.words, self.words["head_probability"]
         relabelled = (words["parser_head_probability"] + booster_probability) * words[
             "rival_label_probability"
@@ -43,7 +53,10 @@ class Suggestions:
         self.offer(moves, self.trees.rows_of(words["parser_head"]), words["parser_label"])
 
     def from_predictions(self) -> None:
-        """Suggest the arc of the user's own parser, where our detectors agree with the annotation."""
+        """Suggest the head and label that the user's own parser predicts, if they differ from the annotation.
+
+        This applies only where our own models agree with the annotation, and so have no good suggestion.
+        """
         words = self.words
         supports_annotation = words["label_agrees"] & (
             words.get("parser_head_probability", words["head_probability"]) > 0.5
@@ -53,10 +66,11 @@ class Suggestions:
         self.offer(supports_annotation & differs, head, words["predicted_label"])
 
     def from_rules(self, violations: np.ndarray) -> np.ndarray:
-        """Suggest fixes for violated UD rules, and return the mask of words that swap places with their head.
+        """Suggest fixes for two violations of the UD validation rules.
 
-        A second root is attached to the first root. A word whose head wrongly comes last takes that head's
-        place.
+        A second root is attached to the first root. If a word precedes its head in a relation that must run
+        left to right, such as conj or flat, the two swap places in the tree. Return a mask of the words that
+        swap.
         """
         trees, above = self.trees, np.minimum(self.annotated_head, self.trees.none - 1)
         roots = np.flatnonzero(self.annotated_head == trees.none)
@@ -70,10 +84,11 @@ class Suggestions:
         return swaps
 
     def companion_changes(self, swaps: np.ndarray) -> pd.Series:
-        """Return the change to a second word that each suggestion needs to leave a tree, as "id:head:label".
+        """Return the change to a second word that each suggestion needs for the tree to stay valid.
 
         If a word becomes the root, the old root is attached to it. If a word's descendant becomes its head,
-        that descendant takes the word's old place. Most suggestions need no such change, and get NaN.
+        that descendant takes the word's old place. A change is written as "id:head:label". Most suggestions
+        need none, and get NaN.
         """
         trees, words = self.trees, self.words
         root = trees.rows
@@ -84,7 +99,8 @@ class Suggestions:
         other = np.select([swaps, lowers, raises], [self.annotated_head, root, self.head], trees.rows)
         head, label = np.where(lowers, trees.rows, self.annotated_head), self.annotated_label
         if "parser_head" in words:
-            # Prefer the neural parser's arc for the second word, where that arc also leaves a tree.
+            # A second word has to move to keep the tree valid. Give it the head and label that the neural
+            # parser suggests for it, provided that the tree is valid with those too.
             known = self.trees.rows_of(words["parser_head"])[other]
             is_outside = ((known == trees.none) == (head == trees.none)) & ~trees.dominates(trees.rows, known)
             fits = (

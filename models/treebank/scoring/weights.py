@@ -1,8 +1,8 @@
-"""The weights of the error features in the logistic error scores, fitted by benchmarks/treebank/weights.py.
+"""The weights of the logistic regressions that give error scores, fitted by benchmarks/treebank/weights.py.
 
-A model stores its own copy. A tree's features have three weights each: for the score of any error, of a wrong
-label and of a wrong head. The NEURAL_ sets are for audits with a neural parser or tagger. error_features.py
-explains the features' names.
+Each saved model keeps a copy of the weights that it was made with. For dependency trees, each feature has
+three weights, for three scores: any error, a wrong label and a wrong head. The NEURAL_ sets are for audits
+with a neural parser or tagger. error_features.py explains the features' names.
 """
 
 from silversmith.models.treebank import columns
@@ -66,7 +66,10 @@ NEURAL_ROLES: Weights = {
 
 
 def weights_for(column: str, has_neural_model: bool) -> Weights:
-    """Return the weights for a column, with or without a neural parser or tagger."""
+    """Return the error score's logistic regression weights for the kind of annotation that is audited.
+
+    Each kind has one set for audits with a neural parser or tagger, and one for audits without.
+    """
     by_column = {
         columns.TREE: (TREES, NEURAL_TREES),
         columns.ENTITIES: (SPANS, NEURAL_SPANS),

@@ -1,4 +1,4 @@
-"""Learn from the decisions of an earlier review, by raising or lowering the scores of similar candidates."""
+"""Use a reviewer's earlier decisions to raise or lower the error scores of similar words."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,15 +10,20 @@ from scipy.special import expit, logit
 from silversmith.tasks.treebank.review.decisions import Decision
 
 _MIN_DECISIONS = 10
-# Each group of similar candidates gets a shift of its log-odds, which this penalty pulls towards 0.
+# Re-ranking learns an offset to the log-odds of an error for each group of similar suggestions, such as all
+# changes from obj to obl. This L2 penalty pulls the offsets towards 0.
 _L2_PENALTY = 4.0
-# The columns that define those groups. A label alone is too wide a group, because its top candidates say
-# little about its later ones.
+# Suggested corrections count as similar if they agree on one of these sets of columns. The annotated label
+# alone would be too broad: decisions on its top-ranked words say little about its lower-ranked ones.
 _GROUPS = (["label", "suggested_label"], ["form", "label"], ["form", "label", "suggested_label"])
 
 
 def locate_decisions(found: pd.DataFrame, decisions: Sequence[Decision]) -> dict[Decision, int]:
-    """Map each decision to the index of its finding. A decision whose word has since changed is left out."""
+    """Map each of a reviewer's decisions to the row of `found` that is about the same word.
+
+    `found` lists the possible errors of the current audit. A decision is left out if its word's form or
+    annotation has changed since the review.
+    """
     about = defaultdict(list)
     for decision in decisions:
         about[decision.file, decision.sent_id, decision.predicate, decision.token_id].append(decision)
@@ -35,10 +40,10 @@ def locate_decisions(found: pd.DataFrame, decisions: Sequence[Decision]) -> dict
 
 
 def _examples(found: pd.DataFrame, decisions: Sequence[Decision]) -> pd.DataFrame:
-    """Return a training example for each decision, with the candidate's score and whether it was an error.
+    """Turn a reviewer's decisions into training examples: a word's error score, and whether it was an error.
 
-    A correction that has already been applied matches no finding, so its example comes from the decision's
-    own fields.
+    The word's details normally come from `found`, the possible errors of the current audit. A word that has
+    already been corrected no longer matches a row there, so its details come from the decision itself.
     """
     places, rows = locate_decisions(found, decisions), []
     for decision in decisions:
@@ -57,15 +62,17 @@ def _log_odds(scores: pd.Series) -> np.ndarray:
 
 
 def rerank(found: pd.DataFrame, decisions: Sequence[Decision]) -> pd.Series:
-    """Return the findings' scores, adjusted by a logistic regression on the reviewer's decisions.
+    """Return the error scores in `found`, adjusted by what a reviewer decided about similar words.
 
-    new log-odds = old log-odds + the shifts of the finding's groups. With fewer than `_MIN_DECISIONS` usable
-    decisions, the scores are unchanged.
+    A logistic regression on the decisions learns an offset for each group of similar suggestions, such as all
+    changes from obj to obl. The offsets of a word's groups are added to its log-odds. With fewer than
+    `_MIN_DECISIONS` usable decisions, the scores are unchanged.
     """
     if len(examples := _examples(found, decisions)) < _MIN_DECISIONS:
         return found["score"]
-    # Number the shifts. Shift 0 stays zero, for a group with no decision. Shift 1 is an intercept that all
-    # decisions share, which is fitted but not applied.
+    # Give each group of similar suggestions an index into the vector of learned log-odds offsets. Index 0
+    # stays zero, and serves the groups that the reviewer has not seen. Index 1 is an intercept, which is
+    # fitted but not added to the new scores.
     known, applied, count = [np.ones(len(examples), int)], [], 2
     for names in _GROUPS:
         keys = pd.MultiIndex.from_frame(examples[names])

@@ -1,4 +1,4 @@
-"""Resolve an audit's column, scoring rules and device, from its settings or from the given model."""
+"""Work out an audit's column, scoring rules and device from the user's settings and any `--model`."""
 
 from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Device
@@ -14,7 +14,11 @@ from silversmith.tasks.treebank.config import RankingSettings
 def rules_for(
     settings: RankingSettings, column: str | None, has_encoder: bool, model: SharedModel | None
 ) -> ScoringRules:
-    """Return the audit's scoring rules. With `--model`, the column and the weights are that model's."""
+    """Return the weights and thresholds with which this audit turns probabilities into error scores.
+
+    With `--model`, the audited column and the weights are those saved with the model, and a different
+    `--column` is an error.
+    """
     if model:
         stored = rules_of(model.folder.local())
         if column not in (None, stored.column):
@@ -29,6 +33,9 @@ def rules_for(
 
 
 def device_for(choice: str, has_encoder: bool, model: SharedModel | None) -> Device:
-    """Return the device for the audit. With no encoder it is the CPU, which saves importing torch to ask."""
+    """Return the device on which the audit's pretrained encoder and neural networks run.
+
+    An audit with no encoder always gets the CPU. That avoids the slow import of torch to look for a GPU.
+    """
     is_needed = (model.folder.local() / ENCODER).exists() if model else has_encoder
     return RUNNER.get().device(choice) if is_needed else Device()

@@ -14,10 +14,10 @@ _ORIGIN = "<!-- the model and version -->"
 
 @step.coordinator()
 def publish(files: Folder, out: str, origin: str) -> None:
-    """Copy the audit's files to the user's folder, and log the review page in MLflow.
+    """Copy the audit's files to the user's `--out` folder, and log the HTML review page in MLflow.
 
-    `origin` names the model and its version on the page. It is filled in here, because the page is made by a
-    cached step that runs before the model is registered.
+    `origin` is a sentence that names the model and its version, and replaces a placeholder in the HTML. It
+    could not be written earlier, because the HTML is built and cached before the model gets a version number.
     """
     contents = {name: partial(storage.read_bytes, f"{files.url}/{name}") for name in storage.sizes(files.url)}
     page = contents["report.html"]().decode().replace(_ORIGIN, html.escape(origin), 1)

@@ -1,4 +1,4 @@
-"""Rank all words by their out-of-fold predictions, and make the audit's candidate lists and review page."""
+"""Rank all words by how likely they are misannotated, and write the lists and the HTML page for review."""
 
 import csv
 import io
@@ -42,9 +42,10 @@ class Ranking:
 
 
 def _after_review(scored: pd.DataFrame, found: pd.DataFrame, decisions: list[Decision]) -> pd.DataFrame:
-    """Re-rank the findings by earlier decisions, and return them without those that were rejected.
+    """Re-rank the possible errors by a reviewer's earlier decisions, and drop those that were rejected.
 
-    The scores and flags of the findings' words are updated in `scored`, in place.
+    `found` lists the possible errors. `scored`, the table of all words, is updated in place to match: a
+    rejected word gets the score 0 and loses its flag.
     """
     scores = feedback.rerank(found, decisions)
     rows, lengths = words_of(found)
@@ -89,7 +90,7 @@ def rank(
     rules: ScoringRules,
     settings: RankingSettings,
 ) -> Ranking:
-    """Rank the words by their error scores, and make the list of candidates and the review page."""
+    """Rank the words by error score, and write the top ones to JSONL, CSV and an HTML page for review."""
     words = scores.table().sort_by([("shard", "ascending"), ("row", "ascending")]).to_pandas()
     scored = score_words(with_predictions(words, predictions) if predictions else words, rules)
     found = findings(scored, column := rules.column)

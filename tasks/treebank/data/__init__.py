@@ -1,1 +1,1 @@
-"""Read treebanks and users' predictions, and sample their sentences."""
+"""Read treebanks and the output of the user's own parser or tagger, and sample their sentences."""

@@ -12,7 +12,10 @@ _LABELS = "nsubj dobj pobj amod advmod compound det prep conj aux".split()
 
 
 def plant_errors(texts: Iterable[str], treebank: Path, corrections: Path) -> int:
-    """Write the treebank as CoNLL-U and its planted errors as TSV, and return the number of errors."""
+    """Parse the texts with spaCy, corrupt a few heads and labels, and return the number of those errors.
+
+    The parses are written to `treebank` as CoNLL-U, and the errors are listed in `corrections` as TSV.
+    """
     lines, planted, rng = [], [], seeded_random("planted errors")
     docs = english("ner").pipe(" ".join(text.split()) for text in texts)
     for number, sentence in enumerate((sentence for doc in docs for sentence in doc.sents), 1):

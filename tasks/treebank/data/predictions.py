@@ -11,7 +11,7 @@ _KEYS = ["key", "predicate", "token_id"]
 
 @step("match")
 def count_matches(treebank: Shards, predictions: Shards) -> int:
-    """Count the audited words that have a prediction. Fail if no predicted sentence matches any."""
+    """Count the treebank's words that also occur in the `--predictions` files. Fail if there are none."""
     annotated, predicted = (words.table(_KEYS).to_pandas() for words in (treebank, predictions))
     if not (count := len(annotated.merge(predicted.drop_duplicates()))):
         raise SilversmithError(

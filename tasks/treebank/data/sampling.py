@@ -7,24 +7,31 @@ from silversmith.infra.engine import Shards
 from silversmith.infra.engine.hashing import draw
 
 HELD_OUT_SHARE = 0.03
-# Every version of a model must hold out the same sentences, so this text must never change.
+# This string is hashed with each sentence to choose the validation sentences. It must never change, because
+# all versions of a model have to be compared on sentences that none of them trained on.
 _HELD_OUT_SALT = "held back"
 
 
 def sentence_draws(words: pd.DataFrame, *salt: object) -> np.ndarray:
-    """Return a pseudo-random number in [0, 1) for each word, determined by its sentence and `salt`."""
+    """Return a pseudo-random number in [0, 1) for each word, which is the same for all words of a sentence.
+
+    The number is a hash of the sentence's words and of `salt`, so duplicate sentences get the same number.
+    """
     codes, keys = pd.factorize(words["key"])
     return np.array([draw(*salt, int(key)) for key in keys])[codes]
 
 
 def sample(treebank: Shards, share: float, *salt: object) -> pd.DataFrame:
-    """Return the words of about `share` of the treebank's sentences. Another `salt` gives another sample."""
+    """Return the words of a random fraction `share` of the treebank's sentences. `salt` acts as the seed."""
     frames = (shard.table().to_pandas() for shard in treebank.parts)
     return pd.concat([words[sentence_draws(words, *salt) < share] for words in frames], ignore_index=True)
 
 
 def held_out_sample(treebank: Shards, max_words: int) -> pd.DataFrame:
-    """Return the words of the held-out sentences, or of a subset that has about `max_words` words."""
+    """Return the words of the validation sentences, which are held out of training to compare model versions.
+
+    If they have more than `max_words` words, a sample of about that size is returned.
+    """
     return sample(treebank, min(HELD_OUT_SHARE, max_words / treebank.count), _HELD_OUT_SALT)
 
 

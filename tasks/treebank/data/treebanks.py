@@ -1,4 +1,4 @@
-"""Read treebank files into shards with a row for each word."""
+"""Read treebank files into Parquet shards that have a row for each word."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -36,7 +36,11 @@ _FORMATS = {
 
 @dataclass(frozen=True)
 class Treebank:
-    """The words of the valid sentences, with the place and cause of each broken sentence and each warning."""
+    """A treebank as it was read: the words of its valid sentences, and lists of its problems.
+
+    `broken` lists the malformed sentences that were skipped, and `warnings` the lesser problems. Each item
+    has a file, a line and a cause.
+    """
 
     words: Shards
     valid_sentences: int
@@ -45,7 +49,10 @@ class Treebank:
 
 
 def find_treebanks(inputs: Sequence[str], column: str = TREE) -> list[File]:
-    """List the files among the inputs, searching folders for the formats that have the column."""
+    """List the treebank files that the input paths name.
+
+    A folder is searched for named-entity formats if `column` is "ner", and otherwise for treebank formats.
+    """
     return find_files(inputs, ENTITY_FILES if column == ENTITIES else TREEBANKS)
 
 
@@ -57,7 +64,7 @@ def text_of(file: File, encoding: str | None) -> str:
 
 @contextmanager
 def errors_naming(file: File) -> Iterator[None]:
-    """Put the file's name before the message of any `SilversmithError` that the block raises."""
+    """Prefix the file's name to the message of any `SilversmithError` that is raised inside the `with`."""
     try:
         yield
     except SilversmithError as error:
@@ -71,12 +78,13 @@ def sentences_of(file: File, text: str, column: str, tag_names: Sequence[str]) -
 
 
 def _write_shard(batch: list[tuple[File, Sentence]]) -> Shards:
-    """Write some sentences as a shard of words, adding each word's file name and sentence key."""
+    """Write sentences to Parquet with a row for each word, adding its file's name and its sentence's hash."""
     words, lengths = (
         word_frame(sentence for _, sentence in batch),
         [len(sentence.words) for _, sentence in batch],
     )
-    # Sentences with the same words have the same key, and so the same fold.
+    # The key is a hash of the sentence's words. Cross-validation assigns folds by this key, so duplicate
+    # sentences land in the same fold.
     keys = [int_hash([normalize_form(word.form) for word in sentence.words]) for _, sentence in batch]
     names = [file.name for (file, _), length in zip(batch, lengths, strict=True) for _ in range(length)]
     words = words.assign(file=names, key=np.repeat(np.array(keys, int), lengths))
@@ -84,7 +92,10 @@ def _write_shard(batch: list[tuple[File, Sentence]]) -> Shards:
 
 
 def _notes(sentence: Sentence, first_lines: dict[str, int]) -> Iterator[Note]:
-    """Yield a sentence's warnings, including one for a repeated id. `first_lines` has the ids so far."""
+    """Yield a sentence's warnings, and one more if an earlier sentence of the file has the same id.
+
+    `first_lines` maps each sentence id seen so far to its first line, and is updated here.
+    """
     yield from sentence.notes
     line = sentence.words[0].line
     if (earlier := first_lines.setdefault(sentence.sent_id, line)) != line:
@@ -92,7 +103,10 @@ def _notes(sentence: Sentence, first_lines: dict[str, int]) -> Iterator[Note]:
 
 
 def _read_files(files: list[File], checksums: list[str], column: str, layout: FileSettings) -> Treebank:
-    """Read one job's files into shards. The stage counts sentences as input, and words as output."""
+    """Read a group of treebank files into Parquet shards, and collect their malformed sentences and warnings.
+
+    In the run's report, the input count is of sentences and the output count is of words.
+    """
     parts, broken, warnings, batch, words, valid = [], [], [], [], 0, 0
     for file in files:
         first_lines: dict[str, int] = {}
@@ -113,13 +127,17 @@ def _read_files(files: list[File], checksums: list[str], column: str, layout: Fi
                 batch, words = [], 0
     check_unchanged(files, checksums)
     drop("broken sentence", len(broken))
-    # A sentence with roles occurs once for each predicate, so its warnings are deduplicated.
+    # For semantic roles, a sentence is read once for each of its predicates, which repeats its warnings. Keep
+    # one of each.
     distinct = list({(row["file"], row["line"], row["cause"]): row for row in warnings}.values())
     return Treebank(Shards.concat([*parts, _write_shard(batch)]), valid, broken, distinct)
 
 
 def _store_rejects(broken: list[Row]) -> str:
-    """Store the list of broken sentences with the current stage, and return the list's location."""
+    """Write the list of malformed sentences to storage as JSONL, and return its URL for use in a message.
+
+    The URL is also recorded in the statistics of the running step.
+    """
     listing, stage = b"".join(map(storage.json_line, broken)), COUNTS.get()
     stage.rejects = f"{stage.prefix}/rejects-{digest_of(listing)}.jsonl"
     storage.write_bytes(stage.rejects, listing)

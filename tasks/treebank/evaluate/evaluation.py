@@ -38,9 +38,9 @@ def read_scores(folder: str) -> pd.DataFrame:
 
 
 def measure(wrong: np.ndarray, scores: pd.Series, listed: int) -> dict[str, float]:
-    """Return a ranking's precision at 100 and 500, recall in the top `listed`, and average precision.
+    """Measure how well error scores rank the known errors, which the mask `wrong` marks.
 
-    `wrong` marks the words that are known errors.
+    Return the precision at 100 and at 500, the average precision, and the recall at k, where k is `listed`.
     """
     ranked = wrong[np.argsort(-scores.to_numpy(), kind="stable")]
     return {
@@ -53,9 +53,10 @@ def measure(wrong: np.ndarray, scores: pd.Series, listed: int) -> dict[str, floa
 
 
 def suggestion_accuracy(scores: pd.DataFrame, found: pd.DataFrame) -> dict[str, Any] | None:
-    """Count the known errors in the top 500, and the share of them whose suggestion equals the correction.
+    """Measure how often the suggested fix is right, for the known errors among the 500 top-ranked words.
 
-    Only errors that come with a correction count. Return None if there is no such error.
+    `found` lists the known errors. Only those that come with their correction are counted. Return their
+    number and the share with the right suggestion, or None if there are none.
     """
     top = scores["score"].sort_values(ascending=False, kind="stable").index[:_TOP]
     fixes = found[found.index.isin(top) & found["new_label"].notna()]
@@ -71,10 +72,11 @@ def suggestion_accuracy(scores: pd.DataFrame, found: pd.DataFrame) -> dict[str, 
 
 
 def evaluate(folder: str, corrections: str, file: str | None = None) -> dict[str, Any]:
-    """Measure the audit in `folder` against the known errors in `corrections`, optionally for one `file`.
+    """Measure how well the audit in `folder` ranks the known errors that the file `corrections` lists.
 
-    Recall is measured within as many words as the audit listed as candidates. A word with both a wrong label
-    and a wrong head counts under both kinds.
+    With `file`, only that treebank file is measured. Recall is at k, where k is the number of words that the
+    audit listed for review. Wrong labels and wrong heads are also measured separately, and a word with both
+    counts in each.
     """
     scores = read_scores(folder)
     if file and file not in (names := scores["file"].unique().tolist()):
@@ -95,7 +97,7 @@ def evaluate(folder: str, corrections: str, file: str | None = None) -> dict[str
 
 
 def evaluation_table(result: dict[str, Any]) -> Table:
-    """Format the result of `evaluate` as a table with a row for each ranking."""
+    """Format an audit's precision and recall as a table, with a row for each kind of error and a baseline."""
     rows = [
         [
             title,

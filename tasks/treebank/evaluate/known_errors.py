@@ -42,14 +42,19 @@ _REQUEST = Request(
 
 
 def column_of(scores: pd.DataFrame) -> str:
-    """Return the audited column of a scores table. The table of a tree audit has no `column` field."""
+    """Return which annotation an audit checked, such as "upos", given its scores.parquet table.
+
+    The table has this in a field named `column`. If that field is absent, the audit was of dependency trees.
+    """
     return scores["column"].iat[0] if "column" in scores else TREE
 
 
 def _rows_for_column(known: pd.DataFrame, column: str, shown: str) -> pd.DataFrame:
-    """Return the known errors that concern the audited column. A row that names no column is included.
+    """Keep the known errors that are about the annotation in `column`, such as "upos".
 
-    `shown` is the file's name for messages. In a tree audit, each row must have a `kind`.
+    A row that does not name its column is kept, unless its `kind` shows that it is about a tree. If `column`
+    is "tree", every row must have the `kind` label, head or both. `shown` is the file's name for error
+    messages.
     """
     is_of_tree = known["kind"].isin(_TREE_KINDS)
     if column == TREE:
@@ -68,7 +73,7 @@ def _rows_for_column(known: pd.DataFrame, column: str, shown: str) -> pd.DataFra
 
 
 def _join_keys(scores: pd.DataFrame, known: pd.DataFrame, shown: str) -> list[str]:
-    """Choose the columns on which known errors are joined to words: sentence and word id, or else line."""
+    """Choose the columns that match known errors to words: `sent_id` and `token_id`, or else `line`."""
     given = set(known.columns[known.notna().all()])
     more = [name for name in ("file", "predicate") if name in given and name in scores]
     if {"sent_id", "token_id"} <= given:
@@ -87,12 +92,13 @@ def _span_length(row: Any) -> int:
 
 
 def _by_word(scores: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
-    """Expand corrections of entities into a row for each wrong word, with the word's correct BIO tag.
+    """Expand known entity errors into a row for each wrong word, with the word's correct BIO tag.
 
-    A correction gives either one word's tag in any scheme, or the label of a whole span.
+    A known error's `new_label` is either one word's tag in any scheme, such as "S-PER", or a label for a
+    whole span, such as "PER".
     """
     sentence = (scores["token_id"] == 1).cumsum()
-    # `wrong` maps the row of each wrong word to whether the correction gives its right tag.
+    # `wrong` has the row number of each mistagged word. The value is True if the correct tag is known too.
     tags, wrong = scores["label"].copy(), dict[int, bool]()
     for row in found.itertuples():
         rows = range(row.Index, row.Index + (length := _span_length(row)))
@@ -112,7 +118,10 @@ def _by_word(scores: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
 
 
 def match_corrections(scores: pd.DataFrame, corrections: str) -> tuple[pd.DataFrame, int]:
-    """Return the known errors indexed by their word's row in `scores`, and the number that match no word."""
+    """Read the known errors in the file `corrections`, and match each one to a word in `scores`.
+
+    Return the matched errors, indexed by that word's row, and the number of errors that match no word.
+    """
     shown, column = redact(corrections), column_of(scores)
     known = _rows_for_column(pd.DataFrame(read_all([corrections], _REQUEST)), column, shown)
     keys = _join_keys(scores, known, shown)

@@ -17,7 +17,7 @@ _SHARES = {
 
 
 def fold_table(summary: Summary) -> Table:
-    """Return the table of each fold's agreement with the annotation and its flag rate."""
+    """Return a table of the models' accuracy and the share of flagged words in each cross-validation fold."""
     metrics = summary.metrics
     shares = {name: title for name, title in _SHARES.items() if name in metrics}
     rows = [
@@ -34,7 +34,10 @@ def fold_table(summary: Summary) -> Table:
 
 
 def label_table(summary: Summary) -> Table:
-    """Return the table of each label's flag rate, in the whole corpus and in the random sample."""
+    """Return a table of the share of each label's words that are flagged as possible errors.
+
+    The share is given for the whole corpus, and for a random sample of its sentences.
+    """
     rows = [
         [label, f"{size:,}", f"{flags:,}", percent(flags / size), percent(rate)]
         for label, size, flags, rate in summary.labels
@@ -62,9 +65,10 @@ def problem_tables(treebank: Treebank, max_rows: int) -> list[Table]:
 
 
 def _conclusion(summary: Summary, out: str, origin: str) -> Conclusion:
-    """Return the report's opening, which compares label accuracy with the most-frequent-label baseline.
+    """Return the summary at the top of the report, which compares label accuracy with a majority baseline.
 
-    That is the only baseline, because the detectors start from no pretrained model that could be scored.
+    There is no score from before training to compare with, because the parsers and taggers are trained from
+    scratch.
     """
     words, (commonest, count, *_) = summary.metrics["words"], summary.labels[0]
     baseline = {f"always answering {commonest}": count / words}
@@ -81,14 +85,17 @@ def _conclusion(summary: Summary, out: str, origin: str) -> Conclusion:
 
 
 def describe_origin(reference: str, is_trained_here: bool) -> str:
-    """Return a sentence that names the audit's model, which is a registered version or an exported folder."""
+    """Return a sentence for the report that says which model, and which version, scored the words."""
     return f"Scored by {'the cross-validation of ' * is_trained_here}{shown_name(reference)}."
 
 
 def audit_report(
     summary: Summary, treebank: Treebank, predicted: int | None, out: str, origin: str
 ) -> Report:
-    """Return the audit's report. `predicted` is the number of words that `--predictions` covers."""
+    """Build the audit's report: malformed sentences, accuracy by fold, and the likeliest errors.
+
+    `predicted` is the number of words for which the user gave `--predictions`, or None.
+    """
     rows = [
         [
             f"{row['file']}:{row['line']}",

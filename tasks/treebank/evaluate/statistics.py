@@ -1,4 +1,7 @@
-"""Compute an audit's accuracy and flag rates, with the sample check of Choi et al. (2020)."""
+"""Compute an audit's accuracy, and the share of words that it flags as possible errors.
+
+As in Choi et al. (2020), each label's share in a random sample is compared with that in the whole corpus.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,9 +13,11 @@ from scipy.special import rel_entr
 
 @dataclass(frozen=True)
 class Summary:
-    """An audit's metrics, the numbers of its folds, and its top candidates (`worst`).
+    """The statistics for an audit's report.
 
-    Each item of `labels` is (label, number of words, number of flags, flag rate in the sample).
+    `folds` lists the cross-validation folds, counted from 1, and `worst` has the likeliest errors. Each item
+    of `labels` is (label, its number of words, how many are flagged as possible errors, the share that is
+    flagged in a random sample).
     """
 
     metrics: dict[str, int | float]
@@ -22,13 +27,19 @@ class Summary:
 
 
 def divergence(first: np.ndarray, second: np.ndarray) -> float:
-    """Return KL(first ‖ second) in nats, with both normalised over the labels where `second` is not zero."""
+    """Return the KL divergence KL(first ‖ second) in nats.
+
+    Entries where `second` is 0 are dropped from both arrays, and then each array is normalised to sum to 1.
+    """
     first, second = first[second > 0], second[second > 0]
     return float(rel_entr(first / (first.sum() or 1), second / (second.sum() or 1)).sum())
 
 
 def _fold_metrics(words: pd.DataFrame) -> dict[str, float]:
-    """Return the accuracies and the flag rate of some words. Head accuracy skips words with no other head."""
+    """Return the models' label and head accuracy on some words, and the share flagged as possible errors.
+
+    XGBoost's head accuracy counts only the words that have more than one possible head.
+    """
     choosing = words[words["rival_head_label"].notna()] if "rival_head" in words else words[:0]
     heads = (
         {"head_accuracy": (choosing["head_probability"] >= choosing["head_p1"]).mean()}
@@ -46,7 +57,10 @@ def _fold_metrics(words: pd.DataFrame) -> dict[str, float]:
 
 
 def summarise(scored: pd.DataFrame, sample_sentences: int, seed: int) -> Summary:
-    """Compute the metrics of each fold and of the corpus, and each label's flag rate in corpus and sample."""
+    """Compute the accuracy and the share of flagged words, for each fold and for the whole corpus.
+
+    The share is also computed for each label, both in the corpus and in `sample_sentences` random sentences.
+    """
     sentence = np.cumsum(scored["token_id"].to_numpy() == 1)
     sampled = np.random.default_rng(seed).permutation(sentence[-1])[:sample_sentences] + 1
     labels = (

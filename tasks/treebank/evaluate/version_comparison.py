@@ -1,4 +1,4 @@
-"""Compare a new version of a model with the champion, by label accuracy on held-out sentences."""
+"""Compare a new model version with the current best (the champion), by label accuracy on held-out words."""
 
 from typing import Any
 
@@ -16,7 +16,11 @@ _MAX_VALIDATION_WORDS = 20_000
 def label_accuracy(
     words: Shards, context: dict[str, Any], model: SharedModel, device: Device
 ) -> float | None:
-    """Return the share of words whose annotated label the model predicts, or None for another column."""
+    """Return the share of words whose annotated label the model predicts.
+
+    Return None if the model was trained for another kind of annotation than these words have, such as
+    entities instead of trees.
+    """
     if (auditor := model.load(device)).column != context["column"]:
         return None
     return float(auditor.probabilities(words.table().to_pandas())["label_agrees"].mean())
@@ -27,12 +31,15 @@ _ACCURACY = Metric("label_accuracy", "label accuracy", "held-out words", label_a
 
 @step("validation set")
 def _held_out_words(treebank: Shards) -> Shards:
-    """Collect the held-out sentences, on which no registered model trains."""
+    """Collect the validation sentences, on which a new model version is compared with the best one.
+
+    They are left out when a registered model's parsers and taggers are trained.
+    """
     words = held_out_sample(treebank, _MAX_VALIDATION_WORDS)
     return write_shards(pa.Table.from_pandas(words, treebank.parts[0].table().schema))
 
 
 def comparison(treebank: Shards, column: str, device: Device) -> Comparison:
-    """Return the validation set and the metric with which the registry chooses the champion."""
+    """Return the validation set and the metric that decide whether a new version becomes the default."""
     validation = ValidationSet(_ACCURACY, _held_out_words(treebank), {"column": column})
     return Comparison(validation, (_ACCURACY,), device)

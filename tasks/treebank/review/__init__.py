@@ -1,1 +1,1 @@
-"""The review page, the decisions files that the page exports, and `apply`, which writes the fixes."""
+"""Human review of an audit: the HTML page, the decisions that it exports, and applying them to files."""

@@ -1,4 +1,4 @@
-"""Write corrected copies of treebank files, leaving every byte unchanged that no decision affects."""
+"""Write copies of treebank files with a reviewer's corrections. All other bytes stay exactly as they were."""
 
 import io
 from collections.abc import Callable, Sequence
@@ -67,7 +67,11 @@ def _corrected(file: File, text: str, edited: str, encoding: str | None) -> byte
 def apply_decisions(
     files: Sequence[File], decisions: Sequence[Decision], out: str, layout: FileSettings
 ) -> Applied:
-    """Write a corrected copy of each file to the folder `out`. Write nothing if any decision is refused."""
+    """Write a copy of each file to the folder `out`, with the reviewer's corrections applied.
+
+    If any correction cannot be applied, for example because it would break a tree, raise an error and write
+    nothing.
+    """
     names, changing = {file.name for file in files}, [decision for decision in decisions if decision.arc]
     refusals = [
         f"{decision.place}: {decision.file} is not among the files given"

@@ -1,4 +1,4 @@
-"""Check the decisions about one column of one file, and compute the file's corrected text."""
+"""Check a reviewer's corrections to one column of a treebank file, and compute the corrected text."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -14,10 +14,13 @@ from silversmith.tasks.treebank.review.decisions import Decision
 
 @dataclass
 class Plan:
-    """The corrected `text` and the number of changed `words`, or the `refusals` that prevent writing them.
+    """The result of applying a reviewer's corrections to one file in memory, before anything is written.
 
-    `known` holds the labels that the file uses. Each of the `notes` is (warning, label). A warning that has a
-    label says that the label is new, and is dropped later if any file uses that label.
+    `text` is the corrected text, and `words` counts the changed words. `refusals` has a message for each
+    correction that cannot be applied. `known` holds the labels that the file already uses.
+
+    `notes` holds (warning, label) pairs. The label is None, except for the warning that no other word has
+    that label. The caller drops such a warning if any of the files does use the label.
     """
 
     text: str = ""
@@ -28,9 +31,9 @@ class Plan:
 
 
 def _locate(decision: Decision, same_id: list[Sentence]) -> Sentence | str:
-    """Return the sentence that a decision refers to, or a message that says why the decision does not fit.
+    """Find the sentence that a reviewer's decision is about, among those with its sent_id (`same_id`).
 
-    `same_id` holds the file's sentences that have the decision's sent_id.
+    Return an error message instead if the word is missing or ambiguous, or has changed since the review.
     """
     ids = decision.ids
     holding = [sentence for sentence in same_id if 0 < ids.start < ids.stop <= len(sentence.words) + 1]
@@ -59,16 +62,19 @@ def _locate(decision: Decision, same_id: list[Sentence]) -> Sentence | str:
 
 
 def _new_values(decision: Decision) -> Changes:
-    """Return the (head, label) that a decision gives each of its words. A rejection keeps the old values."""
+    """Return the new (head, label) of each word that a reviewer's decision covers, by word id.
+
+    If the reviewer rejected the suggestion, these are the words' old values.
+    """
     head, label = decision.arc or (decision.head, decision.label)
     labels = span_tags(label, len(decision.ids)) or [] if decision.column == ENTITIES else [label]
     return {number: (head, tag) for number, tag in zip(decision.ids, labels, strict=True)}
 
 
 def tree_violation(sentence: Sentence, changes: Changes) -> str | None:
-    """Return why these changes would leave an invalid tree, or None if they would not.
+    """Return why these changes would leave an invalid tree, or None if the tree stays valid.
 
-    The review page's `treeFault` applies the same rules.
+    The JavaScript function `treeFault` in the HTML review page applies the same rules.
     """
     before = [(word.head, word.label) for word in sentence.words]
     after = [changes.get(number, arc) for number, arc in enumerate(before, 1)]
@@ -85,10 +91,13 @@ def tree_violation(sentence: Sentence, changes: Changes) -> str | None:
 
 
 def _merge_decisions(sentence: Sentence, decisions: Sequence[Decision], refusals: list[str]) -> Changes:
-    """Merge a sentence's decisions into one set of changes, and append any contradiction to `refusals`.
+    """Merge a reviewer's decisions about one sentence into one mapping from word id to new (head, label).
 
-    A word's own decision overrides the companion change (`also`) of another word's decision. A rejection
-    contradicts both kinds of change.
+    If two decisions contradict each other, or the result is no valid tree, a message is appended to
+    `refusals`.
+
+    A decision may also move a second word, to keep the tree valid. If that word has a correction of its own,
+    its own correction wins. If the reviewer chose to leave that word as it is, that is a contradiction.
     """
     rejections = {decision.token_id: decision for decision in decisions if not decision.arc}
     decisions = [decision for decision in decisions if decision.arc]
@@ -128,7 +137,11 @@ def _apply_edits(text: str, edits: Iterable[Edit]) -> str:
 
 
 def plan_changes(document: Document, column: str, decisions: Sequence[Decision]) -> Plan:
-    """Match the decisions to a file's sentences, check them, and return the corrected text as a `Plan`."""
+    """Apply a reviewer's decisions to the text of one file, without writing anything.
+
+    The result has the corrected text, any warnings, and a message for each decision that cannot be applied,
+    for example because its word has changed since the review.
+    """
     plan, wanted, named = Plan(), {decision.sent_id for decision in decisions}, defaultdict(list)
     for sentence in document.sentences():
         if isinstance(sentence, Sentence):

@@ -1,4 +1,4 @@
-"""Read decisions files, whose rows are candidates with an added `decision` of accept, reject or edit."""
+"""Read a reviewer's decisions: rows of an audit's suggestions, each marked as accept, reject or edit."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -41,7 +41,10 @@ def _as_label(value: Any) -> str:
 
 
 def _as_score(value: Any) -> float | None:
-    """Convert a cell to a score, or to None if a spreadsheet mangled it. Only re-ranking uses scores."""
+    """Convert a cell to an error score from 0 to 1, or to None if a spreadsheet has mangled it.
+
+    A bad score is not an error, because corrections can be applied without it. Only re-ranking uses it.
+    """
     try:
         score = float(str(value).replace(",", "."))
     except ValueError:
@@ -50,7 +53,7 @@ def _as_score(value: Any) -> float | None:
 
 
 def _as_companion_change(value: Any) -> tuple[int, int, str]:
-    """Parse an `also` cell such as "4:2:obj" into a word id, a head and a label."""
+    """Parse a cell such as "4:2:obj", which says that word 4 must also change, to head 2 and label obj."""
     if not (parts := re.fullmatch(r"\s*([0-9]{1,9}):([0-9]{1,9}):([^\s|]+)\s*", str(value))):
         raise Unusable(f"is {str(value)[:20]!r}, not a word's id, head and label, as in 4:2:obj")
     return int(parts[1]), int(parts[2]), parts[3]
@@ -73,7 +76,10 @@ def _field(name: str, convert: Callable[[Any], Any], required: bool = True) -> F
 
 
 def _mark_decision_column(file: File, raw: Any) -> Any:
-    """Record in a row whether it has a decision column, to tell an undecided row from a misnamed column."""
+    """Add a field to a row that says whether the row has a `decision` column at all.
+
+    After reading, a blank decision and a missing column would otherwise look the same.
+    """
     if not isinstance(raw, dict):
         return raw
     return raw | {_HAS_DECISION.name: _has_decision_column(file, tuple(raw))}
@@ -81,7 +87,11 @@ def _mark_decision_column(file: File, raw: Any) -> Any:
 
 @lru_cache(maxsize=64)
 def _has_decision_column(file: File, columns: tuple[str, ...]) -> bool:
-    """Return whether the columns include `decision`. Fail on a likely misspelling of a column to fill in."""
+    """Return whether the columns include `decision`.
+
+    Raise an error if `decision`, `new_head` or `new_label` is missing and another column looks like a
+    misspelling of it, such as "decison".
+    """
     unknown = {
         name.strip().lower(): name for name in columns if not any(known.matches([name]) for known in _FIELDS)
     }
@@ -109,7 +119,7 @@ _FIELDS = (
     _field("format_version", _as_version, False),
 )
 _HAS_DECISION = _field("has_decision_column", bool, False)
-# --encoding applies only to the treebank. Decisions files are always UTF-8.
+# Files of review decisions are always read as UTF-8. --encoding applies only to the treebank files.
 _REQUEST = Request((*_FIELDS, _HAS_DECISION), UTF8_ONLY, adapt=_mark_decision_column)
 
 
@@ -117,9 +127,10 @@ _REQUEST = Request((*_FIELDS, _HAS_DECISION), UTF8_ONLY, adapt=_mark_decision_co
 class Decision:
     """A reviewer's decision about one word or entity span.
 
-    `place` is the row's file and line, for messages. `head` and `label` are the annotation at the time of the
-    audit, and `arc` is the new (head, label), or None for a rejection. Heads are 0 in any column but the
-    tree. `also` is the (id, head, label) of a second word that changes together with `arc`.
+    `place` says where the decision was read, as a file and line for messages. `head` and `label` are the
+    annotation at the time of the audit. `arc` is the new (head, label), or None if the reviewer rejected the
+    suggestion. Heads are 0 unless trees are audited. `also` is the (id, head, label) of a second word that
+    must change too, for the tree to stay valid.
     """
 
     place: str
@@ -145,11 +156,12 @@ class Decision:
     def is_about(self, form: str, head: int, label: str) -> bool:
         """Return whether a word still has the form and the annotation on which the decision was made."""
         is_same_head = self.column != TREE or head == self.head
-        # A spreadsheet may have escaped the form, and a form that is only spaces is read as an empty string.
+        # Allow for two ways in which the form may have changed in the decisions file: an apostrophe was put
+        # before it for a spreadsheet's sake, or it was only spaces and has been read as an empty string.
         return self.form in (form, f"'{form}", form.strip()) and label == self.label and is_same_head
 
     def row(self) -> dict[str, Any]:
-        """Return the row of a decisions file that rejects this word's suggestion."""
+        """Return this decision, which must be a rejection, as a row in the format of a decisions file."""
         own = {"head": self.head} if self.column == TREE else {"column": self.column}
         given = {name: getattr(self, name) for name in (*_IDENTIFYING_FIELDS, "last_token_id", "predicate")}
         known = {name: value for name, value in given.items() if value not in (None, 0)}
@@ -157,7 +169,10 @@ class Decision:
 
 
 def _check_label(decision: Decision, label: str) -> None:
-    """Refuse a new label that the column cannot hold, or that does not fit the length of an entity's span."""
+    """Raise an error if a reviewer's new label is invalid, such as a POS tag that contains a space.
+
+    For an entity, the label must be a type, "O", or a list with exactly one tag for each word.
+    """
     if not (re.fullmatch(label_pattern(decision.column), label) and label.isprintable()):
         raise SilversmithError(
             f"{decision.place}: the new label is {label[:20]!r}, which no treebank can hold."
@@ -172,7 +187,7 @@ def _check_label(decision: Decision, label: str) -> None:
 
 
 def _decision(row: dict[str, Any]) -> Decision:
-    """Convert a decided row to a `Decision`, and check its new head and label."""
+    """Convert a row that the reviewer has filled in to a `Decision`, and check its new head and label."""
     place, column = ", line ".join(str(row["id"]).rsplit(":", 1)), row["column"] or TREE
     if column == TREE and row["head"] is None:
         raise SilversmithError(f"{place}: the row has no head, and no column to say what else it is about.")
@@ -188,7 +203,7 @@ def _decision(row: dict[str, Any]) -> Decision:
     )
     if row["decision"] == "reject":
         return decision
-    # A typed new_head or new_label overrides the suggestion.
+    # If the reviewer filled in new_head or new_label, that value is used instead of the suggested one.
     sources = ("new", "suggested") if row["decision"] == "accept" else ("new",)
     head, label = (
         next((value for source in sources if (value := row[f"{source}_{part}"]) is not None), None)
@@ -206,9 +221,10 @@ def _decision(row: dict[str, Any]) -> Decision:
 
 
 def read_decisions(urls: Sequence[str]) -> list[Decision]:
-    """Read the decided rows of some decisions files. An empty file has no decisions.
+    """Read a reviewer's decisions from files, skipping the rows that are still undecided.
 
-    A row with a blank `decision` counts as an edit if `new_head` or `new_label` is filled in.
+    A row with a blank `decision` counts as an edit if `new_head` or `new_label` is filled in. An empty file
+    is allowed.
     """
     decisions: list[Decision] = []
     for file in find_files(urls, (*JSON, *TABLES)):

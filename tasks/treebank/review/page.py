@@ -1,4 +1,4 @@
-"""Build the review page: the candidates, their sentences, and similar cases from the corpus."""
+"""Build the HTML page on which a person reviews possible errors, with similar cases from the corpus."""
 
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -34,10 +34,11 @@ class ReviewPage(PatternFinder):
     """Collects the data that the review page's JavaScript needs, and renders the page."""
 
     def _match_keys(self, words: pd.DataFrame, links: np.ndarray, label: str) -> pd.DataFrame:
-        """Return the columns on which similar cases are matched: the word, its link, and their tags.
+        """Return the columns that are compared to find words in a similar construction.
 
-        `links` are the rows of the words' heads or predicates, and `label` names the column to take the label
-        from.
+        They are the word's label, form and POS tag, and the form, tag and direction of its head or predicate.
+        `links` has the row number of that head or predicate. `label` is the name of the column in `words` to
+        use as the label.
         """
         rows = words.index.to_numpy()
         sides = {"word": self.word[rows], "tag": self.tag[rows], "link": self.word[links]}
@@ -45,8 +46,13 @@ class ReviewPage(PatternFinder):
         return pd.DataFrame({"row": rows, "last": rows, "label": words[label].to_numpy(), **sides})
 
     def _entities(self, trusted: pd.DataFrame) -> pd.DataFrame:
-        """Return the entities that start at a `trusted` word, and the trusted words outside any entity."""
-        # The corpus is decoded as one sequence. That joins no two entities, since each begins with a B- tag.
+        """List the entities that can be shown to a reviewer as correctly annotated examples.
+
+        `trusted` holds the words that are not flagged as possible errors. The result has each entity that
+        starts at such a word, and also each such word that is tagged O.
+        """
+        # Decode the BIO tags of the whole corpus at once. An entity cannot run on into the next sentence,
+        # because every entity begins with a B- tag.
         spans = pd.DataFrame(decode(self.scored["label"].tolist()), columns=["row", "end", "label"])
         names = [
             normalize_form(" ".join(self.forms[row:end])) for row, end, _ in spans.itertuples(index=False)
@@ -59,10 +65,10 @@ class ReviewPage(PatternFinder):
         return pd.concat([entities[entities["row"].isin(trusted.index)], others]).astype({"name": object})
 
     def _similar(self, candidates: pd.DataFrame) -> list[list[tuple[int, int]]]:
-        """For each candidate, find unflagged cases that are annotated as the candidate's suggestion.
+        """For each suggested correction, find similar words in the corpus that already have that annotation.
 
-        A case is given as its first and last row. Cases with the same word come before cases with only the
-        same tag.
+        Words that are flagged as possible errors are not used. Each example is given as its first and last
+        row. Examples of the same word come before those that share only its POS tag.
         """
         trusted = self.scored[["label", "score"]][~self.scored["flagged"]].sort_values("score", kind="stable")
         wanted = self._match_keys(candidates, self._suggested_links(candidates), "suggested_label")
@@ -70,8 +76,8 @@ class ReviewPage(PatternFinder):
             known, match_levels = self._entities(trusted), [["name"]]
             wanted["name"] = np.array([normalize_form(form) for form in candidates["form"]], object)
         else:
-            # With roles, a word has a row for each predicate of its sentence. Keep one row for each of its
-            # labels.
+            # For semantic roles, a word has a row for each predicate of its sentence. Drop the rows that
+            # repeat a word with the same role, so that no example is shown twice.
             trusted = trusted[
                 ~self.scored.loc[trusted.index, ["file", "line", "token_id", "label"]].duplicated()
             ]
@@ -87,7 +93,10 @@ class ReviewPage(PatternFinder):
         return [list(others) for others in found.values()]
 
     def _snippet(self, row: int, last: int) -> dict[str, Any]:
-        """Return the few words around a similar case, which spans `row` to `last`, and around its head."""
+        """Return an excerpt that shows an example to the reviewer: the words in the rows `row` to `last`.
+
+        The excerpt extends to the example's head, and a few words further on both sides.
+        """
         link = row if self.link[row] == self.trees.none else int(self.link[row])
         start = max(min(row, link) - _WORDS_AROUND, int(self.trees.first[row]))
         end = min(max(last, link) + _WORDS_AROUND, int(self.trees.last[row])) + 1
@@ -100,13 +109,16 @@ class ReviewPage(PatternFinder):
         }
 
     def sentence_texts(self, candidates: pd.DataFrame) -> list[str]:
-        """Return the text of each candidate's sentence."""
+        """Return the text of the sentence that contains each of the given words."""
         return [
             " ".join(self.forms[self.trees.first[row] : self.trees.last[row] + 1]) for row in candidates.index
         ]
 
     def _sentences(self, firsts: Sequence[int]) -> dict[int, dict[str, Any]]:
-        """Return the words and annotation of the sentences that begin at the rows `firsts`, by row."""
+        """Return the words and annotation of some sentences, keyed by the row number of their first word.
+
+        `firsts` lists those row numbers.
+        """
         names = ["file", "sent_id", "predicate"]
         starts = self.scored.loc[self.scored["token_id"] == 1, names]
         starts = starts.assign(shares_id=starts.duplicated(keep=False)).loc[list(firsts)]
@@ -121,7 +133,10 @@ class ReviewPage(PatternFinder):
         }
 
     def _labels(self) -> list[str]:
-        """Return the labels or entity types that the page's editor accepts without a confirmation."""
+        """Return the labels or entity types that the corpus uses.
+
+        If a reviewer types any other label, the review page asks for confirmation.
+        """
         labels = set(self.scored["label"].unique())
         if self.column == ENTITIES:
             return sorted({without_prefix(label, ENTITIES) for label in labels} - {""})
@@ -134,15 +149,16 @@ class ReviewPage(PatternFinder):
         tables: Sequence[Table],
         metrics: Mapping[str, float],
     ) -> str:
-        """Return the review page's HTML. `decisions` are the earlier decisions that the audit was given."""
+        """Return the review page's HTML. `decisions` are those from an earlier review, if any."""
         template = Path(__file__).with_name("templates") / "review.html"
         return render(template, data=self._data(candidates, decisions), tables=tables, metrics=metrics)
 
     def _data(self, candidates: pd.DataFrame, decisions: Sequence[Decision]) -> dict[str, Any]:
-        """Return the JSON data that is embedded in the page.
+        """Return the JSON data that is embedded in the HTML review page for its JavaScript.
 
-        `treebank` is a hash of the corpus's words, which keys the decisions in the browser's storage. `arcs`
-        is a hash of the annotation, which tells whether a decision was made on this version of the files.
+        The entry "treebank" is a hash of the corpus's words, under which the browser stores the reviewer's
+        decisions. The entry "arcs" is a hash of the annotation, which shows whether the files have been
+        corrected since a decision was made.
         """
         rows = records(candidates, ["file", *fields_of(self.column), "pattern"])
         similar, firsts = self._similar(candidates), self.trees.first[candidates.index].tolist()

@@ -1,6 +1,6 @@
 """Error detection by cross-validation (Choi et al. 2020): predict each fold with models of the other folds.
 
-A word is suspect if these out-of-fold predictions contradict its annotation.
+A word may be misannotated if these out-of-fold predictions contradict its annotation.
 """
 
 import shutil
@@ -36,15 +36,20 @@ from silversmith.tasks.treebank.config import CrossValidation, NeuralSettings
 from silversmith.tasks.treebank.data.sampling import is_held_out, sample, sentence_draws
 from silversmith.tasks.treebank.train.embeddings import WordStates
 
-# The registered model's neural ensemble takes one network from each of this many folds.
+# The final, saved model trains no neural network of its own. It reuses one network from each of this many
+# cross-validation folds.
 _KEPT_NETWORKS = 3
-# The feature tagger trains much faster than the boosters, so it gets this many times --training-words.
+# The tagger over hashed features trains much faster than XGBoost, so its limit on training words is
+# --training-words multiplied by this factor.
 _TAGGER_WORDS_FACTOR = 4
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    """The inputs that all folds share. `encoded` is None for an audit with no encoder."""
+    """The inputs that all cross-validation folds share.
+
+    `encoded` has the words' vectors from the pretrained encoder, or is None with `--encoder none`.
+    """
 
     words: Shards
     column: str
@@ -58,7 +63,7 @@ def _fold_of(words: pd.DataFrame, settings: CrossValidation) -> np.ndarray:
 
 
 def _words_and_states(data: TrainingData) -> Iterator[tuple[pd.DataFrame, np.ndarray | None]]:
-    """Yield each shard's words with their positions, and their encoder states or None."""
+    """Yield each shard's table of words, and their vectors from the pretrained encoder if there is one."""
     for number, shard in enumerate(data.words.parts):
         words = _with_positions(shard, number)
         yield words, data.encoded.of(number, words) if data.encoded else None
@@ -73,9 +78,9 @@ def _check_enough(count: int, settings: CrossValidation) -> None:
 
 
 def _fit_detector(data: TrainingData, settings: CrossValidation, fold: int | None) -> Any:
-    """Train the XGBoost models or the feature tagger on all folds but `fold`.
+    """Train the XGBoost models (for trees) or the tagger over hashed features on all folds except `fold`.
 
-    With `fold` None, train the model to register, on everything but the held-out sentences.
+    If `fold` is None, train the final model instead, on everything but the validation sentences.
     """
     available = data.words.count * (1 if fold is None else 1 - 1 / settings.folds)
     max_words = (settings.training_words or np.inf) * (1 if data.column == TREE else _TAGGER_WORDS_FACTOR)
@@ -104,9 +109,10 @@ def _with_neural_model(
     neural_settings: NeuralSettings,
     device: Device,
 ) -> Any:
-    """Train a neural parser or tagger on all folds but `fold`, and return the detector with it added.
+    """Train a neural parser or tagger on all folds except `fold`, and return the detector with it added.
 
-    The held-out sentences are left out too, because the registered model reuses some folds' networks.
+    The validation sentences are left out too. The final model reuses the networks of some folds, and is later
+    evaluated on those sentences.
     """
     from silversmith.models.treebank.detectors.neural_ensemble import NeuralEnsemble
 
@@ -124,7 +130,7 @@ def _with_neural_model(
         words,
         states,
         detector.label_codes(words),
-        # Outside trees, there is one more class, for all the rare labels.
+        # A tagger has one extra class, which all rare labels share. A dependency parser does not.
         len(detector.names) + (data.column != TREE),
         epochs=neural_settings.reader_epochs,
         seed=settings.seed + fold,
@@ -135,12 +141,18 @@ def _with_neural_model(
 
 
 def _with_positions(shard: Shard, number: int) -> pd.DataFrame:
-    """Return a shard's words with `shard` and `row` columns, by which ranking restores the corpus order."""
+    """Return a shard's words with `shard` and `row` columns that record their place in the corpus.
+
+    Cross-validation regroups the words by fold, and these columns are used to restore their order.
+    """
     return shard.table().to_pandas().assign(shard=number, row=np.arange(shard.count))
 
 
 def _write_predictions(scored: pd.DataFrame, fold: int) -> Shards:
-    """Write predicted words as a shard, with their fold. Label columns stay strings even if all are null."""
+    """Write a table of words and their predictions to Parquet, with a column for the fold's number.
+
+    Label columns are cast to strings, so that an all-null column has the same type as in the other files.
+    """
     count_input(len(scored))
     labels = {name: "str" for name in scored if name.endswith("_label")}
     return write_shards(pa.Table.from_pandas(scored.assign(fold=fold).astype(labels), preserve_index=False))
@@ -148,7 +160,8 @@ def _write_predictions(scored: pd.DataFrame, fold: int) -> Shards:
 
 def _save_model(detector: Any, column: str, encoder: Folder | None = None) -> Folder:
     """Save a detector as a model folder, with a copy of the encoder if one is given."""
-    # These rules are placeholders. Registration writes the real ones, so changing them retrains nothing.
+    # Save placeholder scoring rules. The real thresholds and weights are written when the model is
+    # registered, so that changing them does not invalidate the cached training.
     save_auditor(Auditor(detector, ScoringRules("margin", 0, 0, {}, column)), folder := new_folder())
     if encoder:
         shutil.copytree(encoder.local(), folder / ENCODER)
@@ -162,9 +175,10 @@ def _run_fold(
     neural_settings: NeuralSettings,
     device: Device,
 ) -> tuple[Shards, Folder | None]:
-    """Train on the other folds and predict this fold. With `fold` None, only train the model to register.
+    """Train on the other folds, and return this fold's predictions and possibly its saved model.
 
-    Return the predictions, and the saved model if the registered model needs a part of it.
+    The model is saved only if the final model will reuse one of its neural networks. If `fold` is None, the
+    final model's XGBoost models or feature tagger are trained and saved, and nothing is predicted.
     """
     detector, predictions = _fit_detector(data, settings, fold), []
     if fold is None:
@@ -181,7 +195,11 @@ def _run_fold(
 
 
 def _assemble_model(full_model: Folder, fold_models: list[Folder], encoder: Folder, column: str) -> Folder:
-    """Combine the detector that trained on all folds with the encoder and one network of each fold model."""
+    """Assemble the final model from its parts, and save it.
+
+    `full_model` has the XGBoost models or the feature tagger, trained on all folds. The pretrained encoder is
+    added, with an ensemble of one neural network from each of `fold_models`.
+    """
     ensembles: list[Any] = [load_detector(folder.local(), "cpu").neural for folder in fold_models]
     neural = replace(ensembles[0], networks=[ensemble.networks[0] for ensemble in ensembles])
     return _save_model(replace(load_detector(full_model.local(), "cpu"), neural=neural), column, encoder)
@@ -191,7 +209,7 @@ def _assemble_model(full_model: Folder, fold_models: list[Folder], encoder: Fold
 def cross_validate(
     data: TrainingData, settings: CrossValidation, neural_settings: NeuralSettings, device: Device
 ) -> tuple[Shards, Folder]:
-    """Return every word's out-of-fold probabilities, and the model to register."""
+    """Return every word's out-of-fold probabilities, and a final model for auditing new sentences."""
     jobs = [(fold,) for fold in (*range(settings.folds), None)]
     results = run_jobs(_run_fold, jobs, data, settings, neural_settings, device)
     *fold_models, model = (folder for _, folder in results if folder)
@@ -206,6 +224,9 @@ def _score_shard(shard: Shard, number: int, model: SharedModel, device: Device) 
 
 @step.coordinator()
 def score(treebank: Shards, model: SharedModel, device: Device) -> Shards:
-    """Return every word's probabilities from an already trained model, with -1 as the fold."""
+    """Return every word's probabilities from an already trained model, without cross-validation.
+
+    The `fold` column of the result is -1.
+    """
     jobs = [(shard, at) for at, shard in enumerate(treebank.parts)]
     return Shards.concat(run_jobs(_score_shard, jobs, model, device))

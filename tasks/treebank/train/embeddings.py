@@ -1,4 +1,4 @@
-"""Compute what all folds share: the lexicon with its FastText vectors, and the encoder's states."""
+"""Compute what all cross-validation folds share: the vocabulary, FastText vectors and encoder vectors."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -35,9 +35,10 @@ _MAX_LABELS, _MIN_LABEL_COUNT = 400, 4
 
 @dataclass(frozen=True)
 class WordStates:
-    """The encoder's saved files and its output. `states` has a shard for each shard of words.
+    """The vectors that a frozen pretrained encoder gave a treebank's words, and that encoder's saved files.
 
-    A passage that is repeated within a shard is stored only once.
+    `states` has one Parquet shard for each of the treebank's shards. Text that is repeated within a shard has
+    its vectors stored only once.
     """
 
     encoder: Folder
@@ -45,14 +46,17 @@ class WordStates:
     states: Shards
 
     def of(self, number: int, words: pd.DataFrame) -> np.ndarray:
-        """Return the encoder state of each word in shard `number`. `words` must be that whole shard."""
+        """Return the encoder's vector for each word of one shard of the treebank.
+
+        `number` is the shard's index, and `words` must be the shard's complete table.
+        """
         column = self.states.parts[number].table()["state"].combine_chunks()
         states = np.frombuffer(column.buffers()[1], np.float16, len(column) * column.type.byte_width // 2)
         return states.reshape(len(column), -1)[distinct_passages(words, self.pooling)[1]]
 
 
 def _refuse_uniform(treebank: Shards, column: str, label: str) -> None:
-    """Raise the error for a column in which every word has the same label, naming the other choices."""
+    """Raise an error saying that every word has the same label, and suggest other `--column` values."""
     advice = "Choose another --column: tree, upos, xpos, ner, srl or a feature's name"
     if is_feature(column):
         cells = treebank.table(["feats"])["feats"].unique().to_pylist()
@@ -63,13 +67,17 @@ def _refuse_uniform(treebank: Shards, column: str, label: str) -> None:
 
 @step()
 def embed(treebank: Shards, column: str, size: int, seed: int) -> Folder:
-    """Build the lexicon: the list of labels, and for trees also attribute codes and FastText vectors."""
+    """Build and save the treebank's vocabulary.
+
+    For dependency trees, it has the labels, the frequent forms, tags and suffixes, and FastText vectors. For
+    any other column, it is only the list of labels.
+    """
     labels, folder = treebank.table(["head", "label"]).to_pandas(), new_folder()
     if column != TREE:
         if len(names := by_frequency(labels["label"])) == 1:
             _refuse_uniform(treebank, column, names[0])
-        # Rare labels share one class, so that the models learn how common it is for a word to have a rare
-        # label.
+        # Save only the frequent labels. The taggers put all the others into one extra class, and so still
+        # learn how likely a word is to have some rare label.
         common = int((labels["label"].value_counts() >= _MIN_LABEL_COUNT).sum())
         save_labels(names[: np.clip(common, 2, _MAX_LABELS)], folder)
         return keep_folder(folder)
