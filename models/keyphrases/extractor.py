@@ -1,4 +1,4 @@
-"""The keyphrase extractor, which finds candidates, scores them with INSPECT's network, and ranks them."""
+"""The keyphrase extractor: it finds candidate phrases, scores them by topic, and ranks them."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -40,12 +40,13 @@ _MAX_PHRASE_TOKENS = 64
 
 @dataclass(frozen=True)
 class TopicScores:
-    """The network's outputs for one document.
+    """The topic classifier's outputs for one document.
 
     Attributes:
-        vector: The document's mean token state.
-        document: The document's topic probabilities, l_CLS.
-        candidates: The topic probabilities l_i of each candidate that covers a token, by its index.
+        vector: The mean of the encoder's vectors for the document's tokens.
+        document: The document's topic probabilities (l_CLS in the INSPECT paper).
+        candidates: Maps each candidate phrase's index to the topic probabilities predicted from that phrase
+            (l_i). A candidate that contains no token is absent.
     """
 
     vector: np.ndarray
@@ -158,7 +159,11 @@ class Extractor:
     def scored_chunks(
         self, texts: Iterable[str], size: int, with_variants: bool
     ) -> Iterator[tuple[list[Candidates], list[TopicScores]]]:
-        """Yield the candidates and the network's outputs for the texts, in chunks of `size` texts."""
+        """Find each text's candidate phrases, and run the topic classifier on them.
+
+        The texts are processed `size` at a time. Each batch yields two lists with an item for each text: the
+        candidates, and the topic probabilities.
+        """
         device = self.network.encoder.device
 
         def prepare(chunk: list[str]) -> tuple[list[Candidates], list[list[Block]]]:
@@ -178,20 +183,25 @@ class Extractor:
         return Featurizer(self.tokenizer, embeddings.detach().cpu().numpy(), self.idf)
 
     def predict_topics(self, texts: Sequence[str]) -> list[list[int]]:
-        """Return the indices of the predicted topics of each text, which must have no markup left."""
+        """Return the indices of each text's predicted topics. The texts must be free of markup."""
         documents = [self.splitter.split(self.tokenizer, text, []) for text in texts]
         return [scores.predicted_topics().tolist() for scores in self._topic_scores(documents)]
 
     def relevance(self, scores: TopicScores, count: int) -> np.ndarray:
-        """Return the highest l_i - l_CLS over the document's topics, for each of `count` candidates.
+        """Score each candidate phrase by how strongly it indicates its document's topic.
 
-        A candidate that covers no token gets 0.
+        The score is P(topic | phrase) - P(topic | document). If the document has several predicted topics,
+        the highest difference is taken. `count` is the number of candidates. One that contains no token gets
+        0.
         """
         candidates = np.array([scores.candidates.get(index, scores.document) for index in range(count)])
         return (candidates - scores.document)[:, scores.predicted_topics()].max(1).astype(np.float32)
 
     def _topic_scores(self, documents: list[list[Block]]) -> list[TopicScores]:
-        """Run the network on each document's blocks, and average their outputs, weighted by length."""
+        """Run the topic classifier on documents that have been split into blocks (windows of tokens).
+
+        A document's vector and topic probabilities are the means over its blocks, weighted by their lengths.
+        """
         outputs = iter(self.network.predict(list(chain(*documents))))
         size = self.network.encoder.config.hidden_size
         scored = [TopicScores(np.zeros(size), np.zeros(len(self.topics)), {}) for _ in documents]
@@ -204,7 +214,10 @@ class Extractor:
         return scored
 
     def _analysis(self, found: Candidates, scores: TopicScores) -> Analysis:
-        """Group one document's candidates into distinct phrases, and average their mentions' features."""
+        """Build the ranker's input for one document: its distinct phrases and their features.
+
+        Candidates that spell the same phrase are merged, and their features are averaged.
+        """
         kept, topics = sorted(scores.candidates), scores.predicted_topics()
         learned: Columns = {}
         if self.scorer and kept and isinstance(found, TermCandidates):
@@ -231,9 +244,10 @@ class Extractor:
         )
 
     def _add_similarity(self, analyses: Sequence[Analysis], scored: Sequence[TopicScores]) -> None:
-        """Add the feature "similarity": the cosine between each phrase and its document.
+        """Add the feature "similarity": the cosine between each phrase's embedding and its document's.
 
-        Each phrase is encoded by itself, which is more informative than its token states in context.
+        Each phrase is encoded by itself, which gives a more useful feature than its token vectors from inside
+        the document.
         """
         names = sorted({phrase.name for analysis in analyses for phrase in analysis.phrases})
         length = min(_MAX_PHRASE_TOKENS, self.splitter.max_length)
@@ -247,13 +261,17 @@ class Extractor:
 
 
 def _phrase_means(rows: Any, grouped: GroupedPhrases, width: int) -> np.ndarray:
-    """Average the rows of each phrase's mentions. `rows` has one row a mention, in the order of `grouped`."""
+    """Average values over the occurrences of each phrase, and return one row for each phrase.
+
+    `rows` has a row of `width` values for each occurrence. They are ordered phrase by phrase, as in
+    `grouped`.
+    """
     counts = np.array([len(indices) for _, indices in grouped], int)
     return np.add.reduceat(np.reshape(rows, (-1, width)), counts.cumsum() - counts) / counts[:, None]
 
 
 def save_extractor(extractor: Extractor, folder: Path) -> None:
-    """Write the extractor's card, weights, tokenizer, IDF and spaCy pipeline into a folder."""
+    """Save the extractor into a folder: its settings, weights, tokenizer, IDF counts and spaCy pipeline."""
     encoder = extractor.network.encoder
     if not isinstance(encoder, StaticEncoder):
         encoder.config.save_pretrained(folder)

@@ -13,9 +13,10 @@ FILE = "idf.json"
 
 @dataclass(frozen=True)
 class Idf:
-    """The number of `documents` in a corpus, and `counts` of those that contain each word.
+    """A corpus's number of documents, and for each word the number of documents that contain it.
 
-    Words are counted by their `word_key`. A word that is missing from `counts` has a count of 1.
+    Words are normalised by `word_key`, so "Colours" counts as "color". A word that is missing from `counts`
+    has a count of 1.
     """
 
     documents: int

@@ -5,11 +5,13 @@ import re
 
 _WORD = re.compile(r"[^\W\d_]+")
 _FIRST_LETTER_BEYOND_LATIN = "\u0250"
-# A long text is judged by five evenly spaced excerpts of 400 characters.
+# The language of a long text is detected from five evenly spaced excerpts of 400 characters.
 _EXCERPTS, _EXCERPT_LENGTH = 5, 400
-# Fewer non-Latin letters than this are taken for symbols, such as "αβ", and not for foreign text.
+# A text needs at least this many non-Latin letters to be rejected for its script. One or two, such as "αβ",
+# are probably symbols.
 _MIN_LETTERS = 3
-# A text is foreign if another language beats English by log-odds of over max(25, 5 * sqrt(characters)).
+# A text counts as foreign if the language identifier's log-probability for another language exceeds that for
+# English by more than max(25, 5 * sqrt(number of characters)).
 _MIN_LEAD, _LEAD_BY_LENGTH = 25, 5
 # English function words that other languages hardly use. A text is English if they make up a tenth of it.
 _FUNCTION_WORDS = frozenset(
@@ -19,7 +21,10 @@ _MIN_FUNCTION_SHARE = 0.1
 
 
 def _sample(text: str) -> str:
-    """Join excerpts from all over a long text, since a web page may open with a menu of languages."""
+    """Return excerpts from all over a long text, joined together, from which to detect its language.
+
+    The start alone could mislead, since a web page may open with a menu of languages.
+    """
     if len(text) <= _EXCERPTS * _EXCERPT_LENGTH:
         return text
     starts = (len(text) * number // _EXCERPTS for number in range(_EXCERPTS))
@@ -36,11 +41,13 @@ def is_english(text: str) -> bool:
     other_script = sum(letter >= _FIRST_LETTER_BEYOND_LATIN for letter in letters)
     if other_script >= _MIN_LETTERS and other_script > len(letters) / 2:
         return False
-    # Function words decide first, so that an English list of foreign dishes or Latin terms stays English.
+    # Enough English function words settle the question before the language identifier runs. It could be
+    # misled by an English text that lists foreign dishes or Latin terms.
     function_words = [word for word in map(str.lower, words) if word in _FUNCTION_WORDS]
     if len(set(function_words)) > 1 and len(function_words) >= _MIN_FUNCTION_SHARE * len(words):
         return True
-    # English prose names foreign people and places, so capitalised words are left out.
+    # Hide capitalised words from the language identifier, since English texts often name foreign people and
+    # places.
     common = " ".join(word for word in words if word[0].islower() and word[0] < _FIRST_LETTER_BEYOND_LATIN)
     scores = dict(py3langid.rank(common))
     lead = max(scores.values()) - scores["en"]

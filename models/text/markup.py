@@ -14,14 +14,17 @@ from itertools import groupby, islice
 
 from silversmith.models.text.offsets import Rule, TracedText
 
-# Replaces a hyphen at a line's end, which may belong to the word or may only break it.
+# The function `plain` puts this character in place of a hyphen at a line's end. It tells later code that the
+# hyphen may be part of the word ("low-cost") or may only have split it across lines ("tur-bine").
 DOUBTFUL_HYPHEN = "\u2010"
-# Replaces a formula or a web address. It keeps the sentence whole, and is never part of a phrase.
+# The symbol that replaces a formula or a web address. It fills the gap so that the sentence stays grammatical
+# for the tagger, and it never becomes part of a phrase.
 PLACEHOLDER = "§"
 _BREAK = "\n\n"
 
-# HTML and JATS. Only known names count as tags, so that List<String> and "a <b and c> d" stay.
-# Papers have fewer tags than web pages, since they use <s> or <label> as ordinary text.
+# Patterns for HTML and JATS (the XML of journal articles). Only known tag names match, so that text such as
+# List<String> or "a <b and c> d" is kept. The patterns for papers know fewer names than those for web pages,
+# because a paper may use <s> or <label> as ordinary text.
 _QUOTED_ATTRIBUTES = r"""(?:\s+[\w:-]+=(?:"[^"<>]*"|'[^'<>]*'))*\s*/?>"""
 _ANY_ATTRIBUTES = r"(?:\s+[\w:-]+\s?=[^<>]{0,2000}+)?\s*/?>"
 _PAPER_INLINE_TAG = re.compile(
@@ -48,7 +51,7 @@ BLOCK_TAG = re.compile(
 )
 _ENTITY = re.compile(r"&(?:[A-Za-z]{2,8}|#\d{2,6}|#x[\dA-Fa-f]{2,5});")
 
-# LaTeX. `GREEK` maps a letter's name to the letter: "alpha" to "α".
+# Maps the name of a Greek letter, as LaTeX spells it, to the letter: "alpha" to "α".
 GREEK = {
     unicodedata.name(chr(code)).rpartition(" ")[2].lower().replace("lamda", "lambda"): chr(code)
     for code in range(ord("α"), ord("ω") + 1)
@@ -61,15 +64,19 @@ _ACCENT_COMMAND = re.compile(r"""(\{)?\\(["'`^~=.]|[cvuH](?=\{))(\{)?\\?([A-Za-z
 _STYLE_COMMAND = re.compile(
     r"\\(?:text(?:it|bf|tt|sc|rm|su(?:b|per)script)?|emph|math(?:rm|bf|it|cal|bb))\{([^{}]*)\}"
 )
-# $x$ or $x^2$. A longer formula must have a mathematical sign, so that "$5 or $7" does not match.
+# Matches a short LaTeX formula such as $x$ or $x^2$. If it is longer than one character, it must contain _,
+# ^, a backslash or a Greek letter, so that "$5 or $7" does not match.
 _SHORT_FORMULA = re.compile(r"\$(\w|(?=[^$]{0,80}[_^\\α-ω])[^\s$](?:[^$]{0,80}[^\s$])?)\$")
 
-# A hyphen and the line break after it, except in "pre-\nand post-war".
+# Matches a hyphen at the end of a line, with the line break. It does not match before "and", "or" or "to",
+# since the hyphen in "pre-\nand post-war" does not split a word.
 LINE_END_HYPHEN = re.compile(r"[-‐](?<=\w.)[^\S\n]*\r?\n\s*(?!(?:and|or|to)\b)(?=\w)")
 _SOFT_HYPHEN = re.compile(r"\u00ad\s*")
-# Unicode normalisation takes quadratic time in a letter's combining marks. The standard's own limit is 30.
+# The most combining marks (accents) to keep on one letter, because the time for Unicode normalisation grows
+# quadratically with their number. The Unicode standard suggests the same limit.
 _MAX_MARKS = 30
-# The first character stands outside the repeat, which lets the regex engine skip quickly over Latin text.
+# Matches a stretch of non-Latin characters that is long enough to hold too many combining marks. Its first
+# character is written outside the {n,} repetition, which lets the regex engine skip quickly over Latin text.
 _LONG_NON_LATIN_RUN = re.compile(rf"[^\x00-\u02ff][^\x00-\u02ff]{{{_MAX_MARKS},}}")
 
 
@@ -104,10 +111,11 @@ def plain(text: str) -> str:
     """Return a paper's text on one line, without its HTML, JATS and LaTeX.
 
     A formula keeps its letters, so "$CO_2$" becomes "CO2". A hyphen at a line's end becomes
-    `DOUBTFUL_HYPHEN`. Stored indexes derive ids and digests from the result, so it must not change.
+    `DOUBTFUL_HYPHEN`. Existing search indexes hold ids and hashes that were computed from this function's
+    output, so its behaviour must not change.
     """
     text = unescaped(text)
-    # Most texts have no markup, and a test for one character is far quicker than a pattern.
+    # Most texts have no markup. Looking for "<" first is far quicker than running the regular expressions.
     if "<" in text:
         text = _PAPER_BLOCK_TAG.sub(" ", _PAPER_INLINE_TAG.sub("", text))
     if "\\" in text or "$" in text:
@@ -118,49 +126,56 @@ def plain(text: str) -> str:
         text = _SOFT_HYPHEN.sub("", text)
     if "\n" in text:
         text = LINE_END_HYPHEN.sub(DOUBTFUL_HYPHEN, text)
-    # The space is the only printable white space, so a printable text can skip the slower split and join.
+    # Collapse white space. `isprintable` is false for tabs, newlines and all other white space except " ", so
+    # a printable text without double spaces can skip the slower split and join.
     return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
 def _formula_replacement(formula: re.Match[str]) -> str:
-    """Return `PLACEHOLDER` for a $...$ formula, but keep the words between two prices and the k of $k$-NN."""
+    """Return the text that replaces a $...$ match, which is normally `PLACEHOLDER`.
+
+    There are two exceptions. A match that looks like ordinary words between two dollar signs is left as it
+    is, and the single letter in "$k$-NN" is kept to give "k-NN".
+    """
     inside = formula[0].strip("$")
     if re.search(r" [a-z]{3,} ", inside) and not re.search(r"[\\^_=]", inside):
         return formula[0]
     return inside if len(inside) == 1 and formula.string.startswith("-", formula.end()) else PLACEHOLDER
 
 
-# The rules of `without_markup`. Each list is applied in order.
+# The (pattern, replacement) rules that `without_markup` applies. Within each list, they run in order.
 _HTML: list[Rule] = [
-    # <!-- a comment -->, <!doctype html>
+    # Remove HTML comments, and declarations such as <!doctype html>.
     (re.compile(r"<!--(?:(?!<!--).)*?-->|<[!?](?:doctype|xml)[^<>]*>", re.I | re.S), " "),
     (re.compile(r"<(script|style|svg)\b[^<>]*>(?:(?!<\1).)*?</\1>", re.I | re.S), _BREAK),
-    # A footnote marker: reefs<sup>12</sup>, but not km<sup>2</sup>
+    # Remove a footnote number, as in reefs<sup>12</sup>, but keep the exponent in km<sup>2</sup>.
     (re.compile(r"(?:(?<=[a-z]{3})|(?<=[.,;]))<sup\b[^<>]*>(?:<[^<>]*>|[\d,–\[\] -]){1,60}?</sup>"), ""),
     (INLINE_TAG, ""),
     (BLOCK_TAG, _BREAK),
 ]
 _CHARACTERS: list[Rule] = [
     (_ENTITY, _entity_character),
-    # Invisible characters, and a terminal's colour codes
+    # Remove invisible characters and ANSI colour codes.
     (re.compile(rf"{_SOFT_HYPHEN.pattern}|[\x00\u200b\u2060\ufeff]|\x1b\[[\d;]*m"), ""),
 ]
 
 _LINK_TARGET = r"\((?:[^()\s]|\([^()\s]*\)){0,500}(?: \"[^\"\n]*\")?\)"
 _CODE_AND_LINKS: list[Rule] = [
-    # A fenced block of code
+    # Replace a fenced Markdown code block with a paragraph break.
     (re.compile(r"^ {0,3}(```|~~~)(?:(?!\1).)*\1", re.M | re.S), _BREAK),
-    # ![an image](target), and [a label]: target
+    # Replace Markdown images, ![alt](url), and link definitions, [label]: url, with a paragraph break.
     (re.compile(rf"!\[[^\[\]]*\]{_LINK_TARGET}|^\[[^\[\]\n]+\]: \S+.*", re.M), _BREAK),
-    # A numbered link, [1](target), and the brackets and target around the words of [a link](target)
+    # Reduce a Markdown link, [some words](url), to its words. Remove it entirely if its text is only a
+    # number, as in [1](url).
     (re.compile(rf"\[\^?\d+\]{_LINK_TARGET}|\[(?=[^\[\]]{{1,300}}\]{_LINK_TARGET})|\]{_LINK_TARGET}"), ""),
 ]
 _MARKDOWN: list[Rule] = [
-    # The line break after a heading
+    # Turn the line break after a Markdown heading into a paragraph break.
     (re.compile(r"^ {0,3}#{1,6} .*(?P<cut>\n)", re.M), _BREAK),
-    # The # of a heading, the bullet or number of a list item, and a horizontal rule
+    # Replace a heading's #, a list item's bullet or number, and a horizontal rule with a paragraph break.
     (re.compile(r"^[^\S\n]*+(?:#{1,6}|[-*+•◦·]|\d{1,2}[.)])[^\S\n]+|^[-=|: ]{3,}\r?$", re.M), _BREAK),
-    # The marks of > quotations, `code`, ~~deletions~~ and *emphasis*. The star of A* stays.
+    # Remove the Markdown symbols of > quotations, `code`, ~~deletions~~ and *emphasis*. The star in a name
+    # such as A* is kept.
     (re.compile(r"^(?:> ?)+|~~|`|(?<![\w*])[*_]{1,3}(?=[^\s\d])", re.M), ""),
     (re.compile(r"(?<=[^\s*])(?:\*{2,3}|(?<!\b[A-Z])\*|_{1,3})(?![\w*])"), ""),
 ]
@@ -168,8 +183,9 @@ _MARKDOWN: list[Rule] = [
 _ARGUMENTS = r"\*?(?:\[[^\[\]]{0,100}\]){0,2}\{[^{}]*\}"
 _DISPLAYS = "equation|align|eqnarray|gather|verbatim"
 _LATEX: list[Rule] = [
-    # Display formulas, and \( inline formulas \). The search for a formula's end stops where the next
-    # formula opens, so that unclosed formulas take linear time.
+    # Replace LaTeX's display formulas and \( inline formulas \) with a placeholder. The search for a
+    # formula's end gives up where the next formula opens, so that many unclosed formulas still take only
+    # linear time.
     (
         re.compile(
             rf"\\begin\{{({_DISPLAYS})\*?\}}(?:(?!\\begin\{{\1\*?\}}).){{0,5000}}?\\end\{{\1\*?\}}", re.S
@@ -184,12 +200,13 @@ _LATEX: list[Rule] = [
     (_ACCENT_COMMAND, _accented_letter),
     (_GREEK_COMMAND, _greek_letter),
     (re.compile(r"(?<!\\)\$(?=\S)[^$]{1,300}(?<=[^\s\\])\$(?!\d)"), _formula_replacement),
-    # Commands that are removed with their first argument, such as \cite{key}
+    # Remove LaTeX commands such as \cite{key} together with their first argument.
     (re.compile(rf"[~ ]?\\(?:\w{{0,9}}cite\w*|label|footnote){_ARGUMENTS}"), ""),
     (re.compile(rf"\\(?:href|\w{{0,4}}color\w*|[hv]space){_ARGUMENTS}"), ""),
     (re.compile(rf"~?\\(?:\w{{0,5}}ref|url){_ARGUMENTS}"), f" {PLACEHOLDER}"),
     (re.compile(rf"\\(?:begin|end|documentclass|usepackage|include\w*|input|biblio\w+){_ARGUMENTS}"), _BREAK),
-    # The closing brace of a heading, \item, a forced line break, and a % comment
+    # Put a paragraph break in place of a LaTeX heading's closing brace, \item, a forced line break, and a %
+    # comment.
     (re.compile(r"\\(?:(?:sub)*section|chapter|paragraph|title|caption)\*?\{[^{}]*(?P<cut>\})"), _BREAK),
     (re.compile(r"\\item\b|\\\\(?=\s)|^%.*", re.M), _BREAK),
     # Any other command is removed with its braces, and the text of its argument stays.

@@ -12,7 +12,7 @@ from silversmith.models.text.sentences import split_sentences
 from silversmith.models.text.spans import Span
 from silversmith.models.text.tokenization import tokenised
 
-# Letters and digits with their combining accents, and the signs that end "C++" or "C#".
+# Matches a word: letters and digits with any combining accents, and a final + or # as in "C++" and "C#".
 WORD = re.compile(r"[^\W_]+(?:[\u0300-\u036f]+[^\W_]*)*[+#]*")
 # The components of spaCy's English pipeline that part-of-speech tagging does not need.
 NOT_FOR_TAGGING = ("parser", "ner", "lemmatizer")
@@ -26,7 +26,8 @@ JOINERS = frozenset("-‐‑–/")
 # What may lie between two words of a phrase: a hyphen, a slash, or spaces with at most one line break.
 _GAP = re.compile(r"[-‐‑–/]?|[^\S\n]*\n?[^\S\n]*")
 _LINE_BREAK = re.compile(r"\n\s*\n|\n\s*[A-Z]|\t")
-# Adjectives that only refer or evaluate, and so are not part of a term: "the proposed method".
+# Adjectives that praise a thing or point to it without naming its kind. They are left out of noun phrases, so
+# "the proposed method" gives "method".
 GENERIC_ADJECTIVES = frozenset(
     "able additional available best better certain corresponding current different existing few fewer first "
     "following former further given good great important last latter least less little main many more most "
@@ -76,7 +77,7 @@ def word_key(word: str) -> str:
 
 
 def word_keys(text: str) -> list[str]:
-    """Return the `word_key` of each word in the text."""
+    """Return the text's words, normalised for case, plurals and British spelling."""
     return [word_key(word) for word in WORD.findall(text)]
 
 
@@ -89,11 +90,15 @@ def phrase_key(phrase: str) -> str:
 
 
 class PhraseFinder:
-    """Finds the occurrences of a set of phrases, which are given by their `phrase_key`."""
+    """Finds where any of a set of phrases occurs in a text, ignoring case, plurals and hyphens.
+
+    The phrases must be given in the normalised form that `phrase_key` returns.
+    """
 
     def __init__(self, keys: Collection[str]) -> None:
         self._keys = keys
-        # A key's prefixes take memory that is quadratic in its length, so an overlong key gets none.
+        # Store every prefix of each phrase, so that the search can stop as soon as no phrase can match. Very
+        # long phrases are skipped, because their prefixes would take quadratic memory.
         self._prefixes = frozenset(
             key[:length] for key in keys if len(key) <= LONGEST_WORD for length in range(1, len(key))
         )
@@ -101,10 +106,11 @@ class PhraseFinder:
     def find_runs(
         self, keys_of_words: Sequence[str], continues: Callable[[int], object]
     ) -> Iterator[tuple[str, tuple[int, int]]]:
-        """Yield the key and the half-open range of words of each occurrence, overlapping ones included.
+        """Yield (normalised phrase, half-open word range) for every match, including overlapping ones.
 
-        `continues(i)` says whether word i may be in the same phrase as word i - 1. No occurrence begins or
-        ends with a word whose key is empty.
+        `keys_of_words` has the normalised spelling of each word of the text. It is empty for punctuation, on
+        which no match begins or ends. `continues(i)` says whether a phrase may extend from the previous word
+        to word i.
         """
         for first in range(len(keys_of_words)):
             key = ""
@@ -118,7 +124,7 @@ class PhraseFinder:
                     break
 
     def find(self, text: str) -> Iterator[tuple[str, Span]]:
-        """Yield the key and character span of each occurrence. No occurrence crosses punctuation."""
+        """Yield (normalised phrase, character span) for each match. No match crosses punctuation."""
         words = list(WORD.finditer(text))
         runs = self.find_runs(
             [word_key(word[0]) for word in words],
@@ -138,7 +144,10 @@ def _chunks(text: str) -> Iterator[Span]:
 
 
 def run_spacy(nlp: Any, texts: Iterable[str]) -> Iterator[tuple[int, int, Any]]:
-    """Run spaCy over the texts, and yield (index of the text, character offset, Doc) for each chunk."""
+    """Run spaCy over the texts, splitting long ones into chunks of whole sentences.
+
+    Yields (index of the text, the chunk's character offset in that text, Doc) for each chunk.
+    """
     chunks = (
         (tokenised(nlp, text[start:end]), (number, start))
         for number, text in enumerate(texts)

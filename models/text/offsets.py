@@ -7,25 +7,28 @@ from functools import reduce
 
 from silversmith.models.text.spans import Span
 
-# A string, or a function that returns the string for a match.
+# What replaces a regular expression's match: a fixed string, or a function from the match to a string.
 Replacement = str | Callable[[re.Match[str]], str]
 Rule = tuple[re.Pattern[str], Replacement]
 
 
 @dataclass(frozen=True)
 class TracedText:
-    """An edited `text`, where `origins[i]` is the span of the original that character i came from."""
+    """An edited text that remembers where each of its characters came from.
+
+    `origins[i]` is the span of the original text that gave character i.
+    """
 
     text: str
     origins: tuple[Span, ...]
 
     @classmethod
     def of(cls, text: str) -> "TracedText":
-        """Start tracing an unedited text."""
+        """Wrap an unedited text, in which each character maps to its own position."""
         return cls(text, tuple((at, at + 1) for at in range(len(text))))
 
     def cut(self, span: Span) -> "TracedText":
-        """Return a slice of the edited text, with its origins."""
+        """Return a slice of the edited text, whose characters still map to their offsets in the original."""
         return TracedText(self.text[span[0] : span[1]], self.origins[span[0] : span[1]])
 
     def origin(self, span: Span) -> Span:
@@ -47,7 +50,11 @@ class TracedText:
         return TracedText("".join([*text, self.text[done:]]), (*origins, *self.origins[done:]))
 
     def sub(self, pattern: re.Pattern[str], new: Replacement = "") -> "TracedText":
-        """Replace each non-empty match, or only its group named `cut` if the pattern has that group."""
+        """Replace each non-empty match of the pattern with `new`, keeping track of the original offsets.
+
+        If the pattern has a group named "cut", only that group is replaced, and the rest of the match is
+        kept.
+        """
         group = pattern.groupindex.get("cut", 0)
         edits = [
             (match.span(group), new if isinstance(new, str) else new(match))
@@ -57,5 +64,5 @@ class TracedText:
         return self.replaced(edits) if edits else self
 
     def edited(self, rules: Iterable[Rule]) -> "TracedText":
-        """Apply `sub` with each rule in turn."""
+        """Apply each (pattern, replacement) rule in turn, keeping track of the original offsets."""
         return reduce(lambda traced, rule: traced.sub(*rule), rules, self)

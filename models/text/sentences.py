@@ -1,7 +1,7 @@
-"""Rule-based sentence spans for English.
+"""Split English text into sentences by rules, and return their character spans.
 
-Summarisers' output is often lower-cased or tokenised, and scraped news loses the space after a
-full stop. These rules cope with both, and spare prediction the cost of loading spaCy.
+Summarisers' output is often lower-cased or tokenised, and scraped news often lacks the space after a full
+stop. The rules cope with both. They also save the time that loading spaCy would add to a prediction.
 """
 
 import re
@@ -24,7 +24,8 @@ _OPENERS = frozenset(
     "A After And As At But He Her His However I If In It On She That The Their There These They This "
     "We When While".split()
 )
-# Sentence-final punctuation with any closing quotes, or a stop that has lost its space: "left.The".
+# Matches a possible sentence end: final punctuation with any closing quotes, or a full stop whose following
+# space is missing, as in "left.The".
 _STOP = re.compile(
     r"""(?<![.!?…])[.!?…]++ (?:["'”’)\]]++ | [ ](?:''|[”’]|["'](?=\s|$)))?+ (?=\s)
       | (?<=[a-z]{2})[.!?] (?=[A-Z][a-z]+\b(?![.@/]\w))""",
@@ -44,7 +45,8 @@ def split_sentences(text: str) -> list[Span]:
     A sentence of more than `MAX_CHARACTERS` is split into parts.
     """
     cased = text != text.lower()
-    # In a hard-wrapped file a line break is only a space.
+    # If the text seems to be wrapped at a fixed width, only a blank line or a bullet forces a new sentence.
+    # Otherwise every line break does.
     breaks = _PARAGRAPH if cased and _WRAPPED.search(text) else _LINE
     cuts = {0, len(text)}
     cuts.update(match.end() for match in breaks.finditer(text))
@@ -61,14 +63,15 @@ def _ends_sentence(text: str, stop: re.Match[str], cased: bool) -> bool:
     assert after is not None
     word, following = before[0].lower(), after[1]
     if stop[0] != ".":
-        # A lower-case word continues the sentence, as in: "Why?" she asked.
+        # After "?", "!" or a closing quote, a lower-case word continues the sentence, as in: "Why?" she
+        # asked.
         return not following[:1].islower() or (not cased and stop[0][0] == "." and ".." not in stop[0])
     if word in _TITLES or (word == "no" and following[:1].isdigit()):
         return False
     if word in _ABBREVIATIONS or _INITIALS.fullmatch(word):
         return following in _OPENERS and following not in ("A", "I")
-    # A short capitalised word before a lower-case word is an unlisted abbreviation:
-    # "in Boston, Mass. and elsewhere".
+    # Treat a short capitalised word as an abbreviation if a lower-case word follows its full stop, as in
+    # "Boston, Mass. and nearby towns".
     return not (following.islower() and before[0].istitle() and len(word) <= 5)
 
 

@@ -16,7 +16,11 @@ def trim(text: str, span: Span) -> Span:
 
 
 def halve(text: str, span: Span) -> tuple[Span, Span]:
-    """Split a trimmed span in two near its middle: after a clause if possible, or else between words."""
+    """Split a span in two: at a semicolon or comma if possible, or else between words.
+
+    The cut is at the first such place in the middle half of the span, or at its midpoint if there is none.
+    The span must have no white space at its ends.
+    """
     start, end = span
     quarter = (end - start) // 4
     cut = (start + end) // 2

@@ -11,9 +11,11 @@ from typing import Any
 
 _MAX_SYMBOLS = 32
 _SYMBOL, _LETTER = r"(?:[^\w\s]|_)", r"[^\W_]"
-# A string without white space that has more than `_MAX_SYMBOLS` symbols.
+# Matches a stretch of text with no white space and more than `_MAX_SYMBOLS` punctuation marks or other
+# symbols. spaCy is very slow to tokenise these.
 _CROWDED = re.compile(rf"(?<!\S)(?:{_LETTER}*+{_SYMBOL}){{{_MAX_SYMBOLS + 1}}}\S*")
-# A part of such a string: a long row of symbols (`rule`), or a piece short enough for spaCy.
+# Cuts a string that is full of symbols into pieces. Each is either a long unbroken row of symbols, such as a
+# line of = signs (the group "rule"), or has few enough symbols for spaCy to tokenise quickly.
 _PART = re.compile(
     rf"(?P<rule>{_SYMBOL}{{{_MAX_SYMBOLS + 1},}})"
     rf"|(?:{_LETTER}++|(?!{_SYMBOL}{{{_MAX_SYMBOLS + 1}}}){_SYMBOL}){{1,{_MAX_SYMBOLS}}}"
@@ -21,7 +23,11 @@ _PART = re.compile(
 
 
 def _parts(nlp: Any, text: str) -> Iterator[Any]:
-    """Yield consecutive Docs that spell the text. A long row of symbols, such as =====, is one token."""
+    """Tokenise the text piece by piece, and yield spaCy Docs that together make up the whole text.
+
+    Strings with many symbols are cut into short pieces for speed. A long row of symbols, such as a line of =
+    signs, becomes one token.
+    """
     from spacy.tokens import Doc
 
     done = 0
@@ -34,7 +40,10 @@ def _parts(nlp: Any, text: str) -> Iterator[Any]:
 
 
 def tokenised(nlp: Any, text: str) -> Any:
-    """Return `nlp.make_doc(text)`, but tokenise any string with very many symbols in short parts."""
+    """Tokenise a text as `nlp.make_doc` does, but without its slowness on long strings of symbols.
+
+    Such strings are cut into short pieces, which are tokenised separately.
+    """
     from spacy.tokens import Doc
 
     if not _CROWDED.search(text):

@@ -1,1 +1,1 @@
-"""The steps of the keyphrases pipeline: find topics, train INSPECT's network and a ranker, and evaluate."""
+"""The steps that find topics, train a topic classifier and a keyphrase ranker, and evaluate them."""

@@ -1,4 +1,7 @@
-"""The keyphrases commands that run without a flow. They refuse a bad input before importing torch."""
+"""The keyphrases commands that run directly, without a Prefect flow.
+
+Each checks its input before it imports torch, so that a mistake is reported quickly.
+"""
 
 from dataclasses import replace
 from functools import partial
@@ -39,8 +42,9 @@ def preview_documents(documents: list[str], settings: ReadsRows) -> None:
 def extract(settings: LocalExtraction, as_json: bool) -> tuple[Any, ...] | None:
     """Extract keyphrases, and print them or write them to --out.
 
-    With --out, the result is the counts, as JSON and as a line of text. The input is read twice: first to
-    refuse a bad record before any work, and then to extract.
+    With --out, returns the counts of documents and keyphrases, as a dict for --json and as a line to print.
+    The input is read twice. The first pass only validates it, so that a bad record is reported before any
+    slow work.
     """
     documents = partial(stream_all, settings.documents, extraction_request(settings))
     count = sum(1 for _ in documents())
@@ -58,7 +62,11 @@ def extract(settings: LocalExtraction, as_json: bool) -> tuple[Any, ...] | None:
 
 
 def table(settings: Tabulation) -> tuple[Any, ...]:
-    """Count a corpus's keyphrases. Return every row for --json, and then the tables and lines to print."""
+    """Run the `table` command, which counts how many documents of a corpus have each keyphrase.
+
+    Returns a tuple. Its first item is the full list of rows, for --json. The rest are tables and lines for
+    the terminal.
+    """
     from silversmith.tasks.keyphrases.corpus_stats import counts
     from silversmith.tasks.keyphrases.corpus_stats.report import corpus_report
 

@@ -31,7 +31,7 @@ _FIXED_FEATURES = list(get_args(FixedFeature))
 
 
 class CandidateFinding(Settings):
-    """Which spans of a text are candidate phrases."""
+    """The settings that choose how candidate keyphrases are found in a text."""
 
     candidates: Literal["terms", "chunks", "benepar"] = by_profile(
         "terms",
@@ -45,7 +45,7 @@ class CandidateFinding(Settings):
 
 
 class TopicModelling(Seeded):
-    """Where the documents' topics come from."""
+    """The settings that choose the documents' topics: their own labels, or those of a topic model."""
 
     use_labels: bool = setting(
         True, "Take the documents' own topics, from a column or their folders, if they have any."
@@ -59,7 +59,10 @@ class TopicModelling(Seeded):
 
 
 class _TopicHead(Settings):
-    """This is a base class so that `head` precedes `head_learning_rate`, whose default depends on it."""
+    """Holds the setting `head` in a base class, so that pydantic handles it before `head_learning_rate`.
+
+    The order matters because the default of `head_learning_rate` depends on `head`.
+    """
 
     head: Literal["centroids", "random"] = by_profile(
         "centroids",
@@ -71,9 +74,10 @@ class _TopicHead(Settings):
 
 
 class InspectTraining(Training, _TopicHead):
-    """How INSPECT's topic network is built and trained."""
+    """The settings for building and training the topic classifier that scores candidate phrases."""
 
-    # The centroid head normalises its input, and so gives the same result for the mean and the sum.
+    # Pooling matters only with `--head random`. The other head, "centroids", scales its input to unit length,
+    # so the mean and the sum give it the same result.
     pooling: Annotated[Literal["mean", "sum"], Only("head", "random")] = by_profile(
         "mean", "mean", "sum", "How a candidate's token states are pooled into one vector."
     )
@@ -91,7 +95,8 @@ class InspectTraining(Training, _TopicHead):
     learning_rate: Annotated[float, Only("network", "transformer")] = by_profile(
         1e-5, 1e-5, 2e-5, "The transformer's peak learning rate.", gt=0
     )
-    # Centroids start near their best values, so a high rate only disturbs them.
+    # The "centroids" head starts from the topics' mean vectors, which are nearly optimal already. It gets a
+    # low learning rate, since a high one would only move it away from them.
     head_learning_rate: float = by_method(
         "head",
         {"centroids": (1e-4, 1e-4, 2e-5), "random": (1e-3, 1e-3, 2e-5)},
@@ -102,7 +107,7 @@ class InspectTraining(Training, _TopicHead):
 
 
 class RankerLearning(Seeded):
-    """How much the silver ranker learns from."""
+    """The setting that limits the training data of the default ("silver") keyphrase ranker."""
 
     silver_phrases: Annotated[int, Only("ranker", "silver")] = by_profile(
         3000, 40_000, 40_000, "The most phrases that the silver ranker learns from.", ge=100
@@ -155,7 +160,7 @@ class GoldInputs(KeepsLabels):
 
 
 class Documents(OnDevice):
-    """The input that every keyphrases command has."""
+    """The setting that every keyphrases command has: the documents to read."""
 
     documents: Annotated[list[Url], MAIN] = Field(
         min_length=1, description="Files, folders, globs or URLs of English documents."

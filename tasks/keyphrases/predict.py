@@ -1,4 +1,4 @@
-"""The output rows and the summary of `extract`, which the local command and the flow share."""
+"""Build the output rows and the summary of `keyphrases extract`, for both local and distributed runs."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
@@ -20,12 +20,19 @@ if TYPE_CHECKING:
 
 
 def extraction_request(settings: Extraction) -> Request:
-    """Return the reader's request for documents that may be blank, with the columns of --keep."""
+    """Tell the file reader what `extract` needs: each document's text, and the extra columns named by --keep.
+
+    Documents with a blank text are accepted.
+    """
     return documents_of(allowing_blank_texts(request_for(settings, *kept_fields(settings.keep))))
 
 
 def extract_rows(extractor: "Extractor", documents: Sequence[Row], top_k: int | None) -> Iterator[Row]:
-    """Yield an output row for each document: its id, keyphrases, flags and kept columns."""
+    """Extract keyphrases, and yield an output row for each document.
+
+    A row has the id, the keyphrases, the flags "blank" and "not_english", and the input columns named by
+    --keep.
+    """
     results = extractor.results((document["text"] for document in documents), top_k)
     for document, result in zip(documents, results, strict=True):
         row = {
@@ -38,13 +45,16 @@ def extract_rows(extractor: "Extractor", documents: Sequence[Row], top_k: int | 
 
 
 def extraction_example(text: str, row: Row, most: int | None) -> Example:
-    """Return a text with its `most` best keyphrases highlighted, for the terminal or the page."""
+    """Return a text with its keyphrases highlighted, for display in the terminal or an HTML report.
+
+    `most` limits the display to that many of the top keyphrases and their near duplicates. None shows all.
+    """
     example = phrase_example(text, row, most)
     return replace(example, tone="bad", detail="not English") if row["not_english"] else example
 
 
 def extraction_conclusion(model: str, not_english: int) -> Conclusion:
-    """Return a conclusion that names the model's version, and warns of any documents not in English."""
+    """Return the report's conclusion: which model version ran, and a warning for non-English texts."""
     warnings = [f"Documents that are not English, and so have no keyphrases: {not_english:,}."]
     return Conclusion(lines=[f"Extracted by {shown_name(model)}."], warnings=warnings if not_english else [])
 

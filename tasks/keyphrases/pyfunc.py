@@ -35,7 +35,7 @@ class ServedExtraction(BaseModel):
 
 
 class KeyphraseExtractor(PythonModel):
-    """Answers each row that has a `text` with its `keyphrases` and `not_english`."""
+    """The MLflow model that returns `keyphrases` and a `not_english` flag for each input row's `text`."""
 
     def load_context(self, context: Any) -> None:
         self.extractor = silversmith.load(context.artifacts["bundle"])

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from silversmith.models.keyphrases.candidates.word_lists import FUNCTION_WORDS
 from silversmith.models.keyphrases.candidates.words import Run, Words
 
-# Two to ten characters, with two capitals or a capital and a digit: "WHO", "mRNA", "H1".
+# Matches an abbreviation: two to ten characters, with two capitals or a capital and a digit, such as "WHO",
+# "mRNA" or "H1".
 _SHORT_FORM = re.compile(r"(?=.*[A-Z].*[A-Z\d]|\d+[A-Z]{2})[^\W_][\w&./-]{1,9}")
-# A long form may have this many more words than its abbreviation has letters.
+# The phrase that an abbreviation stands for may have up to this many more words than the abbreviation has
+# letters.
 _SPARE_WORDS = 3
 
 
@@ -18,21 +20,25 @@ def _letters(short: str) -> str:
 
 
 def _spells(letters: str, words: Words, run: Run) -> bool:
-    """Return whether the run begins with the first of the `letters` and contains the others in order."""
+    """Return whether the phrase at the word range `run` could be abbreviated to `letters`.
+
+    The phrase must begin with the first letter and contain the others in order, as "heat pump" does for "hp".
+    """
     rest = iter(words.text_of(run).lower())
     return next(rest) == letters[0] and all(letter in rest for letter in letters[1:])
 
 
 def _initials(words: Words, run: Run) -> str:
-    """Return the first letters of the run's content words."""
+    """Return a phrase's initials, skipping function words: "boe" for "Bank of England"."""
     parts = re.findall(r"[^\W_]+", words.text_of(run).lower())
     return "".join(part[0] for part in parts if part not in FUNCTION_WORDS and part != "s")
 
 
 def _long_form(words: Words, short: str, end: int) -> Run | None:
-    """Find the long form of the abbreviation `short` among the runs that end before word `end`.
+    """Find the phrase that the abbreviation `short` stands for, and return its range of words.
 
-    A run whose initials equal the abbreviation is preferred to the shortest run that contains its letters.
+    The phrase must end just before the word at index `end`. A phrase whose initials spell the abbreviation is
+    the first choice. Failing that, the shortest phrase that contains its letters in order is taken.
     """
     letters, spelling = _letters(short), []
     for first in range(end - 1, end - 1 - len(letters) - _SPARE_WORDS, -1):
@@ -46,9 +52,9 @@ def _long_form(words: Words, short: str, end: int) -> Run | None:
 
 
 def definitions(words: Words) -> Iterator[tuple[int, Run]]:
-    """Yield the abbreviation's word index and the long form's run for each definition in the text.
+    """Find each definition of an abbreviation, written as "heat pump (HP)" or as "HP (heat pump)".
 
-    Both orders are found: "heat pump (HP)" and "HP (heat pump)".
+    Yields the word index of the abbreviation, and the range of words that it stands for.
     """
     for at, word in enumerate(words.all):
         if word.text != "(":

@@ -1,4 +1,7 @@
-"""Noun phrases from the Berkeley Neural Parser (benepar), which INSPECT uses as its candidates."""
+"""Find noun phrases with the Berkeley Neural Parser (benepar), to use as candidate keyphrases.
+
+This is how the INSPECT keyphrase method (Joshi et al. 2023) gets its candidates.
+"""
 
 import pickle
 import warnings
@@ -20,9 +23,10 @@ _BATCH_SENTENCES = 64
 
 
 def _with_special_tokens(tokenizer: Any, ids: list[int]) -> list[int]:
-    """Wrap token ids in the tokenizer's own start and stop tokens.
+    """Wrap token ids in the tokenizer's start and stop tokens, such as [CLS] and [SEP].
 
-    benepar infers the positions of those tokens from the result, so they are copied from a real encoding.
+    This stands in for a method that benepar calls and transformers 5 lacks. benepar uses the result to learn
+    where the special tokens go, so they are copied from the tokenizer's real output for a sample text.
     """
     probe = tokenizer("a", return_special_tokens_mask=True)
     mask, probe_ids = probe["special_tokens_mask"], probe["input_ids"]
@@ -45,7 +49,8 @@ class ConstituencyParser:
     def __init__(self, name: str, device: str) -> None:
         try:
             with benepar_compatibility():
-                # `benepar.Parser` takes any GPU that it can see, so this loads the network without it.
+                # The usual entry point, `benepar.Parser`, moves the model to any GPU that it can see. Loading
+                # the model directly lets us choose the device.
                 from benepar.integrations.downloader import load_trained_model, locate_model
 
                 self.network, self.files = load_trained_model(name).to(device), Path(locate_model(name))
@@ -62,7 +67,8 @@ class ConstituencyParser:
     def _sentences(self, doc: Any) -> Iterator[list[Any]]:
         """Yield the spaCy tokens of each sentence, in a form that benepar can parse.
 
-        benepar fails on a word with no subwords, which is left out, and on a long sentence, which is split.
+        benepar fails on a word for which its tokenizer gives no subwords, so such words are left out. It also
+        fails on a very long sentence, so those are split.
         """
         tokenizer = self.network.retokenizer.tokenizer
         for span in split_sentences(doc.text):
@@ -82,7 +88,8 @@ class ConstituencyParser:
         """Return the spaCy tokens of each noun phrase in a Doc, including nested phrases."""
         from benepar import InputSentence
 
-        # benepar copies `escaped_words` to the leaves of its trees, so the leaves are the spaCy tokens.
+        # benepar uses `escaped_words` as the leaves of its parse trees. Passing the spaCy tokens there gives
+        # trees whose leaves are those tokens, with their character offsets.
         sentences = [
             InputSentence([word.text for word in words], [True] * len(words), escaped_words=words)
             for words in self._sentences(doc)

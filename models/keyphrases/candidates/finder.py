@@ -1,4 +1,4 @@
-"""Find a text's candidate phrases: terms by our rules, spaCy's noun chunks, or benepar's noun phrases."""
+"""Find a text's candidate keyphrases with part-of-speech rules, spaCy's noun chunks or the benepar parser."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from silversmith.models.text.language import is_english
 from silversmith.models.text.noun_phrases import NOT_FOR_TAGGING, WORD, PhraseFinder, phrase_key, run_spacy
 from silversmith.models.text.spans import Span
 
-# A text's distinct phrases, each with the indices of the candidates that are its mentions.
+# Pairs each distinct phrase of a text with the indices of the candidate spans at which it was found.
 GroupedPhrases = list[tuple[CandidatePhrase, list[int]]]
 
 
@@ -26,12 +26,16 @@ class SpanCandidates:
     spans_nest: ClassVar[bool] = True
 
     def phrases(self, indices: Sequence[int]) -> GroupedPhrases:
-        """Group the candidates with these indices into distinct phrases, and find where each occurs."""
+        """Merge the candidate spans at `indices` that spell the same phrase, ignoring case and plurals.
+
+        Each resulting phrase also lists every place in the text where it occurs.
+        """
         text, mentions, occurrences = self.text, defaultdict(list), defaultdict(list)
         for index in indices:
             mentions[phrase_key(text[slice(*self.spans[index])])].append(index)
         names = {key: text[slice(*self.spans[group[0]])] for key, group in mentions.items()}
-        # Keys ignore case, but the acronym "WHO" must not match the word "who".
+        # Phrases are matched without regard to case, so acronyms need an extra check to keep "WHO" from
+        # matching the word "who".
         acronyms = {key for key, name in names.items() if name.isupper() and len(name.split()) == 1}
         for key, (start, end) in PhraseFinder(mentions).find(text):
             if key not in acronyms or text[start:end][:2].isupper():
@@ -44,7 +48,10 @@ class SpanCandidates:
 
 @dataclass(frozen=True)
 class TermCandidates:
-    """Terms, or variants of terms, as runs of words in a text whose markup has been stripped."""
+    """Candidate keyphrases found by part-of-speech rules, in a text whose markup has been stripped.
+
+    Each item of `runs` is one candidate, given as a (start, end) range of word indices.
+    """
 
     terms: Terms
     runs: list[Run]
@@ -52,16 +59,20 @@ class TermCandidates:
 
     @property
     def text(self) -> str:
-        """The stripped text, which the network reads."""
+        """The document's text without its markup. This is what the topic classifier reads."""
         return self.terms.words.text
 
     @property
     def spans(self) -> list[Span]:
-        """Each candidate's character span in the stripped `text`."""
+        """Each candidate phrase's character offsets in `text`, the document without its markup."""
         return list(map(self.terms.words.span, self.runs))
 
     def phrases(self, indices: Sequence[int]) -> GroupedPhrases:
-        """Group the candidates with these indices into distinct phrases, with spans in the original text."""
+        """Merge the candidates at `indices` that are the same phrase, such as "heat pumps" and "heat pump".
+
+        An abbreviation is merged with the phrase that it stands for. The spans in the result are offsets into
+        the original text, before its markup was stripped.
+        """
         terms, index_of = self.terms, {self.runs[index]: index for index in indices}
         mentions, grouped = terms.by_key(index_of), []
         occurrences = terms.occurrences(mentions)
@@ -80,17 +91,19 @@ class TermCandidates:
 
 Candidates = SpanCandidates | TermCandidates
 
-# The result for a text that is not English, on which the English tagger would give nonsense.
+# An empty set of candidates that marks a text as not English. The English tagger would find only nonsense in
+# such a text.
 NOT_ENGLISH = SpanCandidates("", [])
 
 
 @dataclass(frozen=True)
 class CandidateFinder:
-    """Finds candidates of one kind.
+    """Finds candidate keyphrases by one of three methods.
 
     Attributes:
-        candidates: "terms", "chunks" or "benepar".
-        parser: The name or folder of benepar's model. The other kinds ignore it.
+        candidates: The method: "terms" (part-of-speech rules), "chunks" (spaCy's noun chunks) or "benepar" (a
+            constituency parser's noun phrases).
+        parser: The name or folder of benepar's model. The other methods ignore it.
         parser_revision: A digest of that model's files, so that cached steps run again if they change.
     """
 
@@ -100,17 +113,19 @@ class CandidateFinder:
 
     @property
     def unused_components(self) -> tuple[str, ...]:
-        """The components of spaCy's pipeline that this kind of candidate does not need."""
+        """The components of spaCy's pipeline that this method of finding candidates does not need."""
         by_kind = {"terms": (*NOT_FOR_TAGGING, "attribute_ruler"), "chunks": ("ner", "lemmatizer")}
         return by_kind.get(self.candidates, NOT_FOR_TAGGING)
 
     def find(
         self, nlp: Any, tokenizer: Any, texts: list[str], with_variants: bool = False, device: str = "cpu"
     ) -> list[Candidates]:
-        """Return each text's candidates, or `NOT_ENGLISH`. Training and extraction share this language check.
+        """Return each text's candidate keyphrases, or `NOT_ENGLISH` for a text in another language.
 
-        The tokenizer's vocabulary serves as a dictionary for joining words that are hyphenated across lines.
-        `with_variants` adds shorter and longer variants of each term. Only benepar runs on the `device`.
+        The language is checked here so that training and extraction apply the same check. The tokenizer's
+        vocabulary serves as a dictionary for joining words that are hyphenated across lines. `with_variants`
+        adds shorter and longer versions of each phrase that the rules find, such as "turbine" for "tidal
+        turbine". `device` matters only to the benepar parser.
         """
         found: Sequence[Candidates]
         if self.candidates == "terms":

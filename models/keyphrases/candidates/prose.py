@@ -14,8 +14,9 @@ from silversmith.models.text.markup import LINE_END_HYPHEN, PLACEHOLDER, without
 from silversmith.models.text.offsets import Rule, TracedText
 from silversmith.models.text.spans import Span
 
-# A line counts as hard-wrapped if it and the next word would fill `_FULL_LINE` of the paragraph's width.
-# A paragraph of fewer than `_MIN_WIDTH` columns is never taken for wrapped.
+# These detect a line break that comes from wrapping text at a fixed width. A line counts as wrapped if, with
+# the next word added, it would fill more than 75% of the width of its paragraph's longest line. A paragraph
+# that is narrower than 30 characters never counts as wrapped.
 _FULL_LINE, _MIN_WIDTH = 0.75, 30
 
 _WEB_ENDINGS = "com|org|net|edu|gov|io"
@@ -27,22 +28,24 @@ _REPORTING_VERBS = (
     "argu|demonstrat|describ|develop|find|found|introduc|note|observ|present|propos|report|show|suggest"
 )
 _CITATIONS_AND_ADDRESSES: list[Rule] = [
-    # https://example.org/a, name@example.org, example.org/a
+    # Replace web and email addresses with a placeholder: https://example.org/a, name@example.org,
+    # example.org/a
     (re.compile(r"\b(?:https?://|ftp://|www\.|doi: ?(?=10\.))[^\s<>]*[\w/]", re.I), PLACEHOLDER),
     (
         re.compile(rf"(?<![\w.+-])[\w.+-]{{1,64}}(?:@[\w-]+\.[\w.-]*\w|\.(?:{_WEB_ENDINGS})/\S*[\w/])"),
         PLACEHOLDER,
     ),
-    # [1, 2], [^note], [Ito19]
+    # Remove citations in square brackets: [1, 2], [^note], [Ito19]
     (
         re.compile(rf" ?\[ ?\^?{_NUMBERS} ?\]|\[(?:\^\w{{1,20}}|citation needed)\]| \[[A-Z]\w{{1,20}}\d\d\]"),
         "",
     ),
-    # Footnote markers: reefs¹², and reefs.3,4 at a sentence's end
+    # Remove footnote numbers, as in "reefs¹²", or in "reefs.3,4" at the end of a sentence.
     (re.compile(rf"(?:(?<=[a-z]{{3}})|(?<=[.,;)]))[¹²³⁰⁴-⁹]+|(?<=[a-z]{{4}}\.){_NUMBERS}(?= [A-Z]|$)"), ""),
-    # (Ito and Meyer, 2019; ...)
+    # Remove author-year citations, such as "(Ito and Meyer, 2019; ...)".
     (re.compile(rf" ?[(\[] ?(?:e\.g\.,? |see )?{_AUTHORS} ?,? {_YEAR}\b[^()\[\]]{{0,300}}[)\]]"), ""),
-    # Ito et al., and Ito (2019) showed; but not the Paris Agreement (2015)
+    # Replace cited authors' names with a placeholder, as in "Ito et al." and "Ito (2019) showed". A name and
+    # year need a verb such as "showed" after them, so that "the Paris Agreement (2015)" is kept.
     (
         re.compile(rf"\b(?:{_NAME} et al\b\.?|{_AUTHORS}(?= \( ?{_YEAR} ?\) (?:{_REPORTING_VERBS})))"),
         PLACEHOLDER,
@@ -51,9 +54,10 @@ _CITATIONS_AND_ADDRESSES: list[Rule] = [
 
 
 def _stop_after_letter(letter: re.Match[str]) -> str:
-    """Detach the full stop after a single letter if it ends a sentence.
+    """Return " ." if the full stop after a capital letter ends a sentence, and "." if it marks an initial.
 
-    The stop ends a sentence in "vitamin D. Doctors", and marks an initial in "by J. Smith".
+    It ends a sentence in "vitamin D. Doctors", but not in "by J. Smith". The added space makes spaCy treat
+    the stop as a token of its own.
     """
     before = letter["before"]
     is_label = before.lower() in NUMBERED_NOUNS or (before.islower() and before not in FUNCTION_WORDS)
@@ -61,10 +65,10 @@ def _stop_after_letter(letter: re.Match[str]) -> str:
 
 
 def _full_stop(gap: re.Match[str]) -> str:
-    """Return the full stop that replaces a line break or tab, or only a space after ?, ! or a colon.
+    """Return the full stop that replaces a line break or a tab, so that no phrase continues across it.
 
-    Unless it follows a lower-case word of five letters or more, the stop gets a space before it, so that
-    spaCy does not take the word for an abbreviation.
+    After "?", "!" or ":", a space is enough. The stop gets a space before it, so that spaCy does not read the
+    previous word as an abbreviation. That space is omitted after a lower-case word of five letters or more.
     """
     before = gap.string[max(gap.start() - 5, 0) : gap.start()]
     if not before or before[-1] in "?!:":
@@ -75,10 +79,11 @@ def _full_stop(gap: re.Match[str]) -> str:
 
 _FILE_ENDINGS = rf"{_WEB_ENDINGS}|txt|csv|json|html|xml|pdf|exe|yaml|toml|png|jpg|zip|cpp|java"
 _STOPS: list[Rule] = [
-    # Restore the space after a full stop: "pumps.Installers"
+    # Restore a missing space between two sentences, as in "pumps.Installers".
     (re.compile(rf"(?<=[a-z]{{3}})[.!?](?!(?:{_FILE_ENDINGS})\b)(?=[A-Za-z][a-z]{{2,}}\b(?![.(]\w))"), ". "),
     (re.compile(r"\b(?P<before>\w{1,30}) [A-Z](?P<cut>\.)(?= [A-Z]| ?$)"), _stop_after_letter),
-    # Detach a full stop that spaCy would join to the word before: "R&D.", "C++.", "Acme Inc. Shares"
+    # Put a space before a full stop that spaCy would otherwise keep as part of the previous word, as in
+    # "R&D.", "C++." and "Acme Inc. Shares".
     (re.compile(r"(?<=[&+#/-][A-Z])\.(?!\w)|(?<=[+#])\.(?!\w)"), " ."),
     (re.compile(r" (?:Inc|Ltd|Corp|Co)(?P<cut>\.)(?= [A-Z][a-z])(?! Ltd)"), " ."),
 ]
@@ -92,7 +97,8 @@ _LINE_ENDS = re.compile(r" ?\.? ?[\n\t][\s.]*")
 def _line_end_hyphen(seen: set[str], is_word: Callable[[str], bool], broken: re.Match[str]) -> str:
     """Return "-" if a hyphen at a line's end belongs to the word, and "" if it only breaks the word.
 
-    `seen` holds the document's words in lower case, which show how the author spells the word elsewhere.
+    `seen` holds the document's words in lower case, which show how the author spells the word elsewhere. For
+    example, "low-" and "cost" on two lines keep the hyphen, while "tur-" and "bine" lose it.
     """
     left, right = broken["left"].lower(), broken["right"].lower()
     if f"{left}-{right}" in seen or not (left.isalpha() and broken["right"].islower()):
@@ -103,7 +109,10 @@ def _line_end_hyphen(seen: set[str], is_word: Callable[[str], bool], broken: re.
 
 
 def _wrapped_line_breaks(text: str, paragraph: Span) -> list[tuple[Span, str]]:
-    """Return edits that replace a paragraph's line breaks with spaces where the line was simply full."""
+    """Return edits that turn a paragraph's line breaks into spaces where they come from word wrapping.
+
+    A break counts as wrapping if the line before it is nearly as long as the paragraph's longest line.
+    """
     lines = list(_LINE.finditer(text, *paragraph))
     width, edits = max(len(line[0].rstrip()) for line in lines), []
     for line, following in pairwise(lines):
@@ -119,7 +128,8 @@ def _unwrapped(prose: TracedText, is_word: Callable[[str], bool]) -> TracedText:
     """Join hard-wrapped lines, and the words that are hyphenated across lines."""
     text = prose.text
     hyphens = {broken.end("cut") for broken in _BROKEN_WORD.finditer(text)}
-    # Measure the lines first, since joining a hyphenated word makes two lines into one long line.
+    # Wrapped lines are recognised by their length, so find them before joining hyphenated words. Joining such
+    # a word merges two lines into one, which would distort the paragraph's width.
     wraps = [
         edit
         for paragraph in _PARAGRAPH.finditer(text)
@@ -131,9 +141,10 @@ def _unwrapped(prose: TracedText, is_word: Callable[[str], bool]) -> TracedText:
 
 
 def prose_of(text: str, is_word: Callable[[str], bool]) -> TracedText:
-    """Return the text as one line of plain prose, traced to its offsets in `text`.
+    """Return the text as one line without markup or citations, with each character's original offset.
 
-    `is_word` says whether a lower-case string is a common word, which helps to join hyphenated words.
+    `is_word` says whether a lower-case string is a common word. It helps to decide whether to keep the hyphen
+    when a word is broken across two lines.
     """
     prose = without_markup(text)
     if "\n" in prose.text:

@@ -25,14 +25,14 @@ _FIXED_PHRASE_FINDER = PhraseFinder(FIXED_PHRASES)
 
 @dataclass(frozen=True)
 class Terms:
-    """The terms of one text.
+    """The terms of one text, which are its noun phrases without articles and generic adjectives.
 
     Attributes:
-        prose: The text without markup, traced to the original.
+        prose: The text without markup, with each character's offset in the original.
         words: The tagged words of `prose`.
-        roles: One letter of `word_roles` for each word.
-        runs: The terms, in order. They never overlap.
-        long_forms: For each abbreviation's key, the runs at which the text defines the abbreviation.
+        roles: A letter for each word that gives its role in a noun phrase, such as "N" for a head noun.
+        runs: The terms in text order, as (start, end) ranges of word indices. They never overlap.
+        long_forms: Maps each normalised abbreviation to the word ranges at which the text spells it out.
     """
 
     prose: TracedText
@@ -42,41 +42,50 @@ class Terms:
     long_forms: dict[str, list[Run]]
 
     def original_span(self, run: Run) -> Span:
-        """Return a run's character span in the text as the user gave it."""
+        """Convert a range of words to character offsets in the original text, before markup was stripped."""
         return self.prose.origin(self.words.span(run))
 
     def is_abbreviation(self, run: Run) -> bool:
-        """Return whether the run is an abbreviation that the text defines: "WHO" may be, but "who" is not."""
+        """Return whether the word range `run` is an abbreviation that the text spells out somewhere.
+
+        Case matters: after "World Health Organization (WHO)", "WHO" is an abbreviation but "who" is not.
+        """
         word = self.words[run[0]]
         return run[1] - run[0] == 1 and word.key in self.long_forms and word.has_inner_capital
 
     def long_form(self, run: Run) -> Run:
-        """Return an abbreviation's long form, and any other run unchanged.
+        """If `run` is an abbreviation, return the range of words that it stands for. Otherwise return `run`.
 
-        The latest definition before the run counts, or the text's first definition if none precedes it.
+        A text may define one abbreviation several times. The nearest earlier definition is used, or the first
+        definition if there is no earlier one.
         """
         if not self.is_abbreviation(run):
             return run
         meanings = self.long_forms[self.words[run[0]].key]
-        # The + 2 counts "HP (heat pump)" as defined already, though its long form starts two words later.
+        # Count the definitions that come before this abbreviation. In "HP (heat pump)" the definition starts
+        # two tokens after "HP", so the + 2 includes it.
         earlier = bisect_right(meanings, run[0] + 2, key=lambda meaning: meaning[0])
         return meanings[max(earlier - 1, 0)]
 
     def key(self, run: Run) -> str:
-        """Return a run's `phrase_key`. An abbreviation has the key of its long form."""
+        """Return the normalised spelling by which the phrase at the word range `run` is matched with others.
+
+        An abbreviation gets the spelling of the phrase that it stands for, so "HP" matches "heat pump".
+        """
         return self.words.key(self.long_form(run))
 
     def by_key(self, runs: Iterable[Run]) -> dict[str, list[Run]]:
-        """Group runs by their `key`, in order of first appearance."""
+        """Group ranges of words by their phrase's normalised spelling, in order of first appearance."""
         grouped = defaultdict(list)
         for run in runs:
             grouped[self.key(run)].append(run)
         return dict(grouped)
 
     def occurrences(self, keys: Collection[str]) -> dict[str, list[Run]]:
-        """Find every occurrence of each key, including those inside longer terms.
+        """Find every occurrence of some phrases, including those inside longer noun phrases.
 
-        A verb does not count as an occurrence of a noun with the same spelling.
+        `keys` are the phrases' normalised spellings. A verb does not count as an occurrence of a noun with
+        the same spelling.
         """
         found = (run for _, run in self.words.find(PhraseFinder({*keys, *self.long_forms})))
         nouns = (run for run in found if run[1] - run[0] > 1 or self._may_be_noun(run[0]))
@@ -87,10 +96,15 @@ class Terms:
         return self.roles[at] == HEAD or tag in ("JJ", "VBG", "RB", "VBN", "FW")
 
     def variants(self) -> list[Run]:
-        """Return the terms and their shorter and longer variants, from which the span classifier chooses."""
+        """Return the word ranges of the text's noun phrases, and of shorter and longer versions of each.
+
+        For example, "tidal turbine" also gives "turbine". The supervised ranker chooses among these versions,
+        which lets it learn where a user's keyphrases begin and end.
+        """
         found = set(self.runs)
         for start, end in self.runs:
-            # Drop leading words or up to two final words, or add the word before or after.
+            # Shorten the phrase by dropping leading words or up to two final words. Lengthen it by adding the
+            # word before or after it.
             cuts = [at for at in range(start + 1, end) if self._may_cut_before(at)]
             firsts = [start, *cuts, *([start - 1] if self._may_precede_term(start - 1) else [])]
             lasts = [*cuts[-2:], end]
@@ -105,9 +119,9 @@ class Terms:
         return sorted(run for run in found if self.words[run[0]].key and self.words[run[1] - 1].key)
 
     def _may_cut_before(self, at: int) -> bool:
-        """Return whether a term may be split before word `at`.
+        """Return whether a noun phrase may be split just before the word at index `at`.
 
-        A proper name is never split, and nor is a term beside a number, a single letter or a function word.
+        It may not be split inside a proper name, or next to a number, a single letter or a function word.
         """
         pair = self.words.within((at - 1, at + 1))
         is_name = all(word.is_name for word in pair)
@@ -117,12 +131,18 @@ class Terms:
         return not (is_name or is_bound)
 
     def _may_precede_term(self, at: int) -> bool:
-        """Return whether word `at` may extend the next term: a generic adjective, participle or adverb."""
+        """Return whether the word at index `at` may be added to the front of the noun phrase after it.
+
+        A participle, an adverb, or a generic adjective such as "new" may be added.
+        """
         return at >= 0 and (self.roles[at] == GENERIC or self.words[at].tag in ("VBG", "VBN", "RB"))
 
 
 def without_overlaps(runs: Iterable[Run]) -> list[Run]:
-    """Keep each run that overlaps no run kept before it, and return the kept runs in text order."""
+    """Go through the word ranges in the order given, and drop each that overlaps one already kept.
+
+    The ranges that are kept are returned in text order.
+    """
     taken, kept = set[int](), []
     for run in runs:
         if taken.isdisjoint(indices := range(*run)):
@@ -132,10 +152,14 @@ def without_overlaps(runs: Iterable[Run]) -> list[Run]:
 
 
 def _phrase_boundaries(words: Words, roles: str) -> Iterator[int]:
-    """Yield the index of each word that begins a new phrase directly after the end of another."""
+    """Yield the word indices at which two adjacent noun phrases meet, with no other word between them.
+
+    An example is "cheap" in "gives farmers cheap power".
+    """
     numbered = [at for at in range(2, len(words)) if roles[at - 1] == HEAD and words[at - 1].tag == "CD"]
     alone = Counter(words.key((at - 2, at)) for at in numbered if roles[at] != HEAD)
-    # A numbered name ends at its number if the text often has it alone: "brought Apollo 13 | home".
+    # Split after the number in "brought Apollo 13 | home", provided that "Apollo 13" occurs at least twice in
+    # the text with no noun after it.
     yield from (at for at in numbered if alone[words.key((at - 2, at))] > 1)
     # An adjective after a plural noun begins a new phrase: "gives farmers | cheap power".
     after_plurals = (at for at in range(1, len(words)) if words[at - 1].tag == "NNS")
@@ -155,9 +179,10 @@ def _appositive_names(words: Words, roles: str) -> Iterator[int]:
 
 
 def _noun_phrases(words: Words, roles: str) -> list[Run]:
-    """Return the longest runs of modifiers and heads that end in a head.
+    """Return the word ranges of the noun phrases.
 
-    Single letters and vague nouns such as "thing" are left out.
+    A noun phrase is a longest sequence of modifiers and nouns that ends in a noun. One that is only a single
+    letter, or only a vague noun such as "thing", is left out.
     """
     segments = pairwise(
         [0, *sorted([*_phrase_boundaries(words, roles), *_appositive_names(words, roles)]), len(words)]
@@ -167,9 +192,10 @@ def _noun_phrases(words: Words, roles: str) -> list[Run]:
 
 
 def _joined_by_of(words: Words, runs: list[Run]) -> Iterator[Run]:
-    """Yield the runs "X of Y" that are one term.
+    """Yield the word range of each "X of Y" that should be treated as one phrase and not as two.
 
-    These are names such as "Bank of England", and repeated pairs whose X and Y never occur apart.
+    That holds for a name such as "Bank of England". It also holds if the text repeats "X of Y" and never uses
+    X or Y as a phrase of its own.
     """
     alone = Counter(map(words.key, runs))
     pairs = [(left, right) for left, right in pairwise(runs) if words.key((left[1], right[0])) == "of"]
@@ -185,9 +211,10 @@ def _joined_by_of(words: Words, runs: list[Run]) -> Iterator[Run]:
 
 
 def _retagged(words: Words, roles: str) -> Words:
-    """Correct the tags of a phrase's other occurrences from an occurrence that was tagged as a noun phrase.
+    """Correct part-of-speech tags by making all the occurrences of a phrase agree.
 
-    The tagger often gets a repeated phrase right in one sentence and wrong in another.
+    The tagger often gets a repeated phrase right in one sentence and wrong in another. So if a phrase of
+    several words is tagged as a noun phrase once, its tags are copied to the occurrences that were not.
     """
     whole = {words.key(run): run for run in _noun_phrases(words, roles) if run[1] - run[0] > 1}
     corrected = list(words.all)
@@ -201,7 +228,10 @@ def _retagged(words: Words, roles: str) -> Words:
 
 
 def _marked_as_phrases(roles: str, runs: Iterable[Run]) -> str:
-    """Overwrite the roles of each run with modifiers and a final head, so that it matches as one phrase."""
+    """Rewrite `roles`, which has a letter for each word, so that each word range becomes one noun phrase.
+
+    The range's last word is marked as the head noun, and the words before it as modifiers.
+    """
     changed = list(roles)
     for start, end in runs:
         changed[start:end] = MODIFIER * (end - start - 1) + HEAD
@@ -209,7 +239,11 @@ def _marked_as_phrases(roles: str, runs: Iterable[Run]) -> str:
 
 
 def _terms(prose: TracedText, words: Words) -> Terms:
-    """Find one text's terms. Where they overlap, definitions of abbreviations win, and then "X of Y"."""
+    """Find the noun phrases of one tagged text that could be keyphrases.
+
+    Where two overlap, an abbreviation's definition has priority, then a phrase such as "Bank of England", and
+    then a simple noun phrase.
+    """
     roles = roles_of(words)
     if (corrected := _retagged(words, roles)) != words:
         words, roles = corrected, roles_of(corrected)
@@ -220,7 +254,8 @@ def _terms(prose: TracedText, words: Words) -> Terms:
     for at, long_form in definitions(words):
         long_forms.setdefault(words[at].key, []).append(long_form)
         defining += [long_form, (at, at + 1)]
-    # A long form stays whole wherever the text repeats it.
+    # Once the text has defined "heat pump (HP)", keep "heat pump" together as a phrase wherever it occurs,
+    # whatever its tags.
     keys = {words.key(run) for runs in long_forms.values() for run in runs}
     roles = _marked_as_phrases(roles, [*defining, *(run for _, run in words.find(PhraseFinder(keys)))])
     simple = _noun_phrases(words, roles)
@@ -229,6 +264,10 @@ def _terms(prose: TracedText, words: Words) -> Terms:
 
 
 def find_terms(nlp: Any, texts: Sequence[str], is_word: Callable[[str], bool]) -> list[Terms]:
-    """Strip and tag each text, and return its terms. `is_word` is as for `prose_of`."""
+    """Strip each text's markup, tag its words, and return the noun phrases that could be keyphrases.
+
+    `is_word` says whether a string is a common word, which helps to join words that are hyphenated across
+    lines.
+    """
     prose = [prose_of(text, is_word) for text in texts]
     return list(map(_terms, prose, tag_words(nlp, [traced.text for traced in prose])))

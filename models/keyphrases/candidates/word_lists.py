@@ -1,4 +1,7 @@
-"""Model-written lists of English words, for the cases in which tags alone cannot find a term's boundaries."""
+"""Lists of English words that help to find noun phrases where part-of-speech tags are not enough.
+
+The lists were written by a language model.
+"""
 
 from silversmith.models.text.noun_phrases import GENERIC_ADJECTIVES, phrase_key, word_key
 
@@ -12,7 +15,7 @@ def _keys(text: str) -> frozenset[str]:
 
 
 ARTICLES = _words("a an the this that these those its their our his her each every any some no")
-# Subject pronouns and modals, which a verb follows.
+# Subject pronouns and modal verbs. The word after one of these is usually a verb, whatever its tag.
 SUBJECTS = _words("he she they we you can could may might must should will would")
 FORMS_OF_BE = _words("am are be been was were")
 FUNCTION_WORDS = ARTICLES | _words(
@@ -20,7 +23,8 @@ FUNCTION_WORDS = ARTICLES | _words(
     "was were when where which while with"
 )
 
-# Adjectives that only refer or evaluate, and so do not begin a term: "an efficient solver".
+# Adjectives that praise a thing or point to it without naming its kind. They are dropped from the front of a
+# candidate keyphrase, so "an efficient solver" gives "solver".
 NON_TERM_ADJECTIVES = GENERIC_ADJECTIVES | _words(
     "above accurate actual adequate aforementioned alternative appropriate attractive basic big broad "
     "challenging common competitive complete comprehensive considerable consistent conventional correct "
@@ -33,18 +37,19 @@ NON_TERM_ADJECTIVES = GENERIC_ADJECTIVES | _words(
     "traditional typical underlying unique used useful usual valuable well-known wide"
 )
 
-# Nouns that are too vague to be a term by themselves.
+# Nouns that are too vague to be a keyphrase by themselves.
 VAGUE_NOUNS = _words(
     "anybody anyone anything bit everybody everyone everything kind kinds lot lots nobody none nothing ones "
     "others somebody someone something sort thing things way ways"
 )
 
-# Nouns that a number or a letter completes: "type 2", "vitamin D".
+# Nouns that form one phrase with a following number or letter: "type 2", "vitamin D".
 NUMBERED_NOUNS = _words(
     "article category chromosome class complex factor formula generation grade group hepatitis influenza "
     "interleukin layer level phase plan stage tier trisomy type vitamin"
 )
-# Nouns of cross-references, whose number does not make a term: "Table 2".
+# Nouns that refer to a part of the document. Unlike "type 2", a reference such as "Table 2" is not a
+# candidate keyphrase.
 CROSS_REFERENCES = _words(
     "algorithm appendix chapter corollary eq eq. eqs eqs. equation equations example fig fig. figs figs. "
     "figure figures lemma page part proposition ref ref. refs refs. section sections step table tables "
@@ -63,7 +68,8 @@ EPONYM_HEADS = _keys(
     "principle ratio razor rho rule sarcoma syndrome tau test theorem triangle"
 )
 
-# Common verbs that can also be nouns or adjectives, so that the tagger may join them to their subject.
+# Common verbs that can also be nouns or adjectives. The tagger may mistake one for a part of its subject, and
+# read "Shade limits growth" as a single noun phrase.
 AMBIGUOUS_VERBS = _keys(
     "affect aid attack benefit block boost break build burn calm capture cause challenge change clean clear "
     "control cool cost cover curb cut damage decrease delay demand drain drive dry ease face favour fear "
@@ -94,7 +100,8 @@ PREFIXES = _words(
     "tele thermo trans ultra under"
 )
 
-# Fixed phrases that the rules would split at a preposition, a possessive, a date or a generic adjective.
+# Set phrases that are always kept whole. The noun phrase rules would otherwise break them at a preposition
+# ("angle of attack"), a possessive, a date word, or a generic adjective ("big data").
 _FIXED_PHRASES = """
     angle of attack, angle of incidence, athlete's foot, bachelor's degree, bag of words,
     balance of payments, balance of power, balance of trade, basic income, best practice, big bang,

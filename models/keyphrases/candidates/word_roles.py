@@ -12,8 +12,9 @@ from silversmith.models.keyphrases.candidates import word_lists
 from silversmith.models.keyphrases.candidates.words import Run, TaggedWord, Words
 from silversmith.models.text.noun_phrases import FALSE_NOUNS, word_key
 
-# One letter for each role, so that a regular expression over a text's roles finds its noun phrases.
-# A GENERIC word is an adjective that stands before a term and is left out of it, as in "a new turbine".
+# Each word's role in a noun phrase is one letter, so that a regular expression over a text's letters finds
+# its noun phrases. GENERIC marks an adjective that is left out of the phrase, such as "new" in "a new
+# turbine".
 HEAD, MODIFIER, GENERIC, OUTSIDE = "N", "A", "p", "."
 
 _NUMBER = re.compile(r"\d{1,4}(?:\.\d{1,2})?")
@@ -39,7 +40,10 @@ def _is_never_in_term(words: Words, at: int) -> bool:
 
 
 def _is_generic_adjective(words: Words, at: int, previous_role: str) -> bool:
-    """Return whether the word only refers or evaluates: "new" in "a new turbine", but not in "New York"."""
+    """Return whether the word is an adjective that is too general to be part of a keyphrase.
+
+    An example is "new" in "a new turbine", but not in "New York".
+    """
     word, following = words[at], words[at + 1]
     if word.is_capitalised and following.is_name:
         return False
@@ -62,7 +66,11 @@ def _is_verb_by_position(words: Words, at: int) -> bool:
 
 
 def _role_of_verb_form(words: Words, at: int, previous_role: str) -> str:
-    """Return the role of a word that is tagged as a verb, which may be a gerund or a participle."""
+    """Decide whether a word that is tagged as a verb is really part of a noun phrase.
+
+    The result is `HEAD` for "mapping" in "the mapping", `MODIFIER` for "heated" in "a heated pool", and
+    `OUTSIDE` for a true verb.
+    """
     word, previous, following = words[at], words[at - 1], words[at + 1]
     has_article = previous.text.lower() in ("a", "an", "the") or previous.tag == "PRP$"
     is_inside = has_article or previous.tag in ("DT", "POS") or previous_role in (MODIFIER, GENERIC)
@@ -84,17 +92,22 @@ def _role_of_verb_form(words: Words, at: int, previous_role: str) -> str:
         and words.starts_sentence(at - 1)
         and following.tag == "."
     ):
-        return HEAD  # A heading: "Coral reefs"
+        # A plural noun that was mistagged as a verb, in a heading such as "Coral reefs".
+        return HEAD
     verb_follows = following.tag in ("VBZ", "MD") or following.key in word_lists.ONLY_VERBS
     if word.tag == "VBZ" and previous.tag == "CD" and verb_follows and len(word.text) > 4:
-        return HEAD  # "Type 1 diabetes differs"
+        # A noun that was mistagged as a verb, as "diabetes" in "Type 1 diabetes differs".
+        return HEAD
     if word.is_compound and previous.tag not in ("PRP", "MD", "TO", "RB", "NNS", "WDT"):
         return HEAD
     return HEAD if has_article else OUTSIDE
 
 
 def _role(words: Words, at: int, previous_role: str) -> str:
-    """Return the role of word `at`, from its tag, its spelling and its neighbours."""
+    """Classify the word at index `at` as a head noun, a modifier, a generic adjective, or none of these.
+
+    The decision rests on the word's part-of-speech tag, its spelling and its neighbours.
+    """
     word, text = words[at], words[at].text
     is_verb = text.islower() and word.key in word_lists.ONLY_VERBS and not word.is_compound
     if is_verb or _is_never_in_term(words, at) or _is_verb_by_position(words, at):
@@ -113,7 +126,8 @@ def _role(words: Words, at: int, previous_role: str) -> str:
     is_joined = word.is_compound and word.tag not in ("CC", "PRP")
     if not (word.tag.startswith("JJ") or word.tag == "FW" or is_joined):
         return OUTSIDE
-    # An adjective with no noun after it is a mistagged head, such as "solver" in "a macro solver is".
+    # A word that is tagged as an adjective but ends its phrase is probably a mistagged noun, such as "solver"
+    # in "a macro solver is".
     ends_phrase = words[at + 1].tag in (*_FINITE_VERB_TAGS, ".") and word.tag != "JJS"
     return (
         HEAD if ends_phrase and (previous_role == MODIFIER or words[at - 1].text in ("a", "an")) else MODIFIER
@@ -151,7 +165,9 @@ def _mistagged_verbs(words: Words, roles: list[str]) -> Iterator[int]:
             if roles[at - 1] != HEAD or roles[at] == OUTSIDE or not _agrees(words[at - 1], words[at]):
                 continue
             follows_plural, has_object = words[at - 1].tag == "NNS", words[at + 1].tag in _OBJECT_STARTS
-            # A title has no verb either, so the lack of a verb needs a further sign that this word is one.
+            # A clause with no verb may simply be a title. So retag this word as a verb only with more
+            # evidence: an object after it, a plural noun before it, or a possessive such as "our" at the
+            # start of the clause.
             if not has_verb and (has_object or follows_plural or words[start].tag == "PRP$"):
                 has_verb = True
                 yield at
@@ -199,7 +215,11 @@ def _possessives_in_names(words: Words, roles: list[str]) -> Iterator[int]:
 
 
 def roles_of(words: Words) -> str:
-    """Return a string with one role letter for each word, such as ".pAN" for "a new tidal turbine"."""
+    """Return a string with a letter for each word, which gives the word's role in a noun phrase.
+
+    For example, "a new tidal turbine" gives ".pAN": outside the phrase, generic adjective, modifier, head
+    noun.
+    """
     roles: list[str] = []
     for at in range(len(words)):
         roles.append(_role(words, at, roles[-1] if roles else OUTSIDE))

@@ -21,7 +21,7 @@ class TaggedWord(NamedTuple):
     """A word with its character offsets.
 
     `tag` is the Penn Treebank tag of the word's last token. `key` is the word's `phrase_key`, which is empty
-    for punctuation.
+    for punctuation. A key is a normalised spelling: "Colours" and "color" have the same one.
     """
 
     text: str
@@ -53,13 +53,17 @@ class TaggedWord(NamedTuple):
         return not JOINERS.isdisjoint(self.text[1:-1])
 
 
-# Stands beyond either end of a text, and counts as a full stop.
+# A dummy word that is returned for any index before the start or past the end of a text. Its tag is that of a
+# full stop.
 NO_WORD = TaggedWord("", ".", "", 0, 0)
 
 
 @dataclass(frozen=True)
 class Words:
-    """A `text` and `all` its tagged words, with methods that take runs of words."""
+    """A text and its part-of-speech-tagged words.
+
+    Many methods take a `run`, which is a (start, end) range of word indices.
+    """
 
     text: str
     all: list[TaggedWord]
@@ -72,19 +76,19 @@ class Words:
         return self.all[at] if 0 <= at < len(self.all) else NO_WORD
 
     def within(self, run: Run) -> list[TaggedWord]:
-        """Return the words of a run."""
+        """Return the words in a (start, end) range of word indices."""
         return self.all[run[0] : run[1]]
 
     def key(self, run: Run) -> str:
-        """Return the `phrase_key` of a run."""
+        """Return the normalised spelling of a range of words, such as "heatpump" for "Heat pumps"."""
         return "".join([word.key for word in self.within(run)])
 
     def span(self, run: Run) -> Span:
-        """Return the character span of a run in `text`."""
+        """Convert a range of word indices to character offsets in `text`."""
         return self.all[run[0]].start, self.all[run[1] - 1].end
 
     def text_of(self, run: Run) -> str:
-        """Return a run as it is spelled in `text`."""
+        """Return the part of `text` that a range of word indices covers."""
         return self.text[slice(*self.span(run))]
 
     def starts_sentence(self, at: int) -> bool:
@@ -92,7 +96,10 @@ class Words:
         return self[at - 1].tag in (".", ":", "``")
 
     def find(self, phrases: PhraseFinder) -> Iterator[tuple[str, Run]]:
-        """Yield the key and run of each occurrence of the phrases. Punctuation ends an occurrence."""
+        """Yield (normalised spelling, word range) for each occurrence of one of the `phrases`.
+
+        A match never crosses punctuation.
+        """
         words = self.all
         return phrases.find_runs(
             [word.key for word in words], lambda at: words[at].key or words[at].tag == "POS"
@@ -100,9 +107,10 @@ class Words:
 
 
 def _continues(before: str, token: str, after: str) -> bool:
-    """Return whether `token` continues the word `before`, which it touches, as "++" continues "C".
+    """Return whether `token` is part of the same word as the text just before it, like "++" in "C++".
 
-    `after` is the character that follows the token.
+    `before` is the word so far, with no space between it and the token. `after` is the character that follows
+    the token.
     """
     if token in _LINKS:
         return (before[-1].isalnum() or before[-1] in "+#") and after.isalnum()
@@ -115,7 +123,11 @@ def _continues(before: str, token: str, after: str) -> bool:
 
 
 def _word(text: str, start: int, end: int, tag: str) -> TaggedWord:
-    """Make a `TaggedWord`. A string that is too long to be a word counts as a full stop."""
+    """Make the `TaggedWord` for `text[start:end]`.
+
+    A string that is too long to be a word, such as base64 data, is tagged as a full stop so that it joins no
+    phrase.
+    """
     if end - start > LONGEST_WORD:
         return NO_WORD._replace(start=start, end=end)
     return TaggedWord(text[start:end], tag, _cached_key(text[start:end]), start, end)
@@ -130,7 +142,8 @@ def tag_words(nlp: Any, texts: Sequence[str]) -> list[Words]:
             start, token_text = offset + token.idx, token.text
             end = start + len(token_text)
             if words and words[-1].end == start:
-                # An overlong word has no `text`, and `_continues` needs only its first and last characters.
+                # A word that is too long is stored with an empty `text`. Its first character and last two
+                # stand in for it, since `_continues` looks only at a word's ends.
                 before = words[-1].text or text[words[-1].start] + text[start - 2 : start]
                 if _continues(before, token_text, text[end : end + 1]):
                     start = words.pop().start

@@ -1,1 +1,1 @@
-"""INSPECT (Joshi et al. 2023): a topic classifier that explains its predictions by phrases."""
+"""INSPECT (Joshi et al. 2023): keyphrases are the phrases that explain a topic classifier's predictions."""

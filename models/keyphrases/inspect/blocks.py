@@ -1,4 +1,4 @@
-"""Split a text into overlapping blocks of tokens, and assign each candidate to exactly one block."""
+"""Split a text into overlapping blocks of tokens, and assign each candidate phrase to exactly one block."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -7,8 +7,9 @@ from typing import Any
 
 from silversmith.models.text.spans import Span
 
-# `ids`: the block's token ids, with [CLS] and [SEP]. `candidates`: the indices of the block's candidates.
-# `pieces`: the half-open range of each of those candidates in `ids`.
+# A window of a document's tokens that the encoder reads in one pass. Its keys are `ids`, the token ids with
+# [CLS] and [SEP]; `candidates`, the indices of the candidate phrases in this window; and `pieces`, each of
+# those phrases' half-open range of positions in `ids`.
 Block = dict[str, Any]
 
 
@@ -20,9 +21,10 @@ class BlockSplitter:
     overlap: int
 
     def split(self, tokenizer: Any, text: str, candidates: Sequence[Span]) -> list[Block]:
-        """Return the text's blocks. A candidate goes to the block in which it is most central.
+        """Split the text into overlapping blocks of tokens, and assign each candidate phrase to one of them.
 
-        A candidate that covers no token is in no block.
+        A phrase that lies in two blocks goes to the one in which it is nearer the middle. A phrase that
+        contains no token is left out.
         """
         encoded = tokenizer(
             text,

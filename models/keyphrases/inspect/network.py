@@ -1,7 +1,8 @@
-"""INSPECT's topic network (Joshi et al. 2023).
+"""The topic classifier of the INSPECT keyphrase method (Joshi et al. 2023).
 
-One pass of an encoder over a block gives the topic probabilities of the whole block, l_CLS, and those of each
-candidate phrase i, l_i. A phrase's relevance to a topic is the difference between the two.
+The encoder reads a block (a window of tokens) once. Topic probabilities are then predicted from the whole
+block, and from each candidate phrase i in it. The paper calls these l_CLS and l_i. A phrase's relevance to a
+topic is the difference between the two.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,21 +18,23 @@ from silversmith.models.nn.batching import masked_mean, padded
 from silversmith.models.nn.inference import half_precision, in_batches
 
 _HIDDEN_SIZE = 64
-# The centroid head multiplies its cosines by this, as an inverse temperature.
+# `CentroidHead` multiplies its cosine similarities by this inverse temperature to get the topics' logits.
 _COSINE_SCALE = 12.0
 _REFINING_STEPS, _REFINING_RATE = 60, 3e-3
 
 
 @dataclass(frozen=True)
 class InspectArchitecture:
-    """The network's shape, as it is stored in a model's card.
+    """The topic classifier's hyperparameters, which are saved with a model to rebuild its network.
 
     Attributes:
         topics: The number of topics.
-        multi_label: Whether each topic has a sigmoid, as CorEx's topics need, in place of one softmax.
+        multi_label: Whether a document may have several topics, as with the CorEx topic model. If so, each
+            topic has a sigmoid in place of one softmax over all.
         head: "centroids" for a `CentroidHead`, or "random" for the paper's two-layer perceptron.
         pooling: Whether a candidate's vector is the "mean" or the "sum" of its token states.
-        alpha: The weight of the candidates' loss. The block's own loss has 1 - alpha.
+        alpha: The weight of the loss on topics predicted from the candidate phrases. The loss on topics
+            predicted from the whole block of text has the weight 1 - alpha.
     """
 
     topics: int
@@ -42,7 +45,10 @@ class InspectArchitecture:
 
 
 class CentroidHead(nn.Module):
-    """A topic classifier whose logits are scaled cosines with the topics' centroids, after centring."""
+    """A topic classifier that scores a vector by its cosine with each topic's centroid.
+
+    The corpus's mean vector is subtracted first, and the cosines are scaled to give logits.
+    """
 
     def __init__(self, size: int, topics: int) -> None:
         super().__init__()
@@ -56,7 +62,7 @@ class CentroidHead(nn.Module):
 
     @torch.no_grad()
     def initialise(self, vectors: Tensor, members: Tensor, multi_label: bool) -> None:
-        """Set the centre and the centroids from document vectors.
+        """Initialise the classifier from document vectors: their overall mean, and each topic's centroid.
 
         `members[d, t]` is 1 if document d has topic t, and 0 otherwise.
         """
@@ -64,11 +70,16 @@ class CentroidHead(nn.Module):
         self.centre.copy_(vectors.mean(0))
         self.centroids.copy_(functional.normalize(inside.T @ (vectors - self.centre), dim=-1))
         if multi_label:
-            # Put each topic's decision boundary midway between its members' mean logit and the others'.
+            # Set each topic's bias so that its decision boundary lies midway between the mean logit of the
+            # documents that have the topic and the mean logit of those that do not.
             self.bias.copy_(-((inside + outside) * self(vectors)).sum(0) / 2)
 
     def refine(self, vectors: Tensor, members: Tensor) -> None:
-        """Fit the centroids by cross-entropy, since topics that people assign are seldom round clusters."""
+        """Adjust the centroids and biases by gradient descent on the topic classification loss.
+
+        Topics that people assign seldom form round clusters, so their plain means are not the best
+        classifier.
+        """
         optimizer = torch.optim.Adam([self.centroids, self.bias], _REFINING_RATE)
         for _ in range(_REFINING_STEPS):
             functional.cross_entropy(self(vectors), members).backward()
@@ -77,7 +88,7 @@ class CentroidHead(nn.Module):
 
 
 class InspectNetwork(nn.Module):
-    """An encoder, which is a transformer or a `StaticEncoder`, with a topic classifier on top."""
+    """The topic classifier: an encoder (a transformer or static embeddings) with a classification head."""
 
     positive_weights: Tensor
 
@@ -94,12 +105,19 @@ class InspectNetwork(nn.Module):
         self.register_buffer("positive_weights", torch.ones(architecture.topics), persistent=False)
 
     def balance(self, shares: Tensor) -> None:
-        """Weight each topic's positive examples by sqrt((1 - p) / p), where p is its share of documents."""
+        """Give rare topics more weight in the loss.
+
+        A topic's positive examples are weighted by sqrt((1 - p) / p), where p is the share of documents that
+        have it.
+        """
         shares = shares.clamp(0.01, 0.99)
         self.positive_weights = ((1 - shares) / shares).sqrt()
 
     def collate(self, blocks: Sequence[Mapping[str, Any]]) -> dict[str, Tensor]:
-        """Pad blocks into a batch. `pieces` holds the candidates' token ranges, and (0, 0) as padding."""
+        """Pad blocks of tokens into a batch of tensors.
+
+        The entry "pieces" holds each candidate phrase's (start, end) token positions, padded with (0, 0).
+        """
         ids, mask = padded([block["ids"] for block in blocks], self.encoder.config.pad_token_id or 0)
         pieces = torch.zeros(len(blocks), max(1, *(len(block["pieces"]) for block in blocks)), 2)
         topics = torch.zeros(len(blocks), self.architecture.topics)
@@ -117,10 +135,14 @@ class InspectNetwork(nn.Module):
         return self.encoder(input_ids=batch["ids"], attention_mask=batch["mask"]).last_hidden_state.float()
 
     def outputs(self, batch: Mapping[str, Tensor], states: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Return each block's mean token state, its topic probabilities l_CLS, and its candidates' l_i.
+        """Predict topics from each block of tokens as a whole, and from each candidate phrase in it.
 
-        The paper's head reads h_CLS for the block, and ReLU(h_i) - ReLU(h_CLS) for candidate i. The centroid
-        head reads the block's mean state, and h_i.
+        Returns the blocks' mean token vectors, the blocks' topic probabilities, and the phrases' topic
+        probabilities.
+
+        Let h_CLS be the [CLS] vector and h_i the pooled vector of phrase i. The INSPECT paper's head
+        classifies h_CLS for the block, and ReLU(h_i) - ReLU(h_CLS) for the phrase. `CentroidHead` classifies
+        the block's mean token vector, and h_i.
         """
         positions = torch.arange(states.shape[1], device=states.device)
         inside = (batch["pieces"][..., :1] <= positions) & (positions < batch["pieces"][..., 1:])
@@ -136,12 +158,17 @@ class InspectNetwork(nn.Module):
         )
 
     def predict(self, blocks: Sequence[Mapping[str, Any]]) -> list[tuple[np.ndarray, ...]]:
-        """Return the three `outputs` for each block as arrays, running the blocks in batches."""
+        """Run the classifier on blocks of tokens, in batches.
+
+        For each block, returns its mean token vector, its topic probabilities, and those of its candidate
+        phrases.
+        """
 
         def run(indices: list[int]) -> Iterator[tuple[np.ndarray, ...]]:
             batch, device = self.collate([blocks[index] for index in indices]), self.encoder.device
             batch = {name: tensor.to(device) for name, tensor in batch.items()}
-            # Relevance is a small difference of two probabilities, so the head stays in float32.
+            # Only the encoder runs in half precision. Phrases are scored by small differences between two of
+            # the head's probabilities, so the head needs float32.
             with half_precision(device):
                 states = self.states(batch)
             return zip(*(output.cpu().numpy() for output in self.outputs(batch, states)), strict=True)
@@ -157,10 +184,14 @@ class InspectNetwork(nn.Module):
         return -(topics * probabilities.log()).sum(-1)
 
     def forward(self, batch: Mapping[str, Tensor]) -> Tensor:
-        """Return the batch's mean loss: (1 - alpha) * L(l_CLS) + alpha * L(mean of the candidates' l_i)."""
+        """Return the batch's mean topic classification loss, which has two terms.
+
+        One is the loss of the probabilities predicted from the whole block, with weight 1 - alpha. The other
+        is the loss of the mean of the probabilities predicted from its candidate phrases, with weight alpha.
+        """
         _, block_probabilities, phrase_probabilities = self.outputs(batch, self.states(batch))
         is_candidate = batch["pieces"][..., 1] > 0
-        # A block with no candidate has only the loss of l_CLS.
+        # If a block has no candidate phrase, all the weight goes to the loss of the whole block's prediction.
         alpha = self.architecture.alpha * is_candidate.any(1)
         block_loss, phrase_loss = (
             self._losses(probabilities, batch["topics"])

@@ -11,8 +11,8 @@ from torch.nn import functional
 
 from silversmith.models.nn.threads import on_free_cores
 
-# The size of the shift towards topics, as a share of a vector's mean length. It was chosen by
-# cross-validation on the training parts of BBC News and KPCrowd.
+# How far `shift_towards_topics` moves the token embeddings, as a fraction of their mean norm. It was chosen
+# by cross-validation on the training splits of the BBC News and KPCrowd datasets.
 _SHIFT = 0.1
 
 
@@ -51,8 +51,8 @@ class StaticEncoder(nn.Module):
     ) -> None:
         """Move each token's vector a little towards the centroids of the topics whose documents use it.
 
-        A pretrained vector reflects a word's meaning, but not the topic under which this corpus files the
-        word. `members[d, t]` is 1 if sequence d has topic t.
+        A pretrained vector reflects a word's meaning, but not which of this corpus's topics the word tends to
+        occur in. `members[d, t]` is 1 if sequence d has topic t.
         """
         counts = torch.zeros(len(self.table.weight), members.shape[1])
         for tokens, topics in zip(sequences, members, strict=True):
@@ -69,7 +69,8 @@ def idf_weighted_embeddings(
 ) -> Tensor:
     """Centre a transformer's input embeddings, and scale each by the square root of its token's IDF.
 
-    `counts` says how many of the `documents` contain each token. The `special` tokens get zero vectors.
+    `documents` is the number of documents, and `counts` says how many of them contain each token. The token
+    ids in `special`, such as [CLS], get zero vectors.
     """
     weights = torch.tensor(np.sqrt(np.log((documents + 2) / (counts + 1))), dtype=torch.float32)
     weights[list(special)] = 0

@@ -16,7 +16,8 @@ from silversmith.models.text.idf import Idf
 from silversmith.models.text.noun_phrases import word_keys
 from silversmith.models.text.sentences import split_sentences
 
-# Feature values by name, with one value for each run or phrase. Stored rankers refer to the names.
+# Maps each feature's name to an array with a value for each candidate phrase. Saved models look up features
+# by name, so the names must not change.
 Columns = dict[str, np.ndarray]
 
 _CACHED_WORDS = 2**14
@@ -26,12 +27,13 @@ _NEIGHBOUR_TAGS = ("DT", "IN", "CC", ",", ".", "-LRB-", "VB", "JJ", "NN", "RB", 
 
 @dataclass(frozen=True)
 class PhraseFeatures:
-    """The features of a text's runs, with one row for each run.
+    """The features of a text's candidate phrases, with one row for each candidate.
 
     Attributes:
         wording: Features of the phrase itself, such as its length and its words' frequency in the corpus.
         usage: Features of the phrase in this text, such as its count and its first position.
-        vectors: Static embeddings of the phrase, its last word and its first word: (runs, 3, dimensions).
+        vectors: Static embeddings of the phrase, its last word and its first word: (candidates, 3,
+            dimensions).
     """
 
     wording: Columns
@@ -39,7 +41,7 @@ class PhraseFeatures:
     vectors: np.ndarray
 
     def rows(self, indices: Sequence[int]) -> "PhraseFeatures":
-        """Return the features of only these runs."""
+        """Return the features of only the candidate phrases at `indices`."""
         return PhraseFeatures(
             {name: column[indices] for name, column in self.wording.items()},
             {name: column[indices] for name, column in self.usage.items()},
@@ -48,7 +50,7 @@ class PhraseFeatures:
 
 
 def matrix(*groups: Mapping[str, np.ndarray]) -> np.ndarray:
-    """Stack the columns of all the groups into one float32 array of shape (rows, features)."""
+    """Stack several dicts of feature columns into one float32 array of shape (rows, features)."""
     return np.stack([column for group in groups for column in group.values()], axis=1, dtype=np.float32)
 
 
@@ -62,7 +64,7 @@ def _columns(rows: Sequence[Mapping[str, float]]) -> Columns:
 
 
 def _run_means(values: np.ndarray, runs: Sequence[Run]) -> np.ndarray:
-    """Average `values`, which has a row for each word, over the words of each run."""
+    """Average `values`, which has a row for each word, over each (start, end) range of words in `runs`."""
     return np.array([values[start] if end - start == 1 else values[start:end].mean(0) for start, end in runs])
 
 
@@ -97,7 +99,10 @@ def _shape_features(words: Sequence[TaggedWord]) -> dict[str, float]:
 
 
 def _is_listed(terms: Terms, run: Run) -> bool:
-    """Return whether the run is an item of a list or an example, as in "such as wind, waves and tides"."""
+    """Return whether the phrase at the word range `run` is a list item or is introduced as an example.
+
+    All three nouns in "such as wind, waves and tides" qualify.
+    """
     before, after = terms.words[run[0] - 1], terms.words[run[1]]
     follows_item = before.text in (",", "and", "or") and terms.roles.endswith(HEAD, 0, run[0] - 1)
     item_follows = after.text in (",", "and", "or") and terms.roles.startswith((HEAD, MODIFIER), run[1] + 1)
@@ -105,9 +110,9 @@ def _is_listed(terms: Terms, run: Run) -> bool:
 
 
 def _mention_features(terms: Terms, runs: Sequence[Run], opening: int) -> Columns:
-    """Return features of how often, where and in what context the text mentions each run's phrase.
+    """Return features of how often, where and in what context each candidate phrase occurs in the text.
 
-    `opening` is the number of words in the title or first sentence.
+    `runs` has the candidates' word ranges. `opening` is the number of words in the title or first sentence.
     """
     keys, as_terms = [terms.key(run) for run in runs], terms.by_key(terms.runs)
     anywhere, rows = terms.occurrences(set(keys)), {}
@@ -128,7 +133,11 @@ def _mention_features(terms: Terms, runs: Sequence[Run], opening: int) -> Column
 
 
 def boundary_features(terms: Terms, runs: Sequence[Run]) -> Columns:
-    """Return features of each run's boundaries: whether they match a term's, and the tags on either side."""
+    """Return features that help to judge whether each candidate phrase starts and ends at the right word.
+
+    They say whether its ends coincide with those of a noun phrase that the rules found, and give the
+    part-of-speech tags of the words on either side.
+    """
     starts, ends = ({run[side] for run in terms.runs} for side in (0, 1))
     whole, rows = set(terms.runs), []
     for start, end in runs:
@@ -148,7 +157,11 @@ def boundary_features(terms: Terms, runs: Sequence[Run]) -> Columns:
 
 
 class _WordEntry(NamedTuple):
-    """The facts about a word that hold in any text. `commonness` is the log of its share of documents."""
+    """The cached facts about a word that do not depend on its context.
+
+    `tokens` is its number of subword tokens, and `commonness` is the log of the share of documents that
+    contain it.
+    """
 
     keys: list[str]
     tokens: int
@@ -157,7 +170,10 @@ class _WordEntry(NamedTuple):
 
 
 class Featurizer:
-    """Computes `PhraseFeatures`. `embeddings` has a static vector for each token of the tokenizer."""
+    """Computes the features by which candidate phrases are ranked.
+
+    `embeddings` has a static vector for each token of the tokenizer.
+    """
 
     def __init__(self, tokenizer: Any, embeddings: np.ndarray, idf: Idf) -> None:
         self.tokenizer, self.embeddings, self.idf = tokenizer, embeddings, idf
@@ -165,7 +181,7 @@ class Featurizer:
 
     def _entry(self, word: str, ids: list[int]) -> _WordEntry:
         keys = word_keys(word)
-        # Punctuation has no keys, and gets no tokens and a zero vector.
+        # `keys` is empty for punctuation, which is given no tokens and so a zero vector.
         ids, document_frequency = (ids, self.idf.counts.get(keys[-1], 1)) if keys else ([], 1)
         return _WordEntry(
             keys,
@@ -175,7 +191,10 @@ class Featurizer:
         )
 
     def _entries(self, words: Sequence[TaggedWord]) -> list[_WordEntry]:
-        """Return each word's entry from a bounded cache, tokenising all the uncached words in one call."""
+        """Return each word's embedding, token count and corpus frequency, using a cache of limited size.
+
+        All the words that are missing from the cache are tokenised in one call.
+        """
         cache = self._cache = self._cache if len(self._cache) < _CACHED_WORDS else {}
         if new := list({word.text for word in words if word.text not in cache}):
             encoded = self.tokenizer(new, add_special_tokens=False, split_special_tokens=True, verbose=False)
@@ -183,16 +202,19 @@ class Featurizer:
         return [cache[word.text] for word in words]
 
     def features(self, terms: Terms, runs: Sequence[Run], relevance: np.ndarray) -> PhraseFeatures:
-        """Return the features of the runs, given each run's `relevance` from INSPECT's network.
+        """Compute the ranking features of the candidate phrases whose word ranges are in `runs`.
 
-        An abbreviation takes the wording of its long form. A hyphenated word is counted by its last part.
+        `relevance` has each candidate's score from the topic classifier. An abbreviation gets the spelling
+        features and embeddings of the phrase that it stands for. A hyphenated word gets the frequencies of
+        its last part.
         """
         words, long_forms = terms.words, [terms.long_form(run) for run in runs]
         entries, opening = self._entries(words.all), _opening_length(words)
         counts = Counter(key for entry in entries for key in entry.keys)
         in_opening = {key for entry in entries[:opening] for key in entry.keys}
         keys = [entry.keys[-1] if entry.keys else "" for entry in entries]
-        # A row for each word: its tokens, log document frequency, log count here, and use in the opening.
+        # Four values for each word: its number of subword tokens, the log of its share of documents, the log
+        # of its count in this text, and whether it occurs in the title or first sentence.
         per_word = np.array(
             [
                 (entry.tokens, entry.commonness, math.log(counts[key] or 1), key in in_opening)
@@ -226,6 +248,9 @@ class Featurizer:
         )
 
     def neighbour_vectors(self, terms: Terms, runs: Sequence[Run]) -> np.ndarray:
-        """Return the unit vectors of the words before and after each run: (runs, 2, dimensions)."""
+        """Return the unit-length embeddings of the word before and the word after each candidate phrase.
+
+        The result has shape (candidates, 2, dimensions).
+        """
         around = self._entries([terms.words[at] for start, end in runs for at in (start - 1, end)])
         return _normalised(np.array([entry.vector for entry in around]).reshape(len(runs), 2, -1))

@@ -10,9 +10,10 @@ from silversmith.models.text.spans import Span
 
 Weights = dict[str, float]
 
-# A threshold that selects every phrase. JSON cannot store minus infinity.
+# A threshold so low that every phrase is selected. It stands in for minus infinity, which JSON cannot store.
 _BELOW_ANY_SUM = -1e9
-# A binary feature that is rare in the corpus has a tiny deviation, and would get a huge weight without this.
+# The least standard deviation assumed for a binary feature. Weights are divided by the standard deviation, so
+# without this minimum a feature that is almost always 0 would get a huge weight.
 _MIN_BINARY_SCALE = 0.25
 
 
@@ -62,10 +63,10 @@ class ExtractedPhrases:
 
 @dataclass(frozen=True)
 class CandidatePhrase:
-    """A distinct phrase of a document.
+    """A phrase that could be a keyphrase of a document, with all the places where it occurs.
 
-    `mentions` are the spans at which the phrase is a candidate. `occurrences` also has the spans at which it
-    is only a part of a longer candidate.
+    `mentions` are the spans at which the phrase was found as a candidate in its own right. `occurrences` also
+    includes those inside a longer candidate, such as "pump" in "heat pump".
     """
 
     name: str
@@ -81,7 +82,8 @@ class Analysis:
     Attributes:
         topics: The names of the topics that the network predicts for the document.
         phrases: The document's distinct candidate phrases.
-        differences: INSPECT's l_CLS - l_i, with shape (phrases, topics).
+        differences: P(topic | document) - P(topic | phrase) from the topic classifier, with shape (phrases,
+            topics).
         features: Each feature's values, with one for each phrase.
         spans_nest: Whether a keyphrase's occurrence may lie inside another's, as a parser's phrases may.
         not_english: Whether the document has no phrases because it is in another language.
@@ -95,9 +97,11 @@ class Analysis:
     not_english: bool = False
 
     def _spans(self, phrases: Sequence[CandidatePhrase]) -> list[list[Span]]:
-        """Return each phrase's mentions, and its other occurrences that overlap no span already taken.
+        """Return the character spans to report for each of the chosen keyphrases.
 
-        Longer occurrences are taken first. With `spans_nest`, only the mentions count as taken.
+        A phrase always gets the spans at which it was a candidate. Its other occurrences are added, longest
+        first, if they overlap no span that is already assigned. If `spans_nest` is true, those added
+        occurrences may overlap each other.
         """
         found = [list(phrase.mentions) for phrase in phrases]
         taken = {at for spans in found for span in spans for at in range(*span)}
@@ -109,7 +113,11 @@ class Analysis:
         return list(map(sorted, found))
 
     def keyphrases(self, indices: Sequence[int], scores: np.ndarray, topics: np.ndarray) -> list[Keyphrase]:
-        """Make keyphrases of the phrases at `indices`, given every phrase's score and its topic's index."""
+        """Build a `Keyphrase` for each of the phrases at `indices`.
+
+        `scores` and `topics` give the score and the topic index of every phrase in the document, chosen or
+        not.
+        """
         phrases = [self.phrases[index] for index in indices]
         return [
             Keyphrase(
@@ -131,7 +139,8 @@ def weighted_sum(features: Mapping[str, np.ndarray], weights: Weights) -> np.nda
 def feature_scale(values: np.ndarray) -> float:
     """Return the divisor that standardises a feature: its standard deviation, or 1 if it is constant.
 
-    A binary feature's divisor is at least `_MIN_BINARY_SCALE`.
+    A binary feature's divisor is at least `_MIN_BINARY_SCALE`. That keeps a feature that is almost always 0
+    from being scaled up too far.
     """
     is_binary = np.isin(values, (0, 1)).all()
     return float(max(values.std(), _MIN_BINARY_SCALE * is_binary) or 1)
@@ -139,11 +148,12 @@ def feature_scale(values: np.ndarray) -> float:
 
 @dataclass(frozen=True)
 class Ranker:
-    """A linear model that selects and orders a document's phrases. A model's card stores these fields.
+    """A linear model that selects a document's keyphrases and orders them. It is saved with the extractor.
 
     Attributes:
-        relevance: The sign of INSPECT's relevance: "document-minus-phrase" or "phrase-minus-document".
-        weights: The weights of the sum that selects a phrase.
+        relevance: Which way round the topic probabilities of a phrase and of its document are subtracted to
+            give the feature "relevance": "document-minus-phrase" or "phrase-minus-document".
+        weights: Each feature's weight in the sum that decides whether a phrase is selected.
         offset: The constant term of that sum.
         threshold: A phrase is selected if its sum exceeds this.
         at_least: This many of the best phrases are selected whatever their sums.
@@ -161,23 +171,31 @@ class Ranker:
     order_offset: float = 0.0
 
     def _topic_relevance(self, analysis: Analysis) -> np.ndarray:
-        """Return each phrase's relevance to each of the document's topics, with this ranker's sign."""
+        """Return P(topic | phrase) - P(topic | document), for each phrase and each of the document's topics.
+
+        The subtraction is reversed if `self.relevance` is "document-minus-phrase".
+        """
         return analysis.differences if self.relevance == "document-minus-phrase" else -analysis.differences
 
     def features(self, analysis: Analysis) -> dict[str, np.ndarray]:
-        """Return the analysis's features, with each phrase's highest relevance to a topic as "relevance"."""
+        """Return the features of a document's phrases, adding one named "relevance".
+
+        That feature is the difference between a topic's probability given the phrase and given the document.
+        If the document has several topics, the highest difference is taken.
+        """
         return {**analysis.features, "relevance": self._topic_relevance(analysis).max(1)}
 
     def sums(self, analysis: Analysis) -> np.ndarray:
-        """Return each phrase's weighted sum, which `select` compares with the threshold."""
+        """Return each phrase's weighted sum of features, which must exceed the threshold to select it."""
         if not analysis.phrases:
             return np.zeros(0)
         return self.offset + weighted_sum(self.features(analysis), self.weights)
 
     def calibrated(self, analyses: Sequence[Analysis], keep: float) -> "Ranker":
-        """Return a copy that is scaled to a corpus, and that selects the share `keep` of its phrases.
+        """Return a copy of the ranker whose weights and threshold are fitted to a sample of a corpus.
 
-        Each weight is divided by its feature's standard deviation in `analyses`, and both sums are centred.
+        Each weight is divided by its feature's standard deviation in the sample, and the scores are centred
+        on 0. The threshold is set so that the fraction `keep` of the sample's phrases is selected.
         """
         documents = [self.features(analysis) for analysis in analyses if analysis.phrases]
         if not documents:
@@ -201,7 +219,11 @@ class Ranker:
         )
 
     def select(self, analysis: Analysis, top_k: int | None = None) -> list[Keyphrase]:
-        """Return the selected phrases, or the `top_k` best whether selected or not, with the best first."""
+        """Return a document's keyphrases, best first.
+
+        By default these are the phrases above the threshold, and never fewer than `at_least`. With `top_k`,
+        that many phrases are returned whatever the threshold.
+        """
         if not analysis.phrases:
             return []
         sums = self.sums(analysis)

@@ -1,4 +1,4 @@
-"""The learned part of the silver and supervised rankers, which computes the features that `Ranker` weighs."""
+"""The trained models whose predictions for each candidate phrase are the keyphrase ranker's features."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,17 +21,22 @@ _REGRESSOR_FILE, _CLASSIFIER_FILE = "silver.safetensors", "marker.safetensors"
 
 @dataclass(frozen=True)
 class Scorer:
-    """The models that score candidates. There is a `classifier` only if training had `--labelled`."""
+    """The trained models that score candidate phrases.
+
+    The `regressor` is learned from the unlabelled corpus. The `classifier` is learned from gold keyphrases,
+    and is None unless training was given some with `--labelled`.
+    """
 
     featurizer: Featurizer
     regressor: SilverRegressor
     classifier: SpanClassifier | None = None
 
     def features(self, candidates: TermCandidates, relevance: np.ndarray) -> tuple[list[int], Columns]:
-        """Return the indices of the candidates to keep, and the ranker's features for all the candidates.
+        """Return the indices of the candidate phrases to keep, and every candidate's ranking features.
 
-        The silver ranker keeps every candidate. The classifier keeps the best that do not overlap, and gives
-        the one feature "marked": the logit of the mean of its two probabilities.
+        Without a supervised classifier, every candidate is kept. With one, overlapping candidates compete and
+        only the best are kept. There is then a single feature, "marked": the logit of the mean of the
+        classifier's probabilities for an exact and a partial match with a gold phrase.
         """
         if self.classifier:
             probabilities = self.classifier.probabilities(self.classifier_inputs(candidates, relevance))
@@ -42,7 +47,11 @@ class Scorer:
         return list(range(len(candidates.runs))), columns
 
     def classifier_inputs(self, candidates: TermCandidates, relevance: np.ndarray) -> SpanInputs:
-        """Return the silver ranker's features, with each candidate's boundaries and neighbouring words."""
+        """Build the supervised classifier's input for each candidate phrase.
+
+        It has all the features of the unsupervised ranker, and also describes the phrase's boundaries and the
+        words on either side.
+        """
         terms, runs = candidates.terms, candidates.runs
         phrases = self.featurizer.features(terms, runs, relevance)
         predicted = self.regressor.predict(phrases)
@@ -52,7 +61,7 @@ class Scorer:
         )
 
     def save(self, folder: Path) -> dict[str, int | None]:
-        """Write the weights into a model's folder, and return the card's entry that `load` takes."""
+        """Write the weights into a model's folder, and return the keyword arguments that `load` will need."""
         save_file(vars(self.regressor), folder / _REGRESSOR_FILE)
         if self.classifier:
             save_model(self.classifier, str(folder / _CLASSIFIER_FILE))
@@ -60,7 +69,11 @@ class Scorer:
 
     @classmethod
     def load(cls, folder: Path, featurizer: Featurizer, marker_columns: int | None) -> "Scorer":
-        """Read a saved scorer. `marker_columns` is the classifier's number of features, if there is one."""
+        """Load a scorer from a model's folder.
+
+        `marker_columns` is the number of input features of the supervised classifier, or None if the model
+        has no such classifier.
+        """
         try:
             regressor = SilverRegressor(**load_file(folder / _REGRESSOR_FILE))
         except (OSError, SafetensorError, TypeError) as error:

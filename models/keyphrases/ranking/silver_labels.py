@@ -1,4 +1,8 @@
-"""Silver labels, which a corpus gives its own phrases, and the regressions that learn to predict them."""
+"""Compute silver labels for candidate phrases, and fit regressions that predict them.
+
+A silver label is a hint of a phrase's importance that needs no annotator, such as that its document repeats
+it or gives it an abbreviation.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,10 +17,10 @@ _RIDGE_ALPHA = 15.0
 
 
 def silver_labels(phrases: PhraseFeatures, likeness: np.ndarray) -> np.ndarray:
-    """Return the phrases' labels, with a column for each of `LABELS`.
+    """Return automatic training labels for a document's phrases, with a column for each name in `LABELS`.
 
-    `likeness` is a sentence encoder's cosine between each phrase and its document. The other labels record
-    how the document uses the phrase, such as whether it repeats or abbreviates the phrase.
+    `likeness` is the cosine between each phrase and its document under a sentence encoder. The other labels
+    record how the document uses the phrase, such as whether it repeats or abbreviates it.
     """
     wording, usage = phrases.wording, phrases.usage
     recurs = usage["occurrences"] > 0
@@ -32,7 +36,7 @@ def silver_labels(phrases: PhraseFeatures, likeness: np.ndarray) -> np.ndarray:
 
 
 def _inputs(phrases: PhraseFeatures) -> np.ndarray:
-    """Return the regressions' input matrix: usage features, then wording features, then flattened vectors."""
+    """Return a row for each phrase: its usage features, wording features and flattened embeddings."""
     return np.hstack(
         [matrix(phrases.usage, phrases.wording), phrases.vectors.reshape(len(phrases.vectors), -1)]
     )
@@ -40,16 +44,17 @@ def _inputs(phrases: PhraseFeatures) -> np.ndarray:
 
 @dataclass(frozen=True)
 class SilverRegressor:
-    """A linear model of each silver label.
+    """A linear model that predicts hints of a phrase's importance, such as being repeated or abbreviated.
 
-    Its predictions give a phrase that occurs only once the credit that similar phrases earn elsewhere.
+    A phrase that occurs only once shows few such hints itself. It still gets high predictions if it resembles
+    phrases that other documents repeat or abbreviate.
     """
 
     weights: np.ndarray
     bias: np.ndarray
 
     def predict(self, phrases: PhraseFeatures) -> Columns:
-        """Return each label's predictions as a feature with a name such as "expected likeness"."""
+        """Predict the phrases' silver labels, as ranking features named like "expected repetition"."""
         expected = _inputs(phrases) @ self.weights + self.bias
         return {f"expected {name}": column for name, column in zip(LABELS, expected.T, strict=True)}
 
@@ -57,9 +62,11 @@ class SilverRegressor:
 def fit_silver_regressor(
     documents: Sequence[PhraseFeatures], labels: Sequence[np.ndarray]
 ) -> SilverRegressor:
-    """Fit a ridge regression for each label.
+    """Fit a ridge regression from the phrases' features to each silver (automatically derived) label.
 
-    Only the regression for likeness sees the usage features, because the other labels are computed from them.
+    Most labels are computed from the usage features, such as a phrase's count in its text, so those features
+    would give the answer away. Only the regression for "likeness", the phrase's similarity to its document,
+    may use them.
     """
     from sklearn.linear_model import Ridge
 
@@ -68,7 +75,7 @@ def fit_silver_regressor(
         len(documents[0].usage),
         len(documents[0].usage) + len(documents[0].wording),
     )
-    # Standardise the named features. The vectors have unit length already.
+    # Standardise the scalar features. The embedding columns after them already have unit length.
     scale = np.ones(inputs.shape[1], np.float32)
     scale[:named_columns] = inputs[:, :named_columns].std(0).clip(0.05)
     inputs /= scale

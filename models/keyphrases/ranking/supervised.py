@@ -1,4 +1,4 @@
-"""The supervised ranker: a small network that learns from gold phrases which runs of words are keyphrases."""
+"""The supervised ranker: a small network that learns from gold keyphrases which spans of a text to pick."""
 
 import math
 from collections.abc import Sequence
@@ -15,16 +15,17 @@ from silversmith.models.nn.threads import on_free_cores
 
 _VECTORS, _PROJECTED_SIZE, _HIDDEN_SIZE = 5, 32, 128
 _EPOCHS, _MIN_STEPS, _BATCH_SIZE, _LEARNING_RATE, _WEIGHT_DECAY = 6, 300, 256, 3e-3, 0.3
-# Favours the longer of two equally probable runs, since it covers more words of a gold phrase.
+# A candidate's probability is multiplied by its number of words to this power. Of two overlapping candidates
+# that are equally probable, the longer then wins, since it covers more words of a gold phrase.
 _LENGTH_POWER = 0.25
 
 
 @dataclass(frozen=True)
 class SpanInputs:
-    """The classifier's inputs, with one row for each run.
+    """The supervised classifier's inputs, with one row for each candidate phrase.
 
-    `columns` holds the named features. `vectors` holds five static embeddings: of the run, its last word, its
-    first word, and the words before and after it.
+    `columns` holds the scalar features. `vectors` holds five static embeddings: of the whole phrase, its last
+    word, its first word, and the words before and after it.
     """
 
     columns: np.ndarray
@@ -32,7 +33,11 @@ class SpanInputs:
 
 
 class SpanClassifier(nn.Module):
-    """A perceptron with two logits for a run: that it is a gold phrase, and that its words lie in one."""
+    """A multilayer perceptron that gives each candidate phrase two logits.
+
+    The first is for being exactly a gold keyphrase. The second is for a partial match: its target is the
+    share of the candidate's words that lie inside a gold keyphrase.
+    """
 
     centre: Tensor
     scale: Tensor
@@ -53,14 +58,15 @@ class SpanClassifier(nn.Module):
     @torch.no_grad()
     @on_free_cores()
     def probabilities(self, inputs: SpanInputs) -> np.ndarray:
-        """Return the two probabilities of each run, with shape (runs, 2)."""
+        """Return two probabilities for each candidate: of an exact and of a partial gold match."""
         return self(torch.from_numpy(inputs.columns), torch.from_numpy(inputs.vectors)).sigmoid().numpy()
 
 
 def best_disjoint_runs(runs: Sequence[Run], exact: np.ndarray) -> list[int]:
-    """Greedily choose the best runs that do not overlap, and return their indices in text order.
+    """Greedily choose the best candidate phrases that do not overlap, and return their indices in text order.
 
-    `exact` is each run's probability of being exactly a gold phrase.
+    `runs` has the candidates' word ranges, and `exact` has each one's probability of being exactly a gold
+    keyphrase.
     """
     scores = exact * np.array([end - start for start, end in runs]) ** _LENGTH_POWER
     index_of = {runs[index]: index for index in np.argsort(-scores, kind="stable").tolist()}
@@ -70,7 +76,11 @@ def best_disjoint_runs(runs: Sequence[Run], exact: np.ndarray) -> list[int]:
 def fit_span_classifier(
     documents: Sequence[SpanInputs], gold: Sequence[np.ndarray], seed: int
 ) -> SpanClassifier:
-    """Train a classifier. `gold` has an array for each document, with the two targets of each run."""
+    """Train the classifier that recognises gold keyphrases among the candidate phrases.
+
+    `gold` has an array for each document, with two targets for each candidate: whether it is a gold
+    keyphrase, and the share of its words that lie inside one.
+    """
     columns = torch.from_numpy(np.concatenate([document.columns for document in documents]))
     vectors = torch.from_numpy(np.concatenate([document.vectors for document in documents]))
     targets = torch.from_numpy(np.concatenate(gold))

@@ -1,17 +1,19 @@
-"""The rankers' weights for standardised features. They were fitted on public data with gold phrases.
+"""The weights that the keyphrase rankers give to their standardised features.
 
-An unlabelled corpus cannot teach these weights, so they are constants. `benchmarks/keyphrases/constants.py`
-refits them. A model stores the weights that it was trained with.
+Fitting them takes gold keyphrases, which a user's unlabelled corpus lacks. So they were fitted once on public
+data and are constants here. `benchmarks/keyphrases/constants.py` refits them. A saved model keeps its own
+copy of the weights.
 """
 
-# The weights of `--ranker weights` for each `--network`. Those for static embeddings ("table") are also
-# the baseline that reports set beside the silver ranker.
+# The feature weights for `--ranker weights`, with one set for each choice of `--network`. Evaluation also
+# uses the set for static embeddings ("table") as a baseline for the learned ranker.
 FIXED_WEIGHTS = {
     "transformer": {"relevance": 0.2, "similarity": 1.0, "idf": 0.5, "frequency": 0.25},
     "table": {"relevance": 0.1, "similarity": 0.4, "idf": 0.9, "frequency": 0.25},
 }
 
-# The silver ranker selects phrases by this sum, which estimates whether a phrase is a term of the field.
+# The feature weights with which the default ("silver") ranker decides whether to select a phrase. Their sum
+# estimates how likely the phrase is to be a technical term.
 TERMHOOD = {
     "expected repetition": 1.0,
     "expected likeness": 0.6,
@@ -28,7 +30,8 @@ TERMHOOD = {
     "likeness to terms": 0.2,
 }
 
-# The silver ranker orders phrases by this sum, which estimates how central a phrase is to its document.
+# The feature weights with which the default ("silver") ranker orders phrases. Their sum estimates how central
+# a phrase is to its document.
 IMPORTANCE = {
     "expected likeness": 1.2,
     "expected abbreviation": 0.4,
@@ -47,8 +50,9 @@ IMPORTANCE = {
     "in opening": 0.2,
 }
 
-# The number of a document's most important phrases that are selected whatever their termhood.
+# This many of a document's top-ranked phrases are always selected, even if they score below the threshold.
 ALWAYS_SELECTED = 3
 
-# The share of a corpus's phrases that the silver ranker selects, unless `--keep` gives another.
+# The fraction of a corpus's candidate phrases that the default ("silver") ranker selects as keyphrases,
+# unless `--keep` overrides it.
 SILVER_KEEP = 0.64

@@ -21,7 +21,8 @@ MAX_GROUPS = 100
 NO_GROUP = "(blank)"
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-# A date with its year first (group 1) or last (group 2): 2019-03-01, 2019.0, 1/3/2019, March 2019.
+# Matches a date, and captures its year. The year is group 1 if it comes first (2019-03-01, 2019.0), and group
+# 2 if it comes last (1/3/2019, March 2019).
 _DATE = re.compile(
     rf"""(\d{{4}}) (?: \.0 | [-/](?:0?\d|1[0-2]) (?:[-/]\d\d? (?:[T ].*)?)? | \ {_MONTH} (?:\ \d\d?)? )
       | (?: \d\d?[-/.]\d\d?[-/.] | (?:\d\d?[ -])? {_MONTH} (?:\ \d\d?,)? [ -] ) (\d{{4}}) (?:\ .*)?""",
@@ -30,7 +31,10 @@ _DATE = re.compile(
 
 
 def _as_groups(value: Any) -> list[str]:
-    """Convert a cell to the names of its groups. A date gives its year, and a list gives several groups."""
+    """Convert a document's value in the --by column to the names of the groups that it belongs to.
+
+    A date is grouped by its year. A list puts the document in one group for each item.
+    """
     cells = (str(item).strip() for item in (value if isinstance(value, list) else [value]))
     names = (as_text_or_blank(cell) for cell in cells if cell)
     years = ((date[1] or date[2]) if (date := _DATE.fullmatch(name)) else name for name in names)
@@ -38,12 +42,12 @@ def _as_groups(value: Any) -> list[str]:
 
 
 def group_field(column: str) -> Field:
-    """Return the reader's field for the column that --by names."""
+    """Return the `Field` that tells the file reader to read each document's groups from the --by column."""
     return Field("group", (), _as_groups, required=False, column=column, flag="--by")
 
 
 def groups_of(document: Row) -> list[str]:
-    """Return the names of a document's groups. A document with an empty cell is in `NO_GROUP`."""
+    """Return the groups that the --by column puts a document in, or "(blank)" if its value is empty."""
     return document.get("group") or [NO_GROUP]
 
 
@@ -64,7 +68,7 @@ def check_groups(documents: Iterable[Row], column: str) -> None:
 
 @dataclass
 class _Entry:
-    """One phrase's counts: the indices of its `documents`, and its spellings, abbreviations and topics."""
+    """The counts for one keyphrase: the documents that have it, its spellings, abbreviations and topics."""
 
     documents: set[int] = field(default_factory=set)
     spellings: Counter[str] = field(default_factory=Counter)
@@ -80,9 +84,11 @@ class _Entry:
 
 
 def keyness(inside: int, group: int, having: int, total: int) -> float:
-    """Return Dunning's G² for a phrase's frequency in a group, negated if the phrase is rarer there.
+    """Return Dunning's G², which measures how much more common a phrase is in a group of documents.
 
-    The phrase is in `inside` of the `group` documents, and in `having` of the `total` documents.
+    The group has `group` documents, and `inside` of them have the phrase. The whole corpus has `total`
+    documents, and `having` of them have it. The result is negative if the phrase is rarer in the group than
+    outside it.
     """
     observed = np.array([[inside, group - inside], [having - inside, total - group - having + inside]], float)
     expected = np.outer(observed.sum(1), observed.sum(0)) / total
@@ -91,7 +97,11 @@ def keyness(inside: int, group: int, having: int, total: int) -> float:
 
 
 class Tally:
-    """The keyphrase counts of a corpus. `ids` lists its documents, and `groups` has each group's indices."""
+    """Counts which documents of a corpus have each keyphrase.
+
+    `ids` lists the ids of the documents added so far. `groups` maps each value of the --by column to the
+    positions in `ids` of the documents with that value.
+    """
 
     def __init__(self) -> None:
         self.ids: list[Any] = []
@@ -111,7 +121,10 @@ class Tally:
         self.ids.append(document["id"])
 
     def merge_abbreviations(self) -> None:
-        """Count a bare abbreviation under its long form, if the corpus defines it in only one way."""
+        """Merge the counts of an abbreviation such as "HP" into those of its full phrase, "heat pump".
+
+        An abbreviation that the corpus defines in two different ways is left alone.
+        """
         meanings = defaultdict(set)
         for key, entry in self._entries.items():
             for short in entry.abbreviations:
@@ -145,7 +158,11 @@ class Tally:
         ]
 
     def group_rows(self, min_documents: int) -> list[Row]:
-        """Return a row for each group and each of its phrases, with a group's highest keyness first."""
+        """Return a row of counts for each pair of a group of documents and a keyphrase that occurs in it.
+
+        Within a group, the phrases that most set it apart from the other documents (by Dunning's G²) come
+        first.
+        """
         rows, common, total = [], self._common(min_documents), len(self.ids)
         for name in self.group_names():
             members, group_rows = self.groups[name], list[Row]()

@@ -12,7 +12,8 @@ from silversmith.tasks.keyphrases.corpus_stats.counts import Tally
 
 _PHRASES_PER_GROUP = 8
 _FALSE_DISCOVERY_RATE = 0.05
-# A rarer phrase cannot be significant, and testing it would only make the correction stricter for the rest.
+# A phrase must be in this many documents to be tested for being typical of a group. A rarer one could not
+# reach significance, and would only make the multiple-testing correction stricter for the other phrases.
 _MIN_DOCUMENTS = 5
 
 
@@ -46,9 +47,10 @@ def _bar(row: Row) -> Bar:
 
 
 def _significant_phrases(tally: Tally, by_group: list[Row]) -> dict[str, list[Row]]:
-    """Return the best phrases of each group, among those that are significantly more frequent in it.
+    """For each group of documents, return the top keyphrases that are significantly more frequent in it.
 
-    The test is Fisher's exact test, one-sided, at a false discovery rate of 5% (Benjamini-Hochberg).
+    Each group is compared with all the other documents by a one-sided Fisher's exact test, at a false
+    discovery rate of 5% (Benjamini-Hochberg).
     """
     significant: dict[str, list[Row]] = {name: [] for name in tally.group_names()}
     tested = [row for row in by_group if row["documents"] + row["documents_elsewhere"] >= _MIN_DOCUMENTS]
@@ -66,7 +68,11 @@ def _significant_phrases(tally: Tally, by_group: list[Row]) -> dict[str, list[Ro
 def corpus_report(
     tally: Tally, phrases: list[Row], by_group: list[Row], column: str | None, shown: int
 ) -> Report:
-    """Report the `shown` commonest phrases and, with a --by `column`, those that set each group apart."""
+    """Build the report of a corpus's commonest keyphrases, of which `shown` is the number to list.
+
+    If the documents are grouped by a `column` (--by), it also lists the phrases that are typical of each
+    group.
+    """
     tables = [_phrase_table(phrases, shown, len(tally.ids))]
     title = "All documents: the share that has each keyphrase"
     charts = [Bars(title, list(map(_bar, phrases[:shown])), phrases[0]["share"])]

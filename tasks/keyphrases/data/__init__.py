@@ -1,1 +1,1 @@
-"""Read documents and gold phrases, and find each document's candidates."""
+"""Read documents and their gold keyphrases, and find each document's candidate phrases."""

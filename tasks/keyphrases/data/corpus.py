@@ -32,8 +32,9 @@ _IDF_WORDS = 500_000
 _TOKEN_IDF_DOCUMENTS = 10_000
 _EMBEDDINGS_FILE = "table.npy"
 
-# `prose` is the text without markup, which the network reads, and `candidates` are spans of the prose.
-# `topic` is the document's own label, and `topics` has the indices that `assign_topics` gives it.
+# The columns of a training document. `prose` is its text without markup, and `candidates` has the character
+# spans of its candidate phrases in `prose`. `topic` is the label that came with the input, if any. `topics`
+# has the indices of the topics that the classifier is trained to predict for it.
 DOCUMENT = pa.schema(
     {
         **dict.fromkeys(("id", "text", "prose", "topic", "key"), pa.string()),
@@ -55,7 +56,7 @@ _BLOCK = pa.schema(
 
 @dataclass(frozen=True)
 class BlockEncoder:
-    """The pretrained encoder that training starts from, and how documents are split into blocks for it.
+    """The pretrained encoder that training starts from, with the splitter that cuts texts to fit it.
 
     `static` is a folder of static embeddings. If it is set, they take the place of the transformer.
     """
@@ -66,11 +67,14 @@ class BlockEncoder:
 
     @classmethod
     def pinned(cls, name: str, max_length: int, overlap: int) -> "BlockEncoder":
-        """Resolve the encoder's name to a fixed revision, and refuse a `max_length` that it cannot read."""
+        """Build a `BlockEncoder` whose pretrained model is pinned to one exact revision.
+
+        Raises an error if `max_length` is more tokens than the model can read.
+        """
         return cls(pin_encoder(name, max_length), BlockSplitter(max_length, overlap))
 
     def blocks(self, text: str, candidates: list[Span]) -> list[Row]:
-        """Split a text into blocks of token ids, each with its share of the candidates."""
+        """Split a text into overlapping blocks of token ids, and assign each candidate phrase to one."""
         return self.splitter.split(self.model.tokenizer(), text, candidates)
 
     def token_ids(self, text: str) -> list[int]:
@@ -86,7 +90,10 @@ class BlockEncoder:
 
 
 def pinned_finder(candidates: str, parser: str) -> CandidateFinder:
-    """Return the candidate finder. benepar's model is loaded now, so that a bad one is refused early."""
+    """Return the finder of candidate phrases. For the benepar parser, it records a hash of the model's files.
+
+    The parser is loaded here, so that a missing or broken model is reported before training starts.
+    """
     if candidates != "benepar":
         return CandidateFinder(candidates, parser)
     return CandidateFinder(candidates, parser, folder_digest(load_parser(parser, "cpu").files))
@@ -133,7 +140,10 @@ def _loaded_encoder(encoder: BlockEncoder, device: str) -> Any:
 
 @step.per_shard(DOCUMENT, "embed")
 def embed_documents(documents: list[Row], encoder: BlockEncoder, device: Device) -> Iterator[Row]:
-    """Add each document's vector. Static embeddings read the whole text, and a transformer one block."""
+    """Add an embedding to each document.
+
+    Static embeddings cover the whole text. A transformer reads only the first block of tokens.
+    """
     network, texts = _loaded_encoder(encoder, device.type), [document["prose"] for document in documents]
     if encoder.static:
         vectors = network.embed(list(map(encoder.token_ids, texts)))
@@ -144,12 +154,12 @@ def embed_documents(documents: list[Row], encoder: BlockEncoder, device: Device)
 
 
 def deduplicate(documents: Shards) -> Shards:
-    """Keep the first of any documents that differ only in case, spacing and punctuation."""
+    """Remove duplicate documents, ignoring case, spacing and punctuation. The first copy is kept."""
     return select.named("deduplicate")(documents, ("key",), first_of_each, "duplicate document")
 
 
 def subsample(documents: Shards) -> Shards:
-    """Return all the documents, or a sample that one process can read if the corpus is larger than that."""
+    """Return the corpus, or a sample of it if it is too large for one process to read."""
     return thin(documents, FEW_ROWS, "key")
 
 

@@ -1,4 +1,8 @@
-"""Read documents with their topics and gold phrases: a folder for each topic, brat, SciERC, or columns."""
+"""Read documents with their topics and gold keyphrases.
+
+They may come as a folder of files for each topic, as brat annotations, as SciERC's JSON, or as columns of a
+table.
+"""
 
 import json
 import re
@@ -24,7 +28,10 @@ _BRAT_SPAN = re.compile(r"T\S*\t\S+ (\d+ \d+(?:;\d+ \d+)*)\t(.*)")
 
 
 def _as_topic(value: Any) -> str | None:
-    """Convert a cell to a topic's name. A cell with several labels gives None, since a softmax needs one."""
+    """Convert a value of the topic column to a topic's name.
+
+    A value with several labels gives None, because the classifier learns only one label for each document.
+    """
     value = value[0] if isinstance(value, list) and len(value) == 1 else value
     return None if isinstance(value, list | dict) else as_text(str(value)).strip()
 
@@ -35,7 +42,10 @@ _SPANS = Field("gold_spans", convert=list, required=False)
 
 @dataclass(frozen=True)
 class Gold:
-    """A document with its gold phrases and topic. `spans` is None if the phrases came without offsets."""
+    """A document with its gold keyphrases and topic.
+
+    `spans` has the phrases' character offsets, or is None if the annotation did not give any.
+    """
 
     id: str | int
     text: str
@@ -90,8 +100,9 @@ def _brat_spans(file: File, text: str) -> list[Span] | None:
                 f"{annotations.shown}, line {number}: not a span of its text. Mend or remove it."
             )
         parsed.append((offsets[0], offsets[-1], match[2].split()))
-    # The offsets may date from before an editor turned the line ends into CRLF. So they are read both with
-    # and without the carriage returns, and the reading that matches more of the quoted words wins.
+    # The annotation's offsets may have been recorded before an editor changed the text's line ends to CRLF.
+    # So try them both counting and skipping carriage returns, and keep the version in which more spans match
+    # the words that the .ann file quotes.
     kept = [at for at, character in enumerate(f"{text} ") if character != "\r"]
     readings = [[(start, end) for start, end, _ in parsed]]
     if all(end < len(kept) for _, end, _ in parsed):
@@ -117,14 +128,17 @@ def as_document(file: File, raw: Any) -> Any:
 
 
 def _as_annotated(file: File, raw: Any) -> Any:
-    """Convert a record as `as_document` does, and add a plain file's brat spans."""
+    """Convert an input record to a document. A text file gets gold spans from its brat .ann file."""
     document = as_document(file, raw)
     is_plain_file = isinstance(raw, str) and document is not raw
     return document | {"gold_spans": _brat_spans(file, raw)} if is_plain_file else document
 
 
 def documents_of(request: Request) -> Request:
-    """Return the request, extended to read SciERC records and folders of topics."""
+    """Extend a request to the file reader, so that it also understands keyphrase corpora.
+
+    It then accepts SciERC's JSON records, and takes a text file's topic from the name of its folder.
+    """
     return replace(request, adapt=as_document)
 
 

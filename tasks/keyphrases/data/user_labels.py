@@ -1,4 +1,7 @@
-"""The gold documents that users give, which are kept with a registered model for all its later versions."""
+"""Read and store the documents with gold keyphrases that users give to training.
+
+They are stored under the model's registered name, so that later trainings of that model use them too.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,7 +27,7 @@ def _not_among(documents: Sequence[Gold], others: Sequence[Gold]) -> list[Gold]:
 
 @dataclass(frozen=True)
 class GoldDocuments:
-    """The documents of --eval, which measure a model, and of --labelled, which the ranker learns from."""
+    """A user's gold documents: some for evaluation (--eval), and some for training (--labelled)."""
 
     evaluation: Sequence[Gold] = ()
     labelled: Sequence[Gold] = ()
@@ -40,12 +43,15 @@ class GoldDocuments:
         )
 
     def unseen(self) -> list[Gold]:
-        """Return the documents of --eval that are not in --labelled too."""
+        """Return the --eval documents, except those that are also used for training (--labelled)."""
         return _not_among(self.evaluation, self.labelled)
 
 
 def _read_labelled(url: str, encoding: str | None) -> list[Gold]:
-    """Read the distinct documents of --labelled in whose text at least one gold phrase occurs."""
+    """Read the --labelled file, dropping duplicates and documents that contain none of their gold phrases.
+
+    Raises an error if fewer than `MIN_LABELLED` documents remain.
+    """
     documents = read_gold([url], allowing_blank_texts(Request(encoding=encoding)))
     by_key = {text_key(document.text): document for document in documents if gold_spans(document)}
     if len(by_key) < MIN_LABELLED:
@@ -62,9 +68,10 @@ def kept_gold(name: str) -> GoldDocuments:
 
 
 def collect_gold(inputs: GoldInputs, name: str, encoding: str | None) -> tuple[GoldDocuments, int]:
-    """Read --eval and --labelled, and add the documents that are kept with the registered model `name`.
+    """Read the gold documents of --eval and --labelled, and add those that earlier trainings were given.
 
-    Returns all the gold documents, and the number of them that come from earlier runs.
+    `name` is the registered model under which the earlier ones are stored. Returns all the gold documents,
+    and the number of them that come from earlier trainings.
     """
     given = GoldDocuments(
         read_gold([inputs.eval], Request(encoding=encoding)) if inputs.eval else [],
@@ -75,9 +82,10 @@ def collect_gold(inputs: GoldInputs, name: str, encoding: str | None) -> tuple[G
 
 
 def keep_gold(name: str, gold: GoldDocuments) -> None:
-    """Store the documents that have gold phrases with the registered model `name`.
+    """Store the gold documents under the registered model `name`, for its later trainings to use.
 
-    A document that has only a topic is left out, since each training finds its own topics.
+    A document with a topic but no gold phrases is left out, because a later training may have different
+    topics.
     """
     annotated = {
         use: [document for document in documents if document.phrases] for use, documents in vars(gold).items()

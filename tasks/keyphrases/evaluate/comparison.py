@@ -1,4 +1,7 @@
-"""Compare a new extractor with the champion, on gold phrases or on held-out documents' topics."""
+"""Compare a newly trained extractor with the model's current default version (the "champion").
+
+They are compared on gold keyphrases if there are any, and otherwise on the topics of held-out documents.
+"""
 
 from dataclasses import asdict
 from typing import Any
@@ -25,9 +28,10 @@ _MAX_DOCUMENTS = 500
 
 @step("compare")
 def gold_f1(documents: Shards, context: dict[str, Any], model: SharedModel, device: Device) -> float | None:
-    """Return a model's mean span F1 on gold documents, or its topic F1 if they have only topics.
+    """Score a model on gold documents: by the span F1 of its keyphrases, or else by the F1 of its topics.
 
-    The result is None if the documents have neither phrases nor any of the model's topics.
+    Span F1 is the mean of the exact-match and word-overlap scores. Topics are scored only if no document has
+    gold phrases. The result is None if, in that case, no document has one of the model's topics either.
     """
     extractor = model.load(device)
     gold = msgspec.convert(rows_of(documents), list[Gold])
@@ -40,7 +44,10 @@ def gold_f1(documents: Shards, context: dict[str, Any], model: SharedModel, devi
 
 @step("compare")
 def topic_f1(documents: Shards, context: dict[str, Any], model: SharedModel, device: Device) -> float | None:
-    """Return a model's topic F1, or None if its topics are not those that label the documents."""
+    """Return the F1 of a model's topic predictions for the documents.
+
+    The result is None if the model was trained on a different set of topics from the documents' labels.
+    """
     if (extractor := model.load(device)).topics != context["topics"]:
         return None
     with all_cores():
@@ -53,7 +60,7 @@ _ON_TOPICS = Metric("topic_f1", "topic F1", "held-out documents", topic_f1)
 
 @step("validation set")
 def _held_out_documents(documents: Shards, split: Split) -> Shards:
-    """Sample the held-out documents, and keep the prose and topics of each."""
+    """Return a sample of the held-out documents, each reduced to its markup-free text and its topics."""
     rows = sample((row for row in documents.rows() if split.is_held_out(row["key"])), _MAX_DOCUMENTS)
     labelled = ({name: row[name] for name in ("prose", "topics")} for row in rows)
     return write_shards(as_table(labelled, (split.draw(row["key"]) for row in rows)))
@@ -62,7 +69,11 @@ def _held_out_documents(documents: Shards, split: Split) -> Shards:
 def comparison(
     gold: list[Gold], documents: Shards, topics: list[str], split: Split, device: Device
 ) -> Comparison:
-    """Describe how to compare versions: on the gold documents if any, or else on held-out topics."""
+    """Choose the data and the metric on which a new model is compared with the current one.
+
+    Gold documents are used if there are any. Otherwise the models are compared on predicting the topics of
+    held-out documents.
+    """
     if gold:
         validation = ValidationSet(_ON_GOLD, store_table(as_table(map(asdict, gold))))
     else:

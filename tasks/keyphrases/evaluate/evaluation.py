@@ -1,4 +1,4 @@
-"""Measure an extractor against gold phrases and topics, beside baselines that share its candidates."""
+"""Score an extractor, and baselines such as TF-IDF, against gold keyphrases and topics."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
@@ -16,9 +16,11 @@ from silversmith.models.keyphrases.ranking.weights import FIXED_WEIGHTS
 from silversmith.tasks.keyphrases.data.documents import Gold
 from silversmith.tasks.keyphrases.evaluate.metrics import CUTOFFS, phrase_f1, span_f1
 
-# The shares of the phrases that the search for a threshold tries to select.
+# `tune_threshold` tries the thresholds that select these fractions of the candidate phrases: 5%, 10%, ...,
+# 100%.
 _SHARES = np.linspace(0.05, 1, 20)
-# F1@k merges phrases with the same stems, so it is given more than k phrases.
+# How many top phrases to pass to F1@k. It is twice the largest k, so that enough remain after the metric
+# merges phrases with the same stems.
 _RANKED = 2 * max(CUTOFFS)
 
 # Each document's keyphrases, best first.
@@ -28,30 +30,36 @@ Rankings = Sequence[Sequence[Keyphrase]]
 def topic_f1(truth: Sequence[Collection[Any]], predicted: Sequence[Collection[Any]]) -> float:
     """Return the mean of the topics' F1, weighted by the number of documents that have each topic."""
     binarizer = MultiLabelBinarizer().fit([*truth, *predicted])
-    # A spare column keeps scikit-learn from reading a single topic as a binary target.
+    # Add an all-zero column. With only one topic, scikit-learn would otherwise treat the task as binary and
+    # not as multi-label.
     pair = (np.pad(binarizer.transform(side), [(0, 0), (0, 1)]) for side in (truth, predicted))
     return float(f1_score(*pair, average="weighted", zero_division=0))
 
 
 def measure_topics(extractor: Extractor, documents: Sequence[Row]) -> float:
-    """Return the extractor's `topic_f1` on rows that have `prose` and `topics`."""
+    """Predict the documents' topics from their text, and return the weighted F1 against their labels."""
     predicted = extractor.predict_topics([document["prose"] for document in documents])
     return topic_f1([document["topics"] for document in documents], predicted)
 
 
 def _pairs(rankings: Rankings) -> list[list[tuple[str, Any]]]:
-    """Reduce each keyphrase to its text and spans, as the metrics take it."""
+    """Convert each keyphrase to a (text, spans) pair, which is the form that the metric functions take."""
     return [[(phrase.text, phrase.spans) for phrase in ranking] for ranking in rankings]
 
 
 def measure(gold: Sequence[Gold], selected: Rankings, best: Rankings) -> dict[str, float]:
-    """Return the span F1 and the mean number of the `selected` phrases, and F1@k of the `best` phrases."""
+    """Score predicted keyphrases against the gold ones.
+
+    `selected` has the phrases that a system would output for each document. They give the span F1 scores, and
+    the mean number of phrases per document. `best` has a longer ranked list for each document, which gives
+    F1@k.
+    """
     phrases = float(np.mean(list(map(len, selected))))
     return span_f1(gold, _pairs(selected)) | phrase_f1(gold, _pairs(best)) | {"phrases": phrases}
 
 
 def measure_ranker(ranker: Ranker, analyses: Sequence[Analysis], gold: Sequence[Gold]) -> dict[str, float]:
-    """Return the figures of `measure` for the phrases that the ranker selects from the analyses."""
+    """Score a ranker against gold keyphrases: span F1, F1@k, and its mean number of phrases per document."""
     selected = [ranker.select(analysis) for analysis in analyses]
     return measure(gold, selected, [ranker.select(analysis, _RANKED) for analysis in analyses])
 
@@ -65,7 +73,7 @@ def _annotated(analyses: Sequence[Analysis], gold: Sequence[Gold]) -> tuple[list
 
 
 def tune_threshold(ranker: Ranker, analyses: Sequence[Analysis], gold: Sequence[Gold]) -> Ranker:
-    """Return a copy of the ranker with the threshold that gives the best mean span F1 on `gold`."""
+    """Return a copy of the ranker with the threshold that gives the best span F1 on the gold documents."""
     analyses, gold = _annotated(analyses, gold)
     if not len(sums := np.concatenate([[], *map(ranker.sums, analyses)])):
         return ranker
@@ -76,7 +84,10 @@ def tune_threshold(ranker: Ranker, analyses: Sequence[Analysis], gold: Sequence[
 def analyse(
     extractor: Extractor, gold: Sequence[Gold], progress: Callable[[float], None] = report_progress
 ) -> list[Analysis]:
-    """Analyse the gold documents' texts, and call `progress` with the share that is done."""
+    """Find each gold document's candidate phrases and their features.
+
+    `progress` is called from time to time with the fraction of the documents that are done.
+    """
     analyses = []
     for analysis in extractor.analyse(document.text for document in gold):
         analyses.append(analysis)
@@ -92,7 +103,7 @@ def _ranked_by(analysis: Analysis, scores: np.ndarray, count: int | None) -> lis
 
 
 def _best_by_tf_idf(analysis: Analysis, count: int) -> list[Keyphrase]:
-    # The features are log(1 + IDF) and log(TF).
+    # The features are stored as log(1 + IDF) and log(TF), so undo the logarithms before multiplying.
     tf_idf = np.expm1(analysis.features["idf"]) * np.exp(analysis.features["frequency"])
     return _ranked_by(analysis, tf_idf, count)
 
@@ -100,10 +111,13 @@ def _best_by_tf_idf(analysis: Analysis, count: int) -> list[Keyphrase]:
 def _baselines(
     extractor: Extractor, analyses: Sequence[Analysis], gold: Sequence[Gold], phrases: float
 ) -> dict[str, Any]:
-    """Measure keeping all candidates, TF-IDF, and for a learned ranker the fixed weights ("untrained").
+    """Score the baselines that an extractor is compared with.
 
-    `phrases` is the mean number that the model selects in a document, and the last two baselines select as
-    many. The result's "kept" is the share of the candidates that this is.
+    "all_candidates" outputs every candidate phrase, and "tf_idf" the best by TF-IDF. If the extractor has a
+    learned ranker, "untrained" is a ranker with fixed weights.
+
+    `phrases` is the mean number of phrases that the extractor selects per document, and the last two
+    baselines select about as many. The result's "kept" is that number as a fraction of all the candidates.
     """
     fixed = Ranker(extractor.ranker.relevance, FIXED_WEIGHTS["table"])
     if extractor.scorer:
@@ -124,9 +138,9 @@ def _baselines(
 
 
 def evaluate(extractor: Extractor, analyses: Sequence[Analysis], gold: Sequence[Gold]) -> dict[str, Any]:
-    """Return the figures that `keyphrases evaluate --json` prints.
+    """Score an extractor and its baselines on gold documents, as `keyphrases evaluate --json` prints it.
 
-    Phrases are measured on the documents that have gold phrases, and topics on those that have a topic.
+    Keyphrases are scored on the documents that have gold phrases, and topics on those that have a gold topic.
     """
     result: dict[str, Any] = {"documents": len(gold)}
     topics = [

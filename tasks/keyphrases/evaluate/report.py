@@ -54,7 +54,10 @@ _SOURCES = {"labels": "the documents' own labels", "kmeans": "k-means", "corex":
 
 
 def evaluation_table(title: str, result: Mapping[str, Any], note: str = "") -> Table:
-    """Lay out the result of `evaluation.evaluate`, with a column for the model and for each baseline."""
+    """Build the table of evaluation scores, with a row for each metric and a column for each system.
+
+    The systems are the model and its baselines.
+    """
     rows, systems = [], [system for system in _SYSTEMS if system in result or system == "model"]
     documents = counted(result["documents"], "document")
     note = f"{documents}, {result.get('annotated', 0):,} annotated. {note}".strip()
@@ -101,7 +104,10 @@ def _evaluation_metrics(result: Mapping[str, Any]) -> dict[str, float]:
 
 
 def _ranker_table(learned: "LearnedRanker") -> Table:
-    """List how well the ranker predicts each silver label on held-out documents."""
+    """Tabulate how well the ranker predicts its automatic (silver) training labels on held-out documents.
+
+    Each row names a label, such as "Its words are repeated", and gives its correlation with the prediction.
+    """
     rows = [[_LABELS[name], f"{value:.2f}"] for name, value in learned.correlations.items()]
     note = f"Fitted on {learned.phrases:,} phrases, and measured on those of held-out documents. Chance is 0."
     if learned.supervised_f1 is not None:
@@ -115,13 +121,17 @@ def _ranker_table(learned: "LearnedRanker") -> Table:
 def _conclusion(
     trained: "TrainedNetwork", learned: "LearnedRanker | None", result: Mapping[str, Any]
 ) -> Conclusion:
-    """Set the model beside its baselines: first on gold phrases, if there are any, and then on topics."""
+    """Build the training report's conclusion, which compares the model's scores with its baselines'.
+
+    Span F1 on gold keyphrases comes first, if there are any, and then topic F1.
+    """
     history = trained.history
     others = {BEFORE_TRAINING: history.validation[0], "a constant answer": trained.trivial_f1}
     standings = [
         BaselineComparison("topic F1", trained.held_out, "held-out documents", history.best_score, others)
     ]
-    # The silver ranker depends little on the topic network, so only a very short training is worth a warning.
+    # A learned ranker depends little on the topic classifier. So with one, warn only if the classifier's
+    # training was very short, and skip the other training warnings.
     warnings = (
         short_training_warning(history, "The topics' training") if learned else training_warnings(history)
     )
@@ -176,7 +186,11 @@ def training_report(
 
 
 def with_gold_notes(report: Report, gold: "GoldDocuments", earlier: int, learns_labels: bool) -> Report:
-    """Add notes on the gold documents: that `earlier` of them came from earlier runs, and any unused."""
+    """Add notes about the user's gold documents to a training report.
+
+    One says how many (`earlier`) were carried over from earlier trainings. Warnings say which were not used,
+    and why.
+    """
     lines, warnings = list(report.conclusion.lines), list(report.conclusion.warnings)
     if earlier:
         lines.append(f"Gold documents kept from earlier runs: {earlier:,}. --forget-labels drops them.")

@@ -1,1 +1,1 @@
-"""Fit the topics, INSPECT's network and the ranker."""
+"""Find the corpus's topics, and train the topic classifier and the keyphrase ranker."""

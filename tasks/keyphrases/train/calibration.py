@@ -19,9 +19,10 @@ _EXAMPLES = 4
 
 @dataclass(frozen=True)
 class Calibrated:
-    """A calibrated ranker, with some documents' keyphrases as `examples` for the report.
+    """A ranker whose weights and threshold have been fitted to the corpus, with material for the report.
 
-    `evaluation` has its figures on the gold documents, as `keyphrases evaluate --json` prints them.
+    `examples` has a few documents with their keyphrases. `evaluation` has the scores on gold documents, as
+    `keyphrases evaluate --json` prints them, or is None if there were no such documents.
     """
 
     ranker: Ranker
@@ -29,17 +30,21 @@ class Calibrated:
     examples: list[Row]
 
     def card_fields(self) -> dict[str, Any]:
-        """Return the fields that registration adds to the model's card."""
+        """Return the ranker's settings, to be added to the model's metadata when it is registered."""
         return {"ranker": asdict(self.ranker)}
 
 
 def _initial_ranker(extractor: Extractor, selection: PhraseSelection) -> tuple[Ranker, float | None]:
-    """Return the ranker to calibrate and the share of phrases to keep, or None to leave it as it is."""
+    """Return the ranker before calibration, and the fraction of candidate phrases that it should select.
+
+    The fraction is None if the ranker's weights and threshold should not be fitted to the corpus.
+    """
     if extractor.scorer is None:
         fixed = weights.FIXED_WEIGHTS[selection.network]
         return Ranker(selection.relevance, {name: fixed[name] for name in selection.signals}), selection.keep
     if extractor.scorer.classifier:
-        # The supervised ranker has a threshold already, from its labels.
+        # The supervised ranker's threshold was already tuned on gold keyphrases, so it needs no default
+        # fraction of phrases to keep.
         return replace(extractor.ranker, relevance=selection.relevance), selection.keep
     silver = Ranker(
         selection.relevance, weights.TERMHOOD, at_least=weights.ALWAYS_SELECTED, order=weights.IMPORTANCE
@@ -51,10 +56,15 @@ def _initial_ranker(extractor: Extractor, selection: PhraseSelection) -> tuple[R
 def calibrate(
     model: Folder, documents: Shards, gold: list[Gold], selection: PhraseSelection, device: Device
 ) -> Calibrated:
-    """Standardise the ranker's features and set its threshold on the corpus, then tune it on any gold."""
+    """Fit the ranker's feature scales and selection threshold to a sample of the corpus.
+
+    If there are `gold` documents, the threshold is then tuned for the best F1 on them, and the ranker is
+    evaluated.
+    """
     extractor, measured = load_extractor(model.local(), device.type), None
     extractor.ranker, keep = _initial_ranker(extractor, selection)
-    # INSPECT selects every phrase that scores above 0, and has no threshold to set.
+    # With fixed weights and no --keep, the ranker follows the INSPECT paper: it selects every phrase that
+    # scores above 0, so there is no threshold to fit.
     selects_by_sign = keep is None and extractor.scorer is None
     rows = sample(
         documents.rows(), _EXAMPLES if selects_by_sign else _CALIBRATION_DOCUMENTS[selection.ranker]

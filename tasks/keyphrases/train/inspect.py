@@ -1,4 +1,4 @@
-"""Train INSPECT's topic network (Joshi et al. 2023) on blocks of documents and their topics."""
+"""Train the topic classifier of the INSPECT keyphrase method (Joshi et al. 2023)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,14 +28,18 @@ from silversmith.tasks.keyphrases.train.topics import SAMPLE_SIZE, Topics
 
 @dataclass(frozen=True)
 class TrainedNetwork(Trained):
-    """A trained network. `trivial_f1` is the topic F1 of one fixed answer on the `held_out` documents."""
+    """A trained topic classifier, with a baseline to compare it with.
+
+    `trivial_f1` is the topic F1 of giving every validation document the same answer. `held_out` is the number
+    of those documents.
+    """
 
     trivial_f1: float
     held_out: int
 
 
 def store_extractor(extractor: Extractor) -> Folder:
-    """Save the extractor into a new folder of the running step, and return that folder as its result."""
+    """Save the extractor into a new output folder of the current pipeline step, and return that folder."""
     save_extractor(extractor, folder := new_folder())
     return keep_folder(folder)
 
@@ -50,10 +54,11 @@ def _trivial_f1(documents: Sequence[Row], architecture: InspectArchitecture) -> 
 def _initialise_centroids(
     head: CentroidHead, loaded_encoder: Any, encoder: BlockEncoder, documents: Shards, method: str
 ) -> None:
-    """Set the head's centroids from the vectors of the training documents.
+    """Initialise the classifier's topic centroids from the embeddings of the training documents.
 
-    If the topics are the documents' own labels, static embeddings are shifted towards those topics, and the
-    centroids are then fitted by cross-entropy.
+    If the topics are labels that came with the documents, two more steps follow. Static token embeddings, if
+    used, are moved towards the topics that their tokens occur in. The centroids are then tuned by
+    cross-entropy.
     """
     rows = sample(rows_of_split(documents, "train"), SAMPLE_SIZE)
     vectors = torch.tensor([row["vector"] for row in rows])
@@ -83,7 +88,11 @@ def train_inspect(
     settings: InspectTraining,
     device: Device,
 ) -> TrainedNetwork:
-    """Train the network to predict each block's topics, from the whole block and from its candidates."""
+    """Train the topic classifier on blocks (windows of tokens) from the documents.
+
+    It learns to predict a document's topics both from a whole block and from the candidate phrases in that
+    block.
+    """
     if not (held_out := sample(rows_of_split(documents, "validation"), settings.validation_documents)):
         raise SilversmithError("No document is left to validate on. Give more, or raise --validation-share.")
     torch.manual_seed(settings.seed)
@@ -106,7 +115,8 @@ def train_inspect(
         finder,
         encoder.splitter,
         Idf.load(idf.local()),
-        # A placeholder. Registration adds the calibrated ranker, so that changing it retrains nothing.
+        # An empty placeholder. The real ranker is added when the model is registered, so that changing the
+        # ranker's settings does not retrain this network.
         Ranker("", {}),
     )
     at_head_rate = [network.head, embeddings] if settings.fast_embeddings else [network.head]

@@ -1,4 +1,8 @@
-"""Train the silver ranker on a corpus's own labels, and the supervised ranker on a user's gold phrases."""
+"""Train the keyphrase rankers.
+
+The silver ranker learns from labels that are derived automatically from the corpus. The supervised ranker
+learns from a user's gold keyphrases.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -46,15 +50,16 @@ _MAX_DOCUMENTS = 10_000
 _PHRASES_PER_DOCUMENT = 150
 _TEACHER_DOCUMENTS = 100
 _CHUNK_DOCUMENTS = 16
-# The span classifier's inputs take 4 kB for each run, and a text has about one run for every six characters.
+# The most characters of labelled text to train on, which limits memory. A text has about one candidate phrase
+# for every six characters, and each candidate's features take 4 kB.
 _LABELLED_CHARACTERS = 3_000_000
 
-# One document's phrases: their features, and their silver labels.
+# The training data from one document: its phrases' features, and their automatically derived (silver) labels.
 SilverPhrases = tuple[PhraseFeatures, np.ndarray]
 
 
 class _Document(NamedTuple):
-    """A document's prose, with the text and the features of each of its distinct phrases."""
+    """A document's markup-free text (`prose`), with the spelling and the features of each distinct phrase."""
 
     prose: str
     names: list[str]
@@ -68,7 +73,8 @@ class LearnedRanker:
     Attributes:
         model: The saved extractor.
         phrases: The number of phrases that the silver ranker learned from.
-        correlations: The correlation of each silver label with its prediction, on held-out documents.
+        correlations: The correlation of each automatic (silver) label with its prediction, on held-out
+            documents.
         labelled: The number of documents that the supervised ranker learned from.
         supervised_f1: The supervised ranker's mean span F1 on the documents that set its threshold.
     """
@@ -83,7 +89,10 @@ class LearnedRanker:
 def _with_relevance(
     extractor: Extractor, texts: Sequence[str], with_variants: bool = False
 ) -> Iterator[tuple[int, TermCandidates, np.ndarray]]:
-    """Yield (index, candidates, their relevance) for each text that has candidates."""
+    """Yield (text's index, candidate phrases, their relevance scores) for each text that has candidates.
+
+    A relevance score says how strongly the topic classifier links a phrase to its document's topics.
+    """
     chunks = extractor.scored_chunks(texts, _CHUNK_DOCUMENTS, with_variants)
     pairs = (pair for found, scored in chunks for pair in zip(found, scored, strict=True))
     for index, (candidates, scores) in enumerate(pairs):
@@ -92,9 +101,9 @@ def _with_relevance(
 
 
 def _with_features(extractor: Extractor, documents: Sequence[Row], max_phrases: int) -> Iterator[_Document]:
-    """Yield documents with their phrases' features, until they have `max_phrases` phrases in all.
+    """Yield documents with their phrases' features, and stop once `max_phrases` phrases have been yielded.
 
-    A long document contributes an evenly spaced sample of its phrases.
+    A long document contributes only an evenly spaced sample of its phrases.
     """
     featurizer, count = extractor.featurizer(), 0
     for _, found, relevance in _with_relevance(extractor, [document["text"] for document in documents]):
@@ -109,9 +118,10 @@ def _with_features(extractor: Extractor, documents: Sequence[Row], max_phrases: 
 
 
 def _with_labels(documents: Iterator[_Document], teacher: SentenceEncoder) -> Iterator[SilverPhrases]:
-    """Yield each document's phrase features with their silver labels.
+    """Yield each document's phrase features, with automatically derived (silver) labels to train on.
 
-    For the label "likeness", the `teacher` encodes the document's first block, and each phrase as a query.
+    The label "likeness" is the cosine between a phrase and the start of its document. Both are embedded by
+    the sentence encoder `teacher`, which treats the phrase as a search query.
     """
     while chunk := list(islice(documents, _TEACHER_DOCUMENTS)):
         names = sorted({name for document in chunk for name in document.names})
@@ -123,7 +133,10 @@ def _with_labels(documents: Iterator[_Document], teacher: SentenceEncoder) -> It
 
 
 def _correlations(regressor: SilverRegressor, examples: Sequence[SilverPhrases]) -> dict[str, float]:
-    """Return the correlation of each label with its prediction, leaving out any that is constant."""
+    """Return the Pearson correlation between each silver label and the regressor's predictions of it.
+
+    A label is left out if its values or its predictions are constant.
+    """
     predictions = np.hstack([[*regressor.predict(phrases).values()] for phrases, _ in examples])
     labels = np.concatenate([labels for _, labels in examples]).T
     return {
@@ -137,7 +150,11 @@ def _correlations(regressor: SilverRegressor, examples: Sequence[SilverPhrases])
 def train_silver_ranker(
     model: Folder, documents: Shards, encoder: BlockEncoder, settings: RankerLearning, device: Device
 ) -> LearnedRanker:
-    """Label the corpus's phrases by how its documents use them, and learn to predict those labels."""
+    """Train the default keyphrase ranker, which needs no annotated data.
+
+    Each phrase is labelled automatically by how its document uses it, such as whether it is repeated or
+    abbreviated. A regression then learns to predict those labels from the phrase's features.
+    """
     extractor, max_phrases = load_extractor(model.local(), device.type), settings.silver_phrases
     teacher = SentenceEncoder(encoder.model, encoder.splitter.max_length, device.type)
     training, held_out = (
@@ -157,14 +174,21 @@ def train_silver_ranker(
 
 
 def _within_memory(labelled: Sequence[Gold]) -> list[Gold]:
-    """Return as many of the documents as the span classifier has memory for, in the order of their hashes."""
+    """Return as many of the labelled documents as training has memory for.
+
+    They are taken in the order of their texts' hashes, which gives a repeatable random sample.
+    """
     ordered = sorted(labelled, key=lambda document: text_key(document.text))
     fitting = np.searchsorted(np.cumsum([len(document.text) for document in ordered]), _LABELLED_CHARACTERS)
     return ordered[: max(int(fitting), MIN_LABELLED)]
 
 
 def _targets(found: TermCandidates, document: Gold) -> np.ndarray:
-    """Return each run's two targets: whether it is a gold phrase, and the share of its words inside one."""
+    """Return two training targets for each candidate phrase of a labelled document.
+
+    The first is whether the candidate is exactly a gold keyphrase. The second is the share of its words that
+    lie inside one.
+    """
     terms, spans = found.terms, set(gold_spans(document))
     keys = set(map(phrase_key, document.phrases)) if document.spans is None else set()
     covered = {at for span in spans for at in range(*span)}
@@ -180,10 +204,10 @@ def _targets(found: TermCandidates, document: Gold) -> np.ndarray:
 def train_supervised_ranker(
     learned: LearnedRanker, labelled: list[Gold], seed: int, device: Device
 ) -> LearnedRanker:
-    """Train the span classifier on gold phrases.
+    """Train a classifier on gold keyphrases to pick out a text's keyphrases from its candidate phrases.
 
-    A first classifier is fitted on four fifths of the documents, and the other fifth sets the threshold. The
-    final classifier is then fitted on all the documents.
+    A first classifier is fitted on four fifths of the documents, and the selection threshold is tuned on the
+    other fifth. The final classifier is then fitted on all the documents.
     """
     extractor = load_extractor(learned.model.local(), device.type)
     scorer = extractor.scorer

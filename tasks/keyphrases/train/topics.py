@@ -52,7 +52,10 @@ class Topics:
         return self.names if self.method == "labels" else [str(at + 1) for at in range(len(self.names))]
 
     def without(self, dropped: Sequence[str]) -> list[int]:
-        """Return the indices of the topics that are not `dropped`, and refuse to leave fewer than two."""
+        """Return the indices of the topics that remain after --drop-topics.
+
+        Raises an error if `dropped` names an unknown topic, or leaves fewer than two.
+        """
         kept = [number for number, name in enumerate(self.choices) if name not in dropped]
         if set(dropped) - set(self.choices) or len(kept) < 2:
             raise SilversmithError(
@@ -83,11 +86,13 @@ def _own_labels(documents: Shards) -> list[str]:
 
 
 def fit_corex(words: Any, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Fit CorEx on a binary document-word matrix, and return it as a linear model.
+    """Fit the CorEx topic model on a binary document-word matrix, and return it as (weights, bias).
 
-    A document has topic t if (words @ weights + bias)[t] > 0, which is exactly CorEx's own labelling.
+    A document has topic t if (words @ weights + bias)[t] > 0. This gives exactly the labels that CorEx itself
+    would.
     """
-    # corextopic reseeds NumPy's global generator and silences NumPy's errors, so both are restored.
+    # The corextopic library reseeds NumPy's global random generator and turns off its floating-point
+    # warnings. Restore both afterwards.
     state = np.random.get_state()
     with np.errstate():
         corex = Corex(n_hidden=count, seed=seed).fit(words)
@@ -121,7 +126,10 @@ def _distinctive_words(words: Any, members: np.ndarray, vocabulary: np.ndarray) 
 
 @step("topics")
 def find_topics(subsample: Shards, corpus: Shards, modelling: TopicModelling) -> Topics:
-    """Take the corpus's own labels as topics, or else fit a topic model on a sample of its documents."""
+    """Find the corpus's topics: the documents' own labels if usable, or else those of a topic model.
+
+    The topic model is k-means or CorEx, and is fitted on a sample of the documents.
+    """
     documents = sample(subsample.rows(), SAMPLE_SIZE)
     vectorizer = _vectorizer(max_features=_VOCABULARY, min_df=2, max_df=0.6)
     if len(documents) < _MIN_DOCUMENTS:
@@ -150,7 +158,8 @@ def find_topics(subsample: Shards, corpus: Shards, modelling: TopicModelling) ->
         with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
             vectors = [document["vector"] for document in documents]
             means = KMeans(count, n_init=3, random_state=modelling.seed).fit(vectors)
-        # The nearest centre c to a vector x is the one with the highest x · c - |c|² / 2.
+        # Store k-means as a linear classifier. The cluster centre c that is nearest to a vector x is the one
+        # with the highest x · c - |c|² / 2.
         model = {"weights": means.cluster_centers_.T, "bias": -(means.cluster_centers_**2).sum(1) / 2}
     folder, members = new_folder(), _memberships(method, model, documents)
     for name, array in model.items():
@@ -162,7 +171,11 @@ def find_topics(subsample: Shards, corpus: Shards, modelling: TopicModelling) ->
 
 @step.per_shard(DOCUMENT, "label")
 def assign_topics(documents: list[Row], topics: Topics, kept: list[int], split: Split) -> Iterator[Row]:
-    """Add each document's topics and its side of the split. Only CorEx may leave a document with none."""
+    """Add each document's topic indices, and whether it is for training or validation.
+
+    A document that has none of the `kept` topics is dropped. The exception is the CorEx topic model, under
+    which a document may have no topic.
+    """
     model = {file.stem: np.load(file) for file in topics.model.local().iterdir()}
     for document, members in zip(
         documents, _memberships(topics.method, model, documents)[:, kept], strict=True
