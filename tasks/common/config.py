@@ -1,4 +1,4 @@
-"""The settings that several pipelines share. `settings.py` has the means to declare them."""
+"""The settings that several pipelines share. They are declared with the helpers in `settings.py`."""
 
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -8,7 +8,8 @@ from silversmith.infra.settings import WORKER_WAIT, resolved
 from silversmith.infra.urls import redact
 from silversmith.tasks.common.settings import Reads, Settings, Writes, by_profile, setting
 
-# A path or URL. Credentials are removed from its JSON form, because Prefect and MLflow store that.
+# A setting that holds a path or URL. Any password or token in it is left out when the config is written as
+# JSON, because Prefect and MLflow store that JSON.
 Url = Annotated[
     str, StringConstraints(min_length=1), AfterValidator(resolved), PlainSerializer(redact, when_used="json")
 ]
@@ -32,7 +33,10 @@ FORMATS = "JSONL, CSV, TSV or Parquet, by its extension"
 
 
 def column(what: str) -> Any:
-    """Declare a setting that names the input's column of `what`."""
+    """Declare a setting such as `--text-field`, with which the user names a column of the input.
+
+    `what` says in the help text what the column holds, such as "text".
+    """
     return setting(None, f"The column of the {what}, if it has none of the usual names.")
 
 
@@ -47,7 +51,7 @@ def model_name(default: str) -> Any:
 
 
 class Profiled(Settings):
-    """Adds `--profile`, which chooses the defaults that `by_profile` declares."""
+    """Adds `--profile`, which chooses a named set of default values: quick, standard or paper."""
 
     profile: Literal["quick", "standard", "paper"] = setting(
         "standard", "quick takes minutes, standard under an hour on two cores, and paper is as published."
@@ -113,9 +117,13 @@ BFLOAT16 = "Train in bfloat16 on a CPU that has instructions for it."
 
 
 class Training(Seeded):
-    """The settings of every neural training. Each pipeline overrides the first five with its own defaults."""
+    """The settings that every neural network's training has.
 
-    # Left out of a step's cache key: they change how a batch is divided, but not the result.
+    The first five fields have no default here, because each pipeline gives them its own.
+    """
+
+    # These settings are left out of the cache key, so changing them does not retrain a model. They only
+    # affect how a batch is divided among processes and passes, and not the result.
     UNKEYED: ClassVar = ("processes", "splits")
 
     epochs: float

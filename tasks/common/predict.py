@@ -22,7 +22,8 @@ from silversmith.tasks.common.reports.report import Example, Report, Table
 from silversmith.tasks.common.reports.terminal import show
 from silversmith.tasks.common.writers.rows import Write, writing_rows
 
-# A function that is called as `answer(predictor, rows, *options)`, and gives one result for each row.
+# A function that runs a loaded model over input rows, and gives one result for each row. It is called as
+# `answer(predictor, rows, *options)`.
 Answer = Callable[..., Iterable[Row]]
 
 _CHUNK = 128
@@ -30,7 +31,10 @@ _CHUNK = 128
 
 @dataclass(frozen=True)
 class _AsJson:
-    """Wraps a field's converter so that it returns JSON. It is a class because a closure has no cache key."""
+    """Wraps a function that converts an input cell, so that its result is encoded as a JSON string.
+
+    This is a class because it must be hashed into a job's cache key, which a closure cannot be.
+    """
 
     convert: Callable[[Any], Any]
 
@@ -48,18 +52,18 @@ def predict(
 
 
 def read_for_prediction(inputs: list[str], request: Request) -> Shards:
-    """Read the input files into shards for `predict`, with every field encoded as JSON.
+    """Read the input files into Parquet shards for the `predict` step, with each value as a JSON string.
 
-    Shards hold strings, and the encoding lets a number or a list keep its type in the output.
+    The shards have only string columns. JSON lets a number or a list get its type back in the output.
     """
     fields = (replace(field, convert=_AsJson(field.convert)) for field in request.fields)
     return read(inputs, replace(request, fields=tuple(fields)), 0)
 
 
 def write_results(lines: Shards, out: str, listed: Sequence[str] = ()) -> Iterator[Row]:
-    """Yield each result of `predict` while writing it to `out`. The file appears after the last result.
+    """Write the predictions to the file `out`, and yield each one. The file appears after the last one.
 
-    `listed` names the columns that hold lists of phrases, which CSV and TSV files show specially.
+    `listed` names the columns that hold lists of phrases. CSV and TSV show these joined by semicolons.
     """
     with writing_rows(out, listed) as write:
         for row in lines.rows():
@@ -90,7 +94,7 @@ def predict_locally(
         html: The file to write a page of highlighted results to, if any.
         printed: How to print the results if there is no `out`: `json`, `examples` for highlighted text,
             or None for only a progress bar.
-        listed: The columns that hold lists of phrases, which CSV and TSV files show specially.
+        listed: The columns that hold lists of phrases, which CSV and TSV show joined by semicolons.
 
     Returns:
         The report that `summarise` made.
@@ -135,9 +139,10 @@ def phrases_report(results: Iterable[Row]) -> Report:
 
 
 def phrases_summary(report: Report, out: str | None) -> tuple[Any, str] | None:
-    """Return an extraction's counts and a closing line that names `out`, or None if there is no `out`.
+    """Return the counts of a keyphrase extraction, and a summary line that names the output file `out`.
 
-    Without `out` the results have already been printed, so the line is printed only if some texts were blank.
+    If there is no output file, the keyphrases were printed, and None is returned. In that case the summary is
+    printed to stderr, but only if some documents had no text.
     """
     phrases, documents = int(report.metrics["keyphrases"]), int(report.metrics["documents"])
     line = f"{counted(phrases, 'keyphrase')} of {counted(documents, 'document')}"

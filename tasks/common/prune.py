@@ -22,7 +22,8 @@ from silversmith.pipelines import PIPELINES
 from silversmith.tasks.common.registry.run_outputs import OUTPUTS
 from silversmith.tasks.common.writers.folders import LEDGER, check_replaceable
 
-# Matches the names of the copies that Silversmith makes. Any other name in those folders is the user's file.
+# Matches the generated names of the downloaded and temporary copies that Silversmith makes. Only these are
+# deleted, because anything else in the same folders was put there by the user.
 _OWN_COPY = re.compile(r"(?:(?:data|model)-)?[0-9a-f]{24}|[0-9a-f]{32}-\d+|[0-9a-f]{64}|tmp[a-z0-9_]{8}")
 
 
@@ -43,7 +44,10 @@ class Removal:
 
 @contextmanager
 def blocking_new_runs() -> Iterator[set[str]]:
-    """Make new runs wait during the `with` block, and yield the names of the pipelines already running."""
+    """Keep new pipeline runs from starting during the `with` block.
+
+    The block receives the names of the pipelines that are already running.
+    """
     with ExitStack() as held:
         running = set[str]()
         for pipeline in PIPELINES:
@@ -64,7 +68,7 @@ def _remove_files(urls: list[str], folder: str) -> None:
 
 
 def _cache(moment: float) -> Iterator[Removal]:
-    """Yield, for each step, a removal of its cached jobs that have not been used since `moment`."""
+    """Yield a `Removal` for each pipeline step, covering its cache files unused since the time `moment`."""
     root, by_stage = settings.storage_root(), dict[str, dict[str, int]]()
     for url, size in unused_since(root, moment).items():
         by_stage.setdefault(url.removeprefix(f"{root}/stages/").partition("/")[0], {})[url] = size
@@ -79,10 +83,10 @@ def _name(version: Any) -> str:
 
 
 def _copies(moment: float, served: list[Any]) -> Iterator[Removal]:
-    """Yield a removal for each downloaded or temporary copy that is older than `moment`.
+    """Yield a `Removal` for each downloaded or temporary copy that is older than the timestamp `moment`.
 
-    Such copies are made again when needed. The copy of a served version stays, since its server may still
-    read it.
+    Deleting them is safe, because they are made again when needed. The exception is the copy of a model
+    version that a server has loaded, which is kept because the server may still read it.
     """
     in_use = {f"{version.run_id}-{version.version}" for version in served}
     in_home = (str(settings.home() / name) for name in settings.COPIES)
@@ -102,12 +106,13 @@ def _copies(moment: float, served: list[Any]) -> Iterator[Removal]:
 
 
 def _outputs(run: Any) -> tuple[str | None, int]:
-    """Return a run's output folder and its size, or `(None, 0)` if there is no such folder or it must stay.
+    """Return an MLflow run's output folder and its size in bytes, if the folder is safe to delete.
 
-    The folder stays if a user has added or edited a file in it.
+    Return `(None, 0)` if the run has no such folder, or if a user has added or edited a file in it.
     """
     tags = run.data.tags
-    # If this home is a copy of another home, a folder outside the storage may belong to that original.
+    # A user may have copied SILVERSMITH_HOME together with its run history. An output folder outside the
+    # storage root then still belongs to the original, so only the home that wrote it may delete it.
     if not (
         OUTPUTS in tags and (tags[OUTPUTS].startswith("storage://") or tags["home"] == settings.home_id())
     ):
@@ -134,14 +139,18 @@ def _remove_version(version: Any) -> None:
 
 
 def _is_served(version: Any, served: list[Any]) -> bool:
-    """Return whether a version is served, or holds the files of another version that is served."""
+    """Return whether a running server needs this model version's files.
+
+    It does if it has loaded this version, or another version that points at the same files.
+    """
     return any(history.is_source(place, served) for place in (version.source, f"models:/{_name(version)}"))
 
 
 def _history(moment: float, versions: list[Any], old: list[Any]) -> Iterator[Removal]:
-    """Yield removals of the `old` versions, and of the old runs that no remaining version depends on.
+    """Yield a `Removal` for each model version in `old`, and for each MLflow run older than `moment`.
 
-    A version depends on the run that holds its model files, and on the run that wrote its output folder.
+    A run is kept if a remaining model version needs it, because the run holds that version's model files or
+    wrote its output folder.
     """
     staying = [version for version in versions if version not in old]
     runs, outputs = {kept.run_id for kept in staying}, {kept.tags.get(OUTPUTS) for kept in staying} - {None}
@@ -158,9 +167,10 @@ def _history(moment: float, versions: list[Any], old: list[Any]) -> Iterator[Rem
 
 
 def plan(days: float, keep: int, is_busy: bool, served_names: set[str]) -> list[Removal]:
-    """Return everything that is older than `days` and may be removed, keeping each model's `keep` newest.
+    """List the cached results, copies, model versions and runs that are old enough to delete.
 
-    If `is_busy`, a flow is running and may need any cached result or version, so only old runs are returned.
+    `days` is the minimum age, and `keep` is how many of each model's newest versions always stay. `is_busy`
+    means that a pipeline is running. It may need any cached result or version, so only old runs are listed.
     """
     moment, versions = time.time() - days * 24 * 3600, history.all_versions()
     if is_busy:

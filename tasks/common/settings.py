@@ -1,7 +1,10 @@
-"""How settings are declared: the base class, the markers, and defaults that depend on a profile or a method.
+"""The base class and helpers for declaring settings, which become command-line flags.
 
-A step declares the group of settings that it uses, and a flow's config inherits from its steps' groups.
-One setting never switches another. A method is chosen by name, and the settings of other methods are refused.
+Each pipeline step declares a class with the settings that it uses, and a flow's config inherits from the
+classes of its steps. No setting turns another one on or off. Instead the user chooses a method by name, as in
+`--head mlm`, and a setting that only other methods use is refused. A default may depend on the method, or on
+the profile (quick, standard or paper).
+
 This module imports little, so that `--help` is quick.
 """
 
@@ -16,7 +19,11 @@ PROFILES = ("quick", "standard", "paper")
 
 @dataclass(frozen=True)
 class Reads:
-    """Marks a setting that names something to read. Runs are named after the flow's `main` input."""
+    """Marks a setting whose value is an input: a path, a URL or a model's name.
+
+    `on_workers` means that the Dask workers must be able to read it. `main` marks the flow's main input,
+    after which its runs are named.
+    """
 
     kind: Literal["data", "model", "index"] = "data"
     on_workers: bool = False
@@ -34,11 +41,11 @@ class Writes:
 
 
 class Only:
-    """Marks a setting that only some methods use, as in `Annotated[float, Only("head", "matcher", "mlm")]`.
+    """Marks a setting that applies only when another setting has certain values.
 
-    `selector` is the setting that chooses the method, and `values` are its values that use the marked
-    setting. `unless` gives instead the one value that does not. An unused setting must keep its default,
-    and is left out of `--help-all`, `--dry-run` and MLflow's parameters.
+    For example, `Annotated[float, Only("head", "matcher", "mlm")]` applies only with `--head
+    matcher` or `--head mlm`. With `unless`, it applies for every value but that one. A setting that does not
+    apply must keep its default, and is left out of `--help-all`, `--dry-run` and MLflow's parameters.
     """
 
     def __init__(self, selector: str, *values: Any, unless: str | None = None) -> None:
@@ -48,7 +55,10 @@ class Only:
         return chosen in self.values if self.values else chosen != self.unless
 
     def refusal(self, name: str, chosen: Any) -> str:
-        """Return the message for the setting `name`, which was given although `chosen` does not use it."""
+        """Return the error message for a setting that was given, but that the chosen method does not use.
+
+        It reads like "--x is not used with --head table. Leave it out, or give --head mlm".
+        """
         choices = [_as_flag(self.selector, value) for value in self.values if value is not None]
         other_way = f", or give {' or '.join(choices)}" if choices else ""
         return f"{flag(name)} is not used with {_as_flag(self.selector, chosen)}. Leave it out{other_way}"
@@ -56,9 +66,11 @@ class Only:
 
 @dataclass(frozen=True)
 class DependentDefault:
-    """A pydantic default factory that looks a default up by method and then by profile.
+    """A pydantic default factory for a setting whose default depends on other settings.
 
-    If the default depends on the profile alone, `selector` is None and `values` has the one key None.
+    The default is `values[method][profile]`. The method is the value of the setting that `selector` names,
+    such as `head`, and the profile is quick, standard or paper. If only the profile matters, `selector` is
+    None, and so is the only key of `values`.
     """
 
     description: str
@@ -67,7 +79,7 @@ class DependentDefault:
 
     def __call__(self, earlier: dict[str, Any]) -> Any:
         method = earlier[self.selector] if self.selector else None
-        # A method that is not listed takes the defaults of the first one.
+        # A method with no entry in `self.values` takes the defaults of the first method there.
         profiles = self.values.get(method) or next(iter(self.values.values()))
         return profiles[earlier.get("profile", "standard")]
 
@@ -91,7 +103,10 @@ def _as_flag(name: str, value: Any) -> str:
 
 
 def _summary(texts: Mapping[Any, str]) -> str:
-    """List each text after its keys: "quick, standard: 1; paper: 10". If all are equal, return that text."""
+    """Format a setting's defaults for its help text, grouping equal ones: "quick, standard: 1; paper: 10".
+
+    If all the defaults are equal, return just that value.
+    """
     keys_of: dict[str, list[str]] = {}
     for key, text in texts.items():
         keys_of.setdefault(text, []).append(key)
@@ -101,7 +116,7 @@ def _summary(texts: Mapping[Any, str]) -> str:
 
 
 def _dependent(default: DependentDefault, limits: dict[str, Any]) -> Any:
-    # Prefect's form cannot show a computed default, so the description lists the defaults.
+    # Prefect's web form for starting a run cannot show a computed default, so the help text lists them all.
     defaults = _summary(
         {
             method: _summary({profile: as_typed(value) for profile, value in profiles.items()})
@@ -118,16 +133,20 @@ def setting(default: Any, description: str, **limits: Any) -> Any:
 
 
 def by_profile(quick: Any, standard: Any, paper: Any, description: str, **limits: Any) -> Any:
-    """Declare a setting with a default for each profile. The config must have `Profiled` as its last base."""
+    """Declare a setting whose default depends on `--profile`, which is quick, standard or paper.
+
+    The config class must list `Profiled` as its last base class, so that the profile is validated first.
+    """
     profiles = dict(zip(PROFILES, (quick, standard, paper), strict=True))
     return _dependent(DependentDefault(description, None, {None: profiles}), limits)
 
 
 def by_method(selector: str, defaults: Mapping[str, Any], description: str, **limits: Any) -> Any:
-    """Declare a setting with a default for each method that the earlier setting `selector` can choose.
+    """Declare a setting whose default depends on the method that another setting chooses.
 
-    A key of `defaults` names one method, or several with spaces between. A value is one default, or a tuple
-    with one for each profile: `by_method("head", {"blend table": 30, "mlm": (1, 1, 1000)}, "Epochs.")`.
+    `selector` names that other setting, which must be declared earlier. A key of `defaults` is one method, or
+    several separated by spaces. A value is one default, or a tuple for the quick, standard and paper
+    profiles: `by_method("head", {"blend table": 30, "mlm": (1, 1, 1000)}, "Epochs.")`.
     """
     values: dict[str | None, Mapping[str, Any]] = {}
     for methods, default in defaults.items():
@@ -137,7 +156,10 @@ def by_method(selector: str, defaults: Mapping[str, Any], description: str, **li
 
 
 class Settings(BaseModel):
-    """A frozen group of settings. Its fields become flags, Prefect's form and MLflow's parameters."""
+    """The base class of immutable groups of settings.
+
+    Each field becomes a command-line flag, an input in Prefect's web form, and a parameter logged to MLflow.
+    """
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, validate_default=True, allow_inf_nan=False, defer_build=True
@@ -145,13 +167,16 @@ class Settings(BaseModel):
 
     @classmethod
     def __pydantic_init_subclass__(cls, **options: Any) -> None:
-        """Put the positional settings before those with a flag, whatever the order of the base classes."""
+        """Reorder the fields so that positional arguments precede flags, whatever the order of the bases."""
         fields = cls.model_fields
         for name in [name for name, field in fields.items() if field.kw_only]:
             fields[name] = fields.pop(name)
 
     def unused(self) -> dict[str, Only]:
-        """Return the settings that the chosen methods do not use, each with the marker that excludes it."""
+        """Return the settings that have no effect with the chosen methods, such as the chosen `--head`.
+
+        Each name maps to the `Only` annotation that says when the setting does apply.
+        """
         chosen = dict(self)
         return {
             name: marker
@@ -164,7 +189,8 @@ class Settings(BaseModel):
 
     @model_validator(mode="after")
     def _refuse_unused(self) -> Self:
-        # The default is accepted, because Prefect's form sends every setting that has one.
+        # A setting that the chosen method does not use is an error only if it differs from its default.
+        # Prefect's web form submits every default, even if the user never touched it.
         for name, marker in self.unused().items():
             field = type(self).model_fields[name]
             if getattr(self, name) != field.get_default(call_default_factory=True, validated_data=dict(self)):
@@ -177,11 +203,14 @@ class Settings(BaseModel):
         return {name: value for name, value in serialize(self).items() if name not in unused}
 
     def narrowed(self, group: type["Settings"]) -> Any:
-        """Return an instance of the base class `group`, with this config's values for its fields."""
+        """Convert this config to one of its base classes, `group`, dropping the other settings."""
         return group.model_construct(**{name: getattr(self, name) for name in group.model_fields})
 
     def places(self, marker_type: type[Any]) -> list[tuple[Any, str]]:
-        """Return a (marker, URL) pair for each path or URL in the settings marked `Reads`, or `Writes`."""
+        """List this config's input paths if `marker_type` is `Reads`, or its output paths if it is `Writes`.
+
+        Each item is a pair of the setting's annotation and one path or URL.
+        """
         return [
             (marker, url)
             for name, value in self

@@ -1,7 +1,8 @@
 """Split records into training and validation sets, and sample them, by a hash of each record's key.
 
-A record's "draw" is that hash as a number in [0, 1). It depends on no seed and no other record, so a record
-stays on the same side of the split when the corpus grows.
+The key is a value that identifies the record, such as its id. Its hash, scaled to [0, 1), is used in place of
+a random number, and the code calls it the record's "draw". It depends on no seed and no other record, so a
+record stays on the same side of the split when the corpus grows.
 """
 
 import heapq
@@ -21,7 +22,10 @@ def text_key(text: str) -> str:
 
 
 def is_same_text(first: str, second: str) -> bool:
-    """Return whether two texts have the same `text_key`, stopping at the first word that differs."""
+    """Return whether two texts are equal apart from case, spacing and punctuation.
+
+    This agrees with comparing their `text_key` hashes, but stops at the first word that differs.
+    """
     words = ((match[0] for match in WORD.finditer(text.casefold())) for text in (first, second))
     return all(starmap(eq, zip_longest(*words)))
 
@@ -50,10 +54,11 @@ class Split:
 
 
 def plan_split(data: Shards, column: str, share: float, salt: int = 0) -> Split:
-    """Return a split that holds out about `share` of the rows, by the keys in `column`.
+    """Return a train/validation split that holds out about the fraction `share` of the rows.
 
-    If that would leave either side empty, only the key with the lowest hash is held out. If all the rows have
-    one key, nothing is held out.
+    Rows are assigned by a hash of their value in `column`, so rows with equal values stay together. If either
+    side would be empty, only the value with the lowest hash is held out. If all the rows have the same value,
+    nothing is held out.
     """
     lowest, highest = 1.0, 0.0
     for row in data.rows([column]):
@@ -70,5 +75,8 @@ def rows_of_split(data: Shards, side: str) -> Iterable[Row]:
 
 
 def sample(rows: Iterable[Row], most: int, column: str = "key") -> list[Row]:
-    """Return the `most` rows with the lowest hashes of `column`: a sample that ignores the rows' order."""
+    """Return a pseudo-random sample of up to `most` rows, which does not depend on the rows' order.
+
+    Each row's value in `column` is hashed, and the rows with the lowest hashes are taken.
+    """
     return heapq.nsmallest(most, rows, key=lambda row: draw("sample", row[column]))

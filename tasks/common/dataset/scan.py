@@ -12,7 +12,8 @@ from silversmith.infra.engine.hashing import draw
 
 Result = TypeVar("Result")
 
-# Up to this many rows, reading them in the flow's process is as fast as sending jobs to the workers.
+# A dataset with at most this many rows is read in the main process, because sending jobs to the Dask workers
+# would be no faster.
 FEW_ROWS = 50_000
 _JOB_ROWS, _JOB_SHARDS, _SHARD_ROWS = 20_000, 50, 2000
 
@@ -22,9 +23,10 @@ def _jobs(data: Shards) -> list[tuple[Shards]]:
 
 
 def scan(function: Callable[..., Result], data: Shards, *arguments: Any) -> list[Result]:
-    """Call `function(part, *arguments)` on each part of the data, and return the results in order.
+    """Call `function(part, *arguments)` on each part of a dataset, and return the results in order.
 
-    A small dataset is one part, and is handled in this process. Call `scan` from a coordinator step.
+    A large dataset is divided among the Dask workers. A small one is handled whole in this process. The
+    caller must be a `@step.coordinator()` step, because only those can start jobs on the workers.
     """
     if data.count <= FEW_ROWS:
         return [function(data, *arguments)]
@@ -37,13 +39,19 @@ def _count_kinds(data: Shards, columns: Sequence[str], kind_of: Callable[[Row], 
 
 @step.coordinator()
 def tally(data: Shards, columns: Sequence[str], kind_of: Callable[[Row], str]) -> Counter[str]:
-    """Count the rows by `kind_of(row)`, which sees only the `columns` and should have few distinct values."""
+    """Count the rows in each category, where `kind_of(row)` returns a row's category.
+
+    Only the given `columns` are read. There should be few distinct categories.
+    """
     count_input(data.count)
     return sum(map(Counter, scan(_count_kinds, data, columns, kind_of)), Counter())
 
 
 def concatenate_small_tables(tables: Iterator[pa.Table], rows: int) -> Iterator[pa.Table]:
-    """Concatenate consecutive tables until each, except perhaps the last, has at least `rows` rows."""
+    """Merge consecutive Arrow tables into larger ones, each with at least the given number of rows.
+
+    The last table may be smaller.
+    """
     pending: list[pa.Table] = []
     for table in tables:
         if sum(map(len, pending := [*pending, table])) >= rows:
@@ -59,26 +67,39 @@ def _filter_job(data: Shards, keep: Callable[..., pa.Table], *arguments: Any) ->
 
 
 def filter_shards(data: Shards, keep: Callable[..., pa.Table], *arguments: Any) -> Shards:
-    """Return the shards filtered by `keep(table, *arguments)`. Only a coordinator step may call this."""
+    """Filter a dataset on the Dask workers. `keep(table, *arguments)` returns a table's rows to keep.
+
+    The caller must be a `@step.coordinator()` step, because only those can start jobs on the workers.
+    """
     count_input(data.count)
     return Shards.concat(run_jobs(_filter_job, _jobs(data), keep, *arguments))
 
 
 def sample_mask(table: pa.Table, column: str, salt: Sequence[Any], share: float) -> np.ndarray:
-    """Return a mask of the rows whose hash of `salt` and `column`, in [0, 1), is at most `share`."""
+    """Return a mask that selects a repeatable pseudo-random fraction `share` of a table's rows.
+
+    A row's value in `column` is hashed together with `salt` to a number in [0, 1). The row is selected if
+    that number is at most `share`.
+    """
     return np.array([draw(*salt, value) <= share for value in table[column].to_pylist()], bool)
 
 
 def sample_table(
     table: pa.Table, column: str, salt: Sequence[Any], share: float, where: Any = None
 ) -> pa.Table:
-    """Return the rows that `sample_mask` selects and that pass the optional predicate `where`."""
+    """Return a hash-based sample of the fraction `share` of a table's rows.
+
+    If the predicate `where` is given, sampled rows that fail it are left out.
+    """
     table = table.filter(sample_mask(table, column, salt, share))
     return table.filter(np.array(list(map(where, table.to_pylist())), bool)) if where else table
 
 
 def next_sampling_rate(share: float, found: int, wanted: int) -> float:
-    """Return the sampling rate that should give 1.2 times `wanted` rows, if the rate `share` gave `found`."""
+    """Return the sampling rate to try next, in order to get the `wanted` number of rows.
+
+    The previous rate, `share`, gave `found` rows. It is scaled up in proportion, with 20% to spare.
+    """
     return min(1.2 * share * wanted / max(found, 1), 1.0)
 
 
@@ -90,10 +111,11 @@ def thin(
     where: Callable[[Row], bool] | None = None,
     salt: Sequence[Any] = ("sample",),
 ) -> Shards:
-    """Shrink a large dataset on the workers, so that `holdout.sample` has only a few rows to read.
+    """Pre-filter a large dataset on the workers, so that a sample of `most` rows is then quick to take.
 
-    The result contains the `most` rows that `holdout.sample` would choose by `column` from the rows that pass
-    `where`. It may contain other rows too, since a small dataset is returned unchanged.
+    `holdout.sample` takes the rows whose values in `column` have the lowest hashes. Among the rows that pass
+    the predicate `where`, this step keeps all that it would take, and usually some more. A small dataset is
+    returned unchanged, without applying `where`.
     """
     share = next_sampling_rate(1, data.count, most)
     if data.count <= FEW_ROWS or (share == 1 and not where):

@@ -1,7 +1,8 @@
-"""Steps that select rows across all shards, as deduplication, balancing and a limit on size do.
+"""Steps that drop rows by comparing them across a whole dataset: to deduplicate, balance or cap it.
 
-The decision is made in a shuffle of only a few columns. Each shard is then filtered in a job of its own, so
-its cached result is reused whenever the same rows are dropped from it.
+To decide which rows to drop, only a few columns are exchanged between the workers. Each shard (one Parquet
+file) is then filtered in a job of its own, so a later run that drops the same rows from that shard reuses the
+cached result.
 """
 
 import base64
@@ -20,12 +21,18 @@ _PARTITION_ROWS = 250_000
 
 
 def first_of_each(frame: Any) -> Any:
-    """Return a mask of the first row with each key. As the `keep` function of `select`, it deduplicates."""
+    """Return a mask that is true for the first row with each value of the `key` column.
+
+    Pass this function to `select` to remove duplicates.
+    """
     return ~frame.duplicated("key")
 
 
 def _pack(rows: np.ndarray) -> str:
-    """Compress ascending row numbers to about a byte each, since they all pass through the flow's process."""
+    """Compress a sorted array of row numbers into a string, at about one byte for each number.
+
+    The size matters because the workers send all these numbers through the main process.
+    """
     return base64.b64encode(zlib.compress(np.diff(rows, prepend=0).astype("<i8").tobytes())).decode()
 
 
@@ -34,19 +41,25 @@ def _unpack(packed: str) -> np.ndarray:
 
 
 def _key_columns(shard: Shard, side: int, first_row: int, columns: tuple[str, ...]) -> pa.Table:
-    """Return a shard's `columns`, the first renamed `key`, with each row's number in the dataset as `row`."""
+    """Read the columns of a shard that are needed to decide which rows to keep.
+
+    The first of the `columns` is renamed `key`. An added column `row` numbers the rows across the dataset.
+    """
     table = shard.table(columns).rename_columns({columns[0]: "key"})
     return table.append_column("row", [first_row + np.arange(shard.count)])
 
 
 def _rows_to_drop(frame: Any, keep: Callable[..., Any], *arguments: Any) -> str:
-    """Return the packed numbers of the rows of one partition that `keep` does not mark."""
+    """Return the numbers of the rows in a data frame that the function `keep` rejects, as a packed string."""
     frame = frame.sort_values("row", ignore_index=True)
     return _pack(frame.loc[~keep(frame, *arguments), "row"].to_numpy(int))
 
 
 def _drop_rows(shard: Shard, unwanted: str, reason: str) -> Shards:
-    """Write a shard without the rows whose packed numbers are `unwanted`, and count them under `reason`."""
+    """Write a copy of a shard without some rows. `unwanted` holds their numbers, compressed by `_pack`.
+
+    The run's report lists the rows as dropped, with `reason` as the cause.
+    """
     count_input(shard.count)
     drop(reason, len(rows := _unpack(unwanted)))
     return write_shards(shard.table().take(np.delete(np.arange(shard.count), rows)))
@@ -60,10 +73,12 @@ def select(
     reason: str,
     arguments: tuple[Any, ...] = (),
 ) -> Shards:
-    """Keep the rows where the mask `keep(frame, *arguments)` is true, and count the others under `reason`.
+    """Filter a dataset by a rule that must see related rows together, such as deduplication.
 
-    `frame` is a pandas DataFrame of the `columns`, with the first renamed `key`. It holds a part of the
-    dataset, but always all the rows of a key, in their original order.
+    `keep(frame, *arguments)` returns a mask of the rows to keep. `frame` is a pandas DataFrame of the
+    `columns`, with the first renamed `key`. It holds only a part of the dataset, but rows with the same key
+    are always in the same frame, in their original order. The run's report lists the other rows as dropped,
+    with `reason` as the cause.
     """
     shuffle = Shuffle([data], 1 + data.count // _PARTITION_ROWS, _key_columns, columns)
     unwanted = np.zeros(data.count, bool)
@@ -78,7 +93,10 @@ def select(
 
 @step.coordinator()
 def limit(data: Shards, most: int | None, reason: str) -> Shards:
-    """Keep at most `most` rows, spread evenly over the input, since it may be sorted by topic or by date."""
+    """Cut a dataset down to a maximum number of rows, by keeping evenly spaced rows.
+
+    Keeping the first rows would be biased if the input is sorted by topic or by date.
+    """
     if most is None or (count := data.count) <= most:
         return data
     jobs = [

@@ -29,16 +29,20 @@ def checksum_of(file: File) -> str:
 
 
 def _checksums(files: Sequence[File]) -> list[str]:
-    """Return each file's checksum. Only remote and large files use threads, which would slow small ones."""
+    """Return each file's checksum.
+
+    Remote and large files are hashed in parallel threads. Small local files are faster without threads.
+    """
     slow = [file for file in files if is_remote(file.url) or file.size > _SMALL_BYTES]
     checksums = dict(zip(slow, storage.map_in_threads(checksum_of, slow), strict=True))
     return [checksums.get(file) or checksum_of(file) for file in files]
 
 
 def group_into_jobs(files: Sequence[File], files_per_job: int) -> list[tuple[list[File], list[str]]]:
-    """Group files into jobs, and return each job's files with their checksums.
+    """Group the input files into batches, one for each worker job, and return each with its checksums.
 
-    Up to 16 files get a job each. With more, small files share a job, up to about `files_per_job` or 1 MiB.
+    If there are at most 16 files, each gets its own job. Otherwise small files share a job, until it has
+    about `files_per_job` files or 1 MiB.
     """
     checksums = iter(_checksums(files))
     least_share = 1 / files_per_job if len(files) > _FEW_FILES else 1
@@ -47,7 +51,11 @@ def group_into_jobs(files: Sequence[File], files_per_job: int) -> list[tuple[lis
 
 
 def check_unchanged(files: Sequence[File], checksums: Sequence[str]) -> None:
-    """Raise an error if a file's checksum has changed, since the job would be cached under a wrong key."""
+    """Raise an error if a file was modified while it was being read.
+
+    A job's result is cached under the `checksums` taken before it started, so the new content would otherwise
+    be cached as if it were the old.
+    """
     current = _checksums([replace(file, checksum="") if file.checksum else file for file in files])
     if changed := [file for file, old, new in zip(files, checksums, current, strict=True) if old != new]:
         raise SilversmithError(

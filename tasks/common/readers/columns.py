@@ -1,4 +1,4 @@
-"""The fields of a record: which column of a file holds each field, and how its values are converted."""
+"""The values to read from each input record (id, text and so on): their column names and conversions."""
 
 import json
 import re
@@ -19,11 +19,11 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Unusable(ValueError):
-    """Says why one record cannot be used. The reader turns this error into a reject, and reads on."""
+    """Raised when one input record is invalid. The reader notes the record and this message, and goes on."""
 
 
 def as_text(value: Any) -> str:
-    """Convert a string, a number or a list of lines to a text. A blank or overlong text is `Unusable`."""
+    """Convert a string, a number or a list of lines to a string. Raise `Unusable` if blank or too long."""
     if isinstance(value, list) and all(isinstance(part, str) for part in value):
         value = "\n".join(value)
     if isinstance(value, int | float) and not isinstance(value, bool):
@@ -49,10 +49,10 @@ def as_id(value: Any) -> str | int:
 
 
 def as_phrases(value: Any) -> str:
-    """Convert a list of phrases to a JSON string, since shards hold only strings.
+    """Parse a cell that holds a list of phrases, and return the list as a JSON string.
 
-    The list may also be written in one cell, as `['a', 'b']`, `a; b`, `a | b`, `a, b` or a phrase on each
-    line.
+    The cell may be a real list, or a string such as `['a', 'b']`, `a; b`, `a | b` or `a, b`, or may have a
+    phrase on each line. The result is a string because records are stored in string-only Parquet columns.
     """
     if isinstance(value, str):
         if value.strip().startswith(("['", '["', "[]")):
@@ -94,7 +94,10 @@ class Field:
     may_be_blank: bool = False
 
     def chosen(self, column: str | None) -> "Field":
-        """Return a copy with the `column` from the flag `--NAME-field`, which errors then suggest."""
+        """Return a copy of this field that is read from the column that the user named, if any.
+
+        The copy also remembers the flag that names it, such as `--text-field`, for use in error messages.
+        """
         return replace(self, column=column, flag=f"--{self.name}-field")
 
     def matches(self, columns: Sequence[str]) -> list[str]:
@@ -127,7 +130,7 @@ KEYPHRASES = Field(
 
 
 def _as_json(value: Any) -> Any:
-    """Convert a value to JSON's types: Parquet's dates and decimals become strings, and NaN None."""
+    """Convert a value to types that JSON has. Dates and decimals become strings, and NaN becomes None."""
     return json.loads(
         _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False, default=str)),
         parse_constant=lambda name: None,
@@ -135,33 +138,36 @@ def _as_json(value: Any) -> Any:
 
 
 def _as_others(columns: dict[str, Any]) -> str:
-    """Return the columns as a JSON object, without the blank cells."""
+    """Encode a record's extra columns as a JSON object, leaving out those that are blank."""
     return json.dumps(
         {name: value for name, value in _as_json(columns).items() if value not in (None, "", [], {})},
         ensure_ascii=False,
     )
 
 
-# A field that collects, as a JSON object, all the columns that no other field uses.
+# A catch-all field. Its value is a JSON object of the record's columns that were not read as any other field.
 OTHERS = Field("other columns", (), _as_others, required=False)
 # A field that holds the record's file and line, so that a later step can name them in an error message.
 PLACE = Field("place of the record", required=False)
 
 
 def kept_fields(columns: Sequence[str]) -> list[Field]:
-    """Return a field for each column that `--keep` copies from the input to the output."""
+    """Return a `Field` to read for each column that the user asked, with `--keep`, to copy to the output."""
     return [
         Field(_KEPT_PREFIX + name, (), _as_json, False, name, "--keep") for name in dict.fromkeys(columns)
     ]
 
 
 def is_kept(field_name: str) -> bool:
-    """Return whether a field was made by `kept_fields`."""
+    """Return whether a field is an input column that the user asked, with `--keep`, to copy to the output."""
     return field_name.startswith(_KEPT_PREFIX)
 
 
 def with_kept(result: dict[str, Any], record: dict[str, Any]) -> dict[str, Any]:
-    """Add a record's `--keep` columns to its result. A name that the result has too is prefixed `input_`."""
+    """Copy the columns that the user named with `--keep` from an input record into its result.
+
+    If the result already has a key of that name, such as `score`, the copy is named `input_score`.
+    """
     kept = {name.removeprefix(_KEPT_PREFIX): value for name, value in record.items() if is_kept(name)}
     return result | {f"input_{name}" if name in result else name: value for name, value in kept.items()}
 
@@ -179,7 +185,10 @@ def quoted_names(columns: Iterable[str]) -> str:
 
 
 def missing_column(fields: Sequence[Field], columns: Sequence[str]) -> str | None:
-    """Return an error message if a required or user-named field has no column, and otherwise None."""
+    """Return an error message if a file lacks a needed column, and otherwise None.
+
+    A column is needed if its field is required, or if the user named it with a flag such as `--id-field`.
+    """
     for field in fields:
         if (field.required or field.column) and not field.matches(columns):
             wanted = repr(field.column) if field.column else f"for the {field.name}"
@@ -189,15 +198,18 @@ def missing_column(fields: Sequence[Field], columns: Sequence[str]) -> str | Non
 
 
 def has_columns(fields: Sequence[Field], columns: Sequence[str]) -> bool:
-    """Return whether these names match every required field, and at least one field."""
+    """Return whether these column names include one for every required field.
+
+    If no field is required, at least one of the optional fields must have a column.
+    """
     return not missing_column(fields, columns) and any(field.matches(columns) for field in fields)
 
 
 def choose_columns(fields: Sequence[Field], columns: Sequence[str], place: str) -> dict[str, str]:
-    """Return the column for each field that has one, by field name.
+    """Decide which column to read for each field, and return a dict from field name to column name.
 
-    A missing column makes the record `Unusable`. An ambiguous column is an error for the whole file, which
-    `place` names.
+    If a needed column is missing, `Unusable` is raised, which rejects only this record. If several columns
+    fit one field, the whole file is refused with an error. `place` is the file's name for that message.
     """
     if problem := missing_column(fields, columns):
         raise Unusable(problem)

@@ -11,12 +11,14 @@ from fsspec.compression import compr as codecs
 
 from silversmith.errors import SilversmithError
 
-# Prose shrinks to a third or a tenth. Only a file that repeats itself endlessly shrinks 200-fold.
+# To stop decompression bombs, a file may expand to at most 32 MiB plus 200 times its compressed size. Real
+# prose expands only 3 to 10 times, and only endless repetition reaches 200.
 FREE_BYTES, MAX_RATIO = 2**25, 200
 
 _BLOCK_BYTES = 2**16
-# How many bytes to read at a time from a zip member, for each method that `zipfile` supports. `zipfile`
-# decompresses all the bzip2 or LZMA that it has read with no limit, and 4 kB of bzip2 can hold gigabytes.
+# How many bytes to read at a time from a file in a zip archive, by compression method. For bzip2 and LZMA the
+# reads are tiny, because `zipfile` decompresses all that it has read with no limit on the output, and 4 kB of
+# bzip2 can expand to gigabytes.
 ZIP_READ_BYTES = {
     zipfile.ZIP_STORED: _BLOCK_BYTES,
     zipfile.ZIP_DEFLATED: _BLOCK_BYTES,
@@ -33,7 +35,7 @@ _MAGIC_NUMBERS = {
 
 
 class CorruptData(Exception):
-    """Compressed data is damaged or truncated. This replaces the different errors of the codecs."""
+    """Compressed data is damaged or truncated. It is raised in place of each codec's own exception type."""
 
 
 @dataclass
@@ -63,7 +65,7 @@ class Budget:
 
 
 class _BudgetedStream(io.RawIOBase):
-    """Reads a decompressing stream `read_bytes` at a time, and charges the bytes to a budget."""
+    """Wraps a decompressing stream, and raises an error once its output passes the size limit in `budget`."""
 
     def __init__(self, stream: Any, budget: Budget, read_bytes: int) -> None:
         self.stream, self.budget, self.read_bytes = stream, budget, read_bytes
@@ -72,7 +74,8 @@ class _BudgetedStream(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        # A whole block is filled, because `peek` reads only once and formats are detected from its result.
+        # Keep reading until the block is full. A file's format is detected with `peek`, which calls this
+        # method only once, and a short read would give it too few bytes.
         block, wanted = bytearray(), min(len(buffer), _BLOCK_BYTES)
         try:
             while piece := self.stream.read(min(wanted - len(block), self.read_bytes)):
@@ -87,33 +90,33 @@ class _BudgetedStream(io.RawIOBase):
 
 
 def within_budget(stream: Any, budget: Budget, read_bytes: int = _BLOCK_BYTES) -> io.BufferedReader:
-    """Wrap a stream so that reading raises an error once the bytes read exceed the budget."""
+    """Wrap a stream so that it raises an error once more bytes have been read than `budget` allows."""
     return io.BufferedReader(_BudgetedStream(stream, budget, read_bytes), _BLOCK_BYTES)
 
 
 def compression_of(start: bytes) -> str | None:
-    """Return fsspec's name for the compression of a file that starts with these bytes, or None.
+    """Detect a file's compression from its first bytes. Return fsspec's name for it, such as "gzip", or None.
 
-    The file's name would mislead: pandas' `table.parquet.gzip` is plain Parquet, and an HTTP client may
-    already have decompressed `rows.jsonl.gz`.
+    The extension is not used, because it can mislead: pandas' `table.parquet.gzip` is plain Parquet, and an
+    HTTP client may already have decompressed `rows.jsonl.gz`.
     """
     return next((codec for codec, magic in _MAGIC_NUMBERS.items() if re.match(magic, start)), None)
 
 
 def decompressing(stream: IO[bytes], codec: str, budget: Budget) -> io.BufferedReader:
-    """Return a stream of the decompressed bytes, which are charged to the budget."""
+    """Return a stream of the decompressed bytes, which raises an error past the size limit in `budget`."""
     return within_budget(codecs[codec](stream, mode="rb"), budget)
 
 
 def compressing(stream: IO[bytes], codec: str | None) -> AbstractContextManager[Any]:
     """Return a context with a stream that compresses into `stream`. With no codec, bytes pass unchanged."""
-    # Without a name and a date in gzip's header, every run writes the same bytes.
+    # gzip normally stores a file name and a time in its header. Omitting them makes the output reproducible.
     options = {"filename": "", "mtime": 0} if codec == "gzip" else {}
     return codecs[codec](stream, mode="wb", **options) if codec else nullcontext(stream)
 
 
 def open_zip_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, budget: Budget) -> io.BufferedReader:
-    """Return a stream of a zip member's bytes, which are charged to the budget."""
+    """Open one file in a zip archive, as a stream that raises an error past the size limit in `budget`."""
     member: Any = archive.open(entry)
     member.MIN_READ_SIZE = read_bytes = ZIP_READ_BYTES[entry.compress_type]
     return within_budget(member, budget, read_bytes)

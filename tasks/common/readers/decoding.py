@@ -16,20 +16,26 @@ from silversmith.tasks.common.readers import extensions
 from silversmith.tasks.common.readers.columns import MAX_CHARACTERS, Unusable
 from silversmith.tasks.common.readers.opening import File, open_bytes, unreadable_error
 
-# Stands in for the value of --encoding, for a file to which that flag does not apply, such as a config.
+# Pass this as the encoding of a file that --encoding does not apply to, such as a config file. A decoding
+# error then does not suggest that flag.
 UTF8_ONLY = "UTF-8 only"
 ENCODING_FIX = "as UTF-8. If all your files have one other encoding, name it with --encoding, such as cp1252"
 MAX_WHOLE_CHARACTERS = 2**29
 
 _BLOCK_CHARACTERS = 2**20
-# A lone surrogate marks undecodable bytes, because no decoder produces one from valid input.
+# The error handler below replaces undecodable bytes with this character, so that their position can be found.
+# It is a lone surrogate, which valid input never decodes to.
 _UNDECODED = "\udc80"
 codecs.register_error("silversmith.mark", lambda error: (_UNDECODED, error.end))
 
 
 def _choose_encoding(file: File, start: bytes, given: str | None) -> str:
-    """Return the BOM's encoding, else the `given` one, else the one that markup declares, else UTF-8."""
-    # Only these three answers of `detect_encoding` come from a BOM. The others are guesses.
+    """Choose the encoding in which to read a file that begins with the bytes `start`.
+
+    In order of priority, it is that of a byte order mark, the one that the user has `given`, the one that an
+    HTML or XML file declares, or UTF-8.
+    """
+    # Only these three results mean that the file has a byte order mark. Any other result is a guess.
     if (from_bom := json.detect_encoding(start)) in ("utf-8-sig", "utf-16", "utf-32"):
         return from_bom
     markup = start.lstrip()
@@ -48,7 +54,10 @@ def _choose_encoding(file: File, start: bytes, given: str | None) -> str:
 
 
 def _is_utf8_beyond_ascii(start: bytes) -> bool:
-    """Tell whether the bytes are valid UTF-8 and not only ASCII, which other encodings hardly ever are."""
+    """Return whether the bytes are valid UTF-8 and include a non-ASCII character.
+
+    That is strong evidence of UTF-8, because non-ASCII text in another encoding is rarely valid UTF-8.
+    """
     try:
         return not codecs.getincrementaldecoder("utf-8")().decode(start).isascii()
     except UnicodeError:
@@ -78,9 +87,10 @@ def encoding_name(encoding: str) -> str:
 
 @contextmanager
 def open_text(file: File, encoding: str | None = UTF8_ONLY) -> Iterator[Any]:
-    """Open a file as text, without its BOM. Line ends are not translated, because spans count them.
+    """Open a file as text, skipping any byte order mark.
 
-    `encoding` is the value of --encoding. Leave it out for a file to which that flag does not apply.
+    Line endings are left as they are, so that character offsets match the original file. `encoding` is the
+    value of --encoding. Leave it out for a file to which that flag does not apply.
     """
     given, fix = (None, "as UTF-8") if encoding == UTF8_ONLY else (encoding, ENCODING_FIX)
     with open_bytes(file) as stream:
@@ -107,7 +117,8 @@ def open_text(file: File, encoding: str | None = UTF8_ONLY) -> Iterator[Any]:
                 f"{file.shown}, line {line}: not {encoding_name(chosen)}. Save it {fix}."
             ) from error
         except Unusable as error:
-            # A parser that does not know the file's name has found a fault in the file as a whole.
+            # A parser has rejected the whole file, as for HTML that is nested too deeply. Its message lacks
+            # the file's name, which is added here.
             raise SilversmithError(f"Cannot read {file.shown}: {error}.") from error
 
 
@@ -117,7 +128,7 @@ def start_of(text: Any) -> str:
 
 
 def too_long_error(file: File, place: str) -> SilversmithError:
-    """Return the error for a line, a record or another `place` in a file that exceeds `MAX_CHARACTERS`."""
+    """Return the error for a line or record that is too long. `place` says where it is, as in "line 7"."""
     return SilversmithError(f"{file.shown}, {place}: longer than {MAX_CHARACTERS:,} characters. Split it.")
 
 
@@ -140,10 +151,13 @@ def whole_text(stream: IO[str], file: File, start: str = "") -> str:
     """
     blocks, run_length = [start or stream.read(_BLOCK_CHARACTERS)], 0
     is_json = blocks[0].lstrip().startswith(("{", "["))
-    # JSON may be one long line, so its strings are measured. An escape such as \u00e9 takes six characters.
+    # The length limit normally applies to each line. Valid JSON may be one huge line, so there it applies to
+    # each stretch between quotes. It is six times higher, because an escape such as \u00e9 takes six
+    # characters.
     run_end, limit = (r'"(?<!\\")', 6 * MAX_CHARACTERS) if is_json else (r"[\r\n]", MAX_CHARACTERS)
     while block := stream.read(_BLOCK_CHARACTERS):
-        # The last character of the previous block may be a backslash that escapes this block's first quote.
+        # Count the characters since the last block that had a line break or, in JSON, an unescaped quote. The
+        # previous block's last character is included in case it is a backslash that escapes a quote.
         run_length = 0 if re.compile(run_end).search(blocks[-1][-1] + block, 1) else run_length + len(block)
         if run_length > limit:
             raise too_long_error(file, "one text" if is_json else "one line")

@@ -16,14 +16,18 @@ from silversmith.tasks.common.readers import extensions
 from silversmith.tasks.common.readers.hub_splits import check_single_split
 from silversmith.tasks.common.readers.opening import File, explaining_errors, open_archive, open_bytes
 
-# A path within a search index's own subfolders. The group is the folder that holds the index.
+# Matches a file that belongs to a Silversmith search index, such as `corpus/data-<hash>/...`. Group 1 is the
+# index's folder, here `corpus/`.
 _INDEX_FILE = re.compile(r"(.*/|)(?:data|model)-[0-9a-f]{24}/")
-# The style sheet of every HTML report that Silversmith writes starts like this.
+# Recognises an HTML report that Silversmith wrote, by the start of its CSS, so that it is not read as data.
 _OWN_REPORT = re.compile(rb"color-scheme: light dark;\s+--page:")
 
 
 def listed_checksum(details: dict[str, Any]) -> str:
-    """Return the checksum in fsspec's details of a file on S3, the Hugging Face hub, GCS or Azure, or ""."""
+    """Return the checksum that a remote store reports for a file, or "" if it reports none.
+
+    `details` is fsspec's metadata for a file on S3, the Hugging Face hub, GCS or Azure.
+    """
     return (details.get("ETag") or details.get("blob_id") or details.get("etag") or "").strip('"')
 
 
@@ -33,7 +37,11 @@ def _first_bytes(file: File) -> bytes:
 
 
 def _is_wanted(file: File, suffixes: Collection[str]) -> bool:
-    """Return whether to read a folder's file. Silversmith's reports and non-PubMed XML are skipped."""
+    """Return whether a file that was found in an input folder should be read as data.
+
+    It must have one of the `suffixes`. Silversmith's own HTML reports are skipped, and so is any XML that is
+    not a PubMed export.
+    """
     if file.suffix not in suffixes:
         return False
     if file.suffix == ".xml":
@@ -43,7 +51,10 @@ def _is_wanted(file: File, suffixes: Collection[str]) -> bool:
 
 
 def _is_unpacked(archive: File, names_and_sizes: Collection[tuple[str, int]]) -> bool:
-    """Return whether each member of a zip archive has the name and size of a file that lies outside it."""
+    """Return whether a zip archive seems to have been extracted already.
+
+    It has if every file in it matches the name and size of one of the input folder's files.
+    """
     if not archive.name.lower().endswith(".zip"):
         return False
     with open_archive(archive) as members:
@@ -51,10 +62,11 @@ def _is_unpacked(archive: File, names_and_sizes: Collection[tuple[str, int]]) ->
 
 
 def wanted_files(files: Sequence[File], suffixes: Collection[str]) -> list[File]:
-    """Return the files with these suffixes, without any zip archive that has been unpacked beside itself.
+    """Choose which of a folder's files to read: those with one of the `suffixes`.
 
-    A file that may duplicate another, such as `papers.xlsx` beside `papers.csv`, raises an error: reading
-    both could count records twice, and reading only one could lose records.
+    A zip archive is skipped if its extracted files are there too. Any other likely duplicate, such as
+    `papers.xlsx` beside `papers.csv`, raises an error: reading both could count records twice, and reading
+    only one could lose records.
     """
     wanted = [file for file in files if _is_wanted(file, suffixes)]
     archives = {file for file in wanted if extensions.ARCHIVE.search(file.name)}
@@ -79,8 +91,8 @@ def wanted_files(files: Sequence[File], suffixes: Collection[str]) -> list[File]
 
 
 def warn_of_skipped(place: str, files: Sequence[File], read: Sequence[File]) -> None:
-    """Warn of the `files` in a folder or an archive that will not be `read`, counted by extension."""
-    # brat's .ann files do not count as skipped, because each is read together with its text file.
+    """Log a warning that counts, by extension, the files of a folder or an archive that are being skipped."""
+    # An .ann file (brat annotations) is not reported as skipped, because it is read along with its text file.
     if skipped := [file for file in set(files).difference(read) if file.suffix != ".ann"]:
         counts = Counter(file.suffix or "with no extension" for file in sorted(skipped, key=str))
         listed = ", ".join(f"{count:,} {suffix}" for suffix, count in counts.most_common(6))
@@ -93,7 +105,10 @@ def warn_of_skipped(place: str, files: Sequence[File], read: Sequence[File]) -> 
 
 
 def _data_files(files: Sequence[File]) -> list[File]:
-    """Leave out hidden files, READMEs and licences, and any search index that lies in its corpus's folder."""
+    """Filter out the files that are not input data: hidden files, READMEs, licences and search indexes.
+
+    A search index turns up here when the user has saved it inside the corpus's folder.
+    """
     manifests = {f"{match[1]}index.json" for file in files if (match := _INDEX_FILE.match(file.name))}
     return [
         file
@@ -105,7 +120,7 @@ def _data_files(files: Sequence[File]) -> list[File]:
 
 
 def _expand(url: str, suffixes: Collection[str], quiet: bool) -> list[File]:
-    """Return the files of one input."""
+    """Return the files to read for one input, which may be a file, a folder, a glob or a URL."""
     filesystem, path = storage.locate(url)
     if is_web(url) or filesystem.isfile(path):
         return [File(url, name_of(url), filesystem.size(path) or 0)]
@@ -130,7 +145,8 @@ def _expand(url: str, suffixes: Collection[str], quiet: bool) -> list[File]:
             if details["type"] != "directory"
         ]
     )
-    # A glob with an explicit extension, such as `*.dat`, takes its matches whatever their format.
+    # If a glob names an extension, as `*.dat` does, all its matches are read, even if that extension is
+    # unknown.
     names_extension = base != path and PurePosixPath(path).suffix[1:].isalnum()
     if not (wanted := files if names_extension else wanted_files(files, suffixes)):
         advice = extensions.conversion_advice({file.suffix for file in files})
@@ -146,9 +162,10 @@ def _expand(url: str, suffixes: Collection[str], quiet: bool) -> list[File]:
 
 
 def find_files(inputs: Sequence[str], suffixes: Collection[str], quiet: bool = False) -> list[File]:
-    """Return the files of all the inputs, each file once and under a unique name.
+    """Expand the inputs (files, folders, globs or URLs) to a list of distinct files with unique names.
 
-    A folder gives its files with these suffixes, at any depth. A warning counts the others, unless `quiet`.
+    A folder is searched at any depth for files with one of the `suffixes`. A warning says how many other
+    files were skipped, unless `quiet` is set.
     """
     files: dict[str, File] = {}
     for url in map(absolute, inputs):
@@ -156,7 +173,8 @@ def find_files(inputs: Sequence[str], suffixes: Collection[str], quiet: bool = F
             files |= {file.url: file for file in _expand(url, suffixes, quiet) if file.url not in files}
     if len({file.name for file in files.values()}) == len(files):
         return list(files.values())
-    # Record ids and review decisions refer to a file by name, so equal names get their folders as a prefix.
+    # Some files have the same name. Names must be unique, because record ids and reviewers' decisions refer
+    # to them, so every file is renamed to its path from the files' common parent folder.
     base = os.path.commonprefix([file.shown for file in files.values()]).rpartition("/")[0]
     return [replace(file, name=file.shown[len(base) + 1 :]) for file in files.values()]
 

@@ -9,12 +9,14 @@ TEXTS, BIBLIOGRAPHIES = (".txt", ".text", ".md", ".story"), (".ris", ".bib", ".n
 SUFFIXES = (*JSON, *TABLES, *PARQUET, *TEXTS, *WORKBOOKS, *PAGES, *BIBLIOGRAPHIES, ".zip")
 TREEBANKS = (".conllu", ".conllup", ".conll", ".conllx", ".tsv", ".json")
 ENTITY_FILES = (*JSON, ".conll", ".tsv", ".txt", ".iob", ".iob2", ".bio")
-# Files of these kinds often duplicate a CSV or text file of the same name.
+# Workbooks, HTML pages and bibliographies are often another export of a CSV or text file with the same base
+# name, such as `papers.xlsx` beside `papers.csv`.
 OFTEN_COPIES = (*WORKBOOKS, *PAGES, *BIBLIOGRAPHIES)
 
 COMPRESSED = re.compile(r"\.(?:gz|gzip|zst|zstd|bz2|xz|zip)$", re.I)
 ARCHIVE = re.compile(r"\.(?:bz2|xz|zip)$", re.I)
-# Hidden files, manifests, rejects, macOS metadata, Office's lock files, READMEs and licences.
+# Matches files that are never read as data: hidden files, the `_manifest` and `_rejects` files that
+# Silversmith writes, macOS metadata, Office's lock files, READMEs and licences.
 NOT_DATA = re.compile(
     r"(?:^|/)(?:\.|_(?:manifest|rejects)\.|__MACOSX/|~\$|(?:(?:\w+-)?readme|licen[cs]e)(?:\.\w+)?$)", re.I
 )
@@ -49,16 +51,22 @@ _TELLTALE_MEMBERS = {
 
 
 def unreadable_by_start(start: bytes) -> str | None:
-    """Return the key in `UNREADABLE` for a file that starts with these bytes, or None."""
+    """Recognise an unsupported format by a file's first bytes. Return its extension, like ".pdf", or None."""
     return next((kind for kind, magic in _MAGIC_NUMBERS.items() if re.match(magic, start, re.S)), None)
 
 
 def unreadable_by_members(names: Collection[str]) -> str | None:
-    """Return the key in `UNREADABLE` if a zip file with these members is an Office document or an EPUB."""
+    """Recognise an Office document or an EPUB, which are zip files, from the names of the files inside it.
+
+    Return its usual extension, such as ".docx", or None for an ordinary zip archive.
+    """
     return next((kind for name, kind in _TELLTALE_MEMBERS.items() if name in names), None)
 
 
 def conversion_advice(suffixes: Collection[str]) -> str | None:
-    """Return advice on how to convert one of these kinds of file, or None if no kind needs converting."""
+    """Return advice on converting the first unsupported format among these extensions, such as ".pdf".
+
+    Return None if there is no such advice for any of them.
+    """
     found = (UNREADABLE[suffix] for suffix in UNREADABLE if suffix in suffixes and suffix not in WORKBOOKS)
     return next((f"{what[0].upper()}{what[1:]} cannot be read as it is. {fix}." for what, fix in found), None)

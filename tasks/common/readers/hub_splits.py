@@ -19,7 +19,10 @@ _MAX_SUGGESTIONS = 12
 
 
 def _declared_splits(card: str) -> Iterator[tuple[str, str]]:
-    """Yield `("config, split", glob)` for each glob in the `configs` of a data set card."""
+    """Yield the splits that a Hugging Face data set's README declares, with the glob of each one's files.
+
+    An item looks like `("default, train", "data/train-*")`, where "default" is the name of the config.
+    """
     from huggingface_hub import DatasetCard
 
     for config in DatasetCard(card, ignore_metadata_errors=True).data.get("configs") or []:
@@ -34,10 +37,10 @@ def _declared_splits(card: str) -> Iterator[tuple[str, str]]:
 
 
 def _split_of(path: str, declared: Sequence[tuple[str, str]]) -> str:
-    """Return the name of the config and split that a file belongs to.
+    """Return the name of the split that a file of a Hugging Face data set belongs to, like "default, train".
 
-    The card's globs decide. Where the card names no split for the file, a word such as "train" in its path
-    does.
+    `declared` has the (name, glob) pairs from the data set's README. If they assign the file to no particular
+    split, a word such as "train" or "test" in its path is used.
     """
     named = _SPLIT.search(path.lower())
     for name, pattern in declared:
@@ -47,7 +50,10 @@ def _split_of(path: str, declared: Sequence[tuple[str, str]]) -> str:
 
 
 def _globs_for(wanted: list[str], paths: list[str]) -> list[str]:
-    """Return one glob that matches exactly the `wanted` among the `paths`, or else the wanted paths."""
+    """Return a list with one glob that selects exactly the files in `wanted` out of all the `paths`.
+
+    If no such glob is found, return the wanted paths themselves.
+    """
     start, end = os.path.commonprefix(wanted), os.path.commonprefix([path[::-1] for path in wanted])[::-1]
     for pattern in (f"{start.rstrip('0')}*", f"{start}*{end}", f"{start}**/*{end.rpartition('/')[2]}"):
         if len(wanted) > 1 and list(filter(re.compile(glob_translate(pattern)).match, paths)) == wanted:
@@ -56,13 +62,16 @@ def _globs_for(wanted: list[str], paths: list[str]) -> list[str]:
 
 
 def _suggestion(name: str, root: str, patterns: list[str]) -> str:
-    """Return the line of the error message that shows how to give one split as the input."""
+    """Format a line for an error message: a data set split's name, and the `hf://` globs that select it."""
     more = f" and {len(patterns) - 3:,} more" if len(patterns) > 3 else ""
     return f"  {name}: {shlex.join(f'hf://{root}{pattern}' for pattern in patterns[:3])}{more}"
 
 
 def check_single_split(filesystem: Any, url: str, paths: Sequence[str]) -> None:
-    """Raise an error if the `paths` in a hub folder span several splits, and suggest a glob for each."""
+    """Raise an error if a Hugging Face folder mixes the files of several splits, such as train and test.
+
+    The message suggests a glob for each split, so that the user can choose one.
+    """
     repo_paths = [filesystem.resolve_path(path).path_in_repo for path in paths]
     root = paths[0].removesuffix(repo_paths[0])
     card = filesystem.read_text(f"{root}README.md", "utf-8") if filesystem.isfile(f"{root}README.md") else ""

@@ -1,4 +1,4 @@
-"""The first step of a flow: read the user's files on the workers, and write their records as shards."""
+"""The first step of a pipeline: read the user's files on the Dask workers into Parquet shards."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -22,7 +22,10 @@ SHARD_CHARACTERS = 2**22
 
 
 def _ingest(files: list[File], checksums: list[str], request: Request) -> tuple[Shards, list[Reject]]:
-    """Read one job's files. Return their records as shards with string columns, and their rejects."""
+    """Read a batch of input files on a worker, and return the valid and the invalid records.
+
+    The valid records are written as Parquet shards whose columns are all strings.
+    """
     schema = pa.schema([(field.name, pa.string()) for field in request.fields])
     parts, rejects, rows, characters = [], [], list[Row](), 0
     for record in (record for file in files for record in read_records(file, request)):
@@ -42,9 +45,10 @@ def _ingest(files: list[File], checksums: list[str], request: Request) -> tuple[
 
 @step.coordinator()
 def read(inputs: Sequence[str], request: Request, max_rejects: float) -> Shards:
-    """Read the inputs into shards that have a string column for each of the request's fields.
+    """Read the input files into Parquet shards, with a string column for each field in `request`.
 
-    Bad records are listed in a rejects file. The step fails if their share exceeds `max_rejects`.
+    Invalid records are skipped, and listed in a file with their causes. The step fails if their fraction of
+    all records exceeds `max_rejects`.
     """
     jobs = group_into_jobs(find_files(inputs, request.suffixes), request.shard_rows)
     results, stage = run_jobs(_ingest, jobs, request), COUNTS.get()

@@ -17,7 +17,7 @@ from silversmith.tasks.common.readers import compression, extensions
 
 MAX_UNPACKED_BYTES = 2**30
 
-# The size that is assumed for a file whose web server reports none.
+# The size to assume when a web server does not report a file's size. It sets how far the file may decompress.
 _ASSUMED_BYTES = 2**23
 
 
@@ -31,7 +31,7 @@ class File:
         size: The size in bytes, or 0 if it is unknown.
         checksum: The checksum in a remote store's listing, if the listing has one.
         opener: For a member of an archive, a function that opens the member while the archive is open.
-        budget: For a member of an archive, the archive's decompression budget.
+        budget: For a member of an archive, the counter that limits the bytes unpacked from the archive.
     """
 
     url: str
@@ -79,12 +79,18 @@ def explaining_errors(url: str) -> Iterator[None]:
 
 
 def unreadable_error(file: File, kind: str) -> SilversmithError:
-    """Return the error for a file that needs converting. `kind` is a key of `extensions.UNREADABLE`."""
+    """Return the error for a file in an unsupported format, with advice on how to convert it.
+
+    `kind` is the format's extension, such as ".pdf", and must be a key of `extensions.UNREADABLE`.
+    """
     return SilversmithError("{} is {}. {}.".format(file.shown, *extensions.UNREADABLE[kind]))
 
 
 def budget_of(file: File) -> compression.Budget:
-    """Return a new decompression budget for a file, or the archive's budget for a member of an archive."""
+    """Return the counter that limits how many bytes may be decompressed from a file.
+
+    All the files in a zip archive share the archive's counter. Any other file gets a new one.
+    """
     if file.budget:
         return file.budget
     filesystem, path = storage.locate(file.url)

@@ -22,7 +22,10 @@ _PREVIEW_RECORDS = 1000
 
 @dataclass(frozen=True)
 class Reject:
-    """A record that cannot be used, and why. In a format without lines, `line` is the record's number."""
+    """An input record that was skipped as invalid: its file, its line number and the cause.
+
+    In a format without lines, such as Parquet, `line` is the record's number.
+    """
 
     file: str
     line: int
@@ -33,7 +36,11 @@ class Reject:
 
 
 def _field_values(raw: dict[str, Any], fields: Sequence[Field], columns: dict[str, str]) -> dict[str, Any]:
-    """Return each field's converted value from a raw record. `columns` maps field names to column names."""
+    """Extract and convert the value of each field, such as id and text, from one parsed record.
+
+    `columns` maps each field's name to the column that holds it. An invalid value, or an empty value for a
+    required field, raises `Unusable`.
+    """
     values: dict[str, Any] = {}
     for field in fields:
         value = raw.get(columns[field.name]) if field.name in columns else None
@@ -54,7 +61,10 @@ def _field_values(raw: dict[str, Any], fields: Sequence[Field], columns: dict[st
 
 
 def _to_records(file: File, parsed: Parsed, request: Request) -> Iterator[dict[str, Any] | Reject]:
-    """Turn the raw records of one file, zip member or sheet into records and rejects."""
+    """Convert a parser's output for one file into dicts of the requested fields.
+
+    An invalid record gives a `Reject`, which has its line and the cause.
+    """
     required = request.required_besides_text
     id_field = next(field for field in request.fields if field.name == "id")
     is_text_named = any(field.column for field in request.fields if field.name == "text")
@@ -77,7 +87,9 @@ def _to_records(file: File, parsed: Parsed, request: Request) -> Iterator[dict[s
                 values = _field_values({"text": raw}, request.fields, {"text": "text"})
             elif isinstance(raw, dict):
                 raw = dict.fromkeys(columns.values()) | raw if request.sparse else raw
-                # A field keeps the column that it first had, so a record that lacks it cannot use an alias.
+                # Once a field has been found in a column, the file's later records must use the same column.
+                # If the first record has `text`, a later `body` is not taken for it. `request.mixed` lifts
+                # this rule.
                 columns = columns_among(tuple(raw)) | ({} if request.mixed else columns)
                 if text_check:
                     text_check.add(raw, columns)
@@ -108,21 +120,22 @@ def _to_records(file: File, parsed: Parsed, request: Request) -> Iterator[dict[s
 
 
 def _is_label(text: Any) -> bool:
-    """Return whether a value is a text of one to three words."""
+    """Return whether a value is a string of only one to three words, such as "CNN", and so not a document."""
     return isinstance(text, str) and 0 < len(text.split()) < 4
 
 
 def read_records(file: File, request: Request) -> Iterator[dict[str, Any] | Reject]:
-    """Yield each record of a file as a dict of the request's fields, or as a `Reject` if it cannot be used.
+    """Yield each record of a file as a dict of the requested fields, or as a `Reject` if it is invalid.
 
-    A record without an id gets `name:line`, or just the file's name if the record is the whole file.
+    A record without an id gets one such as `news.csv:12`, from its file and line. If the whole file is one
+    record, the id is just the file's name.
     """
     for part, parsed in parse_file(file, request):
         yield from _to_records(part, parsed, request)
 
 
 def describe_rejects(first: Sequence[Any], rejected: int, total: int) -> str:
-    """Return a message that counts the rejected records, and lists up to three of the `first` rejects."""
+    """Return a message that says how many records were invalid, and shows up to three examples of them."""
     more = [f"  and {rejected - 3:,} more"] if rejected > 3 else []
     heading = f"{rejected:,} of {total:,} records cannot be used:"
     return "\n".join([heading, *(f"  {reject}" for reject in first[:3]), *more])
@@ -142,7 +155,10 @@ def valid_records(files: Sequence[File], request: Request) -> Iterator[dict[str,
 
 
 def stream_all(inputs: Sequence[str], request: Request) -> Iterator[dict[str, Any]]:
-    """Iterate over the inputs' records. Empty inputs raise an error at once, and bad records at the end."""
+    """Return an iterator over the records of the input files.
+
+    If there are no records, an error is raised at once. Invalid records raise one when the iterator ends.
+    """
     records = valid_records(files := find_files(inputs, request.suffixes), request)
     if (first := next(records, None)) is None:
         raise SilversmithError(f"{files[0].shown} has no records. Check that it is the file you meant.")
@@ -155,14 +171,15 @@ def read_all(inputs: Sequence[str], request: Request) -> list[dict[str, Any]]:
 
 
 def preview(inputs: Sequence[str], request: Request) -> None:
-    """Read the first records, so that a wrong path, format or column is reported before a flow starts up."""
+    """Read the inputs' first records, to report a wrong path, format or column before the run starts."""
     records = (
         record for file in find_files(inputs, request.suffixes) for record in read_records(file, request)
     )
     rejects = list(takewhile(lambda record: isinstance(record, Reject), islice(records, _PREVIEW_RECORDS)))
-    # An input that starts with a long run of rejects is left to the flow, which lists them all in a file.
+    # If all the previewed records are invalid, raise nothing here. The full run will report them, and also
+    # list every one in a file.
     if len(rejects) < _PREVIEW_RECORDS:
-        # The check of the text's column needs this many records before it can raise its error.
+        # Read on, because the check for a wrongly chosen text column runs only after this many records.
         deque(islice(records, FIRST_RECORDS), maxlen=0)
         # This raises an error if the input has no valid record.
         stream_all(inputs, request)

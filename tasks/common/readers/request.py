@@ -10,7 +10,8 @@ from silversmith.tasks.common.readers.extensions import BIBLIOGRAPHIES, PAGES, S
 from silversmith.tasks.common.readers.formats import Parsed
 from silversmith.tasks.common.readers.opening import File
 
-# Returns a record's id, given the values of the record's fields and the raw record with all its columns.
+# A function that makes a record's id. It gets the converted values of the requested fields, and the original
+# record with all its columns.
 IdMaker = Callable[[dict[str, Any], Mapping[str, Any]], str]
 
 
@@ -26,8 +27,8 @@ class Request:
             record, before the columns are chosen.
         shard_rows: The most records that `ingest.read` puts in one shard.
         mixed: Whether the records of one file may hold a field in different columns.
-        bare_ids: Whether a file with no header may consist of lines of an id, a tab and a text.
-        own_format: `own_format(stream, file)` parses a text format of the pipeline's own, such as TREC
+        headerless_tsv: Whether a file with no header may consist of lines of an id, a tab and a text.
+        custom_parser: `custom_parser(stream, file)` parses a text format of the pipeline's own, such as TREC
             topics. It returns None for a file in any other format.
         sparse: Whether a record may omit a column that an earlier record had, as Spark does for a null.
         id_maker: `id_maker(file)` returns the function that makes the ids of that file's records. Without
@@ -55,25 +56,39 @@ class Request:
 
     @property
     def suffixes(self) -> list[str]:
-        """The extensions to read from a folder. HTML and bibliographies cannot supply claims or labels."""
+        """The extensions of the files to read from an input folder.
+
+        HTML and bibliographies are left out if a field such as a claim or a label is required, since they
+        have none.
+        """
         unsuitable = (*PAGES, *BIBLIOGRAPHIES) if self.required_besides_text else ()
         return [suffix for suffix in SUFFIXES if suffix not in unsuitable]
 
     @property
     def text_to_check(self) -> Field | None:
-        """The text field for `TextColumnCheck`, or None if the user named the column or texts are short."""
+        """The text field, if the reader should check that it guessed the right column for it, or else None.
+
+        There is no check if the user named the column, or if the texts are expected to be short, like
+        queries.
+        """
         text = next((field for field in self.fields if field.name == "text"), None)
         return text if text and not (text.column or self.short_texts) else None
 
 
 def request_for(settings: ReadsRows, *more: Field) -> Request:
-    """Return a request for an id, a text and `more` fields, which follows a command's flags for its input."""
+    """Build the `Request` that tells the reader to read an id, a text and any further fields in `more`.
+
+    It applies the command's flags `--id-field`, `--text-field`, `--encoding` and `--per-line`.
+    """
     fields = (ID.chosen(settings.id_field), TEXT.chosen(settings.text_field), *more)
     return Request(fields, settings.encoding, isinstance(settings, ReadsLines) and settings.per_line)
 
 
 def allowing_blank_texts(request: Request) -> Request:
-    """Return a request that reads a missing text as "", for a command that outputs a row for every record."""
+    """Return a copy of the request in which a record with no text is read as "", and is not rejected.
+
+    This is for commands that must output one row for every input record.
+    """
     fields = (
         replace(field, convert=as_text_or_blank, may_be_blank=True) if field.name == "text" else field
         for field in request.fields

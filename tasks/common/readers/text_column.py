@@ -9,26 +9,28 @@ from typing import Any
 from silversmith.errors import SilversmithError
 from silversmith.tasks.common.readers.columns import Field, is_kept
 
-# The columns are judged once after this many records, and again at the end of the file.
+# The check for a wrongly chosen text column runs after this many records, and again at the end of the file.
 FIRST_RECORDS = 200
 
-# Lengths in words. A text under `_LABEL_WORDS` is a mere label, such as "CNN". A text that reaches
-# `_LONG_ENOUGH_WORDS` is accepted without a look at the other columns.
+# Lengths in words, for judging whether the right column was chosen as the text. A text shorter than
+# `_LABEL_WORDS` is only a name, such as "CNN". A text of at least `_LONG_ENOUGH_WORDS` is accepted without
+# looking at the other columns.
 _LABEL_WORDS, _SENTENCE_WORDS, _LONG_ENOUGH_WORDS, _PARAGRAPH_WORDS = 4, 8, 25, 30
 _TIMES_LONGER = 3
-# How much of a value is examined: its first words, its levels of nesting and a list's first items.
+# To save time, only part of each cell is examined: this many words, levels of nesting, and items of a list.
 _MAX_WORDS, _MAX_DEPTH, _MAX_ITEMS = 100, 4, 20
-# A record with a blank text casts this many votes, so that a tenth of the records is enough for an error.
+# A record counts this many times as evidence of a wrong text column if its text is blank while another column
+# has prose. The error needs a count above half the records, so a tenth of such records is enough.
 _BLANK_VOTES = 5
-# Names of metadata columns, which may hold long prose without being the text. The end of the name decides,
-# so "Funding Text 1" is metadata, and "Funding proposal" is not.
+# Matches the names of metadata columns, such as authors or funding, whose prose is never the document's text.
+# Only the end of the name is matched, so "Funding Text 1" is metadata, and "Funding proposal" is not.
 _METADATA = re.compile(
     r"\b(?:author|editor|contributor|affiliation|institution|address(?:es)?|correspondence|reference|ref"
     r"|bib|bibliography|citation|funding|funder|grants|sponsor|acknowledge?ment|copyright|rights|licen[cs]e"
     r"|disclaimer|conflict|coi|keyword|keyphrase|(?:sub)?title)s?"
     r"(?: (?:text|statement|notice|note|detail|info|information|list|entries|contribution|of interest)s?)*$"
 )
-# In records with claims or labels, these columns explain the label, and count as metadata too.
+# In labelled data, columns with these names explain the label, so their prose is not the document's text.
 _REASONS = re.compile(r"(?i)explanation|rationale|reason")
 # Scripts without spaces: a word is counted for every two Chinese or Japanese characters, and for every four
 # Thai, Lao, Burmese or Khmer characters.
@@ -41,7 +43,10 @@ _WORD = re.compile(
 
 @lru_cache(maxsize=4096)
 def _is_metadata(column: str, has_labels: bool) -> bool:
-    """Return whether a column holds metadata, such as authors. Any part of a nested name `a.b` can decide."""
+    """Return whether a column's name suggests metadata, such as authors, and not the document's text.
+
+    For a nested column such as `authors.bio`, it is enough that one part of the name does.
+    """
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower()
     names = (" ".join(re.findall(r"[^\W\d_]+", name)) for name in spaced.split("."))
     is_metadata = any(map(_METADATA.search, names)) or (has_labels and bool(_REASONS.search(column)))
@@ -70,9 +75,10 @@ def first_words(text: str, count: int = _MAX_WORDS) -> list[str]:
 
 
 def _is_prose(words: list[str]) -> bool:
-    """Return whether words are running text, as opposed to a list of names or references.
+    """Return whether the words are running text, as opposed to a list of names or references.
 
-    Prose is a paragraph or ends like a sentence, and has few capitalised words and few separators.
+    Running text has at least 30 words or ends in sentence punctuation. Also, at most half of its words are
+    capitalised or numbers, and at most a quarter end in a comma or a similar separator.
     """
     if len(words) < _PARAGRAPH_WORDS and not re.search(r"[.!?。！？؟।]\W*(?:</[\w:]+>)*$", words[-1]):
         return False
@@ -83,29 +89,39 @@ def _is_prose(words: list[str]) -> bool:
 
 
 class TextColumnCheck:
-    """Watches a file's records, and raises an error if their long text is in a column that is not read.
+    """Raises an error if the wrong column of a file seems to have been chosen as the text.
 
-    A record votes for an unread column if its own text is blank or short, and that column has much longer
-    prose. The file is refused when a column's votes exceed half the number of records. `place` names the
-    file. `may_lack_text` is for records with claims or labels, in which a blank or short text is normal.
+    For example, `text` may hold a headline while `body` holds the article. Each record whose chosen text is
+    blank or short gives a vote to every unused column that has much longer prose. The error is raised when a
+    column's votes exceed half the number of records.
+
+    `place` is the file's name for the message. `may_lack_text` is for records with claims or labels, in which
+    a blank or short text is normal.
     """
 
     def __init__(self, place: str, text: Field, may_lack_text: bool) -> None:
         self.place, self.text, self.may_lack_text = place, text, may_lack_text
         self.records, self.columns = 0, dict[str, str]()
         self.votes, self.examples = Counter[str](), dict[str, str]()
-        # The columns whose prose differs between records. Identical prose is boilerplate, and not the text.
+        # The columns whose prose differs between records. Only these can be the real text, because prose that
+        # is the same in every record is boilerplate.
         self.varied = set[str]()
 
     def add(self, record: Mapping[str, Any], columns: Mapping[str, str]) -> None:
-        """Examine one raw record. `columns` maps field names to the columns that were chosen for them."""
+        """Check one record for evidence that the wrong column was chosen as the text.
+
+        `columns` maps each field's name to the column that was chosen for it.
+        """
         self.records += 1
         self._vote(record, columns)
         if self.records == FIRST_RECORDS:
             self.raise_if_wrong_column()
 
     def _vote(self, record: Mapping[str, Any], columns: Mapping[str, str]) -> None:
-        """Add a vote for each unread column whose prose is much longer than this record's text."""
+        """If this record's text is short, count a vote for each unused column that has much longer prose.
+
+        A column with many votes is probably the one that should have been read as the text.
+        """
         chosen = columns.get("text")
         chosen_texts = _texts(record.get(chosen), chosen) if chosen else ()
         text_words = sum(len(first_words(text, _LONG_ENOUGH_WORDS)) for _, text in chosen_texts)
@@ -126,7 +142,7 @@ class TextColumnCheck:
                     self.varied.add(column)
 
     def raise_if_wrong_column(self) -> None:
-        """Raise an error that names the better column, if the records so far have voted for one."""
+        """Raise an error if the records so far show that the real text is in another column, and name it."""
         for column, votes in self.votes.most_common():
             if 2 * votes > self.records and (column in self.varied or self.records == 1):
                 raise SilversmithError(self._message(column))

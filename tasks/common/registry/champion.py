@@ -1,7 +1,8 @@
 """Decide whether a new model version replaces the champion, which is the version that is used by default.
 
-The new version must be better on its own validation set and no worse on the champion's, and both sets must be
-large enough. Its own set alone would not do: a model trained on a junk corpus wins on that corpus.
+The new version must beat the champion on the new version's validation set, and be no worse on the champion's
+validation set. Both sets must be large enough. The first test alone would be too weak, because a model that
+was trained on a junk corpus wins on validation data from that corpus.
 """
 
 from dataclasses import dataclass
@@ -17,9 +18,10 @@ from silversmith.tasks.common.registry.validation import Comparison, ValidationS
 
 @dataclass(frozen=True)
 class _Scores:
-    """The scores of the `new` and the `old` version on one validation set. None means it could not be scored.
+    """The scores of a new model version and of the current default version on one validation set.
 
-    `whose` names the set's owner in messages: "its own" or "version 1's".
+    A score is None if that version could not be scored. `whose` says in messages which version the set came
+    from: "its own" or "version 1's".
     """
 
     data: ValidationSet
@@ -69,7 +71,11 @@ def _scores(data: ValidationSet, whose: str, versions: tuple[Any, Any], device: 
 
 
 def choose_alias(new: Any, old: Any, comparison: Comparison) -> tuple[str, str]:
-    """Return `champion` or `challenger` for the version `new`, given the champion `old`, and the reason."""
+    """Decide whether a new model version should replace `old`, the current default version (the champion).
+
+    Return the MLflow alias for the new version, and the reason in words. The alias is `champion` if it
+    replaces the old one, and `challenger` if it does not.
+    """
     if old is None or old.version == new.version:
         return CHAMPION, "it is the first version"
     champion = f"version {old.version}"

@@ -1,4 +1,4 @@
-"""Resolve a model's registered name, `models:/` URI or exported folder to its files and its predictor."""
+"""Find and load a model, given its registered name, a `models:/` URI or the path of an exported folder."""
 
 import os
 from pathlib import Path
@@ -23,10 +23,10 @@ def is_exported(model: str | os.PathLike[str]) -> bool:
 
 
 def resolve_model(model: str | os.PathLike[str]) -> tuple[str, Path]:
-    """Resolve a model reference, and return a fixed reference to that version and its local folder.
+    """Find a model by name or path. Return a reference to that exact version, and its local folder.
 
-    For example, `factcheck` gives `models:/factcheck/3`, which stays the same model when the champion
-    changes.
+    For example, `factcheck` gives `models:/factcheck/3`, which still means the same model after another
+    version becomes the default.
     """
     if is_exported(model):
         return str(folder := Path(model).expanduser().absolute()), folder
@@ -38,7 +38,10 @@ def resolve_model(model: str | os.PathLike[str]) -> tuple[str, Path]:
 
 
 def load_model(model: str | os.PathLike[str], device: str = "auto", pipeline: str | None = None) -> Any:
-    """Load a model's predictor. If `pipeline` is given, a model of any other pipeline is an error."""
+    """Load a model by name or path, and return the object that makes its predictions.
+
+    If `pipeline` is given, such as "factcheck", a model of any other pipeline raises an error.
+    """
     _, folder = resolve_model(model)
     if (pipeline := pipeline or pipeline_of(folder)) not in PIPELINES:
         raise SilversmithError(f"This release has no {pipeline} pipeline. Upgrade Silversmith.")
@@ -46,7 +49,10 @@ def load_model(model: str | os.PathLike[str], device: str = "auto", pipeline: st
 
 
 def share_model(model: str, pipeline: str) -> SharedModel:
-    """Return a model as a step's argument, copied to the storage if workers may not see its folder."""
+    """Find a model by name or path, and return a `SharedModel` handle from which Dask workers can load it.
+
+    If the workers may be on other machines, the model's folder is first copied to the shared storage.
+    """
     (_, folder), root = resolve_model(model), settings.storage_root()
     check_pipeline(folder, pipeline)
     url, digest = str(folder), folder_digest(folder)
@@ -58,5 +64,5 @@ def share_model(model: str, pipeline: str) -> SharedModel:
 
 
 def trained_model(folder: Folder, pipeline: str) -> SharedModel:
-    """Return a model folder that a step of this pipeline has made, as an argument for later steps."""
+    """Wrap a newly trained model's folder in a `SharedModel` handle, from which Dask workers can load it."""
     return SharedModel(folder, Function(PIPELINES[pipeline].loader))

@@ -1,4 +1,4 @@
-"""The name under which reports and pages show a model."""
+"""Format a model's name and version for display in reports."""
 
 
 def shown_name(reference: str) -> str:

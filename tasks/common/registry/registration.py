@@ -1,4 +1,7 @@
-"""The steps that register a model in MLflow, and make it the champion or the challenger."""
+"""The steps that register a model version in MLflow, and decide whether it becomes the default one.
+
+The default version has the alias `champion`. The latest one that failed to replace it is the `challenger`.
+"""
 
 import json
 from collections.abc import Mapping
@@ -29,13 +32,13 @@ _TAGS_NOT_COPIED = ("reason", "metrics", "description", stored_validation.TAG)
 
 @dataclass(frozen=True)
 class Registration:
-    """The model version that a flow registered, which is the `model` of the flow's outcome.
+    """The model version that a flow registered in MLflow. Callers get it as `outcome.model`.
 
     Attributes:
         name: The registered model's name.
         version: The version's number.
         is_new: Whether this run made the version. An unchanged rerun finds the existing version.
-        champion: The number of the champion, which is the version that the bare name now loads.
+        champion: The number of the champion, the version that loads when no version is named.
         reason: Why the version is the champion, or why it is not.
         is_judged: Whether this run compared the version with the champion. If not, `reason` is from an
             earlier run, or the version is a calibrated copy.
@@ -62,16 +65,16 @@ class Registration:
 
     @property
     def is_champion(self) -> bool:
-        """Whether this version is now the champion."""
+        """Whether this version is now the champion, which is the one that loads when no version is named."""
         return self.champion == self.version
 
     @property
     def is_new_or_judged(self) -> bool:
-        """Whether this run registered the version, or compared it with the champion again."""
+        """Whether this run created the version, or compared it again with the model's default version."""
         return self.is_new or self.is_judged
 
     def summary(self) -> str:
-        """Return a sentence that says what happened to the version, and why."""
+        """Return a sentence that says whether the version was registered and became the default, and why."""
         role = "champion" if self.is_champion else "challenger"
         if self.is_new:
             return f"Registered {self.name} version {self.version} as the {role}: {self.reason}."
@@ -84,15 +87,20 @@ class Registration:
 
 
 def _write(model: str, card: Mapping[str, Any], folder: Path) -> list[str]:
-    """Copy a model into `folder`, add these fields to its card, and return the model's extra packages."""
+    """Copy a model's files into `folder`, and add the entries of `card` to its `silversmith.json`.
+
+    Return the extra Python packages that the model needs.
+    """
     amend_card(storage.copy_folder(model, folder), **card)
     return packages_of(folder)
 
 
 def _assign_alias(version: Any, champion: Any, alias: str, reason: str, doubt: str | None) -> tuple[Any, str]:
-    """Give a version its alias, and return the resulting champion and the reason that was recorded.
+    """Mark a model version in MLflow as `champion` (the default version) or `challenger`.
 
-    A version about which there is a `doubt` never replaces another champion, and its reason names the doubt.
+    `alias` is the proposed one. `doubt` is an optional reason to distrust the version: it is appended to
+    `reason`, and keeps the version from replacing an existing champion. Return the version that is now the
+    champion, and the reason that was recorded.
     """
     if doubt:
         reason = f"{reason}, {'but' if alias == CHAMPION else 'and'} {doubt}"
@@ -111,9 +119,10 @@ def register(
     split: Split | None = None,
     doubt: str | None = None,
 ) -> Registration:
-    """Register a model unless an identical version exists, and make it the champion or the challenger.
+    """Register a model version in MLflow, and decide whether it becomes the default one (the champion).
 
-    A version that is not the champion is compared again whenever its validation data has changed.
+    If an identical version exists, it is reused. A version that is not the champion is compared with the
+    champion again whenever its validation data has changed.
 
     Args:
         model: The model's files.
@@ -145,16 +154,18 @@ def register(
     if is_judged:
         alias, reason = choose_alias(version, champion, comparison)
         champion, reason = _assign_alias(version, champion, alias, reason, doubt)
-    # Record the validation data even for a champion. Otherwise, after a user rolled back to an older version,
-    # the next run would compare this version again and undo the rollback.
+    # Record which validation data this version has seen, even if it is now the default. A version is compared
+    # again only when that data changes. Without the tag, if a user rolled back to an older version, the next
+    # run would compare this one again, and undo the rollback.
     registry.set_tag(version, "judged_on", judged_on)
     return Registration(version.name, int(version.version), is_new, int(champion.version), reason, is_judged)
 
 
 def name_for_copy(model: str, name: str | None) -> str:
-    """Return the name to register a model's amended copy under: `name`, or else the model's own name.
+    """Return the name under which to register a modified copy of a model, such as a recalibrated one.
 
-    The copy of an exported folder is named after its pipeline.
+    It is `name` if given, or else the original's registered name. If the original is an exported folder, the
+    pipeline's name is used.
     """
     reference = resolve_model(model)[0]
     return name or (
@@ -166,14 +177,15 @@ def name_for_copy(model: str, name: str | None) -> str:
 def register_amended(
     model: str, card: Mapping[str, Any], name: str, data: ValidationSet, reason: str, doubt: str | None
 ) -> Registration:
-    """Register a copy of a model with changed card fields, such as a new threshold, without comparing it.
+    """Register a copy of a model with changed entries in its `silversmith.json`, such as a new threshold.
 
-    A copy of the champion becomes the champion, unless there is a `doubt` about it. `data` is stored as the
-    copy's validation set, and `reason` says what the copy is.
+    The copy is not compared with other versions. If the original was the champion (the default version), the
+    copy replaces it, unless `doubt` gives a reason to distrust the copy. `data` is stored as the copy's
+    validation set, and `reason` describes the change.
     """
     run, (reference, folder) = RUN.get(), resolve_model(model)
     original = registry.find_version(reference).tags if reference.startswith("models:/") else {}
-    # The copy keeps the original's tags, since it has the same training data and profile.
+    # The copied model keeps the original's MLflow tags, since its training data and settings are the same.
     tags = {key: value for key, value in original.items() if key not in _TAGS_NOT_COPIED}
     files = [folder_digest(file) for file in sorted(folder.iterdir()) if file.name != CARD]
     tags |= {"fingerprint": fingerprint(files, card), "silversmith.version": __version__}

@@ -1,4 +1,7 @@
-"""Keep each run's files in `OUT/runs/...`, and a copy of the champion's latest files in `OUT` itself."""
+"""Lay out the `--out` folder: each run writes to a subfolder of `runs/`.
+
+The top level of the folder holds a copy of the latest files from the champion, the default model version.
+"""
 
 import time
 from functools import partial
@@ -13,7 +16,8 @@ from silversmith.tasks.common.registry.registration import Registration
 from silversmith.tasks.common.reports.conclusions import shell_command
 from silversmith.tasks.common.writers.folders import names_in_ledger, write_folder
 
-# The name of the MLflow tag that holds a run's output folder. On a version, it holds the latest run's folder.
+# The MLflow tag that holds the path of a run's output folder. A model version has this tag too, with the
+# folder of the latest run that produced it.
 OUTPUTS = "outputs"
 
 
@@ -26,12 +30,18 @@ def new_run_folder(out: str) -> str:
 
 
 def _followed_model_file(folder: str) -> str:
-    """Return the URL of the file that names the model whose outputs are copied to the top of `--out`."""
+    """Return the URL of `.silversmith-latest` in the `--out` folder, given one run's subfolder.
+
+    That file holds the name of the model whose latest outputs are copied to the top level of `--out`.
+    """
     return f"{folder.rpartition('/runs/')[0]}/.silversmith-latest"
 
 
 def make_latest(folder: str, model: str | None) -> str:
-    """Copy the files of a run's folder to the top of its `--out` folder, and return the `--out` folder."""
+    """Copy a run's files from `OUT/runs/<run>/` up to `OUT/`, and return the `OUT` folder.
+
+    If `model` is given, it is recorded as the name of the model that the files in `OUT/` come from.
+    """
     out = folder.rpartition("/runs/")[0]
     write_folder(
         out, {name: partial(storage.read_bytes, f"{folder}/{name}") for name in names_in_ledger(folder)}
@@ -42,9 +52,10 @@ def make_latest(folder: str, model: str | None) -> str:
 
 
 def follow_champion(folder: str, model: Registration | None) -> None:
-    """Copy a run's files to the top of `--out`, if the run's model is the champion or it registered none.
+    """Copy a run's files up to the top level of `--out`, if its model version is the default (the champion).
 
-    The files of a challenger, or of a model with another name, are copied only when that version is promoted.
+    They are also copied if the run registered no model. Otherwise they wait until the user promotes the
+    version. The same holds if the top level already has the outputs of a model with another name.
     """
     if not model:
         make_latest(folder, None)

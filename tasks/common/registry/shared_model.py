@@ -13,9 +13,10 @@ from silversmith.network_cache import keep_loaded
 
 @dataclass(frozen=True)
 class SharedModel:
-    """A model's folder in a place that workers can read, and the function that loads the model.
+    """A handle from which Dask workers can load a model: its folder, and the function that loads it.
 
-    Holding the `loader` makes the predictor's code part of the cache key of any step that is given the model.
+    A step's cache key covers the code of any function in its arguments. Because the handle includes `loader`,
+    a change to the model's prediction code invalidates the cached predictions.
     """
 
     folder: Folder
@@ -26,7 +27,7 @@ class SharedModel:
         return json.loads(storage.read_bytes(f"{self.folder.url}/{CARD}"))
 
     def best_on(self, device: Device) -> Device:
-        """Return `device`, or the CPU for a model of static embeddings.
+        """Return the device to run this model on: `device`, or the CPU if it only has static embeddings.
 
         Such a model gains nothing from a GPU, and asking for one would leave the CPU workers idle.
         """
@@ -34,5 +35,5 @@ class SharedModel:
 
     @keep_loaded()
     def load(self, device: Device) -> Any:
-        """Return the model's predictor, which stays loaded for the worker's next job."""
+        """Load the model for prediction. It stays in memory, so the worker's next job need not load it."""
         return self.loader(self.folder.local(), device.type)

@@ -1,4 +1,4 @@
-"""Store the labels that a user gave for a registered model, so that all its later versions can use them."""
+"""Store the labelled examples that a user gave for a model, so that its later versions can use them too."""
 
 import json
 from collections.abc import Mapping
@@ -18,7 +18,10 @@ _TAG = "labels"
 
 
 def load_labels(name: str) -> dict[str, Any]:
-    """Return the labels stored for a model name, as JSON values keyed by their use. Empty if none."""
+    """Return the user's labelled examples that earlier runs stored for a model name, or {} if there are none.
+
+    The keys say what the examples are for, such as "calibration" or "fine_tuning".
+    """
     if not (place := registry.model_tag(name, _TAG)):
         return {}
     if not storage.exists(url := settings.resolved(place)):
@@ -33,7 +36,10 @@ def load_labels(name: str) -> dict[str, Any]:
 
 
 def store_labels(name: str, labels: Mapping[str, Any]) -> None:
-    """Replace the labels stored for a model name. The file of the earlier labels is not deleted."""
+    """Store a user's labelled examples for a model name, in place of any that were stored before.
+
+    The file with the earlier examples is not deleted.
+    """
     place = None
     if uses := {use: rows for use, rows in labels.items() if rows}:
         content = msgspec.json.encode({"format_version": FORMAT_VERSION, **uses})

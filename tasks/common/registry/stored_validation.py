@@ -18,7 +18,7 @@ from silversmith.infra.tracking.runs import connect
 from silversmith.tasks.common.registry.validation import Metric, ValidationSet, as_table, store_table
 
 FORMAT_VERSION = 1
-# The name of the version's tag that holds the digest of its stored validation set.
+# The MLflow tag on a model version that holds the hash of the validation set stored with it.
 TAG = "validation"
 
 _FOLDER, _ROWS, _CARD = "validation", "rows.parquet", "validation.json"
@@ -47,7 +47,10 @@ def is_stored(version: Any) -> bool:
 
 
 def load(version: Any, measures: Sequence[Metric]) -> ValidationSet | None:
-    """Return a version's stored validation set, or None if it has none. Its metric must be in `measures`."""
+    """Return the validation set that was stored with a model version, or None if it has none.
+
+    The set names its metric, which is looked up in `measures`. An unknown metric raises an error.
+    """
     client = connect()
     if not (is_stored(version) and client.list_artifacts(version.run_id, _FOLDER)):
         return None

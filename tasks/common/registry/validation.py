@@ -1,4 +1,4 @@
-"""The validation data and the metrics by which a new model version is compared with the champion."""
+"""The validation data and metrics for comparing a new model version with the current default version."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
@@ -39,7 +39,8 @@ class Metric:
 class ValidationSet:
     """Validation rows, the metric to score them by, and any JSON `context` that the metric needs.
 
-    If the rows were held out of training by a hash, the column `draw` has each row's hash, from 0 to 1.
+    If the train/validation split was made by hashing, the column `draw` has each row's hash, from 0 to 1. It
+    shows whether a model with a different validation fraction was trained on that row.
     """
 
     measure: Metric
@@ -51,7 +52,11 @@ class ValidationSet:
         return fingerprint(self.measure.key, self.rows, self.context)
 
     def held_out_at(self, cut: float) -> "ValidationSet":
-        """Return only the rows that a model with the validation share `cut` was not trained on."""
+        """Return the rows that were also held out from a model whose validation fraction was `cut`.
+
+        These are the rows whose hash, in the column `draw`, is at most `cut`. Without that column, all rows
+        stay.
+        """
         if not self.rows.count or "draw" not in (table := self.rows.table()).column_names:
             return self
         return replace(self, rows=store_table(table.filter(pc.field("draw") <= cut)))
@@ -59,10 +64,10 @@ class ValidationSet:
 
 @dataclass(frozen=True)
 class Comparison:
-    """What `register` needs to compare a new version with the champion.
+    """What is needed to compare a new model version with the current default version (the champion).
 
-    `own` is the new version's validation set. `measures` lists every metric that the champion's stored set
-    may use.
+    `own` is the new version's validation set. The champion's validation set is loaded from MLflow, where only
+    its metric's key is stored, so `measures` lists every metric that the key may refer to.
     """
 
     own: ValidationSet
@@ -71,17 +76,24 @@ class Comparison:
 
 
 def as_table(rows: Iterable[Row], draws: Iterable[float] | None = None) -> pa.Table:
-    """Pack rows of any JSON values into a table, with an optional `draw` column. `rows_of` unpacks them."""
+    """Encode each row as a JSON string, and return an Arrow table of them, which `rows_of` can decode.
+
+    `draws` are the hashes in [0, 1) that assigned the rows to the validation set. They become a column
+    `draw`.
+    """
     columns = {"json": pa.array([json.dumps(row) for row in rows], pa.string())}
     return pa.table(columns if draws is None else columns | {"draw": pa.array(list(draws), pa.float64())})
 
 
 def rows_of(shards: Shards) -> list[Row]:
-    """Read back the rows that `as_table` packed."""
+    """Read back the rows of a table that `as_table` made, decoding each from its JSON string."""
     return [json.loads(row["json"]) for row in shards.rows(["json"])]
 
 
 def store_table(table: pa.Table) -> Shards:
-    """Write an in-memory table to the storage as a shard that workers can read and `prune` can remove."""
+    """Save an Arrow table as a Parquet shard in the shared storage, where Dask workers can read it.
+
+    It goes into a folder that `silversmith prune` cleans up.
+    """
     url = f"{settings.storage_root()}/models/{fingerprint(table.to_pydict())}/rows.parquet"
     return Shards((write_shard(url, table),)) if table.num_rows else Shards()

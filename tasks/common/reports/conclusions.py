@@ -24,7 +24,7 @@ def _joined(names: Sequence[str]) -> str:
 
 @dataclass(frozen=True)
 class BaselineComparison:
-    """A model's score beside the scores of its baselines, from which a report's verdict is worded.
+    """A model's score and its baselines' scores, for a report's sentences on whether the model beats them.
 
     Attributes:
         measure: The metric's name, such as "F1".
@@ -45,10 +45,13 @@ class BaselineComparison:
     subject: str = "the model"
 
     def _relations(self) -> dict[str, list[str]]:
-        """Group the baselines' names by how the model compares with them, from worse to better."""
-        # A lead within one standard error gets a "perhaps". This is the standard error of a proportion after
-        # adding two successes and two failures (Agresti and Coull 1998), so that it is not zero for a perfect
-        # score.
+        """Group the baselines by how the model compares with each, as in `{"better than": ["BM25"], ...}`.
+
+        The groups run from "worse than" to "better than".
+        """
+        # A difference within one standard error is worded as "perhaps better" or "perhaps worse". The score
+        # is treated as a proportion. Two successes and two failures are added (Agresti and Coull 1998), so
+        # that a perfect score does not get a standard error of zero.
         share = (self.score * self.count + 2) / (self.count + 4)
         standard_error = math.sqrt(share * (1 - share) / (self.count + 4))
         margin, leads = (
@@ -111,7 +114,10 @@ class Conclusion:
 
     @property
     def tone(self) -> str:
-        """`bad` if the headline's model is not clearly ahead of all its baselines, and otherwise `good`."""
+        """How to colour the headline: `good` if the model clearly beats all its baselines, or else `bad`.
+
+        Only the first comparison counts, and the result is `good` if there is none.
+        """
         return "good" if all(standing.is_ahead for standing in self.standings[:1]) else "bad"
 
     @property
@@ -120,7 +126,7 @@ class Conclusion:
 
     @property
     def all_warnings(self) -> list[str]:
-        """The warnings, preceded by one more if the headline rests on too few examples."""
+        """The warnings to show, with an extra one first if the main score comes from under 100 examples."""
         few = [standing for standing in self.standings[:1] if standing.count < _FEW_EXAMPLES]
         return [
             *(f"Too few {standing.kind} to measure well: {standing.count}." for standing in few),

@@ -14,9 +14,11 @@ Phrase = Mapping[str, Any]
 
 
 def _is_near_duplicate(phrase: str, better: str) -> bool:
-    """Return whether `phrase` has only words of `better`, or adds one word to a multi-word `better`.
+    """Return whether a keyphrase is a near duplicate of the higher-ranked keyphrase `better`.
 
-    So "old sea wall" is a near duplicate of "sea wall". Phrases that differ by a negation never are.
+    It is if all its words occur in the higher-ranked phrase, or if it adds one word to a phrase of several:
+    "wall" and "old sea wall" are near duplicates of "sea wall". Phrases that differ by a negation, such as
+    "non", never are.
     """
     words, known = ({phrase_key(word) for word in text.split()} for text in (phrase, better))
     is_near = words <= known or (len(known) > 1 and known < words and len(words - known) == 1)
@@ -24,7 +26,10 @@ def _is_near_duplicate(phrase: str, better: str) -> bool:
 
 
 def _group_near_duplicates(phrases: Sequence[Phrase], most: int) -> list[list[Phrase]]:
-    """Return at most `most` groups, each of a top-ranked phrase followed by its near duplicates."""
+    """Group ranked keyphrases with their near duplicates, such as "sea wall" with "old sea wall".
+
+    Each group starts with its highest-ranked phrase. `most` is the maximum number of groups.
+    """
     groups: list[list[Phrase]] = []
     for phrase in phrases:
         if similar := next(
@@ -37,7 +42,10 @@ def _group_near_duplicates(phrases: Sequence[Phrase], most: int) -> list[list[Ph
 
 
 def _entry(group: Sequence[Phrase]) -> str:
-    """Format a group as its best phrase, the score and the number of duplicates: `sea wall 0.82 (+2)`."""
+    """Format a group of similar keyphrases as `sea wall 0.82 (+2)`.
+
+    That is the best phrase, its score, and the number of other phrases in the group.
+    """
     best = group[0]
     short = f" ({best['abbreviation']})" if best.get("abbreviation") else ""
     return f"{best['text']}{short} {best['score']:.2f}" + f" (+{len(group) - 1})" * (len(group) > 1)
@@ -46,7 +54,8 @@ def _entry(group: Sequence[Phrase]) -> str:
 def phrase_example(text: str, result: Mapping[str, Any], most: int | None = None) -> Example:
     """Format one document's extraction result, with the keyphrases highlighted in its text.
 
-    With `most`, only that many of the best phrases are shown, and near duplicates are counted under them.
+    If `most` is given, only that many of the best phrases are listed. Near duplicates of a listed phrase are
+    then shown only as a count, as in `sea wall 0.82 (+2)`.
     """
     phrases = result["keyphrases"]
     groups = _group_near_duplicates(phrases, most) if most else [[phrase] for phrase in phrases]

@@ -17,7 +17,10 @@ _PLOT_WIDTH, _PLOT_HEIGHT = 380, 150
 
 
 def render(template: Path, **values: Any) -> str:
-    """Render a Jinja template with escaping on. It may include its neighbours and the shared templates."""
+    """Render a Jinja template with HTML escaping.
+
+    The template may include others from its own folder, or from the shared folder `reports/templates`.
+    """
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
     loader = FileSystemLoader([template.parent, _TEMPLATES])
@@ -27,7 +30,10 @@ def render(template: Path, **values: Any) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """A table of strings. `words` has the indexes of the text columns. The rest are right-aligned."""
+    """A table of strings for a report.
+
+    `words` has the indexes of the columns that hold text and are left-aligned. The rest are right-aligned.
+    """
 
     title: str
     columns: Sequence[str]
@@ -38,7 +44,10 @@ class Table:
 
 @dataclass(frozen=True)
 class Passage:
-    """A captioned text, as `(text, highlight)` pieces. A highlight is `good`, `bad`, `evidence` or empty."""
+    """A text to show in a report, with a caption and some highlighted parts.
+
+    `pieces` has consecutive `(text, style)` pairs. The style is `good`, `bad`, `evidence`, or "" for plain.
+    """
 
     caption: str
     pieces: Sequence[tuple[str, str]]
@@ -59,7 +68,7 @@ class Example:
 
 @dataclass(frozen=True)
 class Curve:
-    """A line chart. `lines` is one list of `(x, y)` points, or several lists by name. `axis` labels x."""
+    """A line chart. `lines` is one list of `(x, y)` points, or several by name. `axis` labels the x-axis."""
 
     title: str
     lines: Points | Mapping[str, Points]
@@ -124,8 +133,8 @@ class Report:
         examples: Highlighted examples, by the heading of their section.
         details: Tables for the end of the HTML page.
         metrics: The metrics to log to MLflow.
-        histories: Training curves to log to MLflow, each keyed by a prefix for its metrics' names and by the
-            name of its validation metric.
+        histories: Training curves to log to MLflow, keyed by a prefix for the logged names and by the name
+            of the validation metric, as in `("masked_", "validation_score")`.
         bars: Bar charts.
         conclusion: The summary at the top.
     """
@@ -145,7 +154,10 @@ class Report:
 
 
 def marked(caption: str, text: str, span: Span | None, kind: str, within: Span | None = None) -> Passage:
-    """Return a passage of the text, or of only its range `within`, with one span highlighted as `kind`."""
+    """Return a text for display, with one span highlighted in the style `kind`, such as "bad" or "evidence".
+
+    If the character range `within` is given, only that part of the text is shown.
+    """
     first, last = within or (0, len(text))
     start, end = span or (last, last)
     pieces = [(text[first:start], ""), (text[start:end], kind), (text[end:last], "")]
@@ -174,7 +186,7 @@ def highlighted(caption: str, text: str, spans: Iterable[Span], kind: str = "evi
 
 
 def shortened(text: str, most: int) -> str:
-    """Cut a text at a word boundary to at most `most` characters, and add an ellipsis if it was cut."""
+    """Cut a text at a word boundary to fit in `most` characters, and add an ellipsis if it was cut."""
     return text if len(text) <= most else f"{text[:most].rsplit(' ', 1)[0]} …"
 
 
@@ -190,7 +202,10 @@ def _reasons(dropped: Mapping[str, int]) -> str:
 
 
 def stage_table(stages: Sequence[Mapping[str, Any]]) -> Table:
-    """Return a table of each step's rows, jobs, time and dropped rows, from `Stage.summary` records."""
+    """Return the report's table of pipeline steps, with each one's row counts, jobs, time and dropped rows.
+
+    Each item of `stages` is the result of `Stage.summary` for one step.
+    """
     rows = [
         [
             stage["stage"],

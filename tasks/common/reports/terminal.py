@@ -12,14 +12,16 @@ from silversmith.infra.terminal import console, printable, say
 from silversmith.tasks.common.reports.report import Example, Table
 
 _STYLES = {"": "", "good": "green", "bad": "bold red underline", "evidence": "cyan"}
-# A column that can still wrap at a space counts as this much wider, so it is narrowed before one that cannot.
+# When a table is too wide, its widest column is narrowed first. A column that can still wrap at a space
+# counts as this many characters wider, so that it is narrowed before one in which a word would be broken.
 _WORD_COST = 4
 
 
 def _widths(table: Table, room: int) -> list[int]:
-    """Return column widths that fit in `room` cells, by narrowing the widest column one cell at a time.
+    """Return column widths that make a table fit a terminal that is `room` characters wide.
 
-    Columns that can wrap at a space are narrowed first, so that names and numbers stay whole.
+    The widest column is repeatedly narrowed by one character. Columns that can wrap at a space are preferred,
+    so that names and numbers stay whole.
     """
     columns = list(zip(table.columns, *table.rows, strict=True))
     widths = [max(map(cell_len, cells)) for cells in columns]
@@ -54,7 +56,7 @@ def _show_example(example: Example) -> None:
         line = Text()
         for text, kind in passage.pieces:
             shown = printable(re.sub(r"\s+", " ", text))
-            # Output that is not a terminal has no colours, so guillemets mark the span.
+            # Output to a file or a pipe has no colours, so a highlighted span is shown «like this».
             line.append(f"«{shown}»" if kind and not out.is_terminal else shown, _STYLES[kind])
         grid.add_row(Text(printable(passage.caption)), line)
     tone = "bold green" if example.tone == "good" else "bold red"

@@ -1,1 +1,1 @@
-"""What a step needs to train a network: a pinned pretrained model, and the training loop's set-up."""
+"""Helpers for training a network: fixing a pretrained model's revision, and starting the training loop."""

@@ -1,4 +1,7 @@
-"""Pin a pretrained model to a revision, so that a new upload under its name changes a step's cache key."""
+"""Pin a pretrained model to an exact revision.
+
+The revision goes into cache keys, so results are recomputed when the model behind a name changes.
+"""
 
 import os
 from pathlib import Path
@@ -7,7 +10,7 @@ from silversmith.errors import SilversmithError
 from silversmith.infra.storage.digests import folder_digest
 from silversmith.models.nn.pretrained import Pretrained, fetching
 
-# The Hugging Face commits of the default models, with which the benchmarks were measured.
+# The commit to download for each default Hugging Face model. The benchmarks were measured with these commits.
 REVISIONS = {
     "FacebookAI/roberta-base": "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
     "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33": "262ae02f29173eec1c250f90804dc7edc677dcff",
@@ -35,7 +38,10 @@ def pin(name: str) -> Pretrained:
 
 
 def pin_encoder(name: str, max_length: int = 0) -> Pretrained:
-    """Pin a BERT-like encoder, and raise an error if it is missing or cannot take `max_length` tokens."""
+    """Resolve a pretrained encoder's name to an exact revision, and check that it is usable.
+
+    Raise an error if it is missing, is not BERT-like, or cannot take `max_length` tokens.
+    """
     from transformers import AutoConfig
 
     model = pin(name)

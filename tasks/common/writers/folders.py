@@ -1,6 +1,7 @@
 """Write an --out folder, replacing only files that an earlier run wrote and that nobody has edited since.
 
-A hidden ledger in the folder lists those files with their digests.
+To recognise those files, each run records their names and hashes in the folder's `.silversmith-files.json`,
+which the code calls the ledger.
 """
 
 import json
@@ -15,12 +16,16 @@ from silversmith.infra.urls import redact
 LEDGER, MANIFEST = ".silversmith-files.json", "_manifest.json"
 FORMAT_VERSION = 1
 
-# A shard's file name contains its digest, so the ledger does not list shards.
+# Matches the Parquet data files that a run writes, such as `part-00000-<hash>.parquet`. The name alone shows
+# that a run wrote the file, so these need no entry in the list of outputs, `.silversmith-files.json`.
 _PART = re.compile(r"(?:_cited/)?part-\d{5,}-[0-9a-f]{24}\.parquet")
 
 
 def names_in(folder: str) -> list[str]:
-    """Return the names of the entries directly in a folder, and in its subfolder `_cited`."""
+    """Return the names of an output folder's entries, and of those in its subfolder `_cited`.
+
+    That subfolder is where a sample of papers keeps the other papers that it cites.
+    """
     filesystem, path = storage.locate(folder)
     if storage.exists(folder) and not storage.is_folder(folder):
         raise SilversmithError(f"--out {redact(folder)} is a file. Give a folder.")
@@ -34,7 +39,10 @@ def names_in(folder: str) -> list[str]:
 
 
 def _read_ledger(folder: str) -> dict[str, list[str]]:
-    """Return the digests that runs have recorded for each file name, or nothing if there is no ledger."""
+    """Read `.silversmith-files.json`, which lists the files that earlier runs wrote to this folder.
+
+    Return the accepted content hashes by file name, or {} if there is no such list.
+    """
     if not storage.exists(url := f"{folder}/{LEDGER}"):
         return {}
     try:
@@ -44,17 +52,18 @@ def _read_ledger(folder: str) -> dict[str, list[str]]:
 
 
 def names_in_ledger(folder: str) -> list[str]:
-    """Return the names of the files that the folder's ledger records as written by a run."""
+    """Return the names of the files that runs wrote to this folder, from its `.silversmith-files.json`."""
     return list(_read_ledger(folder))
 
 
 def check_replaceable(
     folder: str, names: Iterable[str], new_digests: Mapping[str, str] | None = None
 ) -> dict[str, str]:
-    """Check that the named files may be replaced, and return the digest of each that exists.
+    """Raise an error if overwriting any of the named files could destroy a user's work.
 
-    A file may be replaced if the ledger has its digest, or if it equals the file that is about to be written,
-    whose digest is in `new_digests`. Any other file raises an error.
+    A file is safe to overwrite if its hash is the one that an earlier run recorded in
+    `.silversmith-files.json`. It is also safe if it already equals its replacement, whose hash is in
+    `new_digests`. Return the current hash of each file that was checked.
     """
     ledger, present = _read_ledger(folder), {}
     for name in sorted(names):
@@ -76,8 +85,9 @@ def check_replaceable(
 def write_folder(folder: str, files: Mapping[str, Callable[[], bytes]], replaces: str | None = None) -> None:
     """Write all the files into a folder, or none of them.
 
-    `files` maps each name to a function that returns the content. The last file is moved into place last.
-    Files of earlier runs whose names match the pattern `replaces` are removed.
+    `files` maps each name to a function that returns the content. They are written to temporary files, which
+    are then moved into place, with the last item of `files` last. Leftover files from earlier runs are
+    deleted if their names match the regular expression `replaces`.
     """
     stale = {name for name in names_in(folder) if replaces and re.fullmatch(replaces, name)} - files.keys()
     with storage.AtomicWrites() as batch:
@@ -91,7 +101,8 @@ def write_folder(folder: str, files: Mapping[str, Callable[[], bytes]], replaces
         new_digests = dict(zip(parts, storage.map_in_threads(write, parts), strict=True))
         new_digests |= {name: write(name) for name in files if name not in new_digests}
         present = check_replaceable(folder, stale | files.keys(), new_digests)
-        # The ledger lists old and new digests, so that a run killed while committing leaves no unknown file.
+        # Record both the old and the new hash of each file before replacing any. If the run is killed
+        # halfway, the next run then accepts either content, and does not mistake the file for a user's edit.
         known = {
             name: [new_digests.get(name), present.get(name)]
             for name in (*new_digests, *present)
@@ -99,7 +110,8 @@ def write_folder(folder: str, files: Mapping[str, Callable[[], bytes]], replaces
         }
         ledger = _read_ledger(folder) | {name: list(filter(None, digests)) for name, digests in known.items()}
         storage.write_json(f"{folder}/{LEDGER}", {"format_version": FORMAT_VERSION, "files": ledger})
-        # The old manifest is removed first, so that a half-replaced folder never looks complete.
+        # `_manifest.json` marks the output as complete. The old one is removed first and the new one arrives
+        # last, so that a half-replaced folder never looks complete.
         if MANIFEST in files:
             storage.remove(f"{folder}/{MANIFEST}")
         storage.map_in_threads(storage.remove, [f"{folder}/{name}" for name in stale])

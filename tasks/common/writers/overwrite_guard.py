@@ -14,7 +14,8 @@ from silversmith.tasks.common.registry.lookup import resolve_model
 from silversmith.tasks.common.settings import Reads, Settings, Writes
 from silversmith.tasks.common.writers.folders import LEDGER, check_replaceable, names_in
 
-# The files in a model's or an index's folder that belong to it. A result may be written beside them.
+# Patterns for the files that make up a model or a search index, which no output may overwrite. Other files
+# may be written into the same folder, such as a .jsonl of results.
 _OWN_FILES = {
     "model": r"(?!.*\.(?:html|jsonl|trec)$).*",
     "index": r"index\.json|(?:data|model)-[0-9a-f]{24}/.*",
@@ -26,7 +27,7 @@ def _resolved(url: str) -> str:
 
 
 def _files_read(config: Settings) -> Iterator[str]:
-    """Yield the URL of every file that the config's `Reads` settings refer to."""
+    """Yield the URL of every file that a command will read: its data files, models and indexes."""
     for mark, url in config.places(Reads):
         # An input that cannot be found cannot be overwritten. The step that reads it will report the error.
         with suppress(SilversmithError):
@@ -34,7 +35,9 @@ def _files_read(config: Settings) -> Iterator[str]:
                 files = find_files([url], (*SUFFIXES, *TREEBANKS, *ENTITY_FILES), quiet=True)
                 yield from (file.url for file in files)
                 continue
-            # Only a trained model can be named in the registry, and not an index or a pretrained model.
+            # A trained model may be given by its registered name, which must be resolved to a folder. An
+            # index or a pretrained model (marked `on_workers`) is never in the registry, so its value is used
+            # as a path.
             folder = absolute(url if mark.kind == "index" or mark.on_workers else str(resolve_model(url)[1]))
             yield folder
             yield from (

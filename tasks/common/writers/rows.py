@@ -37,14 +37,21 @@ def _as_text(value: Any) -> str | None:
 
 
 def as_cell(value: Any) -> Any:
-    """Convert a value to a CSV cell: a list or dict becomes JSON, and a formula gets a leading apostrophe."""
+    """Convert a value to a CSV cell. A list or a dict becomes JSON.
+
+    Text that a spreadsheet would run as a formula, such as `=1+1`, gets a leading apostrophe to prevent that.
+    """
     if isinstance(value, list | tuple | dict):
         return _as_text(value)
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
 def _flatten(row: Row, list_columns: Sequence[str]) -> Row:
-    """Replace each list column by its items' texts joined by "; ", and add the list as NAME_json."""
+    """Make a row's lists of phrases readable in CSV.
+
+    For example, the column `keyphrases` becomes "sea wall; flood", and a new column `keyphrases_json` keeps
+    the full list.
+    """
     texts = {name: "; ".join(item["text"] for item in row[name]) for name in list_columns}
     return row | texts | {f"{name}_json": row[name] for name in list_columns}
 
@@ -69,7 +76,10 @@ def _csv_writer(stream: IO[bytes], delimiter: str, list_columns: Sequence[str]) 
 
 
 def _common_type(type_so_far: pa.DataType, values: list[Any]) -> pa.DataType:
-    """Return an Arrow type for both `type_so_far` and the values. Dicts and mixed types give string."""
+    """Return an Arrow type for a column, which fits both its type so far and a further batch of values.
+
+    Dicts and incompatible types give the string type, and such values are then written as JSON.
+    """
     try:
         schemas = [pa.schema({"column": data_type}) for data_type in (type_so_far, pa.array(values).type)]
         unified = pa.unify_schemas(schemas, promote_options="permissive").field(0).type

@@ -1,4 +1,4 @@
-"""Copy a flow's shards to the user's --out folder, where they replace the previous result."""
+"""Copy a pipeline's resulting Parquet files to the user's --out folder, replacing the previous result."""
 
 import json
 from collections.abc import Callable
@@ -15,7 +15,11 @@ from silversmith.tasks.common.writers.folders import MANIFEST, write_folder
 
 
 def _files(data: Shards, stages: list[Any], prefix: str = "") -> dict[str, Callable[[], bytes]]:
-    """Return, by file name, a function that gives the content of each shard, the rejects and the manifest."""
+    """Return the files that make up a dataset's output folder, as a dict from name to content function.
+
+    They are the Parquet shards, `_rejects.jsonl` if any input records were invalid, and `_manifest.json`,
+    which lists the shards and the steps that made them.
+    """
     parts = {f"part-{number:05}-{shard.digest}.parquet": shard for number, shard in enumerate(data.parts)}
     manifest = {
         "format_version": FORMAT_VERSION,
@@ -32,6 +36,10 @@ def _files(data: Shards, stages: list[Any], prefix: str = "") -> dict[str, Calla
 
 @step.coordinator()
 def publish(data: Shards, folder: str, cited: Shards | None = None) -> None:
-    """Write shards to a folder with the run's rejects and a manifest. `cited` goes into `_cited/`."""
+    """Write a dataset to the user's folder, as Parquet files with a `_manifest.json` that lists them.
+
+    Any invalid input records are listed in `_rejects.jsonl`. For a sample of papers, `cited` holds the other
+    papers that the sample cites, which go into the subfolder `_cited/`.
+    """
     files = _files(cited, [], "_cited/") if cited else {}
     write_folder(absolute(folder), files | _files(data, RUNNER.get().stages), SHARD_FILES.names)

@@ -1,1 +1,1 @@
-"""Parsers for the exports of reference managers and literature databases, and their `detection`."""
+"""Parsers for bibliographies (BibTeX, RIS, PubMed, Web of Science), and detection of their format."""

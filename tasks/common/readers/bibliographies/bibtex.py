@@ -19,7 +19,8 @@ from silversmith.tasks.common.readers.decoding import whole_text
 from silversmith.tasks.common.readers.formats import Parsed
 from silversmith.tasks.common.readers.opening import File
 
-# BibTeX's field names for each of `record.COLUMNS`. "@" stands for the entry's citation key.
+# The BibTeX fields to read for each output column (id, title, abstract and so on, as in `record.COLUMNS`). Of
+# the names in one string, the first with a value is used. "@" stands for the entry's citation key.
 _FIELDS = (
     "doi @",
     "title",
@@ -34,7 +35,8 @@ _CLOSING = {"{": "}", '"': '"'}
 _MALFORMED = "not a whole BibTeX entry: check its braces, quotes and commas"
 
 _BLOCK_START = r"@\w+[ \t]*[{(]"
-# As in bibtexparser, a block that starts a line ends a value that was never closed.
+# A line break inside a value. It does not match before a line such as `@article{`, so that a value with an
+# unclosed brace or quote ends at the next entry. bibtexparser follows the same rule.
 _NEWLINE = rf"\n(?!{_BLOCK_START})"
 # Text in braces. Python's patterns cannot recurse, so the pattern is nested in itself 20 times.
 _BRACED = reduce(
@@ -42,16 +44,19 @@ _BRACED = reduce(
 )
 # Text in quotes, within which a literal quotation mark is written {"} or \".
 _QUOTED = rf'"(?:\{{"\}}|[^"\n]|(?<=\\)"|{_NEWLINE})*+"'
-# One operand of `#`, as in `jan # " 1"`. An equals sign outside braces and quotes means a missing comma.
+# One of the pieces that BibTeX's `#` concatenates: `jan # " 1"` has two. A piece cannot contain a bare `=`,
+# because that shows that a comma is missing and the next field has begun.
 _OPERAND = rf'(?:[^{{}}"#=]|(?<=\\).|{_BRACED}|{_QUOTED})++'
 _VALUE = rf"(?:{_OPERAND}|#)*+"
-# A `%` comment, or one of the places where `%` is ordinary text.
+# Matches either a `%` comment, or a stretch of BibTeX in which `%` is ordinary text, such as `{50%}`.
+# Matching those stretches whole keeps their percent signs from being taken for comments.
 _COMMENT_OR_TEXT = "|".join(
     [
-        # The content of @comment, the start of an entry with its key, or an escaped percent sign.
+        # `%` starts no comment inside `@comment{...}`, in an entry's citation key, or when written `\%`.
         rf"(?P<text>@(?i:comment)[ \t]*(?:{_BRACED}|\([^)]*)"
         rf'|(?!@(?i:preamble)){_BLOCK_START}(?:[ \t]*[^\s{{}}",]+,)?|\\%)',
-        # A value after `=`, `#` or the start of @preamble. Comments may stand before the value.
+        # A value, which follows `=`, `#` or `@preamble{`. A `%` before the value starts a comment, but a `%`
+        # within its braces or quotes does not.
         rf"(?P<before_value>(?:[=#]|{_BLOCK_START})(?:\s|%.*)*+)"
         rf'(?P<value>(?:{_BRACED}|{_QUOTED}|\\.|[^{{}}"#=,)%@])*+)',
         "%.*",
@@ -59,7 +64,8 @@ _COMMENT_OR_TEXT = "|".join(
 )
 # BibTeX has no `#` or `//` comments, but people write them between fields.
 _REMARK = re.compile(r"(?m)^[ \t]*(?:#|//).*\n")
-# The text left after an entry with a closing brace too many: perhaps the rest of a value, and then a field.
+# Matches a leftover field after the end of an entry, such as `, year = {2020}`. This shows that an extra
+# closing brace ended the entry early. The tail of the interrupted value may come first.
 _STRANDED_FIELD = re.compile(r'(?:[^{}]*+\}|)\s*+(?:,\s*+)?[\w-]++\s*+=\s*+[{"\w]')
 
 _FIELD_START = r"(?:\s|%.*)*+[\w.:-]+\s*="
@@ -67,7 +73,8 @@ _STANDARD_TYPES = (
     "article|book|booklet|conference|inbook|incollection|inproceedings|manual|mastersthesis|misc|phdthesis"
     "|proceedings|techreport|unpublished"
 )
-# The start of a file's first block. Round brackets need a standard type, since `@name(` may be a decorator.
+# Recognises a BibTeX file by its first entry, @string, @preamble or @comment. An entry in round brackets must
+# have a standard type, as in `@article(`, because any other `@name(` may be a decorator in source code.
 FIRST_BLOCK = "|".join(
     [
         rf"@\w+ *\{{\s*+[^\n,]*,{_FIELD_START}",
@@ -80,12 +87,15 @@ FIRST_BLOCK = "|".join(
 
 
 def _without_comments(match: re.Match[str]) -> str:
-    """Return a match of `_COMMENT_OR_TEXT` without the `%` comments that it holds."""
+    """Return a matched piece of BibTeX without its `%` comments, keeping any `%` that is ordinary text."""
     return match["text"] or re.sub("%.*", "", match["before_value"] or "") + (match["value"] or "")
 
 
 def _expand(operand: str, macros: Mapping[str, str]) -> str:
-    """Return an operand's text without its braces or quotes, or the text of the @string that it names."""
+    """Return the text of one piece of a BibTeX value: `{Nature}` and `"Nature"` both give Nature.
+
+    A bare word is replaced by its @string definition in `macros`, if it has one.
+    """
     if (closing := _CLOSING.get(operand[:1])) and not operand.endswith(closing):
         raise Unusable(_MALFORMED)
     return operand[1:-1] if closing else macros.get(operand.lower(), operand)
@@ -94,7 +104,8 @@ def _expand(operand: str, macros: Mapping[str, str]) -> str:
 def _text_of(field: Any, macros: Mapping[str, str], max_characters: int) -> str:
     """Return the text of a field or a @string, with macros expanded and concatenations joined."""
     texts = [field.value]
-    # The middleware marks in this way each value that is not simply one text in braces or quotes.
+    # bibtexparser sets "no-enclosing" when a value is not a single text in braces or quotes. Such a value may
+    # use macros or concatenation, as in `jan # " 1"`, so each of its pieces is expanded.
     if field.enclosing == "no-enclosing":
         if not re.fullmatch(_VALUE, value := field.value.rstrip(", \n")):
             raise Unusable(_MALFORMED)
@@ -105,13 +116,19 @@ def _text_of(field: Any, macros: Mapping[str, str], max_characters: int) -> str:
 
 
 def _name_of(field: Any) -> str:
-    """Return a field's name in lower case, without any remark that bibtexparser took for part of the name."""
+    """Return a BibTeX field's name in lower case, with underscores for spaces.
+
+    bibtexparser takes a `#` or `//` comment line above a field for part of its name, so that is removed.
+    """
     return "_".join(_REMARK.sub("", field.key).lower().split())
 
 
 def _check_no_field_lost(entry: Any, following: str) -> None:
-    """Raise `Unusable` if a syntax error has hidden a field. `following` is the free text after the entry."""
-    # A value that lacks its comma runs on into the next field, and is then malformed.
+    """Reject a BibTeX entry, by raising `Unusable`, if a syntax error made the parser miss one of its fields.
+
+    `following` is any text between this entry and the next, where a missed field may have ended up.
+    """
+    # If the comma after a value is missing, the parser takes the next field for part of that value.
     for field in entry.fields:
         if not re.fullmatch(_VALUE, field.value):
             raise Unusable(_MALFORMED)
@@ -124,8 +141,9 @@ def _check_no_field_lost(entry: Any, following: str) -> None:
     for field in entry.fields:
         written = _REMARK.sub("", field.key).strip()
         is_commented_out = written.startswith(("#", "//"))
-        # Databases write names with spaces, such as "Early Access Date". Such a name is stray text only if
-        # it spans lines, or ends in the name of a field that the entry otherwise lacks.
+        # Stray text before a field becomes part of its name: `oops title = {...}` hides the title. But real
+        # names can have spaces too, such as "Early Access Date". So a name is rejected only if it spans
+        # lines, or if its last word is a field that we read and that the entry otherwise lacks.
         words = re.findall(r"[\w-]+", written.lower())
         if not is_commented_out and ("\n" in written or (words and words[-1] in lacking)):
             raise Unusable(
@@ -146,7 +164,7 @@ def _field_values(entry: Any, macros: Mapping[str, str], file: File, name: str) 
     value = next(values, "")
     if name == "doi":
         return [doi_in(value.replace("\\", ""))]
-    # An "and" within braces is part of a name.
+    # Authors are separated by "and", except within braces, as in {Food and Drug Administration}.
     parts = split_items([value], r"(?i)\sand\s(?![^{]*\})") if name == "author" else [value]
     return list(map(from_latex, parts))
 
@@ -157,15 +175,19 @@ def parse_bibtex(stream: IO[str], file: File) -> Parsed:
     from bibtexparser.middlewares import RemoveEnclosingMiddleware
     from bibtexparser.model import Entry, ImplicitComment, ParsingFailedBlock, String
 
-    # These libraries log only entries that are rejected below, and LaTeX commands that they read as text.
+    # Silence both libraries. They log only about malformed entries, which this function reports itself, and
+    # about unknown LaTeX commands, which are read as plain text.
     for name in ("bibtexparser", "pylatexenc"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     text = re.sub(_COMMENT_OR_TEXT, _without_comments, re.sub(r"\r\n?", "\n", whole_text(stream, file)))
-    # The default middleware would skip entries with a repeated key, and ignore a redefined @string.
+    # `parse_stack=[]` turns off bibtexparser's default post-processing, which would skip entries with a
+    # repeated citation key, and would ignore the second definition of a @string.
     library, middleware = bibtexparser.parse_string(text, parse_stack=[]), RemoveEnclosingMiddleware()
-    # A block with a repeated key or a repeated field is wrapped as a failure, but is complete.
+    # bibtexparser reports an entry with a repeated citation key or field as a failure. The entry is complete
+    # nonetheless, so it is taken back out of the failure object.
     blocks = [getattr(block, "ignore_error_block", None) or block for block in library.blocks]
-    # All the macros share one limit, because each @string could double the length of the previous one.
+    # One length limit covers all the @string macros together. Each macro can repeat the previous one twice,
+    # so a small file could otherwise expand exponentially.
     macros, characters_left = dict[str, str](), MAX_CHARACTERS
     for block, following in zip_longest(blocks, blocks[1:]):
         line = (block.start_line or 0) + 1

@@ -24,11 +24,13 @@ def _refuse_endnote(stream: IO[str], file: File) -> Parsed:
     raise SilversmithError(f"{file.shown} is in one of EndNote's own formats. Export it as RIS.")
 
 
-# A row among the first six lines that has the columns PT, TI, and UT or AB, in any order.
+# The header of a Web of Science table: a row among the first six lines that has the columns PT (publication
+# type), TI (title), and either UT (accession number) or AB (abstract), in any order.
 _WEB_OF_SCIENCE_HEADER = r"(?i)(?:.*\n){0,5}?" + "".join(
     rf'(?=(?:.*[\t,;])?"? *{tag} *"?[\t,;\n])' for tag in ("PT", "TI", "(?:UT|AB)")
 )
-# Up to 15 lines of the kinds that publishers and reference managers write above the first record.
+# The lines that an export may have above its first record, such as "Provider: ..." or "Record #1". Up to 15
+# of them are skipped when the format is detected.
 _HEADING = (
     r"(?>(?:[\w -]{1,30}[:=].*|%.*|\d+\.|Record #\d.*|.*(?:Scopus|Mendeley|JabRef|BibTeX export).*|)\n){0,15}"
 )
@@ -50,10 +52,10 @@ _BY_SUFFIX: dict[str, Parser] = {
 
 
 def _with_distinct_ids(parsed: Parsed, file: File) -> Parsed:
-    """Yield the records, and clear the id of any record that repeats an earlier id under another title.
+    """Yield a bibliography's records, removing a record's id if an earlier one had it under another title.
 
-    Records that share an id are later merged into one paper, but all the abstracts in a conference volume may
-    share one DOI. A DOI that serves as the id is put in lower case.
+    Records with the same id are later merged into one paper. That would be wrong for a conference volume
+    whose different abstracts all carry one DOI. An id that is a DOI is put in lower case.
     """
     titles, line = dict[str, int](), 0
     for line, record in parsed:
@@ -70,8 +72,8 @@ def _with_distinct_ids(parsed: Parsed, file: File) -> Parsed:
 def parse_bibliography(stream: IO[str], file: File, start: str) -> Parsed | None:
     """Return the records of a bibliography, or None if the file is not a bibliography.
 
-    `start` is the file's first lines. They count before the extension, because databases often name their
-    exports .txt.
+    The format is detected from `start`, the file's first lines. The extension is only a fallback, because
+    databases often give their exports the extension .txt.
     """
     start = re.sub(r"\r\n?", "\n", start).lstrip()
     by_content = (parser for pattern, parser in _BY_START.items() if re.match(pattern, start))

@@ -6,10 +6,11 @@ from typing import Any
 
 from silversmith.tasks.common.readers.columns import Unusable
 
-# As in pandoc, a formula has no space just inside its dollar signs, and either contains a command or is not
-# followed by a digit. Any other dollar sign is money.
+# Matches inline maths such as `$x^2$`, but not prices such as "$5 to $10". As in pandoc, maths has no space
+# just inside its dollar signs. It must also contain a LaTeX command, or have no digit after its closing `$`.
 _FORMULA = r"\$(?=\S)(?:[^$\\]*\\.(?:[^$\\]|\\.)*(?<=\S)\$|[^$\\]+(?<=\S)\$(?!\d))"
-# The group matches characters that databases leave unescaped. A tilde after a space means "about".
+# Group 1 matches a character that is special in LaTeX, but that databases write unescaped and mean literally:
+# %, &, #, $, or a tilde as in "~5 mg". Commands and formulas are matched first, in order to skip them.
 _UNESCAPED = re.compile(rf"\\.|{_FORMULA}|([%&#$]|(?<!\S)~)", re.S)
 # The text for each command that pylatexenc would drop or fail on. `%s` stands for the command's argument.
 _REPLACEMENTS = dict.fromkeys(("texttt", "textsf", "textmd", "textup", "mbox", "textsubscript", "url"), "%s")
@@ -24,7 +25,10 @@ _REPLACEMENTS |= {
 
 @cache
 def _converter() -> tuple[Any, Any]:
-    """Return pylatexenc's parsing context and its text writer, both extended with `_REPLACEMENTS`."""
+    """Return the two pylatexenc objects that turn LaTeX into text: the parser's context and the writer.
+
+    Both are taught the extra commands in `_REPLACEMENTS`, such as href and textsuperscript.
+    """
     from pylatexenc import latex2text, latexwalker, macrospec
 
     parsing, writing = latexwalker.get_default_latex_context_db(), latex2text.get_default_latex_context_db()

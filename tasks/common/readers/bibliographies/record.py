@@ -1,4 +1,4 @@
-"""Build a record with the same columns from any format of bibliography."""
+"""Build a record with standard columns (id, title, abstract and so on) from any bibliography format."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -17,10 +17,11 @@ def doi_in(text: str) -> str:
 
 
 def make_record(names: Sequence[str], values_of: Callable[[str], Sequence[str] | None]) -> dict[str, Any]:
-    """Return a record with the `COLUMNS`, in which a missing value is None.
+    """Convert one bibliography entry to a dict with the standard `COLUMNS`. A missing value is None.
 
-    For each column, `names` has the format's own field names, separated by spaces, such as "TI T1" for the
-    title in RIS. The first name that has a value is used. `values_of(name)` returns the texts of that field.
+    `names` has a string for each column, which lists the fields that may hold it in this format, such as "TI
+    T1" for the title in RIS. The first of them that has a value is used. `values_of(name)` returns the
+    entry's texts for a field.
     """
     values = {
         column: next((found for name in choices.split() if any(found := values_of(name) or ())), ())

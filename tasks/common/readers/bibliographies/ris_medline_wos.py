@@ -12,12 +12,14 @@ from silversmith.tasks.common.readers.formats import Parsed
 from silversmith.tasks.common.readers.formats.csv_tsv import parse_table
 from silversmith.tasks.common.readers.opening import File
 
-# Where exports were concatenated, a record may start in the middle of a line.
+# Finds the start of a RIS or MEDLINE record even in the middle of a line. That happens when files were
+# concatenated and one did not end in a line break.
 _JOINT = re.compile(r"(?=TY  - \w+$|PMID- \d+$)")
 _RIS_TYPE, _RIS_END = r" *TY\s+[-–—]", r" *ER(?:\s{2}[-–—]|\s+[-–—]\s*$)"
 _RIS_TAG = r" *(?!EF)[A-Z]\w\s{1,2}[-–—]"
 _NO_LINE = "(?!)"
-# Each format's tags for each of `record.COLUMNS`.
+# For each format, the tags that hold each output column (id, title, abstract and so on, as in
+# `record.COLUMNS`). Of the tags in one string, the first with a value is used.
 _RIS = ("DO AN ID", "TI T1 CT BT", "AB N2", "KW", "AU A1", "PY Y1 DA", "JF JO T2 JA J2", "DO")
 _MEDLINE = ("PMID", "TI BTI TT", "AB OAB", "OT", "FAU AU", "DP", "JT TA", "AID")
 _WEB_OF_SCIENCE = ("UT", "TI", "AB", "DE", "AF AU", "PY", "SO", "DI")
@@ -34,10 +36,13 @@ def _lines(stream: IO[str], file: File) -> Iterator[tuple[int, str]]:
 def _split_records(
     stream: IO[str], file: File, first_tag: str, other_tag: str = _NO_LINE, end_tag: str = _NO_LINE
 ) -> Iterator[tuple[int, str]]:
-    """Yield each record's first line number and its text. rispy alone would lose a record with no end tag.
+    """Split a tagged bibliography, such as RIS, into records. Yield each one's line number and text.
 
-    The three arguments are patterns for the start of a line. A record starts at `first_tag` or `other_tag`.
-    It ends at `end_tag`, or before its second `first_tag`. Lines between records are skipped.
+    The splitting is done here because the rispy library would lose a record that has no end tag.
+
+    The `_tag` arguments are regular expressions for the start of a line. A record starts at a line that
+    matches `first_tag` or `other_tag`. It ends at `end_tag`, or just before `first_tag` matches a second
+    time. Lines between records are skipped.
     """
     first, other, end = map(re.compile, (first_tag, other_tag, end_tag))
     start, lines, size, has_first = 0, list[str](), 0, False
@@ -57,7 +62,10 @@ def _split_records(
 
 @cache
 def _tag_parser(kind: str, names: Sequence[str]) -> Any:
-    """Return a rispy parser for "ris", "medline" or "wos", which maps each tag in `names` to its lines."""
+    """Return a parser from the rispy library for the format "ris", "medline" or "wos" (Web of Science).
+
+    It reads only the tags in `names`, and gives each record as a dict from a tag to that tag's lines.
+    """
     import rispy
 
     class MedlineParser(rispy.RisParser):
@@ -73,14 +81,19 @@ def _tag_parser(kind: str, names: Sequence[str]) -> Any:
 
 
 def parse_ris(stream: IO[str], file: File) -> Parsed:
-    """Yield the records of a RIS file. A record's `TY` may come late, and `TY` or `ER` may be missing."""
+    """Yield the records of a RIS file.
+
+    A record should begin with a `TY` line and end with an `ER` line. Real exports may omit either, or put
+    `TY` later in the record, and these are accepted too.
+    """
     for line, text in _split_records(stream, file, _RIS_TYPE, _RIS_TAG, _RIS_END):
-        # Some publishers put one space before the dash. Where the first line has the standard two spaces,
-        # a line such as "ER - positive cells" continues an abstract.
+        # A RIS tag is followed by two spaces and a dash, but some publishers write one space. One space is
+        # accepted only if the record's first line does not use two. Otherwise a line of an abstract, such as
+        # "ER - positive cells", would be mistaken for a tag.
         spaces = r"[^\S\n]{2}" if text.lstrip()[2:4] == "  " else r"[^\S\n]{1,2}"
         text = re.sub(rf"(?m)^ *([A-Z]\w){spaces}[-–—]", r"\1  -", f"{text}\nER  -")
         tags, *_ = _tag_parser("ris", _RIS).parse(f"TY  - GEN\n{text.lstrip()}")
-        # An ID is unique only within one person's library, so it gets the file's name as a prefix.
+        # A RIS `ID` is unique only within one person's reference library, so the file's name is prefixed.
         ids = {"ID": [f"{file.name}:{number}" for number in tags.get("ID", ()) if number]}
         doi = doi_in(" ".join(tags.get("DO", ())))
         yield line, make_record(_RIS, (tags | ids | {"DO": [doi]}).get)
@@ -98,7 +111,8 @@ def parse_web_of_science(stream: IO[str], file: File) -> Parsed:
     """Yield the records of Web of Science's plain text export."""
     for line, text in _split_records(stream, file, r"PT "):
         (tags,) = _tag_parser("wos", _WEB_OF_SCIENCE).parse(f"{text}\nER")
-        # The keywords' lines are joined, because a line may break within a keyword. Each author has a line.
+        # The lines of the keywords (tag DE) are joined, because a line may break in the middle of a keyword.
+        # The authors' lines stay separate, since each holds one author.
         yield line, make_record(_WEB_OF_SCIENCE, (tags | {"DE": [" ".join(tags.get("DE", ()))]}).get)
 
 

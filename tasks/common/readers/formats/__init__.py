@@ -1,8 +1,8 @@
-"""A parser for each general file format, and the `detection` that chooses among them."""
+"""Parsers for CSV, JSON, Parquet, HTML, workbooks and plain text, and detection of a file's format."""
 
 from collections.abc import Iterator
 from typing import Any
 
-# What a parser yields: a line number with a raw record (a dict or a text), or with an `Unusable` that says
-# why that record is bad. A record that is the whole file has the line number 0.
+# What a parser yields: pairs of a line number and a record, which is a dict or a string. For a bad record, an
+# `Unusable` error with the reason takes its place. The line number is 0 if the whole file is one record.
 Parsed = Iterator[tuple[int, Any]]

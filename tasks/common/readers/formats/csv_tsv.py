@@ -18,20 +18,26 @@ HEADER_SEARCH_LINES = 30
 
 _SAMPLE_CHARACTERS = 2**20
 _BROKEN_CELL_LINES = 500
-# The last delimiter occurs in no real file. It is chosen for a table with a single column.
+# The delimiters to try. The last is a control character that no real file contains. It is the fallback when
+# none of the others occurs, so that each line is read as a single cell.
 _DELIMITERS = "\t;,|\x1f"
 _QUOTED_CELL = re.compile(r'(?<![^\t\r\n])"(?:[^"]|"")*+"(?![^\t\r\n])')
-# A quotation mark that CSV quoting would not allow, which shows that a TSV file was written without quoting.
+# Matches a quotation mark where valid CSV quoting cannot have one, as in the cell `He said "no" twice`. It
+# shows that a TSV file was written without quoting, so that its quotation marks are ordinary text.
 _BARE_QUOTE = re.compile(r'(?:^|\t)(?:[^\t"][^\t]*"[^\t\r\n"]|"[^\t"]*"[^\t\r\n"])')
 
 
 def _count_known(fields: Sequence[Field], names: list[str]) -> int:
-    """Return how many of the fields have a column among these names."""
+    """Return how many of the wanted fields, such as id and text, have a matching column name in `names`."""
     return sum(bool(field.matches(names)) for field in fields)
 
 
 def _delimiter(line: str, fields: Sequence[Field]) -> str:
-    """Return a header line's delimiter. Among several, choose the one that yields most known column names."""
+    """Guess the delimiter of a header line.
+
+    If the line contains several candidates, prefer the one that splits it into the most recognised column
+    names, such as `id` and `text`.
+    """
     sniffer, line = csv.Sniffer(), re.sub("[\"']", "", line.rstrip()[:4096])
     sniffer.preferred = sorted(
         _DELIMITERS, key=lambda delimiter: -_count_known(fields, line.split(delimiter))
@@ -40,12 +46,14 @@ def _delimiter(line: str, fields: Sequence[Field]) -> str:
 
 
 def _rows(lines: Iterable[str], delimiter: str, padded: bool = False, unquoted: bool = False) -> Parsed:
-    """Yield each non-blank row's line number and cells. A stray quote makes only its own row `Unusable`.
+    """Parse CSV or TSV lines, and yield the line number and the cells of each non-blank row.
 
-    With `padded`, spaces after a delimiter are skipped. With `unquoted`, the file is TSV that was written
-    without quoting, so a pair of quotation marks does not join lines that are complete rows.
+    A CSV row with a stray quotation mark is yielded as an `Unusable` error, and parsing continues after it.
+    With `padded`, spaces after a delimiter are skipped. `unquoted` marks a TSV file that was written without
+    quoting. There, lines that are complete rows stay separate even if quotation marks enclose them.
     """
-    # `row_lines` holds the lines of the current row. After a broken row, its later lines are parsed again.
+    # `row_lines` holds the lines read for the current row. A stray quote can make a row swallow the lines
+    # after it. Those lines then go into `pushed_back`, to be parsed again as rows of their own.
     source, pushed_back, row_lines, number = iter(lines), deque[str](), list[str](), 1
 
     def next_line() -> str | None:
@@ -83,9 +91,10 @@ def _rows(lines: Iterable[str], delimiter: str, padded: bool = False, unquoted: 
 def _skip_rest_of_cell(
     next_line: Callable[[], str | None], row_lines: list[str], pushed_back: deque[str]
 ) -> None:
-    """Consume the further lines of a multi-line cell with broken quoting, so that they do not become rows.
+    """After a CSV quoting error, skip the rest of a multi-line cell, so that its lines do not become rows.
 
-    The cell ends at a line with a closing quote. If no such line follows, the lines are pushed back.
+    The cell ends at a line with a closing quote. If no such line follows, the lines were real rows after all,
+    and go into `pushed_back` to be parsed again.
     """
     if row_lines[0].count('"') % 2 == 0:
         return
@@ -100,7 +109,7 @@ def _skip_rest_of_cell(
 
 @dataclass(frozen=True)
 class Header:
-    """The row that names a table's columns, with its line number. A workbook's sheet has no `delimiter`."""
+    """The row that names a table's columns, with its line number. `delimiter` is empty for a spreadsheet."""
 
     number: int
     names: list[str]
@@ -108,14 +117,16 @@ class Header:
 
 
 def best_header(rows: Iterable[tuple[Header, bool]], fields: Sequence[Field]) -> Header | None:
-    """Return the row that is most likely the header, or None if there are no rows.
+    """Choose the header among a table's first rows, which may include titles. Return None if there are none.
 
-    Each of the `rows` comes with whether a blank row precedes it. The best row names all the required
-    columns, then the most known columns, then fills the most cells. Ties go to the first row.
+    `rows` has pairs of a candidate and whether a blank row precedes it. Candidates are ranked by whether they
+    have all the required columns, then by their number of recognised column names, and then by their number
+    of non-empty cells. Ties go to the first row.
     """
     choices, widest = [], Counter[str]()
     for row, follows_blank in rows:
-        # A row above the header must be a title: it fills fewer cells, or a blank row follows it.
+        # A row can be the header only if the rows above it look like titles. They do if they have fewer
+        # non-empty cells than this row, or just one, or if a blank row separates them from it.
         filled = sum(bool(cell.strip()) for cell in row.names)
         if filled > widest[row.delimiter] or widest[row.delimiter] == 1 or follows_blank:
             known = _count_known(fields, row.names)
@@ -126,7 +137,10 @@ def best_header(rows: Iterable[tuple[Header, bool]], fields: Sequence[Field]) ->
 
 
 def checked_header(header: Header | None, file: File, fields: Sequence[Field]) -> Header:
-    """Return the header. Raise an error if there is none, or a field's column is missing or repeated."""
+    """Validate a table's header and return it.
+
+    Raise an error if there is no header, or if a column that must be read is missing or appears twice.
+    """
     if not header:
         raise SilversmithError(f"{file.shown} has no rows. Check that it is the file you meant.")
     place = f"{file.shown}, line {header.number}"
@@ -168,7 +182,10 @@ def _column_names(header: Header) -> list[str]:
 
 
 def records_under(header: Header, rows: Parsed, fields: Sequence[Field]) -> Parsed:
-    """Yield each row below the header as a dict by column name. A CSV row with extra cells is `Unusable`."""
+    """Yield each row below the header as a dict from column name to cell, with its line number.
+
+    A CSV row with more cells than there are columns is yielded as an `Unusable` error.
+    """
     names, width = _column_names(header), _width(header)
     # If the column names are padded with spaces for alignment, the cells are padded too, and are stripped.
     is_aligned = (

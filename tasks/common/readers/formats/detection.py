@@ -26,16 +26,18 @@ _XML_SUFFIXES = (".xml", ".nxml", ".tei", ".jats", ".atom", ".rss")
 # An XML declaration, a doctype other than HTML's, or a root element with a namespace.
 _XML_START = re.compile(r"<\?xml\s|<!DOCTYPE\s+(?!(?i:html))|<[\w:.-]+\s[^<>]*\bxmlns[:=]")
 _PROLOG = re.compile(r"(?s)(?:\s|<!--.*?-->|<[?!][^>]*>)*+")
-# The root elements of JATS, TEI, Atom and RSS. HTML has <article> too, but never followed by <front>.
+# The root elements of the XML formats JATS, TEI, Atom and RSS. JATS shares <article> with HTML, so it is
+# recognised by the element that comes next, such as <front>.
 _XML_ROOT = re.compile(
     r"<(?:article\b[^>]*>\s*<(?:front|processing-meta)|pmc-articleset|TEI|teiCorpus|feed|rss)[\s>]"
 )
 
 
 def _are_ids_and_texts(lines: list[str]) -> bool:
-    """Return whether every line is an id, a tab and a text, with no header above them.
+    """Return whether the lines are a TSV file without a header, in which each line is `id<TAB>text`.
 
-    If the last id has a digit and the first has none, the first line is taken for a header.
+    If the last line's id contains a digit and the first line's does not, as with `q7` and `qid`, the first
+    line is assumed to be a header, and the answer is False.
     """
     ids = [re.match(r"(\S+) *\t[^\t]*\s*$", line) for line in lines if line.strip()]
     has_digit = [bool(re.search(r"\d", match[1])) for match in ids if match]
@@ -71,7 +73,8 @@ def _parse_text_file(file: File, request: Request) -> Parsed:
     with open_text(file, request.encoding) as stream:
         start = start_of(stream)
         lines = re.split(r"[\r\n]", start)
-        # Excel saves tab-separated tables as .txt, and Semantic Scholar's JSON has no extension but .gz.
+        # The content is checked because the extension may not show the format. Excel saves tab-separated
+        # tables as .txt, and Semantic Scholar's JSON files end only in .gz.
         has_header = "\t" in lines[0] and has_columns(request.fields, lines[0].split("\t"))
         looks_like_json = file.suffix not in SUFFIXES and start.lstrip().startswith(('{"', '[{"'))
         if file.suffix in JSON or (looks_like_json and not has_header):
@@ -99,13 +102,14 @@ def _parse_text_file(file: File, request: Request) -> Parsed:
 
 
 def parse_file(file: File, request: Request) -> Iterator[tuple[File, Parsed]]:
-    """Yield each part of a file with its raw records.
+    """Parse a file in any supported format, and yield pairs of a file and an iterator over its records.
 
-    The parts are the members of a zip archive or the sheets of a workbook. Any other file is a single part.
+    A zip archive gives a pair for each file in it, and a workbook for each sheet. Other files give one pair.
     """
     if file.name.lower().endswith(".zip") and not file.opener:
         with open_archive(file) as members:
-            # Members are chosen as a folder's files are, except that an only member needs no extension.
+            # Read the files in the archive that have a supported extension. If the archive holds a single
+            # file with no extension, read that one too.
             is_lone = len(members) == 1 and not members[0].suffix
             wanted = members if is_lone else wanted_files(members, request.suffixes)
             warn_of_skipped(file.shown, members, wanted)

@@ -12,9 +12,11 @@ _INLINE = {*"a abbr b cite code em font i mark q s small span strong sub sup u w
 _INVISIBLE = {*"applet frame frameset link meta noframes noscript script style template title".split()}
 # lxml refuses to store these control characters.
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-# Marks the start of a superscript. The parser never passes on a NUL from the page itself.
+# A placeholder for the start of a <sup> element in the collected text. NUL is safe to use, because lxml never
+# passes on a NUL character from the HTML itself.
 _SUPERSCRIPT = "\0"
-# For each stray closing tag the parser searches all open tags, so the cost to limit is depth times tags.
+# Limits on the nesting of HTML. For each unmatched closing tag, lxml searches all the open tags, so parsing
+# time can grow as depth times number of tags. That product is capped, but a depth of 512 is always allowed.
 _FREE_DEPTH, _MAX_DEPTH_TIMES_TAGS = 512, 10**9
 
 
@@ -31,17 +33,17 @@ def starts_with_foreign_tag(markup: str) -> bool:
 
 
 def _is_hidden(tag: str, attributes: Mapping[str, str]) -> bool:
-    # A hidden <body> still counts, because pages often hide the body until a script has loaded.
+    # `display:none` is ignored on <body>, because pages often hide the body only until a script has loaded.
     is_styled_away = tag != "body" and "display:none" in attributes.get("style", "").replace(" ", "")
     return tag in _INVISIBLE or "hidden" in attributes or is_styled_away
 
 
 class _VisibleText:
-    """A target for lxml's streaming parser, which collects a page's titles and its visible text.
+    """Collects an HTML page's titles and visible text from the events of lxml's streaming parser.
 
-    A tree is avoided, because libxml2 silently truncates trees at a depth of 2,048, which a page with
-    unclosed tags soon reaches. `runs` has an item for each start and end of a block element: the tag, and the
-    pieces of text that follow it.
+    No element tree is built, because libxml2 silently truncates trees at a depth of 2,048, which a page with
+    unclosed tags soon reaches. Instead, the list `runs` gets an item whenever a block element such as <p>
+    starts or ends. The item holds the tag and the pieces of text that follow it.
     """
 
     def __init__(self, max_depth: int) -> None:
@@ -96,17 +98,19 @@ def title_and_text(html: str) -> tuple[str, str]:
     import html_text
     from lxml import etree
 
-    # The closing tags are removed, because a browser also shows the text that follows them.
+    # Remove </body> and </html>, so that any text after them is extracted too, as a browser would show it.
     html = "<html>" + re.sub(r"(?i)</(?:body|html)\s*>", "", html)
     page = _VisibleText(max(_FREE_DEPTH, _MAX_DEPTH_TIMES_TAGS // html.count("<")))
     # Without `huge_tree`, the parser would stop at a large inline image.
     parser = etree.HTMLParser(target=page, encoding="utf-8", huge_tree=True)
     content = html.encode()
-    # The page is fed in blocks, so that parsing stops soon after the depth limit is passed.
+    # Feed the HTML in blocks, so that an error about too deep nesting stops the parser without its reading
+    # the rest.
     for start in range(0, len(content), 2**16):
         parser.feed(content[start : start + 2**16])
     parser.close()
-    # html_text lays out the line breaks. It gets a flat tree, with an element for each run.
+    # The html_text library inserts the line breaks, but it needs an element tree. Build a flat one, with an
+    # empty element before each stretch of text.
     flat, line_ends = etree.Element("body"), html_text.NEWLINE_TAGS | html_text.DOUBLE_NEWLINE_TAGS
     for tag, pieces in page.runs:
         # A superscript number gets a caret, so that 10<sup>3</sup> does not become 103.

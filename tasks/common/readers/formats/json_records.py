@@ -18,7 +18,7 @@ from silversmith.tasks.common.readers.opening import File
 
 
 def _load(text: str) -> Any:
-    """Return the JSON value of a text, or an `Unusable` that says why it is invalid. NaN becomes None."""
+    """Parse a JSON text, reading NaN as None. If it is invalid, return (not raise) an `Unusable` error."""
     try:
         return json.loads(text.lstrip("\ufeff"), strict=False, parse_constant=lambda name: None)
     except RecursionError:
@@ -31,7 +31,11 @@ def _load(text: str) -> Any:
 
 
 def _records_in(top: dict[str, Any], fields: Sequence[Field]) -> list[Any]:
-    """Return the records in a file's top-level object, which is itself the only record if no layout fits."""
+    """Extract the list of records from a JSON file whose top level is an object.
+
+    Several table layouts are recognised, such as `{"data": [...]}` and those of pandas' `to_json`. If none
+    fits, the object itself is the only record.
+    """
     members = list(top.values())
     lists = [member for member in members if isinstance(member, list)]
     record_lists = [
@@ -39,22 +43,22 @@ def _records_in(top: dict[str, Any], fields: Sequence[Field]) -> list[Any]:
         for items in lists
         if items and isinstance(items[0], dict) and not missing_column(fields, list(items[0]))
     ]
-    # {"data": [{"text": "a"}, {"text": "b"}]}
+    # A list of records under one key: {"data": [{"text": "a"}, {"text": "b"}]}
     if len(record_lists) == 1 and "text" not in top:
         return record_lists[0]
     if has_columns(fields, list(top)):
-        # {"id": [1, 2], "text": ["a", "b"]}
+        # A list for each column: {"id": [1, 2], "text": ["a", "b"]}
         if len(lists) == len(members) and len(set(map(len, lists))) == 1:
             return [dict(zip(top, cells, strict=True)) for cells in zip(*lists, strict=True)]
-        # {"id": {"0": 1, "1": 2}, "text": {"0": "a", "1": "b"}}
+        # pandas' orient="columns": {"id": {"0": 1, "1": 2}, "text": {"0": "a", "1": "b"}}
         if all(isinstance(member, dict) and member.keys() == members[0].keys() for member in members):
             return [{name: cells[index] for name, cells in top.items()} for index in members[0]]
     if "text" in top:
         return [top]
-    # {"0": {"text": "a"}, "1": {"text": "b"}}
+    # pandas' orient="index": {"0": {"text": "a"}, "1": {"text": "b"}}
     if members and all(isinstance(member, dict) and has_columns(fields, list(member)) for member in members):
         return members
-    # {"columns": ["id", "text"], "data": [[1, "a"], [2, "b"]]}
+    # pandas' orient="split": {"columns": ["id", "text"], "data": [[1, "a"], [2, "b"]]}
     if {"columns", "data"} <= top.keys() and len(lists) == len(members):
         names = list(map(str, top["columns"]))
         return [dict(zip(names, row, strict=False)) if isinstance(row, list) else row for row in top["data"]]
@@ -62,9 +66,10 @@ def _records_in(top: dict[str, Any], fields: Sequence[Field]) -> list[Any]:
 
 
 def parse_json(stream: IO[str], file: File, fields: Sequence[Field]) -> Parsed:
-    """Yield the records of JSON Lines or of one JSON value. The first two non-blank lines tell which it is.
+    """Yield the numbered records of a JSON Lines file or of an ordinary JSON file.
 
-    The records within one value are numbered from 1, in place of line numbers.
+    The first two non-blank lines show which of the two it is. Records of JSON Lines get their line numbers,
+    and those of ordinary JSON are counted from 1.
     """
     start, non_blank = [], list[str]()
     while len(non_blank) < 2 and (line := stream.readline(MAX_CHARACTERS + 1)):

@@ -25,14 +25,18 @@ def _rows(parquet: Any, columns: list[str] | None, file: File) -> Iterator[dict[
         largest = max(largest, group.total_byte_size)
     if largest > budget.limit:
         budget.spend(largest)
-    # Parquet stores a repeated value once, so each row of a batch may be as large as its whole row group.
+    # Use smaller batches when row groups are large, to stay within the limit on decompressed bytes. Parquet
+    # stores a repeated value only once, so every decoded row could be as large as its whole row group.
     for batch in parquet.iter_batches(min(256, budget.limit // largest), columns=columns, use_threads=False):
         budget.spend(batch.nbytes)
         yield from batch.to_pylist()
 
 
 def parse_parquet(file: File, fields: Sequence[Field], all_columns: bool) -> Parsed:
-    """Yield the rows, numbered from 1. Only the fields' columns are read, unless `all_columns`."""
+    """Yield a Parquet file's rows, numbered from 1.
+
+    Only the columns that match the `fields` are read, unless `all_columns` is set.
+    """
     with open_seekable(file) as stream:
         try:
             parquet = pq.ParquetFile(stream)

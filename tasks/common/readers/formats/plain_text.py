@@ -17,10 +17,11 @@ def parse_lines(stream: IO[str], file: File) -> Parsed:
 
 
 def parse_document(stream: Any, file: File, fields: Sequence[Field]) -> str | dict[str, str] | Unusable:
-    """Return a whole file as one raw record. A file that cannot be decoded is one bad record, and no error.
+    """Read a whole text file as one document.
 
-    The highlights at the end of a CNN/DailyMail story are cut from the text. They become the column
-    `highlights` if one of the fields asks for that column.
+    If the file cannot be decoded, an `Unusable` error is returned and not raised, so that other files are
+    still read. In a CNN/DailyMail .story file, the highlights (summary sentences) at the end are cut from the
+    text. They are returned as the column `highlights` if one of the `fields` asks for it.
     """
     try:
         text = stream.read(MAX_CHARACTERS + 1)

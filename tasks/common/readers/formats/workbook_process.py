@@ -1,8 +1,9 @@
 """A subprocess that reads a workbook from stdin, and prints each non-blank row of its visible sheets as JSON.
 
-calamine holds a sheet as a full rectangle, with a copy of every repeated cell. A workbook of a few kilobytes
-can therefore demand any amount of memory, and a failed allocation aborts the process. So calamine runs in
-this subprocess, whose only argument is its memory limit in bytes. It imports nothing from Silversmith.
+The spreadsheet library, calamine, holds a sheet as a dense grid, with a copy of every repeated cell. A
+workbook of a few kilobytes can therefore demand any amount of memory, and a failed allocation aborts the
+process. This subprocess keeps such a crash away from the caller. Its only argument is its memory limit in
+bytes, and it imports nothing from Silversmith.
 """
 
 import datetime
@@ -14,7 +15,8 @@ from typing import Any
 
 import psutil
 
-# The exit status for a workbook that is too large. After other failures, stderr ends with the cause.
+# This script's exit status when a workbook needs too much memory. For any other failure, the last line of
+# stderr gives the cause.
 TOO_LARGE = 3
 
 _BYTES_PER_CELL = 32
@@ -36,7 +38,10 @@ def _limit_memory(more_bytes: int) -> None:
 
 
 def _print_rows(workbook: Any, max_cells: int) -> None:
-    """Print `[sheet, row number, cells]` for each non-blank row. All sheets share `max_cells`."""
+    """Print a JSON line `[sheet name, row number, cells]` for each non-blank row of the visible sheets.
+
+    Raise `MemoryError` if the sheets together have more than `max_cells` cells.
+    """
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     cells = 0
@@ -44,7 +49,7 @@ def _print_rows(workbook: Any, max_cells: int) -> None:
         if (metadata.typ, metadata.visible) != (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible):
             continue
         sheet = workbook.get_sheet_by_name(metadata.name)
-        # `iter_rows` also visits the empty rows above the first cell, so they count too.
+        # Count the cells from row 1 down, because `iter_rows` also visits the empty rows above the data.
         cells += (sheet.end[0] + 1) * sheet.width if sheet.end else 0
         if cells > max_cells:
             raise MemoryError
@@ -56,7 +61,10 @@ def _print_rows(workbook: Any, max_cells: int) -> None:
 
 
 def main(max_bytes: int) -> int | str:
-    """Convert the workbook on stdin. Return the exit status, or an error message for `sys.exit` to print."""
+    """Read a workbook from stdin, and print its rows as JSON, using at most `max_bytes` more memory.
+
+    Return the exit status, or an error message for `sys.exit` to print.
+    """
     from python_calamine import CalamineError, CalamineWorkbook
 
     content = io.BytesIO(sys.stdin.buffer.read())
@@ -66,7 +74,7 @@ def main(max_bytes: int) -> int | str:
     except MemoryError:
         return TOO_LARGE
     except CalamineError as error:
-        # calamine reports its own limit on a sheet's size as an ordinary error.
+        # The calamine library has no exception type for an oversized sheet, so its message is checked.
         return TOO_LARGE if "limit exceeded" in str(error) else str(error)
     return 0
 

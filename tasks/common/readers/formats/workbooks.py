@@ -24,7 +24,10 @@ _FREE_MEMORY = 2**29
 
 
 def _sheets(file: File) -> dict[str, Sheet]:
-    """Return the visible, non-empty sheets by name. `workbook_process` reads them under a memory limit."""
+    """Read a workbook's visible, non-empty sheets, and return them by name.
+
+    They are parsed in a subprocess with a memory limit, because a small workbook can need huge memory.
+    """
     with (
         open_seekable(file) as stream,
         tempfile.TemporaryFile() as content,
@@ -43,7 +46,7 @@ def _sheets(file: File) -> dict[str, Sheet]:
         command = [sys.executable, "-P", workbook_process.__file__, str(memory)]
         with subprocess.Popen(command, stdin=content, stdout=subprocess.PIPE, stderr=errors) as process:
             for line in within_budget(process.stdout, budget):
-                # A process that ran out of memory may have left half a line.
+                # Skip an incomplete last line, which the subprocess may leave if it runs out of memory.
                 if line.endswith(b"\n"):
                     name, number, cells = json.loads(line)
                     sheets[name].append((number, cells))
@@ -71,10 +74,10 @@ def _header(sheet: Sheet, fields: Sequence[Field]) -> csv_tsv.Header | None:
 
 
 def parse_workbook(file: File, fields: Sequence[Field]) -> Iterator[tuple[File, Parsed]]:
-    """Yield each visible sheet that has the fields' columns, with its records.
+    """Yield each visible sheet that has the required columns, together with its records.
 
-    If several sheets qualify, each is named like `book.xlsx/Sheet`. If none does, the error names what the
-    first sheet lacks.
+    If there are several such sheets, each is named like `book.xlsx/Sheet`. If there is none, an error is
+    raised that says which column the first sheet lacks.
     """
     sheets = _sheets(file)
     headers = {name: header for name, sheet in sheets.items() if (header := _header(sheet, fields))}
