@@ -1,6 +1,7 @@
 """The Prefect flows, in one module for each pipeline.
 
-Importing this package points Prefect at the configured server, or else at a temporary one in the home.
+Importing this package points Prefect at the configured server. If there is none, Prefect is set to start a
+temporary server, whose database is kept in SILVERSMITH_HOME.
 """
 
 import os
@@ -13,5 +14,5 @@ if _url := settings.prefect_api_url():
     os.environ["PREFECT_API_URL"] = _url
 else:
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_ENABLED", "true")
-    # The temporary server takes over ten seconds to start, even on an idle machine.
+    # Allow plenty of time: Prefect's temporary server takes over ten seconds to start on an idle machine.
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")

@@ -1,7 +1,7 @@
 """The fact-checking flows, after FactCC (Kryściński et al. 2020).
 
-`synthesize` turns unlabelled articles and responses into true and false claims, and `train` goes on to train
-a checker on those claims. `calibrate` fits a checker to a user's labels, and `check` runs a checker.
+`synthesize` turns unlabelled articles and LLM responses into true and false claims, and `train` goes on to
+train a checker on those claims. `calibrate` fits a checker to a user's labels, and `check` runs a checker.
 """
 
 from silversmith.errors import SilversmithError
@@ -56,7 +56,7 @@ __all__ = [
 
 
 def sample_sentences(rows: Shards, config: Synthesis, may_be_empty: bool) -> Shards:
-    """Return the distinct articles, each with the sampled sentences that will become claims."""
+    """Sample from each article the sentences that will become claims, and drop duplicate articles."""
     articles = limit(rows, config.max_articles, "beyond --max-articles")
     sample = sentences.sample.named("sample", may_be_empty=may_be_empty)
     articles = sample(articles, config.sentences_per_article, config.seed)
@@ -64,7 +64,11 @@ def sample_sentences(rows: Shards, config: Synthesis, may_be_empty: bool) -> Sha
 
 
 def find_supported_sentences(rows: Shards, config: Synthesis) -> Shards:
-    """Return the sentences of the responses that are very likely true, grouped by source."""
+    """Pick, from logged LLM responses, the sentences that their source document very likely supports.
+
+    They serve as true claims for training, and are returned grouped by source document. The result is empty
+    if the input has no responses, or if `config.free_wording` is off.
+    """
     if not (config.free_wording and consensus.has_responses(rows)):
         return Shards()
     responses = limit(consensus.keep_responses(rows), config.max_responses, "beyond --max-responses")
@@ -73,7 +77,10 @@ def find_supported_sentences(rows: Shards, config: Synthesis) -> Shards:
 
 
 def claims_from_articles(articles: Shards, config: Synthesis, split: Split, device: Device) -> Shards:
-    """Paraphrase the sampled sentences and transform them into true and false claims, as FactCC does."""
+    """Turn sentences of articles into true and false claims, with FactCC's rules such as entity swaps.
+
+    If `config.backtranslate` is set, the sentences are first paraphrased by back-translation.
+    """
     if config.backtranslate:
         trips = backtranslation.round_trips(config.languages, config.translator_out, config.translator_back)
         articles = backtranslation.backtranslate(articles, trips, config.seed, device)
@@ -83,11 +90,15 @@ def claims_from_articles(articles: Shards, config: Synthesis, split: Split, devi
 def make_claims(
     config: Synthesis, device: Device, encoder: Pretrained | None = None, invented_records: int = 0
 ) -> tuple[Shards, CopyRates, Split]:
-    """Synthesise balanced true and false claims, from articles and from freely worded sentences.
+    """Generate a balanced set of true and false claims to train a fact checker on.
 
-    The copy rates of the responses' words and the validation split are returned with the claims. `encoder`
-    is the model that training starts from, which checks restatements if it is an NLI model and no teacher
-    is named.
+    Some claims are made from sentences copied out of the articles. Others are made from freely worded
+    sentences, such as those of LLM responses. An NLI model, `config.teacher`, can filter out the freely
+    worded sentences that their source does not entail. If no teacher is named and the input has no responses,
+    `encoder` (the model to be fine-tuned) does that job, provided that it is an NLI model.
+
+    Return the claims, statistics on how often the responses use each word when their source lacks it, and the
+    split into training and validation articles.
     """
     teacher = pin_teacher(config.teacher) if config.teacher else None
     rows = read(config.articles, pairs.corpus_request(config), config.max_rejects)
@@ -97,7 +108,8 @@ def make_claims(
     claims = claims_from_articles(articles, config, split, device) if articles.count else Shards()
     copy_rates = consensus.count_copying(supported, split) if supported.count else CopyRates()
 
-    # With no responses, the freely worded sentences are those in which an article restates itself.
+    # Without LLM responses, look in the articles themselves for true claims that are not verbatim copies: a
+    # sentence that restates other sentences is still supported by the rest of its article.
     if config.free_wording and not supported.count and (teacher := teacher or if_nli_model(encoder)):
         restated = restatements.find_restatements(articles)
         supported = limit(restated, config.max_restatements, "beyond --max-restatements")
@@ -114,7 +126,7 @@ def make_claims(
 
 @pipeline_flow("factcheck")
 def synthesize(config: SynthesizeConfig) -> Outcome:
-    """Make labelled claims from articles and responses, and write them to a folder as Parquet.
+    """Make true and false claims from articles and LLM responses, and write them to a folder as Parquet.
 
     Args:
         config: The input files, the transformations to apply, and the output folder.
@@ -139,14 +151,14 @@ def synthesize(config: SynthesizeConfig) -> Outcome:
 
 @pipeline_flow("factcheck")
 def train(config: TrainConfig) -> Outcome:
-    """Make labelled claims from articles and responses, train a checker on them, and register it.
+    """Make true and false claims from articles and LLM responses, train a checker on them, and register it.
 
     Args:
         config: The input files, the training settings, and any labelled claims to fine-tune or calibrate on.
 
     Returns:
         The run's outcome, with the registered version as its `model`. The metrics start with `synthetic_`,
-        `labelled_` or `eval_`, for the claims that they were measured on.
+        `labelled_` or `eval_`, according to the set of claims that they were measured on.
 
     Example:
         >>> from silversmith.flows.factcheck import TrainConfig, train
@@ -155,14 +167,16 @@ def train(config: TrainConfig) -> Outcome:
         >>> outcome.model.name, 0 <= outcome.metrics["synthetic_auc"] <= 1
         ('my-checker', True)
     """
-    # Bad names, encoders and labels are refused before the long work.
+    # Validate the model's name, the encoder and the labelled files first, so that a mistake in them is
+    # reported before the slow steps.
     check_name(config.name)
     device, backbone = find_device(config.device), examples.Backbone.pinned(config)
     given = LabelSets(*pairs.read_for_training(config.eval, config.labelled, config.encoding))
     labels = UserLabels.gather(config.name, given, config.forget_labels)
     gold = labels.split(config.validation_share)
 
-    # Synthesise claims, train the network on them, and combine the network with the lexical features.
+    # Synthesise claims and train the network on them. Then fit a final score that combines the network's
+    # output with word-overlap features.
     claims, copy_rates, split = make_claims(config, device, backbone.model, config.invented_records)
     probing = hypothesis_only.probe.submit(claims)
     encoded = examples.encode(examples.choose(claims, config, device), backbone)
@@ -180,7 +194,7 @@ def train(config: TrainConfig) -> Outcome:
         checker = calibration.calibrate(gold.calibration, checker, bool(config.weighing_claims), device)
         doubt = labels.doubt(gold.calibration, checker.evaluation.scores)
 
-    # Register the checker, and compare it with the champion.
+    # Register the checker, and compare it with the champion (the version now in use), which it may replace.
     results = report.training_report(synthesis, trained.history, checker)
     against_champion = comparison.plan_comparison(
         gold.calibration or gold.validation, held_out, config.validation_claims, split, device

@@ -48,14 +48,14 @@ def train(config: TrainConfig) -> Outcome:
         >>> outcome.model.name, 0 <= outcome.metrics["topic_f1"] <= 1
         ('abstracts', True)
     """
-    # Check everything that can be refused before the long work starts.
+    # Validate the settings and the gold files first, so that a mistake is reported before the slow steps.
     check_name(config.name)
     device = find_device(config.device)
     gold, earlier_gold = collect_gold(config, config.name, config.encoding)
     encoder = corpus.BlockEncoder.pinned(config.encoder, config.max_length, config.overlap)
     finder = corpus.pinned_finder(config.candidates, config.parser)
 
-    # Find each document's candidate phrases, and its vector.
+    # Read the documents, find their candidate phrases, and embed each document if a later step needs that.
     request = documents_of(request_for(config, TOPIC.chosen(config.topic_field)))
     documents = read(config.documents, request, config.max_rejects)
     documents = limit(documents, config.max_documents, "beyond --max-documents")
@@ -74,7 +74,7 @@ def train(config: TrainConfig) -> Outcome:
     split = plan_split(documents, "key", config.validation_share)
     documents = assign_topics(documents, topics, kept, split)
 
-    # Train INSPECT's network to predict those topics, and then the ranker.
+    # Train the INSPECT network to predict each document's topics. Then train the model that ranks phrases.
     blocks, sample = corpus.split_into_blocks(documents, encoder), corpus.subsample(documents)
     network = train_inspect(blocks, sample, topics, kept, idf.result(), encoder, finder, config, device)
     ranker = None
@@ -85,7 +85,7 @@ def train(config: TrainConfig) -> Outcome:
     model = ranker.model if ranker else network.model
     calibrated = calibrate(model, sample, gold.unseen(), config, device)
 
-    # Compare the model with the champion, and register it.
+    # Register the model, and compare it with the champion (the version now in use), which it may replace.
     report = training_report(topics, kept, network, ranker, calibrated)
     compared = comparison(gold.unseen(), sample, topics.names_of(kept), split, device)
     registered = register(model, calibrated.card_fields(), compared, report.metrics, split)

@@ -1,7 +1,8 @@
 """The retrieval flows that prepare data and train: `sample`, `vocab`, `mine` and `train`.
 
-`train` samples papers, chooses a vocabulary of concepts, mines triplets with FRIEREN, and trains CASPER or a
-dense encoder on them. `index` and `evaluate` are defined in `retrieval_index.py`.
+`train` samples papers, chooses a vocabulary of keyphrases ("concepts"), and mines (query, positive, negative)
+triplets with the FRIEREN method. On those it trains either the sparse retriever CASPER or a dense encoder.
+`index` and `evaluate` are defined in `retrieval_index.py`.
 """
 
 from dataclasses import dataclass
@@ -58,7 +59,11 @@ __all__ = [
 
 
 def sampled_papers(urls: list[str], config: Sampling, searches: Shards | None = None) -> Shards:
-    """Read and sample papers. The result also has the papers that the sample or the `searches` refer to."""
+    """Read the papers, and take a sample of them.
+
+    The result also includes the papers that the sampled papers cite, and those that the search logs in
+    `searches` mention, because training triplets need their texts too.
+    """
     records = papers.read_papers(urls, request_for(config), config.title_field, config.max_rejects)
     excluded = papers.read_excluded(config.exclude, config.encoding)
     eligibility = sampling.Eligibility(config.narrowed(PaperFilters), excluded)
@@ -68,7 +73,11 @@ def sampled_papers(urls: list[str], config: Sampling, searches: Shards | None = 
 def chosen_concepts(
     sampled: Shards, config: Vocabulary, encoder: Pretrained | None, device: Device
 ) -> concepts.Concepts:
-    """Choose the keyphrases that together cover most papers, leaving out single tokens of the `encoder`."""
+    """Choose a retrieval model's concepts: a set of keyphrases such that most papers have at least one.
+
+    A phrase that is a single token in the vocabulary of `encoder` is left out, since the model has it
+    already.
+    """
     extractor: Any = None
     if config.extractor == "nouns":
         extractor = concepts.learn_word_roles(sampled, 200 if config.profile == "quick" else 1000)
@@ -97,7 +106,8 @@ def sample(config: SampleConfig) -> Outcome:
         9
     """
     sampled = sampled_papers(config.papers, config)
-    # The papers that the sample cites are written with it, so that mining the sample later can find them.
+    # Also write the papers that the sampled papers cite. A later `mine` on this folder needs them to make
+    # triplets from citations.
     keeping = papers.keep_sample.submit(sampled)
     cited, chosen = papers.cited_papers(sampled, sampled), keeping.result()
     publish(chosen, config.out, cited)
@@ -107,13 +117,14 @@ def sample(config: SampleConfig) -> Outcome:
 
 @pipeline_flow("retrieval")
 def vocab(config: VocabConfig) -> Outcome:
-    """Choose the phrases that together cover most papers, and write them as Parquet.
+    """Choose a vocabulary of keyphrases such that most papers have at least one, and write it as Parquet.
 
     Args:
         config: The papers to read, the keyphrase extractor, the vocabulary's size, and the folder to write.
 
     Returns:
-        The run's outcome. Its metrics count the `phrases`, and the documents that the first k cover.
+        The run's outcome. Its metrics count the `phrases`, and, for several values of k, the documents that
+        have at least one of the first k phrases.
 
     Example:
         >>> from silversmith.flows.retrieval import VocabConfig, vocab
@@ -131,13 +142,16 @@ def vocab(config: VocabConfig) -> Outcome:
 
 @pipeline_flow("retrieval")
 def mine(config: MineConfig) -> Outcome:
-    """Mine FRIEREN's triplets from titles, citations, keyphrases and searches, and write them as Parquet.
+    """Mine (query, relevant paper, irrelevant paper) triplets for training, and write them as Parquet.
+
+    This is the FRIEREN method, whose queries come from titles, citations, authors' keyphrases and search
+    logs.
 
     Args:
-        config: The papers and search logs to read, the sources to mine, and the folder to write.
+        config: The papers and search logs to read, the kinds of triplet to mine, and the folder to write.
 
     Returns:
-        The run's outcome. Its metrics count all the `triplets`, and the triplets of each source.
+        The run's outcome. Its metrics count all the `triplets`, and the triplets of each kind.
 
     Example:
         >>> from silversmith.flows.retrieval import MineConfig, mine
@@ -156,12 +170,12 @@ def mine(config: MineConfig) -> Outcome:
 
 @dataclass(frozen=True)
 class StartingPoint:
-    """The models that a training starts from, each of which may be absent.
+    """The existing models from which a retrieval model is initialised. Either of them may be None.
 
     Attributes:
-        transformer: The pretrained `--encoder`, which every head but `table` has.
-        grown: The dense model that `--grow` extends.
-        concepts: The concepts that the grown model already has.
+        transformer: The pretrained transformer named by `--encoder`. It is None with `--head table`.
+        grown: The trained dense model, named by `--grow`, to which new words and concepts are to be added.
+        concepts: The keyphrases that are already in that dense model's vocabulary.
     """
 
     transformer: Pretrained | None
@@ -171,7 +185,7 @@ class StartingPoint:
 
 @dataclass(frozen=True)
 class TrainingData:
-    """The results of the data stages, from which any head is trained."""
+    """The prepared data on which a retrieval model is trained, whether it is sparse or dense."""
 
     papers: Shards
     concepts: tuple[str, ...]
@@ -180,17 +194,25 @@ class TrainingData:
 
 
 def starting_point(config: TrainConfig) -> StartingPoint:
-    """Find the models that the training starts from, and refuse any that does not suit it."""
+    """Find the existing models from which training starts: the `--encoder`, and the model given to `--grow`.
+
+    Raise an error if one is unsuitable, such as an encoder that cannot read `--max-length` tokens.
+    """
     transformer = None if config.head == "table" else pin_encoder(config.encoder, config.max_length)
     grown = share_model(config.grow, "retrieval") if config.grow else None
     return StartingPoint(transformer, grown, static.grown_concepts(grown) if grown else ())
 
 
 def training_sample(given: inputs.TrainingInputs, config: TrainConfig) -> tuple[Shards, Shards]:
-    """Return the sampled papers and the logged searches. Each is empty if no later stage would use it."""
+    """Read the papers and the search logs for training, and return them as two tables.
+
+    A table that training does not need is left empty. For example, the search logs serve only to mine
+    triplets, so they are not read if the user has supplied triplets.
+    """
     logs = [] if given.triplets else config.queries
     searches = query_logs.read_searches(logs, config.max_rejects, config.encoding)
-    # With a ready vocabulary and triplets, papers still serve for pretraining, or for a dense head's crops.
+    # Even if the user supplies both the vocabulary and the triplets, two things still use the papers:
+    # CASPER's pretraining, and a dense model's training on random spans of papers as queries.
     uses_papers = not given.are_ready or config.pretrains or (config.is_dense and given.papers)
     return sampled_papers(given.papers, config, searches) if uses_papers else Shards(), searches
 
@@ -198,7 +220,10 @@ def training_sample(given: inputs.TrainingInputs, config: TrainConfig) -> tuple[
 def training_vocabulary(
     sampled: Shards, given: inputs.TrainingInputs, start: StartingPoint, config: TrainConfig, device: Device
 ) -> tuple[tuple[str, ...], list[Report]]:
-    """Read the given vocabulary, or choose one. Return the concepts, and a report if they were chosen."""
+    """Return the model's vocabulary of keyphrases, read from the user's file or else chosen from the papers.
+
+    The second value is a list that holds a report on the choice, and is empty if the file was used.
+    """
     if given.vocabulary:
         return inputs.concept_names(given.vocabulary, None, start.concepts), []
     chosen = chosen_concepts(sampled, config, None if config.is_dense else start.transformer, device)
@@ -208,7 +233,10 @@ def training_vocabulary(
 def training_triplets(
     sampled: Shards, searches: Shards, given: inputs.TrainingInputs, config: TrainConfig
 ) -> tuple[Shards, list[Report]]:
-    """Read the given triplets, or mine them with FRIEREN. Return them, and a report if they were mined."""
+    """Return the training triplets, read from the user's file or else mined from the papers and searches.
+
+    The second value is a list that holds a report on the mining, and is empty if the file was used.
+    """
     if given.triplets:
         return inputs.read_triplets(given.triplets, config.max_rejects), []
     triplets = joins.mine_triplets(sampled, searches, config, config.per_source)
@@ -234,7 +262,10 @@ def train_casper(
 def train_dense(
     data: TrainingData, start: StartingPoint, config: TrainConfig, device: Device
 ) -> tuple[Trained, None]:
-    """Train static embeddings, and return the dense encoder built from them. There is no pretraining."""
+    """Train static word embeddings, and return `(the dense encoder built from them, None)`.
+
+    The None stands for the result of pretraining, which only the sparse model (`train_casper`) has.
+    """
     mined = static_examples.stem_triplets.submit(data.triplets, data.held_out.split)
     crops = static_examples.crop_papers(data.papers, data.held_out.split, config.crops, with_pairs=False)
     examples = Shards.concat([crops, mined.result()])
@@ -250,7 +281,10 @@ def train_dense(
 
 @pipeline_flow("retrieval")
 def train(config: TrainConfig) -> Outcome:
-    """Choose concepts and mine triplets from papers, train an encoder on them, and register it.
+    """Train a retrieval model on papers, and register it.
+
+    The flow first chooses a vocabulary of keyphrases ("concepts"), and mines (query, positive, negative)
+    triplets from the papers to train on.
 
     Args:
         config: The papers to read, the method (`head`) with its settings, and the name to register under.
@@ -264,7 +298,7 @@ def train(config: TrainConfig) -> Outcome:
         >>> outcome.model.name, 0 < outcome.metrics["mrr"] <= 1
         ('my-search', True)
     """
-    # Every input that can be refused is checked before the long work starts.
+    # Validate the settings and the inputs first, so that a mistake is reported before the slow steps.
     check_name(config.name)
     device, start = find_device(config.device), starting_point(config)
     benchmark = beir.read_benchmark(config.eval) if config.eval else None

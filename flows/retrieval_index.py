@@ -30,13 +30,18 @@ from silversmith.tasks.retrieval.index.update import Changes, find_changes
 from silversmith.tasks.retrieval.train import inputs, static, static_examples, validation
 from silversmith.tasks.retrieval.vocabulary import concepts
 
-# The most papers on which adapting trains the embeddings, chooses the concepts, and runs the tagger.
+# Limits on the sample of papers when a model is trained on the corpus that is being indexed: for training the
+# embeddings, for choosing the keyphrase vocabulary, and for part-of-speech tagging.
 _TRAINING_PAPERS, _CONCEPT_PAPERS, _TAGGED_PAPERS = 20_000, 5000, 200
 _SLOW_ON_A_CPU = 20_000
 
 
 def adapt_model(entries: Shards, choice: ModelChoice, encoder: str | None, device: Device) -> SharedModel:
-    """Train a dense encoder on the corpus's own titles, keyphrases and sentences, and choose its concepts."""
+    """Train a dense encoder on the corpus that is about to be indexed, with no labelled queries.
+
+    The documents' own titles, keyphrases and sentences serve as training queries. The model's vocabulary of
+    keyphrases ("concepts") is chosen from the corpus too.
+    """
     max_length = static.BLEND.max_length
     transformer = pin_encoder(encoder or MINILM, max_length) if choice.is_neural else None
     if transformer and not device.gpus and entries.count > _SLOW_ON_A_CPU:
@@ -58,7 +63,11 @@ def adapt_model(entries: Shards, choice: ModelChoice, encoder: str | None, devic
 
 
 def adapt_if_needed(choice: ModelChoice, entries: Shards, encoder: str | None, device: Device) -> ModelChoice:
-    """Adapt a model to the entries if the choice is `best` or `fast` and has no model yet."""
+    """Train a model on the documents in `entries` if `--model best` or `--model fast` still needs one.
+
+    Those two options name no existing model, but ask for one that is trained on the corpus being indexed.
+    Return `choice` with the trained model filled in, or unchanged if it needs none.
+    """
     if not choice.needs_adapting:
         return choice
     return replace(choice, model=adapt_model(entries, choice, encoder, device))
@@ -75,7 +84,10 @@ def existing_manifest(config: IndexConfig) -> Manifest | None:
 
 
 def wanted_manifest(config: IndexConfig, old: Manifest | None, choice: ModelChoice) -> Manifest:
-    """Take each of the index's settings from the config, else from the existing index, else by default."""
+    """Return the manifest with the settings that the index should have after this run.
+
+    A setting that the user gave wins. Any other keeps its value in the existing index, or gets its default.
+    """
     if config.adapt and not choice.is_adaptive:
         raise SilversmithError("--adapt needs --model fast or --model best.")
     given = config.model_dump(include={"prune", "precision", "encoder"}, exclude_none=True)
@@ -85,7 +97,11 @@ def wanted_manifest(config: IndexConfig, old: Manifest | None, choice: ModelChoi
 def checked_changes(
     entries: Shards, old: Manifest | None, origin: update_guard.Origin, config: IndexConfig
 ) -> Changes:
-    """Compare the corpus with the index. Without --replace, refuse changes that look like a mistake."""
+    """Work out which documents are to be added, changed and removed to bring the index up to date.
+
+    Unless `--replace` is given, raise an error for a likely mistake: a new paper that would take the id of a
+    different stored paper, or documents that would be dropped because an input file seems to be missing.
+    """
     stored, keep_others = stored_segments(config.out, old), config.add or not config.corpus
     changes = find_changes(entries, stored, keep_others, config.remove, not config.replace)
     if not old or config.replace:
@@ -140,7 +156,10 @@ def index(config: IndexConfig) -> Outcome:
 
 @pipeline_flow("retrieval")
 def evaluate(config: EvaluateConfig) -> Outcome:
-    """Measure BM25, a model and their hybrid on a benchmark, and sweep beta and a sparse model's pruning.
+    """Measure BM25, a model and their hybrid on a benchmark.
+
+    The flow also tries several values of beta, the weight of keyphrase concepts in the model's score. For a
+    sparse model, it also measures the effect of dropping each document's smallest weights.
 
     Args:
         config: The benchmark and the model.

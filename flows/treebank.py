@@ -28,7 +28,10 @@ __all__ = ["AuditConfig", "audit"]
 def _predict_out_of_fold(
     words: Shards, column: str, encoder: Pretrained | None, config: AuditConfig, device: Device
 ) -> tuple[Shards, Folder]:
-    """Embed the words and cross-validate. Return the out-of-fold predictions and the model to register."""
+    """Predict each word's annotation by cross-validation, with models that never saw the word's sentence.
+
+    Return these out-of-fold predictions, and the folder of the trained model that is to be registered.
+    """
     lexicon = embeddings.embed(words, column, config.vector_size, config.seed)
     pooling, states = pooling_for(column), None
     if encoder:
@@ -42,14 +45,14 @@ def audit(config: AuditConfig) -> Outcome:
     """Rank a treebank's words by how likely they are to be wrongly annotated, for review.
 
     The sentences are split into folds, and each fold is predicted by models that were trained on the other
-    folds. A word is suspect if these out-of-fold predictions contradict its annotation.
+    folds. The more strongly these predictions contradict a word's annotation, the higher the word ranks.
 
     Args:
         config: The files to audit, the folder to write to, and the method's settings.
 
     Returns:
-        The run's metrics, its report and the registered model. The candidates and the review page are
-        written to `config.out`.
+        The run's metrics, its report and the registered model. The ranked list of likely errors, and an HTML
+        page for reviewing them, are written to `config.out`.
 
     Example:
         >>> from silversmith.flows.treebank import AuditConfig, audit
@@ -58,7 +61,8 @@ def audit(config: AuditConfig) -> Outcome:
         >>> outcome.model.name, outcome.metrics["candidates"] > 0
         ('my-treebank', True)
     """
-    # Resolve the models and read the decisions first, so that a mistake is reported before the long work.
+    # Look up the models and read any decisions from an earlier review first, so that a mistake in them is
+    # reported before the slow steps.
     reference = resolve_model(config.model)[0] if config.model else None
     given_model = share_model(reference, "treebank") if reference else None
     if not given_model:
@@ -76,7 +80,7 @@ def audit(config: AuditConfig) -> Outcome:
         predictions = read_predictions(config.predictions, rules.column, config, config.max_rejects).words
         predicted_words = count_matches(treebank.words, predictions)
 
-    # 2. Predict each word's annotation, with the given model or with models of the other folds.
+    # 2. Predict each word's annotation, with the model that the user named, or else by cross-validation.
     if given_model:
         probabilities, model = cross_validation.score(treebank.words, given_model, device), None
     else:
@@ -85,7 +89,8 @@ def audit(config: AuditConfig) -> Outcome:
     # 3. Rank the words by how strongly the predictions contradict their annotation.
     ranked = ranking.rank(probabilities, treebank, predictions, decisions, rules, config)
 
-    # 4. Register the model, and then publish the files, whose review page names the new version.
+    # 4. Register the model, and write the output files. Registering comes first, because the HTML page for
+    # reviewers shows the new version's number.
     is_by_run = is_deployed() if config.by_run is None else config.by_run
     out = run_outputs.new_run_folder(config.out) if is_by_run else config.out
     registered = None

@@ -1,4 +1,7 @@
-"""The engine of steps, storage, MLflow and the local services. Importing this turns telemetry off."""
+"""Infrastructure: running and caching pipeline steps, file storage, MLflow, and the local services.
+
+Importing this package turns off the telemetry of Hugging Face, MLflow and Prefect.
+"""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Load spaCy's English pipeline, which is not on PyPI and so is downloaded into the home on first use."""
+"""Load spaCy's English pipeline. It is not on PyPI, so it is downloaded to SILVERSMITH_HOME on first use."""
 
 import importlib.util
 import shutil
@@ -20,7 +20,7 @@ _TIMEOUT_SECONDS = 600
 
 
 def _download_commands(target: Path) -> Iterator[list[str]]:
-    """Yield the commands to try in turn: each installed conda client, and then spaCy's own downloader."""
+    """Yield alternative commands that download spaCy's English model: conda's first, then spaCy's own."""
     for program in ("micromamba", "mamba", "conda"):
         if shutil.which(program):
             channel = ["--override-channels", "-c", "conda-forge", f"spacy-model-{NAME}={VERSION}"]
@@ -30,7 +30,7 @@ def _download_commands(target: Path) -> Iterator[list[str]]:
 
 
 def _fetch(scratch: Path) -> Path:
-    """Download the pipeline into `scratch` with the first command that works, and return its folder."""
+    """Download spaCy's English model into `scratch`, trying each installer in turn, and return its folder."""
     failures = []
     for command in _download_commands(scratch):
         try:
@@ -49,7 +49,7 @@ def _fetch(scratch: Path) -> Path:
 
 
 def english_folder() -> Path:
-    """Return the folder of the installed en_core_web_sm package, or else of the copy in the home."""
+    """Return the folder of spaCy's en_core_web_sm. If not installed, it is downloaded to SILVERSMITH_HOME."""
     package = importlib.util.find_spec(NAME)
     if package and package.origin and (installed := Path(package.origin).parent / _FOLDER).exists():
         return installed

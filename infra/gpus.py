@@ -17,9 +17,10 @@ def count_gpus() -> int:
 
 
 def worker_environments(gpus: int) -> list[dict[str, str]]:
-    """Return the environment variables for each GPU's worker.
+    """Return the CUDA_VISIBLE_DEVICES setting for each GPU's Dask worker.
 
-    Each worker sees its own GPU as device 0. It sees the other GPUs too, so that it can train on all of them.
+    Every worker sees all the GPUs, so that it can train on all of them, but its own GPU comes first. With
+    three GPUs, the second worker gets "1,2,0".
     """
     chosen = os.environ.get("CUDA_VISIBLE_DEVICES")
     names = chosen.split(",")[:gpus] if chosen else list(map(str, range(gpus)))

@@ -1,6 +1,8 @@
 """Where Silversmith keeps its state, and which Prefect, MLflow and Dask services it uses.
 
-Each service is embedded, unless an environment variable names one or `silversmith up` has started one.
+Local state lives in one folder, called the home (SILVERSMITH_HOME). For each service, a command uses the
+server named in an environment variable, or else the one that `silversmith up` started. With neither, the
+service is "embedded": the command runs it by itself, with no server to set up.
 """
 
 import hashlib
@@ -19,7 +21,8 @@ from silversmith.errors import SilversmithError
 from silversmith.infra.urls import absolute, is_web
 
 SERVICES = "services.json"
-# The folders of the home whose contents can be downloaded or computed again, and so may be pruned.
+# The folders in SILVERSMITH_HOME that `silversmith prune` may clear, because their contents can be downloaded
+# or computed again.
 COPIES = ("models", "indexes", "upgraded-indexes", "outbox", "scratch", "digests")
 WORKER_WAIT = 180.0
 
@@ -44,12 +47,15 @@ def home() -> Path:
 
 
 def home_id() -> str:
-    """Return an id that tells this home from other homes that share its storage or its MLflow server."""
+    """Return an id for this installation: a hash of the host name and the path of SILVERSMITH_HOME.
+
+    It tells apart the machines or users that share one storage or one MLflow server.
+    """
     return hashlib.sha256(f"{platform.node()}{home()}".encode()).hexdigest()[:16]
 
 
 def home_folder(name: str) -> Path:
-    """Return the folder with this name in the home, creating it if it is missing."""
+    """Return the folder with this name in SILVERSMITH_HOME, creating it if it is missing."""
     try:
         (home() / name).mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -60,9 +66,10 @@ def home_folder(name: str) -> Path:
 
 
 def cached_folder(kind: str, name: str, fetch: Callable[[Path], Path]) -> Path:
-    """Return the folder `kind/name` in the home, creating it atomically with `fetch` if it is missing.
+    """Return the folder SILVERSMITH_HOME/kind/name, calling `fetch` to download it if it is missing.
 
-    `fetch` gets a scratch folder, and returns the path within it that is to be moved into place.
+    `fetch` writes into the temporary folder that it is given, and returns the path of the result. That path
+    is then renamed into place, so no process ever sees a partial download.
     """
     folder = home_folder(kind) / name
     if not folder.exists():
@@ -94,12 +101,12 @@ def portable(url: str) -> str:
 
 
 def embedded_database() -> Path:
-    """Return the path of the SQLite file of the embedded MLflow store."""
+    """Return the path of the SQLite file in which MLflow records runs when no server is configured."""
     return home_folder("mlflow") / "mlflow.db"
 
 
 def embedded_store() -> str:
-    """Return the tracking URI of the embedded MLflow store."""
+    """Return the `sqlite:///` tracking URI that MLflow uses when no server is configured."""
     return f"sqlite:///{embedded_database()}"
 
 
@@ -117,7 +124,10 @@ def started_services() -> dict[str, Any]:
 
 
 def _address(variable: str, service: str) -> str | None:
-    """Return the address in the environment variable, or else that of a running service that `up` started."""
+    """Return a service's address: from the environment variable if it is set, else from `silversmith up`.
+
+    Return None if the variable is unset and `silversmith up` is not running the service.
+    """
     if chosen := os.environ.get(variable):
         return chosen
     if started := started_services().get(service):

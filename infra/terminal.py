@@ -39,7 +39,10 @@ def say(text: str, stderr: bool = False, style: str | None = None) -> None:
 
 @cache
 def warn_once(message: str) -> None:
-    """Print a warning only the first time, since a command may read its input several times."""
+    """Print a warning, unless the same warning has already been printed.
+
+    A command may read its input several times, and would otherwise repeat each warning about that input.
+    """
     say(f"warning: {message}", stderr=True)
 
 

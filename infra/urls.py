@@ -6,8 +6,8 @@ import re
 # The name of an output file that means stdout.
 PIPE = "-"
 
-# Matches the `user:password@` of a URL. Azure's URLs are exempt, because their `@` follows a container's
-# name.
+# Matches the `user:password@` of a URL. Azure's abfs://container@account URLs are not matched, because the
+# part before their `@` is no credential.
 _USERINFO = re.compile(r"(?<=://)(?<!abfs://)(?<!abfss://)(?:[^/\s:]*:(?!\d+/)\S*|[^/\s]*)@")
 _QUERY = re.compile(r"(https?://[^\s?]*)\?[^\s'\"]*")
 
@@ -28,7 +28,7 @@ def absolute(url: str) -> str:
 
 
 def redact(text: str) -> str:
-    """Remove the passwords and query strings, which may hold signatures, from every URL in the text."""
+    """Remove `user:password@`, and any query string (it may hold a token), from every URL in the text."""
     return _QUERY.sub(r"\1", _USERINFO.sub("", text))
 
 

@@ -34,7 +34,8 @@ def load(model: str | os.PathLike[str], *, device: str = "auto") -> Any:
     """Load a trained model of any pipeline.
 
     Args:
-        model: A registered name, which gives its champion; a `models:/` URI; or an exported folder.
+        model: A name in the MLflow registry, a `models:/` URI, or the folder of an exported model. A bare
+            name loads the version that has the alias `champion`.
         device: `cpu`, `cuda`, or `auto`, which takes a GPU if there is one.
 
     Returns:

@@ -4,7 +4,8 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-# The logger for warnings to the user. What a worker logs here is shown by the flow that sent the job.
+# The logger for warnings to the user. A warning that is logged on a Dask worker is forwarded to the flow's
+# process, and shown there.
 LOG = logging.getLogger("silversmith")
 
 
@@ -22,7 +23,7 @@ class SilversmithError(Exception):
 
 
 class StorageUnavailable(SilversmithError):
-    """A store did not answer. The fault may be temporary, so a step that raises this is retried."""
+    """The storage, such as S3, did not answer. This may be temporary, so a step that raises it is retried."""
 
 
 class StepFailed(SilversmithError):

@@ -1,6 +1,7 @@
 """Convert the input of an MLflow pyfunc model into validated rows.
 
-The script stored with every registered version imports this module, so its path and `answer_rows` must stay.
+Do not move this module or rename `answer_rows`. Every model that is already registered in MLflow stores a
+script that imports them.
 """
 
 from collections.abc import Callable
@@ -18,7 +19,7 @@ Record = TypeVar("Record", bound=BaseModel)
 def _plain(cell: Any) -> Any:
     """Convert a NumPy value or array to plain Python, and any of pandas's missing values to None.
 
-    MLflow's server wraps each value of an `inputs` request in an array.
+    Arrays occur because MLflow's server turns each value of a `{"inputs": ...}` request into a NumPy array.
     """
     cell = cell.tolist() if hasattr(cell, "tolist") else cell
     return None if pd.api.types.is_scalar(cell) and pd.isna(cell) else cell
@@ -37,10 +38,11 @@ def _row(given: Any, number: int, kind: type[Record]) -> Record:
 
 
 def answer_rows(given: Any, kind: type[Record], answer: Callable[[list[Record]], Any]) -> Any:
-    """Validate a data frame, a list of rows or a dict of columns as `kind`, and return `answer(rows)`.
+    """Validate each row of an MLflow model's input as the pydantic model `kind`, and return `answer(rows)`.
 
-    A user's mistake is raised as `MlflowException`, because MLflow's server shows clients no other error's
-    message.
+    The input may be a data frame, a list of rows or a dict of columns. Invalid input raises
+    `MlflowException`, because that is the only exception whose message MLflow's server passes on to the
+    client.
     """
     if isinstance(given, dict):
         given = pd.DataFrame({name: pd.Series(_plain(cells)) for name, cells in given.items()})

@@ -1,4 +1,4 @@
-"""Keep networks loaded on a worker from one job to the next, and free them when a GPU step ends."""
+"""Cache loaded neural networks on a Dask worker between jobs, and free them when a GPU step ends."""
 
 import gc
 import sys
@@ -12,7 +12,11 @@ _CACHES: list[Any] = []
 
 
 def keep_loaded(most: int = 1) -> Callable[[Loader], Loader]:
-    """Decorate a function that loads a network, to cache its last `most` results until `release_networks`."""
+    """Return a decorator like `lru_cache(maxsize=most)`, for a function that loads a neural network.
+
+    Unlike a plain `lru_cache`, it is emptied by `release_networks`, which frees the GPU's memory between
+    steps.
+    """
 
     def decorate(load: Loader) -> Any:
         _CACHES.append(cached := lru_cache(most)(load))

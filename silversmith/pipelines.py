@@ -41,7 +41,8 @@ class Pipeline:
     nightly: dict[str, Any]
 
 
-# The demo's models are registered under this prefix, so that they never become the default for a user's data.
+# `silversmith demo` registers its models under this prefix, as in "demo-factcheck", so that a toy model never
+# becomes the one that commands use by default.
 DEMO_PREFIX = "demo-"
 
 _NEURAL = ("torch", "transformers", "tokenizers")

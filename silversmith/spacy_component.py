@@ -1,4 +1,7 @@
-"""The spaCy component "silversmith_keyphrases". spaCy imports this module at start-up, so it stays light."""
+"""The spaCy pipeline component "silversmith_keyphrases".
+
+spaCy imports this module at start-up even if the component is not used, so slow imports are deferred.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass
@@ -53,7 +56,10 @@ class KeyphraseComponent:
         return next(self.pipe([doc]))
 
     def pipe(self, docs: Iterable[Doc], batch_size: int = 64) -> Iterator[Doc]:
-        """Add keyphrases to the Docs in batches. A span that ends inside a token grows to the whole token."""
+        """Add keyphrase spans to the Docs, in batches.
+
+        If a keyphrase starts or ends inside one of spaCy's tokens, its span is widened to cover that token.
+        """
         for batch in minibatch(docs, batch_size):
             found = self.extractor.results([doc.text for doc in batch], self.top_k)
             for doc, result in zip(batch, found, strict=True):

@@ -10,7 +10,10 @@ _MOST_WORDS = 200_000
 
 
 def _numpy_matmul() -> Any:
-    """Return a context in which new models multiply with NumPy, about three times as fast as with BLIS."""
+    """Return a context manager in which spaCy models are built to use NumPy for matrix products.
+
+    That is about three times as fast as spaCy's default, the BLIS library.
+    """
     from thinc.api import use_ops
 
     return use_ops("numpy", use_blis=False)
@@ -25,7 +28,7 @@ def load_pipeline(folder: Path, excluded: Sequence[str] = ()) -> Any:
 
 
 def has_met_many_words(nlp: Any) -> bool:
-    """Return whether the pipeline's vocabulary has grown so large that it should be reset."""
+    """Return whether a spaCy pipeline's vocabulary, which grows with each new word, needs to be reset."""
     return len(nlp.vocab) >= _MOST_WORDS
 
 

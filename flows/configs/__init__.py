@@ -1,1 +1,1 @@
-"""Each flow's settings. These import little, so that `--help` is quick."""
+"""The config class of each flow. They are kept apart from the flows' heavy imports, so `--help` is quick."""

@@ -33,7 +33,7 @@ _BACKTRANSLATION_ONLY = Only("backtranslate", True)
 
 
 class Synthesis(ArticleRecipe, ResponseRecipe, FlowConfig, OnDevice, ReadsResponses, ReadsCorpus, Profiled):
-    """The settings of claim synthesis, which `synthesize` and `train` share."""
+    """The settings for generating true and false training claims, which `synthesize` and `train` share."""
 
     articles: Annotated[list[Url], MAIN] = Field(
         min_length=1, description="English articles, or logs of sources with responses."
@@ -75,7 +75,7 @@ class Synthesis(ArticleRecipe, ResponseRecipe, FlowConfig, OnDevice, ReadsRespon
 
 
 class SynthesizeConfig(Synthesis):
-    """The settings of `synthesize`, which makes labelled claims from articles and responses.
+    """The settings of `synthesize`, which makes true and false claims from articles and LLM responses.
 
     Example:
         >>> from silversmith.flows.factcheck import SynthesizeConfig
@@ -138,7 +138,7 @@ class CalibrateConfig(KeepsLabels, FlowConfig, LabelledFile):
 
 
 class CheckConfig(FlowConfig, Checking):
-    """The settings of `check`, which judges each pair of a source and a claim in some files.
+    """The settings of `check`, which reads (source, claim) pairs from files and judges each claim.
 
     Example:
         >>> from silversmith.flows.factcheck import CheckConfig

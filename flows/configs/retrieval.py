@@ -44,7 +44,7 @@ _ID_FIELD = "The column of the id. Without one, a paper is known by its DOI or i
 
 
 class Sampling(PaperFilters, FlowConfig, ReadsCorpus, Profiled):
-    """The papers to read, and the sample to take of them."""
+    """The settings that say which papers to read, and how to filter and sample them."""
 
     papers: Annotated[list[Url], MAIN] = Field(
         min_length=1,
@@ -60,7 +60,7 @@ class Sampling(PaperFilters, FlowConfig, ReadsCorpus, Profiled):
 
 
 class Vocabulary(ConceptChoice, OnDevice, Sampling):
-    """Where the candidate concepts come from, and which of them are kept."""
+    """The settings for choosing a retrieval model's concepts: the keyphrases that make up its vocabulary."""
 
     encoder: PretrainedName = by_profile(
         MINILM, MINILM, _DISTILBERT, "A pretrained model, by name or folder. Its tokens cannot be concepts."
@@ -75,7 +75,7 @@ class Vocabulary(ConceptChoice, OnDevice, Sampling):
 
 
 class Triplets(Mining, Sampling):
-    """The inputs and the limits of FRIEREN's triplet mining."""
+    """The settings for mining (query, relevant paper, irrelevant paper) triplets with the FRIEREN method."""
 
     queries: Annotated[list[Url], _FOR_WORKERS] = setting(
         [], "Search logs (query, paper_id, relevance), or BEIR folders with a train split."
@@ -84,7 +84,7 @@ class Triplets(Mining, Sampling):
 
 
 class SampleConfig(Sampling):
-    """Convert papers to one schema, and sample them.
+    """The settings of `sample`, which converts papers from several formats to one schema, and samples them.
 
     Example:
         >>> from silversmith.flows.retrieval import SampleConfig
@@ -97,7 +97,7 @@ class SampleConfig(Sampling):
 
 
 class VocabConfig(Vocabulary):
-    """Choose the phrases that become a model's concepts.
+    """The settings of `vocab`, which chooses the keyphrases ("concepts") of a retrieval model's vocabulary.
 
     Example:
         >>> from silversmith.flows.retrieval import VocabConfig
@@ -110,7 +110,7 @@ class VocabConfig(Vocabulary):
 
 
 class MineConfig(Triplets):
-    """Mine FRIEREN's triplets of a query, a relevant paper and an irrelevant paper.
+    """The settings of `mine`, which makes (query, relevant paper, irrelevant paper) triplets for training.
 
     Example:
         >>> from silversmith.flows.retrieval import MineConfig
@@ -123,9 +123,10 @@ class MineConfig(Triplets):
 
 
 class TrainConfig(CasperTraining, Pretraining, EncoderShape, Triplets, Vocabulary):
-    """Train an encoder of words and concepts on papers, and register it.
+    """The settings of `train`, which trains a retrieval model on papers, and registers it.
 
-    `head` chooses the method. A setting that the chosen head does not use is refused.
+    `head` chooses the kind of model: `table` and `blend` are dense encoders, and `mlm` and `matcher` are
+    variants of the sparse retriever CASPER. Giving a setting that the chosen kind does not use is an error.
 
     Example:
         >>> from silversmith.flows.retrieval import TrainConfig
@@ -176,7 +177,7 @@ class TrainConfig(CasperTraining, Pretraining, EncoderShape, Triplets, Vocabular
 
     @property
     def is_dense(self) -> bool:
-        """Whether the head trains static embeddings, and not CASPER."""
+        """Whether `head` chooses a dense model of static embeddings, and not the sparse CASPER model."""
         return self.head in DENSE_HEADS
 
     @property
@@ -186,7 +187,7 @@ class TrainConfig(CasperTraining, Pretraining, EncoderShape, Triplets, Vocabular
 
 
 class Adapts(OnDevice):
-    """The settings of a flow that may adapt a dense model to its corpus."""
+    """The settings of flows that can train a dense encoder on the corpus that they are about to index."""
 
     encoder: Annotated[str | None, Reads("model", on_workers=True)] = setting(
         None, f"The sentence encoder of --model best. The default is the index's own, else {MINILM}."

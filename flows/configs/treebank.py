@@ -21,7 +21,10 @@ from silversmith.tasks.treebank.config import (
 
 
 def _name_for_column(given: dict[str, Any]) -> str:
-    """Return the default model name: "treebank" for trees, and otherwise a name like "treebank-ner"."""
+    """Return the default name to register a model under, which depends on the annotation that is audited.
+
+    It is "treebank" for dependency trees, and has a suffix for any other column, as in "treebank-ner".
+    """
     column = given.get("column") or TREE
     return "treebank" if column == TREE else f"treebank-{re.sub(r'[^A-Za-z0-9]', '_', column)}"
 

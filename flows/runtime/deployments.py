@@ -1,4 +1,4 @@
-"""Update the home's Prefect server to match the installed code and settings. `silversmith up` runs this."""
+"""Bring the local Prefect server's deployments and webhook up to date. `silversmith up` runs this module."""
 
 from http import HTTPStatus
 from pkgutil import resolve_name
@@ -14,7 +14,10 @@ from silversmith.pipelines import PIPELINES
 
 
 def refresh_form(client: Any, deployment: Any, flow: Any) -> None:
-    """Update a deployment's parameter schema from its flow, and keep its schedules and the user's values."""
+    """Update the parameter form that Prefect's UI shows for a deployment, to match the flow's current code.
+
+    The deployment's schedules, and the values that the user has entered, are kept.
+    """
     schema = flow.parameters.model_dump_for_openapi()
     change = {"parameter_openapi_schema": schema, "parameters": without_removed_settings(deployment, schema)}
     try:
@@ -22,12 +25,13 @@ def refresh_form(client: Any, deployment: Any, flow: Any) -> None:
     except PrefectHTTPStatusError as error:
         if error.response.status_code != HTTPStatus.CONFLICT:
             raise
-        # The services must still start, because Prefect's UI is where the user corrects the value.
+        # A stored parameter does not fit the new schema. Only warn, so that `silversmith up` still succeeds:
+        # the user needs Prefect's UI to be running in order to correct the value.
         LOG.warning(f"The deployment {deployment.name} has a value that is refused: {error.response.text}")
 
 
 def refresh_forms() -> None:
-    """Update the form of every deployment that runs one of the pipelines' nightly flows."""
+    """Update the parameter schemas of Silversmith's Prefect deployments to match the installed code."""
     entrypoints = {pipeline.flow for pipeline in PIPELINES.values()}
     with get_client(sync_client=True) as client:
         for deployment in client.read_deployments():

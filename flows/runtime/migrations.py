@@ -1,15 +1,19 @@
-"""Update what an earlier release stored in a Prefect server."""
+"""Migrate the automations and deployments that an earlier Silversmith release stored in a Prefect server."""
 
 from typing import Any
 
 from prefect.events.schemas.automations import AutomationCore
 
-# The `text` field of a failure's notice, as release 0.2.0 stored it.
+# The Jinja expression for the text of a failed run's webhook message, as release 0.2.0 stored it in Prefect.
+# It does not escape the characters that Slack treats as markup.
 _UNESCAPED_TEXT = '(run ~ " " ~ state ~ ": " ~ cause) | tojson'
 
 
 def escape_text(client: Any, automation: Any, escaped_text: str) -> None:
-    """Make a stored automation escape its text for Slack, and keep any other edits that the user made."""
+    """Update an old Prefect automation so that its webhook message escapes &, < and > for Slack.
+
+    Only that one expression in the message's template is replaced, so the user's other edits are kept.
+    """
     actions = [action for action in automation.actions if _UNESCAPED_TEXT in getattr(action, "payload", "")]
     for action in actions:
         action.payload = action.payload.replace(_UNESCAPED_TEXT, escaped_text)
@@ -19,10 +23,12 @@ def escape_text(client: Any, automation: Any, escaped_text: str) -> None:
 
 
 def without_removed_settings(deployment: Any, schema: dict[str, Any]) -> dict[str, Any]:
-    """Return a deployment's stored parameters, without the defaults of settings that its flow no longer has.
+    """Return a Prefect deployment's stored parameters, leaving out settings that no longer exist.
 
-    Saving Prefect's form stores every default, and the flow would refuse those settings. A value that the
-    user changed is kept, so that the run fails and names the setting. `schema` is the flow's new schema.
+    Saving a deployment in Prefect's UI stores every setting, even at its default, and the flow rejects
+    settings that it does not know. An obsolete setting is dropped only if it still has its old default. If
+    the user changed it, it is kept, so that the run fails and names it instead of silently ignoring it.
+    `schema` is the flow's new parameter schema.
     """
     known, stored = schema["properties"], deployment.parameters
     old_defaults = {

@@ -1,4 +1,4 @@
-"""Prefect automations that call SILVERSMITH_WEBHOOK on a failure, a crash or a new champion."""
+"""Prefect automations that call SILVERSMITH_WEBHOOK when a run fails or crashes, or a model is promoted."""
 
 import time
 from datetime import UTC, datetime
@@ -43,7 +43,7 @@ _AUTOMATIONS: dict[str, tuple[Any, str]] = {
 
 
 def set_up(url: str) -> None:
-    """Store the webhook's URL in Prefect, and create the automations that are missing.
+    """Store the webhook's URL in Prefect, and create the automations that call it, if they are missing.
 
     An existing automation is not replaced, because the user may have edited it.
     """
@@ -61,7 +61,7 @@ def set_up(url: str) -> None:
 
 
 def sync_with_webhook_setting() -> None:
-    """Enable the automations if SILVERSMITH_WEBHOOK is set, and pause them if it is not."""
+    """Enable Prefect's webhook automations if SILVERSMITH_WEBHOOK is set, and pause them if it is not."""
     if url := settings.webhook():
         set_up(url)
     with get_client(sync_client=True) as client:
@@ -71,10 +71,10 @@ def sync_with_webhook_setting() -> None:
 
 
 def prepare() -> None:
-    """Set up the webhook's automations before a run.
+    """Before a run, set up the Prefect automations that call SILVERSMITH_WEBHOOK, if that variable is set.
 
-    They are paused only on a temporary server. A long-running server may be shared with users who want
-    notices.
+    If it is unset, the automations are paused, but only on this command's own temporary Prefect server. A
+    long-running server is left alone, because its other users may still want their notifications.
     """
     if not settings.prefect_api_url():
         sync_with_webhook_setting()
@@ -83,7 +83,10 @@ def prepare() -> None:
 
 
 def announce_champion(name: str, version: int, text: str) -> None:
-    """Emit the Prefect event that sends the webhook a notice of a new champion."""
+    """Emit a Prefect event to say that a version is now its model's champion (the version used by default).
+
+    A Prefect automation forwards the event to SILVERSMITH_WEBHOOK.
+    """
     escaped = text.translate(str.maketrans(_ESCAPES))
     payload = {"event": "champion", "model": name, "version": version, "text": escaped}
     emit_event(_CHAMPION_EVENT, {"prefect.resource.id": f"silversmith.model.{name}"}, payload=payload)
@@ -108,7 +111,10 @@ def await_delivery(since: datetime) -> None:
 
 
 def announce_promotion(name: str, version: int, text: str) -> None:
-    """Notify the webhook of a new champion from outside a flow, as `silversmith models promote` does."""
+    """Tell SILVERSMITH_WEBHOOK that a model version has been promoted by `silversmith models promote`.
+
+    No flow is running then, so this function itself sets up Prefect's automations and waits for the delivery.
+    """
     since = datetime.now(UTC)
     prepare()
     announce_champion(name, version, text)

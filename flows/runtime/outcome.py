@@ -24,8 +24,9 @@ class Outcome:
         run_id: The id of the MLflow run.
         report: The path or URL of the run's HTML report.
         metrics: The run's metrics by name. Shares run from 0 to 1.
-        stages: A dict for each step that had jobs: its name in `stage`, `rows_in`, `rows_out`, the rows
-            `dropped` by reason, the URL of any `rejects`, the jobs `computed` and `reused`, and `seconds`.
+        stages: A dict for each step of the run. Its keys are `stage` (the step's name), `rows_in`,
+            `rows_out`, `dropped` (row counts by reason), `rejects` (the URL of a list of unreadable records,
+            or None), `computed` and `reused` (how many jobs ran, and came from the cache), and `seconds`.
         model: The version that the flow registered, or None if the flow registers no model.
         tables: The report's main tables, which the command prints. `--json` leaves them out.
         summary: The text with which the report opens.
@@ -50,7 +51,7 @@ class Outcome:
 
     @property
     def has_new_champion(self) -> bool:
-        """Whether this run made its model the champion."""
+        """Whether this run made its model the champion: the version that is loaded by default."""
         return bool(self.model and self.model.is_new_or_judged and self.model.is_champion)
 
 
@@ -73,7 +74,10 @@ def _log_figures(report: Report, stages: list[dict[str, Any]]) -> None:
 
 
 def _with_model(conclusion: Conclusion, model: Registration) -> Conclusion:
-    """Add to a report's summary what happened to the model, and the commands to try and to promote it."""
+    """Add to a report's summary how the trained model was registered, and a command with which to try it.
+
+    If the new version did not become the default (the champion), also add the command that promotes it.
+    """
     run = RUN.get()
     warnings = list(conclusion.warnings)
     if run.config.get("profile") == "quick":
@@ -94,7 +98,10 @@ def _with_model(conclusion: Conclusion, model: Registration) -> Conclusion:
 
 
 def with_next_command(report: Report, purpose: str, *words: str) -> Report:
-    """Return the report with a suggested next command, `silversmith WORDS...`, shown with its `purpose`."""
+    """Return a copy of the report that suggests a command to run next.
+
+    `words` are the arguments that follow `silversmith`, and `purpose` is a caption such as "To search it".
+    """
     commands = [*report.conclusion.commands, (purpose, shell_command(*words))]
     return replace(report, conclusion=replace(report.conclusion, commands=commands))
 

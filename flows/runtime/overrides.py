@@ -15,10 +15,10 @@ from silversmith.tasks.common.settings import Settings
 
 
 def signature_for(kind: type[Settings]) -> Signature:
-    """Return a flow's signature: `config`, then an optional keyword parameter for each of its fields.
+    """Build the signature of a flow whose config class is `kind`, such as `(config, *, seed=None, ...)`.
 
-    The parameters have the fields' types but not their constraints, which `overridden` checks on the whole
-    config.
+    Each field of the config becomes an optional keyword parameter of the same type. Constraints such as
+    minimum values are not copied, because `overridden` validates the whole config afterwards.
     """
     settings = [
         Parameter(
@@ -36,10 +36,10 @@ def signature_for(kind: type[Settings]) -> Signature:
 
 
 def overridden(config: Any, **overrides: Any) -> Any:
-    """Return the config with the overrides applied. An override of None is ignored.
+    """Return a copy of the config with the given fields replaced. An override of None is ignored.
 
-    Fields that the user never set get their defaults anew, because overriding `profile` changes those
-    defaults.
+    The copy is built only from the fields that the user set, so the defaults are computed again. This matters
+    when `profile` is overridden, because many defaults depend on the profile.
     """
     if not (given := {name: value for name, value in overrides.items() if value is not None}):
         return config
@@ -58,10 +58,13 @@ def _without_credentials(value: Any) -> Any:
 
 
 class OverridableFlow(Flow[..., Any]):
-    """A Prefect flow whose runs record only the overrides that were given, without credentials."""
+    """A Prefect flow that keeps clutter and credentials out of the parameters that Prefect stores for a run.
+
+    The flow has an optional parameter for each field of its config, and most of them are None in any one run.
+    """
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        """Return the parameters for Prefect to store, without unset overrides or passwords in URLs."""
+        """Return a run's parameters for Prefect to store, omitting None values and any passwords in URLs."""
         given = {name: _without_credentials(value) for name, value in parameters.items() if value is not None}
         return super().serialize_parameters(given)
 

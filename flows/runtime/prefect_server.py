@@ -27,7 +27,8 @@ def _end_with_the_command() -> None:
 
 
 def _serve(listener: socket.socket) -> None:
-    # Leave the terminal's session: after Ctrl-C, the server must live on to record that the run was stopped.
+    # Start a new session, so that Ctrl-C in the terminal does not reach this Prefect server. It has to
+    # outlive the flow in order to record that the run was stopped.
     os.setsid()
     threading.Thread(target=_end_with_the_command, daemon=True).start()
     import uvicorn
@@ -55,8 +56,8 @@ def fork_server() -> None:
         return
     for module in _SHARED_WITH_MLFLOW:
         import_module(module)
-    # The child's garbage collector then skips these objects, so their memory pages stay shared after the
-    # fork.
+    # Freeze all existing objects before forking. The child's garbage collector then does not write to them,
+    # so their memory pages stay shared with the parent instead of being copied.
     gc.freeze()
     with socket.create_server(("127.0.0.1", 0)) as listener:
         variables = {
@@ -64,11 +65,12 @@ def fork_server() -> None:
             # The first request may have to wait while the server creates its database.
             "PREFECT_API_REQUEST_TIMEOUT": "180",
             "PREFECT_UI_ENABLED": "false",
-            # Links to runs must outlive this server, so they point at the UI of `silversmith up`.
+            # This temporary server has no UI and is soon gone, so make Prefect's links to runs point at the
+            # UI that `silversmith up` starts.
             "PREFECT_UI_URL": os.environ.get("PREFECT_UI_URL", "http://127.0.0.1:4200"),
         }
-        # Set the variables only while Prefect reads them. Left set, the URL would be taken for the user's own
-        # server.
+        # Set the variables only while Prefect reads its settings. If PREFECT_API_URL stayed set, Silversmith
+        # would mistake this temporary server for a long-running one that the user had configured.
         with settings.environment(**variables):
             refresh_global_settings_context()
             multiprocessing.get_context("fork").Process(target=_serve, args=[listener], daemon=True).start()

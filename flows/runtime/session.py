@@ -1,6 +1,7 @@
 """The `@pipeline_flow` decorator, which sets up everything that a flow needs.
 
-A run takes its pipeline's lock, opens an MLflow run, starts a runner of steps, and checks its output paths.
+Before the flow's function runs, the decorator waits for any other run of the same pipeline to end, opens an
+MLflow run, creates the `Runner` that executes steps on Dask, and checks the output paths.
 """
 
 import os
@@ -41,7 +42,10 @@ Config = TypeVar("Config", bound=FlowConfig)
 
 
 def find_device(choice: str) -> Device:
-    """Resolve a `--device` value to a device of the flow's cluster. Call this before the first step."""
+    """Turn `--device` (`auto`, `cpu` or `cuda`) into a `Device`, according to the Dask cluster's GPUs.
+
+    Call this before the flow's first step, because it decides whether a local cluster gets GPU workers.
+    """
     return RUNNER.get().device(choice)
 
 
@@ -52,9 +56,10 @@ def is_deployed() -> bool:
 
 @contextmanager
 def _pipeline_lock(pipeline: str) -> Iterator[None]:
-    """Wait until no other run of the pipeline in this home and no `prune` is active, and hold the lock.
+    """Hold a lock during the `with` block, so that only one run of this pipeline is active at a time.
 
-    Because runs take turns, the later run reuses the earlier run's cached work.
+    The lock covers the runs that share this SILVERSMITH_HOME. A run also waits for any `silversmith prune` to
+    end. Taking turns lets the later run reuse the earlier run's cached results instead of duplicating them.
     """
     lock = FileLock(settings.home_folder("locks") / f"{pipeline}.lock")
     try:
@@ -70,7 +75,10 @@ def _pipeline_lock(pipeline: str) -> Iterator[None]:
 
 
 def _paths_for_workers(config: FlowConfig) -> list[str]:
-    """Return the local paths that workers must be able to read. A glob is cut back to its folder."""
+    """Return the local paths that Dask workers must be able to read: the storage, and the inputs they open.
+
+    For a glob such as /data/*.jsonl, the folder /data is returned.
+    """
     urls = [settings.storage_root(), *(url for mark, url in config.places(Reads) if mark.on_workers)]
     paths = (absolute(url) for url in urls if not is_remote(url))
     return [path if os.path.exists(path) else re.split(r"/[^/]*[*?\[]", path)[0] for path in paths]
@@ -81,10 +89,10 @@ def _main_inputs(config: FlowConfig) -> list[str]:
 
 
 def _is_idle(pipeline: str, inputs: list[str]) -> bool:
-    """Return whether this is a deployment's run on its pipeline's nightly input folder, and that is empty.
+    """Return whether this is a deployed (nightly) run whose input folder, inputs/PIPELINE, has no data.
 
-    Such a run ends successfully with nothing to do. On S3 an empty folder cannot be told from a mistyped
-    name, so only this one folder may be empty or missing, and only in a bucket that exists.
+    Such a run succeeds without doing anything. Any other empty input is an error, because on S3 an empty
+    folder looks the same as a mistyped path. For the same reason, the bucket itself must exist.
     """
     nightly = f"{settings.storage_root()}/inputs/{pipeline}"
     if list(map(absolute, inputs)) != [nightly] or not is_deployed() or holds_data(nightly):
@@ -94,7 +102,7 @@ def _is_idle(pipeline: str, inputs: list[str]) -> bool:
 
 
 def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -> Outcome:
-    """Run a flow's function inside its lock, its MLflow run and its runner of steps."""
+    """Take the pipeline's lock, open an MLflow run, create a `Runner`, and then call the flow's function."""
     storage.check_root(settings.storage_root())
     if _is_idle(pipeline, inputs := _main_inputs(config)):
         message = f"There is nothing to do: {redact(inputs[0])} is empty. Put the input there."
@@ -126,15 +134,19 @@ def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -
 
 
 def send_notices(flow: Any, run: Any, state: Any) -> None:
-    """After a failure or a new champion, wait until the webhook has been called. This is a flow's hook."""
+    """Keep the process alive until SILVERSMITH_WEBHOOK has been told of a failed run or a promoted model.
+
+    Prefect calls this hook at the end of every flow run.
+    """
     if settings.webhook() and (not state.is_completed() or state.result().has_new_champion):
         notifications.await_delivery(run.start_time or run.created)
 
 
 def pipeline_flow(pipeline: str) -> Callable[[Callable[[Config], Outcome]], Callable[[Config], Outcome]]:
-    """Make a function from a config to an `Outcome` into the Prefect flow `PIPELINE-FUNCTION`.
+    """Return a decorator that turns a function `f(config) -> Outcome` into a Prefect flow.
 
-    Each run is named after its first input, and any field of the config can be overridden by keyword.
+    The flow is named after the pipeline and the function, as in `factcheck-train`, and each run after its
+    first input file. A caller can override any field of the config by keyword, as in `train(config, seed=1)`.
     """
 
     def decorate(function: Callable[[Config], Outcome]) -> Any:

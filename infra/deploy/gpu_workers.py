@@ -12,7 +12,8 @@ from contextlib import ExitStack, suppress
 
 from silversmith.infra.gpus import count_gpus, gpu_fault, worker_environments
 
-# No memory limit: Dask's default is an equal share for each worker, which a training would exceed.
+# Set no memory limit. By default Dask gives each worker an equal share of the machine's memory, and training
+# a model needs more than one share.
 _OPTIONS = ["--nthreads", "1", "--memory-limit", "0", "--resources", "GPU=1", "--no-dashboard"]
 
 

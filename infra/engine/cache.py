@@ -12,21 +12,26 @@ from collections.abc import Sequence
 from silversmith.infra import storage
 
 _USED = "_used"
-# The path of every file of a job (receipt, shards, folder, checkpoint) starts with STEP/KEY.
+# Every file that a cached job writes has a path that starts with STEP/KEY: the name of the job's step, and
+# the job's cache key. `_JOB` matches that prefix, and `_LOOSE` matches the cache's other files.
 _JOB = re.compile(r"[^/]+/[0-9a-f]{16,}(?=[-./])")
 _LOOSE = re.compile(rf"{_USED}/\w+\.json|[^/]+/(?:rejects-[0-9a-f]+\.jsonl|\.[0-9a-f]{{32}}\.tmp)")
 
 
 def note_use(root: str, jobs: Sequence[str]) -> None:
-    """Record that a run has reused these cached jobs, each given as `STEP/KEY`."""
+    """Record that a run has reused these cached jobs, so that `silversmith prune` keeps them.
+
+    Each job is given as `STEP/KEY`: the name of its step, and its cache key.
+    """
     if jobs:
         storage.write_bytes(f"{root}/stages/{_USED}/{uuid.uuid4().hex}.json", json.dumps(jobs).encode())
 
 
 def unused_since(root: str, moment: float) -> dict[str, int]:
-    """Return the URL and size of each file of the jobs that no run has made or reused since `moment`.
+    """Return the URL and size of each cache file whose job has not been run or reused since `moment`.
 
-    Receipts are listed first, so that an interrupted deletion leaves no receipt without its files.
+    The receipts, which are the JSON files that mark jobs as complete, are listed first. If deleting the files
+    in this order is interrupted, no job is left marked as complete with some of its files missing.
     """
     folder, jobs = f"{root}/stages", defaultdict[str, list[str]](list)
     files = storage.dated_sizes(folder)

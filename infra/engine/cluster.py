@@ -22,15 +22,17 @@ GPU = {"GPU": 1}
 _IS_LOCAL, _MOST_WORKERS = "silversmith-local", "silversmith-most-workers"
 _LOOPBACK = "127.0.0.1"
 _LOCAL_CONFIG = {
-    # By default Dask returns freed memory to the system at once, and torch then loses time to page faults.
+    # Let malloc keep freed memory for reuse. With Dask's default, freed memory goes back to the system at
+    # once, and torch then loses time to page faults whenever it allocates again.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 256 * 2**20,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 * 2**20,
-    # Training uses a fixed number of threads, to be repeatable. Its idle OpenMP threads must sleep soon,
-    # because spinning is slow when another process needs the same cores.
+    # Make idle OpenMP threads sleep soon instead of busy-waiting. Training always uses the same number of
+    # threads, to be repeatable, and busy-waiting is slow when another process needs the same cores.
     "distributed.nanny.pre-spawn-environ.GOMP_SPINCOUNT": 1000,
-    # By default Dask gives up on a dead worker that has not been restarted within 15 seconds.
+    # Allow a crashed worker an hour to restart. By default Dask gives up on it after 15 seconds.
     "distributed.deploy.lost-worker-timeout": "1h",
-    # A shuffle mistakes another worker's full disk for a network fault, and by default retries for minutes.
+    # Fail quickly if a worker's disk fills up during a shuffle. Dask mistakes that for a network fault, and
+    # by default retries for minutes.
     "distributed.p2p.comm.retry.count": 2,
     # Turn Dask's self-monitoring down: no dashboard shows it, and it takes CPU time from the jobs.
     "distributed.admin.tick.interval": "500ms",
@@ -42,9 +44,11 @@ _LOCAL_CONFIG = {
 
 @contextmanager
 def _main_script_not_imported() -> Iterator[None]:
-    """Keep new workers from importing the caller's script, so that the script needs no `__main__` guard.
+    """Stop Dask workers that start in the `with` block from running the user's script again.
 
-    Dask has no setting for this, but `multiprocessing` never imports a main module that is named `__main__`.
+    `multiprocessing` normally imports the main script in each child process, so the script would need an `if
+    __name__ == "__main__"` guard. Dask has no setting to prevent that. The import is skipped when the main
+    module's `__spec__` has the name "__main__", so this function temporarily gives it such a spec.
     """
     main = sys.modules["__main__"]
     original, main.__spec__ = getattr(main, "__spec__", None), ModuleSpec("__main__", None)
@@ -58,16 +62,22 @@ def _main_script_not_imported() -> Iterator[None]:
 def _local_cluster(
     workers: int | None, gpus: int, port: int = 0, grows: bool = False
 ) -> Iterator[SpecCluster]:
-    """Run a cluster on loopback, with single-threaded workers of which the first `gpus` get a GPU each."""
+    """Run a Dask cluster on 127.0.0.1 during the `with` block.
+
+    Each worker has one thread, and the first `gpus` workers get a GPU each. If `grows` is true, only the GPU
+    workers (or one CPU worker) start at first, and `scale_up` adds the others when they are needed.
+    """
     options = {
         "host": _LOOPBACK,
         "dashboard_address": f"{_LOOPBACK}:0",
         "nthreads": 1,
-        # No memory limit: Dask's default is an equal share for each worker, which a training would exceed.
+        # Set no memory limit. By default Dask gives each worker an equal share of the machine's memory, and
+        # training a model needs more than one share.
         "memory_limit": 0,
         "local_directory": str(settings.home_folder("dask")),
         "silence_logs": logging.CRITICAL,
-        # Collect garbage less often: imports and rows make many objects, but no reference cycles.
+        # Run the garbage collector less often. Importing libraries and reading rows create many objects,
+        # which trigger it, but no reference cycles for it to free.
         "preload": ["import gc; gc.set_threshold(100_000)"],
     }
     # Workers without a GPU of their own see no GPU, so that no library on them can take GPU memory.
@@ -98,7 +108,7 @@ def connect(workers: int | None = None, gpus: int = 0, grows: bool = False) -> I
     A local cluster has `workers` workers (by default one for each core), of which `gpus` get a GPU each. With
     `grows`, it starts with only the GPU workers or a single CPU worker, and `scale_up` adds the rest.
     """
-    # Otherwise Prefect's log handler prints every one of Dask's start-up and shutdown messages.
+    # Log only Dask's errors, or Prefect's log handler would print each of its start-up and shutdown messages.
     logging.getLogger("distributed").setLevel(logging.ERROR)
     if address := settings.scheduler_address():
         try:
@@ -115,7 +125,10 @@ def connect(workers: int | None = None, gpus: int = 0, grows: bool = False) -> I
 
 
 def scale_up(client: Client, jobs: int) -> None:
-    """Grow a cluster that this process started to one worker for each of `jobs` jobs, up to its limit."""
+    """Add workers to a local Dask cluster until it has one for each of `jobs` jobs, or reaches its limit.
+
+    A cluster that another process started is left as it is.
+    """
     local = client.cluster
     if local and len(local.worker_spec) < (wanted := min(jobs, client.get_metadata(_MOST_WORKERS, 0))):
         local.scale(wanted)
@@ -130,7 +143,10 @@ def workers_with(client: Client, resources: Mapping[str, int]) -> list[str]:
 
 
 def is_local(client: Client) -> bool:
-    """Return whether Silversmith started the cluster, in which case no outside worker will join it."""
+    """Return whether this Dask cluster is one that Silversmith started, and not one that the user runs.
+
+    Silversmith's own cluster is on one machine, so there is no point in waiting for outside workers to join.
+    """
     return client.get_metadata(_IS_LOCAL, False)
 
 

@@ -1,6 +1,6 @@
-"""A job in the form in which it is sent to a worker, and the events that the worker sends back.
+"""The `Job` object that is sent to a Dask worker, and the progress and warnings that the worker sends back.
 
-This is apart from `runner.py` so that workers need not import Prefect.
+This module is separate from `runner.py`, which imports Prefect, so that workers need not import Prefect.
 """
 
 import logging
@@ -19,7 +19,7 @@ from silversmith.infra.urls import redact
 
 
 class _ToTheFlow(logging.Handler):
-    """A log handler that sends a worker's warnings to the flow whose job is running."""
+    """A log handler that forwards warnings from a Dask worker to the Prefect flow that submitted the job."""
 
     def emit(self, record: logging.LogRecord) -> None:
         COUNTS.get().warn(record.getMessage())
@@ -29,10 +29,13 @@ _TO_THE_FLOW = _ToTheFlow(logging.WARNING)
 
 
 def _send(topic: str, key: str, event: float | str) -> None:
-    """Send the flow an event: the job's progress from 0 to 1, or the text of a warning."""
+    """Send a job's progress (0 to 1) or a warning's text from this Dask worker to the Prefect flow.
+
+    Raise an error instead if the job has been cancelled.
+    """
     worker = get_worker()
-    # Dask cannot interrupt a running task, so a cancelled job stops itself here. Otherwise a training would
-    # go on for hours after its flow had ended.
+    # Dask cannot interrupt a running task, so each job checks here whether it has been cancelled, and stops
+    # itself. Otherwise a model could go on training for hours after its flow had ended.
     if getattr(worker.state.tasks.get(f"{topic}-{key}"), "state", "cancelled") == "cancelled":
         raise SilversmithError("The run was stopped.")
     worker.log_event(topic, [key, event])
@@ -58,7 +61,7 @@ class Job:
 
     @property
     def description(self) -> str:
-        """The step and its first input files, as the subject of an error message."""
+        """The words that name this job in an error message, such as "The read stage, on a.csv, b.csv,"."""
         values = (value.parts if isinstance(value, Shards) else value for value in self.arguments)
         given = [item for value in values for item in (value if isinstance(value, list | tuple) else [value])]
         urls = [redact(item.url) for item in given if hasattr(item, "url")]
@@ -66,10 +69,11 @@ class Job:
         return f"The {self.name} stage" + (f", on {', '.join(urls[:3])}{more}," if urls else "")
 
     def run(self, common: bytes, *partition: Any) -> Receipt | SilversmithError:
-        """Run the job on this worker, and return its receipt or its error.
+        """Run the job on this Dask worker, and return its receipt (the record of its result) or its error.
 
-        `common` is a pickle of what all the step's jobs share: the function, its remaining arguments, and the
-        digests of its code. A job of a shuffle also gets its `partition`.
+        `common` is a pickle of what all the jobs of the step share: the function, the shared arguments, and
+        the hashes of the source code. If the job follows a shuffle, `partition` holds the data frame to
+        process.
         """
         send = partial(_send, self.topic, self.key)
         LOG.addHandler(_TO_THE_FLOW)
@@ -78,6 +82,6 @@ class Job:
             counts = Counts(f"{self.folder}/{self.key}", send, self.name, warn=send)
             return run_job(function, (*partition, *self.arguments, *shared), counts, digests)
         except Exception as error:
-            # The error is returned and not raised, because Dask would log a raised error as the worker's
+            # Return the error instead of raising it, because Dask would log a raised error as a worker's
             # crash.
             return as_failure(error, self.description)

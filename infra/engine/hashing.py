@@ -1,4 +1,7 @@
-"""Hashes and random numbers that depend only on content, and never on workers, shards or order."""
+"""Deterministic hashes and random numbers, computed only from the values that they are given.
+
+They keep results the same, however many workers run and however the rows are split or ordered.
+"""
 
 import dataclasses
 import hashlib
@@ -16,7 +19,10 @@ def digest_of(content: bytes) -> str:
 
 
 def content_of(record: Any) -> dict[str, Any]:
-    """Return a dataclass's fields as a dict, without those marked `compare=False`, such as a URL."""
+    """Return the fields of a dataclass that count towards its hash, as a dict.
+
+    Fields declared with `compare=False` are left out. A file's URL is one, so moving a file keeps its hash.
+    """
     return {field.name: getattr(record, field.name) for field in dataclasses.fields(record) if field.compare}
 
 
@@ -43,11 +49,11 @@ def seeded_random(*parts: Any) -> random.Random:
 def in_groups(
     items: Iterable[Item], size_of: Callable[[Item], float], name_of: Callable[[Item], str]
 ) -> Iterator[list[Item]]:
-    """Split the items, in order, into groups whose sizes add up to about 1.
+    """Split the items into consecutive groups whose sizes, as given by `size_of`, add up to about 1.
 
-    This is content-defined chunking: a hash of each item's name decides where a group ends, so inserting an
-    item changes only the groups near it, and the other groups keep their cache keys. An item whose size is
-    0.5 or more gets a group to itself.
+    This is content-defined chunking: a hash of each item's name decides where a group ends. Inserting an item
+    therefore changes only the groups near it, and cached results for the other groups stay valid. An item
+    whose size is 0.5 or more gets a group to itself.
     """
     group, total = list[Item](), 0.0
     for item in items:

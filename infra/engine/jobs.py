@@ -25,10 +25,10 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True)
 class Device:
-    """Where a step runs its neural network.
+    """The device, CPU or GPU, on which a pipeline step runs its neural network.
 
-    Only `type` is part of a job's cache key, so a training can resume from its checkpoint on any number of
-    GPUs.
+    Only the field `type` affects a job's cache key. An interrupted training run can therefore find its
+    checkpoint again even if the number of GPUs has changed.
 
     Attributes:
         type: `cpu` or `cuda`.
@@ -82,7 +82,7 @@ class Stage(Counts):
     seconds: float = 0.0
 
     def summary(self) -> dict[str, Any]:
-        """Return the totals as JSON values, which make one entry of `Outcome.stages`."""
+        """Return the step's row counts, job counts and duration as a JSON object, for `Outcome.stages`."""
         return {
             "stage": self.name,
             "rows_in": self.rows_in,
@@ -95,7 +95,8 @@ class Stage(Counts):
         }
 
 
-# The counts of the running job. The default serves a step's function that is called directly, as in a test.
+# The row counts of the job that is now running. The default lets a test call a step's function directly,
+# outside any job.
 COUNTS = ContextVar("counts", default=Counts())  # noqa: B039
 
 
@@ -110,15 +111,15 @@ def set_context(variable: ContextVar[Any], value: Value) -> Iterator[Value]:
 
 
 def drop(reason: str, count: int = 1) -> None:
-    """Record that the running step leaves out `count` rows for this reason. The report lists the totals."""
+    """Record that the running step discards `count` rows, and why. The run's report totals them by reason."""
     if count > 0:
         COUNTS.get().dropped[reason] += count
 
 
 def count_input(rows: int) -> None:
-    """Add to the running step's count of input rows.
+    """Add to the number of input rows that the run's report shows for the running step.
 
-    Most steps need not call this, because the shards in their first argument are counted for them.
+    Most steps need not call this: if a step's first argument is a table, its rows are counted automatically.
     """
     COUNTS.get().rows_in += rows
 
@@ -138,7 +139,10 @@ def write_shards(table: pa.Table) -> Shards:
 
 
 def outbox() -> Path:
-    """Return the running job's folder on the worker's disk, where its files survive a failed upload."""
+    """Return the local folder that holds the running job's output files until they have been uploaded.
+
+    If the upload fails, the files stay there, so that a retry need not compute them again.
+    """
     return settings.home() / "outbox" / fingerprint(COUNTS.get().prefix)
 
 
@@ -149,9 +153,9 @@ def new_folder() -> Path:
 
 
 def keep_folder(folder: Path) -> Folder:
-    """Return the `Folder` that a job should return for the files that it wrote into `new_folder()`.
+    """Mark a folder from `new_folder()` as the running job's output, and return a reference to it.
 
-    The engine copies the files to the storage after the job has returned.
+    The job should return this reference. Once it has, the files are uploaded to the shared storage.
     """
     return Folder(COUNTS.get().prefix, folder_digest(folder))
 

@@ -22,7 +22,8 @@ from silversmith.infra.engine.hashing import content_of, digest_of, fingerprint
 from silversmith.infra.storage.digests import cached_on_disk
 
 _PARSER_LOCK = threading.Lock()
-# A cached parse is valid only for the same version of Python and of this file.
+# This is part of the key under which parsed source files are cached, so that they are parsed again whenever
+# Python's version or this file changes.
 _PARSER = sys.version.encode() + Path(__file__).read_bytes()
 
 
@@ -30,7 +31,8 @@ _PARSER = sys.version.encode() + Path(__file__).read_bytes()
 class Function:
     """A function given as `module:name`, which is imported only when it is called.
 
-    As a step's argument, it adds that module's code to the step's cache key.
+    When it is passed to a step, the module's source code becomes part of the step's cache key, so editing the
+    module makes the step run again.
     """
 
     path: str
@@ -41,10 +43,10 @@ class Function:
 
 @cache
 def _distributions() -> dict[str, list[str]]:
-    """Map each importable package to the distributions that provide it.
+    """Map each import name to the installed distributions that provide it, such as `yaml` to PyYAML.
 
-    The scan is slow, so it is cached until a folder on `sys.path` changes, as an install or uninstall makes
-    it do.
+    Scanning them is slow, so the result is cached on disk. Installing or removing a package changes the
+    modification time of a folder on `sys.path`, which invalidates that cache.
     """
     folders = [(folder, os.stat(folder).st_mtime_ns) for folder in sys.path[1:] if os.path.isdir(folder)]
     return cached_on_disk(repr(folders).encode(), metadata.packages_distributions)
@@ -93,10 +95,11 @@ def _parse(source: bytes) -> tuple[str, list[tuple[str, str]]]:
 
 @cache
 def read_module(module: str) -> tuple[str, list[tuple[str, str]]]:
-    """Return a digest of a module's code and of the templates beside it, and the module's imports.
+    """Return a hash of a module's code, and the module's imports.
 
-    Comments, docstrings and layout do not affect the digest. The result is cached, so a worker's digest stays
-    that of the code that the worker first saw, even if the file is edited later.
+    The hash also covers any `templates` folder beside the module, but not comments, docstrings or formatting.
+    It is computed once in each process. After a file is edited, a running worker therefore still reports the
+    hash of the old code.
     """
     if not (file := _source_file(module)):
         return "not installed", []
@@ -133,9 +136,9 @@ def _installed(distribution: str) -> tuple[str, list[str]]:
 
 
 def code_of(modules: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
-    """Follow the imports of these modules transitively, and return two dicts.
+    """Find all the code that these modules depend on, by following their imports transitively.
 
-    The first has the digest of each project module reached, and the second the version of each library.
+    Return two dicts: the hash of each project module that is reached, and the version of each library.
     """
     digests, waiting, needed = {}, list(modules), list[str]()
     while waiting:
@@ -153,7 +156,10 @@ def code_of(modules: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
 
 
 def _describe(value: Any, modules: set[str]) -> Any:
-    """Convert a value that is not JSON into JSON for a key, and add its defining module to `modules`."""
+    """Return a JSON form of a step's argument, such as a function or a dataclass, to hash into a cache key.
+
+    The module that defines the function or class is added to `modules`, so that its code is hashed too.
+    """
     if isinstance(value, frozenset):
         return sorted(value)
     if isinstance(value, Function):
@@ -165,7 +171,8 @@ def _describe(value: Any, modules: set[str]) -> Any:
         ]
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return [type(value), content_of(value)]
-    # A closure, a lambda or a bound method carries state that its name does not identify.
+    # A function is hashed by its qualified name. Refuse closures, lambdas and bound methods, because two of
+    # them can have the same name and still behave differently.
     if "<" in getattr(value, "__qualname__", "<") or hasattr(value, "__func__"):
         raise TypeError(
             f"A step's key cannot be derived from {value!r}. Give it JSON values, settings, "
@@ -176,9 +183,10 @@ def _describe(value: Any, modules: set[str]) -> Any:
 
 
 def derive_keys(shared: Any, each: Iterable[Any]) -> tuple[list[str], dict[str, str]]:
-    """Return a cache key for each job, and the digests of the modules that the keys depend on.
+    """Return a cache key for each job, and the hash of each module whose code went into those keys.
 
-    `shared` holds what all the jobs have in common, and `each` has one entry for each job's own arguments.
+    `shared` holds the function and the arguments that all the jobs have in common. `each` has one entry for
+    each job, with that job's own arguments.
     """
     modules: set[str] = set()
 

@@ -31,10 +31,10 @@ def result_adapter(function: Callable[..., Any]) -> TypeAdapter[Any]:
 
 
 def as_failure(error: Exception, subject: str) -> SilversmithError:
-    """Convert any exception into an error that can be shown in a few lines.
+    """Convert any exception into a `SilversmithError` whose message is short enough to show to the user.
 
-    An unexpected exception becomes `StepFailed`, whose message starts with `subject` and whose note holds the
-    traceback.
+    A storage or network fault gets advice on what to check. An unexpected exception becomes a `StepFailed`
+    with the message "{subject} failed: ...", and with the traceback attached as a note.
     """
     if known := storage.failure(error, "use the storage"):
         return known
@@ -44,9 +44,10 @@ def as_failure(error: Exception, subject: str) -> SilversmithError:
 
 
 def _check_code(digests: Mapping[str, str]) -> None:
-    """Refuse a job if this worker's code differs from the code that the job's key was derived from.
+    """Raise an error if this worker has other source code than the process that submitted the job.
 
-    A worker that imported a module before it was edited would store an old result under a new key.
+    That happens when a module is edited while the worker is running. The worker would run the old code, and
+    its result would be cached as if the new code had made it.
     """
     if changed := [module for module, digest in digests.items() if read_module(module)[0] != digest]:
         raise SilversmithError(
@@ -56,7 +57,11 @@ def _check_code(digests: Mapping[str, str]) -> None:
 
 
 def _run(function: Callable[..., Any], arguments: Sequence[Any], job: Counts, outbox_folder: Path) -> Receipt:
-    """Call the job's function with an empty outbox, and return the job's receipt."""
+    """Call a job's function, and return its receipt: a record of its result, row counts and output files.
+
+    `outbox_folder` is where the job writes files that are to be uploaded. It is deleted before the call, and
+    again if the call fails.
+    """
     shutil.rmtree(outbox_folder, ignore_errors=True)
     try:
         result = inspect.unwrap(function)(*arguments)
@@ -76,9 +81,10 @@ def _run(function: Callable[..., Any], arguments: Sequence[Any], job: Counts, ou
 def run_job(
     function: Callable[..., Any], arguments: Sequence[Any], job: Counts, digests: Mapping[str, str]
 ) -> Receipt:
-    """Run a job on this worker, upload its files, and store and return its receipt.
+    """Run a job on this worker, upload its output files, and store and return its receipt.
 
-    If an earlier attempt finished but could not upload its files, only the upload is repeated.
+    The receipt is a JSON record of the result, which marks the job as complete. If an earlier attempt
+    finished computing but could not upload its files, only the upload is repeated.
     """
     _check_code(digests)
     with set_context(COUNTS, job):
@@ -109,21 +115,28 @@ def _urls_in(result: Any) -> Iterator[str]:
 
 
 def _relocated(content: bytes, prefix: str) -> Receipt:
-    """Parse a receipt, and rewrite its URLs in case the storage has been moved since it was written."""
+    """Parse a finished job's JSON record, and point the URLs in it at the storage's current location.
+
+    The URLs are absolute, so they would be wrong if the storage folder had been moved since the job ran.
+    """
     roots = (url.rpartition("/stages/")[0] for url in (json.loads(content)["prefix"], prefix))
     old_root, new_root = (json.dumps(f"{root}/")[:-1] for root in roots)
     return json.loads(content.decode().replace(old_root, new_root))
 
 
 def stored_receipts(folder: str, keys: Sequence[str]) -> dict[str, Receipt]:
-    """Return the receipts of the jobs with these keys that have finished and still have all their files."""
+    """Look up cache keys in a step's cache folder, and return the receipt (stored result) of each hit.
+
+    A finished job counts as a miss if any of its output files has since been deleted.
+    """
     present, receipts, exists = storage.sizes(folder), {}, cache(storage.exists)
     done = [key for key in keys if f"{key}.json" in present]
     for key, content in zip(done, storage.read_many([f"{folder}/{key}.json" for key in done]), strict=True):
         with suppress(ValueError):
             receipt = _relocated(content, prefix := f"{folder}/{key}")
             shards = [shard["url"].removeprefix(f"{folder}/") for shard in receipt["shards"]]
-            # A result may refer to an earlier job's files, which `prune` may have removed.
+            # A cached result can point at files that another job wrote. Check that they still exist too,
+            # because `silversmith prune` may have deleted them.
             other_jobs_urls = (url for url in _urls_in(receipt["result"]) if not url.startswith(prefix))
             files = (f"{key}/{name}" for name in receipt["files"])
             if present.keys() >= {*shards, *files} and all(map(exists, other_jobs_urls)):

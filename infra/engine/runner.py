@@ -42,7 +42,10 @@ _LARGE_BYTES, _MANY_JOBS = 2**16, 16
 
 @contextmanager
 def _showing_progress(stage: Stage) -> Iterator[None]:
-    """Time a step, and show its progress and its closing line in the terminal and in Prefect."""
+    """Show a step's progress in the terminal and in Prefect's UI while the `with` block runs.
+
+    At the end, record the step's duration and print a line such as "read: 1,200 rows, 3 s".
+    """
     artifact: Any = create_progress_artifact(0, description=stage.name)
     started = updated = time.monotonic()
 
@@ -71,7 +74,7 @@ def _warn(message: str) -> None:
 
 
 class Runner(ExitStack):
-    """The context manager inside which a flow calls its steps.
+    """Runs a flow's steps on Dask and caches their results. The flow calls its steps inside this context.
 
     Args:
         root: The URL of the storage, whose `stages` folder is the cache.
@@ -93,7 +96,7 @@ class Runner(ExitStack):
     def __enter__(self) -> "Runner":
         forget_code()
         self.enter_context(set_context(RUNNER, self))
-        # By default dask.dataframe converts a column of lists into strings.
+        # Turn off dask.dataframe's conversion of object columns to strings, which would corrupt lists.
         self.enter_context(dask.config.set({"dataframe.convert-string": False}))
         return self
 
@@ -102,13 +105,14 @@ class Runner(ExitStack):
             self._closed = True
         terminal.warn_once.cache_clear()
         super().__exit__(*error)
-        # If the run failed, the cause may be that the storage is unreachable, so this write may fail too.
+        # Record which cached jobs were reused. If the run has already failed, perhaps because the storage is
+        # unreachable, ignore an error in this write so that it does not hide the original error.
         with suppress(SilversmithError) if error[0] else nullcontext():
             note_use(self.root, self._reused)
 
     @property
     def stages(self) -> list[Stage]:
-        """The totals of each step that had jobs, in the order in which the steps were called."""
+        """The row and job counts of each step that ran or reused a job, in the order of the calls."""
         return [stage for stage in self._stages.values() if stage.computed or stage.reused]
 
     def client(self) -> Client:
@@ -120,10 +124,10 @@ class Runner(ExitStack):
             return self._client
 
     def device(self, choice: str) -> Device:
-        """Resolve `auto`, `cpu` or `cuda` to a device of this cluster.
+        """Turn the setting `auto`, `cpu` or `cuda` into a `Device`, according to the GPUs that are available.
 
-        Call this before the first step, because it decides whether a local cluster is started with GPU
-        workers.
+        Call this before the first step. That step may start a local Dask cluster, which gets GPU workers only
+        if this method has already chosen `cuda`.
         """
         if choice == "cpu":
             return Device()
@@ -133,7 +137,11 @@ class Runner(ExitStack):
         return device
 
     def _with_current_device(self, value: Any) -> Any:
-        """Return a step's argument unchanged, but upgrade a CPU device if a GPU worker has joined."""
+        """Replace a CPU `Device` among a step's arguments with a GPU, if a GPU worker has become available.
+
+        This applies when `--device auto` fell back to the CPU because the cluster had no GPU at the start of
+        the run. Any other argument is returned unchanged.
+        """
         if not (isinstance(value, Device) and value.awaits_gpu and cluster.workers_with(self.client(), GPU)):
             return value
         terminal.say(f"A GPU worker has joined, and {COUNTS.get().name} runs on it.", stderr=True)
@@ -166,7 +174,7 @@ class Runner(ExitStack):
         )(run)
 
     def run_jobs(self, function: Callable[..., Any], each: Jobs, shared: tuple[Any, ...]) -> list[Any]:
-        """Return the result of each job, and compute only the jobs that have no receipt in the cache."""
+        """Return each job's result, from the cache if it is there, or else by running the job on Dask."""
         stage: Any = COUNTS.get()
         shuffle, per_job = (each, [()] * each.partitions) if isinstance(each, Shuffle) else (None, each)
         keys, digests = job_keys(function, each, shared)
@@ -181,7 +189,8 @@ class Runner(ExitStack):
             partitions = shuffle.delayed() if shuffle else []
             missing_partitions = [partitions[number] for number in missing.values()] if shuffle else None
             try:
-                if shuffle:  # A shuffle uses only the workers that exist when it starts.
+                # Add workers now, because a Dask shuffle cannot use workers that join after it has started.
+                if shuffle:
                     self._grow(max(len(jobs), len(shuffle.tasks)))
                 common = cloudpickle.dumps((function, shared, digests))
                 futures = self._submit(jobs, common, missing_partitions, resources or None)
@@ -202,9 +211,10 @@ class Runner(ExitStack):
             cluster.scale_up(client, jobs)
 
     def _note_wait(self, seconds: float) -> None:
-        """Count the time that jobs spend queued, and add workers once that exceeds a worker's start-up time.
+        """Add to the time that jobs have spent queued, and start more workers after a few seconds of it.
 
-        A local cluster starts with one worker, which is all that a small run needs.
+        A local Dask cluster starts with one worker, which is enough for a small run. More workers pay off
+        only when the jobs have waited for longer than a worker takes to start.
         """
         if (jobs := sum(self._unfinished.copy().values())) > 1:
             self._queued_seconds += seconds
@@ -217,11 +227,12 @@ class Runner(ExitStack):
         """Submit the jobs to Dask, and return a future for each job."""
         client, names = self.client(), [f"{job.topic}-{job.key}" for job in jobs]
         if len(common) > _LARGE_BYTES and len(jobs) > _MANY_JOBS:
-            # Large shared arguments become a Dask task's result, which is sent once to each worker and not
-            # with every job.
+            # Store large shared arguments on the cluster as the result of a task. Dask then sends them once
+            # to each worker, instead of once with every job.
             common = client.submit(bytes, common, key=f"arguments-{jobs[0].topic}")
         if partitions is None:
-            # `client.map` has less overhead for each job than the delayed calls that a shuffle needs.
+            # Without a shuffle, the jobs depend on no other tasks, so use `client.map`, which is cheaper than
+            # `dask.delayed`.
             return client.map(Job.run, jobs, [common] * len(jobs), key=names, resources=resources)
         calls = [
             dask.delayed(partial(Job.run, job), name=f"job-{name}")(common, partition, dask_key_name=name)
@@ -232,7 +243,10 @@ class Runner(ExitStack):
     def _gather(
         self, pending: dict[Future[Any], Job], topic: str, resources: dict[str, int]
     ) -> dict[str, Receipt]:
-        """Wait for the jobs while relaying their progress and warnings, and return their receipts by key."""
+        """Wait for the submitted jobs, and return each one's receipt (its result record) by cache key.
+
+        Meanwhile, show the user the progress and the warnings that the workers send.
+        """
         client, receipts, total = self.client(), dict[str, Receipt](), len(pending)
         watch, warned = WorkerWatch(client, resources, self.worker_wait), set[str]()
         try:
@@ -240,7 +254,8 @@ class Runner(ExitStack):
                 watch.poll()
                 polled = time.monotonic()
                 with suppress(TimeoutError), client.as_current():
-                    # Wait on at most 64 futures, since each one costs the scheduler's thread an asyncio task.
+                    # Wait on at most 64 futures at a time. Dask creates an asyncio task for each, in the same
+                    # thread that runs a local scheduler.
                     wait(list(pending)[-64:], timeout=_POLL_SECONDS)
                 done, progress_by_key = [future for future in pending if future.done()], {}
                 self._unfinished[topic] = len(pending) - len(done)

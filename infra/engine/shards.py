@@ -32,7 +32,10 @@ class Shard:
     count: int
 
     def content(self) -> bytes:
-        """Read the file and verify its digest. A damaged cache file is removed, so a rerun remakes it."""
+        """Read the file's bytes, and raise an error if they do not match the recorded hash.
+
+        A damaged file in the cache is also deleted, so that the next run computes it again.
+        """
         content = storage.read_bytes(self.url)
         if digest_of(content) == self.digest:
             return content
@@ -69,7 +72,10 @@ class Shards:
         )
 
     def grouped(self, rows: int, shards: int) -> list["Shards"]:
-        """Split the shards, in order, into groups of about `rows` rows and at most about `shards` shards."""
+        """Split the table into smaller tables of consecutive shards, each with about `rows` rows.
+
+        If the shards are very small, a group ends sooner, when its number of shards is about `shards`.
+        """
         groups = in_groups(
             self.parts, lambda shard: max(shard.count / rows, 1 / shards), lambda shard: shard.digest
         )

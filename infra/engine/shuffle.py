@@ -15,19 +15,21 @@ import pyarrow as pa
 from silversmith.infra.engine.shards import Row, Shard, Shards
 
 Map = str | Callable[[pa.Table], pa.Table]
-# One loading task: the index of an input, and some of that input's shards, each with its first row's number.
+# What one Dask task loads for a shuffle: (index of the input table, shards of that table). Each shard is
+# paired with the position of its first row in the whole table.
 _Task = tuple[int, list[tuple[int, Shard]]]
 
-# Each loading task splits its rows into a piece for every partition, so few large tasks are cheapest.
+# How much one Dask task loads for a shuffle. Every task has to send a piece to every output partition, so a
+# few large tasks make fewer pieces than many small ones.
 _TASK_ROWS, _TASK_SHARDS = 8000, 10
 
 
 @dataclass(frozen=True)
 class Shuffle:
-    """A plan to repartition the rows of several inputs by their `key` column.
+    """A plan to repartition several tables, so that rows with the same `key` end up in the same partition.
 
-    All inputs go through one shuffle, so `load` must give the same schema for each. With a separate shuffle
-    for each input, the whole first input would wait in the workers' memory for the last.
+    All the tables go through a single Dask shuffle, so `load` must give the same schema for each. If each had
+    its own shuffle, the first table would sit in the workers' memory until the last one was ready.
 
     Attributes:
         inputs: The tables to shuffle.
@@ -53,7 +55,10 @@ class Shuffle:
         return tasks
 
     def delayed(self) -> list[Any]:
-        """Return a lazy data frame for each partition, or None for each partition if the inputs are empty."""
+        """Build the Dask shuffle, and return one `dask.delayed` data frame for each output partition.
+
+        If the input tables have no rows, there is nothing to shuffle, and every element of the list is None.
+        """
         import dask.dataframe as dd
 
         if not (tasks := self.tasks):
@@ -81,15 +86,20 @@ def disk_fault(error: BaseException) -> OSError | None:
 
 
 def pack_rows(table: pa.Table, side: int) -> pa.Table:
-    """Pickle each row with its input's index `side`, so that inputs of any schema can share one shuffle."""
+    """Convert a table to two columns: `key`, and `row`, which holds the whole row as a pickle.
+
+    Tables with different schemas can then go through one shuffle. Each pickle also holds `side`, the index of
+    the input table that the row came from.
+    """
     rows = pa.array((pickle.dumps((side, row)) for row in table.to_pylist()), pa.large_binary())
     return pa.table({"key": table["key"].cast(pa.string()), "row": rows})
 
 
 def unpack_groups(frame: Any, sides: int) -> Iterator[tuple[str, list[list[Row]]]]:
-    """Yield each key of a shuffled partition in sorted order, with a list of its rows from each input.
+    """Group the rows of a shuffled partition by key, and yield `(key, rows)` in the order of the keys.
 
-    `sides` is the number of inputs. The rows within a list are in no particular order.
+    `sides` is the number of input tables, and `rows[i]` lists the rows of table i that have the key, in no
+    particular order.
     """
     by_key = defaultdict(list)
     if frame is not None:

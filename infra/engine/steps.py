@@ -36,7 +36,8 @@ if TYPE_CHECKING:
 
 Given = ParamSpec("Given")
 Result = TypeVar("Result")
-# A tuple of arguments for each job, or a shuffle, which has a job for each partition.
+# The jobs that a step asks for: either one tuple of arguments for each job, or a `Shuffle`, in which case one
+# job runs on each of its partitions.
 Jobs = Sequence[tuple[Any, ...]] | Shuffle
 
 PARTITION_ROWS = 20_000
@@ -45,7 +46,7 @@ _GPU_JOB_ROWS, _GPU_JOB_SHARDS = 2000, 20
 
 
 class StepRunner(Protocol):
-    """What steps need from the runner of their flow. `runner.Runner` implements it with Prefect and Dask."""
+    """The interface through which steps run their jobs. `runner.Runner` implements it with Dask."""
 
     @property
     def stages(self) -> list[Stage]: ...
@@ -69,17 +70,17 @@ def run_jobs(function: Callable[..., Result], each: Jobs, *shared: Any) -> list[
 def job_keys(
     function: Callable[..., Any], each: Jobs, shared: tuple[Any, ...]
 ) -> tuple[list[str], dict[str, str]]:
-    """Return the cache key of each job of a `run_jobs` call, and the digests of the jobs' code."""
+    """Return the cache key of each job of a `run_jobs` call, and the hash of each module that they use."""
     if isinstance(each, Shuffle):
         return derive_keys([function, shared, each], range(each.partitions))
     return derive_keys([function, shared], each)
 
 
 class Step(Generic[Given, Result]):
-    """A decorated function. Calling it inside a flow runs it as a Prefect task.
+    """A function decorated with `@step`. Calling it inside a flow runs it as a Prefect task.
 
-    `function` is the undecorated function. `plan(step, *arguments)` runs in the flow's process, and splits
-    the work into jobs for the workers.
+    `function` is the undecorated function. `plan` is called as `plan(step, *arguments)` in the flow's own
+    process: it splits the work into jobs for the Dask workers, and combines their results.
     """
 
     def __init__(
@@ -100,15 +101,20 @@ class Step(Generic[Given, Result]):
         return RUNNER.get().task(self).submit(*self.bind(*arguments, **named))
 
     def named(self, name: str, **options: Any) -> Self:
-        """Return a copy of the step with a new display name and options. Both share one cache folder."""
+        """Return a copy of the step with another display name, and with `options` overriding its options.
+
+        The copy keeps its results in the same cache folder as the original step.
+        """
         other = type(self)(self.function, self.plan, self.cache_name, **self.options | options)
         other.name = name
         return other
 
     def bind(self, *arguments: Any, **named: Any) -> list[Any]:
-        """Return the arguments as a positional list, with each config narrowed to its parameter's type.
+        """Return a call's arguments as a list, with each config cut down to the fields that the step uses.
 
-        A step thus sees only the settings that it declares, and other settings cannot change its cache key.
+        A flow passes its whole config. If the parameter is annotated with a base class of that config, only
+        the base class's fields are kept, so changing an unrelated setting does not invalidate the step's
+        cache.
         """
         bound, types = self.signature.bind(*arguments, **named), get_type_hints(self.function)
         bound.apply_defaults()
@@ -123,7 +129,7 @@ class Step(Generic[Given, Result]):
 
 
 def not_empty(output: Shards) -> Shards:
-    """Return a step's output, or raise an error that lists why rows were dropped if the output is empty."""
+    """Return a step's output table, or raise an error that says why rows were dropped if it is empty."""
     if output.count:
         return output
     counts = COUNTS.get()
@@ -140,9 +146,10 @@ def _plan_one_job(step: Step[..., Result], *arguments: Any) -> Result:
 
 
 def _map_shards(data: Shards, step: Step[..., Shards], *arguments: Any) -> Shards:
-    """Apply a per-shard step's function to some shards, and write as many shards as were read.
+    """Run a `@step.per_shard` function on the rows of `data`, and write its output as Parquet shards.
 
-    Keeping the number of shards lets the next step run in parallel, even after a GPU job has merged several.
+    On a GPU, one job reads several shards together. The output is split into as many shards as were read, so
+    that the next step can still process them in parallel.
     """
     table = pa.Table.from_pylist(list(step.function(list(data.rows()), *arguments)), step.options["schema"])
     ends = [len(table) * number // len(data.parts) for number in range(len(data.parts) + 1)]
@@ -162,7 +169,10 @@ def _plan_per_shard(step: Step[..., Shards], data: Shards, *arguments: Any) -> S
 
 
 def _map_side(shard: Shard, side: int, first_row: int, step: Step[..., Shards]) -> pa.Table:
-    """Load one shard of a map-reduce's input number `side`, add the `key` column, and pack the rows."""
+    """Run the map phase of a map-reduce on one shard: give each row a `key`, and pickle it for the shuffle.
+
+    `side` is the index of the input table that the shard belongs to.
+    """
     table, mapper = shard.table(), step.options["maps"][side]
     if not isinstance(mapper, str):
         return pack_rows(mapper(table), side)
@@ -170,7 +180,7 @@ def _map_side(shard: Shard, side: int, first_row: int, step: Step[..., Shards]) 
 
 
 def _reduce(frame: Any, step: Step[..., Shards], shard_rows: int, *arguments: Any) -> Shards:
-    """Call a map-reduce step's function on each key of one partition, and write the output as shards."""
+    """Run the reduce phase on one partition: call the step's function for each key, and store its rows."""
     parts, rows = [], list[Row]()
     for key, group in unpack_groups(frame, len(step.options["maps"])):
         rows += step.function(key, *group, *arguments)
@@ -183,8 +193,8 @@ def _reduce(frame: Any, step: Step[..., Shards], shard_rows: int, *arguments: An
 def _plan_map_reduce(step: Step[..., Shards], *arguments: Any) -> Shards:
     inputs, others = arguments[: len(step.options["maps"])], arguments[len(step.options["maps"]) :]
     count_input(rows := sum(data.count for data in inputs))
-    # The number of partitions depends only on the row count, so sharding and workers cannot change the
-    # output.
+    # Derive the number of partitions from the row count alone. The output is then the same however the input
+    # was sharded, and however many workers there are.
     shuffle = Shuffle(inputs, 1 + rows // PARTITION_ROWS, _map_side, step)
     output = Shards.concat(run_jobs(_reduce, shuffle, step, step.options["shard_rows"], *others))
     return output if step.options["may_be_empty"] else not_empty(output)
@@ -195,10 +205,17 @@ def _plan_itself(step: Step[..., Result], *arguments: Any) -> Result:
 
 
 class _StepDecorators:
-    """The decorators that make a step. A step is named after its function, unless `name` is given."""
+    """The type of `step`: `@step()`, `@step.per_shard`, `@step.map_reduce` and `@step.coordinator`.
+
+    Each turns a function into a pipeline step, which is named after the function unless `name` is given.
+    """
 
     def __call__(self, name: str = "") -> Callable[[Callable[Given, Result]], Step[Given, Result]]:
-        """Make a step that runs once, on a worker. Its result is stored as JSON, by its return annotation."""
+        """Make a step that calls its function once, on a Dask worker, and caches the result.
+
+        The result is cached as JSON. The function needs a return annotation, which pydantic uses to convert
+        it.
+        """
         return lambda function: Step(function, _plan_one_job, name)
 
     def per_shard(
@@ -206,9 +223,10 @@ class _StepDecorators:
     ) -> Callable[
         [Callable[Concatenate[list[Row], Given], Iterable[Row]]], Step[Concatenate[Shards, Given], Shards]
     ]:
-        """Make a step that maps the rows of each shard to rows of `schema`, with the shards run in parallel.
+        """Make a step that calls its function on the rows of each shard of a table, in parallel.
 
-        On a GPU, one call gets the rows of several shards. An empty output is an error unless `may_be_empty`.
+        The function returns rows that fit `schema`. On a GPU, one call gets the rows of several shards. If
+        the step produces no rows at all, it raises an error, unless `may_be_empty` is true.
         """
         return lambda function: Step(
             function, _plan_per_shard, name, schema=schema, may_be_empty=may_be_empty
@@ -217,16 +235,20 @@ class _StepDecorators:
     def map_reduce(
         self, schema: pa.Schema, *maps: Map, name: str = "", may_be_empty: bool = False
     ) -> Callable[[Callable[..., Iterable[Row]]], Step[..., Shards]]:
-        """Make a join or group-by step, whose function gets a key and each input's rows that have the key.
+        """Make a step that joins or groups tables by a key, and calls its function once for each key.
 
-        `maps` has an entry for each input: the name of its key column, or a function that takes a table and
-        returns a table with a `key` column. The step's function returns rows of `schema`.
+        The function is called as `function(key, rows of table 1, rows of table 2, ...)`, and returns rows
+        that fit `schema`. `maps` says how to find the key in each input table: it is either the name of a
+        column, or a function that takes the table and returns a table with a `key` column.
         """
         options = {"schema": schema, "maps": maps, "may_be_empty": may_be_empty, "shard_rows": 5000}
         return lambda function: Step(function, _plan_map_reduce, name, **options)
 
     def coordinator(self, name: str = "") -> Callable[[Callable[Given, Result]], Step[Given, Result]]:
-        """Make a step that runs uncached in the flow's process, and may start cached jobs with `run_jobs`."""
+        """Make a step whose function runs in the flow's own process, and whose result is not cached.
+
+        The function can call `run_jobs` to hand parts of its work to the Dask workers. Those jobs are cached.
+        """
         return lambda function: Step(function, _plan_itself, name)
 
 

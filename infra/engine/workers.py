@@ -15,9 +15,10 @@ _POLL_SECONDS = 0.2
 
 
 class WorkerWatch:
-    """Watches for workers with the given Dask resources, and fails the run if none is there for too long.
+    """Fails a run if the Dask cluster has had no suitable worker for `worker_wait` seconds.
 
-    Dask itself would wait for ever for a worker with a resource that a task asks for.
+    A worker is suitable if it has the given Dask resources, such as `GPU`. Without this check, Dask would
+    wait for ever for such a worker to appear.
     """
 
     def __init__(self, client: Client, resources: Mapping[str, int], worker_wait: float) -> None:
@@ -25,7 +26,10 @@ class WorkerWatch:
         self._had_some, self._missing_since = False, float("inf")
 
     def poll(self) -> list[str]:
-        """Return the matching workers' addresses. Raise an error after `worker_wait` seconds without any."""
+        """Return the addresses of the Dask workers that have the required resources, which may be none.
+
+        Raise an error if there has been no such worker for `worker_wait` seconds.
+        """
         if workers := workers_with(self.client, self.resources):
             self._had_some, self._missing_since = True, float("inf")
             return workers
@@ -46,7 +50,7 @@ class WorkerWatch:
         )
 
     def wait(self) -> list[str]:
-        """Block until there is a matching worker, and return the matching workers' addresses."""
+        """Block until a Dask worker has the required resources, and return all such workers' addresses."""
         while not (workers := self.poll()):
             time.sleep(_POLL_SECONDS)
         return workers
@@ -59,7 +63,10 @@ def explain_unusable_gpu(client: Client, worker: str) -> str:
 
 
 def _report_no_gpu(choice: str, fault: str | None) -> None:
-    """Raise an error if `cuda` was asked for. Otherwise warn if there is a GPU that torch cannot use."""
+    """Handle finding no usable GPU: raise an error if the user asked for `cuda`.
+
+    With `auto` the run falls back to the CPU, with a warning if `fault` explains why a GPU cannot be used.
+    """
     if choice == "cuda":
         raise SilversmithError(
             f"The device is cuda, but no Dask worker has a GPU. {fault or 'Give --device cpu or auto.'}"
@@ -69,7 +76,10 @@ def _report_no_gpu(choice: str, fault: str | None) -> None:
 
 
 def local_device(choice: str) -> Device:
-    """Resolve `auto` or `cuda` to a device, for a cluster that is about to start on this machine."""
+    """Choose the device for a Dask cluster that is about to start on this machine: its GPUs, if it has any.
+
+    Without a GPU, the choice `auto` gives the CPU, and the choice `cuda` raises an error.
+    """
     if gpus := count_gpus():
         return Device("cuda", gpus, labelled=True)
     _report_no_gpu(choice, gpu_fault())

@@ -1,6 +1,7 @@
-"""Start and stop the local Prefect, MLflow and Dask services of `silversmith up` and `down`.
+"""Start and stop the local Prefect, MLflow and Dask servers, for `silversmith up` and `silversmith down`.
 
-The services use the same databases in the home as the embedded Prefect and MLflow, so they show earlier runs.
+The Prefect and MLflow servers open the same SQLite databases that commands use when no server is running, so
+their UIs also show the runs that were made before `silversmith up`.
 """
 
 import os
@@ -40,7 +41,10 @@ def _is_listening(port: int) -> bool:
 
 
 def _check_free(ports: Ports) -> None:
-    """Raise an error if a port is invalid or taken, or if the environment already names another service."""
+    """Raise an error if the local services cannot start because one of their ports is invalid or taken.
+
+    Also raise one if a variable such as PREFECT_API_URL is set, since commands would use that server instead.
+    """
     if chosen := [name for name in _VARIABLES if os.environ.get(name)]:
         raise SilversmithError(
             f"{chosen[0]} names a service of your own, which would be used in place of ours. Unset it."
@@ -53,7 +57,7 @@ def _check_free(ports: Ports) -> None:
 
 
 class _Starter:
-    """Starts Python modules as detached processes, each with a log file in the home."""
+    """Starts Python modules as background processes, each with a log file in SILVERSMITH_HOME/logs."""
 
     def __init__(self) -> None:
         self.services: dict[str, Any] = {}
@@ -85,7 +89,10 @@ class _Starter:
         return SilversmithError(f"{name} did not start: {last[:200]}\nIts log is {self.logs / name}.log")
 
     def start(self, name: str, command: list[Any], address: str | None = None) -> None:
-        """Start a service and record its process at once, so that `down` finds it even if `up` then fails."""
+        """Start a service, and save its process id to disk at once.
+
+        `silversmith down` can then stop the service even if the rest of `silversmith up` fails.
+        """
         self.services[name] = {
             "process": processes.identity(self._spawn(name, command).pid),
             "address": address,
@@ -133,7 +140,8 @@ def _start_all(ports: Ports, workers: int | None) -> None:
         ["prefect", "--no-prompt", "work-pool", "create", POOL, "--type", "process", "--overwrite"],
     )
     if not (registered := settings.home_folder("prefect") / "deployed").exists():
-        # Register the deployments only once, because doing it again would undo the user's changes in the UI.
+        # Register the nightly Prefect deployments only on the first `silversmith up`. Doing it again would
+        # undo any changes that the user has made to them in Prefect's UI.
         (deployments := registered.with_name("prefect.yaml")).write_text(project_file())
         starter.run("deploy", ["prefect", "--no-prompt", "deploy", "--all", "--prefect-file", deployments])
         registered.touch()
@@ -151,7 +159,7 @@ def _start_all(ports: Ports, workers: int | None) -> None:
 
 
 def states() -> dict[str, bool]:
-    """Return, for each service that `up` started, whether it is still running."""
+    """Return, for each service that `silversmith up` started, whether it is still running."""
     return {
         name: bool(processes.running(service["process"]))
         for name, service in settings.started_services().items()
@@ -159,7 +167,10 @@ def states() -> dict[str, bool]:
 
 
 def up(ports: Ports, workers: int | None) -> bool:
-    """Start all the services, and create each pipeline's input folder. Return False if all were running."""
+    """Start Prefect, MLflow and Dask, and create the folder from which each pipeline's nightly run reads.
+
+    Return False, and do nothing, if all the services are already running.
+    """
     with FileLock(settings.home_folder("locks") / "services.lock"):
         if states().get("prefect-worker") and all(states().values()):
             return False
@@ -180,7 +191,7 @@ def _end_all() -> list[str]:
     running = {
         name: processes.running(service["process"]) for name, service in settings.started_services().items()
     }
-    # Stop Prefect's worker first, so that its runs can still tell the servers that they were stopped.
+    # Stop Prefect's worker before the servers, so that its flow runs can still record that they were stopped.
     for names in (["prefect-worker"], list(running)):
         if left := processes.end([process for name in names if (process := running.get(name))]):
             raise SilversmithError(

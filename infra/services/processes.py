@@ -21,7 +21,7 @@ def identity(pid: int) -> tuple[int, float]:
 
 
 def running(known: Sequence[float]) -> psutil.Process | None:
-    """Return the process that has this `identity`, or None if that process has ended."""
+    """Return the process with this `(pid, start time)`, or None if that process has ended."""
     with suppress(psutil.Error):
         process = psutil.Process(int(known[0]))
         if abs(identity(process.pid)[1] - known[1]) < 1.5 and process.status() != psutil.STATUS_ZOMBIE:
@@ -80,9 +80,9 @@ def guard_embedded_server() -> subprocess.Popen[bytes]:
 
 
 def _guard(parent: psutil.Process) -> None:
-    """Track the parent's Prefect servers until stdin closes, which means the parent has ended.
+    """Act as a watchdog: when the parent process ends, stop the Prefect servers that it started.
 
-    Then stop them.
+    This process's stdin is a pipe from the parent, so it closes even if the parent is killed.
     """
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     servers: set[psutil.Process] = set()

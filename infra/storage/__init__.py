@@ -52,7 +52,10 @@ def locate(url: str) -> tuple[Any, str]:
 
 
 def check_root(root: str) -> None:
-    """Raise an error if the storage root cannot be opened, or if workers could not share files in it."""
+    """Raise an error unless the storage root (SILVERSMITH_STORAGE) is a place where workers can share files.
+
+    An HTTP URL, a `memory://` URL and a scheme that fsspec cannot open are all refused.
+    """
     try:
         if not (is_web(root) or root.startswith("memory://")):
             locate(root)
@@ -66,9 +69,10 @@ def check_root(root: str) -> None:
 
 
 def failure(error: BaseException | None, action: str) -> SilversmithError | None:
-    """Return an error for the user if `error`, or its cause, is a storage or network fault. Else return None.
+    """Turn a storage or network exception into a readable error, "Cannot {action}: ...", and return it.
 
-    `action` completes the message "Cannot ...". A `SilversmithError` is returned as it is.
+    The exception's chain of causes is searched too, and None is returned if it holds no such fault. A
+    `SilversmithError` is returned unchanged.
     """
     if error is None or isinstance(error, SilversmithError):
         return error
@@ -106,7 +110,7 @@ def exists(url: str) -> bool:
 
 
 def check_bucket(url: str) -> None:
-    """Raise an error if the URL's bucket does not exist, since listing it would silently give nothing."""
+    """Raise an error if the URL's bucket does not exist. A mistyped bucket would otherwise look empty."""
     if _is_object_store(url) and not exists(bucket := "/".join(url.split("/")[:3])):
         raise SilversmithError(f"There is no bucket {redact(bucket)}, for {redact(url)}. Check its name.")
 
@@ -133,7 +137,7 @@ def dated_sizes(folder: str) -> dict[str, tuple[float, int]]:
     filesystem, path = locate(folder)
 
     def changed(name: str, details: dict[str, Any]) -> float:
-        # Local and S3 listings include the time. Other stores need a request for each file.
+        # Local and S3 listings include the modification time. Other stores need a request for each file.
         when = details.get("mtime") or details.get("LastModified") or filesystem.modified(f"{path}/{name}")
         return when if isinstance(when, int | float) else when.timestamp()
 
@@ -200,8 +204,13 @@ class AtomicWrites(dict[str, str]):
         del self[url]
 
     def commit(self) -> None:
-        """Move the files into place. The file that was opened last is moved last, so it can be a manifest."""
-        # An object store moves a file by copying it, which is slow enough to do in parallel.
+        """Rename all the temporary files to their final names.
+
+        The file that was opened last is renamed last. A manifest that is written last therefore appears only
+        after all the files that it lists.
+        """
+        # Move remote files in parallel, except the last file: an object store moves by copying, which is
+        # slow.
         map_in_threads(self._move, [url for url in list(self)[:-1] if is_remote(url)])
         for url in list(self):
             self._move(url)
@@ -217,7 +226,10 @@ class AtomicWrites(dict[str, str]):
 
 @contextmanager
 def writing(url: str) -> Iterator[IO[bytes]]:
-    """Open a file for atomic writing: it appears only if the `with` block succeeds. `-` streams to stdout."""
+    """Open a file for atomic writing: it appears under its name only if the `with` block succeeds.
+
+    If `url` is "-", the bytes go to stdout instead.
+    """
     if url == PIPE:
         yield (stream := STDOUT.get(sys.stdout).buffer)
         stream.flush()
@@ -256,7 +268,8 @@ def copy(source: str, target: str) -> None:
     """Copy one file atomically, within a store or between two stores."""
     (filesystem, path), (other, new_path) = locate(source), locate(target)
     if filesystem is other and _is_object_store(source):
-        # An object store copies on the server's side, and its writes are already atomic.
+        # Within one object store, let the server do the copy. Its writes are atomic, so no temporary file is
+        # needed.
         with explained(f"write {redact(target)}"):
             filesystem.cp_file(path, new_path)
         return
@@ -271,7 +284,7 @@ def copy_folder(source: str, target: str | Path) -> Path:
 
 
 def local_copy(folder: str, kind: str, name: str) -> Path:
-    """Return a local path of a folder. A remote folder is downloaded once, to `kind/name` in the home."""
+    """Return a local path for a folder. A remote one is downloaded once, to SILVERSMITH_HOME/kind/name."""
     if not is_remote(folder):
         return Path(absolute(folder))
     return cached_folder(kind, name, lambda scratch: copy_folder(folder, scratch / name))

@@ -1,4 +1,4 @@
-"""Hashes of local files and folders. Hashes that are slow to compute are cached in the home."""
+"""Hashes of local files and folders. The hashes of large files are cached in SILVERSMITH_HOME."""
 
 import hashlib
 import json
@@ -12,8 +12,9 @@ from typing import Any
 from silversmith.infra import settings
 
 _LARGE_BYTES = 2**23
-# The hash of a file changed more recently than this is not cached, because a second write within one tick of
-# the file system's clock would leave the file's times unchanged.
+# A file's hash is cached only if the file was last changed more than this many seconds ago. File timestamps
+# are coarse, so a second write soon after the first could leave them unchanged, and the cached hash would
+# then be wrong.
 _SETTLED_SECONDS = 2
 
 
@@ -24,7 +25,7 @@ def file_digest(path: str | Path) -> bytes:
             return hashlib.sha256(stream.read()).digest()
         if time.time() - stat.st_ctime <= _SETTLED_SECONDS:
             return hashlib.file_digest(stream, "sha256").digest()
-        # Every write changes `st_ctime`, even a write after which the other times are restored.
+        # Include `st_ctime` in the cache key, because it reveals an edit even if `st_mtime` was set back.
         state = stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
         key = os.fsencode(f"{os.path.abspath(path)} {state}")
         digest = cached_on_disk(key, lambda: hashlib.file_digest(stream, "sha256").hexdigest())
@@ -40,9 +41,9 @@ def folder_digest(folder: Path) -> str:
 
 
 def cached_on_disk(key: bytes, compute: Callable[[], Any]) -> Any:
-    """Return the JSON value `compute()`, cached in the home under `key` for all later processes."""
+    """Return `compute()`, cached as a JSON file under `key` so that later processes can reuse it."""
     file = settings.home_folder("digests") / hashlib.sha256(key).hexdigest()
-    # The file is invalid JSON while another process is writing it.
+    # Invalid JSON counts as a cache miss, because another process may be halfway through writing the file.
     with suppress(FileNotFoundError, ValueError):
         return json.loads(file.read_bytes())
     file.write_text(json.dumps(value := compute()))

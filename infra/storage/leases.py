@@ -1,6 +1,8 @@
-"""Leases, which tell machines that share a storage about each other's flows, prunes and served models.
+"""Leases: small JSON files by which machines that share a storage tell each other what they are doing.
 
-A lease is a JSON file in the storage. Its holder renews it every minute, and it expires after five.
+A lease announces a running flow, a running `silversmith prune`, or a model version that is being served, so
+that nothing is deleted while it is in use. Its holder renews it every minute. If the holder dies, the lease
+expires after five minutes.
 """
 
 import json
@@ -29,7 +31,10 @@ def _folder() -> str:
 
 @contextmanager
 def _renewed(name: str, **fields: str) -> Iterator[None]:
-    """Hold a lease with these fields for the length of the `with` block, renewing it from a thread."""
+    """Keep a lease file in the storage during the `with` block, to tell other machines of this activity.
+
+    The file holds `fields` and an expiry time, which a background thread extends every minute.
+    """
     url, ended, writing = f"{_folder()}/{name}", threading.Event(), threading.Lock()
 
     def write() -> None:
@@ -39,7 +44,8 @@ def _renewed(name: str, **fields: str) -> Iterator[None]:
 
     def renew() -> None:
         while not ended.wait(_RENEW_SECONDS):
-            # If the storage stays unreachable, the flow's own reads and writes will report it.
+            # Ignore a failed renewal. If the storage stays unreachable, the flow's own reads and writes will
+            # fail and report it.
             with suppress(SilversmithError):
                 write()
 
@@ -55,7 +61,10 @@ def _renewed(name: str, **fields: str) -> Iterator[None]:
 
 @contextmanager
 def lease(activity: str) -> Iterator[None]:
-    """Tell other homes that a pipeline or a prune, named by `activity`, runs during the `with` block."""
+    """Announce to other machines that share the storage that `activity` is running, during the `with` block.
+
+    `activity` is a pipeline's name or "prune". This keeps `prune` from deleting files that a run is using.
+    """
     with _renewed(f"{settings.home_id()}-{activity}.json", activity=activity):
         yield
 
@@ -63,15 +72,17 @@ def lease(activity: str) -> Iterator[None]:
 def _leases() -> Iterator[tuple[str, dict[str, Any]]]:
     for name in storage.sizes(_folder()):
         if not name.startswith("."):
-            # The lease may have been removed since the folder was listed.
+            # Skip a lease file that cannot be read: its holder may have deleted it since the folder was
+            # listed.
             with suppress(SilversmithError, ValueError):
                 yield name, json.loads(storage.read_bytes(f"{_folder()}/{name}"))
 
 
 def activities_of_other_homes() -> set[str]:
-    """Return the pipelines and prunes that other homes are running on this storage.
+    """Return what other installations that share this storage are running: pipelines' names, or "prune".
 
-    This home's own activities are known from its lock files, which are released as soon as a process dies.
+    This installation's own activities are left out. Its lock files are a better guide to those, because a
+    lock is released as soon as its process dies, whereas a lease file takes minutes to expire.
     """
     others = (fields for name, fields in _leases() if not name.startswith(settings.home_id()))
     return {fields["activity"] for fields in others if fields["until"] > time.time()} - {_SERVING}
@@ -91,16 +102,16 @@ def serving(version: str) -> Iterator[None]:
             held.enter_context(FileLock(_lock_file(name), thread_local=False))
             held.enter_context(_renewed(name, activity=_SERVING, version=version))
         except (SilversmithError, OSError) as error:
-            # A server may have read-only access to the storage, and should still start.
+            # Only warn: a model server may have read-only access to the storage, and should still start.
             LOG.warning(f"`prune` cannot be told that {version} is served, so give it an alias. {error}")
         yield
 
 
 def _is_held(name: str, until: float) -> bool:
-    """Return whether the server that wrote a lease is still alive, and remove a dead local server's lease.
+    """Return whether the model server that wrote the lease file `name` is still running.
 
-    A server of this home holds a file lock while it lives. A server elsewhere counts as alive until its lease
-    expires.
+    A server that uses this SILVERSMITH_HOME holds a file lock while it runs. If that lock is free, the server
+    has died, and its lease file is deleted. Any other server counts as running until the expiry time `until`.
     """
     if not name.startswith(settings.home_id()):
         return until > time.time()
@@ -114,9 +125,9 @@ def _is_held(name: str, until: float) -> bool:
 
 
 def served_versions() -> set[str]:
-    """Return the registered versions that running servers have loaded, each as `name/number`.
+    """Return the model versions that any running `silversmith serve` has loaded, such as "factcheck/3".
 
-    This also removes the leases that killed servers of this home have left behind.
+    Each server announces its versions in lease files. Those left by killed local servers are deleted here.
     """
     servers = [(name, fields) for name, fields in _leases() if fields["activity"] == _SERVING]
     return {fields["version"] for name, fields in servers if _is_held(name, fields["until"])}

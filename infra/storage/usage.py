@@ -1,4 +1,4 @@
-"""Measure the disk space that the storage and the home take, for `silversmith status`."""
+"""Measure the disk space that SILVERSMITH_STORAGE and SILVERSMITH_HOME take, for `silversmith status`."""
 
 import os
 import re

@@ -17,19 +17,21 @@ def all_versions() -> list[Any]:
 
 
 def is_source(place: str, versions: list[Any]) -> bool:
-    """Return whether any of the versions has its files at or under the location `place`.
+    """Return whether any of these MLflow model versions keeps its files at or under the URI `place`.
 
-    A version that a user copied or registered in MLflow has no files of its own, and points at another's.
+    Such files must not be deleted. A version that a user copied or registered by hand in MLflow has no files
+    of its own, and points at the files of another version.
     """
     sources = (f"{version.source.removeprefix('file://')}/" for version in versions)
     return any(source.startswith(f"{place.removeprefix('file://')}/") for source in sources)
 
 
 def old_versions(versions: list[Any], moment: float, keep: int) -> list[Any]:
-    """Return the versions that may be deleted, from a list that has the newest first.
+    """Return the model versions that `silversmith prune` may delete. `versions` must be sorted newest first.
 
-    A version may be deleted if a pipeline registered it before the timestamp `moment`, it has no alias or
-    stage, it is not among its model's `keep` newest, and no remaining version points at its files.
+    A version may be deleted if a Silversmith pipeline registered it before the timestamp `moment`. It is
+    still kept if it has an MLflow alias or stage, if it is among the `keep` newest versions of its model, or
+    if another version that is kept uses its files.
     """
     models = {model.name: model for model in pipeline_models()}
     seen, old = Counter[str](), []
@@ -67,7 +69,7 @@ def old_runs(moment: float) -> list[Any]:
 
 
 def size_of(uri: str, excluding: str = "") -> int:
-    """Return the total bytes of the artifacts under `uri`, without the top-level entry named `excluding`."""
+    """Return the total bytes of the MLflow artifacts under `uri`, skipping the file or folder `excluding`."""
     repository = get_artifact_repository(uri)
 
     def size_under(folder: str | None) -> int:
@@ -86,7 +88,7 @@ def delete_version(version: Any) -> None:
 
 
 def delete_run(run: Any) -> None:
-    """Delete a run and its artifacts, unless a registered version still comes from the run."""
+    """Delete an MLflow run and its artifacts, unless a registered model version was made by that run."""
     client = connect()
     if not client.search_model_versions(f"run_id = '{run.info.run_id}'"):
         get_artifact_repository(run.info.artifact_uri).delete_artifacts()

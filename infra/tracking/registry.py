@@ -1,6 +1,7 @@
 """Add, find, tag and export versions in the MLflow model registry.
 
-Each version's artifacts include its bundle: the folder that the pipeline's own loader opens.
+Each version is an MLflow pyfunc model whose artifacts include a folder called `bundle`. That folder holds the
+model's own files, such as its weights, and Silversmith can load it without MLflow.
 """
 
 import json
@@ -29,8 +30,8 @@ CHAMPION, CHALLENGER = "champion", "challenger"
 
 _BUNDLE, _MAX_DESCRIPTION = "bundle", 5000
 
-# A function that writes a model into a folder, and returns any packages that the model needs beyond those of
-# its pipeline.
+# A function that writes a model's files into the given folder. It returns the names of any pip packages that
+# this model needs in addition to its pipeline's usual ones.
 Build = Callable[[Path], Sequence[str]]
 
 
@@ -97,16 +98,20 @@ def _log_model(run: Run, build: Build) -> str:
 
 
 def check_name(name: str) -> None:
-    """Raise an error if the model name belongs to a pipeline other than the current run's."""
+    """Raise an error if the registry already uses this model name for another pipeline's models.
+
+    For example, a keyphrase extractor cannot be registered as a new version of a fact checker.
+    """
     model = _registered(connect(), name)
     if model and (owner := model.tags.get("pipeline", "other")) != RUN.get().pipeline:
         raise SilversmithError(f"The name {name!r} holds {owner} models. Choose another --name.")
 
 
 def add_version(run: Run, name: str, build: Build, tags: Mapping[str, str]) -> tuple[Any, bool]:
-    """Register the model that `build` writes, unless a version already has the same `fingerprint` tag.
+    """Register the model that `build` writes as a new version of `name`, unless it is already registered.
 
-    Return the new or existing version, and whether it is new.
+    Two models count as the same if they have the same hash in the tag `fingerprint`. Return the new or the
+    existing version, and whether it is new.
     """
     client = run.client
     if not _registered(client, name):
@@ -127,12 +132,12 @@ def pipeline_models() -> list[Any]:
 
 
 def names_with_champions() -> list[str]:
-    """Return the names of the pipelines' registered models that have a champion version."""
+    """Return the names of Silversmith's registered models that have a version with the alias `champion`."""
     return [model.name for model in pipeline_models() if CHAMPION in model.aliases]
 
 
 def champion_of(name: str) -> Any:
-    """Return the champion version of a registered model, or None if the model has no champion."""
+    """Return the version of a registered model that has the MLflow alias `champion`, or None if none has."""
     client = connect()
     number = _registered(client, name).aliases.get(CHAMPION)
     return client.get_model_version(name, str(number)) if number else None
@@ -143,12 +148,12 @@ def set_tag(version: Any, name: str, value: str) -> None:
 
 
 def model_tag(name: str, tag: str) -> str | None:
-    """Return a tag of the registered model itself and not of a version, or None if the tag is not set."""
+    """Return an MLflow tag of a registered model (not of one of its versions), or None if it is unset."""
     return model.tags.get(tag) if (model := _registered(connect(), name)) else None
 
 
 def set_model_tag(name: str, tag: str, value: str | None) -> None:
-    """Set a tag of the registered model itself, or delete the tag if `value` is None."""
+    """Set an MLflow tag on a registered model (not on one of its versions). None deletes the tag."""
     if value is not None:
         connect().set_registered_model_tag(name, tag, value)
     elif model_tag(name, tag):
@@ -156,10 +161,9 @@ def set_model_tag(name: str, tag: str, value: str | None) -> None:
 
 
 def describe(name: str, number: int, markdown: str) -> None:
-    """Set a version's description, unless a user has edited the description.
+    """Set the description of a model version in MLflow, unless a user has edited it by hand.
 
-    The version's `description` tag holds a hash of the last text that Silversmith wrote, which reveals an
-    edit.
+    To detect an edit, a hash of the text that Silversmith last wrote is kept in the tag `description`.
     """
     client = connect()
     version = client.get_model_version(name, str(number))
@@ -169,9 +173,10 @@ def describe(name: str, number: int, markdown: str) -> None:
 
 
 def set_alias(version: Any, alias: str, reason: str) -> None:
-    """Make a version the champion or the challenger, and record the reason in its `reason` tag.
+    """Give a model version the MLflow alias `champion` or `challenger`, and record why in its tag `reason`.
 
-    The tag is written last, because a version without a reason counts as not yet compared with the champion.
+    The tag is written last, because it marks the version as already compared with the champion. If this call
+    is interrupted, the tag is missing, and the next run makes the comparison again.
     """
     client, number = connect(), str(version.version)
     client.set_registered_model_alias(version.name, alias, number)

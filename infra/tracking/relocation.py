@@ -1,7 +1,7 @@
-"""Repair the embedded MLflow store after the home or the storage has been moved or copied.
+"""Repair MLflow's local SQLite database after SILVERSMITH_HOME or the storage has been moved or copied.
 
-The store records each artifact's absolute path. MLflow has no call to change those paths, so this module
-edits the SQLite tables directly.
+The database records each artifact's absolute path. MLflow has no call to change those paths, so this module
+edits the tables directly.
 """
 
 import sqlite3
@@ -18,10 +18,10 @@ _ELSEWHERE = "SELECT run_uuid, artifact_uri FROM runs WHERE experiment_id = ? AN
 
 
 def _relocate_runs(store: sqlite3.Connection, experiment: int, folder: str) -> bool:
-    """Point an experiment's runs at their copies in `folder`, and return whether any run was changed.
+    """Rewrite the artifact paths of the MLflow runs whose files have been moved or copied into `folder`.
 
-    A copy is preferred even if the original still exists, so that a restored backup never modifies its
-    original.
+    Return whether any path was changed. A path is rewritten even if the old location still exists, so that
+    working in a restored backup never modifies the original files.
     """
     stale = dict(store.execute(_ELSEWHERE, (experiment, f"{folder}/")))
     if not (stale and storage.exists(folder)):
@@ -41,7 +41,8 @@ def relocate_artifacts(database: Path) -> None:
     """Update the artifact paths in the MLflow database to match the current storage root."""
     try:
         root = artifact_root()
-    except SilversmithError:  # A storage that MLflow cannot use is reported when a run starts.
+    except SilversmithError:
+        # MLflow cannot keep artifacts in this storage. The user is told so when a run starts, and not here.
         return
     with closing(sqlite3.connect(database, timeout=30)) as store, store:
         experiments = store.execute("SELECT experiment_id, name, artifact_location FROM experiments")

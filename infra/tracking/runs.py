@@ -31,7 +31,7 @@ _NOTE = "mlflow.note.content"
 
 
 def _opened(uri: str) -> MlflowClient:
-    """Return an MLflow client after one trial query, which also creates a new store's tables."""
+    """Return an MLflow client, after a query that tests the connection and creates any missing tables."""
     # The lock keeps two processes from both creating a new SQLite store's tables.
     with FileLock(settings.home_folder("mlflow") / "setup.lock"):
         client = MlflowClient(uri)
@@ -41,9 +41,10 @@ def _opened(uri: str) -> MlflowClient:
 
 @cache
 def _open_embedded(uri: str, storage_root: str) -> None:
-    """Prepare the embedded store. This is cached, because `serve` connects every few seconds.
+    """Create MLflow's local SQLite database if it is missing, and repair its paths if the storage has moved.
 
-    `storage_root` is an argument only so that the store is prepared again when the storage changes.
+    This is done once for each process, because `silversmith serve` connects to MLflow every few seconds.
+    `storage_root` is there only as part of the cache key, so that the work is redone if the storage changes.
     """
     _opened(uri)
     relocate_artifacts(settings.embedded_database())
@@ -74,9 +75,10 @@ def connect() -> MlflowClient:
 
 
 def uses_tracking_server() -> bool:
-    """Return whether MLFLOW_TRACKING_URI names a server, which chooses its own artifact location.
+    """Return whether MLFLOW_TRACKING_URI is the address of an MLflow server, as opposed to a database.
 
-    A plain database must be told the location, or MLflow would put the artifacts in the working folder.
+    A server decides for itself where artifacts are stored. With a database, Silversmith has to choose the
+    location, or MLflow would put the artifacts in the working folder.
     """
     return os.environ.get("MLFLOW_TRACKING_URI", "").startswith(("http", "databricks"))
 
@@ -89,7 +91,8 @@ def _experiment(client: MlflowClient, name: str) -> str:
                 client.restore_experiment(experiment.experiment_id)
             return experiment.experiment_id
         location = None if uses_tracking_server() else f"{artifact_root()}/{name}"
-        # Without this tag, MLflow's UI opens the experiment on its pages for LLM applications.
+        # Tag the experiment as model training. Otherwise MLflow's UI shows it in its layout for LLM
+        # applications.
         return client.create_experiment(name, location, {"mlflow.experimentKind": "custom_model_development"})
 
 
@@ -113,7 +116,7 @@ class Run:
         )
 
     def describe(self, markdown: str) -> None:
-        """Append Markdown to the description at the top of the run's page."""
+        """Append Markdown to the run's description, which MLflow's UI shows at the top of the run's page."""
         note = self.client.get_run(self.id).data.tags.get(_NOTE, "")
         self.client.set_tag(self.id, _NOTE, f"{note}\n\n{markdown}".lstrip()[:_MAX_NOTE_LENGTH])
 
@@ -163,8 +166,9 @@ def start_run(
 ) -> Iterator[Run]:
     """Open an MLflow run for the `with` block, and record whether the block finished or failed.
 
-    Any earlier run of this experiment and home that is still open is marked as killed. So call this only
-    while holding the pipeline's lock, when no other such run can be alive.
+    If this installation has an earlier run in the experiment that is still marked as running, that run is
+    assumed to have crashed, and is marked as killed. The caller must therefore hold the pipeline's lock file,
+    which guarantees that no such run is really alive.
     """
     with _explained():
         client = connect()
@@ -185,7 +189,8 @@ def start_run(
             )
             yield run
         except BaseException as error:
-            # Recording may fail too, if the run failed because MLflow or its store is unreachable.
+            # Ignore any error in recording the failure, so that the original error is raised. The run may
+            # have failed precisely because MLflow is unreachable.
             with suppress(Exception):
                 _record_failure(run, error)
             raise

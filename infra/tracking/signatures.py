@@ -1,7 +1,8 @@
-"""Build the MLflow signature of a model's output. The input has no signature: the model checks it itself.
+"""Build the MLflow signature (the schema) of a model's output.
 
-An input signature would get in the way. With one from type hints, MLflow's server rejects data frames. With
-typed columns, MLflow rejects rows that lack an optional value, and drops rows that have a wrong column.
+The input deliberately has no signature, and the model validates it instead. If an input signature is inferred
+from type hints, MLflow's server rejects data frames. If it lists typed columns, MLflow rejects rows that lack
+an optional value, and drops rows that have a wrong column.
 """
 
 from types import NoneType, UnionType
@@ -25,7 +26,10 @@ def _type(annotation: Any) -> Any:
 
 
 def _fields(model: type[BaseModel], kind: Any) -> list[Any]:
-    """Convert a pydantic model's fields to MLflow columns or properties, as the class `kind` says."""
+    """Convert a pydantic model's fields to an MLflow schema's entries.
+
+    `kind` is the class of the entries: `ColSpec` for top-level columns, or `Property` for a nested object.
+    """
     return [
         kind(
             **{"type" if kind is ColSpec else "dtype": _type(field.annotation)},

@@ -57,7 +57,7 @@ def _explain(error: CycloptsError) -> str:
 
 
 def _earlier_error(error: BaseException | None) -> SilversmithError | None:
-    """Return the `SilversmithError` during whose handling this exception was raised, if there is one."""
+    """Return the first `SilversmithError` in the exception's `__context__` chain, if there is one."""
     if error is None or isinstance(error, SilversmithError):
         return error
     return _earlier_error(error.__context__)
@@ -69,15 +69,16 @@ def _user_error(error: Exception) -> SilversmithError | None:
         return SilversmithError(_explain(error))
     from silversmith.infra import storage
 
-    # On a full disk Prefect cannot record a run's failure, and raises its own error on top of the run's
-    # error.
+    # Prefer an earlier `SilversmithError` to the exception that reached us. On a full disk, for example,
+    # Prefect fails while it records the run's failure, and its own exception hides the real cause.
     return _earlier_error(error) or storage.failure(error, "finish")
 
 
 def _parser_arguments(words: Sequence[str]) -> list[str]:
-    """Rewrite the arguments for cyclopts: `--out -` becomes `--out=-`, and `--help-all` becomes `--help`.
+    """Rewrite two kinds of argument that cyclopts, the command-line parser, would not understand.
 
-    cyclopts would take a lone hyphen for a flag. `HelpLayout` makes the difference between the two helps.
+    `--out -` becomes `--out=-`, because a lone hyphen would be taken for a flag. `--help-all` becomes
+    `--help`. `HelpLayout` later looks at the original arguments to decide whether to list every flag.
     """
     joined: list[str] = []
     for word in words:
@@ -90,10 +91,11 @@ def _parser_arguments(words: Sequence[str]) -> list[str]:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the `silversmith` command. A user's mistake prints a short message and exits with status 2."""
-    # Imports create many objects but no garbage, so collect rarely, and not at all on exit.
+    # Save time on garbage collection: imports create many objects but no garbage, so run the collector
+    # rarely, and skip its final pass at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    # Otherwise pydantic scans every installed package for plugins, which is slow.
+    # Disable pydantic's plugins, because looking for them in every installed package is slow.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # Keep Prefect's log out of the terminal, which shows only progress, results and short errors.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")

@@ -1,4 +1,7 @@
-"""Turn a function of one config into a command with flags, `--config`, `--dry-run` and `--json`."""
+"""Turn a function that takes a config object into a command-line command, with a flag for each field.
+
+Every such command also gets `--config`, `--dry-run` and `--json`.
+"""
 
 import json
 import sys
@@ -57,7 +60,7 @@ def _from_config_file(app: App, commands: tuple[str, ...], arguments: ArgumentCo
 
 @contextmanager
 def _stdout_kept_for_rows(settings: Settings) -> Iterator[None]:
-    """Send all other printing to stderr if `--out -` writes the rows to stdout."""
+    """Redirect printing to stderr if the command has `--out -`, so that stdout carries only the rows."""
     is_piped = any(url == PIPE for _, url in settings.places(Writes))
     token = STDOUT.set(sys.stdout)
     try:
@@ -70,8 +73,9 @@ def _stdout_kept_for_rows(settings: Settings) -> Iterator[None]:
 def command(app: App, **groups: str) -> Callable[[Callable[..., Result]], None]:
     """Return a decorator that adds `function(config)` to the app as a command.
 
-    `groups` maps each title of the command's `--help` to the flags under it, as in `Output="out html"`.
-    A function that prints rows as it goes has a second parameter, `as_json`.
+    The keyword arguments lay out the command's `--help`: `Output="out html"` makes a section titled Output
+    that lists `--out` and `--html`. A function that prints its own results as it goes can declare a second
+    parameter, `as_json`, which receives the value of `--json`.
     """
 
     def add(function: Callable[..., Result]) -> None:

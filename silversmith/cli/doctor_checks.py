@@ -1,4 +1,4 @@
-"""The checks of `silversmith doctor`. Each returns a finding, or raises an error that says what to do."""
+"""The checks of `silversmith doctor`. Each returns a status line, or raises an error that says what to do."""
 
 import platform
 import shutil
@@ -159,7 +159,7 @@ _CHECKS: dict[str, Callable[[], str]] = {
 
 
 def diagnose() -> Iterator[dict[str, Any]]:
-    """Run every check, and yield its name, whether it passed, and its finding."""
+    """Run every check of `silversmith doctor`, and yield its name, whether it passed, and its message."""
     for name, check in _CHECKS.items():
         try:
             yield {"check": name, "ok": True, "finding": check()}

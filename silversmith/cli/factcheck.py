@@ -18,7 +18,10 @@ app, here = App(name="factcheck"), LazyModule("silversmith.tasks.factcheck.comma
 
 
 class CheckCommand(LocalCheck, CheckConfig):
-    """The settings of `check`. A claim may start with a hyphen, as a list item or a negative number does."""
+    """The flags of `silversmith factcheck check`.
+
+    `claim` is redeclared so that a value such as "-5 degrees was the low" is not mistaken for a flag.
+    """
 
     claim: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = setting(
         None, "The claim or summary to check against the source."

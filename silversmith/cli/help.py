@@ -12,7 +12,10 @@ from silversmith.tasks.common.settings import DependentDefault, Only, Settings, 
 
 
 def _selectors(kind: type[Settings]) -> list[str]:
-    """Return the settings that choose a profile or a method from a list, such as `profile` and `head`."""
+    """Return the names of the multiple-choice settings on which other settings depend.
+
+    For example, `profile` changes many defaults, and `head` decides which other flags apply.
+    """
     selectors = {"profile"}
     for field in kind.model_fields.values():
         for marker in (*field.metadata, field.default_factory):
@@ -26,7 +29,10 @@ def _selectors(kind: type[Settings]) -> list[str]:
 
 
 def _defaults(kind: type[Settings], words: Sequence[str]) -> Settings:
-    """Return the default settings for the profile and methods that the command line chooses."""
+    """Return a config of default values to show in the help, taking account of flags such as `--profile`.
+
+    For example, `--profile paper --help-all` shows the defaults of the `paper` profile.
+    """
     parser = ArgumentParser(add_help=False, allow_abbrev=False)
     for name in _selectors(kind):
         parser.add_argument(flag(name), nargs="?")
@@ -38,7 +44,10 @@ def _defaults(kind: type[Settings], words: Sequence[str]) -> Settings:
 
 
 class HelpLayout(DefaultFormatter):
-    """A cyclopts formatter for one command. `groups` maps each title of `--help` to the flags under it."""
+    """Formats a command's help: only the main flags for `--help`, and every flag for `--help-all`.
+
+    `groups` maps each section title of the short help to the names of the flags in that section.
+    """
 
     # The command line as it was typed. cyclopts gives a formatter no access to it, so `main` sets it.
     words: ClassVar[Sequence[str]] = ()

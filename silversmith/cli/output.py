@@ -10,8 +10,8 @@ from silversmith.infra.terminal import say
 from silversmith.infra.urls import redact
 from silversmith.tasks.common.settings import Settings
 
-# What a command returns: the value that --json prints, followed by the lines, tables and examples that are
-# printed otherwise.
+# What a command returns, as a tuple. With --json, only the first element is printed. Without it, the other
+# elements are printed: lines of text, tables and highlighted examples.
 Result = tuple[Any, ...] | None
 
 
@@ -20,7 +20,7 @@ def print_json(value: Any) -> None:
 
 
 def print_result(result: Result, as_json: bool) -> None:
-    """Print a command's result, either as JSON or as its lines, tables and examples."""
+    """Print a command's result: its first element as JSON if `as_json`, and otherwise its other elements."""
     if result and as_json:
         print_json(result[0])
     elif result:
@@ -39,10 +39,10 @@ def start_runtime() -> None:
 
 
 def run_flow(name: str, config: Settings, *last_lines: str) -> Result:
-    """Run the flow `silversmith.flows.<name>`, and return its outcome as a command's result.
+    """Run the flow with this name, such as "factcheck:train", and return its outcome ready for printing.
 
-    The flow gets only the fields of `config` that its own config has. `last_lines` are printed after its
-    summary.
+    Fields of `config` that the flow's own config class lacks, such as flags for the terminal, are dropped.
+    `last_lines` are extra lines to print after the flow's summary.
     """
     start_runtime()
     flow = resolve_name(f"silversmith.flows.{name}")

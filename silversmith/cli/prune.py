@@ -72,12 +72,13 @@ def prune(
     from silversmith.tasks.common.reports.report import Table
 
     if not dry_run:
-        # Fork before taking the locks, or the forked server would hold them too.
+        # Fork the temporary Prefect server before taking the file locks, or it would inherit and hold them.
         fork_server()
     with pruning.blocking_new_runs() as running:
         served = served_versions()
         removals = pruning.plan(older_than, keep, bool(running), served)
-        # Delete Prefect's runs first, because their ids are known only from the tags of the MLflow runs.
+        # Delete the runs from Prefect before deleting them from MLflow. Only MLflow's tags record the Prefect
+        # ids, so an interruption in the other order would leave Prefect's runs behind for good.
         if not dry_run and (
             flow_runs := [removal.flow_run_id for removal in removals if removal.flow_run_id]
         ):
@@ -85,7 +86,8 @@ def prune(
         for removal in [] if dry_run else removals:
             removal.remove()
 
-    # Versions and runs are listed one by one. The cache and the copies get one total each.
+    # The table has a row for each removed model version and run, but only one total for all cache files and
+    # one for all downloaded copies.
     sums = Counter[str]()
     for removal in removals:
         sums[removal.kind] += removal.size

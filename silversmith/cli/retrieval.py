@@ -78,7 +78,7 @@ def evaluate(config: EvaluateConfig) -> Result:
 
     Example: silversmith retrieval evaluate scifact
     """
-    # Reading the queries and qrels here reports a mistake in them before the flow starts up.
+    # Read the queries and qrels now, only to report a mistake in them before the flow's slow start-up.
     beir.read_benchmark(config.benchmark, config.split, config.queries, config.qrels, config.encoding)
     return run_flow("retrieval_index:evaluate", config)
 

@@ -18,7 +18,10 @@ _SHORTEST_TOKEN = 16
 
 
 def _check_exposure(host: str, token: str | None) -> None:
-    """Refuse to listen beyond loopback without a token, and refuse a token that is weak or malformed."""
+    """Raise an error if the server would be reachable from other machines without a bearer token.
+
+    Also raise one if the token is too short, is not ASCII, or contains spaces.
+    """
     from silversmith.server.middleware import is_loopback
 
     making = "`openssl rand -hex 24` makes one."
@@ -44,10 +47,10 @@ def _explained(host: str, port: int) -> Iterator[None]:
 
 @contextmanager
 def _ctrl_c_exits_at_once() -> Iterator[None]:
-    """Make Ctrl-C kill the process at once during the `with` block, in which models are loaded.
+    """Make Ctrl-C kill the process at once during the `with` block, in which the server loads its models.
 
-    Loading has nothing to save. Python's own handler would wait for the loading thread, and its
-    `KeyboardInterrupt` is lost if it happens to be raised inside a finalizer.
+    There is nothing to clean up at that stage. Python's usual `KeyboardInterrupt` would have to wait for the
+    loading thread to finish, and is silently lost if it happens to be raised inside a `__del__` method.
     """
     if (handler := signal.getsignal(signal.SIGINT)) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -58,7 +61,10 @@ def _ctrl_c_exits_at_once() -> Iterator[None]:
 
 
 def _sources(models: tuple[str, ...], indexes: list[str], device: str) -> Any:
-    """Return a function that lists what to serve: the indexes, and the named models or all champions."""
+    """Return a function that lists the models and indexes to serve. The server calls it at every poll.
+
+    If the user named no models, it lists every registered model that has a `champion` version at that time.
+    """
     from silversmith.server.model_store import model_source
 
     given = [

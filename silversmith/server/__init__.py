@@ -1,1 +1,1 @@
-"""`silversmith serve`: models and indexes behind one HTTP API, with a page to try them."""
+"""`silversmith serve`: an HTTP API for models and search indexes, and a web page on which to try them."""

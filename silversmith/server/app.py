@@ -1,4 +1,4 @@
-"""The FastAPI application: each pipeline's routes, the routes for health and metrics, and the page."""
+"""The FastAPI application: each pipeline's routes, `/health`, `/metrics`, and a web page to try models."""
 
 import re
 import socket
@@ -37,13 +37,20 @@ router = APIRouter(tags=["server"])
 @router.head("/health", include_in_schema=False)
 @router.get("/health")
 async def health(request: Request) -> dict[str, str]:
-    """Report `ok`, or `stale` if a new version could not be looked up or loaded, and the old one answers."""
+    """Report the server's `status`, which is `ok` or `stale`.
+
+    `stale` means that the server could not look up or load the newest version of a model or an index. Any
+    version that was already loaded goes on answering. `/v1/served` gives the cause.
+    """
     return {"status": "stale" if request.app.state.store.problems else "ok"}
 
 
 @router.get("/v1/served")
 async def served(request: Request) -> dict[str, Any]:
-    """List the served `models` and `indexes` with their versions, and any `problems` in refreshing them."""
+    """List the models and indexes that this server has loaded, with their versions.
+
+    `problems` gives the cause for each one whose newest version could not be looked up or loaded.
+    """
     return request.app.state.store.listed()
 
 
@@ -55,7 +62,7 @@ async def metrics() -> Response:
 
 @router.get("/", include_in_schema=False)
 async def page() -> Response:
-    """Return the page, with a panel for each of the other HTML files in the page's folder."""
+    """Return the web page for trying the models. Each HTML file beside `page.html` becomes a panel of it."""
     tools = sorted(file.stem for file in _PAGE.glob("*.html") if file.stem != "page")
     return HTMLResponse(render(_PAGE / "page.html", tools=tools), headers=_PAGE_HEADERS)
 
@@ -70,9 +77,9 @@ async def _refused(request: Request, error: Exception) -> Response:
 
 
 async def _invalid(request: Request, error: Any) -> Response:
-    """Reply to an invalid request with one message for each wrong field.
+    """Reply to an invalid request with status 422, and one message for each wrong field.
 
-    pydantic reports an error for each member of a union type, of which only the first is kept.
+    For a field with a union type, pydantic reports one error for each alternative. Only the first is shown.
     """
     problems: dict[str, str] = {}
     for detail in error.errors():
@@ -84,15 +91,21 @@ async def _invalid(request: Request, error: Any) -> Response:
 
 
 def make_app(store: ModelStore, hosts: Collection[str], token: str | None, max_body: int) -> FastAPI:
-    """Build the application, which accepts the Host names `hosts` and bodies of up to `max_body` bytes."""
+    """Build the FastAPI application that serves the models and indexes in `store`.
+
+    `hosts` lists the names that are allowed in a request's Host header, besides localhost. `token` is the
+    bearer token that clients must send, if any, and `max_body` is the size limit of a request's body in
+    bytes.
+    """
     app = FastAPIOffline(
         title="Silversmith",
         version=__version__,
         description="A refusal has a status from 400 to 429, and a sentence in `detail`.",
         redoc_url=None,
-        # By default Swagger's page sends the API's schema to a validator on the web.
+        # Stop Swagger UI from sending the API's schema to an online validator, as it does by default.
         swagger_ui_parameters={"validatorUrl": None},
-        # `RequestGuard` checks the token. This dependency only gives the API's docs a field to enter it in.
+        # This dependency only makes Swagger UI show a field for the bearer token. The token itself is checked
+        # by the `RequestGuard` middleware.
         dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],
         exception_handlers={SilversmithError: _refused, RequestValidationError: _invalid},
         responses={"4XX": {"model": Refusal, "description": "A refusal"}},
@@ -109,7 +122,7 @@ def make_app(store: ModelStore, hosts: Collection[str], token: str | None, max_b
 def run(app: FastAPI, listener: socket.socket) -> None:
     """Serve until Ctrl-C or SIGTERM, and then finish the requests in progress.
 
-    A thread polls for new versions.
+    Meanwhile, a background thread watches for new versions of the models and indexes, and loads them.
     """
     stopped = threading.Event()
     threading.Thread(target=app.state.store.watch, args=[stopped], daemon=True).start()
@@ -117,7 +130,8 @@ def run(app: FastAPI, listener: socket.socket) -> None:
         config = uvicorn.Config(
             app,
             loop="uvloop",
-            # This protocol extends h11. httptools is a little faster, but accepts headers of any size.
+            # `TimedProtocol` is based on uvicorn's h11 parser. The other parser, httptools, is a little
+            # faster, but puts no limit on the size of headers.
             http=TimedProtocol,
             ws="none",
             log_level="warning",

@@ -21,13 +21,15 @@ from silversmith.server.metrics import BATCH_ITEMS, QUEUED, VERSION
 
 MOST_ITEMS = 256
 
-# How long to wait for each further request. Clients that were answered in one batch tend to ask again
-# together.
+# How long to hold back a batch in case another request arrives. Clients that got their replies from the same
+# batch tend to send their next requests at about the same time.
 _GATHER_SECONDS = 0.01
 _IDLE_SECONDS = 1
-# The size limit of a batch, which takes a CPU one to a few seconds. A larger item gets a batch to itself.
+# The most characters of input in one batch, which is one to a few seconds of work for a CPU. An item that is
+# longer than this is run alone.
 _BATCH_CHARACTERS = 32_000
-# A single item is aborted once it has kept another request waiting for this long.
+# If one item of a request, such as a very long text, keeps another request waiting for this long, the work on
+# it is aborted and its client gets an error.
 _LONGEST_WAIT_SECONDS = 60
 
 
@@ -38,8 +40,9 @@ class LoadedModel:
     Attributes:
         kind: The model's pipeline, or `index`.
         predictor: The loaded model or the opened index.
-        version: The version that replies name: a registered version's number, or a digest.
-        stamp: The source's stamp at the time of loading. A different stamp means that there is a new version.
+        version: The version to report to clients: a number in the registry, or a hash of the content.
+        stamp: What `ModelSource.stamp()` returned for this version. When that function returns something
+            else, there is a new version to load.
         model: For an index, the name of the model that made the index.
         release: Called when this version is no longer served.
     """
@@ -54,9 +57,10 @@ class LoadedModel:
 
 @dataclass(frozen=True)
 class Work:
-    """What to run on a request's items: `answer(predictor, items, *options)` gives a result for each item.
+    """The function to run on a request's items, such as its texts, and the options to run it with.
 
-    Only requests with equal `Work` can share a batch.
+    `answer(predictor, items, *options)` returns one result for each item. Requests can share a batch only if
+    they have the same function and the same options.
     """
 
     answer: Callable[..., Sequence[Any]]
@@ -65,9 +69,10 @@ class Work:
 
 @dataclass(eq=False)
 class _QueuedRequest:
-    """A request in the queue, with the `results` of the items that have been answered so far.
+    """An HTTP request that is waiting for the model. A large request is processed over several batches.
 
-    `loaded` is the version that answered its first part, which must answer the remaining parts too.
+    `results` holds the results of the items that are done so far. `loaded` is the model version that produced
+    them, which must process the remaining items too, even if a newer version has been loaded since.
     """
 
     work: Work
@@ -96,11 +101,11 @@ def _characters(item: Any) -> int:
 
 
 class Batcher:
-    """The request queue of one served model or index, and the single thread that runs its batches.
+    """Queues the requests for one served model or index, and runs them in batches on a single thread.
 
-    The thread ends after a second without work. Every thread that has used torch keeps a pool of OpenMP
-    threads alive, and when there are more of those than cores, they sleep between matrix products and a small
-    batch takes up to twice as long.
+    The thread exits after a second without work, to keep other models fast. Each thread that has used torch
+    keeps its own pool of OpenMP threads alive. Once those outnumber the cores, OpenMP puts them to sleep
+    between matrix products, and a small batch takes up to twice as long.
     """
 
     def __init__(self, name: str, loaded: LoadedModel, max_queue: int) -> None:
@@ -112,9 +117,9 @@ class Batcher:
         VERSION.labels(*self._labels, loaded.version).set(1)
 
     def replace(self, loaded: LoadedModel) -> None:
-        """Switch to a new version.
+        """Switch to a new version of the model or index.
 
-        A request that is partly answered finishes on the version that it started on.
+        A large request that has been partly processed is finished by the old version.
         """
         VERSION.remove(*self._labels, self.loaded.version)
         old, self.loaded = self.loaded, loaded
@@ -122,15 +127,16 @@ class Batcher:
         old.release()
 
     def retire(self) -> None:
-        """Remove this model's metrics and release its version, once the model is no longer served."""
+        """Clean up after a model that is no longer served: remove its metrics, and let `prune` delete it."""
         VERSION.remove(*self._labels, self.loaded.version)
         QUEUED.remove(*self._labels)
         self.loaded.release()
 
     async def ask(self, work: Work, items: Sequence[Any]) -> tuple[list[Any], LoadedModel]:
-        """Queue the items, and return their results and the version that gave them.
+        """Queue a request's items, wait for their results, and return those with the model version that ran.
 
-        Cancelling stops the work.
+        If the caller is cancelled, as when the client disconnects, the remaining work on the items is
+        abandoned.
         """
         check_count(items)
         if len(self._waiting) >= self._max_queue:
@@ -145,12 +151,17 @@ class Batcher:
         try:
             return await request.reply
         except asyncio.CancelledError:
-            with suppress(ValueError):  # The request has already left the queue for a batch.
+            # `remove` raises ValueError if the request is no longer queued, because it is being run.
+            with suppress(ValueError):
                 self._waiting.remove(request)
             raise
 
     def _next_batch(self) -> list[_BatchPart]:
-        """Fill a batch from the queued requests that have the same work and version as the first request."""
+        """Take the next batch from the queue: the oldest request, and any others that can be run with it.
+
+        Requests can be run together if they need the same function, options and model version. A request that
+        does not fit within the batch's size limit contributes only some of its items.
+        """
         newest, batch, count, size = self.loaded, list[_BatchPart](), 0, 0
         for request in list(self._waiting):
             loaded = request.loaded or newest
@@ -170,7 +181,7 @@ class Batcher:
         return batch
 
     def _seconds_kept_waiting(self, since: float) -> float:
-        """Return how long the first queued request has been waiting, counted from no earlier than `since`."""
+        """Return for how long the running batch, which started at `since`, has held up a queued request."""
         try:
             return time.monotonic() - max(self._waiting[0].queued_at, since)
         except IndexError:
@@ -202,7 +213,11 @@ class Batcher:
         return [result for part in batch for result in self._results(predictor, [part])]
 
     async def _gather(self) -> None:
-        """Wait briefly until as many requests are queued as the last batch saw. A lone client never waits."""
+        """Delay the next batch by a few milliseconds, so that concurrent clients' requests can join it.
+
+        The wait ends when as many requests are queued as were running or queued during the last batch, or
+        when no more arrive. With a single client, that number is one, so there is no delay.
+        """
         loop = asyncio.get_running_loop()
         count, last_arrival = len(self._waiting), loop.time()
         while count < self._recent_requests and loop.time() - last_arrival < _GATHER_SECONDS:
@@ -211,7 +226,11 @@ class Batcher:
                 count, last_arrival = len(self._waiting), loop.time()
 
     async def _answer(self, batch: list[_BatchPart], thread: ThreadPoolExecutor) -> None:
-        """Run a batch and reply to its finished requests. An unfinished request is queued again."""
+        """Run a batch through the model, and reply to each request whose items are now all done.
+
+        A request that was too large to fit in the batch goes to the back of the queue with its remaining
+        items.
+        """
         loaded = batch[0].request.loaded
         assert loaded is not None
         BATCH_ITEMS.labels(*self._labels).observe(sum(len(part.items) for part in batch))

@@ -14,8 +14,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from silversmith.server.metrics import REQUESTS, SECONDS
 
-# The paths that need the token. The page and the API's docs hold no user data, and the page asks for the
-# token.
+# The URL paths that require the bearer token. The web page at / and the API's docs do not: they hold no user
+# data, and a user has to open the web page in order to enter the token.
 _PRIVATE = ("/v1/", "/metrics")
 
 
@@ -41,9 +41,9 @@ def _hostname(authority: str) -> str:
 class RequestGuard:
     """ASGI middleware that refuses a request with a wrong Host, Origin or token, or too large a body.
 
-    The Host must be loopback or one of `hosts`, which defeats DNS rebinding: another site pointing its own
-    name at this machine. With a `token`, which is required beyond loopback, a bare IP address is accepted
-    too.
+    The Host header must be a loopback address or one of `hosts`. This defeats DNS rebinding, in which a
+    malicious site points its own domain name at this machine. If the server has a `token`, as it must when
+    other machines can reach it, any IP address is accepted as the Host too.
     """
 
     app: ASGIApp

@@ -72,12 +72,19 @@ def _load_and_warm_up(folder: Path, version: int | str, stamp: Any, device: str)
 
 
 def _stamp(version: Any) -> tuple[int, int]:
-    """Return a version's number and creation time, since a deleted and remade model restarts at 1."""
+    """Return a value that identifies a registered model version: its number and its creation time.
+
+    The number alone is not enough, because numbering restarts at 1 if a model is deleted and trained again.
+    """
     return int(version.version), version.creation_timestamp
 
 
 def model_source(model: str, device: str, is_discovered: bool = False) -> ModelSource:
-    """Return the source of a registered model, whose alias is followed, or of a folder, loaded once."""
+    """Tell the server how to load a model, and how to notice that it has a new version.
+
+    A registered model is reloaded whenever its alias, such as `champion`, moves to another version. An
+    exported folder is loaded only once.
+    """
     if not is_discovered and is_exported(model):
         pipeline_of(folder := resolve_model(model)[1])
         digest = folder_digest(folder)[:12]
@@ -90,8 +97,8 @@ def model_source(model: str, device: str, is_discovered: bool = False) -> ModelS
         try:
             return _stamp(registry.find_version(model))
         except SilversmithError:
-            # If the registry itself is unreachable, this call raises, so that an outage is not taken for a
-            # removed name.
+            # The lookup fails both when the model was deleted and when MLflow is down. This second call
+            # raises in an outage, so None is returned only if the model or its alias is really gone.
             registry.is_registered(re.split("[@/]", name)[0])
             return None
 
@@ -109,23 +116,27 @@ def model_source(model: str, device: str, is_discovered: bool = False) -> ModelS
 
 
 def _load_in_a_thread(source: ModelSource) -> LoadedModel:
-    """Load in a short-lived thread, so that torch's OpenMP threads end with it. `Batcher` explains why."""
+    """Load a model in a temporary thread, so that the OpenMP threads that torch starts exit afterwards.
+
+    If they stayed alive, there would be more OpenMP threads than cores, which slows down inference.
+    """
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(source.load).result()
 
 
 def _trim_memory() -> None:
-    """Return freed memory to the system. glibc would keep the memory of old versions and of large batches."""
+    """Make glibc return freed memory to the system, such as that of a replaced model or of a large batch."""
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
         libc.malloc_trim(0)
 
 
 class ModelStore:
-    """The served models and indexes, each with its request queue, kept up to date by `watch`.
+    """The served models and indexes, each with its request queue. `watch` keeps them up to date.
 
-    `sources()` is called at every poll, so a model that is first trained after the server starts is served
-    too. `problems` maps whatever failed to load to the cause, and its older version, if any, goes on serving.
-    So does a model that was named on the command line and whose name or alias has since been removed.
+    `sources()` lists what to serve. It is called at every poll, so a model that is first trained after the
+    server starts is served too. If a new version fails to load, the old one goes on serving, and `problems`
+    records the cause. A model that was named on the command line also goes on serving if it is later removed
+    from the registry.
     """
 
     def __init__(self, sources: Callable[[], Sequence[ModelSource]], max_queue: int) -> None:
@@ -145,7 +156,10 @@ class ModelStore:
         return {batcher.name: batcher for batcher in self.served.values() if batcher.loaded.kind == kind}
 
     def find(self, kind: str, name: str | None) -> Batcher:
-        """Return the queue of the named model or index, or of its kind's default if `name` is None."""
+        """Return the request queue of the model or index called `name`, or of the default if `name` is None.
+
+        `kind` is a pipeline's name, such as "factcheck", or "index". Each kind has its own default.
+        """
         choices = self._of_kind(kind)
         if found := choices.get(name or self._defaults.get(kind, "")):
             return found
@@ -158,10 +172,11 @@ class ModelStore:
         raise HTTPException(404 if name else 422, problem)
 
     def _choose_defaults(self, sources: Sequence[ModelSource]) -> None:
-        """Choose each kind's default: the only candidate, or else the candidate named after its pipeline.
+        """Choose, for each pipeline and for indexes, which one answers the requests that do not name one.
 
-        An existing default is kept when another model appears. A demo's model is a candidate only if it was
-        named on the command line and no other model of its kind is served.
+        If only one is served, it is the default. Among several, the default is the one with the pipeline's
+        own name, such as "factcheck". An existing default is kept when another model appears. A demo model
+        can be the default only if it was named on the command line and its pipeline has only demo models.
         """
         demos = [source for source in sources if source.is_demo]
         asked_for = {source.name for source in demos if not source.is_discovered}
@@ -173,7 +188,7 @@ class ModelStore:
                 self._defaults[kind] = eligible[0] if len(eligible) == 1 else kind
 
     def _put(self, source: ModelSource, loaded: LoadedModel) -> None:
-        """Start serving a loaded version, in place of the source's previous version if there is one."""
+        """Start serving a newly loaded model or index, replacing its previous version if there is one."""
         if (old := self.served.get(source.label)) and old.loaded.kind == loaded.kind:
             old.replace(loaded)
         else:
@@ -187,9 +202,9 @@ class ModelStore:
             old.retire()
 
     def _update(self, source: ModelSource) -> None:
-        """Load a source's version if it has changed.
+        """Load and serve the current version of a model or index, if it differs from the one being served.
 
-        A version that failed to load is retried only after a delay.
+        A version that has failed to load is not tried again for `_RETRY_SECONDS`.
         """
         batcher, stamp = self.served.get(source.label), source.stamp()
         if batcher and stamp is None:
@@ -209,19 +224,22 @@ class ModelStore:
             self._retries[source.label] = stamp, time.monotonic() + _RETRY_SECONDS
             FAILED_LOADS.labels(source.name).inc()
             raise
-        # Collect garbage twice, because a running batch may still hold the old version at the first
-        # collection.
+        # Schedule two garbage collections to free the old model version. At the time of the first, a running
+        # batch may still be using it.
         self._collections_due = 2
 
     def _note_problem(self, label: str, error: Exception) -> dict[str, str]:
-        """Log a failure to refresh unless it is already known, and return it as an entry for `problems`."""
+        """Return `{label: cause}` for a failure to look up or load a new version, and log it if it is new."""
         cause = str(error) if isinstance(error, SilversmithError) else f"{type(error).__name__}: {error}"
         if self.problems.get(label) != cause:
             LOG.warning(f"Cannot refresh the {label}, so what is loaded stays. {cause}")
         return {label: cause}
 
     def _refresh(self, sources: Sequence[ModelSource], is_start: bool = False) -> dict[str, str]:
-        """Update every source, drop whatever is no longer listed, and return the problems by label."""
+        """Load any new versions of the listed models and indexes, and stop serving those that are not listed.
+
+        Return the cause of each failure, under a label such as "model factcheck".
+        """
         problems: dict[str, str] = {}
         for source in sources:
             try:
@@ -244,14 +262,14 @@ class ModelStore:
         self._tidy()
 
     def close(self) -> None:
-        """Stop serving, so that `prune` is free to remove the versions."""
+        """Stop serving every model, so that `silversmith prune` no longer treats their versions as in use."""
         for label in self.served:
             self._drop(label)
 
     def _tidy(self) -> None:
         """Return unused memory to the system.
 
-        Garbage is collected only after a load, since that stalls requests.
+        A full garbage collection pauses all requests, so one is run only after a model has been loaded.
         """
         if self._collections_due:
             self._collections_due -= 1
@@ -259,7 +277,10 @@ class ModelStore:
         _trim_memory()
 
     def watch(self, stopped: threading.Event) -> None:
-        """Poll for new versions and tidy the memory until `stopped` is set. This runs in its own thread."""
+        """Load new model versions as they appear, and free unused memory, until `stopped` is set.
+
+        This runs in a background thread.
+        """
         tidied_at = time.monotonic()
         while not stopped.wait(_POLL_SECONDS):
             if time.monotonic() - tidied_at >= _TIDY_SECONDS:
@@ -281,7 +302,7 @@ class ModelStore:
         return shared | {"pipeline": loaded.kind, **flags}
 
     def listed(self) -> dict[str, Any]:
-        """Return the reply of `/v1/served`."""
+        """Describe the served models and indexes, and any failures to load them, for `GET /v1/served`."""
         entries = [self._listed(label, batcher) for label, batcher in self.served.items()]
         return {
             "models": [entry for entry in entries if "pipeline" in entry],

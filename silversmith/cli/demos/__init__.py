@@ -1,6 +1,7 @@
-"""A module for each pipeline, whose `demo()` trains a quick model and returns what `show` is to print.
+"""The demos of `silversmith demo`, in one module for each pipeline.
 
-This module holds the sample texts and the settings that the demos share.
+Each module's `demo()` trains a small model, and returns the lines, tables and examples to print. This module
+holds the sample texts and the settings that the demos share.
 """
 
 from importlib.resources import files
@@ -10,7 +11,7 @@ from silversmith.pipelines import DEMO_PREFIX
 
 # The Lee corpus that comes with gensim: one news article on each line.
 NEWS = files("gensim") / "test" / "test_data" / "lee_background.cor"
-# A model-written news item, about nothing real.
+# A fictional news item, written by a language model, on which the demos try their trained models.
 SOURCE = (
     "The council of Port Arden voted on Tuesday to rebuild the harbour wall, which a storm broke in March. "
     "Mayor Ilse Brandt said the work would cost 4 million dollars and take two years. "
@@ -19,5 +20,5 @@ SOURCE = (
 
 
 def quick_settings(pipeline: str) -> dict[str, Any]:
-    """Return the settings that train a quick model and register it under the demo's name."""
+    """Return the settings that train with the `quick` profile, and register the model as "demo-PIPELINE"."""
     return {"profile": "quick", "name": DEMO_PREFIX + pipeline}

@@ -18,7 +18,11 @@ _EXAMPLE = ("The ferry left Oban at noon.", "The ferry left Mull at noon.")
 
 
 class ClaimAndSource(Body):
-    """A claim with its source. The field names of ragas and DeepEval work too. Others are ignored."""
+    """A claim, and the source text to check it against.
+
+    The field names of the evaluation libraries ragas and DeepEval are accepted too, such as
+    `retrieval_context` for the source. Unknown fields are ignored.
+    """
 
     model_config = ConfigDict(extra="ignore")
 
@@ -32,7 +36,11 @@ class ClaimAndSource(Body):
     @model_validator(mode="before")
     @classmethod
     def _choose_source(cls, given: Any) -> Any:
-        """Choose the source among the row's fields, by the same rule as the command and the Python API."""
+        """Copy the claim's source into `text`, from whichever field holds it, such as `context`.
+
+        If a request has several such fields, `source_in` picks one, as it does for the CLI and the Python
+        API.
+        """
         if not isinstance(given, dict) or given.keys().isdisjoint(SOURCE_NAMES):
             return given
         return given | {"text": "" if (source := source_in(given)) is None else source}
@@ -86,13 +94,16 @@ async def _ask(request: Request, body: _CheckerRequest, given: list[ClaimAndSour
 
 @router.post("/v1/check", response_model=Checked)
 async def check(body: CheckOne, request: Request) -> Response:
-    """Judge a claim or an answer against its source. Spans count Unicode code points."""
+    """Judge whether a claim, or an answer to a question, is consistent with its source text.
+
+    The spans in the reply are `[start, end)` character offsets, counted in Unicode code points.
+    """
     (verdict,), origin = await _ask(request, body, [body])
     return reply(origin, **vars(verdict))
 
 
 @router.post("/v1/check-many", response_model=CheckedMany)
 async def check_many(body: CheckMany, request: Request) -> Response:
-    """Judge several claims, and return a verdict for each pair, in order."""
+    """Judge several claims, each against its own source, and return their verdicts in the same order."""
     verdicts, origin = await _ask(request, body, body.pairs)
     return reply(origin, verdicts=verdicts)

@@ -31,12 +31,18 @@ class ExtractMany(_ToExtractor):
 
 @dataclass(frozen=True)
 class Extracted(ExtractedPhrases, ModelReply):
-    """One text's keyphrases, and the model that found them. A text that is `not_english` has none."""
+    """One text's keyphrases, and the model that found them.
+
+    If the text is not in English, `not_english` is true and there are no keyphrases.
+    """
 
 
 @dataclass(frozen=True)
 class ExtractedMany(ModelReply):
-    """Each text's keyphrases, in order. A text that is `not_english` has none."""
+    """The keyphrases of each text, in the order of the request.
+
+    A text that is not in English gets an empty list, and its entry in `not_english` is true.
+    """
 
     keyphrases: list[list[Keyphrase]]
     not_english: list[bool]

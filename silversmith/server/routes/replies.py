@@ -1,4 +1,4 @@
-"""What all routes share: the base classes of requests and replies, and the calls `ask` and `reply`."""
+"""What all routes share: base classes for requests and replies, and helpers to call a model and send JSON."""
 
 import asyncio
 from collections.abc import Sequence
@@ -63,7 +63,10 @@ class ModelRequest(Body):
 
 @dataclass(frozen=True)
 class ModelReply:
-    """The model that answered, and its version. An exported folder's version is a digest of its files."""
+    """The name and version of the model that answered.
+
+    For a model that is served from an exported folder, the version is a hash of the folder's files.
+    """
 
     model: str
     version: int | str
@@ -72,12 +75,14 @@ class ModelReply:
 async def ask(
     request: Request, kind: str, name: str | None, work: Work, items: Sequence[Any]
 ) -> tuple[list[Any], dict[str, Any]]:
-    """Run `work` on the items with a served model or index, and stop early if the client disconnects.
+    """Queue a request's items for a served model or index, and wait for the results.
 
-    Return the items' results, and the reply's fields that name the model or index and its version.
+    Return the results, and a dict with the name and version of the model or index, to include in the reply.
+    If the client disconnects first, the work is cancelled.
     """
     batcher = request.app.state.store.find(kind, name)
-    # The body has been read, so the only message that `receive` can still give is a disconnection.
+    # Wait for the results or for the client to disconnect, whichever comes first. The body has already been
+    # read, so `request.receive()` returns only on a disconnection.
     asking, leaving = asyncio.create_task(batcher.ask(work, items)), asyncio.ensure_future(request.receive())
     await asyncio.wait([asking, leaving], return_when=asyncio.FIRST_COMPLETED)
     leaving.cancel()

@@ -47,7 +47,10 @@ class EncodeOne(ModelRequest):
 
 @dataclass(frozen=True)
 class Found:
-    """A search's hits, with the index's name and model. The `version` changes with every update."""
+    """The documents that a search found, with the names of the index and of the model that built it.
+
+    `version` identifies the index's contents, and changes whenever the index is updated.
+    """
 
     index: str
     model: str
@@ -108,6 +111,9 @@ async def search(body: SearchOne, request: Request) -> Response:
 
 @router.post("/v1/encode", response_model=Encoded)
 async def encode(body: EncodeOne, request: Request) -> Response:
-    """Return a text's weights for tokens and for concepts."""
+    """Encode a text with a retrieval model, and return the weights of its tokens and of its concepts.
+
+    A concept is a keyphrase in the model's vocabulary, which a text can be about without mentioning it.
+    """
     (weights,), origin = await ask(request, "retrieval", body.model, Work(_weights), [body.text])
     return reply(origin, **vars(weights))

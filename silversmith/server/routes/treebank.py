@@ -29,19 +29,26 @@ class Audited(ModelReply):
 
 
 def _findings(auditor: Any, texts: list[str], tag_names: tuple[str, ...]) -> list[list[Finding]]:
-    """Audit each text separately, because an entity's score depends on the neighbouring sentences."""
+    """Find the likely annotation errors in each text.
+
+    The texts are not joined into one batch. A named entity's score depends on the sentences around it, so one
+    client's text could change another client's results.
+    """
     return [auditor.audit(text, tag_names) for text in texts]
 
 
 def warm_up(auditor: Any) -> None:
-    """Audit an example, so that the first request is not slow. The example has no entities or roles."""
+    """Audit a sample sentence, so that the first request is not slow.
+
+    Models for named entities or semantic roles are skipped, because the sample has no such annotation.
+    """
     if auditor.column not in (ENTITIES, ROLES):
         auditor.audit(_EXAMPLE)
 
 
 @router.post("/v1/audit", response_model=Audited)
 async def audit(body: AuditOne, request: Request) -> Response:
-    """Rank the words of annotated sentences by how likely they are to be wrong, each with a suggestion."""
+    """Find likely annotation errors in annotated sentences, most likely first, each with a suggested fix."""
     work = Work(_findings, (body.tag_names,))
     (findings,), origin = await ask(request, "treebank", body.model, work, [body.text])
     return reply(origin, findings=findings)
