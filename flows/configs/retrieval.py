@@ -20,12 +20,14 @@ from silversmith.tasks.common.config import (
 )
 from silversmith.tasks.common.settings import Only, Reads, by_method, by_profile, setting
 from silversmith.tasks.retrieval.config import (
+    CHOOSING_ONLY,
     CROPS,
     DENSE_BETA,
     DENSE_HEADS,
     DENSE_ONLY,
     INDEX_FILES,
     MINILM,
+    MINING_ONLY,
     STATIC_RATE,
     STATIC_WIDTH,
     TRANSFORMER_ONLY,
@@ -65,11 +67,13 @@ class Vocabulary(ConceptChoice, OnDevice, Sampling):
     encoder: PretrainedName = by_profile(
         MINILM, MINILM, _DISTILBERT, "A pretrained model, by name or folder. Its tokens cannot be concepts."
     )
-    extractor: ModelName = setting(
+    extractor: Annotated[ModelName, CHOOSING_ONLY] = setting(
         "nouns", "Where keyphrases come from: nouns, authors, or a keyphrases model."
     )
-    phrases_per_document: int = setting(5, "Keyphrases taken from each document.", ge=1)
-    min_documents: int = by_profile(
+    phrases_per_document: Annotated[int, CHOOSING_ONLY] = setting(
+        5, "Keyphrases taken from each document.", ge=1
+    )
+    min_documents: Annotated[int, CHOOSING_ONLY] = by_profile(
         2, 2, 20, "The fewest documents that must have a phrase as a keyphrase.", ge=1
     )
 
@@ -80,7 +84,7 @@ class Triplets(Mining, Sampling):
     queries: Annotated[list[Url], _FOR_WORKERS] = setting(
         [], "Search logs (query, paper_id, relevance), or BEIR folders with a train split."
     )
-    per_source: int = setting(1_500_000, "The most triplets from each source.", ge=1)
+    per_source: Annotated[int, MINING_ONLY] = setting(1_500_000, "The most triplets from each source.", ge=1)
 
 
 class SampleConfig(Sampling):
@@ -189,7 +193,7 @@ class TrainConfig(CasperTraining, Pretraining, EncoderShape, Triplets, Vocabular
 class Adapts(OnDevice):
     """The settings of flows that can train a dense encoder on the corpus that they are about to index."""
 
-    encoder: Annotated[str | None, Reads("model", on_workers=True)] = setting(
+    encoder: Annotated[str | None, Reads("model", on_workers=True), Only("model", None, "best")] = setting(
         None, f"The sentence encoder of --model best. The default is the index's own, else {MINILM}."
     )
 
@@ -216,8 +220,8 @@ class IndexConfig(FlowConfig, Adapts, ReadsCorpus):
         None, f"{_MODELS} The default is the index's own, else best."
     )
     adapt: bool = setting(False, "Adapt the index's best or fast model to the corpus again.")
-    analyser: Literal["scientific"] = setting(
-        "scientific", "How text is split into stems for BM25. There is only this analyser."
+    analyser: Literal["scientific"] | None = setting(
+        None, "How text is split into stems for BM25. There is only this analyser."
     )
     precision: Literal["int8", "float32"] | None = setting(
         None,
@@ -229,7 +233,7 @@ class IndexConfig(FlowConfig, Adapts, ReadsCorpus):
         "Drop the documents that the corpus lacks, however many. With --add, overwrite any with the same id.",
     )
     remove: list[str] = setting([], "The ids of documents to take out.")
-    prune: float | None = setting(
+    prune: Annotated[float | None, Only("model", unless="bm25")] = setting(
         None,
         "Keep a document's largest weights, up to this share of their total (the paper's alpha). "
         "The default is the index's own, else 1.",

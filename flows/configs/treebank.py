@@ -62,7 +62,7 @@ class AuditConfig(
     model: Annotated[str | None, Reads("model")] = setting(
         None, "Score with this registered model or exported folder, and train nothing."
     )
-    name: str = Field(
+    name: Annotated[str, TRAINING_ONLY] = Field(
         default_factory=_name_for_column,
         description="The name to register the model under: treebank, or for instance treebank-ner.",
         pattern=MODEL_NAME,

@@ -3,9 +3,7 @@
 Every such command also gets `--config`, `--dry-run` and `--json`.
 """
 
-import json
 import sys
-import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
@@ -16,9 +14,9 @@ from typing import Annotated, Any, get_type_hints
 from cyclopts import App, ArgumentCollection, Parameter
 from cyclopts.config import Dict
 
+from silversmith.cli.config_file import read_settings
 from silversmith.cli.help import HelpLayout
 from silversmith.cli.output import Result, print_json, print_result
-from silversmith.errors import SilversmithError
 from silversmith.infra.storage import STDOUT
 from silversmith.infra.urls import PIPE
 from silversmith.tasks.common.settings import Settings, Writes
@@ -30,32 +28,12 @@ _ConfigFile = Annotated[
 ]
 
 
-def _read_settings(path: Path) -> dict[str, Any]:
-    """Read a `--config` file into a mapping from flag names to values."""
-    import yaml
-
-    from silversmith.tasks.common.readers import decoding, opening
-
-    with decoding.open_text(file := opening.File(str(path), path.name)) as stream:
-        text = decoding.whole_text(stream, file)
-    parse: Any = {".toml": tomllib.loads, ".json": json.loads}.get(path.suffix.lower(), yaml.safe_load)
-    try:
-        values = parse(text) or {}
-    except (ValueError, RecursionError, yaml.YAMLError) as error:
-        raise SilversmithError(f"Cannot read the settings in {path}: {error}") from error
-    if not isinstance(values, dict):
-        raise SilversmithError(
-            f"{path} should map settings to values. --dry-run prints a file to start from."
-        )
-    return {str(name).replace("_", "-"): value for name, value in values.items()}
-
-
 def _from_config_file(app: App, commands: tuple[str, ...], arguments: ArgumentCollection) -> None:
     """Take the settings that the command line left unset from the `--config` file. cyclopts calls this."""
     for argument in arguments:
         if argument.name == "--config" and argument.tokens:
             path = Path(argument.tokens[0].value)
-            Dict(_read_settings(path), source=str(path), use_commands_as_keys=False)(app, commands, arguments)
+            Dict(read_settings(path), source=str(path), use_commands_as_keys=False)(app, commands, arguments)
 
 
 @contextmanager

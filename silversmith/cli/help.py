@@ -1,45 +1,49 @@
 """The two layouts of a command's help: its main flags on one screen, and `--help-all`."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from collections.abc import Sequence
-from typing import Any, ClassVar, Literal, get_args, get_origin
+from pathlib import Path
+from typing import Any, ClassVar
 
 from cyclopts.help import DefaultFormatter
+from pydantic import TypeAdapter, ValidationError
 from rich.table import Table
 
+from silversmith.cli.config_file import read_settings
 from silversmith.errors import SilversmithError
-from silversmith.tasks.common.settings import DependentDefault, Only, Settings, as_typed, flag
+from silversmith.tasks.common.settings import DependentDefault, Only, Settings, as_flag, as_typed, flag
 
 
 def _selectors(kind: type[Settings]) -> list[str]:
-    """Return the names of the multiple-choice settings on which other settings depend.
-
-    For example, `profile` changes many defaults, and `head` decides which other flags apply.
-    """
+    """Return the names of the settings that choose a profile or a method, such as `profile` and `head`."""
     selectors = {"profile"}
     for field in kind.model_fields.values():
         for marker in (*field.metadata, field.default_factory):
             if isinstance(marker, Only | DependentDefault) and marker.selector:
                 selectors.add(marker.selector)
-    return [
-        name
-        for name, field in kind.model_fields.items()
-        if name in selectors and get_origin(field.annotation) is Literal
-    ]
+    return [name for name in kind.model_fields if name in selectors]
 
 
 def _defaults(kind: type[Settings], words: Sequence[str]) -> Settings:
-    """Return a config of default values to show in the help, taking account of flags such as `--profile`.
-
-    For example, `--profile paper --help-all` shows the defaults of the `paper` profile.
-    """
+    """Return the default settings of the profile and the methods that the flags and `--config` choose."""
+    fields = {name: kind.model_fields[name] for name in _selectors(kind)}
     parser = ArgumentParser(add_help=False, allow_abbrev=False)
-    for name in _selectors(kind):
-        parser.add_argument(flag(name), nargs="?")
-    chosen = {name: value for name, value in vars(parser.parse_known_args(words)[0]).items() if value}
-    for name, value in chosen.items():
-        if value not in (choices := get_args(kind.model_fields[name].annotation)):
-            raise SilversmithError(f"{flag(name)} is {value!r}. The choices are {', '.join(choices)}.")
+    parser.add_argument("--config", nargs="?", type=Path)
+    for name, field in fields.items():
+        if field.annotation is bool:
+            parser.add_argument(flag(name), action=BooleanOptionalAction)
+        else:
+            parser.add_argument(flag(name), nargs="?")
+    given = vars(parser.parse_known_args(words)[0])
+    in_file = read_settings(given["config"]) if given["config"] else {}
+    chosen = {}
+    for name, field in fields.items():
+        value = in_file.get(name.replace("_", "-")) if given[name] is None else given[name]
+        try:
+            if value is not None:
+                chosen[name] = TypeAdapter(field.rebuild_annotation()).validate_python(value)
+        except ValidationError as error:
+            raise SilversmithError(f"{flag(name)} is {value!r}: {error.errors()[0]['msg']}.") from None
     return kind.model_construct(**chosen)
 
 
@@ -66,21 +70,19 @@ class HelpLayout(DefaultFormatter):
                 entries[flag(name)] = entries[flag(name)].copy(
                     description=default.description, default=as_typed(getattr(settings, name))
                 )
-        unused = {
-            flag(name)
-            for name, marker in settings.unused().items()
-            if marker.selector in _selectors(self.kind)
-        }
+        unused = set(map(flag, settings.unused()))
         if "--help-all" not in self.words:
             self._print_main_flags(console, entries, unused)
             return
         super().__call__(
             console, options, panel.copy(entries=[entries[f] for f in entries if f not in unused])
         )
-        if chosen := [f"{flag(name)} {getattr(settings, name)}" for name in _selectors(self.kind)]:
+        choices = {name: getattr(settings, name) for name in _selectors(self.kind)}
+        if shown := [as_flag(name, value) for name, value in choices.items() if value is not None]:
             console.print(
-                f"These are the settings and defaults of {' '.join(chosen)}. "
-                "Give another choice beside --help-all to see its own."
+                f"These are the settings and defaults for {' '.join(shown)}. "
+                "To see those of another method or profile, add its flag to --help-all.",
+                markup=False,
             )
 
     def _print_main_flags(self, console: Any, entries: dict[str, Any], unused: set[str]) -> None:

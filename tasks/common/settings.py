@@ -48,20 +48,18 @@ class Only:
     apply must keep its default, and is left out of `--help-all`, `--dry-run` and MLflow's parameters.
     """
 
-    def __init__(self, selector: str, *values: Any, unless: str | None = None) -> None:
+    def __init__(self, selector: str, *values: Any, unless: Any = None) -> None:
         self.selector, self.values, self.unless = selector, values, unless
 
     def allows(self, chosen: Any) -> bool:
         return chosen in self.values if self.values else chosen != self.unless
 
-    def refusal(self, name: str, chosen: Any) -> str:
-        """Return the error message for a setting that was given, but that the chosen method does not use.
-
-        It reads like "--x is not used with --head table. Leave it out, or give --head mlm".
-        """
-        choices = [_as_flag(self.selector, value) for value in self.values if value is not None]
+    def refusal(self, name: str, value: Any, chosen: Any) -> str:
+        """Return the error message for giving `value` to the setting `name` under the method `chosen`."""
+        given = as_flag(name, value) if isinstance(value, bool) else flag(name)
+        choices = [as_flag(self.selector, choice) for choice in self.values if choice is not None]
         other_way = f", or give {' or '.join(choices)}" if choices else ""
-        return f"{flag(name)} is not used with {_as_flag(self.selector, chosen)}. Leave it out{other_way}"
+        return f"{given} is not used with {as_flag(self.selector, chosen)}. Leave it out{other_way}"
 
 
 @dataclass(frozen=True)
@@ -96,7 +94,8 @@ def as_typed(value: Any) -> str:
     return value if isinstance(value, str) else str(value).lower()
 
 
-def _as_flag(name: str, value: Any) -> str:
+def as_flag(name: str, value: Any) -> str:
+    """Write a setting with its value as on the command line: "--head mlm", or "--no-heads"."""
     if isinstance(value, bool):
         return flag(name if value else f"no_{name}")
     return f"{flag(name)} {as_typed(value)}"
@@ -194,7 +193,7 @@ class Settings(BaseModel):
         for name, marker in self.unused().items():
             field = type(self).model_fields[name]
             if getattr(self, name) != field.get_default(call_default_factory=True, validated_data=dict(self)):
-                raise ValueError(marker.refusal(name, getattr(self, marker.selector)))
+                raise ValueError(marker.refusal(name, getattr(self, name), getattr(self, marker.selector)))
         return self
 
     @model_serializer(mode="wrap")

@@ -34,6 +34,9 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 DENSE_HEADS = ("blend", "table")
 # Annotations for settings that apply only to some values of --head, the flag that chooses the kind of model.
 DENSE_ONLY = Only("head", *DENSE_HEADS)
+CHOOSING_ONLY = Only("vocabulary", None)
+MINING_ONLY = Only("triplets", None)
+_PRETRAINING_ONLY = Only("pretraining_steps", unless=0)
 CASPER_ONLY = Only("head", "matcher", "mlm")
 TRANSFORMER_ONLY = Only("head", "blend", "matcher", "mlm")
 
@@ -54,8 +57,10 @@ class PaperFilters(Seeded):
 class ConceptChoice(Settings):
     """How many keyphrases to choose as a retrieval model's concept vocabulary, and by which rule."""
 
-    vocabulary_size: int = by_profile(500, 5000, 30_000, "How many phrases to choose (the paper's k).", ge=1)
-    selection: Literal["coverage", "frequency"] = setting(
+    vocabulary_size: Annotated[int, CHOOSING_ONLY] = by_profile(
+        500, 5000, 30_000, "How many phrases to choose (the paper's k).", ge=1
+    )
+    selection: Annotated[Literal["coverage", "frequency"], CHOOSING_ONLY] = setting(
         "coverage", "Choose the phrases by greedy maximum coverage, or take the most frequent."
     )
 
@@ -63,10 +68,12 @@ class ConceptChoice(Settings):
 class Mining(Seeded):
     """Which kinds of (query, positive, negative) training triplet to mine, and how many from each paper."""
 
-    sources: list[TripletSource] = setting(
+    sources: Annotated[list[TripletSource], MINING_ONLY] = setting(
         list(get_args(TripletSource)), "The kinds of triplet to mine.", min_length=1
     )
-    per_paper: int = setting(5, "The most triplets that each source takes from one paper or query.", ge=1)
+    per_paper: Annotated[int, MINING_ONLY] = setting(
+        5, "The most triplets that each source takes from one paper or query.", ge=1
+    )
 
 
 class EncoderShape(Settings):
@@ -96,10 +103,10 @@ class Pretraining(Training):
     pretraining_steps: Annotated[int, CASPER_ONLY] = by_profile(
         0, 0, 70_000, "Steps of masked-language pretraining.", ge=0
     )
-    pretraining_batch_size: Annotated[int, CASPER_ONLY] = setting(
+    pretraining_batch_size: Annotated[int, _PRETRAINING_ONLY, CASPER_ONLY] = setting(
         64, "Documents in a batch of pretraining.", ge=1
     )
-    pretraining_learning_rate: Annotated[float, CASPER_ONLY] = setting(
+    pretraining_learning_rate: Annotated[float, _PRETRAINING_ONLY, CASPER_ONLY] = setting(
         5e-5, "The peak learning rate of pretraining.", gt=0
     )
 

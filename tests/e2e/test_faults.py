@@ -114,7 +114,7 @@ HUGE = {
 READ_UNDER_A_CAP = """
 import resource, sys, psutil
 from pathlib import Path
-from silversmith.cli.commands import _read_settings
+from silversmith.cli.config_file import read_settings
 from silversmith.tasks.common.readers import opening, records
 from silversmith.tasks.treebank.data import treebanks
 resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 2**29, -1))
@@ -123,7 +123,7 @@ for path in map(Path, sys.argv[1:]):
         if path.name.startswith(("line", "nikl")):
             treebanks.text_of(opening.File(str(path), path.name), None)
         elif path.name.startswith("settings"):
-            _read_settings(path)
+            read_settings(path)
         else:
             records.read_all([str(path)], records.Request())
     except Exception as error:

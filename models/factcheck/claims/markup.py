@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from silversmith.models.factcheck.claims.clauses import has_finite_verb
-from silversmith.models.text.markup import BLOCK_TAG, INLINE_TAG
 from silversmith.models.text.sentences import split_sentences
 from silversmith.models.text.spans import Span
 
 # Tags that end a sentence, such as <t>, <br/> and <li>.
-_BREAK = re.compile(rf"{BLOCK_TAG.pattern}|</?(?:[tns]|answer)\s?/?>", re.I)
+# These are not the tags of `models/text/markup.py`, since a claim may be about "<table>" or "<select>".
+_BREAK = re.compile(r"</?(?:[tnsp]|br|li|[uo]l|div|h[1-6]|summary|answer)(?:\s[^<>]{0,200})?\s?/?>", re.I)
 _NUMBERED = r"(?:passage|source|doc(?:ument)?|context|chunk|ref)s?\ ?\#?\d"
 _MARKUP = re.compile(
     rf"""^[*\#\ ]{{0,9}}(?:sources?|references?|citations?)[*:\ ]{{0,9}}(?:\s++\[\^?\d.*+)++  # a source list
@@ -18,7 +18,7 @@ _MARKUP = re.compile(
       | \[\^\w{{1,20}}\] | 【[^【】]{{0,60}}】
       | (?:(?<=[a-z]{{3}})|(?<=[.,;)]))[¹²³⁰⁴-⁹]+                                         # but not km²
       | [(\[](?P<remark>(?:[a-z ]{{0,30}}{_NUMBERED}|(?:sources?|citation|ref)\ ?:)[^()\[\]\n]{{0,120}})[)\]]
-      | (?<=\])\(https?://[^()\s]*\) | {INLINE_TAG.pattern}
+      | (?<=\])\(https?://[^()\s]*\) | </?(?:b|i|u|em|strong|a|span|code|mark)(?:\s[^<>]{{0,200}})?>
       | \*{{2,3}} | (?<!\w)__ | __(?!\w) | `{{3}}\w*
       | ^[^\S\n]*+(?:(?:[-*+•–◦·>]|\d{{1,2}}[.)](?=[^\S\n]++\S)|[a-z]\)|step\ \d{{1,2}}[:.])  # bullets
                      (?:[^\S\n]++|$))++""",

@@ -19,6 +19,7 @@ from silversmith.models.bundle import write_card
 from silversmith.models.input_checks import in_chunks
 from silversmith.models.nn.inference import chunk_size, overlapped
 from silversmith.models.nn.pretrained import empty_network, load_weights, pick_device, pretrained
+from silversmith.models.nn.quantization import has_int8
 from silversmith.models.retrieval.casper.network import CasperArchitecture, CasperNetwork, build_network
 from silversmith.models.retrieval.casper.quantization import Quantised
 from silversmith.models.retrieval.casper.tokenizer import PhraseTokenizer
@@ -74,7 +75,7 @@ class CasperEncoder(Encoder):
         """
         device = self.network.scale.device
         chunks = map(self.tokenizer.ids_of, in_chunks(texts, chunk_size(device)))
-        if precision == "int8" and device.type == "cpu":
+        if precision == "int8" and has_int8(device):
             return [_to_sparse(self._quantised(ids)) for chunk in chunks for ids in chunk]
         run = partial(
             self.network.encode_batches,

@@ -22,7 +22,7 @@ from silversmith.models.nn.pretrained import (
     pretrained_network,
     quiet_transformers,
 )
-from silversmith.models.nn.quantization import int8_copy
+from silversmith.models.nn.quantization import has_int8, int8_copy
 from silversmith.models.nn.sentence_encoder import (
     SentenceEncoder,
     Task,
@@ -58,7 +58,7 @@ class MeanEncoder:
         """
         device = self.network.device
         chunks = map(self._token_ids, in_chunks(texts, chunk_size(device)))
-        if precision == "int8" and device.type == "cpu":
+        if precision == "int8" and has_int8(device):
             # Encode one text at a time. In int8, a text's vector would otherwise vary slightly with the other
             # texts in its batch.
             return np.concatenate([embed(self._quantised, [ids]) for chunk in chunks for ids in chunk])

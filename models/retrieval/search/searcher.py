@@ -71,21 +71,21 @@ class Index:
         mix: float | None = None,
         where: "Where" = (),
         concepts: Iterable[str] = (),
-        operators: bool = True,
+        operators: bool | None = None,
     ) -> list[Hit]:
         """Find the documents that best match a query.
 
         Args:
             text: The query.
             top_k: The most hits to return.
-            method: `bm25`; `dense` or `casper` for the model alone; or `hybrid` or `casper++` for both,
-                which is the default if the index has a model.
+            method: `bm25`; `casper` for the model alone; or `casper++` for both, which is the default if
+                the index has a model. A dense model's last two are also called `dense` and `hybrid`.
             beta: The weight of the concepts in the model's score. The default is stored with the model.
             mix: The model's share of a hybrid score, from 0 to 1. The default is stored with the model.
             where: A condition on the documents' fields such as "year>=2020", a list of conditions, or a
                 dict of the values that fields must equal.
             concepts: Concepts that every hit must have.
-            operators: Whether a "quoted phrase" is required and a -word is excluded.
+            operators: Whether a "quoted phrase" is required and a -word is excluded. On by default.
 
         Returns:
             The hits, best first.
@@ -97,7 +97,7 @@ class Index:
             ['Tidal power']
         """
         ((text,),) = in_chunks([text])
-        query = Query.parse(text) if operators else Query(text)
+        query = Query(text) if operators is False else Query.parse(text)
         if not query.text.strip():
             raise SilversmithError("The query is empty. Give some words to search for.")
         check_top_k(top_k)
@@ -155,7 +155,7 @@ class Index:
         mix: float | None = None,
         where: "Where" = (),
         concepts: Iterable[str] = (),
-        operators: bool = False,
+        operators: bool | None = None,
     ) -> Iterator[list[tuple[str, float]]]:
         """Rank the documents for many queries, returning only ids and scores.
 

@@ -161,4 +161,4 @@ def encode(claims: list[Row], backbone: Backbone) -> Iterator[Row]:
         if example := encode_example(preprocessor, claim):
             yield example
         else:
-            drop("claim and evidence exceed --max-length")
+            drop("evidence not retrieved, or over --max-length")

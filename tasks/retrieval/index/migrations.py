@@ -47,6 +47,10 @@ def upgrade_manifest(folder: str, stored: dict[str, Any]) -> dict[str, Any]:
             f"The index in {redact(folder)} has format {version}, "
             f"and this release reads up to {FORMAT_VERSION}. Upgrade Silversmith."
         )
+    if (name := stored.get("analyser", "basic")) not in ("basic", analyser.NAME):
+        raise SilversmithError(
+            f"The index in {redact(folder)} needs the analyser {name!r}. Upgrade Silversmith."
+        )
     fields = {key: value for key, value in stored.items() if key not in (*CURRENT, "data", "parts")}
     if stored.items() >= CURRENT.items():
         return fields | {"segments_folder": folder}

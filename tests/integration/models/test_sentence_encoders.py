@@ -139,3 +139,11 @@ def test_a_search_with_a_mean_encoder_does_not_import_sentence_transformers(mode
     runpy.run_path(sentence_encoder.__file__)
     encoder = runpy.run_path(frozen.__file__)["open_frozen"](tmp_path, 64, "cpu")
     assert encoder.vectors(["a"], "query").shape == (1, 32)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_cpu_with_no_int8_kernels_encodes_in_float32(models, kind, tmp_path, monkeypatch):
+    encoder = stored(models[kind], tmp_path)
+    monkeypatch.setattr(type(torch.backends.quantized), "supported_engines", ["qnnpack"])
+    exact = encoder.vectors(TEXTS, "document", "float32")
+    assert np.array_equal(encoder.vectors(TEXTS, "document", "int8"), exact)

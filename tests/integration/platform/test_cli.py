@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -76,6 +77,22 @@ def test_the_paper_profiles_keep_their_published_hyperparameters():
         assert config.model_dump(include={*values, "learning_rate"}) == values | {"learning_rate": 2e-5}
 
 
+def test_help_follows_the_method_that_a_flag_or_the_config_file_chooses(cli, tmp_path):
+    plain = cli("treebank", "audit", "--encoder", "none", "--help-all").out
+    assert "--reader-epochs" not in plain
+    assert re.search(r"--folds.*default: 3", plain)
+    assert "--languages" not in cli("factcheck", "train", "--help-all").out
+    assert "--languages" in cli("factcheck", "train", "--backtranslate", "--help-all").out
+    (tmp_path / "c.toml").write_text('head = "matcher"')
+    assert "--query-flops" in cli("retrieval", "train", "--config", tmp_path / "c.toml", "--help-all").out
+
+
+def test_a_config_file_with_every_setting_of_an_index_left_open_is_accepted(cli, tmp_path):
+    settings = dict.fromkeys(["model", "encoder", "analyser", "precision", "prune"]) | {"out": "index"}
+    (tmp_path / "c.json").write_text(json.dumps(settings))
+    assert json.loads(cli("retrieval", "index", "--config", tmp_path / "c.json", "--dry-run").out)["out"]
+
+
 def test_flags_override_the_config_file_which_overrides_the_profile(cli, tmp_path):
     (tmp_path / "c.toml").write_text('profile = "paper"\nepochs = 3\nmax_minutes = 5\n', encoding="utf-8-sig")
     out = cli("factcheck", "train", "a", "b", "--config", tmp_path / "c.toml", "--epochs", 4, "--dry-run").out
@@ -91,7 +108,9 @@ def test_flags_override_the_config_file_which_overrides_the_profile(cli, tmp_pat
 
 
 def test_a_list_flag_takes_several_values(cli):
-    resolved = json.loads(cli("factcheck", "train", "a", "--languages", "de", "fr", "--dry-run").out)
+    resolved = json.loads(
+        cli("factcheck", "train", "a", "--backtranslate", "--languages", "de", "fr", "--dry-run").out
+    )
     assert (resolved["articles"], resolved["languages"]) == (["a"], ["de", "fr"])
 
 
@@ -102,6 +121,9 @@ def test_a_list_flag_takes_several_values(cli):
         ("factcheck train a --noise 3", "--noise is '3'"),
         ("factcheck train a --profile fast", "'quick', 'standard' or 'paper'"),
         ("factcheck train a --config missing.toml", "missing.toml"),
+        ("treebank audit a --out b --model c --no-heads", "--no-heads is not used with --model c"),
+        ("retrieval index a --out b --model fast --encoder c", "Leave it out, or give --model best"),
+        ("retrieval train a --triplets b --per-paper 2", "--per-paper is not used with --triplets"),
         ("factcheck synthesize a", "--out is required"),
         ("factcheck check", "--source FILE and --claim TEXT"),
         ("models promote nothing 1", "no registered model"),
@@ -138,7 +160,9 @@ def test_a_config_keeps_credentials_out_of_its_json():
 def test_a_failed_spacy_download_gives_the_command_to_run(monkeypatch, tmp_path):
     monkeypatch.setenv("SILVERSMITH_HOME", str(tmp_path))
     monkeypatch.setattr(english, "NAME", "en_absent")
-    monkeypatch.setattr(english, "_downloads", lambda target: [[sys.executable, "-c", "exit('no route')"]])
+    monkeypatch.setattr(
+        english, "_download_commands", lambda target: [[sys.executable, "-c", "exit('no route')"]]
+    )
     with pytest.raises(SilversmithError, match=r"(?s)no route.*-m spacy download"):
         english.english_folder()
     assert not list((tmp_path / "spacy").iterdir())

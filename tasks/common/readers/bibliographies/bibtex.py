@@ -42,8 +42,8 @@ _NEWLINE = rf"\n(?!{_BLOCK_START})"
 _BRACED = reduce(
     lambda inner, _: rf"\{{(?:[^{{}}\n]++|(?<=\\)[{{}}]|{_NEWLINE}|{inner})*+\}}?", range(20), "(?!)"
 )
-# Text in quotes, within which a literal quotation mark is written {"} or \".
-_QUOTED = rf'"(?:\{{"\}}|[^"\n]|(?<=\\)"|{_NEWLINE})*+"'
+# Text in quotes, within which a literal quotation mark stands in braces, as in {"}, or is written \".
+_QUOTED = rf'"(?:\{{"\}}|\{{(?:[^{{}}"\n]|"[^{{}}"\n]*+")*+\}}|[^"\n]|(?<=\\)"|{_NEWLINE})*+"'
 # One of the pieces that BibTeX's `#` concatenates: `jan # " 1"` has two. A piece cannot contain a bare `=`,
 # because that shows that a comma is missing and the next field has begun.
 _OPERAND = rf'(?:[^{{}}"#=]|(?<=\\).|{_BRACED}|{_QUOTED})++'

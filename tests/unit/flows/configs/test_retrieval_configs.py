@@ -38,9 +38,7 @@ def test_a_head_takes_its_own_settings_and_refuses_the_others(head):
     assert TrainConfig(papers=["a"], head=head, **USED[head]).model_dump().items() >= USED[head].items()
     for name, value in (CASPER | DENSE | TRANSFORMER).items():
         if name not in USED[head]:
-            with pytest.raises(
-                ValueError, match=f"--{name.replace('_', '-')} is not used with --head {head}"
-            ):
+            with pytest.raises(ValueError, match=f"-{name.replace('_', '-')} is not used with --head {head}"):
                 TrainConfig(papers=["a"], head=head, **{name: value})
 
 

@@ -61,5 +61,5 @@ def test_each_method_shows_its_own_settings_and_defaults(monkeypatch):
     dense, sparse = help_all(monkeypatch), help_all(monkeypatch, "--head=sparse", "--profile", "quick")
     assert ("--rate" in dense, "--layers" in dense, "Passes. [default: 30]" in dense) == (False, True, True)
     assert ("--rate" in sparse, "--layers" in sparse, "Passes. [default: 1]" in sparse) == (True, False, True)
-    with pytest.raises(SilversmithError, match="dense, static, sparse"):
+    with pytest.raises(SilversmithError, match="'dense', 'static' or 'sparse'"):
         help_all(monkeypatch, "--head", "other")

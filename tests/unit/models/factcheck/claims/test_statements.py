@@ -30,6 +30,7 @@ def claimed(text):
         "The dam held [Source: survey.pdf].",
         "The dam held【4:0†source】.",
         "<t> The dam held . </t>",
+        '<answer id="7"><h2 class=a>The dam held.</h2></answer>',
         "<ul><li>The <b>dam</b> held.</li></ul>",
         "The dam held. Feel free to ask if anything is unclear.",
         "The dam held. The report's sequel is not mentioned in the text.",

@@ -202,3 +202,8 @@ def test_each_of_a_bibtex_entrys_keyword_fields_counts(tmp_path):
         tmp_path, "a.bib", '@misc{a, title = "T", keywords = "gulls", keywords = "roofs, nests"}'
     )
     assert json.loads(paper[OTHERS.name])["keywords"] == ["gulls", "roofs", "nests"]
+
+
+def test_quotation_marks_in_braces_do_not_end_a_quoted_value(tmp_path):
+    (row,) = read(tmp_path, "a.bib", '@misc{a, title = "A {"x = y"} b"}')
+    assert row["title"] == 'A "x = y" b'
