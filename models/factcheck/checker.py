@@ -115,11 +115,11 @@ class Checker:
         return [make_verdict(pair, sentences, self.scoring, cut) for pair, sentences in self.assess(pairs)]
 
     def assess(self, pairs: Iterable[Any]) -> Iterator[tuple[Pair, list[Assessment]]]:
-        """Run the network, and yield each (source, claim) pair with an `Assessment` of each sentence.
+        """Run the network, and yield each (source, claim) pair with an `Assessment` of each claim sentence.
 
-        An assessment holds the sentence's features and its evidence and error spans, but no score or label
-        yet. This is the costly part of checking. Calibration runs it only once, and then tries different
-        weights and thresholds on the result.
+        An assessment holds the network's log-odds, the lexical features, and the evidence and error
+        spans. It has no score or label yet. This is the costly part of checking, so calibration runs it only
+        once and then tries different weights and thresholds on the result.
         """
         numbered = (Pair.of(given, number) for number, given in enumerate(pairs, 1))
         network = self._quantised if self.int8 and has_int8(self.network.device) else self.network
@@ -143,10 +143,10 @@ class Checker:
                 yield pair, assessments
 
     def zero_shot(self) -> "Checker | None":
-        """Return a baseline checker whose network is the pretrained model as it was before training.
+        """Return a baseline: this checker with its network reset to the pretrained weights.
 
-        The baseline shares this checker's preprocessor, so both see the same evidence. The result is None if
-        the pretrained weights were not saved.
+        The baseline shares this checker's preprocessor, so both see the same evidence. Return None if the
+        pretrained weights were not saved.
         """
         if self.pretrained_weights is None:
             return None
@@ -157,15 +157,16 @@ class Checker:
         )
 
     def card_fields(self) -> dict[str, Any]:
-        """Return the score's weights, the thresholds and `int8`, to store in the model's metadata file.
+        """Return the settings to store in the model's metadata file, which is called its card.
 
-        Calibration can change these settings without retraining the network.
+        They are the weights of the scoring formula, the decision thresholds, and whether to use int8
+        inference. Calibration can change these settings without retraining the network.
         """
         thresholds = {"threshold": self.threshold, "baseline_threshold": self.baseline_threshold}
         return {"scoring": asdict(self.scoring), **thresholds, "int8": self.int8}
 
     def apply_card(self, card: Mapping[str, Any]) -> None:
-        """Set the score's weights, the thresholds and `int8` from `card`, a saved model's metadata."""
+        """Take the scoring weights, the thresholds and the int8 setting from `card`, a model's metadata."""
         self.scoring, self.int8 = ScoreWeights(**card["scoring"]), card["int8"]
         self.threshold, self.baseline_threshold = card["threshold"], card["baseline_threshold"]
 
@@ -199,8 +200,8 @@ def _load_pretrained_weights(file: Path) -> dict[str, Tensor] | None:
 def load_checker(folder: Path, device: str = "auto") -> Checker:
     """Load a saved checker from a folder.
 
-    If training made the checker worse, its metadata has `untrained` set. The network is then restored to its
-    pretrained weights.
+    If training made the checker worse, the saved metadata has the flag `untrained`. In that case the network
+    gets its original pretrained weights back.
     """
     card = read_current_card(folder)
     classifier = empty_network(AutoModelForSequenceClassification, folder)

@@ -13,8 +13,8 @@ from silversmith.models.factcheck.evidence.structured_data import read_lines
 from silversmith.models.input_checks import DOCUMENT_NAMES, replace_surrogates
 from silversmith.models.text.language import is_english
 
-# The field names under which an input row may give its passages, response, question, source and claim. They
-# include those of ragas and DeepEval. If a row has several names of one tuple, the earliest wins.
+# The keys under which an input row may hold its passages, response, question, source and claim. They include
+# the names that ragas and DeepEval use. If a row has several keys from the same tuple, the first one wins.
 PASSAGES_NAMES = ("contexts", "retrieved_contexts", "retrieval_context", "passages")
 RESPONSE_NAMES = ("response", "actual_output", "answer")
 QUESTION_NAMES = ("question", "user_input", "query", "input")
@@ -26,8 +26,9 @@ MAX_CLAIM_CHARACTERS, MAX_CLAIM_SENTENCES = 50_000, 1000
 _NOT_ENGLISH = "is not English, the one language of this model"
 
 _TEXT_OF_A_PASSAGE = ("page_content", "text", "content")
-# The names of the metadata that retrievers attach to a passage. A dict with only a text and such fields is
-# read as a passage. A dict with any other field is read as JSON data, in which every field is evidence.
+# Matches the keys of the metadata that retrievers attach to a passage, such as "score" or "url". A dict with
+# only a text and such keys is read as a passage. A dict with any other key is read as JSON data, and all its
+# values count as evidence.
 _ABOUT_A_PASSAGE = re.compile(
     r"title|meta|id$|score|rank|index|distance|similar|embed|source|ur[il]|file|path|page|chunk|type", re.I
 )
@@ -50,7 +51,11 @@ def _passage(value: Any) -> str | None:
 
 
 def as_source(value: Any) -> str | list[str]:
-    """Convert a source into one text or a list of passages. Any other dict or list becomes its JSON text."""
+    """Convert the source that a caller gave into a string, or into a list of passage strings.
+
+    A dict, or a list that does not hold passages, is structured data and becomes a JSON string. Any other
+    type raises a TypeError.
+    """
     if isinstance(value, str):
         return str(value)
     value = value.tolist() if hasattr(value, "tolist") else value
@@ -64,9 +69,9 @@ def as_source(value: Any) -> str | list[str]:
 def source_in(row: Mapping[str, Any]) -> Any:
     """Return the source text or passages from an input row, or None if the row has none.
 
-    The field `context` is the last resort. It is ignored if the row has a field for retrieved passages, even
-    a null one, because `context` then tends to hold something else, such as a chat channel's name. DeepEval's
-    rows are the exception: if their `retrieval_context` is null, `context` is the source.
+    The key "context" is tried last. It is ignored if the row has a key for retrieved passages, even with a
+    null value. In such rows it tends to hold something else, such as a chat channel's name. DeepEval's rows
+    are the exception: if "retrieval_context" is null, "context" is the source.
     """
     names = [name for name in ("text", *PASSAGES_NAMES) if name in row] or [*DOCUMENT_NAMES]
     has_retriever = any(name in row for name in PASSAGES_NAMES if name != "retrieval_context")
@@ -124,9 +129,9 @@ class Pair:
     def of(cls, given: Any, number: int = 1) -> "Pair":
         """Build a validated pair from `(text, claim)`, `(text, claim, question)` or a mapping.
 
-        The command, the flows, the Python API, MLflow and the server all validate their input here. `number`
-        is the pair's position, for error messages. A `Pair` is returned unchanged, because it has been
-        validated already or is training data.
+        Every entry point validates its input here: the CLI, the flows, the Python API, MLflow and the server.
+        `number` is the pair's position in the input, for error messages. If `given` is already a `Pair`, it
+        is returned unchanged, because it was validated before or is training data.
         """
         if isinstance(given, Pair):
             return given

@@ -1,4 +1,4 @@
-"""Interpret the words that data sets and classifiers use for a claim's label."""
+"""Interpret label names such as "supported", "entailment" or "0" as consistent or inconsistent."""
 
 import re
 

@@ -9,12 +9,12 @@ FORMAT_VERSION = 2
 
 
 def read_current_card(folder: Path) -> dict[str, Any]:
-    """Read a saved checker's metadata (its card), and return it in the current format. No file changes.
+    """Read a saved checker's metadata (its card), and upgrade it in memory to the current format.
 
-    Format 1 (release 0.1.0) always used FactCC's preprocessing, and did not store the pretrained weights, so
-    such a checker has no zero-shot baseline. Its score was the network's log-odds minus a fixed penalty on
-    novel words, which becomes the weight of the `novelty` feature. Cards of release 0.2.0 may have that
-    weight too.
+    A checker of format 1 (release 0.1.0) always uses FactCC's preprocessing. It did not store the pretrained
+    weights, so it has no zero-shot baseline. Its score subtracted a fixed penalty for words that the source
+    lacks. That penalty becomes the weight of the feature "novelty", which cards of release 0.2.0 may have
+    too.
     """
     card = read_card(folder, "factcheck", FORMAT_VERSION)
     if card["format_version"] == 1:

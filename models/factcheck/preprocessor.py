@@ -35,10 +35,10 @@ def _bits(*flags: bool, first: int = 0) -> int:
 
 
 def _claim_flags(words: Sequence[ComparedWord]) -> dict[int, int]:
-    """Map each character offset in the claim's words to bit flags for how that word matches the source.
+    """Return bit flags that tell the network how each word of the claim matches the source.
 
-    The flags are bits 0 to 8, and say for example whether the source has the word. They are an extra input of
-    the network, which learns an embedding for each bit.
+    The result maps every character offset inside a word to that word's flags. They use bits 0 to 8. For
+    example, bit 0 says that the source has the word. The network learns an embedding for each bit.
     """
     return {
         at: _bits(
@@ -58,10 +58,11 @@ def _claim_flags(words: Sequence[ComparedWord]) -> dict[int, int]:
 
 
 def _premise_flags(premise: str, claim: str) -> dict[int, int]:
-    """Map each character offset in the evidence's words to bit flags for how that word matches the claim.
+    """Return bit flags that tell the network how each word of the evidence (`premise`) matches the claim.
 
-    Bit 9 says that the claim has the word. Bits 10 and 11 say that the claim also has the same word before
-    it, and the same word after it. Words that the claim lacks are left out.
+    The result maps every character offset inside a word to that word's flags. Bit 9 says that the claim has
+    the word. Bit 10 says that the previous word matches too, and bit 11 that the next word does. Words that
+    the claim lacks are left out.
     """
     terms, found, flags = terms_of(claim), list(WORD.finditer(premise)), dict[int, int]()
     stems = ["^", *(stem(word[0]) for word in found), "$"]
@@ -73,10 +74,10 @@ def _premise_flags(premise: str, claim: str) -> dict[int, int]:
 
 
 def find_line_stating(topic: str, source: IndexedSource) -> int | None:
-    """Return the index of a source line that plainly gives information on a topic, or None.
+    """Find a source sentence or JSON field that plainly gives information on a topic.
 
-    Such a line refutes a response that says the information is missing. For example, "Its price is $5"
-    refutes "The text does not give the price".
+    It refutes a response that says the information is missing. For example, "Its price is $5" refutes "The
+    text does not give the price". Return the evidence's index in `source.lines`, or None if there is none.
     """
     wanted = topic_stems(topic)
     if not wanted or _ASKS_MORE.search(topic):
@@ -105,11 +106,13 @@ class ResponsePreprocessor(Preprocessor):
     rates: CopyRates = field(default_factory=CopyRates)
 
     def prepare_pair(self, pair: Pair) -> Iterator[Prepared]:
-        """Yield each sentence of the claim, tokenized with its evidence if the network has to judge it.
+        """Split the claim into sentences, and yield each one tokenized together with its evidence.
 
-        Three cases are decided without the network. A sentence that asserts nothing is skipped. A sentence is
-        contradicted if it says that the source omits something which the source does state. And if the source
-        is empty, any assertion is unsupported.
+        Three cases are decided by rule, and are yielded without tokens:
+
+        - A sentence that asserts nothing is skipped.
+        - A sentence like "The text does not give the price" is contradicted if the source does give it.
+        - If the source is empty, any assertion is unsupported.
         """
         source = index_passages(pair.passages)
         for statement in standalone_statements(pair.claim, pair.question, source):
@@ -134,9 +137,10 @@ class ResponsePreprocessor(Preprocessor):
                     )
 
     def encode_for_training(self, text: str, claim: str, evidence: Span | None) -> Encoded | None:
-        """Tokenize a training claim together with the source lines that are retrieved for it.
+        """Tokenize a training claim together with evidence retrieved from the source `text`.
 
-        The result is None if the claim is too long, or if retrieval misses the gold `evidence` span.
+        Return None if the claim is too long, the source is empty, or retrieval misses the gold `evidence`
+        span.
         """
         source = index_passages((text,))
         assertion = respell_like_source(normalise_traced(TracedText.of(claim)), source)
@@ -162,10 +166,12 @@ class ResponsePreprocessor(Preprocessor):
         ]
 
     def _fit_evidence(self, source: IndexedSource, claim: str) -> tuple[list[int], str, Any]:
-        """Retrieve a claim's evidence, and drop the least relevant lines until the input fits `max_length`.
+        """Retrieve a claim's evidence, and drop the least relevant sentences until it fits the token limit.
 
         Returns:
-            The line numbers, most relevant first; the lines' text in source order; and the tokenized input.
+            The evidence's indices in `source.lines`, most relevant first.
+            The evidence's text, in source order.
+            The tokenizer's encoding of that text with the claim.
         """
         lines = add_conflicting_lines(
             claim, source, source.select_evidence(claim, self.window.evidence_sentences, self.room)
@@ -179,10 +185,13 @@ class ResponsePreprocessor(Preprocessor):
             lines, max_characters = (lines[:-1], None) if lines[1:] else (lines, len(premise) * 3 // 4)
 
     def prepare_sentence(self, source: IndexedSource, assertion: TracedText, span: Span) -> Prepared:
-        """Tokenize one sentence with its evidence, compute its lexical features, and guess its error span.
+        """Prepare one sentence of a claim for the network: retrieve its evidence, and tokenize the two.
 
-        The guess covers the words that the source lacks, preferring names and numbers. The sentence must be
-        within the token limit, and the source must not be empty.
+        `assertion` is the cleaned text of the sentence, and `span` is its position in the claim. The result
+        also has the lexical features, and a first guess at the error span. The guess covers the words
+        that the source lacks, preferring names and numbers.
+
+        The sentence must be within the token limit, and the source must not be empty.
         """
         lines, premise, tokens = self._fit_evidence(source, assertion.text)
         words = compare_words(assertion.text, source, lines)

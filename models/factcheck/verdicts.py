@@ -12,12 +12,12 @@ CONTRADICTED, UNSUPPORTED = "contradicted", "unsupported"
 
 @dataclass(frozen=True)
 class Assessment:
-    """What is known about a sentence before the score's weights and the threshold are applied.
+    """The network's and the preprocessor's findings about one sentence of a claim, before it is scored.
 
     Attributes:
         span: The sentence's position in the claim.
-        features: The network's log-odds and the lexical features. A sentence without them is not scored: it
-            is wrong if it has an `error_type`, and otherwise asserts nothing.
+        features: The network's log-odds and the lexical features, or None if a rule decided the
+            sentence. It is then wrong if it has an `error_type`, and otherwise has nothing to check.
         evidence_span: The part of the source that best supports the sentence.
         error_span: The words to blame, if the sentence turns out wrong.
         error_type: The kind of error to report, if the sentence turns out wrong.

@@ -1,1 +1,1 @@
-"""The fact checker's steps: synthesise claims as FactCC does, train a checker on them, and measure it."""
+"""The steps of the fact-checking pipeline: synthesise claims, train a checker on them, and evaluate it."""

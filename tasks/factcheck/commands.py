@@ -32,7 +32,11 @@ from silversmith.tasks.factcheck.evaluate.report import evaluation_tables, verdi
 def preview_inputs(
     articles: list[str], settings: ReadsResponses, gold: str | None = None, labelled: str | None = None
 ) -> None:
-    """Read the start of the training inputs, so that a bad file is reported before the slow work begins."""
+    """Try reading the training inputs, so that a bad file is reported before the slow work begins.
+
+    Only the start of the `articles` is read. The files of labelled claims, `gold` (--eval) and `labelled`
+    (--labelled), are read in full.
+    """
     preview(articles, pairs.corpus_request(settings))
     pairs.read_for_training(gold, labelled, settings.encoding)
 
@@ -47,19 +51,19 @@ def labelled_claims(settings: LabelledFile, by: str | None = None) -> pairs.Labe
 
 
 def _is_document(data: Any) -> bool:
-    """Return whether parsed JSON is one record that wraps a document, like {"text": "..."}.
+    """Return whether parsed JSON merely wraps one document, like {"text": "..."}.
 
-    Any other JSON is structured data, in which every field is evidence.
+    Any other JSON is structured data, such as a product's attributes, and is used whole as the source.
     """
     record = data[0] if isinstance(data, list) and len(data) == 1 else data
     return isinstance(record, dict) and bool(pairs.SOURCE.matches(list(record)))
 
 
 def _data_file(url: str, encoding: str | None) -> Row | None:
-    """Read a whole JSON, CSV or TSV file as one source, whose fields or rows are the evidence.
+    """Read a whole JSON, CSV or TSV file of structured data, such as a price list, as a single source.
 
-    The result is None for any other format. It is also None if the file has a column such as `text`, because
-    its rows are then separate documents.
+    Return None for any other format. Also return None if the file has a column such as "text", because each
+    of its rows is then a separate document.
     """
     found = find_files([url], SUFFIXES)
     if len(found) > 1 or (file := found[0]).suffix not in (".json", ".csv", ".tsv"):
@@ -89,7 +93,7 @@ def _source(url: str, settings: LocalCheck) -> Row:
 
 
 def _pairs(settings: LocalCheck) -> Iterator[Row]:
-    """Return the pairs to check: those in the input files, or the single pair of --source and --claim."""
+    """Return the (source, claim) rows to check, from the input files or else from --source and --claim."""
     if settings.pairs and settings.source is settings.claim is settings.question is None:
         return stream_all(settings.pairs, pairs.check_request(settings))
     if settings.pairs or settings.source is None or settings.claim is None:
@@ -111,9 +115,10 @@ def _print_single_result(model: str, results: Iterable[Row]) -> Report:
 
 
 def check(settings: LocalCheck, as_json: bool) -> Report:
-    """Check the pairs in this process, print or write the verdicts, and return the report.
+    """Run the `check` command in this process: judge each claim, output the verdicts, and return the report.
 
-    The input is read twice: first to refuse a bad record before any work, and then to check the records.
+    The input is read twice. The first pass only validates and counts it, so that a bad row is reported before
+    the model is loaded.
     """
     count = sum(1 for _ in _pairs(settings))
     checker = load_model(model := resolve_model(settings.model)[0], settings.device, "factcheck")

@@ -110,7 +110,7 @@ class FineTuning(CheckerTraining):
 
 
 class ReadsResponses(ReadsRows):
-    """The settings that name the input columns which hold a response and the question that it answers."""
+    """The settings that say which input columns hold an LLM's response and the question that it answers."""
 
     claim_field: str | None = column("claim or response")
     question_field: str | None = column("question")
@@ -129,7 +129,7 @@ class _AppliesThreshold(ReadsPairs):
 
 
 class Checking(KeepsColumns, _AppliesThreshold):
-    """The settings that the `check` command and the `check` flow share."""
+    """The settings for fact-checking files of claims, shared by the `check` command and its Prefect flow."""
 
     pairs: Annotated[list[Url], MAIN] = Field(
         default=[], description="Files, folders or URLs of rows with a source and a claim."

@@ -9,7 +9,10 @@ from silversmith.tasks.common.readers.columns import with_kept
 
 
 def result_rows(checker: Checker, pairs: Sequence[Row], threshold: float | None = None) -> list[Row]:
-    """Return a row for each pair: its id, its claim, its verdict, and the columns that --keep asked for."""
+    """Check each (source, claim) pair, and return an output row for it.
+
+    A row holds the id, the claim, the verdict, and the input columns that the user named with --keep.
+    """
     verdicts = zip(pairs, checker.check_many(pairs, threshold=threshold), strict=True)
     return [
         with_kept({"id": pair["id"], "claim": pair["claim"], **asdict(verdict)}, pair)

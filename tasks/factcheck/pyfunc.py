@@ -24,9 +24,10 @@ EXAMPLE = [
 
 
 class ServedPair(BaseModel):
-    """An input row: a source, a claim and perhaps a question, under our names or those of ragas or DeepEval.
+    """One input row of the served model: a source, a claim and an optional question.
 
-    Extra columns are passed on, because the checker accepts further names for a source and a claim.
+    The columns may have our own names, or those that ragas or DeepEval use. Undeclared columns are passed on
+    too, because the checker accepts further names for a source and a claim.
     """
 
     model_config = ConfigDict(extra="allow")

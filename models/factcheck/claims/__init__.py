@@ -1,1 +1,1 @@
-"""Split a response into sentences, and find what each sentence asserts."""
+"""Split an LLM's response into sentences, and find the part of each that needs a fact check."""

@@ -77,9 +77,9 @@ def has_finite_verb(text: str) -> bool:
 def clause_joints(text: str, start: int, opening: bool) -> Iterator[Span]:
     """Yield the spans of the conjunctions and punctuation that separate clauses, from offset `start` on.
 
-    "But" always separates clauses, whereas "and" or a comma may just join two nouns. So those count only if
-    they are next to a finite verb. If `opening` is true, the verb must be in the words that follow, and
-    otherwise in the words that come before.
+    The word "but" always separates clauses. An "and" or a comma may just join two nouns, so it counts only if
+    a finite verb is found beside it. If `opening` is true, the verb is looked for in the words after it.
+    Otherwise the verb is looked for in the words before it.
     """
     joints = list(_JOINT.finditer(text, start))
     edges = [start, *(at for joint in joints for at in joint.span()), len(text)]

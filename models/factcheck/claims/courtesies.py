@@ -65,7 +65,8 @@ _LIST_OPENING = re.compile(
     r"\b(?:follow(?:ing|s)?|steps|includes?|including|are|is|can|should)\b[^,]{0,40}:$", re.I
 )
 
-# Words with which an LLM's response talks about itself or its source text, and not about the subject matter.
+# Stems of words like "summary" and "passage". An LLM uses them to talk about its own response or about the
+# source text, so they say nothing about the subject matter.
 _META_STEMS = frozenset(
     content_stems(
         """summary summarise overview key main core point information detail passage article text context
@@ -83,13 +84,17 @@ _CHAT_STEMS = _META_STEMS | frozenset(
         objective found use required report"""
     )
 )
-# A heading or a courtesy with more than `_TOPIC_WORDS` content words may be an assertion, and is checked. A
-# line that ends in a colon and has at most `_LABEL_WORDS` words may be just the introduction to a list.
+# Two length limits for text that may be skipped as filler. A heading or a polite phrase may have up to
+# `_TOPIC_WORDS` content words. A line that introduces a list ("Our services:") may have up to `_LABEL_WORDS`
+# words in all.
 _TOPIC_WORDS, _LABEL_WORDS = 2, 5
 
 
 def topic_stems(text: str) -> list[str]:
-    """Return the stems of a text's content words, except words about the text itself, like "passage"."""
+    """Return the stems of the content words, leaving out words like "passage" and "summary".
+
+    Those only refer to the source or to the LLM's response, and say nothing about the topic.
+    """
     return [word for word in content_stems(text) if word not in _META_STEMS]
 
 
@@ -166,8 +171,8 @@ def _completes_a_courtesy(clause: str) -> bool:
     own, lead = _topic_words(clause), " ".join(takewhile(_is_chat_word, WORD.findall(clause)))
     if not own or _HYPOTHETICAL.search(lead):
         return True
-    # A phrase with two prepositions tends to report an event ("sorry for the loss of your parcel"). So it
-    # passes as mere politeness only with one content word, whereas "sorry for the late reply" may have two.
+    # "Sorry for the late reply" is mere politeness, but "sorry for the loss of your parcel" reports an event.
+    # Phrases with several prepositions tend to do that, so they may have only one content word and not two.
     most = _TOPIC_WORDS if len(_ABOUT.findall(clause)) == 1 else 1
     return bool(_ABOUT.search(lead)) and len(own) <= most and not has_finite_verb(clause)
 
@@ -195,8 +200,8 @@ def remove_courtesies(sentence: TracedText) -> TracedText:
             if not _completes_an_introduction(clause, text):
                 return sentence
         elif opening["condition"] is not None and not end and len(_topic_words(clause)) > 1:
-            # In "If you need more help call the Oban office", no comma shows where the polite condition ends
-            # and the assertion begins. So the whole sentence is kept.
+            # A sentence like "If you need more help call the Oban office" has no comma to show where the
+            # politeness ends and the fact begins. So keep the whole sentence for checking.
             return sentence
         elif not _completes_a_courtesy(clause):
             return rest.sub(_BRIDGE)

@@ -49,7 +49,7 @@ _LINKS = {"when": "in", "where": "in", "why": "because"}
 
 
 def _undo_inversion(verb: str, rest: str, negated: bool = False) -> str:
-    """Move a question's auxiliary back after the subject: "is" and "it open" give "it is open"."""
+    """Turn a question's word order into a statement's: `verb` "is" and `rest` "it open" give "it is open"."""
     verb = verb.lower() + " not" * negated
     if verb in ("do", "does", "did"):
         return rest
@@ -133,10 +133,10 @@ def merge_with_question(answer: TracedText, asked: str) -> TracedText:
 
 
 def _joined_words(text: str, source: IndexedSource) -> list[tuple[Span, str]]:
-    """Return edits that write a compound as one word if the source does: "Wi-Fi" becomes "Wifi".
+    """Return edits that spell the compounds in `text` as one word, where the source does so.
 
-    Each edit is a (span, replacement). Words that a space separates, like "take out", are joined only if the
-    source has a boolean JSON field of that name.
+    For example, "Wi-Fi" becomes "Wifi". Each edit is a (span, replacement). Two separate words, like "take
+    out", are joined only if the source has a boolean JSON field of that name.
     """
     edits, done = [], 0
     for match in _PAIR.finditer(text):
@@ -152,16 +152,19 @@ def _joined_words(text: str, source: IndexedSource) -> list[tuple[Span, str]]:
 
 
 def _without_opening_capital(number: str) -> str:
-    """Lower-case the first character, as in "Twelve". The rest keeps its case, since 5 mW is not 5 MW."""
+    """Lower-case only the first character of a number's text, so that "Twelve" becomes "twelve".
+
+    The rest keeps its case, because 5 mW is not 5 MW.
+    """
     return number[:1].lower() + number[1:]
 
 
 def _respelled_numbers(text: str, source: IndexedSource) -> list[tuple[Span, str]]:
-    """Return edits that write the claim's numbers as the source does: "12" may become "twelve".
+    """Return edits that spell the numbers in the claim `text` as the source does: "12" may become "twelve".
 
-    Each edit is a (span, replacement), and only numbers that agree with the source are edited. If several
-    numbers in the source agree, an exactly equal one is preferred, and then the one whose line shares the
-    most words with the claim.
+    Each edit is a (span, replacement). A number is edited only if some number in the source agrees with it.
+    If several agree, an exactly equal one is preferred. Ties go to the source sentence that shares the most
+    words with the claim.
     """
     edits, stems = list[tuple[Span, str]](), set(map(stem, WORD.findall(text)))
     for claimed in find_quantities(text):
@@ -174,8 +177,8 @@ def _respelled_numbers(text: str, source: IndexedSource) -> list[tuple[Span, str
             # replaced too. Replacing only the number would give the false "more than 48".
             is_exact = is_same_value(claimed.value, known.value)
             old, new = (quantity.span if is_exact else quantity.hedged_span for quantity in (claimed, known))
-            # In a range such as "15-24 °C", both numbers share one unit. Rewriting "24 °C" as the source's
-            # "75.2 °F" would change the meaning of the 15, so the end of a range is never converted.
+            # Never convert the unit at the end of a range, because both numbers share it. In "15-24 °C",
+            # rewriting "24 °C" as the source's "75.2 °F" would turn the 15 into Fahrenheit too.
             ends_a_range = claimed.written != known.written and _RANGE_START.search(
                 text, max(old[0] - 5, 0), old[0]
             )
@@ -204,10 +207,10 @@ def respell_like_source(sentence: TracedText, source: IndexedSource) -> TracedTe
 
 
 def _presupposition(statement: Statement, question: str) -> TracedText | None:
-    """Return the part of a refusal to answer that still asserts an amount or a date, or None.
+    """Return the part of a refusal to answer that still implies an amount or a date, or None if none does.
 
     "I cannot tell you about the $900 fee" implies that there is a $900 fee, so "the $900 fee" must be
-    checked. An amount that the user's own question mentioned does not count.
+    checked. An amount is ignored if the user's `question` already mentioned it.
     """
     if not (topic := statement.abstention_topic) or _UNCERTAIN.search(topic.text):
         return None

@@ -8,8 +8,8 @@ from silversmith.models.factcheck.claims.clauses import has_finite_verb
 from silversmith.models.text.sentences import split_sentences
 from silversmith.models.text.spans import Span
 
-# Tags that end a sentence, such as <t>, <br/> and <li>.
-# These are not the tags of `models/text/markup.py`, since a claim may be about "<table>" or "<select>".
+# Tags that end a sentence, such as <t>, <br/> and <li>. The list is separate from the one in
+# `models/text/markup.py`, because a claim may mention a tag like "<table>" or "<select>" as an ordinary word.
 _BREAK = re.compile(r"</?(?:[tnsp]|br|li|[uo]l|div|h[1-6]|summary|answer)(?:\s[^<>]{0,200})?\s?/?>", re.I)
 _NUMBERED = r"(?:passage|source|doc(?:ument)?|context|chunk|ref)s?\ ?\#?\d"
 _MARKUP = re.compile(

@@ -1,4 +1,4 @@
-"""Split a response into sentences, and find what each sentence asserts."""
+"""Split an LLM's response into sentences, and find the part of each that needs a fact check."""
 
 import re
 from collections.abc import Iterator
@@ -93,8 +93,8 @@ def split_statements(claim: str, may_open_with_answer: bool = False) -> list[Sta
 
     def is_label(statement: Statement) -> bool:
         if statement.assertion and statement.span[0] in in_headings:
-            # Only a short heading counts as a mere topic. A table's header row can be long, so each of its
-            # column names is tested as a heading of its own.
+            # A long heading is fact-checked, and a short one is skipped. A table's header row is long only
+            # because it has many columns, so test each column name separately.
             return all(map(is_mere_heading, statement.assertion.text.split("|")))
         return bool(_LIST_NUMBER.fullmatch(bare, *statement.span))
 

@@ -1,1 +1,1 @@
-"""Index a source, and retrieve the sentences and fields that support or refute a claim."""
+"""Index a source, and retrieve its sentences and JSON fields that support or refute a claim."""

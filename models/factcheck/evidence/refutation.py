@@ -1,4 +1,7 @@
-"""Find the sentence or field of a source that refutes a false claim. It is often not the most similar one."""
+"""Find the sentence or JSON field of a source that refutes a false claim.
+
+It is often not the one that is most similar to the claim.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,10 +14,11 @@ from silversmith.models.text.spans import Span, overlaps
 
 
 def _agreement(words: Sequence[ComparedWord], wrong: Span, source: IndexedSource, line: int) -> float:
-    """Score how well a source line matches the claim's words around an error, whose span is `wrong`.
+    """Score how well a source sentence matches the context of an error in the claim.
 
-    Each content word that the line shares with the claim adds idf / d², where d is the word's distance from
-    the error, in content words. Rare words next to the error therefore count the most.
+    The sentence is `source.lines[line]`, and `wrong` is the span of the error. Each of the claim's content
+    `words` that the sentence also has adds idf / d² to the score. Here d is the word's distance from the
+    error, counted in content words. Rare words next to the error therefore count the most.
     """
     words = [word for word in words if word.is_content or overlaps(word.span, wrong)]
     places = [place for place, word in enumerate(words) if overlaps(word.span, wrong)]
@@ -27,10 +31,11 @@ def _agreement(words: Sequence[ComparedWord], wrong: Span, source: IndexedSource
 
 
 def add_conflicting_lines(claim: str, source: IndexedSource, lines: list[int]) -> list[int]:
-    """Add to the retrieved source `lines` any nearby line that contradicts a number in the claim.
+    """Extend the retrieved evidence with nearby source sentences that contradict a number in the claim.
 
-    If the claim says "completed in 1899" and the source has no 1899, the neighbouring sentence
-    "It opened in 1889" is added, so that the network can see the conflict.
+    `lines` and the result are indices into `source.lines`. Suppose that the claim says "completed in 1899"
+    and the source has no 1899. A neighbouring sentence "It opened in 1889" is then added, so that the network
+    can see the conflict.
     """
     for quantity in find_quantities(claim):
         if source.quantities.supports(quantity) or source.quantities.conflicting_lines(quantity, lines):
@@ -44,10 +49,11 @@ def add_conflicting_lines(claim: str, source: IndexedSource, lines: list[int]) -
 
 @dataclass(frozen=True)
 class ComparedSentence:
-    """A sentence of a claim, with what is needed to find the source line that refutes it.
+    """A sentence of a claim, with the data needed to find the part of the source that refutes it.
 
-    `words` says for each word whether the source has it. `lines` are the numbers of the source lines that
-    were retrieved as evidence, most relevant first.
+    `assertion` is the sentence's text. `words` says for each of its words whether the source has it. `lines`
+    holds the indices of the source sentences or JSON fields that were retrieved as evidence, most relevant
+    first.
     """
 
     assertion: TracedText
@@ -56,10 +62,10 @@ class ComparedSentence:
     lines: Sequence[int]
 
     def refuting_span(self, error: Span) -> Span:
-        """Return the span of the retrieved source line that best contradicts an error in the claim.
+        """Return the span of the retrieved source sentence that best contradicts the claim's error.
 
-        `error` is the span of the claim that the network predicts to be wrong. If the sentence has a number
-        that the source lacks, that number is used as the error instead.
+        `error` is the span of the claim that the network predicts to be wrong. But if the claim has a number
+        that the source lacks, that number is taken as the error instead.
         """
         wrong = [word for word in self.words if word.is_number and not word.in_source][:1] or [
             word for word in self.words if overlaps(self.assertion.origin(word.span), error)

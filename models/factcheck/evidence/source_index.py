@@ -36,9 +36,9 @@ _FIELDS_PER_SENTENCE = 2
 
 
 class LazyPostings(Mapping[str, list[int]]):
-    """An inverted index from each term to the numbers of the source lines that contain it.
+    """An inverted index from each word stem or bigram to the indices of the source sentences that have it.
 
-    A term's list is computed on its first lookup, because claims use only a few of the source's terms.
+    Each list is computed on its first lookup, because claims use only a few of the source's words.
     """
 
     def __init__(self, lines: list[frozenset[str]]) -> None:
@@ -89,14 +89,15 @@ class IndexedSource:
 
     @cached_property
     def quantities(self) -> QuantityIndex:
-        """Return the index of the numbers, dates and times in the lines."""
+        """Return a searchable index of the numbers, dates and times in the source."""
         return QuantityIndex([find_quantities(line.text) for line in self.lines])
 
     @cached_property
     def boolean_fields(self) -> dict[str, list[int]]:
-        """Return the line numbers of the JSON fields whose value is true, false or null.
+        """Index the source's JSON fields whose value is true, false or null.
 
-        They are grouped by the stem of their key's last word, so "hasFreeParking" is found under "park".
+        The result maps the stem of a key's last word to indices into `self.lines`. For example, the field
+        "hasFreeParking" is listed under "park".
         """
         flags = defaultdict(list)
         for number, line in enumerate(self.lines):
@@ -105,20 +106,23 @@ class IndexedSource:
         return dict(flags)
 
     def idf(self, term: str) -> float:
-        """Return a term's inverse document frequency over the source's lines, or 0 if no line has it."""
+        """Return a term's inverse document frequency within this source, or 0 if the source lacks the term.
+
+        Each sentence, JSON field or table row counts as one document.
+        """
         return (
             math.log((len(self.lines) + 1) / (len(self.postings[term]) - 0.5)) if term in self.postings else 0
         )
 
     def select_evidence(self, claim: str, most: int, room: int = 0) -> list[int]:
-        """Return the numbers of the source lines that are the best evidence for a claim, best first.
+        """Return the indices of the source lines that are the best evidence for a claim, best first.
 
-        Up to `most` lines are picked greedily. Each time, the winner is the line that has the most of the
-        claim's words and bigrams, weighted by idf, counting only those that no earlier pick had. A JSON field
-        or a table row counts as half a line towards the limit. If the best line begins with a pronoun, the
-        line before it is added for the antecedent.
+        A line is a sentence, a JSON field or a table row. Lines are picked greedily. Each pick covers the
+        most of the claim's remaining words and bigrams, weighted by idf. If the best line begins with a
+        pronoun, the line before it is added for the antecedent.
 
-        If `most` is 0, the result is the best line and its nearest neighbours, about `room` words in all.
+        The argument `most` limits the number of picks, and a field or a row counts as half a pick. If it is
+        0, the result is instead the best line and its nearest neighbours, up to about `room` words.
         """
         found = WORD.findall(claim)
         weights = {term: self.idf(term) for term in content_stems(claim)}

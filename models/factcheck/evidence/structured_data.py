@@ -1,4 +1,7 @@
-"""Split a source into lines: sentences of prose, and `key: value` lines for JSON and tables."""
+"""Split a source into units of evidence, which the code calls lines.
+
+Prose is split into sentences. JSON fields and table rows are rewritten as text of the form "key: value".
+"""
 
 import csv
 import json
@@ -19,8 +22,8 @@ _TRUTHS = {"true": YES, "yes": YES, "false": NO, "no": NO, "none": NO, "null": U
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]]|[^\s,:{}\[\]"]+')
 _ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})+|\\.")
 _KEY_WORD_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[\W_]+")
-# Splitting a camel-case key turns TakeOut into "take out" and WiFi into "wi fi". This matches the space in
-# such pairs, so that they can be joined into one word again.
+# Matches the unwanted space in "take out" or "wi fi". It appears when a camel-case JSON key like TakeOut or
+# WiFi is split into words, and is removed again.
 _ONE_WORD = re.compile(r" (?=(?:out|in|up|off)$)|(?<=\b[a-z]{2}) (?=[a-z]{2}$)")
 _THOUSANDS = re.compile(r"\d,\d{3}\b")
 _RULE = re.compile(r"[\s|:+-]+")
@@ -99,9 +102,9 @@ def leaves(text: str) -> Iterator[Leaf]:
 
 
 def _value(text: str, leaf: Leaf) -> TracedText:
-    """Return a JSON scalar's text without its quotes, and with its escapes decoded.
+    """Return the JSON value that `leaf` points to in `text`, unquoted and with its escapes decoded.
 
-    Each character remembers its offset in the raw JSON, counted from the start of the value.
+    The result also records where each character was in the raw JSON, counted from the start of the value.
     """
     value = TracedText.of(text[leaf.value[0] : leaf.value[1]])
     if not value.text.startswith('"'):
@@ -116,9 +119,10 @@ def _field(span: Span, path: tuple[str, ...], value: str) -> Line:
 
 
 def _row(span: Span, cells: list[tuple[str, str]]) -> list[Line]:
-    """Turn a table row's (column, value) cells into a line of text like "name: Oban, price: $5."
+    """Turn a table row into evidence text like "name: Oban, price: $5."
 
-    A long row is split into several lines. Each repeats the first cell, which usually names the row.
+    `cells` holds (column name, value) pairs. A long row is split into several `Line`s. Each of them repeats
+    the first cell, which usually says what the row is about.
     """
     first, *others = (f"{name}: {_TRUTHS.get(value.lower(), value)}" for name, value in cells)
     parts = [first]
@@ -130,10 +134,10 @@ def _row(span: Span, cells: list[tuple[str, str]]) -> list[Line]:
 
 
 def json_lines(text: str) -> list[Line]:
-    """Split a JSON text into the lines that can be retrieved as evidence.
+    """Split a JSON text into short pieces of text (`Line`s) that can be retrieved as evidence.
 
-    A long string gives a line for each of its sentences. An object inside a list gives one line with all its
-    fields, like a table's row. Any other value gives a line of the form "key: value".
+    A long string is split into its sentences. An object inside a list stays together as one piece, like a
+    table's row. Any other value becomes a piece of the form "key: value".
     """
     lines: list[Line] = []
     for record, group in groupby(leaves(text), lambda leaf: leaf.record):
@@ -149,8 +153,8 @@ def json_lines(text: str) -> list[Line]:
         if record is not None and len(short) > 1:
             cells = [("".join(leaf.path[-1:]), value) for leaf, value in short]
             if len(path := short[0][0].path) > 2:
-                # In a nested list, label the first cell with all its parent keys ("menu drinks name", and not
-                # just "name"), so that the row says which list it belongs to.
+                # In a nested list, label the first value with its full key path, such as "menu drinks name"
+                # instead of "name". The text then shows which list the item belongs to.
                 cells[0] = (" ".join(path), cells[0][1])
             lines += _row((short[0][0].start, short[-1][0].value[1]), cells)
         else:
@@ -180,7 +184,7 @@ def _json_rows(line: re.Match[str]) -> list[Line]:
 
 
 def _header(line: str, following: str, delimiter: str) -> list[str]:
-    """Return the column names if a line can be a table's header with this delimiter, or else nothing."""
+    """Return the column names if `line` looks like a table's header with this delimiter, or else []."""
     if delimiter not in line or _RULE.fullmatch(line):
         return []
     if delimiter in ",;" and (f"{delimiter} " in line or _THOUSANDS.search(line)):
@@ -195,9 +199,10 @@ def _header(line: str, following: str, delimiter: str) -> list[str]:
 
 
 def _table_rows(lines: list[re.Match[str]], first: int) -> tuple[list[Line], int]:
-    """Parse the table whose header is `lines[first]`. Return its rows and the index of the line after it.
+    """Parse the table whose header is `lines[first]`, such as a Markdown or CSV table inside a text.
 
-    If no table starts there, the list of rows is empty.
+    Return its rows, and the index in `lines` at which to continue reading. If no table starts there, the list
+    of rows is empty.
     """
     for delimiter in "|\t,;" if first + 1 < len(lines) else "":
         header, rows, end = _header(lines[first][0], lines[first + 1][0], delimiter), list[Line](), first + 1

@@ -25,8 +25,8 @@ FUNCTION_WORDS = frozenset(
 
 _PLAIN = str.maketrans("‘’`“”–—−‑", "'''\"\"----")
 _UNUSUAL = re.compile(r"[^\W\d_]?[^\x00-\x7f]+|`")
-# A run of white space. The group `clings` matches if punctuation or a clitic follows. That happens in
-# tokenized text ("did n't go ."), and the space is then removed.
+# Matches a run of white space. In tokenized text ("did n't go ."), a space may come before punctuation or a
+# clitic. The group `clings` matches in that case, so that the space can be deleted.
 _SPACE = re.compile(r"\s+(?P<clings>(?=(?:[.,;:!?%)]+|n't|'(?:s|re|ve|ll|d|m))(?!\S)))?")
 _EDGES = re.compile(r"^ | $")
 _STEMMER, _STEMMER_LOCK = Stemmer.Stemmer("english"), threading.Lock()
@@ -41,7 +41,7 @@ def _one_space(match: re.Match[str]) -> str:
 
 
 def normalise(text: str) -> str:
-    """Return a text on one line and detokenized, with ASCII quotes and dashes, and with composed accents."""
+    """Collapse white space, undo tokenization ("did n't"), make quotes and dashes ASCII, and apply NFC."""
     return _SPACE.sub(_one_space, _UNUSUAL.sub(_composed, text)).strip(" ")
 
 

@@ -51,9 +51,10 @@ class Source:
     spellings: dict[str, str]
 
     def novelty(self, claim: str) -> float:
-        """Return the share of the claim's words that the source lacks, plus the share of its bigrams.
+        """Measure how much of the claim is new, from 0 (copied from the source) to 2 (no word in common).
 
-        The result is 0 for a copied sentence, and 2 for a sentence with no word in common with the source.
+        The result is the sum of two fractions: the claim's words that the source lacks, and the claim's
+        bigrams that the source lacks.
         """
         found = words(claim)
         kinds = found, [" ".join(pair) for pair in pairwise(found)]
@@ -70,12 +71,11 @@ def index_source(text: str) -> Source:
 
 
 def rank_sentences(source: Source, claim: str, count: int, known: Span | None = None) -> list[int]:
-    """Return the indices of the source sentences to give the network, most relevant first.
+    """Return the indices of the source sentences to use as evidence for a claim, most relevant first.
 
-    Up to `count` sentences are picked greedily. Each time, the winner is the sentence with the most words and
-    bigrams of the claim that no earlier pick had. The sentence before the best one is added, because it often
-    has a pronoun's antecedent. If `count` is 0, all sentences are returned, ordered by their distance from
-    the best one.
+    Up to `count` sentences are picked greedily. Each pick covers the most of the claim's remaining words and
+    bigrams. The sentence before the best one is added too, because it often has a pronoun's antecedent. If
+    `count` is 0, all sentences are returned, ordered by their distance from the best one.
 
     In training, `known` is the span of the gold evidence, and its sentences come first.
     """

@@ -22,10 +22,10 @@ _MARKER = re.compile(r"\W*+(?:\d{1,2}[.)])?")
 
 
 def _normalise(source: Source, text: str, spans: Sequence[Span]) -> tuple[str, list[int]]:
-    """Join some spans of `text`, detokenize them, and capitalise each word as the source does.
+    """Join the `spans` of `text` into one string, detokenize it, and capitalise its words as the source does.
 
     Summarisers often write in lower case, which must not look like a difference from the source. Return the
-    new text, and for each of its characters the offset that it had in `text`.
+    new string, and a list that gives each character's original offset in `text`.
     """
     parts: list[str] = []
     origins: list[int] = []
@@ -44,10 +44,13 @@ def _normalise(source: Source, text: str, spans: Sequence[Span]) -> tuple[str, l
 
 
 def _match_codes(text: str, other: str) -> tuple[list[int], list[int]]:
-    """Return the offset of each word in `text`, and a code for how the word matches the `other` text.
+    """Return the offset of each word in `text`, and a code from 1 to 5 for how it matches the `other` text.
 
-    The code is 1 if `other` lacks the word, and 2 if it has the word with different neighbours. It is 3 if
-    the previous word matches too, 4 if the next word does, and 5 if both do.
+    1: `other` lacks the word.
+    2: `other` has the word, but with different neighbours.
+    3: `other` has the word after the same previous word.
+    4: `other` has the word before the same next word.
+    5: Both 3 and 4 hold.
     """
     found = list(WORD.finditer(lower(text)))
     other_words = ["^", *WORD.findall(lower(other)), "$"]
@@ -66,7 +69,11 @@ class FactCCPreprocessor(Preprocessor):
     name = "factcc"
 
     def prepare_pair(self, pair: Pair) -> Iterator[Prepared]:
-        """Yield each sentence of the claim, tokenized with the source sentences most relevant to it."""
+        """Split the claim into sentences, and yield the network's input for each.
+
+        An input is the tokens of the most relevant source sentences, followed by those of the claim's
+        sentence. If the source is empty, the sentence is marked as unsupported and gets no input.
+        """
         source = index_source(pair.text)
         for span in self.claim_sentences(source, pair.claim):
             if not source.sentences:
@@ -77,7 +84,11 @@ class FactCCPreprocessor(Preprocessor):
             yield Prepared(Assessment(span, features, context=tuple(encoded.context)), encoded)
 
     def encode_for_training(self, text: str, claim: str, evidence: Span | None) -> Encoded | None:
-        """Encode a training claim with a part of the source that is chosen to include the known evidence."""
+        """Tokenize a training claim together with the relevant sentences of the source `text`.
+
+        `evidence` is the span of the gold evidence, whose sentences are included first. Return None if the
+        claim is too long, the source is empty, or the gold evidence does not fit.
+        """
         source, whole = index_source(text), (0, len(claim))
         if not (self.fits(source, claim, whole) and source.sentences):
             return None
@@ -107,7 +118,11 @@ class FactCCPreprocessor(Preprocessor):
         return [part for span in stating or spans for part in self._fit(source, claim, span)]
 
     def _context(self, source: Source, claim: str, room: int, known: Span | None) -> list[Span]:
-        """Return the spans of the most relevant source sentences that fit in `room` tokens, in order."""
+        """Return the spans of the source sentences to use as evidence for a claim, in source order.
+
+        The most relevant sentences are taken until the budget of `room` tokens runs out. In training, `known`
+        is the span of the gold evidence, which is taken first.
+        """
         context: list[Span] = []
         for index in rank_sentences(source, claim, self.window.evidence_sentences, known):
             for span in self._fit(source, source.text, source.sentences[index]):

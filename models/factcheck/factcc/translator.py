@@ -48,7 +48,7 @@ def generate(model: Any, sequences: Sequence[Sequence[int]], pad: int) -> list[l
 
 
 class Translator:
-    """A translation model: Marian, which has one fixed language pair, or T5, which is told it in a prompt."""
+    """A pretrained translation model: Marian, with a fixed language pair, or T5, prompted with the pair."""
 
     def __init__(self, model: Pretrained, device: torch.device) -> None:
         self.tokenizer = model.load(AutoTokenizer)

@@ -15,35 +15,35 @@ from transformers.models.deberta_v2.modeling_deberta_v2 import DisentangledSelfA
 
 
 def _by_distance(vectors: Tensor, positions: Tensor) -> Tensor:
-    """Return the dot product of each token's vector with the embedding of its distance to each token.
+    """Compute DeBERTa's relative-position attention scores, as a length × length matrix for each head.
 
-    `positions` has an embedding for each of the 2 * length - 1 relative distances. Entry (i, j) of the result
-    uses vector i and embedding j - i + length - 1.
+    Score (i, j) is the dot product of token i's vector with the embedding of the distance j - i. `positions`
+    holds the embeddings of all 2 * length - 1 distances, so that one is at index j - i + length - 1.
     """
     batch, heads, length, _ = vectors.shape
     scores = torch.bmm(vectors.transpose(0, 1).flatten(1, 2), positions).view(heads, batch, length, -1)
-    # `scores` has a column for each relative distance, but the result needs a column for each token. That
-    # means shifting row i by i places, which a view with a row stride one shorter does without copying.
+    # `scores` has a column for each relative distance, but the result needs a column for each token. So row i
+    # must be shifted by i places. Reducing the row stride by 1 does this without copying.
     strides = (scores.stride(1), scores.stride(0), scores.stride(2) - 1, 1)
     return scores.as_strided((batch, heads, length, length), strides, length - 1)
 
 
 def packed(batches: Sequence[Tensor]) -> Tensor:
-    """Concatenate the tokens of several batches, of any widths, into a batch of one long row."""
+    """Flatten several batches of different sequence lengths, and concatenate them into one long sequence."""
     return torch.cat([batch.flatten(0, 1) for batch in batches])[None]
 
 
 def unpacked(row: Tensor, masks: Sequence[Tensor]) -> list[Tensor]:
-    """Split one long row of concatenated tokens back into batches, shaped like their attention `masks`."""
+    """Undo `packed`: split one long sequence back into batches, shaped like their attention `masks`."""
     parts = row[0].split([mask.numel() for mask in masks])
     return [part.unflatten(0, mask.shape) for part, mask in zip(parts, masks, strict=True)]
 
 
 class ShortAttention(DisentangledSelfAttention):
-    """DeBERTa's disentangled attention, computed over only the relative distances within a batch.
+    """A faster DeBERTa attention, which scores only the relative distances that occur in the batch.
 
-    Set `is_fixed` once the weights will no longer change. The projected position embeddings of the widest
-    batch so far are then cached.
+    Set `is_fixed` to True once the weights will no longer change. The keys and queries of the relative
+    positions are then cached, for the longest sequence so far.
     """
 
     is_fixed = False
@@ -92,9 +92,9 @@ class ShortAttention(DisentangledSelfAttention):
     def forward(
         self, states: Tensor, mask: Any, *_: Any, relative_pos: Any, rel_embeddings: Tensor, **__: Any
     ) -> tuple[Tensor, None]:
-        """Compute self-attention for one batch, or for several batches concatenated into one long row.
+        """Compute self-attention for one batch, or for several batches packed into one long sequence.
 
-        In the second case, `mask` and `relative_pos` are lists with an item for each batch.
+        For packed batches, `mask` and `relative_pos` are lists with an item for each batch.
         """
         projected = [part(states) for part in (self.query_proj, self.key_proj, self.value_proj)]
         if isinstance(mask, Tensor):

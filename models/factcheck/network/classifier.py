@@ -9,8 +9,8 @@ from silversmith.models.factcheck.labels import is_consistent
 from silversmith.models.nn.pretrained import Pretrained
 
 _ENTAILMENT = "entailment"
-# Test cases of the form (source, true claim, false claim), written by an LLM. Running a classifier on them
-# reveals which of its unnamed labels means "consistent".
+# Test cases of the form (source, true claim, false claim), written by an LLM. If a pretrained classifier has
+# label names like LABEL_0, running it on these reveals which label means "consistent".
 _PROBE_CLAIMS = (
     ("The ferry left Oban at noon.", "The ferry left Oban.", "The ferry did not leave Oban."),
     ("The school has 240 pupils.", "The school has 240 pupils.", "The school has 900 pupils."),

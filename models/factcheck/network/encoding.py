@@ -15,8 +15,9 @@ from silversmith.models.text.spans import Span, overlaps
 class Window:
     """The size limits of one network input.
 
-    `evidence_sentences` is the most source sentences to retrieve for a claim, where 0 means as many as fit.
-    `max_length` is the most tokens.
+    Attributes:
+        evidence_sentences: The maximum number of source sentences to retrieve. 0 means as many as fit.
+        max_length: The maximum number of tokens.
     """
 
     evidence_sentences: int
@@ -44,24 +45,28 @@ class Encoded:
     context: list[Span]
 
     def token_positions(self, side: int, span: Span | None) -> list[int]:
-        """Return the positions of the tokens that overlap a character span of the source or the claim."""
+        """Return the indices of the tokens that overlap a character span, or [] if `span` is None.
+
+        `side` is SOURCE or CLAIM, and says which of the two texts the span refers to.
+        """
         if span is None:
             return []
         return [i for i, at in enumerate(self.offsets) if self.sides[i] == side and overlaps(at, span)]
 
     def network_input(self) -> dict[str, Any]:
-        """Return the fields that `collate` puts into a batch."""
+        """Return the per-token lists that the network reads, as a dict that `collate` can batch."""
         return {"input_ids": self.input_ids, "sides": self.sides, "matches": self.matches}
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """A sentence after preprocessing.
+    """A sentence of a claim after preprocessing, ready for the fact-checking network.
 
     Attributes:
-        assessment: What is known about the sentence without the network.
-        encoded: The network's input, or None if the sentence is decided without the network.
-        comparison: What is needed to choose the refuting evidence, once the network has located the error.
+        assessment: The results so far, such as the sentence's span and its lexical features.
+        encoded: The network's input, or None if a rule has already decided the sentence.
+        comparison: The sentence's words and retrieved evidence. Once the network has located an error, they
+            are used to choose the evidence that refutes it.
     """
 
     assessment: Assessment

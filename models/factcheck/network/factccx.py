@@ -20,20 +20,21 @@ from silversmith.models.factcheck.network.attention import ShortAttention, packe
 from silversmith.models.factcheck.network.classifier import entailment_index
 from silversmith.models.factcheck.network.segments import CLAIM, SOURCE
 
-# The network's three outputs for a batch: the log-odds that each claim is consistent; the start and end
-# logits of the evidence span and the error span, as batch × 4 × length; and the log-odds that the source
-# contradicts the claim. The last two are None for a network without those heads.
+# The network's three outputs for a batch. The last two are None if the network lacks those heads.
+# 1. The log-odds that each claim is consistent with its source.
+# 2. The start and end logits of the evidence span and of the error span, as batch × 4 × length.
+# 3. The log-odds that a false claim is contradicted by the source, and not just unsupported.
 Scores = tuple[Tensor, Tensor | None, Tensor | None]
 
 NO_TARGET = -100
 _MATCH_CODES, _FLAG_BITS = 6, 12
 _TARGETS = ("consistent", "pointers", "contradicted", "gain", "offset")
-# Passes the current batch's word-overlap embeddings to the forward hook that adds them to one layer's input.
-# It is a context variable, and not an attribute, because two threads may share one network.
+# Holds embeddings that tell each token whether its word occurs in both the claim and the source. A forward
+# hook reads them here, and adds them to one layer's input. An attribute would not be safe, because two
+# threads may share one network.
 _ADDED: ContextVar[Tensor | None] = ContextVar("added", default=None)
-# A forward hook puts the encoder's last hidden states here. The usual `output_hidden_states=True` cannot be
-# used, because it returns nothing in a process that got the model by unpickling, as the GPU training
-# processes do.
+# A forward hook puts the encoder's last hidden states here. The usual `output_hidden_states=True` returns
+# nothing after a model has been unpickled, and the GPU training processes get their model that way.
 _STATES: ContextVar[list[Tensor] | None] = ContextVar("states", default=None)
 
 
@@ -56,7 +57,11 @@ class Additions:
 
 
 def collate(rows: Sequence[Mapping[str, Any]], width: int | None = None) -> dict[str, Tensor]:
-    """Pad tokenized rows to `width`, or to the longest row, and stack them and any targets into a batch."""
+    """Pad tokenized examples to the same length, and stack them into a batch of tensors.
+
+    The length is `width` if given, and otherwise that of the longest example. Training targets are included
+    if the `rows` have them.
+    """
     width = width or max(len(row["input_ids"]) for row in rows)
 
     def padded(values: Any) -> Tensor:
@@ -66,8 +71,9 @@ def collate(rows: Sequence[Mapping[str, Any]], width: int | None = None) -> dict
     batch["attention_mask"] = padded([1] * len(row["input_ids"]) for row in rows)
     batch |= {name: torch.tensor([row[name] for row in rows]) for name in _TARGETS if name in rows[0]}
     if "pointers" in batch:
-        # Only some rows have a gold evidence span or error span. These weights turn a mean over all rows into
-        # a mean over those rows, which stays right even if the batch is later split among processes.
+        # Only some rows have a gold evidence span or error span. These weights make the span loss an average
+        # over just those rows. Unlike a masked mean, this stays right if the batch is later split among
+        # processes.
         is_known = batch["pointers"] != NO_TARGET
         batch["pointer_weights"] = is_known * len(rows) / is_known.sum(0).clamp(min=1)
     return batch
@@ -103,7 +109,7 @@ class FactCCX(nn.Module):
             else:
                 self.matches = nn.Linear(_FLAG_BITS, hidden, bias=False)
                 layers_of(classifier)[additions.flag_layer].register_forward_pre_hook(_add_flags)
-            # The embeddings of the word-overlap features start at zero, so that training begins from exactly
+            # The word-overlap embeddings are initialised to zero, so that training begins from exactly
             # the pretrained model's output.
             nn.init.zeros_(self.matches.weight)
         # The four outputs are the start and end of the evidence, and the start and end of the error.
@@ -115,15 +121,18 @@ class FactCCX(nn.Module):
         return self.classifier.device
 
     def heads(self) -> list[nn.Module]:
-        """Return the modules added to the pretrained classifier, which have their own learning rate."""
+        """Return the new modules that were added to the pretrained classifier.
+
+        Training gives them their own learning rate.
+        """
         return [head for head in (self.matches, self.pointers, self.contradiction) if head]
 
     def _inputs(self, batch: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], Tensor | None]:
-        """Return the classifier's keyword arguments for a batch, and its word-overlap embeddings or None.
+        """Return the classifier's keyword arguments for a batch, and the word-overlap embeddings or None.
 
-        The word-overlap embeddings tell each token whether its word occurs in the other text of the pair. If
-        `flag_layer` is set, they are returned separately, to be added at that layer. Otherwise they are
-        already added to the token embeddings.
+        Those embeddings tell each token whether its word occurs in both the claim and the source. If
+        `additions.flag_layer` is set, they are returned separately, to be added at that transformer layer.
+        Otherwise they are added to the token embeddings here, and the second result is None.
         """
         mask, codes, flags = batch["attention_mask"], batch["matches"], None
         embeddings = self.classifier.get_input_embeddings()(batch["input_ids"])
@@ -151,7 +160,7 @@ class FactCCX(nn.Module):
     def _encode_packed(self, batches: Sequence[Mapping[str, Tensor]]) -> list[tuple[Tensor, Tensor]]:
         """Run DeBERTa once on several batches, and return each batch's logits and last hidden states.
 
-        The batches' tokens are concatenated into one long row, so their widths may differ.
+        The batches are concatenated into one long sequence, so they may be padded to different lengths.
         """
         model, (inputs, flags) = self.classifier.base_model, zip(*map(self._inputs, batches), strict=True)
         masks = [arguments.pop("attention_mask") for arguments in inputs]
@@ -183,7 +192,11 @@ class FactCCX(nn.Module):
         return [self._scores(batch, *output) for batch, output in zip(batches, encoded, strict=True)]
 
     def score(self, batch: Mapping[str, Tensor]) -> Scores:
-        """Return a batch's log-odds of consistency, its span logits, and its log-odds of contradiction."""
+        """Run the network on a batch, and return its three outputs.
+
+        They are the log-odds that each claim is consistent, the logits of the evidence and error spans, and
+        the log-odds that the source contradicts the claim. An output is None if the network lacks that head.
+        """
         return self._scores(batch, *self._encode(batch))
 
     def _scores(self, batch: Mapping[str, Tensor], logits: Tensor, states: Tensor) -> Scores:
@@ -201,11 +214,12 @@ class FactCCX(nn.Module):
         return odds, pointers, contradiction
 
     def forward(self, batch: Mapping[str, Tensor]) -> Tensor:
-        """Return the training loss: the label's cross-entropy, plus the span loss and the error type's loss.
+        """Return the training loss: the sum of the losses for the label, the spans and the error type.
 
         The label is predicted from `gain * log_odds + offset`, where `gain` and `offset` come with the batch.
-        On synthetic claims they are 1 and 0. In fine-tuning, `offset` is what the word-overlap features
-        contribute to the final score, so the network learns only what those features miss.
+        For synthetic claims they are 1 and 0. In fine-tuning, they reproduce the checker's final score, which
+        also uses lexical features such as the number of new names. `offset` is the contribution of those
+        features, so the network learns only what they miss.
         """
         odds, pointers, contradiction = self.score(batch)
         wanted = batch["consistent"].float() * (1 - self.label_smoothing) + self.label_smoothing / 2

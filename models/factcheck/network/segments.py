@@ -1,3 +1,3 @@
-"""The segment of a token in the network's input: a special token, the source, or the claim."""
+"""Segment ids, which say whether a token is a special token, part of the source, or part of the claim."""
 
 SPECIAL, SOURCE, CLAIM = 0, 1, 2

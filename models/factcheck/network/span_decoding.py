@@ -29,10 +29,10 @@ def _evidence(encoded: Encoded, tokens: tuple[int, int]) -> Span | None:
 
 
 def apply_judgement(claim: str, prepared: Prepared, judged: Judgement) -> Assessment:
-    """Add the network's log-odds, spans and error type to what preprocessing found out about a sentence.
+    """Merge the network's output for a sentence (`judged`) into the preprocessor's results (`prepared`).
 
-    Both may propose spans. For the error, the network's span wins. For the evidence, the preprocessor's span
-    wins, and the network's is the fallback.
+    The network adds its log-odds and the error type. Both may propose an error span and an evidence span. The
+    network's error span is preferred. Its evidence span is used only if the preprocessor has none.
     """
     known, encoded = prepared.assessment, prepared.encoded
     assert encoded is not None

@@ -1,4 +1,7 @@
-"""Index a source's quantities, so that a claim's number is not compared with every cell of a large table."""
+"""Index the numbers in a source by value.
+
+A number in a claim can then be looked up without comparing it with every cell of a large table.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -8,7 +11,7 @@ from silversmith.models.factcheck.quantities.numbers import Quantity
 
 
 class QuantityIndex:
-    """The quantities in each line of a source, searchable by value."""
+    """The numbers, dates and times of a source, searchable by value or by the sentence that has them."""
 
     def __init__(self, by_line: Sequence[Sequence[Quantity]]) -> None:
         self._by_line = [list(dict.fromkeys(quantities)) for quantities in by_line]
@@ -21,9 +24,9 @@ class QuantityIndex:
         self._kinds = np.array([reading.kind for _, reading in readings], str)
 
     def supporting(self, claimed: Quantity) -> Iterator[tuple[int, Quantity]]:
-        """Yield (line number, quantity) for each quantity in the source that agrees with a claimed quantity.
+        """Yield each quantity in the source that agrees with the `claimed` one, as (line index, quantity).
 
-        For example, both 50 and 48 agree with a claimed "about 50".
+        For example, both 50 and 48 agree with "about 50". A line is a sentence, a JSON field or a table row.
         """
         is_near = np.zeros(len(self._rows), bool)
         for reading in claimed.readings:
@@ -34,15 +37,18 @@ class QuantityIndex:
         return ((line, known) for line, known in candidates if claimed.is_supported_by(known))
 
     def supports(self, claimed: Quantity, lines: Iterable[int] | None = None) -> bool:
-        """Return whether the source has a quantity that agrees with the claimed one.
+        """Return whether the source has a quantity that agrees with the `claimed` one.
 
-        For example, 48 agrees with "about 50". If `lines` is given, only those lines of the source are
-        searched.
+        For example, 48 agrees with "about 50". `lines` can limit the search to some of the source's
+        sentences, given by index.
         """
         if lines is None:
             return any(self.supporting(claimed))
         return any(claimed.is_supported_by(known) for line in lines for known in self._by_line[line])
 
     def conflicting_lines(self, claimed: Quantity, lines: Iterable[int]) -> list[int]:
-        """Return the `lines` that contradict a claimed quantity, such as by giving a different year."""
+        """Return those of the source sentences that contradict a claimed quantity, as 1889 does 1899.
+
+        `lines` and the result hold the sentences' indices.
+        """
         return [line for line in lines if any(map(claimed.conflicts_with, self._by_line[line]))]

@@ -20,10 +20,10 @@ from silversmith.models.text.spans import Span
 
 _SCALES = {"hundred": 1e2, "thousand": 1e3, "k": 1e3, "million": 1e6, "mn": 1e6, "billion": 1e9, "bn": 1e9}
 _SCALES |= {"trillion": 1e12, "tn": 1e12, "dozen": 12}
-# Scales of one letter, which are joined to the digits as in 2B or $5m.
+# The abbreviations of million and billion that are attached to the digits, as in "$5m" or "2B".
 _LETTER_SCALES = {"m": 1e6, "b": 1e9}
-# A claim may round a number of its source by at most this share. Without the limit, 510 million could be
-# rounded to "1 billion".
+# The largest relative error that still counts as rounding. Without this limit, a claim's "1 billion" would
+# pass as a rounding of the source's 510 million.
 _MAX_ROUNDING = 0.05
 _HEDGES = {
     "about": "about|around|approximately|roughly|some|circa|estimated|close to|~",
@@ -67,11 +67,12 @@ _DENOMINATOR = re.compile(r" ?/ ?([^\W\d_]+)")
 _CEILING = re.compile(r"at most|not? ", re.I)
 _VERSION_WORDS = frozenset("v version versions release releases section clause rule chapter".split())
 _LISTED = re.compile(r",? (?:and |or |to )?| ?[-/] ?")
-# Measures whose name comes before the number. They keep "pH 7.4" from being read as a software version, as
-# "Python 3.11" is.
+# Names of measures that are written before their value. After one of these, a decimal is a measurement ("pH
+# 7.4"), and not a software version ("Python 3.11").
 _SCALE_NAMES = frozenset("ph bmi gpa auc iq cpi pmi magnitude score index average mean rate ratio".split())
-# Words that introduce a requirement or a limit. Normally a source's "30 days" makes "at least 10 days" true.
-# But "must give at least 10 days' notice" states the limit itself, so the source must say 10 too.
+# Words that show that the next number is a requirement or a limit, which must match the source exactly. For
+# example, a source's "30 days" normally supports the claim "at least 10 days". But it does not support "must
+# give at least 10 days' notice".
 _RULE_BEFORE = re.compile(
     r"\b(?:must|need|requir|should|allow|permit|eligib|minimum|maximum|(?-i:limit|^Limit)|ha(?:ve|s) to)",
     re.I,
@@ -127,7 +128,7 @@ class Quantity:
 
     @property
     def hedged_span(self) -> Span:
-        """Return the span of the quantity together with its hedge, such as "about"."""
+        """Return the span of the quantity including any hedge before it: "about 50" and not just "50"."""
         return self.span[0] - self.hedge_length, self.span[1]
 
     @property
@@ -141,10 +142,10 @@ class Quantity:
 
     @property
     def margin(self) -> float:
-        """Return how far a number in the source can be from this claimed number and still agree with it.
+        """Return an upper bound on how far a source's number can be from this one and still agree with it.
 
-        For example, "about 50" allows a difference of a few units, and "over 50" has no limit. The bound is
-        generous, since it only narrows down the candidates for the exact comparison.
+        For example, the margin of "about 50" is a few units, and that of "over 50" is infinite. The margin is
+        generous, because it only preselects numbers for the exact comparison.
         """
         if self.hedge in _BOUNDS or self.kind == "time":
             return math.inf
@@ -178,14 +179,15 @@ class Quantity:
         return is_alike and not self.is_supported_by(known)
 
     def _matches(self, known: "Quantity") -> bool:
-        """Return whether the source's quantity `known` makes this claimed quantity true.
+        """Return whether `known`, a quantity in the source, makes this claimed quantity true.
 
-        An ambiguous quantity such as "5m" is compared only in its first interpretation.
+        An ambiguous quantity such as "5m" (metres or million) is taken only in its first meaning.
+        `is_supported_by` tries the others.
         """
         if self.kind != known.kind:
-            # A number without a unit matches the same number with one: "48" matches "$48", and "5" matches
-            # "5 pm". But "5 kg" matches neither "5 km" nor "5 boxes", and a source's "5" does not confirm
-            # "5 May".
+            # If only one of the numbers has a unit, equal numbers match: "48" matches "$48", and "5" matches
+            # "5 pm". But "5 kg" matches neither "5 km" nor "5 boxes". And a claimed date, like "5 May", needs
+            # more than a bare "5".
             bare = known if self.kind else self
             return not (bare.kind or bare.noun or self.kind == "date") and is_same_value(
                 self.written, known.written
@@ -208,9 +210,10 @@ class Quantity:
         return is_rounded or low <= (actual / claimed if claimed else 0) <= high or self._bounds(known)
 
     def _bounds(self, known: "Quantity") -> bool:
-        """Return whether this is a bound, like "at least 10 seats", that the source's quantity satisfies.
+        """Return whether this quantity is a bound, like "at least 10 seats", that `known` satisfies.
 
-        Both must count the same thing: "40 seats" satisfies it, but "40 windows" does not.
+        `known` is a quantity in the source, and must count the same thing. So "40 seats" satisfies that
+        bound, but "40 windows" does not.
         """
         if self.hedge not in _BOUNDS or self.is_ceiling or known.is_year:
             return False
@@ -228,9 +231,9 @@ def is_same_value(first: float, second: float) -> bool:
 
 
 def _is_same_denominator(first: str, second: str) -> bool:
-    """Return whether two units after a slash may be the same, as "mo" and "month" are.
+    """Return whether two denominators of a rate may be the same unit, as in "$5/mo" and "$5/month".
 
-    A missing unit matches any other, since the text may give it in words ("per month").
+    An empty string matches any unit, because the text may give its denominator in words ("per month").
     """
     is_short_form = first.startswith(second) or second.startswith(first)
     return is_short_form or (unit_named(first) or first) == unit_named(second)
@@ -239,7 +242,7 @@ def _is_same_denominator(first: str, second: str) -> bool:
 def _time(match: re.Match[str]) -> Quantity:
     """Parse a time of day into a quantity whose value is the minutes after midnight.
 
-    If the time may be either a.m. or p.m., like "7:30", the quantity's `step` is set to 1 as a marker.
+    A time like "7:30" may be either a.m. or p.m. The result marks that by setting its attribute `step` to 1.
     """
     if named := match["named"]:
         return Quantity(match.span(), 0 if named.lower() == "midnight" else 720, 12, "time")
@@ -275,9 +278,10 @@ def _noun_at(text: str, start: int) -> str:
 
 
 def _unit_after(text: str, start: int) -> tuple[Unit, int] | None:
-    """Return the unit after a number and the offset where the quantity ends, or None if there is no unit.
+    """Find the unit after a number that ends at offset `start`.
 
-    One word may come between the number and a plural unit, as in "5 working days".
+    Return the unit and the offset where the quantity ends, or None if there is no unit. One word may come
+    between the number and a plural unit, as in "5 working days".
     """
     if found := unit_at(text, start + (text[start : start + 1] in (" ", "-"))):
         return found
@@ -301,9 +305,9 @@ def _names_a_version(text: str, start: int, counts_something: bool) -> bool:
 
 
 def _in_rule(text: str, span: Span, hedge: str) -> bool:
-    """Return whether a quantity states a requirement or a limit, as in "must be at least 18".
+    """Return whether the quantity at `span` states a requirement or a limit, as in "must be at least 18".
 
-    "May" and "can" count only with an upper bound, as in "may take at most 4 tablets".
+    The verbs "may" and "can" signal a limit only before an upper bound, as in "may take at most 4 tablets".
     """
     before, after = text[max(span[0] - _RULE_REACH, 0) : span[1]], text[span[1] : span[1] + _RULE_REACH]
     is_limit = hedge == "under" and (
@@ -313,7 +317,7 @@ def _in_rule(text: str, span: Span, hedge: str) -> bool:
 
 
 def _number(match: re.Match[str]) -> Quantity:
-    """Parse a matched number with its sign and its scale, but without a unit."""
+    """Parse a regex match like "-2.5 million" into a quantity. Any unit after it is not read here."""
     digits = tuple(match["digits"].replace(",", "").split(".")) if match["digits"] else ()
     decimal = ".".join(digits[:2])
     if digits:
@@ -384,7 +388,10 @@ def _date(date: Date) -> Quantity:
 
 
 def _range_start(first: Quantity, last: Quantity, match: re.Match[str]) -> Quantity:
-    """Give a range's first number the scale and unit of its last: in "3-5 million kg", 3 is 3 million kg."""
+    """Give the first number of a range the scale and unit of the last.
+
+    In "3-5 million kg", the 3 becomes 3 million kg. `match` is the regex match of the last number.
+    """
     scale = last.written / (_number(match).written / _scale(match)) if last.written else 0
     if not scale or first.written * scale > last.written:
         return first
@@ -394,7 +401,10 @@ def _range_start(first: Quantity, last: Quantity, match: re.Match[str]) -> Quant
 
 
 def find_quantities(text: str) -> list[Quantity]:
-    """Return the quantities in a normalised text, in order. The year of a date is a separate quantity."""
+    """Return the numbers, dates and times in a normalised text, in order.
+
+    A date like "3 May 2020" gives two quantities: one for "3 May", and one for the year.
+    """
     dates = find_dates(text)
     # The day and month of a date are masked, so that they are not also matched as amounts.
     ends = [0, *(at for date in dates for at in date.span), len(text)]

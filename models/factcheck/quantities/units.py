@@ -21,8 +21,9 @@ class Unit(NamedTuple):
 _MONTH = si.Julian_year / 12
 _PER_HOUR = r"(?:per|an) hour"
 
-# For each kind of quantity, a map from a unit's spellings to its size in the base unit. The spellings are a
-# regular expression, which ignores case except inside (?-i:...). A plural s is allowed after any of them.
+# For each kind of quantity, a map from a unit's spellings to its size. The size is in that kind's base unit,
+# such as grams for mass. The spellings are a regular expression, which ignores case except inside (?-i:...).
+# Any of them may be followed by a plural "s".
 _SIZES: dict[str, dict[str, float]] = {
     "share": {"%|percent|percentage|per cent|pct": 1},
     "percentage points": {"percentage point": 1, "basis point": 0.01},
@@ -132,7 +133,10 @@ def unit_named(name: str) -> Unit | None:
 
 
 def unit_at(text: str, start: int) -> tuple[Unit, int] | None:
-    """Return the unit with the longest spelling that begins at `start`, and the offset where it ends."""
+    """Return the unit written at offset `start` and the offset where it ends, or None if there is no unit.
+
+    The longest spelling wins, so "miles per hour" is not read as "miles".
+    """
     if not _ANY.match(text, start):
         return None
     ends = [end.start() for end in _WORD_END.finditer(text, start + 1, start + _LONGEST + 1)]

@@ -1,1 +1,1 @@
-"""Combine the network's log-odds with lexical features into a calibrated score."""
+"""Combine the network's log-odds with lexical features into the probability that a claim is true."""

@@ -16,13 +16,13 @@ FILE = "copying.json"
 
 @dataclass(frozen=True)
 class CopyRates:
-    """How often responses use each word stem that their source lacks.
+    """For each word stem, how often LLM responses use it although their source text does not.
 
     Attributes:
-        counts: For each stem, its weighted number of uses, and of uses in which the source lacked it.
+        counts: Maps a stem to two weighted counts: all its uses, and the uses where the source lacked it.
         prior_uses: The number of pseudo-counts that smooth each stem's rate.
-        new_words: The prior rate at which an ordinary word is absent from the source.
-        new_names: The same prior rate for a name or a number.
+        new_words: The prior probability that an ordinary word of a response is absent from the source.
+        new_names: The same prior probability for a name or a number.
     """
 
     counts: dict[str, tuple[float, float]] = field(default_factory=dict)
@@ -31,7 +31,11 @@ class CopyRates:
     new_names: float = 0.03
 
     def surprise(self, stem: str, is_name: bool) -> float:
-        """Return -log P(the source lacks the stem | a response uses the stem), smoothed by the prior."""
+        """Return how surprising it is that a response uses this stem although its source does not.
+
+        The result is -log P(the source lacks the stem | the response uses it). The probability is smoothed
+        towards a prior, which is lower for names and numbers (`is_name`).
+        """
         uses, new = self.counts.get(stem, (0, 0))
         prior = self.new_names if is_name else self.new_words
         return -math.log((new + self.prior_uses * prior) / (uses + self.prior_uses))

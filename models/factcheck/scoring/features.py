@@ -79,8 +79,8 @@ def _is_denied(text: str, span: Span) -> bool:
 def _field_relation(claim: str, word: re.Match[str], source: IndexedSource) -> str:
     """Compare what a claim says about a word with the source's boolean JSON field of the same name.
 
-    For "It has a gym", the result is `agreed` if the field "gym" is true, `opposed` if it is false, and
-    `unknown` if it is null. The result is "" if the word names no such field.
+    For "It has a gym", the result is "agreed" if the field `gym` is true, "opposed" if it is false, and
+    "unknown" if it is null. The result is "" if the word names no such field.
     """
     truths = {source.lines[line].truth for line in source.boolean_fields.get(stem(word[0]), ())}
     # A word inside a proper name, like "Street" in "State Street", does not refer to a JSON field "street".
@@ -95,8 +95,8 @@ def _field_relation(claim: str, word: re.Match[str], source: IndexedSource) -> s
 def _is_count(number: Quantity, claim: str, source: IndexedSource) -> bool:
     """Return whether a number in the claim should be checked against the source's numbers.
 
-    Every number should, except "one", which is often just an article, as in "one guest said". It is checked
-    only if the source counts the same noun, as in "three guests".
+    This is true of every number except the word "one", which is often just an article ("one guest said").
+    That word is checked only if the source counts the same noun ("three guests").
     """
     is_one = claim[slice(*number.span)].lower() == "one"
     return not is_one or number.noun in source.quantities.nouns
@@ -105,7 +105,7 @@ def _is_count(number: Quantity, claim: str, source: IndexedSource) -> bool:
 def compare_words(claim: str, source: IndexedSource, evidence: Sequence[int]) -> list[ComparedWord]:
     """Return for each word of a claim whether it occurs in the source, and in the retrieved evidence.
 
-    `evidence` holds the numbers of the retrieved source lines.
+    `evidence` holds the indices in `source.lines` of the retrieved sentences or JSON fields.
     """
     read = frozenset().union(*(source.terms[line] for line in evidence))
     numbers = {
@@ -137,17 +137,20 @@ def compare_words(claim: str, source: IndexedSource, evidence: Sequence[int]) ->
 
 
 def lexical_features(words: Sequence[ComparedWord], rates: CopyRates) -> dict[str, float]:
-    """Measure how much of a sentence its source does not support: new words, names, numbers and fields.
+    """Compute the features that measure how much of a sentence its source does not support.
 
-    Each feature is 0 for a sentence copied from the source, and grows as an error becomes more likely.
+    They cover the words, names and numbers that the source lacks, and disagreements with its boolean JSON
+    fields. Each feature is 0 for a sentence copied from the source, and grows as an error becomes more
+    likely.
     """
     new = {word: rates.surprise(word.stem, word.is_name or word.is_number) for word in words if word.is_new}
 
     def fields(relation: str) -> float:
-        """Score the words whose boolean JSON field has this relation to the claim: `opposed` or `unknown`.
+        """Return a feature that counts the claim's words that a boolean JSON field fails to support.
 
-        The score is the square root of their count, which is capped at 3. A word counts twice if the source
-        has it only as a field's key, since nothing else in the source could then support it.
+        If `relation` is "opposed", count the words whose field has the opposite value, like "gym" for `"gym":
+        false`. If it is "unknown", count those whose field is null. A word counts twice if the source has it
+        only as a key, since nothing else could then support it. The feature is sqrt(min(count, 3)).
         """
         return math.sqrt(min(sum(1 + word.only_in_keys for word in words if word.field == relation), 3))
 

@@ -7,8 +7,8 @@ from scipy.special import expit
 
 Features = Mapping[str, float]
 
-# A sentence counts as reworded, and not as copied from its source, once its `novelty` (the rate of words and
-# bigrams that the source lacks) reaches this value. That takes about one changed word.
+# The feature "novelty" is the rate of a sentence's words and bigrams that its source lacks. At or above this
+# value, the sentence counts as reworded and not as copied. That takes about one changed word.
 _REWORDED = 0.15
 
 
@@ -46,7 +46,7 @@ class ScoreWeights:
         return odds + self.verbatim_weight * copy_degree(features)
 
     def claim_log_odds(self, sentences: Sequence[Features]) -> float:
-        """Return a claim's log-odds before calibration, which are those of its least consistent sentence."""
+        """Return a claim's uncalibrated log-odds of being consistent: the minimum over its sentences."""
         return min(map(self.log_odds, sentences))
 
     def score(self, features: Features) -> float:

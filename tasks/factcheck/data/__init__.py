@@ -1,1 +1,1 @@
-"""Read sources and responses, and synthesise labelled claims from them."""
+"""Read source texts and LLM responses, and synthesise labelled training claims from them."""

@@ -43,8 +43,8 @@ def make_claims(
 ) -> Iterator[Row]:
     """Yield the true and false training claims that the transformations in `names` make from one sentence.
 
-    The true claims come first: the sentence itself, its paraphrase, and its rewrites that keep the meaning.
-    Then each transformation that introduces an error is tried once, on a random one of those true claims.
+    The true claims come first. They are the sentence itself, its `paraphrase`, and any rewrites that keep its
+    meaning. Then each transformation that makes a claim false is tried once, on a randomly chosen true claim.
     """
     true_claims = {"none": context.claim}
     if paraphrase is not None:
@@ -75,10 +75,13 @@ def make_claims(
 
 
 def _spans_to_parse(article: Row, recipe: ArticleRecipe) -> tuple[list[Span], dict[Span, Span]]:
-    """Return the spans of the sentences to parse, and a map from each sampled sentence to the one before it.
+    """Choose which sentences of an article spaCy should parse.
 
-    Parsing takes most of the time. So unless `recipe.whole_article` is set, only a few sentences are parsed:
-    the article's first full sentence, those sampled to become claims, and the one before each of those.
+    Return their spans, and a map from the span of each sampled sentence to that of the sentence before it.
+    The sampled sentences are those that will become training claims.
+
+    Parsing is slow, so all the sentences are parsed only if `recipe.whole_article` is set. Otherwise only the
+    article's first full sentence, the sampled sentences and their predecessors are.
     """
     text, usable = article["text"], usable_sentences(article["text"])
     sampled = [(start, end) for start, end in article["sentences"]]
@@ -93,8 +96,8 @@ def _spans_to_parse(article: Row, recipe: ArticleRecipe) -> tuple[list[Span], di
 def _article_claims(article: Row, nlp: Language, recipe: ArticleRecipe) -> list[Row]:
     """Make the true and false training claims of one article, without duplicates.
 
-    A claim that was edited to be false is discarded if the article contains it word for word, since it is
-    then true. As noise, a few words of each claim are dropped or repeated.
+    An edit that should make a claim false sometimes gives text that is in the article word for word. Such a
+    claim is discarded. Finally, a few words of each claim are dropped or repeated, as noise.
     """
     text = article["text"]
     spans, before = _spans_to_parse(article, recipe)

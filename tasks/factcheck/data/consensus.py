@@ -1,8 +1,8 @@
-"""Find the sentences of unlabelled LLM responses and article highlights that are very likely true.
+"""Find the sentences of unlabelled LLM responses and article summaries that are very likely true.
 
-A sentence is doubtful if it has a name or a number that its source lacks, or if it disagrees with a boolean
-JSON field of the source. Such a sentence is kept only if several responses to the same source use the same
-doubtful words.
+A word is suspect if it is a name or a number that the source lacks, or if it disagrees with a boolean JSON
+field of the source. A sentence with suspect words is kept only if several responses to the same source use
+those words.
 """
 
 import math
@@ -23,8 +23,8 @@ from silversmith.tasks.factcheck.data.sentences import article_key
 
 MIN_WORDS, MAX_WORDS = 3, 60
 
-# A name or a number that the source lacks is still trusted if enough responses to that source use it: two
-# responses, plus this share of them all.
+# A name or a number that the source lacks is still trusted if enough LLM responses to that source use it. Out
+# of n responses, 2 + int(_AGREEMENT * n) are enough.
 _AGREEMENT = 0.05
 _STRINGS = pa.list_(pa.string())
 _SOURCE = {"id": pa.string(), "text": pa.string(), "article": pa.string()}
@@ -37,9 +37,9 @@ COMPARED = pa.schema(
         "new": _STRINGS,
     }
 )
-# The schema of a source text with the sentences that are believed true of it. For each word stem, the column
-# `stems` counts the responses that use the stem (`uses`), and those that use it although the source does not
-# (`new`).
+# The schema of a row that holds a source text, and `sentences` that are believed to be true of it. The column
+# `stems` describes the LLM responses to that source. For each word stem, `uses` counts the responses that
+# have it, and `new` counts those that have it although the source does not.
 SUPPORTED = pa.schema(
     _SOURCE
     | {
@@ -71,9 +71,11 @@ def keep_responses(rows: list[Row]) -> list[Row]:
 def compare(responses: list[Row]) -> Iterator[Row]:
     """Split each LLM response into sentences, and find the words that its source text does not support.
 
-    Each sentence gets `suspect_stems`, the words that suggest an error: names and numbers that the source
-    lacks, and words that disagree with a boolean JSON field. Each response also gets two lists of stems:
-    `used` has all its content words, and `new` has those that the source lacks.
+    Each sentence gets a list `suspect_stems` of the words that suggest an error. These are names and numbers
+    that the source lacks, and words that disagree with a boolean JSON field.
+
+    Each response gets two more lists. The list `used` has the stems of all its content words, and the list
+    `new` has those that the source lacks.
     """
     for row in responses:
         source = index_passages((row["text"],))
@@ -100,10 +102,11 @@ def compare(responses: list[Row]) -> Iterator[Row]:
 def agree(article: str, responses: list[Row], most: int, seed: int) -> Iterator[Row]:
     """Sample sentences that are probably true from all the LLM responses to one source text.
 
-    A sentence with a likely error, such as a name or a number that the source lacks, qualifies only if enough
-    responses have that same word. Identical responses count once.
+    A word is suspect if, for example, it is a name or a number that the source lacks. A sentence with such a
+    word qualifies only if enough responses use that word too. Identical responses count once.
 
-    Yield one row, with at most `most` sentences and with the number of responses that use each word stem.
+    Yield a single row with the sampled sentences, and with the number of responses that use each word stem.
+    The argument `most` limits the sample's size. `article` is the hash of the source text.
     """
     first = min(responses, key=lambda row: (row["text"], row["id"]))
     responses = list({str(row["sentences"]): row for row in responses}.values())
@@ -140,8 +143,8 @@ def count_copying(sources: Shards, split: Split) -> CopyRates:
     uses, new, seen_with = defaultdict[str, float](float), defaultdict[str, float](float), Counter[str]()
     for row in sources.rows(["article", "stems"]):
         for counts in [] if split.is_held_out(row["article"]) else row["stems"] or []:
-            # Responses to one source repeat each other, so they are not independent. If n of them use a stem,
-            # they are weighted to count as √n uses.
+            # LLM responses to the same source repeat each other, so they are not independent samples. If n of
+            # them use a word stem, count that as only √n uses.
             weight = 1 / math.sqrt(counts["uses"])
             uses[counts["stem"]] += counts["uses"] * weight
             new[counts["stem"]] += counts["new"] * weight

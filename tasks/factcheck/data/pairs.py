@@ -65,11 +65,11 @@ def _parse_list_cell(cell: str) -> str | list[str]:
 
 
 def _adapt_verdict_row(file: File, raw: dict[str, Any]) -> dict[str, Any]:
-    """Adapt an output row of the `check` command, so that it can be read back as a labelled claim.
+    """Adapt a row that the `check` command wrote, so that it can be read back as a labelled claim.
 
-    Its column `passage` is dropped, because it holds an index and would be mistaken for the source text. If
-    the row has `input_label`, which is the user's own label as `--keep` copied it, that replaces the
-    predicted `label`.
+    The column "passage" is dropped, because it holds an index and would be mistaken for the source text. The
+    row may also have a column "input_label", where `check --keep` copied the user's own label. If so, that
+    label replaces the predicted one.
     """
     row = {name: value for name, value in raw.items() if name != "passage"}
     if not SOURCE.matches(list(row)):
@@ -81,10 +81,11 @@ def _adapt_verdict_row(file: File, raw: dict[str, Any]) -> dict[str, Any]:
 
 
 def _adapt_row(file: File, raw: Any) -> Any:
-    """Choose the source of an input row that has several columns which could hold one.
+    """Decide which column of an input row holds the source text, when several could.
 
-    The choice is made by `source_in`, so that files and the Python API agree. The chosen value is copied into
-    the column that the file reader will take as the source.
+    For example, a row may have both "retrieval_context" and "context". The function `source_in` chooses, so
+    that files behave like the Python API. The chosen value is copied into the column that the file reader
+    looks at first.
     """
     if not isinstance(raw, dict):
         return raw
@@ -99,7 +100,10 @@ def _adapt_row(file: File, raw: Any) -> Any:
 
 
 def as_passages(value: Any) -> str | list[str]:
-    """Convert a cell into a source: one text, or a list of passages."""
+    """Convert a cell of an input file into a source: one text, or a list of passages.
+
+    Raise `Unusable` if the checker cannot use it, for example because it is not in English.
+    """
     try:
         source = as_source(
             _parse_list_cell(as_text(value)) if isinstance(value, int | float | str) else value
@@ -118,17 +122,17 @@ def as_passages(value: Any) -> str | list[str]:
 
 
 def as_claim(value: Any) -> str:
-    """Convert a cell into a claim that the checker accepts."""
+    """Convert a cell of an input file into a claim. Raise `Unusable` if it is too long or not in English."""
     if problem := claim_problem(claim := as_text(value)):
         raise Unusable(problem)
     return claim
 
 
 def as_one_text(value: Any) -> str:
-    """Convert a cell into a source text for training, joining any passages with line breaks.
+    """Convert a cell into one source text for training, joining any passages with line breaks.
 
-    A passage that is JSON is rewritten on a single line, because JSON amid prose is recognised only if it
-    fills exactly one line.
+    A passage that is JSON is rewritten without line breaks. Inside a longer text, the checker recognises JSON
+    only if it is on a line of its own.
     """
     if isinstance(source := as_passages(value), str):
         return source
@@ -139,7 +143,7 @@ def as_one_text(value: Any) -> str:
 
 
 def _if_text(value: Any) -> str | None:
-    """Return a cell as text, or None if it is not text, as when a column `input` holds chat messages."""
+    """Return a cell as text, or None if it holds something else, such as a list of chat messages."""
     try:
         return as_text(value)
     except Unusable:
@@ -147,7 +151,10 @@ def _if_text(value: Any) -> str | None:
 
 
 def as_spans(value: Any) -> list[list[int]]:
-    """Convert a list of `[start, end]` or of `{"start": ..., "end": ...}`, or its JSON, into spans."""
+    """Convert a cell into a list of [start, end] character offsets, or raise `Unusable`.
+
+    The cell is a list, or the JSON text of one. Each item is `[start, end]` or `{"start": ..., "end": ...}`.
+    """
     try:
         spans = json.loads(value) if isinstance(value, str) else value
         pairs = [(span["start"], span["end"]) if isinstance(span, dict) else span for span in spans]
@@ -178,9 +185,10 @@ def _checker_verdict(sentences: Any) -> bool | None:
 
 
 def _each(names: tuple[str, ...]) -> tuple[tuple[str], ...]:
-    """Turn column names into aliases for a `Field`, ranked so that an earlier name wins over a later one.
+    """Wrap each column name in a tuple of its own: ("a", "b") becomes (("a",), ("b",)).
 
-    A `Field` takes its aliases as groups in order of preference, so each name gets a group of its own.
+    A `Field` takes the alternative names of its column as groups, in order of preference. With one name in
+    each group, an earlier name always wins over a later one.
     """
     return tuple((name,) for name in names)
 
@@ -198,8 +206,8 @@ _RANKED = (
     Field("correct", (("correct_sent",),), as_claim),
     Field("incorrect", (("incorrect_sent",),), as_claim),
 )
-# The checker's own verdict, which is present if the file was written by the `check` command. It is read to
-# detect a file whose labels are only the checker's uncorrected predictions.
+# Reads the checker's own verdict from a file that the `check` command wrote. If every label in the file
+# equals that verdict, the user has corrected nothing, and the file is refused as a set of labels.
 _VERDICT = Field("sentences", (), _checker_verdict, required=False)
 
 
@@ -248,9 +256,9 @@ class Labelled:
 
 
 def _is_ranking(url: str, request: Request) -> bool:
-    """Return whether a file is a ranking benchmark, with a correct and an incorrect claim in each record.
+    """Return whether a file is a ranking benchmark, where each row has a correct and an incorrect claim.
 
-    It is enough that one of the first 100 records has both.
+    It is enough that one of the first 100 rows has both. `request` describes the columns of such a file.
     """
     records = (
         record for file in find_files([url], request.suffixes) for record in read_records(file, request)
@@ -321,7 +329,11 @@ def read_labelled(
 def read_for_training(
     gold: str | None, labelled: str | None, encoding: str | None
 ) -> tuple[Labelled | None, Labelled | None]:
-    """Read the optional label files of `train`: --eval for calibration, and --labelled for fine-tuning."""
+    """Read the two optional files of labelled claims that the `train` command takes.
+
+    `gold` is the file of --eval, for calibration. `labelled` is the file of --labelled, for fine-tuning. The
+    result for a file is None if it was not given.
+    """
     return (
         read_labelled(gold, encoding=encoding) if gold else None,
         read_labelled(labelled, encoding=encoding, to_train=True) if labelled else None,

@@ -23,7 +23,10 @@ _DONOR_SENTENCES = 3000
 
 @step()
 def collect_details(sources: Shards) -> insertions.Details:
-    """Collect phrases from a sample of the true sentences, to insert into others as invented details."""
+    """Collect words and phrases from a sample of the true sentences.
+
+    They are later inserted into other sentences, to make false claims that look like hallucinations.
+    """
     rows = ({"key": claim} for row in sources.rows(["sentences"]) for claim in row["sentences"])
     return insertions.collect_details(
         english("lemmatizer").pipe(row["key"] for row in sample(rows, _DONOR_SENTENCES))
@@ -31,10 +34,11 @@ def collect_details(sources: Shards) -> insertions.Details:
 
 
 def falsify(context: Context, names: Sequence[str], rng: random.Random) -> Row | None:
-    """Make a true sentence false with the first transformation that can be applied to it.
+    """Make a true sentence false, with the first transformation in `names` that can be applied to it.
 
-    The transformations in `names` are tried in a weighted random order. Return the columns to overwrite in
-    the true claim's row, or None if no transformation applies.
+    The transformations are tried in a weighted random order. Return the values in which the false claim
+    differs from the true one: the label, the transformation's name, the edited claim or source, and the error
+    span. Return None if no transformation applies.
     """
     for name in sorted(names, key=lambda name: rng.expovariate(TRANSFORMATIONS[name].response_weight)):
         if edited := TRANSFORMATIONS[name].apply(context, rng):

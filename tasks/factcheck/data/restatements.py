@@ -16,10 +16,11 @@ _MIN_COVERAGE, _EVIDENCE_LINES, _MAX_PER_ARTICLE = 0.6, 3, 2
 
 
 def _coverage(source: IndexedSource, number: int) -> float:
-    """Return the share of a sentence's content words that also occur in three other sentences of its text.
+    """Measure how well the rest of an article restates the sentence `source.lines[number]`, from 0 to 1.
 
-    The sentence is `source.lines[number]`, and the other three are chosen greedily to cover the most words.
-    The result is 0 if the sentence has a name or a number that occurs nowhere else in the text.
+    Three other sentences are chosen greedily to cover its content words. The result is the fraction of those
+    words that they cover. It is 0 if the sentence has a name or a number that occurs nowhere else in the
+    article.
     """
     claim = source.lines[number].text
     content = [word for word in compare_words(claim, source, ()) if word.is_content]
@@ -40,10 +41,11 @@ def _coverage(source: IndexedSource, number: int) -> float:
 
 @step.per_shard(SUPPORTED, "restatements", may_be_empty=True)
 def find_restatements(articles: list[Row]) -> Iterator[Row]:
-    """Make true claims by cutting out of an article a sentence that the rest of the article restates.
+    """Find sentences that the rest of their article restates, to use as true training claims.
 
-    Each article gives up to two. They are found by word overlap, which is weak evidence, so a later step
-    confirms each with a pretrained NLI model.
+    Each such sentence is cut out, and the remaining article becomes its source. An article gives up to two
+    claims. They are found by word overlap, which is weak evidence, so a later step confirms each with a
+    pretrained NLI model.
     """
     for article in articles:
         text, source = article["text"], index_passages((article["text"],))

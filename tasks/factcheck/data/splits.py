@@ -16,8 +16,9 @@ from silversmith.tasks.factcheck.data.article_claims import CLAIM
 
 _LENGTH_STEP, _LONGEST = 8, 32
 _MAX_VALIDATION_CLAIMS = 200_000
-# Surface features that could give a synthetic claim's label away, because the transformations make them more
-# frequent in one class. The classes are balanced separately for each combination of these features.
+# Surface features of a claim, such as a negation. Our edits make them more frequent in one class of synthetic
+# claims, so a model could guess the label from them. To prevent that, true and false claims are balanced
+# separately for each combination of these features.
 _SURFACE_CUES = {
     "negated": NEGATION,
     "not": re.compile(r"\b(?:is|are|was|were|has|have|had|will|would|could|should) ?(?:not|n['’]t)\b", re.I),
@@ -39,33 +40,38 @@ CLAIMS = pa.schema(
 
 
 def _surface_stratum(claim: str) -> str:
-    """Return the group within which a claim's label is balanced, such as "2 negated comma".
+    """Describe a claim's length and surface features in a string such as "2 negated comma".
 
-    The name is the claim's length in units of 8 words, followed by the surface features that it has.
+    The number is the length in units of 8 words. Among the claims with the same string, equally many true and
+    false ones are later kept.
     """
     length = min(len(claim.split()), _LONGEST) // _LENGTH_STEP
     return " ".join([str(length), *(name for name, clue in _SURFACE_CUES.items() if clue.search(claim))])
 
 
 def assign_split(claim: Row, split: Split, seed: int) -> Row:
-    """Assign a claim to the training or the validation split, according to its article.
+    """Put a claim in the training or the validation split. All the claims of an article go to the same one.
 
-    Two more columns are added for balancing the classes later. `stratum` groups the claims that look alike,
-    for example in length. `draw` is a reproducible random number that decides which claims are kept.
+    The returned row also has two columns for balancing true and false claims later. The column "stratum"
+    names a group of claims that look alike, for example in length. The column "draw" is a reproducible random
+    number that decides which claims of a group are kept.
     """
     side = split.side(claim["article"])
     stratum, identity = [side, _surface_stratum(claim["claim"])], [claim["article"], claim["claim"]]
     if claim["origin"] != "article":
         stratum.append(claim["origin"])
-        # If a claim was made false by editing its source, it has the same text as the true claim. Hashing the
-        # label too gives the two different random numbers.
+        # A claim that was made false by editing its source has the same text as its true counterpart. Include
+        # the label in the hash, so that the two get different random numbers.
         identity.append(claim["label"])
     return claim | {"split": side, "stratum": " ".join(stratum), "draw": draw(seed, *identity)}
 
 
 @step.per_shard(CLAIMS, "split")
 def split_claims(articles: list[Row], split: Split, seed: int) -> Iterator[Row]:
-    """Give each claim a row of its own, in the same split as the rest of its article."""
+    """Yield a row for each claim of each article, marked as either training or validation data.
+
+    All the claims of an article go to the same split.
+    """
     for article in articles:
         yield from (
             assign_split(article | claim | {"origin": "article"}, split, seed) for claim in article["claims"]
@@ -75,8 +81,8 @@ def split_claims(articles: list[Row], split: Split, seed: int) -> Iterator[Row]:
 def balanced(claims: pd.DataFrame) -> pd.Series:
     """Return a mask that keeps equally many true and false claims in each group of similar claims.
 
-    The claims of a group, which share a `key`, have a similar length and the same surface features, such as a
-    negation. After balancing, those features no longer predict the label.
+    The column "key" names the group. The claims in a group have a similar length and the same surface
+    features, such as a negation. After balancing, those features no longer predict the label.
     """
     correct = (claims["label"] == "CORRECT").groupby(claims["key"])
     wanted = correct.transform("sum").clip(upper=correct.transform("size") - correct.transform("sum"))
@@ -88,15 +94,16 @@ def _is_validation(claim: Row) -> bool:
 
 
 def thin_validation_claims(claims: Shards) -> Shards:
-    """Shrink a large set of claims, so that one process can read it and sample validation claims.
+    """Shrink a large set of claims, so that a single process can read it to sample validation claims.
 
-    The result includes the 200,000 validation claims that a random sample would pick first.
+    The sampler ranks claims by a hash. The 200,000 validation claims that it ranks first are all kept, so
+    shrinking does not change a sample of up to that size.
     """
     return thin(claims, _MAX_VALIDATION_CLAIMS, "claim", _is_validation)
 
 
 def deduplicate(articles: Shards) -> Shards:
-    """Keep the first of the articles that have the same text, ignoring case, spacing and punctuation."""
+    """Remove duplicate articles, keeping the first copy. Case, spacing and punctuation are ignored."""
     return select.named("deduplicate")(articles, ("article",), first_of_each, "duplicate article")
 
 

@@ -1,4 +1,4 @@
-"""Filter the sentences meant as true training claims, keeping those that an NLI model finds entailed."""
+"""Use a pretrained NLI model, the teacher, to filter the sentences that will become true training claims."""
 
 from collections.abc import Iterator
 
@@ -26,7 +26,10 @@ def if_nli_model(model: Pretrained | None) -> Pretrained | None:
 
 
 def pin_teacher(name: str) -> Pretrained:
-    """Pin the model that --teacher names to a fixed Hub revision, and raise unless it is an NLI model."""
+    """Resolve the model name given to --teacher to a fixed Hugging Face Hub revision.
+
+    The teacher filters training claims by entailment, so raise an error if it is not an NLI model.
+    """
     if not (teacher := if_nli_model(pin_encoder(name, _WINDOW.max_length))):
         raise SilversmithError(f"{name} has no label `entailment`. Give --teacher an NLI model.")
     return teacher

@@ -50,9 +50,11 @@ def _auc(scored: Sequence[Row]) -> float:
 
 @dataclass(frozen=True)
 class LabelSets:
-    """The user's labelled claims, by purpose.
+    """The claims that the user has labelled, in two sets with different purposes.
 
-    `calibration` comes from --eval or from the `calibrate` command. `fine_tuning` comes from --labelled.
+    Attributes:
+        calibration: The claims for calibrating the score, from --eval or from the `calibrate` command.
+        fine_tuning: The claims for fine-tuning the network, from --labelled.
     """
 
     calibration: Labelled | None = None
@@ -70,12 +72,16 @@ class LabelSplit:
 
 @dataclass(frozen=True)
 class UserLabels:
-    """The labelled claims that are available to one run of `train` or `calibrate`.
+    """The user's labelled claims for one run of `train` or `calibrate`, both new and stored.
 
-    `given` holds the labels that the user passed to this run, and `kept` those stored by earlier runs. A run
-    first loads the stored labels with `gather`. After scoring the calibration claims, it calls `doubt` to
-    test whether the new labels look reliable. Once the model is registered, `keep` stores the reliable labels
-    for later runs.
+    A run calls three methods in order. `gather` loads the labels that earlier runs stored. `doubt` tests
+    whether the new labels look reliable, once the checker has scored them. `keep` stores the reliable labels
+    for later runs, once the model is registered.
+
+    Attributes:
+        model_name: The model's registered name, under which the labels are stored.
+        given: The labels that the user passed to this run.
+        kept: The labels that earlier runs stored.
     """
 
     model_name: str
@@ -93,23 +99,26 @@ class UserLabels:
 
     @property
     def calibration(self) -> Labelled | None:
-        """Return the calibration labels of this run, merged with those stored by earlier runs."""
+        """Return the labelled claims to calibrate on: this run's, and those that earlier runs stored."""
         return _merge(self.kept.calibration, self.given.calibration)
 
     @property
     def fine_tuning(self) -> Labelled | None:
-        """Return the fine-tuning labels of this run, merged with those stored by earlier runs."""
+        """Return the labelled claims to fine-tune on: this run's, and those that earlier runs stored."""
         return _merge(self.kept.fine_tuning, self.given.fine_tuning)
 
     def count_kept(self, *used: Labelled | None) -> int:
-        """Count the claims in `used` that were stored by earlier runs and not passed to this run."""
+        """Count how many of the labelled claims in the sets `used` came only from earlier runs.
+
+        A stored claim does not count if the user passed it to this run again.
+        """
         return len(_pair_keys(*used) - _pair_keys(self.given.calibration, self.given.fine_tuning))
 
     def split(self, validation_share: float) -> LabelSplit:
-        """Split the fine-tuning claims into training and validation sets that share no source text.
+        """Split the user's fine-tuning claims into training and validation sets that share no source text.
 
-        Calibration claims whose source is in the training set are dropped, because the fine-tuned network
-        would do unrealistically well on them.
+        The result also has the claims for calibration, except those whose source is in the training set. The
+        fine-tuned network would do unrealistically well on those.
         """
         if not (fine_tuning := self.fine_tuning):
             return LabelSplit(None, None, self.calibration)
@@ -130,14 +139,17 @@ class UserLabels:
         return LabelSplit(Labelled(training), Labelled(validation), calibration)
 
     def doubt(self, calibration: Labelled, scores: Sequence[float]) -> str | None:
-        """Return a warning if this run's new calibration labels may be random, or None if they look sound.
+        """Test whether the labels that the user gave to this run for calibration may be random.
 
-        `scores` has the checker's score for each claim of `calibration`. The new labels look sound if the
-        checker's ROC-AUC on them is above chance, by a one-sided Mann-Whitney test at 5%. A small set cannot
-        pass that test, so it is also accepted if its ROC-AUC is not significantly below the ROC-AUC on the
-        labels from earlier runs.
+        Return a warning if so, and otherwise None. `scores` has the checker's score for each claim of
+        `calibration`.
 
-        A ROC-AUC significantly below chance raises an error, since the labels are then probably inverted.
+        The labels pass if the checker's ROC-AUC on them is above chance, by a one-sided Mann-Whitney test at
+        5%. A small set may be too small to show that. So the labels also pass if this ROC-AUC is not
+        significantly below the one on the labels from earlier runs.
+
+        Raise an error if the ROC-AUC is significantly below chance, since the labels are then probably
+        inverted.
         """
         given_keys = _pair_keys(self.given.calibration)
         scored = [row | {"score": score} for row, score in zip(calibration.rows, scores, strict=True)]
@@ -163,10 +175,10 @@ class UserLabels:
         )
 
     def keep(self, doubt: str | None) -> None:
-        """Store the labels under the model's name, for later runs to use.
+        """Store the user's labelled claims under the model's registered name, for later runs to use.
 
-        `doubt` is a warning that this run's new calibration labels may be random. If it is set, those labels
-        are not stored.
+        The argument `doubt` is None, or a warning that this run's calibration labels may be random. If there
+        is a warning, those labels are left out.
         """
         if self.given.fine_tuning or not doubt:
             calibration = self.kept.calibration if doubt else self.calibration

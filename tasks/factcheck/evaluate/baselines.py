@@ -13,7 +13,10 @@ def bigrams(pair: Pair) -> float:
 
 
 def new_words(pair: Pair) -> float:
-    """Count each sentence's content words that the source lacks, and return the largest count, negated."""
+    """Score a claim by the number of its content words that the source lacks.
+
+    Only the sentence with the most such words counts. The count is negated, so that higher is better.
+    """
     known = index_passages(pair.passages).postings
     sentences = (
         statement.assertion.text for statement in split_statements(pair.claim) if statement.assertion

@@ -32,14 +32,17 @@ _ON_SILVER = Metric("silver_auc", "ROC-AUC", "synthetic claims", roc_auc)
 
 @step("validation set")
 def _silver_claims(claims: Shards, most: int, split: Split) -> Shards:
-    """Sample held-out synthetic claims to store with a model version, for comparing it with others."""
+    """Sample held-out synthetic claims, on which versions of the checker are compared.
+
+    The sample is stored with the new model version. The argument `most` limits its size.
+    """
     rows = sample_by_origin(rows_of_split(claims, "validation"), most)
     pairs = ({name: row[name] for name in ("text", "claim", "label")} for row in rows)
     return write_shards(as_table(pairs, (split.draw(row["article"]) for row in rows)))
 
 
 def on_labels(labelled: Labelled) -> ValidationSet:
-    """Return the user's labelled claims as a validation set."""
+    """Turn the user's labelled claims into the validation set on which model versions are compared."""
     return ValidationSet(_ON_LABELS, store_table(as_table(labelled.rows)))
 
 

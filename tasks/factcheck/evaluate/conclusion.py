@@ -17,10 +17,11 @@ _CHANCE = 0.5
 
 
 def _standing(result: "Evaluation", kind: str, is_pretrained: bool = False) -> BaselineComparison:
-    """Compare the checker's ROC-AUC with its baselines', for the conclusion of a report.
+    """Compare the checker's ROC-AUC with those of its baselines, for the conclusion of a report.
 
-    `kind` describes the test claims, such as "labelled". If training did not help, the pretrained model is
-    registered instead of the trained one. `is_pretrained` is then true, and its ROC-AUC is the one reported.
+    `kind` is an adjective for the test claims, such as "labelled". `is_pretrained` says that training did not
+    help, so the pretrained model is registered instead. The comparison then uses the pretrained model's
+    ROC-AUC.
     """
     others = {
         "the new-words baseline": result.new_words["auc"],

@@ -24,8 +24,8 @@ Calibration = Callable[..., ScoreWeights] | None
 Figures = dict[str, float]
 
 _EXAMPLES_PER_OUTCOME = 3
-# Results are also reported by the claim's number of sentences. This maps each bucket's name to its upper
-# limit.
+# Results are also reported by the length of the claim. This maps the name of each length bucket to its
+# maximum number of sentences.
 _LENGTHS = {"1": 1, "2–4": 4, "5–8": 8, "9 or more": float("inf")}
 
 
@@ -65,7 +65,7 @@ class Evaluation:
         return bool(self.start and self.start["auc"] > self.model["auc"])
 
     def figures(self) -> dict[str, Any]:
-        """Return the metrics that `evaluate --json` prints, leaving out the examples and per-claim scores."""
+        """Return the metrics that `evaluate --json` prints, without sample verdicts or per-claim scores."""
         internal = ("examples", "pretrained_card", "scores")
         return {name: value for name, value in vars(self).items() if name not in internal}
 
@@ -73,7 +73,11 @@ class Evaluation:
 def assess_rows(
     checker: Checker, rows: Sequence[Row], progress: Progress = None
 ) -> list[tuple[Pair, list[Assessment]]]:
-    """Run the network on rows, and return each (source, claim) pair with its sentences' features."""
+    """Run the checker's network on rows that each hold a source and a claim.
+
+    Return each row as a `Pair`, with the network's unscored results for each sentence of the claim.
+    `progress` is called now and then with the fraction of the rows done.
+    """
     assessed = []
     for pair_and_sentences in checker.assess(map(Pair.unchecked, rows)):
         assessed.append(pair_and_sentences)
@@ -121,7 +125,10 @@ def _span_figures(rows: Sequence[Row], verdicts: Sequence[Verdict]) -> Figures:
 
 
 def _pass_rates(rows: Sequence[Row], verdicts: Sequence[Verdict]) -> dict[str, Figures]:
-    """Return how often true claims are judged CORRECT, with their count, for each bucket of claim length."""
+    """Return how often true claims are judged CORRECT, broken down by their number of sentences.
+
+    An item looks like `"2–4": {"claims": 50, "passed": 0.9}`.
+    """
     passed = defaultdict(list)
     for row, verdict in zip(rows, verdicts, strict=True):
         if row["label"] and (length := sum(not sentence.skipped for sentence in verdict.sentences)):
@@ -136,9 +143,9 @@ def _pass_rates(rows: Sequence[Row], verdicts: Sequence[Verdict]) -> dict[str, F
 
 
 def _groups(rows: Sequence[Row], scored: dict[str, tuple[list[float], float]]) -> dict[str, dict[str, Any]]:
-    """Compute the metrics separately for each value of the rows' `group` column.
+    """Compute the metrics separately for each group of claims. A row's "group" value names its group.
 
-    `scored` maps the name of each system, the checker or a baseline, to its scores and its threshold.
+    `scored` maps the name of each system (the checker or a baseline) to its scores and its threshold.
     """
     members = defaultdict(list)
     for number, row in enumerate(rows):
@@ -155,7 +162,7 @@ def _groups(rows: Sequence[Row], scored: dict[str, tuple[list[float], float]]) -
 
 
 def _examples(rows: Sequence[Row], verdicts: Sequence[Verdict]) -> list[Row]:
-    """Pick a few examples each of errors caught, errors missed, false alarms and true claims passed."""
+    """Pick a few verdicts to show in the report, from each cell of the confusion matrix."""
     chosen: list[Row] = []
     for truth, label in ((False, INCORRECT), (False, CORRECT), (True, INCORRECT), (True, CORRECT)):
         like = [

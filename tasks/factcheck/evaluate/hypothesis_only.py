@@ -1,4 +1,4 @@
-"""The hypothesis-only test for artefacts in the synthetic claims.
+"""Test whether the wording of the synthetic claims gives their labels away (a hypothesis-only test).
 
 A classifier that sees the claim but not the source should do little better than chance.
 """
@@ -40,8 +40,8 @@ class SynthesisSummary:
 def _claim_only_scores(claims: Shards) -> dict[str, float]:
     """Train a TF-IDF classifier that sees claims without their sources, and return its balanced accuracy.
 
-    The accuracy is measured on the validation claims: under `all` for all of them, and separately for each
-    kind of text that claims are made from, such as `article` or `response`.
+    The accuracy is measured on the validation claims. The key "all" has the overall figure. The other keys,
+    such as "article" and "response", cover the claims that were made from one kind of text.
     """
     rows = sample(claims.rows(["claim", "label", "split", "origin"]), _MAX_CLAIMS, "claim")
     seen, unseen = ([row for row in rows if row["split"] == side] for side in ("train", "validation"))
@@ -61,9 +61,9 @@ def _claim_only_scores(claims: Shards) -> dict[str, float]:
 
 
 def _kinds(claims: Shards) -> list[tuple[Row, int]]:
-    """Group the claims by their label, transformation and origin, and return an example and a count of each.
+    """Group the claims by label, transformation and origin, and return each group's first claim and its size.
 
-    The origin is the kind of text that a claim was made from, such as `article` or `response`.
+    The origin is the kind of text that a claim was made from, such as "article" or "response".
     """
     counts, firsts = Counter[tuple[str, ...]](), dict[tuple[str, ...], Row]()
     for row in claims.rows():

@@ -9,10 +9,13 @@ RESAMPLES = 1000
 
 
 def best_threshold(consistent: Sequence[bool], scores: Sequence[float]) -> float:
-    """Return the lowest threshold with the best balanced accuracy, halfway between two adjacent scores."""
+    """Return the threshold that maximises balanced accuracy, or the lowest such threshold if several tie.
+
+    It lies halfway between two adjacent scores.
+    """
     false_rate, true_rate, cuts = roc_curve(consistent, scores, drop_intermediate=False)
-    # The first threshold of a ROC curve accepts no claim and the last accepts all, so the search below skips
-    # both. If there are no others, all the scores are equal, and that score is returned.
+    # A ROC curve's first threshold accepts no claim and its last accepts all, so neither is useful. If those
+    # are the only two, all the scores are equal, and that score is returned.
     if len(cuts) == 2:
         return float(cuts[1])
     gains = (true_rate - false_rate)[1:-1]
@@ -26,7 +29,7 @@ def _interval(name: str, resampled: Sequence[float] | np.ndarray) -> dict[str, f
 
 
 def point_measures(consistent: Sequence[bool], scores: Sequence[float], threshold: float) -> dict[str, float]:
-    """Return balanced accuracy, F1 of the inconsistent class, and ROC-AUC, if both classes occur."""
+    """Return balanced accuracy, F1 of the inconsistent class, and ROC-AUC, or {} if one class is missing."""
     if len(set(consistent)) < 2:
         return {}
     passed = np.asarray(scores) >= threshold
@@ -38,7 +41,10 @@ def point_measures(consistent: Sequence[bool], scores: Sequence[float], threshol
 
 
 def _auc(true: np.ndarray, false: np.ndarray) -> float:
-    """Return the ROC-AUC: the share of pairs in which the true claim scores higher. A tie counts half."""
+    """Return the ROC-AUC, given the scores of the `true` claims and those of the `false` claims.
+
+    It is the fraction of (true, false) pairs in which the true claim scores higher. A tie counts half.
+    """
     true, false = np.sort(true), np.sort(false)
     below, not_above = false.searchsorted(true, "left"), false.searchsorted(true, "right")
     return float((below + not_above).mean() / 2 / len(false))

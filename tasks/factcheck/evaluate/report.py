@@ -60,7 +60,7 @@ def _tone(label: str) -> str:
 
 
 def verdict_example(source: str | list[str], result: Mapping[str, Any]) -> Example:
-    """Show one verdict: each sentence of the claim with its error highlighted, and its evidence."""
+    """Format one verdict for a report: each sentence with its error highlighted, followed by its evidence."""
     passages, several = [], len(result["sentences"]) > 1
     text = source if isinstance(source, str) else "\n".join(source)
     if question := result.get("question"):
@@ -176,7 +176,11 @@ def _claim_example(row: Mapping[str, Any]) -> Example:
 
 
 def synthesis_report(summary: "SynthesisSummary") -> Report:
-    """Build the report of `synthesize`: the counts of claims, the hypothesis-only score, and examples."""
+    """Build the report of the `synthesize` command, which makes training claims.
+
+    It counts the claims and shows samples. It also gives the accuracy of a classifier that sees only the
+    claims, which should be near chance.
+    """
     totals = sum((Counter(origins) for _, _, origins in summary.counts), Counter[str]())
     origins, metrics = [name for name in _ORIGINS if totals[name]], {"claims": float(totals.total())}
     rows = [
@@ -220,7 +224,11 @@ def _verdicts(result: "Evaluation") -> dict[str, list[Example]]:
 
 
 def training_report(summary: "SynthesisSummary", history: "History", checker: "Candidate") -> Report:
-    """Build the report of `train`: the synthetic claims, the training, and the figures after each stage."""
+    """Build the report of the `train` command.
+
+    It describes the synthetic claims and shows the training curves. It gives the checker's metrics after
+    training, and again after any fine-tuning and calibration.
+    """
     synthesis = synthesis_report(summary)
     tables, metrics = [*synthesis.tables, history_table(history)], dict(synthesis.metrics)
     curves = history_curves(history, "ROC-AUC on held-out claims")
@@ -246,7 +254,10 @@ def training_report(summary: "SynthesisSummary", history: "History", checker: "C
 
 
 def with_kept_labels(report: Report, name: str, count: int) -> Report:
-    """Add a line to the report saying that `count` labelled claims came from earlier runs, if any did."""
+    """Note in the report that `count` labelled claims were reused from earlier runs of the model `name`.
+
+    No note is added if `count` is 0.
+    """
     line = f"It used {counted(count, 'labelled claim')} that earlier runs were given for {name}."
     lines = [*report.conclusion.lines, *[line] * (count > 0)]
     return replace(report, conclusion=replace(report.conclusion, lines=lines))

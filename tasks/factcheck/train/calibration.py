@@ -1,4 +1,4 @@
-"""Turn a trained network into a checker: learn the features' weights, and calibrate the score."""
+"""Fit and calibrate the formula that combines a trained network's output with lexical features."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -17,20 +17,20 @@ from silversmith.tasks.factcheck.train.logistic_regression import (
 )
 from silversmith.tasks.factcheck.train.trainer import sample_by_origin, validation_sample
 
-# The score's weights are best fitted on claims that paraphrase their source, such as LLM responses. With
-# fewer of those than this, the fit would be noisy, so claims copied from articles are used too.
+# The scoring weights are best fitted on claims that paraphrase their source, such as LLM responses. This is
+# the minimum number of such claims for a stable fit. Below it, claims copied from articles are used too.
 _ENOUGH_FREE_CLAIMS = 400
 
 
 @dataclass(frozen=True)
 class Stage:
-    """The result of one stage of training.
+    """The evaluation of a checker after one stage: training, fine-tuning or calibration.
 
     Attributes:
-        name: Which claims the checker was evaluated on: `synthetic` for held-out synthetic claims, `labelled`
-            for the held-out part of --labelled, or `eval` for those of --eval. It is also the prefix of the
-            stage's metric names.
-        evaluation: The checker's figures on those claims.
+        name: Which claims were used. It is "synthetic" for held-out synthetic claims, "labelled" for the
+            held-out part of the --labelled file, and "eval" for the --eval file. The stage's metric names
+            begin with it.
+        evaluation: The checker's metrics on those claims.
         history: The training curves, if this stage fine-tuned the network.
     """
 
@@ -65,10 +65,10 @@ class Candidate:
         return checker
 
     def best_card(self) -> dict[str, Any]:
-        """Return the score weights and thresholds to register with the model.
+        """Return the scoring weights and thresholds to save in the registered model's metadata (its card).
 
-        If training made the ROC-AUC worse, return those of the pretrained model instead, with a flag that
-        makes the checker load its pretrained weights.
+        Normally they are this checker's own. If training made the ROC-AUC worse, they are those fitted for
+        the pretrained model. A flag among them then tells the loader to restore the pretrained weights.
         """
         return self.evaluation.pretrained_card if self.evaluation.is_worse_than_pretrained else self.card
 
@@ -76,9 +76,9 @@ class Candidate:
 def learn_scoring(checker: Checker, rows: list[dict[str, Any]], are_free: bool) -> ScoreWeights:
     """Fit the weights that combine the network's log-odds and the lexical features into one score.
 
-    `rows` are held-out synthetic claims. `are_free` says that they paraphrase their sources, as LLM responses
-    do, and only then is the score also calibrated. Claims copied from articles score so high that a checker
-    calibrated on them would reject every paraphrase.
+    `rows` are held-out synthetic claims. Set `are_free` if they are freely worded, like LLM responses, and
+    not copied from articles. Only then is the score also calibrated. Copied claims score so high that a
+    checker calibrated on them would reject every paraphrase.
     """
     assessed = zip(rows, assess_rows(checker, rows, report_progress), strict=True)
     # A synthetic claim is one sentence. The few that the sentence splitter cuts in two are left out.
@@ -100,10 +100,11 @@ def learn_scoring(checker: Checker, rows: list[dict[str, Any]], are_free: bool) 
 def fit_score(
     claims: Shards, model: Folder, weighing_claims: int, validation_claims: int, int8: bool, device: Device
 ) -> Candidate:
-    """Fit the score's weights and calibration on held-out synthetic claims, and evaluate the checker.
+    """Fit the checker's scoring formula on held-out synthetic claims, and evaluate the checker.
 
-    `weighing_claims` is the most claims to fit on. If it is 0, the score stays the network's own probability,
-    and only the threshold is tuned.
+    The formula combines the network's log-odds with lexical features. `weighing_claims` limits the
+    number of claims to fit it on. If that is 0, the score is just the network's probability, and only the
+    threshold is tuned. `validation_claims` limits the number of claims to evaluate on.
     """
     checker = replace(load_checker(model.local(), device.type), int8=int8)
     with all_cores():

@@ -36,11 +36,11 @@ EXAMPLE = pa.schema(
     }
 )
 
-# Maps a synthetic claim's error type to its target for the head that tells contradicted from unsupported
-# claims. NO_TARGET leaves the claim out of that head's loss.
+# The training target of the head that predicts whether a false claim is contradicted (1) or merely
+# unsupported (0), for each error type. NO_TARGET leaves the claim out of that head's loss.
 _CONTRADICTED = {"contradicted": 1, "unsupported": 0, "either": NO_TARGET, None: NO_TARGET}
-# A generous estimate of training speed on a CPU, which limits how many claims are tokenized for a run with
-# --max-minutes. Two cores really train on about 600 examples a minute.
+# An upper estimate of training speed on a CPU. With --max-minutes, it caps the number of claims that are
+# tokenized. The real speed on two cores is about 600 examples a minute.
 _MAX_EXAMPLES_PER_MINUTE = 700
 
 
@@ -60,7 +60,7 @@ class Backbone:
 
     @classmethod
     def pinned(cls, settings: BackboneSettings) -> "Backbone":
-        """Build a backbone from the settings, with its pretrained model pinned to a fixed Hub revision."""
+        """Build a `Backbone` from the settings, pinning its pretrained model to a fixed Hub revision."""
         window = Window(settings.evidence_sentences, settings.max_length)
         return cls(
             pin_encoder(settings.encoder, window.max_length),
@@ -69,7 +69,11 @@ class Backbone:
         )
 
     def preprocessor(self, rates: CopyRates | None = None) -> Preprocessor:
-        """Build the chosen preprocessor with the model's tokenizer."""
+        """Build the preprocessor that turns a source and a claim into this model's input tokens.
+
+        `rates` says how often LLM responses use each word that their source lacks. FactCC's preprocessor
+        ignores it.
+        """
         if self.reads_responses:
             return ResponsePreprocessor(self.model.tokenizer(), self.window, rates or CopyRates())
         return FactCCPreprocessor(self.model.tokenizer(), self.window)
@@ -89,10 +93,11 @@ def equal_shares(sizes: Counter[str], total: float) -> dict[str, float]:
 
 
 def _drawn(claims: pd.DataFrame, shares: dict[str, float]) -> pd.Series:
-    """Return a mask that picks a random sample of the training claims from each kind of text.
+    """Return a mask that picks a random sample of the training claims, with a quota for each origin.
 
-    `shares` gives the number to pick for each kind, such as `article` or `response`, which the column `key`
-    holds. The claims with the lowest random number in the column `draw` are picked.
+    A claim's origin is the kind of text that it was made from, such as "article" or "response". It is in the
+    column "key". `shares` maps each origin to the number of claims to pick. The claims with the lowest random
+    number in the column "draw" are picked.
     """
     wanted = claims["key"].astype(object).map(shares).fillna(0) * (claims["split"] == "train")
     return claims.groupby(["key", "split"])["draw"].rank(method="first") <= wanted.astype(float)

@@ -22,19 +22,20 @@ from silversmith.tasks.factcheck.train.examples import EXAMPLE, make_example
 from silversmith.tasks.factcheck.train.logistic_regression import fit_weights
 from silversmith.tasks.factcheck.train.trainer import auc, make_trainable
 
-# When the feature weights are refitted to the user's labels, an L2 penalty of this strength keeps them near
-# the weights learned from synthetic claims. A few labels should not overturn those.
+# The strength of an L2 penalty used when the scoring weights are refitted to the user's labels. It keeps them
+# near the weights learned from synthetic claims, so that a few labels cannot overturn those.
 _PRIOR_STRENGTH = 3.0
 
 
 def sentence_labels(
     row: Row, sentences: list[Assessment], scoring: ScoreWeights
 ) -> Iterator[tuple[int, bool, Span | None]]:
-    """Derive sentence labels from a claim's label, and yield (sentence index, is true, error span).
+    """Derive a label for each sentence from the label of the whole claim in `row`.
 
-    Every sentence of a correct claim is true. In an incorrect claim, the sentences that overlap its error
-    spans are false and the others true. If it has no error spans, its lowest-scoring sentence is taken to be
-    the false one, and the others get no label.
+    Yield (sentence index, whether it is true, error span or None). Every sentence of a correct claim is true.
+    In an incorrect claim, the sentences that overlap a labelled error span are false, and the others are
+    true. If no spans are labelled, the lowest-scoring sentence is taken to be false, and the others are left
+    out.
     """
     judged = {number: sentence for number, sentence in enumerate(sentences) if sentence.features}
     if not row["label"] and not row.get("error_spans"):
@@ -51,11 +52,11 @@ def sentence_labels(
 
 
 def _refit_and_encode(checker: Checker, rows: list[Row]) -> list[Row]:
-    """Refit the checker's feature weights to the labelled rows, and return the rows as training examples.
+    """Refit the checker's scoring weights to the labelled `rows`, and return a training example per sentence.
 
-    Training predicts a label from `gain * network_log_odds + offset`. Each example's `gain` is set to the
-    network's weight in the score, and its `offset` to the weighted sum of the other features. The network
-    then learns only what those features do not explain.
+    The score is a weighted sum of the network's log-odds and of lexical features. Each example stores
+    the network's weight as "gain", and the rest of the sum as "offset". Training predicts the label from
+    `gain * log_odds + offset`, so the network learns only what the other features miss.
     """
     labelled = []
     for row, (pair, sentences) in zip(rows, assess_rows(checker, rows), strict=True):
@@ -80,7 +81,11 @@ def _refit_and_encode(checker: Checker, rows: list[Row]) -> list[Row]:
 def fine_tune(
     training: Labelled, validation: Labelled, candidate: Candidate, settings: FineTuning, device: Device
 ) -> Candidate:
-    """Refit the feature weights and train the network on `training`, then calibrate on `validation`."""
+    """Fine-tune a checker on the user's labelled claims, and return the new checker.
+
+    The scoring weights and the network are fitted on the set `training`. The score and its threshold are then
+    calibrated on the set `validation`.
+    """
     count_input(len(training.rows) + len(validation.rows))
     checker = candidate.load(device)
     # Label smoothing is switched off. Few real sentences are false, and smoothing would teach the network

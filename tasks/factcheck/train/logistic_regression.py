@@ -1,4 +1,8 @@
-"""Fit the two logistic regressions behind a score: the features' weights, and Platt's calibration."""
+"""Fit the two logistic regressions that produce a checker's score.
+
+The first combines the network's log-odds with lexical features. The second calibrates the result, by
+Platt's scaling.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -11,8 +15,8 @@ from silversmith.models.factcheck.scoring.weights import Features, ScoreWeights,
 
 _MIN_SLOPE = 0.05
 _SIMULATED_CLAIMS, _MAX_SENTENCES = 4000, 8
-# `fit_weights_separately` averages two regressions. The one on the network's log-odds gets this weight, and
-# the one on the lexical features gets the rest.
+# The scoring weights are a weighted mean of two regressions. This is the share of the regression on the
+# network's log-odds. The regression on the lexical features gets the rest.
 _NETWORK_SHARE = 0.6
 # The log-odds at or below which the network counts as sure that a sentence is false. With label smoothing of
 # 0.1, the network's target for a false sentence is about -2.9.
@@ -45,9 +49,9 @@ def fit_weights(
 ) -> dict[str, float]:
     """Fit a logistic regression on the network's log-odds and the lexical features, and return its weights.
 
-    An L2 penalty of strength `pull` keeps the weights near `prior`. The network's weight is constrained to be
-    positive, and the lexical features can only lower the score. The feature `novelty` is left out, because it
-    is used only to detect sentences that are copied verbatim.
+    An L2 penalty of strength `pull` keeps the weights near `prior`. The network's weight must be positive.
+    The lexical features measure unsupported words, so their weights cannot be positive. The feature "novelty"
+    is left out, because it serves only to detect sentences that are copied verbatim.
     """
     names = sorted({"bias", *prior, *(name for features in sentences for name in features)} - {"novelty"})
     inputs = np.array(
@@ -64,10 +68,10 @@ def fit_weights(
 def fit_weights_separately(
     sentences: Sequence[Features], consistent: Sequence[bool], prior: Mapping[str, float]
 ) -> dict[str, float]:
-    """Return a weighted mean of two regressions: on the network alone, and on the lexical features alone.
+    """Fit one regression on the network's log-odds and one on the lexical features, and blend their weights.
 
-    On synthetic claims the network is so accurate that a joint regression would give the features almost no
-    weight, although they matter on real text.
+    A joint regression would give the lexical features almost no weight, because the network is so accurate on
+    synthetic claims. But those features matter on real text.
     """
     network = fit_weights([{"network": features["network"]} for features in sentences], consistent, prior)
     others = fit_weights([{**features, "network": 0.0} for features in sentences], consistent, prior) | {
@@ -120,14 +124,14 @@ def calibrate_on_labels(
 def calibrate_on_sentences(
     scoring: ScoreWeights, sentences: Sequence[Features], consistent: Sequence[bool]
 ) -> ScoreWeights:
-    """Calibrate the score on responses that are simulated by combining labelled sentences.
+    """Calibrate the score for responses of several sentences, using only labelled single `sentences`.
 
-    Each response has one to eight sentences, and half of the responses contain one false sentence. A response
-    scores as its worst sentence, so Platt's scaling learns to be lenient enough for long faithful responses
-    to pass.
+    Responses are simulated by combining one to eight sentences, and half of them get one false sentence. A
+    response's score is that of its worst sentence. So Platt's scaling learns to be lenient enough for long
+    faithful responses to pass.
 
-    The intercept is capped, so that a sentence still fails if the network is sure that it is false. Without
-    the cap, a negation that uses only the source's own words would pass, as no lexical feature detects it.
+    The intercept is capped, so that a sentence still fails if the network is sure that it is false. Otherwise
+    a wrongly negated sentence could pass, since word overlap does not reveal that error.
     """
     rng, truth = np.random.default_rng(0), np.asarray(consistent)
     if truth.all() or not truth.any():

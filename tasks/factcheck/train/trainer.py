@@ -26,16 +26,16 @@ from silversmith.tasks.common.training.trainer import Trained, all_cores, train_
 from silversmith.tasks.factcheck.config import CheckerTraining
 from silversmith.tasks.factcheck.train.examples import Backbone, equal_shares
 
-# The validation set gets at most this many claims for each minute of --max-minutes. Validation then takes
-# about a tenth of the training time on two cores.
+# With --max-minutes, the validation set is limited to this many claims per minute of training. On two cores,
+# validation then takes about a tenth of the training time.
 _VALIDATION_CLAIMS_PER_MINUTE = 30
 
 
 def sample_by_origin(claims: Iterable[Row], most: int) -> list[Row]:
-    """Sample at most `most` claims, and turn their labels into booleans.
+    """Sample synthetic claims equally from each origin, and turn their labels into booleans.
 
-    The sample is divided equally among the kinds of text that the claims were made from (their `origin`),
-    such as articles and LLM responses. If it does not have both true and false claims, the result is empty.
+    A claim's origin is the kind of text that it was made from, such as an article or an LLM's response. The
+    argument `most` is the total to aim for. Return [] unless the sample has both true and false claims.
     """
     keyed: list[Row] = [
         row | {"key": [row["claim"], row["label"]]} for row in sample(claims, 20 * most, "claim")
@@ -54,7 +54,10 @@ def sample_by_origin(claims: Iterable[Row], most: int) -> list[Row]:
 
 
 def validation_sample(claims: Shards, most: int) -> list[Row]:
-    """Sample at most `most` validation claims, and raise unless there are both true and false ones."""
+    """Sample claims from the validation split. The argument `most` limits their number.
+
+    Raise an error unless the sample has both true and false claims.
+    """
     if not (rows := sample_by_origin(rows_of_split(claims, "validation"), most)):
         raise SilversmithError(
             "Too few claims are left to validate on. Training takes at least two articles of several "
@@ -89,7 +92,11 @@ def make_trainable(network: FactCCX, settings: CheckerTraining) -> None:
 
 
 def new_checker(backbone: Backbone, rates: CopyRates, settings: CheckerTraining) -> Checker:
-    """Build a new checker on the backbone, and keep a copy of the weights that training will change."""
+    """Build an untrained checker from the pretrained model in `backbone`.
+
+    The checker keeps a copy of the pretrained weights that training will change. They give a zero-shot
+    baseline, and a fallback if training makes the checker worse.
+    """
     torch.manual_seed(settings.seed)
     classifier, for_responses = load_classifier(backbone.model), backbone.reads_responses
     flag_layer = _frozen_layers(classifier, settings) if for_responses else None
@@ -112,7 +119,10 @@ def train(
     settings: CheckerTraining,
     device: Device,
 ) -> Trained:
-    """Train the network on the `examples`, and keep the checkpoint with the best validation ROC-AUC."""
+    """Train the network, and save the checkpoint with the best validation ROC-AUC.
+
+    `examples` are the tokenized training claims. The validation claims are sampled from `claims`.
+    """
     affordable = max(int(_VALIDATION_CLAIMS_PER_MINUTE * (settings.max_minutes or 1e6)), 40)
     held_out = validation_sample(claims, min(settings.validation_claims, affordable))
     checker = new_checker(backbone, rates, settings)

@@ -18,7 +18,10 @@ from silversmith.tasks.factcheck.data.sentences import SAMPLED
 
 @dataclass(frozen=True)
 class RoundTrip:
-    """A pivot language, with the models that translate `out` of English and `back` into English."""
+    """A pivot language for back-translation, with a translation model for each direction.
+
+    The model `out` translates from English, and the model `back` translates into English.
+    """
 
     language: str
     out: Pretrained
@@ -28,8 +31,8 @@ class RoundTrip:
 def round_trips(languages: Sequence[str], out: str, back: str) -> list[RoundTrip]:
     """Return the two translation models of each pivot language, pinned to fixed Hub revisions.
 
-    `out` names the model from English, and `back` the model into English. In either name, `{language}` is
-    replaced by the language's code, such as "fr".
+    The argument `out` names the model that translates from English, and `back` the one that translates into
+    English. In either name, "{language}" is replaced by the language's code, such as "fr".
     """
     return [
         RoundTrip(language, *(pin(name.replace("{language}", language)) for name in (out, back)))
@@ -51,7 +54,11 @@ def _round_trip(sentences: list[str], trip: RoundTrip, device: Device) -> list[s
 
 @step.per_shard(SAMPLED)
 def backtranslate(articles: list[Row], trips: list[RoundTrip], seed: int, device: Device) -> list[Row]:
-    """Add a paraphrase of each sampled sentence to its article, through a randomly chosen pivot language."""
+    """Paraphrase each sampled sentence by translating it into a random pivot language and back.
+
+    The results are stored in each article's list "paraphrases". An item stays None if the translation failed
+    or changed no word.
+    """
     by_trip: dict[RoundTrip, list[tuple[Row, int, str]]] = {}
     for article in articles:
         for number, (start, end) in enumerate(article["sentences"]):

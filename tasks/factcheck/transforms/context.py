@@ -1,4 +1,4 @@
-"""The input of a transformation: one true sentence, its source, and the names and phrases to edit it with."""
+"""The input that a transformation gets when it turns a true sentence into a training claim."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -40,7 +40,7 @@ class Context:
 
     @property
     def source(self) -> IndexedSource:
-        """Return the source text split into sentences or fields, and indexed by word stem."""
+        """Return the source text with a search index, which finds the sentences that contain a given word."""
         return index_passages((self.source_text,))
 
     @cached_property

@@ -46,7 +46,7 @@ def _is_quote(token: Token) -> bool:
 
 
 def whole_sentence(doc: Doc) -> TokenizedClaim:
-    """Return a parsed sentence as a claim, exactly as it was written."""
+    """Wrap a parsed sentence as a `TokenizedClaim`, without changing its text."""
     return TokenizedClaim(doc.text, list(doc), [(token.idx, token.idx + len(token)) for token in doc])
 
 

@@ -12,8 +12,8 @@ from silversmith.models.factcheck.evidence.terms import content_stems
 from silversmith.models.factcheck.quantities.numbers import find_quantities
 from silversmith.tasks.factcheck.transforms.detokenizer import Edited
 
-# Phrases that can be inserted into a sentence as invented details, by syntactic role. A key is either a role,
-# like "prep", or a role with its head word, like "prep < left" for phrases that modified "left".
+# Phrases that can be inserted into a sentence to imitate a hallucination, grouped by syntactic role. The key
+# "prep" lists all prepositional phrases, and the key "prep < left" lists those that modified the word "left".
 Details = dict[str, list[str]]
 
 _CLAUSES = ("prep", "advcl", "relcl")
@@ -28,9 +28,9 @@ def _phrase(token: Token) -> str:
 
 
 def _donations(token: Token) -> Iterator[tuple[str, str]]:
-    """Yield (syntactic role, text) for each way to reuse a token or its phrase in another sentence.
+    """Yield the pieces of text at this token that could be inserted into another sentence to make it false.
 
-    For example, the "at" of "left at noon" gives ("prep", "at noon").
+    Each is a (syntactic role, text). For example, the "at" of "left at noon" gives ("prep", "at noon").
     """
     is_short = token.right_edge.i - token.left_edge.i < _LONGEST_PHRASE
     if is_short and token.dep_ in _CLAUSES and token.left_edge.i > token.head.i and token.lower_ != "of":
@@ -56,10 +56,11 @@ def collect_details(docs: Iterable[Doc]) -> Details:
 def _pick_donated_phrase(
     role: str, head: Token, details: Details, source: IndexedSource, rng: random.Random
 ) -> str | None:
-    """Pick a phrase with the given syntactic role, to put into a sentence as an invented detail.
+    """Pick a phrase from `details` that has the given syntactic role, to insert as a hallucinated detail.
 
-    The phrase must have a content word that is in neither the source nor the sentence. A phrase that
-    originally modified the same `head` word is preferred, because it reads most naturally.
+    The phrase must have a content word that is in neither the source nor the sentence. Phrases that
+    originally modified the same word as `head` are preferred, because they read most naturally. Return None
+    if no phrase is found.
     """
     for options in (details.get(f"{role} < {head.lower_}", []), details.get(role, [])):
         for phrase in rng.sample(options, min(len(options), 5)):
@@ -69,10 +70,10 @@ def _pick_donated_phrase(
 
 
 def _insertion_points(doc: Doc) -> dict[str, list[tuple[str, Token, int, str]]]:
-    """Return the places in a sentence where a clause, a conjunct or a modifier could be inserted.
+    """Return the places in a sentence where a hallucinated detail could be inserted.
 
-    The places are grouped under those three names. Each is a tuple of the syntactic role to fill, the head
-    token, the character offset, and a template for the inserted text, such as " and {}".
+    The keys are "clause", "conjunct" and "modifier". Each place is a tuple: the syntactic role to fill, the
+    head token, the character offset, and a template for the inserted text, such as " and {}".
     """
     places: dict[str, list[tuple[str, Token, int, str]]] = defaultdict(list)
     for token in doc:
@@ -92,7 +93,8 @@ def _insertion_points(doc: Doc) -> dict[str, list[tuple[str, Token, int, str]]]:
 def add_detail(doc: Doc, details: Details, source: IndexedSource, rng: random.Random) -> Edited | None:
     """Make a sentence false by inserting a clause, a conjunct or an adjective that the source lacks.
 
-    The inserted words come from `details`, which were collected from other responses.
+    `details` holds the phrases to choose from, which were collected from other sentences. Return the new
+    sentence and the span of the insertion, or None if nothing fits.
     """
     if not (places := _insertion_points(doc)):
         return None
@@ -105,7 +107,11 @@ def add_detail(doc: Doc, details: Details, source: IndexedSource, rng: random.Ra
 
 
 def swap_word(doc: Doc, details: Details, source: IndexedSource, rng: random.Random) -> Edited | None:
-    """Make a sentence false by replacing a noun or a verb from the source with one that the source lacks."""
+    """Make a sentence false by replacing one of its nouns or verbs.
+
+    The old word must occur in the source, and the new word must not. `details` holds the words to choose
+    from. Return the new sentence and the span of the new word, or None if no swap is found.
+    """
     known = [
         token
         for token in doc
@@ -122,7 +128,7 @@ def swap_word(doc: Doc, details: Details, source: IndexedSource, rng: random.Ran
 
 
 def _wrong_quantities(quantity: str) -> list[str]:
-    """Return variants of a quantity's text with other digits, or with another sign, scale or unit."""
+    """Return wrong versions of a quantity like "5 kg", with other digits or another sign, scale or unit."""
     options = [re.sub(rf"\b{old}\b", new, quantity) for old, new in _OTHER_UNITS.items()]
     options += [re.sub(r" (?:[mb]illion|thousand)", "", quantity), quantity.removeprefix("-")]
     # Misplace the decimal point: 3.5 becomes 35 or 3-5, and 48 becomes 4.8.

@@ -46,7 +46,7 @@ _SYNONYMS = (
 
 
 def mentions(doc: Doc) -> list[Mention]:
-    """Return a sentence's named entities, trimmed for swapping.
+    """Return a sentence's named entities, trimmed so that one can replace another in a claim.
 
     A leading "the" or punctuation mark is removed, and so is a trailing possessive or quotation mark.
     """
@@ -79,7 +79,10 @@ def _core(name: str) -> list[str]:
 
 
 def may_be_same(a: str, b: str) -> bool:
-    """Return whether one mention is a substring, short form, acronym, synonym or respelling of the other."""
+    """Return whether two mentions may refer to the same thing, like "US" and "United States".
+
+    They may if one is a substring, short form, acronym, synonym or respelling of the other.
+    """
     first, second = _core(a), _core(b)
     left, right = " ".join(first), " ".join(second)
     if left in right or right in left or a.lower() in b.lower() or b.lower() in a.lower():

@@ -25,23 +25,24 @@ TRANSFORMATIONS: dict[str, Transformation] = {}
 
 @dataclass(frozen=True, kw_only=True)
 class Transformation:
-    """A registered transformation.
+    """A rule that turns a true sentence into a true or a false training claim.
 
     Attributes:
-        apply: The function of a `Context` and a random generator. It returns None if it does not apply.
-            Otherwise a CORRECT transformation returns the new claim, and an INCORRECT transformation returns
-            the edited text with the span of the error in the claim.
-        label: The label of the claims that the transformation makes.
-        target: The text that is edited. `sentence` is the original sentence. `claim` is any true claim made
-            from that sentence, such as a paraphrase. `source` is the source, and the claim is left unchanged.
-        error_type: The training target of the error-type head. `either` leaves that head untrained on the
-            claim, and a CORRECT transformation has None.
-        in_paper: Whether FactCC (Kryściński et al. 2020) has the transformation. `--profile paper` uses only
-            these.
-        on_articles: Whether `--transformations` offers it, for sentences sampled from articles.
-        response_weight: If positive, `--corruptions` offers it for sentences that paraphrase their source,
-            such as those of LLM responses. Each of those gets just one transformation. The chance of being
-            tried first is proportional to this weight, so one that seldom applies needs a high weight.
+        apply: The function that makes the edit, or returns None if it cannot. For the label "CORRECT", it
+            returns the new claim. For "INCORRECT", it returns the edited text and the span of the error in
+            the claim.
+        label: The label of the claims that the rule makes.
+        target: The text that is edited. The value "sentence" means the original sentence. "claim" means any
+            true claim made from it, such as a paraphrase. "source" means the source, and the claim is left
+            unchanged.
+        error_type: What the network should learn to call the error. With "either", it is not trained on the
+            type of this error. A rule that makes true claims has None.
+        in_paper: Whether FactCC (Kryściński et al. 2020) has this rule. `--profile paper` uses only these.
+        on_articles: Whether the rule can be applied to sentences sampled from articles, through
+            `--transformations`.
+        response_weight: If positive, the rule can be applied to paraphrases such as LLM responses, through
+            `--corruptions`. Each of their sentences gets just one rule. The chance of being tried first is
+            proportional to this weight, so a rule that seldom applies needs a high weight.
     """
 
     apply: Callable[[Context, Random], Any]
@@ -53,7 +54,7 @@ class Transformation:
     response_weight: float = 0
 
     def __post_init__(self) -> None:
-        """Raise if the attributes would leave the transformation unused, or make it mislabel claims."""
+        """Raise a ValueError if a transformation with these attributes would never run, or would mislabel."""
         allowed = [
             ("CORRECT", None),
             *(("INCORRECT", kind) for kind in ("contradicted", "unsupported", "either")),
@@ -87,7 +88,10 @@ def transformation(**declared: Any) -> Callable[[Callable[[Context, Random], Any
     label="INCORRECT", target="source", error_type="unsupported", in_paper=False, response_weight=3
 )
 def evidence_removal(context: Context, rng: Random) -> Edited | None:
-    """Make the claim unsupported, by deleting every source sentence that has one of its rarer words."""
+    """Make the claim unsupported: pick one of its words, and delete the source sentences that contain it.
+
+    Only a word that is rare in the source is picked.
+    """
     from silversmith.tasks.factcheck.transforms import source_edits
 
     return source_edits.remove_evidence(context.source_text, context.source, context.words, rng)
@@ -97,7 +101,10 @@ def evidence_removal(context: Context, rng: Random) -> Edited | None:
     label="INCORRECT", target="source", error_type="unsupported", in_paper=False, response_weight=6
 )
 def field_removal(context: Context, rng: Random) -> Edited | None:
-    """Make the claim unsupported, by setting a boolean JSON field that it mentions to null in the source."""
+    """Make the claim unsupported, by setting a boolean field in its JSON source to null.
+
+    For the claim "It has a gym", `"gym": true` becomes `"gym": null`.
+    """
     from silversmith.tasks.factcheck.transforms import source_edits
 
     return source_edits.change_field(context.source_text, context.source, context.words, rng, flip=False)
@@ -107,7 +114,10 @@ def field_removal(context: Context, rng: Random) -> Edited | None:
     label="INCORRECT", target="source", error_type="contradicted", in_paper=False, response_weight=6
 )
 def field_flip(context: Context, rng: Random) -> Edited | None:
-    """Make the claim false, by inverting a boolean JSON field that it mentions in the source."""
+    """Make the claim false, by inverting a boolean field in its JSON source.
+
+    For the claim "It has a gym", `"gym": true` becomes `"gym": false`.
+    """
     from silversmith.tasks.factcheck.transforms import source_edits
 
     return source_edits.change_field(context.source_text, context.source, context.words, rng, flip=True)
@@ -117,7 +127,7 @@ def field_flip(context: Context, rng: Random) -> Edited | None:
     label="INCORRECT", target="sentence", error_type="unsupported", in_paper=False, response_weight=3
 )
 def added_detail(context: Context, rng: Random) -> Edited | None:
-    """Make the claim unsupported, by inserting a clause, a conjunct or an adjective from another response."""
+    """Make the claim unsupported, by inserting a clause, a conjunct or an adjective from another sentence."""
     from silversmith.tasks.factcheck.transforms import insertions
 
     return insertions.add_detail(context.sentence, context.details, context.source, rng)
@@ -127,7 +137,7 @@ def added_detail(context: Context, rng: Random) -> Edited | None:
     label="INCORRECT", target="sentence", error_type="either", in_paper=False, response_weight=0.7
 )
 def word_swap(context: Context, rng: Random) -> Edited | None:
-    """Replace a noun or a verb with a word that the source lacks."""
+    """Make the claim false, by replacing a noun or a verb with a word that the source lacks."""
     from silversmith.tasks.factcheck.transforms import insertions
 
     return insertions.swap_word(context.sentence, context.details, context.source, rng)
@@ -186,7 +196,7 @@ def splice(context: Context, rng: Random) -> Edited | None:
     response_weight=1.5,
 )
 def quantity_error(context: Context, rng: Random) -> Edited | None:
-    """Change the digits, sign, scale or unit of a quantity."""
+    """Make the claim false, by changing the digits, sign, scale or unit of a quantity."""
     from silversmith.tasks.factcheck.transforms import insertions
 
     return insertions.misquote(context.claim.text, context.source, rng)
@@ -201,7 +211,7 @@ def quantity_error(context: Context, rng: Random) -> Edited | None:
     response_weight=1.5,
 )
 def entity_swap(context: Context, rng: Random) -> Edited | None:
-    """Replace a name with another name from the same text."""
+    """Make the claim false, by replacing a name with another name from the same text."""
     from silversmith.tasks.factcheck.transforms import mentions, swaps
 
     return swaps.swap_mention(
@@ -218,7 +228,7 @@ def entity_swap(context: Context, rng: Random) -> Edited | None:
     response_weight=0.5,
 )
 def number_swap(context: Context, rng: Random) -> Edited | None:
-    """Replace a number with another number from the same text."""
+    """Make the claim false, by replacing a number with another number from the same text."""
     from silversmith.tasks.factcheck.transforms import mentions, swaps
 
     return swaps.swap_mention(
@@ -235,7 +245,7 @@ def number_swap(context: Context, rng: Random) -> Edited | None:
     response_weight=0.5,
 )
 def date_swap(context: Context, rng: Random) -> Edited | None:
-    """Replace a date or a time with another from the same text."""
+    """Make the claim false, by replacing a date or a time with another from the same text."""
     from silversmith.tasks.factcheck.transforms import mentions, swaps
 
     return swaps.swap_mention(
@@ -252,7 +262,7 @@ def date_swap(context: Context, rng: Random) -> Edited | None:
     response_weight=0.3,
 )
 def pronoun_swap(context: Context, rng: Random) -> Edited | None:
-    """Replace a pronoun with another of the same grammatical case."""
+    """Make the claim false, by replacing a pronoun with another of the same grammatical case."""
     from silversmith.tasks.factcheck.transforms import swaps
 
     return swaps.swap_pronoun(context.claim, rng)
@@ -267,7 +277,7 @@ def pronoun_swap(context: Context, rng: Random) -> Edited | None:
     response_weight=0.7,
 )
 def negation(context: Context, rng: Random) -> Edited | None:
-    """Add or remove the negation of an auxiliary verb."""
+    """Make the claim false, by adding or removing the "not" after an auxiliary verb."""
     from silversmith.tasks.factcheck.transforms.negation import negate
 
     return negate(context.claim, rng)

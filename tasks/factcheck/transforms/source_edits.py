@@ -17,7 +17,10 @@ _MAX_LINES = 3
 
 
 def _value_of(text: str, line: Line) -> Span | None:
-    """Return the span in `text` of a JSON field's value, or None if `line` is not a single JSON field."""
+    """Return the span of a JSON field's value in the source `text`, such as the `true` of `"gym": true`.
+
+    `line` is the field. Return None if it is instead a sentence, a table row, or a group of several fields.
+    """
     field = f"{{{text[line.span[0] : line.span[1]]}}}"
     if not (line.is_field and field.startswith('{"')) or len(found := list(leaves(field))) != 1:
         return None
@@ -25,10 +28,10 @@ def _value_of(text: str, line: Line) -> Span | None:
 
 
 def _remove_lines(text: str, lines: list[Line]) -> str | None:
-    """Remove evidence from a source text, by deleting sentences and setting JSON fields to null.
+    """Return the source `text` without the evidence in `lines`, which are sentences or JSON fields.
 
-    The result is None if one of the `lines` is a table row or a record of several fields, since those cannot
-    be removed.
+    A sentence is deleted, and a field is set to null. Return None if one of the `lines` is a table row or a
+    whole JSON object, since those cannot be removed.
     """
     for line in sorted(lines, key=lambda line: line.span, reverse=True):
         if not (span := _value_of(text, line) if line.is_field else line.span):
@@ -40,10 +43,13 @@ def _remove_lines(text: str, lines: list[Line]) -> str | None:
 def remove_evidence(
     text: str, source: IndexedSource, words: list[ComparedWord], rng: random.Random
 ) -> Edited | None:
-    """Make a sentence unsupported, by removing its evidence from the source `text`.
+    """Make a true claim unsupported, by removing its evidence from the source.
 
-    Pick at random a word of the sentence that occurs in at most three lines of the source, and remove those
-    lines. Return the edited source and the span of the words that are now unsupported, or None.
+    `text` is the source, `source` is its index, and `words` are the claim's words. Pick a random word that
+    occurs in at most three sentences or JSON fields of the source, and remove those.
+
+    Return the edited source, and the span of the claim that has lost its support. Return None if no word is
+    suitable.
     """
     known = [
         word for word in words if word.is_content and word.stem in source.postings and not word.only_in_keys
@@ -52,8 +58,8 @@ def remove_evidence(
     for target in rng.sample(rare, len(rare)):
         gone = set(source.postings[target.stem])
         lost = [word for word in known if gone.issuperset(source.postings[word.stem])]
-        # The sentence must lose support for a name, a number or at least two words. If just one ordinary word
-        # goes, the source may still say the same with a synonym.
+        # The claim must lose its support for a name, a number or at least two words. Removing just one
+        # ordinary word is not enough, because the source may still say the same with a synonym.
         is_enough = len(lost) > 1 or target.is_name or target.is_number
         edited = _remove_lines(text, [source.lines[line] for line in gone])
         if is_enough and edited and len(gone) < len(source.lines):
@@ -64,10 +70,11 @@ def remove_evidence(
 def change_field(
     text: str, source: IndexedSource, words: list[ComparedWord], rng: random.Random, flip: bool
 ) -> Edited | None:
-    """Make a sentence false, by changing a boolean JSON field that it mentions in the source `text`.
+    """Make a true claim false, by changing a boolean field in its JSON source `text`.
 
-    If `flip` is true, the value is inverted, which contradicts the sentence. Otherwise it becomes null, which
-    leaves the sentence unsupported.
+    The field must be named by one of the claim's `words`. If `flip` is true, the value is inverted, which
+    contradicts the claim. Otherwise it becomes null, which leaves the claim unsupported. Return the edited
+    source and the span of that word, or None if there is no such field.
     """
     reported = [
         word for word in words if word.field == "agreed" and len(source.boolean_fields[word.stem]) == 1

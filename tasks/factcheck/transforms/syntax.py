@@ -1,7 +1,7 @@
-"""Transformations on the dependency parse that imitate a summariser.
+"""Make training claims that imitate a summariser, by editing a sentence's dependency parse.
 
-Clause deletion, moving an attribution and naming a subject keep a sentence true. Fusion and splicing make it
-false.
+Some edits keep the sentence true: deleting a clause, moving "Ann said", or replacing a pronoun with a name.
+Others make it false, by giving a verb the wrong subject or object.
 """
 
 import random
@@ -36,7 +36,7 @@ def _root(doc: Doc) -> Token:
 
 
 def _sentence(tokens: Sequence[Token]) -> TokenizedClaim | None:
-    """Join tokens into a claim, or return None if they have too few words."""
+    """Join tokens into a claim, or return None if they have fewer than `MIN_WORDS` words."""
     return detokenize(tokens) if sum(not token.is_punct for token in tokens) >= MIN_WORDS else None
 
 
@@ -49,14 +49,14 @@ def _is_set_off(token: Token) -> bool:
 def _is_optional(token: Token, root: Token, fragile: bool) -> bool:
     """Return whether the sentence stays true if the phrase that this token heads is deleted.
 
-    `fragile` says that the sentence has a negation or a superlative, where a deletion easily changes the
-    meaning. Only phrases set off by punctuation may then be deleted.
+    The argument `fragile` is true if the sentence has a negation or a superlative. A deletion then easily
+    changes the meaning, so only phrases that are set off by punctuation may go.
     """
     if any(part.lower_ in _CONDITIONS for part in token.subtree):
         return False
     if token.dep_ in ("appos", "relcl", "acl"):
-        # A restrictive clause can be deleted after an indefinite noun ("a man who ..."), but not after a
-        # definite one ("the way that ..."), which it identifies.
+        # "She met a man who sings" stays true without "who sings". After a definite noun ("the man who
+        # sings"), the clause says which one is meant, so it must stay unless punctuation sets it off.
         indefinite = any(child.lower_ in ("a", "an") for child in token.head.lefts)
         return _is_set_off(token) or (
             not fragile and indefinite and token.dep_ != "appos" and token.i > root.i
@@ -98,7 +98,7 @@ def _clause_tokens(verb: Token) -> list[Token]:
 
 
 def _shortened(tokens: list[Token], root: Token, rng: random.Random) -> list[Token]:
-    """Delete at random some of the phrases that the sentence stays true without, and return the rest."""
+    """Return the tokens without a random choice of optional phrases, so that the sentence stays true."""
     # With a negation or a superlative, deleting a phrase can make a true sentence false:
     # "the highest peak in Wales" would become "the highest peak".
     fragile = bool(NEGATION.search(root.doc.text)) or any(
@@ -118,7 +118,10 @@ def _shortened(tokens: list[Token], root: Token, rng: random.Random) -> list[Tok
 
 
 def delete_clauses(doc: Doc, rng: random.Random) -> TokenizedClaim | None:
-    """Shorten a sentence by deleting asides, adjuncts, a conjunct, or the attribution of reported speech."""
+    """Shorten a sentence so that it stays true, or return None if no usable shorter sentence results.
+
+    The deleted parts may be asides, adjuncts, a conjunct, or an attribution such as "Ann said".
+    """
     root, tokens = _root(doc), list(doc)
     if (clause := _reported_clause(root)) is not None and rng.random() < 0.5:
         root, tokens = clause, _clause_tokens(clause)
@@ -147,7 +150,11 @@ def move_attribution(doc: Doc, rng: random.Random) -> TokenizedClaim | None:
 def name_subject(
     doc: Doc, before: Doc | None, pool: Sequence[Mention], rng: random.Random
 ) -> TokenizedClaim | None:
-    """Replace a subject's surname with the full name, or a subject pronoun with the name it refers to."""
+    """Replace the sentence's subject with a person's name: "Lee" or "she" may become "Ann Lee".
+
+    A surname is looked up among the entities in `pool`. A pronoun is resolved to the subject of `before`, the
+    previous sentence. Return None unless exactly one name fits.
+    """
     root = _root(doc)
     subject = _subject(root)
     if subject is None or subject.left_edge != subject:
@@ -191,7 +198,8 @@ def _is_plausible_wrong_subject(phrase: Mention, subject: Token, verb: Token) ->
     if subject.tag_ in ("WP", "WDT"):
         true_subject = [verb.head, verb.head.head]
     elif subject.pos_ == "PRON" and (subject.lower_ not in ("he", "she") or head.dep_ in _SUBJECTS):
-        # The subject is a pronoun that may refer to this very phrase, so the swap could stay true.
+        # The subject is a pronoun that may refer to `phrase` itself. Replacing it might then leave the claim
+        # true.
         return False
     return (
         head.pos_ in ("NOUN", "PROPN")
@@ -202,7 +210,11 @@ def _is_plausible_wrong_subject(phrase: Mention, subject: Token, verb: Token) ->
 
 
 def _join_fragments(start: Sequence[Token], end: Sequence[Token], wrong: Sequence[Token]) -> Edited | None:
-    """Join two runs of tokens into a false claim, whose error span covers the `wrong` tokens."""
+    """Join the tokens of `start` and `end` into a false claim.
+
+    Return its text and the span of the `wrong` tokens in it. Return None if the claim is too short, or if it
+    merely repeats part of the original sentence.
+    """
     claim = _sentence([*start, *end])
     if claim is None:
         return None
@@ -214,7 +226,7 @@ def _join_fragments(start: Sequence[Token], end: Sequence[Token], wrong: Sequenc
 
 
 def _misattribute(doc: Doc, phrases: Sequence[Mention], rng: random.Random) -> Edited | None:
-    """Make a false claim by joining one of the sentence's predicates to a wrong subject from `phrases`."""
+    """Make a false claim by giving one of the sentence's verbs a wrong subject, chosen from `phrases`."""
     options = [
         (phrase, verb)
         for subject, verb in _clauses(doc)
@@ -258,7 +270,10 @@ def _graft(doc: Doc, donor: Doc, rng: random.Random) -> Edited | None:
 
 
 def fuse(doc: Doc, donors: Sequence[Doc], rng: random.Random) -> Edited | None:
-    """Make a false claim by giving the sentence a subject or an object from one of the `donors` sentences."""
+    """Make a false claim by giving the sentence `doc` a subject or an object from another sentence.
+
+    `donors` are the other sentences to choose from. Return None if none of them has a phrase that fits.
+    """
     for donor in rng.sample(donors, len(donors)):
         if rng.random() < 0.5:
             fused = _misattribute(doc, list(donor.noun_chunks), rng)
