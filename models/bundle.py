@@ -14,7 +14,10 @@ Part = TypeVar("Part")
 
 
 def write_card(folder: Path, pipeline: str, format_version: int, **fields: Any) -> None:
-    """Write the model's card, `folder/silversmith.json`, with the `fields` needed to load the model."""
+    """Write `folder/silversmith.json`, the file that describes a saved model (its "card").
+
+    The keyword arguments in `fields` are the settings needed to load the model.
+    """
     card = {"pipeline": pipeline, "format_version": format_version, **fields}
     (folder / CARD).write_text(json.dumps(card, indent=2), encoding="utf-8")
 
@@ -77,7 +80,10 @@ def read_card(folder: Path, pipeline: str, newest_format: int) -> dict[str, Any]
 
 
 def read_json(file: Path, kind: Callable[..., Part]) -> Part:
-    """Read a JSON object from a saved model's file, and return `kind(**that_object)`."""
+    """Read the JSON object in a saved model's `file`, and pass its items as keywords to the class `kind`.
+
+    A missing or malformed file raises an error that tells the user to export the model again.
+    """
     try:
         return kind(**json.loads(file.read_bytes()))
     except (OSError, ValueError, TypeError) as error:

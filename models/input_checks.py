@@ -21,7 +21,7 @@ DOCUMENT_NAMES = (
 
 
 def _blank_if_missing(text: Any) -> Any:
-    """Turn the None, NaN or NA that a pandas column has for a missing text into an empty string."""
+    """Return "" if `text` is a missing value (None, NaN or pandas' NA). Otherwise return it unchanged."""
     if isinstance(text, str):
         return text
     import pandas as pd

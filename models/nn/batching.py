@@ -1,4 +1,4 @@
-"""Group token sequences into batches that need little padding, pad them, and mean-pool token states."""
+"""Helpers for batches of token ids: grouping by length, padding, and mean pooling."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -12,7 +12,10 @@ BATCH_TOKENS = {"cpu": 2048, "cuda": 32_768}
 
 
 def by_length(lengths: Sequence[int], max_tokens: int) -> Iterator[list[int]]:
-    """Yield batches of input indices, shortest inputs first, with at most `max_tokens` after padding."""
+    """Group inputs of similar length into batches, shortest first, and yield each batch's indices.
+
+    `lengths` has each input's token count. The argument `max_tokens` limits a batch's size, padding included.
+    """
     batch: list[int] = []
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
         if batch and (len(batch) + 1) * lengths[index] > max_tokens:

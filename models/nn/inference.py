@@ -38,7 +38,10 @@ def half_precision(device: torch.device, is_wanted: bool = True) -> AbstractCont
 
 
 def chunk_size(device: torch.device) -> int:
-    """Return how many texts to tokenize at once: enough to sort them into batches of similar length."""
+    """Return how many texts to tokenize at once.
+
+    These texts are then sorted by length and cut into batches, so there must be enough for several batches.
+    """
     return 512 if is_gpu(device) else 64
 
 
@@ -67,9 +70,10 @@ def in_batches(
 
 
 def _halved_limit(rows: int, width: int) -> int:
-    """Return a new limit of tokens per batch, after a batch of `rows` × `width` tokens overflowed the GPU.
+    """Return a lower limit on the tokens in a batch, after the GPU ran out of memory.
 
-    The new limit is half of that batch. A batch of one text cannot shrink, so that raises an error.
+    The failed batch had `rows` texts of `width` tokens each, and the new limit is half of its tokens. If it
+    had only one text, it cannot shrink, so this raises an error.
     """
     if rows == 1:
         raise SilversmithError(

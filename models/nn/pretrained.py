@@ -37,7 +37,10 @@ def pick_device(device: str) -> "torch.device":
 
 
 def half_type(device: "torch.device") -> "torch.dtype":
-    """Return bfloat16, or float16 on an older GPU, where emulated bfloat16 is slower than float32."""
+    """Return the dtype for half precision: bfloat16, or float16 on a GPU without native bfloat16.
+
+    Such a GPU can emulate bfloat16, but that is slower than float32.
+    """
     import torch
 
     lacks_bfloat16 = device.type == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False)
@@ -96,9 +99,9 @@ def pretrained_network(
     ignore_mismatched_sizes: bool = False,
     **options: Any,
 ) -> Any:
-    """Load a network in float32, and refuse it unless all its weights came from the checkpoint.
+    """Load a pretrained network in float32. Raise an error if its weights do not match the checkpoint's.
 
-    The caller must ask for each exception to that rule:
+    The caller can allow three kinds of mismatch:
 
     - `unused` names the parts of the base model that are never run, such as `POOLER`.
     - `ignore_mismatched_sizes=True` lets the head and the pooler start from random weights, for a caller
@@ -126,7 +129,7 @@ def pretrained_network(
 
 
 def _base_model_part(network: Any, key: str) -> str | None:
-    """Return the base model's submodule, such as "pooler", that has the weight named `key`.
+    """Return which submodule of the base transformer, such as "pooler", holds the weight named `key`.
 
     Return None if the weight belongs to the task head.
     """
@@ -137,7 +140,10 @@ def _base_model_part(network: Any, key: str) -> str | None:
 
 
 def _in_extra_layers(network: Any, unexpected_keys: Collection[str]) -> list[str]:
-    """Return the checkpoint's weights that belong to layers beyond the network's last layer."""
+    """Return the names of the checkpoint's weights for layers that the network does not have.
+
+    An example is a weight of the 12th layer, when the network was built with only 6 layers.
+    """
     import torch
 
     depths = {
@@ -158,7 +164,7 @@ def _first_of(keys: Sequence[str]) -> str:
 
 
 def empty_network(loader: Any, folder: Path) -> Any:
-    """Build a network from the config in `folder`, skipping random initialisation. Load its weights next."""
+    """Build a network from the config in `folder`, with uninitialised weights that the caller must load."""
     from transformers import AutoConfig
     from transformers.initialization import no_init_weights
 
@@ -181,7 +187,10 @@ class Pretrained:
         return pretrained(loader, self.name, revision=self.revision, **options)
 
     def network(self, loader: Any, **options: Any) -> Any:
-        """Load the model's network. `pretrained_network` describes the options."""
+        """Load the model's torch module with a transformers class, such as `AutoModel`.
+
+        The `options` are passed on to `pretrained_network`.
+        """
         return pretrained_network(loader, self.name, revision=self.revision, **options)
 
     @lru_cache(maxsize=2)  # noqa: B019

@@ -7,7 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-# Inputs are rounded to 7 bits, because sums of 8-bit products overflow on a CPU without VNNI instructions.
+# The largest quantized magnitude of an input and of a weight. Inputs get only 7 bits, because sums of 8-bit
+# products overflow on a CPU without VNNI instructions.
 _INPUT_STEPS, _WEIGHT_STEPS = 63, 127
 
 
@@ -50,9 +51,10 @@ def use_int8(layers: nn.Module) -> None:
 
 
 def int8_copy(network: nn.Module, part: nn.Module | None = None) -> Any:
-    """Return a copy of the network with int8 linear layers, in all of it or only in its submodule `part`.
+    """Return a copy of the network in which the linear layers are quantized to int8.
 
-    The copy shares its remaining float32 weights with the original.
+    If the submodule `part` is given, only its layers are quantized. The copy shares all other weights with
+    the original.
     """
     shared_weights = {id(weight): weight for weight in network.parameters()}
     copy, copied_part = deepcopy((network, network if part is None else part), shared_weights)

@@ -1,6 +1,6 @@
-"""A pretrained sentence encoder, run by sentence-transformers with its own pooling, dense layers and prompts.
+"""Embed texts with a pretrained sentence-transformers model, using its own pooling, layers and prompts.
 
-Importing that library takes over a second, so it is imported only when a model is loaded.
+Importing sentence-transformers takes over a second, so it is imported only when a model is loaded.
 """
 
 from collections.abc import Sequence
@@ -27,9 +27,9 @@ _MOST_TOKEN_CHARACTERS = 40
 
 
 def readable_start(text: str, tokens: int) -> str:
-    """Cut off the part of a long text that lies far beyond a model's limit of `tokens` tokens.
+    """Shorten a huge text before it is tokenized, because the model reads only its start.
 
-    This saves tokenizing the whole of a huge text. The cut allows a generous 40 characters per token.
+    The argument `tokens` is the model's length limit. The cut allows a generous 40 characters per token.
     """
     return text[: _MOST_TOKEN_CHARACTERS * tokens]
 
@@ -61,7 +61,10 @@ def load_sentence_transformer(model: Pretrained) -> Any:
 
 
 def prompts_of(network: Any) -> dict[str, str]:
-    """Return the model's query and document prompts. If it has neither, its default prompt serves as both."""
+    """Return the prefixes (prompts) that a model puts before a query and a document, such as "query: ".
+
+    The result has the keys "query" and "document". If the model defines neither, both get its default prompt.
+    """
     prompts = {
         task: next(filter(None, map(network.prompts.get, names)), "") for task, names in _PROMPT_NAMES.items()
     }
@@ -70,13 +73,17 @@ def prompts_of(network: Any) -> dict[str, str]:
 
 
 class SentenceEncoder:
-    """Embeds texts with a sentence-transformers model, truncated to `max_length` tokens, prompt included."""
+    """Embeds texts with a sentence-transformers model.
+
+    Each text is truncated to `max_length` tokens. That count includes any prefix such as "query: ".
+    """
 
     def __init__(self, model: Pretrained, max_length: int, device: str) -> None:
         self.network = load_sentence_transformer(model).to(pick_device(device))
         self.network.max_seq_length = self.max_length = max_length
         self.prompts = prompts_of(self.network)
-        # Tokenize "[SEP]" in a user's text as plain text, unless the model's prompts use special tokens.
+        # If a user's text contains a string such as "[SEP]", tokenize it as ordinary text. This must be off
+        # when the model's own prompt (its prefix for every text) contains a special token.
         special_tokens = getattr(self.network.tokenizer, "all_special_tokens", [])
         self._splits_special_tokens = not any(
             token in prompt for token in special_tokens for prompt in self.prompts.values()
@@ -102,7 +109,8 @@ class SentenceEncoder:
                     [starts[index] for index in indices],
                     task=task,
                     prompt=self.prompts[task],
-                    # In int8, padding would change a vector slightly, so texts are encoded singly.
+                    # With int8 quantization, padding would change a vector slightly. Encode one text at a
+                    # time to avoid padding.
                     batch_size=1 if is_int8 else len(indices),
                     processing_kwargs={"text": {"split_special_tokens": self._splits_special_tokens}},
                     convert_to_tensor=True,

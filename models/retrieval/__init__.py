@@ -1,1 +1,1 @@
-"""Search encoders, both dense and CASPER's sparse ones, and the index that searches their vectors."""
+"""Document retrieval: the encoders (dense, or CASPER's sparse ones) and the search index."""

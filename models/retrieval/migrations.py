@@ -2,8 +2,8 @@
 
 from typing import Any
 
-# Models saved in format 1 were all CASPER models. They did not store the hyperparameters of the `Matcher`
-# head, which were hard-coded to these values.
+# The hyperparameters of CASPER's `Matcher` network for a model saved in format 1. That format had only CASPER
+# models, and did not store these values because they were hard-coded.
 _FORMAT_1_MATCHER = {
     "token_floor": 0.45,
     "concept_floor": 0.15,
@@ -14,7 +14,10 @@ _FORMAT_1_MATCHER = {
 
 
 def upgrade_card(card: dict[str, Any]) -> None:
-    """Fill in, in place, the settings that a model saved in an older format lacks."""
+    """Add the settings that a model saved in an older format lacks.
+
+    `card` is the content of the model's `silversmith.json`, and is changed in place.
+    """
     if card["format_version"] == 1:
         card["architecture"] = _FORMAT_1_MATCHER | card["architecture"]
         card["scoring"] = {"concept_gain": 0.0} | card["scoring"]

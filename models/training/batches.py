@@ -1,4 +1,7 @@
-"""Stream shuffled training batches from shards. A batch's rows have similar lengths, to save padding."""
+"""Stream shuffled training batches from a data set that is split into files (shards).
+
+The examples in a batch have similar lengths, to save padding.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, count, islice, repeat, takewhile
@@ -41,9 +44,10 @@ def _length_grouped_batches(lengths: np.ndarray, size: int, rng: np.random.Gener
 
 
 def _without_repeats(batches: list[np.ndarray], keys: np.ndarray, size: int) -> list[np.ndarray]:
-    """Regroup the batches so that no two rows of a batch have the same value in `keys`.
+    """Regroup batches of row indices so that no two rows in a batch have the same key.
 
-    A row that would repeat a value is postponed to a later batch.
+    `keys` has each row's key, such as the id of its positive document. A row whose key is already in the
+    batch moves to a later batch.
     """
     result: list[np.ndarray] = []
     waiting: dict[int, list[int]] = {}
@@ -59,10 +63,11 @@ def _without_repeats(batches: list[np.ndarray], keys: np.ndarray, size: int) -> 
 
 
 def stream_batches(shards: Sequence[Any], size: int, seed: int, skip: int = 0) -> Iterator[Batch]:
-    """Yield batches epoch after epoch, in an order fixed by the seed, leaving out the first `skip` batches.
+    """Yield training batches epoch after epoch, in an order fixed by the seed.
 
-    The shards must have a `length` column. If they also have a `distinct` column, no two rows of a batch have
-    the same value in it, which keeps false negatives out of a contrastive loss.
+    The argument `skip` is the number of batches to leave out at the start, when a run resumes. The shards
+    must have a column named "length". If they have a column named "distinct", no two rows of a batch share a
+    value in it. That keeps false negatives out of a contrastive loss.
     """
     for epoch in count():
         rng = np.random.default_rng([abs(seed), epoch])

@@ -39,10 +39,10 @@ def fit(
     processes: int = 1,
     progress: Callable[[float], None] = lambda share: None,
 ) -> History:
-    """Train the objective's network, and leave it with the weights that validated best.
+    """Train `objective.network`, and leave it with the weights that had the best validation score.
 
-    If the file `checkpoint` exists, training resumes from it. `progress` is called with the share of steps
-    done.
+    If the file `checkpoint` exists, training resumes from it. `progress` is called with the fraction of the
+    steps that is done.
     """
     processes, splits = (processes, schedule.splits) if objective.is_divisible else (1, 1)
     if device == "cpu" and processes == 1:
@@ -66,9 +66,10 @@ def fit(
 
 
 def _doubled_splits(splits: int, rows: int, is_divisible: bool) -> int:
-    """Double the number of micro-batches after running out of memory, or fail if they cannot be smaller.
+    """Return twice `splits`, the number of micro-batches per batch, after the GPU ran out of memory.
 
-    `rows` is the number of a batch's rows that each process handles.
+    `rows` is the number of examples that one process handles in a batch. Raise an error if each micro-batch
+    is already one example, or if `is_divisible` says that a batch cannot be split.
     """
     if splits >= rows or not is_divisible:
         fix = "lower --max-length, or choose a smaller --encoder" if is_divisible else "lower --batch-size"

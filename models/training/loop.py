@@ -24,8 +24,8 @@ from silversmith.models.training.optimizer_step import Stepper
 
 _CHECKPOINT_SECONDS = 300
 _TRIAL_STEPS = 8
-# With a time limit, the number of steps is planned by timing a few trial steps. Only this share of the time
-# is planned for, because steps are a little slower in a long run.
+# When training has a time limit, a few trial steps are timed to work out how many steps fit. Only this
+# fraction of the time is filled, because steps are a little slower in a long run.
 _SAFETY = 0.92
 
 
@@ -89,7 +89,10 @@ class Loop:
         return time.monotonic() - self.started
 
     def batches(self) -> Iterator[list[Batch]]:
-        """Yield, for each remaining step, the batches to accumulate. All processes get the same batches."""
+        """Yield a list of batches for each remaining optimizer step, which accumulates their gradients.
+
+        All training processes get the same batches.
+        """
         schedule = self.schedule
         done = self.history.steps * schedule.accumulation
         stream = stream_batches(self.shards, schedule.batch_size, schedule.seed, skip=done)
@@ -113,10 +116,11 @@ class Loop:
         history.validation_seconds = time.monotonic() - started
 
     def plan(self) -> tuple[int, int]:
-        """Return the number of steps and of validations that fit `epochs`, `max_steps` and `max_minutes`.
+        """Return how many training steps and validations the run will have.
 
-        A time limit is turned into steps by timing a few trial steps at learning rate 0, because the learning
-        rate's schedule needs the total in advance.
+        The schedule's `epochs`, `max_steps` and `max_minutes` all limit the steps. The learning rate's decay
+        needs the total in advance. A time limit is therefore converted to steps, by timing a few trial steps
+        at learning rate 0.
         """
         schedule, rows = self.schedule, sum(shard.count for shard in self.shards)
         steps = math.ceil(schedule.epochs * rows / (schedule.batch_size * schedule.accumulation))

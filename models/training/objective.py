@@ -54,7 +54,10 @@ class Objective:
 
 @dataclass
 class History:
-    """The record of a run. `validation` maps a step to its score. Step 0 is the model before training."""
+    """The losses, validation scores and timings of a training run.
+
+    `validation` maps a step number to the score at that step. Step 0 is the model before training.
+    """
 
     planned_steps: int = 0
     planned_validations: int = 4

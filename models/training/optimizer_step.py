@@ -86,7 +86,7 @@ class Stepper:
         return loss
 
     def _micro_batches(self, batch: Batch, seed: int, progress: float) -> list[_MicroBatch]:
-        """Collate a batch, and cut this process's share of the rows into micro-batches."""
+        """Collate a batch, take this training process's part of it, and cut that part into micro-batches."""
         # Each batch has a fixed seed. Random choices in `collate`, such as token masking, then agree across
         # the processes, and a resumed run gets the same dropout as an uninterrupted one.
         torch.manual_seed(seed)
@@ -134,11 +134,11 @@ class Stepper:
     def _backward(
         self, parts: list[_MicroBatch], count: int, weight: float, is_last: bool
     ) -> Iterator[Tensor]:
-        """Backpropagate each micro-batch, and yield its share of the loss.
+        """Backpropagate each micro-batch in `parts`, and yield its share of the loss.
 
-        A contrastive loss needs the embeddings of the whole batch. With several micro-batches, they are
-        first all computed without gradients. Each micro-batch is then recomputed with gradients, and put in
-        place of its stored embeddings to compute the loss (gradient caching).
+        A contrastive loss needs the embeddings of the whole batch, so several micro-batches use gradient
+        caching. First, all the embeddings are computed without gradients. Then each micro-batch in turn is
+        recomputed with gradients, and its new embeddings replace the stored ones in the loss.
         """
         accelerator, contrast, vectors = self.accelerator, self.objective.contrast, None
         if contrast and len(parts) > 1:

@@ -1,4 +1,7 @@
-"""CASPER's encoder, which turns a text into a sparse vector over tokens and concepts."""
+"""CASPER's encoder, which turns a text into a sparse vector of weights.
+
+The vector has a dimension for each token, and one for each concept (a keyphrase in the model's vocabulary).
+"""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -35,10 +38,10 @@ def _to_sparse(weights: Tensor) -> Vector:
 
 
 class CasperEncoder(Encoder):
-    """A CASPER network together with its tokenizer and its concept vocabulary.
+    """A sparse retrieval model: a CASPER network with its tokenizer and its list of keyphrases (`concepts`).
 
-    A vector's first `tokens` dimensions are the transformer's tokens, and the rest are the concepts. `names`
-    has the name of each dimension.
+    A text's vector has a dimension for each token, followed by a dimension for each keyphrase. `tokens` is
+    the number of token dimensions, and `names` has the name of every dimension.
     """
 
     def __init__(
@@ -59,7 +62,7 @@ class CasperEncoder(Encoder):
         return Quantised(self.network)
 
     def _with_names(self, vector: Vector) -> Weights:
-        """Convert a sparse vector to weights by token name and by concept name, largest first."""
+        """Convert a sparse vector to two dicts, {token: weight} and {keyphrase: weight}, largest first."""
         weights = Weights({}, {})
         for at in np.argsort(-vector.weights, kind="stable"):
             kind = weights.tokens if vector.dimensions[at] < self.tokens else weights.concepts
@@ -108,10 +111,11 @@ class CasperEncoder(Encoder):
         return list(map(self._as_query, self.vectors(queries)))
 
     def concept_query(self, concept: str) -> tuple[QueryVector, float]:
-        """Return a query that scores only this concept's dimension, and the score threshold 0.
+        """Return a query vector and a score threshold that find the passages about the keyphrase `concept`.
 
-        A passage thus matches if it gives the concept any weight. A concept that is not in the model's
-        vocabulary raises an error.
+        The vector has only that keyphrase's dimension, and the threshold is 0. A passage thus matches if the
+        model gave it any weight for the keyphrase. A keyphrase outside the model's vocabulary raises an
+        error.
         """
         keys = concept_keys(concept)
         found = [self.tokens + at for at, name in enumerate(self.concepts) if keys & concept_keys(name)]
@@ -130,7 +134,7 @@ class CasperEncoder(Encoder):
 def save_casper(encoder: CasperEncoder, folder: Path) -> None:
     """Write the encoder's weights, tokenizer and settings (`silversmith.json`) into `folder`.
 
-    The caller must put the spaCy pipeline that `keyphrases` needs in `folder/spacy`.
+    The method `Encoder.keyphrases` also needs a spaCy pipeline, which the caller must save in `folder/spacy`.
     """
     network, weights = encoder.network, folder / "network.safetensors"
     network.backbone.config.save_pretrained(folder)

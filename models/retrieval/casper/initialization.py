@@ -22,9 +22,9 @@ from silversmith.models.retrieval.search import bm25
 
 _RIDGE_TEXTS, _RIDGE = 128, 0.01
 _CALIBRATION_PAIRS = 32
-# A new `Matcher` network is scaled so that a query and its relevant document get, on average, these dot
-# products over the token dimensions and over the concept dimensions. The ratio is chosen for searches that
-# weight the concept score by beta = 0.25.
+# The target scores for an untrained `Matcher` network. Its outputs are rescaled until a query and its
+# relevant document have these mean dot products: the first over the token dimensions, and the second over the
+# concept (keyphrase) dimensions. The ratio suits searches that multiply the second by beta = 0.25.
 _INITIAL_SCORES = (12.0, 26.0)
 
 
@@ -51,19 +51,20 @@ def _fit_projection(network: Matcher, texts: Sequence[Sequence[int]]) -> None:
 
 
 def _calibrate_scales(network: Matcher, pairs: Sequence[Sequence[Sequence[int]]]) -> None:
-    """Rescale the network's outputs, so that (query, relevant document) `pairs` get the target scores.
+    """Rescale the network's output vectors, so that training starts from scores of a suitable size.
 
-    `_INITIAL_SCORES` has the targets: the mean dot product over the token dimensions, and over the concept
-    dimensions.
+    `pairs` holds the token ids of (query, relevant document) pairs. Afterwards their mean dot products equal
+    `_INITIAL_SCORES`, which has one target for the token dimensions and one for the keyphrase dimensions.
     """
     queries, positives = (network(*padded(side, 0), network.tables()) for side in zip(*pairs, strict=True))
     parts = (queries * positives).mean(0).split([network.tokens, len(network.phrases)])
     gains = [
         wanted / max(float(part.sum()), 1e-3) for wanted, part in zip(_INITIAL_SCORES, parts, strict=True)
     ]
-    # A score multiplies a query's weights by a document's, so scaling the concept weights by s scales it by
-    # s². Scaling the token weights by s scales it only by s, because they are afterwards divided by the
-    # square root of their norm.
+    # `gains` has the factors by which the token score and the concept (keyphrase) score must grow. A score is
+    # a dot product of two vectors, so scaling both by s multiplies it by s², and the concept scale needs a
+    # square root. The token scale does not, because token weights are later divided by the root of their
+    # norm.
     network.scale[: network.tokens] *= gains[0]
     network.scale[network.tokens :] *= gains[1] ** 0.5
 
@@ -90,7 +91,8 @@ def initial_network(
     network, base_tokenizer = build_network(backbone, len(concepts), architecture).eval(), tokenizer.base
     phrases = [f" {concept}" for concept in concepts]
     concept_ids = base_tokenizer(phrases, truncation=True, max_length=16)["input_ids"]
-    # A concept's embedding starts as the mean of its tokens' embeddings, without [CLS] and [SEP].
+    # Initialise each concept (a vocabulary keyphrase) with the mean embedding of its tokens, leaving out
+    # [CLS] and [SEP].
     for number, ids in enumerate(concept_ids):
         network.phrases[number] = backbone.get_input_embeddings().weight[ids[1:-1] or ids].mean(0)
         if architecture.head == "mlm":
@@ -98,7 +100,8 @@ def initial_network(
     texts = [tokenizer.ids(positive) for _, positive in pairs]
     counts = np.bincount(np.concatenate([np.unique(ids) for ids in texts]), minlength=network.tokens)
     network.idf.copy_(torch.from_numpy(bm25.idf(counts[: network.tokens], len(texts))))
-    # Special tokens, unused tokens and the spare rows of the embedding matrix never get a weight.
+    # Some ids must always have weight 0 in a text's sparse vector: special tokens, BERT's [unused] tokens,
+    # and rows of the embedding matrix that have no token.
     unused = [at for token, at in base_tokenizer.get_vocab().items() if re.fullmatch(r"\[unused\d+\]", token)]
     network.scale[[*base_tokenizer.all_special_ids, *unused, *range(len(base_tokenizer), network.tokens)]] = 0
     if isinstance(network, Matcher):

@@ -13,8 +13,8 @@ from silversmith.models.nn.batching import padded
 from silversmith.models.nn.inference import in_batches
 from silversmith.models.retrieval.casper.network import CasperNetwork
 
-# Masking rates for masked-language pretraining: for a token that stands for a whole concept phrase, and for
-# an ordinary token.
+# The probability that masked-language pretraining masks a token. The first is for the added tokens that each
+# stand for a whole keyphrase, and the second is for ordinary tokens.
 PHRASE_MASKING, TOKEN_MASKING = 0.85, 0.15
 
 _ROLES = ("query", "positive", "negative")
@@ -23,7 +23,10 @@ Rows = Sequence[Mapping[str, Any]]
 
 
 class MaskedLanguageLoss(nn.Module):
-    """The masked-language loss, which trains the tokens added to the vocabulary for whole concept phrases."""
+    """The masked-language loss for pretraining CASPER.
+
+    CASPER adds a token to the vocabulary for each of its keyphrases. This loss trains those new tokens.
+    """
 
     def __init__(self, network: CasperNetwork, tokenizer: Any) -> None:
         super().__init__()
@@ -69,7 +72,12 @@ class MaskedLanguageLoss(nn.Module):
 
 @dataclass(frozen=True)
 class LossWeights:
-    """The coefficients of CASPER's loss: token and concept ranking, and query and document sparsity."""
+    """The coefficients of the four terms in CASPER's loss.
+
+    `token_weight` and `phrase_weight` multiply the ranking losses on the token dimensions and on the
+    keyphrase dimensions. `query_flops` and `document_flops` multiply the FLOPS regularisers, which keep
+    vectors sparse.
+    """
 
     token_weight: float
     phrase_weight: float
@@ -80,15 +88,17 @@ class LossWeights:
 def ranking_loss(
     queries: Tensor, positives: Tensor, negatives: Tensor, tokens: int, weights: LossWeights, progress: float
 ) -> Tensor:
-    """Return CASPER's loss for a batch of vectors, whose first `tokens` dimensions are the tokens.
+    """Return CASPER's training loss for the vectors of a batch of (query, positive, negative) triplets.
 
-        loss = token_weight * token loss + phrase_weight * concept loss
+    The argument `tokens` is the number of token dimensions. The remaining dimensions stand for keyphrases.
+
+        loss = token_weight * token loss + phrase_weight * keyphrase loss
                + ramp * (query_flops * FLOPS(queries) + document_flops * FLOPS(documents))
 
-    The token loss is a cross-entropy over the in-batch positives and the query's hard negative. The concept
-    loss leaves out the hard negative, which is on the same subject and should share the query's concepts.
+    The token loss is a cross-entropy over the in-batch positives and the query's hard negative. The keyphrase
+    loss leaves out the hard negative, which is on the same subject and should share the query's keyphrases.
     FLOPS is the sum over dimensions of the squared mean weight. The ramp rises quadratically to 1 over the
-    first third of `progress`.
+    first third of training. `progress` is the fraction of training done.
     """
     truth = torch.arange(len(queries), device=queries.device)
     hard_negative_scores = (queries[:, :tokens] * negatives[:, :tokens]).sum(1, keepdim=True)
@@ -103,7 +113,7 @@ def ranking_loss(
 
 
 class ContrastiveLoss(nn.Module):
-    """Encodes batches of triplets with a CASPER network, and computes their ranking loss."""
+    """Encodes (query, positive, negative) triplets with a CASPER network, and computes the ranking loss."""
 
     def __init__(self, network: CasperNetwork, weights: LossWeights) -> None:
         super().__init__()
@@ -122,6 +132,9 @@ class ContrastiveLoss(nn.Module):
         return torch.stack([self.network(batch[role], batch[f"{role}_mask"], tables) for role in _ROLES], 1)
 
     def loss(self, vectors: Tensor, progress: float) -> Tensor:
-        """Return the ranking loss of the `vectors` from `forward`. `progress` runs from 0 to 1."""
+        """Return the ranking loss of the `vectors` from `forward`.
+
+        `progress` is the fraction of training done. It sets the strength of the sparsity penalty.
+        """
         queries, positives, negatives = vectors.unbind(1)
         return ranking_loss(queries, positives, negatives, self.network.tokens, self.weights, progress)

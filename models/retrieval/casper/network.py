@@ -1,8 +1,8 @@
-"""CASPER's network: a transformer, and a head that gives each position a logit for every token and concept.
+"""CASPER's network: a transformer with a head that scores every token and concept at each input position.
 
-The logits are `features @ table.T`, where a table has an output embedding for each token or concept. The bias
-is folded into that product: each table row ends with its bias, and each feature vector ends with a 1. Both
-are padded with zeros to a width that suits a GPU.
+A concept is a keyphrase in the model's vocabulary. The logits are `features @ table.T`, where `table` is a
+matrix of output embeddings. The bias is folded into that product: each row of the matrix ends with its bias,
+and each feature vector ends with a 1. Both are padded with zeros to a width that suits a GPU.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -29,9 +29,10 @@ _MIN_LENGTH = 32
 
 @dataclass(frozen=True)
 class CasperArchitecture:
-    """The shape of a CASPER network. Only a `Matcher` uses the fields that have defaults.
+    """The hyperparameters of a CASPER network, which are saved with the model.
 
-    `benchmarks/retrieval/constants.py` tunes the defaults. A saved model stores the values it was built with.
+    A "concept" is a keyphrase in the model's vocabulary. The attributes that have defaults apply only when
+    `head` is "matcher". `benchmarks/retrieval/constants.py` tunes those defaults.
 
     Attributes:
         head: `mlm` for the paper's masked-language head, or `matcher`.
@@ -79,6 +80,8 @@ def _with_bias_column(features: Tensor) -> Tensor:
 class CasperNetwork(nn.Module):
     """The base class of CASPER's two networks, `MaskedLanguageNetwork` and `Matcher`.
 
+    Both give a text a weight for every token, and for every concept (a keyphrase in the model's vocabulary).
+
     Attributes:
         tokens: The size of the transformer's vocabulary. The concepts' dimensions follow the tokens'.
         phrases: An input embedding for each concept.
@@ -103,7 +106,10 @@ class CasperNetwork(nn.Module):
         self.backbone.get_input_embeddings().requires_grad_(not frozen)
 
     def _input_embeddings(self, ids: Tensor) -> Tensor:
-        """Look up each id's embedding. Ids beyond the transformer's vocabulary stand for concept phrases."""
+        """Look up each id's input embedding.
+
+        An id beyond the transformer's vocabulary stands for a whole keyphrase, embedded in `self.phrases`.
+        """
         embeddings = self.backbone.get_input_embeddings()(ids.clamp(max=self.tokens - 1))
         if not self.architecture.phrase_inputs:
             return embeddings
@@ -111,30 +117,38 @@ class CasperNetwork(nn.Module):
         return torch.where(is_phrase[..., None], self.phrases[(ids - self.tokens).clamp(min=0)], embeddings)
 
     def features(self, ids: Tensor, mask: Tensor) -> Pair:
-        """Return two tensors of per-position vectors: one for scoring tokens, and one for scoring concepts.
+        """Return the inputs of the output layer, which are two tensors with a vector for each position.
 
-        Multiplying them by the matrices from `tables()` gives the logits. Padding positions get zeros.
+        The first is for scoring the vocabulary's tokens, and the second for its keyphrases. Multiplying them
+        by the output embeddings from `tables()` gives the logits. Padding positions get zeros.
         """
         raise NotImplementedError
 
     def rows(self) -> Pair:
-        """Return the output embeddings of the tokens and of the concepts, without their biases."""
+        """Return the output embedding matrices of the vocabulary's tokens and keyphrases, without biases."""
         raise NotImplementedError
 
     def tables(self) -> Pair:
-        """Return the output embedding matrices of the tokens and the concepts, each with a bias column."""
+        """Return the output layer as two matrices: one for the vocabulary's tokens, one for its keyphrases.
+
+        Each row is an output embedding followed by its bias.
+        """
         biases = self.head["bias"][:, None].split([self.tokens, len(self.phrases)])
         tokens, concepts = (aligned(torch.cat(pair, 1)) for pair in zip(self.rows(), biases, strict=True))
         return tokens, concepts
 
     def join_weights(self, tokens: Tensor, concepts: Tensor) -> Tensor:
-        """Join the pooled token weights and concept weights into one scaled vector for each text."""
+        """Concatenate each text's weights for `tokens` and for `concepts` (keyphrases) into one vector.
+
+        Each dimension is then multiplied by its factor in `self.scale`.
+        """
         return torch.cat([tokens, concepts], -1) * self.scale
 
     def forward(self, ids: Tensor, mask: Tensor, tables: Sequence[Tensor]) -> Tensor:
-        """Return each text's token and concept weights, as a batch × (tokens + concepts) tensor.
+        """Return each text's vector, which has a weight for every token and keyphrase in the vocabulary.
 
-        `tables` are the output matrices from `self.tables()`, which the caller builds once for many batches.
+        `tables` are the output embedding matrices from `self.tables()`. The caller passes them in, so that
+        they can be built once for many batches.
         """
         parts = zip(self.features(ids, mask), tables, ("max", self.architecture.phrase_pooling), strict=True)
         return self.join_weights(*starmap(pool, parts))
@@ -188,11 +202,11 @@ class MaskedLanguageNetwork(CasperNetwork):
 class Matcher(CasperNetwork):
     """A CASPER network built on a sentence encoder, which retrieves well even before it is trained.
 
-    It is not in the CASPER paper. It weights tokens and concepts by cosine similarity, at each input
-    position:
+    It is not in the CASPER paper. At each input position, it scores the vocabulary's tokens and keyphrases by
+    cosine similarity:
 
     - A token's embedding is compared with a linear projection of the position's hidden state.
-    - A concept's sentence embedding is compared with that hidden state plus the text's mean hidden state.
+    - A keyphrase's sentence embedding is compared with that hidden state plus the text's mean hidden state.
     """
 
     centre: Tensor
@@ -215,9 +229,10 @@ class Matcher(CasperNetwork):
         states, positions = self.states(ids, mask), torch.arange(ids.shape[1], device=ids.device)
         shape = self.architecture
         # `slope` multiplies each position's logits. It is zeroed at [CLS], [SEP] and the padding, so that
-        # these positions add no weight to any token or concept.
+        # these positions add nothing to the text's vector.
         slope = shape.slope * ((positions > 0) & (positions < mask.sum(1, keepdim=True) - 1))[..., None]
-        # A sentence encoder gives hidden states of larger norm to the words that matter.
+        # Weight each position by the norm of its hidden state, relative to the average norm. In a sentence
+        # encoder, informative words have larger norms than words such as "the".
         salience = states.norm(dim=-1, keepdim=True) / self.typical_length
         tokens = slope * salience * _with_bias_column(unit(states @ self.head["projection"]))
         context = shape.context * unit(masked_mean(states, mask))[:, None]
@@ -231,9 +246,10 @@ class Matcher(CasperNetwork):
         return unit(words - words.mean(0)), self.head["meanings"]
 
     def join_weights(self, tokens: Tensor, concepts: Tensor) -> Tensor:
-        """Normalise the pooled weights, so that long texts are not favoured, and join them.
+        """Normalise each text's weights for `tokens` and for `concepts` (keyphrases), and concatenate them.
 
-        Token weights are divided by the square root of their norm, and concept weights by their norm.
+        Normalising keeps long texts from being favoured. Token weights are divided by the square root of
+        their norm, and keyphrase weights by their norm.
         """
         tokens = tokens * self.scale[: self.tokens]
         tokens = tokens / tokens.norm(dim=-1, keepdim=True).clamp(min=1e-6).sqrt()

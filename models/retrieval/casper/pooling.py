@@ -1,7 +1,7 @@
-"""Pool log(1 + ReLU(logit)) over positions, without holding a batch × length × vocabulary tensor.
+"""SPLADE-style pooling: the max or sum of log(1 + ReLU(logit)) over a text's positions.
 
-Logits are computed for one chunk of the vocabulary at a time. No tensor's shape depends on a value, so the
-host never has to wait for the GPU.
+The full batch × length × vocabulary tensor would be too large, so logits are computed for one chunk of the
+vocabulary at a time. No tensor's shape depends on the data's values, so the CPU never waits for the GPU.
 """
 
 from typing import Any
@@ -32,10 +32,10 @@ def _chunks(features: Tensor, table: Tensor) -> tuple[Tensor, ...]:
 
 
 class _MaxPool(torch.autograd.Function):
-    """Max pooling of logits over positions, which saves only the maxima and their positions for backward.
+    """Max pooling of logits over a text's positions, with a backward pass that needs little memory.
 
-    Only the position with the maximum gets a gradient. The backward pass can therefore sum just the rows
-    involved, and never needs the full batch × length × vocabulary tensor.
+    Only the position of each maximum gets a gradient. It is therefore enough to save the maxima and their
+    positions, instead of the full batch × length × vocabulary tensor.
     """
 
     @staticmethod
@@ -50,9 +50,9 @@ class _MaxPool(torch.autograd.Function):
         features, table, logits, argmax = context.saved_tensors
         (texts, length, _), device = features.shape, features.device
         slopes = upstream * (logits > 0) / (1 + logits)
-        # A vocabulary entry with no positive logit has zero gradient, so its argmax can be any position.
-        # Spread such entries evenly: the GPU sums all the entries of one position on a single thread, which
-        # would be slow if they piled up.
+        # A vocabulary item with no positive logit has zero gradient, so any position can serve as its argmax.
+        # Spread these items evenly over the positions. The GPU sums one position's items on a single thread,
+        # so a crowded position would be slow.
         argmax = torch.where(logits > 0, argmax, torch.arange(len(table), device=device) % length)
         positions = argmax + length * torch.arange(texts, device=device)[:, None]
         in_order, order = positions.flatten().sort(stable=True)
@@ -69,9 +69,9 @@ class _MaxPool(torch.autograd.Function):
 
 
 def _weighted_sums(rows: Tensor, numbers: Tensor, starts: Tensor, weights: Tensor) -> Tensor:
-    """Return a weighted sum of some of the `rows` for each group, as `embedding_bag` does.
+    """Compute several weighted sums of vectors from the matrix `rows`, with torch's `embedding_bag`.
 
-    Group g is the sum of `weights[i] * rows[numbers[i]]` for i in `range(starts[g], starts[g + 1])`.
+    Result g is the sum of `weights[i] * rows[numbers[i]]` for i in `range(starts[g], starts[g + 1])`.
     """
     sums = functional.embedding_bag(numbers, rows.float(), starts, mode="sum", per_sample_weights=weights)
     return sums.to(rows.dtype)
@@ -102,9 +102,10 @@ class _SumPool(torch.autograd.Function):
 
 
 def pool(features: Tensor, table: Tensor, how: str) -> Tensor:
-    """Return log(1 + ReLU(features @ table.T)), pooled over each text's positions by `max` or by `sum`.
+    """Return log(1 + ReLU(features @ table.T)), pooled over each text's positions.
 
-    `features` is batch × length × width, with zeros at the padding. The result is batch × len(table).
+    `features` is batch × length × width, with zeros at the padding. `table` has an output embedding in each
+    row. `how` is "max" or "sum". The result is batch × len(table).
     """
     device = features.device.type
     is_halved = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)

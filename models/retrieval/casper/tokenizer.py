@@ -1,4 +1,4 @@
-"""CASPER's tokenizer, which can read a phrase of the concept vocabulary as one token."""
+"""CASPER's tokenizer, which can turn a known keyphrase such as "neural network" into a single token."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ class PhraseTokenizer:
         self._finder = PhraseFinder(self._ids)
 
     def phrases(self, text: str) -> list[tuple[int, Span]]:
-        """Return the id and the span of each vocabulary phrase in `text`.
+        """Find the vocabulary's keyphrases in `text`, and return each one's token id and character span.
 
         Only whole words match, so "phage" is not found in "macrophage". Of overlapping matches the leftmost
         wins, and then the longest.
@@ -51,9 +51,13 @@ class PhraseTokenizer:
         return list(map(self._with_phrases, starts, encoded["input_ids"], encoded["offset_mapping"]))
 
     def _with_phrases(self, text: str, token_ids: list[int], offsets: list[Span]) -> list[int]:
-        """Replace the tokens of each phrase with the phrase's id, truncate, and add [CLS] and [SEP]."""
+        """Replace the subword tokens of each known keyphrase in `text` with that keyphrase's single id.
+
+        The result is truncated to `max_length`, and has [CLS] and [SEP] added.
+        """
         ids, last_phrase = [], None
-        # The phrase matches that end after the current token's start, in text order, as (id, (start, end)).
+        # A queue of the keyphrases found in the text, as (id, (start, end)). The loop drops each one when it
+        # has moved past its end.
         ahead = deque(self.phrases(text) if self._ids else [])
         for token_id, (start, end) in zip(token_ids, offsets, strict=True):
             while ahead and ahead[0][1][1] <= start:

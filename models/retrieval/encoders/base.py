@@ -1,4 +1,4 @@
-"""The interface of a retrieval encoder, which weighs a text's tokens and concepts, and finds keyphrases."""
+"""The interface of a retrieval encoder, which turns texts into vectors and also extracts keyphrases."""
 
 import math
 from abc import ABC, abstractmethod
@@ -34,7 +34,8 @@ class Weights:
 
     Attributes:
         tokens: The weight of each token, largest first. A dense model's tokens are word stems.
-        concepts: The weight of each concept that the text is about, largest first.
+        concepts: The weight of each concept that the text is about, largest first. A concept is a keyphrase
+            in the model's vocabulary.
 
     Example:
         >>> import silversmith
@@ -53,7 +54,8 @@ class Phrase:
     """A keyphrase of a text.
 
     Attributes:
-        text: The phrase as the text first spells it, or the name of a concept that the text does not mention.
+        text: The phrase as the document first spells it. A phrase that the document does not contain is
+            spelled as in the model's vocabulary.
         score: How well the phrase describes the text. Higher is better.
         spans: The start and end character offsets of each occurrence outside the title.
 
@@ -76,7 +78,7 @@ class Phrases:
 
     Attributes:
         keyphrases: Noun phrases that occur in the text, best first.
-        absent: Concepts that the text is about but does not mention, strongest first.
+        absent: Phrases from the model's vocabulary that describe the text but are not in it, best first.
 
     Example:
         >>> import silversmith
@@ -91,7 +93,10 @@ class Phrases:
 
 
 def _absent_phrases(text: str, weights: Weights) -> list[Phrase]:
-    """Return the concepts that have a weight for `text` but do not occur in it, strongest first."""
+    """Return the keyphrases that the model assigns to `text` although the text does not contain them.
+
+    They come from `weights.concepts`, strongest first.
+    """
     finder = PhraseFinder({key for name in weights.concepts for key in concept_keys(name)})
     mentioned = {key for key, _ in finder.find(text)}
     return [
@@ -104,8 +109,10 @@ def _absent_phrases(text: str, weights: Weights) -> list[Phrase]:
 class Encoder(ABC):
     """A retrieval model, which represents a text by weights for its tokens and for concepts.
 
+    A concept is a keyphrase, such as "coral bleaching", that a text can be about without mentioning it.
+
     Attributes:
-        concepts: The concept vocabulary, which is a list of phrases chosen from the training papers.
+        concepts: All the concepts that the model knows. They were chosen from the training papers.
         scoring: How a search combines the scores of tokens, concepts and BM25.
 
     Example:
@@ -120,7 +127,7 @@ class Encoder(ABC):
 
     @abstractmethod
     def weights(self, texts: Sequence[str]) -> list[Weights]:
-        """Return the token and concept weights of each text in one batch."""
+        """Encode one batch of texts, and return each text's weights for tokens and vocabulary keyphrases."""
 
     @abstractmethod
     def terms(self, phrase: str) -> list[tuple[str, float]]:
@@ -132,10 +139,10 @@ class Encoder(ABC):
 
     @abstractmethod
     def stored_weights(self, text: str, vectors: Sequence[bytes]) -> Weights:
-        """Return an indexed document's token and concept weights, without running the model again.
+        """Return an indexed document's weights for tokens and keyphrases, without running the model again.
 
-        `vectors` are the stored vectors of its passages. A weight that comes from them is the maximum over
-        the passages.
+        `vectors` are the vectors that the index stores for the document's passages. Where passages give
+        different weights to a token or keyphrase, the highest is used.
         """
 
     @abstractmethod
@@ -144,20 +151,21 @@ class Encoder(ABC):
 
     @abstractmethod
     def concept_query(self, concept: str) -> tuple[QueryVector, float]:
-        """Return a query vector and a score threshold for filtering by a concept, such as "coral bleaching".
+        """Return a query vector and a score threshold that find the passages about the phrase `concept`.
 
-        A passage counts as being about the concept if it scores above the threshold for that query.
+        A passage counts as being about "coral bleaching", say, if its score for the vector exceeds the
+        threshold.
         """
 
     @abstractmethod
     def scores(self, queries: Sequence[str], documents: Sequence[str], beta: float) -> np.ndarray:
         """Return the queries × documents matrix of scores for a few short documents, without an index.
 
-        `beta` is the weight of the concepts.
+        A score has a part from words and a part from the model's keyphrases. `beta` multiplies the second.
         """
 
     def encode(self, text: str) -> Weights:
-        """Compute the token and concept weights of a text.
+        """Compute a text's weights for tokens and for concepts (the keyphrases in the model's vocabulary).
 
         Args:
             text: A query or a document.
@@ -174,7 +182,7 @@ class Encoder(ABC):
         return self.encode_many([text])[0]
 
     def encode_many(self, texts: Iterable[str]) -> list[Weights]:
-        """Compute the weights of many texts, in batches.
+        """Run `encode` on many texts, in batches, to get each text's weights for tokens and keyphrases.
 
         Args:
             texts: Queries or documents.
@@ -191,7 +199,10 @@ class Encoder(ABC):
         return [weights for chunk in in_chunks(texts, _TEXTS_AT_ONCE) for weights in self.weights(chunk)]
 
     def keyphrases(self, text: str, top_k: int = 10, gamma: float = 0.75, title: str = "") -> Phrases:
-        """Find the best noun phrases of a text, and the strongest concepts that the text does not mention.
+        """Find a text's keyphrases, both present and absent.
+
+        The present ones are noun phrases in the text. The absent ones are phrases from the model's vocabulary
+        that describe the text but do not occur in it.
 
         Args:
             text: An English document. A text in another language has no keyphrases, which is logged.
@@ -221,13 +232,15 @@ class Encoder(ABC):
         return Phrases(present[:top_k], _absent_phrases(whole, weights)[:top_k])
 
     def _present_phrases(self, text: str, body_start: int, weights: Weights, gamma: float) -> list[Phrase]:
-        """Score the noun phrases of `text`, best first. Its title ends at the offset `body_start`.
+        """Score the noun phrases of `text` as keyphrases, and return them best first.
 
-        score = earliness * (score of the phrase's tokens + gain * the phrase's weight as a concept)
-        earliness = 1 + 1 / log2(2 + the number of words before the phrase's first occurrence)
+        `text` begins with the title, and its body begins at the offset `body_start`. A phrase scores higher
+        if its tokens have large weights, if it appears early, and if it is in `weights.concepts`:
 
-        `gain` is `scoring.concept_gain`, rescaled to bring concept weights into the range of the token
-        scores.
+            score = earliness * (score of the phrase's tokens + gain * its weight in `weights.concepts`)
+            earliness = 1 + 1 / log2(2 + the number of words before the phrase's first occurrence)
+
+        The gain is `scoring.concept_gain`, rescaled to make the two terms of the sum comparable.
         """
         self._nlp = within_memory(self._nlp)
         occurrences = dict[str, list[Span]]()

@@ -1,7 +1,8 @@
-"""The dense encoders: static embeddings alone (`--head table`), or with a transformer (`--head blend`).
+"""The dense encoders, which embed a text with static word embeddings and optionally a transformer.
 
-These are not CASPER. A concept is a phrase with a vector, and a text has the concepts whose vectors are close
-to the text's vector.
+`--head table` trains the static embeddings alone, and `--head blend` adds the transformer. Neither is CASPER.
+Each also stores vectors for a list of keyphrases, called concepts. A text is assigned the concepts whose
+vectors are close to its own.
 """
 
 from collections.abc import Iterable, Sequence
@@ -38,8 +39,8 @@ class Blend:
         table_share: The weight of the static embeddings in a similarity score, from 0 to 1. The transformer
             gets the remaining weight, so 1 means that there is no transformer.
         max_length: The most tokens of a text that the transformer reads.
-        query_concepts: The most concepts that are added to a query.
-        concept_floor: A text has the concepts whose cosine with the text is above this threshold.
+        query_concepts: The most concepts (keyphrases in the model's vocabulary) that expand a query.
+        concept_floor: A concept is assigned to a text if their cosine is above this threshold.
     """
 
     analyser: str
@@ -50,7 +51,10 @@ class Blend:
 
 
 class DenseEncoder(Encoder):
-    """An encoder that gives a text one dense vector, and as concepts the phrases nearest to that vector."""
+    """A retrieval model that embeds a text as one dense vector.
+
+    `concepts` is its vocabulary of keyphrases. A text is assigned those whose vectors are close to its own.
+    """
 
     def __init__(
         self, folder: Path, blend: Blend, concepts: list[str], scoring: Scoring, device: str
@@ -68,7 +72,7 @@ class DenseEncoder(Encoder):
 
     @cached_property
     def concept_vectors(self) -> np.ndarray:
-        """A matrix with the vector of each concept in the vocabulary."""
+        """A matrix with an embedding for each keyphrase in the model's vocabulary (`self.concepts`)."""
         try:
             return memory_mapped(self.folder / CONCEPT_VECTORS)
         except (OSError, ValueError, EOFError) as error:
@@ -83,11 +87,12 @@ class DenseEncoder(Encoder):
         return self.static_vectors_of_stems(map(analyser.stems, texts))
 
     def vectors(self, texts: Sequence[str], precision: str = "auto", task: "Task" = "document") -> np.ndarray:
-        """Return each text's static embedding, concatenated with its transformer embedding if any.
+        """Embed each text with the static word embeddings and, if the model has one, with the transformer.
 
-        The two parts are scaled so that a dot product equals s * static cosine + (1 - s) * transformer
-        cosine, where s is `blend.table_share`. `task` selects the transformer's query prompt or document
-        prompt. Concepts are encoded with the query prompt.
+        The two vectors are scaled and concatenated, so that a dot product equals `s * static cosine + (1 - s)
+        * transformer cosine`. Here s is `blend.table_share`.
+
+        `task` selects the transformer's prompt: "query" or "document". Keyphrases are encoded as queries.
         """
         if (share := self.blend.table_share) == 1:
             return self.static_vectors(texts)
@@ -98,16 +103,19 @@ class DenseEncoder(Encoder):
         return Embeddings.of(self.vectors(texts, precision)).packed()
 
     def _nearest_concepts(self, cosines: np.ndarray, most: int) -> list[int]:
-        """Return the indices of the concepts whose cosine exceeds the threshold `concept_floor`, best first.
+        """Return the indices of the vocabulary keyphrases (concepts) that are closest to a text, best first.
 
-        `most` limits how many are returned.
+        `cosines` has each keyphrase's cosine with the text, which must exceed `blend.concept_floor`. The
+        argument `most` limits how many are returned.
         """
         return top_k_indices(cosines - self.blend.concept_floor, most).tolist()
 
     def _weights(self, text: str, vectors: np.ndarray) -> Weights:
-        """Return a text's stem weights, and its concepts' cosines with the nearest of its passage `vectors`.
+        """Return the weights of a text's word stems, and of the vocabulary keyphrases that are close to it.
 
-        Stem weights are divided by the square root of their norm, so that long texts are not favoured.
+        `vectors` has a row for each passage of the text. A keyphrase's weight is its highest cosine with a
+        passage. The stems' weights are divided by the square root of their norm, so that long texts are not
+        favoured.
         """
         tokens = self.static_embeddings.weights(analyser.stems(text))
         divisor = float(np.linalg.norm(list(tokens.values()))) ** 0.5
@@ -129,8 +137,8 @@ class DenseEncoder(Encoder):
     def build_query(self, query: str, vector: np.ndarray) -> DenseQuery:
         """Prepare a query for scoring, given its text and its embedding `vector`.
 
-        The result also holds the vectors of the nearest concepts, which expand the query, and each word's
-        static embedding, which is used to show how much that word added to a score.
+        The query is expanded with the vectors of the nearest keyphrases in the model's vocabulary. The result
+        also keeps each word's static embedding, to show later how much that word added to a score.
         """
         spellings, cosines = analyser.spellings(query), self.concept_vectors @ vector
         rows = self.static_embeddings.weighted_rows(analyser.stems(query))
@@ -145,9 +153,9 @@ class DenseEncoder(Encoder):
         return list(map(self.build_query, queries, self.vectors(queries, task="query")))
 
     def concept_query(self, concept: str) -> tuple[QueryVector, float]:
-        """Return a phrase's query vector, and the cosine above which a passage counts as being about it.
+        """Return a query vector and a cosine threshold that find the passages about the phrase `concept`.
 
-        Any phrase works, even one that is not in the concept vocabulary.
+        Any phrase works, even one that is not in the model's vocabulary of keyphrases.
         """
         return DenseQuery(self.vectors([concept], task="query")[0], {}, {}), self.blend.concept_floor
 

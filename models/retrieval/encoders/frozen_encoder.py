@@ -51,10 +51,10 @@ class MeanEncoder:
         return self.tokenizer(starts, **options)["input_ids"]
 
     def vectors(self, texts: Sequence[str], task: Task, precision: str = "auto") -> np.ndarray:
-        """Return a unit vector for each text. `task` has no effect, since this encoder has no prompts.
+        """Return a unit vector for each text.
 
-        A GPU computes in half precision unless `precision` is `float32`. A CPU computes in 8 bits if
-        `precision` is `int8`.
+        The argument `task` is ignored, because this encoder treats queries and documents alike. A GPU uses
+        half precision unless `precision` is "float32". A CPU uses float32 unless `precision` is "int8".
         """
         device = self.network.device
         chunks = map(self._token_ids, in_chunks(texts, chunk_size(device)))
@@ -81,7 +81,11 @@ def _only_averages(network: Any) -> bool:
 
 
 def save_frozen(model: Pretrained, folder: Path) -> None:
-    """Save a pretrained sentence encoder in `folder`, as a bare transformer if it only does mean pooling."""
+    """Save a pretrained sentence encoder in `folder`.
+
+    If it only does mean pooling, just its transformer and tokenizer are saved. It can then be loaded without
+    the slow import of sentence-transformers.
+    """
     network = load_sentence_transformer(model)
     with quiet_transformers():
         if _only_averages(network):

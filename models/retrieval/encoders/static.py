@@ -48,7 +48,10 @@ class StaticEmbeddings:
         return {stem: (count * self.idf_of(stem)) ** 0.5 for stem, count in Counter(stems.split()).items()}
 
     def weighted_rows(self, stems: str) -> dict[str, np.ndarray]:
-        """Return each stem's embedding times its weight. An unknown stem gets an empty array."""
+        """Map each stem of a text to its embedding times its weight, sqrt(count * IDF).
+
+        A stem that is not in the vocabulary gets an empty array.
+        """
         return {
             stem: weight * self.rows[self.row_of[stem]] if stem in self.row_of else self.rows[0, :0]
             for stem, weight in self.weights(stems).items()

@@ -16,9 +16,8 @@ from silversmith.models.retrieval.encoders.static import StaticEmbeddings
 _COSINE_SCALE = 9
 _INITIAL_DEVIATION = 0.125
 _SHORTEST_CROP, _LONGEST_CROP = 6, 24
-# A training query can be a random span (a crop) of its document. `_KEEP_CROP` is the probability that the
-# span is also left in the document. `_KEEP_WORD` is the probability that a document's word survives word
-# dropout.
+# A training query can be a random span (a "crop") cut out of its document. With probability `_KEEP_CROP`, the
+# span also stays in the document. Each word of a document is kept with probability `_KEEP_WORD`.
 _KEEP_CROP, _KEEP_WORD = 0.1, 0.5
 
 
@@ -44,11 +43,12 @@ def _crop_mask(lengths: np.ndarray, text_ids: np.ndarray, rng: np.random.Generat
 
 
 class StaticRankingLoss(nn.Module):
-    """The cross-entropy of picking each query's positive among the batch's documents, by cosine.
+    """A contrastive loss for static word embeddings: each query must pick its document out of the batch.
 
-    An example has the stems of a `query`, a `positive`, and optionally a `negative`. If it has no query, a
-    random span of the positive serves as the query. `fixed` is the number of rows, at the start of the
-    embedding matrix, that are not trained.
+    The loss is a cross-entropy over cosines. A training example has the stemmed texts "query", "positive" and
+    optionally "negative". If it has no query, a random span of the positive is used.
+
+    The argument `fixed` is the number of frozen rows at the start of the embedding matrix.
     """
 
     fixed: Tensor
@@ -73,7 +73,11 @@ class StaticRankingLoss(nn.Module):
         return rows[rows >= 0], pc.list_parent_indices(split).to_numpy()[rows >= 0]
 
     def _bags(self, rows: np.ndarray, text_ids: np.ndarray, texts: int) -> dict[str, Tensor]:
-        """Build the arguments of `embedding_bag`, in which each stem has the weight sqrt(count * IDF)."""
+        """Build the arguments with which torch's `embedding_bag` sums the word embeddings of each text.
+
+        For each word, `rows` has its row in the embedding matrix, and `text_ids` has the index of its text.
+        `texts` is the number of texts. A word's weight in the sum is sqrt(count * IDF).
+        """
         pairs, counts = np.unique(text_ids * len(self.idf) + rows, return_counts=True)
         text_ids, rows = np.divmod(pairs, len(self.idf))
         arrays = {
@@ -84,13 +88,14 @@ class StaticRankingLoss(nn.Module):
         return {name: torch.from_numpy(array).to(self.trained.device) for name, array in arrays.items()}
 
     def collate(self, examples: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-        """Build a batch with a bag of words for each query, then each positive, then each negative.
+        """Turn (query, positive, negative) training examples into one batch of bags of words.
 
-        An example with no query gets a random span of its positive as the query. About half of each
-        document's words are dropped at random.
+        The queries come first, then the positive documents, and then the negative ones. A missing query is
+        replaced by a random span of its positive. About half of each document's words are dropped at random.
         """
         rng, count = np.random.default_rng(int(torch.randint(2**62, ()))), len(examples)
-        # A paper that is the positive of any example must not be a negative in the same batch.
+        # Drop a negative document if it is also a positive in this batch. "distinct" identifies an example's
+        # positive document, and "negative_key" its negative one.
         positives = {example["distinct"] for example in examples}
         texts = [example["positive"] for example in examples]
         texts += [

@@ -1,4 +1,4 @@
-"""Sparse vectors as an index stores and prunes them, and the weights that combine a search's scores."""
+"""Sparse vectors (`Vector`), and the settings for combining a model's score with BM25's (`Scoring`)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,15 +9,17 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Scoring:
-    """The weights with which a model's scores are combined.
+    """The settings that combine a search's three scores: from tokens, from concepts and from BM25.
+
+    A concept is a keyphrase in the model's vocabulary.
 
     Attributes:
         beta: The weight of the concepts: the model's score is token score + beta * concept score.
         fusion: `sum` adds BM25's score to the model's score, as CASPER++ does in the paper. `normalised`
             first divides both by their best value for the query.
         mix: The model's share of a normalised fusion. BM25 has the share 1 - mix.
-        concept_gain: In keyphrase extraction, the size of the bonus for a phrase that is also a concept. The
-            text's strongest concept gains this value times the highest token score of any of its phrases.
+        concept_gain: Used only in keyphrase extraction, where a phrase gets a bonus for being a concept. The
+            largest bonus is this value times the best score that any phrase gets from its tokens.
     """
 
     beta: float
@@ -26,10 +28,10 @@ class Scoring:
     concept_gain: float = 0.0
 
     def factors(self, by_words: np.ndarray, by_model: np.ndarray) -> tuple[float, float]:
-        """Return (a, b) for the hybrid score a * BM25 + b * model, given both kinds of scores for one query.
+        """Return the coefficients (a, b) of the hybrid score a * BM25 + b * model, for one query.
 
-        Both are 1 for a plain sum. With `normalised` fusion they are 1 - mix and mix, each divided by the top
-        score of its kind.
+        `by_words` has the documents' BM25 scores, and `by_model` has their model scores. If `fusion` is
+        "normalised", a = (1 - mix) / max(by_words) and b = mix / max(by_model). Otherwise both are 1.
         """
         if self.fusion != "normalised":
             return 1.0, 1.0
@@ -38,9 +40,9 @@ class Scoring:
 
 
 class Vector(NamedTuple):
-    """A sparse vector: its non-zero dimensions in rising order, and their weights.
+    """A sparse vector: its non-zero dimensions in ascending order, and their weights.
 
-    The dimensions of tokens come before the dimensions of concepts.
+    The lower dimensions stand for tokens, and the higher ones for the model's keyphrases.
     """
 
     dimensions: np.ndarray
@@ -81,8 +83,8 @@ def largest_weights_mask(weights: np.ndarray, share: float) -> np.ndarray:
 def pruned(vector: Vector, share: float, tokens: int) -> Vector:
     """Make a vector sparser, keeping its largest weights until they make up the fraction `share` of the sum.
 
-    `share` is alpha in the CASPER paper. The token dimensions (those below `tokens`) and the concept
-    dimensions are pruned separately.
+    The argument `tokens` is the number of token dimensions, and the rest stand for keyphrases. The two groups
+    are pruned separately. `share` is called alpha in the CASPER paper.
     """
     if share >= 1:
         return vector

@@ -1,1 +1,1 @@
-"""An index's data structures: segments, postings, embeddings and typed fields."""
+"""The data structures of a search index: BM25's postings, the model's vectors, and metadata for filters."""

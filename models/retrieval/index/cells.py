@@ -1,7 +1,7 @@
 """The two Arrow tables in which an index stores its documents' metadata, for filters such as `year>=2020`.
 
-The table of cells has a row for each value of each field of each document, as text. The table of readings has
-the parsed form of those cells that are numbers or dates.
+A "cell" is one metadata value of one document, such as its year. The first table has every cell as text. The
+second has the "readings": the numbers and dates that were parsed from those cells.
 """
 
 import json
@@ -13,12 +13,12 @@ import pyarrow as pa
 
 from silversmith.models.retrieval.index.field_values import as_cell_text, reading_of
 
-# A row for each metadata value: its document, its field's name, and the value as text. `number` is null
-# unless the text is a plain number in JSON's syntax, such as 12.5.
+# The schema of the table that holds the documents' metadata, with a row for each value. `name` is the
+# metadata field, such as "year". `number` is null unless `text` is a plain JSON number, such as 12.5.
 CELL = pa.schema({"document": pa.uint32(), "name": pa.string(), "text": pa.string(), "number": pa.float64()})
-# A row for each metadata value that parses as a number or a date. `cell` is the value's row in the `CELL`
-# table. `first` is the value parsed with a decimal point or the month first, and `second` with a decimal
-# comma or the day first.
+# The schema of the table that holds the metadata values that parse as numbers or dates. `cell` is the value's
+# row in the `CELL` table. `first` is the value read in US style (decimal point, month first), and `second` in
+# European style (decimal comma, day first).
 READING = pa.schema(
     {"cell": pa.int64(), "is_date": pa.bool_(), "first": pa.float64(), "second": pa.float64()}
 )
@@ -27,7 +27,10 @@ _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][-+]?[0
 
 
 def flattened(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    """Yield a record's field names and values: {"a": {"b": [1, 2]}} gives ("a.b", 1) and ("a.b", 2)."""
+    """Yield (name, value) for each leaf of nested metadata, joining nested keys with dots.
+
+    For example, {"a": {"b": [1, 2]}} gives ("a.b", 1) and ("a.b", 2).
+    """
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from flattened(inner, f"{name}.{key}" if name else key)

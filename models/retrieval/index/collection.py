@@ -38,13 +38,16 @@ class QueryTerms:
     numbers: list[np.ndarray]
 
     def in_segment(self, segment: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the term ids and the query weights of those query stems that occur in one index segment."""
+        """Return the term ids and weights of the query's stems for one segment (a part of the index).
+
+        Stems that the segment lacks are left out.
+        """
         occurs = self.numbers[segment] >= 0
         return self.numbers[segment][occurs], self.factors[occurs]
 
 
 class Collection:
-    """The documents of all of an index's segments, numbered consecutively.
+    """All the documents of an index, numbered consecutively across its separately stored parts (segments).
 
     A deleted document keeps its number, and is False in the mask `live`. It scores 0, and is left out of
     BM25's document counts and mean length.
@@ -72,16 +75,22 @@ class Collection:
         return methods.DENSE if isinstance(vectors, Embeddings) else methods.SPARSE
 
     def concatenate(self, per_document: Callable[[Segment], np.ndarray]) -> np.ndarray:
-        """Call `per_document` on each segment, and join the results into one array over all documents."""
+        """Build an array with a value for every document in the index.
+
+        The index is stored in parts (segments). The function `per_document` returns one part's values.
+        """
         return np.concatenate([per_document(segment) for segment in self.segments])
 
     def locate(self, document: int) -> tuple[int, int]:
-        """Convert an index-wide document number to (its segment's number, its position in that segment)."""
+        """Find which segment (stored part of the index) holds the document with this index-wide number.
+
+        Return the segment's number, and the document's position in that segment.
+        """
         segment = bisect_right(self.offsets, document) - 1
         return segment, document - self.offsets[segment]
 
     def row(self, document: int) -> dict[str, Any]:
-        """Return a document's id, title, text, fields and passages."""
+        """Return the stored id, title, text, metadata ("fields") and passage spans of a document."""
         segment, within = self.locate(document)
         return self.segments[segment].row(within)
 
@@ -131,7 +140,10 @@ class Collection:
     def bm25_top_k(
         self, terms: QueryTerms, top_k: int, left_out: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the numbers and scores of the top k documents by BM25, without scoring every document."""
+        """Return the positions and scores of the `top_k` documents by BM25, without scoring every document.
+
+        `left_out` has the positions of documents that must not be returned.
+        """
         scores, found = np.zeros(len(self.live), np.float32), []
         scores[self.removed] = scores[left_out] = -np.inf
         for number, (pruner, span) in enumerate(zip(self.pruners, self.slices, strict=True)):
@@ -149,7 +161,10 @@ class Collection:
         return {stem: factor * count / (count + norm) for stem, factor, count in by_stem if count}
 
     def passage_scores(self, query: QueryVector, beta: float) -> list[np.ndarray]:
-        """Return the model's score of every passage, as an array for each segment."""
+        """Score every passage against the query's vector. Return an array for each segment of the index.
+
+        `beta` multiplies the part of a score that comes from the model's keyphrases.
+        """
         return [query.scores(segment.vectors, segment.first_passages[-1], beta) for segment in self.segments]
 
     def document_scores(self, passage_scores: Sequence[np.ndarray]) -> np.ndarray:

@@ -26,8 +26,8 @@ class Embeddings:
     values: np.ndarray
     scales: np.ndarray
 
-    # The Numba kernel is faster than NumPy, but slow to load. A process therefore uses NumPy until it has
-    # multiplied this many values, which takes about as long as loading the kernel.
+    # The multiplications that this process will still do in NumPy before it switches to Numba. Numba is
+    # faster, but loading it takes about as long as this many multiplications.
     numpy_budget: ClassVar[int] = 1_500_000_000
 
     @classmethod

@@ -22,9 +22,9 @@ _SEASON = re.compile(r"\b(?:spring|summer|autumn|fall|winter)\b")
 _TIME = re.compile(
     r"(?:t|[ ,]+)(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?([ap]m)? ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?)?$"
 )
-# Maps a date's pattern of words to the positions of its year, month and day. Y is a year, M a month's name,
-# and n a small number, so "5 March 2021" is "nMY". The last line has PubMed's ranges, such as "2019 Mar-Apr",
-# which are read as their first date.
+# Maps a date's layout to the positions of its year, month and day. In a layout, Y is a year, M a month's
+# name, and n a small number, so "5 March 2021" is "nMY". The last line has PubMed's date ranges, such as
+# "2019 Mar-Apr", which are read as their first date.
 _SHAPES = {
     **{"Y": (0,), "Yn": (0, 1), "Ynn": (0, 1, 2), "nY": (1, 0), "nnY": (2, 0, 1)},
     **{"YM": (0, 1), "YMn": (0, 1, 2), "MY": (1, 0), "MnY": (2, 0, 1), "nMY": (2, 1, 0)},
@@ -69,14 +69,20 @@ def _number(text: str, pattern: re.Pattern[str]) -> float | None:
 
 
 def _shape(word: str) -> str:
-    """Classify a word of a date as Y (a year), M (a month's name), n (a small number) or ?."""
+    """Classify one word of a date: "Y" for a year, "M" for a month's name, "n" for a 1- or 2-digit number.
+
+    Any other word gives "?".
+    """
     if re.fullmatch(r"[12][0-9]{3}", word):
         return "Y"
     return "M" if word in _MONTHS else "n" if re.fullmatch(r"[0-9]{1,2}", word) else "?"
 
 
 def _filled(parts: DateParts, rest: DateParts = (0, 1, 1, 0, 0, 0)) -> DateParts:
-    """Pad a partial date to six parts from `rest`. By default, (2021, 3) gives (2021, 3, 1, 0, 0, 0)."""
+    """Complete a partial date to (year, month, day, hour, minute, second), with defaults from `rest`.
+
+    For example, (2021, 3) gives (2021, 3, 1, 0, 0, 0).
+    """
     return (*parts, *rest[len(parts) :])
 
 
@@ -120,7 +126,7 @@ def date_parts(text: str) -> tuple[DateParts | None, DateParts | None]:
 
 
 def first_moment(parts: DateParts) -> float:
-    """Return the start of a year, month, day or minute as the number YYYYMMDDhhmmss."""
+    """Return the start of a partial date as the number YYYYMMDDhhmmss: (2021, 3) gives 20210301000000."""
     return float("".join(f"{part:02}" for part in _filled(parts)))
 
 
@@ -151,8 +157,8 @@ def as_cell_text(value: Any) -> str:
 def reading_of(value: Any) -> CellReading | None:
     """Parse a metadata value as a number or a date, or return None if it is neither.
 
-    The string "1.234" has two results, as the point may be a decimal point or a thousands separator. The
-    float 1.234, as it comes from JSON, has only one.
+    The result holds a parse for each of two regional formats. The string "1.234" may mean 1.234 or 1234, so
+    it gets both. The float 1.234 is unambiguous, and gets only one.
     """
     text = as_cell_text(value)
     if len(text) > _MAX_CHARACTERS or not _DIGIT.search(text) or not (reading := _text_reading(text)):

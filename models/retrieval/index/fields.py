@@ -24,14 +24,15 @@ _YEAR = 10**10
 
 
 def normal_name(name: str) -> str:
-    """Drop the case and separators of a field's name, so that `Source title` equals `source_title`."""
+    """Normalise the name of a metadata field, so that "Source title" and "source_title" become equal."""
     return re.sub(r"[\s_-]+", "", name).casefold() or name
 
 
 def _live_cells(segment: Segment, name: str, first_document: int) -> pa.Table:
-    """Return a table of a segment's values for the metadata field `name`, skipping deleted documents.
+    """Return a table of the values of the metadata field `name`, such as "year", in one part of the index.
 
-    Each row has the document's index-wide number, the value's text, and its parses as a number or a date.
+    Each row has a document's number, the value as text, and the value parsed as a number or a date. Documents
+    are numbered from `first_document`, and deleted ones are skipped.
     """
     spellings = [spelling for spelling in segment.field_names if normal_name(spelling) == normal_name(name)]
     is_in_field = pc.is_in(segment.cells["name"], pa.array(spellings, pa.string())).to_numpy()
@@ -57,14 +58,14 @@ def field_names(segments: Sequence[Segment]) -> list[str]:
 
 
 class TypedField:
-    """All the values of one metadata field in an index, parsed with one type and one regional format.
+    """All the values of one metadata field, such as "year", parsed with one type and one regional format.
 
-    `kind` is the type: number, date or text. `convention` is the format: decimal point or comma, month or day
-    first. It is inferred from unambiguous values. For example, 25/12/2018 shows that the day comes first, so
-    01/02/2024 is read as 1 February. How the index is split into segments makes no difference.
+    `kind` is the type: "number", "date" or "text". `convention` is the format: decimal point or comma, and
+    month or day first. It is inferred from the unambiguous values in the whole index. For example, 25/12/2018
+    shows that the day comes first, so 01/02/2024 is read as 1 February.
 
-    The arrays have an item for each value (a "cell"), and a document may have several. `values` has the
-    parsed number or date. It is NaN for text, and for a value that stays ambiguous (see `is_ambiguous`).
+    The arrays have an item for each value, and a document may have several values. `values` has the parsed
+    number or date. It is NaN for text, and for a value that stays ambiguous (see `is_ambiguous`).
     """
 
     def __init__(self, name: str, segments: Sequence[Segment]) -> None:
@@ -88,10 +89,10 @@ class TypedField:
         self.values[self.is_ambiguous] = np.nan
 
     def _infer_kind(self, is_date: np.ndarray) -> str:
-        """Decide whether the field holds numbers, dates or text, by which kind of parsed value is commoner.
+        """Decide whether this metadata field holds numbers, dates or text.
 
-        In a field of numbers, the values that parsed as dates are then set to NaN, and vice versa. In a field
-        of dates, a bare year such as 2021 counts as a date.
+        It holds text if no value parses. Otherwise the commoner of numbers and dates wins, and the values of
+        the other type are set to NaN. Among dates, a bare year such as 2021 counts as a date.
         """
         first, second = self.readings
         is_number = ~is_date & ~np.isnan(self.readings).all(0)
@@ -105,10 +106,11 @@ class TypedField:
         return DATE
 
     def _infer_convention(self, has_two_readings: np.ndarray) -> int | None:
-        """Infer the field's format: FIRST (decimal point, month first) or SECOND (decimal comma, day first).
+        """Infer the regional format in which this metadata field writes its numbers or dates.
 
-        The evidence is the values that parse in only one format, such as 12,5 or 25/12/2018. Return None if
-        they conflict, or if there is no evidence.
+        Return `FIRST` for a decimal point or the month first, and `SECOND` for a decimal comma or the day
+        first. Values that parse in only one format decide it, such as 12,5 or 25/12/2018. Return None if they
+        conflict, or if nothing decides it.
         """
         lacks_first, lacks_second = np.isnan(self.readings)
         needs_first, needs_second = (lacks_second & ~lacks_first).any(), (lacks_first & ~lacks_second).any()
@@ -122,11 +124,14 @@ class TypedField:
         return FIRST if self.kind == NUMBER and is_grouped else None
 
     def matches(self, pattern: str) -> np.ndarray:
-        """Return a mask of the field's values whose text matches a regular expression."""
+        """Return a mask of this metadata field's values whose text matches the regex `pattern`."""
         return pc.match_substring_regex(self.texts, pattern).to_numpy()
 
     def example(self, among: np.ndarray | None = None) -> str:
-        """Quote a value of the field for a message: the first one, or the first that `among` selects."""
+        """Return one of this metadata field's values in quotes, to show in a message to the user.
+
+        It is the first value, or the first for which the mask `among` is True.
+        """
         return repr(self.texts[0 if among is None else int(among.argmax())].as_py()[:40])
 
     @cached_property
@@ -136,7 +141,7 @@ class TypedField:
 
     @cached_property
     def is_unparsed(self) -> np.ndarray:
-        """A mask of the field's values that have digits but do not parse as its type, such as "5 mg".
+        """A mask of this metadata field's values that have digits but fail to parse, such as "5 mg".
 
         A value without digits, such as "n.d.", counts as missing and is not in this mask.
         """
@@ -161,10 +166,10 @@ class TypedField:
         )
 
     def convention_message(self) -> str | None:
-        """Return a note for the user on how ambiguous values such as 01/02/2024 or 1,234 are being read.
+        """Return a note that tells the user how ambiguous metadata, such as 01/02/2024 or 1,234, is read.
 
-        The note quotes the most recently indexed such value. Return None if the field has no such values, or
-        if its format could not be inferred.
+        The note quotes the newest ambiguous value. Return None if this field has none, or if its regional
+        format could not be inferred.
         """
         if self.convention is None or not self.has_two_readings.any():
             return None
@@ -182,7 +187,10 @@ class TypedField:
         )
 
     def order_error(self) -> str | None:
-        """Return an error message if an ambiguous or unparsable value rules out `<` and `>`, or else None."""
+        """Return a message on why this metadata field cannot be filtered with `<` or `>`, or None if it can.
+
+        The cause is a value that is ambiguous, such as 01/02/2024, or that does not parse, such as "5 mg".
+        """
         if self.is_ambiguous.any():
             return self.ambiguity_message(self.is_ambiguous)
         if self.is_unparsed.any():

@@ -14,11 +14,11 @@ _CACHED_DOCUMENTS = 2**16
 # A term's "impact" in a document is BM25's term-frequency part, count / (count + length norm), quantised to
 # an integer from 0 to this value. The query's term weights are quantised to the same range.
 _MAX_IMPACT = 255
-# A quantised term score (one byte) times a quantised query weight (one byte) fills 16 bits. Each product is
-# shifted right by this many bits, so that sixteen of them can be summed in 16 bits.
+# Approximate BM25 multiplies a term's 8-bit score by its 8-bit query weight, which fills 16 bits. Each
+# product is shifted right by this many bits, so that the sum of sixteen products still fits in 16 bits.
 _SHIFT = 4
-# The score that a document needs to stay a top-k candidate is lowered by this fraction, so that float32
-# rounding errors cannot exclude a true top-k document.
+# The cut-off score for BM25's top k is lowered by this fraction. Otherwise float32 rounding could exclude a
+# document that belongs in the top k.
 _TOLERANCE = 1e-4
 
 _compiled = njit(cache=True, nogil=True, error_model="numpy")
@@ -45,10 +45,11 @@ def add(
     norms: Array | None,
     scores: Array,
 ) -> None:
-    """Walk the postings of each query term, and add the term's score to each document's entry in `scores`.
+    """Add each query term's score to `scores`, for every document in that term's postings.
 
-    A term scores factor * weight, where `factors` are the query's term weights and `weights` the documents'.
-    Given BM25's length `norms`, it scores factor * weight / (weight + norm).
+    `starts`, `documents` and `weights` are the arrays of a `Postings`. `factors` has the weight of each of
+    the `terms` in the query. A term adds `factor * weight` to a document's score. If BM25's length
+    normalisations (`norms`) are given, it adds `factor * weight / (weight + norm)`.
     """
     for i in range(len(terms)):
         span, factor = slice(starts[terms[i]], starts[terms[i] + 1]), factors[i]
@@ -77,7 +78,10 @@ def _block_maxima(scores: Array) -> Array:
 
 @_compiled
 def _at_least(scores: Array, maxima: Array, threshold: float) -> Array:
-    """Return the documents whose score is positive and at least `threshold`."""
+    """Return the documents whose score is positive and at least `threshold`.
+
+    `maxima` has the highest score in each block of 64 documents, so that whole blocks can be skipped.
+    """
     threshold = max(threshold, 1e-30)
     blocks = np.flatnonzero(maxima >= threshold)
     found, size = np.empty(len(blocks) * _BLOCK + 1, np.int64), 0
@@ -114,9 +118,10 @@ def _add_exactly(
     chosen: Array,
     scores: Array,
 ) -> None:
-    """Add one frequent term's exact BM25 score to `scores`, for the `chosen` documents only.
+    """Add one frequent term's exact BM25 score to `scores`, for the documents in `chosen` only.
 
-    `row` has the term's count / (count + norm) in every document, quantised to one byte.
+    `row` has a byte for every document: the term's count / (count + norm), scaled to 0-255. The exact count
+    can usually be recovered from that byte, without a search of the postings.
     """
     for document in chosen:
         impact, norm = row[document], norms[document]
@@ -133,9 +138,10 @@ def _add_exactly(
 
 @_compiled
 def _add_four(four_rows: tuple[Array, ...], factors: Array, sums: Array) -> None:
-    """Add four terms' quantised scores, each times its query weight in `factors`, to each document's sum.
+    """Add four query terms' approximate BM25 scores to `sums`, which has a total for each document.
 
-    Reading four arrays in one loop is faster than four loops, because their memory loads overlap.
+    Each of the `four_rows` has one term's 8-bit score in every document, and `factors` has the terms' query
+    weights. One loop over four arrays is faster than four loops, because the memory loads overlap.
     """
     first, second, third, fourth = factors
     # The casts to uint16 let the compiler use 16-bit arithmetic, and not widen the products.
@@ -188,11 +194,14 @@ def candidates(
     scores: Array,
     count: int,
 ) -> Array:
-    """Return the documents that may be in BM25's top `count`, and put their exact scores in `scores`.
+    """Return the documents that may be among BM25's best, and put their exact scores in `scores`.
 
-    `terms` has the rare terms first, and these are scored exactly from their postings. The frequent terms are
-    first estimated, with a known error bound, from their one-byte scores in `impacts[rows[i]]`. They are then
-    scored exactly only for the few documents whose estimate is within that bound of the top `count`.
+    The argument `count` is how many best documents are wanted. `terms` must have the rare terms first.
+
+    1. Score the rare terms exactly, from their postings.
+    2. Estimate the frequent terms from their precomputed 8-bit scores, `impacts[rows[i]]`.
+    3. Keep the few documents that could be among the best, given the estimate's error bound.
+    4. Score the frequent terms exactly for those documents.
     """
     rare = len(terms)
     while rare and rows[rare - 1] >= 0:
@@ -203,9 +212,9 @@ def candidates(
     error = _add_impacts(impacts, rows, factors[rare:], estimates) if len(rows) else 0.0
     maxima = _block_maxima(estimates)
     threshold = (1 - _TOLERANCE) * _nth_highest(maxima, count) - error
-    # Normally, keep the documents whose estimated score reaches the threshold. If the rounding error pushes
-    # the threshold to 0 or below, even a document estimated at 0 may be in the top k. In that case keep all
-    # but the excluded documents, whose scores are -inf.
+    # Keep the documents whose estimated BM25 score reaches the threshold for the top k. Allowing for rounding
+    # error can push that threshold to 0 or below, and then any document may be in the top k. In that case
+    # drop only the deleted and filtered-out documents, whose scores are -inf.
     chosen = (
         _at_least(estimates, maxima, threshold) if threshold > 0 or not error else np.flatnonzero(scores >= 0)
     )

@@ -1,4 +1,4 @@
-"""An inverted index as three arrays on disk, and the selection of the top k scores."""
+"""An inverted index, stored as three NumPy arrays on disk. Also has a helper that picks the top k scores."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,10 +67,10 @@ class Postings:
         return float(self.weights[self.starts[term] + position]) if is_present else 0.0
 
     def kernels_for(self, terms: np.ndarray) -> ModuleType | None:
-        """Return the module of Numba kernels for scoring these terms, or None if NumPy should be used.
+        """Return the module of Numba functions for scoring these terms, or None if NumPy should be used.
 
-        The kernels are faster but slow to load, so a process uses NumPy for its first `numpy_budget`
-        postings. This call counts the terms' postings against that budget. Both ways give the same results.
+        Both give the same scores. Numba is faster but slow to load, so a process starts with NumPy. Each call
+        subtracts the terms' postings from `numpy_budget`, and Numba takes over when that budget is spent.
         """
         if Postings.numpy_budget > 0:
             Postings.numpy_budget -= int(self.sizes(terms).sum())
@@ -84,8 +84,9 @@ class Postings:
     ) -> None:
         """Score the documents for a query, and add the results to `scores`, which has an item per document.
 
-        `terms` are the query's term ids, and `factors` their weights in the query. Each term adds factor *
-        its weight in the document. Given BM25's length `norms`, it adds factor * weight / (weight + norm).
+        `terms` are the query's term ids, and `factors` their weights in the query. A term with some weight in
+        a document adds `factor * weight` to its score. If BM25's length normalisations (`norms`) are given,
+        it adds `factor * weight / (weight + norm)`.
         """
         if kernels := self.kernels_for(terms):
             kernels.add(self.starts, self.documents, self.weights, terms, factors, norms, scores)

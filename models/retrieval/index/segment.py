@@ -1,4 +1,4 @@
-"""A segment: a part of an index's documents with their postings and vectors, in files that never change."""
+"""An index is stored in parts, called segments. Each holds some documents, in files that are read-only."""
 
 import json
 from collections.abc import Sequence
@@ -77,14 +77,15 @@ class Segment:
         return self.cells["name"].unique().to_pylist()
 
     def row(self, document: int) -> dict[str, Any]:
-        """Return a document's id, title, text, fields and passages."""
+        """Return the stored id, title, text, metadata ("fields") and passage spans of a document."""
         (row,) = self.table.select(_HIT_COLUMNS).slice(document, 1).to_pylist()
         return row | {"fields": json.loads(row["fields"])}
 
     def readings(self, cells: np.ndarray) -> pa.Table:
-        """Look up the parsed number or date of each metadata value, given its row number in `self.cells`.
+        """Return the numbers or dates that were parsed from some metadata values at indexing time.
 
-        A value that is neither a number nor a date gets a row of nulls.
+        The argument `cells` has the values' row numbers in the metadata table, `self.cells`. A value that is
+        neither a number nor a date gets a row of nulls.
         """
         positions = positions_in(self._readings["cell"].to_numpy(), cells)
         return self._readings.take(pa.array(positions, mask=positions < 0))

@@ -14,13 +14,16 @@ K1, B = 1.5, 0.75
 # A term that occurs in more than this fraction of the documents counts as common. `Pruner` precomputes such a
 # term's score in every document.
 _COMMON_SHARE = 1 / 24
-# Placeholders for a term that has no row of precomputed scores: either it is too rare to get one, or no query
-# has needed its row yet.
+# `Pruner` precomputes a row of BM25 scores for each common term. These values replace the row number of a
+# term that has no row: `_RARE` if the term is not common, and `_UNWRITTEN` if no query has used it yet.
 _RARE, _UNWRITTEN = -1, -2
 
 
 def idf(frequencies: np.ndarray, documents: int) -> np.ndarray:
-    """Return each term's inverse document frequency, given how many of the `documents` have the term."""
+    """Return each term's inverse document frequency.
+
+    `frequencies` has the number of documents that contain each term, and `documents` is the total number.
+    """
     return np.log1p((documents - frequencies + 0.5) / (frequencies + 0.5))
 
 
@@ -51,10 +54,10 @@ class Pruner:
 
     @cached_property
     def _rows(self) -> np.ndarray:
-        """Maps each term id to its row of precomputed scores in `_impacts`.
+        """For each term id, the row of the matrix `_impacts` that holds the term's precomputed BM25 scores.
 
-        A term with no row has `_RARE` if it is too rare to get one, or `_UNWRITTEN` if it is not computed
-        yet.
+        The value is `_RARE` for a term that is too rare to get a row, and `_UNWRITTEN` for a row that has not
+        been computed yet.
         """
         rows = np.full(len(self.postings.starts), _RARE, np.int32)
         rows[self._common_terms] = _UNWRITTEN

@@ -53,10 +53,10 @@ def _type_error(field: TypedField, text: str) -> SilversmithError:
 
 
 def _number_bound(field: TypedField, value: Any) -> float | None:
-    """Parse the number in a filter such as `price<1,234`. Return None if it is no number or is ambiguous.
+    """Parse the number in a filter such as `price<1,234`. Return None if it is invalid or ambiguous.
 
-    "1,234" is read in the format of the field's own values, and gives None if that format is unknown. "1.234"
-    is read with a decimal point, but gives None if the field uses decimal commas.
+    The indexed values in `field` decide what a separator means. "1,234" follows their format, and gives None
+    if their format is unknown. "1.234" has a decimal point, but gives None if they use decimal commas.
     """
     if not (reading := reading_of(value)) or reading.is_date:
         return None
@@ -68,9 +68,10 @@ def _number_bound(field: TypedField, value: Any) -> float | None:
 
 
 def _bounds(field: TypedField, value: Any) -> tuple[float, float] | None:
-    """Return the lowest and the highest value that a filter's value covers, or None if it does not parse.
+    """Return the (lowest, highest) range that the value in a metadata filter stands for.
 
-    In a field of dates, "2021" covers that whole year. A number covers only itself.
+    If `field` holds dates, "2021" stands for that whole year. A number stands only for itself. Return None if
+    the value does not parse.
     """
     if field.kind == DATE:
         month_first, day_first = date_parts(as_cell_text(value))
@@ -83,19 +84,19 @@ def _bounds(field: TypedField, value: Any) -> tuple[float, float] | None:
 
 
 def _has_text(field: TypedField, text: str) -> np.ndarray:
-    """Return a mask of the field's values that equal `text`. "true", "True" and "TRUE" match each other.
+    """Return a mask of a metadata field's values that are exactly `text`.
 
-    The same holds for "false". Any other text must match exactly.
+    Booleans are the exception: "true", "True" and "TRUE" match each other, and likewise for "false".
     """
     spellings = _BOOLEANS.get(text.lower(), (text,))
     return np.logical_or.reduce([pc.equal(field.texts, spelling).to_numpy() for spelling in spellings])
 
 
 def _is_likely_mistake(field: TypedField, text: str) -> bool:
-    """Return whether an `=` filter that matched nothing looks mistyped, and so should raise an error.
+    """Return whether a filter `field=text`, which matched no document, was probably written wrongly.
 
-    It does if its value contains a comparison (">=2021"), lists several of the field's values ("Nature or
-    Science"), or is a malformed number ("2019-2021" for a year).
+    The caller then raises an error. Typical mistakes in `text` are a comparison (">=2021"), a list of values
+    ("Nature or Science"), and a malformed number ("2019-2021" for a year).
     """
     if _HOLDS_CONDITION.search(text):
         return True
@@ -106,7 +107,7 @@ def _is_likely_mistake(field: TypedField, text: str) -> bool:
 
 
 def _equal(field: TypedField, value: Any) -> np.ndarray:
-    """Return a mask of the field's values that equal `value`, compared as numbers, as dates or as text."""
+    """Return a mask of a metadata field's values that equal `value`, as numbers, as dates or as text."""
     text = as_cell_text(value)
     same_text = _has_text(field, text)
     # A code with a leading zero, such as 007, is compared as text.
@@ -123,21 +124,21 @@ def _equal(field: TypedField, value: Any) -> np.ndarray:
         raise SilversmithError(field.order_error())
     equal = (least <= field.values) & (field.values <= greatest)
     if same_text.any() and (equal & ~field.is_plain_number).any():
-        # The filter's value, say 7, occurs in the field exactly as written. Zero-padded values such as 007
-        # are then taken to be different codes, and do not match.
+        # If a filter asks for 7 and some document has exactly "7", treat a zero-padded "007" as a different
+        # code, which does not match.
         equal &= ~field.matches(r"^0\d+$")
     if same_text.any() and re.fullmatch(r"\d+\.\d+", text):
-        # The filter's value, say 3.1, occurs in the field exactly as written. Other spellings such as 3.10
-        # are then taken to be different version numbers, and do not match.
+        # If a filter asks for 3.1 and some document has exactly "3.1", treat "3.10" as a different version
+        # number, which does not match.
         equal &= ~field.matches(r"^\d+\.\d+$")
     return equal | same_text
 
 
 def _compare_as_text(field: TypedField, relation: str, text: str) -> np.ndarray:
-    """Apply `<`, `<=`, `>` or `>=` alphabetically, and return a mask of the field's values that pass.
+    """Compare a metadata field's values with `text` alphabetically, and return a mask of those that pass.
 
-    Alphabetical order misplaces numbers ("A10" < "A9"). If `text` has digits, this therefore raises an error
-    unless the field's values share one fixed-width format, such as 2021-Q3 or A0017.
+    `relation` is "<", "<=", ">" or ">=". Alphabetical order misplaces numbers ("A10" < "A9"). So if `text`
+    has digits, the values must share one fixed-width format such as 2021-Q3, or this raises an error.
     """
     has_digits = re.search(r"\d", text)
     if has_digits:
@@ -153,7 +154,10 @@ def _compare_as_text(field: TypedField, relation: str, text: str) -> np.ndarray:
 
 
 def _compare(field: TypedField, relation: str, text: str) -> np.ndarray:
-    """Return a mask of the field's values that pass a comparison (<, <=, > or >=) with the value `text`."""
+    """Return a mask of a metadata field's values that pass a filter such as `year>=2020`.
+
+    In that example, `relation` is ">=" and `text` is "2020".
+    """
     if not reading_of(text):
         return _compare_as_text(field, relation, text)
     if message := field.order_error():
@@ -168,9 +172,10 @@ def _compare(field: TypedField, relation: str, text: str) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Condition:
-    """A condition on the field `name`.
+    """A search filter on one metadata field. `year>=2020` is `Condition("year", ">=", ("2020",))`.
 
-    `=` holds if any of a document's values for the field is among `values`, and `!=` holds if none is.
+    A document may have several values for a field, such as its authors. The relation "=" holds if any of them
+    is in `values`, and "!=" holds if none is.
     """
 
     name: str
@@ -197,7 +202,10 @@ def _parse(condition: str) -> Condition:
 
 
 def _choices(name: str, value: Any) -> tuple[Any, ...]:
-    """Return the allowed values, as a tuple, for an entry of a dict filter such as {"year": [2020, 2021]}."""
+    """Return the values that a dict filter allows for one metadata field, as a tuple.
+
+    {"year": [2020, 2021]} gives (2020, 2021), and {"year": 2020} gives (2020,).
+    """
     is_single = isinstance(value, str | Mapping) or not isinstance(value, Iterable)
     choices = (value,) if is_single else tuple(value)
     if wrong := [choice for choice in choices if choice is None or isinstance(choice, Mapping)]:

@@ -26,10 +26,10 @@ class EncodedQuery:
 
 @dataclass(frozen=True)
 class Ranking:
-    """The numbers and scores of a query's best documents, best first.
+    """A query's best documents, as positions in the index, and their scores, best first.
 
-    score = bm25_factor * BM25's score + model_factor * the model's score.
-    `passage_scores` has an array for each segment, with the model's score of every passage.
+    A score is `bm25_factor` * BM25's score + `model_factor` * the model's score. `passage_scores` has the
+    model's score of every passage, in one array for each segment (stored part) of the index.
     """
 
     documents: np.ndarray
@@ -48,10 +48,10 @@ def rank_documents(
 ) -> Ranking:
     """Return the exact top k documents for a query, except for those in `filtered_out` or `ignored`.
 
-    A hybrid score may divide BM25's scores and the model's by their maxima. Documents in `filtered_out` still
-    count towards those maxima, so that a filter never changes the other documents' scores. Documents in
-    `ignored` do not count. An example is the paper whose own text is the query in a search for similar
-    papers.
+    The two lists differ when BM25's scores and the model's are each divided by their maximum:
+
+    - `filtered_out` documents count towards the maximum, so that a filter never changes other scores.
+    - `ignored` documents do not. A search for documents similar to X uses this to leave out X itself.
     """
     if query.vector is None:
         assert query.terms is not None

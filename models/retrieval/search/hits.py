@@ -1,4 +1,4 @@
-"""Turn a ranking into hits, which show what each word and concept scored, and which passage matches."""
+"""Turn a ranking into search results (`Hit`), each with a snippet and an explanation of its score."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -30,9 +30,9 @@ class Hit:
         title: The title without markup, or the start of the text if the document has no title.
         score: The document's score, which is the sum of the values in `words` and `concepts`.
         words: What each word contributes to the score, largest first.
-        concepts: What each concept contributes to the score, largest first.
+        concepts: What each concept (a keyphrase in the model's vocabulary) contributes, largest first.
         text: The document's whole text.
-        fields: The record's other columns.
+        fields: The document's metadata, such as its year, from the other columns of the indexed file.
         passage: The span of `text` that matches the query best.
         snippet: About 240 characters of that passage, without markup.
         matches: The spans of the query's words in `snippet`.
@@ -82,7 +82,8 @@ class Explainer:
     def _model_scores(self, document: int) -> tuple[np.ndarray, Contributions]:
         """Return the model's score for each passage of a document, and a breakdown of the highest score.
 
-        The breakdown says how much of that score came from each query word and from each concept.
+        The breakdown says how much came from each query word, and from each keyphrase that the model assigned
+        to the query.
         """
         assert self.query.vector is not None
         number, within = self.collection.locate(document)
@@ -96,7 +97,7 @@ class Explainer:
         return scores, (words, concepts)
 
     def _matched_weight(self, passage: str) -> float:
-        """Add up the weights of the query's stems that occur in the passage."""
+        """Add up the BM25 query weights of those query stems that occur in the passage."""
         return sum(self.stem_weights.get(stem, 0) for stem in set(analyser.stems(passage).split()))
 
     def _best_passage(self, text: str, passages: list[Span], model_scores: np.ndarray | float) -> Span:

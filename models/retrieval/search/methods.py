@@ -3,8 +3,8 @@
 from silversmith.errors import SilversmithError
 
 BM25 = "bm25"
-# The ranking methods of an index with no model, with a dense model, and with a sparse model. Each tuple
-# starts with BM25, followed by the model alone and then the hybrid. Its last method is the default.
+# The ranking methods that each kind of index supports: without a model, with a dense model, and with a sparse
+# model. The order is BM25, the model alone, and the hybrid of both. The last in a tuple is the default.
 BM25_ONLY = (BM25,)
 DENSE = (BM25, "dense", "hybrid")
 SPARSE = (BM25, "casper", "casper++")
@@ -12,16 +12,16 @@ SPARSE = (BM25, "casper", "casper++")
 MODEL_ONLY = DENSE[1], SPARSE[1]
 TITLES = {BM25: "BM25", "dense": "Dense", "hybrid": "Hybrid", "casper": "CASPER", "casper++": "CASPER++"}
 
-# Fallbacks for a method that the index lacks: each name maps to its counterpart for the other kind of model
-# (dense or sparse). For example, "casper++" on a dense index runs "hybrid".
+# The ranking method to use when an index does not support the requested one. Dense and sparse models name
+# their methods differently, so "casper++" on a dense index runs "hybrid".
 _SYNONYMS = {"casper": "dense", "casper++": "hybrid", "hybrid": "casper++"}
 
 
 def resolve(wanted: str | None, available: tuple[str, ...]) -> str:
     """Return the ranking method to run, given the user's choice and the methods that the index supports.
 
-    None selects the default, which is the last in `available`. An unsupported name is replaced by its
-    equivalent if it has one, such as "hybrid" for "casper++" on a dense index, and otherwise raises an error.
+    If `wanted` is None, return the last of `available`. An unsupported name is replaced by its equivalent, so
+    "casper++" becomes "hybrid" on a dense index. If it has no equivalent, raise an error.
     """
     for method in (wanted or available[-1], _SYNONYMS.get(wanted or "")):
         if method in available:

@@ -42,8 +42,8 @@ def _text_contains(text: str, phrase: list[str], keep_negations: bool) -> bool:
     A word that is hyphenated at a line break is tried both with and without the hyphen. Stop words are
     skipped, except for "no" and "not" if `keep_negations` is set.
     """
-    # The partial matches so far: n is in this set if the text read so far ends with the phrase's first n
-    # terms.
+    # The lengths of the partial matches so far. It holds n if the text up to here ends with the first n stems
+    # of the phrase.
     prefixes = {0}
     for chunk in analyser.chunks(text):
         reached = set[int]()
@@ -59,11 +59,11 @@ def _text_contains(text: str, phrase: list[str], keep_negations: bool) -> bool:
 
 
 def contains_phrase(segment: Segment, phrase: str) -> np.ndarray:
-    """Return a mask of the segment's documents in which the phrase's stems occur consecutively.
+    """Return a mask of the documents in `segment` (a part of the index) that contain the phrase.
 
-    The postings give the documents that have all of the stems, and each one's stored stem sequence is then
-    searched. That sequence lacks "no" and "not", and is unreliable for words hyphenated at a line break. In
-    those two cases the original text is stemmed again and searched.
+    The postings give the documents that have all of the phrase's stems. The index also stores each document's
+    stems in order, and these are searched for the phrase. That is not enough if the phrase has the stop word
+    "no" or "not", or if a word is hyphenated at a line break. The original text is then searched.
     """
     stems, chunks = analyser.phrase_stems(phrase), analyser.chunks(phrase)
     is_negated = any(map(_NEGATION.fullmatch, chunks))

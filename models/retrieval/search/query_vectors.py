@@ -1,4 +1,4 @@
-"""A query's sparse or dense vector, which scores passages and breaks a score down by word and concept."""
+"""Query vectors, sparse and dense. They score passages, and explain where a passage's score came from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,8 @@ from silversmith.models.retrieval.index.embeddings import Embeddings
 from silversmith.models.retrieval.index.postings import Postings
 
 PassageVectors = Postings | Embeddings | None
-# A search score broken down into two dicts: {word: its part of the score} and {concept: its part}.
+# A search score broken down into two dicts of partial scores. The first is by query word, and the second by
+# keyphrase from the model's vocabulary.
 Contributions = tuple[dict[str, float], dict[str, float]]
 
 
@@ -18,7 +19,7 @@ Contributions = tuple[dict[str, float], dict[str, float]]
 class SparseQuery:
     """A query's sparse vector, with each dimension's name.
 
-    The first `tokens` dimensions are tokens, and the rest are concepts.
+    `tokens` is the number of dimensions that stand for tokens. The later ones stand for keyphrases.
     """
 
     vector: Vector
@@ -26,18 +27,21 @@ class SparseQuery:
     tokens: int
 
     def weighted(self, beta: float) -> Vector:
-        """Return the query's vector with the concepts' weights multiplied by `beta`."""
+        """Return the query's vector, with its keyphrase dimensions multiplied by `beta`."""
         weights = np.where(self.vector.dimensions < self.tokens, 1, np.float32(beta)) * self.vector.weights
         return Vector(self.vector.dimensions[weights > 0], weights[weights > 0].astype(np.float32))
 
     def scores(self, stored: PassageVectors, passages: int, beta: float) -> np.ndarray:
-        """Return the query's dot product with each of a segment's passages."""
+        """Return the query's dot product with each passage vector in `stored`.
+
+        `passages` is the number of passages. `beta` multiplies the query's keyphrase dimensions.
+        """
         assert isinstance(stored, Postings)
         stored.add(scores := np.zeros(passages, np.float32), *self.weighted(beta))
         return scores
 
     def contributions(self, stored: PassageVectors, passage: int, beta: float) -> Contributions:
-        """Return what each of the query's tokens, and each of its concepts, adds to one passage's score."""
+        """Break one passage's score down into what each of the query's tokens and keyphrases adds to it."""
         assert isinstance(stored, Postings)
         words, concepts = dict[str, float](), dict[str, float]()
         for dimension, weight in zip(*(array.tolist() for array in self.weighted(beta)), strict=True):
@@ -50,8 +54,8 @@ class SparseQuery:
 class DenseQuery:
     """A query as a dense model encodes it.
 
-    `embedding` is the query's own vector. `concepts` has the weighted vectors of related concepts, which are
-    added to it for scoring. `words` has each word's static embedding, and only serves to explain a score.
+    `embedding` is the query's own vector. `concepts` maps related keyphrases to weighted vectors, which are
+    added to it as query expansion. `words` has each word's static embedding, only to explain a score.
     """
 
     embedding: np.ndarray
@@ -59,19 +63,20 @@ class DenseQuery:
     concepts: dict[str, np.ndarray]
 
     def weighted(self, beta: float) -> np.ndarray:
-        """Return the query's embedding plus `beta` times the sum of its concepts' vectors."""
+        """Return the expanded query: its embedding plus `beta` times its related keyphrases' vectors."""
         return self.embedding + np.float32(beta) * sum(self.concepts.values())
 
     def scores(self, stored: PassageVectors, passages: int, beta: float) -> np.ndarray:
-        """Return the query's dot product with each of a segment's passages, or 0 where that is negative."""
+        """Return the query's dot product with each passage vector in `stored`. Negative scores become 0."""
         assert isinstance(stored, Embeddings)
         return stored.products(self.weighted(beta)).clip(min=0)
 
     def contributions(self, stored: PassageVectors, passage: int, beta: float) -> Contributions:
-        """Return what each of the query's words, and each of its concepts, adds to one passage's score.
+        """Break one passage's score down by query word, and by each keyphrase that expanded the query.
 
-        With p as the passage's vector, a concept contributes beta * max(concept · p, 0). The words divide
-        embedding · p among them in proportion to max(word · p, 0), or equally if that is 0 for all of them.
+        Let p be the passage's vector. A keyphrase contributes beta * max(keyphrase · p, 0). The query's own
+        score, embedding · p, is shared among its words in proportion to max(word · p, 0). If that is 0 for
+        every word, they get equal shares.
         """
         assert isinstance(stored, Embeddings)
         vector = stored.rows(passage)

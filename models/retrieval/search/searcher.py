@@ -78,13 +78,14 @@ class Index:
         Args:
             text: The query.
             top_k: The most hits to return.
-            method: `bm25`; `casper` for the model alone; or `casper++` for both, which is the default if
-                the index has a model. A dense model's last two are also called `dense` and `hybrid`.
-            beta: The weight of the concepts in the model's score. The default is stored with the model.
+            method: "bm25", "casper" for the model alone, or "casper++" for both. The last is the default if
+                the index has a model. With a dense model, "dense" and "hybrid" name the last two.
+            beta: The weight of the concepts (keyphrases in the model's vocabulary) in the model's score.
+                The default is stored with the model.
             mix: The model's share of a hybrid score, from 0 to 1. The default is stored with the model.
             where: A condition on the documents' fields such as "year>=2020", a list of conditions, or a
                 dict of the values that fields must equal.
-            concepts: Concepts that every hit must have.
+            concepts: Phrases that every hit must be about, such as "coral bleaching".
             operators: Whether a "quoted phrase" is required and a -word is excluded. On by default.
 
         Returns:
@@ -195,7 +196,10 @@ class Index:
     def _encode(
         self, texts: Sequence[str], method: str | None, beta: float | None, mix: float | None
     ) -> list[EncodedQuery]:
-        """Prepare queries for a ranking method: look up their stems for BM25, encode them, or do both."""
+        """Prepare queries for the ranking `method`.
+
+        BM25 needs their stems, the model needs their vectors, and a hybrid method needs both.
+        """
         method = methods.resolve(method, self.collection.methods)
         if not (0 <= (mix or 0) <= 1 and 0 <= (beta or 0) < np.inf):
             raise SilversmithError(
@@ -224,9 +228,9 @@ class Index:
         return found
 
     def _concept_mask(self, concept: str) -> np.ndarray:
-        """Return a mask of the documents that are about a concept.
+        """Return a mask of the documents that are about `concept`, a phrase such as "coral bleaching".
 
-        A document qualifies if it contains the concept's phrase, or if the model scores it above a threshold.
+        A document qualifies if it contains the phrase, or if the model's score for it passes a threshold.
         """
         named = self._phrase_mask(concept)
         found = np.zeros_like(self.collection.live) if named is None else named
@@ -236,7 +240,11 @@ class Index:
         return found
 
     def _filter_masks(self, where: "Where", concepts: Iterable[str]) -> list[np.ndarray]:
-        """Return a mask of the matching documents for each required concept and each condition."""
+        """Return a boolean mask for each of a search's filters, which is True for the documents that pass.
+
+        `where` has conditions on metadata, such as "year>=2020". `concepts` has phrases that a document must
+        be about, such as "coral bleaching".
+        """
         masks = list(map(self._concept_mask, [concepts] if isinstance(concepts, str) else concepts))
         if where:
             # Filters need Arrow's compute functions, whose import takes as long as a whole search.

@@ -20,10 +20,10 @@ def _without_punctuation(text: str, span: Span) -> Span:
 
 
 def _best_start(matches: Sequence[tuple[Span, str]], weights: Mapping[str, float]) -> int:
-    """Return the character offset of the query-word match at which the best snippet begins.
+    """Choose where a search result's snippet begins, and return that character offset.
 
-    Each match is tried as the start of a snippet-sized window. A window scores the sum of the `weights` of
-    the distinct query stems in it.
+    `matches` has the span and stem of each query word found in the passage. Each is tried as the start of a
+    snippet. The best snippet has the highest sum of `weights` over its distinct stems.
     """
     starts = np.array([span[0] for span, _ in matches])
     ends = starts.searchsorted(starts + _SNIPPET_CHARACTERS - _LEAD_CHARACTERS)

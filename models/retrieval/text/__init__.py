@@ -1,1 +1,1 @@
-"""Text processing for search: the analyser, passages, concepts and DOIs."""
+"""Text processing for search: stemming, splitting into passages, matching keyphrases, normalising DOIs."""

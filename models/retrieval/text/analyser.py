@@ -18,7 +18,8 @@ from Stemmer import Stemmer
 from silversmith.models.text.markup import DOUBTFUL_HYPHEN, GREEK, plain
 from silversmith.models.text.spans import Span
 
-# Indexes and dense models store this name, to say which analyser made their stems.
+# The name of this module's way of tokenizing and stemming. Indexes and dense models store it, to record how
+# their stems were made.
 NAME = "scientific"
 
 STOP_WORDS = frozenset(
@@ -103,9 +104,10 @@ def _truecased(text: str) -> str:
 
 
 def _word_terms(word: str) -> Iterator[Term]:
-    """Yield the index terms for one word: its stem, and also its capitals if stemming alters an acronym.
+    """Yield the terms under which one word is indexed. Usually that is only its stem.
 
-    A stop word yields nothing, unless it is written as a short acronym, such as NO (nitric oxide).
+    An acronym that stemming changes is also kept as it is, so "AIDS" gives "aid" and "AIDS". A stop word
+    yields nothing, unless it is written as a short acronym, such as "NO" (nitric oxide).
     """
     lower = word.lower()
     is_acronym = word.isupper() and len(word) <= _LONGEST_ACRONYM and word not in _NEVER_ACRONYMS
@@ -117,8 +119,8 @@ def _word_terms(word: str) -> Iterator[Term]:
         yield Term(word, word)
 
 
-# The two `_StemCache` instances below each call this for every new word. This small cache makes the second
-# call free.
+# Each new word is analysed twice in a row: for its stems, and for its extra spellings such as "il17" for
+# "IL-17". This small cache makes the second call free.
 @lru_cache(4096)
 def _chunk_terms(chunk: str) -> list[Term]:
     if (word := chunk.rstrip(".,")).isascii() and word.isalpha() and word[1:].islower():
@@ -193,7 +195,10 @@ def phrase_stems(text: str) -> str:
 
 
 def located_stems(plain_text: str) -> Iterator[tuple[Span, str]]:
-    """Yield (span, stem) for each stem of a text without markup. The span covers the word, up to spaces."""
+    """Yield (character span, stem) for each stem in a text that has no markup.
+
+    The span covers the whole whitespace-delimited word, so all the stems of "IL-17" have the same span.
+    """
     for chunk in re.finditer(r"\S+", _truecased(plain_text)):
         for stem in f"{_STEMS[chunk[0]]} {_VARIANTS[chunk[0]]}".split():
             yield chunk.span(), stem

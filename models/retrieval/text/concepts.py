@@ -1,4 +1,4 @@
-"""Match a vocabulary's concepts, which are in lower case, against their spellings in a text."""
+"""Normalise a retrieval model's keyphrases ("concepts"), so that their other spellings match in a text."""
 
 from itertools import product
 
@@ -8,7 +8,7 @@ _LONGEST_ACRONYM = 4
 
 
 def _word_keys(word: str) -> set[str]:
-    """Return the normalised forms under which a concept's lower-case word may be found in a text.
+    """Return the normalised forms of one lower-case word of a keyphrase, for matching it in a text.
 
     Normalising removes a plural s, but not the S of an acronym. A short word such as "aids" could be either a
     plural or the acronym AIDS, so it gets both forms.
@@ -18,8 +18,9 @@ def _word_keys(word: str) -> set[str]:
 
 
 def concept_keys(concept: str) -> set[str]:
-    """Return the normalised forms of a concept, for comparing it with a text's phrases (see `phrase_key`).
+    """Return the normalised forms of the keyphrase `concept`, such as "heatpump" for "heat pumps".
 
-    There is usually one. A concept with a word like "aids", which may be a plural or an acronym, has more.
+    They are comparable with the results of `phrase_key`. There is usually one form. A word such as "aids"
+    adds another, because it may be a plural or an acronym.
     """
     return set(map("".join, product(*map(_word_keys, WORD.findall(concept)))))
