@@ -1,1 +1,1 @@
-"""The retrieval pipeline: choose a concept vocabulary, mine training triplets, train, index and evaluate."""
+"""The retrieval pipeline: choose a vocabulary of keyphrases, mine triplets, train, index and evaluate."""

@@ -36,8 +36,8 @@ def preview_papers(
 ) -> None:
     """Read the first few records of the inputs, to report bad input before the slow start of a flow.
 
-    With `training`, inputs that are output folders of the `vocab` or `mine` command are skipped, since they
-    hold no papers.
+    If `training` is true, an input may also be an output folder of the `vocab` or `mine` command. Such a
+    folder holds no papers, so it is skipped.
     """
     if papers := [url for url in inputs if not (training and writing_command(url))]:
         preview(list(corpora(papers)), paper_request(request_for(settings), title_field))
@@ -60,9 +60,10 @@ def export(settings: Exporting) -> tuple[Any, ...]:
 
 
 def keyphrases(settings: KeyphraseExtraction, as_json: bool) -> tuple[Any, ...] | None:
-    """Extract each document's keyphrases with a search encoder, and on request evaluate them.
+    """Run `retrieval keyphrases`: extract each document's keyphrases with a retrieval model.
 
-    The input is read twice: first to refuse a bad record before any work, and then to extract.
+    With --evaluate, also score them against the gold phrases. The input is read twice, so that a bad record
+    raises an error before any extraction starts.
     """
     request = request_for(
         settings,

@@ -26,13 +26,14 @@ from silversmith.tasks.common.settings import Only, Reads, Settings, Writes, by_
 
 TripletSource = Literal["title", "citation_context", "co_citation", "author_keyphrases", "user_query"]
 
-# Matches the files of an index's segments, which a run may overwrite. The manifest, index.json, is left out,
-# because the `index` command checks that itself before it starts any work.
+# Matches the data files of an existing index, which a run is allowed to overwrite. The file index.json is
+# left out, because the `index` command checks that one itself before it starts any work.
 INDEX_FILES = Writes(r"data-[0-9a-f]{24}/.*")
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 DENSE_HEADS = ("blend", "table")
-# Annotations for settings that apply only to some values of --head, the flag that chooses the kind of model.
+# Each of these annotations marks a setting that applies only if another setting has certain values. For
+# example, `DENSE_ONLY` requires that --head, which chooses the kind of model, is "blend" or "table".
 DENSE_ONLY = Only("head", *DENSE_HEADS)
 CHOOSING_ONLY = Only("vocabulary", None)
 MINING_ONLY = Only("triplets", None)
@@ -40,8 +41,8 @@ _PRETRAINING_ONLY = Only("pretraining_steps", unless=0)
 CASPER_ONLY = Only("head", "matcher", "mlm")
 TRANSFORMER_ONLY = Only("head", "blend", "matcher", "mlm")
 
-# Defaults that are used both by `retrieval train` and by `retrieval index`, when it trains a model on the
-# corpus that it is indexing.
+# Defaults for training a model. `retrieval train` shares them with `retrieval index`, which can train a model
+# on the corpus that it is indexing.
 STATIC_WIDTH, STATIC_RATE, CROPS, DENSE_BETA, CONCEPT_GAIN = 256, 0.02, 1, 0.1, 0.25
 _STATIC_BATCH_SIZE, _STATIC_EPOCHS = 512, 30
 
@@ -55,7 +56,7 @@ class PaperFilters(Seeded):
 
 
 class ConceptChoice(Settings):
-    """How many keyphrases to choose as a retrieval model's concept vocabulary, and by which rule."""
+    """How many keyphrases to choose for a retrieval model's vocabulary, and by which rule."""
 
     vocabulary_size: Annotated[int, CHOOSING_ONLY] = by_profile(
         500, 5000, 30_000, "How many phrases to choose (the paper's k).", ge=1
@@ -98,7 +99,7 @@ class EncoderShape(Settings):
 
 
 class Pretraining(Training):
-    """CASPER's masked-language pretraining, which has its own steps, batch size and learning rate."""
+    """Settings for the masked-language pretraining of CASPER, the sparse retrieval model."""
 
     pretraining_steps: Annotated[int, CASPER_ONLY] = by_profile(
         0, 0, 70_000, "Steps of masked-language pretraining.", ge=0
@@ -118,7 +119,7 @@ class Pretraining(Training):
 
 
 class TripletTraining(Training):
-    """The schedule for training on triplets. These settings apply to both dense and sparse models."""
+    """The schedule for training a dense or sparse model on (query, positive, negative) triplets."""
 
     epochs: float = by_method(
         "head",
@@ -154,7 +155,7 @@ class TripletTraining(Training):
 
 
 class CasperTraining(TripletTraining):
-    """The weights of CASPER's loss, and the settings for fine-tuning its transformer."""
+    """The loss weights and fine-tuning settings of CASPER, the sparse retrieval model."""
 
     token_weight: Annotated[float, CASPER_ONLY] = setting(
         1, "The weight of the token dimensions' ranking loss.", ge=0
@@ -174,8 +175,8 @@ class CasperTraining(TripletTraining):
     head_learning_rate: Annotated[float, CASPER_ONLY] = by_profile(
         1e-4, 1e-4, 2e-5, "The peak learning rate of the layers that the head adds.", gt=0
     )
-    # These three inherited settings are declared again to mark them as CASPER-only, because the training of
-    # static embeddings does not use them.
+    # These three inherited settings are declared again to mark them as applying only to CASPER, the sparse
+    # model. The training of static embeddings does not use them.
     freeze_embeddings: Annotated[bool, CASPER_ONLY] = Training.model_fields["freeze_embeddings"]  # type: ignore[assignment]
     processes: Annotated[int | None, CASPER_ONLY] = Training.model_fields["processes"]  # type: ignore[assignment]
     splits: Annotated[int, CASPER_ONLY] = Training.model_fields["splits"]  # type: ignore[assignment]
@@ -184,8 +185,8 @@ class CasperTraining(TripletTraining):
 def adaptation_schedule(is_blended: bool) -> Training:
     """Return the settings with which `retrieval index` trains static embeddings on the corpus to index.
 
-    `is_blended` means that the embeddings will be combined with a transformer. They then get twice the steps,
-    since training is cheap compared with encoding the corpus with the transformer.
+    `is_blended` means that the embeddings will be combined with a transformer. Encoding the corpus then costs
+    much more than training does, so training gets twice the steps.
     """
     return Training(
         epochs=_STATIC_EPOCHS,

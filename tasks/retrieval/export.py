@@ -36,9 +36,10 @@ def write_run(
     progress: Callable[[float], None],
     tag: str = "silversmith",
 ) -> None:
-    """Write each query's ranked hits as a TREC run named `tag`, or as a table for .jsonl, .csv or .parquet.
+    """Write each query's ranked hits to `url` as a TREC run, with `tag` as the run's name.
 
-    A .tsv file gets a TREC run with tabs and no header, which is what the tools that read runs expect.
+    A .jsonl, .csv or .parquet file gets a table of hits instead. A .tsv file gets a TREC run with tabs and no
+    header, which is what evaluation tools expect.
     """
 
     def rows() -> Iterator[Row]:
@@ -66,8 +67,9 @@ def write_run(
 def _impacts(weights: Weights, beta: float, prune: float) -> dict[str, int]:
     """Convert a text's sparse vector to the integer term weights ("impacts") that search engines index.
 
-    The weights are pruned, multiplied by 100 and rounded. The concepts' weights are also multiplied by
-    `beta`. Names get no spaces: the concept "heart failure" becomes "concept:heart_failure".
+    The weights are pruned, multiplied by 100 and rounded. The weights of concepts, which are the keyphrases
+    in the model's vocabulary, are also multiplied by `beta`. A term has no spaces, so the concept "heart
+    failure" becomes "concept:heart_failure".
     """
     tokens = {_without_spaces(name): weight for name, weight in weights.tokens.items()}
     concepts = {
@@ -105,8 +107,8 @@ def document_vectors(index: Index, prune: float, embeddings: bool) -> Iterator[R
 def query_vectors(index: Index, queries: Sequence[Row], embeddings: bool) -> Iterator[Row]:
     """Yield each query's id, text and integer term weights, and optionally its dense embedding.
 
-    The weights of concepts are multiplied by the model's beta, which sets their importance relative to
-    tokens.
+    A term is a token or a keyphrase. The keyphrases' weights are multiplied by the model's `beta` setting,
+    which sets their importance relative to tokens.
     """
     encoder, beta = index.encoder, index.encoder.scoring.beta
     for query, weights in zip(queries, encoder.encode_many(query["text"] for query in queries), strict=True):
@@ -132,9 +134,10 @@ def _as_line(row: Row, layout: str, is_query: bool) -> bytes:
 
 
 def write_vectors(url: str, rows: Iterable[Row], layout: str, is_query: bool) -> None:
-    """Write vectors in the `jsonl`, `anserini` or `seismic` layout.
+    """Write the vectors of documents or queries to a file, for use in another search engine.
 
-    With `jsonl`, the file's extension decides the format, so a name that ends in .parquet gives Parquet.
+    `layout` is "jsonl", "anserini" or "seismic". With "jsonl", the file's extension decides the format, so a
+    name that ends in .parquet gives Parquet.
     """
     if layout == "jsonl":
         write_rows(url, rows)

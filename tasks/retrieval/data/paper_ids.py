@@ -28,9 +28,9 @@ _AUTHORS_AND_YEAR = (
     Field("authors", (("author", "author_string", "au"),)),
     Field("year", (("publication_year", "pub_year", "py"),)),
 )
-# Similarity thresholds for comparing two records. Titles match at a character similarity of 0.9. Texts are
-# versions of one paper if they share half of their stems and stem pairs. Two different chunks of one document
-# can overlap that much too, so a text is a near copy of another only at 0.8.
+# Similarity thresholds for comparing two records. Two titles match at a character similarity of 0.9. Two
+# texts are versions of one paper if they share half of their word stems and stem bigrams. To count as near
+# copies they must share 80%, because different chunks of one document can also share half.
 _SAME_TITLE, _SAME_TEXT, _COPIED_TEXT = 0.9, 0.5, 0.8
 _TITLE_CHARACTERS = 300
 # A text of fewer words than this, such as "Letter to the editor", may belong to several papers.
@@ -46,7 +46,7 @@ _NUMERAL = re.compile(r"\d+|\b(?:[ivx]+|[b-z])\b")
 
 
 def as_id(value: Any) -> str:
-    """Return an id as a string. Some files have numbers, and pandas or a spreadsheet may write 12 as 12.0."""
+    """Convert an id to a string. The id 12.0 becomes "12", since pandas or a spreadsheet may add the ".0"."""
     return re.sub(r"^(\d+)\.0$", r"\1", str(value).strip())
 
 
@@ -56,7 +56,10 @@ def _column(field: Field, columns: tuple[str, ...]) -> str | None:
 
 
 def _value(field: Field, record: Mapping[str, Any]) -> str:
-    """Return the record's value for `field`, under any of the field's usual names, or an empty string."""
+    """Return the record's value for `field` as a string, which is empty if the record has none.
+
+    The column may have any of the field's aliases as its name, such as "pub_year" for "year".
+    """
     column = _column(field, tuple(record))
     return str(record[column] or "") if column else ""
 
@@ -67,7 +70,7 @@ def alphanumerics(text: str) -> str:
 
 
 def doi_of(record: Mapping[str, Any]) -> str | None:
-    """Return the record's DOI in its normal form, or None."""
+    """Return the record's normalised DOI, or None if it has no DOI."""
     return normal_doi(_value(_DOI, record))
 
 
@@ -106,8 +109,8 @@ def paper_ids(file: File) -> Callable[[Row, Mapping[str, Any]], str]:
         title, text = values["title"] or "", values["text"] or ""
         made = _content_id(title, text, record)
         others = values.get(OTHERS.name) or ""
-        # A later row with the same text but different metadata gets an id of its own. Merging the two rows
-        # would lose values that a search can filter on.
+        # A later row may have the same title and text as an earlier one, but different metadata. It then gets
+        # an id of its own, because merging the rows would lose metadata that a search can filter on.
         is_first = first_with_id.setdefault(made, hash(others)) == hash(others)
         return made if is_first else _content_id(title, text, record, others)
 
@@ -133,7 +136,8 @@ def titles_agree(first: str, second: str) -> bool:
     main_title = re.split(r"[:.?(\[]| [-–—] ", longer)[0]
     if alphanumerics(shorter) in (alphanumerics(longer), alphanumerics(main_title)):
         return True
-    # A different numeral is not a misprint, as in "Part 1" and "Part 2", or "type I" and "type II".
+    # Titles that differ in a numeral are different titles, however similar the rest is: "Part 1" and "Part
+    # 2", or "type I" and "type II".
     if _NUMERAL.findall(shorter.casefold()) != _NUMERAL.findall(longer.casefold()):
         return False
     return (
@@ -149,7 +153,10 @@ def _shingles(text: str) -> set[tuple[str, ...]]:
 
 
 def _texts_agree(first: str, second: str, share: float = _SAME_TEXT) -> bool:
-    """Return whether the longer text contains at least this `share` of the shorter's stems and stem pairs."""
+    """Return whether two texts overlap enough, measured in word stems and stem bigrams.
+
+    `share` is the fraction of the shorter text's stems and bigrams that must also be in the longer text.
+    """
     if first == second:
         return True
     shorter, longer = sorted(map(_shingles, (first, second)), key=len)
@@ -180,10 +187,10 @@ def describe_paper(paper: PaperText) -> str:
 
 
 def _cannot_join(key: str, first: PaperText, second: PaperText) -> bool:
-    """Return whether two records with the same id are too different to merge. A merge keeps only one text.
+    """Return whether two records with the same id, `key`, are too different to merge.
 
-    Different papers are never merged. If the id is a DOI or a content hash, the records can simply be given
-    separate ids, so the test is stricter: their texts must also be near copies.
+    Different papers are never merged. If the id is a DOI or a content hash, the two texts must also be near
+    copies. A merge would lose one text, and such records can simply be given separate ids instead.
     """
     if is_made_id(key) and first.text and second.text:
         return not _texts_agree(first.text, second.text, _COPIED_TEXT) or are_different_papers(first, second)
@@ -191,10 +198,10 @@ def _cannot_join(key: str, first: PaperText, second: PaperText) -> bool:
 
 
 def _originals(texts: Iterable[str]) -> dict[str, str]:
-    """Map each text that is a near copy of a longer text to that longer text, and every other text to itself.
+    """Map each text to the longer text of which it is a near copy, or to itself if there is none.
 
-    Comparing all pairs would be slow for a book with thousands of chunks. So each text is compared only with
-    the one longer text that shares the most stems and stem pairs with it.
+    Comparing all pairs would be slow for a book with thousands of chunks. So each text is compared with only
+    one longer text: the one with which it shares the most word stems and stem bigrams.
     """
     originals, text_with = dict[str, str](), dict[tuple[str, ...], str]()
     for text in sorted(set(texts), key=lambda text: (-len(text), text)):
@@ -208,10 +215,10 @@ def _originals(texts: Iterable[str]) -> dict[str, str]:
 
 
 def _split_by_text(key: str, parts: list[Row], text_column: str) -> dict[str, list[Row]]:
-    """Split records that have the same id and title into one paper for each distinct text, keyed by a new id.
+    """Split records (`parts`) that have the same id and title into one paper for each distinct text.
 
-    Near copies count as one text. A record with no text is added to every paper. If there is only one paper,
-    it keeps the id `key`.
+    Return a dict from each paper's new id to its records. Near copies count as one text, and a record with no
+    text is added to every paper. If there is only one paper, it keeps the id `key`.
     """
     texts = [unless_placeholder(part[text_column] or "") for part in parts]
     originals, groups = _originals(filter(None, texts)), defaultdict[str, list[Row]](list)
@@ -227,24 +234,28 @@ def _split_by_text(key: str, parts: list[Row], text_column: str) -> dict[str, li
 
 
 def _without_placeholders(parts: list[Row], text_column: str) -> list[Row]:
-    """Blank out texts such as "[No abstract available]", if another record of the paper has a real text."""
+    """Blank out texts such as "[No abstract available]" in the records (`parts`) of one paper.
+
+    If none of the records has a real text, they are returned unchanged.
+    """
     cleared = [part | {text_column: unless_placeholder(part[text_column] or "")} for part in parts]
     return cleared if any(part[text_column] for part in cleared) else parts
 
 
 def separate_papers(key: str, parts: list[Row], text_column: str) -> dict[str, list[Row]]:
-    """Group the records that share the id `key` into papers, and return each paper's records by its id.
+    """Group the records (`parts`) that share the id `key` into papers. Return the records by paper id.
 
-    Usually the records all describe one paper, which keeps the id. But the abstracts in a volume, or the
-    sections of a paper, may share one DOI, and then each gets a new id derived from its content. If the
-    shared id was assigned by the user, different papers raise an error instead.
+    Usually the records all describe one paper, which keeps the id. But different texts may share one DOI,
+    such as the abstracts in a volume. Each then gets a new id, derived from its content. An id that the user
+    assigned is never replaced, so different papers under such an id raise an error.
     """
     if len(parts) == 1:
         return {key: parts}
     paper_texts = [
         PaperText(part["title"] or "", unless_placeholder(part[text_column] or "")) for part in parts
     ]
-    # Records that were parsed from a PDF are too noisy to compare.
+    # Map each title and text to its place in the input, for the error message. Records that were parsed from
+    # a PDF are left out, because they are too noisy to compare.
     places = {
         paper: part[PLACE.name] for paper, part in zip(paper_texts, parts, strict=True) if not part["parsed"]
     }
@@ -266,7 +277,10 @@ def separate_papers(key: str, parts: list[Row], text_column: str) -> dict[str, l
 
 
 def derived_id(shared_id: str, wording: str) -> str:
-    """Return a new id for a paper that shares its id with others: a hash of that id and its title or text."""
+    """Return a new id for a paper whose id is also used by other papers.
+
+    The new id is a hash of `shared_id` and `wording`, which is the paper's title or text.
+    """
     return f"paper-{fingerprint(shared_id, alphanumerics(wording))[:16]}"
 
 

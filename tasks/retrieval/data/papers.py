@@ -17,13 +17,13 @@ from silversmith.tasks.retrieval.data.paper_ids import as_id, separate_papers
 from silversmith.tasks.retrieval.data.schemas import corpora, document_request, paper_request
 from silversmith.tasks.retrieval.frieren.citations import citation_groups, tidy
 
-# The minimum length in words of a paper's text, for it to be a positive or a negative in training.
+# A paper's text needs at least this many words to be the positive or the negative of a training triplet.
 DOCUMENT_WORDS = 30
 
 _STRINGS = pa.list_(pa.string())
-# A paper's row. Each of its `groups` is a run of citation markers, such as "[3], [7]", with the cited ids and
-# the citing sentence. `sampled` is false for a paper that is kept only so that citations of it can be
-# resolved.
+# The schema of a paper. `fields` lists its fields of study. Each item of `groups` describes a run of citation
+# markers, such as "[3], [7]", with the cited ids and the citing sentence. `sampled` is false for a paper
+# outside the training sample, which is kept only because other papers may cite it.
 PAPER = pa.schema(
     {
         **dict.fromkeys(("id", "title", "abstract"), pa.string()),
@@ -74,22 +74,26 @@ def _as_part(record: Row, citing: Row) -> Row:
 
 @step.per_shard(_PART)
 def parse_papers(records: list[Row]) -> Iterator[Row]:
-    """Tidy each record, and find the citations in its passages."""
+    """Clean the title and abstract of each paper's record, and find the citations in its body text."""
     return (_as_part(record, json.loads(record["citing"] or "{}")) for record in records)
 
 
 @step.per_shard(_PART, "parse cited")
 def parse_cited(records: list[Row]) -> Iterator[Row]:
-    """Clean the records of papers that the sample cites but does not contain, ignoring their citations."""
+    """Clean the records of papers that are outside the training sample but are cited by it.
+
+    The citations that these papers make are not needed, so they are left out.
+    """
     for record in records:
         yield _as_part(record, {"parsed": json.loads(record["citing"] or "{}").get("parsed", False)})
 
 
 def _merged_groups(key: str, parts: Sequence[Row]) -> list[Row]:
-    """Collect the citation groups (cited ids with the citing sentence) from all of a paper's records.
+    """Collect the citations from all the records (`parts`) of the paper with the id `key`.
 
-    The paper's citations of itself are dropped. Groups with the same sentence are merged, because Semantic
-    Scholar's `citations` files have a separate row for each cited paper.
+    Each result is a group: a citing sentence with the ids that it cites. Groups with the same sentence are
+    merged, because Semantic Scholar's `citations` files have a separate row for each cited paper. The paper's
+    citations of itself are dropped.
     """
     groups: dict[Any, Row] = {}
     for group in (group for part in parts for group in part["groups"]):
@@ -102,7 +106,10 @@ def _merged_groups(key: str, parts: Sequence[Row]) -> list[Row]:
 
 @step.map_reduce(PAPER, "id")
 def join(key: str, parts: list[Row]) -> Iterator[Row]:
-    """Join the records that share an id into one paper, or into several if they are different papers."""
+    """Merge the records (`parts`) that share the id `key` into one paper.
+
+    If the records turn out to describe different papers, yield each paper separately.
+    """
     for paper_id, paper_parts in separate_papers(key, parts, "abstract").items():
         yield from _joined(paper_id, paper_parts)
 
@@ -149,13 +156,16 @@ def read_excluded(inputs: Sequence[str], encoding: str | None) -> Shards:
 
 @step.per_shard(PAPER)
 def keep_sample(papers: list[Row]) -> list[Row]:
-    """Keep only the papers that are in the sample."""
+    """Keep only the papers that were chosen for the random sample, which have `sampled` set."""
     drop("outside the sample", sum(not paper["sampled"] for paper in papers))
     return [paper for paper in papers if paper["sampled"]]
 
 
 def citations(papers: pa.Table) -> pa.Table:
-    """Return a row for each citation by a sampled paper: the cited id as `key`, and its own as `citing`."""
+    """Return a row for each citation that a paper in the training sample makes.
+
+    The column `key` has the cited paper's id, and the column `citing` has the citing paper's id.
+    """
     sampled = papers.filter(papers["sampled"]).combine_chunks()
     citing = sampled["id"].take(pc.list_parent_indices(sampled["references"]))
     return pa.table({"key": pc.list_flatten(sampled["references"]), "citing": citing})
@@ -168,5 +178,9 @@ def _unsampled(papers: pa.Table) -> pa.Table:
 
 @step.map_reduce(PAPER, _unsampled, citations, may_be_empty=True)
 def cited_papers(key: str, unsampled: list[Row], citing: list[Row]) -> list[Row]:
-    """Return the papers outside the sample that a sampled paper cites, with their own references emptied."""
+    """Keep the papers that are outside the training sample but are cited by a paper in it.
+
+    This reducer is called once for each paper id, `key`. `unsampled` has the paper with that id, and `citing`
+    has the citations of it. The paper is returned without its own references.
+    """
     return [paper | {"references": [], "groups": []} for paper in unsampled if citing]

@@ -28,7 +28,11 @@ def sample_report(papers: int, cited: int) -> Report:
 
 
 def vocabulary_report(concepts: Concepts) -> Report:
-    """Report how many documents contain any of the top k phrases, chosen greedily or by frequency."""
+    """Report how well a vocabulary of keyphrases covers the corpus.
+
+    The report shows how many documents contain any of the first k phrases. It compares two ways of choosing
+    the phrases: greedy maximum coverage, and frequency.
+    """
     phrases, total, curves = concepts.phrases, concepts.documents, concepts.curves
     covered = {name: dict(points) for name, points in curves.items()}
     sizes = sorted({k for k in (1000, 5000, 30_000) if k in covered["coverage"]} | {phrases.count})
@@ -52,7 +56,10 @@ def vocabulary_report(concepts: Concepts) -> Report:
 
 
 def triplet_report(mined: Mapping[str, SourceSummary], sources: Sequence[str]) -> Report:
-    """Report on each kind of mined triplet, such as `title`: how many, why any were dropped, and examples."""
+    """Report the mined training triplets: how many there are, why others were dropped, and examples.
+
+    `sources` lists the kinds of triplet to report on, such as "title" and "co_citation".
+    """
     dropped = sum((stage.dropped for stage in RUNNER.get().stages), Counter[str]())
     counts = {source: mined[source].count if source in mined else 0 for source in sources}
     rows = [

@@ -1,8 +1,11 @@
 """Convert the records of S2ORC, Semantic Scholar and OpenAlex to one common layout.
 
-A record's format is recognised from its field names. The common layout has the usual columns of a paper, and
-a dict `citing` with the paper's `references`, its `passages` with their citation markers, and whether it was
-`parsed` from a PDF.
+A record's format is recognised from its field names. The common layout has the usual columns of a paper, such
+as the title and abstract, and a dict under the key "citing" that may hold:
+
+- "references": the ids of the papers that this paper cites.
+- "passages": paragraphs of its text, with their citation markers.
+- "parsed": whether the record was parsed from a PDF.
 """
 
 import json
@@ -50,16 +53,21 @@ def _from_pdf_parse(parse: Record) -> Record:
 
 
 def _annotations(section: Mapping[str, Any], kind: str) -> list[tuple[int, int, Record]]:
-    """Return (start, end, attributes) for each annotation of one kind in a Semantic Scholar full text."""
+    """Return (start, end, attributes) for each annotated span in a Semantic Scholar full text.
+
+    `kind` selects the type of span, such as "paragraph" or "title".
+    """
     value = (section.get("annotations") or {}).get(kind) or []
     spans = json.loads(value) if isinstance(value, str) else value
     return [(int(span["start"]), int(span["end"]), span.get("attributes") or {}) for span in spans or []]
 
 
 def _from_annotated_text(body: Record, bibliography: Record, marker_kind: str, entry_kind: str) -> Record:
-    """Convert a record of Semantic Scholar's `s2orc` or `s2orc_v2`, which is one text with annotated spans.
+    """Extract the title, abstract and citations from a full text of Semantic Scholar.
 
-    The two data sets have different names for the annotations of citation markers and bibliography entries.
+    Its data sets `s2orc` and `s2orc_v2` store a paper as text with annotated spans, but name the annotations
+    differently. `marker_kind` is the name for citation markers, and `entry_kind` is the name for bibliography
+    entries.
     """
     text, entries = body.get("text") or "", _annotations(bibliography, entry_kind)
     links = {attributes.get("id"): attributes.get("matched_paper_id") for *_, attributes in entries}
@@ -102,10 +110,10 @@ def _with_plain_abstract(record: Record) -> Record:
 
 
 def _from_plain_record(record: Record) -> Record:
-    """Convert a flat record, moving its reference list and any citation data into the dict `citing`.
+    """Convert a paper's flat record, by gathering its references into a dict under the key "citing".
 
-    The record is a row of metadata, or a row that `retrieval sample` wrote, which also has the columns
-    `groups` and `sampled`.
+    The record is a row of metadata, or a row that `retrieval sample` wrote. The latter also has the columns
+    `groups` (its in-text citations) and `sampled`, which go into the same dict.
     """
     from_sample: Record = {
         name: record[name] for name in ("groups", "sampled") if "groups" in record and name in record
@@ -115,14 +123,14 @@ def _from_plain_record(record: Record) -> Record:
         references = json.loads(as_phrases(references))
     listed = references if isinstance(references, list) else []
     ids = [cited for cited in listed if isinstance(cited, str | int)]
-    # `retrieval sample` always writes `groups` and `sampled` together. A `groups` column on its own may be
-    # the user's data, so it is kept.
+    # The column `groups` holds citations only if `retrieval sample` wrote it, and then there is also a column
+    # `sampled`. Otherwise `groups` may be the user's own data, so it stays in the record.
     rest = {name: value for name, value in record.items() if name != "groups" or "sampled" not in record}
     return rest | {"citing": {"references": ids, **from_sample}}
 
 
 def _converted(record: Record) -> Record:
-    """Recognise a record's data set from its field names, and convert the record to the common layout."""
+    """Convert a paper's record to the layout that all sources share, recognising its source by its keys."""
     if _INVERTED_ABSTRACT in record:
         record = _with_plain_abstract(record)
     if "display_name" in record and "title" not in record and "openalex.org/" in str(record.get("id")):
@@ -149,7 +157,10 @@ def _converted(record: Record) -> Record:
 
 
 def to_common_layout(file: File, record: Any) -> Any:
-    """Convert a record of S2ORC, Semantic Scholar or OpenAlex. Raise `Unusable` if it is malformed."""
+    """Convert a paper's record from S2ORC, Semantic Scholar or OpenAlex to one layout that they all share.
+
+    Raise `Unusable` if the record is malformed.
+    """
     if not isinstance(record, dict):
         return record
     try:

@@ -1,8 +1,10 @@
-"""Draw a random sample of the papers, reproducibly.
+"""Choose a random sample of the papers, reproducibly.
 
-Each paper's id is hashed with the seed to a number between 0 and 1, called its draw, and the papers with the
-lowest draws form the sample. Joining a paper's records is costly, so for a large input it is done only for
-the sample and the papers that the sample cites.
+Each paper's id is hashed with the seed to a number between 0 and 1, which the code calls its "draw". The
+papers with the lowest draws form the sample.
+
+A paper may be spread over several input records, and merging them is costly. So for a large input, records
+are merged only for the sample and the papers that it cites.
 """
 
 import heapq
@@ -25,15 +27,16 @@ from silversmith.tasks.retrieval.config import PaperFilters
 from silversmith.tasks.retrieval.data.papers import PAPER, join, parse_cited, parse_papers, tidy_abstract
 from silversmith.tasks.retrieval.frieren.citations import tidy
 
-# If a sample needs more than this share of the records, it is cheaper to join all records into papers than to
-# filter the records first.
+# To draw a small sample of papers, the input's records are filtered before they are merged into papers. If
+# the sample needs more than this fraction of the records, it is cheaper to merge them all.
 _LARGEST_PART = 0.5
 
 
 def _matching_keys(record: Row, text_column: str) -> list[str]:
-    """Return the keys by which `--exclude` recognises a paper: its id, and hashes of its title and abstract.
+    """Return a paper's id and hashes of its title and abstract, for matching it with a benchmark's papers.
 
-    The hashes are needed because a benchmark may have the same paper under another id.
+    `--exclude` keeps a benchmark's papers out of training. The hashes are needed because the benchmark may
+    have the same paper under another id.
     """
     title = tidy(record["title"])
     texts = (title, without_title(title, tidy_abstract(record[text_column])))
@@ -47,7 +50,11 @@ def _excluded_keys(excluded: Shards) -> frozenset[str]:
 
 @dataclass(frozen=True)
 class Eligibility:
-    """A predicate for the papers that may be sampled: they pass the `filters`, and are not `excluded`."""
+    """A callable that tells whether a paper may be sampled for training.
+
+    The paper must pass `filters`. It must also not be in `excluded`, which has the benchmark documents that
+    `--exclude` keeps out of training.
+    """
 
     filters: PaperFilters
     excluded: Shards
@@ -97,9 +104,11 @@ def draw_threshold(papers: Shards, eligibility: Eligibility, size: int) -> tuple
 
 @step.per_shard(PAPER, "sample", may_be_empty=True)
 def mark_sample(papers: list[Row], eligibility: Eligibility, share: float) -> Iterator[Row]:
-    """Set `sampled` on each eligible paper whose id hashes to at most `share`, on a scale from 0 to 1.
+    """Set each paper's column `sampled`, which says whether the paper is in the random sample.
 
-    Papers that `--exclude` names are dropped. Other papers stay, so that citations of them can be looked up.
+    `share` is the sampling rate: an eligible paper is sampled if its id hashes to at most `share`, on a scale
+    from 0 to 1. Papers that `--exclude` names are dropped. Other unsampled papers stay, because sampled ones
+    may cite them.
     """
     for paper in papers:
         if eligibility.excludes(paper):
@@ -111,7 +120,10 @@ def mark_sample(papers: list[Row], eligibility: Eligibility, share: float) -> It
 
 @step.coordinator("draw")
 def draw_records(records: Shards, seed: int, share: float) -> Shards:
-    """Keep about this `share` of the records, chosen by hashed id so that a paper's records stay together."""
+    """Keep a random subset of the records. `share` is the approximate fraction to keep.
+
+    Records are chosen by a hash of their id, so the records of one paper are kept or dropped together.
+    """
     drawn = scan.filter_shards(records, scan.sample_table, "id", [seed], share)
     drop("outside the sample", records.count - drawn.count)
     return drawn
@@ -125,7 +137,10 @@ def _hashes(ids: pa.ChunkedArray) -> np.ndarray:
 
 @step("cited ids")
 def cited_ids(papers: Shards, searches: Shards) -> Folder:
-    """Store the sorted id hashes of all papers that the sample cites or that a logged search returned."""
+    """Collect the ids of the papers that a sampled paper cites or that a logged search returned.
+
+    Return a folder with the file ids.npy, a sorted array of the ids' hashes.
+    """
     tables = (shard.table(["sampled", "references"]) for shard in chain(papers.parts, searches.parts))
     hashes = [_hashes(pc.list_flatten(table["references"].filter(table["sampled"]))) for table in tables]
     np.save((folder := new_folder()) / "ids.npy", np.unique(np.concatenate(hashes)))
@@ -133,7 +148,11 @@ def cited_ids(papers: Shards, searches: Shards) -> Folder:
 
 
 def _cited(records: pa.Table, ids: Folder, seed: int, share: float) -> pa.Table:
-    """Keep the records whose id is among the cited `ids`, except those already in the random sample."""
+    """Keep the records of cited papers that the random sample missed.
+
+    The folder `ids` has the hashed ids of all cited papers. `seed` and `share` are the seed and the sampling
+    rate with which the sample was chosen.
+    """
     wanted, hashes = np.load(ids.local() / "ids.npy", mmap_mode="r"), _hashes(records["id"])
     cited = records.filter(wanted.searchsorted(hashes, "right") > wanted.searchsorted(hashes))
     return cited.filter(~scan.sample_mask(cited, "id", [seed], share))
@@ -141,7 +160,11 @@ def _cited(records: pa.Table, ids: Folder, seed: int, share: float) -> pa.Table:
 
 @step.coordinator("find cited")
 def cited_records(records: Shards, ids: Folder, seed: int, share: float) -> Shards:
-    """Return the records of the cited papers in `ids` that the random sample of this `share` left out."""
+    """Return the records of cited papers that the random sample missed, filtering them on the workers.
+
+    The folder `ids` has the hashed ids of all cited papers. `seed` and `share` are the seed and the sampling
+    rate with which the sample was chosen.
+    """
     return scan.filter_shards(records, _cited, ids, seed, share)
 
 
@@ -150,23 +173,26 @@ def _with_cited(
 ) -> Shards:
     """Extend a sample with the papers that it cites, and with those that logged searches returned.
 
-    `marked` has only the randomly drawn `share` of the papers. The missing papers are taken from `records`.
+    `marked` has a random subset of the papers, chosen at the sampling rate `share`. The papers to add are
+    taken from `records`, the whole input.
     """
     others = cited_records(records, cited_ids(marked, searches), eligibility.filters.seed, share)
     if others.count:
         others = join.named("join cited", may_be_empty=True)(parse_cited(others))
-    # A sampling share of -1 selects no paper, so this call only drops the papers that `--exclude` names.
+    # The -1 is a sampling rate that selects no paper. So `mark_sample` marks none of these papers as sampled,
+    # and only drops those that `--exclude` names.
     return Shards.concat([marked, mark_sample.named("exclude cited")(others, eligibility, -1.0)])
 
 
 def _sample_part(
     records: Shards, searches: Shards, eligibility: Eligibility, size: int | None, fraction: float
 ) -> Shards | None:
-    """Sample papers without joining all the records, or return None if half of the records would be needed.
+    """Sample papers from a random subset of the records, to avoid merging all the records into papers.
 
-    Only a random subset of the records is joined into papers. The filters reject an unknown share of those,
-    so the subset is enlarged until the sample is full. The result has the sample, the papers that it cites,
-    and enough others to draw negatives from.
+    The filters reject an unknown fraction of the papers, so the subset is enlarged until the sample is full.
+    Return None if that would take half of the records or more.
+
+    The result has the sample, the papers that it cites, and enough other papers to serve as negatives.
     """
     share = min(fraction, scan.next_sampling_rate(1, records.count, size or records.count))
     share = max(share, scan.FEW_ROWS / records.count)
@@ -181,7 +207,7 @@ def _sample_part(
 
 
 def _sample_whole(records: Shards, eligibility: Eligibility, size: int | None, fraction: float) -> Shards:
-    """Join all the records into papers, and mark the sample among them."""
+    """Merge all the records into papers, and set the column `sampled` on a random sample of the papers."""
     papers = join(parse_papers(records))
     if size is not None and size < papers.count:
         few = scan.thin(papers, size, "id", eligibility, [eligibility.filters.seed])
@@ -192,9 +218,10 @@ def _sample_whole(records: Shards, eligibility: Eligibility, size: int | None, f
 def sample(
     records: Shards, searches: Shards, eligibility: Eligibility, size: int | None, fraction: float
 ) -> Shards:
-    """Join the records into papers, and set `sampled` on a random sample of the eligible ones.
+    """Merge the records that share an id into papers, and choose a random sample of the eligible papers.
 
-    The result also has papers outside the sample, so that citations of them can be looked up.
+    The column `sampled` marks the chosen papers. The result also has papers outside the sample, because
+    sampled ones may cite them.
     """
     choice = eligibility, size, fraction
     marked = _sample_part(records, searches, *choice) or _sample_whole(records, *choice)

@@ -66,16 +66,18 @@ _TRAINING_FIELDS = (
     KEYPHRASES,
     Field("year", (("publication_year",),), _as_year, required=False),
     Field("fields", tuple((name,) for name in _FIELD_OF_STUDY_NAMES), _as_fields, required=False),
-    # JSON with the paper's `references` and its in-text citations. Those are either raw `passages` with the
-    # offsets of their markers, or the `groups` that `retrieval sample` has already extracted.
+    # This column holds a paper's citations as JSON. The key "references" lists the cited ids. In-text
+    # citations are under "passages" (raw text with the offsets of citation markers), or under "groups" if
+    # `retrieval sample` has already extracted them.
     Field("citing", convert=json.dumps, required=False),
 )
 
 
 def _as_paper_with_text(file: File, record: Any, fix: str = "name the column with --text-field") -> Any:
-    """Convert a record to the common layout of papers, and reject it if it has no title or abstract column.
+    """Convert a paper's record from any supported source, such as S2ORC, to one common layout.
 
-    `fix` is the advice at the end of the error message.
+    Raise `Unusable` if the record has no column for a title or an abstract. `fix` is the advice at the end of
+    that error's message.
     """
     paper = to_common_layout(file, record)
     if (
@@ -88,15 +90,19 @@ def _as_paper_with_text(file: File, record: Any, fix: str = "name the column wit
 
 
 def _as_benchmark_paper(file: File, record: Any) -> Any:
-    """Convert a benchmark's record, and reject it if it has no title or abstract column.
+    """Convert a benchmark's document to the layout of a paper. It must have a title or abstract column.
 
-    The error says to rename a column, because --text-field does not apply to benchmarks.
+    If it has neither, the error tells the user to rename a column, because --text-field does not apply to
+    benchmarks.
     """
     return _as_paper_with_text(file, record, "call one 'text'")
 
 
 def paper_request(request: Request, title_field: str | None = None) -> Request:
-    """Return the reader's settings for papers and their citations, using any columns that the user named."""
+    """Describe the columns to read from files of papers: the id, title, abstract, metadata and citations.
+
+    Column names that the user gave, in `request` or as `title_field`, replace the default names.
+    """
     identifier, text = request.fields[:2]
     fields = (
         replace(_ID, column=identifier.column, flag=identifier.flag),
@@ -119,7 +125,10 @@ def paper_request(request: Request, title_field: str | None = None) -> Request:
 
 
 def shard_rows(is_neural: bool) -> int:
-    """Return the number of documents in a shard. Shards are small for a transformer, which encodes slowly."""
+    """Return how many documents to put in a shard, which is one worker's unit of work.
+
+    `is_neural` means that a transformer will encode the documents. That is slow, so the shards are small.
+    """
     return 100 if is_neural else 5000
 
 
@@ -130,9 +139,10 @@ def _if_parsed(citing: Mapping[str, Any]) -> str:
 def document_request(
     request: Request, title_field: str | None = None, is_neural: bool = False, *more: Field
 ) -> Request:
-    """Return the reader's settings for only the ids, titles and texts of papers, plus any extra fields.
+    """Describe the columns to read from a corpus: the id, title and text, and any extra ones in `more`.
 
-    Citations are not read. The column `citing` then says only whether the record was parsed from a PDF.
+    Citations are not read. The column `citing`, which would hold them, says only whether the record was
+    parsed from a PDF.
     """
     papers = paper_request(request, title_field)
     parsed = Field("citing", convert=_if_parsed, required=False)
@@ -146,7 +156,10 @@ def document_request(
 
 
 def beir_file(folder: str, name: str) -> str | None:
-    """Return the URL of a BEIR folder's `corpus` or `queries` file, which may be compressed, or None."""
+    """Return the URL of a JSONL file in a BEIR benchmark's folder, or None if there is no such file.
+
+    `name` is "corpus" or "queries". A compressed file, such as corpus.jsonl.gz, is found too.
+    """
     urls = (f"{absolute(folder)}/{name}.jsonl{ending}" for ending in ("", ".gz", ".zst", ".bz2", ".xz"))
     return next(filter(storage.exists, urls), None)
 

@@ -50,7 +50,10 @@ _SENTENCES = (
 
 
 def _pdf_parse(paper: dict[str, Any], cited: list[dict[str, Any]]) -> dict[str, Any]:
-    """Return a paper's body text, which cites its first two references together and the third alone."""
+    """Invent a paper's body text, in the layout of a PDF that S2ORC has parsed.
+
+    The text cites the first two papers in `cited` together, and the third one alone.
+    """
     sentences = [
         (f"Several groups have already examined {cited[0]['problem']} in a range of settings ", [0, 1]),
         (f"The use of {cited[2]['method']} against {cited[2]['problem']} was proposed some years ago ", [2]),

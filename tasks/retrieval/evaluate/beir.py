@@ -72,7 +72,11 @@ class JudgedQueries:
 
 @dataclass(frozen=True)
 class Benchmark:
-    """A corpus with the split to measure on, and with a dev or train split for `tuning` if there is one."""
+    """A search benchmark: the location of its corpus, and its queries with their relevance judgements.
+
+    `test` has the queries to evaluate on. `tuning` has the dev or train queries, or is None if there are
+    none.
+    """
 
     corpus: str
     test: JudgedQueries
@@ -80,7 +84,7 @@ class Benchmark:
 
 
 def read_queries(file: str, encoding: str | None = None) -> list[Row]:
-    """Read a file of queries as rows with an `id` and a `text`, and refuse a repeated id."""
+    """Read a file of queries as rows with an `id` and a `text`. Raise an error if an id is repeated."""
     queries = read_all([file], replace(QUERIES, encoding=encoding))
     if repeated := [name for name, count in Counter(query["id"] for query in queries).items() if count > 1]:
         raise SilversmithError(
@@ -106,15 +110,15 @@ def read_judged(
 ) -> JudgedQueries:
     """Read the queries that have relevance judgements, with those judgements.
 
-    A query may have been taken from a document of the corpus, which must then not count as a hit. That
-    document is the one named in the query's metadata. Failing that, it is the document with the same id as
-    the query, provided that it is not judged relevant.
+    A query may have been taken from a document of the corpus, and that document must not count as a hit. The
+    query's metadata may name it. Otherwise it is assumed to be the document with the same id as the query,
+    unless that document is judged relevant.
     """
     queries = {row["id"]: row for row in read_all([queries_file], replace(QUERIES, encoding=encoding))}
     grades = defaultdict[str, dict[str, float]](dict)
     for row in read_all([qrels_file], replace(_QRELS, encoding=encoding)):
         if row["query_id"] not in queries and row["query_id"].lstrip("0") in queries:
-            row["query_id"] = row["query_id"].lstrip("0")  # The queries file's 051 was read as 51.
+            row["query_id"] = row["query_id"].lstrip("0")  # TREC topic 051 was read with the id 51.
         if row["query_id"] not in queries:
             raise SilversmithError(
                 f"{row['id']}: the query {row['query_id']} is not in {redact(queries_file)}. Add it."
@@ -144,7 +148,10 @@ def read_split(
     qrels: str | None = None,
     encoding: str | None = UTF8_ONLY,
 ) -> JudgedQueries:
-    """Read one split of a BEIR folder. The files `queries` and `qrels` replace the folder's, if given."""
+    """Read the queries and relevance judgements of one split, such as "test", from a BEIR folder.
+
+    If `queries` or `qrels` is given, that file is read instead of the one in the folder.
+    """
     name = name_of(qrels) if qrels else split
     queries, qrels = queries or beir_file(folder, "queries"), qrels or _qrels_file(folder, split)
     if not (queries and qrels):
@@ -162,7 +169,10 @@ def read_benchmark(
     qrels: str | None = None,
     encoding: str | None = UTF8_ONLY,
 ) -> Benchmark:
-    """Read a benchmark from a BEIR folder. With both `queries` and `qrels`, `folder` may be any corpus."""
+    """Read a search benchmark from a folder in BEIR's layout.
+
+    If the files `queries` and `qrels` are both given, `folder` may be a corpus in any supported format.
+    """
     test, corpus = read_split(folder, split, queries, qrels, encoding), beir_file(folder, "corpus")
     if queries or qrels:
         return Benchmark(corpus or folder, test, None)

@@ -1,4 +1,4 @@
-"""Measure BM25, a model and their hybrid on a benchmark, with trec_eval's own code."""
+"""Evaluate search on a benchmark with trec_eval: BM25 alone, a model alone, and the two combined."""
 
 import tempfile
 import time
@@ -38,7 +38,7 @@ Figures = dict[str, dict[str, float]]
 
 @dataclass(frozen=True)
 class SearchQuality:
-    """The results of an evaluation.
+    """The results of evaluating search on a benchmark.
 
     Attributes:
         split: The name of the benchmark's split.
@@ -47,7 +47,7 @@ class SearchQuality:
         methods: The nDCG, recall and latency of BM25, then of the model alone, and then of their hybrid.
         scoring: The score weights with which the model was measured.
         unknown: The ids of the relevant documents that the corpus lacks.
-        betas: The model's results for each weight of the concepts in its score.
+        betas: The model's results for each beta (the weight of the keyphrase dimensions in its score).
         alphas: A sparse model's results for each level of pruning (the share of a vector's weight kept).
         megabytes: The size of the sparse index at each level of pruning.
     """
@@ -77,7 +77,10 @@ class ScratchIndex:
         self.unknown = sorted(relevant - numbers.keys())
 
     def prune(self, encoder: DocumentEncoder, share: float) -> None:
-        """Rebuild the sparse index, keeping each vector's largest weights up to this share of its total."""
+        """Rebuild the index of sparse vectors, with each vector's smallest weights dropped.
+
+        A vector keeps its largest weights, until they add up to the fraction `share` of its total weight.
+        """
         for folder, segment in zip(self.folders, self.collection.segments, strict=True):
             write_vectors([segment.table], int(segment.first_passages[-1]), encoder, share, folder)
         self.collection = Collection(list(map(Segment, self.folders)))
@@ -98,7 +101,7 @@ class ScratchIndex:
             ids = self.collection.ids[ranking.documents]
             run[query_id] = dict(zip(ids.tolist(), ranking.scores.tolist(), strict=True))
         scored = RelevanceEvaluator(self.judged.qrels, {"ndcg_cut.10", "recall.100,1000"}).evaluate(run)
-        # trec_eval skips a query with no hits, which must count as zero.
+        # trec_eval omits a query that has no hits. Such a query must count as zero in the mean.
         means = {
             name: fmean(scored.get(query_id, {}).get(trec_name, 0) for query_id in run)
             for trec_name, name in MEASURES.items()
@@ -109,7 +112,10 @@ class ScratchIndex:
         return self.measure(self.collection.methods[-1], scoring, 10)["ndcg_at_10"]
 
     def model_figures(self, scoring: Scoring) -> Figures:
-        """Evaluate the top ten hits of the model alone, and of the model fused with BM25."""
+        """Return the search metrics of the model alone, and of the model fused with BM25.
+
+        Only the top ten hits are retrieved for each query.
+        """
         return {method: self.measure(method, scoring, 10) for method in self.collection.methods[1:]}
 
 
@@ -137,10 +143,10 @@ def encoded_corpus(corpus: str, encoder: DocumentEncoder, device: Device) -> Sha
 def tune(
     judged: JudgedQueries, entries: Shards, encoder: DocumentEncoder, scoring: Scoring, device: Device
 ) -> Scoring:
-    """Grid-search the score weights for the best nDCG@10 of the model fused with BM25.
+    """Grid-search two weights in `scoring`, for the best nDCG@10 of the model fused with BM25.
 
-    The weights are beta (the weight of the concepts) and mix (the model's share of the fused score). The
-    given `scoring` wins a tie.
+    `beta` weights the keyphrase dimensions in the model's score. `mix` is the model's share of the fused
+    score. The given `scoring` wins a tie. `entries` has the corpus's encoded documents.
     """
     mixes = _MIXES if scoring.fusion == "normalised" else (scoring.mix,)
     choices = [scoring, *(replace(scoring, beta=beta, mix=mix) for beta in _BETAS for mix in mixes)]
@@ -165,10 +171,10 @@ def evaluate(
     scoring: Scoring | None,
     device: Device,
 ) -> SearchQuality:
-    """Evaluate BM25, the model and their hybrid on the judged queries.
+    """Evaluate BM25, the model, and the two combined, on the queries in `judged`.
 
-    The model is also evaluated at several values of beta (the weight of the concepts) and, if it is sparse,
-    at several levels of pruning.
+    `entries` has the corpus's documents. The model is also evaluated at several values of beta, which weights
+    the keyphrase dimensions in its score. A sparse model is evaluated at several levels of pruning too.
     """
     with _scratch_index(judged, entries, encoder, device) as index:
         methods = {method: index.measure(method, scoring) for method in index.collection.methods}

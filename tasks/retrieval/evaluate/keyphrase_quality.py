@@ -29,11 +29,11 @@ def semantic_scores(predicted: np.ndarray, gold: np.ndarray) -> tuple[float, flo
 def semantic_quality(
     found: Sequence[Row], gold: Sequence[list[str]], judge: str, device: str
 ) -> dict[str, dict[str, float | None]]:
-    """Score predicted keyphrases against gold ones by embedding similarity, averaged over the documents.
+    """Score the predicted keyphrases (`found`) against the gold ones by embedding similarity.
 
-    There are separate scores for the predictions that are present in the text, for those that are absent from
-    it, and for both together. `judge` names the sentence encoder. Documents without gold phrases are left
-    out.
+    `judge` names the sentence encoder. The scores are averaged over the documents that have gold phrases.
+    They are given for three sets of predictions: those that occur in the text ("present"), those that do not
+    ("absent"), and all of them ("both").
     """
     kinds = {"present": ["keyphrases"], "absent": ["absent"], "both": ["keyphrases", "absent"]}
     systems = {

@@ -46,10 +46,10 @@ def training_report(
     quality: SearchQuality | None,
     mrrs: "ValidationMrrs",
 ) -> Report:
-    """Combine the reports on the training data, the training and the benchmark into the report of `train`.
+    """Build the report of `retrieval train`, which covers the data, the training and any benchmark.
 
-    `data` has the reports on the vocabulary and the triplets, if this run made them. `masked` is the
-    masked-language pretraining, if there was any.
+    `data` has the reports on the keyphrase vocabulary and the training triplets, if this run made them.
+    `masked` is the result of masked-language pretraining, if there was any.
     """
     history = trained.history
     metrics = {"mrr": history.best_score, "mrr_before_training": history.validation[0]}
@@ -73,7 +73,11 @@ def training_report(
 
 
 def _sweeps(quality: SearchQuality) -> tuple[list[Table], list[Curve]]:
-    """Tabulate and chart how nDCG@10 varies with the concepts' weight and with a sparse model's pruning."""
+    """Return tables and charts of how nDCG@10 varies with two settings.
+
+    One is beta, the weight of the keyphrase dimensions in the model's score. The other is how much a sparse
+    model's vectors are pruned.
+    """
     _, alone, hybrid = quality.methods
     titles = [TITLES[alone], TITLES[hybrid]]
 

@@ -25,7 +25,10 @@ _COLUMNS = {
 
 
 def _topics(text: str) -> Iterator[tuple[int, Any]]:
-    """Yield (line number, record) for each TREC topic (query). An incomplete topic gives an `Unusable`."""
+    """Yield (line number, record) for each topic (query) in a TREC topics file.
+
+    For a topic that lacks its number or its text, an `Unusable` error is yielded in place of the record.
+    """
     openings, line, counted_to = list(_TOPIC.finditer(text)), 1, 0
     for opening, end in zip(openings, [*(later.start() for later in openings[1:]), len(text)], strict=True):
         line, counted_to = line + text.count("\n", counted_to, opening.start()), opening.start()
@@ -40,7 +43,10 @@ def _topics(text: str) -> Iterator[tuple[int, Any]]:
 
 
 def parse_topics(stream: IO[str], file: File) -> Parsed | None:
-    """Parse TREC topics, or return None for another format. The query is the title, or the description."""
+    """Parse a file of TREC topics (queries), or return None if the file has another format.
+
+    A topic's title is used as the query. If it has no title, its description is used.
+    """
     start = start_of(stream).lstrip()
     return _topics(whole_text(stream, file)) if start.startswith("<") and _TOPIC.search(start) else None
 

@@ -1,6 +1,7 @@
-"""Find the citation groups of a passage, and the sentence around each group with its markers removed.
+"""Find the citations in a passage, and turn each citing sentence into a training query.
 
-A citation group is a run of adjacent markers, such as "[3], [7]" or "(Ode 1999; Ek 2001)".
+A run of adjacent citation markers, such as "[3], [7]" or "(Ode 1999; Ek 2001)", is called a citation group.
+The query is the sentence around a group, with the markers removed.
 """
 
 import re
@@ -17,7 +18,8 @@ CONTEXT_WORDS = 9
 # A citation marker: its start, its end, and the id of the cited paper if that is known.
 Mark = tuple[int, int, str | None]
 
-# This private-use character stands in for a citation group while the text is split into sentences.
+# This private-use character stands in for a run of citation markers, such as "[3], [7]", while the text is
+# split into sentences.
 _PLACEHOLDER = "\ue000"
 _NAME = r"(?:(?:van|von|de|der|den) )*[A-Z][^\W\d_]*(?:['’-][^\W\d_]+)*"
 _AUTHORS = rf"\b{_NAME}(?:(?:, {_NAME}){{0,4}},? (?:and|&) {_NAME}|,? et\.? ?al\.?)?"
@@ -71,19 +73,20 @@ def _marker_runs(text: str, marks: Sequence[Mark]) -> list[tuple[int, int, list[
 
 
 def _masked(marker: str) -> str:
-    """Return the placeholder character for a run of citation markers, keeping any unmatched bracket.
+    """Return the placeholder character that hides a run of citation markers during sentence splitting.
 
-    For example, the span "Ek, 2001)" becomes the placeholder and ")", so the sentence's brackets stay
-    balanced.
+    Any unmatched bracket is kept, so that the sentence's brackets stay balanced. For example, "Ek, 2001)"
+    becomes the placeholder followed by ")".
     """
     surplus = sum(1 if bracket in "([" else -1 for bracket in marker if bracket in "()[]")
     return "(" * surplus + _PLACEHOLDER + ")" * -surplus
 
 
 def _context_query(sentence: str) -> str | None:
-    """Turn a citing sentence into a query, by removing the citation's placeholder and stray punctuation.
+    """Turn a citing sentence into a training query, by removing its citation and any stray punctuation.
 
-    Return None if the result is too short, is not prose, or has unbalanced brackets.
+    In `sentence`, a placeholder character already stands for the citation. Return None if the result is too
+    short, is not prose, or has unbalanced brackets.
     """
     for _ in range(3):
         sentence = _BRACKETED.sub(_PLACEHOLDER, sentence)
@@ -109,7 +112,8 @@ def citation_groups(text: str, marks: Sequence[Mark]) -> Iterator[dict[str, Any]
     for start, end, _ in groups:
         pieces += [text[done:start], _masked(text[start:end])]
         done = end
-    # A marker after the full stop belongs to the sentence before it.
+    # A citation marker after a full stop, as in "shown.[3]", belongs to the sentence before it, so it is
+    # moved in front of the full stop.
     masked = re.sub(
         rf"\.({_PLACEHOLDER})(?=\s|$)", r" \1.", " ".join("".join([*pieces, text[done:]]).split())
     )

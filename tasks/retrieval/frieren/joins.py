@@ -43,7 +43,7 @@ def _has_abstract(paper: Row) -> bool:
 
 @step("negatives")
 def draw_negative_pool(papers: Shards, seed: int) -> list[str]:
-    """Return a bounded sample of the ids of papers with abstracts, to serve as random negatives."""
+    """Return the ids of up to 20,000 random papers with abstracts, to serve as negatives in training."""
     ids = (paper["id"] for paper in papers.rows(["id", "title", "abstract"]) if _has_abstract(paper))
     return heapq.nsmallest(_NEGATIVE_POOL_SIZE, ids, key=lambda paper_id: draw(seed, "others", paper_id))
 
@@ -64,10 +64,10 @@ def _uses_by_id(papers: pa.Table) -> pa.Table:
 def look_up_cited(
     cited: str, found: list[Row], by_papers: list[Row], by_searches: list[Row]
 ) -> Iterator[Row]:
-    """Yield a row for each citation of one paper, saying whether its title and abstract suit a triplet.
+    """Yield a row for each citation of one paper, saying which of its texts are fit to train on.
 
-    `found` has the cited paper, if it is in the input. `by_papers` and `by_searches` have the papers that
-    cite it and the logged searches that returned it.
+    `cited` is the paper's id, and `found` has its row if it is in the input. `by_papers` has the papers that
+    cite it, and `by_searches` has the logged searches that returned it.
     """
     citing_ids = sorted(row["citing"] for row in (*by_papers, *by_searches))
     drop("cited paper is not in the input", 0 if found else len(citing_ids))
@@ -113,7 +113,10 @@ def _texts_by_id(papers: pa.Table) -> pa.Table:
 
 
 def _needed_papers(plans: pa.Table) -> pa.Table:
-    """Return a row for each paper id in each triplet, so that a join can fetch that paper's text."""
+    """Return a row for each paper that a training triplet needs, so that a join can fetch its text.
+
+    `plans` has the triplets, which so far name their papers only by id.
+    """
     rows = [
         {"key": plan[f"{role}_id"], "plan": plan["key"], "role": role}
         for plan in plans.to_pylist()
@@ -125,14 +128,22 @@ def _needed_papers(plans: pa.Table) -> pa.Table:
 
 @step.map_reduce(_strings("key", "role", "title", "abstract"), _texts_by_id, _needed_papers, name="fetch")
 def fetch_texts(paper: str, texts: list[Row], needs: list[Row]) -> Iterator[Row]:
-    """Yield a paper's title and abstract once for each triplet that uses the paper, keyed by that triplet."""
+    """Yield a paper's title and abstract once for each training triplet that uses the paper.
+
+    `texts` has the paper's row, and `needs` has a row for each use. Each output row has the triplet's key, so
+    that the next join can bring a triplet's texts together.
+    """
     wanted = sorted((need["plan"], need["role"]) for need in needs)
     return (texts[0] | {"key": plan, "role": role} for plan, role in wanted)
 
 
 @step.map_reduce(TRIPLET, "key", "key")
 def assemble(key: str, plans: list[Row], fetched: list[Row]) -> Iterator[Row]:
-    """Replace a triplet's paper ids with texts, and drop the triplet if two of its papers are duplicates."""
+    """Complete one training triplet, by replacing its paper ids with the papers' texts.
+
+    `plans` has the triplet, and `fetched` has the texts. The triplet is dropped if two of its papers turn out
+    to be duplicates.
+    """
     plan, texts = plans[0], {text["role"]: text for text in fetched}
     sides = texts["positive"], texts["negative"]
     # The positive and the negative both get their titles, or neither does. Otherwise a model could tell them
@@ -152,16 +163,22 @@ def assemble(key: str, plans: list[Row], fetched: list[Row]) -> Iterator[Row]:
 
 
 def _lowest_draws(frame: Any, most: int) -> Any:
-    """Return a mask that keeps a limited number of rows for each key: those with the lowest random `draw`."""
+    """Return a mask that keeps a random few of the rows with each key.
+
+    The argument `most` limits the rows per key. The rows kept are those with the lowest values in the column
+    `draw`, which holds random numbers.
+    """
     return frame.groupby("key")["draw"].rank(method="first") <= most
 
 
 def mine_triplets(papers: Shards, searches: Shards, mining: Mining, per_source: int) -> Shards:
-    """Mine distinct training triplets from papers and search logs, at most `per_source` of each kind.
+    """Mine distinct (query, positive, negative) training triplets from papers and search logs.
 
-    The kinds are those in `mining.sources`, such as `title` and `co_citation`. Triplets are first chosen as
-    paper ids, and their texts are joined in last. An abstract is thus shuffled between workers once for each
-    triplet, and not once for each citation.
+    `mining.sources` lists the kinds of triplet, such as "title" and "co_citation". `per_source` limits the
+    number of each kind.
+
+    Triplets are first chosen as paper ids, and their texts are joined in last. An abstract is thus sent
+    between workers once for each triplet, and not once for each citation.
     """
     candidates = thin(papers, _NEGATIVE_POOL_SIZE, "id", _has_abstract, [mining.seed, "others"])
     drawing_pool = draw_negative_pool.submit(candidates, mining.seed)
@@ -187,14 +204,18 @@ def mine_triplets(papers: Shards, searches: Shards, mining: Mining, per_source: 
 
 @dataclass(frozen=True)
 class SourceSummary:
-    """The number of mined triplets of one kind, such as `co_citation`, and a few of them as examples."""
+    """The number of mined training triplets of one kind, such as "co_citation", and a few examples."""
 
     count: int
     examples: list[Row]
 
 
 def _merged(summaries: Iterable[tuple[str, SourceSummary]]) -> dict[str, SourceSummary]:
-    """Add up the counts for each kind of triplet, and keep a few examples, the same in any input order."""
+    """Merge partial summaries into one for each kind of training triplet, such as "title".
+
+    The counts are added up, and a few example triplets are kept. The choice of examples does not depend on
+    the order of `summaries`.
+    """
     totals = dict[str, SourceSummary]()
     for source, summary in summaries:
         total = totals.get(source, SourceSummary(0, []))
@@ -211,6 +232,6 @@ def _summarise_part(triplets: Shards) -> dict[str, SourceSummary]:
 
 @step.coordinator()
 def summarise(triplets: Shards) -> dict[str, SourceSummary]:
-    """Count the triplets of each kind, such as `title` or `co_citation`, and pick a few as examples."""
+    """Count the training triplets of each kind, such as "title" or "co_citation", and pick a few to show."""
     count_input(triplets.count)
     return _merged(item for part in scan(_summarise_part, triplets) for item in part.items())

@@ -19,10 +19,9 @@ from silversmith.tasks.retrieval.frieren.citations import tidy
 
 
 def _blank_is_irrelevant(file: File, record: Any) -> Any:
-    """Set a blank relevance cell to 0, meaning irrelevant.
+    """In a row of a search log, replace a blank relevance grade with 0, meaning irrelevant.
 
-    Otherwise the row would be treated like a row of a log with no relevance column, where every result counts
-    as relevant.
+    Otherwise the result would count as relevant, as every result does in a log with no relevance column.
     """
     columns = GRADE.matches(list(record)) if isinstance(record, dict) else []
     return (
@@ -62,8 +61,8 @@ _SEARCH = pa.schema(
 def searches(query: str, results: list[Row]) -> Iterator[Row]:
     """Combine the logged results of one query into a single row.
 
-    The results' ids go in `references`, so that the code that looks up a paper's citations works for them
-    too.
+    The row lists the results' ids under "references", as if the query were a paper that cites them. The code
+    that looks up cited papers then works for search results too.
     """
     yield {
         "id": f"query:{fingerprint(query)}",

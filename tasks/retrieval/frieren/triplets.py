@@ -1,4 +1,4 @@
-"""The five ways in which FRIEREN mines (query, positive, negative) triplets for training a retriever.
+"""The five ways in which the FRIEREN method mines (query, positive, negative) training triplets.
 
 The query is a title, a citing sentence, a co-cited paper's title, the authors' keyphrases or a logged search.
 This module chooses each triplet's papers by id, and `joins.py` then fills in their texts.
@@ -48,7 +48,7 @@ class _CitingPaper:
     rng: random.Random
 
     def usable(self, use: str, among: Sequence[str], excluding: Sequence[str] = ()) -> list[str]:
-        """Filter the ids in `among` to the papers that have a usable text, leaving out those in `excluding`.
+        """Return the paper ids in `among` whose text is fit to train on, leaving out the ids in `excluding`.
 
         `use` names the text that is needed: "title", "abstract" or "document" (both together).
         """
@@ -75,14 +75,16 @@ class _CitingPaper:
         )
 
 
-# What a mining function yields: a row of ids for each triplet, or a string that says why one was skipped.
+# What a function that mines training triplets yields. Each item is a triplet, as a row of paper ids, or a
+# string that says why a triplet was skipped.
 Mined = Iterator[Row | str]
 
 
 def _plan(query: str | None, positive: str, negative: str | None, query_id: str | None = None) -> Row | str:
-    """Return a triplet as a row of paper ids, or the reason for skipping it if it has no negative.
+    """Return a training triplet as a row, with its positive and its negative given as paper ids.
 
-    If `query_id` is given, the title of that paper is filled in later as the query.
+    If `negative` is None, return the string "no negative", as the reason for skipping the triplet. If
+    `query_id` is given, the title of that paper is filled in later as the query.
     """
     plan = {"query": query, "query_id": query_id, "positive_id": positive, "negative_id": negative}
     return plan if negative else "no negative"
@@ -175,13 +177,13 @@ def plan_triplets(
 ) -> Iterator[Row]:
     """Yield the training triplets of one paper or one logged search, as paper ids without their texts.
 
-    Each kind of triplet in `mining.sources`, such as `title` or `co_citation`, gives at most
-    `mining.per_paper`. Each kind has its own random generator, so turning one off does not change the others'
-    triplets.
+    `mining.sources` lists the kinds of triplet, such as "title" or "co_citation". `mining.per_paper` limits
+    the number of each kind. Each kind has its own random generator, so turning one kind off does not change
+    the others.
     """
     for source in mining.sources:
-        # A logged search (a row with a "query") gives only `user_query` triplets. A paper gives all other
-        # kinds.
+        # The row `paper` may really be a logged search, and then it has a "query". A search gives only
+        # "user_query" triplets, and a real paper gives all the other kinds.
         if (source == "user_query") != ("query" in paper):
             continue
         rng = seeded_random(mining.seed, paper["id"], source)

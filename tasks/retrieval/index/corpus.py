@@ -20,9 +20,9 @@ _RECORD = pa.schema(dict.fromkeys(("id", "title", "text", "sampled", OTHERS.name
 
 
 def _joined(paper_id: str, records: list[Row]) -> Row:
-    """Merge one paper's records, keeping the longest title, the longest text, and the fields of all.
+    """Merge one paper's records, keeping the longest title, the longest text, and all their metadata.
 
-    Where two records have the same field, the record with the longer text wins.
+    If two records have the same metadata field, its value comes from the record with the longer text.
     """
     versions = {name: {record[name] for record in records if record[name]} for name in ("title", "text")}
     drop("another version of the text", len(versions["text"]) - 1)
@@ -45,7 +45,10 @@ def join_documents(key: str, records: list[Row]) -> Iterator[Row]:
 
 @step.per_shard(ENTRY)
 def stem(records: list[Row]) -> Iterator[Row]:
-    """Stem each record for BM25, and add a hash of its content by which an update detects changes."""
+    """Stem each record for BM25, and add a hash of its content.
+
+    A later update of the index compares these hashes to find the documents that have changed.
+    """
     for record in records:
         title, text, fields = record["title"] or "", record["text"] or "", record[OTHERS.name] or "{}"
         if record["sampled"] == "False":
@@ -88,8 +91,8 @@ def read_entries(
         return Shards()
     request = document_request(request, title_field, is_neural, OTHERS)
     records = read.named(stage)(list(corpora(inputs)), request, max_rejects)
-    # Merging records by id needs a shuffle, which takes longer than reading and stemming. Most corpora repeat
-    # no id, so it is done only when needed.
+    # Merging records by id needs a distributed shuffle, which takes longer than reading and stemming. Most
+    # corpora have no repeated ids, so they skip the merge.
     if has_repeats(records):
         records = join_documents.named(join_documents.name, shard_rows=request.shard_rows)(records)
     return stem(records)

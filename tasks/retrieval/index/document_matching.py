@@ -28,9 +28,10 @@ _OPENING_LETTERS = 30
 
 
 class Rewrite(NamedTuple):
-    """A document of the new corpus that matches a stored document, but has a different title or text.
+    """A document whose title or text differs between an index and the corpus that is updating it.
 
-    `position` is its row number in the corpus.
+    `stored` is the index's version, and `new` is the corpus's. `position` is the document's row number in the
+    corpus.
     """
 
     id: str
@@ -44,9 +45,11 @@ class Rewrite(NamedTuple):
 class Matches:
     """The result of matching an index's stored documents with the documents of a new corpus.
 
-    `positions` has an array for each segment of the index, which gives each stored document's row number in
-    the corpus, or -1 if it has no match. `other_papers` lists the matches that turn out to be different
-    papers. `without_text` lists the matches where the index has a text and the corpus has none.
+    Attributes:
+        positions: For each stored document, its row number in the corpus, or -1 if it has no match. There is
+            one array for each segment of the index.
+        other_papers: The matches that turn out to be different papers.
+        without_text: The matches where the index has a text and the corpus has none.
     """
 
     positions: list[np.ndarray]
@@ -55,7 +58,10 @@ class Matches:
 
 
 def text_digests(digests: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Return the first part of each digest, which is "<hash of title and text> <hash of metadata>"."""
+    """Extract the hash of the title and text from each document's digest.
+
+    A digest is a string of the form "<hash of title and text> <hash of metadata>".
+    """
     return pc.list_element(pc.split_pattern(digests, " "), 0)
 
 
@@ -68,7 +74,7 @@ def _matches(ids: pa.ChunkedArray, pattern: str) -> np.ndarray:
 
 
 def _stored_rows(segment: Segment, wanted: np.ndarray) -> Iterator[tuple[int, Row]]:
-    """Yield (document number, row) for each of the segment's documents where the boolean mask is true."""
+    """Yield (row number, row) for the documents of an index segment that the mask `wanted` selects."""
     first = 0
     for batch in segment.table.select(_COLUMNS).to_batches():
         numbers = np.flatnonzero(wanted[first : first + len(batch)])
@@ -77,7 +83,7 @@ def _stored_rows(segment: Segment, wanted: np.ndarray) -> Iterator[tuple[int, Ro
 
 
 def _corpus_rows(entries: Shards, wanted: np.ndarray) -> Iterator[tuple[int, Row]]:
-    """Yield (row number, row) for each document of the corpus where the boolean mask is true."""
+    """Yield (row number, row) for the corpus's documents (`entries`) that the mask `wanted` selects."""
     for first, shard in entries.with_first_rows():
         if len(numbers := np.flatnonzero(wanted[first : first + shard.count])):
             rows = shard.table(_COLUMNS).take(numbers).to_pylist()
@@ -97,10 +103,10 @@ def _opening_hash(text: str) -> int:
 
 
 class _NewEntries:
-    """Finds documents of the new corpus by their content or DOI, when their ids are not in the index.
+    """A lookup, by content or DOI, of the documents in a new corpus whose ids are not in the index.
 
-    It holds only documents whose id was generated (a DOI or a content hash). Such an id can change between
-    runs, so the index may have the same paper under another id.
+    It holds only documents that came without an id, and were given a DOI or a content hash as one. Such an id
+    can change between runs, so the index may have the same paper under another id.
     """
 
     def __init__(self, rows: Iterator[tuple[int, Row]]) -> None:
@@ -117,10 +123,11 @@ class _NewEntries:
                 self.by_content.setdefault(content, []).append(position)
 
     def position_of(self, stored: Row) -> int:
-        """Return the row number in the new corpus of the same paper as a stored document, or -1.
+        """Return the row number in the new corpus of an indexed document (`stored`), or -1 if absent.
 
-        A row with the same title and text is preferred, provided that its DOI, authors and year do not
-        contradict the stored ones. Failing that, a row with the same DOI is taken.
+        The best match is a row with the same title and text, whose DOI, authors and year do not conflict.
+        Failing that, a row with the same DOI is taken. The search is skipped if no new title or text begins
+        like this document's.
         """
         title, text = _paper_text(stored)
         if self.openings.isdisjoint({_opening_hash(title or text), _opening_hash(text or title)}):
@@ -138,10 +145,11 @@ class _NewEntries:
 def _match_by_content(
     entries: Shards, corpus: pa.Table, segments: Sequence[Segment], matches: Matches
 ) -> None:
-    """Match by content the stored documents whose generated ids were not found in the corpus.
+    """Match indexed documents with a new corpus by their content, where their ids found no match.
 
-    An id is generated, from the DOI or the content, when the input gives none. It can change while the paper
-    stays the same, for example when the input gains a DOI column. `matches` is updated in place.
+    This applies only to ids that were generated, from the DOI or the content, because the input had none.
+    Such an id can change while the paper stays the same, for example when the input gains a DOI column.
+    `matches` is updated in place.
     """
     is_new = _matches(corpus["id"], MADE_ID).copy()
     for positions in matches.positions:
@@ -163,9 +171,10 @@ def _match_by_content(
 def _compare_rewrites(
     entries: Shards, corpus: pa.Table, segments: Sequence[Segment], matches: Matches
 ) -> None:
-    """Examine the matched documents whose title or text has changed, and note two problems in `matches`.
+    """Check the documents whose title or text differs between the index and the new corpus.
 
-    The new version may be a different paper altogether, or it may lack the text that the index has.
+    If the new version is a different paper altogether, add it to `matches.other_papers`. If it lacks the text
+    that the index has, add it to `matches.without_text`.
     """
     stored, wanted = dict[int, list[tuple[Segment, int]]](), np.zeros(len(corpus), bool)
     for segment, positions in zip(segments, matches.positions, strict=True):
@@ -187,7 +196,8 @@ def _compare_rewrites(
 def match(entries: Shards, corpus: pa.Table, segments: Sequence[Segment]) -> Matches:
     """Match the index's documents with those of a new corpus: by id, or failing that by content.
 
-    `entries` has the corpus's full rows, and `corpus` has only their ids and content hashes.
+    `entries` has the new documents in full. `corpus` has the same documents, with only their ids and content
+    hashes. `segments` has the index's documents.
     """
     by_id = (
         np.where(segment.live, _positions_in(segment.table["id"], corpus["id"]), -1) for segment in segments

@@ -30,14 +30,17 @@ ENTRY = pa.schema(
     }
 )
 
-# Converts a model's token limit to a passage length in words. It is low because a scientific word takes
-# several tokens, and the title, which is put before each passage, needs room too.
+# This factor converts a model's token limit to a passage length in words. It is low because a scientific word
+# takes several tokens. The title is put before each passage, and needs room too.
 _WORDS_PER_TOKEN = 0.55
 _STATIC_PASSAGE_WORDS = 400
 
 
 def stemmed(entry: Row) -> Row:
-    """Return the document with two more columns: the `stems` of its title and text, and their `length`."""
+    """Return a document (`entry`) with two more columns, for BM25.
+
+    `stems` has the word stems of its title and text, joined by spaces. `length` is the number of stems.
+    """
     stems = analyser.stems(with_title(entry["title"], entry["text"]))
     return entry | {"stems": stems, "length": stems.count(" ") + bool(stems)}
 
@@ -53,12 +56,12 @@ def passage_texts(entry: Row) -> list[str]:
 class DocumentEncoder:
     """The properties of a model that determine its documents' vectors.
 
-    The score weights (beta and mix) are left out, so that changing them does not re-encode the documents.
+    Weights that apply only at search time are left out, so that changing them does not re-encode documents.
 
     Attributes:
         key: Identifies the model's weights and the precision. It is stored with each encoded document.
         tokens: The count of a sparse model's token dimensions, or 0 for a dense model.
-        dimensions: The count of a sparse model's token and concept dimensions, or 0 for a dense model.
+        dimensions: The count of a sparse model's token and keyphrase dimensions, or 0 for a dense model.
         passage_words: The most words in a passage.
         is_neural: Whether the model has a transformer, and not only static embeddings.
     """
@@ -77,12 +80,12 @@ class DocumentEncoder:
 
 
 def scoring_of(model: SharedModel) -> Scoring:
-    """Read the settings that weight a model's scores and fuse them with BM25's, without loading the model."""
+    """Read a model's scoring settings, such as its weight when fused with BM25, without loading the model."""
     return Scoring(**model.card()["scoring"])
 
 
 def encoder_of(model: SharedModel, precision: str) -> DocumentEncoder:
-    """Describe how a model encodes documents in this precision, without loading the model."""
+    """Describe how a model encodes documents, without loading it. `precision` is, for example, "int8"."""
     card = model.card()
     architecture, tokens = card.get("dense") or card["architecture"], card.get("tokens", 0)
     is_neural = architecture.get("table_share") != 1
@@ -99,7 +102,10 @@ def encoder_of(model: SharedModel, precision: str) -> DocumentEncoder:
 
 
 def _passage_stems(entry: Row) -> list[str]:
-    """Return each passage's stems. A document of one passage reuses the stems that were computed for BM25."""
+    """Return a string of word stems for each passage of a document (`entry`).
+
+    A document with only one passage reuses the stems that were already computed for BM25.
+    """
     if len(entry["passages"]) == 1 and without_title(entry["title"], entry["text"]) == entry["text"]:
         return [entry["stems"]]
     return list(map(analyser.stems, passage_texts(entry)))
@@ -116,7 +122,10 @@ def _passage_vectors(entries: list[Row], encoder: DocumentEncoder, device: Devic
 
 @step.per_shard(ENTRY)
 def encode_documents(entries: list[Row], encoder: DocumentEncoder, device: Device) -> list[Row]:
-    """Split each document into passages and encode them, unless this model has already encoded it."""
+    """Split each document in `entries` into passages, and add a vector for each passage.
+
+    A document that already has vectors from this encoder is left as it is.
+    """
     if pending := [entry for entry in entries if entry["encoded_by"] != encoder.key]:
         for entry in pending:
             entry["passages"] = split_passages(entry["text"], encoder.passage_words)
@@ -127,5 +136,5 @@ def encode_documents(entries: list[Row], encoder: DocumentEncoder, device: Devic
 
 
 def encode(entries: Shards, encoder: DocumentEncoder | None, device: Device) -> Shards:
-    """Add the model's passage vectors to the documents. With no model, return the documents unchanged."""
+    """Add passage vectors to the documents in `entries`. If `encoder` is None, return them unchanged."""
     return encode_documents(entries, encoder, device) if encoder and entries.count else entries

@@ -1,4 +1,4 @@
-"""Find the fields of an index that hold numbers or dates, for the report of `index`."""
+"""Find an index's metadata fields that hold numbers or dates, for the report of `retrieval index`."""
 
 from dataclasses import dataclass
 
@@ -25,7 +25,10 @@ class FieldType:
 
 @step("type fields")
 def field_types(stored: list[StoredSegment]) -> list[FieldType]:
-    """Describe the metadata fields that hold mostly numbers or dates, among the index's 50 commonest."""
+    """Describe the index's metadata fields that hold mostly numbers or dates, such as a year.
+
+    Only the 50 most common fields are examined.
+    """
     segments = [segment.open() for segment in stored]
     fields = (TypedField(name, segments) for name in field_names(segments)[:_MAX_FIELDS])
     return [

@@ -21,14 +21,19 @@ from silversmith.models.retrieval.search.searcher import Index
 from silversmith.tasks.common.registry.names import shown_name
 from silversmith.tasks.retrieval.index import migrations
 
-# These two values of --model name no existing model. They train a new one on the corpus that is indexed.
+# Two special values of --model. Instead of naming an existing model, they ask for a new one to be trained on
+# the corpus that is being indexed.
 FAST, BEST = "fast", "best"
 
 _FILE = "index.json"
 
 
 def model_label(name: str, digest: str | None) -> str:
-    """Name a model for a report: by its registered version, or else by its name and the hash of its files."""
+    """Return the name to show for a model in a report.
+
+    A registered model is shown with its version. Any other model is shown with `digest`, the hash of its
+    files. No `digest` means that there is no model, and search uses BM25 alone.
+    """
     if not digest:
         return "none (BM25 alone)"
     if name.startswith("models:/"):
@@ -39,7 +44,11 @@ def model_label(name: str, digest: str | None) -> str:
 
 @dataclass(frozen=True)
 class ListedSegment:
-    """The manifest's record of a segment: its folder, its document count and its deleted rows' numbers."""
+    """What index.json records about one segment, which is an immutable batch of indexed documents.
+
+    `name` is the segment's folder, `documents` is its document count, and `removed` has the row numbers of
+    its deleted documents.
+    """
 
     name: str
     documents: int
@@ -77,7 +86,10 @@ class Manifest:
         return model_label(self.model, self.model_folder and self.model_folder.removeprefix("model-"))
 
     def local_model(self, folder: str) -> Path | None:
-        """Return the local path of the model in the index at `folder`. A remote model is downloaded."""
+        """Return the local path of the model of the index in `folder`, or None if the index has no model.
+
+        If the index is remote, its model is downloaded first.
+        """
         name = self.model_folder
         return storage.local_copy(f"{absolute(folder)}/{name}", "indexes", name) if name else None
 
@@ -117,8 +129,8 @@ def read_manifest(folder: str) -> Manifest:
 class FolderLock:
     """A file lock on a folder, held until this object is garbage-collected.
 
-    Searches take a shared lock on the model's folder. An update takes an `exclusive` lock before it deletes a
-    folder. That does not wait: `is_refused` is set if a search holds the lock.
+    A search takes a shared lock on its model's folder. An index update asks for an exclusive lock before it
+    deletes a folder. That request does not wait: if a search holds the lock, it sets `is_refused`.
     """
 
     def __init__(self, folder: Path, exclusive: bool = False) -> None:

@@ -41,7 +41,10 @@ _BATCH_DOCUMENTS = 4000
 
 
 def upgrade_manifest(folder: str, stored: dict[str, Any]) -> dict[str, Any]:
-    """Turn a manifest's JSON into the fields of a `Manifest`, converting the index if it is outdated."""
+    """Turn the content of index.json (`stored`) into keyword arguments for a `Manifest`.
+
+    If the index is in an old format, it is converted into a local cache, and the result points to that copy.
+    """
     if (version := stored["format_version"]) > FORMAT_VERSION:
         raise SilversmithError(
             f"The index in {redact(folder)} has format {version}, "
@@ -54,7 +57,8 @@ def upgrade_manifest(folder: str, stored: dict[str, Any]) -> dict[str, Any]:
     fields = {key: value for key, value in stored.items() if key not in (*CURRENT, "data", "parts")}
     if stored.items() >= CURRENT.items():
         return fields | {"segments_folder": folder}
-    # The engine and SciPy are slow to import, and a search of a current index needs neither.
+    # The pipeline engine and SciPy are slow to import. They are imported only to convert an old index, so
+    # that searching an up-to-date index starts quickly.
     from silversmith.infra.engine.hashing import fingerprint
 
     key = fingerprint(stored, CURRENT)
@@ -83,8 +87,8 @@ def _convert(folder: str, stored: dict[str, Any], key: str, scratch: Path) -> Pa
     parts = [write_shard(f"{scratch}/{number}.parquet", table) for number, table in enumerate(tables)]
     model = SharedModel(Folder(f"{folder}/{stored['model_folder']}", ""), load_encoder)
     encoder = encoder_of(model, stored["precision"]) if stored["model_folder"] else None
-    # A segment's folder must be named "data-" and 24 hexadecimal digits. `write_segments` appends a
-    # four-digit counter to these 20, which keeps the segments in order.
+    # A segment's folder name must be "data-" followed by 24 hexadecimal digits. The first 20 come from `key`.
+    # `write_segments` appends a four-digit counter, which keeps the segments in order.
     write_segments(Shards(tuple(parts)), encoder, stored["prune"], scratch / "segments", f"data-{key[:20]}")
     return scratch / "segments"
 
@@ -113,7 +117,10 @@ def _format_2_entries(folder: str, segments: list[dict[str, Any]]) -> Iterator[l
 
 
 class _SegmentWithoutReadings(Segment):
-    """A segment of release 0.2.0, which stored no parsed numbers or dates, so a filter has to parse them."""
+    """An index segment from release 0.2.0, which did not store the metadata's parsed numbers and dates.
+
+    A search filter such as "year>=2020" needs those values, so they are parsed on demand.
+    """
 
     def _open_readings(self, folder: Path) -> pa.Table:
         return READING.empty_table()
@@ -125,8 +132,8 @@ class _SegmentWithoutReadings(Segment):
         ):
             reading = reading_of(text)
             if reading and reading.first != reading.second and None not in reading:
-                # The text 1.234 is ambiguous as a string (it may mean 1234), but not as a JSON number. The
-                # original value is looked up to see which it was.
+                # The text "1.234" is ambiguous, because the dot may separate thousands. The JSON number 1.234
+                # is not. So look up the original value, to see whether it was a string or a number.
                 values = (value for field, value in flattened(self.row(document)["fields"]) if field == name)
                 reading = reading_of(next(value for value in values if as_cell_text(value) == text))
             rows.append((cell, *(reading or (None, None, None))))

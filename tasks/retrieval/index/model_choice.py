@@ -24,7 +24,7 @@ class ModelChoice:
 
     @property
     def is_adaptive(self) -> bool:
-        """Whether this kind of model is trained on the corpus that it indexes."""
+        """Whether the model is "fast" or "best", the two kinds that are trained on the corpus to index."""
         return self.name in (FAST, BEST)
 
     @property
@@ -52,10 +52,10 @@ class ModelChoice:
         return encoder_of(self.model, precision) if self.model else None
 
     def device(self, wanted: str) -> str:
-        """Return the device to encode on: the requested one for a transformer, and otherwise the CPU.
+        """Return the device to encode on: `wanted` for a transformer, and the CPU for static embeddings.
 
-        For static embeddings, detecting a GPU takes longer than the GPU saves, so one is used only if "cuda"
-        is requested explicitly.
+        For static embeddings, detecting a GPU takes more time than the GPU saves. So they use one only if
+        `wanted` is "cuda".
         """
         return wanted if self.is_neural or wanted == "cuda" else "cpu"
 

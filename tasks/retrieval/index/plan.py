@@ -11,7 +11,8 @@ from silversmith.tasks.retrieval.index.model_choice import ModelChoice
 from silversmith.tasks.retrieval.index.segments import StoredSegment, read_documents
 from silversmith.tasks.retrieval.index.update import Changes, fresh_entries
 
-# A segment is small if it has under 10,000 documents. Small segments are merged once an index has 8 of them.
+# An index stores its documents in batches called segments. One with under 10,000 documents counts as small,
+# and the small ones are merged once an index has 8 of them.
 _SMALL_SEGMENT, _MAX_SMALL_SEGMENTS = 10_000, 8
 
 
@@ -33,7 +34,11 @@ class Plan:
 
 
 def _segments_to_merge(segments: list[StoredSegment]) -> list[StoredSegment]:
-    """Return the segments to rewrite: those with most documents deleted, and the small ones if many."""
+    """Return the index segments (stored batches of documents) that should be merged into new ones.
+
+    A segment is chosen if over half of its documents are deleted. All the small segments are chosen too, once
+    there are `_MAX_SMALL_SEGMENTS` of them.
+    """
     many_are_small = (
         sum(0 < segment.live_count < _SMALL_SEGMENT for segment in segments) >= _MAX_SMALL_SEGMENTS
     )

@@ -11,8 +11,8 @@ from silversmith.infra.urls import absolute, is_remote, redact
 from silversmith.tasks.retrieval.index.manifest import FolderLock, ListedSegment, Manifest, find_manifest
 from silversmith.tasks.retrieval.index.segments import StoredSegment
 
-# Matches a segment's or a model's folder at the start of a path. An update deletes only such folders, so the
-# user's other files are safe.
+# Matches a folder that Silversmith made inside an index, for its data or its model, at the start of a path.
+# An update deletes only such folders, so the user's other files are safe.
 _OWN_FOLDER = re.compile(r"(?:data|model)-[0-9a-f]{24}(?=/)")
 
 

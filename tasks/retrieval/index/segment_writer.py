@@ -1,4 +1,4 @@
-"""Write the files of a segment: its documents, their fields, the BM25 postings and the passages' vectors."""
+"""Write the files of one index segment: its documents, metadata, BM25 postings and passage vectors."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -20,8 +20,9 @@ from silversmith.tasks.retrieval.index.documents import DocumentEncoder
 # A segment's documents are written in batches of this size. Larger batches take more memory to write, and
 # much smaller ones make the segment slow to open.
 _BATCH_DOCUMENTS = 4000
-# A segment's postings are merged in memory, so its size is limited. The size is estimated as 1 for each stem,
-# or `_SPARSE_COST` if the model has sparse vectors, plus `_DOCUMENT_COST` for each document.
+# A segment is one part of an index. Its inverted index is built in memory, so its size is limited. In the
+# size estimate, each word stem costs 1, or `_SPARSE_COST` if the model has sparse vectors. Each document adds
+# `_DOCUMENT_COST`.
 _MAX_SEGMENT_SIZE, _DOCUMENT_COST, _SPARSE_COST = 20_000_000, 20, 10
 _MAX_COUNT = np.iinfo(np.uint16).max
 
@@ -31,7 +32,11 @@ def _batches(shards: Sequence[Shard], columns: list[str] | None = None) -> Itera
 
 
 def _batch_postings(batch: pa.Table, first_document: int) -> tuple[np.ndarray, Postings]:
-    """Build a batch's inverted index: the sorted keys of its stems, and each stem's documents and counts."""
+    """Build the BM25 inverted index of a batch of documents, which are numbered from `first_document`.
+
+    Return the sorted hashes of the batch's word stems, and their postings. The postings list the
+    documents that have each stem, with its count in each.
+    """
     lengths = batch["length"].to_numpy()
     stems = pc.list_flatten(pc.split_pattern(batch["stems"].filter(lengths > 0), " "))
     numbered = stems.combine_chunks().dictionary_encode()
@@ -103,14 +108,14 @@ def write_segment(
 
 
 def stem_counts(entries: Shards) -> list[int]:
-    """Count the stems in each shard."""
+    """Return, for each shard of documents, the total number of word stems in its documents."""
     return [pc.sum(shard.table(["length"])["length"]).as_py() for shard in entries.parts]
 
 
 def group_into_segments(
     entries: Shards, stems_per_shard: Iterable[int], encoder: DocumentEncoder | None
 ) -> Iterator[list[Shard]]:
-    """Group consecutive shards, so that each group is small enough to be written as one segment."""
+    """Group consecutive shards of documents, so that each group can be indexed in memory as one segment."""
     stem_cost = _SPARSE_COST if encoder and encoder.tokens else 1
     group, group_size = list[Shard](), 0
     for shard, stems in zip(entries.parts, stems_per_shard, strict=True):
@@ -126,9 +131,9 @@ def group_into_segments(
 def write_segments(
     entries: Shards, encoder: DocumentEncoder | None, prune: float, parent: Path, prefix: str = ""
 ) -> None:
-    """Write the documents as index segments, in this process and without workers.
+    """Write the documents in `entries` as index segments, in this process and without Dask workers.
 
-    Each segment's folder is named with the prefix and a four-digit counter.
+    Each segment is a folder in `parent`, named with `prefix` and a four-digit counter.
     """
     for number, shards in enumerate(group_into_segments(entries, stem_counts(entries), encoder)):
         write_segment(shards, encoder, prune, parent / f"{prefix}{number:04}")

@@ -72,7 +72,7 @@ def _read_documents(segment: StoredSegment, numbers: tuple[int, ...], rows: int)
 def read_documents(wanted: list[tuple[StoredSegment, tuple[int, ...]]], rows: int) -> Shards:
     """Read documents back from an index. `wanted` pairs each segment with the row numbers to read from it.
 
-    Each output shard has at most `rows` documents.
+    The argument `rows` limits the number of documents in each output shard.
     """
     return Shards.concat(
         run_jobs(_read_documents, [(segment, numbers) for segment, numbers in wanted if numbers], rows)
@@ -86,7 +86,10 @@ def _invert(shards: list[Shard], encoder: DocumentEncoder | None, prune: float) 
 
 @step.coordinator()
 def invert(entries: Shards, encoder: DocumentEncoder | None, prune: float) -> list[StoredSegment]:
-    """Build the inverted index: write the documents as searchable segments, with one job for each segment."""
+    """Build an inverted index of the documents in `entries`, and return its parts (segments).
+
+    Each segment is written by a separate job.
+    """
     count_input(entries.count)
     groups = group_into_segments(entries, chain(*scan(stem_counts, entries)), encoder)
     return run_jobs(_invert, [(shards,) for shards in groups], encoder, prune)

@@ -63,7 +63,10 @@ def _take_rows(shard: Shard, numbers: tuple[int, ...]) -> Shards:
 
 
 def _filter_entries(entries: Shards, wanted: np.ndarray) -> Shards:
-    """Keep the documents where the boolean mask is true. A shard that keeps all its rows is not rewritten."""
+    """Keep the documents in `entries` that the boolean mask `wanted` selects.
+
+    A shard that keeps all its documents is reused, and not written again.
+    """
     masks = np.split(wanted, np.cumsum([shard.count for shard in entries.parts]))[:-1]
     pairs = list(zip(entries.parts, masks, strict=True))
     whole = Shards(tuple(shard for shard, mask in pairs if mask.all()))
@@ -82,10 +85,11 @@ def _rename_ids(shard: Shard, new_ids: dict[str, str]) -> Shards:
 
 
 def _separate_id(rewrite: Rewrite, keep_both: bool) -> str | None:
-    """Return a new id for an incoming document that clashes with a different paper in the index, or None.
+    """Return a new id for an incoming document that clashes with a different paper in the index.
 
-    Only a DOI or a content hash is replaced, and never an id that the user assigned. A document with the same
-    id and title as the stored one keeps its id and overwrites it, unless `keep_both` is set.
+    Return None if the document must keep its id. Only a DOI or a content hash is ever replaced, never an id
+    that the user assigned. A document with the same id and title as the indexed one also keeps its id, so
+    that it overwrites that one, unless `keep_both` is set.
     """
     new, has_same_id = rewrite.new, rewrite.id == rewrite.stored_id
     if has_same_id and not keep_both and new.title and titles_agree(rewrite.stored.title, new.title):
@@ -99,10 +103,10 @@ def _separate_id(rewrite: Rewrite, keep_both: bool) -> str | None:
 def _match_apart(
     entries: Shards, segments: list[Segment], keep_both: bool
 ) -> tuple[Shards, pa.Table, Matches]:
-    """Match a corpus with the index, giving a new id to any document whose DOI belongs to another paper.
+    """Match a corpus's documents (`entries`) with the documents in an index (`segments`).
 
-    Return the corpus's documents after that renaming, a table of their ids and content hashes, and the
-    matches.
+    A document gets a new id if its DOI belongs to a different paper in the index. Return the documents after
+    that renaming, a table of their ids and content hashes, and the matches.
     """
     corpus = (entries.table(["id", "digest"]) if entries.count else ENTRY.empty_table()).combine_chunks()
     matches = match(entries, corpus, segments)
@@ -115,9 +119,9 @@ def _match_apart(
 
 
 def _ids_to_remove(remove: Sequence[str], known: Sequence[pa.ChunkedArray]) -> pa.Array:
-    """Return the ids given to --remove, each as typed and also normalised if it is a DOI.
+    """Return the document ids that the user gave to --remove. A DOI is added in its normalised form too.
 
-    Raise an error for an id that is in none of the `known` arrays.
+    `known` has the ids in the corpus and in the index. Raise an error for an id that is in neither.
     """
     spellings = {given: {given, normal_doi(given) or given} for given in remove}
     unwanted = pa.array(set().union(*spellings.values()), pa.string())
@@ -185,7 +189,11 @@ def find_changes(
 
 @step.map_reduce(ENTRY, "id", "id")
 def keep_vectors(key: str, fresh: list[Row], old: list[Row], passage_words: int) -> Iterator[Row]:
-    """Reuse a changed document's stored vectors if its passages' texts are the same, to save encoding."""
+    """Give a changed document its old vectors if only its metadata changed, to save encoding it again.
+
+    `fresh` has the new version of the document with the id `key`, and `old` has the indexed version. The
+    vectors are reused if the two have the same passage texts.
+    """
     for entry in fresh:
         old_texts = passage_texts(old[0]) if old and old[0]["encoded_by"] else None
         splits = split_passages(entry["text"], passage_words), earlier_passages(entry["text"])
@@ -195,10 +203,10 @@ def keep_vectors(key: str, fresh: list[Row], old: list[Row], passage_words: int)
 
 
 def fresh_entries(changes: Changes, encoder: DocumentEncoder | None, rows: int) -> Shards:
-    """Return the new and changed documents, with their stored vectors where those are still valid.
+    """Return the documents that an index update adds or changes, with any old vectors that are still valid.
 
-    Vectors are reused only for a transformer. Static embeddings encode a document faster than its old vectors
-    can be looked up.
+    Vectors are reused only if the model has a transformer. With static embeddings, encoding a document again
+    is faster than looking up its old vectors.
     """
     if not (encoder and encoder.is_neural and any(changes.replaced)):
         return changes.fresh

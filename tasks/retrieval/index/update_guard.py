@@ -14,9 +14,8 @@ from silversmith.tasks.retrieval.index.update import Changes
 # This file records which inputs an index was built from. It is hidden, so that it is not read as a document
 # when the index lies inside the corpus's folder.
 _ORIGIN_FILE = ".inputs.json"
-# The share of its documents that an update may drop from an index without --replace. The stricter limit
-# applies if the input file's name differs from the one that the index was built from, or if that name is
-# unknown.
+# The largest fraction of an index's documents that an update may drop without --replace. The stricter limit
+# applies if the index was built from an input with another name, or has no record of its inputs.
 _MAX_DROPPED, _MAX_DROPPED_IF_RENAMED = 0.5, 0.1
 
 
@@ -24,8 +23,8 @@ class Origin(NamedTuple):
     """The input files and folders from which an index was built. `inputs` is empty if they were not recorded.
 
     `is_built_up` means that the index was extended with --add, and holds documents that the latest input
-    lacked. An input with the same name may then be only a part of the corpus, because each added file may
-    have had that name.
+    lacked. The list of names is then no proof that a new input is complete. For example, the user may have
+    added a different export.csv each week.
     """
 
     inputs: Sequence[str] = ()
@@ -56,8 +55,8 @@ def read_origin(folder: str) -> Origin:
 def record_origin(folder: str, inputs: Sequence[str], changes: Changes, earlier: Origin) -> None:
     """Record in the index's folder which input files it was built from.
 
-    The inputs of earlier runs stay on the list only if the index has kept documents that this run's inputs
-    lack.
+    Normally only this run's `inputs` are listed. If the index has kept documents that those lack, the inputs
+    of earlier runs stay on the list too.
     """
     if inputs:
         is_built_up = changes.others_kept > 0
@@ -80,11 +79,11 @@ def check_additions(changes: Changes, inputs: Sequence[str], earlier: Sequence[s
 
 
 def check_drops(changes: Changes, before: int, inputs: Sequence[str], earlier: Origin, rejects: str) -> None:
-    """Refuse an update that drops documents, if the input looks like the wrong corpus or an incomplete one.
+    """Raise an error if an index update would drop documents because its input looks wrong or incomplete.
 
     The signs are unreadable records, a missing earlier input, an index that was extended with --add, or the
-    loss of many documents. `before` is the index's size before the update. `rejects` is the file that lists
-    this run's unreadable records, if there are any.
+    loss of many documents. `before` is the number of documents before the update. `rejects` is the file that
+    lists this run's unreadable records, if there are any.
     """
     if not (lost := len(changes.lost)):
         return

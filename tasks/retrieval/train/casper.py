@@ -37,14 +37,17 @@ _IDS = pa.list_(pa.int32())
 _IDF_DOCUMENTS = 20_000
 _VALIDATION_DOCUMENTS = 64
 _VALIDATION_BETA = 0.25
-# CASPER's weight when its score is mixed with BM25's. `benchmarks/retrieval/constants.py` re-estimates this
-# default, and `train --eval` tunes it for one model.
+# The weight of the CASPER model's score when it is mixed with BM25's. `benchmarks/retrieval/constants.py`
+# re-estimates this default, and `train --eval` tunes it for one model.
 _MIX = 0.5
 
 
 @dataclass(frozen=True)
 class Blueprint:
-    """The definition of a new CASPER network: the pretrained model, the concepts and the architecture."""
+    """What a new CASPER sparse retriever is built from: a pretrained model, keyphrases and an architecture.
+
+    `concepts` lists the keyphrases. Each gets its own dimension in the retriever's vectors.
+    """
 
     model: Pretrained
     concepts: tuple[str, ...]
@@ -52,7 +55,7 @@ class Blueprint:
 
     @classmethod
     def of(cls, model: Pretrained, concepts: tuple[str, ...], shape: EncoderShape) -> "Blueprint":
-        """Build a blueprint whose architecture follows the settings in `shape`."""
+        """Describe a new network, taking its architecture from the user's settings in `shape`."""
         architecture = CasperArchitecture(
             shape.head, shape.phrase_inputs, shape.phrase_pooling, shape.max_length
         )
@@ -68,7 +71,10 @@ def _tokenizer(blueprint: Blueprint) -> PhraseTokenizer:
 
 @step("start")
 def initialise(triplets: Shards, split: Split, blueprint: Blueprint, seed: int) -> Folder:
-    """Build and store an untrained CASPER encoder, initialised with statistics of some training triplets."""
+    """Build an untrained CASPER sparse encoder, and return the folder in which it is saved.
+
+    Its initial weights use statistics, such as IDF, from a sample of the training triplets.
+    """
     rows = (row for row in triplets.rows() if not split.is_held_out(row["positive_id"]))
     sampled, tokenizer = sample(rows, _IDF_DOCUMENTS, "query"), _tokenizer(blueprint)
     pairs = list({row["positive_id"]: (row["query"], row["positive"]) for row in sampled}.values())
@@ -77,8 +83,8 @@ def initialise(triplets: Shards, split: Split, blueprint: Blueprint, seed: int) 
         network = initial_network(
             blueprint.model, blueprint.architecture, blueprint.concepts, tokenizer, pairs
         )
-    # The score weights saved here are placeholders. The user's beta and fusion settings are written when the
-    # model is registered, so that changing them needs no retraining.
+    # The `Scoring` saved here is a placeholder. The user's --beta and --fusion replace it when the model is
+    # registered, so that changing them needs no retraining.
     save_casper(
         CasperEncoder(network, tokenizer, list(blueprint.concepts), Scoring(0, "sum", _MIX, CONCEPT_GAIN)),
         folder := new_folder(),
@@ -89,10 +95,10 @@ def initialise(triplets: Shards, split: Split, blueprint: Blueprint, seed: int) 
 
 @step.per_shard(pa.schema(dict.fromkeys(ROLES, _IDS) | {"length": pa.int32(), "distinct": pa.int64()}))
 def tokenise_triplets(triplets: list[Row], split: Split, blueprint: Blueprint) -> Iterator[Row]:
-    """Convert the triplets that are not held out to token ids.
+    """Convert each training triplet's texts to token ids, skipping the triplets held out for validation.
 
-    The column `distinct` is a hash of the positive's id, which the batcher uses to keep two triplets with the
-    same positive out of one batch.
+    The added column `distinct` is a hash of the positive's id. The batcher uses it to keep two triplets with
+    the same positive out of one batch.
     """
     tokenizer = _tokenizer(blueprint)
     for triplet in triplets:
@@ -108,7 +114,7 @@ def tokenise_triplets(triplets: list[Row], split: Split, blueprint: Blueprint) -
 
 @step.per_shard(pa.schema({"ids": _IDS, "length": pa.int32()}))
 def tokenise_papers(papers: list[Row], split: Split, blueprint: Blueprint) -> Iterator[Row]:
-    """Convert the sampled papers that are not held out to token ids, for pretraining."""
+    """Convert the sampled papers to token ids for pretraining, skipping those held out for validation."""
     tokenizer = _tokenizer(blueprint)
     for paper in (paper for paper in papers if paper["sampled"] and paper["abstract"]):
         if split.is_held_out(paper["id"]):

@@ -1,4 +1,8 @@
-"""Tune and evaluate a trained encoder on a benchmark, and set up its comparison with the current version."""
+"""Tune and evaluate a newly trained encoder on a benchmark.
+
+This module also sets up the comparison that decides whether the encoder replaces the current registered
+version.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -27,10 +31,10 @@ from silversmith.tasks.retrieval.train.validation import held_out_mrr
 def tune_and_evaluate(
     model: SharedModel, benchmark: Benchmark | None, beta: float, fusion: str, device: Device
 ) -> tuple[Scoring, evaluation.SearchQuality | None]:
-    """Tune the model's score weights on a benchmark's dev or train split, and evaluate it on the test split.
+    """Tune the model's scoring settings on a benchmark's dev or train split, and evaluate on its test split.
 
-    Return the weights and the results. With no benchmark, return the given `beta` and `fusion` untuned, and
-    None.
+    Return the settings and the test results. With no benchmark, the settings use `beta` and `fusion` as
+    given, and the results are None.
     """
     scoring = replace(scoring_of(model), beta=beta, fusion=fusion)
     if not benchmark:

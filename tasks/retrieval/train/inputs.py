@@ -1,4 +1,7 @@
-"""Read a ready-made concept vocabulary or training triplets, from `vocab`, `mine` or a user's files."""
+"""Read a ready-made keyphrase vocabulary or ready-made training triplets.
+
+They come from the user's own files, or from the output of `retrieval vocab` or `retrieval mine`.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -41,7 +44,10 @@ class TrainingInputs:
     triplets: str | None
 
     def check(self, is_excluding: bool, is_pretraining: bool) -> None:
-        """Raise an error if papers are needed but missing, or if --exclude is given with mined triplets."""
+        """Raise an error if the papers are missing although this training needs them.
+
+        Also raise one if --exclude is given with ready-made triplets, since it works only during mining.
+        """
         if self.triplets and is_excluding:
             raise SilversmithError(
                 "--exclude cannot act on triplets that are already mined. Give it to `mine`."
@@ -53,7 +59,7 @@ class TrainingInputs:
 
     @property
     def are_ready(self) -> bool:
-        """Whether both the vocabulary and the triplets are given, so that neither is made from papers."""
+        """Whether the user gave both a vocabulary and triplets, so that neither is made from papers."""
         return bool(self.vocabulary and self.triplets)
 
 
@@ -79,10 +85,11 @@ def sort_inputs(papers: Sequence[str], vocabulary: str | None, triplets: str | N
 def concept_names(
     vocabulary: str | None, chosen: Concepts | None, grown: tuple[str, ...] = ()
 ) -> tuple[str, ...]:
-    """Return the phrases of a model's concept vocabulary, keeping only the first spelling of each.
+    """Return the keyphrases ("concepts") for a model's vocabulary, without duplicates.
 
-    `grown` has the concepts of an existing model that is being extended, and these come first. The new
-    phrases are read from the file `vocabulary` if it is given, and are otherwise taken from `chosen`.
+    They are read from the file `vocabulary` if it is given, and are otherwise taken from `chosen`. If an
+    existing model is being extended, `grown` has its keyphrases, and those come first. Of two spellings of
+    one phrase, the first is kept.
     """
     phrases = [row["phrase"] for row in chosen.phrases.rows(["phrase"])] if chosen else []
     if vocabulary:
@@ -95,7 +102,7 @@ def concept_names(
 
 @step.per_shard(TRIPLET)
 def name_triplets(triplets: list[Row]) -> Iterator[Row]:
-    """Give each positive and each negative that has no id a hash of its text as the id."""
+    """Fill in the missing ids of the triplets' positive and negative documents, with a hash of the text."""
     for triplet in triplets:
         yield triplet | {
             f"{role}_id": triplet[f"{role}_id"] or text_key(triplet[role])
@@ -104,5 +111,8 @@ def name_triplets(triplets: list[Row]) -> Iterator[Row]:
 
 
 def read_triplets(url: str, max_rejects: float) -> Shards:
-    """Read the output of `mine`, or a user's rows of `query`, `positive` and `negative`."""
+    """Read training triplets from the output of `retrieval mine`, or from the user's own file.
+
+    The user's file needs the columns `query`, `positive` and `negative`.
+    """
     return name_triplets(read([url], _TRIPLETS, max_rejects))

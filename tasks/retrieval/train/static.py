@@ -30,8 +30,9 @@ from silversmith.tasks.common.training.trainer import Trained, all_cores, train_
 from silversmith.tasks.retrieval.config import CONCEPT_GAIN, DENSE_BETA
 from silversmith.tasks.retrieval.train.validation import mean_reciprocal_rank
 
-# Default settings of a new dense model, which are saved with it. The two mixes are its weight when its score
-# is fused with BM25's. `benchmarks/retrieval/constants.py` re-estimates these values.
+# Default settings of a new dense model, which are saved with it. `STATIC_MIX` and `BLEND_MIX` are the model's
+# weight when its score is fused with BM25's, without and with a transformer.
+# `benchmarks/retrieval/constants.py` re-estimates these values.
 BLEND = Blend(analyser.NAME, table_share=0.4, max_length=256, query_concepts=5)
 STATIC_MIX, BLEND_MIX = 0.4, 0.65
 
@@ -39,14 +40,15 @@ _COUNTED_EXAMPLES = 1_000_000
 # Rare stems get no embedding: if the corpus has over 10,000 distinct stems, a stem must occur in at least two
 # documents. At most the 100,000 commonest stems are embedded.
 _SMALL_VOCABULARY, _MAX_STEMS = 10_000, 100_000
-# A document is assigned a concept if their cosine exceeds a threshold. The threshold is estimated on 100
-# documents, so that an average document gets 10 concepts, or 5% of all concepts if that is fewer.
+# A concept is a keyphrase in the model's vocabulary. A document is tagged with a concept if the cosine of
+# their vectors exceeds a threshold. The threshold is estimated on 100 documents, so that an average document
+# gets 10 concepts, or 5% of all concepts if that is fewer.
 _DOCUMENT_CONCEPTS, _CONCEPT_SHARE, _FLOOR_DOCUMENTS = 10, 0.05, 100
 
 
 @dataclass(frozen=True)
 class EmbeddingStart:
-    """How to initialise static embeddings: randomly with `width` dimensions, or from an existing model."""
+    """How to initialise static embeddings: randomly with `width` dimensions, or from the model `grown`."""
 
     width: int
     grown: SharedModel | None = None
@@ -54,7 +56,7 @@ class EmbeddingStart:
 
 @dataclass(frozen=True)
 class DenseParts:
-    """What a dense encoder is built from. Without a `transformer`, it has only the static embeddings."""
+    """A dense encoder's parts: static embeddings, keyphrases (`concepts`) and an optional transformer."""
 
     embeddings: Folder
     concepts: tuple[str, ...]
@@ -63,7 +65,10 @@ class DenseParts:
 
 
 def grown_concepts(model: SharedModel) -> tuple[str, ...]:
-    """Return the concepts of the existing model that `--grow` extends. Raise an error if it is not dense."""
+    """Return the keyphrase vocabulary of the existing model that `--grow` extends.
+
+    Raise an error if the model is sparse, because only a dense model can be extended.
+    """
     card = read_card(model.folder.local(), "retrieval", FORMAT_VERSION)
     if "dense" not in card:
         raise SilversmithError("--grow needs a model whose head is blend or table. Train one first.")
@@ -71,9 +76,10 @@ def grown_concepts(model: SharedModel) -> tuple[str, ...]:
 
 
 def _initial_embeddings(examples: Shards, start: EmbeddingStart, seed: int) -> tuple[StaticEmbeddings, int]:
-    """Return the initial stem embeddings, and how many of their first rows are copied from an existing model.
+    """Return the word-stem embeddings to start training from, and how many of them were copied.
 
-    Rows are copied only when `--grow` extends a model. Every new stem gets a random row.
+    If `--grow` extends an existing model, that model's embeddings are copied into the first rows. Every new
+    stem gets a random embedding.
     """
     from silversmith.models.retrieval.encoders.static_loss import random_rows
 
@@ -131,10 +137,10 @@ def train_static_embeddings(
 
 
 def _concept_floor(encoder: DenseEncoder, examples: Shards, column: str) -> float:
-    """Return the cosine that a text must exceed with a concept's vector to be assigned that concept.
+    """Return the cosine similarity above which a text is tagged with a keyphrase of the model's vocabulary.
 
-    The threshold is set on a sample of the examples, so that an average text gets about 10 concepts, or 5% of
-    all concepts if that is fewer.
+    The threshold is set so that an average text gets about 10 keyphrases, or 5% of the vocabulary if that is
+    fewer. It is estimated on a sample of the texts in `examples`, in the column named by `column`.
     """
     texts = [
         row[column]
@@ -151,10 +157,13 @@ def _concept_floor(encoder: DenseEncoder, examples: Shards, column: str) -> floa
 def build_dense_encoder(
     texts: Shards, column: str, parts: DenseParts, with_tagger: bool, device: Device
 ) -> Folder:
-    """Store a dense encoder: the static embeddings, the transformer, and a vector for each concept.
+    """Assemble a dense encoder, and return the folder in which it is saved.
 
-    The cosine above which a text is assigned a concept is calibrated on this `column` of `texts`.
-    `with_tagger` also stores the spaCy pipeline that the `keyphrases` command needs.
+    The folder has the static embeddings, any transformer, and a vector for each keyphrase in the vocabulary.
+    If `with_tagger` is true, it also has the spaCy pipeline that the `keyphrases` command needs.
+
+    The encoder tags a text with the keyphrases whose cosine with it exceeds a threshold. That threshold is
+    calibrated on `texts`, using the column named by `column`.
     """
     concepts, transformer = parts.concepts, parts.transformer
     folder = storage.copy_folder(parts.embeddings.url, new_folder())
@@ -165,14 +174,15 @@ def build_dense_encoder(
         from silversmith.models.retrieval.encoders.frozen_encoder import has_modules, save_frozen
 
         save_frozen(transformer, folder / TRANSFORMER)
-        # An index reuses its stored vectors as long as the hash `weights` is unchanged. A transformer gives
-        # different vectors with its own sentence-transformers pooling and prompts than with plain mean
-        # pooling, so the hash has to tell these two cases apart.
+        # An index reuses its stored vectors as long as the hash `weights` is unchanged. A transformer that
+        # comes with sentence-transformers pooling and prompts gives different vectors than with plain mean
+        # pooling. So that case needs a different hash.
         if has_modules(folder / TRANSFORMER):
             weights = fingerprint(weights, "sentence-transformers")
     encoder = DenseEncoder(folder, blend, list(concepts), scoring, device.type)
     with all_cores():
-        # The extra, empty text gives the array the right width even if there are no concepts.
+        # Encode the keyphrases (`concepts`). An empty text is added and then sliced off, so that the array
+        # has the right width even if there are no keyphrases.
         np.save(folder / CONCEPT_VECTORS, encoder.vectors([*concepts, ""], task="query")[:-1])
         blend = replace(blend, concept_floor=_concept_floor(encoder, texts, column))
     fields = {"dense": asdict(blend), "scoring": asdict(scoring), "concepts": concepts}

@@ -1,6 +1,7 @@
-"""Build the stemmed training examples of static embeddings, from mined triplets and from plain papers.
+"""Build the examples on which static embeddings are trained, as strings of word stems.
 
-A plain paper has no query, so a random span of it (a crop) serves as one during training.
+An example comes from a mined (query, positive, negative) triplet, or from a paper alone. A paper has no
+query, so a random span of its text (a "crop") serves as one during training.
 """
 
 import json
@@ -20,8 +21,8 @@ from silversmith.tasks.common.readers.columns import KEYPHRASES, Unusable
 from silversmith.tasks.retrieval.data.papers import PAPER
 from silversmith.tasks.retrieval.frieren.triplets import ROLES
 
-# A training example. If `query` is null, a random span of the positive is used as the query. `length` is
-# always 1, so that the batcher, which groups examples by length, mixes them freely.
+# The schema of a training example. If `query` is null, a random span of the text in `positive` serves as the
+# query. The batcher groups examples by `length`, which is always 1 here so that it mixes them freely.
 _EXAMPLE = pa.schema(
     dict.fromkeys(("query", "positive", "negative"), pa.string())
     | dict.fromkeys(("distinct", "negative_key", "length"), pa.int64())
@@ -31,7 +32,10 @@ _MAX_CHARACTERS = 40_000
 
 
 def _windows(stems: str) -> list[str]:
-    """Split a string of stems into windows of about equal length. A short text gives one window."""
+    """Split a string of word stems into chunks of about equal length, with at most 400 stems in each.
+
+    Only the first 4,000 stems are used.
+    """
     words = stems.split()[: _WINDOW_STEMS * _MAX_WINDOWS]
     count = math.ceil(len(words) / _WINDOW_STEMS)
     return [" ".join(words[at * len(words) // count : (at + 1) * len(words) // count]) for at in range(count)]
@@ -57,11 +61,11 @@ def stem_triplets(triplets: list[Row], split: Split) -> Iterator[Row]:
 
 @step.per_shard(_EXAMPLE, may_be_empty=True)
 def crop_papers(papers: list[Row], split: Split, crops: int, with_pairs: bool) -> Iterator[Row]:
-    """Turn papers into training examples with no query, for which a random span of the text will stand in.
+    """Turn papers into training examples that have no query. Training uses a random span as the query.
 
-    Each sampled paper that is not held out is cut into windows, and each window gives `crops` examples.
-    `with_pairs` adds examples with the title and with the keyphrases as queries, for a run that mines no
-    triplets.
+    Each paper is cut into chunks, and `crops` is the number of examples per chunk. Unsampled and held-out
+    papers are skipped. If `with_pairs` is true, the title and the keyphrases also become queries. That is for
+    a run that mines no triplets.
     """
     for paper in (paper for paper in papers if paper["sampled"]):
         if split.is_held_out(paper["id"]):
@@ -84,7 +88,11 @@ def _keyphrases(fields: Row) -> list[str]:
 
 
 def _sample_as_papers(shards: list[Shard], most: int, total: int) -> Shards:
-    """Keep each document with the probability `most / total`, and convert it to a paper to train on."""
+    """Sample the documents in `shards` at random, and convert them to the `PAPER` schema for training.
+
+    `total` is the size of the whole corpus, and `most` is the wanted size of its sample. So each document is
+    kept with the probability `most / total`.
+    """
     papers = []
     for entry in Shards(tuple(shards)).rows(["id", "title", "text", "fields"]):
         if draw("adapt", entry["id"]) < most / total:
@@ -104,9 +112,10 @@ def _sample_as_papers(shards: list[Shard], most: int, total: int) -> Shards:
 
 @step.coordinator("sample")
 def sample_entries(entries: Shards, most: int) -> Shards:
-    """Draw a random sample of the documents being indexed, on which to train the index's model.
+    """Sample the documents that are being indexed (`entries`), to train the index's model on them.
 
-    The result has about `most` papers, in about ten shards.
+    The argument `most` is the approximate size of the sample. The documents are returned in the `PAPER`
+    schema that training reads, in about ten shards.
     """
     count_input(entries.count)
     size = max(len(entries.parts) // 10, 1)

@@ -18,7 +18,7 @@ from silversmith.tasks.common.registry.shared_model import SharedModel
 from silversmith.tasks.common.registry.validation import as_table, rows_of
 from silversmith.tasks.common.training.trainer import all_cores
 
-# A split that holds out no paper.
+# A training/validation split that puts every paper in the training set.
 NOTHING_HELD_OUT = Split(-1)
 
 # The salt of the hash that chooses the held-out papers. It must differ from the sampling seed, or the split
@@ -43,7 +43,10 @@ class HeldOut:
 
 @step("validation set")
 def validation_triplets(triplets: Shards, split: Split, most: int) -> Shards:
-    """Sample at most `most` of the triplets whose positive is held out."""
+    """Choose the validation triplets at random, among those whose positive document is held out.
+
+    The argument `most` limits their number. Raise an error if there are none.
+    """
     rows = sample((row for row in triplets.rows() if split.is_held_out(row["positive_id"])), most, "query")
     if not rows:
         raise SilversmithError("All the triplets have one positive, so none is held out. Give more papers.")
@@ -53,13 +56,14 @@ def validation_triplets(triplets: Shards, split: Split, most: int) -> Shards:
 
 
 def hold_out(triplets: Shards, share: float, most: int) -> HeldOut:
-    """Hold out a `share` of the papers, and choose up to `most` of their triplets for validation.
+    """Hold the fraction `share` of the papers out of training, and choose validation triplets about them.
 
-    A held-out paper is never a positive in training. Nor is it used to make random-span queries, or in
-    pretraining.
+    The argument `most` limits the number of validation triplets. A held-out paper is never the positive of a
+    training triplet. It is also not used in pretraining, or to make queries from random spans of its text.
     """
     split = plan_split(triplets, "positive_id", share, _SPLIT_SALT)
-    # The sample is sized to contain about twice as many held-out triplets as validation needs.
+    # Take enough of all the triplets that the held-out ones among them are about twice as many as validation
+    # needs.
     some = thin(triplets, max(FEW_ROWS, round(2 * most / share)), "query")
     return HeldOut(split, validation_triplets(some, split, most), some)
 
@@ -67,9 +71,10 @@ def hold_out(triplets: Shards, share: float, most: int) -> HeldOut:
 def mean_reciprocal_rank(
     score: Callable[[Sequence[str], Sequence[str]], np.ndarray], triplets: list[Row]
 ) -> float:
-    """Return the mean reciprocal rank of each query's positive among the documents of all `triplets`.
+    """Return the mean reciprocal rank (MRR) of each query's positive document.
 
-    `score(queries, documents)` returns a matrix of scores. Ties count against the positive.
+    The positive is ranked among the positives and negatives of all `triplets`, and loses any tie.
+    `score(queries, documents)` must return a matrix of scores.
     """
     # Imported here because scikit-learn is slow to import, and `retrieval index` loads this module but never
     # calls this function.
@@ -106,7 +111,13 @@ def _bm25_scores(queries: Sequence[str], documents: Sequence[str]) -> np.ndarray
 
 @dataclass(frozen=True)
 class ValidationMrrs:
-    """The count of validation `triplets`, and the MRRs of BM25 with the model (`together`) and alone."""
+    """Mean reciprocal ranks on the validation triplets.
+
+    Attributes:
+        triplets: The number of validation triplets.
+        together: The MRR of the model fused with BM25.
+        bm25: The MRR of BM25 alone.
+    """
 
     triplets: int
     together: float

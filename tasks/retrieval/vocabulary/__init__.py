@@ -1,1 +1,1 @@
-"""Choose CASPER's vocabulary of concepts by greedy maximum coverage."""
+"""Choose a retrieval model's vocabulary of keyphrases ("concepts") by greedy maximum coverage."""

@@ -1,4 +1,7 @@
-"""Build the concept vocabulary: extract each paper's keyphrases, and choose the k that cover most papers."""
+"""Build a retrieval model's vocabulary of keyphrases, which the code calls concepts.
+
+Keyphrases are extracted from each paper, and the k that together cover the most papers are chosen.
+"""
 
 import json
 from collections import Counter
@@ -41,7 +44,7 @@ _POSTING = pa.schema({"phrase": pa.string(), "count": pa.int64(), "documents": p
 
 @dataclass(frozen=True)
 class Concepts:
-    """A chosen concept vocabulary.
+    """The keyphrases ("concepts") that were chosen as a retrieval model's vocabulary.
 
     Attributes:
         phrases: The phrases, in the order in which they were chosen.
@@ -65,7 +68,10 @@ def _is_sampled_text(paper: Row) -> bool:
 
 @step("lexicon")
 def tag_sample(papers: Shards, most: int) -> Folder:
-    """Tag a sample of papers with spaCy, and store each word's usual role: noun, modifier or neither."""
+    """POS-tag a sample of papers with spaCy, and record whether each word is usually a noun or a modifier.
+
+    The argument `most` limits the size of the sample. Return the folder in which this lexicon is saved.
+    """
     texts = list(map(_text, sample(filter(_is_sampled_text, papers.rows()), most, "id")))
     roles, folder = WordRoles.learn(english(*NOT_FOR_TAGGING), texts), new_folder()
     (folder / "roles.json").write_text(json.dumps(asdict(roles)))
@@ -73,9 +79,9 @@ def tag_sample(papers: Shards, most: int) -> Folder:
 
 
 def learn_word_roles(papers: Shards, most: int) -> Folder:
-    """Learn from up to `most` papers which words are nouns or modifiers, for the fast noun-phrase extractor.
+    """Learn from a sample of papers which words are nouns or modifiers, for the fast keyphrase extractor.
 
-    Return the folder in which this lexicon is stored.
+    The argument `most` limits the size of the sample. Return the folder in which this lexicon is saved.
     """
     return tag_sample(thin(papers, most, "id", _is_sampled_text), most)
 
@@ -92,10 +98,12 @@ def _load_roles(folder: Folder) -> WordRoles:
 def top_phrases(
     papers: list[Row], extractor: SharedModel | Folder | None, count: int, device: Device
 ) -> Iterator[Row]:
-    """Yield up to `count` top keyphrases for each sampled paper.
+    """Yield the top keyphrases of each sampled paper. The argument `count` limits how many.
 
-    `extractor` is a trained keyphrase model, or a folder with the lexicon of the fast noun-phrase extractor,
-    or None to use the authors' own keyphrases.
+    `extractor` is one of:
+    - a trained keyphrase model;
+    - a folder with a lexicon of nouns and modifiers, for the fast noun-phrase extractor;
+    - None, to use the authors' own keyphrases.
     """
     papers = [paper for paper in papers if paper["sampled"]]
     if isinstance(extractor, SharedModel):
@@ -113,7 +121,10 @@ def top_phrases(
 
 
 def _mentions_by_phrase(papers: pa.Table) -> pa.Table:
-    """Return a row for each keyphrase of each paper, under a key that ignores case, hyphens and plurals."""
+    """Return a row for each keyphrase of each paper, so that the rows can be grouped by phrase.
+
+    The column `key` has the phrase in a form that ignores case, hyphens and plurals.
+    """
     spellings = [
         " ".join(phrase.lower().split()) for phrase in pc.list_flatten(papers["phrases"]).to_pylist()
     ]
@@ -135,9 +146,10 @@ def _is_one_token(phrase: str, encoder: Pretrained | None) -> bool:
 def find_postings(
     key: str, mentions: list[Row], min_documents: int, encoder: Pretrained | None
 ) -> Iterator[Row]:
-    """Yield a phrase's commonest spelling and the documents that have it, if it can be a concept.
+    """Yield a candidate for the keyphrase vocabulary: its commonest spelling and the documents with it.
 
-    A phrase is dropped if it is in too few documents, has no words or over six, or is already a single token.
+    `mentions` has the phrase's occurrences. Nothing is yielded if the phrase is in fewer than `min_documents`
+    documents, has no words or over six, or is already a single token of `encoder`.
     """
     spellings = Counter(mention["spelling"] for mention in mentions)
     documents = sorted({mention["document"] for mention in mentions})
@@ -153,7 +165,10 @@ def find_postings(
 
 
 def postings(phrases: Shards, min_documents: int, encoder: Pretrained | None) -> Shards:
-    """Return the phrases that can become concepts, with their documents. Raise an error if there are none."""
+    """Return the candidates for the model's keyphrase vocabulary, each with the documents that have it.
+
+    Raise an error if there are no candidates.
+    """
     if not (found := find_postings(phrases, min_documents, encoder)).count:
         raise SilversmithError(
             f"No phrase is a keyphrase of {min_documents} of the {phrases.count:,} documents. "
@@ -164,9 +179,10 @@ def postings(phrases: Shards, min_documents: int, encoder: Pretrained | None) ->
 
 @step("vocabulary")
 def choose_concepts(postings: Shards, documents: int, choice: ConceptChoice) -> Concepts:
-    """Choose the concept vocabulary among the candidate phrases, by greedy maximum coverage or by frequency.
+    """Choose the model's keyphrase vocabulary, by greedy maximum coverage of the documents or by frequency.
 
-    Ties go to the phrase that is in more documents, and then to the first in the alphabet.
+    `postings` has the candidate phrases, each with the documents that have it. Ties go to the phrase that is
+    in more documents, and then to the first in the alphabet.
     """
     # numba is slow to import, and only this step needs it.
     from silversmith.tasks.retrieval.vocabulary.max_coverage import coverage, greedy_max_coverage

@@ -43,7 +43,10 @@ def greedy_max_coverage(starts: np.ndarray, documents: np.ndarray, total: int, c
 
 
 def coverage(starts: np.ndarray, documents: np.ndarray, total: int, picks: np.ndarray) -> np.ndarray:
-    """Return, for each k, the number of documents that contain any of the first k `picks`."""
+    """Return, for each k, the number of documents that contain any of the first k phrases in `picks`.
+
+    Phrase p occurs in `documents[starts[p]:starts[p + 1]]`, and `total` is the number of documents.
+    """
     covered, gains = np.zeros(total, bool), np.zeros(len(picks), np.int64)
     for at, phrase in enumerate(picks):
         postings = documents[starts[phrase] : starts[phrase + 1]]
