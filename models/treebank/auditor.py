@@ -52,11 +52,14 @@ class Auditor:
 
     @property
     def column(self) -> str:
-        """The annotation that the model audits: "tree", "upos", "xpos", "ner", "srl" or a feature's name."""
+        """The kind of annotation that the model checks: "tree", "upos", "xpos", "ner" or "srl".
+
+        It may also be the name of a morphological feature, such as "Number".
+        """
         return self.rules.column
 
     def probabilities(self, words: pd.DataFrame) -> pd.DataFrame:
-        """Add columns to a table of words that say how probable the models find each annotation.
+        """Add the models' probability for each word's annotation to `words`, as new columns.
 
         `words` has a row for each word, as `word_frame` returns it.
         """
@@ -86,8 +89,8 @@ class Auditor:
         sentences = [sentence for sentence in parsed if isinstance(sentence, Sentence)]
         broken = [describe(sentence) for sentence in parsed if isinstance(sentence, Broken)]
         total = len(broken) + sum(not sentence.is_repeat for sentence in sentences)
-        # This method returns only findings, so it could not report a sentence that it skipped. Any malformed
-        # sentence is therefore an error, as with --max-rejects 0.
+        # Any malformed sentence raises an error, as with --max-rejects 0. The return value is only a list of
+        # possible errors, so it could not tell the caller that a sentence was skipped.
         check_rejects(broken, total, 0, "Mend or remove them.")
         if not sentences:
             raise SilversmithError("The text has no sentences. Give it as CoNLL-U, for instance.")
@@ -114,12 +117,15 @@ def _read_card(folder: Path) -> dict[str, Any]:
 
 
 def rules_of(folder: Path) -> ScoringRules:
-    """Return the scoring rules of a saved model, without loading its detector."""
+    """Read a saved model's weights and thresholds for scoring errors, without loading its predictors."""
     return ScoringRules(**_read_card(folder)["rules"])
 
 
 def load_detector(folder: Path, device: str) -> "TreeDetector | LabelDetector":
-    """Load a saved model's detector. A tree detector with no neural parser loads without importing torch."""
+    """Load the part of a saved model that predicts each word's annotation.
+
+    Torch is not imported for a model of dependency trees that has no neural parser.
+    """
     card = _read_card(folder)
     column = card["rules"]["column"]
     kind: Any = TreeDetector

@@ -15,7 +15,10 @@ def column_named(name: str) -> str:
 
 
 def is_feature(column: str) -> bool:
-    """Return whether the column is a morphological feature in FEATS."""
+    """Return whether a `--column` value names a morphological feature, such as "Number" or "Case".
+
+    Any value that is not a built-in name, such as "tree" or "upos", counts as one.
+    """
     return column not in _NAMES
 
 
@@ -27,13 +30,13 @@ def kind_of(column: str) -> str:
 def without_prefix(label: str, column: str) -> str:
     """Return the type in an entity tag: "B-PER" gives "PER", and "O" gives "".
 
-    If the column does not hold entities, the label is returned unchanged.
+    `column` is the kind of annotation. Unless it is "ner", the label is returned unchanged.
     """
     return label[2:] if column == ENTITIES else label
 
 
 def label_pattern(column: str) -> str:
-    """Return the regular expression that a label must match to be valid in this column.
+    """Return the regular expression for a valid label of the annotation `column`, such as "upos".
 
     The HTML review page and the `treebank apply` command both check a reviewer's new labels against it.
     """

@@ -74,7 +74,7 @@ class Finding:
 
 
 def fields_of(column: str) -> list[str]:
-    """Return the names of the `Finding` fields that apply to a column, in output order."""
+    """List the `Finding` fields to output for one kind of annotation (`column`), such as "tree" or "ner"."""
     shared = "line sent_id token_id form kind annotated suggested score flagged rule".split()
     if column == TREE:
         return [*shared, "head", "label", "suggested_head", "suggested_label", "also", "breach"]
@@ -94,11 +94,11 @@ def _spans(*taggings: list[str]) -> Iterator[tuple[int, int]]:
 
 
 def _second_best(tags: list[str], at: int, rival: str) -> list[str]:
-    """Return the runner-up tags for an entity span whose annotation the models predicted exactly.
+    """Return the second-best BIO tags for a span where the models agree with the annotated `tags`.
 
-    `at` is the position of the span's least certain word, and `rival` is that word's second-best tag. If both
-    of that word's tags name an entity type, the whole span gets the new type. If either is O, only that word
-    is retagged.
+    `at` is the position of the span's least certain word, and `rival` is that word's second-best tag. A
+    change of type applies to the whole span: B-PER I-PER becomes B-ORG I-ORG. A change to or from "O" applies
+    only to that word.
     """
     if OUTSIDE in (tags[at], rival):
         return recode([*tags[:at], rival, *tags[at + 1 :]])
@@ -108,8 +108,8 @@ def _second_best(tags: list[str], at: int, rival: str) -> list[str]:
 def _entities(scored: pd.DataFrame) -> pd.DataFrame:
     """Compare annotated and predicted entities, and return a row for each span with a suggested change.
 
-    A row has the index of the span's first word. Its error score and flag are those of the word in the span
-    with the highest error score.
+    `scored` has a row for each word. A span's row is indexed by the span's first word. The span takes its
+    error score, and its flag as a possible error, from its highest-scoring word.
     """
     names = ("form", "label", "best_label", "suggested_label", "score")
     forms, labels, best, rivals, scores = (scored[name].tolist() for name in names)
@@ -148,9 +148,10 @@ def findings(scored: pd.DataFrame, column: str = TREE) -> pd.DataFrame:
 
 
 def words_of(found: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Return the row numbers of all the words in the findings, and the number of words in each finding.
+    """Return the row numbers of all the words that the possible errors in `found` cover.
 
-    A finding is about one word, or about all the words of a named entity.
+    A possible error covers one word, or all the words of a named entity. The second array has the number of
+    words in each.
     """
     lengths = (found.get("last_token_id", found["token_id"]) - found["token_id"] + 1).to_numpy(int)
     steps = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)

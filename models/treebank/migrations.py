@@ -2,8 +2,9 @@
 
 from typing import Any
 
-# Models of format 1 (release 0.1.0) stored no weights for the error score, because the code fixed them at
-# these values. There is no weight for violating a UD validation rule, so such models skip those rules.
+# Models saved in format 1 (release 0.1.0) do not store the weights of the error score, because the code fixed
+# them at these values. There is no weight for breaking a validation rule of Universal Dependencies, so those
+# rules are not checked for such models.
 _FORMAT_1_WEIGHTS = {
     "place_rarity": [0.28, 0.23, 0.26],
     "use_rarity": [0.18, 0.26, 0.19],
@@ -18,7 +19,7 @@ _FORMAT_1_WEIGHTS = {
 
 
 def upgrade_card(card: dict[str, Any]) -> dict[str, Any]:
-    """If a model card is of format 1, add the fields that it lacks, in place.
+    """If a model was saved in format 1, add the missing keys to its metadata (`card`), in place.
 
     Every model of format 1 audits dependency trees, and has no neural parser.
     """

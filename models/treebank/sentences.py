@@ -9,7 +9,7 @@ import pandas as pd
 
 from silversmith.models.text.spans import Span
 
-# Deeper dependency trees are refused, because the time to list each word's possible heads grows with the
+# The greatest depth allowed for a dependency tree. The time to list each word's possible heads grows with the
 # square of the depth. The deepest trees in the public treebanks that we measure on have 19 levels.
 MAX_DEPTH = 64
 # The parser scores every pair of words, so its time and memory grow with the square of a sentence's length.
@@ -21,8 +21,10 @@ class Word(NamedTuple):
     """A word and its annotation.
 
     `label` is the value that is being checked for errors: a dependency relation, a tag or a semantic role.
-    `place` is the character span in the file that a correction rewrites: that value, or the word's whole
-    entry. When `label` is a tag or a role, the word's dependency relation is kept in `relation`.
+    When it is a tag or a role, the dependency relation is kept in `relation`.
+
+    `place` is the character span of the file that a correction rewrites. It covers either the label alone, or
+    the word's whole line or JSON object.
     """
 
     line: int
@@ -47,9 +49,10 @@ class Note(NamedTuple):
 class Sentence(NamedTuple):
     """A sentence that was read from a file without errors.
 
-    For semantic roles, there is one `Sentence` for each predicate of a sentence: `predicate` is that
-    predicate's word id, and `is_repeat` is true for all but the first. `document` identifies the sentence's
-    document, if the file is of named entities and marks its documents.
+    For semantic roles, a sentence is repeated once for each of its predicates. `predicate` is then that
+    predicate's word id, and `is_repeat` is true for every copy but the first.
+
+    `document` identifies the sentence's document. It is set only for named-entity files that mark documents.
     """
 
     sent_id: str
@@ -75,9 +78,10 @@ Edit = tuple[Span, str]
 
 
 def tree_fault(heads: Sequence[int]) -> tuple[int, str] | None:
-    """Check a sentence's heads, and return (word id, description) for the first fault, or None.
+    """Check that a sentence's heads form a tree, and return None if they do.
 
-    The faults are a head outside the sentence, a cycle, and a tree that is deeper than `MAX_DEPTH`.
+    Otherwise return (word id, description) for the first fault: a head outside the sentence, a cycle, or a
+    depth of more than `MAX_DEPTH`.
     """
     for word, head in enumerate(heads, 1):
         if not 0 <= head <= len(heads):
@@ -98,9 +102,9 @@ def tree_fault(heads: Sequence[int]) -> tuple[int, str] | None:
 
 
 def check_tree(sent_id: str, words: list[Word]) -> Sentence | Broken:
-    """Return the words as a `Sentence` if they form a labelled tree, and otherwise as `Broken`.
+    """Return a `Sentence` if the words form a labelled tree, and otherwise a `Broken` that says why not.
 
-    A second root gets a warning, and does not break the sentence.
+    A sentence with a second root is accepted, with a warning.
     """
     if len(words) > MAX_WORDS:
         return Broken(words[0].line, sent_id, f"it has {len(words):,} words, and the limit is {MAX_WORDS:,}")

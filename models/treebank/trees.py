@@ -10,9 +10,9 @@ from silversmith.models.treebank.sentences import map_distinct
 
 
 def _is_punctuation(words: pd.DataFrame) -> np.ndarray:
-    """Return a mask of the punctuation words.
+    """Return a mask of the words that are punctuation.
 
-    A word is punctuation if its UPOS tag is PUNCT. An untagged word is if it has only punctuation characters.
+    These are the words with the UPOS tag PUNCT, and the untagged words that have only punctuation characters.
     """
     marks = map_distinct(words["form"], lambda form: all(unicodedata.category(c)[0] == "P" for c in form))
     return np.where(words["upos"] == "_", marks.astype(bool), words["upos"] == "PUNCT")
@@ -41,7 +41,10 @@ class Trees:
 
     @cached_property
     def depth(self) -> np.ndarray:
-        """The depth of each word in its tree, where the root word has 1. An extra last entry is 0."""
+        """The depth of each word in its tree, where the root word has 1.
+
+        The array ends with an extra 0, for the placeholder row `self.none`, which means "no such word".
+        """
         depth, above = np.append(np.ones(self.none, int), 0), self.head
         while (above != self.none).any():
             depth, above = depth + depth[above], above[above]
@@ -76,11 +79,11 @@ class Trees:
         return np.where((self.first[word] <= row) & (row <= self.last[word]), row, self.none)
 
     def child(self, parent: np.ndarray, position: np.ndarray, side: int, skip: int = 0) -> np.ndarray:
-        """Return the dependent of each `parent` that is nearest to `position`, on one side of that position.
+        """For each i, find the dependent of `parent[i]` that is nearest to `position[i]` on one side.
 
-        `side` is -1 for strictly left and 1 for strictly right. With `skip=1`, the second nearest is
-        returned. Words and positions are row numbers, and the result is `self.none` where there is no such
-        dependent.
+        `side` is -1 to look strictly to the left, and 1 to look strictly to the right. `skip=1` gives the
+        second nearest. All three arrays, including the result, hold the row numbers of words. Where there is
+        no such dependent, the result is the placeholder row `self.none`.
         """
         key = parent * (self.none + 1) + position
         at = (
@@ -96,9 +99,10 @@ class Trees:
     def projective_heads(self) -> tuple[np.ndarray, np.ndarray]:
         """List the heads that each word could attach to without crossing another arc.
 
-        The result is two parallel arrays of row numbers, (word, head), sorted by word. The heads are found on
-        the tree path from the word just before the word's subtree to the word just after it. They therefore
-        do not depend on the word's annotated head, and include none of its descendants.
+        The result is two parallel arrays of row numbers, (word, head), sorted by word.
+
+        Take the word just before a word's subtree and the word just after it. The possible heads lie on the
+        tree path between those two. So they do not depend on the annotated head, and include no descendant.
         """
         words = self.rows[self.head[:-1] != self.none]
         content = np.concatenate([[-1], self.rows[~self.punctuation], [self.none]])
@@ -121,9 +125,9 @@ class Trees:
         return word[keep][order], head[keep][order]
 
     def dominates(self, word: np.ndarray, other: np.ndarray) -> np.ndarray:
-        """Return, for each i, whether the word in row `other[i]` is in the subtree of the word in `word[i]`.
+        """Return, for each i, whether `other[i]` is `word[i]` itself or one of its descendants.
 
-        A word counts as part of its own subtree.
+        Both arrays hold the row numbers of words.
         """
         while (deeper := self.depth[other] > self.depth[word]).any():
             other = np.where(deeper, self.head[other], other)

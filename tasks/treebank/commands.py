@@ -16,8 +16,8 @@ from silversmith.tasks.treebank.review.decisions import read_decisions
 def preview_inputs(files: list[str], column: str | None, decisions: list[str]) -> None:
     """Fail early on a missing treebank file or an invalid file of review decisions, before Prefect starts.
 
-    The treebank files are not checked if `column` is None. The file types to look for depend on the column,
-    which in that case is only known once `--model` is loaded.
+    `column` is the kind of annotation to audit, which decides what file types to look for. It is None if it
+    will only be known once `--model` is loaded. The treebank files are then not checked.
     """
     if column:
         find_treebanks(files, column)
@@ -46,7 +46,7 @@ def apply(settings: ApplyConfig) -> tuple[Any, ...]:
 
 
 def evaluate(settings: EvaluateConfig) -> tuple[dict[str, Any], Table]:
-    """Measure an audit's ranking against a list of known errors."""
+    """Measure how highly a finished audit ranked the annotation errors that the user already knows of."""
     from silversmith.tasks.treebank.evaluate import evaluation
 
     result = evaluation.evaluate(settings.folder, settings.corrections, settings.file)

@@ -25,7 +25,7 @@ def _normalised_encoder(name: str) -> str:
 
 
 class CrossValidation(Seeded):
-    """The number of folds, and how each fold's XGBoost models or feature tagger are trained."""
+    """The number of cross-validation folds, and how each fold's XGBoost models or tagger are trained."""
 
     folds: Annotated[int, TRAINING_ONLY] = by_method(
         "encoder",

@@ -1,1 +1,1 @@
-"""The models that predict each word's head or label, so that their disagreement can reveal errors."""
+"""The models that predict each word's head or label. An annotation that they contradict may be wrong."""

@@ -52,7 +52,10 @@ class EncodedSentences:
         return np.diff(self.starts, append=len(self.links))
 
     def rows(self, sentences: np.ndarray) -> np.ndarray:
-        """Return the row numbers of the words of a batch of sentences, padded with -1 into a matrix."""
+        """Return a (sentences, words) matrix of indices into this object's arrays, padded with -1.
+
+        `sentences` has the numbers of the sentences in the batch.
+        """
         lengths = self.lengths[sentences, None]
         steps = np.arange(lengths.max())
         return np.where(steps < lengths, self.starts[sentences, None] + steps, -1)
@@ -60,7 +63,7 @@ class EncodedSentences:
     def tensors(self, rows: np.ndarray, device: torch.device) -> list[Tensor]:
         """Return the five arguments of `BiLSTM.forward` for a batch of sentences.
 
-        `rows` has the row numbers of their words, as a matrix that is padded with -1.
+        `rows` is a matrix of the words' indices in this object's arrays, with each sentence padded with -1.
         """
         labels = np.where((rows < 0) | (self.labels[rows] < 0), _IGNORED, self.labels[rows])
         arrays = (self.states[rows], self.codes[rows], self.links[rows], labels, rows >= 0)
@@ -139,7 +142,10 @@ class BiLSTM(nn.Module):
         return self.classify(torch.cat([words, linked, words * linked], -1))
 
     def head_logits(self, hidden: Tensor, mask: Tensor) -> Tensor:
-        """Score the root and every other word as each word's head: a biaffine term plus a distance term."""
+        """Return a logit for each (word, possible head) pair in a sentence, including the root as a head.
+
+        The logit is a biaffine score of the two BiLSTM vectors, plus a learned term for their distance.
+        """
         dependents, ids = (
             self.as_dependent(hidden[:, 1:]),
             torch.arange(hidden.shape[1], device=hidden.device),

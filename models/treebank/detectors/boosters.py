@@ -13,7 +13,7 @@ from silversmith.models.treebank.features.arcs import ArcFeaturizer, Features
 
 if TYPE_CHECKING:
     from xgboost import Booster, DMatrix
-# Without max_delta_step, the probabilities of rare labels collapse.
+# Keep XGBoost's max_delta_step set. Without it, the predicted probabilities of rare labels collapse.
 _SHARED_PARAMETERS = {
     "tree_method": "hist",
     "max_bin": 32,
@@ -44,7 +44,7 @@ _LOADED = WeakSet[Any]()
 
 
 def load_booster(file: Path) -> "Booster":
-    """Load a saved XGBoost model, and register it to be freed at exit, before xgboost itself is unloaded."""
+    """Load a saved XGBoost model, and arrange for it to be freed when Python exits."""
     import xgboost
 
     _LOADED.add(booster := xgboost.Booster(model_file=file))
@@ -63,10 +63,10 @@ def _free_boosters() -> None:
 
 
 def train_labels(featurizer: ArcFeaturizer, classes: int, rounds: int, seed: int) -> "Booster":
-    """Train the multiclass model of dependency labels.
+    """Train the XGBoost classifier that predicts each arc's dependency label.
 
-    For speed, each frequent type of arc (label, tag and head's tag) is subsampled to about
-    `_MAX_ARCS_OF_A_TYPE` examples, which are weighted up to compensate.
+    Arcs are grouped by their label and the POS tags of their two words. For speed, a large group is
+    subsampled to about `_MAX_ARCS_OF_A_TYPE` arcs, which get a higher weight to compensate.
     """
     word, head = featurizer.trees.rows, featurizer.trees.head[:-1]
     arc_types = pd.Series(word).groupby(
@@ -123,8 +123,8 @@ class HeadCandidates:
     def features(self, featurizer: ArcFeaturizer) -> Features:
         """Return the XGBoost features of each (word, possible head) pair.
 
-        The usual arc features are extended with how near this head is compared with the word's other possible
-        heads, as a rank, and with how many possible heads the word has.
+        Two kinds of feature are added to the featurizer's. One is the head's rank by distance among the
+        word's possible heads. The other is the number of possible heads.
         """
         arcs = featurizer.features(self.word, self.head)
         frame = pd.DataFrame(
@@ -176,7 +176,10 @@ def train_heads(featurizer: ArcFeaturizer, rounds: int, seed: int) -> "Booster |
 def head_probabilities(
     booster: "Booster | None", featurizer: ArcFeaturizer
 ) -> tuple[HeadCandidates, np.ndarray]:
-    """Return the candidate heads of all words but punctuation, and the probability of each candidate."""
+    """Return each word's possible heads, and the probability that XGBoost gives to each of them.
+
+    Punctuation is left out. The array of probabilities is empty if `booster` is None.
+    """
     candidates = HeadCandidates.of(featurizer)
     candidates = candidates.subset(~featurizer.trees.punctuation[candidates.word])
     if booster is None or not len(candidates.word):

@@ -13,9 +13,9 @@ from silversmith.models.treebank.columns import ENTITIES
 class Pooling:
     """How word vectors are taken from a pretrained transformer.
 
-    Only the lowest layers are run: `depth` is the fraction of them, such as 2/3. The outputs of the last
-    `averaged_layers` of those are averaged. Consecutive sentences of one document are encoded together, up to
-    `passage_words` words.
+    `depth` is the fraction of the transformer's layers to run, from the bottom, such as 2/3. A word's vector
+    is the mean of the last `averaged_layers` layers that are run. Consecutive sentences of one document are
+    encoded together, up to `passage_words` words.
     """
 
     depth: float
@@ -55,10 +55,10 @@ def _passages(words: pd.DataFrame, max_words: int) -> Iterator[tuple[str, ...]]:
 
 
 def distinct_passages(words: pd.DataFrame, pooling: Pooling) -> tuple[list[tuple[str, ...]], np.ndarray]:
-    """Group the words into passages for the encoder, and drop repeated passages so that each is encoded once.
+    """Group the words into passages of whole sentences for the encoder, keeping each passage only once.
 
-    Also return, for each row of `words`, the index of that word in the concatenation of the returned
-    passages.
+    Return the passages and an array of indices. Index i is the position of row i of `words` among the words
+    of all the returned passages.
     """
     firsts: dict[tuple[str, ...], int] = {}
     rows: list[int] = []

@@ -1,4 +1,4 @@
-"""The feature tagger: a one-hidden-layer network over a word's hashed features. It needs no download."""
+"""A small tagger: a network with one hidden layer over hashed word features. It needs no pretrained model."""
 
 import numpy as np
 import torch

@@ -61,12 +61,16 @@ class LabelDetector:
         return (annotated[:, None] != known)[codes]
 
     def probabilities(self, words: pd.DataFrame, states: np.ndarray | None = None) -> pd.DataFrame:
-        """Return the words with added columns of probabilities and predicted labels.
+        """Predict each word's label, and return `words` with the results as new columns.
 
-        `tagger_probability`, `reader_probability` and `label_probability` are the probability of the
-        annotated label under the feature tagger, the neural tagger and their mixture. `label_p1` and
-        `label_p2` are the mixture's two highest probabilities, and `rival_label` is its best label other than
-        the annotated one. `states` are the words' encoder states, which the neural tagger needs.
+        The prediction mixes two taggers: one over hashed features, and an optional BiLSTM. The BiLSTM needs
+        `states`, the words' vectors from the pretrained encoder. The main new columns are:
+
+            label_probability   the mixture's probability for the annotated label
+            tagger_probability  the same from the tagger over hashed features alone
+            reader_probability  the same from the BiLSTM alone
+            label_p1, label_p2  the mixture's two highest probabilities
+            rival_label         the mixture's best label other than the annotated one
         """
         annotated_cells = np.arange(len(words)), self.label_codes(words)
         probabilities = self.tagger.probabilities(token_features(words, self.column, BUCKETS))
@@ -96,7 +100,10 @@ class LabelDetector:
         )
 
     def save(self, folder: Path) -> dict[str, Any]:
-        """Write the labels and the feature tagger, and return the fields to add to the model card."""
+        """Write the list of labels and the weights of the tagger over hashed features to `folder`.
+
+        The result is extra metadata to save with the model. This detector has none.
+        """
         save_labels(self.names, folder)
         save_model(self.tagger, str(folder / "tagger.safetensors"))
         return {}

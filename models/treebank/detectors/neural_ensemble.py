@@ -22,11 +22,11 @@ MAX_NETWORKS = 3
 
 _BUCKETS = 4096
 _EPOCHS = 10
-# An ensemble has as many networks as the training set's size goes into this number of words, from 1 to
-# MAX_NETWORKS. Entity taggers get a higher number, because they vary most from seed to seed.
+# The number of networks in an ensemble is this constant divided by the number of training words, kept between
+# 1 and MAX_NETWORKS. Entity taggers get a larger constant, because they vary most from seed to seed.
 _ENSEMBLE_WORDS, _ENTITY_ENSEMBLE_WORDS = 120_000, 500_000
-# A tagger converges sooner than a parser. Its number of epochs is chosen so that it sees about this many
-# words in all.
+# A POS, morphology or entity tagger gets enough epochs to train on about this many words in all. It converges
+# sooner than a parser, which gets a fixed number of epochs.
 _TAGGER_TRAINING_WORDS = 800_000
 _TREE_ATTRIBUTES = "upos first_tag last_tag feats suffix ending shape".split()
 
@@ -34,8 +34,9 @@ _TREE_ATTRIBUTES = "upos first_tag last_tag feats suffix ending shape".split()
 def _feature_codes(words: pd.DataFrame, column: str) -> np.ndarray:
     """Return each word's hashed features, which the BiLSTM gets as input along with the encoder's vector.
 
-    For trees, these are the word's tags, morphology and spelling. For semantic roles, they are its tag,
-    relation and distance from the predicate. For any other column, they are only its shape and suffix.
+    `column` is the kind of annotation to predict. For trees, the features are the word's tags, morphology and
+    spelling. For semantic roles, they are its tag, relation and distance from the predicate. For anything
+    else, they are only its shape and suffix.
     """
     if column == TREE:
         features = [hashed(attribute(words, name))[:-1] for name in _TREE_ATTRIBUTES]
@@ -74,7 +75,10 @@ class Parse:
 
 @dataclass(frozen=True)
 class NeuralEnsemble:
-    """A neural parser (for trees) or tagger (for other columns), which averages several BiLSTMs."""
+    """An ensemble of BiLSTMs whose probabilities are averaged.
+
+    It is a dependency parser if `column` is "tree", and otherwise a tagger, as for "upos" or "ner".
+    """
 
     column: str
     networks: Sequence[BiLSTM]

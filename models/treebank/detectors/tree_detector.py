@@ -32,7 +32,8 @@ def two_best(annotated: np.ndarray, best: np.ndarray, second: np.ndarray) -> tup
 class TreeDetector:
     """Predicts each word's dependency label and head. `labels` and `heads` are the two XGBoost models.
 
-    In its output columns, "rival" means the likeliest label or head other than the annotated one.
+    The predictions are added to a DataFrame of words. In the names of its new columns, "rival" means the
+    likeliest label or head other than the annotated one.
     """
 
     lexicon: Lexicon
@@ -95,7 +96,10 @@ class TreeDetector:
         ]
 
     def _best_label(self, probabilities: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-        """Return each word's likeliest label among those that the mask `allowed` permits, or else None."""
+        """Return each word's likeliest label among those that the (words, labels) mask `allowed` permits.
+
+        A word with no permitted label gets None.
+        """
         names = np.array(self.lexicon.labels, object)[np.where(allowed, probabilities, -1).argmax(1)]
         return np.where(allowed.any(1), names, np.array(None))
 
@@ -138,8 +142,8 @@ class TreeDetector:
     ) -> dict[str, np.ndarray]:
         """Return the neural parser's probabilities and its best alternative head for each word.
 
-        The best alternative label is chosen again, from the mean of the parser's label probabilities and
-        XGBoost's, which are given in `probabilities`.
+        The result also revises each word's best alternative label. It does so by averaging two distributions
+        over labels: the parser's, in `parse`, and XGBoost's, in `probabilities`.
         """
         parser_only = self._label_columns(featurizer, parse.labels)
         averaged = self._label_columns(featurizer, (probabilities + parse.labels) / 2)

@@ -76,7 +76,10 @@ class WordEncoder:
         return [words[at : at + size] for at in range(0, len(words), size)]
 
     def _encode_windows(self, windows: list[list[list[int]]]) -> Iterator[np.ndarray]:
-        """Run the encoder on a batch of windows, and yield each window's word vectors."""
+        """Run the transformer on a batch of text windows, and yield each window's word vectors.
+
+        A window is a list of words, and each word is a list of token ids.
+        """
         first, last, device = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id, self.network.device
         ids, mask = padded(
             [[first, *chain(*window), last] for window in windows], self.tokenizer.pad_token_id
@@ -100,7 +103,7 @@ class WordEncoder:
         return np.concatenate(found)
 
     def states_of(self, words: pd.DataFrame) -> np.ndarray:
-        """Return the encoder's vector for each row of a table of words.
+        """Return the transformer's contextual vector for each word (row) of the DataFrame `words`.
 
         Repeated text is encoded only once.
         """

@@ -1,1 +1,1 @@
-"""The features of arcs and tokens that the detectors learn from."""
+"""The features from which the models predict a word's head, dependency label or tag."""

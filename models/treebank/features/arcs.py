@@ -16,7 +16,7 @@ _COUNTED_LABELS = 16
 
 @dataclass(frozen=True)
 class Features:
-    """The categorical and the numeric feature columns of some arcs."""
+    """The XGBoost inputs for some dependency arcs, as lists of categorical and of numeric arrays."""
 
     categories: list[np.ndarray]
     numbers: list[np.ndarray]
@@ -31,7 +31,7 @@ class Features:
         )
 
     def matrix(self, **targets: Any) -> "DMatrix":
-        """Return the features as an XGBoost DMatrix. `targets` may give its `label` and `weight`."""
+        """Return the features as an XGBoost DMatrix, passing on keywords such as `label=` and `weight=`."""
         array = self.array()
         types = ["c"] * len(self.categories) + ["q"] * (array.shape[1] - len(self.categories))
         import xgboost
@@ -40,10 +40,10 @@ class Features:
 
 
 def _padded(values: np.ndarray, none: float) -> np.ndarray:
-    """Append one row to an array of per-word values, and fill it with the value `none`.
+    """Append a placeholder row, filled with the argument `none`, to an array that has a row for each word.
 
-    A missing word, such as the root's head, has the row number just past the last word. With the extra row,
-    that number is a valid index.
+    A missing word, such as the root's head, has the row number just past the last word. The extra row makes
+    that number a valid index.
     """
     return np.concatenate([values, np.full((1, *values.shape[1:]), none, values.dtype)])
 
@@ -59,15 +59,15 @@ class ArcFeaturizer:
         self.trees, self.rich = Trees(words), rich
         self.labels = _padded(lexicon.label_codes(words), -2)
         self.codes = {name: _padded(codes, -2) for name, codes in lexicon.codes(words).items()}
-        # Each word's part of speech: its UPOS tag if the treebank has those, or else its XPOS tag, or else
-        # its last letter.
+        # Each word's part of speech is its UPOS tag. If the treebank has none, use the XPOS tag. If it has
+        # neither, use the word's last letter.
         self.tags = next(
             (self.codes[n] for n in ("upos", "last_tag", "letter") if n in self.codes), self.labels * 0
         )
         self.vectors = _padded(lexicon.word_vectors(words), 0)
         self.label_vectors = np.pad(lexicon.vectors["labels"], [(0, 2), (0, 0)])
-        # `own` is each word's dependency label, one-hot over the most frequent labels. `children` counts how
-        # many dependents with each of those labels the word has.
+        # `self.own` is a one-hot encoding of each word's dependency label, over the most frequent labels
+        # only. `self.children` counts each word's dependents by those same labels.
         self.own = (self.labels[:, None] == np.arange(_COUNTED_LABELS)).astype(np.int16)
         self.children = np.zeros_like(self.own)
         np.add.at(self.children, self.trees.head, self.own)
@@ -85,18 +85,18 @@ class ArcFeaturizer:
         return Features([], words + [self.label_vectors[self.labels[rows]] for rows in (head, grandparent)])
 
     def _of(self, rows: np.ndarray, names: str) -> list[np.ndarray]:
-        """Return the category codes of the words in `rows`, with one array for each attribute in `names`.
+        """Return an array of category codes for each word attribute in `names`, such as "form lemma upos".
 
-        `names` is a string such as "form lemma upos". An attribute that has only one value in the whole
-        treebank is skipped.
+        `rows` has the row numbers of the words to look up. An attribute is skipped if it has only one value
+        in the whole treebank.
         """
         return [self.codes[name][rows] for name in names.split() if name in self.codes]
 
     def _marker(self, parent: np.ndarray, word: np.ndarray) -> np.ndarray:
-        """Return the leftmost dependent of each `parent`, which is often a preposition or a conjunction.
+        """Return the leftmost dependent of each `parent[i]`, which is often a preposition or a conjunction.
 
-        Punctuation is passed over, and so is `word`, the dependent of the arc whose features are being
-        computed.
+        Punctuation is skipped. So is `word[i]`, because the features are being computed for that word's own
+        arc.
         """
         trees, start = self.trees, self.trees.first[word] - 1
         marker = trees.child(parent, start, 1)

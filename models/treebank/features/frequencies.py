@@ -13,9 +13,8 @@ from silversmith.models.treebank.features.arcs import ArcFeaturizer
 from silversmith.models.treebank.features.lexicon import normalize_form
 from silversmith.models.treebank.sentences import map_distinct, without_subtype
 
-# The two conditional distributions that are counted, each as (condition columns, outcome columns). "place" is
-# where a word attaches: the POS tag of its head and whether that head is to its left or right, given the
-# word's relation and POS tag. "use" is the word's relation, given its form.
+# Two conditional distributions are counted, each given as (condition, outcome). "place" is P(head's POS tag,
+# head's side | word's relation, word's POS tag). "use" is P(word's relation | word's form).
 _PATTERNS = {
     "place": (["relation", "tag"], ["head_tag", "side"]),
     "use": (["form"], ["relation"]),
@@ -52,11 +51,12 @@ class ArcFrequencies:
         )
 
     def rarities(self, words: pd.DataFrame, featurizer: ArcFeaturizer) -> dict[str, np.ndarray]:
-        """Return two measures of how unusual each word's arc is, as negative log relative frequencies.
+        """Return two measures of how unusual each word's arc is in the treebank.
 
-        `place_rarity` is for the head's POS tag and direction, given the word's relation and POS tag.
-        `use_rarity` is for the relation, given the word's form. The word itself adds 1 to each count, so that
-        an unseen arc gets a finite value.
+        "place_rarity" is -log P(head's POS tag, head's side | word's relation, word's POS tag).
+        "use_rarity" is -log P(word's relation | word's form).
+
+        The word itself adds 1 to each count, so that an unseen arc gets a finite value.
         """
         arcs, rarities = _arcs(words, featurizer), {}
         for name, (condition, outcome) in _PATTERNS.items():

@@ -26,9 +26,10 @@ def normalize_form(form: str) -> str:
 
 
 def _shape(form: str) -> str:
-    """Return a word's shape: its first three runs of upper case (u), lower case (l), digits (d) or marks (.).
+    """Return a word's shape: "Paris" gives "ul", and "3.14" gives "d.d".
 
-    "Paris" gives "ul", and "3.14" gives "d.d".
+    Each run of upper case becomes "u", of lower case "l", of caseless letters such as Korean "o", of digits
+    "d", and of punctuation ".". Only the first three runs are kept.
     """
     return re.sub(
         r"(.)\1+", r"\1", "".join(unicodedata.category(c)[-1] if c.isalnum() else "." for c in form)
@@ -41,11 +42,11 @@ def _morphemes(text: str) -> list[str]:
 
 
 def _stem(form: str) -> str:
-    """Return the normalised word without its trailing punctuation."""
+    """Return the word in lower case, without its trailing punctuation."""
     return re.sub(r"\W+$", "", normalize_form(form)) or form
 
 
-# For each word attribute: the column that it comes from, and the function that computes it.
+# How to compute each word attribute, such as "suffix": the CoNLL-U field to read, and a function to apply.
 _ATTRIBUTES: dict[str, tuple[str, Callable[[str], str]]] = {
     "form": ("form", normalize_form),
     "lemma": ("lemma", lambda lemma: _morphemes(normalize_form(lemma))[0]),
@@ -74,7 +75,7 @@ def by_frequency(values: pd.Series) -> list[str]:
 
 
 def _ngram_rows(form: str) -> list[int]:
-    """Return the rows of a word's character n-grams in FastText's n-gram table."""
+    """Hash a word's character n-grams to their row numbers in FastText's matrix of n-gram vectors."""
     from gensim.models.fasttext import ft_ngram_hashes  # The import is slow, and seldom needed.
 
     return ft_ngram_hashes(form, *_NGRAMS, _BUCKETS)
@@ -105,10 +106,10 @@ def _fasttext(words: pd.DataFrame, items: list[str], size: int, seed: int) -> An
 
 @dataclass(frozen=True)
 class Lexicon:
-    """The labels, attribute values and FastText vectors of a dependency treebank.
+    """A dependency treebank's vocabulary: its labels, its frequent word attributes and its FastText vectors.
 
-    `labels` and each list in `categories` are sorted by descending frequency. `root_labels` are the labels
-    that only root words have.
+    `categories` maps an attribute, such as "suffix", to its most frequent values. Those lists and `labels`
+    are sorted by descending frequency. `root_labels` are the labels that only root words have.
     """
 
     labels: list[str]
@@ -141,7 +142,7 @@ class Lexicon:
         return pd.Index(self.labels).get_indexer(words["label"])
 
     def codes(self, words: pd.DataFrame) -> dict[str, np.ndarray]:
-        """Return a category number for each word and each attribute, such as its suffix or its UPOS tag.
+        """Encode each attribute of the words, such as "suffix" or "upos", as an array of category numbers.
 
         A rare value gets -1. An attribute that has only one value in the whole treebank is left out.
         """

@@ -1,4 +1,4 @@
-"""Hashed features for tagging a word: its spelling, its neighbours, and its annotation in other columns."""
+"""Hashed features for tagging a word: its spelling, its neighbours, and its other layers of annotation."""
 
 import re
 from collections.abc import Callable
@@ -16,9 +16,10 @@ _PATH_STEPS = 4
 
 
 def hashed(values: pd.Series, function: Callable[[str], str] = str) -> np.ndarray:
-    """Return a 64-bit hash of `function(value)` for each word's value, followed by one extra 0.
+    """Return a 64-bit hash of `function(value)` for each of `values`, which has one string for each word.
 
-    The 0 is the hash of a missing word, such as the root's head, whose row number is one past the last word.
+    An extra 0 is appended. It stands for a missing word, such as the root's head, whose row number is one
+    past the last word.
     """
     codes, distinct = pd.factorize(values)
     texts = np.array(list(map(function, distinct)), object)
@@ -26,7 +27,7 @@ def hashed(values: pd.Series, function: Callable[[str], str] = str) -> np.ndarra
 
 
 def conjoin(*parts: np.ndarray) -> np.ndarray:
-    """Combine several feature columns into one, with a hash for each combination of their values."""
+    """Combine several features into one, by hashing their values together for each word."""
     total = np.zeros(len(parts[0]), np.uint64)
     for part in parts:
         total = (total ^ (total >> np.uint64(29)) ^ part.astype(np.uint64)) * _PRIME + np.uint64(1)
@@ -34,9 +35,10 @@ def conjoin(*parts: np.ndarray) -> np.ndarray:
 
 
 def to_buckets(columns: list[np.ndarray], buckets: int) -> np.ndarray:
-    """Hash the feature columns into a (words, columns) matrix of bucket numbers.
+    """Hash features into a (words, features) matrix of ids below `buckets`.
 
-    The column's number is part of the hash, so the same value in two columns gives two features.
+    Each array in `columns` is one feature. Its position in the list is hashed too, so that equal values of
+    two features get different ids.
     """
     numbered = [conjoin(np.full(len(column), number), column) for number, column in enumerate(columns)]
     return ((np.stack(numbered, axis=1) >> np.uint64(32)) % np.uint64(buckets)).astype(np.int32)
@@ -71,10 +73,10 @@ def _text_features(words: pd.DataFrame, trees: Trees) -> list[np.ndarray]:
 
 
 def _annotation_features(words: pd.DataFrame, trees: Trees, sees_labels: bool) -> list[np.ndarray]:
-    """Return features from a word's other annotation, and from the tags and relations of nearby words.
+    """Return features from a word's POS tags, morphology and relation, and from those of nearby words.
 
-    If `sees_labels` is true, they include the labels that the previous word, the next word and the head have
-    in the column that is being predicted.
+    If `sees_labels` is true, the features also use the kind of label that is being predicted. They take it
+    from the previous word, the next word and the head, but not from the word itself.
     """
     before, after = (trees.beside(trees.rows, trees.rows + step) for step in (-1, 1))
     head, forms, relations = trees.head[:-1], hashed(words["form"], normalize_form), hashed(words["relation"])
@@ -128,9 +130,10 @@ def _predicate_features(words: pd.DataFrame, trees: Trees) -> list[np.ndarray]:
 
 
 def token_features(words: pd.DataFrame, column: str, buckets: int) -> np.ndarray:
-    """Return a row of hashed feature ids for each word, for predicting the word's label in `column`.
+    """Return a row of hashed feature ids for each word, from which a tagger predicts the word's label.
 
-    Each id is less than `buckets`. No feature depends on the label that is to be predicted.
+    `column` is the kind of label, such as "upos" or "ner". Each id is less than `buckets`. A word's features
+    never include its own label.
     """
     trees = Trees(words)
     if column == ROLES:

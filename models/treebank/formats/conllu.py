@@ -16,8 +16,8 @@ _CONLLU = "ID FORM LEMMA UPOS XPOS FEATS HEAD DEPREL DEPS MISC".split()
 # The column names, by the number of columns in a file: 10 for CoNLL-U, 8 for a short CoNLL-X file, and 6 for
 # KLUE-DP. CoNLL-X has the same first eight columns as CoNLL-U.
 _LAYOUTS = {10: _CONLLU, 8: _CONLLU[:8], 6: "ID FORM LEMMA XPOS HEAD DEPREL".split()}
-# The leading columns of Universal Propositions files, which are followed by a column of roles for each
-# predicate. The English files use the first layout. The second has a column that marks predicates with Y.
+# The two layouts of Universal Propositions files (semantic roles). The English files use the first. The
+# second adds IS_PRED, which marks a predicate with Y. In both, a column of roles follows for each predicate.
 _PROPOSITIONS, _MARKED_PROPOSITIONS = [*_CONLLU, "PRED"], [*_CONLLU[:8], "IS_PRED", "PRED"]
 
 _DECLARED = re.compile(r"\s*#\s*global\.columns\s*=([^\r\n]*)")
@@ -73,8 +73,9 @@ class Conll:
     def _run_together(self, sent_id: str, lines: list[Line]) -> list[Broken]:
         """Detect sentences with no blank line between them, and return a `Broken` error record for each.
 
-        A sentence is recognised by the word ids 1 and 2. If `lines` has fewer than two sentences, the list is
-        empty. Without this check, a whole file with no blank lines would count as one malformed sentence.
+        A new sentence starts wherever the word ids 1 and 2 follow each other. Return [] if `lines` has fewer
+        than two sentences. Without this check, a whole file with no blank lines would count as one malformed
+        sentence.
         """
         id_at = self.columns.index("ID")
         ids = [(line, match[1].split("\t")[id_at : id_at + 1]) for line, match in lines]
@@ -90,7 +91,11 @@ class Conll:
         return self.columns[0] != "ID" and line[1].count("\t") == len(self.columns) - 1
 
     def _entries(self, sent_id: str, lines: list[Line]) -> list[WordLine] | Broken:
-        """Split word lines into cells and check their ids, skipping multiword tokens and empty nodes."""
+        """Split a sentence's lines into cells, skipping multiword tokens and empty nodes.
+
+        Return a `Broken` error record instead if a line has the wrong id or number of columns, or if no word
+        is left.
+        """
         entries: list[WordLine] = []
         width, has_roles, id_at = len(self.columns), self.columns[-1] == "PRED", self.columns.index("ID")
         for line, match in lines:
@@ -108,7 +113,7 @@ class Conll:
         return entries or Broken(lines[0][0], sent_id, "there are no words")
 
     def word(self, entry: WordLine) -> Word:
-        """Convert a line to a `Word` labelled with its dependency relation. A non-numeric head becomes -1."""
+        """Convert a line to a `Word` whose `label` is its DEPREL. A non-numeric HEAD becomes -1."""
         cells = dict(zip(self.columns, entry.cells, strict=False))
         lemma, upos, xpos, feats = (cells.get(name) or "_" for name in ("LEMMA", "UPOS", "XPOS", "FEATS"))
         head, label = (cells.get(name, "_").strip() for name in ("HEAD", "DEPREL"))

@@ -20,7 +20,7 @@ class ConllTags(Conll):
         self.at = self.columns.index(name)
 
     def in_context(self, entries: list[WordLine]) -> list[Word]:
-        """Convert a sentence's lines to words, with their dependency tree as context for predicting labels.
+        """Convert a sentence's lines (`entries`) to words, keeping the dependency tree as input for a tagger.
 
         If the heads form no valid tree, every head is set to 0, and the relations are left out.
         """
@@ -30,7 +30,10 @@ class ConllTags(Conll):
         return [word._replace(relation=word.label) for word in words]
 
     def labelled(self, word: Word, entry: WordLine, at: int) -> Word:
-        """Return a copy of the word whose `label`, the value to check, is cell number `at` of its line."""
+        """Return a copy of `word` whose `label` is read from column number `at` of the word's line (`entry`).
+
+        The label is the value that will be checked for errors, such as a POS tag.
+        """
         return word._replace(label=entry.cells[at].strip() or NONE, place=entry.place_of(at))
 
     def annotated(self, sent_id: str, entries: list[WordLine]) -> Iterator[Sentence | Broken]:
@@ -45,7 +48,10 @@ class ConllTags(Conll):
 
 
 class ConllFeature(ConllTags):
-    """A file in which one morphological feature is audited. A word without the feature has the label _."""
+    """Reads and edits one morphological feature, such as "Number", in the FEATS column of a CoNLL-U file.
+
+    A word's label is the feature's value, such as "Sing", or "_" if the word lacks the feature.
+    """
 
     def __init__(self, text: str, feature: str) -> None:
         super().__init__(text, "FEATS")

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from silversmith.models.treebank.sentences import Changes, Note, Word, without_subtype
 
-# In enhanced UD, these relations can end in a preposition or a conjunction, as in obl:from. Each maps to the
-# relations by which that function word (the marker) is attached.
+# In enhanced UD, these relations can have a preposition or a conjunction as a suffix, as in obl:from. Each
+# value lists the relations that attach such a function word: "from" is attached by case.
 _MARKERS = {
     "nmod": ("case",),
     "obl": ("case",),
@@ -17,7 +17,10 @@ _MARKERS = {
 
 
 def _basic_arc_copy(arcs: list[str], word: Word) -> str | None:
-    """Return the DEPS arc that repeats the word's basic arc, such as "2:obl" or "2:obl:from", or None."""
+    """Find the enhanced dependency in `arcs` that repeats the word's own HEAD and DEPREL, or return None.
+
+    For HEAD 2 and DEPREL obl, that is "2:obl" or a longer form such as "2:obl:from".
+    """
     basic = f"{word.head}:{word.label}"
     return basic if basic in arcs else next((arc for arc in arcs if arc.startswith(f"{basic}:")), None)
 
@@ -25,9 +28,9 @@ def _basic_arc_copy(arcs: list[str], word: Word) -> str | None:
 def _keeps_marker(old: str, new: str) -> bool:
     """Return whether a suffix such as ":from" in obl:from stays when the relation `old` becomes `new`.
 
-    Enhanced UD appends a preposition or a conjunction to some relations. It stays if the new relation takes
-    the same kind of word, as when obl:from becomes nmod:from. It is dropped if the new relation already has a
-    subtype, as nmod:poss does.
+    Enhanced UD appends a preposition or a conjunction to some relations. The suffix stays if the new relation
+    takes the same kind of word, as when obl:from becomes nmod:from. It is dropped if the new relation already
+    has a subtype, as nmod:poss does.
     """
     return old == new or bool(set(_MARKERS.get(without_subtype(old), ())) & set(_MARKERS.get(new, ())))
 
@@ -53,8 +56,10 @@ def update_deps(deps: str, word: Word, head: int, label: str) -> str:
 def enhanced_warnings(words: Sequence[Word], deps: Sequence[str], changes: Changes) -> Iterator[Note]:
     """Yield a warning for each word whose enhanced dependencies (DEPS) need a manual check after corrections.
 
-    Its extra arcs may have been derived from a corrected arc. Or it may have become a conjunct and lack the
-    shared arcs, or its preposition or conjunction may have changed.
+    A word gets a warning in three cases:
+    - Its extra arcs in DEPS may have been derived from an arc that was corrected.
+    - It has become a conjunct, and DEPS may lack the arcs that conjuncts share.
+    - Its preposition or conjunction has changed, and DEPS may name the old one, as in obl:from.
     """
     before = [(word.head, word.label) for word in words]
     after = [changes.get(number, arc) for number, arc in enumerate(before, 1)]

@@ -29,7 +29,7 @@ def _word(line: int, form: str, tag: str, place: Span, xpos: str = "_") -> Word:
 
 
 class EntityFile:
-    """The base of the entity formats, which converts between the file's own tagging scheme and BIO."""
+    """The base class for files of named entities. It converts between a file's tagging scheme and BIO."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -85,10 +85,11 @@ def _cells(line: re.Match[str]) -> list[re.Match[str]]:
 
 
 def _is_entity_column(tags: Sequence[str], last: Sequence[str]) -> bool:
-    """Return whether a column of BIO tags holds named entities, and not syntactic chunks such as B-NP.
+    """Return whether `tags`, a file's column of BIO tags, holds named entities and not chunks such as B-NP.
 
-    `last` is the file's last column of BIO tags, which is assumed to hold entities. The column must share a
-    type with it. If `last` is all O, the column must be mostly O, since chunks cover most words.
+    The argument `last` is the file's last column of BIO tags, which is assumed to hold entities. `tags` must
+    share a type, such as PER, with it. If that column is all "O", then `tags` must be mostly "O", because
+    chunks cover most words.
     """
     types, last_types = ({tag[2:] for tag in column} - {""} for column in (tags, last))
     return bool(types & last_types) if last_types else tags.count(OUTSIDE) > len(tags) / 2
@@ -152,9 +153,10 @@ class EntityColumns(EntityFile):
 
 
 def _json_values(text: str, opening: int) -> Iterator[tuple[Any, Span]]:
-    """Yield each value and its character span in the valid JSON array or object that starts at `opening`.
+    """Yield each value of a JSON array or object in `text`, with the value's character span.
 
-    An object yields its keys and values in turn.
+    `opening` is the index of the opening bracket. The JSON must be valid. For an object, keys and values
+    alternate.
     """
     decoder, end = json.JSONDecoder(), opening + 1
     while text[start := _GAP.match(text, end).end()] not in "]}":  # type: ignore[union-attr]

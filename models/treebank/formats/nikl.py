@@ -74,8 +74,9 @@ class Nikl:
                 form, label = as_unicode(entry.get("word_form")), as_unicode(entry.get("label")).strip()
                 word = Word(line, form, "_", "_", "_", "_", 0 if head == -1 else head or 0, label, place)
                 return _integer(entry["word_id"]), head is not None, word
-            # To save memory, drop each sentence's `word` list and that list's items, which have the key
-            # "begin". They make up half of a large file, and only the `DP` lists are needed.
+            # Only a sentence's "DP" list (its dependency parse) is needed. To save memory, drop its "word"
+            # list, which makes up half of a large file. An item of that list is recognised by its key
+            # "begin".
             return (
                 None if "begin" in entry else {name: value for name, value in entry.items() if name != "word"}
             )

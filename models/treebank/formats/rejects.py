@@ -7,13 +7,13 @@ from silversmith.models.treebank.sentences import Broken
 
 
 def describe(broken: Broken, file: str | None = None) -> str:
-    """Return one line that says where a sentence is broken, and why."""
+    """Describe a malformed sentence in one line, with its line number, its id and the cause."""
     place = f"{file}, line" if file else "Line"
     return f"{place} {broken.line}, sentence {broken.sent_id}: {broken.cause}"
 
 
 def first_few(descriptions: Sequence[str], shown: int = 3) -> str:
-    """Format the first `shown` descriptions as indented lines, followed by the number of the others."""
+    """Format a list for an error message: at most `shown` indented lines, and then "and 12 more"."""
     more = [f"and {len(descriptions) - shown:,} more"] if len(descriptions) > shown else []
     return "".join(f"\n  {line}" for line in [*descriptions[:shown], *more])
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 OUTSIDE = "O"
 TAG = re.compile(r"O|[BIESLU]-\S+")
 
-# The four letters are a scheme's tag prefixes for a one-word entity, and for the first, the inner and the
-# last words of a longer entity. In BIOES, for example, these are S-, B-, I- and E-.
+# Each tagging scheme's four prefixes: for a one-word entity, and then for the first, inner and last words of
+# a longer entity. "SBIE" stands for S-, B-, I- and E-.
 _PREFIXES = {"IOB1": "IIII", "BIO": "BBII", "BIOES": "SBIE", "BILOU": "UBIL"}
 
 
@@ -22,7 +22,10 @@ class Entity(NamedTuple):
 
 
 def decode(tags: Sequence[str]) -> list[Entity]:
-    """Return the entities in tags of any scheme. As in conlleval, a stray I- tag begins a new entity."""
+    """Convert a sentence's tags, in any scheme such as BIO or BIOES, to entity spans.
+
+    As in conlleval, a stray I- tag begins a new entity.
+    """
     entities: list[Entity] = []
     is_open = False
     for at, tag in enumerate(tags):
@@ -36,7 +39,7 @@ def decode(tags: Sequence[str]) -> list[Entity]:
 
 
 def encode(entities: Iterable[Entity], length: int, scheme: str = "BIO") -> list[str]:
-    """Return the tags that write these entities in a sentence of `length` words."""
+    """Convert entity spans to a tag for each word, such as B-PER or O, in a sentence of `length` words."""
     tags, (only, first, inner, last) = [OUTSIDE] * length, tuple(_PREFIXES[scheme])
     for start, end, name in entities:
         prefixes = only if end - start == 1 else first + inner * (end - start - 2) + last
@@ -52,7 +55,7 @@ def recode(tags: Sequence[str], scheme: str = "BIO") -> list[str]:
 
 
 def scheme_of(sentences: Iterable[Sequence[str]]) -> str:
-    """Return the scheme under which the most sentences' tags are well formed. BIO wins a tie."""
+    """Detect the tagging scheme, such as "BIOES", that fits the most sentences' tags. "BIO" wins a tie."""
     fits = Counter({"BIO": 0})
     for tags in sentences:
         if entities := decode(tags):

@@ -1,1 +1,1 @@
-"""Turn the detectors' probabilities into an error score and a suggested fix for each word."""
+"""Turn predicted probabilities into a score for how likely each word is misannotated, and a suggested fix."""

@@ -27,7 +27,7 @@ def _log_odds_against(probability: pd.Series, floor: float = _FLOOR) -> np.ndarr
 
 
 def _max_over_dependents(trees: Trees, values: np.ndarray, least: float) -> np.ndarray:
-    """Return the highest value among each word's dependents, but no less than `least`."""
+    """Return, for each word, the maximum of `values` over its dependents. The argument `least` is a floor."""
     highest = np.full(trees.none + 1, least)
     np.maximum.at(highest, trees.head[:-1], values)
     return highest[:-1]
@@ -53,8 +53,8 @@ def tree_features(words: pd.DataFrame, trees: Trees, violations: np.ndarray) -> 
     The result maps each feature's name to an array with a value for each word. `violations` has the name of
     the UD validation rule that each word violates, or "".
     """
-    # Give most of the weight to the bare relation (obl), and little to the full label (obl:tmod), because
-    # treebanks annotate subtypes less consistently.
+    # The log-odds against a word's label are a weighted mean of two values. The bare relation (obl) counts
+    # most, and the full label (obl:tmod) little, because treebanks annotate subtypes less consistently.
     label = 0.8 * _log_odds_against(words["relation_probability"]) + 0.2 * _log_odds_against(
         words["label_probability"]
     )
@@ -83,19 +83,19 @@ def tree_features(words: pd.DataFrame, trees: Trees, violations: np.ndarray) -> 
 
 
 def annotated_and_rival(words: pd.DataFrame, kind: str) -> tuple[np.ndarray, np.ndarray]:
-    """Return each word's probability for its annotated value, and for the likeliest other value.
+    """Return two probabilities for each word: that of its annotation, and that of the best alternative.
 
-    `kind` says which value is meant: "label" or "head".
+    The argument `kind` is "label" or "head", and says which part of the annotation is meant.
     """
     annotated, first, second = (words[f"{kind}_{name}"].to_numpy() for name in ("probability", "p1", "p2"))
     return annotated, np.where(annotated < first, first, second)
 
 
 def _rival_share(words: pd.DataFrame) -> np.ndarray:
-    """Return the log of the best alternative label's share of the probability of all alternatives.
+    """Return log(P(best other label) / P(all other labels)) for each word.
 
-    An alternative is any label other than the annotated one. A high share suggests a real error. A model that
-    has found one favours a single other label, while a confused model spreads the probability over many.
+    "Other" means other than the annotated label. A high value suggests a real error. A model that has found
+    an error favours one other label, while a confused model spreads the probability over many.
     """
     annotated, rival = annotated_and_rival(words, "label")
     return np.log((rival + 1e-6) / (1 - annotated + 1e-6))

@@ -1,4 +1,4 @@
-"""Turn predicted probabilities into each word's error score, suggested fix and flag as a possible error."""
+"""Score how likely each word is to be misannotated, suggest a fix, and flag the possible errors."""
 
 from dataclasses import dataclass
 
@@ -16,8 +16,8 @@ from silversmith.models.treebank.scoring.error_features import (
 from silversmith.models.treebank.scoring.suggestions import Suggestions
 from silversmith.models.treebank.scoring.weights import Weights
 
-# The audit's output file scores.parquet has a column for each input of the error score, named with this
-# prefix, as in signal_label_doubt.
+# The output file scores.parquet has a column for each feature from which a word's error score is computed.
+# Those columns' names begin with this prefix, as in "signal_label_doubt".
 FEATURE_PREFIX = "signal_"
 
 
@@ -41,11 +41,11 @@ class ScoringRules:
 
 
 def logistic_scores(features: dict[str, np.ndarray], weights: Weights) -> np.ndarray:
-    """Return sigmoid(weights · features + bias), as a matrix with a column for each word.
+    """Return each word's error scores, sigmoid(weights · features + bias), as a (scores, words) matrix.
 
-    Dependency trees get three rows, for any error, a wrong label and a wrong head. Other annotation gets one.
-    The `predicted_` features exist only if the user gave `--predictions`, and otherwise their weights are
-    skipped.
+    A word in a dependency tree has three scores: for any error, a wrong label and a wrong head. Other
+    annotation has one. Features named "predicted_*" exist only if the user gave `--predictions`. If they are
+    absent, their weights are skipped.
     """
     names = [name for name in weights if name != "bias" and (name in features or "predicted" not in name)]
     sums = sum(np.outer(weights[name], features[name]) for name in names)
@@ -59,10 +59,11 @@ def _margin(words: pd.DataFrame, kind: str) -> np.ndarray:
 
 
 def _flag_rule(words: pd.DataFrame, kind: str, rules: ScoringRules) -> np.ndarray:
-    """Return the rule of Choi et al. (2020) that flags each word's label or head, or "" if neither does.
+    """Return the name of the test that flags each word as a possible error, or "" if none does.
 
-    With p1 and p2 the two highest probabilities and pa that of the annotation, the rule is "disagreement" if
-    p1 - pa is large, or else "close_call" if p1 - p2 is small.
+    The two tests are from Choi et al. (2020). "disagreement" means that another value is likelier than the
+    annotated one by some margin. Failing that, "close_call" means that the two likeliest values nearly tie.
+    `rules` has both thresholds. The argument `kind` says which value is tested: "label" or "head".
     """
     annotated, first, second = (words[f"{kind}_{name}"] for name in ("probability", "p1", "p2"))
     fired = [first - annotated > rules.disagreement, first - second < rules.close_call]
@@ -72,10 +73,10 @@ def _flag_rule(words: pd.DataFrame, kind: str, rules: ScoringRules) -> np.ndarra
 def _with_results(
     words: pd.DataFrame, rule: np.ndarray, features: dict[str, np.ndarray], **fields: object
 ) -> pd.DataFrame:
-    """Return the words with the results of scoring as new columns.
+    """Return a copy of `words` with new columns for the results of error scoring.
 
-    `rule` names the test that flagged each word as a possible error, or is "". Each array in `features` and
-    each keyword argument becomes a column too.
+    `rule` has, for each word, the name of the test that flagged it as a possible error, or "". Each array in
+    `features` and each keyword argument becomes a column too.
     """
     stored = {FEATURE_PREFIX + name: values.astype(np.float32) for name, values in features.items()}
     return words.assign(
@@ -103,9 +104,8 @@ def _score_labels(words: pd.DataFrame, rules: ScoringRules) -> pd.DataFrame:
 def _score_trees(words: pd.DataFrame, rules: ScoringRules) -> pd.DataFrame:
     """Score dependency arcs, with one score for any error, one for a wrong label and one for a wrong head."""
     label_rule, head_rule = (_flag_rule(words, kind, rules) for kind in ("label", "head"))
-    # Decide whether to suggest XGBoost's best other head or its best other label. If only one of the
-    # annotated head and label is flagged as a possible error, change that one. Otherwise change the less
-    # probable one.
+    # Decide whether the suggested fix changes the word's head or its label. If only one of the two is flagged
+    # as a possible error, change that one. Otherwise change the one that XGBoost finds less probable.
     is_head_less_probable = words["head_probability"] < words["label_probability"]
     doubts_head = np.where((head_rule != "") == (label_rule != ""), is_head_less_probable, head_rule != "")
     changes_head = words["rival_head_label"].notna() & (doubts_head | words["rival_label"].isna())
@@ -117,13 +117,13 @@ def _score_trees(words: pd.DataFrame, rules: ScoringRules) -> pd.DataFrame:
     if "predicted_head" in words:
         suggestions.from_predictions()
 
-    # Check the UD validation rules only if the error score uses them. "breach" is the name of the feature for
-    # violating a rule, and some saved models have no weight for it.
+    # Check the validation rules of Universal Dependencies only if they affect the error score. They do so
+    # through the feature "breach", for which some saved models have no weight.
     uses_ud_rules = rules.ranking == "combined" and "breach" in rules.weights
     violations = violated_rules(words, trees) if uses_ud_rules else np.full(len(words), "")
     features = tree_features(words, trees, violations) if rules.ranking == "combined" else {}
     if features:
-        # UD allows one root, so a second root scores 1 whatever the detectors predict.
+        # Universal Dependencies allows one root, so a second root always gets the highest error score, 1.
         scores = logistic_scores(features, rules.weights)
         score, label_score, head_score = np.maximum(scores, violations == SECOND_ROOT)
     else:

@@ -37,14 +37,18 @@ class PatternFinder:
         self.link = self.trees.rows_of(scored["head" if column == TREE else "predicate"])
 
     def _suggested_links(self, candidates: pd.DataFrame) -> np.ndarray:
-        """Return the row number of each word's suggested head or, for semantic roles, of its predicate."""
+        """Return the row number of the suggested head for each possible error in `candidates`.
+
+        For semantic roles, return the row number of the predicate instead.
+        """
         ids = candidates["suggested_head" if self.column == TREE else "predicate"]
         return self.trees.rows_of(ids, candidates.index.to_numpy())
 
     def patterns(self, candidates: pd.DataFrame) -> list[str]:
-        """Describe each suggested correction in a form such as "NOUN: obj of VERB → obl".
+        """Describe each suggested correction in `candidates` by a string that similar corrections share.
 
-        A frequent word or a named entity is quoted, while a rare word is replaced by its POS tag.
+        "NOUN: obj of VERB → obl" means that a noun's relation to a verb should be obl and not obj. A frequent
+        word or a named entity is quoted in place of its POS tag.
         """
         rows, frequent = candidates.index.to_numpy(), np.bincount(self.word) >= _COMMON_WORD
         words = np.where(

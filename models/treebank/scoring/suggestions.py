@@ -11,10 +11,10 @@ from silversmith.models.treebank.trees import Trees
 
 
 class Suggestions:
-    """The suggested `head` (as a row number) and `label` of each word, which are built up in stages.
+    """The correction to suggest for each word: a `head`, as a row number, and a dependency `label`.
 
-    At first, each word keeps its annotated head and gets its likeliest other label. Each call of `offer` or
-    of a `from_` method then overwrites the suggestions of some words.
+    At first, each word keeps its annotated head and gets its likeliest other label. The method `offer` and
+    the `from_*` methods then overwrite the suggestions of some words.
     """
 
     def __init__(self, words: pd.DataFrame) -> None:
@@ -23,22 +23,27 @@ class Suggestions:
         self.head, self.label = self.annotated_head, words["rival_label"].to_numpy(object)
 
     def ids_of(self, rows: np.ndarray) -> np.ndarray:
-        """Convert row numbers, such as each word's head, to word ids within the sentence. The root gets 0."""
+        """Convert row numbers in the table of all words to word ids, which count from 1 in each sentence.
+
+        `rows` has one value for each word, such as the row of its head. The head of a root word gets the id
+        0.
+        """
         return np.where(rows == self.trees.none, 0, rows - self.trees.first + 1)
 
     def offer(self, where: pd.Series | np.ndarray, head: np.ndarray, label: pd.Series | np.ndarray) -> None:
-        """Set the suggested head and label of the words for which `where` is true.
+        """Set the suggested head and label of the words that the mask `where` selects.
 
-        A word keeps its earlier suggestion if the new label is missing, or if it would become its own head.
+        A word keeps its earlier suggestion if the new label is missing, or if the word would become its own
+        head.
         """
         where = np.asarray(where) & pd.notna(np.asarray(label, object)) & (head != self.trees.rows)
         self.head, self.label = np.where(where, head, self.head), np.where(where, label, self.label)
 
     def from_parser(self) -> None:
-        """Choose for each word between changing only its label, and attaching it to another head.
+        """Choose each word's suggested fix: either change only its label, or attach it to another head.
 
-        The other head is the neural parser's best alternative. The option that wins has the higher product of
-        head and label probability, where the head probabilities of the parser and of XGBoost are added up.
+        The other head is the neural parser's best alternative. Each option scores P(head) * P(label), and the
+        higher score wins. P(head) is the sum of the parser's and XGBoost's probabilities.
         """
         words, booster_probability = self.words, self.words["head_probability"]
         relabelled = (words["parser_head_probability"] + booster_probability) * words[
@@ -66,11 +71,11 @@ class Suggestions:
         self.offer(supports_annotation & differs, head, words["predicted_label"])
 
     def from_rules(self, violations: np.ndarray) -> np.ndarray:
-        """Suggest fixes for two violations of the UD validation rules.
+        """Suggest fixes for two violations of the validation rules of Universal Dependencies.
 
-        A second root is attached to the first root. If a word precedes its head in a relation that must run
-        left to right, such as conj or flat, the two swap places in the tree. Return a mask of the words that
-        swap.
+        A second root is attached to the first root. Relations such as conj and flat must have their head
+        first, so a word that precedes such a head swaps places with it in the tree. Return a mask of the
+        words that swap.
         """
         trees, above = self.trees, np.minimum(self.annotated_head, self.trees.none - 1)
         roots = np.flatnonzero(self.annotated_head == trees.none)
@@ -84,11 +89,13 @@ class Suggestions:
         return swaps
 
     def companion_changes(self, swaps: np.ndarray) -> pd.Series:
-        """Return the change to a second word that each suggestion needs for the tree to stay valid.
+        """Return, for each word's suggested fix, any change that a second word needs to keep the tree valid.
 
         If a word becomes the root, the old root is attached to it. If a word's descendant becomes its head,
-        that descendant takes the word's old place. A change is written as "id:head:label". Most suggestions
-        need none, and get NaN.
+        that descendant takes the word's old place. The mask `swaps` marks the words that trade places with
+        their head.
+
+        A change is written as "id:head:label". Most fixes need none, and get NaN.
         """
         trees, words = self.trees, self.words
         root = trees.rows

@@ -66,9 +66,10 @@ NEURAL_ROLES: Weights = {
 
 
 def weights_for(column: str, has_neural_model: bool) -> Weights:
-    """Return the error score's logistic regression weights for the kind of annotation that is audited.
+    """Return the weights of the logistic regression that scores how likely a word is to be misannotated.
 
-    Each kind has one set for audits with a neural parser or tagger, and one for audits without.
+    `column` is the kind of annotation, such as "tree" or "ner". Each kind has two sets of weights, for use
+    with and without a neural parser or tagger.
     """
     by_column = {
         columns.TREE: (TREES, NEURAL_TREES),

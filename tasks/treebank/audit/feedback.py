@@ -13,15 +13,15 @@ _MIN_DECISIONS = 10
 # Re-ranking learns an offset to the log-odds of an error for each group of similar suggestions, such as all
 # changes from obj to obl. This L2 penalty pulls the offsets towards 0.
 _L2_PENALTY = 4.0
-# Suggested corrections count as similar if they agree on one of these sets of columns. The annotated label
-# alone would be too broad: decisions on its top-ranked words say little about its lower-ranked ones.
+# Two suggested corrections are similar if they agree on every field in one of these lists. The annotated
+# label alone would be too broad: a review of its top-ranked words says little about its lower-ranked ones.
 _GROUPS = (["label", "suggested_label"], ["form", "label"], ["form", "label", "suggested_label"])
 
 
 def locate_decisions(found: pd.DataFrame, decisions: Sequence[Decision]) -> dict[Decision, int]:
     """Map each of a reviewer's decisions to the row of `found` that is about the same word.
 
-    `found` lists the possible errors of the current audit. A decision is left out if its word's form or
+    `found` lists the possible errors of the current audit. A decision is left out if the word's form or
     annotation has changed since the review.
     """
     about = defaultdict(list)
@@ -40,10 +40,11 @@ def locate_decisions(found: pd.DataFrame, decisions: Sequence[Decision]) -> dict
 
 
 def _examples(found: pd.DataFrame, decisions: Sequence[Decision]) -> pd.DataFrame:
-    """Turn a reviewer's decisions into training examples: a word's error score, and whether it was an error.
+    """Turn a reviewer's decisions into training data for re-ranking, with a row for each reviewed word.
 
-    The word's details normally come from `found`, the possible errors of the current audit. A word that has
-    already been corrected no longer matches a row there, so its details come from the decision itself.
+    A row has the word's form, its annotated and suggested labels, its error score, and whether it was an
+    error. These normally come from `found`, the possible errors of the current audit. A word that has since
+    been corrected is no longer listed there, so the decision's own values are used.
     """
     places, rows = locate_decisions(found, decisions), []
     for decision in decisions:
@@ -70,9 +71,9 @@ def rerank(found: pd.DataFrame, decisions: Sequence[Decision]) -> pd.Series:
     """
     if len(examples := _examples(found, decisions)) < _MIN_DECISIONS:
         return found["score"]
-    # Give each group of similar suggestions an index into the vector of learned log-odds offsets. Index 0
-    # stays zero, and serves the groups that the reviewer has not seen. Index 1 is an intercept, which is
-    # fitted but not added to the new scores.
+    # Re-ranking learns a log-odds offset for each group of similar corrections, such as all changes from obj
+    # to obl. Give each group an index into the vector of offsets. Index 0 stays zero, and is for groups that
+    # were never reviewed. Index 1 is an intercept, which is fitted but not added to the new scores.
     known, applied, count = [np.ones(len(examples), int)], [], 2
     for names in _GROUPS:
         keys = pd.MultiIndex.from_frame(examples[names])

@@ -1,4 +1,4 @@
-"""Work out an audit's column, scoring rules and device from the user's settings and any `--model`."""
+"""Choose an audit's kind of annotation, scoring weights and device, from the options or a saved `--model`."""
 
 from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Device
@@ -16,8 +16,8 @@ def rules_for(
 ) -> ScoringRules:
     """Return the weights and thresholds with which this audit turns probabilities into error scores.
 
-    With `--model`, the audited column and the weights are those saved with the model, and a different
-    `--column` is an error.
+    A saved `model` supplies its own weights and its own kind of annotation, such as "tree". Raise an error if
+    `column` asks for a different kind.
     """
     if model:
         stored = rules_of(model.folder.local())

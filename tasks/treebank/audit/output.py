@@ -16,8 +16,8 @@ _ORIGIN = "<!-- the model and version -->"
 def publish(files: Folder, out: str, origin: str) -> None:
     """Copy the audit's files to the user's `--out` folder, and log the HTML review page in MLflow.
 
-    `origin` is a sentence that names the model and its version, and replaces a placeholder in the HTML. It
-    could not be written earlier, because the HTML is built and cached before the model gets a version number.
+    `origin` is a sentence that names the model and its version. It replaces a placeholder in the HTML only
+    now, because the page is built and cached before the model gets a version number.
     """
     contents = {name: partial(storage.read_bytes, f"{files.url}/{name}") for name in storage.sizes(files.url)}
     page = contents["report.html"]().decode().replace(_ORIGIN, html.escape(origin), 1)

@@ -42,10 +42,10 @@ class Ranking:
 
 
 def _after_review(scored: pd.DataFrame, found: pd.DataFrame, decisions: list[Decision]) -> pd.DataFrame:
-    """Re-rank the possible errors by a reviewer's earlier decisions, and drop those that were rejected.
+    """Re-rank the possible errors in `found` by a reviewer's earlier decisions, and drop the rejected ones.
 
-    `found` lists the possible errors. `scored`, the table of all words, is updated in place to match: a
-    rejected word gets the score 0 and loses its flag.
+    `scored` has a row for every word, and is updated in place to match. There, a word whose suggestion was
+    rejected gets the score 0, and is no longer flagged as a possible error.
     """
     scores = feedback.rerank(found, decisions)
     rows, lengths = words_of(found)
@@ -67,7 +67,10 @@ def _spreadsheet(rows: Sequence[Row], columns: Sequence[str]) -> bytes:
 
 
 def _score_table(scored: pd.DataFrame, column: str) -> pa.Table:
-    """Return the table for scores.parquet: each word's place, scores, probabilities and error features."""
+    """Build the output file scores.parquet, with a row for each word.
+
+    A row has the word's file and line, its error scores, and the probabilities and features behind them.
+    """
     names = [name for name in scored if name in _SCORE_COLUMNS or name.startswith(FEATURE_PREFIX)]
     scores = scored[
         sorted(
@@ -90,7 +93,11 @@ def rank(
     rules: ScoringRules,
     settings: RankingSettings,
 ) -> Ranking:
-    """Rank the words by error score, and write the top ones to JSONL, CSV and an HTML page for review."""
+    """Rank the words by how likely they are misannotated, and write the top ones out for review.
+
+    The output is JSONL, CSV and an HTML page. The argument `scores` has our models' probabilities for each
+    word, and `predictions` has the output of the user's own parser or tagger, if any.
+    """
     words = scores.table().sort_by([("shard", "ascending"), ("row", "ascending")]).to_pandas()
     scored = score_words(with_predictions(words, predictions) if predictions else words, rules)
     found = findings(scored, column := rules.column)

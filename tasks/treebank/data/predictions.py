@@ -5,7 +5,8 @@ import pandas as pd
 from silversmith.errors import SilversmithError
 from silversmith.infra.engine import Shards, step
 
-# Sentences are matched by `key`, a hash of their words, so their ids and their order do not matter.
+# The columns that join the user's predictions to the treebank's words. "key" is a hash of the sentence's
+# words, so sentence ids and sentence order need not match.
 _KEYS = ["key", "predicate", "token_id"]
 
 
@@ -22,7 +23,10 @@ def count_matches(treebank: Shards, predictions: Shards) -> int:
 
 
 def with_predictions(words: pd.DataFrame, predictions: Shards) -> pd.DataFrame:
-    """Add the columns `predicted_head` and `predicted_label`, which are NaN for a word with no prediction."""
+    """Add the output of the user's own parser or tagger to `words`.
+
+    The new columns are "predicted_head" and "predicted_label". They are NaN for a word with no prediction.
+    """
     predicted = predictions.table([*_KEYS, "head", "label"]).to_pandas().drop_duplicates(_KEYS)
     named = predicted.rename(columns={"head": "predicted_head", "label": "predicted_label"})
     return words.merge(named, how="left", on=_KEYS)

@@ -30,11 +30,11 @@ def sample(treebank: Shards, share: float, *salt: object) -> pd.DataFrame:
 def held_out_sample(treebank: Shards, max_words: int) -> pd.DataFrame:
     """Return the words of the validation sentences, which are held out of training to compare model versions.
 
-    If they have more than `max_words` words, a sample of about that size is returned.
+    If there are more than `max_words` such words, return a sample of sentences with about that many.
     """
     return sample(treebank, min(HELD_OUT_SHARE, max_words / treebank.count), _HELD_OUT_SALT)
 
 
 def is_held_out(words: pd.DataFrame) -> np.ndarray:
-    """Mark the words of the held-out sentences, which are kept for comparing model versions."""
+    """Return a mask of the words in the validation sentences, which are used to compare model versions."""
     return sentence_draws(words, _HELD_OUT_SALT) < HELD_OUT_SHARE

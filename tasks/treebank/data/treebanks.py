@@ -78,7 +78,10 @@ def sentences_of(file: File, text: str, column: str, tag_names: Sequence[str]) -
 
 
 def _write_shard(batch: list[tuple[File, Sentence]]) -> Shards:
-    """Write sentences to Parquet with a row for each word, adding its file's name and its sentence's hash."""
+    """Write sentences to Parquet, with a row for each word.
+
+    Each row also gets the name of the source file ("file") and a hash of the sentence's words ("key").
+    """
     words, lengths = (
         word_frame(sentence for _, sentence in batch),
         [len(sentence.words) for _, sentence in batch],
@@ -105,7 +108,7 @@ def _notes(sentence: Sentence, first_lines: dict[str, int]) -> Iterator[Note]:
 def _read_files(files: list[File], checksums: list[str], column: str, layout: FileSettings) -> Treebank:
     """Read a group of treebank files into Parquet shards, and collect their malformed sentences and warnings.
 
-    In the run's report, the input count is of sentences and the output count is of words.
+    The run's report counts this step's input in sentences, and its output in words.
     """
     parts, broken, warnings, batch, words, valid = [], [], [], [], 0, 0
     for file in files:
@@ -134,9 +137,9 @@ def _read_files(files: list[File], checksums: list[str], column: str, layout: Fi
 
 
 def _store_rejects(broken: list[Row]) -> str:
-    """Write the list of malformed sentences to storage as JSONL, and return its URL for use in a message.
+    """Write the list of malformed sentences to storage as JSONL, and return its URL for an error message.
 
-    The URL is also recorded in the statistics of the running step.
+    The URL is also recorded in the statistics of the pipeline step that is running.
     """
     listing, stage = b"".join(map(storage.json_line, broken)), COUNTS.get()
     stage.rejects = f"{stage.prefix}/rejects-{digest_of(listing)}.jsonl"

@@ -38,9 +38,10 @@ def read_scores(folder: str) -> pd.DataFrame:
 
 
 def measure(wrong: np.ndarray, scores: pd.Series, listed: int) -> dict[str, float]:
-    """Measure how well error scores rank the known errors, which the mask `wrong` marks.
+    """Measure how well `scores` ranks the misannotated words, which the mask `wrong` marks.
 
-    Return the precision at 100 and at 500, the average precision, and the recall at k, where k is `listed`.
+    Return the precision at 100 and at 500, the average precision, and the recall at k. The argument `listed`
+    is that k: the number of words that the audit listed for review.
     """
     ranked = wrong[np.argsort(-scores.to_numpy(), kind="stable")]
     return {
@@ -55,8 +56,8 @@ def measure(wrong: np.ndarray, scores: pd.Series, listed: int) -> dict[str, floa
 def suggestion_accuracy(scores: pd.DataFrame, found: pd.DataFrame) -> dict[str, Any] | None:
     """Measure how often the suggested fix is right, for the known errors among the 500 top-ranked words.
 
-    `found` lists the known errors. Only those that come with their correction are counted. Return their
-    number and the share with the right suggestion, or None if there are none.
+    `found` lists the known errors. An error counts only if its correct label is given too. Return the number
+    of errors counted and the share with the right suggestion, or None if no error counts.
     """
     top = scores["score"].sort_values(ascending=False, kind="stable").index[:_TOP]
     fixes = found[found.index.isin(top) & found["new_label"].notna()]
@@ -74,9 +75,9 @@ def suggestion_accuracy(scores: pd.DataFrame, found: pd.DataFrame) -> dict[str, 
 def evaluate(folder: str, corrections: str, file: str | None = None) -> dict[str, Any]:
     """Measure how well the audit in `folder` ranks the known errors that the file `corrections` lists.
 
-    With `file`, only that treebank file is measured. Recall is at k, where k is the number of words that the
-    audit listed for review. Wrong labels and wrong heads are also measured separately, and a word with both
-    counts in each.
+    The argument `file` limits this to one of the audited files. Recall is at k, where k is the number of
+    words that the audit listed for review. Wrong labels and wrong heads are also measured separately. A word
+    with both errors is included in each measure.
     """
     scores = read_scores(folder)
     if file and file not in (names := scores["file"].unique().tolist()):

@@ -42,19 +42,21 @@ _REQUEST = Request(
 
 
 def column_of(scores: pd.DataFrame) -> str:
-    """Return which annotation an audit checked, such as "upos", given its scores.parquet table.
+    """Return the kind of annotation that an audit checked, such as "upos", from its output table `scores`.
 
-    The table has this in a field named `column`. If that field is absent, the audit was of dependency trees.
+    The answer is in `scores["column"]`. An audit of dependency trees leaves that out, and gives "tree".
     """
     return scores["column"].iat[0] if "column" in scores else TREE
 
 
 def _rows_for_column(known: pd.DataFrame, column: str, shown: str) -> pd.DataFrame:
-    """Keep the known errors that are about the annotation in `column`, such as "upos".
+    """Filter the user's list of known errors to one kind of annotation, such as "upos" or "tree".
 
-    A row that does not name its column is kept, unless its `kind` shows that it is about a tree. If `column`
-    is "tree", every row must have the `kind` label, head or both. `shown` is the file's name for error
-    messages.
+    The argument `column` is that kind. An error that does not state its annotation is kept, unless it is
+    marked as a tree error: a wrong "label", "head" or "both". To evaluate trees, every error must be marked
+    so.
+
+    Raise an error if such a mark is missing, or if nothing is left. `shown` is the file's name, for messages.
     """
     is_of_tree = known["kind"].isin(_TREE_KINDS)
     if column == TREE:
@@ -73,7 +75,11 @@ def _rows_for_column(known: pd.DataFrame, column: str, shown: str) -> pd.DataFra
 
 
 def _join_keys(scores: pd.DataFrame, known: pd.DataFrame, shown: str) -> list[str]:
-    """Choose the columns that match known errors to words: `sent_id` and `token_id`, or else `line`."""
+    """Choose the columns on which to join the user's known errors to the audit's words (`scores`).
+
+    Use "sent_id" and "token_id" if every error has both, and otherwise "line". Fail if neither is complete.
+    `shown` is the name of the file of known errors, for that message.
+    """
     given = set(known.columns[known.notna().all()])
     more = [name for name in ("file", "predicate") if name in given and name in scores]
     if {"sent_id", "token_id"} <= given:
@@ -84,7 +90,7 @@ def _join_keys(scores: pd.DataFrame, known: pd.DataFrame, shown: str) -> list[st
 
 
 def _span_length(row: Any) -> int:
-    """Return the number of words that a correction covers."""
+    """Return how many words a known error covers: 1, unless the row gives an entity's last word too."""
     for first, last in ((row.token_id, row.last_token_id), (row.line, row.last_line)):
         if pd.notna(first) and pd.notna(last):
             return int(last - first) + 1
@@ -92,13 +98,14 @@ def _span_length(row: Any) -> int:
 
 
 def _by_word(scores: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
-    """Expand known entity errors into a row for each wrong word, with the word's correct BIO tag.
+    """Expand the known entity errors in `found` to a row for each wrong word, with its correct BIO tag.
 
-    A known error's `new_label` is either one word's tag in any scheme, such as "S-PER", or a label for a
-    whole span, such as "PER".
+    An error's `new_label` is either one word's tag in any scheme, such as "S-PER", or a whole span's type,
+    such as "PER". `scores` has a row for every audited word.
     """
     sentence = (scores["token_id"] == 1).cumsum()
-    # `wrong` has the row number of each mistagged word. The value is True if the correct tag is known too.
+    # The keys of the dict `wrong` are the row numbers of mistagged words. A value is True if the word's
+    # correct tag is known.
     tags, wrong = scores["label"].copy(), dict[int, bool]()
     for row in found.itertuples():
         rows = range(row.Index, row.Index + (length := _span_length(row)))
@@ -118,9 +125,9 @@ def _by_word(scores: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
 
 
 def match_corrections(scores: pd.DataFrame, corrections: str) -> tuple[pd.DataFrame, int]:
-    """Read the known errors in the file `corrections`, and match each one to a word in `scores`.
+    """Read the known errors in the file `corrections`, and match each one to an audited word in `scores`.
 
-    Return the matched errors, indexed by that word's row, and the number of errors that match no word.
+    Return the matched errors, indexed by their words' rows in `scores`, and the number of unmatched errors.
     """
     shown, column = redact(corrections), column_of(scores)
     known = _rows_for_column(pd.DataFrame(read_all([corrections], _REQUEST)), column, shown)

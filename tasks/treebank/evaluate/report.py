@@ -46,7 +46,7 @@ def label_table(summary: Summary) -> Table:
 
 
 def problem_tables(treebank: Treebank, max_rows: int) -> list[Table]:
-    """Return a table of broken sentences and a table of warnings, leaving out either if it is empty."""
+    """Return report tables of the input's malformed sentences and of its warnings, if there are any."""
     kinds = [
         ("Broken sentences, not audited", "broken.jsonl", treebank.broken),
         ("Audited, with warnings", "warnings.jsonl", treebank.warnings),
@@ -67,8 +67,7 @@ def problem_tables(treebank: Treebank, max_rows: int) -> list[Table]:
 def _conclusion(summary: Summary, out: str, origin: str) -> Conclusion:
     """Return the summary at the top of the report, which compares label accuracy with a majority baseline.
 
-    There is no score from before training to compare with, because the parsers and taggers are trained from
-    scratch.
+    There is no untrained model to compare with, because the parsers and taggers are trained from scratch.
     """
     words, (commonest, count, *_) = summary.metrics["words"], summary.labels[0]
     baseline = {f"always answering {commonest}": count / words}

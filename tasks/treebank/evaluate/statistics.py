@@ -1,6 +1,7 @@
-"""Compute an audit's accuracy, and the share of words that it flags as possible errors.
+"""Compute the models' accuracy in a treebank audit, and the share of words flagged as possible errors.
 
-As in Choi et al. (2020), each label's share in a random sample is compared with that in the whole corpus.
+The flagged share is also computed for each label. As in Choi et al. (2020), a random sample of sentences is
+compared with the whole corpus on those shares.
 """
 
 from dataclasses import dataclass, field
@@ -13,11 +14,11 @@ from scipy.special import rel_entr
 
 @dataclass(frozen=True)
 class Summary:
-    """The statistics for an audit's report.
+    """The statistics for the report of a treebank audit.
 
-    `folds` lists the cross-validation folds, counted from 1, and `worst` has the likeliest errors. Each item
-    of `labels` is (label, its number of words, how many are flagged as possible errors, the share that is
-    flagged in a random sample).
+    `folds` lists the cross-validation folds, counted from 1. `worst` lists the likeliest errors. `labels` has
+    a tuple for each label: (label, words, flagged words, flagged share in a random sample of sentences). A
+    flagged word is one that is marked as a possible error.
     """
 
     metrics: dict[str, int | float]
@@ -57,9 +58,10 @@ def _fold_metrics(words: pd.DataFrame) -> dict[str, float]:
 
 
 def summarise(scored: pd.DataFrame, sample_sentences: int, seed: int) -> Summary:
-    """Compute the accuracy and the share of flagged words, for each fold and for the whole corpus.
+    """Compute the models' accuracy and the share of words flagged as possible errors, by fold and overall.
 
-    The share is also computed for each label, both in the corpus and in `sample_sentences` random sentences.
+    The flagged share is also computed for each label, in the whole corpus and in a random sample. The
+    argument `sample_sentences` is the size of that sample.
     """
     sentence = np.cumsum(scored["token_id"].to_numpy() == 1)
     sampled = np.random.default_rng(seed).permutation(sentence[-1])[:sample_sentences] + 1

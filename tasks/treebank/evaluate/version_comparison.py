@@ -31,9 +31,9 @@ _ACCURACY = Metric("label_accuracy", "label accuracy", "held-out words", label_a
 
 @step("validation set")
 def _held_out_words(treebank: Shards) -> Shards:
-    """Collect the validation sentences, on which a new model version is compared with the best one.
+    """Collect the validation sentences, on which a new model version is compared with the best one so far.
 
-    They are left out when a registered model's parsers and taggers are trained.
+    A registered model's parsers and taggers are never trained on these sentences.
     """
     words = held_out_sample(treebank, _MAX_VALIDATION_WORDS)
     return write_shards(pa.Table.from_pandas(words, treebank.parts[0].table().schema))

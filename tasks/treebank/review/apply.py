@@ -46,7 +46,10 @@ def _encoder(file: File, text: str, encoding: str | None) -> Callable[[str], byt
 
 
 def _corrected(file: File, text: str, edited: str, encoding: str | None) -> bytes:
-    """Return the bytes of the `edited` text, in the original file's encoding and compression."""
+    """Encode and compress a file's corrected text (`edited`) in the same way as the original file.
+
+    `text` is the original text. If nothing has changed, the file's own bytes are returned.
+    """
     original = storage.read_bytes(file.url)
     if edited == text:
         return original

@@ -1,4 +1,4 @@
-"""Check a reviewer's corrections to one column of a treebank file, and compute the corrected text."""
+"""Check a reviewer's corrections to a treebank file, and compute the file's corrected text."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -16,11 +16,13 @@ from silversmith.tasks.treebank.review.decisions import Decision
 class Plan:
     """The result of applying a reviewer's corrections to one file in memory, before anything is written.
 
-    `text` is the corrected text, and `words` counts the changed words. `refusals` has a message for each
-    correction that cannot be applied. `known` holds the labels that the file already uses.
-
-    `notes` holds (warning, label) pairs. The label is None, except for the warning that no other word has
-    that label. The caller drops such a warning if any of the files does use the label.
+    Attributes:
+        text: The corrected text.
+        words: The number of changed words.
+        known: The labels that the file already uses.
+        refusals: A message for each correction that cannot be applied.
+        notes: Warnings, each paired with a label or None. A warning with a label says that no other word has
+            that label. The caller drops it if any of the files does use the label.
     """
 
     text: str = ""
@@ -31,9 +33,10 @@ class Plan:
 
 
 def _locate(decision: Decision, same_id: list[Sentence]) -> Sentence | str:
-    """Find the sentence that a reviewer's decision is about, among those with its sent_id (`same_id`).
+    """Find the sentence that a reviewer's decision is about.
 
-    Return an error message instead if the word is missing or ambiguous, or has changed since the review.
+    `same_id` lists the file's sentences that have the decision's sentence id. Return an error message instead
+    if the word is missing or ambiguous, or has changed since the review.
     """
     ids = decision.ids
     holding = [sentence for sentence in same_id if 0 < ids.start < ids.stop <= len(sentence.words) + 1]
@@ -62,9 +65,9 @@ def _locate(decision: Decision, same_id: list[Sentence]) -> Sentence | str:
 
 
 def _new_values(decision: Decision) -> Changes:
-    """Return the new (head, label) of each word that a reviewer's decision covers, by word id.
+    """Map the id of each word in a reviewer's decision to the word's corrected (head, label).
 
-    If the reviewer rejected the suggestion, these are the words' old values.
+    If the reviewer rejected the suggested correction, the words keep their old head and label.
     """
     head, label = decision.arc or (decision.head, decision.label)
     labels = span_tags(label, len(decision.ids)) or [] if decision.column == ENTITIES else [label]
@@ -93,11 +96,10 @@ def tree_violation(sentence: Sentence, changes: Changes) -> str | None:
 def _merge_decisions(sentence: Sentence, decisions: Sequence[Decision], refusals: list[str]) -> Changes:
     """Merge a reviewer's decisions about one sentence into one mapping from word id to new (head, label).
 
-    If two decisions contradict each other, or the result is no valid tree, a message is appended to
-    `refusals`.
+    If two decisions conflict, or the result is not a valid tree, a message is appended to `refusals`.
 
-    A decision may also move a second word, to keep the tree valid. If that word has a correction of its own,
-    its own correction wins. If the reviewer chose to leave that word as it is, that is a contradiction.
+    A decision may also reattach a second word, to keep the tree valid. A decision that corrects that second
+    word directly takes priority. A decision to leave it unchanged is a conflict.
     """
     rejections = {decision.token_id: decision for decision in decisions if not decision.arc}
     decisions = [decision for decision in decisions if decision.arc]

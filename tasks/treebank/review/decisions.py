@@ -32,7 +32,7 @@ def as_number(value: Any) -> int:
 
 
 def _unescaped(value: Any) -> str:
-    """Return a cell's text without the leading apostrophe that stops a spreadsheet from running a formula."""
+    """Remove the apostrophe that stops a spreadsheet from running a cell as a formula: '=x gives =x."""
     return re.sub(r"^'(?=[-=+@])", "", as_text(value))
 
 
@@ -76,9 +76,9 @@ def _field(name: str, convert: Callable[[Any], Any], required: bool = True) -> F
 
 
 def _mark_decision_column(file: File, raw: Any) -> Any:
-    """Add a field to a row that says whether the row has a `decision` column at all.
+    """Record in a raw row of a reviewer's file whether the row has a "decision" column at all.
 
-    After reading, a blank decision and a missing column would otherwise look the same.
+    Once the row is parsed, a blank cell and a missing column look the same.
     """
     if not isinstance(raw, dict):
         return raw
@@ -87,10 +87,10 @@ def _mark_decision_column(file: File, raw: Any) -> Any:
 
 @lru_cache(maxsize=64)
 def _has_decision_column(file: File, columns: tuple[str, ...]) -> bool:
-    """Return whether the columns include `decision`.
+    """Return whether a reviewer's file has a column named "decision".
 
-    Raise an error if `decision`, `new_head` or `new_label` is missing and another column looks like a
-    misspelling of it, such as "decison".
+    Raise an error if one of the columns that the reviewer fills in seems to be misspelt, as in "decison".
+    Those columns are "decision", "new_head" and "new_label".
     """
     unknown = {
         name.strip().lower(): name for name in columns if not any(known.matches([name]) for known in _FIELDS)
@@ -125,12 +125,13 @@ _REQUEST = Request((*_FIELDS, _HAS_DECISION), UTF8_ONLY, adapt=_mark_decision_co
 
 @dataclass(frozen=True)
 class Decision:
-    """A reviewer's decision about one word or entity span.
+    """A reviewer's decision to correct one word or entity, or to leave it as it is.
 
-    `place` says where the decision was read, as a file and line for messages. `head` and `label` are the
-    annotation at the time of the audit. `arc` is the new (head, label), or None if the reviewer rejected the
-    suggestion. Heads are 0 unless trees are audited. `also` is the (id, head, label) of a second word that
-    must change too, for the tree to stay valid.
+    `head` and `label` are the annotation at the time of the audit. `arc` is the corrected (head, label), or
+    None if the reviewer rejected the suggestion. Heads are 0 unless trees are audited.
+
+    The field `also` is the (id, head, label) of a second word that must change to keep the tree valid.
+    `place` is the file and line from which the decision was read, for error messages.
     """
 
     place: str
@@ -150,18 +151,22 @@ class Decision:
 
     @property
     def ids(self) -> range:
-        """The ids of the words that the decision covers."""
+        """The ids of the words that the reviewer decided on: one word, or all the words of an entity."""
         return range(self.token_id, (self.last_token_id or self.token_id) + 1)
 
     def is_about(self, form: str, head: int, label: str) -> bool:
-        """Return whether a word still has the form and the annotation on which the decision was made."""
+        """Return whether a word's current form, head and label are still those that the reviewer saw."""
         is_same_head = self.column != TREE or head == self.head
-        # Allow for two ways in which the form may have changed in the decisions file: an apostrophe was put
-        # before it for a spreadsheet's sake, or it was only spaces and has been read as an empty string.
+        # The word's form may differ in the reviewer's file in two ways. An apostrophe may have been put
+        # before it, to stop a spreadsheet from running it as a formula. Or a form of only spaces may be read
+        # as "".
         return self.form in (form, f"'{form}", form.strip()) and label == self.label and is_same_head
 
     def row(self) -> dict[str, Any]:
-        """Return this decision, which must be a rejection, as a row in the format of a decisions file."""
+        """Convert a reviewer's rejection of a suggested fix back to a row of a decisions file.
+
+        Call this only on a rejection, because the row always says "reject".
+        """
         own = {"head": self.head} if self.column == TREE else {"column": self.column}
         given = {name: getattr(self, name) for name in (*_IDENTIFYING_FIELDS, "last_token_id", "predicate")}
         known = {name: value for name, value in given.items() if value not in (None, 0)}
@@ -171,7 +176,7 @@ class Decision:
 def _check_label(decision: Decision, label: str) -> None:
     """Raise an error if a reviewer's new label is invalid, such as a POS tag that contains a space.
 
-    For an entity, the label must be a type, "O", or a list with exactly one tag for each word.
+    An entity's label must be a type such as "PER", or "O", or one tag for each word, as in "O B-PER".
     """
     if not (re.fullmatch(label_pattern(decision.column), label) and label.isprintable()):
         raise SilversmithError(

@@ -34,11 +34,11 @@ class ReviewPage(PatternFinder):
     """Collects the data that the review page's JavaScript needs, and renders the page."""
 
     def _match_keys(self, words: pd.DataFrame, links: np.ndarray, label: str) -> pd.DataFrame:
-        """Return the columns that are compared to find words in a similar construction.
+        """Describe each word by the values that are compared to find words in a similar construction.
 
-        They are the word's label, form and POS tag, and the form, tag and direction of its head or predicate.
-        `links` has the row number of that head or predicate. `label` is the name of the column in `words` to
-        use as the label.
+        The values are the word's label, form and POS tag, and the form, tag and direction of its head.
+        `links` has the row number of each head (for semantic roles, of the predicate). The argument `label`
+        names the column of `words` to read: "label" or "suggested_label".
         """
         rows = words.index.to_numpy()
         sides = {"word": self.word[rows], "tag": self.tag[rows], "link": self.word[links]}
@@ -48,8 +48,8 @@ class ReviewPage(PatternFinder):
     def _entities(self, trusted: pd.DataFrame) -> pd.DataFrame:
         """List the entities that can be shown to a reviewer as correctly annotated examples.
 
-        `trusted` holds the words that are not flagged as possible errors. The result has each entity that
-        starts at such a word, and also each such word that is tagged O.
+        `trusted` holds the words that are not flagged as possible errors. An entity is listed if its first
+        word is trusted. Trusted words with the tag "O" are listed too, as examples of non-entities.
         """
         # Decode the BIO tags of the whole corpus at once. An entity cannot run on into the next sentence,
         # because every entity begins with a B- tag.
@@ -67,8 +67,9 @@ class ReviewPage(PatternFinder):
     def _similar(self, candidates: pd.DataFrame) -> list[list[tuple[int, int]]]:
         """For each suggested correction, find similar words in the corpus that already have that annotation.
 
-        Words that are flagged as possible errors are not used. Each example is given as its first and last
-        row. Examples of the same word come before those that share only its POS tag.
+        The review page shows them as evidence for the correction. Each match is a (first, last) pair of row
+        numbers, because an entity can have several words. Matches with the same form come before those with
+        only the same POS tag. Words that are flagged as possible errors are not used.
         """
         trusted = self.scored[["label", "score"]][~self.scored["flagged"]].sort_values("score", kind="stable")
         wanted = self._match_keys(candidates, self._suggested_links(candidates), "suggested_label")
@@ -93,9 +94,11 @@ class ReviewPage(PatternFinder):
         return [list(others) for others in found.values()]
 
     def _snippet(self, row: int, last: int) -> dict[str, Any]:
-        """Return an excerpt that shows an example to the reviewer: the words in the rows `row` to `last`.
+        """Return an excerpt of a sentence, which the review page shows as evidence for a correction.
 
-        The excerpt extends to the example's head, and a few words further on both sides.
+        The excerpt is built around a word or an entity that already has the suggested annotation. `row` and
+        `last` are the row numbers of its first and last word. The excerpt also covers its head, and a few
+        more words on both sides.
         """
         link = row if self.link[row] == self.trees.none else int(self.link[row])
         start = max(min(row, link) - _WORDS_AROUND, int(self.trees.first[row]))
@@ -109,15 +112,16 @@ class ReviewPage(PatternFinder):
         }
 
     def sentence_texts(self, candidates: pd.DataFrame) -> list[str]:
-        """Return the text of the sentence that contains each of the given words."""
+        """Return the text of the sentence around each possible error in `candidates`."""
         return [
             " ".join(self.forms[self.trees.first[row] : self.trees.last[row] + 1]) for row in candidates.index
         ]
 
     def _sentences(self, firsts: Sequence[int]) -> dict[int, dict[str, Any]]:
-        """Return the words and annotation of some sentences, keyed by the row number of their first word.
+        """Return the words and annotation of the sentences that the review page displays.
 
-        `firsts` lists those row numbers.
+        `firsts` has the row number of each sentence's first word. These numbers are also the keys of the
+        result.
         """
         names = ["file", "sent_id", "predicate"]
         starts = self.scored.loc[self.scored["token_id"] == 1, names]
@@ -156,9 +160,9 @@ class ReviewPage(PatternFinder):
     def _data(self, candidates: pd.DataFrame, decisions: Sequence[Decision]) -> dict[str, Any]:
         """Return the JSON data that is embedded in the HTML review page for its JavaScript.
 
-        The entry "treebank" is a hash of the corpus's words, under which the browser stores the reviewer's
-        decisions. The entry "arcs" is a hash of the annotation, which shows whether the files have been
-        corrected since a decision was made.
+        The key "treebank" holds a hash of the corpus's words. The browser stores the reviewer's decisions
+        under that hash. The key "arcs" holds a hash of the annotation, which shows whether the files have
+        been corrected since a decision was made.
         """
         rows = records(candidates, ["file", *fields_of(self.column), "pattern"])
         similar, firsts = self._similar(candidates), self.trees.first[candidates.index].tolist()

@@ -1,1 +1,1 @@
-"""Embed the words, and train the detectors by cross-validation to get out-of-fold predictions."""
+"""Embed a treebank's words, and train parsers or taggers by cross-validation to predict its annotation."""

@@ -36,11 +36,11 @@ from silversmith.tasks.treebank.config import CrossValidation, NeuralSettings
 from silversmith.tasks.treebank.data.sampling import is_held_out, sample, sentence_draws
 from silversmith.tasks.treebank.train.embeddings import WordStates
 
-# The final, saved model trains no neural network of its own. It reuses one network from each of this many
-# cross-validation folds.
+# The model that is saved for later use trains no BiLSTM of its own. It reuses one BiLSTM from each of the
+# first few cross-validation folds, and this is the number of those folds.
 _KEPT_NETWORKS = 3
-# The tagger over hashed features trains much faster than XGBoost, so its limit on training words is
-# --training-words multiplied by this factor.
+# The option --training-words limits how many words XGBoost trains on. The tagger over hashed features is much
+# faster, so its limit is multiplied by this factor.
 _TAGGER_WORDS_FACTOR = 4
 
 
@@ -58,12 +58,15 @@ class TrainingData:
 
 
 def _fold_of(words: pd.DataFrame, settings: CrossValidation) -> np.ndarray:
-    """Return each word's fold. Duplicate sentences get the same fold."""
+    """Return each word's cross-validation fold. Duplicate sentences get the same fold."""
     return (sentence_draws(words, settings.seed, "fold") * settings.folds).astype(int)
 
 
 def _words_and_states(data: TrainingData) -> Iterator[tuple[pd.DataFrame, np.ndarray | None]]:
-    """Yield each shard's table of words, and their vectors from the pretrained encoder if there is one."""
+    """Yield each shard of the treebank as a DataFrame of words, paired with the words' encoder vectors.
+
+    The vectors are None if the audit uses no pretrained encoder.
+    """
     for number, shard in enumerate(data.words.parts):
         words = _with_positions(shard, number)
         yield words, data.encoded.of(number, words) if data.encoded else None
@@ -78,9 +81,10 @@ def _check_enough(count: int, settings: CrossValidation) -> None:
 
 
 def _fit_detector(data: TrainingData, settings: CrossValidation, fold: int | None) -> Any:
-    """Train the XGBoost models (for trees) or the tagger over hashed features on all folds except `fold`.
+    """Train the non-BiLSTM models on all cross-validation folds except `fold`.
 
-    If `fold` is None, train the final model instead, on everything but the validation sentences.
+    For dependency trees these are XGBoost models, and otherwise a tagger over hashed features. If `fold` is
+    None, they are trained for the final saved model, and only the validation sentences are left out.
     """
     available = data.words.count * (1 if fold is None else 1 - 1 / settings.folds)
     max_words = (settings.training_words or np.inf) * (1 if data.column == TREE else _TAGGER_WORDS_FACTOR)
@@ -109,10 +113,10 @@ def _with_neural_model(
     neural_settings: NeuralSettings,
     device: Device,
 ) -> Any:
-    """Train a neural parser or tagger on all folds except `fold`, and return the detector with it added.
+    """Train a neural parser or tagger on all folds except `fold`, and return `detector` with it added.
 
-    The validation sentences are left out too. The final model reuses the networks of some folds, and is later
-    evaluated on those sentences.
+    The validation sentences are left out of training too. That is because the final saved model reuses some
+    folds' networks, and is evaluated on those sentences.
     """
     from silversmith.models.treebank.detectors.neural_ensemble import NeuralEnsemble
 
@@ -159,7 +163,7 @@ def _write_predictions(scored: pd.DataFrame, fold: int) -> Shards:
 
 
 def _save_model(detector: Any, column: str, encoder: Folder | None = None) -> Folder:
-    """Save a detector as a model folder, with a copy of the encoder if one is given."""
+    """Save a trained parser or tagger (`detector`) in a new folder, with a copy of `encoder` if given."""
     # Save placeholder scoring rules. The real thresholds and weights are written when the model is
     # registered, so that changing them does not invalidate the cached training.
     save_auditor(Auditor(detector, ScoringRules("margin", 0, 0, {}, column)), folder := new_folder())
@@ -175,10 +179,12 @@ def _run_fold(
     neural_settings: NeuralSettings,
     device: Device,
 ) -> tuple[Shards, Folder | None]:
-    """Train on the other folds, and return this fold's predictions and possibly its saved model.
+    """Train on all cross-validation folds except `fold`, and return (predictions for `fold`, saved model).
 
-    The model is saved only if the final model will reuse one of its neural networks. If `fold` is None, the
-    final model's XGBoost models or feature tagger are trained and saved, and nothing is predicted.
+    The saved model is None unless the final model will reuse this fold's BiLSTM.
+
+    If `fold` is None, train and save the rest of the final model: its XGBoost models, or its tagger over
+    hashed features. There are then no predictions.
     """
     detector, predictions = _fit_detector(data, settings, fold), []
     if fold is None:
@@ -195,10 +201,10 @@ def _run_fold(
 
 
 def _assemble_model(full_model: Folder, fold_models: list[Folder], encoder: Folder, column: str) -> Folder:
-    """Assemble the final model from its parts, and save it.
+    """Assemble and save the final model, which can audit new sentences after cross-validation.
 
-    `full_model` has the XGBoost models or the feature tagger, trained on all folds. The pretrained encoder is
-    added, with an ensemble of one neural network from each of `fold_models`.
+    `full_model` holds the XGBoost models or the tagger over hashed features, trained on all folds. This adds
+    the pretrained `encoder`, and an ensemble of one BiLSTM from each of `fold_models`.
     """
     ensembles: list[Any] = [load_detector(folder.local(), "cpu").neural for folder in fold_models]
     neural = replace(ensembles[0], networks=[ensemble.networks[0] for ensemble in ensembles])
@@ -224,9 +230,9 @@ def _score_shard(shard: Shard, number: int, model: SharedModel, device: Device) 
 
 @step.coordinator()
 def score(treebank: Shards, model: SharedModel, device: Device) -> Shards:
-    """Return every word's probabilities from an already trained model, without cross-validation.
+    """Compute the probability of each word's annotation with an already trained model.
 
-    The `fold` column of the result is -1.
+    There is no cross-validation, so the result's "fold" column is -1.
     """
     jobs = [(shard, at) for at, shard in enumerate(treebank.parts)]
     return Shards.concat(run_jobs(_score_shard, jobs, model, device))

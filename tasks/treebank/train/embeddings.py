@@ -46,9 +46,9 @@ class WordStates:
     states: Shards
 
     def of(self, number: int, words: pd.DataFrame) -> np.ndarray:
-        """Return the encoder's vector for each word of one shard of the treebank.
+        """Return the encoder's vector for each word in shard `number` of the treebank.
 
-        `number` is the shard's index, and `words` must be the shard's complete table.
+        `words` must hold all the rows of that shard, in order.
         """
         column = self.states.parts[number].table()["state"].combine_chunks()
         states = np.frombuffer(column.buffers()[1], np.float16, len(column) * column.type.byte_width // 2)
@@ -69,8 +69,9 @@ def _refuse_uniform(treebank: Shards, column: str, label: str) -> None:
 def embed(treebank: Shards, column: str, size: int, seed: int) -> Folder:
     """Build and save the treebank's vocabulary.
 
-    For dependency trees, it has the labels, the frequent forms, tags and suffixes, and FastText vectors. For
-    any other column, it is only the list of labels.
+    If `column` is "tree", the vocabulary has the dependency labels, the frequent forms, tags and suffixes,
+    and FastText vectors of `size` dimensions. For other annotation, such as POS tags, it is only a list of
+    labels.
     """
     labels, folder = treebank.table(["head", "label"]).to_pandas(), new_folder()
     if column != TREE:
@@ -116,6 +117,6 @@ def _encode_shard(shard: Shard, files: Folder, pooling: Pooling, device: Device)
 
 @step.coordinator()
 def encode(treebank: Shards, encoder: Folder, pooling: Pooling, device: Device) -> WordStates:
-    """Run the frozen encoder over every sentence, once for all folds and epochs."""
+    """Compute every word's vector with the frozen encoder, once, for all folds and epochs to reuse."""
     states = run_jobs(_encode_shard, [(shard,) for shard in treebank.parts], encoder, pooling, device)
     return WordStates(encoder, pooling, Shards.concat(states))
