@@ -1,1 +1,1 @@
-"""The keyphrase extractor: candidate phrases, INSPECT's topic network, and the ranker."""
+"""The keyphrase extractor's parts: a finder of candidate phrases, a topic classifier, and a ranker."""

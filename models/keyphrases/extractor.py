@@ -161,8 +161,8 @@ class Extractor:
     ) -> Iterator[tuple[list[Candidates], list[TopicScores]]]:
         """Find each text's candidate phrases, and run the topic classifier on them.
 
-        The texts are processed `size` at a time. Each batch yields two lists with an item for each text: the
-        candidates, and the topic probabilities.
+        The texts are processed in chunks of `size`. Each chunk yields two lists: its texts' candidates, and
+        their topic probabilities. `with_variants` adds shorter and longer versions of each candidate.
         """
         device = self.network.encoder.device
 
@@ -178,7 +178,7 @@ class Extractor:
             yield found, scored
 
     def featurizer(self) -> Featurizer:
-        """Return a new `Featurizer` that uses the network's token embeddings and the corpus's IDF."""
+        """Return a `Featurizer`, which computes phrase features from this model's embeddings and IDF."""
         embeddings = self.network.encoder.get_input_embeddings().weight
         return Featurizer(self.tokenizer, embeddings.detach().cpu().numpy(), self.idf)
 
@@ -191,8 +191,8 @@ class Extractor:
         """Score each candidate phrase by how strongly it indicates its document's topic.
 
         The score is P(topic | phrase) - P(topic | document). If the document has several predicted topics,
-        the highest difference is taken. `count` is the number of candidates. One that contains no token gets
-        0.
+        the highest difference is taken. The result has `count` scores, one for each candidate. A candidate
+        that contains no token scores 0.
         """
         candidates = np.array([scores.candidates.get(index, scores.document) for index in range(count)])
         return (candidates - scores.document)[:, scores.predicted_topics()].max(1).astype(np.float32)
@@ -246,8 +246,8 @@ class Extractor:
     def _add_similarity(self, analyses: Sequence[Analysis], scored: Sequence[TopicScores]) -> None:
         """Add the feature "similarity": the cosine between each phrase's embedding and its document's.
 
-        Each phrase is encoded by itself, which gives a more useful feature than its token vectors from inside
-        the document.
+        Each phrase is encoded alone, without the text around it. That gives a more useful feature than
+        reusing its token vectors from the encoded document.
         """
         names = sorted({phrase.name for analysis in analyses for phrase in analysis.phrases})
         length = min(_MAX_PHRASE_TOKENS, self.splitter.max_length)
@@ -263,8 +263,8 @@ class Extractor:
 def _phrase_means(rows: Any, grouped: GroupedPhrases, width: int) -> np.ndarray:
     """Average values over the occurrences of each phrase, and return one row for each phrase.
 
-    `rows` has a row of `width` values for each occurrence. They are ordered phrase by phrase, as in
-    `grouped`.
+    `rows` has a row of `width` values for each occurrence: first those of the first phrase, then those of the
+    second, and so on. `grouped` lists each phrase's occurrences, and so says how many rows it has.
     """
     counts = np.array([len(indices) for _, indices in grouped], int)
     return np.add.reduceat(np.reshape(rows, (-1, width)), counts.cumsum() - counts) / counts[:, None]

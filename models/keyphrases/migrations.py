@@ -18,18 +18,20 @@ class _PatternFinder(CandidateFinder):
 
 
 def upgrade_card(card: dict[str, Any]) -> None:
-    """Add the missing fields to the metadata (`card`) of a model that was saved in format 1.
+    """Update a saved model's metadata (`card`) in place, from file format 1 to the current format.
 
-    Such a model always has a transformer and fixed ranking weights, so it has no static embeddings ("table")
-    and no learned scorer.
+    Format 1 lacks two keys, and both are set to None. The key "table" would give the shape of the static
+    embeddings, but these models always use a transformer. The key "scorer" would describe a learned phrase
+    scorer, but these models rank by fixed weights.
     """
     if card["format_version"] == 1:
         card.update(table=None, scorer=None)
 
 
 def stored_finder(candidates: str, parser: str) -> CandidateFinder:
-    """Return the candidate phrase finder for a saved model's settings.
+    """Rebuild a saved model's finder of candidate phrases.
 
-    This includes the method "patterns", which old models use but training no longer offers.
+    `candidates` names the method of finding them. It may be "patterns", which old models use but training no
+    longer offers.
     """
     return (_PatternFinder if candidates == "patterns" else CandidateFinder)(candidates, parser)

@@ -10,10 +10,11 @@ _EXCERPTS, _EXCERPT_LENGTH = 5, 400
 # A text needs at least this many non-Latin letters to be rejected for its script. One or two, such as "αβ",
 # are probably symbols.
 _MIN_LETTERS = 3
-# A text counts as foreign if the language identifier's log-probability for another language exceeds that for
-# English by more than max(25, 5 * sqrt(number of characters)).
+# A language identifier gives each language a log-probability. A text counts as foreign if another language
+# beats English by more than max(25, 5 * sqrt(number of characters)).
 _MIN_LEAD, _LEAD_BY_LENGTH = 25, 5
-# English function words that other languages hardly use. A text is English if they make up a tenth of it.
+# English function words that other languages hardly use. A text counts as English if at least a tenth of its
+# words are in this set, and they are not all the same word.
 _FUNCTION_WORDS = frozenset(
     "and from have it its not she that the their they this were which with would you".split()
 )
@@ -41,8 +42,8 @@ def is_english(text: str) -> bool:
     other_script = sum(letter >= _FIRST_LETTER_BEYOND_LATIN for letter in letters)
     if other_script >= _MIN_LETTERS and other_script > len(letters) / 2:
         return False
-    # Enough English function words settle the question before the language identifier runs. It could be
-    # misled by an English text that lists foreign dishes or Latin terms.
+    # If the text has enough English function words, accept it without asking the language identifier. The
+    # identifier can be misled by an English text that lists foreign dishes or Latin terms.
     function_words = [word for word in map(str.lower, words) if word in _FUNCTION_WORDS]
     if len(set(function_words)) > 1 and len(function_words) >= _MIN_FUNCTION_SHARE * len(words):
         return True

@@ -1,9 +1,10 @@
-"""Strip HTML, JATS, LaTeX and Markdown from a text.
+"""Strip HTML, JATS (the XML of journal articles), LaTeX and Markdown from a text.
 
-`plain` returns a string for indexing, and removes only the markup that publishers put in papers' records.
-`without_markup` also reads web pages, Markdown and LaTeX source, and keeps each character's offset.
+The function `plain` prepares a paper for a search index, and removes only the markup that publishers use. The
+function `without_markup` also handles web pages, Markdown and LaTeX source, and keeps each character's
+offset.
 
-Both use patterns and not an HTML or LaTeX parser. A parser gives no offsets, and takes running text such as
+Both use regular expressions and not a parser. A parser gives no offsets, and mistakes text such as
 "List<String>" or "$5 or $7" for markup. Every pattern takes linear time, even on markup that never closes.
 """
 
@@ -22,8 +23,8 @@ DOUBTFUL_HYPHEN = "\u2010"
 PLACEHOLDER = "§"
 _BREAK = "\n\n"
 
-# Patterns for HTML and JATS (the XML of journal articles). Only known tag names match, so that text such as
-# List<String> or "a <b and c> d" is kept. The patterns for papers know fewer names than those for web pages,
+# Patterns for the tags of HTML and JATS (the XML of journal articles). They match only known tags, so that
+# text such as List<String> is kept. The `_PAPER` patterns are for research papers and match fewer tags,
 # because a paper may use <s> or <label> as ordinary text.
 _QUOTED_ATTRIBUTES = r"""(?:\s+[\w:-]+=(?:"[^"<>]*"|'[^'<>]*'))*\s*/?>"""
 _ANY_ATTRIBUTES = r"(?:\s+[\w:-]+\s?=[^<>]{0,2000}+)?\s*/?>"
@@ -72,11 +73,12 @@ _SHORT_FORMULA = re.compile(r"\$(\w|(?=[^$]{0,80}[_^\\α-ω])[^\s$](?:[^$]{0,80}
 # since the hyphen in "pre-\nand post-war" does not split a word.
 LINE_END_HYPHEN = re.compile(r"[-‐](?<=\w.)[^\S\n]*\r?\n\s*(?!(?:and|or|to)\b)(?=\w)")
 _SOFT_HYPHEN = re.compile(r"\u00ad\s*")
-# The most combining marks (accents) to keep on one letter, because the time for Unicode normalisation grows
-# quadratically with their number. The Unicode standard suggests the same limit.
+# The most combining marks (accents) to keep on one letter. Unicode normalisation takes quadratic time in
+# their number. The Unicode standard suggests the same limit.
 _MAX_MARKS = 30
-# Matches a stretch of non-Latin characters that is long enough to hold too many combining marks. Its first
-# character is written outside the {n,} repetition, which lets the regex engine skip quickly over Latin text.
+# Matches more than `_MAX_MARKS` non-Latin characters in a row. Only such a stretch can pile too many
+# combining marks (accents) on one letter. The character class is written twice for speed: a pattern that
+# starts with a plain class lets the regex engine skip quickly over Latin text.
 _LONG_NON_LATIN_RUN = re.compile(rf"[^\x00-\u02ff][^\x00-\u02ff]{{{_MAX_MARKS},}}")
 
 
@@ -184,8 +186,8 @@ _ARGUMENTS = r"\*?(?:\[[^\[\]]{0,100}\]){0,2}\{[^{}]*\}"
 _DISPLAYS = "equation|align|eqnarray|gather|verbatim"
 _LATEX: list[Rule] = [
     # Replace LaTeX's display formulas and \( inline formulas \) with a placeholder. The search for a
-    # formula's end gives up where the next formula opens, so that many unclosed formulas still take only
-    # linear time.
+    # formula's end stops where the next formula opens. That keeps the time linear when many formulas are
+    # never closed.
     (
         re.compile(
             rf"\\begin\{{({_DISPLAYS})\*?\}}(?:(?!\\begin\{{\1\*?\}}).){{0,5000}}?\\end\{{\1\*?\}}", re.S
@@ -218,8 +220,8 @@ _LATEX: list[Rule] = [
 def without_markup(text: str) -> TracedText:
     """Strip HTML, LaTeX and Markdown, and trace each remaining character to its offset in `text`.
 
-    Line breaks stay. A heading, a list item or a block tag adds a blank line, and a formula becomes
-    `PLACEHOLDER`.
+    Line breaks stay. A heading, a list item or a tag such as <p> adds a blank line. A formula becomes the
+    placeholder "§".
     """
     html_rules = _HTML if "<" in text else []
     latex_rules = _LATEX if "\\" in text or "$" in text else []

@@ -26,7 +26,7 @@ JOINERS = frozenset("-‐‑–/")
 # What may lie between two words of a phrase: a hyphen, a slash, or spaces with at most one line break.
 _GAP = re.compile(r"[-‐‑–/]?|[^\S\n]*\n?[^\S\n]*")
 _LINE_BREAK = re.compile(r"\n\s*\n|\n\s*[A-Z]|\t")
-# Adjectives that praise a thing or point to it without naming its kind. They are left out of noun phrases, so
+# Adjectives that are too general to say what kind of thing a noun is. They are left out of noun phrases, so
 # "the proposed method" gives "method".
 GENERIC_ADJECTIVES = frozenset(
     "able additional available best better certain corresponding current different existing few fewer first "
@@ -106,11 +106,13 @@ class PhraseFinder:
     def find_runs(
         self, keys_of_words: Sequence[str], continues: Callable[[int], object]
     ) -> Iterator[tuple[str, tuple[int, int]]]:
-        """Yield (normalised phrase, half-open word range) for every match, including overlapping ones.
+        """Find the phrases in a list of words, and yield every match, including overlapping ones.
 
-        `keys_of_words` has the normalised spelling of each word of the text. It is empty for punctuation, on
-        which no match begins or ends. `continues(i)` says whether a phrase may extend from the previous word
-        to word i.
+        A match is (normalised phrase, (start, end)), where start and end are a half-open range of word
+        indices.
+
+        `keys_of_words` has each word's normalised spelling, or "" for punctuation. No match begins or ends on
+        punctuation. `continues(i)` says whether a phrase may extend from the previous word to word i.
         """
         for first in range(len(keys_of_words)):
             key = ""
@@ -134,7 +136,7 @@ class PhraseFinder:
 
 
 def _chunks(text: str) -> Iterator[Span]:
-    """Split a long text into runs of whole sentences, since spaCy's memory grows with a text's length."""
+    """Split a long text into chunks of whole sentences, since spaCy's memory grows with a text's length."""
     if len(text) <= _CHUNK_CHARACTERS:
         yield 0, len(text)
         return

@@ -37,9 +37,10 @@ class TracedText:
         return min(start for start, _ in origins), max(end for _, end in origins)
 
     def replaced(self, edits: list[tuple[Span, str]]) -> "TracedText":
-        """Apply edits, each a non-empty span and its new text, which must be given from left to right.
+        """Return a copy of the text in which some spans are replaced.
 
-        Every new character is traced to the whole span that it replaces.
+        `edits` has (span, new text) pairs, in order from left to right. No span may be empty. Each new
+        character's origin is the whole span that it replaces.
         """
         text, origins, done = [], list[Span](), 0
         for (start, end), new in edits:

@@ -63,8 +63,8 @@ def _ends_sentence(text: str, stop: re.Match[str], cased: bool) -> bool:
     assert after is not None
     word, following = before[0].lower(), after[1]
     if stop[0] != ".":
-        # After "?", "!" or a closing quote, a lower-case word continues the sentence, as in: "Why?" she
-        # asked.
+        # The sentence goes on if a lower-case word follows "?", "!" or a closing quote. An example is: "Why?"
+        # she asked.
         return not following[:1].islower() or (not cased and stop[0][0] == "." and ".." not in stop[0])
     if word in _TITLES or (word == "no" and following[:1].isdigit()):
         return False

@@ -1,4 +1,4 @@
-"""Half-open character spans."""
+"""Helpers for spans, which are (start, end) character offsets with the end excluded."""
 
 Span = tuple[int, int]
 
@@ -16,10 +16,11 @@ def trim(text: str, span: Span) -> Span:
 
 
 def halve(text: str, span: Span) -> tuple[Span, Span]:
-    """Split a span in two: at a semicolon or comma if possible, or else between words.
+    """Split a span of `text` into two spans of roughly equal length.
 
-    The cut is at the first such place in the middle half of the span, or at its midpoint if there is none.
-    The span must have no white space at its ends.
+    The cut is made in the middle half of the span: at the first semicolon, or else the first comma, or else
+    the first space. If there is none of these, the span is cut at its midpoint. The span must have no white
+    space at its ends.
     """
     start, end = span
     quarter = (end - start) // 4

@@ -14,8 +14,8 @@ _SYMBOL, _LETTER = r"(?:[^\w\s]|_)", r"[^\W_]"
 # Matches a stretch of text with no white space and more than `_MAX_SYMBOLS` punctuation marks or other
 # symbols. spaCy is very slow to tokenise these.
 _CROWDED = re.compile(rf"(?<!\S)(?:{_LETTER}*+{_SYMBOL}){{{_MAX_SYMBOLS + 1}}}\S*")
-# Cuts a string that is full of symbols into pieces. Each is either a long unbroken row of symbols, such as a
-# line of = signs (the group "rule"), or has few enough symbols for spaCy to tokenise quickly.
+# Cuts a string that is full of symbols into pieces that spaCy can handle quickly. The group "rule" matches a
+# long unbroken row of symbols, such as a line of = signs. Any other piece has at most `_MAX_SYMBOLS` symbols.
 _PART = re.compile(
     rf"(?P<rule>{_SYMBOL}{{{_MAX_SYMBOLS + 1},}})"
     rf"|(?:{_LETTER}++|(?!{_SYMBOL}{{{_MAX_SYMBOLS + 1}}}){_SYMBOL}){{1,{_MAX_SYMBOLS}}}"

@@ -40,9 +40,11 @@ def preview_documents(documents: list[str], settings: ReadsRows) -> None:
 
 
 def extract(settings: LocalExtraction, as_json: bool) -> tuple[Any, ...] | None:
-    """Extract keyphrases, and print them or write them to --out.
+    """Run the `extract` command: extract keyphrases, and print them or write them to --out.
 
-    With --out, returns the counts of documents and keyphrases, as a dict for --json and as a line to print.
+    Without --out, returns None. With it, returns the counts of documents and keyphrases in two forms: a dict
+    for --json, and a line to print.
+
     The input is read twice. The first pass only validates it, so that a bad record is reported before any
     slow work.
     """
@@ -64,8 +66,8 @@ def extract(settings: LocalExtraction, as_json: bool) -> tuple[Any, ...] | None:
 def table(settings: Tabulation) -> tuple[Any, ...]:
     """Run the `table` command, which counts how many documents of a corpus have each keyphrase.
 
-    Returns a tuple. Its first item is the full list of rows, for --json. The rest are tables and lines for
-    the terminal.
+    The first item of the returned tuple is the full list of counts, which --json prints. The other items are
+    the tables and lines of text to show in the terminal.
     """
     from silversmith.tasks.keyphrases.corpus_stats import counts
     from silversmith.tasks.keyphrases.corpus_stats.report import corpus_report

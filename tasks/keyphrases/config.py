@@ -1,4 +1,4 @@
-"""The settings of the keyphrases steps, and of the commands that run no flow."""
+"""The settings of keyphrase training, and of the commands `extract`, `table` and `evaluate`."""
 
 from typing import Annotated, Literal, get_args
 
@@ -59,9 +59,10 @@ class TopicModelling(Seeded):
 
 
 class _TopicHead(Settings):
-    """Holds the setting `head` in a base class, so that pydantic handles it before `head_learning_rate`.
+    """A base class that holds only the setting `head`, which chooses the kind of topic classifier.
 
-    The order matters because the default of `head_learning_rate` depends on `head`.
+    The default of `head_learning_rate` depends on `head`, so pydantic must handle `head` first. It handles a
+    base class's fields first.
     """
 
     head: Literal["centroids", "random"] = by_profile(
@@ -76,8 +77,8 @@ class _TopicHead(Settings):
 class InspectTraining(Training, _TopicHead):
     """The settings for building and training the topic classifier that scores candidate phrases."""
 
-    # Pooling matters only with `--head random`. The other head, "centroids", scales its input to unit length,
-    # so the mean and the sum give it the same result.
+    # Pooling matters only if the topic classifier is a perceptron (`--head random`). The "centroids"
+    # classifier scales its input to unit length, so the mean and the sum give it the same result.
     pooling: Annotated[Literal["mean", "sum"], Only("head", "random")] = by_profile(
         "mean", "mean", "sum", "How a candidate's token states are pooled into one vector."
     )
@@ -115,7 +116,7 @@ class RankerLearning(Seeded):
 
 
 class PhraseSelection(Settings):
-    """Which network and ranker score the phrases, and how many phrases are selected."""
+    """The settings that choose how candidate phrases are scored, and how many become keyphrases."""
 
     network: Literal["table", "transformer"] = by_profile(
         "table",
@@ -149,7 +150,7 @@ class PhraseSelection(Settings):
 
 
 class GoldInputs(KeepsLabels):
-    """The files of documents with gold phrases."""
+    """The settings that name the user's files of gold keyphrases, for evaluation and for training."""
 
     eval: Annotated[Url | None, Reads()] = setting(
         None, "Documents with gold phrases, which measure the model and set its threshold."
@@ -182,7 +183,7 @@ class LocalExtraction(MayDistribute, Extraction):
 
 
 class Tabulation(ReadsLines, Documents):
-    """The settings of the `table` command."""
+    """The settings of the `table` command, which counts the documents that have each keyphrase."""
 
     model: ModelName = model_choice("keyphrases")
     by: str | None = setting(None, "A column of groups or dates. Find what sets each group or year apart.")
@@ -194,7 +195,7 @@ class Tabulation(ReadsLines, Documents):
 
 
 class GoldExtraction(ReadsRows, Documents):
-    """The settings of the `evaluate` command."""
+    """The settings of the `evaluate` command, which scores a model against gold keyphrases."""
 
     model: ModelName = model_choice("keyphrases")
     topic_field: str | None = column("topic")

@@ -47,14 +47,18 @@ def extract_rows(extractor: "Extractor", documents: Sequence[Row], top_k: int | 
 def extraction_example(text: str, row: Row, most: int | None) -> Example:
     """Return a text with its keyphrases highlighted, for display in the terminal or an HTML report.
 
-    `most` limits the display to that many of the top keyphrases and their near duplicates. None shows all.
+    `row` is the text's extraction result. The argument `most` limits how many of the top keyphrases are
+    shown, and None shows them all. Near duplicates of a shown keyphrase are highlighted with it.
     """
     example = phrase_example(text, row, most)
     return replace(example, tone="bad", detail="not English") if row["not_english"] else example
 
 
 def extraction_conclusion(model: str, not_english: int) -> Conclusion:
-    """Return the report's conclusion: which model version ran, and a warning for non-English texts."""
+    """Return a report's summary, which names the model that extracted the keyphrases.
+
+    `not_english` is the number of documents in other languages. A warning is added if there are any.
+    """
     warnings = [f"Documents that are not English, and so have no keyphrases: {not_english:,}."]
     return Conclusion(lines=[f"Extracted by {shown_name(model)}."], warnings=warnings if not_english else [])
 

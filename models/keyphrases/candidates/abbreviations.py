@@ -9,8 +9,8 @@ from silversmith.models.keyphrases.candidates.words import Run, Words
 # Matches an abbreviation: two to ten characters, with two capitals or a capital and a digit, such as "WHO",
 # "mRNA" or "H1".
 _SHORT_FORM = re.compile(r"(?=.*[A-Z].*[A-Z\d]|\d+[A-Z]{2})[^\W_][\w&./-]{1,9}")
-# The phrase that an abbreviation stands for may have up to this many more words than the abbreviation has
-# letters.
+# Limits the length of the phrase that an abbreviation stands for. With 3 spare words, a two-letter
+# abbreviation may stand for up to five words.
 _SPARE_WORDS = 3
 
 
@@ -29,7 +29,7 @@ def _spells(letters: str, words: Words, run: Run) -> bool:
 
 
 def _initials(words: Words, run: Run) -> str:
-    """Return a phrase's initials, skipping function words: "boe" for "Bank of England"."""
+    """Return a phrase's initials, skipping function words: "fda" for "Food and Drug Administration"."""
     parts = re.findall(r"[^\W_]+", words.text_of(run).lower())
     return "".join(part[0] for part in parts if part not in FUNCTION_WORDS and part != "s")
 

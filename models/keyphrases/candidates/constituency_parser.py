@@ -25,8 +25,9 @@ _BATCH_SENTENCES = 64
 def _with_special_tokens(tokenizer: Any, ids: list[int]) -> list[int]:
     """Wrap token ids in the tokenizer's start and stop tokens, such as [CLS] and [SEP].
 
-    This stands in for a method that benepar calls and transformers 5 lacks. benepar uses the result to learn
-    where the special tokens go, so they are copied from the tokenizer's real output for a sample text.
+    The benepar parser calls a tokenizer method to learn where these tokens go. Version 5 of transformers
+    lacks that method, so this function replaces it. It tokenises a sample text, and copies the special tokens
+    from the output.
     """
     probe = tokenizer("a", return_special_tokens_mask=True)
     mask, probe_ids = probe["special_tokens_mask"], probe["input_ids"]
@@ -44,7 +45,10 @@ def benepar_compatibility() -> Iterator[None]:
 
 
 class ConstituencyParser:
-    """A benepar model on the given device. `files` is the file or folder that it was loaded from."""
+    """The Berkeley Neural Parser (benepar), loaded on the given device.
+
+    The attribute `files` is the path that its model was loaded from.
+    """
 
     def __init__(self, name: str, device: str) -> None:
         try:

@@ -13,7 +13,8 @@ from silversmith.models.text.language import is_english
 from silversmith.models.text.noun_phrases import NOT_FOR_TAGGING, WORD, PhraseFinder, phrase_key, run_spacy
 from silversmith.models.text.spans import Span
 
-# Pairs each distinct phrase of a text with the indices of the candidate spans at which it was found.
+# A text's candidate keyphrases, with repeats merged. Each item is a phrase and the indices of the candidates
+# that were merged into it. If candidates 0 and 4 both read "heat pump", that phrase is paired with [0, 4].
 GroupedPhrases = list[tuple[CandidatePhrase, list[int]]]
 
 
@@ -70,8 +71,8 @@ class TermCandidates:
     def phrases(self, indices: Sequence[int]) -> GroupedPhrases:
         """Merge the candidates at `indices` that are the same phrase, such as "heat pumps" and "heat pump".
 
-        An abbreviation is merged with the phrase that it stands for. The spans in the result are offsets into
-        the original text, before its markup was stripped.
+        An abbreviation is merged with the phrase that it stands for. Each merged phrase is returned with the
+        indices of its candidates. Its spans are offsets into the original text, before markup was stripped.
         """
         terms, index_of = self.terms, {self.runs[index]: index for index in indices}
         mentions, grouped = terms.by_key(index_of), []
@@ -91,8 +92,8 @@ class TermCandidates:
 
 Candidates = SpanCandidates | TermCandidates
 
-# An empty set of candidates that marks a text as not English. The English tagger would find only nonsense in
-# such a text.
+# Returned in place of a text's candidate keyphrases when the text is not English. It holds no candidates,
+# because the English tagger would find only nonsense in such a text.
 NOT_ENGLISH = SpanCandidates("", [])
 
 
@@ -122,10 +123,15 @@ class CandidateFinder:
     ) -> list[Candidates]:
         """Return each text's candidate keyphrases, or `NOT_ENGLISH` for a text in another language.
 
-        The language is checked here so that training and extraction apply the same check. The tokenizer's
-        vocabulary serves as a dictionary for joining words that are hyphenated across lines. `with_variants`
-        adds shorter and longer versions of each phrase that the rules find, such as "turbine" for "tidal
-        turbine". `device` matters only to the benepar parser.
+        The language is checked here so that training and extraction apply the same check.
+
+        Args:
+            nlp: The spaCy pipeline.
+            tokenizer: Its vocabulary is the dictionary for rejoining words that are hyphenated across lines.
+            texts: The documents.
+            with_variants: Also return shorter and longer versions of each phrase, such as "turbine" for
+                "tidal turbine". Only the rule-based method ("terms") does this.
+            device: Where the benepar parser runs, if it is used.
         """
         found: Sequence[Candidates]
         if self.candidates == "terms":

@@ -14,9 +14,9 @@ from silversmith.models.text.markup import LINE_END_HYPHEN, PLACEHOLDER, without
 from silversmith.models.text.offsets import Rule, TracedText
 from silversmith.models.text.spans import Span
 
-# These detect a line break that comes from wrapping text at a fixed width. A line counts as wrapped if, with
-# the next word added, it would fill more than 75% of the width of its paragraph's longest line. A paragraph
-# that is narrower than 30 characters never counts as wrapped.
+# Thresholds for recognising a line break that comes from wrapping text at a fixed width. The width is taken
+# to be that of the paragraph's longest line, and must be at least 30 characters. A line counts as wrapped if
+# it and the next word together fill more than 75% of that width.
 _FULL_LINE, _MIN_WIDTH = 0.75, 30
 
 _WEB_ENDINGS = "com|org|net|edu|gov|io"
@@ -65,10 +65,10 @@ def _stop_after_letter(letter: re.Match[str]) -> str:
 
 
 def _full_stop(gap: re.Match[str]) -> str:
-    """Return the full stop that replaces a line break or a tab, so that no phrase continues across it.
+    """Return a full stop to replace a line break or a tab (`gap`), so that no phrase continues across it.
 
-    After "?", "!" or ":", a space is enough. The stop gets a space before it, so that spaCy does not read the
-    previous word as an abbreviation. That space is omitted after a lower-case word of five letters or more.
+    After "?", "!" or ":", only a space is returned. The stop usually has a space before it, because spaCy
+    might read "Ltd." as one token. A lower-case word of five letters or more does not need that space.
     """
     before = gap.string[max(gap.start() - 5, 0) : gap.start()]
     if not before or before[-1] in "?!:":
@@ -95,10 +95,10 @@ _LINE_ENDS = re.compile(r" ?\.? ?[\n\t][\s.]*")
 
 
 def _line_end_hyphen(seen: set[str], is_word: Callable[[str], bool], broken: re.Match[str]) -> str:
-    """Return "-" if a hyphen at a line's end belongs to the word, and "" if it only breaks the word.
+    """Return "-" to keep the hyphen of a word that is split across two lines, or "" to remove it.
 
-    `seen` holds the document's words in lower case, which show how the author spells the word elsewhere. For
-    example, "low-" and "cost" on two lines keep the hyphen, while "tur-" and "bine" lose it.
+    For example, "low-" + "cost" keeps it, and "tur-" + "bine" loses it. `seen` holds all the document's words
+    in lower case, which show how the author spells the word elsewhere.
     """
     left, right = broken["left"].lower(), broken["right"].lower()
     if f"{left}-{right}" in seen or not (left.isalpha() and broken["right"].islower()):
@@ -109,9 +109,10 @@ def _line_end_hyphen(seen: set[str], is_word: Callable[[str], bool], broken: re.
 
 
 def _wrapped_line_breaks(text: str, paragraph: Span) -> list[tuple[Span, str]]:
-    """Return edits that turn a paragraph's line breaks into spaces where they come from word wrapping.
+    """Find a paragraph's line breaks that come from word wrapping.
 
-    A break counts as wrapping if the line before it is nearly as long as the paragraph's longest line.
+    Such a break follows a line that is nearly as long as the paragraph's longest. Each is returned as an
+    edit, (span, " "), that replaces it with a space.
     """
     lines = list(_LINE.finditer(text, *paragraph))
     width, edits = max(len(line[0].rstrip()) for line in lines), []
@@ -141,10 +142,10 @@ def _unwrapped(prose: TracedText, is_word: Callable[[str], bool]) -> TracedText:
 
 
 def prose_of(text: str, is_word: Callable[[str], bool]) -> TracedText:
-    """Return the text as one line without markup or citations, with each character's original offset.
+    """Return the text as one line, without markup or citations.
 
-    `is_word` says whether a lower-case string is a common word. It helps to decide whether to keep the hyphen
-    when a word is broken across two lines.
+    The result remembers each character's offset in `text`. `is_word` says whether a lower-case string is a
+    common word. It helps to decide whether to keep the hyphen when a word is broken across two lines.
     """
     prose = without_markup(text)
     if "\n" in prose.text:

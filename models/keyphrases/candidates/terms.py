@@ -62,8 +62,8 @@ class Terms:
         if not self.is_abbreviation(run):
             return run
         meanings = self.long_forms[self.words[run[0]].key]
-        # Count the definitions that come before this abbreviation. In "HP (heat pump)" the definition starts
-        # two tokens after "HP", so the + 2 includes it.
+        # `meanings` has the word ranges where the text spells this abbreviation out. Count those that start
+        # before it. The + 2 also counts one that follows in brackets, as in "HP (heat pump)".
         earlier = bisect_right(meanings, run[0] + 2, key=lambda meaning: meaning[0])
         return meanings[max(earlier - 1, 0)]
 
@@ -75,7 +75,10 @@ class Terms:
         return self.words.key(self.long_form(run))
 
     def by_key(self, runs: Iterable[Run]) -> dict[str, list[Run]]:
-        """Group ranges of words by their phrase's normalised spelling, in order of first appearance."""
+        """Group word ranges by the phrase that they spell, in order of first appearance.
+
+        The dict's keys are normalised spellings, so "Heat pumps" and "heat pump" share the key "heatpump".
+        """
         grouped = defaultdict(list)
         for run in runs:
             grouped[self.key(run)].append(run)
@@ -84,8 +87,8 @@ class Terms:
     def occurrences(self, keys: Collection[str]) -> dict[str, list[Run]]:
         """Find every occurrence of some phrases, including those inside longer noun phrases.
 
-        `keys` are the phrases' normalised spellings. A verb does not count as an occurrence of a noun with
-        the same spelling.
+        `keys` are the phrases' normalised spellings, and the result maps each to its ranges of word indices.
+        The verb "pump" does not count as an occurrence of the noun "pump".
         """
         found = (run for _, run in self.words.find(PhraseFinder({*keys, *self.long_forms})))
         nouns = (run for run in found if run[1] - run[0] > 1 or self._may_be_noun(run[0]))
@@ -98,8 +101,8 @@ class Terms:
     def variants(self) -> list[Run]:
         """Return the word ranges of the text's noun phrases, and of shorter and longer versions of each.
 
-        For example, "tidal turbine" also gives "turbine". The supervised ranker chooses among these versions,
-        which lets it learn where a user's keyphrases begin and end.
+        For example, "tidal turbine" also gives "turbine". A classifier that is trained on a user's gold
+        keyphrases chooses among these versions. It can thus learn where that user's keyphrases begin and end.
         """
         found = set(self.runs)
         for start, end in self.runs:
@@ -111,7 +114,8 @@ class Terms:
             found.update((first, last) for first in firsts for last in lasts if first < last)
             if self.words[end].tag == "VBG":
                 found.add((start, end + 1))
-        # Join two terms across a preposition, a conjunction or a possessive: "clinics in New Delhi".
+        # Also offer two neighbouring noun phrases as one, if a preposition, a conjunction or a possessive
+        # links them: "clinics in New Delhi".
         for (start, end), (following, last) in pairwise(self.runs):
             between = self.words.within((end, following))
             if 0 < len(between) < 3 and all(word.tag in ("IN", "CC", "POS", "DT") for word in between):
@@ -152,14 +156,14 @@ def without_overlaps(runs: Iterable[Run]) -> list[Run]:
 
 
 def _phrase_boundaries(words: Words, roles: str) -> Iterator[int]:
-    """Yield the word indices at which two adjacent noun phrases meet, with no other word between them.
+    """Yield the index of each word that starts a new noun phrase directly after another one.
 
-    An example is "cheap" in "gives farmers cheap power".
+    In "gives farmers cheap power", that word is "cheap".
     """
     numbered = [at for at in range(2, len(words)) if roles[at - 1] == HEAD and words[at - 1].tag == "CD"]
     alone = Counter(words.key((at - 2, at)) for at in numbered if roles[at] != HEAD)
-    # Split after the number in "brought Apollo 13 | home", provided that "Apollo 13" occurs at least twice in
-    # the text with no noun after it.
+    # Split a noun phrase after a numbered name, as in "brought Apollo 13 | home". This is done only if the
+    # name also occurs at least twice in the text with no noun after it.
     yield from (at for at in numbered if alone[words.key((at - 2, at))] > 1)
     # An adjective after a plural noun begins a new phrase: "gives farmers | cheap power".
     after_plurals = (at for at in range(1, len(words)) if words[at - 1].tag == "NNS")
@@ -179,10 +183,11 @@ def _appositive_names(words: Words, roles: str) -> Iterator[int]:
 
 
 def _noun_phrases(words: Words, roles: str) -> list[Run]:
-    """Return the word ranges of the noun phrases.
+    """Return the noun phrases as (start, end) ranges of word indices.
 
-    A noun phrase is a longest sequence of modifiers and nouns that ends in a noun. One that is only a single
-    letter, or only a vague noun such as "thing", is left out.
+    A noun phrase is a sequence of modifiers and nouns that ends in a noun, and is taken as long as possible.
+    `roles` has a letter for each word that says which of these it is. A single letter is not a phrase, and
+    nor is a vague noun such as "thing".
     """
     segments = pairwise(
         [0, *sorted([*_phrase_boundaries(words, roles), *_appositive_names(words, roles)]), len(words)]
@@ -213,8 +218,8 @@ def _joined_by_of(words: Words, runs: list[Run]) -> Iterator[Run]:
 def _retagged(words: Words, roles: str) -> Words:
     """Correct part-of-speech tags by making all the occurrences of a phrase agree.
 
-    The tagger often gets a repeated phrase right in one sentence and wrong in another. So if a phrase of
-    several words is tagged as a noun phrase once, its tags are copied to the occurrences that were not.
+    The tagger may read "heat pumps" as two nouns in one sentence, and as a noun and a verb in another. The
+    noun phrase's tags are then copied to the other occurrence. Only phrases of several words are corrected.
     """
     whole = {words.key(run): run for run in _noun_phrases(words, roles) if run[1] - run[0] > 1}
     corrected = list(words.all)
@@ -228,9 +233,10 @@ def _retagged(words: Words, roles: str) -> Words:
 
 
 def _marked_as_phrases(roles: str, runs: Iterable[Run]) -> str:
-    """Rewrite `roles`, which has a letter for each word, so that each word range becomes one noun phrase.
+    """Force each word range in `runs` to be one noun phrase, and return the updated `roles`.
 
-    The range's last word is marked as the head noun, and the words before it as modifiers.
+    `roles` has a letter for each word. A range's last word gets "N" (head noun), and its other words get "A"
+    (modifier).
     """
     changed = list(roles)
     for start, end in runs:
@@ -241,8 +247,8 @@ def _marked_as_phrases(roles: str, runs: Iterable[Run]) -> str:
 def _terms(prose: TracedText, words: Words) -> Terms:
     """Find the noun phrases of one tagged text that could be keyphrases.
 
-    Where two overlap, an abbreviation's definition has priority, then a phrase such as "Bank of England", and
-    then a simple noun phrase.
+    Overlaps are settled by priority. First come the phrases of a definition, such as "heat pump (HP)". Next
+    come phrases joined by "of", such as "Bank of England", and then simple noun phrases.
     """
     roles = roles_of(words)
     if (corrected := _retagged(words, roles)) != words:

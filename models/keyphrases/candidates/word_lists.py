@@ -23,8 +23,8 @@ FUNCTION_WORDS = ARTICLES | _words(
     "was were when where which while with"
 )
 
-# Adjectives that praise a thing or point to it without naming its kind. They are dropped from the front of a
-# candidate keyphrase, so "an efficient solver" gives "solver".
+# Adjectives that are too general to belong in a keyphrase. They are dropped from the front of a noun phrase,
+# so "an efficient solver" gives "solver".
 NON_TERM_ADJECTIVES = GENERIC_ADJECTIVES | _words(
     "above accurate actual adequate aforementioned alternative appropriate attractive basic big broad "
     "challenging common competitive complete comprehensive considerable consistent conventional correct "
@@ -94,7 +94,8 @@ INSTITUTIONS = _keys(
     "institute ministry museum office republic school society state university"
 )
 
-# Prefixes that are seldom written with a hyphen, so that a hyphen after them at a line's end is dropped.
+# Prefixes that are seldom written with a hyphen. If a line ends in "micro-" and the next begins with "grid",
+# they are joined as "microgrid".
 PREFIXES = _words(
     "after back counter electro hydro hyper infra inter intra macro micro nano neuro over photo poly super "
     "tele thermo trans ultra under"

@@ -12,9 +12,9 @@ from silversmith.models.keyphrases.candidates import word_lists
 from silversmith.models.keyphrases.candidates.words import Run, TaggedWord, Words
 from silversmith.models.text.noun_phrases import FALSE_NOUNS, word_key
 
-# Each word's role in a noun phrase is one letter, so that a regular expression over a text's letters finds
-# its noun phrases. GENERIC marks an adjective that is left out of the phrase, such as "new" in "a new
-# turbine".
+# One-letter codes for a word's role in a noun phrase. A text becomes a string with one letter for each word,
+# in which a regular expression can find the noun phrases. `GENERIC` marks an adjective that is left out of
+# the phrase, such as "new" in "a new turbine".
 HEAD, MODIFIER, GENERIC, OUTSIDE = "N", "A", "p", "."
 
 _NUMBER = re.compile(r"\d{1,4}(?:\.\d{1,2})?")
@@ -153,9 +153,10 @@ def _agrees(subject: TaggedWord, verb: TaggedWord) -> bool:
 
 
 def _mistagged_verbs(words: Words, roles: list[str]) -> Iterator[int]:
-    """Yield the index of each verb that was tagged as a noun or an adjective in a clause with no other verb.
+    """Yield the index of each verb that the tagger mistook for a noun or an adjective.
 
-    Examples are "slow" in "Hedges slow erosion", and "limits" in "Shade limits growth".
+    Examples are "slow" in "Hedges slow erosion", and "limits" in "Shade limits growth". Only clauses that
+    have no other verb are searched.
     """
     for start, end in _clauses(words):
         has_verb = any(
@@ -165,9 +166,9 @@ def _mistagged_verbs(words: Words, roles: list[str]) -> Iterator[int]:
             if roles[at - 1] != HEAD or roles[at] == OUTSIDE or not _agrees(words[at - 1], words[at]):
                 continue
             follows_plural, has_object = words[at - 1].tag == "NNS", words[at + 1].tag in _OBJECT_STARTS
-            # A clause with no verb may simply be a title. So retag this word as a verb only with more
-            # evidence: an object after it, a plural noun before it, or a possessive such as "our" at the
-            # start of the clause.
+            # A clause with no verb may simply be a title. So this word is retagged as a verb only with
+            # further evidence. Any of these is enough: an object follows it, a plural noun precedes it, or
+            # the clause starts with a possessive such as "our".
             if not has_verb and (has_object or follows_plural or words[start].tag == "PRP$"):
                 has_verb = True
                 yield at
@@ -203,7 +204,10 @@ def _numbers_in_names(words: Words, roles: list[str]) -> Iterator[int]:
 
 
 def _possessives_in_names(words: Words, roles: list[str]) -> Iterator[int]:
-    """Yield the indices of the words of each possessive name: "Ohm's law", but not "the town's budget"."""
+    """Yield the index of every word in a name that contains a possessive, such as "Ohm's law".
+
+    An ordinary possessive, such as "the town's budget", does not count.
+    """
     for at, word in enumerate(words.all):
         owner = words[at - 1]
         if word.is_possessive and owner.is_capitalised and (roles[at - 1] == HEAD or word.tag == "POS"):

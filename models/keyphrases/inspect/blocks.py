@@ -7,9 +7,10 @@ from typing import Any
 
 from silversmith.models.text.spans import Span
 
-# A window of a document's tokens that the encoder reads in one pass. Its keys are `ids`, the token ids with
-# [CLS] and [SEP]; `candidates`, the indices of the candidate phrases in this window; and `pieces`, each of
-# those phrases' half-open range of positions in `ids`.
+# A window of a document's tokens that the encoder reads in one pass. It is a dict with three keys:
+# "ids" has the token ids, including [CLS] and [SEP].
+# "candidates" has the indices of the candidate keyphrases in this window.
+# "pieces" has each of those candidates' (start, end) positions in "ids", with the end excluded.
 Block = dict[str, Any]
 
 

@@ -70,15 +70,15 @@ class CentroidHead(nn.Module):
         self.centre.copy_(vectors.mean(0))
         self.centroids.copy_(functional.normalize(inside.T @ (vectors - self.centre), dim=-1))
         if multi_label:
-            # Set each topic's bias so that its decision boundary lies midway between the mean logit of the
-            # documents that have the topic and the mean logit of those that do not.
+            # For each topic, take the mean logit of the documents that have it, and of those that do not. The
+            # bias puts the decision boundary midway between the two.
             self.bias.copy_(-((inside + outside) * self(vectors)).sum(0) / 2)
 
     def refine(self, vectors: Tensor, members: Tensor) -> None:
         """Adjust the centroids and biases by gradient descent on the topic classification loss.
 
-        Topics that people assign seldom form round clusters, so their plain means are not the best
-        classifier.
+        Documents that people gave the same topic seldom form a round cluster. Their mean vector is therefore
+        not the best centroid for classifying them. `members[d, t]` is 1 if document d has topic t.
         """
         optimizer = torch.optim.Adam([self.centroids, self.bias], _REFINING_RATE)
         for _ in range(_REFINING_STEPS):
@@ -105,18 +105,19 @@ class InspectNetwork(nn.Module):
         self.register_buffer("positive_weights", torch.ones(architecture.topics), persistent=False)
 
     def balance(self, shares: Tensor) -> None:
-        """Give rare topics more weight in the loss.
+        """Give rare topics more weight in the multi-label loss.
 
-        A topic's positive examples are weighted by sqrt((1 - p) / p), where p is the share of documents that
-        have it.
+        `shares` has the fraction p of the documents that have each topic. A topic's positive examples are
+        weighted by sqrt((1 - p) / p).
         """
         shares = shares.clamp(0.01, 0.99)
         self.positive_weights = ((1 - shares) / shares).sqrt()
 
     def collate(self, blocks: Sequence[Mapping[str, Any]]) -> dict[str, Tensor]:
-        """Pad blocks of tokens into a batch of tensors.
+        """Pad blocks (windows of a document's tokens) into a batch of tensors.
 
-        The entry "pieces" holds each candidate phrase's (start, end) token positions, padded with (0, 0).
+        The tensor under the key "pieces" holds each candidate phrase's (start, end) token positions, padded
+        with (0, 0).
         """
         ids, mask = padded([block["ids"] for block in blocks], self.encoder.config.pad_token_id or 0)
         pieces = torch.zeros(len(blocks), max(1, *(len(block["pieces"]) for block in blocks)), 2)
@@ -135,14 +136,16 @@ class InspectNetwork(nn.Module):
         return self.encoder(input_ids=batch["ids"], attention_mask=batch["mask"]).last_hidden_state.float()
 
     def outputs(self, batch: Mapping[str, Tensor], states: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Predict topics from each block of tokens as a whole, and from each candidate phrase in it.
+        """Predict topics from each block (a window of tokens), and from each candidate phrase in it.
 
-        Returns the blocks' mean token vectors, the blocks' topic probabilities, and the phrases' topic
-        probabilities.
+        Returns three tensors: the blocks' mean token vectors, the blocks' topic probabilities, and the
+        phrases' topic probabilities.
 
-        Let h_CLS be the [CLS] vector and h_i the pooled vector of phrase i. The INSPECT paper's head
-        classifies h_CLS for the block, and ReLU(h_i) - ReLU(h_CLS) for the phrase. `CentroidHead` classifies
-        the block's mean token vector, and h_i.
+        The classifier's input depends on its head. Let h_CLS be the [CLS] vector, and h_i the pooled vector
+        of phrase i.
+
+        - The INSPECT paper's head gets h_CLS for the block, and ReLU(h_i) - ReLU(h_CLS) for the phrase.
+        - `CentroidHead` gets the mean token vector for the block, and h_i for the phrase.
         """
         positions = torch.arange(states.shape[1], device=states.device)
         inside = (batch["pieces"][..., :1] <= positions) & (positions < batch["pieces"][..., 1:])
@@ -167,8 +170,8 @@ class InspectNetwork(nn.Module):
         def run(indices: list[int]) -> Iterator[tuple[np.ndarray, ...]]:
             batch, device = self.collate([blocks[index] for index in indices]), self.encoder.device
             batch = {name: tensor.to(device) for name, tensor in batch.items()}
-            # Only the encoder runs in half precision. Phrases are scored by small differences between two of
-            # the head's probabilities, so the head needs float32.
+            # Only the encoder runs in half precision. The classification head needs float32, because a
+            # phrase's score is a small difference between two probabilities.
             with half_precision(device):
                 states = self.states(batch)
             return zip(*(output.cpu().numpy() for output in self.outputs(batch, states)), strict=True)
@@ -176,7 +179,10 @@ class InspectNetwork(nn.Module):
         return in_batches(self, [len(block["ids"]) for block in blocks], run)
 
     def _losses(self, probabilities: Tensor, topics: Tensor) -> Tensor:
-        """Return each block's cross-entropy, or its mean binary cross-entropy for multi-label topics."""
+        """Return the cross-entropy of each row of `probabilities` against the true `topics`.
+
+        If a document may have several topics, it is the mean of the topics' binary cross-entropies.
+        """
         probabilities = probabilities.clamp(1e-7, 1 - 1e-7)
         if self.architecture.multi_label:
             present = self.positive_weights * topics * probabilities.log()
@@ -184,10 +190,11 @@ class InspectNetwork(nn.Module):
         return -(topics * probabilities.log()).sum(-1)
 
     def forward(self, batch: Mapping[str, Tensor]) -> Tensor:
-        """Return the batch's mean topic classification loss, which has two terms.
+        """Return the batch's mean topic classification loss.
 
-        One is the loss of the probabilities predicted from the whole block, with weight 1 - alpha. The other
-        is the loss of the mean of the probabilities predicted from its candidate phrases, with weight alpha.
+        Topics are predicted twice for each block (a window of tokens). One prediction comes from the whole
+        block, and its loss has the weight 1 - alpha. The other is the mean of the predictions from the
+        block's candidate phrases, and its loss has the weight alpha.
         """
         _, block_probabilities, phrase_probabilities = self.outputs(batch, self.states(batch))
         is_candidate = batch["pieces"][..., 1] > 0

@@ -1,4 +1,4 @@
-"""Static embeddings: an encoder with one vector for each token and no layers, as fast as tokenisation."""
+"""Static embeddings: an encoder that only looks up a vector for each token, and so is very fast."""
 
 from collections.abc import Sequence
 from types import SimpleNamespace
@@ -51,8 +51,8 @@ class StaticEncoder(nn.Module):
     ) -> None:
         """Move each token's vector a little towards the centroids of the topics whose documents use it.
 
-        A pretrained vector reflects a word's meaning, but not which of this corpus's topics the word tends to
-        occur in. `members[d, t]` is 1 if sequence d has topic t.
+        Pretrained vectors know nothing of this corpus's topics, and the shift adds that knowledge.
+        `sequences` has each document's token ids. `members[d, t]` is 1 if document d has topic t.
         """
         counts = torch.zeros(len(self.table.weight), members.shape[1])
         for tokens, topics in zip(sequences, members, strict=True):

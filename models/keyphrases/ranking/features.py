@@ -1,4 +1,4 @@
-"""Compute the features of candidate phrases: their wording, their usage in the text, and their context."""
+"""Compute the features by which candidate keyphrases are ranked, such as length, count and position."""
 
 import math
 from bisect import bisect_right
@@ -50,7 +50,10 @@ class PhraseFeatures:
 
 
 def matrix(*groups: Mapping[str, np.ndarray]) -> np.ndarray:
-    """Stack several dicts of feature columns into one float32 array of shape (rows, features)."""
+    """Stack features into one float32 array of shape (phrases, features).
+
+    Each argument is a dict that maps a feature's name to its values, one for each phrase.
+    """
     return np.stack([column for group in groups for column in group.values()], axis=1, dtype=np.float32)
 
 
@@ -71,7 +74,7 @@ def _run_means(values: np.ndarray, runs: Sequence[Run]) -> np.ndarray:
 def _opening_length(words: Words) -> int:
     """Return the number of words in the title or first sentence.
 
-    A very short first sentence, such as "Abstract", is extended by the next.
+    If that is very short, such as "Abstract", the next sentence is counted too.
     """
     ends = (end for _, end in split_sentences(words.text[:2000]) if end >= _OPENING_CHARACTERS)
     return bisect_right(words.all, next(ends, len(words.text)), key=lambda word: word.end)
@@ -135,8 +138,9 @@ def _mention_features(terms: Terms, runs: Sequence[Run], opening: int) -> Column
 def boundary_features(terms: Terms, runs: Sequence[Run]) -> Columns:
     """Return features that help to judge whether each candidate phrase starts and ends at the right word.
 
-    They say whether its ends coincide with those of a noun phrase that the rules found, and give the
-    part-of-speech tags of the words on either side.
+    `runs` has the candidates' word ranges. A candidate may be a shortened or lengthened noun phrase, so some
+    features say whether it starts or ends where a whole noun phrase does. Others give the part-of-speech tags
+    of the words on either side.
     """
     starts, ends = ({run[side] for run in terms.runs} for side in (0, 1))
     whole, rows = set(terms.runs), []
@@ -159,8 +163,11 @@ def boundary_features(terms: Terms, runs: Sequence[Run]) -> Columns:
 class _WordEntry(NamedTuple):
     """The cached facts about a word that do not depend on its context.
 
-    `tokens` is its number of subword tokens, and `commonness` is the log of the share of documents that
-    contain it.
+    Attributes:
+        keys: The normalised spelling of each of its parts. "Low-cost" has two, and punctuation has none.
+        tokens: Its number of subword tokens.
+        commonness: The log of the fraction of the corpus's documents that contain it.
+        vector: The sum of its tokens' static embeddings.
     """
 
     keys: list[str]
@@ -181,7 +188,8 @@ class Featurizer:
 
     def _entry(self, word: str, ids: list[int]) -> _WordEntry:
         keys = word_keys(word)
-        # `keys` is empty for punctuation, which is given no tokens and so a zero vector.
+        # Punctuation has no normalised words (`keys`). Its token ids are discarded, so that its vector is
+        # zero.
         ids, document_frequency = (ids, self.idf.counts.get(keys[-1], 1)) if keys else ([], 1)
         return _WordEntry(
             keys,
@@ -204,17 +212,18 @@ class Featurizer:
     def features(self, terms: Terms, runs: Sequence[Run], relevance: np.ndarray) -> PhraseFeatures:
         """Compute the ranking features of the candidate phrases whose word ranges are in `runs`.
 
-        `relevance` has each candidate's score from the topic classifier. An abbreviation gets the spelling
-        features and embeddings of the phrase that it stands for. A hyphenated word gets the frequencies of
-        its last part.
+        `relevance` says how strongly the topic classifier links each candidate to its document's topics.
+
+        The abbreviation "HP" gets the spelling features and embeddings of its full phrase, "heat pump". The
+        hyphenated word "low-cost" gets the frequencies of its last part, "cost".
         """
         words, long_forms = terms.words, [terms.long_form(run) for run in runs]
         entries, opening = self._entries(words.all), _opening_length(words)
         counts = Counter(key for entry in entries for key in entry.keys)
         in_opening = {key for entry in entries[:opening] for key in entry.keys}
         keys = [entry.keys[-1] if entry.keys else "" for entry in entries]
-        # Four values for each word: its number of subword tokens, the log of its share of documents, the log
-        # of its count in this text, and whether it occurs in the title or first sentence.
+        # Four values for each word: its number of subword tokens, log(fraction of the corpus's documents that
+        # contain it), log(count in this text), and whether it occurs in the title or first sentence.
         per_word = np.array(
             [
                 (entry.tokens, entry.commonness, math.log(counts[key] or 1), key in in_opening)

@@ -65,8 +65,8 @@ class ExtractedPhrases:
 class CandidatePhrase:
     """A phrase that could be a keyphrase of a document, with all the places where it occurs.
 
-    `mentions` are the spans at which the phrase was found as a candidate in its own right. `occurrences` also
-    includes those inside a longer candidate, such as "pump" in "heat pump".
+    `mentions` has the character spans at which the phrase is a candidate by itself. `occurrences` also has
+    the spans at which it is part of a longer candidate, as "pump" is part of "heat pump".
     """
 
     name: str
@@ -99,9 +99,9 @@ class Analysis:
     def _spans(self, phrases: Sequence[CandidatePhrase]) -> list[list[Span]]:
         """Return the character spans to report for each of the chosen keyphrases.
 
-        A phrase always gets the spans at which it was a candidate. Its other occurrences are added, longest
-        first, if they overlap no span that is already assigned. If `spans_nest` is true, those added
-        occurrences may overlap each other.
+        A phrase always gets the spans at which it is a candidate by itself. It may also occur inside a longer
+        candidate. Those occurrences are added, longest first, unless they overlap a span that is already
+        reported. If `self.spans_nest` is true, the added occurrences may overlap each other.
         """
         found = [list(phrase.mentions) for phrase in phrases]
         taken = {at for spans in found for span in spans for at in range(*span)}
@@ -180,22 +180,23 @@ class Ranker:
     def features(self, analysis: Analysis) -> dict[str, np.ndarray]:
         """Return the features of a document's phrases, adding one named "relevance".
 
-        That feature is the difference between a topic's probability given the phrase and given the document.
-        If the document has several topics, the highest difference is taken.
+        Relevance is the difference between P(topic | phrase) and P(topic | document). If the document has
+        several topics, the highest difference is taken.
         """
         return {**analysis.features, "relevance": self._topic_relevance(analysis).max(1)}
 
     def sums(self, analysis: Analysis) -> np.ndarray:
-        """Return each phrase's weighted sum of features, which must exceed the threshold to select it."""
+        """Return each phrase's weighted sum of features. A sum above the threshold makes it a keyphrase."""
         if not analysis.phrases:
             return np.zeros(0)
         return self.offset + weighted_sum(self.features(analysis), self.weights)
 
     def calibrated(self, analyses: Sequence[Analysis], keep: float) -> "Ranker":
-        """Return a copy of the ranker whose weights and threshold are fitted to a sample of a corpus.
+        """Return a copy of the ranker whose weights and threshold are fitted to a sample of documents.
 
-        Each weight is divided by its feature's standard deviation in the sample, and the scores are centred
-        on 0. The threshold is set so that the fraction `keep` of the sample's phrases is selected.
+        `analyses` has the sample's candidate phrases and their features. Each weight is divided by its
+        feature's standard deviation there, and the scores are centred on 0. The argument `keep` is the
+        fraction of these phrases that the new threshold selects.
         """
         documents = [self.features(analysis) for analysis in analyses if analysis.phrases]
         if not documents:
@@ -221,8 +222,8 @@ class Ranker:
     def select(self, analysis: Analysis, top_k: int | None = None) -> list[Keyphrase]:
         """Return a document's keyphrases, best first.
 
-        By default these are the phrases above the threshold, and never fewer than `at_least`. With `top_k`,
-        that many phrases are returned whatever the threshold.
+        By default these are the phrases that score above the threshold, but never fewer than `self.at_least`.
+        If `top_k` is given, that many phrases are returned whatever the threshold.
         """
         if not analysis.phrases:
             return []
@@ -231,7 +232,8 @@ class Ranker:
         if self.order:
             importance = self.order_offset + weighted_sum(self.features(analysis), self.order)
             is_selected[np.argsort(-importance, kind="stable")[: self.at_least]] = True
-            # Selected phrases score above 0.5, and the others below.
+            # Phrases that are selected as keyphrases score above 0.5, and the others below. Within each half,
+            # `importance` gives the order.
             scores = (is_selected + expit(importance)) / 2
         count = top_k or max(int(is_selected.sum()), self.at_least)
         best = np.argsort(-(scores if self.order else sums), kind="stable")[:count].tolist()

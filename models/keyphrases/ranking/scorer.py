@@ -1,4 +1,4 @@
-"""The trained models whose predictions for each candidate phrase are the keyphrase ranker's features."""
+"""The trained models that score candidate phrases. The keyphrase ranker uses their scores as features."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,8 +23,9 @@ _REGRESSOR_FILE, _CLASSIFIER_FILE = "silver.safetensors", "marker.safetensors"
 class Scorer:
     """The trained models that score candidate phrases.
 
-    The `regressor` is learned from the unlabelled corpus. The `classifier` is learned from gold keyphrases,
-    and is None unless training was given some with `--labelled`.
+    `regressor` predicts signs of importance, such as being repeated, and is trained on the unlabelled corpus.
+    `classifier` recognises gold keyphrases. It is None unless the user gave some to training with
+    `--labelled`.
     """
 
     featurizer: Featurizer
@@ -34,9 +35,11 @@ class Scorer:
     def features(self, candidates: TermCandidates, relevance: np.ndarray) -> tuple[list[int], Columns]:
         """Return the indices of the candidate phrases to keep, and every candidate's ranking features.
 
-        Without a supervised classifier, every candidate is kept. With one, overlapping candidates compete and
-        only the best are kept. There is then a single feature, "marked": the logit of the mean of the
-        classifier's probabilities for an exact and a partial match with a gold phrase.
+        If the model has no supervised classifier, every candidate is kept.
+
+        If it has one, only the best of any overlapping candidates is kept. The classifier gives two
+        probabilities: of an exact and of a partial match with a gold keyphrase. The logit of their mean is
+        then the only feature, and is named "marked".
         """
         if self.classifier:
             probabilities = self.classifier.probabilities(self.classifier_inputs(candidates, relevance))
@@ -47,10 +50,10 @@ class Scorer:
         return list(range(len(candidates.runs))), columns
 
     def classifier_inputs(self, candidates: TermCandidates, relevance: np.ndarray) -> SpanInputs:
-        """Build the supervised classifier's input for each candidate phrase.
+        """Build the input of the classifier that recognises gold keyphrases, with a row for each candidate.
 
-        It has all the features of the unsupervised ranker, and also describes the phrase's boundaries and the
-        words on either side.
+        A row has all the features that the unsupervised ranker uses, such as the phrase's length and count.
+        It also describes where the phrase starts and ends, and the words on either side.
         """
         terms, runs = candidates.terms, candidates.runs
         phrases = self.featurizer.features(terms, runs, relevance)

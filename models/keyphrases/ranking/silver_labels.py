@@ -19,8 +19,9 @@ _RIDGE_ALPHA = 15.0
 def silver_labels(phrases: PhraseFeatures, likeness: np.ndarray) -> np.ndarray:
     """Return automatic training labels for a document's phrases, with a column for each name in `LABELS`.
 
-    `likeness` is the cosine between each phrase and its document under a sentence encoder. The other labels
-    record how the document uses the phrase, such as whether it repeats or abbreviates it.
+    The argument `likeness` becomes the first label. It is the cosine between the sentence embeddings of each
+    phrase and of its document. The other labels record how the document uses the phrase, such as whether it
+    repeats or abbreviates it.
     """
     wording, usage = phrases.wording, phrases.usage
     recurs = usage["occurrences"] > 0
@@ -36,7 +37,11 @@ def silver_labels(phrases: PhraseFeatures, likeness: np.ndarray) -> np.ndarray:
 
 
 def _inputs(phrases: PhraseFeatures) -> np.ndarray:
-    """Return a row for each phrase: its usage features, wording features and flattened embeddings."""
+    """Return the regression's input matrix, with a row for each phrase.
+
+    A row starts with features of how the text uses the phrase, such as its count and position. Next come
+    features of the phrase itself, such as its length. Its embeddings come last.
+    """
     return np.hstack(
         [matrix(phrases.usage, phrases.wording), phrases.vectors.reshape(len(phrases.vectors), -1)]
     )
@@ -54,7 +59,10 @@ class SilverRegressor:
     bias: np.ndarray
 
     def predict(self, phrases: PhraseFeatures) -> Columns:
-        """Predict the phrases' silver labels, as ranking features named like "expected repetition"."""
+        """Predict signs of each phrase's importance, such as how often a document would repeat its words.
+
+        The result has a ranking feature for each name in `LABELS`, under a key such as "expected repetition".
+        """
         expected = _inputs(phrases) @ self.weights + self.bias
         return {f"expected {name}": column for name, column in zip(LABELS, expected.T, strict=True)}
 
@@ -64,9 +72,9 @@ def fit_silver_regressor(
 ) -> SilverRegressor:
     """Fit a ridge regression from the phrases' features to each silver (automatically derived) label.
 
-    Most labels are computed from the usage features, such as a phrase's count in its text, so those features
-    would give the answer away. Only the regression for "likeness", the phrase's similarity to its document,
-    may use them.
+    Most labels are computed from how the text uses a phrase, such as how often it repeats it. The features in
+    `PhraseFeatures.usage` record the same things, so they would give the answer away. They are used only to
+    predict the label "likeness", which is the phrase's similarity to its document.
     """
     from sklearn.linear_model import Ridge
 
@@ -75,7 +83,8 @@ def fit_silver_regressor(
         len(documents[0].usage),
         len(documents[0].usage) + len(documents[0].wording),
     )
-    # Standardise the scalar features. The embedding columns after them already have unit length.
+    # Divide each scalar feature, such as a phrase's length, by its standard deviation. The remaining columns
+    # hold embeddings, which already have unit length.
     scale = np.ones(inputs.shape[1], np.float32)
     scale[:named_columns] = inputs[:, :named_columns].std(0).clip(0.05)
     inputs /= scale

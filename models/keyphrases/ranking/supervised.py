@@ -15,8 +15,8 @@ from silversmith.models.nn.threads import on_free_cores
 
 _VECTORS, _PROJECTED_SIZE, _HIDDEN_SIZE = 5, 32, 128
 _EPOCHS, _MIN_STEPS, _BATCH_SIZE, _LEARNING_RATE, _WEIGHT_DECAY = 6, 300, 256, 3e-3, 0.3
-# A candidate's probability is multiplied by its number of words to this power. Of two overlapping candidates
-# that are equally probable, the longer then wins, since it covers more words of a gold phrase.
+# When candidate phrases overlap, the one with the highest probability * words ** `_LENGTH_POWER` is kept.
+# This slightly favours a longer candidate, which covers more words of a gold keyphrase.
 _LENGTH_POWER = 0.25
 
 
@@ -58,15 +58,15 @@ class SpanClassifier(nn.Module):
     @torch.no_grad()
     @on_free_cores()
     def probabilities(self, inputs: SpanInputs) -> np.ndarray:
-        """Return two probabilities for each candidate: of an exact and of a partial gold match."""
+        """Return each candidate phrase's probabilities of matching a gold keyphrase exactly, and partly."""
         return self(torch.from_numpy(inputs.columns), torch.from_numpy(inputs.vectors)).sigmoid().numpy()
 
 
 def best_disjoint_runs(runs: Sequence[Run], exact: np.ndarray) -> list[int]:
     """Greedily choose the best candidate phrases that do not overlap, and return their indices in text order.
 
-    `runs` has the candidates' word ranges, and `exact` has each one's probability of being exactly a gold
-    keyphrase.
+    `runs` has each candidate's range of word indices. `exact` has each candidate's probability of matching a
+    gold keyphrase exactly.
     """
     scores = exact * np.array([end - start for start, end in runs]) ** _LENGTH_POWER
     index_of = {runs[index]: index for index in np.argsort(-scores, kind="stable").tolist()}

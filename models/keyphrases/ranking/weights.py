@@ -5,15 +5,17 @@ data and are constants here. `benchmarks/keyphrases/constants.py` refits them. A
 copy of the weights.
 """
 
-# The feature weights for `--ranker weights`, with one set for each choice of `--network`. Evaluation also
-# uses the set for static embeddings ("table") as a baseline for the learned ranker.
+# The feature weights that `--ranker weights` uses in place of a learned ranker. There is one set for each
+# kind of encoder (`--network`), where "table" means static embeddings. Evaluation also uses the "table" set
+# as a baseline for the learned ranker.
 FIXED_WEIGHTS = {
     "transformer": {"relevance": 0.2, "similarity": 1.0, "idf": 0.5, "frequency": 0.25},
     "table": {"relevance": 0.1, "similarity": 0.4, "idf": 0.9, "frequency": 0.25},
 }
 
-# The feature weights with which the default ("silver") ranker decides whether to select a phrase. Their sum
-# estimates how likely the phrase is to be a technical term.
+# The feature weights with which the default ("silver") ranker decides whether a phrase is a keyphrase. The
+# weighted sum estimates how likely the phrase is to be a technical term. A feature named "expected ..." is a
+# regression's prediction, such as of how often a document would repeat the phrase's words.
 TERMHOOD = {
     "expected repetition": 1.0,
     "expected likeness": 0.6,
@@ -30,8 +32,9 @@ TERMHOOD = {
     "likeness to terms": 0.2,
 }
 
-# The feature weights with which the default ("silver") ranker orders phrases. Their sum estimates how central
-# a phrase is to its document.
+# The feature weights with which the default ("silver") ranker orders phrases. The weighted sum estimates how
+# central a phrase is to its document. A feature named "expected ..." is a regression's prediction, such as of
+# the phrase's similarity to its document.
 IMPORTANCE = {
     "expected likeness": 1.2,
     "expected abbreviation": 0.4,

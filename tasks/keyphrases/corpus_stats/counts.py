@@ -31,9 +31,10 @@ _DATE = re.compile(
 
 
 def _as_groups(value: Any) -> list[str]:
-    """Convert a document's value in the --by column to the names of the groups that it belongs to.
+    """Return the names of the groups that a document belongs to, given its `value` in the --by column.
 
-    A date is grouped by its year. A list puts the document in one group for each item.
+    The user names that column to compare groups of documents. A date is grouped by its year, so "2019-03-01"
+    gives ["2019"]. A list gives one group for each item.
     """
     cells = (str(item).strip() for item in (value if isinstance(value, list) else [value]))
     names = (as_text_or_blank(cell) for cell in cells if cell)
@@ -42,17 +43,20 @@ def _as_groups(value: Any) -> list[str]:
 
 
 def group_field(column: str) -> Field:
-    """Return the `Field` that tells the file reader to read each document's groups from the --by column."""
+    """Tell the file reader to read the `column` that the user groups documents by (--by), such as a year."""
     return Field("group", (), _as_groups, required=False, column=column, flag="--by")
 
 
 def groups_of(document: Row) -> list[str]:
-    """Return the groups that the --by column puts a document in, or "(blank)" if its value is empty."""
+    """Return the names of a document's groups, such as ["2019"], from the column that --by names.
+
+    A document with no value in that column is put in the group "(blank)".
+    """
     return document.get("group") or [NO_GROUP]
 
 
 def check_groups(documents: Iterable[Row], column: str) -> None:
-    """Refuse a --by column that gives only one group, or more than `MAX_GROUPS`."""
+    """Raise an error unless grouping the documents by `column` (--by) gives 2 to `MAX_GROUPS` groups."""
     names: set[str] = set()
     for document in documents:
         names.update(groups_of(document))
@@ -68,7 +72,11 @@ def check_groups(documents: Iterable[Row], column: str) -> None:
 
 @dataclass
 class _Entry:
-    """The counts for one keyphrase: the documents that have it, its spellings, abbreviations and topics."""
+    """The counts for one keyphrase across a corpus.
+
+    `documents` has the indices of the documents that have it. The three counters say how often it had each
+    spelling, abbreviation and topic.
+    """
 
     documents: set[int] = field(default_factory=set)
     spellings: Counter[str] = field(default_factory=Counter)
@@ -86,9 +94,13 @@ class _Entry:
 def keyness(inside: int, group: int, having: int, total: int) -> float:
     """Return Dunning's G², which measures how much more common a phrase is in a group of documents.
 
-    The group has `group` documents, and `inside` of them have the phrase. The whole corpus has `total`
-    documents, and `having` of them have it. The result is negative if the phrase is rarer in the group than
-    outside it.
+    The result is negative if the phrase is rarer in the group than outside it.
+
+    Args:
+        inside: The number of the group's documents that have the phrase.
+        group: The number of documents in the group.
+        having: The number of the corpus's documents that have the phrase.
+        total: The number of documents in the corpus.
     """
     observed = np.array([[inside, group - inside], [having - inside, total - group - having + inside]], float)
     expected = np.outer(observed.sum(1), observed.sum(0)) / total
@@ -99,8 +111,8 @@ def keyness(inside: int, group: int, having: int, total: int) -> float:
 class Tally:
     """Counts which documents of a corpus have each keyphrase.
 
-    `ids` lists the ids of the documents added so far. `groups` maps each value of the --by column to the
-    positions in `ids` of the documents with that value.
+    `ids` lists the ids of the documents added so far. The user may group the documents by a column (--by),
+    such as a year. `groups` maps each value of that column to its documents' positions in `ids`.
     """
 
     def __init__(self) -> None:
@@ -137,7 +149,7 @@ class Tally:
                 self._entries[key].topics += bare.topics
 
     def group_names(self) -> list[str]:
-        """Return the groups' names: numbers in numeric order, and then the others alphabetically."""
+        """Return the names of the groups of documents: numbers in order, then the rest alphabetically."""
         return sorted(self.groups, key=lambda name: (0, name.zfill(20)) if name.isdigit() else (1, name))
 
     def _common(self, min_documents: int) -> list[_Entry]:
@@ -158,10 +170,10 @@ class Tally:
         ]
 
     def group_rows(self, min_documents: int) -> list[Row]:
-        """Return a row of counts for each pair of a group of documents and a keyphrase that occurs in it.
+        """Return a row of counts for each keyphrase in each group of documents, such as each year.
 
-        Within a group, the phrases that most set it apart from the other documents (by Dunning's G²) come
-        first.
+        A phrase is left out if fewer than `min_documents` documents of the whole corpus have it. Within a
+        group, the most distinctive phrases (by Dunning's G²) come first.
         """
         rows, common, total = [], self._common(min_documents), len(self.ids)
         for name in self.group_names():

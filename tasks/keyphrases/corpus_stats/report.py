@@ -12,8 +12,9 @@ from silversmith.tasks.keyphrases.corpus_stats.counts import Tally
 
 _PHRASES_PER_GROUP = 8
 _FALSE_DISCOVERY_RATE = 0.05
-# A phrase must be in this many documents to be tested for being typical of a group. A rarer one could not
-# reach significance, and would only make the multiple-testing correction stricter for the other phrases.
+# The report tests whether a phrase is significantly more frequent in one group of documents, such as one
+# year. It tests only phrases that are in at least this many documents. Rarer ones would seldom reach
+# significance, and would make the multiple-testing correction stricter for the others.
 _MIN_DOCUMENTS = 5
 
 
@@ -68,10 +69,10 @@ def _significant_phrases(tally: Tally, by_group: list[Row]) -> dict[str, list[Ro
 def corpus_report(
     tally: Tally, phrases: list[Row], by_group: list[Row], column: str | None, shown: int
 ) -> Report:
-    """Build the report of a corpus's commonest keyphrases, of which `shown` is the number to list.
+    """Build the report of a corpus's commonest keyphrases.
 
-    If the documents are grouped by a `column` (--by), it also lists the phrases that are typical of each
-    group.
+    The argument `shown` limits how many are listed. If the user grouped the documents by a `column` (--by),
+    such as a year, the report also lists the phrases that are typical of each group.
     """
     tables = [_phrase_table(phrases, shown, len(tally.ids))]
     title = "All documents: the share that has each keyphrase"

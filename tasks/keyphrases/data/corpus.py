@@ -1,4 +1,4 @@
-"""Prepare the corpus: find candidates, embed the documents, count their words, and split them into blocks."""
+"""Prepare the training corpus: find candidate phrases, embed documents, count words, and tokenise."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -32,9 +32,11 @@ _IDF_WORDS = 500_000
 _TOKEN_IDF_DOCUMENTS = 10_000
 _EMBEDDINGS_FILE = "table.npy"
 
-# The columns of a training document. `prose` is its text without markup, and `candidates` has the character
-# spans of its candidate phrases in `prose`. `topic` is the label that came with the input, if any. `topics`
-# has the indices of the topics that the classifier is trained to predict for it.
+# The columns of a training document. Among them:
+# "prose" is its text without markup.
+# "candidates" has the character spans of its candidate keyphrases in "prose".
+# "topic" is the label that came with the input, if any.
+# "topics" has the indices of the topics that the classifier is trained to predict for it.
 DOCUMENT = pa.schema(
     {
         **dict.fromkeys(("id", "text", "prose", "topic", "key"), pa.string()),
@@ -56,9 +58,9 @@ _BLOCK = pa.schema(
 
 @dataclass(frozen=True)
 class BlockEncoder:
-    """The pretrained encoder that training starts from, with the splitter that cuts texts to fit it.
+    """The pretrained encoder that training starts from, and a splitter that cuts texts to its input length.
 
-    `static` is a folder of static embeddings. If it is set, they take the place of the transformer.
+    If `static` is set, it is a folder of static token embeddings, which are used in place of the transformer.
     """
 
     model: Pretrained
@@ -90,9 +92,11 @@ class BlockEncoder:
 
 
 def pinned_finder(candidates: str, parser: str) -> CandidateFinder:
-    """Return the finder of candidate phrases. For the benepar parser, it records a hash of the model's files.
+    """Return a finder of candidate phrases that uses the method named by `candidates`.
 
-    The parser is loaded here, so that a missing or broken model is reported before training starts.
+    For the method "benepar", the parser is loaded now, so that a missing or broken model is reported before
+    training starts. The finder also records a hash of the parser's files, so that cached steps run again if
+    they change.
     """
     if candidates != "benepar":
         return CandidateFinder(candidates, parser)
@@ -103,7 +107,10 @@ def pinned_finder(candidates: str, parser: str) -> CandidateFinder:
 def find_candidates(
     documents: list[Row], finder: CandidateFinder, model: Pretrained, device: Device
 ) -> Iterator[Row]:
-    """Find the spans of each English document that could be keyphrases."""
+    """Add to each document the spans of its text that could be keyphrases.
+
+    A document is dropped if it is not English or has no noun phrase.
+    """
     texts = [document["text"] for document in documents]
     found = finder.find(english(*finder.unused_components), model.tokenizer(), texts, device=device.type)
     for document, candidates in zip(documents, found, strict=True):
@@ -119,7 +126,10 @@ def find_candidates(
 
 @step("table")
 def make_static_embeddings(documents: Shards, encoder: BlockEncoder) -> BlockEncoder:
-    """Make static embeddings from the encoder's input embeddings, weighted by each token's IDF."""
+    """Return a copy of `encoder` that uses static token embeddings in place of its transformer.
+
+    They are the transformer's input embeddings, weighted by each token's IDF in `documents`.
+    """
     tokenizer, sampled = (
         encoder.model.tokenizer(),
         sample(documents.rows(["key", "prose"]), _TOKEN_IDF_DOCUMENTS),
@@ -140,9 +150,10 @@ def _loaded_encoder(encoder: BlockEncoder, device: str) -> Any:
 
 @step.per_shard(DOCUMENT, "embed")
 def embed_documents(documents: list[Row], encoder: BlockEncoder, device: Device) -> Iterator[Row]:
-    """Add an embedding to each document.
+    """Add each document's embedding, as the column "vector".
 
-    Static embeddings cover the whole text. A transformer reads only the first block of tokens.
+    An encoder of static embeddings reads the whole text. A transformer reads only as much of the start as
+    fits in its input.
     """
     network, texts = _loaded_encoder(encoder, device.type), [document["prose"] for document in documents]
     if encoder.static:

@@ -1,7 +1,7 @@
 """Read documents with their topics and gold keyphrases.
 
-They may come as a folder of files for each topic, as brat annotations, as SciERC's JSON, or as columns of a
-table.
+Four layouts are understood: a folder of text files for each topic, brat annotations, the JSON of the SciERC
+dataset, and a table with a row for each document.
 """
 
 import json
@@ -28,9 +28,10 @@ _BRAT_SPAN = re.compile(r"T\S*\t\S+ (\d+ \d+(?:;\d+ \d+)*)\t(.*)")
 
 
 def _as_topic(value: Any) -> str | None:
-    """Convert a value of the topic column to a topic's name.
+    """Convert the value in a document's topic column to a topic's name.
 
-    A value with several labels gives None, because the classifier learns only one label for each document.
+    Returns None for a list of several labels, because the topic classifier learns only one label for each
+    document.
     """
     value = value[0] if isinstance(value, list) and len(value) == 1 else value
     return None if isinstance(value, list | dict) else as_text(str(value)).strip()
@@ -62,7 +63,11 @@ def gold_spans(document: Gold) -> list[Span]:
 
 
 def _from_scierc(raw: dict[str, Any]) -> dict[str, Any]:
-    """Convert a SciERC record to a text, which is its tokens joined by spaces, and its entities' spans."""
+    """Convert a record of the SciERC dataset to a document with the keys "id", "text" and "gold_spans".
+
+    The text is the record's tokens joined by spaces. The gold spans are the character offsets of its
+    entities.
+    """
     try:
         tokens = [_PTB_BRACKETS.get(token, token) for sentence in raw["sentences"] for token in sentence]
         starts = [0, *accumulate(len(token) + 1 for token in tokens)]
@@ -100,9 +105,9 @@ def _brat_spans(file: File, text: str) -> list[Span] | None:
                 f"{annotations.shown}, line {number}: not a span of its text. Mend or remove it."
             )
         parsed.append((offsets[0], offsets[-1], match[2].split()))
-    # The annotation's offsets may have been recorded before an editor changed the text's line ends to CRLF.
-    # So try them both counting and skipping carriage returns, and keep the version in which more spans match
-    # the words that the .ann file quotes.
+    # An editor may have changed the text's line ends to CRLF after it was annotated, which shifts the
+    # offsets. So read the offsets in two ways: counting carriage returns, and skipping them. The .ann file
+    # quotes each span's words, and the reading that matches more of those quotes is kept.
     kept = [at for at, character in enumerate(f"{text} ") if character != "\r"]
     readings = [[(start, end) for start, end, _ in parsed]]
     if all(end < len(kept) for _, end, _ in parsed):
@@ -117,9 +122,11 @@ def _brat_spans(file: File, text: str) -> list[Span] | None:
 
 
 def as_document(file: File, raw: Any) -> Any:
-    """Turn a plain file or a SciERC record into a row, and return any other record unchanged.
+    """Convert what the file reader found (`raw`) to a dict that holds a document's text.
 
-    A plain file's topic is the name of its folder, unless that names a split such as "train".
+    A text file or web page arrives as a string. Its topic is the name of its folder, unless that names a
+    split such as "train". A record of the SciERC dataset is converted too. Any other record is returned
+    unchanged.
     """
     if isinstance(raw, str) and file.suffix in (*TEXTS, *PAGES):
         folder = file.shown.split("/")[-2]
@@ -135,9 +142,10 @@ def _as_annotated(file: File, raw: Any) -> Any:
 
 
 def documents_of(request: Request) -> Request:
-    """Extend a request to the file reader, so that it also understands keyphrase corpora.
+    """Return a copy of the file reader's options (`request`) that also handles keyphrase corpora.
 
-    It then accepts SciERC's JSON records, and takes a text file's topic from the name of its folder.
+    The reader then accepts the JSON records of the SciERC dataset, and takes a text file's topic from the
+    name of its folder.
     """
     return replace(request, adapt=as_document)
 
@@ -145,7 +153,10 @@ def documents_of(request: Request) -> Request:
 def read_gold(
     inputs: Sequence[str], request: Request, topic: Field = TOPIC, keyphrases: Field = KEYPHRASES
 ) -> list[Gold]:
-    """Read documents that have gold phrases, topics, or both, and refuse an input that has neither."""
+    """Read documents that are annotated with gold keyphrases, topics, or both.
+
+    Raises an error if there is nothing to evaluate against: no gold keyphrases, and fewer than two topics.
+    """
     more = (topic, keyphrases, _SPANS)
     gold = []
     for row in read_all(inputs, replace(request, fields=request.fields + more, adapt=_as_annotated)):

@@ -1,6 +1,6 @@
-"""Read and store the documents with gold keyphrases that users give to training.
+"""Read and store the documents with gold keyphrases that a user passes to --eval and --labelled.
 
-They are stored under the model's registered name, so that later trainings of that model use them too.
+They are stored under the model's name in the registry, so that they are reused when it is retrained.
 """
 
 from collections.abc import Sequence
@@ -27,7 +27,11 @@ def _not_among(documents: Sequence[Gold], others: Sequence[Gold]) -> list[Gold]:
 
 @dataclass(frozen=True)
 class GoldDocuments:
-    """A user's gold documents: some for evaluation (--eval), and some for training (--labelled)."""
+    """Documents that a user has annotated with gold keyphrases or topics.
+
+    Those in `evaluation` come from --eval, and measure the model. Those in `labelled` come from --labelled,
+    and train it.
+    """
 
     evaluation: Sequence[Gold] = ()
     labelled: Sequence[Gold] = ()
@@ -36,7 +40,10 @@ class GoldDocuments:
         return len(self.evaluation) + len(self.labelled)
 
     def updated(self, given: "GoldDocuments") -> "GoldDocuments":
-        """Return these documents and the `given` ones. A given document replaces one with the same text."""
+        """Return a copy with the new documents in `given` added.
+
+        If an old and a new document have the same text, the new one is kept.
+        """
         return GoldDocuments(
             [*_not_among(self.evaluation, given.evaluation), *given.evaluation],
             [*_not_among(self.labelled, given.labelled), *given.labelled],
@@ -48,9 +55,10 @@ class GoldDocuments:
 
 
 def _read_labelled(url: str, encoding: str | None) -> list[Gold]:
-    """Read the --labelled file, dropping duplicates and documents that contain none of their gold phrases.
+    """Read the user's file of training documents with gold keyphrases (--labelled).
 
-    Raises an error if fewer than `MIN_LABELLED` documents remain.
+    Duplicates are dropped, and so is a document whose text contains none of its keyphrases. Raises an error
+    if fewer than `MIN_LABELLED` documents remain.
     """
     documents = read_gold([url], allowing_blank_texts(Request(encoding=encoding)))
     by_key = {text_key(document.text): document for document in documents if gold_spans(document)}
@@ -63,15 +71,19 @@ def _read_labelled(url: str, encoding: str | None) -> list[Gold]:
 
 
 def kept_gold(name: str) -> GoldDocuments:
-    """Load the gold documents that were given for earlier versions of the registered model `name`."""
+    """Load the annotated documents that were saved by earlier training runs of the model called `name`.
+
+    A user passes such documents to --eval or --labelled, and training saves them for reuse. The result is
+    empty if none were saved.
+    """
     return msgspec.convert(load_labels(name), GoldDocuments)
 
 
 def collect_gold(inputs: GoldInputs, name: str, encoding: str | None) -> tuple[GoldDocuments, int]:
-    """Read the gold documents of --eval and --labelled, and add those that earlier trainings were given.
+    """Read the annotated documents of --eval and --labelled, and add those saved by earlier training runs.
 
-    `name` is the registered model under which the earlier ones are stored. Returns all the gold documents,
-    and the number of them that come from earlier trainings.
+    The saved documents are looked up by the model's `name`, and are ignored with --forget-labels. Returns all
+    the documents, and how many of them come from earlier runs.
     """
     given = GoldDocuments(
         read_gold([inputs.eval], Request(encoding=encoding)) if inputs.eval else [],
@@ -82,10 +94,10 @@ def collect_gold(inputs: GoldInputs, name: str, encoding: str | None) -> tuple[G
 
 
 def keep_gold(name: str, gold: GoldDocuments) -> None:
-    """Store the gold documents under the registered model `name`, for its later trainings to use.
+    """Save a user's annotated documents, so that later training runs of the model called `name` reuse them.
 
-    A document with a topic but no gold phrases is left out, because a later training may have different
-    topics.
+    A document that has only a topic and no gold keyphrases is not saved, because a later run may have
+    different topics.
     """
     annotated = {
         use: [document for document in documents if document.phrases] for use, documents in vars(gold).items()

@@ -28,10 +28,11 @@ _MAX_DOCUMENTS = 500
 
 @step("compare")
 def gold_f1(documents: Shards, context: dict[str, Any], model: SharedModel, device: Device) -> float | None:
-    """Score a model on gold documents: by the span F1 of its keyphrases, or else by the F1 of its topics.
+    """Return a model's F1 on documents that a user has annotated with keyphrases or topics.
 
-    Span F1 is the mean of the exact-match and word-overlap scores. Topics are scored only if no document has
-    gold phrases. The result is None if, in that case, no document has one of the model's topics either.
+    If any document has gold keyphrases, the result is the mean of the exact-span F1 and the word-overlap F1.
+    Otherwise it is the F1 of the predicted topics. It is None if there are no gold keyphrases and the model
+    knows none of the documents' topics.
     """
     extractor = model.load(device)
     gold = msgspec.convert(rows_of(documents), list[Gold])
@@ -46,7 +47,8 @@ def gold_f1(documents: Shards, context: dict[str, Any], model: SharedModel, devi
 def topic_f1(documents: Shards, context: dict[str, Any], model: SharedModel, device: Device) -> float | None:
     """Return the F1 of a model's topic predictions for the documents.
 
-    The result is None if the model was trained on a different set of topics from the documents' labels.
+    `context["topics"]` names the topics that the documents are labelled with. If the model was trained on
+    other topics, it cannot be scored, and the result is None.
     """
     if (extractor := model.load(device)).topics != context["topics"]:
         return None
@@ -71,8 +73,8 @@ def comparison(
 ) -> Comparison:
     """Choose the data and the metric on which a new model is compared with the current one.
 
-    Gold documents are used if there are any. Otherwise the models are compared on predicting the topics of
-    held-out documents.
+    `gold` has the documents that the user annotated for --eval, and they are used if there are any. Otherwise
+    the models are compared on predicting the topics of a held-out sample of `documents`.
     """
     if gold:
         validation = ValidationSet(_ON_GOLD, store_table(as_table(map(asdict, gold))))

@@ -19,8 +19,8 @@ from silversmith.tasks.keyphrases.evaluate.metrics import CUTOFFS, phrase_f1, sp
 # `tune_threshold` tries the thresholds that select these fractions of the candidate phrases: 5%, 10%, ...,
 # 100%.
 _SHARES = np.linspace(0.05, 1, 20)
-# How many top phrases to pass to F1@k. It is twice the largest k, so that enough remain after the metric
-# merges phrases with the same stems.
+# How many of a document's top phrases are passed to the F1@k metric. The metric first merges phrases with the
+# same stems. Passing twice the largest k leaves enough after that.
 _RANKED = 2 * max(CUTOFFS)
 
 # Each document's keyphrases, best first.
@@ -50,9 +50,9 @@ def _pairs(rankings: Rankings) -> list[list[tuple[str, Any]]]:
 def measure(gold: Sequence[Gold], selected: Rankings, best: Rankings) -> dict[str, float]:
     """Score predicted keyphrases against the gold ones.
 
-    `selected` has the phrases that a system would output for each document. They give the span F1 scores, and
-    the mean number of phrases per document. `best` has a longer ranked list for each document, which gives
-    F1@k.
+    The argument `selected` has the keyphrases that a system outputs for each document. It is used for span F1
+    and for the mean number of phrases per document. The argument `best` has a longer ranked list for each
+    document, and is used for F1@k.
     """
     phrases = float(np.mean(list(map(len, selected))))
     return span_f1(gold, _pairs(selected)) | phrase_f1(gold, _pairs(best)) | {"phrases": phrases}
@@ -65,7 +65,7 @@ def measure_ranker(ranker: Ranker, analyses: Sequence[Analysis], gold: Sequence[
 
 
 def _annotated(analyses: Sequence[Analysis], gold: Sequence[Gold]) -> tuple[list[Analysis], list[Gold]]:
-    """Leave out the documents that have no gold phrase, since nobody has annotated them."""
+    """Filter both lists to the documents that have gold keyphrases. The rest count as not annotated."""
     return (
         [analysis for analysis, document in zip(analyses, gold, strict=True) if document.phrases],
         [document for document in gold if document.phrases],
@@ -97,7 +97,10 @@ def analyse(
 
 
 def _ranked_by(analysis: Analysis, scores: np.ndarray, count: int | None) -> list[Keyphrase]:
-    """Return the `count` phrases with the highest scores. Ties keep the order of the text."""
+    """Return a document's candidate phrases, sorted by `scores` with the highest first.
+
+    The argument `count` limits their number, and None returns them all. Ties keep the order of the text.
+    """
     best = np.argsort(-scores, kind="stable")[:count].tolist()
     return analysis.keyphrases(best, scores, np.zeros(len(scores), int))
 
@@ -111,13 +114,15 @@ def _best_by_tf_idf(analysis: Analysis, count: int) -> list[Keyphrase]:
 def _baselines(
     extractor: Extractor, analyses: Sequence[Analysis], gold: Sequence[Gold], phrases: float
 ) -> dict[str, Any]:
-    """Score the baselines that an extractor is compared with.
+    """Score the baselines that an extractor is compared with, and return the scores by baseline name.
 
-    "all_candidates" outputs every candidate phrase, and "tf_idf" the best by TF-IDF. If the extractor has a
-    learned ranker, "untrained" is a ranker with fixed weights.
+    - "all_candidates" outputs every candidate phrase.
+    - "tf_idf" outputs the best phrases by TF-IDF.
+    - "untrained" ranks by fixed weights. It is included only if the extractor has a learned ranker.
 
-    `phrases` is the mean number of phrases that the extractor selects per document, and the last two
-    baselines select about as many. The result's "kept" is that number as a fraction of all the candidates.
+    The argument `phrases` is the extractor's mean number of keyphrases per document. The last two baselines
+    output about as many. The result also has the key "kept", which gives that number as a fraction of all the
+    candidates.
     """
     fixed = Ranker(extractor.ranker.relevance, FIXED_WEIGHTS["table"])
     if extractor.scorer:
@@ -138,9 +143,10 @@ def _baselines(
 
 
 def evaluate(extractor: Extractor, analyses: Sequence[Analysis], gold: Sequence[Gold]) -> dict[str, Any]:
-    """Score an extractor and its baselines on gold documents, as `keyphrases evaluate --json` prints it.
+    """Score an extractor and its baselines, and return the dict that `keyphrases evaluate --json` prints.
 
-    Keyphrases are scored on the documents that have gold phrases, and topics on those that have a gold topic.
+    Keyphrases are scored on the documents that have gold keyphrases. Topics are scored on those that have a
+    gold topic.
     """
     result: dict[str, Any] = {"documents": len(gold)}
     topics = [

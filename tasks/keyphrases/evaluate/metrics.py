@@ -1,4 +1,7 @@
-"""Span-level and phrase-level F1, micro-averaged: the counts are summed over all the documents first."""
+"""F1 scores of extracted keyphrases, matched to the gold ones by span or by word stems.
+
+All are micro-averaged: the counts are summed over the documents before F1 is computed.
+"""
 
 import re
 from collections.abc import Iterable, Sequence

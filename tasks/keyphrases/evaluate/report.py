@@ -93,7 +93,10 @@ def _topic_table(topics: "Topics", kept: list[int], trained: "TrainedNetwork") -
 
 
 def _evaluation_metrics(result: Mapping[str, Any]) -> dict[str, float]:
-    """Flatten an evaluation into metrics with names such as "eval_mean_f1" and "eval_tf_idf_mean_f1"."""
+    """Flatten the nested scores in `result` into one dict of metrics.
+
+    The model's "mean_f1" becomes "eval_mean_f1", and the TF-IDF baseline's becomes "eval_tf_idf_mean_f1".
+    """
     prefixes = {system: "eval" if system == "model" else f"eval_{system}" for system in _SYSTEMS}
     metrics = {
         f"{prefix}_{name}": value
@@ -121,17 +124,18 @@ def _ranker_table(learned: "LearnedRanker") -> Table:
 def _conclusion(
     trained: "TrainedNetwork", learned: "LearnedRanker | None", result: Mapping[str, Any]
 ) -> Conclusion:
-    """Build the training report's conclusion, which compares the model's scores with its baselines'.
+    """Build the summary at the top of the training report, which compares the model with its baselines.
 
-    Span F1 on gold keyphrases comes first, if there are any, and then topic F1.
+    It gives the span F1 of the keyphrases first, if the user gave gold ones to measure against. The topic
+    classifier's F1 follows.
     """
     history = trained.history
     others = {BEFORE_TRAINING: history.validation[0], "a constant answer": trained.trivial_f1}
     standings = [
         BaselineComparison("topic F1", trained.held_out, "held-out documents", history.best_score, others)
     ]
-    # A learned ranker depends little on the topic classifier. So with one, warn only if the classifier's
-    # training was very short, and skip the other training warnings.
+    # Warnings about the topic classifier's training matter less if the keyphrase ranker is learned, because
+    # such a ranker depends little on it. In that case, warn only if the training was very short.
     warnings = (
         short_training_warning(history, "The topics' training") if learned else training_warnings(history)
     )
@@ -186,10 +190,11 @@ def training_report(
 
 
 def with_gold_notes(report: Report, gold: "GoldDocuments", earlier: int, learns_labels: bool) -> Report:
-    """Add notes about the user's gold documents to a training report.
+    """Return a copy of a training report with notes on the documents that the user annotated (`gold`).
 
-    One says how many (`earlier`) were carried over from earlier trainings. Warnings say which were not used,
-    and why.
+    The argument `earlier` is the number of them that were saved by earlier training runs. A warning is added
+    if some are left out of evaluation because they are also training data. Another is added if --labelled
+    documents go unused because the chosen ranker cannot learn from them (`learns_labels` is false).
     """
     lines, warnings = list(report.conclusion.lines), list(report.conclusion.warnings)
     if earlier:

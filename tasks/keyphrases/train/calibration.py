@@ -19,10 +19,10 @@ _EXAMPLES = 4
 
 @dataclass(frozen=True)
 class Calibrated:
-    """A ranker whose weights and threshold have been fitted to the corpus, with material for the report.
+    """A keyphrase ranker that has been fitted to the corpus, with material for the training report.
 
-    `examples` has a few documents with their keyphrases. `evaluation` has the scores on gold documents, as
-    `keyphrases evaluate --json` prints them, or is None if there were no such documents.
+    `examples` has a few documents with their extracted keyphrases. `evaluation` has the scores against the
+    user's gold annotations, as `keyphrases evaluate --json` prints them. It is None if the user gave none.
     """
 
     ranker: Ranker
@@ -43,8 +43,8 @@ def _initial_ranker(extractor: Extractor, selection: PhraseSelection) -> tuple[R
         fixed = weights.FIXED_WEIGHTS[selection.network]
         return Ranker(selection.relevance, {name: fixed[name] for name in selection.signals}), selection.keep
     if extractor.scorer.classifier:
-        # The supervised ranker's threshold was already tuned on gold keyphrases, so it needs no default
-        # fraction of phrases to keep.
+        # The supervised ranker's threshold was already tuned on gold keyphrases. It is refitted to the corpus
+        # only if the user sets --keep, the fraction of phrases to select.
         return replace(extractor.ranker, relevance=selection.relevance), selection.keep
     silver = Ranker(
         selection.relevance, weights.TERMHOOD, at_least=weights.ALWAYS_SELECTED, order=weights.IMPORTANCE
@@ -56,15 +56,15 @@ def _initial_ranker(extractor: Extractor, selection: PhraseSelection) -> tuple[R
 def calibrate(
     model: Folder, documents: Shards, gold: list[Gold], selection: PhraseSelection, device: Device
 ) -> Calibrated:
-    """Fit the ranker's feature scales and selection threshold to a sample of the corpus.
+    """Fit the keyphrase ranker's feature scales and selection threshold to a sample of `documents`.
 
-    If there are `gold` documents, the threshold is then tuned for the best F1 on them, and the ranker is
-    evaluated.
+    `gold` has the documents that the user annotated for --eval. If there are any, the threshold is then tuned
+    for the best F1 on them, and the ranker is evaluated on them.
     """
     extractor, measured = load_extractor(model.local(), device.type), None
     extractor.ranker, keep = _initial_ranker(extractor, selection)
-    # With fixed weights and no --keep, the ranker follows the INSPECT paper: it selects every phrase that
-    # scores above 0, so there is no threshold to fit.
+    # If the ranker has fixed weights and the user set no fraction of phrases to select (--keep), there is no
+    # threshold to fit. Every phrase that scores above 0 is selected, as in the INSPECT paper.
     selects_by_sign = keep is None and extractor.scorer is None
     rows = sample(
         documents.rows(), _EXAMPLES if selects_by_sign else _CALIBRATION_DOCUMENTS[selection.ranker]

@@ -30,8 +30,8 @@ from silversmith.tasks.keyphrases.train.topics import SAMPLE_SIZE, Topics
 class TrainedNetwork(Trained):
     """A trained topic classifier, with a baseline to compare it with.
 
-    `trivial_f1` is the topic F1 of giving every validation document the same answer. `held_out` is the number
-    of those documents.
+    The baseline predicts the same topics for every document, and `trivial_f1` is its F1 on the validation
+    documents. `held_out` is the number of those documents.
     """
 
     trivial_f1: float
@@ -45,7 +45,10 @@ def store_extractor(extractor: Extractor) -> Folder:
 
 
 def _trivial_f1(documents: Sequence[Row], architecture: InspectArchitecture) -> float:
-    """Return the topic F1 of always answering the commonest topic, or every topic if multi-label."""
+    """Return the F1 of a baseline that predicts the commonest topic for every document.
+
+    If a document may have several topics, the baseline predicts all the topics.
+    """
     truth = [document["topics"] for document in documents]
     answer = range(architecture.topics) if architecture.multi_label else [mode(topics[0] for topics in truth)]
     return evaluation.topic_f1(truth, [answer] * len(truth))
@@ -56,9 +59,9 @@ def _initialise_centroids(
 ) -> None:
     """Initialise the classifier's topic centroids from the embeddings of the training documents.
 
-    If the topics are labels that came with the documents, two more steps follow. Static token embeddings, if
-    used, are moved towards the topics that their tokens occur in. The centroids are then tuned by
-    cross-entropy.
+    The `method` "labels" means that the topics came with the documents, and not from a topic model. The
+    centroids are then also tuned by gradient descent. Before that, a static encoder's token vectors are moved
+    towards the topics that the tokens occur in.
     """
     rows = sample(rows_of_split(documents, "train"), SAMPLE_SIZE)
     vectors = torch.tensor([row["vector"] for row in rows])
@@ -88,10 +91,10 @@ def train_inspect(
     settings: InspectTraining,
     device: Device,
 ) -> TrainedNetwork:
-    """Train the topic classifier on blocks (windows of tokens) from the documents.
+    """Train the topic classifier on `blocks`, which are windows of tokens from the documents.
 
-    It learns to predict a document's topics both from a whole block and from the candidate phrases in that
-    block.
+    It learns to predict a document's topics both from a whole block and from the candidate keyphrases in it.
+    `kept` has the indices of the topics to learn, which are all but those in --drop-topics.
     """
     if not (held_out := sample(rows_of_split(documents, "validation"), settings.validation_documents)):
         raise SilversmithError("No document is left to validate on. Give more, or raise --validation-share.")

@@ -59,7 +59,11 @@ SilverPhrases = tuple[PhraseFeatures, np.ndarray]
 
 
 class _Document(NamedTuple):
-    """A document's markup-free text (`prose`), with the spelling and the features of each distinct phrase."""
+    """One document for the ranker to train on.
+
+    `prose` is its text without markup. `names` has the text of each distinct candidate phrase, and `phrases`
+    has their features.
+    """
 
     prose: str
     names: list[str]
@@ -101,9 +105,10 @@ def _with_relevance(
 
 
 def _with_features(extractor: Extractor, documents: Sequence[Row], max_phrases: int) -> Iterator[_Document]:
-    """Yield documents with their phrases' features, and stop once `max_phrases` phrases have been yielded.
+    """Compute the features of each document's candidate phrases, and yield the documents one at a time.
 
-    A long document contributes only an evenly spaced sample of its phrases.
+    Stop once they hold `max_phrases` phrases in all. A long document contributes only an evenly spaced sample
+    of its phrases.
     """
     featurizer, count = extractor.featurizer(), 0
     for _, found, relevance in _with_relevance(extractor, [document["text"] for document in documents]):
@@ -120,8 +125,8 @@ def _with_features(extractor: Extractor, documents: Sequence[Row], max_phrases: 
 def _with_labels(documents: Iterator[_Document], teacher: SentenceEncoder) -> Iterator[SilverPhrases]:
     """Yield each document's phrase features, with automatically derived (silver) labels to train on.
 
-    The label "likeness" is the cosine between a phrase and the start of its document. Both are embedded by
-    the sentence encoder `teacher`, which treats the phrase as a search query.
+    One label, "likeness", is the cosine between a phrase and the start of its document. The sentence encoder
+    `teacher` embeds both, and treats the phrase as a search query.
     """
     while chunk := list(islice(documents, _TEACHER_DOCUMENTS)):
         names = sorted({name for document in chunk for name in document.names})
@@ -133,9 +138,11 @@ def _with_labels(documents: Iterator[_Document], teacher: SentenceEncoder) -> It
 
 
 def _correlations(regressor: SilverRegressor, examples: Sequence[SilverPhrases]) -> dict[str, float]:
-    """Return the Pearson correlation between each silver label and the regressor's predictions of it.
+    """Return the Pearson correlation between each training label and the regressor's predictions of it.
 
-    A label is left out if its values or its predictions are constant.
+    The labels are derived automatically, such as whether a phrase is abbreviated. Each item of `examples` has
+    one document's phrase features and labels. A label is left out if its values or its predictions are
+    constant.
     """
     predictions = np.hstack([[*regressor.predict(phrases).values()] for phrases, _ in examples])
     labels = np.concatenate([labels for _, labels in examples]).T

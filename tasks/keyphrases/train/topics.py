@@ -48,13 +48,18 @@ class Topics:
 
     @property
     def choices(self) -> list[str]:
-        """The name by which --drop-topics refers to each topic: its label, or its number from 1."""
+        """The name by which the user refers to each topic in --drop-topics.
+
+        Topics that came with the documents go by their labels. A topic model's topics go by "1", "2" and so
+        on.
+        """
         return self.names if self.method == "labels" else [str(at + 1) for at in range(len(self.names))]
 
     def without(self, dropped: Sequence[str]) -> list[int]:
-        """Return the indices of the topics that remain after --drop-topics.
+        """Return the indices of the topics that remain after removing those named in `dropped`.
 
-        Raises an error if `dropped` names an unknown topic, or leaves fewer than two.
+        The names come from --drop-topics. Raises an error if one is unknown, or if fewer than two topics
+        remain.
         """
         kept = [number for number, name in enumerate(self.choices) if name not in dropped]
         if set(dropped) - set(self.choices) or len(kept) < 2:
@@ -74,10 +79,10 @@ def _vectorizer(**options: Any) -> CountVectorizer:
 
 
 def _own_labels(documents: Shards) -> list[str]:
-    """Return the documents' distinct topic labels if they are usable, and otherwise an empty list.
+    """Return the distinct topic labels that came with the documents, or [] if they are unfit for training.
 
-    Most documents must have a label, and there must be from 2 to 1,000 labels, with two documents for each on
-    average.
+    They are fit if most documents have a label, there are 2 to 1,000 distinct labels, and a label has at
+    least two documents on average.
     """
     counts = Counter(row["topic"] for row in documents.rows(["topic"]))
     missing = counts.pop(None, 0)
@@ -86,10 +91,10 @@ def _own_labels(documents: Shards) -> list[str]:
 
 
 def fit_corex(words: Any, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Fit the CorEx topic model on a binary document-word matrix, and return it as (weights, bias).
+    """Fit the CorEx topic model with `count` topics, and return it as a linear classifier: (weights, bias).
 
-    A document has topic t if (words @ weights + bias)[t] > 0. This gives exactly the labels that CorEx itself
-    would.
+    `words` is a binary document-word matrix. Document d has topic t if (words @ weights + bias)[d, t] > 0.
+    This gives exactly the topics that CorEx itself would assign.
     """
     # The corextopic library reseeds NumPy's global random generator and turns off its floating-point
     # warnings. Restore both afterwards.
@@ -126,9 +131,10 @@ def _distinctive_words(words: Any, members: np.ndarray, vocabulary: np.ndarray) 
 
 @step("topics")
 def find_topics(subsample: Shards, corpus: Shards, modelling: TopicModelling) -> Topics:
-    """Find the corpus's topics: the documents' own labels if usable, or else those of a topic model.
+    """Find the corpus's topics.
 
-    The topic model is k-means or CorEx, and is fitted on a sample of the documents.
+    If the documents in `corpus` came with usable topic labels, those are the topics by default. Otherwise a
+    topic model, k-means or CorEx, is fitted on documents from `subsample`.
     """
     documents = sample(subsample.rows(), SAMPLE_SIZE)
     vectorizer = _vectorizer(max_features=_VOCABULARY, min_df=2, max_df=0.6)
@@ -173,8 +179,9 @@ def find_topics(subsample: Shards, corpus: Shards, modelling: TopicModelling) ->
 def assign_topics(documents: list[Row], topics: Topics, kept: list[int], split: Split) -> Iterator[Row]:
     """Add each document's topic indices, and whether it is for training or validation.
 
-    A document that has none of the `kept` topics is dropped. The exception is the CorEx topic model, under
-    which a document may have no topic.
+    `kept` has the indices of the topics that the user has not removed with --drop-topics. A document that has
+    none of them is dropped, unless the topics come from CorEx. That topic model allows a document to have no
+    topic.
     """
     model = {file.stem: np.load(file) for file in topics.model.local().iterdir()}
     for document, members in zip(
