@@ -123,7 +123,7 @@ class Training(Seeded):
     """
 
     # These settings are left out of the cache key, so changing them does not retrain a model. They only
-    # affect how a batch is divided among processes and passes, and not the result.
+    # divide a batch among processes and into micro-batches, which does not change the result.
     UNKEYED: ClassVar = ("processes", "splits")
 
     epochs: float

@@ -1,4 +1,7 @@
-"""Run a trained model over each row of an input, locally or on the cluster, without holding it in memory."""
+"""Run a trained model over the rows of an input, in this process or on the Dask workers.
+
+The rows are streamed, so the input need not fit in memory.
+"""
 
 import json
 import textwrap
@@ -31,9 +34,9 @@ _CHUNK = 128
 
 @dataclass(frozen=True)
 class _AsJson:
-    """Wraps a function that converts an input cell, so that its result is encoded as a JSON string.
+    """A callable that returns `json.dumps(convert(value))` for a value from an input file.
 
-    This is a class because it must be hashed into a job's cache key, which a closure cannot be.
+    A closure would not do, because it cannot be hashed into a job's cache key.
     """
 
     convert: Callable[[Any], Any]
@@ -52,18 +55,20 @@ def predict(
 
 
 def read_for_prediction(inputs: list[str], request: Request) -> Shards:
-    """Read the input files into Parquet shards for the `predict` step, with each value as a JSON string.
+    """Read the input files into Parquet shards for the `predict` step.
 
-    The shards have only string columns. JSON lets a number or a list get its type back in the output.
+    These shards can hold only strings. Each value is therefore encoded as JSON, so that a number or a list
+    can be restored later.
     """
     fields = (replace(field, convert=_AsJson(field.convert)) for field in request.fields)
     return read(inputs, replace(request, fields=tuple(fields)), 0)
 
 
 def write_results(lines: Shards, out: str, listed: Sequence[str] = ()) -> Iterator[Row]:
-    """Write the predictions to the file `out`, and yield each one. The file appears after the last one.
+    """Write predictions to the file `out`, and also yield each one.
 
-    `listed` names the columns that hold lists of phrases. CSV and TSV show these joined by semicolons.
+    `lines` holds the predictions as JSON. The file appears only when the iterator is exhausted. `listed`
+    names the columns that hold lists of phrases, which CSV and TSV show joined by semicolons.
     """
     with writing_rows(out, listed) as write:
         for row in lines.rows():
@@ -92,7 +97,7 @@ def predict_locally(
         summarise: Consumes all the results, and returns the report.
         out: The file to write the results to, if any.
         html: The file to write a page of highlighted results to, if any.
-        printed: How to print the results if there is no `out`: `json`, `examples` for highlighted text,
+        printed: How to print the results if there is no `out`: "json", "examples" for highlighted text,
             or None for only a progress bar.
         listed: The columns that hold lists of phrases, which CSV and TSV show joined by semicolons.
 
@@ -139,10 +144,10 @@ def phrases_report(results: Iterable[Row]) -> Report:
 
 
 def phrases_summary(report: Report, out: str | None) -> tuple[Any, str] | None:
-    """Return the counts of a keyphrase extraction, and a summary line that names the output file `out`.
+    """Return the metrics of a keyphrase extraction, and a line like "80 keyphrases of 9 documents: out.csv".
 
-    If there is no output file, the keyphrases were printed, and None is returned. In that case the summary is
-    printed to stderr, but only if some documents had no text.
+    Return None if there is no output file `out`, because the keyphrases themselves were printed. If some
+    documents had no text, the line is then printed to stderr.
     """
     phrases, documents = int(report.metrics["keyphrases"]), int(report.metrics["documents"])
     line = f"{counted(phrases, 'keyphrase')} of {counted(documents, 'document')}"

@@ -29,10 +29,10 @@ _OWN_COPY = re.compile(r"(?:(?:data|model)-)?[0-9a-f]{24}|[0-9a-f]{32}-\d+|[0-9a
 
 @dataclass(frozen=True)
 class Removal:
-    """One thing that `prune` can delete by calling `remove()`, which frees `size` bytes.
+    """One thing that `silversmith prune` can delete. Calling `remove()` frees `size` bytes.
 
-    `kind` is `cache`, `copies`, `version` or `run`. For an MLflow run, `flow_run_id` is the matching Prefect
-    run.
+    `kind` is "cache" (a step's cached results), "copies" (downloaded or temporary files), "version" (a model
+    version) or "run" (an MLflow run). For an MLflow run, `flow_run_id` is the id of the matching Prefect run.
     """
 
     kind: str
@@ -68,7 +68,10 @@ def _remove_files(urls: list[str], folder: str) -> None:
 
 
 def _cache(moment: float) -> Iterator[Removal]:
-    """Yield a `Removal` for each pipeline step, covering its cache files unused since the time `moment`."""
+    """Find the cache files that have not been used since the timestamp `moment`.
+
+    Yield one `Removal` for each pipeline step that has such files.
+    """
     root, by_stage = settings.storage_root(), dict[str, dict[str, int]]()
     for url, size in unused_since(root, moment).items():
         by_stage.setdefault(url.removeprefix(f"{root}/stages/").partition("/")[0], {})[url] = size
@@ -85,8 +88,8 @@ def _name(version: Any) -> str:
 def _copies(moment: float, served: list[Any]) -> Iterator[Removal]:
     """Yield a `Removal` for each downloaded or temporary copy that is older than the timestamp `moment`.
 
-    Deleting them is safe, because they are made again when needed. The exception is the copy of a model
-    version that a server has loaded, which is kept because the server may still read it.
+    Deleting a copy is safe, because it is made again when needed. `served` lists the model versions that a
+    server has loaded. Their copies are kept, because the server may still read them.
     """
     in_use = {f"{version.run_id}-{version.version}" for version in served}
     in_home = (str(settings.home() / name) for name in settings.COPIES)
@@ -111,8 +114,9 @@ def _outputs(run: Any) -> tuple[str | None, int]:
     Return `(None, 0)` if the run has no such folder, or if a user has added or edited a file in it.
     """
     tags = run.data.tags
-    # A user may have copied SILVERSMITH_HOME together with its run history. An output folder outside the
-    # storage root then still belongs to the original, so only the home that wrote it may delete it.
+    # A user may have copied the SILVERSMITH_HOME folder, with its run history. Both copies then point at the
+    # same output folder, unless that folder is under `storage://`. So the run's "home" tag is checked: only
+    # the SILVERSMITH_HOME that wrote the output folder may delete it.
     if not (
         OUTPUTS in tags and (tags[OUTPUTS].startswith("storage://") or tags["home"] == settings.home_id())
     ):
@@ -133,7 +137,7 @@ def _remove_run(run: Any, outputs: str | None) -> None:
 
 
 def _remove_version(version: Any) -> None:
-    """Delete a version, unless a server has loaded it since it was chosen for deletion."""
+    """Delete a model version, unless a server has loaded it since the deletion was planned."""
     if _name(version) not in leases.served_versions():
         history.delete_version(version)
 
@@ -147,10 +151,11 @@ def _is_served(version: Any, served: list[Any]) -> bool:
 
 
 def _history(moment: float, versions: list[Any], old: list[Any]) -> Iterator[Removal]:
-    """Yield a `Removal` for each model version in `old`, and for each MLflow run older than `moment`.
+    """Yield the model versions and MLflow runs to delete, each as a `Removal`.
 
-    A run is kept if a remaining model version needs it, because the run holds that version's model files or
-    wrote its output folder.
+    `versions` lists all model versions, and `old` lists those to delete. A run is deleted if it is older than
+    the timestamp `moment`. But it is kept if it holds a remaining version's model files, or wrote that
+    version's output folder.
     """
     staying = [version for version in versions if version not in old]
     runs, outputs = {kept.run_id for kept in staying}, {kept.tags.get(OUTPUTS) for kept in staying} - {None}
@@ -167,10 +172,10 @@ def _history(moment: float, versions: list[Any], old: list[Any]) -> Iterator[Rem
 
 
 def plan(days: float, keep: int, is_busy: bool, served_names: set[str]) -> list[Removal]:
-    """List the cached results, copies, model versions and runs that are old enough to delete.
+    """List the cached results, downloaded copies, model versions and runs that are old enough to delete.
 
-    `days` is the minimum age, and `keep` is how many of each model's newest versions always stay. `is_busy`
-    means that a pipeline is running. It may need any cached result or version, so only old runs are listed.
+    `days` is the minimum age. `keep` is how many of each model's newest versions always stay. `is_busy` means
+    that a pipeline is running. Only runs are then listed, because that pipeline may need any of the rest.
     """
     moment, versions = time.time() - days * 24 * 3600, history.all_versions()
     if is_busy:

@@ -21,8 +21,8 @@ PROFILES = ("quick", "standard", "paper")
 class Reads:
     """Marks a setting whose value is an input: a path, a URL or a model's name.
 
-    `on_workers` means that the Dask workers must be able to read it. `main` marks the flow's main input,
-    after which its runs are named.
+    If `on_workers` is true, the Dask workers must be able to read the input. If `main` is true, it is the
+    flow's main input, and runs are named after it.
     """
 
     kind: Literal["data", "model", "index"] = "data"
@@ -43,9 +43,11 @@ class Writes:
 class Only:
     """Marks a setting that applies only when another setting has certain values.
 
-    For example, `Annotated[float, Only("head", "matcher", "mlm")]` applies only with `--head
-    matcher` or `--head mlm`. With `unless`, it applies for every value but that one. A setting that does not
-    apply must keep its default, and is left out of `--help-all`, `--dry-run` and MLflow's parameters.
+    For example, `Only("head", "matcher", "mlm")` means only with `--head matcher` or `--head mlm`.
+    `Only("head", unless="mlm")` means with any `--head` except "mlm".
+
+    A setting that does not apply must keep its default. It is left out of `--help-all`, `--dry-run` and
+    MLflow's parameters.
     """
 
     def __init__(self, selector: str, *values: Any, unless: Any = None) -> None:
@@ -55,7 +57,11 @@ class Only:
         return chosen in self.values if self.values else chosen != self.unless
 
     def refusal(self, name: str, value: Any, chosen: Any) -> str:
-        """Return the error message for giving `value` to the setting `name` under the method `chosen`."""
+        """Return the error message for a flag that has no effect with the value of another flag.
+
+        `name` and `value` describe the flag that has no effect. The argument `chosen` is the value of the
+        other flag, such as "mlm" for `--head mlm`.
+        """
         given = as_flag(name, value) if isinstance(value, bool) else flag(name)
         choices = [as_flag(self.selector, choice) for choice in self.values if choice is not None]
         other_way = f", or give {' or '.join(choices)}" if choices else ""
@@ -66,9 +72,9 @@ class Only:
 class DependentDefault:
     """A pydantic default factory for a setting whose default depends on other settings.
 
-    The default is `values[method][profile]`. The method is the value of the setting that `selector` names,
-    such as `head`, and the profile is quick, standard or paper. If only the profile matters, `selector` is
-    None, and so is the only key of `values`.
+    `selector` names a setting that chooses a method, such as "head". With `--head mlm --profile quick`, the
+    default is `values["mlm"]["quick"]`. If only `--profile` matters, `selector` is None, and the default is
+    `values[None]["quick"]`.
     """
 
     description: str
@@ -77,7 +83,8 @@ class DependentDefault:
 
     def __call__(self, earlier: dict[str, Any]) -> Any:
         method = earlier[self.selector] if self.selector else None
-        # A method with no entry in `self.values` takes the defaults of the first method there.
+        # `method` is the value of a setting such as `--head`. If no defaults were declared for that value,
+        # use the first ones that were declared.
         profiles = self.values.get(method) or next(iter(self.values.values()))
         return profiles[earlier.get("profile", "standard")]
 
@@ -95,7 +102,7 @@ def as_typed(value: Any) -> str:
 
 
 def as_flag(name: str, value: Any) -> str:
-    """Write a setting with its value as on the command line: "--head mlm", or "--no-heads"."""
+    """Format a setting and its value as a user would type them, such as `--head mlm` or `--no-heads`."""
     if isinstance(value, bool):
         return flag(name if value else f"no_{name}")
     return f"{flag(name)} {as_typed(value)}"
@@ -141,11 +148,15 @@ def by_profile(quick: Any, standard: Any, paper: Any, description: str, **limits
 
 
 def by_method(selector: str, defaults: Mapping[str, Any], description: str, **limits: Any) -> Any:
-    """Declare a setting whose default depends on the method that another setting chooses.
+    """Declare a setting whose default depends on the value of another setting, such as `--head`.
 
-    `selector` names that other setting, which must be declared earlier. A key of `defaults` is one method, or
-    several separated by spaces. A value is one default, or a tuple for the quick, standard and paper
-    profiles: `by_method("head", {"blend table": 30, "mlm": (1, 1, 1000)}, "Epochs.")`.
+    `selector` names that other setting, which must be declared earlier. `defaults` maps its values to this
+    setting's defaults. For example:
+
+        by_method("head", {"blend table": 30, "mlm": (1, 1, 1000)}, "Epochs.")
+
+    Here the default is 30 with `--head blend` or `--head table`. With `--head mlm`, the tuple gives a default
+    for each `--profile`: quick, standard and paper.
     """
     values: dict[str | None, Mapping[str, Any]] = {}
     for methods, default in defaults.items():
@@ -172,9 +183,9 @@ class Settings(BaseModel):
             fields[name] = fields.pop(name)
 
     def unused(self) -> dict[str, Only]:
-        """Return the settings that have no effect with the chosen methods, such as the chosen `--head`.
+        """Return the settings that have no effect, given the values of other settings such as `--head`.
 
-        Each name maps to the `Only` annotation that says when the setting does apply.
+        The result maps each one's name to its `Only` annotation, which says when the setting does apply.
         """
         chosen = dict(self)
         return {
@@ -188,8 +199,9 @@ class Settings(BaseModel):
 
     @model_validator(mode="after")
     def _refuse_unused(self) -> Self:
-        # A setting that the chosen method does not use is an error only if it differs from its default.
-        # Prefect's web form submits every default, even if the user never touched it.
+        # A setting may have no effect, for instance with the chosen `--head`. That is an error only if it
+        # differs from its default, because Prefect's web form submits even the values that the user never
+        # touched.
         for name, marker in self.unused().items():
             field = type(self).model_fields[name]
             if getattr(self, name) != field.get_default(call_default_factory=True, validated_data=dict(self)):

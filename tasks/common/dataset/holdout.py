@@ -32,16 +32,17 @@ def is_same_text(first: str, second: str) -> bool:
 
 @dataclass(frozen=True)
 class Split:
-    """A train/validation split: a record is held out if the hash of its key, in [0, 1), is at most `cut`.
+    """Assigns each record to the training set or the validation set, by a hash of a key such as its id.
 
-    `salt` is mixed into the hash. Each pipeline uses a constant salt.
+    The hash is a number in [0, 1). If it is at most `cut`, the record goes to validation. `salt` is mixed
+    into the hash, and is a constant in each pipeline.
     """
 
     cut: float
     salt: int = 0
 
     def draw(self, key: str) -> float:
-        """Return the hash of a record's key as a number in [0, 1)."""
+        """Hash a record's key, such as its id, to a number in [0, 1) that stands in for a random number."""
         return draw(self.salt, key)
 
     def is_held_out(self, key: str) -> bool:
@@ -75,8 +76,9 @@ def rows_of_split(data: Shards, side: str) -> Iterable[Row]:
 
 
 def sample(rows: Iterable[Row], most: int, column: str = "key") -> list[Row]:
-    """Return a pseudo-random sample of up to `most` rows, which does not depend on the rows' order.
+    """Return a pseudo-random sample of the rows, which does not depend on their order.
 
-    Each row's value in `column` is hashed, and the rows with the lowest hashes are taken.
+    The argument `most` is the maximum sample size. Each row's value in `column` is hashed, and the rows with
+    the lowest hashes are taken.
     """
     return heapq.nsmallest(most, rows, key=lambda row: draw("sample", row[column]))

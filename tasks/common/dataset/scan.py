@@ -87,18 +87,20 @@ def sample_mask(table: pa.Table, column: str, salt: Sequence[Any], share: float)
 def sample_table(
     table: pa.Table, column: str, salt: Sequence[Any], share: float, where: Any = None
 ) -> pa.Table:
-    """Return a hash-based sample of the fraction `share` of a table's rows.
+    """Return a repeatable pseudo-random sample of an Arrow table's rows. `share` is the fraction to take.
 
-    If the predicate `where` is given, sampled rows that fail it are left out.
+    Rows are chosen by a hash of their value in `column`. If the function `where` is given, a chosen row is
+    kept only if `where(row)` is true.
     """
     table = table.filter(sample_mask(table, column, salt, share))
     return table.filter(np.array(list(map(where, table.to_pylist())), bool)) if where else table
 
 
 def next_sampling_rate(share: float, found: int, wanted: int) -> float:
-    """Return the sampling rate to try next, in order to get the `wanted` number of rows.
+    """Return the fraction of a dataset to sample next, so that the sample has enough rows.
 
-    The previous rate, `share`, gave `found` rows. It is scaled up in proportion, with 20% to spare.
+    The last attempt sampled the fraction `share`, and `found` is how many rows it gave. That fraction is
+    scaled to give 20% more rows than `wanted`.
     """
     return min(1.2 * share * wanted / max(found, 1), 1.0)
 
@@ -111,11 +113,13 @@ def thin(
     where: Callable[[Row], bool] | None = None,
     salt: Sequence[Any] = ("sample",),
 ) -> Shards:
-    """Pre-filter a large dataset on the workers, so that a sample of `most` rows is then quick to take.
+    """Shrink a large dataset on the Dask workers, so that `holdout.sample` has fewer rows to go through.
 
-    `holdout.sample` takes the rows whose values in `column` have the lowest hashes. Among the rows that pass
-    the predicate `where`, this step keeps all that it would take, and usually some more. A small dataset is
-    returned unchanged, without applying `where`.
+    That function takes the rows whose values in `column` have the lowest hashes. This step keeps those rows,
+    and usually some more. The argument `most` is the size of the final sample.
+
+    Rows for which `where(row)` is false are dropped. A small dataset is returned unchanged, without that
+    test.
     """
     share = next_sampling_rate(1, data.count, most)
     if data.count <= FEW_ROWS or (share == 1 and not where):

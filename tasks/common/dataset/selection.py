@@ -50,7 +50,10 @@ def _key_columns(shard: Shard, side: int, first_row: int, columns: tuple[str, ..
 
 
 def _rows_to_drop(frame: Any, keep: Callable[..., Any], *arguments: Any) -> str:
-    """Return the numbers of the rows in a data frame that the function `keep` rejects, as a packed string."""
+    """Return the numbers of the rows to drop from a data frame, compressed into a string by `_pack`.
+
+    They are the rows that are false in the mask `keep(frame, *arguments)`.
+    """
     frame = frame.sort_values("row", ignore_index=True)
     return _pack(frame.loc[~keep(frame, *arguments), "row"].to_numpy(int))
 
@@ -75,10 +78,11 @@ def select(
 ) -> Shards:
     """Filter a dataset by a rule that must see related rows together, such as deduplication.
 
-    `keep(frame, *arguments)` returns a mask of the rows to keep. `frame` is a pandas DataFrame of the
-    `columns`, with the first renamed `key`. It holds only a part of the dataset, but rows with the same key
-    are always in the same frame, in their original order. The run's report lists the other rows as dropped,
-    with `reason` as the cause.
+    The rule is the function `keep(frame, *arguments)`, which returns a mask of the rows to keep. It is called
+    on one part of the dataset at a time, as a pandas DataFrame with only the given `columns`. The first
+    column is renamed "key". Rows with the same key always arrive together, in their original order.
+
+    The run's report counts the dropped rows, and shows `reason` as the cause.
     """
     shuffle = Shuffle([data], 1 + data.count // _PARTITION_ROWS, _key_columns, columns)
     unwanted = np.zeros(data.count, bool)

@@ -1,4 +1,4 @@
-"""The values to read from each input record (id, text and so on): their column names and conversions."""
+"""Define the values to read from each input record, such as its id and text, and find their columns."""
 
 import json
 import re
@@ -94,14 +94,18 @@ class Field:
     may_be_blank: bool = False
 
     def chosen(self, column: str | None) -> "Field":
-        """Return a copy of this field that is read from the column that the user named, if any.
+        """Return a copy of this `Field` that reads its value from the input column that the user named.
 
-        The copy also remembers the flag that names it, such as `--text-field`, for use in error messages.
+        `column` is the value of a flag such as `--text-field`, or None if the flag was not given. The copy
+        also stores the flag's name, for error messages.
         """
         return replace(self, column=column, flag=f"--{self.name}-field")
 
     def matches(self, columns: Sequence[str]) -> list[str]:
-        """Return the columns that could hold this field, ignoring case, spaces and punctuation."""
+        """Return the names in `columns` that match this `Field`'s name or one of its aliases.
+
+        If the user named a column, only that name is looked for. Case, spaces and punctuation are ignored.
+        """
         if self.column in columns:
             return [column for column in columns if column == self.column]
         own_tier = [] if (self.name,) in self.aliases else [(self.name,)]
@@ -138,28 +142,31 @@ def _as_json(value: Any) -> Any:
 
 
 def _as_others(columns: dict[str, Any]) -> str:
-    """Encode a record's extra columns as a JSON object, leaving out those that are blank."""
+    """Encode an input record's unused columns as a JSON object, leaving out those that are blank."""
     return json.dumps(
         {name: value for name, value in _as_json(columns).items() if value not in (None, "", [], {})},
         ensure_ascii=False,
     )
 
 
-# A catch-all field. Its value is a JSON object of the record's columns that were not read as any other field.
+# Request this `Field` to get all of an input record's remaining columns, together as one JSON object.
 OTHERS = Field("other columns", (), _as_others, required=False)
-# A field that holds the record's file and line, so that a later step can name them in an error message.
+# Request this `Field` to get each record's location, such as "news.csv, line 12", for later error messages.
 PLACE = Field("place of the record", required=False)
 
 
 def kept_fields(columns: Sequence[str]) -> list[Field]:
-    """Return a `Field` to read for each column that the user asked, with `--keep`, to copy to the output."""
+    """Return a `Field` for each input column that the user named with `--keep`.
+
+    The reader then extracts these columns, so that they can be copied to the output.
+    """
     return [
         Field(_KEPT_PREFIX + name, (), _as_json, False, name, "--keep") for name in dict.fromkeys(columns)
     ]
 
 
 def is_kept(field_name: str) -> bool:
-    """Return whether a field is an input column that the user asked, with `--keep`, to copy to the output."""
+    """Return whether this name stands for an input column that `--keep` copies to the output."""
     return field_name.startswith(_KEPT_PREFIX)
 
 
@@ -185,9 +192,10 @@ def quoted_names(columns: Iterable[str]) -> str:
 
 
 def missing_column(fields: Sequence[Field], columns: Sequence[str]) -> str | None:
-    """Return an error message if a file lacks a needed column, and otherwise None.
+    """Return an error message if a needed column is not among a file's `columns`, and otherwise None.
 
-    A column is needed if its field is required, or if the user named it with a flag such as `--id-field`.
+    `fields` describes the values to read, such as id and text. A value needs a column if it is required, or
+    if the user named its column with a flag such as `--id-field`.
     """
     for field in fields:
         if (field.required or field.column) and not field.matches(columns):
@@ -198,18 +206,18 @@ def missing_column(fields: Sequence[Field], columns: Sequence[str]) -> str | Non
 
 
 def has_columns(fields: Sequence[Field], columns: Sequence[str]) -> bool:
-    """Return whether these column names include one for every required field.
+    """Return whether a file with these column names has all the required values, such as the text.
 
-    If no field is required, at least one of the optional fields must have a column.
+    `fields` describes the values to read. If all of them are optional, at least one must have a column.
     """
     return not missing_column(fields, columns) and any(field.matches(columns) for field in fields)
 
 
 def choose_columns(fields: Sequence[Field], columns: Sequence[str], place: str) -> dict[str, str]:
-    """Decide which column to read for each field, and return a dict from field name to column name.
+    """Choose the input column for each of the values to read (`fields`), as in {"text": "body"}.
 
-    If a needed column is missing, `Unusable` is raised, which rejects only this record. If several columns
-    fit one field, the whole file is refused with an error. `place` is the file's name for that message.
+    If a needed column is missing, raise `Unusable`, which rejects only the current record. If several columns
+    fit one value, raise an error that refuses the whole file. `place` is the file's name for that message.
     """
     if problem := missing_column(fields, columns):
         raise Unusable(problem)

@@ -109,7 +109,10 @@ def decompressing(stream: IO[bytes], codec: str, budget: Budget) -> io.BufferedR
 
 
 def compressing(stream: IO[bytes], codec: str | None) -> AbstractContextManager[Any]:
-    """Return a context with a stream that compresses into `stream`. With no codec, bytes pass unchanged."""
+    """Wrap `stream`, in a context manager, so that the bytes written to it are compressed.
+
+    `codec` is a name such as "gzip", or None for no compression.
+    """
     # gzip normally stores a file name and a time in its header. Omitting them makes the output reproducible.
     options = {"filename": "", "mtime": 0} if codec == "gzip" else {}
     return codecs[codec](stream, mode="wb", **options) if codec else nullcontext(stream)

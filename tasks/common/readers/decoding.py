@@ -32,8 +32,8 @@ codecs.register_error("silversmith.mark", lambda error: (_UNDECODED, error.end))
 def _choose_encoding(file: File, start: bytes, given: str | None) -> str:
     """Choose the encoding in which to read a file that begins with the bytes `start`.
 
-    In order of priority, it is that of a byte order mark, the one that the user has `given`, the one that an
-    HTML or XML file declares, or UTF-8.
+    A byte order mark has priority. Next comes `given`, the value of --encoding, and then the charset that an
+    HTML or XML file declares. The default is UTF-8.
     """
     # Only these three results mean that the file has a byte order mark. Any other result is a guess.
     if (from_bom := json.detect_encoding(start)) in ("utf-8-sig", "utf-16", "utf-32"):
@@ -151,13 +151,14 @@ def whole_text(stream: IO[str], file: File, start: str = "") -> str:
     """
     blocks, run_length = [start or stream.read(_BLOCK_CHARACTERS)], 0
     is_json = blocks[0].lstrip().startswith(("{", "["))
-    # The length limit normally applies to each line. Valid JSON may be one huge line, so there it applies to
-    # each stretch between quotes. It is six times higher, because an escape such as \u00e9 takes six
-    # characters.
+    # `MAX_CHARACTERS` normally limits the length of a line. But valid JSON may be one huge line, so in JSON
+    # the text between two quotes is limited instead. That limit is six times higher, because an escape such
+    # as \u00e9 takes six characters.
     run_end, limit = (r'"(?<!\\")', 6 * MAX_CHARACTERS) if is_json else (r"[\r\n]", MAX_CHARACTERS)
     while block := stream.read(_BLOCK_CHARACTERS):
-        # Count the characters since the last block that had a line break or, in JSON, an unescaped quote. The
-        # previous block's last character is included in case it is a backslash that escapes a quote.
+        # Track the length of the current line or JSON string, and reset it if this block contains its end.
+        # The search includes the previous block's last character, which may be a backslash that escapes a
+        # quote.
         run_length = 0 if re.compile(run_end).search(blocks[-1][-1] + block, 1) else run_length + len(block)
         if run_length > limit:
             raise too_long_error(file, "one text" if is_json else "one line")

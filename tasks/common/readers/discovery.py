@@ -72,7 +72,7 @@ def wanted_files(files: Sequence[File], suffixes: Collection[str]) -> list[File]
     archives = {file for file in wanted if extensions.ARCHIVE.search(file.name)}
     possible_copies = archives | {file for file in wanted if file.suffix in extensions.OFTEN_COPIES}
     by_stem = {file.stem: file for file in wanted if file not in possible_copies}
-    # `papers.zip` may also duplicate the files in a folder `papers`.
+    # An archive such as `papers.zip` may be a copy of a folder `papers` beside it, so index the folders too.
     by_folder = (
         {str(folder): file for file in wanted for folder in PurePosixPath(file.stem).parents}
         if archives
@@ -173,8 +173,8 @@ def find_files(inputs: Sequence[str], suffixes: Collection[str], quiet: bool = F
             files |= {file.url: file for file in _expand(url, suffixes, quiet) if file.url not in files}
     if len({file.name for file in files.values()}) == len(files):
         return list(files.values())
-    # Some files have the same name. Names must be unique, because record ids and reviewers' decisions refer
-    # to them, so every file is renamed to its path from the files' common parent folder.
+    # Two input files have the same name. Names must be unique, because record ids and saved review decisions
+    # contain them. So name every file by its path from the common parent folder.
     base = os.path.commonprefix([file.shown for file in files.values()]).rpartition("/")[0]
     return [replace(file, name=file.shown[len(base) + 1 :]) for file in files.values()]
 

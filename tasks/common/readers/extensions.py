@@ -9,8 +9,8 @@ TEXTS, BIBLIOGRAPHIES = (".txt", ".text", ".md", ".story"), (".ris", ".bib", ".n
 SUFFIXES = (*JSON, *TABLES, *PARQUET, *TEXTS, *WORKBOOKS, *PAGES, *BIBLIOGRAPHIES, ".zip")
 TREEBANKS = (".conllu", ".conllup", ".conll", ".conllx", ".tsv", ".json")
 ENTITY_FILES = (*JSON, ".conll", ".tsv", ".txt", ".iob", ".iob2", ".bio")
-# Workbooks, HTML pages and bibliographies are often another export of a CSV or text file with the same base
-# name, such as `papers.xlsx` beside `papers.csv`.
+# Extensions of files that often duplicate a CSV or text file of the same name. For example, `papers.xlsx`
+# beside `papers.csv` probably holds the same records.
 OFTEN_COPIES = (*WORKBOOKS, *PAGES, *BIBLIOGRAPHIES)
 
 COMPRESSED = re.compile(r"\.(?:gz|gzip|zst|zstd|bz2|xz|zip)$", re.I)

@@ -37,10 +37,10 @@ def _declared_splits(card: str) -> Iterator[tuple[str, str]]:
 
 
 def _split_of(path: str, declared: Sequence[tuple[str, str]]) -> str:
-    """Return the name of the split that a file of a Hugging Face data set belongs to, like "default, train".
+    """Return the config and split of one file in a Hugging Face data set, such as "default, train".
 
-    `declared` has the (name, glob) pairs from the data set's README. If they assign the file to no particular
-    split, a word such as "train" or "test" in its path is used.
+    `declared` has the (split name, glob) pairs from the data set's README. If no glob ties the file to a
+    particular split, a word in its path decides, such as "train" or "test".
     """
     named = _SPLIT.search(path.lower())
     for name, pattern in declared:
@@ -50,9 +50,9 @@ def _split_of(path: str, declared: Sequence[tuple[str, str]]) -> str:
 
 
 def _globs_for(wanted: list[str], paths: list[str]) -> list[str]:
-    """Return a list with one glob that selects exactly the files in `wanted` out of all the `paths`.
+    """Find a glob that matches all the paths in `wanted` and no others in `paths`.
 
-    If no such glob is found, return the wanted paths themselves.
+    Return it in a list of one item. If none is found, return `wanted` itself.
     """
     start, end = os.path.commonprefix(wanted), os.path.commonprefix([path[::-1] for path in wanted])[::-1]
     for pattern in (f"{start.rstrip('0')}*", f"{start}*{end}", f"{start}**/*{end.rpartition('/')[2]}"):

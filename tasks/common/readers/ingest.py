@@ -45,10 +45,10 @@ def _ingest(files: list[File], checksums: list[str], request: Request) -> tuple[
 
 @step.coordinator()
 def read(inputs: Sequence[str], request: Request, max_rejects: float) -> Shards:
-    """Read the input files into Parquet shards, with a string column for each field in `request`.
+    """Read the input files into Parquet shards, with a string column for each value that `request` asks for.
 
-    Invalid records are skipped, and listed in a file with their causes. The step fails if their fraction of
-    all records exceeds `max_rejects`.
+    Invalid records are skipped, and listed with their causes in a file `rejects-<hash>.jsonl`. The step fails
+    if the fraction of invalid records exceeds `max_rejects`.
     """
     jobs = group_into_jobs(find_files(inputs, request.suffixes), request.shard_rows)
     results, stage = run_jobs(_ingest, jobs, request), COUNTS.get()

@@ -17,7 +17,8 @@ from silversmith.tasks.common.readers import compression, extensions
 
 MAX_UNPACKED_BYTES = 2**30
 
-# The size to assume when a web server does not report a file's size. It sets how far the file may decompress.
+# The size to assume when a web server does not report one. The limit on a file's decompressed size is
+# computed from its size.
 _ASSUMED_BYTES = 2**23
 
 
@@ -122,7 +123,10 @@ def open_raw(file: File) -> Iterator[Any]:
 
 @contextmanager
 def open_archive(file: File) -> Iterator[list[File]]:
-    """Open a zip archive and give its members, sorted by name, without hidden files, READMEs and licences."""
+    """Open a zip archive, and give the `with` block a list of the files in it, sorted by name.
+
+    Hidden files, READMEs and licences are left out.
+    """
     with (
         open_raw(file) as raw,
         zipfile.ZipFile(_in_memory(raw, file) if file.opener or is_web(file.url) else raw) as archive,
@@ -154,7 +158,7 @@ def open_archive(file: File) -> Iterator[list[File]]:
 
 @contextmanager
 def open_bytes(file: File) -> Iterator[Any]:
-    """Open a file's decompressed bytes. A zip archive must have exactly one member, which is opened."""
+    """Open a file as a stream of decompressed bytes. A zip archive must contain exactly one file."""
     with open_raw(file) as raw:
         if (codec := compression.compression_of(raw.peek())) != "zip":
             yield compression.decompressing(raw, codec, budget_of(file)) if codec else raw

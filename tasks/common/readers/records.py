@@ -1,4 +1,7 @@
-"""Read files as records that have the requested fields, and reject the records that cannot be used."""
+"""Read input files as dicts of the values that a pipeline needs, such as an id and a text.
+
+A record that cannot be used is reported with its file, its line and the cause.
+"""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -61,9 +64,9 @@ def _field_values(raw: dict[str, Any], fields: Sequence[Field], columns: dict[st
 
 
 def _to_records(file: File, parsed: Parsed, request: Request) -> Iterator[dict[str, Any] | Reject]:
-    """Convert a parser's output for one file into dicts of the requested fields.
+    """Turn each parsed record into a dict of the values that `request` asks for, such as id and text.
 
-    An invalid record gives a `Reject`, which has its line and the cause.
+    For an invalid record, yield a `Reject`, which holds its line number and the cause.
     """
     required = request.required_besides_text
     id_field = next(field for field in request.fields if field.name == "id")
@@ -87,9 +90,9 @@ def _to_records(file: File, parsed: Parsed, request: Request) -> Iterator[dict[s
                 values = _field_values({"text": raw}, request.fields, {"text": "text"})
             elif isinstance(raw, dict):
                 raw = dict.fromkeys(columns.values()) | raw if request.sparse else raw
-                # Once a field has been found in a column, the file's later records must use the same column.
-                # If the first record has `text`, a later `body` is not taken for it. `request.mixed` lifts
-                # this rule.
+                # All the records of a file must use the same columns, unless `request.mixed` is true. For
+                # example, if the first record's text is under "text", a later record's "body" is not read as
+                # its text.
                 columns = columns_among(tuple(raw)) | ({} if request.mixed else columns)
                 if text_check:
                     text_check.add(raw, columns)
@@ -125,17 +128,20 @@ def _is_label(text: Any) -> bool:
 
 
 def read_records(file: File, request: Request) -> Iterator[dict[str, Any] | Reject]:
-    """Yield each record of a file as a dict of the requested fields, or as a `Reject` if it is invalid.
+    """Yield each record of a file as a dict of the values that `request` asks for, such as id and text.
 
-    A record without an id gets one such as `news.csv:12`, from its file and line. If the whole file is one
-    record, the id is just the file's name.
+    For an invalid record, yield a `Reject`, which holds the cause. A record without an id gets one from its
+    file and line, such as "news.csv:12". If the whole file is one record, the id is just the file's name.
     """
     for part, parsed in parse_file(file, request):
         yield from _to_records(part, parsed, request)
 
 
 def describe_rejects(first: Sequence[Any], rejected: int, total: int) -> str:
-    """Return a message that says how many records were invalid, and shows up to three examples of them."""
+    """Return a message that says how many input records were invalid, and quotes up to three of the errors.
+
+    `first` holds the earliest errors. `rejected` and `total` count the invalid records and all the records.
+    """
     more = [f"  and {rejected - 3:,} more"] if rejected > 3 else []
     heading = f"{rejected:,} of {total:,} records cannot be used:"
     return "\n".join([heading, *(f"  {reject}" for reject in first[:3]), *more])
@@ -155,9 +161,10 @@ def valid_records(files: Sequence[File], request: Request) -> Iterator[dict[str,
 
 
 def stream_all(inputs: Sequence[str], request: Request) -> Iterator[dict[str, Any]]:
-    """Return an iterator over the records of the input files.
+    """Return an iterator over the valid records of the input files.
 
-    If there are no records, an error is raised at once. Invalid records raise one when the iterator ends.
+    If there are none, raise an error at once. If only some records are invalid, the iterator raises an error
+    after it has yielded all the valid ones.
     """
     records = valid_records(files := find_files(inputs, request.suffixes), request)
     if (first := next(records, None)) is None:
@@ -179,7 +186,8 @@ def preview(inputs: Sequence[str], request: Request) -> None:
     # If all the previewed records are invalid, raise nothing here. The full run will report them, and also
     # list every one in a file.
     if len(rejects) < _PREVIEW_RECORDS:
-        # Read on, because the check for a wrongly chosen text column runs only after this many records.
+        # Consume more records, only to trigger the reader's check that it chose the right column as the text.
+        # That check runs after `FIRST_RECORDS` records.
         deque(islice(records, FIRST_RECORDS), maxlen=0)
         # This raises an error if the input has no valid record.
         stream_all(inputs, request)

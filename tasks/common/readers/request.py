@@ -1,4 +1,4 @@
-"""A pipeline's request to the reader: the fields to read from each record, and the formats to accept."""
+"""Describe what a pipeline reads from its input files: which values of each record, and in which formats."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -10,8 +10,8 @@ from silversmith.tasks.common.readers.extensions import BIBLIOGRAPHIES, PAGES, S
 from silversmith.tasks.common.readers.formats import Parsed
 from silversmith.tasks.common.readers.opening import File
 
-# A function that makes a record's id. It gets the converted values of the requested fields, and the original
-# record with all its columns.
+# A function that makes an input record's id. Its first argument holds the values that were extracted from the
+# record, such as its text. The second is the original record, with all its columns.
 IdMaker = Callable[[dict[str, Any], Mapping[str, Any]], str]
 
 
@@ -20,13 +20,13 @@ class Request:
     """What to read from each input file.
 
     Attributes:
-        fields: The fields of each record. One of them must be named `id`.
+        fields: The values to read from each record, such as its text. One of them must be named "id".
         encoding: The value of --encoding, or `decoding.UTF8_ONLY` where that flag does not apply.
         per_line: Whether each line of a plain text file is a document.
         adapt: `adapt(file, raw)` converts a raw record in one of the pipeline's own layouts into a flat
             record, before the columns are chosen.
         shard_rows: The most records that `ingest.read` puts in one shard.
-        mixed: Whether the records of one file may hold a field in different columns.
+        mixed: Whether one file's records may use different names for a column, such as "text" and "body".
         headerless_tsv: Whether a file with no header may consist of lines of an id, a tab and a text.
         custom_parser: `custom_parser(stream, file)` parses a text format of the pipeline's own, such as TREC
             topics. It returns None for a file in any other format.
@@ -51,34 +51,34 @@ class Request:
 
     @property
     def required_besides_text(self) -> list[str]:
-        """The names of the required fields other than the text, such as a claim or a label."""
+        """The names of the values that every input record must have besides its text, such as "claim"."""
         return [field.name for field in self.fields if field.required and field.name != "text"]
 
     @property
     def suffixes(self) -> list[str]:
         """The extensions of the files to read from an input folder.
 
-        HTML and bibliographies are left out if a field such as a claim or a label is required, since they
-        have none.
+        HTML pages and bibliographies are left out if each record must have more than a text, such as a claim
+        or a label. Those formats cannot supply it.
         """
         unsuitable = (*PAGES, *BIBLIOGRAPHIES) if self.required_besides_text else ()
         return [suffix for suffix in SUFFIXES if suffix not in unsuitable]
 
     @property
     def text_to_check(self) -> Field | None:
-        """The text field, if the reader should check that it guessed the right column for it, or else None.
+        """The `Field` that describes the text column, if the reader should verify its guess of that column.
 
-        There is no check if the user named the column, or if the texts are expected to be short, like
-        queries.
+        It is None if the user named the column, or if the texts are expected to be short, like queries.
         """
         text = next((field for field in self.fields if field.name == "text"), None)
         return text if text and not (text.column or self.short_texts) else None
 
 
 def request_for(settings: ReadsRows, *more: Field) -> Request:
-    """Build the `Request` that tells the reader to read an id, a text and any further fields in `more`.
+    """Build the `Request` that tells the reader to take an id and a text from each input record.
 
-    It applies the command's flags `--id-field`, `--text-field`, `--encoding` and `--per-line`.
+    The argument `more` adds other values to read, such as a label. `settings` supplies the flags
+    `--id-field`, `--text-field`, `--encoding` and `--per-line`.
     """
     fields = (ID.chosen(settings.id_field), TEXT.chosen(settings.text_field), *more)
     return Request(fields, settings.encoding, isinstance(settings, ReadsLines) and settings.per_line)

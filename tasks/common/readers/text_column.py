@@ -19,11 +19,13 @@ _LABEL_WORDS, _SENTENCE_WORDS, _LONG_ENOUGH_WORDS, _PARAGRAPH_WORDS = 4, 8, 25, 
 _TIMES_LONGER = 3
 # To save time, only part of each cell is examined: this many words, levels of nesting, and items of a list.
 _MAX_WORDS, _MAX_DEPTH, _MAX_ITEMS = 100, 4, 20
-# A record counts this many times as evidence of a wrong text column if its text is blank while another column
-# has prose. The error needs a count above half the records, so a tenth of such records is enough.
+# Each record can vote that another column holds the real text, and an error is raised if the votes exceed
+# half the number of records. A record whose own text is blank casts this many votes, so the error is raised
+# once over a tenth of the records are like that.
 _BLANK_VOTES = 5
-# Matches the names of metadata columns, such as authors or funding, whose prose is never the document's text.
-# Only the end of the name is matched, so "Funding Text 1" is metadata, and "Funding proposal" is not.
+# Matches the names of metadata columns, such as authors or funding, which never hold the document's text. The
+# telling word must end the name, apart from generic words such as "text". So "Funding Text 1" is metadata,
+# and "Funding proposal" is not.
 _METADATA = re.compile(
     r"\b(?:author|editor|contributor|affiliation|institution|address(?:es)?|correspondence|reference|ref"
     r"|bib|bibliography|citation|funding|funder|grants|sponsor|acknowledge?ment|copyright|rights|licen[cs]e"
@@ -32,8 +34,8 @@ _METADATA = re.compile(
 )
 # In labelled data, columns with these names explain the label, so their prose is not the document's text.
 _REASONS = re.compile(r"(?i)explanation|rationale|reason")
-# Scripts without spaces: a word is counted for every two Chinese or Japanese characters, and for every four
-# Thai, Lao, Burmese or Khmer characters.
+# Scripts that have no spaces between words. To estimate a text's length, two Chinese or Japanese characters
+# count as one word, and so do four Thai, Lao, Burmese or Khmer characters.
 _HAN_AND_KANA = "\u3040-\u30ff\u3400-\u9fff"
 _SOUTHEAST_ASIAN = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 _WORD = re.compile(
@@ -54,7 +56,10 @@ def _is_metadata(column: str, has_labels: bool) -> bool:
 
 
 def _texts(value: Any, column: str, depth: int = 0) -> Iterator[tuple[str, str]]:
-    """Yield `(column, text)` for each string within a value. Nested columns are named like `meta.summary`."""
+    """Yield `(column name, string)` for each string in a cell, looking inside dicts and lists.
+
+    A string under the key "summary" in the column "meta" gets the column name "meta.summary".
+    """
     if isinstance(value, str):
         yield column, value
     elif isinstance(value, dict) and depth < _MAX_DEPTH:
@@ -108,9 +113,9 @@ class TextColumnCheck:
         self.varied = set[str]()
 
     def add(self, record: Mapping[str, Any], columns: Mapping[str, str]) -> None:
-        """Check one record for evidence that the wrong column was chosen as the text.
+        """Check one input record for evidence that the wrong column was chosen as the text.
 
-        `columns` maps each field's name to the column that was chosen for it.
+        `columns` says which column was chosen for each value, as in {"id": "doc_id", "text": "body"}.
         """
         self.records += 1
         self._vote(record, columns)

@@ -20,8 +20,8 @@ from silversmith.tasks.common.registry.validation import Comparison, ValidationS
 class _Scores:
     """The scores of a new model version and of the current default version on one validation set.
 
-    A score is None if that version could not be scored. `whose` says in messages which version the set came
-    from: "its own" or "version 1's".
+    A score is None if that version could not be scored. The attribute `whose` names the set's owner in
+    messages: "its own" for the new version's set, or a phrase such as "version 1's".
     """
 
     data: ValidationSet
@@ -50,7 +50,10 @@ class _Scores:
         return f"on {self._rows}, its {self.data.measure.name} is {self.new:.4f} against {self.old:.4f}"
 
     def explanation(self) -> str:
-        """Return a clause with both scores, or with the reason why the versions cannot be compared."""
+        """Return a phrase for a message that gives the scores of the new and the old model version.
+
+        If the two cannot be compared, the phrase says why.
+        """
         if not self.has_enough_rows:
             return f"{self._rows} are too few to compare on, which takes {self.data.measure.fewest}"
         if self.lead is None:
@@ -59,7 +62,7 @@ class _Scores:
 
 
 def _scores(data: ValidationSet, whose: str, versions: tuple[Any, Any], device: Device) -> _Scores:
-    """Score both versions on the validation rows that neither version was trained on."""
+    """Score a new and an old model version on the rows of `data` that neither was trained on."""
     cuts = [float(version.tags["held_back"]) for version in versions if "held_back" in version.tags]
     data = data.held_out_at(min(cuts, default=1.0))
     if not data.rows.count:

@@ -2,7 +2,7 @@
 
 
 def shown_name(reference: str) -> str:
-    """Describe a fixed model reference: `models:/factcheck/3` gives "factcheck version 3".
+    """Return a model's name as reports show it: `models:/factcheck/3` gives "factcheck version 3".
 
     The path of an exported model gives "the model in PATH".
     """

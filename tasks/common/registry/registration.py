@@ -70,7 +70,7 @@ class Registration:
 
     @property
     def is_new_or_judged(self) -> bool:
-        """Whether this run created the version, or compared it again with the model's default version."""
+        """Whether this run created the model version, or compared it again with the default version."""
         return self.is_new or self.is_judged
 
     def summary(self) -> str:
@@ -87,20 +87,21 @@ class Registration:
 
 
 def _write(model: str, card: Mapping[str, Any], folder: Path) -> list[str]:
-    """Copy a model's files into `folder`, and add the entries of `card` to its `silversmith.json`.
+    """Copy a model's files from the URL `model` into `folder`, and return the extra packages that it needs.
 
-    Return the extra Python packages that the model needs.
+    The dict `card` is merged into the copy's metadata file, `silversmith.json`.
     """
     amend_card(storage.copy_folder(model, folder), **card)
     return packages_of(folder)
 
 
 def _assign_alias(version: Any, champion: Any, alias: str, reason: str, doubt: str | None) -> tuple[Any, str]:
-    """Mark a model version in MLflow as `champion` (the default version) or `challenger`.
+    """Give a model version the MLflow alias "champion" (the default version) or "challenger".
 
-    `alias` is the proposed one. `doubt` is an optional reason to distrust the version: it is appended to
-    `reason`, and keeps the version from replacing an existing champion. Return the version that is now the
-    champion, and the reason that was recorded.
+    `alias` is the proposed alias, and `reason` explains it. `doubt` is an optional reason to distrust the
+    version. It is appended to `reason`, and stops the version from replacing an existing champion.
+
+    Return the version that is now the champion, and the reason that was recorded.
     """
     if doubt:
         reason = f"{reason}, {'but' if alias == CHAMPION else 'and'} {doubt}"
@@ -126,7 +127,7 @@ def register(
 
     Args:
         model: The model's files.
-        card: Fields to add to the model's card, `silversmith.json`.
+        card: Metadata to add to the model's `silversmith.json`.
         comparison: The validation data on which to compare the model with the champion.
         metrics: The metrics to store in the version's tags.
         split: The split that held out the model's validation data, if there was one.
@@ -154,9 +155,9 @@ def register(
     if is_judged:
         alias, reason = choose_alias(version, champion, comparison)
         champion, reason = _assign_alias(version, champion, alias, reason, doubt)
-    # Record which validation data this version has seen, even if it is now the default. A version is compared
-    # again only when that data changes. Without the tag, if a user rolled back to an older version, the next
-    # run would compare this one again, and undo the rollback.
+    # Tag the model version with the hash of its validation data, even if it is now the default version. It is
+    # compared with the default again only when that hash changes. Otherwise, after a user rolled back to an
+    # older version, the next run would promote this one again.
     registry.set_tag(version, "judged_on", judged_on)
     return Registration(version.name, int(version.version), is_new, int(champion.version), reason, is_judged)
 
@@ -177,11 +178,13 @@ def name_for_copy(model: str, name: str | None) -> str:
 def register_amended(
     model: str, card: Mapping[str, Any], name: str, data: ValidationSet, reason: str, doubt: str | None
 ) -> Registration:
-    """Register a copy of a model with changed entries in its `silversmith.json`, such as a new threshold.
+    """Register a copy of a model with changed metadata, such as a new threshold.
 
-    The copy is not compared with other versions. If the original was the champion (the default version), the
-    copy replaces it, unless `doubt` gives a reason to distrust the copy. `data` is stored as the copy's
-    validation set, and `reason` describes the change.
+    `card` holds the changes to the metadata file, `silversmith.json`, and `reason` describes them. `data` is
+    stored as the copy's validation set.
+
+    The copy is not scored against other versions. If the original was the default version, the copy becomes
+    the default, unless `doubt` gives a reason to distrust it.
     """
     run, (reference, folder) = RUN.get(), resolve_model(model)
     original = registry.find_version(reference).tags if reference.startswith("models:/") else {}

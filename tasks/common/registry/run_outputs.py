@@ -1,6 +1,6 @@
 """Lay out the `--out` folder: each run writes to a subfolder of `runs/`.
 
-The top level of the folder holds a copy of the latest files from the champion, the default model version.
+If a run's model version is the default one (the champion), its files are also copied to the top level.
 """
 
 import time
@@ -30,9 +30,10 @@ def new_run_folder(out: str) -> str:
 
 
 def _followed_model_file(folder: str) -> str:
-    """Return the URL of `.silversmith-latest` in the `--out` folder, given one run's subfolder.
+    """Return the URL of the file `OUT/.silversmith-latest`, given one run's folder, `OUT/runs/<run>`.
 
-    That file holds the name of the model whose latest outputs are copied to the top level of `--out`.
+    Several models may share the output folder `OUT`. This file names the model whose latest outputs are
+    copied to the top level of `OUT`.
     """
     return f"{folder.rpartition('/runs/')[0]}/.silversmith-latest"
 
@@ -52,10 +53,11 @@ def make_latest(folder: str, model: str | None) -> str:
 
 
 def follow_champion(folder: str, model: Registration | None) -> None:
-    """Copy a run's files up to the top level of `--out`, if its model version is the default (the champion).
+    """Copy a run's files from its own `folder` to the top level of `--out`, where the current results are.
 
-    They are also copied if the run registered no model. Otherwise they wait until the user promotes the
-    version. The same holds if the top level already has the outputs of a model with another name.
+    This is done if the run registered no model, or if its model version is now the default (the champion). It
+    is not done if the top level holds the outputs of a model with another name. Files that are not copied now
+    are copied when the user promotes the version.
     """
     if not model:
         make_latest(folder, None)
@@ -74,5 +76,5 @@ def follow_champion(folder: str, model: Registration | None) -> None:
 
 
 def folder_of(version: Any) -> str | None:
-    """Return the output folder of the latest run that produced this version, or None if it has none."""
+    """Return the output folder of the latest run that produced this model version, or None if it has none."""
     return settings.resolved(version.tags[OUTPUTS]) if OUTPUTS in version.tags else None

@@ -23,13 +23,14 @@ class SharedModel:
     loader: Callable[..., Any]
 
     def card(self) -> dict[str, Any]:
-        """Read the model's card, `silversmith.json`, without loading the model."""
+        """Read the model's metadata from its `silversmith.json`, without loading the model."""
         return json.loads(storage.read_bytes(f"{self.folder.url}/{CARD}"))
 
     def best_on(self, device: Device) -> Device:
-        """Return the device to run this model on: `device`, or the CPU if it only has static embeddings.
+        """Return the device to run this model on, which is normally `device`.
 
-        Such a model gains nothing from a GPU, and asking for one would leave the CPU workers idle.
+        A model that has only static embeddings runs on the CPU. It would gain nothing from a GPU, and asking
+        for one would leave the CPU workers idle.
         """
         return Device() if self.card().get("table") else device
 

@@ -18,9 +18,10 @@ _TAG = "labels"
 
 
 def load_labels(name: str) -> dict[str, Any]:
-    """Return the user's labelled examples that earlier runs stored for a model name, or {} if there are none.
+    """Load the labelled data that the user gave in earlier runs for the registered model `name`.
 
-    The keys say what the examples are for, such as "calibration" or "fine_tuning".
+    The result maps each use of the data, such as "calibration" or "fine_tuning", to its rows. It is {} if
+    nothing was stored.
     """
     if not (place := registry.model_tag(name, _TAG)):
         return {}
@@ -36,9 +37,10 @@ def load_labels(name: str) -> dict[str, Any]:
 
 
 def store_labels(name: str, labels: Mapping[str, Any]) -> None:
-    """Store a user's labelled examples for a model name, in place of any that were stored before.
+    """Save the user's labelled data for the registered model `name`, so that later runs can load it.
 
-    The file with the earlier examples is not deleted.
+    The data goes into a new JSON file in the shared storage, and an MLflow tag on the model points to that
+    file. Any earlier file is no longer used, but is not deleted.
     """
     place = None
     if uses := {use: rows for use, rows in labels.items() if rows}:

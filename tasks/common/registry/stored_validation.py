@@ -25,7 +25,7 @@ _FOLDER, _ROWS, _CARD = "validation", "rows.parquet", "validation.json"
 
 
 def store(version: Any, validation: ValidationSet) -> None:
-    """Store a version's validation set, unless exactly this set is stored already."""
+    """Save a validation set as an artifact of a model version's MLflow run, unless it is already there."""
     if version.tags.get(TAG) == validation.digest:
         return
     card = {
@@ -49,7 +49,8 @@ def is_stored(version: Any) -> bool:
 def load(version: Any, measures: Sequence[Metric]) -> ValidationSet | None:
     """Return the validation set that was stored with a model version, or None if it has none.
 
-    The set names its metric, which is looked up in `measures`. An unknown metric raises an error.
+    Only the key of the set's metric was stored. The metric with that key is taken from `measures`, and an
+    error is raised if there is none.
     """
     client = connect()
     if not (is_stored(version) and client.list_artifacts(version.run_id, _FOLDER)):

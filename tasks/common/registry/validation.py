@@ -37,10 +37,11 @@ class Metric:
 
 @dataclass(frozen=True)
 class ValidationSet:
-    """Validation rows, the metric to score them by, and any JSON `context` that the metric needs.
+    """The held-out rows on which model versions are compared, and the metric (`measure`) that scores them.
 
-    If the train/validation split was made by hashing, the column `draw` has each row's hash, from 0 to 1. It
-    shows whether a model with a different validation fraction was trained on that row.
+    `context` is any further JSON data that the metric needs. If rows were held out by hashing, their column
+    "draw" holds each row's hash, from 0 to 1. That shows whether a model with a smaller validation fraction
+    was trained on the row.
     """
 
     measure: Metric
@@ -52,10 +53,10 @@ class ValidationSet:
         return fingerprint(self.measure.key, self.rows, self.context)
 
     def held_out_at(self, cut: float) -> "ValidationSet":
-        """Return the rows that were also held out from a model whose validation fraction was `cut`.
+        """Narrow this validation set to the rows that another model was not trained on either.
 
-        These are the rows whose hash, in the column `draw`, is at most `cut`. Without that column, all rows
-        stay.
+        `cut` is that model's validation fraction. It held out the rows whose hash, in the column "draw", is
+        at most `cut`. If there is no such column, all the rows are kept.
         """
         if not self.rows.count or "draw" not in (table := self.rows.table()).column_names:
             return self
@@ -66,8 +67,8 @@ class ValidationSet:
 class Comparison:
     """What is needed to compare a new model version with the current default version (the champion).
 
-    `own` is the new version's validation set. The champion's validation set is loaded from MLflow, where only
-    its metric's key is stored, so `measures` lists every metric that the key may refer to.
+    The attribute `own` is the new version's validation set. The champion's set is loaded from MLflow, and
+    names its metric only by a key. `measures` lists the metrics in which to look that key up.
     """
 
     own: ValidationSet
@@ -76,10 +77,10 @@ class Comparison:
 
 
 def as_table(rows: Iterable[Row], draws: Iterable[float] | None = None) -> pa.Table:
-    """Encode each row as a JSON string, and return an Arrow table of them, which `rows_of` can decode.
+    """Return an Arrow table that holds each validation row as a JSON string. `rows_of` decodes it.
 
-    `draws` are the hashes in [0, 1) that assigned the rows to the validation set. They become a column
-    `draw`.
+    If the rows were held out by hashing, pass their hashes, in [0, 1), as `draws`. They are stored in the
+    column "draw".
     """
     columns = {"json": pa.array([json.dumps(row) for row in rows], pa.string())}
     return pa.table(columns if draws is None else columns | {"draw": pa.array(list(draws), pa.float64())})

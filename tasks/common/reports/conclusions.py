@@ -31,7 +31,7 @@ class BaselineComparison:
         count: The number of examples that were scored.
         kind: What the examples are, such as "labelled claims".
         score: The model's score, from 0 to 1.
-        others: Each baseline's score, by the baseline's name in a sentence.
+        others: A dict from each baseline's name, as the sentences show it, to its score.
         as_percent: Whether to show the scores as percentages.
         subject: What the sentences call the model.
     """
@@ -49,9 +49,9 @@ class BaselineComparison:
 
         The groups run from "worse than" to "better than".
         """
-        # A difference within one standard error is worded as "perhaps better" or "perhaps worse". The score
-        # is treated as a proportion. Two successes and two failures are added (Agresti and Coull 1998), so
-        # that a perfect score does not get a standard error of zero.
+        # A difference within one standard error is worded as "perhaps better" or "perhaps worse". The
+        # standard error is that of a proportion, after adding two successes and two failures (Agresti and
+        # Coull 1998). Without them, it would be zero for a perfect score.
         share = (self.score * self.count + 2) / (self.count + 4)
         standard_error = math.sqrt(share * (1 - share) / (self.count + 4))
         margin, leads = (
@@ -72,7 +72,7 @@ class BaselineComparison:
         return self._relations()["better than"] == list(self.others)
 
     def verdict(self) -> str:
-        """Return a sentence such as "By F1, the model is worse than a; better than b and c"."""
+        """Return a sentence such as "By F1, the model is worse than TF-IDF; better than YAKE and RAKE"."""
         clauses = (f"{words} {_joined(names)}" for words, names in self._relations().items() if names)
         return f"By {self.measure}, {self.subject} is {'; '.join(clauses)}."
 
@@ -114,9 +114,9 @@ class Conclusion:
 
     @property
     def tone(self) -> str:
-        """How to colour the headline: `good` if the model clearly beats all its baselines, or else `bad`.
+        """The style of the report's headline: "good" if the model clearly beats every baseline, else "bad".
 
-        Only the first comparison counts, and the result is `good` if there is none.
+        Only the first comparison in `standings` counts. With no comparison, the result is "good".
         """
         return "good" if all(standing.is_ahead for standing in self.standings[:1]) else "bad"
 
@@ -134,13 +134,13 @@ class Conclusion:
         ]
 
     def plain(self) -> str:
-        """Return the summary as plain text, for the terminal."""
+        """Return the report's opening summary as plain text, for the terminal."""
         warnings = (f"Warning: {warning}" for warning in self.all_warnings)
         commands = (f"{purpose}: {command}" for purpose, command in self.commands)
         return "\n".join(filter(None, [self.headline, *self.facts, *warnings, *commands]))
 
     def markdown(self) -> str:
-        """Return the summary as Markdown, for Prefect and MLflow."""
+        """Return the report's opening summary as Markdown, for Prefect and MLflow."""
         blocks = [f"**{_escaped(self.headline)}**"] if self.headline else []
         blocks += [
             *map(_escaped, self.facts),

@@ -14,11 +14,10 @@ Phrase = Mapping[str, Any]
 
 
 def _is_near_duplicate(phrase: str, better: str) -> bool:
-    """Return whether a keyphrase is a near duplicate of the higher-ranked keyphrase `better`.
+    """Return whether `phrase` nearly repeats a higher-ranked keyphrase, the argument `better`.
 
-    It is if all its words occur in the higher-ranked phrase, or if it adds one word to a phrase of several:
-    "wall" and "old sea wall" are near duplicates of "sea wall". Phrases that differ by a negation, such as
-    "non", never are.
+    It does if it only drops words: "wall" repeats "sea wall". It also does if it adds one word to a phrase of
+    several, as "old sea wall" does. Phrases that differ by a negation, such as "non", never count.
     """
     words, known = ({phrase_key(word) for word in text.split()} for text in (phrase, better))
     is_near = words <= known or (len(known) > 1 and known < words and len(words - known) == 1)
@@ -52,10 +51,10 @@ def _entry(group: Sequence[Phrase]) -> str:
 
 
 def phrase_example(text: str, result: Mapping[str, Any], most: int | None = None) -> Example:
-    """Format one document's extraction result, with the keyphrases highlighted in its text.
+    """Format one document for a report, with its extracted keyphrases highlighted in its text.
 
-    If `most` is given, only that many of the best phrases are listed. Near duplicates of a listed phrase are
-    then shown only as a count, as in `sea wall 0.82 (+2)`.
+    The argument `most`, if given, limits how many keyphrases are listed. Near duplicates of a listed phrase
+    are then shown only as a count, as in `sea wall 0.82 (+2)`.
     """
     phrases = result["keyphrases"]
     groups = _group_near_duplicates(phrases, most) if most else [[phrase] for phrase in phrases]

@@ -32,7 +32,8 @@ def render(template: Path, **values: Any) -> str:
 class Table:
     """A table of strings for a report.
 
-    `words` has the indexes of the columns that hold text and are left-aligned. The rest are right-aligned.
+    The attribute `words` lists the indexes of the text columns, which are left-aligned. The other columns are
+    right-aligned.
     """
 
     title: str
@@ -46,7 +47,8 @@ class Table:
 class Passage:
     """A text to show in a report, with a caption and some highlighted parts.
 
-    `pieces` has consecutive `(text, style)` pairs. The style is `good`, `bad`, `evidence`, or "" for plain.
+    `pieces` holds the text as consecutive `(text, style)` pairs. The style is "good", "bad", "evidence", or
+    "" for no highlighting.
     """
 
     caption: str
@@ -55,9 +57,10 @@ class Passage:
 
 @dataclass(frozen=True)
 class Example:
-    """One input and its result, shown as a heading, a line of detail and some highlighted passages.
+    """One input and the model's result for it, as a report shows them.
 
-    `tone` is `good` or `bad`, and sets the heading's colour.
+    It has a heading, a line of detail and some highlighted texts. `tone` is "good" or "bad", and sets the
+    heading's colour.
     """
 
     heading: str
@@ -68,7 +71,11 @@ class Example:
 
 @dataclass(frozen=True)
 class Curve:
-    """A line chart. `lines` is one list of `(x, y)` points, or several by name. `axis` labels the x-axis."""
+    """A line chart in a report.
+
+    `lines` is one list of `(x, y)` points, or a dict from each line's name to its points. `axis` is the label
+    of the x-axis.
+    """
 
     title: str
     lines: Points | Mapping[str, Points]
@@ -115,7 +122,7 @@ class Bar:
 
 @dataclass(frozen=True)
 class Bars:
-    """A bar chart, in which a bar with the value `full` spans the whole width."""
+    """A bar chart in a report. The attribute `full` is the value at which a bar fills the chart's width."""
 
     title: str
     bars: Sequence[Bar]
@@ -133,8 +140,8 @@ class Report:
         examples: Highlighted examples, by the heading of their section.
         details: Tables for the end of the HTML page.
         metrics: The metrics to log to MLflow.
-        histories: Training curves to log to MLflow, keyed by a prefix for the logged names and by the name
-            of the validation metric, as in `("masked_", "validation_score")`.
+        histories: Training curves to log to MLflow. A key is a pair like `("masked_", "validation_score")`:
+            a prefix for the logged names, and the name of the validation metric.
         bars: Bar charts.
         conclusion: The summary at the top.
     """
@@ -154,9 +161,10 @@ class Report:
 
 
 def marked(caption: str, text: str, span: Span | None, kind: str, within: Span | None = None) -> Passage:
-    """Return a text for display, with one span highlighted in the style `kind`, such as "bad" or "evidence".
+    """Return a text for display in a report, with one span highlighted.
 
-    If the character range `within` is given, only that part of the text is shown.
+    `kind` is the style of the highlight, such as "bad" or "evidence". The argument `within` is an optional
+    character range, outside which the text is cut off.
     """
     first, last = within or (0, len(text))
     start, end = span or (last, last)
@@ -186,7 +194,7 @@ def highlighted(caption: str, text: str, spans: Iterable[Span], kind: str = "evi
 
 
 def shortened(text: str, most: int) -> str:
-    """Cut a text at a word boundary to fit in `most` characters, and add an ellipsis if it was cut."""
+    """Cut a long text at a word boundary, and add an ellipsis. `most` limits the characters that are kept."""
     return text if len(text) <= most else f"{text[:most].rsplit(' ', 1)[0]} …"
 
 
@@ -226,7 +234,7 @@ def stage_table(stages: Sequence[Mapping[str, Any]]) -> Table:
 
 
 def history_table(history: History) -> Table:
-    """Return a one-row table of a training's device, time, size and best step."""
+    """Return a one-row report table on a training run: its device, minutes, examples, steps and best step."""
     counts = (f"{count:,}" for count in (history.examples, history.steps, history.best_step))
     row = [history.device, f"{history.seconds / 60:.1f}", *counts]
     return Table("Training", ["Device", "Minutes", "Examples", "Steps", "Step kept"], [row])

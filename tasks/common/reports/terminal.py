@@ -12,16 +12,17 @@ from silversmith.infra.terminal import console, printable, say
 from silversmith.tasks.common.reports.report import Example, Table
 
 _STYLES = {"": "", "good": "green", "bad": "bold red underline", "evidence": "cyan"}
-# When a table is too wide, its widest column is narrowed first. A column that can still wrap at a space
-# counts as this many characters wider, so that it is narrowed before one in which a word would be broken.
+# To fit a printed table into the terminal, the widest column is narrowed first. In that choice, this bonus is
+# added to the width of any column that is wider than its longest word. Such a column can shrink without
+# splitting a word across lines.
 _WORD_COST = 4
 
 
 def _widths(table: Table, room: int) -> list[int]:
-    """Return column widths that make a table fit a terminal that is `room` characters wide.
+    """Return a width for each column, so that a printed table fits the terminal's width, `room`.
 
-    The widest column is repeatedly narrowed by one character. Columns that can wrap at a space are preferred,
-    so that names and numbers stay whole.
+    The widest column is repeatedly narrowed by one character. A column that can shrink without splitting a
+    word is preferred, so that names and numbers stay whole.
     """
     columns = list(zip(table.columns, *table.rows, strict=True))
     widths = [max(map(cell_len, cells)) for cells in columns]

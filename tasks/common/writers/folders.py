@@ -22,9 +22,9 @@ _PART = re.compile(r"(?:_cited/)?part-\d{5,}-[0-9a-f]{24}\.parquet")
 
 
 def names_in(folder: str) -> list[str]:
-    """Return the names of an output folder's entries, and of those in its subfolder `_cited`.
+    """List the files and folders in an output folder, and in its subfolder `_cited`.
 
-    That subfolder is where a sample of papers keeps the other papers that it cites.
+    When the output is a sample of papers, `_cited` holds the other papers that the sample cites.
     """
     filesystem, path = storage.locate(folder)
     if storage.exists(folder) and not storage.is_folder(folder):
@@ -41,7 +41,8 @@ def names_in(folder: str) -> list[str]:
 def _read_ledger(folder: str) -> dict[str, list[str]]:
     """Read `.silversmith-files.json`, which lists the files that earlier runs wrote to this folder.
 
-    Return the accepted content hashes by file name, or {} if there is no such list.
+    Return a dict from each file's name to the hashes that it may have if nobody has edited it. Return {} if
+    the list does not exist.
     """
     if not storage.exists(url := f"{folder}/{LEDGER}"):
         return {}
@@ -85,9 +86,11 @@ def check_replaceable(
 def write_folder(folder: str, files: Mapping[str, Callable[[], bytes]], replaces: str | None = None) -> None:
     """Write all the files into a folder, or none of them.
 
-    `files` maps each name to a function that returns the content. They are written to temporary files, which
-    are then moved into place, with the last item of `files` last. Leftover files from earlier runs are
-    deleted if their names match the regular expression `replaces`.
+    `files` maps each file's name to a function that returns its content. Everything is first written to
+    temporary files, and then moved into place. The last item of `files` arrives last.
+
+    The argument `replaces` is a regular expression. Leftover files of earlier runs are deleted if their names
+    match it.
     """
     stale = {name for name in names_in(folder) if replaces and re.fullmatch(replaces, name)} - files.keys()
     with storage.AtomicWrites() as batch:

@@ -35,9 +35,9 @@ def _files_read(config: Settings) -> Iterator[str]:
                 files = find_files([url], (*SUFFIXES, *TREEBANKS, *ENTITY_FILES), quiet=True)
                 yield from (file.url for file in files)
                 continue
-            # A trained model may be given by its registered name, which must be resolved to a folder. An
-            # index or a pretrained model (marked `on_workers`) is never in the registry, so its value is used
-            # as a path.
+            # Find the folder of this model or index. A trained model may be given by its registered name,
+            # which must be looked up. A search index or a pretrained model (`mark.on_workers`) is never
+            # registered, so `url` is used as its path.
             folder = absolute(url if mark.kind == "index" or mark.on_workers else str(resolve_model(url)[1]))
             yield folder
             yield from (
@@ -50,8 +50,8 @@ def _files_read(config: Settings) -> Iterator[str]:
 def check_outputs(config: Settings, also_read: Sequence[str] = (), also_written: Sequence[str] = ()) -> None:
     """Raise an error if an output is unwritable, or would replace an input, another output or a user's file.
 
-    The inputs and outputs are the config's `Reads` and `Writes` settings, plus `also_read` and
-    `also_written`.
+    The inputs are the settings in `config` that are annotated with `Reads`, and the paths in `also_read`. The
+    outputs are those annotated with `Writes`, and the paths in `also_written`.
     """
     piped = [mark for mark, url in config.places(Writes) if url == PIPE]
     if piped and (piped[1:] or piped[0].names is not None):

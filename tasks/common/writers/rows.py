@@ -27,7 +27,7 @@ _FORMULA = re.compile(r"(?!-\d+(?:\.\d+)?\Z)\s*[=+@-]")
 
 
 def format_of(url: str) -> str:
-    """Return `csv`, `tsv`, `parquet` or `jsonl` by a file name's extension, or "" for any other extension."""
+    """Return "csv", "tsv", "parquet" or "jsonl" by a file's extension, or "" for any other extension."""
     named = re.search(r"\.(csv|tsv|parquet|pq|jsonl|ndjson)(?:\.(?:gz|zst|bz2|xz))?$", url.lower())
     return {"pq": "parquet", "ndjson": "jsonl"}.get(named[1], named[1]) if named else ""
 
@@ -58,7 +58,11 @@ def _flatten(row: Row, list_columns: Sequence[str]) -> Row:
 
 @contextmanager
 def _csv_writer(stream: IO[bytes], delimiter: str, list_columns: Sequence[str]) -> Iterator[Write]:
-    """Give a function that writes a row as CSV, with a BOM for Excel. The first row sets the columns."""
+    """Give the `with` block a function that writes one row as CSV.
+
+    The first row's keys become the header. The file starts with a byte order mark, so that Excel reads it as
+    UTF-8.
+    """
     text, columns = io.TextIOWrapper(stream, "utf-8-sig", newline=""), list[str]()
     writer = csv.writer(text, delimiter=delimiter)
 
@@ -76,9 +80,10 @@ def _csv_writer(stream: IO[bytes], delimiter: str, list_columns: Sequence[str]) 
 
 
 def _common_type(type_so_far: pa.DataType, values: list[Any]) -> pa.DataType:
-    """Return an Arrow type for a column, which fits both its type so far and a further batch of values.
+    """Widen a column's Arrow type, `type_so_far`, so that it also fits the next batch of `values`.
 
-    Dicts and incompatible types give the string type, and such values are then written as JSON.
+    If the values are dicts, or no type fits them all, return the string type. Such values are then written as
+    JSON.
     """
     try:
         schemas = [pa.schema({"column": data_type}) for data_type in (type_so_far, pa.array(values).type)]
@@ -101,9 +106,9 @@ def _column(rows: list[Row], field: pa.Field) -> list[Any]:
 
 @contextmanager
 def _parquet_writer(stream: IO[bytes]) -> Iterator[Write]:
-    """Give a function that writes a row as Parquet.
+    """Give the `with` block a function that writes one row as Parquet.
 
-    The rows are spooled to a temporary file, because a column's type is known only after its last value.
+    The rows wait in a temporary file, because a column's type is known only after its last value.
     """
     with tempfile.TemporaryFile() as spool:
         yield lambda row: spool.write(storage.json_line(row))
@@ -130,10 +135,10 @@ def writing_file(url: str) -> Iterator[Any]:
 
 @contextmanager
 def writing_rows(url: str, list_columns: Sequence[str] = ()) -> Iterator[Write]:
-    """Give a function that writes one row to a file, in the format of the file's extension.
+    """Give the `with` block a function that writes one row to a file. The file's extension sets the format.
 
-    `list_columns` hold lists of dicts with a `text`, such as keyphrases. CSV and TSV show such a column as
-    the texts joined by semicolons, and add the whole list as JSON in a further column.
+    `list_columns` names the columns that hold lists such as `[{"text": "sea wall"}, {"text": "flood"}]`. CSV
+    and TSV show that as "sea wall; flood", and keep the whole list as JSON in an extra column.
     """
     writers: dict[str, Callable[[IO[bytes]], AbstractContextManager[Write]]] = {
         "csv": partial(_csv_writer, delimiter=",", list_columns=list_columns),

@@ -15,10 +15,10 @@ from silversmith.tasks.common.writers.folders import MANIFEST, write_folder
 
 
 def _files(data: Shards, stages: list[Any], prefix: str = "") -> dict[str, Callable[[], bytes]]:
-    """Return the files that make up a dataset's output folder, as a dict from name to content function.
+    """Return the files for a dataset's output folder. Each name maps to a function that returns the bytes.
 
-    They are the Parquet shards, `_rejects.jsonl` if any input records were invalid, and `_manifest.json`,
-    which lists the shards and the steps that made them.
+    The files are the Parquet shards and `_manifest.json`, which lists the shards and the steps that made
+    them. If any input records were invalid, `_rejects.jsonl` lists those.
     """
     parts = {f"part-{number:05}-{shard.digest}.parquet": shard for number, shard in enumerate(data.parts)}
     manifest = {

@@ -19,8 +19,8 @@ from silversmith.tasks.common.readers.decoding import whole_text
 from silversmith.tasks.common.readers.formats import Parsed
 from silversmith.tasks.common.readers.opening import File
 
-# The BibTeX fields to read for each output column (id, title, abstract and so on, as in `record.COLUMNS`). Of
-# the names in one string, the first with a value is used. "@" stands for the entry's citation key.
+# The BibTeX fields that hold a paper's id, title, abstract and so on, in the order of `record.COLUMNS`.
+# "year date" means the field `year`, or `date` if there is no year. "@" stands for the citation key.
 _FIELDS = (
     "doi @",
     "title",
@@ -35,17 +35,17 @@ _CLOSING = {"{": "}", '"': '"'}
 _MALFORMED = "not a whole BibTeX entry: check its braces, quotes and commas"
 
 _BLOCK_START = r"@\w+[ \t]*[{(]"
-# A line break inside a value. It does not match before a line such as `@article{`, so that a value with an
-# unclosed brace or quote ends at the next entry. bibtexparser follows the same rule.
+# Matches a line break inside a BibTeX value, unless the next line starts an entry, as `@article{` does. A
+# value with an unclosed brace or quote therefore ends at the next entry, as it does in bibtexparser.
 _NEWLINE = rf"\n(?!{_BLOCK_START})"
-# Text in braces. Python's patterns cannot recurse, so the pattern is nested in itself 20 times.
+# Matches text in nested braces. Python's regular expressions cannot recurse, so 20 levels are spelled out.
 _BRACED = reduce(
     lambda inner, _: rf"\{{(?:[^{{}}\n]++|(?<=\\)[{{}}]|{_NEWLINE}|{inner})*+\}}?", range(20), "(?!)"
 )
-# Text in quotes, within which a literal quotation mark stands in braces, as in {"}, or is written \".
+# Matches a BibTeX value in double quotes. A quotation mark inside the value is written {"} or \".
 _QUOTED = rf'"(?:\{{"\}}|\{{(?:[^{{}}"\n]|"[^{{}}"\n]*+")*+\}}|[^"\n]|(?<=\\)"|{_NEWLINE})*+"'
-# One of the pieces that BibTeX's `#` concatenates: `jan # " 1"` has two. A piece cannot contain a bare `=`,
-# because that shows that a comma is missing and the next field has begun.
+# Matches one operand of BibTeX's concatenation operator `#`. The value `jan # " 1"` has two. An operand
+# cannot contain a bare `=`, which would mean that a comma is missing and the next field has begun.
 _OPERAND = rf'(?:[^{{}}"#=]|(?<=\\).|{_BRACED}|{_QUOTED})++'
 _VALUE = rf"(?:{_OPERAND}|#)*+"
 # Matches either a `%` comment, or a stretch of BibTeX in which `%` is ordinary text, such as `{50%}`.
@@ -118,7 +118,8 @@ def _text_of(field: Any, macros: Mapping[str, str], max_characters: int) -> str:
 def _name_of(field: Any) -> str:
     """Return a BibTeX field's name in lower case, with underscores for spaces.
 
-    bibtexparser takes a `#` or `//` comment line above a field for part of its name, so that is removed.
+    If a `#` or `//` comment line precedes the field, bibtexparser includes it in the name. It is removed
+    here.
     """
     return "_".join(_REMARK.sub("", field.key).lower().split())
 
@@ -141,9 +142,10 @@ def _check_no_field_lost(entry: Any, following: str) -> None:
     for field in entry.fields:
         written = _REMARK.sub("", field.key).strip()
         is_commented_out = written.startswith(("#", "//"))
-        # Stray text before a field becomes part of its name: `oops title = {...}` hides the title. But real
-        # names can have spaces too, such as "Early Access Date". So a name is rejected only if it spans
-        # lines, or if its last word is a field that we read and that the entry otherwise lacks.
+        # The parser takes stray text before a BibTeX field for part of its name: `oops title = {...}` hides
+        # the title. But real names can have spaces too, such as "Early Access Date". So the entry is rejected
+        # in only two cases: the name spans lines, or its last word is a wanted field that is otherwise
+        # missing.
         words = re.findall(r"[\w-]+", written.lower())
         if not is_commented_out and ("\n" in written or (words and words[-1] in lacking)):
             raise Unusable(
@@ -170,7 +172,10 @@ def _field_values(entry: Any, macros: Mapping[str, str], file: File, name: str) 
 
 
 def parse_bibtex(stream: IO[str], file: File) -> Parsed:
-    """Yield a record for each entry, or an `Unusable` for a malformed one."""
+    """Yield the line number and a dict (title, abstract and so on) for each entry of a BibTeX file.
+
+    For a malformed entry, an `Unusable` error takes the place of the dict.
+    """
     import bibtexparser
     from bibtexparser.middlewares import RemoveEnclosingMiddleware
     from bibtexparser.model import Entry, ImplicitComment, ParsingFailedBlock, String
@@ -183,8 +188,8 @@ def parse_bibtex(stream: IO[str], file: File) -> Parsed:
     # `parse_stack=[]` turns off bibtexparser's default post-processing, which would skip entries with a
     # repeated citation key, and would ignore the second definition of a @string.
     library, middleware = bibtexparser.parse_string(text, parse_stack=[]), RemoveEnclosingMiddleware()
-    # bibtexparser reports an entry with a repeated citation key or field as a failure. The entry is complete
-    # nonetheless, so it is taken back out of the failure object.
+    # bibtexparser wraps an entry in an error object if its citation key or one of its fields is a duplicate.
+    # Such an entry is still complete, so unwrap it.
     blocks = [getattr(block, "ignore_error_block", None) or block for block in library.blocks]
     # One length limit covers all the @string macros together. Each macro can repeat the previous one twice,
     # so a small file could otherwise expand exponentially.

@@ -24,8 +24,8 @@ def _refuse_endnote(stream: IO[str], file: File) -> Parsed:
     raise SilversmithError(f"{file.shown} is in one of EndNote's own formats. Export it as RIS.")
 
 
-# The header of a Web of Science table: a row among the first six lines that has the columns PT (publication
-# type), TI (title), and either UT (accession number) or AB (abstract), in any order.
+# Matches the header row of a Web of Science table, within the first six lines. The row must have the columns
+# PT (publication type), TI (title), and either UT (accession number) or AB (abstract), in any order.
 _WEB_OF_SCIENCE_HEADER = r"(?i)(?:.*\n){0,5}?" + "".join(
     rf'(?=(?:.*[\t,;])?"? *{tag} *"?[\t,;\n])' for tag in ("PT", "TI", "(?:UT|AB)")
 )
@@ -52,10 +52,10 @@ _BY_SUFFIX: dict[str, Parser] = {
 
 
 def _with_distinct_ids(parsed: Parsed, file: File) -> Parsed:
-    """Yield a bibliography's records, removing a record's id if an earlier one had it under another title.
+    """Yield a bibliography's records, clearing an id that an earlier record used with a different title.
 
-    Records with the same id are later merged into one paper. That would be wrong for a conference volume
-    whose different abstracts all carry one DOI. An id that is a DOI is put in lower case.
+    Records with the same id are later merged into one paper. That would be wrong for a conference volume, in
+    which different abstracts can share one DOI. An id that is a DOI is also put in lower case.
     """
     titles, line = dict[str, int](), 0
     for line, record in parsed:

@@ -12,7 +12,8 @@ _FORMULA = r"\$(?=\S)(?:[^$\\]*\\.(?:[^$\\]|\\.)*(?<=\S)\$|[^$\\]+(?<=\S)\$(?!\d
 # Group 1 matches a character that is special in LaTeX, but that databases write unescaped and mean literally:
 # %, &, #, $, or a tilde as in "~5 mg". Commands and formulas are matched first, in order to skip them.
 _UNESCAPED = re.compile(rf"\\.|{_FORMULA}|([%&#$]|(?<!\S)~)", re.S)
-# The text for each command that pylatexenc would drop or fail on. `%s` stands for the command's argument.
+# The plain text that replaces each LaTeX command that the pylatexenc library would drop or fail on. `%s`
+# stands for the command's argument.
 _REPLACEMENTS = dict.fromkeys(("texttt", "textsf", "textmd", "textup", "mbox", "textsubscript", "url"), "%s")
 _REPLACEMENTS |= {
     "textsuperscript": "^%s",

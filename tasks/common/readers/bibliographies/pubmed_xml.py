@@ -8,8 +8,8 @@ from silversmith.tasks.common.readers.bibliographies.record import make_record
 from silversmith.tasks.common.readers.formats import Parsed
 from silversmith.tasks.common.readers.opening import File
 
-# Where PubMed's XML holds each output column (id, title, abstract and so on, as in `record.COLUMNS`). Of the
-# paths in one string, the first with a value is used.
+# The XML paths of an article's id, title, abstract and so on, in the order of `record.COLUMNS`. If a string
+# lists several paths, the first one that has a value is used.
 _PATHS = (
     "*/PMID",
     ".//ArticleTitle .//BookTitle .//VernacularTitle",

@@ -17,11 +17,10 @@ def doi_in(text: str) -> str:
 
 
 def make_record(names: Sequence[str], values_of: Callable[[str], Sequence[str] | None]) -> dict[str, Any]:
-    """Convert one bibliography entry to a dict with the standard `COLUMNS`. A missing value is None.
+    """Convert one bibliography entry to a dict with the keys in `COLUMNS`: id, title, abstract and so on.
 
-    `names` has a string for each column, which lists the fields that may hold it in this format, such as "TI
-    T1" for the title in RIS. The first of them that has a value is used. `values_of(name)` returns the
-    entry's texts for a field.
+    For each key, `names` has a string of the tags to try. In RIS, "TI T1" means that the title is under TI,
+    or else under T1. `values_of(tag)` returns the entry's texts under a tag. A missing value becomes None.
     """
     values = {
         column: next((found for name in choices.split() if any(found := values_of(name) or ())), ())

@@ -18,8 +18,8 @@ _JOINT = re.compile(r"(?=TY  - \w+$|PMID- \d+$)")
 _RIS_TYPE, _RIS_END = r" *TY\s+[-–—]", r" *ER(?:\s{2}[-–—]|\s+[-–—]\s*$)"
 _RIS_TAG = r" *(?!EF)[A-Z]\w\s{1,2}[-–—]"
 _NO_LINE = "(?!)"
-# For each format, the tags that hold each output column (id, title, abstract and so on, as in
-# `record.COLUMNS`). Of the tags in one string, the first with a value is used.
+# The tags that hold a paper's id, title, abstract and so on in each format, in the order of `record.COLUMNS`.
+# "AB N2" means the tag AB, or N2 if AB has no value.
 _RIS = ("DO AN ID", "TI T1 CT BT", "AB N2", "KW", "AU A1", "PY Y1 DA", "JF JO T2 JA J2", "DO")
 _MEDLINE = ("PMID", "TI BTI TT", "AB OAB", "OT", "FAU AU", "DP", "JT TA", "AID")
 _WEB_OF_SCIENCE = ("UT", "TI", "AB", "DE", "AF AU", "PY", "SO", "DI")
@@ -87,9 +87,9 @@ def parse_ris(stream: IO[str], file: File) -> Parsed:
     `TY` later in the record, and these are accepted too.
     """
     for line, text in _split_records(stream, file, _RIS_TYPE, _RIS_TAG, _RIS_END):
-        # A RIS tag is followed by two spaces and a dash, but some publishers write one space. One space is
-        # accepted only if the record's first line does not use two. Otherwise a line of an abstract, such as
-        # "ER - positive cells", would be mistaken for a tag.
+        # A RIS tag is followed by two spaces and a dash, but some publishers write one space. If the record's
+        # first line has two, require two throughout. Otherwise a line of an abstract, such as "ER - positive
+        # cells", would be mistaken for a tag.
         spaces = r"[^\S\n]{2}" if text.lstrip()[2:4] == "  " else r"[^\S\n]{1,2}"
         text = re.sub(rf"(?m)^ *([A-Z]\w){spaces}[-–—]", r"\1  -", f"{text}\nER  -")
         tags, *_ = _tag_parser("ris", _RIS).parse(f"TY  - GEN\n{text.lstrip()}")

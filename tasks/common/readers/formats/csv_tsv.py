@@ -28,7 +28,7 @@ _BARE_QUOTE = re.compile(r'(?:^|\t)(?:[^\t"][^\t]*"[^\t\r\n"]|"[^\t"]*"[^\t\r\n"
 
 
 def _count_known(fields: Sequence[Field], names: list[str]) -> int:
-    """Return how many of the wanted fields, such as id and text, have a matching column name in `names`."""
+    """Count how many of the values to read (`fields`), such as id and text, have a column in `names`."""
     return sum(bool(field.matches(names)) for field in fields)
 
 
@@ -49,8 +49,10 @@ def _rows(lines: Iterable[str], delimiter: str, padded: bool = False, unquoted: 
     """Parse CSV or TSV lines, and yield the line number and the cells of each non-blank row.
 
     A CSV row with a stray quotation mark is yielded as an `Unusable` error, and parsing continues after it.
-    With `padded`, spaces after a delimiter are skipped. `unquoted` marks a TSV file that was written without
-    quoting. There, lines that are complete rows stay separate even if quotation marks enclose them.
+    If `padded` is true, spaces after a delimiter are skipped.
+
+    Set `unquoted` for a TSV file whose quotation marks are ordinary text. A pair of them then cannot join
+    several complete rows into one.
     """
     # `row_lines` holds the lines read for the current row. A stray quote can make a row swallow the lines
     # after it. Those lines then go into `pushed_back`, to be parsed again as rows of their own.
@@ -109,7 +111,10 @@ def _skip_rest_of_cell(
 
 @dataclass(frozen=True)
 class Header:
-    """The row that names a table's columns, with its line number. `delimiter` is empty for a spreadsheet."""
+    """The header row of a CSV file or a spreadsheet: its line number and its column names.
+
+    `delimiter` is "" for a spreadsheet.
+    """
 
     number: int
     names: list[str]
@@ -117,16 +122,16 @@ class Header:
 
 
 def best_header(rows: Iterable[tuple[Header, bool]], fields: Sequence[Field]) -> Header | None:
-    """Choose the header among a table's first rows, which may include titles. Return None if there are none.
+    """Choose the header among the first rows of a CSV file or spreadsheet, which may begin with titles.
 
-    `rows` has pairs of a candidate and whether a blank row precedes it. Candidates are ranked by whether they
-    have all the required columns, then by their number of recognised column names, and then by their number
-    of non-empty cells. Ties go to the first row.
+    Each item of `rows` is a row, and whether a blank row precedes it. `fields` describes the columns to read.
+    A row that names all the required columns is best. Ties are broken by the number of recognised names, then
+    by the number of non-empty cells, and then in favour of the earlier row. Return None if no row qualifies.
     """
     choices, widest = [], Counter[str]()
     for row, follows_blank in rows:
-        # A row can be the header only if the rows above it look like titles. They do if they have fewer
-        # non-empty cells than this row, or just one, or if a blank row separates them from it.
+        # A row can be the header only if the rows above it look like titles. That means that each has only
+        # one non-empty cell, or fewer than this row. A blank row just above this row is also enough.
         filled = sum(bool(cell.strip()) for cell in row.names)
         if filled > widest[row.delimiter] or widest[row.delimiter] == 1 or follows_blank:
             known = _count_known(fields, row.names)
@@ -153,7 +158,10 @@ def checked_header(header: Header | None, file: File, fields: Sequence[Field]) -
 
 
 def _header_candidates(head: list[str], fields: Sequence[Field]) -> Iterator[tuple[Header, bool]]:
-    """Yield each of a file's first lines as a possible header, with whether a blank row precedes it."""
+    """Parse each of a CSV file's first lines (`head`) as if it were the header.
+
+    Yield pairs of that `Header` and whether a blank row precedes it.
+    """
     for index, line in enumerate(head):
         delimiter = _delimiter(line, fields)
         number, row = next(_rows(head[index:], delimiter), (0, None))
@@ -196,7 +204,8 @@ def records_under(header: Header, rows: Parsed, fields: Sequence[Field]) -> Pars
     )
     keeps_blanks = width == 1 and any(field.may_be_blank for field in fields)
     for number, row in rows:
-        # Skip the header, any repeat of it, and `""`, which is pandas' missing value in a one-column table.
+        # Skip the header and any repeat of it. Also skip a row that is only `""`, which is how pandas writes
+        # a missing value in a one-column file.
         if number <= header.number or row == header.names or (row == [""] and not keeps_blanks):
             continue
         if isinstance(row, Unusable):
@@ -210,7 +219,10 @@ def records_under(header: Header, rows: Parsed, fields: Sequence[Field]) -> Pars
 
 
 def parse_table(stream: IO[str], file: File, fields: Sequence[Field], names: Sequence[str] = ()) -> Parsed:
-    """Yield the records of a CSV or TSV file. If `names` are given, the file is TSV without a header."""
+    """Yield the line number and a dict of the cells for each row of a CSV or TSV file.
+
+    For a TSV file that has no header row, pass its column names as `names`.
+    """
     csv.field_size_limit(MAX_CHARACTERS)
     lines, head, size = bounded_lines(stream, file), [], 0
     while size < _SAMPLE_CHARACTERS and (line := next(lines, "")):

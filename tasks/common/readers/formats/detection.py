@@ -23,7 +23,7 @@ from silversmith.tasks.common.readers.opening import File, open_archive
 from silversmith.tasks.common.readers.request import Request
 
 _XML_SUFFIXES = (".xml", ".nxml", ".tei", ".jats", ".atom", ".rss")
-# An XML declaration, a doctype other than HTML's, or a root element with a namespace.
+# Matches the start of an XML file: a declaration, a non-HTML doctype, or a root element with a namespace.
 _XML_START = re.compile(r"<\?xml\s|<!DOCTYPE\s+(?!(?i:html))|<[\w:.-]+\s[^<>]*\bxmlns[:=]")
 _PROLOG = re.compile(r"(?s)(?:\s|<!--.*?-->|<[?!][^>]*>)*+")
 # The root elements of the XML formats JATS, TEI, Atom and RSS. JATS shares <article> with HTML, so it is
@@ -36,8 +36,8 @@ _XML_ROOT = re.compile(
 def _are_ids_and_texts(lines: list[str]) -> bool:
     """Return whether the lines are a TSV file without a header, in which each line is `id<TAB>text`.
 
-    If the last line's id contains a digit and the first line's does not, as with `q7` and `qid`, the first
-    line is assumed to be a header, and the answer is False.
+    A header is recognised by its lack of digits. If the first line's id has none ("qid") and the last line's
+    has one ("q7"), the answer is False.
     """
     ids = [re.match(r"(\S+) *\t[^\t]*\s*$", line) for line in lines if line.strip()]
     has_digit = [bool(re.search(r"\d", match[1])) for match in ids if match]

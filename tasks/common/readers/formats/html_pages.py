@@ -15,13 +15,14 @@ _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # A placeholder for the start of a <sup> element in the collected text. NUL is safe to use, because lxml never
 # passes on a NUL character from the HTML itself.
 _SUPERSCRIPT = "\0"
-# Limits on the nesting of HTML. For each unmatched closing tag, lxml searches all the open tags, so parsing
-# time can grow as depth times number of tags. That product is capped, but a depth of 512 is always allowed.
+# Limits on how deeply HTML may be nested. lxml searches all the open tags for each unmatched closing tag, so
+# parsing time can grow as the depth times the number of tags. That product is capped, but a depth of 512 is
+# always allowed.
 _FREE_DEPTH, _MAX_DEPTH_TIMES_TAGS = 512, 10**9
 
 
 def is_page(file: File, start: str) -> bool:
-    """Return whether a file is HTML: by its extension, or by its `start` if it has no known extension."""
+    """Return whether a file is HTML. If its extension is unknown, its first characters (`start`) decide."""
     return file.suffix in PAGES or (file.suffix not in SUFFIXES and bool(PAGE_START.match(start)))
 
 
@@ -62,7 +63,7 @@ class _VisibleText:
         if tag == "title":
             self.titles.append([])
         if self.hidden_depth or _is_hidden(tag, attributes):
-            # A hidden block still separates the text before it from the text after it.
+            # A hidden block element, such as <div hidden>, still separates the words on either side of it.
             if not (self.hidden_depth or tag in _INLINE or tag in _INVISIBLE):
                 self.runs.append((tag, []))
             self.hidden_depth += 1
@@ -104,8 +105,7 @@ def title_and_text(html: str) -> tuple[str, str]:
     # Without `huge_tree`, the parser would stop at a large inline image.
     parser = etree.HTMLParser(target=page, encoding="utf-8", huge_tree=True)
     content = html.encode()
-    # Feed the HTML in blocks, so that an error about too deep nesting stops the parser without its reading
-    # the rest.
+    # Feed the HTML in blocks, so that parsing stops early if the nesting turns out to be too deep.
     for start in range(0, len(content), 2**16):
         parser.feed(content[start : start + 2**16])
     parser.close()

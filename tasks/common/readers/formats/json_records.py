@@ -43,11 +43,11 @@ def _records_in(top: dict[str, Any], fields: Sequence[Field]) -> list[Any]:
         for items in lists
         if items and isinstance(items[0], dict) and not missing_column(fields, list(items[0]))
     ]
-    # A list of records under one key: {"data": [{"text": "a"}, {"text": "b"}]}
+    # The JSON may hold a list of records under one key: {"data": [{"text": "a"}, {"text": "b"}]}
     if len(record_lists) == 1 and "text" not in top:
         return record_lists[0]
     if has_columns(fields, list(top)):
-        # A list for each column: {"id": [1, 2], "text": ["a", "b"]}
+        # The JSON may hold a list for each column: {"id": [1, 2], "text": ["a", "b"]}
         if len(lists) == len(members) and len(set(map(len, lists))) == 1:
             return [dict(zip(top, cells, strict=True)) for cells in zip(*lists, strict=True)]
         # pandas' orient="columns": {"id": {"0": 1, "1": 2}, "text": {"0": "a", "1": "b"}}

@@ -35,7 +35,8 @@ def _rows(parquet: Any, columns: list[str] | None, file: File) -> Iterator[dict[
 def parse_parquet(file: File, fields: Sequence[Field], all_columns: bool) -> Parsed:
     """Yield a Parquet file's rows, numbered from 1.
 
-    Only the columns that match the `fields` are read, unless `all_columns` is set.
+    `fields` describes the wanted values, such as id and text. Only their columns are read, unless
+    `all_columns` is true.
     """
     with open_seekable(file) as stream:
         try:

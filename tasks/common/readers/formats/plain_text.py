@@ -1,4 +1,4 @@
-"""Parse plain text as one document or as a document on each line, and CNN/DailyMail's .story files."""
+"""Parse plain text files, including CNN/DailyMail's .story files. A document is a whole file or one line."""
 
 import re
 from collections.abc import Sequence
@@ -19,9 +19,10 @@ def parse_lines(stream: IO[str], file: File) -> Parsed:
 def parse_document(stream: Any, file: File, fields: Sequence[Field]) -> str | dict[str, str] | Unusable:
     """Read a whole text file as one document.
 
-    If the file cannot be decoded, an `Unusable` error is returned and not raised, so that other files are
-    still read. In a CNN/DailyMail .story file, the highlights (summary sentences) at the end are cut from the
-    text. They are returned as the column `highlights` if one of the `fields` asks for it.
+    If the file cannot be decoded, return (not raise) an `Unusable` error, so that other files are still read.
+
+    A CNN/DailyMail .story file ends in summary sentences, called highlights, which are cut from the text. If
+    `fields` asks for them, return a dict with the keys "text" and "highlights".
     """
     try:
         text = stream.read(MAX_CHARACTERS + 1)

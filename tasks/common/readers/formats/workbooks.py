@@ -17,7 +17,7 @@ from silversmith.tasks.common.readers.compression import MAX_RATIO, within_budge
 from silversmith.tasks.common.readers.formats import Parsed, csv_tsv, workbook_process
 from silversmith.tasks.common.readers.opening import MAX_UNPACKED_BYTES, File, budget_of, open_seekable
 
-# The row number and the cells of each non-blank row.
+# One sheet of a workbook, as the row number and the cells of each non-blank row.
 Sheet = list[tuple[int, list[str]]]
 
 _FREE_MEMORY = 2**29
