@@ -1,7 +1,8 @@
-"""The fact-checking flows, after FactCC (Kryściński et al. 2020).
+"""The fact-checking flows, based on FactCC (Kryściński et al. 2020).
 
-`synthesize` turns unlabelled articles and LLM responses into true and false claims, and `train` goes on to
-train a checker on those claims. `calibrate` fits a checker to a user's labels, and `check` runs a checker.
+`synthesize` turns unlabelled articles and LLM responses into true and false claims. `train` does the same,
+and then trains a fact checker on the claims. `calibrate` fits a checker to a user's labels, and `check` runs
+a checker.
 """
 
 from silversmith.errors import SilversmithError
@@ -64,10 +65,10 @@ def sample_sentences(rows: Shards, config: Synthesis, may_be_empty: bool) -> Sha
 
 
 def find_supported_sentences(rows: Shards, config: Synthesis) -> Shards:
-    """Pick, from logged LLM responses, the sentences that their source document very likely supports.
+    """Return the sentences of logged LLM responses that their source documents very likely support.
 
-    They serve as true claims for training, and are returned grouped by source document. The result is empty
-    if the input has no responses, or if `config.free_wording` is off.
+    These sentences serve as true claims for training. They are grouped by source document. The result is
+    empty if `rows` holds no responses, or if the user has turned off `--free-wording`.
     """
     if not (config.free_wording and consensus.has_responses(rows)):
         return Shards()
@@ -92,13 +93,15 @@ def make_claims(
 ) -> tuple[Shards, CopyRates, Split]:
     """Generate a balanced set of true and false claims to train a fact checker on.
 
-    Some claims are made from sentences copied out of the articles. Others are made from freely worded
-    sentences, such as those of LLM responses. An NLI model, `config.teacher`, can filter out the freely
-    worded sentences that their source does not entail. If no teacher is named and the input has no responses,
-    `encoder` (the model to be fine-tuned) does that job, provided that it is an NLI model.
+    Some claims start from a sentence that is copied from an article. Others start from a sentence that
+    rewords its source, such as one from an LLM's response.
 
-    Return the claims, statistics on how often the responses use each word when their source lacks it, and the
-    split into training and validation articles.
+    An NLI model, `config.teacher`, can drop the reworded sentences that their source does not entail. If
+    there is no teacher and there are no responses, the model to be fine-tuned (`encoder`) does this instead,
+    provided that it is an NLI model.
+
+    Return three values. The first is the claims. The second records, for each word, how often the responses
+    use it when their source does not. The third divides the articles into training and validation sets.
     """
     teacher = pin_teacher(config.teacher) if config.teacher else None
     rows = read(config.articles, pairs.corpus_request(config), config.max_rejects)
@@ -108,8 +111,8 @@ def make_claims(
     claims = claims_from_articles(articles, config, split, device) if articles.count else Shards()
     copy_rates = consensus.count_copying(supported, split) if supported.count else CopyRates()
 
-    # Without LLM responses, look in the articles themselves for true claims that are not verbatim copies: a
-    # sentence that restates other sentences is still supported by the rest of its article.
+    # There are no LLM responses to supply true claims in new wording, so look for those in the articles. If a
+    # sentence restates other sentences of its article, it can serve as a true claim about the rest.
     if config.free_wording and not supported.count and (teacher := teacher or if_nli_model(encoder)):
         restated = restatements.find_restatements(articles)
         supported = limit(restated, config.max_restatements, "beyond --max-restatements")
@@ -194,7 +197,8 @@ def train(config: TrainConfig) -> Outcome:
         checker = calibration.calibrate(gold.calibration, checker, bool(config.weighing_claims), device)
         doubt = labels.doubt(gold.calibration, checker.evaluation.scores)
 
-    # Register the checker, and compare it with the champion (the version now in use), which it may replace.
+    # Register the trained fact checker in MLflow. It is compared with the version now in use (the
+    # "champion"), and may replace it.
     results = report.training_report(synthesis, trained.history, checker)
     against_champion = comparison.plan_comparison(
         gold.calibration or gold.validation, held_out, config.validation_claims, split, device
@@ -238,7 +242,7 @@ def calibrate(config: CalibrateConfig) -> Outcome:
 
 @pipeline_flow("factcheck")
 def check(config: CheckConfig) -> Outcome:
-    """Check a large input on the cluster, and write a verdict for each row.
+    """Check many claims against their sources on the Dask cluster, and write a verdict for each claim.
 
     Args:
         config: The files of sources and claims, the checker, and the output file.

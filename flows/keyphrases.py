@@ -1,7 +1,7 @@
-"""The keyphrase flows, after INSPECT (Joshi et al. 2023).
+"""The keyphrase flows, based on INSPECT (Joshi et al. 2023), which needs no keyphrase labels.
 
-A topic classifier is trained on documents with no keyphrase labels, and scores each candidate phrase by its
-relevance to the document's topics. A ranker combines that relevance with other features.
+A classifier learns to predict each document's topics. It then scores each candidate phrase by its relevance
+to those topics. A ranker combines that score with other features.
 """
 
 from silversmith.errors import SilversmithError
@@ -48,7 +48,8 @@ def train(config: TrainConfig) -> Outcome:
         >>> outcome.model.name, 0 <= outcome.metrics["topic_f1"] <= 1
         ('abstracts', True)
     """
-    # Validate the settings and the gold files first, so that a mistake is reported before the slow steps.
+    # Validate the settings and any files of labelled keyphrases first, so that a mistake is reported before
+    # the slow steps.
     check_name(config.name)
     device = find_device(config.device)
     gold, earlier_gold = collect_gold(config, config.name, config.encoding)
@@ -85,7 +86,8 @@ def train(config: TrainConfig) -> Outcome:
     model = ranker.model if ranker else network.model
     calibrated = calibrate(model, sample, gold.unseen(), config, device)
 
-    # Register the model, and compare it with the champion (the version now in use), which it may replace.
+    # Register the trained extractor in MLflow. It is compared with the version now in use (the "champion"),
+    # and may replace it.
     report = training_report(topics, kept, network, ranker, calibrated)
     compared = comparison(gold.unseen(), sample, topics.names_of(kept), split, device)
     registered = register(model, calibrated.card_fields(), compared, report.metrics, split)
@@ -95,7 +97,7 @@ def train(config: TrainConfig) -> Outcome:
 
 @pipeline_flow("keyphrases")
 def extract(config: ExtractConfig) -> Outcome:
-    """Extract the keyphrases of a large input on the cluster, and write a row for each document.
+    """Extract keyphrases from many documents on the Dask cluster, and write a row for each document.
 
     Args:
         config: The documents, the model, and the file `out` to write.

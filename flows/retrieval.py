@@ -1,8 +1,10 @@
-"""The retrieval flows that prepare data and train: `sample`, `vocab`, `mine` and `train`.
+"""The flows that prepare data for a retrieval model and train it: `sample`, `vocab`, `mine` and `train`.
 
-`train` samples papers, chooses a vocabulary of keyphrases ("concepts"), and mines (query, positive, negative)
-triplets with the FRIEREN method. On those it trains either the sparse retriever CASPER or a dense encoder.
-`index` and `evaluate` are defined in `retrieval_index.py`.
+`train` does all the stages. It samples papers, chooses keyphrases for the model's vocabulary, and mines
+(query, relevant paper, irrelevant paper) triplets with the FRIEREN method. On those it trains either the
+sparse retriever CASPER or a dense encoder.
+
+The flows `index` and `evaluate` are defined in `retrieval_index.py`.
 """
 
 from dataclasses import dataclass
@@ -59,10 +61,10 @@ __all__ = [
 
 
 def sampled_papers(urls: list[str], config: Sampling, searches: Shards | None = None) -> Shards:
-    """Read the papers, and take a sample of them.
+    """Read the papers at `urls`, and return a sample of them.
 
-    The result also includes the papers that the sampled papers cite, and those that the search logs in
-    `searches` mention, because training triplets need their texts too.
+    Papers outside the sample are included too if a sampled paper cites them, or if a logged search in
+    `searches` refers to them. Their texts are needed to make training examples.
     """
     records = papers.read_papers(urls, request_for(config), config.title_field, config.max_rejects)
     excluded = papers.read_excluded(config.exclude, config.encoding)
@@ -73,10 +75,10 @@ def sampled_papers(urls: list[str], config: Sampling, searches: Shards | None = 
 def chosen_concepts(
     sampled: Shards, config: Vocabulary, encoder: Pretrained | None, device: Device
 ) -> concepts.Concepts:
-    """Choose a retrieval model's concepts: a set of keyphrases such that most papers have at least one.
+    """Choose the keyphrases ("concepts") to add to a retrieval model's vocabulary.
 
-    A phrase that is a single token in the vocabulary of `encoder` is left out, since the model has it
-    already.
+    They are chosen so that most of the `sampled` papers have at least one of them. A phrase is left out if
+    the pretrained `encoder` already has it as a single token.
     """
     extractor: Any = None
     if config.extractor == "nouns":
@@ -106,8 +108,8 @@ def sample(config: SampleConfig) -> Outcome:
         9
     """
     sampled = sampled_papers(config.papers, config)
-    # Also write the papers that the sampled papers cite. A later `mine` on this folder needs them to make
-    # triplets from citations.
+    # Also write the papers that the sampled papers cite. If the user later runs the `mine` command on this
+    # folder, it needs them to make training examples from citations.
     keeping = papers.keep_sample.submit(sampled)
     cited, chosen = papers.cited_papers(sampled, sampled), keeping.result()
     publish(chosen, config.out, cited)
@@ -144,8 +146,7 @@ def vocab(config: VocabConfig) -> Outcome:
 def mine(config: MineConfig) -> Outcome:
     """Mine (query, relevant paper, irrelevant paper) triplets for training, and write them as Parquet.
 
-    This is the FRIEREN method, whose queries come from titles, citations, authors' keyphrases and search
-    logs.
+    The queries come from titles, citations, authors' keyphrases and search logs, as in the FRIEREN method.
 
     Args:
         config: The papers and search logs to read, the kinds of triplet to mine, and the folder to write.
@@ -194,9 +195,10 @@ class TrainingData:
 
 
 def starting_point(config: TrainConfig) -> StartingPoint:
-    """Find the existing models from which training starts: the `--encoder`, and the model given to `--grow`.
+    """Look up the models that training starts from: the pretrained `--encoder`, and any model to extend.
 
-    Raise an error if one is unsuitable, such as an encoder that cannot read `--max-length` tokens.
+    The user names a model to extend with `--grow`. Raise an error if either model is unsuitable, such as an
+    encoder that cannot read `--max-length` tokens.
     """
     transformer = None if config.head == "table" else pin_encoder(config.encoder, config.max_length)
     grown = share_model(config.grow, "retrieval") if config.grow else None
@@ -204,15 +206,16 @@ def starting_point(config: TrainConfig) -> StartingPoint:
 
 
 def training_sample(given: inputs.TrainingInputs, config: TrainConfig) -> tuple[Shards, Shards]:
-    """Read the papers and the search logs for training, and return them as two tables.
+    """Read the inputs for training a retrieval model, and return `(sampled papers, logged searches)`.
 
-    A table that training does not need is left empty. For example, the search logs serve only to mine
-    triplets, so they are not read if the user has supplied triplets.
+    Either is empty if training does not need it. For example, searches serve only to mine training triplets,
+    so they are not read if the user has supplied the triplets.
     """
     logs = [] if given.triplets else config.queries
     searches = query_logs.read_searches(logs, config.max_rejects, config.encoding)
-    # Even if the user supplies both the vocabulary and the triplets, two things still use the papers:
-    # CASPER's pretraining, and a dense model's training on random spans of papers as queries.
+    # The papers are needed to choose the vocabulary and to mine training triplets. If the user supplies both
+    # of those, the papers still have two uses: the sparse model is pretrained on them, and the dense model
+    # takes random spans of them as training queries.
     uses_papers = not given.are_ready or config.pretrains or (config.is_dense and given.papers)
     return sampled_papers(given.papers, config, searches) if uses_papers else Shards(), searches
 
@@ -220,9 +223,10 @@ def training_sample(given: inputs.TrainingInputs, config: TrainConfig) -> tuple[
 def training_vocabulary(
     sampled: Shards, given: inputs.TrainingInputs, start: StartingPoint, config: TrainConfig, device: Device
 ) -> tuple[tuple[str, ...], list[Report]]:
-    """Return the model's vocabulary of keyphrases, read from the user's file or else chosen from the papers.
+    """Return the keyphrases for a retrieval model's vocabulary, and a list of reports to show the user.
 
-    The second value is a list that holds a report on the choice, and is empty if the file was used.
+    If the user gave a vocabulary file, the keyphrases are read from it, and there are no reports. Otherwise
+    they are chosen from the `sampled` papers, and one report describes them.
     """
     if given.vocabulary:
         return inputs.concept_names(given.vocabulary, None, start.concepts), []
@@ -233,9 +237,10 @@ def training_vocabulary(
 def training_triplets(
     sampled: Shards, searches: Shards, given: inputs.TrainingInputs, config: TrainConfig
 ) -> tuple[Shards, list[Report]]:
-    """Return the training triplets, read from the user's file or else mined from the papers and searches.
+    """Return (query, relevant paper, irrelevant paper) triplets to train on, and a list of reports.
 
-    The second value is a list that holds a report on the mining, and is empty if the file was used.
+    If the user gave a file of triplets, it is read, and there are no reports. Otherwise the triplets are
+    mined from the `sampled` papers and the logged `searches`, and one report describes them.
     """
     if given.triplets:
         return inputs.read_triplets(given.triplets, config.max_rejects), []
@@ -246,7 +251,10 @@ def training_triplets(
 def train_casper(
     data: TrainingData, start: StartingPoint, config: TrainConfig, device: Device
 ) -> tuple[Trained, Trained | None]:
-    """Train CASPER's sparse encoder. Return the results of the training and of any pretraining."""
+    """Train the sparse retriever CASPER, after masked-language pretraining if the config asks for that.
+
+    Return `(training result, pretraining result)`. The second is None if there was no pretraining.
+    """
     assert start.transformer is not None
     blueprint, split = casper.Blueprint.of(start.transformer, data.concepts, config), data.held_out.split
     examples = casper.tokenise_triplets.submit(data.triplets, split, blueprint)
@@ -262,9 +270,10 @@ def train_casper(
 def train_dense(
     data: TrainingData, start: StartingPoint, config: TrainConfig, device: Device
 ) -> tuple[Trained, None]:
-    """Train static word embeddings, and return `(the dense encoder built from them, None)`.
+    """Train static word embeddings, and build a dense retrieval encoder from them.
 
-    The None stands for the result of pretraining, which only the sparse model (`train_casper`) has.
+    Return `(training result, None)`, to match `train_casper`. That function's second value is the result of
+    pretraining, which a dense encoder does not have.
     """
     mined = static_examples.stem_triplets.submit(data.triplets, data.held_out.split)
     crops = static_examples.crop_papers(data.papers, data.held_out.split, config.crops, with_pairs=False)

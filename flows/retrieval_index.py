@@ -1,4 +1,4 @@
-"""The flows that index a corpus: `index`, and `evaluate`, which measures a temporary index."""
+"""The flows that build a search index: `index` saves one, and `evaluate` measures a temporary one."""
 
 from dataclasses import replace
 
@@ -30,17 +30,17 @@ from silversmith.tasks.retrieval.index.update import Changes, find_changes
 from silversmith.tasks.retrieval.train import inputs, static, static_examples, validation
 from silversmith.tasks.retrieval.vocabulary import concepts
 
-# Limits on the sample of papers when a model is trained on the corpus that is being indexed: for training the
-# embeddings, for choosing the keyphrase vocabulary, and for part-of-speech tagging.
+# An index's model can be trained on the corpus that is being indexed. These are the numbers of papers to
+# sample for training its embeddings, for choosing its keyphrases, and for part-of-speech tagging.
 _TRAINING_PAPERS, _CONCEPT_PAPERS, _TAGGED_PAPERS = 20_000, 5000, 200
 _SLOW_ON_A_CPU = 20_000
 
 
 def adapt_model(entries: Shards, choice: ModelChoice, encoder: str | None, device: Device) -> SharedModel:
-    """Train a dense encoder on the corpus that is about to be indexed, with no labelled queries.
+    """Train a dense encoder on `entries`, the documents that are about to be indexed.
 
-    The documents' own titles, keyphrases and sentences serve as training queries. The model's vocabulary of
-    keyphrases ("concepts") is chosen from the corpus too.
+    No labelled queries are needed: the documents' own titles, keyphrases and sentences serve as queries. The
+    keyphrases in the encoder's vocabulary are chosen from the same documents.
     """
     max_length = static.BLEND.max_length
     transformer = pin_encoder(encoder or MINILM, max_length) if choice.is_neural else None
@@ -63,10 +63,10 @@ def adapt_model(entries: Shards, choice: ModelChoice, encoder: str | None, devic
 
 
 def adapt_if_needed(choice: ModelChoice, entries: Shards, encoder: str | None, device: Device) -> ModelChoice:
-    """Train a model on the documents in `entries` if `--model best` or `--model fast` still needs one.
+    """Return `choice`, the model that an index is to use, after training that model if necessary.
 
-    Those two options name no existing model, but ask for one that is trained on the corpus being indexed.
-    Return `choice` with the trained model filled in, or unchanged if it needs none.
+    The options `--model best` and `--model fast` name no existing model. They ask for one that is trained on
+    the documents being indexed (`entries`). If `choice` needs no training, it is returned unchanged.
     """
     if not choice.needs_adapting:
         return choice
@@ -74,7 +74,7 @@ def adapt_if_needed(choice: ModelChoice, entries: Shards, encoder: str | None, d
 
 
 def existing_manifest(config: IndexConfig) -> Manifest | None:
-    """Return the manifest of the index that is to be updated, or None if the index is new."""
+    """Read the manifest (index.json) of the search index in `config.out`. Return None for a new index."""
     old = read_manifest(config.out) if config.add or config.remove else find_manifest(config.out)
     if not (config.corpus or old):
         raise SilversmithError(
@@ -84,9 +84,10 @@ def existing_manifest(config: IndexConfig) -> Manifest | None:
 
 
 def wanted_manifest(config: IndexConfig, old: Manifest | None, choice: ModelChoice) -> Manifest:
-    """Return the manifest with the settings that the index should have after this run.
+    """Return the settings that the search index should have after this run, as a manifest (its index.json).
 
-    A setting that the user gave wins. Any other keeps its value in the existing index, or gets its default.
+    A setting that the user gave in `config` wins. Any other setting comes from the existing index's manifest,
+    `old`, or else gets its default.
     """
     if config.adapt and not choice.is_adaptive:
         raise SilversmithError("--adapt needs --model fast or --model best.")
@@ -97,10 +98,11 @@ def wanted_manifest(config: IndexConfig, old: Manifest | None, choice: ModelChoi
 def checked_changes(
     entries: Shards, old: Manifest | None, origin: update_guard.Origin, config: IndexConfig
 ) -> Changes:
-    """Work out which documents are to be added, changed and removed to bring the index up to date.
+    """Compare the input documents (`entries`) with the index, and return which to add, change and remove.
 
-    Unless `--replace` is given, raise an error for a likely mistake: a new paper that would take the id of a
-    different stored paper, or documents that would be dropped because an input file seems to be missing.
+    Two likely mistakes raise an error, unless the user gave `--replace`. One is a new document that has the
+    id of a different, indexed document. The other is an incomplete input, which would remove documents from
+    the index.
     """
     stored, keep_others = stored_segments(config.out, old), config.add or not config.corpus
     changes = find_changes(entries, stored, keep_others, config.remove, not config.replace)
@@ -156,10 +158,10 @@ def index(config: IndexConfig) -> Outcome:
 
 @pipeline_flow("retrieval")
 def evaluate(config: EvaluateConfig) -> Outcome:
-    """Measure BM25, a model and their hybrid on a benchmark.
+    """Measure BM25, a retrieval model and their hybrid on a benchmark.
 
-    The flow also tries several values of beta, the weight of keyphrase concepts in the model's score. For a
-    sparse model, it also measures the effect of dropping each document's smallest weights.
+    Part of the model's score comes from matching keyphrases, and the flow tries several weights (beta) for
+    that part. For a sparse model, it also measures the effect of pruning the documents' vectors.
 
     Args:
         config: The benchmark and the model.

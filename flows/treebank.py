@@ -30,7 +30,8 @@ def _predict_out_of_fold(
 ) -> tuple[Shards, Folder]:
     """Predict each word's annotation by cross-validation, with models that never saw the word's sentence.
 
-    Return these out-of-fold predictions, and the folder of the trained model that is to be registered.
+    `column` names the annotation, such as "upos". Return the predictions, and the folder of a trained model
+    for the caller to register.
     """
     lexicon = embeddings.embed(words, column, config.vector_size, config.seed)
     pooling, states = pooling_for(column), None
@@ -61,8 +62,8 @@ def audit(config: AuditConfig) -> Outcome:
         >>> outcome.model.name, outcome.metrics["candidates"] > 0
         ('my-treebank', True)
     """
-    # Look up the models and read any decisions from an earlier review first, so that a mistake in them is
-    # reported before the slow steps.
+    # Look up the models, and read any corrections that a reviewer accepted or rejected after an earlier
+    # audit. This comes first, so that a mistake in them is reported before the slow steps.
     reference = resolve_model(config.model)[0] if config.model else None
     given_model = share_model(reference, "treebank") if reference else None
     if not given_model:

@@ -37,9 +37,9 @@ def _driver() -> str | None:
 
 
 def gpu_fault() -> str | None:
-    """Return advice if this machine has a GPU that torch cannot use, and otherwise None.
+    """Return a message that says why torch cannot use this machine's GPU, and how to fix that.
 
-    A GPU that was hidden on purpose with CUDA_VISIBLE_DEVICES is not a fault.
+    Return None if the GPU works, if there is none, or if it was hidden with CUDA_VISIBLE_DEVICES.
     """
     import torch
 

@@ -1,8 +1,8 @@
-"""Where Silversmith keeps its state, and which Prefect, MLflow and Dask services it uses.
+"""Where Silversmith keeps its state, and which Prefect, MLflow and Dask servers it uses.
 
-Local state lives in one folder, called the home (SILVERSMITH_HOME). For each service, a command uses the
-server named in an environment variable, or else the one that `silversmith up` started. With neither, the
-service is "embedded": the command runs it by itself, with no server to set up.
+Local state lives in one folder, SILVERSMITH_HOME. For each service, a command first looks for a server named
+in an environment variable, and then for one that `silversmith up` started. If it finds neither, the command
+runs the service itself, which the code calls "embedded".
 """
 
 import hashlib
@@ -66,10 +66,10 @@ def home_folder(name: str) -> Path:
 
 
 def cached_folder(kind: str, name: str, fetch: Callable[[Path], Path]) -> Path:
-    """Return the folder SILVERSMITH_HOME/kind/name, calling `fetch` to download it if it is missing.
+    """Return the folder SILVERSMITH_HOME/<kind>/<name>, and download it first if it is missing.
 
-    `fetch` writes into the temporary folder that it is given, and returns the path of the result. That path
-    is then renamed into place, so no process ever sees a partial download.
+    `fetch(temporary_folder)` does the download, and returns the path of the result. That path is then renamed
+    into place, so no process ever sees a partial download.
     """
     folder = home_folder(kind) / name
     if not folder.exists():
@@ -85,17 +85,20 @@ def cached_folder(kind: str, name: str, fetch: Callable[[Path], Path]) -> Path:
 
 
 def storage_root() -> str:
-    """Return the path or URL under which shards, checkpoints and MLflow's artifacts are stored."""
+    """Return the folder or URL that holds cached results, checkpoints and MLflow's artifacts.
+
+    It is SILVERSMITH_STORAGE, or by default the folder "storage" in SILVERSMITH_HOME.
+    """
     return absolute(os.environ.get("SILVERSMITH_STORAGE") or str(home_folder("storage")))
 
 
 def resolved(url: str) -> str:
-    """Expand a `storage://` URL to its place under the current storage root. Other URLs are unchanged."""
+    """Replace the prefix `storage://` with the location of SILVERSMITH_STORAGE. Other URLs are unchanged."""
     return f"{storage_root()}/{url.removeprefix('storage://')}" if url.startswith("storage://") else url
 
 
 def portable(url: str) -> str:
-    """Rewrite a URL inside the storage as `storage://...`, so that it stays valid if the storage moves."""
+    """Rewrite a URL under SILVERSMITH_STORAGE as `storage://...`, which stays valid if the storage moves."""
     inside = url.removeprefix(f"{storage_root()}/")
     return url if inside == url else f"storage://{inside}"
 
@@ -124,9 +127,10 @@ def started_services() -> dict[str, Any]:
 
 
 def _address(variable: str, service: str) -> str | None:
-    """Return a service's address: from the environment variable if it is set, else from `silversmith up`.
+    """Return the address of a Prefect, MLflow or Dask server, or None if there is no server to use.
 
-    Return None if the variable is unset and `silversmith up` is not running the service.
+    The environment variable named `variable` has priority. Otherwise the address is that of the `service`
+    that `silversmith up` started, if it is still running.
     """
     if chosen := os.environ.get(variable):
         return chosen

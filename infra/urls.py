@@ -3,7 +3,7 @@
 import os
 import re
 
-# The name of an output file that means stdout.
+# Giving this as the name of an output file, as in `--out -`, sends the output to stdout.
 PIPE = "-"
 
 # Matches the `user:password@` of a URL. Azure's abfs://container@account URLs are not matched, because the

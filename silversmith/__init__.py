@@ -1,7 +1,7 @@
 """Silversmith trains NLP models from corpora that nobody labelled.
 
-The public API is what `docs/python.md` lists: the names below, their results, and each pipeline's flows and
-configs in `silversmith.flows.<pipeline>`. Everything else is internal.
+The public API is listed in `docs/python.md`. It consists of the names that this module exports, the objects
+that they return, and the flows and configs in `silversmith.flows.<pipeline>`. Everything else is internal.
 """
 
 import os

@@ -26,7 +26,7 @@ def _plain(cell: Any) -> Any:
 
 
 def _row(given: Any, number: int, kind: type[Record]) -> Record:
-    """Validate one input row as the pydantic model `kind`. An error names the row by its `number`."""
+    """Validate one input row with the pydantic class `kind`. Error messages cite the row's `number`."""
     if not (isinstance(given, dict) and given.keys() & kind.model_fields.keys()):
         names = " or ".join(f"a `{name}`" for name in kind.model_fields)
         raise SilversmithError(f"Row {number} needs {names}.")
@@ -38,11 +38,11 @@ def _row(given: Any, number: int, kind: type[Record]) -> Record:
 
 
 def answer_rows(given: Any, kind: type[Record], answer: Callable[[list[Record]], Any]) -> Any:
-    """Validate each row of an MLflow model's input as the pydantic model `kind`, and return `answer(rows)`.
+    """Validate the input of an MLflow model, and return the predictions that the callback `answer` makes.
 
-    The input may be a data frame, a list of rows or a dict of columns. Invalid input raises
-    `MlflowException`, because that is the only exception whose message MLflow's server passes on to the
-    client.
+    The input, `given`, may be a data frame, a list of rows or a dict of columns. Each row is parsed with the
+    pydantic class `kind`. Invalid input raises `MlflowException`, because MLflow's server hides the messages
+    of other exceptions from the client.
     """
     if isinstance(given, dict):
         given = pd.DataFrame({name: pd.Series(_plain(cells)) for name, cells in given.items()})

@@ -14,8 +14,7 @@ _CACHES: list[Any] = []
 def keep_loaded(most: int = 1) -> Callable[[Loader], Loader]:
     """Return a decorator like `lru_cache(maxsize=most)`, for a function that loads a neural network.
 
-    Unlike a plain `lru_cache`, it is emptied by `release_networks`, which frees the GPU's memory between
-    steps.
+    The difference is that `release_networks()` empties all such caches, to free GPU memory between steps.
     """
 
     def decorate(load: Loader) -> Any:
@@ -26,7 +25,7 @@ def keep_loaded(most: int = 1) -> Callable[[Loader], Loader]:
 
 
 def release_networks() -> None:
-    """Free every cached network and its GPU memory, since the next step may need whole GPUs to train."""
+    """Free every cached network and its GPU memory, because the next pipeline step may need it all."""
     for cached in _CACHES:
         cached.cache_clear()
     gc.collect()

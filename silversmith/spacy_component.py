@@ -17,10 +17,10 @@ from silversmith.models.input_checks import check_top_k
 
 @dataclass
 class KeyphraseComponent:
-    """Adds a span for each occurrence of a keyphrase to `doc.spans[spans_key]`.
+    """A spaCy component that adds a span for each occurrence of a keyphrase to `doc.spans[spans_key]`.
 
-    A span has its keyphrase as `id_` and its topic as `label_`. The span group's `attrs` hold the spans'
-    `scores`, and `not_english`, which is true if the group is empty because of the text's language.
+    A span's `id_` is its keyphrase, and its `label_` is its topic. The span group's `attrs["scores"]` lists
+    the spans' scores. If the text is not in English, the group is empty and `attrs["not_english"]` is true.
 
     Attributes:
         model: A registered name, a models:/ URI or an exported folder.

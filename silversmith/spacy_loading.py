@@ -28,12 +28,12 @@ def load_pipeline(folder: Path, excluded: Sequence[str] = ()) -> Any:
 
 
 def has_met_many_words(nlp: Any) -> bool:
-    """Return whether a spaCy pipeline's vocabulary, which grows with each new word, needs to be reset."""
+    """Return whether a spaCy pipeline's vocabulary is so large that it must be reset to save memory."""
     return len(nlp.vocab) >= _MOST_WORDS
 
 
 def within_memory(nlp: Any) -> Any:
-    """Return the pipeline, or a copy with an empty vocabulary if the vocabulary has grown too large.
+    """Return the spaCy pipeline `nlp`, or a copy with an empty vocabulary if its own takes too much memory.
 
     The copy is made in memory, since the folder that the pipeline was loaded from may be gone.
     """

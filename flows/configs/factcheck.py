@@ -33,7 +33,7 @@ _BACKTRANSLATION_ONLY = Only("backtranslate", True)
 
 
 class Synthesis(ArticleRecipe, ResponseRecipe, FlowConfig, OnDevice, ReadsResponses, ReadsCorpus, Profiled):
-    """The settings for generating true and false training claims, which `synthesize` and `train` share."""
+    """The settings for generating true and false training claims, in the flows `synthesize` and `train`."""
 
     articles: Annotated[list[Url], MAIN] = Field(
         min_length=1, description="English articles, or logs of sources with responses."
@@ -121,7 +121,7 @@ class TrainConfig(KeepsLabels, FineTuning, BackboneSettings, Synthesis):
 
 
 class CalibrateConfig(KeepsLabels, FlowConfig, LabelledFile):
-    """The settings of `calibrate`, which refits a checker's scores and threshold to labelled claims.
+    """The settings of `calibrate`, which refits a fact checker's scores and threshold to labelled claims.
 
     Example:
         >>> from silversmith.flows.factcheck import CalibrateConfig

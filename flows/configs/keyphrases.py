@@ -1,4 +1,4 @@
-"""The configs of the keyphrases flows."""
+"""The config classes of the flows that train and run a keyphrase extractor."""
 
 from typing import Self
 

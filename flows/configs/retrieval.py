@@ -62,7 +62,7 @@ class Sampling(PaperFilters, FlowConfig, ReadsCorpus, Profiled):
 
 
 class Vocabulary(ConceptChoice, OnDevice, Sampling):
-    """The settings for choosing a retrieval model's concepts: the keyphrases that make up its vocabulary."""
+    """The settings for choosing the keyphrases that a retrieval model has in its vocabulary."""
 
     encoder: PretrainedName = by_profile(
         MINILM, MINILM, _DISTILBERT, "A pretrained model, by name or folder. Its tokens cannot be concepts."
@@ -79,7 +79,7 @@ class Vocabulary(ConceptChoice, OnDevice, Sampling):
 
 
 class Triplets(Mining, Sampling):
-    """The settings for mining (query, relevant paper, irrelevant paper) triplets with the FRIEREN method."""
+    """The settings for mining training triplets of (query, relevant paper, irrelevant paper) from papers."""
 
     queries: Annotated[list[Url], _FOR_WORKERS] = setting(
         [], "Search logs (query, paper_id, relevance), or BEIR folders with a train split."
@@ -129,8 +129,9 @@ class MineConfig(Triplets):
 class TrainConfig(CasperTraining, Pretraining, EncoderShape, Triplets, Vocabulary):
     """The settings of `train`, which trains a retrieval model on papers, and registers it.
 
-    `head` chooses the kind of model: `table` and `blend` are dense encoders, and `mlm` and `matcher` are
-    variants of the sparse retriever CASPER. Giving a setting that the chosen kind does not use is an error.
+    The setting `head` chooses the kind of model. The values "table" and "blend" give dense encoders, while
+    "mlm" and "matcher" give variants of the sparse retriever CASPER. It is an error to give a setting that
+    the chosen kind does not use.
 
     Example:
         >>> from silversmith.flows.retrieval import TrainConfig
@@ -181,17 +182,17 @@ class TrainConfig(CasperTraining, Pretraining, EncoderShape, Triplets, Vocabular
 
     @property
     def is_dense(self) -> bool:
-        """Whether `head` chooses a dense model of static embeddings, and not the sparse CASPER model."""
+        """Whether the model to train is a dense encoder. Otherwise it is the sparse retriever CASPER."""
         return self.head in DENSE_HEADS
 
     @property
     def pretrains(self) -> bool:
-        """Whether the run includes CASPER's masked-language pretraining."""
+        """Whether training starts with masked-language pretraining, which only the sparse model can have."""
         return not self.is_dense and self.pretraining_steps > 0
 
 
 class Adapts(OnDevice):
-    """The settings of flows that can train a dense encoder on the corpus that they are about to index."""
+    """The settings that `index` and `evaluate` share for training an encoder on the corpus to be indexed."""
 
     encoder: Annotated[str | None, Reads("model", on_workers=True), Only("model", None, "best")] = setting(
         None, f"The sentence encoder of --model best. The default is the index's own, else {MINILM}."
@@ -199,7 +200,7 @@ class Adapts(OnDevice):
 
 
 class IndexConfig(FlowConfig, Adapts, ReadsCorpus):
-    """Build an index of a corpus, or update an existing index.
+    """The settings of `index`, which builds a search index of a corpus, or updates an existing index.
 
     Example:
         >>> from silversmith.flows.retrieval import IndexConfig
@@ -243,7 +244,7 @@ class IndexConfig(FlowConfig, Adapts, ReadsCorpus):
 
 
 class EvaluateConfig(FlowConfig, Adapts, Decodes):
-    """Measure BM25, a model and their hybrid on a benchmark.
+    """The settings of `evaluate`, which measures BM25, a retrieval model and their hybrid on a benchmark.
 
     Example:
         >>> from silversmith.flows.retrieval import EvaluateConfig

@@ -21,9 +21,10 @@ from silversmith.tasks.treebank.config import (
 
 
 def _name_for_column(given: dict[str, Any]) -> str:
-    """Return the default name to register a model under, which depends on the annotation that is audited.
+    """Return the default name under which an audit registers its model.
 
-    It is "treebank" for dependency trees, and has a suffix for any other column, as in "treebank-ner".
+    The name depends on the annotation that is audited, `given["column"]`. Dependency trees give "treebank".
+    Any other annotation adds a suffix, as in "treebank-ner".
     """
     column = given.get("column") or TREE
     return "treebank" if column == TREE else f"treebank-{re.sub(r'[^A-Za-z0-9]', '_', column)}"
@@ -32,7 +33,7 @@ def _name_for_column(given: dict[str, Any]) -> str:
 class AuditConfig(
     RankingSettings, CrossValidation, NeuralSettings, OnDevice, FlowConfig, Treebanks, Profiled
 ):
-    """Rank a treebank's words by how likely their annotation is to be wrong.
+    """The settings of `audit`, which ranks a treebank's words by how likely they are to be misannotated.
 
     Example:
         >>> from silversmith.flows.treebank import AuditConfig

@@ -1,1 +1,1 @@
-"""What all flows share: their set-up, their outcome, overrides of settings, webhooks and Prefect's server."""
+"""Code that all flows share: set-up, reporting, config overrides, webhooks and Prefect's server."""

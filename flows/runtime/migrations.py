@@ -1,11 +1,11 @@
-"""Migrate the automations and deployments that an earlier Silversmith release stored in a Prefect server."""
+"""Update the automations and deployments that an older Silversmith release left in a Prefect server."""
 
 from typing import Any
 
 from prefect.events.schemas.automations import AutomationCore
 
-# The Jinja expression for the text of a failed run's webhook message, as release 0.2.0 stored it in Prefect.
-# It does not escape the characters that Slack treats as markup.
+# The Jinja expression that release 0.2.0 stored in Prefect for the webhook message about a failed run. It
+# does not escape the characters that Slack treats as markup.
 _UNESCAPED_TEXT = '(run ~ " " ~ state ~ ": " ~ cause) | tojson'
 
 
@@ -23,12 +23,13 @@ def escape_text(client: Any, automation: Any, escaped_text: str) -> None:
 
 
 def without_removed_settings(deployment: Any, schema: dict[str, Any]) -> dict[str, Any]:
-    """Return a Prefect deployment's stored parameters, leaving out settings that no longer exist.
+    """Return a Prefect deployment's stored parameters, without those that the flow no longer accepts.
 
-    Saving a deployment in Prefect's UI stores every setting, even at its default, and the flow rejects
-    settings that it does not know. An obsolete setting is dropped only if it still has its old default. If
-    the user changed it, it is kept, so that the run fails and names it instead of silently ignoring it.
-    `schema` is the flow's new parameter schema.
+    Prefect's UI saves every setting, even those left at their defaults. After an upgrade, the flow would
+    reject any that are missing from its new parameter schema, `schema`.
+
+    An obsolete setting is kept if the user changed it from its default. The run then fails and names the
+    setting, which is better than silently ignoring the user's choice.
     """
     known, stored = schema["properties"], deployment.parameters
     old_defaults = {

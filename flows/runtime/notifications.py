@@ -71,10 +71,10 @@ def sync_with_webhook_setting() -> None:
 
 
 def prepare() -> None:
-    """Before a run, set up the Prefect automations that call SILVERSMITH_WEBHOOK, if that variable is set.
+    """Before a run, set up the Prefect automations that send notifications to SILVERSMITH_WEBHOOK.
 
-    If it is unset, the automations are paused, but only on this command's own temporary Prefect server. A
-    long-running server is left alone, because its other users may still want their notifications.
+    If that variable is unset and Prefect's server is a temporary one, pause the automations instead. They are
+    not paused on a long-running server, because its other users may still want their notifications.
     """
     if not settings.prefect_api_url():
         sync_with_webhook_setting()
@@ -83,9 +83,9 @@ def prepare() -> None:
 
 
 def announce_champion(name: str, version: int, text: str) -> None:
-    """Emit a Prefect event to say that a version is now its model's champion (the version used by default).
+    """Emit a Prefect event to say that `version` is now the default ("champion") version of a model.
 
-    A Prefect automation forwards the event to SILVERSMITH_WEBHOOK.
+    A Prefect automation forwards the event, with its message `text`, to SILVERSMITH_WEBHOOK.
     """
     escaped = text.translate(str.maketrans(_ESCAPES))
     payload = {"event": "champion", "model": name, "version": version, "text": escaped}
@@ -93,9 +93,10 @@ def announce_champion(name: str, version: int, text: str) -> None:
 
 
 def await_delivery(since: datetime) -> None:
-    """Wait until a temporary Prefect server has called the webhook, and warn if the call failed.
+    """Wait until Prefect has sent this run's notification to the webhook, and warn if that failed.
 
-    That server stops when the command ends, so a notice that is still unsent would be lost.
+    Only a temporary Prefect server needs this. It stops when the command ends, so an unsent notification
+    would be lost.
     """
     if settings.prefect_api_url() or not settings.webhook():
         return

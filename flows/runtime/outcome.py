@@ -51,7 +51,7 @@ class Outcome:
 
     @property
     def has_new_champion(self) -> bool:
-        """Whether this run made its model the champion: the version that is loaded by default."""
+        """Whether this run promoted its model version to "champion", the version that loads by default."""
         return bool(self.model and self.model.is_new_or_judged and self.model.is_champion)
 
 
@@ -74,9 +74,9 @@ def _log_figures(report: Report, stages: list[dict[str, Any]]) -> None:
 
 
 def _with_model(conclusion: Conclusion, model: Registration) -> Conclusion:
-    """Add to a report's summary how the trained model was registered, and a command with which to try it.
+    """Extend a report's summary with the model version that was registered, and a command to try it.
 
-    If the new version did not become the default (the champion), also add the command that promotes it.
+    If that version did not become the default (the "champion"), also add the command that promotes it.
     """
     run = RUN.get()
     warnings = list(conclusion.warnings)

@@ -15,10 +15,10 @@ from silversmith.tasks.common.settings import Settings
 
 
 def signature_for(kind: type[Settings]) -> Signature:
-    """Build the signature of a flow whose config class is `kind`, such as `(config, *, seed=None, ...)`.
+    """Build the signature of a flow whose config class is `kind`. It looks like `(config, *, seed=None)`.
 
     Each field of the config becomes an optional keyword parameter of the same type. Constraints such as
-    minimum values are not copied, because `overridden` validates the whole config afterwards.
+    minimum values are not copied, because the whole config is validated again after any override.
     """
     settings = [
         Parameter(
@@ -38,8 +38,8 @@ def signature_for(kind: type[Settings]) -> Signature:
 def overridden(config: Any, **overrides: Any) -> Any:
     """Return a copy of the config with the given fields replaced. An override of None is ignored.
 
-    The copy is built only from the fields that the user set, so the defaults are computed again. This matters
-    when `profile` is overridden, because many defaults depend on the profile.
+    Fields that the user never set get their defaults afresh. This matters because many defaults depend on the
+    field `profile`: overriding it with "quick" must change them too.
     """
     if not (given := {name: value for name, value in overrides.items() if value is not None}):
         return config
@@ -58,9 +58,10 @@ def _without_credentials(value: Any) -> Any:
 
 
 class OverridableFlow(Flow[..., Any]):
-    """A Prefect flow that keeps clutter and credentials out of the parameters that Prefect stores for a run.
+    """A Prefect flow that omits None values and credentials when Prefect records a run's parameters.
 
-    The flow has an optional parameter for each field of its config, and most of them are None in any one run.
+    Each field of the flow's config is also an optional parameter of the flow. Most of these are None in any
+    one run, and would clutter Prefect's UI.
     """
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
@@ -69,7 +70,7 @@ class OverridableFlow(Flow[..., Any]):
         return super().serialize_parameters(given)
 
     def with_options(self, **options: Any) -> Any:
-        """Return a copy with other options, keeping this class. Prefect's method gives a plain `Flow`."""
+        """Return a copy of the flow with other options. Unlike Prefect's method, keep this subclass."""
         flow = super().with_options(**options)
         flow.__class__ = OverridableFlow
         return flow

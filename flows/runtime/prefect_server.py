@@ -1,8 +1,8 @@
 """A temporary Prefect server that lasts for one command.
 
-Left to itself, Prefect starts such a server in a new interpreter when the flow is called. Forking it right
-after Prefect is imported is faster: the import is paid for once, and the server starts up while the command
-imports everything else.
+By default, Prefect starts such a server in a new interpreter when the flow is called. This module forks it
+instead, right after Prefect is imported. That is faster: Prefect is imported only once, and the server starts
+up while the command imports everything else.
 """
 
 import gc
@@ -52,7 +52,9 @@ def fork_server() -> None:
     from prefect.context import refresh_global_settings_context
     from prefect.settings import get_current_settings
 
-    if get_current_settings().api.url:  # A Prefect profile or config file names a server.
+    if (
+        get_current_settings().api.url
+    ):  # The user's own Prefect profile or config file already names a server.
         return
     for module in _SHARED_WITH_MLFLOW:
         import_module(module)

@@ -42,9 +42,10 @@ Config = TypeVar("Config", bound=FlowConfig)
 
 
 def find_device(choice: str) -> Device:
-    """Turn `--device` (`auto`, `cpu` or `cuda`) into a `Device`, according to the Dask cluster's GPUs.
+    """Choose the device for a flow's networks, given the user's `--device` and the available GPUs.
 
-    Call this before the flow's first step, because it decides whether a local cluster gets GPU workers.
+    `choice` is "auto", "cpu" or "cuda". Call this before the flow's first step, because it decides whether a
+    local Dask cluster starts with GPU workers.
     """
     return RUNNER.get().device(choice)
 
@@ -58,8 +59,8 @@ def is_deployed() -> bool:
 def _pipeline_lock(pipeline: str) -> Iterator[None]:
     """Hold a lock during the `with` block, so that only one run of this pipeline is active at a time.
 
-    The lock covers the runs that share this SILVERSMITH_HOME. A run also waits for any `silversmith prune` to
-    end. Taking turns lets the later run reuse the earlier run's cached results instead of duplicating them.
+    A run that waits its turn can reuse the earlier run's cached results. The lock covers only the runs that
+    share this SILVERSMITH_HOME. Entering the block also waits for any `silversmith prune` to end.
     """
     lock = FileLock(settings.home_folder("locks") / f"{pipeline}.lock")
     try:
@@ -75,7 +76,7 @@ def _pipeline_lock(pipeline: str) -> Iterator[None]:
 
 
 def _paths_for_workers(config: FlowConfig) -> list[str]:
-    """Return the local paths that Dask workers must be able to read: the storage, and the inputs they open.
+    """Return the local paths that Dask workers must be able to read: the storage folder and input files.
 
     For a glob such as /data/*.jsonl, the folder /data is returned.
     """
@@ -89,10 +90,11 @@ def _main_inputs(config: FlowConfig) -> list[str]:
 
 
 def _is_idle(pipeline: str, inputs: list[str]) -> bool:
-    """Return whether this is a deployed (nightly) run whose input folder, inputs/PIPELINE, has no data.
+    """Return whether this is a scheduled nightly run that has no input, and so can end without an error.
 
-    Such a run succeeds without doing anything. Any other empty input is an error, because on S3 an empty
-    folder looks the same as a mistyped path. For the same reason, the bucket itself must exist.
+    Nightly runs read the storage's folder inputs/PIPELINE, which the user may leave empty. An empty input
+    anywhere else is an error, because on S3 it looks the same as a mistyped path. For the same reason, this
+    function raises an error if the bucket does not exist.
     """
     nightly = f"{settings.storage_root()}/inputs/{pipeline}"
     if list(map(absolute, inputs)) != [nightly] or not is_deployed() or holds_data(nightly):
@@ -102,7 +104,7 @@ def _is_idle(pipeline: str, inputs: list[str]) -> bool:
 
 
 def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -> Outcome:
-    """Take the pipeline's lock, open an MLflow run, create a `Runner`, and then call the flow's function."""
+    """Call a flow's `function`, with the pipeline locked, an MLflow run open, and a `Runner` for steps."""
     storage.check_root(settings.storage_root())
     if _is_idle(pipeline, inputs := _main_inputs(config)):
         message = f"There is nothing to do: {redact(inputs[0])} is empty. Put the input there."
@@ -134,9 +136,10 @@ def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -
 
 
 def send_notices(flow: Any, run: Any, state: Any) -> None:
-    """Keep the process alive until SILVERSMITH_WEBHOOK has been told of a failed run or a promoted model.
+    """If this flow run failed or promoted a model, wait until Prefect has notified SILVERSMITH_WEBHOOK.
 
-    Prefect calls this hook at the end of every flow run.
+    Prefect calls this hook at the end of every flow run. Without the wait, the process could exit before the
+    notification is sent.
     """
     if settings.webhook() and (not state.is_completed() or state.result().has_new_champion):
         notifications.await_delivery(run.start_time or run.created)
@@ -145,8 +148,9 @@ def send_notices(flow: Any, run: Any, state: Any) -> None:
 def pipeline_flow(pipeline: str) -> Callable[[Callable[[Config], Outcome]], Callable[[Config], Outcome]]:
     """Return a decorator that turns a function `f(config) -> Outcome` into a Prefect flow.
 
-    The flow is named after the pipeline and the function, as in `factcheck-train`, and each run after its
-    first input file. A caller can override any field of the config by keyword, as in `train(config, seed=1)`.
+    The flow gets a name such as "factcheck-train", from the pipeline and the function. Each run is named
+    after its first input file. A caller can override any field of the config by keyword, as in
+    `train(config, seed=1)`.
     """
 
     def decorate(function: Callable[[Config], Outcome]) -> Any:

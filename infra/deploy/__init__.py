@@ -1,1 +1,1 @@
-"""Manifests for Docker and Kubernetes, and Prefect's deployments."""
+"""Deployment: Docker and Kubernetes manifests, GPU workers, and Prefect's nightly schedules."""

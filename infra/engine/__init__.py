@@ -1,6 +1,7 @@
 """The engine that runs a flow's steps on a Dask cluster and caches their results.
 
-This module exports the names that a step uses. Importing it starts neither Prefect nor Dask.
+A step is a function that is decorated with `@step`. This module exports what is needed to write one.
+Importing it starts neither Prefect nor Dask.
 """
 
 from silversmith.infra.engine.jobs import (

@@ -1,6 +1,6 @@
-"""Track when each cached job was last used, so that `prune` can remove the stale jobs.
+"""Track when each cached result was last used, so that `silversmith prune` can delete the stale ones.
 
-Reading a file does not change its modification time, so each run writes a list of the jobs that it reused.
+Reading a file does not change its modification time, so each run writes a list of the results that it reused.
 """
 
 import json
@@ -12,8 +12,9 @@ from collections.abc import Sequence
 from silversmith.infra import storage
 
 _USED = "_used"
-# Every file that a cached job writes has a path that starts with STEP/KEY: the name of the job's step, and
-# the job's cache key. `_JOB` matches that prefix, and `_LOOSE` matches the cache's other files.
+# In the cache, the path of a job's file starts with "STEP/KEY": the name of the pipeline step, and the job's
+# cache key. `_JOB` matches that prefix. `_LOOSE` matches the files that belong to no job, such as temporary
+# files.
 _JOB = re.compile(r"[^/]+/[0-9a-f]{16,}(?=[-./])")
 _LOOSE = re.compile(rf"{_USED}/\w+\.json|[^/]+/(?:rejects-[0-9a-f]+\.jsonl|\.[0-9a-f]{{32}}\.tmp)")
 
@@ -28,10 +29,10 @@ def note_use(root: str, jobs: Sequence[str]) -> None:
 
 
 def unused_since(root: str, moment: float) -> dict[str, int]:
-    """Return the URL and size of each cache file whose job has not been run or reused since `moment`.
+    """Return `{URL: size}` for the files of cached jobs that were last used before the timestamp `moment`.
 
-    The receipts, which are the JSON files that mark jobs as complete, are listed first. If deleting the files
-    in this order is interrupted, no job is left marked as complete with some of its files missing.
+    Delete the files in the order returned. The JSON files that mark jobs as complete come first, so an
+    interrupted deletion never leaves a job that looks complete but lacks some files.
     """
     folder, jobs = f"{root}/stages", defaultdict[str, list[str]](list)
     files = storage.dated_sizes(folder)

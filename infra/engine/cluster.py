@@ -46,9 +46,9 @@ _LOCAL_CONFIG = {
 def _main_script_not_imported() -> Iterator[None]:
     """Stop Dask workers that start in the `with` block from running the user's script again.
 
-    `multiprocessing` normally imports the main script in each child process, so the script would need an `if
-    __name__ == "__main__"` guard. Dask has no setting to prevent that. The import is skipped when the main
-    module's `__spec__` has the name "__main__", so this function temporarily gives it such a spec.
+    `multiprocessing` normally imports the main script in each child process, so the script would need a
+    `__main__` guard. Dask has no setting to prevent that. But the import is skipped if the main module's
+    `__spec__` is named "__main__", so this function temporarily sets such a spec.
     """
     main = sys.modules["__main__"]
     original, main.__spec__ = getattr(main, "__spec__", None), ModuleSpec("__main__", None)
@@ -62,10 +62,10 @@ def _main_script_not_imported() -> Iterator[None]:
 def _local_cluster(
     workers: int | None, gpus: int, port: int = 0, grows: bool = False
 ) -> Iterator[SpecCluster]:
-    """Run a Dask cluster on 127.0.0.1 during the `with` block.
+    """Run a Dask cluster of single-threaded workers on 127.0.0.1 during the `with` block.
 
-    Each worker has one thread, and the first `gpus` workers get a GPU each. If `grows` is true, only the GPU
-    workers (or one CPU worker) start at first, and `scale_up` adds the others when they are needed.
+    `gpus` is the number of workers that get a GPU each. If `grows` is true, the cluster starts with only
+    those workers, or with one CPU worker if there are none. `scale_up` can add the rest later.
     """
     options = {
         "host": _LOOPBACK,
@@ -80,7 +80,7 @@ def _local_cluster(
         # which trigger it, but no reference cycles for it to free.
         "preload": ["import gc; gc.set_threshold(100_000)"],
     }
-    # Workers without a GPU of their own see no GPU, so that no library on them can take GPU memory.
+    # Hide the GPUs from the CPU workers, so that no library on those workers can take GPU memory.
     gpu_options = [{"resources": GPU, "env": environment} for environment in worker_environments(gpus)]
     cpu_worker = {"cls": Nanny, "options": options | ({"env": {"CUDA_VISIBLE_DEVICES": ""}} if gpus else {})}
     max_workers = workers or max(CPU_COUNT, gpus)
@@ -103,12 +103,14 @@ def _local_cluster(
 
 @contextmanager
 def connect(workers: int | None = None, gpus: int = 0, grows: bool = False) -> Iterator[Client]:
-    """Yield a client of the configured Dask cluster, or of a local cluster that lasts for the `with` block.
+    """Yield a client of the configured Dask cluster. If there is none, run a local one for the `with` block.
 
-    A local cluster has `workers` workers (by default one for each core), of which `gpus` get a GPU each. With
-    `grows`, it starts with only the GPU workers or a single CPU worker, and `scale_up` adds the rest.
+    The arguments apply only to a local cluster. `workers` is its size, by default one worker for each core.
+    `gpus` is how many of the workers get a GPU. If `grows` is true, the cluster starts with only the GPU
+    workers or one CPU worker, and `scale_up` adds the rest.
     """
-    # Log only Dask's errors, or Prefect's log handler would print each of its start-up and shutdown messages.
+    # Log only Dask's errors. Otherwise Prefect's log handler would print all of Dask's start-up and shutdown
+    # messages.
     logging.getLogger("distributed").setLevel(logging.ERROR)
     if address := settings.scheduler_address():
         try:
@@ -125,9 +127,9 @@ def connect(workers: int | None = None, gpus: int = 0, grows: bool = False) -> I
 
 
 def scale_up(client: Client, jobs: int) -> None:
-    """Add workers to a local Dask cluster until it has one for each of `jobs` jobs, or reaches its limit.
+    """Grow a local Dask cluster to one worker for each job, but not beyond its maximum size.
 
-    A cluster that another process started is left as it is.
+    `jobs` is the number of jobs to run. A cluster that another process started is left as it is.
     """
     local = client.cluster
     if local and len(local.worker_spec) < (wanted := min(jobs, client.get_metadata(_MOST_WORKERS, 0))):
@@ -163,6 +165,7 @@ def check_visible(client: Client, paths: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    # `silversmith up` runs this module as its cluster. The arguments are the port and the number of workers.
+    # `silversmith up` runs this module to start its Dask cluster. The command-line arguments are the
+    # scheduler's port and the number of workers.
     with suppress(KeyboardInterrupt), _local_cluster(int(sys.argv[2]), count_gpus(), int(sys.argv[1])):
         threading.Event().wait()

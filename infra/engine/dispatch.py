@@ -61,7 +61,7 @@ class Job:
 
     @property
     def description(self) -> str:
-        """The words that name this job in an error message, such as "The read stage, on a.csv, b.csv,"."""
+        """The subject of an error message about this job, such as "The read stage, on a.csv, b.csv,"."""
         values = (value.parts if isinstance(value, Shards) else value for value in self.arguments)
         given = [item for value in values for item in (value if isinstance(value, list | tuple) else [value])]
         urls = [redact(item.url) for item in given if hasattr(item, "url")]
@@ -69,11 +69,10 @@ class Job:
         return f"The {self.name} stage" + (f", on {', '.join(urls[:3])}{more}," if urls else "")
 
     def run(self, common: bytes, *partition: Any) -> Receipt | SilversmithError:
-        """Run the job on this Dask worker, and return its receipt (the record of its result) or its error.
+        """Run the job on this Dask worker. Return a JSON record of its result, or the error if it failed.
 
-        `common` is a pickle of what all the jobs of the step share: the function, the shared arguments, and
-        the hashes of the source code. If the job follows a shuffle, `partition` holds the data frame to
-        process.
+        `common` is a pickle of what the step's jobs share: the function, the shared arguments, and hashes of
+        the source code. If the job processes one partition of a shuffle, `partition` holds that data frame.
         """
         send = partial(_send, self.topic, self.key)
         LOG.addHandler(_TO_THE_FLOW)
@@ -82,6 +81,5 @@ class Job:
             counts = Counts(f"{self.folder}/{self.key}", send, self.name, warn=send)
             return run_job(function, (*partition, *self.arguments, *shared), counts, digests)
         except Exception as error:
-            # Return the error instead of raising it, because Dask would log a raised error as a worker's
-            # crash.
+            # Return the error instead of raising it, because Dask would log a raised error as a worker crash.
             return as_failure(error, self.description)

@@ -19,9 +19,10 @@ def digest_of(content: bytes) -> str:
 
 
 def content_of(record: Any) -> dict[str, Any]:
-    """Return the fields of a dataclass that count towards its hash, as a dict.
+    """Return, as a dict, the fields of the dataclass `record` that go into its hash.
 
-    Fields declared with `compare=False` are left out. A file's URL is one, so moving a file keeps its hash.
+    Fields declared with `compare=False` are left out. For example, a stored file's URL is declared that way,
+    so that moving the file does not change its hash.
     """
     return {field.name: getattr(record, field.name) for field in dataclasses.fields(record) if field.compare}
 
@@ -49,11 +50,11 @@ def seeded_random(*parts: Any) -> random.Random:
 def in_groups(
     items: Iterable[Item], size_of: Callable[[Item], float], name_of: Callable[[Item], str]
 ) -> Iterator[list[Item]]:
-    """Split the items into consecutive groups whose sizes, as given by `size_of`, add up to about 1.
+    """Split the items into consecutive groups, in each of which `size_of(item)` sums to about 1.
 
-    This is content-defined chunking: a hash of each item's name decides where a group ends. Inserting an item
-    therefore changes only the groups near it, and cached results for the other groups stay valid. An item
-    whose size is 0.5 or more gets a group to itself.
+    A hash of `name_of(item)` decides whether a group ends at that item (content-defined chunking). Inserting
+    an item therefore changes only the groups near it, and cached results for the other groups stay valid. An
+    item whose size is 0.5 or more gets a group to itself.
     """
     group, total = list[Item](), 0.0
     for item in items:

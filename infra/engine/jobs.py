@@ -1,6 +1,6 @@
-"""What a step's function can call while it runs: counting rows, reporting progress and storing files.
+"""Helpers that a pipeline step calls while it runs, to count rows, report progress and store files.
 
-A job is one call of such a function on a worker.
+A step's work is split into jobs. Each job is one call of the step's function on a Dask worker.
 """
 
 import warnings
@@ -27,8 +27,8 @@ Value = TypeVar("Value")
 class Device:
     """The device, CPU or GPU, on which a pipeline step runs its neural network.
 
-    Only the field `type` affects a job's cache key. An interrupted training run can therefore find its
-    checkpoint again even if the number of GPUs has changed.
+    Only the field `type` goes into cache keys. Interrupted training can therefore find its checkpoint again
+    even if the number of GPUs has changed.
 
     Attributes:
         type: `cpu` or `cuda`.
@@ -46,7 +46,7 @@ class Device:
 
 @dataclass
 class Counts:
-    """The running totals of one job: the rows that it has read, dropped and written.
+    """The state of a job that is running on a worker: how many rows it has read, dropped and written.
 
     Attributes:
         prefix: The start of the URL of every file that the job writes.
@@ -71,10 +71,10 @@ class Counts:
 
 @dataclass
 class Stage(Counts):
-    """The totals of one run of a step, summed over its jobs.
+    """The row counts and the duration of one run of a pipeline step, summed over the step's jobs.
 
-    `prefix` is the step's cache folder. `computed` counts the jobs that were run, and `reused` the jobs whose
-    results came from the cache.
+    `computed` is the number of jobs that ran, and `reused` is the number whose results came from the cache.
+    The inherited field `prefix` holds the step's cache folder.
     """
 
     computed: int = 0
@@ -117,9 +117,10 @@ def drop(reason: str, count: int = 1) -> None:
 
 
 def count_input(rows: int) -> None:
-    """Add to the number of input rows that the run's report shows for the running step.
+    """Add `rows` to the count of input rows that the report shows for the running pipeline step.
 
-    Most steps need not call this: if a step's first argument is a table, its rows are counted automatically.
+    Most steps need not call this. If a step's first argument is a `Shards` dataset, its rows are counted
+    automatically.
     """
     COUNTS.get().rows_in += rows
 
@@ -153,9 +154,10 @@ def new_folder() -> Path:
 
 
 def keep_folder(folder: Path) -> Folder:
-    """Mark a folder from `new_folder()` as the running job's output, and return a reference to it.
+    """Return a reference to the running job's output `folder`, which must come from `new_folder()`.
 
-    The job should return this reference. Once it has, the files are uploaded to the shared storage.
+    The job should include this reference in its result. The folder's files are uploaded to the shared storage
+    when the job returns.
     """
     return Folder(COUNTS.get().prefix, folder_digest(folder))
 

@@ -22,8 +22,8 @@ from silversmith.infra.engine.hashing import content_of, digest_of, fingerprint
 from silversmith.infra.storage.digests import cached_on_disk
 
 _PARSER_LOCK = threading.Lock()
-# This is part of the key under which parsed source files are cached, so that they are parsed again whenever
-# Python's version or this file changes.
+# The results of parsing source files are cached on disk. This value goes into their cache keys, so that the
+# files are parsed again whenever Python's version or this module changes.
 _PARSER = sys.version.encode() + Path(__file__).read_bytes()
 
 
@@ -95,11 +95,11 @@ def _parse(source: bytes) -> tuple[str, list[tuple[str, str]]]:
 
 @cache
 def read_module(module: str) -> tuple[str, list[tuple[str, str]]]:
-    """Return a hash of a module's code, and the module's imports.
+    """Return `(hash of a module's code, the module's imports)`, for use in cache keys.
 
-    The hash also covers any `templates` folder beside the module, but not comments, docstrings or formatting.
-    It is computed once in each process. After a file is edited, a running worker therefore still reports the
-    hash of the old code.
+    The hash ignores comments, docstrings and formatting. It includes any `templates` folder beside the
+    module. Each process computes it only once, so a running worker keeps the old hash after the file is
+    edited.
     """
     if not (file := _source_file(module)):
         return "not installed", []
@@ -110,7 +110,7 @@ def read_module(module: str) -> tuple[str, list[tuple[str, str]]]:
 
 
 def forget_code() -> None:
-    """Clear the cached module digests, since code may be edited between two runs in one notebook."""
+    """Clear the cached hashes of source files, since a notebook user may edit code between two runs."""
     read_module.cache_clear()
     _imported_modules.cache_clear()
 
@@ -156,9 +156,10 @@ def code_of(modules: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
 
 
 def _describe(value: Any, modules: set[str]) -> Any:
-    """Return a JSON form of a step's argument, such as a function or a dataclass, to hash into a cache key.
+    """Convert a value that JSON cannot encode, such as a function or a dataclass, so that it can be hashed.
 
-    The module that defines the function or class is added to `modules`, so that its code is hashed too.
+    The hash goes into a job's cache key. The module that defines the function or class is added to `modules`,
+    so that the caller can hash its source code too.
     """
     if isinstance(value, frozenset):
         return sorted(value)
@@ -183,10 +184,10 @@ def _describe(value: Any, modules: set[str]) -> Any:
 
 
 def derive_keys(shared: Any, each: Iterable[Any]) -> tuple[list[str], dict[str, str]]:
-    """Return a cache key for each job, and the hash of each module whose code went into those keys.
+    """Return a cache key for each job, and `{module name: hash}` for the source code that the jobs use.
 
-    `shared` holds the function and the arguments that all the jobs have in common. `each` has one entry for
-    each job, with that job's own arguments.
+    `shared` holds the function and the arguments that all the jobs have in common. The argument `each` has
+    one element per job, with that job's own arguments.
     """
     modules: set[str] = set()
 

@@ -33,8 +33,8 @@ def result_adapter(function: Callable[..., Any]) -> TypeAdapter[Any]:
 def as_failure(error: Exception, subject: str) -> SilversmithError:
     """Convert any exception into a `SilversmithError` whose message is short enough to show to the user.
 
-    A storage or network fault gets advice on what to check. An unexpected exception becomes a `StepFailed`
-    with the message "{subject} failed: ...", and with the traceback attached as a note.
+    For a storage or network fault, the message says what to check. Any unexpected exception becomes a
+    `StepFailed`, with the traceback attached as a note. `subject` says what failed, as in "The read stage".
     """
     if known := storage.failure(error, "use the storage"):
         return known
@@ -44,10 +44,10 @@ def as_failure(error: Exception, subject: str) -> SilversmithError:
 
 
 def _check_code(digests: Mapping[str, str]) -> None:
-    """Raise an error if this worker has other source code than the process that submitted the job.
+    """Raise an error if this worker's source code differs from that of the process that submitted the job.
 
-    That happens when a module is edited while the worker is running. The worker would run the old code, and
-    its result would be cached as if the new code had made it.
+    `digests` holds that process's hash of each module. They differ when a module is edited while the worker
+    is running. The worker would then run the old code, and its result would be cached as the new code's.
     """
     if changed := [module for module, digest in digests.items() if read_module(module)[0] != digest]:
         raise SilversmithError(
@@ -57,10 +57,10 @@ def _check_code(digests: Mapping[str, str]) -> None:
 
 
 def _run(function: Callable[..., Any], arguments: Sequence[Any], job: Counts, outbox_folder: Path) -> Receipt:
-    """Call a job's function, and return its receipt: a record of its result, row counts and output files.
+    """Call a job's function, and return a dict with its result, its row counts and its output files.
 
-    `outbox_folder` is where the job writes files that are to be uploaded. It is deleted before the call, and
-    again if the call fails.
+    The job writes its files to the local `outbox_folder`, from which the caller uploads them. That folder is
+    deleted before the call, and again if the call fails.
     """
     shutil.rmtree(outbox_folder, ignore_errors=True)
     try:
@@ -81,10 +81,10 @@ def _run(function: Callable[..., Any], arguments: Sequence[Any], job: Counts, ou
 def run_job(
     function: Callable[..., Any], arguments: Sequence[Any], job: Counts, digests: Mapping[str, str]
 ) -> Receipt:
-    """Run a job on this worker, upload its output files, and store and return its receipt.
+    """Run a job on this Dask worker, upload its output files, and return its receipt.
 
-    The receipt is a JSON record of the result, which marks the job as complete. If an earlier attempt
-    finished computing but could not upload its files, only the upload is repeated.
+    The receipt is a JSON record of the result. It is also stored in the cache, where it marks the job as
+    complete. If an earlier attempt failed only at the upload, the function is not called again.
     """
     _check_code(digests)
     with set_context(COUNTS, job):
@@ -106,7 +106,7 @@ def run_job(
 
 
 def _urls_in(result: Any) -> Iterator[str]:
-    """Yield the URL of every shard and folder in a job's JSON result."""
+    """Yield the URL of every Parquet file and folder that a job's JSON result refers to."""
     if isinstance(result, dict) and {"url", "digest"} <= result.keys():
         yield result["url"]
     elif isinstance(result, dict | list):
@@ -115,9 +115,9 @@ def _urls_in(result: Any) -> Iterator[str]:
 
 
 def _relocated(content: bytes, prefix: str) -> Receipt:
-    """Parse a finished job's JSON record, and point the URLs in it at the storage's current location.
+    """Parse the JSON record of a cached job, and correct its URLs if the storage folder has been moved.
 
-    The URLs are absolute, so they would be wrong if the storage folder had been moved since the job ran.
+    The record holds absolute URLs from the time when the job ran. `prefix` is where the job's files are now.
     """
     roots = (url.rpartition("/stages/")[0] for url in (json.loads(content)["prefix"], prefix))
     old_root, new_root = (json.dumps(f"{root}/")[:-1] for root in roots)
@@ -125,7 +125,7 @@ def _relocated(content: bytes, prefix: str) -> Receipt:
 
 
 def stored_receipts(folder: str, keys: Sequence[str]) -> dict[str, Receipt]:
-    """Look up cache keys in a step's cache folder, and return the receipt (stored result) of each hit.
+    """Look up cache keys in a step's cache `folder`, and return `{key: record of the result}` for the hits.
 
     A finished job counts as a miss if any of its output files has since been deleted.
     """

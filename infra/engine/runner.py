@@ -89,7 +89,8 @@ class Runner(ExitStack):
         self._stages: dict[object, Stage] = {}
         self._client: Client | None = None
         self._reused: list[str] = []
-        # The number of unfinished jobs of each running step, by the step's Dask event topic.
+        # The number of unfinished jobs of each running step. The key is the name of the Dask event topic on
+        # which the step's jobs report their progress.
         self._unfinished: dict[str, int] = {}
         self._gpus, self._queued_seconds, self._closed = 0, 0.0, False
 
@@ -112,7 +113,10 @@ class Runner(ExitStack):
 
     @property
     def stages(self) -> list[Stage]:
-        """The row and job counts of each step that ran or reused a job, in the order of the calls."""
+        """The statistics of each step so far, such as its row counts, in the order of the calls.
+
+        A step is left out if it neither ran a job nor took one from the cache.
+        """
         return [stage for stage in self._stages.values() if stage.computed or stage.reused]
 
     def client(self) -> Client:
@@ -124,10 +128,10 @@ class Runner(ExitStack):
             return self._client
 
     def device(self, choice: str) -> Device:
-        """Turn the setting `auto`, `cpu` or `cuda` into a `Device`, according to the GPUs that are available.
+        """Choose the device for this run's networks, given the user's `choice` and the available GPUs.
 
-        Call this before the first step. That step may start a local Dask cluster, which gets GPU workers only
-        if this method has already chosen `cuda`.
+        `choice` is "auto", "cpu" or "cuda". Call this before the first step. That step may start a local Dask
+        cluster, which gets GPU workers only if this method has already chosen a GPU.
         """
         if choice == "cpu":
             return Device()
@@ -137,10 +141,10 @@ class Runner(ExitStack):
         return device
 
     def _with_current_device(self, value: Any) -> Any:
-        """Replace a CPU `Device` among a step's arguments with a GPU, if a GPU worker has become available.
+        """Return a step's argument `value`, or a GPU `Device` in its place if a GPU worker has since joined.
 
-        This applies when `--device auto` fell back to the CPU because the cluster had no GPU at the start of
-        the run. Any other argument is returned unchanged.
+        Only one kind of argument is replaced: a `Device` that fell back to the CPU under `--device auto`,
+        because the cluster had no GPU when the run started.
         """
         if not (isinstance(value, Device) and value.awaits_gpu and cluster.workers_with(self.client(), GPU)):
             return value
@@ -211,10 +215,10 @@ class Runner(ExitStack):
             cluster.scale_up(client, jobs)
 
     def _note_wait(self, seconds: float) -> None:
-        """Add to the time that jobs have spent queued, and start more workers after a few seconds of it.
+        """Record that jobs were queued for another `seconds`, and add Dask workers once the total is large.
 
-        A local Dask cluster starts with one worker, which is enough for a small run. More workers pay off
-        only when the jobs have waited for longer than a worker takes to start.
+        A local cluster starts with one worker, which is enough for a small run. More workers pay off only
+        when the jobs have waited for longer than a worker takes to start.
         """
         if (jobs := sum(self._unfinished.copy().values())) > 1:
             self._queued_seconds += seconds
@@ -243,9 +247,9 @@ class Runner(ExitStack):
     def _gather(
         self, pending: dict[Future[Any], Job], topic: str, resources: dict[str, int]
     ) -> dict[str, Receipt]:
-        """Wait for the submitted jobs, and return each one's receipt (its result record) by cache key.
+        """Wait for the `pending` jobs to finish on Dask, and return `{cache key: record of the result}`.
 
-        Meanwhile, show the user the progress and the warnings that the workers send.
+        Meanwhile, show the user the progress and the warnings that the workers send on the event `topic`.
         """
         client, receipts, total = self.client(), dict[str, Receipt](), len(pending)
         watch, warned = WorkerWatch(client, resources, self.worker_wait), set[str]()
@@ -254,8 +258,8 @@ class Runner(ExitStack):
                 watch.poll()
                 polled = time.monotonic()
                 with suppress(TimeoutError), client.as_current():
-                    # Wait on at most 64 futures at a time. Dask creates an asyncio task for each, in the same
-                    # thread that runs a local scheduler.
+                    # Wait on at most 64 futures at a time. Dask creates an asyncio task for each future, and
+                    # these tasks share a thread with a local cluster's scheduler.
                     wait(list(pending)[-64:], timeout=_POLL_SECONDS)
                 done, progress_by_key = [future for future in pending if future.done()], {}
                 self._unfinished[topic] = len(pending) - len(done)

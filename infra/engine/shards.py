@@ -25,7 +25,7 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class Shard:
-    """One Parquet file, with the `digest` of its bytes and the `count` of its rows."""
+    """One Parquet file of a dataset. `digest` is a hash of its bytes, and `count` is its number of rows."""
 
     url: str = field(compare=False)
     digest: str
@@ -52,13 +52,13 @@ class Shard:
 
 @dataclass(frozen=True)
 class Shards:
-    """A table of any size, stored as an ordered list of Parquet shards."""
+    """A dataset that pipeline steps pass to each other, stored as a sequence of Parquet files (shards)."""
 
     parts: tuple[Shard, ...] = ()
 
     @classmethod
     def concat(cls, tables: Iterable["Shards"]) -> "Shards":
-        """Concatenate several tables, without copying any file."""
+        """Concatenate several datasets by joining their lists of Parquet files. No file is copied."""
         return cls(tuple(shard for table in tables for shard in table.parts))
 
     @property
@@ -66,15 +66,16 @@ class Shards:
         return sum(shard.count for shard in self.parts)
 
     def with_first_rows(self) -> list[tuple[int, Shard]]:
-        """Return `(index of the shard's first row in the whole table, shard)` for each shard."""
+        """Pair each shard with the dataset-wide index of its first row, as in `[(0, a), (500, b)]`."""
         return list(
             zip(accumulate((shard.count for shard in self.parts), initial=0), self.parts, strict=False)
         )
 
     def grouped(self, rows: int, shards: int) -> list["Shards"]:
-        """Split the table into smaller tables of consecutive shards, each with about `rows` rows.
+        """Split the dataset into groups of consecutive shards (Parquet files).
 
-        If the shards are very small, a group ends sooner, when its number of shards is about `shards`.
+        The argument `rows` is the target number of rows in a group. The argument `shards` is a rough limit on
+        the number of files in a group, which matters when the files are very small.
         """
         groups = in_groups(
             self.parts, lambda shard: max(shard.count / rows, 1 / shards), lambda shard: shard.digest
@@ -92,7 +93,7 @@ class Shards:
 
 @dataclass(frozen=True)
 class Folder:
-    """A stored folder of files, such as a trained model, with the `digest` of its content."""
+    """A reference to a stored folder, such as a trained model. `digest` is a hash of its files."""
 
     url: str = field(compare=False)
     digest: str

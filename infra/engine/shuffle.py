@@ -15,12 +15,13 @@ import pyarrow as pa
 from silversmith.infra.engine.shards import Row, Shard, Shards
 
 Map = str | Callable[[pa.Table], pa.Table]
-# What one Dask task loads for a shuffle: (index of the input table, shards of that table). Each shard is
-# paired with the position of its first row in the whole table.
+# What one Dask task loads for a shuffle: the index of an input table, and some of that table's Parquet files
+# (shards). Each file is paired with the position of its first row in the whole table.
 _Task = tuple[int, list[tuple[int, Shard]]]
 
-# How much one Dask task loads for a shuffle. Every task has to send a piece to every output partition, so a
-# few large tasks make fewer pieces than many small ones.
+# Roughly how many rows, and at most about how many Parquet files, one Dask task loads for a shuffle. Every
+# task has to send a piece to every output partition, so a few large tasks make fewer pieces than many small
+# ones.
 _TASK_ROWS, _TASK_SHARDS = 8000, 10
 
 
@@ -28,8 +29,8 @@ _TASK_ROWS, _TASK_SHARDS = 8000, 10
 class Shuffle:
     """A plan to repartition several tables, so that rows with the same `key` end up in the same partition.
 
-    All the tables go through a single Dask shuffle, so `load` must give the same schema for each. If each had
-    its own shuffle, the first table would sit in the workers' memory until the last one was ready.
+    All the tables go through a single Dask shuffle, so the function `load` must convert them to one schema.
+    With a shuffle per table, the first table would sit in the workers' memory until the last was ready.
 
     Attributes:
         inputs: The tables to shuffle.
@@ -46,7 +47,7 @@ class Shuffle:
 
     @cached_property
     def tasks(self) -> list[_Task]:
-        """The groups of input shards that workers load in parallel."""
+        """The input files of the shuffle, split into groups. Each group is loaded by one Dask task."""
         tasks = []
         for side, data in enumerate(self.inputs):
             placed = iter(data.with_first_rows())
@@ -96,10 +97,10 @@ def pack_rows(table: pa.Table, side: int) -> pa.Table:
 
 
 def unpack_groups(frame: Any, sides: int) -> Iterator[tuple[str, list[list[Row]]]]:
-    """Group the rows of a shuffled partition by key, and yield `(key, rows)` in the order of the keys.
+    """Unpickle the rows in one partition of a shuffle, and yield `(key, rows)` for each key in sorted order.
 
-    `sides` is the number of input tables, and `rows[i]` lists the rows of table i that have the key, in no
-    particular order.
+    The shuffle mixed several input tables, and `sides` is their number. `rows[i]` lists the rows with this
+    key that came from table i, in no particular order.
     """
     by_key = defaultdict(list)
     if frame is not None:

@@ -36,12 +36,13 @@ if TYPE_CHECKING:
 
 Given = ParamSpec("Given")
 Result = TypeVar("Result")
-# The jobs that a step asks for: either one tuple of arguments for each job, or a `Shuffle`, in which case one
-# job runs on each of its partitions.
+# How a step's work is split into jobs. A list of argument tuples gives one job per tuple, and a `Shuffle`
+# gives one job per partition.
 Jobs = Sequence[tuple[Any, ...]] | Shuffle
 
 PARTITION_ROWS = 20_000
-# A GPU job gets several shards, because one shard is too small to fill a GPU's batches.
+# The target size of a GPU job, in rows and in Parquet files (shards). One shard is too small to fill a GPU's
+# batches, so a GPU job gets several.
 _GPU_JOB_ROWS, _GPU_JOB_SHARDS = 2000, 20
 
 
@@ -59,10 +60,13 @@ RUNNER = ContextVar[StepRunner]("runner")
 
 
 def run_jobs(function: Callable[..., Result], each: Jobs, *shared: Any) -> list[Result]:
-    """Run `function(*arguments, *shared)` on the workers for each tuple in `each`, and return the results.
+    """Run `function` as parallel jobs on the Dask workers, and return the results, which are cached.
 
-    If `each` is a `Shuffle`, there is a job for each partition, whose first argument is the partition's data
-    frame. Results are cached. Call this from a `@step.coordinator()`.
+    The argument `each` lists a tuple of arguments for every job, and a job calls
+    `function(*arguments, *shared)`. It can also be a `Shuffle`. There is then one job per partition, which
+    gets the partition's data frame as its first argument.
+
+    Call this only from a step that is decorated with `@step.coordinator()`.
     """
     return RUNNER.get().run_jobs(function, each, shared)
 
@@ -70,7 +74,10 @@ def run_jobs(function: Callable[..., Result], each: Jobs, *shared: Any) -> list[
 def job_keys(
     function: Callable[..., Any], each: Jobs, shared: tuple[Any, ...]
 ) -> tuple[list[str], dict[str, str]]:
-    """Return the cache key of each job of a `run_jobs` call, and the hash of each module that they use."""
+    """Return the cache keys of the jobs that `run_jobs` would run with these arguments.
+
+    Also return `{module name: hash}` for the source code that the jobs use.
+    """
     if isinstance(each, Shuffle):
         return derive_keys([function, shared, each], range(each.partitions))
     return derive_keys([function, shared], each)
@@ -90,7 +97,8 @@ class Step(Generic[Given, Result]):
         self.function, self.plan, self.options = function, plan, options
         self.name = self.cache_name = name or function.__name__.replace("_", "-")
         parameters = list(inspect.signature(function).parameters.values())
-        # A map-reduce function's first parameter is the group's key, which the step's caller does not pass.
+        # A map-reduce step calls its function once per group of rows, with the group's key as the first
+        # argument. The step's caller does not pass that key, so leave it out of the step's signature.
         self.signature = inspect.Signature(parameters[1:] if "maps" in options else parameters)
 
     def __call__(self, *arguments: Given.args, **named: Given.kwargs) -> Result:
@@ -101,9 +109,10 @@ class Step(Generic[Given, Result]):
         return RUNNER.get().task(self).submit(*self.bind(*arguments, **named))
 
     def named(self, name: str, **options: Any) -> Self:
-        """Return a copy of the step with another display name, and with `options` overriding its options.
+        """Return a copy of the step that is shown under another `name` in progress bars and reports.
 
-        The copy keeps its results in the same cache folder as the original step.
+        Keyword arguments override the step's options, as in `may_be_empty=True`. The copy shares the original
+        step's cache.
         """
         other = type(self)(self.function, self.plan, self.cache_name, **self.options | options)
         other.name = name
@@ -112,9 +121,9 @@ class Step(Generic[Given, Result]):
     def bind(self, *arguments: Any, **named: Any) -> list[Any]:
         """Return a call's arguments as a list, with each config cut down to the fields that the step uses.
 
-        A flow passes its whole config. If the parameter is annotated with a base class of that config, only
-        the base class's fields are kept, so changing an unrelated setting does not invalidate the step's
-        cache.
+        A flow passes its whole config, but the step's parameter may be annotated with one of the config's
+        base classes. Only that class's fields are kept, so that an unrelated setting does not affect the
+        cache key.
         """
         bound, types = self.signature.bind(*arguments, **named), get_type_hints(self.function)
         bound.apply_defaults()
@@ -129,7 +138,7 @@ class Step(Generic[Given, Result]):
 
 
 def not_empty(output: Shards) -> Shards:
-    """Return a step's output table, or raise an error that says why rows were dropped if it is empty."""
+    """Return a step's `output` unchanged. If it is empty, raise an error that says why rows were dropped."""
     if output.count:
         return output
     counts = COUNTS.get()
@@ -146,10 +155,10 @@ def _plan_one_job(step: Step[..., Result], *arguments: Any) -> Result:
 
 
 def _map_shards(data: Shards, step: Step[..., Shards], *arguments: Any) -> Shards:
-    """Run a `@step.per_shard` function on the rows of `data`, and write its output as Parquet shards.
+    """Run one job of a `@step.per_shard` step: call its function on `data`, and store the rows it returns.
 
-    On a GPU, one job reads several shards together. The output is split into as many shards as were read, so
-    that the next step can still process them in parallel.
+    On a GPU, `data` holds several shards (Parquet files). The output is split into the same number of shards,
+    so that the next step can still process them in parallel.
     """
     table = pa.Table.from_pylist(list(step.function(list(data.rows()), *arguments)), step.options["schema"])
     ends = [len(table) * number // len(data.parts) for number in range(len(data.parts) + 1)]
@@ -171,7 +180,7 @@ def _plan_per_shard(step: Step[..., Shards], data: Shards, *arguments: Any) -> S
 def _map_side(shard: Shard, side: int, first_row: int, step: Step[..., Shards]) -> pa.Table:
     """Run the map phase of a map-reduce on one shard: give each row a `key`, and pickle it for the shuffle.
 
-    `side` is the index of the input table that the shard belongs to.
+    A map-reduce can have several input tables. `side` is the index of the one that this shard belongs to.
     """
     table, mapper = shard.table(), step.options["maps"][side]
     if not isinstance(mapper, str):
@@ -205,16 +214,16 @@ def _plan_itself(step: Step[..., Result], *arguments: Any) -> Result:
 
 
 class _StepDecorators:
-    """The type of `step`: `@step()`, `@step.per_shard`, `@step.map_reduce` and `@step.coordinator`.
+    """The class of the `step` object, whose methods are decorators that turn a function into a pipeline step.
 
-    Each turns a function into a pipeline step, which is named after the function unless `name` is given.
+    They are `@step()`, `@step.per_shard`, `@step.map_reduce` and `@step.coordinator`. The step is named after
+    the function unless `name` is given.
     """
 
     def __call__(self, name: str = "") -> Callable[[Callable[Given, Result]], Step[Given, Result]]:
-        """Make a step that calls its function once, on a Dask worker, and caches the result.
+        """Make a step that calls its function once, on a Dask worker, and caches the result as JSON.
 
-        The result is cached as JSON. The function needs a return annotation, which pydantic uses to convert
-        it.
+        The function needs a return annotation, so that pydantic can convert the result to and from JSON.
         """
         return lambda function: Step(function, _plan_one_job, name)
 
@@ -223,10 +232,11 @@ class _StepDecorators:
     ) -> Callable[
         [Callable[Concatenate[list[Row], Given], Iterable[Row]]], Step[Concatenate[Shards, Given], Shards]
     ]:
-        """Make a step that calls its function on the rows of each shard of a table, in parallel.
+        """Make a step that calls its function on each shard (Parquet file) of a dataset, in parallel.
 
-        The function returns rows that fit `schema`. On a GPU, one call gets the rows of several shards. If
-        the step produces no rows at all, it raises an error, unless `may_be_empty` is true.
+        The function takes the shard's rows, and returns rows that fit `schema`. On a GPU, one call gets
+        several shards. If the step produces no rows at all, it raises an error, unless `may_be_empty` is
+        true.
         """
         return lambda function: Step(
             function, _plan_per_shard, name, schema=schema, may_be_empty=may_be_empty
@@ -238,8 +248,10 @@ class _StepDecorators:
         """Make a step that joins or groups tables by a key, and calls its function once for each key.
 
         The function is called as `function(key, rows of table 1, rows of table 2, ...)`, and returns rows
-        that fit `schema`. `maps` says how to find the key in each input table: it is either the name of a
-        column, or a function that takes the table and returns a table with a `key` column.
+        that fit `schema`.
+
+        `maps` has one element per input table, which says how to find a row's key. The element is either a
+        column's name, or a function that converts the table to one with a `key` column.
         """
         options = {"schema": schema, "maps": maps, "may_be_empty": may_be_empty, "shard_rows": 5000}
         return lambda function: Step(function, _plan_map_reduce, name, **options)

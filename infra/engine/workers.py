@@ -26,7 +26,7 @@ class WorkerWatch:
         self._had_some, self._missing_since = False, float("inf")
 
     def poll(self) -> list[str]:
-        """Return the addresses of the Dask workers that have the required resources, which may be none.
+        """Return the addresses of the Dask workers that have the required resources. The list may be empty.
 
         Raise an error if there has been no such worker for `worker_wait` seconds.
         """
@@ -57,15 +57,16 @@ class WorkerWatch:
 
 
 def explain_unusable_gpu(client: Client, worker: str) -> str:
-    """Return a message that says why torch finds no GPU on a worker that is labelled as having one."""
+    """Return a message that says why torch finds no GPU on a Dask worker that was started as a GPU worker."""
     fault = client.run(gpu_fault, workers=[worker])[worker] or "Start it on a machine that has one."
     return f"The worker {worker} is labelled GPU, but torch finds none there. {fault}"
 
 
 def _report_no_gpu(choice: str, fault: str | None) -> None:
-    """Handle finding no usable GPU: raise an error if the user asked for `cuda`.
+    """Tell the user that no GPU is usable. If their `--device` (`choice`) is "cuda", raise an error.
 
-    With `auto` the run falls back to the CPU, with a warning if `fault` explains why a GPU cannot be used.
+    With "auto", the run goes on with the CPU. A warning is then printed only if there is a `fault`: a message
+    that says why an existing GPU cannot be used.
     """
     if choice == "cuda":
         raise SilversmithError(
@@ -76,9 +77,9 @@ def _report_no_gpu(choice: str, fault: str | None) -> None:
 
 
 def local_device(choice: str) -> Device:
-    """Choose the device for a Dask cluster that is about to start on this machine: its GPUs, if it has any.
+    """Return this machine's GPUs as a `Device`, for a local Dask cluster that is about to start.
 
-    Without a GPU, the choice `auto` gives the CPU, and the choice `cuda` raises an error.
+    `choice` is the user's `--device`. If there is no GPU, "auto" gives the CPU, and "cuda" raises an error.
     """
     if gpus := count_gpus():
         return Device("cuda", gpus, labelled=True)
@@ -87,10 +88,10 @@ def local_device(choice: str) -> Device:
 
 
 def cluster_device(client: Client, choice: str, worker_wait: float) -> Device:
-    """Resolve `auto` or `cuda` to a device, for a cluster that is already running.
+    """Choose between GPU and CPU on a running Dask cluster, when the user's `choice` is "auto" or "cuda".
 
-    The GPU workers are those with the Dask resource `GPU`. If no worker has that label, GPUs are used only if
-    every worker has a GPU.
+    GPU jobs go to the workers that declare the Dask resource `GPU`. If no worker declares it, GPUs are used
+    only if every worker has one.
     """
     labelled = workers_with(client, GPU)
     may_grow = not (labelled or is_local(client))

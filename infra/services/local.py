@@ -1,7 +1,7 @@
 """Start and stop the local Prefect, MLflow and Dask servers, for `silversmith up` and `silversmith down`.
 
-The Prefect and MLflow servers open the same SQLite databases that commands use when no server is running, so
-their UIs also show the runs that were made before `silversmith up`.
+With no server running, commands record their runs in local SQLite databases. The Prefect and MLflow servers
+open those same databases, so their UIs also show the earlier runs.
 """
 
 import os
@@ -41,9 +41,10 @@ def _is_listening(port: int) -> bool:
 
 
 def _check_free(ports: Ports) -> None:
-    """Raise an error if the local services cannot start because one of their ports is invalid or taken.
+    """Raise an error if a port for the local Prefect, MLflow or Dask server is invalid or taken.
 
-    Also raise one if a variable such as PREFECT_API_URL is set, since commands would use that server instead.
+    Also raise one if a variable such as PREFECT_API_URL names another server, because commands would then
+    ignore the local one.
     """
     if chosen := [name for name in _VARIABLES if os.environ.get(name)]:
         raise SilversmithError(

@@ -80,9 +80,10 @@ def guard_embedded_server() -> subprocess.Popen[bytes]:
 
 
 def _guard(parent: psutil.Process) -> None:
-    """Act as a watchdog: when the parent process ends, stop the Prefect servers that it started.
+    """Run as a watchdog: wait for the `parent` process to end, then stop the Prefect servers it started.
 
-    This process's stdin is a pipe from the parent, so it closes even if the parent is killed.
+    The watchdog's stdin is a pipe from the parent. That pipe closes when the parent ends, even if it is
+    killed.
     """
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     servers: set[psutil.Process] = set()

@@ -20,7 +20,8 @@ from silversmith.infra.urls import PIPE, absolute, is_remote, is_web, redact
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# The real stdout. A command with `--out -` writes its rows there, and redirects all other printing to stderr.
+# Holds the real stdout while `sys.stdout` is redirected. With `--out -`, a command writes its output data to
+# the real stdout, and sends everything else that it prints to stderr.
 STDOUT = ContextVar[Any]("stdout")
 
 _THREADS = 8
@@ -69,10 +70,10 @@ def check_root(root: str) -> None:
 
 
 def failure(error: BaseException | None, action: str) -> SilversmithError | None:
-    """Turn a storage or network exception into a readable error, "Cannot {action}: ...", and return it.
+    """Return a readable error, "Cannot {action}: ...", for an exception from the storage or the network.
 
-    The exception's chain of causes is searched too, and None is returned if it holds no such fault. A
-    `SilversmithError` is returned unchanged.
+    If `error` is of another kind, its chain of causes is searched for such an exception. Return None if there
+    is none. A `SilversmithError` is returned unchanged.
     """
     if error is None or isinstance(error, SilversmithError):
         return error
@@ -90,7 +91,7 @@ def failure(error: BaseException | None, action: str) -> SilversmithError | None
 
 @contextmanager
 def explained(action: str) -> Iterator[None]:
-    """Turn storage and network faults in the `with` block into errors that begin "Cannot {action}"."""
+    """Re-raise a storage or network exception in the `with` block as a readable "Cannot {action}" error."""
     try:
         yield
     except SilversmithError:
@@ -206,11 +207,11 @@ class AtomicWrites(dict[str, str]):
     def commit(self) -> None:
         """Rename all the temporary files to their final names.
 
-        The file that was opened last is renamed last. A manifest that is written last therefore appears only
-        after all the files that it lists.
+        The file that was opened last is renamed last. If that file is a manifest of the others, a reader
+        therefore never sees it before they exist.
         """
-        # Move remote files in parallel, except the last file: an object store moves by copying, which is
-        # slow.
+        # Move remote files in parallel, because an object store moves a file by copying it, which is slow.
+        # The last file is left out, since it must appear after all the others.
         map_in_threads(self._move, [url for url in list(self)[:-1] if is_remote(url)])
         for url in list(self):
             self._move(url)
@@ -268,8 +269,7 @@ def copy(source: str, target: str) -> None:
     """Copy one file atomically, within a store or between two stores."""
     (filesystem, path), (other, new_path) = locate(source), locate(target)
     if filesystem is other and _is_object_store(source):
-        # Within one object store, let the server do the copy. Its writes are atomic, so no temporary file is
-        # needed.
+        # Within one object store, let the server do the copy. That is atomic, so it needs no temporary file.
         with explained(f"write {redact(target)}"):
             filesystem.cp_file(path, new_path)
         return
@@ -284,7 +284,10 @@ def copy_folder(source: str, target: str | Path) -> Path:
 
 
 def local_copy(folder: str, kind: str, name: str) -> Path:
-    """Return a local path for a folder. A remote one is downloaded once, to SILVERSMITH_HOME/kind/name."""
+    """Return a local path for `folder`, which may be a URL.
+
+    A remote folder is downloaded on first use, to SILVERSMITH_HOME/<kind>/<name>.
+    """
     if not is_remote(folder):
         return Path(absolute(folder))
     return cached_folder(kind, name, lambda scratch: copy_folder(folder, scratch / name))

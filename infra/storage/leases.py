@@ -1,8 +1,8 @@
-"""Leases: small JSON files by which machines that share a storage tell each other what they are doing.
+"""Lease files, which keep `silversmith prune` from deleting data that another machine is using.
 
-A lease announces a running flow, a running `silversmith prune`, or a model version that is being served, so
-that nothing is deleted while it is in use. Its holder renews it every minute. If the holder dies, the lease
-expires after five minutes.
+A lease is a small JSON file in the shared storage. It announces a running flow, a running prune, or a model
+version that is being served. The process that wrote it renews it every minute. If that process dies, the
+lease expires after five minutes.
 """
 
 import json
@@ -31,9 +31,10 @@ def _folder() -> str:
 
 @contextmanager
 def _renewed(name: str, **fields: str) -> Iterator[None]:
-    """Keep a lease file in the storage during the `with` block, to tell other machines of this activity.
+    """Keep a JSON file `name` in the shared storage during the `with` block, as a heartbeat.
 
-    The file holds `fields` and an expiry time, which a background thread extends every minute.
+    The file tells other machines what this process is doing. It holds `fields` and an expiry time, which a
+    background thread extends every minute.
     """
     url, ended, writing = f"{_folder()}/{name}", threading.Event(), threading.Lock()
 
@@ -44,8 +45,8 @@ def _renewed(name: str, **fields: str) -> Iterator[None]:
 
     def renew() -> None:
         while not ended.wait(_RENEW_SECONDS):
-            # Ignore a failed renewal. If the storage stays unreachable, the flow's own reads and writes will
-            # fail and report it.
+            # Ignore a failure to renew the lease file. If the storage stays unreachable, the flow's own reads
+            # and writes will fail and report it.
             with suppress(SilversmithError):
                 write()
 
@@ -61,9 +62,10 @@ def _renewed(name: str, **fields: str) -> Iterator[None]:
 
 @contextmanager
 def lease(activity: str) -> Iterator[None]:
-    """Announce to other machines that share the storage that `activity` is running, during the `with` block.
+    """Tell other machines that `activity` is running, by a file in the shared storage, during the block.
 
-    `activity` is a pipeline's name or "prune". This keeps `prune` from deleting files that a run is using.
+    `activity` is a pipeline's name, such as "factcheck", or else "prune". `silversmith prune` reads these
+    files so that it does not delete data that a run is using.
     """
     with _renewed(f"{settings.home_id()}-{activity}.json", activity=activity):
         yield
@@ -72,17 +74,18 @@ def lease(activity: str) -> Iterator[None]:
 def _leases() -> Iterator[tuple[str, dict[str, Any]]]:
     for name in storage.sizes(_folder()):
         if not name.startswith("."):
-            # Skip a lease file that cannot be read: its holder may have deleted it since the folder was
+            # Skip a lease file that cannot be read. Its owner may have deleted it since the folder was
             # listed.
             with suppress(SilversmithError, ValueError):
                 yield name, json.loads(storage.read_bytes(f"{_folder()}/{name}"))
 
 
 def activities_of_other_homes() -> set[str]:
-    """Return what other installations that share this storage are running: pipelines' names, or "prune".
+    """Return what other installations that share this storage are running, as in {"factcheck", "prune"}.
 
-    This installation's own activities are left out. Its lock files are a better guide to those, because a
-    lock is released as soon as its process dies, whereas a lease file takes minutes to expire.
+    The answer comes from the lease files that they keep renewing. This installation is left out, because its
+    file locks are a better guide: a lock is freed as soon as its process dies, but a lease takes minutes to
+    expire.
     """
     others = (fields for name, fields in _leases() if not name.startswith(settings.home_id()))
     return {fields["activity"] for fields in others if fields["until"] > time.time()} - {_SERVING}
@@ -94,7 +97,10 @@ def _lock_file(name: str) -> Path:
 
 @contextmanager
 def serving(version: str) -> Iterator[None]:
-    """Keep `prune` from removing a registered version, such as `factcheck/3`, during the `with` block."""
+    """Mark a model version, such as "factcheck/3", as being served during the `with` block.
+
+    `silversmith prune` does not delete a version that has this mark.
+    """
     name = f"{settings.home_id()}-{_SERVING}-{uuid.uuid4().hex}.json"
     with ExitStack() as held:
         try:
@@ -110,8 +116,9 @@ def serving(version: str) -> Iterator[None]:
 def _is_held(name: str, until: float) -> bool:
     """Return whether the model server that wrote the lease file `name` is still running.
 
-    A server that uses this SILVERSMITH_HOME holds a file lock while it runs. If that lock is free, the server
-    has died, and its lease file is deleted. Any other server counts as running until the expiry time `until`.
+    A server of another installation counts as running until the lease's expiry time, `until`. A server of
+    this installation holds a file lock while it runs. If that lock is free, the server has died, and this
+    function deletes its lease file.
     """
     if not name.startswith(settings.home_id()):
         return until > time.time()
@@ -127,7 +134,8 @@ def _is_held(name: str, until: float) -> bool:
 def served_versions() -> set[str]:
     """Return the model versions that any running `silversmith serve` has loaded, such as "factcheck/3".
 
-    Each server announces its versions in lease files. Those left by killed local servers are deleted here.
+    Each server announces its versions in small files in the storage. If a local server was killed and left
+    its files behind, this function deletes them.
     """
     servers = [(name, fields) for name, fields in _leases() if fields["activity"] == _SERVING]
     return {fields["version"] for name, fields in servers if _is_held(name, fields["until"])}

@@ -6,7 +6,8 @@ from collections import Counter
 
 from silversmith.infra import settings, storage
 
-# The category of a file in the storage is the first whose pattern matches the start of the file's path.
+# The categories of disk usage, each with a pattern for the start of a file's path in the storage. A file
+# belongs to the first category that matches.
 _IN_STORAGE = {
     "cache": r"stages/",
     "versions": r"mlflow/[^/]+/[^/]+/artifacts/model/",

@@ -1,1 +1,1 @@
-"""MLflow: runs and the model registry."""
+"""Record runs in MLflow, and manage the models in its registry."""

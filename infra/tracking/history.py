@@ -29,9 +29,9 @@ def is_source(place: str, versions: list[Any]) -> bool:
 def old_versions(versions: list[Any], moment: float, keep: int) -> list[Any]:
     """Return the model versions that `silversmith prune` may delete. `versions` must be sorted newest first.
 
-    A version may be deleted if a Silversmith pipeline registered it before the timestamp `moment`. It is
-    still kept if it has an MLflow alias or stage, if it is among the `keep` newest versions of its model, or
-    if another version that is kept uses its files.
+    These are the versions that Silversmith registered before the timestamp `moment`, with three exceptions. A
+    version stays if it has an MLflow alias or stage, or if a remaining version uses its files. Each model's
+    newest versions stay too, and the argument `keep` says how many.
     """
     models = {model.name: model for model in pipeline_models()}
     seen, old = Counter[str](), []
@@ -69,7 +69,7 @@ def old_runs(moment: float) -> list[Any]:
 
 
 def size_of(uri: str, excluding: str = "") -> int:
-    """Return the total bytes of the MLflow artifacts under `uri`, skipping the file or folder `excluding`."""
+    """Return the total bytes of the MLflow artifacts under `uri`. `excluding` names a path to skip."""
     repository = get_artifact_repository(uri)
 
     def size_under(folder: str | None) -> int:
@@ -80,7 +80,10 @@ def size_of(uri: str, excluding: str = "") -> int:
 
 
 def delete_version(version: Any) -> None:
-    """Delete a version and its files, unless it has been given an alias since it was chosen for deletion."""
+    """Delete an MLflow model version and its files, unless it now has an alias.
+
+    The aliases are read again here, because a user may have added one since the version was found to be old.
+    """
     client, number = connect(), str(version.version)
     if not client.get_model_version(version.name, number).aliases:
         client.delete_model_version(version.name, number)

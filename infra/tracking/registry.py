@@ -36,9 +36,9 @@ Build = Callable[[Path], Sequence[str]]
 
 
 def requirements(packages: tuple[str, ...]) -> list[str]:
-    """Return the pip requirements of a registered version: MLflow, these packages and Silversmith.
+    """Return the pip requirements to store with an MLflow model: MLflow, `packages` and Silversmith.
 
-    Silversmith is named by the URL that it was installed from. It is not on PyPI, so its bare name could
+    Silversmith is listed by the URL that it was installed from. It is not on PyPI, so its bare name could
     resolve to a stranger's package.
     """
     pins = [f"{name}=={metadata.version(name).partition('+')[0]}" for name in ("mlflow", *packages)]
@@ -77,7 +77,7 @@ def _versions(client: MlflowClient, name: str) -> list[Any]:
 
 
 def _log_model(run: Run, build: Build) -> str:
-    """Build a model, log it with the run as an MLflow pyfunc model, and return its artifact URI."""
+    """Log a model to the run in MLflow's pyfunc format, and return its URI. `build` writes its files."""
     with (
         tempfile.TemporaryDirectory(dir=settings.home_folder("scratch")) as scratch,
         warnings.catch_warnings(),
@@ -108,10 +108,10 @@ def check_name(name: str) -> None:
 
 
 def add_version(run: Run, name: str, build: Build, tags: Mapping[str, str]) -> tuple[Any, bool]:
-    """Register the model that `build` writes as a new version of `name`, unless it is already registered.
+    """Register a new version of the MLflow model `name`. The callback `build` writes the version's files.
 
-    Two models count as the same if they have the same hash in the tag `fingerprint`. Return the new or the
-    existing version, and whether it is new.
+    `tags["fingerprint"]` is a hash that identifies the model. If an existing version has the same hash,
+    nothing is registered. Return the new or existing version, and whether it is new.
     """
     client = run.client
     if not _registered(client, name):
@@ -173,10 +173,12 @@ def describe(name: str, number: int, markdown: str) -> None:
 
 
 def set_alias(version: Any, alias: str, reason: str) -> None:
-    """Give a model version the MLflow alias `champion` or `challenger`, and record why in its tag `reason`.
+    """Give a model version an MLflow alias, and store the `reason` for that in a tag.
 
-    The tag is written last, because it marks the version as already compared with the champion. If this call
-    is interrupted, the tag is missing, and the next run makes the comparison again.
+    The alias is "champion" for the default version, or "challenger" for a version that failed to replace it.
+
+    The tag is written last, because it marks the comparison of the two versions as done. If this call is
+    interrupted, the next run compares them again.
     """
     client, number = connect(), str(version.version)
     client.set_registered_model_alias(version.name, alias, number)
@@ -186,10 +188,10 @@ def set_alias(version: Any, alias: str, reason: str) -> None:
 
 
 def find_version(reference: str) -> Any:
-    """Return the version that a reference names.
+    """Return the MLflow model version that `reference` names, or raise an error if there is none.
 
-    The reference is `name` (the champion), `name@alias`, `name/3` or `name/latest`, with or without
-    `models:/`.
+    A reference looks like "factcheck@alias", "factcheck/3" or "factcheck/latest", and may start with
+    "models:/". A bare name means the version with the alias "champion".
     """
     client, wanted = connect(), reference.removeprefix("models:/")
     name, _, choice = wanted.replace("@", "/").partition("/")
@@ -211,7 +213,7 @@ def find_version(reference: str) -> Any:
 
 
 def bundle_of(version: Any) -> Path:
-    """Return the local folder of a version's model files. A remote version is downloaded only once."""
+    """Return a local folder with the files of an MLflow model version. Remote files are downloaded once."""
     source = f"{version.source}/artifacts/{_BUNDLE}"
     if not is_remote(source) and not source.startswith(("mlflow-artifacts:", "dbfs:", "runs:", "models:")):
         return Path(absolute(source))

@@ -18,10 +18,10 @@ _ELSEWHERE = "SELECT run_uuid, artifact_uri FROM runs WHERE experiment_id = ? AN
 
 
 def _relocate_runs(store: sqlite3.Connection, experiment: int, folder: str) -> bool:
-    """Rewrite the artifact paths of the MLflow runs whose files have been moved or copied into `folder`.
+    """Update MLflow's database for the runs whose artifacts have been moved or copied into `folder`.
 
-    Return whether any path was changed. A path is rewritten even if the old location still exists, so that
-    working in a restored backup never modifies the original files.
+    Return whether any run was updated. A run is pointed at `folder` even if its old location still exists.
+    Otherwise, working in a restored backup could modify the original files.
     """
     stale = dict(store.execute(_ELSEWHERE, (experiment, f"{folder}/")))
     if not (stale and storage.exists(folder)):
@@ -42,7 +42,8 @@ def relocate_artifacts(database: Path) -> None:
     try:
         root = artifact_root()
     except SilversmithError:
-        # MLflow cannot keep artifacts in this storage. The user is told so when a run starts, and not here.
+        # The configured storage is of a kind that MLflow cannot use. Ignore that here, because the error is
+        # reported when a run starts.
         return
     with closing(sqlite3.connect(database, timeout=30)) as store, store:
         experiments = store.execute("SELECT experiment_id, name, artifact_location FROM experiments")

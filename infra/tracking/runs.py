@@ -43,8 +43,8 @@ def _opened(uri: str) -> MlflowClient:
 def _open_embedded(uri: str, storage_root: str) -> None:
     """Create MLflow's local SQLite database if it is missing, and repair its paths if the storage has moved.
 
-    This is done once for each process, because `silversmith serve` connects to MLflow every few seconds.
-    `storage_root` is there only as part of the cache key, so that the work is redone if the storage changes.
+    `@cache` makes this run once per process, because `silversmith serve` connects to MLflow every few
+    seconds. The unused argument `storage_root` makes it run again if the storage's location changes.
     """
     _opened(uri)
     relocate_artifacts(settings.embedded_database())
@@ -59,8 +59,8 @@ def connect() -> MlflowClient:
     uri, chosen = settings.tracking_uri(), os.environ.get("MLFLOW_TRACKING_URI")
     mlflow.set_tracking_uri(uri)
     if not chosen:
-        # `set_tracking_uri` also sets this variable, which would later be mistaken for the user's own
-        # setting.
+        # `set_tracking_uri` also sets this variable. Unset it, or later code would assume that the user had
+        # set it.
         os.environ.pop("MLFLOW_TRACKING_URI", None)
     try:
         if uri == settings.embedded_store():
@@ -91,14 +91,13 @@ def _experiment(client: MlflowClient, name: str) -> str:
                 client.restore_experiment(experiment.experiment_id)
             return experiment.experiment_id
         location = None if uses_tracking_server() else f"{artifact_root()}/{name}"
-        # Tag the experiment as model training. Otherwise MLflow's UI shows it in its layout for LLM
-        # applications.
+        # Tag the experiment as model training. Otherwise MLflow's UI uses its layout for LLM applications.
         return client.create_experiment(name, location, {"mlflow.experimentKind": "custom_model_development"})
 
 
 @dataclass(frozen=True)
 class Run:
-    """The MLflow run of a running flow, with the name of its `pipeline` and its `config` as JSON values."""
+    """The MLflow run that records the current flow. `config` holds the flow's settings as JSON values."""
 
     client: MlflowClient
     id: str
@@ -166,9 +165,9 @@ def start_run(
 ) -> Iterator[Run]:
     """Open an MLflow run for the `with` block, and record whether the block finished or failed.
 
-    If this installation has an earlier run in the experiment that is still marked as running, that run is
-    assumed to have crashed, and is marked as killed. The caller must therefore hold the pipeline's lock file,
-    which guarantees that no such run is really alive.
+    This also cleans up after crashes: any earlier run of this installation that is still "RUNNING" in the
+    experiment is marked as killed. The caller must hold the pipeline's lock, to be sure that those runs are
+    really dead.
     """
     with _explained():
         client = connect()

@@ -1,8 +1,8 @@
 """Build the MLflow signature (the schema) of a model's output.
 
-The input deliberately has no signature, and the model validates it instead. If an input signature is inferred
-from type hints, MLflow's server rejects data frames. If it lists typed columns, MLflow rejects rows that lack
-an optional value, and drops rows that have a wrong column.
+The input deliberately has no signature, and the model validates it instead. Both kinds of input signature
+cause trouble. With one inferred from type hints, MLflow's server rejects data frames. With typed columns,
+MLflow rejects rows that lack an optional value, and drops rows that have a wrong column.
 """
 
 from types import NoneType, UnionType
@@ -26,9 +26,10 @@ def _type(annotation: Any) -> Any:
 
 
 def _fields(model: type[BaseModel], kind: Any) -> list[Any]:
-    """Convert a pydantic model's fields to an MLflow schema's entries.
+    """Describe each field of a pydantic model in MLflow's schema types.
 
-    `kind` is the class of the entries: `ColSpec` for top-level columns, or `Property` for a nested object.
+    `kind` is the MLflow class to build for each field: `ColSpec` at the top level, or `Property` inside a
+    nested object.
     """
     return [
         kind(

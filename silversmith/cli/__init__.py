@@ -69,16 +69,17 @@ def _user_error(error: Exception) -> SilversmithError | None:
         return SilversmithError(_explain(error))
     from silversmith.infra import storage
 
-    # Prefer an earlier `SilversmithError` to the exception that reached us. On a full disk, for example,
-    # Prefect fails while it records the run's failure, and its own exception hides the real cause.
+    # If this exception was raised while a `SilversmithError` was being handled, show that earlier error. On a
+    # full disk, for example, Prefect fails while it records a failed run, and its exception hides the real
+    # cause.
     return _earlier_error(error) or storage.failure(error, "finish")
 
 
 def _parser_arguments(words: Sequence[str]) -> list[str]:
-    """Rewrite two kinds of argument that cyclopts, the command-line parser, would not understand.
+    """Rewrite the command-line arguments that the parser, cyclopts, would not understand.
 
     `--out -` becomes `--out=-`, because a lone hyphen would be taken for a flag. `--help-all` becomes
-    `--help`. `HelpLayout` later looks at the original arguments to decide whether to list every flag.
+    `--help`. The help formatter still sees the original arguments, and so knows to list every flag.
     """
     joined: list[str] = []
     for word in words:

@@ -29,7 +29,10 @@ _ConfigFile = Annotated[
 
 
 def _from_config_file(app: App, commands: tuple[str, ...], arguments: ArgumentCollection) -> None:
-    """Take the settings that the command line left unset from the `--config` file. cyclopts calls this."""
+    """Fill in, from the `--config` file, any flags that the command line left unset.
+
+    This is a hook that cyclopts, the command-line parser, calls.
+    """
     for argument in arguments:
         if argument.name == "--config" and argument.tokens:
             path = Path(argument.tokens[0].value)
@@ -38,7 +41,7 @@ def _from_config_file(app: App, commands: tuple[str, ...], arguments: ArgumentCo
 
 @contextmanager
 def _stdout_kept_for_rows(settings: Settings) -> Iterator[None]:
-    """Redirect printing to stderr if the command has `--out -`, so that stdout carries only the rows."""
+    """Redirect printing to stderr if the command has `--out -`, so that stdout carries only the data."""
     is_piped = any(url == PIPE for _, url in settings.places(Writes))
     token = STDOUT.set(sys.stdout)
     try:
@@ -51,9 +54,11 @@ def _stdout_kept_for_rows(settings: Settings) -> Iterator[None]:
 def command(app: App, **groups: str) -> Callable[[Callable[..., Result]], None]:
     """Return a decorator that adds `function(config)` to the app as a command.
 
-    The keyword arguments lay out the command's `--help`: `Output="out html"` makes a section titled Output
-    that lists `--out` and `--html`. A function that prints its own results as it goes can declare a second
-    parameter, `as_json`, which receives the value of `--json`.
+    `groups` lays out the command's `--help`. For example, `Output="out html"` makes a section titled Output
+    that lists `--out` and `--html`.
+
+    A function that prints its own results can declare a second parameter, `as_json`, to receive the value of
+    `--json`.
     """
 
     def add(function: Callable[..., Result]) -> None:

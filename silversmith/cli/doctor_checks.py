@@ -83,7 +83,7 @@ def _versions() -> dict[str, str]:
 
 
 def _dask() -> str:
-    """Check that the cluster has workers with matching versions, access to the storage and usable GPUs."""
+    """Check that the Dask workers have our package versions, can read the storage, and can use their GPUs."""
     if not (address := settings.scheduler_address()):
         return "embedded"
     with cluster.connect() as client:

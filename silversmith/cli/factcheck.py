@@ -20,7 +20,8 @@ app, here = App(name="factcheck"), LazyModule("silversmith.tasks.factcheck.comma
 class CheckCommand(LocalCheck, CheckConfig):
     """The flags of `silversmith factcheck check`.
 
-    `claim` is redeclared so that a value such as "-5 degrees was the low" is not mistaken for a flag.
+    The field `claim` is declared again here to allow a leading hyphen. Otherwise a claim such as "-5 degrees
+    was the low" would be mistaken for a flag.
     """
 
     claim: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = setting(

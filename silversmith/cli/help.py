@@ -1,4 +1,4 @@
-"""The two layouts of a command's help: its main flags on one screen, and `--help-all`."""
+"""Format a command's help: only the main flags for `--help`, and every flag for `--help-all`."""
 
 from argparse import ArgumentParser, BooleanOptionalAction
 from collections.abc import Sequence
@@ -15,7 +15,10 @@ from silversmith.tasks.common.settings import DependentDefault, Only, Settings, 
 
 
 def _selectors(kind: type[Settings]) -> list[str]:
-    """Return the names of the settings that choose a profile or a method, such as `profile` and `head`."""
+    """Return the names of the settings in the config class `kind` that other settings depend on.
+
+    For example, `--profile` changes many defaults, and `--head` decides which other flags apply.
+    """
     selectors = {"profile"}
     for field in kind.model_fields.values():
         for marker in (*field.metadata, field.default_factory):
@@ -25,7 +28,11 @@ def _selectors(kind: type[Settings]) -> list[str]:
 
 
 def _defaults(kind: type[Settings], words: Sequence[str]) -> Settings:
-    """Return the default settings of the profile and the methods that the flags and `--config` choose."""
+    """Build the config whose default values a command's help should show.
+
+    The defaults depend on a few flags, such as `--profile`. Those are read from the command line (`words`),
+    or else from the `--config` file that it names.
+    """
     fields = {name: kind.model_fields[name] for name in _selectors(kind)}
     parser = ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--config", nargs="?", type=Path)

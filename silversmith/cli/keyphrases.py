@@ -12,7 +12,7 @@ app, here = App(name="keyphrases"), LazyModule("silversmith.tasks.keyphrases.com
 
 
 class ExtractCommand(LocalExtraction, ExtractConfig):
-    """The flags of `extract`: those for a local run, and those for --distributed."""
+    """The flags of `silversmith keyphrases extract`, for both local and `--distributed` runs."""
 
 
 @command(app, Input="documents eval labelled", Training="profile topics", Output="name")

@@ -60,9 +60,9 @@ def promote(
     from silversmith.tasks.common.registry import run_outputs
 
     promoted, old_champion = registry.find_version(f"{name}/{version}"), registry.champion_of(name)
-    # If this version's run wrote output files, copy them to the top of its `--out` folder. Do so before
-    # moving the alias: the copy fails if it would overwrite a file that the user has edited, and the version
-    # should then not be promoted either.
+    # The run that trained this version may have saved output files in OUT/runs/<run>. If so, copy them up to
+    # OUT, which holds the default version's outputs. Copy before promoting: the copy fails rather than
+    # overwrite a file that the user has edited, and the version should then not be promoted.
     if (folder := run_outputs.folder_of(promoted)) and storage.exists(folder):
         out = run_outputs.make_latest(folder, name)
         say(f"The latest outputs in {redact(out)} are now those of {redact(folder)}.")

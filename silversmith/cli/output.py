@@ -41,7 +41,7 @@ def start_runtime() -> None:
 def run_flow(name: str, config: Settings, *last_lines: str) -> Result:
     """Run the flow with this name, such as "factcheck:train", and return its outcome ready for printing.
 
-    Fields of `config` that the flow's own config class lacks, such as flags for the terminal, are dropped.
+    `config` may have extra fields that only the command line uses, and these are not passed to the flow.
     `last_lines` are extra lines to print after the flow's summary.
     """
     start_runtime()

@@ -72,13 +72,15 @@ def prune(
     from silversmith.tasks.common.reports.report import Table
 
     if not dry_run:
-        # Fork the temporary Prefect server before taking the file locks, or it would inherit and hold them.
+        # Fork the temporary Prefect server before taking the file locks. A later fork would inherit the locks
+        # and keep holding them.
         fork_server()
     with pruning.blocking_new_runs() as running:
         served = served_versions()
         removals = pruning.plan(older_than, keep, bool(running), served)
-        # Delete the runs from Prefect before deleting them from MLflow. Only MLflow's tags record the Prefect
-        # ids, so an interruption in the other order would leave Prefect's runs behind for good.
+        # Delete the runs from Prefect first, and from MLflow afterwards. A run's Prefect id is known only
+        # from its MLflow tags, so an interruption in the other order would leave the Prefect run behind for
+        # good.
         if not dry_run and (
             flow_runs := [removal.flow_run_id for removal in removals if removal.flow_run_id]
         ):
@@ -86,8 +88,8 @@ def prune(
         for removal in [] if dry_run else removals:
             removal.remove()
 
-    # The table has a row for each removed model version and run, but only one total for all cache files and
-    # one for all downloaded copies.
+    # Print what was removed. Each model version and each run gets its own row, but cache files are summed
+    # into one row, and so are downloaded copies.
     sums = Counter[str]()
     for removal in removals:
         sums[removal.kind] += removal.size

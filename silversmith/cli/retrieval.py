@@ -78,7 +78,8 @@ def evaluate(config: EvaluateConfig) -> Result:
 
     Example: silversmith retrieval evaluate scifact
     """
-    # Read the queries and qrels now, only to report a mistake in them before the flow's slow start-up.
+    # Read the queries and relevance judgements now, only so that a mistake in them is reported before the
+    # flow's slow start-up.
     beir.read_benchmark(config.benchmark, config.split, config.queries, config.qrels, config.encoding)
     return run_flow("retrieval_index:evaluate", config)
 

@@ -61,9 +61,10 @@ def _ctrl_c_exits_at_once() -> Iterator[None]:
 
 
 def _sources(models: tuple[str, ...], indexes: list[str], device: str) -> Any:
-    """Return a function that lists the models and indexes to serve. The server calls it at every poll.
+    """Return a function that lists the models and indexes to serve. The server calls it every few seconds.
 
-    If the user named no models, it lists every registered model that has a `champion` version at that time.
+    If `models` is empty, the function lists every registered model that currently has a default version (the
+    MLflow alias "champion").
     """
     from silversmith.server.model_store import model_source
 
@@ -107,7 +108,7 @@ def serve(
         raise SilversmithError(f"{indexes[0]} is an index. Give it after --index.")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     with socket.socket(family, proto=socket.IPPROTO_TCP) as listener, ExitStack() as at_the_end:
-        # Bind now, so that a taken port is reported at once, but listen only after everything is loaded.
+        # Bind now, so that a busy port is reported at once. Listen only after the models are loaded.
         with _explained(host, port):
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             listener.bind((host, port))

@@ -37,10 +37,10 @@ router = APIRouter(tags=["server"])
 @router.head("/health", include_in_schema=False)
 @router.get("/health")
 async def health(request: Request) -> dict[str, str]:
-    """Report the server's `status`, which is `ok` or `stale`.
+    """Report the server's `status`, which is "ok" or "stale".
 
-    `stale` means that the server could not look up or load the newest version of a model or an index. Any
-    version that was already loaded goes on answering. `/v1/served` gives the cause.
+    "stale" means that the server could not look up or load the newest version of a model or an index. It
+    keeps answering with any version that it has already loaded. Call `/v1/served` to see the cause.
     """
     return {"status": "stale" if request.app.state.store.problems else "ok"}
 
@@ -49,7 +49,7 @@ async def health(request: Request) -> dict[str, str]:
 async def served(request: Request) -> dict[str, Any]:
     """List the models and indexes that this server has loaded, with their versions.
 
-    `problems` gives the cause for each one whose newest version could not be looked up or loaded.
+    If the newest version of one could not be looked up or loaded, the reply's `problems` field says why.
     """
     return request.app.state.store.listed()
 
@@ -93,9 +93,8 @@ async def _invalid(request: Request, error: Any) -> Response:
 def make_app(store: ModelStore, hosts: Collection[str], token: str | None, max_body: int) -> FastAPI:
     """Build the FastAPI application that serves the models and indexes in `store`.
 
-    `hosts` lists the names that are allowed in a request's Host header, besides localhost. `token` is the
-    bearer token that clients must send, if any, and `max_body` is the size limit of a request's body in
-    bytes.
+    `hosts` lists the names that a request's Host header may have, besides localhost. `token` is the bearer
+    token that clients must send, if any. `max_body` limits the size of a request's body, in bytes.
     """
     app = FastAPIOffline(
         title="Silversmith",

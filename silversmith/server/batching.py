@@ -1,7 +1,7 @@
 """Dynamic batching: requests to a model wait in a queue, and those that wait together run as one batch.
 
-A batch has a size limit, so a large request is answered in parts, with other requests taking turns in
-between.
+A batch has a size limit. A large request is therefore spread over several batches, and other requests get
+their turn in between.
 """
 
 import asyncio
@@ -25,11 +25,11 @@ MOST_ITEMS = 256
 # batch tend to send their next requests at about the same time.
 _GATHER_SECONDS = 0.01
 _IDLE_SECONDS = 1
-# The most characters of input in one batch, which is one to a few seconds of work for a CPU. An item that is
-# longer than this is run alone.
+# The limit on the characters of input in one batch. This much takes a CPU a second or a few. A single input
+# that exceeds the limit gets a batch to itself.
 _BATCH_CHARACTERS = 32_000
-# If one item of a request, such as a very long text, keeps another request waiting for this long, the work on
-# it is aborted and its client gets an error.
+# Abort the work on a single input, such as a very long text, once it has kept another request waiting for
+# this long. The client that sent the input gets an error.
 _LONGEST_WAIT_SECONDS = 60
 
 
@@ -57,10 +57,10 @@ class LoadedModel:
 
 @dataclass(frozen=True)
 class Work:
-    """The function to run on a request's items, such as its texts, and the options to run it with.
+    """What to do with the inputs of an HTTP request: a function to call, and its options.
 
-    `answer(predictor, items, *options)` returns one result for each item. Requests can share a batch only if
-    they have the same function and the same options.
+    The function is called as `answer(model, inputs, *options)`, and returns one result per input. Requests
+    can share a batch only if they have the same function and the same options.
     """
 
     answer: Callable[..., Sequence[Any]]
@@ -71,8 +71,8 @@ class Work:
 class _QueuedRequest:
     """An HTTP request that is waiting for the model. A large request is processed over several batches.
 
-    `results` holds the results of the items that are done so far. `loaded` is the model version that produced
-    them, which must process the remaining items too, even if a newer version has been loaded since.
+    `items` are the request's inputs, such as texts, and `results` grows as they are processed. `loaded` is
+    the model version that began the request. It finishes the request too, even if a newer version is loaded.
     """
 
     work: Work
@@ -84,14 +84,14 @@ class _QueuedRequest:
 
 
 class _BatchPart(NamedTuple):
-    """The items of one request that are in the current batch."""
+    """One request's part of a batch: the request, and those of its inputs (`items`) that fitted in."""
 
     request: _QueuedRequest
     items: list[Any]
 
 
 def check_count(items: Sequence[Any]) -> None:
-    """Refuse a request that has more than `MOST_ITEMS` items, with status 413."""
+    """Raise HTTP error 413 if a request has too many inputs (`items`), such as texts or claims."""
     if len(items) > MOST_ITEMS:
         raise HTTPException(413, f"That is {len(items):,} items. Send at most {MOST_ITEMS} in a request.")
 
@@ -103,9 +103,9 @@ def _characters(item: Any) -> int:
 class Batcher:
     """Queues the requests for one served model or index, and runs them in batches on a single thread.
 
-    The thread exits after a second without work, to keep other models fast. Each thread that has used torch
-    keeps its own pool of OpenMP threads alive. Once those outnumber the cores, OpenMP puts them to sleep
-    between matrix products, and a small batch takes up to twice as long.
+    The thread exits after a second without work, because an idle thread would slow other models down. Each
+    thread that has used torch keeps a pool of OpenMP threads alive. When there are more of those than cores,
+    OpenMP makes them sleep between matrix products, and a small batch takes up to twice as long.
     """
 
     def __init__(self, name: str, loaded: LoadedModel, max_queue: int) -> None:
@@ -127,16 +127,18 @@ class Batcher:
         old.release()
 
     def retire(self) -> None:
-        """Clean up after a model that is no longer served: remove its metrics, and let `prune` delete it."""
+        """Clean up when the server stops serving this model.
+
+        Its Prometheus metrics are removed, and `silversmith prune` is again allowed to delete its version.
+        """
         VERSION.remove(*self._labels, self.loaded.version)
         QUEUED.remove(*self._labels)
         self.loaded.release()
 
     async def ask(self, work: Work, items: Sequence[Any]) -> tuple[list[Any], LoadedModel]:
-        """Queue a request's items, wait for their results, and return those with the model version that ran.
+        """Queue a request's inputs (`items`) for the model, and return `(results, model version used)`.
 
-        If the caller is cancelled, as when the client disconnects, the remaining work on the items is
-        abandoned.
+        If the caller is cancelled, as when the client disconnects, the remaining work is abandoned.
         """
         check_count(items)
         if len(self._waiting) >= self._max_queue:
@@ -159,8 +161,8 @@ class Batcher:
     def _next_batch(self) -> list[_BatchPart]:
         """Take the next batch from the queue: the oldest request, and any others that can be run with it.
 
-        Requests can be run together if they need the same function, options and model version. A request that
-        does not fit within the batch's size limit contributes only some of its items.
+        Requests can be run together if they need the same function, options and model version. If a request
+        is too large for the batch, only some of its inputs are taken.
         """
         newest, batch, count, size = self.loaded, list[_BatchPart](), 0, 0
         for request in list(self._waiting):
@@ -181,7 +183,10 @@ class Batcher:
         return batch
 
     def _seconds_kept_waiting(self, since: float) -> float:
-        """Return for how long the running batch, which started at `since`, has held up a queued request."""
+        """Return how many seconds the oldest queued request has waited for the running batch.
+
+        `since` is the time at which that batch started. Return 0 if the queue is empty.
+        """
         try:
             return time.monotonic() - max(self._waiting[0].queued_at, since)
         except IndexError:
@@ -215,8 +220,8 @@ class Batcher:
     async def _gather(self) -> None:
         """Delay the next batch by a few milliseconds, so that concurrent clients' requests can join it.
 
-        The wait ends when as many requests are queued as were running or queued during the last batch, or
-        when no more arrive. With a single client, that number is one, so there is no delay.
+        The number of active clients is estimated from the last batch. The wait ends when that many requests
+        are queued, or when no more arrive. A single client is therefore never delayed.
         """
         loop = asyncio.get_running_loop()
         count, last_arrival = len(self._waiting), loop.time()
@@ -226,10 +231,9 @@ class Batcher:
                 count, last_arrival = len(self._waiting), loop.time()
 
     async def _answer(self, batch: list[_BatchPart], thread: ThreadPoolExecutor) -> None:
-        """Run a batch through the model, and reply to each request whose items are now all done.
+        """Run a batch through the model, and reply to each request that is now complete.
 
-        A request that was too large to fit in the batch goes to the back of the queue with its remaining
-        items.
+        If only part of a request fitted in the batch, the request goes to the back of the queue.
         """
         loaded = batch[0].request.loaded
         assert loaded is not None

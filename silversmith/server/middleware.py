@@ -14,8 +14,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from silversmith.server.metrics import REQUESTS, SECONDS
 
-# The URL paths that require the bearer token. The web page at / and the API's docs do not: they hold no user
-# data, and a user has to open the web page in order to enter the token.
+# The URL paths that require the bearer token. The web page and the API's docs are public, because they hold
+# no user data. The web page is also where a user enters the token.
 _PRIVATE = ("/v1/", "/metrics")
 
 
@@ -42,8 +42,8 @@ class RequestGuard:
     """ASGI middleware that refuses a request with a wrong Host, Origin or token, or too large a body.
 
     The Host header must be a loopback address or one of `hosts`. This defeats DNS rebinding, in which a
-    malicious site points its own domain name at this machine. If the server has a `token`, as it must when
-    other machines can reach it, any IP address is accepted as the Host too.
+    malicious site points its own domain name at this machine. A server with a `token` also accepts any IP
+    address as the Host. A token is required whenever other machines can reach the server.
     """
 
     app: ASGIApp

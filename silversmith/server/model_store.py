@@ -80,10 +80,10 @@ def _stamp(version: Any) -> tuple[int, int]:
 
 
 def model_source(model: str, device: str, is_discovered: bool = False) -> ModelSource:
-    """Tell the server how to load a model, and how to notice that it has a new version.
+    """Return a `ModelSource`, with which the server loads `model` and checks it for new versions.
 
-    A registered model is reloaded whenever its alias, such as `champion`, moves to another version. An
-    exported folder is loaded only once.
+    `model` is a name in the MLflow registry, or an exported folder. A registered model is reloaded whenever
+    its alias, such as "champion", moves to another version. A folder is loaded only once.
     """
     if not is_discovered and is_exported(model):
         pipeline_of(folder := resolve_model(model)[1])
@@ -97,8 +97,9 @@ def model_source(model: str, device: str, is_discovered: bool = False) -> ModelS
         try:
             return _stamp(registry.find_version(model))
         except SilversmithError:
-            # The lookup fails both when the model was deleted and when MLflow is down. This second call
-            # raises in an outage, so None is returned only if the model or its alias is really gone.
+            # The lookup fails if the model was deleted, but also if MLflow is down. To tell these apart, make
+            # a second call that raises only if MLflow is down. None then means that the model or its alias is
+            # gone.
             registry.is_registered(re.split("[@/]", name)[0])
             return None
 
@@ -131,19 +132,20 @@ def _trim_memory() -> None:
 
 
 class ModelStore:
-    """The served models and indexes, each with its request queue. `watch` keeps them up to date.
+    """The models and indexes that the server has loaded, each with its queue of requests.
 
-    `sources()` lists what to serve. It is called at every poll, so a model that is first trained after the
-    server starts is served too. If a new version fails to load, the old one goes on serving, and `problems`
-    records the cause. A model that was named on the command line also goes on serving if it is later removed
-    from the registry.
+    The callback `sources` lists what to serve. The method `watch` calls it every few seconds, and so picks up
+    models that are trained after the server starts.
+
+    If a new version fails to load, the old one goes on serving, and the cause is stored in `problems`. A
+    model that the user named on the command line goes on serving even if it is removed from the registry.
     """
 
     def __init__(self, sources: Callable[[], Sequence[ModelSource]], max_queue: int) -> None:
         self._sources, self._max_queue = sources, max_queue
         self._known = sources()
-        # Requests read these dicts from another thread, so each is replaced whole and never modified in
-        # place.
+        # Request handlers read these dicts from another thread, so always replace a dict instead of modifying
+        # it.
         self.served: dict[str, Batcher] = {}
         self.problems: dict[str, str] = {}
         self._withdrawn: frozenset[str] = frozenset()
@@ -156,9 +158,10 @@ class ModelStore:
         return {batcher.name: batcher for batcher in self.served.values() if batcher.loaded.kind == kind}
 
     def find(self, kind: str, name: str | None) -> Batcher:
-        """Return the request queue of the model or index called `name`, or of the default if `name` is None.
+        """Return the request queue of the served model or index called `name`.
 
-        `kind` is a pipeline's name, such as "factcheck", or "index". Each kind has its own default.
+        `kind` is either "index" or a pipeline's name, such as "factcheck". If `name` is None, the default of
+        that kind is used. Raise an HTTP error if there is no match.
         """
         choices = self._of_kind(kind)
         if found := choices.get(name or self._defaults.get(kind, "")):
@@ -172,11 +175,13 @@ class ModelStore:
         raise HTTPException(404 if name else 422, problem)
 
     def _choose_defaults(self, sources: Sequence[ModelSource]) -> None:
-        """Choose, for each pipeline and for indexes, which one answers the requests that do not name one.
+        """Choose each pipeline's default model, and the default index, for requests that do not name one.
 
-        If only one is served, it is the default. Among several, the default is the one with the pipeline's
-        own name, such as "factcheck". An existing default is kept when another model appears. A demo model
-        can be the default only if it was named on the command line and its pipeline has only demo models.
+        The current default stays as long as it is served. Otherwise, a pipeline's only model is its default.
+        Among several, it is the one named after the pipeline, such as "factcheck".
+
+        Models from `silversmith demo` count only if the user named them on the command line and the pipeline
+        has no other models.
         """
         demos = [source for source in sources if source.is_demo]
         asked_for = {source.name for source in demos if not source.is_discovered}
@@ -224,21 +229,25 @@ class ModelStore:
             self._retries[source.label] = stamp, time.monotonic() + _RETRY_SECONDS
             FAILED_LOADS.labels(source.name).inc()
             raise
-        # Schedule two garbage collections to free the old model version. At the time of the first, a running
-        # batch may still be using it.
+        # Schedule two garbage collections to free the old model version. One may not be enough, because a
+        # running batch can still be using that version.
         self._collections_due = 2
 
     def _note_problem(self, label: str, error: Exception) -> dict[str, str]:
-        """Return `{label: cause}` for a failure to look up or load a new version, and log it if it is new."""
+        """Log a failure to look up or load a model, unless it is already known, and return `{label: cause}`.
+
+        `label` says what failed, as in "model factcheck".
+        """
         cause = str(error) if isinstance(error, SilversmithError) else f"{type(error).__name__}: {error}"
         if self.problems.get(label) != cause:
             LOG.warning(f"Cannot refresh the {label}, so what is loaded stays. {cause}")
         return {label: cause}
 
     def _refresh(self, sources: Sequence[ModelSource], is_start: bool = False) -> dict[str, str]:
-        """Load any new versions of the listed models and indexes, and stop serving those that are not listed.
+        """Load any new versions of the models and indexes in `sources`, and stop serving all others.
 
-        Return the cause of each failure, under a label such as "model factcheck".
+        Return the cause of each failure, as in `{"model factcheck": "..."}`. At start-up (`is_start`), a
+        failure is raised instead, if the user named that model or index.
         """
         problems: dict[str, str] = {}
         for source in sources:

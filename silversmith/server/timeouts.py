@@ -35,7 +35,7 @@ class TimedProtocol(H11Protocol):
         super().data_received(data)
 
     def handle_events(self) -> None:
-        """Parse the received bytes, and keep the timeout running only while a request is still arriving."""
+        """Parse the received bytes, and start or stop the timer for a request that is still arriving."""
         super().handle_events()
         awaits_headers = self.conn.their_state is h11.IDLE and self.timeout_keep_alive_task is None
         if not (awaits_headers or self.conn.their_state is h11.SEND_BODY):
@@ -54,7 +54,7 @@ class TimedProtocol(H11Protocol):
     def _close_if_late(self) -> None:
         """Close the connection if the request has missed its deadline, and otherwise check again later.
 
-        If the client has sent part of a request and has had no reply, it is first sent status 408.
+        Before closing, send status 408 if the client has begun a request and has had no reply.
         """
         if (left := self._started + _SECONDS + self._received / _BYTES_A_SECOND - self.loop.time()) > 0:
             self._timer = self.loop.call_later(left, self._close_if_late)

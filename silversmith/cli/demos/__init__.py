@@ -20,5 +20,5 @@ SOURCE = (
 
 
 def quick_settings(pipeline: str) -> dict[str, Any]:
-    """Return the settings that train with the `quick` profile, and register the model as "demo-PIPELINE"."""
+    """Return the settings for a demo: fast training, and a model name such as "demo-factcheck"."""
     return {"profile": "quick", "name": DEMO_PREFIX + pipeline}

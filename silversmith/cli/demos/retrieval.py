@@ -14,7 +14,7 @@ _QUERY = "lack of sleep in nurses on night duty"
 
 
 def demo() -> list[Any]:
-    """Train an encoder on model-written papers, index the papers, and run one search."""
+    """Train a retrieval model on fictional papers that an LLM wrote, index them, and run one search."""
     papers, out = home_folder("demo") / "invented-papers", str(home_folder("demo") / "index")
     count = write_papers(papers)
     outcome: Any = retrieval.train(retrieval.TrainConfig(papers=[str(papers)], **quick_settings("retrieval")))

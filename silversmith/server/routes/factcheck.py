@@ -20,7 +20,7 @@ _EXAMPLE = ("The ferry left Oban at noon.", "The ferry left Mull at noon.")
 class ClaimAndSource(Body):
     """A claim, and the source text to check it against.
 
-    The field names of the evaluation libraries ragas and DeepEval are accepted too, such as
+    You can also use the field names of the evaluation libraries ragas and DeepEval, such as
     `retrieval_context` for the source. Unknown fields are ignored.
     """
 
@@ -36,9 +36,9 @@ class ClaimAndSource(Body):
     @model_validator(mode="before")
     @classmethod
     def _choose_source(cls, given: Any) -> Any:
-        """Copy the claim's source into `text`, from whichever field holds it, such as `context`.
+        """Copy the source document into the field `text`, if the request sent it under a name like "context".
 
-        If a request has several such fields, `source_in` picks one, as it does for the CLI and the Python
+        If the request has several such fields, one is picked by the same rule as in the CLI and the Python
         API.
         """
         if not isinstance(given, dict) or given.keys().isdisjoint(SOURCE_NAMES):
@@ -73,7 +73,7 @@ def _verdicts(checker: Any, pairs: list[Any], threshold: float | None) -> list[V
 
 
 def warm_up(checker: Any) -> None:
-    """Check one example, so that the first request does not wait for the model's lazy set-up."""
+    """Check a sample claim, so that the first request does not wait for the model's lazy set-up."""
     checker.check(*_EXAMPLE)
 
 
@@ -82,10 +82,10 @@ def _checked(given: list[ClaimAndSource]) -> list[Pair]:
 
 
 async def _ask(request: Request, body: _CheckerRequest, given: list[ClaimAndSource]) -> tuple[list[Any], Any]:
-    """Validate the pairs, and return their verdicts with the name and version of the model that gave them.
+    """Check each claim against its source. Return the verdicts, and a dict with the model's name and version.
 
-    Validation comes first, so that a bad pair cannot fail a batch that other requests share. It runs in a
-    thread, because long pairs take a while.
+    The claims are validated before they are queued, so that a bad one cannot fail a batch that other requests
+    share. Validation runs in a thread, because it is slow for long texts.
     """
     check_count(given)
     pairs = await run_in_threadpool(_checked, given)

@@ -20,7 +20,7 @@ _ENCODER = msgspec.json.Encoder(enc_hook=np.generic.item)
 
 
 def _without_lone_surrogates(value: Any) -> Any:
-    """Replace lone surrogates in every string of a JSON value, because they crash the tokenizer."""
+    """Replace unpaired Unicode surrogates in a JSON value's strings, because they crash the tokenizer."""
     if isinstance(value, dict):
         return {
             _without_lone_surrogates(name): _without_lone_surrogates(inner) for name, inner in value.items()
@@ -75,10 +75,11 @@ class ModelReply:
 async def ask(
     request: Request, kind: str, name: str | None, work: Work, items: Sequence[Any]
 ) -> tuple[list[Any], dict[str, Any]]:
-    """Queue a request's items for a served model or index, and wait for the results.
+    """Run a request's inputs (`items`) through a served model or index, and wait for the results.
 
-    Return the results, and a dict with the name and version of the model or index, to include in the reply.
-    If the client disconnects first, the work is cancelled.
+    `kind` is "index" or a pipeline's name, and `name` picks one model or index of that kind. Return the
+    results, and a dict with the name and version to put in the reply. If the client disconnects first, the
+    work is cancelled.
     """
     batcher = request.app.state.store.find(kind, name)
     # Wait for the results or for the client to disconnect, whichever comes first. The body has already been
@@ -94,8 +95,9 @@ async def ask(
 
 
 def reply(fields: dict[str, Any], **more: Any) -> Response:
-    """Return the fields as a JSON response, encoded with msgspec.
+    """Return a JSON response with the contents of `fields` and any keyword arguments.
 
-    FastAPI's own encoder takes longer than a search does, and pydantic's refuses deeply nested values.
+    It is encoded with msgspec. FastAPI's own encoder would take longer than a whole index search, and
+    pydantic's refuses deeply nested values.
     """
     return Response(_ENCODER.encode(fields | more), media_type="application/json")

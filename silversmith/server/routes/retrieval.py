@@ -68,7 +68,10 @@ def _version(manifest: Manifest) -> str:
 
 
 def index_source(given: str, device: str) -> ModelSource:
-    """Tell the server how to load an index and detect its updates. `given` is a folder, or NAME=FOLDER."""
+    """Return a `ModelSource`, with which the server loads a search index and checks it for updates.
+
+    `given` is the value of `--index`: a folder, or NAME=FOLDER.
+    """
     named = re.fullmatch(r"([\w.-]+)=(.+)", given)
     name, folder = named.groups() if named else (name_of(absolute(given)), given)
 

@@ -1,4 +1,4 @@
-"""The server's route for the treebank auditor."""
+"""The HTTP route that finds annotation errors in treebank sentences."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -31,8 +31,8 @@ class Audited(ModelReply):
 def _findings(auditor: Any, texts: list[str], tag_names: tuple[str, ...]) -> list[list[Finding]]:
     """Find the likely annotation errors in each text.
 
-    The texts are not joined into one batch. A named entity's score depends on the sentences around it, so one
-    client's text could change another client's results.
+    Each text is audited separately. A named entity's error score depends on the sentences around it, so in a
+    shared batch one client's text could change another client's results.
     """
     return [auditor.audit(text, tag_names) for text in texts]
 
