@@ -136,9 +136,7 @@ def keyphrases(small, count):
         Objective(network, network.collate, float, [network.head]),
         8,
         lambda model, some: classifying(model, some, "ids"),
-        lambda some: torch.stack(
-            [torch.from_numpy(local[0]) for *_, local in network.read_blocks(some)]
-        ).logit(),
+        lambda some: torch.stack([torch.from_numpy(local[0]) for *_, local in network.predict(some)]).logit(),
         lambda model, some: model(**inputs(model, [row["ids"] for row in some])).logits,
     )
 

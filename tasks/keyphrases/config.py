@@ -28,6 +28,8 @@ from silversmith.tasks.common.settings import Only, Reads, Settings, by_method, 
 FixedFeature = Literal["relevance", "similarity", "idf", "frequency"]
 
 _FIXED_FEATURES = list(get_args(FixedFeature))
+# The fewest documents that a user's `--labelled` file may have.
+MIN_LABELLED = 10
 
 
 class CandidateFinding(Settings):

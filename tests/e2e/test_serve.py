@@ -247,7 +247,7 @@ from silversmith.server import model_store
 def load():
     os.kill(os.getpid(), signal.SIGINT)
     threading.Event().wait()
-model_store.model_source = lambda *given: model_store.Supply("a", int, load)
+model_store.model_source = lambda *given: model_store.ModelSource("a", int, load)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 main(["serve", "a", "--port", "0"])
 """

@@ -13,10 +13,8 @@ from silversmith.infra.urls import redact
 from silversmith.tasks.common.dataset.holdout import text_key
 from silversmith.tasks.common.readers.request import Request, allowing_blank_texts
 from silversmith.tasks.common.registry.stored_labels import load_labels, store_labels
-from silversmith.tasks.keyphrases.config import GoldInputs
+from silversmith.tasks.keyphrases.config import MIN_LABELLED, GoldInputs
 from silversmith.tasks.keyphrases.data.documents import Gold, gold_spans, read_gold
-
-MIN_LABELLED = 10
 
 
 def _not_among(documents: Sequence[Gold], others: Sequence[Gold]) -> list[Gold]:

@@ -39,10 +39,9 @@ from silversmith.models.nn.sentence_encoder import SentenceEncoder
 from silversmith.models.text.noun_phrases import phrase_key
 from silversmith.tasks.common.dataset.holdout import rows_of_split, sample, text_key
 from silversmith.tasks.common.training.trainer import all_cores
-from silversmith.tasks.keyphrases.config import RankerLearning
+from silversmith.tasks.keyphrases.config import MIN_LABELLED, RankerLearning
 from silversmith.tasks.keyphrases.data.corpus import BlockEncoder
 from silversmith.tasks.keyphrases.data.documents import Gold, gold_spans
-from silversmith.tasks.keyphrases.data.user_labels import MIN_LABELLED
 from silversmith.tasks.keyphrases.evaluate import evaluation
 from silversmith.tasks.keyphrases.train.inspect import store_extractor
 

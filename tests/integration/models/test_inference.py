@@ -52,8 +52,8 @@ def test_a_full_gpu_halves_the_batch_says_so_and_remembers(caplog):
         assert inference.in_batches(network, lengths, run) == list(range(40))
     assert [size for size in sizes if size > room] == [2000, 1000]
     assert [message.partition("halved to ")[2] for message in caplog.messages] == [
-        "1,000 word pieces.",
-        "500 word pieces.",
+        "1,000 tokens.",
+        "500 tokens.",
     ]
     room = 99
     with pytest.raises(SilversmithError, match="no memory for even one text of 100 word pieces"):

@@ -283,7 +283,7 @@ def paper(client, papers, tiny_encoder, tmp_path_factory):
 def test_pretraining_leaves_out_the_papers_that_it_validates_on(paper):
     dropped = {stage["stage"]: stage["dropped"] for stage in paper.stages}
     assert dropped["tokenise-papers"]["held out"] > 0
-    assert dropped["tokenise-triplets"]["held out"] >= dropped["tokenise-papers"]["held back"]
+    assert dropped["tokenise-triplets"]["held out"] >= dropped["tokenise-papers"]["held out"]
 
 
 @pytest.mark.parametrize("name", ["matcher", "casper"])
