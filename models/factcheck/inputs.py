@@ -26,9 +26,9 @@ MAX_CLAIM_CHARACTERS, MAX_CLAIM_SENTENCES = 50_000, 1000
 _NOT_ENGLISH = "is not English, the one language of this model"
 
 _TEXT_OF_A_PASSAGE = ("page_content", "text", "content")
-# Matches the keys of the metadata that retrievers attach to a passage, such as "score" or "url". A dict with
-# only a text and such keys is read as a passage. A dict with any other key is read as JSON data, and all its
-# values count as evidence.
+# Matches the metadata keys that retrievers attach to a passage, such as "score" or "url". A dict that has
+# only a text and metadata keys is read as a passage. Any other dict is read as JSON data, in which every
+# value counts as evidence.
 _ABOUT_A_PASSAGE = re.compile(
     r"title|meta|id$|score|rank|index|distance|similar|embed|source|ur[il]|file|path|page|chunk|type", re.I
 )
@@ -69,9 +69,13 @@ def as_source(value: Any) -> str | list[str]:
 def source_in(row: Mapping[str, Any]) -> Any:
     """Return the source text or passages from an input row, or None if the row has none.
 
-    The key "context" is tried last. It is ignored if the row has a key for retrieved passages, even with a
-    null value. In such rows it tends to hold something else, such as a chat channel's name. DeepEval's rows
-    are the exception: if "retrieval_context" is null, "context" is the source.
+    The keys are tried in this order:
+    1. "text", and the keys for retrieved passages (`PASSAGES_NAMES`).
+    2. Keys such as "article" (`DOCUMENT_NAMES`), only if the row has no key from step 1.
+    3. "context", only if the row has no key for retrieved passages, not even a null one. Next to
+       passages, "context" tends to hold something else, such as a chat channel's name.
+
+    DeepEval's "retrieval_context" does not block step 3, because DeepEval also puts sources in "context".
     """
     names = [name for name in ("text", *PASSAGES_NAMES) if name in row] or [*DOCUMENT_NAMES]
     has_retriever = any(name in row for name in PASSAGES_NAMES if name != "retrieval_context")
@@ -82,10 +86,9 @@ def source_in(row: Mapping[str, Any]) -> Any:
 
 
 def source_problem(passages: Sequence[str]) -> str | None:
-    """Return the reason why a source cannot be used, or None if it can.
+    """Return an error message if a claim's source is unusable, or None if the source is fine.
 
-    A source is refused if it is just a number, or if it is prose that is not in English. JSON and tables may
-    be in any language.
+    A source must be English prose, or JSON or a table in any language. A bare number is refused.
     """
     text = "\n".join(passages)
     if re.fullmatch(r"\s*-?\d+(?:\.\d+)?\s*", text):
@@ -130,8 +133,8 @@ class Pair:
         """Build a validated pair from `(text, claim)`, `(text, claim, question)` or a mapping.
 
         Every entry point validates its input here: the CLI, the flows, the Python API, MLflow and the server.
-        `number` is the pair's position in the input, for error messages. If `given` is already a `Pair`, it
-        is returned unchanged, because it was validated before or is training data.
+        `number` is the pair's position in the input, for error messages. An existing `Pair` is returned
+        unchanged, because it has already been validated or is training data.
         """
         if isinstance(given, Pair):
             return given

@@ -9,12 +9,11 @@ FORMAT_VERSION = 2
 
 
 def read_current_card(folder: Path) -> dict[str, Any]:
-    """Read a saved checker's metadata (its card), and upgrade it in memory to the current format.
+    """Read a saved fact checker's metadata (its card), and upgrade the card in memory to the current format.
 
-    A checker of format 1 (release 0.1.0) always uses FactCC's preprocessing. It did not store the pretrained
-    weights, so it has no zero-shot baseline. Its score subtracted a fixed penalty for words that the source
-    lacks. That penalty becomes the weight of the feature "novelty", which cards of release 0.2.0 may have
-    too.
+    A format 1 checker (release 0.1.0) always uses FactCC's preprocessing. It has no zero-shot baseline,
+    because the pretrained weights were not saved. Its score subtracted a fixed penalty for words missing from
+    the source. That penalty becomes the weight of the feature "novelty", which release 0.2.0 supports too.
     """
     card = read_card(folder, "factcheck", FORMAT_VERSION)
     if card["format_version"] == 1:

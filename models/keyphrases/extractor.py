@@ -1,4 +1,4 @@
-"""The keyphrase extractor: it finds candidate phrases, scores them by topic, and ranks them."""
+"""The keyphrase extractor, which finds candidate phrases, scores them by topic, and ranks them."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -159,10 +159,10 @@ class Extractor:
     def scored_chunks(
         self, texts: Iterable[str], size: int, with_variants: bool
     ) -> Iterator[tuple[list[Candidates], list[TopicScores]]]:
-        """Find each text's candidate phrases, and run the topic classifier on them.
+        """Find each text's candidate keyphrases, and predict topics for the text and for each candidate.
 
-        The texts are processed in chunks of `size`. Each chunk yields two lists: its texts' candidates, and
-        their topic probabilities. `with_variants` adds shorter and longer versions of each candidate.
+        Yield (candidates, topic probabilities) for each chunk of `size` texts. Both lists have one item per
+        text. `with_variants` adds shorter and longer versions of each candidate.
         """
         device = self.network.encoder.device
 
@@ -214,9 +214,9 @@ class Extractor:
         return scored
 
     def _analysis(self, found: Candidates, scores: TopicScores) -> Analysis:
-        """Build the ranker's input for one document: its distinct phrases and their features.
+        """Build the keyphrase ranker's input for one document: the distinct phrases and their features.
 
-        Candidates that spell the same phrase are merged, and their features are averaged.
+        Occurrences of the same phrase are merged, and their features are averaged.
         """
         kept, topics = sorted(scores.candidates), scores.predicted_topics()
         learned: Columns = {}
@@ -244,10 +244,10 @@ class Extractor:
         )
 
     def _add_similarity(self, analyses: Sequence[Analysis], scored: Sequence[TopicScores]) -> None:
-        """Add the feature "similarity": the cosine between each phrase's embedding and its document's.
+        """Add the feature "similarity": the cosine similarity between phrase and document embeddings.
 
-        Each phrase is encoded alone, without the text around it. That gives a more useful feature than
-        reusing its token vectors from the encoded document.
+        Each phrase is encoded alone, without context. This gives a more useful feature than reusing the
+        phrase's token vectors from the encoded document.
         """
         names = sorted({phrase.name for analysis in analyses for phrase in analysis.phrases})
         length = min(_MAX_PHRASE_TOKENS, self.splitter.max_length)
@@ -263,8 +263,8 @@ class Extractor:
 def _phrase_means(rows: Any, grouped: GroupedPhrases, width: int) -> np.ndarray:
     """Average values over the occurrences of each phrase, and return one row for each phrase.
 
-    `rows` has a row of `width` values for each occurrence: first those of the first phrase, then those of the
-    second, and so on. `grouped` lists each phrase's occurrences, and so says how many rows it has.
+    `rows` has shape (occurrences, width), and is sorted by phrase. `grouped` lists each phrase's occurrences,
+    which gives the size of each group of rows.
     """
     counts = np.array([len(indices) for _, indices in grouped], int)
     return np.add.reduceat(np.reshape(rows, (-1, width)), counts.cumsum() - counts) / counts[:, None]

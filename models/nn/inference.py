@@ -23,8 +23,8 @@ from silversmith.models.nn.threads import on_free_cores
 Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
 
-# When a network runs out of GPU memory, its limit of tokens per batch is halved. The lower limit is
-# remembered here, so that later calls start from it.
+# Maps a network to its reduced limit on tokens per batch. The limit is halved whenever the GPU runs out of
+# memory, and is stored here so that later calls do not run out again.
 _LOWERED_LIMITS = WeakKeyDictionary[nn.Module, int]()
 
 
@@ -72,8 +72,8 @@ def in_batches(
 def _halved_limit(rows: int, width: int) -> int:
     """Return a lower limit on the tokens in a batch, after the GPU ran out of memory.
 
-    The failed batch had `rows` texts of `width` tokens each, and the new limit is half of its tokens. If it
-    had only one text, it cannot shrink, so this raises an error.
+    The failed batch had `rows` texts of `width` tokens each, so the new limit is `rows * width // 2`. Raise
+    an error if the batch had only one text, since it cannot shrink further.
     """
     if rows == 1:
         raise SilversmithError(

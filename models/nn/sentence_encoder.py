@@ -17,8 +17,8 @@ from silversmith.models.nn.quantization import has_int8, int8_copy
 
 Task = Literal["query", "document"]
 
-# sentence-transformers models store their prompts (prefixes such as "query: ") under differing names. These
-# are the names to look for, in order, for queries and for documents.
+# The keys under which a sentence-transformers model may store its prompt (a prefix such as "query: "), for
+# queries and for documents. The keys differ between models, so they are tried in this order.
 _PROMPT_NAMES = {"query": ("query",), "document": ("document", "passage", "corpus")}
 # Batches are formed before tokenization, so a text's token count is estimated from its length, at this many
 # characters per token.
@@ -82,8 +82,8 @@ class SentenceEncoder:
         self.network = load_sentence_transformer(model).to(pick_device(device))
         self.network.max_seq_length = self.max_length = max_length
         self.prompts = prompts_of(self.network)
-        # If a user's text contains a string such as "[SEP]", tokenize it as ordinary text. This must be off
-        # when the model's own prompt (its prefix for every text) contains a special token.
+        # If a user's text contains a special token such as "[SEP]", tokenize that token as ordinary text. The
+        # exception is a model whose prompt (the prefix for every text) itself relies on a special token.
         special_tokens = getattr(self.network.tokenizer, "all_special_tokens", [])
         self._splits_special_tokens = not any(
             token in prompt for token in special_tokens for prompt in self.prompts.values()

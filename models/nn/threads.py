@@ -17,7 +17,7 @@ import torch
 # The shortest interval over which CPU load is measured. The operating system counts CPU time in hundredths of
 # a second, so a shorter interval would be too noisy.
 _SAMPLE_SECONDS = 0.2
-# A core counts as free if other processes take less than this share of it.
+# A core counts as free if other processes use less than this fraction of its time.
 _TOLERATED_LOAD = 0.25
 
 

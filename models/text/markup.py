@@ -15,8 +15,8 @@ from itertools import groupby, islice
 
 from silversmith.models.text.offsets import Rule, TracedText
 
-# The function `plain` puts this character in place of a hyphen at a line's end. It tells later code that the
-# hyphen may be part of the word ("low-cost") or may only have split it across lines ("tur-bine").
+# Marks a hyphen that stood at the end of a line, and is inserted by the function `plain`. Such a hyphen may
+# belong to the word ("low-cost"), or may only have split the word across lines ("tur-bine").
 DOUBTFUL_HYPHEN = "\u2010"
 # The symbol that replaces a formula or a web address. It fills the gap so that the sentence stays grammatical
 # for the tagger, and it never becomes part of a phrase.
@@ -65,8 +65,8 @@ _ACCENT_COMMAND = re.compile(r"""(\{)?\\(["'`^~=.]|[cvuH](?=\{))(\{)?\\?([A-Za-z
 _STYLE_COMMAND = re.compile(
     r"\\(?:text(?:it|bf|tt|sc|rm|su(?:b|per)script)?|emph|math(?:rm|bf|it|cal|bb))\{([^{}]*)\}"
 )
-# Matches a short LaTeX formula such as $x$ or $x^2$. If it is longer than one character, it must contain _,
-# ^, a backslash or a Greek letter, so that "$5 or $7" does not match.
+# Matches a short LaTeX formula such as $x$ or $x^2$. A formula of several characters must contain _, ^, a
+# backslash or a Greek letter, so that the prices in "$5 or $7" do not match.
 _SHORT_FORMULA = re.compile(r"\$(\w|(?=[^$]{0,80}[_^\\α-ω])[^\s$](?:[^$]{0,80}[^\s$])?)\$")
 
 # Matches a hyphen at the end of a line, with the line break. It does not match before "and", "or" or "to",
@@ -110,11 +110,12 @@ def unescaped(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    """Return a paper's text on one line, without its HTML, JATS and LaTeX.
+    """Strip HTML, JATS XML and LaTeX from a paper's text, and return the text as one line.
 
     A formula keeps its letters, so "$CO_2$" becomes "CO2". A hyphen at a line's end becomes
-    `DOUBTFUL_HYPHEN`. Existing search indexes hold ids and hashes that were computed from this function's
-    output, so its behaviour must not change.
+    `DOUBTFUL_HYPHEN`.
+
+    Do not change this function's output: existing search indexes hold ids and hashes that depend on it.
     """
     text = unescaped(text)
     # Most texts have no markup. Looking for "<" first is far quicker than running the regular expressions.

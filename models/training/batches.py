@@ -65,9 +65,9 @@ def _without_repeats(batches: list[np.ndarray], keys: np.ndarray, size: int) -> 
 def stream_batches(shards: Sequence[Any], size: int, seed: int, skip: int = 0) -> Iterator[Batch]:
     """Yield training batches epoch after epoch, in an order fixed by the seed.
 
-    The argument `skip` is the number of batches to leave out at the start, when a run resumes. The shards
-    must have a column named "length". If they have a column named "distinct", no two rows of a batch share a
-    value in it. That keeps false negatives out of a contrastive loss.
+    `skip` is how many initial batches to leave out, when a run resumes. The shards must have a column named
+    "length". An optional column named "distinct" keeps false negatives out of a contrastive loss: rows with
+    the same "distinct" value never share a batch.
     """
     for epoch in count():
         rng = np.random.default_rng([abs(seed), epoch])

@@ -39,10 +39,10 @@ def fit(
     processes: int = 1,
     progress: Callable[[float], None] = lambda share: None,
 ) -> History:
-    """Train `objective.network`, and leave it with the weights that had the best validation score.
+    """Train `objective.network` in place, ending with the weights that had the best validation score.
 
-    If the file `checkpoint` exists, training resumes from it. `progress` is called with the fraction of the
-    steps that is done.
+    Training resumes from the file `checkpoint`, if that file exists. `progress` is called with the fraction
+    of training steps completed.
     """
     processes, splits = (processes, schedule.splits) if objective.is_divisible else (1, 1)
     if device == "cpu" and processes == 1:
@@ -93,10 +93,10 @@ def _fit_in_subprocesses(given: tuple[Any, ...], processes: int, progress: Calla
 
 
 def _launch(folder: str, processes: int, progress: Callable[[float], None]) -> str:
-    """Start the training subprocesses with `accelerate launch`, and wait for them to end.
+    """Run the training subprocesses with `accelerate launch`, wait for them, and return their output.
 
-    The progress and warnings that they print are relayed to `progress` and to the log. The rest of their
-    output is returned, to be shown if they crash.
+    Progress lines in the output go to the `progress` callback, and warnings go to the log. Only the remaining
+    lines are returned, for the caller to show after a crash.
     """
     # The processes find each other through a shared file. torch's default, a TCP store, would open a port on
     # every network interface.

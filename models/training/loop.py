@@ -38,7 +38,7 @@ def learning_rate_factor(step: int, steps: int, warmup_share: float) -> float:
 class Loop:
     """One training run over the data in `shards`, which saves its state to the path or URL `checkpoint`.
 
-    A shard is a piece of the data set: `shard.count` is its number of rows, and `shard.table()` loads them.
+    A shard is a piece of the data set: `shard.count` is its row count, and `shard.table()` loads the rows.
     """
 
     def __init__(self, stepper: Stepper, shards: Sequence[Any], checkpoint: str) -> None:
@@ -153,8 +153,8 @@ class Loop:
         self.history.seconds = self.elapsed()
         with tempfile.TemporaryDirectory() as folder:
             self.accelerator.save_state(folder, safe_serialization=False)
-            # The history and the best weights are saved as JSON and safetensors. If Accelerate saved them, it
-            # would load them back as unrestricted pickles, which can run arbitrary code.
+            # Save the history as JSON and the best weights as safetensors, bypassing Accelerate. Accelerate
+            # would load both back as unrestricted pickles, which can run arbitrary code.
             Path(folder, "history.json").write_bytes(TypeAdapter(History).dump_json(self.history))
             save_file(self.best, f"{folder}/best.safetensors")
             self.filesystem.makedirs(self.checkpoint.rpartition("/")[0], exist_ok=True)

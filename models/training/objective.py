@@ -1,4 +1,4 @@
-"""The inputs of a training run (its objective and schedule) and its result (its history)."""
+"""The inputs of a training run, `Objective` and `Schedule`, and the run's result, `History`."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence

@@ -86,7 +86,7 @@ class Stepper:
         return loss
 
     def _micro_batches(self, batch: Batch, seed: int, progress: float) -> list[_MicroBatch]:
-        """Collate a batch, take this training process's part of it, and cut that part into micro-batches."""
+        """Collate a batch, and split this data-parallel process's rows into micro-batches."""
         # Each batch has a fixed seed. Random choices in `collate`, such as token masking, then agree across
         # the processes, and a resumed run gets the same dropout as an uninterrupted one.
         torch.manual_seed(seed)

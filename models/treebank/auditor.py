@@ -149,10 +149,10 @@ def load_detector(folder: Path, device: str) -> "TreeDetector | LabelDetector":
 
 
 def load_auditor(folder: Path, device: str = "auto") -> Auditor:
-    """Load a saved auditor.
+    """Load a saved auditor, the model that finds annotation errors in a treebank.
 
-    Its transformer encoder and its neural parser or tagger run on `device`. Its other models always run on
-    the CPU.
+    The transformer encoder and the neural parser or tagger run on `device`. The auditor's other models always
+    run on the CPU.
     """
     auditor = Auditor(load_detector(folder, device), rules_of(folder))
     if auditor.detector.neural:

@@ -108,8 +108,8 @@ def _second_best(tags: list[str], at: int, rival: str) -> list[str]:
 def _entities(scored: pd.DataFrame) -> pd.DataFrame:
     """Compare annotated and predicted entities, and return a row for each span with a suggested change.
 
-    `scored` has a row for each word. A span's row is indexed by the span's first word. The span takes its
-    error score, and its flag as a possible error, from its highest-scoring word.
+    `scored` has a row for each word. A result row has the index of the span's first word. The span's "score"
+    and "flagged" columns are copied from the word with the highest error score.
     """
     names = ("form", "label", "best_label", "suggested_label", "score")
     forms, labels, best, rivals, scores = (scored[name].tolist() for name in names)
@@ -148,7 +148,7 @@ def findings(scored: pd.DataFrame, column: str = TREE) -> pd.DataFrame:
 
 
 def words_of(found: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Return the row numbers of all the words that the possible errors in `found` cover.
+    """Return the row indices of all the words that the possible errors in `found` cover.
 
     A possible error covers one word, or all the words of a named entity. The second array has the number of
     words in each.

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-# Models saved in format 1 (release 0.1.0) do not store the weights of the error score, because the code fixed
-# them at these values. There is no weight for breaking a validation rule of Universal Dependencies, so those
-# rules are not checked for such models.
+# The feature weights of the error score for models saved in format 1 (release 0.1.0). That release hard-coded
+# the weights and did not save them. There is no weight for violating a Universal Dependencies validation
+# rule, so format 1 models skip those checks.
 _FORMAT_1_WEIGHTS = {
     "place_rarity": [0.28, 0.23, 0.26],
     "use_rarity": [0.18, 0.26, 0.19],

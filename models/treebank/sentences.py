@@ -21,10 +21,10 @@ class Word(NamedTuple):
     """A word and its annotation.
 
     `label` is the value that is being checked for errors: a dependency relation, a tag or a semantic role.
-    When it is a tag or a role, the dependency relation is kept in `relation`.
+    When `label` is a tag or a role, the dependency relation is kept in `relation`.
 
-    `place` is the character span of the file that a correction rewrites. It covers either the label alone, or
-    the word's whole line or JSON object.
+    `place` is the character span in the file that a correction rewrites: either the label alone, or the
+    word's whole line or JSON object.
     """
 
     line: int

@@ -19,11 +19,11 @@ def _is_punctuation(words: pd.DataFrame) -> np.ndarray:
 
 
 class Trees:
-    """The dependency trees of a table of words, in which each word is identified by its row number.
+    """The dependency trees of a table of words, in which each word is identified by its row index.
 
-    For each word, `head` is the row of its head, and `first` and `last` are the first and last rows of its
-    sentence. `none` is an extra row number, one past the last word. It means "no such word", and is also the
-    head of every root word.
+    `head[i]` is the row of word i's head. `first[i]` and `last[i]` are the first and last rows of word i's
+    sentence. `none` is a sentinel index, one past the last row, which means "no such word". Root words have
+    `none` as their head.
     """
 
     def __init__(self, words: pd.DataFrame) -> None:
@@ -62,7 +62,7 @@ class Trees:
         return left[:-1], right[:-1]
 
     def rows_of(self, ids: pd.Series, word: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """Convert word ids, which count from 1 in each sentence, to row numbers in the table of all words.
+        """Convert word ids, which count from 1 in each sentence, to row indices in the table of all words.
 
         `ids[i]` is looked up in the sentence that contains the row `word[i]`. By default there is one id for
         each word of the table. The id 0, for the root, gives the placeholder row `self.none`.
@@ -72,7 +72,7 @@ class Trees:
     def beside(self, word: np.ndarray, row: np.ndarray) -> np.ndarray:
         """Keep look-ups of neighbouring words from crossing a sentence boundary.
 
-        Both arguments are arrays of row numbers in the table of all words. Return `row[i]` if it is in the
+        Both arguments are arrays of row indices in the table of all words. Return `row[i]` if it is in the
         same sentence as `word[i]`, and otherwise `self.none`, which means "no such word". For example,
         `beside(word, word + 1)` is the next word, or `self.none` at the end of a sentence.
         """
@@ -82,7 +82,7 @@ class Trees:
         """For each i, find the dependent of `parent[i]` that is nearest to `position[i]` on one side.
 
         `side` is -1 to look strictly to the left, and 1 to look strictly to the right. `skip=1` gives the
-        second nearest. All three arrays, including the result, hold the row numbers of words. Where there is
+        second nearest. All three arrays, including the result, hold the row indices of words. Where there is
         no such dependent, the result is the placeholder row `self.none`.
         """
         key = parent * (self.none + 1) + position
@@ -99,10 +99,11 @@ class Trees:
     def projective_heads(self) -> tuple[np.ndarray, np.ndarray]:
         """List the heads that each word could attach to without crossing another arc.
 
-        The result is two parallel arrays of row numbers, (word, head), sorted by word.
+        The result is two parallel arrays of row indices, (word, head), sorted by word.
 
-        Take the word just before a word's subtree and the word just after it. The possible heads lie on the
-        tree path between those two. So they do not depend on the annotated head, and include no descendant.
+        Let L and R be the words just left and right of a word's subtree. The candidate heads are the words on
+        the tree path from L to R. The candidates thus do not depend on the annotated head, and include no
+        descendant.
         """
         words = self.rows[self.head[:-1] != self.none]
         content = np.concatenate([[-1], self.rows[~self.punctuation], [self.none]])
@@ -127,7 +128,7 @@ class Trees:
     def dominates(self, word: np.ndarray, other: np.ndarray) -> np.ndarray:
         """Return, for each i, whether `other[i]` is `word[i]` itself or one of its descendants.
 
-        Both arrays hold the row numbers of words.
+        Both arrays hold the row indices of words.
         """
         while (deeper := self.depth[other] > self.depth[word]).any():
             other = np.where(deeper, self.head[other], other)

@@ -48,10 +48,11 @@ _LOOSE_ENDS = re.compile(
 
 
 def _find_abstention(text: str) -> tuple[Span, Span] | None:
-    """Find the first remark that the source is silent on a topic. Return its span and the topic's span.
+    """Find the first remark in which an LLM says that the source text lacks some information.
 
-    In "The text does not give the date, but it rained", the remark is everything before the comma, and the
-    topic is "the date". A topic never extends beyond its clause.
+    Return the remark's span and the missing topic's span. In "The text does not give the date, but it
+    rained", the remark is everything before the comma, and the topic is "the date". A topic never extends
+    beyond its clause.
     """
     if remark := _BEFORE_THE_TOPIC.search(text):
         joints = (start for start, _ in clause_joints(text, remark.end(), opening=True))

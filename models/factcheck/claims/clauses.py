@@ -42,8 +42,9 @@ _SUBJECT = re.compile(r"\b(?:i|we|he|she|they|there)\b[' ]\w|(?:^|\band )(?:it|y
 _PRESENT = re.compile(
     r"\b(?i:the|your|our|its|this) (?:\w+ ){1,3}?\w+[^s\W]s (?:from|at|by|an?|the|no|every|\d)"
 )
-# Conjunctions and punctuation that may separate two clauses. Those in the group `certain`, such as "but",
-# always do. The others, such as "and" or a comma, may just separate the items of a list.
+# Matches the conjunctions and punctuation that may separate two clauses. A match in the regex group
+# `certain`, such as "but", is always a clause boundary. Other matches, such as "and" or a comma, may just
+# separate the items of a list.
 _JOINT = re.compile(
     r"(?P<certain>; ?|,? (?:but|although|though|however|so|only|yet|because|whereas)\b,? ?)"
     r"|,? (?:and|as|since|while) |, (?:which |who )?|: | ?--? | \(|(?<=[a-z])--(?=[a-z])",
@@ -77,9 +78,9 @@ def has_finite_verb(text: str) -> bool:
 def clause_joints(text: str, start: int, opening: bool) -> Iterator[Span]:
     """Yield the spans of the conjunctions and punctuation that separate clauses, from offset `start` on.
 
-    The word "but" always separates clauses. An "and" or a comma may just join two nouns, so it counts only if
-    a finite verb is found beside it. If `opening` is true, the verb is looked for in the words after it.
-    Otherwise the verb is looked for in the words before it.
+    The word "but" always separates clauses. An "and" or a comma may just join two nouns, so it needs a finite
+    verb nearby. The verb must follow the separator if `opening` is true, and must precede the separator
+    otherwise.
     """
     joints = list(_JOINT.finditer(text, start))
     edges = [start, *(at for joint in joints for at in joint.span()), len(text)]

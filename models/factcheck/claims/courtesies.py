@@ -65,8 +65,8 @@ _LIST_OPENING = re.compile(
     r"\b(?:follow(?:ing|s)?|steps|includes?|including|are|is|can|should)\b[^,]{0,40}:$", re.I
 )
 
-# Stems of words like "summary" and "passage". An LLM uses them to talk about its own response or about the
-# source text, so they say nothing about the subject matter.
+# Stems of words like "summary" and "passage", which an LLM uses to talk about its own response or about the
+# source text. These words say nothing about the subject matter.
 _META_STEMS = frozenset(
     content_stems(
         """summary summarise overview key main core point information detail passage article text context
@@ -161,10 +161,10 @@ def is_predicate_of_items(opener: str) -> bool:
 
 
 def _completes_a_courtesy(clause: str) -> bool:
-    """Return whether the words after a polite opening assert nothing.
+    """Return whether the words after a polite opening, such as "I'm sorry", contain no fact to check.
 
-    In "I can help with your order" they only name a topic. In "I'm sorry that it sank" they state a fact,
-    which must be checked.
+    "I can help with your order" gives True, because "your order" only names a topic. "I'm sorry that it sank"
+    gives False, because "it sank" is a factual claim.
     """
     if _states_a_fact(clause):
         return False

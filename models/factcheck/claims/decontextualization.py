@@ -1,7 +1,7 @@
 """Rewrite each sentence of an LLM's response so that it can be fact-checked on its own.
 
-A short answer is merged with its question into a full sentence. Names, compounds and numbers are given the
-spelling that they have in the source text, so that "12" for "twelve" does not look like an error.
+A short answer is merged with its question into a full sentence. Names, compounds and numbers are respelled to
+match the source text, so that "12" for "twelve" does not look like an error.
 """
 
 import re
@@ -162,9 +162,9 @@ def _without_opening_capital(number: str) -> str:
 def _respelled_numbers(text: str, source: IndexedSource) -> list[tuple[Span, str]]:
     """Return edits that spell the numbers in the claim `text` as the source does: "12" may become "twelve".
 
-    Each edit is a (span, replacement). A number is edited only if some number in the source agrees with it.
-    If several agree, an exactly equal one is preferred. Ties go to the source sentence that shares the most
-    words with the claim.
+    Each edit is a (span, replacement). A number is edited only if some number in the source supports it.
+    Among several supporting numbers, an exactly equal one is preferred. Ties go to the number whose source
+    sentence shares the most words with the claim.
     """
     edits, stems = list[tuple[Span, str]](), set(map(stem, WORD.findall(text)))
     for claimed in find_quantities(text):

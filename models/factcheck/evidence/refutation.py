@@ -49,11 +49,10 @@ def add_conflicting_lines(claim: str, source: IndexedSource, lines: list[int]) -
 
 @dataclass(frozen=True)
 class ComparedSentence:
-    """A sentence of a claim, with the data needed to find the part of the source that refutes it.
+    """A sentence of a claim, with the data needed to find the source text that contradicts the sentence.
 
-    `assertion` is the sentence's text. `words` says for each of its words whether the source has it. `lines`
-    holds the indices of the source sentences or JSON fields that were retrieved as evidence, most relevant
-    first.
+    `assertion` is the sentence's text. `words` records whether each word occurs in the source. `lines`
+    indexes the source sentences or JSON fields that were retrieved as evidence, most relevant first.
     """
 
     assertion: TracedText

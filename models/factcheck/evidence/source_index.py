@@ -117,12 +117,12 @@ class IndexedSource:
     def select_evidence(self, claim: str, most: int, room: int = 0) -> list[int]:
         """Return the indices of the source lines that are the best evidence for a claim, best first.
 
-        A line is a sentence, a JSON field or a table row. Lines are picked greedily. Each pick covers the
-        most of the claim's remaining words and bigrams, weighted by idf. If the best line begins with a
-        pronoun, the line before it is added for the antecedent.
+        A line is a sentence, a JSON field or a table row. Lines are picked greedily, to cover the claim's
+        words and bigrams, weighted by IDF. If the best line begins with a pronoun, the previous line is added
+        to supply the antecedent.
 
-        The argument `most` limits the number of picks, and a field or a row counts as half a pick. If it is
-        0, the result is instead the best line and its nearest neighbours, up to about `room` words.
+        The argument `most` is the maximum number of picks, where a field or a row counts as half a pick. With
+        `most=0`, the result is instead a window of about `room` words around the best line.
         """
         found = WORD.findall(claim)
         weights = {term: self.idf(term) for term in content_stems(claim)}

@@ -121,7 +121,7 @@ def _field(span: Span, path: tuple[str, ...], value: str) -> Line:
 def _row(span: Span, cells: list[tuple[str, str]]) -> list[Line]:
     """Turn a table row into evidence text like "name: Oban, price: $5."
 
-    `cells` holds (column name, value) pairs. A long row is split into several `Line`s. Each of them repeats
+    `cells` holds (column name, value) pairs. A long row is split into several `Line`s. Each `Line` repeats
     the first cell, which usually says what the row is about.
     """
     first, *others = (f"{name}: {_TRUTHS.get(value.lower(), value)}" for name, value in cells)

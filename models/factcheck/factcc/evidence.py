@@ -73,11 +73,11 @@ def index_source(text: str) -> Source:
 def rank_sentences(source: Source, claim: str, count: int, known: Span | None = None) -> list[int]:
     """Return the indices of the source sentences to use as evidence for a claim, most relevant first.
 
-    Up to `count` sentences are picked greedily. Each pick covers the most of the claim's remaining words and
-    bigrams. The sentence before the best one is added too, because it often has a pronoun's antecedent. If
-    `count` is 0, all sentences are returned, ordered by their distance from the best one.
+    Up to `count` sentences are picked greedily, to cover the claim's words and bigrams. The sentence before
+    the best one is added too, because it often has a pronoun's antecedent. With `count=0`, all sentences are
+    returned, ordered by distance from the best one.
 
-    In training, `known` is the span of the gold evidence, and its sentences come first.
+    In training, `known` is the span of the gold evidence. Sentences that overlap this span come first.
     """
     wanted = _terms(claim)
     shared = [terms & wanted for terms in source.terms]

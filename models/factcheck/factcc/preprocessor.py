@@ -133,9 +133,9 @@ class FactCCPreprocessor(Preprocessor):
         return sorted(context)
 
     def encode(self, source: Source, claim: str, sentence: Span, known: Span | None = None) -> Encoded:
-        """Tokenize one sentence of a claim together with the source sentences most relevant to it.
+        """Tokenize one sentence of a claim, paired with the most relevant source sentences as evidence.
 
-        In training, `known` is the span of the gold evidence, which is included before any other sentence.
+        In training, `known` is the span of the gold evidence in the source. That evidence is selected first.
         """
         room = self.room - self._length(source, claim, sentence)
         context = self._context(source, claim[sentence[0] : sentence[1]], room, known)

@@ -25,9 +25,9 @@ def entailment_index(config: Any) -> int | None:
 
 
 def _consistent_label_by_name(config: Any) -> int | None:
-    """Return the index of the label that means "consistent", judging by the labels' names.
+    """Return the index of the classifier's label that means "consistent", judging by the label names.
 
-    Names such as CORRECT and INCORRECT settle it. For names such as LABEL_0 and LABEL_1, the result is None.
+    Descriptive names such as CORRECT and INCORRECT give an index. Generic names such as LABEL_0 give None.
     """
     meanings = {int(i): is_consistent(name) for i, name in config.id2label.items() if not name[:1].isdigit()}
     if True in meanings.values():

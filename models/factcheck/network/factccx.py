@@ -29,9 +29,9 @@ Scores = tuple[Tensor, Tensor | None, Tensor | None]
 NO_TARGET = -100
 _MATCH_CODES, _FLAG_BITS = 6, 12
 _TARGETS = ("consistent", "pointers", "contradicted", "gain", "offset")
-# Holds embeddings that tell each token whether its word occurs in both the claim and the source. A forward
-# hook reads them here, and adds them to one layer's input. An attribute would not be safe, because two
-# threads may share one network.
+# Passes word-overlap embeddings to a forward hook, which adds them to one transformer layer's input. The
+# embeddings mark the words that occur in both the claim and the source. This is a context variable and not an
+# attribute, because two threads may share one network.
 _ADDED: ContextVar[Tensor | None] = ContextVar("added", default=None)
 # A forward hook puts the encoder's last hidden states here. The usual `output_hidden_states=True` returns
 # nothing after a model has been unpickled, and the GPU training processes get their model that way.
@@ -130,9 +130,9 @@ class FactCCX(nn.Module):
     def _inputs(self, batch: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], Tensor | None]:
         """Return the classifier's keyword arguments for a batch, and the word-overlap embeddings or None.
 
-        Those embeddings tell each token whether its word occurs in both the claim and the source. If
-        `additions.flag_layer` is set, they are returned separately, to be added at that transformer layer.
-        Otherwise they are added to the token embeddings here, and the second result is None.
+        Word-overlap embeddings mark the words that occur in both the claim and the source. If
+        `additions.flag_layer` is set, the embeddings are returned separately, to be added at that transformer
+        layer. Otherwise they are summed with the token embeddings here, and the second result is None.
         """
         mask, codes, flags = batch["attention_mask"], batch["matches"], None
         embeddings = self.classifier.get_input_embeddings()(batch["input_ids"])
@@ -216,10 +216,10 @@ class FactCCX(nn.Module):
     def forward(self, batch: Mapping[str, Tensor]) -> Tensor:
         """Return the training loss: the sum of the losses for the label, the spans and the error type.
 
-        The label is predicted from `gain * log_odds + offset`, where `gain` and `offset` come with the batch.
-        For synthetic claims they are 1 and 0. In fine-tuning, they reproduce the checker's final score, which
-        also uses lexical features such as the number of new names. `offset` is the contribution of those
-        features, so the network learns only what they miss.
+        The label's logit is `gain * log_odds + offset`, where `gain` and `offset` come with the batch. For
+        synthetic claims, gain is 1 and offset is 0. In fine-tuning, the logit reproduces the checker's final
+        score, and `offset` is the contribution of lexical features, such as the count of names missing from
+        the source. The network thus learns only what the lexical features miss.
         """
         odds, pointers, contradiction = self.score(batch)
         wanted = batch["consistent"].float() * (1 - self.label_smoothing) + self.label_smoothing / 2

@@ -142,10 +142,10 @@ class Quantity:
 
     @property
     def margin(self) -> float:
-        """Return an upper bound on how far a source's number can be from this one and still agree with it.
+        """Return an upper bound on the difference between this claimed number and a matching source number.
 
-        For example, the margin of "about 50" is a few units, and that of "over 50" is infinite. The margin is
-        generous, because it only preselects numbers for the exact comparison.
+        For example, the margin is a few units for "about 50", and infinite for "over 50". The bound can be
+        loose, because it only shortlists the source's numbers for an exact comparison.
         """
         if self.hedge in _BOUNDS or self.kind == "time":
             return math.inf
@@ -340,10 +340,10 @@ def _in_unit(number: Quantity, unit: Unit, end: int) -> Quantity:
 
 
 def _amount(match: re.Match[str]) -> Quantity:
-    """Parse a matched number into a quantity, adding what the words around it say.
+    """Parse a regex match of a number into a `Quantity`, using the surrounding words too.
 
-    That includes a hedge such as "about", and the unit or the noun that is counted. Times of day are parsed
-    by `_time` instead.
+    The surrounding words may give a hedge such as "about", and a unit or a counted noun. Times of day are
+    parsed by `_time` instead.
     """
     text, (start, end), number = match.string, match.span(), _number(match)
     currency = unit_named(match["currency"].strip()) if match["currency"] else None

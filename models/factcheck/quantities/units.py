@@ -8,9 +8,10 @@ from scipy import constants as si
 
 
 class Unit(NamedTuple):
-    """A unit of measure. `kind` is what it measures, such as "mass".
+    """A unit of measure. `kind` is the physical dimension, such as "mass".
 
-    A value in this unit converts to the base unit of its kind, such as grams, as `(value + offset) * size`.
+    Each kind has a base unit, such as grams for mass. `(value + offset) * size` converts a value to the base
+    unit.
     """
 
     kind: str
@@ -21,9 +22,9 @@ class Unit(NamedTuple):
 _MONTH = si.Julian_year / 12
 _PER_HOUR = r"(?:per|an) hour"
 
-# For each kind of quantity, a map from a unit's spellings to its size. The size is in that kind's base unit,
-# such as grams for mass. The spellings are a regular expression, which ignores case except inside (?-i:...).
-# Any of them may be followed by a plural "s".
+# Conversion factors, as {kind of quantity: {unit's spellings: factor}}. A factor converts to the kind's base
+# unit, such as grams for mass. The spellings are a regular expression, which ignores case except inside
+# (?-i:...). Every spelling may take a plural "s".
 _SIZES: dict[str, dict[str, float]] = {
     "share": {"%|percent|percentage|per cent|pct": 1},
     "percentage points": {"percentage point": 1, "basis point": 0.01},

@@ -1,7 +1,7 @@
-"""Estimate how surprising it is for a response to use a word that its source lacks.
+"""Estimate how surprising it is for an LLM's response to use a word that is missing from the source text.
 
-A faithful response often adds a word like "overall" or "highlights". But it hardly ever adds a name, or a
-specific word like "valet", so those suggest a hallucination.
+A faithful response often adds a word like "overall" or "highlights". It hardly ever adds a name or a specific
+word like "valet", so a new word of that kind suggests a hallucination.
 """
 
 import json
@@ -31,10 +31,10 @@ class CopyRates:
     new_names: float = 0.03
 
     def surprise(self, stem: str, is_name: bool) -> float:
-        """Return how surprising it is that a response uses this stem although its source does not.
+        """Return the surprisal of a word stem that occurs in an LLM's response but not in the source text.
 
-        The result is -log P(the source lacks the stem | the response uses it). The probability is smoothed
-        towards a prior, which is lower for names and numbers (`is_name`).
+        The result is -log P(the source lacks the stem | the response uses the stem). The probability is
+        smoothed towards a prior, which is lower for names and numbers (`is_name`).
         """
         uses, new = self.counts.get(stem, (0, 0))
         prior = self.new_names if is_name else self.new_words

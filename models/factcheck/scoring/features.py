@@ -61,10 +61,11 @@ class ComparedWord:
 
     @property
     def is_suspect(self) -> bool:
-        """Return whether the word probably marks an error, since paraphrasing cannot explain it.
+        """Return whether this word of the claim is probably a factual error, and not just a paraphrase.
 
-        That holds for a name or a number that the source lacks. It also holds for a word that names a boolean
-        JSON field, if the field is null or the claim says the opposite of its value.
+        A word is suspect in two cases:
+        - It is a name or a number that the source lacks.
+        - It names a boolean field of a JSON source, and that field is null or contradicts the claim.
         """
         return self.field in ("opposed", "unknown") or (self.is_new and (self.is_name or self.is_number))
 
@@ -79,8 +80,8 @@ def _is_denied(text: str, span: Span) -> bool:
 def _field_relation(claim: str, word: re.Match[str], source: IndexedSource) -> str:
     """Compare what a claim says about a word with the source's boolean JSON field of the same name.
 
-    For "It has a gym", the result is "agreed" if the field `gym` is true, "opposed" if it is false, and
-    "unknown" if it is null. The result is "" if the word names no such field.
+    For the claim "The hotel has a gym", `"gym": true` gives "agreed", `"gym": false` gives "opposed", and
+    `"gym": null` gives "unknown". The result is "" if the word names no boolean field.
     """
     truths = {source.lines[line].truth for line in source.boolean_fields.get(stem(word[0]), ())}
     # A word inside a proper name, like "Street" in "State Street", does not refer to a JSON field "street".
@@ -137,20 +138,20 @@ def compare_words(claim: str, source: IndexedSource, evidence: Sequence[int]) ->
 
 
 def lexical_features(words: Sequence[ComparedWord], rates: CopyRates) -> dict[str, float]:
-    """Compute the features that measure how much of a sentence its source does not support.
+    """Compute features that measure how much of a claim's sentence is unsupported by the source text.
 
-    They cover the words, names and numbers that the source lacks, and disagreements with its boolean JSON
+    The features cover words, names and numbers missing from the source, and conflicts with boolean JSON
     fields. Each feature is 0 for a sentence copied from the source, and grows as an error becomes more
     likely.
     """
     new = {word: rates.surprise(word.stem, word.is_name or word.is_number) for word in words if word.is_new}
 
     def fields(relation: str) -> float:
-        """Return a feature that counts the claim's words that a boolean JSON field fails to support.
+        """Return sqrt(min(count, 3)), where count is how many claim words conflict with a boolean JSON field.
 
-        If `relation` is "opposed", count the words whose field has the opposite value, like "gym" for `"gym":
-        false`. If it is "unknown", count those whose field is null. A word counts twice if the source has it
-        only as a key, since nothing else could then support it. The feature is sqrt(min(count, 3)).
+        `relation` selects the conflict. For the claim "The hotel has a gym", `"gym": false` is "opposed" and
+        `"gym": null` is "unknown". A word that occurs in the source only as a JSON key counts twice, because
+        no other text could support the word.
         """
         return math.sqrt(min(sum(1 + word.only_in_keys for word in words if word.field == relation), 3))
 

@@ -7,8 +7,9 @@ from scipy.special import expit
 
 Features = Mapping[str, float]
 
-# The feature "novelty" is the rate of a sentence's words and bigrams that its source lacks. At or above this
-# value, the sentence counts as reworded and not as copied. That takes about one changed word.
+# The "novelty" at which a claim's sentence counts as reworded, and no longer as copied from the source text.
+# Novelty is the fraction of the sentence's words missing from the source, plus the same fraction for bigrams.
+# Changing about one word is enough to reach this threshold.
 _REWORDED = 0.15
 
 

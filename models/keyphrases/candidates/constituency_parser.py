@@ -25,9 +25,8 @@ _BATCH_SENTENCES = 64
 def _with_special_tokens(tokenizer: Any, ids: list[int]) -> list[int]:
     """Wrap token ids in the tokenizer's start and stop tokens, such as [CLS] and [SEP].
 
-    The benepar parser calls a tokenizer method to learn where these tokens go. Version 5 of transformers
-    lacks that method, so this function replaces it. It tokenises a sample text, and copies the special tokens
-    from the output.
+    This stands in for a tokenizer method that the benepar parser calls, but that version 5 of transformers
+    lacks. The special tokens are found by tokenising a sample text.
     """
     probe = tokenizer("a", return_special_tokens_mask=True)
     mask, probe_ids = probe["special_tokens_mask"], probe["input_ids"]
@@ -71,8 +70,8 @@ class ConstituencyParser:
     def _sentences(self, doc: Any) -> Iterator[list[Any]]:
         """Yield the spaCy tokens of each sentence, in a form that benepar can parse.
 
-        benepar fails on a word for which its tokenizer gives no subwords, so such words are left out. It also
-        fails on a very long sentence, so those are split.
+        Words that tokenize to zero subwords are dropped, and very long sentences are split. Either would make
+        benepar fail.
         """
         tokenizer = self.network.retokenizer.tokenizer
         for span in split_sentences(doc.text):

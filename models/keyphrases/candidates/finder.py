@@ -71,8 +71,8 @@ class TermCandidates:
     def phrases(self, indices: Sequence[int]) -> GroupedPhrases:
         """Merge the candidates at `indices` that are the same phrase, such as "heat pumps" and "heat pump".
 
-        An abbreviation is merged with the phrase that it stands for. Each merged phrase is returned with the
-        indices of its candidates. Its spans are offsets into the original text, before markup was stripped.
+        An abbreviation is merged with its long form. The result is a list of (phrase, candidate indices). A
+        phrase's spans are character offsets into the original text, before markup was stripped.
         """
         terms, index_of = self.terms, {self.runs[index]: index for index in indices}
         mentions, grouped = terms.by_key(index_of), []

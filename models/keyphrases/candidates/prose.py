@@ -1,7 +1,7 @@
-"""Turn a document into plain prose for the tagger.
+"""Turn a document into plain prose for the part-of-speech tagger.
 
-Markup, citations and web addresses are removed, wrapped lines and hyphenated words are joined, and a full
-stop is added wherever a phrase must end, such as after a heading.
+Markup, citations and web addresses are removed. Wrapped lines and hyphenated words are joined. A full stop is
+added wherever a phrase must end, such as after a heading.
 """
 
 import re
@@ -28,9 +28,9 @@ _REPORTING_VERBS = (
     "argu|demonstrat|describ|develop|find|found|introduc|note|observ|present|propos|report|show|suggest"
 )
 _CITATIONS_AND_ADDRESSES: list[Rule] = [
-    # Replace web and email addresses with a placeholder: https://example.org/a, name@example.org,
-    # example.org/a
+    # Replace a URL or a DOI, such as "https://example.org/a", with a placeholder.
     (re.compile(r"\b(?:https?://|ftp://|www\.|doi: ?(?=10\.))[^\s<>]*[\w/]", re.I), PLACEHOLDER),
+    # Replace an email address, or a URL without a scheme such as "example.org/a", with a placeholder.
     (
         re.compile(rf"(?<![\w.+-])[\w.+-]{{1,64}}(?:@[\w-]+\.[\w.-]*\w|\.(?:{_WEB_ENDINGS})/\S*[\w/])"),
         PLACEHOLDER,
@@ -56,8 +56,8 @@ _CITATIONS_AND_ADDRESSES: list[Rule] = [
 def _stop_after_letter(letter: re.Match[str]) -> str:
     """Return " ." if the full stop after a capital letter ends a sentence, and "." if it marks an initial.
 
-    It ends a sentence in "vitamin D. Doctors", but not in "by J. Smith". The added space makes spaCy treat
-    the stop as a token of its own.
+    The stop ends a sentence in "vitamin D. Doctors", and marks an initial in "by J. Smith". The added space
+    makes spaCy treat the stop as a separate token.
     """
     before = letter["before"]
     is_label = before.lower() in NUMBERED_NOUNS or (before.islower() and before not in FUNCTION_WORDS)
@@ -97,8 +97,8 @@ _LINE_ENDS = re.compile(r" ?\.? ?[\n\t][\s.]*")
 def _line_end_hyphen(seen: set[str], is_word: Callable[[str], bool], broken: re.Match[str]) -> str:
     """Return "-" to keep the hyphen of a word that is split across two lines, or "" to remove it.
 
-    For example, "low-" + "cost" keeps it, and "tur-" + "bine" loses it. `seen` holds all the document's words
-    in lower case, which show how the author spells the word elsewhere.
+    For example, "low-" + "cost" becomes "low-cost", and "tur-" + "bine" becomes "turbine". `seen` holds all
+    the document's words in lower case, which show how the author spells the word elsewhere.
     """
     left, right = broken["left"].lower(), broken["right"].lower()
     if f"{left}-{right}" in seen or not (left.isalpha() and broken["right"].islower()):
@@ -129,8 +129,8 @@ def _unwrapped(prose: TracedText, is_word: Callable[[str], bool]) -> TracedText:
     """Join hard-wrapped lines, and the words that are hyphenated across lines."""
     text = prose.text
     hyphens = {broken.end("cut") for broken in _BROKEN_WORD.finditer(text)}
-    # Wrapped lines are recognised by their length, so find them before joining hyphenated words. Joining such
-    # a word merges two lines into one, which would distort the paragraph's width.
+    # Find hard-wrapped lines before joining words that are hyphenated across lines. Wrapping is detected from
+    # line lengths, and joining a word merges two lines, which would distort those lengths.
     wraps = [
         edit
         for paragraph in _PARAGRAPH.finditer(text)

@@ -99,10 +99,10 @@ class Terms:
         return self.roles[at] == HEAD or tag in ("JJ", "VBG", "RB", "VBN", "FW")
 
     def variants(self) -> list[Run]:
-        """Return the word ranges of the text's noun phrases, and of shorter and longer versions of each.
+        """Return the (start, end) word indices of each noun phrase, and of its shorter and longer variants.
 
-        For example, "tidal turbine" also gives "turbine". A classifier that is trained on a user's gold
-        keyphrases chooses among these versions. It can thus learn where that user's keyphrases begin and end.
+        For example, "tidal turbine" also gives "turbine". A classifier trained on a user's gold keyphrases
+        chooses among the variants, and so learns the phrase boundaries that the user prefers.
         """
         found = set(self.runs)
         for start, end in self.runs:
@@ -197,10 +197,10 @@ def _noun_phrases(words: Words, roles: str) -> list[Run]:
 
 
 def _joined_by_of(words: Words, runs: list[Run]) -> Iterator[Run]:
-    """Yield the word range of each "X of Y" that should be treated as one phrase and not as two.
+    """Yield the (start, end) word indices of each "X of Y" that should be treated as a single phrase.
 
-    That holds for a name such as "Bank of England". It also holds if the text repeats "X of Y" and never uses
-    X or Y as a phrase of its own.
+    Names such as "Bank of England" qualify. So does an "X of Y" that the text repeats, if neither X nor Y
+    ever occurs as a separate phrase.
     """
     alone = Counter(map(words.key, runs))
     pairs = [(left, right) for left, right in pairwise(runs) if words.key((left[1], right[0])) == "of"]

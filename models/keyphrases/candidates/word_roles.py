@@ -166,9 +166,9 @@ def _mistagged_verbs(words: Words, roles: list[str]) -> Iterator[int]:
             if roles[at - 1] != HEAD or roles[at] == OUTSIDE or not _agrees(words[at - 1], words[at]):
                 continue
             follows_plural, has_object = words[at - 1].tag == "NNS", words[at + 1].tag in _OBJECT_STARTS
-            # A clause with no verb may simply be a title. So this word is retagged as a verb only with
-            # further evidence. Any of these is enough: an object follows it, a plural noun precedes it, or
-            # the clause starts with a possessive such as "our".
+            # This word was tagged as a noun or a modifier, but may be the clause's missing verb. A verbless
+            # clause can also be a title, so retag the word only if an object follows, a plural noun precedes,
+            # or the clause starts with a possessive such as "our".
             if not has_verb and (has_object or follows_plural or words[start].tag == "PRP$"):
                 has_verb = True
                 yield at

@@ -20,8 +20,8 @@ _cached_key = lru_cache(maxsize=2**17)(phrase_key)
 class TaggedWord(NamedTuple):
     """A word with its part-of-speech tag and its character offsets.
 
-    `tag` is the Penn Treebank tag of the word's last token. `key` is its normalised spelling, such as "color"
-    for "Colours", and is empty for punctuation.
+    `tag` is the Penn Treebank tag of the word's last token. `key` is the word's normalised spelling, such as
+    "color" for "Colours", and is empty for punctuation.
     """
 
     text: str
@@ -142,9 +142,9 @@ def tag_words(nlp: Any, texts: Sequence[str]) -> list[Words]:
             start, token_text = offset + token.idx, token.text
             end = start + len(token_text)
             if words and words[-1].end == start:
-                # `before` is the previous word. If that was overlong, such as base64 data, its `text` is
-                # empty. Its first character and last two are then enough, since `_continues` looks only at a
-                # word's ends.
+                # `before` is the previous word. An overlong word, such as base64 data, is stored with an
+                # empty `text`. In that case use the word's first character and last two characters, which are
+                # all that `_continues` looks at.
                 before = words[-1].text or text[words[-1].start] + text[start - 2 : start]
                 if _continues(before, token_text, text[end : end + 1]):
                     start = words.pop().start

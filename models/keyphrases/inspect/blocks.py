@@ -22,10 +22,10 @@ class BlockSplitter:
     overlap: int
 
     def split(self, tokenizer: Any, text: str, candidates: Sequence[Span]) -> list[Block]:
-        """Split the text into overlapping blocks of tokens, and assign each candidate phrase to one of them.
+        """Split the text into overlapping windows of tokens (blocks), and assign each candidate to one block.
 
-        A phrase that lies in two blocks goes to the one in which it is nearer the middle. A phrase that
-        contains no token is left out.
+        `candidates` holds the character spans of possible keyphrases. A candidate that lies in two blocks
+        goes to the block whose centre is nearer. A candidate that covers no token is dropped.
         """
         encoded = tokenizer(
             text,

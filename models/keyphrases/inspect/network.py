@@ -1,8 +1,8 @@
 """The topic classifier of the INSPECT keyphrase method (Joshi et al. 2023).
 
-The encoder reads a block (a window of tokens) once. Topic probabilities are then predicted from the whole
-block, and from each candidate phrase i in it. The paper calls these l_CLS and l_i. A phrase's relevance to a
-topic is the difference between the two.
+The encoder reads a window of tokens (a block) once. The classifier then predicts topic probabilities from the
+whole block (l_CLS in the paper), and from each candidate phrase i in the block (l_i). A phrase's relevance to
+a topic is the difference between l_i and l_CLS.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -45,9 +45,9 @@ class InspectArchitecture:
 
 
 class CentroidHead(nn.Module):
-    """A topic classifier that scores a vector by its cosine with each topic's centroid.
+    """A topic classifier that scores a vector by its cosine similarity to each topic's centroid.
 
-    The corpus's mean vector is subtracted first, and the cosines are scaled to give logits.
+    The corpus's mean vector is subtracted first, and the similarities are scaled to give logits.
     """
 
     def __init__(self, size: int, topics: int) -> None:
@@ -107,8 +107,8 @@ class InspectNetwork(nn.Module):
     def balance(self, shares: Tensor) -> None:
         """Give rare topics more weight in the multi-label loss.
 
-        `shares` has the fraction p of the documents that have each topic. A topic's positive examples are
-        weighted by sqrt((1 - p) / p).
+        `shares[t]` is the fraction of documents that are labelled with topic t. That topic's positive
+        examples get the weight sqrt((1 - shares[t]) / shares[t]).
         """
         shares = shares.clamp(0.01, 0.99)
         self.positive_weights = ((1 - shares) / shares).sqrt()
@@ -161,10 +161,10 @@ class InspectNetwork(nn.Module):
         )
 
     def predict(self, blocks: Sequence[Mapping[str, Any]]) -> list[tuple[np.ndarray, ...]]:
-        """Run the classifier on blocks of tokens, in batches.
+        """Run the topic classifier on windows of tokens (blocks), in batches.
 
-        For each block, returns its mean token vector, its topic probabilities, and those of its candidate
-        phrases.
+        Return a tuple for each block: (mean token vector, the block's topic probabilities, each candidate
+        phrase's topic probabilities).
         """
 
         def run(indices: list[int]) -> Iterator[tuple[np.ndarray, ...]]:

@@ -37,7 +37,7 @@ class StaticEncoder(nn.Module):
     @torch.no_grad()
     @on_free_cores()
     def embed(self, sequences: Sequence[Sequence[int]]) -> np.ndarray:
-        """Return the L2-normalised sum of the token vectors of each sequence of token ids."""
+        """Embed each sequence of token ids by summing its token vectors and L2-normalising the sum."""
         ids = torch.tensor(
             [token for tokens in sequences for token in tokens], dtype=torch.long, device=self.device
         )

@@ -210,20 +210,20 @@ class Featurizer:
         return [cache[word.text] for word in words]
 
     def features(self, terms: Terms, runs: Sequence[Run], relevance: np.ndarray) -> PhraseFeatures:
-        """Compute the ranking features of the candidate phrases whose word ranges are in `runs`.
+        """Compute the ranking features of candidate keyphrases, given as (start, end) word indices in `runs`.
 
-        `relevance` says how strongly the topic classifier links each candidate to its document's topics.
+        `relevance` says how strongly the topic classifier links each candidate to the document's topics.
 
-        The abbreviation "HP" gets the spelling features and embeddings of its full phrase, "heat pump". The
-        hyphenated word "low-cost" gets the frequencies of its last part, "cost".
+        An abbreviation such as "HP" takes the spelling features and embeddings of its long form, "heat pump".
+        A hyphenated word such as "low-cost" takes the word frequencies of its last part, "cost".
         """
         words, long_forms = terms.words, [terms.long_form(run) for run in runs]
         entries, opening = self._entries(words.all), _opening_length(words)
         counts = Counter(key for entry in entries for key in entry.keys)
         in_opening = {key for entry in entries[:opening] for key in entry.keys}
         keys = [entry.keys[-1] if entry.keys else "" for entry in entries]
-        # Four values for each word: its number of subword tokens, log(fraction of the corpus's documents that
-        # contain it), log(count in this text), and whether it occurs in the title or first sentence.
+        # Four values for each word: subword count, log(document frequency in the corpus, as a fraction),
+        # log(count in this text), and whether the word occurs in the title or first sentence.
         per_word = np.array(
             [
                 (entry.tokens, entry.commonness, math.log(counts[key] or 1), key in in_opening)

@@ -99,9 +99,9 @@ class Analysis:
     def _spans(self, phrases: Sequence[CandidatePhrase]) -> list[list[Span]]:
         """Return the character spans to report for each of the chosen keyphrases.
 
-        A phrase always gets the spans at which it is a candidate by itself. It may also occur inside a longer
-        candidate. Those occurrences are added, longest first, unless they overlap a span that is already
-        reported. If `self.spans_nest` is true, the added occurrences may overlap each other.
+        A phrase's standalone occurrences are always reported. Occurrences inside a longer candidate phrase
+        are then added, longest first, if they do not overlap a reported span. With `self.spans_nest`, these
+        added occurrences may overlap each other.
         """
         found = [list(phrase.mentions) for phrase in phrases]
         taken = {at for spans in found for span in spans for at in range(*span)}
@@ -137,10 +137,10 @@ def weighted_sum(features: Mapping[str, np.ndarray], weights: Weights) -> np.nda
 
 
 def feature_scale(values: np.ndarray) -> float:
-    """Return the divisor that standardises a feature: its standard deviation, or 1 if it is constant.
+    """Return the divisor that standardises a feature: the standard deviation, or 1 if that is zero.
 
-    A binary feature's divisor is at least `_MIN_BINARY_SCALE`. That keeps a feature that is almost always 0
-    from being scaled up too far.
+    A binary feature's divisor is at least `_MIN_BINARY_SCALE`, so that a feature that is almost always 0 is
+    not scaled up too far.
     """
     is_binary = np.isin(values, (0, 1)).all()
     return float(max(values.std(), _MIN_BINARY_SCALE * is_binary) or 1)

@@ -1,7 +1,7 @@
-"""Compute silver labels for candidate phrases, and fit regressions that predict them.
+"""Compute silver labels for candidate keyphrases, and fit regressions that predict those labels.
 
-A silver label is a hint of a phrase's importance that needs no annotator, such as that its document repeats
-it or gives it an abbreviation.
+A silver label is an automatic sign that a phrase is important, so no annotator is needed. For example, the
+document may repeat the phrase or define an abbreviation for it.
 """
 
 from collections.abc import Sequence
@@ -19,9 +19,9 @@ _RIDGE_ALPHA = 15.0
 def silver_labels(phrases: PhraseFeatures, likeness: np.ndarray) -> np.ndarray:
     """Return automatic training labels for a document's phrases, with a column for each name in `LABELS`.
 
-    The argument `likeness` becomes the first label. It is the cosine between the sentence embeddings of each
-    phrase and of its document. The other labels record how the document uses the phrase, such as whether it
-    repeats or abbreviates it.
+    The first column is `likeness`: the cosine similarity between the sentence embeddings of the phrase and
+    the document. The other columns record how the document uses the phrase, such as whether the phrase is
+    repeated or abbreviated.
     """
     wording, usage = phrases.wording, phrases.usage
     recurs = usage["occurrences"] > 0
@@ -37,10 +37,10 @@ def silver_labels(phrases: PhraseFeatures, likeness: np.ndarray) -> np.ndarray:
 
 
 def _inputs(phrases: PhraseFeatures) -> np.ndarray:
-    """Return the regression's input matrix, with a row for each phrase.
+    """Return the regression's input matrix, with a row for each candidate keyphrase.
 
-    A row starts with features of how the text uses the phrase, such as its count and position. Next come
-    features of the phrase itself, such as its length. Its embeddings come last.
+    The columns are, in order: usage features (such as count and position in the text), wording features (such
+    as length), and the phrase's embeddings.
     """
     return np.hstack(
         [matrix(phrases.usage, phrases.wording), phrases.vectors.reshape(len(phrases.vectors), -1)]
@@ -49,17 +49,17 @@ def _inputs(phrases: PhraseFeatures) -> np.ndarray:
 
 @dataclass(frozen=True)
 class SilverRegressor:
-    """A linear model that predicts hints of a phrase's importance, such as being repeated or abbreviated.
+    """A linear model that predicts signs of a phrase's importance, such as being repeated or abbreviated.
 
-    A phrase that occurs only once shows few such hints itself. It still gets high predictions if it resembles
-    phrases that other documents repeat or abbreviate.
+    The predictions help to rank keyphrases that occur only once, and so show few signs directly. A rare
+    phrase still scores high if it resembles phrases that other documents repeat or abbreviate.
     """
 
     weights: np.ndarray
     bias: np.ndarray
 
     def predict(self, phrases: PhraseFeatures) -> Columns:
-        """Predict signs of each phrase's importance, such as how often a document would repeat its words.
+        """Predict signs of each phrase's importance, such as how often its words tend to be repeated.
 
         The result has a ranking feature for each name in `LABELS`, under a key such as "expected repetition".
         """
@@ -72,9 +72,9 @@ def fit_silver_regressor(
 ) -> SilverRegressor:
     """Fit a ridge regression from the phrases' features to each silver (automatically derived) label.
 
-    Most labels are computed from how the text uses a phrase, such as how often it repeats it. The features in
-    `PhraseFeatures.usage` record the same things, so they would give the answer away. They are used only to
-    predict the label "likeness", which is the phrase's similarity to its document.
+    Most labels are computed from how the text uses a phrase, such as the phrase's count. The features in
+    `PhraseFeatures.usage` would leak those labels. So the usage features are inputs only for the label
+    "likeness", which is the phrase's similarity to the document.
     """
     from sklearn.linear_model import Ridge
 

@@ -22,10 +22,10 @@ _LENGTH_POWER = 0.25
 
 @dataclass(frozen=True)
 class SpanInputs:
-    """The supervised classifier's inputs, with one row for each candidate phrase.
+    """The supervised keyphrase classifier's inputs, with one row for each candidate phrase.
 
-    `columns` holds the scalar features. `vectors` holds five static embeddings: of the whole phrase, its last
-    word, its first word, and the words before and after it.
+    `columns` holds the scalar features. `vectors` holds five static embeddings, for the whole phrase, its
+    last word, its first word, the preceding word and the following word.
     """
 
     columns: np.ndarray

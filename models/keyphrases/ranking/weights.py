@@ -1,8 +1,8 @@
 """The weights that the keyphrase rankers give to their standardised features.
 
-Fitting them takes gold keyphrases, which a user's unlabelled corpus lacks. So they were fitted once on public
-data and are constants here. `benchmarks/keyphrases/constants.py` refits them. A saved model keeps its own
-copy of the weights.
+Fitting the weights needs gold keyphrases, which a user's unlabelled corpus lacks. So the weights were fitted
+once on public data, and are constants here. `benchmarks/keyphrases/constants.py` refits them. A saved model
+keeps its own copy.
 """
 
 # The feature weights that `--ranker weights` uses in place of a learned ranker. There is one set for each
@@ -32,9 +32,9 @@ TERMHOOD = {
     "likeness to terms": 0.2,
 }
 
-# The feature weights with which the default ("silver") ranker orders phrases. The weighted sum estimates how
-# central a phrase is to its document. A feature named "expected ..." is a regression's prediction, such as of
-# the phrase's similarity to its document.
+# The feature weights with which the default ("silver") ranker orders keyphrases. The weighted sum estimates
+# how central a phrase is to the document. Features named "expected ..." are predicted by a regression. For
+# example, "expected likeness" is the predicted similarity between the phrase and the document.
 IMPORTANCE = {
     "expected likeness": 1.2,
     "expected abbreviation": 0.4,

@@ -139,7 +139,7 @@ def save_casper(encoder: CasperEncoder, folder: Path) -> None:
     network, weights = encoder.network, folder / "network.safetensors"
     network.backbone.config.save_pretrained(folder)
     encoder.tokenizer.base.save_pretrained(folder)
-    # Delete the old file first. Overwriting it could corrupt weights that are still memory-mapped from it.
+    # Delete the old weights file first. Overwriting in place could corrupt tensors that still memory-map it.
     weights.unlink(missing_ok=True)
     save_model(network, str(weights))
     write_card(

@@ -22,17 +22,17 @@ from silversmith.models.retrieval.search import bm25
 
 _RIDGE_TEXTS, _RIDGE = 128, 0.01
 _CALIBRATION_PAIRS = 32
-# The target scores for an untrained `Matcher` network. Its outputs are rescaled until a query and its
-# relevant document have these mean dot products: the first over the token dimensions, and the second over the
-# concept (keyphrase) dimensions. The ratio suits searches that multiply the second by beta = 0.25.
+# A new `Matcher` network's outputs are rescaled so that training starts from these mean scores for relevant
+# (query, document) pairs. The first is the dot product over the token dimensions, and the second over the
+# keyphrase dimensions. The ratio suits a search that weights the keyphrase score by beta = 0.25.
 _INITIAL_SCORES = (12.0, 26.0)
 
 
 def _fit_projection(network: Matcher, texts: Sequence[Sequence[int]]) -> None:
-    """Fit the linear map that takes a token's final hidden state back to that token's input embedding.
+    """Fit the linear map from a token's final hidden state back to the token's input embedding.
 
-    The fit is a ridge regression on `texts`. Two statistics of those texts are also stored in the network:
-    their mean embedding, and the mean norm of their hidden states.
+    The fit is a ridge regression on `texts`. This also sets `network.centre` to the mean text embedding, and
+    `network.typical_length` to the mean norm of the hidden states.
     """
     inputs, targets, means = [], [], []
     for numbers in by_length([len(ids) for ids in texts], BATCH_TOKENS["cpu"]):

@@ -39,10 +39,10 @@ class CasperArchitecture:
         phrase_inputs: Whether a concept's phrase is read as one input token.
         phrase_pooling: `sum` or `max`, the pooling of a concept's weights over the positions.
         max_length: The most tokens of a text that are read.
-        token_floor: The initial threshold on the cosine between an input position and a vocabulary token.
-            The token gets a positive weight only above this threshold.
+        token_floor: The initial threshold on the cosine similarity between an input position and a
+            vocabulary token. The token gets a positive weight only above this threshold.
         concept_floor: The same threshold, for a concept.
-        slope: The scale of the logits: logit = slope * (cosine - threshold).
+        slope: The scale of the logits: logit = slope * (cosine similarity - threshold).
         context: How much of the whole text's embedding is added to a position's hidden state, before that
             is compared with the concepts.
         idf_power: A token's weight is multiplied by its IDF to this power.
@@ -200,10 +200,10 @@ class MaskedLanguageNetwork(CasperNetwork):
 
 
 class Matcher(CasperNetwork):
-    """A CASPER network built on a sentence encoder, which retrieves well even before it is trained.
+    """A CASPER sparse retriever built on a sentence encoder, so that it works well even before training.
 
-    It is not in the CASPER paper. At each input position, it scores the vocabulary's tokens and keyphrases by
-    cosine similarity:
+    This variant is not in the CASPER paper. At each input position, the network scores every token and
+    keyphrase in the vocabulary by cosine similarity:
 
     - A token's embedding is compared with a linear projection of the position's hidden state.
     - A keyphrase's sentence embedding is compared with that hidden state plus the text's mean hidden state.
@@ -248,8 +248,8 @@ class Matcher(CasperNetwork):
     def join_weights(self, tokens: Tensor, concepts: Tensor) -> Tensor:
         """Normalise each text's weights for `tokens` and for `concepts` (keyphrases), and concatenate them.
 
-        Normalising keeps long texts from being favoured. Token weights are divided by the square root of
-        their norm, and keyphrase weights by their norm.
+        Normalising keeps long texts from being favoured. The token vector is divided by the square root of
+        its L2 norm, and the keyphrase vector by its L2 norm.
         """
         tokens = tokens * self.scale[: self.tokens]
         tokens = tokens / tokens.norm(dim=-1, keepdim=True).clamp(min=1e-6).sqrt()

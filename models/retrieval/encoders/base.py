@@ -234,8 +234,9 @@ class Encoder(ABC):
     def _present_phrases(self, text: str, body_start: int, weights: Weights, gamma: float) -> list[Phrase]:
         """Score the noun phrases of `text` as keyphrases, and return them best first.
 
-        `text` begins with the title, and its body begins at the offset `body_start`. A phrase scores higher
-        if its tokens have large weights, if it appears early, and if it is in `weights.concepts`:
+        `text` is the title followed by the body, which begins at the offset `body_start`. A phrase scores
+        higher if its tokens have large weights, if it appears early, and if the model also predicts the whole
+        phrase as a keyphrase (`weights.concepts`):
 
             score = earliness * (score of the phrase's tokens + gain * its weight in `weights.concepts`)
             earliness = 1 + 1 / log2(2 + the number of words before the phrase's first occurrence)

@@ -40,7 +40,7 @@ class Blend:
             gets the remaining weight, so 1 means that there is no transformer.
         max_length: The most tokens of a text that the transformer reads.
         query_concepts: The most concepts (keyphrases in the model's vocabulary) that expand a query.
-        concept_floor: A concept is assigned to a text if their cosine is above this threshold.
+        concept_floor: A concept is assigned to a text if their cosine similarity is above this threshold.
     """
 
     analyser: str
@@ -53,7 +53,8 @@ class Blend:
 class DenseEncoder(Encoder):
     """A retrieval model that embeds a text as one dense vector.
 
-    `concepts` is its vocabulary of keyphrases. A text is assigned those whose vectors are close to its own.
+    The model also has a vocabulary of keyphrases, `concepts`. A text is tagged with the keyphrases whose
+    embeddings are close to the text's embedding.
     """
 
     def __init__(
@@ -89,8 +90,8 @@ class DenseEncoder(Encoder):
     def vectors(self, texts: Sequence[str], precision: str = "auto", task: "Task" = "document") -> np.ndarray:
         """Embed each text with the static word embeddings and, if the model has one, with the transformer.
 
-        The two vectors are scaled and concatenated, so that a dot product equals `s * static cosine + (1 - s)
-        * transformer cosine`. Here s is `blend.table_share`.
+        The two vectors are scaled and concatenated, so that a dot product is a weighted mean of two cosine
+        similarities. The static embeddings have the weight `blend.table_share`.
 
         `task` selects the transformer's prompt: "query" or "document". Keyphrases are encoded as queries.
         """
@@ -105,17 +106,17 @@ class DenseEncoder(Encoder):
     def _nearest_concepts(self, cosines: np.ndarray, most: int) -> list[int]:
         """Return the indices of the vocabulary keyphrases (concepts) that are closest to a text, best first.
 
-        `cosines` has each keyphrase's cosine with the text, which must exceed `blend.concept_floor`. The
-        argument `most` limits how many are returned.
+        `cosines` has each keyphrase's cosine similarity to the text. At most `most` keyphrases are returned,
+        and only those with a similarity above `blend.concept_floor`.
         """
         return top_k_indices(cosines - self.blend.concept_floor, most).tolist()
 
     def _weights(self, text: str, vectors: np.ndarray) -> Weights:
-        """Return the weights of a text's word stems, and of the vocabulary keyphrases that are close to it.
+        """Return the weights of a text's word stems, and of similar keyphrases from the model's vocabulary.
 
-        `vectors` has a row for each passage of the text. A keyphrase's weight is its highest cosine with a
-        passage. The stems' weights are divided by the square root of their norm, so that long texts are not
-        favoured.
+        `vectors` has an embedding for each passage of the text. A keyphrase's weight is its highest cosine
+        similarity to any passage. The stem weights are divided by the square root of their L2 norm, so that
+        long texts are not favoured.
         """
         tokens = self.static_embeddings.weights(analyser.stems(text))
         divisor = float(np.linalg.norm(list(tokens.values()))) ** 0.5
@@ -153,7 +154,7 @@ class DenseEncoder(Encoder):
         return list(map(self.build_query, queries, self.vectors(queries, task="query")))
 
     def concept_query(self, concept: str) -> tuple[QueryVector, float]:
-        """Return a query vector and a cosine threshold that find the passages about the phrase `concept`.
+        """Return a query vector and a similarity threshold, for finding the passages about `concept`.
 
         Any phrase works, even one that is not in the model's vocabulary of keyphrases.
         """

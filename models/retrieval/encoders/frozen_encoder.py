@@ -83,7 +83,7 @@ def _only_averages(network: Any) -> bool:
 def save_frozen(model: Pretrained, folder: Path) -> None:
     """Save a pretrained sentence encoder in `folder`.
 
-    If it only does mean pooling, just its transformer and tokenizer are saved. It can then be loaded without
+    For an encoder with plain mean pooling, only the transformer and tokenizer are saved. Loading then avoids
     the slow import of sentence-transformers.
     """
     network = load_sentence_transformer(model)

@@ -45,8 +45,8 @@ def _crop_mask(lengths: np.ndarray, text_ids: np.ndarray, rng: np.random.Generat
 class StaticRankingLoss(nn.Module):
     """A contrastive loss for static word embeddings: each query must pick its document out of the batch.
 
-    The loss is a cross-entropy over cosines. A training example has the stemmed texts "query", "positive" and
-    optionally "negative". If it has no query, a random span of the positive is used.
+    The loss is a cross-entropy over cosine similarities. A training example has the stemmed texts "query",
+    "positive" and optionally "negative". A missing query is replaced by a random span of the positive.
 
     The argument `fixed` is the number of frozen rows at the start of the embedding matrix.
     """

@@ -1,7 +1,7 @@
 """The two Arrow tables in which an index stores its documents' metadata, for filters such as `year>=2020`.
 
-A "cell" is one metadata value of one document, such as its year. The first table has every cell as text. The
-second has the "readings": the numbers and dates that were parsed from those cells.
+A "cell" is one metadata value of one document, such as the year. The first table has every cell as text. The
+second table has the numbers and dates parsed from the cells, which the code calls "readings".
 """
 
 import json

@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 class QueryTerms:
     """The stems of a query that occur in the index, rarest first.
 
-    `factors` has each stem's BM25 weight: its count in the query times its IDF. Each segment of the index has
-    its own term ids, so `numbers[s][i]` is the id of stem i in segment s, or -1 if that segment lacks it.
+    `factors` has each stem's BM25 weight: count in the query * IDF. Term ids differ between the index's
+    segments, so `numbers[s][i]` is the id of stem i in segment s, or -1 if that segment lacks the stem.
     """
 
     stems: list[str]
@@ -47,10 +47,10 @@ class QueryTerms:
 
 
 class Collection:
-    """All the documents of an index, numbered consecutively across its separately stored parts (segments).
+    """All the documents of an index, with consecutive integer ids across the index's parts (segments).
 
-    A deleted document keeps its number, and is False in the mask `live`. It scores 0, and is left out of
-    BM25's document counts and mean length.
+    A deleted document keeps its id, and is False in the mask `live`. Deleted documents score 0, and are left
+    out of BM25's document frequencies and mean document length.
     """
 
     def __init__(self, segments: Sequence[Segment]) -> None:
@@ -82,7 +82,7 @@ class Collection:
         return np.concatenate([per_document(segment) for segment in self.segments])
 
     def locate(self, document: int) -> tuple[int, int]:
-        """Find which segment (stored part of the index) holds the document with this index-wide number.
+        """Find which segment (stored part of the index) holds the document with this index-wide id.
 
         Return the segment's number, and the document's position in that segment.
         """
@@ -107,9 +107,9 @@ class Collection:
         return self.concatenate(lambda segment: np.array(segment.table["id"].to_pylist(), object))
 
     def number_of(self, document_id: str) -> int | None:
-        """Return the position in the index of the document with this id, or None if it is absent or deleted.
+        """Map a document's string id to its position in the index. Return None for an unknown or deleted id.
 
-        If the id is a DOI, it may be given in any letter case and with a prefix such as https://doi.org/.
+        A DOI may be given in any letter case, and with a prefix such as https://doi.org/.
         """
         spellings = filter(None, (document_id, normal_doi(document_id)))
         found = (np.flatnonzero((self.ids == spelling) & self.live).tolist() for spelling in spellings)

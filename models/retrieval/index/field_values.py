@@ -1,7 +1,7 @@
 """Parse a metadata value as a number or a date, allowing for regional formats.
 
-Each value is parsed in two ways: a number with a decimal point and with a decimal comma, and a date with the
-month first and with the day first. `fields.py` then chooses one way for the whole field.
+Each value is parsed under two conventions: decimal point and decimal comma for a number, or month first and
+day first for a date. `fields.py` then chooses one convention for all the values of a field.
 """
 
 import re
@@ -22,9 +22,9 @@ _SEASON = re.compile(r"\b(?:spring|summer|autumn|fall|winter)\b")
 _TIME = re.compile(
     r"(?:t|[ ,]+)(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?([ap]m)? ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?)?$"
 )
-# Maps a date's layout to the positions of its year, month and day. In a layout, Y is a year, M a month's
-# name, and n a small number, so "5 March 2021" is "nMY". The last line has PubMed's date ranges, such as
-# "2019 Mar-Apr", which are read as their first date.
+# Maps a date's layout to the positions of the (year, month, day) among the date's words. In a layout, Y is a
+# year, M a month's name, and n a 1- or 2-digit number, so "5 March 2021" is "nMY". The last line covers
+# PubMed's date ranges, such as "2019 Mar-Apr". A range is read as its start date.
 _SHAPES = {
     **{"Y": (0,), "Yn": (0, 1), "Ynn": (0, 1, 2), "nY": (1, 0), "nnY": (2, 0, 1)},
     **{"YM": (0, 1), "YMn": (0, 1, 2), "MY": (1, 0), "MnY": (2, 0, 1), "nMY": (2, 1, 0)},
@@ -47,8 +47,8 @@ class CellReading(NamedTuple):
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
-    # A whole number of over 15 digits does not match, and stays text: it is probably an id, and a float would
-    # lose its last digits. Groups of two digits are allowed for Indian numbers, such as 12,34,567.
+    # The pattern rejects integers of over 15 digits, which are probably ids and would lose precision as
+    # floats. Groups of two digits are allowed for Indian numbers, such as 12,34,567.
     groups = rf"[1-9]\d{{0,2}}(?P<mark>[{thousands} \u00a0\u2009\u202f'’])(?:\d\d\d?(?P=mark)){{0,3}}\d{{3}}"
     whole = rf"(?P<whole>\d{{1,15}}|{groups}|(?=[{decimal}]\d))"
     return re.compile(

@@ -31,8 +31,8 @@ def normal_name(name: str) -> str:
 def _live_cells(segment: Segment, name: str, first_document: int) -> pa.Table:
     """Return a table of the values of the metadata field `name`, such as "year", in one part of the index.
 
-    Each row has a document's number, the value as text, and the value parsed as a number or a date. Documents
-    are numbered from `first_document`, and deleted ones are skipped.
+    Each row has a document id, the value as text, and the value parsed as a number or a date. The ids start
+    at `first_document`. Deleted documents are skipped.
     """
     spellings = [spelling for spelling in segment.field_names if normal_name(spelling) == normal_name(name)]
     is_in_field = pc.is_in(segment.cells["name"], pa.array(spellings, pa.string())).to_numpy()
@@ -61,11 +61,11 @@ class TypedField:
     """All the values of one metadata field, such as "year", parsed with one type and one regional format.
 
     `kind` is the type: "number", "date" or "text". `convention` is the format: decimal point or comma, and
-    month or day first. It is inferred from the unambiguous values in the whole index. For example, 25/12/2018
-    shows that the day comes first, so 01/02/2024 is read as 1 February.
+    month or day first. The format is inferred from the unambiguous values in the whole index. For example,
+    25/12/2018 shows that the day comes first, so 01/02/2024 is read as 1 February.
 
-    The arrays have an item for each value, and a document may have several values. `values` has the parsed
-    number or date. It is NaN for text, and for a value that stays ambiguous (see `is_ambiguous`).
+    The arrays have an item for each value, and a document may have several values. `values` holds the parsed
+    number or date, or NaN for text and for a value that stays ambiguous (see `is_ambiguous`).
     """
 
     def __init__(self, name: str, segments: Sequence[Segment]) -> None:
@@ -109,8 +109,8 @@ class TypedField:
         """Infer the regional format in which this metadata field writes its numbers or dates.
 
         Return `FIRST` for a decimal point or the month first, and `SECOND` for a decimal comma or the day
-        first. Values that parse in only one format decide it, such as 12,5 or 25/12/2018. Return None if they
-        conflict, or if nothing decides it.
+        first. The evidence is the values that parse in only one format, such as 12,5 or 25/12/2018. Return
+        None if the evidence is missing or conflicting.
         """
         lacks_first, lacks_second = np.isnan(self.readings)
         needs_first, needs_second = (lacks_second & ~lacks_first).any(), (lacks_first & ~lacks_second).any()
@@ -187,9 +187,9 @@ class TypedField:
         )
 
     def order_error(self) -> str | None:
-        """Return a message on why this metadata field cannot be filtered with `<` or `>`, or None if it can.
+        """Return an error message if this metadata field cannot be filtered with `<` or `>`, or else None.
 
-        The cause is a value that is ambiguous, such as 01/02/2024, or that does not parse, such as "5 mg".
+        Range filters fail if any value is ambiguous, such as 01/02/2024, or unparsable, such as "5 mg".
         """
         if self.is_ambiguous.any():
             return self.ambiguity_message(self.is_ambiguous)

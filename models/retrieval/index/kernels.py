@@ -65,8 +65,8 @@ def add(
 @_compiled
 def _block_maxima(scores: Array) -> Array:
     """Return the highest score in each block of 64 consecutive documents, or 0 if none is positive."""
-    # Compare the floats' bits as integers. That gives the same order for positive floats, and the compiler
-    # can vectorise a maximum of integers.
+    # Compare the scores' bit patterns as int32. Positive floats sort the same way as their bit patterns, and
+    # the compiler can vectorise an integer maximum.
     bits, maxima = scores.view(np.int32), np.zeros(-(-len(scores) // _BLOCK), np.int32)
     for block in range(len(maxima)):
         part, maximum = bits[block * _BLOCK : (block + 1) * _BLOCK], np.int32(0)
@@ -100,9 +100,9 @@ def _nth_highest(values: Array, count: int) -> float:
 
 @_compiled
 def write_impacts(term_documents: Array, counts: Array, norms: Array, row: Array) -> None:
-    """Precompute one term's BM25 term-frequency part, count / (count + norm), for each document with it.
+    """Precompute BM25's term-frequency factor, count / (count + norm), for one term's documents.
 
-    The values, called impacts, are scaled to 0-255 and written to `row`, which has a byte for every document.
+    The values, called impacts, are quantised to 0-255 and written to `row`, which is indexed by document id.
     """
     for i in range(len(term_documents)):
         row[term_documents[i]] = round(_MAX_IMPACT * (counts[i] / (counts[i] + norms[term_documents[i]])))
@@ -126,8 +126,9 @@ def _add_exactly(
     for document in chosen:
         impact, norm = row[document], norms[document]
         headroom = _MAX_IMPACT - impact
-        # `impact` is 255 * count / (count + norm), rounded. If only one integer count can round to it, as is
-        # usual, solve for that count. This avoids a binary search of the term's postings.
+        # Recover the term's exact count from its quantised score, impact = round(255 * count / (count +
+        # norm)). Usually only one integer count fits, so inverting the formula avoids a binary search of the
+        # term's postings.
         if norm * _MAX_IMPACT < 0.9 * headroom * (headroom - 1):
             weight = np.float32(np.rint(norm * impact / headroom))
         else:
@@ -175,8 +176,9 @@ def _add_impacts(impacts: Array, rows: Array, factors: Array, scores: Array) -> 
             _add_four(four_rows, padded[group], sums)
         for i in range(len(part)):
             part[i] += scale * np.float32(sums[i])
-    # The error bound adds three kinds of rounding: of the documents' term scores (to the nearest integer), of
-    # the query's weights (down), and of their products (down, by the bit shift).
+    # Return a bound on the quantisation error of the estimated BM25 scores. The error has three sources:
+    # rounding the documents' term scores, truncating the query weights, and truncating each product by the
+    # bit shift.
     impact_error, factor_error = unit * rounded.sum() / _MAX_IMPACT, (factors - unit * rounded).sum()
     return impact_error + factor_error + scale * len(factors)
 
@@ -194,9 +196,9 @@ def candidates(
     scores: Array,
     count: int,
 ) -> Array:
-    """Return the documents that may be among BM25's best, and put their exact scores in `scores`.
+    """Return the ids of the documents that may be in BM25's top `count`, with exact scores put in `scores`.
 
-    The argument `count` is how many best documents are wanted. `terms` must have the rare terms first.
+    The query's `terms` must be ordered with the rare terms first.
 
     1. Score the rare terms exactly, from their postings.
     2. Estimate the frequent terms from their precomputed 8-bit scores, `impacts[rows[i]]`.

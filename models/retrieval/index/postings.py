@@ -84,9 +84,9 @@ class Postings:
     ) -> None:
         """Score the documents for a query, and add the results to `scores`, which has an item per document.
 
-        `terms` are the query's term ids, and `factors` their weights in the query. A term with some weight in
-        a document adds `factor * weight` to its score. If BM25's length normalisations (`norms`) are given,
-        it adds `factor * weight / (weight + norm)`.
+        `terms` are the query's term ids, and `factors` are the query's term weights. Each posting (document,
+        weight) adds `factor * weight` to that document's score. With BM25's length normalisations (`norms`),
+        a posting adds `factor * weight / (weight + norm)` instead.
         """
         if kernels := self.kernels_for(terms):
             kernels.add(self.starts, self.documents, self.weights, terms, factors, norms, scores)

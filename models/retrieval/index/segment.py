@@ -27,19 +27,21 @@ def _open_vectors(folder: Path) -> Postings | Embeddings:
 
 
 class Segment:
-    """One immutable part of an index, opened for searching.
+    """One immutable part of a search index, opened for searching.
 
-    All its files are memory-mapped on opening, so it stays usable even if an index update deletes them.
+    All the segment's files are memory-mapped on opening, so searches keep working even if an index update
+    deletes the files. A document's id within the segment is its row index in `table`.
 
     Attributes:
         table: A row for each document.
-        removed: The numbers of the documents that are no longer in the index.
-        lengths: Each document's count of stems.
-        term_keys: The sorted hashes of the stems. A term's number is its position here.
-        postings: Each term's documents and counts, for BM25.
-        vectors: The model's vector of each passage, or None if the index has no model.
-        first_passages: The number of each document's first passage, and lastly the count of all passages.
-        cells: A row for each value of each document's metadata fields.
+        removed: The ids of the deleted documents.
+        lengths: Each document's length, in stemmed words.
+        term_keys: The sorted hashes of the word stems. A term's id is its index in this array.
+        postings: Each term's document ids and term frequencies, for BM25.
+        vectors: An embedding for each passage, or None if the index has no retrieval model.
+        first_passages: An offsets array. Document i has the passages from `first_passages[i]` up to, but
+            not including, `first_passages[i + 1]`.
+        cells: The metadata table, with a row for each (document, field, value).
     """
 
     def __init__(self, folder: Path, removed: Sequence[int] = ()) -> None:

@@ -55,8 +55,9 @@ def _type_error(field: TypedField, text: str) -> SilversmithError:
 def _number_bound(field: TypedField, value: Any) -> float | None:
     """Parse the number in a filter such as `price<1,234`. Return None if it is invalid or ambiguous.
 
-    The indexed values in `field` decide what a separator means. "1,234" follows their format, and gives None
-    if their format is unknown. "1.234" has a decimal point, but gives None if they use decimal commas.
+    The filtered `field`'s number format decides what a separator means:
+    - "1,234" is read in the field's format, and gives None if that format is unknown.
+    - "1.234" is read with a decimal point, and gives None if the field uses decimal commas.
     """
     if not (reading := reading_of(value)) or reading.is_date:
         return None
@@ -174,8 +175,8 @@ def _compare(field: TypedField, relation: str, text: str) -> np.ndarray:
 class Condition:
     """A search filter on one metadata field. `year>=2020` is `Condition("year", ">=", ("2020",))`.
 
-    A document may have several values for a field, such as its authors. The relation "=" holds if any of them
-    is in `values`, and "!=" holds if none is.
+    A document may have several values for a field, such as several authors. The operator "=" matches if any
+    of the document's values is in `values`, and "!=" matches if none is.
     """
 
     name: str

@@ -48,7 +48,8 @@ def rank_documents(
 ) -> Ranking:
     """Return the exact top k documents for a query, except for those in `filtered_out` or `ignored`.
 
-    The two lists differ when BM25's scores and the model's are each divided by their maximum:
+    Hybrid ranking normalises BM25's scores and the model's scores by their maximum over the documents. The
+    two lists differ in how they affect that maximum:
 
     - `filtered_out` documents count towards the maximum, so that a filter never changes other scores.
     - `ignored` documents do not. A search for documents similar to X uses this to leave out X itself.

@@ -13,7 +13,8 @@ from silversmith.models.retrieval.text import analyser
 from silversmith.models.retrieval.text.passages import with_title
 from silversmith.models.text.markup import DOUBTFUL_HYPHEN
 
-# "No" and "not" are stop words and are not indexed, but the phrase "no effect" must not match "an effect".
+# Matches "no" and "not". The index omits these stop words, so a search for a phrase that contains one must
+# check the original text. Otherwise the phrase "no effect" would match "an effect".
 _NEGATION = re.compile(r"\W*(?:[Nn]ot?|NOT)\W*")
 _HAS_NEGATION, _HAS_BROKEN_WORD = r"(?i)\bnot?\b", rf"-\s*\n|{DOUBTFUL_HYPHEN}"
 _MAX_BREAKS = 3
@@ -61,9 +62,10 @@ def _text_contains(text: str, phrase: list[str], keep_negations: bool) -> bool:
 def contains_phrase(segment: Segment, phrase: str) -> np.ndarray:
     """Return a mask of the documents in `segment` (a part of the index) that contain the phrase.
 
-    The postings give the documents that have all of the phrase's stems. The index also stores each document's
-    stems in order, and these are searched for the phrase. That is not enough if the phrase has the stop word
-    "no" or "not", or if a word is hyphenated at a line break. The original text is then searched.
+    First, the postings narrow the search to documents that have all the phrase's stems. Next, the phrase is
+    looked up in each remaining document's stored sequence of stems. The original text is searched only where
+    stems are not enough: for a phrase with the unindexed stop word "no" or "not", and for a document with a
+    word hyphenated at a line break.
     """
     stems, chunks = analyser.phrase_stems(phrase), analyser.chunks(phrase)
     is_negated = any(map(_NEGATION.fullmatch, chunks))

@@ -41,7 +41,7 @@ class SparseQuery:
         return scores
 
     def contributions(self, stored: PassageVectors, passage: int, beta: float) -> Contributions:
-        """Break one passage's score down into what each of the query's tokens and keyphrases adds to it."""
+        """Return how much each query token and each query keyphrase contributes to one passage's score."""
         assert isinstance(stored, Postings)
         words, concepts = dict[str, float](), dict[str, float]()
         for dimension, weight in zip(*(array.tolist() for array in self.weighted(beta)), strict=True):
@@ -52,10 +52,11 @@ class SparseQuery:
 
 @dataclass(frozen=True)
 class DenseQuery:
-    """A query as a dense model encodes it.
+    """A search query, as encoded by a dense retrieval model.
 
     `embedding` is the query's own vector. `concepts` maps related keyphrases to weighted vectors, which are
-    added to it as query expansion. `words` has each word's static embedding, only to explain a score.
+    added to `embedding` as query expansion. `words` has each word's static embedding, which is used only to
+    explain a score.
     """
 
     embedding: np.ndarray

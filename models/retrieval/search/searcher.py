@@ -230,7 +230,8 @@ class Index:
     def _concept_mask(self, concept: str) -> np.ndarray:
         """Return a mask of the documents that are about `concept`, a phrase such as "coral bleaching".
 
-        A document qualifies if it contains the phrase, or if the model's score for it passes a threshold.
+        A document qualifies if it contains the phrase, or if the retrieval model scores the document above a
+        threshold with the phrase as the query.
         """
         named = self._phrase_mask(concept)
         found = np.zeros_like(self.collection.live) if named is None else named

@@ -45,9 +45,9 @@ def _window(text: str, first_match: int) -> Span:
 
 
 def snippet(passage: str, weights: Mapping[str, float]) -> tuple[str, list[Span]]:
-    """Return the part of the passage that best matches a query, and the spans of the query's words in it.
+    """Return the excerpt of a passage that best matches a query, and the excerpt's spans to highlight.
 
-    `weights` maps the query's stems to their weights. The snippet has no markup.
+    `weights` maps the query's stems to their weights. The excerpt has no markup.
     """
     text = plain(passage)
     stems = analyser.located_stems(text)

@@ -86,9 +86,9 @@ def _latinised(chunk: str) -> str:
 
 
 def _lower_if_sentence(capitals: re.Match[str]) -> str:
-    """Lowercase a run of all-caps words if it looks like prose, and not like a list of acronyms.
+    """Lowercase a run of all-caps words if the run looks like prose, and not like a list of acronyms.
 
-    It looks like prose if it has both a stop word and a word of over five letters: "THE EFFECTS OF SLEEP".
+    A run counts as prose if it has both a stop word and a word of over five letters: "THE EFFECTS OF SLEEP".
     """
     words = capitals[0].lower().split()
     is_sentence = any(word in STOP_WORDS for word in words) and any(len(word) > 5 for word in words)
@@ -104,10 +104,10 @@ def _truecased(text: str) -> str:
 
 
 def _word_terms(word: str) -> Iterator[Term]:
-    """Yield the terms under which one word is indexed. Usually that is only its stem.
+    """Yield the index terms for one word. Usually the only term is the word's stem.
 
-    An acronym that stemming changes is also kept as it is, so "AIDS" gives "aid" and "AIDS". A stop word
-    yields nothing, unless it is written as a short acronym, such as "NO" (nitric oxide).
+    An acronym that stemming changes is also indexed unstemmed, so "AIDS" gives "aid" and "AIDS". A stop word
+    is indexed only when written as a short acronym, such as "NO" (nitric oxide).
     """
     lower = word.lower()
     is_acronym = word.isupper() and len(word) <= _LONGEST_ACRONYM and word not in _NEVER_ACRONYMS
@@ -119,8 +119,8 @@ def _word_terms(word: str) -> Iterator[Term]:
         yield Term(word, word)
 
 
-# Each new word is analysed twice in a row: for its stems, and for its extra spellings such as "il17" for
-# "IL-17". This small cache makes the second call free.
+# Indexing analyses each new word twice in a row: once for stems, and once for extra spellings such as "il17"
+# for "IL-17". This small cache makes the second call free.
 @lru_cache(4096)
 def _chunk_terms(chunk: str) -> list[Term]:
     if (word := chunk.rstrip(".,")).isascii() and word.isalpha() and word[1:].islower():
@@ -144,7 +144,7 @@ def _chunk_terms(chunk: str) -> list[Term]:
 class _StemCache(dict[str, str]):
     """A cache from a whitespace-delimited word to its stems, joined by spaces: "IL-17" gives "il 17".
 
-    With `of_variants`, it instead holds the extra spellings that are indexed for the word, such as "il17".
+    With `of_variants`, the cache instead holds the word's extra indexed spellings, such as "il17".
     """
 
     def __init__(self, of_variants: bool) -> None:

@@ -34,11 +34,14 @@ class Dimensions:
 
 @dataclass(frozen=True)
 class EncodedSentences:
-    """The network's inputs and targets, as arrays with a row for each word.
+    """The BiLSTM's inputs and targets, as arrays with a row for each word.
 
-    `states` has the word's vector from the pretrained encoder, and `codes` its hashed features. `links` has
-    the id of its head (in parsing) or of its predicate (for semantic roles), and otherwise 0. `labels` has
-    its class number, or -1 if the label is unknown. `starts` lists the first row of each sentence.
+    Attributes:
+        starts: The row offset of each sentence's first word.
+        states: The word's vector from the pretrained encoder.
+        codes: The word's hashed features.
+        links: The id of the word's head (in parsing) or predicate (for semantic roles), and otherwise 0.
+        labels: The word's class index, or -1 if the label is unknown.
     """
 
     starts: np.ndarray

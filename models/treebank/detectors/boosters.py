@@ -176,7 +176,7 @@ def train_heads(featurizer: ArcFeaturizer, rounds: int, seed: int) -> "Booster |
 def head_probabilities(
     booster: "Booster | None", featurizer: ArcFeaturizer
 ) -> tuple[HeadCandidates, np.ndarray]:
-    """Return each word's possible heads, and the probability that XGBoost gives to each of them.
+    """Return each word's candidate heads in the dependency tree, and XGBoost's probability for each head.
 
     Punctuation is left out. The array of probabilities is empty if `booster` is None.
     """

@@ -55,10 +55,10 @@ def _passages(words: pd.DataFrame, max_words: int) -> Iterator[tuple[str, ...]]:
 
 
 def distinct_passages(words: pd.DataFrame, pooling: Pooling) -> tuple[list[tuple[str, ...]], np.ndarray]:
-    """Group the words into passages of whole sentences for the encoder, keeping each passage only once.
+    """Group the words into passages of whole sentences for the encoder, and deduplicate the passages.
 
-    Return the passages and an array of indices. Index i is the position of row i of `words` among the words
-    of all the returned passages.
+    Return (unique passages, inverse indices), like `np.unique`. Row i of `words` is found at position
+    `indices[i]` in the concatenated passages.
     """
     firsts: dict[tuple[str, ...], int] = {}
     rows: list[int] = []

@@ -20,7 +20,7 @@ _NEURAL_SHARE = 0.7
 
 
 def _codes(names: list[str], words: pd.DataFrame) -> np.ndarray:
-    """Return the class number of each word's label. All labels outside `names` share one last class."""
+    """Return the class index of each word's label. All labels outside `names` share one last class."""
     return pd.Index(names).get_indexer(words["label"]) % (len(names) + 1)
 
 
@@ -47,7 +47,7 @@ class LabelDetector:
         return cls(column, names, tagger)
 
     def label_codes(self, words: pd.DataFrame) -> np.ndarray:
-        """Return the class number of each word's annotated label."""
+        """Return the class index of each word's annotated label."""
         return _codes(self.names, words)
 
     def _allowed_rivals(self, words: pd.DataFrame) -> np.ndarray:

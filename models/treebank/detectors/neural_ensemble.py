@@ -34,9 +34,10 @@ _TREE_ATTRIBUTES = "upos first_tag last_tag feats suffix ending shape".split()
 def _feature_codes(words: pd.DataFrame, column: str) -> np.ndarray:
     """Return each word's hashed features, which the BiLSTM gets as input along with the encoder's vector.
 
-    `column` is the kind of annotation to predict. For trees, the features are the word's tags, morphology and
-    spelling. For semantic roles, they are its tag, relation and distance from the predicate. For anything
-    else, they are only its shape and suffix.
+    The features depend on `column`, the kind of annotation to predict:
+    - Dependency trees: the word's tags, morphology and spelling.
+    - Semantic roles: the word's POS tag, dependency relation and distance from the predicate.
+    - Anything else: only the word's shape and suffix.
     """
     if column == TREE:
         features = [hashed(attribute(words, name))[:-1] for name in _TREE_ATTRIBUTES]
@@ -97,7 +98,7 @@ class NeuralEnsemble:
         device: str,
         progress: Callable[[float], None],
     ) -> "NeuralEnsemble":
-        """Train the ensemble. `labels` has each word's class number, from 0 to `label_count` - 1.
+        """Train the ensemble. `labels` has each word's class index, from 0 to `label_count` - 1.
 
         A large corpus gets one network. A small one gets up to `MAX_NETWORKS`, because there each network
         trains quickly, and its predictions vary much with the seed.
@@ -126,7 +127,7 @@ class NeuralEnsemble:
     ) -> Iterator[tuple[np.ndarray, Tensor, Tensor, list]]:
         """Run every network's BiLSTM over the sentences, one batch at a time.
 
-        For each batch, yield the words' row numbers, the ids of their heads or predicates, the padding mask,
+        For each batch, yield the words' row indices, the ids of their heads or predicates, the padding mask,
         and a list of (network, BiLSTM output) pairs.
         """
         data = _encoded_sentences(words, states, np.zeros(len(words), int), self.column)

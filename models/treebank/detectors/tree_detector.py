@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 def two_best(annotated: np.ndarray, best: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the highest and the second highest of three probabilities, for each word.
 
-    The three are those of the annotated label or head, and of the two likeliest alternatives to it.
+    `annotated` is the probability of the word's annotated label or head. `best` and `second` are the
+    probabilities of the two likeliest alternatives.
     """
     ordered = np.sort([annotated, best, second], axis=0)
     return ordered[2], ordered[1]
@@ -54,9 +55,9 @@ class TreeDetector:
         head_rounds: int,
         seed: int,
     ) -> "TreeDetector":
-        """Train the XGBoost models of labels and of heads, and count how often each kind of arc occurs.
+        """Train two XGBoost models, for dependency labels and for heads, and count each kind of arc.
 
-        If `head_rounds` is 0, the model of heads is not trained.
+        If `head_rounds` is 0, the head model is skipped.
         """
         featurizer = ArcFeaturizer(words, lexicon, rich_features)
         labels = boosters.train_labels(featurizer, len(lexicon.labels), label_rounds, seed)
@@ -65,11 +66,11 @@ class TreeDetector:
 
     @property
     def names(self) -> list[str]:
-        """The dependency labels, in the order of their class numbers."""
+        """The dependency labels, in the order of their class indices."""
         return self.lexicon.labels
 
     def label_codes(self, words: pd.DataFrame) -> np.ndarray:
-        """Return the class number of each word's annotated label, or -1 for an unknown label."""
+        """Return the class index of each word's annotated label, or -1 for an unknown label."""
         return self.lexicon.label_codes(words)
 
     def probabilities(self, words: pd.DataFrame, states: np.ndarray | None = None) -> pd.DataFrame:

@@ -93,7 +93,7 @@ class WordEncoder:
             yield (sums / counts[:, None]).astype(np.float16)
 
     def states(self, passages: Sequence[Sequence[str]]) -> np.ndarray:
-        """Return a vector for each word of the passages: the mean of the states of the word's tokens."""
+        """Return a vector for each word in the passages, by mean-pooling its subwords' hidden states."""
         tokens = self._tokenize(sorted(set(chain(*passages))))
         windows = [window for forms in passages for window in self._windows([tokens[form] for form in forms])]
         lengths = [2 + sum(map(len, window)) for window in windows]

@@ -42,7 +42,7 @@ class Features:
 def _padded(values: np.ndarray, none: float) -> np.ndarray:
     """Append a placeholder row, filled with the argument `none`, to an array that has a row for each word.
 
-    A missing word, such as the root's head, has the row number just past the last word. The extra row makes
+    A missing word, such as the root's head, has the row index just past the last word. The extra row makes
     that number a valid index.
     """
     return np.concatenate([values, np.full((1, *values.shape[1:]), none, values.dtype)])
@@ -51,8 +51,8 @@ def _padded(values: np.ndarray, none: float) -> np.ndarray:
 class ArcFeaturizer:
     """Computes XGBoost features for any (word, head) pair in some sentences.
 
-    If `rich` is false, the features are only those of Choi et al. (2020): FastText vectors of the word, its
-    head and its grandparent, and of the head's and the grandparent's labels.
+    If `rich` is false, only the features of Choi et al. (2020) are used. These are FastText vectors for three
+    words (the word, the head and the grandparent) and for two labels (the head's and the grandparent's).
     """
 
     def __init__(self, words: pd.DataFrame, lexicon: Lexicon, rich: bool) -> None:
@@ -76,7 +76,7 @@ class ArcFeaturizer:
     def features(self, word: np.ndarray, head: np.ndarray) -> Features:
         """Return the features of the arcs that attach `word[i]` to `head[i]`.
 
-        Both arrays hold row numbers in the table of words.
+        Both arrays hold row indices in the table of words.
         """
         if self.rich:
             return Features(self._categories(word, head), self._numbers(word, head))
@@ -87,8 +87,8 @@ class ArcFeaturizer:
     def _of(self, rows: np.ndarray, names: str) -> list[np.ndarray]:
         """Return an array of category codes for each word attribute in `names`, such as "form lemma upos".
 
-        `rows` has the row numbers of the words to look up. An attribute is skipped if it has only one value
-        in the whole treebank.
+        `rows` has the row indices of the words to look up. An attribute that is constant across the treebank
+        is skipped.
         """
         return [self.codes[name][rows] for name in names.split() if name in self.codes]
 
@@ -129,8 +129,8 @@ class ArcFeaturizer:
     def _numbers(self, word: np.ndarray, head: np.ndarray) -> list[np.ndarray]:
         """Return the numeric features of the arcs that attach `word[i]` to `head[i]`.
 
-        They are distances, whether the two words share a tag, morphology or suffix, their FastText vectors,
-        and how many dependents of each label they have.
+        The features are distances, whether word and head share a tag, morphology or suffix, both words'
+        FastText vectors, and both words' counts of dependents by label.
         """
         trees = self.trees
         left, right = (edge[word] for edge in trees.edges)

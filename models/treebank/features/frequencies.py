@@ -36,7 +36,10 @@ def _arcs(words: pd.DataFrame, featurizer: ArcFeaturizer) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class ArcFrequencies:
-    """Counts from a treebank of where words attach, and of which relations each word form has."""
+    """Counts of dependency arcs in a treebank, used to spot rare arcs, which may be annotation errors.
+
+    One table counts (relation, POS tag, head's POS tag, direction), and another counts (word form, relation).
+    """
 
     counts: dict[str, pd.DataFrame]
 

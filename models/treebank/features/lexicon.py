@@ -28,8 +28,9 @@ def normalize_form(form: str) -> str:
 def _shape(form: str) -> str:
     """Return a word's shape: "Paris" gives "ul", and "3.14" gives "d.d".
 
-    Each run of upper case becomes "u", of lower case "l", of caseless letters such as Korean "o", of digits
-    "d", and of punctuation ".". Only the first three runs are kept.
+    Each run of similar characters becomes one symbol: "u" for upper case, "l" for lower case, "o" for
+    caseless letters such as Korean, "d" for digits, and "." for punctuation. Only the first three runs are
+    kept.
     """
     return re.sub(
         r"(.)\1+", r"\1", "".join(unicodedata.category(c)[-1] if c.isalnum() else "." for c in form)
@@ -75,16 +76,16 @@ def by_frequency(values: pd.Series) -> list[str]:
 
 
 def _ngram_rows(form: str) -> list[int]:
-    """Hash a word's character n-grams to their row numbers in FastText's matrix of n-gram vectors."""
+    """Hash a word's character n-grams to their row indices in FastText's matrix of n-gram vectors."""
     from gensim.models.fasttext import ft_ngram_hashes  # The import is slow, and seldom needed.
 
     return ft_ngram_hashes(form, *_NGRAMS, _BUCKETS)
 
 
 def _fasttext(words: pd.DataFrame, items: list[str], size: int, seed: int) -> Any:
-    """Train FastText on a string for each word, such as its form or its dependency label.
+    """Train FastText on `items`, which has one string per word, such as the word's form or dependency label.
 
-    `items` holds those strings. The table `words` only tells where each sentence starts.
+    The table `words` is used only to find the sentence boundaries.
     """
     starts = [*np.flatnonzero(words["token_id"] == 1), len(items)]
     sentences = [items[start:end] for start, end in itertools.pairwise(starts)]
@@ -106,10 +107,11 @@ def _fasttext(words: pd.DataFrame, items: list[str], size: int, seed: int) -> An
 
 @dataclass(frozen=True)
 class Lexicon:
-    """A dependency treebank's vocabulary: its labels, its frequent word attributes and its FastText vectors.
+    """A dependency treebank's vocabulary: labels, frequent word attributes and FastText vectors.
 
-    `categories` maps an attribute, such as "suffix", to its most frequent values. Those lists and `labels`
-    are sorted by descending frequency. `root_labels` are the labels that only root words have.
+    `categories` maps an attribute, such as "suffix", to its most frequent values. Both `labels` and the lists
+    in `categories` are sorted by descending frequency. `root_labels` are the labels that only root words
+    have.
     """
 
     labels: list[str]
@@ -138,7 +140,7 @@ class Lexicon:
         )
 
     def label_codes(self, words: pd.DataFrame) -> np.ndarray:
-        """Return the class number of each word's label, or -1 for a label that is not in the lexicon."""
+        """Return the class index of each word's label, or -1 for a label that is not in the lexicon."""
         return pd.Index(self.labels).get_indexer(words["label"])
 
     def codes(self, words: pd.DataFrame) -> dict[str, np.ndarray]:

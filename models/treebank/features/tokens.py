@@ -1,4 +1,4 @@
-"""Hashed features for tagging a word: its spelling, its neighbours, and its other layers of annotation."""
+"""Hashed features for tagging a word, from its spelling, its neighbours and its other annotations."""
 
 import re
 from collections.abc import Callable
@@ -18,7 +18,7 @@ _PATH_STEPS = 4
 def hashed(values: pd.Series, function: Callable[[str], str] = str) -> np.ndarray:
     """Return a 64-bit hash of `function(value)` for each of `values`, which has one string for each word.
 
-    An extra 0 is appended. It stands for a missing word, such as the root's head, whose row number is one
+    An extra 0 is appended. It stands for a missing word, such as the root's head, whose row index is one
     past the last word.
     """
     codes, distinct = pd.factorize(values)
@@ -73,10 +73,10 @@ def _text_features(words: pd.DataFrame, trees: Trees) -> list[np.ndarray]:
 
 
 def _annotation_features(words: pd.DataFrame, trees: Trees, sees_labels: bool) -> list[np.ndarray]:
-    """Return features from a word's POS tags, morphology and relation, and from those of nearby words.
+    """Return hashed features from the POS tags, morphology and relations of each word and its neighbours.
 
-    If `sees_labels` is true, the features also use the kind of label that is being predicted. They take it
-    from the previous word, the next word and the head, but not from the word itself.
+    If `sees_labels` is true, the annotated labels of the previous word, the next word and the head are
+    features too. The word's own label is never used, because it is the prediction target.
     """
     before, after = (trees.beside(trees.rows, trees.rows + step) for step in (-1, 1))
     head, forms, relations = trees.head[:-1], hashed(words["form"], normalize_form), hashed(words["relation"])

@@ -14,10 +14,10 @@ Document = Conll | Nikl | EntityFile
 
 
 def parse(text: str, column: str = TREE, tag_names: Sequence[str] = ()) -> Document:
-    """Detect the format of a treebank file's text, and return an object that reads and edits it.
+    """Detect a treebank file's format from its text, and return a `Document` for reading and correcting it.
 
-    `column` is the kind of annotation to read, such as "tree" or "ner". The object's `sentences()` yields the
-    sentences. Its `edits(sentence, changes)` yields the text replacements that write corrections back.
+    `column` is the kind of annotation to read, such as "tree" or "ner". `Document.sentences()` yields the
+    sentences. `Document.edits(sentence, changes)` yields the text replacements that write corrections back.
     """
     is_json = re.match(r"\s*[{\[]\s*[\"{}\]]", text)
     has_records = re.search(r'"(?:tokens|ner_tags)"\s*:\s*\[', text[:100_000])

@@ -26,7 +26,7 @@ NUMBER = re.compile(r"[0-9]{1,9}")
 
 
 class WordLine(NamedTuple):
-    """One word's line: its number, its tab-separated cells and its character span in the file."""
+    """One word's line in a CoNLL-U file: the line number, tab-separated cells and character span."""
 
     line: int
     cells: list[str]
@@ -121,7 +121,7 @@ class Conll:
         return Word(entry.line, cells["FORM"], lemma, upos, xpos, feats, number, label, entry.place)
 
     def annotated(self, sent_id: str, entries: list[WordLine]) -> Iterator[Sentence | Broken]:
-        """Build a sentence from its word lines and yield it, or yield a `Broken` if its tree is invalid.
+        """Yield the `Sentence` built from one sentence's CoNLL-U lines, or a `Broken` if the tree is invalid.
 
         Subclasses override this method to read tags, morphological features or semantic roles as the labels.
         """

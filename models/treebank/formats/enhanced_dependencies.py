@@ -56,10 +56,10 @@ def update_deps(deps: str, word: Word, head: int, label: str) -> str:
 def enhanced_warnings(words: Sequence[Word], deps: Sequence[str], changes: Changes) -> Iterator[Note]:
     """Yield a warning for each word whose enhanced dependencies (DEPS) need a manual check after corrections.
 
-    A word gets a warning in three cases:
-    - Its extra arcs in DEPS may have been derived from an arc that was corrected.
-    - It has become a conjunct, and DEPS may lack the arcs that conjuncts share.
-    - Its preposition or conjunction has changed, and DEPS may name the old one, as in obl:from.
+    Corrections to the basic tree can leave the DEPS column stale. A word gets a warning in three cases:
+    - The word's extra arcs in DEPS may have been derived from an arc that was corrected.
+    - The word has become a conjunct, and DEPS may lack the arcs that conjuncts share.
+    - The word's preposition or conjunction has changed, and DEPS may name the old one, as in obl:from.
     """
     before = [(word.head, word.label) for word in words]
     after = [changes.get(number, arc) for number, arc in enumerate(before, 1)]

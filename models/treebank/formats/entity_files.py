@@ -87,9 +87,9 @@ def _cells(line: re.Match[str]) -> list[re.Match[str]]:
 def _is_entity_column(tags: Sequence[str], last: Sequence[str]) -> bool:
     """Return whether `tags`, a file's column of BIO tags, holds named entities and not chunks such as B-NP.
 
-    The argument `last` is the file's last column of BIO tags, which is assumed to hold entities. `tags` must
-    share a type, such as PER, with it. If that column is all "O", then `tags` must be mostly "O", because
-    chunks cover most words.
+    `last` is the file's last column of BIO tags, which is assumed to hold entities. `tags` qualifies if the
+    two columns share an entity type, such as PER. If `last` is all "O", then `tags` qualifies by being mostly
+    "O", because chunk tags would cover most words.
     """
     types, last_types = ({tag[2:] for tag in column} - {""} for column in (tags, last))
     return bool(types & last_types) if last_types else tags.count(OUTSIDE) > len(tags) / 2

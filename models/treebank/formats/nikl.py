@@ -52,7 +52,7 @@ class Nikl:
     def _places(self) -> Iterator[tuple[int, tuple[int, int]]]:
         """Yield the line number and character span of each word's JSON object in the file.
 
-        The text is scanned for them, because `json.loads` does not report positions.
+        The raw text is scanned, because `json.loads` does not report positions.
         """
         line, counted = 1, 0
         for match in _FLAT_OBJECT.finditer(self.text):
@@ -74,9 +74,9 @@ class Nikl:
                 form, label = as_unicode(entry.get("word_form")), as_unicode(entry.get("label")).strip()
                 word = Word(line, form, "_", "_", "_", "_", 0 if head == -1 else head or 0, label, place)
                 return _integer(entry["word_id"]), head is not None, word
-            # Only a sentence's "DP" list (its dependency parse) is needed. To save memory, drop its "word"
-            # list, which makes up half of a large file. An item of that list is recognised by its key
-            # "begin".
+            # Only a sentence's "DP" list (the dependency parse) is needed. To save memory, drop the "word"
+            # list, which makes up half of a large file. Objects with the key "begin" are items of the "word"
+            # list.
             return (
                 None if "begin" in entry else {name: value for name, value in entry.items() if name != "word"}
             )

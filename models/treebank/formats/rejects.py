@@ -1,4 +1,4 @@
-"""Describe an input's malformed sentences, and refuse the input if it has too many of them."""
+"""Describe the malformed sentences in a treebank file, and refuse the input if there are too many."""
 
 from collections.abc import Sequence
 

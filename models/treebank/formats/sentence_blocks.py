@@ -20,8 +20,9 @@ def blocks(
 ) -> Iterator[tuple[str, list[Line]]]:
     """Split a file at blank lines, and yield each sentence's id and word lines.
 
-    A sentence with no sent_id comment gets its number as its id. A line that begins with # is a comment,
-    unless `is_word(line)` is true. A line that begins with `divider`, such as "-DOCSTART-", counts as blank.
+    The id comes from the sent_id comment, or else is the sentence's position in the file, counting from 1. A
+    line that begins with # is a comment, unless `is_word(line)` is true. A line that begins with `divider`,
+    such as "-DOCSTART-", counts as blank.
     """
     entries: list[Line] = []
     sent_id, count = None, 0

@@ -66,9 +66,11 @@ def scheme_of(sentences: Iterable[Sequence[str]]) -> str:
 def span_label(tags: Sequence[str]) -> str:
     """Summarise the BIO tags of a span of words as one label.
 
-    The label is the type, such as "PER", if the span is exactly one entity, and "O" if it has no entity.
-    Otherwise it is the tags themselves, as in "O B-PER I-PER". The tags are also used if the type could be
-    mistaken for a tag, as "E-MAIL" could.
+    - A span with no entity gives "O".
+    - A span that is exactly one entity gives the entity type, such as "PER".
+    - Any other span gives the joined tags, such as "O B-PER I-PER".
+
+    An entity whose type looks like a tag, such as "E-MAIL", also gives the joined tags, to avoid ambiguity.
     """
     entities = decode(tags)
     if not entities:
@@ -80,7 +82,7 @@ def span_label(tags: Sequence[str]) -> str:
 def span_tags(label: str, length: int) -> list[str] | None:
     """Expand a span's label to a BIO tag for each of its `length` words: "PER" gives B-PER, I-PER, and so on.
 
-    The label may also be "O", or a list of tags such as "O B-PER". Return None if such a list has the wrong
+    The label may also be "O", or a list of tags such as "O B-PER". Return None if the list has the wrong
     length or an invalid tag.
     """
     parts = label.split()

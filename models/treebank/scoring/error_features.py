@@ -102,10 +102,10 @@ def _rival_share(words: pd.DataFrame) -> np.ndarray:
 
 
 def _span_length(words: pd.DataFrame) -> np.ndarray:
-    """Return the log of the number of words in each word's named entity, or 0 outside entities.
+    """Return the log of the length, in words, of each word's named entity, or 0 outside entities.
 
-    This feature lowers the error score of long entities, such as titles. They are hard to learn, so the
-    models often disagree with them even when they are correct.
+    This feature lowers the error score of long entities, such as titles. Long entities are hard to learn, so
+    the taggers often disagree even with a correct annotation.
     """
     span = np.cumsum(~words["label"].str.startswith("I-").to_numpy())
     return np.log(np.bincount(span)[span])

@@ -23,14 +23,14 @@ FEATURE_PREFIX = "signal_"
 
 @dataclass(frozen=True)
 class ScoringRules:
-    """The settings that turn predicted probabilities into error scores and flags.
+    """The settings, saved with a model, that turn predicted probabilities into error scores and flags.
 
-    They are saved with a model. If `ranking` is "combined", the score is a logistic regression with the given
-    `weights`. If it is "margin", the score is how far the best other label or head beats the annotated one,
-    as in Choi et al. (2020).
+    `ranking` chooses the error score. "combined" is a logistic regression with the given `weights`. "margin"
+    is how far the best alternative label or head beats the annotated one, as in Choi et al. (2020).
 
-    A word is flagged if the top probability exceeds its annotation's by more than `disagreement`, or if the
-    top two probabilities differ by less than `close_call`.
+    A word is flagged as a possible error if the top probability exceeds the annotated value's probability by
+    more than `disagreement`. A word is also flagged if the top two probabilities differ by less than
+    `close_call`.
     """
 
     ranking: str

@@ -17,9 +17,10 @@ _COMMON_WORD = 20
 class PatternFinder:
     """Describes each suggested correction by a pattern, such as "NOUN: obj of VERB → obl".
 
-    `scored` has every word of the corpus in order, indexed from 0. The word in row i has the form
-    `words[word[i]]` and the POS tag `tags[tag[i]]`. `link[i]` is the row of its head (in a tree audit) or of
-    its predicate (for semantic roles). In other audits, `link` points at no word.
+    Corrections that share a pattern can be reviewed together. `scored` has a row for every word of the
+    corpus, in order. Row i has the form `words[word[i]]` and the POS tag `tags[tag[i]]`. `link[i]` is the row
+    index of the word's head (for trees) or predicate (for semantic roles). For other annotation, `link`
+    points at no word.
     """
 
     def __init__(self, scored: pd.DataFrame, column: str) -> None:
@@ -37,9 +38,9 @@ class PatternFinder:
         self.link = self.trees.rows_of(scored["head" if column == TREE else "predicate"])
 
     def _suggested_links(self, candidates: pd.DataFrame) -> np.ndarray:
-        """Return the row number of the suggested head for each possible error in `candidates`.
+        """Return the row index of the suggested head for each possible error in `candidates`.
 
-        For semantic roles, return the row number of the predicate instead.
+        For semantic roles, return the row index of the predicate instead.
         """
         ids = candidates["suggested_head" if self.column == TREE else "predicate"]
         return self.trees.rows_of(ids, candidates.index.to_numpy())

@@ -11,7 +11,7 @@ from silversmith.models.treebank.trees import Trees
 
 
 class Suggestions:
-    """The correction to suggest for each word: a `head`, as a row number, and a dependency `label`.
+    """The correction to suggest for each word: a `head`, as a row index, and a dependency `label`.
 
     At first, each word keeps its annotated head and gets its likeliest other label. The method `offer` and
     the `from_*` methods then overwrite the suggestions of some words.
@@ -23,7 +23,7 @@ class Suggestions:
         self.head, self.label = self.annotated_head, words["rival_label"].to_numpy(object)
 
     def ids_of(self, rows: np.ndarray) -> np.ndarray:
-        """Convert row numbers in the table of all words to word ids, which count from 1 in each sentence.
+        """Convert row indices in the table of all words to word ids, which count from 1 in each sentence.
 
         `rows` has one value for each word, such as the row of its head. The head of a root word gets the id
         0.
@@ -73,9 +73,11 @@ class Suggestions:
     def from_rules(self, violations: np.ndarray) -> np.ndarray:
         """Suggest fixes for two violations of the validation rules of Universal Dependencies.
 
-        A second root is attached to the first root. Relations such as conj and flat must have their head
-        first, so a word that precedes such a head swaps places with it in the tree. Return a mask of the
-        words that swap.
+        - A sentence's second root is attached to the first root.
+        - Relations such as conj and flat must be head-initial. Where the dependent comes first, the dependent
+          and the head swap places in the tree.
+
+        Return a mask of the dependents that swap.
         """
         trees, above = self.trees, np.minimum(self.annotated_head, self.trees.none - 1)
         roots = np.flatnonzero(self.annotated_head == trees.none)
@@ -91,9 +93,9 @@ class Suggestions:
     def companion_changes(self, swaps: np.ndarray) -> pd.Series:
         """Return, for each word's suggested fix, any change that a second word needs to keep the tree valid.
 
-        If a word becomes the root, the old root is attached to it. If a word's descendant becomes its head,
-        that descendant takes the word's old place. The mask `swaps` marks the words that trade places with
-        their head.
+        If a word becomes the root, the old root is attached to the new root. If a word is attached to its own
+        descendant, the descendant takes the word's old place. The mask `swaps` marks the words that trade
+        places with their head.
 
         A change is written as "id:head:label". Most fixes need none, and get NaN.
         """
@@ -106,8 +108,8 @@ class Suggestions:
         other = np.select([swaps, lowers, raises], [self.annotated_head, root, self.head], trees.rows)
         head, label = np.where(lowers, trees.rows, self.annotated_head), self.annotated_label
         if "parser_head" in words:
-            # A second word has to move to keep the tree valid. Give it the head and label that the neural
-            # parser suggests for it, provided that the tree is valid with those too.
+            # A suggested fix can force a second word (`other`) to move, to keep the tree valid. Prefer the
+            # neural parser's head and label for that second word, as long as the tree stays valid.
             known = self.trees.rows_of(words["parser_head"])[other]
             is_outside = ((known == trees.none) == (head == trees.none)) & ~trees.dominates(trees.rows, known)
             fits = (
