@@ -50,7 +50,10 @@ class ArticleRecipe(Seeded):
 
 
 class ResponseRecipe(Seeded):
-    """The settings for making false training claims out of true sentences, such as those of LLM responses."""
+    """The settings that choose which edits turn a true sentence into a false training claim.
+
+    The edits are applied to sentences that paraphrase their source, such as sentences from LLM responses.
+    """
 
     corruptions: Annotated[list[Literal[*_FOR_RESPONSES]], FREE_WORDING_ONLY] = setting(  # type: ignore[valid-type]
         _FOR_RESPONSES, "The edits that make a freely worded sentence false.", min_length=1

@@ -40,13 +40,13 @@ def preview_documents(documents: list[str], settings: ReadsRows) -> None:
 
 
 def extract(settings: LocalExtraction, as_json: bool) -> tuple[Any, ...] | None:
-    """Run the `extract` command: extract keyphrases, and print them or write them to --out.
+    """Run the `extract` command, which prints each document's keyphrases or writes them to --out.
 
-    Without --out, returns None. With it, returns the counts of documents and keyphrases in two forms: a dict
-    for --json, and a line to print.
+    If --out is given, return the document and keyphrase counts in two forms: a dict for --json, and a line to
+    print. Otherwise return None.
 
-    The input is read twice. The first pass only validates it, so that a bad record is reported before any
-    slow work.
+    The input is read twice. The first pass only validates the records, so that a bad record is reported
+    before any slow work.
     """
     documents = partial(stream_all, settings.documents, extraction_request(settings))
     count = sum(1 for _ in documents())

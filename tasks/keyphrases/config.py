@@ -98,8 +98,8 @@ class InspectTraining(Training, _TopicHead):
     learning_rate: Annotated[float, Only("network", "transformer")] = by_profile(
         1e-5, 1e-5, 2e-5, "The transformer's peak learning rate.", gt=0
     )
-    # The "centroids" head starts from the topics' mean vectors, which are nearly optimal already. It gets a
-    # low learning rate, since a high one would only move it away from them.
+    # The "centroids" classifier head is initialised with each topic's mean vector, which is nearly optimal
+    # already. So this head gets a low learning rate: a high rate would only spoil the initial weights.
     head_learning_rate: float = by_method(
         "head",
         {"centroids": (1e-4, 1e-4, 2e-5), "random": (1e-3, 1e-3, 2e-5)},

@@ -47,8 +47,8 @@ def extract_rows(extractor: "Extractor", documents: Sequence[Row], top_k: int | 
 def extraction_example(text: str, row: Row, most: int | None) -> Example:
     """Return a text with its keyphrases highlighted, for display in the terminal or an HTML report.
 
-    `row` is the text's extraction result. The argument `most` limits how many of the top keyphrases are
-    shown, and None shows them all. Near duplicates of a shown keyphrase are highlighted with it.
+    `row` is the extraction result for the text. Only the top `most` keyphrases and their near duplicates are
+    highlighted. If `most` is None, all keyphrases are highlighted.
     """
     example = phrase_example(text, row, most)
     return replace(example, tone="bad", detail="not English") if row["not_english"] else example

@@ -14,10 +14,11 @@ from silversmith.tasks.treebank.review.decisions import read_decisions
 
 
 def preview_inputs(files: list[str], column: str | None, decisions: list[str]) -> None:
-    """Fail early on a missing treebank file or an invalid file of review decisions, before Prefect starts.
+    """Check, before Prefect starts, that the treebank files exist and the reviewer's decisions are valid.
 
-    `column` is the kind of annotation to audit, which decides what file types to look for. It is None if it
-    will only be known once `--model` is loaded. The treebank files are then not checked.
+    `column` is the kind of annotation to audit, such as "upos", and determines which file types to look for.
+    If `column` is None, the treebank files are not checked. That happens when the kind comes from `--model`,
+    which is not loaded yet.
     """
     if column:
         find_treebanks(files, column)

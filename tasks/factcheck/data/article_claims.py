@@ -41,10 +41,11 @@ TRANSFORMED = pa.schema(
 def make_claims(
     context: Context, paraphrase: Doc | None, names: Sequence[str], rng: random.Random
 ) -> Iterator[Row]:
-    """Yield the true and false training claims that the transformations in `names` make from one sentence.
+    """Yield true and false training claims made from one sentence of an article.
 
-    The true claims come first. They are the sentence itself, its `paraphrase`, and any rewrites that keep its
-    meaning. Then each transformation that makes a claim false is tried once, on a randomly chosen true claim.
+    `names` lists the transformations (editing rules) to apply. The true claims come first: the original
+    sentence, its `paraphrase`, and any meaning-preserving rewrites. Then each transformation that makes a
+    claim false is tried once, on a randomly chosen true claim.
     """
     true_claims = {"none": context.claim}
     if paraphrase is not None:
@@ -77,11 +78,11 @@ def make_claims(
 def _spans_to_parse(article: Row, recipe: ArticleRecipe) -> tuple[list[Span], dict[Span, Span]]:
     """Choose which sentences of an article spaCy should parse.
 
-    Return their spans, and a map from the span of each sampled sentence to that of the sentence before it.
-    The sampled sentences are those that will become training claims.
+    An earlier step has sampled the sentences that will become training claims. Parsing is slow, so only these
+    sentences, their preceding sentences and the article's first full sentence are chosen. With
+    `recipe.whole_article`, all usable sentences are chosen.
 
-    Parsing is slow, so all the sentences are parsed only if `recipe.whole_article` is set. Otherwise only the
-    article's first full sentence, the sampled sentences and their predecessors are.
+    Return the chosen spans, and a dict that maps each sampled span to the preceding sentence's span.
     """
     text, usable = article["text"], usable_sentences(article["text"])
     sampled = [(start, end) for start, end in article["sentences"]]

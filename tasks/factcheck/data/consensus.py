@@ -1,8 +1,8 @@
-"""Find the sentences of unlabelled LLM responses and article summaries that are very likely true.
+"""Find sentences that are very likely true in unlabelled LLM responses and article summaries.
 
-A word is suspect if it is a name or a number that the source lacks, or if it disagrees with a boolean JSON
-field of the source. A sentence with suspect words is kept only if several responses to the same source use
-those words.
+These sentences become training claims. A word suggests an error if it is a name or a number that the source
+text lacks, or if it contradicts a boolean field in a JSON source. A sentence with such a word is kept only if
+several responses to the same source use that word.
 """
 
 import math
@@ -37,9 +37,9 @@ COMPARED = pa.schema(
         "new": _STRINGS,
     }
 )
-# The schema of a row that holds a source text, and `sentences` that are believed to be true of it. The column
-# `stems` describes the LLM responses to that source. For each word stem, `uses` counts the responses that
-# have it, and `new` counts those that have it although the source does not.
+# The schema of a row with one source text and the `sentences` that this source probably supports. The column
+# `stems` has word statistics from the LLM responses to the source. For each word stem, `uses` is the number
+# of responses that contain the stem. `new` is the same count if the source lacks the stem.
 SUPPORTED = pa.schema(
     _SOURCE
     | {
@@ -61,7 +61,7 @@ def has_responses(rows: Shards) -> bool:
 
 @step.per_shard(RESPONSES, "responses")
 def keep_responses(rows: list[Row]) -> list[Row]:
-    """Keep the input rows that have both a source text and an LLM's response or a summary of it."""
+    """Keep the input rows that have both a source text and a response (an LLM's answer or a summary)."""
     answered = [row for row in rows if row["claim"] and row["text"].strip()]
     drop("no response", len(rows) - len(answered))
     return answered
@@ -69,13 +69,13 @@ def keep_responses(rows: list[Row]) -> list[Row]:
 
 @step.per_shard(COMPARED, "compare-words")
 def compare(responses: list[Row]) -> Iterator[Row]:
-    """Split each LLM response into sentences, and find the words that its source text does not support.
+    """Split each LLM response into sentences, and find the words that the source text does not support.
 
-    Each sentence gets a list `suspect_stems` of the words that suggest an error. These are names and numbers
-    that the source lacks, and words that disagree with a boolean JSON field.
-
-    Each response gets two more lists. The list `used` has the stems of all its content words, and the list
-    `new` has those that the source lacks.
+    Yield each response with these lists of word stems added:
+    - `suspect_stems`, for each sentence: names and numbers that the source lacks, and words that contradict a
+      boolean JSON field.
+    - `used`: all the content words in the response.
+    - `new`: the content words that the source lacks.
     """
     for row in responses:
         source = index_passages((row["text"],))
@@ -143,8 +143,8 @@ def count_copying(sources: Shards, split: Split) -> CopyRates:
     uses, new, seen_with = defaultdict[str, float](float), defaultdict[str, float](float), Counter[str]()
     for row in sources.rows(["article", "stems"]):
         for counts in [] if split.is_held_out(row["article"]) else row["stems"] or []:
-            # LLM responses to the same source repeat each other, so they are not independent samples. If n of
-            # them use a word stem, count that as only √n uses.
+            # LLM responses to the same source repeat each other, so they are not independent samples. If n
+            # responses to one source use a word stem, count only √n uses.
             weight = 1 / math.sqrt(counts["uses"])
             uses[counts["stem"]] += counts["uses"] * weight
             new[counts["stem"]] += counts["new"] * weight

@@ -1,6 +1,6 @@
-"""Make training claims from true sentences that paraphrase their source, such as those of LLM responses.
+"""Make training claims from true sentences that paraphrase their source, as in LLM responses.
 
-Each true sentence gets one false counterpart.
+Each true sentence is also edited to make one false claim.
 """
 
 import random
@@ -34,11 +34,11 @@ def collect_details(sources: Shards) -> insertions.Details:
 
 
 def falsify(context: Context, names: Sequence[str], rng: random.Random) -> Row | None:
-    """Make a true sentence false, with the first transformation in `names` that can be applied to it.
+    """Turn a true sentence into a false training claim, by editing either the sentence or its source.
 
-    The transformations are tried in a weighted random order. Return the values in which the false claim
-    differs from the true one: the label, the transformation's name, the edited claim or source, and the error
-    span. Return None if no transformation applies.
+    The transformations (editing rules) in `names` are tried in a weighted random order, until one applies.
+    Return the columns that change: the label, the transformation's name, the edited claim or source, and the
+    error span. Return None if no transformation applies.
     """
     for name in sorted(names, key=lambda name: rng.expovariate(TRANSFORMATIONS[name].response_weight)):
         if edited := TRANSFORMATIONS[name].apply(context, rng):

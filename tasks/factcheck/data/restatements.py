@@ -1,7 +1,7 @@
-"""Find sentences that paraphrase other parts of their own article, to use as true training claims.
+"""Find sentences that paraphrase other parts of the same article, to use as true training claims.
 
-Once such a sentence is cut out, the rest of the article still supports it, but in different words. These
-sentences stand in for LLM responses when a corpus has none.
+When such a sentence is cut out, the remaining article still supports the sentence, but in different words.
+These sentences substitute for LLM responses when a corpus has no responses.
 """
 
 from collections.abc import Iterator
@@ -16,11 +16,11 @@ _MIN_COVERAGE, _EVIDENCE_LINES, _MAX_PER_ARTICLE = 0.6, 3, 2
 
 
 def _coverage(source: IndexedSource, number: int) -> float:
-    """Measure how well the rest of an article restates the sentence `source.lines[number]`, from 0 to 1.
+    """Measure, from 0 to 1, how much of the sentence at index `number` is repeated elsewhere in its article.
 
-    Three other sentences are chosen greedily to cover its content words. The result is the fraction of those
-    words that they cover. It is 0 if the sentence has a name or a number that occurs nowhere else in the
-    article.
+    Greedily choose the three other sentences that cover the most content words of this sentence, and return
+    the fraction of words covered. Return 0 if the sentence has a name or a numeral that occurs nowhere else
+    in the article.
     """
     claim = source.lines[number].text
     content = [word for word in compare_words(claim, source, ()) if word.is_content]
@@ -41,11 +41,11 @@ def _coverage(source: IndexedSource, number: int) -> float:
 
 @step.per_shard(SUPPORTED, "restatements", may_be_empty=True)
 def find_restatements(articles: list[Row]) -> Iterator[Row]:
-    """Find sentences that the rest of their article restates, to use as true training claims.
+    """Find sentences whose content is repeated elsewhere in their article, to use as true training claims.
 
-    Each such sentence is cut out, and the remaining article becomes its source. An article gives up to two
-    claims. They are found by word overlap, which is weak evidence, so a later step confirms each with a
-    pretrained NLI model.
+    The sentence is cut out to become the claim, and the remaining article becomes the source. Each article
+    yields up to two claims. The search uses only word overlap, which is weak evidence, so a later step
+    confirms each claim with a pretrained NLI model.
     """
     for article in articles:
         text, source = article["text"], index_passages((article["text"],))

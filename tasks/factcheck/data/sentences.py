@@ -70,8 +70,8 @@ def usable_sentences(text: str) -> list[Span]:
 @step.per_shard(SAMPLED)
 def sample(articles: list[Row], sentences_per_article: int, seed: int) -> Iterator[Row]:
     """Sample the sentences of each article that will become training claims. JSON sources are skipped."""
-    # A log of LLM calls repeats the same source for each response to it. A small cache avoids splitting that
-    # source into sentences again.
+    # In a log of LLM calls, many rows have the same source text. A small cache avoids splitting that text
+    # into sentences again for every row.
     usable_in = lru_cache(16)(lambda text: usable_sentences(text) if parse_json(text) is None else [])
     for article in articles:
         usable = usable_in(article["text"])

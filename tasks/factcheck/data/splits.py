@@ -16,8 +16,8 @@ from silversmith.tasks.factcheck.data.article_claims import CLAIM
 
 _LENGTH_STEP, _LONGEST = 8, 32
 _MAX_VALIDATION_CLAIMS = 200_000
-# Surface features of a claim, such as a negation. Our edits make them more frequent in one class of synthetic
-# claims, so a model could guess the label from them. To prevent that, true and false claims are balanced
+# Surface features that could give away a synthetic claim's label. For example, if our edits put "not" mostly
+# in false claims, a model could learn that shortcut. To prevent this, true and false claims are balanced
 # separately for each combination of these features.
 _SURFACE_CUES = {
     "negated": NEGATION,

@@ -1,7 +1,7 @@
-"""The claims that users have labelled.
+"""Read and store the claims that users have labelled as true or false.
 
-They are stored under the model's registered name, so that every later version of the model is also fine-tuned
-and calibrated on them.
+The claims are stored under the model's name in the registry. Every later version of that model then reuses
+these claims for fine-tuning and calibration.
 """
 
 import math
@@ -139,17 +139,15 @@ class UserLabels:
         return LabelSplit(Labelled(training), Labelled(validation), calibration)
 
     def doubt(self, calibration: Labelled, scores: Sequence[float]) -> str | None:
-        """Test whether the labels that the user gave to this run for calibration may be random.
+        """Return a warning if the user's new calibration labels look random, and otherwise None.
 
-        Return a warning if so, and otherwise None. `scores` has the checker's score for each claim of
-        `calibration`.
+        `scores` has the checker's score for each claim in `calibration`. The checker's ROC-AUC on the new
+        labels is compared with chance, by one-sided Mann-Whitney tests at the 5% level:
 
-        The labels pass if the checker's ROC-AUC on them is above chance, by a one-sided Mann-Whitney test at
-        5%. A small set may be too small to show that. So the labels also pass if this ROC-AUC is not
-        significantly below the one on the labels from earlier runs.
-
-        Raise an error if the ROC-AUC is significantly below chance, since the labels are then probably
-        inverted.
+        - Significantly below chance: raise an error, since the labels are probably inverted.
+        - Significantly above chance: return None.
+        - Neither: the sample may just be too small. Return None if the ROC-AUC is not significantly below the
+          ROC-AUC on labels from earlier runs. Otherwise return the warning.
         """
         given_keys = _pair_keys(self.given.calibration)
         scored = [row | {"score": score} for row, score in zip(calibration.rows, scores, strict=True)]

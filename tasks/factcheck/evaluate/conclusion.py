@@ -17,11 +17,11 @@ _CHANCE = 0.5
 
 
 def _standing(result: "Evaluation", kind: str, is_pretrained: bool = False) -> BaselineComparison:
-    """Compare the checker's ROC-AUC with those of its baselines, for the conclusion of a report.
+    """Compare the fact checker's ROC-AUC with the baselines' ROC-AUCs, for a report's conclusion.
 
-    `kind` is an adjective for the test claims, such as "labelled". `is_pretrained` says that training did not
-    help, so the pretrained model is registered instead. The comparison then uses the pretrained model's
-    ROC-AUC.
+    `kind` is an adjective for the test claims, such as "labelled". `is_pretrained` is true if training did
+    not help, so that the original pretrained model is registered instead. The pretrained model's ROC-AUC is
+    then the one compared.
     """
     others = {
         "the new-words baseline": result.new_words["auc"],

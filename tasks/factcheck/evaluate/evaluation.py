@@ -89,10 +89,10 @@ def assess_rows(
 def _fit_and_judge(
     checker: Checker, rows: Sequence[Row], tune: bool, calibrate: Calibration, progress: Progress = None
 ) -> list[Verdict]:
-    """Return the checker's verdicts on labelled rows, optionally fitting it to those rows first.
+    """Return the checker's verdicts on labelled rows, optionally after fitting the checker to the same rows.
 
-    If a `calibrate` function is given, it refits the weights that turn log-odds into probabilities. If `tune`
-    is true, the threshold is set to maximise balanced accuracy. Both change the checker in place.
+    `calibrate` is an optional function that refits the mapping from log-odds to probabilities. If `tune` is
+    true, the threshold is set to maximise balanced accuracy. Both options modify `checker` in place.
     """
     assessed, truth = assess_rows(checker, rows, progress), [row["label"] for row in rows]
 
@@ -143,9 +143,9 @@ def _pass_rates(rows: Sequence[Row], verdicts: Sequence[Verdict]) -> dict[str, F
 
 
 def _groups(rows: Sequence[Row], scored: dict[str, tuple[list[float], float]]) -> dict[str, dict[str, Any]]:
-    """Compute the metrics separately for each group of claims. A row's "group" value names its group.
+    """Compute the metrics separately for each value in the claims' "group" column.
 
-    `scored` maps the name of each system (the checker or a baseline) to its scores and its threshold.
+    `scored` maps a system's name (the checker or a baseline) to the pair (scores, threshold).
     """
     members = defaultdict(list)
     for number, row in enumerate(rows):

@@ -38,10 +38,10 @@ class SynthesisSummary:
 
 
 def _claim_only_scores(claims: Shards) -> dict[str, float]:
-    """Train a TF-IDF classifier that sees claims without their sources, and return its balanced accuracy.
+    """Train a TF-IDF classifier on the claims alone, without sources, and return its balanced accuracy.
 
-    The accuracy is measured on the validation claims. The key "all" has the overall figure. The other keys,
-    such as "article" and "response", cover the claims that were made from one kind of text.
+    The accuracy is measured on the validation claims. The key "all" has the overall accuracy. The other keys
+    break the accuracy down by the kind of text that the claims came from, such as "article" or "response".
     """
     rows = sample(claims.rows(["claim", "label", "split", "origin"]), _MAX_CLAIMS, "claim")
     seen, unseen = ([row for row in rows if row["split"] == side] for side in ("train", "validation"))
@@ -74,10 +74,10 @@ def _kinds(claims: Shards) -> list[tuple[Row, int]]:
 
 @step.coordinator()
 def probe(claims: Shards) -> SynthesisSummary:
-    """Summarise the synthetic claims, and test whether their wording gives their labels away.
+    """Count the synthetic claims by transformation, and test whether the wording alone reveals the label.
 
-    The summary counts the claims of each transformation. The test trains a classifier on the claims without
-    their sources, which should do little better than chance.
+    This is a hypothesis-only test: a classifier is trained on the claims without the source texts. If the
+    claims have no giveaway artefacts, the classifier does little better than chance.
     """
     counts, examples = defaultdict[tuple[str, str], Counter[str]](Counter), dict[tuple[str, str], Row]()
     for row, count in chain(*scan(_kinds, claims)):

@@ -17,8 +17,9 @@ from silversmith.tasks.factcheck.train.logistic_regression import (
 )
 from silversmith.tasks.factcheck.train.trainer import sample_by_origin, validation_sample
 
-# The scoring weights are best fitted on claims that paraphrase their source, such as LLM responses. This is
-# the minimum number of such claims for a stable fit. Below it, claims copied from articles are used too.
+# The weights that combine the checker's features into a score are best fitted on paraphrased claims, such as
+# LLM responses. A stable fit needs at least this many paraphrased claims. If there are fewer, claims copied
+# from articles are used too.
 _ENOUGH_FREE_CLAIMS = 400
 
 
@@ -67,8 +68,9 @@ class Candidate:
     def best_card(self) -> dict[str, Any]:
         """Return the scoring weights and thresholds to save in the registered model's metadata (its card).
 
-        Normally they are this checker's own. If training made the ROC-AUC worse, they are those fitted for
-        the pretrained model. A flag among them then tells the loader to restore the pretrained weights.
+        Normally these are the trained checker's values. If training made the ROC-AUC worse, return the values
+        fitted for the pretrained model instead, with a flag that tells the loader to restore the pretrained
+        network.
         """
         return self.evaluation.pretrained_card if self.evaluation.is_worse_than_pretrained else self.card
 
@@ -76,9 +78,9 @@ class Candidate:
 def learn_scoring(checker: Checker, rows: list[dict[str, Any]], are_free: bool) -> ScoreWeights:
     """Fit the weights that combine the network's log-odds and the lexical features into one score.
 
-    `rows` are held-out synthetic claims. Set `are_free` if they are freely worded, like LLM responses, and
-    not copied from articles. Only then is the score also calibrated. Copied claims score so high that a
-    checker calibrated on them would reject every paraphrase.
+    `rows` are held-out synthetic claims. `are_free` is true if the claims paraphrase their sources, as LLM
+    responses do. The score is then also calibrated. Claims copied from articles are unsuitable for
+    calibration: they score so high that the calibrated checker would reject every paraphrase.
     """
     assessed = zip(rows, assess_rows(checker, rows, report_progress), strict=True)
     # A synthetic claim is one sentence. The few that the sentence splitter cuts in two are left out.
@@ -123,9 +125,9 @@ def fit_score(
 
 @step("evaluate")
 def calibrate(labelled: Labelled, candidate: Candidate, rescale: bool, device: Device) -> Candidate:
-    """Choose the threshold on the user's labelled claims, and evaluate the checker on them.
+    """Tune the checker's decision threshold on the user's labelled claims, and evaluate on the same claims.
 
-    If `rescale` is true, the checker's probabilities are first recalibrated on the same claims.
+    If `rescale` is true, the checker's probabilities are first recalibrated on those claims too.
     """
     count_input(len(labelled.rows))
     checker = candidate.load(device)

@@ -93,11 +93,11 @@ def equal_shares(sizes: Counter[str], total: float) -> dict[str, float]:
 
 
 def _drawn(claims: pd.DataFrame, shares: dict[str, float]) -> pd.Series:
-    """Return a mask that picks a random sample of the training claims, with a quota for each origin.
+    """Return a boolean mask that selects a stratified random sample of the training claims.
 
-    A claim's origin is the kind of text that it was made from, such as "article" or "response". It is in the
-    column "key". `shares` maps each origin to the number of claims to pick. The claims with the lowest random
-    number in the column "draw" are picked.
+    The column "key" has the stratum: the kind of text that the claim came from, such as "article" or
+    "response". `shares` maps each stratum to its sample size. Within a stratum, the claims with the lowest
+    random value in the column "draw" are selected.
     """
     wanted = claims["key"].astype(object).map(shares).fillna(0) * (claims["split"] == "train")
     return claims.groupby(["key", "split"])["draw"].rank(method="first") <= wanted.astype(float)
@@ -144,10 +144,10 @@ def make_example(encoded: Encoded, consistent: bool, error: Span | None, evidenc
 
 
 def encode_example(preprocessor: Preprocessor, claim: Row) -> Row | None:
-    """Tokenize a synthetic claim with its evidence, and return it as a training example.
+    """Tokenize a synthetic claim together with its source text, and return a training example.
 
-    The result is None if the claim is too long, or if the source sentence that decides its label did not get
-    into the network's input.
+    Return None if the claim is too long. Also return None if the network's input omits the evidence, which is
+    the source sentence that decides the claim's label.
     """
     encoded = preprocessor.encode_for_training(claim["text"], claim["claim"], claim["evidence_span"])
     if encoded is None:

@@ -22,8 +22,9 @@ from silversmith.tasks.factcheck.train.examples import EXAMPLE, make_example
 from silversmith.tasks.factcheck.train.logistic_regression import fit_weights
 from silversmith.tasks.factcheck.train.trainer import auc, make_trainable
 
-# The strength of an L2 penalty used when the scoring weights are refitted to the user's labels. It keeps them
-# near the weights learned from synthetic claims, so that a few labels cannot overturn those.
+# The strength of the L2 penalty when the scoring weights are refitted to the user's labels. The penalty pulls
+# the weights towards the values learned from synthetic claims, so that a few labels cannot change the weights
+# much.
 _PRIOR_STRENGTH = 3.0
 
 

@@ -47,11 +47,13 @@ def _logistic(
 def fit_weights(
     sentences: Sequence[Features], consistent: Sequence[bool], prior: Mapping[str, float], pull: float = 1.0
 ) -> dict[str, float]:
-    """Fit a logistic regression on the network's log-odds and the lexical features, and return its weights.
+    """Fit a logistic regression that predicts whether a sentence is true, and return the weights.
 
-    An L2 penalty of strength `pull` keeps the weights near `prior`. The network's weight must be positive.
-    The lexical features measure unsupported words, so their weights cannot be positive. The feature "novelty"
-    is left out, because it serves only to detect sentences that are copied verbatim.
+    The inputs are the network's log-odds and the lexical features. The network's weight is constrained to be
+    positive. The lexical features measure unsupported words, so their weights are constrained to be at most
+    0. An L2 penalty of strength `pull` keeps all weights near `prior`.
+
+    The feature "novelty" is left out, because its only use is to detect sentences copied verbatim.
     """
     names = sorted({"bias", *prior, *(name for features in sentences for name in features)} - {"novelty"})
     inputs = np.array(
@@ -124,13 +126,13 @@ def calibrate_on_labels(
 def calibrate_on_sentences(
     scoring: ScoreWeights, sentences: Sequence[Features], consistent: Sequence[bool]
 ) -> ScoreWeights:
-    """Calibrate the score for responses of several sentences, using only labelled single `sentences`.
+    """Calibrate the score for multi-sentence LLM responses, using only labelled single `sentences`.
 
-    Responses are simulated by combining one to eight sentences, and half of them get one false sentence. A
-    response's score is that of its worst sentence. So Platt's scaling learns to be lenient enough for long
-    faithful responses to pass.
+    Platt scaling is fitted on simulated responses of one to eight sentences. Half of these responses contain
+    one false sentence. A response gets the score of its worst sentence, so the scaling learns to be lenient
+    enough for long faithful responses to pass.
 
-    The intercept is capped, so that a sentence still fails if the network is sure that it is false. Otherwise
+    The intercept is capped, so that a sentence still fails when the network confidently rejects it. Otherwise
     a wrongly negated sentence could pass, since word overlap does not reveal that error.
     """
     rng, truth = np.random.default_rng(0), np.asarray(consistent)

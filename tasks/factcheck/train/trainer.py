@@ -32,10 +32,10 @@ _VALIDATION_CLAIMS_PER_MINUTE = 30
 
 
 def sample_by_origin(claims: Iterable[Row], most: int) -> list[Row]:
-    """Sample synthetic claims equally from each origin, and turn their labels into booleans.
+    """Sample about `most` synthetic claims, equally from each origin, and convert the labels to booleans.
 
-    A claim's origin is the kind of text that it was made from, such as an article or an LLM's response. The
-    argument `most` is the total to aim for. Return [] unless the sample has both true and false claims.
+    An origin is the kind of text that a claim came from, such as an article or an LLM response. Return [] if
+    the sample lacks either true or false claims.
     """
     keyed: list[Row] = [
         row | {"key": [row["claim"], row["label"]]} for row in sample(claims, 20 * most, "claim")

@@ -25,7 +25,7 @@ class TokenizedClaim:
     spans: list[Span]
 
     def span_of(self, tokens: Sequence[Token]) -> Span | None:
-        """Return the span of a run of tokens in the claim, or None if the claim lacks any of the tokens."""
+        """Return the character span that `tokens` cover in the claim, or None if any token is absent."""
         places = [at for token, at in zip(self.tokens, self.spans, strict=True) if _among(token, tokens)]
         return (places[0][0], places[-1][1]) if places and len(places) == len(tokens) else None
 

@@ -14,10 +14,12 @@ _WORD = re.compile(r"[^\W\d_]+(?:[-'’][^\W\d_]+)*")
 
 
 def add_noise(claim: str, error: Span | None, rate: float, rng: random.Random) -> tuple[str, Span | None]:
-    """Drop or duplicate each word with probability `rate`, except negations, numbers and the error span.
+    """Add noise to a training claim, by dropping or duplicating each word with probability `rate`.
+
+    Negations, numbers and the words in the span `error` are never changed.
 
     Returns:
-        The noisy claim, and the position of the error span in it.
+        The noisy claim, and the updated offsets of the error span.
     """
     # Go from right to left, so that an edit does not shift the offsets of the tokens still to be visited.
     for token in reversed(list(_TOKEN.finditer(claim))):

@@ -1,12 +1,12 @@
 """The registry of claim transformations, which turn a true sentence into a labelled training claim.
 
 To add a transformation, write one function in this file and decorate it with `@transformation`. The decorator
-makes it available to `--transformations`, `--corruptions` and the profiles, and supplies its training targets
-and its entry in the reports. docs/factcheck-training.md has an example.
+makes the transformation available to `--transformations`, `--corruptions` and the profiles. The decorator
+also supplies the training targets and the entry in the reports. docs/factcheck-training.md has an example.
 
-Put a new function at the end, because the order of the functions decides which random numbers each one gets.
-Import its implementation inside the function: implementations need spaCy, which is slow to load, and even
-`--help` imports this module to list the names.
+Put a new function at the end, because the functions' order decides which random numbers each one gets. Import
+the implementation inside the function. Implementations need spaCy, which is slow to load, and even `--help`
+imports this module to list the names.
 """
 
 from __future__ import annotations

@@ -45,10 +45,11 @@ def remove_evidence(
 ) -> Edited | None:
     """Make a true claim unsupported, by removing its evidence from the source.
 
-    `text` is the source, `source` is its index, and `words` are the claim's words. Pick a random word that
-    occurs in at most three sentences or JSON fields of the source, and remove those.
+    `text` is the source text, and `source` is an inverted index of that text. From the claim's `words`, pick
+    a random word that occurs in at most three source sentences or JSON fields. Remove those sentences or
+    fields.
 
-    Return the edited source, and the span of the claim that has lost its support. Return None if no word is
+    Return the edited source, and the claim's span that is now unsupported. Return None if no word is
     suitable.
     """
     known = [
@@ -70,11 +71,12 @@ def remove_evidence(
 def change_field(
     text: str, source: IndexedSource, words: list[ComparedWord], rng: random.Random, flip: bool
 ) -> Edited | None:
-    """Make a true claim false, by changing a boolean field in its JSON source `text`.
+    """Make a true claim false, by changing a boolean field in the JSON source `text`.
 
-    The field must be named by one of the claim's `words`. If `flip` is true, the value is inverted, which
-    contradicts the claim. Otherwise it becomes null, which leaves the claim unsupported. Return the edited
-    source and the span of that word, or None if there is no such field.
+    Pick a field that one of the claim's `words` mentions. If `flip` is true, invert the value, so that the
+    source contradicts the claim. Otherwise set the value to null, so that the claim is unsupported.
+
+    Return the edited source and the span of the mentioning word, or None if the claim mentions no such field.
     """
     reported = [
         word for word in words if word.field == "agreed" and len(source.boolean_fields[word.stem]) == 1

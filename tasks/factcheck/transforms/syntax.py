@@ -210,10 +210,10 @@ def _is_plausible_wrong_subject(phrase: Mention, subject: Token, verb: Token) ->
 
 
 def _join_fragments(start: Sequence[Token], end: Sequence[Token], wrong: Sequence[Token]) -> Edited | None:
-    """Join the tokens of `start` and `end` into a false claim.
+    """Concatenate two sentence fragments, `start` and `end`, into a false claim.
 
-    Return its text and the span of the `wrong` tokens in it. Return None if the claim is too short, or if it
-    merely repeats part of the original sentence.
+    `wrong` has the tokens that make the claim false. Return the claim's text and the character span of those
+    tokens. Return None if the claim is too short, or merely repeats part of the original sentence.
     """
     claim = _sentence([*start, *end])
     if claim is None:

@@ -21,8 +21,8 @@ MAX_GROUPS = 100
 NO_GROUP = "(blank)"
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-# Matches a date, and captures its year. The year is group 1 if it comes first (2019-03-01, 2019.0), and group
-# 2 if it comes last (1/3/2019, March 2019).
+# Matches a date and captures the year. Group 1 captures a leading year (2019-03-01, 2019.0), and group 2 a
+# trailing year (1/3/2019, March 2019).
 _DATE = re.compile(
     rf"""(\d{{4}}) (?: \.0 | [-/](?:0?\d|1[0-2]) (?:[-/]\d\d? (?:[T ].*)?)? | \ {_MONTH} (?:\ \d\d?)? )
       | (?: \d\d?[-/.]\d\d?[-/.] | (?:\d\d?[ -])? {_MONTH} (?:\ \d\d?,)? [ -] ) (\d{{4}}) (?:\ .*)?""",

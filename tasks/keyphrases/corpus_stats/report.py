@@ -48,7 +48,7 @@ def _bar(row: Row) -> Bar:
 
 
 def _significant_phrases(tally: Tally, by_group: list[Row]) -> dict[str, list[Row]]:
-    """For each group of documents, return the top keyphrases that are significantly more frequent in it.
+    """For each group of documents, return the top keyphrases that are significantly over-represented there.
 
     Each group is compared with all the other documents by a one-sided Fisher's exact test, at a false
     discovery rate of 5% (Benjamini-Hochberg).

@@ -32,11 +32,11 @@ _IDF_WORDS = 500_000
 _TOKEN_IDF_DOCUMENTS = 10_000
 _EMBEDDINGS_FILE = "table.npy"
 
-# The columns of a training document. Among them:
-# "prose" is its text without markup.
-# "candidates" has the character spans of its candidate keyphrases in "prose".
-# "topic" is the label that came with the input, if any.
-# "topics" has the indices of the topics that the classifier is trained to predict for it.
+# The schema of a training document. The less obvious columns are:
+# - "prose": the text without markup.
+# - "candidates": the character spans of the candidate keyphrases in "prose".
+# - "topic": the topic label that came with the input, if any.
+# - "topics": the topic indices that are the classifier's training targets.
 DOCUMENT = pa.schema(
     {
         **dict.fromkeys(("id", "text", "prose", "topic", "key"), pa.string()),
@@ -170,7 +170,7 @@ def deduplicate(documents: Shards) -> Shards:
 
 
 def subsample(documents: Shards) -> Shards:
-    """Return the corpus, or a sample of it if it is too large for one process to read."""
+    """Return all the documents, or a random sample if there are too many for one process to read."""
     return thin(documents, FEW_ROWS, "key")
 
 

@@ -105,9 +105,9 @@ def _brat_spans(file: File, text: str) -> list[Span] | None:
                 f"{annotations.shown}, line {number}: not a span of its text. Mend or remove it."
             )
         parsed.append((offsets[0], offsets[-1], match[2].split()))
-    # An editor may have changed the text's line ends to CRLF after it was annotated, which shifts the
-    # offsets. So read the offsets in two ways: counting carriage returns, and skipping them. The .ann file
-    # quotes each span's words, and the reading that matches more of those quotes is kept.
+    # If the text's line endings were converted to CRLF after annotation, the brat offsets are shifted. So try
+    # two interpretations of the offsets: with and without carriage returns counted. The .ann file quotes each
+    # span's text, so keep the interpretation that matches more of the quotes.
     kept = [at for at, character in enumerate(f"{text} ") if character != "\r"]
     readings = [[(start, end) for start, end, _ in parsed]]
     if all(end < len(kept) for _, end, _ in parsed):
@@ -122,11 +122,11 @@ def _brat_spans(file: File, text: str) -> list[Span] | None:
 
 
 def as_document(file: File, raw: Any) -> Any:
-    """Convert what the file reader found (`raw`) to a dict that holds a document's text.
+    """Convert a raw record from the file reader to a dict with the document's text.
 
-    A text file or web page arrives as a string. Its topic is the name of its folder, unless that names a
-    split such as "train". A record of the SciERC dataset is converted too. Any other record is returned
-    unchanged.
+    A text file or web page arrives as a string. The parent folder's name becomes the document's topic, unless
+    the folder is a dataset split such as "train". Records in the SciERC dataset's format are converted too.
+    Any other record is returned unchanged.
     """
     if isinstance(raw, str) and file.suffix in (*TEXTS, *PAGES):
         folder = file.shown.split("/")[-2]

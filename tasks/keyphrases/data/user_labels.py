@@ -1,6 +1,6 @@
 """Read and store the documents with gold keyphrases that a user passes to --eval and --labelled.
 
-They are stored under the model's name in the registry, so that they are reused when it is retrained.
+The documents are stored under the model's name in the registry, and are reused when that model is retrained.
 """
 
 from collections.abc import Sequence
@@ -27,8 +27,7 @@ def _not_among(documents: Sequence[Gold], others: Sequence[Gold]) -> list[Gold]:
 class GoldDocuments:
     """Documents that a user has annotated with gold keyphrases or topics.
 
-    Those in `evaluation` come from --eval, and measure the model. Those in `labelled` come from --labelled,
-    and train it.
+    `evaluation` has the test documents, from --eval. `labelled` has the training documents, from --labelled.
     """
 
     evaluation: Sequence[Gold] = ()
@@ -78,10 +77,10 @@ def kept_gold(name: str) -> GoldDocuments:
 
 
 def collect_gold(inputs: GoldInputs, name: str, encoding: str | None) -> tuple[GoldDocuments, int]:
-    """Read the annotated documents of --eval and --labelled, and add those saved by earlier training runs.
+    """Read the annotated documents from --eval and --labelled, and add those saved by earlier training runs.
 
-    The saved documents are looked up by the model's `name`, and are ignored with --forget-labels. Returns all
-    the documents, and how many of them come from earlier runs.
+    The saved documents are looked up by the model's `name`, and are ignored with --forget-labels. Return all
+    the documents, and the number that came from earlier runs.
     """
     given = GoldDocuments(
         read_gold([inputs.eval], Request(encoding=encoding)) if inputs.eval else [],

@@ -39,7 +39,7 @@ def covered_words(text: str, spans: Iterable[Span]) -> set[int]:
 
 
 def span_f1(gold: Sequence[Gold], rankings: Sequence[Ranking]) -> dict[str, float]:
-    """Return the F1 of exact spans, the F1 of the words that the spans cover, and the mean of the two."""
+    """Return the exact-match F1 of the keyphrase spans, the word-level (partial) F1, and their mean."""
     pairs = [
         (document.text, {span for _, spans in ranking for span in spans}, set(gold_spans(document)))
         for document, ranking in zip(gold, rankings, strict=True)

@@ -134,8 +134,8 @@ def _conclusion(
     standings = [
         BaselineComparison("topic F1", trained.held_out, "held-out documents", history.best_score, others)
     ]
-    # Warnings about the topic classifier's training matter less if the keyphrase ranker is learned, because
-    # such a ranker depends little on it. In that case, warn only if the training was very short.
+    # A learned keyphrase ranker depends little on the topic classifier. So with a learned ranker, warn about
+    # the classifier's training only if that training was very short.
     warnings = (
         short_training_warning(history, "The topics' training") if learned else training_warnings(history)
     )
@@ -190,11 +190,13 @@ def training_report(
 
 
 def with_gold_notes(report: Report, gold: "GoldDocuments", earlier: int, learns_labels: bool) -> Report:
-    """Return a copy of a training report with notes on the documents that the user annotated (`gold`).
+    """Return a copy of a training report, with notes on the documents that the user annotated (`gold`).
 
-    The argument `earlier` is the number of them that were saved by earlier training runs. A warning is added
-    if some are left out of evaluation because they are also training data. Another is added if --labelled
-    documents go unused because the chosen ranker cannot learn from them (`learns_labels` is false).
+    A note gives `earlier`, the number of documents reused from earlier training runs. Two warnings may be
+    added:
+
+    - Some --eval documents were skipped, because they are also training data.
+    - The --labelled documents were unused, because this ranker takes no labels (`learns_labels` is false).
     """
     lines, warnings = list(report.conclusion.lines), list(report.conclusion.warnings)
     if earlier:

@@ -21,8 +21,9 @@ _EXAMPLES = 4
 class Calibrated:
     """A keyphrase ranker that has been fitted to the corpus, with material for the training report.
 
-    `examples` has a few documents with their extracted keyphrases. `evaluation` has the scores against the
-    user's gold annotations, as `keyphrases evaluate --json` prints them. It is None if the user gave none.
+    `examples` has a few documents with their extracted keyphrases. `evaluation` has the metrics on the user's
+    gold annotations, in the format of `keyphrases evaluate --json`. Without gold annotations, `evaluation` is
+    None.
     """
 
     ranker: Ranker
@@ -58,8 +59,8 @@ def calibrate(
 ) -> Calibrated:
     """Fit the keyphrase ranker's feature scales and selection threshold to a sample of `documents`.
 
-    `gold` has the documents that the user annotated for --eval. If there are any, the threshold is then tuned
-    for the best F1 on them, and the ranker is evaluated on them.
+    `gold` has any annotated documents that the user gave with --eval. These are used to tune the threshold
+    for the best F1, and then to evaluate the ranker.
     """
     extractor, measured = load_extractor(model.local(), device.type), None
     extractor.ranker, keep = _initial_ranker(extractor, selection)

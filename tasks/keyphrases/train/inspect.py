@@ -28,10 +28,10 @@ from silversmith.tasks.keyphrases.train.topics import SAMPLE_SIZE, Topics
 
 @dataclass(frozen=True)
 class TrainedNetwork(Trained):
-    """A trained topic classifier, with a baseline to compare it with.
+    """A trained topic classifier, and a baseline score for comparison.
 
-    The baseline predicts the same topics for every document, and `trivial_f1` is its F1 on the validation
-    documents. `held_out` is the number of those documents.
+    `trivial_f1` is the validation F1 of a baseline that predicts the same topics for every document.
+    `held_out` is the number of validation documents.
     """
 
     trivial_f1: float
@@ -91,10 +91,11 @@ def train_inspect(
     settings: InspectTraining,
     device: Device,
 ) -> TrainedNetwork:
-    """Train the topic classifier on `blocks`, which are windows of tokens from the documents.
+    """Train the topic classifier whose predictions are later used to rank keyphrases (the INSPECT method).
 
-    It learns to predict a document's topics both from a whole block and from the candidate keyphrases in it.
-    `kept` has the indices of the topics to learn, which are all but those in --drop-topics.
+    Each training example in `blocks` is a window of tokens from a document. The classifier learns to predict
+    the document's topics in two ways: from the whole window, and from the window's candidate keyphrases.
+    `kept` has the indices of the topics that remain after --drop-topics.
     """
     if not (held_out := sample(rows_of_split(documents, "validation"), settings.validation_documents)):
         raise SilversmithError("No document is left to validate on. Give more, or raise --validation-share.")

@@ -71,7 +71,10 @@ class _Document(NamedTuple):
 
 @dataclass(frozen=True)
 class LearnedRanker:
-    """An extractor with a learned ranker, and the figures that the report gives for it.
+    """A keyphrase extractor with a trained ranker, and statistics for the training report.
+
+    The "silver" ranker learns from automatically derived labels. The supervised ranker also learns from the
+    documents that the user annotated.
 
     Attributes:
         model: The saved extractor.
@@ -124,8 +127,8 @@ def _with_features(extractor: Extractor, documents: Sequence[Row], max_phrases: 
 def _with_labels(documents: Iterator[_Document], teacher: SentenceEncoder) -> Iterator[SilverPhrases]:
     """Yield each document's phrase features, with automatically derived (silver) labels to train on.
 
-    One label, "likeness", is the cosine between a phrase and the start of its document. The sentence encoder
-    `teacher` embeds both, and treats the phrase as a search query.
+    One label, "likeness", is the cosine similarity between a phrase and the start of its document. The
+    sentence encoder `teacher` embeds both, and treats the phrase as a search query.
     """
     while chunk := list(islice(documents, _TEACHER_DOCUMENTS)):
         names = sorted({name for document in chunk for name in document.names})
@@ -137,10 +140,10 @@ def _with_labels(documents: Iterator[_Document], teacher: SentenceEncoder) -> It
 
 
 def _correlations(regressor: SilverRegressor, examples: Sequence[SilverPhrases]) -> dict[str, float]:
-    """Return the Pearson correlation between each training label and the regressor's predictions of it.
+    """Return the Pearson correlation between the true and predicted values of each regression target.
 
-    The labels are derived automatically, such as whether a phrase is abbreviated. Each item of `examples` has
-    one document's phrase features and labels. A label is left out if its values or its predictions are
+    The targets are derived automatically, such as whether a phrase is abbreviated. Each item in `examples`
+    has one document's phrase features and targets. A target is left out if its true or predicted values are
     constant.
     """
     predictions = np.hstack([[*regressor.predict(phrases).values()] for phrases, _ in examples])
@@ -158,8 +161,8 @@ def train_silver_ranker(
 ) -> LearnedRanker:
     """Train the default keyphrase ranker, which needs no annotated data.
 
-    Each phrase is labelled automatically by how its document uses it, such as whether it is repeated or
-    abbreviated. A regression then learns to predict those labels from the phrase's features.
+    Each phrase gets automatic (silver) labels, such as whether the document repeats or abbreviates the
+    phrase. A regression model then learns to predict those labels from the phrase's features.
     """
     extractor, max_phrases = load_extractor(model.local(), device.type), settings.silver_phrases
     teacher = SentenceEncoder(encoder.model, encoder.splitter.max_length, device.type)

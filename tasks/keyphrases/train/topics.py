@@ -1,4 +1,7 @@
-"""Find the corpus's topics, from its own labels, k-means or CorEx, and label every document with them."""
+"""Find the corpus's topics, and assign topics to every document.
+
+The topics come from the input's own labels, from k-means clustering, or from the CorEx topic model.
+"""
 
 import warnings
 from collections import Counter
@@ -177,11 +180,11 @@ def find_topics(subsample: Shards, corpus: Shards, modelling: TopicModelling) ->
 
 @step.per_shard(DOCUMENT, "label")
 def assign_topics(documents: list[Row], topics: Topics, kept: list[int], split: Split) -> Iterator[Row]:
-    """Add each document's topic indices, and whether it is for training or validation.
+    """Add two columns to each document: its topic indices, and its split (training or validation).
 
-    `kept` has the indices of the topics that the user has not removed with --drop-topics. A document that has
-    none of them is dropped, unless the topics come from CorEx. That topic model allows a document to have no
-    topic.
+    `kept` has the indices of the topics that remain after --drop-topics. With the CorEx topic model, a
+    document may have no topic, so every document is yielded. With other methods, a document left without a
+    topic is dropped.
     """
     model = {file.stem: np.load(file) for file in topics.model.local().iterdir()}
     for document, members in zip(

@@ -28,9 +28,10 @@ _AUTHORS_AND_YEAR = (
     Field("authors", (("author", "author_string", "au"),)),
     Field("year", (("publication_year", "pub_year", "py"),)),
 )
-# Similarity thresholds for comparing two records. Two titles match at a character similarity of 0.9. Two
-# texts are versions of one paper if they share half of their word stems and stem bigrams. To count as near
-# copies they must share 80%, because different chunks of one document can also share half.
+# Similarity thresholds for deciding whether two records are the same paper:
+# - Two titles match at a character similarity of 0.9.
+# - Two texts are versions of one paper if they share 50% of their word stems and stem bigrams.
+# - Two texts are near duplicates at 80%. This is stricter because two chunks of one document can share 50%.
 _SAME_TITLE, _SAME_TEXT, _COPIED_TEXT = 0.9, 0.5, 0.8
 _TITLE_CHARACTERS = 300
 # A text of fewer words than this, such as "Letter to the editor", may belong to several papers.
@@ -245,9 +246,9 @@ def _without_placeholders(parts: list[Row], text_column: str) -> list[Row]:
 def separate_papers(key: str, parts: list[Row], text_column: str) -> dict[str, list[Row]]:
     """Group the records (`parts`) that share the id `key` into papers. Return the records by paper id.
 
-    Usually the records all describe one paper, which keeps the id. But different texts may share one DOI,
-    such as the abstracts in a volume. Each then gets a new id, derived from its content. An id that the user
-    assigned is never replaced, so different papers under such an id raise an error.
+    Usually all the records describe one paper, which keeps the id. But different papers may share one DOI,
+    such as the abstracts in a conference volume. Each paper then gets a new id, derived from its content. If
+    the user assigned the shared id, raise an error instead.
     """
     if len(parts) == 1:
         return {key: parts}

@@ -21,9 +21,10 @@ from silversmith.tasks.retrieval.frieren.citations import citation_groups, tidy
 DOCUMENT_WORDS = 30
 
 _STRINGS = pa.list_(pa.string())
-# The schema of a paper. `fields` lists its fields of study. Each item of `groups` describes a run of citation
-# markers, such as "[3], [7]", with the cited ids and the citing sentence. `sampled` is false for a paper
-# outside the training sample, which is kept only because other papers may cite it.
+# The schema of a paper. The less obvious columns are:
+# - `fields`: the fields of study.
+# - `groups`: each run of citation markers, such as "[3], [7]", with the cited ids and the citing sentence.
+# - `sampled`: whether the paper is in the training sample. Other papers are kept only as citation targets.
 PAPER = pa.schema(
     {
         **dict.fromkeys(("id", "title", "abstract"), pa.string()),
@@ -144,7 +145,7 @@ def _joined(key: str, parts: list[Row]) -> Iterator[Row]:
 def read_papers(
     inputs: Sequence[str], request: Request, title_field: str | None, max_rejects: float
 ) -> Shards:
-    """Read the inputs' records. One paper may have several, such as its metadata and its parsed PDF."""
+    """Read the input records. A paper may span several records, such as its metadata and its parsed PDF."""
     return read(list(corpora(inputs)), paper_request(request, title_field), max_rejects)
 
 
@@ -178,9 +179,9 @@ def _unsampled(papers: pa.Table) -> pa.Table:
 
 @step.map_reduce(PAPER, _unsampled, citations, may_be_empty=True)
 def cited_papers(key: str, unsampled: list[Row], citing: list[Row]) -> list[Row]:
-    """Keep the papers that are outside the training sample but are cited by a paper in it.
+    """Keep a paper from outside the training sample only if a sampled paper cites it.
 
     This reducer is called once for each paper id, `key`. `unsampled` has the paper with that id, and `citing`
-    has the citations of it. The paper is returned without its own references.
+    has the citations that point to that id. The returned paper has its own reference list emptied.
     """
     return [paper | {"references": [], "groups": []} for paper in unsampled if citing]

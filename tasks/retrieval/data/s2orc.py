@@ -4,7 +4,7 @@ A record's format is recognised from its field names. The common layout has the 
 as the title and abstract, and a dict under the key "citing" that may hold:
 
 - "references": the ids of the papers that this paper cites.
-- "passages": paragraphs of its text, with their citation markers.
+- "passages": paragraphs of the full text, with citation markers.
 - "parsed": whether the record was parsed from a PDF.
 """
 

@@ -1,10 +1,10 @@
-"""Choose a random sample of the papers, reproducibly.
+"""Choose a reproducible random sample of the papers.
 
-Each paper's id is hashed with the seed to a number between 0 and 1, which the code calls its "draw". The
-papers with the lowest draws form the sample.
+Each paper's id is hashed with the seed to a number between 0 and 1, called the paper's "draw". The papers
+with the lowest draws form the sample.
 
-A paper may be spread over several input records, and merging them is costly. So for a large input, records
-are merged only for the sample and the papers that it cites.
+A paper may span several input records, and merging records is costly. So for a large input, records are
+merged only for the sampled papers and the papers that they cite.
 """
 
 import heapq
@@ -27,8 +27,9 @@ from silversmith.tasks.retrieval.config import PaperFilters
 from silversmith.tasks.retrieval.data.papers import PAPER, join, parse_cited, parse_papers, tidy_abstract
 from silversmith.tasks.retrieval.frieren.citations import tidy
 
-# To draw a small sample of papers, the input's records are filtered before they are merged into papers. If
-# the sample needs more than this fraction of the records, it is cheaper to merge them all.
+# A paper may span several input records. To sample a few papers, filtering the records before merging them
+# into papers saves time. If the sample needs more than this fraction of the records, merging all the records
+# first is cheaper.
 _LARGEST_PART = 0.5
 
 

@@ -1,6 +1,6 @@
 """The columns that are read from a paper's record, and helpers that recognise special input folders.
 
-A record may be only a part of a paper: its metadata, its parsed PDF, its abstract or one of its citations.
+A record may hold just one part of a paper, such as the metadata, the parsed PDF, the abstract or a citation.
 """
 
 import json

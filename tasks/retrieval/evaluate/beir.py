@@ -72,10 +72,10 @@ class JudgedQueries:
 
 @dataclass(frozen=True)
 class Benchmark:
-    """A search benchmark: the location of its corpus, and its queries with their relevance judgements.
+    """A search benchmark: the corpus's location, and queries with relevance judgements.
 
-    `test` has the queries to evaluate on. `tuning` has the dev or train queries, or is None if there are
-    none.
+    `test` has the queries to evaluate on. `tuning` has the dev or train queries, or is None if the benchmark
+    has neither split.
     """
 
     corpus: str
@@ -108,11 +108,11 @@ def _integer_grades(grades: dict[str, float]) -> dict[str, int]:
 def read_judged(
     queries_file: str, qrels_file: str, split: str, encoding: str | None = UTF8_ONLY
 ) -> JudgedQueries:
-    """Read the queries that have relevance judgements, with those judgements.
+    """Read a benchmark's relevance judgements (qrels), and the queries that they cover.
 
-    A query may have been taken from a document of the corpus, and that document must not count as a hit. The
-    query's metadata may name it. Otherwise it is assumed to be the document with the same id as the query,
-    unless that document is judged relevant.
+    Some queries were taken from a corpus document, and that source document must not count as a hit. The
+    source is the document named in the query's metadata, if there is one. Otherwise a document with the same
+    id as the query is taken as the source, unless that document is judged relevant.
     """
     queries = {row["id"]: row for row in read_all([queries_file], replace(QUERIES, encoding=encoding))}
     grades = defaultdict[str, dict[str, float]](dict)

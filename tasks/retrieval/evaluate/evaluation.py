@@ -32,7 +32,7 @@ _BETAS = (0.0, 0.1, 0.25, 0.5, 1.0)
 _MIXES = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 _ALPHAS = (1.0, 0.9, 0.7, 0.5, 0.3)
 
-# Maps each ranking method, such as "bm25", to its nDCG@10, its recalls and its milliseconds per query.
+# Maps each ranking method, such as "bm25", to metrics: nDCG@10, recall@100, recall@1000 and latency in ms.
 Figures = dict[str, dict[str, float]]
 
 
@@ -77,18 +77,19 @@ class ScratchIndex:
         self.unknown = sorted(relevant - numbers.keys())
 
     def prune(self, encoder: DocumentEncoder, share: float) -> None:
-        """Rebuild the index of sparse vectors, with each vector's smallest weights dropped.
+        """Rebuild the index of sparse vectors, dropping each vector's smallest weights.
 
-        A vector keeps its largest weights, until they add up to the fraction `share` of its total weight.
+        Weights are kept from the largest down, until their sum reaches the fraction `share` of the vector's
+        total.
         """
         for folder, segment in zip(self.folders, self.collection.segments, strict=True):
             write_vectors([segment.table], int(segment.first_passages[-1]), encoder, share, folder)
         self.collection = Collection(list(map(Segment, self.folders)))
 
     def measure(self, method: str, scoring: Scoring | None, depth: int = 1000) -> dict[str, float]:
-        """Run all queries with one ranking method, and return the mean nDCG@10, recalls and milliseconds.
+        """Evaluate one ranking method, and return the mean nDCG@10, recall@100, recall@1000 and latency.
 
-        The time covers ranking only, and not the encoding of the query.
+        The latency is in milliseconds per query, and excludes encoding the query.
         """
         run, seconds = {}, 0.0
         for query_id, terms, vector in zip(self.judged.queries, self.terms, self.vectors, strict=True):

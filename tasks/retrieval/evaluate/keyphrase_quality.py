@@ -1,4 +1,4 @@
-"""Compare predicted keyphrases with gold keyphrases by meaning, with the cosines of a sentence encoder."""
+"""Compare predicted keyphrases with gold keyphrases by the cosine similarity of their embeddings."""
 
 from collections.abc import Sequence
 
@@ -13,10 +13,11 @@ _PHRASE_TOKENS = 64
 
 
 def semantic_scores(predicted: np.ndarray, gold: np.ndarray) -> tuple[float, float, float]:
-    """Return one document's semantic F1, its semantic recall, and the mean cosine between its predictions.
+    """Return one document's semantic F1, semantic recall, and mean pairwise similarity of its predictions.
 
-    Each argument has a unit vector for each phrase. Precision is the mean of each predicted phrase's best
-    cosine with a gold phrase. Recall is the mean of each gold phrase's best cosine with a predicted phrase.
+    Each argument has a unit vector for each phrase, and phrases are compared by cosine similarity. Precision
+    averages each predicted phrase's highest similarity to a gold phrase. Recall averages each gold phrase's
+    highest similarity to a predicted phrase.
     """
     if not len(predicted):
         return 0.0, 0.0, np.nan
@@ -29,11 +30,11 @@ def semantic_scores(predicted: np.ndarray, gold: np.ndarray) -> tuple[float, flo
 def semantic_quality(
     found: Sequence[Row], gold: Sequence[list[str]], judge: str, device: str
 ) -> dict[str, dict[str, float | None]]:
-    """Score the predicted keyphrases (`found`) against the gold ones by embedding similarity.
+    """Score the predicted keyphrases (`found`) against the gold keyphrases by embedding similarity.
 
-    `judge` names the sentence encoder. The scores are averaged over the documents that have gold phrases.
-    They are given for three sets of predictions: those that occur in the text ("present"), those that do not
-    ("absent"), and all of them ("both").
+    `judge` names the sentence encoder. The scores are averaged over the documents that have gold phrases. The
+    result has three keys: "present" for predicted phrases that occur in the text, "absent" for the other
+    predicted phrases, and "both".
     """
     kinds = {"present": ["keyphrases"], "absent": ["absent"], "both": ["keyphrases", "absent"]}
     systems = {

@@ -64,10 +64,11 @@ def _uses_by_id(papers: pa.Table) -> pa.Table:
 def look_up_cited(
     cited: str, found: list[Row], by_papers: list[Row], by_searches: list[Row]
 ) -> Iterator[Row]:
-    """Yield a row for each citation of one paper, saying which of its texts are fit to train on.
+    """Join one cited paper to its citations, as a step in mining training triplets.
 
-    `cited` is the paper's id, and `found` has its row if it is in the input. `by_papers` has the papers that
-    cite it, and `by_searches` has the logged searches that returned it.
+    `cited` is the paper's id, and `found` has the paper's row if the input contains it. `by_papers` has the
+    citing papers, and `by_searches` has the logged searches that returned the paper. Yield a row for each
+    citation or search, with flags for whether the cited paper's title and abstract are usable in training.
     """
     citing_ids = sorted(row["citing"] for row in (*by_papers, *by_searches))
     drop("cited paper is not in the input", 0 if found else len(citing_ids))

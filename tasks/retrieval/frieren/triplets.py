@@ -175,11 +175,11 @@ MINERS: dict[str, Callable[[_CitingPaper], Mined]] = {
 def plan_triplets(
     paper: Row, uses_of: dict[str, dict[str, bool]], negative_pool: Sequence[str], mining: Mining
 ) -> Iterator[Row]:
-    """Yield the training triplets of one paper or one logged search, as paper ids without their texts.
+    """Yield the (query, positive, negative) training triplets from one paper or one logged search.
 
-    `mining.sources` lists the kinds of triplet, such as "title" or "co_citation". `mining.per_paper` limits
-    the number of each kind. Each kind has its own random generator, so turning one kind off does not change
-    the others.
+    The positive and negative are paper ids, whose texts are looked up later. `mining.sources` lists the
+    triplet types, such as "title" or "co_citation", and `mining.per_paper` caps the triplets per type. Each
+    type has its own random generator, so disabling one type does not change the others.
     """
     for source in mining.sources:
         # The row `paper` may really be a logged search, and then it has a "query". A search gives only

@@ -82,10 +82,10 @@ def read_entries(
     max_rejects: float,
     stage: str = "read",
 ) -> Shards:
-    """Read a corpus and stem it, giving one row for each document.
+    """Read a corpus and stem the text, giving one row for each document.
 
-    `is_neural` says that a transformer will encode the documents. That is slow, so the shards are made
-    smaller.
+    `is_neural` is true if a transformer will encode the documents. Encoding is then slow, so the shards are
+    made smaller.
     """
     if not inputs:
         return Shards()

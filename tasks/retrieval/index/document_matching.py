@@ -145,10 +145,10 @@ class _NewEntries:
 def _match_by_content(
     entries: Shards, corpus: pa.Table, segments: Sequence[Segment], matches: Matches
 ) -> None:
-    """Match indexed documents with a new corpus by their content, where their ids found no match.
+    """For an index update, match by content the indexed documents whose ids are not in the new corpus.
 
-    This applies only to ids that were generated, from the DOI or the content, because the input had none.
-    Such an id can change while the paper stays the same, for example when the input gains a DOI column.
+    This applies only to auto-generated ids, which come from the DOI or the content when the input has no ids.
+    A generated id can change while the paper stays the same, for example when the input gains a DOI column.
     `matches` is updated in place.
     """
     is_new = _matches(corpus["id"], MADE_ID).copy()
@@ -171,10 +171,10 @@ def _match_by_content(
 def _compare_rewrites(
     entries: Shards, corpus: pa.Table, segments: Sequence[Segment], matches: Matches
 ) -> None:
-    """Check the documents whose title or text differs between the index and the new corpus.
+    """For an index update, check the documents whose title or text differs from the indexed version.
 
-    If the new version is a different paper altogether, add it to `matches.other_papers`. If it lacks the text
-    that the index has, add it to `matches.without_text`.
+    A document that is now a different paper altogether is added to `matches.other_papers`. A document whose
+    text is in the index but missing from the new corpus is added to `matches.without_text`.
     """
     stored, wanted = dict[int, list[tuple[Segment, int]]](), np.zeros(len(corpus), bool)
     for segment, positions in zip(segments, matches.positions, strict=True):

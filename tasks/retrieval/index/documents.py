@@ -1,6 +1,6 @@
-"""The row that an index stores for each document, and how a model encodes it.
+"""Define the row that an index stores for each document, and encode those rows with a model.
 
-Such a row is called an entry. It has the document's text, its stems, and a vector for each of its passages.
+The row is called an entry. An entry has the document's text, the word stems, and a vector for each passage.
 """
 
 from collections.abc import Callable

@@ -11,10 +11,10 @@ _MAX_FIELDS = 50
 
 @dataclass(frozen=True)
 class FieldType:
-    """A metadata field that holds numbers or dates, with notes for the user on how its values were parsed.
+    """A numeric or date metadata field, with messages that tell the user how the values were parsed.
 
-    `ambiguity` warns of values with two readings, such as 03/04/2020. `convention` tells which format was
-    inferred, such as day before month.
+    `ambiguity` is a warning about ambiguous values, such as 03/04/2020. `convention` describes the inferred
+    format, such as day before month.
     """
 
     name: str

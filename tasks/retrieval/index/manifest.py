@@ -86,9 +86,9 @@ class Manifest:
         return model_label(self.model, self.model_folder and self.model_folder.removeprefix("model-"))
 
     def local_model(self, folder: str) -> Path | None:
-        """Return the local path of the model of the index in `folder`, or None if the index has no model.
+        """Return the local path of the encoder model that is stored with the index, or None if there is none.
 
-        If the index is remote, its model is downloaded first.
+        `folder` is the index's location. If that location is remote, the model is downloaded first.
         """
         name = self.model_folder
         return storage.local_copy(f"{absolute(folder)}/{name}", "indexes", name) if name else None
@@ -129,8 +129,9 @@ def read_manifest(folder: str) -> Manifest:
 class FolderLock:
     """A file lock on a folder, held until this object is garbage-collected.
 
-    A search takes a shared lock on its model's folder. An index update asks for an exclusive lock before it
-    deletes a folder. That request does not wait: if a search holds the lock, it sets `is_refused`.
+    A search takes a shared lock on its model's folder. An index update requests an exclusive lock before
+    deleting a folder. The exclusive request is non-blocking: if a search holds the lock, `is_refused` is set
+    to True.
     """
 
     def __init__(self, folder: Path, exclusive: bool = False) -> None:
@@ -160,10 +161,10 @@ def _open(folder: str, device: str) -> tuple[Index, Manifest]:
 
 
 def open_with_manifest(folder: str, device: str = "auto") -> tuple[Index, Manifest]:
-    """Open an index, and return it with its manifest.
+    """Open an index, and return the index and its manifest.
 
-    A concurrent update may delete files while they are being opened. So if the manifest changes during the
-    attempt, the index is opened again.
+    A concurrent index update may delete files midway. So if the manifest changes while the index is being
+    opened, try again.
     """
     while True:
         before = _stored_bytes(folder)

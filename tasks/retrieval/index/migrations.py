@@ -3,11 +3,12 @@
 - Format 1 (release 0.1.0) has Parquet shards in place of segments.
 - Release 0.1.0 stemmed with a "basic" analyser, and release 0.2.0 had it as an option.
 - Release 0.2.0's segments have no table of the numbers and dates that were parsed from the metadata.
-- Both releases made ids, and chose texts and passages, in ways that an update has to recognise.
+- Both releases had their own rules for generating ids and for choosing texts and passages. An index update
+  has to recognise documents that were stored under those rules.
 
-An index of the first two kinds is converted once: its stored texts are stemmed again, its vectors are kept,
-and the new segments are cached under SILVERSMITH_HOME. The index's own folder, which may be read-only or
-remote, is not changed until an update copies those segments into it.
+An index in format 1 or with the "basic" analyser is converted once. The stored texts are stemmed again, the
+vectors are kept, and the new segments are cached under SILVERSMITH_HOME. The index's own folder may be
+read-only or remote, so it stays unchanged until the next index update writes those segments there.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -147,10 +148,10 @@ def open_segment(url: str, name: str, removed: Sequence[int]) -> Segment:
 
 
 def earlier_texts(text: str, fields: Mapping[str, Any]) -> list[str]:
-    """Return the strings that may be a stored document's text, for matching it with a new corpus.
+    """Return the possible body texts of an indexed document, for matching against a new corpus.
 
-    Release 0.2.0 did not recognise some text columns, and stored them as metadata. So for a document with no
-    text, every string in its metadata is a candidate.
+    Release 0.2.0 did not recognise some text columns, and stored them as metadata. So if `text` is empty,
+    every string in the metadata `fields` could be the body text.
     """
     return [text] if text else ["", *(value for value in fields.values() if isinstance(value, str))]
 

@@ -11,8 +11,8 @@ from silversmith.tasks.retrieval.index.model_choice import ModelChoice
 from silversmith.tasks.retrieval.index.segments import StoredSegment, read_documents
 from silversmith.tasks.retrieval.index.update import Changes, fresh_entries
 
-# An index stores its documents in batches called segments. One with under 10,000 documents counts as small,
-# and the small ones are merged once an index has 8 of them.
+# An index stores documents in batches called segments. A segment with under 10,000 documents counts as small.
+# When an index has 8 small segments, they are merged.
 _SMALL_SEGMENT, _MAX_SMALL_SEGMENTS = 10_000, 8
 
 
@@ -34,10 +34,10 @@ class Plan:
 
 
 def _segments_to_merge(segments: list[StoredSegment]) -> list[StoredSegment]:
-    """Return the index segments (stored batches of documents) that should be merged into new ones.
+    """Return the index segments (stored batches of documents) that should be merged into new segments.
 
-    A segment is chosen if over half of its documents are deleted. All the small segments are chosen too, once
-    there are `_MAX_SMALL_SEGMENTS` of them.
+    A segment is chosen if most of its documents are deleted. If the index has at least `_MAX_SMALL_SEGMENTS`
+    small segments, all the small segments are chosen too.
     """
     many_are_small = (
         sum(0 < segment.live_count < _SMALL_SEGMENT for segment in segments) >= _MAX_SMALL_SEGMENTS
@@ -64,11 +64,14 @@ def plan_update(
     choice: ModelChoice,
     adapt: bool,
 ) -> Plan:
-    """Decide which segments of an index to keep, which documents to write, and whether to retrain the model.
+    """Plan an index update: which segments to keep, which documents to write, and whether to retrain.
 
-    A model that was trained on the corpus ("fast" or "best") is retrained if `adapt` is set, if --encoder has
-    changed, or if over half of the documents were added since its training. If the model, the precision or
-    the pruning changes, every segment is rewritten.
+    The models "fast" and "best" are trained on the indexed corpus. They are retrained in any of these cases:
+    - `adapt` is true.
+    - --encoder has changed.
+    - Over half of the documents were added after the last training.
+
+    Every segment is rewritten if the model, the numeric precision or the vector pruning changes.
     """
     new = replace(new, documents=changes.documents, unseen=new.unseen + changes.added)
     is_outdated = not old or old.encoder != new.encoder or 2 * new.unseen > new.documents

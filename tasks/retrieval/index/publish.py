@@ -11,15 +11,15 @@ from silversmith.infra.urls import absolute, is_remote, redact
 from silversmith.tasks.retrieval.index.manifest import FolderLock, ListedSegment, Manifest, find_manifest
 from silversmith.tasks.retrieval.index.segments import StoredSegment
 
-# Matches a folder that Silversmith made inside an index, for its data or its model, at the start of a path.
-# An update deletes only such folders, so the user's other files are safe.
+# Matches a path inside an index that starts with a "data-<hash>" or "model-<hash>" folder. Silversmith
+# creates these folders, and an index update deletes nothing else, so the user's own files are safe.
 _OWN_FOLDER = re.compile(r"(?:data|model)-[0-9a-f]{24}(?=/)")
 
 
 def _delete_unless_locked(url: str) -> None:
-    """Delete a folder, or leave it for the next update if a running search has locked it.
+    """Delete an obsolete index folder. If a running search has locked it, leave it for the next update.
 
-    A remote folder needs no lock, because searches use a local copy of it.
+    A remote folder needs no lock, because searches read from a local copy.
     """
     lock = None if is_remote(url) else FolderLock(Path(url), exclusive=True)
     if not (lock and lock.is_refused):

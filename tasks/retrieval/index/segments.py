@@ -70,9 +70,10 @@ def _read_documents(segment: StoredSegment, numbers: tuple[int, ...], rows: int)
 
 @step.coordinator("read index")
 def read_documents(wanted: list[tuple[StoredSegment, tuple[int, ...]]], rows: int) -> Shards:
-    """Read documents back from an index. `wanted` pairs each segment with the row numbers to read from it.
+    """Read stored documents from an index.
 
-    The argument `rows` limits the number of documents in each output shard.
+    `wanted` is a list of (segment, row indices) pairs. `rows` is the maximum number of documents per output
+    shard.
     """
     return Shards.concat(
         run_jobs(_read_documents, [(segment, numbers) for segment, numbers in wanted if numbers], rows)

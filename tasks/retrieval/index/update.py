@@ -87,9 +87,10 @@ def _rename_ids(shard: Shard, new_ids: dict[str, str]) -> Shards:
 def _separate_id(rewrite: Rewrite, keep_both: bool) -> str | None:
     """Return a new id for an incoming document that clashes with a different paper in the index.
 
-    Return None if the document must keep its id. Only a DOI or a content hash is ever replaced, never an id
-    that the user assigned. A document with the same id and title as the indexed one also keeps its id, so
-    that it overwrites that one, unless `keep_both` is set.
+    Only a DOI or a content hash is replaced. Return None, meaning that the id is kept, in two cases:
+    - The user assigned the id.
+    - Both documents have the same id and title, and `keep_both` is false. The incoming document then
+      overwrites the indexed one.
     """
     new, has_same_id = rewrite.new, rewrite.id == rewrite.stored_id
     if has_same_id and not keep_both and new.title and titles_agree(rewrite.stored.title, new.title):

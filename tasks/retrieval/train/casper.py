@@ -71,9 +71,9 @@ def _tokenizer(blueprint: Blueprint) -> PhraseTokenizer:
 
 @step("start")
 def initialise(triplets: Shards, split: Split, blueprint: Blueprint, seed: int) -> Folder:
-    """Build an untrained CASPER sparse encoder, and return the folder in which it is saved.
+    """Build an untrained CASPER sparse encoder, save it, and return the folder.
 
-    Its initial weights use statistics, such as IDF, from a sample of the training triplets.
+    The initial weights use statistics, such as IDF, from a sample of the training triplets.
     """
     rows = (row for row in triplets.rows() if not split.is_held_out(row["positive_id"]))
     sampled, tokenizer = sample(rows, _IDF_DOCUMENTS, "query"), _tokenizer(blueprint)

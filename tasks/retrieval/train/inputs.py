@@ -85,11 +85,11 @@ def sort_inputs(papers: Sequence[str], vocabulary: str | None, triplets: str | N
 def concept_names(
     vocabulary: str | None, chosen: Concepts | None, grown: tuple[str, ...] = ()
 ) -> tuple[str, ...]:
-    """Return the keyphrases ("concepts") for a model's vocabulary, without duplicates.
+    """Return the keyphrases ("concepts") for a retrieval model's vocabulary, without duplicates.
 
-    They are read from the file `vocabulary` if it is given, and are otherwise taken from `chosen`. If an
-    existing model is being extended, `grown` has its keyphrases, and those come first. Of two spellings of
-    one phrase, the first is kept.
+    If an existing model is being extended, its keyphrases (`grown`) come first. The rest are read from the
+    file `vocabulary`, or taken from `chosen` if no file is given. If a phrase has several spellings, the
+    first spelling is kept.
     """
     phrases = [row["phrase"] for row in chosen.phrases.rows(["phrase"])] if chosen else []
     if vocabulary:

@@ -30,8 +30,9 @@ from silversmith.tasks.common.training.trainer import Trained, all_cores, train_
 from silversmith.tasks.retrieval.config import CONCEPT_GAIN, DENSE_BETA
 from silversmith.tasks.retrieval.train.validation import mean_reciprocal_rank
 
-# Default settings of a new dense model, which are saved with it. `STATIC_MIX` and `BLEND_MIX` are the model's
-# weight when its score is fused with BM25's, without and with a transformer.
+# Default settings that are saved with a new dense model. Hybrid search adds the model's score to BM25's
+# score, and the two MIX values are the model's weight in that sum. `STATIC_MIX` is for static embeddings
+# alone, and `BLEND_MIX` is for static embeddings plus a transformer.
 # `benchmarks/retrieval/constants.py` re-estimates these values.
 BLEND = Blend(analyser.NAME, table_share=0.4, max_length=256, query_concepts=5)
 STATIC_MIX, BLEND_MIX = 0.4, 0.65
@@ -40,9 +41,9 @@ _COUNTED_EXAMPLES = 1_000_000
 # Rare stems get no embedding: if the corpus has over 10,000 distinct stems, a stem must occur in at least two
 # documents. At most the 100,000 commonest stems are embedded.
 _SMALL_VOCABULARY, _MAX_STEMS = 10_000, 100_000
-# A concept is a keyphrase in the model's vocabulary. A document is tagged with a concept if the cosine of
-# their vectors exceeds a threshold. The threshold is estimated on 100 documents, so that an average document
-# gets 10 concepts, or 5% of all concepts if that is fewer.
+# A concept is a keyphrase in the model's vocabulary. A document is tagged with a concept if the cosine
+# similarity of their vectors exceeds a threshold. The threshold is estimated on 100 documents, so that an
+# average document gets 10 concepts, or 5% of all concepts if that is fewer.
 _DOCUMENT_CONCEPTS, _CONCEPT_SHARE, _FLOOR_DOCUMENTS = 10, 0.05, 100
 
 
@@ -76,7 +77,7 @@ def grown_concepts(model: SharedModel) -> tuple[str, ...]:
 
 
 def _initial_embeddings(examples: Shards, start: EmbeddingStart, seed: int) -> tuple[StaticEmbeddings, int]:
-    """Return the word-stem embeddings to start training from, and how many of them were copied.
+    """Return the initial word-stem embeddings for training, and the number copied from an existing model.
 
     If `--grow` extends an existing model, that model's embeddings are copied into the first rows. Every new
     stem gets a random embedding.
@@ -157,13 +158,14 @@ def _concept_floor(encoder: DenseEncoder, examples: Shards, column: str) -> floa
 def build_dense_encoder(
     texts: Shards, column: str, parts: DenseParts, with_tagger: bool, device: Device
 ) -> Folder:
-    """Assemble a dense encoder, and return the folder in which it is saved.
+    """Assemble a dense retrieval encoder from `parts`, save it, and return the folder.
 
-    The folder has the static embeddings, any transformer, and a vector for each keyphrase in the vocabulary.
-    If `with_tagger` is true, it also has the spaCy pipeline that the `keyphrases` command needs.
+    The folder has the static embeddings, an optional transformer, and a vector for each keyphrase in the
+    vocabulary. If `with_tagger` is true, the spaCy pipeline for the `keyphrases` command is saved too.
 
-    The encoder tags a text with the keyphrases whose cosine with it exceeds a threshold. That threshold is
-    calibrated on `texts`, using the column named by `column`.
+    The encoder assigns a keyphrase to a document when the cosine similarity of their vectors exceeds a
+    threshold. This step calibrates the threshold on sample documents, read from the given `column` of the
+    table `texts`.
     """
     concepts, transformer = parts.concepts, parts.transformer
     folder = storage.copy_folder(parts.embeddings.url, new_folder())

@@ -61,11 +61,14 @@ def stem_triplets(triplets: list[Row], split: Split) -> Iterator[Row]:
 
 @step.per_shard(_EXAMPLE, may_be_empty=True)
 def crop_papers(papers: list[Row], split: Split, crops: int, with_pairs: bool) -> Iterator[Row]:
-    """Turn papers into training examples that have no query. Training uses a random span as the query.
+    """Turn papers into self-supervised training examples for a retriever.
 
-    Each paper is cut into chunks, and `crops` is the number of examples per chunk. Unsampled and held-out
-    papers are skipped. If `with_pairs` is true, the title and the keyphrases also become queries. That is for
-    a run that mines no triplets.
+    Each paper is cut into chunks, and each chunk gives `crops` examples. These examples have no query: the
+    trainer later crops a random span from the chunk to be the query. Papers that are held out or outside the
+    training sample are skipped.
+
+    If `with_pairs` is true, also yield examples whose query is the paper's title or keyphrases. This option
+    is for runs that do not mine training triplets.
     """
     for paper in (paper for paper in papers if paper["sampled"]):
         if split.is_held_out(paper["id"]):
@@ -112,10 +115,9 @@ def _sample_as_papers(shards: list[Shard], most: int, total: int) -> Shards:
 
 @step.coordinator("sample")
 def sample_entries(entries: Shards, most: int) -> Shards:
-    """Sample the documents that are being indexed (`entries`), to train the index's model on them.
+    """Sample about `most` of the documents being indexed (`entries`), to train the index's model.
 
-    The argument `most` is the approximate size of the sample. The documents are returned in the `PAPER`
-    schema that training reads, in about ten shards.
+    The documents are returned in about ten shards, converted to the `PAPER` schema that training reads.
     """
     count_input(entries.count)
     size = max(len(entries.parts) // 10, 1)

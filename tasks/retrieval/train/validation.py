@@ -56,10 +56,11 @@ def validation_triplets(triplets: Shards, split: Split, most: int) -> Shards:
 
 
 def hold_out(triplets: Shards, share: float, most: int) -> HeldOut:
-    """Hold the fraction `share` of the papers out of training, and choose validation triplets about them.
+    """Hold out the fraction `share` of the papers, and choose up to `most` validation triplets.
 
-    The argument `most` limits the number of validation triplets. A held-out paper is never the positive of a
-    training triplet. It is also not used in pretraining, or to make queries from random spans of its text.
+    A triplet is (query, positive paper, negative paper). A held-out paper may be the positive only in
+    validation triplets. Held-out papers are also excluded from pretraining, and from the training queries
+    that are made by cropping random spans.
     """
     split = plan_split(triplets, "positive_id", share, _SPLIT_SALT)
     # Take enough of all the triplets that the held-out ones among them are about twice as many as validation

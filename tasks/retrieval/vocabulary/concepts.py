@@ -98,7 +98,7 @@ def _load_roles(folder: Folder) -> WordRoles:
 def top_phrases(
     papers: list[Row], extractor: SharedModel | Folder | None, count: int, device: Device
 ) -> Iterator[Row]:
-    """Yield the top keyphrases of each sampled paper. The argument `count` limits how many.
+    """Yield the top `count` keyphrases of each paper in the training sample.
 
     `extractor` is one of:
     - a trained keyphrase model;
@@ -146,10 +146,15 @@ def _is_one_token(phrase: str, encoder: Pretrained | None) -> bool:
 def find_postings(
     key: str, mentions: list[Row], min_documents: int, encoder: Pretrained | None
 ) -> Iterator[Row]:
-    """Yield a candidate for the keyphrase vocabulary: its commonest spelling and the documents with it.
+    """Yield one phrase's postings list (the ids of the documents that contain it) and commonest spelling.
 
-    `mentions` has the phrase's occurrences. Nothing is yielded if the phrase is in fewer than `min_documents`
-    documents, has no words or over six, or is already a single token of `encoder`.
+    This reducer is called once per phrase, with all the phrase's occurrences in `mentions`. A later step uses
+    the postings lists to choose the retrieval model's keyphrase vocabulary.
+
+    A phrase is skipped if any of these is true:
+    - It occurs in fewer than `min_documents` documents.
+    - It has no words, or more than six words.
+    - It is already a single token in the vocabulary of `encoder`.
     """
     spellings = Counter(mention["spelling"] for mention in mentions)
     documents = sorted({mention["document"] for mention in mentions})

@@ -1,7 +1,8 @@
 """A fast keyphrase extractor, which ranks noun phrases by TF-IDF and position without running a tagger.
 
-Part-of-speech tagging is most of the cost of finding noun phrases. So spaCy tags only a sample of the corpus,
-and every word then keeps the role that it had most often in that sample.
+Part-of-speech tagging is the slowest part of finding noun phrases. So spaCy tags only a sample of the corpus,
+to build a lexicon with each word's most frequent class (noun, modifier or other). Extraction then just looks
+words up in that lexicon.
 """
 
 import math

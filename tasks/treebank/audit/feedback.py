@@ -13,8 +13,9 @@ _MIN_DECISIONS = 10
 # Re-ranking learns an offset to the log-odds of an error for each group of similar suggestions, such as all
 # changes from obj to obl. This L2 penalty pulls the offsets towards 0.
 _L2_PENALTY = 4.0
-# Two suggested corrections are similar if they agree on every field in one of these lists. The annotated
-# label alone would be too broad: a review of its top-ranked words says little about its lower-ranked ones.
+# A reviewer's decision on one suggested correction is used to re-rank similar suggestions. Two suggestions
+# are similar if they agree on every field in one of these lists. Matching on "label" alone would be too
+# broad: reviewing a label's top-ranked words says little about that label's lower-ranked words.
 _GROUPS = (["label", "suggested_label"], ["form", "label"], ["form", "label", "suggested_label"])
 
 
@@ -42,9 +43,9 @@ def locate_decisions(found: pd.DataFrame, decisions: Sequence[Decision]) -> dict
 def _examples(found: pd.DataFrame, decisions: Sequence[Decision]) -> pd.DataFrame:
     """Turn a reviewer's decisions into training data for re-ranking, with a row for each reviewed word.
 
-    A row has the word's form, its annotated and suggested labels, its error score, and whether it was an
-    error. These normally come from `found`, the possible errors of the current audit. A word that has since
-    been corrected is no longer listed there, so the decision's own values are used.
+    A row has the word form, the annotated and suggested labels, the error score, and whether the reviewer
+    confirmed an error. The values come from `found`, the current audit's list of suspect words. If a
+    corrected word is no longer in that list, the values saved with the decision are used.
     """
     places, rows = locate_decisions(found, decisions), []
     for decision in decisions:

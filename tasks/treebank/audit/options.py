@@ -14,10 +14,10 @@ from silversmith.tasks.treebank.config import RankingSettings
 def rules_for(
     settings: RankingSettings, column: str | None, has_encoder: bool, model: SharedModel | None
 ) -> ScoringRules:
-    """Return the weights and thresholds with which this audit turns probabilities into error scores.
+    """Return the weights and thresholds that turn the predicted probabilities into error scores.
 
-    A saved `model` supplies its own weights and its own kind of annotation, such as "tree". Raise an error if
-    `column` asks for a different kind.
+    `column` is the kind of annotation to audit, such as "tree" or "upos". If a saved `model` is given, use
+    that model's weights and annotation kind, and raise an error if `column` names a different kind.
     """
     if model:
         stored = rules_of(model.folder.local())

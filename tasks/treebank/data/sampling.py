@@ -7,8 +7,8 @@ from silversmith.infra.engine import Shards
 from silversmith.infra.engine.hashing import draw
 
 HELD_OUT_SHARE = 0.03
-# This string is hashed with each sentence to choose the validation sentences. It must never change, because
-# all versions of a model have to be compared on sentences that none of them trained on.
+# The salt for the hash that assigns sentences to the validation set. Never change this value: all versions of
+# a model must be compared on sentences that no version trained on.
 _HELD_OUT_SALT = "held back"
 
 

@@ -36,9 +36,9 @@ _FORMATS = {
 
 @dataclass(frozen=True)
 class Treebank:
-    """A treebank as it was read: the words of its valid sentences, and lists of its problems.
+    """A loaded treebank: the words of the valid sentences, and the problems found while reading.
 
-    `broken` lists the malformed sentences that were skipped, and `warnings` the lesser problems. Each item
+    `broken` lists the malformed sentences that were skipped, and `warnings` lists minor problems. Each item
     has a file, a line and a cause.
     """
 

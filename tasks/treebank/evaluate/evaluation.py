@@ -54,10 +54,10 @@ def measure(wrong: np.ndarray, scores: pd.Series, listed: int) -> dict[str, floa
 
 
 def suggestion_accuracy(scores: pd.DataFrame, found: pd.DataFrame) -> dict[str, Any] | None:
-    """Measure how often the suggested fix is right, for the known errors among the 500 top-ranked words.
+    """Measure how often the audit's suggested correction matches the gold correction.
 
-    `found` lists the known errors. An error counts only if its correct label is given too. Return the number
-    of errors counted and the share with the right suggestion, or None if no error counts.
+    `found` lists the known annotation errors. Only errors that rank in the audit's top 500 words and have a
+    gold label are evaluated. Return the number of such errors and the accuracy, or None if there are none.
     """
     top = scores["score"].sort_values(ascending=False, kind="stable").index[:_TOP]
     fixes = found[found.index.isin(top) & found["new_label"].notna()]

@@ -50,13 +50,14 @@ def column_of(scores: pd.DataFrame) -> str:
 
 
 def _rows_for_column(known: pd.DataFrame, column: str, shown: str) -> pd.DataFrame:
-    """Filter the user's list of known errors to one kind of annotation, such as "upos" or "tree".
+    """Filter the user's list of known errors to the annotation being audited (`column`), such as "upos".
 
-    The argument `column` is that kind. An error that does not state its annotation is kept, unless it is
-    marked as a tree error: a wrong "label", "head" or "both". To evaluate trees, every error must be marked
-    so.
+    If `column` is "tree", all rows are kept, and each row's "kind" cell must be "label", "head" or "both".
+    Otherwise, keep the rows whose "column" cell names the audited annotation. A row with that cell empty is
+    kept too, unless its "kind" marks a tree error.
 
-    Raise an error if such a mark is missing, or if nothing is left. `shown` is the file's name, for messages.
+    Raise an error if a required "kind" is missing, or if no row is left. `shown` is the file name for
+    messages.
     """
     is_of_tree = known["kind"].isin(_TREE_KINDS)
     if column == TREE:
@@ -98,10 +99,10 @@ def _span_length(row: Any) -> int:
 
 
 def _by_word(scores: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
-    """Expand the known entity errors in `found` to a row for each wrong word, with its correct BIO tag.
+    """Expand the known entity errors in `found` to one row per mistagged word, with the correct BIO tag.
 
-    An error's `new_label` is either one word's tag in any scheme, such as "S-PER", or a whole span's type,
-    such as "PER". `scores` has a row for every audited word.
+    An error's `new_label` is either a single word's tag in any tagging scheme, such as "S-PER", or the entity
+    type of a whole span, such as "PER". `scores` has a row for every audited word.
     """
     sentence = (scores["token_id"] == 1).cumsum()
     # The keys of the dict `wrong` are the row numbers of mistagged words. A value is True if the word's

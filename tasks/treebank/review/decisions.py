@@ -41,9 +41,10 @@ def _as_label(value: Any) -> str:
 
 
 def _as_score(value: Any) -> float | None:
-    """Convert a cell to an error score from 0 to 1, or to None if a spreadsheet has mangled it.
+    """Parse a spreadsheet cell as an error score from 0 to 1. Return None if the value is invalid.
 
-    A bad score is not an error, because corrections can be applied without it. Only re-ranking uses it.
+    An invalid score is tolerated, because scores are needed only for re-ranking, and not to apply
+    corrections.
     """
     try:
         score = float(str(value).replace(",", "."))

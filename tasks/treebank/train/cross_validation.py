@@ -36,8 +36,8 @@ from silversmith.tasks.treebank.config import CrossValidation, NeuralSettings
 from silversmith.tasks.treebank.data.sampling import is_held_out, sample, sentence_draws
 from silversmith.tasks.treebank.train.embeddings import WordStates
 
-# The model that is saved for later use trains no BiLSTM of its own. It reuses one BiLSTM from each of the
-# first few cross-validation folds, and this is the number of those folds.
+# How many BiLSTMs the final saved model contains. No BiLSTM is trained for that model. Instead, one is reused
+# from each of the first few cross-validation folds.
 _KEPT_NETWORKS = 3
 # The option --training-words limits how many words XGBoost trains on. The tagger over hashed features is much
 # faster, so its limit is multiplied by this factor.
@@ -113,10 +113,10 @@ def _with_neural_model(
     neural_settings: NeuralSettings,
     device: Device,
 ) -> Any:
-    """Train a neural parser or tagger on all folds except `fold`, and return `detector` with it added.
+    """Train a neural parser or tagger on all folds except `fold`, and attach it to a copy of `detector`.
 
-    The validation sentences are left out of training too. That is because the final saved model reuses some
-    folds' networks, and is evaluated on those sentences.
+    The validation sentences are also left out of training. The final saved model reuses some folds' networks,
+    and must not have seen the sentences on which it is evaluated.
     """
     from silversmith.models.treebank.detectors.neural_ensemble import NeuralEnsemble
 
