@@ -91,17 +91,17 @@ def claims_from_articles(articles: Shards, config: Synthesis, split: Split, devi
 def make_claims(
     config: Synthesis, device: Device, encoder: Pretrained | None = None, invented_records: int = 0
 ) -> tuple[Shards, CopyRates, Split]:
-    """Generate a balanced set of true and false claims to train a fact checker on.
+    """Generate a balanced set of true and false claims for training a fact checker.
 
-    Some claims start from a sentence that is copied from an article. Others start from a sentence that
-    rewords its source, such as one from an LLM's response.
+    Each claim is derived from a sentence that is either copied from an article or a paraphrase, such as a
+    sentence in an LLM's response.
 
-    An NLI model, `config.teacher`, can drop the reworded sentences that their source does not entail. If
-    there is no teacher and there are no responses, the model to be fine-tuned (`encoder`) does this instead,
-    provided that it is an NLI model.
+    An NLI model filters out the paraphrases that their source does not entail. This model is
+    `config.teacher`. With no teacher and no LLM responses, the fallback is `encoder`, the model to be
+    fine-tuned, if it is an NLI model.
 
-    Return three values. The first is the claims. The second records, for each word, how often the responses
-    use it when their source does not. The third divides the articles into training and validation sets.
+    Return (claims, copy rates, train/validation split of the articles). The copy rates say how often each
+    word appears in a response but not in that response's source.
     """
     teacher = pin_teacher(config.teacher) if config.teacher else None
     rows = read(config.articles, pairs.corpus_request(config), config.max_rejects)
@@ -111,8 +111,8 @@ def make_claims(
     claims = claims_from_articles(articles, config, split, device) if articles.count else Shards()
     copy_rates = consensus.count_copying(supported, split) if supported.count else CopyRates()
 
-    # There are no LLM responses to supply true claims in new wording, so look for those in the articles. If a
-    # sentence restates other sentences of its article, it can serve as a true claim about the rest.
+    # With no LLM responses to supply paraphrased true claims, look for paraphrases within the articles. A
+    # sentence that restates other sentences can serve as a true claim about the rest of its article.
     if config.free_wording and not supported.count and (teacher := teacher or if_nli_model(encoder)):
         restated = restatements.find_restatements(articles)
         supported = limit(restated, config.max_restatements, "beyond --max-restatements")
@@ -154,7 +154,7 @@ def synthesize(config: SynthesizeConfig) -> Outcome:
 
 @pipeline_flow("factcheck")
 def train(config: TrainConfig) -> Outcome:
-    """Make true and false claims from articles and LLM responses, train a checker on them, and register it.
+    """Synthesise true and false claims from articles and LLM responses, then train and register a checker.
 
     Args:
         config: The input files, the training settings, and any labelled claims to fine-tune or calibrate on.
@@ -178,7 +178,7 @@ def train(config: TrainConfig) -> Outcome:
     labels = UserLabels.gather(config.name, given, config.forget_labels)
     gold = labels.split(config.validation_share)
 
-    # Synthesise claims and train the network on them. Then fit a final score that combines the network's
+    # Synthesise claims and train the neural classifier. Then fit a final score that combines the classifier's
     # output with word-overlap features.
     claims, copy_rates, split = make_claims(config, device, backbone.model, config.invented_records)
     probing = hypothesis_only.probe.submit(claims)

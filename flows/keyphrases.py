@@ -1,7 +1,7 @@
 """The keyphrase flows, based on INSPECT (Joshi et al. 2023), which needs no keyphrase labels.
 
-A classifier learns to predict each document's topics. It then scores each candidate phrase by its relevance
-to those topics. A ranker combines that score with other features.
+A classifier learns to predict each document's topics, and then scores how relevant each candidate phrase is
+to those topics. A ranker combines this relevance score with other features.
 """
 
 from silversmith.errors import SilversmithError
@@ -33,7 +33,7 @@ __all__ = ["ExtractConfig", "TrainConfig", "extract", "train"]
 
 @pipeline_flow("keyphrases")
 def train(config: TrainConfig) -> Outcome:
-    """Find the documents' topics, train a keyphrase extractor on them, and register it.
+    """Label the documents with topics, then train and register a keyphrase extractor using those labels.
 
     Args:
         config: The documents, the choice of network and ranker, and the name to register the model under.

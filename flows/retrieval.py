@@ -1,8 +1,8 @@
 """The flows that prepare data for a retrieval model and train it: `sample`, `vocab`, `mine` and `train`.
 
-`train` does all the stages. It samples papers, chooses keyphrases for the model's vocabulary, and mines
-(query, relevant paper, irrelevant paper) triplets with the FRIEREN method. On those it trains either the
-sparse retriever CASPER or a dense encoder.
+`train` runs all the stages. It samples papers, chooses keyphrases for the model's vocabulary, and mines
+(query, relevant paper, irrelevant paper) triplets with the FRIEREN method. The triplets are used to train
+either the sparse retriever CASPER or a dense encoder.
 
 The flows `index` and `evaluate` are defined in `retrieval_index.py`.
 """
@@ -61,10 +61,10 @@ __all__ = [
 
 
 def sampled_papers(urls: list[str], config: Sampling, searches: Shards | None = None) -> Shards:
-    """Read the papers at `urls`, and return a sample of them.
+    """Read the papers at `urls`, and return a sample.
 
-    Papers outside the sample are included too if a sampled paper cites them, or if a logged search in
-    `searches` refers to them. Their texts are needed to make training examples.
+    The result also includes every paper that a sampled paper cites, or that the search log `searches` refers
+    to. These extra papers are needed to make training examples.
     """
     records = papers.read_papers(urls, request_for(config), config.title_field, config.max_rejects)
     excluded = papers.read_excluded(config.exclude, config.encoding)
@@ -77,8 +77,8 @@ def chosen_concepts(
 ) -> concepts.Concepts:
     """Choose the keyphrases ("concepts") to add to a retrieval model's vocabulary.
 
-    They are chosen so that most of the `sampled` papers have at least one of them. A phrase is left out if
-    the pretrained `encoder` already has it as a single token.
+    The aim is coverage: most of the `sampled` papers should contain at least one chosen keyphrase. A phrase
+    that is already a single token in the pretrained `encoder` is skipped.
     """
     extractor: Any = None
     if config.extractor == "nouns":
@@ -213,9 +213,9 @@ def training_sample(given: inputs.TrainingInputs, config: TrainConfig) -> tuple[
     """
     logs = [] if given.triplets else config.queries
     searches = query_logs.read_searches(logs, config.max_rejects, config.encoding)
-    # The papers are needed to choose the vocabulary and to mine training triplets. If the user supplies both
-    # of those, the papers still have two uses: the sparse model is pretrained on them, and the dense model
-    # takes random spans of them as training queries.
+    # The papers are mainly needed to choose the vocabulary and to mine training triplets. Even if the user
+    # supplies both, a sparse model may need the papers for pretraining, and a dense model uses random spans
+    # from the papers as training queries.
     uses_papers = not given.are_ready or config.pretrains or (config.is_dense and given.papers)
     return sampled_papers(given.papers, config, searches) if uses_papers else Shards(), searches
 
@@ -225,8 +225,8 @@ def training_vocabulary(
 ) -> tuple[tuple[str, ...], list[Report]]:
     """Return the keyphrases for a retrieval model's vocabulary, and a list of reports to show the user.
 
-    If the user gave a vocabulary file, the keyphrases are read from it, and there are no reports. Otherwise
-    they are chosen from the `sampled` papers, and one report describes them.
+    The keyphrases come from the user's vocabulary file if there is one, and the list of reports is then
+    empty. Otherwise the keyphrases are chosen from the `sampled` papers, and one report describes the choice.
     """
     if given.vocabulary:
         return inputs.concept_names(given.vocabulary, None, start.concepts), []
@@ -270,10 +270,10 @@ def train_casper(
 def train_dense(
     data: TrainingData, start: StartingPoint, config: TrainConfig, device: Device
 ) -> tuple[Trained, None]:
-    """Train static word embeddings, and build a dense retrieval encoder from them.
+    """Train static word embeddings, and use them to build a dense retrieval encoder.
 
-    Return `(training result, None)`, to match `train_casper`. That function's second value is the result of
-    pretraining, which a dense encoder does not have.
+    Return `(training result, None)`. The None stands for the pretraining result, which the sparse counterpart
+    `train_casper` returns. A dense encoder has no pretraining.
     """
     mined = static_examples.stem_triplets.submit(data.triplets, data.held_out.split)
     crops = static_examples.crop_papers(data.papers, data.held_out.split, config.crops, with_pairs=False)

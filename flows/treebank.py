@@ -62,8 +62,8 @@ def audit(config: AuditConfig) -> Outcome:
         >>> outcome.model.name, outcome.metrics["candidates"] > 0
         ('my-treebank', True)
     """
-    # Look up the models, and read any corrections that a reviewer accepted or rejected after an earlier
-    # audit. This comes first, so that a mistake in them is reported before the slow steps.
+    # Look up the models, and read the reviewer's decisions from any earlier audit. This comes first, so that
+    # a wrong model name or an invalid file is reported before the slow steps.
     reference = resolve_model(config.model)[0] if config.model else None
     given_model = share_model(reference, "treebank") if reference else None
     if not given_model:

@@ -19,7 +19,7 @@ def count_gpus() -> int:
 def worker_environments(gpus: int) -> list[dict[str, str]]:
     """Return the CUDA_VISIBLE_DEVICES setting for each GPU's Dask worker.
 
-    Every worker sees all the GPUs, so that it can train on all of them, but its own GPU comes first. With
+    Every worker sees all the GPUs, to allow multi-GPU training, but the worker's own GPU comes first. With
     three GPUs, the second worker gets "1,2,0".
     """
     chosen = os.environ.get("CUDA_VISIBLE_DEVICES")

@@ -1,8 +1,10 @@
 """Where Silversmith keeps its state, and which Prefect, MLflow and Dask servers it uses.
 
-Local state lives in one folder, SILVERSMITH_HOME. For each service, a command first looks for a server named
-in an environment variable, and then for one that `silversmith up` started. If it finds neither, the command
-runs the service itself, which the code calls "embedded".
+Local state lives in one folder, SILVERSMITH_HOME. For each service, a command uses the first available of:
+
+1. a server named in an environment variable;
+2. a server that `silversmith up` started;
+3. an "embedded" service, which the command runs itself.
 """
 
 import hashlib

@@ -19,7 +19,7 @@ from silversmith.models.input_checks import check_top_k
 class KeyphraseComponent:
     """A spaCy component that adds a span for each occurrence of a keyphrase to `doc.spans[spans_key]`.
 
-    A span's `id_` is its keyphrase, and its `label_` is its topic. The span group's `attrs["scores"]` lists
+    `span.id_` is the keyphrase, and `span.label_` is its topic. The span group's `attrs["scores"]` lists
     the spans' scores. If the text is not in English, the group is empty and `attrs["not_english"]` is true.
 
     Attributes:

@@ -10,9 +10,9 @@ _MOST_WORDS = 200_000
 
 
 def _numpy_matmul() -> Any:
-    """Return a context manager in which spaCy models are built to use NumPy for matrix products.
+    """Return a context manager that makes spaCy models built inside it use NumPy for matrix multiplication.
 
-    That is about three times as fast as spaCy's default, the BLIS library.
+    NumPy is about three times as fast as spaCy's default, the BLIS library.
     """
     from thinc.api import use_ops
 

@@ -23,13 +23,13 @@ def escape_text(client: Any, automation: Any, escaped_text: str) -> None:
 
 
 def without_removed_settings(deployment: Any, schema: dict[str, Any]) -> dict[str, Any]:
-    """Return a Prefect deployment's stored parameters, without those that the flow no longer accepts.
+    """Return a Prefect deployment's stored parameters, minus the settings that an upgrade has removed.
 
-    Prefect's UI saves every setting, even those left at their defaults. After an upgrade, the flow would
-    reject any that are missing from its new parameter schema, `schema`.
+    Prefect's UI saves every setting, even untouched defaults. The upgraded flow would reject any setting that
+    is missing from its new parameter schema, `schema`.
 
-    An obsolete setting is kept if the user changed it from its default. The run then fails and names the
-    setting, which is better than silently ignoring the user's choice.
+    A removed setting is dropped only if it still has its default value. If the user changed the value, the
+    run fails and names the setting, which is better than silently ignoring the user's choice.
     """
     known, stored = schema["properties"], deployment.parameters
     old_defaults = {

@@ -43,9 +43,9 @@ _AUTOMATIONS: dict[str, tuple[Any, str]] = {
 
 
 def set_up(url: str) -> None:
-    """Store the webhook's URL in Prefect, and create the automations that call it, if they are missing.
+    """Store the webhook's URL in Prefect, and create the Prefect automations that send notifications there.
 
-    An existing automation is not replaced, because the user may have edited it.
+    Existing automations are kept, because the user may have edited them.
     """
     webhook = Webhook(url=url, headers={"Content-Type": "application/json"})  # type: ignore[arg-type]
     # Without `_sync`, Prefect returns a coroutine when an event loop is running, as in a notebook.
@@ -73,8 +73,9 @@ def sync_with_webhook_setting() -> None:
 def prepare() -> None:
     """Before a run, set up the Prefect automations that send notifications to SILVERSMITH_WEBHOOK.
 
-    If that variable is unset and Prefect's server is a temporary one, pause the automations instead. They are
-    not paused on a long-running server, because its other users may still want their notifications.
+    If the variable is unset, what happens depends on the Prefect server. On a temporary server, the
+    automations are paused. On a long-running server, they stay active, because other users may rely on the
+    notifications.
     """
     if not settings.prefect_api_url():
         sync_with_webhook_setting()

@@ -38,8 +38,8 @@ def signature_for(kind: type[Settings]) -> Signature:
 def overridden(config: Any, **overrides: Any) -> Any:
     """Return a copy of the config with the given fields replaced. An override of None is ignored.
 
-    Fields that the user never set get their defaults afresh. This matters because many defaults depend on the
-    field `profile`: overriding it with "quick" must change them too.
+    Defaults are recomputed for the fields that the user never set. So overriding `profile` with "quick" also
+    changes every default that depends on the profile.
     """
     if not (given := {name: value for name, value in overrides.items() if value is not None}):
         return config

@@ -1,8 +1,8 @@
 """A temporary Prefect server that lasts for one command.
 
-By default, Prefect starts such a server in a new interpreter when the flow is called. This module forks it
-instead, right after Prefect is imported. That is faster: Prefect is imported only once, and the server starts
-up while the command imports everything else.
+By default, Prefect starts its temporary server in a new interpreter when the flow is called. This module
+instead forks the server process right after Prefect is imported. Forking is faster: Prefect is imported only
+once, and the server starts up while the command imports everything else.
 """
 
 import gc
@@ -58,8 +58,8 @@ def fork_server() -> None:
         return
     for module in _SHARED_WITH_MLFLOW:
         import_module(module)
-    # Freeze all existing objects before forking. The child's garbage collector then does not write to them,
-    # so their memory pages stay shared with the parent instead of being copied.
+    # Call `gc.freeze()` before forking, so that the child's garbage collector never writes to existing
+    # objects. Their memory pages then stay shared with the parent (copy-on-write).
     gc.freeze()
     with socket.create_server(("127.0.0.1", 0)) as listener:
         variables = {

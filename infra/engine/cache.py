@@ -20,9 +20,9 @@ _LOOSE = re.compile(rf"{_USED}/\w+\.json|[^/]+/(?:rejects-[0-9a-f]+\.jsonl|\.[0-
 
 
 def note_use(root: str, jobs: Sequence[str]) -> None:
-    """Record that a run has reused these cached jobs, so that `silversmith prune` keeps them.
+    """Record that a run has reused these cached job results, so that `silversmith prune` keeps them.
 
-    Each job is given as `STEP/KEY`: the name of its step, and its cache key.
+    Each item of `jobs` has the form "<step name>/<cache key>".
     """
     if jobs:
         storage.write_bytes(f"{root}/stages/{_USED}/{uuid.uuid4().hex}.json", json.dumps(jobs).encode())

@@ -76,8 +76,8 @@ def _local_cluster(
         "memory_limit": 0,
         "local_directory": str(settings.home_folder("dask")),
         "silence_logs": logging.CRITICAL,
-        # Run the garbage collector less often. Importing libraries and reading rows create many objects,
-        # which trigger it, but no reference cycles for it to free.
+        # Run the garbage collector less often. Importing libraries and reading rows allocate many objects but
+        # create no reference cycles, so frequent collections would only waste time.
         "preload": ["import gc; gc.set_threshold(100_000)"],
     }
     # Hide the GPUs from the CPU workers, so that no library on those workers can take GPU memory.

@@ -45,8 +45,8 @@ class Function:
 def _distributions() -> dict[str, list[str]]:
     """Map each import name to the installed distributions that provide it, such as `yaml` to PyYAML.
 
-    Scanning them is slow, so the result is cached on disk. Installing or removing a package changes the
-    modification time of a folder on `sys.path`, which invalidates that cache.
+    The scan is slow, so the result is cached on disk. The cache key includes the modification times of the
+    folders on `sys.path`, which change when a package is installed or removed.
     """
     folders = [(folder, os.stat(folder).st_mtime_ns) for folder in sys.path[1:] if os.path.isdir(folder)]
     return cached_on_disk(repr(folders).encode(), metadata.packages_distributions)

@@ -1,7 +1,7 @@
 """Run a job on a worker and store its receipt, or find the receipts of earlier runs.
 
-A receipt is a JSON file with a job's result, its counts and the list of its files. It is written last, so a
-job that has a receipt is complete, and is not run again.
+A receipt is a JSON file that holds a job's return value, row counts and output file names. The receipt is
+written last, so it marks the job as complete. A job that has a receipt is not run again.
 """
 
 import inspect
@@ -57,10 +57,10 @@ def _check_code(digests: Mapping[str, str]) -> None:
 
 
 def _run(function: Callable[..., Any], arguments: Sequence[Any], job: Counts, outbox_folder: Path) -> Receipt:
-    """Call a job's function, and return a dict with its result, its row counts and its output files.
+    """Call a job's function, and return a dict of the return value, row counts and output file names.
 
-    The job writes its files to the local `outbox_folder`, from which the caller uploads them. That folder is
-    deleted before the call, and again if the call fails.
+    The job writes its files to the local `outbox_folder`, and the caller uploads them afterwards. The folder
+    is deleted before the call, and again if the call fails.
     """
     shutil.rmtree(outbox_folder, ignore_errors=True)
     try:
@@ -81,10 +81,10 @@ def _run(function: Callable[..., Any], arguments: Sequence[Any], job: Counts, ou
 def run_job(
     function: Callable[..., Any], arguments: Sequence[Any], job: Counts, digests: Mapping[str, str]
 ) -> Receipt:
-    """Run a job on this Dask worker, upload its output files, and return its receipt.
+    """Run a job on this Dask worker, upload the output files, and return a JSON record of the result.
 
-    The receipt is a JSON record of the result. It is also stored in the cache, where it marks the job as
-    complete. If an earlier attempt failed only at the upload, the function is not called again.
+    This record, the "receipt", is also stored in the cache to mark the job as complete. If an earlier attempt
+    failed only at the upload, just the upload is retried.
     """
     _check_code(digests)
     with set_context(COUNTS, job):

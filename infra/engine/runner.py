@@ -113,9 +113,9 @@ class Runner(ExitStack):
 
     @property
     def stages(self) -> list[Stage]:
-        """The statistics of each step so far, such as its row counts, in the order of the calls.
+        """The statistics of each pipeline step so far, such as row counts, in call order.
 
-        A step is left out if it neither ran a job nor took one from the cache.
+        Only steps with at least one job, computed or cached, are included.
         """
         return [stage for stage in self._stages.values() if stage.computed or stage.reused]
 

@@ -86,8 +86,8 @@ def job_keys(
 class Step(Generic[Given, Result]):
     """A function decorated with `@step`. Calling it inside a flow runs it as a Prefect task.
 
-    `function` is the undecorated function. `plan` is called as `plan(step, *arguments)` in the flow's own
-    process: it splits the work into jobs for the Dask workers, and combines their results.
+    `function` is the undecorated function. `plan(step, *arguments)` runs in the flow's own process, splits
+    the work into jobs for the Dask workers, and combines the jobs' results.
     """
 
     def __init__(
@@ -155,10 +155,10 @@ def _plan_one_job(step: Step[..., Result], *arguments: Any) -> Result:
 
 
 def _map_shards(data: Shards, step: Step[..., Shards], *arguments: Any) -> Shards:
-    """Run one job of a `@step.per_shard` step: call its function on `data`, and store the rows it returns.
+    """Run one job of a `@step.per_shard` step: call the step's function on `data`, and store the output rows.
 
-    On a GPU, `data` holds several shards (Parquet files). The output is split into the same number of shards,
-    so that the next step can still process them in parallel.
+    In a GPU job, `data` holds several shards (Parquet files). The output is split into the same number of
+    shards, so that the next step can still run in parallel.
     """
     table = pa.Table.from_pylist(list(step.function(list(data.rows()), *arguments)), step.options["schema"])
     ends = [len(table) * number // len(data.parts) for number in range(len(data.parts) + 1)]

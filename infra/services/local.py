@@ -141,8 +141,8 @@ def _start_all(ports: Ports, workers: int | None) -> None:
         ["prefect", "--no-prompt", "work-pool", "create", POOL, "--type", "process", "--overwrite"],
     )
     if not (registered := settings.home_folder("prefect") / "deployed").exists():
-        # Register the nightly Prefect deployments only on the first `silversmith up`. Doing it again would
-        # undo any changes that the user has made to them in Prefect's UI.
+        # Create the Prefect deployments (the scheduled nightly flows) only on the first `silversmith up`.
+        # Deploying again would overwrite the user's edits in Prefect's UI.
         (deployments := registered.with_name("prefect.yaml")).write_text(project_file())
         starter.run("deploy", ["prefect", "--no-prompt", "deploy", "--all", "--prefect-file", deployments])
         registered.touch()

@@ -207,8 +207,8 @@ class AtomicWrites(dict[str, str]):
     def commit(self) -> None:
         """Rename all the temporary files to their final names.
 
-        The file that was opened last is renamed last. If that file is a manifest of the others, a reader
-        therefore never sees it before they exist.
+        The file that was opened last is renamed last. So if a manifest is written last, readers see the
+        manifest only after all the files that it lists exist.
         """
         # Move remote files in parallel, because an object store moves a file by copying it, which is slow.
         # The last file is left out, since it must appear after all the others.
@@ -269,7 +269,7 @@ def copy(source: str, target: str) -> None:
     """Copy one file atomically, within a store or between two stores."""
     (filesystem, path), (other, new_path) = locate(source), locate(target)
     if filesystem is other and _is_object_store(source):
-        # Within one object store, let the server do the copy. That is atomic, so it needs no temporary file.
+        # Within one object store, use a server-side copy, which is atomic and so needs no temporary file.
         with explained(f"write {redact(target)}"):
             filesystem.cp_file(path, new_path)
         return

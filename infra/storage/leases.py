@@ -83,9 +83,9 @@ def _leases() -> Iterator[tuple[str, dict[str, Any]]]:
 def activities_of_other_homes() -> set[str]:
     """Return what other installations that share this storage are running, as in {"factcheck", "prune"}.
 
-    The answer comes from the lease files that they keep renewing. This installation is left out, because its
-    file locks are a better guide: a lock is freed as soon as its process dies, but a lease takes minutes to
-    expire.
+    Each running flow or prune keeps renewing a lease file in the storage. This installation's own leases are
+    ignored, because local file locks are more accurate: a lock is freed as soon as its process dies, but a
+    lease takes minutes to expire.
     """
     others = (fields for name, fields in _leases() if not name.startswith(settings.home_id()))
     return {fields["activity"] for fields in others if fields["until"] > time.time()} - {_SERVING}
@@ -134,8 +134,8 @@ def _is_held(name: str, until: float) -> bool:
 def served_versions() -> set[str]:
     """Return the model versions that any running `silversmith serve` has loaded, such as "factcheck/3".
 
-    Each server announces its versions in small files in the storage. If a local server was killed and left
-    its files behind, this function deletes them.
+    Each server writes a small lease file to the storage for each loaded version. This function also deletes
+    stale lease files left by a local server that was killed.
     """
     servers = [(name, fields) for name, fields in _leases() if fields["activity"] == _SERVING]
     return {fields["version"] for name, fields in servers if _is_held(name, fields["until"])}

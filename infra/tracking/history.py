@@ -17,10 +17,10 @@ def all_versions() -> list[Any]:
 
 
 def is_source(place: str, versions: list[Any]) -> bool:
-    """Return whether any of these MLflow model versions keeps its files at or under the URI `place`.
+    """Return whether any of these MLflow model versions has its source files at or under the URI `place`.
 
-    Such files must not be deleted. A version that a user copied or registered by hand in MLflow has no files
-    of its own, and points at the files of another version.
+    If so, `place` must not be deleted. Versions can share files: a version that a user copied or registered
+    by hand in MLflow points at another version's files.
     """
     sources = (f"{version.source.removeprefix('file://')}/" for version in versions)
     return any(source.startswith(f"{place.removeprefix('file://')}/") for source in sources)

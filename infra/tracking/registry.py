@@ -38,8 +38,8 @@ Build = Callable[[Path], Sequence[str]]
 def requirements(packages: tuple[str, ...]) -> list[str]:
     """Return the pip requirements to store with an MLflow model: MLflow, `packages` and Silversmith.
 
-    Silversmith is listed by the URL that it was installed from. It is not on PyPI, so its bare name could
-    resolve to a stranger's package.
+    Silversmith is pinned to the URL that it was installed from. The project is not on PyPI, so a plain
+    `silversmith` requirement could install a stranger's package.
     """
     pins = [f"{name}=={metadata.version(name).partition('+')[0]}" for name in ("mlflow", *packages)]
     records = (found.read_text("direct_url.json") for found in metadata.distributions(name="silversmith"))
@@ -173,12 +173,13 @@ def describe(name: str, number: int, markdown: str) -> None:
 
 
 def set_alias(version: Any, alias: str, reason: str) -> None:
-    """Give a model version an MLflow alias, and store the `reason` for that in a tag.
+    """Give a model version an MLflow alias, and store the explanation, `reason`, in a tag.
 
-    The alias is "champion" for the default version, or "challenger" for a version that failed to replace it.
+    The alias is "champion" for the default version, or "challenger" for a version that failed to beat the
+    champion.
 
-    The tag is written last, because it marks the comparison of the two versions as done. If this call is
-    interrupted, the next run compares them again.
+    The tag is written last, because its presence tells later runs that the promotion decision is complete. If
+    this call is interrupted, the next run repeats the decision.
     """
     client, number = connect(), str(version.version)
     client.set_registered_model_alias(version.name, alias, number)

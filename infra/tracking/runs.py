@@ -41,10 +41,11 @@ def _opened(uri: str) -> MlflowClient:
 
 @cache
 def _open_embedded(uri: str, storage_root: str) -> None:
-    """Create MLflow's local SQLite database if it is missing, and repair its paths if the storage has moved.
+    """Create MLflow's local SQLite database if needed, and fix its artifact paths if the storage has moved.
 
-    `@cache` makes this run once per process, because `silversmith serve` connects to MLflow every few
-    seconds. The unused argument `storage_root` makes it run again if the storage's location changes.
+    `silversmith serve` connects to MLflow every few seconds, so `@cache` limits this work to once per
+    process. `storage_root` serves only as part of the cache key, so that a new storage location repeats the
+    work.
     """
     _opened(uri)
     relocate_artifacts(settings.embedded_database())

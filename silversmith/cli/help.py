@@ -30,8 +30,8 @@ def _selectors(kind: type[Settings]) -> list[str]:
 def _defaults(kind: type[Settings], words: Sequence[str]) -> Settings:
     """Build the config whose default values a command's help should show.
 
-    The defaults depend on a few flags, such as `--profile`. Those are read from the command line (`words`),
-    or else from the `--config` file that it names.
+    The defaults depend on a few flags, such as `--profile`. Each of these flags is read from the command-line
+    arguments, `words`, or failing that from the `--config` file.
     """
     fields = {name: kind.model_fields[name] for name in _selectors(kind)}
     parser = ArgumentParser(add_help=False, allow_abbrev=False)
@@ -60,7 +60,8 @@ class HelpLayout(DefaultFormatter):
     `groups` maps each section title of the short help to the names of the flags in that section.
     """
 
-    # The command line as it was typed. cyclopts gives a formatter no access to it, so `main` sets it.
+    # The raw command-line arguments. `main` sets this attribute, because cyclopts does not pass the arguments
+    # to a help formatter.
     words: ClassVar[Sequence[str]] = ()
 
     def __init__(self, kind: type[Settings], groups: dict[str, str]) -> None:

@@ -78,7 +78,7 @@ def evaluate(config: EvaluateConfig) -> Result:
 
     Example: silversmith retrieval evaluate scifact
     """
-    # Read the queries and relevance judgements now, only so that a mistake in them is reported before the
+    # Read the queries and relevance judgements only to validate them, so that errors are reported before the
     # flow's slow start-up.
     beir.read_benchmark(config.benchmark, config.split, config.queries, config.qrels, config.encoding)
     return run_flow("retrieval_index:evaluate", config)

@@ -62,7 +62,7 @@ async def metrics() -> Response:
 
 @router.get("/", include_in_schema=False)
 async def page() -> Response:
-    """Return the web page for trying the models. Each HTML file beside `page.html` becomes a panel of it."""
+    """Return the web page for trying the models. Each HTML file beside `page.html` adds one panel."""
     tools = sorted(file.stem for file in _PAGE.glob("*.html") if file.stem != "page")
     return HTMLResponse(render(_PAGE / "page.html", tools=tools), headers=_PAGE_HEADERS)
 

@@ -25,8 +25,8 @@ MOST_ITEMS = 256
 # batch tend to send their next requests at about the same time.
 _GATHER_SECONDS = 0.01
 _IDLE_SECONDS = 1
-# The limit on the characters of input in one batch. This much takes a CPU a second or a few. A single input
-# that exceeds the limit gets a batch to itself.
+# The maximum total length of the inputs in one batch, in characters. A full batch takes one to a few seconds
+# on a CPU. An input that is longer than this limit is run as a batch of one.
 _BATCH_CHARACTERS = 32_000
 # Abort the work on a single input, such as a very long text, once it has kept another request waiting for
 # this long. The client that sent the input gets an error.
@@ -71,8 +71,9 @@ class Work:
 class _QueuedRequest:
     """An HTTP request that is waiting for the model. A large request is processed over several batches.
 
-    `items` are the request's inputs, such as texts, and `results` grows as they are processed. `loaded` is
-    the model version that began the request. It finishes the request too, even if a newer version is loaded.
+    `items` are the inputs, such as texts, and `results` holds the outputs so far. `loaded` is the model
+    version that ran the first batch. The remaining batches use the same version, even if a newer one is
+    loaded meanwhile.
     """
 
     work: Work
@@ -103,9 +104,9 @@ def _characters(item: Any) -> int:
 class Batcher:
     """Queues the requests for one served model or index, and runs them in batches on a single thread.
 
-    The thread exits after a second without work, because an idle thread would slow other models down. Each
-    thread that has used torch keeps a pool of OpenMP threads alive. When there are more of those than cores,
-    OpenMP makes them sleep between matrix products, and a small batch takes up to twice as long.
+    The thread exits after one idle second, because keeping it would slow other models down. Each thread that
+    has used torch keeps an OpenMP thread pool alive. When OpenMP threads outnumber the cores, they sleep
+    between matrix multiplications, and a small batch takes up to twice as long.
     """
 
     def __init__(self, name: str, loaded: LoadedModel, max_queue: int) -> None:
@@ -159,10 +160,10 @@ class Batcher:
             raise
 
     def _next_batch(self) -> list[_BatchPart]:
-        """Take the next batch from the queue: the oldest request, and any others that can be run with it.
+        """Take the next batch from the queue: the oldest request, and any compatible requests.
 
-        Requests can be run together if they need the same function, options and model version. If a request
-        is too large for the batch, only some of its inputs are taken.
+        Requests are compatible if they need the same function, options and model version. If a request is too
+        large for the batch, only some of its inputs are taken.
         """
         newest, batch, count, size = self.loaded, list[_BatchPart](), 0, 0
         for request in list(self._waiting):

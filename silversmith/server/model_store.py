@@ -132,13 +132,13 @@ def _trim_memory() -> None:
 
 
 class ModelStore:
-    """The models and indexes that the server has loaded, each with its queue of requests.
+    """The models and indexes that the server has loaded, each with a queue of requests.
 
-    The callback `sources` lists what to serve. The method `watch` calls it every few seconds, and so picks up
-    models that are trained after the server starts.
+    The callback `sources` lists what to serve. The method `watch` polls `sources` every few seconds, to pick
+    up models that are trained after the server starts.
 
-    If a new version fails to load, the old one goes on serving, and the cause is stored in `problems`. A
-    model that the user named on the command line goes on serving even if it is removed from the registry.
+    If a new version fails to load, the old version keeps serving, and the error is stored in `problems`. A
+    model named on the command line keeps serving even after removal from the registry.
     """
 
     def __init__(self, sources: Callable[[], Sequence[ModelSource]], max_queue: int) -> None:
@@ -177,11 +177,11 @@ class ModelStore:
     def _choose_defaults(self, sources: Sequence[ModelSource]) -> None:
         """Choose each pipeline's default model, and the default index, for requests that do not name one.
 
-        The current default stays as long as it is served. Otherwise, a pipeline's only model is its default.
-        Among several, it is the one named after the pipeline, such as "factcheck".
+        In order of priority, the default is: the current default if it is still served, the pipeline's only
+        model, or the model named after the pipeline, such as "factcheck".
 
-        Models from `silversmith demo` count only if the user named them on the command line and the pipeline
-        has no other models.
+        A model from `silversmith demo` is eligible only if the user named it on the command line and the
+        pipeline has no regular models.
         """
         demos = [source for source in sources if source.is_demo]
         asked_for = {source.name for source in demos if not source.is_discovered}

@@ -8,8 +8,8 @@ from silversmith.infra.settings import WORKER_WAIT, resolved
 from silversmith.infra.urls import redact
 from silversmith.tasks.common.settings import Reads, Settings, Writes, by_profile, setting
 
-# A setting that holds a path or URL. Any password or token in it is left out when the config is written as
-# JSON, because Prefect and MLflow store that JSON.
+# The type of a setting that holds a path or URL. Passwords and tokens are redacted when the config is
+# serialised to JSON, because Prefect and MLflow store that JSON.
 Url = Annotated[
     str, StringConstraints(min_length=1), AfterValidator(resolved), PlainSerializer(redact, when_used="json")
 ]

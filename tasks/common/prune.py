@@ -86,10 +86,10 @@ def _name(version: Any) -> str:
 
 
 def _copies(moment: float, served: list[Any]) -> Iterator[Removal]:
-    """Yield a `Removal` for each downloaded or temporary copy that is older than the timestamp `moment`.
+    """Yield a `Removal` for each cached download or temporary copy older than the timestamp `moment`.
 
-    Deleting a copy is safe, because it is made again when needed. `served` lists the model versions that a
-    server has loaded. Their copies are kept, because the server may still read them.
+    These files are safe to delete, because they are recreated when needed. The files of the model versions in
+    `served` are kept, because a running server may still read them.
     """
     in_use = {f"{version.run_id}-{version.version}" for version in served}
     in_home = (str(settings.home() / name) for name in settings.COPIES)
@@ -151,11 +151,11 @@ def _is_served(version: Any, served: list[Any]) -> bool:
 
 
 def _history(moment: float, versions: list[Any], old: list[Any]) -> Iterator[Removal]:
-    """Yield the model versions and MLflow runs to delete, each as a `Removal`.
+    """Yield a `Removal` for each model version and MLflow run that `silversmith prune` should delete.
 
-    `versions` lists all model versions, and `old` lists those to delete. A run is deleted if it is older than
-    the timestamp `moment`. But it is kept if it holds a remaining version's model files, or wrote that
-    version's output folder.
+    `versions` lists all model versions, and `old` lists the versions to delete. A run is always kept if a
+    remaining version needs the run's model files or output folder. Any other run is deleted if it is older
+    than the timestamp `moment`.
     """
     staying = [version for version in versions if version not in old]
     runs, outputs = {kept.run_id for kept in staying}, {kept.tags.get(OUTPUTS) for kept in staying} - {None}

@@ -1,11 +1,12 @@
-"""The base class and helpers for declaring settings, which become command-line flags.
+"""The pydantic base class and helpers for declaring settings, which become command-line flags.
 
-Each pipeline step declares a class with the settings that it uses, and a flow's config inherits from the
-classes of its steps. No setting turns another one on or off. Instead the user chooses a method by name, as in
-`--head mlm`, and a setting that only other methods use is refused. A default may depend on the method, or on
-the profile (quick, standard or paper).
+Each pipeline step declares its settings in a class. A flow's config inherits from its steps' classes.
 
-This module imports little, so that `--help` is quick.
+The user chooses an algorithm explicitly, with a flag such as `--head mlm`. Other flags never change that
+choice: passing a flag that the chosen algorithm does not use is an error. A setting's default may depend on
+the algorithm, or on `--profile` (quick, standard or paper).
+
+This module has few imports, so that `--help` is quick.
 """
 
 from collections.abc import Mapping
@@ -32,9 +33,9 @@ class Reads:
 
 @dataclass(frozen=True)
 class Writes:
-    """Marks a setting that names a file or a folder to write.
+    """An annotation for a setting whose value is an output path: a file or a folder.
 
-    For a folder, `names` is a regular expression for the files in it that the command may replace.
+    For a folder, `names` is a regular expression that matches the file names that the command may overwrite.
     """
 
     names: str | None = None
@@ -199,9 +200,9 @@ class Settings(BaseModel):
 
     @model_validator(mode="after")
     def _refuse_unused(self) -> Self:
-        # A setting may have no effect, for instance with the chosen `--head`. That is an error only if it
-        # differs from its default, because Prefect's web form submits even the values that the user never
-        # touched.
+        # Reject a setting that does not apply, for instance to the chosen `--head`, if its value is not the
+        # default. Default values must pass, because Prefect's web form submits every field, even untouched
+        # ones.
         for name, marker in self.unused().items():
             field = type(self).model_fields[name]
             if getattr(self, name) != field.get_default(call_default_factory=True, validated_data=dict(self)):

@@ -1,8 +1,8 @@
 """Split records into training and validation sets, and sample them, by a hash of each record's key.
 
-The key is a value that identifies the record, such as its id. Its hash, scaled to [0, 1), is used in place of
-a random number, and the code calls it the record's "draw". It depends on no seed and no other record, so a
-record stays on the same side of the split when the corpus grows.
+A key identifies a record, as an id does. The key's hash, scaled to [0, 1), replaces a random number, and is
+called the record's "draw". A draw depends on no seed and no other record, so a record stays on the same side
+of the split when the corpus grows.
 """
 
 import heapq
@@ -32,10 +32,10 @@ def is_same_text(first: str, second: str) -> bool:
 
 @dataclass(frozen=True)
 class Split:
-    """Assigns each record to the training set or the validation set, by a hash of a key such as its id.
+    """A deterministic train/validation split, which hashes each record's key, such as its id.
 
-    The hash is a number in [0, 1). If it is at most `cut`, the record goes to validation. `salt` is mixed
-    into the hash, and is a constant in each pipeline.
+    The hash is a number in [0, 1). A record goes to validation if its hash is at most `cut`, the validation
+    fraction. `salt` is mixed into the hash, and is a constant in each pipeline.
     """
 
     cut: float

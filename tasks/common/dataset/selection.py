@@ -1,8 +1,7 @@
-"""Steps that drop rows by comparing them across a whole dataset: to deduplicate, balance or cap it.
+"""Steps that deduplicate, balance or cap a dataset, by comparing rows across all its Parquet shards.
 
-To decide which rows to drop, only a few columns are exchanged between the workers. Each shard (one Parquet
-file) is then filtered in a job of its own, so a later run that drops the same rows from that shard reuses the
-cached result.
+First the workers exchange just a few columns, to decide which rows to drop. Then each shard is filtered in a
+separate job. A later run that drops the same rows from a shard can therefore reuse that job's cached result.
 """
 
 import base64
@@ -50,9 +49,9 @@ def _key_columns(shard: Shard, side: int, first_row: int, columns: tuple[str, ..
 
 
 def _rows_to_drop(frame: Any, keep: Callable[..., Any], *arguments: Any) -> str:
-    """Return the numbers of the rows to drop from a data frame, compressed into a string by `_pack`.
+    """Return the indices of the rows that the filter `keep` rejects, compressed into a string by `_pack`.
 
-    They are the rows that are false in the mask `keep(frame, *arguments)`.
+    `keep(frame, *arguments)` returns a boolean mask that is true for the rows to keep.
     """
     frame = frame.sort_values("row", ignore_index=True)
     return _pack(frame.loc[~keep(frame, *arguments), "row"].to_numpy(int))

@@ -39,10 +39,10 @@ def _checksums(files: Sequence[File]) -> list[str]:
 
 
 def group_into_jobs(files: Sequence[File], files_per_job: int) -> list[tuple[list[File], list[str]]]:
-    """Group the input files into batches, one for each worker job, and return each with its checksums.
+    """Group the input files into batches, one per worker job, and return (files, checksums) for each batch.
 
-    If there are at most 16 files, each gets its own job. Otherwise small files share a job, until it has
-    about `files_per_job` files or 1 MiB.
+    With 16 files or fewer, each file is its own batch. Otherwise small files are grouped, up to about
+    `files_per_job` files or 1 MiB per batch.
     """
     checksums = iter(_checksums(files))
     least_share = 1 / files_per_job if len(files) > _FEW_FILES else 1
@@ -53,8 +53,8 @@ def group_into_jobs(files: Sequence[File], files_per_job: int) -> list[tuple[lis
 def check_unchanged(files: Sequence[File], checksums: Sequence[str]) -> None:
     """Raise an error if a file was modified while it was being read.
 
-    A job's result is cached under the `checksums` taken before it started, so the new content would otherwise
-    be cached as if it were the old.
+    `checksums` were computed before the read, and are part of the cache key for the parsed records. Without
+    this check, the file's new content would be cached under its old checksum.
     """
     current = _checksums([replace(file, checksum="") if file.checksum else file for file in files])
     if changed := [file for file, old, new in zip(files, checksums, current, strict=True) if old != new]:

@@ -192,10 +192,11 @@ def quoted_names(columns: Iterable[str]) -> str:
 
 
 def missing_column(fields: Sequence[Field], columns: Sequence[str]) -> str | None:
-    """Return an error message if a needed column is not among a file's `columns`, and otherwise None.
+    """Return an error message if a file lacks a needed column, and otherwise None.
 
-    `fields` describes the values to read, such as id and text. A value needs a column if it is required, or
-    if the user named its column with a flag such as `--id-field`.
+    `columns` has the file's column names, and `fields` describes the values to read, such as id and text. A
+    field's column is needed if the field is required, or if the user named the column with a flag such as
+    `--id-field`.
     """
     for field in fields:
         if (field.required or field.column) and not field.matches(columns):
@@ -206,9 +207,9 @@ def missing_column(fields: Sequence[Field], columns: Sequence[str]) -> str | Non
 
 
 def has_columns(fields: Sequence[Field], columns: Sequence[str]) -> bool:
-    """Return whether a file with these column names has all the required values, such as the text.
+    """Return whether a file's column names, `columns`, cover all the required `fields`, such as the text.
 
-    `fields` describes the values to read. If all of them are optional, at least one must have a column.
+    If every field is optional, at least one field must match a column.
     """
     return not missing_column(fields, columns) and any(field.matches(columns) for field in fields)
 

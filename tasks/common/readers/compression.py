@@ -16,9 +16,9 @@ from silversmith.errors import SilversmithError
 FREE_BYTES, MAX_RATIO = 2**25, 200
 
 _BLOCK_BYTES = 2**16
-# How many bytes to read at a time from a file in a zip archive, by compression method. For bzip2 and LZMA the
-# reads are tiny, because `zipfile` decompresses all that it has read with no limit on the output, and 4 kB of
-# bzip2 can expand to gigabytes.
+# The read size in bytes for a zip member, by compression method. The sizes for bzip2 and LZMA are tiny to
+# guard against zip bombs: `zipfile` decompresses each read with no output limit, and 4 kB of bzip2 can expand
+# to gigabytes.
 ZIP_READ_BYTES = {
     zipfile.ZIP_STORED: _BLOCK_BYTES,
     zipfile.ZIP_DEFLATED: _BLOCK_BYTES,
@@ -95,10 +95,10 @@ def within_budget(stream: Any, budget: Budget, read_bytes: int = _BLOCK_BYTES) -
 
 
 def compression_of(start: bytes) -> str | None:
-    """Detect a file's compression from its first bytes. Return fsspec's name for it, such as "gzip", or None.
+    """Detect a file's compression from its magic bytes. Return fsspec's codec name, such as "gzip", or None.
 
-    The extension is not used, because it can mislead: pandas' `table.parquet.gzip` is plain Parquet, and an
-    HTTP client may already have decompressed `rows.jsonl.gz`.
+    The file extension is ignored, because extensions can mislead: pandas' `table.parquet.gzip` is plain
+    Parquet, and an HTTP client may already have decompressed `rows.jsonl.gz`.
     """
     return next((codec for codec, magic in _MAGIC_NUMBERS.items() if re.match(magic, start)), None)
 
@@ -109,7 +109,7 @@ def decompressing(stream: IO[bytes], codec: str, budget: Budget) -> io.BufferedR
 
 
 def compressing(stream: IO[bytes], codec: str | None) -> AbstractContextManager[Any]:
-    """Wrap `stream`, in a context manager, so that the bytes written to it are compressed.
+    """Return a context manager for a writer that compresses its bytes into `stream`.
 
     `codec` is a name such as "gzip", or None for no compression.
     """

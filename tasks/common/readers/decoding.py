@@ -117,8 +117,8 @@ def open_text(file: File, encoding: str | None = UTF8_ONLY) -> Iterator[Any]:
                 f"{file.shown}, line {line}: not {encoding_name(chosen)}. Save it {fix}."
             ) from error
         except Unusable as error:
-            # A parser has rejected the whole file, as for HTML that is nested too deeply. Its message lacks
-            # the file's name, which is added here.
+            # A parser raises `Unusable` when the whole file is unreadable, such as HTML that is nested too
+            # deeply. Add the file's name to the error message.
             raise SilversmithError(f"Cannot read {file.shown}: {error}.") from error
 
 

@@ -51,9 +51,10 @@ def _is_wanted(file: File, suffixes: Collection[str]) -> bool:
 
 
 def _is_unpacked(archive: File, names_and_sizes: Collection[tuple[str, int]]) -> bool:
-    """Return whether a zip archive seems to have been extracted already.
+    """Return whether a zip archive seems to have been extracted into the input folder already.
 
-    It has if every file in it matches the name and size of one of the input folder's files.
+    True if every member of the archive matches a (name, size) pair in `names_and_sizes`, which lists the
+    folder's files.
     """
     if not archive.name.lower().endswith(".zip"):
         return False

@@ -56,17 +56,18 @@ def unreadable_by_start(start: bytes) -> str | None:
 
 
 def unreadable_by_members(names: Collection[str]) -> str | None:
-    """Recognise an Office document or an EPUB, which are zip files, from the names of the files inside it.
+    """Detect whether a zip file is really an Office document or an EPUB, given its members' `names`.
 
-    Return its usual extension, such as ".docx", or None for an ordinary zip archive.
+    Return that format's extension, such as ".docx", or None for an ordinary zip archive.
     """
     return next((kind for name, kind in _TELLTALE_MEMBERS.items() if name in names), None)
 
 
 def conversion_advice(suffixes: Collection[str]) -> str | None:
-    """Return advice on converting the first unsupported format among these extensions, such as ".pdf".
+    """Return a message that tells the user how to convert an unsupported file format, such as PDF.
 
-    Return None if there is no such advice for any of them.
+    `suffixes` are the input files' extensions. The message covers one format. Return None if no extension has
+    a known conversion.
     """
     found = (UNREADABLE[suffix] for suffix in UNREADABLE if suffix in suffixes and suffix not in WORKBOOKS)
     return next((f"{what[0].upper()}{what[1:]} cannot be read as it is. {fix}." for what, fix in found), None)

@@ -39,8 +39,8 @@ def _declared_splits(card: str) -> Iterator[tuple[str, str]]:
 def _split_of(path: str, declared: Sequence[tuple[str, str]]) -> str:
     """Return the config and split of one file in a Hugging Face data set, such as "default, train".
 
-    `declared` has the (split name, glob) pairs from the data set's README. If no glob ties the file to a
-    particular split, a word in its path decides, such as "train" or "test".
+    `declared` has the (split name, glob) pairs from the data set's README, which take priority. The fallback
+    is a word in the file's path, such as "train" or "test".
     """
     named = _SPLIT.search(path.lower())
     for name, pattern in declared:

@@ -25,9 +25,9 @@ _PREVIEW_RECORDS = 1000
 
 @dataclass(frozen=True)
 class Reject:
-    """An input record that was skipped as invalid: its file, its line number and the cause.
+    """An input record that was skipped as invalid, with the file name, the line number and the cause.
 
-    In a format without lines, such as Parquet, `line` is the record's number.
+    In a format without lines, such as Parquet, `line` is the record's position in the file.
     """
 
     file: str

@@ -10,8 +10,8 @@ from silversmith.tasks.common.readers.extensions import BIBLIOGRAPHIES, PAGES, S
 from silversmith.tasks.common.readers.formats import Parsed
 from silversmith.tasks.common.readers.opening import File
 
-# A function that makes an input record's id. Its first argument holds the values that were extracted from the
-# record, such as its text. The second is the original record, with all its columns.
+# The type of a function `(values, record) -> id` that generates an id for an input record. `values` holds the
+# extracted fields, such as the text. `record` is the raw record, with all its columns.
 IdMaker = Callable[[dict[str, Any], Mapping[str, Any]], str]
 
 
@@ -58,8 +58,8 @@ class Request:
     def suffixes(self) -> list[str]:
         """The extensions of the files to read from an input folder.
 
-        HTML pages and bibliographies are left out if each record must have more than a text, such as a claim
-        or a label. Those formats cannot supply it.
+        HTML pages and bibliographies are excluded if a field other than the text is required, such as a claim
+        or a label. Those formats have no such fields.
         """
         unsuitable = (*PAGES, *BIBLIOGRAPHIES) if self.required_besides_text else ()
         return [suffix for suffix in SUFFIXES if suffix not in unsuitable]

@@ -17,7 +17,8 @@ FIRST_RECORDS = 200
 # looking at the other columns.
 _LABEL_WORDS, _SENTENCE_WORDS, _LONG_ENOUGH_WORDS, _PARAGRAPH_WORDS = 4, 8, 25, 30
 _TIMES_LONGER = 3
-# To save time, only part of each cell is examined: this many words, levels of nesting, and items of a list.
+# Limits on how much of each cell is examined when checking that the right text column was chosen: the number
+# of words, the nesting depth and the number of list items. The limits only save time.
 _MAX_WORDS, _MAX_DEPTH, _MAX_ITEMS = 100, 4, 20
 # Each record can vote that another column holds the real text, and an error is raised if the votes exceed
 # half the number of records. A record whose own text is blank casts this many votes, so the error is raised
@@ -47,7 +48,7 @@ _WORD = re.compile(
 def _is_metadata(column: str, has_labels: bool) -> bool:
     """Return whether a column's name suggests metadata, such as authors, and not the document's text.
 
-    For a nested column such as `authors.bio`, it is enough that one part of the name does.
+    A nested column such as `authors.bio` counts as metadata if any part of the dotted name does.
     """
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower()
     names = (" ".join(re.findall(r"[^\W\d_]+", name)) for name in spaced.split("."))

@@ -70,7 +70,11 @@ class Registration:
 
     @property
     def is_new_or_judged(self) -> bool:
-        """Whether this run created the model version, or compared it again with the default version."""
+        """Whether this run made a promotion decision about the model version.
+
+        True if the run registered a new version, or re-evaluated an existing version against the champion
+        (the version that loads by default). False for a rerun in which nothing changed.
+        """
         return self.is_new or self.is_judged
 
     def summary(self) -> str:
@@ -155,9 +159,9 @@ def register(
     if is_judged:
         alias, reason = choose_alias(version, champion, comparison)
         champion, reason = _assign_alias(version, champion, alias, reason, doubt)
-    # Tag the model version with the hash of its validation data, even if it is now the default version. It is
-    # compared with the default again only when that hash changes. Otherwise, after a user rolled back to an
-    # older version, the next run would promote this one again.
+    # Record the hash of the validation data, even if this version has just become the champion (the default).
+    # A version is re-evaluated only when that hash changes. Without the tag, a rerun would undo a user's
+    # rollback by promoting this version again.
     registry.set_tag(version, "judged_on", judged_on)
     return Registration(version.name, int(version.version), is_new, int(champion.version), reason, is_judged)
 
@@ -180,11 +184,11 @@ def register_amended(
 ) -> Registration:
     """Register a copy of a model with changed metadata, such as a new threshold.
 
-    `card` holds the changes to the metadata file, `silversmith.json`, and `reason` describes them. `data` is
-    stored as the copy's validation set.
+    `card` holds the changes to the metadata file, `silversmith.json`, and `reason` describes the changes.
+    `data` is stored as the copy's validation set.
 
     The copy is not scored against other versions. If the original was the default version, the copy becomes
-    the default, unless `doubt` gives a reason to distrust it.
+    the default. Passing `doubt`, a reason to distrust the copy, blocks that promotion.
     """
     run, (reference, folder) = RUN.get(), resolve_model(model)
     original = registry.find_version(reference).tags if reference.startswith("models:/") else {}

@@ -53,11 +53,14 @@ def make_latest(folder: str, model: str | None) -> str:
 
 
 def follow_champion(folder: str, model: Registration | None) -> None:
-    """Copy a run's files from its own `folder` to the top level of `--out`, where the current results are.
+    """Copy a run's outputs from `folder`, which is `OUT/runs/<run>/`, up to `OUT/` if they are now current.
 
-    This is done if the run registered no model, or if its model version is now the default (the champion). It
-    is not done if the top level holds the outputs of a model with another name. Files that are not copied now
-    are copied when the user promotes the version.
+    `OUT/` shows the results of one model's champion (its default version). The first matching rule applies:
+
+    1. If the run registered no model, copy the files.
+    2. If `OUT/` shows the results of a different model, only log a warning.
+    3. If the run's model version is the champion, copy the files.
+    4. Otherwise do nothing. `silversmith models promote` copies the files if the user promotes the version.
     """
     if not model:
         make_latest(folder, None)

@@ -20,8 +20,8 @@ _TAG = "labels"
 def load_labels(name: str) -> dict[str, Any]:
     """Load the labelled data that the user gave in earlier runs for the registered model `name`.
 
-    The result maps each use of the data, such as "calibration" or "fine_tuning", to its rows. It is {} if
-    nothing was stored.
+    Return a dict from a purpose, such as "calibration" or "fine_tuning", to the labelled rows. The dict is
+    empty if nothing was stored.
     """
     if not (place := registry.model_tag(name, _TAG)):
         return {}

@@ -1,6 +1,7 @@
-"""Store a version's validation set with its MLflow run, so that later versions can be scored on it.
+"""Store a model version's validation set in MLflow, so that later versions can be scored on the same data.
 
-The set is kept outside the model's folder, so that downloading the model does not reveal the user's texts.
+The data is an artifact of the version's run, outside the model's folder. Downloading the model therefore does
+not reveal the user's texts.
 """
 
 import json
@@ -18,7 +19,8 @@ from silversmith.infra.tracking.runs import connect
 from silversmith.tasks.common.registry.validation import Metric, ValidationSet, as_table, store_table
 
 FORMAT_VERSION = 1
-# The MLflow tag on a model version that holds the hash of the validation set stored with it.
+# The name of an MLflow tag on each model version. The tag's value is the hash of the version's validation
+# set.
 TAG = "validation"
 
 _FOLDER, _ROWS, _CARD = "validation", "rows.parquet", "validation.json"

@@ -39,9 +39,11 @@ class Metric:
 class ValidationSet:
     """The held-out rows on which model versions are compared, and the metric (`measure`) that scores them.
 
-    `context` is any further JSON data that the metric needs. If rows were held out by hashing, their column
-    "draw" holds each row's hash, from 0 to 1. That shows whether a model with a smaller validation fraction
-    was trained on the row.
+    `context` is any further JSON data that the metric needs.
+
+    If the train/validation split was made by hashing, the column "draw" holds each row's hash, from 0 to 1. A
+    model was validated on the rows whose hash is at most its validation fraction. So the column shows which
+    rows another model may have been trained on.
     """
 
     measure: Metric
@@ -77,10 +79,10 @@ class Comparison:
 
 
 def as_table(rows: Iterable[Row], draws: Iterable[float] | None = None) -> pa.Table:
-    """Return an Arrow table that holds each validation row as a JSON string. `rows_of` decodes it.
+    """Return an Arrow table that holds each validation row as a JSON string. `rows_of` is the inverse.
 
-    If the rows were held out by hashing, pass their hashes, in [0, 1), as `draws`. They are stored in the
-    column "draw".
+    If the train/validation split was made by hashing, pass each row's hash, in [0, 1), in `draws`. The hashes
+    are stored in the column "draw".
     """
     columns = {"json": pa.array([json.dumps(row) for row in rows], pa.string())}
     return pa.table(columns if draws is None else columns | {"draw": pa.array(list(draws), pa.float64())})

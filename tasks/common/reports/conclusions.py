@@ -1,4 +1,4 @@
-"""The summary at the top of a report: how good the model is, what happened to it, and what to do next."""
+"""The summary atop a run's report: the model's quality, whether it was promoted, and what to do next."""
 
 import math
 import re

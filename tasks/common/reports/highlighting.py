@@ -14,10 +14,11 @@ Phrase = Mapping[str, Any]
 
 
 def _is_near_duplicate(phrase: str, better: str) -> bool:
-    """Return whether `phrase` nearly repeats a higher-ranked keyphrase, the argument `better`.
+    """Return whether `phrase` is a near duplicate of the higher-ranked keyphrase `better`.
 
-    It does if it only drops words: "wall" repeats "sea wall". It also does if it adds one word to a phrase of
-    several, as "old sea wall" does. Phrases that differ by a negation, such as "non", never count.
+    With `better` = "sea wall", both "wall" (a subset of the words) and "old sea wall" (one extra word) are
+    near duplicates. The second rule needs `better` to have at least two words. Phrases that differ by a
+    negation, such as "non", are never near duplicates.
     """
     words, known = ({phrase_key(word) for word in text.split()} for text in (phrase, better))
     is_near = words <= known or (len(known) > 1 and known < words and len(words - known) == 1)

@@ -57,10 +57,9 @@ class Passage:
 
 @dataclass(frozen=True)
 class Example:
-    """One input and the model's result for it, as a report shows them.
+    """A sample prediction to show in a report, with a heading, a line of detail and highlighted texts.
 
-    It has a heading, a line of detail and some highlighted texts. `tone` is "good" or "bad", and sets the
-    heading's colour.
+    `tone` is "good" or "bad", and sets the heading's colour.
     """
 
     heading: str

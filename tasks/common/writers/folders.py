@@ -62,9 +62,9 @@ def check_replaceable(
 ) -> dict[str, str]:
     """Raise an error if overwriting any of the named files could destroy a user's work.
 
-    A file is safe to overwrite if its hash is the one that an earlier run recorded in
-    `.silversmith-files.json`. It is also safe if it already equals its replacement, whose hash is in
-    `new_digests`. Return the current hash of each file that was checked.
+    A file is safe to overwrite in two cases: its hash matches the one that an earlier run recorded in
+    `.silversmith-files.json`, or matches the new content's hash in `new_digests`. Return the current hash of
+    each file that was checked.
     """
     ledger, present = _read_ledger(folder), {}
     for name in sorted(names):
@@ -86,11 +86,10 @@ def check_replaceable(
 def write_folder(folder: str, files: Mapping[str, Callable[[], bytes]], replaces: str | None = None) -> None:
     """Write all the files into a folder, or none of them.
 
-    `files` maps each file's name to a function that returns its content. Everything is first written to
-    temporary files, and then moved into place. The last item of `files` arrives last.
+    `files` maps each file name to a function that returns the content. Everything is first written to
+    temporary files, and then moved into place. The last entry of `files` is moved last.
 
-    The argument `replaces` is a regular expression. Leftover files of earlier runs are deleted if their names
-    match it.
+    `replaces` is a regular expression for file names. Matching files left by earlier runs are deleted.
     """
     stale = {name for name in names_in(folder) if replaces and re.fullmatch(replaces, name)} - files.keys()
     with storage.AtomicWrites() as batch:

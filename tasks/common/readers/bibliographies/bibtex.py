@@ -142,10 +142,9 @@ def _check_no_field_lost(entry: Any, following: str) -> None:
     for field in entry.fields:
         written = _REMARK.sub("", field.key).strip()
         is_commented_out = written.startswith(("#", "//"))
-        # The parser takes stray text before a BibTeX field for part of its name: `oops title = {...}` hides
-        # the title. But real names can have spaces too, such as "Early Access Date". So the entry is rejected
-        # in only two cases: the name spans lines, or its last word is a wanted field that is otherwise
-        # missing.
+        # bibtexparser treats stray text before a field as part of the field's name, so `oops title = {...}`
+        # loses the title. But valid names can have spaces too, such as "Early Access Date". So reject the
+        # entry only if the name spans lines, or ends in the name of a field that is needed and missing.
         words = re.findall(r"[\w-]+", written.lower())
         if not is_commented_out and ("\n" in written or (words and words[-1] in lacking)):
             raise Unusable(
@@ -188,8 +187,8 @@ def parse_bibtex(stream: IO[str], file: File) -> Parsed:
     # `parse_stack=[]` turns off bibtexparser's default post-processing, which would skip entries with a
     # repeated citation key, and would ignore the second definition of a @string.
     library, middleware = bibtexparser.parse_string(text, parse_stack=[]), RemoveEnclosingMiddleware()
-    # bibtexparser wraps an entry in an error object if its citation key or one of its fields is a duplicate.
-    # Such an entry is still complete, so unwrap it.
+    # bibtexparser wraps an entry in an error object if the entry has a duplicate citation key or field. The
+    # entry is still complete, so unwrap it.
     blocks = [getattr(block, "ignore_error_block", None) or block for block in library.blocks]
     # One length limit covers all the @string macros together. Each macro can repeat the previous one twice,
     # so a small file could otherwise expand exponentially.

@@ -29,8 +29,8 @@ def _refuse_endnote(stream: IO[str], file: File) -> Parsed:
 _WEB_OF_SCIENCE_HEADER = r"(?i)(?:.*\n){0,5}?" + "".join(
     rf'(?=(?:.*[\t,;])?"? *{tag} *"?[\t,;\n])' for tag in ("PT", "TI", "(?:UT|AB)")
 )
-# The lines that an export may have above its first record, such as "Provider: ..." or "Record #1". Up to 15
-# of them are skipped when the format is detected.
+# Matches up to 15 header lines above the first record of an exported bibliography, such as "Provider: ..." or
+# "Record #1". Format detection skips these lines.
 _HEADING = (
     r"(?>(?:[\w -]{1,30}[:=].*|%.*|\d+\.|Record #\d.*|.*(?:Scopus|Mendeley|JabRef|BibTeX export).*|)\n){0,15}"
 )

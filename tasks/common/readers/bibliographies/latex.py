@@ -6,8 +6,9 @@ from typing import Any
 
 from silversmith.tasks.common.readers.columns import Unusable
 
-# Matches inline maths such as `$x^2$`, but not prices such as "$5 to $10". As in pandoc, maths has no space
-# just inside its dollar signs. It must also contain a LaTeX command, or have no digit after its closing `$`.
+# Matches inline maths such as `$x^2$`, but not prices such as "$5 to $10". As in pandoc, no space may follow
+# the opening `$` or precede the closing `$`. A digit may follow the closing `$` only if the formula contains
+# a LaTeX command.
 _FORMULA = r"\$(?=\S)(?:[^$\\]*\\.(?:[^$\\]|\\.)*(?<=\S)\$|[^$\\]+(?<=\S)\$(?!\d))"
 # Group 1 matches a character that is special in LaTeX, but that databases write unescaped and mean literally:
 # %, &, #, $, or a tilde as in "~5 mg". Commands and formulas are matched first, in order to skip them.

@@ -48,11 +48,11 @@ def _delimiter(line: str, fields: Sequence[Field]) -> str:
 def _rows(lines: Iterable[str], delimiter: str, padded: bool = False, unquoted: bool = False) -> Parsed:
     """Parse CSV or TSV lines, and yield the line number and the cells of each non-blank row.
 
-    A CSV row with a stray quotation mark is yielded as an `Unusable` error, and parsing continues after it.
-    If `padded` is true, spaces after a delimiter are skipped.
+    A CSV row with a stray quotation mark is yielded as an `Unusable` error, and parsing continues. If
+    `padded` is true, spaces after a delimiter are skipped.
 
-    Set `unquoted` for a TSV file whose quotation marks are ordinary text. A pair of them then cannot join
-    several complete rows into one.
+    Set `unquoted` for a TSV file whose quotation marks are ordinary text. Two quotation marks on different
+    lines then cannot merge complete rows into one.
     """
     # `row_lines` holds the lines read for the current row. A stray quote can make a row swallow the lines
     # after it. Those lines then go into `pushed_back`, to be parsed again as rows of their own.
@@ -130,8 +130,9 @@ def best_header(rows: Iterable[tuple[Header, bool]], fields: Sequence[Field]) ->
     """
     choices, widest = [], Counter[str]()
     for row, follows_blank in rows:
-        # A row can be the header only if the rows above it look like titles. That means that each has only
-        # one non-empty cell, or fewer than this row. A blank row just above this row is also enough.
+        # Titles and notes may precede the header. So a row is a candidate header in three cases: it has more
+        # non-empty cells than every earlier row, the widest earlier row has just one, or it follows a blank
+        # row.
         filled = sum(bool(cell.strip()) for cell in row.names)
         if filled > widest[row.delimiter] or widest[row.delimiter] == 1 or follows_blank:
             known = _count_known(fields, row.names)

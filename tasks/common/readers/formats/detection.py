@@ -102,9 +102,9 @@ def _parse_text_file(file: File, request: Request) -> Parsed:
 
 
 def parse_file(file: File, request: Request) -> Iterator[tuple[File, Parsed]]:
-    """Parse a file in any supported format, and yield pairs of a file and an iterator over its records.
+    """Parse a file in any supported format, and yield (file, iterator of records) pairs.
 
-    A zip archive gives a pair for each file in it, and a workbook for each sheet. Other files give one pair.
+    An ordinary file gives one pair. A zip archive gives one per member, and a workbook gives one per sheet.
     """
     if file.name.lower().endswith(".zip") and not file.opener:
         with open_archive(file) as members:

@@ -66,10 +66,10 @@ def _records_in(top: dict[str, Any], fields: Sequence[Field]) -> list[Any]:
 
 
 def parse_json(stream: IO[str], file: File, fields: Sequence[Field]) -> Parsed:
-    """Yield the numbered records of a JSON Lines file or of an ordinary JSON file.
+    """Yield (position, record) pairs from a JSON Lines file or an ordinary JSON file.
 
-    The first two non-blank lines show which of the two it is. Records of JSON Lines get their line numbers,
-    and those of ordinary JSON are counted from 1.
+    The format is detected from the first two non-blank lines. The position is the line number in JSON Lines,
+    and the record's 1-based index in ordinary JSON.
     """
     start, non_blank = [], list[str]()
     while len(non_blank) < 2 and (line := stream.readline(MAX_CHARACTERS + 1)):

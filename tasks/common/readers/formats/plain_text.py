@@ -21,8 +21,8 @@ def parse_document(stream: Any, file: File, fields: Sequence[Field]) -> str | di
 
     If the file cannot be decoded, return (not raise) an `Unusable` error, so that other files are still read.
 
-    A CNN/DailyMail .story file ends in summary sentences, called highlights, which are cut from the text. If
-    `fields` asks for them, return a dict with the keys "text" and "highlights".
+    A CNN/DailyMail .story file ends in summary sentences, called highlights, which are removed from the text.
+    If `fields` includes the highlights, return a dict with the keys "text" and "highlights".
     """
     try:
         text = stream.read(MAX_CHARACTERS + 1)
