@@ -99,7 +99,7 @@ class Folder:
     digest: str
 
     def local(self) -> Path:
-        """Return a local path of the folder, downloading it first if it is remote. Treat it as read-only."""
+        """Return the folder's local path, for reading only. A remote folder is downloaded first."""
         return storage.local_copy(self.url, "models", self.digest)
 
 

@@ -159,7 +159,7 @@ _CHECKS: dict[str, Callable[[], str]] = {
 
 
 def diagnose() -> Iterator[dict[str, Any]]:
-    """Run every check of `silversmith doctor`, and yield its name, whether it passed, and its message."""
+    """Run the checks of `silversmith doctor`, and yield a dict for each: name, pass or fail, and message."""
     for name, check in _CHECKS.items():
         try:
             yield {"check": name, "ok": True, "finding": check()}
