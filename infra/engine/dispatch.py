@@ -61,7 +61,7 @@ class Job:
 
     @property
     def description(self) -> str:
-        """The subject of an error message about this job, such as "The read stage, on a.csv, b.csv,"."""
+        """Return the opening words of an error message about this job, which name its step and inputs."""
         values = (value.parts if isinstance(value, Shards) else value for value in self.arguments)
         given = [item for value in values for item in (value if isinstance(value, list | tuple) else [value])]
         urls = [redact(item.url) for item in given if hasattr(item, "url")]

@@ -25,9 +25,9 @@ class Finding:
         annotated: The annotated label, or the annotated head's id if `kind` is "head".
         suggested: The value that is suggested in place of `annotated`.
         score: The error score, from 0 to 1. The higher it is, the likelier the annotation is wrong.
-        flagged: Whether either of the two tests of Choi et al. (2020) marks the word as a possible error.
-        rule: Which test marks it: "disagreement" (the models prefer another value), "close_call" (their two
-            best values nearly tie) or None.
+        flagged: Whether the models prefer another value, or their two best values nearly tie. These are the
+            two tests of Choi et al. (2020).
+        rule: Which of those tests holds: "disagreement", "close_call" or None.
         head: The annotated head's id, where 0 is the root. Only trees have heads.
         label: The annotated label.
         suggested_head: The suggested head's id.
@@ -35,7 +35,7 @@ class Finding:
         also: A change to a second word, as "id:head:label", if the suggestion alone would not leave a valid
             tree.
         breach: The Universal Dependencies validation rule that the word violates, or None.
-        column: The audited column.
+        column: The annotation layer that was audited, such as "tree", "upos" or "ner".
         last_line: The line of an entity's last word.
         last_token_id: The id of an entity's last word.
         predicate: The id of a semantic role's predicate.

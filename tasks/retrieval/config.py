@@ -32,8 +32,8 @@ INDEX_FILES = Writes(r"data-[0-9a-f]{24}/.*")
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 DENSE_HEADS = ("blend", "table")
-# Each of these annotations marks a setting that applies only if another setting has certain values. For
-# example, `DENSE_ONLY` requires that --head, which chooses the kind of model, is "blend" or "table".
+# Markers for settings that only some runs use. For example, a setting that is marked `DENSE_ONLY` is refused
+# unless --head chooses a dense model. `CHOOSING_ONLY` needs a run that chooses its own concept vocabulary.
 DENSE_ONLY = Only("head", *DENSE_HEADS)
 CHOOSING_ONLY = Only("vocabulary", None)
 MINING_ONLY = Only("triplets", None)

@@ -224,8 +224,8 @@ def _presupposition(statement: Statement, question: str) -> TracedText | None:
 def standalone_statements(claim: str, question: str, source: IndexedSource) -> Iterator[Statement]:
     """Yield the sentences of a claim, each rewritten so that it can be checked on its own.
 
-    Markup and courtesies are removed, a short answer is merged with the `question`, and names and numbers are
-    respelled as in the source.
+    Markup and polite phrases such as "I hope this helps" are removed. If the claim is a short answer such as
+    "In 1901", it is joined to the `question`. Names and numbers are respelled as in the source.
     """
     asked = _last_question(question)
     statements = split_statements(claim, may_open_with_answer=bool(_OPEN.fullmatch(asked)))

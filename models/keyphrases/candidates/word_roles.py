@@ -219,10 +219,10 @@ def _possessives_in_names(words: Words, roles: list[str]) -> Iterator[int]:
 
 
 def roles_of(words: Words) -> str:
-    """Return a string with a letter for each word, which gives the word's role in a noun phrase.
+    """Return a string with one character for each word, which encodes the word's role in a noun phrase.
 
-    For example, "a new tidal turbine" gives ".pAN": outside the phrase, generic adjective, modifier, head
-    noun.
+    In "a new tidal turbine", "a" is outside the phrase (.), "new" is a generic adjective (p), "tidal" is a
+    modifier (A) and "turbine" is the head noun (N). So the result is ".pAN".
     """
     roles: list[str] = []
     for at in range(len(words)):

@@ -59,9 +59,9 @@ class SilverRegressor:
     bias: np.ndarray
 
     def predict(self, phrases: PhraseFeatures) -> Columns:
-        """Predict signs of each phrase's importance, such as how often its words tend to be repeated.
+        """Predict each phrase's silver labels, such as how often the document repeats the phrase's words.
 
-        The result has a ranking feature for each name in `LABELS`, under a key such as "expected repetition".
+        Each prediction becomes a feature of the ranker, under a key such as "expected repetition".
         """
         expected = _inputs(phrases) @ self.weights + self.bias
         return {f"expected {name}": column for name, column in zip(LABELS, expected.T, strict=True)}

@@ -126,9 +126,9 @@ def _add_exactly(
     for document in chosen:
         impact, norm = row[document], norms[document]
         headroom = _MAX_IMPACT - impact
-        # Recover the term's exact count from its quantised score, impact = round(255 * count / (count +
-        # norm)). Usually only one integer count fits, so inverting the formula avoids a binary search of the
-        # term's postings.
+        # The byte is impact = round(255 * count / (count + norm)), where norm is BM25's length normaliser.
+        # The test below holds if only one integer count gives this byte. Then the formula can be inverted.
+        # Otherwise the count is looked up in the term's postings, by a slower binary search.
         if norm * _MAX_IMPACT < 0.9 * headroom * (headroom - 1):
             weight = np.float32(np.rint(norm * impact / headroom))
         else:

@@ -185,10 +185,9 @@ def _checker_verdict(sentences: Any) -> bool | None:
 
 
 def _each(names: tuple[str, ...]) -> tuple[tuple[str], ...]:
-    """Wrap each column name in a tuple of its own: ("a", "b") becomes (("a",), ("b",)).
+    """Rank column names strictly by their order, by giving each its own group: (("a",), ("b",)).
 
-    A `Field` takes the alternative names of its column as groups, in order of preference. With one name in
-    each group, an earlier name always wins over a later one.
+    The file reader takes a column's possible names as groups, and prefers an earlier group to a later one.
     """
     return tuple((name,) for name in names)
 

@@ -35,14 +35,14 @@ class Transformation:
         target: The text that is edited. The value "sentence" means the original sentence. "claim" means any
             true claim made from it, such as a paraphrase. "source" means the source, and the claim is left
             unchanged.
-        error_type: What the network should learn to call the error. With "either", it is not trained on the
-            type of this error. A rule that makes true claims has None.
+        error_type: The target of the network's error-type head: "contradicted" or "unsupported". "either"
+            means that both fit, so that head is not trained on the claim. True claims have None.
         in_paper: Whether FactCC (Kryściński et al. 2020) has this rule. `--profile paper` uses only these.
         on_articles: Whether the rule can be applied to sentences sampled from articles, through
             `--transformations`.
-        response_weight: If positive, the rule can be applied to paraphrases such as LLM responses, through
-            `--corruptions`. Each of their sentences gets just one rule. The chance of being tried first is
-            proportional to this weight, so a rule that seldom applies needs a high weight.
+        response_weight: If positive, the rule also applies to the sentences of LLM responses, through
+            `--corruptions`. For each such sentence, the rules are tried in a weighted random order until one
+            applies. A rule that seldom applies therefore needs a high weight.
     """
 
     apply: Callable[[Context, Random], Any]

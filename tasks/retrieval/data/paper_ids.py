@@ -34,8 +34,10 @@ _AUTHORS_AND_YEAR = (
 # - Two texts are near duplicates at 80%. This is stricter because two chunks of one document can share 50%.
 _SAME_TITLE, _SAME_TEXT, _COPIED_TEXT = 0.9, 0.5, 0.8
 _TITLE_CHARACTERS = 300
-# A text of fewer words than this, such as "Letter to the editor", may belong to several papers.
+# Different papers can have the same short text, such as "Letter to the editor". A matching text identifies
+# a paper only if it has at least this many words.
 _DISTINCTIVE_WORDS = 10
+# A text of this many words or more is never taken for a placeholder of a missing abstract.
 _PLACEHOLDER_WORDS = 15
 # Matches a placeholder for a missing abstract: a note in brackets, a null such as "N/A", or a sentence such
 # as "No abstract available".
