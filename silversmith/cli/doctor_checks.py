@@ -14,7 +14,7 @@ from silversmith.infra import settings, storage
 from silversmith.infra.engine import cluster
 from silversmith.infra.engine.workers import explain_unusable_gpu
 from silversmith.infra.gpus import count_gpus, gpu_fault
-from silversmith.infra.services import local as services
+from silversmith.infra.services import local
 from silversmith.infra.terminal import counted
 from silversmith.infra.tracking import registry, runs
 from silversmith.infra.tracking.artifacts import artifact_root
@@ -47,11 +47,11 @@ def _storage() -> str:
 
 
 def _services() -> str:
-    if ended := [name for name, running in services.states().items() if not running]:
+    if ended := [name for name, running in local.states().items() if not running]:
         raise SilversmithError(
             f"{', '.join(ended)} ended. See {settings.home() / 'logs'}, and run `silversmith up`."
         )
-    return "all running" if services.states() else "none started"
+    return "all running" if local.states() else "none started"
 
 
 def _prefect() -> str:

@@ -1,14 +1,13 @@
 """The first step of a flow reads files into shards on the workers."""
 
-import io
 import json
-import zipfile
 from collections import Counter
 
 import pytest
 
 import samples
 import trees
+from input_files import zipped
 from silversmith import SilversmithError
 from silversmith.tasks.common.readers.ingest import read
 from silversmith.tasks.common.readers.ingest import read as read_stage
@@ -16,13 +15,6 @@ from silversmith.tasks.common.readers.records import read_all
 from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.treebank.config import FileSettings
 from silversmith.tasks.treebank.data import treebanks as treebank_reading
-
-
-def zipped(members):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return packed.getvalue()
 
 
 def test_an_archive_is_read_as_a_folder_on_the_workers(runner, tmp_path, capsys):

@@ -1,41 +1,19 @@
 """Inputs on S3 and on a web server."""
 
-import csv
 import gzip
-import io
 import json
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from backports import zstd
 
+from input_files import JSONL, REQUEST, ROWS, parquet, table
 from silversmith import SilversmithError
 from silversmith.infra import storage
-from silversmith.tasks.common.config import ReadsRows
 from silversmith.tasks.common.readers.records import read_all
-from silversmith.tasks.common.readers.request import request_for
-
-REQUEST = request_for(ReadsRows())
-ROWS = [{"id": "a", "text": 'The café said "no"; it’s shut,\nfor now.'}, {"id": "b", "text": "NA"}]
-JSONL = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
-
-
-def table(rows=ROWS, header=("id", "text"), **dialect):
-    stream = io.StringIO()
-    csv.writer(stream, **dialect).writerows([header, *(row.values() for row in rows)])
-    return stream.getvalue()
-
-
-def parquet():
-    sink = io.BytesIO()
-    pq.write_table(pa.Table.from_pylist(ROWS).rename_columns(["id", "article"]), sink)
-    return sink.getvalue()
-
 
 SAVED_AS = {
     "plain.jsonl": JSONL,

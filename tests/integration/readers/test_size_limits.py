@@ -14,12 +14,12 @@ import pyarrow.parquet as pq
 import pytest
 from backports import zstd
 
+from input_files import REQUEST
 from silversmith import SilversmithError
-from silversmith.tasks.common.config import ReadsRows
 from silversmith.tasks.common.readers import compression
 from silversmith.tasks.common.readers.columns import MAX_CHARACTERS
 from silversmith.tasks.common.readers.records import read_all
-from silversmith.tasks.common.readers.request import Request, request_for
+from silversmith.tasks.common.readers.request import Request
 
 METHODS = {"deflate": zipfile.ZIP_DEFLATED, "bzip2": zipfile.ZIP_BZIP2, "lzma": zipfile.ZIP_LZMA}
 
@@ -73,9 +73,6 @@ def ods(text, rows, columns):
             "</office:document-content>",
         }
     )
-
-
-REQUEST = request_for(ReadsRows())
 
 
 @pytest.mark.parametrize("method", METHODS)

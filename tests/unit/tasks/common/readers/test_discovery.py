@@ -1,25 +1,14 @@
 """Which files of a folder are read, skipped or refused."""
 
-import io
 import zipfile
 
 import pytest
 
+from input_files import REQUEST, zipped
 from silversmith import SilversmithError
-from silversmith.tasks.common.config import ReadsRows
 from silversmith.tasks.common.readers.records import read_all
-from silversmith.tasks.common.readers.request import Request, request_for
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.common.reports.report import Report
-
-
-def zipped(members):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return packed.getvalue()
-
-
-REQUEST = request_for(ReadsRows())
 
 
 def test_a_folder_says_what_it_passed_over(tmp_path, caplog):

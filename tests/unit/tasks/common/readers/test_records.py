@@ -1,40 +1,20 @@
 """A file gives the same records in every format, and a bad record or file is named."""
 
-import csv
 import gzip
-import io
 import json
 from dataclasses import replace
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from backports import zstd
 
+from input_files import JSONL, REQUEST, ROWS, parquet, table
 from silversmith import SilversmithError
-from silversmith.tasks.common.config import ReadsRows
 from silversmith.tasks.common.readers.columns import ID, MAX_CHARACTERS, TEXT
 from silversmith.tasks.common.readers.opening import File
 from silversmith.tasks.common.readers.records import Reject, read_all, read_records
-from silversmith.tasks.common.readers.request import Request, request_for
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.retrieval.evaluate.beir import QUERIES
-
-REQUEST = request_for(ReadsRows())
-ROWS = [{"id": "a", "text": 'The café said "no"; it’s shut,\nfor now.'}, {"id": "b", "text": "NA"}]
-JSONL = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
-
-
-def table(rows=ROWS, header=("id", "text"), **dialect):
-    stream = io.StringIO()
-    csv.writer(stream, **dialect).writerows([header, *(row.values() for row in rows)])
-    return stream.getvalue()
-
-
-def parquet():
-    sink = io.BytesIO()
-    pq.write_table(pa.Table.from_pylist(ROWS).rename_columns(["id", "article"]), sink)
-    return sink.getvalue()
 
 
 def read(folder, name, content, request=REQUEST):

@@ -5,6 +5,7 @@ import json
 import pandas as pd
 import pytest
 
+from input_files import TEXTS
 from silversmith import SilversmithError
 from silversmith.tasks.common.config import ReadsRows
 from silversmith.tasks.common.readers.columns import OTHERS
@@ -13,7 +14,6 @@ from silversmith.tasks.common.readers.request import request_for
 from silversmith.tasks.retrieval.data.schemas import document_request
 from silversmith.tasks.retrieval.evaluate.beir import QUERIES
 
-TEXTS = request_for(ReadsRows())
 PAPERS = document_request(TEXTS, None, False, OTHERS)
 SENTENCE = "The gulls of town {} nest on flat roofs and feed at the market."
 

@@ -4,23 +4,11 @@ import json
 
 import pytest
 
+from input_files import PAPERS, read, records_of
 from silversmith.tasks.common.readers.columns import OTHERS
 from silversmith.tasks.common.readers.opening import File
-from silversmith.tasks.common.readers.records import Reject, read_all, read_records
+from silversmith.tasks.common.readers.records import Reject, read_records
 from silversmith.tasks.common.readers.request import Request
-from silversmith.tasks.retrieval.data.schemas import document_request
-
-PAPERS = document_request(Request(), None, False, OTHERS)
-
-
-def read(folder, name, content, request=PAPERS):
-    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_all([str(folder / name)], request)
-
-
-def records_of(folder, name, content, request=PAPERS):
-    (folder / name).write_text(content, "utf-8")
-    return list(read_records(File(str(folder / name), name), request))
 
 
 def entry(between):

@@ -1,23 +1,18 @@
 """Every format of bibliography gives the same records. The papers are model-written and invented."""
 
 import bz2
-import io
 import json
 import lzma
-import zipfile
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from input_files import PAPERS, read, zipped
 from silversmith import SilversmithError
-from silversmith.tasks.common.config import ReadsRows
 from silversmith.tasks.common.readers.columns import OTHERS
 from silversmith.tasks.common.readers.records import read_all
-from silversmith.tasks.common.readers.request import Request, request_for
-from silversmith.tasks.retrieval.data.schemas import document_request
 
-PAPERS = document_request(Request(), None, False, OTHERS)
 ABSTRACT = "Gulls nest on 40% of the roofs & chimneys. A café lost $5 and $10."
 EXPORTS = {
     "a.ris": f"""Provider: An Invented Press
@@ -111,18 +106,6 @@ EF""",
 }
 
 
-def read(folder, name, content, request=PAPERS):
-    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_all([str(folder / name)], request)
-
-
-def zipped(members):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return packed.getvalue()
-
-
 SAVED = {
     "as exported": lambda name, text: (name, text),
     "as .txt on Windows": lambda name, text: ("savedrecs.txt", text.replace("\n", "\r\n").encode("utf-16")),
@@ -131,7 +114,6 @@ SAVED = {
     "in a folder's zip": lambda name, text: ("2020.03.zip", zipped({f"./{name}": text, "a.png": ""})),
     "zip": lambda name, text: ("export.zip", zipped({f"in/{name}": text, "__MACOSX/._a": "\0"})),
 }
-TEXTS = request_for(ReadsRows())
 
 
 @pytest.mark.parametrize("saved", SAVED)

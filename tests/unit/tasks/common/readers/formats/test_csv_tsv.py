@@ -1,41 +1,20 @@
 """CSV and TSV files keep every cell, however they were saved."""
 
-import csv
-import io
 import json
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from silversmith.tasks.common.config import ReadsRows
+from input_files import REQUEST, records_of, table
 from silversmith.tasks.common.readers.columns import ID, OTHERS, TEXT
-from silversmith.tasks.common.readers.opening import File
-from silversmith.tasks.common.readers.records import read_all, read_records
-from silversmith.tasks.common.readers.request import Request, request_for
-from silversmith.tasks.retrieval.data.schemas import document_request
-
-REQUEST = request_for(ReadsRows())
-ROWS = [{"id": "a", "text": 'The café said "no"; it’s shut,\nfor now.'}, {"id": "b", "text": "NA"}]
-
-
-def table(rows=ROWS, header=("id", "text"), **dialect):
-    stream = io.StringIO()
-    csv.writer(stream, **dialect).writerows([header, *(row.values() for row in rows)])
-    return stream.getvalue()
+from silversmith.tasks.common.readers.records import read_all
+from silversmith.tasks.common.readers.request import Request
 
 
 def read(folder, name, content, request=REQUEST):
     (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     return read_all([str(folder / name)], request)
-
-
-PAPERS = document_request(Request(), None, False, OTHERS)
-
-
-def records_of(folder, name, content, request=PAPERS):
-    (folder / name).write_text(content, "utf-8")
-    return list(read_records(File(str(folder / name), name), request))
 
 
 @given(

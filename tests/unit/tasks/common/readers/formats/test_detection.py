@@ -1,33 +1,11 @@
 """A file's format is detected from its content, whatever the file is called."""
 
-import io
-import zipfile
-
 import pytest
 
+from input_files import PAPERS, TEXTS, read, zipped
 from silversmith import SilversmithError
-from silversmith.tasks.common.config import ReadsRows
-from silversmith.tasks.common.readers.columns import OTHERS
 from silversmith.tasks.common.readers.records import read_all
-from silversmith.tasks.common.readers.request import Request, request_for
-from silversmith.tasks.retrieval.data.schemas import document_request
-
-PAPERS = document_request(Request(), None, False, OTHERS)
-
-
-def read(folder, name, content, request=PAPERS):
-    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_all([str(folder / name)], request)
-
-
-def zipped(members):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return packed.getvalue()
-
-
-TEXTS = request_for(ReadsRows())
+from silversmith.tasks.common.readers.request import Request
 
 
 @pytest.mark.parametrize(

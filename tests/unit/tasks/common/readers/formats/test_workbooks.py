@@ -6,18 +6,10 @@ import io
 import openpyxl
 import pytest
 
+from input_files import read
 from silversmith import SilversmithError
 from silversmith.tasks.common.readers.columns import OTHERS, PLACE
-from silversmith.tasks.common.readers.records import read_all
 from silversmith.tasks.common.readers.request import Request
-from silversmith.tasks.retrieval.data.schemas import document_request
-
-PAPERS = document_request(Request(), None, False, OTHERS)
-
-
-def read(folder, name, content, request=PAPERS):
-    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_all([str(folder / name)], request)
 
 
 def workbook(**sheets):
