@@ -56,7 +56,7 @@ def test_a_full_gpu_halves_the_batch_says_so_and_remembers(caplog):
         "500 tokens.",
     ]
     room = 99
-    with pytest.raises(SilversmithError, match="no memory for even one text of 100 word pieces"):
+    with pytest.raises(SilversmithError, match="no memory for even one text of 100 tokens"):
         inference.in_batches(network, lengths, run)
 
 
