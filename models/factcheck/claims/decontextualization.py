@@ -13,7 +13,8 @@ from silversmith.models.factcheck.claims.statements import Statement, split_stat
 from silversmith.models.factcheck.evidence.source_index import IndexedSource
 from silversmith.models.factcheck.evidence.terms import FUNCTION_WORDS, WORD, content_stems, normalise, stem
 from silversmith.models.factcheck.quantities.dates import dates_in_words
-from silversmith.models.factcheck.quantities.numbers import find_quantities, is_same_value
+from silversmith.models.factcheck.quantities.numbers import find_quantities
+from silversmith.models.factcheck.quantities.quantity import is_same_value
 from silversmith.models.text.offsets import TracedText
 from silversmith.models.text.sentences import split_sentences
 from silversmith.models.text.spans import Span

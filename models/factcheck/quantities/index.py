@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from silversmith.models.factcheck.quantities.numbers import Quantity
+from silversmith.models.factcheck.quantities.quantity import Quantity
 
 
 class QuantityIndex:

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from silversmith.models.factcheck.evidence.source_index import IndexedSource
 from silversmith.models.factcheck.evidence.structured_data import NO, UNKNOWN
 from silversmith.models.factcheck.evidence.terms import FUNCTION_WORDS, NEGATION, WORD, stem
-from silversmith.models.factcheck.quantities.numbers import Quantity, find_quantities
+from silversmith.models.factcheck.quantities.numbers import find_quantities
+from silversmith.models.factcheck.quantities.quantity import Quantity
 from silversmith.models.factcheck.scoring.copy_rates import CopyRates
 from silversmith.models.text.spans import Span, overlaps
 

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from silversmith.models.factcheck.quantities.index import QuantityIndex
-from silversmith.models.factcheck.quantities.numbers import Quantity, find_quantities
+from silversmith.models.factcheck.quantities.numbers import find_quantities
+from silversmith.models.factcheck.quantities.quantity import Quantity
 
 NUMBERS = st.lists(
     st.tuples(
