@@ -17,6 +17,7 @@ from silversmith.cli.services import doctor, down, status, up
 from silversmith.errors import SilversmithError, StepFailed, forward_warnings
 from silversmith.infra.terminal import say, warn_once
 from silversmith.pipelines import PIPELINES
+from silversmith.tasks.common.settings import flag
 
 app = App(
     name="silversmith",
@@ -48,11 +49,11 @@ def _explain(error: CycloptsError) -> str:
         if not problem["loc"]:
             lines.append(f"{problem['msg'].removeprefix('Value error, ')}.")
             continue
-        flag = f"--{str(problem['loc'][0]).replace('_', '-')}"
+        name = flag(str(problem["loc"][0]))
         if problem["type"] == "missing":
-            lines.append(f"{flag} is required. --help has an example.")
+            lines.append(f"{name} is required. --help has an example.")
         elif problem["type"] != "default_factory_not_called":
-            lines.append(f"{flag} is {problem['input']!r}: {problem['msg'].removeprefix('Value error, ')}.")
+            lines.append(f"{name} is {problem['input']!r}: {problem['msg'].removeprefix('Value error, ')}.")
     return "\n".join(lines)
 
 

@@ -92,7 +92,7 @@ def _search(index: Index, body: SearchOne) -> list[Hit]:
     options = body.model_dump(include={"top_k", "where", "concepts", "method", "beta", "mix"})
     if body.like is not None:
         return index.like(body.like, **options)
-    return index.search(body.text or "", **options, operators=body.operators is not False)
+    return index.search(body.text or "", **options, operators=body.operators)
 
 
 def _hits(index: Index, bodies: list[SearchOne]) -> list[list[Hit]]:
