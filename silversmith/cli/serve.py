@@ -47,10 +47,10 @@ def _explained(host: str, port: int) -> Iterator[None]:
 
 @contextmanager
 def _ctrl_c_exits_at_once() -> Iterator[None]:
-    """Make Ctrl-C kill the process at once during the `with` block, in which the server loads its models.
+    """Make Ctrl-C kill the process at once while the server waits for a model to load.
 
-    There is nothing to clean up at that stage. Python's usual `KeyboardInterrupt` would have to wait for the
-    loading thread to finish, and is silently lost if it happens to be raised inside a `__del__` method.
+    No request is in progress at start-up or shutdown. Python's usual `KeyboardInterrupt` would have to wait
+    for the loading thread to finish, and is silently lost if it is raised inside a `__del__` method.
     """
     if (handler := signal.getsignal(signal.SIGINT)) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -116,7 +116,7 @@ def serve(
         from silversmith.server.model_store import ModelStore
 
         store = ModelStore(_sources(models, index or [], device), max_queue)
-        at_the_end.callback(store.close)
+        at_the_end.callback(_ctrl_c_exits_at_once()(store.close))
         with _ctrl_c_exits_at_once():
             store.load_all()
         if not store.served:

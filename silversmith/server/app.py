@@ -2,7 +2,6 @@
 
 import re
 import socket
-import threading
 from collections.abc import Collection
 from importlib import import_module
 from pathlib import Path
@@ -123,20 +122,16 @@ def run(app: FastAPI, listener: socket.socket) -> None:
 
     Meanwhile, a background thread watches for new versions of the models and indexes, and loads them.
     """
-    stopped = threading.Event()
-    threading.Thread(target=app.state.store.watch, args=[stopped], daemon=True).start()
-    try:
-        config = uvicorn.Config(
-            app,
-            loop="uvloop",
-            # `TimedProtocol` is based on uvicorn's h11 parser. The other parser, httptools, is a little
-            # faster, but puts no limit on the size of headers.
-            http=TimedProtocol,
-            ws="none",
-            log_level="warning",
-            timeout_keep_alive=75,
-            timeout_graceful_shutdown=30,
-        )
-        uvicorn.Server(config).run([listener])
-    finally:
-        stopped.set()
+    app.state.store.watch()
+    config = uvicorn.Config(
+        app,
+        loop="uvloop",
+        # `TimedProtocol` is based on uvicorn's h11 parser. The other parser, httptools, is a little
+        # faster, but puts no limit on the size of headers.
+        http=TimedProtocol,
+        ws="none",
+        log_level="warning",
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=30,
+    )
+    uvicorn.Server(config).run([listener])

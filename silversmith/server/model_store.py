@@ -153,6 +153,7 @@ class ModelStore:
         self._defaults: dict[str, str] = {}
         self._retries: dict[str, tuple[Any, float]] = {}
         self._collections_due = 0
+        self._closed, self._watcher = threading.Event(), threading.Thread(target=self._poll, daemon=True)
 
     def _of_kind(self, kind: str) -> dict[str, Batcher]:
         return {batcher.name: batcher for batcher in self.served.values() if batcher.loaded.kind == kind}
@@ -271,7 +272,13 @@ class ModelStore:
         self._tidy()
 
     def close(self) -> None:
-        """Stop serving every model, so that `silversmith prune` no longer treats their versions as in use."""
+        """Stop serving every model, so that `silversmith prune` no longer treats their versions as in use.
+
+        This waits for a load that is in progress. If Python exits while a thread runs torch, it aborts.
+        """
+        self._closed.set()
+        if self._watcher.is_alive():
+            self._watcher.join()
         for label in self.served:
             self._drop(label)
 
@@ -285,13 +292,13 @@ class ModelStore:
             gc.collect()
         _trim_memory()
 
-    def watch(self, stopped: threading.Event) -> None:
-        """Load new model versions as they appear, and free unused memory, until `stopped` is set.
+    def watch(self) -> None:
+        """Start a thread that loads new model versions as they appear, and frees memory, until `close`."""
+        self._watcher.start()
 
-        This runs in a background thread.
-        """
+    def _poll(self) -> None:
         tidied_at = time.monotonic()
-        while not stopped.wait(_POLL_SECONDS):
+        while not self._closed.wait(_POLL_SECONDS):
             if time.monotonic() - tidied_at >= _TIDY_SECONDS:
                 self._tidy()
                 tidied_at = time.monotonic()

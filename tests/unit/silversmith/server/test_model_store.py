@@ -58,7 +58,7 @@ def test_an_old_version_is_freed_though_a_batch_held_it_during_the_change(monkey
 
     monkeypatch.setattr("silversmith.server.model_store._POLL_SECONDS", 0.01)
     monkeypatch.setattr("silversmith.server.model_store._TIDY_SECONDS", 0.01)
-    stamps, freed, stopped = [1], threading.Event(), threading.Event()
+    stamps, freed = [1], threading.Event()
     source = ModelSource(
         "a", lambda: stamps[-1], lambda: LoadedModel("test", Predictor(), stamps[-1], stamps[-1])
     )
@@ -69,9 +69,9 @@ def test_an_old_version_is_freed_though_a_batch_held_it_during_the_change(monkey
     stamps.append(2)
     store._refresh([source])
     del held
-    threading.Thread(target=store.watch, args=[stopped], daemon=True).start()
+    store.watch()
     assert freed.wait(30)
-    stopped.set()
+    store.close()
 
 
 def test_memory_is_given_back_though_new_versions_never_stop_coming(monkeypatch):
@@ -81,8 +81,25 @@ def test_memory_is_given_back_though_new_versions_never_stop_coming(monkeypatch)
     store.load_all()
     stopped = threading.Event()
     monkeypatch.setattr("silversmith.server.model_store._trim_memory", stopped.set)
-    threading.Thread(target=store.watch, args=[stopped], daemon=True).start()
+    store.watch()
     assert stopped.wait(30)
+    store.close()
+
+
+def test_closing_waits_for_a_load_in_progress(monkeypatch):
+    def load():
+        loading.set()
+        time.sleep(0.2)
+        return LoadedModel("test", None, 1, release=released.set)
+
+    monkeypatch.setattr("silversmith.server.model_store._POLL_SECONDS", 0.01)
+    loading, released, threads = threading.Event(), threading.Event(), set(threading.enumerate())
+    store = ModelStore(lambda: [ModelSource("a", int, load)], 1)
+    store.watch()
+    assert loading.wait(30)
+    store.close()
+    assert released.is_set()
+    assert set(threading.enumerate()) <= threads
 
 
 def test_a_newcomer_takes_no_clients_and_a_model_that_is_deleted_or_made_again_is_followed():
