@@ -28,6 +28,7 @@ class Pipeline:
         hour: The hour of the nightly run, in UTC.
         queue: The Prefect work queue of the nightly run, `cpu` or `gpu`.
         nightly: The config of the nightly run.
+        built_in: The function that writes the pipeline's built-in model into a given folder, if it has one.
     """
 
     purpose: str
@@ -39,11 +40,14 @@ class Pipeline:
     hour: int
     queue: str
     nightly: dict[str, Any]
+    built_in: str | None = None
 
 
 # `silversmith demo` registers its models under this prefix, as in "demo-factcheck", so that a toy model never
 # becomes the one that commands use by default.
 DEMO_PREFIX = "demo-"
+# Stands in the place of a version or an alias for a pipeline's built-in model, as in "factcheck@built-in".
+BUILT_IN = "built-in"
 
 _NEURAL = ("torch", "transformers", "tokenizers")
 
@@ -58,6 +62,7 @@ PIPELINES = {
         hour=1,
         queue="gpu",
         nightly={"articles": ["storage://inputs/factcheck"]},
+        built_in="silversmith.tasks.factcheck.built_in:write_checker",
     ),
     "treebank": Pipeline(
         purpose="Find and correct annotation errors.",
@@ -80,6 +85,7 @@ PIPELINES = {
         hour=3,
         queue="gpu",
         nightly={"documents": ["storage://inputs/keyphrases"]},
+        built_in="silversmith.tasks.keyphrases.built_in:write_extractor",
     ),
     "retrieval": Pipeline(
         purpose="Search papers by word and by concept.",
@@ -93,3 +99,5 @@ PIPELINES = {
         nightly={"papers": ["storage://inputs/retrieval"]},
     ),
 }
+
+BUILT_IN_RECIPES = {name: pipeline.built_in for name, pipeline in PIPELINES.items() if pipeline.built_in}

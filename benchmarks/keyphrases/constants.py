@@ -38,7 +38,7 @@ STEPS, ROUNDS, COST = (-0.4, -0.2, 0.2, 0.4), 4, 0.025
 
 @dataclass
 class Phrases:
-    """A data set's phrases, with their standardised `features` and the index of each one's document.
+    """A data set's phrases, with their `features` and the index of each one's document.
 
     A row of `counts` has a phrase's spans, correct spans, words, correct words, and whether it is a gold
     phrase. `gold` has the set's total numbers of gold spans, words and phrases.
@@ -62,6 +62,15 @@ class Phrases:
         places = np.arange(len(order)) - np.searchsorted(self.documents, self.documents)
         best = order[places < cut]
         return 200 * self.counts[best, 4].sum() / (len(best) + self.gold[2])
+
+
+def standardised(phrases, like):
+    """Centre and scale the features of `phrases` by their means and deviations in `like`."""
+    features = {
+        name: (column - like[name].mean()) / feature_scale(like[name])
+        for name, column in phrases.features.items()
+    }
+    return replace(phrases, features=features)
 
 
 def phrases_of(extractor, gold):
@@ -91,8 +100,7 @@ def phrases_of(extractor, gold):
             )
             documents.append(number)
     values = {name: np.concatenate([document[name] for document in features]) for name in features[0]}
-    standard = {name: (column - column.mean()) / feature_scale(column) for name, column in values.items()}
-    return Phrases(standard, np.array(documents), np.array(counts, float), totals)
+    return Phrases(values, np.array(documents), np.array(counts, float), totals)
 
 
 def ascend(weights, names, score):
@@ -176,14 +184,20 @@ def refit_fixed(sets, network, keep):
     report(f"FIXED_WEIGHTS[{network!r}] = {refitted}", sets, refitted, refitted, keep)
 
 
+def tuning_documents(data, name, training, most=MOST_DOCUMENTS):
+    """Return the annotated documents of a data set's training input and of its dev split."""
+    gold = gold_of(training) + (gold_of(data / SETS[name][1]) if SETS[name][1] else [])
+    return [document for document in gold if document.phrases][:most]
+
+
 def tuning_sets(data, network):
     sets, ranker = {}, "silver" if network == "table" else "weights"
     with platform(), tempfile.TemporaryDirectory() as scratch:
         for name in BY_SPANS | BY_RANK:
             documents, _ = split(data, name, Path(scratch))
-            gold = gold_of(documents) + (gold_of(data / SETS[name][1]) if SETS[name][1] else [])
-            annotated = [document for document in gold if document.phrases][:MOST_DOCUMENTS]
-            sets[name] = phrases_of(trained(name, documents, network=network, ranker=ranker), annotated)
+            extractor = trained(name, documents, network=network, ranker=ranker)
+            phrases = phrases_of(extractor, tuning_documents(data, name, documents))
+            sets[name] = standardised(phrases, phrases.features)
     return sets
 
 

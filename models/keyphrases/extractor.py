@@ -33,7 +33,7 @@ from silversmith.models.nn.pretrained import empty_network, load_weights, pick_d
 from silversmith.models.text.idf import Idf
 from silversmith.spacy_loading import within_memory
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _MAX_PHRASE_TOKENS = 64
 
@@ -60,10 +60,11 @@ class TopicScores:
 
 @dataclass(repr=False)
 class Extractor:
-    """A trained keyphrase extractor for English text, as `silversmith.load` returns it.
+    """A keyphrase extractor for English text, as `silversmith.load` returns it.
 
     Attributes:
-        topics: The names of the model's topics. Each keyphrase's `topic` is one of them.
+        topics: The names of the model's topics. Each keyphrase's `topic` is one of them. The built-in
+            model has only one, "general".
 
     Example:
         >>> import silversmith
@@ -152,7 +153,7 @@ class Extractor:
             texts, chunk_size(self.network.encoder.device), with_variants
         ):
             analyses = list(map(self._analysis, found, scored))
-            if "similarity" in self.ranker.weights:
+            if "similarity" in self.ranker.weights | self.ranker.order:
                 self._add_similarity(analyses, scored)
             yield from analyses
 

@@ -18,14 +18,18 @@ class _PatternFinder(CandidateFinder):
 
 
 def upgrade_card(card: dict[str, Any]) -> None:
-    """Update a saved model's metadata (`card`) in place, from file format 1 to the current format.
+    """Update a saved model's metadata (`card`) in place, from an earlier file format to the current format.
 
     Format 1 lacks two keys, and both are set to None. The key "table" would give the shape of the static
     embeddings, but these models always use a transformer. The key "scorer" would describe a learned phrase
     scorer, but these models rank by fixed weights.
+
+    In format 2 a scorer always has a regressor, and does not say so.
     """
     if card["format_version"] == 1:
         card.update(table=None, scorer=None)
+    elif card["format_version"] == 2 and card["scorer"]:
+        card["scorer"]["has_regressor"] = True
 
 
 def stored_finder(candidates: str, parser: str) -> CandidateFinder:

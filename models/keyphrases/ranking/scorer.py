@@ -11,7 +11,13 @@ from scipy.special import logit
 
 from silversmith.models.bundle import damaged
 from silversmith.models.keyphrases.candidates.finder import TermCandidates
-from silversmith.models.keyphrases.ranking.features import Columns, Featurizer, boundary_features, matrix
+from silversmith.models.keyphrases.ranking.features import (
+    Columns,
+    Featurizer,
+    PhraseFeatures,
+    boundary_features,
+    matrix,
+)
 from silversmith.models.keyphrases.ranking.silver_labels import SilverRegressor
 from silversmith.models.keyphrases.ranking.supervised import SpanClassifier, SpanInputs, best_disjoint_runs
 from silversmith.models.nn.pretrained import load_weights
@@ -24,13 +30,16 @@ class Scorer:
     """The trained models that score candidate phrases.
 
     `regressor` predicts signs of importance, such as being repeated, and is trained on the unlabelled corpus.
-    `classifier` recognises gold keyphrases. It is None unless the user gave some to training with
-    `--labelled`.
+    It is None in the built-in extractor, which has no corpus. `classifier` recognises gold keyphrases. It is
+    None unless the user gave some to training with `--labelled`.
     """
 
     featurizer: Featurizer
-    regressor: SilverRegressor
+    regressor: SilverRegressor | None = None
     classifier: SpanClassifier | None = None
+
+    def _predicted(self, phrases: PhraseFeatures) -> Columns:
+        return self.regressor.predict(phrases) if self.regressor else {}
 
     def features(self, candidates: TermCandidates, relevance: np.ndarray) -> tuple[list[int], Columns]:
         """Return the indices of the candidate phrases to keep, and every candidate's ranking features.
@@ -46,7 +55,7 @@ class Scorer:
             marked = logit(probabilities.mean(1).clip(1e-6, 1 - 1e-6))
             return best_disjoint_runs(candidates.runs, probabilities[:, 0]), {"marked": marked}
         phrases = self.featurizer.features(candidates.terms, candidates.runs, relevance)
-        columns = phrases.wording | phrases.usage | self.regressor.predict(phrases)
+        columns = phrases.wording | phrases.usage | self._predicted(phrases)
         return list(range(len(candidates.runs))), columns
 
     def classifier_inputs(self, candidates: TermCandidates, relevance: np.ndarray) -> SpanInputs:
@@ -57,28 +66,33 @@ class Scorer:
         """
         terms, runs = candidates.terms, candidates.runs
         phrases = self.featurizer.features(terms, runs, relevance)
-        predicted = self.regressor.predict(phrases)
         return SpanInputs(
-            matrix(phrases.wording, phrases.usage, predicted, boundary_features(terms, runs)),
+            matrix(phrases.wording, phrases.usage, self._predicted(phrases), boundary_features(terms, runs)),
             np.hstack([phrases.vectors, self.featurizer.neighbour_vectors(terms, runs)], dtype=np.float16),
         )
 
     def save(self, folder: Path) -> dict[str, int | None]:
         """Write the weights into a model's folder, and return the keyword arguments that `load` will need."""
-        save_file(vars(self.regressor), folder / _REGRESSOR_FILE)
+        if self.regressor:
+            save_file(vars(self.regressor), folder / _REGRESSOR_FILE)
         if self.classifier:
             save_model(self.classifier, str(folder / _CLASSIFIER_FILE))
-        return {"marker_columns": len(self.classifier.centre) if self.classifier else None}
+        return {
+            "has_regressor": bool(self.regressor),
+            "marker_columns": len(self.classifier.centre) if self.classifier else None,
+        }
 
     @classmethod
-    def load(cls, folder: Path, featurizer: Featurizer, marker_columns: int | None) -> "Scorer":
+    def load(
+        cls, folder: Path, featurizer: Featurizer, has_regressor: bool, marker_columns: int | None
+    ) -> "Scorer":
         """Load a scorer from a model's folder.
 
         `marker_columns` is the number of input features of the supervised classifier, or None if the model
         has no such classifier.
         """
         try:
-            regressor = SilverRegressor(**load_file(folder / _REGRESSOR_FILE))
+            regressor = SilverRegressor(**load_file(folder / _REGRESSOR_FILE)) if has_regressor else None
         except (OSError, SafetensorError, TypeError) as error:
             raise damaged(folder / _REGRESSOR_FILE) from error
         if not marker_columns:

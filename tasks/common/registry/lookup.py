@@ -13,6 +13,8 @@ from silversmith.infra.storage.digests import folder_digest
 from silversmith.infra.urls import is_remote
 from silversmith.models.bundle import CARD, check_pipeline, pipeline_of
 from silversmith.pipelines import PIPELINES
+from silversmith.tasks.common.registry import built_in
+from silversmith.tasks.common.registry.names import built_in_pipeline, built_in_reference
 from silversmith.tasks.common.registry.shared_model import SharedModel
 
 
@@ -30,6 +32,8 @@ def resolve_model(model: str | os.PathLike[str]) -> tuple[str, Path]:
     """
     if is_exported(model):
         return str(folder := Path(model).expanduser().absolute()), folder
+    if pipeline := built_in_pipeline(os.fspath(model)):
+        return built_in_reference(pipeline), built_in.folder_of(pipeline)
     # Imported here so that loading an exported folder does not import MLflow.
     from silversmith.infra.tracking import registry
 
