@@ -25,7 +25,7 @@ from silversmith.infra.urls import absolute, is_web
 SERVICES = "services.json"
 # The folders in SILVERSMITH_HOME that `silversmith prune` may clear, because their contents can be downloaded
 # or computed again.
-COPIES = ("models", "indexes", "upgraded-indexes", "outbox", "scratch", "digests")
+COPIES = ("models", "built-in", "indexes", "upgraded-indexes", "outbox", "scratch", "digests")
 WORKER_WAIT = 180.0
 
 

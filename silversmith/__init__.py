@@ -31,11 +31,12 @@ def load(model: Literal["retrieval"], *, device: str = "auto") -> "Encoder": ...
 @overload
 def load(model: str | os.PathLike[str], *, device: str = "auto") -> Any: ...
 def load(model: str | os.PathLike[str], *, device: str = "auto") -> Any:
-    """Load a trained model of any pipeline.
+    """Load a model of any pipeline.
 
     Args:
         model: A name in the MLflow registry, a `models:/` URI, or the folder of an exported model. A bare
-            name loads the version that has the alias `champion`.
+            name loads the version that has the alias `champion`. Until "factcheck" or "keyphrases" has one,
+            that name loads the built-in model and logs a warning. "factcheck@built-in" always loads it.
         device: `cpu`, `cuda`, or `auto`, which takes a GPU if there is one.
 
     Returns:

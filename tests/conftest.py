@@ -145,3 +145,11 @@ def tiny_encoder(tmp_path_factory):
     import tiny
 
     return tiny.save_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def built_in_checker(tiny_encoder):
+    """A tiny checker that is no better than chance, so that no test downloads the real built-in one."""
+    import tiny
+
+    return tiny.save_built_in_checker(tiny_encoder)

@@ -50,6 +50,29 @@ def save_encoder(folder, width=32, positions=512, texts=()):
     return str(folder)
 
 
+def save_built_in_checker(encoder, **weights):
+    """Put a tiny checker where the home keeps the built-in one. With no `weights`, it scores all alike."""
+    from silversmith.infra import settings
+    from silversmith.models.factcheck.checker import Checker, save_checker
+    from silversmith.models.factcheck.network.classifier import load_classifier
+    from silversmith.models.factcheck.network.encoding import Window
+    from silversmith.models.factcheck.network.factccx import Additions, FactCCX
+    from silversmith.models.factcheck.preprocessor import ResponsePreprocessor
+    from silversmith.models.factcheck.scoring.weights import ScoreWeights
+    from silversmith.models.nn.pretrained import Pretrained
+    from silversmith.tasks.common.registry import built_in
+
+    torch.manual_seed(0)
+    model = Pretrained(encoder)
+    checker = Checker(
+        FactCCX(load_classifier(model), Additions()),
+        ResponsePreprocessor(model.tokenizer(), Window(4, 128)),
+        ScoreWeights({"bias": 1.0, **weights}),
+    )
+    save_checker(checker, folder := settings.home() / "built-in" / built_in.folder_name("factcheck"))
+    return folder
+
+
 def save_sentence_encoder(folder, encoder, pooling="cls", dense=None, **options):
     """A sentence-transformers model over a saved `encoder`. `dense` is the width of a last, dense layer."""
     from sentence_transformers import SentenceTransformer

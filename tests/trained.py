@@ -73,7 +73,9 @@ def retrieval(client, papers, beir, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def trained(client, tiny_encoder, tmp_path_factory):
+    """Its 20 labelled claims are too few to show that it beats the built-in checker, so it is promoted."""
     from silversmith.flows.factcheck import TrainConfig, train
+    from silversmith.infra.tracking import registry
 
     folder = tmp_path_factory.mktemp("factcheck")
     rows = [
@@ -90,7 +92,9 @@ def trained(client, tiny_encoder, tmp_path_factory):
         invented_records=40,
         validation_claims=40,
     )
-    return SimpleNamespace(config=config, outcome=train(config))
+    outcome = train(config)
+    registry.set_alias(registry.find_version(outcome.model.reference), registry.CHAMPION, "it was promoted")
+    return SimpleNamespace(config=config, outcome=outcome)
 
 
 @pytest.fixture(scope="session")

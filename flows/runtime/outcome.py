@@ -88,7 +88,7 @@ def _with_model(conclusion: Conclusion, model: Registration) -> Conclusion:
     commands = [("To try it", trial)]
     if not model.is_champion:
         promotion = shell_command("models", "promote", model.name, str(model.version))
-        commands.append((f"To use it in place of version {model.champion}", promotion))
+        commands.append((f"To use it in place of {model.default}", promotion))
     return replace(
         conclusion,
         lines=[*conclusion.lines, model.summary()],

@@ -5,7 +5,6 @@ model's own files, such as its weights, and Silversmith can load it without MLfl
 """
 
 import json
-import shutil
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -24,7 +23,7 @@ from silversmith.infra.engine.hashing import fingerprint
 from silversmith.infra.tracking.runs import RUN, Run, connect
 from silversmith.infra.tracking.signatures import signature_of
 from silversmith.infra.urls import absolute, is_remote, redact
-from silversmith.pipelines import PIPELINES
+from silversmith.pipelines import BUILT_IN_RECIPES, PIPELINES
 
 CHAMPION, CHALLENGER = "champion", "challenger"
 
@@ -131,9 +130,20 @@ def pipeline_models() -> list[Any]:
     return [model for model in all_pages(connect().search_registered_models) if "pipeline" in model.tags]
 
 
-def names_with_champions() -> list[str]:
-    """Return the names of Silversmith's registered models that have a version with the alias `champion`."""
-    return [model.name for model in pipeline_models() if CHAMPION in model.aliases]
+def names_with_champions() -> dict[str, str]:
+    """Map the name of each registered model that has a version with the alias `champion` to its pipeline."""
+    return {model.name: model.tags["pipeline"] for model in pipeline_models() if CHAMPION in model.aliases}
+
+
+def means_built_in(name: str) -> bool:
+    """Return whether a name now loads a built-in model: it is a pipeline's that has one, and has no champion.
+
+    Raise an error if the registry does not answer, since the name may then have a champion.
+    """
+    if name not in BUILT_IN_RECIPES:
+        return False
+    model = _registered(connect(), name)
+    return model is None or CHAMPION not in model.aliases
 
 
 def champion_of(name: str) -> Any:
@@ -188,6 +198,17 @@ def set_alias(version: Any, alias: str, reason: str) -> None:
     set_tag(version, "reason", reason)
 
 
+def return_to_built_in(name: str) -> None:
+    """Make a name load its built-in model again. Its champion becomes the challenger, which `prune` keeps."""
+    if name not in BUILT_IN_RECIPES:
+        raise SilversmithError(
+            f"{name!r} has no built-in model. Only {' and '.join(BUILT_IN_RECIPES)} have one."
+        )
+    if not means_built_in(name):
+        set_alias(champion_of(name), CHALLENGER, "the built-in model was promoted in its place")
+        connect().delete_registered_model_alias(name, CHAMPION)
+
+
 def find_version(reference: str) -> Any:
     """Return the MLflow model version that `reference` names, or raise an error if there is none.
 
@@ -203,6 +224,7 @@ def find_version(reference: str) -> Any:
             f"There is no registered model or exported folder {reference!r}. "
             + (f"The registered models are: {known}." if known else "Nothing has been trained here yet.")
             + " A pipeline's `train` command makes one."
+            + f" These names need no training: {', '.join(BUILT_IN_RECIPES)}."
         )
     versions = {str(version.version): version for version in _versions(client, name)}
     choice = choice or CHAMPION
@@ -251,17 +273,3 @@ def list_versions() -> list[dict[str, Any]]:
         for model in pipeline_models()
         for version in _versions(client, model.name)
     ]
-
-
-def export(reference: str, folder: Path) -> Any:
-    """Copy a version's model files into a new or empty folder, and return the version."""
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise SilversmithError(f"{folder} already holds something. Give --out a new or empty folder.")
-    version = find_version(reference)
-    try:
-        shutil.copytree(bundle_of(version), folder, dirs_exist_ok=True)
-    except OSError as error:
-        raise SilversmithError(
-            f"Cannot export to {folder}: {error}. Check the folder and the free space."
-        ) from error
-    return version

@@ -20,6 +20,7 @@ from silversmith.infra.tracking import registry, runs
 from silversmith.infra.tracking.artifacts import artifact_root
 from silversmith.infra.urls import is_remote, redact
 from silversmith.models.bundle import pipeline_of
+from silversmith.pipelines import BUILT_IN_RECIPES
 
 _MUST_MATCH_ON_WORKERS = (
     "silversmith",
@@ -136,6 +137,8 @@ def _gpu() -> str:
 
 
 def _models() -> str:
+    from silversmith.tasks.common.registry import built_in
+
     champions = registry.names_with_champions()
     for name in champions:
         try:
@@ -144,7 +147,13 @@ def _models() -> str:
             raise SilversmithError(
                 f"The files of {name} are gone. Train it again, or promote another version."
             ) from error
-    return f"champions: {', '.join(champions)}" if champions else "none yet; `silversmith demo` trains some"
+    findings = [f"champions: {', '.join(champions) or 'none yet'}"]
+    if in_use := [
+        name if built_in.is_written(name) else f"{name} (downloaded on first use)"
+        for name in filter(registry.means_built_in, BUILT_IN_RECIPES)
+    ]:
+        findings.append(f"built-in: {', '.join(in_use)}")
+    return "; ".join(findings)
 
 
 _CHECKS: dict[str, Callable[[], str]] = {

@@ -1,7 +1,7 @@
 """`silversmith models`, which lists, promotes and exports registered models."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
@@ -10,13 +10,14 @@ from silversmith.cli.output import print_result
 from silversmith.infra import settings, storage
 from silversmith.infra.terminal import say, warn_once
 from silversmith.infra.urls import redact
+from silversmith.pipelines import BUILT_IN, BUILT_IN_RECIPES
 
 app, registry = App(name="models"), LazyModule("silversmith.infra.tracking.registry")
 
 
 @app.command(name="list")
 def list_models(*, json: AsJson = False) -> None:
-    """List every registered version.
+    """List every registered version, and the built-in models that are in use.
 
     Example: silversmith models list --json
     """
@@ -36,7 +37,7 @@ def list_models(*, json: AsJson = False) -> None:
     ]
     columns = ["Name", "Version", "Aliases", "Pipeline", "Profile", "Created (UTC)"]
     empty_message = (
-        "There are no models yet. A pipeline's `train` command makes one, as does `silversmith demo`."
+        "No model is registered. A pipeline's `train` command makes one, as does `silversmith demo`."
     )
     print_result(
         (
@@ -45,12 +46,18 @@ def list_models(*, json: AsJson = False) -> None:
         ),
         json,
     )
+    # With --json, stdout has only the registered versions.
+    for name in filter(registry.means_built_in, BUILT_IN_RECIPES):
+        say(f"{name} has no champion, so it loads the built-in model ({name}@{BUILT_IN}).", stderr=json)
 
 
 @app.command
 def promote(
     name: Annotated[str, Parameter(help="The registered model.")],
-    version: Annotated[int, Parameter(help="The version to make champion; an older one rolls back.")],
+    version: Annotated[
+        int | Literal["built-in"],
+        Parameter(help="The version to make champion. An older one, or built-in, rolls back."),
+    ],
     /,
 ) -> None:
     """Make a version the champion: the version that the model's bare name loads.
@@ -59,6 +66,10 @@ def promote(
     """
     from silversmith.tasks.common.registry import run_outputs
 
+    if version == BUILT_IN:
+        registry.return_to_built_in(name)
+        print(f"{name} has no champion, so it loads the built-in model.")
+        return
     promoted, old_champion = registry.find_version(f"{name}/{version}"), registry.champion_of(name)
     # The run that trained this version may have saved output files in OUT/runs/<run>. If so, copy them up to
     # OUT, which holds the default version's outputs. Copy before promoting: the copy fails rather than
@@ -80,7 +91,7 @@ def promote(
 
 @app.command
 def export(
-    model: Annotated[str, Parameter(help="A registered name or a models:/ URI.")],
+    model: Annotated[str, Parameter(help="A registered name, a models:/ URI or NAME@built-in.")],
     /,
     *,
     out: Annotated[Path, Parameter(help="A new or empty folder.")],
@@ -89,5 +100,7 @@ def export(
 
     Example: silversmith models export factcheck --out my-checker
     """
-    exported = registry.export(model, out)
-    print(f"Exported version {exported.version} of {exported.name} to {out}")
+    from silversmith.tasks.common.registry.lookup import export_model
+    from silversmith.tasks.common.registry.names import shown_name
+
+    print(f"Exported {shown_name(export_model(model, out))} to {out}")

@@ -19,7 +19,7 @@ _PARTS = {
     "cache": "what steps computed, for reruns",
     "versions": "registered models",
     "runs": "reports",
-    "copies": "models and indexes that were fetched or shared, and leftovers",
+    "copies": "built-in models, models and indexes that were fetched or shared, and leftovers",
     "inputs": "your inputs for the nightly runs",
     "outputs": "the outputs of the nightly runs",
     "databases": "the databases of Prefect and MLflow",

@@ -64,9 +64,9 @@ def _sources(models: tuple[str, ...], indexes: list[str], device: str) -> Any:
     """Return a function that lists the models and indexes to serve. The server calls it every few seconds.
 
     If `models` is empty, the function lists every registered model that currently has a default version (the
-    MLflow alias "champion").
+    MLflow alias "champion"), and the built-in model of each pipeline that has no such model.
     """
-    from silversmith.server.model_store import model_source
+    from silversmith.server.model_store import discovered_sources, model_source
 
     given = [
         resolve_name("silversmith.server.routes.retrieval:index_source")(index, device) for index in indexes
@@ -74,16 +74,16 @@ def _sources(models: tuple[str, ...], indexes: list[str], device: str) -> Any:
     given += [model_source(model, device) for model in models]
     if models:
         return lambda: given
-    from silversmith.infra.tracking.registry import names_with_champions
-
-    return lambda: [
-        *given,
-        *(model_source(name, device, is_discovered=True) for name in names_with_champions()),
-    ]
+    return lambda: [*given, *discovered_sources(device)]
 
 
 def serve(
-    *models: Annotated[str, Parameter(help="Model names, URIs or folders. The default is every champion.")],
+    *models: Annotated[
+        str,
+        Parameter(
+            help="Model names, URIs or folders. The default is every champion, or else the built-in model."
+        ),
+    ],
     index: Annotated[list[str] | None, Parameter(help="An index's folder, or NAME=FOLDER.")] = None,
     port: Annotated[int, Parameter(help="The port. 0 takes any free port.")] = 8000,
     host: Annotated[
@@ -123,6 +123,8 @@ def serve(
             raise SilversmithError(
                 "There is nothing to serve. Train a model, as `silversmith demo` does, or give an --index."
             )
+        for kind in store.awaiting_demand():
+            say(f"The built-in {kind} model is loaded when a request first needs it.", stderr=True)
         own_names = [host, socket.gethostname()] if token else []
         app = make_app(store, [*own_names, *(allow_host or [])], token, max_body)
         with _explained(host, port):

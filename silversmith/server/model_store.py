@@ -24,10 +24,12 @@ from silversmith.infra.storage import leases
 from silversmith.infra.storage.digests import folder_digest
 from silversmith.infra.terminal import say
 from silversmith.models.bundle import pipeline_of
-from silversmith.pipelines import DEMO_PREFIX, PIPELINES
+from silversmith.pipelines import BUILT_IN, BUILT_IN_RECIPES, DEMO_PREFIX, PIPELINES
 from silversmith.server.batching import Batcher, LoadedModel
 from silversmith.server.metrics import FAILED_LOADS
+from silversmith.tasks.common.registry import built_in
 from silversmith.tasks.common.registry.lookup import is_exported, load_model, resolve_model
+from silversmith.tasks.common.registry.names import built_in_pipeline
 
 INDEX = "index"
 
@@ -47,6 +49,8 @@ class ModelSource:
         is_index: Whether this is an index and not a model.
         is_discovered: Whether the server found the model in the registry, as opposed to being given its name.
             The server starts even if such a model fails to load.
+        is_on_demand: Whether this is a built-in model that the user did not name. It may need a large
+            download, so it is loaded only when a request needs it. Its `name` is its pipeline's.
     """
 
     name: str
@@ -54,6 +58,7 @@ class ModelSource:
     load: Callable[[], LoadedModel]
     is_index: bool = False
     is_discovered: bool = False
+    is_on_demand: bool = False
 
     @property
     def label(self) -> str:
@@ -83,7 +88,8 @@ def model_source(model: str, device: str, is_discovered: bool = False) -> ModelS
     """Return a `ModelSource`, with which the server loads `model` and checks it for new versions.
 
     `model` is a name in the MLflow registry, or an exported folder. A registered model is reloaded whenever
-    its alias, such as "champion", moves to another version. A folder is loaded only once.
+    its alias, such as "champion", moves to another version. A name that gives a built-in model is reloaded
+    when it gets a champion. A folder is loaded only once.
     """
     if not is_discovered and is_exported(model):
         pipeline_of(folder := resolve_model(model)[1])
@@ -93,7 +99,12 @@ def model_source(model: str, device: str, is_discovered: bool = False) -> ModelS
         )
     from silversmith.infra.tracking import registry
 
-    def stamp() -> tuple[int, int] | None:
+    def built_in_now() -> str | None:
+        return built_in_pipeline(model) or (model if registry.means_built_in(model) else None)
+
+    def stamp() -> tuple[int, int] | str | None:
+        if built_in_now():
+            return BUILT_IN
         try:
             return _stamp(registry.find_version(model))
         except SilversmithError:
@@ -104,6 +115,8 @@ def model_source(model: str, device: str, is_discovered: bool = False) -> ModelS
             return None
 
     def load() -> LoadedModel:
+        if pipeline := built_in_now():
+            return _load_and_warm_up(built_in.folder_of(pipeline), BUILT_IN, BUILT_IN, device)
         version = registry.find_version(model)
         with ExitStack() as held:
             held.enter_context(leases.serving(f"{version.name}/{version.version}"))
@@ -114,6 +127,26 @@ def model_source(model: str, device: str, is_discovered: bool = False) -> ModelS
 
     name = re.sub(r"^models:/|@champion$", "", model)
     return ModelSource(name, stamp, load, is_discovered=is_discovered)
+
+
+def discovered_sources(device: str) -> list[ModelSource]:
+    """Return a source for every champion, and for the built-in model of each pipeline that has no champion.
+
+    A champion of any name counts, except the demo's.
+    """
+    from silversmith.infra.tracking.registry import names_with_champions
+
+    champions = names_with_champions()
+    trained = {pipeline for name, pipeline in champions.items() if not name.startswith(DEMO_PREFIX)}
+    untrained = [name for name in BUILT_IN_RECIPES if name not in trained and name not in champions]
+    return [
+        replace(model_source(name, device, is_discovered=True), is_on_demand=name in untrained)
+        for name in (*champions, *untrained)
+    ]
+
+
+def _cause(error: Exception) -> str:
+    return str(error) if isinstance(error, SilversmithError) else f"{type(error).__name__}: {error}"
 
 
 def _load_in_a_thread(source: ModelSource) -> LoadedModel:
@@ -151,12 +184,29 @@ class ModelStore:
         self._withdrawn: frozenset[str] = frozenset()
         self._demos: frozenset[str] = frozenset()
         self._defaults: dict[str, str] = {}
-        self._retries: dict[str, tuple[Any, float]] = {}
+        self._retries: dict[str, tuple[Any, float, str]] = {}
+        self._on_demand: dict[str, ModelSource] = {}
+        # Held while the served models change, which both the watcher and a request may cause.
+        self._changing = threading.Lock()
         self._collections_due = 0
         self._closed, self._watcher = threading.Event(), threading.Thread(target=self._poll, daemon=True)
 
     def _of_kind(self, kind: str) -> dict[str, Batcher]:
         return {batcher.name: batcher for batcher in self.served.values() if batcher.loaded.kind == kind}
+
+    def awaiting_demand(self) -> list[str]:
+        """Return the pipelines whose built-in model is offered, and has not been loaded yet."""
+        return [kind for kind, source in self._on_demand.items() if source.label not in self.served]
+
+    def load_on_demand(self, kind: str) -> None:
+        """Load a pipeline's built-in model, if it awaits demand. Raise HTTP error 503 if that fails."""
+        with self._changing:
+            if kind not in self.awaiting_demand() or self._closed.is_set():
+                return
+            try:
+                self._update(self._on_demand[kind])
+            except SilversmithError as error:
+                raise HTTPException(503, str(error), {"Retry-After": str(_RETRY_SECONDS)}) from error
 
     def find(self, kind: str, name: str | None) -> Batcher:
         """Return the request queue of the served model or index called `name`.
@@ -168,9 +218,10 @@ class ModelStore:
         if found := choices.get(name or self._defaults.get(kind, "")):
             return found
         field, what = ("index", "index") if kind == INDEX else ("model", f"{kind} model")
-        if not choices:
+        names = [*choices, *([kind] if kind in self.awaiting_demand() else [])]
+        if not names:
             raise HTTPException(404, f"No {what} is served. Name one when you start the server.")
-        problem = f"`{field}` must be one of: {', '.join(choices)}."
+        problem = f"`{field}` must be one of: {', '.join(names)}."
         if not name and kind != INDEX and choices.keys() <= self._demos:
             problem = f"Only the demo's {what} is served, and it is no default. Train your own, or {problem}"
         raise HTTPException(404 if name else 422, problem)
@@ -200,7 +251,10 @@ class ModelStore:
         else:
             self._drop(source.label)
             self.served = self.served | {source.label: Batcher(source.name, loaded, self._max_queue)}
-        say(f"Serving the {source.label}, version {loaded.version}.", stderr=True)
+        if loaded.version == BUILT_IN:
+            say(f"Serving the built-in {loaded.kind} model as {source.name}.", stderr=True)
+        else:
+            say(f"Serving the {source.label}, version {loaded.version}.", stderr=True)
 
     def _drop(self, label: str) -> None:
         if old := self.served.get(label):
@@ -213,6 +267,9 @@ class ModelStore:
         A version that has failed to load is not tried again for `_RETRY_SECONDS`.
         """
         batcher, stamp = self.served.get(source.label), source.stamp()
+        if batcher and stamp == BUILT_IN != batcher.loaded.stamp and not source.is_discovered:
+            # The name has lost its champion. The user named a trained model, so that one stays.
+            stamp = None
         if batcher and stamp is None:
             if source.label not in self._withdrawn:
                 LOG.warning(f"The registry no longer has the {source.label}, so what is loaded stays.")
@@ -221,13 +278,13 @@ class ModelStore:
         self._withdrawn -= {source.label}
         if batcher and batcher.loaded.stamp == stamp:
             return
-        failed, retry_at = self._retries.get(source.label, (None, 0))
+        failed, retry_at, cause = self._retries.get(source.label, (None, 0, ""))
         if failed == stamp and time.monotonic() < retry_at:
-            raise SilversmithError(self.problems.get(source.label, "It failed to load a moment ago."))
+            raise SilversmithError(cause)
         try:
             self._put(source, _load_in_a_thread(source))
-        except Exception:
-            self._retries[source.label] = stamp, time.monotonic() + _RETRY_SECONDS
+        except Exception as error:
+            self._retries[source.label] = stamp, time.monotonic() + _RETRY_SECONDS, _cause(error)
             FAILED_LOADS.labels(source.name).inc()
             raise
         # Schedule two garbage collections to free the old model version. One may not be enough, because a
@@ -239,8 +296,7 @@ class ModelStore:
 
         `label` says what failed, as in "model factcheck".
         """
-        cause = str(error) if isinstance(error, SilversmithError) else f"{type(error).__name__}: {error}"
-        if self.problems.get(label) != cause:
+        if self.problems.get(label) != (cause := _cause(error)):
             LOG.warning(f"Cannot refresh the {label}, so what is loaded stays. {cause}")
         return {label: cause}
 
@@ -253,22 +309,32 @@ class ModelStore:
         problems: dict[str, str] = {}
         for source in sources:
             try:
-                self._update(source)
+                if source.label in self.served or not source.is_on_demand:
+                    self._update(source)
             except Exception as error:
                 if is_start and not source.is_discovered:
                     raise
                 problems |= self._note_problem(source.label, error)
         for label in self.served.keys() - {source.label for source in sources}:
             self._drop(label)
+        self._on_demand = {source.name: source for source in sources if source.is_on_demand}
         self._choose_defaults(sources)
         return problems
 
     def load_all(self) -> None:
-        """Load everything at start-up. Raise an error if something that the user named cannot be loaded."""
+        """Load the models and indexes at start-up. Raise an error if one that the user named fails.
+
+        Built-in models that were not named are loaded now only if there is nothing else to serve.
+        """
         labels = [source.label for source in self._known]
         if repeated := [label for label in labels if labels.count(label) > 1]:
             raise SilversmithError(f"Two would be served as the {repeated[0]}. Give one, or rename a folder.")
         self.problems = self._refresh(self._known, is_start=True)
+        for source in [] if self.served else self._on_demand.values():
+            try:
+                self._update(source)
+            except SilversmithError as error:
+                LOG.warning(str(error))
         self._tidy()
 
     def close(self) -> None:
@@ -279,8 +345,9 @@ class ModelStore:
         self._closed.set()
         if self._watcher.is_alive():
             self._watcher.join()
-        for label in self.served:
-            self._drop(label)
+        with self._changing:
+            for label in self.served:
+                self._drop(label)
 
     def _tidy(self) -> None:
         """Return unused memory to the system.
@@ -307,7 +374,8 @@ class ModelStore:
                 self._known = self._sources()
             except Exception as error:
                 problems = self._note_problem("registry", error)
-            self.problems = problems | self._refresh(self._known)
+            with self._changing:
+                self.problems = problems | self._refresh(self._known)
 
     def _listed(self, label: str, batcher: Batcher) -> dict[str, Any]:
         name, loaded = batcher.name, batcher.loaded
@@ -315,11 +383,15 @@ class ModelStore:
         if loaded.kind == INDEX:
             return shared | {"model": loaded.model, "documents": len(loaded.predictor)}
         flags = {"demo": name in self._demos, "withdrawn": label in self._withdrawn}
-        return shared | {"pipeline": loaded.kind, **flags}
+        return shared | {"pipeline": loaded.kind, **flags, "loaded": True}
 
     def listed(self) -> dict[str, Any]:
         """Describe the served models and indexes, and any failures to load them, for `GET /v1/served`."""
         entries = [self._listed(label, batcher) for label, batcher in self.served.items()]
+        flags = {"default": True, "demo": False, "withdrawn": False, "loaded": False}
+        entries += [
+            {"name": kind, "version": BUILT_IN, "pipeline": kind, **flags} for kind in self.awaiting_demand()
+        ]
         return {
             "models": [entry for entry in entries if "pipeline" in entry],
             "indexes": [entry for entry in entries if "pipeline" not in entry],

@@ -18,13 +18,17 @@ from silversmith.infra.engine.cache import unused_since
 from silversmith.infra.storage import leases
 from silversmith.infra.tracking import history
 from silversmith.infra.urls import is_remote, redact
-from silversmith.pipelines import PIPELINES
+from silversmith.pipelines import BUILT_IN_RECIPES, PIPELINES
+from silversmith.tasks.common.registry import built_in
 from silversmith.tasks.common.registry.run_outputs import OUTPUTS
 from silversmith.tasks.common.writers.folders import LEDGER, check_replaceable
 
 # Matches the generated names of the downloaded and temporary copies that Silversmith makes. Only these are
 # deleted, because anything else in the same folders was put there by the user.
-_OWN_COPY = re.compile(r"(?:(?:data|model)-)?[0-9a-f]{24}|[0-9a-f]{32}-\d+|[0-9a-f]{64}|tmp[a-z0-9_]{8}")
+_OWN_COPY = re.compile(
+    rf"(?:(?:data|model|{'|'.join(BUILT_IN_RECIPES)})-)?[0-9a-f]{{24}}"
+    r"|[0-9a-f]{32}-\d+|[0-9a-f]{64}|tmp[a-z0-9_]{8}"
+)
 
 
 @dataclass(frozen=True)
@@ -89,9 +93,10 @@ def _copies(moment: float, served: list[Any]) -> Iterator[Removal]:
     """Yield a `Removal` for each cached download or temporary copy older than the timestamp `moment`.
 
     These files are safe to delete, because they are recreated when needed. The files of the model versions in
-    `served` are kept, because a running server may still read them.
+    `served` are kept, because a running server may still read them. So are this release's built-in models.
     """
     in_use = {f"{version.run_id}-{version.version}" for version in served}
+    in_use.update(map(built_in.folder_name, BUILT_IN_RECIPES))
     in_home = (str(settings.home() / name) for name in settings.COPIES)
     for place in (f"{settings.storage_root()}/models", *in_home):
         sizes, newest = Counter[str](), dict[str, float]()

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -24,9 +25,10 @@ EXAMPLE = (Path(__file__).parents[2] / "docs" / "example.md").read_text()
 
 
 @pytest.fixture
-def environment(tmp_path):
+def environment(tmp_path, built_in_checker):
     (tmp_path / "checker").mkdir()
     (tmp_path / "checker" / "spacy").symlink_to(Path(os.environ["SILVERSMITH_HOME"], "spacy"))
+    shutil.copytree(built_in_checker.parent, tmp_path / "checker" / "built-in")
     own = {
         name: value
         for name, value in os.environ.items()
@@ -104,7 +106,7 @@ def test_the_example_more_runs_and_their_notices_and_down(
     notices, command, environment, tmp_path, tiny_encoder
 ):
     reply = follow_the_example(command, environment, tmp_path, tiny_encoder)
-    assert (reply["model"], reply["version"], reply["passage"]) == ("factcheck", 1, 0)
+    assert (reply["model"], reply["version"], reply["passage"]) == ("factcheck", "built-in", 0)
     state = json.loads(command("status", "--json"))
     api = httpx.Client(base_url=state["prefect_api_url"])
     deployments = {one["name"]: one for one in api.post("/deployments/filter").json()}
@@ -154,7 +156,6 @@ def test_the_example_more_runs_and_their_notices_and_down(
     )
     assert all(finding["ok"] for finding in json.loads(command("doctor", "--json")))
     assert [(one["event"], one.get("model") or one["run"]) for one in notices] == [
-        ("champion", "factcheck"),
         ("champion", "treebank"),
         ("failed", failed["name"]),
     ]

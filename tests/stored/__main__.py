@@ -16,7 +16,7 @@ import trees
 
 def make(scratch, out):
     from silversmith.flows import factcheck, keyphrases, retrieval, treebank
-    from silversmith.infra.tracking import registry
+    from silversmith.tasks.common.registry.lookup import export_model
 
     articles = [samples.write_jsonl(scratch / "articles.jsonl", samples.articles(24))]
     small = {
@@ -25,15 +25,16 @@ def make(scratch, out):
         "max_steps": 2,
     }
     (out / "a.conllu").write_text(trees.conllu(map(trees.sentence, range(20))))
-    factcheck.train(factcheck.TrainConfig(articles=articles, **small))
+    factcheck.train(factcheck.TrainConfig(articles=articles, name="checker", **small))
     keyphrases.train(keyphrases.TrainConfig(documents=articles, **small))
     retrieval.train(
         retrieval.TrainConfig(papers=[titled(scratch)], vocabulary_size=5, table_width=8, **small)
     )
     rounds = {"label_rounds": 2, "head_rounds": 2, "vector_size": 2, "encoder": small["encoder"]}
     treebank.audit(treebank.AuditConfig(files=[str(out / "a.conllu")], out=str(scratch / "audit"), **rounds))
-    for name in ("factcheck", "treebank", "keyphrases", "retrieval"):
-        registry.export(name, out / name)
+    export_model("checker", out / "factcheck")
+    for name in ("treebank", "keyphrases", "retrieval"):
+        export_model(name, out / name)
     retrieval.sample(retrieval.SampleConfig(papers=[titled(scratch)], size=3, out=str(out / "papers")))
     retrieval.index(retrieval.IndexConfig(corpus=[titled(scratch)], out=str(out / "index")))
     first = samples.read_jsonl(scratch / "audit" / "candidates.jsonl")[0]

@@ -12,7 +12,7 @@ const panels = [...document.querySelectorAll("[role=tabpanel]")].sort((a, b) => 
 const tablist = document.querySelector("[role=tablist]"), unlock = document.getElementById("unlock");
 const trouble = document.getElementById("trouble");
 const tabs = () => [...tablist.children].filter((tab) => !tab.hidden);
-let token = "", demos = new Set();
+let token = "", demos = new Set(), unloaded = new Set();
 
 async function call(route, body) {
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
@@ -22,7 +22,7 @@ async function call(route, body) {
   });
   unlock.hidden = response.status !== 401;
   if (response.status === 401) throw new Error(token ? "That is not the server's token." : "");
-  if (response.status >= 500) throw new Error("The server failed. Its log has the cause.");
+  if (response.status >= 500 && response.status !== 503) throw new Error("The server failed. Its log has the cause.");
   const reply = await response.json();
   if (!response.ok) throw new Error(reply.detail);
   return reply;
@@ -36,14 +36,21 @@ function select(chosen) {
   }
 }
 
+function caption({ name, demo, version }) {
+  return name + (demo ? " (the demo's)" : version === "built-in" ? " (built-in)" : "");
+}
+
 async function start() {
   try {
     const { models, indexes } = await call("served");
     demos = new Set(models.filter((model) => model.demo).map((model) => model.name));
+    unloaded = new Set(models.filter((model) => !model.loaded).map((model) => model.name));
     for (const { id: kind } of panels) {
       const available = kind === "index" ? indexes : models.filter((model) => model.pipeline === kind);
-      const choices = available.toSorted((a, b) => Boolean(a.demo) - Boolean(b.demo)).map((served) =>
-        element("option", { value: served.name, selected: served.default }, served.name + (served.demo ? " (the demo's)" : "")));
+      // A model that is not loaded may need a large download, so it comes last and is never preselected over another.
+      const rank = (served) => (served.loaded === false ? 2 : Number(Boolean(served.demo)));
+      const choices = available.toSorted((a, b) => rank(a) - rank(b)).map((served) =>
+        element("option", { value: served.name, selected: served.default && served.loaded !== false }, caption(served)));
       document.querySelector(`#${kind} select`).replaceChildren(...choices);
       document.getElementById(`${kind}-tab`).hidden = !available.length;
     }
@@ -57,6 +64,7 @@ async function start() {
 
 function origin({ index, model, version }) {
   if (index) return `${index}, version ${version} · model: ${model}`;
+  if (version === "built-in") return `${model}, the built-in model, which has not been trained on your data`;
   const caution = demos.has(model) ? " · This is the demo's toy model. Train your own before you rely on a result." : "";
   return `${model}, version ${version}${caution}`;
 }
@@ -70,11 +78,13 @@ function connect(kind, tool) {
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     const request = (latest = tool.request(Object.fromEntries(new FormData(form))));
-    Object.assign(status, { className: "", textContent: "Working …" });
+    const waiting = unloaded.has(request.model) ? "Loading the built-in model, which may need a download …" : "Working …";
+    Object.assign(status, { className: "", textContent: waiting });
     const reply = await call(tool.route, request).catch((error) => error);
     // A slow reply must not replace the reply to a later request.
     if (request !== latest) return;
     const hasFailed = reply instanceof Error;
+    if (!hasFailed) unloaded.delete(request.model);
     const [headline, shown] = hasFailed ? [reply.message, []] : tool.show(reply, request);
     status.className = hasFailed ? "bad" : "";
     status.textContent = hasFailed ? headline : `${headline} · ${origin(reply)}`;

@@ -65,7 +65,8 @@ class ModelRequest(Body):
 class ModelReply:
     """The name and version of the model that answered.
 
-    For a model that is served from an exported folder, the version is a hash of the folder's files.
+    For a model that is served from an exported folder, the version is a hash of the folder's files. For a
+    built-in model, it is "built-in".
     """
 
     model: str
@@ -81,7 +82,10 @@ async def ask(
     results, and a dict with the name and version to put in the reply. If the client disconnects first, the
     work is cancelled.
     """
-    batcher = request.app.state.store.find(kind, name)
+    store = request.app.state.store
+    if name in (None, "", kind) and kind in store.awaiting_demand():
+        await asyncio.to_thread(store.load_on_demand, kind)
+    batcher = store.find(kind, name)
     # Wait for the results or for the client to disconnect, whichever comes first. The body has already been
     # read, so `request.receive()` returns only on a disconnection.
     asking, leaving = asyncio.create_task(batcher.ask(work, items)), asyncio.ensure_future(request.receive())

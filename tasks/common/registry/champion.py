@@ -3,16 +3,22 @@
 The new version must beat the champion on the new version's validation set, and be no worse on the champion's
 validation set. Both sets must be large enough. The first test alone would be too weak, because a model that
 was trained on a junk corpus wins on validation data from that corpus.
+
+A built-in model has no validation set. So a version that is to replace one gets only the first test.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from silversmith.errors import LOG
 from silversmith.infra.engine import Device
 from silversmith.infra.tracking.registry import CHALLENGER, CHAMPION
 from silversmith.infra.tracking.runs import RUN
-from silversmith.tasks.common.registry import stored_validation
+from silversmith.pipelines import BUILT_IN_RECIPES
+from silversmith.tasks.common.registry import built_in, stored_validation
 from silversmith.tasks.common.registry.lookup import share_model
+from silversmith.tasks.common.registry.names import built_in_reference
 from silversmith.tasks.common.registry.validation import Comparison, ValidationSet
 
 
@@ -61,24 +67,63 @@ class _Scores:
         return self.figures()
 
 
+def _scored(data: ValidationSet, whose: str, references: Iterable[str], device: Device) -> _Scores:
+    """Score a new and an old model on all the rows of `data`."""
+    models = (share_model(reference, RUN.get().pipeline) for reference in references)
+    return _Scores(
+        data, whose, *(data.measure.score(data.rows, data.context, model, device) for model in models)
+    )
+
+
 def _scores(data: ValidationSet, whose: str, versions: tuple[Any, Any], device: Device) -> _Scores:
     """Score a new and an old model version on the rows of `data` that neither was trained on."""
     cuts = [float(version.tags["held_back"]) for version in versions if "held_back" in version.tags]
     data = data.held_out_at(min(cuts, default=1.0))
     if not data.rows.count:
         return _Scores(data, whose)
-    models = (share_model(f"{version.name}/{version.version}", RUN.get().pipeline) for version in versions)
-    return _Scores(
-        data, whose, *(data.measure.score(data.rows, data.context, model, device) for model in models)
-    )
+    return _scored(data, whose, (f"{version.name}/{version.version}" for version in versions), device)
+
+
+def has_built_in(name: str) -> bool:
+    """Return whether `name` is the default name of the running pipeline, and that has a built-in model."""
+    return name == RUN.get().pipeline and name in BUILT_IN_RECIPES
+
+
+def _against_built_in(new: Any, comparison: Comparison) -> tuple[str, str]:
+    """Decide whether a model version should replace the built-in model. Return its alias, and the reason."""
+    if new.tags.get("profile") == "quick":
+        return CHALLENGER, "a quick model never replaces the built-in model"
+    scores, measure = _Scores(comparison.own, "its own"), comparison.own.measure
+    if scores.has_enough_rows and measure.scores_built_in:
+        references = f"{new.name}/{new.version}", built_in_reference(new.name)
+        try:
+            scores = _scored(comparison.own, "its own", references, comparison.device)
+        except built_in.BuiltInUnavailable as error:
+            # The built-in model cannot answer in this home, so a challenger would leave the name unusable.
+            LOG.warning(str(error))
+            return CHAMPION, "the built-in model could not be prepared, so the two were not compared"
+    if scores.is_conclusive:
+        is_better = (scores.lead or 0) > 0
+        verdict = f"it is {'better' if is_better else 'no better'} than the built-in model"
+        return CHAMPION if is_better else CHALLENGER, f"{verdict}: {scores.figures()}"
+    obstacle = scores.explanation() if measure.scores_built_in else f"that has no {measure.name}"
+    if comparison.advantage:
+        return (
+            CHAMPION,
+            f"it was not compared with the built-in model, since {obstacle}, but {comparison.advantage}",
+        )
+    return CHALLENGER, f"it is not known to be better than the built-in model: {obstacle}"
 
 
 def choose_alias(new: Any, old: Any, comparison: Comparison) -> tuple[str, str]:
     """Decide whether a new model version should replace `old`, the current default version (the champion).
 
     Return the MLflow alias for the new version, and the reason in words. The alias is `champion` if it
-    replaces the old one, and `challenger` if it does not.
+    replaces the old one, and `challenger` if it does not. If `old` is None, the new version is up against
+    the built-in model, if its name has one.
     """
+    if old is None and has_built_in(new.name):
+        return _against_built_in(new, comparison)
     if old is None or old.version == new.version:
         return CHAMPION, "it is the first version"
     champion = f"version {old.version}"

@@ -1,11 +1,12 @@
 """Find and load a model, given its registered name, a `models:/` URI or the path of an exported folder."""
 
 import os
+import shutil
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from silversmith.errors import SilversmithError
+from silversmith.errors import LOG, SilversmithError
 from silversmith.infra import settings, storage
 from silversmith.infra.engine import Folder
 from silversmith.infra.engine.keys import Function
@@ -28,7 +29,7 @@ def resolve_model(model: str | os.PathLike[str]) -> tuple[str, Path]:
     """Find a model by name or path. Return a reference to that exact version, and its local folder.
 
     For example, `factcheck` gives `models:/factcheck/3`, which still means the same model after another
-    version becomes the default.
+    version becomes the default. While `factcheck` has no champion, it gives `factcheck@built-in`.
     """
     if is_exported(model):
         return str(folder := Path(model).expanduser().absolute()), folder
@@ -37,8 +38,18 @@ def resolve_model(model: str | os.PathLike[str]) -> tuple[str, Path]:
     # Imported here so that loading an exported folder does not import MLflow.
     from silversmith.infra.tracking import registry
 
-    version = registry.find_version(os.fspath(model))
+    if registry.means_built_in(name := os.fspath(model)):
+        return resolve_model(built_in_reference(name))
+    version = registry.find_version(name)
     return f"models:/{version.name}/{version.version}", registry.bundle_of(version)
+
+
+def _folder_of(model: str | os.PathLike[str]) -> Path:
+    """Return a model's folder. Log a warning if a bare name gave the built-in model."""
+    reference, folder = resolve_model(model)
+    if built_in_pipeline(reference) == os.fspath(model):
+        LOG.warning(f"{model} has no champion, so the built-in model is used. {reference} names it.")
+    return folder
 
 
 def load_model(model: str | os.PathLike[str], device: str = "auto", pipeline: str | None = None) -> Any:
@@ -46,7 +57,7 @@ def load_model(model: str | os.PathLike[str], device: str = "auto", pipeline: st
 
     If `pipeline` is given, such as "factcheck", a model of any other pipeline raises an error.
     """
-    _, folder = resolve_model(model)
+    folder = _folder_of(model)
     if (pipeline := pipeline or pipeline_of(folder)) not in PIPELINES:
         raise SilversmithError(f"This release has no {pipeline} pipeline. Upgrade Silversmith.")
     return resolve_name(PIPELINES[pipeline].loader)(folder, device)
@@ -57,7 +68,7 @@ def share_model(model: str, pipeline: str) -> SharedModel:
 
     If the workers may be on other machines, the model's folder is first copied to the shared storage.
     """
-    (_, folder), root = resolve_model(model), settings.storage_root()
+    folder, root = _folder_of(model), settings.storage_root()
     check_pipeline(folder, pipeline)
     url, digest = str(folder), folder_digest(folder)
     if (is_remote(root) or settings.scheduler_address()) and not url.startswith(f"{root}/"):
@@ -65,6 +76,21 @@ def share_model(model: str, pipeline: str) -> SharedModel:
         if storage.sizes(url) != storage.sizes(str(folder)):
             storage.copy_folder(str(folder), url)
     return trained_model(Folder(url, digest), pipeline)
+
+
+def export_model(model: str, out: Path) -> str:
+    """Copy a model's files into a new or empty folder, and return the reference to its exact version."""
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise SilversmithError(f"{out} already holds something. Give --out a new or empty folder.")
+    reference, folder = resolve_model(model)
+    pipeline_of(folder)  # This raises if the folder holds no model.
+    try:
+        shutil.copytree(folder, out, dirs_exist_ok=True)
+    except OSError as error:
+        raise SilversmithError(
+            f"Cannot export to {out}: {error}. Check the folder and the free space."
+        ) from error
+    return reference
 
 
 def trained_model(folder: Folder, pipeline: str) -> SharedModel:

@@ -22,7 +22,7 @@ from silversmith.infra.tracking.runs import RUN
 from silversmith.models.bundle import CARD, amend_card, packages_of
 from silversmith.tasks.common.dataset.holdout import Split
 from silversmith.tasks.common.registry import stored_validation
-from silversmith.tasks.common.registry.champion import choose_alias
+from silversmith.tasks.common.registry.champion import choose_alias, has_built_in
 from silversmith.tasks.common.registry.lookup import resolve_model
 from silversmith.tasks.common.registry.validation import Comparison, ValidationSet
 
@@ -38,7 +38,8 @@ class Registration:
         name: The registered model's name.
         version: The version's number.
         is_new: Whether this run made the version. An unchanged rerun finds the existing version.
-        champion: The number of the champion, the version that loads when no version is named.
+        champion: The number of the champion, the version that loads when no version is named. It is None
+            if no version has replaced the pipeline's built-in model.
         reason: Why the version is the champion, or why it is not.
         is_judged: Whether this run compared the version with the champion. If not, `reason` is from an
             earlier run, or the version is a calibrated copy.
@@ -54,7 +55,7 @@ class Registration:
     name: str
     version: int
     is_new: bool
-    champion: int
+    champion: int | None
     reason: str
     is_judged: bool = False
 
@@ -77,6 +78,11 @@ class Registration:
         """
         return self.is_new or self.is_judged
 
+    @property
+    def default(self) -> str:
+        """What the model's bare name now loads, in words: "version 3" or "the built-in model"."""
+        return f"version {self.champion}" if self.champion else "the built-in model"
+
     def summary(self) -> str:
         """Return a sentence that says whether the version was registered and became the default, and why."""
         role = "champion" if self.is_champion else "challenger"
@@ -87,6 +93,8 @@ class Registration:
         unchanged = f"Nothing changed since {self.name} version {self.version}"
         if self.is_champion:
             return f"{unchanged}, the champion: {self.reason}."
+        if not self.champion:
+            return f"{unchanged}. The built-in model is still the default."
         return f"{unchanged}. Version {self.champion} is the champion."
 
 
@@ -103,13 +111,15 @@ def _assign_alias(version: Any, champion: Any, alias: str, reason: str, doubt: s
     """Give a model version the MLflow alias "champion" (the default version) or "challenger".
 
     `alias` is the proposed alias, and `reason` explains it. `doubt` is an optional reason to distrust the
-    version. It is appended to `reason`, and stops the version from replacing an existing champion.
+    version. It is appended to `reason`, and stops the version from replacing an existing champion or the
+    built-in model.
 
-    Return the version that is now the champion, and the reason that was recorded.
+    Return the version that is now the champion, or None if none is, and the reason that was recorded.
     """
     if doubt:
         reason = f"{reason}, {'but' if alias == CHAMPION else 'and'} {doubt}"
-    if not champion or champion.version == version.version or (alias == CHAMPION and not doubt):
+    is_unopposed = champion.version == version.version if champion else not has_built_in(version.name)
+    if is_unopposed or (alias == CHAMPION and not doubt):
         champion = version
     registry.set_alias(version, CHAMPION if champion is version else CHALLENGER, reason)
     return champion, reason
@@ -153,7 +163,10 @@ def register(
     judged_on, reason = comparison.own.digest, version.tags.get("reason")
     champion = registry.champion_of(version.name)
     is_champion = champion is not None and champion.version == version.version
-    is_judged = not reason or (not is_champion and version.tags.get("judged_on") != judged_on)
+    has_default = champion is not None or has_built_in(version.name)
+    is_judged = not (reason and has_default) or (
+        not is_champion and version.tags.get("judged_on") != judged_on
+    )
     if is_judged or not stored_validation.is_stored(version):
         stored_validation.store(version, comparison.own)
     if is_judged:
@@ -163,14 +176,16 @@ def register(
     # A version is re-evaluated only when that hash changes. Without the tag, a rerun would undo a user's
     # rollback by promoting this version again.
     registry.set_tag(version, "judged_on", judged_on)
-    return Registration(version.name, int(version.version), is_new, int(champion.version), reason, is_judged)
+    return Registration(
+        version.name, int(version.version), is_new, champion and int(champion.version), reason, is_judged
+    )
 
 
 def name_for_copy(model: str, name: str | None) -> str:
     """Return the name under which to register a modified copy of a model, such as a recalibrated one.
 
-    It is `name` if given, or else the original's registered name. If the original is an exported folder, the
-    pipeline's name is used.
+    It is `name` if given, or else the original's registered name. If the original is an exported folder or a
+    built-in model, the pipeline's name is used.
     """
     reference = resolve_model(model)[0]
     return name or (
@@ -187,8 +202,9 @@ def register_amended(
     `card` holds the changes to the metadata file, `silversmith.json`, and `reason` describes the changes.
     `data` is stored as the copy's validation set.
 
-    The copy is not scored against other versions. If the original was the default version, the copy becomes
-    the default. Passing `doubt`, a reason to distrust the copy, blocks that promotion.
+    The copy is not scored against other versions. If the original was the default version or the built-in
+    model in use, the copy becomes the default. Passing `doubt`, a reason to distrust the copy, blocks that
+    promotion.
     """
     run, (reference, folder) = RUN.get(), resolve_model(model)
     original = registry.find_version(reference).tags if reference.startswith("models:/") else {}
@@ -200,6 +216,10 @@ def register_amended(
     version, is_new = registry.add_version(run, name, partial(_write, str(folder), card), tags)
     stored_validation.store(version, data)
     champion = registry.champion_of(name)
-    alias = CHALLENGER if champion and reference != f"models:/{name}/{champion.version}" else CHAMPION
+    if champion:
+        alias = CHAMPION if reference == f"models:/{name}/{champion.version}" else CHALLENGER
+    else:
+        # A version that failed to replace the built-in model does not do so by being copied.
+        alias = CHALLENGER if reference.startswith(f"models:/{name}/") else CHAMPION
     champion, reason = _assign_alias(version, champion, alias, reason, doubt)
-    return Registration(name, int(version.version), is_new, int(champion.version), reason)
+    return Registration(name, int(version.version), is_new, champion and int(champion.version), reason)

@@ -26,6 +26,7 @@ class Metric:
         score: Called as `score(rows, context, model, device)`. It returns a higher number for a better model,
             or None for a model that cannot be scored on these rows.
         fewest: The fewest rows on which a comparison counts.
+        scores_built_in: Whether the pipeline's built-in model can be scored by this metric.
     """
 
     key: str
@@ -33,6 +34,7 @@ class Metric:
     unit: str
     score: Callable[[Shards, dict[str, Any], SharedModel, Device], float | None]
     fewest: int = 30
+    scores_built_in: bool = True
 
 
 @dataclass(frozen=True)
@@ -71,11 +73,15 @@ class Comparison:
 
     The attribute `own` is the new version's validation set. The champion's set is loaded from MLflow, and
     names its metric only by a key. `measures` lists the metrics in which to look that key up.
+
+    `advantage` is a reason to prefer a trained model to the built-in one if the two cannot be compared.
+    Without such a reason, the built-in model stays in that case.
     """
 
     own: ValidationSet
     measures: Sequence[Metric]
     device: Device
+    advantage: str | None = None
 
 
 def as_table(rows: Iterable[Row], draws: Iterable[float] | None = None) -> pa.Table:

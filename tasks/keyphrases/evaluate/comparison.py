@@ -1,6 +1,9 @@
 """Compare a newly trained extractor with the model's current default version (the "champion").
 
 They are compared on gold keyphrases if there are any, and otherwise on the topics of held-out documents.
+
+The built-in extractor has no topics, so only gold keyphrases can compare a trained extractor with it. Silver
+labels cannot, since the trained ranker was fitted to them.
 """
 
 from dataclasses import asdict
@@ -57,7 +60,8 @@ def topic_f1(documents: Shards, context: dict[str, Any], model: SharedModel, dev
 
 
 _ON_GOLD = Metric("gold_f1", "F1", "documents of --eval", gold_f1)
-_ON_TOPICS = Metric("topic_f1", "topic F1", "held-out documents", topic_f1)
+_ON_TOPICS = Metric("topic_f1", "topic F1", "held-out documents", topic_f1, scores_built_in=False)
+_ADVANTAGE = "it has learned this corpus's words and topics. Gold phrases in --eval would compare the two"
 
 
 @step("validation set")
@@ -80,4 +84,4 @@ def comparison(
         validation = ValidationSet(_ON_GOLD, store_table(as_table(map(asdict, gold))))
     else:
         validation = ValidationSet(_ON_TOPICS, _held_out_documents(documents, split), {"topics": topics})
-    return Comparison(validation, (_ON_GOLD, _ON_TOPICS), device)
+    return Comparison(validation, (_ON_GOLD, _ON_TOPICS), device, _ADVANTAGE)

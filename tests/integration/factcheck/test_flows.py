@@ -93,6 +93,13 @@ def test_an_unchanged_rerun_computes_and_registers_nothing(trained):
     assert (again.model.version, again.model.is_new) == (trained.outcome.model.version, False)
 
 
+def test_a_first_version_that_is_not_shown_to_beat_the_built_in_model_says_how_to_use_it(trained):
+    summary = trained.outcome.summary
+    assert "challenger: it is not known to be better than the built-in model: its own 20 labelled" in summary
+    assert "in place of the built-in model: silversmith models promote factcheck 1" in summary
+    assert "silversmith factcheck check pairs.jsonl --model factcheck/1" in summary
+
+
 def test_the_report_shows_the_run(trained, page):
     page.goto(Path(trained.outcome.report).as_uri())
     assert page.locator("svg polyline").count() == 2

@@ -14,6 +14,7 @@ from silversmith import SilversmithError
 from silversmith.flows.factcheck import CalibrateConfig, TrainConfig, calibrate, train
 from silversmith.infra.tracking import registry
 from silversmith.models.bundle import amend_card
+from silversmith.tasks.common.registry.lookup import export_model
 from silversmith.tasks.factcheck.data.pairs import Labelled
 from silversmith.tasks.factcheck.data.user_labels import LabelSets, UserLabels
 from silversmith.tasks.factcheck.evaluate.evaluation import evaluate
@@ -196,7 +197,7 @@ def test_a_model_of_the_first_release_can_be_calibrated(taught, cli, tmp_path):
 
 
 def test_a_model_that_is_worse_than_its_start_gives_way_to_it(taught, tmp_path):
-    registry.export("taught", tmp_path)
+    export_model("taught", tmp_path)
     checker, rows = silversmith.load(str(tmp_path)), list(answers(12, 200))
     result = evaluate(
         checker,

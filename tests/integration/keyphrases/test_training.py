@@ -110,6 +110,14 @@ def test_evaluate_has_the_baselines_and_the_topics(keyphrases, cli):
     assert result["all_candidates"]["phrases"] >= result["tf_idf"]["phrases"] > 0
 
 
+def test_a_first_extractor_that_cannot_be_compared_replaces_the_built_in_one_and_says_so(keyphrases):
+    model = keyphrases.outcome.model
+    assert (model.champion, "not compared with the built-in model, since its own 10" in model.reason) == (
+        1,
+        True,
+    )
+
+
 def test_the_papers_method_drops_a_topic_and_a_few_gold_documents_make_no_champion(keyphrases):
     settings = {"profile": "paper", "candidates": "chunks", "max_steps": 3, "use_labels": False, "topics": 3}
     config = TrainConfig(

@@ -23,12 +23,12 @@ def contents(folder):
 def work(client, trained, retrieval, papers, tmp_path_factory):
     """A sample, an index, an exported checker, and some inputs."""
     from silversmith.flows.retrieval import IndexConfig, SampleConfig, index, sample
-    from silversmith.infra.tracking import registry
+    from silversmith.tasks.common.registry.lookup import export_model
 
     folder = tmp_path_factory.mktemp("work")
     sample(SampleConfig(papers=[str(papers)], size=20, out=str(folder / "pv")))
     index(IndexConfig(corpus=[str(folder / "pv")], out=str(folder / "ix"), model="retrieval"))
-    registry.export("factcheck", folder / "fc")
+    export_model("factcheck", folder / "fc")
     samples.write_jsonl(folder / "pairs.jsonl", samples.labelled(1))
     (folder / "link.jsonl").symlink_to(folder / "pairs.jsonl")
     (folder / "c.json").write_text("{}")

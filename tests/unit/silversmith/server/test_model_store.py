@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from fastapi import HTTPException
 
+from silversmith import SilversmithError
 from silversmith.server.batching import LoadedModel, Work
 from silversmith.server.model_store import ModelSource, ModelStore
 
@@ -112,3 +113,48 @@ def test_a_newcomer_takes_no_clients_and_a_model_that_is_deleted_or_made_again_i
     assert store.find("keyphrases", None).loaded.predictor == "new"
     store._refresh([source("keyphrases", "other")])
     assert [model["name"] for model in store.listed()["models"]] == [store.find("keyphrases", None).name]
+
+
+def built_in_source(load=lambda: LoadedModel("keyphrases", None, "built-in", "built-in"), **flags):
+    flags = {"is_discovered": True, "is_on_demand": True} | flags
+    return ModelSource("keyphrases", lambda: "built-in", load, **flags)
+
+
+def trained_source(name, is_discovered=True):
+    return ModelSource(name, int, lambda: LoadedModel("keyphrases", None, 1, 0), is_discovered=is_discovered)
+
+
+def test_a_built_in_model_is_loaded_at_the_start_only_if_there_is_nothing_else():
+    alone = ModelStore(lambda: [built_in_source()], 1)
+    alone.load_all()
+    assert alone.find("keyphrases", None).loaded.version == "built-in"
+
+    store = ModelStore(lambda: [trained_source("demo-keyphrases"), built_in_source()], 1)
+    store.load_all()
+    listed = [(model["name"], model["default"], model["loaded"]) for model in store.listed()["models"]]
+    assert listed == [("demo-keyphrases", False, True), ("keyphrases", True, False)]
+    store.load_on_demand("keyphrases")
+    assert (store.awaiting_demand(), store.find("keyphrases", None).loaded.version) == ([], "built-in")
+    store._refresh([trained_source("demo-keyphrases"), trained_source("news")])
+    assert store.find("keyphrases", None).name == "news"
+
+
+def test_a_built_in_model_that_cannot_be_fetched_fails_only_its_own_requests():
+    def load():
+        tries.append(1)
+        raise SilversmithError("No connection.")
+
+    tries, sources = [], [trained_source("demo-keyphrases"), built_in_source(load)]
+    store = ModelStore(lambda: sources, 1)
+    store.load_all()
+    for _ in range(2):
+        with pytest.raises(HTTPException, match="503: No connection"):
+            store.load_on_demand("keyphrases")
+    assert (tries, store._refresh(sources)) == ([1], {})
+
+
+def test_a_named_model_that_loses_its_champion_is_not_swapped_for_the_built_in_one():
+    store = ModelStore(lambda: [trained_source("keyphrases", is_discovered=False)], 1)
+    store.load_all()
+    store._refresh([built_in_source(is_discovered=False, is_on_demand=False)])
+    assert [(model["version"], model["withdrawn"]) for model in store.listed()["models"]] == [(1, True)]
