@@ -55,7 +55,9 @@ async function start() {
       document.getElementById(`${kind}-tab`).hidden = !available.length;
     }
     tablist.hidden = false;
-    select(tabs()[0]);
+    // A tab whose only model is not loaded was not what the server was started for.
+    const isLoaded = (tab) => !unloaded.has(document.querySelector(`#${tab.getAttribute("aria-controls")} select`).value);
+    select(tabs().find(isLoaded) ?? tabs()[0]);
     trouble.textContent = tabs().length ? "" : "To search with this encoder, make an index and serve it with --index.";
   } catch (error) {
     trouble.textContent = error.message;
@@ -106,7 +108,7 @@ unlock.addEventListener("submit", async (event) => {
   event.preventDefault();
   token = unlock.elements.token.value.trim();
   await start();
-  if (unlock.hidden) tabs()[0]?.focus();
+  if (unlock.hidden) tablist.querySelector("[aria-selected=true]")?.focus();
 });
 for (const panel of panels) {
   const tab = element("button", { id: `${panel.id}-tab` }, panel.dataset.tab);

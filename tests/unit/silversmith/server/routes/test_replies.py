@@ -28,7 +28,9 @@ def test_a_request_whose_client_has_gone_gives_up_its_place():
     work = Work(lambda predictor, items: asked.extend(items) or items)
 
     def request(patience):
-        app = SimpleNamespace(state=SimpleNamespace(store=SimpleNamespace(awaiting_demand=list, find=lambda *given: batcher)))
+        app = SimpleNamespace(
+            state=SimpleNamespace(store=SimpleNamespace(awaiting_demand=list, find=lambda *given: batcher))
+        )
         return SimpleNamespace(app=app, receive=lambda: asyncio.sleep(patience))
 
     async def leave_and_come_back():
