@@ -61,7 +61,10 @@ def topic_f1(documents: Shards, context: dict[str, Any], model: SharedModel, dev
 
 _ON_GOLD = Metric("gold_f1", "F1", "documents of --eval", gold_f1)
 _ON_TOPICS = Metric("topic_f1", "topic F1", "held-out documents", topic_f1, scores_built_in=False)
-_ADVANTAGE = "it has learned this corpus's words and topics. Gold phrases in --eval would compare the two"
+_ADVANTAGE = (
+    "it has learned this corpus's words and topics. "
+    f"The gold phrases of {_ON_GOLD.fewest} documents in --eval would compare the two"
+)
 
 
 @step("validation set")
